@@ -1,0 +1,77 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { defineConfig } from 'eslint/config';
+import typescript from 'typescript-eslint';
+
+/** The tags that a project with each tag may import from. */
+const MAY_IMPORT = {
+  'scope:domain': [],
+  'scope:log': ['scope:domain'],
+  'scope:projection': ['scope:domain', 'scope:log'],
+  'scope:service': ['scope:domain', 'scope:log'],
+  'scope:sdk': ['scope:domain'],
+  'type:service': ['type:lib'],
+  'type:cli': ['type:lib', 'type:service'],
+};
+
+/** Packages that a project with each tag must not import. */
+const BARRED = {
+  'scope:domain': { regex: '^(?!zod$|\\.)', message: 'The domain is pure: it imports only zod.' },
+  'scope:sdk': { regex: '^@nestjs/', message: 'The SDK runs without Nest.' },
+};
+
+const projects = ['apps', 'libs'].flatMap((parent) =>
+  readdirSync(new URL(parent, import.meta.url)).map((name) => ({
+    root: `${parent}/${name}`,
+    ...JSON.parse(readFileSync(new URL(`${parent}/${name}/project.json`, import.meta.url), 'utf8')),
+  })),
+);
+
+const boundaries = projects.map(({ root, name, tags }) => {
+  const allowedTags = tags.flatMap((tag) => MAY_IMPORT[tag] ?? []);
+  const allowed = projects
+    .filter((other) => other.tags.some((tag) => allowedTags.includes(tag)))
+    .map((other) => other.name);
+  const patterns = [
+    {
+      regex: `^@wakeline/(?!(${allowed.join('|')})$)`,
+      message: `${name} may import: ${allowed.join(', ') || 'none'}.`,
+    },
+    { regex: '^\\.\\./(.*/)?src/', message: 'Import another project by its @wakeline name.' },
+    ...tags.flatMap((tag) => BARRED[tag] ?? []),
+  ];
+  return {
+    files: [`${root}/**/*.ts`],
+    ignores: ['**/*.test.ts'],
+    rules: { 'no-restricted-imports': ['error', { patterns }] },
+  };
+});
+
+export default defineConfig(
+  { ignores: ['dist', '.nx', '.wakeline'] },
+  typescript.configs.recommendedTypeChecked,
+  {
+    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
+    rules: {
+      eqeqeq: 'error',
+      '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }],
+    },
+  },
+  {
+    files: ['**/*.ts'],
+    ignores: ['**/*.test.ts'],
+    rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
+  },
+  { files: ['**/*.test.ts', '**/*.mjs'], extends: [typescript.configs.disableTypeChecked] },
+  {
+    files: ['libs/domain/**/*.ts'],
+    ignores: ['**/*.test.ts'],
+    rules: {
+      'no-restricted-properties': [
+        'error',
+        { object: 'Date', property: 'now', message: 'Time arrives as an argument.' },
+        { object: 'Math', property: 'random', message: 'A decision is the same on every replay.' },
+      ],
+    },
+  },
+  boundaries,
+);

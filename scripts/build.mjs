@@ -1,0 +1,28 @@
+// Bundles the workspace into dist/. Libraries and apps go in; packages from npm stay outside.
+import { execFileSync } from 'node:child_process';
+import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join, relative } from 'node:path';
+import { bundle } from './bundle.mjs';
+
+rmSync('dist', { recursive: true, force: true });
+await bundle({
+  entryPoints: {
+    cli: 'apps/cli/src/main.ts',
+    index: 'libs/sdk/src/index.ts',
+    'embedded-worker': 'libs/projection/src/embedded-worker.ts',
+  },
+  outdir: 'dist',
+  splitting: true,
+});
+chmodSync('dist/cli.js', 0o755);
+
+const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
+execFileSync(process.execPath, [tsc, '-p', 'tsconfig.types.json'], { stdio: 'inherit' });
+// Only this workspace knows the name @wakeline/domain.
+for (const name of readdirSync('dist/types/sdk', { recursive: true, encoding: 'utf8' })) {
+  if (!name.endsWith('.d.ts')) continue;
+  const file = join('dist/types/sdk', name);
+  const domain = relative(dirname(file), 'dist/types/domain/src/index.js');
+  writeFileSync(file, readFileSync(file, 'utf8').replaceAll('@wakeline/domain', domain));
+}

@@ -1,0 +1,3 @@
+import { importSource } from './bundle.mjs';
+
+await importSource(process.argv[2] ?? '');
