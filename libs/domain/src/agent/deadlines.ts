@@ -1,0 +1,34 @@
+import { emit, unchanged, type Context, type Decision, type Watch } from '../kind.js';
+import type { AgentChange } from './events.js';
+import type { AgentRecord } from './state.js';
+import { atRest, NEXT } from './states.js';
+
+const DEFAULT_RETIRE_AFTER_MS = 600_000;
+
+export function watch(agent: AgentRecord): Watch {
+  const { lease } = agent;
+  return { dueMs: dueMs(agent), lease: lease && { id: lease.id, ttlMs: lease.ttlMs, via: lease.via } };
+}
+
+function dueMs(agent: AgentRecord): number | null {
+  if (agent.order) return Date.parse(agent.order.deadline);
+  if (!agent.ephemeral || agent.retired || agent.lease || !atRest(agent.state)) return null;
+  return Date.parse(agent.updatedAt) + (agent.retireAfterMs ?? DEFAULT_RETIRE_AFTER_MS);
+}
+
+/** The sweeper reads views, which may be behind, so everything that it claims is checked again here. */
+export function expire(agent: AgentRecord, silent: { lease?: string }, { nowMs }: Context): Decision<AgentChange> {
+  const { state: from, lease, order } = agent;
+  if (silent.lease !== undefined) {
+    if (lease?.id !== silent.lease) return unchanged;
+    const trigger = 'lease_expired';
+    if (!NEXT[from].includes('failed')) return emit({ name: 'detached', data: { trigger } }, lease);
+    const reason = `lease expired: no heartbeat from its holder for ${lease.ttlMs / 1000} s`;
+    return emit({ name: 'transitioned', data: { from, to: 'failed', trigger, reason, endsLease: true } }, lease);
+  }
+  if ((dueMs(agent) ?? Infinity) > nowMs) return unchanged;
+  if (!order) return emit({ name: 'retired', data: { reason: 'ephemeral, and ended' } });
+  const who = lease ? 'its holder did not carry it out' : 'no process holds the agent';
+  const reason = `the order to ${order.verb} timed out: ${who}`;
+  return emit({ name: 'transitioned', data: { from, to: 'failed', trigger: 'order_timeout', reason } }, order);
+}

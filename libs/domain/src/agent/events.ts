@@ -1,0 +1,48 @@
+import { z } from 'zod';
+import { Via, type ChangeOf } from '../kind.js';
+import { between, Time } from '../limits.js';
+import { AgentState, OrderVerb } from './states.js';
+
+export const MAX_WAIT_MS = 30 * 24 * 3_600_000;
+
+const StringMap = z.record(z.string(), z.string());
+
+// Stored shapes leave out the limits on input, so that a limit can change while old events still read.
+export const Profile = z.object({
+  name: z.string(),
+  version: z.string(),
+  capabilities: z.array(
+    z.object({
+      name: z.string(),
+      version: z.string(),
+      description: z.string().optional(),
+      metadata: StringMap.optional(),
+    }),
+  ),
+  labels: StringMap,
+  ephemeral: z.boolean(),
+  retireAfterMs: between(0, MAX_WAIT_MS).optional(),
+});
+export type Profile = z.infer<typeof Profile>;
+
+const Order = z.object({ order: OrderVerb, deadline: Time, reason: z.string().optional() });
+
+export const events = {
+  registered: Profile,
+  /** A changed profile, or a retired agent brought back. */
+  reregistered: Profile,
+  /** Every change of state. Orders to start and stop move at once, so they are of this type too. */
+  transitioned: Order.partial().extend({
+    from: AgentState,
+    to: AgentState,
+    trigger: z.string(),
+    endsLease: z.boolean().optional(),
+  }),
+  /** An order to pause or resume. */
+  ordered: Order,
+  attached: z.object({ ttlMs: between(1, MAX_WAIT_MS), via: Via, holder: z.string().optional() }),
+  detached: z.object({ trigger: z.string() }),
+  retired: z.object({ reason: z.string().optional() }),
+};
+
+export type AgentChange = ChangeOf<typeof events>;

@@ -1,0 +1,93 @@
+import { z } from 'zod';
+import type { CloudEvent } from '../event.js';
+import type { Command, Kind } from '../kind.js';
+import { Id } from '../limits.js';
+import { ById, entityEvents, page } from '../query.js';
+import { expire, watch } from './deadlines.js';
+import { attach, detach, heartbeat, order, register, reregister, retire, transition } from './decisions.js';
+import { events } from './events.js';
+import { AgentFilter, Attach, Detach, GiveOrder, Heartbeat, Register, Retire, Transition } from './inputs.js';
+import { AgentSummary, fold, summarize, type AgentRecord } from './state.js';
+import { OrderVerb } from './states.js';
+
+function orderTo(verb: OrderVerb): Omit<Command<AgentRecord>, 'input' | 'adds'> & { input: typeof GiveOrder } {
+  return { help: `Order its holder to ${verb} it`, role: 'operator', input: GiveOrder, decide: order.bind(null, verb) };
+}
+
+export const agent = {
+  name: 'agent',
+  plural: 'agents',
+  events,
+  opensWith: 'registered',
+  foldVersion: 1,
+  fold,
+  summary: AgentSummary,
+  summarize,
+  columns: ['id', 'name', 'version', 'state', 'uptimeMs', 'labels', 'reason'],
+  watch,
+  expire,
+  commands: {
+    register: {
+      help: 'Register an agent, or change its version, capabilities or labels',
+      role: 'agent',
+      input: Register,
+      create: register,
+      decide: reregister,
+    },
+    transition: { help: 'Report a move to another state', role: 'agent', input: Transition, decide: transition },
+    start: orderTo('start'),
+    stop: orderTo('stop'),
+    pause: orderTo('pause'),
+    resume: orderTo('resume'),
+    retire: { help: 'Take it out of lists, and keep its history', role: 'operator', input: Retire, decide: retire },
+    attach: {
+      help: 'Take the lease on it',
+      role: 'agent',
+      input: Attach,
+      decide: attach,
+      adds: {
+        schema: z.object({ lease: z.string(), ttlMs: z.int() }),
+        // From the event, so that a repeat that comes late is never given a later holder's lease.
+        of: (_: AgentRecord, event: CloudEvent | null) => ({ lease: event?.id, ttlMs: event?.data.ttlMs }),
+      },
+    },
+    heartbeat: {
+      help: 'Keep the lease, and learn of an open order',
+      role: 'agent',
+      input: Heartbeat,
+      decide: heartbeat,
+      adds: {
+        schema: z.object({ order: OrderVerb.nullable() }),
+        of: (state: AgentRecord) => ({ order: state.order?.verb ?? null }),
+      },
+    },
+    detach: { help: 'Give up the lease', role: 'agent', input: Detach, decide: detach },
+  },
+  queries: {
+    list: {
+      help: 'List agents, in order of id',
+      role: 'viewer',
+      path: '',
+      service: 'registry',
+      input: AgentFilter,
+      output: page(AgentSummary),
+    },
+    get: {
+      help: 'Show one agent',
+      role: 'viewer',
+      path: '/{id}',
+      service: 'registry',
+      input: ById,
+      output: AgentSummary,
+    },
+    health: {
+      help: 'Succeed only while it is running and its own check passes',
+      role: 'viewer',
+      path: '/{id}/health',
+      service: 'lifecycle',
+      input: ById,
+      output: z.object({ id: Id, state: z.literal('running'), healthy: z.literal(true) }),
+    },
+    events: entityEvents,
+  },
+} as const satisfies Kind<AgentRecord>;

@@ -1,0 +1,69 @@
+import { agent } from './agent/kind.js';
+import { eventType, type CloudEvent } from './event.js';
+import type { Change, Command, Kind } from './kind.js';
+import { quote, WakelineError } from './problem.js';
+import { allEvents, type Query } from './query.js';
+
+/** Subjects, routes, OpenAPI, the SDK's types and the CLI's verbs all come from this list. */
+export const KINDS: readonly Kind[] = [agent];
+
+export interface QueryEntry extends Query {
+  kind: string;
+  verb: string;
+  /** The whole HTTP route. */
+  route: string;
+}
+
+export const QUERIES: readonly QueryEntry[] = [
+  ...KINDS,
+  { name: 'event', plural: 'events', queries: { list: allEvents } },
+].flatMap(({ name, plural, queries }) =>
+  Object.entries<Query>(queries).map(([verb, query]) => ({
+    ...query,
+    kind: name,
+    verb,
+    route: `/v1/${plural}${query.path}`,
+  })),
+);
+
+function unknown(what: 'kind' | 'verb' | 'query', name: string, known: string[]): never {
+  const detail = `There is no ${what} ${quote(name)}; choose from ${known.join(', ')}`;
+  throw new WakelineError('not_found', detail, { reason: `unknown_${what}` });
+}
+
+export function findKind(name: string, by: 'name' | 'plural' = 'name'): Kind {
+  const names = KINDS.map((kind) => kind[by]);
+  return KINDS[names.indexOf(name)] ?? unknown('kind', name, names);
+}
+
+export function findCommand(kind: Kind, verb: string): Command {
+  const command = Object.hasOwn(kind.commands, verb) ? kind.commands[verb] : undefined;
+  return command ?? unknown('verb', verb, Object.keys(kind.commands));
+}
+
+const QUERY_NAMES = QUERIES.map(({ kind, verb }) => `${kind}.${verb}`);
+
+/** Finds a query by a name such as `agent.list`. */
+export function findQuery(name: string): QueryEntry {
+  return QUERIES[QUERY_NAMES.indexOf(name)] ?? unknown('query', name, QUERY_NAMES);
+}
+
+export function notFound(kind: string, id: string): WakelineError {
+  return new WakelineError('not_found', `There is no ${kind} ${id}`);
+}
+
+const EVENT_TYPES = new Map(
+  KINDS.flatMap((kind) =>
+    Object.entries(kind.events).map(([name, schema]) => [eventType(kind.name, name), { kind, name, schema }] as const),
+  ),
+);
+
+/** The one place where a stored event becomes a change that a fold can take, and so the place to upcast old versions. */
+export function readChange(kindName: string, event: CloudEvent): Change | 'unknown_type' | 'invalid' {
+  const known = EVENT_TYPES.get(event.type);
+  if (!known) return 'unknown_type';
+  const { kind, name, schema } = known;
+  if (kind.name !== kindName || (name === kind.opensWith) !== (event.revision === 1)) return 'invalid';
+  const { data } = schema.safeParse(event.data);
+  return data ? { name, data } : 'invalid';
+}

@@ -1,0 +1,14 @@
+export * from './agent/inputs.js';
+export * from './agent/kind.js';
+export { AgentSummary, uptimeMs, type AgentRecord } from './agent/state.js';
+export * from './agent/states.js';
+export * from './catalogue.js';
+export * from './event.js';
+export * from './fields.js';
+export * from './input.js';
+export * from './kind.js';
+export * from './limits.js';
+export * from './nats-options.js';
+export * from './problem.js';
+export * from './query.js';
+export * from './subjects.js';

@@ -1,0 +1,92 @@
+import { z } from 'zod';
+import type { CloudEvent } from './event.js';
+import type { ErrorCode } from './problem.js';
+import type { Query } from './query.js';
+
+export type Role = 'viewer' | 'operator' | 'agent';
+
+/** The way that a request came in. An outage of one way must not count as a caller's silence. */
+export const Via = z.enum(['http', 'nats']);
+export type Via = z.infer<typeof Via>;
+
+/** All that a decision may know of the world. */
+export interface Context {
+  id: string;
+  nowMs: number;
+  via: Via;
+}
+
+export interface Change {
+  name: string;
+  data: Record<string, unknown>;
+}
+
+/** The changes that a table of event schemas describes, as a union by name. */
+export type ChangeOf<Events extends Record<string, z.ZodType>> = {
+  [Name in keyof Events]: { name: Name; data: z.output<Events[Name]> };
+}[keyof Events];
+
+/** An earlier event that a new one follows from. */
+export interface Cause {
+  id: string;
+  correlationId: string;
+}
+
+export interface Refusal {
+  outcome: 'refuse';
+  code: ErrorCode;
+  reason: string;
+  detail: string;
+}
+
+export type Decision<C extends Change = Change> =
+  { outcome: 'emit'; change: C; cause?: Cause | undefined } | { outcome: 'unchanged' } | Refusal;
+
+export const unchanged = { outcome: 'unchanged' } as const;
+
+export function emit<const C extends Change>(change: C, cause?: Cause | null): Decision<C> {
+  return { outcome: 'emit', change, cause: cause ? { id: cause.id, correlationId: cause.correlationId } : undefined };
+}
+
+export function refuse(reason: string, detail: string, code: ErrorCode = 'conflict'): Refusal {
+  return { outcome: 'refuse', code, reason, detail };
+}
+
+export interface Command<State = unknown> {
+  help: string;
+  role: Role;
+  input: z.ZodType;
+  /** Decides for an entity with no events. Without it the answer is `not_found`. */
+  create?(input: unknown, context: Context): Decision;
+  decide(state: State, input: unknown, context: Context): Decision;
+  /** Fields that the reply has besides the usual four. */
+  adds?: { schema: z.ZodObject; of(state: State, event: CloudEvent | null): object };
+}
+
+/** What the sweeper must watch on an entity's behalf. */
+export const Watch = z.object({
+  dueMs: z.number().nullable(),
+  lease: z.object({ id: z.string(), ttlMs: z.number(), via: Via }).nullable(),
+});
+export type Watch = z.infer<typeof Watch>;
+
+/** A kind of entity, whole: its events, fold, commands and queries. */
+export interface Kind<State = unknown> {
+  name: string;
+  plural: string;
+  events: Record<string, z.ZodType<Change['data']>>;
+  /** The event that begins each history, and that comes nowhere else in it. */
+  opensWith: string;
+  /** Raise this when the state's shape or the fold changes: snapshots and read models are then made again. */
+  foldVersion: number;
+  fold(state: State | undefined, change: Change, event: CloudEvent): State;
+  summary: z.ZodType;
+  summarize(state: State, nowMs: number): object;
+  /** The summary's fields that a table shows. */
+  columns: readonly string[];
+  commands: Record<string, Command<State>>;
+  queries: Record<string, Query>;
+  watch(state: State): Watch;
+  /** The sweeper's command: a deadline seems due, or the named lease has been silent for its whole term. */
+  expire(state: State, input: { lease?: string | undefined }, context: Context): Decision;
+}

@@ -1,0 +1,37 @@
+import { z } from 'zod';
+
+export const LIMITS = {
+  nameChars: 256,
+  textChars: 4096,
+  mapEntries: 64,
+  nesting: 32,
+  pageItems: 1000,
+  httpBytes: 16 * 1024 * 1024,
+  messageBytes: 512 * 1024,
+} as const;
+
+export const Id = z
+  .string()
+  .regex(
+    /^[A-Za-z0-9][A-Za-z0-9_-]{0,127}$/,
+    'must be 1 to 128 characters: letters, digits, "_" and "-", starting with a letter or digit',
+  );
+
+export function text(maxChars: number): z.ZodString {
+  return z.string().max(maxChars, `must be at most ${maxChars} characters`);
+}
+
+export const Name = text(LIMITS.nameChars).regex(/\S/, 'must not be empty');
+export const Text = text(LIMITS.textChars);
+export const Time = z.iso.datetime();
+export const Position = z.int().min(0);
+
+export function between(min: number, max: number): z.ZodInt {
+  return z.int().min(min, `must be at least ${min}`).max(max, `must be at most ${max}`);
+}
+
+export function stringMap(key: z.ZodString, value: z.ZodString): z.ZodRecord<z.ZodString, z.ZodString> {
+  return z
+    .record(key, value)
+    .refine((map) => Object.keys(map).length <= LIMITS.mapEntries, `must have at most ${LIMITS.mapEntries} entries`);
+}
