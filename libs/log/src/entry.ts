@@ -1,0 +1,83 @@
+import { createHash } from 'node:crypto';
+import { CloudEvent, Id, LOG, readChange, WakelineError, type Change } from '@wakeline/domain';
+
+/** One message of the log, as stored. Nothing about its body is known yet. */
+export interface Entry {
+  position: number;
+  subject: string;
+  body: Uint8Array;
+}
+
+/** The end of one entity's chain. */
+export interface Head {
+  position: number;
+  revision: number;
+  hash: string;
+}
+
+/** An entry that is a valid next event of its entity. */
+export interface Link {
+  kind: string;
+  id: string;
+  head: Head;
+  event: CloudEvent;
+  change: Change;
+  text: string;
+}
+
+export interface Fault {
+  /** `quarantined`: no valid event. `newer_event`: a well-chained one of a type that this release doesn't know. */
+  fault: 'quarantined' | 'newer_event';
+  detail: string;
+}
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+export function sha256(data: Uint8Array | string): string {
+  return createHash('sha256').update(data).digest('hex');
+}
+
+export function logSubject(kind: string, id: string): string {
+  return `${LOG}${kind}.${id}`;
+}
+
+export function parseEntry({ body }: Entry): { event: CloudEvent; text: string } | undefined {
+  try {
+    const text = utf8.decode(body);
+    const event: unknown = JSON.parse(text);
+    return CloudEvent.safeParse(event).success ? { event: event as CloudEvent, text } : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Checks an entry against the end of its entity's chain. Every reader of the log judges entries here. */
+export function link(entry: Entry, previous: Head | undefined): Link | Fault {
+  const { position, subject } = entry;
+  const invalid = (why: string): Fault => ({
+    fault: 'quarantined',
+    detail: `the message at position ${position} on ${subject.slice(0, 256)} ${why}`,
+  });
+  const [kind = '', id = '', extra] = subject.slice(LOG.length).split('.');
+  if (extra !== undefined || !Id.safeParse(kind).success || !Id.safeParse(id).success)
+    return invalid('names no entity');
+  const parsed = parseEntry(entry);
+  if (!parsed) return invalid('is not an event');
+  const { event, text } = parsed;
+  if (event.revision !== (previous?.revision ?? 0) + 1 || event.prevhash !== previous?.hash) {
+    return invalid('does not follow from the event before it');
+  }
+  if (!event.source.endsWith(`/${id}`)) return invalid('is an event of another entity');
+  const change = readChange(kind, event);
+  if (change === 'invalid') return invalid(`is not a valid ${event.type}`);
+  if (change === 'unknown_type') {
+    const detail = `the event at position ${position} has the type ${event.type}, which needs a newer Wakeline`;
+    return { fault: 'newer_event', detail };
+  }
+  return { kind, id, event, change, text, head: { position, revision: event.revision, hash: sha256(entry.body) } };
+}
+
+export function faultError(kind: string, id: string, { fault, detail }: Fault): WakelineError {
+  const what = fault === 'quarantined' ? 'is quarantined' : "can't be read";
+  return new WakelineError('unavailable', `The ${kind} ${id} ${what}: ${detail}`, { reason: fault });
+}

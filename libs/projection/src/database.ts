@@ -1,0 +1,28 @@
+import { Kysely, PostgresDialect } from 'kysely';
+import pg from 'pg';
+
+/** A connection to the views' database, before a projection has given it table types. */
+export type Database = Kysely<unknown>;
+
+/** The token that a service injects it by. */
+export const DATABASE = Symbol('database');
+
+export function openPostgres(url: string, onError: (error: Error) => void): Database {
+  const types = new pg.TypeOverrides();
+  // Positions and counts stay far below 2^53, and PGlite gives them as numbers too.
+  types.setTypeParser(pg.types.builtins.INT8, Number);
+  const pool = new pg.Pool({
+    connectionString: url,
+    application_name: 'wakeline',
+    max: 8,
+    connectionTimeoutMillis: 5000,
+    query_timeout: 30_000,
+    keepAlive: true,
+    types,
+  });
+  pool.on('error', onError);
+  // The pool listens only to idle clients. An unheard error on a checked-out one would end the process,
+  // and its query reports the same error anyway.
+  pool.on('connect', (client) => client.on('error', () => undefined));
+  return new Kysely({ dialect: new PostgresDialect({ pool }) });
+}
