@@ -1,0 +1,62 @@
+import { Controller, Get, Inject, NotFoundException, Post, Res } from '@nestjs/common';
+import { commandSubject, findCommand, findKind, Id, LIMITS, parseBody, querySubject, validate } from '@wakeline/domain';
+import type { EventFilter } from '@wakeline/domain';
+import type { FastifyReply } from 'fastify';
+import { EventStreams } from './event-streams.js';
+import { openApi } from './openapi.js';
+import { Relay } from './relay.js';
+import { inputFrom, queryAt, type RouteParams } from './routes.js';
+
+/** The whole HTTP API. Its routes are those of the catalogue, so a new kind or verb needs nothing here. */
+@Controller()
+export class ApiController {
+  private document: object | undefined;
+
+  constructor(
+    @Inject(Relay) private readonly relay: Relay,
+    @Inject(EventStreams) private readonly streams: EventStreams,
+  ) {}
+
+  @Get()
+  index(): object {
+    return { name: 'wakeline', agents: '/v1/agents', events: '/v1/events', openapi: '/openapi.json' };
+  }
+
+  @Get('openapi.json')
+  openApi(): object {
+    return (this.document ??= openApi());
+  }
+
+  @Post('v1/:plural/:id/:part')
+  command(@Res() reply: FastifyReply): Promise<void> {
+    const { plural, id, part: verb } = reply.request.params as Required<RouteParams>;
+    const kind = findKind(plural, 'plural');
+    // These two become part of a subject, so they can't wait for lifecycle to check them.
+    const { input } = findCommand(kind, verb);
+    const subject = commandSubject(kind.name, validate(Id, id, 'id'), verb);
+    let body = (reply.request.body as Buffer | undefined) ?? Buffer.alloc(0);
+    // Too large to pass on as it is. Either a field is past its limit, and can be named, or it is only spacing.
+    if (body.length > LIMITS.messageBytes) body = Buffer.from(JSON.stringify(validate(input, parseBody(body))));
+    return this.relay.pass(reply, 'lifecycle', subject, body);
+  }
+
+  @Get(['v1/:plural', 'v1/:plural/:id', 'v1/:plural/:id/:part'])
+  query(@Res() reply: FastifyReply): Promise<void> {
+    const { params, query: search, headers } = reply.request;
+    const { id } = params as RouteParams;
+    const query = queryAt(params as RouteParams);
+    if (!query) throw new NotFoundException();
+    const input = inputFrom(query, search as Record<string, string | string[]>, id);
+    if (query.live && headers.accept?.includes('text/event-stream')) {
+      this.relay.checkOnline();
+      const filter = validate(query.input, input) as EventFilter;
+      return this.streams.serve(reply, id === undefined ? filter : { ...filter, kind: query.kind });
+    }
+    return this.relay.pass(
+      reply,
+      query.service,
+      querySubject(query.kind, query.verb),
+      Buffer.from(JSON.stringify(input)),
+    );
+  }
+}

@@ -1,0 +1,86 @@
+import { Inject, Injectable, type OnModuleDestroy } from '@nestjs/common';
+import { findKind, notFound, WakelineError, type EventFilter } from '@wakeline/domain';
+import { BEGINNING, bookmarkOf, follow, followEntity, fromCursor, Log, logReplaced } from '@wakeline/log';
+import { logSubject, parseEntry, toCursor, type Bookmark } from '@wakeline/log';
+import { Host } from '@wakeline/service';
+import type { FastifyReply } from 'fastify';
+import { Gauge } from 'prom-client';
+import { EventSink } from './event-sink.js';
+
+const MAX_STREAMS = 20_000;
+
+/** Live events, read from the log itself. A stream ends on any trouble, and its client resumes by `Last-Event-ID`. */
+@Injectable()
+export class EventStreams implements OnModuleDestroy {
+  private readonly open = new Set<AbortController>();
+  private readonly gauge: Gauge;
+  private closed = false;
+
+  constructor(
+    @Inject(Log) private readonly log: Log,
+    @Inject(Host) private readonly host: Host,
+  ) {
+    log.on('doubt', () => this.endAll());
+    this.gauge = new Gauge({ name: 'wakeline_event_streams', help: 'Open event streams', registers: [host.metrics] });
+  }
+
+  onModuleDestroy(): void {
+    this.closed = true;
+    this.endAll();
+  }
+
+  async serve(reply: FastifyReply, filter: EventFilter): Promise<void> {
+    if (this.closed || this.open.size >= MAX_STREAMS) {
+      throw new WakelineError('unavailable', 'This gateway can take no more event streams; try again shortly');
+    }
+    const ending = new AbortController();
+    reply.raw.on('close', () => ending.abort());
+    this.gauge.set(this.open.add(ending).size);
+    try {
+      await this.stream(reply, filter, ending.signal);
+    } finally {
+      this.open.delete(ending);
+      this.gauge.set(this.open.size);
+    }
+  }
+
+  private async stream(reply: FastifyReply, filter: EventFilter, signal: AbortSignal): Promise<void> {
+    const { kind, id, type } = filter;
+    if (filter.newestFirst) throw new WakelineError('validation', 'newestFirst is for pages, not for a live stream');
+    const subject = logSubject(kind ? findKind(kind).name : '*', id ?? '*');
+    if (kind && id && !(await this.log.last(subject))) throw notFound(kind, id);
+    const start = await this.startOf(filter, reply.request.headers['last-event-id']);
+
+    void reply.hijack();
+    const sink = new EventSink(reply.raw, toCursor(start));
+    try {
+      for await (const entries of (kind && id ? followEntity : follow)(this.log, subject, start.position, signal)) {
+        for (const entry of entries) {
+          const { position } = entry;
+          const event = parseEntry(entry)?.event;
+          if (!event || (type !== undefined && event.type !== type)) continue;
+          await sink.send(toCursor({ position, eventId: event.id }), { position, event }, signal);
+        }
+      }
+    } catch (err) {
+      this.host.logger.debug({ err }, 'an event stream ended');
+    } finally {
+      sink.end();
+    }
+  }
+
+  /** Where the client left off, or where it asks to begin, or else the present. */
+  private async startOf({ cursor, after }: EventFilter, lastEventId: string | string[] | undefined): Promise<Bookmark> {
+    let position = after;
+    if (lastEventId) position = await fromCursor(this.log, String(lastEventId), 'Last-Event-ID');
+    else if (cursor !== undefined) position = await fromCursor(this.log, cursor, 'cursor');
+    if (position === 0) return BEGINNING;
+    const entry = await (position === undefined ? this.log.last() : this.log.at(position));
+    if (!entry && position !== undefined) throw logReplaced('after');
+    return entry ? bookmarkOf(entry) : BEGINNING;
+  }
+
+  private endAll(): void {
+    for (const ending of this.open) ending.abort();
+  }
+}

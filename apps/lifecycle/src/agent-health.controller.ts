@@ -1,0 +1,33 @@
+import type { Msg } from '@nats-io/transport-node';
+import { Controller, Inject, UseFilters } from '@nestjs/common';
+import { agent, notFound, WakelineError, type AgentRecord } from '@wakeline/domain';
+import { inputOf, OnQuery, PassErrorFilter } from '@wakeline/service';
+import { Entities } from './entities.js';
+import { Heartbeats } from './heartbeats.js';
+
+/** Lifecycle answers this query, since an agent's own check comes with heartbeats, which no view sees. */
+@Controller()
+@UseFilters(PassErrorFilter)
+export class AgentHealthController {
+  constructor(
+    @Inject(Entities) private readonly entities: Entities,
+    @Inject(Heartbeats) private readonly heartbeats: Heartbeats,
+  ) {}
+
+  @OnQuery(agent.name, 'health')
+  async health(message: Msg): Promise<object> {
+    const { id } = inputOf(message, agent.queries.health.input);
+    const entity = await this.entities.load(agent, id);
+    if (!entity) throw notFound(agent.name, id);
+    const { state, lease, retired } = entity.state as AgentRecord;
+    if (state !== 'running' || retired) {
+      throw new WakelineError('unavailable', `${id} is ${retired ? 'retired' : state}, not running`, {
+        reason: 'not_running',
+      });
+    }
+    const healthy = lease ? this.heartbeats.healthy(agent.name, id, lease) : true;
+    if (healthy) return { id, state, healthy };
+    const why = healthy === false ? 'its own check fails' : 'its holder has not been heard from yet';
+    throw new WakelineError('unavailable', `${id} is running, but ${why}`, { reason: 'unhealthy' });
+  }
+}

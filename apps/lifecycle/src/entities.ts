@@ -1,0 +1,43 @@
+import { Inject, Injectable } from '@nestjs/common';
+import type { Kind } from '@wakeline/domain';
+import { EntityLoader, Log, logSubject, SNAPSHOT_EVERY, Snapshots, type Entity } from '@wakeline/log';
+import { Host } from '@wakeline/service';
+import { LRUCache } from 'lru-cache';
+
+const CACHE_BYTES = 128 * 1024 * 1024;
+const RECENT_COMMAND_BYTES = 160;
+
+/** Folded entities: as this replica last saw them, or as the log has them now. */
+@Injectable()
+export class Entities {
+  private readonly snapshots: Snapshots;
+  private readonly loader: EntityLoader;
+  private readonly cache = new LRUCache<string, Entity>({
+    maxSize: CACHE_BYTES,
+    sizeCalculation: ({ state, recent }) => 2 * JSON.stringify(state).length + recent.length * RECENT_COMMAND_BYTES,
+  });
+
+  constructor(@Inject(Log) log: Log, @Inject(Host) { config, logger }: Host) {
+    this.snapshots = new Snapshots(log, config.replicas, (err) => logger.debug({ err }, 'a snapshot is not available'));
+    this.loader = new EntityLoader(log, this.snapshots);
+    // In a replaced log, another event can sit at a cached position, and an append that expects it would pass.
+    log.on('doubt', () => this.cache.clear());
+  }
+
+  cached(kind: Kind, id: string): Entity | undefined {
+    return this.cache.get(logSubject(kind.name, id));
+  }
+
+  async load(kind: Kind, id: string): Promise<Entity | undefined> {
+    const known = this.cached(kind, id);
+    const entity = await this.loader.load(kind, id, known);
+    // Setting `undefined` removes the key.
+    if (entity !== known) this.cache.set(logSubject(kind.name, id), entity);
+    return entity;
+  }
+
+  appended(kind: Kind, id: string, entity: Entity): void {
+    this.cache.set(logSubject(kind.name, id), entity);
+    if (entity.head.revision % SNAPSHOT_EVERY === 0) void this.snapshots.write(kind, id, entity);
+  }
+}

@@ -1,0 +1,137 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Inject, Injectable } from '@nestjs/common';
+import { canonical, checkMessageSize, eventType, notFound, quote, WakelineError } from '@wakeline/domain';
+import type { CloudEvent, Command, Decision, Kind } from '@wakeline/domain';
+import { advance, commandKey, Log, logSubject, parseEntry, sha256, type Entity } from '@wakeline/log';
+import { v7 as uuid } from 'uuid';
+import { Entities } from './entities.js';
+import type { Origin } from './origin.js';
+import { Turns } from './turns.js';
+
+/** No append begins later than this after its command came, since by then the caller may have given up. */
+const PATIENCE_MS = 6000;
+
+export interface Request {
+  kind: Kind;
+  id: string;
+  verb: string;
+  command: Pick<Command, 'create' | 'decide' | 'adds'>;
+  input: unknown;
+  origin: Origin;
+}
+
+interface Outcome {
+  entity: Entity;
+  event: CloudEvent | null;
+  position: number;
+}
+
+/** What marks an event as the result of one command. */
+interface Stamp {
+  authid: string;
+  commandid: string;
+  commandhash: string;
+}
+
+/** The one loop that writes the log, for every kind: load, decide, append. */
+@Injectable()
+export class Executor {
+  private readonly turns = new Turns();
+
+  constructor(
+    @Inject(Log) private readonly log: Log,
+    @Inject(Entities) private readonly entities: Entities,
+  ) {}
+
+  async execute(request: Request): Promise<object> {
+    const { kind, id, command } = request;
+    const deadline = performance.now() + PATIENCE_MS;
+    const { entity, event, position } = await this.turns.take(logSubject(kind.name, id), () =>
+      this.run(request, deadline),
+    );
+    return {
+      position,
+      revision: event?.revision ?? entity.head.revision,
+      event,
+      entity: kind.summarize(entity.state, Date.now()),
+      ...command.adds?.of(entity.state, event),
+    };
+  }
+
+  private async run(request: Request, deadline: number): Promise<Outcome> {
+    const { kind, id, verb, input, command, origin } = request;
+    // A command with no id gets one too: that is how an unclear append is recognised afterwards.
+    const commandid = origin.commandId ?? uuid();
+    const stamp = { authid: origin.authid, commandid, commandhash: sha256(canonical([verb, input])) };
+    let entity = this.entities.cached(kind, id);
+    let confirmed = false;
+
+    for (let lost = 0; performance.now() < deadline; confirmed = true) {
+      if (confirmed || !entity) [entity, confirmed] = [await this.entities.load(kind, id), true];
+      const repeated = entity && (confirmed || origin.commandId) ? positionOf(stamp, entity) : undefined;
+      const context = { id, nowMs: Date.now(), via: origin.via };
+      const decision = entity ? command.decide(entity.state, input, context) : command.create?.(input, context);
+
+      if (repeated === undefined && decision?.outcome === 'emit') {
+        const event = toEvent(request, stamp, decision, entity, context.nowMs);
+        const body = Buffer.from(JSON.stringify(event));
+        checkMessageSize('The event', body.length);
+        const position = await this.log.append(logSubject(kind.name, id), body, entity?.head.position ?? 0);
+        if (typeof position === 'number') {
+          const head = { position, revision: event.revision, hash: sha256(body) };
+          const next = advance(kind, entity, { change: decision.change, event, head });
+          this.entities.appended(kind, id, next);
+          return { entity: next, event, position };
+        }
+        // Replicas that keep meeting on one entity fall out of step.
+        if (++lost > 1) await sleep(Math.random() * Math.min(2 ** lost, 100));
+      } else if (confirmed) {
+        // Another replica may have moved the entity on, so any of these answers from the cache is only a guess.
+        if (entity && repeated !== undefined) return this.repeat(stamp, entity, repeated);
+        if (decision?.outcome === 'refuse') throw new WakelineError(decision.code, decision.detail, decision);
+        if (!entity) throw notFound(kind.name, id);
+        return { entity, event: null, position: entity.head.position };
+      }
+    }
+    const detail = `The log did not confirm the command in ${PATIENCE_MS / 1000} s`;
+    throw new WakelineError('unavailable', `${detail}; send it again with the same Idempotency-Key`);
+  }
+
+  private async repeat({ commandid, commandhash }: Stamp, entity: Entity, position: number): Promise<Outcome> {
+    const entry = await this.log.at(position);
+    const event = entry && parseEntry(entry)?.event;
+    if (event?.commandhash === commandhash) return { entity, event, position };
+    const detail = `The Idempotency-Key ${quote(commandid)} was used for a different command, at position ${position}`;
+    throw new WakelineError('conflict', detail, { reason: 'idempotency_key_reused' });
+  }
+}
+
+function positionOf(stamp: Stamp, { recent }: Entity): number | undefined {
+  const wanted = commandKey(stamp);
+  return recent.find(([key]) => key === wanted)?.[1];
+}
+
+function toEvent(
+  { kind, id, origin }: Request,
+  stamp: Stamp,
+  { change, cause }: Extract<Decision, { outcome: 'emit' }>,
+  entity: Entity | undefined,
+  nowMs: number,
+): CloudEvent {
+  const eventId = uuid();
+  return {
+    specversion: '1.0',
+    id: eventId,
+    source: `/${kind.plural}/${id}`,
+    type: eventType(kind.name, change.name),
+    time: new Date(nowMs).toISOString(),
+    revision: (entity?.head.revision ?? 0) + 1,
+    prevhash: entity?.head.hash,
+    authtype: origin.authtype,
+    ...stamp,
+    correlationid: origin.correlationId ?? cause?.correlationId ?? eventId,
+    causationid: cause?.id,
+    traceparent: origin.traceparent,
+    data: change.data,
+  };
+}

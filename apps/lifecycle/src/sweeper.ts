@@ -1,0 +1,72 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { KINDS, messageOf, STATUS_HEADER, type Kind, type Page, type Problem, type Watch } from '@wakeline/domain';
+import { ask, Connection, Host, WATCHED } from '@wakeline/service';
+import { Executor } from './executor.js';
+import { Heartbeats } from './heartbeats.js';
+import { SWEEPER } from './origin.js';
+
+const SWEEP_MS = 500;
+/** After an outage, a holder gets this long to report an order that it carried out meanwhile. */
+const SETTLE_MS = 5000;
+
+type Watched = Watch & { id: string };
+
+/** Finds due deadlines and silent leases in the views. Any number may run at once, since the decider checks again. */
+@Injectable()
+export class Sweeper implements OnApplicationBootstrap, OnModuleDestroy {
+  private running: Promise<void> | undefined;
+  private readonly stopping = new AbortController();
+
+  constructor(
+    @Inject(Host) private readonly host: Host,
+    @Inject(Connection) private readonly connection: Connection,
+    @Inject(Executor) private readonly executor: Executor,
+    @Inject(Heartbeats) private readonly heartbeats: Heartbeats,
+  ) {}
+
+  onApplicationBootstrap(): void {
+    this.running = this.run();
+  }
+
+  async onModuleDestroy(): Promise<void> {
+    this.stopping.abort();
+    await this.running;
+  }
+
+  private async run(): Promise<void> {
+    const { signal } = this.stopping;
+    let failures = 0;
+    while (await sleep(SWEEP_MS, true, { signal }).catch(() => false)) {
+      if (!this.connection.online) continue;
+      try {
+        for (const kind of KINDS) await this.sweep(kind);
+        failures = 0;
+      } catch (error) {
+        if (++failures % 120 === 10) this.host.logger.warn({ error: messageOf(error) }, "deadlines can't be checked");
+      }
+    }
+  }
+
+  private async sweep(kind: Kind): Promise<void> {
+    const nowMs = Date.now();
+    for (let after: string | null = ''; after !== null && !this.stopping.signal.aborted;) {
+      const reply = await ask(this.connection.nats, 'registry', WATCHED + kind.name, JSON.stringify({ nowMs, after }));
+      if (reply.headers?.has(STATUS_HEADER)) throw new Error(reply.json<Problem>().detail);
+      const page = reply.json<Page<Watched>>();
+      await Promise.all(page.items.map((watched) => this.check(kind, watched, nowMs)));
+      after = page.next;
+    }
+  }
+
+  private async check(kind: Kind, { id, dueMs, lease }: Watched, nowMs: number): Promise<void> {
+    const silent = lease !== null && this.heartbeats.isSilent(kind.name, id, lease);
+    const due = dueMs !== null && dueMs <= nowMs && this.heartbeats.listenedMs(lease?.via ?? 'nats') >= SETTLE_MS;
+    if (!silent && !due) return;
+    const command = { decide: kind.expire.bind(kind) };
+    const input = silent ? { lease: lease.id } : {};
+    await this.executor
+      .execute({ kind, id, verb: 'expire', command, input, origin: SWEEPER })
+      .catch((err: unknown) => this.host.logger.debug({ err, id }, 'a deadline waits for the next sweep'));
+  }
+}

@@ -1,0 +1,20 @@
+import type { Msg } from '@nats-io/transport-node';
+import { Controller, Inject, UseFilters } from '@nestjs/common';
+import { MessagePattern } from '@nestjs/microservices';
+import { findQuery, QUERY } from '@wakeline/domain';
+import { ask, Connection, PassErrorFilter, PING } from '@wakeline/service';
+
+/** Answers the queries that no service would: with an error that says why, where the caller would get silence. */
+@Controller()
+@UseFilters(PassErrorFilter)
+export class StrayQueriesController {
+  constructor(@Inject(Connection) private readonly connection: Connection) {}
+
+  @MessagePattern(`${QUERY}>`)
+  async check({ subject }: Msg): Promise<undefined> {
+    const { service } = findQuery(subject.slice(QUERY.length));
+    // This subscription keeps NATS from saying "no responders", so we say it for a service that is down.
+    if (service !== 'registry') await ask(this.connection.nats, service, PING + service);
+    return undefined;
+  }
+}

@@ -1,0 +1,60 @@
+import { connect, type NatsConnection } from '@nats-io/transport-node';
+import { messageOf, natsOptions } from '@wakeline/domain';
+import { Log } from '@wakeline/log';
+import pRetry from 'p-retry';
+import type { Host } from './host.js';
+import { PING, PULSE, PULSE_MS } from './requests.js';
+
+/** One service's connection to NATS, and the log on it. It waits for NATS to come, and to come back. */
+export class Connection {
+  online = true;
+  private readonly pulse: NodeJS.Timeout;
+
+  private constructor(
+    readonly nats: NatsConnection,
+    readonly log: Log,
+    service: string,
+    { logger, checks, config }: Host,
+  ) {
+    checks.set(service, () => (this.online ? undefined : 'NATS is away'));
+    nats.subscribe(PING + service, { queue: service, callback: (error, message) => void (error ?? message.respond()) });
+    this.pulse = setInterval(() => {
+      if (this.online && !nats.isClosed()) nats.publish(PULSE + service);
+    }, PULSE_MS);
+    void (async (): Promise<void> => {
+      for await (const { type } of nats.status()) {
+        if (type !== 'disconnect' && type !== 'reconnect') continue;
+        this.online = type === 'reconnect';
+        logger.warn({ service }, this.online ? 'NATS is back' : 'NATS is away');
+        // It may have come back with an empty disk.
+        if (this.online) log.create(config.replicas).catch((err: unknown) => logger.debug({ err }, 'no stream yet'));
+      }
+      this.online = false;
+    })();
+  }
+
+  static async open(service: string, host: Host): Promise<Connection> {
+    const { natsUrl = 'nats://127.0.0.1:4222', replicas } = host.config;
+    const options = { ...natsOptions(natsUrl), name: `wakeline-${service}` };
+    const patiently = <T>(what: string, attempt: () => Promise<T>): Promise<T> =>
+      pRetry(attempt, {
+        retries: Infinity,
+        minTimeout: 100,
+        maxTimeout: 1000,
+        signal: host.draining.signal,
+        onFailedAttempt({ error, attemptNumber }) {
+          if (attemptNumber % 30 === 1) host.logger.warn({ service, error: messageOf(error) }, `waiting for ${what}`);
+        },
+      });
+    const nats = await patiently(`NATS at ${options.servers.join(', ')}`, () => connect(options));
+    const log = await Log.open(nats);
+    await patiently('JetStream', () => log.create(replicas));
+    return new Connection(nats, log, service, host);
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.pulse);
+    if (this.online) await this.nats.flush().catch(() => undefined);
+    await this.nats.close();
+  }
+}

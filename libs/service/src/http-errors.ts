@@ -1,0 +1,45 @@
+import { Catch, HttpException, type ArgumentsHost, type ExceptionFilter } from '@nestjs/common';
+import { LIMITS, messageOf, quote, WakelineError } from '@wakeline/domain';
+import type { FastifyReply } from 'fastify';
+import type { Logger } from 'pino';
+
+export function sendProblem(reply: FastifyReply, status: number, body: string | Uint8Array): void {
+  if (status === 429 || status === 503) void reply.header('retry-after', '1');
+  void reply.code(status).type('application/problem+json').send(body);
+}
+
+export function sendError(reply: FastifyReply, error: WakelineError): void {
+  sendProblem(reply, error.status, JSON.stringify(error));
+}
+
+/** Anything unforeseen is logged whole, and the caller learns only that it happened. */
+export function toWakelineError(error: unknown, logger: Logger): WakelineError {
+  if (error instanceof WakelineError) return error;
+  logger.error({ err: error }, 'a request failed');
+  return new WakelineError('internal', "An internal error occurred; the service's log has the cause");
+}
+
+/** Gives every HTTP failure, the framework's too, the form of a problem document. */
+@Catch()
+export class ProblemFilter implements ExceptionFilter {
+  constructor(private readonly logger: Logger) {}
+
+  catch(error: unknown, host: ArgumentsHost): void {
+    const reply = host.switchToHttp().getResponse<FastifyReply>();
+    const { method, url } = reply.request;
+    const status = error instanceof HttpException ? error.getStatus() : (error as { statusCode?: number }).statusCode;
+    if (status === 503 && error instanceof HttpException) {
+      // A failed readiness probe, in terminus's own form.
+      void reply.code(status).send(error.getResponse());
+    } else if (status === 404) {
+      const detail = `There is no route ${method} ${quote(url)}; the gateway's /openapi.json lists them`;
+      sendError(reply, new WakelineError('not_found', detail, { reason: 'unknown_route' }));
+    } else if (status === 413) {
+      sendError(reply, new WakelineError('too_large', `The body must be at most ${LIMITS.httpBytes / 2 ** 20} MiB`));
+    } else if (status !== undefined && status < 500) {
+      sendError(reply, new WakelineError('validation', messageOf(error)));
+    } else {
+      sendError(reply, toWakelineError(error, this.logger));
+    }
+  }
+}

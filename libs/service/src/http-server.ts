@@ -1,0 +1,58 @@
+import type { Server, ServerResponse } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { FastifyAdapter } from '@nestjs/platform-fastify';
+import { LIMITS, WakelineError } from '@wakeline/domain';
+import type { FastifyReply } from 'fastify';
+import type { Host } from './host.js';
+import { sendError } from './http-errors.js';
+import { isLoopback, refuseForeign } from './loopback-guard.js';
+
+/** Longer than the gateway waits for any service. */
+const LAST_ANSWER_MS = 12_000;
+
+export function httpAdapter({ config, draining }: Host): FastifyAdapter {
+  const adapter = new FastifyAdapter({
+    bodyLimit: LIMITS.httpBytes,
+    requestTimeout: 60_000,
+    return503OnClosing: false,
+    exposeHeadRoutes: false,
+    // Long enough that a bad id reaches validation, which can say what is wrong with it.
+    routerOptions: { maxParamLength: 8192 },
+    frameworkErrors: (error: Error, _: unknown, reply: FastifyReply) =>
+      sendError(reply, new WakelineError('validation', error.message)),
+  });
+  const fastify = adapter.getInstance();
+  // Bodies stay bytes, whatever type they claim, so that HTTP and NATS share one parser.
+  fastify.removeAllContentTypeParsers();
+  fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (_, body, done) => done(null, body));
+  const guarded = isLoopback(config.host);
+  fastify.addHook('onRequest', (request, reply, done) => {
+    const refusal = guarded ? refuseForeign(request.headers) : undefined;
+    if (refusal) sendError(reply, refusal);
+    else done();
+  });
+  fastify.addHook('onSend', (_, reply, payload, done) => {
+    // A kept connection would bring its client back to a process that is leaving.
+    if (draining.signal.aborted) void reply.header('connection', 'close');
+    done(null, payload);
+  });
+  fastify.addHook('preClose', gracefulClose(fastify.server));
+  return adapter;
+}
+
+/** Node's own close also waits for connections that have never sent a request, which clients keep in their pools. */
+function gracefulClose(server: Server): () => Promise<void> {
+  let inFlight = 0;
+  const answered = (): number => inFlight--;
+  server.on('request', (_, response: ServerResponse) => {
+    inFlight++;
+    response.on('close', answered);
+  });
+  return async () => {
+    if (!server.listening) return;
+    server.close();
+    const deadline = performance.now() + LAST_ANSWER_MS;
+    while (inFlight > 0 && performance.now() < deadline) await sleep(10);
+    server.closeAllConnections();
+  };
+}

@@ -1,0 +1,50 @@
+import { errors, type Msg, type MsgHdrs, type NatsConnection } from '@nats-io/transport-node';
+import { MessagePattern } from '@nestjs/microservices';
+import { checkMessageSize, INTERNAL, messageOf, parseBody, querySubject, validate } from '@wakeline/domain';
+import { WakelineError } from '@wakeline/domain';
+import type { z } from 'zod';
+
+/** Set by the gateway on what it passes on. */
+export const VIA_HEADER = 'Wakeline-Via';
+
+/** Each service says here, several times a second, that it is up and can reach NATS. */
+export const PULSE = `${INTERNAL}pulse.`;
+export const PULSE_MS = 250;
+
+/** A request here finds no responder while no replica of the service is up. */
+export const PING = `${INTERNAL}ping.`;
+
+/** Where lifecycle's sweeper asks the views for a kind's deadlines and leases. */
+export const WATCHED = `${INTERNAL}watched.`;
+
+/** Longer than a query waits for its position, so that the service's own, more exact, error comes first. */
+const TIMEOUT_MS = 10_000;
+
+export function OnQuery(kind: string, verb: string): MethodDecorator {
+  return MessagePattern(querySubject(kind, verb));
+}
+
+export function inputOf<S extends z.ZodType>(message: Msg, schema: S): z.output<S> {
+  checkMessageSize('The request', message.data.length);
+  return validate(schema, parseBody(message.data));
+}
+
+/** Asks another service. Its own errors come back as a message; only a failure to reach it is thrown. */
+export async function ask(
+  nats: NatsConnection,
+  service: string,
+  subject: string,
+  body: Uint8Array | string = '',
+  headers?: MsgHdrs,
+): Promise<Msg> {
+  try {
+    return await nats.request(subject, body, { timeout: TIMEOUT_MS, headers });
+  } catch (cause) {
+    if (cause instanceof errors.TimeoutError) {
+      const detail = `The ${service} service did not answer in ${TIMEOUT_MS / 1000} s`;
+      throw new WakelineError('timeout', `${detail}; a command is safe to send again with the same Idempotency-Key`);
+    }
+    const why = cause instanceof errors.RequestError && cause.isNoResponders() ? 'none is running' : messageOf(cause);
+    throw new WakelineError('unavailable', `The ${service} service can't be reached: ${why}`, { cause });
+  }
+}

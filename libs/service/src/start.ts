@@ -1,0 +1,64 @@
+import 'reflect-metadata';
+import type { ModuleMetadata } from '@nestjs/common';
+import { NestFactory } from '@nestjs/core';
+import type { NestFastifyApplication } from '@nestjs/platform-fastify';
+import { TerminusModule } from '@nestjs/terminus';
+import { Log } from '@wakeline/log';
+import { Connection } from './connection.js';
+import { HealthController } from './health.controller.js';
+import { Host } from './host.js';
+import { ProblemFilter } from './http-errors.js';
+import { httpAdapter } from './http-server.js';
+import { NatsTransport } from './nats-transport.js';
+
+export interface ServiceDefinition extends Pick<ModuleMetadata, 'controllers' | 'providers'> {
+  name: string;
+}
+
+export interface RunningService {
+  /** Serves HTTP at the configured address, and returns its URL. */
+  listen(): Promise<string>;
+  /** Answers what is in flight, then lets go of everything. */
+  close(): Promise<void>;
+}
+
+class ServiceModule {}
+
+/** Connects a service to NATS and starts its handlers. Its providers can inject `Host`, `Connection` and `Log`. */
+export async function startService(definition: ServiceDefinition, host: Host): Promise<RunningService> {
+  const { name, controllers = [], providers = [] } = definition;
+  const connection = await Connection.open(name, host);
+  const app = await NestFactory.create<NestFastifyApplication>(
+    {
+      module: ServiceModule,
+      imports: [TerminusModule.forRoot({ logger: false })],
+      controllers: [HealthController, ...controllers],
+      providers: [
+        { provide: Host, useValue: host },
+        { provide: Connection, useValue: connection },
+        { provide: Log as never, useValue: connection.log },
+        ...providers,
+      ],
+    },
+    httpAdapter(host),
+    { logger: false, bodyParser: false, abortOnError: false },
+  );
+  app.useGlobalFilters(new ProblemFilter(host.logger));
+  const transport = new NatsTransport(name, connection.nats, host);
+  app.connectMicroservice({ strategy: transport });
+  await app.init();
+  await app.startAllMicroservices();
+
+  return {
+    async listen() {
+      await app.listen(host.config.port, host.config.host);
+      return app.getUrl();
+    },
+    async close() {
+      // Before Nest stops the providers, which the requests in hand still need.
+      await transport.close();
+      await app.close();
+      await connection.close();
+    },
+  };
+}
