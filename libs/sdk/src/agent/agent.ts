@@ -1,0 +1,166 @@
+import { AgentState, atRest, messageOf, Transition, uptimeMs, validate, WakelineError } from '@wakeline/domain';
+import type { Capability, OrderVerb } from '@wakeline/domain';
+import { Client } from '../client/client.js';
+import { abortable } from '../waiting.js';
+import { acquire, type AttachOptions } from './acquire.js';
+import { Attachment } from './attachment.js';
+import { Machine } from './machine.js';
+import { profileOf } from './options.js';
+import type { AgentOptions, HealthCheck, MoveOptions, Observer, OperationOptions, Profile } from './options.js';
+import { serveProbes, type ProbeOptions, type Probes } from './probes.js';
+import { Reporter } from './reporter.js';
+
+export interface AgentInfo {
+  id: string;
+  name: string;
+  version: string;
+  state: AgentState;
+  reason: string | null;
+  capabilities: Capability[];
+  labels: Record<string, string>;
+  startedAt: string | null;
+  uptimeMs: number;
+}
+
+/** An agent in this process. It works alone, and `attach` puts it under Wakeline's supervision. */
+export class Agent {
+  readonly #id: string;
+  readonly #profile: Profile;
+  readonly #check: HealthCheck | undefined;
+  readonly #reporter: Reporter;
+  readonly #machine: Machine;
+  #attachment: Attachment | 'pending' | undefined;
+
+  constructor(options: AgentOptions) {
+    this.#profile = profileOf(options);
+    this.#id = options.id;
+    this.#check = options.checkHealth;
+    this.#reporter = new Reporter(this, options.logger);
+    this.#machine = new Machine({ ...options }, this.#reporter);
+    for (const observer of options.observers ?? []) this.onStateChange(observer);
+  }
+
+  get id(): string {
+    return this.#id;
+  }
+
+  get name(): string {
+    return this.#profile.name;
+  }
+
+  get version(): string {
+    return this.#profile.version;
+  }
+
+  get state(): AgentState {
+    return this.#machine.state;
+  }
+
+  get capabilities(): Capability[] {
+    return structuredClone(this.#profile.capabilities);
+  }
+
+  info(): AgentInfo {
+    const { id, name, version, capabilities } = this;
+    const { state, reason, startedAt } = this.#machine;
+    const labels = { ...this.#profile.labels };
+    return {
+      id,
+      name,
+      version,
+      state,
+      reason,
+      capabilities,
+      labels,
+      startedAt,
+      uptimeMs: uptimeMs(this.#machine, Date.now()),
+    };
+  }
+
+  start(options?: OperationOptions): Promise<void> {
+    return this.#operate('start', options);
+  }
+
+  stop(options?: OperationOptions): Promise<void> {
+    return this.#operate('stop', options);
+  }
+
+  pause(options?: OperationOptions): Promise<void> {
+    return this.#operate('pause', options);
+  }
+
+  resume(options?: OperationOptions): Promise<void> {
+    return this.#operate('resume', options);
+  }
+
+  /** Moves to a state with no hook: to `failed`, say, when the agent's own work breaks. */
+  setState(to: AgentState, options: MoveOptions = {}): void {
+    this.#machine.set(validate(AgentState, to, 'state'), checked(options));
+  }
+
+  /** Calls the observer on every move, in order. It returns a function that removes it. */
+  onStateChange(observer: Observer): () => void {
+    return this.#machine.onMove(({ from, to }) => observer(from, to));
+  }
+
+  /** Rejects with `unavailable` unless the agent is running and its own check passes. A subclass may extend it. */
+  async health(signal: AbortSignal = new AbortController().signal): Promise<void> {
+    if (this.state !== 'running') {
+      throw new WakelineError('unavailable', `${this.id} is ${this.state}, not running`, { reason: 'not_running' });
+    }
+    try {
+      if ((await abortable(Promise.resolve(this.#check?.(signal)), signal)) === false)
+        throw new Error('it returned false');
+    } catch (cause) {
+      throw new WakelineError('unavailable', `${this.id} fails its own check: ${messageOf(cause)}`, {
+        cause,
+        reason: 'unhealthy',
+      });
+    }
+  }
+
+  serveProbes(options: ProbeOptions): Promise<Probes> {
+    return serveProbes((signal) => this.health(signal), options);
+  }
+
+  /** Registers the agent and takes its lease. From then on its moves are in the log, and it carries out orders. */
+  async attach(options: AttachOptions = {}): Promise<Attachment> {
+    if (this.#attachment)
+      throw new WakelineError('conflict', `${this.id} is already attached`, { reason: 'lease_held' });
+    const [id, machine, reporter] = [this.id, this.#machine, this.#reporter];
+    const client = new Client(options);
+    this.#attachment = 'pending';
+    try {
+      const grant = await acquire(client, { id, reporter, profile: this.#profile, idle: atRest(this.state) }, options);
+      const attachment = new Attachment(
+        client,
+        { id, machine, reporter, health: (signal) => this.health(signal) },
+        grant,
+      );
+      void attachment.closed.then(() => (this.#attachment = undefined));
+      this.#attachment = attachment;
+      if (!atRest(this.state)) await attachment.reported();
+      return attachment;
+    } catch (error) {
+      this.#attachment = undefined;
+      await client.close();
+      throw error;
+    }
+  }
+
+  async #operate(verb: OrderVerb, options: OperationOptions = {}): Promise<void> {
+    try {
+      await this.#machine.run(verb, { ...options, ...checked(options) });
+    } finally {
+      if (this.#attachment instanceof Attachment) await this.#attachment.reported();
+    }
+  }
+}
+
+/** A move that Wakeline would refuse as malformed must not be made here either. */
+function checked({ reason, trigger }: MoveOptions): MoveOptions {
+  return {
+    reason: reason === undefined ? undefined : messageOf(reason),
+    trigger: validate(Transition.shape.trigger, trigger, 'trigger'),
+  };
+}

@@ -1,0 +1,210 @@
+import { isError, LIMITS, ORDERS, WakelineError, type AgentSummary } from '@wakeline/domain';
+import type { CallOptions } from '../client/api.js';
+import type { Client } from '../client/client.js';
+import { abortable, Bell, pause, withDeadline } from '../waiting.js';
+import type { Grant } from './acquire.js';
+import type { Machine, Move } from './machine.js';
+import { fits, nextStep, route } from './reconcile.js';
+import type { Reporter } from './reporter.js';
+
+const MAX_UNREPORTED = 1000;
+const RETRY_MS = 500;
+
+/** What an attachment needs of its agent. */
+export interface Holder {
+  id: string;
+  machine: Machine;
+  reporter: Reporter;
+  health(signal: AbortSignal): Promise<void>;
+}
+
+/**
+ * An agent's hold on its lease. One loop reports its moves, sends heartbeats and takes orders, strictly in turn,
+ * so it never acts on an answer that a later one has outdated. During an outage the moves wait, and the agent runs on.
+ */
+export class Attachment {
+  /** Resolves when the attachment is over: with nothing after `detach`, or with the refusal if the lease was lost. */
+  readonly closed: Promise<WakelineError | undefined>;
+  readonly lease: string;
+  private logged: AgentSummary;
+  private unreported: Move[];
+  private readonly beatMs: number;
+  private readonly bell = new Bell();
+  private readonly ending = new AbortController();
+  private readonly waiters: (() => void)[] = [];
+  private offline = false;
+
+  /** @internal */
+  constructor(
+    private readonly client: Client,
+    private readonly holder: Holder,
+    grant: Grant,
+  ) {
+    const { state } = holder.machine;
+    this.lease = grant.lease;
+    this.logged = grant.entity;
+    this.beatMs = Math.floor(grant.ttlMs / 3);
+    this.unreported = ORDERS.start.from.includes(state) ? [] : route(grant.entity.state, state);
+    this.closed = this.run();
+    void this.listen(grant.position);
+  }
+
+  /** An operator's stop or pause that no later order has lifted. A process that restarts should honour it. */
+  get standingOrder(): 'stop' | 'pause' | null {
+    return this.logged.standingOrder;
+  }
+
+  /** Resolves when the log has every move so far, or as soon as Wakeline is found to be out of reach. */
+  async reported(): Promise<void> {
+    if (this.offline || this.ending.signal.aborted) return;
+    this.bell.ring();
+    await new Promise<void>((resolve) => this.waiters.push(resolve));
+  }
+
+  /** Reports what is left to report, trying for at most `timeoutMs`, and gives up the lease. The state stays as it is. */
+  async detach({ timeoutMs = 5000 }: { timeoutMs?: number } = {}): Promise<void> {
+    await withDeadline(timeoutMs, [this.ending.signal], async (signal) => {
+      while (this.unreported.length > 0 && !signal.aborted) await pause(20, signal);
+    });
+    this.ending.abort();
+    await this.closed;
+  }
+
+  private async run(): Promise<WakelineError | undefined> {
+    const { machine, reporter } = this.holder;
+    const stopListening = machine.onMove((move) => this.enqueue(move));
+    const lost = await this.hold();
+    this.ending.abort();
+    stopListening();
+    this.release();
+    if (lost) {
+      reporter.log('error', 'lost lease', lost);
+      await this.halt(lost.message);
+    } else {
+      await this.giveUpLease();
+    }
+    await this.client.close();
+    return lost;
+  }
+
+  private async hold(): Promise<WakelineError | undefined> {
+    const { signal } = this.ending;
+    while (!signal.aborted) {
+      try {
+        await this.report();
+        await this.beat();
+        if (this.offline) this.holder.reporter.log('warn', 'reached Wakeline again');
+        this.offline = false;
+        if (this.unreported.length === 0) this.act();
+        if (this.unreported.length > 0) continue;
+      } catch (error) {
+        if (isError(error, 'lease_lost') || isError(error, 'not_found')) return error;
+        if (!this.offline && !signal.aborted) this.holder.reporter.log('warn', 'failed to reach Wakeline', error);
+        this.offline = true;
+      }
+      this.release();
+      await this.bell.wait(this.offline ? Math.min(RETRY_MS, this.beatMs) : this.beatMs, signal);
+    }
+    return undefined;
+  }
+
+  private enqueue(move: Move): void {
+    const full = this.unreported.push(move) > MAX_UNREPORTED;
+    if (full) this.unreported = route(this.logged.state, move.to);
+    this.bell.ring();
+  }
+
+  /** Each move names the state that it leaves, so one that is sent twice is stored once. */
+  private async report(): Promise<void> {
+    for (let move; (move = this.unreported[0]);) {
+      if (fits(move, this.logged.state)) {
+        const { to, trigger } = move;
+        const input = {
+          to,
+          trigger,
+          from: this.logged.state,
+          reason: move.reason?.slice(0, LIMITS.textChars),
+          lease: this.lease,
+        };
+        try {
+          this.logged = (
+            await this.call((options) => this.client.agents.transition(this.holder.id, input, options))
+          ).entity;
+        } catch (error) {
+          if (!isError(error, 'invalid_transition') && !isError(error, 'state_mismatch')) throw error;
+          await this.beat();
+          continue;
+        }
+      }
+      if (this.unreported[0] === move) this.unreported.shift();
+    }
+  }
+
+  private async beat(): Promise<void> {
+    const { holder, lease } = this;
+    const check = (signal: AbortSignal): Promise<boolean> =>
+      abortable(holder.health(signal), signal).then(
+        () => true,
+        () => false,
+      );
+    const healthy = holder.machine.state !== 'running' || (await withDeadline(this.beatMs / 2, [], check));
+    this.logged = (
+      await this.call((options) => this.client.agents.heartbeat(holder.id, { lease, healthy }, options))
+    ).entity;
+  }
+
+  private act(): void {
+    const { machine } = this.holder;
+    const step = nextStep(this.logged, machine.state, machine.busy);
+    if (step.do === 'halt') void this.halt(this.logged.reason ?? `Wakeline has it as ${this.logged.state}`);
+    if (step.do === 'report') {
+      this.unreported = route(this.logged.state, step.to).map((move) => ({
+        ...move,
+        reason: machine.reason ?? undefined,
+      }));
+    }
+    if (step.do === 'obey') {
+      const { verb, by, reason, at, deadline } = step.order;
+      // Both times are Wakeline's, so this machine's clock can be wrong. A failure is in the log and the logger already.
+      const allowedMs = Date.parse(deadline) - Date.parse(at);
+      withDeadline(allowedMs, [], (signal) => machine.run(verb, { signal, by, reason })).catch(() => undefined);
+    }
+  }
+
+  /** Ends the agent's work through `onStop`, and leaves it failed, as the log has it. */
+  private async halt(reason: string): Promise<void> {
+    const { machine } = this.holder;
+    if (!ORDERS.stop.from.includes(machine.state)) return;
+    await machine.run('stop', { by: 'wakeline', reason }, 'failed').catch(() => undefined);
+  }
+
+  /** Live events only bring the next heartbeat forward. Without them, orders still come, a little later. */
+  private async listen(after: number): Promise<void> {
+    const { signal } = this.ending;
+    try {
+      for await (const { event } of this.client.follow({ kind: 'agent', id: this.holder.id, after }, { signal })) {
+        if (event.revision > this.logged.revision) this.bell.ring();
+      }
+    } catch (error) {
+      this.holder.reporter.log('warn', 'lost live events', error);
+    }
+  }
+
+  private async giveUpLease(): Promise<void> {
+    const { id, reporter } = this.holder;
+    try {
+      if (this.unreported.length > 0) throw new WakelineError('unavailable', 'its last moves could not be reported');
+      await withDeadline(this.beatMs, [], (signal) => this.client.agents.detach(id, { lease: this.lease }, { signal }));
+    } catch (error) {
+      reporter.log('warn', 'left lease to expire', error);
+    }
+  }
+
+  private call<T>(send: (options: CallOptions) => Promise<T>): Promise<T> {
+    return withDeadline(Math.max(this.beatMs, 1000), [this.ending.signal], (signal) => send({ signal, retryMs: 0 }));
+  }
+
+  private release(): void {
+    for (const resolve of this.waiters.splice(0)) resolve();
+  }
+}

@@ -1,0 +1,46 @@
+import type { CloudEvent, Kind } from '@wakeline/domain';
+import type { z } from 'zod';
+
+export interface CallOptions {
+  signal?: AbortSignal | undefined;
+  /** How long to keep trying through an outage. It overrides the client's own setting. */
+  retryMs?: number | undefined;
+}
+
+export interface CommandOptions extends CallOptions {
+  /** The command's id. By default each call gets a new one, which its own retries share. */
+  idempotencyKey?: string | undefined;
+  correlationId?: string | undefined;
+}
+
+export interface Reply<Entity = unknown> {
+  position: number;
+  revision: number;
+  /** Null if the command changed nothing. */
+  event: CloudEvent | null;
+  entity: Entity;
+}
+
+type Arguments<Input, Options> = object extends Input
+  ? [input?: Input, options?: Options]
+  : [input: Input, options?: Options];
+
+type Added<Command> = Command extends { adds: { schema: infer Schema } } ? z.output<Schema> : unknown;
+
+type Commands<K extends Kind> = {
+  [Verb in keyof K['commands']]: (
+    id: string,
+    ...rest: Arguments<z.input<K['commands'][Verb]['input']>, CommandOptions>
+  ) => Promise<Reply<z.output<K['summary']>> & Added<K['commands'][Verb]>>;
+};
+
+type Queries<K extends Kind> = {
+  [Verb in keyof K['queries']]: (
+    ...rest: K['queries'][Verb]['path'] extends ''
+      ? Arguments<z.input<K['queries'][Verb]['input']>, CallOptions>
+      : [id: string, ...Arguments<Omit<z.input<K['queries'][Verb]['input']>, 'id'>, CallOptions>]
+  ) => Promise<z.output<K['queries'][Verb]['output']>>;
+};
+
+/** One method for each command and query that the catalogue has for a kind. */
+export type KindApi<K extends Kind> = Commands<K> & Queries<K>;

@@ -1,0 +1,106 @@
+import { findKind, messageOf, Problem, quote, WakelineError } from '@wakeline/domain';
+import type { HistoryItem, Kind, QueryEntry } from '@wakeline/domain';
+import { createParser } from 'eventsource-parser';
+import type { Call, FollowFilter, Place, Transport } from './transport.js';
+
+/** The gateway sends a comment every 15 s, so a stream this quiet has lost its connection. */
+const DEAD_STREAM_MS = 45_000;
+
+export class HttpTransport implements Transport {
+  private readonly base: string;
+
+  constructor(url: string) {
+    const parsed = /^https?:\/\//i.test(url) && URL.canParse(url) ? new URL(url) : undefined;
+    if (!parsed || parsed.username || parsed.password) {
+      throw new WakelineError('validation', 'url must look like http://127.0.0.1:7420 or nats://127.0.0.1:4222');
+    }
+    this.base = parsed.origin + parsed.pathname.replace(/\/+$/, '');
+  }
+
+  command(kind: Kind, id: string, verb: string, { body, headers, signal }: Call): Promise<unknown> {
+    const init = { method: 'POST', body, headers: { ...headers, 'content-type': 'application/json' }, signal };
+    return this.json(`/v1/${kind.plural}/${id}/${verb}`, init);
+  }
+
+  query({ route }: QueryEntry, input: Record<string, unknown>, call: Omit<Call, 'body'>): Promise<unknown> {
+    return this.json(pathOf(route, input), call);
+  }
+
+  async *follow({ kind, ...filter }: FollowFilter, place: Place, signal: AbortSignal): AsyncGenerator<HistoryItem> {
+    const path =
+      kind && filter.id
+        ? pathOf(`/v1/${findKind(kind).plural}/{id}/events`, filter)
+        : pathOf('/v1/events', { kind, ...filter });
+    const headers = { accept: 'text/event-stream', ...(place.cursor && { 'last-event-id': place.cursor }) };
+    const ending = new AbortController();
+    const end = (): void => ending.abort();
+    const silence = setTimeout(end, DEAD_STREAM_MS);
+    signal.addEventListener('abort', end);
+    const messages: { id?: string | undefined; data: string }[] = [];
+    const parser = createParser({ onEvent: (message) => messages.push(message) });
+    try {
+      const { body } = await this.fetch(path, { headers, signal: ending.signal });
+      let opening = '';
+      for await (const text of body?.pipeThrough(new TextDecoderStream()) ?? []) {
+        silence.refresh();
+        // The stream opens with an id and no data, which the parser doesn't report.
+        if (!place.cursor) place.cursor = /^id: (.+)\n/m.exec((opening += text))?.[1];
+        parser.feed(text);
+        for (const { id, data } of messages.splice(0)) {
+          place.cursor = id;
+          yield JSON.parse(data) as HistoryItem;
+        }
+      }
+    } catch (error) {
+      throw this.explain(error);
+    } finally {
+      clearTimeout(silence);
+      signal.removeEventListener('abort', end);
+      end();
+    }
+  }
+
+  close(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  private async json(path: string, init: RequestInit): Promise<unknown> {
+    try {
+      const response = await this.fetch(path, init);
+      if (!response.headers.get('content-type')?.includes('json')) throw this.foreign(response, await response.text());
+      return await response.json();
+    } catch (error) {
+      throw this.explain(error);
+    }
+  }
+
+  private async fetch(path: string, init: RequestInit): Promise<Response> {
+    const response = await fetch(this.base + path, init);
+    if (response.ok) return response;
+    const text = await response.text();
+    const isProblem = response.headers.get('content-type')?.startsWith('application/problem+json');
+    const problem = isProblem ? Problem.safeParse(JSON.parse(text)).data : undefined;
+    throw problem ? WakelineError.from(problem) : this.foreign(response, text);
+  }
+
+  /** An answer that is not Wakeline's: a proxy's, during an outage, or another server's. */
+  private foreign({ status }: Response, text: string): WakelineError {
+    const detail = `${this.base} answered HTTP ${status}, and not as Wakeline does: ${quote(text)}`;
+    return new WakelineError(status >= 502 || status === 429 ? 'unavailable' : 'internal', detail);
+  }
+
+  private explain(error: unknown): WakelineError {
+    if (error instanceof WakelineError) return error;
+    const detail = `Can't reach Wakeline at ${this.base}: ${messageOf((error as Error).cause ?? error)}`;
+    return new WakelineError('unavailable', detail, { cause: error, reason: 'unreachable' });
+  }
+}
+
+function pathOf(route: string, input: Record<string, unknown>): string {
+  const search = new URLSearchParams();
+  for (const [name, given] of Object.entries(input)) {
+    if (given === undefined || route.includes(`{${name}}`)) continue;
+    for (const value of [given].flat()) search.append(name, typeof value === 'string' ? value : JSON.stringify(value));
+  }
+  return route.replace('{id}', String(input.id)) + (search.size > 0 ? `?${search.toString()}` : '');
+}

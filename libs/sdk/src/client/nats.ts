@@ -1,0 +1,87 @@
+import { connect, headers, type NatsConnection } from '@nats-io/transport-node';
+import { checkMessageSize, commandSubject, LIVE, messageOf, natsOptions, querySubject } from '@wakeline/domain';
+import { STATUS_HEADER, WakelineError } from '@wakeline/domain';
+import type { HistoryItem, Kind, Page, Problem, QueryEntry } from '@wakeline/domain';
+import { abortable, Bell } from '../waiting.js';
+import type { Call, FollowFilter, Place, Transport } from './transport.js';
+
+const TIMEOUT_MS = 10_000;
+const RECHECK_MS = 15_000;
+
+export class NatsTransport implements Transport {
+  private readonly options: ReturnType<typeof natsOptions>;
+  private connection: Promise<NatsConnection> | undefined;
+
+  constructor(url: string) {
+    this.options = natsOptions(url);
+  }
+
+  command(kind: Kind, id: string, verb: string, call: Call): Promise<unknown> {
+    return this.request(commandSubject(kind.name, id, verb), call);
+  }
+
+  query({ kind, verb }: QueryEntry, input: Record<string, unknown>, call: Omit<Call, 'body'>): Promise<unknown> {
+    return this.request(querySubject(kind, verb), { ...call, body: JSON.stringify(input) });
+  }
+
+  /** Live messages can be missed, so they only say when to read the audit trail. */
+  async *follow(filter: FollowFilter, place: Place, signal: AbortSignal): AsyncGenerator<HistoryItem> {
+    const { kind, id } = filter;
+    const subject = kind && id ? querySubject(kind, 'events') : querySubject('event', 'list');
+    const read = (more: object): Promise<Page<HistoryItem>> => {
+      const body = JSON.stringify({ ...filter, kind: kind && id ? undefined : kind, ...more });
+      return this.request(subject, { body, headers: {}, signal }) as Promise<Page<HistoryItem>>;
+    };
+    const bell = new Bell();
+    let minPosition = 0;
+    const live = (await this.connect()).subscribe(`${LIVE}${kind ?? '*'}.${id ?? '*'}`, {
+      callback(error, message) {
+        if (!error) minPosition = Number(message.headers?.get('Nats-Sequence') ?? 0);
+        bell.ring();
+      },
+    });
+    try {
+      place.after ??= (await read({ newestFirst: true, limit: 1 })).items[0]?.position ?? 0;
+      while (!signal.aborted) {
+        const { items, next } = await read({ after: place.after, minPosition: Math.max(minPosition, place.after) });
+        for (const item of items) {
+          place.after = item.position;
+          yield item;
+        }
+        if (next === null) await bell.wait(RECHECK_MS, signal);
+      }
+    } finally {
+      live.unsubscribe();
+    }
+  }
+
+  async close(): Promise<void> {
+    const nats = await this.connection?.catch(() => undefined);
+    await nats?.close();
+  }
+
+  private connect(): Promise<NatsConnection> {
+    return (this.connection ??= connect(this.options).catch((error: unknown) => {
+      this.connection = undefined;
+      throw this.unreachable(error);
+    }));
+  }
+
+  private async request(subject: string, call: Call): Promise<unknown> {
+    const body = Buffer.from(call.body);
+    checkMessageSize('The request', body.length);
+    const options = { timeout: TIMEOUT_MS, headers: headers() };
+    for (const [name, value] of Object.entries(call.headers)) options.headers.set(name, value);
+    const nats = await abortable(this.connect(), call.signal);
+    const reply = await abortable(nats.request(subject, body, options), call.signal).catch((error: unknown) => {
+      throw this.unreachable(error);
+    });
+    if (reply.headers?.has(STATUS_HEADER)) throw WakelineError.from(reply.json<Problem>());
+    return reply.json();
+  }
+
+  private unreachable(cause: unknown): WakelineError {
+    const detail = `Can't reach Wakeline through NATS at ${this.options.servers.join(', ')}: ${messageOf(cause)}`;
+    return new WakelineError('unavailable', detail, { cause, reason: 'unreachable' });
+  }
+}

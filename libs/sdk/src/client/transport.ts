@@ -1,0 +1,23 @@
+import type { EventFilter, HistoryItem, Kind, QueryEntry } from '@wakeline/domain';
+
+export type FollowFilter = Pick<EventFilter, 'kind' | 'id' | 'type' | 'after'>;
+
+/** Where a stream has got to. A transport keeps it up to date, and resumes from it on the next call. */
+export interface Place {
+  after?: number | undefined;
+  cursor?: string;
+}
+
+export interface Call {
+  body: string;
+  headers: Record<string, string>;
+  signal: AbortSignal;
+}
+
+/** One attempt at each call. Retries are the client's. */
+export interface Transport {
+  command(kind: Kind, id: string, verb: string, call: Call): Promise<unknown>;
+  query(query: QueryEntry, input: Record<string, unknown>, call: Omit<Call, 'body'>): Promise<unknown>;
+  follow(filter: FollowFilter, place: Place, signal: AbortSignal): AsyncIterable<HistoryItem>;
+  close(): Promise<void>;
+}
