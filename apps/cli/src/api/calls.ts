@@ -1,0 +1,67 @@
+import { LIMITS, type HistoryItem, type Kind, type Page } from '@wakeline/domain';
+import type { Client } from '@wakeline/sdk';
+import type { Shared } from '../flags.js';
+import { note, printJson } from '../output.js';
+import { connect } from './connect.js';
+import { eventCells, EVENT_COLUMNS, printRecord, printTable, rowOf, type Row } from './tables.js';
+
+export interface CommandFlags extends Shared {
+  idempotencyKey?: string;
+}
+
+/** Every page of a list, as one. */
+export async function readAll<Item>(client: Client, kind: string, verb: string, input: object): Promise<Page<Item>> {
+  const items: Item[] = [];
+  for (let more = {}; ;) {
+    const page = (await client.query(kind, verb, { limit: LIMITS.pageItems, ...input, ...more })) as Page<Item>;
+    items.push(...page.items);
+    if (page.next === null) return { items, next: null };
+    more = { cursor: page.next };
+  }
+}
+
+/** Waits until the views have this client's writes. The next run of the CLI won't know their position, and must see them. */
+export async function settle(client: Client, kind: Kind, id: string): Promise<void> {
+  const once = { retryMs: 0 };
+  await Promise.allSettled([
+    client.query(kind.name, 'get', { id }, once),
+    client.query(kind.name, 'events', { id, limit: 1 }, once),
+  ]);
+}
+
+export async function runCommand(
+  kind: Kind,
+  id: string,
+  verb: string,
+  input: object,
+  flags: CommandFlags,
+): Promise<void> {
+  const client = connect(flags);
+  const reply = await client.command(kind.name, id, verb, input, { idempotencyKey: flags.idempotencyKey });
+  await settle(client, kind, id);
+  if (flags.json) return printJson(reply);
+  printTable(kind.columns, [rowOf(kind.columns, reply.entity as Row)]);
+  const added = Object.keys(kind.commands[verb]?.adds?.schema.shape ?? {});
+  if (added.length > 0) printRecord(Object.fromEntries(Object.entries(reply).filter(([key]) => added.includes(key))));
+  else if (!reply.event) note('nothing changed');
+}
+
+/** A list is read to its end, unless `--limit` asks for one page. */
+export async function runQuery(kind: Kind, verb: string, input: object, flags: Shared): Promise<void> {
+  const client = connect(flags);
+  const paged = verb === 'list' || verb === 'events';
+  const result = await (paged && !('limit' in input)
+    ? readAll(client, kind.name, verb, input)
+    : client.query(kind.name, verb, input));
+  if (flags.json) return printJson(result);
+  if (!paged) return printRecord(result as Row);
+  const { items, next } = result as Page<unknown>;
+  if (items.length === 0) note(`no ${verb === 'list' ? kind.plural : verb} found`);
+  else if (verb === 'events') printTable(EVENT_COLUMNS, (items as HistoryItem[]).map(eventCells));
+  else
+    printTable(
+      kind.columns,
+      (items as Row[]).map((item) => rowOf(kind.columns, item)),
+    );
+  if (next !== null) note(`for more, add --cursor ${next}`);
+}

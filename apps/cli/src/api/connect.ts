@@ -1,0 +1,18 @@
+import { Client } from '@wakeline/sdk';
+import type { Shared } from '../flags.js';
+import { note } from '../output.js';
+
+const QUIET_MS = 30_000;
+
+/** Tells of an outage when it begins, and not on each attempt. */
+export function outageNotice(): (error: Error) => void {
+  let lastMs = -Infinity;
+  return ({ message }) => {
+    if (performance.now() - lastMs > QUIET_MS) note(`${message}; trying again. Is \`wakeline dev\` running?`);
+    lastMs = performance.now();
+  };
+}
+
+export function connect({ url, retryMs, json }: Shared): Client {
+  return new Client({ url, retryMs, onRetry: json ? undefined : outageNotice() });
+}

@@ -1,0 +1,98 @@
+import type { HistoryItem } from '@wakeline/domain';
+import Table from 'cli-table3';
+import { printable } from '../output.js';
+
+export type Row = Record<string, unknown>;
+
+export const EVENT_COLUMNS = ['position', 'time', 'entity', 'event', 'by', 'detail'];
+const CELL_CHARS = 80;
+
+// prettier-ignore
+const NO_BORDERS = {
+  top: '', 'top-mid': '', 'top-left': '', 'top-right': '', bottom: '', 'bottom-mid': '', 'bottom-left': '',
+  'bottom-right': '', left: '', 'left-mid': '', mid: '', 'mid-mid': '', right: '', 'right-mid': '', middle: '  ',
+};
+
+/** The library's layout is quadratic in rows, so a long table is laid out in parts of the same widths. */
+const ROWS_AT_ONCE = 50;
+
+function print(rows: string[][]): void {
+  const style = { head: [], border: [], 'padding-left': 0, 'padding-right': 0 };
+  const widest = (rows[0] ?? []).map((_, column) =>
+    rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0),
+  );
+  for (let first = 0; first < rows.length; first += ROWS_AT_ONCE) {
+    const table = new Table({ chars: NO_BORDERS, style });
+    table.push(
+      widest.map((width) => ' '.repeat(width)),
+      ...rows.slice(first, first + ROWS_AT_ONCE),
+    );
+    console.log(table.toString().replace(/ +$/gm, '').slice(1));
+  }
+}
+
+export function printTable(columns: readonly string[], rows: string[][]): void {
+  print([columns.map((name) => name.replace(/Ms$/, '').toUpperCase()), ...rows]);
+}
+
+export function printRecord(record: Row): void {
+  print(Object.entries(record).map(([name, value]) => [name.replace(/Ms$/, ''), show(name, value)]));
+}
+
+export function rowOf(columns: readonly string[], record: Row): string[] {
+  return columns.map((name) => (name === 'id' ? show(name, record[name]) : shorten(show(name, record[name]))));
+}
+
+export function eventCells({ position, event }: HistoryItem): string[] {
+  const { from, to, reason, deadline: _, endsLease: __, ...rest } = event.data;
+  const parts = [
+    to !== undefined && `${show('from', from)} → ${show('to', to)}`,
+    ...Object.entries(rest)
+      .filter(
+        ([name, value]) =>
+          value !== false &&
+          show(name, value) !== '-' &&
+          !(name === 'trigger' && (value === 'report' || value === 'order')),
+      )
+      .map(([name, value]) => `${name.replace(/Ms$/, '')}=${show(name, value)}`),
+    reason !== undefined && `(${shorten(show('reason', reason), 2 * CELL_CHARS)})`,
+  ];
+  const name = event.type.split('.').slice(2, -1).join('.');
+  const cells = [String(position), event.time, event.source.slice(1), name, event.authid ?? '-'];
+  return [...cells.map(printable), parts.filter(Boolean).join(' ')];
+}
+
+function show(name: string, value: unknown): string {
+  if (value === null || value === undefined) return '-';
+  if (typeof value === 'number' && name.endsWith('Ms')) return duration(value);
+  if (typeof value !== 'object') return printable(typeof value === 'string' ? value : JSON.stringify(value));
+  if (Array.isArray(value))
+    return (
+      value
+        .map((item: Row) => show('', item.version ? `${String(item.name)}@${item.version as string}` : item))
+        .join(', ') || '-'
+    );
+  return (
+    Object.entries(value)
+      .map(([key, part]) => `${printable(key)}=${show(key, part)}`)
+      .join(', ') || '-'
+  );
+}
+
+function duration(ms: number): string {
+  if (ms === 0) return '-';
+  if (ms < 1000) return `${ms}ms`;
+  const parts = [
+    [ms / 86_400_000, 'd'],
+    [(ms / 3_600_000) % 24, 'h'],
+    [(ms / 60_000) % 60, 'm'],
+    [(ms / 1000) % 60, 's'],
+  ] as const;
+  const shown = parts.slice(parts.findIndex(([count]) => count >= 1)).slice(0, 2);
+  return shown.map(([count, unit]) => `${Math.floor(count)}${unit}`).join('');
+}
+
+function shorten(text: string, max = CELL_CHARS): string {
+  const chars = [...text];
+  return chars.length > max ? `${chars.slice(0, max - 1).join('')}…` : text;
+}

@@ -1,0 +1,61 @@
+import { statfs } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '@wakeline/domain';
+import { Agent, Client } from '@wakeline/sdk';
+import { exec } from '../exec/exec.js';
+import { note } from '../output.js';
+import { aborted } from '../signals.js';
+
+const labels = { demo: 'true' };
+const MIN_FREE_BYTES = 256 * 2 ** 20;
+const WAIT_MS = 30_000;
+
+const PROGRAMS = {
+  ticker: 'setInterval(() => console.log(new Date()), 1000)',
+  flaky: `setTimeout(() => { console.error('crashing on purpose, as it does every 90 s'); process.exit(1) }, 90_000)`,
+};
+
+/** An agent from the SDK: healthy while the disk that holds the log has room. */
+async function watchDisk(url: string, dir: string, signal: AbortSignal): Promise<void> {
+  const ignore = (): void => undefined;
+  const agent = new Agent({
+    id: 'disk-watcher',
+    name: 'disk-watcher',
+    version: '1.0.0',
+    labels,
+    capabilities: [{ name: 'disk-check', version: '1', description: "Checks that the log's disk has room" }],
+    checkHealth: () => statfs(dir).then(({ bavail, bsize }) => bavail * bsize > MIN_FREE_BYTES),
+    logger: { info: ignore, warn: ignore, error: ignore },
+  });
+  const attachment = await agent.attach({ url, signal, waitMs: WAIT_MS });
+  if (attachment.standingOrder !== 'stop') await agent.start();
+  if (attachment.standingOrder === 'pause') await agent.pause();
+  await aborted(signal);
+  if (agent.state === 'running' || agent.state === 'paused') await agent.stop({ trigger: 'signal' });
+  await attachment.detach();
+}
+
+/** Runs the example agents until the signal aborts. It resolves once they are up, or after a moment if they must wait. */
+export async function startDemo(url: string, dir: string, signal: AbortSignal): Promise<{ ended: Promise<unknown> }> {
+  const policy = { restart: 'on-failure', maxRestarts: 5, backoffMs: 2000, graceMs: 2000, ttlMs: 10_000 } as const;
+  const agents = [
+    watchDisk(url, dir, signal),
+    ...Object.entries(PROGRAMS).map(([id, code]) =>
+      exec(
+        [process.execPath, '-e', code],
+        { ...policy, url, id, quiet: true, profile: { version: '1.0.0', labels } },
+        signal,
+      ),
+    ),
+  ];
+  const ended = Promise.all(
+    agents.map((agent) => agent.catch((error) => signal.aborted || note(`a demo agent ended: ${messageOf(error)}`))),
+  );
+  const client = new Client({ url });
+  for (let tries = 0; tries < 20; tries++) {
+    const { items } = await client.agents.list({ label: 'demo=true', state: 'running' });
+    if (items.length >= agents.length) break;
+    await sleep(50);
+  }
+  return { ended };
+}

@@ -1,0 +1,103 @@
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf, natsOptions, WakelineError } from '@wakeline/domain';
+import { openEmbedded, type Database } from '@wakeline/projection';
+import { Host, readConfig } from '@wakeline/service';
+import type { Shared } from '../flags.js';
+import { note, printJson } from '../output.js';
+import { SERVICE_NAMES, Services } from '../services.js';
+import { aborted, stopSignal } from '../signals.js';
+import { startDemo } from './demo.js';
+import { lockFolder } from './folder-lock.js';
+import { findNats } from './nats-binary.js';
+import { NatsServer } from './nats-server.js';
+import { freePort } from './ports.js';
+
+export interface DevOptions extends Shared {
+  data: string;
+  port: number;
+  natsPort: number;
+  demo?: boolean;
+}
+
+export async function dev(options: DevOptions): Promise<void> {
+  const dir = resolve(options.data);
+  const config = readConfig(process.env);
+  if (!config.natsUrl && options.port === options.natsPort && options.port !== 0) {
+    throw new WakelineError('validation', `--port and --nats-port are both ${options.port}; they must differ`);
+  }
+  await lockFolder(dir);
+  await freePort(options.port, '--port');
+  const [nats, embedded] = await Promise.all([
+    config.natsUrl ? undefined : startNats(dir, options.natsPort),
+    config.databaseUrl ? undefined : openViews(join(dir, 'views')),
+  ]);
+  const natsUrl = nats?.url ?? config.natsUrl ?? '';
+  const logLevel = config.logLevel ?? 'warn';
+  const destination = options.json ? process.stderr : { write: noteLogLine };
+  const host = new Host(
+    { ...config, natsUrl, logLevel, host: '127.0.0.1', port: options.port, drainMs: 0 },
+    destination,
+  );
+  const services = new Services(host, embedded);
+
+  // Until here a signal may end the process as usual: the watchdog takes nats-server with it.
+  const signal = stopSignal();
+  try {
+    const url = await Promise.race([services.start(SERVICE_NAMES), aborted(signal)]);
+    await caughtUp(host, signal);
+    if (!url || signal.aborted) return;
+    const demo = options.demo ? await startDemo(url, dir, signal) : undefined;
+    announce(url, `nats://${natsOptions(natsUrl).servers.join(',')}`, dir, options);
+    await aborted(signal);
+    await demo?.ended;
+  } finally {
+    await services.stop();
+    await nats?.stop();
+  }
+}
+
+async function startNats(dir: string, port: number): Promise<NatsServer> {
+  const server = new NatsServer(await findNats(note), dir, await freePort(port, '--nats-port'), note);
+  await server.start();
+  return server;
+}
+
+function openViews(dir: string): Promise<Database> {
+  if (!existsSync(dir)) note('setting up the embedded database; this takes a few seconds, once');
+  return openEmbedded(dir, {
+    onDiscard: (error) => note(`the views won't open (${messageOf(error)}); rebuilding them from the log`),
+  });
+}
+
+/** A stalled view won't catch up, and has said so; the rest of Wakeline works without it. */
+async function caughtUp(host: Host, signal: AbortSignal): Promise<void> {
+  for (let round = 1; !signal.aborted; round++) {
+    const waiting = host.unready().filter((why) => !why.includes('stalled'));
+    if (waiting.length === 0) return;
+    if (round % 200 === 0) note(`waiting for ${waiting.join('; ')}`);
+    await sleep(25);
+  }
+}
+
+function announce(url: string, natsUrl: string, data: string, { json, demo }: DevOptions): void {
+  if (json) return printJson({ url, natsUrl, data });
+  const wakeline = process.env.npm_lifecycle_event === 'start' ? 'npx wakeline' : 'wakeline';
+  const where = url.endsWith(':7420') ? '' : ` --url ${url}`;
+  const next = demo
+    ? ['agent list', 'agent pause ticker', 'tail'].map((words) => words + where)
+    : [`exec${where} --id hello -- sleep 600`, `agent list${where}`];
+  console.log(
+    [`Wakeline is ready at ${url}`, `  NATS  ${natsUrl}`, `  Data  ${data}`, '', 'In another terminal, try:']
+      .concat(next.map((words) => `  ${wakeline} ${words}`))
+      .join('\n'),
+  );
+}
+
+function noteLogLine(line: string): void {
+  const { msg, service, projection, subject, error, err } = JSON.parse(line) as Record<string, string> & {
+    err?: Error;
+  };
+  note([service ?? projection ?? subject, msg, error ?? err?.stack].filter(Boolean).join(': '));
+}

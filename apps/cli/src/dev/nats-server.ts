@@ -1,0 +1,71 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf, WakelineError } from '@wakeline/domain';
+import { describeExit, ProcessGroup } from '../process-group.js';
+import type { NatsBinary } from './nats-binary.js';
+
+const GRACE_MS = 10_000;
+const RESTART_MS = 1000;
+
+/** A nats-server as our child, with its store in `<data>/log`. If it dies, it is started again. */
+export class NatsServer {
+  private group: ProcessGroup | undefined;
+  private stopping = false;
+
+  constructor(
+    private readonly binary: NatsBinary,
+    private readonly dataDir: string,
+    private readonly port: number,
+    private readonly warn: (message: string) => void,
+  ) {}
+
+  get url(): string {
+    return `nats://127.0.0.1:${this.port}`;
+  }
+
+  async start(): Promise<void> {
+    // The store's path is relative, so that no character in the folder's name can upset the file's syntax.
+    const jetstream = { store_dir: 'log', ...(this.binary.syncs && { sync_interval: 'always' }) };
+    await writeFile(
+      join(this.dataDir, 'nats.conf'),
+      JSON.stringify({ listen: `127.0.0.1:${this.port}`, jetstream }, null, 2),
+    );
+    await this.launch();
+    void this.keepUp();
+  }
+
+  async stop(): Promise<void> {
+    this.stopping = true;
+    await this.group?.stop(GRACE_MS, 'SIGINT');
+  }
+
+  private async launch(): Promise<void> {
+    let ready = (): void => undefined;
+    const started = new Promise<void>((resolve) => (ready = resolve));
+    const onStderr = (chunk: Buffer): void => {
+      if (chunk.includes('Server is ready')) ready();
+      for (const line of chunk.toString().match(/\[(ERR|FTL)\].*/g) ?? []) this.warn(`nats-server: ${line}`);
+    };
+    this.group = await ProcessGroup.start([this.binary.path, '-c', 'nats.conf'], {
+      cwd: this.dataDir,
+      stdio: 'ignore',
+      onStderr,
+    });
+    const exit = await Promise.race([started, this.group.exited]);
+    if (exit) {
+      const stderr = exit.stderr.split('\n').at(-1) ?? '';
+      throw new WakelineError('unavailable', `nats-server did not start: ${describeExit({ ...exit, stderr })}`);
+    }
+  }
+
+  private async keepUp(): Promise<void> {
+    while (this.group) {
+      const exit = await this.group.exited;
+      if (!this.stopping) this.warn(`nats-server ended (${describeExit({ ...exit, stderr: '' })}); starting it again`);
+      await sleep(RESTART_MS);
+      if (this.stopping) return;
+      await this.launch().catch((error: unknown) => this.warn(messageOf(error)));
+    }
+  }
+}

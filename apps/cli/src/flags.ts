@@ -1,0 +1,92 @@
+import { fromText, messageOf, type Field } from '@wakeline/domain';
+import { InvalidArgumentError, Option, type Command } from 'commander';
+
+/** The options that every command takes. */
+export interface Shared {
+  url?: string;
+  json?: boolean;
+  retryMs?: number;
+}
+
+const SINGULAR: Record<string, string> = { labels: 'label', capabilities: 'capability' };
+
+export function subcommand(parent: Command, name: string, help: string): Command {
+  return parent
+    .command(name)
+    .description(help)
+    .option(
+      '--url <url>',
+      'Where Wakeline is, over http:// or nats:// (default: WAKELINE_URL, or http://127.0.0.1:7420)',
+    )
+    .option('--json', 'Print JSON');
+}
+
+export function wholeNumber(min: number, max: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    throw new InvalidArgumentError(`It must be a whole number from ${min} to ${max}.`);
+  };
+}
+
+/** Gives a command one flag for each field. The function that it returns reads the input that they were given. */
+export function addFields(command: Command, fields: readonly Field[]): () => Record<string, unknown> {
+  for (const field of fields) command.addOption(optionFor(field));
+  return () =>
+    Object.fromEntries(Object.entries(command.opts()).filter(([key]) => fields.some(({ name }) => name === key)));
+}
+
+function optionFor(field: Field): Option {
+  const { name, type, required, schema } = field;
+  const flag = `${SINGULAR[name] ? `--${SINGULAR[name]}, ` : ''}--${name.replace(/[A-Z]/g, (upper) => `-${upper.toLowerCase()}`)}`;
+  const simple = typeof schema.default === 'string' || typeof schema.default === 'number';
+  const notes = [
+    schema.enum?.join(', '),
+    simple && `default: ${JSON.stringify(schema.default)}`,
+    required && 'required',
+  ];
+  const help = (...more: string[]): string => {
+    const note = [...notes, ...more].filter(Boolean).join('; ');
+    return note ? `${field.help} (${note})` : field.help;
+  };
+  if (type === 'boolean') {
+    const option = new Option(schema.default === true ? `${flag} <true|false>` : flag, help());
+    return option.required ? option.argParser((text) => fromText(field, text)) : option;
+  }
+  if (type === 'object') {
+    return new Option(`${flag} <key=value>`, help('repeatable', 'or JSON')).argParser((text, before?: object) => ({
+      ...before,
+      ...(text.startsWith('{') ? (json(text) as object) : pair(text)),
+    }));
+  }
+  if (type === 'array') {
+    const objects = (schema.items as Field['schema'] | undefined)?.type === 'object';
+    return new Option(
+      `${flag} <${objects ? 'name@version' : 'value'}>`,
+      help('repeatable', objects ? 'or JSON' : ''),
+    ).argParser((text, before: unknown[] = []) => before.concat(objects ? versioned(text) : text));
+  }
+  return new Option(`${flag} <${type === 'integer' ? 'number' : 'text'}>`, help()).argParser((text) =>
+    fromText(field, text),
+  );
+}
+
+function json(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new InvalidArgumentError(`It is not valid JSON: ${messageOf(error)}`);
+  }
+}
+
+function pair(text: string): object {
+  const at = text.indexOf('=');
+  if (at < 0) throw new InvalidArgumentError('It must be key=value.');
+  return { [text.slice(0, at)]: text.slice(at + 1) };
+}
+
+function versioned(text: string): unknown {
+  if (/^[[{]/.test(text)) return json(text);
+  const at = text.lastIndexOf('@');
+  if (at < 1) throw new InvalidArgumentError('It must be name@version, or JSON.');
+  return { name: text.slice(0, at), version: text.slice(at + 1) };
+}

@@ -1,0 +1,23 @@
+#!/usr/bin/env node
+import { messageOf, WakelineError } from '@wakeline/domain';
+import { printable } from './output.js';
+import { createProgram } from './program.js';
+
+// A reader such as `head` may leave before the output ends.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
+
+const program = createProgram();
+let json = false;
+program.hook('preAction', (_, command) => {
+  json = command.optsWithGlobals<{ json?: boolean }>().json === true;
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  process.exitCode = 1;
+  const problem = error instanceof WakelineError ? error : new WakelineError('internal', messageOf(error));
+  console.error(json ? JSON.stringify(problem) : `wakeline: ${problem.message.split('\n').map(printable).join('\n')}`);
+}
+// Output to a pipe is written in the background, and a library may still hold a timer or a socket.
+process.stdout.write('', () => process.stderr.write('', () => process.exit()));

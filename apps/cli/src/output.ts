@@ -1,0 +1,15 @@
+/** Users' text as one line that can't move the cursor, recolour the terminal or reverse what follows. */
+export function printable(text: string): string {
+  return text
+    .replace(/[\t\r\n]+/g, ' ')
+    .replace(/[\p{Cc}\p{Cs}\p{Bidi_Control}]/gu, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+/** A line for a person, kept apart from the output that a program may be reading. */
+export function note(message: string): void {
+  console.error(`wakeline: ${printable(message)}`);
+}
+
+export function printJson(value: unknown): void {
+  console.log(JSON.stringify(value));
+}

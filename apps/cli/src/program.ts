@@ -1,0 +1,87 @@
+import { createRequire } from 'node:module';
+import { allEvents, fieldsOf, KINDS, Register } from '@wakeline/domain';
+import { Argument, Command, Option } from 'commander';
+import { addKind } from './api/kind-commands.js';
+import { addFields, subcommand, wholeNumber, type Shared } from './flags.js';
+import type { DevOptions } from './dev/dev.js';
+import type { ExecOptions } from './exec/exec.js';
+
+/** The whole command line. Each command's code loads only when it runs, so that help stays quick. */
+export function createProgram(): Command {
+  const { version } = createRequire(import.meta.url)('../package.json') as { version: string };
+  const program = new Command('wakeline')
+    .description('A control plane for fleets of AI agents')
+    .version(version)
+    .option('--url <url>', 'Where Wakeline is; every command takes it')
+    .option('--json', 'Print JSON; every command takes it')
+    .enablePositionalOptions()
+    .showHelpAfterError('(add --help for usage)');
+
+  subcommand(program, 'dev', 'Run all of Wakeline on this machine, on loopback')
+    .option('--data <dir>', 'Where to keep the log and the views', '.wakeline')
+    .option('--port <port>', 'The HTTP port; 0 picks a free one', wholeNumber(0, 65_535), 7420)
+    .option('--nats-port <port>', 'The NATS port; 0 picks a free one', wholeNumber(0, 65_535), 4222)
+    .option('--demo', 'Add a few example agents to watch')
+    .action(async (_, command: Command) => (await import('./dev/dev.js')).dev(command.optsWithGlobals<DevOptions>()));
+
+  const exec = subcommand(program, 'exec', 'Supervise any program as an agent')
+    .usage('[options] -- <program> [arguments...]')
+    .argument('<program...>', 'The program and its arguments; no shell reads them')
+    .option('--id <id>', "The agent's id; by default one made from the host name")
+    .addOption(
+      new Option('--restart <policy>', 'When to run it again')
+        .choices(['never', 'on-failure', 'always'])
+        .default('never'),
+    )
+    .option(
+      '--max-restarts <count>',
+      'Give up after this many restarts in a row that each last under a minute',
+      wholeNumber(0, 1e6),
+      5,
+    )
+    .option(
+      '--backoff-ms <ms>',
+      'The wait before the first restart; it doubles, up to 30 s',
+      wholeNumber(0, 30_000),
+      500,
+    )
+    .option('--grace-ms <ms>', 'The time from SIGTERM to SIGKILL', wholeNumber(0, 3_600_000), 10_000)
+    .option('--ttl-ms <ms>', 'The lease ends after this much silence', wholeNumber(1000, 3_600_000), 10_000)
+    .option(
+      '--wait-ms <ms>',
+      "How long to wait out another holder's lease (default: its own term and 10 s)",
+      wholeNumber(0, 86_400_000),
+    )
+    .option('--probe-port <port>', 'Serve /health/live and /health/ready on this port', wholeNumber(1, 65_535))
+    .option('--probe-host <address>', 'The address for those probes; in a pod, 0.0.0.0', '127.0.0.1')
+    .passThroughOptions();
+  const profileOf = addFields(
+    exec,
+    fieldsOf(Register).map((field) => ({ ...field, required: false })),
+  );
+  exec.action(async (argv: string[]) => {
+    const options = { ...exec.optsWithGlobals<ExecOptions>(), profile: profileOf() };
+    process.exitCode = await (await import('./exec/exec.js')).exec(argv, options);
+  });
+
+  for (const kind of KINDS) addKind(program, kind);
+
+  const tail = subcommand(program, 'tail', 'Show the latest events, and follow new ones')
+    .option('-n, --lines <count>', 'How many past events to show', wholeNumber(0, 1000), 10)
+    .option('--no-follow', 'Exit after the past events');
+  const filterOf = addFields(
+    tail,
+    fieldsOf(allEvents.input).filter(({ name }) => ['kind', 'id', 'type', 'after'].includes(name)),
+  );
+  tail.action(async () => {
+    const options = tail.optsWithGlobals<Shared & { lines: number; follow: boolean }>();
+    await (await import('./api/tail.js')).tail(filterOf(), options);
+  });
+
+  subcommand(program, 'serve', 'Run one service, as in a pod; the environment configures it')
+    .addArgument(new Argument('<service>').choices(['gateway', 'lifecycle', 'registry', 'persistence']))
+    .option('--port <port>', 'The HTTP port (default: WAKELINE_PORT, or 7420)', wholeNumber(0, 65_535))
+    .action(async (name: string, { port }: { port?: number }) => (await import('./serve.js')).serve(name, port));
+
+  return program;
+}

@@ -1,0 +1,66 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { WakelineError } from '@wakeline/domain';
+import { gateway } from '@wakeline/gateway';
+import { lifecycle } from '@wakeline/lifecycle';
+import { persistence } from '@wakeline/persistence';
+import { openPostgres, type Database } from '@wakeline/projection';
+import { registry } from '@wakeline/registry';
+import { startService, type Host, type RunningService, type ServiceDefinition } from '@wakeline/service';
+import { portTaken } from './dev/ports.js';
+
+/** Past this, a process that can't finish stopping gives up. The log has all that was acknowledged. */
+const STOP_MS = 20_000;
+
+const SERVICES: Record<string, (database: () => Database) => ServiceDefinition> = {
+  lifecycle,
+  registry: (database) => registry(database()),
+  persistence: (database) => persistence(database()),
+  gateway,
+};
+
+export const SERVICE_NAMES = Object.keys(SERVICES);
+
+/** The services of one process. The last one named serves HTTP, and is the first to stop. */
+export class Services {
+  private readonly running: RunningService[] = [];
+
+  constructor(
+    private readonly host: Host,
+    private database?: Database,
+  ) {}
+
+  /** Returns the URL that they answer at. */
+  async start(names: readonly string[]): Promise<string> {
+    for (const name of names) {
+      const definition = SERVICES[name]?.(() => this.openDatabase(name));
+      if (definition) this.running.unshift(await startService(definition, this.host));
+    }
+    const url = await this.running[0]?.listen().catch((error: NodeJS.ErrnoException) => {
+      throw error.code === 'EADDRINUSE' ? portTaken(this.host.config.port, '--port') : error;
+    });
+    return url ?? '';
+  }
+
+  async stop(): Promise<void> {
+    const { draining, config, logger } = this.host;
+    setTimeout(() => {
+      logger.error('could not finish stopping in time');
+      process.exit(1);
+    }, config.drainMs + STOP_MS).unref();
+    draining.abort();
+    // Load balancers need a moment to see the failed readiness, and go on sending requests until they do.
+    if (this.running.length > 0) await sleep(config.drainMs);
+    for (const service of this.running) await service.close();
+    await this.database?.destroy();
+  }
+
+  private openDatabase(service: string): Database {
+    const { config, logger } = this.host;
+    if (this.database) return this.database;
+    if (!config.databaseUrl)
+      throw new WakelineError('validation', `The ${service} service needs WAKELINE_DATABASE_URL`);
+    return (this.database = openPostgres(config.databaseUrl, ({ message }) =>
+      logger.warn({ error: message }, 'lost a database connection'),
+    ));
+  }
+}
