@@ -3,14 +3,11 @@ import { JetStreamApiCodes, JetStreamApiError, jetstreamManager } from '@nats-io
 import type { JetStreamClient, JetStreamManager, MsgRequest } from '@nats-io/jetstream';
 import type { NatsConnection } from '@nats-io/transport-node';
 import { LIMITS, LIVE, LOG, messageOf, WakelineError } from '@wakeline/domain';
+import { Appender, type Appended } from './appender.js';
 import type { Entry } from './entry.js';
 
 export const STREAM = 'WAKELINE';
 const TIMEOUT_MS = 3000;
-const CONFLICTS: number[] = [
-  JetStreamApiCodes.StreamWrongLastSequence,
-  JetStreamApiCodes.StreamWrongLastSequenceUnknown,
-];
 
 /**
  * The stream. Every read here is answered by its leader, and none makes a consumer.
@@ -18,6 +15,7 @@ const CONFLICTS: number[] = [
  */
 export class Log extends EventEmitter<{ doubt: [] }> {
   readonly js: JetStreamClient;
+  private readonly appender: Appender;
 
   private constructor(
     readonly nats: NatsConnection,
@@ -25,6 +23,7 @@ export class Log extends EventEmitter<{ doubt: [] }> {
   ) {
     super();
     this.js = manager.jetstream();
+    this.appender = new Appender(nats, TIMEOUT_MS);
     this.setMaxListeners(0);
     nats.subscribe(`$JS.EVENT.ADVISORY.STREAM.*.${STREAM}`, { callback: () => void this.emit('doubt') });
     void (async (): Promise<void> => {
@@ -38,34 +37,27 @@ export class Log extends EventEmitter<{ doubt: [] }> {
 
   /** Makes the stream unless it exists. The settings of an existing one are its operator's to change. */
   async create(replicas: number): Promise<void> {
-    try {
-      await this.manager.streams.info(STREAM);
-    } catch (error) {
+    this.appender.grouping = false;
+    const [major = 0, minor = 0] = this.nats.info?.version.split('.').map(Number) ?? [];
+    const hasBatches = major > 2 || minor >= 12;
+    const { config } = await this.manager.streams.info(STREAM).catch((error: unknown) => {
       if (!(error instanceof JetStreamApiError) || error.code !== JetStreamApiCodes.StreamNotFound) throw error;
-      await this.manager.streams.add({
+      return this.manager.streams.add({
         name: STREAM,
         subjects: [`${LOG}>`],
         storage: 'file',
         num_replicas: replicas,
         max_msg_size: LIMITS.messageBytes,
         republish: { src: `${LOG}>`, dest: `${LIVE}>` },
+        ...(hasBatches && { allow_atomic: true }),
       });
-    }
+    });
+    this.appender.grouping = hasBatches && config.allow_atomic === true;
   }
 
-  /**
-   * Appends if the subject's last message is still at `expected`, which is 0 for a new entity.
-   * After `unclear`, the message may or may not be stored: only a read can tell.
-   */
-  async append(subject: string, body: Uint8Array, expected: number): Promise<number | 'conflict' | 'unclear'> {
-    try {
-      const { seq } = await this.js.publish(subject, body, { expect: { lastSubjectSequence: expected } });
-      return seq > 0 ? seq : 'unclear';
-    } catch (error) {
-      if (!(error instanceof JetStreamApiError)) return 'unclear';
-      if (CONFLICTS.includes(error.code)) return 'conflict';
-      throw unavailable(error);
-    }
+  /** Appends if the subject's last message is still at `expected`, which is 0 for a new entity. */
+  append(subject: string, body: Uint8Array, expected: number): Promise<Appended> {
+    return this.appender.append(subject, body, expected);
   }
 
   at(position: number): Promise<Entry | undefined> {
