@@ -1,0 +1,38 @@
+import { Child, startDev, until, wakeline } from '@testing';
+import getPort from 'get-port';
+
+let dev;
+beforeAll(async () => (dev = await startDev()));
+
+const python = (id) => new Child('python3', ['examples/agent.py', id], { env: { WAKELINE_URL: dev.url } });
+const order = async (verb, id) => (await wakeline(['agent', verb, id, '--url', dev.url]).result()).code;
+
+it('runs, obeys all four orders, and leaves cleanly', async () => {
+  const agent = python('counter');
+  await agent.prints(/^2$/m);
+  for (const verb of ['pause', 'resume', 'stop', 'start']) expect(await order(verb, 'counter')).toBe(0);
+  expect(await agent.kill('SIGTERM')).toBe(0);
+  expect((await dev.api.reaches('counter', 'stopped')).state).toBe('stopped');
+  await until(async () => (await dev.api.agent('counter')).lease === null);
+  expect((await dev.api.path('counter')).join(' ')).toBe(
+    'starting running paused running stopping stopped starting running stopping stopped',
+  );
+});
+
+it('is refused as a second holder, and stops when it loses its lease', async () => {
+  const first = python('held');
+  await first.prints(/^1$/m);
+  expect(await python('held').result()).toMatchObject({ code: 1, stderr: expect.stringContaining('held is held by') });
+  await dev.api.must('held', 'transition', { to: 'failed' });
+  expect(await first.result()).toMatchObject({ code: 1, stderr: expect.stringContaining('does not hold held') });
+});
+
+it("supervises Python's web server", async () => {
+  const port = await getPort();
+  const server = ['python3', '-m', 'http.server', port, '--bind', '127.0.0.1'];
+  wakeline(['exec', '--url', dev.url, '--id', 'web', '--', ...server]);
+  await until(async () => (await fetch(`http://127.0.0.1:${port}`)).ok);
+  await dev.api.reaches('web', 'running');
+  expect(await order('stop', 'web')).toBe(0);
+  await expect(fetch(`http://127.0.0.1:${port}`)).rejects.toThrow('fetch failed');
+});
