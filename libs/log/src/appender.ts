@@ -3,7 +3,10 @@ import { headers, nuid, type MsgHdrs, type NatsConnection } from '@nats-io/trans
 import { WakelineError } from '@wakeline/domain';
 
 const MAX_GROUP = 256;
-const CONFLICTS: number[] = [JetStreamApiCodes.StreamWrongLastSequence, JetStreamApiCodes.StreamWrongLastSequenceUnknown];
+const CONFLICTS: number[] = [
+  JetStreamApiCodes.StreamWrongLastSequence,
+  JetStreamApiCodes.StreamWrongLastSequenceUnknown,
+];
 
 /** The message's position; or `conflict`; or `unclear`, when only a read can tell whether it was stored. */
 export type Appended = number | 'conflict' | 'unclear';
@@ -65,7 +68,9 @@ export class Appender {
     const ack = await this.send(append, headersOf(append));
     if (!ack?.error) return ack?.seq || 'unclear';
     if (CONFLICTS.includes(ack.error.err_code)) return 'conflict';
-    throw new WakelineError('unavailable', `The log refused the event: ${ack.error.description}`, { reason: 'log_away' });
+    throw new WakelineError('unavailable', `The log refused the event: ${ack.error.description}`, {
+      reason: 'log_away',
+    });
   }
 
   /** Returns false if the batch was refused. One conflict refuses all of it, so each append must then go alone. */

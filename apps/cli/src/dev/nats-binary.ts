@@ -25,7 +25,9 @@ export function cacheFolder(): string {
 }
 
 async function inspect(path: string): Promise<NatsBinary | undefined> {
-  const { stdout } = await promisify(execFile)(path, ['--version'], { timeout: 10_000 }).catch(() => ({ stdout: '' }));
+  const { stdout } = await promisify(execFile)(path, ['--version'], { env: process.env, timeout: 10_000 }).catch(
+    () => ({ stdout: '' }),
+  );
   const [version, major, minor] = /(\d+)\.(\d+)\.\d+/.exec(stdout) ?? [];
   const number = Number(major) * 1000 + Number(minor);
   return version && number >= 2009 ? { path, version, syncs: number >= 2010 } : undefined;

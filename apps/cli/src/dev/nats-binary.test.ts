@@ -1,0 +1,75 @@
+import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { defer, tempDir } from '@testing';
+import { findNats } from './nats-binary.js';
+import { downloadRelease } from './nats-release.js';
+
+const NAME = `nats-server-v2.15.1-${process.platform}-${process.arch === 'x64' ? 'amd64' : process.arch}`;
+
+function standIn(dir, version) {
+  mkdirSync(dir, { recursive: true });
+  writeFileSync(join(dir, 'nats-server'), `#!/bin/sh\necho "nats-server: v${version}"\n`, { mode: 0o755 });
+}
+
+let files, requests, said, makers, bin;
+const find = (sources = [makers]) => findNats((message) => said.push(message), sources);
+
+// The makers' download site, with the layout of their releases.
+beforeAll(async () => {
+  const server = createServer(({ url }, response) => {
+    requests++;
+    response.statusCode = files[url] ? 200 : 404;
+    response.end(files[url]);
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  defer(() => server.close());
+  const base = `http://127.0.0.1:${server.address().port}`;
+  makers = { name: 'the makers', get: (into) => downloadRelease(into, (message) => said.push(message), base) };
+});
+
+const { PATH } = process.env;
+beforeEach(() => {
+  const dir = tempDir();
+  standIn(join(dir, NAME), '2.15.1');
+  const archive = execFileSync('tar', ['-cz', NAME], { cwd: dir });
+  const sum = createHash('sha256').update(archive).digest('hex');
+  files = {
+    [`/v2.15.1/${NAME}.tar.gz`]: archive,
+    '/v2.15.1/SHA256SUMS': `${'0'.repeat(64)}  other.zip\n${sum}  ${NAME}.tar.gz\n`,
+  };
+  [requests, said, bin] = [0, [], tempDir()];
+  // Too old to be of use, and it hides any that this machine has.
+  standIn(bin, '2.8.4');
+  Object.assign(process.env, { PATH: `${bin}:${PATH}`, WAKELINE_CACHE: tempDir() });
+});
+
+it('uses 2.10 or later from PATH', async () => {
+  standIn(bin, '2.10.0');
+  expect([await find(), requests]).toEqual([{ path: 'nats-server', version: '2.10.0', syncs: true }, 0]);
+});
+
+it('otherwise gets one, once, from the first source that works, and shows progress', async () => {
+  standIn(bin, '2.9.10');
+  const broken = { name: 'a broken source', get: () => Promise.reject(new Error('offline')) };
+  const first = await find([broken, makers]);
+  expect(first).toMatchObject({ version: '2.15.1', path: expect.stringContaining(process.env.WAKELINE_CACHE) });
+  expect(said.join('\n')).toMatch(/getting nats-server from the makers…\n.*100%/);
+  expect([await find(), requests]).toEqual([first, 2]);
+});
+
+it('keeps nothing that fails its checksum, and says what to install', async () => {
+  files[`/v2.15.1/${NAME}.tar.gz`] = Buffer.from('tampered');
+  await expect(find()).rejects.toThrow(/does not match its checksum\nPut nats-server 2.10 or later on PATH/);
+  expect(readdirSync(process.env.WAKELINE_CACHE)).toEqual([]);
+});
+
+it('settles for 2.9 with a warning', async () => {
+  standIn(bin, '2.9.10');
+  files = {};
+  expect(await find()).toMatchObject({ version: '2.9.10', syncs: false });
+  expect(said.at(-1)).toMatch(/^warning: nats-server 2.9.10 can lose acknowledged events/);
+});

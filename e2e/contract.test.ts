@@ -1,0 +1,222 @@
+import { createHash } from 'node:crypto';
+import { plainClient, startDev, until } from '@testing';
+import { AGENT_STATES, NEXT } from '@wakeline/domain';
+import { headers } from 'nats';
+
+let api, nats;
+beforeAll(async () => {
+  const dev = await startDev();
+  [api, nats] = [dev.api, await plainClient(dev.natsUrl)];
+});
+
+async function ask(subject, body, fields = {}) {
+  const sent = headers();
+  for (const [name, value] of Object.entries(fields)) sent.set(name, value);
+  const reply = await nats.request(`wakeline.v1.${subject}`, JSON.stringify(body), { timeout: 20_000, headers: sent });
+  return { status: Number(reply.headers?.get('Nats-Service-Error-Code') || 200), body: reply.json() };
+}
+
+const TRANSPORTS = {
+  http: {
+    command: (id, verb, input, fields) => api.command(id, verb, input, fields),
+    get: (id, minPosition) => api.get(`/v1/agents/${id}?minPosition=${minPosition}`),
+    list: (filter) => api.get(`/v1/agents?${new URLSearchParams(filter)}`),
+    health: (id) => api.get(`/v1/agents/${id}/health`),
+  },
+  nats: {
+    command: (id, verb, input = {}, fields) => ask(`cmd.agent.${id}.${verb}`, input, fields),
+    get: (id, minPosition) => ask('query.agent.get', { id, minPosition }),
+    list: (filter) => ask('query.agent.list', filter),
+    health: (id) => ask('query.agent.health', { id }),
+  },
+};
+
+describe.each(Object.entries(TRANSPORTS))('over %s', (via, { command, get, list, health }) => {
+  let id;
+  let count = 0;
+  beforeEach(() => (id = `${via}-${++count}`));
+  const refused = (status, reason) => ({ status, body: { status, reason } });
+
+  it('registers, moves, and reads back the same entity', async () => {
+    const profile = { name: 'scout', version: '1', labels: { id }, capabilities: [{ name: 'search', version: '2' }] };
+    const first = await command(id, 'register', profile);
+    expect(first).toMatchObject({
+      status: 200,
+      body: { revision: 1, entity: { id, ...profile, state: 'unknown', startedAt: null } },
+    });
+    expect(first.body.event).toMatchObject({ specversion: '1.0', source: `/agents/${id}`, authid: 'unauthenticated' });
+    expect((await command(id, 'register', profile)).body).toEqual({ ...first.body, event: null });
+    const { position, entity } = (await command(id, 'transition', { to: 'failed', reason: 'nul \0 half \ud83d' })).body;
+    expect(entity.reason).toBe('nul \0 half \ud83d');
+    expect((await get(id, position)).body).toEqual(entity);
+    const filter = { state: 'failed', capability: 'search', label: `id=${id}`, minPosition: position };
+    expect((await list(filter)).body).toEqual({ items: [entity], next: null });
+  });
+
+  it('answers not_found for an agent that was never registered', async () => {
+    for (const answer of [await get(id, 0), await health(id), await command(id, 'start')]) {
+      expect(answer).toMatchObject({ status: 404, body: { code: 'not_found', detail: `There is no agent ${id}` } });
+    }
+  });
+
+  it('answers a repeat with the first result for 64 events, and another body with a conflict', async () => {
+    await api.create(id);
+    const key = { 'idempotency-key': 'once' };
+    const { event, position, revision } = (await command(id, 'transition', { to: 'starting', reason: 'go' }, key)).body;
+    for (let step = 0; step < 63; step++) await api.must(id, 'transition', { to: step % 2 ? 'starting' : 'failed' });
+    expect((await command(id, 'transition', { reason: 'go', to: 'starting' }, key)).body).toMatchObject({
+      event,
+      position,
+      revision,
+    });
+    expect(await command(id, 'transition', { to: 'starting' }, key)).toMatchObject(
+      refused(409, 'idempotency_key_reused'),
+    );
+    expect((await api.agent(id)).revision).toBe(65);
+  });
+
+  it('decides a refused command afresh', async () => {
+    await api.create(id);
+    const again = () => command(id, 'transition', { to: 'running' }, { 'Idempotency-Key': 'k' });
+    expect((await again()).status).toBe(409);
+    await api.must(id, 'transition', { to: 'starting' });
+    expect((await again()).status).toBe(200);
+  });
+
+  it('holds by lease, takes orders by heartbeat, and links the report to the order', async () => {
+    await api.create(id, 'starting', 'running');
+    const { lease, ttlMs, event } = (await command(id, 'attach')).body;
+    expect([lease, ttlMs]).toEqual([event.id, 10_000]);
+    expect(await command(id, 'attach')).toMatchObject(refused(409, 'lease_held'));
+    expect(await command(id, 'transition', { to: 'paused' })).toMatchObject(refused(409, 'lease_held'));
+    expect((await command(id, 'heartbeat', { lease })).body).toMatchObject({ event: null, order: null, revision: 4 });
+
+    const traceparent = `00-${'a'.repeat(32)}-${'b'.repeat(16)}-01`;
+    const order = (await command(id, 'pause', {}, { 'Correlation-Id': 'ticket-7', traceparent })).body;
+    expect(order).toMatchObject({ entity: { state: 'running' }, event: { traceparent } });
+    expect((await command(id, 'heartbeat', { lease })).body.order).toBe('pause');
+    const report = (await command(id, 'transition', { to: 'paused', lease })).body;
+    expect(report.event).toMatchObject({ causationid: order.event.id, correlationid: 'ticket-7' });
+
+    await command(id, 'detach', { lease });
+    expect(await command(id, 'heartbeat', { lease })).toMatchObject(refused(409, 'lease_lost'));
+  });
+
+  it('is healthy only while running and passing its own check', async () => {
+    await api.create(id, 'starting');
+    expect(await health(id)).toMatchObject(refused(503, 'not_running'));
+    await api.must(id, 'transition', { to: 'running' });
+    expect((await health(id)).status).toBe(200);
+    const { lease } = (await command(id, 'attach')).body;
+    expect((await health(id)).status).toBe(200);
+    await command(id, 'heartbeat', { lease, healthy: false });
+    await command(id, 'heartbeat', { lease: 'not-mine', healthy: true });
+    expect(await health(id)).toMatchObject(refused(503, 'unhealthy'));
+    await command(id, 'heartbeat', { lease });
+    expect((await health(id)).status).toBe(200);
+  });
+
+  it('fails an agent whose holder is silent, and tells that holder', async () => {
+    await api.create(id, 'starting', 'running');
+    const { lease } = (await command(id, 'attach', { ttlMs: 1000 })).body;
+    expect((await api.reaches(id, 'failed')).reason).toMatch(/^lease expired/);
+    expect((await api.history(id)).at(-1)).toMatchObject({ authid: 'sweeper', causationid: lease });
+    expect(await command(id, 'transition', { to: 'starting', lease })).toMatchObject(refused(409, 'lease_lost'));
+  });
+
+  it('fails an agent whose order nobody carries out', async () => {
+    await api.create(id);
+    expect((await command(id, 'start', { timeoutMs: 200 })).body.entity.state).toBe('starting');
+    expect((await api.reaches(id, 'failed')).reason).toBe('the order to start timed out: no process holds the agent');
+  });
+});
+
+it('allows exactly the legal ones of all 49 pairs of states', async () => {
+  const WAYS = { starting: 1, running: 2, paused: 3, stopping: 4, stopped: 5, unknown: 0 };
+  const line = ['starting', 'running', 'paused', 'stopping', 'stopped'];
+  const allowed = {};
+  for (const from of AGENT_STATES) {
+    allowed[from] = [];
+    for (const to of AGENT_STATES) {
+      await api.create(`${from}-${to}`, ...(from === 'failed' ? [from] : line.slice(0, WAYS[from])));
+      const { status } = await api.command(`${from}-${to}`, 'transition', { to });
+      if (status === 200) allowed[from].push(to);
+      else expect(status).toBe(409);
+    }
+  }
+  expect(allowed).toEqual(NEXT);
+});
+
+it('takes plain publishes in order, and shows live subscribers only what was stored', async () => {
+  const live = [];
+  nats.subscribe('wakeline.v1.event.agent.published', { callback: (_, message) => live.push(message.json()) });
+  nats.publish('wakeline.v1.cmd.agent.published.register', '{"name":"p","version":"1"}');
+  for (const to of ['starting', 'stopped', 'running'])
+    nats.publish('wakeline.v1.cmd.agent.published.transition', JSON.stringify({ to }));
+  await until(() => live.length === 3);
+  expect(live.map(({ data }) => data.to)).toEqual([undefined, 'starting', 'running']);
+});
+
+it('stores a hash chain that any JetStream consumer can check', async () => {
+  await api.create('chained', 'starting', 'running');
+  const consumer = await nats.jetstream().consumers.get('WAKELINE', { filterSubjects: 'wakeline.log.agent.chained' });
+  const [events, hashes] = [[], [undefined]];
+  for await (const message of await consumer.fetch({ max_messages: 3 })) {
+    events.push(message.json());
+    hashes.push(createHash('sha256').update(message.data).digest('hex'));
+  }
+  expect(events.map(({ prevhash }) => prevhash)).toEqual(hashes.slice(0, 3));
+  expect(await api.history('chained')).toEqual(events);
+});
+
+it('takes a retired agent out of lists and metrics, and retires an ephemeral one by itself', async () => {
+  const stopped = () => api.metric('wakeline_agents{state="stopped"}');
+  await api.must('pod', 'register', {
+    name: 'pod',
+    version: '1',
+    labels: { pod: '' },
+    ephemeral: true,
+    retireAfterMs: 1500,
+  });
+  await api.read('/v1/agents');
+  const before = await stopped();
+  for (const to of ['starting', 'stopping', 'stopped']) await api.must('pod', 'transition', { to });
+  await until(async () => (await stopped()) === before + 1);
+  await until(async () => (await api.agent('pod')).retired);
+  expect([(await api.read('/v1/agents?label=pod')).items, await stopped()]).toEqual([[], before]);
+  await until(async () => (await api.history('pod')).at(-1).type === 'wakeline.agent.retired.v1');
+});
+
+it('quarantines an agent whose history holds an invalid message, and no other', async () => {
+  await api.create('spoiled');
+  await nats.jetstream().publish('wakeline.log.agent.spoiled', 'junk');
+  await api.create('sound');
+  for (const answer of [
+    await api.command('spoiled', 'start'),
+    await api.get(`/v1/agents/spoiled?minPosition=${api.position}`),
+  ]) {
+    expect(answer).toMatchObject({ status: 503, body: { reason: 'quarantined' } });
+  }
+  expect([(await api.history('spoiled')).length, await api.metric('wakeline_agents_view_quarantined')]).toEqual([1, 1]);
+});
+
+it('describes every route in OpenAPI, and every route that it describes answers', async () => {
+  const { body: document } = await api.get('/openapi.json');
+  await api.create('described');
+  const verbs = 'register transition start stop pause resume retire attach heartbeat detach health events'.split(' ');
+  expect(Object.keys(document.paths).sort()).toEqual(
+    ['/v1/agents', '/v1/agents/{id}', '/v1/events', ...verbs.map((verb) => `/v1/agents/{id}/${verb}`)].sort(),
+  );
+  await api.read('/v1/events');
+  await api.agent('described');
+  for (const [path, operations] of Object.entries(document.paths)) {
+    const { status } = await api.send(Object.keys(operations)[0].toUpperCase(), path.replace('{id}', 'described'));
+    expect([path, status]).not.toEqual([path, 404]);
+  }
+  const { schema } = document.paths['/v1/agents/{id}/register'].post.requestBody.content['application/json'];
+  expect(schema).toMatchObject({ required: ['name', 'version'], properties: { name: { maxLength: 256 } } });
+  const refs = [...JSON.stringify(document).matchAll(/"\$ref":"#\/components\/schemas\/(\w+)"/g)].map(
+    ([, name]) => name,
+  );
+  expect(new Set(refs)).toEqual(new Set(Object.keys(document.components.schemas)));
+});

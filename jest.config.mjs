@@ -1,0 +1,32 @@
+const swc = ['@swc/jest', { jsc: { parser: { syntax: 'typescript', decorators: true }, target: 'es2022' } }];
+
+const common = {
+  extensionsToTreatAsEsm: ['.ts'],
+  transform: { '\\.ts$': swc },
+  moduleNameMapper: {
+    '^@wakeline/(.*)$': '<rootDir>/libs/$1/src/index.ts',
+    '^@testing$': '<rootDir>/testing/index.ts',
+    '^@testing/(.*)$': '<rootDir>/testing/$1.ts',
+    '^(\\.{1,2}/.*)\\.js$': '$1',
+  },
+  modulePathIgnorePatterns: ['<rootDir>/(\\.nx|\\.wakeline|dist)/'],
+  globalSetup: '<rootDir>/testing/global-setup.mjs',
+  globalTeardown: '<rootDir>/testing/global-teardown.mjs',
+  setupFilesAfterEnv: ['<rootDir>/testing/after-each-file.mjs'],
+};
+
+export default {
+  testTimeout: 180_000,
+  // Most files start servers, and spend much of their time waiting for them.
+  maxWorkers: 2,
+  reporters: ['default', '<rootDir>/testing/count-reporter.mjs'],
+  projects: [
+    {
+      ...common,
+      displayName: 'node',
+      testMatch: ['<rootDir>/{apps,libs,e2e}/**/*.test.ts', '!**/e2e/package.test.ts'],
+    },
+    { ...common, displayName: 'python', testMatch: ['<rootDir>/examples/**/*.test.ts'] },
+    { ...common, displayName: 'package', testMatch: ['<rootDir>/e2e/package.test.ts'] },
+  ],
+};

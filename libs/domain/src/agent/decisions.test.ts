@@ -1,0 +1,252 @@
+import { readFileSync } from 'node:fs';
+import { agent, AGENT_STATES, CloudEvent, eventType, readChange, validate } from '../index.js';
+
+const T0 = Date.parse('2026-01-01T00:00:00.000Z');
+const iso = (ms) => new Date(T0 + ms).toISOString();
+
+/** Runs commands through the decider and the fold, with a clock that only the test moves. */
+class Given {
+  state;
+  ms = 0;
+
+  constructor(profile = {}) {
+    this.do('register', { name: 'scout', version: '1', ...profile });
+  }
+
+  when(verb, input = {}) {
+    const context = { id: 'a', nowMs: T0 + this.ms, via: 'nats' };
+    if (verb === 'expire') return agent.expire(this.state, input, context);
+    const command = agent.commands[verb];
+    const valid = validate(command.input, input);
+    return this.state ? command.decide(this.state, valid, context) : command.create(valid, context);
+  }
+
+  do(verb, input) {
+    const { change, detail } = this.when(verb, input);
+    if (!change) throw new Error(detail ?? 'nothing changed');
+    const revision = (this.state?.revision ?? 0) + 1;
+    const data = JSON.parse(JSON.stringify(change.data));
+    const type = eventType('agent', change.name);
+    const event = { id: `e${revision}`, source: '/agents/a', type, time: iso(this.ms), revision, authid: 'ops', data };
+    this.state = agent.fold(this.state, readChange('agent', event), event);
+    return this;
+  }
+
+  moves(...states) {
+    for (const to of states) this.do('transition', { to, lease: this.state.lease?.id });
+    return this;
+  }
+
+  after(ms) {
+    this.ms += ms;
+    return this;
+  }
+}
+
+const WAY_TO = {
+  unknown: [],
+  starting: ['starting'],
+  running: ['starting', 'running'],
+  paused: ['starting', 'running', 'paused'],
+  stopping: ['starting', 'stopping'],
+  stopped: ['starting', 'stopping', 'stopped'],
+  failed: ['failed'],
+};
+const given = (state, profile) => new Given(profile).moves(...WAY_TO[state]);
+const held = (state) => new Given().do('attach').moves(...WAY_TO[state]);
+const refusal = (reason) => ({ outcome: 'refuse', code: 'conflict', reason });
+const nothing = { outcome: 'unchanged' };
+
+describe('transition', () => {
+  const ALLOWED = {
+    unknown: 'starting failed',
+    starting: 'running stopping failed',
+    running: 'paused stopping failed',
+    paused: 'running stopping failed',
+    stopping: 'stopped failed',
+    stopped: 'starting',
+    failed: 'starting',
+  };
+  const pairs = AGENT_STATES.flatMap((from) => AGENT_STATES.map((to) => [from, to]));
+
+  it.each(pairs)('%s to %s', (from, to) => {
+    const allowed = ALLOWED[from].split(' ');
+    const decision = given(from).when('transition', { to });
+    if (allowed.includes(to))
+      return expect(decision.change).toMatchObject({ name: 'transitioned', data: { from, to } });
+    expect(decision).toMatchObject(refusal('invalid_transition'));
+    expect(/can become (.*), not/.exec(decision.detail)[1].split(/, | or /)).toEqual(allowed);
+  });
+
+  it('honours from as a guard', () => {
+    expect(given('paused').when('transition', { from: 'starting', to: 'running' })).toMatchObject(
+      refusal('state_mismatch'),
+    );
+    expect(given('paused').when('transition', { from: 'paused', to: 'running' }).outcome).toBe('emit');
+  });
+
+  it('sets startedAt when a start reaches running, keeps it over a pause, and clears it on stop', () => {
+    const a = given('starting').after(1000).moves('running').after(1000).moves('paused');
+    expect(agent.summarize(a.state, T0 + 5000)).toMatchObject({ startedAt: iso(1000), uptimeMs: 0 });
+    expect(agent.summarize(a.moves('running').state, T0 + 5000)).toMatchObject({
+      startedAt: iso(1000),
+      uptimeMs: 4000,
+    });
+    expect(agent.summarize(a.moves('stopping', 'stopped').state, T0 + 5000)).toMatchObject({
+      startedAt: null,
+      uptimeMs: 0,
+    });
+  });
+});
+
+describe('register', () => {
+  it('does nothing for the same thing, in any order of keys', () => {
+    const a = given('running', { labels: { a: '1', b: '2' } });
+    expect(a.when('register', { labels: { b: '2', a: '1' }, version: '1', name: 'scout' })).toEqual(nothing);
+  });
+
+  it('never changes the name', () => {
+    expect(given('unknown').when('register', { name: 'other', version: '1' })).toMatchObject(refusal('name_fixed'));
+  });
+
+  it.each(AGENT_STATES)('changes the version when %s only if the agent is at rest', (state) => {
+    const { outcome } = given(state).when('register', { name: 'scout', version: '2' });
+    expect(outcome).toBe(['unknown', 'stopped', 'failed'].includes(state) ? 'emit' : 'refuse');
+  });
+
+  it('changes labels and capabilities at any time', () => {
+    const capabilities = [{ name: 'search', version: '1', metadata: { engine: 'x' } }];
+    const { state } = given('running', { labels: { a: '1' } }).do('register', {
+      name: 'scout',
+      version: '1',
+      capabilities,
+    });
+    expect([state.state, state.labels, state.capabilities]).toEqual(['running', {}, capabilities]);
+  });
+});
+
+describe('orders', () => {
+  const EFFECTS = {
+    start: { unknown: 'starting', stopped: 'starting', failed: 'starting' },
+    stop: { starting: 'stopping', running: 'stopping', paused: 'stopping' },
+    pause: { running: 'running' },
+    resume: { paused: 'paused' },
+  };
+
+  it.each(Object.keys(EFFECTS).flatMap((verb) => AGENT_STATES.map((state) => [verb, state])))(
+    '%s when %s',
+    (verb, state) => {
+      const after = EFFECTS[verb][state];
+      if (after) expect(given(state).do(verb).state).toMatchObject({ state: after, order: { verb, by: 'ops' } });
+      else expect(given(state).when(verb)).toMatchObject(refusal('invalid_transition'));
+    },
+  );
+
+  it('does not give an open order twice', () => {
+    expect(held('running').do('pause').when('pause')).toEqual(nothing);
+  });
+
+  it('is closed by the report, which names it as its cause', () => {
+    const a = held('running').do('pause');
+    expect(a.when('transition', { to: 'paused', lease: 'e2' }).cause.id).toBe(a.state.order.id);
+    expect(a.moves('paused').state.order).toBeNull();
+  });
+
+  it('fails the agent at its deadline and not before, and leaves the lease', () => {
+    const a = held('running').do('pause', { timeoutMs: 500 });
+    expect(agent.watch(a.state).dueMs).toBe(T0 + 500);
+    expect(a.after(499).when('expire')).toEqual(nothing);
+    expect(a.after(1).do('expire').state).toMatchObject({
+      state: 'failed',
+      reason: expect.stringContaining('order to pause timed out'),
+      lease: { id: 'e2' },
+    });
+  });
+
+  it('stands until it is lifted', () => {
+    const paused = held('running').do('pause').moves('paused', 'failed', 'starting', 'running', 'paused');
+    expect(paused.state.standingOrder).toBe('pause');
+    expect(paused.do('resume').state.standingOrder).toBeNull();
+    const stopped = held('running').do('stop').moves('stopped');
+    expect(stopped.state.standingOrder).toBe('stop');
+    expect(stopped.do('start').state.standingOrder).toBeNull();
+    expect(held('stopped').state.standingOrder).toBeNull();
+  });
+});
+
+describe('leases', () => {
+  it('refuse a second holder, and a transition without the lease', () => {
+    expect(held('running').when('attach')).toMatchObject(refusal('lease_held'));
+    expect(held('running').when('transition', { to: 'paused' })).toMatchObject(refusal('lease_held'));
+  });
+
+  it.each([
+    ['heartbeat', {}],
+    ['detach', {}],
+    ['transition', { to: 'failed' }],
+  ])('refuse %s with a stale lease', (verb, input) => {
+    const a = held('running').do('detach', { lease: 'e2' });
+    expect(a.when(verb, { ...input, lease: 'e2' })).toMatchObject(refusal('lease_lost'));
+    expect(a.do('attach').when(verb, { ...input, lease: 'e2' })).toMatchObject(refusal('lease_lost'));
+  });
+
+  it("end with an operator's move to failed", () => {
+    expect(held('running').do('transition', { to: 'failed' }).state).toMatchObject({ state: 'failed', lease: null });
+  });
+
+  it.each(AGENT_STATES)('expire when %s, and fail the agent unless it has ended', (state) => {
+    const expected = { state: state === 'stopped' ? 'stopped' : 'failed', lease: null };
+    expect(held(state).do('expire', { lease: 'e2' }).state).toMatchObject(expected);
+  });
+
+  it("don't expire for the silence of an earlier holder", () => {
+    expect(held('running').do('detach', { lease: 'e2' }).do('attach').when('expire', { lease: 'e2' })).toEqual(nothing);
+  });
+});
+
+describe('retire', () => {
+  it('refuses all but register afterwards, which brings the agent back', () => {
+    const a = given('stopped').do('retire');
+    for (const [verb, input] of [['start'], ['attach'], ['transition', { to: 'starting' }]]) {
+      expect(a.when(verb, input)).toMatchObject(refusal('retired'));
+    }
+    expect(a.when('retire')).toEqual(nothing);
+    expect(a.do('register', { name: 'scout', version: '1' }).state).toMatchObject({ retired: false, state: 'stopped' });
+  });
+
+  it('does not hide work that a holder is doing', () => {
+    expect(held('running').when('retire')).toMatchObject(refusal('lease_held'));
+    expect(held('stopped').do('retire').state).toMatchObject({ retired: true, lease: null });
+  });
+
+  it('comes by itself to an ephemeral agent, some time after it ends', () => {
+    const a = given('running', { ephemeral: true, retireAfterMs: 100 });
+    expect(a.after(1000).when('expire')).toEqual(nothing);
+    expect(a.moves('failed').after(99).when('expire')).toEqual(nothing);
+    expect(a.after(1).do('expire').state.retired).toBe(true);
+    expect(agent.watch(a.state).dueMs).toBeNull();
+    expect(given('failed').after(1e10).when('expire')).toEqual(nothing);
+  });
+});
+
+it('still reads a stored history that has every type of event', () => {
+  const lines = readFileSync(new URL('history.v1.jsonl', import.meta.url), 'utf8')
+    .trim()
+    .split('\n');
+  const events = lines.map((line) => CloudEvent.parse(JSON.parse(line)));
+  expect(new Set(events.map(({ type }) => type))).toEqual(
+    new Set(Object.keys(agent.events).map((name) => eventType('agent', name))),
+  );
+  expect(
+    events.reduce((state, event) => agent.fold(state, readChange('agent', event), event), undefined),
+  ).toMatchObject({
+    id: 'scout-1',
+    version: '1.1.0',
+    state: 'failed',
+    reason: 'out of memory',
+    labels: { team: 'search' },
+    lease: null,
+    retired: true,
+    revision: lines.length,
+  });
+});

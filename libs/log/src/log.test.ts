@@ -1,0 +1,141 @@
+import { jest } from '@jest/globals';
+import { Kvm } from '@nats-io/kv';
+import { emptyLog, lifeOf, openLog, profile, startNats, until, write } from '@testing';
+import { agent } from '@wakeline/domain';
+import { EntityLoader, follow, followEntity, logSubject, SNAPSHOT_BUCKET, Snapshots, STREAM } from './index.js';
+
+let log, loader;
+beforeAll(async () => {
+  log = await openLog(await startNats());
+  loader = new EntityLoader(log, new Snapshots(log, 1, () => {}));
+});
+beforeEach(() => emptyLog(log));
+afterEach(() => jest.restoreAllMocks());
+
+const subject = (id) => logSubject('agent', id);
+const append = (id, expected, text = id) => log.append(subject(id), Buffer.from(text), expected);
+const textAt = async (position) => Buffer.from((await log.at(position)).body).toString();
+const consumers = async () => (await log.manager.streams.info(STREAM)).state.consumer_count;
+
+describe('append', () => {
+  const ids = Array.from({ length: 600 }, (_, index) => `a${index}`);
+
+  it('gives each of many concurrent appends its own position', async () => {
+    const positions = await Promise.all(ids.map((id) => append(id, 0)));
+    expect(await Promise.all(positions.map(textAt))).toEqual(ids);
+  });
+
+  it('refuses only the stale ones among them, and stores the others once', async () => {
+    await append('a7', 0);
+    await append('a300', 0);
+    const results = await Promise.all(ids.map((id) => append(id, 0)));
+    expect(ids.filter((_, index) => typeof results[index] !== 'number')).toEqual(['a7', 'a300']);
+    expect([results[7], results[300], (await log.last()).position]).toEqual(['conflict', 'conflict', 600]);
+  });
+
+  it('lets one of several appends to one subject win', async () => {
+    const [, ...results] = await Promise.all([
+      append('first', 0),
+      append('a', 0, '1'),
+      append('a', 0, '2'),
+      append('a', 0, '3'),
+    ]);
+    expect(results.sort()).toEqual([2, 'conflict', 'conflict']);
+  });
+
+  it('calls the result unclear when nothing answers', async () => {
+    await log.manager.streams.delete(STREAM);
+    expect(await Promise.all(['a', 'b', 'c'].map((id) => append(id, 0)))).toEqual(['unclear', 'unclear', 'unclear']);
+    await log.create(1);
+  });
+});
+
+describe('load', () => {
+  async function readsFor(id) {
+    const reads = jest.spyOn(log.manager.streams, 'getMessage').mockClear();
+    return { entity: await loader.load(agent, id), reads: reads.mock.calls.length };
+  }
+
+  it('costs no more at 2,000 events than at 10, and remembers the last 64 commands', async () => {
+    await write(log, 'short', ...lifeOf('short', 10));
+    await write(log, 'long', ...lifeOf('long', 1995));
+    await loader.load(agent, 'long');
+    await write(log, 'long', ...lifeOf('long', 6).slice(1));
+    const [short, long] = [await readsFor('short'), await readsFor('long')];
+    expect(long.entity.state).toMatchObject({ revision: 2000, state: 'starting' });
+    expect(long.entity.recent).toHaveLength(64);
+    expect(long.reads).toBeLessThanOrEqual(short.reads);
+  });
+
+  it('leaves no consumer after 1,000 loads', async () => {
+    await write(log, 'a', ...lifeOf('a', 2));
+    for (let count = 0; count < 1000; count++) await loader.load(agent, 'a');
+    expect(await consumers()).toBe(0);
+  });
+
+  it.each([20, 40, 45])(
+    'trusts neither cache nor snapshot of a log that was replaced by one of %i events',
+    async (events) => {
+      await write(log, 'a', ...lifeOf('old', 40));
+      const known = await loader.load(agent, 'a');
+      await emptyLog(log);
+      await write(log, 'a', ...lifeOf('new', events));
+      expect((await loader.load(agent, 'a', known)).state).toMatchObject({ name: 'new', revision: events });
+    },
+  );
+
+  it('does without a snapshot that is damaged, deleted, or of another fold', async () => {
+    await write(log, 'a', ...lifeOf('a', 40));
+    const { state } = await loader.load(agent, 'a');
+    const bucket = await new Kvm(log.js).open(SNAPSHOT_BUCKET);
+    await bucket.put('agent.a.v1', (await bucket.get('agent.a.v1')).string().replace('"starting"', '"running"'));
+    expect((await loader.load(agent, 'a')).state).toEqual(state);
+    const newer = { ...agent, foldVersion: 2, fold: (count = 0) => count + 1 };
+    expect((await loader.load(newer, 'a')).state).toBe(40);
+    await bucket.destroy();
+    expect((await loader.load(agent, 'a')).state).toEqual(state);
+  });
+
+  it.each([
+    ['no JSON', () => append('a', 1, 'junk'), 'quarantined'],
+    ['a copy of the event before', async () => append('a', 1, await textAt(1)), 'quarantined'],
+    ['a known type with bad data', () => write(log, 'a', ['transitioned', { to: 'flying' }]), 'quarantined'],
+    ['a second registration', () => write(log, 'a', ['registered', profile('b')]), 'quarantined'],
+    ['an unknown type', () => write(log, 'a', ['teleported', {}]), 'newer_event'],
+  ])('names the position of a message that is %s', async (_, spoil, reason) => {
+    await write(log, 'a', ['registered', profile('a')]);
+    const known = await loader.load(agent, 'a');
+    await spoil();
+    const error = { code: 'unavailable', reason, message: expect.stringContaining('position 2') };
+    await expect(loader.load(agent, 'a')).rejects.toMatchObject(error);
+    await expect(loader.load(agent, 'a', known)).rejects.toMatchObject(error);
+  });
+});
+
+describe.each([follow, followEntity])('%p', (following) => {
+  it('gives the past and then the present with no gap, and leaves nothing behind', async () => {
+    await write(log, 'a', ...lifeOf('a', 1200));
+    const stop = new AbortController();
+    const positions = [];
+    const done = (async () => {
+      for await (const batch of following(log, subject('a'), 5, stop.signal))
+        positions.push(...batch.map((entry) => entry.position));
+    })();
+    await write(log, 'a', ...lifeOf('a', 301).slice(1));
+    await until(() => positions.at(-1) === 1500);
+    stop.abort();
+    await done;
+    expect(positions).toEqual(Array.from({ length: 1495 }, (_, index) => index + 6));
+    await until(async () => (await consumers()) === 0, 10_000);
+  });
+});
+
+it('does not pull far ahead of a reader that has stopped', async () => {
+  await Promise.all(Array.from({ length: 8000 }, (_, index) => append(`a${index}`, 0)));
+  const reader = follow(log, subject('*'), 0, new AbortController().signal);
+  await reader.next();
+  for (let trips = 0; trips < 200; trips++) await log.last();
+  const [{ delivered }] = await log.manager.consumers.list(STREAM).next();
+  expect(delivered.stream_seq).toBeLessThanOrEqual(3000);
+  await reader.return(undefined);
+});

@@ -1,0 +1,152 @@
+import { readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { emptyLog, lifeOf, newDatabase, openLog, query, startNats, tempDir, until, write } from '@testing';
+import { DATABASES, EMBEDDED_WORKER, run } from '@testing/databases';
+import { logSubject } from '@wakeline/log';
+import { sql } from 'kysely';
+import { openEmbedded, openPostgres } from './index.js';
+
+let log;
+let names = 0;
+beforeAll(async () => (log = await openLog(await startNats())));
+beforeEach(() => emptyLog(log));
+
+/** One row for each event and no key, so that an event that is applied twice shows. */
+function tally(before = async () => {}) {
+  return {
+    name: `tally${++names}`,
+    version: '1',
+    tables: ['create table seen (position bigint, id text)'],
+    async apply(tables, links) {
+      await tables.insert(
+        'seen',
+        links.map(({ head, id }) => ({ position: head.position, id })),
+      );
+      await before(tables);
+    },
+  };
+}
+
+const rows = (runner, position) =>
+  runner.read(position, (db) => db.selectFrom('seen').selectAll().orderBy('position').execute());
+const positions = async (runner, position) => (await rows(runner, position)).map((row) => row.position);
+const upTo = (last) => Array.from({ length: last }, (_, index) => index + 1);
+
+describe.each(DATABASES)('on %s', (_, open) => {
+  let database, runners;
+  beforeAll(async () => (database = await open()));
+  beforeEach(() => (runners = []));
+  afterEach(() => Promise.all(runners.map((runner) => runner.stop())));
+  const start = (projection) => runners[runners.push(run(projection, database, log)) - 1];
+
+  it('resumes from its checkpoint, and answers nothing from before the end of the log', async () => {
+    const projection = tally();
+    const first = start(projection);
+    expect(await positions(first, await write(log, 'a', ...lifeOf('a', 11)))).toEqual(upTo(11));
+    await first.stop();
+    await write(log, 'b', ...lifeOf('b', 89));
+    const second = start(projection);
+    expect(await positions(second)).toEqual(upTo(100));
+    expect(second.position).toBe(100);
+  });
+
+  it('keeps no row of a batch that fails, and applies it once later', async () => {
+    let failures = 2;
+    await write(log, 'a', ...lifeOf('a', 20));
+    const runner = start(tally(async () => failures-- > 0 && Promise.reject(new Error('the disk is full'))));
+    expect(await positions(runner, 20)).toEqual(upTo(20));
+    expect(failures).toBeLessThan(0);
+  });
+
+  it('applies each event once when several replicas run', async () => {
+    const projection = tally();
+    const replicas = [start(projection), start(projection), start(projection)];
+    await Promise.all(upTo(10).map((index) => write(log, `a${index}`, ...lifeOf('a', 50))));
+    for (const replica of replicas) expect(await positions(replica, 500)).toEqual(upTo(500));
+  });
+
+  it('takes a batch of more than 65,535 values, with numbers past 32 bits', async () => {
+    const many = upTo(40_000).map((index) => ({ position: 2 ** 40 + index, id: 'x' }));
+    const runner = start(tally((tables) => tables.insert('seen', many)));
+    expect((await rows(runner, await write(log, 'a', ...lifeOf('a', 1)))).slice(1)).toEqual(many);
+  });
+
+  it('quarantines the entity of an invalid message, and only that', async () => {
+    const runner = start(tally());
+    await write(log, 'bad', ...lifeOf('bad', 1));
+    await log.js.publish(logSubject('agent', 'bad'), Uint8Array.of(0, 255));
+    await log.js.publish(`wakeline.log.${'é'.repeat(900)}`, 'x');
+    await write(log, 'bad', ...lifeOf('bad', 1));
+    expect(await positions(runner, await write(log, 'good', ...lifeOf('good', 2)))).toEqual([1, 5, 6]);
+    await expect(runner.checkEntity('agent', 'bad')).rejects.toThrow(/is quarantined.*position 2/);
+    await expect(runner.checkEntity('agent', 'good')).resolves.toBeUndefined();
+    expect([await runner.countQuarantined(), runner.unready]).toEqual([2, undefined]);
+  });
+
+  it('stalls visibly at an event of a newer release', async () => {
+    await write(log, 'a', ...lifeOf('a', 2), ['teleported', {}]);
+    await write(log, 'b', ...lifeOf('b', 1));
+    const runner = start(tally());
+    await expect(positions(runner, 4)).rejects.toMatchObject({ code: 'unavailable', reason: 'projection_stalled' });
+    expect(runner.unready).toMatch(/position 3 has the type wakeline.agent.teleported.v1/);
+    expect(await positions(runner)).toEqual([1, 2]);
+  });
+
+  it.each([3, 10, 15])('notices that the log was replaced by one of %i events', async (events) => {
+    const projection = tally();
+    const [running, stopped] = [start(tally()), start(projection)];
+    await write(log, 'old', ...lifeOf('old', 10));
+    await Promise.all([rows(running, 10), rows(stopped, 10)]);
+    await stopped.stop();
+    await emptyLog(log);
+    await write(log, 'new', ...lifeOf('new', events));
+    for (const runner of [running, start(projection)]) {
+      expect(await rows(runner, events)).toEqual(upTo(events).map((position) => ({ position, id: 'new' })));
+      await expect(rows(runner, events + 1)).rejects.toMatchObject({ code: 'conflict', reason: 'log_replaced' });
+    }
+  });
+
+  it('starts afresh when its version changes', async () => {
+    const projection = tally();
+    const first = start(projection);
+    await rows(first, await write(log, 'a', ...lifeOf('a', 1)));
+    await first.stop();
+    const apply = (tables, links) =>
+      tables.insert(
+        'seen',
+        links.map(({ head }) => ({ position: head.position, id: 'v2' })),
+      );
+    expect(await rows(start({ ...projection, version: '2', apply }))).toEqual([{ position: 1, id: 'v2' }]);
+  });
+});
+
+it('lives on when Postgres ends its connection inside a transaction', async () => {
+  const url = await newDatabase();
+  const database = openPostgres(url, () => {});
+  let kills = 0;
+  const runner = run(
+    tally(async ({ db }) => {
+      if (kills >= 2) return;
+      const [{ pid }] = (await sql`select pg_backend_pid() as pid`.execute(db)).rows;
+      await query(url, `select pg_terminate_backend(${pid}, 5000)`);
+      kills++;
+    }),
+    database,
+    log,
+  );
+  await write(log, 'a', ...lifeOf('a', 30));
+  expect(await until(() => positions(runner, 30))).toEqual(upTo(30));
+  expect(kills).toBe(2);
+  await runner.stop();
+  await database.destroy();
+});
+
+it('discards an embedded database that will not open', async () => {
+  const dir = join(tempDir(), 'views');
+  await (await openEmbedded(dir, { worker: EMBEDDED_WORKER })).destroy();
+  for (const name of readdirSync(join(dir, 'global'))) writeFileSync(join(dir, 'global', name), 'damaged');
+  const discarded = [];
+  const database = await openEmbedded(dir, { worker: EMBEDDED_WORKER, onDiscard: (error) => discarded.push(error) });
+  expect([(await sql`select 1 as one`.execute(database)).rows, discarded.length]).toEqual([[{ one: 1 }], 1]);
+  await database.destroy();
+});

@@ -1,0 +1,4 @@
+import { afterAll } from '@jest/globals';
+import { cleanUp } from './scope.js';
+
+afterAll(cleanUp);

@@ -1,0 +1,24 @@
+import { join, resolve } from 'node:path';
+import type { Log } from '@wakeline/log';
+import { openEmbedded, openPostgres, Runner, type Database, type Projection } from '@wakeline/projection';
+import { newDatabase } from './postgres.js';
+import { defer, tempDir } from './scope.js';
+
+export const EMBEDDED_WORKER = resolve('dist/embedded-worker.js');
+
+function closedLater(database: Database): Database {
+  defer(() => database.destroy());
+  return database;
+}
+
+/** For `describe.each`: every projection must behave the same on both. */
+export const DATABASES: [string, () => Promise<Database>][] = [
+  ['Postgres', async () => closedLater(openPostgres(await newDatabase(), () => undefined))],
+  ['PGlite', async () => closedLater(await openEmbedded(join(tempDir(), 'views'), { worker: EMBEDDED_WORKER }))],
+];
+
+export function run<Tables>(projection: Projection<Tables>, database: Database, log: Log): Runner<Tables> {
+  const runner = new Runner(projection, database, log, { warn: () => undefined, error: () => undefined });
+  defer(() => runner.stop());
+  return runner;
+}

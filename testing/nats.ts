@@ -1,0 +1,65 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import getPort from 'get-port';
+import { connect, type NatsConnection } from 'nats';
+import { Child } from './child.js';
+import { defer, tempDir } from './scope.js';
+
+/** A nats-server as a local process, for tests that kill it or change its disk. */
+export class LocalNats {
+  readonly dir = tempDir();
+  private child: Child | undefined;
+
+  private constructor(private readonly port: number) {}
+
+  static async start(more: object = {}): Promise<LocalNats> {
+    const server = new LocalNats(await getPort({ host: '127.0.0.1' }));
+    const config = {
+      server_name: server.name,
+      listen: `127.0.0.1:${server.port}`,
+      jetstream: { store_dir: 'log' },
+      ...more,
+    };
+    writeFileSync(join(server.dir, 'nats.conf'), JSON.stringify(config));
+    await server.up();
+    return server;
+  }
+
+  static async cluster(): Promise<LocalNats[]> {
+    const ports = await Promise.all([1, 2, 3].map(() => getPort({ host: '127.0.0.1' })));
+    const routes = ports.map((port) => `nats://127.0.0.1:${port}`);
+    return Promise.all(
+      ports.map((port) => LocalNats.start({ cluster: { name: 'test', listen: `127.0.0.1:${port}`, routes } })),
+    );
+  }
+
+  get name(): string {
+    return `n${this.port}`;
+  }
+
+  get url(): string {
+    return `nats://127.0.0.1:${this.port}`;
+  }
+
+  async up(): Promise<void> {
+    this.child = new Child(process.env.TEST_NATS_SERVER ?? '', ['-c', 'nats.conf'], { cwd: this.dir });
+    await this.child.prints(/Server is ready/);
+  }
+
+  async down(signal: NodeJS.Signals = 'SIGINT'): Promise<void> {
+    await this.child?.kill(signal);
+  }
+}
+
+/** A NATS of this test file's own: a container where a Docker engine answers, or else a local process. */
+export async function startNats(): Promise<string> {
+  if (process.env.TEST_DOCKER) return (await import('./containers.js')).startNatsContainer();
+  return (await LocalNats.start()).url;
+}
+
+/** A client from the `nats` package, which shares no code with ours. */
+export async function plainClient(url: string): Promise<NatsConnection> {
+  const client = await connect({ servers: url, maxReconnectAttempts: -1, reconnectTimeWait: 100 });
+  defer(() => client.close());
+  return client;
+}

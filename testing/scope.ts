@@ -1,0 +1,21 @@
+import { mkdtempSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+
+const cleanups: (() => unknown)[] = [];
+
+/** Has something undone when the test file, or the benchmark, ends. */
+export function defer(cleanup: () => unknown): void {
+  cleanups.push(cleanup);
+}
+
+export async function cleanUp(): Promise<void> {
+  for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
+}
+
+export function tempDir(): string {
+  const dir = mkdtempSync(join(tmpdir(), 'wakeline-'));
+  defer(() => rm(dir, { recursive: true, force: true, maxRetries: 5 }));
+  return dir;
+}

@@ -1,0 +1,45 @@
+import getPort from 'get-port';
+import { Api } from './api.js';
+import { wakeline, type Child } from './child.js';
+import { newDatabase } from './postgres.js';
+import { tempDir } from './scope.js';
+import { until } from './until.js';
+
+export interface Running {
+  child: Child;
+  api: Api;
+  url: string;
+}
+
+export interface DevOptions {
+  data?: string;
+  port?: number;
+  natsPort?: number;
+  args?: string[];
+  /** By default the views are in a new database on the test run's Postgres, which starts faster than PGlite. */
+  env?: NodeJS.ProcessEnv;
+}
+
+/** The built `wakeline dev`, once it says that it is ready. */
+export async function startDev(options: DevOptions = {}): Promise<Running & { natsUrl: string; data: string }> {
+  const { data = tempDir(), port = 0, natsPort = 0, args = [] } = options;
+  const env = options.env ?? { WAKELINE_DATABASE_URL: await newDatabase() };
+  const child = wakeline(['dev', '--data', data, '--port', port, '--nats-port', natsPort, ...args], env);
+  const url = await child.prints(/Wakeline is ready at (\S+)/, 90_000);
+  return { child, url, data, api: new Api(url), natsUrl: await child.prints(/NATS {2}(\S+)/) };
+}
+
+/** One service in its own process, as in a pod, once its readiness probe passes. */
+export async function serve(service: string, env: NodeJS.ProcessEnv, port?: number): Promise<Running> {
+  port ??= await getPort({ host: '127.0.0.1' });
+  const child = wakeline(['serve', service, '--port', port], { WAKELINE_DRAIN_MS: '0', ...env });
+  const api = new Api(`http://127.0.0.1:${port}`);
+  await child.prints(/listening/);
+  await until(async () => (await api.get('/health/ready')).status === 200);
+  return { child, api, url: api.url };
+}
+
+export async function serveAll(env: NodeJS.ProcessEnv): Promise<Record<string, Running>> {
+  const names = ['gateway', 'lifecycle', 'registry', 'persistence'];
+  return Object.fromEntries(await Promise.all(names.map(async (name) => [name, await serve(name, env)] as const)));
+}

@@ -1,0 +1,54 @@
+import { connect } from '@nats-io/transport-node';
+import { eventType, natsOptions, type CloudEvent } from '@wakeline/domain';
+import { Log, logSubject, parseEntry, sha256, STREAM } from '@wakeline/log';
+import { defer } from './scope.js';
+
+export async function openLog(url: string): Promise<Log> {
+  const nats = await connect(natsOptions(url));
+  defer(() => nats.close());
+  const log = await Log.open(nats);
+  await log.create(1);
+  return log;
+}
+
+export async function emptyLog(log: Log): Promise<void> {
+  await log.manager.streams.delete(STREAM);
+  await log.create(1);
+}
+
+export function profile(name: string, more: object = {}): object {
+  return { name, version: '1', capabilities: [], labels: {}, ephemeral: false, ...more };
+}
+
+/** An agent's history of any length: its registration, and then a round of starts and failures. */
+export function lifeOf(id: string, events: number): [string, object][] {
+  return Array.from({ length: events }, (_, index) => {
+    const [from, to] = index % 2 ? [index === 1 ? 'unknown' : 'failed', 'starting'] : ['starting', 'failed'];
+    return index === 0 ? ['registered', profile(id)] : ['transitioned', { from, to, trigger: 'report' }];
+  });
+}
+
+/** Appends well-chained events with no decider in the way, and returns the position of the last. */
+export async function write(log: Log, id: string, ...changes: [name: string, data: object][]): Promise<number> {
+  const subject = logSubject('agent', id);
+  const last = await log.last(subject);
+  let revision = (last && parseEntry(last)?.event.revision) ?? 0;
+  let [position, prevhash] = [last?.position ?? 0, last && sha256(last.body)];
+  for (const [name, data] of changes) {
+    const event: CloudEvent = {
+      specversion: '1.0',
+      id: crypto.randomUUID(),
+      source: `/agents/${id}`,
+      type: eventType('agent', name),
+      time: new Date().toISOString(),
+      revision: ++revision,
+      prevhash,
+      data: { ...data },
+    };
+    const body = Buffer.from(JSON.stringify(event));
+    const result = await log.append(subject, body, position);
+    if (typeof result !== 'number') throw new Error(`The append was ${result}`);
+    [position, prevhash] = [result, sha256(body)];
+  }
+  return position;
+}
