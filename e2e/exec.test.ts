@@ -76,6 +76,25 @@ it('stops with SIGTERM, and then with SIGKILL', async () => {
   expect([child.stdout.includes('ignored'), processState(pid)]).toEqual([true, 'gone']);
 });
 
+it('gives the whole grace to a member of the group that has no pipe of ours', async () => {
+  const saver = `process.on('SIGTERM', () => setTimeout(() => process.exit(console.log('saved')), 700)); console.log('up'); setInterval(() => {}, 99)`;
+  const child = exec(['sh', '-c', '"$@" 2>/dev/null; true', 'sh', ...node(saver)]);
+  await child.prints(/^up/);
+  await api.reaches(id, 'running');
+  await order('stop', 'stopped');
+  expect(await child.prints(/saved/, 5000)).toBe('saved');
+});
+
+it('slows the program down when nobody reads its stderr, and goes on taking orders', async () => {
+  const child = exec(['sh', '-c', 'echo "pid $$"; head -c 100000000 /dev/zero >&2; echo finished'], '--ttl-ms', 3000);
+  child.process.stderr.pause();
+  await api.reaches(id, 'running');
+  for (let round = 0; round < 20; round++) await order('pause', 'paused').then(() => order('resume', 'running'));
+  await order('stop', 'stopped');
+  expect(child.stdout).not.toContain('finished');
+  child.process.stderr.resume();
+});
+
 it('leaves nothing behind when the program ends before its children', async () => {
   const child = exec(['sh', '-c', 'sleep 600 & echo "pids $$ $!"']);
   const pids = await pidsOf(child);
@@ -86,8 +105,11 @@ it('leaves nothing behind when it is killed, and its agent fails by the default 
   const { child, pids } = await running();
   await order('pause', 'paused');
   await child.kill('SIGKILL');
+  const killedMs = Date.now();
   await allBecome(pids, 'gone');
-  expect((await api.reaches(id, 'failed')).reason).toBe('lease expired: no heartbeat from its holder for 10 s');
+  const { reason, updatedAt } = await api.reaches(id, 'failed');
+  expect(reason).toBe('lease expired: no heartbeat from its holder for 10 s');
+  expect(Date.parse(updatedAt) - killedMs).toBeLessThanOrEqual(15_000);
 });
 
 it.each([

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer, request } from 'node:http';
-import { defer, startDev, until } from '@testing';
+import { defer, plainClient, startDev, until } from '@testing';
 import { Agent, Client } from '@wakeline/sdk';
 
 let dev, api;
@@ -81,7 +81,10 @@ describe.each(['url', 'natsUrl'])('through its %s', (key) => {
   it('a hook that throws, or outlasts its order, fails the agent on both sides', async () => {
     let aborted = false;
     const hang = (signal) => new Promise(() => signal.addEventListener('abort', () => (aborted = true)));
-    const agent = make({ onPause: () => JSON.parse('{'), onStop: hang });
+    const agent = make({
+      onPause: () => JSON.parse('{'),
+      onStop: (signal, { by }) => by !== 'wakeline' && hang(signal),
+    });
     await attach(agent);
     await agent.start();
     await api.must(id, 'pause');
@@ -90,6 +93,30 @@ describe.each(['url', 'natsUrl'])('through its %s', (key) => {
     await api.must(id, 'stop', { timeoutMs: 500 });
     await api.reaches(id, 'failed');
     await until(() => aborted && agent.state === 'failed');
+  });
+
+  it('an agent that runs already obeys an order to stop that was waiting', async () => {
+    await api.must(id, 'register', { name: 'scout', version: '1' });
+    await api.must(id, 'transition', { to: 'starting' });
+    await api.must(id, 'stop');
+    const agent = make();
+    await agent.start();
+    await attach(agent);
+    expect([(await api.reaches(id, 'stopped')).standingOrder, agent.state]).toEqual(['stop', 'stopped']);
+  });
+
+  it('an agent keeps its lease while the log can take none of its moves', async () => {
+    const agent = make();
+    await attach(agent, { ttlMs: 2000 });
+    await agent.start();
+    const { streams } = await (await plainClient(dev.natsUrl)).jetstreamManager();
+    await streams.update('WAKELINE', { discard: 'new', max_msgs: (await streams.info('WAKELINE')).state.messages });
+    const beats = (await plainClient(dev.natsUrl)).subscribe(`wakeline.v1.cmd.agent.${id}.heartbeat`);
+    await agent.pause();
+    await until(() => beats.getReceived() >= 6).finally(() =>
+      streams.update('WAKELINE', { discard: 'old', max_msgs: -1 }),
+    );
+    expect((await api.reaches(id, 'paused')).lease).not.toBeNull();
   });
 
   it('an agent that an operator fails is told, and stops', async () => {
@@ -105,7 +132,9 @@ describe.each(['url', 'natsUrl'])('through its %s', (key) => {
   it('an agent takes over from a holder that left it running, and never takes another name', async () => {
     await api.must(id, 'register', { name: 'scout', version: '0' });
     for (const to of ['starting', 'running']) await api.must(id, 'transition', { to });
+    await api.agent(id);
     await expect(attach(make({ name: 'other' }))).rejects.toMatchObject({ reason: 'name_fixed' });
+    expect((await api.agent(id)).revision).toBe(3);
     const agent = make();
     await attach(agent);
     await agent.start();

@@ -55,8 +55,10 @@ def main():
         signal.signal(number, lambda *_: leaving.append(True))
 
     command("register", name="counter", version="1.0.0", capabilities=[{"name": "count", "version": "1"}])
-    lease = command("attach")["lease"]
-    move(lease, "starting", "running")
+    attached = command("attach")
+    lease, standing = attached["lease"], attached["entity"]["standingOrder"]
+    # An operator's stop or pause outlasts a restart.
+    move(lease, *{None: ["starting", "running"], "pause": ["starting", "running", "paused"], "stop": []}[standing])
 
     count = 0
     while not leaving:

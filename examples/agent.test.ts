@@ -19,6 +19,18 @@ it('runs, obeys all four orders, and leaves cleanly', async () => {
   );
 });
 
+it('honours a stop across its restart', async () => {
+  const first = python('resting');
+  await first.prints(/^1$/m);
+  await order('stop', 'resting');
+  await first.kill('SIGTERM');
+  python('resting');
+  await until(
+    async () => (await dev.api.history('resting')).filter(({ type }) => type.includes('attached')).length === 2,
+  );
+  expect(await order('start', 'resting')).toBe(0);
+});
+
 it('is refused as a second holder, and stops when it loses its lease', async () => {
   const first = python('held');
   await first.prints(/^1$/m);

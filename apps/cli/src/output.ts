@@ -7,9 +7,17 @@ export function printable(text: string): string {
 
 /** A line for a person, kept apart from the output that a program may be reading. */
 export function note(message: string): void {
-  console.error(`wakeline: ${printable(message)}`);
+  process.stderr.write(noteLine(message));
+}
+
+export function noteLine(message: string): string {
+  return `wakeline: ${printable(message)}\n`;
 }
 
 export function printJson(value: unknown): void {
   console.log(JSON.stringify(value));
+}
+
+export function counted(count: number, one: string, many = `${one}s`): string {
+  return `${count} ${count === 1 ? one : many}`;
 }

@@ -1,5 +1,6 @@
 import { spawn, type ChildProcess, type SpawnOptions } from 'node:child_process';
 import { once } from 'node:events';
+import { readdir, readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const TAIL_BYTES = 2048;
@@ -18,15 +19,16 @@ export interface Exit {
 
 export interface GroupOptions extends Pick<SpawnOptions, 'env' | 'cwd'> {
   stdio: 'inherit' | 'ignore';
-  onStderr?: (chunk: Buffer) => void;
+  /** If it returns a promise, no more is read until that resolves, which slows the program down. */
+  onStderr?: (chunk: Buffer) => Promise<void> | void;
 }
 
 /** A program and all that it starts. None of them outlives the program, or this process. */
 export class ProcessGroup {
   readonly exited: Promise<Exit>;
   private gone = false;
-  private graceMs = 0;
-  private readonly killed = new AbortController();
+  /** While true, the rest of the group may outlive the program. */
+  private graceful = false;
 
   private constructor(
     private readonly child: ChildProcess,
@@ -36,16 +38,18 @@ export class ProcessGroup {
     let tail = Buffer.alloc(0);
     child.stderr?.on('data', (chunk: Buffer) => {
       tail = Buffer.concat([tail, chunk]).subarray(-TAIL_BYTES);
-      onStderr?.(chunk);
+      const taken = onStderr?.(chunk);
+      if (!taken || this.gone) return;
+      child.stderr?.pause();
+      void taken.then(() => child.stderr?.resume());
     });
-    // The pipe closes when the last process that has it ends, which tells of the group where zombies would not.
     const closed = new Promise((resolve) => child.on('close', resolve));
     this.exited = new Promise((resolve) => child.on('exit', resolve)).then(async () => {
-      if (this.graceMs > 0 && !this.killed.signal.aborted)
-        await Promise.race([closed, once(this.killed.signal, 'abort')]);
+      while (this.graceful && (await hasLiveMember(child.pid ?? 0))) await sleep(50);
       this.signal('SIGKILL');
       this.gone = true;
       watchdog.stdin?.end('\n');
+      child.stderr?.resume();
       await Promise.race([closed, sleep(LINGER_MS)]);
       child.stderr?.destroy();
       return {
@@ -91,7 +95,7 @@ export class ProcessGroup {
 
   /** Asks the group to end, and kills whatever is left of it after the grace. */
   async stop(graceMs: number, signal: NodeJS.Signals = 'SIGTERM'): Promise<Exit> {
-    this.graceMs = graceMs;
+    this.graceful = true;
     this.signal(signal);
     // A paused process takes no signal but SIGKILL until it is continued.
     this.signal('SIGCONT');
@@ -101,8 +105,25 @@ export class ProcessGroup {
 
   kill(): void {
     this.signal('SIGKILL');
-    this.killed.abort();
+    this.graceful = false;
   }
+}
+
+async function hasLiveMember(group: number): Promise<boolean> {
+  try {
+    process.kill(-group, 0);
+  } catch {
+    return false;
+  }
+  // A zombie answers that too, and in a container nobody may ever collect it. Only Linux lets us tell them apart.
+  if (process.platform !== 'linux') return true;
+  for (const pid of (await readdir('/proc')).filter((name) => /^\d+$/.test(name))) {
+    const [state, , itsGroup] = (await readFile(`/proc/${pid}/stat`, 'utf8').catch(() => ''))
+      .replace(/^.*\) /s, '')
+      .split(' ');
+    if (Number(itsGroup) === group && state !== 'Z') return true;
+  }
+  return false;
 }
 
 export function describeExit({ code, signal, stderr }: Exit): string {

@@ -5,10 +5,10 @@ import { note } from '../output.js';
 const QUIET_MS = 30_000;
 
 /** Tells of an outage when it begins, and not on each attempt. */
-export function outageNotice(): (error: Error) => void {
+export function outageNotice(tell = note): (error: Error) => void {
   let lastMs = -Infinity;
   return ({ message }) => {
-    if (performance.now() - lastMs > QUIET_MS) note(`${message}; trying again. Is \`wakeline dev\` running?`);
+    if (performance.now() - lastMs > QUIET_MS) tell(`${message}; trying again. Is \`wakeline dev\` running?`);
     lastMs = performance.now();
   };
 }

@@ -1,7 +1,7 @@
 import { statfs } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '@wakeline/domain';
-import { Agent, Client } from '@wakeline/sdk';
+import { Agent, Client, type AgentSummary } from '@wakeline/sdk';
 import { exec } from '../exec/exec.js';
 import { note } from '../output.js';
 import { aborted } from '../signals.js';
@@ -52,10 +52,14 @@ export async function startDemo(url: string, dir: string, signal: AbortSignal): 
     agents.map((agent) => agent.catch((error) => signal.aborted || note(`a demo agent ended: ${messageOf(error)}`))),
   );
   const client = new Client({ url });
+  const ours = ({ lease }: AgentSummary): boolean => lease?.holder?.endsWith(`:${process.pid}`) ?? false;
+  let items: AgentSummary[] = [];
   for (let tries = 0; tries < 20; tries++) {
-    const { items } = await client.agents.list({ label: 'demo=true', state: 'running' });
-    if (items.length >= agents.length) break;
+    ({ items } = await client.agents.list({ label: 'demo=true' }));
+    if (items.filter((agent) => ours(agent) && agent.state === 'running').length >= agents.length) break;
     await sleep(50);
   }
+  if (items.some((agent) => agent.lease && !ours(agent)))
+    note("the demo agents start again in about 10 s, when the last run's leases have expired");
   return { ended };
 }

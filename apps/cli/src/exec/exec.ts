@@ -1,18 +1,22 @@
 import { hostname } from 'node:os';
-import { atRest, Id, isError, Register, validate } from '@wakeline/domain';
+import { atRest, DEFAULT_ORDER_MS, Id, isError, Register, validate } from '@wakeline/domain';
 import { Client, serveProbes, type AgentOptions, type Logger } from '@wakeline/sdk';
+import { pino } from 'pino';
 import { outageNotice } from '../api/connect.js';
 import type { Shared } from '../flags.js';
-import { note } from '../output.js';
+import { noteLine } from '../output.js';
 import { aborted, stopSignal } from '../signals.js';
 import { idFromHost } from './identity.js';
 import type { RestartPolicy } from './restarts.js';
+import { writeStderr } from './stderr.js';
 import { Supervisor } from './supervisor.js';
 
 /** Long enough for the sweeper to notice that a predecessor's term is over. */
 const WAIT_MARGIN_MS = 10_000;
 /** How long the program's outcome is worth waiting out an outage for. */
 const LAST_REPORT_MS = 60_000;
+
+const note = (message: string): void => void writeStderr(noteLine(message));
 
 export interface ExecOptions extends Shared, RestartPolicy {
   id?: string;
@@ -32,13 +36,16 @@ export async function exec(argv: string[], options: ExecOptions, signal = stopSi
   const id = validate(Id, options.id ?? idFromHost(process.env.HOSTNAME || hostname()), '--id');
   const defaults = { name: id, version: '0.0.0' };
   validate(Register, { ...defaults, ...options.profile });
-  const reach = { url, retryMs: Infinity, onRetry: quiet ? undefined : outageNotice() };
+  const reach = { url, retryMs: Infinity, onRetry: quiet ? undefined : outageNotice(note) };
   const group = {
     stdio: quiet ? 'ignore' : 'inherit',
     env: { ...process.env, WAKELINE_AGENT_ID: id },
-    onStderr: quiet ? undefined : (chunk: Buffer): void => void process.stderr.write(chunk),
+    onStderr: quiet ? undefined : writeStderr,
   } as const;
-  process.stderr.on('error', () => undefined);
+  if (options.graceMs >= DEFAULT_ORDER_MS)
+    note(
+      `an order to stop ends the grace after its own --timeout-ms, which is ${DEFAULT_ORDER_MS / 1000} s by default`,
+    );
   const supervise = (profile: Partial<AgentOptions>): Supervisor =>
     new Supervisor(
       argv,
@@ -73,6 +80,8 @@ export async function exec(argv: string[], options: ExecOptions, signal = stopSi
   } catch (error) {
     if (signal.aborted) return 0;
     throw error;
+  } finally {
+    await writeStderr('');
   }
 }
 
@@ -98,8 +107,8 @@ async function registered(
 }
 
 /** With `--json` the agent's own structured lines; otherwise only its warnings, as plain notes. */
-function loggerFor(id: string, { json, quiet }: ExecOptions): Logger | undefined {
-  if (json) return undefined;
+function loggerFor(id: string, { json, quiet }: ExecOptions): Logger {
+  if (json) return pino({}, { write: (line) => void writeStderr(line) });
   const ignore = (): void => undefined;
   const warn = ({ error }: { error?: string }, message: string): void =>
     note(`${id} ${message.replace('lifecycle: ', '')}${error ? `: ${error}` : ''}`);

@@ -171,6 +171,7 @@ describe('orders', () => {
     expect(stopped.state.standingOrder).toBe('stop');
     expect(stopped.do('start').state.standingOrder).toBeNull();
     expect(held('stopped').state.standingOrder).toBeNull();
+    expect(held('running').do('pause').moves('failed').state.standingOrder).toBeNull();
   });
 });
 

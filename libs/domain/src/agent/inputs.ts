@@ -5,6 +5,7 @@ import { MAX_WAIT_MS } from './events.js';
 import { AgentState } from './states.js';
 
 export const DEFAULT_TTL_MS = 10_000;
+export const DEFAULT_ORDER_MS = 30_000;
 const MAX_PROFILE_BYTES = 64 * 1024;
 
 export const Capability = z.strictObject({
@@ -56,7 +57,7 @@ export const Transition = z.strictObject({
 export const GiveOrder = z.strictObject({
   reason,
   timeoutMs: between(1, 24 * 3_600_000)
-    .default(30_000)
+    .default(DEFAULT_ORDER_MS)
     .describe('The agent fails unless the order is carried out in this time'),
 });
 

@@ -77,12 +77,14 @@ function moved(agent: AgentRecord, move: Data<'transitioned'>, event: CloudEvent
   const started = from === 'starting' && to === 'running';
   // A new holder passes through starting and running on its way back to paused, so those leave a pause standing.
   const overruled = agent.standingOrder === 'stop' ? to === 'starting' : from === 'paused' && to === 'running';
+  // The operator was told that this pause failed, so it must not come true at some later start.
+  const dropped = agent.order?.verb === 'pause' && to !== 'paused';
   return {
     state: to,
     reason: move.reason ?? null,
     startedAt: started ? event.time : to === 'stopped' || to === 'starting' ? null : agent.startedAt,
     order: null,
-    standingOrder: overruled ? null : agent.standingOrder,
+    standingOrder: overruled || dropped ? null : agent.standingOrder,
     lease: move.endsLease ? null : agent.lease,
   };
 }

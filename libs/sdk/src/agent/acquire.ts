@@ -33,6 +33,9 @@ interface Claimant {
 export async function acquire(client: Client, claimant: Claimant, options: AttachOptions): Promise<Grant> {
   const { id, profile, idle } = claimant;
   const { signal } = options;
+  // Another name is refused whoever holds the agent, so that refusal can come before the lease does.
+  const known = await client.agents.get(id, {}, { signal, retryMs: 0 }).catch(() => undefined);
+  if (known && known.name !== profile.name) await client.agents.register(id, profile, { signal });
   const { lease, ttlMs, entity } = await takeLease(client, claimant, options);
   try {
     const abandoned = idle && entity.order?.verb !== 'start' && entity.order?.verb !== 'stop';

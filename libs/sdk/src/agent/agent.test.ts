@@ -125,6 +125,22 @@ it('fails with timeout when the signal aborts under a hook that hangs', async ()
   expect(agent.state).toBe('failed');
 });
 
+it.each(['pause', 'resume'])(
+  'ends its work through onStop when it fails to %s, so that a start never doubles it',
+  async (verb) => {
+    let workers = 0;
+    const onStop = () => new Promise(setImmediate).then(() => workers--);
+    const agent = await readyFor(verb, {
+      onStart: () => moves.push(++workers),
+      onStop,
+      [hookOf(verb)]: () => JSON.parse('{'),
+    });
+    await expect(agent[verb]()).rejects.toMatchObject({ code: 'internal' });
+    await agent.start();
+    expect(moves.filter(Number.isInteger)).toEqual([1, 1]);
+  },
+);
+
 it('lets a stop overtake a start, and runs the two hooks one after the other', async () => {
   const onStart = (signal) =>
     untilAborted(signal)

@@ -1,4 +1,4 @@
-import { isError, LIMITS, ORDERS, WakelineError, type AgentSummary } from '@wakeline/domain';
+import { atRest, isError, LIMITS, ORDERS, WakelineError, type AgentSummary } from '@wakeline/domain';
 import type { CallOptions } from '../client/api.js';
 import type { Client } from '../client/client.js';
 import { abortable, Bell, pause, withDeadline } from '../waiting.js';
@@ -8,6 +8,7 @@ import { fits, nextStep, route } from './reconcile.js';
 import type { Reporter } from './reporter.js';
 
 const MAX_UNREPORTED = 1000;
+const MOVES_A_ROUND = 50;
 const RETRY_MS = 500;
 
 /** What an attachment needs of its agent. */
@@ -33,6 +34,8 @@ export class Attachment {
   private readonly ending = new AbortController();
   private readonly waiters: (() => void)[] = [];
   private offline = false;
+  private healthy = true;
+  private lastBeatMs = performance.now();
 
   /** @internal */
   constructor(
@@ -44,9 +47,11 @@ export class Attachment {
     this.lease = grant.lease;
     this.logged = grant.entity;
     this.beatMs = Math.floor(grant.ttlMs / 3);
-    this.unreported = ORDERS.start.from.includes(state) ? [] : route(grant.entity.state, state);
+    // A route out of stopping would pass an open order off as carried out.
+    this.unreported = atRest(state) || grant.entity.order?.verb === 'stop' ? [] : route(grant.entity.state, state);
     this.closed = this.run();
     void this.listen(grant.position);
+    void this.keepAlive();
   }
 
   /** An operator's stop or pause that no later order has lifted. A process that restarts should honour it. */
@@ -116,7 +121,7 @@ export class Attachment {
 
   /** Each move names the state that it leaves, so one that is sent twice is stored once. */
   private async report(): Promise<void> {
-    for (let move; (move = this.unreported[0]);) {
+    for (let move, sent = 0; sent < MOVES_A_ROUND && (move = this.unreported[0]); sent++) {
       if (fits(move, this.logged.state)) {
         const { to, trigger } = move;
         const input = {
@@ -141,16 +146,27 @@ export class Attachment {
   }
 
   private async beat(): Promise<void> {
-    const { holder, lease } = this;
+    const { holder } = this;
     const check = (signal: AbortSignal): Promise<boolean> =>
       abortable(holder.health(signal), signal).then(
         () => true,
         () => false,
       );
-    const healthy = holder.machine.state !== 'running' || (await withDeadline(this.beatMs / 2, [], check));
-    this.logged = (
-      await this.call((options) => this.client.agents.heartbeat(holder.id, { lease, healthy }, options))
-    ).entity;
+    this.healthy = holder.machine.state !== 'running' || (await withDeadline(this.beatMs / 2, [], check));
+    this.logged = (await this.sendBeat()).entity;
+  }
+
+  private sendBeat(): Promise<{ entity: AgentSummary }> {
+    const { holder, lease, healthy } = this;
+    this.lastBeatMs = performance.now();
+    return this.call((options) => this.client.agents.heartbeat(holder.id, { lease, healthy }, options));
+  }
+
+  /** The loop may be held up by a move that the log can't take. That must not look like silence. */
+  private async keepAlive(): Promise<void> {
+    for (const { signal } = this.ending; !signal.aborted; await pause(this.beatMs / 4, signal)) {
+      if (performance.now() - this.lastBeatMs > 1.25 * this.beatMs) this.sendBeat().catch(() => undefined);
+    }
   }
 
   private act(): void {

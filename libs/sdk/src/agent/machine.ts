@@ -1,7 +1,7 @@
 import { messageOf, ORDERS, WakelineError, whyNotMove, whyNotOrder } from '@wakeline/domain';
 import type { AgentState, OrderVerb } from '@wakeline/domain';
 import { abortable, withDeadline } from '../waiting.js';
-import { HOOK_OF, type AgentOptions, type MoveOptions, type OperationOptions } from './options.js';
+import { HOOK_OF, type AgentOptions, type MoveOptions, type OperationOptions, type Order } from './options.js';
 import type { Reporter } from './reporter.js';
 
 /** How long a hook waits for an aborted one to finish, so that the two don't overlap. */
@@ -68,6 +68,7 @@ export class Machine {
         throw conflict(`${id} became ${this.state} before it could ${verb}`);
       }
       this.operation = undefined;
+      if (failure && (verb === 'pause' || verb === 'resume')) this.cleanUp(failure.message);
       this.move(failure ? 'failed' : goal, failure ? { reason: failure.message } : options);
       if (failure) throw failure;
     });
@@ -84,17 +85,27 @@ export class Machine {
       if (earlier)
         await withDeadline(HANDOVER_MS, [signal], (limit) => abortable(earlier, limit)).catch(() => undefined);
       signal.throwIfAborted();
-      const order = { verb, by: options.by ?? 'local', reason: options.reason };
-      const work = new Promise((resolve) => resolve(this.options[name]?.(signal, order)));
-      const settle = (): unknown => this.hookRunning === running && (this.hookRunning = undefined);
-      const running: Promise<unknown> = (this.hookRunning = work.then(settle, settle));
-      await abortable(work, signal);
+      await abortable(this.startHook(signal, { verb, by: options.by ?? 'local', reason: options.reason }), signal);
       return undefined;
     } catch (cause) {
       if (signal.aborted)
         return new WakelineError('timeout', `${name} was aborted: ${messageOf(signal.reason)}`, { cause });
       return new WakelineError('internal', `${name} failed: ${messageOf(cause)}`, { cause });
     }
+  }
+
+  private startHook(signal: AbortSignal, order: Order): Promise<unknown> {
+    const work = new Promise((resolve) => resolve(this.options[HOOK_OF[order.verb]]?.(signal, order)));
+    const settle = (): unknown => this.hookRunning === running && (this.hookRunning = undefined);
+    const running: Promise<unknown> = (this.hookRunning = work.then(settle, settle));
+    return work;
+  }
+
+  /** A failed agent can't be stopped, but can be started. Without this, that start would run its work a second time. */
+  private cleanUp(reason: string): void {
+    this.startHook(new AbortController().signal, { verb: 'stop', by: 'wakeline', reason }).catch((error: unknown) =>
+      this.reporter.log('error', 'failed to clean up agent', error),
+    );
   }
 
   private takeOver(operation: AbortController | undefined): void {
