@@ -94,6 +94,13 @@ it.each([
   ['/v1/agents?colour=red', 400, 'unknown field "colour"'],
   ['/v1/agents?cursor=nonsense', 400, 'cursor "nonsense"'],
   ['/v1/agents?minPosition=999999', 409, 'restored or replaced'],
+  ['/v1/events?after=999999', 409, 'restored or replaced'],
+  ['/v1/agents/known/health?minPosition=999999', 409, 'restored or replaced'],
+  ['/v1/agents?at=999999', 409, 'at names history'],
+  ['/v1/agents/known?at=2026-01-01T10:00:00', 400, 'at must be a position, or a time with a zone'],
+  ['/v1/agents/known?at=-1', 400, 'at must be a position'],
+  ['/v1/events?since=yesterday', 400, 'since must be a time with a zone'],
+  ['/v1/views/nothing', 400, 'id must be one of agents, audit'],
   ['/v1/events?type=%00', 400, 'type must be'],
   ['/v1/events?kind=robot', 404, 'no kind "robot"'],
   ['/v1/agents/nobody/events', 404, 'no agent nobody'],
@@ -123,6 +130,10 @@ it('names the limit that a large request is past', async () => {
   );
 });
 
+it('refuses fields in the URL of a command', async () => {
+  expectOverHttp(await api.send('POST', '/v1/agents/known/start?timeoutMs=5'), 400, '"timeoutMs" can');
+});
+
 it('refuses a foreign Host or Origin, and allows its own', async () => {
   expectOverHttp(await api.command('known', 'start', {}, { host: 'rebound.example' }), 403, 'Host "rebound.example"');
   expectOverHttp(await api.get('/metrics', { host: 'localhost.example' }), 403, 'Host');
@@ -144,6 +155,10 @@ it.each([
   ['agent list --url localhost:1', /url must look like/],
   ['exec --id a --restart sometimes -- true', /Allowed choices are never, on-failure, always/],
   ['exec --id a.b -- true', /--id must be/],
+  ['agent list --at 01/02/2026', /A time looks like/],
+  ['verify --against nothing.json', /as a seal: there is no such file/],
+  ['restore nowhere', /as a backup's manifest: there is no such file/],
+  ['backup x --url http://127.0.0.1:1', /needs --nats and not --url/],
   ['serve registry', /needs WAKELINE_DATABASE_URL/],
 ])('refuses `wakeline %s`', async (line, message) => {
   const { code, stdout, stderr } = await wakeline(line.split(' '), { WAKELINE_URL: dev.url }).result();

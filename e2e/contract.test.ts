@@ -204,12 +204,24 @@ it('describes every route in OpenAPI, and every route that it describes answers'
   const { body: document } = await api.get('/openapi.json');
   await api.create('described');
   const verbs = 'register transition start stop pause resume retire attach heartbeat detach health events'.split(' ');
-  expect(Object.keys(document.paths).sort()).toEqual(
-    ['/v1/agents', '/v1/agents/{id}', '/v1/events', ...verbs.map((verb) => `/v1/agents/{id}/${verb}`)].sort(),
+  const paths = Object.entries(document.paths).filter(([path]) => !path.startsWith('/v1/systems'));
+  expect(Object.keys(document.paths)).toEqual(
+    expect.arrayContaining(['/v1/systems/{id}/release', '/v1/systems/{id}/remove']),
+  );
+  expect(paths.map(([path]) => path).sort()).toEqual(
+    [
+      '/v1/agents',
+      '/v1/agents/{id}',
+      '/v1/events',
+      '/v1/findings',
+      '/v1/views/{id}',
+      '/v1/views/{id}/rebuild',
+      ...verbs.map((verb) => `/v1/agents/{id}/${verb}`),
+    ].sort(),
   );
   await api.read('/v1/events');
   await api.agent('described');
-  for (const [path, operations] of Object.entries(document.paths)) {
+  for (const [path, operations] of paths) {
     const { status } = await api.send(Object.keys(operations)[0].toUpperCase(), path.replace('{id}', 'described'));
     expect([path, status]).not.toEqual([path, 404]);
   }

@@ -10,6 +10,7 @@ it('supervises real programs, is killed, loses its views, and gives the same ans
   const { api, url } = first;
   expect(JSON.parse(readFileSync(join(options.data, 'nats.conf'), 'utf8'))).toEqual({
     listen: `127.0.0.1:${natsPort}`,
+    http: expect.stringMatching(/^127.0.0.1:\d+$/),
     jetstream: { store_dir: 'log', sync_interval: 'always' },
   });
 

@@ -112,6 +112,8 @@ it('notices in views, snapshots, caches and cursors that the log was replaced by
   await api.must('rewound', 'transition', { to: 'failed' });
   const { next } = await api.read('/v1/events?newestFirst=true&limit=1');
   await api.agent('lost');
+  const seal = join(tempDir(), 'seal.json');
+  expect((await wakeline(['verify', '--seal', seal], env).result()).code).toBe(0);
 
   // Only the log goes back. The snapshots stay as they were.
   const stream = (root) => join(root, 'jetstream/$G/streams/WAKELINE');
@@ -123,6 +125,11 @@ it('notices in views, snapshots, caches and cursors that the log was replaced by
   expect(await api.get(`/v1/agents?minPosition=${api.position}`)).toMatchObject(replaced);
   expect(await api.get(`/v1/events?cursor=${next}`)).toMatchObject(replaced);
   expect([(await api.get('/v1/agents/lost')).status, (await api.command('lost', 'start')).status]).toEqual([404, 404]);
+  const { code, stdout } = await wakeline(['verify', '--against', seal], env).result();
+  expect([code, stdout]).toEqual([
+    1,
+    expect.stringMatching(/agent (lost|rewound) was cut.*\n.*agent (lost|rewound) was cut/),
+  ]);
   api.position = 0;
   expect((await api.must('rewound', 'transition', { to: 'running' })).revision).toBe(3);
   expect(await api.path('rewound')).toEqual(['starting', 'running']);

@@ -30,12 +30,17 @@ export async function startDev(options: DevOptions = {}): Promise<Running & { na
 }
 
 /** One service in its own process, as in a pod, once its readiness probe passes. */
-export async function serve(service: string, env: NodeJS.ProcessEnv, port?: number): Promise<Running> {
+export async function serve(
+  service: string,
+  env: NodeJS.ProcessEnv,
+  port?: number,
+  timeoutMs?: number,
+): Promise<Running> {
   port ??= await getPort({ host: '127.0.0.1' });
   const child = wakeline(['serve', service, '--port', port], { WAKELINE_DRAIN_MS: '0', ...env });
   const api = new Api(`http://127.0.0.1:${port}`);
   await child.prints(/listening/);
-  await until(async () => (await api.get('/health/ready')).status === 200);
+  await until(async () => (await api.get('/health/ready')).status === 200, timeoutMs);
   return { child, api, url: api.url };
 }
 

@@ -29,18 +29,22 @@ export function lifeOf(id: string, events: number): [string, object][] {
 }
 
 /** Appends well-chained events with no decider in the way, and returns the position of the last. */
-export async function write(log: Log, id: string, ...changes: [name: string, data: object][]): Promise<number> {
+export async function write(
+  log: Log,
+  id: string,
+  ...changes: [name: string, data: object, time?: string][]
+): Promise<number> {
   const subject = logSubject('agent', id);
   const last = await log.last(subject);
   let revision = (last && parseEntry(last)?.event.revision) ?? 0;
   let [position, prevhash] = [last?.position ?? 0, last && sha256(last.body)];
-  for (const [name, data] of changes) {
+  for (const [name, data, time = new Date().toISOString()] of changes) {
     const event: CloudEvent = {
       specversion: '1.0',
       id: crypto.randomUUID(),
       source: `/agents/${id}`,
       type: eventType('agent', name),
-      time: new Date().toISOString(),
+      time,
       revision: ++revision,
       prevhash,
       data: { ...data },

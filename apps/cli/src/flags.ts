@@ -1,5 +1,6 @@
 import { fromText, messageOf, type Field } from '@wakeline/domain';
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import { parsePoint, parseTime } from './times.js';
 
 /** The options that every command takes. */
 export interface Shared {
@@ -48,6 +49,12 @@ function optionFor(field: Field): Option {
     const note = [...notes, ...more].filter(Boolean).join('; ');
     return note ? `${field.help} (${note})` : field.help;
   };
+  if (field.time) {
+    const either = type === 'integer';
+    return new Option(`${flag} <${either ? 'position|time' : 'time'}>`, help('as in "10 minutes ago"')).argParser(
+      (text) => (either ? parsePoint(text) : parseTime(text)),
+    );
+  }
   if (type === 'boolean') {
     const option = new Option(schema.default === true ? `${flag} <true|false>` : flag, help());
     return option.required ? option.argParser((text) => fromText(field, text)) : option;

@@ -1,10 +1,14 @@
 #!/usr/bin/env node
+import { setFlagsFromString } from 'node:v8';
 import { messageOf, WakelineError } from '@wakeline/domain';
 import { printable } from './output.js';
 import { createProgram } from './program.js';
 
 // A reader such as `head` may leave before the output ends.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
+
+// On a large machine V8 lets the heap grow fourfold between collections, and a replay makes garbage quickly.
+setFlagsFromString('--heap-growing-percent=60');
 
 const program = createProgram();
 let json = false;

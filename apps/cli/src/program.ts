@@ -1,10 +1,12 @@
 import { createRequire } from 'node:module';
-import { allEvents, fieldsOf, KINDS, Register } from '@wakeline/domain';
+import { fieldsOf, KINDS, Register } from '@wakeline/domain';
 import { Argument, Command, Option } from 'commander';
 import { addKind } from './api/kind-commands.js';
-import { addFields, subcommand, wholeNumber, type Shared } from './flags.js';
+import { addAuditCommands } from './audit/commands.js';
+import { addFields, subcommand, wholeNumber } from './flags.js';
 import type { DevOptions } from './dev/dev.js';
 import type { ExecOptions } from './exec/exec.js';
+import { addRecoveryCommands } from './recovery/commands.js';
 
 /** The whole command line. Each command's code loads only when it runs, so that help stays quick. */
 export function createProgram(): Command {
@@ -21,6 +23,7 @@ export function createProgram(): Command {
     .option('--data <dir>', 'Where to keep the log and the views', '.wakeline')
     .option('--port <port>', 'The HTTP port; 0 picks a free one', wholeNumber(0, 65_535), 7420)
     .option('--nats-port <port>', 'The NATS port; 0 picks a free one', wholeNumber(0, 65_535), 4222)
+    .option('--restore <dir>', 'First fill an empty log from this backup')
     .option('--demo', 'Add a few example agents to watch')
     .action(async (_, command: Command) => (await import('./dev/dev.js')).dev(command.optsWithGlobals<DevOptions>()));
 
@@ -66,17 +69,8 @@ export function createProgram(): Command {
 
   for (const kind of KINDS) addKind(program, kind);
 
-  const tail = subcommand(program, 'tail', 'Show the latest events, and follow new ones')
-    .option('-n, --lines <count>', 'How many past events to show', wholeNumber(0, 1000), 10)
-    .option('--no-follow', 'Exit after the past events');
-  const filterOf = addFields(
-    tail,
-    fieldsOf(allEvents.input).filter(({ name }) => ['kind', 'id', 'type', 'after'].includes(name)),
-  );
-  tail.action(async () => {
-    const options = tail.optsWithGlobals<Shared & { lines: number; follow: boolean }>();
-    await (await import('./api/tail.js')).tail(filterOf(), options);
-  });
+  addAuditCommands(program);
+  addRecoveryCommands(program);
 
   subcommand(program, 'serve', 'Run one service, as in a pod; the environment configures it')
     .addArgument(new Argument('<service>').choices(['gateway', 'lifecycle', 'registry', 'persistence']))

@@ -1,8 +1,21 @@
 import { Controller, Get, Inject, NotFoundException, Post, Res } from '@nestjs/common';
-import { commandSubject, findCommand, findKind, Id, LIMITS, parseBody, querySubject, validate } from '@wakeline/domain';
+import {
+  commandSubject,
+  findCommand,
+  findKind,
+  Id,
+  LIMITS,
+  parseBody,
+  querySubject,
+  quote,
+  validate,
+  WakelineError,
+} from '@wakeline/domain';
 import type { EventFilter } from '@wakeline/domain';
+import { Connection } from '@wakeline/service';
 import type { FastifyReply } from 'fastify';
 import { EventStreams } from './event-streams.js';
+import { exportFormat, sendExport } from './exports.js';
 import { openApi } from './openapi.js';
 import { Relay } from './relay.js';
 import { inputFrom, queryAt, type RouteParams } from './routes.js';
@@ -13,6 +26,7 @@ export class ApiController {
   private document: object | undefined;
 
   constructor(
+    @Inject(Connection) private readonly connection: Connection,
     @Inject(Relay) private readonly relay: Relay,
     @Inject(EventStreams) private readonly streams: EventStreams,
   ) {}
@@ -30,10 +44,17 @@ export class ApiController {
   @Post('v1/:plural/:id/:part')
   command(@Res() reply: FastifyReply): Promise<void> {
     const { plural, id, part: verb } = reply.request.params as Required<RouteParams>;
+    if (queryAt({ plural, id, part: verb }, 'POST')) return this.query(reply);
     const kind = findKind(plural, 'plural');
     // These two become part of a subject, so they can't wait for lifecycle to check them.
     const { input } = findCommand(kind, verb);
     const subject = commandSubject(kind.name, validate(Id, id, 'id'), verb);
+    const [stray] = Object.keys(reply.request.query as object);
+    if (stray)
+      throw new WakelineError(
+        'validation',
+        `A command's fields go in its JSON body, so ${quote(stray)} can't be in the URL`,
+      );
     let body = (reply.request.body as Buffer | undefined) ?? Buffer.alloc(0);
     // Too large to pass on as it is. Either a field is past its limit, and can be named, or it is only spacing.
     if (body.length > LIMITS.messageBytes) body = Buffer.from(JSON.stringify(validate(input, parseBody(body))));
@@ -41,15 +62,18 @@ export class ApiController {
   }
 
   @Get(['v1/:plural', 'v1/:plural/:id', 'v1/:plural/:id/:part'])
-  query(@Res() reply: FastifyReply): Promise<void> {
-    const { params, query: search, headers } = reply.request;
+  async query(@Res() reply: FastifyReply): Promise<void> {
+    const { method, params, query: search, headers } = reply.request;
     const { id } = params as RouteParams;
-    const query = queryAt(params as RouteParams);
+    const query = queryAt(params as RouteParams, method);
     if (!query) throw new NotFoundException();
     const input = inputFrom(query, search as Record<string, string | string[]>, id);
-    if (query.live && headers.accept?.includes('text/event-stream')) {
+    const format = exportFormat(headers.accept);
+    if (query.live && (format || headers.accept?.includes('text/event-stream'))) {
       this.relay.checkOnline();
+      await this.connection.gate.pass();
       const filter = validate(query.input, input) as EventFilter;
+      if (format) return sendExport(reply, this.connection, query, filter, format);
       return this.streams.serve(reply, id === undefined ? filter : { ...filter, kind: query.kind });
     }
     return this.relay.pass(

@@ -1,5 +1,5 @@
 import { Inject, Injectable, type OnModuleDestroy } from '@nestjs/common';
-import { findKind, notFound, WakelineError, type EventFilter } from '@wakeline/domain';
+import { findKind, isSelected, notFound, WakelineError, type EventFilter } from '@wakeline/domain';
 import { BEGINNING, bookmarkOf, follow, followEntity, fromCursor, Log, logReplaced } from '@wakeline/log';
 import { logSubject, parseEntry, toCursor, type Bookmark } from '@wakeline/log';
 import { Host } from '@wakeline/service';
@@ -45,8 +45,9 @@ export class EventStreams implements OnModuleDestroy {
   }
 
   private async stream(reply: FastifyReply, filter: EventFilter, signal: AbortSignal): Promise<void> {
-    const { kind, id, type } = filter;
-    if (filter.newestFirst) throw new WakelineError('validation', 'newestFirst is for pages, not for a live stream');
+    const { kind, id } = filter;
+    if (filter.newestFirst || filter.at !== undefined)
+      throw new WakelineError('validation', 'newestFirst and at are for pages, not for a live stream');
     const subject = logSubject(kind ? findKind(kind).name : '*', id ?? '*');
     if (kind && id && !(await this.log.last(subject))) throw notFound(kind, id);
     const start = await this.startOf(filter, reply.request.headers['last-event-id']);
@@ -58,7 +59,7 @@ export class EventStreams implements OnModuleDestroy {
         for (const entry of entries) {
           const { position } = entry;
           const event = parseEntry(entry)?.event;
-          if (!event || (type !== undefined && event.type !== type)) continue;
+          if (!event || !isSelected({ position, event }, filter)) continue;
           await sink.send(toCursor({ position, eventId: event.id }), { position, event }, signal);
         }
       }

@@ -1,4 +1,4 @@
-import { CloudEvent, fieldsOf, HEADER, Id, KINDS, Position, Problem, QUERIES } from '@wakeline/domain';
+import { CloudEvent, EXPORT_FORMATS, fieldsOf, HEADER, Id, KINDS, Position, Problem, QUERIES } from '@wakeline/domain';
 import type { Command, Kind, QueryEntry } from '@wakeline/domain';
 import { z } from 'zod';
 
@@ -32,13 +32,16 @@ function ref(name: string): object {
 
 function responses(output: z.ZodType, live = false): object {
   const name = Object.keys(SHARED).find((key) => SHARED[key] === output);
+  const exports = Object.values(EXPORT_FORMATS).map(
+    ({ mediaType }) => [mediaType, { schema: { type: 'string' } }] as const,
+  );
   const stream = { schema: { type: 'string', description: 'Each `data` is one item. Resume with `Last-Event-ID`.' } };
   return {
     200: {
       description: 'Success',
       content: {
         'application/json': { schema: name ? ref(name) : schemaOf(output) },
-        ...(live && { 'text/event-stream': stream }),
+        ...(live && { 'text/event-stream': stream, ...Object.fromEntries(exports) }),
       },
     },
     default: { description: 'A problem', content: { 'application/problem+json': { schema: ref('Problem') } } },
@@ -57,7 +60,7 @@ function commandOperation(kind: Kind, verb: string, { help, input, adds }: Comma
     summary: help,
     parameters: [
       { name: 'id', in: 'path', required: true, schema: schemaOf(Id) },
-      ...[HEADER.commandId, HEADER.correlationId, HEADER.traceparent].map(header),
+      ...[HEADER.commandId, HEADER.correlationId, HEADER.causationId, HEADER.traceparent].map(header),
     ],
     requestBody: {
       required: fieldsOf(input).some(({ required }) => required),
@@ -90,7 +93,9 @@ export function openApi(): object {
         [`/v1/${kind.plural}/{id}/${verb}`, { post: commandOperation(kind, verb, command) }] as const,
     ),
   );
-  const queries = QUERIES.map((query) => [query.route, { get: queryOperation(query) }] as const);
+  const queries = QUERIES.map(
+    (query) => [query.route, { [query.method ? 'post' : 'get']: queryOperation(query) }] as const,
+  );
   return {
     openapi: '3.1.0',
     info: { title: 'Wakeline', version: '1' },

@@ -1,6 +1,6 @@
 import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject, UseFilters } from '@nestjs/common';
-import { agent, notFound, WakelineError, type AgentRecord } from '@wakeline/domain';
+import { agent, WakelineError, type AgentRecord } from '@wakeline/domain';
 import { inputOf, OnQuery, PassErrorFilter } from '@wakeline/service';
 import { Entities } from './entities.js';
 import { Heartbeats } from './heartbeats.js';
@@ -16,10 +16,8 @@ export class AgentHealthController {
 
   @OnQuery(agent.name, 'health')
   async health(message: Msg): Promise<object> {
-    const { id } = inputOf(message, agent.queries.health.input);
-    const entity = await this.entities.load(agent, id);
-    if (!entity) throw notFound(agent.name, id);
-    const { state, lease, retired } = entity.state as AgentRecord;
+    const input = inputOf(message, agent.queries.health.input);
+    const { id, state, lease, retired } = (await this.entities.read(agent, input)) as AgentRecord;
     if (state !== 'running' || retired) {
       throw new WakelineError('unavailable', `${id} is ${retired ? 'retired' : state}, not running`, {
         reason: 'not_running',

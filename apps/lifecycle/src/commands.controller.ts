@@ -1,15 +1,19 @@
 import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject, UseFilters } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import { COMMANDS, findCommand, findKind, Id, validate, WakelineError } from '@wakeline/domain';
+import { COMMANDS, findCommand, findKind, Id, Remove, system, validate, WakelineError } from '@wakeline/domain';
 import { inputOf, PassErrorFilter } from '@wakeline/service';
-import { Executor } from './executor.js';
+import { Executor, type Request } from './executor.js';
 import { originOf } from './origin.js';
+import { Suspects } from './suspects.js';
 
 @Controller()
 @UseFilters(PassErrorFilter)
 export class CommandsController {
-  constructor(@Inject(Executor) private readonly executor: Executor) {}
+  constructor(
+    @Inject(Executor) private readonly executor: Executor,
+    @Inject(Suspects) private readonly suspects: Suspects,
+  ) {}
 
   @MessagePattern(`${COMMANDS}>`)
   command(message: Msg): Promise<object> {
@@ -22,6 +26,15 @@ export class CommandsController {
     const id = validate(Id, middle.join('.'), 'id');
     const command = findCommand(kind, verb);
     const input = inputOf(message, command.input);
-    return this.executor.execute({ kind, id, verb, command, input, origin: originOf(message) });
+    const request = { kind, id, verb, command, input, origin: originOf(message) };
+    return command === system.commands.remove ? this.remove(request) : this.executor.execute(request);
+  }
+
+  /** The record comes first, so that no message is ever gone without one. */
+  private async remove(request: Request): Promise<object> {
+    const { position } = Remove.parse(request.input);
+    const reply = await this.executor.execute({ ...request, facts: await this.suspects.judge(position) });
+    await this.suspects.delete(position);
+    return reply;
   }
 }

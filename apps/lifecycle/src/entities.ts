@@ -1,6 +1,6 @@
 import { Inject, Injectable } from '@nestjs/common';
-import type { Kind } from '@wakeline/domain';
-import { EntityLoader, Log, logSubject, SNAPSHOT_EVERY, Snapshots, type Entity } from '@wakeline/log';
+import { notFound, type Kind } from '@wakeline/domain';
+import { EntityLoader, Log, logReplaced, logSubject, SNAPSHOT_EVERY, Snapshots, type Entity } from '@wakeline/log';
 import { Host } from '@wakeline/service';
 import { LRUCache } from 'lru-cache';
 
@@ -17,7 +17,10 @@ export class Entities {
     sizeCalculation: ({ state, recent }) => 2 * JSON.stringify(state).length + recent.length * RECENT_COMMAND_BYTES,
   });
 
-  constructor(@Inject(Log) log: Log, @Inject(Host) { config, logger }: Host) {
+  constructor(
+    @Inject(Log) private readonly log: Log,
+    @Inject(Host) { config, logger }: Host,
+  ) {
     this.snapshots = new Snapshots(log, config.replicas, (err) => logger.debug({ err }, 'a snapshot is not available'));
     this.loader = new EntityLoader(log, this.snapshots);
     // In a replaced log, another event can sit at a cached position, and an append that expects it would pass.
@@ -34,6 +37,15 @@ export class Entities {
     // Setting `undefined` removes the key.
     if (entity !== known) this.cache.set(logSubject(kind.name, id), entity);
     return entity;
+  }
+
+  /** For a query. The log is ahead of any `minPosition`, unless that is from history that it has lost. */
+  async read(kind: Kind, { id, minPosition = 0 }: { id: string; minPosition?: number | undefined }): Promise<unknown> {
+    const entity = await this.load(kind, id);
+    if (minPosition > (entity?.head.position ?? 0) && minPosition > (await this.log.end()))
+      throw logReplaced('minPosition');
+    if (!entity) throw notFound(kind.name, id);
+    return entity.state;
   }
 
   appended(kind: Kind, id: string, entity: Entity): void {

@@ -2,10 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Inject, Injectable } from '@nestjs/common';
 import { canonical, checkMessageSize, eventType, notFound, quote, WakelineError } from '@wakeline/domain';
 import type { CloudEvent, Command, Decision, Kind } from '@wakeline/domain';
-import { advance, commandKey, Log, logSubject, parseEntry, sha256, type Entity } from '@wakeline/log';
+import { advance, Log, logSubject, parseEntry, positionOf, sha256, type Entity } from '@wakeline/log';
+import { Connection } from '@wakeline/service';
 import { v7 as uuid } from 'uuid';
 import { Entities } from './entities.js';
-import type { Origin } from './origin.js';
+import { SWEEPER, type Origin } from './origin.js';
 import { Turns } from './turns.js';
 
 /** No append begins later than this after its command came, since by then the caller may have given up. */
@@ -18,6 +19,7 @@ export interface Request {
   command: Pick<Command, 'create' | 'decide' | 'adds'>;
   input: unknown;
   origin: Origin;
+  facts?: unknown;
 }
 
 interface Outcome {
@@ -40,15 +42,17 @@ export class Executor {
 
   constructor(
     @Inject(Log) private readonly log: Log,
+    @Inject(Connection) private readonly connection: Connection,
     @Inject(Entities) private readonly entities: Entities,
   ) {}
 
   async execute(request: Request): Promise<object> {
     const { kind, id, command } = request;
     const deadline = performance.now() + PATIENCE_MS;
-    const { entity, event, position } = await this.turns.take(logSubject(kind.name, id), () =>
-      this.run(request, deadline),
-    );
+    const { entity, event, position } = await this.turns.take(logSubject(kind.name, id), async () => {
+      await this.voidLease(request, deadline);
+      return this.run(request, deadline);
+    });
     return {
       position,
       revision: event?.revision ?? entity.head.revision,
@@ -56,6 +60,21 @@ export class Executor {
       entity: kind.summarize(entity.state, Date.now()),
       ...command.adds?.of(entity.state, event),
     };
+  }
+
+  /** A lease that is older than the last restore is void. It ends, in an event, before anything else is decided. */
+  private async voidLease({ kind, id }: Request, deadline: number): Promise<void> {
+    const restore = await this.connection.gate.pass();
+    if (!restore || !kind.expire) return;
+    const entity = this.entities.cached(kind, id) ?? (await this.entities.load(kind, id));
+    // Since this comes before any other event, an entity with a later event has no such lease.
+    const lease = entity && entity.head.position < restore.position ? kind.watch(entity.state).lease : null;
+    if (!lease) return;
+    const command = { decide: kind.expire.bind(kind) };
+    await this.run(
+      { kind, id, verb: 'expire', command, input: { lease: lease.id, restore }, origin: SWEEPER },
+      deadline,
+    );
   }
 
   private async run(request: Request, deadline: number): Promise<Outcome> {
@@ -69,7 +88,7 @@ export class Executor {
     for (let lost = 0; performance.now() < deadline; confirmed = true) {
       if (confirmed || !entity) [entity, confirmed] = [await this.entities.load(kind, id), true];
       const repeated = entity && (confirmed || origin.commandId) ? positionOf(stamp, entity) : undefined;
-      const context = { id, nowMs: Date.now(), via: origin.via };
+      const context = { id, nowMs: Date.now(), via: origin.via, facts: request.facts };
       const decision = entity ? command.decide(entity.state, input, context) : command.create?.(input, context);
 
       if (repeated === undefined && decision?.outcome === 'emit') {
@@ -100,15 +119,10 @@ export class Executor {
   private async repeat({ commandid, commandhash }: Stamp, entity: Entity, position: number): Promise<Outcome> {
     const entry = await this.log.at(position);
     const event = entry && parseEntry(entry)?.event;
-    if (event?.commandhash === commandhash) return { entity, event, position };
+    if (event?.commandid === commandid && event.commandhash === commandhash) return { entity, event, position };
     const detail = `The Idempotency-Key ${quote(commandid)} was used for a different command, at position ${position}`;
     throw new WakelineError('conflict', detail, { reason: 'idempotency_key_reused' });
   }
-}
-
-function positionOf(stamp: Stamp, { recent }: Entity): number | undefined {
-  const wanted = commandKey(stamp);
-  return recent.find(([key]) => key === wanted)?.[1];
 }
 
 function toEvent(
@@ -130,7 +144,7 @@ function toEvent(
     authtype: origin.authtype,
     ...stamp,
     correlationid: origin.correlationId ?? cause?.correlationId ?? eventId,
-    causationid: cause?.id,
+    causationid: cause?.id ?? origin.causationId,
     traceparent: origin.traceparent,
     data: change.data,
   };

@@ -4,12 +4,14 @@ import { CommandsController } from './commands.controller.js';
 import { Entities } from './entities.js';
 import { Executor } from './executor.js';
 import { Heartbeats } from './heartbeats.js';
+import { OperationsController } from './operations.controller.js';
+import { Suspects } from './suspects.js';
 import { Sweeper } from './sweeper.js';
 
 export function lifecycle(): ServiceDefinition {
   return {
     name: 'lifecycle',
-    controllers: [CommandsController, AgentHealthController],
-    providers: [Entities, Executor, Heartbeats, Sweeper],
+    controllers: [CommandsController, AgentHealthController, OperationsController],
+    providers: [Entities, Executor, Heartbeats, Suspects, Sweeper],
   };
 }

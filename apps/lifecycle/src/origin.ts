@@ -9,6 +9,7 @@ export interface Origin {
   via: Via;
   commandId?: string | undefined;
   correlationId?: string | undefined;
+  causationId?: string | undefined;
   traceparent?: string | undefined;
 }
 
@@ -32,6 +33,7 @@ export function originOf(message: Msg): Origin {
     via: viaOf(message),
     commandId: named(HEADER.commandId),
     correlationId: named(HEADER.correlationId),
+    causationId: named(HEADER.causationId),
     // Trace Context has a receiver ignore a header that it can't read.
     traceparent: TRACEPARENT.exec(header(HEADER.traceparent) ?? '')?.[0],
   };

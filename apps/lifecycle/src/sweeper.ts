@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
-import { KINDS, messageOf, STATUS_HEADER, type Kind, type Page, type Problem, type Watch } from '@wakeline/domain';
-import { ask, Connection, Host, WATCHED } from '@wakeline/service';
+import { KINDS, messageOf, type Kind, type Page, type Watch } from '@wakeline/domain';
+import { askJson, Connection, Host, WATCHED } from '@wakeline/service';
 import { Executor } from './executor.js';
 import { Heartbeats } from './heartbeats.js';
 import { SWEEPER } from './origin.js';
@@ -38,9 +38,9 @@ export class Sweeper implements OnApplicationBootstrap, OnModuleDestroy {
     const { signal } = this.stopping;
     let failures = 0;
     while (await sleep(SWEEP_MS, true, { signal }).catch(() => false)) {
-      if (!this.connection.online) continue;
+      if (!this.connection.online || this.connection.gate.closed) continue;
       try {
-        for (const kind of KINDS) await this.sweep(kind);
+        for (const kind of KINDS) if (kind.expire) await this.sweep(kind);
         failures = 0;
       } catch (error) {
         if (++failures % 120 === 10) this.host.logger.warn({ error: messageOf(error) }, "deadlines can't be checked");
@@ -51,9 +51,10 @@ export class Sweeper implements OnApplicationBootstrap, OnModuleDestroy {
   private async sweep(kind: Kind): Promise<void> {
     const nowMs = Date.now();
     for (let after: string | null = ''; after !== null && !this.stopping.signal.aborted;) {
-      const reply = await ask(this.connection.nats, 'registry', WATCHED + kind.name, JSON.stringify({ nowMs, after }));
-      if (reply.headers?.has(STATUS_HEADER)) throw new Error(reply.json<Problem>().detail);
-      const page = reply.json<Page<Watched>>();
+      const page: Page<Watched> = await askJson(this.connection.nats, 'registry', WATCHED + kind.name, {
+        nowMs,
+        after,
+      });
       await Promise.all(page.items.map((watched) => this.check(kind, watched, nowMs)));
       after = page.next;
     }
@@ -62,7 +63,7 @@ export class Sweeper implements OnApplicationBootstrap, OnModuleDestroy {
   private async check(kind: Kind, { id, dueMs, lease }: Watched, nowMs: number): Promise<void> {
     const silent = lease !== null && this.heartbeats.isSilent(kind.name, id, lease);
     const due = dueMs !== null && dueMs <= nowMs && this.heartbeats.listenedMs(lease?.via ?? 'nats') >= SETTLE_MS;
-    if (!silent && !due) return;
+    if (!kind.expire || (!silent && !due)) return;
     const command = { decide: kind.expire.bind(kind) };
     const input = silent ? { lease: lease.id } : {};
     await this.executor

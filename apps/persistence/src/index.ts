@@ -1,11 +1,12 @@
-import { DATABASE, type Database } from '@wakeline/projection';
-import type { ServiceDefinition } from '@wakeline/service';
+import { Runner, type Database } from '@wakeline/projection';
+import { hostView, type ServiceDefinition } from '@wakeline/service';
 import { AuditController } from './audit/controller.js';
+import { audit } from './audit/projection.js';
 
 export function persistence(database: Database): ServiceDefinition {
-  return {
-    name: 'persistence',
-    controllers: [AuditController],
-    providers: [{ provide: DATABASE, useValue: database }],
-  };
+  const { controllers, providers } = hostView(
+    audit.name,
+    ({ logger }, log) => new Runner(audit, database, log, logger),
+  );
+  return { name: 'persistence', controllers: [...controllers, AuditController], providers };
 }

@@ -1,11 +1,13 @@
 import { agent } from './agent/kind.js';
 import { eventType, type CloudEvent } from './event.js';
 import type { Change, Command, Kind } from './kind.js';
+import { findings, viewQueries } from './operations.js';
 import { quote, WakelineError } from './problem.js';
 import { allEvents, type Query } from './query.js';
+import { system } from './system/kind.js';
 
 /** Subjects, routes, OpenAPI, the SDK's types and the CLI's verbs all come from this list. */
-export const KINDS: readonly Kind[] = [agent];
+export const KINDS: readonly Kind[] = [agent, system];
 
 export interface QueryEntry extends Query {
   kind: string;
@@ -17,6 +19,8 @@ export interface QueryEntry extends Query {
 export const QUERIES: readonly QueryEntry[] = [
   ...KINDS,
   { name: 'event', plural: 'events', queries: { list: allEvents } },
+  { name: 'view', plural: 'views', queries: viewQueries },
+  { name: 'finding', plural: 'findings', queries: { list: findings } },
 ].flatMap(({ name, plural, queries }) =>
   Object.entries<Query>(queries).map(([verb, query]) => ({
     ...query,
@@ -63,7 +67,8 @@ export function readChange(kindName: string, event: CloudEvent): Change | 'unkno
   const known = EVENT_TYPES.get(event.type);
   if (!known) return 'unknown_type';
   const { kind, name, schema } = known;
-  if (kind.name !== kindName || (name === kind.opensWith) !== (event.revision === 1)) return 'invalid';
+  if (kind.name !== kindName || (kind.opensWith && (name === kind.opensWith) !== (event.revision === 1)))
+    return 'invalid';
   const { data } = schema.safeParse(event.data);
   return data ? { name, data } : 'invalid';
 }

@@ -3,8 +3,10 @@ import { z } from 'zod';
 /** One top-level field of an input, as needed to take it from a query string or a flag. */
 export interface Field {
   name: string;
-  /** The JSON type. A field that takes one value or several counts as an array. */
+  /** The JSON type. Of a string and another type, it is the other. */
   type: string;
+  /** Whether it takes a time. */
+  time: boolean;
   help: string;
   required: boolean;
   schema: z.core.JSONSchema.JSONSchema;
@@ -18,7 +20,8 @@ export function fieldsOf(input: z.ZodType): Field[] {
     const { properties = {}, required = [] } = z.toJSONSchema(input, { io: 'input' });
     fields = Object.entries(properties as Record<string, Field['schema']>).map(([name, schema]) => ({
       name,
-      type: schema.anyOf?.some(({ type }) => type === 'array') ? 'array' : String(schema.type),
+      type: String(schema.anyOf?.find(({ type }) => type !== 'string')?.type ?? schema.type),
+      time: [schema, ...(schema.anyOf ?? [])].some(({ format }) => format === 'date-time'),
       help: schema.description ?? '',
       required: required.includes(name),
       schema,

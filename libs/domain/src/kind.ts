@@ -3,7 +3,7 @@ import type { CloudEvent } from './event.js';
 import type { ErrorCode } from './problem.js';
 import type { Query } from './query.js';
 
-export type Role = 'viewer' | 'operator' | 'agent';
+export type Role = 'viewer' | 'operator' | 'admin' | 'agent';
 
 /** The way that a request came in. An outage of one way must not count as a caller's silence. */
 export const Via = z.enum(['http', 'nats']);
@@ -14,6 +14,8 @@ export interface Context {
   id: string;
   nowMs: number;
   via: Via;
+  /** What lifecycle read for this command beyond its own entity. It can be slightly stale. */
+  facts?: unknown;
 }
 
 export interface Change {
@@ -74,9 +76,12 @@ export type Watch = z.infer<typeof Watch>;
 export interface Kind<State = unknown> {
   name: string;
   plural: string;
+  help: string;
   events: Record<string, z.ZodType<Change['data']>>;
   /** The event that begins each history, and that comes nowhere else in it. */
-  opensWith: string;
+  opensWith?: string;
+  /** The event that erases an entity. The events before it may be missing from the log. */
+  tombstone?: string;
   /** Raise this when the state's shape or the fold changes: snapshots and read models are then made again. */
   foldVersion: number;
   fold(state: State | undefined, change: Change, event: CloudEvent): State;
@@ -84,9 +89,18 @@ export interface Kind<State = unknown> {
   summarize(state: State, nowMs: number): object;
   /** The summary's fields that a table shows. */
   columns: readonly string[];
+  /** The events that decide its state. `wakeline why` starts from the last of them. */
+  decisive: readonly string[];
+  narrate(change: Change): string;
   commands: Record<string, Command<State>>;
   queries: Record<string, Query>;
   watch(state: State): Watch;
-  /** The sweeper's command: a deadline seems due, or the named lease has been silent for its whole term. */
-  expire(state: State, input: { lease?: string | undefined }, context: Context): Decision;
+  /** The sweeper's command, for a kind that has anything to watch. */
+  expire?(state: State, input: Expiry, context: Context): Decision;
+}
+
+/** With no lease, a deadline seems due. With one, it has been silent for its whole term, or a restore has voided it. */
+export interface Expiry {
+  lease?: string;
+  restore?: Cause;
 }

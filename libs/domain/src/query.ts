@@ -6,13 +6,17 @@ import { between, Id, LIMITS, Name, Position } from './limits.js';
 export interface Query {
   help: string;
   role: Role;
+  /** `POST` for one that sets work going, though it changes no entity. */
+  method?: 'POST';
   /** The HTTP route under the kind's own, where `{id}` stands for the input's `id`. */
   path: string;
   service: 'lifecycle' | 'registry' | 'persistence';
   input: z.ZodType;
   output: z.ZodType;
-  /** Whether `Accept: text/event-stream` turns it into a live stream. */
+  /** Whether it is a history, which the gateway can also serve as a live stream or an export. */
   live?: true;
+  /** For a list that takes `at`: whether a summary passes the input's filters. */
+  matches?(summary: unknown, input: unknown): boolean;
 }
 
 export interface Page<Item> {
@@ -26,20 +30,51 @@ export function page<Item extends z.ZodType>(
   return z.object({ items: z.array(item), next: z.string().nullable().describe('Only null ends the list') });
 }
 
+const ZONED = 'a time with a zone, such as 2026-01-31T09:30:00Z';
+const Moment = z.iso.datetime({ offset: true, error: `must be ${ZONED}` });
+
+export const At = z
+  .union(
+    [
+      z.int().min(0, 'must be a position, which is 0 or more'),
+      z.iso.datetime({ offset: true, error: `must be a position, or ${ZONED}` }),
+    ],
+    `must be a position, or ${ZONED}`,
+  )
+  .optional()
+  .describe('As it was at this position or time');
+
 export const Fresh = z.strictObject({
   minPosition: Position.optional().describe('Wait until the read model has reached this position'),
 });
 
 export const ById = Fresh.extend({ id: Id });
 
+/** The input of every kind's `get`. */
+export const One = ById.extend({ at: At });
+
 export const Paged = Fresh.extend({
   limit: between(1, LIMITS.pageItems).default(100).describe('The most items on a page'),
   cursor: Name.optional().describe('The `next` of the page before'),
+  at: At,
 });
 
-const History = Paged.extend({
+/** The filters that a page, a live stream and an export all take. */
+export const Selection = z.strictObject({
+  kind: Id.optional().describe('Only events of this kind of entity'),
+  id: Id.optional().describe('Only events of entities with this id'),
   type: EventType.optional().describe('Only events of this type'),
+  caller: Name.optional().describe('Only events that this caller caused'),
+  correlation: Name.optional().describe('Only events with this correlation id'),
+  eventId: Name.optional().describe('Only the event with this id'),
+  since: Moment.optional().describe('Only events at or after this time'),
+  until: Moment.optional().describe('Only events at or before this time'),
   after: Position.optional().describe('Only events after this position'),
+});
+export type Selection = z.output<typeof Selection>;
+
+const History = Paged.extend({
+  ...Selection.shape,
   newestFirst: z.boolean().optional().describe('Page backwards from the newest event'),
 });
 
@@ -50,17 +85,32 @@ export const entityEvents = {
   ...history,
   help: 'Show its history, oldest first',
   path: '/{id}/events',
-  input: History.extend({ id: Id }),
+  input: History.omit({ kind: true }).extend({ id: Id }),
 } as const satisfies Query;
 
 export const allEvents = {
   ...history,
   help: 'Show the audit trail, oldest first',
   path: '',
-  input: History.extend({
-    kind: Id.optional().describe('Only events of this kind of entity'),
-    id: Id.optional().describe('Only events of entities with this id'),
-  }),
+  input: History,
 } as const satisfies Query;
 
 export type EventFilter = z.output<typeof allEvents.input>;
+
+/** Whether an event passes the filters that its subject and position don't settle. */
+export function isSelected(
+  { event }: HistoryItem,
+  { type, caller, correlation, eventId, since, until }: Selection,
+): boolean {
+  const same = (wanted: string | undefined, actual: string | undefined): boolean =>
+    wanted === undefined || wanted === actual;
+  const timeMs = Date.parse(event.time);
+  return (
+    same(type, event.type) &&
+    same(caller, event.authid) &&
+    same(correlation, event.correlationid) &&
+    same(eventId, event.id) &&
+    (since === undefined || timeMs >= Date.parse(since)) &&
+    (until === undefined || timeMs <= Date.parse(until))
+  );
+}

@@ -9,6 +9,7 @@ export const INTERNAL = 'wakeline.internal.';
 export const HEADER = {
   commandId: 'Idempotency-Key',
   correlationId: 'Correlation-Id',
+  causationId: 'Causation-Id',
   traceparent: 'traceparent',
   authorization: 'Authorization',
 } as const;
@@ -18,6 +19,10 @@ export const STATUS_HEADER = 'Nats-Service-Error-Code';
 
 export function commandSubject(kind: string, id: string, verb: string): string {
   return `${COMMANDS}${kind}.${id}.${verb}`;
+}
+
+export function viewSubject(view: string, verb: 'get' | 'rebuild' | 'digests'): string {
+  return `${INTERNAL}view.${view}.${verb}`;
 }
 
 export function querySubject(kind: string, verb: string): string {

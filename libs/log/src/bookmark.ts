@@ -1,4 +1,4 @@
-import { quote, WakelineError } from '@wakeline/domain';
+import { Id, quote, WakelineError } from '@wakeline/domain';
 import { parseEntry, sha256, type Entry } from './entry.js';
 import type { Log } from './log.js';
 
@@ -33,8 +33,20 @@ export async function fromCursor(log: Log, cursor: string, field: string): Promi
   throw logReplaced(field);
 }
 
-export function badCursor(field: string, cursor: string): WakelineError {
+function badCursor(field: string, cursor: string): WakelineError {
   return new WakelineError('validation', `${field} ${quote(cursor)} is not one that Wakeline gave for this list`);
+}
+
+/** A cursor for a list in order of id. */
+export function idCursor(id: string): string {
+  return Buffer.from(`after:${id}`).toString('base64url');
+}
+
+export function idAfter(cursor: string | undefined): string {
+  if (cursor === undefined) return '';
+  const id = Buffer.from(cursor, 'base64url').toString().slice('after:'.length);
+  if (Id.safeParse(id).success && idCursor(id) === cursor) return id;
+  throw badCursor('cursor', cursor);
 }
 
 export function logReplaced(field: string): WakelineError {

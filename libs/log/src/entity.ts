@@ -1,27 +1,46 @@
 import type { CloudEvent, Kind } from '@wakeline/domain';
-import { faultError, link, logSubject, sha256, type Entry, type Head, type Link } from './entry.js';
+import { faultError, link, logSubject, parseEntry, sha256, type Entry, type Head, type Link } from './entry.js';
+import { readRange } from './follow.js';
 import type { Log } from './log.js';
 import type { Snapshots } from './snapshots.js';
 
 const REMEMBERED_COMMANDS = 64;
-export const SNAPSHOT_EVERY = 32;
+export const SNAPSHOT_EVERY = 16;
+/** From this many events on, a consumer reads a history faster than a request for each. */
+const LONG_WALK = 512;
 
 /** One entity's history, folded. */
 export interface Entity {
   state: unknown;
   head: Head;
-  /** The commands that made its last events, oldest first. */
-  recent: readonly (readonly [commandKey: string, position: number])[];
+  /** The commands that made its last events, oldest first: each one's key, and then its event's position. */
+  recent: number[];
 }
 
-/** A command id belongs to its caller: two callers who pick the same one don't meet. */
-export function commandKey({ authid, commandid }: Pick<CloudEvent, 'authid' | 'commandid'>): string {
-  return JSON.stringify([authid, commandid]);
+/**
+ * 53 bits of a quick hash. A match is always checked against the event itself.
+ * A command id belongs to its caller: two callers who pick the same one don't meet.
+ */
+function commandKey({ authid, commandid }: Pick<CloudEvent, 'authid' | 'commandid'>): number {
+  const text = `${authid}\n${commandid}`;
+  let [high, low] = [0x811c9dc5, 0x9e3779b9];
+  for (let at = 0; at < text.length; at++) {
+    const unit = text.charCodeAt(at);
+    high = Math.imul(high ^ unit, 0x01000193);
+    low = Math.imul(((low << 13) | (low >>> 19)) ^ unit, 0x85ebca6b);
+  }
+  return (high >>> 11) * 2 ** 32 + (low >>> 0);
+}
+
+/** The position of the recent event that a command made. */
+export function positionOf(command: Pick<CloudEvent, 'authid' | 'commandid'>, { recent }: Entity): number | undefined {
+  const at = recent.indexOf(commandKey(command));
+  return at % 2 === 0 ? recent[at + 1] : undefined;
 }
 
 export function advance(kind: Kind, entity: Entity | undefined, next: Pick<Link, 'change' | 'event' | 'head'>): Entity {
-  const recent = entity?.recent.slice(1 - REMEMBERED_COMMANDS) ?? [];
-  recent.push([commandKey(next.event), next.head.position]);
+  const recent = entity?.recent.slice(2 - 2 * REMEMBERED_COMMANDS) ?? [];
+  recent.push(commandKey(next.event), next.head.position);
   return { state: kind.fold(entity?.state, next.change, next.event), head: next.head, recent };
 }
 
@@ -59,7 +78,7 @@ export class EntityLoader {
     }
     let entity = start;
     let folded = 0;
-    for await (const entry of this.log.walk(last.subject, start?.head.position ?? 0, last.position)) {
+    for await (const entry of this.read(start?.head, last)) {
       if (++folded > maxEvents) return undefined;
       const next = link(entry, entity?.head);
       if (!('fault' in next)) entity = advance(kind, entity, next);
@@ -68,6 +87,13 @@ export class EntityLoader {
       else throw faultError(kind.name, id, next);
     }
     return entity;
+  }
+
+  private async *read(start: Head | undefined, last: Entry): AsyncGenerator<Entry> {
+    const after = start?.position ?? 0;
+    const long = (parseEntry(last)?.event.revision ?? 0) - (start?.revision ?? 0) >= LONG_WALK;
+    if (!long) yield* this.log.walk(last.subject, after, last.position);
+    else for await (const entries of readRange(this.log, after, last.position, last.subject)) yield* entries;
   }
 
   private async holds({ position, hash }: Head): Promise<boolean> {

@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
-import { CloudEvent, Id, LOG, readChange, WakelineError, type Change } from '@wakeline/domain';
+import { hash } from 'node:crypto';
+import { CloudEvent, LOG, readChange, WakelineError, type Change } from '@wakeline/domain';
 
 /** One message of the log, as stored. Nothing about its body is known yet. */
 export interface Entry {
@@ -29,23 +29,38 @@ export interface Fault {
   /** `quarantined`: no valid event. `newer_event`: a well-chained one of a type that this release doesn't know. */
   fault: 'quarantined' | 'newer_event';
   detail: string;
+  position: number;
+  /** The end of the sound part of the chain. */
+  previous: Head | undefined;
 }
 
-const utf8 = new TextDecoder('utf-8', { fatal: true });
+/** Where a restore puts a placeholder for each missing position, until it purges them. */
+export const GAP_SUBJECT = `${LOG}_gap`;
+
+const ENTITY_SUBJECT = /^wakeline\.log\.([A-Za-z0-9][\w-]{0,127})\.([A-Za-z0-9][\w-]{0,127})$/;
+/** It accepts what `CloudEvent` does, without copying the parts that it doesn't look into. */
+const Envelope = CloudEvent.extend({ data: CloudEvent.pick({}).strip() }).strip();
+const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
 export function sha256(data: Uint8Array | string): string {
-  return createHash('sha256').update(data).digest('hex');
+  return hash('sha256', data);
 }
 
 export function logSubject(kind: string, id: string): string {
   return `${LOG}${kind}.${id}`;
 }
 
+/** The entity that a subject names, if it names one. */
+export function entityOf(subject: string): { kind: string; id: string } | undefined {
+  const [, kind, id] = ENTITY_SUBJECT.exec(subject) ?? [];
+  return kind && id ? { kind, id } : undefined;
+}
+
 export function parseEntry({ body }: Entry): { event: CloudEvent; text: string } | undefined {
   try {
     const text = utf8.decode(body);
     const event: unknown = JSON.parse(text);
-    return CloudEvent.safeParse(event).success ? { event: event as CloudEvent, text } : undefined;
+    return Envelope.safeParse(event).success ? { event: event as CloudEvent, text } : undefined;
   } catch {
     return undefined;
   }
@@ -56,11 +71,13 @@ export function link(entry: Entry, previous: Head | undefined): Link | Fault {
   const { position, subject } = entry;
   const invalid = (why: string): Fault => ({
     fault: 'quarantined',
+    position,
+    previous,
     detail: `the message at position ${position} on ${subject.slice(0, 256)} ${why}`,
   });
-  const [kind = '', id = '', extra] = subject.slice(LOG.length).split('.');
-  if (extra !== undefined || !Id.safeParse(kind).success || !Id.safeParse(id).success)
-    return invalid('names no entity');
+  const entity = entityOf(subject);
+  if (!entity) return invalid('names no entity');
+  const { kind, id } = entity;
   const parsed = parseEntry(entry);
   if (!parsed) return invalid('is not an event');
   const { event, text } = parsed;
@@ -72,12 +89,12 @@ export function link(entry: Entry, previous: Head | undefined): Link | Fault {
   if (change === 'invalid') return invalid(`is not a valid ${event.type}`);
   if (change === 'unknown_type') {
     const detail = `the event at position ${position} has the type ${event.type}, which needs a newer Wakeline`;
-    return { fault: 'newer_event', detail };
+    return { fault: 'newer_event', detail, position, previous };
   }
   return { kind, id, event, change, text, head: { position, revision: event.revision, hash: sha256(entry.body) } };
 }
 
-export function faultError(kind: string, id: string, { fault, detail }: Fault): WakelineError {
-  const what = fault === 'quarantined' ? 'is quarantined' : "can't be read";
-  return new WakelineError('unavailable', `The ${kind} ${id} ${what}: ${detail}`, { reason: fault });
+export function faultError(kind: string, id: string, cause: Pick<Fault, 'fault' | 'detail'>): WakelineError {
+  const what = cause.fault === 'quarantined' ? 'is quarantined' : "can't be read";
+  return new WakelineError('unavailable', `The ${kind} ${id} ${what}: ${cause.detail}`, { reason: cause.fault, cause });
 }

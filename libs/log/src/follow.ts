@@ -1,62 +1,113 @@
-import { Readable } from 'node:stream';
-import type { ConsumerMessages } from '@nats-io/jetstream';
-import { nanos } from '@nats-io/transport-node';
+import { createInbox, nanos, type Msg } from '@nats-io/transport-node';
 import { LIVE, LOG } from '@wakeline/domain';
-import type { Entry } from './entry.js';
+import { GAP_SUBJECT, type Entry } from './entry.js';
 import { STREAM, type Log } from './log.js';
 
 const BATCH = 1000;
+const BATCH_BYTES = 4 * 1024 * 1024;
+const PULL_MS = 5000;
 const RECHECK_MS = 15_000;
 
 /**
  * Batches of the entries after a position, in order and with no gap, as fast as the reader takes them.
- * It ends when the signal aborts, and throws if a message was lost on the way; the reader then follows again.
+ * An empty batch says that nothing came for a while. It ends when the signal aborts, and throws if a message was lost
+ * on the way; the reader then follows again.
+ *
+ * It pulls by the JetStream API itself: the client's `consume` reads ahead without bound, whatever its reader does.
  */
-export async function* follow(log: Log, filter: string, after: number, signal: AbortSignal): AsyncGenerator<Entry[]> {
-  const info = await log.manager.consumers.add(STREAM, {
+export async function* follow(log: Log, filter: string, after: number, signal?: AbortSignal): AsyncGenerator<Entry[]> {
+  const { name } = await log.manager.consumers.add(STREAM, {
     filter_subject: filter,
     deliver_policy: 'by_start_sequence',
     opt_start_seq: after + 1,
     ack_policy: 'none',
     mem_storage: true,
     num_replicas: 1,
-    inactive_threshold: nanos(30_000),
+    inactive_threshold: nanos(60_000),
   });
-  const consumer = log.js.consumers.getConsumerFromInfo(info);
-  let fetching: ConsumerMessages | undefined;
-  let ended = signal.aborted;
-  const end = (): void => {
-    ended = true;
-    fetching?.stop();
-  };
+  let buffer: Entry[] = [];
+  const prefix = createInbox();
+  let [pulls, delivered, owed] = [0, 0, 0];
+  let idle = false;
+  let failure: Error | undefined;
+  let wake = (): void => undefined;
+  const fail = (why: string): void => void ((failure ??= new Error(`The log's consumer ${why}`)), wake());
+  let watchdog: NodeJS.Timeout | undefined;
 
-  // The client's `consume` pulls ahead without bound, whatever its reader does; one fetch at a time does not.
-  async function* entries(): AsyncGenerator<Entry> {
-    for (let delivered = 0; !ended;) {
-      fetching = await consumer.fetch({ max_messages: BATCH, expires: 10_000 });
-      if (ended) fetching.stop();
-      for await (const { seq, subject, data, info } of fetching) {
-        if (info.deliverySequence !== ++delivered)
-          throw new Error(`A message before position ${seq} was lost in transit`);
-        yield { position: seq, subject, body: data };
-      }
+  function receive(message: Msg): void {
+    const { reply, subject, data } = message;
+    if (!reply) {
+      const { headers } = message;
+      if (subject !== `${prefix}.${pulls}`) return;
+      // A status ends the pull: its time is up (408), or its bytes are (409).
+      if (headers?.code !== 408 && !/MaxBytes|Batch Completed/i.test(headers?.description ?? ''))
+        fail(`ended: ${headers?.code} ${headers?.description}`);
+      [owed, idle] = [0, true];
+    } else {
+      // $JS.ACK.<stream>.<consumer>.<deliveries>.<position>.<delivery>.…, with two more tokens in front in its newer form
+      const tokens = reply.split('.');
+      const at = tokens.length === 9 ? 5 : 7;
+      if (Number(tokens[at + 1]) !== ++delivered) fail('lost a message in transit');
+      if (!failure && subject !== GAP_SUBJECT) buffer.push({ position: Number(tokens[at]), subject, body: data });
+      owed--;
     }
+    wake();
   }
 
-  const buffer = Readable.from(entries(), { highWaterMark: BATCH });
-  signal.addEventListener('abort', end);
+  const inbox = log.nats.subscribe(`${prefix}.*`, {
+    callback: (error, message) => (error ? fail(error.message) : receive(message)),
+  });
+  function pull(): void {
+    if (owed > 0) return;
+    owed = BATCH;
+    const reply = `${prefix}.${++pulls}`;
+    log.nats.publish(
+      `$JS.API.CONSUMER.MSG.NEXT.${STREAM}.${name}`,
+      JSON.stringify({ batch: BATCH, max_bytes: BATCH_BYTES, expires: nanos(PULL_MS) }),
+      { reply },
+    );
+    clearTimeout(watchdog);
+    watchdog = setTimeout(() => owed > 0 && fail('does not answer'), 3 * PULL_MS);
+  }
+
+  const onAbort = (): void => wake();
+  signal?.addEventListener('abort', onAbort);
   try {
-    for await (const first of buffer) {
-      if (ended) return;
-      const batch = [first as Entry];
-      while (batch.length < BATCH && buffer.readableLength > 0) batch.push(buffer.read() as Entry);
-      yield batch;
+    while (!signal?.aborted) {
+      if (failure) throw failure;
+      // Before the batch is handed over, so that the next one comes while the reader works.
+      pull();
+      if (buffer.length === 0 && !idle) await new Promise<void>((resolve) => (wake = resolve));
+      else {
+        const batch = buffer;
+        [buffer, idle] = [[], false];
+        yield batch;
+      }
     }
   } finally {
-    end();
-    signal.removeEventListener('abort', end);
+    clearTimeout(watchdog);
+    signal?.removeEventListener('abort', onAbort);
+    inbox.unsubscribe();
     // If this is lost, the server removes the consumer when it has been idle for its threshold.
-    consumer.delete().catch(() => undefined);
+    log.manager.consumers.delete(STREAM, name).catch(() => undefined);
+  }
+}
+
+/** The entries after one position and up to another. */
+export async function* readRange(
+  log: Log,
+  after: number,
+  through: number,
+  filter = `${LOG}>`,
+): AsyncGenerator<Entry[]> {
+  if (after >= through) return;
+  let position = after;
+  for await (const entries of follow(log, filter, after)) {
+    position = entries.at(-1)?.position ?? position;
+    yield position > through ? entries.filter((entry) => entry.position <= through) : entries;
+    if (position >= through) return;
+    // The last one may have been deleted since the caller saw it.
+    if (entries.length === 0 && (await log.walk(filter, position).next()).done) return;
   }
 }
 

@@ -63,7 +63,9 @@ describe('load', () => {
     await write(log, 'long', ...lifeOf('long', 6).slice(1));
     const [short, long] = [await readsFor('short'), await readsFor('long')];
     expect(long.entity.state).toMatchObject({ revision: 2000, state: 'starting' });
-    expect(long.entity.recent).toHaveLength(64);
+    expect(long.entity.recent.filter((_, index) => index % 2)).toEqual(
+      Array.from({ length: 64 }, (_, index) => 1947 + index),
+    );
     expect(long.reads).toBeLessThanOrEqual(short.reads);
   });
 

@@ -55,6 +55,16 @@ export class Log extends EventEmitter<{ doubt: [] }> {
     this.appender.grouping = hasBatches && config.allow_atomic === true;
   }
 
+  /** Whether the stream takes atomic batches. */
+  get takesBatches(): boolean {
+    return this.appender.grouping;
+  }
+
+  /** The position of the last message, or 0. */
+  async end(): Promise<number> {
+    return (await this.last())?.position ?? 0;
+  }
+
   /** Appends if the subject's last message is still at `expected`, which is 0 for a new entity. */
   append(subject: string, body: Uint8Array, expected: number): Promise<Appended> {
     return this.appender.append(subject, body, expected);

@@ -4,9 +4,6 @@ import pg from 'pg';
 /** A connection to the views' database, before a projection has given it table types. */
 export type Database = Kysely<unknown>;
 
-/** The token that a service injects it by. */
-export const DATABASE = Symbol('database');
-
 export function openPostgres(url: string, onError: (error: Error) => void): Database {
   const types = new pg.TypeOverrides();
   // Positions and counts stay far below 2^53, and PGlite gives them as numbers too.
@@ -16,7 +13,8 @@ export function openPostgres(url: string, onError: (error: Error) => void): Data
     application_name: 'wakeline',
     max: 8,
     connectionTimeoutMillis: 5000,
-    query_timeout: 30_000,
+    // Long enough to index a large view.
+    query_timeout: 600_000,
     keepAlive: true,
     types,
   });

@@ -1,7 +1,7 @@
 import { rm } from 'node:fs/promises';
 import { Worker } from 'node:worker_threads';
 import { Mutex } from 'async-mutex';
-import { Kysely, PostgresDialect, type PostgresPool, type PostgresPoolClient } from 'kysely';
+import { Kysely, PostgresDialect, sql, type PostgresPool, type PostgresPoolClient } from 'kysely';
 import type { Database } from './database.js';
 import type { EmbeddedReply, EmbeddedRequest } from './embedded-worker.js';
 
@@ -11,6 +11,8 @@ export interface EmbeddedOptions {
   worker?: URL | string;
 }
 
+const embedded = new WeakSet<Database>();
+
 /** Opens PGlite on a folder. Its queries block their thread, so it gets its own. */
 export async function openEmbedded(dir: string, options: EmbeddedOptions = {}): Promise<Database> {
   const { worker = new URL('./embedded-worker.js', import.meta.url) } = options;
@@ -19,7 +21,15 @@ export async function openEmbedded(dir: string, options: EmbeddedOptions = {}): 
     await rm(dir, { recursive: true, force: true });
     return openPool(dir, worker);
   });
-  return new Kysely({ dialect: new PostgresDialect({ pool }) });
+  const database = new Kysely({ dialect: new PostgresDialect({ pool }) });
+  // Kysely ends only a pool that it has used.
+  await sql`select`.execute(database);
+  embedded.add(database);
+  return database;
+}
+
+export function isEmbedded(database: Database): boolean {
+  return embedded.has(database);
 }
 
 async function openPool(dir: string, file: URL | string): Promise<PostgresPool> {

@@ -1,5 +1,6 @@
 export * from './database.js';
 export * from './embedded.js';
+export * from './entity-projection.js';
 export * from './page.js';
 export * from './projection.js';
 export * from './runner.js';

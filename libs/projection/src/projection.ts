@@ -1,24 +1,50 @@
 import type { Link } from '@wakeline/log';
-import { sql, type Kysely } from 'kysely';
+import { sql, type Kysely, type RawBuilder } from 'kysely';
 
 /** A read model: tables in a Postgres schema of their own, and how events change them. It has no other effect. */
 export interface Projection<Tables> {
   name: string;
-  /** When this changes, the tables are dropped and filled again from the log. */
+  /** Numbers with dots between. When it changes, new tables are filled from the log beside the old. */
   version: string;
   /** The kinds whose events it takes; all of them if left out. */
   kinds?: readonly string[];
   /** The statements that make its tables, with names unqualified. */
   tables: readonly string[];
-  apply(tables: Writer<Tables>, links: readonly Link[]): Promise<void>;
+  /** Indexes that only queries need. They are made once the tables are full, which is much faster. */
+  indexes?: readonly string[];
+  /** Begins one transaction's work. */
+  begin(tables: Writer<Tables>): Work;
+  /** One page of digests of its rows, for `wakeline verify`. */
+  digests?(db: Kysely<Tables>, range: DigestRange, schema: string): Promise<RowDigests>;
 }
 
-/** A projection's tables, inside the transaction of one batch. */
+/** A transaction may span many batches, so a row that they all change need be written only once, in `finish`. */
+export interface Work {
+  apply(links: readonly Link[]): Promise<void>;
+  finish?(): Promise<void>;
+}
+
+export interface DigestRange {
+  after: string;
+  through?: string | undefined;
+}
+
+export interface RowDigests {
+  rows: [key: string, digest: string][];
+  /** Where the next page begins, unless this is the last. */
+  next: string | null;
+}
+
+/** A projection's tables, inside one transaction. */
 export class Writer<Tables> {
   constructor(
     readonly db: Kysely<Tables>,
     private readonly schema: string,
   ) {}
+
+  table(name: keyof Tables & string): RawBuilder<unknown> {
+    return sql.id(this.schema, name);
+  }
 
   /**
    * Inserts rows. With a key, a row replaces the one that has that key.
@@ -30,7 +56,7 @@ export class Writer<Tables> {
     key?: keyof Tables[Name] & string,
   ): Promise<void> {
     if (!rows[0]) return;
-    const table = sql.id(this.schema, name);
+    const table = this.table(name);
     const updates = Object.keys(rows[0]).map((column) => sql`${sql.id(column)} = excluded.${sql.id(column)}`);
     const onConflict = key ? sql`on conflict (${sql.id(key)}) do update set ${sql.join(updates)}` : sql``;
     const source = sql`json_populate_recordset(null::${table}, ${JSON.stringify(rows)}::text::json)`;
@@ -39,6 +65,6 @@ export class Writer<Tables> {
 }
 
 /** A condition for a column to be one of many values, in one parameter. */
-export function anyOf(values: Iterable<string>): ReturnType<typeof sql<string>> {
+export function anyOf(values: Iterable<string>): RawBuilder<string> {
   return sql<string>`any(${[...new Set(values)]}::text[])`;
 }

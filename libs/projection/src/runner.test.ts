@@ -17,13 +17,16 @@ function tally(before = async () => {}) {
     name: `tally${++names}`,
     version: '1',
     tables: ['create table seen (position bigint, id text)'],
-    async apply(tables, links) {
-      await tables.insert(
-        'seen',
-        links.map(({ head, id }) => ({ position: head.position, id })),
-      );
-      await before(tables);
-    },
+    indexes: ['create index on seen (position)'],
+    begin: (tables) => ({
+      async apply(links) {
+        await tables.insert(
+          'seen',
+          links.map(({ head, id }) => ({ position: head.position, id })),
+        );
+        await before(tables, links);
+      },
+    }),
   };
 }
 
@@ -80,7 +83,7 @@ describe.each(DATABASES)('on %s', (_, open) => {
     expect(await positions(runner, await write(log, 'good', ...lifeOf('good', 2)))).toEqual([1, 5, 6]);
     await expect(runner.checkEntity('agent', 'bad')).rejects.toThrow(/is quarantined.*position 2/);
     await expect(runner.checkEntity('agent', 'good')).resolves.toBeUndefined();
-    expect([await runner.countQuarantined(), runner.unready]).toEqual([2, undefined]);
+    expect([(await runner.status()).quarantinedCount, runner.unready]).toEqual([2, undefined]);
   });
 
   it('stalls visibly at an event of a newer release', async () => {
@@ -106,17 +109,75 @@ describe.each(DATABASES)('on %s', (_, open) => {
     }
   });
 
-  it('starts afresh when its version changes', async () => {
+  const rebuilt = (runner) => until(async () => !(await runner.status()).rebuild);
+  const labelled = (projection, version) => ({
+    ...projection,
+    version,
+    begin: (tables) => ({
+      apply: (links) =>
+        tables.insert(
+          'seen',
+          links.map(({ head }) => ({ position: head.position, id: version })),
+        ),
+    }),
+  });
+  const labels = async (runner, position) => [...new Set((await rows(runner, position)).map(({ id }) => id))];
+
+  it('rebuilds beside the old tables under load, while queries answer and never go back', async () => {
     const projection = tally();
+    const [runner, replica] = [start(projection), start(projection)];
+    await Promise.all(upTo(20).map((index) => write(log, `a${index}`, ...lifeOf('a', 100))));
+    await runner.read(2000, (db) => db.updateTable('seen').set({ id: 'edited' }).execute());
+    let [writing, end, seen] = [true, 2000, 0];
+    const load = (async () => {
+      for (let index = 0; writing; index++) end = await write(log, `b${index}`, ...lifeOf('b', 1));
+    })();
+    await runner.rebuild();
+    await until(async () => {
+      const now = await positions(seen % 2 ? runner : replica);
+      if (now.length < seen || now.at(-1) !== now.length) seen = NaN;
+      else if (!Number.isNaN(seen)) seen = now.length;
+      return !(await runner.status()).rebuild;
+    });
+    writing = false;
+    await load;
+    expect(seen).toBeGreaterThanOrEqual(2000);
+    expect(await positions(replica, end)).toEqual(upTo(end));
+    expect(await labels(runner, end)).not.toContain('edited');
+  });
+
+  it('takes up a rebuild that was cut short', async () => {
+    let broken = false;
+    const projection = tally(async () => broken && Promise.reject(new Error('killed')));
     const first = start(projection);
-    await rows(first, await write(log, 'a', ...lifeOf('a', 1)));
+    await first.read(await write(log, 'a', ...lifeOf('a', 10)), (db) => db.deleteFrom('seen').execute());
+    broken = true;
+    expect((await first.rebuild()).rebuild).toEqual({ position: 0, of: 10 });
     await first.stop();
-    const apply = (tables, links) =>
-      tables.insert(
-        'seen',
-        links.map(({ head }) => ({ position: head.position, id: 'v2' })),
-      );
-    expect(await rows(start({ ...projection, version: '2', apply }))).toEqual([{ position: 1, id: 'v2' }]);
+    broken = false;
+    const second = start(projection);
+    await rebuilt(second);
+    expect(await positions(second)).toEqual(upTo(10));
+  });
+
+  it('rebuilds by itself when its version changes, and the older release does not undo that', async () => {
+    const projection = tally();
+    const older = start(labelled(projection, '9'));
+    expect(await labels(older, await write(log, 'a', ...lifeOf('a', 5)))).toEqual(['9']);
+    const newer = start(labelled(projection, '10'));
+    await until(async () => (await labels(newer)).join() === '10');
+    const end = await write(log, 'b', ...lifeOf('b', 5));
+    expect([await labels(older, end), await labels(newer, end), (await older.status()).rebuild]).toEqual([
+      ['10'],
+      ['10'],
+      null,
+    ]);
+
+    // A rollback: nobody keeps the newer tables level any more.
+    await newer.stop();
+    await write(log, 'c', ...lifeOf('c', 1));
+    await until(async () => (await labels(older)).join() === '9');
+    expect(await positions(older, 11)).toEqual(upTo(11));
   });
 });
 

@@ -1,15 +1,21 @@
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LOG, messageOf, notFound, WakelineError } from '@wakeline/domain';
-import { faultError, follow, isInLog, logReplaced, type Log } from '@wakeline/log';
+import { messageOf, notFound, WakelineError, type ViewStatus } from '@wakeline/domain';
+import { faultError, logReplaced, type Log } from '@wakeline/log';
 import type { Kysely } from 'kysely';
 import type { Logger } from 'pino';
 import type { Database } from './database.js';
-import type { Projection } from './projection.js';
-import { Store } from './store.js';
+import { isEmbedded } from './embedded.js';
+import { fill } from './fill.js';
+import type { DigestRange, Projection, RowDigests } from './projection.js';
+import { isNewer, Rebuild } from './rebuild.js';
+import { Store, type Checkpoint } from './store.js';
 
 const WAIT_MS = 5000;
 const RETRY_MS = 500;
+const STALLED_RETRY_MS = 5000;
+/** Tables of a newer release that nobody has kept level for this long were left by a rollback. */
+const ABANDONED_MS = 15_000;
 /** Under load, commits are this far apart, so that each carries many events. A lone event is applied at once. */
 const PACE_MS = 20;
 
@@ -22,6 +28,11 @@ export class Runner<Tables> {
   private floor = Infinity;
   private trouble = 'it is starting';
   private readonly store: Store<Tables>;
+  private readonly next: Store<Tables>;
+  private readonly rebuilder: Rebuild<Tables>;
+  private readonly transactionMs: number;
+  /** When tables of another version were last seen to be level, or to move. */
+  private tendedMs = performance.now();
   private readonly progress = new EventEmitter().setMaxListeners(0);
   private round = new AbortController();
   private stopped = false;
@@ -33,7 +44,19 @@ export class Runner<Tables> {
     private readonly log: Log,
     private readonly logger: Pick<Logger, 'warn' | 'error'>,
   ) {
-    this.store = new Store(database, projection);
+    const live = (this.store = new Store(database, projection, `wakeline_${projection.name}`));
+    const next = (this.next = new Store(database, projection, `wakeline_${projection.name}_next`));
+    // PGlite has one connection, so there every query waits for the open transaction.
+    const transactionMs = (this.transactionMs = isEmbedded(database) ? 100 : 3000);
+    this.rebuilder = new Rebuild({
+      projection,
+      live,
+      next,
+      log,
+      logger,
+      transactionMs,
+      onSwap: () => this.round.abort(),
+    });
     log.on('doubt', this.recheck);
     this.running = this.run();
   }
@@ -42,7 +65,7 @@ export class Runner<Tables> {
     this.stopped = true;
     this.log.off('doubt', this.recheck);
     this.recheck();
-    await this.running;
+    await Promise.all([this.running, this.rebuilder.stop()]);
   }
 
   /** Why it is not ready to answer, or nothing if it is. */
@@ -65,14 +88,34 @@ export class Runner<Tables> {
     if (detail !== null) throw faultError(kind, id, { fault: 'quarantined', detail });
   }
 
-  countQuarantined(): Promise<number> {
-    return this.store.countQuarantined();
+  async status(): Promise<ViewStatus> {
+    // The rebuild first: if it ends between the two reads, the live tables are the new ones.
+    const next = await fromDatabase(this.next.checkpoint().catch(() => this.next.checkpoint()));
+    const [{ count, some }, end] = await Promise.all([fromDatabase(this.store.quarantined()), this.log.end()]);
+    return {
+      name: this.projection.name,
+      position: this.position,
+      lag: Math.max(0, end - this.position),
+      stall: this.stall ?? null,
+      quarantined: some,
+      quarantinedCount: count,
+      rebuild: next ? { position: next.position, of: end } : null,
+    };
+  }
+
+  async rebuild(): Promise<ViewStatus> {
+    await fromDatabase(this.rebuilder.begin());
+    return this.status();
+  }
+
+  digests(range: DigestRange, minPosition?: number): Promise<RowDigests & { position: number }> {
+    return this.read(minPosition, () => this.store.digests(range));
   }
 
   private async reach(minPosition: number): Promise<void> {
     const there = (): boolean => this.position >= Math.max(minPosition, this.stall ? 0 : this.floor);
     if (there()) return;
-    if (minPosition > ((await this.log.last())?.position ?? 0)) throw logReplaced('minPosition');
+    if (minPosition > (await this.log.end())) throw logReplaced('minPosition');
     const signal = AbortSignal.timeout(WAIT_MS);
     while (!there()) {
       if (this.stall || signal.aborted) {
@@ -88,6 +131,7 @@ export class Runner<Tables> {
   private readonly recheck = (): void => {
     this.floor = Infinity;
     this.round.abort();
+    this.rebuilder.restart();
   };
 
   private async run(): Promise<void> {
@@ -110,26 +154,48 @@ export class Runner<Tables> {
 
   private async keepUp(signal: AbortSignal): Promise<void> {
     const projection = this.projection.name;
-    const { position, discarded } = await this.store.open((checkpoint) => isInLog(this.log, checkpoint));
-    if (discarded) this.logger.warn({ projection }, 'the view is of another log or version; rebuilding it');
-    const end = (await this.log.last())?.position ?? 0;
+    const checkpoint = await this.store.open(this.log);
+    if (checkpoint.discarded) this.logger.warn({ projection }, 'the view is of another log; filling it again');
+    const end = await this.log.end();
     if (signal.aborted) return;
-    [this.position, this.floor, this.stall, this.trouble] = [position, end, undefined, 'it is checking the log'];
-    this.progress.emit('moved');
-
-    for await (const entries of follow(this.log, `${LOG}>`, position, signal)) {
-      const began = performance.now();
-      const { position, stall, quarantined } = await this.store.commit(this.position, entries);
+    if (checkpoint.version !== this.projection.version) return this.standBy(checkpoint, end, signal);
+    let { indexed } = checkpoint;
+    const arrive = async (position: number, stall?: string): Promise<void> => {
+      if (!indexed && (stall || position >= end)) indexed = await this.store.index().then(() => true);
+      if (stall && stall !== this.stall) this.logger.error({ projection, error: stall }, 'stalled');
       [this.position, this.stall] = [position, stall];
       this.progress.emit('moved');
+    };
+    await arrive(
+      checkpoint.position,
+      checkpoint.position === this.position && checkpoint.position < end ? this.stall : undefined,
+    );
+    if (signal.aborted) return;
+    [this.floor, this.trouble] = [end, 'it is checking the log'];
+    this.progress.emit('moved');
+
+    let pacedMs = 0;
+    const filling = { position: checkpoint.position, end, transactionMs: this.transactionMs, signal };
+    for await (const { position, stall, quarantined } of fill(this.store, this.log, filling)) {
+      await arrive(position, stall);
       for (const error of quarantined) this.logger.error({ projection, error }, 'quarantined an entity');
-      if (stall) break;
-      const spare = PACE_MS - (performance.now() - began);
+      const spare = pacedMs + PACE_MS - performance.now();
       if (spare > 0 && position >= end && this.progress.listenerCount('moved') === 0) await sleep(spare);
+      pacedMs = performance.now();
     }
-    if (!this.stall || signal.aborted) return;
-    this.logger.error({ projection, error: this.stall }, 'stalled');
-    await once(signal, 'abort');
+    // An admin may remove the event that it stalled at.
+    await sleep(STALLED_RETRY_MS, undefined, { signal });
+  }
+
+  /** The tables are another release's. Queries use them as they are, until ours are filled beside them. */
+  private async standBy({ version, position }: Checkpoint, end: number, signal: AbortSignal): Promise<void> {
+    if (position >= end || position !== this.position) this.tendedMs = performance.now();
+    [this.position, this.floor, this.stall] = [position, 0, undefined];
+    this.progress.emit('moved');
+    // In a rolling deploy both releases run, and the older must not undo the newer's work.
+    const abandoned = performance.now() - this.tendedMs > ABANDONED_MS;
+    if (abandoned || isNewer(this.projection.version, version)) await this.rebuilder.begin(abandoned);
+    await sleep(RETRY_MS, undefined, { signal });
   }
 }
 
@@ -137,8 +203,8 @@ async function fromDatabase<T>(query: Promise<T>): Promise<T> {
   try {
     return await query;
   } catch (cause) {
-    // SQLSTATE classes 22 and 42 are faults in our own statement, except for a table that is being made again.
-    if (cause instanceof WakelineError || /^(22|42(?!P01))/.test(String((cause as { code?: string }).code)))
+    // SQLSTATE classes 22 and 42 are faults in our own statement, except for a table or column of another version.
+    if (cause instanceof WakelineError || /^(22|42(?!P01|703))/.test(String((cause as { code?: string }).code)))
       throw cause;
     throw new WakelineError('unavailable', `The database is not available: ${messageOf(cause)}`, { cause });
   }

@@ -1,140 +1,187 @@
-import { LOG } from '@wakeline/domain';
-import { BEGINNING, bookmarkOf, link, logSubject, type Bookmark, type Entry, type Link } from '@wakeline/log';
+import { BEGINNING, bookmarkOf, isInLog, logSubject, readRange, type Entry, type Log } from '@wakeline/log';
 import { sql, type Kysely, type Transaction } from 'kysely';
+import { Chains, HEADS_TABLE, straysOf, type HeadRow } from './chains.js';
 import type { Database } from './database.js';
-import { anyOf, Writer, type Projection } from './projection.js';
+import { Writer, type DigestRange, type Projection, type RowDigests } from './projection.js';
+
+/** A transaction keeps each entity that it touches in memory. */
+const MAX_ENTITIES = 20_000;
+const MAX_CATCH_UP = 5000;
+
+export interface Checkpoint {
+  version: string;
+  position: number;
+  event_id: string;
+  indexed: boolean;
+}
 
 interface Bookkeeping {
-  checkpoint: { version: string; position: number; event_id: string };
-  heads: { subject: string; position: number; revision: number; hash: string; quarantine: string | null };
+  checkpoint: Checkpoint;
+  heads: HeadRow;
 }
 
-const BOOKKEEPING = [
-  'create table checkpoint (version text not null, position bigint not null, event_id text not null)',
-  `create table heads (subject text collate "C" primary key, position bigint not null, revision bigint not null,
-     hash text not null, quarantine text) with (fillfactor = 70)`,
-  'create index on heads (subject) where quarantine is not null',
-];
-
-export interface Committed {
+export interface Committed extends Pick<Chains, 'stall' | 'quarantined'> {
   position: number;
-  /** Why the batch ended early, at an event that this release can't read. */
-  stall?: string | undefined;
-  /** Why entities were newly quarantined. */
-  quarantined: string[];
 }
 
-/** One projection's schema: its own tables, its checkpoint, and the end of each entity's chain. */
+/** One schema of a projection: its own tables, its checkpoint, and the end of each entity's chain. */
 export class Store<Tables> {
   readonly tables: Kysely<Tables>;
   private readonly books: Kysely<Bookkeeping>;
-  private readonly schema: string;
 
   constructor(
     database: Database,
     private readonly projection: Projection<Tables>,
+    private readonly schema: string,
   ) {
-    this.schema = `wakeline_${projection.name}`;
-    this.tables = database.withSchema(this.schema) as Kysely<Tables>;
-    this.books = database.withSchema(this.schema) as Kysely<Bookkeeping>;
+    this.tables = database.withSchema(schema) as Kysely<Tables>;
+    this.books = database.withSchema(schema) as Kysely<Bookkeeping>;
   }
 
-  /** Returns the checkpoint. The tables start afresh if they are missing, of another version, or of another log. */
-  open(isInLog: (checkpoint: Bookmark) => Promise<boolean>): Promise<{ position: number; discarded: boolean }> {
-    return this.books.transaction().execute(async (tx) => {
-      // Replicas that start together must not both make the tables.
-      await sql`select pg_advisory_xact_lock(hashtext(${this.schema}))`.execute(tx);
-      const found =
-        await sql`select from pg_tables where schemaname = ${this.schema} and tablename = 'checkpoint'`.execute(tx);
-      const row = found.rows.length ? await tx.selectFrom('checkpoint').selectAll().executeTakeFirst() : undefined;
-      const { version } = this.projection;
-      if (row?.version === version && (await isInLog({ position: row.position, eventId: row.event_id }))) {
-        return { position: row.position, discarded: false };
+  /** Nothing if the schema doesn't exist. */
+  async checkpoint(db = this.books): Promise<Checkpoint | undefined> {
+    const { rows } =
+      await sql`select from pg_tables where schemaname = ${this.schema} and tablename = 'checkpoint'`.execute(db);
+    return rows.length > 0 ? db.selectFrom('checkpoint').selectAll().executeTakeFirst() : undefined;
+  }
+
+  /** Returns the checkpoint. The tables start afresh if they are missing, of another log, or not wanted as they are. */
+  open(log: Log, keep: (found: Checkpoint) => boolean = () => true): Promise<Checkpoint & { discarded: boolean }> {
+    return this.locked(async (tx) => {
+      const found = await this.checkpoint(tx);
+      if (found && keep(found) && (await isInLog(log, { position: found.position, eventId: found.event_id }))) {
+        return { ...found, discarded: false };
       }
       await sql`drop schema if exists ${sql.id(this.schema)} cascade`.execute(tx);
       await sql`create schema ${sql.id(this.schema)}`.execute(tx);
-      await sql`set local search_path to ${sql.id(this.schema)}`.execute(tx);
-      for (const statement of [...BOOKKEEPING, ...this.projection.tables]) await sql.raw(statement).execute(tx);
-      await tx.insertInto('checkpoint').values({ version, position: 0, event_id: BEGINNING.eventId }).execute();
-      return { position: 0, discarded: row !== undefined };
+      const checkpoint =
+        'create table checkpoint (version text not null, position bigint not null, event_id text not null, indexed boolean not null)';
+      await this.define(tx, [checkpoint, ...HEADS_TABLE, ...this.projection.tables]);
+      const fresh = { version: this.projection.version, position: 0, event_id: BEGINNING.eventId, indexed: false };
+      await tx.insertInto('checkpoint').values(fresh).execute();
+      return { ...fresh, discarded: found !== undefined };
     });
   }
 
-  /** Applies the entries that follow position `after`, and moves the checkpoint, in one transaction. */
-  commit(after: number, entries: readonly Entry[]): Promise<Committed> {
-    return this.books.transaction().execute(async (tx) => {
-      const checkpoint = await tx.selectFrom('checkpoint').selectAll().forUpdate().executeTakeFirstOrThrow();
-      if (checkpoint.position < after || checkpoint.version !== this.projection.version) {
-        throw new Error('The checkpoint was reset by another process');
-      }
-      // Another replica may have applied some of these already.
-      const fresh = entries.filter(({ position }) => position > checkpoint.position);
-      const { links, heads, last, ...faults } = await this.chain(tx, fresh);
-      if (!last) return { position: checkpoint.position, ...faults };
-      await new Writer<Bookkeeping>(tx, this.schema).insert('heads', heads, 'subject');
-      await this.projection.apply(new Writer(tx as unknown as Kysely<Tables>, this.schema), links);
-      const { position, eventId } = bookmarkOf(last);
-      await tx.updateTable('checkpoint').set({ position, event_id: eventId }).execute();
-      return { position, ...faults };
+  /** Applies batches that follow position `after`, for as long as `more` gives them, and moves the checkpoint. */
+  commit(after: number, first: Entry[], more: () => Promise<Entry[] | undefined>): Promise<Committed> {
+    return this.locked((tx) => this.apply(tx, after, first, more));
+  }
+
+  index(): Promise<void> {
+    return this.locked(async (tx) => {
+      const marked = await tx
+        .updateTable('checkpoint')
+        .set({ indexed: true })
+        .where('indexed', '=', false)
+        .returningAll()
+        .execute();
+      if (marked.length > 0)
+        await this.define(tx, ["set local maintenance_work_mem to '128MB'", ...(this.projection.indexes ?? [])]);
     });
   }
 
-  private async chain(
-    tx: Transaction<Bookkeeping>,
-    entries: readonly Entry[],
-  ): Promise<Omit<Committed, 'position'> & { links: Link[]; heads: Bookkeeping['heads'][]; last?: Entry | undefined }> {
-    const { kinds } = this.projection;
-    const wanted = ({ subject }: Entry): boolean => kinds?.some((kind) => subject.startsWith(`${LOG}${kind}.`)) ?? true;
-    const subjects = entries.filter(wanted).map(keyOf);
-    const rows = await tx.selectFrom('heads').selectAll().where('subject', '=', anyOf(subjects)).execute();
-    const heads = new Map(rows.map((row) => [row.subject, row]));
-    const links: Link[] = [];
-    const quarantined: string[] = [];
-    let last: Entry | undefined;
-    for (const entry of entries) {
-      const subject = keyOf(entry);
-      const head = heads.get(subject);
-      if (wanted(entry) && !head?.quarantine) {
-        const next = link(entry, head);
-        if (!('fault' in next)) {
-          links.push(next);
-          heads.set(subject, { subject, ...next.head, quarantine: null });
-        } else if (next.fault === 'newer_event') {
-          return { links, heads: [...heads.values()], last, quarantined, stall: next.detail };
-        } else {
-          quarantined.push(next.detail);
-          heads.set(subject, {
-            position: 0,
-            revision: 0,
-            hash: '',
-            ...head,
-            subject,
-            quarantine: printable(next.detail),
-          });
-        }
+  /** Puts this schema in the place of another, unless it is still far behind that one, or stalls before it. */
+  async replace(live: Store<Tables>, log: Log): Promise<boolean> {
+    const old = sql.id(`${live.schema}_old`);
+    const replaced = await this.locked(async (tx) => {
+      await live.lock(tx);
+      const [ours, theirs] = [await this.checkpoint(tx), await live.checkpoint(tx.withSchema(live.schema))];
+      if (!ours || !theirs || theirs.position - ours.position > MAX_CATCH_UP) return false;
+      // Queries must not go back in time, and under load the live tables are always a little ahead. Now they stand still.
+      for await (const entries of readRange(log, ours.position, theirs.position)) {
+        if ((await this.apply(tx, ours.position, entries, () => Promise.resolve(undefined))).stall) return false;
       }
-      last = entry;
-    }
-    return { links, heads: [...heads.values()], last, quarantined };
+      // A rename locks no table, so a query that is running finishes on the old ones.
+      await sql`drop schema if exists ${old} cascade`.execute(tx);
+      await sql`alter schema ${sql.id(live.schema)} rename to ${old}`.execute(tx);
+      await sql`alter schema ${sql.id(this.schema)} rename to ${sql.id(live.schema)}`.execute(tx);
+      return true;
+    });
+    if (replaced) await sql`drop schema if exists ${old} cascade`.execute(this.books);
+    return replaced;
+  }
+
+  /** A page of row digests, with the checkpoint that they are of. */
+  digests(range: DigestRange): Promise<RowDigests & { position: number }> {
+    return this.books
+      .transaction()
+      .setIsolationLevel('repeatable read')
+      .execute(async (tx) => {
+        const { position } = await tx.selectFrom('checkpoint').select('position').executeTakeFirstOrThrow();
+        const page = await this.projection.digests?.(tx as unknown as Kysely<Tables>, range, this.schema);
+        return { rows: [], next: null, ...page, position };
+      });
   }
 
   /** Why an entity is quarantined; null if it is sound, and undefined if it has no messages. */
   async quarantineOf(kind: string, id: string): Promise<string | null | undefined> {
-    const head = this.books.selectFrom('heads').select('quarantine').where('subject', '=', logSubject(kind, id));
-    return (await head.executeTakeFirst())?.quarantine;
+    const head = await this.books
+      .selectFrom('heads')
+      .selectAll()
+      .where('subject', '=', logSubject(kind, id))
+      .executeTakeFirst();
+    return straysOf(head?.quarantine)[0]?.[1] ?? (head?.revision ? null : undefined);
   }
 
-  async countQuarantined(): Promise<number> {
-    const count = this.books.selectFrom('heads').select(({ fn }) => fn.countAll<number>().as('count'));
-    return (await count.where('quarantine', 'is not', null).executeTakeFirstOrThrow()).count;
+  async quarantined(): Promise<{ count: number; some: string[] }> {
+    const rows = await this.books
+      .selectFrom('heads')
+      .select(({ fn }) => ['quarantine', fn.countAll<number>().over().as('count')])
+      .where('quarantine', 'is not', null)
+      .limit(20)
+      .execute();
+    return { count: rows[0]?.count ?? 0, some: rows.map(({ quarantine }) => straysOf(quarantine)[0]?.[1] ?? '') };
   }
-}
 
-// A message that names no entity may have any subject at all, and must still fit an index.
-function keyOf({ subject }: Entry): string {
-  return printable(subject.slice(0, 300));
-}
+  private async apply(
+    tx: Transaction<Bookkeeping>,
+    after: number,
+    first: Entry[],
+    more: () => Promise<Entry[] | undefined>,
+  ): Promise<Committed> {
+    const checkpoint = await tx.selectFrom('checkpoint').selectAll().executeTakeFirstOrThrow();
+    if (checkpoint.position < after || checkpoint.version !== this.projection.version) {
+      throw new Error('The checkpoint was reset by another process');
+    }
+    const chains = new Chains(new Writer(tx, this.schema), this.projection.kinds);
+    const work = this.projection.begin(new Writer(tx as unknown as Kysely<Tables>, this.schema));
+    let applying: Promise<void> | undefined;
+    try {
+      for (
+        let entries: Entry[] | undefined = first;
+        entries;
+        entries = chains.stall || chains.size >= MAX_ENTITIES ? undefined : await more()
+      ) {
+        // Another replica may have applied some of these already.
+        const links = await chains.link(entries.filter(({ position }) => position > checkpoint.position));
+        // Postgres works on one batch while we read and check the next.
+        await applying;
+        (applying = work.apply(links)).catch(() => undefined);
+      }
+    } finally {
+      await applying;
+    }
+    const { last, stall, quarantined } = chains;
+    if (!last) return { position: checkpoint.position, stall, quarantined };
+    await chains.finish();
+    await work.finish?.();
+    const { position, eventId } = bookmarkOf(last);
+    await tx.updateTable('checkpoint').set({ position, event_id: eventId }).execute();
+    return { position, stall, quarantined };
+  }
 
-function printable(text: string): string {
-  return text.replace(/[^ -~]/g, '?');
+  private locked<T>(work: (tx: Transaction<Bookkeeping>) => Promise<T>): Promise<T> {
+    return this.books.transaction().execute((tx) => this.lock(tx).then(() => work(tx)));
+  }
+
+  /** The lock is on the schema's name. One on the checkpoint's row would stay with the old tables through a swap. */
+  private async lock(tx: Transaction<Bookkeeping>): Promise<void> {
+    await sql`select pg_advisory_xact_lock(hashtext(${this.schema}))`.execute(tx);
+  }
+
+  private async define(tx: Transaction<Bookkeeping>, statements: readonly string[]): Promise<void> {
+    await sql`set local search_path to ${sql.id(this.schema)}`.execute(tx);
+    for (const statement of statements) await sql.raw(statement).execute(tx);
+  }
 }

@@ -20,6 +20,8 @@ const Environment = z.object({
     .trim()
     .regex(/^postgres(ql)?:\/\//, 'must start with postgres://')
     .optional(),
+  WAKELINE_NATS_MONITOR_URL: z.url({ protocol: /^https?$/, error: 'must look like http://127.0.0.1:8222' }).optional(),
+  WAKELINE_AWAIT_RESTORE: z.stringbool({ error: 'must be true or false' }).default(false),
   WAKELINE_HOST: z.string().trim().default('127.0.0.1'),
   WAKELINE_PORT: Port.default(7420),
   WAKELINE_LOG_REPLICAS: whole(1, 5).default(1),
@@ -30,6 +32,9 @@ const Environment = z.object({
 export interface Config {
   natsUrl: string | undefined;
   databaseUrl: string | undefined;
+  natsMonitorUrl: string | undefined;
+  /** Serve nothing until the log has been restored. */
+  awaitRestore: boolean;
   host: string;
   port: number;
   /** How many NATS nodes keep the log, when it is first made. */
@@ -45,6 +50,8 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
   return {
     natsUrl: set.WAKELINE_NATS_URL,
     databaseUrl: set.WAKELINE_DATABASE_URL,
+    natsMonitorUrl: set.WAKELINE_NATS_MONITOR_URL,
+    awaitRestore: set.WAKELINE_AWAIT_RESTORE,
     host: set.WAKELINE_HOST,
     port: set.WAKELINE_PORT,
     replicas: set.WAKELINE_LOG_REPLICAS,

@@ -4,10 +4,12 @@ import { Log } from '@wakeline/log';
 import pRetry from 'p-retry';
 import type { Host } from './host.js';
 import { PING, PULSE, PULSE_MS } from './requests.js';
+import { RestoreGate } from './restore-gate.js';
 
 /** One service's connection to NATS, and the log on it. It waits for NATS to come, and to come back. */
 export class Connection {
   online = true;
+  readonly gate: RestoreGate;
   private readonly pulse: NodeJS.Timeout;
 
   private constructor(
@@ -16,10 +18,14 @@ export class Connection {
     service: string,
     { logger, checks, config }: Host,
   ) {
-    checks.set(service, () => (this.online ? undefined : 'NATS is away'));
+    this.gate = new RestoreGate(log, config.awaitRestore);
+    checks.set(service, () => (this.online ? this.gate.closed : 'NATS is away'));
     nats.subscribe(PING + service, { queue: service, callback: (error, message) => void (error ?? message.respond()) });
     this.pulse = setInterval(() => {
-      if (this.online && !nats.isClosed()) nats.publish(PULSE + service);
+      if (!this.online || nats.isClosed()) return;
+      nats.publish(PULSE + service);
+      // It keeps readiness true to the gate while no request comes.
+      this.gate.pass().catch(() => undefined);
     }, PULSE_MS);
     void (async (): Promise<void> => {
       for await (const { type } of nats.status()) {
@@ -49,7 +55,9 @@ export class Connection {
     const nats = await patiently(`NATS at ${options.servers.join(', ')}`, () => connect(options));
     const log = await Log.open(nats);
     await patiently('JetStream', () => log.create(replicas));
-    return new Connection(nats, log, service, host);
+    const connection = new Connection(nats, log, service, host);
+    await connection.gate.pass().catch(() => undefined);
+    return connection;
   }
 
   async close(): Promise<void> {

@@ -1,8 +1,9 @@
-import { headers, type Msg, type MsgHdrs, type NatsConnection, type Subscription } from '@nats-io/transport-node';
+import { headers, type Msg, type MsgHdrs, type Subscription } from '@nats-io/transport-node';
 import { Catch, type RpcExceptionFilter } from '@nestjs/common';
 import { Server, type CustomTransportStrategy, type MessageHandler } from '@nestjs/microservices';
 import { checkMessageSize, ERROR_HEADER, STATUS_HEADER, WakelineError } from '@wakeline/domain';
 import { isObservable, lastValueFrom, throwError, type Observable } from 'rxjs';
+import type { Connection } from './connection.js';
 import type { Host } from './host.js';
 import { toWakelineError } from './http-errors.js';
 
@@ -27,7 +28,7 @@ export class NatsTransport extends Server implements CustomTransportStrategy {
 
   constructor(
     private readonly service: string,
-    private readonly nats: NatsConnection,
+    private readonly connection: Connection,
     private readonly host: Host,
   ) {
     super();
@@ -35,7 +36,7 @@ export class NatsTransport extends Server implements CustomTransportStrategy {
 
   async listen(ready: () => void): Promise<void> {
     this.subscriptions = [...this.messageHandlers].map(([subject, handler]) =>
-      this.nats.subscribe(subject, {
+      this.connection.nats.subscribe(subject, {
         // NATS gives a message to one member of a group, even among different subjects that match it.
         queue: `${this.service}:${subject.replace(/[*>]/g, '_')}`,
         callback: (err, message) => {
@@ -45,7 +46,7 @@ export class NatsTransport extends Server implements CustomTransportStrategy {
         },
       }),
     );
-    await this.nats.flush();
+    await this.connection.nats.flush();
     ready();
   }
 
@@ -59,7 +60,7 @@ export class NatsTransport extends Server implements CustomTransportStrategy {
   }
 
   override unwrap<T>(): T {
-    return this.nats as T;
+    return this.connection.nats as T;
   }
 
   private async serve(handler: MessageHandler, message: Msg): Promise<void> {
@@ -71,6 +72,7 @@ export class NatsTransport extends Server implements CustomTransportStrategy {
         const detail = `The ${service} service has ${MAX_IN_FLIGHT} requests in hand; try again shortly`;
         throw new WakelineError('unavailable', detail, { reason: 'overloaded' });
       }
+      await this.connection.gate.pass();
       const result: unknown = await handler(message);
       const reply: unknown = isObservable(result) ? await lastValueFrom(result) : result;
       if (reply === undefined) return;
@@ -83,7 +85,8 @@ export class NatsTransport extends Server implements CustomTransportStrategy {
       // A plain publish has nobody to tell, and its refusal must not vanish.
       if (!message.reply)
         host.logger.warn({ subject: message.subject, code, error: error.message }, 'refused a publish');
-      else if (!this.nats.isClosed()) message.respond(JSON.stringify(error), { headers: errorHeaders(error) });
+      else if (!this.connection.nats.isClosed())
+        message.respond(JSON.stringify(error), { headers: errorHeaders(error) });
     }
     host.requests.inc({ service, code });
     host.latency.observe({ service }, (performance.now() - began) / 1000);

@@ -1,7 +1,7 @@
 import { errors, type Msg, type MsgHdrs, type NatsConnection } from '@nats-io/transport-node';
 import { MessagePattern } from '@nestjs/microservices';
 import { checkMessageSize, INTERNAL, messageOf, parseBody, querySubject, validate } from '@wakeline/domain';
-import { WakelineError } from '@wakeline/domain';
+import { COMMANDS, STATUS_HEADER, WakelineError, type Problem } from '@wakeline/domain';
 import type { z } from 'zod';
 
 /** Set by the gateway on what it passes on. */
@@ -16,6 +16,9 @@ export const PING = `${INTERNAL}ping.`;
 
 /** Where lifecycle's sweeper asks the views for a kind's deadlines and leases. */
 export const WATCHED = `${INTERNAL}watched.`;
+
+/** Where persistence answers any kind's `get` or `list` for a moment in the past. */
+export const PAST = `${INTERNAL}past.`;
 
 /** Longer than a query waits for its position, so that the service's own, more exact, error comes first. */
 const TIMEOUT_MS = 10_000;
@@ -42,9 +45,29 @@ export async function ask(
   } catch (cause) {
     if (cause instanceof errors.TimeoutError) {
       const detail = `The ${service} service did not answer in ${TIMEOUT_MS / 1000} s`;
-      throw new WakelineError('timeout', `${detail}; a command is safe to send again with the same Idempotency-Key`);
+      throw new WakelineError(
+        'timeout',
+        subject.startsWith(COMMANDS) ? `${detail}; it is safe to send again with the same Idempotency-Key` : detail,
+      );
     }
     const why = cause instanceof errors.RequestError && cause.isNoResponders() ? 'none is running' : messageOf(cause);
     throw new WakelineError('unavailable', `The ${service} service can't be reached: ${why}`, { cause });
   }
+}
+
+/** The same, with the answer parsed and its error thrown. */
+export async function askJson<T>(
+  nats: NatsConnection,
+  service: string,
+  subject: string,
+  input: object = {},
+): Promise<T> {
+  const reply = await ask(nats, service, subject, JSON.stringify(input));
+  if (reply.headers?.has(STATUS_HEADER)) throw WakelineError.from(reply.json<Problem>());
+  return reply.json();
+}
+
+/** Answers a query that has `at`. */
+export function askPast(nats: NatsConnection, kind: string, verb: 'get' | 'list', input: object): Promise<object> {
+  return askJson(nats, 'persistence', `${PAST}${kind}.${verb}`, input);
 }

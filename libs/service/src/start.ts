@@ -44,7 +44,7 @@ export async function startService(definition: ServiceDefinition, host: Host): P
     { logger: false, bodyParser: false, abortOnError: false },
   );
   app.useGlobalFilters(new ProblemFilter(host.logger));
-  const transport = new NatsTransport(name, connection.nats, host);
+  const transport = new NatsTransport(name, connection, host);
   app.connectMicroservice({ strategy: transport });
   await app.init();
   await app.startAllMicroservices();

@@ -1,23 +1,13 @@
-import { LIMITS, type HistoryItem, type Kind, type Page } from '@wakeline/domain';
+import type { HistoryItem, Kind, Page } from '@wakeline/domain';
 import type { Client } from '@wakeline/sdk';
 import type { Shared } from '../flags.js';
 import { note, printJson } from '../output.js';
 import { connect } from './connect.js';
+import { readAll } from './pages.js';
 import { eventCells, EVENT_COLUMNS, printRecord, printTable, rowOf, type Row } from './tables.js';
 
 export interface CommandFlags extends Shared {
   idempotencyKey?: string;
-}
-
-/** Every page of a list, as one. */
-export async function readAll<Item>(client: Client, kind: string, verb: string, input: object): Promise<Page<Item>> {
-  const items: Item[] = [];
-  for (let more = {}; ;) {
-    const page = (await client.query(kind, verb, { limit: LIMITS.pageItems, ...input, ...more })) as Page<Item>;
-    items.push(...page.items);
-    if (page.next === null) return { items, next: null };
-    more = { cursor: page.next };
-  }
 }
 
 /** Waits until the views have this client's writes. The next run of the CLI won't know their position, and must see them. */

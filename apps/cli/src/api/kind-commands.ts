@@ -1,12 +1,13 @@
 import { agent, fieldsOf, OrderVerb, type Kind } from '@wakeline/domain';
 import type { Command } from 'commander';
 import { addFields, subcommand, wholeNumber, type Shared } from '../flags.js';
+import { parsePoint } from '../times.js';
 import type { CommandFlags } from './calls.js';
 import type { OrderFlags } from './orders.js';
 
 /** `wakeline <kind> <verb>`, for every query and command that the catalogue has for the kind. */
 export function addKind(program: Command, kind: Kind): void {
-  const parent = program.command(kind.name).description(`List, inspect and command ${kind.plural}`);
+  const parent = program.command(kind.name).description(kind.help);
   const add = (verb: string, help: string): Command =>
     subcommand(parent, verb, help).option(
       '--retry-ms <ms>',
@@ -27,6 +28,12 @@ export function addKind(program: Command, kind: Kind): void {
       await (await import('./calls.js')).runQuery(kind, verb, input, command.optsWithGlobals<Shared>());
     });
   }
+
+  const diff = add('diff', 'Show what changed between two points')
+    .argument('list' in kind.queries ? '[id]' : '<id>')
+    .requiredOption('--from <position|time>', 'The first point, as in "10 minutes ago"', parsePoint)
+    .option('--to <position|time>', 'The second point (default: now)', parsePoint);
+  diff.action(async (id?: string) => (await import('../audit/diff.js')).diff(kind, id, diff.optsWithGlobals()));
 
   for (const [verb, { help, input }] of Object.entries(kind.commands)) {
     const command = add(verb, help).option('--idempotency-key <key>', 'Makes it safe to run the same command again');

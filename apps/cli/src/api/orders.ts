@@ -2,8 +2,9 @@ import { agent, eventType, ORDERS, WakelineError, type AgentSummary, type OrderV
 import type { Client, Reply } from '@wakeline/sdk';
 import { Semaphore } from 'async-mutex';
 import { note, printable, printJson } from '../output.js';
-import { readAll, settle, type CommandFlags } from './calls.js';
+import { settle, type CommandFlags } from './calls.js';
 import { connect } from './connect.js';
+import { readAll } from './pages.js';
 import { printTable, rowOf } from './tables.js';
 
 const AT_ONCE = 64;

@@ -32,7 +32,7 @@ function print(rows: string[][]): void {
 }
 
 export function printTable(columns: readonly string[], rows: string[][]): void {
-  print([columns.map((name) => name.replace(/Ms$/, '').toUpperCase()), ...rows]);
+  print([columns.map((name) => name.replace(/Ms$/, '').replace(/[A-Z]/g, ' $&').toUpperCase()), ...rows]);
 }
 
 export function printRecord(record: Row): void {

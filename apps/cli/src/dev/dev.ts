@@ -5,11 +5,12 @@ import { messageOf, natsOptions, WakelineError } from '@wakeline/domain';
 import { openEmbedded, type Database } from '@wakeline/projection';
 import { Host, readConfig } from '@wakeline/service';
 import type { Shared } from '../flags.js';
+import { lockFolder } from '../folder-lock.js';
 import { note, printJson } from '../output.js';
+import { restore } from '../recovery/restore.js';
 import { SERVICE_NAMES, Services } from '../services.js';
 import { aborted, stopSignal } from '../signals.js';
 import { startDemo } from './demo.js';
-import { lockFolder } from './folder-lock.js';
 import { findNats } from './nats-binary.js';
 import { NatsServer } from './nats-server.js';
 import { freePort } from './ports.js';
@@ -19,6 +20,7 @@ export interface DevOptions extends Shared {
   port: number;
   natsPort: number;
   demo?: boolean;
+  restore?: string;
 }
 
 export async function dev(options: DevOptions): Promise<void> {
@@ -27,17 +29,19 @@ export async function dev(options: DevOptions): Promise<void> {
   if (!config.natsUrl && options.port === options.natsPort && options.port !== 0) {
     throw new WakelineError('validation', `--port and --nats-port are both ${options.port}; they must differ`);
   }
-  await lockFolder(dir);
+  await lockFolder(dir, 'dev');
   await freePort(options.port, '--port');
   const [nats, embedded] = await Promise.all([
     config.natsUrl ? undefined : startNats(dir, options.natsPort),
     config.databaseUrl ? undefined : openViews(join(dir, 'views')),
   ]);
   const natsUrl = nats?.url ?? config.natsUrl ?? '';
+  if (options.restore) await restore(options.restore, { nats: natsUrl, json: options.json });
+  const natsMonitorUrl = nats?.monitorUrl ?? config.natsMonitorUrl;
   const logLevel = config.logLevel ?? 'warn';
   const destination = options.json ? process.stderr : { write: noteLogLine };
   const host = new Host(
-    { ...config, natsUrl, logLevel, host: '127.0.0.1', port: options.port, drainMs: 0 },
+    { ...config, natsUrl, natsMonitorUrl, logLevel, host: '127.0.0.1', port: options.port, drainMs: 0 },
     destination,
   );
   const services = new Services(host, embedded);
@@ -59,7 +63,9 @@ export async function dev(options: DevOptions): Promise<void> {
 }
 
 async function startNats(dir: string, port: number): Promise<NatsServer> {
-  const server = new NatsServer(await findNats(note), dir, await freePort(port, '--nats-port'), note);
+  const binary = await findNats(note);
+  const ports = { client: await freePort(port, '--nats-port'), monitor: await freePort(0, 'monitoring') };
+  const server = new NatsServer(binary, dir, ports, note);
   await server.start();
   return server;
 }

@@ -16,12 +16,17 @@ export class NatsServer {
   constructor(
     private readonly binary: NatsBinary,
     private readonly dataDir: string,
-    private readonly port: number,
+    private readonly ports: { client: number; monitor: number },
     private readonly warn: (message: string) => void,
   ) {}
 
   get url(): string {
-    return `nats://127.0.0.1:${this.port}`;
+    return `nats://127.0.0.1:${this.ports.client}`;
+  }
+
+  /** Only there does it tell its sync setting and its disk, which `wakeline doctor` reports. */
+  get monitorUrl(): string {
+    return `http://127.0.0.1:${this.ports.monitor}`;
   }
 
   async start(): Promise<void> {
@@ -29,7 +34,11 @@ export class NatsServer {
     const jetstream = { store_dir: 'log', ...(this.binary.syncs && { sync_interval: 'always' }) };
     await writeFile(
       join(this.dataDir, 'nats.conf'),
-      JSON.stringify({ listen: `127.0.0.1:${this.port}`, jetstream }, null, 2),
+      JSON.stringify(
+        { listen: `127.0.0.1:${this.ports.client}`, http: `127.0.0.1:${this.ports.monitor}`, jetstream },
+        null,
+        2,
+      ),
     );
     await this.launch();
     void this.keepUp();

@@ -1,28 +1,31 @@
 import type { Msg } from '@nats-io/transport-node';
-import { Controller, Inject, UseFilters, type OnModuleDestroy } from '@nestjs/common';
-import { allEvents, entityEvents, findKind, QUERY } from '@wakeline/domain';
+import { Controller, Inject, UseFilters } from '@nestjs/common';
+import { MessagePattern } from '@nestjs/microservices';
+import { allEvents, entityEvents, findKind, findQuery, QUERY } from '@wakeline/domain';
 import { Log } from '@wakeline/log';
-import { DATABASE, Runner, type Database } from '@wakeline/projection';
-import { Host, inputOf, monitorView, OnQuery, PassErrorFilter } from '@wakeline/service';
+import type { Runner } from '@wakeline/projection';
+import { inputOf, OnQuery, PassErrorFilter, PAST } from '@wakeline/service';
 import { history } from './history.js';
+import { entityAt, listAt, momentOf, type PastInput } from './past.js';
 import { audit, type AuditTables } from './projection.js';
 
 @Controller()
 @UseFilters(PassErrorFilter)
-export class AuditController implements OnModuleDestroy {
-  private readonly view: Runner<AuditTables>;
-
+export class AuditController {
   constructor(
-    @Inject(Host) host: Host,
+    @Inject(audit.name) private readonly view: Runner<AuditTables>,
     @Inject(Log) private readonly log: Log,
-    @Inject(DATABASE) database: Database,
-  ) {
-    this.view = new Runner(audit, database, log, host.logger);
-    monitorView(host, log, this.view);
-  }
+  ) {}
 
-  onModuleDestroy(): Promise<void> {
-    return this.view.stop();
+  @MessagePattern(`${PAST}*.*`)
+  async past(message: Msg): Promise<object> {
+    const query = findQuery(message.subject.slice(PAST.length));
+    const kind = findKind(query.kind);
+    const input = inputOf(message, query.input) as PastInput & { id: string; limit: number };
+    const moment = await momentOf(this.view, this.log, input);
+    return query.verb === 'get'
+      ? entityAt(this.view, kind, input.id, moment)
+      : listAt(this.view, kind, query, input, moment);
   }
 
   @OnQuery('event', 'list')

@@ -1,27 +1,93 @@
+import { AUDIT_DIGEST_SQL, auditRow, type AuditRow } from '@wakeline/log';
 import type { Projection } from '@wakeline/projection';
+import { sql, type Kysely } from 'kysely';
+
+const MAX_DIGESTS = 8000;
+const MAX_STRAYS = 100;
+/** It occurs in no JSON text, and in no other column. */
+const SEPARATOR = '\x1f';
 
 export interface AuditTables {
-  /** `json` is the stored body, as text: `jsonb` refuses some strings that JSON allows. */
-  events: { position: number; kind: string; id: string; type: string; json: string };
+  events: AuditRow;
+  /**
+   * Replicas' clocks differ, so times can run backwards along the log. Each batch that holds the latest time so far
+   * has a row here, with its first position. No event before that position is as late.
+   */
+  peaks: { time_ms: number; position: number };
 }
+
+const COLUMNS = {
+  position: 'bigint',
+  kind: 'text',
+  id: 'text',
+  type: 'text',
+  event_id: 'text',
+  time_ms: 'bigint',
+  caller: 'text',
+  correlation: 'text',
+  json: 'text',
+} satisfies Record<keyof AuditRow, string>;
+const NAMES = Object.keys(COLUMNS) as (keyof AuditRow)[];
 
 export const audit: Projection<AuditTables> = {
   name: 'audit',
   version: '1',
   tables: [
-    `create table events (position bigint primary key, kind text collate "C" not null, id text collate "C" not null,
-       type text collate "C" not null, json text not null)`,
-    'create index on events (id, position)',
+    `create table events (${NAMES.map((name) => `${name} ${COLUMNS[name].replace('text', 'text collate "C"')} not null`).join(', ')})`,
+    'create table peaks (time_ms bigint primary key, position bigint not null)',
   ],
-  apply: (tables, links) =>
-    tables.insert(
-      'events',
-      links.map(({ head, kind, id, event, text }) => ({
-        position: head.position,
-        kind,
-        id,
-        type: event.type,
-        json: text,
-      })),
-    ),
+  indexes: [
+    'alter table events add primary key (position)',
+    'create index on events (id, position)',
+    'create index on events (event_id)',
+    'create index on events (correlation)',
+    'analyze events',
+  ],
+
+  begin: (tables) => ({
+    async apply(links) {
+      const rows = links.map(auditRow);
+      if (!rows[0]) return;
+      const peak = Math.max(...rows.map(({ time_ms }) => time_ms));
+      // Each column goes as one joined string. As JSON, every body would be escaped here and parsed again there.
+      const columns = NAMES.map(
+        (name) =>
+          sql`string_to_array(${rows.map((row) => row[name]).join(SEPARATOR) + SEPARATOR}::text, ${sql.lit(SEPARATOR)})`,
+      );
+      const typed = NAMES.map((name) => sql.raw(`${name}::${COLUMNS[name]}`));
+      await sql`
+        with peak as (
+          insert into ${tables.table('peaks')} select ${peak}::bigint, ${rows[0].position}::bigint
+          where not exists (select from ${tables.table('peaks')} where time_ms >= ${peak}::bigint))
+        insert into ${tables.table('events')} select ${sql.join(typed)}
+        from (select ${sql.join(columns.map((column, at) => sql`unnest(${column}) as ${sql.raw(NAMES[at] ?? '')}`))}) as batch
+        where position <> ''`.execute(tables.db);
+    },
+  }),
+
+  async digests(db, { after, through }, schema) {
+    const checkpoint = sql<number>`(select position from ${sql.id(schema, 'checkpoint')})`;
+    const all = db
+      .selectFrom('events')
+      .select(['position', sql<string>`${sql.raw(AUDIT_DIGEST_SQL)}`.as('digest')])
+      .orderBy('position');
+    const parts = [
+      all.where('position', '>', Number(after)).where('position', '<=', Number(through)).limit(MAX_DIGESTS),
+      // A row outside the log's range belongs to no page, so every page shows it. As one condition, these would scan the table.
+      all.where('position', '<', 1).limit(MAX_STRAYS),
+      all.where('position', '>', checkpoint).limit(MAX_STRAYS),
+    ];
+    const rows: { position: number; digest: string }[] = [];
+    for (const part of parts) rows.push(...(await part.execute()));
+    return { rows: rows.map(({ position, digest }) => [String(position), digest]), next: null };
+  },
 };
+
+/** The position of the first event that is later than a time, if there is one. */
+export async function firstAfter(db: Kysely<AuditTables>, timeMs: number): Promise<number | undefined> {
+  const peak = db.selectFrom('peaks').select('position').where('time_ms', '>', timeMs).orderBy('time_ms').limit(1);
+  const from = (await peak.executeTakeFirst())?.position;
+  if (from === undefined) return undefined;
+  const first = db.selectFrom('events').select('position').where('position', '>=', from).where('time_ms', '>', timeMs);
+  return (await first.orderBy('position').limit(1).executeTakeFirst())?.position;
+}

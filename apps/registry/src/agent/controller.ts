@@ -1,25 +1,27 @@
 import type { Msg } from '@nats-io/transport-node';
-import { Controller, Inject, UseFilters, type OnModuleDestroy } from '@nestjs/common';
+import { Controller, Inject, UseFilters } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
 import { agent, AGENT_STATES } from '@wakeline/domain';
-import { Log } from '@wakeline/log';
-import { DATABASE, Runner, type Database } from '@wakeline/projection';
-import { Host, inputOf, monitorView, OnQuery, PassErrorFilter, WATCHED } from '@wakeline/service';
+import type { Runner } from '@wakeline/projection';
+import { askPast, Connection, Host, inputOf, OnQuery, PassErrorFilter, WATCHED } from '@wakeline/service';
 import { Gauge } from 'prom-client';
 import { z } from 'zod';
-import { agents } from './projection.js';
+import { agents, type AgentTables } from './projection.js';
 import { AgentQueries } from './queries.js';
 
 const Watching = z.object({ nowMs: z.int(), after: z.string() });
 
 @Controller()
 @UseFilters(PassErrorFilter)
-export class AgentsController implements OnModuleDestroy {
+export class AgentsController {
   private readonly queries: AgentQueries;
 
-  constructor(@Inject(Host) host: Host, @Inject(Log) log: Log, @Inject(DATABASE) database: Database) {
-    const queries = (this.queries = new AgentQueries(new Runner(agents, database, log, host.logger)));
-    monitorView(host, log, queries.view);
+  constructor(
+    @Inject(Host) host: Host,
+    @Inject(Connection) private readonly connection: Connection,
+    @Inject(agents.name) view: Runner<AgentTables>,
+  ) {
+    const queries = (this.queries = new AgentQueries(view));
     new Gauge({
       name: 'wakeline_agents',
       help: 'Agents that are not retired, by state',
@@ -34,19 +36,17 @@ export class AgentsController implements OnModuleDestroy {
     });
   }
 
-  onModuleDestroy(): Promise<void> {
-    return this.queries.view.stop();
-  }
-
   @OnQuery(agent.name, 'get')
   get(message: Msg): Promise<object> {
-    const { id, minPosition } = inputOf(message, agent.queries.get.input);
-    return this.queries.get(id, minPosition);
+    const input = inputOf(message, agent.queries.get.input);
+    if (input.at !== undefined) return askPast(this.connection.nats, agent.name, 'get', input);
+    return this.queries.get(input.id, input.minPosition);
   }
 
   @OnQuery(agent.name, 'list')
   list(message: Msg): Promise<object> {
-    return this.queries.list(inputOf(message, agent.queries.list.input));
+    const input = inputOf(message, agent.queries.list.input);
+    return input.at === undefined ? this.queries.list(input) : askPast(this.connection.nats, agent.name, 'list', input);
   }
 
   @MessagePattern(WATCHED + agent.name)

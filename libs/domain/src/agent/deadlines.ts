@@ -1,4 +1,4 @@
-import { emit, unchanged, type Context, type Decision, type Watch } from '../kind.js';
+import { emit, unchanged, type Context, type Decision, type Expiry, type Watch } from '../kind.js';
 import type { AgentChange } from './events.js';
 import type { AgentRecord } from './state.js';
 import { atRest, NEXT } from './states.js';
@@ -17,14 +17,17 @@ function dueMs(agent: AgentRecord): number | null {
 }
 
 /** The sweeper reads views, which may be behind, so everything that it claims is checked again here. */
-export function expire(agent: AgentRecord, silent: { lease?: string }, { nowMs }: Context): Decision<AgentChange> {
+export function expire(agent: AgentRecord, silent: Expiry, { nowMs }: Context): Decision<AgentChange> {
   const { state: from, lease, order } = agent;
   if (silent.lease !== undefined) {
     if (lease?.id !== silent.lease) return unchanged;
-    const trigger = 'lease_expired';
-    if (!NEXT[from].includes('failed')) return emit({ name: 'detached', data: { trigger } }, lease);
-    const reason = `lease expired: no heartbeat from its holder for ${lease.ttlMs / 1000} s`;
-    return emit({ name: 'transitioned', data: { from, to: 'failed', trigger, reason, endsLease: true } }, lease);
+    const { restore } = silent;
+    const [trigger, cause] = restore ? ['restored', restore] : ['lease_expired', lease];
+    if (!NEXT[from].includes('failed')) return emit({ name: 'detached', data: { trigger } }, cause);
+    const reason = restore
+      ? 'lease voided: the log was restored from a backup'
+      : `lease expired: no heartbeat from its holder for ${lease.ttlMs / 1000} s`;
+    return emit({ name: 'transitioned', data: { from, to: 'failed', trigger, reason, endsLease: true } }, cause);
   }
   if ((dueMs(agent) ?? Infinity) > nowMs) return unchanged;
   if (!order) return emit({ name: 'retired', data: { reason: 'ephemeral, and ended' } });

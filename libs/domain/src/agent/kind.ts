@@ -2,13 +2,15 @@ import { z } from 'zod';
 import type { CloudEvent } from '../event.js';
 import type { Command, Kind } from '../kind.js';
 import { Id } from '../limits.js';
-import { ById, entityEvents, page } from '../query.js';
+import { ById, entityEvents, One, page } from '../query.js';
 import { expire, watch } from './deadlines.js';
 import { attach, detach, heartbeat, order, register, reregister, retire, transition } from './decisions.js';
 import { events } from './events.js';
 import { AgentFilter, Attach, Detach, GiveOrder, Heartbeat, Register, Retire, Transition } from './inputs.js';
+import { narrate } from './narrate.js';
 import { AgentSummary, fold, summarize, type AgentRecord } from './state.js';
 import { OrderVerb } from './states.js';
+import { matches } from './tags.js';
 
 function orderTo(verb: OrderVerb): Omit<Command<AgentRecord>, 'input' | 'adds'> & { input: typeof GiveOrder } {
   return { help: `Order its holder to ${verb} it`, role: 'operator', input: GiveOrder, decide: order.bind(null, verb) };
@@ -17,6 +19,7 @@ function orderTo(verb: OrderVerb): Omit<Command<AgentRecord>, 'input' | 'adds'> 
 export const agent = {
   name: 'agent',
   plural: 'agents',
+  help: 'List, inspect and command agents',
   events,
   opensWith: 'registered',
   foldVersion: 1,
@@ -24,6 +27,8 @@ export const agent = {
   summary: AgentSummary,
   summarize,
   columns: ['id', 'name', 'version', 'state', 'uptimeMs', 'labels', 'reason'],
+  decisive: ['registered', 'transitioned', 'retired'],
+  narrate,
   watch,
   expire,
   commands: {
@@ -71,13 +76,14 @@ export const agent = {
       service: 'registry',
       input: AgentFilter,
       output: page(AgentSummary),
+      matches,
     },
     get: {
       help: 'Show one agent',
       role: 'viewer',
       path: '/{id}',
       service: 'registry',
-      input: ById,
+      input: One,
       output: AgentSummary,
     },
     health: {

@@ -11,6 +11,8 @@ export interface CommandOptions extends CallOptions {
   /** The command's id. By default each call gets a new one, which its own retries share. */
   idempotencyKey?: string | undefined;
   correlationId?: string | undefined;
+  /** The id of the event that this command answers, on any entity. `wakeline why` follows it. */
+  causationId?: string | undefined;
 }
 
 export interface Reply<Entity = unknown> {

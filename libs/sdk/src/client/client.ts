@@ -10,7 +10,7 @@ import {
   validate,
   WakelineError,
 } from '@wakeline/domain';
-import { allEvents, text, type HistoryItem, type Kind, type Page } from '@wakeline/domain';
+import { allEvents, fieldsOf, Selection, system, text, type HistoryItem, type Kind, type Page } from '@wakeline/domain';
 import pRetry from 'p-retry';
 import type { z } from 'zod';
 import { pause, withDeadline } from '../waiting.js';
@@ -38,6 +38,7 @@ export interface ClientOptions {
 /** Wakeline's API. It retries through outages, and its queries see its own earlier commands. */
 export class Client {
   readonly agents: KindApi<typeof agent> = this.apiOf(agent);
+  readonly systems: KindApi<typeof system> = this.apiOf(system);
   private readonly transport: Transport;
   private position = 0;
 
@@ -57,9 +58,11 @@ export class Client {
     findCommand(kind, verb);
     validate(Id, id, 'id');
     const correlationId = validate(HeaderValue, options.correlationId, 'correlationId');
+    const causationId = validate(HeaderValue, options.causationId, 'causationId');
     const headers = {
       [HEADER.commandId]: validate(HeaderValue, options.idempotencyKey, 'idempotencyKey') ?? crypto.randomUUID(),
       ...(correlationId && { [HEADER.correlationId]: correlationId }),
+      ...(causationId && { [HEADER.causationId]: causationId }),
       ...traceHeader(),
     };
     const body = JSON.stringify(input);
@@ -74,7 +77,8 @@ export class Client {
     const query = findQuery(`${kind}.${verb}`);
     const { minPosition: asked = 0 } = validate(query.input, input) as { minPosition?: number };
     const send = (signal: AbortSignal): Promise<unknown> => {
-      const minPosition = Math.max(asked, this.position) || undefined;
+      const waits = fieldsOf(query.input).some(({ name }) => name === 'minPosition');
+      const minPosition = (waits && Math.max(asked, this.position)) || undefined;
       return this.transport.query(query, { ...input, minPosition }, { headers: traceHeader(), signal });
     };
     try {
@@ -97,7 +101,7 @@ export class Client {
     filter: FollowFilter = {},
     { signal = new AbortController().signal }: Pick<CallOptions, 'signal'> = {},
   ): AsyncGenerator<HistoryItem> {
-    validate(allEvents.input, filter);
+    validate(Selection, filter);
     const place: Place = { after: filter.after };
     while (!signal.aborted) {
       try {

@@ -22,8 +22,8 @@ export class HttpTransport implements Transport {
     return this.json(`/v1/${kind.plural}/${id}/${verb}`, init);
   }
 
-  query({ route }: QueryEntry, input: Record<string, unknown>, call: Omit<Call, 'body'>): Promise<unknown> {
-    return this.json(pathOf(route, input), call);
+  query({ route, method }: QueryEntry, input: Record<string, unknown>, call: Omit<Call, 'body'>): Promise<unknown> {
+    return this.json(pathOf(route, input), { ...call, method });
   }
 
   async *follow({ kind, ...filter }: FollowFilter, place: Place, signal: AbortSignal): AsyncGenerator<HistoryItem> {

@@ -1,6 +1,6 @@
-import type { EventFilter, HistoryItem, Kind, QueryEntry } from '@wakeline/domain';
+import type { HistoryItem, Kind, QueryEntry, Selection } from '@wakeline/domain';
 
-export type FollowFilter = Pick<EventFilter, 'kind' | 'id' | 'type' | 'after'>;
+export type FollowFilter = Selection;
 
 /** Where a stream has got to. A transport keeps it up to date, and resumes from it on the next call. */
 export interface Place {

@@ -1,0 +1,18 @@
+import { LIMITS, type Page } from '@wakeline/domain';
+import type { Client } from '@wakeline/sdk';
+
+/** The items of each page of a list, to its end. */
+export async function* pages<Item>(client: Client, kind: string, verb: string, input: object): AsyncGenerator<Item[]> {
+  for (let more = {}; ;) {
+    const page = (await client.query(kind, verb, { limit: LIMITS.pageItems, ...input, ...more })) as Page<Item>;
+    yield page.items;
+    if (page.next === null) return;
+    more = { cursor: page.next };
+  }
+}
+
+export async function readAll<Item>(client: Client, kind: string, verb: string, input: object): Promise<Page<Item>> {
+  const items: Item[] = [];
+  for await (const page of pages<Item>(client, kind, verb, input)) items.push(...page);
+  return { items, next: null };
+}

@@ -1,0 +1,34 @@
+import { EXPORT_FORMATS, fieldsOf, KINDS, Selection } from '@wakeline/domain';
+import { Argument, Option, type Command } from 'commander';
+import { addFields, subcommand, wholeNumber } from '../flags.js';
+import { parsePoint } from '../times.js';
+
+/** The commands that read the audit trail. */
+export function addAuditCommands(program: Command): void {
+  const tail = subcommand(program, 'tail', 'Show the latest events, and follow new ones')
+    .option(
+      '-n, --lines <count>',
+      'How many past events to show, unless --since or --after says',
+      wholeNumber(0, 1000),
+      10,
+    )
+    .option('--no-follow', 'Exit after the past events');
+  const tailed = addFields(tail, fieldsOf(Selection));
+  tail.action(async () => (await import('./tail.js')).tail(tailed(), tail.optsWithGlobals()));
+
+  const exporting = subcommand(program, 'export', 'Write the audit trail as JSON Lines of CloudEvents, or as CSV')
+    .addOption(
+      new Option('--format <format>', 'By default csv for a .csv file, and otherwise jsonl').choices(
+        Object.keys(EXPORT_FORMATS),
+      ),
+    )
+    .option('--out <file>', 'Write to this file, and not to stdout');
+  const exported = addFields(exporting, fieldsOf(Selection));
+  exporting.action(async () => (await import('./export.js')).exportEvents(exported(), exporting.optsWithGlobals()));
+
+  const why = subcommand(program, 'why', 'Say how an entity came to its state')
+    .addArgument(new Argument('<kind>').choices(KINDS.map(({ name }) => name)))
+    .argument('<id>')
+    .option('--at <position|time>', 'Its state then, as in "10 minutes ago"', parsePoint);
+  why.action(async (kind: string, id: string) => (await import('./why.js')).why(kind, id, why.optsWithGlobals()));
+}

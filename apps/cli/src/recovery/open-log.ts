@@ -1,0 +1,23 @@
+import { connect } from '@nats-io/transport-node';
+import { messageOf, natsOptions, WakelineError } from '@wakeline/domain';
+import { Log } from '@wakeline/log';
+import type { Shared } from '../flags.js';
+
+export interface LogOptions extends Shared {
+  nats?: string;
+}
+
+export async function openLog({ nats, url }: LogOptions): Promise<Log> {
+  const given = nats ?? (url?.match(/^(nats|tls):.*/)?.[0] || process.env.WAKELINE_NATS_URL?.trim());
+  // Otherwise a person who names one Wakeline would silently work on the log of another.
+  if (url && !given)
+    throw new WakelineError('validation', 'This command works on the log itself, so it needs --nats and not --url');
+  const options = natsOptions(given || 'nats://127.0.0.1:4222');
+  const connection = await connect({ ...options, maxReconnectAttempts: 10 }).catch((error: unknown) => {
+    throw new WakelineError(
+      'unavailable',
+      `Can't reach NATS at ${options.servers.join(', ')}: ${messageOf(error)}; name it with --nats`,
+    );
+  });
+  return Log.open(connection);
+}

@@ -1,0 +1,160 @@
+import { eventType, findKind, system, SYSTEM_ID, WakelineError, type CloudEvent } from '@wakeline/domain';
+import {
+  Blobs,
+  blobsOf,
+  entityOf,
+  markRestoring,
+  readRange,
+  readRestoration,
+  Rewriter,
+  SNAPSHOT_EVERY,
+  Snapshots,
+} from '@wakeline/log';
+import { STREAM, SYSTEM_SUBJECT, systemEvent, type Entry, type Log } from '@wakeline/log';
+import { Semaphore } from 'async-mutex';
+import { v7 as uuid } from 'uuid';
+import { note, printJson } from '../output.js';
+import { progress } from '../progress.js';
+import { Archive, type Checked } from './archive.js';
+import { openLog, type LogOptions } from './open-log.js';
+import { Replay } from './replay.js';
+
+const WARNING =
+  'the log knows nothing of what came after that position. Side effects, revocations and erasures since then are unknown to it: ' +
+  'work may be done again, and revoked or erased things may be back. All leases are void, and workers are held until ' +
+  `\`wakeline system release ${SYSTEM_ID}\``;
+
+export interface RestoreOptions extends LogOptions {
+  until?: number | string;
+  replicas?: number;
+}
+
+export async function restore(dir: string, options: RestoreOptions): Promise<void> {
+  const archive = await Archive.open(dir);
+  const log = await openLog(options);
+  try {
+    const checked = await archive.check(options.until);
+    if (checked.through === 0)
+      throw new WakelineError(
+        'validation',
+        `The backup in ${dir} has no event to restore${options.until === undefined ? '' : ' that early'}`,
+      );
+    const replicas = options.replicas ?? Number(process.env.WAKELINE_LOG_REPLICAS || 1);
+    const restored = await restoreInto(log, archive, checked, replicas);
+    if (options.json) printJson({ position: checked.through, restored });
+    else
+      console.log(
+        restored
+          ? `Restored the log up to position ${checked.through}`
+          : 'The log already has all of this backup; nothing was written',
+      );
+    if (restored) note(`warning: ${WARNING}`);
+  } finally {
+    await log.nats.close();
+  }
+}
+
+async function restoreInto(
+  log: Log,
+  archive: Archive,
+  { through, removed }: Checked,
+  replicas: number,
+): Promise<boolean> {
+  await log.create(replicas);
+  const { last_seq: written } = (await log.manager.streams.info(STREAM)).state;
+  const { underWay } = await readRestoration(log);
+  const closing = written > through ? await log.at(through + 1) : undefined;
+  const closed = closing !== undefined && systemEvent(closing, 'restored')?.position === through;
+  if (written > through && !closed) throw otherEvents(through + 1);
+  if (written > 0) await checkPrefix(log, archive, Math.min(written, through), removed);
+  if (closed || (written === through && !underWay)) {
+    if (underWay) await markRestoring(log, false);
+    return underWay;
+  }
+
+  await markRestoring(log, true);
+  const [rewriter, blobs, replay] = [new Rewriter(log, written), new Blobs(log, replicas), new Replay()];
+  const tell = progress('restoring');
+  let lastOfSystem = 0;
+  for await (const entries of archive.read(through, removed)) {
+    for (const { name } of entries.filter(({ position }) => position > written).flatMap(blobsOf)) {
+      const content = await archive.get(name);
+      if (content) await blobs.put(name, content);
+    }
+    await rewriter.write(entries);
+    for (const entry of entries) replay.take(entry);
+    lastOfSystem = entries.findLast(({ subject }) => subject === SYSTEM_SUBJECT)?.position ?? lastOfSystem;
+    tell(replay.position, through);
+  }
+  await rewriter.finish();
+  await writeSnapshots(log, replay, replicas);
+  if ((await log.append(SYSTEM_SUBJECT, closingEvent(replay, through), lastOfSystem)) !== through + 1) {
+    throw new WakelineError('unavailable', "The restore's own event was not confirmed. Run it again to finish");
+  }
+  await markRestoring(log, false);
+  for (const { fault } of replay.subjects.values())
+    if (fault) note(`warning: as in the log that was backed up, ${fault.detail}`);
+  return true;
+}
+
+function otherEvents(position: number): WakelineError {
+  const detail = `The log holds other events than this backup's, from position ${position}; nothing was written. Restore into an empty NATS`;
+  return new WakelineError('conflict', detail, { reason: 'log_not_empty' });
+}
+
+/** Throws unless the log is the beginning of the backup, message for message, as an interrupted restore leaves it. */
+async function checkPrefix(log: Log, archive: Archive, through: number, removed: ReadonlySet<number>): Promise<void> {
+  const stored = readRange(log, 0, through);
+  let ahead: Entry[] = [];
+  async function fillAhead(count: number): Promise<void> {
+    for (let next; ahead.length < count && !(next = await stored.next()).done;) ahead = ahead.concat(next.value);
+  }
+  try {
+    for await (const entries of archive.read(through, removed)) {
+      await fillAhead(entries.length);
+      for (const [index, { position, subject, body }] of entries.entries()) {
+        const found = ahead[index];
+        if (found?.position !== position || found.subject !== subject || Buffer.compare(found.body, body) !== 0) {
+          throw otherEvents(Math.min(position, found?.position ?? position));
+        }
+      }
+      ahead = ahead.slice(entries.length);
+    }
+    await fillAhead(1);
+    if (ahead[0]) throw otherEvents(ahead[0].position);
+  } finally {
+    await stored.return(undefined);
+  }
+}
+
+/** Without these, the first command on each entity would walk its whole history, just as every agent comes back. */
+async function writeSnapshots(log: Log, replay: Replay, replicas: number): Promise<void> {
+  const snapshots = new Snapshots(log, replicas, () => undefined);
+  const slots = new Semaphore(64);
+  await Promise.all(
+    [...replay.subjects].map(async ([subject, { entity }]) => {
+      const name = entityOf(subject);
+      if (!name || !entity || entity.head.revision < SNAPSHOT_EVERY) return;
+      await slots.runExclusive(() => snapshots.write(findKind(name.kind), name.id, entity));
+    }),
+  );
+}
+
+function closingEvent(replay: Replay, position: number): Buffer {
+  const head = replay.subjects.get(SYSTEM_SUBJECT)?.entity?.head;
+  const id = uuid();
+  const event: CloudEvent = {
+    specversion: '1.0',
+    id,
+    source: `/${system.plural}/${SYSTEM_ID}`,
+    type: eventType(system.name, 'restored'),
+    time: new Date().toISOString(),
+    revision: (head?.revision ?? 0) + 1,
+    prevhash: head?.hash,
+    authtype: 'system',
+    authid: 'restore',
+    correlationid: id,
+    data: { position },
+  };
+  return Buffer.from(JSON.stringify(event));
+}

@@ -1,0 +1,152 @@
+import { WakelineError } from '@wakeline/domain';
+import { blobFault, Blobs, blobsOf, readRange, STREAM, systemEvent, type Entry } from '@wakeline/log';
+import { counted, printable, printJson } from '../output.js';
+import { progress } from '../progress.js';
+import { Archive } from './archive.js';
+import { openLog, type LogOptions } from './open-log.js';
+import { Replay } from './replay.js';
+import { Report } from './report.js';
+import { SealCheck, writeSeal } from './seal.js';
+import { ViewCheck } from './view-check.js';
+
+const MAX_GAPS = 10_000;
+
+export interface VerifyOptions extends LogOptions {
+  seal?: string;
+  against?: string;
+  backup?: string;
+  views: boolean;
+}
+
+/** One pass over a log or a backup, with every check that is made on the way. */
+class Scan {
+  readonly replay = new Replay();
+  readonly report = new Report();
+  seal: SealCheck | undefined;
+  views: ViewCheck | undefined;
+  blobs = 0;
+  private readonly gaps: [first: number, last: number][] = [];
+  private readonly removed = new Set<number>();
+  private readonly badBlobs: [subject: string, detail: string, position: number][] = [];
+
+  async take(entries: Entry[], blobs: Pick<Blobs, 'get'>): Promise<void> {
+    for (const entry of entries) {
+      const { position } = entry;
+      this.skipTo(position - 1);
+      const link = this.replay.take(entry);
+      this.views?.see(position, link);
+      if (!link) continue;
+      this.seal?.see(link);
+      const removed = systemEvent(entry, 'removed');
+      if (removed) this.removed.add(Number(removed.position));
+      if (removed && position > (this.seal?.position ?? Infinity)) {
+        this.report.erased.push(
+          `the foreign message at position ${Number(removed.position)}, removed at position ${position}`,
+        );
+      }
+      for (const ref of blobsOf(entry)) {
+        this.blobs++;
+        const fault = blobFault(ref, await blobs.get(ref.name));
+        if (fault)
+          this.badBlobs.push([entry.subject, `${fault}; the event at position ${position} names it`, position]);
+      }
+    }
+    await this.views?.compareAudit();
+  }
+
+  /** Notes that the positions from the last entry up to this one hold nothing. */
+  skipTo(position: number): void {
+    if (position > this.replay.position && this.gaps.length < MAX_GAPS)
+      this.gaps.push([this.replay.position + 1, position]);
+  }
+
+  finish(): void {
+    const { replay, report } = this;
+    let lastTombstone = 0;
+    for (const { fault, erased } of replay.subjects.values()) {
+      if (fault) report.fault('log', fault.detail, fault.position);
+      lastTombstone = Math.max(lastTombstone, erased?.position ?? 0);
+    }
+    for (const [subject, detail, position] of this.badBlobs)
+      if (!replay.subjects.get(subject)?.erased) report.fault('blob', detail, position);
+    this.seal?.finish(replay);
+    // A chain can't show that its own last event is gone. The empty position can, though not whose it was.
+    for (const [first, last] of this.gaps) {
+      let unexplained = first;
+      while (this.removed.has(unexplained)) unexplained++;
+      if (unexplained > last || last < lastTombstone || report.warnings.length >= 20) continue;
+      const which = unexplained === last ? `position ${last} is` : `positions ${unexplained} to ${last} are`;
+      report.warnings.push(`${which} empty, and no removal is recorded`);
+    }
+  }
+}
+
+async function scanLog(scan: Scan, options: VerifyOptions): Promise<void> {
+  const log = await openLog(options);
+  const blobs = new Blobs(log);
+  const end = await log.end();
+  const tell = progress('verifying');
+  const readThrough = async (position: number): Promise<void> => {
+    for await (const entries of readRange(log, scan.replay.position, position)) {
+      await scan.take(entries, blobs);
+      tell(scan.replay.position, position);
+    }
+  };
+  if (options.views) scan.views = new ViewCheck(log, scan.replay, scan.report);
+  await readThrough(end);
+  await scan.views?.compareEntities(readThrough);
+  await scan.views?.compareAudit(true);
+  const { last_seq } = (await log.manager.streams.info(STREAM)).state;
+  if ((await log.end()) <= scan.replay.position) scan.skipTo(last_seq);
+}
+
+async function scanBackup(scan: Scan, dir: string): Promise<void> {
+  const archive = await Archive.open(dir);
+  const { through, removed } = await archive.check();
+  const tell = progress('verifying');
+  for await (const entries of archive.read(through, removed)) {
+    await scan.take(entries, archive);
+    tell(scan.replay.position, through);
+  }
+}
+
+export async function verify(options: VerifyOptions): Promise<void> {
+  const scan = new Scan();
+  const { replay, report } = scan;
+  if (options.against) scan.seal = await SealCheck.read(options.against, report);
+  await (options.backup ? scanBackup(scan, options.backup) : scanLog(scan, options));
+  scan.finish();
+
+  const { faults, faultCount, warnings, erased } = report;
+  const totals = {
+    position: replay.position,
+    events: replay.events,
+    entities: replay.subjects.size,
+    blobs: scan.blobs,
+  };
+  const sealed = faultCount === 0 ? options.seal : undefined;
+  if (sealed) await writeSeal(sealed, replay);
+  if (options.json) printJson({ ok: faultCount === 0, ...totals, faultCount, faults, warnings, erased });
+  else {
+    const lines = [
+      `Read ${counted(totals.events, 'event')} of ${counted(totals.entities, 'entity', 'entities')}, and ${counted(totals.blobs, 'blob')}, up to position ${totals.position}`,
+      ...faults.map(({ where, detail }) => `FAULT in the ${where}: ${detail}`),
+      ...warnings.map((warning) => `Warning: ${warning}`),
+      ...erased.map((what) => `Erased since the seal: ${what}`),
+    ];
+    if (faultCount === 0)
+      lines.push(
+        `No faults: every chain holds${scan.views ? ', and the views match' : ''}${scan.seal ? `, and it extends ${options.against}` : ''}`,
+      );
+    if (sealed) lines.push(`Sealed in ${sealed}`);
+    console.log(lines.map(printable).join('\n'));
+  }
+  if (faultCount === 0) return;
+  const remedy = faults.every(({ where, detail }) => where.endsWith('view') && !detail.startsWith("can't"))
+    ? '; `wakeline rebuild` mends the views'
+    : '';
+  throw new WakelineError(
+    'conflict',
+    `Faults found: ${faultCount}${options.seal ? ', so no seal was written' : ''}${remedy}`,
+  );
+}

@@ -1,0 +1,26 @@
+import { parsePoint, parseTime } from './times.js';
+
+const now = new Date(2026, 2, 1, 12, 0, 0);
+const local = (...parts) => new Date(...parts).toISOString();
+
+it.each([
+  ['10 minutes ago', local(2026, 2, 1, 11, 50)],
+  [' An Hour  ago', local(2026, 2, 1, 11, 0)],
+  ['90s ago', local(2026, 2, 1, 11, 58, 30)],
+  ['now', now.toISOString()],
+  ['9:05', local(2026, 2, 1, 9, 5)],
+  ['yesterday 23:59:59', local(2026, 1, 28, 23, 59, 59)],
+  ['2026-01-31', local(2026, 0, 31)],
+  ['2026-01-31 09:30', local(2026, 0, 31, 9, 30)],
+  ['2026-01-31T09:30:00.250Z', '2026-01-31T09:30:00.250Z'],
+  ['2026-01-31 09:30 +0530', '2026-01-31T04:00:00.000Z'],
+])('reads %j', (text, time) => expect(parseTime(text, now)).toBe(time));
+
+it.each(['', '01/02/2026', '2026-02-30', '2026-13-01', '25:00', '2 months ago', 'soon', '9999999 weeks ago'])(
+  'refuses %j',
+  (text) => {
+    expect(() => parseTime(text, now)).toThrow('A time looks like');
+  },
+);
+
+it('takes a bare number for a position', () => expect(parsePoint('2026')).toBe(2026));

@@ -1,0 +1,40 @@
+import { Readable } from 'node:stream';
+import {
+  EXPORT_FORMATS,
+  LIMITS,
+  querySubject,
+  type EventFilter,
+  type ExportFormat,
+  type HistoryItem,
+  type Page,
+  type QueryEntry,
+} from '@wakeline/domain';
+import { askJson, type Connection } from '@wakeline/service';
+import type { FastifyReply } from 'fastify';
+
+export function exportFormat(accept: string | undefined): ExportFormat | undefined {
+  return Object.values(EXPORT_FORMATS).find(({ mediaType }) => accept?.includes(mediaType));
+}
+
+/** Sends a whole history, a page at a time and as fast as the client reads. It ends where the log ended when it began. */
+export async function sendExport(
+  reply: FastifyReply,
+  { nats, log }: Connection,
+  query: QueryEntry,
+  filter: EventFilter,
+  format: ExportFormat,
+): Promise<void> {
+  const input = { ...filter, at: filter.at ?? (await log.end()), limit: LIMITS.pageItems };
+  const read = (cursor: string | undefined): Promise<Page<HistoryItem>> =>
+    askJson(nats, query.service, querySubject(query.kind, query.verb), { ...input, cursor });
+  // Before any header is sent, so that a refusal is still a problem document. A later failure breaks the connection.
+  let page = await read(filter.cursor);
+  async function* text(): AsyncGenerator<string> {
+    yield format.header;
+    for (; ; page = await read(page.next)) {
+      yield page.items.map((item) => format.line(item)).join('');
+      if (page.next === null) return;
+    }
+  }
+  await reply.type(`${format.mediaType}; charset=utf-8`).send(Readable.from(text(), { objectMode: false }));
+}

@@ -1,0 +1,69 @@
+import type { Msg } from '@nats-io/transport-node';
+import { Controller, Inject, UseFilters } from '@nestjs/common';
+import { findings, messageOf, system, SYSTEM_ID, viewQueries, VIEWS, viewSubject } from '@wakeline/domain';
+import type { SystemSummary, ViewStatus } from '@wakeline/domain';
+import { STREAM } from '@wakeline/log';
+import { askJson, askPast, Connection, Host, inputOf, OnQuery, PassErrorFilter } from '@wakeline/service';
+import { diagnose, type Varz } from './doctor.js';
+import { Entities } from './entities.js';
+
+const MONITOR_MS = 3000;
+
+/** What an admin asks about the installation itself. It works when a view or its service is down. */
+@Controller()
+@UseFilters(PassErrorFilter)
+export class OperationsController {
+  constructor(
+    @Inject(Host) private readonly host: Host,
+    @Inject(Connection) private readonly connection: Connection,
+    @Inject(Entities) private readonly entities: Entities,
+  ) {}
+
+  @OnQuery(system.name, 'get')
+  async system(message: Msg): Promise<unknown> {
+    const input = inputOf(message, system.queries.get.input);
+    if (input.at !== undefined) return askPast(this.connection.nats, system.name, 'get', input);
+    return this.entities.read(system, input);
+  }
+
+  @OnQuery('view', 'get')
+  status(message: Msg): Promise<ViewStatus> {
+    return this.askView(inputOf(message, viewQueries.get.input).id, 'get');
+  }
+
+  @OnQuery('view', 'rebuild')
+  rebuild(message: Msg): Promise<ViewStatus> {
+    return this.askView(inputOf(message, viewQueries.rebuild.input).id, 'rebuild');
+  }
+
+  @OnQuery('finding', 'list')
+  async findings(message: Msg): Promise<object> {
+    inputOf(message, findings.input);
+    const { log, nats } = this.connection;
+    const [stream, varz, own, views] = await Promise.all([
+      log.manager.streams.info(STREAM),
+      this.readVarz(),
+      this.entities.load(system, SYSTEM_ID).catch(() => undefined),
+      Promise.all(
+        VIEWS.map(async ({ name }): Promise<[string, ViewStatus | string]> => [
+          name,
+          await this.askView(name, 'get').catch(messageOf),
+        ]),
+      ),
+    ]);
+    const workersHeld = (own?.state as SystemSummary | undefined)?.workersHeld ?? false;
+    return { items: diagnose({ version: nats.info?.version ?? '', stream, varz, workersHeld, views }), next: null };
+  }
+
+  private askView(name: string, verb: 'get' | 'rebuild'): Promise<ViewStatus> {
+    const service = VIEWS.find((view) => view.name === name)?.service ?? name;
+    return askJson(this.connection.nats, service, viewSubject(name, verb));
+  }
+
+  private async readVarz(): Promise<Varz | undefined> {
+    const { natsMonitorUrl } = this.host.config;
+    if (!natsMonitorUrl) return undefined;
+    const response = fetch(new URL('/varz', natsMonitorUrl), { signal: AbortSignal.timeout(MONITOR_MS) });
+    return response.then((answer) => answer.json() as Promise<Varz>).catch(() => undefined);
+  }
+}

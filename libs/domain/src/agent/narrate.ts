@@ -1,0 +1,32 @@
+import type { AgentChange } from './events.js';
+
+const BECAUSE: Record<string, string> = {
+  report: 'by report',
+  exit: 'because its program exited',
+  signal: 'because its process got a signal',
+  restart: "by its supervisor's restart policy",
+  operator: "by an operator's hand",
+  order_timeout: 'because an order was not carried out in time',
+  lease_expired: 'because its lease expired',
+  restored: 'because a restore voided its lease',
+};
+
+/** What an event says of its agent, as the rest of a sentence that begins with the agent. */
+export function narrate({ name, data }: AgentChange): string {
+  switch (name) {
+    case 'registered':
+    case 'reregistered':
+      return `was registered as ${data.name} ${data.version}`;
+    case 'transitioned':
+      if (data.order) return `was ordered to ${data.order}`;
+      return `went from ${data.from} to ${data.to} ${BECAUSE[data.trigger] ?? `(${data.trigger})`}`;
+    case 'ordered':
+      return `was ordered to ${data.order}`;
+    case 'attached':
+      return `was attached to ${data.holder ?? 'a process'}`;
+    case 'detached':
+      return `was detached ${BECAUSE[data.trigger] ?? `(${data.trigger})`}`;
+    case 'retired':
+      return 'was retired';
+  }
+}

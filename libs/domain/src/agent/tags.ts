@@ -1,0 +1,23 @@
+import type { AgentFilter } from './inputs.js';
+import type { AgentRecord } from './state.js';
+
+/** All that an agent can be found by, besides its state. */
+export function tagsOf({ labels, capabilities }: AgentRecord): string[] {
+  return [
+    ...Object.entries(labels).flatMap(([key, value]) => [`label:${key}`, `label:${key}=${value}`]),
+    ...capabilities.map(({ name }) => `capability:${name}`),
+  ];
+}
+
+export function tagsWanted({ label = [], capability = [] }: AgentFilter): string[] {
+  return [...[label].flat().map((text) => `label:${text}`), ...[capability].flat().map((name) => `capability:${name}`)];
+}
+
+export function matches(agent: AgentRecord, filter: AgentFilter): boolean {
+  const [states, tags] = [[filter.state ?? []].flat(), tagsOf(agent)];
+  return (
+    (filter.includeRetired === true || !agent.retired) &&
+    (states.length === 0 || states.includes(agent.state)) &&
+    tagsWanted(filter).every((tag) => tags.includes(tag))
+  );
+}

@@ -1,0 +1,51 @@
+import { z } from 'zod';
+import { Position } from './limits.js';
+import { page, type Query } from './query.js';
+
+/** Every read model. One that holds a row for each entity names its kind. */
+export const VIEWS: readonly { name: string; service: string; kind?: string }[] = [
+  { name: 'agents', service: 'registry', kind: 'agent' },
+  { name: 'audit', service: 'persistence' },
+];
+
+export const ViewStatus = z.object({
+  name: z.string(),
+  position: Position,
+  lag: z.int().describe('How many positions it is behind the log'),
+  stall: z.string().nullable(),
+  quarantined: z.array(z.string()).describe('Why, for up to 20 entities'),
+  quarantinedCount: z.int(),
+  rebuild: z.object({ position: Position, of: Position }).nullable().describe('The rebuild that is under way'),
+});
+export type ViewStatus = z.infer<typeof ViewStatus>;
+
+export const Finding = z.object({
+  check: z.string(),
+  status: z.enum(['ok', 'warning', 'problem']),
+  detail: z.string(),
+  remedy: z.string().optional(),
+});
+export type Finding = z.infer<typeof Finding>;
+
+const OneView = z.strictObject({ id: z.enum(VIEWS.map(({ name }) => name)) });
+const admin = { role: 'admin', service: 'lifecycle' } as const;
+
+export const viewQueries = {
+  get: { ...admin, help: "Show a view's progress", path: '/{id}', input: OneView, output: ViewStatus },
+  rebuild: {
+    ...admin,
+    help: 'Begin to rebuild a view beside the present one, unless that is under way',
+    method: 'POST',
+    path: '/{id}/rebuild',
+    input: OneView,
+    output: ViewStatus,
+  },
+} as const satisfies Record<string, Query>;
+
+export const findings = {
+  ...admin,
+  help: 'Check this installation',
+  path: '',
+  input: z.strictObject({}),
+  output: page(Finding),
+} as const satisfies Query;

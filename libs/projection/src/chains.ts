@@ -1,0 +1,110 @@
+import { LOG } from '@wakeline/domain';
+import { link, systemEvent, type Entry, type Link } from '@wakeline/log';
+import { anyOf, type Writer } from './projection.js';
+
+const MAX_STRAYS = 100;
+
+/** `quarantine` lists, as JSON, the position of each message that was passed over, and why. */
+export interface HeadRow {
+  subject: string;
+  position: number;
+  revision: number;
+  hash: string;
+  quarantine: string | null;
+}
+
+type Stray = [position: number, detail: string];
+
+export const HEADS_TABLE = [
+  `create table heads (subject text collate "C" primary key, position bigint not null, revision bigint not null,
+     hash text not null, quarantine text) with (fillfactor = 70)`,
+  'create index on heads (subject) where quarantine is not null',
+];
+
+export function straysOf(quarantine: string | null | undefined): Stray[] {
+  return JSON.parse(quarantine ?? '[]') as Stray[];
+}
+
+/** The end of each entity's chain, through one transaction. It decides which entries a projection is given. */
+export class Chains {
+  /** The last entry that was dealt with. */
+  last: Entry | undefined;
+  /** Why it can't go past `last`: the next event is of a newer release. */
+  stall: string | undefined;
+  /** Why entities were newly quarantined. */
+  readonly quarantined: string[] = [];
+  private readonly heads = new Map<string, HeadRow | undefined>();
+  private readonly prefixes: string[];
+
+  constructor(
+    private readonly tables: Writer<{ heads: HeadRow }>,
+    kinds: readonly string[] | undefined,
+  ) {
+    this.prefixes = kinds?.map((kind) => `${LOG}${kind}.`) ?? [LOG];
+  }
+
+  get size(): number {
+    return this.heads.size;
+  }
+
+  async link(entries: readonly Entry[]): Promise<Link[]> {
+    const wanted = ({ subject }: Entry): boolean => this.prefixes.some((prefix) => subject.startsWith(prefix));
+    await this.read(entries.filter(wanted).map(({ subject }) => keyOf(subject)));
+    const links: Link[] = [];
+    for (const entry of entries) {
+      const next = wanted(entry) ? this.take(entry) : undefined;
+      if (this.stall) break;
+      if (next) links.push(next);
+      const removed = systemEvent(entry, 'removed');
+      if (removed) await this.forget(keyOf(String(removed.subject)), removed.position);
+      this.last = entry;
+    }
+    return links;
+  }
+
+  async finish(): Promise<void> {
+    const rows = [...this.heads.values()].filter((row) => row !== undefined);
+    await this.tables.insert('heads', rows, 'subject');
+  }
+
+  private take(entry: Entry): Link | undefined {
+    const subject = keyOf(entry.subject);
+    const head = this.heads.get(subject);
+    const next = head?.quarantine ? undefined : link(entry, head?.revision ? head : undefined);
+    if (next && !('fault' in next)) {
+      const { position, revision, hash } = next.head;
+      this.heads.set(subject, { subject, position, revision, hash, quarantine: null });
+      return next;
+    }
+    if (next?.fault === 'newer_event') return void (this.stall = next.detail);
+    if (next) this.quarantined.push(next.detail);
+    const stray = [
+      entry.position,
+      next?.detail ?? `the message at position ${entry.position} on ${subject} follows an invalid one`,
+    ];
+    const quarantine = JSON.stringify([...straysOf(head?.quarantine), stray].slice(0, MAX_STRAYS));
+    this.heads.set(subject, { position: 0, revision: 0, hash: '', ...head, subject, quarantine });
+    return undefined;
+  }
+
+  /** An admin removed a message. When it was the last stray, the quarantine is over. */
+  private async forget(subject: string, position: unknown): Promise<void> {
+    await this.read([subject]);
+    const head = this.heads.get(subject);
+    const strays = straysOf(head?.quarantine).filter(([at]) => at !== position);
+    if (head) head.quarantine = strays.length > 0 ? JSON.stringify(strays) : null;
+  }
+
+  private async read(subjects: string[]): Promise<void> {
+    const unread = subjects.filter((subject) => !this.heads.has(subject));
+    if (unread.length === 0) return;
+    for (const subject of unread) this.heads.set(subject, undefined);
+    const rows = await this.tables.db.selectFrom('heads').selectAll().where('subject', '=', anyOf(unread)).execute();
+    for (const row of rows) this.heads.set(row.subject, row);
+  }
+}
+
+// A message that names no entity may have any subject at all, and must still fit an index.
+function keyOf(subject: string): string {
+  return subject.slice(0, 300).replace(/[^ -~]/g, '?');
+}

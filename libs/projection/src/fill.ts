@@ -1,0 +1,56 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { LOG } from '@wakeline/domain';
+import { follow, type Entry, type Log } from '@wakeline/log';
+import type { Committed, Store } from './store.js';
+
+const BACKLOG_GAP_MS = 200;
+
+export interface Filling {
+  /** The checkpoint to go on from. */
+  position: number;
+  /** Up to here the log is a backlog, which is applied in long transactions. */
+  end: number;
+  transactionMs: number;
+  signal: AbortSignal;
+}
+
+/** Feeds the log to a store, and yields after each commit. It yields the same position again while the log is quiet. */
+export async function* fill<Tables>(store: Store<Tables>, log: Log, filling: Filling): AsyncGenerator<Committed> {
+  const { end, transactionMs } = filling;
+  let { position } = filling;
+  const ending = new AbortController();
+  const abort = (): void => ending.abort();
+  filling.signal.addEventListener('abort', abort);
+  if (filling.signal.aborted) abort();
+  const batches = follow(log, `${LOG}>`, position, ending.signal);
+  let coming: Promise<IteratorResult<Entry[], unknown>> | undefined;
+  let read = position;
+
+  /** Gives nothing at the end, or if `patience` resolves first; the batch that was awaited is then kept for the next call. */
+  async function next(patience?: Promise<undefined>): Promise<Entry[] | undefined> {
+    coming ??= batches.next();
+    const result = await (patience ? Promise.race([coming, patience]) : coming);
+    if (!result || result.done) return undefined;
+    coming = undefined;
+    read = result.value.at(-1)?.position ?? read;
+    return result.value;
+  }
+
+  try {
+    for (let first; (first = await next());) {
+      const deadline = performance.now() + transactionMs;
+      const more = async (): Promise<Entry[] | undefined> =>
+        read < end && performance.now() < deadline ? next(sleep(BACKLOG_GAP_MS, undefined)) : undefined;
+      const committed =
+        first.length > 0 ? await store.commit(position, first, more) : { position, stall: undefined, quarantined: [] };
+      ({ position } = committed);
+      yield committed;
+      if (committed.stall) return;
+    }
+  } finally {
+    filling.signal.removeEventListener('abort', abort);
+    abort();
+    coming?.catch(() => undefined);
+    await batches.return(undefined);
+  }
+}
