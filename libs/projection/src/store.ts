@@ -144,7 +144,8 @@ export class Store<Tables> {
     if (checkpoint.position < after || checkpoint.version !== this.projection.version) {
       throw new Error('The checkpoint was reset by another process');
     }
-    const chains = new Chains(new Writer(tx, this.schema), this.projection.kinds);
+    const heads = tx as unknown as Kysely<{ heads: HeadRow }>;
+    const chains = new Chains(new Writer(heads, this.schema), this.projection.kinds);
     const work = this.projection.begin(new Writer(tx as unknown as Kysely<Tables>, this.schema));
     let applying: Promise<void> | undefined;
     try {
