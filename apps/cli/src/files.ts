@@ -1,7 +1,9 @@
 import { mkdir, open, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { messageOf, validate, WakelineError } from '@wakeline/domain';
-import type { z } from 'zod';
+import { z } from 'zod';
+
+export const FormatVersion = z.int().min(1).max(1, 'is of a newer Wakeline');
 
 /** Replaces a file in one step, and on disk: after a crash it is the old one or the new one, whole. */
 export async function writeWhole(path: string, content: Parameters<typeof writeFile>[1]): Promise<void> {
@@ -34,7 +36,7 @@ export async function readJson<S extends z.ZodType>(path: string, what: string, 
     const why =
       (error as NodeJS.ErrnoException).code === 'ENOENT'
         ? 'there is no such file'
-        : messageOf(error).replaceAll('its.', 'its ');
+        : messageOf(error).replaceAll('its.', 'its ').replace(/\s+/g, ' ');
     throw new WakelineError('validation', `Can't read ${path} as ${what}: ${why}`);
   }
 }

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { messageOf, Position, WakelineError } from '@wakeline/domain';
 import { blobFault, blobsOf, parseEntry, sha256, systemEvent, type Entry } from '@wakeline/log';
 import { z } from 'zod';
-import { readJson, writeWhole } from '../files.js';
+import { FormatVersion, readJson, writeWhole } from '../files.js';
 import { progress } from '../progress.js';
 import { fromLines, pack, toLine, unpack } from './segment.js';
 
@@ -23,7 +23,7 @@ type Segment = z.infer<typeof Segment>;
 
 const Manifest = z.object({
   format: z.literal('wakeline-backup'),
-  version: z.literal(1, 'is of a newer Wakeline'),
+  version: FormatVersion,
   /** The last message, by which a later run knows that it extends the same log. */
   last: z.object({ position: Position, sha256: Digest }).nullable(),
   segments: z.array(Segment),

@@ -1,7 +1,7 @@
-import { LOG, Position, Time } from '@wakeline/domain';
+import { LOG, Position } from '@wakeline/domain';
 import { logSubject, type Link } from '@wakeline/log';
 import { z } from 'zod';
-import { readJson, writeWhole } from '../files.js';
+import { FormatVersion, readJson, writeWhole } from '../files.js';
 import type { Replay } from './replay.js';
 import type { Report } from './report.js';
 
@@ -17,8 +17,7 @@ const Head = z.object({
 
 const Seal = z.object({
   format: z.literal('wakeline-seal'),
-  version: z.literal(1, 'is of a newer Wakeline'),
-  time: Time,
+  version: FormatVersion,
   position: Position,
   /** By `<kind>.<id>`. */
   entities: z.record(z.string(), Head),
