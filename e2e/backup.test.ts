@@ -71,6 +71,10 @@ describe('of a log with gaps, a blob and a foreign message', () => {
     });
     expect((await run(target, 'restore', dir)).stdout).toContain('nothing was written');
     await expectRestored(target);
+    const grown = copy();
+    await run(target, 'backup', grown);
+    await write(target.log, 'later', ...lifeOf('later', 1));
+    expect((await run(target, 'restore', grown)).stdout).toContain('nothing was written');
     expect((await target.log.manager.streams.info(`KV_${SNAPSHOT_BUCKET}`)).state.messages).toBe(600);
   });
 
@@ -98,8 +102,15 @@ describe('of a log with gaps, a blob and a foreign message', () => {
     });
     expect(reply.json()).toMatchObject({ code: 'unavailable', reason: 'restoring' });
     expect(await run(target, 'backup', tempDir())).toMatchObject(failure('has not finished'));
+    expect(await run(target, 'verify', '--no-views')).toMatchObject(failure('has not finished'));
     expect((await run(target, 'restore', dir)).code).toBe(0);
     await expectRestored(target);
+  });
+
+  it('does not call a backup of nothing good', async () => {
+    const [empty, to] = [await fresh(), tempDir()];
+    await run(empty, 'backup', to);
+    expect(await run(empty, 'verify', '--backup', to)).toMatchObject(failure('no event to restore'));
   });
 
   it('refuses a log that holds other events, in either direction', async () => {

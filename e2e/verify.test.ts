@@ -81,6 +81,8 @@ it('names each edited, missing or added row, and a rebuild mends them', async ()
   ]);
   expect((await run('rebuild')).code).toBe(0);
   expect((await verify()).faults).toEqual([]);
+  await query(database, 'delete from wakeline_audit.peaks');
+  expect((await verify()).faults).toHaveLength(9);
 });
 
 it('names a deleted message, writes no seal, and keeps the events after it from removal', async () => {
@@ -111,6 +113,7 @@ it('catches by a seal what the chain alone passes: a cut tail, and a rewritten o
   expect((await verify('--no-views', '--against', seal)).faults).toEqual([
     'seal: agent b was cut: it ends at revision 2, but revision 3 was sealed at position 6',
   ]);
+  expect((await verify('--no-views', '--seal', seal)).faults).toEqual([expect.stringContaining('agent b was cut')]);
   await write(log, 'b', ['transitioned', { from: 'starting', to: 'failed', trigger: 'report' }]);
   expect((await verify('--no-views', '--against', seal)).faults).toEqual([
     'seal: agent b was rewritten: revision 3 is not the event that was sealed at position 6',
@@ -131,6 +134,17 @@ it('names a blob that is missing or altered', async () => {
       expect.stringMatching(/agent.missing.* is missing.*position 9/),
     ],
   });
+});
+
+it('backs up all events of a log that lacks a blob, and says so until it is there', async () => {
+  await begin();
+  const [backup, name] = [tempDir(), `agent.c.${sha256('text')}`];
+  await write(log, 'c', ['registered', profile('c', { notes: { digest: sha256('text'), bytes: 4 } })]);
+  for (let round = 0; round < 2; round++)
+    expect(await run('backup', backup)).toMatchObject({ code: 1, stderr: expect.stringContaining(name) });
+  await new Blobs(log).put(name, Buffer.from('text'));
+  expect((await run('backup', backup)).code).toBe(0);
+  expect(await verify('--backup', backup)).toMatchObject({ faults: [], events: 7, blobs: 1 });
 });
 
 it('names garbage on an event subject, as doctor does, and an admin can remove it on the record', async () => {
@@ -183,6 +197,30 @@ it('names garbage on an event subject, as doctor does, and an admin can remove i
   await dev.child.kill('SIGKILL');
   dev = await startDev({ args: ['--restore', backup] });
   expect([(await dev.api.agent('a')).state, (await verify()).faults]).toEqual(['paused', []]);
+});
+
+it("removes garbage from the system's own subject, and takes no forged removal at its word", async () => {
+  await begin();
+  const data = { position: 2, subject: 'wakeline.log.agent.a', sha256: sha256((await log.at(2)).body), size: 1 };
+  const forged = {
+    ...(await api.history('a'))[0],
+    source: '/systems/main',
+    type: 'wakeline.system.removed.v1',
+    prevhash: 'none',
+    data,
+  };
+  for (const body of ['junk', JSON.stringify(forged)]) await log.js.publish('wakeline.log.system.main', body);
+  const backup = tempDir();
+  await run('backup', backup);
+  await dev.child.kill('SIGKILL');
+
+  ({ api } = dev = await startDev({ args: ['--restore', backup] }));
+  expect(await api.path('a')).toEqual(['starting', 'running']);
+  expect((await run('system', 'release', 'main')).stderr).toContain('is quarantined');
+  expect((await run('doctor', '--remove', 7)).code).toBe(0);
+  expect((await run('system', 'release', 'main')).code).toBe(0);
+  expect(await api.read('/v1/systems/main')).toMatchObject({ workersHeld: false, removedMessages: 2, revision: 4 });
+  expect(await verify()).toMatchObject({ faults: [], warnings: [] });
 });
 
 it('finishes a rebuild that was killed', async () => {

@@ -1,4 +1,4 @@
-import { mkdir, open, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, open, readFile, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { messageOf, validate, WakelineError } from '@wakeline/domain';
 import { z } from 'zod';
@@ -6,9 +6,12 @@ import { z } from 'zod';
 export const FormatVersion = z.int().min(1).max(1, 'is of a newer Wakeline');
 
 /** Replaces a file in one step, and on disk: after a crash it is the old one or the new one, whole. */
-export async function writeWhole(path: string, content: Parameters<typeof writeFile>[1]): Promise<void> {
+export async function writeWhole(name: string, content: Parameters<typeof writeFile>[1]): Promise<void> {
+  const path = await realpath(name).catch(() => name);
   const partial = `${path}.partial`;
   try {
+    // A pipe or a device is written to, and never replaced.
+    if ((await stat(path).catch(() => undefined))?.isFile() === false) return await writeFile(name, content);
     await mkdir(dirname(path), { recursive: true });
     const file = await open(partial, 'w');
     await writeFile(file, content)

@@ -1,7 +1,18 @@
 import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject, UseFilters } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import { COMMANDS, findCommand, findKind, Id, Remove, system, validate, WakelineError } from '@wakeline/domain';
+import {
+  COMMANDS,
+  findCommand,
+  findKind,
+  Id,
+  Remove,
+  system,
+  SYSTEM_ID,
+  validate,
+  WakelineError,
+  type Suspect,
+} from '@wakeline/domain';
 import { inputOf, PassErrorFilter } from '@wakeline/service';
 import { Executor, type Request } from './executor.js';
 import { originOf } from './origin.js';
@@ -32,9 +43,28 @@ export class CommandsController {
 
   /** The record comes first, so that no message is ever gone without one. */
   private async remove(request: Request): Promise<object> {
-    const { position } = Remove.parse(request.input);
+    const input = Remove.parse(request.input);
+    const { position } = input;
+    const strays = await this.suspects.straysOfSystem();
+    const removable = [...strays.values()].every(({ verdict }) => verdict === 'foreign' || input.force);
+    if (strays.has(position) && removable && request.id === SYSTEM_ID) return this.clearSystem(request, input, strays);
     const reply = await this.executor.execute({ ...request, facts: await this.suspects.judge(position) });
     await this.suspects.delete(position);
     return reply;
+  }
+
+  /** Nothing can be recorded while the system's own subject has a stray. So there all of them go, and the records follow. */
+  private async clearSystem(
+    request: Request,
+    input: { position: number },
+    strays: Map<number, Suspect>,
+  ): Promise<object> {
+    for (const position of strays.keys()) await this.suspects.delete(position);
+    const origin = { ...request.origin, commandId: undefined };
+    for (const [position, facts] of strays) {
+      if (position !== input.position)
+        await this.executor.execute({ ...request, origin, input: { ...input, position }, facts });
+    }
+    return this.executor.execute({ ...request, facts: strays.get(input.position) });
   }
 }

@@ -1,6 +1,17 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { KINDS, WakelineError, type Suspect } from '@wakeline/domain';
-import { entityOf, link, Log, parseEntry, sha256, STREAM, type Entry, type Fault } from '@wakeline/log';
+import {
+  entityOf,
+  link,
+  Log,
+  parseEntry,
+  sha256,
+  STREAM,
+  SYSTEM_SUBJECT,
+  SystemChain,
+  type Entry,
+  type Fault,
+} from '@wakeline/log';
 import { Entities } from './entities.js';
 
 /** Judges and deletes the messages that an admin asks to have removed. */
@@ -20,6 +31,16 @@ export class Suspects {
       sha256: sha256(entry.body),
       size: entry.body.length,
     };
+  }
+
+  /** The messages on the system's own subject that are no part of its chain. */
+  async straysOfSystem(): Promise<Map<number, Suspect>> {
+    const [chain, strays] = [new SystemChain(), new Map<number, Suspect>()];
+    for await (const entry of this.log.walk(SYSTEM_SUBJECT, 0)) {
+      const suspect = chain.take(entry) ? undefined : await this.judge(entry.position);
+      if (suspect) strays.set(entry.position, suspect);
+    }
+    return strays;
   }
 
   async delete(position: number): Promise<void> {

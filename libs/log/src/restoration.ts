@@ -1,5 +1,5 @@
 import { eventType, system, SYSTEM_ID, type Cause } from '@wakeline/domain';
-import { logSubject, parseEntry, type Entry } from './entry.js';
+import { link, logSubject, parseEntry, type Entry, type Head, type Link } from './entry.js';
 import { STREAM, type Log } from './log.js';
 
 export const SYSTEM_SUBJECT = logSubject(system.name, SYSTEM_ID);
@@ -19,13 +19,27 @@ export function systemEvent(entry: Entry, name: keyof typeof system.events): Rec
   return event?.type === eventType(system.name, name) ? event.data : undefined;
 }
 
+/** The system's own chain. It passes over strays, since one on this subject must not stop every command or a restore. */
+export class SystemChain {
+  head: Head | undefined;
+
+  /** Returns the entry's link, if it is the system's next event. */
+  take(entry: Entry): Link | undefined {
+    const next = entry.subject === SYSTEM_SUBJECT ? link(entry, this.head) : undefined;
+    if (!next || 'fault' in next) return undefined;
+    this.head = next.head;
+    return next;
+  }
+}
+
 export async function readRestoration(log: Log): Promise<Restoration> {
   const { config } = await log.manager.streams.info(STREAM);
+  const chain = new SystemChain();
   let last: Restoration['last'];
-  // Not by the chain: a foreign message on this one subject must not stop every command.
   for await (const entry of log.walk(SYSTEM_SUBJECT, 0)) {
-    const id = systemEvent(entry, 'restored') && parseEntry(entry)?.event.id;
-    if (id) last = { id, correlationId: id, position: entry.position };
+    const next = chain.take(entry);
+    if (next?.change.name === 'restored')
+      last = { id: next.event.id, correlationId: next.event.id, position: entry.position };
   }
   return { underWay: config.description === RESTORING, last };
 }

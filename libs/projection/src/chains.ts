@@ -1,5 +1,5 @@
 import { LOG } from '@wakeline/domain';
-import { link, systemEvent, type Entry, type Link } from '@wakeline/log';
+import { link, SYSTEM_SUBJECT, systemEvent, type Entry, type Link } from '@wakeline/log';
 import { anyOf, type Writer } from './projection.js';
 
 const MAX_STRAYS = 100;
@@ -70,10 +70,12 @@ export class Chains {
   private take(entry: Entry): Link | undefined {
     const subject = keyOf(entry.subject);
     const head = this.heads.get(subject);
-    const next = head?.quarantine ? undefined : link(entry, head?.revision ? head : undefined);
+    // The system's chain goes on past a stray, since the record of that stray's removal is part of it.
+    const next =
+      head?.quarantine && subject !== SYSTEM_SUBJECT ? undefined : link(entry, head?.revision ? head : undefined);
     if (next && !('fault' in next)) {
       const { position, revision, hash } = next.head;
-      this.heads.set(subject, { subject, position, revision, hash, quarantine: null });
+      this.heads.set(subject, { subject, position, revision, hash, quarantine: head?.quarantine ?? null });
       return next;
     }
     if (next?.fault === 'newer_event') return void (this.stall = next.detail);

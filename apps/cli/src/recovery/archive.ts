@@ -1,7 +1,7 @@
-import { readFile } from 'node:fs/promises';
+import { readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, Position, WakelineError } from '@wakeline/domain';
-import { blobFault, blobsOf, parseEntry, sha256, systemEvent, type Entry } from '@wakeline/log';
+import { blobFault, blobsOf, parseEntry, sha256, SystemChain, type Entry } from '@wakeline/log';
 import { z } from 'zod';
 import { FormatVersion, readJson, writeWhole } from '../files.js';
 import { progress } from '../progress.js';
@@ -34,8 +34,8 @@ const Manifest = z.object({
 export interface Checked {
   /** The last position to restore. */
   through: number;
-  /** Foreign messages that were backed up before an admin removed them. */
-  removed: Set<number>;
+  /** The hash of each foreign message that an admin removed, by its position. It may have been backed up before that. */
+  removed: Map<number, string>;
 }
 
 /** A backup's folder. docs/formats.md describes it. The manifest is written last, so it names only whole files. */
@@ -102,6 +102,14 @@ export class Archive {
       .catch(() => undefined);
   }
 
+  /** Deletes the segments that a killed run left behind. */
+  async tidy(): Promise<void> {
+    const named = new Set(this.manifest.segments.map(({ file }) => file));
+    for (const name of await readdir(join(this.dir, 'events')).catch(() => [])) {
+      if (/^\d{12}\.jsonl\.gz/.test(name) && !named.has(`events/${name}`)) await rm(join(this.dir, 'events', name));
+    }
+  }
+
   async checkDigests(): Promise<void> {
     for (const segment of this.manifest.segments) await this.load(segment);
   }
@@ -114,14 +122,15 @@ export class Archive {
         `--until ${until} is past the end of the backup, which is at position ${this.position}`,
       );
     }
-    const checked = { through: 0, removed: new Set<number>() };
+    const checked = { through: 0, removed: new Map<number, string>() };
+    const system = new SystemChain();
     const untilMs = typeof until === 'string' ? Date.parse(until) : undefined;
     const tell = progress('checking the backup');
     for await (const entries of this.read(typeof until === 'number' ? until : Infinity)) {
       for (const entry of entries) {
         if (untilMs !== undefined && Date.parse(parseEntry(entry)?.event.time ?? '') > untilMs) return checked;
-        const removed = systemEvent(entry, 'removed');
-        if (removed) checked.removed.add(Number(removed.position));
+        const change = system.take(entry)?.change;
+        if (change?.name === 'removed') checked.removed.set(Number(change.data.position), String(change.data.sha256));
         for (const ref of blobsOf(entry)) {
           const fault = this.manifest.missingBlobs.includes(ref.name)
             ? undefined
@@ -136,7 +145,7 @@ export class Archive {
   }
 
   /** Its entries up to a position, in batches. It reads no segment past that, so damage there doesn't matter. */
-  async *read(through: number, without?: ReadonlySet<number>): AsyncGenerator<Entry[]> {
+  async *read(through: number, without?: Checked['removed']): AsyncGenerator<Entry[]> {
     const segments = this.manifest.segments.filter(({ after }) => after < through);
     let coming: Promise<Buffer> | undefined;
     for (const [index, segment] of segments.entries()) {
@@ -151,7 +160,8 @@ export class Archive {
         for (const entry of fromLines(content)) {
           if (entry.position <= position) throw new Error(`position ${entry.position} is out of order`);
           [position, count] = [entry.position, count + 1];
-          if (position <= through && !without?.has(position)) batch.push(entry);
+          const removed = without?.has(position) && without.get(position) === sha256(entry.body);
+          if (position <= through && !removed) batch.push(entry);
           if (batch.length < BATCH) continue;
           yield batch;
           batch = [];

@@ -1,7 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { WakelineError } from '@wakeline/domain';
 import {
-  blobFault,
   Blobs,
   blobsOf,
   readRange,
@@ -64,7 +63,14 @@ export async function backup(dir: string, options: LogOptions): Promise<void> {
 
   const blobs = new Blobs(log);
   const tell = progress('backing up');
-  const missing: string[] = [];
+  const { manifest } = archive;
+  async function copyBlob(name: string): Promise<void> {
+    const content = await blobs.get(name);
+    if (content && name.endsWith(sha256(content))) await archive.put(name, content);
+    else manifest.missingBlobs.push(name);
+  }
+  await archive.tidy();
+  for (const name of manifest.missingBlobs.splice(0)) await copyBlob(name);
   let segment: Entry[] = [];
   let [bytes, added, savedMs] = [0, 0, performance.now()];
   let writing: Promise<void> | undefined;
@@ -76,15 +82,7 @@ export async function backup(dir: string, options: LogOptions): Promise<void> {
   }
   for await (const entries of readRange(log, archive.position, end)) {
     for (const entry of entries) {
-      for (const ref of blobsOf(entry)) {
-        const content = await blobs.get(ref.name);
-        const fault = blobFault(ref, content);
-        if (content && !fault) await archive.put(ref.name, content);
-        else {
-          missing.push(`${fault} (position ${entry.position})`);
-          archive.manifest.missingBlobs.push(ref.name);
-        }
-      }
+      for (const { name } of blobsOf(entry)) await copyBlob(name);
       segment.push(entry);
       bytes += entry.body.length;
     }
@@ -98,10 +96,14 @@ export async function backup(dir: string, options: LogOptions): Promise<void> {
   }
   await writing;
   await archive.add(segment);
-  if (added > 0) await archive.save();
+  await archive.save();
 
   if (options.json) printJson({ position: archive.position, added });
   else console.log(`Added ${counted(added, 'event')}; ${dir} now has the log up to position ${archive.position}`);
-  if (missing.length > 0)
-    throw new WakelineError('conflict', `All events were backed up, but ${missing.slice(0, 20).join('; ')}`);
+  if (manifest.missingBlobs.length === 0) return;
+  const names = manifest.missingBlobs.slice(0, 20).join(', ');
+  throw new WakelineError(
+    'conflict',
+    `All events were backed up, but these blobs are missing from the log or damaged: ${names}`,
+  );
 }

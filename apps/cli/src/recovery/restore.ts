@@ -10,7 +10,7 @@ import {
   SNAPSHOT_EVERY,
   Snapshots,
 } from '@wakeline/log';
-import { STREAM, SYSTEM_SUBJECT, systemEvent, type Entry, type Log } from '@wakeline/log';
+import { STREAM, SYSTEM_SUBJECT, SystemChain, systemEvent, type Entry, type Log } from '@wakeline/log';
 import { Semaphore } from 'async-mutex';
 import { v7 as uuid } from 'uuid';
 import { note, printJson } from '../output.js';
@@ -49,6 +49,8 @@ export async function restore(dir: string, options: RestoreOptions): Promise<voi
           : 'The log already has all of this backup; nothing was written',
       );
     if (restored) note(`warning: ${WARNING}`);
+    else if (!(await readRestoration(log)).last)
+      note('no restore is on record, so start the services without WAKELINE_AWAIT_RESTORE');
   } finally {
     await log.nats.close();
   }
@@ -62,9 +64,12 @@ async function restoreInto(
 ): Promise<boolean> {
   await log.create(replicas);
   const { last_seq: written } = (await log.manager.streams.info(STREAM)).state;
-  const { underWay } = await readRestoration(log);
+  const { underWay, last } = await readRestoration(log);
   const closing = written > through ? await log.at(through + 1) : undefined;
-  const closed = closing !== undefined && systemEvent(closing, 'restored')?.position === through;
+  // A log that was restored before, and has since been backed up into the same folder and grown, is no other log.
+  const grown =
+    written > through && through === archive.position && !underWay && last !== undefined && last.position <= through;
+  const closed = grown || (closing !== undefined && systemEvent(closing, 'restored')?.position === through);
   if (written > through && !closed) throw otherEvents(through + 1);
   if (written > 0) await checkPrefix(log, archive, Math.min(written, through), removed);
   if (closed || (written === through && !underWay)) {
@@ -75,20 +80,25 @@ async function restoreInto(
   await markRestoring(log, true);
   const [rewriter, blobs, replay] = [new Rewriter(log, written), new Blobs(log, replicas), new Replay()];
   const tell = progress('restoring');
+  const chain = new SystemChain();
   let lastOfSystem = 0;
   for await (const entries of archive.read(through, removed)) {
     for (const { name } of entries.filter(({ position }) => position > written).flatMap(blobsOf)) {
       const content = await archive.get(name);
       if (content) await blobs.put(name, content);
+      else note(`warning: as in the log that was backed up, the blob ${name} is missing`);
     }
     await rewriter.write(entries);
-    for (const entry of entries) replay.take(entry);
-    lastOfSystem = entries.findLast(({ subject }) => subject === SYSTEM_SUBJECT)?.position ?? lastOfSystem;
+    for (const entry of entries) {
+      replay.take(entry);
+      chain.take(entry);
+      if (entry.subject === SYSTEM_SUBJECT) lastOfSystem = entry.position;
+    }
     tell(replay.position, through);
   }
   await rewriter.finish();
   await writeSnapshots(log, replay, replicas);
-  if ((await log.append(SYSTEM_SUBJECT, closingEvent(replay, through), lastOfSystem)) !== through + 1) {
+  if ((await log.append(SYSTEM_SUBJECT, closingEvent(chain, through), lastOfSystem)) !== through + 1) {
     throw new WakelineError('unavailable', "The restore's own event was not confirmed. Run it again to finish");
   }
   await markRestoring(log, false);
@@ -103,7 +113,7 @@ function otherEvents(position: number): WakelineError {
 }
 
 /** Throws unless the log is the beginning of the backup, message for message, as an interrupted restore leaves it. */
-async function checkPrefix(log: Log, archive: Archive, through: number, removed: ReadonlySet<number>): Promise<void> {
+async function checkPrefix(log: Log, archive: Archive, through: number, removed: Checked['removed']): Promise<void> {
   const stored = readRange(log, 0, through);
   let ahead: Entry[] = [];
   async function fillAhead(count: number): Promise<void> {
@@ -140,8 +150,7 @@ async function writeSnapshots(log: Log, replay: Replay, replicas: number): Promi
   );
 }
 
-function closingEvent(replay: Replay, position: number): Buffer {
-  const head = replay.subjects.get(SYSTEM_SUBJECT)?.entity?.head;
+function closingEvent({ head }: SystemChain, position: number): Buffer {
   const id = uuid();
   const event: CloudEvent = {
     specversion: '1.0',

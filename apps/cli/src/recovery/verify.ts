@@ -1,5 +1,7 @@
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { WakelineError } from '@wakeline/domain';
-import { blobFault, Blobs, blobsOf, readRange, STREAM, systemEvent, type Entry } from '@wakeline/log';
+import { blobFault, Blobs, blobsOf, readRange, readRestoration, STREAM, systemEvent, type Entry } from '@wakeline/log';
 import { counted, printable, printJson } from '../output.js';
 import { progress } from '../progress.js';
 import { Archive } from './archive.js';
@@ -85,6 +87,8 @@ async function scanLog(scan: Scan, options: VerifyOptions): Promise<void> {
   const log = await openLog(options);
   const blobs = new Blobs(log);
   const end = await log.end();
+  if ((await readRestoration(log)).underWay)
+    throw new WakelineError('conflict', 'A restore of this log has not finished; run it again, and then verify');
   const tell = progress('verifying');
   const readThrough = async (position: number): Promise<void> => {
     for await (const entries of readRange(log, scan.replay.position, position)) {
@@ -103,6 +107,7 @@ async function scanLog(scan: Scan, options: VerifyOptions): Promise<void> {
 async function scanBackup(scan: Scan, dir: string): Promise<void> {
   const archive = await Archive.open(dir);
   const { through, removed } = await archive.check();
+  if (through === 0) throw new WakelineError('conflict', `The backup in ${dir} has no event to restore`);
   const tell = progress('verifying');
   for await (const entries of archive.read(through, removed)) {
     await scan.take(entries, archive);
@@ -110,10 +115,18 @@ async function scanBackup(scan: Scan, dir: string): Promise<void> {
   }
 }
 
+/** A seal may be the only proof of a cut, so one is replaced only by the seal of a log that extends it. */
+function sealToCheck({ seal, against }: VerifyOptions): string | undefined {
+  if (!seal || !statSync(seal, { throwIfNoEntry: false })?.size) return against;
+  if (!against || resolve(against) === resolve(seal)) return seal;
+  throw new WakelineError('validation', `${seal} exists, and would be replaced unchecked; give --seal a new file`);
+}
+
 export async function verify(options: VerifyOptions): Promise<void> {
+  const against = sealToCheck(options);
   const scan = new Scan();
   const { replay, report } = scan;
-  if (options.against) scan.seal = await SealCheck.read(options.against, report);
+  if (against) scan.seal = await SealCheck.read(against, report);
   await (options.backup ? scanBackup(scan, options.backup) : scanLog(scan, options));
   scan.finish();
 
@@ -136,7 +149,7 @@ export async function verify(options: VerifyOptions): Promise<void> {
     ];
     if (faultCount === 0)
       lines.push(
-        `No faults: every chain holds${scan.views ? ', and the views match' : ''}${scan.seal ? `, and it extends ${options.against}` : ''}`,
+        `No faults: every chain holds${scan.views ? ', and the views match' : ''}${scan.seal ? `, and it extends ${against}` : ''}`,
       );
     if (sealed) lines.push(`Sealed in ${sealed}`);
     console.log(lines.map(printable).join('\n'));

@@ -67,9 +67,12 @@ export const audit: Projection<AuditTables> = {
 
   async digests(db, { after, through }, schema) {
     const checkpoint = sql<number>`(select position from ${sql.id(schema, 'checkpoint')})`;
+    // A row that `peaks` doesn't lead to would be missed by every query for a time.
+    const peak = sql`(select position from ${sql.id(schema, 'peaks')} where peaks.time_ms >= events.time_ms order by peaks.time_ms limit 1)`;
+    const digest = sql<string>`case when ${peak} <= events.position then ${sql.raw(AUDIT_DIGEST_SQL)} else 'lost in time' end`;
     const all = db
       .selectFrom('events')
-      .select(['position', sql<string>`${sql.raw(AUDIT_DIGEST_SQL)}`.as('digest')])
+      .select(['position', digest.as('digest')])
       .orderBy('position');
     const parts = [
       all.where('position', '>', Number(after)).where('position', '<=', Number(through)).limit(MAX_DIGESTS),
