@@ -69,6 +69,16 @@ describe('load', () => {
     expect(long.reads).toBeLessThanOrEqual(short.reads);
   });
 
+  it('reads the snapshots that were written in a group, over any that were there', async () => {
+    const snapshots = new Snapshots(log, 1, () => {});
+    const all = ['g1', 'g2', 'g3', 'g4'].map((id) => [agent, id, { state: { id } }]);
+    await snapshots.write(agent, 'g3', { state: 'old' });
+    await snapshots.writeAll(all);
+    expect(await Promise.all(all.map(([kind, id]) => snapshots.read(kind, id)))).toEqual(
+      all.map(([, , entity]) => entity),
+    );
+  });
+
   it('leaves no consumer after 1,000 loads', async () => {
     await write(log, 'a', ...lifeOf('a', 2));
     for (let count = 0; count < 1000; count++) await loader.load(agent, 'a');

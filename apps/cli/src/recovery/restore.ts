@@ -1,4 +1,4 @@
-import { eventType, findKind, system, SYSTEM_ID, WakelineError, type CloudEvent } from '@wakeline/domain';
+import { eventType, system, SYSTEM_ID, WakelineError, type CloudEvent } from '@wakeline/domain';
 import {
   Blobs,
   blobsOf,
@@ -11,7 +11,6 @@ import {
   Snapshots,
 } from '@wakeline/log';
 import { STREAM, SYSTEM_SUBJECT, SystemChain, systemEvent, type Entry, type Log } from '@wakeline/log';
-import { Semaphore } from 'async-mutex';
 import { v7 as uuid } from 'uuid';
 import { note, printJson } from '../output.js';
 import { progress } from '../progress.js';
@@ -139,15 +138,11 @@ async function checkPrefix(log: Log, archive: Archive, through: number, removed:
 
 /** Without these, the first command on each entity would walk its whole history, just as every agent comes back. */
 async function writeSnapshots(log: Log, replay: Replay, replicas: number): Promise<void> {
-  const snapshots = new Snapshots(log, replicas, () => undefined);
-  const slots = new Semaphore(64);
-  await Promise.all(
-    [...replay.subjects].map(async ([subject, { entity }]) => {
-      const name = entityOf(subject);
-      if (!name || !entity || entity.head.revision < SNAPSHOT_EVERY) return;
-      await slots.runExclusive(() => snapshots.write(findKind(name.kind), name.id, entity));
-    }),
-  );
+  const long = [...replay.subjects].flatMap(([subject, { kind, entity }]) => {
+    const id = entityOf(subject)?.id;
+    return kind && id && entity && entity.head.revision >= SNAPSHOT_EVERY ? [[kind, id, entity] as const] : [];
+  });
+  await new Snapshots(log, replicas, () => undefined).writeAll(long);
 }
 
 function closingEvent({ head }: SystemChain, position: number): Buffer {
