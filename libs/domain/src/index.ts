@@ -3,6 +3,7 @@ export * from './agent/kind.js';
 export { AgentSummary, uptimeMs, type AgentRecord } from './agent/state.js';
 export * from './agent/states.js';
 export * from './agent/tags.js';
+export * from './answer.js';
 export * from './catalogue.js';
 export * from './event.js';
 export * from './export.js';

@@ -93,12 +93,12 @@ export class Log extends EventEmitter<{ doubt: [] }> {
       const message = await this.manager.streams.getMessage(STREAM, request);
       return message ? { position: message.seq, subject: message.subject, body: message.data } : undefined;
     } catch (error) {
-      throw unavailable(error);
+      throw logAway(error);
     }
   }
 }
 
-function unavailable(cause: unknown): WakelineError {
+export function logAway(cause: unknown): WakelineError {
   return new WakelineError('unavailable', `The log is not available: ${messageOf(cause)}`, {
     cause,
     reason: 'log_away',

@@ -1,7 +1,7 @@
 import { errors, type Msg, type MsgHdrs, type NatsConnection } from '@nats-io/transport-node';
 import { MessagePattern } from '@nestjs/microservices';
 import { checkMessageSize, INTERNAL, messageOf, parseBody, querySubject, validate } from '@wakeline/domain';
-import { COMMANDS, STATUS_HEADER, WakelineError, type Problem } from '@wakeline/domain';
+import { COMMANDS, answerOf, WakelineError } from '@wakeline/domain';
 import type { z } from 'zod';
 
 /** Set by the gateway on what it passes on. */
@@ -63,8 +63,7 @@ export async function askJson<T>(
   input: object = {},
 ): Promise<T> {
   const reply = await ask(nats, service, subject, JSON.stringify(input));
-  if (reply.headers?.has(STATUS_HEADER)) throw WakelineError.from(reply.json<Problem>());
-  return reply.json();
+  return answerOf(reply);
 }
 
 /** Answers a query that has `at`. */

@@ -1,5 +1,5 @@
-import { messageOf, WakelineError } from '@wakeline/domain';
-import { readRestoration, type Log, type Restoration } from '@wakeline/log';
+import { WakelineError } from '@wakeline/domain';
+import { logAway, readRestoration, type Log, type Restoration } from '@wakeline/log';
 
 /** Keeps a service from acting on half a log, or on an empty one that is about to be restored. */
 export class RestoreGate {
@@ -18,10 +18,7 @@ export class RestoreGate {
   async pass(): Promise<Restoration['last']> {
     const { underWay, last } = await (this.reading ??= readRestoration(this.log).catch((cause: unknown) => {
       this.reading = undefined;
-      throw new WakelineError('unavailable', `The log is not available: ${messageOf(cause)}`, {
-        cause,
-        reason: 'log_away',
-      });
+      throw logAway(cause);
     }));
     if (underWay) this.closed = 'a restore has not finished; if it was interrupted, run it again';
     else

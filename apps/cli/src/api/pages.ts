@@ -16,3 +16,8 @@ export async function readAll<Item>(client: Client, kind: string, verb: string, 
   for await (const page of pages<Item>(client, kind, verb, input)) items.push(...page);
   return { items, next: null };
 }
+
+/** The position of the audit trail's last event, or 0. */
+export async function latestPosition(client: Client): Promise<number> {
+  return (await client.events({ newestFirst: true, limit: 1 })).items[0]?.position ?? 0;
+}

@@ -1,7 +1,7 @@
 import { pipeline } from 'node:stream/promises';
 import { EXPORT_FORMATS, type ExportFormat, type HistoryItem, type Selection } from '@wakeline/domain';
 import { connect } from '../api/connect.js';
-import { pages } from '../api/pages.js';
+import { latestPosition, pages } from '../api/pages.js';
 import { writeWhole } from '../files.js';
 import type { Shared } from '../flags.js';
 import { counted, note } from '../output.js';
@@ -14,7 +14,7 @@ export async function exportEvents(
   const format: ExportFormat = EXPORT_FORMATS[options.format ?? (/\.csv$/i.test(out ?? '') ? 'csv' : 'jsonl')];
   const client = connect(options);
   // An export of a busy log must end.
-  const at = (await client.events({ newestFirst: true, limit: 1 })).items[0]?.position ?? 0;
+  const at = await latestPosition(client);
   let count = 0;
   async function* text(): AsyncGenerator<string> {
     let { header } = format;

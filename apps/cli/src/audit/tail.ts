@@ -1,6 +1,6 @@
 import type { HistoryItem, Selection } from '@wakeline/domain';
 import { connect } from '../api/connect.js';
-import { pages } from '../api/pages.js';
+import { latestPosition, pages } from '../api/pages.js';
 import { eventCells } from '../api/tables.js';
 import type { Shared } from '../flags.js';
 import { printJson } from '../output.js';
@@ -21,7 +21,7 @@ export async function tail(filter: Selection, options: Shared & { lines: number;
         );
 
   // The past ends here and the live stream begins here, so nothing falls between them.
-  const at = (await client.events({ newestFirst: true, limit: 1 })).items[0]?.position ?? 0;
+  const at = await latestPosition(client);
   if (filter.after !== undefined || filter.since !== undefined) {
     for await (const items of pages<HistoryItem>(client, 'event', 'list', { ...filter, at })) items.forEach(show);
   } else if (options.lines > 0) {

@@ -1,6 +1,7 @@
 import { eventType, findKind, readChange, type HistoryItem, type Kind } from '@wakeline/domain';
 import type { Client } from '@wakeline/sdk';
 import { connect } from '../api/connect.js';
+import { latestPosition } from '../api/pages.js';
 import type { Shared } from '../flags.js';
 import { printable, printJson } from '../output.js';
 
@@ -44,7 +45,7 @@ export async function why(kindName: string, id: string, options: Shared & { at?:
   const kind = findKind(kindName);
   const client = connect(options);
   // One moment for the state and for its causes, however busy the entity is.
-  const at = options.at ?? (await client.events({ newestFirst: true, limit: 1 })).items[0]?.position ?? 0;
+  const at = options.at ?? (await latestPosition(client));
   const entity = (await client.query(kind.name, 'get', { id, at })) as { state?: string; retired?: boolean };
   const chain = await chainOf(client, kind, id, at);
   if (options.json) return printJson({ entity, chain });

@@ -1,4 +1,4 @@
-import { messageOf, STATUS_HEADER, VIEWS, viewSubject, WakelineError, type Problem } from '@wakeline/domain';
+import { messageOf, answerOf, VIEWS, viewSubject, WakelineError } from '@wakeline/domain';
 import { auditDigest, logSubject, type Link, type Log } from '@wakeline/log';
 import { entityDigest, type RowDigests } from '@wakeline/projection';
 import pRetry from 'p-retry';
@@ -88,8 +88,7 @@ export class ViewCheck {
       const reply = await this.log.nats.request(viewSubject(view, 'digests'), JSON.stringify(input), {
         timeout: 30_000,
       });
-      if (reply.headers?.has(STATUS_HEADER)) throw WakelineError.from(reply.json<Problem>());
-      return reply.json();
+      return answerOf(reply);
     };
     const shouldRetry = ({ error }: { error: Error }): boolean => error instanceof WakelineError && error.transient;
     return pRetry(attempt, {

@@ -1,7 +1,7 @@
 import { connect, headers, type NatsConnection } from '@nats-io/transport-node';
 import { checkMessageSize, commandSubject, LIVE, messageOf, natsOptions, querySubject } from '@wakeline/domain';
-import { STATUS_HEADER, WakelineError } from '@wakeline/domain';
-import type { HistoryItem, Kind, Page, Problem, QueryEntry } from '@wakeline/domain';
+import { answerOf, WakelineError } from '@wakeline/domain';
+import type { HistoryItem, Kind, Page, QueryEntry } from '@wakeline/domain';
 import { abortable, Bell } from '../waiting.js';
 import type { Call, FollowFilter, Place, Transport } from './transport.js';
 
@@ -76,8 +76,7 @@ export class NatsTransport implements Transport {
     const reply = await abortable(nats.request(subject, body, options), call.signal).catch((error: unknown) => {
       throw this.unreachable(error);
     });
-    if (reply.headers?.has(STATUS_HEADER)) throw WakelineError.from(reply.json<Problem>());
-    return reply.json();
+    return answerOf(reply);
   }
 
   private unreachable(cause: unknown): WakelineError {
