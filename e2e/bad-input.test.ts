@@ -130,6 +130,13 @@ it('names the limit that a large request is past', async () => {
   );
 });
 
+it('lets a client finish sending a body that is too large, so that it can read the answer', async () => {
+  for (let round = 0; round < 15; round++) {
+    const answer = await api.send('POST', '/v1/agents/a/register', Buffer.alloc(17 * 2 ** 20, ' '));
+    expect([answer.status, answer.headers.connection]).toEqual([413, 'keep-alive']);
+  }
+});
+
 it('refuses fields in the URL of a command', async () => {
   expectOverHttp(await api.send('POST', '/v1/agents/known/start?timeoutMs=5'), 400, '"timeoutMs" can');
 });

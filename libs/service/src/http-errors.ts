@@ -35,6 +35,8 @@ export class ProblemFilter implements ExceptionFilter {
       const detail = `There is no route ${method} ${quote(url)}; the gateway's /openapi.json lists them`;
       sendError(reply, new WakelineError('not_found', detail, { reason: 'unknown_route' }));
     } else if (status === 413) {
+      // Fastify would close at once, and a client that is still sending would get a broken pipe and no answer.
+      void reply.header('connection', 'keep-alive');
       sendError(reply, new WakelineError('too_large', `The body must be at most ${LIMITS.httpBytes / 2 ** 20} MiB`));
     } else if (status !== undefined && status < 500) {
       sendError(reply, new WakelineError('validation', messageOf(error)));
