@@ -95,7 +95,10 @@ describe('of a log with gaps, a blob and a foreign message', () => {
     await until(async () => (await target.log.end()) > 2000);
     await restore.kill('SIGKILL');
     expect(await target.log.end()).toBeLessThan(end);
-    const lifecycle = wakeline(['serve', 'lifecycle', '--port', 0], { WAKELINE_NATS_URL: target.url });
+    const lifecycle = wakeline(['serve', 'lifecycle', '--port', 0], {
+      WAKELINE_ACCESS: 'open',
+      WAKELINE_NATS_URL: target.url,
+    });
     await lifecycle.prints(/listening/);
     const reply = await target.log.nats.request('wakeline.v1.cmd.agent.eager.register', '{"name":"e","version":"1"}', {
       timeout: 20_000,
@@ -219,7 +222,11 @@ it('the drill: back up under load, lose NATS and Postgres, restore while agents 
     await query(process.env.TEST_POSTGRES_URL, statement);
   await nats.up();
   const waiting = Object.entries(first).map(([service, { url }]) =>
-    wakeline(['serve', service, '--port', new URL(url).port], { ...env, WAKELINE_AWAIT_RESTORE: 'true' }),
+    wakeline(['serve', service, '--port', new URL(url).port], {
+      ...env,
+      WAKELINE_ACCESS: 'open',
+      WAKELINE_AWAIT_RESTORE: 'true',
+    }),
   );
   await Promise.all(waiting.map((child) => child.prints(/listening/)));
   wakeline(['exec', '--url', api.url, '--id', 'newcomer', '--', ...FAMILY]);

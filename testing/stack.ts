@@ -37,7 +37,8 @@ export async function serve(
   timeoutMs?: number,
 ): Promise<Running> {
   port ??= await getPort({ host: '127.0.0.1' });
-  const child = wakeline(['serve', service, '--port', port], { WAKELINE_DRAIN_MS: '0', ...env });
+  const access = env.WAKELINE_ADMIN_TOKEN_SHA256 ? {} : { WAKELINE_ACCESS: 'open' };
+  const child = wakeline(['serve', service, '--port', port], { WAKELINE_DRAIN_MS: '0', ...access, ...env });
   const api = new Api(`http://127.0.0.1:${port}`);
   await child.prints(/listening/);
   await until(async () => (await api.get('/health/ready')).status === 200, timeoutMs);

@@ -5,6 +5,7 @@ import { parsePoint, parseTime } from './times.js';
 /** The options that every command takes. */
 export interface Shared {
   url?: string;
+  token?: string;
   json?: boolean;
   retryMs?: number;
 }
@@ -18,6 +19,10 @@ export function subcommand(parent: Command, name: string, help: string): Command
     .option(
       '--url <url>',
       'Where Wakeline is, over http:// or nats:// (default: WAKELINE_URL, or http://127.0.0.1:7420)',
+    )
+    .option(
+      '--token <token>',
+      'Who you are. Other users can see a flag, so prefer WAKELINE_TOKEN or WAKELINE_TOKEN_FILE',
     )
     .option('--json', 'Print JSON');
 }

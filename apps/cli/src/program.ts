@@ -7,6 +7,7 @@ import { addFields, subcommand, wholeNumber } from './flags.js';
 import type { DevOptions } from './dev/dev.js';
 import type { ExecOptions } from './exec/exec.js';
 import { addRecoveryCommands } from './recovery/commands.js';
+import { withTelemetry } from './telemetry.js';
 
 /** The whole command line. Each command's code loads only when it runs, so that help stays quick. */
 export function createProgram(): Command {
@@ -15,6 +16,7 @@ export function createProgram(): Command {
     .description('A control plane for fleets of AI agents')
     .version(version)
     .option('--url <url>', 'Where Wakeline is; every command takes it')
+    .option('--token <token>', 'Who you are; every command takes it')
     .option('--json', 'Print JSON; every command takes it')
     .enablePositionalOptions()
     .showHelpAfterError('(add --help for usage)');
@@ -25,7 +27,9 @@ export function createProgram(): Command {
     .option('--nats-port <port>', 'The NATS port; 0 picks a free one', wholeNumber(0, 65_535), 4222)
     .option('--restore <dir>', 'First fill an empty log from this backup')
     .option('--demo', 'Add a few example agents to watch')
-    .action(async (_, command: Command) => (await import('./dev/dev.js')).dev(command.optsWithGlobals<DevOptions>()));
+    .action((_, command: Command) =>
+      withTelemetry('wakeline', async () => (await import('./dev/dev.js')).dev(command.optsWithGlobals<DevOptions>())),
+    );
 
   const exec = subcommand(program, 'exec', 'Supervise any program as an agent')
     .usage('[options] -- <program> [arguments...]')
@@ -64,7 +68,9 @@ export function createProgram(): Command {
   );
   exec.action(async (argv: string[]) => {
     const options = { ...exec.optsWithGlobals<ExecOptions>(), profile: profileOf() };
-    process.exitCode = await (await import('./exec/exec.js')).exec(argv, options);
+    process.exitCode = await withTelemetry('wakeline-exec', async () =>
+      (await import('./exec/exec.js')).exec(argv, options),
+    );
   });
 
   for (const kind of KINDS) addKind(program, kind);
@@ -75,7 +81,9 @@ export function createProgram(): Command {
   subcommand(program, 'serve', 'Run one service, as in a pod; the environment configures it')
     .addArgument(new Argument('<service>').choices(['gateway', 'lifecycle', 'registry', 'persistence']))
     .option('--port <port>', 'The HTTP port (default: WAKELINE_PORT, or 7420)', wholeNumber(0, 65_535))
-    .action(async (name: string, { port }: { port?: number }) => (await import('./serve.js')).serve(name, port));
+    .action((name: string, { port }: { port?: number }) =>
+      withTelemetry(`wakeline-${name}`, async () => (await import('./serve.js')).serve(name, port)),
+    );
 
   return program;
 }

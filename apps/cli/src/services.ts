@@ -5,7 +5,13 @@ import { lifecycle } from '@wakeline/lifecycle';
 import { persistence } from '@wakeline/persistence';
 import { openPostgres, type Database } from '@wakeline/projection';
 import { registry } from '@wakeline/registry';
-import { startService, type Host, type RunningService, type ServiceDefinition } from '@wakeline/service';
+import {
+  startService,
+  withEarlyProbes,
+  type Host,
+  type RunningService,
+  type ServiceDefinition,
+} from '@wakeline/service';
 import { portTaken } from './dev/ports.js';
 
 /** Past this, a process that can't finish stopping gives up. The log has all that was acknowledged. */
@@ -31,14 +37,18 @@ export class Services {
 
   /** Returns the URL that they answer at. */
   async start(names: readonly string[]): Promise<string> {
-    for (const name of names) {
-      const definition = SERVICES[name]?.(() => this.openDatabase(name));
-      if (definition) this.running.unshift(await startService(definition, this.host));
+    const { config } = this.host;
+    try {
+      await withEarlyProbes(config, async () => {
+        for (const name of names) {
+          const definition = SERVICES[name]?.(() => this.openDatabase(name));
+          if (definition) this.running.unshift(await startService(definition, this.host));
+        }
+      });
+      return (await this.running[0]?.listen()) ?? '';
+    } catch (error) {
+      throw (error as NodeJS.ErrnoException).code === 'EADDRINUSE' ? portTaken(config.port, '--port') : error;
     }
-    const url = await this.running[0]?.listen().catch((error: NodeJS.ErrnoException) => {
-      throw error.code === 'EADDRINUSE' ? portTaken(this.host.config.port, '--port') : error;
-    });
-    return url ?? '';
   }
 
   async stop(): Promise<void> {

@@ -1,5 +1,6 @@
 import { Controller, Get, Inject, NotFoundException, Post, Res } from '@nestjs/common';
 import {
+  actionOf,
   commandSubject,
   findCommand,
   findKind,
@@ -19,6 +20,7 @@ import { exportFormat, sendExport } from './exports.js';
 import { openApi } from './openapi.js';
 import { Relay } from './relay.js';
 import { inputFrom, queryAt, type RouteParams } from './routes.js';
+import { traced } from './traced.js';
 
 /** The whole HTTP API. Its routes are those of the catalogue, so a new kind or verb needs nothing here. */
 @Controller()
@@ -58,7 +60,9 @@ export class ApiController {
     let body = (reply.request.body as Buffer | undefined) ?? Buffer.alloc(0);
     // Too large to pass on as it is. Either a field is past its limit, and can be named, or it is only spacing.
     if (body.length > LIMITS.messageBytes) body = Buffer.from(JSON.stringify(validate(input, parseBody(body))));
-    return this.relay.pass(reply, 'lifecycle', subject, body);
+    const pass = (): Promise<void> => this.relay.pass(reply, 'lifecycle', subject, body);
+    if (verb === 'heartbeat' && !reply.request.headers.traceparent) return pass();
+    return traced(reply, `/v1/${plural}/{id}/${verb}`, pass);
   }
 
   @Get(['v1/:plural', 'v1/:plural/:id', 'v1/:plural/:id/:part'])
@@ -73,14 +77,14 @@ export class ApiController {
       this.relay.checkOnline();
       await this.connection.gate.pass();
       const filter = validate(query.input, input) as EventFilter;
-      if (format) return sendExport(reply, this.connection, query, filter, format);
-      return this.streams.serve(reply, id === undefined ? filter : { ...filter, kind: query.kind });
+      if (format) return sendExport(reply, this.connection, this.relay.headersOf(reply.request), query, filter, format);
+      return this.streams.serve(
+        reply,
+        actionOf(query, filter),
+        id === undefined ? filter : { ...filter, kind: query.kind },
+      );
     }
-    return this.relay.pass(
-      reply,
-      query.service,
-      querySubject(query.kind, query.verb),
-      Buffer.from(JSON.stringify(input)),
-    );
+    const [subject, body] = [querySubject(query.kind, query.verb), Buffer.from(JSON.stringify(input))];
+    return traced(reply, query.route, () => this.relay.pass(reply, query.service, subject, body));
   }
 }

@@ -1,8 +1,9 @@
 import { Inject, Injectable, type OnModuleDestroy } from '@nestjs/common';
-import { findKind, isSelected, notFound, WakelineError, type EventFilter } from '@wakeline/domain';
+import { findKind, isSelected, notFound, scopeOf, WakelineError } from '@wakeline/domain';
+import type { Action, EventFilter, Scope } from '@wakeline/domain';
 import { BEGINNING, bookmarkOf, follow, followEntity, fromCursor, Log, logReplaced } from '@wakeline/log';
 import { logSubject, parseEntry, toCursor, type Bookmark } from '@wakeline/log';
-import { Host } from '@wakeline/service';
+import { Access, Host } from '@wakeline/service';
 import type { FastifyReply } from 'fastify';
 import { Gauge } from 'prom-client';
 import { EventSink } from './event-sink.js';
@@ -19,6 +20,7 @@ export class EventStreams implements OnModuleDestroy {
   constructor(
     @Inject(Log) private readonly log: Log,
     @Inject(Host) private readonly host: Host,
+    @Inject(Access) private readonly access: Access,
   ) {
     log.on('doubt', () => this.endAll());
     this.gauge = new Gauge({ name: 'wakeline_event_streams', help: 'Open event streams', registers: [host.metrics] });
@@ -29,7 +31,7 @@ export class EventStreams implements OnModuleDestroy {
     this.endAll();
   }
 
-  async serve(reply: FastifyReply, filter: EventFilter): Promise<void> {
+  async serve(reply: FastifyReply, action: Action, filter: EventFilter): Promise<void> {
     if (this.closed || this.open.size >= MAX_STREAMS) {
       throw new WakelineError('unavailable', 'This gateway can take no more event streams; try again shortly');
     }
@@ -37,19 +39,24 @@ export class EventStreams implements OnModuleDestroy {
     reply.raw.on('close', () => ending.abort());
     this.gauge.set(this.open.add(ending).size);
     try {
-      await this.stream(reply, filter, ending.signal);
+      // No other service has a part in a stream, so here the gateway is the one that acts, and checks.
+      const credentials = { authorization: reply.request.headers.authorization, traceparent: undefined };
+      const caller = await this.access.admit(credentials, action);
+      this.access.endWithToken(credentials, caller, ending);
+      await this.stream(reply, filter, scopeOf(caller), ending.signal);
     } finally {
+      ending.abort();
       this.open.delete(ending);
       this.gauge.set(this.open.size);
     }
   }
 
-  private async stream(reply: FastifyReply, filter: EventFilter, signal: AbortSignal): Promise<void> {
-    const { kind, id } = filter;
+  private async stream(reply: FastifyReply, filter: EventFilter, scope: Scope, signal: AbortSignal): Promise<void> {
+    const { kind = scope.kinds.length === 1 ? scope.kinds[0] : undefined, id = scope.id } = filter;
     if (filter.newestFirst || filter.at !== undefined)
       throw new WakelineError('validation', 'newestFirst and at are for pages, not for a live stream');
     const subject = logSubject(kind ? findKind(kind).name : '*', id ?? '*');
-    if (kind && id && !(await this.log.last(subject))) throw notFound(kind, id);
+    if (filter.kind && filter.id && !(await this.log.last(subject))) throw notFound(filter.kind, filter.id);
     const start = await this.startOf(filter, reply.request.headers['last-event-id']);
 
     void reply.hijack();
@@ -58,6 +65,8 @@ export class EventStreams implements OnModuleDestroy {
       for await (const entries of (kind && id ? followEntity : follow)(this.log, subject, start.position, signal)) {
         for (const entry of entries) {
           const { position } = entry;
+          if (signal.aborted) return;
+          if (!scope.kinds.some((name) => entry.subject.startsWith(logSubject(name, '')))) continue;
           const event = parseEntry(entry)?.event;
           if (!event || !isSelected({ position, event }, filter)) continue;
           await sink.send(toCursor({ position, eventId: event.id }), { position, event }, signal);

@@ -1,8 +1,10 @@
 import { Readable } from 'node:stream';
+import type { MsgHdrs } from '@nats-io/transport-node';
 import {
   EXPORT_FORMATS,
   LIMITS,
   querySubject,
+  WakelineError,
   type EventFilter,
   type ExportFormat,
   type HistoryItem,
@@ -11,6 +13,7 @@ import {
 } from '@wakeline/domain';
 import { askJson, type Connection } from '@wakeline/service';
 import type { FastifyReply } from 'fastify';
+import pRetry from 'p-retry';
 
 export function exportFormat(accept: string | undefined): ExportFormat | undefined {
   return Object.values(EXPORT_FORMATS).find(({ mediaType }) => accept?.includes(mediaType));
@@ -20,18 +23,24 @@ export function exportFormat(accept: string | undefined): ExportFormat | undefin
 export async function sendExport(
   reply: FastifyReply,
   { nats, log }: Connection,
+  headers: MsgHdrs,
   query: QueryEntry,
   filter: EventFilter,
   format: ExportFormat,
 ): Promise<void> {
   const input = { ...filter, at: filter.at ?? (await log.end()), limit: LIMITS.pageItems };
   const read = (cursor: string | undefined): Promise<Page<HistoryItem>> =>
-    askJson(nats, query.service, querySubject(query.kind, query.verb), { ...input, cursor });
+    askJson(nats, query.service, querySubject(query.kind, query.verb), { ...input, cursor }, headers);
   // Before any header is sent, so that a refusal is still a problem document. A later failure breaks the connection.
   let page = await read(filter.cursor);
+  const patiently = (cursor: string): Promise<Page<HistoryItem>> =>
+    pRetry(() => read(cursor), {
+      retries: 3,
+      shouldRetry: ({ error }) => error instanceof WakelineError && error.transient,
+    });
   async function* text(): AsyncGenerator<string> {
     yield format.header;
-    for (; ; page = await read(page.next)) {
+    for (; ; page = await patiently(page.next)) {
       yield page.items.map((item) => format.line(item)).join('');
       if (page.next === null) return;
     }

@@ -1,4 +1,15 @@
-import { CloudEvent, EXPORT_FORMATS, fieldsOf, HEADER, Id, KINDS, Position, Problem, QUERIES } from '@wakeline/domain';
+import {
+  CloudEvent,
+  EXPORT_FORMATS,
+  fieldsOf,
+  HEADER,
+  holdersOf,
+  Id,
+  KINDS,
+  Position,
+  Problem,
+  QUERIES,
+} from '@wakeline/domain';
 import type { Command, Kind, QueryEntry } from '@wakeline/domain';
 import { z } from 'zod';
 
@@ -52,12 +63,13 @@ function header(name: string): object {
   return { name, in: 'header', schema: { type: 'string', maxLength: 256 } };
 }
 
-function commandOperation(kind: Kind, verb: string, { help, input, adds }: Command): object {
+function commandOperation(kind: Kind, verb: string, { help, role, input, adds }: Command): object {
   const reply = z.object({ position: Position, revision: z.int(), event: CloudEvent.nullable(), entity: kind.summary });
   return {
     operationId: verb + capitalize(kind.name),
     tags: [kind.name],
     summary: help,
+    description: `For the roles ${holdersOf(role).join(', ')}.`,
     parameters: [
       { name: 'id', in: 'path', required: true, schema: schemaOf(Id) },
       ...[HEADER.commandId, HEADER.correlationId, HEADER.causationId, HEADER.traceparent].map(header),
@@ -70,7 +82,7 @@ function commandOperation(kind: Kind, verb: string, { help, input, adds }: Comma
   };
 }
 
-function queryOperation({ kind, verb, route, help, input, output, live }: QueryEntry): object {
+function queryOperation({ kind, verb, route, help, role, input, output, live }: QueryEntry): object {
   const parameters = fieldsOf(input).map(({ name, required, schema }) => ({
     name,
     in: route.includes(`{${name}}`) ? 'path' : 'query',
@@ -81,6 +93,7 @@ function queryOperation({ kind, verb, route, help, input, output, live }: QueryE
     operationId: verb + capitalize(kind),
     tags: [kind],
     summary: help,
+    description: `For the roles ${holdersOf(role).join(', ')}.`,
     parameters: [...parameters, ...(live ? [header('Last-Event-ID')] : [])],
     responses: responses(output, live),
   };
@@ -100,7 +113,9 @@ export function openApi(): object {
     openapi: '3.1.0',
     info: { title: 'Wakeline', version: '1' },
     paths: Object.fromEntries<object>([...queries, ...commands]),
+    security: [{ bearer: [] }],
     components: {
+      securitySchemes: { bearer: { type: 'http', scheme: 'bearer' } },
       schemas: Object.fromEntries(Object.entries(SHARED).map(([name, schema]) => [name, schemaOf(schema)])),
     },
   };

@@ -1,7 +1,6 @@
-import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject, UseFilters } from '@nestjs/common';
 import { agent, WakelineError, type AgentRecord } from '@wakeline/domain';
-import { inputOf, OnQuery, PassErrorFilter } from '@wakeline/service';
+import { OnQuery, PassErrorFilter, type CallOf } from '@wakeline/service';
 import { Entities } from './entities.js';
 import { Heartbeats } from './heartbeats.js';
 
@@ -15,8 +14,7 @@ export class AgentHealthController {
   ) {}
 
   @OnQuery(agent.name, 'health')
-  async health(message: Msg): Promise<object> {
-    const input = inputOf(message, agent.queries.health.input);
+  async health({ input }: CallOf<typeof agent.queries.health>): Promise<object> {
     const { id, state, lease, retired } = (await this.entities.read(agent, input)) as AgentRecord;
     if (state !== 'running' || retired) {
       throw new WakelineError('unavailable', `${id} is ${retired ? 'retired' : state}, not running`, {

@@ -1,19 +1,11 @@
 import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject, UseFilters } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import {
-  COMMANDS,
-  findCommand,
-  findKind,
-  Id,
-  Remove,
-  system,
-  SYSTEM_ID,
-  validate,
-  WakelineError,
-  type Suspect,
-} from '@wakeline/domain';
-import { inputOf, PassErrorFilter } from '@wakeline/service';
+import { COMMANDS, denial, emit, findCommand, findKind, idFrom, mintToken, Remove } from '@wakeline/domain';
+import { SENT_HEADER, system, SYSTEM_ID, token, type CloudEvent, type Decision, type Suspect } from '@wakeline/domain';
+import { sha256 } from '@wakeline/log';
+import { DENIED, DenialReport, headerOf, inputOf, PassErrorFilter, type Call } from '@wakeline/service';
+import { Delays } from './delays.js';
 import { Executor, type Request } from './executor.js';
 import { originOf } from './origin.js';
 import { Suspects } from './suspects.js';
@@ -21,24 +13,45 @@ import { Suspects } from './suspects.js';
 @Controller()
 @UseFilters(PassErrorFilter)
 export class CommandsController {
+  private readonly delays = new Delays();
+
   constructor(
     @Inject(Executor) private readonly executor: Executor,
     @Inject(Suspects) private readonly suspects: Suspects,
   ) {}
 
   @MessagePattern(`${COMMANDS}>`)
-  command(message: Msg): Promise<object> {
-    const [kindName = '', ...middle] = message.subject.slice(COMMANDS.length).split('.');
-    const verb = middle.pop();
-    if (verb === undefined || middle.length === 0) {
-      throw new WakelineError('validation', `A command's subject must be ${COMMANDS}<kind>.<id>.<verb>`);
-    }
-    const kind = findKind(kindName);
-    const id = validate(Id, middle.join('.'), 'id');
+  command({ action, caller, input, message }: Call): Promise<object> {
+    const { verb, id = '' } = action;
+    const kind = findKind(action.kind);
     const command = findCommand(kind, verb);
-    const input = inputOf(message, command.input);
-    const request = { kind, id, verb, command, input, origin: originOf(message) };
-    return command === system.commands.remove ? this.remove(request) : this.executor.execute(request);
+    const delayMs = this.delays.of(headerOf(message, SENT_HEADER), performance.now());
+    const request = { kind, id, verb, command, input, delayMs, origin: originOf(message, caller) };
+    if (command === system.commands.remove) return this.remove(request);
+    if (command === token.commands.create && !(input as { sha256?: string }).sha256) return this.mint(request);
+    return this.executor.execute(request);
+  }
+
+  @MessagePattern(DENIED)
+  denied(message: Msg): Promise<object> {
+    const { caller, traceparent, denied } = inputOf(message, DenialReport);
+    const record = (): Decision => emit({ name: 'recorded', data: denied });
+    return this.executor.execute({
+      kind: denial,
+      id: idFrom(caller.authid, sha256),
+      verb: 'record',
+      command: { create: record, decide: record },
+      input: denied,
+      origin: { ...caller, via: 'nats', traceparent },
+    });
+  }
+
+  /** A repeat finds the first attempt's event, whose token is gone. */
+  private async mint(request: Request): Promise<object> {
+    const minted = await mintToken(request.id, crypto);
+    const reply = await this.executor.execute({ ...request, facts: minted.sha256 });
+    const { event } = reply as { event: CloudEvent | null };
+    return { ...reply, token: event?.data.sha256 === minted.sha256 ? minted.token : null };
   }
 
   /** The record comes first, so that no message is ever gone without one. */

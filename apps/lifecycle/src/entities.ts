@@ -5,7 +5,6 @@ import { Host } from '@wakeline/service';
 import { LRUCache } from 'lru-cache';
 
 const CACHE_BYTES = 128 * 1024 * 1024;
-const RECENT_COMMAND_BYTES = 160;
 
 /** Folded entities: as this replica last saw them, or as the log has them now. */
 @Injectable()
@@ -14,7 +13,7 @@ export class Entities {
   private readonly loader: EntityLoader;
   private readonly cache = new LRUCache<string, Entity>({
     maxSize: CACHE_BYTES,
-    sizeCalculation: ({ state, recent }) => 2 * JSON.stringify(state).length + recent.length * RECENT_COMMAND_BYTES,
+    sizeCalculation: ({ state, recent }) => 2 * JSON.stringify(state).length + 8 * recent.length,
   });
 
   constructor(
@@ -39,11 +38,15 @@ export class Entities {
     return entity;
   }
 
-  /** For a query. The log is ahead of any `minPosition`, unless that is from history that it has lost. */
-  async read(kind: Kind, { id, minPosition = 0 }: { id: string; minPosition?: number | undefined }): Promise<unknown> {
+  /** The log is ahead of any `minPosition`, unless that is from history that it has lost. */
+  async checkPosition(minPosition = 0, seen = 0): Promise<void> {
+    if (minPosition > seen && minPosition > (await this.log.end())) throw logReplaced('minPosition');
+  }
+
+  /** For a query. */
+  async read(kind: Kind, { id, minPosition }: { id: string; minPosition?: number | undefined }): Promise<unknown> {
     const entity = await this.load(kind, id);
-    if (minPosition > (entity?.head.position ?? 0) && minPosition > (await this.log.end()))
-      throw logReplaced('minPosition');
+    await this.checkPosition(minPosition, entity?.head.position);
     if (!entity) throw notFound(kind.name, id);
     return entity.state;
   }

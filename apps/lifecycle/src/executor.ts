@@ -1,15 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Inject, Injectable } from '@nestjs/common';
+import { SpanKind } from '@opentelemetry/api';
 import { canonical, checkMessageSize, eventType, notFound, quote, WakelineError } from '@wakeline/domain';
 import type { CloudEvent, Command, Decision, Kind } from '@wakeline/domain';
-import { advance, Log, logSubject, parseEntry, positionOf, sha256, type Entity } from '@wakeline/log';
-import { Connection } from '@wakeline/service';
+import { advance, Log, logSubject, parseEntry, positionOf, sha256, type Appended, type Entity } from '@wakeline/log';
+import { activeTraceparent, Connection, Host, inSpan } from '@wakeline/service';
+import type { Counter } from 'prom-client';
 import { v7 as uuid } from 'uuid';
 import { Entities } from './entities.js';
 import { SWEEPER, type Origin } from './origin.js';
 import { Turns } from './turns.js';
 
-/** No append begins later than this after its command came, since by then the caller may have given up. */
+/** No append begins later than this after its command was sent, since by then the caller may have given up. */
 const PATIENCE_MS = 6000;
 
 export interface Request {
@@ -20,6 +22,8 @@ export interface Request {
   input: unknown;
   origin: Origin;
   facts?: unknown;
+  /** How long it was held up on its way here. */
+  delayMs?: number;
 }
 
 interface Outcome {
@@ -39,16 +43,22 @@ interface Stamp {
 @Injectable()
 export class Executor {
   private readonly turns = new Turns();
+  private readonly conflicts: Counter;
+  private readonly expiredLeases: Counter;
 
   constructor(
     @Inject(Log) private readonly log: Log,
     @Inject(Connection) private readonly connection: Connection,
     @Inject(Entities) private readonly entities: Entities,
-  ) {}
+    @Inject(Host) host: Host,
+  ) {
+    this.conflicts = host.counter('append_conflicts', 'Appends that lost a race, and were decided again');
+    this.expiredLeases = host.counter('leases_expired', 'Leases that ended because their holder fell silent');
+  }
 
   async execute(request: Request): Promise<object> {
     const { kind, id, command } = request;
-    const deadline = performance.now() + PATIENCE_MS;
+    const deadline = performance.now() + PATIENCE_MS - (request.delayMs ?? 0);
     const { entity, event, position } = await this.turns.take(logSubject(kind.name, id), async () => {
       await this.voidLease(request, deadline);
       return this.run(request, deadline);
@@ -92,16 +102,19 @@ export class Executor {
       const decision = entity ? command.decide(entity.state, input, context) : command.create?.(input, context);
 
       if (repeated === undefined && decision?.outcome === 'emit') {
-        const event = toEvent(request, stamp, decision, entity, context.nowMs);
-        const body = Buffer.from(JSON.stringify(event));
-        checkMessageSize('The event', body.length);
-        const position = await this.log.append(logSubject(kind.name, id), body, entity?.head.position ?? 0);
+        // The load may have been slow, or this process frozen.
+        if (performance.now() >= deadline) break;
+        const { event, body, position } = await this.append(request, entity, (traceparent) =>
+          toEvent({ ...request, origin: { ...origin, traceparent } }, stamp, decision, entity, context.nowMs),
+        );
         if (typeof position === 'number') {
           const head = { position, revision: event.revision, hash: sha256(body) };
           const next = advance(kind, entity, { change: decision.change, event, head });
           this.entities.appended(kind, id, next);
+          if (verb === 'expire' && event.data.trigger === 'lease_expired') this.expiredLeases.inc();
           return { entity: next, event, position };
         }
+        if (position === 'conflict') this.conflicts.inc();
         // Replicas that keep meeting on one entity fall out of step.
         if (++lost > 1) await sleep(Math.random() * Math.min(2 ** lost, 100));
       } else if (confirmed) {
@@ -114,6 +127,24 @@ export class Executor {
     }
     const detail = `The log did not confirm the command in ${PATIENCE_MS / 1000} s`;
     throw new WakelineError('unavailable', `${detail}; send it again with the same Idempotency-Key`);
+  }
+
+  /** The event names the append's span, so the trace goes on to whatever reads it from the log. */
+  private append(
+    { kind, id, origin }: Request,
+    entity: Entity | undefined,
+    eventOf: (traceparent: string | undefined) => CloudEvent,
+  ): Promise<{ event: CloudEvent; body: Buffer; position: Appended }> {
+    const subject = logSubject(kind.name, id);
+    const attributes = { 'messaging.system': 'nats', 'messaging.destination.name': subject };
+    return inSpan(`append ${kind.name}`, { kind: SpanKind.PRODUCER, attributes }, async (span) => {
+      const event = eventOf(activeTraceparent() ?? origin.traceparent);
+      const body = Buffer.from(JSON.stringify(event));
+      checkMessageSize('The event', body.length);
+      const position = await this.log.append(subject, body, entity?.head.position ?? 0);
+      span.setAttributes({ 'cloudevents.event_type': event.type, 'wakeline.position': position });
+      return { event, body, position };
+    });
   }
 
   private async repeat({ commandid, commandhash }: Stamp, entity: Entity, position: number): Promise<Outcome> {
@@ -143,6 +174,7 @@ function toEvent(
     prevhash: entity?.head.hash,
     authtype: origin.authtype,
     ...stamp,
+    tokenid: origin.tokenid,
     correlationid: origin.correlationId ?? cause?.correlationId ?? eventId,
     causationid: cause?.id ?? origin.causationId,
     traceparent: origin.traceparent,

@@ -1,8 +1,10 @@
 import type { Msg } from '@nats-io/transport-node';
 import { Inject, Injectable } from '@nestjs/common';
-import { commandSubject, Heartbeat, type Via, type Watch } from '@wakeline/domain';
-import { Connection, inputOf, PULSE } from '@wakeline/service';
+import { commandSubject, WakelineError, whyForbidden, type Heartbeat, type Via, type Watch } from '@wakeline/domain';
+import { sha256 } from '@wakeline/log';
+import { Access, Connection, credentialsOf, PULSE, readCall } from '@wakeline/service';
 import { LRUCache } from 'lru-cache';
+import type { z } from 'zod';
 import { Hearing } from './hearing.js';
 import { viaOf } from './origin.js';
 
@@ -13,6 +15,8 @@ interface Heard {
   atMs: number;
   /** Absent until the first heartbeat. */
   healthy?: boolean;
+  /** The hash of the credentials that last passed for this lease. */
+  trusted?: string;
 }
 
 /**
@@ -25,13 +29,16 @@ export class Heartbeats {
   private readonly heard = new LRUCache<string, Heard>({ maxSize: MAX_LEASES, sizeCalculation: () => 1 });
   private readonly startedMs = Date.now();
 
-  constructor(@Inject(Connection) { nats }: Connection) {
+  constructor(
+    @Inject(Connection) { nats }: Connection,
+    @Inject(Access) private readonly access: Access,
+  ) {
     const listen = (subject: string, hear: (message: Msg) => void): void => {
       nats.subscribe(subject, { callback: (error, message) => void (error ?? hear(message)) });
     };
     listen(`${PULSE}lifecycle`, () => this.hearing.nats.pulse(performance.now()));
     listen(`${PULSE}gateway`, () => this.hearing.http.pulse(performance.now()));
-    listen(commandSubject('*', '*', 'heartbeat'), (message) => this.overhear(message));
+    listen(commandSubject('*', '*', 'heartbeat'), (message) => void this.overhear(message));
   }
 
   /** How long that way in has been open without a break. */
@@ -53,12 +60,23 @@ export class Heartbeats {
     return this.heard.get(keyOf(kind, id, lease.id))?.healthy ?? (Date.parse(lease.at) >= this.startedMs || undefined);
   }
 
-  private overhear(message: Msg): void {
-    const [kind = '', id = ''] = message.subject.split('.').slice(-3);
+  /** Anyone who may read an agent can read its lease, so a heartbeat counts only from a caller who may send it. */
+  private async overhear(message: Msg): Promise<void> {
     try {
-      const { lease, healthy } = inputOf(message, Heartbeat);
-      const via = viaOf(message);
-      this.heard.set(keyOf(kind, id, lease), { via, atMs: this.hearing[via].nowMs, healthy });
+      const asked = readCall(message);
+      const { lease, healthy } = asked.input() as z.output<typeof Heartbeat>;
+      const { authorization } = credentialsOf(message);
+      const [key, via] = [keyOf(asked.action.kind, asked.action.id ?? '', lease), viaOf(message)];
+      const heard = { via, atMs: this.hearing[via].nowMs, healthy, trusted: sha256(authorization ?? '') };
+      // The check may have to wait for the log or the issuer, and that is no silence of the holder's.
+      if (this.heard.peek(key)?.trusted === heard.trusted) this.heard.set(key, heard);
+      const allowed = await this.access.identify(authorization).then(
+        (caller) => !whyForbidden(caller, asked.action),
+        (error: unknown) => error instanceof WakelineError && error.transient,
+      );
+      const last = this.heard.peek(key);
+      if (allowed && (last?.via !== via || last.atMs <= heard.atMs)) this.heard.set(key, heard);
+      if (!allowed && last?.trusted === heard.trusted) delete last.trusted;
     } catch {
       // The replica that serves the command tells its sender what is wrong with it.
     }

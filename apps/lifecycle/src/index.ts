@@ -7,11 +7,12 @@ import { Heartbeats } from './heartbeats.js';
 import { OperationsController } from './operations.controller.js';
 import { Suspects } from './suspects.js';
 import { Sweeper } from './sweeper.js';
+import { ViewlessController } from './viewless.controller.js';
 
 export function lifecycle(): ServiceDefinition {
   return {
     name: 'lifecycle',
-    controllers: [CommandsController, AgentHealthController, OperationsController],
+    controllers: [CommandsController, AgentHealthController, OperationsController, ViewlessController],
     providers: [Entities, Executor, Heartbeats, Suspects, Sweeper],
   };
 }

@@ -1,9 +1,8 @@
-import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject, UseFilters } from '@nestjs/common';
-import { findings, messageOf, system, SYSTEM_ID, viewQueries, VIEWS, viewSubject } from '@wakeline/domain';
-import type { SystemSummary, ViewStatus } from '@wakeline/domain';
+import { messageOf, system, SYSTEM_ID, VIEWS, viewSubject } from '@wakeline/domain';
+import type { SystemSummary, viewQueries, ViewStatus } from '@wakeline/domain';
 import { STREAM } from '@wakeline/log';
-import { askJson, askPast, Connection, Host, inputOf, OnQuery, PassErrorFilter } from '@wakeline/service';
+import { askJson, Connection, Host, OnQuery, PassErrorFilter, type CallOf } from '@wakeline/service';
 import { diagnose, type Varz } from './doctor.js';
 import { Entities } from './entities.js';
 
@@ -19,26 +18,18 @@ export class OperationsController {
     @Inject(Entities) private readonly entities: Entities,
   ) {}
 
-  @OnQuery(system.name, 'get')
-  async system(message: Msg): Promise<unknown> {
-    const input = inputOf(message, system.queries.get.input);
-    if (input.at !== undefined) return askPast(this.connection.nats, system.name, 'get', input);
-    return this.entities.read(system, input);
-  }
-
   @OnQuery('view', 'get')
-  status(message: Msg): Promise<ViewStatus> {
-    return this.askView(inputOf(message, viewQueries.get.input).id, 'get');
+  status({ input }: CallOf<typeof viewQueries.get>): Promise<ViewStatus> {
+    return this.askView(input.id, 'get');
   }
 
   @OnQuery('view', 'rebuild')
-  rebuild(message: Msg): Promise<ViewStatus> {
-    return this.askView(inputOf(message, viewQueries.rebuild.input).id, 'rebuild');
+  rebuild({ input }: CallOf<typeof viewQueries.rebuild>): Promise<ViewStatus> {
+    return this.askView(input.id, 'rebuild');
   }
 
   @OnQuery('finding', 'list')
-  async findings(message: Msg): Promise<object> {
-    inputOf(message, findings.input);
+  async findings(): Promise<object> {
     const { log, nats } = this.connection;
     const [stream, varz, own, views] = await Promise.all([
       log.manager.streams.info(STREAM),

@@ -10,7 +10,7 @@ import { ask, Connection, PassErrorFilter, PING } from '@wakeline/service';
 export class StrayQueriesController {
   constructor(@Inject(Connection) private readonly connection: Connection) {}
 
-  @MessagePattern(`${QUERY}>`)
+  @MessagePattern(`${QUERY}>`, { bystander: true })
   async check({ subject }: Msg): Promise<undefined> {
     const { service } = findQuery(subject.slice(QUERY.length));
     // This subscription keeps NATS from saying "no responders", so we say it for a service that is down.

@@ -1,13 +1,15 @@
 import { agent } from './agent/kind.js';
+import { denial } from './denial/kind.js';
 import { eventType, type CloudEvent } from './event.js';
 import type { Change, Command, Kind } from './kind.js';
 import { findings, viewQueries } from './operations.js';
 import { quote, WakelineError } from './problem.js';
 import { allEvents, type Query } from './query.js';
 import { system } from './system/kind.js';
+import { token } from './token/kind.js';
 
 /** Subjects, routes, OpenAPI, the SDK's types and the CLI's verbs all come from this list. */
-export const KINDS: readonly Kind[] = [agent, system];
+export const KINDS: readonly Kind[] = [agent, token, denial, system];
 
 export interface QueryEntry extends Query {
   kind: string;
@@ -31,7 +33,7 @@ export const QUERIES: readonly QueryEntry[] = [
 );
 
 function unknown(what: 'kind' | 'verb' | 'query', name: string, known: string[]): never {
-  const detail = `There is no ${what} ${quote(name)}; choose from ${known.join(', ')}`;
+  const detail = `There is no ${what} ${quote(name)}; ${known.length > 0 ? `choose from ${known.join(', ')}` : 'this kind has none'}`;
   throw new WakelineError('not_found', detail, { reason: `unknown_${what}` });
 }
 

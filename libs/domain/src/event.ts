@@ -16,6 +16,7 @@ export const CloudEvent = z.looseObject({
   commandhash: z.string().optional(),
   authtype: z.string().optional(),
   authid: Name.optional(),
+  tokenid: z.string().optional().describe('The token that the caller used, if Wakeline made it'),
   correlationid: z.string().optional(),
   causationid: z.string().optional(),
   traceparent: z.string().optional(),

@@ -2,8 +2,7 @@ import { z } from 'zod';
 import type { CloudEvent } from './event.js';
 import type { ErrorCode } from './problem.js';
 import type { Query } from './query.js';
-
-export type Role = 'viewer' | 'operator' | 'admin' | 'agent';
+import type { Role } from './roles.js';
 
 /** The way that a request came in. An outage of one way must not count as a caller's silence. */
 export const Via = z.enum(['http', 'nats']);
@@ -71,6 +70,8 @@ export const Watch = z.object({
   lease: z.object({ id: z.string(), ttlMs: z.number(), via: Via }).nullable(),
 });
 export type Watch = z.infer<typeof Watch>;
+
+export const unwatched = (): Watch => ({ dueMs: null, lease: null });
 
 /** A kind of entity, whole: its events, fold, commands and queries. */
 export interface Kind<State = unknown> {

@@ -17,6 +17,16 @@ export const Id = z
     'must be 1 to 128 characters: letters, digits, "_" and "-", starting with a letter or digit',
   );
 
+/** Text that is no valid id is made into one. Its hash, in hex, keeps `a.b` and `a-b` apart. */
+export function idFrom(text: string, hash: (text: string) => string): string {
+  if (Id.safeParse(text).success) return text;
+  const readable = text
+    .replace(/[^A-Za-z0-9_-]+/g, '-')
+    .replace(/^[_-]+/, '')
+    .slice(0, 119);
+  return `${readable || 'host'}-${hash(text).slice(0, 8)}`;
+}
+
 export function text(maxChars: number): z.ZodString {
   return z.string().max(maxChars, `must be at most ${maxChars} characters`);
 }

@@ -1,31 +1,75 @@
 import { WakelineError } from './problem.js';
 
+/** How to prove oneself to NATS, and how to trust it. */
+export interface NatsAccess {
+  user?: string | undefined;
+  password?: string | undefined;
+  credsFile?: string | undefined;
+  caFile?: string | undefined;
+  certFile?: string | undefined;
+  keyFile?: string | undefined;
+  inboxPrefix?: string | undefined;
+}
+
 export interface NatsOptions {
   servers: string[];
   user?: string;
   pass?: string;
   token?: string;
+  tls?: Pick<NatsAccess, 'caFile' | 'certFile' | 'keyFile'>;
+  inboxPrefix?: string;
   maxReconnectAttempts: number;
   reconnectTimeWait: number;
+  ignoreAuthErrorAbort: boolean;
   pingInterval: number;
+  timeout: number;
   noAsyncTraces: boolean;
 }
 
-/** Client options for a URL, or several with commas between. The client itself ignores a URL's credentials. */
-export function natsOptions(urls: string): NatsOptions {
+export function natsAccessFrom(env: Record<string, string | undefined>): NatsAccess {
+  const read = (name: string): string | undefined => env[`WAKELINE_NATS_${name}`]?.trim() || undefined;
+  return {
+    user: read('USER'),
+    password: read('PASSWORD'),
+    credsFile: read('CREDS_FILE'),
+    caFile: read('CA_FILE'),
+    certFile: read('CERT_FILE'),
+    keyFile: read('KEY_FILE'),
+    inboxPrefix: read('INBOX_PREFIX'),
+  };
+}
+
+/**
+ * Client options for a URL, or several with commas between. The client itself ignores a URL's credentials.
+ * A `credsFile` has to be read, and so is left to the caller.
+ */
+export function natsOptions(urls: string, access: NatsAccess = {}): NatsOptions {
   const parsed = urls.split(',').map((part) => {
     const url = part.includes('://') ? part.trim() : `nats://${part.trim()}`;
     if (/^(nats|tls):\/\/./.test(url) && URL.canParse(url)) return new URL(url);
     throw new WakelineError('validation', 'A NATS URL must look like nats://127.0.0.1:4222');
   });
-  const [user, pass] = [parsed[0]?.username, parsed[0]?.password].map((part) => decodeURIComponent(part ?? ''));
+  const inUrl = [parsed[0]?.username, parsed[0]?.password].map((part) => decodeURIComponent(part ?? ''));
+  const [user, pass] = inUrl[0] ? inUrl : [access.user, access.password];
+  if (!inUrl[0] && !user !== !pass)
+    throw new WakelineError('validation', 'WAKELINE_NATS_USER and WAKELINE_NATS_PASSWORD must be set together');
+  const { caFile, certFile, keyFile } = access;
+  if (!certFile !== !keyFile)
+    throw new WakelineError('validation', 'WAKELINE_NATS_CERT_FILE and WAKELINE_NATS_KEY_FILE must be set together');
+  // With an inbox of its own, a user can be kept from reading the replies to others.
+  const inboxPrefix = access.inboxPrefix ?? (pass && /^[\w-]+$/.test(user ?? '') ? `_INBOX.${user}` : undefined);
   return {
     servers: parsed.map(({ host }) => host),
     ...(pass ? { user, pass } : user ? { token: user } : {}),
-    ...(parsed[0]?.protocol === 'tls:' && { tls: {} }),
+    ...((parsed[0]?.protocol === 'tls:' || caFile || certFile) && { tls: { caFile, certFile, keyFile } }),
+    ...(inboxPrefix && { inboxPrefix }),
     maxReconnectAttempts: -1,
     reconnectTimeWait: 500,
-    pingInterval: 5000,
+    // A server that restarts with other users may get the right ones back.
+    ignoreAuthErrorAbort: true,
+    // Two unanswered pings end a connection. These bound how long a frozen node keeps a client from the others.
+    pingInterval: 2000,
+    timeout: 5000,
     noAsyncTraces: true,
   };
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { EventType, HistoryItem } from './event.js';
-import type { Role } from './kind.js';
 import { between, Id, LIMITS, Name, Position } from './limits.js';
+import type { Role } from './roles.js';
 
 export interface Query {
   help: string;
@@ -94,6 +94,24 @@ export const allEvents = {
   path: '',
   input: History,
 } as const satisfies Query;
+
+type Reading<Path, Input, Output> = Query & { path: Path; input: Input; output: Output };
+
+/** The queries of a kind that only an admin reads, and that has no view. Lifecycle answers, with Postgres or without. */
+export function adminQueries<Summary extends z.ZodType>(
+  summary: Summary,
+): {
+  list: Reading<'', typeof Paged, ReturnType<typeof page<Summary>>>;
+  get: Reading<'/{id}', typeof One, Summary>;
+  events: Omit<typeof entityEvents, 'role'> & { role: 'admin' };
+} {
+  const fromLog = { role: 'admin', service: 'lifecycle' } as const;
+  return {
+    list: { ...fromLog, help: 'List them, in order of id', path: '', input: Paged, output: page(summary) },
+    get: { ...fromLog, help: 'Show one', path: '/{id}', input: One, output: summary },
+    events: { ...entityEvents, role: 'admin' },
+  };
+}
 
 export type EventFilter = z.output<typeof allEvents.input>;
 

@@ -11,11 +11,20 @@ export const HEADER = {
   correlationId: 'Correlation-Id',
   causationId: 'Causation-Id',
   traceparent: 'traceparent',
+  tracestate: 'tracestate',
   authorization: 'Authorization',
 } as const;
 
 export const ERROR_HEADER = 'Nats-Service-Error';
 export const STATUS_HEADER = 'Nats-Service-Error-Code';
+
+/** When a command was sent, by its sender's own clock. Lifecycle drops one that was held up until its sender gave up. */
+export const SENT_HEADER = 'Wakeline-Sent';
+
+/** The clock's name changes whenever the sender's two clocks part, as when a laptop sleeps. */
+export function sentStamp(sender: string, wallMs: number, steadyMs: number): string {
+  return `${sender}.${Math.round((wallMs - steadyMs) / 1000)} ${Math.round(steadyMs)}`;
+}
 
 export function commandSubject(kind: string, id: string, verb: string): string {
   return `${COMMANDS}${kind}.${id}.${verb}`;

@@ -47,7 +47,7 @@ export function advance(kind: Kind, entity: Entity | undefined, next: Pick<Link,
 export class EntityLoader {
   constructor(
     private readonly log: Log,
-    private readonly snapshots: Snapshots,
+    private readonly snapshots?: Snapshots,
   ) {}
 
   /** The entity as the log has it now. `known` is an earlier result, which saves work if the log still extends it. */
@@ -57,11 +57,11 @@ export class EntityLoader {
     // A cached entity that other replicas have left far behind is a worse start than a snapshot.
     const caughtUp = known && (await this.extend(kind, id, known, last, SNAPSHOT_EVERY));
     if (caughtUp) return caughtUp;
-    const snapshot = await this.snapshots.read(kind, id);
+    const snapshot = await this.snapshots?.read(kind, id);
     const restored = snapshot && (await this.extend(kind, id, snapshot, last));
     const entity = restored ?? (await this.extend(kind, id, undefined, last));
     const replayed = (entity?.head.revision ?? 0) - (restored ? snapshot.head.revision : 0);
-    if (entity && replayed >= SNAPSHOT_EVERY) await this.snapshots.write(kind, id, entity);
+    if (entity && replayed >= SNAPSHOT_EVERY) await this.snapshots?.write(kind, id, entity);
     return entity;
   }
 

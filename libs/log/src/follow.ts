@@ -15,7 +15,13 @@ const RECHECK_MS = 15_000;
  *
  * It pulls by the JetStream API itself: the client's `consume` reads ahead without bound, whatever its reader does.
  */
-export async function* follow(log: Log, filter: string, after: number, signal?: AbortSignal): AsyncGenerator<Entry[]> {
+export async function* follow(
+  log: Log,
+  filter: string,
+  after: number,
+  signal?: AbortSignal,
+  pullMs = PULL_MS,
+): AsyncGenerator<Entry[]> {
   const { name } = await log.manager.consumers.add(STREAM, {
     filter_subject: filter,
     deliver_policy: 'by_start_sequence',
@@ -63,11 +69,17 @@ export async function* follow(log: Log, filter: string, after: number, signal?: 
     const reply = `${prefix}.${++pulls}`;
     log.nats.publish(
       `$JS.API.CONSUMER.MSG.NEXT.${STREAM}.${name}`,
-      JSON.stringify({ batch: BATCH, max_bytes: BATCH_BYTES, expires: nanos(PULL_MS) }),
+      JSON.stringify({ batch: BATCH, max_bytes: BATCH_BYTES, expires: nanos(pullMs) }),
       { reply },
     );
+    watch();
+  }
+  function watch(): void {
+    const before = delivered;
+    // Timers run before sockets are read, so after a pause of our own the answer may only be waiting for us.
+    const judge = (): void => void (owed > 0 && (delivered === before ? fail('does not answer') : watch()));
     clearTimeout(watchdog);
-    watchdog = setTimeout(() => owed > 0 && fail('does not answer'), 3 * PULL_MS);
+    const timer = (watchdog = setTimeout(() => setImmediate(() => timer === watchdog && judge()), 3 * pullMs));
   }
 
   const onAbort = (): void => wake();
@@ -86,6 +98,7 @@ export async function* follow(log: Log, filter: string, after: number, signal?: 
     }
   } finally {
     clearTimeout(watchdog);
+    watchdog = undefined;
     signal?.removeEventListener('abort', onAbort);
     inbox.unsubscribe();
     // If this is lost, the server removes the consumer when it has been idle for its threshold.

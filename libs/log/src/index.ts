@@ -1,6 +1,8 @@
+export type { Appended } from './appender.js';
 export * from './audit-row.js';
 export * from './blobs.js';
 export * from './bookmark.js';
+export * from './connect.js';
 export * from './entity.js';
 export * from './entry.js';
 export * from './follow.js';

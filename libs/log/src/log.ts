@@ -4,7 +4,7 @@ import type { JetStreamClient, JetStreamManager, MsgRequest } from '@nats-io/jet
 import type { NatsConnection } from '@nats-io/transport-node';
 import { LIMITS, LIVE, LOG, messageOf, WakelineError } from '@wakeline/domain';
 import { Appender, type Appended } from './appender.js';
-import type { Entry } from './entry.js';
+import { entityOf, type Entry } from './entry.js';
 
 export const STREAM = 'WAKELINE';
 const TIMEOUT_MS = 3000;
@@ -76,6 +76,15 @@ export class Log extends EventEmitter<{ doubt: [] }> {
 
   last(subject = `${LOG}>`): Promise<Entry | undefined> {
     return this.read({ last_by_subj: subject });
+  }
+
+  /** The ids of all entities of a kind, at once: it is for kinds that have few. */
+  async idsOf(kind: string): Promise<string[]> {
+    const prefix = `${LOG}${kind}.`;
+    const { state } = await this.manager.streams.info(STREAM, { subjects_filter: `${prefix}*` }).catch((error) => {
+      throw logAway(error);
+    });
+    return Object.keys(state.subjects ?? {}).flatMap((subject) => entityOf(subject)?.id ?? []);
   }
 
   /** One subject's entries after a position, up to the last, or as far as `until`. */

@@ -16,6 +16,8 @@ export function openPostgres(url: string, onError: (error: Error) => void): Data
     // Long enough to index a large view.
     query_timeout: 600_000,
     keepAlive: true,
+    // The system's default is two hours, and until then a connection to a machine that is gone would hold its place.
+    keepAliveInitialDelayMillis: 5000,
     types,
   });
   pool.on('error', onError);

@@ -4,6 +4,8 @@ import { follow, type Entry, type Log } from '@wakeline/log';
 import type { Committed, Store } from './store.js';
 
 const BACKLOG_GAP_MS = 200;
+/** Short, so that a writer whose consumer or link is dead notices within seconds, and makes way. */
+const PULL_MS = 1000;
 
 export interface Filling {
   /** The checkpoint to go on from. */
@@ -15,14 +17,18 @@ export interface Filling {
 }
 
 /** Feeds the log to a store, and yields after each commit. It yields the same position again while the log is quiet. */
-export async function* fill<Tables>(store: Store<Tables>, log: Log, filling: Filling): AsyncGenerator<Committed> {
+export async function* fill<Tables>(
+  store: Store<Tables>,
+  log: Log,
+  filling: Filling,
+): AsyncGenerator<Committed & { beganMs: number }> {
   const { end, transactionMs } = filling;
   let { position } = filling;
   const ending = new AbortController();
   const abort = (): void => ending.abort();
   filling.signal.addEventListener('abort', abort);
   if (filling.signal.aborted) abort();
-  const batches = follow(log, `${LOG}>`, position, ending.signal);
+  const batches = follow(log, `${LOG}>`, position, ending.signal, PULL_MS);
   let coming: Promise<IteratorResult<Entry[], unknown>> | undefined;
   let read = position;
 
@@ -38,13 +44,15 @@ export async function* fill<Tables>(store: Store<Tables>, log: Log, filling: Fil
 
   try {
     for (let first; (first = await next());) {
-      const deadline = performance.now() + transactionMs;
+      const [beganMs, deadline] = [Date.now(), performance.now() + transactionMs];
       const more = async (): Promise<Entry[] | undefined> =>
         read < end && performance.now() < deadline ? next(sleep(BACKLOG_GAP_MS, undefined)) : undefined;
       const committed =
-        first.length > 0 ? await store.commit(position, first, more) : { position, stall: undefined, quarantined: [] };
+        first.length > 0
+          ? await store.commit(position, first, more)
+          : { position, stall: undefined, quarantined: [], traced: [] };
       ({ position } = committed);
-      yield committed;
+      yield { ...committed, beganMs };
       if (committed.stall) return;
     }
   } finally {

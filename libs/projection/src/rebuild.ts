@@ -24,7 +24,7 @@ export interface RebuildParts<Tables> {
 
 /**
  * Fills a second schema beside the live one, and swaps them. That schema's existence is the only record of a rebuild,
- * so any replica takes up one that was cut short, from its checkpoint.
+ * so any replica can take up one that was cut short, from its checkpoint.
  */
 export class Rebuild<Tables> {
   private round = new AbortController();
@@ -63,7 +63,7 @@ export class Rebuild<Tables> {
       let found: Checkpoint | undefined;
       try {
         found = await next.checkpoint();
-        if (found?.version === projection.version) await this.finish(found, signal);
+        if (found?.version === projection.version) await next.lease.hold(signal, (held) => this.finish(held));
       } catch (error) {
         if (found && !signal.aborted)
           logger.warn({ projection: projection.name, error: messageOf(error) }, 'the rebuild was interrupted');
@@ -72,8 +72,11 @@ export class Rebuild<Tables> {
     }
   }
 
-  private async finish(found: Checkpoint, signal: AbortSignal): Promise<void> {
+  private async finish(signal: AbortSignal): Promise<void> {
     const { next, live, log, transactionMs } = this.parts;
+    // The lease's last holder may have gone on with it, or finished it.
+    const found = await next.checkpoint();
+    if (!found) return;
     if (!(await isInLog(log, { position: found.position, eventId: found.event_id })))
       return void (await next.open(log));
     const end = await log.end();

@@ -1,7 +1,7 @@
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, notFound, WakelineError, type ViewStatus } from '@wakeline/domain';
-import { faultError, logReplaced, type Log } from '@wakeline/log';
+import { faultError, isInLog, logReplaced, type Log } from '@wakeline/log';
 import type { Kysely } from 'kysely';
 import type { Logger } from 'pino';
 import type { Database } from './database.js';
@@ -9,6 +9,7 @@ import { isEmbedded } from './embedded.js';
 import { fill } from './fill.js';
 import type { DigestRange, Projection, RowDigests } from './projection.js';
 import { isNewer, Rebuild } from './rebuild.js';
+import { recordSpans } from './spans.js';
 import { Store, type Checkpoint } from './store.js';
 
 const WAIT_MS = 5000;
@@ -18,8 +19,10 @@ const STALLED_RETRY_MS = 5000;
 const ABANDONED_MS = 15_000;
 /** Under load, commits are this far apart, so that each carries many events. A lone event is applied at once. */
 const PACE_MS = 20;
+/** While a query waits, a replica that is not the writer reads the checkpoint this often. */
+const WAITED_POLL_MS = 5;
 
-/** Keeps one projection level with the log, and lets queries wait for it. */
+/** Keeps one projection level with the log, or follows the replica that does, and lets queries wait for it. */
 export class Runner<Tables> {
   position = 0;
   /** Why it can go no further without an upgrade. */
@@ -33,6 +36,7 @@ export class Runner<Tables> {
   private readonly transactionMs: number;
   /** When tables of another version were last seen to be level, or to move. */
   private tendedMs = performance.now();
+  private tendedAt = -1;
   private readonly progress = new EventEmitter().setMaxListeners(0);
   private round = new AbortController();
   private stopped = false;
@@ -73,6 +77,11 @@ export class Runner<Tables> {
     if (this.stall) return `it is stalled: ${this.stall}`;
     if (this.floor === Infinity) return this.trouble;
     return this.position < this.floor ? `it has reached position ${this.position} of ${this.floor}` : undefined;
+  }
+
+  /** Whether this replica is the one that writes the view. */
+  get writing(): boolean {
+    return this.store.lease.held;
   }
 
   /** Runs a query on the tables, once they have reached `minPosition`. */
@@ -124,6 +133,7 @@ export class Runner<Tables> {
         const reason = this.stall ? 'projection_stalled' : 'projection_behind';
         throw new WakelineError(code, `The ${this.projection.name} view is behind: ${why}`, { reason });
       }
+      this.progress.emit('wanted');
       await once(this.progress, 'moved', { signal }).catch(() => undefined);
     }
   }
@@ -139,7 +149,9 @@ export class Runner<Tables> {
       this.round = new AbortController();
       const { signal } = this.round;
       try {
-        await this.keepUp(signal);
+        if (!(await this.store.lease.hold(signal, (held) => this.keepUp(held)))) await this.watch(signal);
+        // An admin may remove the event that it stalled at. Meanwhile a replica of a newer release can have the lease.
+        else if (this.stall) await this.watch(signal, STALLED_RETRY_MS);
       } catch (error) {
         if (signal.aborted) continue;
         this.floor = Infinity;
@@ -176,26 +188,65 @@ export class Runner<Tables> {
 
     let pacedMs = 0;
     const filling = { position: checkpoint.position, end, transactionMs: this.transactionMs, signal };
-    for await (const { position, stall, quarantined } of fill(this.store, this.log, filling)) {
+    for await (const { position, stall, quarantined, traced, beganMs } of fill(this.store, this.log, filling)) {
       await arrive(position, stall);
+      // A view that is filled afresh must not add to traces that ended long ago.
+      recordSpans(
+        projection,
+        traced.filter((event) => checkpoint.indexed || event.position > end),
+        beganMs,
+      );
       for (const error of quarantined) this.logger.error({ projection, error }, 'quarantined an entity');
       const spare = pacedMs + PACE_MS - performance.now();
       if (spare > 0 && position >= end && this.progress.listenerCount('moved') === 0) await sleep(spare);
       pacedMs = performance.now();
     }
-    // An admin may remove the event that it stalled at.
-    await sleep(STALLED_RETRY_MS, undefined, { signal });
+  }
+
+  /** Follows the checkpoint for a while, as another replica moves it. */
+  private async watch(signal: AbortSignal, forMs = RETRY_MS): Promise<void> {
+    for (const untilMs = performance.now() + forMs; !signal.aborted && performance.now() < untilMs;) {
+      const checkpoint = await this.store.checkpoint();
+      if (!checkpoint) throw new Error('it waits for the replica that writes it');
+      const { version, position, event_id: eventId } = checkpoint;
+      if (this.floor === Infinity || position < this.position) {
+        const end = await this.log.end();
+        if (!(await isInLog(this.log, { position, eventId }))) throw new Error('it is of another log');
+        if (signal.aborted) return;
+        [this.floor, this.trouble] = [version === this.projection.version ? end : 0, 'it is checking the log'];
+      }
+      const waited = this.progress.listenerCount('moved') > 0;
+      if (position !== this.position) this.stall = undefined;
+      this.position = position;
+      this.progress.emit('moved');
+      await (waited ? sleep(WAITED_POLL_MS) : this.wanted(signal));
+    }
+  }
+
+  /** Resolves when a query begins to wait, or after a while. */
+  private wanted(signal: AbortSignal): Promise<void> {
+    return new Promise((resolve) => {
+      const done = (): void => {
+        clearTimeout(timer);
+        this.progress.off('wanted', done);
+        signal.removeEventListener('abort', done);
+        resolve();
+      };
+      const timer = setTimeout(done, RETRY_MS);
+      this.progress.on('wanted', done);
+      signal.addEventListener('abort', done);
+    });
   }
 
   /** The tables are another release's. Queries use them as they are, until ours are filled beside them. */
   private async standBy({ version, position }: Checkpoint, end: number, signal: AbortSignal): Promise<void> {
-    if (position >= end || position !== this.position) this.tendedMs = performance.now();
-    [this.position, this.floor, this.stall] = [position, 0, undefined];
+    if (position >= end || position !== this.tendedAt) this.tendedMs = performance.now();
+    [this.position, this.tendedAt, this.floor, this.stall] = [position, position, 0, undefined];
     this.progress.emit('moved');
     // In a rolling deploy both releases run, and the older must not undo the newer's work.
     const abandoned = performance.now() - this.tendedMs > ABANDONED_MS;
     if (abandoned || isNewer(this.projection.version, version)) await this.rebuilder.begin(abandoned);
-    await sleep(RETRY_MS, undefined, { signal });
+    await this.watch(signal);
   }
 }
 

@@ -3,10 +3,13 @@ import { sql, type Kysely, type Transaction } from 'kysely';
 import { Chains, HEADS_TABLE, straysOf, type HeadRow } from './chains.js';
 import type { Database } from './database.js';
 import { Writer, type DigestRange, type Projection, type RowDigests } from './projection.js';
+import type { Traced } from './spans.js';
+import { WriterLease } from './writer-lease.js';
 
 /** A transaction keeps each entity that it touches in memory. */
 const MAX_ENTITIES = 20_000;
 const MAX_CATCH_UP = 5000;
+const MAX_TRACED = 1000;
 
 export interface Checkpoint {
   version: string;
@@ -22,11 +25,13 @@ interface Bookkeeping {
 
 export interface Committed extends Pick<Chains, 'stall' | 'quarantined'> {
   position: number;
+  traced: Traced[];
 }
 
 /** One schema of a projection: its own tables, its checkpoint, and the end of each entity's chain. */
 export class Store<Tables> {
   readonly tables: Kysely<Tables>;
+  readonly lease: WriterLease;
   private readonly books: Kysely<Bookkeeping>;
 
   constructor(
@@ -36,6 +41,7 @@ export class Store<Tables> {
   ) {
     this.tables = database.withSchema(schema) as Kysely<Tables>;
     this.books = database.withSchema(schema) as Kysely<Bookkeeping>;
+    this.lease = new WriterLease(database, schema, projection.version);
   }
 
   /** Nothing if the schema doesn't exist. */
@@ -147,6 +153,7 @@ export class Store<Tables> {
     const heads = tx as unknown as Kysely<{ heads: HeadRow }>;
     const chains = new Chains(new Writer(heads, this.schema), this.projection.kinds);
     const work = this.projection.begin(new Writer(tx as unknown as Kysely<Tables>, this.schema));
+    const traced: Traced[] = [];
     let applying: Promise<void> | undefined;
     try {
       for (
@@ -156,6 +163,11 @@ export class Store<Tables> {
       ) {
         // Another replica may have applied some of these already.
         const links = await chains.link(entries.filter(({ position }) => position > checkpoint.position));
+        for (const {
+          head,
+          event: { traceparent },
+        } of links)
+          if (traceparent && traced.length < MAX_TRACED) traced.push({ position: head.position, traceparent });
         // Postgres works on one batch while we read and check the next.
         await applying;
         (applying = work.apply(links)).catch(() => undefined);
@@ -164,12 +176,12 @@ export class Store<Tables> {
       await applying;
     }
     const { last, stall, quarantined } = chains;
-    if (!last) return { position: checkpoint.position, stall, quarantined };
+    if (!last) return { position: checkpoint.position, stall, quarantined, traced };
     await chains.finish();
     await work.finish?.();
     const { position, eventId } = bookmarkOf(last);
     await tx.updateTable('checkpoint').set({ position, event_id: eventId }).execute();
-    return { position, stall, quarantined };
+    return { position, stall, quarantined, traced };
   }
 
   private locked<T>(work: (tx: Transaction<Bookkeeping>) => Promise<T>): Promise<T> {

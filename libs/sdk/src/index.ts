@@ -6,8 +6,11 @@ export type {
   CloudEvent,
   ErrorCode,
   HistoryItem,
+  NatsAccess,
   Page,
   Problem,
+  Role,
+  TokenSummary,
 } from '@wakeline/domain';
 export type { AttachOptions } from './agent/acquire.js';
 export { Agent, type AgentInfo } from './agent/agent.js';
@@ -26,4 +29,5 @@ export type {
 export { serveProbes, type ProbeOptions, type Probes } from './agent/probes.js';
 export type { CallOptions, CommandOptions, Reply } from './client/api.js';
 export { Client, type ClientOptions } from './client/client.js';
+export type { TokenSource } from './client/token.js';
 export type { FollowFilter } from './client/transport.js';

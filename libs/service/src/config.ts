@@ -1,36 +1,16 @@
-import { validate } from '@wakeline/domain';
-import { z } from 'zod';
+import { natsAccessFrom, natsOptions, validate, WakelineError, type NatsAccess } from '@wakeline/domain';
+import type { OidcConfig } from './access/oidc.js';
+import { Settings } from './settings.js';
 
-function whole(min: number, max: number): z.ZodType<number> {
-  const message = `must be a whole number from ${min} to ${max}`;
-  return z
-    .string()
-    .trim()
-    .regex(/^\d+$/, message)
-    .transform(Number)
-    .pipe(z.number().min(min, message).max(max, message));
-}
+export const DEFAULT_NATS_URL = 'nats://127.0.0.1:4222';
 
-export const Port = whole(0, 65_535);
-
-const Environment = z.object({
-  WAKELINE_NATS_URL: z.string().trim().optional(),
-  WAKELINE_DATABASE_URL: z
-    .string()
-    .trim()
-    .regex(/^postgres(ql)?:\/\//, 'must start with postgres://')
-    .optional(),
-  WAKELINE_NATS_MONITOR_URL: z.url({ protocol: /^https?$/, error: 'must look like http://127.0.0.1:8222' }).optional(),
-  WAKELINE_AWAIT_RESTORE: z.stringbool({ error: 'must be true or false' }).default(false),
-  WAKELINE_HOST: z.string().trim().default('127.0.0.1'),
-  WAKELINE_PORT: Port.default(7420),
-  WAKELINE_LOG_REPLICAS: whole(1, 5).default(1),
-  WAKELINE_DRAIN_MS: whole(0, 60_000).default(2000),
-  WAKELINE_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).optional(),
-});
+/** The rest of what starts with `WAKELINE_` is for the CLI and the SDK. */
+const NOT_OURS = /^WAKELINE_(URL|TOKEN|TOKEN_FILE|CACHE|AGENT_ID|NATS_RELEASES_URL)$/;
 
 export interface Config {
   natsUrl: string | undefined;
+  natsAccess: NatsAccess;
+  /** With the TLS settings in it. */
   databaseUrl: string | undefined;
   natsMonitorUrl: string | undefined;
   /** Serve nothing until the log has been restored. */
@@ -42,14 +22,30 @@ export interface Config {
   /** How long a stopping service goes on serving after its readiness has failed. */
   drainMs: number;
   logLevel: string | undefined;
+  /** Nothing if there are no access settings. Only `dev` starts without them. */
+  access: 'tokens' | 'open' | undefined;
+  adminTokenSha256: string | undefined;
+  oidc: OidcConfig | undefined;
+  rateLimit: number;
+  /** Variables that look like settings and are none. */
+  unknown: string[];
 }
 
-/** A variable that is set but empty counts as unset, as manifests often leave them. */
+/** A variable that is set but empty counts as unset, as manifests often leave them. A secret's last newline is dropped. */
 export function readConfig(env: NodeJS.ProcessEnv): Config {
-  const set = validate(Environment, Object.fromEntries(Object.entries(env).filter(([, value]) => value?.trim())));
+  const given = Object.entries(env).flatMap(([name, value]) => (value?.trim() ? [[name, value.trim()] as const] : []));
+  const names = given.map(([name]) => name);
+  const set = validate(Settings, Object.fromEntries(given));
+  const natsAccess = natsAccessFrom(env);
+  natsOptions(set.WAKELINE_NATS_URL ?? DEFAULT_NATS_URL, natsAccess);
+  const oidc = oidcOf(set, names);
+  const guarded = oidc ?? set.WAKELINE_ADMIN_TOKEN_SHA256;
+  if (guarded && set.WAKELINE_ACCESS === 'open')
+    throw invalid('WAKELINE_ACCESS is open, and an admin token or an issuer is set too; unset one or the other');
   return {
     natsUrl: set.WAKELINE_NATS_URL,
-    databaseUrl: set.WAKELINE_DATABASE_URL,
+    natsAccess,
+    databaseUrl: databaseUrlOf(set),
     natsMonitorUrl: set.WAKELINE_NATS_MONITOR_URL,
     awaitRestore: set.WAKELINE_AWAIT_RESTORE,
     host: set.WAKELINE_HOST,
@@ -57,5 +53,45 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
     replicas: set.WAKELINE_LOG_REPLICAS,
     drainMs: set.WAKELINE_DRAIN_MS,
     logLevel: set.WAKELINE_LOG_LEVEL,
+    access: guarded ? 'tokens' : set.WAKELINE_ACCESS,
+    adminTokenSha256: set.WAKELINE_ADMIN_TOKEN_SHA256,
+    oidc,
+    rateLimit: set.WAKELINE_RATE_LIMIT,
+    unknown: names.filter((name) => name.startsWith('WAKELINE_') && !(name in Settings.shape) && !NOT_OURS.test(name)),
   };
+}
+
+function invalid(detail: string): WakelineError {
+  return new WakelineError('validation', detail);
+}
+
+function oidcOf(set: Settings, names: string[]): OidcConfig | undefined {
+  const { WAKELINE_OIDC_ISSUER: issuer, WAKELINE_OIDC_RULES: rules } = set;
+  const first = names.find((name) => name.startsWith('WAKELINE_OIDC_'));
+  if (!first) return undefined;
+  if (!issuer || !rules) throw invalid(`${first} is set, so WAKELINE_OIDC_${issuer ? 'RULES' : 'ISSUER'} is required`);
+  return {
+    issuer,
+    rules,
+    audience: set.WAKELINE_OIDC_AUDIENCE,
+    jwksUrl: set.WAKELINE_OIDC_JWKS_URL,
+    caFile: set.WAKELINE_OIDC_CA_FILE,
+    tokenFile: set.WAKELINE_OIDC_TOKEN_FILE,
+  };
+}
+
+/** The driver lets a URL's parameters override its options, so the settings go into the URL, after any that it has. */
+function databaseUrlOf(set: Settings): string | undefined {
+  const { WAKELINE_DATABASE_URL: url, WAKELINE_DATABASE_CA_FILE: sslrootcert } = set;
+  const { WAKELINE_DATABASE_CERT_FILE: sslcert, WAKELINE_DATABASE_KEY_FILE: sslkey } = set;
+  if (!sslcert !== !sslkey)
+    throw invalid('WAKELINE_DATABASE_CERT_FILE and WAKELINE_DATABASE_KEY_FILE must be set together');
+  const sslmode = set.WAKELINE_DATABASE_TLS ?? (sslrootcert || sslcert ? 'verify-full' : undefined);
+  if (!url || !sslmode) return url;
+  if (sslmode === 'disable' && (sslrootcert || sslcert))
+    throw invalid('WAKELINE_DATABASE_TLS is disable, and a certificate is set too; unset one or the other');
+  const parameters = Object.entries({ uselibpqcompat: 'true', sslmode, sslrootcert, sslcert, sslkey })
+    .flatMap(([name, value]) => (value ? [`${name}=${encodeURIComponent(value)}`] : []))
+    .join('&');
+  return `${url}${url.includes('?') ? '&' : '?'}${parameters}`;
 }

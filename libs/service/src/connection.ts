@@ -1,7 +1,8 @@
-import { connect, type NatsConnection } from '@nats-io/transport-node';
+import type { NatsConnection } from '@nats-io/transport-node';
 import { messageOf, natsOptions } from '@wakeline/domain';
-import { Log } from '@wakeline/log';
+import { connectNats, Log } from '@wakeline/log';
 import pRetry from 'p-retry';
+import { DEFAULT_NATS_URL } from './config.js';
 import type { Host } from './host.js';
 import { PING, PULSE, PULSE_MS } from './requests.js';
 import { RestoreGate } from './restore-gate.js';
@@ -40,8 +41,7 @@ export class Connection {
   }
 
   static async open(service: string, host: Host): Promise<Connection> {
-    const { natsUrl = 'nats://127.0.0.1:4222', replicas } = host.config;
-    const options = { ...natsOptions(natsUrl), name: `wakeline-${service}` };
+    const { natsUrl = DEFAULT_NATS_URL, natsAccess, replicas } = host.config;
     const patiently = <T>(what: string, attempt: () => Promise<T>): Promise<T> =>
       pRetry(attempt, {
         retries: Infinity,
@@ -52,7 +52,9 @@ export class Connection {
           if (attemptNumber % 30 === 1) host.logger.warn({ service, error: messageOf(error) }, `waiting for ${what}`);
         },
       });
-    const nats = await patiently(`NATS at ${options.servers.join(', ')}`, () => connect(options));
+    const nats = await patiently(`NATS at ${natsOptions(natsUrl).servers.join(', ')}`, () =>
+      connectNats(natsUrl, natsAccess, { name: `wakeline-${service}` }),
+    );
     const log = await Log.open(nats);
     await patiently('JetStream', () => log.create(replicas));
     const connection = new Connection(nats, log, service, host);

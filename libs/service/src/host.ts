@@ -1,6 +1,9 @@
 import { pino, type DestinationStream, type Logger } from 'pino';
 import { collectDefaultMetrics, Counter, Histogram, Registry } from 'prom-client';
 import type { Config } from './config.js';
+import { traceFields } from './tracing.js';
+
+const BUCKETS_S = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10];
 
 /** Says why something is not ready, or nothing if it is. */
 export type ReadinessCheck = () => string | undefined;
@@ -13,27 +16,37 @@ export class Host {
   /** Aborted when the process begins to stop. */
   readonly draining = new AbortController();
 
-  readonly requests = new Counter({
-    name: 'wakeline_requests_total',
-    help: 'Commands and queries answered, by outcome',
-    labelNames: ['service', 'code'],
-    registers: [this.metrics],
-  });
-  readonly latency = new Histogram({
-    name: 'wakeline_request_duration_seconds',
-    help: 'Time to answer a command or query',
-    labelNames: ['service'],
-    buckets: [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10],
-    registers: [this.metrics],
-  });
+  readonly requests = this.counter('requests', 'Commands and queries answered, by outcome', ['service', 'code']);
+  readonly latency = this.histogram('request', 'Time to answer a command or query', ['service']);
+  readonly commands = this.counter('commands', 'Commands answered, by outcome', ['kind', 'verb', 'code']);
+  readonly commandLatency = this.histogram('command', 'Time to answer a command', ['kind']);
+  readonly denials = this.counter('denials', 'Requests that the access check refused', ['code']);
+  readonly overloads = this.counter('overload_refusals', 'Requests turned away under overload', ['service']);
 
   constructor(
     readonly config: Config,
     destination?: DestinationStream,
   ) {
-    this.logger = pino({ level: config.logLevel ?? 'info', timestamp: pino.stdTimeFunctions.isoTime }, destination);
+    const level = config.logLevel ?? 'info';
+    this.logger = pino({ level, timestamp: pino.stdTimeFunctions.isoTime, mixin: () => traceFields() }, destination);
+    if (config.unknown.length > 0) this.logger.warn({ error: config.unknown.join(', ') }, 'these are no settings');
     this.checks.set('process', () => (this.draining.signal.aborted ? 'it is stopping' : undefined));
     collectDefaultMetrics({ register: this.metrics, eventLoopMonitoringPrecision: 100 });
+  }
+
+  counter(name: string, help: string, labelNames: string[] = []): Counter {
+    return new Counter({ name: `wakeline_${name}_total`, help, labelNames, registers: [this.metrics] });
+  }
+
+  private histogram(name: string, help: string, labelNames: string[]): Histogram {
+    const registers = [this.metrics];
+    return new Histogram({
+      name: `wakeline_${name}_duration_seconds`,
+      help,
+      labelNames,
+      buckets: BUCKETS_S,
+      registers,
+    });
   }
 
   /** The failing checks, each as a phrase. */

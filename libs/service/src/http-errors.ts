@@ -2,9 +2,11 @@ import { Catch, HttpException, type ArgumentsHost, type ExceptionFilter } from '
 import { LIMITS, messageOf, quote, WakelineError } from '@wakeline/domain';
 import type { FastifyReply } from 'fastify';
 import type { Logger } from 'pino';
+import { traceFields } from './tracing.js';
 
 export function sendProblem(reply: FastifyReply, status: number, body: string | Uint8Array): void {
   if (status === 429 || status === 503) void reply.header('retry-after', '1');
+  if (status === 401) void reply.header('www-authenticate', 'Bearer');
   void reply.code(status).type('application/problem+json').send(body);
 }
 
@@ -13,9 +15,9 @@ export function sendError(reply: FastifyReply, error: WakelineError): void {
 }
 
 /** Anything unforeseen is logged whole, and the caller learns only that it happened. */
-export function toWakelineError(error: unknown, logger: Logger): WakelineError {
+export function toWakelineError(error: unknown, logger: Logger, traceparent?: string): WakelineError {
   if (error instanceof WakelineError) return error;
-  logger.error({ err: error }, 'a request failed');
+  logger.error({ ...traceFields(traceparent), err: error }, 'a request failed');
   return new WakelineError('internal', "An internal error occurred; the service's log has the cause");
 }
 
@@ -28,15 +30,17 @@ export class ProblemFilter implements ExceptionFilter {
     const reply = host.switchToHttp().getResponse<FastifyReply>();
     const { method, url } = reply.request;
     const status = error instanceof HttpException ? error.getStatus() : (error as { statusCode?: number }).statusCode;
-    if (status === 503 && error instanceof HttpException) {
+    // Fastify would close at once on a body that it has not read, and a client still sending would get no answer.
+    if (reply.getHeader('connection') === 'close') void reply.header('connection', 'keep-alive');
+    if (error instanceof WakelineError) {
+      sendError(reply, error);
+    } else if (status === 503 && error instanceof HttpException) {
       // A failed readiness probe, in terminus's own form.
       void reply.code(status).send(error.getResponse());
     } else if (status === 404) {
       const detail = `There is no route ${method} ${quote(url)}; the gateway's /openapi.json lists them`;
       sendError(reply, new WakelineError('not_found', detail, { reason: 'unknown_route' }));
     } else if (status === 413) {
-      // Fastify would close at once, and a client that is still sending would get a broken pipe and no answer.
-      void reply.header('connection', 'keep-alive');
       sendError(reply, new WakelineError('too_large', `The body must be at most ${LIMITS.httpBytes / 2 ** 20} MiB`));
     } else if (status !== undefined && status < 500) {
       sendError(reply, new WakelineError('validation', messageOf(error)));

@@ -1,8 +1,15 @@
+export * from './access/access.js';
+export * from './admission.js';
+export * from './call.js';
 export * from './config.js';
 export * from './connection.js';
+export * from './early-probes.js';
 export * from './host.js';
 export * from './http-errors.js';
 export * from './nats-transport.js';
 export * from './requests.js';
+export * from './settings.js';
 export * from './start.js';
+export * from './tracing.js';
 export * from './view.js';
+export { DenialReport } from './access/denials.js';

@@ -1,13 +1,22 @@
 import { headers, type Msg, type MsgHdrs, type Subscription } from '@nats-io/transport-node';
 import { Catch, type RpcExceptionFilter } from '@nestjs/common';
 import { Server, type CustomTransportStrategy, type MessageHandler } from '@nestjs/microservices';
-import { checkMessageSize, ERROR_HEADER, STATUS_HEADER, WakelineError } from '@wakeline/domain';
+import { propagation, ROOT_CONTEXT, SpanKind, type Span, type TextMapGetter } from '@opentelemetry/api';
+import { checkMessageSize, COMMANDS, ERROR_HEADER, INTERNAL, STATUS_HEADER } from '@wakeline/domain';
+import type { Action, WakelineError } from '@wakeline/domain';
 import { isObservable, lastValueFrom, throwError, type Observable } from 'rxjs';
+import type { Access } from './access/access.js';
+import { Admission } from './admission.js';
+import { credentialsOf, headerOf, readCall, type Call } from './call.js';
 import type { Connection } from './connection.js';
 import type { Host } from './host.js';
 import { toWakelineError } from './http-errors.js';
+import { inSpan, traceFields } from './tracing.js';
 
-const MAX_IN_FLIGHT = 4096;
+/** NATS doesn't check a reply subject against its sender's permissions, so an answer could write the log with ours. */
+const NO_REPLY_TO = /^(wakeline\.(log|v1|internal)\.|\$)/;
+
+const HEADERS: TextMapGetter<Msg> = { get: headerOf, keys: (message) => message.headers?.keys() ?? [] };
 
 /** Hands a handler's error to the transport as it is. */
 @Catch()
@@ -20,18 +29,23 @@ export class PassErrorFilter implements RpcExceptionFilter {
 /**
  * Serves `@MessagePattern` handlers on NATS, shared among a service's replicas. Nest's own transport wants its
  * envelope around each body, and drops replies in flight when it closes.
- * A handler gets the raw message. It returns the reply, or `undefined` to leave the message to another service.
+ *
+ * A handler of a public subject gets a `Call`, so none can forget to check access. One of an internal subject gets the
+ * raw message, and so does a `bystander`, which returns `undefined` to leave the message to another service.
  */
 export class NatsTransport extends Server implements CustomTransportStrategy {
   private subscriptions: Subscription[] = [];
   private readonly inFlight = new Set<Promise<void>>();
+  private readonly admission: Admission;
 
   constructor(
     private readonly service: string,
     private readonly connection: Connection,
+    private readonly access: Access,
     private readonly host: Host,
   ) {
     super();
+    this.admission = new Admission(service, () => host.overloads.inc({ service }));
   }
 
   async listen(ready: () => void): Promise<void> {
@@ -40,9 +54,8 @@ export class NatsTransport extends Server implements CustomTransportStrategy {
         // NATS gives a message to one member of a group, even among different subjects that match it.
         queue: `${this.service}:${subject.replace(/[*>]/g, '_')}`,
         callback: (err, message) => {
-          if (err) return this.host.logger.error({ service: this.service, subject, err }, 'a subscription failed');
-          const work = this.serve(handler, message).finally(() => this.inFlight.delete(work));
-          this.inFlight.add(work);
+          if (err) this.host.logger.error({ service: this.service, subject, err }, 'a subscription failed');
+          else this.receive(handler, message);
         },
       }),
     );
@@ -63,34 +76,88 @@ export class NatsTransport extends Server implements CustomTransportStrategy {
     return this.connection.nats as T;
   }
 
+  private receive(handler: MessageHandler, message: Msg): void {
+    const { admission, service } = this;
+    const { subject, reply = '' } = message;
+    if (NO_REPLY_TO.test(reply)) return this.host.denials.inc({ code: 'reply_subject' });
+    if (admission.refuses(subject.endsWith('.heartbeat'))) {
+      if (handler.extras?.bystander) return;
+      this.host.requests.inc({ service, code: admission.refusal.code });
+      return this.refuse(message, admission.refusal);
+    }
+    const work = admission.hold(() => this.serve(handler, message)).finally(() => this.inFlight.delete(work));
+    this.inFlight.add(work);
+  }
+
   private async serve(handler: MessageHandler, message: Msg): Promise<void> {
     const { service, host } = this;
     const began = performance.now();
     let code = 'ok';
+    let action: Action | undefined;
     try {
-      if (this.inFlight.size >= MAX_IN_FLIGHT) {
-        const detail = `The ${service} service has ${MAX_IN_FLIGHT} requests in hand; try again shortly`;
-        throw new WakelineError('unavailable', detail, { reason: 'overloaded' });
-      }
       await this.connection.gate.pass();
-      const result: unknown = await handler(message);
-      const reply: unknown = isObservable(result) ? await lastValueFrom(result) : result;
+      const raw = handler.extras?.bystander === true || message.subject.startsWith(INTERNAL);
+      const asked = raw ? undefined : readCall(message);
+      action = asked?.action;
+      const reply = await (asked ? this.call(handler, message, asked) : run(handler, message));
       if (reply === undefined) return;
       const body = Buffer.from(JSON.stringify(reply));
       checkMessageSize('The reply', body.length);
       message.respond(body);
     } catch (cause) {
-      const error = toWakelineError(cause, host.logger);
+      const error = toWakelineError(cause, host.logger, credentialsOf(message).traceparent);
       code = error.code;
-      // A plain publish has nobody to tell, and its refusal must not vanish.
-      if (!message.reply)
-        host.logger.warn({ subject: message.subject, code, error: error.message }, 'refused a publish');
-      else if (!this.connection.nats.isClosed())
-        message.respond(JSON.stringify(error), { headers: errorHeaders(error) });
+      this.refuse(message, error);
     }
+    const seconds = (performance.now() - began) / 1000;
     host.requests.inc({ service, code });
-    host.latency.observe({ service }, (performance.now() - began) / 1000);
+    host.latency.observe({ service }, seconds);
+    if (!action || !message.subject.startsWith(COMMANDS)) return;
+    host.commands.inc({ kind: action.kind, verb: action.verb, code });
+    host.commandLatency.observe({ kind: action.kind }, seconds);
   }
+
+  private call(handler: MessageHandler, message: Msg, asked: ReturnType<typeof readCall>): Promise<unknown> {
+    const { action } = asked;
+    const { logger } = this.host;
+    const name = `${action.kind}.${action.verb}`;
+    const credentials = credentialsOf(message);
+    const work = async (span?: Span): Promise<unknown> => {
+      const caller = await this.access.admit(credentials, action);
+      span?.setAttribute('enduser.id', caller.authid);
+      if (logger.isLevelEnabled('debug'))
+        logger.debug({ ...traceFields(credentials.traceparent), caller: caller.authid, id: action.id }, name);
+      const call: Call = { action, caller, input: asked.input(), message };
+      return run(handler, call).catch((cause: unknown) => {
+        throw toWakelineError(cause, logger, credentials.traceparent);
+      });
+    };
+    // A fleet's heartbeats would drown every other trace.
+    if (action.verb === 'heartbeat' && !credentials.traceparent) return work();
+    const attributes = { 'rpc.system': 'nats', 'rpc.service': this.service, 'wakeline.entity.id': action.id };
+    return inSpan(
+      name,
+      { kind: SpanKind.SERVER, attributes },
+      work,
+      propagation.extract(ROOT_CONTEXT, message, HEADERS),
+    );
+  }
+
+  private refuse(message: Msg, error: WakelineError): void {
+    const { subject, reply } = message;
+    if (reply) {
+      if (!this.connection.nats.isClosed()) message.respond(JSON.stringify(error), { headers: errorHeaders(error) });
+      return;
+    }
+    // A plain publish has nobody to tell, and its refusal must not vanish.
+    const trace = traceFields(credentialsOf(message).traceparent);
+    this.host.logger.warn({ ...trace, subject, code: error.code, error: error.message }, 'refused a publish');
+  }
+}
+
+async function run(handler: MessageHandler, argument: Call | Msg): Promise<unknown> {
+  const result: unknown = await handler(argument);
+  return isObservable(result) ? lastValueFrom(result) : result;
 }
 
 function errorHeaders({ message, status }: WakelineError): MsgHdrs {

@@ -1,8 +1,9 @@
-import { errors, type Msg, type MsgHdrs, type NatsConnection } from '@nats-io/transport-node';
+import { errors, headers, type Msg, type MsgHdrs, type NatsConnection } from '@nats-io/transport-node';
 import { MessagePattern } from '@nestjs/microservices';
 import { checkMessageSize, INTERNAL, messageOf, parseBody, querySubject, validate } from '@wakeline/domain';
-import { COMMANDS, answerOf, WakelineError } from '@wakeline/domain';
+import { COMMANDS, answerOf, scopeOf, WakelineError } from '@wakeline/domain';
 import type { z } from 'zod';
+import type { Call } from './call.js';
 
 /** Set by the gateway on what it passes on. */
 export const VIA_HEADER = 'Wakeline-Via';
@@ -19,6 +20,12 @@ export const WATCHED = `${INTERNAL}watched.`;
 
 /** Where persistence answers any kind's `get` or `list` for a moment in the past. */
 export const PAST = `${INTERNAL}past.`;
+
+/** Where any service tells lifecycle of a denial, for the audit trail. */
+export const DENIED = `${INTERNAL}denied`;
+
+/** On a query about the past, the one entity that its caller may see. */
+export const ONLY_HEADER = 'Wakeline-Only';
 
 /** Longer than a query waits for its position, so that the service's own, more exact, error comes first. */
 const TIMEOUT_MS = 10_000;
@@ -38,10 +45,10 @@ export async function ask(
   service: string,
   subject: string,
   body: Uint8Array | string = '',
-  headers?: MsgHdrs,
+  fields?: MsgHdrs,
 ): Promise<Msg> {
   try {
-    return await nats.request(subject, body, { timeout: TIMEOUT_MS, headers });
+    return await nats.request(subject, body, { timeout: TIMEOUT_MS, headers: fields });
   } catch (cause) {
     if (cause instanceof errors.TimeoutError) {
       const detail = `The ${service} service did not answer in ${TIMEOUT_MS / 1000} s`;
@@ -61,12 +68,15 @@ export async function askJson<T>(
   service: string,
   subject: string,
   input: object = {},
+  fields?: MsgHdrs,
 ): Promise<T> {
-  const reply = await ask(nats, service, subject, JSON.stringify(input));
+  const reply = await ask(nats, service, subject, JSON.stringify(input), fields);
   return answerOf(reply);
 }
 
 /** Answers a query that has `at`. */
-export function askPast(nats: NatsConnection, kind: string, verb: 'get' | 'list', input: object): Promise<object> {
-  return askJson(nats, 'persistence', `${PAST}${kind}.${verb}`, input);
+export function askPast(nats: NatsConnection, { action, caller, input }: Call<object>): Promise<object> {
+  const fields = headers();
+  fields.set(ONLY_HEADER, scopeOf(caller).id ?? '');
+  return askJson(nats, 'persistence', `${PAST}${action.kind}.${action.verb}`, input, fields);
 }

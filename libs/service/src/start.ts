@@ -4,6 +4,7 @@ import { NestFactory } from '@nestjs/core';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import { TerminusModule } from '@nestjs/terminus';
 import { Log } from '@wakeline/log';
+import { Access } from './access/access.js';
 import { Connection } from './connection.js';
 import { HealthController } from './health.controller.js';
 import { Host } from './host.js';
@@ -24,10 +25,11 @@ export interface RunningService {
 
 class ServiceModule {}
 
-/** Connects a service to NATS and starts its handlers. Its providers can inject `Host`, `Connection` and `Log`. */
+/** Connects a service to NATS and starts its handlers. Its providers can inject `Host`, `Connection`, `Access` and `Log`. */
 export async function startService(definition: ServiceDefinition, host: Host): Promise<RunningService> {
   const { name, controllers = [], providers = [] } = definition;
   const connection = await Connection.open(name, host);
+  const access = new Access(host, connection.log);
   const app = await NestFactory.create<NestFastifyApplication>(
     {
       module: ServiceModule,
@@ -36,6 +38,7 @@ export async function startService(definition: ServiceDefinition, host: Host): P
       providers: [
         { provide: Host, useValue: host },
         { provide: Connection, useValue: connection },
+        { provide: Access, useValue: access },
         { provide: Log as never, useValue: connection.log },
         ...providers,
       ],
@@ -44,7 +47,7 @@ export async function startService(definition: ServiceDefinition, host: Host): P
     { logger: false, bodyParser: false, abortOnError: false },
   );
   app.useGlobalFilters(new ProblemFilter(host.logger));
-  const transport = new NatsTransport(name, connection, host);
+  const transport = new NatsTransport(name, connection, access, host);
   app.connectMicroservice({ strategy: transport });
   await app.init();
   await app.startAllMicroservices();

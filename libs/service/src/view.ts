@@ -15,6 +15,7 @@ const Digests = z.object({ after: z.string(), through: z.string().optional(), mi
 /** A running projection, as far as its service's shell needs to know it. */
 export interface View {
   unready: string | undefined;
+  writing: boolean;
   status(): Promise<ViewStatus>;
   rebuild(): Promise<ViewStatus>;
   digests(range: Omit<z.infer<typeof Digests>, 'minPosition'>, minPosition: number): Promise<object>;
@@ -76,6 +77,14 @@ function monitor({ checks, metrics }: Host, name: string, view: View): void {
         this.set(await reading.then(read, () => NaN));
       },
     });
+  new Gauge({
+    name: `wakeline_${name}_view_writer`,
+    help: '1 on the replica that writes the view',
+    registers: [metrics],
+    collect() {
+      this.set(view.writing ? 1 : 0);
+    },
+  });
   gauge('lag_events', 'How far the view is behind the log', ({ lag }) => lag);
   gauge('stalled', '1 while the view waits at an event of a newer release', ({ stall }) => (stall ? 1 : 0));
   gauge('quarantined', 'Entities whose history holds an invalid message', ({ quarantinedCount }) => quarantinedCount);

@@ -13,6 +13,6 @@ export function outageNotice(tell = note): (error: Error) => void {
   };
 }
 
-export function connect({ url, retryMs, json }: Shared): Client {
-  return new Client({ url, retryMs, onRetry: json ? undefined : outageNotice() });
+export function connect({ url, token, retryMs, json }: Shared): Client {
+  return new Client({ url, token, retryMs, onRetry: json ? undefined : outageNotice() });
 }

@@ -32,11 +32,11 @@ export interface ExecOptions extends Shared, RestartPolicy {
 
 /** Supervises a program until it ends for good or the signal aborts, and returns the code to exit with. */
 export async function exec(argv: string[], options: ExecOptions, signal = stopSignal()): Promise<number> {
-  const { url, ttlMs, quiet, probePort } = options;
+  const { url, token, ttlMs, quiet, probePort } = options;
   const id = validate(Id, options.id ?? idFromHost(process.env.HOSTNAME || hostname()), '--id');
   const defaults = { name: id, version: '0.0.0' };
   validate(Register, { ...defaults, ...options.profile });
-  const reach = { url, retryMs: Infinity, onRetry: quiet ? undefined : outageNotice(note) };
+  const reach = { url, token, retryMs: Infinity, onRetry: quiet ? undefined : outageNotice(note) };
   const group = {
     stdio: quiet ? 'ignore' : 'inherit',
     env: { ...process.env, WAKELINE_AGENT_ID: id },

@@ -1,6 +1,5 @@
-import { connect } from '@nats-io/transport-node';
-import { messageOf, natsOptions, WakelineError } from '@wakeline/domain';
-import { Log } from '@wakeline/log';
+import { messageOf, natsAccessFrom, natsOptions, WakelineError } from '@wakeline/domain';
+import { connectNats, Log } from '@wakeline/log';
 import type { Shared } from '../flags.js';
 
 export interface LogOptions extends Shared {
@@ -12,8 +11,9 @@ export async function openLog({ nats, url }: LogOptions): Promise<Log> {
   // Otherwise a person who names one Wakeline would silently work on the log of another.
   if (url && !given)
     throw new WakelineError('validation', 'This command works on the log itself, so it needs --nats and not --url');
-  const options = natsOptions(given || 'nats://127.0.0.1:4222');
-  const connection = await connect({ ...options, maxReconnectAttempts: 10 }).catch((error: unknown) => {
+  const [urls, access] = [given || 'nats://127.0.0.1:4222', natsAccessFrom(process.env)];
+  const options = natsOptions(urls, access);
+  const connection = await connectNats(urls, access, { maxReconnectAttempts: 10 }).catch((error: unknown) => {
     throw new WakelineError(
       'unavailable',
       `Can't reach NATS at ${options.servers.join(', ')}: ${messageOf(error)}; name it with --nats`,

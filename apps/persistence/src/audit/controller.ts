@@ -1,10 +1,10 @@
 import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject, UseFilters } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import { allEvents, entityEvents, findKind, findQuery, QUERY } from '@wakeline/domain';
+import { findKind, findQuery, scopeOf, type allEvents, type entityEvents } from '@wakeline/domain';
 import { Log } from '@wakeline/log';
 import type { Runner } from '@wakeline/projection';
-import { inputOf, OnQuery, PassErrorFilter, PAST } from '@wakeline/service';
+import { headerOf, inputOf, ONLY_HEADER, OnQuery, PassErrorFilter, PAST, type CallOf } from '@wakeline/service';
 import { history } from './history.js';
 import { entityAt, listAt, momentOf, type PastInput } from './past.js';
 import { audit, type AuditTables } from './projection.js';
@@ -25,19 +25,17 @@ export class AuditController {
     const moment = await momentOf(this.view, this.log, input);
     return query.verb === 'get'
       ? entityAt(this.view, kind, input.id, moment)
-      : listAt(this.view, kind, query, input, moment);
+      : listAt(this.view, kind, query, { ...input, only: headerOf(message, ONLY_HEADER) }, moment);
   }
 
   @OnQuery('event', 'list')
-  all(message: Msg): Promise<object> {
-    return history(this.view, this.log, inputOf(message, allEvents.input));
+  all({ input, caller }: CallOf<typeof allEvents>): Promise<object> {
+    return history(this.view, this.log, input, scopeOf(caller));
   }
 
   @OnQuery('*', 'events')
-  async ofEntity(message: Msg): Promise<object> {
-    const kind = findKind(message.subject.slice(QUERY.length, -'.events'.length)).name;
-    const filter = inputOf(message, entityEvents.input);
-    const page = await history(this.view, this.log, { ...filter, kind });
+  async ofEntity({ action: { kind }, input: filter, caller }: CallOf<typeof entityEvents>): Promise<object> {
+    const page = await history(this.view, this.log, { ...filter, kind }, scopeOf(caller));
     // A quarantined entity's sound events are still given: they are what an operator needs to see.
     if (page.items.length === 0) await this.view.read(undefined, () => this.view.checkEntity(kind, filter.id));
     return page;

@@ -1,16 +1,31 @@
-import { findKind, type CloudEvent, type EventFilter, type HistoryItem, type Page } from '@wakeline/domain';
+import {
+  findKind,
+  KINDS,
+  type CloudEvent,
+  type EventFilter,
+  type HistoryItem,
+  type Page,
+  type Scope,
+} from '@wakeline/domain';
 import { fromCursor, indexable, logReplaced, toCursor, type Log } from '@wakeline/log';
 import { toPage, type Runner } from '@wakeline/projection';
 import { momentOf } from './past.js';
 import { firstAfter, type AuditTables } from './projection.js';
 
-export async function history(view: Runner<AuditTables>, log: Log, filter: EventFilter): Promise<Page<HistoryItem>> {
+export async function history(
+  view: Runner<AuditTables>,
+  log: Log,
+  filter: EventFilter,
+  scope?: Scope,
+): Promise<Page<HistoryItem>> {
   const { kind, id, type, caller, correlation, eventId, since, until, after, at, newestFirst, limit } = filter;
   const from = filter.cursor === undefined ? undefined : await fromCursor(log, filter.cursor, 'cursor');
   if (after !== undefined && after > view.position && after > (await log.end())) throw logReplaced('after');
   const through = at === undefined ? undefined : (await momentOf(view, log, { at })).position;
   return view.read(filter.minPosition, async (db) => {
     let query = db.selectFrom('events').select(['position', 'json']);
+    if (scope && scope.kinds.length < KINDS.length) query = query.where('kind', 'in', scope.kinds);
+    if (scope?.id !== undefined) query = query.where('id', '=', scope.id);
     if (kind !== undefined) query = query.where('kind', '=', findKind(kind).name);
     if (id !== undefined) query = query.where('id', '=', id);
     if (type !== undefined) query = query.where('type', '=', type);

@@ -102,14 +102,16 @@ export function listAt(
   view: Runner<AuditTables>,
   kind: Kind,
   query: Query,
-  input: { limit: number; cursor?: string },
+  input: { limit: number; cursor?: string; only?: string | undefined },
   { position, nowMs }: Moment,
 ): Promise<Page<object>> {
   const deadline = performance.now() + PAGE_MS;
   return view.read(position, async (db) => {
     const rows: { id: string; json: string; summary: object }[] = [];
     let stoppedAt: string | undefined;
-    for await (const [id, state] of foldAll(db, kind, position, { after: idAfter(input.cursor) })) {
+    const after = idAfter(input.cursor);
+    for await (const [id, state] of foldAll(db, kind, position, input.only ? { only: input.only } : { after })) {
+      if (id <= after) continue;
       const summary = kind.summarize(state, nowMs);
       if (query.matches?.(summary, input) ?? true) rows.push({ id, summary, json: JSON.stringify(summary) });
       if (rows.length > input.limit) break;

@@ -1,9 +1,9 @@
 import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject, UseFilters } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import { agent, AGENT_STATES } from '@wakeline/domain';
+import { agent, AGENT_STATES, scopeOf } from '@wakeline/domain';
 import type { Runner } from '@wakeline/projection';
-import { askPast, Connection, Host, inputOf, OnQuery, PassErrorFilter, WATCHED } from '@wakeline/service';
+import { askPast, Connection, Host, inputOf, OnQuery, PassErrorFilter, WATCHED, type CallOf } from '@wakeline/service';
 import { Gauge } from 'prom-client';
 import { z } from 'zod';
 import { agents, type AgentTables } from './projection.js';
@@ -37,16 +37,15 @@ export class AgentsController {
   }
 
   @OnQuery(agent.name, 'get')
-  get(message: Msg): Promise<object> {
-    const input = inputOf(message, agent.queries.get.input);
-    if (input.at !== undefined) return askPast(this.connection.nats, agent.name, 'get', input);
-    return this.queries.get(input.id, input.minPosition);
+  get(call: CallOf<typeof agent.queries.get>): Promise<object> {
+    const { id, at, minPosition } = call.input;
+    return at === undefined ? this.queries.get(id, minPosition) : askPast(this.connection.nats, call);
   }
 
   @OnQuery(agent.name, 'list')
-  list(message: Msg): Promise<object> {
-    const input = inputOf(message, agent.queries.list.input);
-    return input.at === undefined ? this.queries.list(input) : askPast(this.connection.nats, agent.name, 'list', input);
+  list(call: CallOf<typeof agent.queries.list>): Promise<object> {
+    if (call.input.at !== undefined) return askPast(this.connection.nats, call);
+    return this.queries.list(call.input, scopeOf(call.caller).id);
   }
 
   @MessagePattern(WATCHED + agent.name)

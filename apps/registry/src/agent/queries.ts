@@ -18,11 +18,12 @@ export class AgentQueries {
     });
   }
 
-  list(filter: AgentFilter): Promise<Page<AgentSummary>> {
+  list(filter: AgentFilter, only?: string): Promise<Page<AgentSummary>> {
     const { state = [], includeRetired, cursor, limit } = filter;
     const [states, tags] = [[state].flat(), tagsWanted(filter).map(hashTag)];
     return this.view.read(filter.minPosition, async (db) => {
       let query = db.selectFrom('entities').select(['id', 'json']);
+      if (only !== undefined) query = query.where('id', '=', only);
       if (cursor !== undefined) query = query.where('id', '>', idAfter(cursor));
       if (!includeRetired) query = query.where('retired', '=', false);
       if (states.length > 0) query = query.where('state', 'in', states);

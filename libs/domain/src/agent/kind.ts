@@ -22,7 +22,7 @@ export const agent = {
   help: 'List, inspect and command agents',
   events,
   opensWith: 'registered',
-  foldVersion: 1,
+  foldVersion: 2,
   fold,
   summary: AgentSummary,
   summarize,

@@ -19,7 +19,12 @@ export const AgentSummary = z.object({
   reason: z.string().nullable().describe('Why it came to this state'),
   startedAt: Time.nullable(),
   uptimeMs: z.int(),
-  order: Origin.extend({ verb: OrderVerb, deadline: Time, reason: z.string().optional() })
+  order: Origin.extend({
+    verb: OrderVerb,
+    deadline: Time,
+    reason: z.string().optional(),
+    traceparent: z.string().optional(),
+  })
     .nullable()
     .describe('The order that waits to be carried out'),
   standingOrder: z.enum(['stop', 'pause']).nullable().describe('An order that the next holder should honour'),
@@ -91,7 +96,7 @@ function moved(agent: AgentRecord, move: Data<'transitioned'>, event: CloudEvent
 
 function ordered({ order: verb, deadline, reason }: Data<'ordered'>, event: CloudEvent): Partial<AgentRecord> {
   return {
-    order: { ...origin(event), verb, deadline, reason },
+    order: { ...origin(event), verb, deadline, reason, traceparent: event.traceparent },
     standingOrder: verb === 'stop' || verb === 'pause' ? verb : null,
   };
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { CloudEvent } from '../event.js';
-import { emit, refuse, unchanged, type ChangeOf, type Context, type Decision, type Kind } from '../kind.js';
+import { emit, refuse, unchanged, unwatched, type ChangeOf, type Context, type Decision, type Kind } from '../kind.js';
 import { Position, Text, Time } from '../limits.js';
 import { entityEvents, One } from '../query.js';
 
@@ -98,7 +98,7 @@ export const system = {
   columns: ['id', 'workersHeld', 'restoredAt', 'removedMessages'],
   decisive: ['restored', 'released', 'removed'],
   narrate,
-  watch: () => ({ dueMs: null, lease: null }),
+  watch: unwatched,
   commands: {
     release: { help: 'Let workers take work again after a restore', role: 'admin', input: Release, decide: release },
     remove: {

@@ -1,4 +1,5 @@
-import { atRest, isError, LIMITS, ORDERS, WakelineError, type AgentSummary } from '@wakeline/domain';
+import { context, ROOT_CONTEXT, trace, type Context } from '@opentelemetry/api';
+import { atRest, isError, LIMITS, ORDERS, spanOf, WakelineError, type AgentSummary } from '@wakeline/domain';
 import type { CallOptions } from '../client/api.js';
 import type { Client } from '../client/client.js';
 import { abortable, Bell, pause, withDeadline } from '../waiting.js';
@@ -28,7 +29,8 @@ export class Attachment {
   readonly closed: Promise<WakelineError | undefined>;
   readonly lease: string;
   private logged: AgentSummary;
-  private unreported: Move[];
+  /** Each with the trace that it was made in. */
+  private unreported: (Move & { within?: Context })[];
   private readonly beatMs: number;
   private readonly bell = new Bell();
   private readonly ending = new AbortController();
@@ -49,9 +51,13 @@ export class Attachment {
     this.beatMs = Math.floor(grant.ttlMs / 3);
     // A route out of stopping would pass an open order off as carried out.
     this.unreported = atRest(state) || grant.entity.order?.verb === 'stop' ? [] : route(grant.entity.state, state);
-    this.closed = this.run();
-    void this.listen(grant.position);
-    void this.keepAlive();
+    // Otherwise every heartbeat, for ever, would join the trace that `attach` was called in.
+    this.closed = context.with(ROOT_CONTEXT, () => {
+      const running = this.run();
+      void this.listen(grant.position);
+      void this.keepAlive();
+      return running;
+    });
   }
 
   /** An operator's stop or pause that no later order has lifted. A process that restarts should honour it. */
@@ -94,16 +100,21 @@ export class Attachment {
 
   private async hold(): Promise<WakelineError | undefined> {
     const { signal } = this.ending;
+    let deniedSinceMs: number | undefined;
     while (!signal.aborted) {
       try {
         await this.report();
         await this.beat();
+        deniedSinceMs = undefined;
         if (this.offline) this.holder.reporter.log('warn', 'reached Wakeline again');
         this.offline = false;
         if (this.unreported.length === 0) this.act();
         if (this.unreported.length > 0) continue;
       } catch (error) {
         if (isError(error, 'lease_lost') || isError(error, 'not_found')) return error;
+        // A denied heartbeat doesn't count, so the lease ends a term after the last good one. Until then a new token can save it.
+        const denied = isError(error, 'unauthenticated') || isError(error, 'forbidden');
+        if (denied && performance.now() - (deniedSinceMs ??= performance.now()) > 2 * this.beatMs) return error;
         if (!this.offline && !signal.aborted) this.holder.reporter.log('warn', 'failed to reach Wakeline', error);
         this.offline = true;
       }
@@ -114,7 +125,7 @@ export class Attachment {
   }
 
   private enqueue(move: Move): void {
-    const full = this.unreported.push(move) > MAX_UNREPORTED;
+    const full = this.unreported.push({ ...move, within: context.active() }) > MAX_UNREPORTED;
     if (full) this.unreported = route(this.logged.state, move.to);
     this.bell.ring();
   }
@@ -132,9 +143,9 @@ export class Attachment {
           lease: this.lease,
         };
         try {
-          this.logged = (
-            await this.call((options) => this.client.agents.transition(this.holder.id, input, options))
-          ).entity;
+          const send = (options: CallOptions): Promise<{ entity: AgentSummary }> =>
+            this.client.agents.transition(this.holder.id, input, options);
+          this.logged = (await context.with(move.within ?? ROOT_CONTEXT, () => this.call(send))).entity;
         } catch (error) {
           if (!isError(error, 'invalid_transition') && !isError(error, 'state_mismatch')) throw error;
           await this.beat();
@@ -180,10 +191,13 @@ export class Attachment {
       }));
     }
     if (step.do === 'obey') {
-      const { verb, by, reason, at, deadline } = step.order;
+      const { verb, by, reason, at, deadline, traceparent } = step.order;
+      const cause = spanOf(traceparent);
       // Both times are Wakeline's, so this machine's clock can be wrong. A failure is in the log and the logger already.
       const allowedMs = Date.parse(deadline) - Date.parse(at);
-      withDeadline(allowedMs, [], (signal) => machine.run(verb, { signal, by, reason })).catch(() => undefined);
+      const obey = (): Promise<void> =>
+        withDeadline(allowedMs, [], (signal) => machine.run(verb, { signal, by, reason }));
+      context.with(cause ? trace.setSpanContext(ROOT_CONTEXT, cause) : ROOT_CONTEXT, obey).catch(() => undefined);
     }
   }
 

@@ -1,4 +1,4 @@
-import { SpanStatusCode, trace } from '@opentelemetry/api';
+import { isSpanContextValid, SpanStatusCode, trace } from '@opentelemetry/api';
 import { messageOf, type OrderVerb } from '@wakeline/domain';
 import { destination, pino } from 'pino';
 import type { Logger } from './options.js';
@@ -21,7 +21,9 @@ export class Reporter {
 
   log(level: keyof Logger, phrase: string, error?: unknown): void {
     const { id, name, version } = this.agent;
-    const fields = { agent_id: id, agent_name: name, agent_version: version };
+    const span = trace.getActiveSpan()?.spanContext();
+    const traced = span && isSpanContextValid(span) && { trace_id: span.traceId, span_id: span.spanId };
+    const fields = { agent_id: id, agent_name: name, agent_version: version, ...traced };
     this.logger[level](error === undefined ? fields : { ...fields, error: messageOf(error) }, `lifecycle: ${phrase}`);
   }
 

@@ -1,22 +1,14 @@
 import { isSpanContextValid, trace } from '@opentelemetry/api';
-import {
-  agent,
-  findCommand,
-  findKind,
-  findQuery,
-  HEADER,
-  Id,
-  isError,
-  validate,
-  WakelineError,
-} from '@wakeline/domain';
-import { allEvents, fieldsOf, Selection, system, text, type HistoryItem, type Kind, type Page } from '@wakeline/domain';
+import { agent, allEvents, denial, fieldsOf, findCommand, findKind, findQuery, HEADER, Id } from '@wakeline/domain';
+import { isError, mintToken, natsAccessFrom, Selection, system, text, token, traceparentOf } from '@wakeline/domain';
+import { validate, WakelineError, type HistoryItem, type Kind, type NatsAccess, type Page } from '@wakeline/domain';
 import pRetry from 'p-retry';
 import type { z } from 'zod';
 import { pause, withDeadline } from '../waiting.js';
 import type { CallOptions, CommandOptions, KindApi, Reply } from './api.js';
 import { HttpTransport } from './http.js';
 import { NatsTransport } from './nats.js';
+import { authorization, type TokenSource } from './token.js';
 import type { FollowFilter, Place, Transport } from './transport.js';
 
 export const DEFAULT_URL = 'http://127.0.0.1:7420';
@@ -29,6 +21,10 @@ const HeaderValue = text(256)
 export interface ClientOptions {
   /** The gateway (`http://…`) or NATS (`nats://…`). By default `WAKELINE_URL`, or else the local `wakeline dev`. */
   url?: string | undefined;
+  /** The bearer token. By default `WAKELINE_TOKEN`, or what the file `WAKELINE_TOKEN_FILE` holds at each request. */
+  token?: TokenSource | undefined;
+  /** Credentials and TLS for a NATS URL. By default the `WAKELINE_NATS_*` variables. */
+  nats?: NatsAccess | undefined;
   /** How long a call keeps trying through an outage. 30 s by default. */
   retryMs?: number | undefined;
   /** Told of each failed attempt that will be followed by another. */
@@ -38,13 +34,17 @@ export interface ClientOptions {
 /** Wakeline's API. It retries through outages, and its queries see its own earlier commands. */
 export class Client {
   readonly agents: KindApi<typeof agent> = this.apiOf(agent);
+  readonly tokens: KindApi<typeof token> = this.apiOf(token);
+  readonly denials: KindApi<typeof denial> = this.apiOf(denial);
   readonly systems: KindApi<typeof system> = this.apiOf(system);
   private readonly transport: Transport;
   private position = 0;
 
   constructor(private readonly options: ClientOptions = {}) {
     const url = (options.url ?? process.env.WAKELINE_URL)?.trim() || DEFAULT_URL;
-    this.transport = /^(nats|tls):/.test(url) ? new NatsTransport(url) : new HttpTransport(url);
+    this.transport = /^(nats|tls):/.test(url)
+      ? new NatsTransport(url, options.nats ?? natsAccessFrom(process.env))
+      : new HttpTransport(url);
   }
 
   async command(
@@ -65,21 +65,25 @@ export class Client {
       ...(causationId && { [HEADER.causationId]: causationId }),
       ...traceHeader(),
     };
-    const body = JSON.stringify(input);
-    const send = (signal: AbortSignal): Promise<unknown> =>
-      this.transport.command(kind, id, verb, { body, headers, signal });
+    // Made here, a token is not lost when the reply is, and the retry finds that it exists.
+    const mints = kind.commands[verb] === token.commands.create && !(input as { sha256?: string }).sha256;
+    const minted = mints ? await mintToken(id, crypto) : undefined;
+    const body = JSON.stringify(minted ? { ...input, sha256: minted.sha256 } : input);
+    const send = async (signal: AbortSignal): Promise<unknown> =>
+      this.transport.command(kind, id, verb, { body, headers: { ...headers, ...(await this.authorize()) }, signal });
     const reply = (await this.retry(send, options)) as Reply;
     this.position = Math.max(this.position, reply.position);
-    return reply;
+    return { ...reply, ...(minted && { token: minted.token }) };
   }
 
   async query(kind: string, verb: string, input: object = {}, options: CallOptions = {}): Promise<unknown> {
     const query = findQuery(`${kind}.${verb}`);
     const { minPosition: asked = 0 } = validate(query.input, input) as { minPosition?: number };
-    const send = (signal: AbortSignal): Promise<unknown> => {
+    const send = async (signal: AbortSignal): Promise<unknown> => {
       const waits = fieldsOf(query.input).some(({ name }) => name === 'minPosition');
       const minPosition = (waits && Math.max(asked, this.position)) || undefined;
-      return this.transport.query(query, { ...input, minPosition }, { headers: traceHeader(), signal });
+      const headers = { ...traceHeader(), ...(await this.authorize()) };
+      return this.transport.query(query, { ...input, minPosition }, { headers, signal });
     };
     try {
       return await this.retry(send, options);
@@ -105,7 +109,7 @@ export class Client {
     const place: Place = { after: filter.after };
     while (!signal.aborted) {
       try {
-        yield* this.transport.follow(filter, place, signal);
+        yield* this.transport.follow(filter, place, () => this.authorize(), signal);
       } catch (error) {
         if (signal.aborted) return;
         if (!(error instanceof WakelineError && error.transient)) throw error;
@@ -117,6 +121,10 @@ export class Client {
 
   close(): Promise<void> {
     return this.transport.close();
+  }
+
+  private authorize(): Promise<Record<string, string>> {
+    return authorization(this.options.token);
   }
 
   private async retry<T>(send: (signal: AbortSignal) => Promise<T>, options: CallOptions): Promise<T> {
@@ -160,5 +168,5 @@ export class Client {
 function traceHeader(): Record<string, string> {
   const span = trace.getActiveSpan()?.spanContext();
   if (!span || !isSpanContextValid(span)) return {};
-  return { [HEADER.traceparent]: `00-${span.traceId}-${span.spanId}-0${span.traceFlags & 1}` };
+  return { [HEADER.traceparent]: traceparentOf(span) };
 }

@@ -1,7 +1,7 @@
 import { findKind, messageOf, Problem, quote, WakelineError } from '@wakeline/domain';
 import type { HistoryItem, Kind, QueryEntry } from '@wakeline/domain';
 import { createParser } from 'eventsource-parser';
-import type { Call, FollowFilter, Place, Transport } from './transport.js';
+import type { Authorize, Call, FollowFilter, Place, Transport } from './transport.js';
 
 /** The gateway sends a comment every 15 s, so a stream this quiet has lost its connection. */
 const DEAD_STREAM_MS = 45_000;
@@ -26,12 +26,21 @@ export class HttpTransport implements Transport {
     return this.json(pathOf(route, input), { ...call, method });
   }
 
-  async *follow({ kind, ...filter }: FollowFilter, place: Place, signal: AbortSignal): AsyncGenerator<HistoryItem> {
+  async *follow(
+    { kind, ...filter }: FollowFilter,
+    place: Place,
+    authorize: Authorize,
+    signal: AbortSignal,
+  ): AsyncGenerator<HistoryItem> {
     const path =
       kind && filter.id
         ? pathOf(`/v1/${findKind(kind).plural}/{id}/events`, filter)
         : pathOf('/v1/events', { kind, ...filter });
-    const headers = { accept: 'text/event-stream', ...(place.cursor && { 'last-event-id': place.cursor }) };
+    const headers = {
+      ...(await authorize()),
+      accept: 'text/event-stream',
+      ...(place.cursor && { 'last-event-id': place.cursor }),
+    };
     const ending = new AbortController();
     const end = (): void => ending.abort();
     const silence = setTimeout(end, DEAD_STREAM_MS);

@@ -1,19 +1,26 @@
-import { connect, headers, type NatsConnection } from '@nats-io/transport-node';
+import { readFileSync } from 'node:fs';
+import { connect, credsAuthenticator, headers, nuid, type NatsConnection } from '@nats-io/transport-node';
 import { checkMessageSize, commandSubject, LIVE, messageOf, natsOptions, querySubject } from '@wakeline/domain';
-import { answerOf, WakelineError } from '@wakeline/domain';
-import type { HistoryItem, Kind, Page, QueryEntry } from '@wakeline/domain';
+import { answerOf, SENT_HEADER, sentStamp, WakelineError } from '@wakeline/domain';
+import type { HistoryItem, Kind, NatsAccess, Page, QueryEntry } from '@wakeline/domain';
 import { abortable, Bell } from '../waiting.js';
-import type { Call, FollowFilter, Place, Transport } from './transport.js';
+import type { Authorize, Call, FollowFilter, Place, Transport } from './transport.js';
 
 const TIMEOUT_MS = 10_000;
 const RECHECK_MS = 15_000;
+/** For a NATS user that may not subscribe to live events, since those know nothing of roles. */
+const POLL_MS = 1000;
 
 export class NatsTransport implements Transport {
   private readonly options: ReturnType<typeof natsOptions>;
   private connection: Promise<NatsConnection> | undefined;
+  private readonly sender = nuid.next();
 
-  constructor(url: string) {
-    this.options = natsOptions(url);
+  constructor(
+    url: string,
+    private readonly access: NatsAccess,
+  ) {
+    this.options = natsOptions(url, access);
   }
 
   command(kind: Kind, id: string, verb: string, call: Call): Promise<unknown> {
@@ -25,18 +32,24 @@ export class NatsTransport implements Transport {
   }
 
   /** Live messages can be missed, so they only say when to read the audit trail. */
-  async *follow(filter: FollowFilter, place: Place, signal: AbortSignal): AsyncGenerator<HistoryItem> {
+  async *follow(
+    filter: FollowFilter,
+    place: Place,
+    authorize: Authorize,
+    signal: AbortSignal,
+  ): AsyncGenerator<HistoryItem> {
     const { kind, id } = filter;
     const subject = kind && id ? querySubject(kind, 'events') : querySubject('event', 'list');
-    const read = (more: object): Promise<Page<HistoryItem>> => {
+    const read = async (more: object): Promise<Page<HistoryItem>> => {
       const body = JSON.stringify({ ...filter, kind: kind && id ? undefined : kind, ...more });
-      return this.request(subject, { body, headers: {}, signal }) as Promise<Page<HistoryItem>>;
+      return this.request(subject, { body, headers: await authorize(), signal }) as Promise<Page<HistoryItem>>;
     };
     const bell = new Bell();
-    let minPosition = 0;
+    let [minPosition, waitMs] = [0, RECHECK_MS];
     const live = (await this.connect()).subscribe(`${LIVE}${kind ?? '*'}.${id ?? '*'}`, {
       callback(error, message) {
-        if (!error) minPosition = Number(message.headers?.get('Nats-Sequence') ?? 0);
+        if (error) waitMs = POLL_MS;
+        else minPosition = Number(message.headers?.get('Nats-Sequence') ?? 0);
         bell.ring();
       },
     });
@@ -48,7 +61,7 @@ export class NatsTransport implements Transport {
           place.after = item.position;
           yield item;
         }
-        if (next === null) await bell.wait(RECHECK_MS, signal);
+        if (next === null) await bell.wait(waitMs, signal);
       }
     } finally {
       live.unsubscribe();
@@ -61,7 +74,9 @@ export class NatsTransport implements Transport {
   }
 
   private connect(): Promise<NatsConnection> {
-    return (this.connection ??= connect(this.options).catch((error: unknown) => {
+    const { credsFile } = this.access;
+    const authenticator = credsFile ? credsAuthenticator(() => readFileSync(credsFile)) : undefined;
+    return (this.connection ??= connect({ ...this.options, authenticator }).catch((error: unknown) => {
       this.connection = undefined;
       throw this.unreachable(error);
     }));
@@ -73,6 +88,7 @@ export class NatsTransport implements Transport {
     const options = { timeout: TIMEOUT_MS, headers: headers() };
     for (const [name, value] of Object.entries(call.headers)) options.headers.set(name, value);
     const nats = await abortable(this.connect(), call.signal);
+    options.headers.set(SENT_HEADER, sentStamp(this.sender, Date.now(), performance.now()));
     const reply = await abortable(nats.request(subject, body, options), call.signal).catch((error: unknown) => {
       throw this.unreachable(error);
     });

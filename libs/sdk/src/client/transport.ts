@@ -14,10 +14,13 @@ export interface Call {
   signal: AbortSignal;
 }
 
+/** Gives the headers that say who calls. */
+export type Authorize = () => Promise<Record<string, string>>;
+
 /** One attempt at each call. Retries are the client's. */
 export interface Transport {
   command(kind: Kind, id: string, verb: string, call: Call): Promise<unknown>;
   query(query: QueryEntry, input: Record<string, unknown>, call: Omit<Call, 'body'>): Promise<unknown>;
-  follow(filter: FollowFilter, place: Place, signal: AbortSignal): AsyncIterable<HistoryItem>;
+  follow(filter: FollowFilter, place: Place, authorize: Authorize, signal: AbortSignal): AsyncIterable<HistoryItem>;
   close(): Promise<void>;
 }

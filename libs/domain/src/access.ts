@@ -1,0 +1,68 @@
+import { findKind, KINDS, type QueryEntry } from './catalogue.js';
+import { quote } from './problem.js';
+import type { Role } from './roles.js';
+
+/** Who sent a request, as far as their token shows. */
+export interface Caller {
+  authtype: 'api_key' | 'user' | 'service_account' | 'unauthenticated';
+  /** The token's owner. */
+  authid: string;
+  /** Null for a genuine JWT that no rule gives a role. */
+  role: Role | null;
+  /** The one agent that the role `agent` acts as. */
+  agent?: string | undefined;
+  /** The id of a token of Wakeline's own. */
+  tokenid?: string | undefined;
+  expiresMs?: number | undefined;
+}
+
+/** A command or a query, and the entity that it names, if any. */
+export interface Action {
+  kind: string;
+  verb: string;
+  role: Role;
+  id?: string | undefined;
+}
+
+/** What a list, a history or a live stream may show a caller. */
+export interface Scope {
+  kinds: string[];
+  id?: string | undefined;
+}
+
+/** For the role that the catalogue names, the roles that have it. */
+const HOLDERS: Record<Role, readonly Role[]> = {
+  viewer: ['viewer', 'agent', 'worker', 'operator', 'admin'],
+  agent: ['agent', 'worker', 'operator', 'admin'],
+  worker: ['worker', 'admin'],
+  operator: ['operator', 'admin'],
+  admin: ['admin'],
+};
+
+export function holdersOf(role: Role): readonly Role[] {
+  return HOLDERS[role];
+}
+
+export function whyForbidden({ authid, role, agent }: Caller, action: Action): string | undefined {
+  const who = quote(authid);
+  if (!role) return `${who} has no role here: its token matches none of the rules in WAKELINE_OIDC_RULES`;
+  const what = `${action.kind} ${action.verb}`;
+  if (!HOLDERS[action.role].includes(role))
+    return `${who} has the role ${role}, and ${what} needs ${HOLDERS[action.role].join(' or ')}`;
+  const itself = (action.kind === 'agent' || action.kind === 'event') && (action.id ?? agent) === agent;
+  if (role !== 'agent' || itself) return undefined;
+  return `${who} acts only as the agent ${agent}, so ${what} is refused${action.id ? ` for ${action.id}` : ''}`;
+}
+
+/** The audit trail, asked for one kind, is that kind's history. */
+export function actionOf(query: QueryEntry, { kind, id }: { kind?: string; id?: string }): Action {
+  if (kind === undefined) return { kind: query.kind, verb: query.verb, role: query.role, id };
+  return { kind, verb: 'events', role: findKind(kind).queries.events?.role ?? 'admin', id };
+}
+
+export function scopeOf(caller: Caller): Scope {
+  const readable = KINDS.filter(
+    ({ name, queries }) => !whyForbidden(caller, { kind: name, verb: 'events', role: queries.events?.role ?? 'admin' }),
+  );
+  return { kinds: readable.map(({ name }) => name), id: caller.role === 'agent' ? caller.agent : undefined };
+}

@@ -1,0 +1,110 @@
+import { quote, tokenIdOf, WakelineError, whyForbidden, type Action, type Caller } from '@wakeline/domain';
+import { sha256, type Log } from '@wakeline/log';
+import type { Host } from '../host.js';
+import { traceFields } from '../tracing.js';
+import { Buckets } from './buckets.js';
+import { Denials } from './denials.js';
+import { Oidc } from './oidc.js';
+import { RECHECK_MS, Tokens } from './tokens.js';
+import { Unauthenticated, unknownToken } from './unauthenticated.js';
+
+const BURST_S = 2;
+const MIN_ADMIN_TOKEN_CHARS = 32;
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+const ANYONE: Caller = { authtype: 'unauthenticated', authid: 'unauthenticated', role: 'admin' };
+const FIRST_ADMIN: Caller = { authtype: 'api_key', authid: 'bootstrap', role: 'admin' };
+
+export interface Credentials {
+  authorization: string | undefined;
+  traceparent: string | undefined;
+}
+
+/** Who a caller is, and whether they may. Every service checks for itself, so HTTP and NATS get the same answer. */
+export class Access {
+  private readonly tokens: Tokens;
+  private readonly oidc: Oidc | undefined;
+  private readonly limits: Buckets;
+  private readonly denials: Denials;
+
+  constructor(
+    private readonly host: Host,
+    log: Log,
+  ) {
+    const { oidc, rateLimit } = host.config;
+    this.tokens = new Tokens(log);
+    this.oidc = oidc && new Oidc(oidc, host.logger);
+    this.limits = new Buckets(rateLimit, rateLimit * BURST_S);
+    this.denials = new Denials(log.nats);
+  }
+
+  /** Returns the caller, or throws `unauthenticated`, `rate_limited` or `forbidden`. */
+  async admit({ authorization, traceparent }: Credentials, action: Action): Promise<Caller> {
+    const { rateLimit } = this.host.config;
+    let caller: Caller;
+    try {
+      caller = await this.identify(authorization);
+    } catch (error) {
+      throw error instanceof Unauthenticated ? this.deny(error, error.caller, action, traceparent) : error;
+    }
+    // Pods of one service account share an owner, and must not share a limit.
+    const key = caller.tokenid ?? `${caller.authid}\n${caller.agent}`;
+    if (rateLimit > 0 && caller !== ANYONE && !this.limits.take(key)) {
+      const detail = `${quote(caller.authid)} is past its ${rateLimit} requests a second; try again shortly`;
+      throw this.deny(new WakelineError('rate_limited', detail, { reason: 'caller_limit' }));
+    }
+    const why = whyForbidden(caller, action);
+    if (!why) return caller;
+    throw this.deny(new WakelineError('forbidden', why, { reason: 'not_allowed' }), caller, action, traceparent);
+  }
+
+  /** With open access, only a token of Wakeline's own is looked at, so that roles can be tried on `wakeline dev`. */
+  async identify(authorization: string | undefined): Promise<Caller> {
+    const { access, adminTokenSha256 } = this.host.config;
+    const text = /^Bearer +(\S+) *$/i.exec(authorization ?? '')?.[1];
+    const id = text && tokenIdOf(text);
+    if (access !== 'tokens' && !id) return ANYONE;
+    if (!text) {
+      const how = 'send "Authorization: Bearer <token>", or set WAKELINE_TOKEN for the CLI and the SDK';
+      throw new Unauthenticated('no_token', `This needs a token: ${how}`);
+    }
+    const hash = sha256(text);
+    if (hash === adminTokenSha256) {
+      if (text.length >= MIN_ADMIN_TOKEN_CHARS) return FIRST_ADMIN;
+      throw new Unauthenticated(
+        'invalid_token',
+        `The admin token must have ${MIN_ADMIN_TOKEN_CHARS} characters or more`,
+      );
+    }
+    if (id) return this.tokens.identify(id, hash);
+    if (this.oidc && text.split('.').length === 3) return this.oidc.identify(text, hash);
+    throw unknownToken();
+  }
+
+  /** Aborts a stream when its token is revoked or expires. */
+  endWithToken({ authorization }: Credentials, caller: Caller, ending: AbortController): void {
+    if (caller.expiresMs === undefined || ending.signal.aborted) return;
+    const end = (): void => ending.abort();
+    const check = (): void =>
+      void this.identify(authorization).catch((error: unknown) => error instanceof Unauthenticated && end());
+    const recheck = setInterval(check, RECHECK_MS);
+    const expiry = setTimeout(end, Math.min(caller.expiresMs - Date.now(), MAX_TIMER_MS));
+    const change = `token ${caller.tokenid ?? ''}`;
+    this.tokens.changes.on(change, end);
+    ending.signal.addEventListener('abort', () => {
+      clearInterval(recheck);
+      clearTimeout(expiry);
+      this.tokens.changes.off(change, end);
+    });
+    // It may have been revoked since it was admitted.
+    check();
+  }
+
+  private deny(error: WakelineError, caller?: Caller, action?: Action, traceparent?: string): WakelineError {
+    const { code, reason = code, message } = error;
+    this.host.denials.inc({ code });
+    if (caller && action && this.denials.report(caller, action, reason, traceparent))
+      this.host.logger.warn({ ...traceFields(traceparent), caller: caller.authid, error: message }, 'denied a caller');
+    return error;
+  }
+}

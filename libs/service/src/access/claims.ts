@@ -1,0 +1,77 @@
+import { idFrom, LIMITS, messageOf, Role, type Caller } from '@wakeline/domain';
+import { sha256 } from '@wakeline/log';
+import { z } from 'zod';
+
+const Rule = z
+  .strictObject({
+    when: z
+      .record(z.string(), z.union([z.string(), z.number(), z.boolean()]))
+      .refine((when) => Object.keys(when).length > 0, 'must name a claim; {"sub": "*"} matches everyone'),
+    role: Role,
+    owner: z.string().min(1).default('{sub}'),
+    agent: z.string().min(1).optional(),
+  })
+  .refine(({ role, agent }) => (role === 'agent') === (agent !== undefined), {
+    path: ['agent'],
+    message: 'is required for the role agent, and is only for that role',
+  });
+export type Rule = z.output<typeof Rule>;
+
+export const Rules = z
+  .string()
+  .transform((text, context): unknown => {
+    try {
+      return JSON.parse(text);
+    } catch (error) {
+      context.addIssue(`is not valid JSON: ${messageOf(error)}`);
+      return z.NEVER;
+    }
+  })
+  .pipe(z.array(Rule).min(1, 'must have a rule'));
+
+type Claims = Record<string, unknown>;
+
+/** A path has dots between its parts, and a part may have dots of its own, as `kubernetes.io` does. */
+function claimAt(claims: unknown, path: string): unknown {
+  if (typeof claims !== 'object' || claims === null) return undefined;
+  if (Object.hasOwn(claims, path)) return (claims as Claims)[path];
+  const [key] = Object.keys(claims)
+    .filter((name) => path.startsWith(`${name}.`))
+    .sort((a, b) => b.length - a.length);
+  return key === undefined ? undefined : claimAt((claims as Claims)[key], path.slice(key.length + 1));
+}
+
+function matches(claim: unknown, wanted: Rule['when'][string]): boolean {
+  if (Array.isArray(claim)) return claim.some((item) => matches(item, wanted));
+  if (typeof claim !== 'string' || typeof wanted !== 'string' || !wanted.endsWith('*')) return claim === wanted;
+  return claim.startsWith(wanted.slice(0, -1));
+}
+
+/** Nothing if a claim is missing, since all who lack it would then share one name. */
+function fill(template: string, claims: Claims): string | undefined {
+  let whole = true;
+  const text = template.replace(/\{([^{}]+)\}/g, (_, path: string) => {
+    const claim = claimAt(claims, path);
+    if (typeof claim === 'number' || (typeof claim === 'string' && claim.trim())) return String(claim);
+    whole = false;
+    return '';
+  });
+  return whole ? text : undefined;
+}
+
+/** An event's `authid` has a limit, and a subject has none. */
+function nameOf(owner: string): string {
+  return owner.length <= LIMITS.nameChars && owner.trim() ? owner : idFrom(owner, sha256);
+}
+
+/** The first rule that matches, and whose claims are all there, gives the role. */
+export function callerOf(claims: Claims, rules: readonly Rule[]): Caller {
+  const authtype = 'kubernetes.io' in claims ? 'service_account' : 'user';
+  for (const { when, role, ...names } of rules) {
+    if (!Object.entries(when).every(([path, wanted]) => matches(claimAt(claims, path), wanted))) continue;
+    const [owner, agent] = [fill(names.owner, claims), fill(names.agent ?? '', claims)];
+    if (owner === undefined || agent === undefined) continue;
+    return { authtype, authid: nameOf(owner), role, agent: agent ? idFrom(agent, sha256) : undefined };
+  }
+  return { authtype, authid: nameOf(String(claims.sub)), role: null };
+}

@@ -1,0 +1,102 @@
+import { readFile } from 'node:fs/promises';
+import { messageOf, quote, WakelineError, type Caller } from '@wakeline/domain';
+import { createRemoteJWKSet, customFetch, errors, jwtVerify, type JWTVerifyGetKey } from 'jose';
+import { LRUCache } from 'lru-cache';
+import type { Logger } from 'pino';
+import { isSafeUrl } from '../settings.js';
+import { callerOf, type Rule } from './claims.js';
+import { Unauthenticated } from './unauthenticated.js';
+
+const FETCH_MS = 3000;
+const SKEW_S = 10;
+/** A JWT signed by a new key makes us fetch the keys again, but not more often than this. */
+const COOLDOWN_MS = 5000;
+const VERIFIED_MS = 60_000;
+
+export interface OidcConfig {
+  issuer: string;
+  audience: string;
+  rules: Rule[];
+  jwksUrl: string | undefined;
+  caFile: string | undefined;
+  tokenFile: string | undefined;
+}
+
+/** Checks the JWTs of one issuer. */
+export class Oidc {
+  private readonly keys: JWTVerifyGetKey;
+  private lastKeys: unknown;
+  private readonly verified = new LRUCache<string, Caller>({ max: 50_000, ttl: VERIFIED_MS });
+
+  constructor(
+    private readonly config: OidcConfig,
+    private readonly logger: Pick<Logger, 'warn'>,
+  ) {
+    this.keys = createRemoteJWKSet(new URL(config.issuer), {
+      cooldownDuration: COOLDOWN_MS,
+      [customFetch]: async () => Response.json(await this.fetchKeys()),
+    });
+  }
+
+  async identify(jwt: string, hash: string): Promise<Caller> {
+    const known = this.verified.get(hash);
+    if (known && Date.now() < (known.expiresMs ?? 0)) return known;
+    const { issuer, audience, rules } = this.config;
+    try {
+      const checks = { issuer, audience, requiredClaims: ['exp', 'sub'], clockTolerance: SKEW_S };
+      const { payload } = await jwtVerify(jwt, this.keys, checks);
+      const caller = { ...callerOf(payload, rules), expiresMs: ((payload.exp ?? 0) + SKEW_S) * 1000 };
+      this.verified.set(hash, caller);
+      return caller;
+    } catch (error) {
+      if (error instanceof WakelineError) throw error;
+      if (error instanceof errors.JWTExpired)
+        throw new Unauthenticated('token_expired', 'The JWT has expired', callerOf(error.payload, rules));
+      const wanted = { iss: issuer, aud: audience }[(error as errors.JWTClaimValidationFailed).claim];
+      const why = `${messageOf(error).slice(0, 200)}${wanted ? `, which must be ${wanted}` : ''}`;
+      throw new Unauthenticated('invalid_token', `The JWT is refused: ${why}`);
+    }
+  }
+
+  /** While the issuer is away its last keys stand, or its outage would be ours too. */
+  private async fetchKeys(): Promise<unknown> {
+    const { issuer, jwksUrl } = this.config;
+    try {
+      const keys = await this.fetchJson(jwksUrl ?? (await this.discover()));
+      if (!Array.isArray(keys.keys)) throw new Error('its answer holds no keys');
+      return (this.lastKeys = keys);
+    } catch (error) {
+      const why = messageOf((error as Error).cause ?? error);
+      this.logger.warn({ issuer, error: why }, "the issuer's keys can't be fetched");
+      if (this.lastKeys) return this.lastKeys;
+      throw new WakelineError('unavailable', `The keys of ${issuer} can't be fetched: ${why}`, {
+        reason: 'issuer_away',
+      });
+    }
+  }
+
+  private async discover(): Promise<string> {
+    const { issuer } = this.config;
+    const found = await this.fetchJson(`${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`);
+    if (found.issuer !== issuer) throw new Error(`it calls itself ${quote(String(found.issuer))}`);
+    if (!isSafeUrl(String(found.jwks_uri))) throw new Error('its jwks_uri is no https:// URL');
+    return String(found.jwks_uri);
+  }
+
+  /** The files are read each time, since Kubernetes rotates them. */
+  private async fetchJson(url: string): Promise<Record<string, unknown>> {
+    const { caFile, tokenFile } = this.config;
+    const { Agent, fetch } = await import('undici');
+    const dispatcher = new Agent({ connect: { ca: caFile && (await readFile(caFile)) } });
+    const headers: Record<string, string> = {};
+    if (tokenFile) headers.authorization = `Bearer ${(await readFile(tokenFile, 'utf8')).trim()}`;
+    try {
+      const signal = AbortSignal.timeout(FETCH_MS);
+      const response = await fetch(url, { dispatcher, headers, signal, redirect: 'error' });
+      if (!response.ok) throw new Error(`${url} answered HTTP ${response.status}`);
+      return (await response.json()) as Record<string, unknown>;
+    } finally {
+      await dispatcher.destroy();
+    }
+  }
+}

@@ -1,0 +1,44 @@
+import { Match, type Msg } from '@nats-io/transport-node';
+import { actionOf, COMMANDS, findCommand, findKind, findQuery, HEADER, Id, QUERY } from '@wakeline/domain';
+import { spanOf, validate, WakelineError, type Action, type Caller } from '@wakeline/domain';
+import type { z } from 'zod';
+import type { Credentials } from './access/access.js';
+import { inputOf } from './requests.js';
+
+/** What a handler of a command or a query is given, once the caller has been admitted and the input checked. */
+export interface Call<Input = unknown> {
+  action: Action;
+  caller: Caller;
+  input: Input;
+  message: Msg;
+}
+
+export type CallOf<Declared extends { input: z.ZodType }> = Call<z.output<Declared['input']>>;
+
+export function headerOf({ headers }: Msg, name: string): string | undefined {
+  return headers?.get(name, Match.IgnoreCase) || undefined;
+}
+
+export function credentialsOf(message: Msg): Credentials {
+  const traceparent = headerOf(message, HEADER.traceparent);
+  return { authorization: headerOf(message, HEADER.authorization), traceparent: spanOf(traceparent) && traceparent };
+}
+
+/** What a public subject asks for. A command names its entity in its subject, so its body can wait for the access check. */
+export function readCall(message: Msg): { action: Action; input(): unknown } {
+  const { subject } = message;
+  if (subject.startsWith(QUERY)) {
+    const query = findQuery(subject.slice(QUERY.length));
+    const input = inputOf(message, query.input) as object;
+    return { action: actionOf(query, input), input: () => input };
+  }
+  const [kindName = '', ...middle] = subject.slice(COMMANDS.length).split('.');
+  const verb = middle.pop();
+  if (verb === undefined || middle.length === 0) {
+    throw new WakelineError('validation', `A command's subject must be ${COMMANDS}<kind>.<id>.<verb>`);
+  }
+  const kind = findKind(kindName);
+  const id = validate(Id, middle.join('.'), 'id');
+  const { role, input } = findCommand(kind, verb);
+  return { action: { kind: kind.name, verb, role, id }, input: () => inputOf(message, input) };
+}

@@ -1,0 +1,104 @@
+import { accessSync, constants, statSync } from 'node:fs';
+import { z } from 'zod';
+import { Rules } from './access/claims.js';
+import { isLoopback } from './loopback-guard.js';
+
+function whole(min: number, max: number): z.ZodType<number> {
+  const message = `must be a whole number from ${min} to ${max}`;
+  return z.string().regex(/^\d+$/, message).transform(Number).pipe(z.number().min(min, message).max(max, message));
+}
+
+function isReadable(path: string): boolean {
+  try {
+    accessSync(path, constants.R_OK);
+    return !statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
+}
+
+/** Keys that came over plain HTTP could be anyone's. */
+export function isSafeUrl(text: string): boolean {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  return url?.protocol === 'https:' || (url?.protocol === 'http:' && isLoopback(url.host));
+}
+
+const Text = z.string().optional();
+const File = z.string().refine(isReadable, 'must name a file that this user can read').optional();
+const SafeUrl = z.string().refine(isSafeUrl, 'must be an https:// URL, or an http:// one on loopback').optional();
+
+/** Every variable that configures a service. `docs/settings.md` is made from this. */
+export const Settings = z.object({
+  WAKELINE_HOST: z
+    .string()
+    .prefault('127.0.0.1')
+    .describe('Where `serve` listens. Off loopback there is no check of `Host` or `Origin`'),
+  WAKELINE_PORT: whole(0, 65_535).prefault('7420').describe('Its port'),
+  WAKELINE_DRAIN_MS: whole(0, 60_000)
+    .prefault('2000')
+    .describe('How long `serve` goes on serving after SIGTERM has failed its readiness'),
+  WAKELINE_LOG_LEVEL: z
+    .enum(['debug', 'info', 'warn', 'error', 'silent'])
+    .optional()
+    .describe('`debug`, `info`, `warn`, `error` or `silent`. Unless set, `info`, and `warn` for `dev`'),
+  WAKELINE_AWAIT_RESTORE: z
+    .stringbool({ error: 'must be true or false' })
+    .prefault('false')
+    .describe('Serve nothing until the log has been restored'),
+
+  WAKELINE_ACCESS: z
+    .enum(['tokens', 'open'])
+    .optional()
+    .describe('`tokens`, which an admin token or an issuer implies; or `open`, where anyone is an admin'),
+  WAKELINE_ADMIN_TOKEN_SHA256: z
+    .string()
+    .regex(/^[\da-f]{64}$/i, "must be 64 hex digits: the token's SHA-256, and not the token")
+    .toLowerCase()
+    .optional()
+    .describe('The SHA-256, in hex, of the first admin token'),
+  WAKELINE_RATE_LIMIT: whole(0, 1_000_000)
+    .prefault('1000')
+    .describe('Requests a second for each caller, in each process. 0 is no limit'),
+  WAKELINE_OIDC_ISSUER: SafeUrl.describe('The `iss` of the JWTs to accept'),
+  WAKELINE_OIDC_AUDIENCE: z.string().prefault('wakeline').describe('What their `aud` must hold'),
+  WAKELINE_OIDC_RULES: Rules.optional().describe('JSON that maps their claims to roles and agent ids'),
+  WAKELINE_OIDC_JWKS_URL: SafeUrl.describe("The issuer's keys. Unless set, they are found by discovery"),
+  WAKELINE_OIDC_CA_FILE: File.describe("The certificates to trust when fetching them, in place of the system's"),
+  WAKELINE_OIDC_TOKEN_FILE: File.describe('A bearer token to fetch them with, as the Kubernetes API wants'),
+
+  WAKELINE_NATS_URL: Text.describe(
+    'One URL, or several with commas between; `tls://` demands TLS. Unless set, `nats://127.0.0.1:4222`, and `dev` starts its own server',
+  ),
+  WAKELINE_NATS_USER: Text.describe('The NATS user, unless the URL has one'),
+  WAKELINE_NATS_PASSWORD: Text.describe('Its password'),
+  WAKELINE_NATS_CREDS_FILE: File.describe('A `.creds` file, for a NATS that takes user JWTs'),
+  WAKELINE_NATS_CA_FILE: File.describe("The certificates to trust, in place of the system's. It demands TLS"),
+  WAKELINE_NATS_CERT_FILE: File.describe('A client certificate'),
+  WAKELINE_NATS_KEY_FILE: File.describe('Its key'),
+  WAKELINE_NATS_INBOX_PREFIX: z
+    .string()
+    .regex(/^[\w-]+(\.[\w-]+)*$/, 'must be a subject such as _INBOX.ops, with no wildcard')
+    .optional()
+    .describe('Where replies come. Unless set, `_INBOX.<user>`, or `_INBOX` with no user'),
+  WAKELINE_NATS_MONITOR_URL: z
+    .url({ protocol: /^https?$/, error: 'must look like http://127.0.0.1:8222' })
+    .optional()
+    .describe("nats-server's monitoring port, where `wakeline doctor` learns its sync setting and its disk"),
+  WAKELINE_LOG_REPLICAS: whole(1, 5).prefault('1').describe('How many NATS nodes keep the log, when it is first made'),
+
+  WAKELINE_DATABASE_URL: z
+    .string()
+    .regex(/^postgres(ql)?:\/\//, 'must start with postgres://')
+    .optional()
+    .describe('Postgres, for the registry and persistence. Unless set, `dev` starts PGlite'),
+  WAKELINE_DATABASE_TLS: z
+    .enum(['disable', 'require', 'verify-full'])
+    .optional()
+    .describe("`disable`, `require` (no check of the server) or `verify-full`. Unless set, the URL's `sslmode`"),
+  WAKELINE_DATABASE_CA_FILE: File.describe(
+    "The certificates to trust, in place of the system's. It implies `verify-full`",
+  ),
+  WAKELINE_DATABASE_CERT_FILE: File.describe('A client certificate. It implies `verify-full`'),
+  WAKELINE_DATABASE_KEY_FILE: File.describe('Its key'),
+});
+export type Settings = z.output<typeof Settings>;
