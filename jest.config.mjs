@@ -24,7 +24,7 @@ export default {
     {
       ...common,
       displayName: 'node',
-      testMatch: ['<rootDir>/{apps,libs,e2e}/**/*.test.ts', '!**/e2e/package.test.ts'],
+      testMatch: ['<rootDir>/{apps,libs,e2e,faults}/**/*.test.ts', '!**/e2e/package.test.ts'],
     },
     { ...common, displayName: 'python', testMatch: ['<rootDir>/examples/**/*.test.ts'] },
     { ...common, displayName: 'package', testMatch: ['<rootDir>/e2e/package.test.ts'] },

@@ -168,6 +168,9 @@ it.each([
   ['backup x --url http://127.0.0.1:1', /needs --nats and not --url/],
   ['serve registry', /needs WAKELINE_DATABASE_URL/],
 ])('refuses `wakeline %s`', async (line, message) => {
-  const { code, stdout, stderr } = await wakeline(line.split(' '), { WAKELINE_URL: dev.url }).result();
+  const { code, stdout, stderr } = await wakeline(line.split(' '), {
+    WAKELINE_URL: dev.url,
+    WAKELINE_ACCESS: 'open',
+  }).result();
   expect([code, stdout, stderr]).toEqual([1, '', expect.stringMatching(message)]);
 });

@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
-import { plainClient, startDev, until } from '@testing';
+import { askNats, plainClient, startDev, until } from '@testing';
 import { AGENT_STATES, NEXT } from '@wakeline/domain';
-import { headers } from 'nats';
 
 let api, nats;
 beforeAll(async () => {
@@ -9,12 +8,7 @@ beforeAll(async () => {
   [api, nats] = [dev.api, await plainClient(dev.natsUrl)];
 });
 
-async function ask(subject, body, fields = {}) {
-  const sent = headers();
-  for (const [name, value] of Object.entries(fields)) sent.set(name, value);
-  const reply = await nats.request(`wakeline.v1.${subject}`, JSON.stringify(body), { timeout: 20_000, headers: sent });
-  return { status: Number(reply.headers?.get('Nats-Service-Error-Code') || 200), body: reply.json() };
-}
+const ask = (subject, body, fields) => askNats(nats, subject, body, fields);
 
 const TRANSPORTS = {
   http: {
@@ -214,6 +208,9 @@ it('describes every route in OpenAPI, and every route that it describes answers'
       '/v1/agents/{id}',
       '/v1/events',
       '/v1/findings',
+      ...['denials', 'tokens'].flatMap((plural) => ['', '/{id}', '/{id}/events'].map((path) => `/v1/${plural}${path}`)),
+      '/v1/tokens/{id}/create',
+      '/v1/tokens/{id}/revoke',
       '/v1/views/{id}',
       '/v1/views/{id}/rebuild',
       ...verbs.map((verb) => `/v1/agents/{id}/${verb}`),

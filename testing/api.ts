@@ -26,10 +26,24 @@ export class Api {
   /** The highest position that a command was answered with. */
   position = 0;
 
-  constructor(readonly url: string) {}
+  constructor(
+    readonly url: string,
+    readonly token?: string,
+  ) {}
+
+  /** The same API, as another caller. */
+  as(token: string | undefined): Api {
+    return new Api(this.url, token);
+  }
+
+  /** Makes a token, and returns the API as its bearer. */
+  async grant(id: string, input: object): Promise<Api> {
+    const reply = ok(await this.send('POST', `/v1/tokens/${id}/create`, JSON.stringify(input)));
+    return this.as((reply as { token: string }).token);
+  }
 
   async send(method: 'GET' | 'POST', path: string, body?: string | Buffer, headers?: Headers): Promise<Answer> {
-    const response = await request(this.url + path, { method, body, headers });
+    const response = await request(this.url + path, { method, body, headers: { ...bearer(this.token), ...headers } });
     const text = await response.body.text();
     const json = String(response.headers['content-type']).includes('json');
     return { status: response.statusCode, headers: response.headers, body: json ? JSON.parse(text) : text };
@@ -90,7 +104,9 @@ export class Api {
   }
 
   async stream(path: string, headers?: Headers): Promise<Stream> {
-    const response = await request(this.url + path, { headers: { accept: 'text/event-stream', ...headers } });
+    const response = await request(this.url + path, {
+      headers: { accept: 'text/event-stream', ...bearer(this.token), ...headers },
+    });
     const close = (): void => void response.body.destroy();
     const stream: Stream = {
       status: response.statusCode,
@@ -113,6 +129,10 @@ export class Api {
     defer(close);
     return stream;
   }
+}
+
+export function bearer(token: string | undefined): Headers {
+  return token ? { authorization: `Bearer ${token}` } : {};
 }
 
 function ok({ status, body }: Answer): unknown {

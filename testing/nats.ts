@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import getPort from 'get-port';
-import { connect, type NatsConnection } from 'nats';
+import { connect, headers, type NatsConnection } from 'nats';
 import { Child } from './child.js';
 import { defer, tempDir } from './scope.js';
 
@@ -62,4 +62,17 @@ export async function plainClient(url: string): Promise<NatsConnection> {
   const client = await connect({ servers: url, maxReconnectAttempts: -1, reconnectTimeWait: 100 });
   defer(() => client.close());
   return client;
+}
+
+/** A command or a query from a plain client. Its answer has the form of one over HTTP. */
+export async function askNats(
+  nats: NatsConnection,
+  subject: string,
+  body: object,
+  fields: Record<string, string> = {},
+): Promise<{ status: number; body: unknown }> {
+  const sent = headers();
+  for (const [name, value] of Object.entries(fields)) sent.set(name, value);
+  const reply = await nats.request(`wakeline.v1.${subject}`, JSON.stringify(body), { timeout: 20_000, headers: sent });
+  return { status: Number(reply.headers?.get('Nats-Service-Error-Code') || 200), body: reply.json() };
 }

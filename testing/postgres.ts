@@ -10,6 +10,7 @@ import { debianRelease, unpackDebian } from '../apps/cli/src/dev/debian.js';
 import { Child } from './child.js';
 import { defer, tempDir } from './scope.js';
 
+export const POSTGRES_READY = /ready to accept connections/;
 const NOBODY = 65_534;
 const run = promisify(execFile);
 
@@ -47,7 +48,14 @@ async function binaries(): Promise<{ bin: string; env: NodeJS.ProcessEnv }> {
 }
 
 /** Starts a Postgres as a local process, on loopback, and returns its URL. */
-export async function startLocalPostgres({ fsync }: { fsync: boolean }): Promise<string> {
+export async function startLocalPostgres(settings: { fsync: boolean }): Promise<string> {
+  const { url, start } = await initPostgres(settings);
+  await start().prints(POSTGRES_READY);
+  return url;
+}
+
+/** Makes a database folder, on which a server can be started any number of times. */
+export async function initPostgres({ fsync }: { fsync: boolean }): Promise<{ url: string; start: () => Child }> {
   const { bin, env } = await binaries();
   const cwd = tempDir();
   // Postgres refuses to run as root.
@@ -60,14 +68,13 @@ export async function startLocalPostgres({ fsync }: { fsync: boolean }): Promise
     options,
   );
   const port = await getPort({ host: '127.0.0.1' });
-  const server = new Child(
-    join(bin, 'postgres'),
-    ['-D', 'data', '-h', '127.0.0.1', '-p', port, '-k', '', '-c', `fsync=${fsync}`],
-    options,
-  );
-  defer(() => server.kill('SIGQUIT'));
-  await server.prints(/ready to accept connections/);
-  return `postgres://postgres@127.0.0.1:${port}/postgres`;
+  const args = ['-D', 'data', '-h', '127.0.0.1', '-p', port, '-k', '', '-c', `fsync=${fsync}`];
+  function start(): Child {
+    const server = new Child(join(bin, 'postgres'), args, options);
+    defer(() => server.kill('SIGQUIT'));
+    return server;
+  }
+  return { url: `postgres://postgres@127.0.0.1:${port}/postgres`, start };
 }
 
 export async function query(url: string, sql: string): Promise<Record<string, unknown>[]> {

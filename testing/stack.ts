@@ -1,9 +1,14 @@
+import { hash, randomBytes } from 'node:crypto';
 import getPort from 'get-port';
 import { Api } from './api.js';
 import { wakeline, type Child } from './child.js';
 import { newDatabase } from './postgres.js';
 import { tempDir } from './scope.js';
 import { until } from './until.js';
+
+export const ADMIN_TOKEN = randomBytes(24).toString('hex');
+/** The settings that make `ADMIN_TOKEN` the first admin's. */
+export const GUARDED = { WAKELINE_ADMIN_TOKEN_SHA256: hash('sha256', ADMIN_TOKEN) };
 
 export interface Running {
   child: Child;

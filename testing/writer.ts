@@ -1,12 +1,10 @@
-import { connect } from '@nats-io/transport-node';
-import { eventType, natsOptions, type CloudEvent } from '@wakeline/domain';
-import { Log, logSubject, parseEntry, sha256, STREAM } from '@wakeline/log';
+import { eventType, type CloudEvent } from '@wakeline/domain';
+import { connectLog, logSubject, parseEntry, sha256, STREAM, type Log } from '@wakeline/log';
 import { defer } from './scope.js';
 
 export async function openLog(url: string): Promise<Log> {
-  const nats = await connect(natsOptions(url));
-  defer(() => nats.close());
-  const log = await Log.open(nats);
+  const log = await connectLog(url);
+  defer(() => log.nats.close());
   await log.create(1);
   return log;
 }

@@ -32,7 +32,7 @@ export async function* follow(
     inactive_threshold: nanos(60_000),
   });
   let buffer: Entry[] = [];
-  const prefix = createInbox();
+  const prefix = createInbox(log.inboxPrefix);
   let [pulls, delivered, owed] = [0, 0, 0];
   let idle = false;
   let failure: Error | undefined;

@@ -100,9 +100,10 @@ describe('load', () => {
     await write(log, 'a', ...lifeOf('a', 40));
     const { state } = await loader.load(agent, 'a');
     const bucket = await new Kvm(log.js).open(SNAPSHOT_BUCKET);
-    await bucket.put('agent.a.v1', (await bucket.get('agent.a.v1')).string().replace('"starting"', '"running"'));
+    const key = `agent.a.v${agent.foldVersion}`;
+    await bucket.put(key, (await bucket.get(key)).string().replace('"starting"', '"running"'));
     expect((await loader.load(agent, 'a')).state).toEqual(state);
-    const newer = { ...agent, foldVersion: 2, fold: (count = 0) => count + 1 };
+    const newer = { ...agent, foldVersion: agent.foldVersion + 1, fold: (count = 0) => count + 1 };
     expect((await loader.load(newer, 'a')).state).toBe(40);
     await bucket.destroy();
     expect((await loader.load(agent, 'a')).state).toEqual(state);

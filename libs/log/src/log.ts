@@ -20,6 +20,8 @@ export class Log extends EventEmitter<{ doubt: [] }> {
   private constructor(
     readonly nats: NatsConnection,
     readonly manager: JetStreamManager,
+    /** The connection's own, under which alone it may be allowed to subscribe to replies. */
+    readonly inboxPrefix: string | undefined,
   ) {
     super();
     this.js = manager.jetstream();
@@ -31,8 +33,8 @@ export class Log extends EventEmitter<{ doubt: [] }> {
     })();
   }
 
-  static async open(nats: NatsConnection): Promise<Log> {
-    return new Log(nats, await jetstreamManager(nats, { checkAPI: false, timeout: TIMEOUT_MS }));
+  static async open(nats: NatsConnection, inboxPrefix?: string): Promise<Log> {
+    return new Log(nats, await jetstreamManager(nats, { checkAPI: false, timeout: TIMEOUT_MS }), inboxPrefix);
   }
 
   /** Makes the stream unless it exists. The settings of an existing one are its operator's to change. */

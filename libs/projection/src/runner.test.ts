@@ -1,6 +1,6 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { emptyLog, lifeOf, newDatabase, openLog, query, startNats, tempDir, until, write } from '@testing';
+import { defer, emptyLog, lifeOf, newDatabase, openLog, query, startNats, tempDir, until, write } from '@testing';
 import { DATABASES, EMBEDDED_WORKER, run } from '@testing/databases';
 import { logSubject } from '@wakeline/log';
 import { sql } from 'kysely';
@@ -178,6 +178,49 @@ describe.each(DATABASES)('on %s', (_, open) => {
     await write(log, 'c', ...lifeOf('c', 1));
     await until(async () => (await labels(older)).join() === '9');
     expect(await positions(older, 11)).toEqual(upTo(11));
+  });
+});
+
+describe('with several replicas on Postgres', () => {
+  const replicas = async (...projections) => {
+    const url = await newDatabase();
+    const runners = projections.map((projection) => {
+      const database = openPostgres(url, () => {});
+      defer(() => database.destroy());
+      return run(projection, database, log);
+    });
+    return { url, runners };
+  };
+  const writers = (runners) => runners.filter(({ writing }) => writing);
+
+  it('has one writer, whose place another takes when it stops', async () => {
+    const projection = tally();
+    const { runners } = await replicas(projection, projection, projection);
+    for (let end = 10; runners.length > 0; end += 10) {
+      await write(log, `a${end}`, ...lifeOf('a', 10));
+      for (const runner of runners) expect(await until(() => positions(runner, end))).toEqual(upTo(end));
+      expect(writers(runners)).toHaveLength(1);
+      await runners.splice(runners.indexOf(writers(runners)[0]), 1)[0].stop();
+    }
+  });
+
+  it('takes over from a writer that hangs in a transaction, with the lock in its hand', async () => {
+    let thaw;
+    const hang = new Promise((resolve) => (thaw = resolve));
+    let hung = false;
+    const projection = tally(async () => hung || ((hung = true), await hang));
+    const { url, runners } = await replicas(projection, projection);
+    await write(log, 'a', ...lifeOf('a', 10));
+    await until(() => hung);
+    const [standby] = runners.filter(({ writing }) => !writing);
+    // What a frozen process leaves: a lease that nobody renews.
+    await query(url, `update wakeline_writers.leases set holder = 'frozen'`);
+    expect(await until(() => positions(standby, 10))).toEqual(upTo(10));
+    thaw();
+    const end = await write(log, 'b', ...lifeOf('b', 5));
+    for (const runner of runners) expect(await until(() => positions(runner, end))).toEqual(upTo(15));
+    await until(() => writers(runners).length === 1);
+    await Promise.all(runners.map((runner) => runner.stop()));
   });
 });
 

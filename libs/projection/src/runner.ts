@@ -149,6 +149,8 @@ export class Runner<Tables> {
       this.round = new AbortController();
       const { signal } = this.round;
       try {
+        // A replica that can't read the log must not keep the lease from one that can.
+        if (this.floor === Infinity) await this.log.end();
         if (!(await this.store.lease.hold(signal, (held) => this.keepUp(held)))) await this.watch(signal);
         // An admin may remove the event that it stalled at. Meanwhile a replica of a newer release can have the lease.
         else if (this.stall) await this.watch(signal, STALLED_RETRY_MS);

@@ -1,11 +1,17 @@
 import type { NatsConnection } from '@nats-io/transport-node';
 import { messageOf, natsOptions } from '@wakeline/domain';
-import { connectNats, Log } from '@wakeline/log';
+import { connectLog, type Log } from '@wakeline/log';
 import pRetry from 'p-retry';
-import { DEFAULT_NATS_URL } from './config.js';
+import { DEFAULT_NATS_URL, type Config } from './config.js';
 import type { Host } from './host.js';
 import { PING, PULSE, PULSE_MS } from './requests.js';
 import { RestoreGate } from './restore-gate.js';
+
+/** Where each service has a NATS user of its own, only lifecycle's may make the stream, and the others wait for it. */
+async function ensureStream(service: string, log: Log, { natsAccess, replicas }: Config): Promise<void> {
+  if (service === 'lifecycle' || !(natsAccess.user ?? natsAccess.credsFile)) await log.create(replicas);
+  else await log.end();
+}
 
 /** One service's connection to NATS, and the log on it. It waits for NATS to come, and to come back. */
 export class Connection {
@@ -34,14 +40,15 @@ export class Connection {
         this.online = type === 'reconnect';
         logger.warn({ service }, this.online ? 'NATS is back' : 'NATS is away');
         // It may have come back with an empty disk.
-        if (this.online) log.create(config.replicas).catch((err: unknown) => logger.debug({ err }, 'no stream yet'));
+        if (this.online)
+          ensureStream(service, log, config).catch((err: unknown) => logger.debug({ err }, 'no stream yet'));
       }
       this.online = false;
     })();
   }
 
   static async open(service: string, host: Host): Promise<Connection> {
-    const { natsUrl = DEFAULT_NATS_URL, natsAccess, replicas } = host.config;
+    const { natsUrl = DEFAULT_NATS_URL, natsAccess } = host.config;
     const patiently = <T>(what: string, attempt: () => Promise<T>): Promise<T> =>
       pRetry(attempt, {
         retries: Infinity,
@@ -52,12 +59,11 @@ export class Connection {
           if (attemptNumber % 30 === 1) host.logger.warn({ service, error: messageOf(error) }, `waiting for ${what}`);
         },
       });
-    const nats = await patiently(`NATS at ${natsOptions(natsUrl).servers.join(', ')}`, () =>
-      connectNats(natsUrl, natsAccess, { name: `wakeline-${service}` }),
+    const log = await patiently(`NATS at ${natsOptions(natsUrl).servers.join(', ')}`, () =>
+      connectLog(natsUrl, natsAccess, { name: `wakeline-${service}` }),
     );
-    const log = await Log.open(nats);
-    await patiently('JetStream', () => log.create(replicas));
-    const connection = new Connection(nats, log, service, host);
+    await patiently('the stream WAKELINE', () => ensureStream(service, log, host.config));
+    const connection = new Connection(log.nats, log, service, host);
     await connection.gate.pass().catch(() => undefined);
     return connection;
   }

@@ -1,5 +1,5 @@
 import { messageOf, natsAccessFrom, natsOptions, WakelineError } from '@wakeline/domain';
-import { connectNats, Log } from '@wakeline/log';
+import { connectLog, type Log } from '@wakeline/log';
 import type { Shared } from '../flags.js';
 
 export interface LogOptions extends Shared {
@@ -13,11 +13,10 @@ export async function openLog({ nats, url }: LogOptions): Promise<Log> {
     throw new WakelineError('validation', 'This command works on the log itself, so it needs --nats and not --url');
   const [urls, access] = [given || 'nats://127.0.0.1:4222', natsAccessFrom(process.env)];
   const options = natsOptions(urls, access);
-  const connection = await connectNats(urls, access, { maxReconnectAttempts: 10 }).catch((error: unknown) => {
+  return connectLog(urls, access, { maxReconnectAttempts: 10 }).catch((error: unknown) => {
     throw new WakelineError(
       'unavailable',
       `Can't reach NATS at ${options.servers.join(', ')}: ${messageOf(error)}; name it with --nats`,
     );
   });
-  return Log.open(connection);
 }

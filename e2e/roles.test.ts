@@ -1,0 +1,169 @@
+import { ADMIN_TOKEN, askNats, bearer, GUARDED, LocalNats, newDatabase, plainClient, serveAll, until } from '@testing';
+import { KINDS, QUERIES } from '@wakeline/domain';
+
+const ALL = 'viewer agent worker operator admin';
+const HOLDS = 'agent worker operator admin';
+const ORDERS = 'operator admin';
+
+/** Who may do what, written apart from the catalogue, with an input that passes validation. */
+const MAY = {
+  'agent.register': [HOLDS, { name: 'me', version: '1' }],
+  'agent.transition': [HOLDS, { to: 'paused' }],
+  'agent.attach': [HOLDS],
+  'agent.heartbeat': [HOLDS, { lease: 'none' }],
+  'agent.detach': [HOLDS, { lease: 'none' }],
+  'agent.start': [ORDERS],
+  'agent.stop': [ORDERS],
+  'agent.pause': [ORDERS],
+  'agent.resume': [ORDERS],
+  'agent.retire': [ORDERS],
+  'agent.list': [ALL],
+  'agent.get': [ALL],
+  'agent.health': [ALL],
+  'agent.events': [ALL],
+  'event.list': [ALL],
+  'token.create': ['admin', { role: 'viewer' }],
+  'token.revoke': ['admin'],
+  'token.list': ['admin'],
+  'token.get': ['admin'],
+  'token.events': ['admin'],
+  'denial.list': ['admin'],
+  'denial.get': ['admin'],
+  'denial.events': ['admin'],
+  'system.release': ['admin'],
+  'system.remove': ['admin', { position: 999_999 }],
+  'system.get': ['viewer worker operator admin'],
+  'system.events': ['viewer worker operator admin'],
+  'view.get': ['admin'],
+  'view.rebuild': ['admin'],
+  'finding.list': ['admin'],
+};
+
+const CATALOGUE = [
+  ...KINDS.flatMap(({ name, plural, commands }) =>
+    Object.keys(commands).map((verb) => ({ kind: name, verb, route: `/v1/${plural}/{id}/${verb}`, command: true })),
+  ),
+  ...QUERIES,
+];
+
+let admin, nats, as;
+beforeAll(async () => {
+  const { url } = await LocalNats.start();
+  const { gateway } = await serveAll({
+    ...GUARDED,
+    WAKELINE_NATS_URL: url,
+    WAKELINE_DATABASE_URL: await newDatabase(),
+  });
+  [admin, nats] = [gateway.api.as(ADMIN_TOKEN), await plainClient(url)];
+  as = { nobody: admin.as(undefined), stranger: admin.as(`wlt_as-admin.${'0'.repeat(64)}`) };
+  for (const role of ALL.split(' '))
+    as[role] = await admin.grant(`as-${role}`, { role, ...(role === 'agent' && { agent: 'me' }) });
+  for (const id of ['me', 'other']) await admin.create(id);
+});
+
+function sendBothWays({ kind, verb, route, method, command }, caller, id) {
+  const input = MAY[`${kind}.${verb}`][1] ?? {};
+  const path = route.replace('{id}', id);
+  const subject = command ? `cmd.${kind}.${id}.${verb}` : `query.${kind}.${verb}`;
+  return Promise.all([
+    command ? caller.send('POST', path, JSON.stringify(input)) : caller.send(method ?? 'GET', path),
+    askNats(nats, subject, command || path === route ? input : { id }, bearer(caller.token)),
+  ]);
+}
+
+const idFor = ({ kind }) => ({ system: 'main', view: 'agents' })[kind] ?? 'me';
+
+it('has a line for everything in the catalogue', () => {
+  expect(CATALOGUE.map(({ kind, verb }) => `${kind}.${verb}`).sort()).toEqual(Object.keys(MAY).sort());
+});
+
+it.each(['nobody', 'stranger'])(
+  'answers 401 to %s for the whole catalogue, the same on both transports',
+  async (who) => {
+    for (const entry of CATALOGUE) {
+      const [http, overNats] = await sendBothWays(entry, as[who], idFor(entry));
+      const reason = who === 'nobody' ? 'no_token' : 'invalid_token';
+      expect([entry.route, http.status, http.body.reason]).toEqual([entry.route, 401, reason]);
+      expect(http.headers['www-authenticate']).toBe('Bearer');
+      expect(overNats).toEqual({ status: 401, body: http.body });
+    }
+  },
+);
+
+it.each(ALL.split(' '))('lets %s do what its role may and nothing else, on both transports', async (role) => {
+  for (const entry of CATALOGUE) {
+    const name = `${entry.kind}.${entry.verb}`;
+    const [http, overNats] = await sendBothWays(entry, as[role], idFor(entry));
+    if (MAY[name][0].split(' ').includes(role)) {
+      // Past the access check, it is for the entity to say. An agent that isn't running has no health.
+      const answered = ({ status, body }) => [200, 404, 409].includes(status) || body.reason === 'not_running';
+      expect([name, answered(http), answered(overNats)]).toEqual([name, true, true]);
+    } else {
+      expect([name, http.status, http.body.reason]).toEqual([name, 403, 'not_allowed']);
+      expect(overNats).toEqual({ status: 403, body: http.body });
+    }
+  }
+});
+
+it('keeps an agent from every other agent, whether or not that exists', async () => {
+  for (const entry of CATALOGUE.filter(({ kind, route }) => kind === 'agent' && route.includes('{id}'))) {
+    for (const id of ['other', 'missing'])
+      expect((await sendBothWays(entry, as.agent, id)).map(({ status }) => status)).toEqual([403, 403]);
+  }
+  expect(await admin.history('other')).toHaveLength(1);
+});
+
+it('checks streams and exports as it checks pages', async () => {
+  for (const { kind, verb, route } of QUERIES.filter(({ live }) => live)) {
+    for (const who of ['nobody', ...ALL.split(' ')]) {
+      const path = route.replace('{id}', idFor({ kind }));
+      const denied = who === 'nobody' ? 401 : MAY[`${kind}.${verb}`][0].includes(who) ? undefined : 403;
+      const answers = [await as[who].stream(path), await as[who].get(path, { accept: 'text/csv' })];
+      const denials = answers.map(({ status }) => ([200, 404].includes(status) ? undefined : status));
+      expect([path, who, ...denials]).toEqual([path, who, denied, denied]);
+    }
+  }
+});
+
+describe.each([
+  ['agent', ['/agents/me']],
+  ['viewer', ['/agents/me', '/agents/other']],
+  ['operator', ['/agents/me', '/agents/other']],
+])('what %s reads', (role, sources) => {
+  const sourcesOf = (items) => [...new Set(items.map(({ event }) => event.source))].sort();
+  let position;
+  beforeAll(async () => {
+    ({ position } = await admin.must('me', 'register', { name: 'me', version: '1', labels: { role } }));
+    as[role].position = position;
+  });
+
+  it('is all that lists show, now and in the past', async () => {
+    for (const at of ['', `&at=${position}`]) {
+      const { items } = await as[role].read(`/v1/agents?includeRetired=true${at}`);
+      expect(items.map(({ id }) => `/agents/${id}`)).toEqual(sources);
+    }
+  });
+
+  it('is all that the history, an export and a live stream show', async () => {
+    expect(sourcesOf((await admin.read('/v1/events?limit=1000')).items)).toEqual(
+      expect.arrayContaining(['/tokens/as-admin', '/denials/as-viewer']),
+    );
+    expect(sourcesOf((await as[role].read('/v1/events?limit=1000')).items)).toEqual(sources);
+    const overNats = await askNats(nats, 'query.event.list', { limit: 1000 }, bearer(as[role].token));
+    expect(sourcesOf(overNats.body.items)).toEqual(sources);
+    const exported = await fetch(`${admin.url}/v1/events`, {
+      headers: { accept: 'application/x-ndjson', ...bearer(as[role].token) },
+    });
+    const lines = (await exported.text()).trim().split('\n');
+    expect(sourcesOf(lines.map((line) => ({ event: JSON.parse(line) })))).toEqual(sources);
+    const stream = await as[role].stream('/v1/events?after=0');
+    await until(() => stream.items.some((item) => item.position === position));
+    expect(sourcesOf(stream.items)).toEqual(sources);
+  });
+
+  it('is not widened by a filter', async () => {
+    expect((await as[role].get('/v1/events?kind=token')).status).toBe(403);
+    expect((await as[role].stream('/v1/events?kind=denial&after=0')).status).toBe(403);
+    expect((await as[role].read('/v1/events?type=wakeline.token.created.v1')).items).toEqual([]);
+  });
+});

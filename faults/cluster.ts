@@ -1,0 +1,139 @@
+import { execFileSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import getPort from 'get-port';
+import { findNats } from '../apps/cli/src/dev/nats-binary.js';
+import { Child, wakeline } from '../testing/child.js';
+import { initPostgres, POSTGRES_READY } from '../testing/postgres.js';
+import { tempDir } from '../testing/scope.js';
+import { GUARDED } from '../testing/stack.js';
+import { Link } from './link.js';
+
+const SERVICES = ['lifecycle', 'registry', 'persistence', 'gateway'];
+const DRAIN_MS = 1000;
+
+const freePort = (): Promise<number> => getPort({ host: '127.0.0.1' });
+
+/** One process of the cluster, through all its restarts. */
+export class Member {
+  /** Its links to NATS nodes, and for a service with a view, to Postgres. */
+  readonly links = { nats: [] as Link[], postgres: [] as Link[] };
+  readonly runs: Child[] = [];
+  /** Whether it has ended without being told to. */
+  crashed = false;
+  private wanted = false;
+
+  constructor(
+    readonly name: string,
+    readonly port: number,
+    private readonly spawn: () => Child,
+    private readonly started: RegExp,
+  ) {}
+
+  async start(): Promise<void> {
+    const child = this.spawn();
+    this.runs.push(child);
+    this.wanted = true;
+    void child.exited.then(() => (this.crashed ||= this.wanted && child === this.runs.at(-1)));
+    await child.prints(this.started, 60_000);
+  }
+
+  async stop(signal: NodeJS.Signals): Promise<number | string | undefined> {
+    this.wanted = false;
+    this.signal(signal);
+    return this.runs.at(-1)?.exited;
+  }
+
+  /** Postgres is a process for each connection, and a fault hits them all. */
+  signal(signal: NodeJS.Signals): void {
+    const pid = this.runs.at(-1)?.process.pid;
+    if (pid === undefined) return;
+    const table = this.name === 'postgres' ? execFileSync('ps', ['-A', '-o', 'pid=,ppid='], { encoding: 'utf8' }) : '';
+    const children = [...table.matchAll(/(\d+) +(\d+)/g)].flatMap(([, child, parent]) =>
+      Number(parent) === pid ? [Number(child)] : [],
+    );
+    for (const each of [pid, ...children]) {
+      try {
+        process.kill(each, signal);
+      } catch {
+        // It has ended since it was listed.
+      }
+    }
+  }
+
+  async isReady(): Promise<boolean> {
+    const probe = fetch(`http://127.0.0.1:${this.port}/health/ready`, { signal: AbortSignal.timeout(1000) });
+    return probe.then(async (response) => (await response.text(), response.ok)).catch(() => false);
+  }
+}
+
+export interface Cluster {
+  nodes: Member[];
+  postgres: Member;
+  services: Member[];
+  gateways: Member[];
+  /** Straight to the nodes, past every link. */
+  natsUrl: string;
+}
+
+/** Three NATS nodes, Postgres and two replicas of each service, all syncing to disk, and all started at once. */
+export async function startCluster(storeBytes: number): Promise<Cluster> {
+  const [nodes, { url, start }] = await Promise.all([makeNodes(storeBytes), initPostgres({ fsync: true })]);
+  const postgres = new Member('postgres', Number(new URL(url).port), start, POSTGRES_READY);
+  const services: Member[] = [];
+  for (const name of SERVICES)
+    for (const replica of [1, 2]) services.push(await makeService(name, replica, nodes, postgres));
+  await Promise.all([...services, postgres, ...nodes].map((member) => member.start()));
+  const natsUrl = nodes.map(({ port }) => `nats://127.0.0.1:${port}`).join(',');
+  return { nodes, postgres, services, natsUrl, gateways: services.filter(({ name }) => name.startsWith('gateway')) };
+}
+
+async function makeNodes(storeBytes: number): Promise<Member[]> {
+  const { path } = await findNats(console.error);
+  const plans = await Promise.all(
+    [1, 2, 3].map(async (number) => {
+      const [name, cwd, route] = [`nats-${number}`, tempDir(), await freePort()];
+      const spawn = (): Child => new Child(path, ['-c', 'nats.conf'], { cwd });
+      return { cwd, route, node: new Member(name, await freePort(), spawn, /Server is ready/) };
+    }),
+  );
+  // Nodes and clients are told of no address but a link's, or they would find a way round a cut.
+  const nowhere = `127.0.0.1:${await freePort()}`;
+  for (const { cwd, route, node } of plans) {
+    const routes: string[] = [];
+    for (const other of plans.filter((plan) => plan.node !== node)) {
+      const link = await Link.to(other.route);
+      for (const end of [node, other.node]) end.links.nats.push(link);
+      routes.push(`nats://127.0.0.1:${link.port}`);
+    }
+    const config = {
+      server_name: node.name,
+      listen: `127.0.0.1:${node.port}`,
+      jetstream: { store_dir: 'log', sync_interval: 'always', max_file_store: storeBytes },
+      cluster: { name: 'faults', listen: `127.0.0.1:${route}`, advertise: nowhere, no_advertise: true, routes },
+    };
+    writeFileSync(join(cwd, 'nats.conf'), JSON.stringify(config));
+  }
+  return plans.map(({ node }) => node);
+}
+
+async function makeService(service: string, replica: number, nodes: Member[], postgres: Member): Promise<Member> {
+  const port = await freePort();
+  const toNats = await Promise.all(nodes.map((node) => Link.to(node.port)));
+  const toPostgres = service === 'registry' || service === 'persistence' ? [await Link.to(postgres.port)] : [];
+  const env = {
+    ...GUARDED,
+    WAKELINE_NATS_URL: toNats.map((link) => `nats://127.0.0.1:${link.port}`).join(','),
+    WAKELINE_DATABASE_URL: toPostgres.map((link) => `postgres://postgres@127.0.0.1:${link.port}/postgres`).join(),
+    WAKELINE_LOG_REPLICAS: '3',
+    WAKELINE_DRAIN_MS: String(DRAIN_MS),
+  };
+  const member = new Member(
+    `${service}-${replica}`,
+    port,
+    () => wakeline(['serve', service, '--port', port], env),
+    /listening/,
+  );
+  Object.assign(member.links, { nats: toNats, postgres: toPostgres });
+  return member;
+}

@@ -1,0 +1,42 @@
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { readConfig } from './config.js';
+
+const issuer = { WAKELINE_OIDC_ISSUER: 'https://example.com' };
+const rules = (text) => ({ ...issuer, WAKELINE_OIDC_RULES: text });
+
+it.each([
+  [{ WAKELINE_PORT: 'tcp://10.0.0.1:7420' }, /WAKELINE_PORT must be a whole number/],
+  [{ WAKELINE_ADMIN_TOKEN_SHA256: 'hunter2' }, /^WAKELINE_ADMIN_TOKEN_SHA256 must be 64 hex digits[^2]*256[^2]*$/],
+  [{ WAKELINE_ACCESS: 'open', WAKELINE_ADMIN_TOKEN_SHA256: 'a'.repeat(64) }, /WAKELINE_ACCESS is open, and/],
+  [issuer, /WAKELINE_OIDC_RULES is required/],
+  [{ WAKELINE_OIDC_AUDIENCE: 'us' }, /WAKELINE_OIDC_ISSUER is required/],
+  [{ WAKELINE_OIDC_ISSUER: 'http://example.com' }, /WAKELINE_OIDC_ISSUER must be an https/],
+  [rules('[{'), /WAKELINE_OIDC_RULES is not valid JSON/],
+  [rules('[{"when": {}, "role": "admin"}]'), /WAKELINE_OIDC_RULES.0.when must name a claim/],
+  [rules('[{"when": {"sub": "*"}, "role": "agent"}]'), /WAKELINE_OIDC_RULES.0.agent is required/],
+  [rules('[{"when": {"sub": "*"}, "role": "root"}]'), /WAKELINE_OIDC_RULES.0.role must be one of viewer/],
+  [{ WAKELINE_NATS_CA_FILE: 'missing.pem' }, /WAKELINE_NATS_CA_FILE must name a file/],
+  [{ WAKELINE_NATS_USER: 'gateway' }, /WAKELINE_NATS_USER and WAKELINE_NATS_PASSWORD/],
+  [{ WAKELINE_NATS_CERT_FILE: 'README.md' }, /WAKELINE_NATS_CERT_FILE and WAKELINE_NATS_KEY_FILE/],
+  [{ WAKELINE_DATABASE_KEY_FILE: 'README.md' }, /WAKELINE_DATABASE_CERT_FILE and WAKELINE_DATABASE_KEY_FILE/],
+])('refuses %j, and names the variable', (env, message) => {
+  expect(() => readConfig(env)).toThrow(message);
+});
+
+it('reads values as manifests and secrets leave them', () => {
+  const env = { WAKELINE_ADMIN_TOKEN_SHA256: `${'AB'.repeat(32)}\r\n`, WAKELINE_OIDC_ISSUER: '', WAKELINE_ADMIN: 'x' };
+  expect(readConfig(env)).toMatchObject({
+    access: 'tokens',
+    adminTokenSha256: 'ab'.repeat(32),
+    oidc: undefined,
+    port: 7420,
+    unknown: ['WAKELINE_ADMIN'],
+  });
+  expect(readConfig({ WAKELINE_TOKEN: 'for the CLI' })).toMatchObject({ access: undefined, unknown: [] });
+});
+
+it('is documented as its schema has it', () => {
+  const page = execFileSync(process.execPath, ['scripts/run.mjs', 'scripts/settings-page.ts'], { encoding: 'utf8' });
+  expect(readFileSync('docs/settings.md', 'utf8')).toBe(page);
+});
