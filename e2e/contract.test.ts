@@ -216,6 +216,8 @@ it('describes every route in OpenAPI, and every route that it describes answers'
       ...verbs.map((verb) => `/v1/agents/{id}/${verb}`),
     ].sort(),
   );
+  await (await api.grant('described', { role: 'viewer' })).command('described', 'stop');
+  await until(() => api.read('/v1/denials/described/events'));
   await api.read('/v1/events');
   await api.agent('described');
   for (const [path, operations] of paths) {
