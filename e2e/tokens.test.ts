@@ -94,6 +94,7 @@ it('pages tokens, in the past too', async () => {
   }
   expect(ids).toEqual(['ci-1', 'once', 'page-a', 'page-b']);
   expect((await client.tokens.list({ at: position })).items.map(({ id }) => id)).toEqual(ids.slice(0, 3));
+  expect((await cli(['token', 'diff', '--from', position])).stdout).toMatch(/page-b +exists +false +true/);
 });
 
 it('refuses a revoked token at once in every service, and ends its streams before another event', async () => {

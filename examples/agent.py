@@ -13,6 +13,7 @@ import urllib.request
 import uuid
 
 URL = os.environ.get("WAKELINE_URL", "http://127.0.0.1:7420")
+TOKEN = os.environ.get("WAKELINE_TOKEN", "").strip()
 ID = sys.argv[1] if len(sys.argv) > 1 else "counter"
 GOAL = {"start": "running", "stop": "stopped", "pause": "paused", "resume": "running"}
 
@@ -26,6 +27,8 @@ class Refused(Exception):
 def command(verb, **body):
     """Sends a command. Through an outage it sends it again under the same key, so it takes effect once."""
     headers = {"Content-Type": "application/json", "Idempotency-Key": str(uuid.uuid4())}
+    if TOKEN:
+        headers["Authorization"] = f"Bearer {TOKEN}"
     request = urllib.request.Request(f"{URL}/v1/agents/{ID}/{verb}", json.dumps(body).encode(), headers)
     while True:
         try:

@@ -39,6 +39,14 @@ it('is refused as a second holder, and stops when it loses its lease', async () 
   expect(await first.result()).toMatchObject({ code: 1, stderr: expect.stringContaining('does not hold held') });
 });
 
+it('sends its token', async () => {
+  const { token } = await dev.api.grant('known', { role: 'agent' });
+  const env = { WAKELINE_URL: dev.url, WAKELINE_TOKEN: token };
+  await new Child('python3', ['examples/agent.py', 'known'], { env }).prints(/^1$/m);
+  await dev.api.reaches('known', 'running');
+  expect(new Set((await dev.api.history('known')).map(({ authid }) => authid))).toEqual(new Set(['known']));
+});
+
 it("supervises Python's web server", async () => {
   const port = await getPort();
   const server = ['python3', '-m', 'http.server', port, '--bind', '127.0.0.1'];

@@ -109,6 +109,9 @@ async function makeNodes(storeBytes: number): Promise<Member[]> {
     const config = {
       server_name: node.name,
       listen: `127.0.0.1:${node.port}`,
+      // As shipped.
+      ping_interval: '3s',
+      ping_max: 2,
       jetstream: { store_dir: 'log', sync_interval: 'always', max_file_store: storeBytes },
       cluster: { name: 'faults', listen: `127.0.0.1:${route}`, advertise: nowhere, no_advertise: true, routes },
     };

@@ -15,6 +15,7 @@ import {
 import type { EventFilter } from '@wakeline/domain';
 import { Connection } from '@wakeline/service';
 import type { FastifyReply } from 'fastify';
+import { Door } from './door.js';
 import { EventStreams } from './event-streams.js';
 import { exportFormat, sendExport } from './exports.js';
 import { openApi } from './openapi.js';
@@ -29,6 +30,7 @@ export class ApiController {
 
   constructor(
     @Inject(Connection) private readonly connection: Connection,
+    @Inject(Door) private readonly door: Door,
     @Inject(Relay) private readonly relay: Relay,
     @Inject(EventStreams) private readonly streams: EventStreams,
   ) {}
@@ -77,7 +79,9 @@ export class ApiController {
       this.relay.checkOnline();
       await this.connection.gate.pass();
       const filter = validate(query.input, input) as EventFilter;
-      if (format) return sendExport(reply, this.connection, this.relay.headersOf(reply.request), query, filter, format);
+      const fields = this.relay.headersOf(reply.request);
+      if (format)
+        return this.door.admission.hold(() => sendExport(reply, this.connection, fields, query, filter, format));
       return this.streams.serve(
         reply,
         actionOf(query, filter),

@@ -30,6 +30,7 @@ it.each([
   [{ views: [['agents', { ...level, stall: 'a newer event' }]] }, 'agents view', 'problem'],
   [{ views: [['agents', 'its service is down']] }, 'agents view', 'problem'],
   [{ workersHeld: true }, 'workers', 'warning'],
+  [{ open: true }, 'access', 'warning'],
 ])('reports %j, with a remedy', (facts, check, status) => {
   expect(flagged(facts)).toEqual([{ check, status, detail: expect.any(String), remedy: expect.any(String) }]);
 });

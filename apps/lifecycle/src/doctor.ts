@@ -13,6 +13,8 @@ export interface Facts {
   stream: Pick<StreamInfo, 'config' | 'state' | 'cluster'>;
   varz: Varz | undefined;
   workersHeld: boolean;
+  /** Whether `WAKELINE_ACCESS` is `open`. */
+  open: boolean;
   /** Each view's status, or why it gave none. */
   views: [name: string, status: ViewStatus | string][];
 }
@@ -97,6 +99,10 @@ export function diagnose(facts: Facts): Finding[] {
     'Held since a restore',
     'Look into what happened after the backup, then run `wakeline system release main`',
   );
+  const open = warning(
+    'Open: anyone who can reach Wakeline is an admin',
+    'Set WAKELINE_ADMIN_TOKEN_SHA256 or an issuer',
+  );
   const all: Finding[] = [
     ...Object.entries({ 'server version': serverVersion, fsync, replicas, disk, retention }).map(([check, judge]) => ({
       check,
@@ -104,6 +110,7 @@ export function diagnose(facts: Facts): Finding[] {
     })),
     ...facts.views.flatMap(([name, status]) => view(name, status)),
     ...(facts.workersHeld ? [{ check: 'workers', ...held }] : []),
+    ...(facts.open ? [{ check: 'access', ...open }] : []),
   ];
   // Each view finds the same invalid message.
   return [...new Map(all.map((finding) => [finding.check + finding.detail, finding])).values()];

@@ -43,7 +43,8 @@ export class OperationsController {
       ),
     ]);
     const workersHeld = (own?.state as SystemSummary | undefined)?.workersHeld ?? false;
-    return { items: diagnose({ version: nats.info?.version ?? '', stream, varz, workersHeld, views }), next: null };
+    const [version, open] = [nats.info?.version ?? '', this.host.config.access === 'open'];
+    return { items: diagnose({ version, stream, varz, workersHeld, open, views }), next: null };
   }
 
   private askView(name: string, verb: 'get' | 'rebuild'): Promise<ViewStatus> {

@@ -34,6 +34,7 @@ export async function runCommand(
   const added = Object.keys(kind.commands[verb]?.adds?.schema.shape ?? {});
   if (added.length > 0) printRecord(Object.fromEntries(Object.entries(reply).filter(([key]) => added.includes(key))));
   else if (!reply.event) note('nothing changed');
+  if ('token' in reply && reply.token) note('keep the token now; it is not shown again');
 }
 
 /** A list is read to its end, unless `--limit` asks for one page. */

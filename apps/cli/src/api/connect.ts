@@ -1,3 +1,4 @@
+import { isError } from '@wakeline/domain';
 import { Client } from '@wakeline/sdk';
 import type { Shared } from '../flags.js';
 import { note } from '../output.js';
@@ -7,8 +8,9 @@ const QUIET_MS = 30_000;
 /** Tells of an outage when it begins, and not on each attempt. */
 export function outageNotice(tell = note): (error: Error) => void {
   let lastMs = -Infinity;
-  return ({ message }) => {
-    if (performance.now() - lastMs > QUIET_MS) tell(`${message}; trying again. Is \`wakeline dev\` running?`);
+  return (error) => {
+    const hint = isError(error, 'unreachable') ? '. Is Wakeline running, as by `wakeline dev`?' : '';
+    if (performance.now() - lastMs > QUIET_MS) tell(`${error.message}; trying again${hint}`);
     lastMs = performance.now();
   };
 }

@@ -1,4 +1,4 @@
-import { canonical, isError, notFound, type Kind } from '@wakeline/domain';
+import { agent, canonical, isError, notFound, type Kind } from '@wakeline/domain';
 import { connect } from '../api/connect.js';
 import { readAll } from '../api/pages.js';
 import { printTable, rowOf, type Row } from '../api/tables.js';
@@ -22,14 +22,14 @@ export async function diff(
   options: Shared & { from: number | string; to?: number | string },
 ): Promise<void> {
   const client = connect(options);
+  const all = kind === agent ? { includeRetired: true } : {};
   async function read(at: number | string | undefined): Promise<Map<string, Row>> {
     const one = (): Promise<unknown[]> =>
       client
         .query(kind.name, 'get', { id, at })
         .then((row) => [row])
         .catch((error: Error) => (isError(error, 'not_found') ? [] : Promise.reject(error)));
-    const rows =
-      id === undefined ? (await readAll(client, kind.name, 'list', { at, includeRetired: true })).items : await one();
+    const rows = id === undefined ? (await readAll(client, kind.name, 'list', { at, ...all })).items : await one();
     return new Map((rows as Row[]).map((row) => [String(row.id), row]));
   }
   const [before, after] = await Promise.all([read(options.from), read(options.to)]);

@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, quote, WakelineError, type Caller } from '@wakeline/domain';
 import { createRemoteJWKSet, customFetch, errors, jwtVerify, type JWTVerifyGetKey } from 'jose';
 import { LRUCache } from 'lru-cache';
@@ -8,6 +9,7 @@ import { callerOf, type Rule } from './claims.js';
 import { Unauthenticated } from './unauthenticated.js';
 
 const FETCH_MS = 3000;
+const RETRY_MS = 500;
 const SKEW_S = 10;
 /** A JWT signed by a new key makes us fetch the keys again, but not more often than this. */
 const COOLDOWN_MS = 5000;
@@ -69,6 +71,8 @@ export class Oidc {
       const why = messageOf((error as Error).cause ?? error);
       this.logger.warn({ issuer, error: why }, "the issuer's keys can't be fetched");
       if (this.lastKeys) return this.lastKeys;
+      // All who wait share this fetch, so a pause here paces the next.
+      await sleep(RETRY_MS);
       throw new WakelineError('unavailable', `The keys of ${issuer} can't be fetched: ${why}`, {
         reason: 'issuer_away',
       });

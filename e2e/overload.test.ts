@@ -1,0 +1,75 @@
+import { request } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { askNats, LocalNats, newDatabase, plainClient, serveAll, until } from '@testing';
+import { Pool } from 'undici';
+
+let api, nats, lifecycle;
+beforeAll(async () => {
+  const { url } = await LocalNats.start();
+  const services = await serveAll({ WAKELINE_NATS_URL: url, WAKELINE_DATABASE_URL: await newDatabase() });
+  [api, nats, lifecycle] = [services.gateway.api, await plainClient(url), services.lifecycle];
+  await api.create('busy');
+});
+
+it('turns away with 503 what it has no room for, but no heartbeat or probe, and then serves again', async () => {
+  const { lease } = await api.must('busy', 'attach', { ttlMs: 600_000 });
+  lifecycle.child.process.kill('SIGSTOP');
+  const pool = new Pool(api.url, { connections: 50, pipelining: 100 });
+  const options = { method: 'GET', path: '/v1/agents/busy/health', blocking: false };
+  const flood = Array.from({ length: 4200 }, () => pool.request(options).then(({ body }) => body.dump()));
+  await until(() => api.metric('wakeline_overload_refusals_total{service="gateway"}'));
+
+  const { status, headers, body } = await api.command('busy', 'retire');
+  expect([status, body.reason, headers['retry-after']]).toEqual([503, 'overloaded', '1']);
+  expect((await api.get('/health/ready')).status).toBe(200);
+  const beat = api.command('busy', 'heartbeat', { lease });
+  await api.get('/health/live');
+  lifecycle.child.process.kill('SIGCONT');
+  expect((await beat).status).toBe(200);
+  await Promise.all(flood);
+  await pool.close();
+  expect((await api.must('busy', 'detach', { lease })).entity.retired).toBe(false);
+});
+
+it('does the same over NATS, and stores only what it acknowledged', async () => {
+  const register = (_, index) => askNats(nats, `cmd.agent.burst-${index}.register`, { name: 'burst', version: '1' });
+  // A burst that arrives while it is busy.
+  lifecycle.child.process.kill('SIGSTOP');
+  const asked = Promise.all(Array.from({ length: 12_000 }, register));
+  await nats.flush();
+  lifecycle.child.process.kill('SIGCONT');
+  const answers = await asked;
+  expect(new Set(answers.map(({ status }) => status))).toEqual(new Set([200, 503]));
+  expect(answers.filter(({ body }) => body.reason === 'overloaded').length).toBeGreaterThan(0);
+  const turnedAway = answers.findIndex(({ body }) => body.reason === 'overloaded');
+  await api.create('after');
+  expect((await api.get(`/v1/agents/burst-${turnedAway}?minPosition=${api.position}`)).status).toBe(404);
+});
+
+it('bounds the bytes of large bodies that it holds, and goes on taking small ones', async () => {
+  const answers = [];
+  const uploads = Array.from({ length: 10 }, () => {
+    const upload = request(`${api.url}/v1/agents/busy/retire`, { method: 'POST' }, (answer) =>
+      answers.push(answer.resume()),
+    );
+    upload.on('error', () => undefined).write(Buffer.alloc(15 * 2 ** 20, ' '));
+    return upload;
+  });
+  await until(() => answers.length > 0);
+  expect([answers[0].statusCode, answers[0].headers['retry-after']]).toEqual([503, '1']);
+  await api.create('small');
+  for (const upload of uploads) upload.destroy();
+  const large = `{"name": "large", "version": "1"${' '.repeat(15 * 2 ** 20)}}`;
+  await until(async () => (await api.send('POST', '/v1/agents/large/register', large)).status === 200);
+});
+
+it('drops a command that a frozen lifecycle finds long after it was sent', async () => {
+  await api.create('late');
+  lifecycle.child.process.kill('SIGSTOP');
+  const answer = api.command('late', 'retire');
+  // The length of the freeze is the fault.
+  await sleep(7000);
+  lifecycle.child.process.kill('SIGCONT');
+  expect([503, 504]).toContain((await answer).status);
+  expect((await api.must('late', 'transition', { to: 'starting' })).revision).toBe(2);
+});
