@@ -8,7 +8,6 @@ import { Random } from './random.js';
 
 const CLIENTS = 24;
 const THINK_MS = 100;
-const PROBE_MS = 200;
 const GIVE_UP_MS = 120_000;
 /** Each kind's workload. */
 const WORKLOADS = [agentPlayers];
@@ -22,18 +21,23 @@ export class Clients {
   attempts = 0;
   /** How many commands were acknowledged with an event. */
   acknowledged = 0;
-  private readonly gateways: { client: Client; ready: boolean }[];
+  private readonly gateways: Map<number, Client>;
   private readonly overNats: Client[];
   private readonly running: Promise<void>[];
   private readonly inHand = new Set<Promise<unknown>>();
   private stopping = false;
 
-  constructor(cluster: Cluster, token: string, name: string, seed: string) {
+  constructor(
+    private readonly cluster: Cluster,
+    token: string,
+    name: string,
+    seed: string,
+  ) {
     const connect = (url: string): Client => new Client({ url, token, retryMs: 0 });
-    this.gateways = cluster.gateways.map(({ port }) => ({ client: connect(`http://127.0.0.1:${port}`), ready: true }));
-    this.overNats = [1, 2].map(() => connect(cluster.natsUrl));
+    this.gateways = new Map(cluster.gateways.map(({ port }) => [port, connect(`http://127.0.0.1:${port}`)]));
+    this.overNats = [1, 2, 3, 4].map(() => connect(cluster.natsUrl));
     const workloads = WORKLOADS.map((workload) => workload(name));
-    const players = Array.from({ length: CLIENTS }, (_, number) => {
+    this.running = Array.from({ length: CLIENTS }, (_, number) => {
       const random = new Random(`${seed} ${name} ${number}`);
       return this.play(
         workloads.map((join) => join(`client${number}`, random)),
@@ -41,7 +45,6 @@ export class Clients {
         number % 3 === 0,
       );
     });
-    this.running = [...players, ...this.gateways.map((gateway, at) => this.balance(gateway, cluster.gateways[at]))];
   }
 
   /** Resolves when each request that is now in hand has its answer. */
@@ -56,16 +59,9 @@ export class Clients {
     await Promise.all(this.overNats.map((client) => client.close()));
   }
 
-  /** As a load balancer does, by the readiness probe. */
-  private async balance(gateway: { ready: boolean }, member: Cluster['gateways'][number] | undefined): Promise<void> {
-    for (; !this.stopping; await sleep(PROBE_MS)) gateway.ready = (await member?.isReady()) ?? false;
-  }
-
   private async play(players: Player[], random: Random, nats: boolean): Promise<void> {
-    const way = (): Client => {
-      const ready = this.gateways.filter((gateway) => gateway.ready);
-      return nats ? random.pick(this.overNats) : random.pick(ready.length > 0 ? ready : this.gateways).client;
-    };
+    const way = (): Client =>
+      (nats ? undefined : this.gateways.get(this.cluster.balancer.pick(random))) ?? random.pick(this.overNats);
     for (; !this.stopping; await sleep(random.between(0, THINK_MS))) {
       const player = random.pick(players);
       const move = player.next();

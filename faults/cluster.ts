@@ -7,6 +7,7 @@ import { Child, wakeline } from '../testing/child.js';
 import { initPostgres, POSTGRES_READY } from '../testing/postgres.js';
 import { tempDir } from '../testing/scope.js';
 import { GUARDED } from '../testing/stack.js';
+import { Balancer } from './balancer.js';
 import { Link } from './link.js';
 
 const SERVICES = ['lifecycle', 'registry', 'persistence', 'gateway'];
@@ -72,6 +73,7 @@ export interface Cluster {
   postgres: Member;
   services: Member[];
   gateways: Member[];
+  balancer: Balancer;
   /** Straight to the nodes, past every link. */
   natsUrl: string;
 }
@@ -85,7 +87,8 @@ export async function startCluster(storeBytes: number): Promise<Cluster> {
     for (const replica of [1, 2]) services.push(await makeService(name, replica, nodes, postgres));
   await Promise.all([...services, postgres, ...nodes].map((member) => member.start()));
   const natsUrl = nodes.map(({ port }) => `nats://127.0.0.1:${port}`).join(',');
-  return { nodes, postgres, services, natsUrl, gateways: services.filter(({ name }) => name.startsWith('gateway')) };
+  const gateways = services.filter(({ name }) => name.startsWith('gateway'));
+  return { nodes, postgres, services, gateways, natsUrl, balancer: new Balancer(gateways) };
 }
 
 async function makeNodes(storeBytes: number): Promise<Member[]> {

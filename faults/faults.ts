@@ -72,6 +72,7 @@ export function allFaults(cluster: Cluster, log: Log, random: Random): Fault[] {
     onLeader("freeze the stream's leader", freeze),
     onLeader("cut the stream's leader from the others", anyCut('nats')),
     { kind: 'fill the storage', target: 'nats', run: (forMs) => fill(log, forMs) },
+    { kind: 'roll the NATS nodes', target: 'nats', run: () => rollNodes(nodes, log) },
     { kind: ROLLING, target: 'services', run: () => roll(services) },
   ];
 }
@@ -110,5 +111,19 @@ async function roll(services: Member[]): Promise<void> {
     await Promise.all(services.filter(({ name }) => name.endsWith(replica)).map(restart));
     // The balancer's next probe.
     await sleep(500);
+  }
+}
+
+export async function copiesAreCurrent(log: Log): Promise<boolean> {
+  const { cluster } = await log.manager.streams.info(STREAM);
+  return cluster?.replicas?.filter(({ current }) => current).length === 2;
+}
+
+async function rollNodes(nodes: Member[], log: Log): Promise<void> {
+  for (const node of nodes) {
+    await node.stop('SIGTERM');
+    await node.start();
+    await sleep(1000);
+    await until(() => copiesAreCurrent(log));
   }
 }

@@ -10,9 +10,10 @@ export class Link {
   private isCut = false;
   private readonly sockets = new Set<Socket>();
 
-  static async to(port: number): Promise<Link> {
+  static async to(target: number | (() => number)): Promise<Link> {
     const link = new Link();
     const server = createServer({ noDelay: true }, (near) => {
+      const port = typeof target === 'number' ? target : target();
       const far = connect({ host: '127.0.0.1', port, noDelay: true });
       link.carry(near, far, true);
       link.carry(far, near, false);

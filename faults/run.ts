@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, type CloudEvent } from '@wakeline/domain';
-import { connectLog, readRange, STREAM, type Log } from '@wakeline/log';
+import { connectLog, readRange, type Log } from '@wakeline/log';
 import { Client } from '@wakeline/sdk';
 import { Command } from 'commander';
 import { wholeNumber } from '../apps/cli/src/flags.js';
@@ -14,8 +14,9 @@ import { until } from '../testing/until.js';
 import { check } from './check.js';
 import { Clients } from './clients.js';
 import { startCluster, type Cluster } from './cluster.js';
-import { allFaults, ROLLING, type Fault } from './faults.js';
+import { allFaults, copiesAreCurrent, ROLLING, type Fault } from './faults.js';
 import type { Stored, Violation } from './history.js';
+import { startHolders } from './holders.js';
 import { Random } from './random.js';
 import { printRounds, printViolations, seconds, type Round } from './report.js';
 
@@ -29,9 +30,10 @@ const options = new Command('npm run test:faults --')
   .option('--seed <text>', 'It fixes the faults, their order and their lengths', String(Date.now()))
   .option('--faults <count>', 'How many faults', wholeNumber(1, 2000), 200)
   .option('--commands <count>', 'How many acknowledged commands, at least', wholeNumber(1, 300_000), 100_000)
+  .option('--lasting <ms>', 'Make each fault last this long', wholeNumber(0, 60_000))
   .option('--only <text>', 'Only faults with this in their name')
   .parse(process.argv.slice(3), { from: 'user' })
-  .opts<{ short?: true; seed: string; faults: number; commands: number; only?: string }>();
+  .opts<{ short?: true; seed: string; faults: number; commands: number; lasting?: number; only?: string }>();
 const random = new Random(options.seed);
 const commands = options.short ? 1000 : options.commands;
 
@@ -44,7 +46,8 @@ function plan(cluster: Cluster, log: Log): { fault: Fault; forMs: number }[][] {
   while (!options.short && faults.length < options.faults) faults.push(...deck());
   const rounds: ReturnType<typeof plan> = [];
   for (const fault of faults.slice(0, options.faults)) {
-    const forMs = !options.short && random.next() < 0.15 ? random.between(11_000, 17_000) : random.between(300, 4000);
+    const drawn = !options.short && random.next() < 0.15 ? random.between(11_000, 17_000) : random.between(300, 4000);
+    const forMs = options.lasting ?? drawn;
     const [first, second] = rounds.at(-1) ?? [];
     const fits = first?.fault.part && fault.part && first.fault.part !== fault.part && !second;
     if (fits && random.next() < (options.short ? 1 : 0.25)) rounds.at(-1)?.push({ fault, forMs });
@@ -64,12 +67,7 @@ async function recovered({ services, gateways }: Cluster, log: Log): Promise<voi
   await until(async () => {
     for (const service of services) assert(await service.isReady(), `${service.name} is not ready`);
     await Promise.all(gateways.map(probe));
-    const { cluster } = await log.manager.streams.info(STREAM);
-    assert(
-      cluster?.replicas?.every(({ current }) => current),
-      'A copy of the log is behind',
-    );
-    return true;
+    return copiesAreCurrent(log);
   }, RECOVERY_MS);
 }
 
@@ -133,6 +131,7 @@ async function run(cluster: Cluster): Promise<boolean> {
     for await (const { position } of admin.follow({ after: 0 }, streaming)) streamed.push(position);
   })().catch(messageOf);
 
+  const detachHolders = await startHolders(cluster, token, new Random(`${options.seed} holders`));
   const clients = new Clients(cluster, token, 'agent', options.seed);
   const [rounds, violations] = [[] as Round[], [] as Violation[]];
   let rolled = 0;
@@ -159,7 +158,11 @@ async function run(cluster: Cluster): Promise<boolean> {
   await until(() => clients.acknowledged >= commands, 100 * commands);
   await clients.stop();
 
-  violations.push(...clients.violations, ...(await checkAtRest(cluster, log, admin, streamed)));
+  violations.push(
+    ...clients.violations,
+    ...(await detachHolders()),
+    ...(await checkAtRest(cluster, log, admin, streamed)),
+  );
   streaming.abort();
   const ended = await stream;
   if (ended) violations.push({ rule: 'live stream', detail: ended });
