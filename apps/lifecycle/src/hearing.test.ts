@@ -26,3 +26,12 @@ it('goes on counting through short stalls, but not their length', () => {
   for (let ms = 0; ms <= 15_000; ms += 1500) hearing.pulse(ms);
   expect(hearing.listenedMs(15_000)).toBe(5000);
 });
+
+it('gives everyone a whole term again when one replica of several goes missing, and only once', () => {
+  const hearing = new Hearing();
+  for (let ms = 0; ms <= 20_000; ms += 250) {
+    hearing.pulse(ms, 'stays');
+    if (ms <= 5000) hearing.pulse(ms, 'goes');
+  }
+  expect(hearing.listenedMs(20_000)).toBe(12_750);
+});

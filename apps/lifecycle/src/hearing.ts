@@ -8,12 +8,20 @@ export class Hearing {
   nowMs = 0;
   private lastPulseMs = -Infinity;
   private backAtMs = 0;
+  private readonly replicas = new Map<string, number>();
 
-  pulse(wallMs: number): void {
+  pulse(wallMs: number, from = ''): void {
     const gap = wallMs - this.lastPulseMs;
     this.lastPulseMs = wallMs;
     if (gap > OUTAGE_MS) this.backAtMs = this.nowMs;
     else this.nowMs += Math.min(gap, MAX_STEP_MS);
+    // The loss of one replica is an outage for the holders that were using it, and they need time to find another.
+    this.replicas.set(from, wallMs);
+    for (const [replica, heardMs] of this.replicas) {
+      if (wallMs - heardMs <= OUTAGE_MS) continue;
+      this.replicas.delete(replica);
+      this.backAtMs = this.nowMs;
+    }
   }
 
   /** How long we have listened since a reading of this clock. An outage starts the count again for everyone. */

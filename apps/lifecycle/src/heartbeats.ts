@@ -30,14 +30,18 @@ export class Heartbeats {
   private readonly startedMs = Date.now();
 
   constructor(
-    @Inject(Connection) { nats }: Connection,
+    @Inject(Connection) { nats, log }: Connection,
     @Inject(Access) private readonly access: Access,
   ) {
     const listen = (subject: string, hear: (message: Msg) => void): void => {
       nats.subscribe(subject, { callback: (error, message) => void (error ?? hear(message)) });
     };
-    listen(`${PULSE}lifecycle`, () => this.hearing.nats.pulse(performance.now()));
-    listen(`${PULSE}gateway`, () => this.hearing.http.pulse(performance.now()));
+    // On a node that is cut off from the others we hear our own pulse, and none of their holders.
+    const pulse = (via: Via, message: Msg): void => {
+      if (log.withMajority) this.hearing[via].pulse(performance.now(), message.string());
+    };
+    listen(`${PULSE}lifecycle`, (message) => pulse('nats', message));
+    listen(`${PULSE}gateway`, (message) => pulse('http', message));
     listen(commandSubject('*', '*', 'heartbeat'), (message) => void this.overhear(message));
   }
 

@@ -5,6 +5,7 @@ import type { NatsConnection } from '@nats-io/transport-node';
 import { LIMITS, LIVE, LOG, messageOf, WakelineError } from '@wakeline/domain';
 import { Appender, type Appended } from './appender.js';
 import { entityOf, type Entry } from './entry.js';
+import { Quorum } from './quorum.js';
 
 export const STREAM = 'WAKELINE';
 const TIMEOUT_MS = 3000;
@@ -16,6 +17,7 @@ const TIMEOUT_MS = 3000;
 export class Log extends EventEmitter<{ doubt: [] }> {
   readonly js: JetStreamClient;
   private readonly appender: Appender;
+  private readonly quorum = new Quorum(() => this.manager.streams.info(STREAM));
 
   private constructor(
     readonly nats: NatsConnection,
@@ -26,7 +28,7 @@ export class Log extends EventEmitter<{ doubt: [] }> {
     super();
     this.js = manager.jetstream();
     this.appender = new Appender(nats, TIMEOUT_MS);
-    this.setMaxListeners(0);
+    this.setMaxListeners(0).on('doubt', () => this.quorum.forget());
     nats.subscribe(`$JS.EVENT.ADVISORY.STREAM.*.${STREAM}`, { callback: () => void this.emit('doubt') });
     void (async (): Promise<void> => {
       for await (const { type } of nats.status()) if (type === 'reconnect') this.emit('doubt');
@@ -60,6 +62,11 @@ export class Log extends EventEmitter<{ doubt: [] }> {
   /** Whether the stream takes atomic batches. */
   get takesBatches(): boolean {
     return this.appender.grouping;
+  }
+
+  /** In a cluster, whether we are on the side that has most of the log's nodes. */
+  get withMajority(): boolean {
+    return !this.nats.info?.cluster || this.quorum.holds();
   }
 
   /** The position of the last message, or 0. */
@@ -101,6 +108,7 @@ export class Log extends EventEmitter<{ doubt: [] }> {
 
   private async read(request: MsgRequest): Promise<Entry | undefined> {
     try {
+      if (!this.withMajority) await this.quorum.confirm();
       const message = await this.manager.streams.getMessage(STREAM, request);
       return message ? { position: message.seq, subject: message.subject, body: message.data } : undefined;
     } catch (error) {

@@ -28,9 +28,10 @@ export class Connection {
     this.gate = new RestoreGate(log, config.awaitRestore);
     checks.set(service, () => (this.online ? this.gate.closed : 'NATS is away'));
     nats.subscribe(PING + service, { queue: service, callback: (error, message) => void (error ?? message.respond()) });
+    const replica = crypto.randomUUID();
     this.pulse = setInterval(() => {
       if (!this.online || nats.isClosed()) return;
-      nats.publish(PULSE + service);
+      nats.publish(PULSE + service, replica);
       // It keeps readiness true to the gate while no request comes.
       this.gate.pass().catch(() => undefined);
     }, PULSE_MS);

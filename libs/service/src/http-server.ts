@@ -31,9 +31,10 @@ export function httpAdapter({ config, draining }: Host): FastifyAdapter {
     if (refusal) sendError(reply, refusal);
     else done();
   });
-  fastify.addHook('onSend', (_, reply, payload, done) => {
-    // A kept connection would bring its client back to a process that is leaving.
-    if (draining.signal.aborted) void reply.header('connection', 'close');
+  fastify.addHook('onSend', ({ url }, reply, payload, done) => {
+    // A kept connection would bring its client back to a process that is leaving, or that can't pass its heartbeats on.
+    if (draining.signal.aborted || (reply.statusCode >= 500 && url.endsWith('/heartbeat')))
+      void reply.header('connection', 'close');
     done(null, payload);
   });
   fastify.addHook('preClose', gracefulClose(fastify.server));

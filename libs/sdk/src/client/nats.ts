@@ -1,12 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { connect, credsAuthenticator, headers, nuid, type NatsConnection } from '@nats-io/transport-node';
 import { checkMessageSize, commandSubject, LIVE, messageOf, natsOptions, querySubject } from '@wakeline/domain';
-import { answerOf, SENT_HEADER, sentStamp, WakelineError } from '@wakeline/domain';
+import { answerOf, isError, SENT_HEADER, sentStamp, WakelineError } from '@wakeline/domain';
 import type { HistoryItem, Kind, NatsAccess, Page, QueryEntry } from '@wakeline/domain';
 import { abortable, Bell } from '../waiting.js';
 import type { Authorize, Call, FollowFilter, Place, Transport } from './transport.js';
 
 const TIMEOUT_MS = 10_000;
+const MOVE_MS = 3000;
 const RECHECK_MS = 15_000;
 /** For a NATS user that may not subscribe to live events, since those know nothing of roles. */
 const POLL_MS = 1000;
@@ -14,6 +15,7 @@ const POLL_MS = 1000;
 export class NatsTransport implements Transport {
   private readonly options: ReturnType<typeof natsOptions>;
   private connection: Promise<NatsConnection> | undefined;
+  private movedMs = -Infinity;
   private readonly sender = nuid.next();
 
   constructor(
@@ -23,8 +25,13 @@ export class NatsTransport implements Transport {
     this.options = natsOptions(url, access);
   }
 
-  command(kind: Kind, id: string, verb: string, call: Call): Promise<unknown> {
-    return this.request(commandSubject(kind.name, id, verb), call);
+  async command(kind: Kind, id: string, verb: string, call: Call): Promise<unknown> {
+    try {
+      return await this.request(commandSubject(kind.name, id, verb), call);
+    } catch (error) {
+      if (verb === 'heartbeat' && (isError(error, 'unreachable') || isError(error, 'log_away'))) this.tryAnotherNode();
+      throw error;
+    }
   }
 
   query({ kind, verb }: QueryEntry, input: Record<string, unknown>, call: Omit<Call, 'body'>): Promise<unknown> {
@@ -71,6 +78,13 @@ export class NatsTransport implements Transport {
   async close(): Promise<void> {
     const nats = await this.connection?.catch(() => undefined);
     await nats?.close();
+  }
+
+  /** A node that is cut off from its cluster still answers pings, so the client would stay with it while the lease ran out. */
+  private tryAnotherNode(): void {
+    if (performance.now() - this.movedMs < MOVE_MS) return;
+    this.movedMs = performance.now();
+    this.connection?.then((nats) => (nats.info?.cluster ? nats.reconnect() : undefined)).catch(() => undefined);
   }
 
   private connect(): Promise<NatsConnection> {
