@@ -1,0 +1,98 @@
+# The remote copy is the truth. `wakeline backup` refuses a log that doesn't extend what was pulled,
+# and nothing is pushed then, so an empty or replaced log never overwrites a good backup.
+apiVersion: batch/v1
+kind: CronJob
+metadata:
+  name: backup
+spec:
+  schedule: '17 * * * *'
+  concurrencyPolicy: Forbid
+  jobTemplate:
+    spec:
+      backoffLimit: 2
+      # A run that hangs would otherwise forbid all later ones.
+      activeDeadlineSeconds: 3300
+      template:
+        metadata:
+          labels: { app.kubernetes.io/name: backup, wakeline/nats: 'true', wakeline/remote: 'true' }
+        spec:
+          restartPolicy: Never
+          automountServiceAccountToken: false
+          enableServiceLinks: false
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: 65532
+            runAsGroup: 65532
+            fsGroup: 65532
+            fsGroupChangePolicy: OnRootMismatch
+            seccompProfile: { type: RuntimeDefault }
+          initContainers:
+            - name: pull
+              image: rclone/rclone:1.73.3
+              command:
+                - sh
+                - -ec
+                - |
+                  rclone mkdir "${BACKUP_REMOTE:?}"
+                  rclone sync "$BACKUP_REMOTE" /cache/copy
+              envFrom:
+                - secretRef: { name: wakeline-backup }
+              env:
+                - { name: RCLONE_CONFIG, value: /dev/null }
+              resources: &resources
+                requests: { cpu: 100m, memory: 256Mi }
+                limits: { memory: 1Gi }
+              securityContext: &restricted
+                allowPrivilegeEscalation: false
+                readOnlyRootFilesystem: true
+                capabilities: { drop: [ALL] }
+              volumeMounts:
+                - { name: cache, mountPath: /cache }
+            - name: backup
+              image: wakeline:0.1.0
+              command: [wakeline, backup, /cache/copy]
+              envFrom:
+                - configMapRef: { name: wakeline }
+              env:
+                - { name: WAKELINE_NATS_USER, value: backup }
+                - name: WAKELINE_NATS_PASSWORD
+                  valueFrom: { secretKeyRef: { name: wakeline, key: NATS_BACKUP_PASSWORD } }
+              resources: *resources
+              securityContext: *restricted
+              volumeMounts:
+                - { name: cache, mountPath: /cache }
+                - { name: tls, mountPath: /etc/wakeline/tls, readOnly: true }
+          containers:
+            - name: push
+              image: rclone/rclone:1.73.3
+              # The manifest goes last, so that the remote one never names a file that isn't there.
+              command:
+                - sh
+                - -ec
+                - |
+                  rclone copy /cache/copy "$BACKUP_REMOTE" --exclude /manifest.json
+                  rclone copy /cache/copy/manifest.json "$BACKUP_REMOTE" --ignore-times
+              envFrom:
+                - secretRef: { name: wakeline-backup }
+              env:
+                - { name: RCLONE_CONFIG, value: /dev/null }
+              resources: *resources
+              securityContext: *restricted
+              volumeMounts:
+                - { name: cache, mountPath: /cache, readOnly: true }
+          volumes:
+            - name: cache
+              persistentVolumeClaim: { claimName: backup-cache }
+            - name: tls
+              secret: { secretName: wakeline-tls, optional: true }
+---
+# It only saves pulling the whole backup each time.
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: backup-cache
+spec:
+  # One pod at a time, so that a run started by hand waits for a scheduled one.
+  accessModes: [ReadWriteOncePod]
+  resources:
+    requests: { storage: 10Gi }

@@ -1,0 +1,71 @@
+# Each pod is one agent, named after the pod. A rule in settings.env lets its token act as that agent alone.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: example-agent
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: example-agent
+spec:
+  replicas: 1
+  selector:
+    matchLabels: { app.kubernetes.io/name: example-agent }
+  template:
+    metadata:
+      labels: { app.kubernetes.io/name: example-agent, wakeline/gateway: 'true' }
+    spec:
+      serviceAccountName: example-agent
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      # The pod's pause process then collects the program's orphans, which Node as process 1 would not.
+      shareProcessNamespace: true
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile: { type: RuntimeDefault }
+      containers:
+        - name: agent
+          image: wakeline:0.1.0
+          command: [wakeline, exec]
+          args:
+            - --id=$(POD_NAME)
+            - --name=example-agent
+            - --ephemeral
+            - --restart=on-failure
+            - --probe-host=0.0.0.0
+            - --probe-port=8081
+            - --
+            - sh
+            - -c
+            - while date; do sleep 60; done
+          env:
+            - { name: POD_NAME, valueFrom: { fieldRef: { fieldPath: metadata.name } } }
+            - { name: WAKELINE_URL, value: 'http://wakeline:7420' }
+            - { name: WAKELINE_TOKEN_FILE, value: /var/run/wakeline/token }
+          ports:
+            - { name: probes, containerPort: 8081 }
+          livenessProbe:
+            httpGet: { path: /health/live, port: probes }
+            initialDelaySeconds: 10
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: { path: /health/ready, port: probes }
+            timeoutSeconds: 5
+          resources:
+            requests: { cpu: 10m, memory: 96Mi }
+            limits: { memory: 256Mi }
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: { drop: [ALL] }
+          volumeMounts:
+            - { name: token, mountPath: /var/run/wakeline, readOnly: true }
+      volumes:
+        - name: token
+          projected:
+            sources:
+              - serviceAccountToken: { path: token, audience: wakeline, expirationSeconds: 3600 }

@@ -1,0 +1,50 @@
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: services
+spec:
+  podSelector:
+    matchLabels: { app.kubernetes.io/component: service }
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - ports: [{ port: 7420 }]
+      from:
+        - namespaceSelector:
+            matchLabels: { wakeline/metrics: 'true' }
+  egress:
+    # The issuer's keys. A policy can't select the API server, whose address differs in each cluster.
+    - ports: [{ port: 443 }, { port: 6443 }]
+    # A collector of traces.
+    - ports: [{ port: 4317 }, { port: 4318 }]
+      to:
+        - namespaceSelector: {}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: gateway
+spec:
+  podSelector:
+    matchLabels: { app.kubernetes.io/name: gateway }
+  policyTypes: [Ingress]
+  ingress:
+    - ports: [{ port: 7420 }]
+      from:
+        - podSelector:
+            matchLabels: { wakeline/gateway: 'true' }
+        - namespaceSelector:
+            matchLabels: { wakeline/gateway: 'true' }
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: to-gateway
+spec:
+  podSelector:
+    matchLabels: { wakeline/gateway: 'true' }
+  policyTypes: [Egress]
+  egress:
+    - ports: [{ port: 7420 }]
+      to:
+        - podSelector:
+            matchLabels: { app.kubernetes.io/name: gateway }
