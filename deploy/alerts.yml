@@ -1,0 +1,125 @@
+# Prometheus rules. Those on kube_ and kubelet_ metrics need kube-state-metrics and the kubelet to be scraped.
+groups:
+  - name: wakeline
+    rules:
+      - alert: WakelineServiceDown
+        expr: |
+          kube_deployment_status_replicas_available{
+            namespace="wakeline", deployment=~"gateway|lifecycle|registry|persistence"
+          } == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: No replica of {{ $labels.deployment }} is ready. Its /health/ready says why.
+
+      - alert: WakelineStoreDown
+        expr: |
+          kube_statefulset_status_replicas_ready{namespace="wakeline"} < kube_statefulset_replicas{namespace="wakeline"}
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: A pod of {{ $labels.statefulset }} is not ready. Bring it back before another fails.
+
+      - alert: WakelineLogDiskFilling
+        expr: |
+          kubelet_volume_stats_used_bytes{namespace="wakeline", persistentvolumeclaim=~"log-nats-.*"}
+            / kubelet_volume_stats_capacity_bytes > 0.75
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.persistentvolumeclaim }} is filling. Grow it, and raise max_file_store.'
+
+      # A CronJob that has never succeeded has no time of success, so its age counts. A missing one fires too.
+      - alert: WakelineBackupStale
+        expr: |
+          time() - max(
+            kube_cronjob_status_last_successful_time{namespace="wakeline", cronjob="backup"}
+              or kube_cronjob_created{namespace="wakeline", cronjob="backup"}
+          ) > 2.5 * 3600
+          or absent(kube_cronjob_created{namespace="wakeline", cronjob="backup"})
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: No recent backup is known to have left the cluster. Read the log of the last backup Job.
+
+      - alert: WakelineCommandsFailing
+        expr: |
+          sum(rate(wakeline_commands_total{code=~"internal|unavailable|timeout"}[5m]))
+            / sum(rate(wakeline_commands_total[5m])) > 0.05
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: '{{ $value | humanizePercentage }} of commands fail. Run `wakeline doctor`.'
+
+      - alert: WakelineCommandsSlow
+        expr: histogram_quantile(0.99, sum by (le) (rate(wakeline_command_duration_seconds_bucket[5m]))) > 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: One command in a hundred takes over a second. Check the disk under NATS, and lifecycle's CPU.
+
+      - alert: WakelineAppendConflicts
+        expr: |
+          sum(rate(wakeline_append_conflicts_total[5m])) > 10
+            and sum(rate(wakeline_append_conflicts_total[5m])) > sum(rate(wakeline_commands_total[5m]))
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Commands lose more races than they win. Many callers are writing to one entity.
+
+      - alert: WakelineOverloaded
+        expr: sum by (service) (rate(wakeline_overload_refusals_total[5m])) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.service }} refuses requests for lack of room. Add replicas, or slow the callers.'
+
+      - alert: WakelineDenials
+        expr: sum by (code) (rate(wakeline_denials_total[5m])) > 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Callers keep getting {{ $labels.code }}. Look for an expired token, a wrong role or an intruder.
+
+      - alert: WakelineLeasesExpiring
+        expr: sum(increase(wakeline_leases_expired_total[10m])) > 5
+        labels: { severity: warning }
+        annotations:
+          summary: Several holders have gone silent. Check their nodes, and their way to the gateway.
+
+      - alert: WakelineAgentsFailed
+        expr: max(wakeline_agents{state="failed"}) / sum(max by (state) (wakeline_agents)) > 0.25
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $value | humanizePercentage }} of agents are failed. `wakeline why agent ID` gives the cause.'
+
+      - alert: WakelineViewWithoutWriter
+        expr: |
+          label_replace(absent(wakeline_agents_view_writer == 1), "view", "agents", "", "")
+            or label_replace(absent(wakeline_audit_view_writer == 1), "view", "audit", "", "")
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: No replica writes the {{ $labels.view }} view, or none is scraped. Check its service and Postgres.
+
+      - alert: WakelineViewBehind
+        expr: max(wakeline_agents_view_lag_events) > 10000 or max(wakeline_audit_view_lag_events) > 10000
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: A view is {{ $value }} events behind the log. `wakeline doctor` names it.
+
+      - alert: WakelineViewStalled
+        expr: max(wakeline_agents_view_stalled) == 1 or max(wakeline_audit_view_stalled) == 1
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: A view waits at an event of a newer release. Upgrade its service.
+
+      - alert: WakelineEntityQuarantined
+        expr: max(wakeline_agents_view_quarantined) > 0 or max(wakeline_audit_view_quarantined) > 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: The log has a message that Wakeline did not write. Run `wakeline doctor`.
