@@ -24,9 +24,16 @@ export default {
     {
       ...common,
       displayName: 'node',
-      testMatch: ['<rootDir>/{apps,libs,e2e,faults}/**/*.test.ts', '!**/e2e/package.test.ts'],
+      testMatch: ['<rootDir>/{apps,libs,e2e,faults}/**/*.test.ts', '!**/e2e/package.test.ts', '!**/e2e/deploy/**'],
     },
     { ...common, displayName: 'python', testMatch: ['<rootDir>/examples/**/*.test.ts'] },
     { ...common, displayName: 'package', testMatch: ['<rootDir>/e2e/package.test.ts'] },
+    {
+      ...common,
+      displayName: 'deploy',
+      testMatch: ['<rootDir>/e2e/deploy/*.test.ts'],
+      globalSetup: '<rootDir>/e2e/deploy/global-setup.mjs',
+      globalTeardown: '<rootDir>/e2e/deploy/global-teardown.mjs',
+    },
   ],
 };

@@ -1,0 +1,148 @@
+import { readFileSync } from 'node:fs';
+import { Child } from '@testing';
+import { SERVICES } from './cluster.js';
+import { Manifests, selects } from './manifests.js';
+import { tempFile } from './tools.js';
+
+const OVERLAYS = ['small', 'ha', 'restore', 'existing'];
+const rendered = {};
+
+beforeAll(async () => {
+  for (const name of OVERLAYS) rendered[name] = await Manifests.render(name);
+});
+
+function dryRun(text) {
+  const file = tempFile('all.yaml', text);
+  return new Child('kubectl', ['apply', '--dry-run=server', '--warnings-as-errors', '-f', file]).result();
+}
+
+const containersOf = ({ spec }) => [...(spec.initContainers ?? []), ...spec.containers];
+const names = (manifests) => manifests.map(({ metadata }) => metadata.name);
+
+describe.each(OVERLAYS)('the overlay %s', (name) => {
+  it('is accepted by an API server that enforces the restricted profile', async () => {
+    const { code, stdout, stderr } = await dryRun(rendered[name].text);
+    expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+    expect(stdout.match(/server dry run/g)).toHaveLength(rendered[name].all.length);
+  });
+
+  it('holds no secret, stays in its namespace, and bounds every container', () => {
+    const manifests = rendered[name];
+    expect(manifests.ofKind('Secret')).toEqual([]);
+    expect(names(manifests.all.filter(({ metadata }) => metadata.namespace !== 'wakeline'))).toEqual(['wakeline']);
+    for (const template of names(manifests.workloads).map((workload) => manifests.template(workload))) {
+      expect(template.spec).toMatchObject({ enableServiceLinks: false, automountServiceAccountToken: false });
+      for (const { env = [], resources, securityContext } of containersOf(template)) {
+        expect(env.filter(({ name, value }) => name.includes('PASSWORD') && value)).toEqual([]);
+        expect([resources.requests.cpu, resources.requests.memory, resources.limits.memory]).not.toContain(undefined);
+        expect(securityContext.readOnlyRootFilesystem).toBe(true);
+      }
+    }
+  });
+});
+
+it.each([
+  [
+    'a container that may gain privileges',
+    '"allowPrivilegeEscalation":false',
+    '"allowPrivilegeEscalation":true',
+    /PodSecurity/,
+  ],
+  ['a misspelt field', 'concurrencyPolicy', 'concurrencyPolicies', /unknown field/],
+])('has a dry run that refuses %s', async (_, right, wrong, complaint) => {
+  const { code, stderr } = await dryRun(JSON.stringify(rendered.small.get('backup', 'CronJob')).replace(right, wrong));
+  expect(code).toBe(1);
+  expect(stderr).toMatch(complaint);
+});
+
+it("names this release's image", () => {
+  const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
+  const used = OVERLAYS.flatMap((name) => rendered[name].text.match(/(?<=image: .*)wakeline:.*/g));
+  expect(new Set(used)).toEqual(new Set([`wakeline:${version}`]));
+});
+
+it('lets a node be drained, one pod of each kind at a time', () => {
+  for (const [name, covered] of [
+    ['small', SERVICES],
+    ['ha', [...SERVICES, 'nats']],
+  ]) {
+    const budgets = rendered[name].ofKind('PodDisruptionBudget');
+    expect(names(budgets).sort()).toEqual([...covered].sort());
+    for (const { metadata, spec } of budgets) {
+      expect(spec.maxUnavailable).toBe(1);
+      expect(rendered[name].template(metadata.name).metadata.labels).toMatchObject(spec.selector.matchLabels);
+    }
+  }
+});
+
+it('waits long enough for a service to stop', () => {
+  const { data } = rendered.small.ofKind('ConfigMap').find(({ data }) => data.WAKELINE_DRAIN_MS);
+  for (const service of SERVICES) {
+    const graceMs = rendered.small.template(service).spec.terminationGracePeriodSeconds * 1000;
+    expect(graceMs).toBeGreaterThan(Number(data.WAKELINE_DRAIN_MS) + 20_000);
+  }
+});
+
+it('leaves out all of the included NATS and Postgres when they are swapped', () => {
+  const left = names(rendered.existing.all).filter((name) => /nats|postgres/.test(name));
+  expect(left.sort()).toEqual(['to-external-nats', 'to-external-postgres']);
+});
+
+// No network plugin runs here, so these read the policies as one would. A peer is a pod's labels, or its namespace's.
+describe('the network policies', () => {
+  function allows(manifests, direction, pod, peer, port) {
+    const policies = manifests
+      .ofKind('NetworkPolicy')
+      .filter(({ spec }) => spec.policyTypes.includes(direction) && selects(spec.podSelector.matchLabels, pod));
+    const isPeer = ({ podSelector, namespaceSelector }) =>
+      podSelector
+        ? peer.pod && selects(podSelector.matchLabels, peer.pod)
+        : (peer.pod || peer.namespace) && selects(namespaceSelector.matchLabels, peer.namespace);
+    const rules = policies.flatMap(({ spec }) => spec[direction.toLowerCase()] ?? []);
+    const opens = ({ ports, from, to }) =>
+      ports.some((one) => one.port === port) && ((from ?? to)?.some(isPeer) ?? true);
+    return policies.length === 0 || rules.some(opens);
+  }
+
+  const labels = (manifests, name) => manifests.template(name).metadata.labels;
+
+  it.each([
+    ['nats', 4222, [...SERVICES, 'backup', 'restore']],
+    ['nats', 6222, ['nats']],
+    ['nats', 8222, ['lifecycle']],
+    ['postgres', 5432, ['registry', 'persistence']],
+    ['gateway', 7420, ['example-agent']],
+    ['lifecycle', 7420, []],
+  ])('open %s on %d to %j alone', (name, port, expected) => {
+    const { restore } = rendered;
+    const target = labels(restore, name);
+    const callers = names(restore.workloads).filter(
+      (caller) =>
+        allows(restore, 'Egress', labels(restore, caller), { pod: target }, port) &&
+        allows(restore, 'Ingress', target, { pod: labels(restore, caller) }, port),
+    );
+    expect(callers.sort()).toEqual([...expected].sort());
+  });
+
+  it.each([
+    ['gateway', 7420, 'wakeline/gateway'],
+    ['nats', 4222, 'wakeline/nats'],
+    ['registry', 7420, 'wakeline/metrics'],
+  ])('open %s on %d to another namespace only if it has the label %s', (name, port, label) => {
+    const from = (namespace) => allows(rendered.ha, 'Ingress', labels(rendered.ha, name), { namespace }, port);
+    expect([from({}), from({ [label]: 'true' })]).toEqual([false, true]);
+  });
+
+  it.each([
+    ['restore', 443, [...SERVICES, 'backup', 'restore']],
+    ['restore', 4222, []],
+    ['existing', 4222, [...SERVICES, 'backup']],
+    ['existing', 5432, ['registry', 'persistence']],
+  ])('of %s let out of the cluster on %d only %j', (name, port, expected) => {
+    const manifests = rendered[name];
+    const callers = names(manifests.workloads).filter((caller) =>
+      allows(manifests, 'Egress', labels(manifests, caller), {}, port),
+    );
+    expect(callers.sort()).toEqual([...expected].sort());
+  });
+});

@@ -1,0 +1,92 @@
+import { connect } from 'nats';
+import { defer } from '@testing';
+import { Cluster, ready } from './cluster.js';
+import { Manifests } from './manifests.js';
+import { newSecrets } from './tools.js';
+
+const USERS = ['lifecycle', 'registry', 'persistence', 'gateway', 'backup', 'client'];
+let cluster;
+
+beforeAll(async () => {
+  cluster = new Cluster(await Manifests.render('small'), { wakeline: (await newSecrets()).secret });
+  await ready(await cluster.start('nats'));
+});
+
+async function connectAs(user, more) {
+  const { WAKELINE_NATS_URL: servers, WAKELINE_NATS_PASSWORD: pass } = cluster.asNatsUser(user);
+  const nats = await connect({ servers, user, pass, inboxPrefix: `_INBOX.${user}`, ...more });
+  defer(() => nats.close());
+  return nats;
+}
+
+/** The server is silent about what it lets pass. So a publish that it refuses to all follows, and should be the first. */
+async function permitted(nats, act) {
+  const statuses = nats.status();
+  act(nats);
+  nats.publish('nobody.may');
+  for await (const { permissionContext } of statuses)
+    if (permissionContext) return permissionContext.subject === 'nobody.may';
+}
+
+async function whoMay(act) {
+  const allowed = await Promise.all(USERS.map(async (user) => permitted(await connectAs(user), act)));
+  return USERS.filter((_, index) => allowed[index]);
+}
+
+const READERS = USERS.filter((user) => user !== 'client');
+
+it.each([
+  ['wakeline.log.agent.a', ['lifecycle']],
+  ['wakeline.v1.event.agent.a', []],
+  ['wakeline.v1.event.token.a', []],
+  ['wakeline.v1.cmd.agent.a.stop', ['gateway', 'client']],
+  ['wakeline.v1.query.agent.list', ['gateway', 'client']],
+  ['wakeline.internal.denied', ['lifecycle', 'registry', 'persistence', 'gateway']],
+  ['wakeline.internal.pulse.gateway', ['lifecycle', 'gateway']],
+  ['wakeline.internal.past.agent.list', ['lifecycle', 'registry']],
+  ['wakeline.internal.view.audit.rebuild', ['lifecycle']],
+  ['wakeline.internal.view.audit.digests', ['lifecycle', 'backup']],
+  ['$JS.API.STREAM.MSG.GET.WAKELINE', READERS],
+  ['$JS.API.CONSUMER.CREATE.WAKELINE', READERS],
+  ...['CREATE', 'UPDATE', 'DELETE', 'PURGE', 'RESTORE', 'MSG.DELETE'].map((verb) => [
+    `$JS.API.STREAM.${verb}.WAKELINE`,
+    ['lifecycle'],
+  ]),
+  ['$KV.WAKELINE_SNAPSHOTS.agent.a.v1', ['lifecycle']],
+  ['$O.WAKELINE_BLOBS.C.a', ['lifecycle']],
+  ['_INBOX.gateway.a', ['lifecycle', 'registry', 'persistence']],
+])('lets publish on %s only %j', async (subject, users) => {
+  expect(await whoMay((nats) => nats.publish(subject))).toEqual(users);
+});
+
+it.each([
+  ['>', []],
+  ['wakeline.>', []],
+  ['wakeline.log.>', []],
+  ['wakeline.v1.cmd.agent.a.stop', ['lifecycle']],
+  ['wakeline.v1.query.agent.list', ['lifecycle', 'registry', 'persistence']],
+  ['wakeline.v1.event.agent.a', ['gateway']],
+  ['wakeline.v1.event.token.a', ['lifecycle', 'registry', 'persistence', 'gateway']],
+  ['wakeline.internal.denied', ['lifecycle']],
+  ['_INBOX.>', []],
+  ['_INBOX.*.>', []],
+  ...USERS.map((user) => [`_INBOX.${user}.>`, [user]]),
+])('lets subscribe to %s only %j', async (subject, users) => {
+  expect(await whoMay((nats) => nats.subscribe(subject, { callback() {} }))).toEqual(users);
+});
+
+it('gives a service no right to the subject that a client names for its reply', async () => {
+  const [registry, client] = [await connectAs('registry'), await connectAs('client')];
+  const requests = registry.subscribe('wakeline.v1.query.>');
+  await registry.flush();
+  client.publish('wakeline.v1.query.agent.list', '', { reply: 'wakeline.log.agent.a' });
+  const { value: request } = await requests[Symbol.asyncIterator]().next();
+  expect(await permitted(registry, () => request.respond('{}'))).toBe(false);
+});
+
+it.each([
+  ['no user', { user: undefined, pass: undefined }],
+  ['a wrong password', { pass: 'wrong' }],
+])('refuses a connection with %s', async (_, credentials) => {
+  await expect(connectAs('client', credentials)).rejects.toThrow(/Authorization Violation/);
+});
