@@ -207,7 +207,7 @@ it('writes no answer into the log, whatever reply subject a request names', asyn
   await until(async () => (await services.lifecycle.api.metric('wakeline_denials_total{code="reply_subject"}')) === 1);
   expect((await admin.must('built', 'transition', { to: 'paused' })).entity.state).toBe('paused');
   await admin.read('/v1/events?limit=1');
-  expect((await admin.get('/v1/views/audit')).body.quarantinedCount).toBe(0);
+  expect((await admin.read('/v1/views/audit')).quarantinedCount).toBe(0);
 });
 
 it("limits each caller's rate, on both transports, and no other caller's", async () => {

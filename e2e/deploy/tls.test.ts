@@ -27,7 +27,7 @@ async function startNats(env) {
   const config = [`listen: "127.0.0.1:${port}"`, 'jetstream { store_dir: log }', `tls: ${tls}`, 'include users.conf'];
   writeFileSync(join(cwd, 'nats.conf'), config.join('\n'));
   await new Child(process.env.TEST_NATS_SERVER, ['-c', 'nats.conf'], { cwd, env }).prints(/Server is ready/);
-  return `localhost:${port}`;
+  return `127.0.0.1:${port}`;
 }
 
 beforeAll(async () => {

@@ -1,6 +1,6 @@
 import { Controller, Inject, UseFilters } from '@nestjs/common';
 import { messageOf, system, SYSTEM_ID, VIEWS, viewSubject } from '@wakeline/domain';
-import type { SystemSummary, viewQueries, ViewStatus } from '@wakeline/domain';
+import type { findings, SystemSummary, viewQueries, ViewStatus } from '@wakeline/domain';
 import { STREAM } from '@wakeline/log';
 import { askJson, Connection, Host, OnQuery, PassErrorFilter, type CallOf } from '@wakeline/service';
 import { diagnose, type Varz } from './doctor.js';
@@ -19,17 +19,20 @@ export class OperationsController {
   ) {}
 
   @OnQuery('view', 'get')
-  status({ input }: CallOf<typeof viewQueries.get>): Promise<ViewStatus> {
+  async status({ input }: CallOf<typeof viewQueries.get>): Promise<ViewStatus> {
+    await this.entities.checkPosition(input.minPosition);
     return this.askView(input.id, 'get');
   }
 
   @OnQuery('view', 'rebuild')
-  rebuild({ input }: CallOf<typeof viewQueries.rebuild>): Promise<ViewStatus> {
+  async rebuild({ input }: CallOf<typeof viewQueries.rebuild>): Promise<ViewStatus> {
+    await this.entities.checkPosition(input.minPosition);
     return this.askView(input.id, 'rebuild');
   }
 
   @OnQuery('finding', 'list')
-  async findings(): Promise<object> {
+  async findings({ input }: CallOf<typeof findings>): Promise<object> {
+    await this.entities.checkPosition(input.minPosition);
     const { log, nats } = this.connection;
     const [stream, varz, own, views] = await Promise.all([
       log.manager.streams.info(STREAM),

@@ -16,7 +16,7 @@ export interface NatsOptions {
   user?: string;
   pass?: string;
   token?: string;
-  tls?: Pick<NatsAccess, 'caFile' | 'certFile' | 'keyFile'>;
+  tls?: Pick<NatsAccess, 'caFile' | 'certFile' | 'keyFile'> & { host?: string | undefined };
   inboxPrefix?: string;
   maxReconnectAttempts: number;
   reconnectTimeWait: number;
@@ -58,10 +58,12 @@ export function natsOptions(urls: string, access: NatsAccess = {}): NatsOptions 
     throw new WakelineError('validation', 'WAKELINE_NATS_CERT_FILE and WAKELINE_NATS_KEY_FILE must be set together');
   // With an inbox of its own, a user can be kept from reading the replies to others.
   const inboxPrefix = access.inboxPrefix ?? (pass && /^[\w-]+$/.test(user ?? '') ? `_INBOX.${user}` : undefined);
+  // The client checks a certificate against a host name by itself, but not against an address.
+  const host = parsed.length === 1 ? parsed[0]?.hostname.replace(/^\[|]$/g, '') : undefined;
   return {
     servers: parsed.map(({ host }) => host),
     ...(pass ? { user, pass } : user ? { token: user } : {}),
-    ...((parsed[0]?.protocol === 'tls:' || caFile || certFile) && { tls: { caFile, certFile, keyFile } }),
+    ...((parsed[0]?.protocol === 'tls:' || caFile || certFile) && { tls: { caFile, certFile, keyFile, host } }),
     ...(inboxPrefix && { inboxPrefix }),
     maxReconnectAttempts: -1,
     reconnectTimeWait: 500,

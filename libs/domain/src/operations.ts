@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Position } from './limits.js';
-import { page, type Query } from './query.js';
+import { Fresh, page, type Query } from './query.js';
 
 /** Every read model. One that holds a row for each entity names its kind. */
 export const VIEWS: readonly { name: string; service: string; kind?: string }[] = [
@@ -27,7 +27,7 @@ export const Finding = z.object({
 });
 export type Finding = z.infer<typeof Finding>;
 
-const OneView = z.strictObject({ id: z.enum(VIEWS.map(({ name }) => name)) });
+const OneView = Fresh.extend({ id: z.enum(VIEWS.map(({ name }) => name)) });
 const admin = { role: 'admin', service: 'lifecycle' } as const;
 
 export const viewQueries = {
@@ -46,6 +46,6 @@ export const findings = {
   ...admin,
   help: 'Check this installation',
   path: '',
-  input: z.strictObject({}),
+  input: Fresh,
   output: page(Finding),
 } as const satisfies Query;
