@@ -21,7 +21,7 @@ let cluster, admin, natsAddress;
 /** Someone's own NATS, with the shipped users. It takes only clients that have a certificate. */
 async function startNats(env) {
   const [cwd, port] = [tempDir(), await getPort({ host: '127.0.0.1' })];
-  const { cert, key } = certificate('nats', ca);
+  const { cert, key } = certificate('nats', ca, 'IP:127.0.0.1');
   const tls = JSON.stringify({ cert_file: cert, key_file: key, ca_file: ca.cert, verify: true, timeout: 30 });
   copyFileSync('k8s/base/nats/users.conf', join(cwd, 'users.conf'));
   const config = [`listen: "127.0.0.1:${port}"`, 'jetstream { store_dir: log }', `tls: ${tls}`, 'include users.conf'];

@@ -35,12 +35,12 @@ export interface Certificate {
 }
 
 /** A CA's own certificate, or with an issuer, one for this machine. Both parts are paths. */
-export function certificate(name: string, issuer?: Certificate): Certificate {
+export function certificate(name: string, issuer?: Certificate, names = 'DNS:localhost,IP:127.0.0.1'): Certificate {
   const dir = tempDir();
   const [cert, key] = [join(dir, 'tls.crt'), join(dir, 'tls.key')];
   const leaf = issuer && [
     ...['-CA', issuer.cert, '-CAkey', issuer.key],
-    ...['-addext', 'basicConstraints=CA:FALSE', '-addext', 'subjectAltName=DNS:localhost,IP:127.0.0.1'],
+    ...['-addext', 'basicConstraints=CA:FALSE', '-addext', `subjectAltName=${names}`],
   ];
   const args = ['req', '-x509', '-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-days', '1'];
   execFileSync('openssl', [...args, '-subj', `/CN=${name}`, '-out', cert, '-keyout', key, ...(leaf ?? [])], {

@@ -1,7 +1,7 @@
 import { WakelineError } from '@wakeline/domain';
 
 const MAX_IN_HAND = 4096;
-const OVERLOADED_IN_HAND = 128;
+const OVERLOADED_IN_HAND = 256;
 const CALM_MS = 2000;
 
 /**
