@@ -3,7 +3,7 @@
 # The first admin token goes to stderr alone: the services get only its hash.
 set -eu
 
-token=$(openssl rand -hex 32)
+token=admin.$(openssl rand -hex 32)
 digest=$(printf %s "$token" | openssl dgst -sha256 -r)
 echo "WAKELINE_ADMIN_TOKEN_SHA256=${digest%% *}"
 

@@ -1,4 +1,6 @@
 import { request } from 'node:http';
+import { connect } from 'node:net';
+import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { askNats, LocalNats, newDatabase, plainClient, serveAll, until } from '@testing';
 import { Pool } from 'undici';
@@ -62,6 +64,21 @@ it('bounds the bytes of large bodies that it holds, and goes on taking small one
   const large = `{"name": "large", "version": "1"${' '.repeat(15 * 2 ** 20)}}`;
   await until(async () => (await api.send('POST', '/v1/agents/large/register', large)).status === 200);
 });
+
+it.each(['GET /v1/events', 'POST /v1/agents/busy/retire', 'POST /nowhere', 'PUT /v1/agents'])(
+  'outlives a body past that bound on %s',
+  async (line) => {
+    const socket = connect(Number(new URL(api.url).port), '127.0.0.1').resume();
+    async function* endless() {
+      yield `${line} HTTP/1.1\r\nhost: localhost\r\naccept: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n`;
+      for (let sent = 0; sent < 160; sent++) yield `100000\r\n${' '.repeat(2 ** 20)}\r\n`;
+    }
+    // A server that doesn't read a body holds its sender up, for as long as that cares to wait.
+    await pipeline(endless(), socket, { signal: AbortSignal.timeout(3000) }).catch(() => undefined);
+    socket.destroy();
+    expect((await api.get('/health/ready')).status).toBe(200);
+  },
+);
 
 it('drops a command that a frozen lifecycle finds long after it was sent', async () => {
   await api.create('late');

@@ -135,6 +135,15 @@ it('ends a stream when its token expires', async () => {
   expect((await admin.read('/v1/tokens/brief')).status).toBe('expired');
 });
 
+it("bounds one agent's open streams", async () => {
+  const hog = await admin.grant('hog', { role: 'agent' });
+  const streams = await Promise.all(Array.from({ length: 65 }, () => hog.stream('/v1/events')));
+  expect(streams.map(({ status }) => status).sort()).toEqual([...Array(64).fill(200), 429]);
+  streams.find(({ status }) => status === 200).close();
+  await until(async () => (await hog.stream('/v1/events')).status === 200);
+  for (const stream of streams) stream.close();
+});
+
 it('audits the denials of a known caller at a bounded rate, and none of an unknown one', async () => {
   const nosy = await admin.grant('nosy', { role: 'viewer', owner: 'nosy@example.com' });
   const before = (await admin.read('/v1/denials')).items.length;

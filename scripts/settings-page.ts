@@ -11,7 +11,7 @@ const page = `<!-- Made from libs/service/src/settings.ts by \`npm run docs\`. -
 
 # Settings
 
-\`wakeline serve\` and \`wakeline dev\` check these at start, and exit with a message that names each bad one. An empty
+\`wakeline serve\` and \`wakeline dev\` check these at start, and exit with a message that names the bad ones. An empty
 variable counts as unset. One that starts with \`WAKELINE_\` and is unknown gets a warning.
 
 | Variable | Default | Is |

@@ -34,7 +34,7 @@ export class Network {
       for (const { port, targetPort } of ports) {
         const target = targetPort ? named.find(({ name }) => name === targetPort)?.containerPort : port;
         const local = (pod: string): string => `${this.address(pod)}:${target}`;
-        this.add(`${service.name}:${port}`, ...pods.map(local));
+        for (const host of [service.name, `${service.name}.wakeline`]) this.add(`${host}:${port}`, ...pods.map(local));
         if (workload.spec?.serviceName === service.name)
           for (const pod of pods) this.add(`${pod}.${service.name}:${port}`, local(pod));
       }

@@ -32,7 +32,6 @@ spec:
           image: wakeline:0.1.0
           command: [wakeline, exec]
           args:
-            - --id=$(POD_NAME)
             - --name=example-agent
             - --ephemeral
             - --restart=on-failure
@@ -43,8 +42,9 @@ spec:
             - -c
             - while date; do sleep 60; done
           env:
-            - { name: POD_NAME, valueFrom: { fieldRef: { fieldPath: metadata.name } } }
-            - { name: WAKELINE_URL, value: 'http://wakeline:7420' }
+            # The id is made from this. The pod's own host name may be cut short.
+            - { name: HOSTNAME, valueFrom: { fieldRef: { fieldPath: metadata.name } } }
+            - { name: WAKELINE_URL, value: 'http://wakeline.wakeline:7420' }
             - { name: WAKELINE_TOKEN_FILE, value: /var/run/wakeline/token }
           ports:
             - { name: probes, containerPort: 8081 }

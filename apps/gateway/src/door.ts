@@ -33,7 +33,7 @@ export class Door implements OnModuleDestroy {
     });
     fastify.addHook('preParsing', (request, reply, payload, done) => {
       const { 'content-length': declared, 'transfer-encoding': chunked } = request.headers;
-      if (chunked || Number(declared) > SMALL_BODY_BYTES) this.weigh(request, reply);
+      if (request.method === 'POST' && (chunked || Number(declared) > SMALL_BODY_BYTES)) this.weigh(request, reply);
       done(null, payload);
     });
   }
@@ -62,6 +62,8 @@ export class Door implements OnModuleDestroy {
       this.largeBytes += length;
       if (bytes <= SMALL_BODY_BYTES || this.largeBytes <= LARGE_BODIES_BYTES) return;
       release();
+      // With no listener the parser has let go of the body, and an error would end the process.
+      if (raw.listenerCount('error') === 0) return;
       const detail = 'The gateway is reading too many large bodies; try again shortly';
       raw.emit('error', new WakelineError('unavailable', detail, { reason: 'overloaded' }));
     };

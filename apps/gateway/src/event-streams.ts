@@ -1,19 +1,23 @@
 import { Inject, Injectable, type OnModuleDestroy } from '@nestjs/common';
 import { findKind, isSelected, notFound, scopeOf, WakelineError } from '@wakeline/domain';
-import type { Action, EventFilter, Scope } from '@wakeline/domain';
+import type { Action, Caller, EventFilter, Scope } from '@wakeline/domain';
 import { BEGINNING, bookmarkOf, follow, followEntity, fromCursor, Log, logReplaced } from '@wakeline/log';
 import { logSubject, parseEntry, toCursor, type Bookmark } from '@wakeline/log';
-import { Access, Host } from '@wakeline/service';
+import { Access, Host, limitKeyOf } from '@wakeline/service';
 import type { FastifyReply } from 'fastify';
 import { Gauge } from 'prom-client';
 import { EventSink } from './event-sink.js';
 
 const MAX_STREAMS = 20_000;
+/** One token may serve a whole fleet, but must leave room for other callers. */
+const MAX_OF_CALLER = 15_000;
+const MAX_OF_AGENT = 64;
 
 /** Live events, read from the log itself. A stream ends on any trouble, and its client resumes by `Last-Event-ID`. */
 @Injectable()
 export class EventStreams implements OnModuleDestroy {
   private readonly open = new Set<AbortController>();
+  private readonly counts = new Map<string, number>();
   private readonly gauge: Gauge;
   private closed = false;
 
@@ -42,6 +46,7 @@ export class EventStreams implements OnModuleDestroy {
       // No other service has a part in a stream, so here the gateway is the one that acts, and checks.
       const credentials = { authorization: reply.request.headers.authorization, traceparent: undefined };
       const caller = await this.access.admit(credentials, action);
+      this.count(caller, ending.signal);
       this.access.endWithToken(credentials, caller, ending);
       await this.stream(reply, filter, scopeOf(caller), ending.signal);
     } finally {
@@ -49,6 +54,20 @@ export class EventStreams implements OnModuleDestroy {
       this.open.delete(ending);
       this.gauge.set(this.open.size);
     }
+  }
+
+  private count(caller: Caller, signal: AbortSignal): void {
+    if (caller.authtype === 'unauthenticated' || signal.aborted) return;
+    const [key, most] = [limitKeyOf(caller), caller.role === 'agent' ? MAX_OF_AGENT : MAX_OF_CALLER];
+    const add = (more: number): void => {
+      const count = (this.counts.get(key) ?? 0) + more;
+      if (count > most)
+        throw new WakelineError('rate_limited', `This caller has ${most} streams open`, { reason: 'caller_limit' });
+      if (count > 0) this.counts.set(key, count);
+      else this.counts.delete(key);
+    };
+    add(1);
+    signal.addEventListener('abort', () => add(-1));
   }
 
   private async stream(reply: FastifyReply, filter: EventFilter, scope: Scope, signal: AbortSignal): Promise<void> {

@@ -39,6 +39,14 @@ export function natsAccessFrom(env: Record<string, string | undefined>): NatsAcc
   };
 }
 
+function decode(part = ''): string {
+  try {
+    return decodeURIComponent(part);
+  } catch {
+    throw new WakelineError('validation', 'A "%" in the user or password of a NATS URL must be written as %25');
+  }
+}
+
 /**
  * Client options for a URL, or several with commas between. The client itself ignores a URL's credentials.
  * A `credsFile` has to be read, and so is left to the caller.
@@ -49,7 +57,7 @@ export function natsOptions(urls: string, access: NatsAccess = {}): NatsOptions 
     if (/^(nats|tls):\/\/./.test(url) && URL.canParse(url)) return new URL(url);
     throw new WakelineError('validation', 'A NATS URL must look like nats://127.0.0.1:4222');
   });
-  const inUrl = [parsed[0]?.username, parsed[0]?.password].map((part) => decodeURIComponent(part ?? ''));
+  const inUrl = [parsed[0]?.username, parsed[0]?.password].map(decode);
   const [user, pass] = inUrl[0] ? inUrl : [access.user, access.password];
   if (!inUrl[0] && !user !== !pass)
     throw new WakelineError('validation', 'WAKELINE_NATS_USER and WAKELINE_NATS_PASSWORD must be set together');

@@ -204,6 +204,24 @@ describe('with several replicas on Postgres', () => {
     }
   });
 
+  it('is neither ready nor the writer while Postgres is away, even with a quiet log', async () => {
+    const { url, runners } = await replicas(tally());
+    const [[runner], name] = [runners, new URL(url).pathname.slice(1)];
+    const admit = (allowed) =>
+      query(process.env.TEST_POSTGRES_URL, `alter database ${name} allow_connections ${allowed}`);
+    await until(() => runner.writing && !runner.unready);
+    await admit(false);
+    await query(
+      process.env.TEST_POSTGRES_URL,
+      `select pg_terminate_backend(pid) from pg_stat_activity where datname = '${name}'`,
+    );
+    await until(() => !runner.writing && runner.unready);
+    await admit(true);
+    await until(() => runner.writing && !runner.unready);
+    expect(await positions(runner, await write(log, 'a', ...lifeOf('a', 3)))).toEqual(upTo(3));
+    await runner.stop();
+  });
+
   it('takes over from a writer that hangs in a transaction, with the lock in its hand', async () => {
     let thaw;
     const hang = new Promise((resolve) => (thaw = resolve));

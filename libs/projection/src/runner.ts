@@ -76,6 +76,7 @@ export class Runner<Tables> {
   get unready(): string | undefined {
     if (this.stall) return `it is stalled: ${this.stall}`;
     if (this.floor === Infinity) return this.trouble;
+    if (this.store.lease.lapsed) return 'the database does not answer';
     return this.position < this.floor ? `it has reached position ${this.position} of ${this.floor}` : undefined;
   }
 

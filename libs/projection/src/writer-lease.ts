@@ -13,7 +13,8 @@ const RENEW_MS = 750;
  * Each version of a projection has its own, so that in a rolling deploy each release can tend its own tables.
  */
 export class WriterLease {
-  held = false;
+  private working = false;
+  private renewedMs = Infinity;
   private readonly holder = randomUUID();
   private readonly name: string;
 
@@ -23,6 +24,15 @@ export class WriterLease {
     version: string,
   ) {
     this.name = `${schema} ${version}`;
+  }
+
+  get held(): boolean {
+    return this.working && !this.lapsed;
+  }
+
+  /** Whether the work goes on while the database has confirmed no renewal. With a quiet log, nothing else shows that it is gone. */
+  get lapsed(): boolean {
+    return this.working && performance.now() - this.renewedMs > TERM_MS;
   }
 
   /** Does the work if no other replica has the lease, and says whether it did. The work's signal aborts if the lease is lost. */
@@ -36,12 +46,12 @@ export class WriterLease {
     if (signal.aborted) end();
     const done = new AbortController();
     const renewing = alone ? undefined : this.keep(done.signal).finally(end);
-    this.held = true;
+    [this.working, this.renewedMs] = [true, alone ? Infinity : performance.now()];
     try {
       await work(ending.signal);
       return true;
     } finally {
-      this.held = false;
+      this.working = false;
       signal.removeEventListener('abort', end);
       done.abort();
       await renewing;
@@ -73,6 +83,7 @@ export class WriterLease {
         // A busy pool is no reason to stop: if another replica has taken over meanwhile, the next renewal shows it.
         const renewed = await renew.execute(this.database).catch(() => undefined);
         if (renewed?.rows.length === 0) return;
+        if (renewed) this.renewedMs = performance.now();
       }
       await sql`delete from wakeline_writers.leases where ${ours}`.execute(this.database);
     } catch {

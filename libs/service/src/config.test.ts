@@ -17,6 +17,8 @@ it.each([
   [rules('[{"when": {"sub": "*"}, "role": "agent"}]'), /WAKELINE_OIDC_RULES.0.agent is required/],
   [rules('[{"when": {"sub": "*"}, "role": "root"}]'), /WAKELINE_OIDC_RULES.0.role must be one of viewer/],
   [{ WAKELINE_NATS_CA_FILE: 'missing.pem' }, /WAKELINE_NATS_CA_FILE must name a file/],
+  [{ WAKELINE_NATS_CREDS_FILE: 'README.md' }, /WAKELINE_NATS_CREDS_FILE must hold/],
+  [{ WAKELINE_NATS_URL: 'nats://u:p%zz@127.0.0.1' }, /NATS URL must be written as %25/],
   [{ WAKELINE_NATS_USER: 'gateway' }, /WAKELINE_NATS_USER and WAKELINE_NATS_PASSWORD/],
   [{ WAKELINE_NATS_CERT_FILE: 'README.md' }, /WAKELINE_NATS_CERT_FILE and WAKELINE_NATS_KEY_FILE/],
   [{ WAKELINE_DATABASE_KEY_FILE: 'README.md' }, /WAKELINE_DATABASE_CERT_FILE and WAKELINE_DATABASE_KEY_FILE/],

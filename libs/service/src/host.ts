@@ -3,7 +3,7 @@ import { collectDefaultMetrics, Counter, Histogram, Registry } from 'prom-client
 import type { Config } from './config.js';
 import { traceFields } from './tracing.js';
 
-const BUCKETS_S = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10];
+const BUCKETS_S = [0.001, 0.005, 0.025, 0.1, 0.5, 1, 2.5, 10];
 
 /** Says why something is not ready, or nothing if it is. */
 export type ReadinessCheck = () => string | undefined;

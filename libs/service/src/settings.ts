@@ -1,4 +1,4 @@
-import { accessSync, constants, statSync } from 'node:fs';
+import { accessSync, constants, readFileSync, statSync } from 'node:fs';
 import { z } from 'zod';
 import { Rules } from './access/claims.js';
 import { isLoopback } from './loopback-guard.js';
@@ -15,6 +15,10 @@ function isReadable(path: string): boolean {
   } catch {
     return false;
   }
+}
+
+function holdsCredentials(path: string | undefined): boolean {
+  return !path || !isReadable(path) || /JWT-{3}.*SEED-{3}/s.test(readFileSync(path, 'utf8'));
 }
 
 /** Keys that came over plain HTTP could be anyone's. */
@@ -71,7 +75,9 @@ export const Settings = z.object({
   ),
   WAKELINE_NATS_USER: Text.describe('The NATS user, unless the URL has one'),
   WAKELINE_NATS_PASSWORD: Text.describe('Its password'),
-  WAKELINE_NATS_CREDS_FILE: File.describe('A `.creds` file, for a NATS that takes user JWTs'),
+  WAKELINE_NATS_CREDS_FILE: File.refine(holdsCredentials, 'must hold a NATS user JWT and its seed').describe(
+    'A `.creds` file, for a NATS that takes user JWTs',
+  ),
   WAKELINE_NATS_CA_FILE: File.describe("The certificates to trust, in place of the system's. It demands TLS"),
   WAKELINE_NATS_CERT_FILE: File.describe('A client certificate'),
   WAKELINE_NATS_KEY_FILE: File.describe('Its key'),

@@ -9,7 +9,8 @@ const QUIET_MS = 30_000;
 export function outageNotice(tell = note): (error: Error) => void {
   let lastMs = -Infinity;
   return (error) => {
-    const hint = isError(error, 'unreachable') ? '. Is Wakeline running, as by `wakeline dev`?' : '';
+    const absent = isError(error, 'unreachable') && !/Authorization Violation/.test(error.message);
+    const hint = absent ? '. Is Wakeline running, as by `wakeline dev`?' : '';
     if (performance.now() - lastMs > QUIET_MS) tell(`${error.message}; trying again${hint}`);
     lastMs = performance.now();
   };

@@ -52,6 +52,7 @@ export async function dev(options: DevOptions): Promise<void> {
     const url = await Promise.race([services.start(SERVICE_NAMES), aborted(signal)]);
     await caughtUp(host, signal);
     if (!url || signal.aborted) return;
+    if (config.access === 'tokens') note('access settings are in the environment, so callers need a token');
     const demo = options.demo ? await startDemo(url, dir, signal) : undefined;
     announce(url, `nats://${natsOptions(natsUrl).servers.join(',')}`, dir, options);
     await aborted(signal);

@@ -20,6 +20,11 @@ export interface Credentials {
   traceparent: string | undefined;
 }
 
+/** Pods of one service account share an owner, and must not share a limit. */
+export function limitKeyOf({ tokenid, authid, agent }: Caller): string {
+  return tokenid ?? `${authid}\n${agent}`;
+}
+
 /** Who a caller is, and whether they may. Every service checks for itself, so HTTP and NATS get the same answer. */
 export class Access {
   private readonly tokens: Tokens;
@@ -47,9 +52,7 @@ export class Access {
     } catch (error) {
       throw error instanceof Unauthenticated ? this.deny(error, error.caller, action, traceparent) : error;
     }
-    // Pods of one service account share an owner, and must not share a limit.
-    const key = caller.tokenid ?? `${caller.authid}\n${caller.agent}`;
-    if (rateLimit > 0 && caller !== ANYONE && !this.limits.take(key)) {
+    if (rateLimit > 0 && caller !== ANYONE && !this.limits.take(limitKeyOf(caller))) {
       const detail = `${quote(caller.authid)} is past its ${rateLimit} requests a second; try again shortly`;
       throw this.deny(new WakelineError('rate_limited', detail, { reason: 'caller_limit' }));
     }
