@@ -8,6 +8,7 @@ import type { Random } from './random.js';
 
 const BALLAST = 'BALLAST';
 const BALLAST_BYTES = 512 * 1024;
+export const SPLIT = "cut the stream's leader from the others";
 export const ROLLING = 'roll the services';
 
 export interface Fault {
@@ -70,7 +71,7 @@ export function allFaults(cluster: Cluster, log: Log, random: Random): Fault[] {
     ...each('cut a NATS node from the others', nodes, () => anyCut('nats')),
     onLeader("kill the stream's leader", kill),
     onLeader("freeze the stream's leader", freeze),
-    onLeader("cut the stream's leader from the others", anyCut('nats')),
+    onLeader(SPLIT, anyCut('nats')),
     { kind: 'fill the storage', target: 'nats', run: (forMs) => fill(log, forMs) },
     { kind: 'roll the NATS nodes', target: 'nats', run: () => rollNodes(nodes, log) },
     { kind: ROLLING, target: 'services', run: () => roll(services) },
