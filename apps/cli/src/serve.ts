@@ -13,11 +13,11 @@ export async function serve(name: string, port: number | undefined): Promise<voi
   const config = readConfig(process.env);
   if (!config.access) throw new WakelineError('validation', NO_ACCESS);
   const host = new Host({ ...config, port: port ?? config.port });
-  if (config.access === 'open') host.logger.warn({ service: name }, 'access is open: anyone is an admin');
   const services = new Services(host);
   try {
     const url = await Promise.race([services.start([name]), stopped]);
     if (url) host.logger.info({ service: name, url }, 'listening');
+    if (config.access === 'open') host.logger.warn({ service: name }, 'access is open: anyone is an admin');
     await stopped;
   } finally {
     await services.stop();
