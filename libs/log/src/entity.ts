@@ -1,7 +1,7 @@
-import type { CloudEvent, Kind } from '@wakeline/domain';
+import { WakelineError, type CloudEvent, type Kind } from '@wakeline/domain';
 import { faultError, link, logSubject, parseEntry, sha256, type Entry, type Head, type Link } from './entry.js';
 import { readRange } from './follow.js';
-import type { Log } from './log.js';
+import { logAway, type Log } from './log.js';
 import type { Snapshots } from './snapshots.js';
 
 const REMEMBERED_COMMANDS = 64;
@@ -92,8 +92,12 @@ export class EntityLoader {
   private async *read(start: Head | undefined, last: Entry): AsyncGenerator<Entry> {
     const after = start?.position ?? 0;
     const long = (parseEntry(last)?.event.revision ?? 0) - (start?.revision ?? 0) >= LONG_WALK;
-    if (!long) yield* this.log.walk(last.subject, after, last.position);
-    else for await (const entries of readRange(this.log, after, last.position, last.subject)) yield* entries;
+    if (!long) return yield* this.log.walk(last.subject, after, last.position);
+    try {
+      for await (const entries of readRange(this.log, after, last.position, last.subject)) yield* entries;
+    } catch (error) {
+      throw error instanceof WakelineError ? error : logAway(error);
+    }
   }
 
   private async holds({ position, hash }: Head): Promise<boolean> {

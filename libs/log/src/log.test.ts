@@ -79,6 +79,15 @@ describe('load', () => {
     );
   });
 
+  it('answers unavailable, so that the caller tries again, when the consumer for a long history fails', async () => {
+    await write(log, 'a', ...lifeOf('a', 600));
+    const add = jest.spyOn(log.manager.consumers, 'add').mockRejectedValueOnce(new Error('timeout'));
+    await expect(loader.load(agent, 'a')).rejects.toMatchObject({ code: 'unavailable', reason: 'log_away' });
+    add.mockRestore();
+    expect((await loader.load(agent, 'a')).head.revision).toBe(600);
+    await until(async () => (await consumers()) === 0);
+  });
+
   it('leaves no consumer after 1,000 loads', async () => {
     await write(log, 'a', ...lifeOf('a', 2));
     for (let count = 0; count < 1000; count++) await loader.load(agent, 'a');

@@ -7,6 +7,8 @@ import { abortable, Bell } from '../waiting.js';
 import type { Authorize, Call, FollowFilter, Place, Transport } from './transport.js';
 
 const TIMEOUT_MS = 10_000;
+/** A frozen node accepts a connection and says nothing. Trying it must cost a small part of a lease. */
+const DIAL_MS = 2000;
 const MOVE_MS = 3000;
 const RECHECK_MS = 15_000;
 /** For a NATS user that may not subscribe to live events, since those know nothing of roles. */
@@ -15,7 +17,8 @@ const POLL_MS = 1000;
 export class NatsTransport implements Transport {
   private readonly options: ReturnType<typeof natsOptions>;
   private connection: Promise<NatsConnection> | undefined;
-  private movedMs = -Infinity;
+  /** Nothing while it is between nodes. */
+  private upSinceMs: number | undefined;
   private readonly sender = nuid.next();
 
   constructor(
@@ -25,13 +28,9 @@ export class NatsTransport implements Transport {
     this.options = natsOptions(url, access);
   }
 
-  async command(kind: Kind, id: string, verb: string, call: Call): Promise<unknown> {
-    try {
-      return await this.request(commandSubject(kind.name, id, verb), call);
-    } catch (error) {
-      if (verb === 'heartbeat' && (isError(error, 'unreachable') || isError(error, 'log_away'))) this.tryAnotherNode();
-      throw error;
-    }
+  command(kind: Kind, id: string, verb: string, call: Call): Promise<unknown> {
+    const subject = commandSubject(kind.name, id, verb);
+    return verb === 'heartbeat' ? this.beat(subject, call) : this.request(subject, call);
   }
 
   query({ kind, verb }: QueryEntry, input: Record<string, unknown>, call: Omit<Call, 'body'>): Promise<unknown> {
@@ -81,19 +80,41 @@ export class NatsTransport implements Transport {
   }
 
   /** A node that is cut off from its cluster still answers pings, so the client would stay with it while the lease ran out. */
-  private tryAnotherNode(): void {
-    if (performance.now() - this.movedMs < MOVE_MS) return;
-    this.movedMs = performance.now();
-    this.connection?.then((nats) => (nats.info?.cluster ? nats.reconnect() : undefined)).catch(() => undefined);
+  private async beat(subject: string, call: Call): Promise<unknown> {
+    const nats = await abortable(this.connect(), call.signal);
+    const { upSinceMs } = this;
+    // Sent now, it would be dropped, and its holder would wait out the timeout before it sent the next.
+    if (upSinceMs === undefined) throw this.unreachable(new Error('it is reconnecting'));
+    try {
+      return await this.request(subject, call);
+    } catch (error) {
+      // Only a node that has had its chance is to blame, and the next one may be worse.
+      const tried = upSinceMs === this.upSinceMs && performance.now() - upSinceMs > MOVE_MS;
+      if (tried && nats.info?.cluster && (isError(error, 'unreachable') || isError(error, 'log_away')))
+        nats.reconnect().catch(() => undefined);
+      throw error;
+    }
+  }
+
+  private watch(nats: NatsConnection): NatsConnection {
+    this.upSinceMs = performance.now();
+    void (async (): Promise<void> => {
+      for await (const { type } of nats.status())
+        if (type === 'disconnect' || type === 'reconnect')
+          this.upSinceMs = type === 'reconnect' ? performance.now() : undefined;
+    })();
+    return nats;
   }
 
   private connect(): Promise<NatsConnection> {
     const { credsFile } = this.access;
     const authenticator = credsFile ? credsAuthenticator(() => readFileSync(credsFile)) : undefined;
-    return (this.connection ??= connect({ ...this.options, authenticator }).catch((error: unknown) => {
-      this.connection = undefined;
-      throw this.unreachable(error);
-    }));
+    return (this.connection ??= connect({ ...this.options, authenticator, timeout: DIAL_MS })
+      .then((nats) => this.watch(nats))
+      .catch((error: unknown) => {
+        this.connection = undefined;
+        throw this.unreachable(error);
+      }));
   }
 
   private async request(subject: string, call: Call): Promise<unknown> {
