@@ -92,9 +92,9 @@ export class EntityLoader {
   private async *read(start: Head | undefined, last: Entry): AsyncGenerator<Entry> {
     const after = start?.position ?? 0;
     const long = (parseEntry(last)?.event.revision ?? 0) - (start?.revision ?? 0) >= LONG_WALK;
-    if (!long) return yield* this.log.walk(last.subject, after, last.position);
     try {
-      for await (const entries of readRange(this.log, after, last.position, last.subject)) yield* entries;
+      if (!long) yield* this.log.walk(last.subject, after, last.position);
+      else for await (const entries of readRange(this.log, after, last.position, last.subject)) yield* entries;
     } catch (error) {
       throw error instanceof WakelineError ? error : logAway(error);
     }
