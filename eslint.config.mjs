@@ -9,6 +9,7 @@ const MAY_IMPORT = {
   'scope:projection': ['scope:domain', 'scope:log'],
   'scope:service': ['scope:domain', 'scope:log'],
   'scope:sdk': ['scope:domain'],
+  'scope:runtime': ['scope:domain', 'scope:sdk'],
   'type:service': ['type:lib'],
   'type:cli': ['type:lib', 'type:service'],
 };
@@ -17,6 +18,7 @@ const MAY_IMPORT = {
 const BARRED = {
   'scope:domain': { regex: '^(?!zod$|\\.)', message: 'The domain is pure: it imports only zod.' },
   'scope:sdk': { regex: '^@nestjs/', message: 'The SDK runs without Nest.' },
+  'scope:runtime': { regex: '^@nestjs/', message: 'The runtime runs without Nest.' },
 };
 
 const projects = ['apps', 'libs'].flatMap((parent) =>

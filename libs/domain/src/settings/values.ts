@@ -1,0 +1,40 @@
+import { z } from 'zod';
+import { between } from '../limits.js';
+
+/** `custom` is the model of an application that hosts the worker. */
+export const PROVIDERS = ['gemini', 'bedrock', 'anthropic', 'openai-compatible', 'custom', 'echo'] as const;
+export const Provider = z.enum(PROVIDERS);
+export type Provider = z.infer<typeof Provider>;
+
+/** A change of these renews every agent. Both texts become part of a URL, and must not be able to lead a key elsewhere. */
+export const ModelChoice = z
+  .strictObject({
+    provider: Provider.describe('Who answers'),
+    model: z
+      .string()
+      .regex(/^(?!.*\.\.)\w[\w.:/@+-]{0,255}$/, 'must be a model id of at most 256 letters, digits and ". : / @ + _ -"')
+      .describe("The provider's id for the model"),
+    region: z
+      .string()
+      .regex(/^[a-z]{2,4}(-[a-z]{1,16}){1,2}-\d{1,2}$/, 'must be an AWS region, such as eu-west-1')
+      .describe('For Bedrock'),
+  })
+  .partial();
+export type ModelChoice = z.infer<typeof ModelChoice>;
+
+/** These apply from the next turn on, and a message may bring its own. */
+export const Tuning = z
+  .strictObject({
+    temperature: z.number().min(0).max(2).describe('From 0 to 2'),
+    maxOutputTokens: between(1, 1_000_000).describe('The most tokens of one reply'),
+    contextTokens: between(256, 2_000_000).describe('The history is trimmed to about this many tokens'),
+  })
+  .partial();
+export type Tuning = z.infer<typeof Tuning>;
+
+export const Budgets = z
+  .strictObject({
+    conversationTokens: between(0, 1e12).describe('The most tokens that one conversation may use; 0 is no limit'),
+    ownerTokensPerDay: between(0, 1e12).describe('The most that one owner may use in a day of UTC; 0 is no limit'),
+  })
+  .partial();
