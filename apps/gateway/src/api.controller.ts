@@ -2,6 +2,7 @@ import { Controller, Get, Inject, NotFoundException, Post, Res } from '@nestjs/c
 import {
   actionOf,
   commandSubject,
+  conversation,
   findCommand,
   findKind,
   Id,
@@ -12,14 +13,16 @@ import {
   validate,
   WakelineError,
 } from '@wakeline/domain';
-import type { EventFilter } from '@wakeline/domain';
+import type { EventFilter, ExportFormat, QueryEntry } from '@wakeline/domain';
 import { Connection } from '@wakeline/service';
 import type { FastifyReply } from 'fastify';
+import { Contents } from './contents.js';
 import { Door } from './door.js';
 import { EventStreams } from './event-streams.js';
-import { exportFormat, sendExport } from './exports.js';
+import { exportFormat, sendConversation, sendExport } from './exports.js';
 import { openApi } from './openapi.js';
 import { Relay } from './relay.js';
+import { ReplyStreams } from './reply-streams.js';
 import { inputFrom, queryAt, type RouteParams } from './routes.js';
 import { traced } from './traced.js';
 
@@ -33,6 +36,8 @@ export class ApiController {
     @Inject(Door) private readonly door: Door,
     @Inject(Relay) private readonly relay: Relay,
     @Inject(EventStreams) private readonly streams: EventStreams,
+    @Inject(ReplyStreams) private readonly replies: ReplyStreams,
+    @Inject(Contents) private readonly contents: Contents,
   ) {}
 
   @Get()
@@ -51,7 +56,7 @@ export class ApiController {
     if (queryAt({ plural, id, part: verb }, 'POST')) return this.query(reply);
     const kind = findKind(plural, 'plural');
     // These two become part of a subject, so they can't wait for lifecycle to check them.
-    const { input } = findCommand(kind, verb);
+    const command = findCommand(kind, verb);
     const subject = commandSubject(kind.name, validate(Id, id, 'id'), verb);
     const [stray] = Object.keys(reply.request.query as object);
     if (stray)
@@ -59,10 +64,21 @@ export class ApiController {
         'validation',
         `A command's fields go in its JSON body, so ${quote(stray)} can't be in the URL`,
       );
-    let body = (reply.request.body as Buffer | undefined) ?? Buffer.alloc(0);
-    // Too large to pass on as it is. Either a field is past its limit, and can be named, or it is only spacing.
-    if (body.length > LIMITS.messageBytes) body = Buffer.from(JSON.stringify(validate(input, parseBody(body))));
-    const pass = (): Promise<void> => this.relay.pass(reply, 'lifecycle', subject, body);
+    const pass = async (): Promise<void> => {
+      let body = (reply.request.body as Buffer | undefined) ?? Buffer.alloc(0);
+      const credentials = { authorization: reply.request.headers.authorization, traceparent: undefined };
+      if (command.blobs)
+        body = await this.contents.inward(
+          body,
+          command,
+          { kind: kind.name, verb, role: command.role, id },
+          credentials,
+        );
+      // Too large to pass on as it is. Either a field is past its limit, and can be named, or it is only spacing.
+      else if (body.length > LIMITS.messageBytes)
+        body = Buffer.from(JSON.stringify(validate(command.input, parseBody(body))));
+      return this.relay.pass(reply, 'lifecycle', subject, body);
+    };
     if (verb === 'heartbeat' && !reply.request.headers.traceparent) return pass();
     return traced(reply, `/v1/${plural}/{id}/${verb}`, pass);
   }
@@ -74,21 +90,36 @@ export class ApiController {
     const query = queryAt(params as RouteParams, method);
     if (!query) throw new NotFoundException();
     const input = inputFrom(query, search as Record<string, string | string[]>, id);
-    const format = exportFormat(headers.accept);
-    if (query.live && (format || headers.accept?.includes('text/event-stream'))) {
-      this.relay.checkOnline();
-      await this.connection.gate.pass();
-      const filter = validate(query.input, input) as EventFilter;
-      const fields = this.relay.headersOf(reply.request);
-      if (format)
-        return this.door.admission.hold(() => sendExport(reply, this.connection, fields, query, filter, format));
-      return this.streams.serve(
-        reply,
-        actionOf(query, filter),
-        id === undefined ? filter : { ...filter, kind: query.kind },
-      );
-    }
+    const format = query.live && exportFormat(headers.accept);
+    const streamed = (query.live ?? query.verb === 'stream') && headers.accept?.includes('text/event-stream');
+    if (format || streamed || query.service === 'gateway') return this.serve(reply, query, input, format);
     const [subject, body] = [querySubject(query.kind, query.verb), Buffer.from(JSON.stringify(input))];
-    return traced(reply, query.route, () => this.relay.pass(reply, query.service, subject, body));
+    const convert = query.blobs && ((answer: object) => this.contents.outward(answer, { kind: query.kind, id }));
+    return traced(reply, query.route, () => this.relay.pass(reply, query.service, subject, body, convert));
+  }
+
+  /** Answers that are too long for one message: streams and exports. */
+  private async serve(
+    reply: FastifyReply,
+    query: QueryEntry,
+    input: object,
+    format: ExportFormat | undefined,
+  ): Promise<void> {
+    const { connection, contents } = this;
+    const { admission } = this.door;
+    this.relay.checkOnline();
+    await connection.gate.pass();
+    const filter = validate(query.input, input) as EventFilter;
+    const action = actionOf(query, filter);
+    const { stream, export: whole } = conversation.queries;
+    if (query.input === stream.input) return this.replies.serve(reply, action, stream.input.parse(input));
+    if (query.input !== whole.input && !format)
+      return this.streams.serve(reply, action, query.kind === 'event' ? filter : { ...filter, kind: query.kind });
+    const fields = this.relay.headersOf(reply.request);
+    return admission.hold(() =>
+      format
+        ? sendExport(reply, connection, fields, query, filter, format)
+        : sendConversation(reply, connection, fields, contents, whole.input.parse(input)),
+    );
   }
 }

@@ -1,9 +1,16 @@
 import type { ServiceDefinition } from '@wakeline/service';
 import { ApiController } from './api.controller.js';
+import { Contents } from './contents.js';
 import { Door } from './door.js';
 import { EventStreams } from './event-streams.js';
 import { Relay } from './relay.js';
+import { ReplyStreams } from './reply-streams.js';
+import { Streams } from './streams.js';
 
 export function gateway(): ServiceDefinition {
-  return { name: 'gateway', controllers: [ApiController], providers: [Door, Relay, EventStreams] };
+  return {
+    name: 'gateway',
+    controllers: [ApiController],
+    providers: [Door, Relay, Contents, Streams, EventStreams, ReplyStreams],
+  };
 }

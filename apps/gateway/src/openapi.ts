@@ -41,7 +41,7 @@ function ref(name: string): object {
   return { $ref: `#/components/schemas/${name}` };
 }
 
-function responses(output: z.ZodType, live = false): object {
+function responses(output: z.ZodType, live = false, streams = false): object {
   const name = Object.keys(SHARED).find((key) => SHARED[key] === output);
   const exports = Object.values(EXPORT_FORMATS).map(
     ({ mediaType }) => [mediaType, { schema: { type: 'string' } }] as const,
@@ -52,7 +52,8 @@ function responses(output: z.ZodType, live = false): object {
       description: 'Success',
       content: {
         'application/json': { schema: name ? ref(name) : schemaOf(output) },
-        ...(live && { 'text/event-stream': stream, ...Object.fromEntries(exports) }),
+        ...((live || streams) && { 'text/event-stream': stream }),
+        ...(live && Object.fromEntries(exports)),
       },
     },
     default: { description: 'A problem', content: { 'application/problem+json': { schema: ref('Problem') } } },
@@ -94,8 +95,8 @@ function queryOperation({ kind, verb, route, help, role, input, output, live }: 
     tags: [kind],
     summary: help,
     description: `For the roles ${holdersOf(role).join(', ')}.`,
-    parameters: [...parameters, ...(live ? [header('Last-Event-ID')] : [])],
-    responses: responses(output, live),
+    parameters: [...parameters, ...(live || verb === 'stream' ? [header('Last-Event-ID')] : [])],
+    responses: responses(output, live, verb === 'stream'),
   };
 }
 

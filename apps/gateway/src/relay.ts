@@ -18,14 +18,25 @@ export class Relay {
     @Inject(Door) private readonly door: Door,
   ) {}
 
-  async pass(reply: FastifyReply, service: string, subject: string, body: Uint8Array): Promise<void> {
+  /** `convert` is for an answer that names a blob. */
+  async pass(
+    reply: FastifyReply,
+    service: string,
+    subject: string,
+    body: Uint8Array,
+    convert?: (answer: object) => Promise<object>,
+  ): Promise<void> {
     checkMessageSize('The request', body.length);
     this.checkOnline();
     const fields = this.headersOf(reply.request);
     const answer = await this.door.admission.hold(() => ask(this.connection.nats, service, subject, body, fields));
     const status = answer.headers?.get(STATUS_HEADER);
-    if (status) sendProblem(reply, Number(status), answer.data);
-    else void reply.code(200).type('application/json; charset=utf-8').send(answer.data);
+    if (status) return sendProblem(reply, Number(status), answer.data);
+    const named = convert && Buffer.from(answer.data).includes('"digest"');
+    void reply
+      .code(200)
+      .type('application/json; charset=utf-8')
+      .send(named ? await convert(answer.json()) : answer.data);
   }
 
   checkOnline(): void {

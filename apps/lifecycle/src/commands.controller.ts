@@ -1,10 +1,12 @@
 import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject, UseFilters } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import { COMMANDS, denial, emit, findCommand, findKind, idFrom, mintToken, Remove } from '@wakeline/domain';
-import { SENT_HEADER, system, SYSTEM_ID, token, type CloudEvent, type Decision, type Suspect } from '@wakeline/domain';
+import { COMMANDS, conversation, denial, emit, findCommand, findKind, idFrom } from '@wakeline/domain';
+import { mintToken, Remove, SENT_HEADER, system, SYSTEM_ID, token } from '@wakeline/domain';
+import type { CloudEvent, Decision, Suspect } from '@wakeline/domain';
 import { sha256 } from '@wakeline/log';
-import { DENIED, DenialReport, headerOf, inputOf, PassErrorFilter, type Call } from '@wakeline/service';
+import { Access, DENIED, DenialReport, headerOf, inputOf, PassErrorFilter, type Call } from '@wakeline/service';
+import { Conversations } from './conversations.js';
 import { Delays } from './delays.js';
 import { Executor, type Request } from './executor.js';
 import { originOf } from './origin.js';
@@ -17,6 +19,8 @@ export class CommandsController {
 
   constructor(
     @Inject(Executor) private readonly executor: Executor,
+    @Inject(Access) private readonly access: Access,
+    @Inject(Conversations) private readonly conversations: Conversations,
     @Inject(Suspects) private readonly suspects: Suspects,
   ) {}
 
@@ -26,7 +30,10 @@ export class CommandsController {
     const kind = findKind(action.kind);
     const command = findCommand(kind, verb);
     const delayMs = this.delays.of(headerOf(message, SENT_HEADER), performance.now());
-    const request = { kind, id, verb, command, input, delayMs, origin: originOf(message, caller) };
+    const origin = originOf(message, caller);
+    const checkOwner = (owner: string): void => this.access.checkOwner(caller, action, owner, origin.traceparent);
+    const request = { kind, id, verb, command, input, delayMs, origin, checkOwner };
+    if (kind === conversation) return this.conversations.execute(request, command);
     if (command === system.commands.remove) return this.remove(request);
     if (command === token.commands.create && !(input as { sha256?: string }).sha256) return this.mint(request);
     return this.executor.execute(request);

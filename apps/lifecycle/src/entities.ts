@@ -47,8 +47,13 @@ export class Entities {
   async read(kind: Kind, { id, minPosition }: { id: string; minPosition?: number | undefined }): Promise<unknown> {
     const entity = await this.load(kind, id);
     await this.checkPosition(minPosition, entity?.head.position);
-    if (!entity) throw notFound(kind.name, id);
-    return entity.state;
+    const state = entity?.state ?? kind.blank?.(id);
+    if (!state) throw notFound(kind.name, id);
+    return state;
+  }
+
+  dropSnapshot(kind: Kind, id: string): Promise<void> {
+    return this.snapshots.drop(kind, id);
   }
 
   appended(kind: Kind, id: string, entity: Entity): void {

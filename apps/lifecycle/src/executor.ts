@@ -1,13 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Inject, Injectable } from '@nestjs/common';
 import { SpanKind } from '@opentelemetry/api';
-import { canonical, checkMessageSize, eventType, notFound, quote, WakelineError } from '@wakeline/domain';
+import { canonical, checkMessageSize, deflate, eventType, notFound, quote, WakelineError } from '@wakeline/domain';
 import type { CloudEvent, Command, Decision, Kind } from '@wakeline/domain';
-import { advance, Log, logSubject, parseEntry, positionOf, sha256, type Appended, type Entity } from '@wakeline/log';
+import { advance, Blobs, Log, logSubject, parseEntry, positionOf, sha256 } from '@wakeline/log';
+import type { Appended, Entity } from '@wakeline/log';
 import { activeTraceparent, Connection, Host, inSpan } from '@wakeline/service';
 import type { Counter } from 'prom-client';
 import { v7 as uuid } from 'uuid';
 import { Entities } from './entities.js';
+import { Facts } from './facts.js';
 import { SWEEPER, type Origin } from './origin.js';
 import { Turns } from './turns.js';
 
@@ -18,16 +20,19 @@ export interface Request {
   kind: Kind;
   id: string;
   verb: string;
-  command: Pick<Command, 'create' | 'decide' | 'adds'>;
+  command: Pick<Command, 'create' | 'decide' | 'adds' | 'reads'>;
   input: unknown;
   origin: Origin;
   facts?: unknown;
+  /** Throws unless the caller may act on an entity of this owner. */
+  checkOwner?(owner: string): void;
   /** How long it was held up on its way here. */
   delayMs?: number;
 }
 
 interface Outcome {
-  entity: Entity;
+  state: unknown;
+  revision: number;
   event: CloudEvent | null;
   position: number;
 }
@@ -50,6 +55,8 @@ export class Executor {
     @Inject(Log) private readonly log: Log,
     @Inject(Connection) private readonly connection: Connection,
     @Inject(Entities) private readonly entities: Entities,
+    @Inject(Facts) private readonly facts: Facts,
+    @Inject(Blobs) private readonly blobs: Blobs,
     @Inject(Host) host: Host,
   ) {
     this.conflicts = host.counter('append_conflicts', 'Appends that lost a race, and were decided again');
@@ -59,16 +66,16 @@ export class Executor {
   async execute(request: Request): Promise<object> {
     const { kind, id, command } = request;
     const deadline = performance.now() + PATIENCE_MS - (request.delayMs ?? 0);
-    const { entity, event, position } = await this.turns.take(logSubject(kind.name, id), async () => {
+    const { state, revision, event, position } = await this.turns.take(logSubject(kind.name, id), async () => {
       await this.voidLease(request, deadline);
       return this.run(request, deadline);
     });
     return {
       position,
-      revision: event?.revision ?? entity.head.revision,
+      revision,
       event,
-      entity: kind.summarize(entity.state, Date.now()),
-      ...command.adds?.of(entity.state, event),
+      entity: kind.summarize(state, Date.now()),
+      ...command.adds?.of(state, event),
     };
   }
 
@@ -88,7 +95,7 @@ export class Executor {
   }
 
   private async run(request: Request, deadline: number): Promise<Outcome> {
-    const { kind, id, verb, input, command, origin } = request;
+    const { kind, id, verb, input, origin } = request;
     // A command with no id gets one too: that is how an unclear append is recognised afterwards.
     const commandid = origin.commandId ?? uuid();
     const stamp = { authid: origin.authid, commandid, commandhash: sha256(canonical([verb, input])) };
@@ -98,21 +105,24 @@ export class Executor {
     for (let lost = 0; performance.now() < deadline; confirmed = true) {
       if (confirmed || !entity) [entity, confirmed] = [await this.entities.load(kind, id), true];
       const repeated = entity && (confirmed || origin.commandId) ? positionOf(stamp, entity) : undefined;
-      const context = { id, nowMs: Date.now(), via: origin.via, facts: request.facts };
-      const decision = entity ? command.decide(entity.state, input, context) : command.create?.(input, context);
+      const state = entity?.state ?? kind.blank?.(id);
+      const { decision, nowMs } = await this.decide(request, state);
 
       if (repeated === undefined && decision?.outcome === 'emit') {
+        // Only a kind that is erased has content, which can outgrow an event.
+        const keep = (text: string): ReturnType<Blobs['keep']> => this.blobs.keep(kind.name, id, text);
+        const change = kind.tombstone ? await deflate(decision.change, keep) : decision.change;
         // The load may have been slow, or this process frozen.
         if (performance.now() >= deadline) break;
-        const { event, body, position } = await this.append(request, entity, (traceparent) =>
-          toEvent({ ...request, origin: { ...origin, traceparent } }, stamp, decision, entity, context.nowMs),
+        const { event, body, position } = await this.append(request, entity, () =>
+          toEvent(request, stamp, { ...decision, change }, entity, nowMs),
         );
         if (typeof position === 'number') {
           const head = { position, revision: event.revision, hash: sha256(body) };
-          const next = advance(kind, entity, { change: decision.change, event, head });
+          const next = advance(kind, entity, { change, event, head });
           this.entities.appended(kind, id, next);
           if (verb === 'expire' && event.data.trigger === 'lease_expired') this.expiredLeases.inc();
-          return { entity: next, event, position };
+          return { state: next.state, revision: event.revision, event, position };
         }
         if (position === 'conflict') this.conflicts.inc();
         // Replicas that keep meeting on one entity fall out of step.
@@ -121,24 +131,36 @@ export class Executor {
         // Another replica may have moved the entity on, so any of these answers from the cache is only a guess.
         if (entity && repeated !== undefined) return this.repeat(stamp, entity, repeated);
         if (decision?.outcome === 'refuse') throw new WakelineError(decision.code, decision.detail, decision);
-        if (!entity) throw notFound(kind.name, id);
-        return { entity, event: null, position: entity.head.position };
+        if (!state || !decision) throw notFound(kind.name, id);
+        return { state, revision: entity?.head.revision ?? 0, event: null, position: entity?.head.position ?? 0 };
       }
     }
     const detail = `The log did not confirm the command in ${PATIENCE_MS / 1000} s`;
     throw new WakelineError('unavailable', `${detail}; send it again with the same Idempotency-Key`);
   }
 
+  /** With no decision, there is no such entity. A deleted one is there only for its erasure, and to refuse its id. */
+  private async decide(request: Request, state: unknown): Promise<{ decision: Decision | undefined; nowMs: number }> {
+    const { kind, id, verb, input, command, origin } = request;
+    const deleted = state !== undefined && kind.isDeleted?.(state) === true;
+    if (deleted && verb !== 'expire' && !command.create) return { decision: undefined, nowMs: 0 };
+    if (state && !deleted && kind.ownerOf) request.checkOwner?.(kind.ownerOf(state));
+    const facts = state && command.reads ? await this.facts.read(command.reads(input), state) : request.facts;
+    const context = { id, nowMs: Date.now(), via: origin.via, caller: origin.authid, facts };
+    const decision = state ? command.decide(state, input, context) : command.create?.(input, context);
+    return { decision, nowMs: context.nowMs };
+  }
+
   /** The event names the append's span, so the trace goes on to whatever reads it from the log. */
   private append(
-    { kind, id, origin }: Request,
+    { kind, id }: Request,
     entity: Entity | undefined,
-    eventOf: (traceparent: string | undefined) => CloudEvent,
+    eventOf: () => CloudEvent,
   ): Promise<{ event: CloudEvent; body: Buffer; position: Appended }> {
     const subject = logSubject(kind.name, id);
     const attributes = { 'messaging.system': 'nats', 'messaging.destination.name': subject };
     return inSpan(`append ${kind.name}`, { kind: SpanKind.PRODUCER, attributes }, async (span) => {
-      const event = eventOf(activeTraceparent() ?? origin.traceparent);
+      const event = eventOf();
       const body = Buffer.from(JSON.stringify(event));
       checkMessageSize('The event', body.length);
       const position = await this.log.append(subject, body, entity?.head.position ?? 0);
@@ -150,7 +172,8 @@ export class Executor {
   private async repeat({ commandid, commandhash }: Stamp, entity: Entity, position: number): Promise<Outcome> {
     const entry = await this.log.at(position);
     const event = entry && parseEntry(entry)?.event;
-    if (event?.commandid === commandid && event.commandhash === commandhash) return { entity, event, position };
+    if (event?.commandid === commandid && event.commandhash === commandhash)
+      return { state: entity.state, revision: event.revision, event, position };
     const detail = `The Idempotency-Key ${quote(commandid)} was used for a different command, at position ${position}`;
     throw new WakelineError('conflict', detail, { reason: 'idempotency_key_reused' });
   }
@@ -177,7 +200,7 @@ function toEvent(
     tokenid: origin.tokenid,
     correlationid: origin.correlationId ?? cause?.correlationId ?? eventId,
     causationid: cause?.id ?? origin.causationId,
-    traceparent: origin.traceparent,
+    traceparent: activeTraceparent() ?? origin.traceparent,
     data: change.data,
   };
 }

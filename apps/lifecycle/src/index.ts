@@ -1,10 +1,14 @@
 import type { ServiceDefinition } from '@wakeline/service';
 import { AgentHealthController } from './agent-health.controller.js';
 import { CommandsController } from './commands.controller.js';
+import { Conversations } from './conversations.js';
 import { Entities } from './entities.js';
+import { Eraser } from './eraser.js';
 import { Executor } from './executor.js';
+import { Facts } from './facts.js';
 import { Heartbeats } from './heartbeats.js';
 import { OperationsController } from './operations.controller.js';
+import { SettingsController } from './settings.controller.js';
 import { Suspects } from './suspects.js';
 import { Sweeper } from './sweeper.js';
 import { ViewlessController } from './viewless.controller.js';
@@ -12,7 +16,13 @@ import { ViewlessController } from './viewless.controller.js';
 export function lifecycle(): ServiceDefinition {
   return {
     name: 'lifecycle',
-    controllers: [CommandsController, AgentHealthController, OperationsController, ViewlessController],
-    providers: [Entities, Executor, Heartbeats, Suspects, Sweeper],
+    controllers: [
+      CommandsController,
+      AgentHealthController,
+      OperationsController,
+      SettingsController,
+      ViewlessController,
+    ],
+    providers: [Entities, Facts, Executor, Eraser, Conversations, Heartbeats, Suspects, Sweeper],
   };
 }

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import { KINDS, messageOf, type Kind, type Page, type Watch } from '@wakeline/domain';
 import { askJson, Connection, Host, WATCHED } from '@wakeline/service';
+import { Eraser } from './eraser.js';
 import { Executor } from './executor.js';
 import { Heartbeats } from './heartbeats.js';
 import { SWEEPER } from './origin.js';
@@ -15,18 +16,20 @@ type Watched = Watch & { id: string };
 /** Finds due deadlines and silent leases in the views. Any number may run at once, since the decider checks again. */
 @Injectable()
 export class Sweeper implements OnApplicationBootstrap, OnModuleDestroy {
-  private running: Promise<void> | undefined;
+  private running: Promise<unknown> | undefined;
   private readonly stopping = new AbortController();
 
   constructor(
     @Inject(Host) private readonly host: Host,
     @Inject(Connection) private readonly connection: Connection,
     @Inject(Executor) private readonly executor: Executor,
+    @Inject(Eraser) private readonly eraser: Eraser,
     @Inject(Heartbeats) private readonly heartbeats: Heartbeats,
   ) {}
 
   onApplicationBootstrap(): void {
-    this.running = this.run();
+    // Each kind by itself, so that one view that is away holds up no other's deadlines.
+    this.running = Promise.all(KINDS.filter((kind) => 'expire' in kind).map((kind) => this.run(kind)));
   }
 
   async onModuleDestroy(): Promise<void> {
@@ -34,24 +37,25 @@ export class Sweeper implements OnApplicationBootstrap, OnModuleDestroy {
     await this.running;
   }
 
-  private async run(): Promise<void> {
+  private async run(kind: Kind): Promise<void> {
     const { signal } = this.stopping;
     let failures = 0;
     while (await sleep(SWEEP_MS, true, { signal }).catch(() => false)) {
       if (!this.connection.online || this.connection.gate.closed) continue;
       try {
-        for (const kind of KINDS) if (kind.expire) await this.sweep(kind);
+        await this.sweep(kind);
         failures = 0;
       } catch (error) {
-        if (++failures % 120 === 10) this.host.logger.warn({ error: messageOf(error) }, "deadlines can't be checked");
+        if (++failures % 120 === 10)
+          this.host.logger.warn({ kind: kind.name, error: messageOf(error) }, "deadlines can't be checked");
       }
     }
   }
 
   private async sweep(kind: Kind): Promise<void> {
-    const nowMs = Date.now();
+    const [nowMs, service] = [Date.now(), kind.queries.get?.service ?? ''];
     for (let after: string | null = ''; after !== null && !this.stopping.signal.aborted;) {
-      const page: Page<Watched> = await askJson(this.connection.nats, 'registry', WATCHED + kind.name, {
+      const page: Page<Watched> = await askJson(this.connection.nats, service, WATCHED + kind.name, {
         nowMs,
         after,
       });
@@ -61,6 +65,7 @@ export class Sweeper implements OnApplicationBootstrap, OnModuleDestroy {
   }
 
   private async check(kind: Kind, { id, dueMs, lease }: Watched, nowMs: number): Promise<void> {
+    if (kind.tombstone && dueMs !== null) return this.eraser.ask(kind, id);
     const silent = lease !== null && this.heartbeats.isSilent(kind.name, id, lease);
     const due = dueMs !== null && dueMs <= nowMs && this.heartbeats.listenedMs(lease?.via ?? 'nats') >= SETTLE_MS;
     if (!kind.expire || (!silent && !due)) return;

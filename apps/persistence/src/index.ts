@@ -1,12 +1,25 @@
+import { Blobs } from '@wakeline/log';
 import { Runner, type Database } from '@wakeline/projection';
 import { hostView, type ServiceDefinition } from '@wakeline/service';
 import { AuditController } from './audit/controller.js';
 import { audit } from './audit/projection.js';
+import { ContentController } from './conversation/content.controller.js';
+import { ConversationsController } from './conversation/controller.js';
+import { CONVERSATIONS, conversations } from './conversation/projection.js';
 
 export function persistence(database: Database): ServiceDefinition {
-  const { controllers, providers } = hostView(
-    audit.name,
-    ({ logger }, log) => new Runner(audit, database, log, logger),
-  );
-  return { name: 'persistence', controllers: [...controllers, AuditController], providers };
+  const views = [
+    hostView(audit.name, ({ logger }, log) => new Runner(audit, database, log, logger)),
+    hostView(CONVERSATIONS, ({ logger }, log) => new Runner(conversations(new Blobs(log)), database, log, logger)),
+  ];
+  return {
+    name: 'persistence',
+    controllers: [
+      ...views.flatMap(({ controllers }) => controllers),
+      AuditController,
+      ConversationsController,
+      ContentController,
+    ],
+    providers: views.flatMap(({ providers }) => providers),
+  };
 }

@@ -22,6 +22,8 @@ export interface Action {
   verb: string;
   role: Role;
   id?: string | undefined;
+  /** Whether it is asked of the audit trail, which has the tombstones of entities that are no more. */
+  trail?: true;
 }
 
 /** What a list, a history or a live stream may show a caller. */
@@ -54,15 +56,23 @@ export function whyForbidden({ authid, role, agent }: Caller, action: Action): s
   return `${who} acts only as the agent ${agent}, so ${what} is refused${action.id ? ` for ${action.id}` : ''}`;
 }
 
+/** The one owner whose entities a caller may see, or nothing if it may see everyone's. */
+export function onlyOwner({ role, authid }: Caller): string | undefined {
+  return role === 'admin' || role === 'worker' ? undefined : authid;
+}
+
 /** The audit trail, asked for one kind, is that kind's history. */
 export function actionOf(query: QueryEntry, { kind, id }: { kind?: string; id?: string }): Action {
   if (kind === undefined) return { kind: query.kind, verb: query.verb, role: query.role, id };
-  return { kind, verb: 'events', role: findKind(kind).queries.events?.role ?? 'admin', id };
+  return { kind, verb: 'events', role: findKind(kind).queries.events?.role ?? 'admin', id, trail: true };
 }
 
-export function scopeOf(caller: Caller): Scope {
+/** Others' entities are left out by leaving out their whole kind, unless one is named: that is admitted only for its owner. */
+export function scopeOf(caller: Caller, named: { kind?: string | undefined; id?: string | undefined } = {}): Scope {
   const readable = KINDS.filter(
-    ({ name, queries }) => !whyForbidden(caller, { kind: name, verb: 'events', role: queries.events?.role ?? 'admin' }),
+    (kind) =>
+      !whyForbidden(caller, { kind: kind.name, verb: 'events', role: kind.queries.events?.role ?? 'admin' }) &&
+      (!kind.ownerOf || onlyOwner(caller) === undefined || (named.kind === kind.name && named.id !== undefined)),
   );
   return { kinds: readable.map(({ name }) => name), id: caller.role === 'agent' ? caller.agent : undefined };
 }

@@ -13,6 +13,8 @@ export interface Context {
   id: string;
   nowMs: number;
   via: Via;
+  /** The owner of the caller's token. */
+  caller: string;
   /** What lifecycle read for this command beyond its own entity. It can be slightly stale. */
   facts?: unknown;
 }
@@ -57,6 +59,10 @@ export interface Command<State = unknown> {
   help: string;
   role: Role;
   input: z.ZodType;
+  /** Whether its input has texts that may be too long for a message, and so be blobs. */
+  blobs?: true;
+  /** The facts that it needs, by name. */
+  reads?(input: unknown): string[];
   /** Decides for an entity with no events. Without it the answer is `not_found`. */
   create?(input: unknown, context: Context): Decision;
   decide(state: State, input: unknown, context: Context): Decision;
@@ -81,8 +87,13 @@ export interface Kind<State = unknown> {
   events: Record<string, z.ZodType<Change['data']>>;
   /** The event that begins each history, and that comes nowhere else in it. */
   opensWith?: string;
-  /** The event that erases an entity. The events before it may be missing from the log. */
+  /** The event that erases an entity. The events before it may be missing from the log, and only `erased` follows it. */
   tombstone?: string;
+  isDeleted?(state: State): boolean;
+  /** For a kind that only its owner, admins and workers may see. Its first event names the owner too, as `owner`. */
+  ownerOf?(state: State): string;
+  /** For a kind whose entities exist before their first event. */
+  blank?(id: string): State;
   /** Raise this when the state's shape or the fold changes: snapshots and read models are then made again. */
   foldVersion: number;
   fold(state: State | undefined, change: Change, event: CloudEvent): State;
@@ -104,4 +115,6 @@ export interface Kind<State = unknown> {
 export interface Expiry {
   lease?: string;
   restore?: Cause;
+  /** All that was behind its tombstone is gone. */
+  erased?: true;
 }

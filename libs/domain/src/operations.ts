@@ -5,6 +5,7 @@ import { Fresh, page, type Query } from './query.js';
 /** Every read model. One that holds a row for each entity names its kind. */
 export const VIEWS: readonly { name: string; service: string; kind?: string }[] = [
   { name: 'agents', service: 'registry', kind: 'agent' },
+  { name: 'conversations', service: 'persistence', kind: 'conversation' },
   { name: 'audit', service: 'persistence' },
 ];
 

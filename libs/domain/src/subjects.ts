@@ -2,6 +2,10 @@ export const COMMANDS = 'wakeline.v1.cmd.';
 export const QUERY = 'wakeline.v1.query.';
 export const LIVE = 'wakeline.v1.event.';
 export const LOG = 'wakeline.log.';
+/** The stream buffer: `<conversation>.<lease>` follows. */
+export const DRAFT = 'wakeline.draft.';
+/** Where the buffer republishes what it has stored. */
+export const LIVE_DRAFT = 'wakeline.v1.stream.conversation.';
 /** What services say to each other. It is no part of the contract. */
 export const INTERNAL = 'wakeline.internal.';
 

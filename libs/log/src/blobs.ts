@@ -1,15 +1,16 @@
 import { Objm, type ObjectStore } from '@nats-io/obj';
+import { blobBytes, blobRefsIn, blobText, WakelineError, type BlobRef as Ref } from '@wakeline/domain';
 import { entityOf, parseEntry, sha256, type Entry } from './entry.js';
-import type { Log } from './log.js';
+import { logAway, type Log } from './log.js';
 
 export const BLOB_BUCKET = 'WAKELINE_BLOBS';
+/** Each chunk is erased by itself, which is slow, so they are as large as a message may be. */
+const CHUNK_BYTES = 512 * 1024;
 const DIGEST_KEY = Buffer.from('"digest"');
 
 /** A large field, kept outside its event. Its name is `<kind>.<id>.<digest>`, so one entity owns it. */
-export interface BlobRef {
+export interface BlobRef extends Ref {
   name: string;
-  digest: string;
-  bytes: number;
 }
 
 /** The blobs that an event names: each `{digest, bytes}` in its data, at any depth. */
@@ -17,16 +18,8 @@ export function blobsOf(entry: Entry): BlobRef[] {
   const { buffer, byteOffset, length } = entry.body;
   const owner = Buffer.from(buffer, byteOffset, length).includes(DIGEST_KEY) ? entityOf(entry.subject) : undefined;
   if (!owner) return [];
-  const refs: BlobRef[] = [];
-  const parts: unknown[] = [parseEntry(entry)?.event.data];
-  for (const part of parts) {
-    if (typeof part !== 'object' || part === null) continue;
-    const { digest, bytes } = part as Partial<BlobRef>;
-    if (typeof digest === 'string' && /^[\da-f]{64}$/.test(digest) && typeof bytes === 'number') {
-      refs.push({ name: `${owner.kind}.${owner.id}.${digest}`, digest, bytes });
-    } else for (const child of Object.values(part)) parts.push(child);
-  }
-  return refs;
+  const refs = blobRefsIn(parseEntry(entry)?.event.data);
+  return refs.map(({ digest, bytes }) => ({ name: `${owner.kind}.${owner.id}.${digest}`, digest, bytes }));
 }
 
 export function blobFault({ name, digest, bytes }: BlobRef, content: Uint8Array | undefined): string | undefined {
@@ -44,9 +37,33 @@ export class Blobs {
     private readonly replicas = 1,
   ) {}
 
+  /** One that is there stays: to replace it would purge its chunks, which leaves their bytes beyond erasing. */
   async put(name: string, content: Uint8Array): Promise<void> {
-    this.store ??= new Objm(this.log.js).create(BLOB_BUCKET, { replicas: this.replicas });
-    await (await this.store).putBlob({ name }, content);
+    try {
+      const store = await (this.store ??= new Objm(this.log.js).create(BLOB_BUCKET, { replicas: this.replicas }));
+      const known = await store.info(name);
+      if (known && !known.deleted) return;
+      await store.putBlob({ name, options: { max_chunk_size: CHUNK_BYTES } }, content);
+    } catch (error) {
+      this.store = undefined;
+      throw logAway(error);
+    }
+  }
+
+  /** Stores a text as a blob of an entity. */
+  async keep(kind: string, id: string, text: string): Promise<Ref> {
+    const content = blobBytes(text);
+    const digest = sha256(content);
+    await this.put(`${kind}.${id}.${digest}`, content);
+    return { digest, bytes: content.length };
+  }
+
+  async text(kind: string, id: string, ref: Ref): Promise<string> {
+    const name = `${kind}.${id}.${ref.digest}`;
+    const content = await this.get(name);
+    const fault = blobFault({ name, ...ref }, content);
+    if (content && !fault) return blobText(content);
+    throw new WakelineError('conflict', `A text can't be read: ${fault}`, { reason: 'LOAD_FAILED' });
   }
 
   /** Nothing if it is missing, or if the store finds it damaged. It makes no bucket, so a reader needs no right to write. */
@@ -56,7 +73,7 @@ export class Blobs {
       return (await store.getBlob(name)) ?? undefined;
     } catch (error) {
       if (/not found|digest|corrupt/i.test(String(error))) return undefined;
-      throw error;
+      throw logAway(error);
     }
   }
 }

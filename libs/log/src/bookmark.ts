@@ -1,6 +1,9 @@
-import { Id, quote, WakelineError } from '@wakeline/domain';
+import { Id, LOG, quote, WakelineError } from '@wakeline/domain';
 import { parseEntry, sha256, type Entry } from './entry.js';
 import type { Log } from './log.js';
+import { SYSTEM_SUBJECT, systemEvent } from './restoration.js';
+
+const UUID_V7 = /^[\da-f]{8}-[\da-f]{4}-7/;
 
 /** A position, with the identity of what was there. In a restored or replaced log, the two no longer match. */
 export interface Bookmark {
@@ -17,7 +20,19 @@ export function bookmarkOf(entry: Entry): Bookmark {
 export async function isInLog(log: Log, { position, eventId }: Bookmark): Promise<boolean> {
   if (position === 0) return true;
   const entry = await log.at(position);
-  return entry !== undefined && bookmarkOf(entry).eventId === eventId;
+  return entry ? bookmarkOf(entry).eventId === eventId : wasErased(log, { position, eventId });
+}
+
+/**
+ * An empty position can't say which event it had. But ids sort by time, so an event that is newer than this log's
+ * beginning, and than its last restore before that position, is of this log's history.
+ */
+async function wasErased(log: Log, { position, eventId }: Bookmark): Promise<boolean> {
+  if (!UUID_V7.test(eventId) || position > (await log.end())) return false;
+  let began = (await log.walk(`${LOG}>`, 0).next()).value as Entry | undefined;
+  for await (const entry of log.walk(SYSTEM_SUBJECT, 0, position))
+    if (entry.position <= position && systemEvent(entry, 'restored')) began = entry;
+  return !began || began.position > position || bookmarkOf(began).eventId < eventId;
 }
 
 export function toCursor({ position, eventId }: Bookmark): string {

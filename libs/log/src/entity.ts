@@ -1,7 +1,7 @@
-import { WakelineError, type CloudEvent, type Kind } from '@wakeline/domain';
+import type { CloudEvent, Kind } from '@wakeline/domain';
 import { faultError, link, logSubject, parseEntry, sha256, type Entry, type Head, type Link } from './entry.js';
 import { readRange } from './follow.js';
-import { logAway, type Log } from './log.js';
+import type { Log } from './log.js';
 import type { Snapshots } from './snapshots.js';
 
 const REMEMBERED_COMMANDS = 64;
@@ -39,7 +39,8 @@ export function positionOf(command: Pick<CloudEvent, 'authid' | 'commandid'>, { 
 }
 
 export function advance(kind: Kind, entity: Entity | undefined, next: Pick<Link, 'change' | 'event' | 'head'>): Entity {
-  const recent = entity?.recent.slice(2 - 2 * REMEMBERED_COMMANDS) ?? [];
+  // The events behind a tombstone are going, so no repeat can be answered with one.
+  const recent = (next.change.name === kind.tombstone ? [] : entity?.recent.slice(2 - 2 * REMEMBERED_COMMANDS)) ?? [];
   recent.push(commandKey(next.event), next.head.position);
   return { state: kind.fold(entity?.state, next.change, next.event), head: next.head, recent };
 }
@@ -92,12 +93,8 @@ export class EntityLoader {
   private async *read(start: Head | undefined, last: Entry): AsyncGenerator<Entry> {
     const after = start?.position ?? 0;
     const long = (parseEntry(last)?.event.revision ?? 0) - (start?.revision ?? 0) >= LONG_WALK;
-    try {
-      if (!long) yield* this.log.walk(last.subject, after, last.position);
-      else for await (const entries of readRange(this.log, after, last.position, last.subject)) yield* entries;
-    } catch (error) {
-      throw error instanceof WakelineError ? error : logAway(error);
-    }
+    if (!long) yield* this.log.walk(last.subject, after, last.position);
+    else for await (const entries of readRange(this.log, after, last.position, last.subject)) yield* entries;
   }
 
   private async holds({ position, hash }: Head): Promise<boolean> {

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { CloudEvent, LOG, readChange, WakelineError, type Change } from '@wakeline/domain';
+import { CloudEvent, eventType, KINDS, LOG, readChange, WakelineError, type Change } from '@wakeline/domain';
 
 /** One message of the log, as stored. Nothing about its body is known yet. */
 export interface Entry {
@@ -40,6 +40,8 @@ export const GAP_SUBJECT = `${LOG}_gap`;
 const ENTITY_SUBJECT = /^wakeline\.log\.([A-Za-z0-9][\w-]{0,127})\.([A-Za-z0-9][\w-]{0,127})$/;
 /** It accepts what `CloudEvent` does, without copying the parts that it doesn't look into. */
 const Envelope = CloudEvent.extend({ data: CloudEvent.pick({}).strip() }).strip();
+/** A tombstone has no content, so a larger message need not be parsed to know that it is none. */
+const TOMBSTONE_BYTES = 16 * 1024;
 const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
 export function sha256(data: Uint8Array | string): string {
@@ -66,6 +68,18 @@ export function parseEntry({ body }: Entry): { event: CloudEvent; text: string }
   }
 }
 
+export function isTombstone(kindName: string, { type }: CloudEvent): boolean {
+  const tombstone = KINDS.find((kind) => kind.name === kindName)?.tombstone;
+  return tombstone !== undefined && type === eventType(kindName, tombstone);
+}
+
+/** Whether an entry is its entity's tombstone, or the event after it. */
+export function isTombstoned(entry: Entry): boolean {
+  const kind = entityOf(entry.subject)?.kind ?? '';
+  const event = entry.body.length <= TOMBSTONE_BYTES ? parseEntry(entry)?.event : undefined;
+  return event !== undefined && (isTombstone(kind, event) || event.type === eventType(kind, 'erased'));
+}
+
 /** Checks an entry against the end of its entity's chain. Every reader of the log judges entries here. */
 export function link(entry: Entry, previous: Head | undefined): Link | Fault {
   const { position, subject } = entry;
@@ -81,9 +95,9 @@ export function link(entry: Entry, previous: Head | undefined): Link | Fault {
   const parsed = parseEntry(entry);
   if (!parsed) return invalid('is not an event');
   const { event, text } = parsed;
-  if (event.revision !== (previous?.revision ?? 0) + 1 || event.prevhash !== previous?.hash) {
-    return invalid('does not follow from the event before it');
-  }
+  const missing = event.revision - 1 - (previous?.revision ?? 0);
+  const follows = missing === 0 ? event.prevhash === previous?.hash : missing > 0 && isTombstone(kind, event);
+  if (!follows) return invalid('does not follow from the event before it');
   if (!event.source.endsWith(`/${id}`)) return invalid('is an event of another entity');
   const change = readChange(kind, event);
   if (change === 'invalid') return invalid(`is not a valid ${event.type}`);

@@ -1,7 +1,7 @@
 import { createInbox, nanos, type Msg } from '@nats-io/transport-node';
 import { LIVE, LOG } from '@wakeline/domain';
 import { GAP_SUBJECT, type Entry } from './entry.js';
-import { STREAM, type Log } from './log.js';
+import { logAway, STREAM, type Log } from './log.js';
 
 const BATCH = 1000;
 const BATCH_BYTES = 4 * 1024 * 1024;
@@ -22,22 +22,24 @@ export async function* follow(
   signal?: AbortSignal,
   pullMs = PULL_MS,
 ): AsyncGenerator<Entry[]> {
-  const { name } = await log.manager.consumers.add(STREAM, {
-    filter_subject: filter,
-    deliver_policy: 'by_start_sequence',
-    opt_start_seq: after + 1,
-    ack_policy: 'none',
-    mem_storage: true,
-    num_replicas: 1,
-    inactive_threshold: nanos(60_000),
-  });
+  const { name } = await log.manager.consumers
+    .add(STREAM, {
+      filter_subject: filter,
+      deliver_policy: 'by_start_sequence',
+      opt_start_seq: after + 1,
+      ack_policy: 'none',
+      mem_storage: true,
+      num_replicas: 1,
+      inactive_threshold: nanos(60_000),
+    })
+    .catch((error: unknown) => Promise.reject(logAway(error)));
   let buffer: Entry[] = [];
   const prefix = createInbox(log.inboxPrefix);
   let [pulls, delivered, owed] = [0, 0, 0];
   let idle = false;
   let failure: Error | undefined;
   let wake = (): void => undefined;
-  const fail = (why: string): void => void ((failure ??= new Error(`The log's consumer ${why}`)), wake());
+  const fail = (why: string): void => void ((failure ??= logAway(`its consumer ${why}`)), wake());
   let watchdog: NodeJS.Timeout | undefined;
 
   function receive(message: Msg): void {

@@ -3,6 +3,7 @@ import type { Kind } from '@wakeline/domain';
 import { Appender } from './appender.js';
 import type { Entity } from './entity.js';
 import { sha256 } from './entry.js';
+import { lock, unlock } from './event-lock.js';
 import type { Log } from './log.js';
 
 export const SNAPSHOT_BUCKET = 'WAKELINE_SNAPSHOTS';
@@ -23,13 +24,23 @@ export class Snapshots {
   read(kind: Kind, id: string): Promise<Entity | undefined> {
     return this.use(async (bucket) => {
       const stored = (await bucket.get(keyOf(kind, id)))?.string() ?? '';
-      const json = stored.slice(HASH_CHARS);
-      return stored.startsWith(sha256(json)) ? (JSON.parse(json) as Entity) : undefined;
+      const text = stored.slice(HASH_CHARS);
+      if (!stored.startsWith(sha256(text))) return undefined;
+      if (!kind.tombstone) return JSON.parse(text) as Entity;
+      const [position, locked = ''] = text.split(' ');
+      const head = await this.log.at(Number(position));
+      return head && (JSON.parse(unlock(locked, head)) as Entity);
     });
   }
 
   async write(kind: Kind, id: string, entity: Entity): Promise<void> {
-    await this.use((bucket) => bucket.put(keyOf(kind, id), sealed(entity)));
+    await this.use(async (bucket) => bucket.put(keyOf(kind, id), await this.encode(kind, entity)));
+  }
+
+  /** Of every version of the fold. */
+  async drop(kind: Kind, id: string): Promise<void> {
+    const filter = `$KV.${SNAPSHOT_BUCKET}.${kind.name}.${id}.*`;
+    await this.use(() => this.log.manager.streams.purge(`KV_${SNAPSHOT_BUCKET}`, { filter }));
   }
 
   /** For a restore: in groups, since one by one each would cost a sync of the disk. */
@@ -43,13 +54,23 @@ export class Snapshots {
       const writes = all.slice(first, first + AT_ONCE).map(async ([kind, id, entity]) => {
         const result = await appender.append(
           `$KV.${SNAPSHOT_BUCKET}.${keyOf(kind, id)}`,
-          Buffer.from(sealed(entity)),
+          Buffer.from(await this.encode(kind, entity)),
           0,
         );
         if (typeof result !== 'number') await this.write(kind, id, entity);
       });
       await Promise.all(writes).catch(this.onError);
     }
+  }
+
+  /** The bucket leaves a replaced snapshot's bytes on disk. So where a kind is erased, it is locked by its last event. */
+  private async encode(kind: Kind, entity: Entity): Promise<string> {
+    let text = JSON.stringify(entity);
+    if (kind.tombstone) {
+      const head = await this.log.at(entity.head.position);
+      text = head ? `${head.position} ${lock(text, head)}` : '';
+    }
+    return sha256(text) + text;
   }
 
   private async use<T>(work: (bucket: KV) => Promise<T>): Promise<T | undefined> {
@@ -63,11 +84,6 @@ export class Snapshots {
       return undefined;
     }
   }
-}
-
-function sealed(entity: Entity): string {
-  const json = JSON.stringify(entity);
-  return sha256(json) + json;
 }
 
 function keyOf(kind: Kind, id: string): string {

@@ -4,3 +4,4 @@ export * from './entity-projection.js';
 export * from './page.js';
 export * from './projection.js';
 export * from './runner.js';
+export * from './watched.js';

@@ -5,7 +5,7 @@ const BUDGET_BYTES = LIMITS.messageBytes - 16 * 1024;
 const ITEM_OVERHEAD_BYTES = 64;
 
 /** Makes a page that fits one NATS message, from up to `limit + 1` rows. */
-export function toPage<Row extends { json: string }, Item>(
+export function toPage<Row extends { json: string; moreBytes?: number }, Item>(
   rows: readonly Row[],
   limit: number,
   itemOf: (row: Row) => Item,
@@ -14,7 +14,7 @@ export function toPage<Row extends { json: string }, Item>(
   const items: Item[] = [];
   let bytes = 0;
   for (const row of rows) {
-    bytes += Buffer.byteLength(row.json) + ITEM_OVERHEAD_BYTES;
+    bytes += Buffer.byteLength(row.json) + (row.moreBytes ?? 0) + ITEM_OVERHEAD_BYTES;
     const [lastRow, lastItem] = [rows[items.length - 1], items.at(-1)];
     if (lastRow && lastItem && (items.length === limit || bytes > BUDGET_BYTES)) {
       return { items, next: cursorOf(lastRow, lastItem) };

@@ -4,13 +4,18 @@ export type {
   AgentSummary,
   Capability,
   CloudEvent,
+  ConversationSummary,
   ErrorCode,
   HistoryItem,
+  Message,
   NatsAccess,
   Page,
   Problem,
   Role,
+  SettingsSummary,
+  StreamItem,
   TokenSummary,
+  Turn,
 } from '@wakeline/domain';
 export type { AttachOptions } from './agent/acquire.js';
 export { Agent, type AgentInfo } from './agent/agent.js';

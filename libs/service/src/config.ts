@@ -25,6 +25,7 @@ export interface Config {
   /** Nothing if there are no access settings. Only `dev` starts without them. */
   access: 'tokens' | 'open' | undefined;
   adminTokenSha256: string | undefined;
+  workerTokenSha256: string | undefined;
   oidc: OidcConfig | undefined;
   rateLimit: number;
   /** Variables that look like settings and are none. */
@@ -55,6 +56,7 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
     logLevel: set.WAKELINE_LOG_LEVEL,
     access: guarded ? 'tokens' : set.WAKELINE_ACCESS,
     adminTokenSha256: set.WAKELINE_ADMIN_TOKEN_SHA256,
+    workerTokenSha256: set.WAKELINE_WORKER_TOKEN_SHA256,
     oidc,
     rateLimit: set.WAKELINE_RATE_LIMIT,
     unknown: names.filter((name) => name.startsWith('WAKELINE_') && !(name in Settings.shape) && !NOT_OURS.test(name)),

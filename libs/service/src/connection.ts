@@ -4,7 +4,7 @@ import { connectLog, type Log } from '@wakeline/log';
 import pRetry from 'p-retry';
 import { DEFAULT_NATS_URL, type Config } from './config.js';
 import type { Host } from './host.js';
-import { PING, PULSE, PULSE_MS } from './requests.js';
+import { mayAnswer, PING, PULSE, PULSE_MS } from './requests.js';
 import { RestoreGate } from './restore-gate.js';
 
 /** Where each service has a NATS user of its own, only lifecycle's may make the stream, and the others wait for it. */
@@ -27,7 +27,10 @@ export class Connection {
   ) {
     this.gate = new RestoreGate(log, config.awaitRestore);
     checks.set(service, () => (this.online ? this.gate.closed : 'NATS is away'));
-    nats.subscribe(PING + service, { queue: service, callback: (error, message) => void (error ?? message.respond()) });
+    nats.subscribe(PING + service, {
+      queue: service,
+      callback: (error, message) => void (error ?? (mayAnswer(message) && message.respond())),
+    });
     const replica = crypto.randomUUID();
     this.pulse = setInterval(() => {
       if (!this.online || nats.isClosed()) return;

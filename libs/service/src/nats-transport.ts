@@ -11,10 +11,8 @@ import { credentialsOf, headerOf, readCall, type Call } from './call.js';
 import type { Connection } from './connection.js';
 import type { Host } from './host.js';
 import { toWakelineError } from './http-errors.js';
+import { mayAnswer } from './requests.js';
 import { inSpan, traceFields } from './tracing.js';
-
-/** NATS doesn't check a reply subject against its sender's permissions, so an answer could write the log with ours. */
-const NO_REPLY_TO = /^(wakeline\.(log|v1|internal)\.|\$)/;
 
 const HEADERS: TextMapGetter<Msg> = { get: headerOf, keys: (message) => message.headers?.keys() ?? [] };
 
@@ -78,8 +76,8 @@ export class NatsTransport extends Server implements CustomTransportStrategy {
 
   private receive(handler: MessageHandler, message: Msg): void {
     const { admission, service } = this;
-    const { subject, reply = '' } = message;
-    if (NO_REPLY_TO.test(reply)) return this.host.denials.inc({ code: 'reply_subject' });
+    const { subject } = message;
+    if (!mayAnswer(message)) return this.host.denials.inc({ code: 'reply_subject' });
     if (admission.refuses(subject.endsWith('.heartbeat'))) {
       if (handler.extras?.bystander) return;
       this.host.requests.inc({ service, code: admission.refusal.code });
@@ -123,7 +121,10 @@ export class NatsTransport extends Server implements CustomTransportStrategy {
     const name = `${action.kind}.${action.verb}`;
     const credentials = credentialsOf(message);
     const work = async (span?: Span): Promise<unknown> => {
-      const caller = await this.access.admit(credentials, action);
+      const caller = await this.access[message.subject.startsWith(COMMANDS) ? 'admit' : 'admitReader'](
+        credentials,
+        action,
+      );
       span?.setAttribute('enduser.id', caller.authid);
       if (logger.isLevelEnabled('debug'))
         logger.debug({ ...traceFields(credentials.traceparent), caller: caller.authid, id: action.id }, name);

@@ -2,7 +2,7 @@ import { errors, headers, type Msg, type MsgHdrs, type NatsConnection } from '@n
 import { MessagePattern } from '@nestjs/microservices';
 import { checkMessageSize, INTERNAL, messageOf, parseBody, querySubject, validate } from '@wakeline/domain';
 import { COMMANDS, answerOf, scopeOf, WakelineError } from '@wakeline/domain';
-import type { z } from 'zod';
+import { z } from 'zod';
 import type { Call } from './call.js';
 
 /** Set by the gateway on what it passes on. */
@@ -17,9 +17,13 @@ export const PING = `${INTERNAL}ping.`;
 
 /** Where lifecycle's sweeper asks the views for a kind's deadlines and leases. */
 export const WATCHED = `${INTERNAL}watched.`;
+export const Watching = z.object({ nowMs: z.int(), after: z.string() });
 
 /** Where persistence answers any kind's `get` or `list` for a moment in the past. */
 export const PAST = `${INTERNAL}past.`;
+
+/** Where lifecycle asks persistence how many tokens an owner has used in a day. */
+export const SPENT = `${INTERNAL}spent`;
 
 /** Where any service tells lifecycle of a denial, for the audit trail. */
 export const DENIED = `${INTERNAL}denied`;
@@ -29,6 +33,11 @@ export const ONLY_HEADER = 'Wakeline-Only';
 
 /** Longer than a query waits for its position, so that the service's own, more exact, error comes first. */
 const TIMEOUT_MS = 10_000;
+
+/** NATS doesn't check a reply subject against its sender's permissions, so an answer could write the log with ours. */
+export function mayAnswer({ reply = '' }: Msg): boolean {
+  return !/^(wakeline\.(log|draft|v1|internal)\.|\$)/.test(reply);
+}
 
 export function OnQuery(kind: string, verb: string): MethodDecorator {
   return MessagePattern(querySubject(kind, verb));

@@ -29,6 +29,11 @@ export function isSafeUrl(text: string): boolean {
 
 const Text = z.string().optional();
 const File = z.string().refine(isReadable, 'must name a file that this user can read').optional();
+const TokenHash = z
+  .string()
+  .regex(/^[\da-f]{64}$/i, "must be 64 hex digits: the token's SHA-256, and not the token")
+  .toLowerCase()
+  .optional();
 const SafeUrl = z.string().refine(isSafeUrl, 'must be an https:// URL, or an http:// one on loopback').optional();
 
 /** Every variable that configures a service. `docs/settings.md` is made from this. */
@@ -54,12 +59,8 @@ export const Settings = z.object({
     .enum(['tokens', 'open'])
     .optional()
     .describe('`tokens`, which an admin token or an issuer implies; or `open`, where anyone is an admin'),
-  WAKELINE_ADMIN_TOKEN_SHA256: z
-    .string()
-    .regex(/^[\da-f]{64}$/i, "must be 64 hex digits: the token's SHA-256, and not the token")
-    .toLowerCase()
-    .optional()
-    .describe('The SHA-256, in hex, of the first admin token'),
+  WAKELINE_ADMIN_TOKEN_SHA256: TokenHash.describe('The SHA-256, in hex, of the first admin token'),
+  WAKELINE_WORKER_TOKEN_SHA256: TokenHash.describe('The same of a token with the role worker, which never expires'),
   WAKELINE_RATE_LIMIT: whole(0, 1_000_000)
     .prefault('1000')
     .describe('Requests a second for each caller, in each process. 0 is no limit'),

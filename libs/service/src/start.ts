@@ -3,7 +3,7 @@ import type { ModuleMetadata } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import { TerminusModule } from '@nestjs/terminus';
-import { Log } from '@wakeline/log';
+import { Blobs, Drafts, Log } from '@wakeline/log';
 import { Access } from './access/access.js';
 import { Connection } from './connection.js';
 import { HealthController } from './health.controller.js';
@@ -25,7 +25,7 @@ export interface RunningService {
 
 class ServiceModule {}
 
-/** Connects a service to NATS and starts its handlers. Its providers can inject `Host`, `Connection`, `Access` and `Log`. */
+/** Connects a service to NATS and starts its handlers. Its providers can inject `Host`, `Connection`, `Access`, `Log`, `Blobs` and `Drafts`. */
 export async function startService(definition: ServiceDefinition, host: Host): Promise<RunningService> {
   const { name, controllers = [], providers = [] } = definition;
   const connection = await Connection.open(name, host);
@@ -40,6 +40,8 @@ export async function startService(definition: ServiceDefinition, host: Host): P
         { provide: Connection, useValue: connection },
         { provide: Access, useValue: access },
         { provide: Log as never, useValue: connection.log },
+        { provide: Blobs, useValue: new Blobs(connection.log, host.config.replicas) },
+        { provide: Drafts, useValue: new Drafts(connection.log, host.config.replicas) },
         ...providers,
       ],
     },

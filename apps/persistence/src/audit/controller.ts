@@ -30,14 +30,15 @@ export class AuditController {
 
   @OnQuery('event', 'list')
   all({ input, caller }: CallOf<typeof allEvents>): Promise<object> {
-    return history(this.view, this.log, input, scopeOf(caller));
+    return history(this.view, this.log, input, scopeOf(caller, input));
   }
 
   @OnQuery('*', 'events')
   async ofEntity({ action: { kind }, input: filter, caller }: CallOf<typeof entityEvents>): Promise<object> {
-    const page = await history(this.view, this.log, { ...filter, kind }, scopeOf(caller));
+    const page = await history(this.view, this.log, { ...filter, kind }, scopeOf(caller, { ...filter, kind }));
     // A quarantined entity's sound events are still given: they are what an operator needs to see.
-    if (page.items.length === 0) await this.view.read(undefined, () => this.view.checkEntity(kind, filter.id));
+    if (page.items.length === 0 && !findKind(kind).blank)
+      await this.view.read(undefined, () => this.view.checkEntity(kind, filter.id));
     return page;
   }
 }

@@ -1,4 +1,4 @@
-import { AUDIT_DIGEST_SQL, auditRow, type AuditRow } from '@wakeline/log';
+import { AUDIT_DIGEST_SQL, auditRow, isTombstone, type AuditRow } from '@wakeline/log';
 import type { Projection } from '@wakeline/projection';
 import { sql, type Kysely } from 'kysely';
 
@@ -62,6 +62,10 @@ export const audit: Projection<AuditTables> = {
         insert into ${tables.table('events')} select ${sql.join(typed)}
         from (select ${sql.join(columns.map((column, at) => sql`unnest(${column}) as ${sql.raw(NAMES[at] ?? '')}`))}) as batch
         where position <> ''`.execute(tables.db);
+      for (const { kind, id, head } of links.filter(({ kind, event }) => isTombstone(kind, event))) {
+        const own = tables.db.deleteFrom('events').where('id', '=', id).where('kind', '=', kind);
+        await own.where('position', '<', head.position).execute();
+      }
     },
   }),
 

@@ -2,14 +2,12 @@ import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject, UseFilters } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
 import { agent, AGENT_STATES, scopeOf } from '@wakeline/domain';
-import type { Runner } from '@wakeline/projection';
-import { askPast, Connection, Host, inputOf, OnQuery, PassErrorFilter, WATCHED, type CallOf } from '@wakeline/service';
+import { watched, type Runner } from '@wakeline/projection';
+import { askPast, Connection, Host, inputOf, OnQuery, PassErrorFilter, WATCHED, Watching } from '@wakeline/service';
+import type { CallOf } from '@wakeline/service';
 import { Gauge } from 'prom-client';
-import { z } from 'zod';
 import { agents, type AgentTables } from './projection.js';
 import { AgentQueries } from './queries.js';
-
-const Watching = z.object({ nowMs: z.int(), after: z.string() });
 
 @Controller()
 @UseFilters(PassErrorFilter)
@@ -50,7 +48,6 @@ export class AgentsController {
 
   @MessagePattern(WATCHED + agent.name)
   watched(message: Msg): Promise<object> {
-    const { nowMs, after } = inputOf(message, Watching);
-    return this.queries.watched(nowMs, after);
+    return watched(this.queries.view, inputOf(message, Watching));
   }
 }

@@ -1,5 +1,5 @@
-import { agent, LIMITS, tagsWanted } from '@wakeline/domain';
-import type { AgentFilter, AgentRecord, AgentSummary, Page, Watch } from '@wakeline/domain';
+import { agent, tagsWanted } from '@wakeline/domain';
+import type { AgentFilter, AgentRecord, AgentSummary, Page } from '@wakeline/domain';
 import { idAfter, idCursor } from '@wakeline/log';
 import { hashTag, toPage, type Runner } from '@wakeline/projection';
 import type { AgentTables } from './projection.js';
@@ -38,28 +38,6 @@ export class AgentQueries {
         summaryOf,
         ({ id }) => idCursor(id),
       );
-    });
-  }
-
-  /** Agents that have a lease, or a deadline that is due. */
-  watched(nowMs: number, after: string): Promise<Page<Watch & { id: string }>> {
-    return this.view.read(undefined, async (db) => {
-      const rows = await db
-        .selectFrom('entities')
-        .select(['id', 'due_ms', 'lease'])
-        .where((where) => where('lease', 'is not', null).or('due_ms', '<=', nowMs))
-        .where('id', '>', after)
-        .orderBy('id')
-        .limit(LIMITS.pageItems)
-        .execute();
-      return {
-        items: rows.map(({ id, due_ms, lease }) => ({
-          id,
-          dueMs: due_ms,
-          lease: JSON.parse(lease ?? 'null') as Watch['lease'],
-        })),
-        next: rows[LIMITS.pageItems - 1]?.id ?? null,
-      };
     });
   }
 

@@ -8,6 +8,8 @@ import type { Reporter } from './reporter.js';
 const POLL_MS = 500;
 
 export interface AttachOptions extends ClientOptions {
+  /** One to share with other agents, in place of a connection of its own. It is left open. */
+  client?: Client | undefined;
   /** The lease ends after this much silence. 10 s by default. */
   ttlMs?: number | undefined;
   /** How long to wait for another holder's lease to end. By default a held agent is refused at once. */

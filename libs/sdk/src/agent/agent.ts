@@ -128,13 +128,14 @@ export class Agent {
     if (this.#attachment)
       throw new WakelineError('conflict', `${this.id} is already attached`, { reason: 'lease_held' });
     const [id, machine, reporter] = [this.id, this.#machine, this.#reporter];
-    const client = new Client(options);
+    const client = options.client ?? new Client(options);
+    const close = async (): Promise<void> => (options.client ? undefined : client.close());
     this.#attachment = 'pending';
     try {
       const grant = await acquire(client, { id, reporter, profile: this.#profile, idle: atRest(this.state) }, options);
       const attachment = new Attachment(
         client,
-        { id, machine, reporter, health: (signal) => this.health(signal) },
+        { id, machine, reporter, health: (signal) => this.health(signal), close },
         grant,
       );
       void attachment.closed.then(() => (this.#attachment = undefined));
@@ -143,7 +144,7 @@ export class Agent {
       return attachment;
     } catch (error) {
       this.#attachment = undefined;
-      await client.close();
+      await close();
       throw error;
     }
   }

@@ -18,6 +18,8 @@ export interface Holder {
   machine: Machine;
   reporter: Reporter;
   health(signal: AbortSignal): Promise<void>;
+  /** Lets go of the client. */
+  close(): Promise<void>;
 }
 
 /**
@@ -94,7 +96,7 @@ export class Attachment {
     } else {
       await this.giveUpLease();
     }
-    await this.client.close();
+    await this.holder.close();
     return lost;
   }
 

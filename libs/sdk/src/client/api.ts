@@ -1,4 +1,4 @@
-import type { CloudEvent, Kind } from '@wakeline/domain';
+import type { CloudEvent, Inflated, Kind } from '@wakeline/domain';
 import type { z } from 'zod';
 
 export interface CallOptions {
@@ -36,12 +36,16 @@ type Commands<K extends Kind> = {
   ) => Promise<Reply<z.output<K['summary']>> & Added<K['commands'][Verb]>>;
 };
 
+type Answer<Q extends Kind['queries'][string]> = Q extends { blobs: true }
+  ? Inflated<z.output<Q['output']>>
+  : z.output<Q['output']>;
+
 type Queries<K extends Kind> = {
-  [Verb in keyof K['queries']]: (
+  [Verb in Exclude<keyof K['queries'], 'export'>]: (
     ...rest: K['queries'][Verb]['path'] extends ''
       ? Arguments<z.input<K['queries'][Verb]['input']>, CallOptions>
       : [id: string, ...Arguments<Omit<z.input<K['queries'][Verb]['input']>, 'id'>, CallOptions>]
-  ) => Promise<z.output<K['queries'][Verb]['output']>>;
+  ) => Promise<Answer<K['queries'][Verb]>>;
 };
 
 /** One method for each command and query that the catalogue has for a kind. */

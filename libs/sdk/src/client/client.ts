@@ -2,10 +2,12 @@ import { isSpanContextValid, trace } from '@opentelemetry/api';
 import { agent, allEvents, denial, fieldsOf, findCommand, findKind, findQuery, HEADER, Id } from '@wakeline/domain';
 import { isError, mintToken, natsAccessFrom, Selection, system, text, token, traceparentOf } from '@wakeline/domain';
 import { validate, WakelineError, type HistoryItem, type Kind, type NatsAccess, type Page } from '@wakeline/domain';
+import { conversation, exportConversation, settings, type StreamItem } from '@wakeline/domain';
 import pRetry from 'p-retry';
 import type { z } from 'zod';
 import { pause, withDeadline } from '../waiting.js';
 import type { CallOptions, CommandOptions, KindApi, Reply } from './api.js';
+import { withBlobs } from './blobs.js';
 import { HttpTransport } from './http.js';
 import { NatsTransport } from './nats.js';
 import { authorization, type TokenSource } from './token.js';
@@ -13,6 +15,7 @@ import type { FollowFilter, Place, Transport } from './transport.js';
 
 export const DEFAULT_URL = 'http://127.0.0.1:7420';
 const ATTEMPT_MS = 15_000;
+const STREAM_WAIT_MS = 2000;
 const MAX_BACKOFF_MS = 1000;
 const HeaderValue = text(256)
   .regex(/^[ -~]+$/, 'must be printable ASCII')
@@ -34,6 +37,8 @@ export interface ClientOptions {
 /** Wakeline's API. It retries through outages, and its queries see its own earlier commands. */
 export class Client {
   readonly agents: KindApi<typeof agent> = this.apiOf(agent);
+  readonly conversations: KindApi<typeof conversation> = this.apiOf(conversation);
+  readonly settings: KindApi<typeof settings> = this.apiOf(settings);
   readonly tokens: KindApi<typeof token> = this.apiOf(token);
   readonly denials: KindApi<typeof denial> = this.apiOf(denial);
   readonly systems: KindApi<typeof system> = this.apiOf(system);
@@ -83,7 +88,8 @@ export class Client {
       const waits = fieldsOf(query.input).some(({ name }) => name === 'minPosition');
       const minPosition = (waits && Math.max(asked, this.position)) || undefined;
       const headers = { ...traceHeader(), ...(await this.authorize()) };
-      return this.transport.query(query, { ...input, minPosition }, { headers, signal });
+      const answer = await this.transport.query(query, { ...input, minPosition }, { headers, signal });
+      return query.blobs ? this.inflate((input as { id: string }).id, answer, options) : answer;
     };
     try {
       return await this.retry(send, options);
@@ -119,8 +125,41 @@ export class Client {
     }
   }
 
+  /** Events of a kind as soon as they happen. Some may be missed, so they are only good for waking a reader. */
+  async *live(kind: string, { signal }: { signal: AbortSignal }): AsyncGenerator<HistoryItem> {
+    yield* this.transport.live?.(findKind(kind).name, signal) ?? this.follow({ kind }, { signal });
+  }
+
+  /** A conversation's replies as they are written: each chunk once, across any outage. It ends when the signal aborts. */
+  async *stream(
+    id: string,
+    { after, signal }: { after?: number | undefined } & Pick<CallOptions, 'signal'> = {},
+  ): AsyncGenerator<StreamItem> {
+    for (let from: object = { after }; !signal?.aborted;) {
+      const page = await this.conversations
+        .stream(id, { ...from, waitMs: STREAM_WAIT_MS }, { signal, retryMs: Infinity })
+        .catch((error: Error) => (signal?.aborted ? undefined : Promise.reject(error)));
+      yield* page?.items ?? [];
+      from = { cursor: page?.next };
+    }
+  }
+
+  /** A whole conversation as V2 JSON or Markdown, in parts. */
+  export(
+    id: string,
+    { format = 'json', ...options }: { format?: 'json' | 'markdown' } & CallOptions = {},
+  ): AsyncGenerator<string> {
+    const ask = async (verb: string, input: object): Promise<unknown> =>
+      this.inflate(id, await this.query(conversation.name, verb, { ...input, id }, options), options);
+    return exportConversation(ask, validate(conversation.queries.export.input, { id, format }).format);
+  }
+
   close(): Promise<void> {
     return this.transport.close();
+  }
+
+  private inflate(id: string, answer: unknown, options: CallOptions): Promise<unknown> {
+    return withBlobs(answer, (part) => this.conversations.blob(id, part, options));
   }
 
   private authorize(): Promise<Record<string, string>> {
@@ -156,7 +195,8 @@ export class Client {
       api[verb] = (id: string, input?: object, options?: CommandOptions) =>
         this.command(name, id, verb, input, options);
     }
-    for (const [verb, { path }] of Object.entries(queries)) {
+    for (const [verb, { path, service }] of Object.entries(queries)) {
+      if (service === 'gateway') continue;
       api[verb] = path
         ? (id: string, input?: object, options?: CallOptions) => this.query(name, verb, { ...input, id }, options)
         : (input?: object, options?: CallOptions) => this.query(name, verb, input, options);

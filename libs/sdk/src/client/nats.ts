@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { connect, credsAuthenticator, headers, nuid, type NatsConnection } from '@nats-io/transport-node';
 import { checkMessageSize, commandSubject, LIVE, messageOf, natsOptions, querySubject } from '@wakeline/domain';
-import { answerOf, isError, SENT_HEADER, sentStamp, WakelineError } from '@wakeline/domain';
+import { answerOf, CloudEvent, isError, SENT_HEADER, sentStamp, WakelineError } from '@wakeline/domain';
 import type { HistoryItem, Kind, NatsAccess, Page, QueryEntry } from '@wakeline/domain';
 import { abortable, Bell } from '../waiting.js';
 import type { Authorize, Call, FollowFilter, Place, Transport } from './transport.js';
@@ -71,6 +71,21 @@ export class NatsTransport implements Transport {
       }
     } finally {
       live.unsubscribe();
+    }
+  }
+
+  async *live(kind: string, signal: AbortSignal): AsyncGenerator<HistoryItem> {
+    const subscription = (await abortable(this.connect(), signal)).subscribe(`${LIVE}${kind}.*`);
+    const end = (): void => subscription.unsubscribe();
+    signal.addEventListener('abort', end);
+    try {
+      for await (const message of subscription) {
+        const event = CloudEvent.safeParse(message.json()).data;
+        if (event) yield { position: Number(message.headers?.get('Nats-Sequence')), event };
+      }
+    } finally {
+      signal.removeEventListener('abort', end);
+      end();
     }
   }
 

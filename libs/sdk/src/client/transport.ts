@@ -22,5 +22,7 @@ export interface Transport {
   command(kind: Kind, id: string, verb: string, call: Call): Promise<unknown>;
   query(query: QueryEntry, input: Record<string, unknown>, call: Omit<Call, 'body'>): Promise<unknown>;
   follow(filter: FollowFilter, place: Place, authorize: Authorize, signal: AbortSignal): AsyncIterable<HistoryItem>;
+  /** Where it has a quicker way than `follow`, which may miss events. */
+  live?(kind: string, signal: AbortSignal): AsyncIterable<HistoryItem>;
   close(): Promise<void>;
 }

@@ -1,19 +1,23 @@
-import { quote, tokenIdOf, WakelineError, whyForbidden, type Action, type Caller } from '@wakeline/domain';
+import { KINDS, onlyOwner, quote, tokenIdOf, WakelineError, whyForbidden } from '@wakeline/domain';
+import type { Action, Caller } from '@wakeline/domain';
 import { sha256, type Log } from '@wakeline/log';
 import type { Host } from '../host.js';
 import { traceFields } from '../tracing.js';
 import { Buckets } from './buckets.js';
 import { Denials } from './denials.js';
 import { Oidc } from './oidc.js';
+import { Owners } from './owners.js';
 import { RECHECK_MS, Tokens } from './tokens.js';
 import { Unauthenticated, unknownToken } from './unauthenticated.js';
 
 const BURST_S = 2;
-const MIN_ADMIN_TOKEN_CHARS = 32;
+const MIN_PRESET_TOKEN_CHARS = 32;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 const ANYONE: Caller = { authtype: 'unauthenticated', authid: 'unauthenticated', role: 'admin' };
 const FIRST_ADMIN: Caller = { authtype: 'api_key', authid: 'bootstrap', role: 'admin' };
+const WORKER: Caller = { authtype: 'api_key', authid: 'worker', role: 'worker' };
+const OWNED = KINDS.filter((kind) => 'ownerOf' in kind).map(({ name }) => name);
 
 export interface Credentials {
   authorization: string | undefined;
@@ -31,6 +35,7 @@ export class Access {
   private readonly oidc: Oidc | undefined;
   private readonly limits: Buckets;
   private readonly denials: Denials;
+  private readonly owners: Owners;
 
   constructor(
     private readonly host: Host,
@@ -41,6 +46,7 @@ export class Access {
     this.oidc = oidc && new Oidc(oidc, host.logger);
     this.limits = new Buckets(rateLimit, rateLimit * BURST_S);
     this.denials = new Denials(log.nats);
+    this.owners = new Owners(log);
   }
 
   /** Returns the caller, or throws `unauthenticated`, `rate_limited` or `forbidden`. */
@@ -52,7 +58,9 @@ export class Access {
     } catch (error) {
       throw error instanceof Unauthenticated ? this.deny(error, error.caller, action, traceparent) : error;
     }
-    if (rateLimit > 0 && caller !== ANYONE && !this.limits.take(limitKeyOf(caller))) {
+    // Workers stream for all of the users at once, and may share one token.
+    const unlimited = caller === ANYONE || (caller.role === 'worker' && action.verb === 'write');
+    if (rateLimit > 0 && !unlimited && !this.limits.take(limitKeyOf(caller))) {
       const detail = `${quote(caller.authid)} is past its ${rateLimit} requests a second; try again shortly`;
       throw this.deny(new WakelineError('rate_limited', detail, { reason: 'caller_limit' }));
     }
@@ -61,9 +69,25 @@ export class Access {
     throw this.deny(new WakelineError('forbidden', why, { reason: 'not_allowed' }), caller, action, traceparent);
   }
 
+  /** The same for a read. An entity that has an owner must also exist, and be the caller's. */
+  async admitReader(credentials: Credentials, action: Action): Promise<Caller> {
+    const caller = await this.admit(credentials, action);
+    if (action.id === undefined || !OWNED.includes(action.kind)) return caller;
+    if (!action.trail) await this.owners.checkExists(action);
+    if (onlyOwner(caller) !== undefined)
+      this.checkOwner(caller, action, await this.owners.of(action), credentials.traceparent);
+    return caller;
+  }
+
+  checkOwner(caller: Caller, action: Action, owner: string, traceparent: string | undefined): void {
+    if ((onlyOwner(caller) ?? owner) === owner) return;
+    const detail = `The ${action.kind} ${action.id} has another owner than ${quote(caller.authid)}`;
+    throw this.deny(new WakelineError('forbidden', detail, { reason: 'UNAUTHORIZED' }), caller, action, traceparent);
+  }
+
   /** With open access, only a token of Wakeline's own is looked at, so that roles can be tried on `wakeline dev`. */
   async identify(authorization: string | undefined): Promise<Caller> {
-    const { access, adminTokenSha256 } = this.host.config;
+    const { access, adminTokenSha256, workerTokenSha256 } = this.host.config;
     const text = /^Bearer +(\S+) *$/i.exec(authorization ?? '')?.[1];
     const id = text && tokenIdOf(text);
     if (access !== 'tokens' && !id) return ANYONE;
@@ -72,12 +96,11 @@ export class Access {
       throw new Unauthenticated('no_token', `This needs a token: ${how}`);
     }
     const hash = sha256(text);
-    if (hash === adminTokenSha256) {
-      if (text.length >= MIN_ADMIN_TOKEN_CHARS) return FIRST_ADMIN;
-      throw new Unauthenticated(
-        'invalid_token',
-        `The admin token must have ${MIN_ADMIN_TOKEN_CHARS} characters or more`,
-      );
+    const preset = hash === adminTokenSha256 ? FIRST_ADMIN : hash === workerTokenSha256 ? WORKER : undefined;
+    if (preset) {
+      if (text.length >= MIN_PRESET_TOKEN_CHARS) return preset;
+      const detail = `The ${preset.role} token must have ${MIN_PRESET_TOKEN_CHARS} characters or more`;
+      throw new Unauthenticated('invalid_token', detail);
     }
     if (id) return this.tokens.identify(id, hash);
     if (this.oidc && text.split('.').length === 3) return this.oidc.identify(text, hash);

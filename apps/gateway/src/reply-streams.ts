@@ -1,0 +1,29 @@
+import { Inject, Injectable } from '@nestjs/common';
+import type { Action, conversation } from '@wakeline/domain';
+import { Log, ReplyStream } from '@wakeline/log';
+import type { FastifyReply } from 'fastify';
+import type { z } from 'zod';
+import { Contents } from './contents.js';
+import { Streams, type Source } from './streams.js';
+
+/** A conversation's replies as server-sent events. All that it needs to resume is in `Last-Event-ID`. */
+@Injectable()
+export class ReplyStreams {
+  constructor(
+    @Inject(Log) private readonly log: Log,
+    @Inject(Streams) private readonly streams: Streams,
+    @Inject(Contents) private readonly contents: Contents,
+  ) {}
+
+  serve(reply: FastifyReply, action: Action, input: z.output<typeof conversation.queries.stream.input>): Promise<void> {
+    const { log, contents } = this;
+    return this.streams.serve(reply, action, async ({ lastEventId = input.cursor, signal }): Promise<Source> => {
+      const stream = await ReplyStream.open(log, input.id, { after: input.after, cursor: lastEventId });
+      async function* items(): Source['items'] {
+        for await (const streamed of stream.follow(signal))
+          if (streamed) yield [streamed.cursor, await contents.outward(streamed.item, action)];
+      }
+      return { firstId: stream.cursor, items: items() };
+    });
+  }
+}

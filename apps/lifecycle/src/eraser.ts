@@ -1,0 +1,56 @@
+import { Inject, Injectable, type OnModuleDestroy } from '@nestjs/common';
+import { messageOf, type Kind } from '@wakeline/domain';
+import { Drafts, Erasure, Log } from '@wakeline/log';
+import { Host } from '@wakeline/service';
+import { Entities } from './entities.js';
+import { Executor } from './executor.js';
+import { SWEEPER } from './origin.js';
+
+const MAX_OWED = 1000;
+
+/** Erases what is behind tombstones, one entity at a time. The sweeper asks again for any that is not finished. */
+@Injectable()
+export class Eraser implements OnModuleDestroy {
+  private readonly owed = new Set<string>();
+  private working: Promise<void> = Promise.resolve();
+  private readonly stopping = new AbortController();
+
+  constructor(
+    @Inject(Host) private readonly host: Host,
+    @Inject(Log) private readonly log: Log,
+    @Inject(Drafts) private readonly drafts: Drafts,
+    @Inject(Entities) private readonly entities: Entities,
+    @Inject(Executor) private readonly executor: Executor,
+  ) {}
+
+  async onModuleDestroy(): Promise<void> {
+    this.stopping.abort();
+    await this.working;
+  }
+
+  /** It does nothing unless the entity is deleted. */
+  ask(kind: Kind, id: string): void {
+    const key = `${kind.name}.${id}`;
+    if (this.owed.has(key) || this.owed.size >= MAX_OWED) return;
+    this.owed.add(key);
+    this.working = this.working
+      .then(() => (this.stopping.signal.aborted ? undefined : this.erase(kind, id)))
+      .catch((error: unknown) => {
+        if (!this.stopping.signal.aborted)
+          this.host.logger.warn({ id, error: messageOf(error) }, 'an erasure will go on');
+      })
+      .finally(() => this.owed.delete(key));
+  }
+
+  private async erase(kind: Kind, id: string): Promise<void> {
+    const entity = await this.entities.load(kind, id);
+    if (!entity || !kind.isDeleted?.(entity.state) || !kind.expire) return;
+    const erasure = new Erasure(this.log, kind.name, id, this.stopping.signal);
+    await erasure.events();
+    await erasure.blobs();
+    await this.entities.dropSnapshot(kind, id);
+    await this.drafts.purge(id);
+    const command = { decide: kind.expire.bind(kind) };
+    await this.executor.execute({ kind, id, verb: 'expire', command, input: { erased: true }, origin: SWEEPER });
+  }
+}

@@ -1,0 +1,59 @@
+import type { Msg } from '@nats-io/transport-node';
+import { Controller, Inject, UseFilters } from '@nestjs/common';
+import { MessagePattern } from '@nestjs/microservices';
+import { conversation, onlyOwner, Position } from '@wakeline/domain';
+import { watched, type Runner } from '@wakeline/projection';
+import { askPast, Connection, inputOf, OnQuery, PassErrorFilter, SPENT, WATCHED, Watching } from '@wakeline/service';
+import type { CallOf } from '@wakeline/service';
+import { z } from 'zod';
+import { CONVERSATIONS, type ConversationTables } from './projection.js';
+import { ConversationQueries } from './queries.js';
+
+type Queries = typeof conversation.queries;
+
+const Spending = z.object({ owner: z.string(), day: z.string(), minPosition: Position });
+
+@Controller()
+@UseFilters(PassErrorFilter)
+export class ConversationsController {
+  private readonly queries: ConversationQueries;
+
+  constructor(
+    @Inject(Connection) private readonly connection: Connection,
+    @Inject(CONVERSATIONS) private readonly view: Runner<ConversationTables>,
+  ) {
+    this.queries = new ConversationQueries(view);
+  }
+
+  @OnQuery(conversation.name, 'get')
+  get(call: CallOf<Queries['get']>): Promise<object> {
+    const { id, at, minPosition } = call.input;
+    return at === undefined ? this.queries.get(id, minPosition) : askPast(this.connection.nats, call);
+  }
+
+  @OnQuery(conversation.name, 'list')
+  list({ input, caller }: CallOf<Queries['list']>): Promise<object> {
+    return this.queries.list(input, onlyOwner(caller));
+  }
+
+  @OnQuery(conversation.name, 'messages')
+  messages({ input }: CallOf<Queries['messages']>): Promise<object> {
+    return this.queries.parts('messages', input);
+  }
+
+  @OnQuery(conversation.name, 'turns')
+  turns({ input }: CallOf<Queries['turns']>): Promise<object> {
+    return this.queries.parts('turns', input);
+  }
+
+  @MessagePattern(WATCHED + conversation.name)
+  watched(message: Msg): Promise<object> {
+    return watched(this.view, inputOf(message, Watching));
+  }
+
+  @MessagePattern(SPENT)
+  spent(message: Msg): Promise<object> {
+    const { owner, day, minPosition } = inputOf(message, Spending);
+    return this.queries.spent(owner, day, minPosition);
+  }
+}

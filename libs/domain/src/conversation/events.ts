@@ -1,0 +1,117 @@
+import { z } from 'zod';
+import { Content } from '../content.js';
+import { Via, type ChangeOf } from '../kind.js';
+import { Time } from '../limits.js';
+
+export const Mode = z.enum(['chat', 'build', 'feedback']);
+export type Mode = z.infer<typeof Mode>;
+
+export const MessageRole = z.enum(['user', 'model', 'error']);
+
+/** `interrupted` is a reply that broke off by itself, and `aborted` one that somebody stopped. */
+export const Outcome = z.enum(['completed', 'aborted', 'interrupted', 'failed']);
+export type Outcome = z.infer<typeof Outcome>;
+
+const Count = z.int().min(0).max(1e12);
+const Index = z
+  .int()
+  .min(0)
+  .max(2 ** 31 - 1);
+
+// Stored shapes leave out the limits on input, so that a limit can change while old events still read.
+export const Said = z.object({
+  text: Content,
+  images: z.array(Content).optional(),
+  files: z.array(z.object({ path: z.string(), content: Content })).optional(),
+  system: Content.optional(),
+  settings: z
+    .object({ temperature: z.number(), maxOutputTokens: z.int(), contextTokens: z.int() })
+    .partial()
+    .optional(),
+});
+
+export const OldMessage = z.object({
+  role: MessageRole,
+  text: Content,
+  images: z.array(Content).optional(),
+  extra: Content.optional().describe("The imported message's other fields, as JSON text"),
+});
+
+export const Origin = z.object({
+  fingerprint: z.string(),
+  total: Index,
+  originalId: z.string().optional().describe("The record's own id, where that could not be used"),
+  createdAt: Time,
+  updatedAt: Time,
+  archived: z.boolean(),
+  participatingAgents: z.array(z.string()),
+  extra: Content.optional(),
+});
+
+/** How a turn went. A turn is named by the index of the user's message that it answers. */
+export const TurnReport = z.object({
+  turn: Index,
+  attempt: z.int().describe('How many workers took it'),
+  outcome: Outcome,
+  error: z.object({ reason: z.string(), message: z.string() }).optional(),
+  provider: z.string().optional(),
+  model: z.string().optional(),
+  inputTokens: Count,
+  outputTokens: Count,
+  estimated: z.boolean().optional().describe('The provider gave no count, so the tokens are worked out from the text'),
+  durationMs: Count,
+  trimmed: Index.optional().describe("How many earlier messages were left out, to fit the model's context"),
+  finishReason: z.string().optional(),
+});
+export type TurnReport = z.infer<typeof TurnReport>;
+
+export const Ending = TurnReport.extend({
+  /** Of its first message: the reply if it has any text, and then the error if there is one. */
+  index: Index,
+  text: Content.optional(),
+  /** Of the worker that reported it. */
+  lease: z.string().optional(),
+  /** Queued turns that end with it, unanswered. */
+  skipped: z.array(Index).optional(),
+});
+export type Ending = z.infer<typeof Ending>;
+
+export const events = {
+  created: z.object({
+    owner: z.string(),
+    mode: Mode,
+    pool: z.string(),
+    title: z.string().optional(),
+    tags: z.array(z.string()),
+    origin: Origin.optional(),
+    messages: z.array(OldMessage).optional(),
+  }),
+  /** More of a record that was too large for one event. */
+  imported: z.object({ index: Index, messages: z.array(OldMessage) }),
+  /** It opens a turn. */
+  sent: Said.extend({ index: Index, title: z.string().optional(), interrupts: Ending.optional() }),
+  retried: z.object({ turn: Index }),
+  /** Its id is the lease. */
+  claimed: z.object({
+    turn: Index,
+    attempt: z.int(),
+    worker: z.string(),
+    agent: z.string(),
+    ttlMs: z.int().min(1).max(3_600_000),
+    via: Via,
+    settingsRevision: z.int(),
+    tokensLeft: Count.optional(),
+  }),
+  /** The lease ended, and the turn waits for another worker. */
+  requeued: z.object({ turn: Index, trigger: z.string() }),
+  ended: Ending.extend({ trigger: z.string() }),
+  renamed: z.object({ title: z.string() }),
+  tagged: z.object({ tags: z.array(z.string()) }),
+  archived: z.object({ archived: z.boolean() }),
+  /** The tombstone. It keeps the day's tokens, or deleting a conversation would give its owner's budget back. */
+  deleted: z.object({ owner: z.string(), day: z.string(), tokens: Count }),
+  /** Nothing is left behind the tombstone. */
+  erased: z.object({}),
+};
+
+export type ConversationChange = ChangeOf<typeof events>;

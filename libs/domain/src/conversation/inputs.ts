@@ -1,0 +1,177 @@
+import { z } from 'zod';
+import { BlobRef, Content } from '../content.js';
+import { between, Id, Name, Position, Text, text, Time } from '../limits.js';
+import { ById, Paged } from '../query.js';
+import { DEFAULT_POOL } from '../settings/kind.js';
+import { Tuning } from '../settings/values.js';
+import { MessageRole, Mode } from './events.js';
+import { FailureReason } from './failures.js';
+import { ConversationState } from './state.js';
+
+export const CONVERSATION_LIMITS = {
+  tags: 32,
+  tagChars: 64,
+  images: 16,
+  files: 32,
+  openTurns: 32,
+  participatingAgents: 32,
+  importedMessages: 1000,
+  chunkChars: 32 * 1024,
+  replyChars: 2 * 1024 * 1024,
+} as const;
+const MOST = CONVERSATION_LIMITS;
+
+function list<S extends z.ZodType>(item: S, most: number): z.ZodArray<S> {
+  return z.array(item).max(most, `must have at most ${most} entries`);
+}
+
+const Index = between(0, 2 ** 31 - 1);
+const Tokens = between(0, 1e9);
+const Tag = text(MOST.tagChars).regex(/\S/, 'must not be empty');
+const Tags = list(Tag, MOST.tags);
+const lease = Name.describe('The lease that claim gave');
+
+const IMAGE_STARTS = { iVBORw0KGg: 'png', '/9j/': 'jpeg', R0lGOD: 'gif', UklGR: 'webp' };
+
+/** An image is base64, alone or in a data URL. Any other URL is none: a worker fetches nothing for a user. */
+export function readImage(image: string): { mediaType: string; data: string } | undefined {
+  const data = image.replace(/^data:[^,]{0,128};base64,/, '').replace(/\s+/g, '');
+  const type = Object.entries(IMAGE_STARTS).find(([start]) => data.startsWith(start))?.[1];
+  return type && !/[^\w+/=-]/.test(data) ? { mediaType: `image/${type}`, data } : undefined;
+}
+
+const Image = Content.refine(
+  (image) => typeof image !== 'string' || readImage(image) !== undefined,
+  'must be a PNG, JPEG, GIF or WebP image in base64, alone or as a data URL',
+);
+
+export const Create = z.strictObject({
+  mode: Mode.default('chat').describe('What it is for'),
+  title: Name.optional().describe('Unless given, it comes from the first message'),
+  tags: Tags.default([]).describe('Tags to find it by'),
+  pool: Id.default(DEFAULT_POOL).describe('The workers that answer it'),
+});
+
+export const Send = z
+  .strictObject({
+    text: Content.describe('The message'),
+    whenBusy: z.enum(['queue', 'reject', 'interrupt']).default('queue').describe('What to do while a turn is open'),
+    images: list(Image, MOST.images).optional().describe('In base64, alone or as data URLs'),
+    files: list(z.strictObject({ path: Text, content: Content }), MOST.files)
+      .optional()
+      .describe('Context for the model, each with a path and its content'),
+    system: Content.optional().describe('A system instruction for this turn'),
+    settings: Tuning.optional().describe('temperature, maxOutputTokens or contextTokens, for this turn'),
+  })
+  .refine(({ text, images, files }) => typeof text !== 'string' || /\S/.test(text) || images?.length || files?.length, {
+    path: ['text'],
+    message: 'must not be empty, unless the message has images or files',
+  });
+
+export const Abort = z.strictObject({ all: z.boolean().optional().describe('End the queued turns too') });
+export const Retry = z.strictObject({ turn: Index.optional().describe('By default the last that did not complete') });
+export const Rename = z.strictObject({ title: Name.describe('The new title') });
+export const Retag = z.strictObject({
+  add: Tags.default([]).describe('Tags to add'),
+  remove: Tags.default([]).describe('Tags to take off'),
+});
+export const Nothing = z.strictObject({});
+
+export const Import = Create.extend({
+  fingerprint: Name.describe('A hash of the whole record, by which a repeat is known'),
+  total: Index.describe('How many messages the record has'),
+  index: Index.default(0).describe('The index of the first of these messages'),
+  messages: list(
+    z.strictObject({
+      role: MessageRole,
+      text: Content,
+      images: z.array(Content).optional(),
+      extra: Content.optional(),
+    }),
+    MOST.importedMessages,
+  ),
+  originalId: Text.optional().describe("The record's own id, where that can't be used"),
+  createdAt: Time.optional(),
+  updatedAt: Time.optional(),
+  archived: z.boolean().default(false),
+  participatingAgents: list(Name, MOST.participatingAgents).default([]),
+  extra: Content.optional().describe("The record's other fields, as JSON text"),
+}).refine(({ index, messages, total }) => index + messages.length <= total, {
+  path: ['messages'],
+  message: 'must not go past total',
+});
+
+export const Claim = z.strictObject({
+  worker: Name.describe('Which process this is'),
+  pool: Id.default(DEFAULT_POOL).describe("The worker's pool"),
+  agent: Id.describe("The id of the conversation's agent"),
+  ttlMs: between(1000, 3_600_000).default(10_000).describe('The lease ends after this much silence'),
+});
+
+export const Held = z.strictObject({ lease });
+
+export const Write = z.strictObject({
+  lease,
+  offset: between(0, MOST.replyChars).describe('Where this text begins in the reply, in UTF-16 units'),
+  text: text(MOST.chunkChars),
+  after: Position.default(0).describe('The `sequence` that the write before this one got'),
+  call: z
+    .strictObject({ provider: Name, model: Name, inputTokens: Tokens, trimmed: Index.optional() })
+    .optional()
+    .describe('With offset 0: what to record should the turn be aborted'),
+});
+
+export const Finish = z.strictObject({
+  lease,
+  outcome: z.enum(['completed', 'interrupted', 'failed']),
+  text: Content.optional(),
+  written: between(1, MOST.replyChars).optional().describe('In place of a long text: the length of what was written'),
+  error: z.strictObject({ reason: FailureReason, message: text(1024) }).optional(),
+  provider: Name.optional(),
+  model: Name.optional(),
+  inputTokens: Tokens.default(0),
+  outputTokens: Tokens.default(0),
+  estimated: z.boolean().optional(),
+  durationMs: between(0, 1e12).optional(),
+  trimmed: Index.optional(),
+  finishReason: Name.optional(),
+});
+
+const Unordered = Paged.omit({ at: true });
+
+export const ConversationFilter = Unordered.extend({
+  search: Name.optional().describe('With words that begin with each of these, in the title, the tags or the messages'),
+  tag: z
+    .union([Tag, list(Tag, 16)], 'must be a tag, or a list of at most 16')
+    .optional()
+    .describe('With all these tags'),
+  mode: Mode.optional().describe('Of this mode'),
+  state: ConversationState.exclude(['deleted']).optional().describe('In this state'),
+  owner: Name.optional().describe("Of this owner; only an admin sees others'"),
+  pool: Id.optional().describe('Of this pool'),
+  archived: z.boolean().optional().describe('Only archived ones'),
+  includeArchived: z.boolean().optional().describe('Archived ones too'),
+  oldestFirst: z.boolean().optional().describe('Begin with the one that changed longest ago'),
+});
+export type ConversationFilter = z.output<typeof ConversationFilter>;
+
+export const Parts = Unordered.extend({
+  id: Id,
+  newestFirst: z.boolean().optional().describe('Page backwards from the newest'),
+});
+
+export const Messages = Parts.extend({ from: Index.optional().describe('Begin at this index') });
+
+export const ReadBlob = ById.extend({
+  digest: BlobRef.shape.digest.describe('As a message or an event names it'),
+  offset: Position.default(0).describe('In bytes'),
+});
+
+export const Follow = ById.extend({
+  after: Position.optional().describe('Begin after this position, such as that of a send; by default, now'),
+  cursor: Name.optional().describe('Go on from here'),
+  waitMs: between(0, 5000).default(0).describe('For a page: how long to wait for its first item'),
+});
+
+export const ExportFormatName = z.enum(['json', 'markdown']);
+export const Export = ById.extend({ format: ExportFormatName.default('json').describe('V2 JSON, or Markdown') });

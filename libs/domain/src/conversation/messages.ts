@@ -1,0 +1,70 @@
+import { z } from 'zod';
+import type { Inflated } from '../content.js';
+import type { CloudEvent } from '../event.js';
+import { Time } from '../limits.js';
+import { OldMessage, Outcome, Said, TurnReport, type ConversationChange, type Ending } from './events.js';
+
+export const StoredMessage = z.object({
+  index: z.int(),
+  ...OldMessage.shape,
+  ...Said.shape,
+  at: Time.optional().describe('When it was stored. An imported message has its own time, if any, in `extra`'),
+  by: z.string().optional().describe('Who sent it'),
+  turn: z.int().optional().describe("For a reply or an error, the index of the user's message that it answers"),
+  outcome: Outcome.optional(),
+  reason: z.string().optional().describe('For an error, its type'),
+});
+export type StoredMessage = z.infer<typeof StoredMessage>;
+export type Message = Inflated<StoredMessage>;
+
+export const Turn = TurnReport.extend({ endedAt: Time });
+export type Turn = z.infer<typeof Turn>;
+
+export function endingOf({ name, data }: ConversationChange): Ending | undefined {
+  return name === 'ended' ? data : name === 'sent' ? data.interrupts : undefined;
+}
+
+/** The messages that an event adds, in order of index. */
+export function messagesOf(change: ConversationChange, { time: at, authid: by }: CloudEvent): StoredMessage[] {
+  const { name, data } = change;
+  if (name === 'created' || name === 'imported') {
+    const first = name === 'imported' ? data.index : 0;
+    return (data.messages ?? []).map((message, offset) => ({ index: first + offset, ...message }));
+  }
+  const messages: StoredMessage[] = [];
+  const ending = endingOf(change);
+  if (ending) {
+    const { index, text, error, turn, outcome } = ending;
+    if (text) messages.push({ index, role: 'model', text, at, turn, outcome });
+    if (error)
+      messages.push({
+        index: index + messages.length,
+        role: 'error',
+        text: error.message,
+        at,
+        turn,
+        reason: error.reason,
+      });
+  }
+  if (name === 'sent') {
+    const { index, title: _, interrupts: __, ...said } = data;
+    messages.push({ index, role: 'user', ...said, at, by });
+  }
+  return messages;
+}
+
+/** The turns that an event ends. */
+export function turnsOf(change: ConversationChange, { time: endedAt }: CloudEvent): Turn[] {
+  const ending = endingOf(change);
+  if (!ending) return [];
+  const unstarted = { attempt: 0, outcome: 'aborted', inputTokens: 0, outputTokens: 0, durationMs: 0 } as const;
+  return [TurnReport.parse(ending), ...(ending.skipped ?? []).map((turn) => ({ turn, ...unstarted }))].map((turn) => ({
+    ...turn,
+    endedAt,
+  }));
+}
+
+/** Where no provider has counted. It errs on the high side for most text. */
+export function estimateTokens(text: string): number {
+  return Math.ceil(Buffer.byteLength(text) / 3.5);
+}

@@ -1,0 +1,116 @@
+import type { z } from 'zod';
+import {
+  emit,
+  refuse,
+  unchanged,
+  type Context,
+  type Decision,
+  type Expiry,
+  type Refusal,
+  type Watch,
+} from '../kind.js';
+import type { ConversationChange } from './events.js';
+import { tokensLeft, type ConversationFacts } from './facts.js';
+import type { FailureReason } from './failures.js';
+import type { Claim, Finish, Held } from './inputs.js';
+import type { ConversationRecord, OpenTurn } from './state.js';
+
+/** A turn is kept this long for the worker that has the conversation's agent. After that, any worker takes both over. */
+export const AFFINITY_MS = 2000;
+/** A turn that has outlived this many workers may be what kills them. */
+const MAX_LOST = 3;
+
+type Outcome = Decision<ConversationChange>;
+
+export function claim(conversation: ConversationRecord, input: z.output<typeof Claim>, now: Context): Outcome {
+  const { id, queue, lease, pool } = conversation;
+  const facts = now.facts as ConversationFacts;
+  const [open] = queue;
+  if (pool !== input.pool) return refuse('other_pool', `${id} is for the pool ${pool}`);
+  if (!open || lease) return refuse('no_work', `${id} has no turn that waits`);
+  if (facts.workersHeld)
+    return refuse('workers_held', 'Workers are held since a restore, until `wakeline system release main`');
+  const held = facts.agent?.lease ? facts.agent : undefined;
+  if (held?.state === 'paused') return refuse('agent_paused', `The agent ${held.id} is paused`);
+  const elsewhere = held && conversation.worker !== null && conversation.worker !== input.worker;
+  if (elsewhere && now.nowMs - Date.parse(conversation.freeSince) < AFFINITY_MS)
+    return refuse('agent_elsewhere', `Another worker has the agent ${held.id}`);
+  const budget = tokensLeft(conversation, facts);
+  if (budget && budget.left <= 0) return fail(conversation, open, 'budget', 'MESSAGE_PROCESSING_FAILED', budget.spent);
+  const { worker, agent, ttlMs } = input;
+  const terms = {
+    ttlMs,
+    via: now.via,
+    settingsRevision: facts.budget?.settings.revision ?? 0,
+    tokensLeft: budget?.left,
+  };
+  return emit({ name: 'claimed', data: { turn: open.turn, attempt: open.attempt + 1, worker, agent, ...terms } }, open);
+}
+
+export function hold(conversation: ConversationRecord, { lease }: z.output<typeof Held>): Outcome {
+  return heldBy(conversation, lease) ? unchanged : lost(conversation);
+}
+
+export function finish(conversation: ConversationRecord, input: z.output<typeof Finish>, now: Context): Outcome {
+  const { written, ...report } = input;
+  if (conversation.finished === input.lease) return unchanged;
+  const open = heldBy(conversation, input.lease);
+  if (!open || !conversation.lease) return lost(conversation);
+  const drafted = (now.facts as ConversationFacts).draft?.text ?? '';
+  if (written !== undefined && drafted.length !== written)
+    return refuse(
+      'draft_incomplete',
+      `The stream buffer has ${drafted.length} of ${written} characters; write them again`,
+    );
+  const data = {
+    ...{ turn: open.turn, attempt: open.attempt, index: conversation.messageCount, trigger: 'report', ...report },
+    text: (written ? drafted : report.text) || undefined,
+    durationMs: report.durationMs ?? Math.max(0, now.nowMs - Date.parse(conversation.lease.at)),
+  };
+  return emit({ name: 'ended', data }, conversation.lease);
+}
+
+export function release(conversation: ConversationRecord, { lease }: z.output<typeof Held>): Outcome {
+  const open = heldBy(conversation, lease);
+  if (!open) return lost(conversation);
+  return emit({ name: 'requeued', data: { turn: open.turn, trigger: 'report' } }, conversation.lease);
+}
+
+export function watch({ lease, erasure, updatedAt }: ConversationRecord): Watch {
+  return {
+    dueMs: erasure === 'owed' ? Date.parse(updatedAt) : null,
+    lease: lease && { id: lease.id, ttlMs: lease.ttlMs, via: lease.via },
+  };
+}
+
+export function expire(conversation: ConversationRecord, { lease, restore, erased }: Expiry): Outcome {
+  if (erased) return conversation.erasure === 'owed' ? emit({ name: 'erased', data: {} }) : unchanged;
+  const open = heldBy(conversation, lease);
+  if (!open) return unchanged;
+  if (!restore && open.lost + 1 >= MAX_LOST) {
+    const message = `${MAX_LOST} workers fell silent while they answered this message. You can retry it`;
+    return fail(conversation, open, 'lease_expired', 'COMMUNICATION_FAILED', message);
+  }
+  const data = { turn: open.turn, trigger: restore ? 'restored' : 'lease_expired' };
+  return emit({ name: 'requeued', data }, restore ?? conversation.lease);
+}
+
+function fail(
+  { messageCount: index, lease }: ConversationRecord,
+  open: OpenTurn,
+  trigger: string,
+  reason: FailureReason,
+  message: string,
+): Outcome {
+  const report = { turn: open.turn, attempt: open.attempt, inputTokens: 0, outputTokens: 0, durationMs: 0 };
+  const data = { ...report, outcome: 'failed', error: { reason, message }, index, trigger } as const;
+  return emit({ name: 'ended', data }, lease ?? open);
+}
+
+function heldBy({ lease, queue }: ConversationRecord, id: string | undefined): OpenTurn | undefined {
+  return lease && lease.id === id ? queue[0] : undefined;
+}
+
+function lost({ id }: ConversationRecord): Refusal {
+  return refuse('lease_lost', `That lease holds no turn of ${id}; stop its work`);
+}

@@ -1,0 +1,158 @@
+import { z } from 'zod';
+import type { CloudEvent } from '../event.js';
+import { canonical } from '../input.js';
+import { emit, unchanged, unwatched, type ChangeOf, type Decision, type Kind } from '../kind.js';
+import { Id, Name } from '../limits.js';
+import { ById, entityEvents, One } from '../query.js';
+import { Budgets, ModelChoice, Provider, Tuning } from './values.js';
+
+export const DEFAULT_POOL = 'default';
+
+const DEFAULTS = { contextTokens: 32_000, conversationTokens: 10_000_000, ownerTokensPerDay: 0 };
+
+const Change = z.strictObject({ ...ModelChoice.shape, ...Tuning.shape, ...Budgets.shape });
+const Reset = z.strictObject({
+  only: z.array(z.enum(Change.keyof().options)).optional().describe('The settings to reset; all of them unless given'),
+});
+
+const Values = z
+  .object({
+    provider: Provider,
+    model: z.string(),
+    region: z.string(),
+    temperature: z.number(),
+    maxOutputTokens: z.int(),
+    contextTokens: z.int(),
+    conversationTokens: z.int(),
+    ownerTokensPerDay: z.int(),
+  })
+  .partial();
+type Values = z.infer<typeof Values>;
+
+/** It has every setting that is not at its default, and not only those that changed. */
+const events = { changed: Values };
+type SettingsChange = ChangeOf<typeof events>;
+
+export const SettingsSummary = z.object({
+  id: Id,
+  ...Values.required({ contextTokens: true, conversationTokens: true, ownerTokensPerDay: true }).shape,
+  revision: z.int().describe('0 while nothing was ever changed'),
+});
+export type SettingsSummary = z.infer<typeof SettingsSummary>;
+
+export interface SettingsRecord {
+  id: string;
+  values: Values;
+  revision: number;
+}
+
+function become(before: Values, values: Values): Decision<SettingsChange> {
+  return canonical(before) === canonical(values) ? unchanged : emit({ name: 'changed', data: values });
+}
+
+export function changed<Given extends Values>(values: Values, input: Given): Values & Given {
+  // One provider's model means nothing to another.
+  const moved = values.provider && input.provider && input.provider !== values.provider;
+  return { ...values, ...(moved && { model: undefined }), ...input };
+}
+
+function change({ values }: SettingsRecord, input: z.output<typeof Change>): Decision<SettingsChange> {
+  return become(values, changed(values, input));
+}
+
+function reset({ values }: SettingsRecord, { only }: z.output<typeof Reset>): Decision<SettingsChange> {
+  const kept = Object.entries(values).filter(([name]) => only && !(only as string[]).includes(name));
+  return become(values, Object.fromEntries(kept));
+}
+
+/** What a worker tells of itself, every few seconds. It is not stored. */
+export const Offer = ById.extend({
+  worker: Name,
+  provider: Provider.optional().describe('The one that it uses while the settings name none'),
+  lacks: z
+    .union([Name, z.array(Name).max(64)])
+    .optional()
+    .describe('What it lacks, each as provider:name'),
+});
+export type Offer = z.output<typeof Offer>;
+
+export const Validation = z.object({
+  valid: z.boolean(),
+  provider: Provider.nullable(),
+  missing: z.array(z.string()).describe("Settings, and the names of a worker's keys and variables"),
+  workers: z.int().describe('How many workers of the pool were heard'),
+});
+export type Validation = z.infer<typeof Validation>;
+
+/** Any worker may get a turn, so what one of them lacks is missing. */
+export function validateSettings(given: ModelChoice, offers: readonly Offer[]): Validation {
+  const lacksOf = ({ provider: own, lacks = [] }: Offer): string[] => {
+    const provider = given.provider ?? own;
+    if (!provider) return ['provider'];
+    const names = [lacks]
+      .flat()
+      .flatMap((lack) => (lack.startsWith(`${provider}:`) ? lack.slice(provider.length + 1) : []));
+    return names.filter((name) => !((name === 'model' || name === 'region') && given[name]));
+  };
+  const remote = given.provider && given.provider !== 'echo' && given.provider !== 'custom';
+  const unheard = [
+    ...(given.provider ? [] : ['provider']),
+    ...(remote && !given.model ? ['model'] : []),
+    ...(given.provider === 'bedrock' && !given.region ? ['region'] : []),
+    'a running worker',
+  ];
+  const missing = offers.length > 0 ? [...new Set(offers.flatMap(lacksOf))] : unheard;
+  const provider = given.provider ?? offers[0]?.provider ?? null;
+  return { valid: missing.length === 0, provider, missing, workers: offers.length };
+}
+
+const fromLog = { role: 'viewer', service: 'lifecycle' } as const;
+
+export const settings = {
+  name: 'settings',
+  plural: 'settings',
+  help: `The model and the budgets of a pool of workers; the id is the pool's, ${DEFAULT_POOL} unless you have others`,
+  events,
+  foldVersion: 1,
+  blank: (id: string): SettingsRecord => ({ id, values: {}, revision: 0 }),
+  fold: (_: SettingsRecord | undefined, { data }: SettingsChange, { source, revision }: CloudEvent) => ({
+    id: source.slice('/settings/'.length),
+    values: data,
+    revision,
+  }),
+  summary: SettingsSummary,
+  summarize: ({ id, values, revision }: SettingsRecord): SettingsSummary => ({ id, ...DEFAULTS, ...values, revision }),
+  columns: ['id', 'provider', 'model', 'region', 'contextTokens', 'conversationTokens', 'ownerTokensPerDay'],
+  decisive: ['changed'],
+  narrate: ({ data }: SettingsChange) => `became ${Object.keys(data).length > 0 ? canonical(data) : 'the defaults'}`,
+  watch: unwatched,
+  commands: {
+    change: {
+      help: 'Change some settings. Keys are none of them: see `wakeline secret`',
+      role: 'admin',
+      input: Change,
+      decide: change,
+    },
+    reset: { help: 'Go back to the defaults', role: 'admin', input: Reset, decide: reset },
+  },
+  queries: {
+    get: { ...fromLog, help: 'Show them', path: '/{id}', input: One, output: SettingsSummary },
+    validate: {
+      ...fromLog,
+      help: 'Say whether the workers can use them, and what is missing',
+      path: '/{id}/validate',
+      input: ById.extend(ModelChoice.shape),
+      output: Validation,
+    },
+    offer: {
+      ...fromLog,
+      help: 'For a worker: say what it lacks, and get the settings',
+      role: 'worker',
+      method: 'POST',
+      path: '/{id}/offer',
+      input: Offer,
+      output: SettingsSummary,
+    },
+    events: entityEvents,
+  },
+} as const satisfies Kind<SettingsRecord>;

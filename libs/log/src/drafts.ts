@@ -1,0 +1,100 @@
+import { JetStreamApiCodes, JetStreamApiError, type MsgRequest } from '@nats-io/jetstream';
+import { headers, nanos } from '@nats-io/transport-node';
+import { DRAFT, LIVE_DRAFT, type Draft } from '@wakeline/domain';
+import { logAway, type Log } from './log.js';
+
+export const DRAFT_STREAM = 'WAKELINE_DRAFTS';
+const MAX_BYTES = 64 * 1024 * 1024;
+const MAX_AGE_MS = 3_600_000;
+const TIMEOUT_MS = 3000;
+
+/** A piece of a reply that is being written. */
+export interface Chunk extends Draft {
+  lease: string;
+  turn: number;
+  /** The conversation's, when the lease was last found to hold. */
+  revision: number;
+  offset: number;
+}
+
+export type StoredChunk = Chunk & { sequence: number };
+
+/**
+ * The stream buffer: replies so far, in NATS's memory, so that any gateway can resume one and an abort can keep its text.
+ * It may lose anything. A worker then writes again, and a reader gets the rest from the event that ends the turn.
+ */
+export class Drafts {
+  constructor(
+    private readonly log: Log,
+    private readonly replicas = 1,
+  ) {}
+
+  /** Returns the chunk's sequence; or 0 if the buffer doesn't end at `after`, as it must unless the chunk is the first. */
+  async write(id: string, chunk: Chunk, after: number): Promise<number> {
+    const fields = headers();
+    if (chunk.offset === 0) fields.set('Nats-Rollup', 'sub');
+    else fields.set('Nats-Expected-Last-Subject-Sequence', String(after));
+    const publish = async (): Promise<number> => {
+      const options = { headers: fields, timeout: TIMEOUT_MS };
+      const reply = await this.log.nats.request(`${DRAFT}${id}.${chunk.lease}`, JSON.stringify(chunk), options);
+      return reply.json<{ seq?: number }>().seq ?? 0;
+    };
+    // A stream in memory is gone after its server restarts.
+    return publish()
+      .catch(() => this.create().then(publish))
+      .catch((error: unknown) => Promise.reject(logAway(error)));
+  }
+
+  last(id: string, lease = '*'): Promise<StoredChunk | undefined> {
+    return this.get({ last_by_subj: `${DRAFT}${id}.${lease}` });
+  }
+
+  /** The chunks after a sequence, up to a last one. */
+  async *walk(id: string, after: number, last: StoredChunk): AsyncGenerator<StoredChunk> {
+    for (let sequence = after; sequence < last.sequence;) {
+      const chunk = await this.get({ seq: sequence + 1, next_by_subj: `${DRAFT}${id}.${last.lease}` } as MsgRequest);
+      if (!chunk) return;
+      yield chunk;
+      sequence = chunk.sequence;
+    }
+  }
+
+  /** As much of a reply as the buffer has from its beginning. */
+  async read(id: string, lease: string): Promise<Draft> {
+    const draft: Draft = { text: '' };
+    const last = await this.last(id, lease);
+    for await (const { offset, text, call } of last ? this.walk(id, 0, last) : []) {
+      if (offset !== draft.text.length) break;
+      draft.text += text;
+      draft.call ??= call;
+    }
+    return draft;
+  }
+
+  async purge(id: string, lease = '*'): Promise<void> {
+    await this.log.manager.streams.purge(DRAFT_STREAM, { filter: `${DRAFT}${id}.${lease}` }).catch(unlessNoStream);
+  }
+
+  private create(): Promise<unknown> {
+    return this.log.manager.streams.add({
+      name: DRAFT_STREAM,
+      subjects: [`${DRAFT}>`],
+      storage: 'memory',
+      num_replicas: this.replicas,
+      max_bytes: MAX_BYTES,
+      max_age: nanos(MAX_AGE_MS),
+      allow_rollup_hdrs: true,
+      republish: { src: `${DRAFT}>`, dest: `${LIVE_DRAFT}>` },
+    });
+  }
+
+  private async get(request: MsgRequest): Promise<StoredChunk | undefined> {
+    const message = await this.log.manager.streams.getMessage(DRAFT_STREAM, request).catch(unlessNoStream);
+    return message ? { ...message.json<Chunk>(), sequence: message.seq } : undefined;
+  }
+}
+
+export function unlessNoStream(error: unknown): undefined {
+  if (error instanceof JetStreamApiError && error.code === JetStreamApiCodes.StreamNotFound) return undefined;
+  throw logAway(error);
+}
