@@ -7,3 +7,5 @@ export * from './stack.js';
 export * from './until.js';
 export * from './writer.js';
 export * from './programs.js';
+export * from './providers/reply.js';
+export * from './providers/server.js';

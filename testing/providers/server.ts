@@ -1,0 +1,92 @@
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { json } from 'node:stream/consumers';
+import { defer } from '../scope.js';
+import { anthropic } from './anthropic.js';
+import { bedrock } from './bedrock.js';
+import { gemini } from './gemini.js';
+import { openai } from './openai.js';
+import { Reply } from './reply.js';
+import type { Asked, Wire } from './wire.js';
+
+const WIRES = { gemini, bedrock, anthropic, 'openai-compatible': openai };
+export type ServedProvider = keyof typeof WIRES;
+export const SERVED_PROVIDERS = Object.keys(WIRES) as ServedProvider[];
+
+export interface ProviderRequest extends Asked {
+  path: string;
+  headers: IncomingHttpHeaders;
+  body: Record<string, unknown>;
+  /** The key that it came with. For SigV4, the access key's id. */
+  key: string | undefined;
+  /** Whether the client hung up before the reply ended. */
+  cancelled: boolean;
+}
+
+export type ProviderAnswer = (request: ProviderRequest, reply: Reply) => unknown;
+
+/** Streams "re: " and the last user message. */
+export const repeatBack: ProviderAnswer = ({ messages }, reply) => {
+  const said = [...(messages.findLast(({ role }) => role === 'user')?.text ?? '')];
+  const half = Math.ceil(said.length / 2);
+  for (const chunk of ['re: ', said.slice(0, half).join(''), said.slice(half).join('')]) if (chunk) reply.text(chunk);
+  reply.finish();
+};
+
+/** A model provider on loopback, which speaks that provider's format and answers as it is told. */
+export class ProviderServer {
+  readonly requests: ProviderRequest[] = [];
+  /** The key in `env`. */
+  readonly key = `test-key-${randomBytes(12).toString('hex')}`;
+  url = '';
+  answer: ProviderAnswer = repeatBack;
+  /** A key that fails this is refused as the provider would, and quoted in the refusal. */
+  accepts = (key: string | undefined): boolean => Boolean(key) || this.provider === 'openai-compatible';
+  private readonly wire: Wire;
+  private readonly server = createServer({ noDelay: true, keepAliveTimeout: 60_000 }, (incoming, response) => {
+    this.serve(incoming, response).catch((error: unknown) => {
+      new Reply(this.wire, response, {}).refuse(400, `The test server failed: ${String(error)}`);
+    });
+  });
+
+  private constructor(readonly provider: ServedProvider) {
+    this.wire = WIRES[provider];
+  }
+
+  static async start(provider: ServedProvider): Promise<ProviderServer> {
+    const started = new ProviderServer(provider);
+    await once(started.server.listen(0, '127.0.0.1'), 'listening');
+    started.url = `http://127.0.0.1:${(started.server.address() as AddressInfo).port}${started.wire.base}`;
+    defer(() => started.close());
+    return started;
+  }
+
+  /** The address and key for a worker. It chooses no provider or model. */
+  get env(): Record<string, string> {
+    return this.wire.env(this.url, this.key);
+  }
+
+  async close(): Promise<void> {
+    const closed = new Promise((done) => this.server.close(done));
+    this.server.closeAllConnections();
+    await closed;
+  }
+
+  private async serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { url: path = '', headers } = incoming;
+    const body = (await json(incoming)) as Record<string, unknown>;
+    const reply = new Reply(this.wire, response, body);
+    const route = this.wire.route.exec(path);
+    if (!route) return reply.refuse(404, `Nothing is at ${path}`);
+
+    const asked = this.wire.read(body as never, decodeURIComponent(route[1] ?? ''));
+    const request = { ...asked, path, headers, body, key: this.wire.keyOf(headers), cancelled: response.destroyed };
+    response.on('close', () => (request.cancelled = !reply.ended));
+    this.requests.push(request);
+    const [status, words] = this.wire.badKey;
+    if (!this.accepts(request.key)) return reply.refuse(status, `${words}: ${request.key}`);
+    await this.answer(request, reply);
+  }
+}
