@@ -1,0 +1,80 @@
+import type { LanguageModelV3Prompt } from '@ai-sdk/provider';
+import { AgentError } from '../agent-error.js';
+import { chainOf, diagnose, wordsOf } from './diagnosis.js';
+import type { Chosen } from './models.js';
+import { withoutQuotes } from './prompt-text.js';
+
+/** The stream ended or broke with no finish marker, so the text so far is not the whole reply. */
+export class CutStream extends AgentError {
+  constructor(message: string, options?: ErrorOptions) {
+    super('COMMUNICATION_FAILED', message, options);
+  }
+}
+
+/** The provider says that the prompt is too long for the model. */
+export class ContextTooLong extends AgentError {
+  constructor(message: string, options?: ErrorOptions) {
+    super('MESSAGE_PROCESSING_FAILED', message, options);
+  }
+}
+
+export interface Circumstances {
+  chosen: Chosen;
+  prompt: LanguageModelV3Prompt;
+  tries: number;
+  /** Whether any text was delivered. */
+  spoke: boolean;
+}
+
+const SAID_CHARS = 600;
+
+/** Puts what a library threw into plain words. Nothing in the result holds a key or the prompt. */
+export function failureOf(error: unknown, { chosen, prompt, tries, spoke }: Circumstances): AgentError {
+  // Keys go first: a key that was cut in half would no longer be found.
+  const clean = (text: string): string => shorten(withoutQuotes(chosen.redact(text).slice(0, 2 * SAID_CHARS), prompt));
+  const { trouble, status, said } = diagnose(error);
+  const options = { cause: safeCopy(error, clean, chosen) };
+  const who = `The provider ${chosen.provider}`;
+  const detail = `${status ? ` (HTTP ${status})` : ''}${said ? `: ${clean(said).replace(/\.$/, '')}` : ''}.`;
+  const after = tries > 1 ? ` after ${tries} tries` : '';
+  const lost = (message: string): AgentError => new AgentError('COMMUNICATION_FAILED', message, options);
+
+  if (trouble === 'silent') return lost(`${who} went silent, and was given up${detail}`);
+  if (trouble === 'cut') return new CutStream(`${who} ended its stream before the reply was finished.`, options);
+  if (spoke) return new CutStream(`${who} broke off before the reply was finished${detail}`, options);
+  switch (trouble) {
+    case 'key': {
+      const advice = chosen.provider === 'custom' ? '' : ' Check it, or give another with `wakeline secret set`.';
+      return new AgentError('UNAUTHORIZED', `${who} refused the key${detail}${advice}`, options);
+    }
+    case 'too-long':
+      return new ContextTooLong(`${who} says that the conversation is too long for the model${detail}`, options);
+    case 'busy':
+      return lost(`${who} is busy or failing${after}${detail} Try again later.`);
+    case 'unreachable':
+      return lost(`${who} could not be reached${after}${detail}`);
+    case 'redirect':
+      return lost(
+        `${who} answered with a redirect (HTTP ${status}), which is not followed. Configure its final address.`,
+      );
+    case 'refused':
+      return new AgentError('MESSAGE_PROCESSING_FAILED', `${who} could not answer${detail}`, options);
+  }
+}
+
+/** Names, messages and stack frames only. The libraries' errors also carry the request's body. */
+function safeCopy(error: unknown, clean: (text: string) => string, chosen: Chosen): Error | undefined {
+  return chainOf(error).reduceRight<Error | undefined>((cause, link) => {
+    const copy = new Error(clean(wordsOf(link)), cause && { cause });
+    copy.name = clean(String(link.name ?? 'Error'));
+    const stack = typeof link.stack === 'string' ? link.stack.replace(String(link.message), '') : '';
+    const frames = stack.split('\n').filter((line) => /^\s+at /.test(line));
+    copy.stack = `${copy.name}: ${copy.message}\n${chosen.redact(frames.join('\n'))}`;
+    return copy;
+  }, undefined);
+}
+
+function shorten(text: string): string {
+  const line = text.replace(/[\s\p{Cc}]+/gu, ' ').trim();
+  return (line.length > SAID_CHARS ? `${line.slice(0, SAID_CHARS)}…` : line).replace(/\p{Cs}/gu, '');
+}

@@ -1,0 +1,93 @@
+import { readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { decodeKey, flawOfKey, KEY_NAMES, MAX_KEY_BYTES, type KeyName } from './keys.js';
+
+export interface Key {
+  name: KeyName;
+  value: string;
+  inFile: boolean;
+  /** Why it can't be used. */
+  flaw: string | undefined;
+}
+
+const POLL_MS = 500;
+const REMEMBERED = 256;
+
+/** The worker's keys: from files, which may change at any time, or else from its environment. */
+export class Keyring {
+  /** Oldest first. A turn that began before a rotation can still be told its old key in an error. */
+  private readonly seen = new Set<string>();
+  private readonly timers: NodeJS.Timeout[] = [];
+
+  constructor(
+    private readonly env: Record<string, string | undefined>,
+    private readonly dir: string | undefined,
+  ) {}
+
+  get(name: KeyName): Key | undefined {
+    const value = this.env[name]?.trim();
+    const variable = value ? this.remember(name, value, false) : undefined;
+    return this.readFile(name) ?? variable;
+  }
+
+  redact(text: string): string {
+    for (const name of KEY_NAMES) this.get(name);
+    const forms = [...this.seen].flatMap((key) => [key, encodeURIComponent(key), JSON.stringify(key).slice(1, -1)]);
+    if (forms.length === 0) return text;
+    // Longest first, since one key may hold another.
+    const patterns = [...new Set(forms)].sort((a, b) => b.length - a.length).map(patternOf);
+    return text.replace(new RegExp(patterns.join('|'), 'g'), '[key]');
+  }
+
+  /** Polls, because `fs.watch` can't wait for a folder, loses one that is replaced, and is deaf on some mounts. */
+  watch(onChange: () => void): void {
+    if (this.dir === undefined) return;
+    const look = (): string => JSON.stringify(KEY_NAMES.map((name) => this.readFile(name)));
+    let before = look();
+    const poll = (): void => {
+      const now = look();
+      if (now === before) return;
+      before = now;
+      onChange();
+    };
+    this.timers.push(setInterval(poll, POLL_MS).unref());
+  }
+
+  close(): void {
+    for (const timer of this.timers.splice(0)) clearInterval(timer);
+  }
+
+  private readFile(name: KeyName): Key | undefined {
+    if (this.dir === undefined) return undefined;
+    const path = join(this.dir, name);
+    const flawed = (flaw: string): Key => ({ name, value: '', inFile: true, flaw });
+    try {
+      const stats = statSync(path, { throwIfNoEntry: false });
+      if (!stats) return undefined;
+      if (!stats.isFile()) return flawed('is not a regular file');
+      if (stats.size > MAX_KEY_BYTES) return flawed('is longer than 16 KiB');
+      const value = decodeKey(readFileSync(path));
+      return value ? this.remember(name, value, true) : undefined;
+    } catch (error) {
+      const { code } = error as NodeJS.ErrnoException;
+      return code === 'ENOENT' ? undefined : flawed(`can't be read (${code})`);
+    }
+  }
+
+  private remember(name: KeyName, value: string, inFile: boolean): Key {
+    const flaw = flawOfKey(value);
+    if (!flaw) {
+      this.seen.delete(value);
+      this.seen.add(value);
+      const [oldest = ''] = this.seen;
+      if (this.seen.size > REMEMBERED) this.seen.delete(oldest);
+    }
+    return { name, value, inFile, flaw };
+  }
+}
+
+/** Local servers are often given a stand-in such as "x", which must not be cut out of other words. */
+function patternOf(key: string): string {
+  const literal = key.replace(/\W/g, '\\$&');
+  return key.length < 8 ? `(?<![A-Za-z0-9])${literal}(?![A-Za-z0-9])` : literal;
+}

@@ -1,0 +1,50 @@
+import type { Provider } from '@wakeline/domain';
+
+/** Each is a file of this name in the folder of secrets, or else a variable. */
+export const KEY_HELP = {
+  GEMINI_API_KEY: 'The key for Gemini',
+  GOOGLE_GENERATIVE_AI_API_KEY: 'Another name for GEMINI_API_KEY',
+  ANTHROPIC_API_KEY: 'The key for Anthropic',
+  OPENAI_API_KEY: 'The key for the OpenAI-compatible server, if it wants one',
+  AWS_ACCESS_KEY_ID: 'For Bedrock, with AWS_SECRET_ACCESS_KEY',
+  AWS_SECRET_ACCESS_KEY: 'For Bedrock, with AWS_ACCESS_KEY_ID',
+  AWS_SESSION_TOKEN: 'For Bedrock, if those two are temporary',
+  AWS_BEARER_TOKEN_BEDROCK: 'A Bedrock API key, in place of an access key',
+} as const;
+export type KeyName = keyof typeof KEY_HELP;
+export const KEY_NAMES = Object.keys(KEY_HELP) as readonly KeyName[];
+
+/** The providers that have just one key. */
+export const KEY_OF = {
+  gemini: 'GEMINI_API_KEY',
+  anthropic: 'ANTHROPIC_API_KEY',
+  'openai-compatible': 'OPENAI_API_KEY',
+} as const satisfies Partial<Record<Provider, KeyName>>;
+
+export const MODEL_VARIABLES = {
+  WAKELINE_PROVIDER: 'The provider to use while the settings name none',
+  WAKELINE_MODEL: "That provider's model, while the settings name none",
+  WAKELINE_GEMINI_URL: "Where Gemini is, with its /v1beta; by default Google's own address",
+  WAKELINE_ANTHROPIC_URL: "Where Anthropic is, with its /v1; by default Anthropic's own address",
+  WAKELINE_BEDROCK_URL: "Where Bedrock is; by default Amazon's own address in the region",
+  WAKELINE_OPENAI_URL: 'Where the OpenAI-compatible server is, such as http://127.0.0.1:11434/v1 for Ollama',
+} as const;
+
+export const MAX_KEY_BYTES = 16 * 1024;
+
+/** The key in a file that may have been through an editor or a Windows shell. */
+export function decodeKey(bytes: Uint8Array): string {
+  const encoding =
+    bytes[0] === 0xff || bytes[1] === 0 ? 'utf-16le' : bytes[0] === 0xfe || bytes[0] === 0 ? 'utf-16be' : 'utf-8';
+  return new TextDecoder(encoding).decode(bytes).trim();
+}
+
+/** Why this text can't be sent as a key, in words that don't quote it. */
+export function flawOfKey(key: string): string | undefined {
+  if (key.length > MAX_KEY_BYTES) return 'is longer than 16 KiB';
+  if (/[\r\n]/.test(key)) return 'has more than one line';
+  if (/[^\x21-\x7e]/.test(key)) return 'has a space, or a character that is not printable ASCII';
+  if (/^["']|["']$/.test(key)) return 'has quotation marks around it';
+  if (KEY_NAMES.some((name) => key.startsWith(`${name}=`))) return 'starts with a name and "="';
+  return undefined;
+}

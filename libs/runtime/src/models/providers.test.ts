@@ -1,0 +1,185 @@
+import { inspect } from 'node:util';
+import { afterEach, beforeEach, describe, expect, it } from '@jest/globals';
+import { ProviderServer, repeatBack, SERVED_PROVIDERS, until } from '@testing';
+import { pino } from 'pino';
+import { ContextTooLong, CutStream, generate } from './generate.js';
+import { Models } from './models.js';
+
+const QUESTION = 'Where is the spare set of office keys kept? 🔑';
+const TOO_LONG = {
+  gemini: 'The input token count (1200000) exceeds the maximum number of tokens allowed (1048576).',
+  bedrock: 'Input is too long for requested model.',
+  anthropic: 'prompt is too long: 210000 tokens > 200000 maximum',
+  'openai-compatible': "This model's maximum context length is 4096 tokens. However, you requested 5000 tokens.",
+};
+
+describe.each(SERVED_PROVIDERS)('%s', (provider) => {
+  let server: ProviderServer;
+  let heard: string[];
+
+  beforeEach(async () => {
+    server = await ProviderServer.start(provider);
+    heard = [];
+  });
+  afterEach(() => server.close());
+
+  async function ask(more = {}, patience = {}) {
+    const chosen = await new Models({ env: server.env }).choose({ provider, model: 'm-1' });
+    const prompt = [{ role: 'user', content: [{ type: 'text', text: QUESTION }] }];
+    const generation = { prompt, signal: new AbortController().signal, onText: (text) => heard.push(text), ...more };
+    return generate(chosen, generation, { backoffMs: 1, ...patience });
+  }
+  const failure = (...args) => ask(...args).catch((error) => error);
+
+  it('streams a reply to a system message, a history and an image', async () => {
+    const image = { mediaType: 'image/png', data: 'iVBORw0KGgo=' };
+    const prompt = [
+      { role: 'system', content: 'Be brief.' },
+      { role: 'user', content: [{ type: 'text', text: 'Hello' }] },
+      { role: 'assistant', content: [{ type: 'text', text: 'Hi' }] },
+      {
+        role: 'user',
+        content: [
+          { type: 'text', text: QUESTION },
+          { type: 'file', ...image },
+        ],
+      },
+    ];
+    const result = await ask({ prompt, temperature: 0.5, maxOutputTokens: 99 });
+    expect(result).toEqual({ finishReason: 'stop', inputTokens: 11, outputTokens: 7 });
+    expect(heard).toHaveLength(3);
+    expect(heard.join('')).toBe(`re: ${QUESTION}`);
+    expect(server.requests).toMatchObject([
+      {
+        key: server.key,
+        model: 'm-1',
+        temperature: 0.5,
+        maxOutputTokens: 99,
+        images: [image],
+        cancelled: false,
+        messages: [
+          { role: 'system', text: 'Be brief.' },
+          { role: 'user', text: 'Hello' },
+          { role: 'assistant', text: 'Hi' },
+          { role: 'user', text: QUESTION },
+        ],
+      },
+    ]);
+  });
+
+  it('tries again after a 429, a 503 and a broken connection', async () => {
+    const answers = [
+      (_, reply) => reply.refuse(429, 'Slow down'),
+      (_, reply) => reply.refuse(503, 'Away'),
+      (_, reply) => reply.destroy(),
+      repeatBack,
+    ];
+    server.answer = (request, reply) => answers.shift()(request, reply);
+    await ask();
+    expect(heard.join('')).toBe(`re: ${QUESTION}`);
+    expect(server.requests).toHaveLength(4);
+  });
+
+  it('waits as Retry-After says, and gives up after four tries', async () => {
+    server.answer = (_, reply) => reply.refuse(429, 'Slow down', { 'retry-after': '0' });
+    const error = await failure({}, { backoffMs: 1e9, maxWaitMs: 1e9 });
+    expect(error).toMatchObject({ reason: 'COMMUNICATION_FAILED', message: expect.stringContaining('Slow down') });
+    expect(server.requests).toHaveLength(4);
+  });
+
+  it('tries again after an error event that comes before any text', async () => {
+    server.answer = (request, reply) => {
+      if (server.requests.length > 1) return repeatBack(request, reply);
+      reply.text('');
+      reply.refuse(429, 'Too many requests, please wait before trying again.');
+    };
+    expect(await ask()).toMatchObject({ finishReason: 'stop' });
+    expect(server.requests).toHaveLength(2);
+  });
+
+  it('reports a refused key, and does not try it again', async () => {
+    server.accepts = () => false;
+    const error = await failure();
+    expect(error).toMatchObject({ reason: 'UNAUTHORIZED', message: expect.stringContaining('wakeline secret set') });
+    expect(error.message).not.toContain(server.key);
+    expect(server.requests).toHaveLength(1);
+  });
+
+  it('tells a prompt that is too long from other refusals', async () => {
+    server.answer = (_, reply) => reply.refuse(400, TOO_LONG[provider]);
+    expect(await failure()).toBeInstanceOf(ContextTooLong);
+    server.answer = (_, reply) => reply.refuse(404, 'No such model');
+    const error = await failure();
+    expect(error).not.toBeInstanceOf(ContextTooLong);
+    expect(error).toMatchObject({ reason: 'MESSAGE_PROCESSING_FAILED', message: expect.stringContaining('No such') });
+    expect(server.requests).toHaveLength(2);
+  });
+
+  it.each([
+    ['closes cleanly', (reply) => reply.cut()],
+    ['breaks', (reply) => reply.destroy()],
+    ['carries an error', (reply) => reply.refuse(503, 'Overloaded')],
+  ])('reports a cut stream when it %s after some text', async (_, end) => {
+    server.answer = async (_, reply) => {
+      reply.text('Half');
+      await until(() => heard.length);
+      end(reply);
+    };
+    const error = await failure();
+    expect(error).toBeInstanceOf(CutStream);
+    expect(error.reason).toBe('COMMUNICATION_FAILED');
+    expect(heard).toEqual(['Half']);
+    expect(server.requests).toHaveLength(1);
+  });
+
+  it('reports a cut stream when every try closes with no text', async () => {
+    server.answer = (_, reply) => reply.cut();
+    expect(await failure()).toBeInstanceOf(CutStream);
+    expect(server.requests).toHaveLength(4);
+  });
+
+  it.each([[[]], [['Half']]])('cancels the request on an abort after %j', async (texts) => {
+    server.answer = (_, reply) => texts.forEach((text) => reply.text(text));
+    const controller = new AbortController();
+    const failed = failure({ signal: controller.signal });
+    await until(() => server.requests.length && heard.length === texts.length);
+    const reason = new Error('Stop');
+    controller.abort(reason);
+    expect(await failed).toBe(reason);
+    await until(() => server.requests[0].cancelled);
+    expect(heard).toEqual(texts);
+  });
+
+  it.each([[[]], [['Half']]])('keeps the key and the prompt out of an error that follows %j', async (texts) => {
+    server.answer = ({ key }, reply) => {
+      texts.forEach((text) => reply.text(text));
+      reply.refuse(400, `Bad request with ${key} in "${QUESTION.slice(0, 35)}…" ${'and so on '.repeat(500)}`);
+    };
+    const err = await failure();
+    let logged = inspect(err, { depth: 10, showHidden: true });
+    pino({}, { write: (line) => (logged += line) }).error({ err });
+    expect(err.message).toContain('Bad request with [key] in "[prompt]…"');
+    expect(err.message.length).toBeLessThan(1000);
+    expect(logged).not.toContain(server.key);
+    expect(logged).not.toContain('spare set');
+    if (texts.length === 0) expect(err.cause.stack).toMatch(/\n +at .*@ai-sdk/);
+  });
+
+  it('does not follow a redirect', async () => {
+    const other = await ProviderServer.start(provider);
+    server.answer = ({ path }, reply) => reply.refuse(307, 'Moved', { location: new URL(path, other.url).href });
+    expect(await failure()).toMatchObject({
+      reason: 'COMMUNICATION_FAILED',
+      message: expect.stringContaining('redirect'),
+    });
+    expect([server.requests.length, other.requests.length]).toEqual([1, 0]);
+  });
+
+  it('reports a server that is not there', async () => {
+    await server.close();
+    expect(await failure()).toMatchObject({
+      reason: 'COMMUNICATION_FAILED',
+      message: expect.stringMatching(/could not be reached after 4 tries.*ECONNREFUSED/),
+    });
+  });
+});
