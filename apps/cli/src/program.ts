@@ -7,6 +7,7 @@ import { addFields, subcommand, wholeNumber } from './flags.js';
 import type { DevOptions } from './dev/dev.js';
 import type { ExecOptions } from './exec/exec.js';
 import { addRecoveryCommands } from './recovery/commands.js';
+import { addSecretCommands } from './secrets/commands.js';
 import { withTelemetry } from './telemetry.js';
 
 /** The whole command line. Each command's code loads only when it runs, so that help stays quick. */
@@ -77,6 +78,7 @@ export function createProgram(): Command {
 
   addAuditCommands(program);
   addRecoveryCommands(program);
+  addSecretCommands(program);
 
   subcommand(program, 'serve', 'Run one service, as in a pod; the environment configures it')
     .addArgument(new Argument('<service>').choices(['gateway', 'lifecycle', 'registry', 'persistence']))

@@ -1,1 +1,2 @@
 export { AgentError } from './agent-error.js';
+export { decodeKey, flawOfKey, KEY_HELP, KEY_NAMES, KEY_OF, MAX_KEY_BYTES, type KeyName } from './models/keys.js';
