@@ -11,11 +11,10 @@ const QUOTE_CHARS = 20;
 export function withoutQuotes(text: string, prompt: readonly LanguageModelV3Message[]): string {
   const texts = prompt.map(textOf);
   const all = texts.join('\0');
-  const sources = [all, JSON.stringify(all).slice(1, -1)];
+  const shared = sharedPieces(text, `${all}\0${JSON.stringify(all).slice(1, -1)}`);
   const quoted = new Array<boolean>(text.length).fill(false);
   for (let at = 0; at + QUOTE_CHARS <= text.length; at++) {
-    const piece = text.slice(at, at + QUOTE_CHARS);
-    if (sources.some((source) => source.includes(piece))) quoted.fill(true, at, at + QUOTE_CHARS);
+    if (shared.has(text.slice(at, at + QUOTE_CHARS))) quoted.fill(true, at, at + QUOTE_CHARS);
   }
   for (const short of texts.filter(({ length }) => length >= 8 && length < QUOTE_CHARS)) {
     for (let at = text.indexOf(short); at >= 0; at = text.indexOf(short, at + 1)) {
@@ -23,4 +22,23 @@ export function withoutQuotes(text: string, prompt: readonly LanguageModelV3Mess
     }
   }
   return quoted.map((hidden, at) => (!hidden ? text[at] : quoted[at - 1] ? '' : '[prompt]')).join('');
+}
+
+/** A prompt can be megabytes, so it is read in steps of half a quote: every quote covers a whole step. */
+function sharedPieces(text: string, source: string): Set<string> {
+  const step = QUOTE_CHARS / 2;
+  const [halves, wholes] = [piecesOf(text, step), piecesOf(text, QUOTE_CHARS)];
+  const shared = new Set<string>();
+  for (let at = 0; at < source.length; at += step) {
+    if (!halves.has(source.slice(at, at + step))) continue;
+    for (let from = Math.max(0, at - step + 1); from <= at; from++) {
+      const piece = source.slice(from, from + QUOTE_CHARS);
+      if (wholes.has(piece)) shared.add(piece);
+    }
+  }
+  return shared;
+}
+
+function piecesOf(text: string, length: number): Set<string> {
+  return new Set(Array.from({ length: text.length - length + 1 }, (_, at) => text.slice(at, at + length)));
 }
