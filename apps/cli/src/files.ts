@@ -28,18 +28,23 @@ export async function writeWhole(name: string, content: Parameters<typeof writeF
   }
 }
 
-/** Reads JSON that may have been through an editor or a Windows shell, which add byte order marks or use UTF-16. */
+/** An editor or a Windows shell may have saved a file as UTF-16. Its first two bytes tell. */
+export function encodingOf([first, second]: Uint8Array): 'utf-8' | 'utf-16le' | 'utf-16be' {
+  return first === 0xff || second === 0 ? 'utf-16le' : first === 0xfe || first === 0 ? 'utf-16be' : 'utf-8';
+}
+
+export function whyUnreadable(error: unknown): string {
+  const { code } = error as NodeJS.ErrnoException;
+  return code === 'ENOENT' ? 'there is no such file' : code === 'EISDIR' ? 'it is a folder' : messageOf(error);
+}
+
+/** Reads JSON that may have a byte order mark, or be in UTF-16. */
 export async function readJson<S extends z.ZodType>(path: string, what: string, schema: S): Promise<z.output<S>> {
   try {
     const bytes = await readFile(path);
-    const encoding =
-      bytes[0] === 0xff || bytes[1] === 0 ? 'utf-16le' : bytes[0] === 0xfe || bytes[0] === 0 ? 'utf-16be' : 'utf-8';
-    return validate(schema, JSON.parse(new TextDecoder(encoding).decode(bytes)), 'its');
+    return validate(schema, JSON.parse(new TextDecoder(encodingOf(bytes)).decode(bytes)), 'its');
   } catch (error) {
-    const why =
-      (error as NodeJS.ErrnoException).code === 'ENOENT'
-        ? 'there is no such file'
-        : messageOf(error).replaceAll('its.', 'its ').replace(/\s+/g, ' ');
+    const why = whyUnreadable(error).replaceAll('its.', 'its ').replace(/\s+/g, ' ');
     throw new WakelineError('validation', `Can't read ${path} as ${what}: ${why}`);
   }
 }

@@ -10,7 +10,7 @@ export interface Shared {
   retryMs?: number;
 }
 
-const SINGULAR: Record<string, string> = { labels: 'label', capabilities: 'capability' };
+const SINGULAR: Record<string, string> = { labels: 'label', capabilities: 'capability', tags: 'tag' };
 
 export function subcommand(parent: Command, name: string, help: string): Command {
   return parent
@@ -32,6 +32,12 @@ export function wholeNumber(min: number, max: number): (text: string) => number 
     if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
     throw new InvalidArgumentError(`It must be a whole number from ${min} to ${max}.`);
   };
+}
+
+export function retryOption(defaultMs: number): Option {
+  return new Option('--retry-ms <ms>', 'How long to keep trying through an outage')
+    .argParser(wholeNumber(0, 86_400_000))
+    .default(defaultMs);
 }
 
 /** Gives a command one flag for each field. The function that it returns reads the input that they were given. */
@@ -67,18 +73,23 @@ function optionFor(field: Field): Option {
   if (type === 'object') {
     return new Option(`${flag} <key=value>`, help('repeatable', 'or JSON')).argParser((text, before?: object) => ({
       ...before,
-      ...(text.startsWith('{') ? (json(text) as object) : pair(text)),
+      ...(text.startsWith('{') ? (json(text) as object) : pair(text, field)),
     }));
   }
   if (type === 'array') {
-    const objects = (schema.items as Field['schema'] | undefined)?.type === 'object';
+    const item = schema.items as Field['schema'] | undefined;
+    const objects = item?.type === 'object';
+    if (objects && !item.properties?.version)
+      return new Option(`${flag} <json>`, help('repeatable')).argParser((text, before: unknown[] = []) =>
+        before.concat(json(text)),
+      );
     return new Option(
       `${flag} <${objects ? 'name@version' : 'value'}>`,
       help('repeatable', objects ? 'or JSON' : ''),
     ).argParser((text, before: unknown[] = []) => before.concat(objects ? versioned(text) : text));
   }
-  return new Option(`${flag} <${type === 'integer' ? 'number' : 'text'}>`, help()).argParser((text) =>
-    fromText(field, text),
+  return new Option(`${flag} <${type === 'integer' || type === 'number' ? 'number' : 'text'}>`, help()).argParser(
+    (text) => fromText(field, text),
   );
 }
 
@@ -90,10 +101,12 @@ function json(text: string): unknown {
   }
 }
 
-function pair(text: string): object {
+function pair(text: string, field: Field): object {
   const at = text.indexOf('=');
   if (at < 0) throw new InvalidArgumentError('It must be key=value.');
-  return { [text.slice(0, at)]: text.slice(at + 1) };
+  const key = text.slice(0, at);
+  const { type = 'string' } = (field.schema.properties?.[key] ?? {}) as Field['schema'];
+  return { [key]: fromText({ ...field, type: String(type) }, text.slice(at + 1)) };
 }
 
 function versioned(text: string): unknown {

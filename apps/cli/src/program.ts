@@ -3,6 +3,7 @@ import { fieldsOf, KINDS, Register } from '@wakeline/domain';
 import { Argument, Command, Option } from 'commander';
 import { addKind } from './api/kind-commands.js';
 import { addAuditCommands } from './audit/commands.js';
+import { addConversationCommands } from './conversations/commands.js';
 import { addFields, subcommand, wholeNumber } from './flags.js';
 import type { DevOptions } from './dev/dev.js';
 import type { ExecOptions } from './exec/exec.js';
@@ -76,6 +77,7 @@ export function createProgram(): Command {
 
   for (const kind of KINDS) addKind(program, kind);
 
+  addConversationCommands(program);
   addAuditCommands(program);
   addRecoveryCommands(program);
   addSecretCommands(program);

@@ -1,10 +1,11 @@
-import type { HistoryItem, Kind, Page } from '@wakeline/domain';
-import type { Client } from '@wakeline/sdk';
+import { settings, type HistoryItem, type Kind, type Message, type Page, type Validation } from '@wakeline/domain';
+import type { CallOptions, Client } from '@wakeline/sdk';
+import { withAttachments } from '../conversations/reply-printer.js';
 import type { Shared } from '../flags.js';
 import { note, printJson } from '../output.js';
 import { connect } from './connect.js';
 import { readAll } from './pages.js';
-import { eventCells, EVENT_COLUMNS, printRecord, printTable, rowOf, type Row } from './tables.js';
+import { eventCells, EVENT_COLUMNS, printRecord, printTable, printTexts, rowOf, type Row } from './tables.js';
 
 export interface CommandFlags extends Shared {
   idempotencyKey?: string;
@@ -19,6 +20,14 @@ export async function settle(client: Client, kind: Kind, id: string): Promise<vo
   ]);
 }
 
+/** The same with no entity to ask for. A deleted one is `not_found` at once, whether or not the views know yet. */
+export async function settleViews(client: Client, kind: Kind, options: CallOptions = {}): Promise<void> {
+  await Promise.allSettled([
+    client.query(kind.name, 'list', { limit: 1 }, options),
+    client.events({ kind: kind.name, newestFirst: true, limit: 1 }, options),
+  ]);
+}
+
 export async function runCommand(
   kind: Kind,
   id: string,
@@ -28,7 +37,8 @@ export async function runCommand(
 ): Promise<void> {
   const client = connect(flags);
   const reply = await client.command(kind.name, id, verb, input, { idempotencyKey: flags.idempotencyKey });
-  await settle(client, kind, id);
+  const deleted = kind.tombstone !== undefined && (reply.entity as Row).state === 'deleted';
+  await (deleted ? settleViews(client, kind, { retryMs: 0 }) : settle(client, kind, id));
   if (flags.json) return printJson(reply);
   printTable(kind.columns, [rowOf(kind.columns, reply.entity as Row)]);
   const added = Object.keys(kind.commands[verb]?.adds?.schema.shape ?? {});
@@ -40,19 +50,22 @@ export async function runCommand(
 /** A list is read to its end, unless `--limit` asks for one page. */
 export async function runQuery(kind: Kind, verb: string, input: object, flags: Shared): Promise<void> {
   const client = connect(flags);
-  const paged = verb === 'list' || verb === 'events';
+  const columns = verb === 'list' ? kind.columns : kind.queries[verb]?.columns;
+  const paged = columns !== undefined || verb === 'events';
   const result = await (paged && !('limit' in input)
     ? readAll(client, kind.name, verb, input)
     : client.query(kind.name, verb, input));
+  if (kind.queries[verb] === settings.queries.validate && !(result as Validation).valid) process.exitCode = 1;
   if (flags.json) return printJson(result);
   if (!paged) return printRecord(result as Row);
   const { items, next } = result as Page<unknown>;
   if (items.length === 0) note(`no ${verb === 'list' ? kind.plural : verb} found`);
-  else if (verb === 'events') printTable(EVENT_COLUMNS, (items as HistoryItem[]).map(eventCells));
+  else if (!columns) printTable(EVENT_COLUMNS, (items as HistoryItem[]).map(eventCells));
+  else if (columns.at(-1) === 'text') printTexts(columns, (items as Message[]).map(withAttachments));
   else
     printTable(
-      kind.columns,
-      (items as Row[]).map((item) => rowOf(kind.columns, item)),
+      columns,
+      (items as Row[]).map((item) => rowOf(columns, item)),
     );
   if (next !== null) note(`for more, add --cursor ${next}`);
 }

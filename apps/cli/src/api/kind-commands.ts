@@ -1,6 +1,7 @@
-import { agent, fieldsOf, OrderVerb, type Kind } from '@wakeline/domain';
-import type { Command } from 'commander';
-import { addFields, subcommand, wholeNumber, type Shared } from '../flags.js';
+import { agent, conversation, DEFAULT_POOL, fieldsOf, OrderVerb, settings, type Kind } from '@wakeline/domain';
+import { Argument, type Command } from 'commander';
+import { CONVERSATION_VERBS } from '../conversations/special-verbs.js';
+import { addFields, retryOption, subcommand, type Shared } from '../flags.js';
 import { parsePoint } from '../times.js';
 import type { CommandFlags } from './calls.js';
 import type { OrderFlags } from './orders.js';
@@ -8,29 +9,30 @@ import type { OrderFlags } from './orders.js';
 /** `wakeline <kind> <verb>`, for every query and command that the catalogue has for the kind. */
 export function addKind(program: Command, kind: Kind): void {
   const parent = program.command(kind.name).description(kind.help);
-  const add = (verb: string, help: string): Command =>
-    subcommand(parent, verb, help).option(
-      '--retry-ms <ms>',
-      'How long to keep trying through an outage',
-      wholeNumber(0, 86_400_000),
-      10_000,
-    );
+  const add = (verb: string, help: string): Command => subcommand(parent, verb, help).addOption(retryOption(10_000));
+  const special = kind.name === conversation.name ? CONVERSATION_VERBS : {};
+  const idArgument = (): Argument =>
+    kind.name === settings.name ? new Argument('[id]', 'The pool').default(DEFAULT_POOL) : new Argument('<id>');
 
   for (const [verb, query] of Object.entries(kind.queries)) {
     const command = add(verb, query.help);
-    if (query.path) command.argument('<id>');
+    if (query.path) command.addArgument(idArgument());
+    const own = special[verb];
     const inputOf = addFields(
       command,
-      fieldsOf(query.input).filter(({ name }) => name !== 'id'),
+      fieldsOf(query.input).filter(({ name }) => name !== 'id' && !own?.without?.includes(name)),
     );
-    command.action(async () => {
-      const input = { ...inputOf(), ...(query.path && { id: command.args[0] }) };
-      await (await import('./calls.js')).runQuery(kind, verb, input, command.optsWithGlobals<Shared>());
+    own?.options?.(command);
+    command.action(async (id: string) => {
+      const [input, flags] = [{ ...inputOf(), ...(query.path && { id }) }, command.optsWithGlobals<Shared>()];
+      await (own ? own.run(id, input, flags) : (await import('./calls.js')).runQuery(kind, verb, input, flags));
     });
   }
 
+  const { list } = kind.queries;
+  const listsThePast = list && fieldsOf(list.input).some(({ name }) => name === 'at');
   const diff = add('diff', 'Show what changed between two points')
-    .argument('list' in kind.queries ? '[id]' : '<id>')
+    .addArgument(listsThePast ? new Argument('[id]') : idArgument())
     .requiredOption('--from <position|time>', 'The first point, as in "10 minutes ago"', parsePoint)
     .option('--to <position|time>', 'The second point (default: now)', parsePoint);
   diff.action(async (id?: string) => (await import('../audit/diff.js')).diff(kind, id, diff.optsWithGlobals()));
@@ -52,10 +54,11 @@ export function addKind(program: Command, kind: Kind): void {
           await (await import('./orders.js')).giveOrders(order, id, inputOf(), command.optsWithGlobals<OrderFlags>());
         });
     } else {
-      command.argument('<id>').action(async (id: string) => {
-        await (
-          await import('./calls.js')
-        ).runCommand(kind, id, verb, inputOf(), command.optsWithGlobals<CommandFlags>());
+      const own = special[verb];
+      own?.options?.(command);
+      command.addArgument(idArgument()).action(async (id: string) => {
+        const [input, flags] = [inputOf(), command.optsWithGlobals<CommandFlags>()];
+        await (own ? own.run(id, input, flags) : (await import('./calls.js')).runCommand(kind, id, verb, input, flags));
       });
     }
   }

@@ -1,6 +1,6 @@
 import type { HistoryItem } from '@wakeline/domain';
 import Table from 'cli-table3';
-import { printable } from '../output.js';
+import { printable, printableLines } from '../output.js';
 
 export type Row = Record<string, unknown>;
 
@@ -35,6 +35,20 @@ export function printTable(columns: readonly string[], rows: string[][]): void {
   print([columns.map((name) => name.replace(/Ms$/, '').replace(/[A-Z]/g, ' $&').toUpperCase()), ...rows]);
 }
 
+/** A table whose last column is text to be read: it is whole, and its lines stay under one another. */
+export function printTexts(columns: readonly string[], records: Row[]): void {
+  const leading = columns.slice(0, -1);
+  const rows = [
+    columns.map((name) => name.toUpperCase()),
+    ...records.map((record) => [...rowOf(leading, record), printableLines(String(record[columns.at(-1) ?? '']))]),
+  ];
+  const widths = leading.map((_, column) => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0));
+  for (const row of rows) {
+    const lead = widths.map((width, column) => row[column]?.padEnd(width + 2)).join('');
+    console.log((lead + row.at(-1)?.replace(/\n(?!\n)/g, `\n${' '.repeat(lead.length)}`)).trimEnd());
+  }
+}
+
 export function printRecord(record: Row): void {
   print(Object.entries(record).map(([name, value]) => [name.replace(/Ms$/, ''), show(name, value)]));
 }
@@ -45,6 +59,8 @@ export function rowOf(columns: readonly string[], record: Row): string[] {
 
 export function eventCells({ position, event }: HistoryItem): string[] {
   const { from, to, reason, deadline: _, endsLease: __, ...rest } = event.data;
+  // What was said can be megabytes long, and `conversation messages` shows it.
+  const fit = event.source.startsWith('/conversations/') ? shorten : (text: string): string => text;
   const parts = [
     to !== undefined && `${show('from', from)} → ${show('to', to)}`,
     ...Object.entries(rest)
@@ -54,7 +70,7 @@ export function eventCells({ position, event }: HistoryItem): string[] {
           show(name, value) !== '-' &&
           !(name === 'trigger' && (value === 'report' || value === 'order')),
       )
-      .map(([name, value]) => `${name.replace(/Ms$/, '')}=${show(name, value)}`),
+      .map(([name, value]) => `${name.replace(/Ms$/, '')}=${fit(show(name, value))}`),
     reason !== undefined && `(${shorten(show('reason', reason), 2 * CELL_CHARS)})`,
   ];
   const name = event.type.split('.').slice(2, -1).join('.');
@@ -93,6 +109,6 @@ function duration(ms: number): string {
 }
 
 function shorten(text: string, max = CELL_CHARS): string {
-  const chars = [...text];
+  const chars = [...text.slice(0, 2 * max + 1)];
   return chars.length > max ? `${chars.slice(0, max - 1).join('')}…` : text;
 }

@@ -1,14 +1,49 @@
+import { LIMITS } from '../limits.js';
+import { WakelineError } from '../problem.js';
+import type { Page } from '../query.js';
+import { markdownHead, markdownMessage } from './markdown.js';
 import type { Message } from './messages.js';
 import type { ConversationSummary } from './state.js';
+import { v2Head, v2Message, type Creation } from './v2.js';
 
 /** Runs one of a conversation's queries, and gives its answer with the text of its blobs in place. */
 export type Ask = (verb: 'get' | 'messages' | 'events', input: object) => Promise<unknown>;
 
 export const CONVERSATION_FORMATS = { json: 'application/json', markdown: 'text/markdown' } as const;
 
-/** A whole conversation, a page of messages at a time. */
+/** A whole conversation, a page of messages at a time. It ends where the conversation ended when it began. */
 export async function* exportConversation(ask: Ask, format: keyof typeof CONVERSATION_FORMATS): AsyncGenerator<string> {
-  const { title } = (await ask('get', {})) as ConversationSummary;
-  const { items } = (await ask('messages', {})) as { items: Message[] };
-  yield format === 'json' ? JSON.stringify({ title, messages: items }) : title;
+  const summary = (await ask('get', {})) as ConversationSummary;
+  const head = v2Head(summary, summary.imported ? await creationOf(ask) : undefined);
+  const pages = messagePages(ask, summary.messageCount);
+  if (format === 'markdown') {
+    yield markdownHead(head);
+    for await (const page of pages) yield page.map((message) => markdownMessage(message, v2Message(message))).join('');
+    return;
+  }
+  const { version, id, title, timestamp, ...rest } = head;
+  yield `${JSON.stringify({ version, id, title, timestamp }).slice(0, -1)},"messages":[`;
+  for await (const page of pages)
+    yield page.map((message) => `${message.index > 0 ? ',' : ''}${JSON.stringify(v2Message(message))}`).join('');
+  yield `],${JSON.stringify(rest).slice(1)}\n`;
+}
+
+async function creationOf(ask: Ask): Promise<Creation | undefined> {
+  const { items } = (await ask('events', { limit: 1 })) as Page<{ event: { data: Creation } }>;
+  return items[0]?.event.data;
+}
+
+async function* messagePages(ask: Ask, count: number): AsyncGenerator<Message[]> {
+  for (let from = 0; from < count;) {
+    const { items } = (await ask('messages', {
+      from,
+      limit: Math.min(LIMITS.pageItems, count - from),
+    })) as Page<Message>;
+    if (items.length === 0) {
+      const detail = `Only ${from} of the conversation's ${count} messages could be read; export it again`;
+      throw new WakelineError('unavailable', detail);
+    }
+    yield items;
+    from += items.length;
+  }
 }

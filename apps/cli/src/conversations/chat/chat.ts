@@ -1,0 +1,70 @@
+import { conversation, cutText, Id, messageOf, validate, WakelineError } from '@wakeline/domain';
+import type { ConversationSummary } from '@wakeline/domain';
+import type { Client } from '@wakeline/sdk';
+import { settle } from '../../api/calls.js';
+import { connect } from '../../api/connect.js';
+import type { Shared } from '../../flags.js';
+import { counted, note } from '../../output.js';
+import { ReplyPrinter, transcriptOf } from '../reply-printer.js';
+import { pipedLines, typedLines } from './lines.js';
+import { Session, type Terms } from './session.js';
+import { obey } from './slash.js';
+
+const RECALLED = { messages: 6, chars: 2000 };
+const INTERRUPTED = 130;
+
+export async function chat(named: string | undefined, flags: Shared & Terms & { id?: string }): Promise<void> {
+  if (named && flags.id && named !== flags.id) throw new WakelineError('validation', 'Give the id only once');
+  const id = validate(Id, named ?? flags.id ?? `chat-${crypto.randomUUID().replaceAll('-', '').slice(0, 10)}`, 'id');
+  validate(Id.optional(), flags.pool, 'pool');
+  const typed = process.stdin.isTTY === true;
+  const client = connect(flags);
+  const leaving = new AbortController();
+  const look = { live: typed || process.stdout.isTTY === true, label: typed ? 'model> ' : '' };
+  const session = new Session(client, id, flags, flags.json ? undefined : new ReplyPrinter(look), leaving.signal);
+
+  const summary = await session.find();
+  if (summary && !flags.json) await recall(client, summary, flags);
+  if (typed) note(`${summary ? '' : 'a new conversation; '}/help lists the commands, and Ctrl-D leaves`);
+
+  let interrupted = false;
+  const interrupt = (): void => {
+    interrupted = true;
+    if (!session.abort()) leaving.abort();
+  };
+  process.on('SIGINT', interrupt);
+  try {
+    for await (const line of typed ? typedLines(interrupt, leaving.signal) : pipedLines(leaving.signal)) {
+      // A person can put a mistake right. The lines of a script may depend on the one that was refused.
+      const outcome = await obey(session, line, typed).catch((error: unknown) => {
+        if (leaving.signal.aborted) return undefined;
+        if (!typed) throw error;
+        return void note(messageOf(error));
+      });
+      if (outcome === 'quit' || (interrupted && !typed)) break;
+      if (!outcome) continue;
+      if (!typed && outcome !== 'completed') process.exitCode = 1;
+      if (typed && (outcome === 'failed' || outcome === 'interrupted')) note('/retry runs it again');
+      if (typed && !flags.json) console.log();
+    }
+  } finally {
+    process.off('SIGINT', interrupt);
+    if (session.exists && !flags.json) note(`to resume, run: wakeline chat ${id}`);
+  }
+  if (interrupted && !typed) process.exitCode = INTERRUPTED;
+  if (session.exists) await settle(client, conversation, id);
+}
+
+/** On stderr, so that stdout has only the new replies. */
+async function recall(client: Client, summary: ConversationSummary, terms: Terms): Promise<void> {
+  const { id, title, messageCount, openTurns } = summary;
+  note(`${title} (${counted(messageCount, 'message')})`);
+  for (const field of ['mode', 'pool'] as const)
+    if (terms[field] && terms[field] !== summary[field]) note(`its ${field} stays ${summary[field]}`);
+  const { items } = await client.conversations.messages(id, { newestFirst: true, limit: RECALLED.messages });
+  for (const { text, ...message } of items.reverse()) {
+    const head = text.length > RECALLED.chars ? `${cutText(text, 0, RECALLED.chars)}…` : text;
+    console.error(transcriptOf({ ...message, text: head }));
+  }
+  if (openTurns.length > 0) note(`a turn is still open; to watch it, run: wakeline conversation stream ${id}`);
+}

@@ -1,0 +1,110 @@
+import { isError, messageOf, type ConversationSummary, type Mode, type Outcome } from '@wakeline/domain';
+import type { Client, Reply } from '@wakeline/sdk';
+import { note, printJson } from '../../output.js';
+import type { ContextFile } from '../attachments.js';
+import type { ReplyPrinter } from '../reply-printer.js';
+
+const PATIENCE_MS = 4000;
+
+export interface Terms {
+  mode?: Mode | undefined;
+  pool?: string | undefined;
+  system?: string | undefined;
+}
+
+/** One person's side of a conversation, which is made only when there is a message for it. */
+export class Session {
+  /** For the next message. */
+  readonly images: string[] = [];
+  readonly files: ContextFile[] = [];
+  exists = false;
+  private title: string | undefined;
+  private turn: { opened: Promise<unknown>; aborting: boolean } | undefined;
+
+  /** With no printer, the stream's items are printed as JSON. */
+  constructor(
+    private readonly client: Client,
+    readonly id: string,
+    private readonly terms: Terms,
+    private readonly printer: ReplyPrinter | undefined,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async find(): Promise<ConversationSummary | undefined> {
+    const summary = await this.client.conversations
+      .get(this.id, {}, { signal: this.signal })
+      .catch((error: Error) => (isError(error, 'not_found') ? undefined : Promise.reject(error)));
+    this.exists = summary !== undefined;
+    return summary;
+  }
+
+  say(text: string): Promise<Outcome> {
+    return this.run(async () => {
+      const { id, images, files, title, signal } = this;
+      const { mode, pool, system } = this.terms;
+      if (!this.exists) await this.client.conversations.create(id, { mode, pool, title }, { signal });
+      this.exists = true;
+      // They go with this message even if it is refused, or one that is too large would block every later one.
+      const attached = {
+        ...(images.length > 0 && { images: images.splice(0) }),
+        ...(files.length > 0 && { files: files.splice(0) }),
+      };
+      return this.client.conversations.send(id, { text, system, ...attached }, { signal });
+    });
+  }
+
+  retry(): Promise<Outcome> {
+    return this.run(() => this.client.conversations.retry(this.id, {}, { signal: this.signal }));
+  }
+
+  async rename(title: string): Promise<void> {
+    if (this.exists) await this.client.conversations.rename(this.id, { title }, { signal: this.signal });
+    else this.title = title;
+  }
+
+  /** False if there is no turn to abort, or if Wakeline has not answered the last try. */
+  abort(): boolean {
+    const { turn } = this;
+    if (!turn || turn.aborting) return false;
+    turn.aborting = true;
+    // An abort that overtook its send would find nothing to end.
+    void turn.opened
+      .then(
+        () => this.client.conversations.abort(this.id, {}, { signal: this.signal }),
+        () => undefined,
+      )
+      .catch((error: unknown) => this.signal.aborted || note(messageOf(error)))
+      .finally(() => (turn.aborting = false));
+    return true;
+  }
+
+  private async run(open: () => Promise<Reply<ConversationSummary>>): Promise<Outcome> {
+    const opened = open();
+    this.turn = { opened, aborting: false };
+    try {
+      return await this.follow(await opened);
+    } finally {
+      this.turn = undefined;
+    }
+  }
+
+  private async follow({ position, entity: { openTurns, pool } }: Reply<ConversationSummary>): Promise<Outcome> {
+    const { printer, signal } = this;
+    const turn = openTurns.at(-1);
+    const awaited = openTurns.length > 1 ? 'an earlier turn to end' : `a worker of the pool ${pool}`;
+    const waiting = setTimeout(() => printer && note(`waiting for ${awaited}; Ctrl-C aborts`), PATIENCE_MS);
+    try {
+      for await (const item of this.client.stream(this.id, { after: position, signal })) {
+        if (!printer) printJson(item);
+        if ((item.type === 'message' ? item.message.turn : item.turn) !== turn) continue;
+        clearTimeout(waiting);
+        printer?.take(item);
+        if (item.type === 'end') return item.outcome;
+      }
+      return 'aborted';
+    } finally {
+      clearTimeout(waiting);
+      printer?.endLine();
+    }
+  }
+}

@@ -1,0 +1,127 @@
+import { WakelineError } from '@wakeline/domain';
+import { BROKEN, BYTE, endOfValue, isSpace, members, skipSpace, type Span } from './skim.js';
+import type { Source } from './source.js';
+
+const HISTORY = 'conversationHistory';
+const CUT_SHORT = 'It is not valid JSON: it is cut short, or its quotes or brackets do not pair';
+
+/** Where a record is in its file, or where one should have been. */
+export interface Found extends Span {
+  fault?: string;
+}
+
+/** The records of a file that holds one, an array, JSON Lines, or an object with them under `conversationHistory`. */
+export function* findRecords(source: Source): Generator<Found> {
+  let at = skipSpace(source, 0);
+  if (at >= source.size) throw new WakelineError('validation', `There is nothing to import: ${source.name} is empty`);
+  if (!looksLikeJson(source, at) && nextRecord(source, at, () => false) >= source.size) {
+    const shapes = `a record, an array of them, JSON Lines, or an object with ${HISTORY}`;
+    throw new WakelineError('validation', `Can't import ${source.name}: it is not JSON that holds ${shapes}`);
+  }
+  while (at < source.size) {
+    const history = historyOf(source, at);
+    if (history !== undefined) at = yield* inHolder(source, history);
+    else if (source.byte(at) === BYTE.openArray) at = yield* inArray(source, at);
+    else at = yield* one(source, at, true);
+    at = skipCommas(source, at);
+  }
+}
+
+function looksLikeJson(source: Source, at: number): boolean {
+  const next = String.fromCharCode(source.byte(skipSpace(source, at + 1)));
+  return source.byte(at) === BYTE.openObject || (source.byte(at) === BYTE.openArray && !/[A-Za-z]/.test(next));
+}
+
+function skipCommas(source: Source, at: number): number {
+  for (at = skipSpace(source, at); source.byte(at) === BYTE.comma;) at = skipSpace(source, at + 1);
+  return at;
+}
+
+function historyOf(source: Source, at: number): number | undefined {
+  if (source.byte(at) !== BYTE.openObject) return undefined;
+  let history: number | undefined;
+  for (const { key, start } of members(source, at)) {
+    if (key === 'messages') return undefined;
+    if (key === HISTORY && source.byte(start) === BYTE.openArray) history = start;
+  }
+  return history;
+}
+
+/** Like the two below, it returns the offset to go on from. */
+function* inHolder(source: Source, history: number): Generator<Found, number> {
+  let at = skipSpace(source, yield* inArray(source, history));
+  if (source.byte(at) === BYTE.comma)
+    for (const { end } of members(source, at)) at = end === BROKEN ? source.size : skipSpace(source, end);
+  return at + 1;
+}
+
+function* inArray(source: Source, start: number): Generator<Found, number> {
+  let mended = false;
+  for (let at = skipCommas(source, start + 1); at < source.size; at = skipCommas(source, at)) {
+    if (source.byte(at) === BYTE.closeArray) return at + 1;
+    const end = endOfValue(source, at);
+    mended ||= !isWhole(source, end, false);
+    at = yield* one(source, at, false, end);
+  }
+  const end = source.size;
+  if (!mended) yield { start: end, end, fault: 'The file ends inside its array, so records may be missing' };
+  return end;
+}
+
+function* one(source: Source, start: number, top: boolean, end = endOfValue(source, start)): Generator<Found, number> {
+  if (isWhole(source, end, top)) {
+    yield { start, end };
+    return end;
+  }
+  const indent = indentOf(source, start) ?? -1;
+  const next = nextRecord(source, start, (at) => beginsItem(source, at, indent, top));
+  yield { start, end: next, fault: CUT_SHORT };
+  return next;
+}
+
+/** A bracket too many ends a value early, and then what follows it is no separator. */
+function isWhole(source: Source, end: number, top: boolean): boolean {
+  if (end === BROKEN) return false;
+  const at = skipSpace(source, end);
+  const next = source.byte(at);
+  if (next === BYTE.end || next === BYTE.openObject) return true;
+  if (next === BYTE.comma) return !beginsMember(source, skipSpace(source, at + 1));
+  return top ? indentOf(source, at) !== undefined : next === BYTE.closeArray;
+}
+
+function beginsMember(source: Source, at: number): boolean {
+  const end = source.byte(at) === BYTE.quote ? endOfValue(source, at) : BROKEN;
+  return end !== BROKEN && source.byte(skipSpace(source, end)) === BYTE.colon;
+}
+
+/** Nothing unless this is the first thing on its line. */
+function indentOf(source: Source, start: number): number | undefined {
+  let at = start;
+  while (at > 0 && source.byte(at - 1) !== BYTE.newline && isSpace(source.byte(at - 1))) at--;
+  const marked = at === 3 && skipSpace(source, 0) >= at;
+  return at === 0 || marked || source.byte(at - 1) === BYTE.newline ? start - at : undefined;
+}
+
+function has(source: Source, at: number, name: string): boolean {
+  for (const { key } of members(source, at)) if (key === name) return true;
+  return false;
+}
+
+/** Whether a line begins here that is no deeper than the broken record's, and is no part of it. */
+function beginsItem(source: Source, at: number, indent: number, top: boolean): boolean {
+  const byte = source.byte(at);
+  if (isSpace(byte) || (indentOf(source, at) ?? Infinity) > indent) return false;
+  if (byte === BYTE.openObject) return !has(source, at, 'role');
+  return top && byte !== BYTE.quote && byte !== BYTE.closeObject && byte !== BYTE.closeArray;
+}
+
+/** After broken JSON, brackets say nothing. The next record is known by its line, or else by having messages. */
+function nextRecord(source: Source, broken: number, begins: (at: number) => boolean): number {
+  let at = broken + 1;
+  for (let before = source.byte(broken); at < source.size; at++) {
+    const byte = source.byte(at);
+    if (begins(at) || (byte === BYTE.openObject && before !== BYTE.colon && has(source, at, 'messages'))) break;
+    if (!isSpace(byte)) before = byte;
+  }
+  return at;
+}

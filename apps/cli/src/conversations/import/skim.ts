@@ -1,0 +1,112 @@
+import { LIMITS, messageOf, WakelineError } from '@wakeline/domain';
+import type { Source } from './source.js';
+
+export const BYTE = {
+  ...{ tab: 0x09, newline: 0x0a, return: 0x0d, space: 0x20, quote: 0x22, comma: 0x2c, colon: 0x3a, escape: 0x5c },
+  ...{ openArray: 0x5b, closeArray: 0x5d, openObject: 0x7b, closeObject: 0x7d, end: -1 },
+} as const;
+
+/** In place of an offset: the JSON breaks off, or its quotes and brackets don't pair. */
+export const BROKEN = -1;
+const MAX_DEPTH = 1000;
+const MAX_KEY_BYTES = 256;
+/** JSON can spell a character in six bytes that a request sends in two or three. */
+const MAX_VALUE_BYTES = 3 * LIMITS.httpBytes;
+
+export interface Span {
+  start: number;
+  end: number;
+}
+
+export function isSpace(byte: number): boolean {
+  return byte === BYTE.space || byte === BYTE.newline || byte === BYTE.return || byte === BYTE.tab;
+}
+
+/** Byte order marks count as space: files that were joined have one at each joint. */
+export function skipSpace(source: Source, at: number): number {
+  for (; ; at++) {
+    const byte = source.byte(at);
+    if (byte === 0xef && source.byte(at + 1) === 0xbb && source.byte(at + 2) === 0xbf) at += 2;
+    else if (!isSpace(byte)) return at;
+  }
+}
+
+function endOfString(source: Source, at: number): number {
+  for (let escaped = false; ;) {
+    const byte = source.byte(++at);
+    if (byte === BYTE.newline || byte === BYTE.end) return BROKEN;
+    if (byte === BYTE.quote && !escaped) return at + 1;
+    escaped = byte === BYTE.escape && !escaped;
+  }
+}
+
+function endOfWord(source: Source, start: number): number {
+  let at = start;
+  while (/[\w.+-]/.test(String.fromCharCode(source.byte(at)))) at++;
+  return at > start ? at : BROKEN;
+}
+
+/** Finds where a value ends without building it. `parse` checks the rest of the grammar. */
+export function endOfValue(source: Source, at: number): number {
+  const first = source.byte(at);
+  if (first === BYTE.quote) return endOfString(source, at);
+  if (first !== BYTE.openObject && first !== BYTE.openArray) return endOfWord(source, at);
+  const closers: number[] = [];
+  for (let before: number = BYTE.colon; at !== BROKEN;) {
+    const byte = source.byte(at);
+    if (byte === BYTE.end) return BROKEN;
+    if (byte === BYTE.openObject || byte === BYTE.openArray) {
+      // This is what stops a line that was cut short from swallowing all the lines after it.
+      const listed = closers.at(-1) === BYTE.closeArray && (before === BYTE.comma || before === BYTE.openArray);
+      if ((!listed && before !== BYTE.colon) || closers.length === MAX_DEPTH) return BROKEN;
+      closers.push(byte === BYTE.openObject ? BYTE.closeObject : BYTE.closeArray);
+    } else if (byte === BYTE.closeObject || byte === BYTE.closeArray) {
+      if (closers.pop() !== byte) return BROKEN;
+      if (closers.length === 0) return at + 1;
+    }
+    if (!isSpace(byte)) before = byte;
+    at = byte === BYTE.quote ? endOfString(source, at) : at + 1;
+  }
+  return BROKEN;
+}
+
+/** An object's members, up to the first that is broken. */
+export function* members(source: Source, start: number): Generator<Span & { key: string }> {
+  for (let at = start; at === start || source.byte(at) === BYTE.comma;) {
+    const keyAt = skipSpace(source, at + 1);
+    const keyEnd = source.byte(keyAt) === BYTE.quote ? endOfString(source, keyAt) : BROKEN;
+    if (keyEnd === BROKEN) return;
+    const key = source.bytes(keyAt + 1, Math.min(keyEnd - 1, keyAt + MAX_KEY_BYTES)).toString();
+    const colon = skipSpace(source, keyEnd);
+    if (source.byte(colon) !== BYTE.colon) return;
+    const valueAt = skipSpace(source, colon + 1);
+    const end = endOfValue(source, valueAt);
+    yield { key, start: valueAt, end };
+    if (end === BROKEN) return;
+    at = skipSpace(source, end);
+  }
+}
+
+/** The values of an array, parsed one at a time. */
+export function* elements(source: Source, array: Span): Generator<unknown> {
+  for (let start = skipSpace(source, array.start + 1); start < array.end - 1;) {
+    const end = endOfValue(source, start);
+    const after = end === BROKEN ? start : skipSpace(source, end);
+    if (end === BROKEN || (after < array.end - 1 && source.byte(after) !== BYTE.comma))
+      throw new WakelineError('validation', 'It is not valid JSON: its messages must have one comma between each two');
+    yield parse(source, { start, end });
+    start = skipSpace(source, after + 1);
+  }
+}
+
+/** Parses the text of these spans, joined. */
+export function parse(source: Source, ...spans: Span[]): unknown {
+  if (spans.reduce((bytes, { start, end }) => bytes + end - start, 0) > MAX_VALUE_BYTES)
+    throw new WakelineError('too_large', `A message or a field must be at most ${LIMITS.httpBytes / 2 ** 20} MiB`);
+  const text = spans.map(({ start, end }) => source.text(start, end)).join('');
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new WakelineError('validation', `It is not valid JSON: ${messageOf(error)}`);
+  }
+}

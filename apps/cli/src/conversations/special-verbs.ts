@@ -1,0 +1,29 @@
+import type { Command } from 'commander';
+
+export interface SpecialVerb {
+  /** Fields of its input that get no flag. */
+  without?: string[];
+  options?(command: Command): void;
+  run(id: string, input: object, flags: object): Promise<void>;
+}
+
+const repeated = (value: string, before: string[] = []): string[] => [...before, value];
+
+/** The verbs that do more here than make one call. */
+export const CONVERSATION_VERBS: Record<string, SpecialVerb> = {
+  send: {
+    options: (command) =>
+      command
+        .option('--image <file>', 'Attach this PNG, JPEG, GIF or WebP file (repeatable)', repeated)
+        .option('--file <path>', 'Attach this text file as context (repeatable)', repeated),
+    run: async (...args) => (await import('./verbs.js')).send(...args),
+  },
+  export: {
+    options: (command) => command.option('--out <file>', 'Write to this file, and not to stdout; .md means Markdown'),
+    run: async (...args) => (await import('./verbs.js')).exportOne(...args),
+  },
+  stream: {
+    without: ['cursor', 'waitMs', 'minPosition'],
+    run: async (...args) => (await import('./verbs.js')).stream(...args),
+  },
+};

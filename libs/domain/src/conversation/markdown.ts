@@ -1,0 +1,61 @@
+import { readImage } from './inputs.js';
+import type { Message } from './messages.js';
+import type { V2Head } from './v2.js';
+
+export function markdownHead({ id, title, timestamp, lastUpdated, metadata }: V2Head): string {
+  const facts = {
+    Id: id,
+    Created: new Date(timestamp).toISOString(),
+    Updated: new Date(lastUpdated).toISOString(),
+    Mode: metadata.agentMode,
+    Tags: [metadata.tags].flat().map(inline).join(', '),
+  };
+  const lines = Object.entries(facts).map(([name, value]) =>
+    value ? `- ${name}: ${name === 'Tags' ? facts.Tags : inline(value)}\n` : '',
+  );
+  return `# ${inline(title)}\n\n${lines.join('')}`;
+}
+
+/** The text is Markdown already, as a model writes it, and is left as it is. */
+export function markdownMessage(message: Message, { role, outcome }: Record<string, unknown>): string {
+  const { text, images = [], files = [], system } = message;
+  const name = inline(role).replace(/^./, (first) => first.toUpperCase());
+  const blocks = [
+    `## ${name}${outcome && outcome !== 'completed' ? ` (${inline(outcome)})` : ''}`,
+    system && `System instruction:\n\n${fenced(system)}`,
+    text + closingFence(text),
+    ...images.map(image),
+    ...files.map(({ path, content }) => `File ${inline(path)}:\n\n${fenced(content)}`),
+  ];
+  return blocks.map((block) => (block ? `\n${block}\n` : '')).join('');
+}
+
+/** Text as one line, with no markup. */
+function inline(value: unknown): string {
+  return (typeof value === 'string' ? value : JSON.stringify(value))
+    .replace(/[\s\p{Cc}]+/gu, ' ')
+    .trim()
+    .replace(/[\\`*[\]<>#~|]|&(?=#?\w+;)|(?<![A-Za-z\d])_|_(?![A-Za-z\d])/g, '\\$&');
+}
+
+/** Only an image that is held here is shown: a viewer would fetch any other. */
+function image(given: string): string {
+  const held = readImage(given);
+  return held ? `![Image](data:${held.mediaType};base64,${held.data})` : `Image: ${inline(given)}`;
+}
+
+function fenced(text: string): string {
+  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = '`'.repeat(longest + 1);
+  return `${fence}\n${text.replace(/\n$/, '')}\n${fence}`;
+}
+
+/** A reply that was cut off inside a code block would make code of all that follows it. */
+function closingFence(text: string): string {
+  let open: { indent: string; fence: string } | undefined;
+  for (const [, indent = '', fence = '', info = ''] of text.matchAll(/^( {0,3})(`{3,}|~{3,})(.*)$/gm)) {
+    if (open) open = fence.startsWith(open.fence) && !info.trim() ? undefined : open;
+    else if (fence.startsWith('~') || !info.includes('`')) open = { indent, fence };
+  }
+  return open ? `\n${open.indent}${open.fence}` : '';
+}
