@@ -43,9 +43,10 @@ export function v2Head(summary: ConversationSummary, creation: Creation | undefi
     canonical(then) === canonical(now) ? (kept[field] ?? now) : now;
   const before = creation?.origin?.participatingAgents ?? [];
   const joined = agents.filter((agent) => !before.includes(agent));
+  const named = kept.participatingAgents ?? before;
   const ours = {
     agentMode: kept.agentMode ?? mode,
-    participatingAgents: kept.participatingAgents ? [...new Set([kept.participatingAgents, joined].flat())] : agents,
+    participatingAgents: joined.length > 0 ? [named, joined].flat() : named,
     tags: whole('tags', creation?.tags, tags),
     archived: whole('archived', creation?.origin?.archived, archived),
     originalId: kept.originalId === undefined ? imported?.originalId : kept.originalId,

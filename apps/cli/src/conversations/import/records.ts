@@ -39,12 +39,9 @@ function skipCommas(source: Source, at: number): number {
 
 function historyOf(source: Source, at: number): number | undefined {
   if (source.byte(at) !== BYTE.openObject) return undefined;
-  let history: number | undefined;
-  for (const { key, start } of members(source, at)) {
-    if (key === 'messages') return undefined;
-    if (key === HISTORY && source.byte(start) === BYTE.openArray) history = start;
-  }
-  return history;
+  const starts = new Map([...members(source, at)].map(({ key, start }) => [key, start]));
+  const history = starts.has('id') && starts.has('messages') ? undefined : starts.get(HISTORY);
+  return history !== undefined && source.byte(history) === BYTE.openArray ? history : undefined;
 }
 
 /** Like the two below, it returns the offset to go on from. */
@@ -59,7 +56,10 @@ function* inArray(source: Source, start: number): Generator<Found, number> {
   let mended = false;
   for (let at = skipCommas(source, start + 1); at < source.size; at = skipCommas(source, at)) {
     if (source.byte(at) === BYTE.closeArray) return at + 1;
-    const end = endOfValue(source, at);
+    let end = endOfValue(source, at);
+    // A record that was cut short can take those after it for its messages, and the file's last brackets for its own.
+    if (end !== BROKEN && skipSpace(source, end) >= source.size && nextRecord(source, at, () => false) < end)
+      end = BROKEN;
     mended ||= !isWhole(source, end, false);
     at = yield* one(source, at, false, end);
   }

@@ -8,6 +8,7 @@ export const BYTE = {
 
 /** In place of an offset: the JSON breaks off, or its quotes and brackets don't pair. */
 export const BROKEN = -1;
+const AFTER_STRING: number[] = [BYTE.comma, BYTE.colon, BYTE.closeArray, BYTE.closeObject];
 const MAX_DEPTH = 1000;
 const MAX_KEY_BYTES = 256;
 /** JSON can spell a character in six bytes that a request sends in two or three. */
@@ -54,7 +55,8 @@ export function endOfValue(source: Source, at: number): number {
   const closers: number[] = [];
   for (let before: number = BYTE.colon; at !== BROKEN;) {
     const byte = source.byte(at);
-    if (byte === BYTE.end) return BROKEN;
+    // Without the second check, two lost quotes would pair up around the good records between them.
+    if (byte === BYTE.end || (before === BYTE.quote && !isSpace(byte) && !AFTER_STRING.includes(byte))) return BROKEN;
     if (byte === BYTE.openObject || byte === BYTE.openArray) {
       // This is what stops a line that was cut short from swallowing all the lines after it.
       const listed = closers.at(-1) === BYTE.closeArray && (before === BYTE.comma || before === BYTE.openArray);

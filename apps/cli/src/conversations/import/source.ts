@@ -10,7 +10,7 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { messageOf, WakelineError } from '@wakeline/domain';
+import { WakelineError } from '@wakeline/domain';
 import { encodingOf, whyUnreadable } from '../../files.js';
 
 const WINDOW_BYTES = 256 * 1024;
@@ -65,10 +65,10 @@ export class Source {
   }
 
   text(start: number, end: number): string {
+    const bytes = this.bytes(start, end);
     try {
-      return utf8.decode(this.bytes(start, end));
-    } catch (error) {
-      if (!(error instanceof TypeError)) throw new WakelineError('internal', messageOf(error));
+      return utf8.decode(bytes);
+    } catch {
       throw new WakelineError('validation', 'It is not valid UTF-8; save the file as UTF-8 or UTF-16');
     }
   }

@@ -1,0 +1,70 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { tempDir } from '@testing';
+import fc from 'fast-check';
+import { readRecord } from './record.js';
+import { findRecords } from './records.js';
+import { Source } from './source.js';
+
+const path = join(tempDir(), 'records.json');
+
+/** The id of each record that can be read, and null for each other. */
+async function idsIn(text) {
+  writeFileSync(path, text);
+  const source = await Source.open(path);
+  const ids = [...findRecords(source)].map((found) => {
+    try {
+      return readRecord(source, found).id;
+    } catch {
+      return null;
+    }
+  });
+  source.close();
+  return ids;
+}
+
+const messages = [
+  { role: 'user', text: '{"messages": [\\' },
+  { role: 'model', text: '}]' },
+];
+const record = (id, indent) => JSON.stringify({ id, metadata: { tags: ['a'] }, messages, n: 1 }, null, indent);
+const ids = ['a', 'b', 'c', 'd', 'e'];
+const cuts = fc.array(fc.option(fc.nat(), { freq: 2 }), { minLength: 4, maxLength: 4 });
+
+it('loses only the lines that are cut short, wherever they are cut', () =>
+  fc.assert(
+    fc.asyncProperty(cuts, fc.constantFrom('\n', '\r\n', '\n\n'), async (at, newline) => {
+      const cut = (text, index) =>
+        typeof at[index] === 'number' ? text.slice(0, 1 + (at[index] % (text.length - 1))) : text;
+      const text = ids.map((id, index) => cut(record(id), index)).join(newline);
+      expect(await idsIn(text)).toEqual(ids.map((id, index) => (typeof at[index] === 'number' ? null : id)));
+    }),
+    { numRuns: 500 },
+  ));
+
+it('finds the other records of an array, whichever character one of them has lost', async () => {
+  for (const indent of [0, 2]) {
+    for (const [before, after] of [
+      ['[', ']'],
+      ['{"conversationHistory":[', ']}'],
+    ]) {
+      const whole = record('b', indent);
+      for (let at = 0; at < whole.length; at++) {
+        const texts = [
+          record('a', indent),
+          whole.slice(0, at) + whole.slice(at + 1),
+          record('c', indent),
+          record('d', indent),
+        ];
+        const text = before + texts.join(indent ? ',\n' : ',') + after;
+        expect([text, (await idsIn(text)).toSpliced(1, 1)]).toEqual([text, ['a', 'c', 'd']]);
+      }
+    }
+  }
+});
+
+it('reads lines that are no JSON, records with no indentation, and files that were joined', async () => {
+  expect(await idsIn(`ges":[]}\n${record('a')}\nnot json\nnull\n${record('b')}`)).toEqual([null, 'a', null, null, 'b']);
+  expect(await idsIn(`[\n${record('a', 1)},\n${record('b', 1)},\n]`.replace(/^ +/gm, ''))).toEqual(['a', 'b']);
+  expect(await idsIn(`\ufeff[${record('a')}]\ufeff${record('b', 2)}${record('c')}`)).toEqual(['a', 'b', 'c']);
+});
