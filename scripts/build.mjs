@@ -9,7 +9,8 @@ rmSync('dist', { recursive: true, force: true });
 await bundle({
   entryPoints: {
     cli: 'apps/cli/src/main.ts',
-    index: 'libs/sdk/src/index.ts',
+    index: 'libs/sdk/src/package.ts',
+    worker: 'libs/runtime/src/package.ts',
     'embedded-worker': 'libs/projection/src/embedded-worker.ts',
   },
   outdir: 'dist',
@@ -19,10 +20,13 @@ chmodSync('dist/cli.js', 0o755);
 
 const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
 execFileSync(process.execPath, [tsc, '-p', 'tsconfig.types.json'], { stdio: 'inherit' });
-// Only this workspace knows the name @wakeline/domain.
-for (const name of readdirSync('dist/types/sdk', { recursive: true, encoding: 'utf8' })) {
+// Only this workspace knows the names @wakeline/….
+for (const name of readdirSync('dist/types', { recursive: true, encoding: 'utf8' })) {
   if (!name.endsWith('.d.ts')) continue;
-  const file = join('dist/types/sdk', name);
-  const domain = relative(dirname(file), 'dist/types/domain/src/index.js');
-  writeFileSync(file, readFileSync(file, 'utf8').replaceAll('@wakeline/domain', domain));
+  const file = join('dist/types', name);
+  const source = readFileSync(file, 'utf8');
+  writeFileSync(
+    file,
+    source.replace(/@wakeline\/(\w+)/g, (_, lib) => relative(dirname(file), `dist/types/${lib}/src/index.js`)),
+  );
 }

@@ -81,7 +81,7 @@ export function createProgram(): Command {
   addSecretCommands(program);
 
   subcommand(program, 'serve', 'Run one service, as in a pod; the environment configures it')
-    .addArgument(new Argument('<service>').choices(['gateway', 'lifecycle', 'registry', 'persistence']))
+    .addArgument(new Argument('<service>').choices(['gateway', 'lifecycle', 'registry', 'persistence', 'worker']))
     .option('--port <port>', 'The HTTP port (default: WAKELINE_PORT, or 7420)', wholeNumber(0, 65_535))
     .action((name: string, { port }: { port?: number }) =>
       withTelemetry(`wakeline-${name}`, async () => (await import('./serve.js')).serve(name, port)),

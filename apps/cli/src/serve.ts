@@ -11,7 +11,8 @@ const NO_ACCESS = `There are no access settings, so anyone who reached this serv
 export async function serve(name: string, port: number | undefined): Promise<void> {
   const stopped = aborted(stopSignal());
   const config = readConfig(process.env);
-  if (!config.access) throw new WakelineError('validation', NO_ACCESS);
+  // A worker serves no command or query, so it checks no caller.
+  if (!config.access && name !== 'worker') throw new WakelineError('validation', NO_ACCESS);
   const host = new Host({ ...config, port: port ?? config.port });
   const services = new Services(host);
   try {

@@ -5,6 +5,7 @@ import { lifecycle } from '@wakeline/lifecycle';
 import { persistence } from '@wakeline/persistence';
 import { openPostgres, type Database } from '@wakeline/projection';
 import { registry } from '@wakeline/registry';
+import type { WorkerOptions } from '@wakeline/runtime';
 import {
   startService,
   withEarlyProbes,
@@ -12,15 +13,17 @@ import {
   type RunningService,
   type ServiceDefinition,
 } from '@wakeline/service';
+import { worker } from '@wakeline/worker';
 import { portTaken } from './dev/ports.js';
 
 /** Past this, a process that can't finish stopping gives up. The log has all that was acknowledged. */
 const STOP_MS = 20_000;
 
-const SERVICES: Record<string, (database: () => Database) => ServiceDefinition> = {
+const SERVICES: Record<string, (database: () => Database, options?: WorkerOptions) => ServiceDefinition> = {
   lifecycle,
   registry: (database) => registry(database()),
   persistence: (database) => persistence(database()),
+  worker: (_, options) => worker(options),
   gateway,
 };
 
@@ -33,6 +36,7 @@ export class Services {
   constructor(
     private readonly host: Host,
     private database?: Database,
+    private readonly workerOptions?: WorkerOptions,
   ) {}
 
   /** Returns the URL that they answer at. */
@@ -41,7 +45,7 @@ export class Services {
     try {
       await withEarlyProbes(config, async () => {
         for (const name of names) {
-          const definition = SERVICES[name]?.(() => this.openDatabase(name));
+          const definition = SERVICES[name]?.(() => this.openDatabase(name), this.workerOptions);
           if (definition) this.running.unshift(await startService(definition, this.host));
         }
       });
@@ -53,10 +57,13 @@ export class Services {
 
   async stop(): Promise<void> {
     const { draining, config, logger } = this.host;
-    setTimeout(() => {
-      logger.error('could not finish stopping in time');
-      process.exit(1);
-    }, config.drainMs + STOP_MS).unref();
+    setTimeout(
+      () => {
+        logger.error('could not finish stopping in time');
+        process.exit(1);
+      },
+      config.drainMs + STOP_MS + (this.host.checks.has('worker') ? config.worker.graceMs : 0),
+    ).unref();
     draining.abort();
     // Load balancers need a moment to see the failed readiness, and go on sending requests until they do.
     if (this.running.length > 0) await sleep(config.drainMs);

@@ -1,2 +1,2 @@
-export { AgentError } from './agent-error.js';
+export * from './package.js';
 export { decodeKey, flawOfKey, KEY_HELP, KEY_NAMES, KEY_OF, MAX_KEY_BYTES, type KeyName } from './models/keys.js';

@@ -1,38 +1,4 @@
-export { AGENT_STATES, WakelineError } from '@wakeline/domain';
-export type {
-  AgentState,
-  AgentSummary,
-  Capability,
-  CloudEvent,
-  ConversationSummary,
-  ErrorCode,
-  HistoryItem,
-  Message,
-  NatsAccess,
-  Page,
-  Problem,
-  Role,
-  SettingsSummary,
-  StreamItem,
-  TokenSummary,
-  Turn,
-} from '@wakeline/domain';
-export type { AttachOptions } from './agent/acquire.js';
-export { Agent, type AgentInfo } from './agent/agent.js';
-export type { Attachment } from './agent/attachment.js';
-export { AgentBuilder } from './agent/builder.js';
-export type {
-  AgentOptions,
-  HealthCheck,
-  Hook,
-  Logger,
-  MoveOptions,
-  Observer,
-  OperationOptions,
-  Order,
-} from './agent/options.js';
-export { serveProbes, type ProbeOptions, type Probes } from './agent/probes.js';
-export type { CallOptions, CommandOptions, Reply } from './client/api.js';
-export { Client, type ClientOptions } from './client/client.js';
-export type { TokenSource } from './client/token.js';
-export type { FollowFilter } from './client/transport.js';
+// For this workspace. The published package exports only package.ts.
+export * from './package.js';
+export * from './waiting.js';
+export { authorization } from './client/token.js';

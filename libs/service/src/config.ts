@@ -4,8 +4,9 @@ import { Settings } from './settings.js';
 
 export const DEFAULT_NATS_URL = 'nats://127.0.0.1:4222';
 
-/** The rest of what starts with `WAKELINE_` is for the CLI and the SDK. */
-const NOT_OURS = /^WAKELINE_(URL|TOKEN|TOKEN_FILE|CACHE|AGENT_ID|NATS_RELEASES_URL)$/;
+/** The rest of what starts with `WAKELINE_` is for the CLI, the SDK and the model providers. */
+const NOT_OURS =
+  /^WAKELINE_(TOKEN|TOKEN_FILE|CACHE|AGENT_ID|PROVIDER|MODEL|((NATS_RELEASES|GEMINI|ANTHROPIC|BEDROCK|OPENAI)_)?URL)$/;
 
 export interface Config {
   natsUrl: string | undefined;
@@ -28,6 +29,10 @@ export interface Config {
   workerTokenSha256: string | undefined;
   oidc: OidcConfig | undefined;
   rateLimit: number;
+  worker: { pool: string; secretsDir: string | undefined; memoryBytes: number | undefined } & Record<
+    'maxAgents' | 'idleMs' | 'ttlMs' | 'graceMs',
+    number
+  >;
   /** Variables that look like settings and are none. */
   unknown: string[];
 }
@@ -59,6 +64,15 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
     workerTokenSha256: set.WAKELINE_WORKER_TOKEN_SHA256,
     oidc,
     rateLimit: set.WAKELINE_RATE_LIMIT,
+    worker: {
+      pool: set.WAKELINE_POOL,
+      secretsDir: set.WAKELINE_SECRETS_DIR,
+      memoryBytes: set.WAKELINE_MEMORY_MIB && set.WAKELINE_MEMORY_MIB * 2 ** 20,
+      maxAgents: set.WAKELINE_MAX_AGENTS,
+      idleMs: set.WAKELINE_AGENT_IDLE_MS,
+      ttlMs: set.WAKELINE_TURN_TTL_MS,
+      graceMs: set.WAKELINE_TURN_GRACE_MS,
+    },
     unknown: names.filter((name) => name.startsWith('WAKELINE_') && !(name in Settings.shape) && !NOT_OURS.test(name)),
   };
 }

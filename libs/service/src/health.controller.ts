@@ -1,4 +1,4 @@
-import { Controller, Get, Inject, Res } from '@nestjs/common';
+import { Controller, Get, Headers, Inject, NotFoundException, Param, Res } from '@nestjs/common';
 import { HealthCheckService, type HealthIndicatorResult } from '@nestjs/terminus';
 import type { FastifyReply } from 'fastify';
 import { Host } from './host.js';
@@ -24,6 +24,13 @@ export class HealthController {
         return { [name]: message === undefined ? { status: 'up' } : { status: 'down', message } };
       }),
     );
+  }
+
+  @Get('worker/:name')
+  page(@Param('name') name: string, @Headers('authorization') authorization?: string): Promise<object> {
+    const page = this.host.pages.get(name);
+    if (!page) throw new NotFoundException();
+    return page(authorization);
   }
 
   @Get('metrics')

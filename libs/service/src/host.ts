@@ -13,6 +13,8 @@ export class Host {
   readonly logger: Logger;
   readonly metrics = new Registry();
   readonly checks = new Map<string, ReadinessCheck>();
+  /** What a worker serves under `/worker/`, given the `Authorization` header. */
+  readonly pages = new Map<string, (authorization: string | undefined) => Promise<object>>();
   /** Aborted when the process begins to stop. */
   readonly draining = new AbortController();
 

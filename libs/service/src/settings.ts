@@ -1,4 +1,5 @@
 import { accessSync, constants, readFileSync, statSync } from 'node:fs';
+import { Id } from '@wakeline/domain';
 import { z } from 'zod';
 import { Rules } from './access/claims.js';
 import { isLoopback } from './loopback-guard.js';
@@ -70,6 +71,26 @@ export const Settings = z.object({
   WAKELINE_OIDC_JWKS_URL: SafeUrl.describe("The issuer's keys. Unless set, they are found by discovery"),
   WAKELINE_OIDC_CA_FILE: File.describe("The certificates to trust when fetching them, in place of the system's"),
   WAKELINE_OIDC_TOKEN_FILE: File.describe('A bearer token to fetch them with, as the Kubernetes API wants'),
+
+  WAKELINE_POOL: Id.prefault('default').describe('The pool whose conversations a worker answers'),
+  WAKELINE_MAX_AGENTS: whole(1, 10_000)
+    .prefault('10')
+    .describe('The most agents that a worker keeps, and so turns that it runs at once'),
+  WAKELINE_AGENT_IDLE_MS: whole(0, 86_400_000)
+    .prefault('300000')
+    .describe('An agent that is idle this long is disposed of'),
+  WAKELINE_MEMORY_MIB: whole(1, 10_000_000)
+    .optional()
+    .describe('Past this resident size, idle agents are disposed of. Unless set, 80% of what the process may use'),
+  WAKELINE_TURN_TTL_MS: whole(1000, 3_600_000)
+    .prefault('10000')
+    .describe("Another worker takes a turn over after this much silence from the turn's own"),
+  WAKELINE_TURN_GRACE_MS: whole(0, 3_600_000)
+    .prefault('10000')
+    .describe('How long a stopping worker lets turns run on before it gives them back. `dev` waits at most 2 s'),
+  WAKELINE_SECRETS_DIR: Text.describe(
+    "A folder of [providers' keys](providers.md). Unless set, none, and for `dev`, `secrets` in its data folder",
+  ),
 
   WAKELINE_NATS_URL: Text.describe(
     'One URL, or several with commas between; `tls://` demands TLS. Unless set, `nats://127.0.0.1:4222`, and `dev` starts its own server',

@@ -14,6 +14,8 @@ import { NatsTransport } from './nats-transport.js';
 
 export interface ServiceDefinition extends Pick<ModuleMetadata, 'controllers' | 'providers'> {
   name: string;
+  /** For a service that is only a client of the others. It gets just `Host`, and has no handlers on NATS. */
+  offLog?: true;
 }
 
 export interface RunningService {
@@ -28,29 +30,29 @@ class ServiceModule {}
 /** Connects a service to NATS and starts its handlers. Its providers can inject `Host`, `Connection`, `Access`, `Log`, `Blobs` and `Drafts`. */
 export async function startService(definition: ServiceDefinition, host: Host): Promise<RunningService> {
   const { name, controllers = [], providers = [] } = definition;
-  const connection = await Connection.open(name, host);
-  const access = new Access(host, connection.log);
+  const connection = definition.offLog ? undefined : await Connection.open(name, host);
+  const access = connection && new Access(host, connection.log);
+  const { replicas } = host.config;
+  const onLog = connection && [
+    { provide: Connection, useValue: connection },
+    { provide: Access, useValue: access },
+    { provide: Log as never, useValue: connection.log },
+    { provide: Blobs, useValue: new Blobs(connection.log, replicas) },
+    { provide: Drafts, useValue: new Drafts(connection.log, replicas) },
+  ];
   const app = await NestFactory.create<NestFastifyApplication>(
     {
       module: ServiceModule,
       imports: [TerminusModule.forRoot({ logger: false })],
       controllers: [HealthController, ...controllers],
-      providers: [
-        { provide: Host, useValue: host },
-        { provide: Connection, useValue: connection },
-        { provide: Access, useValue: access },
-        { provide: Log as never, useValue: connection.log },
-        { provide: Blobs, useValue: new Blobs(connection.log, host.config.replicas) },
-        { provide: Drafts, useValue: new Drafts(connection.log, host.config.replicas) },
-        ...providers,
-      ],
+      providers: [{ provide: Host, useValue: host }, ...(onLog ?? []), ...providers],
     },
     httpAdapter(host),
     { logger: false, bodyParser: false, abortOnError: false },
   );
   app.useGlobalFilters(new ProblemFilter(host.logger));
-  const transport = new NatsTransport(name, connection, access, host);
-  app.connectMicroservice({ strategy: transport });
+  const transport = connection && access && new NatsTransport(name, connection, access, host);
+  if (transport) app.connectMicroservice({ strategy: transport });
   await app.init();
   await app.startAllMicroservices();
 
@@ -61,9 +63,9 @@ export async function startService(definition: ServiceDefinition, host: Host): P
     },
     async close() {
       // Before Nest stops the providers, which the requests in hand still need.
-      await transport.close();
+      await transport?.close();
       await app.close();
-      await connection.close();
+      await connection?.close();
     },
   };
 }

@@ -26,7 +26,7 @@ export interface View {
 export function hostView(
   name: string,
   start: (host: Host, log: Log) => View,
-): Required<Omit<ServiceDefinition, 'name'>> {
+): Required<Pick<ServiceDefinition, 'controllers' | 'providers'>> {
   @Controller()
   @UseFilters(PassErrorFilter)
   class ViewController implements OnModuleDestroy {

@@ -1,3 +1,4 @@
+import { hash, randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -14,6 +15,8 @@ import { startDemo } from './demo.js';
 import { findNats } from './nats-binary.js';
 import { NatsServer } from './nats-server.js';
 import { freePort } from './ports.js';
+
+const TURN_GRACE_MS = 2000;
 
 export interface DevOptions extends Shared {
   data: string;
@@ -40,11 +43,28 @@ export async function dev(options: DevOptions): Promise<void> {
   const natsMonitorUrl = nats?.monitorUrl ?? config.natsMonitorUrl;
   const logLevel = config.logLevel ?? 'warn';
   const destination = options.json ? process.stderr : { write: noteLogLine };
+  const token = randomBytes(32).toString('hex');
+  // With no access settings there are no tokens to check, and one more must not change that.
+  const workerTokenSha256 = config.access === 'tokens' ? hash('sha256', token) : undefined;
   const host = new Host(
-    { ...config, natsUrl, natsMonitorUrl, logLevel, host: '127.0.0.1', port: options.port, drainMs: 0 },
+    {
+      ...config,
+      natsUrl,
+      natsMonitorUrl,
+      logLevel,
+      workerTokenSha256,
+      host: '127.0.0.1',
+      port: options.port,
+      drainMs: 0,
+    },
     destination,
   );
-  const services = new Services(host, embedded);
+  const services = new Services(host, embedded, {
+    token,
+    fallback: 'echo',
+    secretsDir: config.worker.secretsDir ?? join(dir, 'secrets'),
+    graceMs: Math.min(config.worker.graceMs, TURN_GRACE_MS),
+  });
 
   // Until here a signal may end the process as usual: the watchdog takes nats-server with it.
   const signal = stopSignal();
@@ -93,8 +113,8 @@ function announce(url: string, natsUrl: string, data: string, { json, demo }: De
   const wakeline = process.env.npm_lifecycle_event === 'start' ? 'npx wakeline' : 'wakeline';
   const where = url.endsWith(':7420') ? '' : ` --url ${url}`;
   const next = demo
-    ? ['agent list', 'agent pause ticker', 'tail'].map((words) => words + where)
-    : [`exec${where} --id hello -- sleep 600`, `agent list${where}`];
+    ? ['agent list', 'agent pause ticker', 'chat', 'tail'].map((words) => words + where)
+    : [`exec${where} --id hello -- sleep 600`, `agent list${where}`, `chat${where}`];
   console.log(
     [`Wakeline is ready at ${url}`, `  NATS  ${natsUrl}`, `  Data  ${data}`, '', 'In another terminal, try:']
       .concat(next.map((words) => `  ${wakeline} ${words}`))

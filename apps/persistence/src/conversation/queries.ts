@@ -81,14 +81,15 @@ export class ConversationQueries {
     const from = cursor === undefined ? range.from : Number(readCursor(cursor, /^(\d{1,15})$/)[0]);
     return this.view.read(range.minPosition, async (db) => {
       await this.view.checkEntity(conversation.name, id);
-      const order = sql.raw(newestFirst ? 'desc' : 'asc');
+      const direction = newestFirst ? 'desc' : 'asc';
+      const order = sql.raw(direction);
       let keys = db.selectFrom(table).select(['key', 'json']).where('id', '=', id);
       if (from !== undefined) keys = keys.where('key', newestFirst ? '<=' : '>=', from);
       // The sum keeps a thousand long messages from being fetched for a page that has room for one.
       const { rows } = await sql<{ key: number; json: string }>`
         select key, json from (
           select *, sum(octet_length(json)) over (order by key ${order} rows between unbounded preceding and 1 preceding) as before
-          from (${keys.orderBy('key', order).limit(limit + 2)}) as some_rows) as summed
+          from (${keys.orderBy('key', direction).limit(limit + 2)}) as some_rows) as summed
         where coalesce(before, 0) <= ${LIMITS.messageBytes} order by key ${order}`.execute(db);
       const sized = rows.map((row) => ({ ...row, moreBytes: blobBytesOf(row.json) }));
       const step = newestFirst ? -1 : 1;

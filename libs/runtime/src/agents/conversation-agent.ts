@@ -1,0 +1,137 @@
+import { hash } from 'node:crypto';
+import { Id, isError, type ConversationSummary } from '@wakeline/domain';
+import { abortable, Agent, withDeadline, type Attachment } from '@wakeline/sdk';
+import { AgentError } from '../agent-error.js';
+import { elapsedMs, type WorkerContext } from '../context.js';
+import { History } from './history.js';
+
+const NAME = 'conversation';
+const VERSION = '1';
+/** Long enough that a renewed agent stays in the registry's lists. */
+const RETIRE_AFTER_MS = 1000;
+const SETTLE_MS = 2000;
+
+export function agentIdOf(conversation: string): string {
+  const id = `${NAME}-${conversation}`;
+  return Id.safeParse(id).success ? id : `${id.slice(0, 111)}-${hash('sha256', id).slice(0, 16)}`;
+}
+
+/** The agent of one conversation: its history in memory, and its entry in the registry. */
+export class ConversationAgent {
+  readonly history: History;
+  /** Rejects with `CREATION_FAILED`. A turn need not wait for it to begin. */
+  readonly registered: Promise<void>;
+  /** Aborts when the agent is disposed of, or when an operator or another worker ends it. */
+  readonly ended = new AbortController();
+  inUse = true;
+  usedMs = performance.now();
+  /** Of the model that it last used. */
+  fingerprint: string | undefined;
+  unsaved = false;
+  private readonly disposed = new AbortController();
+  private readonly agent: Agent;
+  private attachment: Attachment | undefined;
+  private noting: Promise<unknown> | undefined;
+
+  /** It is registered only after `room`, when the agents that make way for it are gone. */
+  constructor(
+    private readonly context: WorkerContext,
+    private readonly conversation: Pick<ConversationSummary, 'id' | 'mode' | 'pool'>,
+    room: Promise<unknown>,
+  ) {
+    const { client, logger } = context;
+    this.history = new History(client, conversation.id);
+    this.agent = new Agent({
+      id: agentIdOf(conversation.id),
+      ...this.profile(),
+      logger: { info: () => undefined, warn: logger.warn.bind(logger), error: logger.warn.bind(logger) },
+      checkHealth: () => !this.unsaved,
+      onStop: (_, { reason }) => this.ended.abort(reason ?? 'an operator stopped it'),
+    });
+    this.registered = room.then(() => this.register());
+    this.registered.catch(() => undefined);
+  }
+
+  get paused(): boolean {
+    return this.agent.state === 'paused';
+  }
+
+  /** Puts the time of its last activity in the registry. */
+  noteActivity(): void {
+    const { signal } = this.disposed;
+    const note = (): Promise<unknown> => this.context.client.agents.register(this.agent.id, this.profile(), { signal });
+    this.noting = Promise.resolve(this.noting)
+      .then(note)
+      .catch(() => undefined);
+  }
+
+  async dispose(reason: string): Promise<void> {
+    const beganMs = performance.now();
+    this.ended.abort(reason);
+    const messageCount = this.history.messages.splice(0).length;
+    // Cut short, a registration could leave a lease that nobody knows of; but in an outage it would never end.
+    await withDeadline(SETTLE_MS, [], (limit) =>
+      abortable(Promise.allSettled([this.registered, this.noting]), limit),
+    ).catch(() => undefined);
+    this.disposed.abort();
+    await this.registered.catch(() => undefined);
+    await this.agent.stop({ reason }).catch(() => undefined);
+    await this.attachment?.detach();
+    const fields = { conversation: this.conversation.id, reason, messageCount, durationMs: elapsedMs(beganMs) };
+    this.context.logger.info(fields, 'disposed of an agent');
+  }
+
+  private profile(): Parameters<WorkerContext['client']['agents']['register']>[1] {
+    const { id, mode, pool } = this.conversation;
+    return {
+      name: NAME,
+      version: VERSION,
+      capabilities: [
+        { name: mode, version: VERSION, description: `Answers the messages of a conversation in ${mode} mode` },
+      ],
+      labels: { conversation: id, mode, pool, lastActiveAt: new Date().toISOString() },
+      ephemeral: true,
+      retireAfterMs: RETIRE_AFTER_MS,
+    };
+  }
+
+  private async register(): Promise<void> {
+    const { client, limits, logger } = this.context;
+    const { signal } = this.disposed;
+    const beganMs = performance.now();
+    const attach = (): Promise<Attachment> => this.agent.attach({ client, ttlMs: limits.ttlMs, signal });
+    try {
+      this.attachment = await attach().catch(async (error: unknown) => {
+        if (!isError(error, 'lease_held')) throw error;
+        await this.depose();
+        return attach();
+      });
+      void this.attachment.closed.then(() => this.ended.abort('its lease was lost'));
+      await this.agent.start();
+      logger.info(
+        { conversation: this.conversation.id, agent: this.agent.id, durationMs: elapsedMs(beganMs) },
+        'made an agent',
+      );
+    } catch (cause) {
+      throw AgentError.from(cause, 'CREATION_FAILED', "The conversation's agent could not be made");
+    }
+  }
+
+  /** This worker has the conversation's turn, so whichever worker still holds its agent must let go. */
+  private async depose(): Promise<void> {
+    const { client } = this.context;
+    const { id } = this.agent;
+    const options = { signal: this.disposed.signal };
+    const { name } = await client.agents.get(id, {}, options);
+    if (name !== NAME) throw new Error(`another agent has the id ${id}`);
+    const { entity } = await client.agents.register(id, this.profile(), options);
+    if (!entity.lease) return;
+    // Failing it ends its lease. One that has stopped or failed already can't fail, and has only the lease to lose.
+    await client.agents
+      .transition(id, { to: 'failed', reason: 'another worker took its conversation' }, options)
+      .catch((error: unknown) => {
+        if (!isError(error, 'invalid_transition')) throw error;
+        return client.agents.detach(id, { lease: entity.lease?.id ?? '' }, options).catch(() => undefined);
+      });
+  }
+}

@@ -1,0 +1,19 @@
+import type { Client, Logger } from '@wakeline/sdk';
+import type { AgentError } from './agent-error.js';
+import type { Limits } from './options.js';
+
+/** What every part of one worker shares. */
+export interface WorkerContext {
+  client: Client;
+  limits: Limits;
+  logger: Logger;
+}
+
+/** With its stack and its cause's, which the message for the user leaves out. */
+export function logError(logger: Logger, conversation: string, operation: string, err: AgentError): void {
+  logger.error({ conversation, operation, reason: err.reason, err }, `failed to ${operation}`);
+}
+
+export function elapsedMs(sinceMs: number): number {
+  return Math.round(performance.now() - sinceMs);
+}

@@ -1,0 +1,52 @@
+import { hostname, totalmem } from 'node:os';
+import type { LanguageModelV3 } from '@ai-sdk/provider';
+import { between, DEFAULT_POOL, Id, Provider, validate } from '@wakeline/domain';
+import type { ClientOptions, Logger } from '@wakeline/sdk';
+import { z } from 'zod';
+
+export interface WorkerOptions extends ClientOptions {
+  /** It answers only the conversations of this pool, with that pool's settings. */
+  pool?: string | undefined;
+  /** Your own model, as the provider `custom`. It answers unless the settings name another provider. */
+  model?: LanguageModelV3 | undefined;
+  /** The provider to use if nothing else names one. */
+  fallback?: Provider | undefined;
+  /** Where keys and providers' addresses come from. `process.env` by default. */
+  env?: Record<string, string | undefined> | undefined;
+  /** A folder of key files, which is watched. */
+  secretsDir?: string | undefined;
+  /** The most agents that it keeps, and so the most turns that it runs at once. 10 by default. */
+  maxAgents?: number | undefined;
+  /** An agent that has been idle this long is disposed of. 5 minutes by default. */
+  idleMs?: number | undefined;
+  /** Past this resident size, idle agents are disposed of. By default 80% of what the process may use. */
+  memoryBytes?: number | undefined;
+  /** Another worker takes a turn over after this much silence. 10 s by default. */
+  ttlMs?: number | undefined;
+  /** How long `stop` lets turns run on before it gives them back. 10 s by default. */
+  graceMs?: number | undefined;
+  /** The wait before a failed save's first retry. 1 s by default. */
+  saveBackoffMs?: number | undefined;
+  logger?: Logger | undefined;
+}
+
+const Limits = z.object({
+  pool: Id.default(DEFAULT_POOL),
+  fallback: Provider.optional(),
+  maxAgents: between(1, 10_000).default(10),
+  idleMs: between(0, 86_400_000).default(300_000),
+  memoryBytes: z
+    .number()
+    .positive()
+    .default(() => 0.8 * Math.min(process.constrainedMemory() || Infinity, totalmem())),
+  ttlMs: between(1000, 3_600_000).default(10_000),
+  graceMs: between(0, 3_600_000).default(10_000),
+  saveBackoffMs: between(1, 60_000).default(1000),
+});
+
+export type Limits = z.output<typeof Limits> & { worker: string };
+
+export function limitsOf(options: WorkerOptions): Limits {
+  const worker = `${hostname().slice(0, 200)}:${process.pid}:${crypto.randomUUID().slice(0, 8)}`;
+  return { ...validate(Limits, options), worker };
+}

@@ -1,0 +1,54 @@
+import { messageOf, type SettingsSummary } from '@wakeline/domain';
+import { Bell, type CallOptions } from '@wakeline/sdk';
+import type { WorkerContext } from './context.js';
+import type { Chosen, Models } from './models/models.js';
+
+const OFFER_MS = 2000;
+
+/** The settings of a worker's pool, kept fresh, and the model that they choose with this worker's keys. */
+export class PoolSettings {
+  /** Why the last attempt to read them failed. */
+  trouble: string | undefined = 'it is starting';
+  readonly changed = new Bell();
+  private known: SettingsSummary | undefined;
+
+  constructor(
+    private readonly context: WorkerContext,
+    private readonly models: Models,
+  ) {
+    models.watch(() => this.changed.ring());
+  }
+
+  /** A claim names the revision that held then, so a change that came before a send is never missed. */
+  async at(revision: number, options: CallOptions): Promise<SettingsSummary> {
+    return this.known?.revision === revision ? this.known : this.offer(options);
+  }
+
+  choose({ provider, model, region }: SettingsSummary): Promise<Chosen> {
+    return this.models.choose({ provider, model, region });
+  }
+
+  /** Tells of the model after each reading, which also loads its library before a turn has to wait for that. */
+  async keepFresh(signal: AbortSignal, onModel: (fingerprint: string | undefined) => void): Promise<void> {
+    while (!signal.aborted) {
+      try {
+        const settings = await this.offer({ signal, retryMs: 0 });
+        onModel((await this.choose(settings).catch(() => undefined))?.fingerprint);
+        this.trouble = undefined;
+      } catch (error) {
+        const lasting = (error as { transient?: boolean }).transient === false;
+        if (lasting && this.trouble !== messageOf(error))
+          this.context.logger.error({ error: messageOf(error) }, "the worker can't read its settings");
+        this.trouble = messageOf(error);
+      }
+      await this.changed.wait(this.trouble ? OFFER_MS / 8 : OFFER_MS, signal);
+    }
+    this.models.close();
+  }
+
+  private async offer(options: CallOptions): Promise<SettingsSummary> {
+    const { client, limits } = this.context;
+    const offer = { worker: limits.worker, provider: this.models.provider, lacks: this.models.lacks() };
+    return (this.known = await client.settings.offer(limits.pool, offer, options));
+  }
+}

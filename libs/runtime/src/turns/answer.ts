@@ -1,0 +1,105 @@
+import { SpanKind, SpanStatusCode, trace, type Span } from '@opentelemetry/api';
+import { CONVERSATION_LIMITS, cutText, estimateTokens, LIMITS } from '@wakeline/domain';
+import type { conversation, Grant, Message, Tuning } from '@wakeline/domain';
+import { withDeadline } from '@wakeline/sdk';
+import type { z } from 'zod';
+import { AgentError } from '../agent-error.js';
+import { promptFor } from '../agents/prompt.js';
+import { ContextTooLong, generate } from '../models/generate.js';
+import type { Chosen } from '../models/models.js';
+import type { DraftWriter } from './draft-writer.js';
+
+/** Below this, what is left of a budget is a limit that any model accepts. */
+const SMALL_BUDGET = 4096;
+
+const GEN_AI_NAMES: Record<string, string> = { gemini: 'gcp.gemini', bedrock: 'aws.bedrock' };
+
+export type Report = Omit<z.input<typeof conversation.commands.finish.input>, 'lease' | 'text' | 'written'>;
+
+export interface Question {
+  conversation: string;
+  grant: Grant;
+  history: readonly Message[];
+  chosen: Chosen;
+  tuning: Tuning & { contextTokens: number };
+}
+
+/** Calls the model, in a span with the GenAI attributes, and fills in the report as far as it gets. */
+export function answer(question: Question, draft: DraftWriter, report: Report, signal: AbortSignal): Promise<void> {
+  const { conversation, chosen, tuning } = question;
+  const attributes = {
+    'gen_ai.operation.name': 'chat',
+    'gen_ai.provider.name': GEN_AI_NAMES[chosen.provider] ?? chosen.provider,
+    'gen_ai.request.model': chosen.modelId,
+    'gen_ai.request.temperature': tuning.temperature,
+    'gen_ai.request.max_tokens': tuning.maxOutputTokens,
+    'gen_ai.conversation.id': conversation,
+  };
+  const work = async (span: Span): Promise<void> => {
+    try {
+      await withDeadline(Infinity, [signal], (signal) => call(question, draft, report, signal));
+    } catch (error) {
+      span.setAttribute('error.type', error instanceof AgentError ? error.reason : 'aborted');
+      if (error instanceof AgentError) span.setStatus({ code: SpanStatusCode.ERROR });
+      throw error;
+    } finally {
+      span.setAttributes({
+        'gen_ai.usage.input_tokens': report.inputTokens,
+        'gen_ai.usage.output_tokens': report.outputTokens,
+        'gen_ai.response.finish_reasons': report.finishReason && [report.finishReason],
+      });
+      span.end();
+    }
+  };
+  return trace
+    .getTracer('wakeline')
+    .startActiveSpan(`chat ${chosen.modelId}`, { kind: SpanKind.CLIENT, attributes }, work);
+}
+
+async function call(question: Question, draft: DraftWriter, report: Report, signal: AbortSignal): Promise<void> {
+  const { grant, history, chosen, tuning } = question;
+  const { tokensLeft = Infinity } = grant;
+  const { temperature, maxOutputTokens: asked } = tuning;
+  const maxOutputTokens = tokensLeft < (asked ?? SMALL_BUDGET) ? tokensLeft : asked;
+  const used = { provider: chosen.provider, model: chosen.modelId.slice(0, LIMITS.nameChars).trim() || 'unnamed' };
+  Object.assign(report, used);
+  let streamedTokens = 0;
+  function onText(delta: string): void {
+    const room = CONVERSATION_LIMITS.replyChars - draft.text.length;
+    draft.add(cutText(delta, 0, room));
+    // A model may not keep to its limit. The estimate is high, so one that does is given twice its due before it is cut.
+    if ((streamedTokens += estimateTokens(delta)) > 2 * tokensLeft)
+      throw new AgentError('MESSAGE_PROCESSING_FAILED', 'The reply was stopped, since it used up the token budget');
+    if (delta.length > room)
+      throw new AgentError(
+        'MESSAGE_PROCESSING_FAILED',
+        `The reply was stopped at ${CONVERSATION_LIMITS.replyChars} characters`,
+      );
+  }
+
+  for (let { contextTokens } = tuning; ;) {
+    const { prompt, tokens, trimmed } = promptFor(history, grant.turn, contextTokens);
+    report.trimmed = trimmed || undefined;
+    draft.call = { ...used, inputTokens: tokens, trimmed: report.trimmed };
+    const count = (given: { inputTokens?: number | undefined; outputTokens?: number | undefined }): void => {
+      const [input, output] = [given.inputTokens, given.outputTokens].map(asCount);
+      report.inputTokens = input ?? tokens;
+      report.outputTokens = output ?? estimateTokens(draft.text);
+      report.estimated = input === undefined || output === undefined || undefined;
+    };
+    try {
+      const generated = await generate(chosen, { prompt, temperature, maxOutputTokens, signal, onText });
+      report.finishReason = generated.finishReason.slice(0, LIMITS.nameChars).trim() || undefined;
+      return count(generated);
+    } catch (error) {
+      if (draft.text) count({});
+      const trimmable = prompt.filter(({ role }) => role !== 'system').length > 1;
+      if (!(error instanceof ContextTooLong) || !trimmable || draft.text) throw error;
+      contextTokens = tokens / 2;
+    }
+  }
+}
+
+function asCount(tokens: number | undefined): number | undefined {
+  return tokens !== undefined && tokens >= 0 && tokens <= 1e9 ? Math.round(tokens) : undefined;
+}

@@ -1,0 +1,123 @@
+import { context, ROOT_CONTEXT, trace } from '@opentelemetry/api';
+import { cutText, spanOf, type ConversationSummary, type Grant, type Message } from '@wakeline/domain';
+import { abortable, withDeadline } from '@wakeline/sdk';
+import { AgentError } from '../agent-error.js';
+import type { ConversationAgent } from '../agents/conversation-agent.js';
+import type { AgentPool } from '../agents/pool.js';
+import { elapsedMs, logError, type WorkerContext } from '../context.js';
+import type { PoolSettings } from '../pool-settings.js';
+import { answer, type Report } from './answer.js';
+import { DraftWriter } from './draft-writer.js';
+import { TurnLease } from './lease.js';
+import type { Saver } from './saver.js';
+
+const ERROR_CHARS = 1024;
+
+export interface TurnParts extends WorkerContext {
+  pool: AgentPool;
+  settings: PoolSettings;
+  saver: Saver;
+  heard(conversation: string): readonly Message[];
+  gapMs(): number;
+}
+
+/** One turn on this worker, from its claim until it is saved, lost or given back. */
+export class Turn {
+  readonly lease: TurnLease;
+  private readonly draft: DraftWriter;
+  private readonly report: Report = { outcome: 'completed' };
+
+  constructor(
+    private readonly parts: TurnParts,
+    private readonly conversation: ConversationSummary,
+    grant: Grant,
+  ) {
+    this.lease = new TurnLease(parts.client, conversation.id, grant);
+    this.draft = new DraftWriter(parts.client, this.lease, () => parts.gapMs());
+  }
+
+  async run(): Promise<void> {
+    const { pool, saver, logger } = this.parts;
+    const { lease, draft, report } = this;
+    const { id } = this.conversation;
+    const beganMs = performance.now();
+    const agent = pool.acquire(this.conversation);
+    const sent = spanOf(lease.grant.traceparent);
+    const within = sent ? trace.setSpanContext(ROOT_CONTEXT, sent) : ROOT_CONTEXT;
+    const signals = [lease.signal, agent.ended.signal];
+    const failure = await context.with(within, () =>
+      withDeadline(Infinity, signals, (signal) => this.work(agent, signal)),
+    );
+    report.durationMs = elapsedMs(beganMs);
+    await draft.close();
+    if (failure && !lease.signal.aborted) {
+      logError(logger, id, 'answer a message', failure);
+      report.outcome = draft.text ? 'interrupted' : 'failed';
+      report.error = { reason: failure.reason, message: cutText(failure.message, 0, ERROR_CHARS) };
+    }
+    const saved = await context.with(within, () => saver.save(lease, draft, report, () => (agent.unsaved = true)));
+    lease.end();
+    const { turn } = lease.grant;
+    const { outcome, model, inputTokens, outputTokens, durationMs } = report;
+    const fields = { conversation: id, turn, model, inputTokens, outputTokens, durationMs };
+    logger.info({ ...fields, outcome: saved ? outcome : 'left' }, 'ended a turn');
+    agent.unsaved = false;
+    // After an abort or a takeover its history and its model's call are in doubt.
+    if (!saved || failure?.reason === 'CREATION_FAILED') void pool.dispose(id, 'its turn was cut short');
+    pool.release(id, agent);
+  }
+
+  /** For a worker that must stop. Another then need not wait for the lease to run out. */
+  async giveBack(): Promise<void> {
+    if (this.lease.signal.aborted) return;
+    this.lease.end();
+    const { lease } = this.lease.grant;
+    await withDeadline(3000, [], (signal) =>
+      this.parts.client.conversations.release(this.conversation.id, { lease }, { signal }),
+    ).catch(() => undefined);
+  }
+
+  private async work(agent: ConversationAgent, signal: AbortSignal): Promise<AgentError | undefined> {
+    try {
+      // The model need not wait for the registry, but an agent that can't be made ends its turn.
+      const unmade = new AbortController();
+      agent.registered.catch((error: unknown) => unmade.abort(error));
+      await withDeadline(Infinity, [signal, unmade.signal], (signal) => this.reply(agent, signal));
+      await abortable(agent.registered, signal).catch((error: unknown) =>
+        signal.aborted ? undefined : Promise.reject(error as Error),
+      );
+      if (this.draft.text) return undefined;
+      return new AgentError(
+        'MESSAGE_PROCESSING_FAILED',
+        `The model gave no text (${this.report.finishReason}). You can retry`,
+      );
+    } catch (cause) {
+      const { aborted, reason } = agent.ended.signal as { aborted: boolean; reason: unknown };
+      if (aborted)
+        return new AgentError('MESSAGE_PROCESSING_FAILED', `The conversation's agent was ended: ${String(reason)}`);
+      return AgentError.from(cause, 'MESSAGE_PROCESSING_FAILED', 'The message could not be answered');
+    }
+  }
+
+  private async reply(agent: ConversationAgent, signal: AbortSignal): Promise<void> {
+    const { pool, settings } = this.parts;
+    const { id, messageCount } = this.conversation;
+    const { grant } = this.lease;
+    const given = await settings.at(grant.settingsRevision, { signal, retryMs: Infinity });
+    const chosen = await settings.choose(given);
+    agent.fingerprint ??= chosen.fingerprint;
+    pool.renew(chosen.fingerprint);
+    const load = (contextTokens: number): Promise<Message[]> =>
+      agent.history
+        .load({ turn: grant.turn, messageCount, contextTokens, heard: this.parts.heard(id) }, signal)
+        .catch((cause: unknown) => {
+          throw signal.reason instanceof AgentError
+            ? signal.reason
+            : AgentError.from(cause, 'LOAD_FAILED', "The conversation's history could not be read");
+        });
+    let history = await load(given.contextTokens);
+    const tuning = { ...given, ...history.find(({ index }) => index === grant.turn)?.settings } as typeof given;
+    if (tuning.contextTokens > given.contextTokens) history = await load(tuning.contextTokens);
+    await answer({ conversation: id, grant, history, chosen, tuning }, this.draft, this.report, signal);
+  }
+}

@@ -1,0 +1,152 @@
+import { blobRefsIn, conversation, isError, jsonBytes, messagesOf, readChange, settings } from '@wakeline/domain';
+import type { CloudEvent, ConversationChange, Message } from '@wakeline/domain';
+import { Client, pause, withDeadline } from '@wakeline/sdk';
+import { LRUCache } from 'lru-cache';
+import { destination, pino } from 'pino';
+import { AgentPool } from './agents/pool.js';
+import type { WorkerContext } from './context.js';
+import { Models } from './models/models.js';
+import { limitsOf, type WorkerOptions } from './options.js';
+import { PoolSettings } from './pool-settings.js';
+import { Dispatcher } from './turns/dispatcher.js';
+import { Saver, type UnsavedReply } from './turns/saver.js';
+
+const POLL_MS = 1000;
+const RECHECK_MS = 15_000;
+const HEARD_MESSAGES = 8;
+/** Chunks are this far apart, and further when so many turns run that the worker would write over 500 a second. */
+const GAP_MS = 25;
+const GAP_MS_A_TURN = 2;
+
+export interface WorkerStatus {
+  /** Why it can't take turns, or nothing if it can. */
+  unready: string | undefined;
+  /** The conversations that have an agent here. */
+  agents: string[];
+  turns: number;
+}
+
+/** Answers conversations, from when it is made until it is stopped. It changes nothing but by commands. */
+export class Worker {
+  private readonly context: WorkerContext;
+  private readonly pool: AgentPool;
+  private readonly settings: PoolSettings;
+  private readonly saver: Saver;
+  private readonly dispatcher: Dispatcher;
+  private readonly heard = new LRUCache<string, Message[]>({
+    maxSize: 16 * 1024 * 1024,
+    sizeCalculation: jsonBytes,
+    ttl: 600_000,
+  });
+  private readonly stopping = new AbortController();
+  private readonly loops: Promise<unknown>;
+  private stopped: Promise<void> | undefined;
+
+  constructor(options: WorkerOptions = {}) {
+    const { env = process.env, secretsDir, model, logger = pino(destination({ fd: 2, sync: true })) } = options;
+    const limits = limitsOf(options);
+    const models = new Models({ env, secretsDir, model, fallback: limits.fallback });
+    const context = (this.context = { client: new Client({ retryMs: Infinity, ...options }), limits, logger });
+    this.pool = new AgentPool(context);
+    this.settings = new PoolSettings(context, models);
+    this.saver = new Saver(context);
+    this.dispatcher = new Dispatcher({
+      ...context,
+      ...{ pool: this.pool, settings: this.settings, saver: this.saver },
+      heard: (id) => this.heard.get(id) ?? [],
+      gapMs: () => Math.max(GAP_MS, GAP_MS_A_TURN * this.dispatcher.running.size),
+    });
+    this.loops = Promise.all([
+      this.settings.keepFresh(this.stopping.signal, (fingerprint) => this.pool.renew(fingerprint)),
+      this.repeat(POLL_MS, () => this.listen(conversation.name, (event) => this.hear(event))),
+      this.repeat(POLL_MS, () => this.listen(settings.name, () => this.settings.changed.ring())),
+      this.repeat(POLL_MS, () => this.poll()),
+      this.repeat(POLL_MS / 4, () => this.pool.sweep()),
+      this.repeat(RECHECK_MS, () => this.recheck()),
+    ]);
+  }
+
+  status(): WorkerStatus {
+    return {
+      unready: this.settings.trouble,
+      agents: [...this.pool.agents.keys()],
+      turns: this.dispatcher.running.size,
+    };
+  }
+
+  /** Replies that could not be saved. One leaves this list when it is saved, or when its conversation is deleted. */
+  unsaved(): UnsavedReply[] {
+    return structuredClone([...this.saver.unsaved.values()]);
+  }
+
+  /** Lets turns finish within the grace, gives the rest back, and disposes of every agent. */
+  stop(): Promise<void> {
+    return (this.stopped ??= (async (): Promise<void> => {
+      const { client, limits } = this.context;
+      await this.dispatcher.stop(pause(limits.graceMs, this.stopping.signal));
+      this.stopping.abort();
+      await Promise.all([this.loops, this.pool.disposeOfAll('its worker stopped')]);
+      await client.close();
+    })());
+  }
+
+  /** A failure here is an outage, which `PoolSettings` reports. */
+  private async repeat(everyMs: number, work: () => unknown): Promise<void> {
+    for (const { signal } = this.stopping; !signal.aborted; await pause(everyMs, signal))
+      await Promise.resolve()
+        .then(work)
+        .catch(() => undefined);
+  }
+
+  private async listen(kind: string, hear: (event: CloudEvent) => void): Promise<void> {
+    for await (const { event } of this.context.client.live(kind, { signal: this.stopping.signal })) hear(event);
+  }
+
+  private hear(event: CloudEvent): void {
+    const read = readChange(conversation.name, event);
+    if (typeof read === 'string') return;
+    const change = read as ConversationChange;
+    const id = event.source.slice(`/${conversation.plural}/`.length);
+    if (change.name === 'deleted') return this.forget(id);
+    const lease = this.dispatcher.running.get(id)?.turn?.lease;
+    const own = change.name === 'ended' && change.data.lease !== undefined && change.data.lease === lease?.grant.lease;
+    if (!own && event.id !== lease?.grant.lease) lease?.check();
+    const messages = change.name === 'sent' || change.name === 'ended' ? messagesOf(change, event) : [];
+    if (messages.length > 0 && blobRefsIn(messages).length === 0)
+      this.heard.set(id, [...(this.heard.get(id) ?? []), ...(messages as Message[])].slice(-HEARD_MESSAGES));
+    const frees = change.name === 'ended' && !change.data.lease;
+    if (frees || ['sent', 'retried', 'requeued'].includes(change.name)) this.dispatcher.consider(id);
+  }
+
+  private forget(id: string): void {
+    this.dispatcher.running.get(id)?.turn?.lease.end();
+    this.heard.delete(id);
+    this.saver.forget(id);
+    void this.pool.dispose(id, 'its conversation was deleted');
+  }
+
+  /** Live events only make it quicker. This finds all that waits, whatever was missed. */
+  private async poll(): Promise<void> {
+    const { client, limits } = this.context;
+    const filter = {
+      pool: limits.pool,
+      state: 'waiting',
+      includeArchived: true,
+      oldestFirst: true,
+      limit: 200,
+    } as const;
+    const { items } = await withDeadline(5000, [this.stopping.signal], (signal) =>
+      client.conversations.list(filter, { signal, retryMs: 0 }),
+    );
+    for (const { id } of items) this.dispatcher.consider(id);
+  }
+
+  /** For a delete whose live event was missed. */
+  private async recheck(): Promise<void> {
+    const options = { signal: this.stopping.signal, retryMs: 0 };
+    for (const id of new Set([...this.pool.agents.keys(), ...this.unsaved().map((reply) => reply.conversation)]))
+      await this.context.client.conversations
+        .get(id, {}, options)
+        .catch((error) => isError(error, 'not_found') && this.forget(id));
+  }
+}
