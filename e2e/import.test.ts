@@ -1,5 +1,8 @@
+import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { Child, CLI, defer, startDev, tempDir, until, wakeline } from '@testing';
 import { Client } from '@wakeline/sdk';
 import fc from 'fast-check';
@@ -212,8 +215,8 @@ it('opens no turn, and changes nothing the second time', async () => {
   const path = file(
     `${lines([first, { ...first, messages: said('other') }, first])}{"id":"cut","mess\n${lines([unanswered])}`,
   );
-  const once = await run('import', path, '--json');
-  expect([once.code, JSON.parse(once.stdout)]).toEqual([
+  const result = await run('import', path, '--json');
+  expect([result.code, JSON.parse(result.stdout)]).toEqual([
     1,
     {
       ...{ total: 5, imported: 3 },
@@ -224,7 +227,7 @@ it('opens no turn, and changes nothing the second time', async () => {
     },
   ]);
   const position = await lastPosition();
-  expect(await run('import', path, '--json')).toEqual(once);
+  expect(await run('import', path, '--json')).toEqual(result);
   expect(await lastPosition()).toBe(position);
   expect(await client.conversations.get(unanswered.id)).toMatchObject({ state: 'idle', agent: null, revision: 1 });
 });
@@ -240,10 +243,18 @@ it('takes the export of a live conversation as imported, until they differ', asy
 });
 
 it('resumes an import that was killed', async () => {
-  const record = old({ messages: said(...Array.from({ length: 60 }, (_, at) => `${at} `.padEnd(140_000, '.'))) });
+  const record = old({ messages: said(...Array.from({ length: 5 }, (_, at) => `${at} `.padEnd(140_000, '.'))) });
   const path = file(record);
-  const child = wakeline(['import', path], { WAKELINE_URL: dev.url });
-  await until(() => client.conversations.get(record.id));
+  let parts = 0;
+  const relay = createServer(async (request, response) => {
+    if (++parts > 2) return;
+    const { body } = await dev.api.send('POST', request.url, await buffer(request));
+    response.setHeader('content-type', 'application/json').end(JSON.stringify(body));
+  });
+  await once(relay.listen(0, '127.0.0.1'), 'listening');
+  defer(() => relay.close());
+  const child = wakeline(['import', path], { WAKELINE_URL: `http://127.0.0.1:${relay.address().port}` });
+  await until(() => parts > 2);
   await child.kill('SIGKILL');
   await expect(client.conversations.send(record.id, { text: 'x' })).rejects.toMatchObject({ reason: 'importing' });
   expect(await run('import', path)).toMatchObject({ code: 0, stdout: 'Imported 1 of 1 record\n' });

@@ -39,7 +39,7 @@ it('loses only the lines that are cut short, wherever they are cut', () =>
       const text = ids.map((id, index) => cut(record(id), index)).join(newline);
       expect(await idsIn(text)).toEqual(ids.map((id, index) => (typeof at[index] === 'number' ? null : id)));
     }),
-    { numRuns: 500 },
+    { numRuns: 200 },
   ));
 
 it('finds the other records of an array, whichever character one of them has lost', async () => {

@@ -60,7 +60,7 @@ function* inArray(source: Source, start: number): Generator<Found, number> {
     // A record that was cut short can take those after it for its messages, and the file's last brackets for its own.
     if (end !== BROKEN && skipSpace(source, end) >= source.size && nextRecord(source, at, () => false) < end)
       end = BROKEN;
-    mended ||= !isWhole(source, end, false);
+    mended ||= !isWhole(source, { start: at, end }, false);
     at = yield* one(source, at, false, end);
   }
   const end = source.size;
@@ -69,29 +69,32 @@ function* inArray(source: Source, start: number): Generator<Found, number> {
 }
 
 function* one(source: Source, start: number, top: boolean, end = endOfValue(source, start)): Generator<Found, number> {
-  if (isWhole(source, end, top)) {
+  if (isWhole(source, { start, end }, top)) {
     yield { start, end };
     return end;
   }
   const indent = indentOf(source, start) ?? -1;
-  const next = nextRecord(source, start, (at) => beginsItem(source, at, indent, top));
+  const next = nextRecord(
+    source,
+    start,
+    (at) => beginsItem(source, at, indent, top) || (!top && isBrokenToo(source, at)),
+  );
   yield { start, end: next, fault: CUT_SHORT };
   return next;
 }
 
 /** A bracket too many ends a value early, and then what follows it is no separator. */
-function isWhole(source: Source, end: number, top: boolean): boolean {
+function isWhole(source: Source, { start, end }: Span, top: boolean): boolean {
   if (end === BROKEN) return false;
   const at = skipSpace(source, end);
   const next = source.byte(at);
   if (next === BYTE.end || next === BYTE.openObject) return true;
-  if (next === BYTE.comma) return !beginsMember(source, skipSpace(source, at + 1));
+  if (next === BYTE.comma) {
+    // A key that it has already is the next record's, which has lost its brace.
+    const [stray] = members(source, at);
+    return !stray || has(source, start, stray.key);
+  }
   return top ? indentOf(source, at) !== undefined : next === BYTE.closeArray;
-}
-
-function beginsMember(source: Source, at: number): boolean {
-  const end = source.byte(at) === BYTE.quote ? endOfValue(source, at) : BROKEN;
-  return end !== BROKEN && source.byte(skipSpace(source, end)) === BYTE.colon;
 }
 
 /** Nothing unless this is the first thing on its line. */
@@ -113,6 +116,12 @@ function beginsItem(source: Source, at: number, indent: number, top: boolean): b
   if (isSpace(byte) || (indentOf(source, at) ?? Infinity) > indent) return false;
   if (byte === BYTE.openObject) return !has(source, at, 'role');
   return top && byte !== BYTE.quote && byte !== BYTE.closeObject && byte !== BYTE.closeArray;
+}
+
+/** In an array on one line, this tells a second broken record from the rest of the first. */
+function isBrokenToo(source: Source, at: number): boolean {
+  if (source.byte(at) !== BYTE.openObject || source.byte(at - 1) === BYTE.colon) return false;
+  return has(source, at, 'id') && !has(source, at, 'role') && endOfValue(source, at) === BROKEN;
 }
 
 /** After broken JSON, brackets say nothing. The next record is known by its line, or else by having messages. */
