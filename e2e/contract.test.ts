@@ -198,6 +198,7 @@ it('describes every route in OpenAPI, and every route that it describes answers'
   const { body: document } = await api.get('/openapi.json');
   await api.create('described');
   const verbs = 'register transition start stop pause resume retire attach heartbeat detach health events'.split(' ');
+  const talking = `create send abort retry rename tag archive unarchive delete import claim heartbeat write finish release messages turns stream export blob events`;
   const paths = Object.entries(document.paths).filter(([path]) => !path.startsWith('/v1/systems'));
   expect(Object.keys(document.paths)).toEqual(
     expect.arrayContaining(['/v1/systems/{id}/release', '/v1/systems/{id}/remove']),
@@ -214,13 +215,21 @@ it('describes every route in OpenAPI, and every route that it describes answers'
       '/v1/views/{id}',
       '/v1/views/{id}/rebuild',
       ...verbs.map((verb) => `/v1/agents/{id}/${verb}`),
+      '/v1/conversations',
+      ...['conversations', 'settings'].map((plural) => `/v1/${plural}/{id}`),
+      ...talking.split(' ').map((verb) => `/v1/conversations/{id}/${verb}`),
+      ...'change reset validate offer events'.split(' ').map((verb) => `/v1/settings/{id}/${verb}`),
     ].sort(),
   );
   await (await api.grant('described', { role: 'viewer' })).command('described', 'stop');
   await until(() => api.read('/v1/denials/described/events'));
   await api.read('/v1/events');
   await api.agent('described');
-  for (const [path, operations] of paths) {
+  await api.send('POST', '/v1/conversations/described/create');
+  await until(() => api.read('/v1/conversations/described'));
+  await until(() => api.read('/v1/conversations/described/events'));
+  // After its delete, a conversation's other routes answer 404 too.
+  for (const [path, operations] of paths.toSorted(([a], [b]) => a.endsWith('/delete') - b.endsWith('/delete'))) {
     const { status } = await api.send(Object.keys(operations)[0].toUpperCase(), path.replace('{id}', 'described'));
     expect([path, status]).not.toEqual([path, 404]);
   }

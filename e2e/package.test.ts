@@ -53,6 +53,7 @@ const USER_PROGRAM = `
 import { trace } from '@opentelemetry/api';
 import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-base';
 import { AgentBuilder, Client } from 'wakeline';
+import { Worker } from 'wakeline/worker';
 
 const spans = new InMemorySpanExporter();
 trace.setGlobalTracerProvider(new BasicTracerProvider({ spanProcessors: [new SimpleSpanProcessor(spans)] }));
@@ -66,6 +67,11 @@ const client = new Client({ url });
 const { entity } = await client.agents.transition('mine', { to: 'paused' });
 // @ts-expect-error The types know the states.
 const wrong: 'flying' = entity.state;
+const worker = new Worker({ url, pool: 'mine', fallback: 'echo' });
+await client.conversations.create('talk', { pool: 'mine' });
+const { position } = await client.conversations.send('talk', { text: 'hi' });
+for await (const item of client.stream('talk', { after: position })) if (item.type === 'end') break;
+await worker.stop();
 console.log(JSON.stringify([wrong, spans.getFinishedSpans().map(({ name }) => name)]));
 `;
 
@@ -129,7 +135,10 @@ it(
       'main.ts',
     );
     const { child, url } = await dev(join(project, 'node_modules/.bin/wakeline'), project);
-    expect(JSON.parse(await sh(project, process.execPath, 'main.js', url))).toEqual(['paused', ['lifecycle.start']]);
+    expect(JSON.parse(await sh(project, process.execPath, 'main.js', url))).toEqual([
+      'paused',
+      expect.arrayContaining(['lifecycle.start', 'chat echo']),
+    ]);
     expect(await child.kill('SIGTERM')).toBe(0);
   },
   SLOW_MS,

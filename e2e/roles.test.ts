@@ -4,6 +4,9 @@ import { KINDS, QUERIES } from '@wakeline/domain';
 const ALL = 'viewer agent worker operator admin';
 const HOLDS = 'agent worker operator admin';
 const ORDERS = 'operator admin';
+const READS = 'viewer worker operator admin';
+const WORKS = 'worker admin';
+const lease = 'none';
 
 /** Who may do what, written apart from the catalogue, with an input that passes validation. */
 const MAY = {
@@ -21,6 +24,35 @@ const MAY = {
   'agent.get': [ALL],
   'agent.health': [ALL],
   'agent.events': [ALL],
+  'conversation.create': [ORDERS],
+  'conversation.send': [ORDERS, { text: 'hi' }],
+  'conversation.abort': [ORDERS],
+  'conversation.retry': [ORDERS],
+  'conversation.rename': [ORDERS, { title: 't' }],
+  'conversation.tag': [ORDERS],
+  'conversation.archive': [ORDERS],
+  'conversation.unarchive': [ORDERS],
+  'conversation.delete': [ORDERS],
+  'conversation.import': [ORDERS, { fingerprint: 'f', total: 0, messages: [] }],
+  'conversation.claim': [WORKS, { worker: 'w', agent: 'a' }],
+  'conversation.heartbeat': [WORKS, { lease }],
+  'conversation.write': [WORKS, { lease, offset: 0, text: 'x' }],
+  'conversation.finish': [WORKS, { lease, outcome: 'failed' }],
+  'conversation.release': [WORKS, { lease }],
+  'conversation.list': [READS],
+  'conversation.get': [READS],
+  'conversation.messages': [READS],
+  'conversation.turns': [READS],
+  'conversation.stream': [READS],
+  'conversation.export': [READS],
+  'conversation.blob': [READS, { digest: '0'.repeat(64) }],
+  'conversation.events': [READS],
+  'settings.change': ['admin'],
+  'settings.reset': ['admin'],
+  'settings.get': [READS],
+  'settings.validate': [READS],
+  'settings.offer': [WORKS, { worker: 'w' }],
+  'settings.events': [READS],
   'event.list': [ALL],
   'token.create': ['admin', { role: 'viewer' }],
   'token.revoke': ['admin'],
@@ -32,8 +64,8 @@ const MAY = {
   'denial.events': ['admin'],
   'system.release': ['admin'],
   'system.remove': ['admin', { position: 999_999 }],
-  'system.get': ['viewer worker operator admin'],
-  'system.events': ['viewer worker operator admin'],
+  'system.get': [READS],
+  'system.events': [READS],
   'view.get': ['admin'],
   'view.rebuild': ['admin'],
   'finding.list': ['admin'],
@@ -66,8 +98,10 @@ function sendBothWays({ kind, verb, route, method, command }, caller, id) {
   const path = route.replace('{id}', id);
   const subject = command ? `cmd.${kind}.${id}.${verb}` : `query.${kind}.${verb}`;
   return Promise.all([
-    command ? caller.send('POST', path, JSON.stringify(input)) : caller.send(method ?? 'GET', path),
-    askNats(nats, subject, command || path === route ? input : { id }, bearer(caller.token)),
+    command
+      ? caller.send('POST', path, JSON.stringify(input))
+      : caller.send(method ?? 'GET', `${path}?${new URLSearchParams(input)}`),
+    askNats(nats, subject, command || path === route ? input : { id, ...input }, bearer(caller.token)),
   ]);
 }
 

@@ -1,12 +1,12 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { ADMIN_TOKEN, defer, GUARDED, LocalNats, newDatabase, serveAll, until, wakeline } from '@testing';
+import { ADMIN_TOKEN, defer, GUARDED, LocalNats, newDatabase, serve, serveAll, until, wakeline } from '@testing';
 
 const [TRACE, CALLER] = ['0af7651916cd43dd8448eb211c80319c', 'b7ad6b7169203331'];
 
 const [spans, paths] = [[], new Set()];
-let [received, services, api] = [''];
+let [received, services, api, workerEnv] = [''];
 
 beforeAll(async () => {
   const collector = createServer(async (request, response) => {
@@ -29,6 +29,7 @@ beforeAll(async () => {
   };
   const stores = { WAKELINE_NATS_URL: (await LocalNats.start()).url, WAKELINE_DATABASE_URL: await newDatabase() };
   services = await serveAll({ ...GUARDED, ...otel, ...stores, WAKELINE_LOG_LEVEL: 'debug' });
+  workerEnv = { ...otel, ...stores, WAKELINE_TOKEN: ADMIN_TOKEN, WAKELINE_PROVIDER: 'echo' };
   api = services.gateway.api.as(ADMIN_TOKEN);
   const args = [
     'exec',
@@ -98,4 +99,25 @@ it('counts commands by outcome, with their latency', async () => {
   for (const code of ['ok', 'conflict'])
     expect(await lifecycle.metric(`wakeline_commands_total{kind="agent",verb="pause",code="${code}"}`)).toBe(1);
   expect(await lifecycle.metric('wakeline_command_duration_seconds_count{kind="agent"}')).toBeGreaterThan(5);
+});
+
+it("continues a send's trace in the model's call, with the GenAI attributes and none of the text", async () => {
+  const traceId = 'c'.repeat(32);
+  await serve('worker', workerEnv);
+  await api.send('POST', '/v1/conversations/talk/create');
+  await api.send('POST', '/v1/conversations/talk/send', '{"text":"private words"}', {
+    traceparent: `00-${traceId}-${CALLER}-01`,
+  });
+  const named = (name) => until(() => spans.find((span) => span.traceId === traceId && span.name === name));
+  await named('conversation.finish');
+  const { attributes } = await named('chat echo');
+  expect(Object.fromEntries(attributes.map(({ key, value }) => [key, Object.values(value)[0]]))).toMatchObject({
+    'gen_ai.operation.name': 'chat',
+    'gen_ai.provider.name': 'echo',
+    'gen_ai.request.model': 'echo',
+    'gen_ai.conversation.id': 'talk',
+    'gen_ai.usage.input_tokens': expect.any(Number),
+    'gen_ai.usage.output_tokens': expect.any(Number),
+  });
+  expect(received).not.toContain('private words');
 });

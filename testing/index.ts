@@ -9,3 +9,5 @@ export * from './writer.js';
 export * from './programs.js';
 export * from './providers/reply.js';
 export * from './providers/server.js';
+export * from './talk.js';
+export * from './proxy.js';

@@ -6,7 +6,9 @@ export const BlobRef = z.strictObject({ digest: z.string().regex(/^[\da-f]{64}$/
 export type BlobRef = z.infer<typeof BlobRef>;
 
 /** Text of any length. In a command or a query it is a string, except over NATS, where it may be a blob. */
-export const Content = z.union([z.string(), BlobRef], 'must be a string');
+export const Content = z.union([z.string(), BlobRef], {
+  error: ({ input }) => (input === undefined ? 'is required' : 'must be a string'),
+});
 export type Content = z.infer<typeof Content>;
 
 /** A value whose blobs have all been read. */

@@ -1,0 +1,207 @@
+import { readFileSync } from 'node:fs';
+import { awkwardText } from '@testing/arbitraries';
+import fc from 'fast-check';
+import {
+  blobBytes,
+  blobText,
+  CloudEvent,
+  conversation,
+  eventType,
+  messagesOf,
+  readChange,
+  settings,
+} from '../index.js';
+import { titleFrom, turnsOf, validate } from '../index.js';
+
+const T0 = Date.parse('2026-01-01T00:00:00.000Z');
+
+/** Runs commands through the decider and the fold, with a clock and facts that only the test sets. */
+class Given {
+  state;
+  ms = 0;
+  facts = {};
+  messages = [];
+  turns = [];
+
+  constructor(...texts) {
+    this.do('create');
+    for (const text of texts) this.do('send', { text });
+  }
+
+  when(verb, input = {}) {
+    const context = { id: 'c', nowMs: T0 + this.ms, via: 'nats', caller: 'ops', facts: this.facts };
+    if (verb === 'expire') return conversation.expire(this.state, input, context);
+    const command = conversation.commands[verb];
+    const valid = validate(command.input, input);
+    return this.state ? command.decide(this.state, valid, context) : command.create(valid, context);
+  }
+
+  do(verb, input) {
+    const { change } = this.when(verb, input);
+    if (!change) return this;
+    const revision = (this.state?.revision ?? 0) + 1;
+    const [data, time] = [JSON.parse(JSON.stringify(change.data)), new Date(T0 + this.ms).toISOString()];
+    const event = {
+      id: `e${revision}`,
+      source: '/conversations/c',
+      type: eventType('conversation', change.name),
+      time,
+      revision,
+      data,
+    };
+    const read = readChange('conversation', event);
+    this.state = conversation.fold(this.state, read, event);
+    this.messages.push(...messagesOf(read, event));
+    this.turns.push(...turnsOf(read, event));
+    return this;
+  }
+
+  claim(worker = 'w1') {
+    return this.do('claim', { worker, agent: 'a' });
+  }
+
+  get lease() {
+    return this.state.lease?.id ?? 'none';
+  }
+}
+
+const claimBy = (worker) => ({ worker, agent: 'a' });
+
+it('makes the same title of any first message, of at most 50 whole characters on one line, and keeps it', () => {
+  const property = fc.property(
+    fc.oneof(
+      awkwardText(80),
+      fc.string({ unit: 'grapheme', maxLength: 80 }).map((text) => `x${text}`),
+    ),
+    (text) => {
+      const { title } = new Given(text, 'second').state;
+      expect(title).toBe(new Given(text).state.title);
+      expect(title.length).toBeLessThanOrEqual(50);
+      expect(title).toMatch(/^x[^\p{Cs}\p{Cc}]*$/u);
+    },
+  );
+  fc.assert(property);
+  expect(titleFrom(`${'a'.repeat(45)}👩‍👩‍👧 and more`)).toBe(`${'a'.repeat(45)}…`);
+  expect(titleFrom(`  ${'a'.repeat(50)}\n`)).toBe('a'.repeat(50));
+});
+
+it('numbers messages without a gap and ends each opened turn once, under any commands', () => {
+  const steps = {
+    send: (given) => given.do('send', { text: 'x' }),
+    interrupt: (given) => given.do('send', { text: 'x', whenBusy: 'interrupt' }),
+    claim: (given) => given.claim(),
+    finish: (given) => given.do('finish', { lease: given.lease, outcome: 'completed', text: 'y' }),
+    fail: (given) =>
+      given.do('finish', {
+        lease: given.lease,
+        outcome: 'interrupted',
+        text: 'y',
+        error: { reason: 'LOAD_FAILED', message: 'z' },
+      }),
+    late: (given) => given.do('finish', { lease: 'e1', outcome: 'completed', text: 'late' }),
+    abort: (given) => given.do('abort'),
+    abortAll: (given) => given.do('abort', { all: true }),
+    retry: (given) => given.do('retry'),
+    release: (given) => given.do('release', { lease: given.lease }),
+    expire: (given) => given.do('expire', { lease: given.lease }),
+  };
+  const property = fc.property(
+    fc.array(fc.constantFrom(...Object.keys(steps)), { maxLength: 80, size: 'max' }),
+    (names) => {
+      const given = new Given();
+      let retries = 0;
+      for (const name of names) {
+        const before = given.state.revision;
+        given.facts = { draft: given.state.lease ? { text: 'part' } : undefined };
+        steps[name](given);
+        if (name === 'retry') retries += given.state.revision - before;
+      }
+      const { messages, turns, state } = given;
+      expect(messages.map(({ index }) => index)).toEqual([...Array(state.messageCount).keys()]);
+      expect(turns.length + state.queue.length).toBe(messages.filter(({ role }) => role === 'user').length + retries);
+      const completed = turns.filter(({ outcome }) => outcome === 'completed').map(({ turn }) => turn);
+      expect(new Set(completed).size).toBe(completed.length);
+      expect(messages.map(({ text }) => text)).not.toContain('late');
+    },
+  );
+  fc.assert(property);
+});
+
+it('keeps a turn for the worker that has the agent, but only for 2 s, and not after an abort', () => {
+  const given = new Given('one').claim();
+  given.facts = { agent: { id: 'a', state: 'running', lease: {} } };
+  given.do('finish', { lease: given.lease, outcome: 'completed', text: 'y' }).do('send', { text: 'two' });
+  given.ms = 1999;
+  expect(given.when('claim', claimBy('w2')).reason).toBe('agent_elsewhere');
+  given.ms = 2000;
+  expect(given.when('claim', claimBy('w2')).change.name).toBe('claimed');
+  given.claim().do('send', { text: 'three', whenBusy: 'interrupt' });
+  expect(given.when('claim', claimBy('w2')).change.name).toBe('claimed');
+});
+
+it('gives no turn to a worker of another pool, to a second one, or to any while they are held', () => {
+  const given = new Given('one');
+  expect(given.when('claim', { ...claimBy('w1'), pool: 'other' }).reason).toBe('other_pool');
+  given.facts = { workersHeld: true };
+  expect(given.when('claim', claimBy('w1')).reason).toBe('workers_held');
+  given.facts = {};
+  expect(given.claim().when('claim', claimBy('w2')).reason).toBe('no_work');
+});
+
+it('fails a turn whose third worker falls silent, and counts neither a restore nor a release', () => {
+  const given = new Given('one');
+  given.claim().do('release', { lease: given.lease });
+  given.claim().do('expire', { lease: given.lease, restore: { id: 'r', correlationId: 'r' } });
+  for (const open of [1, 1, 0])
+    expect(given.claim().do('expire', { lease: given.lease }).state.queue).toHaveLength(open);
+  expect(given.messages.at(-1)).toMatchObject({ role: 'error', reason: 'COMMUNICATION_FAILED', turn: 0 });
+});
+
+it('takes a repeated finish as done, and refuses one that comes after an abort', () => {
+  const given = new Given('one', 'two').claim();
+  const first = { lease: given.lease, outcome: 'completed', text: 'y' };
+  expect(given.do('finish', first).when('finish', first).outcome).toBe('unchanged');
+  const second = { ...first, lease: given.claim().lease };
+  expect(given.do('abort').when('finish', second).reason).toBe('lease_lost');
+});
+
+it('bounds the queue, which an interrupt can still get through', () => {
+  const given = new Given(...Array(32).fill('x'));
+  expect(given.when('send', { text: 'x' }).reason).toBe('queue_full');
+  expect(given.do('send', { text: 'x', whenBusy: 'interrupt' }).state.queue).toMatchObject([{ turn: 32 }]);
+});
+
+it('keeps any text in a blob as it was', () => {
+  fc.assert(
+    fc.property(
+      fc.constantFrom('', '\ufeff', '\ufffe'),
+      awkwardText(20),
+      (start, text) => blobText(blobBytes(start + text)) === start + text,
+    ),
+  );
+});
+
+it.each([
+  [conversation, { id: 'gone', state: 'deleted', messageCount: 0 }],
+  [settings, { id: 'default', provider: 'echo', contextTokens: 32_000 }],
+])('reads every stored event type of version 1 (%#)', (kind, summary) => {
+  const lines = readFileSync(new URL(`../${kind.name}/history.v1.jsonl`, import.meta.url), 'utf8')
+    .trim()
+    .split('\n');
+  const events = lines.map((line) => CloudEvent.parse(JSON.parse(line)));
+  expect(new Set(events.map(({ type }) => type))).toEqual(
+    new Set(Object.keys(kind.events).map((name) => eventType(kind.name, name))),
+  );
+  const states = events.reduce(
+    (all, event) => [...all, kind.fold(all.at(-1), readChange(kind.name, event), event)],
+    [],
+  );
+  expect(kind.summarize(states.at(-1))).toMatchObject(summary);
+  if (kind === conversation)
+    expect(kind.summarize(states.at(-3))).toMatchObject({
+      title: 'Renamed',
+      messageCount: 5,
+      tokens: 7,
+      archived: true,
+    });
+});
