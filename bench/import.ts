@@ -1,5 +1,6 @@
 // The time and the memory that a large import takes. docs/import.md gives the method.
 import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
 import { readFileSync, statSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -11,6 +12,7 @@ import { startDev } from '../testing/stack.js';
 
 const BYTES = Number(process.env.MEGABYTES ?? 200) * 1e6;
 const RECORD_BYTES = 100_000;
+const IMAGE_BYTES = 10e6;
 const WORDS = Array.from({ length: 5000 }, (_, index) => (index * 7919).toString(36));
 
 let seed = 1;
@@ -37,11 +39,19 @@ function* records(before: string, between: string, after: string): Generator<str
   yield after;
 }
 
+function* images(): Generator<string> {
+  for (let index = 0; index < BYTES / IMAGE_BYTES; index++) {
+    const image = randomBytes((IMAGE_BYTES * 3) / 4).toString('base64');
+    yield `${JSON.stringify({ id: `old-${index}`, messages: [{ role: 'user', text: 'Look', images: [image] }] })}\n`;
+  }
+}
+
 const SHAPES: Record<string, () => Generator<string>> = {
   record: () => record('old', BYTES),
   array: () => records('[', ',', ']'),
   lines: () => records('', '\n', '\n'),
   holder: () => records('{"conversationHistory":[', ',', ']}'),
+  images,
 };
 
 /** Nothing once it has ended. */

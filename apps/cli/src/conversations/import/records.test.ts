@@ -66,5 +66,6 @@ it('finds the other records of an array, whichever character one of them has los
 it('reads lines that are no JSON, records with no indentation, and files that were joined', async () => {
   expect(await idsIn(`ges":[]}\n${record('a')}\nnot json\nnull\n${record('b')}`)).toEqual([null, 'a', null, null, 'b']);
   expect(await idsIn(`[\n${record('a', 1)},\n${record('b', 1)},\n]`.replace(/^ +/gm, ''))).toEqual(['a', 'b']);
+  expect(await idsIn(`{"conversationHistory":[${record('a')}],}`)).toEqual(['a']);
   expect(await idsIn(`\ufeff[${record('a')}]\ufeff${record('b', 2)}${record('c')}`)).toEqual(['a', 'b', 'c']);
 });

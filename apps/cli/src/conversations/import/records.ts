@@ -1,7 +1,8 @@
-import { WakelineError } from '@wakeline/domain';
+import { quote, WakelineError } from '@wakeline/domain';
 import { BROKEN, BYTE, endOfValue, isSpace, members, skipSpace, type Span } from './skim.js';
 import type { Source } from './source.js';
 
+const QUOTED_BYTES = 256;
 const HISTORY = 'conversationHistory';
 const CUT_SHORT = 'It is not valid JSON: it is cut short, or its quotes or brackets do not pair';
 
@@ -49,7 +50,8 @@ function* inHolder(source: Source, history: number): Generator<Found, number> {
   let at = skipSpace(source, yield* inArray(source, history));
   if (source.byte(at) === BYTE.comma)
     for (const { end } of members(source, at)) at = end === BROKEN ? source.size : skipSpace(source, end);
-  return at + 1;
+  at = skipCommas(source, at);
+  return source.byte(at) === BYTE.closeObject ? at + 1 : at;
 }
 
 function* inArray(source: Source, start: number): Generator<Found, number> {
@@ -74,12 +76,12 @@ function* one(source: Source, start: number, top: boolean, end = endOfValue(sour
     return end;
   }
   const indent = indentOf(source, start) ?? -1;
-  const next = nextRecord(
-    source,
-    start,
-    (at) => beginsItem(source, at, indent, top) || (!top && isBrokenToo(source, at)),
-  );
-  yield { start, end: next, fault: CUT_SHORT };
+  const next = nextRecord(source, start, (at) => beginsItem(source, at, indent, top) || (!top && isBadToo(source, at)));
+  const [line = ''] = source
+    .bytes(start, Math.min(next, start + QUOTED_BYTES))
+    .toString()
+    .split(/\r?\n/);
+  yield { start, end: next, fault: line.startsWith('{') ? CUT_SHORT : `${quote(line)} is not a JSON record` };
   return next;
 }
 
@@ -118,10 +120,12 @@ function beginsItem(source: Source, at: number, indent: number, top: boolean): b
   return top && byte !== BYTE.quote && byte !== BYTE.closeObject && byte !== BYTE.closeArray;
 }
 
-/** In an array on one line, this tells a second broken record from the rest of the first. */
-function isBrokenToo(source: Source, at: number): boolean {
+/** In an array on one line, this tells a second bad record from the rest of the broken one. */
+function isBadToo(source: Source, at: number): boolean {
   if (source.byte(at) !== BYTE.openObject || source.byte(at - 1) === BYTE.colon) return false;
-  return has(source, at, 'id') && !has(source, at, 'role') && endOfValue(source, at) === BROKEN;
+  const keys = [...members(source, at)].map(({ key }) => key);
+  if (!keys.includes('id') || keys.includes('role')) return false;
+  return (keys.includes('title') && keys.includes('timestamp')) || endOfValue(source, at) === BROKEN;
 }
 
 /** After broken JSON, brackets say nothing. The next record is known by its line, or else by having messages. */

@@ -109,6 +109,7 @@ export function parse(source: Source, ...spans: Span[]): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
-    throw new WakelineError('validation', `It is not valid JSON: ${messageOf(error)}`);
+    // The position would be one in this part alone.
+    throw new WakelineError('validation', `It is not valid JSON: ${messageOf(error).replace(/ in JSON at .*/, '')}`);
   }
 }
