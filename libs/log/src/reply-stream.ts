@@ -94,14 +94,14 @@ export class ReplyStream {
     const last = await this.drafts.last(this.id, this.place.draft?.lease).catch(() => undefined);
     if (!last || (!this.place.draft && last.revision !== this.revision)) return;
     const { sequence } = (this.place.draft ??= { lease: last.lease, offset: 0, sequence: 0 });
-    if (this.fits(last)) return yield* this.take(last);
+    if (this.fits(last)) yield* this.take(last);
     // Sequences begin again in a buffer that was lost.
     for (const after of new Set([sequence, 0])) {
+      if (this.fits(last)) return;
       for await (const chunk of this.drafts.walk(this.id, after, last)) {
         if (!this.fits(chunk)) break;
         yield* this.take(chunk);
       }
-      if (this.fits(last)) return;
     }
   }
 

@@ -13,6 +13,8 @@ import { Saver, type UnsavedReply } from './turns/saver.js';
 
 const POLL_MS = 1000;
 const RECHECK_MS = 15_000;
+/** Messages are kept only for a claim that follows at once. After a restore, older ones could be of lost history. */
+const HEARD_MS = 2000;
 const HEARD_MESSAGES = 8;
 /** Chunks are this far apart, and further when so many turns run that the worker would write over 500 a second. */
 const GAP_MS = 25;
@@ -36,7 +38,8 @@ export class Worker {
   private readonly heard = new LRUCache<string, Message[]>({
     maxSize: 16 * 1024 * 1024,
     sizeCalculation: jsonBytes,
-    ttl: 600_000,
+    ttl: HEARD_MS,
+    ttlAutopurge: true,
   });
   private readonly stopping = new AbortController();
   private readonly loops: Promise<unknown>;
@@ -112,8 +115,10 @@ export class Worker {
     const own = change.name === 'ended' && change.data.lease !== undefined && change.data.lease === lease?.grant.lease;
     if (!own && event.id !== lease?.grant.lease) lease?.check();
     const messages = change.name === 'sent' || change.name === 'ended' ? messagesOf(change, event) : [];
-    if (messages.length > 0 && blobRefsIn(messages).length === 0)
+    if (messages.length > 0 && blobRefsIn(messages).length === 0) {
+      this.pool.agents.get(id)?.history.add(messages as Message[]);
       this.heard.set(id, [...(this.heard.get(id) ?? []), ...(messages as Message[])].slice(-HEARD_MESSAGES));
+    }
     const frees = change.name === 'ended' && !change.data.lease;
     if (frees || ['sent', 'retried', 'requeued'].includes(change.name)) this.dispatcher.consider(id);
   }

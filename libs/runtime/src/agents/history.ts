@@ -21,6 +21,11 @@ export class History {
     private readonly id: string,
   ) {}
 
+  /** Takes those that come next, and passes over the rest. */
+  add(messages: readonly Message[]): void {
+    for (const message of messages) if (message.index === this.next) this.messages.push(message);
+  }
+
   async load({ turn, messageCount, contextTokens, heard }: Wanted, signal: AbortSignal): Promise<Message[]> {
     const read = async (from: number, newestFirst: boolean): Promise<Message[]> => {
       const options = { signal, retryMs: Infinity };
@@ -28,14 +33,21 @@ export class History {
       if (items[0]?.index !== from) throw new Error(`message ${from} is not in the view`);
       return items;
     };
-    const next = (): number => (this.messages.at(-1)?.index ?? -1) + 1;
-    for (const message of heard) if (message.index === next()) this.messages.push(message);
-    while (this.messages.length > 0 && next() < messageCount) this.messages.push(...(await read(next(), false)));
+    this.add(heard);
+    while (this.messages.length > 0 && this.next < messageCount) this.add(await read(this.next, false));
 
     const first = (): number => this.messages[0]?.index ?? messageCount;
-    while (first() > 0 && this.enoughFrom(turn, contextTokens) < 0)
-      this.messages = [...(await read(first() - 1, true)).reverse(), ...this.messages];
+    while (first() > 0 && this.enoughFrom(turn, contextTokens) < 0) {
+      const earlier = await read(first() - 1, true);
+      // A live event may have brought the conversation's first message meanwhile.
+      if (first() > 0) this.messages.unshift(...earlier.reverse());
+      else this.add(earlier.reverse());
+    }
     return (this.messages = this.messages.slice(Math.max(0, this.enoughFrom(turn, contextTokens))));
+  }
+
+  private get next(): number {
+    return (this.messages.at(-1)?.index ?? -1) + 1;
   }
 
   /** Where, counting back from the turn, the messages come to more than the context; or -1. */

@@ -116,7 +116,7 @@ export class Turn {
             : AgentError.from(cause, 'LOAD_FAILED', "The conversation's history could not be read");
         });
     let history = await load(given.contextTokens);
-    const tuning = { ...given, ...history.find(({ index }) => index === grant.turn)?.settings } as typeof given;
+    const tuning = { ...given, ...history.find(({ index }) => index === grant.turn)?.settings };
     if (tuning.contextTokens > given.contextTokens) history = await load(tuning.contextTokens);
     await answer({ conversation: id, grant, history, chosen, tuning }, this.draft, this.report, signal);
   }
