@@ -29,6 +29,8 @@ it('answers over plain HTTP with an echo provider that says what it is', async (
     ],
     next: null,
   });
+  const exported = await askNats(nats, 'query.conversation.export', { id: 'plain' });
+  expect(exported.body).toEqual((await api.get('/v1/conversations/plain/export')).body);
   const { items } = await client.conversations.turns('plain');
   expect(items).toMatchObject([
     { turn: 0, model: 'echo', outputTokens: expect.any(Number), durationMs: expect.any(Number) },
@@ -76,6 +78,7 @@ it('keeps long texts as blobs, which an HTTP caller and the SDK never see', asyn
   }
   const raw = await askNats(nats, 'query.conversation.messages', { id });
   expect(raw.body.items[0].text).toEqual(body.event.data.text);
+  expect((await askNats(nats, 'query.conversation.export', { id })).body.code).toBe('too_large');
   expect(await ids({ search: 'needle' })).toEqual([id]);
   const stream = await api.stream(`/v1/conversations/${id}/stream?after=0`);
   expect((await until(() => stream.items[0])).message.text === text).toBe(true);

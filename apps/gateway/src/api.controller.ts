@@ -92,7 +92,7 @@ export class ApiController {
     const input = inputFrom(query, search as Record<string, string | string[]>, id);
     const format = query.live && exportFormat(headers.accept);
     const streamed = (query.live ?? query.verb === 'stream') && headers.accept?.includes('text/event-stream');
-    if (format || streamed || query.service === 'gateway') return this.serve(reply, query, input, format);
+    if (format || streamed || query.download) return this.serve(reply, query, input, format);
     const [subject, body] = [querySubject(query.kind, query.verb), Buffer.from(JSON.stringify(input))];
     const convert = query.blobs && ((answer: object) => this.contents.outward(answer, { kind: query.kind, id }));
     return traced(reply, query.route, () => this.relay.pass(reply, query.service, subject, body, convert));

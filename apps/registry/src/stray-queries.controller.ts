@@ -1,7 +1,7 @@
 import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject, UseFilters } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import { findQuery, QUERY, WakelineError } from '@wakeline/domain';
+import { findQuery, QUERY } from '@wakeline/domain';
 import { ask, Connection, PassErrorFilter, PING } from '@wakeline/service';
 
 /** Answers the queries that no service would: with an error that says why, where the caller would get silence. */
@@ -12,9 +12,7 @@ export class StrayQueriesController {
 
   @MessagePattern(`${QUERY}>`, { bystander: true })
   async check({ subject }: Msg): Promise<undefined> {
-    const { service, route } = findQuery(subject.slice(QUERY.length));
-    if (service === 'gateway')
-      throw new WakelineError('validation', `The answer would not fit a message, so ask over HTTP: GET ${route}`);
+    const { service } = findQuery(subject.slice(QUERY.length));
     // This subscription keeps NATS from saying "no responders", so we say it for a service that is down.
     if (service !== 'registry') await ask(this.connection.nats, service, PING + service);
     return undefined;

@@ -10,11 +10,13 @@ export interface Query {
   method?: 'POST';
   /** The HTTP route under the kind's own, where `{id}` stands for the input's `id`. */
   path: string;
-  service: 'lifecycle' | 'registry' | 'persistence' | 'gateway';
+  service: 'lifecycle' | 'registry' | 'persistence';
   input: z.ZodType;
   output: z.ZodType;
   /** Whether it is a history, which the gateway can also serve as a live stream or an export. */
   live?: true;
+  /** Whether it is a whole file, which the gateway and the SDK put together from pages. */
+  download?: true;
   /** Whether its answer may name blobs, whose text the gateway and the SDK put in their place. */
   blobs?: true;
   /** For a page of an entity's parts: the fields that a table shows. */

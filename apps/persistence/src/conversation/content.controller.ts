@@ -1,14 +1,23 @@
 import { Controller, Inject, UseFilters } from '@nestjs/common';
-import { blobRefsIn, conversation, INLINE_BYTES, jsonBytes, notFound, type StoredStreamItem } from '@wakeline/domain';
+import {
+  blobRefsIn,
+  conversation,
+  exportConversation,
+  inflate,
+  INLINE_BYTES,
+  jsonBytes,
+  LIMITS,
+} from '@wakeline/domain';
+import { notFound, querySubject, WakelineError, type Ask, type StoredStreamItem } from '@wakeline/domain';
 import { Blobs, Log, ReplyStream } from '@wakeline/log';
-import { Host, OnQuery, PassErrorFilter, type CallOf } from '@wakeline/service';
+import { askJson, Host, OnQuery, PassErrorFilter, type CallOf } from '@wakeline/service';
 import { LRUCache } from 'lru-cache';
 
 type Queries = typeof conversation.queries;
 
 const PART_BYTES = 336 * 1024;
 
-/** Streams and blobs a message at a time, for callers that have neither server-sent events nor rights on JetStream. */
+/** Streams, blobs and exports, a message at a time, for callers that have neither server-sent events nor rights on JetStream. */
 @Controller()
 @UseFilters(PassErrorFilter)
 export class ContentController {
@@ -37,6 +46,29 @@ export class ContentController {
       base64: Buffer.from(content.subarray(offset, end)).toString('base64'),
       next: end < content.length ? end : null,
     };
+  }
+
+  /** For a plain NATS client, as far as one message can hold it. Markdown comes as a JSON string. */
+  @OnQuery(conversation.name, 'export')
+  async export({ input: { id, format, minPosition }, message }: CallOf<Queries['export']>): Promise<unknown> {
+    const kind = conversation.name;
+    const ask: Ask = async (verb, input) => {
+      const page = await askJson(
+        this.log.nats,
+        'persistence',
+        querySubject(kind, verb),
+        { ...input, id, minPosition },
+        message.headers,
+      );
+      return inflate(page, (ref) => this.blobs.text(kind, id, ref));
+    };
+    let text = '';
+    for await (const part of exportConversation(ask, format)) {
+      if (jsonBytes((text += part)) <= LIMITS.messageBytes) continue;
+      const detail = `The export is over ${LIMITS.messageBytes / 1024} KiB; page its messages, or use HTTP or the SDK`;
+      throw new WakelineError('too_large', detail);
+    }
+    return format === 'json' ? JSON.parse(text) : text;
   }
 
   @OnQuery(conversation.name, 'stream')

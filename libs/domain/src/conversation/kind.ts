@@ -154,7 +154,7 @@ export const conversation = {
     export: {
       ...read,
       help: 'Write it out whole, as V2 JSON or Markdown',
-      service: 'gateway',
+      download: true,
       path: '/{id}/export',
       input: Export,
       output: z.looseObject({ version: z.literal(2) }),

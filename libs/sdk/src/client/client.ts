@@ -195,8 +195,8 @@ export class Client {
       api[verb] = (id: string, input?: object, options?: CommandOptions) =>
         this.command(name, id, verb, input, options);
     }
-    for (const [verb, { path, service }] of Object.entries(queries)) {
-      if (service === 'gateway') continue;
+    for (const [verb, { path, download }] of Object.entries(queries)) {
+      if (download) continue;
       api[verb] = path
         ? (id: string, input?: object, options?: CallOptions) => this.query(name, verb, { ...input, id }, options)
         : (input?: object, options?: CallOptions) => this.query(name, verb, input, options);
