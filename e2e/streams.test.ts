@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { Api, defer, lifeOf, openLog, startDev, until, write } from '@testing';
+import { VIEWS } from '@wakeline/domain';
 
 let dev, api, log, proxied;
 beforeAll(async () => {
@@ -76,9 +77,9 @@ it('leaves no consumer after 1,000 closed streams', async () => {
     for (const stream of await Promise.all(paths.map((path) => api.stream(path)))) stream.close();
   }
   await until(async () => (await streamsOpen()) === 1);
-  // Sooner than the server would remove idle ones by itself. The two that stay are the projections'.
-  const two = async () => (await log.manager.streams.info('WAKELINE')).state.consumer_count === 2;
-  expect(await until(two, 20_000)).toBe(true);
+  // Sooner than the server would remove idle ones by itself. Those that stay are the projections'.
+  const left = async () => (await log.manager.streams.info('WAKELINE')).state.consumer_count === VIEWS.length;
+  expect(await until(left, 20_000)).toBe(true);
 });
 
 it('drops a client that never reads, and goes on serving one that does', async () => {

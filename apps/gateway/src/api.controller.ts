@@ -14,14 +14,14 @@ import {
   WakelineError,
 } from '@wakeline/domain';
 import type { EventFilter, ExportFormat, QueryEntry } from '@wakeline/domain';
-import { Connection } from '@wakeline/service';
+import { Access, Connection } from '@wakeline/service';
 import type { FastifyReply } from 'fastify';
 import { Contents } from './contents.js';
 import { Door } from './door.js';
 import { EventStreams } from './event-streams.js';
 import { exportFormat, sendConversation, sendExport } from './exports.js';
 import { openApi } from './openapi.js';
-import { Relay } from './relay.js';
+import { credentialsIn, Relay } from './relay.js';
 import { ReplyStreams } from './reply-streams.js';
 import { inputFrom, queryAt, type RouteParams } from './routes.js';
 import { traced } from './traced.js';
@@ -33,6 +33,7 @@ export class ApiController {
 
   constructor(
     @Inject(Connection) private readonly connection: Connection,
+    @Inject(Access) private readonly access: Access,
     @Inject(Door) private readonly door: Door,
     @Inject(Relay) private readonly relay: Relay,
     @Inject(EventStreams) private readonly streams: EventStreams,
@@ -66,13 +67,12 @@ export class ApiController {
       );
     const pass = async (): Promise<void> => {
       let body = (reply.request.body as Buffer | undefined) ?? Buffer.alloc(0);
-      const credentials = { authorization: reply.request.headers.authorization, traceparent: undefined };
       if (command.blobs)
         body = await this.contents.inward(
           body,
           command,
           { kind: kind.name, verb, role: command.role, id },
-          credentials,
+          credentialsIn(reply.request),
         );
       // Too large to pass on as it is. Either a field is past its limit, and can be named, or it is only spacing.
       else if (body.length > LIMITS.messageBytes)
@@ -115,6 +115,7 @@ export class ApiController {
     if (query.input === stream.input) return this.replies.serve(reply, action, stream.input.parse(input));
     if (query.input !== whole.input && !format)
       return this.streams.serve(reply, action, query.kind === 'event' ? filter : { ...filter, kind: query.kind });
+    if (!format) await this.access.admitReader(credentialsIn(reply.request), action);
     const fields = this.relay.headersOf(reply.request);
     return admission.hold(() =>
       format

@@ -2,11 +2,15 @@ import { headers, nuid, type MsgHdrs } from '@nats-io/transport-node';
 import { Inject, Injectable } from '@nestjs/common';
 import { context, propagation } from '@opentelemetry/api';
 import { checkMessageSize, HEADER, SENT_HEADER, sentStamp, STATUS_HEADER, WakelineError } from '@wakeline/domain';
-import { ask, Connection, sendProblem, VIA_HEADER } from '@wakeline/service';
+import { ask, Connection, sendProblem, VIA_HEADER, type Credentials } from '@wakeline/service';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { Door } from './door.js';
 
 const PASSED_ON = Object.values(HEADER).map((name) => [name, name.toLowerCase()] as const);
+
+export function credentialsIn({ headers: { authorization } }: FastifyRequest): Credentials {
+  return { authorization, traceparent: undefined };
+}
 
 /** Passes an HTTP request to the service that acts, and its answer back, both unread. */
 @Injectable()

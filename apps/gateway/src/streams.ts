@@ -5,6 +5,7 @@ import { Access, Host, limitKeyOf } from '@wakeline/service';
 import type { FastifyReply } from 'fastify';
 import { Gauge } from 'prom-client';
 import { EventSink } from './event-sink.js';
+import { credentialsIn } from './relay.js';
 
 const MAX_STREAMS = 20_000;
 /** One token may serve a whole fleet, but must leave room for other callers. */
@@ -49,7 +50,7 @@ export class Streams implements OnModuleDestroy {
     this.gauge.set(this.open.add(ending).size);
     try {
       // No other service has a part in a stream, so here the gateway is the one that acts, and checks.
-      const credentials = { authorization: reply.request.headers.authorization, traceparent: undefined };
+      const credentials = credentialsIn(reply.request);
       const caller = await this.access.admitReader(credentials, action);
       this.count(caller, ending.signal);
       this.access.endWithToken(credentials, caller, ending);

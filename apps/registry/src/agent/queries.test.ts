@@ -2,6 +2,7 @@ import { emptyLog, openLog, profile, startNats, write } from '@testing';
 import { awkwardText } from '@testing/arbitraries';
 import { DATABASES, run } from '@testing/databases';
 import { AgentFilter, Register, validate } from '@wakeline/domain';
+import { watched } from '@wakeline/projection';
 import fc from 'fast-check';
 import { agents } from './projection.js';
 import { AgentQueries } from './queries.js';
@@ -70,8 +71,8 @@ describe.each(DATABASES)('on %s', (_, open) => {
     await write(log, 'x-due', ['registered', profile('x')], order('2020-01-01T00:00:00Z'));
     await write(log, 'x-later', ['registered', profile('x')], order('9999-01-01T00:00:00Z'));
     await page({});
-    const first = await queries.watched(Date.now(), '');
-    const second = await queries.watched(Date.now(), first.next);
+    const first = await watched(queries.view, { nowMs: Date.now(), after: '' });
+    const second = await watched(queries.view, { nowMs: Date.now(), after: first.next });
     expect(first.items).toHaveLength(1000);
     expect(second).toMatchObject({ next: null, items: [{ lease: { ttlMs: 1000 } }, { id: 'x-due', lease: null }] });
   });
