@@ -204,7 +204,7 @@ it('maps ids that it cannot use to stable ones, and gives the originals back', a
   const text =
     lines(ids.map((id) => old({ id, metadata }))) +
     long.map((id) => lines([old({ id, metadata })]).replace(`"${id}"`, id)).join('');
-  for (const _ of [1, 2]) expect(await load(text)).toEqual({ total: 7, imported: 7, failed: [] });
+  expect([await load(text), await load(text)]).toEqual(Array(2).fill({ total: 7, imported: 7, failed: [] }));
   const { items } = await client.conversations.list({ tag: 'mapped' });
   const originals = await Promise.all(items.map(async ({ id }) => (await exported(id)).metadata.originalId));
   expect(originals.sort()).toEqual([...ids, ...long].sort());
