@@ -1,3 +1,4 @@
+import type { MsgRequest } from '@nats-io/jetstream';
 import { Objm, type ObjectStore } from '@nats-io/obj';
 import { blobBytes, blobRefsIn, blobText, WakelineError, type BlobRef as Ref } from '@wakeline/domain';
 import { entityOf, parseEntry, sha256, type Entry } from './entry.js';
@@ -66,13 +67,27 @@ export class Blobs {
     throw new WakelineError('conflict', `A text can't be read: ${fault}`, { reason: 'LOAD_FAILED' });
   }
 
-  /** Nothing if it is missing, or if the store finds it damaged. It makes no bucket, so a reader needs no right to write. */
+  /**
+   * Nothing if it is missing, in whole or in part. It makes no bucket, so a reader needs no right to write.
+   * It asks for each chunk: the store's own `get` waits for ever on a blob whose chunks have been erased.
+   */
   async get(name: string): Promise<Uint8Array | undefined> {
     try {
-      const store = await new Objm(this.log.js).open(BLOB_BUCKET);
-      return (await store.getBlob(name)) ?? undefined;
+      const info = await (await new Objm(this.log.js).open(BLOB_BUCKET, false)).info(name);
+      if (!info || info.deleted) return undefined;
+      const [chunks, next_by_subj] = [[] as Uint8Array[], `$O.${BLOB_BUCKET}.C.${info.nuid}`];
+      for (let seq = 1; chunks.length < info.chunks;) {
+        const chunk = await this.log.manager.streams.getMessage(`OBJ_${BLOB_BUCKET}`, {
+          seq,
+          next_by_subj,
+        } as MsgRequest);
+        if (!chunk) return undefined;
+        chunks.push(chunk.data);
+        seq = chunk.seq + 1;
+      }
+      return Buffer.concat(chunks);
     } catch (error) {
-      if (/not found|digest|corrupt/i.test(String(error))) return undefined;
+      if (/not found/i.test(String(error))) return undefined;
       throw logAway(error);
     }
   }
