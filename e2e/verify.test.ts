@@ -49,7 +49,7 @@ it.each([
     [],
     [],
     [],
-    'Rebuilt agents\nRebuilt audit\n',
+    'Rebuilt agents\nRebuilt conversations\nRebuilt audit\n',
   ]);
   expect(after.events).toBeGreaterThan(during.events);
 });

@@ -1,4 +1,4 @@
-import { eventType, type CloudEvent } from '@wakeline/domain';
+import { eventType, findKind, type CloudEvent } from '@wakeline/domain';
 import { connectLog, logSubject, parseEntry, sha256, STREAM, type Log } from '@wakeline/log';
 import { defer } from './scope.js';
 
@@ -26,13 +26,15 @@ export function lifeOf(id: string, events: number): [string, object][] {
   });
 }
 
+type Written = [name: string, data: object, time?: string];
+
+export function write(log: Log, id: string, ...changes: Written[]): Promise<number> {
+  return writeAs('agent', log, id, ...changes);
+}
+
 /** Appends well-chained events with no decider in the way, and returns the position of the last. */
-export async function write(
-  log: Log,
-  id: string,
-  ...changes: [name: string, data: object, time?: string][]
-): Promise<number> {
-  const subject = logSubject('agent', id);
+export async function writeAs(kind: string, log: Log, id: string, ...changes: Written[]): Promise<number> {
+  const subject = logSubject(kind, id);
   const last = await log.last(subject);
   let revision = (last && parseEntry(last)?.event.revision) ?? 0;
   let [position, prevhash] = [last?.position ?? 0, last && sha256(last.body)];
@@ -40,8 +42,8 @@ export async function write(
     const event: CloudEvent = {
       specversion: '1.0',
       id: crypto.randomUUID(),
-      source: `/agents/${id}`,
-      type: eventType('agent', name),
+      source: `/${findKind(kind).plural}/${id}`,
+      type: eventType(kind, name),
       time,
       revision: ++revision,
       prevhash,

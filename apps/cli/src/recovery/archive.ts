@@ -1,35 +1,14 @@
 import { readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { messageOf, Position, WakelineError } from '@wakeline/domain';
+import { LOG, messageOf, WakelineError } from '@wakeline/domain';
 import { blobFault, blobsOf, parseEntry, sha256, SystemChain, type Entry } from '@wakeline/log';
-import { z } from 'zod';
-import { FormatVersion, readJson, writeWhole } from '../files.js';
+import { readJson, writeWhole } from '../files.js';
 import { progress } from '../progress.js';
+import { Manifest, MANIFEST, type Segment } from './manifest.js';
 import { fromLines, pack, toLine, unpack } from './segment.js';
+import { erasableKind, tombstoneRevision } from './tombstones.js';
 
-export const MANIFEST = 'manifest.json';
 const BATCH = 1000;
-
-const Digest = z.string().regex(/^[\da-f]{64}$/, 'must be 64 hex digits');
-const Segment = z.object({
-  file: z.string().regex(/^events\/[\w-]+\.jsonl\.gz$/, 'must be a file in events/'),
-  /** It has the messages after this position, up to `through`. */
-  after: Position,
-  through: Position,
-  count: z.int(),
-  sha256: Digest,
-});
-type Segment = z.infer<typeof Segment>;
-
-const Manifest = z.object({
-  format: z.literal('wakeline-backup'),
-  version: FormatVersion,
-  /** The last message, by which a later run knows that it extends the same log. */
-  last: z.object({ position: Position, sha256: Digest }).nullable(),
-  segments: z.array(Segment),
-  /** Those that an event names and that were not in the log's store. */
-  missingBlobs: z.array(z.string()).default([]),
-});
 
 export interface Checked {
   /** The last position to restore. */
@@ -38,11 +17,16 @@ export interface Checked {
   removed: Map<number, string>;
 }
 
+/** The subject of the entity that owns a blob. */
+export function ownerOf(blobName: string): string {
+  return LOG + blobName.split('.', 2).join('.');
+}
+
 /** A backup's folder. docs/formats.md describes it. The manifest is written last, so it names only whole files. */
 export class Archive {
   private constructor(
     readonly dir: string,
-    readonly manifest: z.infer<typeof Manifest>,
+    readonly manifest: Manifest,
   ) {}
 
   static async open(dir: string): Promise<Archive> {
@@ -75,17 +59,34 @@ export class Archive {
   async add(entries: readonly Entry[]): Promise<void> {
     const last = entries.at(-1);
     if (!last) return;
-    const packed = await pack(entries.map(toLine).join(''));
-    const file = `events/${String(this.position + 1).padStart(12, '0')}.jsonl.gz`;
-    await writeWhole(join(this.dir, file), packed);
-    this.manifest.segments.push({
-      file,
-      after: this.position,
-      through: last.position,
-      count: entries.length,
-      sha256: sha256(packed),
-    });
+    this.manifest.segments.push(await this.write(entries, this.position));
     this.manifest.last = { position: last.position, sha256: sha256(last.body) };
+    for (const entry of entries)
+      if (tombstoneRevision(entry)) (this.manifest.erasing ??= {})[entry.subject] = entry.position;
+  }
+
+  /**
+   * Writes anew each segment that has events behind a tombstone, and returns those entities' subjects.
+   * The old files stay until `tidy`, so a crash leaves a manifest whose files are all there.
+   */
+  async erase(): Promise<Set<string>> {
+    const { manifest } = this;
+    const subjects = new Set(Object.keys(manifest.erasing ?? {}));
+    if (subjects.size === 0) return subjects;
+    const prefixes = [...new Set([...subjects].map((subject) => `"${LOG}${erasableKind(subject)}.`))];
+    const segments: Segment[] = [];
+    for (const segment of manifest.segments) {
+      const content = await this.unpacked(segment);
+      const entries = prefixes.some((prefix) => content.includes(prefix)) ? [...fromLines(content)] : [];
+      const kept = entries.filter((entry) => !this.isErased(entry));
+      const after = segments.at(-1)?.through ?? 0;
+      if (kept.length === entries.length) segments.push({ ...segment, after });
+      else if (kept.length > 0) segments.push(await this.write(kept, after, true));
+    }
+    const missingBlobs = manifest.missingBlobs.filter((name) => !subjects.has(ownerOf(name)));
+    Object.assign(manifest, { segments, missingBlobs, erasing: undefined });
+    await this.save();
+    return subjects;
   }
 
   save(): Promise<void> {
@@ -102,12 +103,15 @@ export class Archive {
       .catch(() => undefined);
   }
 
-  /** Deletes the segments that a killed run left behind. */
-  async tidy(): Promise<void> {
+  /** Deletes the segments that the manifest doesn't name, and the blobs of entities that are gone. */
+  async tidy(isGone: (subject: string) => Promise<boolean>): Promise<void> {
     const named = new Set(this.manifest.segments.map(({ file }) => file));
-    for (const name of await readdir(join(this.dir, 'events')).catch(() => [])) {
-      if (/^\d{12}\.jsonl\.gz/.test(name) && !named.has(`events/${name}`)) await rm(join(this.dir, 'events', name));
+    const namesIn = (folder: string): Promise<string[]> => readdir(join(this.dir, folder)).catch(() => []);
+    for (const name of await namesIn('events')) {
+      const stray = /^\d{12}(-\w+)?\.jsonl\.gz/.test(name) && !named.has(`events/${name}`);
+      if (stray) await rm(join(this.dir, 'events', name));
     }
+    for (const name of await namesIn('blobs')) if (await isGone(ownerOf(name))) await rm(join(this.dir, 'blobs', name));
   }
 
   async checkDigests(): Promise<void> {
@@ -161,7 +165,7 @@ export class Archive {
           if (entry.position <= position) throw new Error(`position ${entry.position} is out of order`);
           [position, count] = [entry.position, count + 1];
           const removed = without?.has(position) && without.get(position) === sha256(entry.body);
-          if (position <= through && !removed) batch.push(entry);
+          if (position <= through && !removed && !this.isErased(entry)) batch.push(entry);
           if (batch.length < BATCH) continue;
           yield batch;
           batch = [];
@@ -173,6 +177,24 @@ export class Archive {
       }
       yield batch;
     }
+  }
+
+  async *newestFirst(): AsyncGenerator<Entry> {
+    for (const segment of this.manifest.segments.toReversed())
+      yield* [...fromLines(await this.unpacked(segment))].reverse();
+  }
+
+  private isErased({ subject, position }: Entry): boolean {
+    return position < (this.manifest.erasing?.[subject] ?? 0);
+  }
+
+  private async write(entries: readonly Entry[], after: number, again = false): Promise<Segment> {
+    const packed = await pack(entries.map(toLine).join(''));
+    const digest = sha256(packed);
+    const first = again ? (entries[0]?.position ?? 0) : after + 1;
+    const file = `events/${String(first).padStart(12, '0')}${again ? `-${digest.slice(0, 12)}` : ''}.jsonl.gz`;
+    await writeWhole(join(this.dir, file), packed);
+    return { file, after, through: entries.at(-1)?.position ?? after, count: entries.length, sha256: digest };
   }
 
   private async unpacked(segment: Segment): Promise<Buffer> {

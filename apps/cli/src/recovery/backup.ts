@@ -1,25 +1,20 @@
 import { readdir } from 'node:fs/promises';
 import { WakelineError } from '@wakeline/domain';
-import {
-  Blobs,
-  blobsOf,
-  readRange,
-  readRestoration,
-  sha256,
-  SYSTEM_SUBJECT,
-  systemEvent,
-  type Entry,
-  type Log,
-} from '@wakeline/log';
+import { Blobs, blobsOf, isTombstoned, readRange, readRestoration, sha256, type Entry, type Log } from '@wakeline/log';
 import { lockFolder } from '../folder-lock.js';
 import { counted, printJson } from '../output.js';
 import { progress } from '../progress.js';
-import { Archive, MANIFEST } from './archive.js';
+import { Archive, ownerOf } from './archive.js';
+import { MANIFEST } from './manifest.js';
 import { openLog, type LogOptions } from './open-log.js';
+import { extendsBackup } from './same-log.js';
 import { SEGMENT_BYTES } from './segment.js';
+import { erasableKind, Tombstones } from './tombstones.js';
 
 /** The manifest grows with the backup, so writing it after every segment would make a long run quadratic. */
 const SAVE_MS = 2000;
+/** Deletes may never pause, and a run must end. */
+const MAX_ROUNDS = 4;
 
 async function openOrCreate(dir: string): Promise<Archive> {
   await lockFolder(dir, 'backup');
@@ -33,44 +28,15 @@ async function openOrCreate(dir: string): Promise<Archive> {
   return Archive.create(dir);
 }
 
-/** Whether the log has the backup's last message, or a record of having removed it. */
-async function extendsBackup(log: Log, { manifest: { last } }: Archive): Promise<boolean> {
-  if (!last) return true;
-  const entry = await log.at(last.position);
-  if (entry) return sha256(entry.body) === last.sha256;
-  for await (const record of log.walk(SYSTEM_SUBJECT, last.position)) {
-    const removed = systemEvent(record, 'removed');
-    if (removed?.position === last.position && removed.sha256 === last.sha256) return true;
-  }
-  return false;
+async function copyBlob(log: Log, archive: Archive, name: string): Promise<void> {
+  const content = await new Blobs(log).get(name);
+  if (content && name.endsWith(sha256(content))) await archive.put(name, content);
+  else archive.manifest.missingBlobs.push(name);
 }
 
-export async function backup(dir: string, options: LogOptions): Promise<void> {
-  const log = await openLog(options);
-  const end = await log.end();
-  if ((await readRestoration(log)).underWay)
-    throw new WakelineError('conflict', 'A restore of this log has not finished, so there is nothing whole to back up');
-  const archive = await openOrCreate(dir);
-  await archive.checkDigests();
-  if (!(await extendsBackup(log, archive))) {
-    const detail = `The backup in ${dir} has an event at position ${archive.position} that this log lacks`;
-    throw new WakelineError(
-      'conflict',
-      `${detail}. It is of another log, or this one has lost events. Keep it, and back up to a new folder`,
-      { reason: 'log_replaced' },
-    );
-  }
-
-  const blobs = new Blobs(log);
+/** Returns how many events it added. */
+async function copyThrough(log: Log, archive: Archive, end: number): Promise<number> {
   const tell = progress('backing up');
-  const { manifest } = archive;
-  async function copyBlob(name: string): Promise<void> {
-    const content = await blobs.get(name);
-    if (content && name.endsWith(sha256(content))) await archive.put(name, content);
-    else manifest.missingBlobs.push(name);
-  }
-  await archive.tidy();
-  for (const name of manifest.missingBlobs.splice(0)) await copyBlob(name);
   let segment: Entry[] = [];
   let [bytes, added, savedMs] = [0, 0, performance.now()];
   let writing: Promise<void> | undefined;
@@ -82,7 +48,7 @@ export async function backup(dir: string, options: LogOptions): Promise<void> {
   }
   for await (const entries of readRange(log, archive.position, end)) {
     for (const entry of entries) {
-      for (const { name } of blobsOf(entry)) await copyBlob(name);
+      for (const { name } of blobsOf(entry)) await copyBlob(log, archive, name);
       segment.push(entry);
       bytes += entry.body.length;
     }
@@ -97,11 +63,49 @@ export async function backup(dir: string, options: LogOptions): Promise<void> {
   await writing;
   await archive.add(segment);
   await archive.save();
+  return added;
+}
+
+/** Whether the log has a subject's tombstone, and its last event by a position. */
+async function isDeleted(log: Log, subject: string, by = Infinity): Promise<boolean> {
+  const last = erasableKind(subject) ? await log.last(subject) : undefined;
+  return last !== undefined && last.position <= by && isTombstoned(last);
+}
+
+export async function backup(dir: string, options: LogOptions): Promise<void> {
+  const log = await openLog(options);
+  let end = await log.end();
+  if ((await readRestoration(log)).underWay)
+    throw new WakelineError('conflict', 'A restore of this log has not finished, so there is nothing whole to back up');
+  const archive = await openOrCreate(dir);
+  await archive.checkDigests();
+  if (!(await extendsBackup(log, archive))) {
+    const detail = `The backup in ${dir} has an event at position ${archive.position} that this log lacks`;
+    throw new WakelineError(
+      'conflict',
+      `${detail}. It is of another log, or this one has lost events. Keep it, and back up to a new folder`,
+      { reason: 'log_replaced' },
+    );
+  }
+
+  const { manifest } = archive;
+  for (const name of manifest.missingBlobs.splice(0)) await copyBlob(log, archive, name);
+  let added = 0;
+  // A delete during the run may have erased what it had not yet read, so the run goes on as far as that tombstone.
+  for (let round = 0; round < MAX_ROUNDS && (round === 0 || end > 0); round++) {
+    added += await copyThrough(log, archive, end);
+    end = (await new Tombstones().readAfter(log, end)).last;
+  }
+  const erased = await archive.erase();
+  // The log is asked too, since a run that was killed, or a copy of the folder, may have left an earlier one's blobs.
+  await archive.tidy(async (subject) => erased.has(subject) || isDeleted(log, subject, archive.position));
+  const missing: string[] = [];
+  for (const name of manifest.missingBlobs) if (!(await isDeleted(log, ownerOf(name)))) missing.push(name);
 
   if (options.json) printJson({ position: archive.position, added });
   else console.log(`Added ${counted(added, 'event')}; ${dir} now has the log up to position ${archive.position}`);
-  if (manifest.missingBlobs.length === 0) return;
-  const names = manifest.missingBlobs.slice(0, 20).join(', ');
+  if (missing.length === 0) return;
+  const names = missing.slice(0, 20).join(', ');
   throw new WakelineError(
     'conflict',
     `All events were backed up, but these blobs are missing from the log or damaged: ${names}`,

@@ -1,18 +1,18 @@
-import { eventType, KINDS, type Kind } from '@wakeline/domain';
-import { advance, link, parseEntry, sha256, type Entity, type Entry, type Fault, type Link } from '@wakeline/log';
+import { KINDS, type Kind } from '@wakeline/domain';
+import { advance, link, type Entity, type Entry, type Fault, type Link } from '@wakeline/log';
+import { Tombstones } from './tombstones.js';
 
 export interface Replayed {
   kind: Kind | undefined;
   /** Its history as far as that is sound. */
   entity?: Entity;
   fault?: Fault;
-  /** Its tombstone, if it has been erased. */
-  erased?: Entity['head'];
 }
 
 /** Every entity of a log, folded in one pass over it. */
 export class Replay {
   readonly subjects = new Map<string, Replayed>();
+  readonly tombstones = new Tombstones();
   position = 0;
   events = 0;
 
@@ -26,21 +26,10 @@ export class Replay {
       const subject = Buffer.from(entry.subject).toString();
       this.subjects.set(subject, (own = { kind: KINDS.find(({ name }) => subject.split('.')[2] === name) }));
     }
-    const { kind } = own;
     const next = own.fault ?? link(entry, own.entity?.head);
-    if ('fault' in next) own.fault = next;
-    else if (kind) own.entity = advance(kind, own.entity, next);
-
-    if (kind?.tombstone) {
-      const event = 'fault' in next ? parseEntry(entry)?.event : next.event;
-      // The events behind a tombstone may be gone, so a break before it is no fault.
-      if (event?.type === eventType(kind.name, kind.tombstone)) {
-        [own.fault, own.erased] = [
-          undefined,
-          { position: entry.position, revision: event.revision, hash: sha256(entry.body) },
-        ];
-      }
-    }
-    return 'fault' in next ? undefined : next;
+    if ('fault' in next) return void (own.fault = next);
+    if (next.change.name === own.kind?.tombstone) this.tombstones.take(entry, own.entity?.head.revision);
+    if (own.kind) own.entity = advance(own.kind, own.entity, next);
+    return next;
   }
 }

@@ -17,6 +17,7 @@ import { progress } from '../progress.js';
 import { Archive, type Checked } from './archive.js';
 import { openLog, type LogOptions } from './open-log.js';
 import { Replay } from './replay.js';
+import { Tombstones } from './tombstones.js';
 
 const WARNING =
   'the log knows nothing of what came after that position. Side effects, revocations and erasures since then are unknown to it: ' +
@@ -113,13 +114,17 @@ function otherEvents(position: number): WakelineError {
 
 /** Throws unless the log is the beginning of the backup, message for message, as an interrupted restore leaves it. */
 async function checkPrefix(log: Log, archive: Archive, through: number, removed: Checked['removed']): Promise<void> {
+  // What was deleted since a restore is gone from the log, and may be in the backup still.
+  const tombstones = await new Tombstones().readAfter(log, 0);
+  const kept = (all: Entry[]): Entry[] => all.filter(({ subject, position }) => !tombstones.follow(subject, position));
   const stored = readRange(log, 0, through);
   let ahead: Entry[] = [];
   async function fillAhead(count: number): Promise<void> {
-    for (let next; ahead.length < count && !(next = await stored.next()).done;) ahead = ahead.concat(next.value);
+    for (let next; ahead.length < count && !(next = await stored.next()).done;) ahead = ahead.concat(kept(next.value));
   }
   try {
-    for await (const entries of archive.read(through, removed)) {
+    for await (const batch of archive.read(through, removed)) {
+      const entries = kept(batch);
       await fillAhead(entries.length);
       for (const [index, { position, subject, body }] of entries.entries()) {
         const found = ahead[index];

@@ -1,8 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { lifeOf, openLog, startNats, tempDir, write } from '@testing';
-import { agent } from '@wakeline/domain';
-import { readRange } from '@wakeline/log';
+import { lifeOf, openLog, startNats, tempDir, write, writeAs } from '@testing';
+import { Erasure, readRange } from '@wakeline/log';
 import { Replay } from './replay.js';
 import { Report } from './report.js';
 import { SealCheck, writeSeal } from './seal.js';
@@ -23,6 +22,9 @@ async function check(path) {
 beforeAll(async () => {
   log = await openLog(await startNats());
   await write(log, 'a', ...lifeOf('a', 3));
+  const created = { owner: 'ada', mode: 'chat', pool: 'default', tags: [] };
+  for (const id of ['cut', 'gone'])
+    await writeAs('conversation', log, id, ['created', created], ['renamed', { title: id }]);
   await writeSeal(file, (await check()).replay);
 });
 
@@ -35,15 +37,20 @@ it.each([
 });
 
 it('lists an entity as erased behind a tombstone, and as cut without one', async () => {
-  await write(log, 'a', ['retired', {}]);
-  for (const position of [1, 2, 3]) await log.manager.streams.deleteMessage('WAKELINE', position);
-  expect((await check(file)).report).toMatchObject({
-    erased: [],
-    faults: [{ detail: expect.stringContaining('agent a was cut') }],
-  });
-  // No kind has a tombstone of its own, so one stands in.
-  agent.tombstone = 'retired';
+  await writeAs('conversation', log, 'gone', ['deleted', { owner: 'ada', day: '', tokens: 0 }]);
+  await new Erasure(log, 'conversation', 'gone').events();
+  await log.manager.streams.deleteMessage('WAKELINE', 5);
   const { replay, report } = await check(file);
-  expect(report).toMatchObject({ erased: ['agent a, by the tombstone at position 4'], faults: [] });
-  expect([...replay.subjects.values()].map(({ fault }) => fault)).toEqual([undefined]);
+  expect(report).toMatchObject({
+    erased: ['conversation gone, by the tombstone at position 8'],
+    faults: [{ detail: expect.stringContaining('conversation cut was cut') }],
+  });
+  expect([...replay.subjects.values()].filter(({ fault }) => fault)).toEqual([]);
+});
+
+it('does not let a tombstone excuse the loss of an event after it', async () => {
+  const position = await writeAs('conversation', log, 'gone', ['erased', {}]);
+  await writeSeal(file, (await check()).replay);
+  await log.manager.streams.deleteMessage('WAKELINE', position);
+  expect((await check(file)).report.faults).toMatchObject([{ detail: expect.stringContaining('gone was cut') }]);
 });

@@ -24,10 +24,9 @@ const Seal = z.object({
 });
 
 export async function writeSeal(path: string, replay: Replay): Promise<void> {
-  const heads = [...replay.subjects].flatMap(([subject, { entity, erased }]) => {
-    const head = erased ?? entity?.head;
-    return head ? [[subject.slice(LOG.length), head] as const] : [];
-  });
+  const heads = [...replay.subjects].flatMap(([subject, { entity }]) =>
+    entity ? [[subject.slice(LOG.length), entity.head] as const] : [],
+  );
   const seal = {
     format: 'wakeline-seal',
     version: 1,
@@ -69,13 +68,13 @@ export class SealCheck {
   }
 
   finish(replay: Replay): void {
-    for (const [subject, { erased }] of replay.subjects) {
-      if (erased && erased.position > this.position)
-        this.report.erased.push(`${nameOf(subject)}, by the tombstone at position ${erased.position}`);
+    for (const [subject, position] of replay.tombstones.positions) {
+      if (position > this.position)
+        this.report.erased.push(`${nameOf(subject)}, by the tombstone at position ${position}`);
     }
     for (const [subject, sealed] of this.unreached) {
+      if (replay.tombstones.follow(subject, sealed.position)) continue;
       const own = replay.subjects.get(subject);
-      if (own?.erased) continue;
       const has = own?.entity ? `ends at revision ${own.entity.head.revision}` : 'is missing';
       this.report.fault(
         'seal',

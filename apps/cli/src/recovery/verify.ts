@@ -64,22 +64,29 @@ class Scan {
 
   finish(): void {
     const { replay, report } = this;
-    let lastTombstone = 0;
-    for (const { fault, erased } of replay.subjects.values()) {
-      if (fault) report.fault('log', fault.detail, fault.position);
-      lastTombstone = Math.max(lastTombstone, erased?.position ?? 0);
-    }
+    for (const { fault } of replay.subjects.values()) if (fault) report.fault('log', fault.detail, fault.position);
     for (const [subject, detail, position] of this.badBlobs)
-      if (!replay.subjects.get(subject)?.erased) report.fault('blob', detail, position);
+      if (!replay.tombstones.follow(subject, position)) report.fault('blob', detail, position);
+    this.views?.finish();
     this.seal?.finish(replay);
-    // A chain can't show that its own last event is gone. The empty position can, though not whose it was.
+    this.warnOfGaps();
+  }
+
+  /** A chain can't show that its own last event is gone. The empty position can, though not whose it was. */
+  private warnOfGaps(): void {
+    const { warnings } = this.report;
+    const { last: tombstone, erasedEvents } = this.replay.tombstones;
+    let surplus = -erasedEvents - [...this.removed].filter((position) => position < tombstone).length;
     for (const [first, last] of this.gaps) {
+      if (last < tombstone) surplus += last - first + 1;
       let unexplained = first;
       while (this.removed.has(unexplained)) unexplained++;
-      if (unexplained > last || last < lastTombstone || report.warnings.length >= 20) continue;
+      if (unexplained > last || last < tombstone || warnings.length >= 20) continue;
       const which = unexplained === last ? `position ${last} is` : `positions ${unexplained} to ${last} are`;
-      report.warnings.push(`${which} empty, and no removal is recorded`);
+      warnings.push(`${which} empty, and no removal is recorded`);
     }
+    if (surplus > 0)
+      warnings.push(`no removal or tombstone accounts for ${counted(surplus, 'empty position')} before ${tombstone}`);
   }
 }
 
@@ -100,6 +107,7 @@ async function scanLog(scan: Scan, options: VerifyOptions): Promise<void> {
   await readThrough(end);
   await scan.views?.compareEntities(readThrough);
   await scan.views?.compareAudit(true);
+  await scan.replay.tombstones.readAfter(log, scan.replay.position);
   const { last_seq } = (await log.manager.streams.info(STREAM)).state;
   if ((await log.end()) <= scan.replay.position) scan.skipTo(last_seq);
 }

@@ -1,19 +1,31 @@
-import { messageOf, answerOf, VIEWS, viewSubject, WakelineError } from '@wakeline/domain';
-import { auditDigest, logSubject, type Link, type Log } from '@wakeline/log';
+import { answerOf, conversation, messageOf, VIEWS, viewSubject, WakelineError } from '@wakeline/domain';
+import { auditDigest, logSubject, messagesDigest, type Link, type Log } from '@wakeline/log';
 import { entityDigest, type RowDigests } from '@wakeline/projection';
 import pRetry from 'p-retry';
 import type { Replay } from './replay.js';
 import type { Report } from './report.js';
+import { erasableKind } from './tombstones.js';
 
 const AUDIT_BLOCK = 5000;
 /** How long a view that is catching up is waited for. */
 const PATIENCE_MS = 120_000;
 
+interface Doubt {
+  subject: string;
+  position: number;
+}
+
 /** Compares the views with the replay, through their services, which is the only way into an embedded database. */
 export class ViewCheck {
   /** What the audit trail should have after `auditAfter`. Null is for a position whose fault is already named. */
   private expected = new Map<string, string | null>();
+  /** The subjects of those among them that a tombstone could erase. */
+  private erasable = new Map<string, string>();
   private auditAfter = 0;
+  /** The digest of each conversation's messages. */
+  private readonly messages = new Map<string, bigint>();
+  /** Differences that are no faults if their entity turns out to be deleted after a position. */
+  private readonly doubts: (Doubt & { fault: Parameters<Report['fault']> })[] = [];
   private comparing: Promise<void> | undefined;
   private readonly failed = new Set<string>();
 
@@ -25,19 +37,30 @@ export class ViewCheck {
 
   see(position: number, link: Link | undefined): void {
     this.expected.set(String(position), link ? auditDigest(link) : null);
+    if (link?.kind !== conversation.name) return;
+    this.erasable.set(String(position), logSubject(link.kind, link.id));
+    if (link.change.name === conversation.tombstone) this.messages.delete(link.id);
+    else this.messages.set(link.id, (this.messages.get(link.id) ?? 0n) + messagesDigest(link));
   }
 
-  /** Audit rows never change, so each block is compared while the next one is read. */
+  /** Once the replay has every tombstone that a view may have seen. */
+  finish(): void {
+    for (const { subject, position, fault } of this.doubts)
+      if (!this.replay.tombstones.follow(subject, position)) this.report.fault(...fault);
+  }
+
+  /** Audit rows change only by erasure, so each block is compared while the next one is read. */
   async compareAudit(all = false): Promise<void> {
     if (!all && this.expected.size < AUDIT_BLOCK) return;
     await this.comparing;
-    const [expected, after, through] = [this.expected, this.auditAfter, this.replay.position];
-    [this.expected, this.auditAfter] = [new Map<string, string | null>(), through];
-    this.comparing = this.ask('audit', { after: String(after), through: String(through), minPosition: through }).then(
-      (page) => {
-        if (page) this.compare('audit', expected, page.rows, (position) => `the row at position ${position}`);
-      },
-    );
+    const [{ expected, erasable }, after, through] = [this, this.auditAfter, this.replay.position];
+    [this.expected, this.erasable, this.auditAfter] = [new Map(), new Map(), through];
+    // An event that was gone from this block has its tombstone by now, and its row goes when the view reaches that.
+    const minPosition = Math.max(through, await this.log.end());
+    const doubt = (key: string): Doubt => ({ subject: erasable.get(key) ?? '', position: Number(key) });
+    this.comparing = this.ask('audit', { after: String(after), through: String(through), minPosition }).then((page) => {
+      if (page) this.compare('audit', expected, page.rows, (position) => `the row at position ${position}`, doubt);
+    });
     if (all) await this.comparing;
   }
 
@@ -53,12 +76,14 @@ export class ViewCheck {
         await readThrough(page.position);
         const prefix = logSubject(kind, '');
         const expected = new Map<string, string | null>();
-        for (const [subject, { entity, fault, erased }] of this.replay.subjects) {
+        for (const [subject, { entity, fault }] of this.replay.subjects) {
           const id = subject.slice(prefix.length);
-          if (!subject.startsWith(prefix) || erased || id <= after || (page.next !== null && id > page.next)) continue;
-          expected.set(id, entity && !fault ? entityDigest(entity.state, entity.head.hash) : null);
+          if (!subject.startsWith(prefix) || id <= after || (page.next !== null && id > page.next)) continue;
+          const parts = (kind === conversation.name && this.messages.get(id)) || '';
+          expected.set(id, entity && !fault ? entityDigest(entity.state, entity.head.hash) + parts : null);
         }
-        this.compare(name, expected, page.rows, (id) => `the row of ${kind} ${id}`);
+        const doubt = (id: string): Doubt => ({ subject: prefix + id, position: page.position });
+        this.compare(name, expected, page.rows, (id) => `the row of ${kind} ${id}`, doubt);
         after = page.next;
       }
     }
@@ -69,9 +94,14 @@ export class ViewCheck {
     expected: Map<string, string | null>,
     rows: RowDigests['rows'],
     name: (key: string) => string,
+    doubtOf: (key: string) => Doubt,
   ): void {
-    const fault = (key: string, what: string): void =>
-      this.report.fault(`${view} view`, `${name(key)} ${what}`, view === 'audit' ? Number(key) : undefined);
+    const fault = (key: string, what: string): void => {
+      const [doubt, position] = [doubtOf(key), view === 'audit' ? Number(key) : undefined];
+      const found: Parameters<Report['fault']> = [`${view} view`, `${name(key)} ${what}`, position];
+      if (erasableKind(doubt.subject)) this.doubts.push({ ...doubt, fault: found });
+      else this.report.fault(...found);
+    };
     for (const [key, digest] of rows) {
       const wanted = expected.get(key);
       expected.delete(key);

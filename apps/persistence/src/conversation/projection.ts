@@ -1,8 +1,9 @@
 import { conversation, isError, messagesOf, stateOf, turnsOf } from '@wakeline/domain';
 import type { Content, ConversationChange, ConversationRecord } from '@wakeline/domain';
-import type { Blobs } from '@wakeline/log';
+import { MESSAGES_DIGEST_SQL, type Blobs } from '@wakeline/log';
 import { anyOf, entityProjection, hashTag } from '@wakeline/projection';
 import type { EntityTables, Projection, Work, Writer } from '@wakeline/projection';
+import { sql } from 'kysely';
 import { wordsOf } from './words.js';
 
 export const CONVERSATIONS = conversation.plural;
@@ -71,6 +72,16 @@ export function conversations(blobs: Pick<Blobs, 'text'>): Projection<Conversati
     begin(tables) {
       const work = base.begin(tables);
       return { ...work, apply: (links) => work.apply(links).then(() => applyParts(tables, blobs, links)) };
+    },
+    async digests(db, range, schema) {
+      const { rows = [], next = null } = (await base.digests?.(db, range, schema)) ?? {};
+      const own = db.selectFrom('messages').where('id', '=', anyOf(rows.map(([id]) => id)));
+      const sums = await own
+        .select(['id', sql.raw<string>(MESSAGES_DIGEST_SQL).as('sum')])
+        .groupBy('id')
+        .execute();
+      const byId = new Map(sums.map(({ id, sum }) => [id, sum]));
+      return { rows: rows.map(([id, digest]) => [id, digest + (byId.get(id) ?? '')]), next };
     },
   };
 }
