@@ -4,6 +4,7 @@ name: wakeline
 x-settings: &settings
   WAKELINE_NATS_URL: nats://nats:4222
   WAKELINE_ADMIN_TOKEN_SHA256: ${WAKELINE_ADMIN_TOKEN_SHA256:?make a .env with deploy/secrets.sh}
+  WAKELINE_WORKER_TOKEN_SHA256: ${WAKELINE_WORKER_TOKEN_SHA256:?docs/deploy.md says how to add it}
   WAKELINE_AWAIT_RESTORE: ${WAKELINE_AWAIT_RESTORE:-}
   OTEL_EXPORTER_OTLP_ENDPOINT: ${OTEL_EXPORTER_OTLP_ENDPOINT:-}
 
@@ -62,6 +63,19 @@ services:
       WAKELINE_NATS_USER: persistence
       WAKELINE_NATS_PASSWORD: ${NATS_PERSISTENCE_PASSWORD:?}
 
+  worker:
+    <<: *service
+    command: [serve, worker]
+    # Its turns get WAKELINE_TURN_GRACE_MS on top.
+    stop_grace_period: 35s
+    # The provider's variables and keys, which no other service gets.
+    env_file: [{ path: providers.env, required: false }]
+    environment:
+      <<: *settings
+      WAKELINE_NATS_USER: worker
+      WAKELINE_NATS_PASSWORD: ${NATS_WORKER_PASSWORD:?}
+      WAKELINE_TOKEN: ${WAKELINE_WORKER_TOKEN:?}
+
   nats:
     <<: *confined
     image: nats:2.15.1-alpine
@@ -71,6 +85,7 @@ services:
       NATS_REGISTRY_PASSWORD: ${NATS_REGISTRY_PASSWORD:?}
       NATS_PERSISTENCE_PASSWORD: ${NATS_PERSISTENCE_PASSWORD:?}
       NATS_GATEWAY_PASSWORD: ${NATS_GATEWAY_PASSWORD:?}
+      NATS_WORKER_PASSWORD: ${NATS_WORKER_PASSWORD:?}
       NATS_BACKUP_PASSWORD: ${NATS_BACKUP_PASSWORD:?}
       NATS_CLIENT_PASSWORD: ${NATS_CLIENT_PASSWORD:?}
     volumes:

@@ -5,7 +5,7 @@ groups:
       - alert: WakelineServiceDown
         expr: |
           kube_deployment_status_replicas_available{
-            namespace="wakeline", deployment=~"gateway|lifecycle|registry|persistence"
+            namespace="wakeline", deployment=~"gateway|lifecycle|registry|persistence|worker"
           } == 0
         for: 2m
         labels: { severity: critical }
@@ -94,9 +94,17 @@ groups:
         annotations:
           summary: '{{ $value | humanizePercentage }} of agents are failed. `wakeline why agent ID` gives the cause.'
 
+      - alert: WakelineRepliesUnsaved
+        expr: sum(wakeline_worker_unsaved_replies) > 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: '{{ $value }} replies are only in the memory of a worker. Restart none; check lifecycle and NATS.'
+
       - alert: WakelineViewWithoutWriter
         expr: |
           label_replace(absent(wakeline_agents_view_writer == 1), "view", "agents", "", "")
+            or label_replace(absent(wakeline_conversations_view_writer == 1), "view", "conversations", "", "")
             or label_replace(absent(wakeline_audit_view_writer == 1), "view", "audit", "", "")
         for: 2m
         labels: { severity: critical }
@@ -104,21 +112,27 @@ groups:
           summary: No replica writes the {{ $labels.view }} view, or none is scraped. Check its service and Postgres.
 
       - alert: WakelineViewBehind
-        expr: max(wakeline_agents_view_lag_events) > 10000 or max(wakeline_audit_view_lag_events) > 10000
+        expr: |
+          max(wakeline_agents_view_lag_events) > 10000 or max(wakeline_audit_view_lag_events) > 10000
+            or max(wakeline_conversations_view_lag_events) > 10000
         for: 10m
         labels: { severity: warning }
         annotations:
           summary: A view is {{ $value }} events behind the log. `wakeline doctor` names it.
 
       - alert: WakelineViewStalled
-        expr: max(wakeline_agents_view_stalled) == 1 or max(wakeline_audit_view_stalled) == 1
+        expr: |
+          max(wakeline_agents_view_stalled) == 1 or max(wakeline_audit_view_stalled) == 1
+            or max(wakeline_conversations_view_stalled) == 1
         for: 5m
         labels: { severity: critical }
         annotations:
           summary: A view waits at an event of a newer release. Upgrade its service.
 
       - alert: WakelineEntityQuarantined
-        expr: max(wakeline_agents_view_quarantined) > 0 or max(wakeline_audit_view_quarantined) > 0
+        expr: |
+          max(wakeline_agents_view_quarantined) > 0 or max(wakeline_audit_view_quarantined) > 0
+            or max(wakeline_conversations_view_quarantined) > 0
         for: 1m
         labels: { severity: critical }
         annotations:

@@ -3,11 +3,18 @@
 # The first admin token goes to stderr alone: the services get only its hash.
 set -eu
 
-token=admin.$(openssl rand -hex 32)
-digest=$(printf %s "$token" | openssl dgst -sha256 -r)
-echo "WAKELINE_ADMIN_TOKEN_SHA256=${digest%% *}"
+sha256() {
+  digest=$(printf %s "$1" | openssl dgst -sha256 -r)
+  echo "${digest%% *}"
+}
 
-for name in NATS_LIFECYCLE NATS_REGISTRY NATS_PERSISTENCE NATS_GATEWAY NATS_BACKUP NATS_CLIENT NATS_ROUTE POSTGRES; do
+token=admin.$(openssl rand -hex 32)
+worker=worker.$(openssl rand -hex 32)
+echo "WAKELINE_ADMIN_TOKEN_SHA256=$(sha256 "$token")"
+echo "WAKELINE_WORKER_TOKEN=$worker"
+echo "WAKELINE_WORKER_TOKEN_SHA256=$(sha256 "$worker")"
+
+for name in NATS_LIFECYCLE NATS_REGISTRY NATS_PERSISTENCE NATS_GATEWAY NATS_WORKER NATS_BACKUP NATS_CLIENT NATS_ROUTE POSTGRES; do
   random=$(openssl rand -hex 24)
   # nats-server would read a value that starts with a digit as a number.
   echo "${name}_PASSWORD=p$random"

@@ -40,6 +40,8 @@ const SERIES = [
   ['wakeline_agents{state="failed"}', 1, 5],
   ['wakeline_agents_view_writer{pod="a"}', 1, 1],
   ['wakeline_agents_view_writer{pod="b"}', 0, 0],
+  ['wakeline_worker_unsaved_replies', 0, 2],
+  ['wakeline_conversations_view_writer', 1, 1],
   ['wakeline_audit_view_writer', 1, 0],
   ['wakeline_agents_view_lag_events', 20, 20],
   ['wakeline_audit_view_lag_events', 20, 50_000],

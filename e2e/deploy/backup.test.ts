@@ -1,11 +1,14 @@
 import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { Api, tempDir, until, wakeline } from '@testing';
+import { Api, profile, tempDir, until, wakeline, write } from '@testing';
+import { natsAccessFrom } from '@wakeline/domain';
+import { Blobs, connectLog, sha256 } from '@wakeline/log';
+import { Client } from '@wakeline/sdk';
 import { Cluster, ready, SERVICES, violations } from './cluster.js';
 import { Manifests } from './manifests.js';
 import { newSecrets } from './tools.js';
 
-// It has a blob, which no command can make, so the object store's permissions are tried too.
+// It has a blob, so the object store's permissions are tried too.
 const ARCHIVE = 'e2e/backup-v1';
 const bucket = tempDir();
 const servers = [];
@@ -49,7 +52,7 @@ let services;
 it('suspends backups, and keeps the services shut, until the restore Job has run', async () => {
   expect(restoring.get('backup', 'CronJob').spec.suspend).toBe(true);
   services = await cluster.start(...SERVICES);
-  for (const { api } of services)
+  for (const { api } of services.filter(({ name }) => !name.startsWith('worker')))
     await until(async () => JSON.stringify((await api.get('/health/ready')).body).includes('waits for a restore'));
 
   cpSync(ARCHIVE, useRemote('old'), { recursive: true });
@@ -89,6 +92,33 @@ it('leaves the remote manifest as it was if a segment does not get there, and ma
   expect(manifestOf(remote).last.position).toBeGreaterThanOrEqual(admin.position);
 });
 
+it("takes a deleted conversation's files out of the remote", async () => {
+  const remote = useRemote('new');
+  const { conversations } = new Client({ url: admin.url, token: admin.token });
+  await conversations.create('secret', { pool: 'none' });
+  await conversations.send('secret', { text: 'word '.repeat(100_000) });
+  await succeeds('backup');
+  const before = filesOf(remote).map(([name]) => name);
+  const held = [manifestOf(remote).segments.at(-1).file, before.find((name) => name.includes('conversation.secret.'))];
+  await conversations.delete('secret');
+  await succeeds('backup');
+  const after = filesOf(remote).map(([name]) => name);
+  expect(before.filter((name) => !after.includes(name)).sort()).toEqual(held.sort());
+});
+
+it('pushes every event of a log that lacks a blob, and then fails', async () => {
+  const remote = useRemote('new');
+  const env = cluster.asNatsUser('lifecycle');
+  const log = await connectLog(env.WAKELINE_NATS_URL, natsAccessFrom(env));
+  const notes = { digest: sha256('text'), bytes: 4 };
+  const position = await write(log, 'lacking', ['registered', profile('lacking', { notes })]);
+  expect(await cluster.job('backup')).toEqual({ failed: 'push', log: expect.stringContaining('blobs are missing') });
+  expect(manifestOf(remote).last.position).toBeGreaterThanOrEqual(position);
+  await new Blobs(log).put(`agent.lacking.${notes.digest}`, Buffer.from('text'));
+  await log.nats.close();
+  await succeeds('backup');
+});
+
 it('never overwrites the remote from a log that was lost, even with no cache to remember it by', async () => {
   const remote = useRemote('new');
   const before = filesOf(remote);
@@ -108,7 +138,7 @@ it('restores what the CronJob pushed', async () => {
   await succeeds('restore');
   const { stdout } = await wakeline(['verify', '--no-views', '--json'], cluster.asNatsUser('backup')).result();
   const position = manifestOf(useRemote('new')).last.position + 1;
-  expect(JSON.parse(stdout)).toMatchObject({ ok: true, blobs: 1, position });
+  expect(JSON.parse(stdout)).toMatchObject({ ok: true, blobs: 2, position });
 });
 
 it('was refused nothing by NATS in all of that', () => {

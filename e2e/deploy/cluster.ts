@@ -7,7 +7,7 @@ import { Network } from './network.js';
 import { startPostgres } from './postgres.js';
 import { output, tempFile, type Secret } from './tools.js';
 
-export const SERVICES = ['gateway', 'lifecycle', 'registry', 'persistence'];
+export const SERVICES = ['gateway', 'lifecycle', 'registry', 'persistence', 'worker'];
 
 export interface Pod {
   name: string;

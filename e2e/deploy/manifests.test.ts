@@ -79,7 +79,7 @@ it('waits long enough for a service to stop', () => {
   const { data } = rendered.small.ofKind('ConfigMap').find(({ data }) => data.WAKELINE_DRAIN_MS);
   for (const service of SERVICES) {
     const graceMs = rendered.small.template(service).spec.terminationGracePeriodSeconds * 1000;
-    expect(graceMs).toBeGreaterThan(Number(data.WAKELINE_DRAIN_MS) + 20_000);
+    expect(graceMs).toBeGreaterThan(Number(data.WAKELINE_DRAIN_MS) + (service === 'worker' ? 30_000 : 20_000));
   }
 });
 
@@ -131,6 +131,14 @@ describe('the network policies', () => {
   ])('open %s on %d to another namespace only if it has the label %s', (name, port, label) => {
     const from = (namespace) => allows(rendered.ha, 'Ingress', labels(rendered.ha, name), { namespace }, port);
     expect([from({}), from({ [label]: 'true' })]).toEqual([false, true]);
+  });
+
+  it('let the worker alone reach a model server, in a namespace with the label for it', () => {
+    const callers = (namespace) =>
+      names(rendered.ha.workloads).filter((name) =>
+        allows(rendered.ha, 'Egress', labels(rendered.ha, name), { namespace }, 11434),
+      );
+    expect([callers({}), callers({ 'wakeline/models': 'true' })]).toEqual([[], ['worker']]);
   });
 
   it.each([

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { Api, until, wakeline } from '@testing';
+import { Api, ProviderServer, repeatBack, until, wakeline } from '@testing';
+import { Client } from '@wakeline/sdk';
 import { Cluster, ready, SERVICES, violations } from './cluster.js';
 import { Manifests } from './manifests.js';
 import { newSecrets } from './tools.js';
@@ -8,7 +9,7 @@ describe.each([
   ['small', 1, 1],
   ['ha', 3, 2],
 ])('the overlay %s, as local processes', (overlay, nodes, replicas) => {
-  let cluster, nats, services, agent, admin, adminToken;
+  let cluster, nats, services, agent, admin, adminToken, provider;
 
   const cli = async (args, env) => {
     const { code, stdout, stderr } = await wakeline([...args, '--json'], {
@@ -22,7 +23,13 @@ describe.each([
   beforeAll(async () => {
     const secrets = await newSecrets();
     adminToken = secrets.adminToken;
-    cluster = new Cluster(await Manifests.render(overlay), { wakeline: secrets.secret });
+    provider = await ProviderServer.start('openai-compatible');
+    const manifests = await Manifests.render(overlay);
+    manifests.ofKind('ConfigMap').find(({ data }) => data.WAKELINE_NATS_URL).data.WAKELINE_OPENAI_URL = provider.url;
+    cluster = new Cluster(manifests, {
+      wakeline: secrets.secret,
+      'wakeline-providers': { OPENAI_API_KEY: provider.key },
+    });
     admin = new Api(cluster.network.localize('http://wakeline:7420'), adminToken);
     await cluster.startPostgres();
     services = await cluster.start(...SERVICES);
@@ -97,6 +104,44 @@ describe.each([
       revision: 1,
     });
     expect(await cli(['agent', 'get', 'by-nats', ...url], env)).toMatchObject({ id: 'by-nats' });
+  });
+
+  it('holds a conversation with a mounted key: long, streamed, aborted, and then erased', async () => {
+    const client = new Client({ url: admin.url, token: adminToken });
+    const { conversations, settings } = client;
+    await settings.change('default', {
+      provider: 'openai-compatible',
+      model: 'test',
+      ownerTokensPerDay: 1e9,
+      contextTokens: 2e6,
+    });
+    await until(async () => (await settings.validate('default')).valid);
+    const { position: after } = await conversations.create('talk');
+    const stream = await admin.stream(`/v1/conversations/talk/stream?after=${after}`);
+
+    const long = 'word '.repeat(250_000);
+    provider.answer = repeatBack;
+    await conversations.send('talk', { text: long });
+    await until(() => stream.items.some(({ type }) => type === 'end'));
+    provider.answer = (_, reply) => reply.text('so far');
+    const { position } = await conversations.send('talk', { text: 'and then?' });
+    await until(() => stream.items.some(({ text }) => text === 'so far'));
+    for await (const { text } of client.stream('talk', { after: position })) if (text === 'so far') break;
+    await conversations.abort('talk');
+    const items = [];
+    for (const from of [0, 1, 2, 3]) items.push(...(await conversations.messages('talk', { from, limit: 1 })).items);
+    expect(items.map(({ text, outcome }) => [text.replace(long, 'LONG'), outcome])).toEqual([
+      ['LONG', undefined],
+      ['re: LONG', 'completed'],
+      ['and then?', undefined],
+      ['so far', 'aborted'],
+    ]);
+    expect(provider.requests.map(({ key }) => key)).toEqual([provider.key, provider.key]);
+    expect(await cli(['verify'], cluster.asNatsUser('backup'))).toMatchObject({ ok: true, blobs: 2 });
+
+    await conversations.delete('talk');
+    await until(async () => (await client.events({ type: 'wakeline.conversation.erased.v1' })).items.length === 1);
+    expect((await client.events({ kind: 'conversation' })).items).toHaveLength(2);
   });
 
   it('takes snapshots, answers about the past, rebuilds, and verifies', async () => {

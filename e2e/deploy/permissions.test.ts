@@ -4,7 +4,7 @@ import { Cluster, ready } from './cluster.js';
 import { Manifests } from './manifests.js';
 import { newSecrets } from './tools.js';
 
-const USERS = ['lifecycle', 'registry', 'persistence', 'gateway', 'backup', 'client'];
+const USERS = ['lifecycle', 'registry', 'persistence', 'gateway', 'worker', 'backup', 'client'];
 let cluster;
 
 beforeAll(async () => {
@@ -33,14 +33,14 @@ async function whoMay(act) {
   return USERS.filter((_, index) => allowed[index]);
 }
 
-const READERS = USERS.filter((user) => user !== 'client');
+const READERS = USERS.filter((user) => user !== 'client' && user !== 'worker');
 
 it.each([
   ['wakeline.log.agent.a', ['lifecycle']],
   ['wakeline.v1.event.agent.a', []],
   ['wakeline.v1.event.token.a', []],
-  ['wakeline.v1.cmd.agent.a.stop', ['gateway', 'client']],
-  ['wakeline.v1.query.agent.list', ['gateway', 'client']],
+  ['wakeline.v1.cmd.agent.a.stop', ['gateway', 'worker', 'client']],
+  ['wakeline.v1.query.agent.list', ['gateway', 'worker', 'client']],
   ['wakeline.internal.denied', ['lifecycle', 'registry', 'persistence', 'gateway']],
   ['wakeline.internal.pulse.gateway', ['lifecycle', 'gateway']],
   ['wakeline.internal.past.agent.list', ['lifecycle', 'registry']],
@@ -53,7 +53,12 @@ it.each([
     ['lifecycle'],
   ]),
   ['$KV.WAKELINE_SNAPSHOTS.agent.a.v1', ['lifecycle']],
-  ['$O.WAKELINE_BLOBS.C.a', ['lifecycle']],
+  ['$O.WAKELINE_BLOBS.C.a', ['lifecycle', 'gateway']],
+  ['$JS.API.STREAM.MSG.GET.OBJ_WAKELINE_BLOBS', ['lifecycle', 'persistence', 'gateway', 'backup']],
+  ['$JS.API.STREAM.MSG.GET.WAKELINE_DRAFTS', ['lifecycle', 'persistence', 'gateway']],
+  ['wakeline.draft.c.lease', ['lifecycle']],
+  ['wakeline.v1.stream.conversation.c.lease', []],
+  ['wakeline.internal.offered', ['lifecycle']],
   ['_INBOX.gateway.a', ['lifecycle', 'registry', 'persistence']],
 ])('lets publish on %s only %j', async (subject, users) => {
   expect(await whoMay((nats) => nats.publish(subject))).toEqual(users);
@@ -65,7 +70,10 @@ it.each([
   ['wakeline.log.>', []],
   ['wakeline.v1.cmd.agent.a.stop', ['lifecycle']],
   ['wakeline.v1.query.agent.list', ['lifecycle', 'registry', 'persistence']],
-  ['wakeline.v1.event.agent.a', ['gateway']],
+  ['wakeline.v1.event.agent.a', ['gateway', 'worker']],
+  ['wakeline.v1.event.conversation.c', ['persistence', 'gateway', 'worker']],
+  ['wakeline.v1.stream.conversation.c.lease', ['persistence', 'gateway']],
+  ['wakeline.draft.>', []],
   ['wakeline.v1.event.token.a', ['lifecycle', 'registry', 'persistence', 'gateway']],
   ['wakeline.internal.denied', ['lifecycle']],
   ['_INBOX.>', []],

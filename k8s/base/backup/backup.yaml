@@ -35,6 +35,8 @@ spec:
                 - |
                   rclone mkdir "${BACKUP_REMOTE:?}"
                   rclone sync "$BACKUP_REMOTE" /cache/copy
+                  rm -f /cache/pulled /cache/incomplete
+                  if [ -f /cache/copy/manifest.json ]; then touch /cache/pulled; fi
               envFrom:
                 - secretRef: { name: wakeline-backup }
               env:
@@ -50,7 +52,13 @@ spec:
                 - { name: cache, mountPath: /cache }
             - name: backup
               image: wakeline:0.1.0
-              command: [wakeline, backup, /cache/copy]
+              # A run that says what it added has left a whole backup, even if it then fails for a blob that the log lacks.
+              command:
+                - sh
+                - -ec
+                - |
+                  wakeline backup /cache/copy > /cache/report || touch /cache/incomplete
+                  grep '^Added ' /cache/report
               envFrom:
                 - configMapRef: { name: wakeline }
               env:
@@ -66,12 +74,15 @@ spec:
             - name: push
               image: rclone/rclone:1.73.3
               # The manifest goes last, so that the remote one never names a file that isn't there.
+              # Then the files of deleted conversations go, but only from a remote that this run has extended.
               command:
                 - sh
                 - -ec
                 - |
                   rclone copy /cache/copy "$BACKUP_REMOTE" --exclude /manifest.json
                   rclone copy /cache/copy/manifest.json "$BACKUP_REMOTE" --ignore-times
+                  if [ -f /cache/pulled ]; then rclone sync /cache/copy "$BACKUP_REMOTE"; fi
+                  if [ -f /cache/incomplete ]; then echo 'Pushed, but the log lacks a blob' >&2; exit 1; fi
               envFrom:
                 - secretRef: { name: wakeline-backup }
               env:

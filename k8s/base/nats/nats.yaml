@@ -38,6 +38,8 @@ spec:
               valueFrom: { secretKeyRef: { name: wakeline, key: NATS_PERSISTENCE_PASSWORD } }
             - name: NATS_GATEWAY_PASSWORD
               valueFrom: { secretKeyRef: { name: wakeline, key: NATS_GATEWAY_PASSWORD } }
+            - name: NATS_WORKER_PASSWORD
+              valueFrom: { secretKeyRef: { name: wakeline, key: NATS_WORKER_PASSWORD } }
             - name: NATS_BACKUP_PASSWORD
               valueFrom: { secretKeyRef: { name: wakeline, key: NATS_BACKUP_PASSWORD } }
             - name: NATS_CLIENT_PASSWORD

@@ -6,7 +6,12 @@ resources:
   - lifecycle.yaml
   - registry.yaml
   - persistence.yaml
+  - worker.yaml
   - network.yaml
 patches:
   - path: shared.yaml
     target: { kind: Deployment }
+  # Its turns get WAKELINE_TURN_GRACE_MS on top.
+  - target: { kind: Deployment, name: worker }
+    patch: |
+      - { op: replace, path: /spec/template/spec/terminationGracePeriodSeconds, value: 40 }

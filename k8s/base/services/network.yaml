@@ -48,3 +48,19 @@ spec:
       to:
         - podSelector:
             matchLabels: { app.kubernetes.io/name: gateway }
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: to-providers
+spec:
+  podSelector:
+    matchLabels: { app.kubernetes.io/name: worker }
+  policyTypes: [Egress]
+  egress:
+    - ports: [{ port: 443 }]
+    # A model server in the cluster, on the usual ports of vLLM, llama.cpp and Ollama.
+    - ports: [{ port: 8000 }, { port: 8080 }, { port: 11434 }]
+      to:
+        - namespaceSelector:
+            matchLabels: { wakeline/models: 'true' }

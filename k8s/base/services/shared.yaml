@@ -1,4 +1,4 @@
-# What the four services have in common, as a patch on each.
+# What the services have in common, as a patch on each.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -45,6 +45,8 @@ spec:
           env:
             - name: WAKELINE_ADMIN_TOKEN_SHA256
               valueFrom: { secretKeyRef: { name: wakeline, key: WAKELINE_ADMIN_TOKEN_SHA256 } }
+            - name: WAKELINE_WORKER_TOKEN_SHA256
+              valueFrom: { secretKeyRef: { name: wakeline, key: WAKELINE_WORKER_TOKEN_SHA256 } }
           ports:
             - { name: http, containerPort: 7420 }
           startupProbe:

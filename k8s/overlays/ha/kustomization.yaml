@@ -10,6 +10,7 @@ resources:
 replicas:
   - { name: registry, count: 2 }
   - { name: persistence, count: 2 }
+  - { name: worker, count: 2 }
 patches:
   - path: nats-cluster.yaml
 configMapGenerator:
