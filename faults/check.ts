@@ -50,9 +50,13 @@ class EntityCheck {
     const kind = findKind(this.source.split('/')[1] ?? '', 'plural');
     for (const [index, { position, event }] of this.stored.entries()) {
       const [before, previous] = [this.states[index], this.stored[index - 1]?.event];
-      if (event.revision !== index + 1 || event.prevhash !== (previous && hash('sha256', JSON.stringify(previous))))
-        this.fault('forked history', `the event at ${position} does not follow from the one before`);
       const change = readChange(kind.name, event);
+      const follows =
+        event.revision === (previous?.revision ?? 0) + 1 &&
+        event.prevhash === (previous && hash('sha256', JSON.stringify(previous)));
+      const erasedBefore = index === 0 && typeof change !== 'string' && change.name === kind.tombstone;
+      if (!follows && !erasedBefore)
+        this.fault('forked history', `the event at ${position} does not follow from the one before`);
       const after = typeof change === 'string' ? before : kind.fold(before, change, event);
       const [held, holds] = [before, after].map((state) => (state ? kind.watch(state).lease?.id : undefined));
       if (held && holds && held !== holds)

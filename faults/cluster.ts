@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { hash, randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import getPort from 'get-port';
@@ -8,10 +9,15 @@ import { initPostgres, POSTGRES_READY } from '../testing/postgres.js';
 import { tempDir } from '../testing/scope.js';
 import { GUARDED } from '../testing/stack.js';
 import { Balancer } from './balancer.js';
+import type { ModelCall } from './history.js';
 import { Link } from './link.js';
+import { startModel } from './model.js';
 
 const SERVICES = ['lifecycle', 'registry', 'persistence', 'gateway'];
 const DRAIN_MS = 1000;
+const WORKER_TOKEN = randomBytes(24).toString('hex');
+/** Its leases are short, so that brief faults cause takeovers too, and a restart has turns to give back. */
+const WORKER = { WAKELINE_TOKEN: WORKER_TOKEN, WAKELINE_TURN_TTL_MS: '2000', WAKELINE_TURN_GRACE_MS: '200' };
 
 const freePort = (): Promise<number> => getPort({ host: '127.0.0.1' });
 
@@ -73,22 +79,28 @@ export interface Cluster {
   postgres: Member;
   services: Member[];
   gateways: Member[];
+  workers: Member[];
+  calls: ModelCall[];
   balancer: Balancer;
   /** Straight to the nodes, past every link. */
   natsUrl: string;
 }
 
-/** Three NATS nodes, Postgres and two replicas of each service, all syncing to disk, and all started at once. */
+/** Three NATS nodes, Postgres and two replicas of each service and the worker, all syncing to disk, and all started at once. */
 export async function startCluster(storeBytes: number): Promise<Cluster> {
   const [nodes, { url, start }] = await Promise.all([makeNodes(storeBytes), initPostgres({ fsync: true })]);
   const postgres = new Member('postgres', Number(new URL(url).port), start, POSTGRES_READY);
   const services: Member[] = [];
   for (const name of SERVICES)
     for (const replica of [1, 2]) services.push(await makeService(name, replica, nodes, postgres));
-  await Promise.all([...services, postgres, ...nodes].map((member) => member.start()));
+  const { env, calls } = await startModel();
+  const workers: Member[] = [];
+  for (const replica of [1, 2])
+    workers.push(await makeService('worker', replica, nodes, postgres, { ...WORKER, ...env }));
+  await Promise.all([...services, ...workers, postgres, ...nodes].map((member) => member.start()));
   const natsUrl = nodes.map(({ port }) => `nats://127.0.0.1:${port}`).join(',');
   const gateways = services.filter(({ name }) => name.startsWith('gateway'));
-  return { nodes, postgres, services, gateways, natsUrl, balancer: new Balancer(gateways) };
+  return { nodes, postgres, services, gateways, workers, calls, natsUrl, balancer: new Balancer(gateways) };
 }
 
 async function makeNodes(storeBytes: number): Promise<Member[]> {
@@ -123,12 +135,20 @@ async function makeNodes(storeBytes: number): Promise<Member[]> {
   return plans.map(({ node }) => node);
 }
 
-async function makeService(service: string, replica: number, nodes: Member[], postgres: Member): Promise<Member> {
+async function makeService(
+  service: string,
+  replica: number,
+  nodes: Member[],
+  postgres: Member,
+  more = {},
+): Promise<Member> {
   const port = await freePort();
   const toNats = await Promise.all(nodes.map((node) => Link.to(node.port)));
   const toPostgres = service === 'registry' || service === 'persistence' ? [await Link.to(postgres.port)] : [];
   const env = {
     ...GUARDED,
+    ...more,
+    WAKELINE_WORKER_TOKEN_SHA256: hash('sha256', WORKER_TOKEN),
     WAKELINE_NATS_URL: toNats.map((link) => `nats://127.0.0.1:${link.port}`).join(','),
     WAKELINE_DATABASE_URL: toPostgres.map((link) => `postgres://postgres@127.0.0.1:${link.port}/postgres`).join(),
     WAKELINE_LOG_REPLICAS: '3',

@@ -45,7 +45,7 @@ function cut(to: keyof Member['links'], held: Parameters<Link['mend']>[0]): Harm
 
 /** Every fault once, for each process that it can hit. */
 export function allFaults(cluster: Cluster, log: Log, random: Random): Fault[] {
-  const { nodes, postgres, services } = cluster;
+  const { nodes, postgres, services, workers } = cluster;
   const anyCut = (to: keyof Member['links']): Harm => cut(to, random.pick(['deliver', 'drop'] as const));
   const each = (kind: string, members: Member[], harm: () => Harm): Fault[] =>
     members.map((member) => {
@@ -64,6 +64,9 @@ export function allFaults(cluster: Cluster, log: Log, random: Random): Fault[] {
     ...each('freeze a service', services, () => freeze),
     ...each('cut a service from NATS', services, () => anyCut('nats')),
     ...each('cut a service from Postgres', viewers, () => anyCut('postgres')),
+    ...each('kill a worker', workers, () => kill),
+    ...each('freeze a worker', workers, () => freeze),
+    ...each('cut a worker from NATS', workers, () => anyCut('nats')),
     ...each('kill Postgres', [postgres], () => kill),
     ...each('freeze Postgres', [postgres], () => freeze),
     ...each('kill a NATS node', nodes, () => kill),
@@ -74,7 +77,7 @@ export function allFaults(cluster: Cluster, log: Log, random: Random): Fault[] {
     onLeader(SPLIT, anyCut('nats')),
     { kind: 'fill the storage', target: 'nats', run: (forMs) => fill(log, forMs) },
     { kind: 'roll the NATS nodes', target: 'nats', run: () => rollNodes(nodes, log) },
-    { kind: ROLLING, target: 'services', run: () => roll(services) },
+    { kind: ROLLING, target: 'services', run: () => roll([...services, ...workers]) },
   ];
 }
 

@@ -1,4 +1,4 @@
-import type { CloudEvent } from '@wakeline/domain';
+import type { CloudEvent, Message, StreamItem } from '@wakeline/domain';
 
 /** One command, from its first attempt to the answer that ended its retries. Times are from this machine's one clock. */
 export interface Operation {
@@ -25,4 +25,21 @@ export interface Stored {
 export interface Violation {
   rule: string;
   detail: string;
+}
+
+/** One conversation, as its user saw it. */
+export interface Talk {
+  id: string;
+  /** Those that were acknowledged. Each text is the only one of its kind. */
+  sends: { text: string; position: number; turn: number }[];
+  deleted: boolean;
+  streamed: StreamItem[];
+  /** As read at the end; nothing if it was not found. */
+  messages: Pick<Message, 'index' | 'role' | 'text'>[] | undefined;
+}
+
+export interface ModelCall {
+  asked: string;
+  /** All that the model meant to say. */
+  reply: string;
 }

@@ -5,14 +5,14 @@ import { Client } from '@wakeline/sdk';
 import { wakeline } from '../testing/child.js';
 import { ADMIN_TOKEN } from '../testing/stack.js';
 import { until } from '../testing/until.js';
-import type { Cluster } from './cluster.js';
+import type { Cluster, Member } from './cluster.js';
 import { copiesAreCurrent } from './faults.js';
 import type { Stored, Violation } from './history.js';
 
 export const RECOVERY_MS = 60_000;
 
 /** Resolves when all is ready again, and a new command reaches both views through each gateway. */
-export async function recovered({ services, gateways }: Cluster, log: Log): Promise<void> {
+export async function recovered({ services, workers, gateways }: Cluster, log: Log): Promise<void> {
   const probe = async ({ name, port }: Cluster['gateways'][number]): Promise<void> => {
     const client = new Client({ url: `http://127.0.0.1:${port}`, token: ADMIN_TOKEN, retryMs: 0 });
     const soon = { signal: AbortSignal.timeout(1000) };
@@ -20,7 +20,7 @@ export async function recovered({ services, gateways }: Cluster, log: Log): Prom
     await Promise.all([client.agents.get(name, {}, soon), client.agents.events(name, { limit: 1 }, soon)]);
   };
   await until(async () => {
-    for (const service of services) assert(await service.isReady(), `${service.name} is not ready`);
+    for (const service of [...services, ...workers]) assert(await service.isReady(), `${service.name} is not ready`);
     await Promise.all(gateways.map(probe));
     return copiesAreCurrent(log);
   }, RECOVERY_MS);
@@ -47,17 +47,24 @@ export async function checkAtRest(cluster: Cluster, log: Log, admin: Client, str
     }
     return true;
   };
+  // They hold the agents of recent conversations, and must let go of them all.
+  const stop = async (worker: Member): Promise<void> => assert.equal(await worker.stop('SIGTERM'), 0, worker.name);
+  await expect('unclean stop', Promise.all(cluster.workers.map(stop)));
   await expect('stuck lease', until(noLease, RECOVERY_MS));
   const end = await log.end();
   await expect(
     'live stream',
-    until(() => streamed.at(-1) === end, RECOVERY_MS),
+    until(() => (streamed.at(-1) ?? 0) >= end, RECOVERY_MS),
   );
-  const gap = streamed.findIndex((position, index) => position !== index + 1);
-  if (gap >= 0) violations.push({ rule: 'live stream', detail: `its item ${gap + 1} is at position ${streamed[gap]}` });
+  // An event that was erased before the stream got there is in neither.
+  const [disorder, told] = [streamed.find((position, at) => position <= (streamed[at - 1] ?? 0)), new Set(streamed)];
+  if (disorder) violations.push({ rule: 'live stream', detail: `position ${disorder} came late or twice` });
+  const missed = (await readLog(log)).find(({ position }) => position <= end && !told.has(position));
+  if (missed) violations.push({ rule: 'live stream', detail: `position ${missed.position} never came` });
   const { code, stdout, stderr } = await wakeline(['verify', '--nats', cluster.natsUrl]).result();
-  if (code !== 0) violations.push({ rule: 'views differ from a replay', detail: stdout + stderr });
-  for (const { name, crashed, runs } of [...cluster.services, ...cluster.nodes, cluster.postgres])
+  if (code !== 0 || stdout.includes('Warning'))
+    violations.push({ rule: 'views differ from a replay', detail: stdout + stderr });
+  for (const { name, crashed, runs } of [...cluster.services, ...cluster.workers, ...cluster.nodes, cluster.postgres])
     if (crashed) violations.push({ rule: 'crash', detail: `${name}: ${runs.at(-1)?.stderr.slice(-2000)}` });
   return violations;
 }

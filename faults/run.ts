@@ -9,6 +9,7 @@ import { wholeNumber } from '../apps/cli/src/flags.js';
 import { cleanUp, defer } from '../testing/scope.js';
 import { ADMIN_TOKEN } from '../testing/stack.js';
 import { until } from '../testing/until.js';
+import { checkTalks, talkTotals } from './check-talks.js';
 import { check } from './check.js';
 import { Clients } from './clients.js';
 import { startCluster, type Cluster } from './cluster.js';
@@ -19,6 +20,7 @@ import { checkAtRest, readLog, recovered, RECOVERY_MS } from './observe.js';
 import { plan, type PlanOptions } from './plan.js';
 import { Random } from './random.js';
 import { printRounds, printViolations, seconds, type Round } from './report.js';
+import { Talkers } from './talks.js';
 
 const CALM_MS = 1000;
 const CONDITION = 'Nats-Expected-Last-Subject-Sequence';
@@ -61,6 +63,7 @@ async function run(cluster: Cluster): Promise<boolean> {
 
   const detachHolders = await startHolders(cluster, token, new Random(`${options.seed} holders`));
   const clients = new Clients(cluster, token, 'agent', options.seed);
+  const talkers = await Talkers.start(cluster, token, options.seed);
   const [rounds, violations] = [[] as Round[], [] as Violation[]];
   let rolled = 0;
   for (const round of plan(cluster, log, options)) {
@@ -84,9 +87,10 @@ async function run(cluster: Cluster): Promise<boolean> {
       violations.push({ rule: 'a rolling restart failed a request', detail: error });
   }
   await until(() => clients.acknowledged >= commands, 100 * commands);
-  await clients.stop();
+  const [unanswered] = await Promise.all([talkers.stop(), clients.stop()]);
 
   violations.push(
+    ...unanswered,
     ...clients.violations,
     ...(await detachHolders()),
     ...(await checkAtRest(cluster, log, admin, streamed)),
@@ -95,17 +99,23 @@ async function run(cluster: Cluster): Promise<boolean> {
   const ended = await stream;
   if (ended) violations.push({ rule: 'live stream', detail: ended });
   const stored = await readLog(log);
-  violations.push(...check(clients.operations, stored));
+  violations.push(...check(clients.operations, stored), ...checkTalks(talkers.talks, stored, cluster.calls));
+  if (!stored.some(({ event }) => event.data.outcome === 'completed'))
+    violations.push({ rule: 'no answer', detail: 'no turn was completed' });
   printRounds(rounds, clients.operations);
   const refused = clients.operations.filter(({ answer }) => answer.is === 'refused').length;
   console.log(
     `${rounds.flatMap(({ kinds }) => kinds).length} faults, ${clients.acknowledged} commands acknowledged with an event, ` +
       `${refused} refused, ${clients.failures.length} attempts tried again, ${rolled} requests during rolling restarts`,
   );
+  console.log(talkTotals(talkers.talks, stored));
   console.log(`Violations: ${violations.length}`);
   printViolations(violations);
   if (violations.length > 0) {
-    keep('history.json', JSON.stringify({ operations: clients.operations, stored, rounds }));
+    keep(
+      'history.json',
+      JSON.stringify({ operations: clients.operations, stored, rounds, talks: talkers.talks, calls: cluster.calls }),
+    );
     return false;
   }
 
@@ -130,7 +140,9 @@ try {
 } catch (error) {
   console.error(error);
 }
-for (const { name, runs } of passed || !cluster ? [] : [...cluster.services, ...cluster.nodes, cluster.postgres])
+for (const { name, runs } of passed || !cluster
+  ? []
+  : [...cluster.services, ...cluster.workers, ...cluster.nodes, cluster.postgres])
   keep(`${name}.log`, runs.map(({ stdout, stderr }) => stdout + stderr).join('\n'));
 console.log(passed ? 'Passed' : `Failed, with seed ${options.seed}. The evidence is in ${EVIDENCE}`);
 await cleanUp();
