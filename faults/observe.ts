@@ -13,9 +13,11 @@ export const RECOVERY_MS = 60_000;
 
 /** Resolves when all is ready again, and a new command reaches both views through each gateway. */
 export async function recovered({ services, workers, gateways }: Cluster, log: Log): Promise<void> {
+  const beganMs = Date.now();
   const probe = async ({ name, port }: Cluster['gateways'][number]): Promise<void> => {
     const client = new Client({ url: `http://127.0.0.1:${port}`, token: ADMIN_TOKEN, retryMs: 0 });
-    const soon = { signal: AbortSignal.timeout(1000) };
+    // Brief at first, so that a lost probe hardly adds to the time; then longer, since a busy machine is only slow.
+    const soon = { signal: AbortSignal.timeout(Math.min(5000, 1000 + ((Date.now() - beganMs) >> 1))) };
     await client.agents.register(name, { name, version: crypto.randomUUID() }, soon);
     await Promise.all([client.agents.get(name, {}, soon), client.agents.events(name, { limit: 1 }, soon)]);
   };
