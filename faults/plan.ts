@@ -26,9 +26,11 @@ export function plan(cluster: Cluster, log: Log, options: PlanOptions): { fault:
     const long = options.short ? fault.kind === SPLIT : random.next() < 0.15;
     const drawn = long ? random.between(11_000, 17_000) : random.between(300, 4000);
     const forMs = options.lasting ?? drawn;
-    const [first, second] = rounds.at(-1) ?? [];
-    const fits = first?.fault.part && fault.part && first.fault.part !== fault.part && !second;
-    if (fits && random.next() < (options.short ? 1 : 0.25)) rounds.at(-1)?.push({ fault, forMs });
+    const fits = ([first, second]: (typeof rounds)[number]): unknown =>
+      first?.fault.part && fault.part && first.fault.part !== fault.part && !second;
+    // The short form pairs all that it can, to save time.
+    const open = (options.short ? rounds : rounds.slice(-1)).find(fits);
+    if (open && (options.short || random.next() < 0.25)) open.push({ fault, forMs });
     else rounds.push([{ fault, forMs }]);
   }
   return rounds;
