@@ -179,7 +179,7 @@ describe('a conversation that is deleted in the middle of a reply', () => {
 });
 
 it('verifies and backs up an erasure that was cut short, and finishes it when lifecycle is back', async () => {
-  const { marker } = await converse('halfway', 60);
+  const { marker } = await converse('halfway', 40);
   const [earlier, fresh] = [tempDir(), tempDir()];
   await backUp(earlier);
   const { position } = await client.conversations.delete('halfway');

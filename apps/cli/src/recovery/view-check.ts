@@ -54,7 +54,11 @@ export class ViewCheck {
     if (!all && this.expected.size < AUDIT_BLOCK) return;
     await this.comparing;
     const [{ expected, erasable }, after, through] = [this, this.auditAfter, this.replay.position];
-    [this.expected, this.erasable, this.auditAfter] = [new Map(), new Map(), through];
+    [this.expected, this.erasable, this.auditAfter] = [
+      new Map<string, string | null>(),
+      new Map<string, string>(),
+      through,
+    ];
     // An event that was gone from this block has its tombstone by now, and its row goes when the view reaches that.
     const minPosition = Math.max(through, await this.log.end());
     const doubt = (key: string): Doubt => ({ subject: erasable.get(key) ?? '', position: Number(key) });
