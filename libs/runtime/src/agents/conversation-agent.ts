@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { Id, isError, type ConversationSummary } from '@wakeline/domain';
+import { Id, isError, ORDERS, type ConversationSummary } from '@wakeline/domain';
 import { abortable, Agent, withDeadline, type Attachment } from '@wakeline/sdk';
 import { AgentError } from '../agent-error.js';
 import { elapsedMs, type WorkerContext } from '../context.js';
@@ -75,7 +75,7 @@ export class ConversationAgent {
     ).catch(() => undefined);
     this.disposed.abort();
     await this.registered.catch(() => undefined);
-    await this.agent.stop({ reason }).catch(() => undefined);
+    if (ORDERS.stop.from.includes(this.agent.state)) await this.agent.stop({ reason }).catch(() => undefined);
     await this.attachment?.detach();
     const fields = { conversation: this.conversation.id, reason, messageCount, durationMs: elapsedMs(beganMs) };
     this.context.logger.info(fields, 'disposed of an agent');

@@ -23,9 +23,8 @@ export interface Reply<Entity = unknown> {
   entity: Entity;
 }
 
-type Arguments<Input, Options> = object extends Input
-  ? [input?: Input, options?: Options]
-  : [input: Input, options?: Options];
+type Arguments<Input, Options> =
+  Record<never, never> extends Input ? [input?: Input, options?: Options] : [input: Input, options?: Options];
 
 type Added<Command> = Command extends { adds: { schema: infer Schema } } ? z.output<Schema> : unknown;
 
