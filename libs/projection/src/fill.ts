@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { LOG } from '@wakeline/domain';
 import { follow, type Entry, type Log } from '@wakeline/log';
 import type { Committed, Store } from './store.js';
@@ -14,6 +14,8 @@ export interface Filling {
   end: number;
   transactionMs: number;
   signal: AbortSignal;
+  /** Waited for before each commit. What arrives meanwhile is part of it. */
+  pace?(): Promise<void>;
 }
 
 /** Feeds the log to a store, and yields after each commit. It yields the same position again while the log is quiet. */
@@ -43,7 +45,11 @@ export async function* fill<Tables>(
   }
 
   try {
-    for (let first; (first = await next());) {
+    for (let first: Entry[] | undefined; (first = await next());) {
+      if (first.length > 0 && filling.pace) {
+        await filling.pace();
+        first = first.concat((await next(setImmediate(undefined))) ?? []);
+      }
       const [beganMs, deadline] = [Date.now(), performance.now() + transactionMs];
       const more = async (): Promise<Entry[] | undefined> =>
         read < end && performance.now() < deadline ? next(sleep(BACKLOG_GAP_MS, undefined)) : undefined;

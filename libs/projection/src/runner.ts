@@ -17,7 +17,7 @@ const RETRY_MS = 500;
 const STALLED_RETRY_MS = 5000;
 /** Tables of a newer release that nobody has kept level for this long were left by a rollback. */
 const ABANDONED_MS = 15_000;
-/** Under load, commits are this far apart, so that each carries many events. A lone event is applied at once. */
+/** Unless a query waits, a commit begins this long after its first event: it then carries more, and stays out of the way of whatever that event set going. */
 const PACE_MS = 20;
 /** While a query waits, a replica that is not the writer reads the checkpoint this often. */
 const WAITED_POLL_MS = 5;
@@ -189,8 +189,10 @@ export class Runner<Tables> {
     [this.floor, this.trouble] = [end, 'it is checking the log'];
     this.progress.emit('moved');
 
-    let pacedMs = 0;
-    const filling = { position: checkpoint.position, end, transactionMs: this.transactionMs, signal };
+    const pace = async (): Promise<void> => {
+      if (this.position >= end && this.progress.listenerCount('moved') === 0) await this.wanted(signal, PACE_MS);
+    };
+    const filling = { position: checkpoint.position, end, transactionMs: this.transactionMs, signal, pace };
     for await (const { position, stall, quarantined, traced, beganMs } of fill(this.store, this.log, filling)) {
       await arrive(position, stall);
       // A view that is filled afresh must not add to traces that ended long ago.
@@ -200,9 +202,6 @@ export class Runner<Tables> {
         beganMs,
       );
       for (const error of quarantined) this.logger.error({ projection, error }, 'quarantined an entity');
-      const spare = pacedMs + PACE_MS - performance.now();
-      if (spare > 0 && position >= end && this.progress.listenerCount('moved') === 0) await sleep(spare);
-      pacedMs = performance.now();
     }
   }
 
@@ -222,12 +221,12 @@ export class Runner<Tables> {
       if (position !== this.position) this.stall = undefined;
       this.position = position;
       this.progress.emit('moved');
-      await (waited ? sleep(WAITED_POLL_MS) : this.wanted(signal));
+      await (waited ? sleep(WAITED_POLL_MS) : this.wanted(signal, RETRY_MS));
     }
   }
 
   /** Resolves when a query begins to wait, or after a while. */
-  private wanted(signal: AbortSignal): Promise<void> {
+  private wanted(signal: AbortSignal, mostMs: number): Promise<void> {
     return new Promise((resolve) => {
       const done = (): void => {
         clearTimeout(timer);
@@ -235,7 +234,7 @@ export class Runner<Tables> {
         signal.removeEventListener('abort', done);
         resolve();
       };
-      const timer = setTimeout(done, RETRY_MS);
+      const timer = setTimeout(done, mostMs);
       this.progress.on('wanted', done);
       signal.addEventListener('abort', done);
     });

@@ -16,11 +16,11 @@ export class AgentPool {
     return [...this.agents.values()].filter((agent) => agent.paused && !agent.inUse).length;
   }
 
-  /** The caller has made sure that fewer than the most are in use. */
-  acquire(conversation: ConversationSummary): ConversationAgent {
+  /** The caller has made sure that fewer than the most are in use. The registry is told only after `quiet`. */
+  acquire(conversation: ConversationSummary, quiet: Promise<void>): ConversationAgent {
     const { id } = conversation;
     if (this.agents.get(id)?.ended.signal.aborted) void this.dispose(id, 'it had ended');
-    const agent = this.agents.get(id) ?? this.make(conversation);
+    const agent = this.agents.get(id) ?? this.make(conversation, quiet);
     this.agents.delete(id);
     this.agents.set(id, agent);
     agent.inUse = true;
@@ -49,13 +49,14 @@ export class AgentPool {
     }
   }
 
-  dispose(id: string, reason: string): Promise<unknown> {
+  dispose(id: string, reason: string, after?: Promise<void>): Promise<unknown> {
     const agent = this.agents.get(id);
     if (!agent) return this.disposing.get(id) ?? Promise.resolve();
     this.agents.delete(id);
-    const done: Promise<unknown> = Promise.all([this.disposing.get(id), agent.dispose(reason)]).finally(
-      () => this.disposing.get(id) === done && this.disposing.delete(id),
-    );
+    const done: Promise<unknown> = Promise.all([
+      this.disposing.get(id),
+      after?.then(() => agent.dispose(reason)) ?? agent.dispose(reason),
+    ]).finally(() => this.disposing.get(id) === done && this.disposing.delete(id));
     this.disposing.set(id, done);
     return done;
   }
@@ -65,11 +66,15 @@ export class AgentPool {
     await Promise.all(this.disposing.values());
   }
 
-  private make(conversation: ConversationSummary): ConversationAgent {
+  private make(conversation: ConversationSummary, quiet: Promise<void>): ConversationAgent {
     const { id } = conversation;
     const [oldest] = this.agents.size >= this.context.limits.maxAgents ? this.idle() : [];
-    const evicted = oldest && this.dispose(oldest[0], 'another conversation needed its place');
-    const agent = new ConversationAgent(this.context, conversation, Promise.all([evicted, this.disposing.get(id)]));
+    const evicted = oldest && this.dispose(oldest[0], 'another conversation needed its place', quiet);
+    const agent = new ConversationAgent(
+      this.context,
+      conversation,
+      Promise.all([quiet, evicted, this.disposing.get(id)]),
+    );
     const { signal } = agent.ended;
     // Not from within the agent's own hook, which disposal would wait for.
     const drop = (): unknown => this.agents.get(id) === agent && this.dispose(id, String(signal.reason));

@@ -9,6 +9,8 @@ const RETRY_MS = 250;
 export class DraftWriter {
   text = '';
   call: Draft['call'];
+  /** Rung by each write. */
+  readonly wrote = new Bell();
   private written = 0;
   private sequence = 0;
   private readonly more = new Bell();
@@ -64,5 +66,6 @@ export class DraftWriter {
       this.client.conversations.write(conversation, input, { signal, retryMs: 0 }),
     );
     [this.sequence, this.written] = [sequence, sequence > 0 ? offset + text.length : 0];
+    this.wrote.ring();
   }
 }

@@ -12,6 +12,8 @@ import { TurnLease } from './lease.js';
 import type { Saver } from './saver.js';
 
 const ERROR_CHARS = 1024;
+/** Registering an agent takes a dozen requests, which would compete with the first token. They wait for it, but only so long. */
+const FIRST_TOKEN_MS = 100;
 
 export interface TurnParts extends WorkerContext {
   pool: AgentPool;
@@ -41,7 +43,7 @@ export class Turn {
     const { lease, draft, report } = this;
     const { id } = this.conversation;
     const beganMs = performance.now();
-    const agent = pool.acquire(this.conversation);
+    const agent = pool.acquire(this.conversation, draft.wrote.wait(FIRST_TOKEN_MS));
     const sent = spanOf(lease.grant.traceparent);
     const within = sent ? trace.setSpanContext(ROOT_CONTEXT, sent) : ROOT_CONTEXT;
     const signals = [lease.signal, agent.ended.signal];
