@@ -1,9 +1,9 @@
 import { hash } from 'node:crypto';
 import type { OnModuleDestroy } from '@nestjs/common';
-import { WakelineError } from '@wakeline/domain';
+import { DEFAULT_NATS_URL, WakelineError } from '@wakeline/domain';
 import { Worker, type WorkerOptions } from '@wakeline/runtime';
 import { authorization as ownAuthorization } from '@wakeline/sdk';
-import { DEFAULT_NATS_URL, Host, type ServiceDefinition } from '@wakeline/service';
+import { Host, type ServiceDefinition } from '@wakeline/service';
 import { Gauge } from 'prom-client';
 
 /** Hosts the runtime. It is a client like any other: it can't read the log, and acts only with its token. */

@@ -1,5 +1,7 @@
 import { WakelineError } from './problem.js';
 
+export const DEFAULT_NATS_URL = 'nats://127.0.0.1:4222';
+
 /** How to prove oneself to NATS, and how to trust it. */
 export interface NatsAccess {
   user?: string | undefined;

@@ -1,8 +1,13 @@
-import { natsAccessFrom, natsOptions, validate, WakelineError, type NatsAccess } from '@wakeline/domain';
+import {
+  DEFAULT_NATS_URL,
+  natsAccessFrom,
+  natsOptions,
+  validate,
+  WakelineError,
+  type NatsAccess,
+} from '@wakeline/domain';
 import type { OidcConfig } from './access/oidc.js';
 import { Settings } from './settings.js';
-
-export const DEFAULT_NATS_URL = 'nats://127.0.0.1:4222';
 
 /** The rest of what starts with `WAKELINE_` is for the CLI, the SDK and the model providers. */
 const NOT_OURS =

@@ -1,8 +1,8 @@
 import type { NatsConnection } from '@nats-io/transport-node';
-import { messageOf, natsOptions } from '@wakeline/domain';
+import { DEFAULT_NATS_URL, messageOf, natsOptions } from '@wakeline/domain';
 import { connectLog, type Log } from '@wakeline/log';
 import pRetry from 'p-retry';
-import { DEFAULT_NATS_URL, type Config } from './config.js';
+import type { Config } from './config.js';
 import type { Host } from './host.js';
 import { mayAnswer, PING, PULSE, PULSE_MS } from './requests.js';
 import { RestoreGate } from './restore-gate.js';

@@ -1,4 +1,4 @@
-import { messageOf, natsAccessFrom, natsOptions, WakelineError } from '@wakeline/domain';
+import { DEFAULT_NATS_URL, messageOf, natsAccessFrom, natsOptions, WakelineError } from '@wakeline/domain';
 import { connectLog, type Log } from '@wakeline/log';
 import type { Shared } from '../flags.js';
 
@@ -11,7 +11,7 @@ export async function openLog({ nats, url }: LogOptions): Promise<Log> {
   // Otherwise a person who names one Wakeline would silently work on the log of another.
   if (url && !given)
     throw new WakelineError('validation', 'This command works on the log itself, so it needs --nats and not --url');
-  const [urls, access] = [given || 'nats://127.0.0.1:4222', natsAccessFrom(process.env)];
+  const [urls, access] = [given || DEFAULT_NATS_URL, natsAccessFrom(process.env)];
   const options = natsOptions(urls, access);
   return connectLog(urls, access, { maxReconnectAttempts: 10 }).catch((error: unknown) => {
     throw new WakelineError(

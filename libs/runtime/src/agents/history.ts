@@ -1,9 +1,6 @@
 import { LIMITS, type Message } from '@wakeline/domain';
 import type { Client } from '@wakeline/sdk';
-import { placeOf, tokensOf } from './prompt.js';
-
-/** A page is sized to fill the context in one request, unless its messages are shorter than this. */
-const SHORT_MESSAGE_TOKENS = 48;
+import { MESSAGE_TOKENS, placeOf, tokensOf } from './prompt.js';
 
 export interface Wanted {
   turn: number;
@@ -29,7 +26,7 @@ export class History {
 
   async load({ turn, messageCount, contextTokens, heard }: Wanted, signal: AbortSignal): Promise<Message[]> {
     const read = async (from: number, newestFirst: boolean): Promise<Message[]> => {
-      const limit = Math.min(Math.ceil(contextTokens / SHORT_MESSAGE_TOKENS) + 64, LIMITS.pageItems);
+      const limit = Math.min(Math.ceil(contextTokens / MESSAGE_TOKENS), LIMITS.pageItems);
       const options = { signal, retryMs: Infinity };
       const { items } = await this.client.conversations.messages(this.id, { from, newestFirst, limit }, options);
       if (items[0]?.index !== from) throw new Error(`message ${from} is not in the view`);

@@ -2,7 +2,8 @@ import type { LanguageModelV3Message, LanguageModelV3Prompt } from '@ai-sdk/prov
 import { estimateTokens, readImage, type Message } from '@wakeline/domain';
 
 const IMAGE_TOKENS = 1500;
-const MESSAGE_TOKENS = 4;
+/** What a message costs besides its content. */
+export const MESSAGE_TOKENS = 4;
 
 export interface Prompt {
   prompt: LanguageModelV3Prompt;
