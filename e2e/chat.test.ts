@@ -37,13 +37,20 @@ async function claim(id) {
 }
 
 it('answers each piped line, says how to resume, and then recalls what was said', async () => {
-  const first = await chat('one\r\n\n/title Counting\ntwo\n', '--mode', 'build', '--system', 'Be brief').result();
+  const first = await chat(
+    'one\r\n\n/title Counting\ntwo\n',
+    '--commands',
+    '--mode',
+    'build',
+    '--system',
+    'Be brief',
+  ).result();
   expect([first.code, first.stdout]).toEqual([0, expect.stringMatching(/echo.*\none\n.*echo.*\ntwo\n$/s)]);
   const [, id] = /to resume, run: wakeline chat (\S+)/.exec(first.stderr);
   expect(await client.conversations.get(id)).toMatchObject({ title: 'Counting', mode: 'build', messageCount: 4 });
   expect((await messagesOf(id))[2]).toMatchObject({ text: 'two', system: 'Be brief' });
 
-  const again = await chat('//quit\n/quit\nnever\n', id).result();
+  const again = await chat('//quit\n/quit\nnever\n', '--commands', id).result();
   expect([again.stdout, again.stderr]).toEqual([
     expect.stringMatching(/\n\/quit\n$/),
     expect.stringContaining('you> two'),
@@ -51,7 +58,11 @@ it('answers each piped line, says how to resume, and then recalls what was said'
 });
 
 it('makes no conversation before the first message', async () => {
-  expect(await chat('/title Nothing\n', '--id', 'unmade').result()).toEqual({ code: 0, stdout: '', stderr: '' });
+  expect(await chat('/title Nothing\n', '--commands', '--id', 'unmade').result()).toEqual({
+    code: 0,
+    stdout: '',
+    stderr: '',
+  });
   await expect(client.conversations.events('unmade')).rejects.toMatchObject({ code: 'not_found' });
 });
 
@@ -69,7 +80,7 @@ it("prints the reply that was kept, and keeps a model's text from acting on the 
 });
 
 it('shows a failure, retries on request, and exits non-zero', async () => {
-  const child = chat('hi\n/retry\n', 'failing', '--pool', 'manual');
+  const child = chat('hi\n/retry\n', '--commands', 'failing', '--pool', 'manual');
   const error = { reason: 'UNAUTHORIZED', message: 'The key was refused' };
   await (await claim('failing')).finish({ outcome: 'failed', error });
   await (await claim('failing')).finish({ text: 'at last' });
@@ -95,7 +106,7 @@ it('streams items as JSON, and aborts the turn at Ctrl-C', async () => {
 
 it('says when it waits for a worker, and sends attachments with the next message', async () => {
   const [notes, image] = [file('é', 'my notes.txt'), file(Buffer.from(PNG, 'base64'))];
-  const child = chat(`/file ${notes}\n/image ${image}\nlook\n`, 'waiting', '--pool', 'manual');
+  const child = chat(`/file ${notes}\n/image ${image}\nlook\n`, '--commands', 'waiting', '--pool', 'manual');
   await child.prints(/waiting for a worker of the pool manual/);
   expect(await messagesOf('waiting')).toMatchObject([
     { text: 'look', files: [{ path: notes, content: 'é' }], images: [`data:image/png;base64,${PNG}`] },
@@ -136,4 +147,9 @@ it('exits non-zero for settings that are not valid, and for a diff with no id', 
   ]);
   expect([settings.code, JSON.parse(settings.stdout).valid]).toEqual([1, false]);
   expect([diff.code, diff.stderr]).toEqual([1, expect.stringContaining("missing required argument 'id'")]);
+});
+
+it('takes a piped line that looks like a command as text, unless told otherwise', async () => {
+  const { code, stdout } = await chat('/file package.json\n').result();
+  expect([code, stdout]).toEqual([0, expect.stringMatching(/You said:\s+\/file package.json\s*$/)]);
 });

@@ -308,3 +308,17 @@ it('says what is wrong with a file that is empty, is not JSON, is cut short or i
     failed: [{ error: expect.stringContaining('not valid UTF-8') }],
   });
 });
+
+it('keeps queued replies with their messages through an export and an import, and takes a bare tool call', async () => {
+  const said = (role, text, turn) => ({ role, text, ...(turn !== undefined && { turn, outcome: 'completed' }) });
+  const messages = [said('user', 'Q1'), said('user', 'Q2'), said('model', 'A1', 0), said('model', 'A2', 1)];
+  const path = join(dir, 'queued.json');
+  const foreign = { role: 'assistant', turn: 0, tool_calls: [] };
+  writeFileSync(path, JSON.stringify({ id: 'queued', messages: [...messages, foreign] }));
+  expect((await wakeline(['import', path, '--url', dev.url]).result()).code).toBe(0);
+  const { items } = await client.conversations.messages('queued');
+  expect(items.map(({ turn }) => turn)).toEqual([undefined, undefined, 0, 1, undefined]);
+  const exported = async (format) => (await dev.api.get(`/v1/conversations/queued/export?format=${format}`)).body;
+  expect((await exported('json')).messages).toEqual([...messages, { ...foreign, role: 'model', text: '' }]);
+  expect((await exported('markdown')).match(/^[QA]\d/gm)).toEqual(['Q1', 'A1', 'Q2', 'A2']);
+});

@@ -144,8 +144,17 @@ describe('agents', () => {
     expect((await messagesIn(client, cut)).map(({ text }) => text)).toEqual(['hold', 'whole']);
   });
 
-  it('holds turns while an operator has its agent paused', async () => {
-    const { model, begin } = await host();
+  it("fails one turn if another agent has its agent's id, leaves that one alone, and then takes another id", async () => {
+    const id = await (await host()).begin();
+    await client.agents.register(`conversation-${id}`, { name: 'mine', version: '1' });
+    expect((await say(client, id, 'one')).reason).toBe('CREATION_FAILED');
+    expect((await say(client, id, 'two')).text).toBe('re: two');
+    expect(await client.agents.get((await client.conversations.get(id)).agent)).toMatchObject({ state: 'running' });
+    expect(await client.agents.get(`conversation-${id}`)).toMatchObject({ name: 'mine', revision: 1 });
+  });
+
+  it('holds turns while an operator has its agent paused, and no other conversation', async () => {
+    const { model, begin } = await host({ maxAgents: 1 });
     const id = await begin();
     await say(client, id, 'hi');
     await client.agents.pause(`conversation-${id}`);

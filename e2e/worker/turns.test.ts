@@ -131,6 +131,16 @@ describe('turns', () => {
     expect(Math.max(...items.map(({ event }) => JSON.stringify(event).length))).toBeLessThan(1100);
   });
 
+  it('counts the prompt of a turn that is aborted before its first token', async () => {
+    const proxy = await Proxy.before(dev.url);
+    const id = await (await host({ url: proxy.url })).begin();
+    await client.conversations.send(id, { text: `hold ${'x'.repeat(3495)}` });
+    // The agent is registered once the first write is answered, or soon after it is sent.
+    await until(() => proxy.seen.some(({ path }) => path.endsWith('/write')));
+    await agentIs(client, id, 'running');
+    expect((await client.conversations.abort(id)).entity).toMatchObject({ tokens: 1004, messageCount: 1 });
+  });
+
   it('stops a runaway by the budget of its conversation and of its owner, which a delete does not give back', async () => {
     const { model, pool } = await host();
     const owner = new Client({ url: dev.url, token: (await dev.api.grant('spender', { role: 'operator' })).token });

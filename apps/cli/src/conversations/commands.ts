@@ -9,6 +9,7 @@ export function addConversationCommands(program: Command): void {
     .addOption(new Option('--mode <mode>', 'What a new conversation is for').choices(Mode.options))
     .option('--pool <pool>', 'The workers that answer a new conversation')
     .option('--system <text>', 'A system instruction for each turn')
+    .option('--commands', 'Obey slash commands in piped input too')
     .addOption(retryOption(30_000));
   chat.action(async (id?: string) => (await import('./chat/chat.js')).chat(id, chat.optsWithGlobals()));
 

@@ -165,6 +165,11 @@ it('takes a repeated finish as done, and refuses one that comes after an abort',
   expect(given.do('abort').when('finish', second).reason).toBe('lease_lost');
 });
 
+it('aborts a named turn only while it is the first', () => {
+  const given = new Given('one', 'two');
+  expect([0, 1].map((turn) => given.when('abort', { turn }).outcome)).toEqual(['emit', 'unchanged']);
+});
+
 it('bounds the queue, which an interrupt can still get through', () => {
   const given = new Given(...Array(32).fill('x'));
   expect(given.when('send', { text: 'x' }).reason).toBe('queue_full');

@@ -42,7 +42,12 @@ export function send(conversation: ConversationRecord, input: Input<typeof Send>
   return emit({ name: 'sent', data: { index, ...said, title: named, interrupts } });
 }
 
-export function abort(conversation: ConversationRecord, { all = false }: Input<typeof Abort>, now: Context): Outcome {
+export function abort(
+  conversation: ConversationRecord,
+  { all = false, turn }: Input<typeof Abort>,
+  now: Context,
+): Outcome {
+  if (turn !== undefined && turn !== conversation.queue[0]?.turn) return unchanged;
   const ending = aborted(conversation, all, now);
   return ending ? emit({ name: 'ended', data: { ...ending, trigger: 'abort' } }, conversation.queue[0]) : unchanged;
 }

@@ -34,6 +34,7 @@ export const OldMessage = z.object({
   role: MessageRole,
   text: Content,
   images: z.array(Content).optional(),
+  turn: Index.optional().describe("For a reply or an error, the index of the user's message that it answers"),
   extra: Content.optional().describe("The imported message's other fields, as JSON text"),
 });
 

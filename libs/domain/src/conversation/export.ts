@@ -2,7 +2,7 @@ import { LIMITS } from '../limits.js';
 import { WakelineError } from '../problem.js';
 import type { Page } from '../query.js';
 import { markdownHead, markdownMessage } from './markdown.js';
-import type { Message } from './messages.js';
+import { placeOf, type Message } from './messages.js';
 import type { ConversationSummary } from './state.js';
 import { v2Head, v2Message, type Creation } from './v2.js';
 
@@ -18,7 +18,10 @@ export async function* exportConversation(ask: Ask, format: keyof typeof CONVERS
   const pages = messagePages(ask, summary.messageCount);
   if (format === 'markdown') {
     yield markdownHead(head);
-    for await (const page of pages) yield page.map((message) => markdownMessage(message, v2Message(message))).join('');
+    for await (const page of pages) {
+      const paired = page.toSorted((a, b) => placeOf(a) - placeOf(b));
+      yield paired.map((message) => markdownMessage(message, v2Message(message))).join('');
+    }
     return;
   }
   const { version, id, title, timestamp, ...rest } = head;

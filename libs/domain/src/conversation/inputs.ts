@@ -68,7 +68,10 @@ export const Send = z
     message: 'must not be empty, unless the message has images or files',
   });
 
-export const Abort = z.strictObject({ all: z.boolean().optional().describe('End the queued turns too') });
+export const Abort = z.strictObject({
+  all: z.boolean().optional().describe('End the queued turns too'),
+  turn: Index.optional().describe('Do nothing unless this is the first open turn'),
+});
 export const Retry = z.strictObject({ turn: Index.optional().describe('By default the last that did not complete') });
 export const Rename = z.strictObject({ title: Name.describe('The new title') });
 export const Retag = z.strictObject({
@@ -86,6 +89,7 @@ export const Import = Create.extend({
       role: MessageRole,
       text: Content,
       images: z.array(Content).optional(),
+      turn: Index.optional(),
       extra: Content.optional(),
     }),
     MOST.importedMessages,
@@ -104,7 +108,7 @@ export const Import = Create.extend({
 export const Claim = z.strictObject({
   worker: Name.describe('Which process this is'),
   pool: Id.default(DEFAULT_POOL).describe("The worker's pool"),
-  agent: Id.describe("The id of the conversation's agent"),
+  agent: Id.describe("An id for its agent. The one to use is the reply's `entity.agent`"),
   ttlMs: between(1000, 3_600_000).default(10_000).describe('The lease ends after this much silence'),
 });
 

@@ -10,7 +10,6 @@ export const StoredMessage = z.object({
   ...Said.shape,
   at: Time.optional().describe('When it was stored. An imported message has its own time, if any, in `extra`'),
   by: z.string().optional().describe('Who sent it'),
-  turn: z.int().optional().describe("For a reply or an error, the index of the user's message that it answers"),
   outcome: Outcome.optional(),
   reason: z.string().optional().describe('For an error, its type'),
 });
@@ -19,6 +18,11 @@ export type Message = Inflated<StoredMessage>;
 
 export const Turn = TurnReport.extend({ endedAt: Time });
 export type Turn = z.infer<typeof Turn>;
+
+/** A message that was queued comes before the earlier reply in the log, and after it for a model or a reader. */
+export function placeOf({ turn, index }: Pick<Message, 'turn' | 'index'>): number {
+  return turn ?? index;
+}
 
 export function endingOf({ name, data }: ConversationChange): Ending | undefined {
   return name === 'ended' ? data : name === 'sent' ? data.interrupts : undefined;

@@ -7,6 +7,7 @@ import { endingOf, messagesOf, Turn, turnsOf } from './messages.js';
 import { UNTITLED } from './title.js';
 
 const RETRIABLE_TURNS = 16;
+const MAX_AGENTS = 64;
 
 export const ConversationState = z.enum(['idle', 'waiting', 'replying', 'importing', 'deleted']);
 export type ConversationState = z.infer<typeof ConversationState>;
@@ -130,7 +131,7 @@ function effect(
       return { ...open(data.turn), retriable: state.retriable.filter((turn) => turn !== data.turn) };
     case 'claimed': {
       const { worker, agent, attempt, ttlMs, via } = data;
-      const participatingAgents = [...new Set([...state.participatingAgents, agent])];
+      const participatingAgents = [...new Set([...state.participatingAgents, agent])].slice(0, MAX_AGENTS);
       const lease = { ...cause, ttlMs, via, at: event.time };
       return { worker, agent, participatingAgents, lease, queue: first(() => ({ attempt })) };
     }

@@ -37,7 +37,10 @@ export function claim(conversation: ConversationRecord, input: z.output<typeof C
     return refuse('agent_elsewhere', `Another worker has the agent ${held.id}`);
   const budget = tokensLeft(conversation, facts);
   if (budget && budget.left <= 0) return fail(conversation, open, 'budget', 'MESSAGE_PROCESSING_FAILED', budget.spent);
-  const { worker, agent, ttlMs } = input;
+  const { worker, ttlMs } = input;
+  // Someone else may have registered an agent under that id, which must not end this conversation for good.
+  const unmade = conversation.lastTurn?.error?.reason === 'CREATION_FAILED';
+  const agent = unmade ? `${input.agent.slice(0, 111)}-${conversation.revision}` : (conversation.agent ?? input.agent);
   const terms = {
     ttlMs,
     via: now.via,

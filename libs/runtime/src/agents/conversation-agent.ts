@@ -36,13 +36,13 @@ export class ConversationAgent {
   /** It is registered only after `room`, when the agents that make way for it are gone. */
   constructor(
     private readonly context: WorkerContext,
-    private readonly conversation: Pick<ConversationSummary, 'id' | 'mode' | 'pool'>,
+    private readonly conversation: Pick<ConversationSummary, 'id' | 'mode' | 'pool' | 'agent'>,
     room: Promise<unknown>,
   ) {
     const { client, logger } = context;
     this.history = new History(client, conversation.id);
     this.agent = new Agent({
-      id: agentIdOf(conversation.id),
+      id: conversation.agent ?? agentIdOf(conversation.id),
       ...this.profile(),
       logger: { info: () => undefined, warn: logger.warn.bind(logger), error: logger.warn.bind(logger) },
       checkHealth: () => !this.unsaved,

@@ -1,6 +1,6 @@
-import { LIMITS, type Message } from '@wakeline/domain';
+import { LIMITS, placeOf, type Message } from '@wakeline/domain';
 import type { Client } from '@wakeline/sdk';
-import { MESSAGE_TOKENS, placeOf, tokensOf } from './prompt.js';
+import { MESSAGE_TOKENS, tokensOf } from './prompt.js';
 
 export interface Wanted {
   turn: number;

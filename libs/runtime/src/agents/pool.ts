@@ -11,11 +11,6 @@ export class AgentPool {
 
   constructor(private readonly context: WorkerContext) {}
 
-  /** A paused agent keeps its place, or its pause would go with it. */
-  get paused(): number {
-    return [...this.agents.values()].filter((agent) => agent.paused && !agent.inUse).length;
-  }
-
   /** The caller has made sure that fewer than the most are in use. The registry is told only after `quiet`. */
   acquire(conversation: ConversationSummary, quiet: Promise<void>): ConversationAgent {
     const { id } = conversation;
@@ -68,7 +63,9 @@ export class AgentPool {
 
   private make(conversation: ConversationSummary, quiet: Promise<void>): ConversationAgent {
     const { id } = conversation;
-    const [oldest] = this.agents.size >= this.context.limits.maxAgents ? this.idle() : [];
+    // A paused agent stays, or its pause would go with it. It takes no place, or ten pauses would stop the worker.
+    const placed = [...this.agents.values()].filter(({ inUse, paused }) => inUse || !paused).length;
+    const [oldest] = placed >= this.context.limits.maxAgents ? this.idle() : [];
     const evicted = oldest && this.dispose(oldest[0], 'another conversation needed its place', quiet);
     const agent = new ConversationAgent(
       this.context,

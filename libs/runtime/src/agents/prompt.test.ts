@@ -38,3 +38,11 @@ it('trims any history to its newest messages that fit, begins with the user, and
   });
   fc.assert(property);
 });
+
+it('leaves out a message that the provider refused, unless it is being retried or has since been answered', () => {
+  const messages = history(['user', 'refused'], ['error', 'no', 0], ['user', 'b'], ['model', 'A', 0]);
+  messages[1].reason = 'MESSAGE_PROCESSING_FAILED';
+  expect(said(promptFor(messages.slice(0, 3), 2, 1000))).toEqual(['b']);
+  expect(said(promptFor(messages.slice(0, 3), 0, 1000))).toEqual(['refused']);
+  expect(said(promptFor(messages, 2, 1000))).toEqual(['refused', 'A', 'b']);
+});

@@ -1,5 +1,5 @@
 import type { LanguageModelV3Message, LanguageModelV3Prompt } from '@ai-sdk/provider';
-import { estimateTokens, readImage, type Message } from '@wakeline/domain';
+import { estimateTokens, placeOf, readImage, type Message } from '@wakeline/domain';
 
 const IMAGE_TOKENS = 1500;
 /** What a message costs besides its content. */
@@ -15,11 +15,6 @@ export interface Prompt {
 export function tokensOf({ text, images = [], files = [] }: Message): number {
   const filed = files.reduce((sum, { path, content }) => sum + estimateTokens(path) + estimateTokens(content), 0);
   return MESSAGE_TOKENS + estimateTokens(text) + filed + IMAGE_TOKENS * images.length;
-}
-
-/** A message that was queued comes before the earlier reply in the log, and after it for the model. */
-export function placeOf({ turn, index }: Message): number {
-  return turn ?? index;
 }
 
 function forModel({ role, text, images = [], files = [] }: Message): LanguageModelV3Message | undefined {
@@ -40,8 +35,11 @@ function forModel({ role, text, images = [], files = [] }: Message): LanguageMod
 /** The turn's own message, whatever its size, and as much of what came before it as fits. */
 export function promptFor(history: readonly Message[], turn: number, contextTokens: number): Prompt {
   const lastReplies = new Map(history.filter(({ role }) => role === 'model').map((reply) => [placeOf(reply), reply]));
+  // What the provider refused once, it would refuse in every later turn.
+  const refused = new Set(history.filter(({ reason }) => reason === 'MESSAGE_PROCESSING_FAILED').map(placeOf));
+  const counts = (place: number): boolean => place < turn && (lastReplies.has(place) || !refused.has(place));
   const newestFirst = history
-    .filter((message) => message.index === turn || placeOf(message) < turn)
+    .filter((message) => message.index === turn || counts(placeOf(message)))
     .filter((message) => message.role !== 'model' || lastReplies.get(placeOf(message)) === message)
     .sort((a, b) => placeOf(b) - placeOf(a) || b.index - a.index);
   const system = newestFirst[0]?.system?.trim() ? newestFirst[0].system : undefined;

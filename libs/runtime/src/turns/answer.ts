@@ -80,7 +80,7 @@ async function call(question: Question, draft: DraftWriter, report: Report, sign
   for (let { contextTokens } = tuning; ;) {
     const { prompt, tokens, trimmed } = promptFor(history, grant.turn, contextTokens);
     report.trimmed = trimmed || undefined;
-    draft.call = { ...used, inputTokens: tokens, trimmed: report.trimmed };
+    draft.begin({ ...used, inputTokens: tokens, trimmed: report.trimmed });
     const count = (given: { inputTokens?: number | undefined; outputTokens?: number | undefined }): void => {
       const [input, output] = [given.inputTokens, given.outputTokens].map(asCount);
       report.inputTokens = input ?? tokens;

@@ -30,10 +30,8 @@ export class Dispatcher {
   }
 
   private dispatch(): void {
-    const { limits, pool } = this.parts;
-    const most = limits.maxAgents - pool.paused;
     for (const id of this.wanted) {
-      if (this.stopped || this.running.size >= most) return;
+      if (this.stopped || this.running.size >= this.parts.limits.maxAgents) return;
       if (this.running.has(id)) continue;
       this.wanted.delete(id);
       const slot: { turn?: Turn; done: Promise<void> } = { done: Promise.resolve() };

@@ -4,13 +4,15 @@ import type { TurnLease } from './lease.js';
 
 const WRITE_MS = 3000;
 const RETRY_MS = 250;
+const TELL_MS = 20;
 
 /** Streams a reply to the buffer. The first text goes at once; after it, whatever comes within one gap goes together. */
 export class DraftWriter {
   text = '';
-  call: Draft['call'];
   /** Rung by each write. */
   readonly wrote = new Bell();
+  private call: Draft['call'];
+  private untold = false;
   private written = 0;
   private sequence = 0;
   private readonly more = new Bell();
@@ -23,6 +25,15 @@ export class DraftWriter {
     private readonly gapMs: () => number,
   ) {
     this.running = this.run();
+  }
+
+  /** An abort records the call from the buffer. So with no text soon, an empty chunk carries it, or the call would be free. */
+  begin(call: Draft['call']): void {
+    this.call = call;
+    void pause(TELL_MS, this.closing.signal).then(() => {
+      this.untold = this.text === '';
+      this.more.ring();
+    });
   }
 
   add(delta: string): void {
@@ -48,11 +59,12 @@ export class DraftWriter {
   private async run(): Promise<void> {
     const { signal } = this.closing;
     while (!signal.aborted && !this.lease.signal.aborted) {
-      if (this.written === this.text.length) await this.more.wait(Infinity, signal);
+      if (this.written === this.text.length && !this.untold) await this.more.wait(Infinity, signal);
       else {
+        const empty = this.text === '';
         const failed = await this.write().catch((error: unknown) => !this.lease.endsWith(error));
         const behind = this.text.length - this.written >= CONVERSATION_LIMITS.chunkChars && this.written > 0;
-        if (failed || !behind) await pause(failed ? RETRY_MS : this.gapMs(), signal);
+        if (failed || !(behind || empty)) await pause(failed ? RETRY_MS : this.gapMs(), signal);
       }
     }
   }
@@ -66,6 +78,7 @@ export class DraftWriter {
       this.client.conversations.write(conversation, input, { signal, retryMs: 0 }),
     );
     [this.sequence, this.written] = [sequence, sequence > 0 ? offset + text.length : 0];
+    this.untold = false;
     this.wrote.ring();
   }
 }

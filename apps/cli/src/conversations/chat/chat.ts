@@ -13,7 +13,10 @@ import { obey } from './slash.js';
 const RECALLED = { messages: 6, chars: 2000 };
 const INTERRUPTED = 130;
 
-export async function chat(named: string | undefined, flags: Shared & Terms & { id?: string }): Promise<void> {
+export async function chat(
+  named: string | undefined,
+  flags: Shared & Terms & { id?: string; commands?: boolean },
+): Promise<void> {
   if (named && flags.id && named !== flags.id) throw new WakelineError('validation', 'Give the id only once');
   const id = validate(Id, named ?? flags.id ?? `chat-${crypto.randomUUID().replaceAll('-', '').slice(0, 10)}`, 'id');
   validate(Id.optional(), flags.pool, 'pool');
@@ -27,6 +30,9 @@ export async function chat(named: string | undefined, flags: Shared & Terms & { 
   if (summary && !flags.json) await recall(client, summary, flags);
   if (typed) note(`${summary ? '' : 'a new conversation; '}/help lists the commands, and Ctrl-D leaves`);
 
+  // Piped text may be anyone's, and must not be able to attach this machine's files.
+  const take = async (line: string): ReturnType<typeof obey> =>
+    typed || flags.commands ? obey(session, line, typed) : line.trim() ? session.say(line) : undefined;
   let interrupted = false;
   const interrupt = (): void => {
     interrupted = true;
@@ -36,7 +42,7 @@ export async function chat(named: string | undefined, flags: Shared & Terms & { 
   try {
     for await (const line of typed ? typedLines(interrupt, leaving.signal) : pipedLines(leaving.signal)) {
       // A person can put a mistake right. The lines of a script may depend on the one that was refused.
-      const outcome = await obey(session, line, typed).catch((error: unknown) => {
+      const outcome = await take(line).catch((error: unknown) => {
         if (leaving.signal.aborted) return undefined;
         if (!typed) throw error;
         return void note(messageOf(error));

@@ -22,6 +22,11 @@ export async function* typedLines(interrupt: () => void, signal: AbortSignal): A
       }
       if (lines.length === 0) return void output.write('\n');
       for (let count = 0; count < lines.length; await sleep(PASTE_MS)) count = lines.length;
+      // A paste may end with no newline. It is then still being entered, and goes whole at the next Enter.
+      if (terminal.line && !closed) {
+        await new Promise<void>((resolve) => (wake = resolve));
+        continue;
+      }
       yield lines.splice(0, lines[0]?.startsWith('/') ? 1 : lines.length).join('\n');
     }
   } finally {

@@ -19,7 +19,7 @@ export class Session {
   readonly files: ContextFile[] = [];
   exists = false;
   private title: string | undefined;
-  private turn: { opened: Promise<unknown>; aborting: boolean } | undefined;
+  private turn: { opened: Promise<Reply<ConversationSummary>>; aborting: boolean; queued?: boolean } | undefined;
 
   /** With no printer, the stream's items are printed as JSON. */
   constructor(
@@ -62,15 +62,16 @@ export class Session {
     else this.title = title;
   }
 
-  /** False if there is no turn to abort, or if Wakeline has not answered the last try. */
+  /** False if there is no turn to abort, if it waits behind someone else's, or if Wakeline has not answered the last try. */
   abort(): boolean {
     const { turn } = this;
-    if (!turn || turn.aborting) return false;
+    if (!turn || turn.aborting || turn.queued) return false;
     turn.aborting = true;
     // An abort that overtook its send would find nothing to end.
     void turn.opened
       .then(
-        () => this.client.conversations.abort(this.id, {}, { signal: this.signal }),
+        ({ entity }) =>
+          this.client.conversations.abort(this.id, { turn: entity.openTurns.at(-1) }, { signal: this.signal }),
         () => undefined,
       )
       .catch((error: unknown) => this.signal.aborted || note(messageOf(error)))
@@ -91,11 +92,17 @@ export class Session {
   private async follow({ position, entity: { openTurns, pool } }: Reply<ConversationSummary>): Promise<Outcome> {
     const { printer, signal } = this;
     const turn = openTurns.at(-1);
-    const awaited = openTurns.length > 1 ? 'an earlier turn to end' : `a worker of the pool ${pool}`;
-    const waiting = setTimeout(() => printer && note(`waiting for ${awaited}; Ctrl-C aborts`), PATIENCE_MS);
+    const own = this.turn ?? { queued: false };
+    own.queued = openTurns.length > 1;
+    const awaited = own.queued
+      ? 'an earlier turn to end; Ctrl-C leaves your message queued'
+      : `a worker of the pool ${pool}; Ctrl-C aborts`;
+    const waiting = setTimeout(() => printer && note(`waiting for ${awaited}`), PATIENCE_MS);
     try {
       for await (const item of this.client.stream(this.id, { after: position, signal })) {
         if (!printer) printJson(item);
+        if (item.type === 'end' ? item.turn === openTurns.at(-2) : item.type === 'start' && item.turn === turn)
+          own.queued = false;
         if ((item.type === 'message' ? item.message.turn : item.turn) !== turn) continue;
         clearTimeout(waiting);
         printer?.take(item);

@@ -1,3 +1,4 @@
+import { homedir } from 'node:os';
 import { CONVERSATION_LIMITS as MOST, Name, validate, WakelineError, type Outcome } from '@wakeline/domain';
 import { note } from '../../output.js';
 import { fileAt, imageAt } from '../attachments.js';
@@ -20,7 +21,8 @@ export async function obey(session: Session, line: string, typed: boolean): Prom
   const attach = <T>(to: T[], most: number, read: (path: string) => T): undefined => {
     if (to.length >= most) refuse(`A message can have at most ${most} ${name}s`);
     // A terminal puts quotes around the path of a file that is dropped on it.
-    to.push(read(rest.replace(/^(['"])(.*)\1$/, '$2') || refuse(`Say which, as in /${name} PATH`)));
+    const path = rest.replace(/^(['"])(.*)\1$/, '$2').replace(/^~(?=\/)/, homedir);
+    to.push(read(path || refuse(`Say which, as in /${name} PATH`)));
     if (typed) note(`${rest} goes with the next message`);
   };
   switch (name) {

@@ -1,7 +1,7 @@
 import { quote, WakelineError, type Message } from '@wakeline/domain';
 
 export type Fields = Record<string, unknown>;
-export type OldMessage = Pick<Message, 'role' | 'text' | 'images' | 'extra'>;
+export type OldMessage = Pick<Message, 'role' | 'text' | 'images' | 'turn' | 'extra'>;
 
 const SPELLINGS = new Map<string, Message['role']>([
   ['user', 'user'],
@@ -56,10 +56,19 @@ export function readMessage(given: unknown, index: number): OldMessage {
   const said = given[spelling];
   delete rest.text;
   if (typeof said === 'string') delete rest[spelling];
-  const wordless = said === null || (said === undefined && (given.text === null || Boolean(images)));
+  const wordless =
+    said === null ||
+    (said === undefined && (given.text === null || Boolean(images ?? given.tool_calls ?? given.function_call)));
+  // Our own exports say which message a queued reply answers. Another program's `turn` may mean anything.
+  const ours = typeof (given.outcome ?? given.reason) === 'string' && SPELLINGS.get(name) !== 'user';
+  const turn =
+    ours && typeof given.turn === 'number' && given.turn >>> 0 === given.turn && given.turn < index
+      ? given.turn
+      : undefined;
+  if (turn !== undefined) delete rest.turn;
   const text = wordless ? '' : spelling === 'content' && Array.isArray(said) ? textOfParts(said) : said;
   if (typeof text !== 'string') invalid(`${field} must have a string as its text or content`);
-  return { role: SPELLINGS.get(name) ?? 'user', text, images: plain ? images : undefined, extra: extraOf(rest) };
+  return { role: SPELLINGS.get(name) ?? 'user', text, images: plain ? images : undefined, turn, extra: extraOf(rest) };
 }
 
 function textOfParts(parts: unknown[]): string {
