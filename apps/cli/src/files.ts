@@ -1,6 +1,6 @@
 import { mkdir, open, readFile, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { messageOf, validate, WakelineError } from '@wakeline/domain';
+import { encodingOf, messageOf, validate, WakelineError, whyUnreadable } from '@wakeline/domain';
 import { z } from 'zod';
 
 export const FormatVersion = z.int().min(1).max(1, 'is of a newer Wakeline');
@@ -26,16 +26,6 @@ export async function writeWhole(name: string, content: Parameters<typeof writeF
       ? error
       : new WakelineError('internal', `Can't write ${path}: ${messageOf(error)}`);
   }
-}
-
-/** An editor or a Windows shell may have saved a file as UTF-16. Its first two bytes tell. */
-export function encodingOf([first, second]: Uint8Array): 'utf-8' | 'utf-16le' | 'utf-16be' {
-  return first === 0xff || second === 0 ? 'utf-16le' : first === 0xfe || first === 0 ? 'utf-16be' : 'utf-8';
-}
-
-export function whyUnreadable(error: unknown): string {
-  const { code } = error as NodeJS.ErrnoException;
-  return code === 'ENOENT' ? 'there is no such file' : code === 'EISDIR' ? 'it is a folder' : messageOf(error);
 }
 
 /** Reads JSON that may have a byte order mark, or be in UTF-16. */

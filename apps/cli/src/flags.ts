@@ -12,9 +12,9 @@ export interface Shared {
 
 const SINGULAR: Record<string, string> = { labels: 'label', capabilities: 'capability', tags: 'tag' };
 
-export function subcommand(parent: Command, name: string, help: string): Command {
+export function subcommand(parent: Command, name: string, help: string, options?: { isDefault: boolean }): Command {
   return parent
-    .command(name)
+    .command(name, options)
     .description(help)
     .option(
       '--url <url>',

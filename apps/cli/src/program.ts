@@ -8,6 +8,7 @@ import { addFields, subcommand, wholeNumber } from './flags.js';
 import type { DevOptions } from './dev/dev.js';
 import type { ExecOptions } from './exec/exec.js';
 import { addRecoveryCommands } from './recovery/commands.js';
+import { addRunCommands } from './runs/commands.js';
 import { addSecretCommands } from './secrets/commands.js';
 import { withTelemetry } from './telemetry.js';
 
@@ -28,7 +29,7 @@ export function createProgram(): Command {
     .option('--port <port>', 'The HTTP port; 0 picks a free one', wholeNumber(0, 65_535), 7420)
     .option('--nats-port <port>', 'The NATS port; 0 picks a free one', wholeNumber(0, 65_535), 4222)
     .option('--restore <dir>', 'First fill an empty log from this backup')
-    .option('--demo', 'Add a few example agents to watch')
+    .option('--demo', 'Add a few example agents and runs to watch')
     .action((_, command: Command) =>
       withTelemetry('wakeline', async () => (await import('./dev/dev.js')).dev(command.optsWithGlobals<DevOptions>())),
     );
@@ -75,8 +76,7 @@ export function createProgram(): Command {
     );
   });
 
-  for (const kind of KINDS) addKind(program, kind);
-
+  addRunCommands(new Map(KINDS.map((kind) => [kind.name, addKind(program, kind)])));
   addConversationCommands(program);
   addAuditCommands(program);
   addRecoveryCommands(program);

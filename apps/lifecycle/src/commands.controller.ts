@@ -2,7 +2,7 @@ import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject, UseFilters } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
 import { COMMANDS, conversation, denial, emit, findCommand, findKind, idFrom } from '@wakeline/domain';
-import { mintToken, Remove, SENT_HEADER, system, SYSTEM_ID, token } from '@wakeline/domain';
+import { mintToken, Remove, run, SENT_HEADER, system, SYSTEM_ID, token } from '@wakeline/domain';
 import type { CloudEvent, Decision, Suspect } from '@wakeline/domain';
 import { sha256 } from '@wakeline/log';
 import { Access, DENIED, DenialReport, headerOf, inputOf, PassErrorFilter, type Call } from '@wakeline/service';
@@ -10,6 +10,7 @@ import { Conversations } from './conversations.js';
 import { Delays } from './delays.js';
 import { Executor, type Request } from './executor.js';
 import { originOf } from './origin.js';
+import { Runs } from './runs.js';
 import { Suspects } from './suspects.js';
 
 @Controller()
@@ -21,6 +22,7 @@ export class CommandsController {
     @Inject(Executor) private readonly executor: Executor,
     @Inject(Access) private readonly access: Access,
     @Inject(Conversations) private readonly conversations: Conversations,
+    @Inject(Runs) private readonly runs: Runs,
     @Inject(Suspects) private readonly suspects: Suspects,
   ) {}
 
@@ -34,6 +36,7 @@ export class CommandsController {
     const checkOwner = (owner: string): void => this.access.checkOwner(caller, action, owner, origin.traceparent);
     const request = { kind, id, verb, command, input, delayMs, origin, checkOwner };
     if (kind === conversation) return this.conversations.execute(request, command);
+    if (kind === run) return this.runs.execute(request, command);
     if (command === system.commands.remove) return this.remove(request);
     if (command === token.commands.create && !(input as { sha256?: string }).sha256) return this.mint(request);
     return this.executor.execute(request);

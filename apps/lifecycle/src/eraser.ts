@@ -4,7 +4,6 @@ import { Drafts, Erasure, Log } from '@wakeline/log';
 import { Host } from '@wakeline/service';
 import { Entities } from './entities.js';
 import { Executor } from './executor.js';
-import { SWEEPER } from './origin.js';
 
 const MAX_OWED = 1000;
 
@@ -44,13 +43,12 @@ export class Eraser implements OnModuleDestroy {
 
   private async erase(kind: Kind, id: string): Promise<void> {
     const entity = await this.entities.load(kind, id);
-    if (!entity || !kind.isDeleted?.(entity.state) || !kind.expire) return;
+    if (!entity || !kind.isDeleted?.(entity.state)) return;
     const erasure = new Erasure(this.log, kind.name, id, this.stopping.signal);
     await erasure.events();
     await erasure.blobs();
     await this.entities.dropSnapshot(kind, id);
     await this.drafts.purge(id);
-    const command = { decide: kind.expire.bind(kind) };
-    await this.executor.execute({ kind, id, verb: 'expire', command, input: { erased: true }, origin: SWEEPER });
+    await this.executor.expire(kind, id, { erased: true });
   }
 }

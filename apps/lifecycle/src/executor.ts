@@ -1,8 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Inject, Injectable } from '@nestjs/common';
 import { SpanKind } from '@opentelemetry/api';
-import { canonical, checkMessageSize, deflate, eventType, notFound, quote, WakelineError } from '@wakeline/domain';
-import type { CloudEvent, Command, Decision, Kind } from '@wakeline/domain';
+import {
+  canonical,
+  checkMessageSize,
+  deflate,
+  eventType,
+  notFound,
+  quote,
+  unchanged,
+  WakelineError,
+} from '@wakeline/domain';
+import type { CloudEvent, Command, Decision, Expiry, Kind } from '@wakeline/domain';
 import { advance, Blobs, Log, logSubject, parseEntry, positionOf, sha256 } from '@wakeline/log';
 import type { Appended, Entity } from '@wakeline/log';
 import { activeTraceparent, Connection, Host, inSpan } from '@wakeline/service';
@@ -35,6 +44,7 @@ interface Outcome {
   revision: number;
   event: CloudEvent | null;
   position: number;
+  facts: unknown;
 }
 
 /** What marks an event as the result of one command. */
@@ -66,7 +76,7 @@ export class Executor {
   async execute(request: Request): Promise<object> {
     const { kind, id, command } = request;
     const deadline = performance.now() + PATIENCE_MS - (request.delayMs ?? 0);
-    const { state, revision, event, position } = await this.turns.take(logSubject(kind.name, id), async () => {
+    const { state, revision, event, position, facts } = await this.turns.take(logSubject(kind.name, id), async () => {
       await this.voidLease(request, deadline);
       return this.run(request, deadline);
     });
@@ -75,8 +85,13 @@ export class Executor {
       revision,
       event,
       entity: kind.summarize(state, Date.now()),
-      ...command.adds?.of(state, event),
+      ...command.adds?.of(state, event, facts),
     };
+  }
+
+  /** The sweeper's own command. */
+  expire(kind: Kind, id: string, input: Expiry): Promise<object> {
+    return this.execute(expiry(kind, id, input));
   }
 
   /** A lease that is older than the last restore is void. It ends, in an event, before anything else is decided. */
@@ -86,12 +101,7 @@ export class Executor {
     const entity = this.entities.cached(kind, id) ?? (await this.entities.load(kind, id));
     // Since this comes before any other event, an entity with a later event has no such lease.
     const lease = entity && entity.head.position < restore.position ? kind.watch(entity.state).lease : null;
-    if (!lease) return;
-    const command = { decide: kind.expire.bind(kind) };
-    await this.run(
-      { kind, id, verb: 'expire', command, input: { lease: lease.id, restore }, origin: SWEEPER },
-      deadline,
-    );
+    if (lease) await this.run(expiry(kind, id, { lease: lease.id, restore }), deadline);
   }
 
   private async run(request: Request, deadline: number): Promise<Outcome> {
@@ -106,10 +116,10 @@ export class Executor {
       if (confirmed || !entity) [entity, confirmed] = [await this.entities.load(kind, id), true];
       const repeated = entity && (confirmed || origin.commandId) ? positionOf(stamp, entity) : undefined;
       const state = entity?.state ?? kind.blank?.(id);
-      const { decision, nowMs } = await this.decide(request, state);
+      const { decision, nowMs, facts } = await this.decide(request, state);
 
       if (repeated === undefined && decision?.outcome === 'emit') {
-        // Only a kind that is erased has content, which can outgrow an event.
+        // A conversation's decision may bring in text that its command did not have, and outgrow an event.
         const keep = (text: string): ReturnType<Blobs['keep']> => this.blobs.keep(kind.name, id, text);
         const change = kind.tombstone ? await deflate(decision.change, keep) : decision.change;
         // The load may have been slow, or this process frozen.
@@ -122,17 +132,23 @@ export class Executor {
           const next = advance(kind, entity, { change, event, head });
           this.entities.appended(kind, id, next);
           if (verb === 'expire' && event.data.trigger === 'lease_expired') this.expiredLeases.inc();
-          return { state: next.state, revision: event.revision, event, position };
+          return { state: next.state, revision: event.revision, event, position, facts };
         }
         if (position === 'conflict') this.conflicts.inc();
         // Replicas that keep meeting on one entity fall out of step.
         if (++lost > 1) await sleep(Math.random() * Math.min(2 ** lost, 100));
       } else if (confirmed) {
         // Another replica may have moved the entity on, so any of these answers from the cache is only a guess.
-        if (entity && repeated !== undefined) return this.repeat(stamp, entity, repeated);
+        if (entity && repeated !== undefined) return { ...(await this.repeat(stamp, entity, repeated)), facts };
         if (decision?.outcome === 'refuse') throw new WakelineError(decision.code, decision.detail, decision);
         if (!state || !decision) throw notFound(kind.name, id);
-        return { state, revision: entity?.head.revision ?? 0, event: null, position: entity?.head.position ?? 0 };
+        return {
+          state,
+          revision: entity?.head.revision ?? 0,
+          event: null,
+          position: entity?.head.position ?? 0,
+          facts,
+        };
       }
     }
     const detail = `The log did not confirm the command in ${PATIENCE_MS / 1000} s`;
@@ -140,15 +156,19 @@ export class Executor {
   }
 
   /** With no decision, there is no such entity. A deleted one is there only for its erasure, and to refuse its id. */
-  private async decide(request: Request, state: unknown): Promise<{ decision: Decision | undefined; nowMs: number }> {
+  private async decide(
+    request: Request,
+    state: unknown,
+  ): Promise<{ decision: Decision | undefined; nowMs: number; facts?: unknown }> {
     const { kind, id, verb, input, command, origin } = request;
     const deleted = state !== undefined && kind.isDeleted?.(state) === true;
     if (deleted && verb !== 'expire' && !command.create) return { decision: undefined, nowMs: 0 };
     if (state && !deleted && kind.ownerOf) request.checkOwner?.(kind.ownerOf(state));
-    const facts = state && command.reads ? await this.facts.read(command.reads(input), state) : request.facts;
-    const context = { id, nowMs: Date.now(), via: origin.via, caller: origin.authid, facts };
+    const names = (state ?? command.create) ? command.reads?.(input) : undefined;
+    const facts = names ? await this.facts.read(names, state, input) : request.facts;
+    const context = { id, nowMs: Date.now(), via: origin.via, caller: origin.authid, role: origin.role, facts };
     const decision = state ? command.decide(state, input, context) : command.create?.(input, context);
-    return { decision, nowMs: context.nowMs };
+    return { decision, nowMs: context.nowMs, facts };
   }
 
   /** The event names the append's span, so the trace goes on to whatever reads it from the log. */
@@ -169,7 +189,11 @@ export class Executor {
     });
   }
 
-  private async repeat({ commandid, commandhash }: Stamp, entity: Entity, position: number): Promise<Outcome> {
+  private async repeat(
+    { commandid, commandhash }: Stamp,
+    entity: Entity,
+    position: number,
+  ): Promise<Omit<Outcome, 'facts'>> {
     const entry = await this.log.at(position);
     const event = entry && parseEntry(entry)?.event;
     if (event?.commandid === commandid && event.commandhash === commandhash)
@@ -177,6 +201,11 @@ export class Executor {
     const detail = `The Idempotency-Key ${quote(commandid)} was used for a different command, at position ${position}`;
     throw new WakelineError('conflict', detail, { reason: 'idempotency_key_reused' });
   }
+}
+
+function expiry(kind: Kind, id: string, input: Expiry): Request {
+  const decide: Command['decide'] = (state, _, now) => kind.expire?.(state, input, now) ?? unchanged;
+  return { kind, id, verb: 'expire', command: { decide }, input, origin: SWEEPER };
 }
 
 function toEvent(

@@ -1,17 +1,21 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { agent, dayOf, settings, system, SYSTEM_ID } from '@wakeline/domain';
+import { agent, canonical, dayOf, run, settings, system, SYSTEM_ID } from '@wakeline/domain';
 import type {
   AgentRecord,
+  BlueprintFacts,
+  BlueprintRecord,
   ConversationFacts,
   ConversationRecord,
-  SettingsRecord,
-  SystemSummary,
 } from '@wakeline/domain';
-import { Drafts } from '@wakeline/log';
+import type { RunFacts, RunRecord, SettingsRecord, Start, SystemSummary } from '@wakeline/domain';
+import { Drafts, sha256 } from '@wakeline/log';
 import { askJson, Connection, SPENT } from '@wakeline/service';
-import { Entities } from './entities.js';
+import { Blueprints } from './blueprints.js';
+import { Entities, unlessQuarantined } from './entities.js';
 
-type Readers = { [Name in keyof ConversationFacts]-?: (of: ConversationRecord) => Promise<ConversationFacts[Name]> };
+type All = ConversationFacts & RunFacts & BlueprintFacts;
+/** Each takes the entity's state, if it has one yet, and the command's input. */
+type Readers = { [Name in keyof All]-?: (state: never, input: never) => All[Name] | Promise<All[Name]> };
 
 /** Reads what a command declares that it needs to know beyond its own entity. */
 @Injectable()
@@ -20,18 +24,19 @@ export class Facts {
     @Inject(Connection) private readonly connection: Connection,
     @Inject(Entities) private readonly entities: Entities,
     @Inject(Drafts) private readonly drafts: Drafts,
+    @Inject(Blueprints) private readonly blueprints: Blueprints,
   ) {}
 
-  async read(names: readonly string[], state: unknown): Promise<ConversationFacts> {
+  async read(names: readonly string[], state: unknown, input: unknown): Promise<object> {
     const read = async (name: string): Promise<[string, unknown]> => [
       name,
-      await this.readers[name as keyof Readers](state as ConversationRecord),
+      await this.readers[name as keyof Readers](state as never, input as never),
     ];
     return Object.fromEntries(await Promise.all(names.map(read)));
   }
 
   private readonly readers: Readers = {
-    budget: async ({ pool, owner }) => {
+    budget: async ({ pool, owner }: ConversationRecord) => {
       const given = settings.summarize((await this.entities.read(settings, { id: pool })) as SettingsRecord);
       if (given.ownerTokensPerDay === 0) return { settings: given, spentToday: 0 };
       const { nats, log } = this.connection;
@@ -44,9 +49,19 @@ export class Facts {
       if (!(await this.connection.gate.pass())) return false;
       return ((await this.entities.read(system, { id: SYSTEM_ID })) as SystemSummary).workersHeld;
     },
-    agent: async ({ agent: id }) =>
+    agent: async ({ agent: id }: ConversationRecord | RunRecord) =>
       id ? ((await this.entities.load(agent, id).catch(() => undefined))?.state as AgentRecord | undefined) : undefined,
     // An abort must work without the buffer, too.
-    draft: async ({ id, lease }) => (lease ? this.drafts.read(id, lease.id).catch(() => undefined) : undefined),
+    draft: async ({ id, lease }: ConversationRecord) =>
+      lease ? this.drafts.read(id, lease.id).catch(() => undefined) : undefined,
+    inputHash: (_, input) => sha256(canonical(input)),
+    definitionHash: (_, { definition }: { definition: object }) => sha256(canonical(definition)),
+    basis: async (known: RunRecord | undefined, input: Start) => (known ? {} : this.blueprints.basis(input)),
+    runs: async ({ open }: BlueprintRecord, input: { run: string }) => {
+      const loaded = await Promise.all(
+        [...new Set([input.run, ...open])].map((id) => this.entities.load(run, id).catch(unlessQuarantined)),
+      );
+      return loaded.flatMap((entity) => (entity ? (entity.state as RunRecord) : []));
+    },
   };
 }

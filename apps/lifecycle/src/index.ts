@@ -1,5 +1,6 @@
 import type { ServiceDefinition } from '@wakeline/service';
 import { AgentHealthController } from './agent-health.controller.js';
+import { Blueprints, BlueprintsController } from './blueprints.js';
 import { CommandsController } from './commands.controller.js';
 import { Conversations } from './conversations.js';
 import { Entities } from './entities.js';
@@ -8,6 +9,7 @@ import { Executor } from './executor.js';
 import { Facts } from './facts.js';
 import { Heartbeats } from './heartbeats.js';
 import { OperationsController } from './operations.controller.js';
+import { Runs } from './runs.js';
 import { SettingsController } from './settings.controller.js';
 import { Suspects } from './suspects.js';
 import { Sweeper } from './sweeper.js';
@@ -19,10 +21,11 @@ export function lifecycle(): ServiceDefinition {
     controllers: [
       CommandsController,
       AgentHealthController,
+      BlueprintsController,
       OperationsController,
       SettingsController,
       ViewlessController,
     ],
-    providers: [Entities, Facts, Executor, Eraser, Conversations, Heartbeats, Suspects, Sweeper],
+    providers: [Entities, Blueprints, Facts, Executor, Eraser, Conversations, Runs, Heartbeats, Suspects, Sweeper],
   };
 }

@@ -7,6 +7,7 @@ export interface Origin {
   authtype: string;
   authid: string;
   tokenid?: string | undefined;
+  role?: Caller['role'];
   via: Via;
   commandId?: string | undefined;
   correlationId?: string | undefined;
@@ -20,7 +21,7 @@ export function viaOf({ headers }: Msg): Via {
   return headers?.get(VIA_HEADER) === 'http' ? 'http' : 'nats';
 }
 
-export function originOf(message: Msg, { authtype, authid, tokenid }: Caller): Origin {
+export function originOf(message: Msg, { authtype, authid, tokenid, role }: Caller): Origin {
   const named = (name: string): string | undefined => {
     const value = headerOf(message, name);
     return value && validate(Name, value, name);
@@ -29,6 +30,7 @@ export function originOf(message: Msg, { authtype, authid, tokenid }: Caller): O
     authtype,
     authid,
     tokenid,
+    role,
     via: viaOf(message),
     commandId: named(HEADER.commandId),
     correlationId: named(HEADER.correlationId),

@@ -5,7 +5,6 @@ import { askJson, Connection, Host, WATCHED } from '@wakeline/service';
 import { Eraser } from './eraser.js';
 import { Executor } from './executor.js';
 import { Heartbeats } from './heartbeats.js';
-import { SWEEPER } from './origin.js';
 
 const SWEEP_MS = 500;
 /** After an outage, a holder gets this long to report an order that it carried out meanwhile. */
@@ -68,11 +67,9 @@ export class Sweeper implements OnApplicationBootstrap, OnModuleDestroy {
     if (kind.tombstone && dueMs !== null) return this.eraser.ask(kind, id);
     const silent = lease !== null && this.heartbeats.isSilent(kind.name, id, lease);
     const due = dueMs !== null && dueMs <= nowMs && this.heartbeats.listenedMs(lease?.via ?? 'nats') >= SETTLE_MS;
-    if (!kind.expire || (!silent && !due)) return;
-    const command = { decide: kind.expire.bind(kind) };
-    const input = silent ? { lease: lease.id } : {};
+    if (!silent && !due) return;
     await this.executor
-      .execute({ kind, id, verb: 'expire', command, input, origin: SWEEPER })
+      .expire(kind, id, silent ? { lease: lease.id } : {})
       .catch((err: unknown) => this.host.logger.debug({ err, id }, 'a deadline waits for the next sweep'));
   }
 }

@@ -1,9 +1,9 @@
 import { Controller, Inject, UseFilters } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import { findKind, isError, KINDS, querySubject, type One, type Paged } from '@wakeline/domain';
+import { findKind, KINDS, querySubject, type One, type Paged } from '@wakeline/domain';
 import { idAfter, idCursor } from '@wakeline/log';
 import { askPast, Connection, PassErrorFilter, type CallOf } from '@wakeline/service';
-import { Entities } from './entities.js';
+import { Entities, unlessQuarantined } from './entities.js';
 
 /** Each item is a load from the log, and a page must fit one message. */
 const MAX_ITEMS = 100;
@@ -37,13 +37,7 @@ export class ViewlessController {
     await this.entities.checkPosition(minPosition);
     const rest = (await this.connection.log.idsOf(kind.name)).filter((id) => id > after).sort();
     const ids = rest.slice(0, Math.min(limit, MAX_ITEMS));
-    const load = (id: string): ReturnType<Entities['load']> =>
-      this.entities.load(kind, id).catch((error: unknown) => {
-        // `doctor` names it, and it must not hide the others.
-        if (!isError(error, 'quarantined')) throw error;
-        return undefined;
-      });
-    const loaded = await Promise.all(ids.map(load));
+    const loaded = await Promise.all(ids.map((id) => this.entities.load(kind, id).catch(unlessQuarantined)));
     return {
       items: loaded.flatMap((entity) => (entity ? [kind.summarize(entity.state, Date.now())] : [])),
       next: rest.length > ids.length ? idCursor(ids.at(-1) ?? '') : null,

@@ -6,11 +6,14 @@ import { audit } from './audit/projection.js';
 import { ContentController } from './conversation/content.controller.js';
 import { ConversationsController } from './conversation/controller.js';
 import { CONVERSATIONS, conversations } from './conversation/projection.js';
+import { MemoriesController } from './memory/controller.js';
+import { memories } from './memory/projection.js';
 
 export function persistence(database: Database): ServiceDefinition {
   const views = [
     hostView(audit.name, ({ logger }, log) => new Runner(audit, database, log, logger)),
     hostView(CONVERSATIONS, ({ logger }, log) => new Runner(conversations(new Blobs(log)), database, log, logger)),
+    hostView(memories.name, ({ logger }, log) => new Runner(memories, database, log, logger)),
   ];
   return {
     name: 'persistence',
@@ -19,6 +22,7 @@ export function persistence(database: Database): ServiceDefinition {
       AuditController,
       ConversationsController,
       ContentController,
+      MemoriesController,
     ],
     providers: views.flatMap(({ providers }) => providers),
   };

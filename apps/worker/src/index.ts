@@ -1,18 +1,19 @@
 import { hash } from 'node:crypto';
 import type { OnModuleDestroy } from '@nestjs/common';
-import { DEFAULT_NATS_URL, WakelineError } from '@wakeline/domain';
+import { DEFAULT_NATS_URL, SkillsFile, WakelineError } from '@wakeline/domain';
 import { Worker, type WorkerOptions } from '@wakeline/runtime';
-import { authorization as ownAuthorization } from '@wakeline/sdk';
+import { authorization as ownAuthorization, readYaml } from '@wakeline/sdk';
 import { Host, type ServiceDefinition } from '@wakeline/service';
 import { Gauge } from 'prom-client';
 
 /** Hosts the runtime. It is a client like any other: it can't read the log, and acts only with its token. */
 export function worker(options: WorkerOptions = {}): ServiceDefinition {
-  const start = (host: Host): OnModuleDestroy => {
-    const { natsUrl, natsAccess, worker: limits } = host.config;
+  const start = async (host: Host): Promise<OnModuleDestroy> => {
+    const { natsUrl, natsAccess, worker: limits, skillsFile } = host.config;
+    const skills = { ...options.skills, ...(skillsFile && (await readYaml(SkillsFile, skillsFile)).skills) };
     const url = natsUrl ?? (process.env.WAKELINE_URL?.trim() || DEFAULT_NATS_URL);
     const logger = host.logger.child({ service: 'worker' });
-    const running = new Worker({ url, nats: natsAccess, logger, ...limits, ...options });
+    const running = new Worker({ url, nats: natsAccess, logger, ...limits, ...options, skills });
     monitor(host, running);
     return { onModuleDestroy: () => running.stop() };
   };
@@ -32,6 +33,7 @@ function monitor({ checks, metrics, pages, config }: Host, running: Worker): voi
     });
   gauge('agents', 'Agents that this worker keeps', () => running.status().agents.length);
   gauge('turns', 'Turns that it runs', () => running.status().turns);
+  gauge('runs', 'Runs that it runs', () => running.status().runs);
   gauge('unsaved_replies', 'Replies that it could not save', () => running.unsaved().length);
 
   // It is needed when nothing else answers, so only tokens that this process can check by itself will do.

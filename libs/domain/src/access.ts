@@ -1,6 +1,6 @@
 import { findKind, KINDS, type QueryEntry } from './catalogue.js';
 import { quote } from './problem.js';
-import type { Role } from './roles.js';
+import type { Need, Role } from './roles.js';
 
 /** Who sent a request, as far as their token shows. */
 export interface Caller {
@@ -20,7 +20,7 @@ export interface Caller {
 export interface Action {
   kind: string;
   verb: string;
-  role: Role;
+  role: Need;
   id?: string | undefined;
   /** Whether it is asked of the audit trail, which has the tombstones of entities that are no more. */
   trail?: true;
@@ -33,15 +33,16 @@ export interface Scope {
 }
 
 /** For the role that the catalogue names, the roles that have it. */
-const HOLDERS: Record<Role, readonly Role[]> = {
+const HOLDERS: Record<Need, readonly Role[]> = {
   viewer: ['viewer', 'agent', 'worker', 'operator', 'admin'],
   agent: ['agent', 'worker', 'operator', 'admin'],
+  runner: ['worker', 'operator', 'admin'],
   worker: ['worker', 'admin'],
   operator: ['operator', 'admin'],
   admin: ['admin'],
 };
 
-export function holdersOf(role: Role): readonly Role[] {
+export function holdersOf(role: Need): readonly Role[] {
   return HOLDERS[role];
 }
 

@@ -1,17 +1,20 @@
 import { agent } from './agent/kind.js';
+import { blueprint } from './blueprint/kind.js';
 import { conversation } from './conversation/kind.js';
 import { denial } from './denial/kind.js';
 import { eventType, type CloudEvent } from './event.js';
 import type { Change, Command, Kind } from './kind.js';
+import { memory } from './memory/kind.js';
 import { findings, viewQueries } from './operations.js';
 import { quote, WakelineError } from './problem.js';
 import { allEvents, type Query } from './query.js';
+import { run } from './run/kind.js';
 import { settings } from './settings/kind.js';
 import { system } from './system/kind.js';
 import { token } from './token/kind.js';
 
 /** Subjects, routes, OpenAPI, the SDK's types and the CLI's verbs all come from this list. */
-export const KINDS: readonly Kind[] = [agent, conversation, settings, token, denial, system];
+export const KINDS: readonly Kind[] = [agent, conversation, run, blueprint, memory, settings, token, denial, system];
 
 export interface QueryEntry extends Query {
   kind: string;

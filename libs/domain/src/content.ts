@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { LIMITS } from './limits.js';
+import { LIMITS, Position } from './limits.js';
+import { ById } from './query.js';
 
 /** A text that is kept outside its event, under the SHA-256 of its bytes. */
 export const BlobRef = z.strictObject({ digest: z.string().regex(/^[\da-f]{64}$/), bytes: z.int().min(0) });
@@ -16,6 +17,19 @@ export type Inflated<T> = T extends BlobRef ? string : T extends object ? { [Key
 
 /** A message with its envelope, and a reply with its summary, still fit a NATS message at this size. */
 export const INLINE_BYTES = 384 * 1024;
+
+/** A part of a blob that, in base64, fits a message. */
+export const PART_BYTES = 336 * 1024;
+
+export const ReadBlob = ById.extend({
+  digest: BlobRef.shape.digest.describe('As a message or an event names it'),
+  offset: Position.default(0).describe('In bytes'),
+});
+
+export const BlobPart = z.object({
+  base64: z.string(),
+  next: z.int().nullable().describe('The offset of the next part'),
+});
 
 export function isBlobRef(value: unknown): value is BlobRef {
   const { digest, bytes } = (value ?? {}) as Partial<BlobRef>;
@@ -74,6 +88,11 @@ export function blobBytes(text: string): Uint8Array {
 export function blobText(content: Uint8Array): string {
   const bytes = Buffer.from(content.buffer, content.byteOffset, content.length);
   return bytes[0] === 0xff && bytes[1] === 0xfe ? bytes.toString('utf16le', 2) : bytes.toString();
+}
+
+/** An editor or a Windows shell may have saved a file as UTF-16. Its first two bytes tell. */
+export function encodingOf([first, second]: Uint8Array): 'utf-8' | 'utf-16le' | 'utf-16be' {
+  return first === 0xff || second === 0 ? 'utf-16le' : first === 0xfe || first === 0 ? 'utf-16be' : 'utf-8';
 }
 
 /** A part of a text that does not end in the middle of a surrogate pair. */

@@ -48,7 +48,8 @@ export function validate<S extends z.ZodType>(schema: S, value: unknown, name?: 
   throw new WakelineError('validation', lines.join('; '));
 }
 
-function phrase(issue: z.core.$ZodRawIssue): string | undefined {
+/** Says what is wrong with a field, as the rest of a sentence that begins with its name. */
+export function phrase(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.input === undefined) return 'is required';
   switch (issue.code) {
     case 'invalid_type': {
@@ -72,11 +73,13 @@ function phrase(issue: z.core.$ZodRawIssue): string | undefined {
   }
 }
 
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
 /** JSON with sorted keys: the same text for the same value, however it was written. */
 export function canonical(value: unknown): string {
   return JSON.stringify(value, (_, part: unknown) =>
-    typeof part === 'object' && part !== null && !Array.isArray(part)
-      ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : part,
+    isObject(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part,
   );
 }

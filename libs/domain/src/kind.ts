@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { CloudEvent } from './event.js';
 import type { ErrorCode } from './problem.js';
 import type { Query } from './query.js';
-import type { Role } from './roles.js';
+import type { Need, Role } from './roles.js';
 
 /** The way that a request came in. An outage of one way must not count as a caller's silence. */
 export const Via = z.enum(['http', 'nats']);
@@ -15,6 +15,7 @@ export interface Context {
   via: Via;
   /** The owner of the caller's token. */
   caller: string;
+  role?: Role | null | undefined;
   /** What lifecycle read for this command beyond its own entity. It can be slightly stale. */
   facts?: unknown;
 }
@@ -57,7 +58,7 @@ export function refuse(reason: string, detail: string, code: ErrorCode = 'confli
 
 export interface Command<State = unknown> {
   help: string;
-  role: Role;
+  role: Need;
   input: z.ZodType;
   /** Whether its input has texts that may be too long for a message, and so be blobs. */
   blobs?: true;
@@ -67,7 +68,7 @@ export interface Command<State = unknown> {
   create?(input: unknown, context: Context): Decision;
   decide(state: State, input: unknown, context: Context): Decision;
   /** Fields that the reply has besides the usual four. */
-  adds?: { schema: z.ZodObject; of(state: State, event: CloudEvent | null): object };
+  adds?: { schema: z.ZodObject; of(state: State, event: CloudEvent | null, facts: unknown): object };
 }
 
 /** What the sweeper must watch on an entity's behalf. */

@@ -40,6 +40,10 @@ export function between(min: number, max: number): z.ZodInt {
   return z.int().min(min, `must be at least ${min}`).max(max, `must be at most ${max}`);
 }
 
+export function list<S extends z.ZodType>(item: S, most: number): z.ZodArray<S> {
+  return z.array(item).max(most, `must have at most ${most} entries`);
+}
+
 export function stringMap(key: z.ZodString, value: z.ZodString): z.ZodRecord<z.ZodString, z.ZodString> {
   return z
     .record(key, value)

@@ -6,6 +6,8 @@ import { Fresh, page, type Query } from './query.js';
 export const VIEWS: readonly { name: string; service: string; kind?: string }[] = [
   { name: 'agents', service: 'registry', kind: 'agent' },
   { name: 'conversations', service: 'persistence', kind: 'conversation' },
+  { name: 'runs', service: 'registry', kind: 'run' },
+  { name: 'memories', service: 'persistence', kind: 'memory' },
   { name: 'audit', service: 'persistence' },
 ];
 

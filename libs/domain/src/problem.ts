@@ -70,6 +70,11 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+export function whyUnreadable(error: unknown): string {
+  const { code } = error as { code?: string };
+  return code === 'ENOENT' ? 'there is no such file' : code === 'EISDIR' ? 'it is a folder' : messageOf(error);
+}
+
 /** Quotes a caller's text for an error message: escaped, and short however long the text is. */
 export function quote(text: string): string {
   return JSON.stringify(text.length > 64 ? `${text.slice(0, 64)}…` : text);

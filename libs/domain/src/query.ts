@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { EventType, HistoryItem } from './event.js';
 import { between, Id, LIMITS, Name, Position } from './limits.js';
-import type { Role } from './roles.js';
+import type { Need } from './roles.js';
 
 export interface Query {
   help: string;
-  role: Role;
+  role: Need;
   /** `POST` for one that sets work going, though it changes no entity. */
   method?: 'POST';
   /** The HTTP route under the kind's own, where `{id}` stands for the input's `id`. */
@@ -63,6 +63,12 @@ export const Paged = Fresh.extend({
   limit: between(1, LIMITS.pageItems).default(100).describe('The most items on a page'),
   cursor: Name.optional().describe('The `next` of the page before'),
   at: At,
+});
+
+/** A page of one of an entity's collections. */
+export const Parts = Paged.omit({ at: true }).extend({
+  id: Id,
+  newestFirst: z.boolean().optional().describe('Page backwards from the newest'),
 });
 
 /** The filters that a page, a live stream and an export all take. */

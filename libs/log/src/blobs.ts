@@ -40,15 +40,18 @@ export class Blobs {
 
   /** One that is there stays: to replace it would purge its chunks, which leaves their bytes beyond erasing. */
   async put(name: string, content: Uint8Array): Promise<void> {
-    try {
-      const store = await (this.store ??= new Objm(this.log.js).create(BLOB_BUCKET, { replicas: this.replicas }));
-      const known = await store.info(name);
-      if (known && !known.deleted) return;
-      await store.putBlob({ name, options: { max_chunk_size: CHUNK_BYTES } }, content);
-    } catch (error) {
-      this.store = undefined;
-      throw logAway(error);
-    }
+    if ((await this.sizeOf(name)) !== undefined) return;
+    await this.use((store) => store.putBlob({ name, options: { max_chunk_size: CHUNK_BYTES } }, content));
+  }
+
+  async sizeOf(name: string): Promise<number | undefined> {
+    const known = await this.use((store) => store.info(name));
+    return known && !known.deleted ? known.size : undefined;
+  }
+
+  /** It erases nothing, so it is only for what no tombstone will ever cover. */
+  async drop(name: string): Promise<void> {
+    await this.use((store) => store.delete(name));
   }
 
   /** Stores a text as a blob of an entity. */
@@ -88,6 +91,15 @@ export class Blobs {
       return Buffer.concat(chunks);
     } catch (error) {
       if (/not found/i.test(String(error))) return undefined;
+      throw logAway(error);
+    }
+  }
+
+  private async use<T>(work: (store: ObjectStore) => Promise<T>): Promise<T> {
+    try {
+      return await work(await (this.store ??= new Objm(this.log.js).create(BLOB_BUCKET, { replicas: this.replicas })));
+    } catch (error) {
+      this.store = undefined;
       throw logAway(error);
     }
   }

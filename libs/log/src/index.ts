@@ -9,7 +9,7 @@ export * from './entry.js';
 export * from './erasure.js';
 export * from './follow.js';
 export * from './log.js';
-export * from './message-digest.js';
+export * from './parts.js';
 export * from './reply-stream.js';
 export * from './restoration.js';
 export * from './rewriter.js';

@@ -1,4 +1,5 @@
-import { LIMITS, type Page } from '@wakeline/domain';
+import { LIMITS, quote, WakelineError, type Page } from '@wakeline/domain';
+import { sql, type SelectQueryBuilder } from 'kysely';
 
 const BUDGET_BYTES = LIMITS.messageBytes - 16 * 1024;
 /** Room for what an item has besides its stored JSON. */
@@ -22,4 +23,29 @@ export function toPage<Row extends { json: string; moreBytes?: number }, Item>(
     items.push(itemOf(row));
   }
   return { items, next: null };
+}
+
+export function readCursor(cursor: string, shape: RegExp): string[] {
+  const [, ...parts] = shape.exec(cursor) ?? [];
+  if (parts.length > 0) return parts;
+  throw new WakelineError('validation', `cursor ${quote(cursor)} is not one that Wakeline gave for this list`);
+}
+
+/** A page of entities in the order of a column of times, the newest first unless told. */
+export async function byTime<Tables, Table extends keyof Tables, Item>(
+  query: SelectQueryBuilder<Tables, Table, { id: string; json: string }>,
+  column: string,
+  { cursor, limit, oldestFirst }: { cursor?: string | undefined; limit: number; oldestFirst?: boolean | undefined },
+  itemOf: (row: { json: string }) => Item,
+): Promise<Page<Item>> {
+  const [time, order] = [sql.ref<number>(column), oldestFirst ? 'asc' : 'desc'] as const;
+  const [ms, id] = cursor === undefined ? [] : readCursor(cursor, /^(-?\d{1,15})\.([\w-]{1,128})$/);
+  const beyond = sql<boolean>`(${time}, id) ${sql.raw(oldestFirst ? '>' : '<')} (${ms}::bigint, ${id})`;
+  const rows = await (id ? query.where(beyond) : query)
+    .select(time.as('ms'))
+    .orderBy(time, order)
+    .orderBy(sql`id`, order)
+    .limit(limit + 1)
+    .execute();
+  return toPage(rows as { id: string; json: string; ms: number }[], limit, itemOf, (row) => `${row.ms}.${row.id}`);
 }

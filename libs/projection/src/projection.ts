@@ -12,6 +12,8 @@ export interface Projection<Tables> {
   tables: readonly string[];
   /** Indexes that only queries need. They are made once the tables are full, which is much faster. */
   indexes?: readonly string[];
+  /** Queries of its tables, by the names under which users' own SQL finds them. */
+  sqlViews?: Record<string, string> | undefined;
   /** Begins one transaction's work. */
   begin(tables: Writer<Tables>): Work;
   /** One page of digests of its rows, for `wakeline verify`. */

@@ -48,7 +48,7 @@ export class Runner<Tables> {
     private readonly log: Log,
     private readonly logger: Pick<Logger, 'warn' | 'error'>,
   ) {
-    const live = (this.store = new Store(database, projection, `wakeline_${projection.name}`));
+    const live = (this.store = new Store(database, projection, `wakeline_${projection.name}`, true));
     const next = (this.next = new Store(database, projection, `wakeline_${projection.name}_next`));
     // PGlite has one connection, so there every query waits for the open transaction.
     const transactionMs = (this.transactionMs = isEmbedded(database) ? 100 : 3000);

@@ -4,6 +4,7 @@ import { Chains, HEADS_TABLE, straysOf, type HeadRow } from './chains.js';
 import type { Database } from './database.js';
 import { Writer, type DigestRange, type Projection, type RowDigests } from './projection.js';
 import type { Traced } from './spans.js';
+import { pointSqlViews } from './sql-views.js';
 import { WriterLease } from './writer-lease.js';
 
 /** A transaction keeps each entity that it touches in memory. */
@@ -38,6 +39,7 @@ export class Store<Tables> {
     database: Database,
     private readonly projection: Projection<Tables>,
     private readonly schema: string,
+    private readonly isLive = false,
   ) {
     this.tables = database.withSchema(schema) as Kysely<Tables>;
     this.books = database.withSchema(schema) as Kysely<Bookkeeping>;
@@ -58,11 +60,14 @@ export class Store<Tables> {
       if (found && keep(found) && (await isInLog(log, { position: found.position, eventId: found.event_id }))) {
         return { ...found, discarded: false };
       }
+      if (found) await this.setAside(tx);
       await sql`drop schema if exists ${sql.id(this.schema)} cascade`.execute(tx);
       await sql`create schema ${sql.id(this.schema)}`.execute(tx);
       const checkpoint =
         'create table checkpoint (version text not null, position bigint not null, event_id text not null, indexed boolean not null)';
       await this.define(tx, [checkpoint, ...HEADS_TABLE, ...this.projection.tables]);
+      await this.pointSqlViews(tx);
+      await this.dropAside(tx);
       const fresh = { version: this.projection.version, position: 0, event_id: BEGINNING.eventId, indexed: false };
       await tx.insertInto('checkpoint').values(fresh).execute();
       return { ...fresh, discarded: found !== undefined };
@@ -89,7 +94,6 @@ export class Store<Tables> {
 
   /** Puts this schema in the place of another, unless it is still far behind that one, or stalls before it. */
   async replace(live: Store<Tables>, log: Log): Promise<boolean> {
-    const old = sql.id(`${live.schema}_old`);
     const replaced = await this.locked(async (tx) => {
       await live.lock(tx);
       const [ours, theirs] = [await this.checkpoint(tx), await live.checkpoint(tx.withSchema(live.schema))];
@@ -98,13 +102,12 @@ export class Store<Tables> {
       for await (const entries of readRange(log, ours.position, theirs.position)) {
         if ((await this.apply(tx, ours.position, entries, () => Promise.resolve(undefined))).stall) return false;
       }
-      // A rename locks no table, so a query that is running finishes on the old ones.
-      await sql`drop schema if exists ${old} cascade`.execute(tx);
-      await sql`alter schema ${sql.id(live.schema)} rename to ${old}`.execute(tx);
+      await live.setAside(tx);
       await sql`alter schema ${sql.id(this.schema)} rename to ${sql.id(live.schema)}`.execute(tx);
+      await live.pointSqlViews(tx);
       return true;
     });
-    if (replaced) await sql`drop schema if exists ${old} cascade`.execute(this.books);
+    if (replaced) await live.dropAside(this.books);
     return replaced;
   }
 
@@ -182,6 +185,21 @@ export class Store<Tables> {
     const { position, eventId } = bookmarkOf(last);
     await tx.updateTable('checkpoint').set({ position, event_id: eventId }).execute();
     return { position, stall, quarantined, traced };
+  }
+
+  /** A rename locks no table, so a query that is running finishes on the old ones. And users' views stay. */
+  private async setAside(tx: Transaction<Bookkeeping>): Promise<void> {
+    await this.dropAside(tx);
+    await sql`alter schema ${sql.id(this.schema)} rename to ${sql.id(`${this.schema}_old`)}`.execute(tx);
+  }
+
+  private async dropAside(db: Kysely<Bookkeeping>): Promise<void> {
+    await sql`drop schema if exists ${sql.id(`${this.schema}_old`)} cascade`.execute(db);
+  }
+
+  private async pointSqlViews(tx: Transaction<Bookkeeping>): Promise<void> {
+    const { sqlViews } = this.projection;
+    if (sqlViews && this.isLive) await this.define(tx, []).then(() => pointSqlViews<Bookkeeping>(tx, sqlViews));
   }
 
   private locked<T>(work: (tx: Transaction<Bookkeeping>) => Promise<T>): Promise<T> {

@@ -1,4 +1,4 @@
-import type { Client, Logger } from '@wakeline/sdk';
+import { pause, type Client, type Logger } from '@wakeline/sdk';
 import type { AgentError } from './agent-error.js';
 import type { Limits } from './options.js';
 
@@ -16,4 +16,12 @@ export function logError(logger: Logger, conversation: string, operation: string
 
 export function elapsedMs(sinceMs: number): number {
   return Math.round(performance.now() - sinceMs);
+}
+
+/** A failure here is an outage, which the worker's readiness reports. */
+export async function repeat(everyMs: number, signal: AbortSignal, work: () => unknown): Promise<void> {
+  for (; !signal.aborted; await pause(everyMs, signal))
+    await Promise.resolve()
+      .then(work)
+      .catch(() => undefined);
 }

@@ -1,17 +1,25 @@
 import { hostname, totalmem } from 'node:os';
-import type { LanguageModelV3 } from '@ai-sdk/provider';
+import type { EmbeddingModelV3, LanguageModelV3 } from '@ai-sdk/provider';
 import { between, DEFAULT_POOL, Id, Provider, validate } from '@wakeline/domain';
 import type { ClientOptions, Logger } from '@wakeline/sdk';
 import { z } from 'zod';
+import type { Skill, SkillHooks } from './skills/skill.js';
 
 export interface WorkerOptions extends ClientOptions {
-  /** It answers only the conversations of this pool, with that pool's settings. */
+  /** It takes only the conversations and runs of this pool, with that pool's settings. */
   pool?: string | undefined;
   /** Your own model, as the provider `custom`. It answers unless the settings name another provider. */
   model?: LanguageModelV3 | undefined;
+  /** Your own model for embedding memories. It is used unless the settings name another. */
+  embeddingModel?: EmbeddingModelV3 | undefined;
+  /** What the steps of runs may name: functions, programs and prompts. */
+  skills?: Record<string, Skill> | undefined;
+  hooks?: SkillHooks | undefined;
+  /** The most runs that it runs at once. 10 by default. */
+  maxRuns?: number | undefined;
   /** The provider to use if nothing else names one. */
   fallback?: Provider | undefined;
-  /** Where keys and providers' addresses come from. `process.env` by default. */
+  /** Where keys, providers' addresses and programs' environment come from. `process.env` by default. */
   env?: Record<string, string | undefined> | undefined;
   /** A folder of key files, which is watched. */
   secretsDir?: string | undefined;
@@ -21,9 +29,9 @@ export interface WorkerOptions extends ClientOptions {
   idleMs?: number | undefined;
   /** Past this resident size, idle agents are disposed of. By default 80% of what the process may use. */
   memoryBytes?: number | undefined;
-  /** Another worker takes a turn over after this much silence. 10 s by default. */
+  /** Another worker takes a turn or a run over after this much silence. 10 s by default. */
   ttlMs?: number | undefined;
-  /** How long `stop` lets turns run on before it gives them back. 10 s by default. */
+  /** How long `stop` lets turns and steps run on before it gives them back. 10 s by default. */
   graceMs?: number | undefined;
   /** The wait before a failed save's first retry. 1 s by default. */
   saveBackoffMs?: number | undefined;
@@ -34,6 +42,7 @@ const Limits = z.object({
   pool: Id.default(DEFAULT_POOL),
   fallback: Provider.optional(),
   maxAgents: between(1, 10_000).default(10),
+  maxRuns: between(1, 10_000).default(10),
   idleMs: between(0, 86_400_000).default(300_000),
   memoryBytes: z
     .number()

@@ -4,12 +4,14 @@ import { Client, pause, withDeadline } from '@wakeline/sdk';
 import { LRUCache } from 'lru-cache';
 import { destination, pino } from 'pino';
 import { AgentPool } from './agents/pool.js';
-import type { WorkerContext } from './context.js';
+import { repeat, type WorkerContext } from './context.js';
+import { Dispatcher } from './dispatcher.js';
 import { Models } from './models/models.js';
 import { limitsOf, type WorkerOptions } from './options.js';
 import { PoolSettings } from './pool-settings.js';
-import { Dispatcher } from './turns/dispatcher.js';
+import { Runs } from './runs/runs.js';
 import { Saver, type UnsavedReply } from './turns/saver.js';
+import { Turn, type TurnParts } from './turns/turn.js';
 
 const POLL_MS = 1000;
 const RECHECK_MS = 15_000;
@@ -26,15 +28,17 @@ export interface WorkerStatus {
   /** The conversations that have an agent here. */
   agents: string[];
   turns: number;
+  runs: number;
 }
 
-/** Answers conversations, from when it is made until it is stopped. It changes nothing but by commands. */
+/** Answers conversations and runs runs, from when it is made until it is stopped. It changes nothing but by commands. */
 export class Worker {
   private readonly context: WorkerContext;
   private readonly pool: AgentPool;
   private readonly settings: PoolSettings;
   private readonly saver: Saver;
-  private readonly dispatcher: Dispatcher;
+  private readonly dispatcher: Dispatcher<Turn>;
+  private readonly runs: Runs;
   private readonly heard = new LRUCache<string, Message[]>({
     maxSize: 16 * 1024 * 1024,
     sizeCalculation: jsonBytes,
@@ -46,26 +50,37 @@ export class Worker {
   private stopped: Promise<void> | undefined;
 
   constructor(options: WorkerOptions = {}) {
-    const { env = process.env, secretsDir, model, logger = pino(destination({ fd: 2, sync: true })) } = options;
+    const {
+      env = process.env,
+      secretsDir,
+      model,
+      embeddingModel,
+      logger = pino(destination({ fd: 2, sync: true })),
+    } = options;
     const limits = limitsOf(options);
-    const models = new Models({ env, secretsDir, model, fallback: limits.fallback });
+    const models = new Models({ env, secretsDir, model, embeddingModel, fallback: limits.fallback });
     const context = (this.context = { client: new Client({ retryMs: Infinity, ...options }), limits, logger });
+    this.runs = new Runs(context, models, options);
     this.pool = new AgentPool(context);
     this.settings = new PoolSettings(context, models);
     this.saver = new Saver(context);
-    this.dispatcher = new Dispatcher({
+    const parts: TurnParts = {
       ...context,
       ...{ pool: this.pool, settings: this.settings, saver: this.saver },
       heard: (id) => this.heard.get(id) ?? [],
       gapMs: () => Math.max(GAP_MS, GAP_MS_A_TURN * this.dispatcher.running.size),
-    });
+    };
+    const claim = (id: string): ReturnType<typeof Turn.claim> => Turn.claim(parts, id);
+    this.dispatcher = new Dispatcher({ names: ['conversation', 'turn'], most: limits.maxAgents, logger, claim });
+    const { signal } = this.stopping;
+    this.runs.start();
     this.loops = Promise.all([
-      this.settings.keepFresh(this.stopping.signal, (fingerprint) => this.pool.renew(fingerprint)),
-      this.repeat(POLL_MS, () => this.listen(conversation.name, (event) => this.hear(event))),
-      this.repeat(POLL_MS, () => this.listen(settings.name, () => this.settings.changed.ring())),
-      this.repeat(POLL_MS, () => this.poll()),
-      this.repeat(POLL_MS / 4, () => this.pool.sweep()),
-      this.repeat(RECHECK_MS, () => this.recheck()),
+      this.settings.keepFresh(signal, (fingerprint) => this.pool.renew(fingerprint)),
+      repeat(POLL_MS, signal, () => this.listen(conversation.name, (event) => this.hear(event))),
+      repeat(POLL_MS, signal, () => this.listen(settings.name, () => this.settings.changed.ring())),
+      repeat(POLL_MS, signal, () => this.poll()),
+      repeat(POLL_MS / 4, signal, () => this.pool.sweep()),
+      repeat(RECHECK_MS, signal, () => this.recheck()),
     ]);
   }
 
@@ -74,6 +89,7 @@ export class Worker {
       unready: this.settings.trouble,
       agents: [...this.pool.agents.keys()],
       turns: this.dispatcher.running.size,
+      runs: this.runs.dispatcher.running.size,
     };
   }
 
@@ -82,23 +98,16 @@ export class Worker {
     return structuredClone([...this.saver.unsaved.values()]);
   }
 
-  /** Lets turns finish within the grace, gives the rest back, and disposes of every agent. */
+  /** Lets turns and steps finish within the grace, gives the rest back, and disposes of every agent. */
   stop(): Promise<void> {
     return (this.stopped ??= (async (): Promise<void> => {
       const { client, limits } = this.context;
-      await this.dispatcher.stop(pause(limits.graceMs, this.stopping.signal));
+      const grace = pause(limits.graceMs, this.stopping.signal);
+      await Promise.all([this.dispatcher.stop(grace), this.runs.stop(grace)]);
       this.stopping.abort();
       await Promise.all([this.loops, this.pool.disposeOfAll('its worker stopped')]);
       await client.close();
     })());
-  }
-
-  /** A failure here is an outage, which `PoolSettings` reports. */
-  private async repeat(everyMs: number, work: () => unknown): Promise<void> {
-    for (const { signal } = this.stopping; !signal.aborted; await pause(everyMs, signal))
-      await Promise.resolve()
-        .then(work)
-        .catch(() => undefined);
   }
 
   private async listen(kind: string, hear: (event: CloudEvent) => void): Promise<void> {
@@ -111,7 +120,7 @@ export class Worker {
     const change = read as ConversationChange;
     const id = event.source.slice(`/${conversation.plural}/`.length);
     if (change.name === 'deleted') return this.forget(id);
-    const lease = this.dispatcher.running.get(id)?.turn?.lease;
+    const lease = this.dispatcher.running.get(id)?.job?.lease;
     const own = change.name === 'ended' && change.data.lease !== undefined && change.data.lease === lease?.grant.lease;
     if (!own && event.id !== lease?.grant.lease) lease?.check();
     const messages = change.name === 'sent' || change.name === 'ended' ? messagesOf(change, event) : [];
@@ -124,7 +133,7 @@ export class Worker {
   }
 
   private forget(id: string): void {
-    this.dispatcher.running.get(id)?.turn?.lease.end();
+    this.dispatcher.running.get(id)?.job?.lease.end();
     this.heard.delete(id);
     this.saver.forget(id);
     void this.pool.dispose(id, 'its conversation was deleted');

@@ -2,3 +2,5 @@
 export * from './package.js';
 export * from './waiting.js';
 export { authorization } from './client/token.js';
+export { fromJson, outputOf, runHistory } from './runs/history.js';
+export { readYaml } from './runs/parse.js';

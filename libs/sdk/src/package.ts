@@ -1,17 +1,23 @@
-export { AGENT_STATES, WakelineError } from '@wakeline/domain';
+export { AGENT_STATES, LifecycleTransitionError, PHASES, WakelineError } from '@wakeline/domain';
 export type {
   AgentState,
   AgentSummary,
+  Blueprint,
+  BlueprintSummary,
   Capability,
   CloudEvent,
   ConversationSummary,
   ErrorCode,
   HistoryItem,
+  LocalBlueprint,
+  MemorySummary,
   Message,
   NatsAccess,
   Page,
+  Phase,
   Problem,
   Role,
+  RunSummary,
   SettingsSummary,
   StreamItem,
   TokenSummary,
@@ -36,3 +42,5 @@ export type { CallOptions, CommandOptions, Reply } from './client/api.js';
 export { Client, type ClientOptions } from './client/client.js';
 export type { TokenSource } from './client/token.js';
 export type { FollowFilter } from './client/transport.js';
+export type { RunFiles } from './runs/files.js';
+export { parseBlueprint, readBlueprint } from './runs/parse.js';

@@ -35,9 +35,10 @@ export interface Config {
   oidc: OidcConfig | undefined;
   rateLimit: number;
   worker: { pool: string; secretsDir: string | undefined; memoryBytes: number | undefined } & Record<
-    'maxAgents' | 'idleMs' | 'ttlMs' | 'graceMs',
+    'maxAgents' | 'maxRuns' | 'idleMs' | 'ttlMs' | 'graceMs',
     number
   >;
+  skillsFile: string | undefined;
   /** Variables that look like settings and are none. */
   unknown: string[];
 }
@@ -74,10 +75,12 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
       secretsDir: set.WAKELINE_SECRETS_DIR,
       memoryBytes: set.WAKELINE_MEMORY_MIB && set.WAKELINE_MEMORY_MIB * 2 ** 20,
       maxAgents: set.WAKELINE_MAX_AGENTS,
+      maxRuns: set.WAKELINE_MAX_RUNS,
       idleMs: set.WAKELINE_AGENT_IDLE_MS,
       ttlMs: set.WAKELINE_TURN_TTL_MS,
       graceMs: set.WAKELINE_TURN_GRACE_MS,
     },
+    skillsFile: set.WAKELINE_SKILLS_FILE,
     unknown: names.filter((name) => name.startsWith('WAKELINE_') && !(name in Settings.shape) && !NOT_OURS.test(name)),
   };
 }

@@ -72,7 +72,11 @@ export const Settings = z.object({
   WAKELINE_OIDC_CA_FILE: File.describe("The certificates to trust when fetching them, in place of the system's"),
   WAKELINE_OIDC_TOKEN_FILE: File.describe('A bearer token to fetch them with, as the Kubernetes API wants'),
 
-  WAKELINE_POOL: Id.prefault('default').describe('The pool whose conversations a worker answers'),
+  WAKELINE_POOL: Id.prefault('default').describe('The pool whose conversations and runs a worker takes'),
+  WAKELINE_SKILLS_FILE: File.describe(
+    "The programs and prompts that a worker's [runs](runs.md) may use, in YAML or JSON",
+  ),
+  WAKELINE_MAX_RUNS: whole(1, 10_000).prefault('10').describe('The most runs that a worker runs at once'),
   WAKELINE_MAX_AGENTS: whole(1, 10_000)
     .prefault('10')
     .describe('The most agents that a worker keeps, and so turns that it runs at once'),
@@ -84,10 +88,12 @@ export const Settings = z.object({
     .describe('Past this resident size, idle agents are disposed of. Unless set, 80% of what the process may use'),
   WAKELINE_TURN_TTL_MS: whole(1000, 3_600_000)
     .prefault('10000')
-    .describe("Another worker takes a turn over after this much silence from the turn's own"),
+    .describe('Another worker takes a turn or a run over after this much silence from its own'),
   WAKELINE_TURN_GRACE_MS: whole(0, 3_600_000)
     .prefault('10000')
-    .describe('How long a stopping worker lets turns run on before it gives them back. `dev` waits at most 2 s'),
+    .describe(
+      'How long a stopping worker lets turns and steps run on before it gives them back. `dev` waits at most 2 s',
+    ),
   WAKELINE_SECRETS_DIR: Text.describe(
     "A folder of [providers' keys](providers.md). Unless set, none, and for `dev`, `secrets` in its data folder",
   ),

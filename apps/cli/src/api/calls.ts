@@ -61,7 +61,8 @@ export async function runQuery(kind: Kind, verb: string, input: object, flags: S
   const { items, next } = result as Page<unknown>;
   if (items.length === 0) note(`no ${verb === 'list' ? kind.plural : verb} found`);
   else if (!columns) printTable(EVENT_COLUMNS, (items as HistoryItem[]).map(eventCells));
-  else if (columns.at(-1) === 'text') printTexts(columns, (items as Message[]).map(withAttachments));
+  else if (verb === 'messages') printTexts(columns, (items as Message[]).map(withAttachments));
+  else if (['detail', 'reason'].includes(columns.at(-1) ?? '') && verb !== 'list') printTexts(columns, items as Row[]);
   else
     printTable(
       columns,

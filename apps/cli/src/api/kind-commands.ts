@@ -1,16 +1,16 @@
-import { agent, conversation, DEFAULT_POOL, fieldsOf, OrderVerb, settings, type Kind } from '@wakeline/domain';
+import { agent, DEFAULT_POOL, fieldsOf, OrderVerb, settings, type Kind } from '@wakeline/domain';
 import { Argument, type Command } from 'commander';
-import { CONVERSATION_VERBS } from '../conversations/special-verbs.js';
 import { addFields, retryOption, subcommand, type Shared } from '../flags.js';
 import { parsePoint } from '../times.js';
 import type { CommandFlags } from './calls.js';
 import type { OrderFlags } from './orders.js';
+import { SPECIAL_VERBS } from './special-verbs.js';
 
 /** `wakeline <kind> <verb>`, for every query and command that the catalogue has for the kind. */
-export function addKind(program: Command, kind: Kind): void {
+export function addKind(program: Command, kind: Kind): Command {
   const parent = program.command(kind.name).description(kind.help);
   const add = (verb: string, help: string): Command => subcommand(parent, verb, help).addOption(retryOption(10_000));
-  const special = kind.name === conversation.name ? CONVERSATION_VERBS : {};
+  const special = SPECIAL_VERBS[kind.name] ?? {};
   const idArgument = (): Argument =>
     kind.name === settings.name ? new Argument('[id]', 'The pool').default(DEFAULT_POOL) : new Argument('<id>');
 
@@ -39,7 +39,11 @@ export function addKind(program: Command, kind: Kind): void {
 
   for (const [verb, { help, input }] of Object.entries(kind.commands)) {
     const command = add(verb, help).option('--idempotency-key <key>', 'Makes it safe to run the same command again');
-    const inputOf = addFields(command, fieldsOf(input));
+    const own = special[verb];
+    const inputOf = addFields(
+      command,
+      fieldsOf(input).map((field) => (own?.argument ? { ...field, required: false } : field)),
+    );
     const order = kind.name === agent.name ? OrderVerb.safeParse(verb).data : undefined;
     if (order) {
       command
@@ -54,12 +58,12 @@ export function addKind(program: Command, kind: Kind): void {
           await (await import('./orders.js')).giveOrders(order, id, inputOf(), command.optsWithGlobals<OrderFlags>());
         });
     } else {
-      const own = special[verb];
       own?.options?.(command);
-      command.addArgument(idArgument()).action(async (id: string) => {
+      command.addArgument(own?.argument ? new Argument(...own.argument) : idArgument()).action(async (id: string) => {
         const [input, flags] = [inputOf(), command.optsWithGlobals<CommandFlags>()];
         await (own ? own.run(id, input, flags) : (await import('./calls.js')).runCommand(kind, id, verb, input, flags));
       });
     }
   }
+  return parent;
 }

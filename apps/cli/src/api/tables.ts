@@ -59,8 +59,10 @@ export function rowOf(columns: readonly string[], record: Row): string[] {
 
 export function eventCells({ position, event }: HistoryItem): string[] {
   const { from, to, reason, deadline: _, endsLease: __, ...rest } = event.data;
-  // What was said can be megabytes long, and `conversation messages` shows it.
-  const fit = event.source.startsWith('/conversations/') ? shorten : (text: string): string => text;
+  // Their texts can be megabytes long, and each has a verb that shows them.
+  const fit = /^\/(conversations|runs|blueprints|memories)\//.test(event.source)
+    ? shorten
+    : (text: string): string => text;
   const parts = [
     to !== undefined && `${show('from', from)} → ${show('to', to)}`,
     ...Object.entries(rest)
@@ -82,6 +84,7 @@ function show(name: string, value: unknown): string {
   if (value === null || value === undefined) return '-';
   if (typeof value === 'number' && name.endsWith('Ms')) return duration(value);
   if (typeof value !== 'object') return printable(typeof value === 'string' ? value : JSON.stringify(value));
+  if (name === 'error' && 'message' in value && !('phase' in value)) return show(name, value.message);
   if (Array.isArray(value))
     return (
       value
@@ -97,7 +100,7 @@ function show(name: string, value: unknown): string {
 
 function duration(ms: number): string {
   if (ms === 0) return '-';
-  if (ms < 1000) return `${ms}ms`;
+  if (ms < 1000) return `${Math.ceil(ms)}ms`;
   const parts = [
     [ms / 86_400_000, 'd'],
     [(ms / 3_600_000) % 24, 'h'],

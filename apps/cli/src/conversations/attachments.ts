@@ -1,6 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { LIMITS, readImage, WakelineError } from '@wakeline/domain';
-import { encodingOf, whyUnreadable } from '../files.js';
+import { encodingOf, LIMITS, readImage, WakelineError, whyUnreadable } from '@wakeline/domain';
 
 export interface ContextFile {
   path: string;

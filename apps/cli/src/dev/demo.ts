@@ -5,6 +5,7 @@ import { Agent, Client, type AgentSummary } from '@wakeline/sdk';
 import { exec } from '../exec/exec.js';
 import { note } from '../output.js';
 import { aborted } from '../signals.js';
+import { startDemoRuns } from './demo-runs.js';
 
 const labels = { demo: 'true' };
 const MIN_FREE_BYTES = 256 * 2 ** 20;
@@ -35,8 +36,13 @@ async function watchDisk(url: string, dir: string, signal: AbortSignal): Promise
   await attachment.detach();
 }
 
-/** Runs the example agents until the signal aborts. It resolves once they are up, or after a moment if they must wait. */
-export async function startDemo(url: string, dir: string, signal: AbortSignal): Promise<{ ended: Promise<unknown> }> {
+/** Starts the example runs, and runs the example agents until the signal aborts. It resolves once they are up, or after a moment if they must wait. */
+export async function startDemo(
+  url: string,
+  dir: string,
+  pool: string,
+  signal: AbortSignal,
+): Promise<{ ended: Promise<unknown> }> {
   const policy = { restart: 'on-failure', maxRestarts: 5, backoffMs: 2000, graceMs: 2000, ttlMs: 10_000 } as const;
   const agents = [
     watchDisk(url, dir, signal),
@@ -52,6 +58,7 @@ export async function startDemo(url: string, dir: string, signal: AbortSignal): 
     agents.map((agent) => agent.catch((error) => signal.aborted || note(`a demo agent ended: ${messageOf(error)}`))),
   );
   const client = new Client({ url });
+  await startDemoRuns(client, pool).catch((error) => note(`the demo runs did not start: ${messageOf(error)}`));
   const ours = ({ lease }: AgentSummary): boolean => lease?.holder?.endsWith(`:${process.pid}`) ?? false;
   let items: AgentSummary[] = [];
   for (let tries = 0; tries < 20; tries++) {

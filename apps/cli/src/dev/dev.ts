@@ -11,6 +11,7 @@ import { note, printJson } from '../output.js';
 import { restore } from '../recovery/restore.js';
 import { SERVICE_NAMES, Services } from '../services.js';
 import { aborted, stopSignal } from '../signals.js';
+import { demoSkills } from './demo-runs.js';
 import { startDemo } from './demo.js';
 import { findNats } from './nats-binary.js';
 import { NatsServer } from './nats-server.js';
@@ -62,6 +63,7 @@ export async function dev(options: DevOptions): Promise<void> {
   const services = new Services(host, embedded, {
     token,
     fallback: 'echo',
+    skills: options.demo ? demoSkills(dir) : {},
     secretsDir: config.worker.secretsDir ?? join(dir, 'secrets'),
     graceMs: Math.min(config.worker.graceMs, TURN_GRACE_MS),
   });
@@ -73,7 +75,7 @@ export async function dev(options: DevOptions): Promise<void> {
     await caughtUp(host, signal);
     if (!url || signal.aborted) return;
     if (config.access === 'tokens') note('access settings are in the environment, so callers need a token');
-    const demo = options.demo ? await startDemo(url, dir, signal) : undefined;
+    const demo = options.demo ? await startDemo(url, dir, config.worker.pool, signal) : undefined;
     announce(url, `nats://${natsOptions(natsUrl).servers.join(',')}`, dir, options);
     await aborted(signal);
     await demo?.ended;
@@ -113,7 +115,7 @@ function announce(url: string, natsUrl: string, data: string, { json, demo }: De
   const wakeline = process.env.npm_lifecycle_event === 'start' ? 'npx wakeline' : 'wakeline';
   const where = url.endsWith(':7420') ? '' : ` --url ${url}`;
   const next = demo
-    ? ['agent list', 'agent pause ticker', 'chat', 'tail'].map((words) => words + where)
+    ? ['agent list', 'agent pause ticker', 'run list', 'chat', 'tail'].map((words) => words + where)
     : [`exec${where} --id hello -- sleep 600`, `agent list${where}`, `chat${where}`];
   console.log(
     [`Wakeline is ready at ${url}`, `  NATS  ${natsUrl}`, `  Data  ${data}`, '', 'In another terminal, try:']

@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, WakelineError } from '@wakeline/domain';
-import { describeExit, ProcessGroup } from '../process-group.js';
+import { describeExit, ProcessGroup } from '@wakeline/runtime';
 import type { NatsBinary } from './nats-binary.js';
 
 const GRACE_MS = 10_000;

@@ -2,7 +2,7 @@ import { constants } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { atRest, messageOf, ORDERS } from '@wakeline/domain';
 import { Agent, type AgentOptions, type OperationOptions } from '@wakeline/sdk';
-import { describeExit, ProcessGroup, type Exit, type GroupOptions } from '../process-group.js';
+import { describeExit, ProcessGroup, type Exit, type GroupOptions } from '@wakeline/runtime';
 import { Restarts, type RestartPolicy } from './restarts.js';
 
 export interface SupervisorOptions extends RestartPolicy {

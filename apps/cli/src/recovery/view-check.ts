@@ -1,5 +1,5 @@
-import { answerOf, conversation, messageOf, VIEWS, viewSubject, WakelineError } from '@wakeline/domain';
-import { auditDigest, logSubject, messagesDigest, type Link, type Log } from '@wakeline/log';
+import { answerOf, messageOf, VIEWS, viewSubject, WakelineError } from '@wakeline/domain';
+import { auditDigest, isTombstone, logSubject, partsDigest, type Link, type Log } from '@wakeline/log';
 import { entityDigest, type RowDigests } from '@wakeline/projection';
 import pRetry from 'p-retry';
 import type { Replay } from './replay.js';
@@ -22,8 +22,8 @@ export class ViewCheck {
   /** The subjects of those among them that a tombstone could erase. */
   private erasable = new Map<string, string>();
   private auditAfter = 0;
-  /** The digest of each conversation's messages. */
-  private readonly messages = new Map<string, bigint>();
+  /** By subject, the digest of a conversation's messages or a run's records. */
+  private readonly parts = new Map<string, bigint>();
   /** Differences that are no faults if their entity turns out to be deleted after a position. */
   private readonly doubts: (Doubt & { fault: Parameters<Report['fault']> })[] = [];
   private comparing: Promise<void> | undefined;
@@ -37,10 +37,11 @@ export class ViewCheck {
 
   see(position: number, link: Link | undefined): void {
     this.expected.set(String(position), link ? auditDigest(link) : null);
-    if (link?.kind !== conversation.name) return;
-    this.erasable.set(String(position), logSubject(link.kind, link.id));
-    if (link.change.name === conversation.tombstone) this.messages.delete(link.id);
-    else this.messages.set(link.id, (this.messages.get(link.id) ?? 0n) + messagesDigest(link));
+    if (!link) return;
+    const [subject, digest] = [logSubject(link.kind, link.id), partsDigest(link)];
+    if (erasableKind(subject)) this.erasable.set(String(position), subject);
+    if (isTombstone(link.kind, link.event)) this.parts.delete(subject);
+    else if (digest) this.parts.set(subject, (this.parts.get(subject) ?? 0n) + digest);
   }
 
   /** Once the replay has every tombstone that a view may have seen. */
@@ -83,7 +84,7 @@ export class ViewCheck {
         for (const [subject, { entity, fault }] of this.replay.subjects) {
           const id = subject.slice(prefix.length);
           if (!subject.startsWith(prefix) || id <= after || (page.next !== null && id > page.next)) continue;
-          const parts = (kind === conversation.name && this.messages.get(id)) || '';
+          const parts = this.parts.get(subject) ?? '';
           expected.set(id, entity && !fault ? entityDigest(entity.state, entity.head.hash) + parts : null);
         }
         const doubt = (id: string): Doubt => ({ subject: prefix + id, position: page.position });

@@ -1,4 +1,5 @@
 import { Controller, Inject, UseFilters } from '@nestjs/common';
+import { MessagePattern } from '@nestjs/microservices';
 import {
   blobRefsIn,
   conversation,
@@ -8,14 +9,20 @@ import {
   jsonBytes,
   LIMITS,
 } from '@wakeline/domain';
-import { notFound, querySubject, WakelineError, type Ask, type StoredStreamItem } from '@wakeline/domain';
+import {
+  notFound,
+  PART_BYTES,
+  querySubject,
+  run,
+  WakelineError,
+  type Ask,
+  type StoredStreamItem,
+} from '@wakeline/domain';
 import { Blobs, Log, ReplyStream } from '@wakeline/log';
 import { askJson, Host, OnQuery, PassErrorFilter, type CallOf } from '@wakeline/service';
 import { LRUCache } from 'lru-cache';
 
 type Queries = typeof conversation.queries;
-
-const PART_BYTES = 336 * 1024;
 
 /** Streams, blobs and exports, a message at a time, for callers that have neither server-sent events nor rights on JetStream. */
 @Controller()
@@ -35,9 +42,9 @@ export class ContentController {
     @Inject(Blobs) private readonly blobs: Blobs,
   ) {}
 
-  @OnQuery(conversation.name, 'blob')
-  async blob({ input: { id, digest, offset } }: CallOf<Queries['blob']>): Promise<object> {
-    const name = `${conversation.name}.${id}.${digest}`;
+  @MessagePattern([conversation, run].map(({ name }) => querySubject(name, 'blob')))
+  async blob({ action, input: { id, digest, offset } }: CallOf<Queries['blob']>): Promise<object> {
+    const name = `${action.kind}.${id}.${digest}`;
     const content = this.reading.get(name) ?? (await this.blobs.get(name));
     if (!content) throw notFound('blob', name);
     this.reading.set(name, content);

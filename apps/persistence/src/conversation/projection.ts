@@ -1,10 +1,9 @@
 import { conversation, isError, messagesOf, stateOf, turnsOf } from '@wakeline/domain';
 import type { Content, ConversationChange, ConversationRecord } from '@wakeline/domain';
-import { MESSAGES_DIGEST_SQL, type Blobs } from '@wakeline/log';
-import { anyOf, entityProjection, hashTag } from '@wakeline/projection';
+import type { Blobs, PartRow } from '@wakeline/log';
+import { anyOf, entityProjection, hashTag, withParts } from '@wakeline/projection';
 import type { EntityTables, Projection, Work, Writer } from '@wakeline/projection';
-import { sql } from 'kysely';
-import { wordsOf } from './words.js';
+import { wordsOf } from '../words.js';
 
 export const CONVERSATIONS = conversation.plural;
 
@@ -22,9 +21,9 @@ interface Columns {
 }
 
 interface PartTables {
-  messages: { id: string; key: number; json: string; words: string };
+  messages: PartRow & { words: string };
   /** The key counts a conversation's endings, since a turn that was retried has several. */
-  turns: { id: string; key: number; json: string };
+  turns: PartRow;
 }
 
 export type ConversationTables = EntityTables<Columns> & PartTables;
@@ -59,31 +58,13 @@ const summaries = entityProjection<ConversationRecord, Columns>({
 
 /** A row for each conversation, each of its messages and each of its turns. Blobs are read only for their words. */
 export function conversations(blobs: Pick<Blobs, 'text'>): Projection<ConversationTables> {
-  const base = summaries as unknown as Projection<ConversationTables>;
   const part = 'id text collate "C", key bigint, json text not null, primary key (id, key)';
-  return {
-    ...base,
-    tables: [
-      ...base.tables,
-      `create table messages (${part}, words tsvector not null)`,
-      `create table turns (${part})`,
-    ],
-    indexes: [...(base.indexes ?? []), 'create index on messages using gin (words)', 'analyze messages'],
-    begin(tables) {
-      const work = base.begin(tables);
-      return { ...work, apply: (links) => work.apply(links).then(() => applyParts(tables, blobs, links)) };
-    },
-    async digests(db, range, schema) {
-      const { rows = [], next = null } = (await base.digests?.(db, range, schema)) ?? {};
-      const own = db.selectFrom('messages').where('id', '=', anyOf(rows.map(([id]) => id)));
-      const sums = await own
-        .select(['id', sql.raw<string>(MESSAGES_DIGEST_SQL).as('sum')])
-        .groupBy('id')
-        .execute();
-      const byId = new Map(sums.map(({ id, sum }) => [id, sum]));
-      return { rows: rows.map(([id, digest]) => [id, digest + (byId.get(id) ?? '')]), next };
-    },
-  };
+  return withParts<EntityTables<Columns>, ConversationTables>(summaries, {
+    tables: [`create table messages (${part}, words tsvector not null)`, `create table turns (${part})`],
+    indexes: ['create index on messages using gin (words)', 'analyze messages'],
+    verified: 'messages',
+    apply: (tables, links) => applyParts(tables, blobs, links),
+  });
 }
 
 async function applyParts(

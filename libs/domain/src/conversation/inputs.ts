@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { BlobRef, Content } from '../content.js';
-import { between, Id, Name, Position, Text, text, Time } from '../limits.js';
-import { ById, Paged } from '../query.js';
+import { Content } from '../content.js';
+import { between, Id, list, Name, Position, Text, text, Time } from '../limits.js';
+import { ById, Paged, Parts } from '../query.js';
 import { DEFAULT_POOL } from '../settings/kind.js';
 import { Tuning } from '../settings/values.js';
 import { MessageRole, Mode } from './events.js';
@@ -20,10 +20,6 @@ export const CONVERSATION_LIMITS = {
   replyChars: 2 * 1024 * 1024,
 } as const;
 const MOST = CONVERSATION_LIMITS;
-
-function list<S extends z.ZodType>(item: S, most: number): z.ZodArray<S> {
-  return z.array(item).max(most, `must have at most ${most} entries`);
-}
 
 const Index = between(0, 2 ** 31 - 1);
 const Tokens = between(0, 1e9);
@@ -141,9 +137,7 @@ export const Finish = z.strictObject({
   finishReason: Name.optional(),
 });
 
-const Unordered = Paged.omit({ at: true });
-
-export const ConversationFilter = Unordered.extend({
+export const ConversationFilter = Paged.omit({ at: true }).extend({
   search: Name.optional().describe('With words that begin with each of these, in the title, the tags or the messages'),
   tag: z
     .union([Tag, list(Tag, 16)], 'must be a tag, or a list of at most 16')
@@ -159,17 +153,7 @@ export const ConversationFilter = Unordered.extend({
 });
 export type ConversationFilter = z.output<typeof ConversationFilter>;
 
-export const Parts = Unordered.extend({
-  id: Id,
-  newestFirst: z.boolean().optional().describe('Page backwards from the newest'),
-});
-
 export const Messages = Parts.extend({ from: Index.optional().describe('Begin at this index') });
-
-export const ReadBlob = ById.extend({
-  digest: BlobRef.shape.digest.describe('As a message or an event names it'),
-  offset: Position.default(0).describe('In bytes'),
-});
 
 export const Follow = ById.extend({
   after: Position.optional().describe('Begin after this position, such as that of a send; by default, now'),

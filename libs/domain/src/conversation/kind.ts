@@ -1,17 +1,18 @@
 import { z } from 'zod';
+import { BlobPart, ReadBlob } from '../content.js';
 import type { CloudEvent } from '../event.js';
 import type { Kind } from '../kind.js';
 import { Position } from '../limits.js';
-import { entityEvents, One, page } from '../query.js';
+import { entityEvents, One, page, Parts } from '../query.js';
 import { abort, archive, beginImport, create, goOnImporting, recreate, remove, rename } from './decisions.js';
 import { retry, send, tag } from './decisions.js';
 import { events } from './events.js';
 import { Abort, Claim, ConversationFilter, Create, Export, Finish, Follow, Held, Import, Messages } from './inputs.js';
-import { Nothing, Parts, ReadBlob, Rename, Retag, Retry, Send, Write } from './inputs.js';
+import { Nothing, Rename, Retag, Retry, Send, Write } from './inputs.js';
 import { StoredMessage, Turn } from './messages.js';
 import { narrate } from './narrate.js';
 import { ConversationSummary, fold, summarize, type ConversationRecord } from './state.js';
-import { BlobPart, StreamPage } from './stream.js';
+import { StreamPage } from './stream.js';
 import { claim, expire, finish, hold, release, watch } from './turns.js';
 
 const user = { role: 'operator' } as const;

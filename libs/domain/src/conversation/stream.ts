@@ -20,8 +20,3 @@ export const StreamPage = z.object({
   items: z.array(StreamItem),
   next: z.string().describe('The cursor to go on from; a stream has no end'),
 });
-
-export const BlobPart = z.object({
-  base64: z.string(),
-  next: z.int().nullable().describe('The offset of the next part'),
-});

@@ -9,6 +9,7 @@ import {
   type Refusal,
   type Watch,
 } from '../kind.js';
+import { WORKERS_HELD } from '../system/kind.js';
 import type { ConversationChange } from './events.js';
 import { tokensLeft, type ConversationFacts } from './facts.js';
 import type { FailureReason } from './failures.js';
@@ -16,7 +17,7 @@ import type { Claim, Finish, Held } from './inputs.js';
 import type { ConversationRecord, OpenTurn } from './state.js';
 
 /** A turn is kept this long for the worker that has the conversation's agent. After that, any worker takes both over. */
-export const AFFINITY_MS = 2000;
+const AFFINITY_MS = 2000;
 /** A turn that has outlived this many workers may be what kills them. */
 const MAX_LOST = 3;
 
@@ -28,8 +29,7 @@ export function claim(conversation: ConversationRecord, input: z.output<typeof C
   const [open] = queue;
   if (pool !== input.pool) return refuse('other_pool', `${id} is for the pool ${pool}`);
   if (!open || lease) return refuse('no_work', `${id} has no turn that waits`);
-  if (facts.workersHeld)
-    return refuse('workers_held', 'Workers are held since a restore, until `wakeline system release main`');
+  if (facts.workersHeld) return WORKERS_HELD;
   const held = facts.agent?.lease ? facts.agent : undefined;
   if (held?.state === 'paused') return refuse('agent_paused', `The agent ${held.id} is paused`);
   const elsewhere = held && conversation.worker !== null && conversation.worker !== input.worker;

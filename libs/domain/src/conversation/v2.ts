@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import type { Inflated } from '../content.js';
-import { canonical } from '../input.js';
+import { canonical, isObject } from '../input.js';
 import type { events } from './events.js';
 import type { Message } from './messages.js';
 import type { ConversationSummary } from './state.js';
@@ -17,10 +17,6 @@ export interface V2Head extends Fields {
   timestamp: number;
   lastUpdated: number;
   metadata: Fields;
-}
-
-function isObject(value: unknown): value is Fields {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 /** Any caller of the import command can set `extra`, so it may not be an object, or JSON at all. */

@@ -4,13 +4,13 @@ import { canonical } from '../input.js';
 import { emit, unchanged, unwatched, type ChangeOf, type Decision, type Kind } from '../kind.js';
 import { Id, Name } from '../limits.js';
 import { ById, entityEvents, One } from '../query.js';
-import { Budgets, ModelChoice, Provider, Tuning } from './values.js';
+import { Budgets, EmbeddingChoice, ModelChoice, Provider, Tuning } from './values.js';
 
 export const DEFAULT_POOL = 'default';
 
 const DEFAULTS = { contextTokens: 32_000, conversationTokens: 10_000_000, ownerTokensPerDay: 0 };
 
-const Change = z.strictObject({ ...ModelChoice.shape, ...Tuning.shape, ...Budgets.shape });
+const Change = z.strictObject({ ...ModelChoice.shape, ...Tuning.shape, ...Budgets.shape, ...EmbeddingChoice.shape });
 const Reset = z.strictObject({
   only: z.array(z.enum(Change.keyof().options)).optional().describe('The settings to reset; all of them unless given'),
 });
@@ -25,6 +25,8 @@ const Values = z
     contextTokens: z.int(),
     conversationTokens: z.int(),
     ownerTokensPerDay: z.int(),
+    embeddingProvider: Provider,
+    embeddingModel: z.string(),
   })
   .partial();
 type Values = z.infer<typeof Values>;

@@ -22,6 +22,16 @@ export const ModelChoice = z
   .partial();
 export type ModelChoice = z.infer<typeof ModelChoice>;
 
+/** With a model here, runs also recall memories by their meaning. */
+export const EmbeddingChoice = z
+  .strictObject({
+    embeddingProvider: Provider.extract(['gemini', 'bedrock', 'openai-compatible']).describe(
+      'Who embeds memories; the same as provider unless given',
+    ),
+    embeddingModel: ModelChoice.shape.model.unwrap().describe("That provider's id for an embedding model"),
+  })
+  .partial();
+
 /** These apply from the next turn on, and a message may bring its own. */
 export const Tuning = z
   .strictObject({

@@ -7,6 +7,11 @@ import { entityEvents, One } from '../query.js';
 /** The one entity of this kind. It records what was done to the log itself. */
 export const SYSTEM_ID = 'main';
 
+export const WORKERS_HELD = refuse(
+  'workers_held',
+  'Workers are held since a restore, until `wakeline system release main`',
+);
+
 const events = {
   /** The log was restored up to `position`. Every earlier lease is void, and workers are held. */
   restored: z.object({ position: Position }),

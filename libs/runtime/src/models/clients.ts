@@ -1,9 +1,8 @@
-import type { LanguageModelV3 } from '@ai-sdk/provider';
+import type { ProviderV3 } from '@ai-sdk/provider';
 import type { Provider } from '@wakeline/domain';
 import type { KeyName } from './keys.js';
 
 export interface Connection {
-  modelId: string;
   url: string | undefined;
   region: string;
   keys: Partial<Record<KeyName, string>>;
@@ -13,21 +12,21 @@ export interface Connection {
 const fetch: typeof globalThis.fetch = (input, init) => globalThis.fetch(input, { ...init, redirect: 'manual' });
 
 /** Each library looks in `process.env` for an address or key left undefined, so none is: '' stands for no key. */
-export const CLIENTS: Record<Exclude<Provider, 'custom' | 'echo'>, (to: Connection) => Promise<LanguageModelV3>> = {
-  async gemini({ modelId, url, keys }) {
+export const CLIENTS: Record<Exclude<Provider, 'custom' | 'echo'>, (to: Connection) => Promise<ProviderV3>> = {
+  async gemini({ url, keys }) {
     const { createGoogleGenerativeAI } = await import('@ai-sdk/google');
     const baseURL = url ?? 'https://generativelanguage.googleapis.com/v1beta';
     const apiKey = keys.GEMINI_API_KEY ?? keys.GOOGLE_GENERATIVE_AI_API_KEY ?? '';
-    return createGoogleGenerativeAI({ baseURL, apiKey, fetch })(modelId);
+    return createGoogleGenerativeAI({ baseURL, apiKey, fetch });
   },
 
-  async anthropic({ modelId, url, keys }) {
+  async anthropic({ url, keys }) {
     const { createAnthropic } = await import('@ai-sdk/anthropic');
     const baseURL = url ?? 'https://api.anthropic.com/v1';
-    return createAnthropic({ baseURL, apiKey: keys.ANTHROPIC_API_KEY ?? '', fetch })(modelId);
+    return createAnthropic({ baseURL, apiKey: keys.ANTHROPIC_API_KEY ?? '', fetch });
   },
 
-  async bedrock({ modelId, url, region, keys }) {
+  async bedrock({ url, region, keys }) {
     const { createAmazonBedrock } = await import('@ai-sdk/amazon-bedrock');
     return createAmazonBedrock({
       baseURL: url ?? `https://bedrock-runtime.${region}.${awsDomain(region)}`,
@@ -37,15 +36,13 @@ export const CLIENTS: Record<Exclude<Provider, 'custom' | 'echo'>, (to: Connecti
       secretAccessKey: keys.AWS_SECRET_ACCESS_KEY ?? '',
       sessionToken: keys.AWS_SESSION_TOKEN,
       fetch,
-    })(modelId);
+    });
   },
 
-  async 'openai-compatible'({ modelId, url = '', keys }) {
+  async 'openai-compatible'({ url = '', keys }) {
     const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
     const apiKey = keys.OPENAI_API_KEY ?? '';
-    return createOpenAICompatible({ name: 'openai-compatible', baseURL: url, apiKey, includeUsage: true, fetch })(
-      modelId,
-    );
+    return createOpenAICompatible({ name: 'openai-compatible', baseURL: url, apiKey, includeUsage: true, fetch });
   },
 };
 

@@ -19,7 +19,7 @@ export class ContextTooLong extends AgentError {
 }
 
 export interface Circumstances {
-  chosen: Chosen;
+  chosen: Pick<Chosen, 'provider' | 'redact'>;
   prompt: LanguageModelV3Prompt;
   tries: number;
   /** Whether any text was delivered. */
@@ -63,7 +63,7 @@ export function failureOf(error: unknown, { chosen, prompt, tries, spoke }: Circ
 }
 
 /** Names, messages and stack frames only. The libraries' errors also carry the request's body. */
-function safeCopy(error: unknown, clean: (text: string) => string, chosen: Chosen): Error | undefined {
+function safeCopy(error: unknown, clean: (text: string) => string, chosen: Circumstances['chosen']): Error | undefined {
   return chainOf(error).reduceRight<Error | undefined>((cause, link) => {
     const copy = new Error(clean(wordsOf(link)), cause && { cause });
     copy.name = clean(String(link.name ?? 'Error'));

@@ -32,11 +32,7 @@ export class Keyring {
 
   redact(text: string): string {
     for (const name of KEY_NAMES) this.get(name);
-    const forms = [...this.seen].flatMap((key) => [key, encodeURIComponent(key), JSON.stringify(key).slice(1, -1)]);
-    if (forms.length === 0) return text;
-    // Longest first, since one key may hold another.
-    const patterns = [...new Set(forms)].sort((a, b) => b.length - a.length).map(patternOf);
-    return text.replace(new RegExp(patterns.join('|'), 'g'), '[key]');
+    return withoutSecrets([...this.seen], '[key]')(text);
   }
 
   /** Polls, because `fs.watch` can't wait for a folder, loses one that is replaced, and is deaf on some mounts. */
@@ -84,6 +80,15 @@ export class Keyring {
     }
     return { name, value, inFile, flaw };
   }
+}
+
+/** Makes a function that takes these out of a text, also as a URL or JSON would have them. */
+export function withoutSecrets(secrets: readonly string[], mark: string): (text: string) => string {
+  const forms = secrets.flatMap((key) => [key, encodeURIComponent(key), JSON.stringify(key).slice(1, -1)]);
+  // Longest first, since one may hold another.
+  const patterns = [...new Set(forms)].sort((a, b) => b.length - a.length).map(patternOf);
+  const any = new RegExp(patterns.join('|'), 'g');
+  return (text) => (forms.length > 0 ? text.replace(any, mark) : text);
 }
 
 /** Local servers are often given a stand-in such as "x", which must not be cut out of other words. */

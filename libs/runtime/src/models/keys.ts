@@ -1,4 +1,4 @@
-import type { Provider } from '@wakeline/domain';
+import { encodingOf, type Provider } from '@wakeline/domain';
 
 /** Each is a file of this name in the folder of secrets, or else a variable. */
 export const KEY_HELP = {
@@ -34,9 +34,7 @@ export const MAX_KEY_BYTES = 16 * 1024;
 
 /** The key in a file that may have been through an editor or a Windows shell. */
 export function decodeKey(bytes: Uint8Array): string {
-  const encoding =
-    bytes[0] === 0xff || bytes[1] === 0 ? 'utf-16le' : bytes[0] === 0xfe || bytes[0] === 0 ? 'utf-16be' : 'utf-8';
-  return new TextDecoder(encoding).decode(bytes).trim();
+  return new TextDecoder(encodingOf(bytes)).decode(bytes).trim();
 }
 
 /** Why this text can't be sent as a key, in words that don't quote it. */

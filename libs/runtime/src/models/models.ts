@@ -1,10 +1,11 @@
 import { createHmac, randomBytes } from 'node:crypto';
-import type { LanguageModelV3 } from '@ai-sdk/provider';
-import { PROVIDERS, type ModelChoice, type Provider } from '@wakeline/domain';
+import type { EmbeddingModelV3, LanguageModelV3, ProviderV3 } from '@ai-sdk/provider';
+import { PROVIDERS, type ModelChoice, type Provider, type SettingsSummary } from '@wakeline/domain';
 import { AgentError } from '../agent-error.js';
 import { CLIENTS } from './clients.js';
 import { credentialsOf } from './credentials.js';
 import { echo } from './echo.js';
+import type { Embedder } from './embed.js';
 import { readEnvironment, type Environment } from './environment.js';
 import { Keyring } from './keyring.js';
 import { needsOf, OWN_MODEL, type Need, type Plan } from './needs.js';
@@ -14,6 +15,7 @@ export interface ModelsOptions {
   secretsDir?: string | undefined;
   /** The hosting application's own, as the provider `custom`. */
   model?: LanguageModelV3 | undefined;
+  embeddingModel?: EmbeddingModelV3 | undefined;
   fallback?: Provider | undefined;
 }
 
@@ -37,12 +39,14 @@ export class Models {
   private readonly environment: Environment;
   private readonly keyring: Keyring;
   private readonly own: LanguageModelV3 | undefined;
+  private readonly ownEmbedder: EmbeddingModelV3 | undefined;
   private readonly latest = new Map<Provider, Chosen>();
 
-  constructor({ env, secretsDir, model, fallback }: ModelsOptions) {
+  constructor({ env, secretsDir, model, embeddingModel, fallback }: ModelsOptions) {
     this.environment = readEnvironment(env);
     this.keyring = new Keyring(env, secretsDir);
     this.own = model;
+    this.ownEmbedder = embeddingModel;
     this.provider = this.environment.provider ?? (model ? 'custom' : fallback);
   }
 
@@ -60,10 +64,7 @@ export class Models {
       .update(JSON.stringify(identityOf(plan)))
       .digest('hex')
       .slice(0, 32);
-    const advice = this.needs(plan).map((need) => need.advice);
-    if (advice.length > 0) {
-      throw new AgentError('INITIALIZATION_FAILED', `The provider ${provider} can't be used yet. ${advice.join(' ')}`);
-    }
+    this.checkNeeds(plan);
     const cached = this.latest.get(provider);
     if (cached?.fingerprint === fingerprint) return cached;
 
@@ -74,6 +75,24 @@ export class Models {
     const chosen = { provider, modelId: model.modelId, model, fingerprint, redact };
     this.latest.set(provider, chosen);
     return chosen;
+  }
+
+  /** Nothing unless the settings or the hosting application name an embedding model. */
+  async embedder({
+    embeddingProvider,
+    embeddingModel: model,
+    region,
+    ...settings
+  }: SettingsSummary): Promise<Embedder | undefined> {
+    const redact = (text: string): string => this.keyring.redact(text);
+    const own = this.ownEmbedder;
+    if (!model) return own && { provider: 'custom', modelId: own.modelId, model: own, redact };
+    const provider = embeddingProvider ?? settings.provider ?? this.provider;
+    if (provider !== 'gemini' && provider !== 'bedrock' && provider !== 'openai-compatible')
+      throw new AgentError('INITIALIZATION_FAILED', 'Set embeddingProvider to gemini, bedrock or openai-compatible');
+    const plan = this.plan(provider, { model, region });
+    this.checkNeeds(plan);
+    return { provider, modelId: model, model: (await clientOf(provider, plan)).embeddingModel(model), redact };
   }
 
   /** What this worker alone can't supply, for every provider, as `provider:name`. */
@@ -108,12 +127,25 @@ export class Models {
     return plan.provider === 'echo' ? [] : needsOf(plan);
   }
 
-  private async connect({ provider, model = '', region = '', url, keys }: Plan): Promise<LanguageModelV3> {
+  private checkNeeds(plan: Plan): void {
+    const advice = this.needs(plan).map((need) => need.advice);
+    if (advice.length > 0)
+      throw new AgentError(
+        'INITIALIZATION_FAILED',
+        `The provider ${plan.provider} can't be used yet. ${advice.join(' ')}`,
+      );
+  }
+
+  private async connect(plan: Plan): Promise<LanguageModelV3> {
+    const { provider, model = '' } = plan;
     if (provider === 'echo') return echo;
     if (provider === 'custom') return this.own as LanguageModelV3;
-    const values = Object.fromEntries(keys.map(({ name, value }) => [name, value]));
-    return CLIENTS[provider]({ modelId: model, region, url, keys: values });
+    return (await clientOf(provider, plan)).languageModel(model);
   }
+}
+
+function clientOf(provider: keyof typeof CLIENTS, { region = '', url, keys }: Plan): Promise<ProviderV3> {
+  return CLIENTS[provider]({ region, url, keys: Object.fromEntries(keys.map(({ name, value }) => [name, value])) });
 }
 
 function identityOf({ provider, model, region, keys }: Plan): unknown[] {

@@ -1,18 +1,13 @@
 import { SpanKind, SpanStatusCode, trace, type Span } from '@opentelemetry/api';
 import { CONVERSATION_LIMITS, cutText, estimateTokens, LIMITS } from '@wakeline/domain';
 import type { conversation, Grant, Message, Tuning } from '@wakeline/domain';
-import { withDeadline } from '@wakeline/sdk';
 import type { z } from 'zod';
 import { AgentError } from '../agent-error.js';
 import { promptFor } from '../agents/prompt.js';
 import { ContextTooLong, generate } from '../models/generate.js';
 import type { Chosen } from '../models/models.js';
+import { asCount, genAiAttributes, outputLimit } from '../models/usage.js';
 import type { DraftWriter } from './draft-writer.js';
-
-/** Below this, what is left of a budget is a limit that any model accepts. */
-const SMALL_BUDGET = 4096;
-
-const GEN_AI_NAMES: Record<string, string> = { gemini: 'gcp.gemini', bedrock: 'aws.bedrock' };
 
 export type Report = Omit<z.input<typeof conversation.commands.finish.input>, 'lease' | 'text' | 'written'>;
 
@@ -28,16 +23,14 @@ export interface Question {
 export function answer(question: Question, draft: DraftWriter, report: Report, signal: AbortSignal): Promise<void> {
   const { conversation, chosen, tuning } = question;
   const attributes = {
-    'gen_ai.operation.name': 'chat',
-    'gen_ai.provider.name': GEN_AI_NAMES[chosen.provider] ?? chosen.provider,
-    'gen_ai.request.model': chosen.modelId,
+    ...genAiAttributes('chat', chosen),
     'gen_ai.request.temperature': tuning.temperature,
     'gen_ai.request.max_tokens': tuning.maxOutputTokens,
     'gen_ai.conversation.id': conversation,
   };
   const work = async (span: Span): Promise<void> => {
     try {
-      await withDeadline(Infinity, [signal], (signal) => call(question, draft, report, signal));
+      await call(question, draft, report, signal);
     } catch (error) {
       span.setAttribute('error.type', error instanceof AgentError ? error.reason : 'aborted');
       if (error instanceof AgentError) span.setStatus({ code: SpanStatusCode.ERROR });
@@ -60,7 +53,7 @@ async function call(question: Question, draft: DraftWriter, report: Report, sign
   const { grant, history, chosen, tuning } = question;
   const { tokensLeft = Infinity } = grant;
   const { temperature, maxOutputTokens: asked } = tuning;
-  const maxOutputTokens = tokensLeft < (asked ?? SMALL_BUDGET) ? tokensLeft : asked;
+  const maxOutputTokens = outputLimit(tokensLeft, asked);
   const used = { provider: chosen.provider, model: chosen.modelId.slice(0, LIMITS.nameChars).trim() || 'unnamed' };
   Object.assign(report, used);
   let streamedTokens = 0;
@@ -98,8 +91,4 @@ async function call(question: Question, draft: DraftWriter, report: Report, sign
       contextTokens = tokens / 2;
     }
   }
-}
-
-function asCount(tokens: number | undefined): number | undefined {
-  return tokens !== undefined && tokens >= 0 && tokens <= 1e9 ? Math.round(tokens) : undefined;
 }

@@ -2,9 +2,10 @@ import { context, ROOT_CONTEXT, trace } from '@opentelemetry/api';
 import { cutText, spanOf, type ConversationSummary, type Grant, type Message } from '@wakeline/domain';
 import { abortable, withDeadline } from '@wakeline/sdk';
 import { AgentError } from '../agent-error.js';
-import type { ConversationAgent } from '../agents/conversation-agent.js';
+import { agentIdOf, type ConversationAgent } from '../agents/conversation-agent.js';
 import type { AgentPool } from '../agents/pool.js';
 import { elapsedMs, logError, type WorkerContext } from '../context.js';
+import type { Job } from '../dispatcher.js';
 import type { PoolSettings } from '../pool-settings.js';
 import { answer, type Report } from './answer.js';
 import { DraftWriter } from './draft-writer.js';
@@ -24,7 +25,7 @@ export interface TurnParts extends WorkerContext {
 }
 
 /** One turn on this worker, from its claim until it is saved, lost or given back. */
-export class Turn {
+export class Turn implements Job {
   readonly lease: TurnLease;
   private readonly draft: DraftWriter;
   private readonly report: Report = { outcome: 'completed' };
@@ -36,6 +37,13 @@ export class Turn {
   ) {
     this.lease = new TurnLease(parts.client, conversation.id, grant);
     this.draft = new DraftWriter(parts.client, this.lease, () => parts.gapMs());
+  }
+
+  static async claim(parts: TurnParts, id: string): Promise<{ job: Turn | undefined; more: boolean }> {
+    const { worker, pool, ttlMs } = parts.limits;
+    const input = { worker, pool, ttlMs, agent: agentIdOf(id) };
+    const { grant, entity } = await parts.client.conversations.claim(id, input, { retryMs: 2000 });
+    return { job: grant ? new Turn(parts, entity, grant) : undefined, more: entity.openTurns.length > (grant ? 1 : 0) };
   }
 
   async run(): Promise<void> {
@@ -69,7 +77,6 @@ export class Turn {
     pool.release(id, agent);
   }
 
-  /** For a worker that must stop. Another then need not wait for the lease to run out. */
   async giveBack(): Promise<void> {
     if (this.lease.signal.aborted) return;
     this.lease.end();

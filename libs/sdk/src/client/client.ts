@@ -3,8 +3,10 @@ import { agent, allEvents, denial, fieldsOf, findCommand, findKind, findQuery, H
 import { isError, mintToken, natsAccessFrom, Selection, system, text, token, traceparentOf } from '@wakeline/domain';
 import { validate, WakelineError, type HistoryItem, type Kind, type NatsAccess, type Page } from '@wakeline/domain';
 import { conversation, exportConversation, settings, type StreamItem } from '@wakeline/domain';
+import { blueprint, LifecycleTransitionError, memory, run } from '@wakeline/domain';
 import pRetry from 'p-retry';
 import type { z } from 'zod';
+import type { RunFiles } from '../runs/files.js';
 import { pause, withDeadline } from '../waiting.js';
 import type { CallOptions, CommandOptions, KindApi, Reply } from './api.js';
 import { withBlobs } from './blobs.js';
@@ -38,6 +40,9 @@ export interface ClientOptions {
 export class Client {
   readonly agents: KindApi<typeof agent> = this.apiOf(agent);
   readonly conversations: KindApi<typeof conversation> = this.apiOf(conversation);
+  readonly runs: KindApi<typeof run> = this.apiOf(run);
+  readonly blueprints: KindApi<typeof blueprint> = this.apiOf(blueprint);
+  readonly memories: KindApi<typeof memory> = this.apiOf(memory);
   readonly settings: KindApi<typeof settings> = this.apiOf(settings);
   readonly tokens: KindApi<typeof token> = this.apiOf(token);
   readonly denials: KindApi<typeof denial> = this.apiOf(denial);
@@ -76,7 +81,9 @@ export class Client {
     const body = JSON.stringify(minted ? { ...input, sha256: minted.sha256 } : input);
     const send = async (signal: AbortSignal): Promise<unknown> =>
       this.transport.command(kind, id, verb, { body, headers: { ...headers, ...(await this.authorize()) }, signal });
-    const reply = (await this.retry(send, options)) as Reply;
+    const reply = (await this.retry(send, options).catch((error: unknown) => {
+      throw kind === run && isError(error, 'invalid_transition') ? new LifecycleTransitionError(error.message) : error;
+    })) as Reply;
     this.position = Math.max(this.position, reply.position);
     return { ...reply, ...(minted && { token: minted.token }) };
   }
@@ -89,7 +96,7 @@ export class Client {
       const minPosition = (waits && Math.max(asked, this.position)) || undefined;
       const headers = { ...traceHeader(), ...(await this.authorize()) };
       const answer = await this.transport.query(query, { ...input, minPosition }, { headers, signal });
-      return query.blobs ? this.inflate((input as { id: string }).id, answer, options) : answer;
+      return query.blobs ? this.inflate(kind, (input as { id: string }).id, answer, options) : answer;
     };
     try {
       return await this.retry(send, options);
@@ -150,16 +157,26 @@ export class Client {
     { format = 'json', ...options }: { format?: 'json' | 'markdown' } & CallOptions = {},
   ): AsyncGenerator<string> {
     const ask = async (verb: string, input: object): Promise<unknown> =>
-      this.inflate(id, await this.query(conversation.name, verb, { ...input, id }, options), options);
+      this.inflate(
+        conversation.name,
+        id,
+        await this.query(conversation.name, verb, { ...input, id }, options),
+        options,
+      );
     return exportConversation(ask, validate(conversation.queries.export.input, { id, format }).format);
+  }
+
+  /** A run's four files, by name, as far as it has come. */
+  async runFiles(id: string, options: CallOptions = {}): Promise<RunFiles> {
+    return (await import('../runs/files.js')).runFiles(this, id, options);
   }
 
   close(): Promise<void> {
     return this.transport.close();
   }
 
-  private inflate(id: string, answer: unknown, options: CallOptions): Promise<unknown> {
-    return withBlobs(answer, (part) => this.conversations.blob(id, part, options));
+  private inflate(kind: string, id: string, answer: unknown, options: CallOptions): Promise<unknown> {
+    return withBlobs(answer, (part) => (kind === run.name ? this.runs : this.conversations).blob(id, part, options));
   }
 
   private authorize(): Promise<Record<string, string>> {

@@ -17,7 +17,6 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 const ANYONE: Caller = { authtype: 'unauthenticated', authid: 'unauthenticated', role: 'admin' };
 const FIRST_ADMIN: Caller = { authtype: 'api_key', authid: 'bootstrap', role: 'admin' };
 const WORKER: Caller = { authtype: 'api_key', authid: 'worker', role: 'worker' };
-const OWNED = KINDS.filter((kind) => 'ownerOf' in kind).map(({ name }) => name);
 
 export interface Credentials {
   authorization: string | undefined;
@@ -69,12 +68,12 @@ export class Access {
     throw this.deny(new WakelineError('forbidden', why, { reason: 'not_allowed' }), caller, action, traceparent);
   }
 
-  /** The same for a read. An entity that has an owner must also exist, and be the caller's. */
+  /** The same for a read. An entity that can be erased must also exist, and one that has an owner must be the caller's. */
   async admitReader(credentials: Credentials, action: Action): Promise<Caller> {
     const caller = await this.admit(credentials, action);
-    if (action.id === undefined || !OWNED.includes(action.kind)) return caller;
-    if (!action.trail) await this.owners.checkExists(action);
-    if (onlyOwner(caller) !== undefined)
+    const kind = action.id === undefined ? undefined : KINDS.find(({ name }) => name === action.kind);
+    if (kind?.tombstone && !action.trail) await this.owners.checkExists(action);
+    if (kind?.ownerOf && onlyOwner(caller) !== undefined)
       this.checkOwner(caller, action, await this.owners.of(action), credentials.traceparent);
     return caller;
   }

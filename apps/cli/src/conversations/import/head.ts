@@ -1,5 +1,5 @@
-import { canonical, CONVERSATION_LIMITS as MOST, cutText, LIMITS, Mode, quote } from '@wakeline/domain';
-import { extraOf, invalid, isObject, type Fields } from './message.js';
+import { isObject, canonical, CONVERSATION_LIMITS as MOST, cutText, LIMITS, Mode, quote } from '@wakeline/domain';
+import { extraOf, invalid, type Fields } from './message.js';
 import { readTime } from './time.js';
 
 /** All of a record but its id and its messages, as the import command takes it. */

@@ -1,4 +1,4 @@
-import { quote, WakelineError, type Message } from '@wakeline/domain';
+import { isObject, quote, WakelineError, type Message } from '@wakeline/domain';
 
 export type Fields = Record<string, unknown>;
 export type OldMessage = Pick<Message, 'role' | 'text' | 'images' | 'turn' | 'extra'>;
@@ -14,10 +14,6 @@ const SPELLINGS = new Map<string, Message['role']>([
 ]);
 /** We have no such roles. The model was told these things, so they are kept as a user's, under their own name. */
 const TOLD = ['system', 'developer', 'tool', 'function'];
-
-export function isObject(value: unknown): value is Fields {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
 
 export function invalid(detail: string): never {
   throw new WakelineError('validation', detail);

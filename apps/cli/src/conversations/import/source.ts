@@ -10,8 +10,7 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { WakelineError } from '@wakeline/domain';
-import { encodingOf, whyUnreadable } from '../../files.js';
+import { encodingOf, WakelineError, whyUnreadable } from '@wakeline/domain';
 
 const WINDOW_BYTES = 256 * 1024;
 const NEWLINE = 0x0a;

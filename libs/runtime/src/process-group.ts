@@ -1,7 +1,7 @@
 import { spawn, type ChildProcess, type SpawnOptions } from 'node:child_process';
 import { once } from 'node:events';
 import { readdir, readFile } from 'node:fs/promises';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 
 const TAIL_BYTES = 2048;
 /** How long the last of its output may take to arrive, when a process that left the group still holds the pipe. */
@@ -18,7 +18,10 @@ export interface Exit {
 }
 
 export interface GroupOptions extends Pick<SpawnOptions, 'env' | 'cwd'> {
-  stdio: 'inherit' | 'ignore';
+  /** With `pipe`, it reads `stdin`, and its output goes to `onStdout`. */
+  stdio: 'inherit' | 'ignore' | 'pipe';
+  stdin?: string;
+  onStdout?: (chunk: Buffer) => void;
   /** If it returns a promise, no more is read until that resolves, which slows the program down. */
   onStderr?: (chunk: Buffer) => Promise<void> | void;
 }
@@ -33,8 +36,11 @@ export class ProcessGroup {
   private constructor(
     private readonly child: ChildProcess,
     watchdog: ChildProcess,
-    { onStderr }: GroupOptions,
+    { stdin, onStdout, onStderr }: GroupOptions,
   ) {
+    // It need not read its input.
+    child.stdin?.on('error', () => undefined).end(stdin);
+    child.stdout?.on('data', (chunk: Buffer) => onStdout?.(chunk));
     let tail = Buffer.alloc(0);
     child.stderr?.on('data', (chunk: Buffer) => {
       tail = Buffer.concat([tail, chunk]).subarray(-TAIL_BYTES);
@@ -50,8 +56,9 @@ export class ProcessGroup {
       this.gone = true;
       watchdog.stdin?.end('\n');
       child.stderr?.resume();
-      await Promise.race([closed, sleep(LINGER_MS)]);
-      child.stderr?.destroy();
+      // Timers run before pipes are read, so after a pause of our own the rest may only be waiting for us.
+      await Promise.race([closed, sleep(LINGER_MS).then(() => setImmediate())]);
+      for (const pipe of child.stdio) pipe?.destroy();
       return {
         code: child.exitCode,
         signal: child.signalCode,

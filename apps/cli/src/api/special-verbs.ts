@@ -1,0 +1,41 @@
+import type { Command } from 'commander';
+
+export interface SpecialVerb {
+  /** Fields of its input that get no flag. */
+  without?: string[];
+  /** In place of `<id>`. */
+  argument?: [name: string, help: string];
+  options?(command: Command): void;
+  run(id: string, input: object, flags: object): Promise<void>;
+}
+
+const repeated = (value: string, before: string[] = []): string[] => [...before, value];
+
+const conversation: Record<string, SpecialVerb> = {
+  send: {
+    options: (command) =>
+      command
+        .option('--image <file>', 'Attach this PNG, JPEG, GIF or WebP file (repeatable)', repeated)
+        .option('--file <path>', 'Attach this text file as context (repeatable)', repeated),
+    run: async (...args) => (await import('../conversations/verbs.js')).send(...args),
+  },
+  export: {
+    options: (command) => command.option('--out <file>', 'Write to this file, and not to stdout; .md means Markdown'),
+    run: async (...args) => (await import('../conversations/verbs.js')).exportOne(...args),
+  },
+  stream: {
+    without: ['cursor', 'waitMs', 'minPosition'],
+    run: async (...args) => (await import('../conversations/verbs.js')).stream(...args),
+  },
+};
+
+const blueprint: Record<string, SpecialVerb> = {
+  publish: {
+    argument: ['<file>', 'A blueprint in YAML or JSON; or with --definition, its id'],
+    run: async (...args) => (await import('../runs/blueprints.js')).publish(...args),
+  },
+  definition: { run: async (...args) => (await import('../runs/blueprints.js')).definition(...args) },
+};
+
+/** By kind, the verbs that do more here than make one call. */
+export const SPECIAL_VERBS: Record<string, Record<string, SpecialVerb>> = { conversation, blueprint };

@@ -1,0 +1,137 @@
+import { hash, randomBytes } from 'node:crypto';
+import { constants } from 'node:os';
+import { join } from 'node:path';
+import {
+  canonical,
+  Id,
+  isError,
+  ownPool,
+  quote,
+  readChange,
+  run,
+  splitPrograms,
+  validate,
+  WakelineError,
+} from '@wakeline/domain';
+import type { Blueprint, RunChange, RunSummary } from '@wakeline/domain';
+import { OwnWorker } from '@wakeline/runtime';
+import { outputOf, readBlueprint, type Client } from '@wakeline/sdk';
+import { connect } from '../api/connect.js';
+import type { Shared } from '../flags.js';
+import { note, printableLines, printJson } from '../output.js';
+import { stopSignal } from '../signals.js';
+import { folderFor, writeRunFiles } from './files.js';
+import { Teller } from './teller.js';
+
+export interface RunOptions extends Shared {
+  id?: string;
+  out?: string;
+  debug?: boolean;
+  ttlMs: number;
+}
+
+export async function runFile(path: string, input: object, options: RunOptions): Promise<void> {
+  if (!/\.(ya?ml|json)$/i.test(path)) {
+    const detail = `${quote(path)} is no verb, and no file that ends in .yaml, .yml or .json; see \`wakeline run --help\``;
+    throw new WakelineError('validation', detail);
+  }
+  const { shared, programs } = splitPrograms(await readBlueprint(path));
+  const id = validate(Id, options.id ?? newId(shared.id), '--id');
+  const client = connect(options);
+  if (options.out) await folderFor(id, options.out);
+  const teller = new Teller(id, options);
+  const before = await begin(client, id, shared, input);
+  if (before) teller.resumed(before);
+
+  const signal = stopSignal();
+  if (!before?.outcome) {
+    const secretsDir = process.env.WAKELINE_SECRETS_DIR?.trim() || join('.wakeline', 'secrets');
+    const terms = { skills: programs, secretsDir, ttlMs: options.ttlMs, logger: teller.logger };
+    const worker = new OwnWorker(id, client, terms, (why) => teller.held(why));
+    try {
+      for await (const { event } of client.follow({ kind: run.name, id, after: 0 }, { signal })) {
+        const change = readChange(run.name, event) as RunChange;
+        teller.tell(change, event, event.revision > (before?.revision ?? 0));
+        worker.hear(event);
+        if (change.name === 'terminated') break;
+      }
+    } finally {
+      await worker.stop();
+    }
+  }
+  await finish(client, id, path, options, signal);
+}
+
+function newId(blueprint: string): string {
+  const time = new Date()
+    .toISOString()
+    .replace(/[-:]|\..*/g, '')
+    .replace('T', '-');
+  return `${blueprint.slice(0, 100)}-${time}-${randomBytes(2).toString('hex')}`;
+}
+
+/** Starts the run, or gives the one that has that id already. */
+async function begin(
+  client: Client,
+  id: string,
+  definition: Blueprint,
+  input: object,
+): Promise<RunSummary | undefined> {
+  const terms = { ...input, blueprint: definition.id, pool: ownPool(id) };
+  validate(run.commands.start.input, terms);
+  const known = await client.runs.get(id).catch((error: unknown) => {
+    if (!isError(error, 'not_found')) throw error;
+  });
+  if (!known) {
+    const { version } = await client.blueprints.publish(definition.id, { definition, local: true });
+    return void (await client.runs.start(id, { ...terms, version }));
+  }
+  const { blueprint, pool } = known;
+  const taken = (why: string): WakelineError =>
+    new WakelineError('conflict', `There already is a run ${id}, ${why}`, { reason: 'exists' });
+  if (pool !== terms.pool) throw taken(`for the workers of the pool ${pool}; use another --id`);
+  if (blueprint.hash !== hash('sha256', canonical(definition))) {
+    const original = `\`wakeline blueprint definition ${blueprint.id} --version ${blueprint.version}\` shows that`;
+    throw taken(`of a blueprint that differs from this file. ${original}. For a new run, use another --id`);
+  }
+  if (Object.keys(input).length > 0)
+    await client.runs.start(id, { ...terms, version: blueprint.version }).catch((error: unknown) => {
+      throw isError(error, 'exists')
+        ? taken('which was started with other options; give the same ones, or none')
+        : error;
+    });
+  return known;
+}
+
+async function finish(
+  client: Client,
+  id: string,
+  path: string,
+  options: RunOptions,
+  signal: AbortSignal,
+): Promise<void> {
+  const patience = signal.aborted ? { retryMs: 0 } : {};
+  const [last] = (await client.runs.events(id, { newestFirst: true, limit: 1 }, patience)).items;
+  const summary = await client.runs.get(id, { minPosition: last?.position }, patience);
+  const { out } = await writeRunFiles(client, id, options.out, patience);
+  // The next command won't know this one's position, and must find what it remembered.
+  await client.memories.list({ limit: 1 }, { retryMs: 0 }).catch(() => undefined);
+  const { outcome, error } = summary;
+  const [attempt] = outcome === 'succeeded' ? (await client.runs.trace(id, { newestFirst: true, limit: 1 })).items : [];
+  const output = attempt && outputOf(attempt);
+  if (outcome !== 'succeeded')
+    process.exitCode = outcome ? 1 : 128 + constants.signals[signal.reason as NodeJS.Signals];
+  if (options.json) return printJson({ ...summary, output, out });
+
+  const text = typeof output === 'string' ? output : output === undefined ? '' : JSON.stringify(output, null, 2);
+  if (text)
+    process.stdout.write((process.stdout.isTTY ? printableLines(text) : text) + (text.endsWith('\n') ? '' : '\n'));
+  if (outcome === 'failed' && error)
+    note(`${error.step ? `step ${error.step}` : `phase ${error.phase}`}: ${error.message}`);
+  note(
+    `run ${id} ${outcome === 'cancelled' ? 'was cancelled' : (outcome ?? 'is unfinished')}; its files are in ${out}`,
+  );
+  if (!outcome) note(`go on with \`wakeline run ${path} --id ${id}\`, or end it with \`wakeline run cancel ${id}\``);
+  else if (outcome === 'failed' && error?.step)
+    note(`to run it again from ${error.step}: \`wakeline run ${path} --from ${id}\``);
+}

@@ -1,0 +1,50 @@
+import type { Msg } from '@nats-io/transport-node';
+import { Controller, Inject, UseFilters } from '@nestjs/common';
+import { MessagePattern } from '@nestjs/microservices';
+import { memory, notFound } from '@wakeline/domain';
+import { watched, type Runner } from '@wakeline/projection';
+import {
+  askPast,
+  Connection,
+  inputOf,
+  OnQuery,
+  PassErrorFilter,
+  WATCHED,
+  Watching,
+  type CallOf,
+} from '@wakeline/service';
+import { memories, type MemoryTables } from './projection.js';
+import { listMemories, summaryOf } from './search.js';
+
+@Controller()
+@UseFilters(PassErrorFilter)
+export class MemoriesController {
+  constructor(
+    @Inject(Connection) private readonly connection: Connection,
+    @Inject(memories.name) private readonly view: Runner<MemoryTables>,
+  ) {}
+
+  @OnQuery(memory.name, 'get')
+  get(call: CallOf<typeof memory.queries.get>): Promise<object> {
+    const { id, at, minPosition } = call.input;
+    if (at !== undefined) return askPast(this.connection.nats, call);
+    return this.view.read(minPosition, async (db) => {
+      await this.view.checkEntity(memory.name, id);
+      const found = summaryOf(
+        await db.selectFrom('entities').select('json').where('id', '=', id).executeTakeFirstOrThrow(),
+      );
+      if (found.state === 'deleted') throw notFound(memory.name, id);
+      return found;
+    });
+  }
+
+  @OnQuery(memory.name, 'list')
+  list({ input }: CallOf<typeof memory.queries.list>): Promise<object> {
+    return this.view.read(input.minPosition, (db) => listMemories(db, input));
+  }
+
+  @MessagePattern(WATCHED + memory.name)
+  watched(message: Msg): Promise<object> {
+    return watched(this.view, inputOf(message, Watching));
+  }
+}

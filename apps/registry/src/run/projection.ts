@@ -1,0 +1,45 @@
+import { run, runStateOf, type RunPart, type RunRecord } from '@wakeline/domain';
+import { runRows, type PartRow } from '@wakeline/log';
+import { entityProjection, hashTag, withParts, type EntityTables } from '@wakeline/projection';
+import { SQL_VIEWS } from './sql-views.js';
+
+interface Columns extends Record<'agent' | 'blueprint' | 'pool' | 'rc' | 'phase' | 'state', string> {
+  outcome: string | null;
+  complete: boolean;
+  started_ms: number;
+}
+
+export type RunTables = EntityTables<Columns> & { parts: PartRow & { part: RunPart } };
+
+const summaries = entityProjection<RunRecord, Columns>({
+  kind: run,
+  version: 1,
+  columns: `agent text not null, blueprint text not null, pool text not null, rc text not null, phase text not null,
+    state text not null, outcome text, complete boolean not null, started_ms bigint not null`,
+  columnsOf: (record) => ({
+    agent: record.agent,
+    blueprint: record.blueprint.id,
+    pool: record.pool,
+    rc: hashTag(record.rcId),
+    phase: record.phase,
+    state: runStateOf(record),
+    outcome: record.outcome,
+    complete: record.complete,
+    started_ms: Date.parse(record.startedAt),
+  }),
+  indexes: [
+    ...['', 'agent, ', 'blueprint, ', 'rc, '].map((first) => `create index on entities (${first}started_ms, id)`),
+    "create index on entities (state, pool, started_ms, id) where state <> 'ended'",
+  ],
+  tagsOf: () => [],
+});
+
+/** A row for each run, and one for each entry of its log, its plan, its trace and its model calls. */
+export const runs = withParts<EntityTables<Columns>, RunTables>(summaries, {
+  tables: [
+    'create table parts (id text collate "C", part text, key bigint, json text not null, primary key (id, part, key))',
+  ],
+  verified: 'parts',
+  sqlViews: SQL_VIEWS,
+  apply: (tables, links) => tables.insert('parts', links.flatMap(runRows)),
+});

@@ -1,0 +1,99 @@
+import { z } from 'zod';
+import type { CloudEvent } from '../event.js';
+import { Time } from '../limits.js';
+import { Attempted, Decided, events, Planned, type RunChange } from './events.js';
+import { Phase, PHASES } from './phases.js';
+
+const at = Time.describe('When it was recorded');
+
+export const PlanEntry = Decided.extend({ index: z.int(), by: Planned.shape.by, at });
+export type PlanEntry = z.infer<typeof PlanEntry>;
+export const TraceEntry = Attempted.omit({ nextStep: true }).extend({ at });
+export type TraceEntry = z.infer<typeof TraceEntry>;
+export const CallEntry = events.called.extend({ at });
+export type CallEntry = z.infer<typeof CallEntry>;
+
+/** A move between phases, or between a worker, the queue and a person. */
+export const LogEntry = z.object({
+  revision: z.int(),
+  event: z.string(),
+  phase: Phase.optional().describe('The phase that it entered'),
+  detail: z.string(),
+  by: z.string(),
+  at,
+});
+export type LogEntry = z.infer<typeof LogEntry>;
+
+export type RunPart = 'decisions' | 'trace' | 'calls' | 'log';
+
+const BECAUSE: Record<string, string> = {
+  report: 'its worker gave it back',
+  agent_held: 'its agent is paused or stopped',
+  lease_expired: 'its worker fell silent',
+  restored: 'a restore voided its lease',
+};
+
+/** What an event says of its run, as the rest of a sentence that begins with the run. */
+export function narrateRun({ name, data }: RunChange): string {
+  switch (name) {
+    case 'initialized': {
+      const again = data.from ? `, to repeat ${data.from.run} from ${data.from.step}` : '';
+      return `was started from version ${data.blueprint.version} of ${data.blueprint.id}, for the agent ${data.agent}${again}`;
+    }
+    case 'loaded':
+      return `recalled ${memories(data.memories)}${data.inherits ? `, and the working memory of ${data.inherits}` : ''}`;
+    case 'planned':
+      return `got a plan of ${data.decisions.length} step${data.decisions.length === 1 ? '' : 's'} from the ${data.by}`;
+    case 'attempted':
+      return `had step ${data.step} ${data.error ? `fail in attempt ${data.attempt}: ${data.error.message}` : data.status === 'reused' ? 'reused' : 'succeed'}`;
+    case 'called':
+      return `called ${data.model} to ${data.purpose === 'step' ? `do step ${data.step}` : data.purpose}${data.error ? `: ${data.error.message}` : ''}`;
+    case 'reflected':
+      return `judged its goal ${data.goalMet ? 'met' : 'not met'}: ${data.summary}`;
+    case 'persisted':
+      return `kept ${memories(data.memories)}`;
+    case 'terminated': {
+      const { outcome, error, working } = data;
+      const why =
+        outcome === 'failed' && error
+          ? ` while ${error.phase}${error.step ? `, at ${error.step}` : ''}: ${error.message}`
+          : '';
+      return `${outcome === 'cancelled' ? 'was cancelled' : outcome}${why}${working ? ', and kept its working memory' : ''}`;
+    }
+    case 'warned':
+      return `has a warning: ${data.message}`;
+    case 'asked':
+      return `waits for a person at ${data.step}: ${data.message}`;
+    case 'approved':
+    case 'rejected':
+      return `had step ${data.step} ${name}${data.note ? `: ${data.note}` : ''}`;
+    case 'claimed':
+      return `was taken by the worker ${data.worker}`;
+    case 'requeued':
+      return `waits for a worker, because ${BECAUSE[data.trigger] ?? data.trigger}`;
+    default:
+      return `began ${name}`;
+  }
+}
+
+function memories({ length }: readonly string[]): string {
+  return `${length} ${length === 1 ? 'memory' : 'memories'}`;
+}
+
+/** The entries that an event adds to its run's records. */
+export function entriesOf(
+  change: RunChange,
+  event: CloudEvent,
+): [RunPart, PlanEntry | TraceEntry | CallEntry | LogEntry][] {
+  const { name, data } = change;
+  const { time: at, revision, authid: by = 'unknown' } = event;
+  if (name === 'planned')
+    return data.decisions.map((decision, index) => ['decisions', { index, ...decision, by: data.by, at }]);
+  if (name === 'called') return [['calls', { ...data, at }]];
+  if (name === 'attempted') {
+    const { nextStep: _, ...entry } = data;
+    return [['trace', { ...entry, at }]];
+  }
+  const phase = PHASES.find((phase) => phase === name);
+  return [['log', { revision, event: name, phase, detail: narrateRun(change), by, at }]];
+}

@@ -1,0 +1,71 @@
+import { blobRefsIn, LIMITS, type Page } from '@wakeline/domain';
+import { PARTS_DIGEST_SQL, type PartRow } from '@wakeline/log';
+import { sql, type Kysely, type SelectQueryBuilder } from 'kysely';
+import { readCursor, toPage } from './page.js';
+import { anyOf, type Projection, type Work, type Writer } from './projection.js';
+
+export interface PartRange {
+  limit: number;
+  from?: number | undefined;
+  cursor?: string | undefined;
+  newestFirst?: boolean | undefined;
+}
+
+export interface PartsView<Tables> extends Pick<Projection<Tables>, 'tables' | 'indexes' | 'sqlViews'> {
+  /** The table whose rows `wakeline verify` compares with the log. */
+  verified: keyof Tables & string;
+  apply(tables: Writer<Tables>, links: Parameters<Work['apply']>[0]): Promise<void>;
+}
+
+/** A view of entities, and beside them the items of their collections. */
+export function withParts<Base, Tables extends Base>(
+  summaries: Projection<Base>,
+  parts: PartsView<Tables>,
+): Projection<Tables> {
+  const base = summaries as unknown as Projection<Tables>;
+  return {
+    ...base,
+    tables: [...base.tables, ...parts.tables],
+    indexes: [...(base.indexes ?? []), ...(parts.indexes ?? [])],
+    sqlViews: parts.sqlViews,
+    begin(tables) {
+      const work = base.begin(tables);
+      return { ...work, apply: (links) => work.apply(links).then(() => parts.apply(tables, links)) };
+    },
+    async digests(db, range, schema) {
+      const { rows = [], next = null } = (await base.digests?.(db, range, schema)) ?? {};
+      const sums = await sql<{ id: string; sum: string }>`
+        select id, ${sql.raw(PARTS_DIGEST_SQL)} as sum from ${sql.id(schema, parts.verified)}
+        where id = ${anyOf(rows.map(([id]) => id))} group by id`.execute(db);
+      const byId = new Map(sums.rows.map(({ id, sum }) => [id, sum]));
+      return { rows: rows.map(([id, digest]) => [id, digest + (byId.get(id) ?? '')]), next };
+    },
+  };
+}
+
+/** A page of one collection. Blobs count toward its size, since the gateway puts their text in. */
+export async function partsPage<Tables, Table extends keyof Tables>(
+  db: Kysely<Tables>,
+  collection: SelectQueryBuilder<Tables, Table, Omit<PartRow, 'id'>>,
+  { limit, cursor, newestFirst, ...range }: PartRange,
+): Promise<Page<object>> {
+  const from = cursor === undefined ? range.from : Number(readCursor(cursor, /^(\d{1,15})$/)[0]);
+  const order = sql.raw(newestFirst ? 'desc' : 'asc');
+  const begun = from === undefined ? sql`true` : sql`key ${sql.raw(newestFirst ? '<=' : '>=')} ${from}`;
+  // The sum keeps a thousand long items from being fetched for a page that has room for one.
+  const { rows } = await sql<Omit<PartRow, 'id'>>`
+    select key, json from (
+      select *, sum(octet_length(json)) over (order by key ${order} rows between unbounded preceding and 1 preceding) as before
+      from (select * from ${collection} as every where ${begun} order by key ${order} limit ${limit + 2}) as some_rows) as summed
+    where coalesce(before, 0) <= ${LIMITS.messageBytes} order by key ${order}`.execute(db);
+  return toPage(
+    rows.map((row) => ({ ...row, moreBytes: blobBytesOf(row.json) })),
+    limit,
+    ({ json }) => JSON.parse(json) as object,
+    ({ key }) => String(key + (newestFirst ? -1 : 1)),
+  );
+}
+
+function blobBytesOf(json: string): number {
+  return json.includes('"digest"') ? blobRefsIn(JSON.parse(json)).reduce((sum, { bytes }) => sum + bytes, 0) : 0;
+}

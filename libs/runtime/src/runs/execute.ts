@@ -1,0 +1,215 @@
+import { SpanStatusCode, trace } from '@opentelemetry/api';
+import { render, VALUE_BYTES, type Failure, type Policy, type Step } from '@wakeline/domain';
+import { abortable, fromJson, pause } from '@wakeline/sdk';
+import { RunFailure, shorten, type SkillCall } from '../skills/skill.js';
+import { contextOf, invoke, renderBoth, type Both, type Invocation } from './invoke.js';
+import { resultOf, type Attempt, type Progress } from './progress.js';
+import { budgetSpent, failureFrom, MAX_LOST, workersLost, type Scopes, type Work } from './work.js';
+
+const DEFAULTS = { retries: 0, backoffMs: 500, timeoutMs: 600_000, approval: false, onFailure: 'fail' } as const;
+const MAX_BACKOFF_MS = 60_000;
+/** A worker keeps a run's outputs in memory. */
+const MAX_OUTPUT_CHARS = 8 * VALUE_BYTES;
+/** No other attempt would end differently. */
+const LASTING = ['bad_input', 'missing', 'workers_lost'];
+
+type Terms = { [Name in keyof Policy]-?: NonNullable<Policy[Name]> };
+type Result = Pick<Attempt, 'input' | 'output' | 'isJson' | 'error'>;
+
+/** Runs the steps from where the log says that they have come to. Each attempt is one event. */
+export class Execution {
+  private readonly reused: number;
+
+  constructor(
+    private readonly work: Work,
+    private readonly scopes: Scopes,
+    /** The run that this one repeats. */
+    private readonly source: Progress | undefined,
+    /** Aborts when the worker is stopping, and should begin nothing more. */
+    private readonly draining: AbortSignal,
+  ) {
+    const { plan, started } = work.progress;
+    this.reused = plan.findIndex(({ id }) => id === started.from?.step);
+  }
+
+  /** Says whether the steps are over. If not, the run has been left to a person or to another worker. */
+  async run(): Promise<boolean> {
+    const { journal, progress } = this.work;
+    for (let held: boolean | undefined; ;) {
+      if (await this.settle()) held = undefined;
+      const { stepsDone: index, error } = journal.summary;
+      const step = progress.plan[index];
+      if (!step || error) return true;
+      const terms = this.termsOf(step);
+      const before = index < this.reused ? this.source?.steps[step.id] : undefined;
+      const question = before?.status === 'succeeded' ? undefined : this.questionAt(step, terms);
+      if (question) return journal.write('ask', { step: step.id, ...question }).then(() => false);
+      if (await this.backOff()) held = undefined;
+      if (this.draining.aborted) return journal.release('report').then(() => false);
+      if (held ?? (await journal.isHeld())) return journal.release('agent_held').then(() => false);
+
+      const [startedAt, beganMs] = [new Date().toISOString(), performance.now()];
+      const attempt = (progress.current.last?.attempt ?? 0) + 1;
+      const reused = before?.status === 'succeeded' ? stored(before.output) : undefined;
+      const result: Result = reused ?? (await this.attempt(step, attempt, terms));
+      const durationMs = Math.round((performance.now() - beganMs) * 100) / 100;
+      journal.options.signal.throwIfAborted();
+      const { next, backoffMs } = this.after(result.error, terms, durationMs);
+      const status = reused ? 'reused' : result.error ? 'failed' : 'succeeded';
+      const nextStep = next === 'continue' ? progress.plan[index + 1]?.id : undefined;
+      const report = { index, step: step.id, skill: step.skill, attempt, status, next, ...result } as const;
+      ({ held } = await journal.write('attempt', { ...report, startedAt, durationMs, backoffMs, nextStep }));
+      if (!result.error) this.scopes.real.working[step.id] = progress.steps[step.id]?.output;
+    }
+  }
+
+  private termsOf(step: Step): Terms {
+    const skill = this.work.skills.get(step.skill);
+    return { ...DEFAULTS, ...skill, ...step, approval: step.approval || skill?.approval || false } as Terms;
+  }
+
+  private questionAt(
+    step: Step,
+    { approval }: Terms,
+  ): { kind: 'approval' | 'escalation'; message: string } | undefined {
+    const { failures, last, approved } = this.work.progress.current;
+    if (failures > 0 && last?.next === 'escalate') return { kind: 'escalation', message: last.error?.message ?? '' };
+    if (!approval || approved) return undefined;
+    if (approval !== true) return { kind: 'approval', message: approval };
+    // Whoever approves must see what the skill will be given.
+    let input = '';
+    try {
+      if (step.input !== undefined) input = ` with ${JSON.stringify(render(step.input, this.scopes.recorded))}`;
+    } catch {
+      // The attempt will say what is wrong with it.
+    }
+    return { kind: 'approval', message: shorten(this.work.secrets.redact(`May it run ${step.skill}${input}?`)) };
+  }
+
+  /** After a takeover only the rest of the wait is left. It says whether there was one. */
+  private async backOff(): Promise<boolean> {
+    const { journal, progress } = this.work;
+    const { last, lastAt = '' } = progress.current;
+    if (!last?.backoffMs) return false;
+    // The time is Wakeline's, and this machine's clock may differ.
+    const waitedMs = Date.parse(journal.summary.updatedAt) - Date.parse(lastAt);
+    await abortable(pause(Math.max(0, last.backoffMs - Math.max(0, waitedMs)), this.draining), journal.options.signal);
+    return true;
+  }
+
+  private after(error: Failure | undefined, terms: Terms, durationMs: number): Pick<Attempt, 'next' | 'backoffMs'> {
+    if (!error) return { next: 'continue' };
+    if (error.reason === 'budget_spent') return { next: 'fail' };
+    if (error.reason === 'escalated') return { next: 'escalate' };
+    const { failures } = this.work.progress.current;
+    if (failures >= terms.retries || LASTING.includes(error.reason)) return { next: terms.onFailure };
+    const backoffMs = Math.min(terms.backoffMs * 2 ** failures, Math.max(terms.backoffMs, MAX_BACKOFF_MS));
+    return { next: 'retry', backoffMs: Math.ceil(Math.max(0, Math.min(backoffMs, this.leftMs() - durationMs))) };
+  }
+
+  private leftMs(): number {
+    const { budget, usage } = this.work.journal.summary;
+    return (budget.timeMs ?? Infinity) - usage.timeMs;
+  }
+
+  private attempt(step: Step, attempt: number, { timeoutMs }: Terms): Promise<Result> {
+    const { work, scopes } = this;
+    const { journal, progress, secrets } = work;
+    const { id, budget, usage, lostWorkers } = journal.summary;
+    const attributes = { 'wakeline.run': id, 'wakeline.skill': step.skill, 'wakeline.attempt': attempt };
+    return trace.getTracer('wakeline').startActiveSpan(`step ${step.id}`, { attributes }, async (span) => {
+      let recorded: string | undefined;
+      try {
+        if (lostWorkers >= MAX_LOST) throw workersLost();
+        if (usage.steps >= (budget.steps ?? Infinity)) throw budgetSpent(`${budget.steps} steps`, 'steps');
+        const input = renderBoth(scopes, (scope) => render(step.input, scope));
+        if (input.recorded !== undefined) recorded = secrets.redact(JSON.stringify(input.recorded));
+        const output = await this.within(timeoutMs, this.leftMs(), async (signal) => {
+          const invocation = { step: step.id, attempt, note: progress.current.note, signal };
+          await this.hook({ ...invocation, hook: 'before' }, step.skill, input, {});
+          return invoke(work, scopes, step.skill, input, invocation);
+        });
+        if (progress.outputChars + (output.output?.length ?? 0) > MAX_OUTPUT_CHARS)
+          throw new RunFailure('too_large', `The run's outputs are over ${MAX_OUTPUT_CHARS >> 20} MiB in all`);
+        return { input: recorded, ...output };
+      } catch (cause) {
+        const error = failureFrom(cause, secrets);
+        span.setAttribute('error.type', error.reason).setStatus({ code: SpanStatusCode.ERROR });
+        const output = cause instanceof RunFailure && cause.output ? secrets.redact(cause.output) : undefined;
+        return { input: recorded, error, output: progress.outputChars < MAX_OUTPUT_CHARS ? output : undefined };
+      } finally {
+        span.end();
+      }
+    });
+  }
+
+  /** The work's signal aborts when it ends too, which stops whatever it has left running. */
+  private async within<T>(timeoutMs: number, leftMs: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const { summary, options } = this.work.journal;
+    const late = (): RunFailure =>
+      leftMs <= timeoutMs
+        ? budgetSpent(`${summary.budget.timeMs} ms`, 'timeMs')
+        : new RunFailure('timeout', `It did not end within ${timeoutMs} ms`);
+    if (leftMs <= 0) throw late();
+    options.signal.throwIfAborted();
+    const ending = new AbortController();
+    const lost = (): void => ending.abort(options.signal.reason);
+    const timer = setTimeout(() => ending.abort(late()), Math.min(timeoutMs, leftMs));
+    options.signal.addEventListener('abort', lost);
+    try {
+      return await work(ending.signal);
+    } catch (error) {
+      const reason: unknown = ending.signal.reason;
+      if (!(reason instanceof RunFailure)) throw error;
+      throw new RunFailure(reason.reason, reason.message, (error as RunFailure | undefined)?.output);
+    } finally {
+      clearTimeout(timer);
+      options.signal.removeEventListener('abort', lost);
+      ending.abort('the attempt is over');
+    }
+  }
+
+  /** Runs the hooks after the last attempt, which a crash may have kept from running. It says whether there were any. */
+  private async settle(): Promise<boolean> {
+    const { journal, progress, hooks, secrets } = this.work;
+    const { unsettled: last, blueprint, plan } = progress;
+    progress.unsettled = undefined;
+    if (!last || last.status === 'reused' || !(hooks.after ?? blueprint.hooks?.after)) return false;
+    const input = last.input && fromJson(last.input);
+    const { timeoutMs } = this.termsOf(plan[last.index] ?? { id: last.step, skill: last.skill });
+    try {
+      if (journal.summary.lostWorkers >= MAX_LOST) throw workersLost();
+      await this.within(timeoutMs, Infinity, (signal) => {
+        const invocation = { step: last.step, attempt: last.attempt, hook: 'after', note: undefined, signal } as const;
+        return this.hook(invocation, last.skill, { real: input, recorded: input }, resultOf(last));
+      });
+    } catch (error) {
+      await journal.write('warn', { message: shorten(`At ${last.step}: ${failureFrom(error, secrets).message}`) });
+    }
+    return true;
+  }
+
+  private async hook(
+    invocation: Required<Invocation>,
+    skill: string,
+    input: Both<unknown>,
+    result: object,
+  ): Promise<void> {
+    const { work, scopes } = this;
+    const { hook, step, attempt, signal } = invocation;
+    const [own, named] = [work.hooks[hook], work.progress.blueprint.hooks?.[hook]];
+    const call = (which: keyof Scopes): SkillCall => ({ step, skill, attempt, input: input[which], ...result });
+    try {
+      if (own) await abortable(Promise.resolve(own(call('real'), contextOf(work, scopes, invocation))), signal);
+      if (named) await invoke(work, scopes, named, { real: call('real'), recorded: call('recorded') }, invocation);
+    } catch (error) {
+      const { reason, message } = failureFrom(error, work.secrets);
+      if (reason === 'escalated' || reason === 'budget_spent') throw error;
+      throw new RunFailure('hook_failed', `The hook ${hook} it failed: ${message}`);
+    }
+  }
+}
+
+function stored(output: unknown): Result {
+  return typeof output === 'string' ? { output } : { output: JSON.stringify(output), isJson: true };
+}

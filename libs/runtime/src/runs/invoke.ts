@@ -1,0 +1,109 @@
+import { hash } from 'node:crypto';
+import { asText, messageOf, referencesIn, render, VALUE_BYTES, WakelineError } from '@wakeline/domain';
+import { abortable } from '@wakeline/sdk';
+import { runProgram } from '../skills/program.js';
+import { RunFailure, type SkillContext } from '../skills/skill.js';
+import type { Resolved } from '../skills/skills.js';
+import { jsonIn, type Prompt } from './model.js';
+import type { Attempt } from './progress.js';
+import type { Scope, Scopes, Work } from './work.js';
+
+/** A value, and the same with names in the place of memories. */
+export type Both<Value> = Record<keyof Scopes, Value>;
+
+export interface Invocation {
+  step: string;
+  attempt: number;
+  /** Tells a hook's model calls and idempotency key from its step's. */
+  hook?: 'before' | 'after';
+  note: string | undefined;
+  signal: AbortSignal;
+}
+
+export function renderBoth<Value>(scopes: Scopes, fill: (scope: Scope, which: keyof Scopes) => Value): Both<Value> {
+  try {
+    const real = fill(scopes.real, 'real');
+    return { real, recorded: scopes.recorded === scopes.real ? real : fill(scopes.recorded, 'recorded') };
+  } catch (error) {
+    throw asBadInput(error);
+  }
+}
+
+function asBadInput(error: unknown): unknown {
+  return error instanceof WakelineError ? new RunFailure('bad_input', error.message) : error;
+}
+
+export function contextOf(
+  work: Work,
+  scopes: Scopes,
+  invocation: Invocation,
+  secrets?: string[],
+): SkillContext & { askBoth(prompts: Both<Prompt>): Promise<string> } {
+  const { step, attempt, hook, note, signal } = invocation;
+  const { run, goal, context, steps, working, memories } = scopes.real;
+  const name = hook ? `${step}:${hook}:${attempt}` : step;
+  const asked = new Map<string, number>();
+  // By its words, so that calls which a skill makes side by side need not begin in the same order after a crash.
+  const askBoth = (prompts: Both<Prompt>): Promise<string> => {
+    const digest = hash('sha256', JSON.stringify(prompts.recorded)).slice(0, 12);
+    asked.set(digest, (asked.get(digest) ?? 0) + 1);
+    const key = `${hook ?? 'step'}:${step}:${attempt}:${digest}:${asked.get(digest)}`;
+    return work.model.ask({ key, purpose: 'step', step, ...prompts }, signal);
+  };
+  return {
+    ...{ run, goal, context, steps, working, memories, step, attempt, note, signal, askBoth },
+    idempotencyKey: `${work.progress.start.id}:${name}`,
+    secrets: work.secrets.pick(secrets),
+    ask: (prompt, { system } = {}) => askBoth({ real: { prompt, system }, recorded: { prompt, system } }),
+  };
+}
+
+/** Runs a function, a program or a prompt, and gives its output as the log will have it. */
+export async function invoke(
+  work: Work,
+  scopes: Scopes,
+  name: string,
+  input: Both<unknown>,
+  invocation: Invocation,
+): Promise<Pick<Attempt, 'output' | 'isJson'>> {
+  const skill = work.skills.get(name);
+  if (!skill) throw new RunFailure('missing', `This worker lacks the skill ${name}`);
+  const { askBoth, ...context } = contextOf(work, scopes, invocation, skill.secrets);
+  let value: unknown;
+  if (skill.run) value = await abortable(Promise.resolve(skill.run(input.real, context)), context.signal);
+  else if (skill.command)
+    value = await runProgram(skill, { ...scopes.real, input: input.real }, context, work.secrets).catch(
+      (error: unknown) => {
+        throw asBadInput(error);
+      },
+    );
+  else value = await askBoth(renderBoth(scopes, (scope, which) => promptOf(skill, { ...scope, input: input[which] })));
+  if (typeof value === 'string' && skill.output === 'json') value = parsed(value, skill);
+  else if (typeof value === 'string') return { output: bounded(work.secrets.redact(value)) };
+  const text = JSON.stringify(value) as string | undefined;
+  return text === undefined ? {} : { output: bounded(work.secrets.redact(text)), isJson: true };
+}
+
+/** An input that the prompt doesn't refer to follows it. */
+function promptOf({ prompt, system }: Resolved, scope: Scope): Prompt {
+  const placed = scope.input === undefined || referencesIn([prompt, system]).some(({ path }) => path[0] === 'input');
+  return {
+    system: system && asText(render(system, scope)),
+    prompt: asText(render(prompt, scope)) + (placed ? '' : `\n\n${asText(scope.input)}`),
+  };
+}
+
+function parsed(text: string, { prompt }: Resolved): unknown {
+  try {
+    return prompt ? jsonIn(text) : JSON.parse(text.trim());
+  } catch (error) {
+    // The parser quotes the text, which may cut a secret in half.
+    const where = /position \d+/.exec(messageOf(error))?.[0];
+    throw new RunFailure('skill_failed', `Its output is not JSON${where ? `, at ${where}` : ''}`, text);
+  }
+}
+
+function bounded(output: string): string {
+  if (Buffer.byteLength(output) <= VALUE_BYTES) return output;
+  throw new RunFailure('too_large', `Its output is over ${VALUE_BYTES >> 20} MiB; have it write to a file`);
+}

@@ -1,0 +1,75 @@
+import { hash } from 'node:crypto';
+import { blobBytes, deflate, eventType, PART_BYTES, run } from '@wakeline/domain';
+import type { BlobRef, Inflated, RunChange, RunSummary } from '@wakeline/domain';
+import type { CallOptions, Client, Reply } from '@wakeline/sdk';
+import type { z } from 'zod';
+import { Lease } from '../lease.js';
+import type { Progress } from './progress.js';
+
+type Verb = 'advance' | 'plan' | 'attempt' | 'call' | 'ask' | 'reflect' | 'warn';
+type Report<V extends Verb> = Inflated<Omit<z.input<(typeof run.commands)[V]['input']>, 'lease'>>;
+
+const EVENT_NAMES = new Map(Object.keys(run.events).map((name) => [eventType(run.name, name), name]));
+
+/** A worker's pen for one run. Each report is in the log before the next thing is done, through any outage. */
+export class Journal {
+  readonly lease: Lease;
+  /** For any call that is made on the run's behalf. */
+  readonly options: CallOptions & { signal: AbortSignal };
+  /** Once it is read, each report is added to it. */
+  progress: Progress | undefined;
+
+  constructor(
+    private readonly client: Client,
+    /** As of the last report. */
+    public summary: RunSummary,
+    private readonly leaseId: string,
+    ttlMs: number,
+  ) {
+    this.lease = new Lease(ttlMs, (options) => client.runs.heartbeat(summary.id, { lease: leaseId }, options));
+    this.options = { signal: this.lease.signal, retryMs: Infinity };
+  }
+
+  /** For an attempt, it says whether the agent holds its runs. */
+  async write<V extends Verb>(verb: V, report: Report<V>): Promise<{ held?: boolean }> {
+    const whole = report as object;
+    const sent = await deflate(whole, (text) => this.upload(text));
+    const { entity, event, held } = await this.send(verb, sent);
+    if (entity.revision > this.summary.revision) this.summary = entity;
+    const change = { name: EVENT_NAMES.get(event?.type ?? ''), data: { ...event?.data, ...whole } };
+    if (event) this.progress?.take(change as Inflated<RunChange>, event.time);
+    return { held };
+  }
+
+  async isHeld(): Promise<boolean> {
+    return (await this.send('heartbeat', {})).held === true;
+  }
+
+  async release(trigger: 'report' | 'agent_held', options: CallOptions = this.options): Promise<void> {
+    await this.client.runs.release(this.summary.id, { lease: this.leaseId, trigger }, options);
+  }
+
+  private async send(verb: string, input: object): Promise<Reply<RunSummary> & { held?: boolean }> {
+    try {
+      const reply = await this.client.command(
+        run.name,
+        this.summary.id,
+        verb,
+        { ...input, lease: this.leaseId },
+        this.options,
+      );
+      return reply as Reply<RunSummary>;
+    } catch (error) {
+      this.lease.endsWith(error);
+      throw error;
+    }
+  }
+
+  private async upload(text: string): Promise<BlobRef> {
+    const content = Buffer.from(blobBytes(text));
+    const ref = { digest: hash('sha256', content), bytes: content.length };
+    for (let offset = 0; offset < content.length; offset += PART_BYTES)
+      await this.send('upload', { ...ref, offset, base64: content.toString('base64', offset, offset + PART_BYTES) });
+    return ref;
+  }
+}

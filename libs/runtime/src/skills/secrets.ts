@@ -1,0 +1,62 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { encodingOf } from '@wakeline/domain';
+import { withoutSecrets } from '../models/keyring.js';
+import { KEY_NAMES } from '../models/keys.js';
+
+type Env = Record<string, string | undefined>;
+
+const WAKELINE_SECRETS = ['WAKELINE_TOKEN', 'WAKELINE_NATS_PASSWORD'];
+/** A local model server is often given a stand-in such as "x", which must not be cut out of a step's output. */
+const SHORTEST_KEY = 8;
+const URL_PASSWORD = /(?<=:\/\/[^\s/@:"]{0,256}:)[^\s/@"]{1,512}(?=@)/g;
+
+/** The secrets that skills name, as they are when a run is claimed: from the folder of keys, or else the environment. */
+export class Secrets {
+  private readonly values = new Map<string, string>();
+  private readonly hidden: (text: string) => string;
+
+  constructor(
+    private readonly env: Env,
+    dir: string | undefined,
+    named: readonly string[],
+  ) {
+    const all: string[] = [];
+    for (const name of [...named, ...KEY_NAMES, ...WAKELINE_SECRETS]) {
+      const found = [dir && readSecret(join(dir, name)), env[name]].filter((value) => !!value?.trim()) as string[];
+      if (found[0]) this.values.set(name, found[0]);
+      all.push(
+        ...found.map((value) => value.trim()).filter(({ length }) => length >= SHORTEST_KEY || named.includes(name)),
+      );
+    }
+    this.hidden = withoutSecrets(all, '[secret]');
+  }
+
+  has(name: string): boolean {
+    return this.values.has(name);
+  }
+
+  pick(names: readonly string[] = []): Record<string, string> {
+    return Object.fromEntries([...this.values].filter(([name]) => names.includes(name)));
+  }
+
+  /** A program gets the worker's environment without Wakeline's own settings, and only the secrets that it names. */
+  environment(names: readonly string[] | undefined): Env {
+    const plain = Object.entries(this.env).filter(([name]) => !name.startsWith('WAKELINE_') && !this.has(name));
+    return { ...Object.fromEntries(plain), ...this.pick(names) };
+  }
+
+  redact(text: string): string {
+    const hidden = this.hidden(text);
+    return hidden.includes('://') ? hidden.replace(URL_PASSWORD, '[secret]') : hidden;
+  }
+}
+
+function readSecret(path: string): string | undefined {
+  try {
+    const bytes = readFileSync(path);
+    return new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r?\n$/, '');
+  } catch {
+    return undefined;
+  }
+}

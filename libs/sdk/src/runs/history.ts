@@ -1,0 +1,51 @@
+import { eventType, isError, LIMITS, readChange, run, WakelineError } from '@wakeline/domain';
+import type { Attempted, CloudEvent, HistoryItem, Inflated, MemoryChange, Page, RunChange } from '@wakeline/domain';
+import type { CallOptions } from '../client/api.js';
+import { withBlobs } from '../client/blobs.js';
+import type { Client } from '../client/client.js';
+
+/** A run's events in order, or only those of one name, with the text of their blobs in place. */
+export async function* runHistory(
+  client: Client,
+  id: string,
+  options: CallOptions = {},
+  only?: RunChange['name'],
+): AsyncGenerator<{ change: Inflated<RunChange>; event: CloudEvent }> {
+  const type = only && eventType(run.name, only);
+  for (let cursor: string | null | undefined; cursor !== null;) {
+    const page: Page<HistoryItem> = await client.runs.events(id, { cursor, type, limit: LIMITS.pageItems }, options);
+    for (const { event } of page.items) {
+      const change = readChange(run.name, event);
+      if (typeof change === 'string')
+        throw new WakelineError('unavailable', `The run ${id} has a ${event.type}, which needs a newer Wakeline`, {
+          reason: 'newer_event',
+        });
+      yield { event, change: await withBlobs(change as RunChange, (part) => client.runs.blob(id, part, options)) };
+    }
+    cursor = page.next;
+  }
+}
+
+export function outputOf({ output, isJson }: Pick<Inflated<Attempted>, 'output' | 'isJson'>): unknown {
+  return isJson && output !== undefined ? fromJson(output) : output;
+}
+
+/** Any worker may have written the text, so it may be no JSON. */
+export function fromJson(text: string): unknown {
+  try {
+    return JSON.parse(text, (_, value: object) => Object.freeze(value));
+  } catch {
+    return text;
+  }
+}
+
+/** A memory as its own event has it. */
+export async function memoryFromLog(client: Client, id: string, options: CallOptions): Promise<object> {
+  const page = await client.memories.events(id, { limit: 1 }, options).catch((error: unknown) => {
+    if (!isError(error, 'not_found')) throw error;
+  });
+  const event = page?.items[0]?.event;
+  if (event?.type !== eventType('memory', 'remembered')) return { id, forgotten: true };
+  const { key, text, provenance } = event.data as Extract<MemoryChange, { name: 'remembered' }>['data'];
+  return { id, key, text, createdAt: event.time, createdBy: event.authid, provenance };
+}

@@ -1,0 +1,84 @@
+import { createReadStream } from 'node:fs';
+import { buffer } from 'node:stream/consumers';
+import { encodingOf, isObject, LocalBlueprint, phrase, WakelineError, whyUnreadable } from '@wakeline/domain';
+import type { z } from 'zod';
+import type { Written } from './yaml-tree.js';
+
+const MAX_FILE_BYTES = 1024 * 1024;
+const SHOWN_ISSUES = 10;
+
+/** Reads a blueprint in YAML or JSON. A `validation` error gives the line and the field of each fault. */
+export function parseBlueprint(source: string | Uint8Array, name = 'blueprint'): Promise<LocalBlueprint> {
+  return parseYaml(LocalBlueprint, source, name);
+}
+
+export function readBlueprint(path: string): Promise<LocalBlueprint> {
+  return readYaml(LocalBlueprint, path);
+}
+
+export async function readYaml<S extends z.ZodType>(schema: S, path: string): Promise<z.output<S>> {
+  const bytes = await buffer(createReadStream(path, { end: MAX_FILE_BYTES })).catch((error: unknown) => {
+    throw new WakelineError('validation', `Can't read ${path}: ${whyUnreadable(error)}`);
+  });
+  return parseYaml(schema, bytes, path);
+}
+
+async function parseYaml<S extends z.ZodType>(
+  schema: S,
+  source: string | Uint8Array,
+  name: string,
+): Promise<z.output<S>> {
+  // Most programs that use the SDK read no file, and need not load a parser.
+  const { locate, readTree, Unreadable, valueOf } = await import('./yaml-tree.js');
+  const invalid = (faults: [line: number, what: string][]): WakelineError => {
+    const lines = faults.slice(0, SHOWN_ISSUES).map(([line, what]) => `${name}:${line}: ${what}`);
+    if (faults.length > SHOWN_ISSUES) lines.push(`and ${faults.length - SHOWN_ISSUES} more`);
+    return new WakelineError('validation', lines.join('\n'));
+  };
+  if (source.length > MAX_FILE_BYTES) throw new WakelineError('too_large', `${name} must be at most 1 MiB`);
+  let root: Written;
+  try {
+    const text = typeof source === 'string' ? source : new TextDecoder(encodingOf(source)).decode(source);
+    const broken = typeof source !== 'string' && !isWellEncoded(source) ? text.indexOf('\ufffd') : -1;
+    if (broken >= 0)
+      throw new Unreadable(text.slice(0, broken).split('\n').length, 'It is not in UTF-8; save it as that');
+    root = readTree(text.replace(/^\ufeff+/, '').replace(/\r\n?/g, '\n'));
+  } catch (error) {
+    throw error instanceof Unreadable ? invalid([[error.line, error.message]]) : error;
+  }
+  for (const key of root.fields?.keys() ?? []) if (key === '$schema' || key.startsWith('x-')) root.fields?.delete(key);
+  const value = valueOf(root);
+  for (const issue of schema.safeParse(value).error?.issues ?? [])
+    forgive(value, issue, locate(root, issue.path).found);
+  const { data, error } = schema.safeParse(value, { error: phrase });
+  if (!error) return data;
+  const faults = error.issues.map((issue): [number, string] => {
+    const { path, message } = issue;
+    const { line } = locate(root, issue.code === 'unrecognized_keys' ? [...path, issue.keys[0] ?? ''] : path);
+    return [line, `${path.map((key) => String(key).slice(0, 64)).join('.') || 'The file'} ${message}`];
+  });
+  throw invalid(faults.sort(([a], [b]) => a - b));
+}
+
+/** Where text belongs, `-20` and `1.10` are the text that was typed. And a field with no value is not there. */
+function forgive(value: unknown, issue: z.core.$ZodIssue, written: Written | undefined): void {
+  const key = issue.path.at(-1);
+  if (written?.text === undefined || key === undefined) return;
+  const parent = issue.path.slice(0, -1).reduce((part, step) => (part as Record<PropertyKey, unknown>)[step], value);
+  const wanted = issue.code === 'invalid_type' ? issue.expected : undefined;
+  const blank = written.scalar === null && written.text === '';
+  if (wanted === 'string' && !blank) Reflect.set(parent as object, key, written.text);
+  else if (written.scalar === null && isObject(parent)) {
+    if (wanted === 'object') Reflect.set(parent, key, {});
+    else Reflect.deleteProperty(parent, key);
+  }
+}
+
+function isWellEncoded(bytes: Uint8Array): boolean {
+  try {
+    new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,128 @@
+import { LIMITS, messageOf, quote } from '@wakeline/domain';
+import { isAlias, isMap, isScalar, isSeq, LineCounter, parseAllDocuments, type ParsedNode, type YAMLMap } from 'yaml';
+
+/** Characters, with every alias spelled out. */
+const MAX_SIZE = 2 * 1024 * 1024;
+
+/** A value of a document, and where it was written. An alias shares its anchor's. */
+export interface Written {
+  line: number;
+  size: number;
+  depth: number;
+  scalar?: unknown;
+  /** A scalar as it was typed, such as `1.10`. */
+  text?: string;
+  items?: Written[];
+  fields?: Map<string, { line: number; value: Written }>;
+}
+
+export class Unreadable extends Error {
+  constructor(
+    readonly line: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** Reads YAML or JSON in one pass, in which an alias costs no more than its name. So a bomb is refused before it grows. */
+export function readTree(text: string): Written {
+  const lineCounter = new LineCounter();
+  const lineAt = (offset = 0): number => Math.max(1, lineCounter.linePos(offset).line);
+  // The library's own check of keys takes quadratic time.
+  const options = { lineCounter, uniqueKeys: false, prettyErrors: false, resolveKnownTags: false, schema: 'core' };
+  let documents;
+  try {
+    documents = parseAllDocuments(text, options);
+  } catch (error) {
+    throw new Unreadable(1, messageOf(error));
+  }
+  const [error] = documents.flatMap(({ errors }) => errors);
+  if (error) throw new Unreadable(lineAt(error.pos[0]), error.message.slice(0, 200));
+  const [first, second] = documents.filter(
+    ({ contents }) => contents && !(isScalar(contents) && contents.source === ''),
+  );
+  if (!first) throw new Unreadable(1, 'It is empty');
+  if (second) throw new Unreadable(lineAt(second.range[0]), 'A second document begins here; keep one in each file');
+  const anchors = new Map<string, Written | undefined>();
+  let merged = 0;
+
+  function read(node: ParsedNode | null, level: number, near: number): Written {
+    const line = node ? lineAt(node.range[0]) : near;
+    if (level > LIMITS.nesting) throw tooDeep(line);
+    if (isAlias(node)) {
+      const found = anchors.get(node.source);
+      const why = anchors.has(node.source) ? 'is inside its own anchor' : 'has no anchor before it';
+      if (!found) throw new Unreadable(line, `The alias ${quote(`*${node.source}`)} ${why}`);
+      if (level + found.depth > LIMITS.nesting) throw tooDeep(line);
+      return found;
+    }
+    if (node?.anchor) anchors.set(node.anchor, undefined);
+    const items = isSeq(node) ? node.items.map((item) => read(item, level + 1, line)) : undefined;
+    const fields = isMap(node) ? fieldsOf(node, level, line) : undefined;
+    const written: Written = { line, size: 1, depth: 0, items, fields, ...(!items && !fields && scalarOf(node)) };
+    for (const [key, part] of [...(items?.entries() ?? []), ...(fields ?? [])]) {
+      const { size, depth } = 'value' in part ? part.value : part;
+      written.size += size + (typeof key === 'string' ? key.length : 0);
+      written.depth = Math.max(written.depth, depth + 1);
+    }
+    if (written.size > MAX_SIZE) throw tooLarge(line);
+    if (node?.anchor) anchors.set(node.anchor, written);
+    return written;
+  }
+
+  function fieldsOf(node: YAMLMap.Parsed, level: number, near: number): NonNullable<Written['fields']> {
+    const fields: Written['fields'] = new Map();
+    const bases: Written[] = [];
+    for (const pair of node.items) {
+      const { text: key, line } = read(pair.key, level, near);
+      const merges = key === '<<' && isScalar(pair.key) && pair.key.type === 'PLAIN';
+      const value = read(pair.value, merges ? level : level + 1, line);
+      if (key === undefined) throw new Unreadable(line, 'A key must be plain text; put a text with braces in quotes');
+      if (key === '__proto__') throw new Unreadable(line, 'The key "__proto__" is reserved');
+      if (fields.has(key)) throw new Unreadable(line, `The key ${quote(key)} is also on line ${fields.get(key)?.line}`);
+      if (!merges) fields.set(key, { line, value });
+      else if ((value.items ?? [value]).every((base) => base.fields))
+        for (const base of value.items ?? [value]) bases.push(base);
+      else throw new Unreadable(line, '"<<" must name a mapping, or a list of them');
+    }
+    for (const base of bases) {
+      if ((merged += base.size) > MAX_SIZE) throw tooLarge(near);
+      for (const [key, field] of base.fields ?? []) if (!fields.has(key)) fields.set(key, field);
+    }
+    return fields;
+  }
+
+  return read(first.contents, 2, 1);
+}
+
+function scalarOf(node: ParsedNode | null): Partial<Written> {
+  const { value = null, source: text = '' } = isScalar(node) ? node : {};
+  // JSON has no such numbers, and would lose their digits.
+  const lossy = typeof value === 'number' && !(Math.abs(value) <= Number.MAX_SAFE_INTEGER);
+  return { scalar: lossy ? text : value, text, size: text.length + 1 };
+}
+
+function tooDeep(line: number): Unreadable {
+  return new Unreadable(line, `It must nest at most ${LIMITS.nesting - 1} levels deep`);
+}
+
+function tooLarge(line: number): Unreadable {
+  return new Unreadable(line, `Its aliases make it larger than ${MAX_SIZE >> 20} MiB`);
+}
+
+export function valueOf({ scalar, items, fields }: Written): unknown {
+  if (fields) return Object.fromEntries([...fields].map(([key, { value }]) => [key, valueOf(value)]));
+  return items ? items.map(valueOf) : scalar;
+}
+
+/** What is at a path, and its line; or else the line of the nearest thing that the path leads through. */
+export function locate(root: Written, path: readonly PropertyKey[]): { line: number; found: Written | undefined } {
+  let [line, found]: [number, Written | undefined] = [root.line, root];
+  for (const key of path) {
+    const field: { line: number; value: Written } | undefined = found?.fields?.get(String(key));
+    found = field?.value ?? found?.items?.[Number(key)];
+    line = field?.line ?? found?.line ?? line;
+  }
+  return { line, found };
+}
