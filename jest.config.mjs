@@ -18,7 +18,7 @@ const common = {
 export default {
   testTimeout: 180_000,
   // Most files start servers, and spend much of their time waiting for them.
-  maxWorkers: 2,
+  maxWorkers: 4,
   reporters: ['default', '<rootDir>/testing/count-reporter.mjs'],
   projects: [
     {

@@ -9,6 +9,7 @@ import { startLocalPostgres } from '../testing/postgres.js';
 import { ProviderServer } from '../testing/providers/server.js';
 import { cleanUp } from '../testing/scope.js';
 import { startDev } from '../testing/stack.js';
+import { spread } from './spread.js';
 
 const SAMPLES = 300;
 const WARM_UP = 100;
@@ -48,12 +49,6 @@ async function turn(url: string, id: string, onChunk?: (text: string) => void): 
   await (await sent).body.dump();
   assert.equal(outcome, 'completed');
   return firstMs - sentMs;
-}
-
-function spread(times: number[]): object {
-  const sorted = times.toSorted((a, b) => a - b);
-  const at = (share: number): number => Number(sorted[Math.ceil(share * sorted.length) - 1]?.toFixed(1));
-  return { p50Ms: at(0.5), p99Ms: at(0.99) };
 }
 
 async function sample(measure: (round: number) => Promise<number>): Promise<object> {

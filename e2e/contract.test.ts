@@ -216,6 +216,13 @@ it('describes every route in OpenAPI, and every route that it describes answers'
       '/v1/views/{id}/rebuild',
       ...verbs.map((verb) => `/v1/agents/{id}/${verb}`),
       '/v1/conversations',
+      ...Object.entries({
+        runs: 'start cancel approve reject claim heartbeat advance plan attempt call ask reflect warn upload release log decisions trace calls blob events',
+        blueprints: 'publish record definition events',
+        memories: 'remember forget events',
+      }).flatMap(([plural, verbs]) =>
+        ['', '/{id}', ...verbs.split(' ').map((verb) => `/{id}/${verb}`)].map((path) => `/v1/${plural}${path}`),
+      ),
       ...['conversations', 'settings'].map((plural) => `/v1/${plural}/{id}`),
       ...talking.split(' ').map((verb) => `/v1/conversations/{id}/${verb}`),
       ...'change reset validate offer events'.split(' ').map((verb) => `/v1/settings/{id}/${verb}`),
@@ -226,6 +233,11 @@ it('describes every route in OpenAPI, and every route that it describes answers'
   await api.read('/v1/events');
   await api.agent('described');
   await api.send('POST', '/v1/conversations/described/create');
+  const definition = { id: 'described', goal: 'g', steps: [{ id: 's', skill: 's' }] };
+  await api.send('POST', '/v1/blueprints/described/publish', JSON.stringify({ definition }));
+  await api.send('POST', '/v1/runs/described/start', '{"blueprint":"described","pool":"none"}');
+  api.position = (await api.send('POST', '/v1/memories/described/remember', '{"agent":"a","text":"t"}')).body.position;
+  for (const plural of ['runs', 'memories']) await api.read(`/v1/${plural}/described`);
   await until(() => api.read('/v1/conversations/described'));
   await until(() => api.read('/v1/conversations/described/events'));
   // After its delete, a conversation's other routes answer 404 too.

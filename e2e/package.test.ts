@@ -85,7 +85,10 @@ it(
     const interrupt = () => process.kill(-start.process.pid, 'SIGINT');
     defer(() => start.process.exitCode ?? start.process.signalCode ?? interrupt());
     const url = await start.prints(/Wakeline is ready at (\S+)/, SLOW_MS);
-    await until(async () => (await new Api(url).read('/v1/agents?state=running')).items.length === 3);
+    await until(async () => (await new Api(url).read('/v1/agents?state=running&label=demo')).items.length === 3);
+    const states = async () =>
+      (await new Api(url).read('/v1/runs')).items.map(({ state, outcome }) => outcome ?? state);
+    await until(async () => (await states()).sort().join() === 'succeeded,waiting');
     expect(await sh(clone, 'npx', '--no', 'wakeline', 'agent', 'list', '--url', url)).toMatch(
       /ticker +ticker +1.0.0 +running/,
     );
@@ -139,6 +142,14 @@ it(
       'paused',
       expect.arrayContaining(['lifecycle.start', 'chat echo']),
     ]);
+    const example = new Child(process.execPath, ['node_modules/wakeline/examples/runs/worker.mjs'], {
+      cwd: project,
+      env: { WAKELINE_URL: url },
+    });
+    expect(await example.result()).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/count succeeded.*\bthe: 2/s),
+    });
     expect(await child.kill('SIGTERM')).toBe(0);
   },
   SLOW_MS,

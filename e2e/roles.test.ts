@@ -6,7 +6,10 @@ const HOLDS = 'agent worker operator admin';
 const ORDERS = 'operator admin';
 const READS = 'viewer worker operator admin';
 const WORKS = 'worker admin';
+const RUNS = 'worker operator admin';
 const lease = 'none';
+const digest = '0'.repeat(64);
+const step = { step: 's', skill: 's' };
 
 /** Who may do what, written apart from the catalogue, with an input that passes validation. */
 const MAY = {
@@ -45,8 +48,57 @@ const MAY = {
   'conversation.turns': [READS],
   'conversation.stream': [READS],
   'conversation.export': [READS],
-  'conversation.blob': [READS, { digest: '0'.repeat(64) }],
+  'conversation.blob': [READS, { digest }],
   'conversation.events': [READS],
+  'run.start': [ORDERS, { blueprint: 'b' }],
+  'run.cancel': [ORDERS],
+  'run.approve': [ORDERS],
+  'run.reject': [ORDERS],
+  'run.claim': [RUNS, { worker: 'w' }],
+  'run.heartbeat': [RUNS, { lease }],
+  'run.advance': [RUNS, { lease, to: 'loaded' }],
+  'run.plan': [RUNS, { lease, by: 'model', decisions: [] }],
+  'run.attempt': [
+    RUNS,
+    {
+      lease,
+      ...step,
+      index: 0,
+      attempt: 1,
+      status: 'failed',
+      next: 'continue',
+      startedAt: '2026-01-01T00:00:00Z',
+      durationMs: 1,
+    },
+  ],
+  'run.call': [
+    RUNS,
+    { lease, key: 'k', purpose: 'plan', provider: 'p', model: 'm', inputTokens: 1, outputTokens: 1, durationMs: 1 },
+  ],
+  'run.ask': [RUNS, { lease, step: 's', kind: 'approval', message: '?' }],
+  'run.reflect': [RUNS, { lease, by: 'rules', goalMet: true, summary: '', worked: [], failed: [], lessons: [] }],
+  'run.warn': [RUNS, { lease, message: '!' }],
+  'run.upload': [RUNS, { lease, digest, bytes: 0, offset: 0, base64: '' }],
+  'run.release': [RUNS, { lease }],
+  'run.list': [READS],
+  'run.get': [READS],
+  'run.log': [READS],
+  'run.decisions': [READS],
+  'run.trace': [READS],
+  'run.calls': [READS],
+  'run.blob': [READS, { digest }],
+  'run.events': [READS],
+  'blueprint.publish': [ORDERS, { definition: { id: 'me', goal: 'g', steps: [{ id: 's', skill: 's' }] } }],
+  'blueprint.record': [RUNS, { run: 'r' }],
+  'blueprint.list': [READS],
+  'blueprint.get': [READS],
+  'blueprint.definition': [READS],
+  'blueprint.events': [READS],
+  'memory.remember': [RUNS, { agent: 'me', text: 't' }],
+  'memory.forget': [ORDERS],
+  'memory.list': [READS],
+  'memory.get': [READS],
+  'memory.events': [READS],
   'settings.change': ['admin'],
   'settings.reset': ['admin'],
   'settings.get': [READS],

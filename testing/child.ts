@@ -51,8 +51,8 @@ export class Child {
   }
 }
 
-export function wakeline(args: readonly (string | number)[], env: NodeJS.ProcessEnv = {}): Child {
-  return new Child(process.execPath, [CLI, ...args], { env });
+export function wakeline(args: readonly (string | number)[], env: NodeJS.ProcessEnv = {}, cwd?: string): Child {
+  return new Child(process.execPath, [CLI, ...args], { env, cwd });
 }
 
 /** What the system says of a process. A zombie has ended, whether or not anyone has collected it. */

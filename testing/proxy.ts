@@ -9,6 +9,8 @@ export class Proxy {
   url = '';
   readonly seen: { path: string; atMs: number }[] = [];
   refuses: (path: string) => WakelineError | false = () => false;
+  /** Leaves a request unanswered: before the gateway has it, or after, when it calls `lost`. */
+  loses: (path: string) => { what: 'request' | 'reply'; lost(): void } | undefined = () => undefined;
 
   static async before(gateway: string): Promise<Proxy> {
     const proxy = new Proxy();
@@ -20,7 +22,10 @@ export class Proxy {
         response.writeHead(refusal.status, { 'content-type': 'application/problem+json' });
         return void response.end(JSON.stringify(refusal));
       }
+      const loss = proxy.loses(path);
+      if (loss?.what === 'request') return loss.lost();
       const passed = request(gateway + path, { method, headers }, (answer) => {
+        if (loss) return void answer.resume().on('end', () => loss.lost());
         response.writeHead(answer.statusCode ?? 502, answer.headers).flushHeaders();
         answer.on('error', () => response.destroy()).pipe(response);
       });

@@ -42,6 +42,8 @@ export class ProviderServer {
   readonly key = `test-key-${randomBytes(12).toString('hex')}`;
   url = '';
   answer: ProviderAnswer = repeatBack;
+  /** For an OpenAI-compatible server: the embedding of a text. */
+  embeds: ((text: string) => number[]) | undefined;
   /** A key that fails this is refused as the provider would, and quoted in the refusal. */
   accepts = (key: string | undefined): boolean => Boolean(key) || this.provider === 'openai-compatible';
   private readonly wire: Wire;
@@ -78,6 +80,15 @@ export class ProviderServer {
     const { url: path = '', headers } = incoming;
     const body = (await json(incoming)) as Record<string, unknown>;
     const reply = new Reply(this.wire, response, body);
+    if (this.embeds && path === '/v1/embeddings') {
+      const data = (body.input as string[]).map((text, index) => ({
+        object: 'embedding',
+        index,
+        embedding: this.embeds?.(text),
+      }));
+      const answer = { object: 'list', data, model: body.model, usage: { prompt_tokens: 3, total_tokens: 3 } };
+      return void response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(answer));
+    }
     const route = this.wire.route.exec(path);
     if (!route) return reply.refuse(404, `Nothing is at ${path}`);
 

@@ -65,7 +65,7 @@ export class Execution {
 
   private termsOf(step: Step): Terms {
     const skill = this.work.skills.get(step.skill);
-    return { ...DEFAULTS, ...skill, ...step, approval: step.approval || skill?.approval || false } as Terms;
+    return { ...DEFAULTS, ...skill, ...step, approval: step.approval || skill?.approval || false };
   }
 
   private questionAt(

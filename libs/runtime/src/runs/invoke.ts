@@ -38,7 +38,7 @@ export function contextOf(
   scopes: Scopes,
   invocation: Invocation,
   secrets?: string[],
-): SkillContext & { askBoth(prompts: Both<Prompt>): Promise<string> } {
+): SkillContext & { askBoth: (prompts: Both<Prompt>) => Promise<string> } {
   const { step, attempt, hook, note, signal } = invocation;
   const { run, goal, context, steps, working, memories } = scopes.real;
   const name = hook ? `${step}:${hook}:${attempt}` : step;

@@ -88,7 +88,7 @@ export async function persist(work: Work, scope: Scope): Promise<string[]> {
   return ids;
 }
 
-function memoriesOf({ journal, progress }: Work, scope: Scope): { name: string; key?: string; text(): string }[] {
+function memoriesOf({ journal, progress }: Work, scope: Scope): { name: string; key?: string; text: () => string }[] {
   const { id, goal, error } = journal.summary;
   const { summary = '', failed = [], lessons = [] } = progress.reflection ?? {};
   const account = [

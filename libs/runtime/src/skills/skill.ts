@@ -27,7 +27,7 @@ export interface SkillContext {
   /** What the person who approved this step said. */
   note: string | undefined;
   /** Asks the pool's model. The call is recorded, and is not made again after a crash. */
-  ask(prompt: string, options?: { system?: string | undefined }): Promise<string>;
+  ask: (prompt: string, options?: { system?: string | undefined }) => Promise<string>;
 }
 
 /** It returns text, or anything that JSON can hold. */

@@ -1,0 +1,47 @@
+import { eventType, readChange, validate } from '@wakeline/domain';
+import type { Change, CloudEvent, Context, Decision, Kind } from '@wakeline/domain';
+
+const T0 = Date.parse('2026-01-01T00:00:00.000Z');
+
+/** Runs commands through a kind's decider and fold, with a clock, a caller and facts that only the test sets. */
+export class Given<State> {
+  state: State | undefined;
+  ms = 0;
+  facts: object = {};
+  who: Pick<Context, 'caller' | 'role'> = { caller: 'ops', role: 'admin' };
+  readonly events: CloudEvent[] = [];
+
+  constructor(
+    private readonly kind: Kind<State>,
+    private readonly id: string,
+  ) {}
+
+  when(verb: string, input: object = {}): Decision | undefined {
+    const { kind, state, id, facts } = this;
+    const context = { id, nowMs: T0 + this.ms, via: 'nats', facts, ...this.who } as const;
+    if (verb === 'expire') return (state && kind.expire?.(state, input, context)) || undefined;
+    const command = kind.commands[verb];
+    if (!command) throw new Error(`There is no verb ${verb}`);
+    const valid = validate(command.input, input);
+    return state ? command.decide(state, valid, context) : command.create?.(valid, context);
+  }
+
+  /** A command that must not be refused. */
+  do(verb: string, input?: object): this {
+    const decision = this.when(verb, input);
+    if (!decision || decision.outcome === 'refuse') throw new Error(`${verb} was refused: ${decision?.detail}`);
+    if (decision.outcome === 'unchanged') return this;
+    const { kind, id, events } = this;
+    const revision = events.length + 1;
+    const event: CloudEvent = {
+      ...{ specversion: '1.0', id: `e${revision}`, source: `/${kind.plural}/${id}`, revision, authid: this.who.caller },
+      ...{ type: eventType(kind.name, decision.change.name), time: new Date(T0 + this.ms).toISOString() },
+      data: JSON.parse(JSON.stringify(decision.change.data)) as Change['data'],
+    };
+    const change = readChange(kind.name, event);
+    if (typeof change === 'string') throw new Error(`${verb} made an event that can't be read`);
+    events.push(event);
+    this.state = kind.fold(this.state, change, event);
+    return this;
+  }
+}
