@@ -33,11 +33,16 @@ it.each(
     'CR alone': CLEAN.replaceAll('\n', '\r'),
     'comments and document markers': `# mine\n%YAML 1.1\n---\n${CLEAN.replaceAll('\n', ' # note\n')}...\n`,
     'an empty last document': `${CLEAN}---\n`,
-    'fields with no value': `${CLEAN}context:\nremember:\ndescription:\n`,
+    'fields with no value': `${CLEAN}context:\nremember:\ndescription: null\n`,
     'anchors and merges': `x-base: &base { skill: commits, retries: 9 }\nx-git: &git git\n${CLEAN.replace('[git', '[*git').replace('skill: commits,', '<<: *base,')}`,
     'JSON with tabs and a schema': JSON.stringify({ $schema: 'x', ...READ }, null, '\t'),
   }),
 )('reads a blueprint with %s', async (_, source) => expect(await parseBlueprint(source)).toEqual(READ));
+
+it('reads JSON with comments', async () => {
+  const source = `// mine\n${JSON.stringify({ ...READ, description: 'a // b /* c */' }, null, 2).replace(',', ', /* a\nnote */')}`;
+  expect(await parseBlueprint(source, 'b.json')).toEqual({ ...READ, description: 'a // b /* c */' });
+});
 
 it('takes text as it was typed, and keeps the types of an input', async () => {
   const source = `${HEAD}skills: {s: {command: [x, 1.10, 0755, true, 1e3, null], env: {N: 010}}}

@@ -42,7 +42,8 @@ async function parseYaml<S extends z.ZodType>(
     const broken = typeof source !== 'string' && !isWellEncoded(source) ? text.indexOf('\ufffd') : -1;
     if (broken >= 0)
       throw new Unreadable(text.slice(0, broken).split('\n').length, 'It is not in UTF-8; save it as that');
-    root = readTree(text.replace(/^\ufeff+/, '').replace(/\r\n?/g, '\n'));
+    const plain = text.replace(/^\ufeff+/, '').replace(/\r\n?/g, '\n');
+    root = readTree(/\.json$/i.test(name) ? withoutComments(plain) : plain);
   } catch (error) {
     throw error instanceof Unreadable ? invalid([[error.line, error.message]]) : error;
   }
@@ -66,12 +67,19 @@ function forgive(value: unknown, issue: z.core.$ZodIssue, written: Written | und
   if (written?.text === undefined || key === undefined) return;
   const parent = issue.path.slice(0, -1).reduce((part, step) => (part as Record<PropertyKey, unknown>)[step], value);
   const wanted = issue.code === 'invalid_type' ? issue.expected : undefined;
-  const blank = written.scalar === null && written.text === '';
+  const blank = written.scalar === null && (written.text === '' || isObject(parent));
   if (wanted === 'string' && !blank) Reflect.set(parent as object, key, written.text);
   else if (written.scalar === null && isObject(parent)) {
     if (wanted === 'object') Reflect.set(parent, key, {});
     else Reflect.deleteProperty(parent, key);
   }
+}
+
+/** Editors let people write comments in JSON. The lines stay where they are. */
+function withoutComments(json: string): string {
+  return json.replace(/"(?:[^"\\\n]|\\.)*"?|\/\/.*|\/\*[^]*?(?:\*\/|$)/g, (found) =>
+    found.startsWith('"') ? found : found.replace(/.+/g, ' '),
+  );
 }
 
 function isWellEncoded(bytes: Uint8Array): boolean {
