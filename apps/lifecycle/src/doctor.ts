@@ -13,6 +13,8 @@ export interface Facts {
   stream: Pick<StreamInfo, 'config' | 'state' | 'cluster'>;
   varz: Varz | undefined;
   workersHeld: boolean;
+  /** What each board's bundler lacks the permission for. */
+  denied?: [board: string, message: string][];
   /** Whether `WAKELINE_ACCESS` is `open`. */
   open: boolean;
   /** Each view's status, or why it gave none. */
@@ -109,6 +111,10 @@ export function diagnose(facts: Facts): Finding[] {
       ...judge(facts),
     })),
     ...facts.views.flatMap(([name, status]) => view(name, status)),
+    ...(facts.denied ?? []).map(([id, message]) => ({
+      check: `board ${id}`,
+      ...problem(message, 'Grant it; the bundler then goes on by itself'),
+    })),
     ...(facts.workersHeld ? [{ check: 'workers', ...held }] : []),
     ...(facts.open ? [{ check: 'access', ...open }] : []),
   ];

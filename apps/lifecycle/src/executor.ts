@@ -85,7 +85,7 @@ export class Executor {
       revision,
       event,
       entity: kind.summarize(state, Date.now()),
-      ...command.adds?.of(state, event, facts),
+      ...command.adds?.of(state, event, facts, request.input),
     };
   }
 
@@ -166,7 +166,15 @@ export class Executor {
     if (state && !deleted && kind.ownerOf) request.checkOwner?.(kind.ownerOf(state));
     const names = (state ?? command.create) ? command.reads?.(input) : undefined;
     const facts = names ? await this.facts.read(names, state, input) : request.facts;
-    const context = { id, nowMs: Date.now(), via: origin.via, caller: origin.authid, role: origin.role, facts };
+    const context = {
+      id,
+      nowMs: Date.now(),
+      via: origin.via,
+      caller: origin.authid,
+      role: origin.role,
+      agent: origin.agent,
+      facts,
+    };
     const decision = state ? command.decide(state, input, context) : command.create?.(input, context);
     return { decision, nowMs: context.nowMs, facts };
   }

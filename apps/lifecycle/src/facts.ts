@@ -7,13 +7,13 @@ import type {
   ConversationFacts,
   ConversationRecord,
 } from '@wakeline/domain';
-import type { RunFacts, RunRecord, SettingsRecord, Start, SystemSummary } from '@wakeline/domain';
+import type { BoardFacts, RunFacts, RunRecord, SettingsRecord, Start, SystemSummary } from '@wakeline/domain';
 import { Drafts, sha256 } from '@wakeline/log';
 import { askJson, Connection, SPENT } from '@wakeline/service';
 import { Blueprints } from './blueprints.js';
 import { Entities, unlessQuarantined } from './entities.js';
 
-type All = ConversationFacts & RunFacts & BlueprintFacts;
+type All = ConversationFacts & RunFacts & BlueprintFacts & BoardFacts;
 /** Each takes the entity's state, if it has one yet, and the command's input. */
 type Readers = { [Name in keyof All]-?: (state: never, input: never) => All[Name] | Promise<All[Name]> };
 
@@ -35,6 +35,12 @@ export class Facts {
     return Object.fromEntries(await Promise.all(names.map(read)));
   }
 
+  private async agent(id: string | null): Promise<AgentRecord | undefined> {
+    return id
+      ? ((await this.entities.load(agent, id).catch(() => undefined))?.state as AgentRecord | undefined)
+      : undefined;
+  }
+
   private readonly readers: Readers = {
     budget: async ({ pool, owner }: ConversationRecord) => {
       const given = settings.summarize((await this.entities.read(settings, { id: pool })) as SettingsRecord);
@@ -49,8 +55,8 @@ export class Facts {
       if (!(await this.connection.gate.pass())) return false;
       return ((await this.entities.read(system, { id: SYSTEM_ID })) as SystemSummary).workersHeld;
     },
-    agent: async ({ agent: id }: ConversationRecord | RunRecord) =>
-      id ? ((await this.entities.load(agent, id).catch(() => undefined))?.state as AgentRecord | undefined) : undefined,
+    agent: ({ agent: id }: ConversationRecord | RunRecord) => this.agent(id),
+    taker: (_, input: { agent: string }) => this.agent(input.agent),
     // An abort must work without the buffer, too.
     draft: async ({ id, lease }: ConversationRecord) =>
       lease ? this.drafts.read(id, lease.id).catch(() => undefined) : undefined,

@@ -1,12 +1,13 @@
 import { Controller, Inject, UseFilters } from '@nestjs/common';
-import { messageOf, system, SYSTEM_ID, VIEWS, viewSubject } from '@wakeline/domain';
-import type { findings, SystemSummary, viewQueries, ViewStatus } from '@wakeline/domain';
+import { board, messageOf, system, SYSTEM_ID, VIEWS, viewSubject } from '@wakeline/domain';
+import type { BoardRecord, findings, SystemSummary, viewQueries, ViewStatus } from '@wakeline/domain';
 import { STREAM } from '@wakeline/log';
 import { askJson, Connection, Host, OnQuery, PassErrorFilter, type CallOf } from '@wakeline/service';
 import { diagnose, type Varz } from './doctor.js';
 import { Entities } from './entities.js';
 
 const MONITOR_MS = 3000;
+const MAX_BOARDS = 200;
 
 /** What an admin asks about the installation itself. It works when a view or its service is down. */
 @Controller()
@@ -47,7 +48,19 @@ export class OperationsController {
     ]);
     const workersHeld = (own?.state as SystemSummary | undefined)?.workersHeld ?? false;
     const [version, open] = [nats.info?.version ?? '', this.host.config.access === 'open'];
-    return { items: diagnose({ version, stream, varz, workersHeld, open, views }), next: null };
+    return {
+      items: diagnose({ version, stream, varz, workersHeld, open, views, denied: await this.denied() }),
+      next: null,
+    };
+  }
+
+  private async denied(): Promise<[string, string][]> {
+    const ids = (await this.connection.log.idsOf(board.name)).slice(0, MAX_BOARDS);
+    const loaded = await Promise.all(ids.map((id) => this.entities.load(board, id).catch(() => undefined)));
+    return loaded.flatMap((entity) => {
+      const { id = '', notices = [] } = (entity?.state ?? {}) as Partial<BoardRecord>;
+      return notices.filter(({ kind }) => kind === 'permission').map(({ message }): [string, string] => [id, message]);
+    });
   }
 
   private askView(name: string, verb: 'get' | 'rebuild'): Promise<ViewStatus> {

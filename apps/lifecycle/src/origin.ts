@@ -8,6 +8,7 @@ export interface Origin {
   authid: string;
   tokenid?: string | undefined;
   role?: Caller['role'];
+  agent?: string | undefined;
   via: Via;
   commandId?: string | undefined;
   correlationId?: string | undefined;
@@ -21,7 +22,7 @@ export function viaOf({ headers }: Msg): Via {
   return headers?.get(VIA_HEADER) === 'http' ? 'http' : 'nats';
 }
 
-export function originOf(message: Msg, { authtype, authid, tokenid, role }: Caller): Origin {
+export function originOf(message: Msg, { authtype, authid, tokenid, role, agent }: Caller): Origin {
   const named = (name: string): string | undefined => {
     const value = headerOf(message, name);
     return value && validate(Name, value, name);
@@ -31,6 +32,7 @@ export function originOf(message: Msg, { authtype, authid, tokenid, role }: Call
     authid,
     tokenid,
     role,
+    agent,
     via: viaOf(message),
     commandId: named(HEADER.commandId),
     correlationId: named(HEADER.correlationId),

@@ -53,7 +53,9 @@ export function whyForbidden({ authid, role, agent }: Caller, action: Action): s
   if (!HOLDERS[action.role].includes(role))
     return `${who} has the role ${role}, and ${what} needs ${HOLDERS[action.role].join(' or ')}`;
   const itself = (action.kind === 'agent' || action.kind === 'event') && (action.id ?? agent) === agent;
-  if (role !== 'agent' || itself) return undefined;
+  // A board's commands name their agent in their input, which its decisions check.
+  const works = action.kind === 'board' && action.verb !== 'events';
+  if (role !== 'agent' || itself || works) return undefined;
   return `${who} acts only as the agent ${agent}, so ${what} is refused${action.id ? ` for ${action.id}` : ''}`;
 }
 

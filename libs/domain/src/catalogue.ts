@@ -1,5 +1,6 @@
 import { agent } from './agent/kind.js';
 import { blueprint } from './blueprint/kind.js';
+import { board } from './board/kind.js';
 import { conversation } from './conversation/kind.js';
 import { denial } from './denial/kind.js';
 import { eventType, type CloudEvent } from './event.js';
@@ -14,7 +15,18 @@ import { system } from './system/kind.js';
 import { token } from './token/kind.js';
 
 /** Subjects, routes, OpenAPI, the SDK's types and the CLI's verbs all come from this list. */
-export const KINDS: readonly Kind[] = [agent, conversation, run, blueprint, memory, settings, token, denial, system];
+export const KINDS: readonly Kind[] = [
+  agent,
+  conversation,
+  run,
+  blueprint,
+  memory,
+  board,
+  settings,
+  token,
+  denial,
+  system,
+];
 
 export interface QueryEntry extends Query {
   kind: string;

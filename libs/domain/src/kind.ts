@@ -16,6 +16,8 @@ export interface Context {
   /** The owner of the caller's token. */
   caller: string;
   role?: Role | null | undefined;
+  /** The one agent that the role `agent` acts as. */
+  agent?: string | undefined;
   /** What lifecycle read for this command beyond its own entity. It can be slightly stale. */
   facts?: unknown;
 }
@@ -68,7 +70,7 @@ export interface Command<State = unknown> {
   create?(input: unknown, context: Context): Decision;
   decide(state: State, input: unknown, context: Context): Decision;
   /** Fields that the reply has besides the usual four. */
-  adds?: { schema: z.ZodObject; of(state: State, event: CloudEvent | null, facts: unknown): object };
+  adds?: { schema: z.ZodObject; of(state: State, event: CloudEvent | null, facts: unknown, input: unknown): object };
 }
 
 /** What the sweeper must watch on an entity's behalf. */

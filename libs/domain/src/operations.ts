@@ -8,6 +8,7 @@ export const VIEWS: readonly { name: string; service: string; kind?: string }[] 
   { name: 'conversations', service: 'persistence', kind: 'conversation' },
   { name: 'runs', service: 'registry', kind: 'run' },
   { name: 'memories', service: 'persistence', kind: 'memory' },
+  { name: 'boards', service: 'registry', kind: 'board' },
   { name: 'audit', service: 'persistence' },
 ];
 

@@ -1,5 +1,5 @@
 import { canonical, LIMITS, type Kind } from '@wakeline/domain';
-import { logSubject, sha256 } from '@wakeline/log';
+import { logSubject, sha256, type Link } from '@wakeline/log';
 import type { Kysely } from 'kysely';
 import type { HeadRow } from './chains.js';
 import { anyOf, type Projection, type RowDigests, type Work, type Writer } from './projection.js';
@@ -26,6 +26,13 @@ export interface EntityView<State, Columns> {
   columnsOf(state: State): Columns;
   indexes: readonly string[];
   tagsOf(state: State): string[];
+  /** For a view with more tables, whose rows follow from how each event changes the state. */
+  follow?(tables: Writer<EntityTables>): Follower<State>;
+}
+
+export interface Follower<State> {
+  see: (before: State | undefined, after: State, link: Link) => void;
+  finish: () => Promise<void>;
 }
 
 /** Users' text can hold what Postgres refuses, and outgrow an index row, so it is found by its hash. */
@@ -80,6 +87,7 @@ function hashedTags<State>(view: EntityView<State, object>, state: State): strin
 function begin<State>(view: EntityView<State, object>, tables: Writer<EntityTables>): Work {
   const states = new Map<string, State>();
   const tagsBefore = new Map<string, string>();
+  const follower = view.follow?.(tables);
   const tagsText = (state: State): string => JSON.stringify(view.tagsOf(state));
   return {
     async apply(links) {
@@ -90,9 +98,15 @@ function begin<State>(view: EntityView<State, object>, tables: Writer<EntityTabl
         states.set(id, state);
         tagsBefore.set(id, tagsText(state));
       }
-      for (const { id, change, event } of links) states.set(id, view.kind.fold(states.get(id), change, event));
+      for (const link of links) {
+        const before = states.get(link.id);
+        const after = view.kind.fold(before, link.change, link.event);
+        states.set(link.id, after);
+        follower?.see(before, after, link);
+      }
     },
     async finish() {
+      await follower?.finish();
       const all = [...states];
       for (let first = 0; first < all.length; first += LIMITS.pageItems) {
         const some = all.slice(first, first + LIMITS.pageItems);

@@ -3,7 +3,7 @@ import { agent, allEvents, denial, fieldsOf, findCommand, findKind, findQuery, H
 import { isError, mintToken, natsAccessFrom, Selection, system, text, token, traceparentOf } from '@wakeline/domain';
 import { validate, WakelineError, type HistoryItem, type Kind, type NatsAccess, type Page } from '@wakeline/domain';
 import { conversation, exportConversation, settings, type StreamItem } from '@wakeline/domain';
-import { blueprint, LifecycleTransitionError, memory, run } from '@wakeline/domain';
+import { blueprint, board, LifecycleTransitionError, memory, run } from '@wakeline/domain';
 import pRetry from 'p-retry';
 import type { z } from 'zod';
 import type { RunFiles } from '../runs/files.js';
@@ -43,6 +43,7 @@ export class Client {
   readonly runs: KindApi<typeof run> = this.apiOf(run);
   readonly blueprints: KindApi<typeof blueprint> = this.apiOf(blueprint);
   readonly memories: KindApi<typeof memory> = this.apiOf(memory);
+  readonly boards: KindApi<typeof board> = this.apiOf(board);
   readonly settings: KindApi<typeof settings> = this.apiOf(settings);
   readonly tokens: KindApi<typeof token> = this.apiOf(token);
   readonly denials: KindApi<typeof denial> = this.apiOf(denial);

@@ -1,0 +1,170 @@
+import { board, itemOf, itemTextHash } from '@wakeline/domain';
+import type { BoardBundle, BoardChange, BoardItem, BoardRecord, Lineage } from '@wakeline/domain';
+import { sha256, type Link } from '@wakeline/log';
+import {
+  anyOf,
+  entityProjection,
+  type EntityTables,
+  type Follower,
+  type Projection,
+  type Writer,
+} from '@wakeline/projection';
+
+interface Row {
+  /** The board's id, a space, and the item's or the bundle's. */
+  name: string;
+  id: string;
+  /** The revision at which it was added. */
+  key: number;
+  open: boolean;
+  json: string;
+}
+
+interface PartTables {
+  items: Row & { state: string; agent: string | null; brief: string };
+  bundles: Row;
+  commits: { id: string; commit: string; bundle: string; item: string; json: string };
+}
+
+export type BoardTables = EntityTables & PartTables;
+
+const ROW =
+  'name text collate "C" primary key, id text collate "C" not null, key bigint not null, open boolean not null, json text not null';
+
+const summaries = entityProjection<BoardRecord, { forge: string }>({
+  kind: board,
+  version: 1,
+  columns: 'forge text not null',
+  columnsOf: ({ terms: { forge } }) => ({ forge }),
+  indexes: [
+    ...['items', 'bundles'].flatMap((table) => [
+      `create index on ${table} (id, key)`,
+      `create index on ${table} (id, key) where open`,
+    ]),
+    'create index on items (id, agent)',
+    'create index on commits (commit)',
+  ],
+  tagsOf: () => [],
+  follow: (tables) => follow(tables as unknown as Writer<PartTables>),
+}) as unknown as Projection<BoardTables>;
+
+/** A row for each board; and for each item and bundle, with the texts and the closed ones that its state leaves out. */
+export const boards: Projection<BoardTables> = {
+  ...summaries,
+  tables: [
+    ...summaries.tables,
+    `create table items (${ROW}, state text not null, agent text, brief text not null)`,
+    `create table bundles (${ROW})`,
+    'create table commits (id text collate "C", commit text collate "C", bundle text collate "C", item text collate "C", json text not null)',
+  ],
+};
+
+/** What a transaction changes of one row. With a key, it is a new one. */
+interface Patch<Value> {
+  id: string;
+  key?: number;
+  open?: boolean;
+  fields: Partial<Value>;
+}
+
+function follow(tables: Writer<PartTables>): Follower<BoardRecord> {
+  const [items, bundles] = [new Map<string, Patch<BoardItem>>(), new Map<string, Patch<BoardBundle>>()];
+  const commits: PartTables['commits'][] = [];
+
+  function see(before: BoardRecord | undefined, after: BoardRecord, { id, change, event }: Link): void {
+    const { name, data } = change as BoardChange;
+    const patch = <Value>(
+      all: Map<string, Patch<Value>>,
+      part: string | number,
+      fields: Partial<Value>,
+      more = {},
+    ): void => {
+      const known = all.get(`${id} ${part}`);
+      all.set(`${id} ${part}`, { id, ...known, ...more, fields: { ...known?.fields, ...fields } });
+    };
+    const fresh = { key: event.revision, open: true };
+    if (name === 'added') patch(items, data.item, { title: data.title, body: data.body, failure: null }, fresh);
+    if (name === 'bundled') patch(bundles, data.bundle, { failure: null }, fresh);
+    if (name === 'edited')
+      patch(items, data.item, {
+        ...(data.title && { title: data.title }),
+        ...(data.body !== undefined && { body: data.body }),
+      });
+    if (name === 'returned' && data.failure !== undefined) patch(items, data.item, { failure: data.failure });
+    if (name === 'removed')
+      patch(
+        items,
+        data.item,
+        { state: name, since: event.time },
+        { open: after.items.length === before?.items.length },
+      );
+    if (name === 'tidied' && data.item) patch(items, data.item, {}, { open: false });
+    if (name === 'tidied' && data.bundle) patch(bundles, data.bundle, {}, { open: false });
+    if (name === 'split' || name === 'rejected') patch(bundles, data.bundle, { failure: data.failure });
+    for (const item of changed(before?.items, after.items)) {
+      patch(items, item.item, { ...itemOf(item), ...(name === 'rejected' && { failure: data.failure }) });
+    }
+    for (const bundle of changed(before?.bundles, after.bundles)) patch(bundles, bundle.bundle, bundle);
+    if (name !== 'bundled' && name !== 'revised' && name !== 'merged') return;
+    const { head, items: members = [] } = after.bundles.find(({ bundle }) => bundle === data.bundle) ?? {};
+    // After a fast-forward the base is at one item's own commit, and at none that stands for all.
+    if (name === 'merged' && data.commit === head) return;
+    for (const { item, agent, branch, commit: landed, since } of before?.items ?? []) {
+      if (!members.includes(item)) continue;
+      const made =
+        name === 'merged'
+          ? [data.commit]
+          : (data.commits && Object.hasOwn(data.commits, item) && data.commits[item]) || [];
+      const json = JSON.stringify({ item, agent, branch, landed, bundledAt: name === 'bundled' ? event.time : since });
+      for (const commit of made)
+        commits.push({ id, commit, bundle: `${id} ${data.bundle}`, item: `${id} ${item}`, json });
+    }
+  }
+
+  async function merged<Value>(
+    table: 'items' | 'bundles',
+    patches: Map<string, Patch<Value>>,
+  ): Promise<(Omit<Row, 'json'> & { value: Value })[]> {
+    if (patches.size === 0) return [];
+    const stored = await tables.db
+      .selectFrom(table)
+      .select(['name', 'key', 'open', 'json'])
+      .where('name', '=', anyOf(patches.keys()))
+      .execute();
+    const known = new Map(stored.map((row) => [row.name, row]));
+    return [...patches].map(([name, { id, key, open, fields }]) => {
+      const row = known.get(name);
+      const value = { ...(JSON.parse(row?.json ?? '{}') as Value), ...fields };
+      return { name, id, key: key ?? row?.key ?? 0, open: open ?? row?.open ?? true, value };
+    });
+  }
+
+  async function finish(): Promise<void> {
+    const itemRows = (await merged('items', items)).map(({ value: { title, body = '', failure, ...rest }, ...row }) => {
+      const brief = { ...rest, title, textHash: itemTextHash({ title, body }, sha256) };
+      return {
+        ...row,
+        state: rest.state,
+        agent: rest.agent,
+        brief: JSON.stringify(brief),
+        json: JSON.stringify({ ...brief, body, failure }),
+      };
+    });
+    await tables.insert('items', itemRows, 'name');
+    const bundleRows = (await merged('bundles', bundles)).map(({ value, ...row }) => ({
+      ...row,
+      json: JSON.stringify(value),
+    }));
+    await tables.insert('bundles', bundleRows, 'name');
+    await tables.insert('commits', commits);
+  }
+  return { see, finish };
+}
+
+/** The fold leaves what it doesn't change as the same object, and never changes the order. */
+function changed<Part>(before: readonly Part[] = [], after: readonly Part[]): Part[] {
+  const known = new Set(before.length > after.length ? before : []);
+  return after.filter((part, at) => part !== before[at] && !known.has(part));
+}
+
+export type StoredLineage = Omit<Lineage, 'commit' | 'title' | 'bundle'>;

@@ -1,0 +1,140 @@
+import type { z } from 'zod';
+import { emit, refuse, unchanged } from '../kind.js';
+import type { Context, Decision, Expiry, Refusal, Watch } from '../kind.js';
+import { WORKERS_HELD } from '../system/kind.js';
+import type { BoardChange } from './events.js';
+import type { Approve, Claim, Close, Dismiss, Held, MakeBundle, Raise, Recall, Revise, Tidy } from './inputs.js';
+import { openItem, type BoardFacts } from './items.js';
+import { isClosed, isHeld, type BoardRecord, type Bundle } from './state.js';
+
+type Outcome = Decision<BoardChange>;
+type Input<S extends z.ZodType> = Omit<z.output<S>, 'lease'>;
+
+export function claim({ id, lease }: BoardRecord, input: Input<typeof Claim>, { via, facts }: Context): Outcome {
+  if ((facts as BoardFacts).workersHeld) return WORKERS_HELD;
+  if (lease)
+    return refuse(
+      'lease_held',
+      `${lease.worker} bundles ${id}, until it stops or is silent for ${lease.ttlMs / 1000} s`,
+    );
+  return emit({ name: 'claimed', data: { ...input, via } });
+}
+
+/** Makes a decision that only the bundler may ask for. */
+export function leased<Data>(
+  decide: (board: BoardRecord, data: Data, now: Context) => Outcome,
+): (board: BoardRecord, input: Data & z.output<typeof Held>, now: Context) => Outcome {
+  return (board, { lease, ...data }, now) =>
+    board.lease?.id === lease
+      ? decide(board, data as Data, now)
+      : refuse('lease_lost', `That lease does not hold ${board.id}; stop its work`);
+}
+
+export function flush({ items }: BoardRecord): Outcome {
+  return items.some(({ state, due }) => state === 'landed' && !due) ? emit({ name: 'flushed', data: {} }) : unchanged;
+}
+
+export function bundle(board: BoardRecord, { items, ...built }: Input<typeof MakeBundle>): Outcome {
+  const ids = [...new Set(items.map(({ item }) => item))];
+  const moved = items.find(({ item, commit }) => {
+    const known = openItem(board, item);
+    return known?.state !== 'landed' || known.commit !== commit;
+  });
+  if (moved) return refuse('not_landed', `${moved.item} is not landed at ${moved.commit}`);
+  if (board.bundles.some(({ branch }) => branch === built.branch))
+    return refuse('branch_taken', `Another bundle has ${built.branch}`);
+  return emit({ name: 'bundled', data: { bundle: board.lastBundle + 1, ...built, items: ids } });
+}
+
+export function revise(board: BoardRecord, data: Input<typeof Revise>): Outcome {
+  const open = openBundle(board, data.bundle);
+  if (!open) return notOpen(board, data.bundle);
+  if (data.waitsFor === 'merge' && board.terms.forge === 'git' && !isApproved(board.terms, open))
+    return refuse('not_approved', `Bundle ${open.bundle} is not approved at ${open.head}`);
+  const same = Object.entries(data).every(
+    ([field, value]) => field === 'commits' || open[field as keyof Bundle] === value,
+  );
+  return same ? unchanged : emit({ name: 'revised', data }, open.origin);
+}
+
+/** On plain git. A forge has its own reviews. */
+export function isApproved(
+  { approval }: Pick<BoardRecord['terms'], 'approval'>,
+  { approved, head }: Pick<Bundle, 'approved' | 'head'>,
+): boolean {
+  return approval === 'automatic' || approved === head;
+}
+
+export function approve(board: BoardRecord, input: Input<typeof Approve>): Outcome {
+  const { id, terms } = board;
+  if (terms.forge !== 'git') return refuse('on_forge', `${id} is on ${terms.forge}; approve the pull request there`);
+  const all = board.bundles.filter(({ state, bundle }) => state === 'open' && (input.bundle ?? bundle) === bundle);
+  const [open, other] = all;
+  if (!open) return notOpen(board, input.bundle);
+  if (other)
+    return refuse(
+      'which_bundle',
+      `bundle must be one of ${all
+        .slice(0, 20)
+        .map(({ bundle }) => bundle)
+        .join(', ')}`,
+      'validation',
+    );
+  if (!open.head.startsWith(input.commit ?? ''))
+    return refuse('other_commit', `Bundle ${open.bundle} is now at ${open.head}`);
+  return open.approved === open.head
+    ? unchanged
+    : emit({ name: 'approved', data: { bundle: open.bundle, commit: open.head } }, open.origin);
+}
+
+export function close(board: BoardRecord, { bundle, outcome, commit, failure = '' }: Input<typeof Close>): Outcome {
+  const open = openBundle(board, bundle);
+  if (!open) return unchanged;
+  if (outcome === 'split' && open.items.length < 2)
+    return refuse('one_item', `Bundle ${bundle} has one item, and can't be split`);
+  if (outcome === 'merged') return emit({ name: outcome, data: { bundle, commit: commit ?? open.head } }, open.origin);
+  return emit(
+    outcome === 'dissolved' ? { name: outcome, data: { bundle } } : { name: outcome, data: { bundle, failure } },
+    open.origin,
+  );
+}
+
+/** The bundler reads a view, which may be behind, so what it claims is checked again here. */
+export function recall(board: BoardRecord, data: Input<typeof Recall>, { nowMs }: Context): Outcome {
+  const item = openItem(board, data.item);
+  const silent = item && isHeld(item) && nowMs - Date.parse(item.since) >= board.terms.abandonAfterMs;
+  return (data.trigger === 'abandoned' ? silent : item?.state === 'landed')
+    ? emit({ name: 'returned', data })
+    : unchanged;
+}
+
+export function tidy({ items, bundles }: BoardRecord, input: Input<typeof Tidy>): Outcome {
+  const { item } = items.find((known) => known.item === input.item && isClosed(known)) ?? {};
+  const { bundle } = bundles.find((known) => known.bundle === input.bundle && known.state !== 'open') ?? {};
+  return item || bundle ? emit({ name: 'tidied', data: { item, bundle } }) : unchanged;
+}
+
+export function raise({ notices }: BoardRecord, data: Input<typeof Raise>): Outcome {
+  return notices.some(({ key }) => key === data.key) ? unchanged : emit({ name: 'raised', data });
+}
+
+export function dismiss({ notices }: BoardRecord, data: Input<typeof Dismiss>): Outcome {
+  return notices.some(({ key }) => key === data.key) ? emit({ name: 'dismissed', data }) : unchanged;
+}
+
+export function watch({ lease }: BoardRecord): Watch {
+  return { dueMs: null, lease: lease && { id: lease.id, ttlMs: lease.ttlMs, via: lease.via } };
+}
+
+export function expire({ lease: held }: BoardRecord, { lease, restore }: Expiry): Outcome {
+  if (!held || held.id !== lease) return unchanged;
+  return emit({ name: 'resigned', data: { trigger: restore ? 'restored' : 'lease_expired' } }, restore ?? held);
+}
+
+function openBundle({ bundles }: BoardRecord, id: number): Bundle | undefined {
+  return bundles.find(({ bundle, state }) => bundle === id && state === 'open');
+}
+
+function notOpen({ id }: BoardRecord, bundle: number | undefined): Refusal {
+  return refuse('not_open', `${id} has no open bundle${bundle ? ` ${bundle}` : ''}`);
+}

@@ -1,0 +1,92 @@
+import { z } from 'zod';
+import { Via, type ChangeOf } from '../kind.js';
+
+export const ForgeKind = z.enum(['git', 'github', 'gitea', 'forgejo']);
+export type ForgeKind = z.infer<typeof ForgeKind>;
+
+export const WaitsFor = z.enum(['checks', 'base', 'approval', 'conflict', 'forge', 'merge']);
+export type WaitsFor = z.infer<typeof WaitsFor>;
+
+// Stored shapes leave out the limits on input, so that a limit can change while old events still read.
+export const Terms = z.object({
+  forge: ForgeKind,
+  repository: z.string().optional(),
+  base: z.string().optional(),
+  approval: z.enum(['automatic', 'manual']),
+  bundleEveryMs: z.int().min(1),
+  abandonAfterMs: z.int(),
+});
+export type Terms = z.infer<typeof Terms>;
+
+export const Notice = z.object({
+  key: z.string(),
+  kind: z.enum(['abandoned', 'permission']),
+  message: z.string(),
+  item: z.string().optional(),
+});
+export type Notice = z.infer<typeof Notice>;
+
+const item = z.string();
+const bundle = z.int();
+const optional = z.string().optional();
+
+const Built = z.object({
+  head: z.string(),
+  /** The commit of the base that it was made on. */
+  base: z.string(),
+  /** By item, the commits that its work became, and those that they were picked from. */
+  commits: z.record(z.string(), z.array(z.string())),
+  /** Its one item conflicts with the base, so it is that item's own commits. */
+  conflicted: z.boolean(),
+});
+
+export const events = {
+  created: Terms,
+  configured: Terms,
+  added: z.object({
+    item,
+    title: z.string(),
+    body: z.string(),
+    unblocker: z.boolean(),
+    issue: z.boolean(),
+    reopened: z.int(),
+    /** Of the command, by which a repeat is known. */
+    fingerprint: z.string(),
+  }),
+  edited: z.object({ item, title: optional, body: optional, unblocker: z.boolean().optional() }),
+  assigned: z.object({ item, agent: z.string(), branch: z.string() }),
+  progressed: z.object({ item, commit: z.string() }),
+  landed: z.object({ item, agent: z.string(), commit: z.string() }),
+  /** It is ready again. With a failure, that was one of its attempts. */
+  returned: z.object({ item, trigger: z.string(), failure: optional, commit: optional }),
+  unparked: z.object({ item }),
+  removed: z.object({ item, trigger: z.string(), reason: optional }),
+  /** All that has landed is to be bundled now. */
+  flushed: z.object({}),
+  /** Its id is the bundler's lease. */
+  claimed: z.object({ worker: z.string(), ttlMs: z.int().min(1).max(3_600_000), via: Via }),
+  resigned: z.object({ trigger: z.string() }),
+  bundled: Built.extend({ bundle, branch: z.string(), items: z.array(item) }),
+  /** `replaces` is where its branch was when it got a new head. */
+  revised: Built.partial().extend({
+    bundle,
+    replaces: optional,
+    pull: z.int().optional(),
+    waitsFor: WaitsFor.optional(),
+  }),
+  approved: z.object({ bundle, commit: z.string() }),
+  merged: z.object({ bundle, commit: z.string() }),
+  /** Its items are bundled again, in two halves. */
+  split: z.object({ bundle, failure: optional }),
+  /** Its items are ready again. */
+  rejected: z.object({ bundle, failure: z.string() }),
+  /** Its items are bundled again. */
+  dissolved: z.object({ bundle }),
+  /** Nothing is left of it to close or delete, so the board's state lets go of it. */
+  tidied: z.object({ item: optional, bundle: bundle.optional() }),
+  raised: Notice,
+  dismissed: z.object({ key: z.string() }),
+};
+
+export type BoardChange = ChangeOf<typeof events>;
+export type BoardData<Name extends BoardChange['name']> = Extract<BoardChange, { name: Name }>['data'];

@@ -1,0 +1,183 @@
+import type { CloudEvent } from '../event.js';
+import type { BoardChange, BoardData, Notice } from './events.js';
+import { BOARD_LIMITS as MOST, type BoardRecord, type Bundle, type Item, type ItemRecord } from './state.js';
+
+const KEPT_BRANCHES = 4;
+
+type Effect = Partial<BoardRecord>;
+type Edit = (item: ItemRecord) => Partial<Item>;
+
+export function fold(before: BoardRecord | undefined, change: BoardChange, event: CloudEvent): BoardRecord {
+  const { source, time, revision } = event;
+  const stamp = { updatedAt: time, revision };
+  if (change.name === 'created') {
+    const empty = {
+      items: [],
+      bundles: [],
+      notices: [],
+      closed: { merged: 0, removed: 0 },
+      lastBundle: 0,
+      lease: null,
+    };
+    return { id: source.slice('/boards/'.length), terms: change.data, ...empty, createdAt: time, ...stamp };
+  }
+  if (!before) throw new Error(`${source} has an event before its creation`);
+  return { ...before, ...effect(before, change, event), ...stamp };
+}
+
+function effect(board: BoardRecord, { name, data }: BoardChange, event: CloudEvent): Effect {
+  const { time: since } = event;
+  const origin = { id: event.id, correlationId: event.correlationid ?? event.id };
+  const edit = (ids: string | string[], change: Edit): Effect => ({ items: edited(board.items, [ids].flat(), change) });
+  switch (name) {
+    case 'created':
+    case 'configured':
+      return { terms: data };
+    case 'added': {
+      const { title: _, body: __, ...given } = data;
+      return {
+        items: [...board.items, lean({ ...given, state: data.reopened >= MOST.attempts ? 'parked' : 'ready', since })],
+      };
+    }
+    case 'edited':
+      return edit(data.item, ({ unblocker }) => ({ unblocker: data.unblocker ?? unblocker }));
+    case 'assigned':
+      return edit(data.item, ({ branches }) => {
+        const { agent, branch } = data;
+        const kept = Object.entries({ [branch]: null, ...branches }).slice(0, KEPT_BRANCHES);
+        return { state: 'assigned', agent, branch, since, branches: Object.fromEntries(kept) };
+      });
+    case 'progressed':
+    case 'landed':
+      return edit(data.item, (item) => ({
+        state: name === 'landed' ? name : 'working',
+        since,
+        ...at(item, data.commit),
+      }));
+    case 'returned': {
+      const { item, failure, commit, trigger } = data;
+      const notice = {
+        key: `abandoned-${event.id}`,
+        kind: 'abandoned',
+        item,
+        message: failure?.slice(0, 1024) ?? '',
+      } as const;
+      return {
+        ...edit(item, (item) => ({
+          ...back(item, failure, since),
+          ...(commit && at(item, commit)),
+          ...(trigger === 'missing' && { commit: null }),
+        })),
+        ...(trigger === 'abandoned' && raised(board, notice)),
+      };
+    }
+    case 'unparked':
+      return edit(data.item, () => ({ state: 'ready', attempts: 0, since }));
+    case 'removed':
+      return removed(board, data, since);
+    case 'flushed':
+      return { items: board.items.map((item) => (item.state === 'landed' ? { ...item, due: true } : item)) };
+    case 'claimed':
+      return { lease: { ...origin, ...data } };
+    case 'resigned':
+      return { lease: null };
+    case 'bundled': {
+      const { commits: _, ...built } = data;
+      const { group = null } = board.items.find(({ item }) => item === data.items[0]) ?? {};
+      const unset = { waitsFor: null, pull: null, approved: null, mergeCommit: null, replaces: null };
+      return {
+        ...edit(data.items, () => ({ state: 'bundled', bundle: data.bundle, due: false, since })),
+        bundles: [...board.bundles, { ...built, state: 'open', ...unset, group, origin, since }],
+        lastBundle: data.bundle,
+      };
+    }
+    case 'revised': {
+      const { commits: _, ...revision } = data;
+      return revised(board, data.bundle, { ...(data.head && { replaces: null, waitsFor: null }), ...revision });
+    }
+    case 'approved':
+      return revised(board, data.bundle, { approved: data.commit });
+    case 'merged':
+    case 'split':
+    case 'rejected':
+    case 'dissolved':
+      return closed(board, { name, data } as Closing, since);
+    case 'tidied':
+      return {
+        items: board.items.filter(({ item }) => item !== data.item),
+        bundles: board.bundles.filter(({ bundle }) => bundle !== data.bundle),
+      };
+    case 'raised':
+      return raised(board, data);
+    case 'dismissed':
+      return { notices: board.notices.filter(({ key }) => key !== data.key) };
+  }
+}
+
+function lean(item: ItemRecord): ItemRecord {
+  return Object.fromEntries(Object.entries(item).filter(([, value]) => value)) as ItemRecord;
+}
+
+/** The items that don't change stay the very same objects, which is how a view knows them. */
+function edited(items: ItemRecord[], ids: string[], change: Edit): ItemRecord[] {
+  return items.map((item) => (ids.includes(item.item) ? lean({ ...item, ...change(item) }) : item));
+}
+
+function at({ branch, branches }: ItemRecord, commit: string): Partial<Item> {
+  return { commit, ...(branch && { branches: { ...branches, [branch]: commit } }) };
+}
+
+function back(
+  { attempts: before = 0, commit, branch }: ItemRecord,
+  failure: string | undefined,
+  since: string,
+): Partial<Item> {
+  const attempts = before + Number(failure !== undefined);
+  const state = attempts >= MOST.attempts ? 'parked' : 'ready';
+  return { state, attempts, since, agent: null, branch, commit, bundle: null, group: null, due: false };
+}
+
+function raised({ notices }: BoardRecord, notice: Notice): Effect {
+  return { notices: [...notices.filter(({ key }) => key !== notice.key), notice].slice(-MOST.notices) };
+}
+
+function revised({ bundles }: BoardRecord, id: number, change: Partial<Bundle>): Effect {
+  return { bundles: bundles.map((bundle) => (bundle.bundle === id ? { ...bundle, ...change } : bundle)) };
+}
+
+type Closing = Extract<BoardChange, { name: Exclude<Bundle['state'], 'open'> }>;
+
+function closed(board: BoardRecord, { name, data }: Closing, since: string): Effect {
+  const { items: ids = [], group = null } = board.bundles.find(({ bundle }) => bundle === data.bundle) ?? {};
+  const again = { state: 'landed', bundle: null, due: true } as const;
+  const change: Edit = (item) => {
+    if (name === 'merged') return { state: name, group: null, since };
+    if (name === 'rejected') return back(item, data.failure, since);
+    if (name === 'dissolved') return again;
+    return { ...again, group: (group ?? `${data.bundle}:`) + (ids.indexOf(item.item) < ids.length / 2 ? 'a' : 'b') };
+  };
+  return {
+    ...revised(board, data.bundle, {
+      state: name,
+      waitsFor: null,
+      since,
+      mergeCommit: name === 'merged' ? data.commit : null,
+    }),
+    items: edited(board.items, ids, change),
+    closed: { ...board.closed, merged: board.closed.merged + (name === 'merged' ? ids.length : 0) },
+  };
+}
+
+/** An issue stays until its labels are off, or they would bring it in again. One that a person has taken keeps them. */
+function removed(board: BoardRecord, { item: id, trigger }: BoardData<'removed'>, since: string): Effect {
+  const { bundle, issue } = board.items.find(({ item }) => item === id) ?? {};
+  const { items, bundles } = { ...board, ...(bundle && closed(board, { name: 'dissolved', data: { bundle } }, since)) };
+  return {
+    items:
+      issue && trigger !== 'taken'
+        ? edited(items, [id], () => ({ state: 'removed', since }))
+        : items.filter(({ item }) => item !== id),
+    bundles,
+    closed: { ...board.closed, removed: board.closed.removed + 1 },
+  };
+}

@@ -1,0 +1,164 @@
+import { z } from 'zod';
+import { between, Id, list, Name, Text, text } from '../limits.js';
+import { ById, Paged, Parts } from '../query.js';
+import { ForgeKind, Notice, Terms, WaitsFor } from './events.js';
+import { BOARD_LIMITS as MOST, ItemState } from './state.js';
+
+const DAY_MS = 86_400_000;
+
+/** These become parts of a branch's name. */
+export const BoardName = z
+  .string()
+  .regex(/^[A-Za-z0-9][\w-]{0,63}$/, 'must be 1 to 64 letters, digits, "_" and "-", starting with a letter or digit');
+export const Commit = z.string().regex(/^([\da-f]{40}|[\da-f]{64})$/, "must be a commit's whole hash");
+const Branch = Name.regex(
+  /^(?!.*(\.\.|\/\/|\/\.|\.lock(\/|$)|[./]$))[\p{L}\p{N}_][\p{L}\p{N}_./+-]*$/u,
+  "must be a branch's name, such as main or release/2.x",
+);
+
+const item = BoardName.describe("The item's id");
+const agent = BoardName.describe("The agent's name; it needs no registration");
+const bundle = z.int().min(1).describe("The bundle's number");
+const title = Name.describe('What is to be done, in a line');
+const body = text(MOST.bodyChars).describe('What else the agent needs to know');
+const unblocker = z.boolean().describe('It is given out first, and bundled alone and at once');
+const failure = text(MOST.failureChars).describe(
+  'What went wrong, for the next attempt. It counts as one of the three',
+);
+
+export const Configure = z
+  .strictObject({
+    repository: z
+      .string()
+      .regex(/^(?!.*(^|\/)\.+(\/|$))[\w.-]{1,100}\/[\w.-]{1,100}$/, 'must be owner/name')
+      .describe("On a forge: owner/name. By default that of the clone's origin"),
+    base: Branch.describe("The branch that work is merged into. By default the remote's own"),
+    approval: Terms.shape.approval.describe('On plain git: manual waits for `board approve`'),
+    bundleEveryMs: between(1000, DAY_MS).describe('How often a worker bundles. 10 minutes unless given'),
+    abandonAfterMs: between(1000, 365 * DAY_MS).describe(
+      'An agent with no commit for this long is freed. 24 hours unless given',
+    ),
+  })
+  .partial();
+export const Create = Configure.extend({
+  forge: ForgeKind.default('git').describe('Where issues and pull requests are'),
+});
+export const DEFAULT_TERMS = { approval: 'automatic', bundleEveryMs: 600_000, abandonAfterMs: DAY_MS } as const;
+
+export const Add = z
+  .strictObject({
+    item,
+    title,
+    body: body.default(''),
+    unblocker: unblocker.default(false),
+    issue: z.boolean().default(false).describe("For a bundler: it is the forge's issue of that number"),
+    reopened: between(0, 1e6).default(0).describe('For a bundler: how often that was merged before'),
+  })
+  .refine(({ item, issue }) => !issue || /^[1-9]\d{0,14}$/.test(item), {
+    path: ['item'],
+    message: "must be the issue's number",
+  });
+export const Edit = z.strictObject({
+  item,
+  title: title.optional(),
+  body: body.optional(),
+  unblocker: unblocker.optional(),
+});
+export const OneItem = z.strictObject({ item });
+export const Remove = OneItem.extend({
+  reason: Text.optional().describe('Why, for the history'),
+  trigger: z
+    .enum(['operator', 'closed', 'taken'])
+    .default('operator')
+    .describe('For a bundler: what happened to its issue'),
+});
+
+export const Pop = z.strictObject({ agent, item: item.optional().describe('This one, and no other') });
+export const Report = z.strictObject({
+  agent,
+  item,
+  commit: Commit.describe('Its latest commit, which must be pushed'),
+});
+export const Release = z
+  .strictObject({
+    agent: agent.optional().describe('Free this agent'),
+    item: item.optional().describe('Give this item back'),
+    commit: Commit.optional().describe('A pushed commit for the next agent to go on from'),
+    failure: failure.optional(),
+  })
+  .refine(({ agent, item }) => agent ?? item, { path: ['agent'], message: 'or item is required' });
+
+export const Approve = z.strictObject({
+  bundle: bundle.optional().describe('By default the one that is open'),
+  commit: z
+    .string()
+    .regex(/^[\da-f]{7,64}$/, "must be a commit's hash")
+    .optional()
+    .describe('Refuse unless this is its head'),
+});
+export const Dismiss = z.strictObject({ key: Name.describe("The notice's key") });
+
+export const Claim = z.strictObject({
+  worker: Name.describe('Which process this is'),
+  ttlMs: between(1000, 3_600_000).default(10_000).describe('The lease ends after this much silence'),
+});
+export const Held = z.strictObject({ lease: Name.describe('The lease that claim gave') });
+
+const Built = z.strictObject({
+  head: Commit,
+  base: Commit,
+  commits: z
+    .record(BoardName, list(Commit, 200))
+    .refine((all) => Object.keys(all).length <= MOST.bundleItems, 'has too many items'),
+  conflicted: z.boolean(),
+});
+export const MakeBundle = Held.extend({
+  ...Built.shape,
+  branch: Branch,
+  items: list(z.strictObject({ item, commit: Commit }), MOST.bundleItems).min(1),
+});
+export const Revise = Held.extend({
+  bundle,
+  ...Built.partial().shape,
+  replaces: Commit.optional(),
+  pull: z.int().min(1).optional(),
+  waitsFor: WaitsFor.optional(),
+});
+export const Close = Held.extend({
+  bundle,
+  outcome: z.enum(['merged', 'split', 'rejected', 'dissolved']),
+  commit: Commit.optional().describe('The commit of the base that merged it; by default its head'),
+  failure: failure.optional(),
+});
+export const Recall = Held.extend({
+  item,
+  trigger: z.enum(['conflict', 'missing', 'abandoned']),
+  failure,
+  commit: Commit.optional(),
+});
+export const Tidy = Held.extend({ item: item.optional(), bundle: bundle.optional() });
+export const Raise = Held.extend({ key: Name, kind: Notice.shape.kind, message: text(1024) });
+
+const CommitPrefix = Approve.shape.commit.unwrap();
+
+export const BoardFilter = Paged.omit({ at: true }).extend({
+  commit: CommitPrefix.optional().describe('Only those that have bundled this commit'),
+});
+
+export const ItemFilter = Parts.extend({
+  state: z
+    .union([ItemState, list(ItemState, 8)], `must be one of ${ItemState.options.join(', ')}`)
+    .optional()
+    .describe('In any of these states'),
+  item: z
+    .union([BoardName, list(BoardName, 100)], "must be an item's id, or a list of at most 100")
+    .optional()
+    .describe('Only these'),
+  agent: Id.optional().describe('Held or done by this agent'),
+  open: z.boolean().optional().describe('Leave out those that are closed and tidied'),
+  brief: z.boolean().optional().describe('Leave out bodies and failures'),
+});
+export type ItemFilter = z.output<typeof ItemFilter>;
+
+export const BundleFilter = Parts.extend({ open: ItemFilter.shape.open });
+export const OfCommit = ById.extend({ commit: CommitPrefix.describe('Its hash, or the beginning of that') });
