@@ -1,8 +1,8 @@
 import { canonical, type conversation } from '@wakeline/domain';
 import type { z } from 'zod';
 import type { ModelCall, Stored, Talk, Violation } from './history.js';
+import { grouped, nameOf, type Fault } from './stored.js';
 
-type Fault = (rule: string, detail: string) => void;
 type Ending = z.infer<typeof conversation.events.ended>;
 type End = Pick<Ending, 'turn' | 'outcome' | 'text'>;
 
@@ -22,16 +22,6 @@ export function checkTalks(talks: readonly Talk[], log: readonly Stored[], calls
     checkStream(talk, talk.deleted ? undefined : stored.flatMap(endsOf), fault);
   }
   return violations;
-}
-
-function grouped<T>(items: readonly T[], keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
-  return groups;
-}
-
-function nameOf({ event }: Stored): string {
-  return event.type.split('.')[2] ?? '';
 }
 
 function endsOf(stored: Stored): End[] {

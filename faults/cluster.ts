@@ -9,9 +9,10 @@ import { initPostgres, POSTGRES_READY } from '../testing/postgres.js';
 import { tempDir } from '../testing/scope.js';
 import { GUARDED } from '../testing/stack.js';
 import { Balancer } from './balancer.js';
-import type { ModelCall } from './history.js';
+import type { Execution, ModelCall } from './history.js';
 import { Link } from './link.js';
 import { startModel } from './model.js';
+import { makeSkills } from './skills.js';
 
 const SERVICES = ['lifecycle', 'registry', 'persistence', 'gateway'];
 const DRAIN_MS = 1000;
@@ -81,6 +82,8 @@ export interface Cluster {
   gateways: Member[];
   workers: Member[];
   calls: ModelCall[];
+  /** Every start of a step's program so far. */
+  executions: () => Execution[];
   balancer: Balancer;
   /** Straight to the nodes, past every link. */
   natsUrl: string;
@@ -94,13 +97,15 @@ export async function startCluster(storeBytes: number): Promise<Cluster> {
   for (const name of SERVICES)
     for (const replica of [1, 2]) services.push(await makeService(name, replica, nodes, postgres));
   const { env, calls } = await startModel();
+  const { env: skills, executions } = makeSkills();
   const workers: Member[] = [];
   for (const replica of [1, 2])
-    workers.push(await makeService('worker', replica, nodes, postgres, { ...WORKER, ...env }));
+    workers.push(await makeService('worker', replica, nodes, postgres, { ...WORKER, ...env, ...skills }));
   await Promise.all([...services, ...workers, postgres, ...nodes].map((member) => member.start()));
   const natsUrl = nodes.map(({ port }) => `nats://127.0.0.1:${port}`).join(',');
   const gateways = services.filter(({ name }) => name.startsWith('gateway'));
-  return { nodes, postgres, services, gateways, workers, calls, natsUrl, balancer: new Balancer(gateways) };
+  const balancer = new Balancer(gateways);
+  return { nodes, postgres, services, gateways, workers, calls, executions, natsUrl, balancer };
 }
 
 async function makeNodes(storeBytes: number): Promise<Member[]> {

@@ -42,4 +42,33 @@ export interface ModelCall {
   asked: string;
   /** All that the model meant to say. */
   reply: string;
+  beganMs: number;
+}
+
+/** One run whose start was acknowledged, as the client that started it saw it. */
+export interface Started {
+  id: string;
+  blueprint: string;
+  /** The input of its first step. */
+  word: string;
+  position: number;
+  /** What the client said at the step that waits, once that was acknowledged. */
+  answer?: 'approved' | 'rejected';
+  /** Whether a cancel was acknowledged. */
+  cancelled: boolean;
+  /** The memories whose forgetting was acknowledged. */
+  forgotten: string[];
+}
+
+/** One start of a step's program, by its own account. */
+export interface Execution {
+  run: string;
+  step: string;
+  attempt: number;
+  /** Its idempotency key. */
+  key: string;
+  /** The process ids of its worker and of itself. */
+  worker: string;
+  pid: string;
+  beganMs: number;
 }

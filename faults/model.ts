@@ -12,7 +12,7 @@ export async function startModel(): Promise<{ env: Record<string, string>; calls
     server.requests.length = 0;
     const asked = messages.at(-1)?.text ?? '';
     const chunks = [`re: ${asked}`, ...Array.from({ length: CHUNKS }, (_, part) => ` ${calls.length}.${part}`)];
-    calls.push({ asked, reply: chunks.join('') });
+    calls.push({ asked, reply: chunks.join(''), beganMs: Date.now() });
     for (const chunk of chunks) {
       reply.text(chunk);
       await sleep(CHUNK_MS);

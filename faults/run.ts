@@ -9,6 +9,7 @@ import { wholeNumber } from '../apps/cli/src/flags.js';
 import { cleanUp, defer } from '../testing/scope.js';
 import { ADMIN_TOKEN } from '../testing/stack.js';
 import { until } from '../testing/until.js';
+import { checkRuns, runTotals } from './check-runs.js';
 import { checkTalks, talkTotals } from './check-talks.js';
 import { check } from './check.js';
 import { Clients } from './clients.js';
@@ -20,6 +21,7 @@ import { checkAtRest, readLog, recovered, RECOVERY_MS } from './observe.js';
 import { plan, type PlanOptions } from './plan.js';
 import { Random } from './random.js';
 import { printRounds, printViolations, seconds, type Round } from './report.js';
+import { Starters } from './starters.js';
 import { Talkers } from './talks.js';
 
 const CALM_MS = 1000;
@@ -64,6 +66,7 @@ async function run(cluster: Cluster): Promise<boolean> {
   const detachHolders = await startHolders(cluster, token, new Random(`${options.seed} holders`));
   const clients = new Clients(cluster, token, 'agent', options.seed);
   const talkers = await Talkers.start(cluster, token, options.seed);
+  const starters = await Starters.start(cluster, token, options.seed);
   const [rounds, violations] = [[] as Round[], [] as Violation[]];
   let rolled = 0;
   for (const round of plan(cluster, log, options)) {
@@ -87,10 +90,11 @@ async function run(cluster: Cluster): Promise<boolean> {
       violations.push({ rule: 'a rolling restart failed a request', detail: error });
   }
   await until(() => clients.acknowledged >= commands, 100 * commands);
-  const [unanswered] = await Promise.all([talkers.stop(), clients.stop()]);
+  const [unanswered, unended] = await Promise.all([talkers.stop(), starters.stop(), clients.stop()]);
 
   violations.push(
     ...unanswered,
+    ...unended,
     ...clients.violations,
     ...(await detachHolders()),
     ...(await checkAtRest(cluster, log, admin, streamed)),
@@ -99,22 +103,30 @@ async function run(cluster: Cluster): Promise<boolean> {
   const ended = await stream;
   if (ended) violations.push({ rule: 'live stream', detail: ended });
   const stored = await readLog(log);
-  violations.push(...check(clients.operations, stored), ...checkTalks(talkers.talks, stored, cluster.calls));
+  const [{ talks }, { started: runs }, { calls }, executions] = [talkers, starters, cluster, cluster.executions()];
+  violations.push(
+    ...check(clients.operations, stored),
+    ...checkTalks(talks, stored, calls),
+    ...checkRuns(runs, stored, executions, calls),
+  );
   if (!stored.some(({ event }) => event.data.outcome === 'completed'))
     violations.push({ rule: 'no answer', detail: 'no turn was completed' });
+  if (!stored.some(({ event }) => event.source.startsWith('/runs/') && event.data.outcome === 'succeeded'))
+    violations.push({ rule: 'no answer', detail: 'no run succeeded' });
   printRounds(rounds, clients.operations);
   const refused = clients.operations.filter(({ answer }) => answer.is === 'refused').length;
   console.log(
     `${rounds.flatMap(({ kinds }) => kinds).length} faults, ${clients.acknowledged} commands acknowledged with an event, ` +
       `${refused} refused, ${clients.failures.length} attempts tried again, ${rolled} requests during rolling restarts`,
   );
-  console.log(talkTotals(talkers.talks, stored));
+  console.log(talkTotals(talks, stored));
+  console.log(runTotals(runs, stored, executions));
   console.log(`Violations: ${violations.length}`);
   printViolations(violations);
   if (violations.length > 0) {
     keep(
       'history.json',
-      JSON.stringify({ operations: clients.operations, stored, rounds, talks: talkers.talks, calls: cluster.calls }),
+      JSON.stringify({ operations: clients.operations, stored, rounds, talks, runs, calls, executions }),
     );
     return false;
   }
