@@ -106,6 +106,8 @@ groups:
           label_replace(absent(wakeline_agents_view_writer == 1), "view", "agents", "", "")
             or label_replace(absent(wakeline_conversations_view_writer == 1), "view", "conversations", "", "")
             or label_replace(absent(wakeline_audit_view_writer == 1), "view", "audit", "", "")
+            or label_replace(absent(wakeline_runs_view_writer == 1), "view", "runs", "", "")
+            or label_replace(absent(wakeline_memories_view_writer == 1), "view", "memories", "", "")
         for: 2m
         labels: { severity: critical }
         annotations:
@@ -115,6 +117,7 @@ groups:
         expr: |
           max(wakeline_agents_view_lag_events) > 10000 or max(wakeline_audit_view_lag_events) > 10000
             or max(wakeline_conversations_view_lag_events) > 10000
+            or max(wakeline_runs_view_lag_events) > 10000 or max(wakeline_memories_view_lag_events) > 10000
         for: 10m
         labels: { severity: warning }
         annotations:
@@ -124,6 +127,7 @@ groups:
         expr: |
           max(wakeline_agents_view_stalled) == 1 or max(wakeline_audit_view_stalled) == 1
             or max(wakeline_conversations_view_stalled) == 1
+            or max(wakeline_runs_view_stalled) == 1 or max(wakeline_memories_view_stalled) == 1
         for: 5m
         labels: { severity: critical }
         annotations:
@@ -133,6 +137,7 @@ groups:
         expr: |
           max(wakeline_agents_view_quarantined) > 0 or max(wakeline_audit_view_quarantined) > 0
             or max(wakeline_conversations_view_quarantined) > 0
+            or max(wakeline_runs_view_quarantined) > 0 or max(wakeline_memories_view_quarantined) > 0
         for: 1m
         labels: { severity: critical }
         annotations:

@@ -42,6 +42,8 @@ const SERIES = [
   ['wakeline_agents_view_writer{pod="b"}', 0, 0],
   ['wakeline_worker_unsaved_replies', 0, 2],
   ['wakeline_conversations_view_writer', 1, 1],
+  ['wakeline_runs_view_writer', 1, 1],
+  ['wakeline_memories_view_writer', 1, 1],
   ['wakeline_audit_view_writer', 1, 0],
   ['wakeline_agents_view_lag_events', 20, 20],
   ['wakeline_audit_view_lag_events', 20, 50_000],
@@ -52,6 +54,20 @@ const SERIES = [
 ];
 const WELL = Object.fromEntries(SERIES.map(([series, well]) => [series, well]));
 const WRONG = Object.fromEntries(SERIES.map(([series, , wrong]) => [series, wrong]));
+
+const VIEW_ALERTS = [
+  'WakelineViewWithoutWriter',
+  'WakelineViewBehind',
+  'WakelineViewStalled',
+  'WakelineEntityQuarantined',
+];
+const troubled = (view) => ({
+  ...WELL,
+  [`wakeline_${view}_view_writer`]: 0,
+  [`wakeline_${view}_view_lag_events`]: 50_000,
+  [`wakeline_${view}_view_stalled`]: 1,
+  [`wakeline_${view}_view_quarantined`]: 1,
+});
 
 /** The alerts whose conditions hold on these series, in a real Prometheus. It doesn't wait out their `for`. */
 async function alertsOn(values) {
@@ -99,6 +115,11 @@ it.concurrent.each([
     { ...WELL, [SUCCEEDED]: undefined, [CREATED]: undefined },
     ['WakelineBackupStale'],
   ],
+  ...['conversations', 'runs', 'memories'].map((view) => [
+    `those of views when only ${view} is in trouble`,
+    troubled(view),
+    VIEW_ALERTS,
+  ]),
   ['none before the first backup is due', { ...WELL, [SUCCEEDED]: undefined, [CREATED]: hoursAgo(0.5) }, []],
 ])('of the alerts, raises %s', async (_, values, expected) => {
   expect(await alertsOn(values)).toEqual(expected);

@@ -3,7 +3,14 @@ import { Api, ProviderServer, repeatBack, until, wakeline } from '@testing';
 import { Client } from '@wakeline/sdk';
 import { Cluster, ready, SERVICES, violations } from './cluster.js';
 import { Manifests } from './manifests.js';
-import { newSecrets } from './tools.js';
+import { newSecrets, tempFile } from './tools.js';
+
+/** More than one NATS message can hold. */
+const LARGE = Math.ceil(1.1 * 2 ** 20);
+const SKILLS = {
+  fill: { command: [process.execPath, '-e', `process.stdout.write('x'.repeat(${LARGE}))`] },
+  count: { command: ['wc', '-c'], output: 'json' },
+};
 
 describe.each([
   ['small', 1, 1],
@@ -26,6 +33,10 @@ describe.each([
     provider = await ProviderServer.start('openai-compatible');
     const manifests = await Manifests.render(overlay);
     manifests.ofKind('ConfigMap').find(({ data }) => data.WAKELINE_NATS_URL).data.WAKELINE_OPENAI_URL = provider.url;
+    manifests.template('worker').spec.containers[0].env.push({
+      name: 'WAKELINE_SKILLS_FILE',
+      value: tempFile('skills.json', JSON.stringify({ skills: SKILLS })),
+    });
     cluster = new Cluster(manifests, {
       wakeline: secrets.secret,
       'wakeline-providers': { OPENAI_API_KEY: provider.key },
@@ -144,10 +155,36 @@ describe.each([
     expect((await client.events({ kind: 'conversation' })).items).toHaveLength(2);
   });
 
+  it('completes a run with a large output, and erases its memory once that is forgotten', async () => {
+    const client = new Client({ url: admin.url, token: adminToken });
+    const { blueprints, runs, memories } = client;
+    const steps = [
+      { id: 'fill', skill: 'fill' },
+      { id: 'count', skill: 'count', input: '${{ steps.fill.output }}' },
+    ];
+    const remember = { size: '${{ steps.count.output }} bytes' };
+    await blueprints.publish('large', { definition: { id: 'large', goal: 'Measure a text', steps, remember } });
+    await runs.start('large-1', { blueprint: 'large' });
+    await until(async () => (await runs.get('large-1')).state === 'ended');
+    expect(await runs.get('large-1')).toMatchObject({ outcome: 'succeeded', error: null });
+    const [{ output }] = (await runs.trace('large-1', { limit: 1 })).items;
+    expect(output.replace('x'.repeat(LARGE), 'LARGE')).toBe('LARGE');
+    expect(await blueprints.get('large')).toMatchObject({ succeeded: 1, failed: 0 });
+
+    const { id, text } = await until(async () => (await memories.list({ run: 'large-1', key: 'size' })).items[0]);
+    expect(text).toBe(`${LARGE} bytes`);
+    await memories.forget(id, {});
+    const history = async (more) => (await client.events({ kind: 'memory', id, ...more })).items;
+    await until(async () => (await history({ type: 'wakeline.memory.erased.v1' })).length === 1);
+    expect(await history()).toHaveLength(2);
+    await expect(memories.get(id)).rejects.toMatchObject({ code: 'not_found' });
+    expect(violations(nats)).toEqual([]);
+  });
+
   it('takes snapshots, answers about the past, rebuilds, and verifies', async () => {
     await admin.create('busy', 'starting', ...Array(10).fill(['running', 'paused']).flat());
     expect(await admin.read(`/v1/agents/busy?at=${admin.position - 1}`)).toMatchObject({ state: 'running' });
-    await cli(['rebuild', 'audit', '--url', admin.url]);
+    for (const view of ['audit', 'runs', 'memories']) await cli(['rebuild', view, '--url', admin.url]);
     expect(await cli(['verify'], cluster.asNatsUser('backup'))).toMatchObject({ ok: true });
   });
 
