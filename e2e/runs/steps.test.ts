@@ -184,7 +184,9 @@ it("holds a paused agent's runs between steps, through a change of worker, and h
     gate: () => new Promise((resolve) => (open = resolve)),
     next: (_, { run }) => void ran.push(run.id),
   };
-  const first = host({ skills, maxRuns: 1 });
+  const after = [];
+  const hooks = { after: ({ step }, { run }) => run.id === id && after.push(step) };
+  const first = host({ skills, hooks, maxRuns: 1 });
   const id = await first.start(stepsOf('gate', 'next'));
   await until(() => open);
   await client.agents.pause(first.pool);
@@ -193,7 +195,7 @@ it("holds a paused agent's runs between steps, through a change of worker, and h
   const other = await first.run({ id: 'unpaused', ...stepsOf('next') });
   await until(async () => (await client.agents.get(first.pool)).state === 'paused');
   await first.worker.stop();
-  host({ skills, pool: first.pool });
+  host({ skills, hooks, pool: first.pool });
   await until(
     async () =>
       (await client.agents.get(first.pool)).state === 'paused' && (await client.runs.get(id)).state === 'queued',
@@ -202,6 +204,7 @@ it("holds a paused agent's runs between steps, through a change of worker, and h
   await client.agents.resume(first.pool);
   await reaches(id, 'ended');
   expect(await statuses(id)).toEqual(['gate succeeded', 'next succeeded']);
+  expect(after).toEqual(['gate', 'next']);
 });
 
 it.each([
@@ -273,4 +276,32 @@ it('gives a secret only to the skill that names it, and keeps it out of the log'
   expect(JSON.stringify(await client.events({ limit: 1000, newestFirst: true }))).not.toMatch(
     /sesame|sk-model-key|worker-token|hunter22/,
   );
+});
+
+it('keeps JSON whole around a secret or a long number, and runs no step twice for a value that it cannot keep', async () => {
+  const json = '{"port":4711,"id":1234567890123456789,"url":"http://host:80?to=a@b"}';
+  let ran = 0;
+  const skills = {
+    show: { command: ['echo', json], output: 'json', secrets: ['PIN'] },
+    odd: () => (ran++, { n: 1n }),
+    nuls: () => '\0'.repeat(3e6),
+    use: () => void ran++,
+  };
+  const steps = [
+    ...stepsOf('show', 'odd', 'nuls').steps,
+    { id: 'use', skill: 'use', input: '${{ steps.nuls.output }}' },
+  ];
+  const { id } = await host({ skills, env: { PATH: process.env.PATH, PIN: '4711' } }).run({
+    steps: steps.map((step) => ({ ...step, retries: 2, onFailure: 'continue' })),
+  });
+  const trace = await traceOf(id);
+  expect(JSON.parse(trace[0].output)).toEqual({
+    port: '[secret]',
+    id: '1234567890123456789',
+    url: 'http://host:80?to=a@b',
+  });
+  expect([trace.map(({ error }) => error?.reason), ran]).toEqual([
+    [undefined, 'bad_output', undefined, 'bad_input'],
+    1,
+  ]);
 });

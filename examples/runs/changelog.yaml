@@ -8,7 +8,7 @@ skills:
   head:
     command: [git, rev-parse, HEAD]
   commits:
-    command: [git, log, --no-merges, '--format=- %s (%an, %h)', '${{ input }}']
+    command: [git, log, --no-merges, --ignore-missing, '--format=- %s (%an, %h)', '${{ input }}']
     allowOptions: true
 steps:
   - id: head

@@ -77,6 +77,11 @@ export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+export function nestsDeeperThan(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levels === 0 || Object.values(value).some((part) => nestsDeeperThan(part, levels - 1));
+}
+
 /** JSON with sorted keys: the same text for the same value, however it was written. */
 export function canonical(value: unknown): string {
   return JSON.stringify(value, (_, part: unknown) =>

@@ -14,8 +14,8 @@ export interface Filling {
   end: number;
   transactionMs: number;
   signal: AbortSignal;
-  /** Waited for before each commit. What arrives meanwhile is part of it. */
-  pace?(): Promise<void>;
+  /** Waited for before each commit, until it says that it is time. What arrives meanwhile is part of it. */
+  pace?(entries: readonly Entry[], waits: number): Promise<boolean>;
 }
 
 /** Feeds the log to a store, and yields after each commit. It yields the same position again while the log is quiet. */
@@ -46,8 +46,8 @@ export async function* fill<Tables>(
 
   try {
     for (let first: Entry[] | undefined; (first = await next());) {
-      if (first.length > 0 && filling.pace) {
-        await filling.pace();
+      for (let [waits, due] = [0, first.length === 0]; filling.pace && !due; waits++) {
+        due = await filling.pace(first, waits);
         first = first.concat((await next(setImmediate(undefined))) ?? []);
       }
       const [beganMs, deadline] = [Date.now(), performance.now() + transactionMs];

@@ -1,7 +1,7 @@
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, notFound, WakelineError, type ViewStatus } from '@wakeline/domain';
-import { faultError, isInLog, logReplaced, type Log } from '@wakeline/log';
+import { faultError, isInLog, logReplaced, logSubject, type Entry, type Log } from '@wakeline/log';
 import type { Kysely } from 'kysely';
 import type { Logger } from 'pino';
 import type { Database } from './database.js';
@@ -19,6 +19,8 @@ const STALLED_RETRY_MS = 5000;
 const ABANDONED_MS = 15_000;
 /** Unless a query waits, a commit begins this long after its first event: it then carries more, and stays out of the way of whatever that event set going. */
 const PACE_MS = 20;
+/** A commit that would only move the checkpoint past other kinds' events waits this many times as long. */
+const IDLE_WAITS = 5;
 /** While a query waits, a replica that is not the writer reads the checkpoint this often. */
 const WAITED_POLL_MS = 5;
 
@@ -189,8 +191,13 @@ export class Runner<Tables> {
     [this.floor, this.trouble] = [end, 'it is checking the log'];
     this.progress.emit('moved');
 
-    const pace = async (): Promise<void> => {
-      if (this.position >= end && this.progress.listenerCount('moved') === 0) await this.wanted(signal, PACE_MS);
+    const prefixes = this.projection.kinds?.map((kind) => logSubject(kind, '')) ?? [''];
+    const pace = async (entries: readonly Entry[], waits: number): Promise<boolean> => {
+      const hurried = (): boolean => this.position < end || this.progress.listenerCount('moved') > 0 || signal.aborted;
+      const ours = entries.some(({ subject }) => prefixes.some((prefix) => subject.startsWith(prefix)));
+      if (hurried() || (ours && waits > 0)) return true;
+      await this.wanted(signal, PACE_MS);
+      return ours || hurried() || waits + 1 >= IDLE_WAITS;
     };
     const filling = { position: checkpoint.position, end, transactionMs: this.transactionMs, signal, pace };
     for await (const { position, stall, quarantined, traced, beganMs } of fill(this.store, this.log, filling)) {

@@ -2,13 +2,11 @@ import { spawn, type ChildProcess, type SpawnOptions } from 'node:child_process'
 import { once } from 'node:events';
 import { readdir, readFile } from 'node:fs/promises';
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
+import { startWatchdog, watch } from './watchdog.js';
 
 const TAIL_BYTES = 2048;
 /** How long the last of its output may take to arrive, when a process that left the group still holds the pipe. */
 const LINGER_MS = 250;
-
-/** It learns the group's id, and then waits for our end of its pipe to close, as it does however we die. */
-const WATCHDOG = 'trap "" HUP INT TERM; read group || exit; read dismissed || kill -s KILL -- "-$group"';
 
 export interface Exit {
   code: number | null;
@@ -35,7 +33,7 @@ export class ProcessGroup {
 
   private constructor(
     private readonly child: ChildProcess,
-    watchdog: ChildProcess,
+    unwatch: () => void,
     { stdin, onStdout, onStderr }: GroupOptions,
   ) {
     // It need not read its input.
@@ -54,7 +52,7 @@ export class ProcessGroup {
       while (this.graceful && (await hasLiveMember(child.pid ?? 0))) await sleep(50);
       this.signal('SIGKILL');
       this.gone = true;
-      watchdog.stdin?.end('\n');
+      unwatch();
       child.stderr?.resume();
       // Timers run before pipes are read, so after a pause of our own the rest may only be waiting for us.
       await Promise.race([closed, sleep(LINGER_MS).then(() => setImmediate())]);
@@ -72,18 +70,11 @@ export class ProcessGroup {
 
   static async start([program = '', ...args]: readonly string[], options: GroupOptions): Promise<ProcessGroup> {
     const { stdio, env, cwd } = options;
-    const watchdog = spawn('/bin/sh', ['-c', WATCHDOG], { detached: true, stdio: ['pipe', 'ignore', 'ignore'] });
-    watchdog.stdin.on('error', () => undefined);
-    await once(watchdog, 'spawn');
-    try {
-      const child = spawn(program, args, { env, cwd, detached: true, stdio: [stdio, stdio, 'pipe'] });
-      if (child.pid !== undefined) watchdog.stdin.write(`${child.pid}\n`);
-      await once(child, 'spawn');
-      return new ProcessGroup(child, watchdog, options);
-    } catch (error) {
-      watchdog.stdin.end();
-      throw error;
-    }
+    startWatchdog();
+    const child = spawn(program, args, { env, cwd, detached: true, stdio: [stdio, stdio, 'pipe'] });
+    const unwatch = child.pid === undefined ? (): void => undefined : watch(child.pid);
+    await once(child, 'spawn');
+    return new ProcessGroup(child, unwatch, options);
   }
 
   get pid(): number | undefined {

@@ -167,6 +167,37 @@ it('repeats only a run that did not succeed, from a step of its plan, on the sam
   expect(again(new Run().through('terminated'))).toEqual(refused('not_failed'));
 });
 
+it('repeats no finished step through a repeat that never got going, or for a failed reflection', () => {
+  const sourceOf = ({ state, events }) => ({
+    run: state,
+    started: events[0].data,
+    planned: events.find(({ data }) => data.decisions)?.data,
+  });
+  const first = new Run().through('executing').do('cancel');
+  const second = new Run({ from: 'r' }, 'second', sourceOf(first)).do('cancel');
+  const third = new Run({ from: 'second' }, 'third', sourceOf(second));
+  expect([second.state.from, third.state.from]).toEqual(Array(2).fill({ run: 'r', step: null }));
+  first.state.blueprint.id = 'other';
+  expect(() => new Run({ from: 'r' }, 'fourth', sourceOf(first))).toThrow('is a run of other');
+});
+
+it('counts a lost worker though it had called a model', () => {
+  const given = new Run().executing();
+  for (const key of ['a', 'b']) {
+    given.report('call', {
+      key,
+      purpose: 'step',
+      provider: 'p',
+      model: 'm',
+      inputTokens: 0,
+      outputTokens: 0,
+      durationMs: 0,
+    });
+    given.do('expire', { lease: given.lease }).do('claim', { worker: 'w' });
+  }
+  expect(given.state.lostWorkers).toBe(2);
+});
+
 it('has a state of the same size after 1,000 steps as after 10, but for the digits', () => {
   const [few, many] = [10, 1000].map((steps) =>
     JSON.stringify(new Run().through('executing', steps).state).replace(/\d+/g, '0'),

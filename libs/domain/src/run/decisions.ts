@@ -75,16 +75,22 @@ function rerunOf(
       'not_failed',
       `${id} ${outcome ?? `is still ${phase}`}; only a failed or cancelled run can be repeated`,
     );
+  if (run.blueprint.id !== definition.id)
+    return refuse('other_blueprint', `${id} is a run of ${run.blueprint.id}, not of ${definition.id}`);
   if (!input.pool && pool === ownPool(id))
     return refuse(
       'own_worker',
       `${id} had a worker of its own; use \`wakeline run FILE --from ${id}\`, or give a pool`,
     );
   const steps = definition.steps?.map((step) => step.id) ?? planned?.decisions.map(({ step }) => step) ?? [];
-  const { step = run.step ?? planned?.decisions[0]?.step ?? steps[0] } = input;
-  // With no plan to go on from, it simply begins again.
-  if (step === undefined) return undefined;
-  if (steps.includes(step)) return { run: id, step };
+  const ran = planned?.decisions.map(({ step }) => step) ?? [];
+  const reusing = run.from?.step ? ran.indexOf(run.from.step) : ran.length;
+  // One that ended before it had taken over all that it was to reuse stands for the run that it repeated.
+  const stopped = run.from && (!planned || run.stepsDone < reusing) ? run.from : { run: id, step: run.step };
+  // With nothing to go on from, it simply begins again.
+  if (!planned && !run.from && !input.step) return undefined;
+  const { step = stopped.step } = input;
+  if (step === null || steps.includes(step) || (steps.length === 0 && run.from)) return { run: stopped.run, step };
   const known = steps.slice(0, SHOWN_STEPS).join(', ') + (steps.length > SHOWN_STEPS ? ', …' : '');
   return refuse(
     'unknown_step',

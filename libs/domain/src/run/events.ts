@@ -35,7 +35,7 @@ export const Provenance = z.object({
 export type Provenance = z.infer<typeof Provenance>;
 
 export const BlueprintRef = z.object({ id: z.string(), version: z.int(), hash: z.string() });
-export const Rerun = z.object({ run: z.string(), step: z.string() });
+export const Rerun = z.object({ run: z.string(), step: z.string().nullable().describe('Null if no step runs again') });
 
 export const Decided = z.object({ step: Key, skill: Key, reason: text(1024) });
 

@@ -50,7 +50,10 @@ export const Claim = z.strictObject({
 export const Advance = Held.extend({ to: Phase.describe('The next phase'), ...Advanced.shape });
 
 export const Release = Held.extend({
-  trigger: z.enum(['report', 'agent_held']).default('report').describe('Whether its agent is what holds it up'),
+  trigger: z
+    .enum(['report', 'between_steps', 'agent_held'])
+    .default('report')
+    .describe("The last two say that the last attempt's hooks have run"),
 });
 
 export const Upload = Held.extend({

@@ -28,6 +28,7 @@ export type RunPart = 'decisions' | 'trace' | 'calls' | 'log';
 
 const BECAUSE: Record<string, string> = {
   report: 'its worker gave it back',
+  between_steps: 'its worker gave it back between steps',
   agent_held: 'its agent is paused or stopped',
   lease_expired: 'its worker fell silent',
   restored: 'a restore voided its lease',
@@ -37,7 +38,7 @@ const BECAUSE: Record<string, string> = {
 export function narrateRun({ name, data }: RunChange): string {
   switch (name) {
     case 'initialized': {
-      const again = data.from ? `, to repeat ${data.from.run} from ${data.from.step}` : '';
+      const again = data.from ? `, to repeat ${data.from.run} from ${data.from.step ?? 'its reflection'}` : '';
       return `was started from version ${data.blueprint.version} of ${data.blueprint.id}, for the agent ${data.agent}${again}`;
     }
     case 'loaded':

@@ -58,7 +58,8 @@ export function fold(before: RunRecord | undefined, change: RunChange, event: Cl
   const stamp = { updatedAt: event.time, revision: event.revision };
   if (change.name === 'initialized') return { ...initial(change.data, event), ...stamp };
   if (!before) throw new Error(`${event.source} has an event before its start`);
-  const moved = !['claimed', 'requeued', 'warned'].includes(change.name);
+  // A step may call a model before it kills its worker, so a call is no sign of getting past that.
+  const moved = !['claimed', 'requeued', 'warned', 'called'].includes(change.name);
   return { ...before, ...(moved && { lostWorkers: 0 }), ...effect(before, change, event), ...stamp };
 }
 

@@ -1,5 +1,5 @@
 import { SpanStatusCode, trace } from '@opentelemetry/api';
-import { render, VALUE_BYTES, type Failure, type Policy, type Step } from '@wakeline/domain';
+import { referencesIn, render, templatesOf, VALUE_BYTES, type Failure, type Policy, type Step } from '@wakeline/domain';
 import { abortable, fromJson, pause } from '@wakeline/sdk';
 import { RunFailure, shorten, type SkillCall } from '../skills/skill.js';
 import { contextOf, invoke, renderBoth, type Both, type Invocation } from './invoke.js';
@@ -11,14 +11,14 @@ const MAX_BACKOFF_MS = 60_000;
 /** A worker keeps a run's outputs in memory. */
 const MAX_OUTPUT_CHARS = 8 * VALUE_BYTES;
 /** No other attempt would end differently. */
-const LASTING = ['bad_input', 'missing', 'workers_lost'];
+const LASTING = ['bad_input', 'bad_output', 'missing', 'workers_lost'];
 
 type Terms = { [Name in keyof Policy]-?: NonNullable<Policy[Name]> };
 type Result = Pick<Attempt, 'input' | 'output' | 'isJson' | 'error'>;
 
 /** Runs the steps from where the log says that they have come to. Each attempt is one event. */
 export class Execution {
-  private readonly reused: number;
+  private readonly reusable: number;
 
   constructor(
     private readonly work: Work,
@@ -28,8 +28,7 @@ export class Execution {
     /** Aborts when the worker is stopping, and should begin nothing more. */
     private readonly draining: AbortSignal,
   ) {
-    const { plan, started } = work.progress;
-    this.reused = plan.findIndex(({ id }) => id === started.from?.step);
+    this.reusable = work.progress.reusable;
   }
 
   /** Says whether the steps are over. If not, the run has been left to a person or to another worker. */
@@ -41,11 +40,13 @@ export class Execution {
       const step = progress.plan[index];
       if (!step || error) return true;
       const terms = this.termsOf(step);
-      const before = index < this.reused ? this.source?.steps[step.id] : undefined;
+      const same =
+        index < this.reusable && this.source?.plan.some(({ id, skill }) => id === step.id && skill === step.skill);
+      const before = same ? this.source?.steps[step.id] : undefined;
       const question = before?.status === 'succeeded' ? undefined : this.questionAt(step, terms);
       if (question) return journal.write('ask', { step: step.id, ...question }).then(() => false);
       if (await this.backOff()) held = undefined;
-      if (this.draining.aborted) return journal.release('report').then(() => false);
+      if (this.draining.aborted) return journal.release('between_steps').then(() => false);
       if (held ?? (await journal.isHeld())) return journal.release('agent_held').then(() => false);
 
       const [startedAt, beganMs] = [new Date().toISOString(), performance.now()];
@@ -77,12 +78,16 @@ export class Execution {
     if (!approval || approved) return undefined;
     if (approval !== true) return { kind: 'approval', message: approval };
     // Whoever approves must see what the skill will be given.
-    let input = '';
+    const given: string[] = [];
     try {
-      if (step.input !== undefined) input = ` with ${JSON.stringify(render(step.input, this.scopes.recorded))}`;
+      const { recorded: scope } = this.scopes;
+      if (step.input !== undefined) given.push(JSON.stringify(render(step.input, scope)));
+      for (const { path, written } of referencesIn(templatesOf(this.work.skills.get(step.skill))))
+        if (path[0] !== 'input') given.push(`${path.join('.')} ${JSON.stringify(render(written, scope))}`);
     } catch {
       // The attempt will say what is wrong with it.
     }
+    const input = given.length > 0 ? ` with ${[...new Set(given)].join(', ')}` : '';
     return { kind: 'approval', message: shorten(this.work.secrets.redact(`May it run ${step.skill}${input}?`)) };
   }
 
@@ -123,7 +128,10 @@ export class Execution {
         if (lostWorkers >= MAX_LOST) throw workersLost();
         if (usage.steps >= (budget.steps ?? Infinity)) throw budgetSpent(`${budget.steps} steps`, 'steps');
         const input = renderBoth(scopes, (scope) => render(step.input, scope));
-        if (input.recorded !== undefined) recorded = secrets.redact(JSON.stringify(input.recorded));
+        const text = input.recorded === undefined ? undefined : secrets.redactJson(input.recorded);
+        if (Buffer.byteLength(text ?? '') > 2 * VALUE_BYTES)
+          throw new RunFailure('bad_input', `Its input is over ${VALUE_BYTES >> 19} MiB as JSON`);
+        recorded = text;
         const output = await this.within(timeoutMs, this.leftMs(), async (signal) => {
           const invocation = { step: step.id, attempt, note: progress.current.note, signal };
           await this.hook({ ...invocation, hook: 'before' }, step.skill, input, {});
@@ -200,6 +208,7 @@ export class Execution {
     const [own, named] = [work.hooks[hook], work.progress.blueprint.hooks?.[hook]];
     const call = (which: keyof Scopes): SkillCall => ({ step, skill, attempt, input: input[which], ...result });
     try {
+      if (own) await work.journal.confirm(signal);
       if (own) await abortable(Promise.resolve(own(call('real'), contextOf(work, scopes, invocation))), signal);
       if (named) await invoke(work, scopes, named, { real: call('real'), recorded: call('recorded') }, invocation);
     } catch (error) {

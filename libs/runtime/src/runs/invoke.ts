@@ -1,10 +1,19 @@
 import { hash } from 'node:crypto';
-import { asText, messageOf, referencesIn, render, VALUE_BYTES, WakelineError } from '@wakeline/domain';
+import {
+  asText,
+  LIMITS,
+  messageOf,
+  nestsDeeperThan,
+  referencesIn,
+  render,
+  VALUE_BYTES,
+  WakelineError,
+} from '@wakeline/domain';
 import { abortable } from '@wakeline/sdk';
 import { runProgram } from '../skills/program.js';
 import { RunFailure, type SkillContext } from '../skills/skill.js';
 import type { Resolved } from '../skills/skills.js';
-import { jsonIn, type Prompt } from './model.js';
+import { jsonIn, parseExactly, type Prompt } from './model.js';
 import type { Attempt } from './progress.js';
 import type { Scope, Scopes, Work } from './work.js';
 
@@ -70,6 +79,7 @@ export async function invoke(
   if (!skill) throw new RunFailure('missing', `This worker lacks the skill ${name}`);
   const { askBoth, ...context } = contextOf(work, scopes, invocation, skill.secrets);
   let value: unknown;
+  await work.journal.confirm(context.signal);
   if (skill.run) value = await abortable(Promise.resolve(skill.run(input.real, context)), context.signal);
   else if (skill.command)
     value = await runProgram(skill, { ...scopes.real, input: input.real }, context, work.secrets).catch(
@@ -80,8 +90,17 @@ export async function invoke(
   else value = await askBoth(renderBoth(scopes, (scope, which) => promptOf(skill, { ...scope, input: input[which] })));
   if (typeof value === 'string' && skill.output === 'json') value = parsed(value, skill);
   else if (typeof value === 'string') return { output: bounded(work.secrets.redact(value)) };
-  const text = JSON.stringify(value) as string | undefined;
-  return text === undefined ? {} : { output: bounded(work.secrets.redact(text)), isJson: true };
+  const text = asJson(value, work);
+  return text === undefined ? {} : { output: bounded(text), isJson: true };
+}
+
+function asJson(value: unknown, { secrets }: Work): string | undefined {
+  try {
+    if (nestsDeeperThan(value, LIMITS.nesting)) throw new Error(`it nests more than ${LIMITS.nesting} levels deep`);
+    return secrets.redactJson(value);
+  } catch (error) {
+    throw new RunFailure('bad_output', `Its output can't be kept as JSON: ${messageOf(error)}`);
+  }
 }
 
 /** An input that the prompt doesn't refer to follows it. */
@@ -95,7 +114,7 @@ function promptOf({ prompt, system }: Resolved, scope: Scope): Prompt {
 
 function parsed(text: string, { prompt }: Resolved): unknown {
   try {
-    return prompt ? jsonIn(text) : JSON.parse(text.trim());
+    return prompt ? jsonIn(text) : parseExactly(text.trim());
   } catch (error) {
     // The parser quotes the text, which may cut a secret in half.
     const where = /position \d+/.exec(messageOf(error))?.[0];

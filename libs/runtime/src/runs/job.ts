@@ -102,8 +102,12 @@ export class RunJob implements Job {
       const agentHash = await this.check(work);
       await journal.write('advance', { to: 'loaded', agentHash, ...(await recall(work)) });
     }
+    if (phase === 'executing' && (await this.check(work).catch(() => undefined)) !== progress.loaded?.agentHash)
+      await journal.write('warn', {
+        message: 'It goes on with other skills, or another model, than it was loaded with',
+      });
     const scopes = await bringIn(work);
-    const reuses = from && (!progress.planned || stepsDone < progress.plan.findIndex(({ id }) => id === from.step));
+    const reuses = from && (!progress.planned || stepsDone < progress.reusable);
     const source = reuses ? await Progress.read(client, from.run, journal.options) : undefined;
     if (at('loaded')) await journal.write('advance', { to: 'planning' });
     if (at('planning')) {

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { blobBytes, deflate, eventType, PART_BYTES, run } from '@wakeline/domain';
 import type { BlobRef, Inflated, RunChange, RunSummary } from '@wakeline/domain';
-import type { CallOptions, Client, Reply } from '@wakeline/sdk';
+import { abortable, type CallOptions, type Client, type Reply } from '@wakeline/sdk';
 import type { z } from 'zod';
 import { Lease } from '../lease.js';
 import type { Progress } from './progress.js';
@@ -18,13 +18,15 @@ export class Journal {
   readonly options: CallOptions & { signal: AbortSignal };
   /** Once it is read, each report is added to it. */
   progress: Progress | undefined;
+  /** When the last command that found the lease good was sent. */
+  private askedMs = -Infinity;
 
   constructor(
     private readonly client: Client,
     /** As of the last report. */
     public summary: RunSummary,
     private readonly leaseId: string,
-    ttlMs: number,
+    private readonly ttlMs: number,
   ) {
     this.lease = new Lease(ttlMs, (options) => client.runs.heartbeat(summary.id, { lease: leaseId }, options));
     this.options = { signal: this.lease.signal, retryMs: Infinity };
@@ -41,15 +43,25 @@ export class Journal {
     return { held };
   }
 
+  /** Before anything is set going. After a freeze the last answer is old, and another worker may have done that work since. */
+  async confirm(signal: AbortSignal): Promise<void> {
+    while (performance.now() - this.askedMs > this.ttlMs / 2) await abortable(this.isHeld(), signal);
+    signal.throwIfAborted();
+  }
+
   async isHeld(): Promise<boolean> {
     return (await this.send('heartbeat', {})).held === true;
   }
 
-  async release(trigger: 'report' | 'agent_held', options: CallOptions = this.options): Promise<void> {
+  async release(
+    trigger: 'report' | 'between_steps' | 'agent_held',
+    options: CallOptions = this.options,
+  ): Promise<void> {
     await this.client.runs.release(this.summary.id, { lease: this.leaseId, trigger }, options);
   }
 
   private async send(verb: string, input: object): Promise<Reply<RunSummary> & { held?: boolean }> {
+    const sentMs = performance.now();
     try {
       const reply = await this.client.command(
         run.name,
@@ -58,6 +70,7 @@ export class Journal {
         { ...input, lease: this.leaseId },
         this.options,
       );
+      this.askedMs = Math.max(this.askedMs, sentMs);
       return reply as Reply<RunSummary>;
     } catch (error) {
       this.lease.endsWith(error);

@@ -51,7 +51,10 @@ export class RunModel {
     const promptTokens = estimateTokens(real.prompt) + estimateTokens(real.system ?? '');
     const left = (budget.tokens ?? Infinity) - used.tokens - promptTokens;
     if (left <= 0) throw spent;
+    if (real.prompt.length + (real.system?.length ?? 0) > VALUE_BYTES)
+      throw new RunFailure('bad_input', `The prompt is over ${VALUE_BYTES >> 20} MiB`);
     const chosen = await this.choose();
+    await this.journal.confirm(signal);
     const { temperature, maxOutputTokens: asked } = this.settings;
     const maxOutputTokens = outputLimit(left, asked);
     const prompt = [
@@ -184,10 +187,19 @@ export class RunModel {
 /** Models put words or a code fence around JSON, whatever they are told. */
 export function jsonIn(reply: string, opening = '{['): unknown {
   try {
-    return JSON.parse(reply);
+    return parseExactly(reply);
   } catch {
     const first = reply.search(new RegExp(`[${opening}]`));
     if (first < 0) throw new Error('it holds no JSON');
-    return JSON.parse(reply.slice(first, reply.lastIndexOf(reply[first] === '{' ? '}' : ']') + 1));
+    return parseExactly(reply.slice(first, reply.lastIndexOf(reply[first] === '{' ? '}' : ']') + 1));
   }
+}
+
+/** A whole number that would lose digits, as many ids would, becomes text. */
+export function parseExactly(json: string): unknown {
+  const value: unknown = JSON.parse(json);
+  if (!/\d{16}/.test(json)) return value;
+  const exact = (token: string): string =>
+    /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${token}"` : token;
+  return JSON.parse(json.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|[-+.\deE]+/g, exact));
 }

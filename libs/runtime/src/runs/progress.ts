@@ -50,7 +50,8 @@ export class Progress {
   take({ name, data }: Inflated<RunChange>, at: string): void {
     if (name === 'loaded') this.loaded = data;
     if (name === 'reflected') this.reflection = data;
-    if (name === 'asked') this.unsettled = undefined;
+    if (name === 'asked' || (name === 'requeued' && ['between_steps', 'agent_held'].includes(data.trigger)))
+      this.unsettled = undefined;
     if (name === 'called' && !data.error) this.answers.set(data.key, data.response ?? '');
     if (name === 'approved') this.current = { ...this.current, failures: 0, approved: true, note: data.note };
     if (name === 'attempted') this.attempted(data, at);
@@ -59,6 +60,12 @@ export class Progress {
       const byId = new Map(steps?.map((step) => [step.id, step]));
       [this.planned, this.plan] = [data, data.decisions.map(({ step: id, skill }) => byId.get(id) ?? { id, skill })];
     }
+  }
+
+  /** How many of the plan's first steps may be taken over from the run that this one repeats. */
+  get reusable(): number {
+    const { from } = this.started;
+    return from?.step === null ? this.plan.length : this.plan.findIndex(({ id }) => id === from?.step);
   }
 
   private attempted(attempt: Attempt, lastAt: string): void {

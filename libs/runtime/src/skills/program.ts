@@ -48,7 +48,7 @@ export function argumentsOf({ command = [], allowOptions }: LocalSkill, scope: T
       const advice = 'put "--" before it, or give the skill allowOptions';
       throw new RunFailure(
         'bad_input',
-        `${quote(template)} begins with "-", and would be read as an option; ${advice}`,
+        `${referencesIn(template)[0]?.written} begins with "-", and would be read as an option; ${advice}`,
       );
     }
     return values;

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { encodingOf } from '@wakeline/domain';
+import { encodingOf, isObject } from '@wakeline/domain';
 import { withoutSecrets } from '../models/keyring.js';
 import { KEY_NAMES } from '../models/keys.js';
 
@@ -9,7 +9,7 @@ type Env = Record<string, string | undefined>;
 const WAKELINE_SECRETS = ['WAKELINE_TOKEN', 'WAKELINE_NATS_PASSWORD'];
 /** A local model server is often given a stand-in such as "x", which must not be cut out of a step's output. */
 const SHORTEST_KEY = 8;
-const URL_PASSWORD = /(?<=:\/\/[^\s/@:"]{0,256}:)[^\s/@"]{1,512}(?=@)/g;
+const URL_PASSWORD = /(?<=:\/\/[^\s/?#@:"]{0,256}:)[^\s/?#@"]{1,512}(?=@)/g;
 
 /** The secrets that skills name, as they are when a run is claimed: from the folder of keys, or else the environment. */
 export class Secrets {
@@ -29,7 +29,9 @@ export class Secrets {
         ...found.map((value) => value.trim()).filter(({ length }) => length >= SHORTEST_KEY || named.includes(name)),
       );
     }
-    this.hidden = withoutSecrets(all, '[secret]');
+    // A program may print only a part of a certificate or the like.
+    const lines = all.flatMap((value) => value.split(/\r?\n/)).filter(({ length }) => length >= 2 * SHORTEST_KEY);
+    this.hidden = withoutSecrets([...all, ...lines], '[secret]');
   }
 
   has(name: string): boolean {
@@ -44,6 +46,18 @@ export class Secrets {
   environment(names: readonly string[] | undefined): Env {
     const plain = Object.entries(this.env).filter(([name]) => !name.startsWith('WAKELINE_') && !this.has(name));
     return { ...Object.fromEntries(plain), ...this.pick(names) };
+  }
+
+  /** It stays JSON, also where a number is a secret. */
+  redactJson(value: unknown): string | undefined {
+    const text = JSON.stringify(value) as string | undefined;
+    if (text === undefined || this.redact(text) === text) return text;
+    return JSON.stringify(JSON.parse(text), (_, part: unknown) => {
+      if (isObject(part))
+        return Object.fromEntries(Object.entries(part).map(([key, field]) => [this.redact(key), field]));
+      const written = typeof part === 'string' || typeof part === 'number' ? String(part) : '';
+      return this.redact(written) === written ? part : this.redact(written);
+    });
   }
 
   redact(text: string): string {

@@ -1,4 +1,4 @@
-import { eventType, isError, LIMITS, readChange, run, WakelineError } from '@wakeline/domain';
+import { eventType, isError, LIMITS, nestsDeeperThan, readChange, run, WakelineError } from '@wakeline/domain';
 import type { Attempted, CloudEvent, HistoryItem, Inflated, MemoryChange, Page, RunChange } from '@wakeline/domain';
 import type { CallOptions } from '../client/api.js';
 import { withBlobs } from '../client/blobs.js';
@@ -30,10 +30,11 @@ export function outputOf({ output, isJson }: Pick<Inflated<Attempted>, 'output' 
   return isJson && output !== undefined ? fromJson(output) : output;
 }
 
-/** Any worker may have written the text, so it may be no JSON. */
+/** Any worker may have written the text, so it may be no JSON, or too deep for whatever walks it. */
 export function fromJson(text: string): unknown {
   try {
-    return JSON.parse(text, (_, value: object) => Object.freeze(value));
+    const value: unknown = JSON.parse(text, (_, part: object) => Object.freeze(part));
+    return nestsDeeperThan(value, 4 * LIMITS.nesting) ? text : value;
   } catch {
     return text;
   }

@@ -6,7 +6,7 @@ import { awkwardText } from '@testing/arbitraries';
 import { markRestoring } from '@wakeline/log';
 import fc from 'fast-check';
 import { parse } from 'yaml';
-import { client, database, dev, host, stopWorkers } from './hosting.js';
+import { client, database, dev, host, stopWorkers } from '../runs/hosting.js';
 
 afterEach(stopWorkers);
 
