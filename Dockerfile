@@ -15,6 +15,8 @@ RUN npm ci --omit=dev --ignore-scripts --no-audit --no-fund \
 
 FROM node:24-alpine
 ENV NODE_ENV=production WAKELINE_HOST=0.0.0.0
+# For a worker that bundles boards.
+RUN apk add --no-cache git
 WORKDIR /app
 COPY --from=dependencies /app/node_modules node_modules
 COPY --from=build /app/package.json ./

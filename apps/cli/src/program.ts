@@ -3,6 +3,7 @@ import { fieldsOf, KINDS, Register } from '@wakeline/domain';
 import { Argument, Command, Option } from 'commander';
 import { addKind } from './api/kind-commands.js';
 import { addAuditCommands } from './audit/commands.js';
+import { addBoardCommands } from './boards/commands.js';
 import { addConversationCommands } from './conversations/commands.js';
 import { addFields, subcommand, wholeNumber } from './flags.js';
 import type { DevOptions } from './dev/dev.js';
@@ -29,7 +30,7 @@ export function createProgram(): Command {
     .option('--port <port>', 'The HTTP port; 0 picks a free one', wholeNumber(0, 65_535), 7420)
     .option('--nats-port <port>', 'The NATS port; 0 picks a free one', wholeNumber(0, 65_535), 4222)
     .option('--restore <dir>', 'First fill an empty log from this backup')
-    .option('--demo', 'Add a few example agents and runs to watch')
+    .option('--demo', 'Add a few example agents, runs and a board to watch')
     .action((_, command: Command) =>
       withTelemetry('wakeline', async () => (await import('./dev/dev.js')).dev(command.optsWithGlobals<DevOptions>())),
     );
@@ -78,6 +79,7 @@ export function createProgram(): Command {
 
   addRunCommands(new Map(KINDS.map((kind) => [kind.name, addKind(program, kind)])));
   addConversationCommands(program);
+  addBoardCommands(program);
   addAuditCommands(program);
   addRecoveryCommands(program);
   addSecretCommands(program);

@@ -14,6 +14,7 @@ export type { BoardChange, ForgeKind, Notice, WaitsFor } from './board/events.js
 export { BoardName } from './board/inputs.js';
 export { branchFor, nextItem, type BoardFacts } from './board/items.js';
 export * from './board/kind.js';
+export * from './board/served.js';
 export { BOARD_LIMITS, BoardSummary, bundleTimeMs, isClosed, isHeld, itemOf, itemTextHash } from './board/state.js';
 export type { BoardRecord, ItemState } from './board/state.js';
 export * from './catalogue.js';

@@ -4,6 +4,7 @@ import { Client, pause, withDeadline } from '@wakeline/sdk';
 import { LRUCache } from 'lru-cache';
 import { destination, pino } from 'pino';
 import { AgentPool } from './agents/pool.js';
+import { serveBoards } from './boards/served.js';
 import { repeat, type WorkerContext } from './context.js';
 import { Dispatcher } from './dispatcher.js';
 import { Models } from './models/models.js';
@@ -31,7 +32,7 @@ export interface WorkerStatus {
   runs: number;
 }
 
-/** Answers conversations and runs runs, from when it is made until it is stopped. It changes nothing but by commands. */
+/** Answers conversations, runs runs and bundles boards, from when it is made until it is stopped. It changes nothing but by commands. */
 export class Worker {
   private readonly context: WorkerContext;
   private readonly pool: AgentPool;
@@ -73,8 +74,10 @@ export class Worker {
     const claim = (id: string): ReturnType<typeof Turn.claim> => Turn.claim(parts, id);
     this.dispatcher = new Dispatcher({ names: ['conversation', 'turn'], most: limits.maxAgents, logger, claim });
     const { signal } = this.stopping;
+    const bundling = serveBoards(context, options, signal);
     this.runs.start();
     this.loops = Promise.all([
+      bundling,
       this.settings.keepFresh(signal, (fingerprint) => this.pool.renew(fingerprint)),
       repeat(POLL_MS, signal, () => this.listen(conversation.name, (event) => this.hear(event))),
       repeat(POLL_MS, signal, () => this.listen(settings.name, () => this.settings.changed.ring())),

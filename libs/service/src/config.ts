@@ -11,7 +11,7 @@ import { Settings } from './settings.js';
 
 /** The rest of what starts with `WAKELINE_` is for the CLI, the SDK and the model providers. */
 const NOT_OURS =
-  /^WAKELINE_(TOKEN|TOKEN_FILE|CACHE|AGENT_ID|PROVIDER|MODEL|((NATS_RELEASES|GEMINI|ANTHROPIC|BEDROCK|OPENAI)_)?URL)$/;
+  /^WAKELINE_(TOKEN|TOKEN_FILE|CACHE|AGENT_ID|BOARD|PROVIDER|MODEL|((NATS_RELEASES|FORGE|GEMINI|ANTHROPIC|BEDROCK|OPENAI)_)?URL)$/;
 
 export interface Config {
   natsUrl: string | undefined;
@@ -39,6 +39,7 @@ export interface Config {
     number
   >;
   skillsFile: string | undefined;
+  boardsFile: string | undefined;
   /** Variables that look like settings and are none. */
   unknown: string[];
 }
@@ -81,6 +82,7 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
       graceMs: set.WAKELINE_TURN_GRACE_MS,
     },
     skillsFile: set.WAKELINE_SKILLS_FILE,
+    boardsFile: set.WAKELINE_BOARDS_FILE,
     unknown: names.filter((name) => name.startsWith('WAKELINE_') && !(name in Settings.shape) && !NOT_OURS.test(name)),
   };
 }

@@ -76,6 +76,9 @@ export const Settings = z.object({
   WAKELINE_SKILLS_FILE: File.describe(
     "The programs and prompts that a worker's [runs](runs.md) may use, in YAML or JSON",
   ),
+  WAKELINE_BOARDS_FILE: File.describe(
+    'The [boards](boards.md#a-worker-that-bundles) that a worker bundles, in YAML or JSON',
+  ),
   WAKELINE_MAX_RUNS: whole(1, 10_000).prefault('10').describe('The most runs that a worker runs at once'),
   WAKELINE_MAX_AGENTS: whole(1, 10_000)
     .prefault('10')

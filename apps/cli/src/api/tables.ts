@@ -60,7 +60,7 @@ export function rowOf(columns: readonly string[], record: Row): string[] {
 export function eventCells({ position, event }: HistoryItem): string[] {
   const { from, to, reason, deadline: _, endsLease: __, ...rest } = event.data;
   // Their texts can be megabytes long, and each has a verb that shows them.
-  const fit = /^\/(conversations|runs|blueprints|memories)\//.test(event.source)
+  const fit = /^\/(conversations|runs|blueprints|memories|boards)\//.test(event.source)
     ? shorten
     : (text: string): string => text;
   const parts = [

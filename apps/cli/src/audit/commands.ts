@@ -1,5 +1,5 @@
 import { EXPORT_FORMATS, fieldsOf, KINDS, Selection } from '@wakeline/domain';
-import { Argument, Option, type Command } from 'commander';
+import { Option, type Command } from 'commander';
 import { addFields, subcommand, wholeNumber } from '../flags.js';
 import { parsePoint } from '../times.js';
 
@@ -26,9 +26,17 @@ export function addAuditCommands(program: Command): void {
   const exported = addFields(exporting, fieldsOf(Selection));
   exporting.action(async () => (await import('./export.js')).exportEvents(exported(), exporting.optsWithGlobals()));
 
-  const why = subcommand(program, 'why', 'Say how an entity came to its state')
-    .addArgument(new Argument('<kind>').choices(KINDS.map(({ name }) => name)))
-    .argument('<id>')
+  const kinds = [...KINDS.map(({ name }) => name), 'commit'];
+  const why = subcommand(program, 'why', 'Say how an entity came to its state, or which work a commit came from')
+    .usage('[options] <kind> <id> | <commit>')
+    .argument('<kind>', kinds.join(', '))
+    .argument('[id]')
     .option('--at <position|time>', 'Its state then, as in "10 minutes ago"', parsePoint);
-  why.action(async (kind: string, id: string) => (await import('./why.js')).why(kind, id, why.optsWithGlobals()));
+  why.action(async (kind: string, id?: string) => {
+    const commit = kind === 'commit' ? id : id === undefined && /^[\da-f]{7,64}$/i.test(kind) ? kind : undefined;
+    if (commit) return (await import('../boards/why.js')).whyCommit(commit, why.optsWithGlobals());
+    if (!kinds.includes(kind)) why.error(`error: give a commit's hash, or an id after one of ${kinds.join(', ')}`);
+    if (id === undefined) return why.error("error: missing required argument 'id'");
+    await (await import('./why.js')).why(kind, id, why.optsWithGlobals());
+  });
 }

@@ -5,6 +5,7 @@ import { Agent, Client, type AgentSummary } from '@wakeline/sdk';
 import { exec } from '../exec/exec.js';
 import { note } from '../output.js';
 import { aborted } from '../signals.js';
+import { runDemoBoard } from './demo-board.js';
 import { startDemoRuns } from './demo-runs.js';
 
 const labels = { demo: 'true' };
@@ -55,7 +56,9 @@ export async function startDemo(
     ),
   ];
   const ended = Promise.all(
-    agents.map((agent) => agent.catch((error) => signal.aborted || note(`a demo agent ended: ${messageOf(error)}`))),
+    [...agents, runDemoBoard(url, dir, signal)].map((agent) =>
+      agent.catch((error) => signal.aborted || note(`a demo agent ended: ${messageOf(error)}`)),
+    ),
   );
   const client = new Client({ url });
   await startDemoRuns(client, pool).catch((error) => note(`the demo runs did not start: ${messageOf(error)}`));

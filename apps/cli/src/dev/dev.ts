@@ -115,7 +115,7 @@ function announce(url: string, natsUrl: string, data: string, { json, demo }: De
   const wakeline = process.env.npm_lifecycle_event === 'start' ? 'npx wakeline' : 'wakeline';
   const where = url.endsWith(':7420') ? '' : ` --url ${url}`;
   const next = demo
-    ? ['agent list', 'agent pause ticker', 'run list', 'chat', 'tail'].map((words) => words + where)
+    ? ['agent list', 'agent pause ticker', 'run list', 'board items demo', 'chat', 'tail'].map((words) => words + where)
     : [`exec${where} --id hello -- sleep 600`, `agent list${where}`, `chat${where}`];
   console.log(
     [`Wakeline is ready at ${url}`, `  NATS  ${natsUrl}`, `  Data  ${data}`, '', 'In another terminal, try:']

@@ -86,7 +86,7 @@ export async function exec(argv: string[], options: ExecOptions, signal = stopSi
 }
 
 /** What is registered already stands, wherever no flag says otherwise. */
-async function registered(
+export async function registered(
   client: Client,
   id: string,
   signal: AbortSignal,
@@ -107,7 +107,7 @@ async function registered(
 }
 
 /** With `--json` the agent's own structured lines; otherwise only its warnings, as plain notes. */
-function loggerFor(id: string, { json, quiet }: ExecOptions): Logger {
+export function loggerFor(id: string, { json, quiet }: Pick<ExecOptions, 'json' | 'quiet'>): Logger {
   if (json) return pino({}, { write: (line) => void writeStderr(line) });
   const ignore = (): void => undefined;
   const warn = ({ error }: { error?: string }, message: string): void =>

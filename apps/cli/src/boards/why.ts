@@ -1,0 +1,47 @@
+import { execFileSync } from 'node:child_process';
+import { WakelineError, type Lineage } from '@wakeline/domain';
+import type { Client } from '@wakeline/sdk';
+import { connect } from '../api/connect.js';
+import type { Shared } from '../flags.js';
+import { printable, printJson } from '../output.js';
+
+export async function whyCommit(given: string, options: Shared): Promise<void> {
+  const client = connect(options);
+  const commit = given.toLowerCase();
+  let found = await lineageOf(client, commit);
+  // A forge that rebases gives each commit another hash, and keeps its message.
+  for (const picked of found.length > 0 ? [] : pickedFrom(commit))
+    found = [...found, ...(await lineageOf(client, picked))];
+  if (found.length === 0) throw new WakelineError('not_found', `No board has bundled a commit ${commit}`);
+  if (options.json) return printJson({ items: found });
+  for (const { commit, board, item, title, agent, branch, landed, bundle } of found) {
+    const pull = bundle.pull ? `, pull request #${bundle.pull}` : '';
+    const ended = bundle.state === 'open' ? 'is open' : `was ${bundle.state} at ${bundle.since}`;
+    const lines = [
+      `commit ${commit} is in bundle ${bundle.bundle} of the board ${board} (${bundle.branch}${pull}), which ${ended}`,
+      `  for the item ${item}: ${title}`,
+      `  which ${agent} landed from ${branch}, at ${landed}`,
+    ];
+    console.log(lines.map(printable).join('\n'));
+  }
+}
+
+async function lineageOf(client: Client, commit: string): Promise<(Lineage & { board: string })[]> {
+  const { items: boards } = await client.boards.list({ commit });
+  const all = boards.map(async ({ id }) =>
+    (await client.boards.lineage(id, { commit })).items.map((one) => ({ board: id, ...one })),
+  );
+  return (await Promise.all(all)).flat();
+}
+
+function pickedFrom(commit: string): string[] {
+  try {
+    const message = execFileSync('git', ['show', '--no-patch', '--format=%B', commit, '--'], {
+      encoding: 'utf8',
+      stdio: 'pipe',
+    });
+    return message.match(/(?<=\(cherry picked from commit )[\da-f]{40,64}/g) ?? [];
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,72 @@
+import { atRest, isError, messageOf, ORDERS } from '@wakeline/domain';
+import { work, type WorkOptions } from '@wakeline/runtime';
+import { Agent, Client } from '@wakeline/sdk';
+import { loggerFor, registered } from '../exec/exec.js';
+import { aborted, stopSignal } from '../signals.js';
+import { boardOptions, type BoardFlags } from './options.js';
+
+/** Long enough for the sweeper to notice that a predecessor's term is over. */
+const WAIT_MARGIN_MS = 10_000;
+
+interface Flags extends BoardFlags, Pick<WorkOptions, 'setup' | 'timeoutMs' | 'backoffMs'> {
+  agent: string;
+  ttlMs: number;
+}
+
+export async function workOn(program: string[], flags: Flags): Promise<void> {
+  const { agent, setup, timeoutMs, backoffMs } = flags;
+  const options = boardOptions(flags);
+  const onOutput = flags.json ? undefined : (chunk: Buffer): void => void process.stdout.write(chunk);
+  await options.client.boards.get(options.board);
+  await superviseWork({ ...options, agent, program, setup, timeoutMs, backoffMs, onOutput }, flags, stopSignal());
+}
+
+/** A pause lets the item in hand be finished. A stop gives it back, with its work so far. */
+export async function superviseWork(
+  options: Omit<WorkOptions, 'mayPop'>,
+  flags: Pick<Flags, 'url' | 'token' | 'json' | 'ttlMs'> & { quiet?: boolean },
+  signal: AbortSignal,
+): Promise<void> {
+  const { agent: id, board, client, dryRun } = options;
+  if (dryRun) return work({ ...options, mayPop: () => true }, signal);
+  const { profile, heldMs } = await registered(new Client(flags), id, signal);
+  let shift = { stop: new AbortController(), done: Promise.resolve() };
+  let broke: (error: Error) => void = () => undefined;
+  const broken = new Promise<Error>((resolve) => (broke = resolve));
+  const agent: Agent = new Agent({
+    ...{
+      id,
+      name: id,
+      version: '0.0.0',
+      ...profile,
+      labels: { ...profile.labels, board },
+      logger: loggerFor(id, flags),
+    },
+    onStart() {
+      const stop = new AbortController();
+      const mayPop = (): boolean => agent.state === 'running';
+      shift = { stop, done: work({ ...options, mayPop }, stop.signal).catch(broke) };
+    },
+    onStop: () => (shift.stop.abort(), shift.done),
+  });
+  const attachment = await agent
+    .attach({ client, ttlMs: flags.ttlMs, waitMs: (heldMs ?? 0) + WAIT_MARGIN_MS, signal })
+    .catch((error: unknown) => {
+      if (!signal.aborted || !isError(error, 'timeout')) throw error;
+    });
+  if (!attachment) return;
+  const { standingOrder } = attachment;
+  if (standingOrder === 'stop') options.say(`${id} was ordered to stop, and waits for \`wakeline agent start ${id}\``);
+  else if (atRest(agent.state)) await agent.start();
+  if (standingOrder === 'pause') await agent.pause();
+
+  const failure = await Promise.race([broken, attachment.closed, aborted(signal)]);
+  if (ORDERS.stop.from.includes(agent.state)) {
+    if (failure) agent.setState('failed', { reason: messageOf(failure) });
+    else await agent.stop({ trigger: 'signal' }).catch(() => undefined);
+  }
+  shift.stop.abort();
+  await shift.done;
+  await attachment.detach();
+  if (failure) throw failure;
+}

@@ -1,0 +1,92 @@
+import { board as kind, BOARD_LIMITS, LIMITS } from '@wakeline/domain';
+import type { BoardBundle, BoardItem, BoardSummary, ItemState, Page } from '@wakeline/domain';
+import type { CallOptions, Client, Reply } from '@wakeline/sdk';
+import type { z } from 'zod';
+import { Clone } from '../git/clone.js';
+import type { GitOptions } from '../git/git.js';
+import { FORGE_TOKENS, type ForgeOptions } from '../forges/open.js';
+import { Secrets } from '../skills/secrets.js';
+
+type Commands = typeof kind.commands;
+
+/** What every piece of work on a board is given. */
+export interface BoardOptions extends GitOptions, ForgeOptions {
+  client: Client;
+  board: string;
+  /** Any folder of the clone. */
+  dir: string;
+  secretsDir?: string | undefined;
+  /** For a person: what was done, and what went wrong without stopping it. */
+  say: (message: string, level?: 'warn') => void;
+}
+
+export const HELD: ItemState[] = ['assigned', 'working'];
+
+/** One board, through the API. In a dry run it sends no command. */
+export class Board {
+  readonly id: string;
+  readonly secrets: Secrets;
+  /** A bundler's. It goes with each command that needs it. */
+  lease: string | undefined;
+
+  constructor(
+    readonly options: BoardOptions,
+    private readonly calls: CallOptions = {},
+  ) {
+    this.id = options.board;
+    this.secrets = new Secrets(options.env ?? process.env, options.secretsDir, FORGE_TOKENS);
+  }
+
+  summary(): Promise<BoardSummary> {
+    return this.options.client.boards.get(this.id, {}, this.calls);
+  }
+
+  async open(): Promise<{ summary: BoardSummary; clone: Clone }> {
+    const summary = await this.summary();
+    return { summary, clone: await Clone.open(this.options.dir, summary, this.options) };
+  }
+
+  /** Unless told otherwise: the open ones, without their bodies. */
+  items(filter: Omit<z.input<typeof kind.queries.items.input>, 'id'> = {}): Promise<BoardItem[]> {
+    return this.all('items', { open: true, brief: true, ...filter });
+  }
+
+  bundles(): Promise<BoardBundle[]> {
+    return this.all('bundles', { open: true });
+  }
+
+  async send<Verb extends keyof Commands>(
+    verb: Verb,
+    input: Omit<z.input<Commands[Verb]['input']>, 'lease'>,
+  ): Promise<Reply<BoardSummary> | undefined> {
+    const { client, dryRun } = this.options;
+    if (dryRun) return void dryRun(`board ${verb} ${JSON.stringify(input).slice(0, 200)}`);
+    const leased = 'lease' in kind.commands[verb].input.shape;
+    return (await client.command(
+      kind.name,
+      this.id,
+      verb,
+      { ...input, ...(leased && { lease: this.lease }) },
+      this.calls,
+    )) as Reply<BoardSummary>;
+  }
+
+  /** A headline and the end of some output, as the log may have them. */
+  failure(headline: string, output = ''): string {
+    const head = this.secrets.redact(headline).slice(0, 2000);
+    // eslint-disable-next-line no-control-regex -- colours
+    const plain = this.secrets.redact(output.replace(/\x1b\[[\d;]*m/g, '')).trim();
+    return plain ? `${head}\n\n${plain.slice(head.length + 2 - BOARD_LIMITS.failureChars)}` : head;
+  }
+
+  private async all<Part>(verb: string, input: object): Promise<Part[]> {
+    const parts: Part[] = [];
+    for (let cursor: string | null | undefined; cursor !== null;) {
+      const query = { ...input, id: this.id, cursor, limit: LIMITS.pageItems };
+      const page = (await this.options.client.query(kind.name, verb, query, this.calls)) as Page<Part>;
+      parts.push(...page.items);
+      cursor = page.next;
+    }
+    return parts;
+  }
+}

@@ -1,0 +1,112 @@
+import { BOARD_LIMITS, bundleTimeMs, type BoardBundle, type BoardSummary } from '@wakeline/domain';
+import { commandLine } from '../git/git.js';
+import { build, bundleBranch, type Landed } from './build.js';
+import { conflictAdvice } from './land.js';
+import type { Round } from './round.js';
+import { Settling } from './settle.js';
+
+/**
+ * The items that go together next. Halves go one after another, so that the second is checked on top of the first:
+ * two items may each pass, and fail together.
+ */
+export function nextGroup(
+  landed: readonly Landed[],
+  bundles: readonly BoardBundle[],
+  summary: BoardSummary,
+  nowMs: number,
+): Landed[] {
+  const rootOf = ({ group }: { group: string | null }): string | undefined => group?.split(':')[0];
+  const busy = bundles.filter(({ state }) => state === 'open').map(rootOf);
+  const unblocker = landed.find((item) => item.unblocker && !item.group);
+  if (unblocker) return [unblocker];
+  const [half] = landed.flatMap((item) => (item.group && !busy.includes(rootOf(item)) ? item.group : [])).sort();
+  if (half) return landed.filter(({ group }) => group === half);
+  const due = landed.filter(
+    (item) => !item.group && bundleTimeMs(item, summary.createdAt, summary.bundleEveryMs) <= nowMs,
+  );
+  return due.sort((a, b) => Date.parse(a.since) - Date.parse(b.since)).slice(0, BOARD_LIMITS.bundleItems);
+}
+
+/** Makes bundles of what has landed and is due by `nowMs`, and settles each before it makes the next. */
+export async function gather(round: Round, nowMs: number): Promise<void> {
+  const { board, summary } = round;
+  const passed = new Set<string>();
+  for (;;) {
+    const landed = ((await board.items({ state: 'landed' })) as Landed[]).filter(({ item }) => !passed.has(item));
+    const bundles = landed.length > 0 ? await board.bundles() : [];
+    const group = nextGroup(landed, bundles, summary, nowMs);
+    if (group.length === 0) return;
+    const work = (): Promise<void> => (board.options.dryRun ? preview(round, group, bundles) : bundle(round, group));
+    const done = await round.each(`bundling ${group.map(({ item }) => item).join(', ')}`, work);
+    if (!done || board.options.dryRun) for (const { item } of group) passed.add(item);
+  }
+}
+
+async function bundle(round: Round, group: Landed[]): Promise<void> {
+  const { board, clone, forge, say } = round;
+  const present: Landed[] = [];
+  for (const landed of group) {
+    const { item, commit } = landed;
+    if (await clone.obtain(item, commit)) present.push(landed);
+    else
+      await board.send('recall', {
+        item,
+        trigger: 'missing',
+        failure: `The commit ${commit} was landed, and never pushed`,
+      });
+  }
+  // Work that was landed through the API alone has only its branch.
+  for (const { item, commit } of present) await clone.archive(item, commit);
+  if (present.length === 0) return;
+  const { conflicts, items, ...built } = await build(clone, present);
+  if (items.length > 0) await open(round, items, { ...built, conflicted: false });
+  for (const [landed, files] of conflicts) {
+    const { item, commit } = landed;
+    if (present.length > 1) await bundle(round, [landed]);
+    else if (forge.tracker)
+      await open(round, [landed], { head: commit, base: built.base, commits: { [item]: [commit] }, conflicted: true });
+    else {
+      await board.send('recall', {
+        item,
+        trigger: 'conflict',
+        failure: board.failure(conflictAdvice(clone.base, files)),
+      });
+      say(`${item} conflicts with ${clone.base}, and goes back to the agents`);
+    }
+  }
+}
+
+function branchOf({ clone }: Round, items: readonly Landed[], bundles: readonly BoardBundle[]): string {
+  return bundleBranch(items, (name) => clone.branches.has(name) || bundles.some(({ branch }) => branch === name));
+}
+
+/** The record comes before the push and the pull request, so that a crash leaves neither without one. */
+async function open(
+  round: Round,
+  items: Landed[],
+  built: { head: string; base: string; commits: Record<string, string[]>; conflicted: boolean },
+): Promise<void> {
+  const { board, say } = round;
+  const branch = branchOf(round, items, await board.bundles());
+  await board.send('bundle', { ...built, branch, items: items.map(({ item, commit }) => ({ item, commit })) });
+  const made = (await board.bundles()).find((known) => known.branch === branch);
+  if (!made) return;
+  say(`bundle ${made.bundle} is ${branch}`);
+  await round.each(`bundle ${made.bundle}`, () => new Settling(round, made).run());
+}
+
+/** A dry run makes no commit, so it can't know of a conflict or of how a check would end. */
+async function preview(round: Round, items: Landed[], bundles: readonly BoardBundle[]): Promise<void> {
+  const { board, clone, forge, judge, summary } = round;
+  const tell = (...words: string[]): void => board.options.dryRun?.(commandLine(words));
+  const branch = branchOf(round, items, bundles);
+  tell('git', 'worktree', 'add', '--detach', 'WORKTREE', clone.tip);
+  for (const { commit } of items) tell('git', '-C', 'WORKTREE', 'cherry-pick', '-x', `${clone.tip}..${commit}`);
+  tell('git', 'worktree', 'remove', 'WORKTREE');
+  tell('git', 'push', 'origin', `HEAD:refs/heads/${branch}`);
+  if (forge.tracker)
+    return tell(summary.forge, 'propose', branch, 'into', clone.base, ...items.map(({ item }) => item));
+  if ((await judge.checks('HEAD')).state !== 'passed' || summary.approval === 'manual') return;
+  tell('git', 'push', 'origin', `HEAD:refs/heads/${clone.base}`);
+  tell('git', 'push', 'origin', ...[branch, ...items.map((item) => item.branch)].map((name) => `:refs/heads/${name}`));
+}

@@ -1,0 +1,76 @@
+import { LRUCache } from 'lru-cache';
+import type { Checks, Forge } from '../forges/forge.js';
+import type { Clone } from '../git/clone.js';
+import { runCommand, wordsOf, type CommandLine } from '../git/command.js';
+import { commandLine } from '../git/git.js';
+import { inWorktree } from '../git/worktrees.js';
+import type { Board } from './board.js';
+
+export const DEFAULT_TIMEOUT_MS = 3_600_000;
+/** A commit that failed is checked again after this long, since the fault may have been this machine's. */
+const RECHECK_MS = 600_000;
+
+export interface CheckOptions {
+  /** It runs in a checkout of the commit, and passes with exit code 0. */
+  check?: CommandLine | undefined;
+  /** It runs first, in each new worktree. */
+  setup?: CommandLine | undefined;
+  /** For each of the two. */
+  timeoutMs?: number | undefined;
+}
+
+/** Says whether a commit is green: by the forge's checks, by the local one, or by both. */
+export class Judge {
+  private readonly known = new LRUCache<string, Checks>({ max: 256 });
+
+  constructor(
+    private readonly board: Board,
+    private readonly clone: Clone,
+    private readonly forge: Forge,
+    private readonly options: CheckOptions & { signal: AbortSignal },
+  ) {}
+
+  /** With `afresh`, an earlier pass doesn't count: whatever broke the bundle may have broken the base since. */
+  async checks(commit: string, afresh = false): Promise<Checks> {
+    const hosted = await this.forge.checks(commit);
+    if (!this.options.check || hosted.state === 'failed' || hosted.state === 'pending') return hosted;
+    const known = this.known.get(commit);
+    if (known && !(afresh && known.state === 'passed')) return known;
+    const checks = await this.run(commit);
+    this.known.set(commit, checks, { ttl: checks.state === 'failed' ? RECHECK_MS : 0 });
+    return checks;
+  }
+
+  recheck(commit: string): Promise<Checks> {
+    this.known.delete(commit);
+    return this.checks(commit);
+  }
+
+  private async run(commit: string): Promise<Checks> {
+    const { board, clone } = this;
+    const { check, setup, signal, timeoutMs = DEFAULT_TIMEOUT_MS } = this.options;
+    const commands = Object.entries({ setup, check }).filter(
+      (entry): entry is [string, CommandLine] => entry[1] !== undefined,
+    );
+    const { dryRun } = board.options;
+    if (dryRun) {
+      for (const [, command] of commands) dryRun(`at ${commit}: ${commandLine(wordsOf(command))}`);
+      return { state: 'passed' };
+    }
+    board.options.say(`checking ${commit.slice(0, 12)}`);
+    return inWorktree(clone, commit, async ({ dir: cwd }) => {
+      for (const [name, command] of commands) {
+        // It runs agents' code, so it gets no token of ours.
+        const { failure, output } = await runCommand(command, {
+          cwd,
+          env: board.secrets.environment([]),
+          timeoutMs,
+          signal,
+        });
+        signal.throwIfAborted();
+        if (failure) return { state: 'failed', text: board.failure(`The ${name} failed: ${failure}`, output) };
+      }
+      return { state: 'passed' };
+    });
+  }
+}

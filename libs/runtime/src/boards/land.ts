@@ -1,0 +1,133 @@
+import { messageOf, WakelineError, type BoardItem } from '@wakeline/domain';
+import type { Clone } from '../git/clone.js';
+import { HELD, type Board } from './board.js';
+import { mirrorNow } from './labels.js';
+import { pushWork } from './pop.js';
+
+const SHOWN_FILES = 10;
+
+/** The work can't land as it is. The message says what to do. */
+export class NotLandable extends WakelineError {
+  constructor(reason: string, detail: string) {
+    super('conflict', detail, { reason });
+  }
+}
+
+export function someOf(files: readonly string[]): string {
+  return (
+    files.slice(0, SHOWN_FILES).join(', ') +
+    (files.length > SHOWN_FILES ? `, and ${files.length - SHOWN_FILES} more` : '')
+  );
+}
+
+export function conflictAdvice(base: string, files: readonly string[]): string {
+  return `It conflicts with ${base} in ${someOf(files)}. Run \`git merge origin/${base}\`, resolve the conflicts, and commit`;
+}
+
+/** Checks the agent's work, pushes it, frees the agent and leaves its branch. With `detach`, not for the base's own. */
+export async function land(board: Board, agent: string, detach = false): Promise<BoardItem> {
+  const { summary, clone } = await board.open();
+  const { git } = clone;
+  const [own, branch, head] = [await board.items({ agent }), await git.branch(), await git.commitOf('HEAD')];
+  const held = own.find(({ state }) => HELD.includes(state));
+  await clone.fetch();
+  // It was recorded, and then this command was cut short.
+  const done = held ? undefined : own.find((item) => item.branch === branch && item.commit === head);
+  if (done) return leave(board, clone, detach).then(() => done);
+  if (!held?.branch) throw await notHeld(clone, agent, branch, head);
+  if (branch !== held.branch)
+    throw new NotLandable(
+      'wrong_branch',
+      `${agent} holds ${held.item}, whose branch is ${held.branch}, and this is ${branch ?? 'no branch'}. Run \`git switch ${held.branch}\``,
+    );
+  await check(board, clone, held);
+
+  const commit = (await pushWork(clone, { item: held.item, branch })) ?? '';
+  await board.send('land', { agent, item: held.item, commit });
+  const landed = { ...held, state: 'landed', commit } as const;
+  await mirrorNow(board, summary, clone, landed);
+  await leave(board, clone, detach);
+  return landed;
+}
+
+async function check(board: Board, { git, tip, base }: Clone, { item, agent }: BoardItem): Promise<void> {
+  const changes = (await git.changes()).map((line) => line.slice(3));
+  if (changes.length > 0)
+    throw new NotLandable(
+      'uncommitted',
+      `There are uncommitted changes, to ${someOf(changes)}. Commit them, or take them away`,
+    );
+  const [behind = 0, ahead = 0] = (await git.read(['rev-list', '--left-right', '--count', `${tip}...HEAD`]))
+    .split('\t')
+    .map(Number);
+  if (ahead === 0) {
+    const release = `\`wakeline board release ${board.id} --agent ${agent}\``;
+    throw new NotLandable(
+      'no_commits',
+      `There are no commits for ${item}. Commit your work, or give the item back with ${release}`,
+    );
+  }
+  if (behind === 0) return;
+  const { conflicts } = await git.merge(tip, 'HEAD');
+  if (conflicts.length > 0) throw new NotLandable('conflicts', conflictAdvice(base, conflicts));
+  board.options.say(
+    `the branch is ${behind} ${behind === 1 ? 'commit' : 'commits'} behind ${base}, with no conflict`,
+    'warn',
+  );
+}
+
+/** An agent that was freed meanwhile must not lose what it did. */
+async function notHeld(
+  clone: Clone,
+  agent: string,
+  branch: string | undefined,
+  head: string | undefined,
+): Promise<NotLandable> {
+  const item = branch?.startsWith(`${agent}/`) ? /^[\w-]+/.exec(branch.slice(agent.length + 1))?.[0] : undefined;
+  if (!item || !head || (await clone.git.contains(clone.tip, head)))
+    return new NotLandable('not_held', `${agent} holds no item of ${clone.board}. Take one with \`wakeline pop\``);
+  await clone.archive(item, head);
+  const kept = `Its commits are kept as ${clone.archiveRef(item, head)}`;
+  return new NotLandable(
+    'not_held',
+    `${agent} no longer holds ${item}. ${kept}. If it is ready, take it again with \`wakeline pop --item ${item}\``,
+  );
+}
+
+async function leave(board: Board, { git, base, tip }: Clone, detach: boolean): Promise<void> {
+  try {
+    const here = !detach && (await git.commitOf(`refs/heads/${base}`));
+    const target = detach
+      ? ['--detach', tip]
+      : here
+        ? ['--end-of-options', base]
+        : ['--track', `refs/remotes/origin/${base}`];
+    await git.write(['switch', '--quiet', ...target]);
+    if (here && here !== tip && (await git.contains(tip, here)))
+      await git.write(['merge', '--quiet', '--ff-only', tip]);
+  } catch (error) {
+    board.options.say(`the agent is free, but this clone could not go back to ${base}: ${messageOf(error)}`, 'warn');
+  }
+}
+
+/** Frees an agent whatever state its work is in. Commits that this clone has are pushed first, if they can be. */
+export async function forceFree(board: Board, agent: string): Promise<BoardItem | undefined> {
+  const [held] = await board.items({ agent, state: HELD });
+  let commit: string | undefined;
+  const opened = await board.open().catch(() => undefined);
+  try {
+    await opened?.clone.fetch();
+    if (opened && held?.branch) {
+      const pushed = opened.clone.branches.get(held.branch);
+      const local = await opened.clone.git.commitOf(`refs/heads/${held.branch}`);
+      const ahead = local && !(pushed && (await opened.clone.git.contains(pushed, local)));
+      commit = ahead ? await pushWork(opened.clone, { item: held.item, branch: held.branch }) : pushed;
+    }
+  } catch (error) {
+    board.options.say(`its commits could not be pushed, and stay on the local branch: ${messageOf(error)}`, 'warn');
+  }
+  await board.send('release', { agent, item: held?.item, commit });
+  const freed = held && ({ ...held, state: 'ready', agent: null, commit: commit ?? held.commit } as const);
+  if (freed && opened) await mirrorNow(board, opened.summary, opened.clone, freed);
+  return freed;
+}

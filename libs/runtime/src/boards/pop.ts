@@ -1,0 +1,89 @@
+import { branchFor, messageOf, nextItem, WakelineError, type BoardItem } from '@wakeline/domain';
+import { isStale, type Clone } from '../git/clone.js';
+import { GitError } from '../git/git.js';
+import { HELD, type Board } from './board.js';
+import { mirrorNow } from './labels.js';
+
+export type Taken = BoardItem & { branch: string; base: string };
+
+/** Takes the next item and checks its branch out; or nothing, if none is ready. An agent that holds one gets that again. */
+export async function pop(board: Board, agent: string, wanted?: string): Promise<Taken | undefined> {
+  const { summary, clone } = await board.open();
+  const { git } = clone;
+  const [held] = await board.items({ agent, state: HELD });
+  if (!held || (await git.branch()) !== held.branch) {
+    const changes = await git.changes(false);
+    if (changes.length > 0)
+      throw new GitError(
+        `There are uncommitted changes, such as to ${changes[0]?.slice(3)}; commit or stash them first`,
+      );
+  }
+  await clone.fetch();
+  const { tip } = clone;
+  const { item, fresh } = await assign(board, agent, held, wanted);
+  if (!item?.branch) return undefined;
+  const taken = { ...item, branch: item.branch, base: clone.base };
+  try {
+    await checkOut(clone, taken, tip, fresh);
+  } catch (error) {
+    if (!fresh) throw error;
+    await board.send('release', { agent, item: item.item });
+    throw new GitError(`The branch ${item.branch} could not be made, so ${agent} stays idle: ${messageOf(error)}`);
+  }
+  if (!fresh) await report(board, clone, agent, taken);
+  await mirrorNow(board, summary, clone, item);
+  return taken;
+}
+
+async function assign(
+  board: Board,
+  agent: string,
+  held: BoardItem | undefined,
+  wanted?: string,
+): Promise<{ item: BoardItem | undefined; fresh: boolean }> {
+  const { client, dryRun } = board.options;
+  if (dryRun) {
+    const next = held ?? nextItem(await board.items({ state: 'ready', item: wanted, brief: false }));
+    return { item: next && { ...next, state: 'assigned', agent, branch: branchFor(agent, next) }, fresh: !held };
+  }
+  const { item, event } = await client.boards.pop(board.id, { agent, item: wanted });
+  const [found] = item === null ? [] : await board.items({ item, brief: false });
+  if (item !== null && found?.agent !== agent)
+    throw new WakelineError('conflict', `${item} was taken from ${agent} at once; pop again`);
+  return { item: found, fresh: event !== null };
+}
+
+/** From the base, or from what earlier attempts have left. A local branch of that name never loses a commit. */
+async function checkOut(clone: Clone, { item, branch, commit }: Taken, tip: string, fresh: boolean): Promise<void> {
+  const { git } = clone;
+  const local = await git.commitOf(`refs/heads/${branch}`);
+  const start = commit && (await clone.obtain(item, commit)) ? commit : tip;
+  const own = local && !(await git.contains(start, local)) && !(await git.contains(tip, local));
+  const goesOn =
+    own && (!fresh || (commit ? await git.contains(local, start) : !(await clone.isArchived(item, local))));
+  if (local && (goesOn || (!fresh && (await git.branch()) === branch)))
+    return void (await git.write(['switch', '--quiet', '--no-guess', branch]));
+  if (own) await clone.archive(item, local);
+  await git.write(['switch', '--quiet', '--no-track', '--force-create', branch, start]);
+}
+
+/** Pushes the commits on an item's branch, if it has any, and gives the last. */
+export async function pushWork(
+  clone: Clone,
+  { item, branch }: Pick<Taken, 'item' | 'branch'>,
+): Promise<string | undefined> {
+  const commit = await clone.git.commitOf(`refs/heads/${branch}`);
+  if (!commit || (await clone.git.contains(clone.tip, commit))) return undefined;
+  await clone.save(item, branch, commit).catch(async (error: unknown) => {
+    if (!isStale(error)) throw error;
+    await clone.fetch();
+    await clone.save(item, branch, commit);
+  });
+  return commit;
+}
+
+/** Commits count against abandonment only once the board knows of them. */
+export async function report(board: Board, clone: Clone, agent: string, taken: Taken): Promise<void> {
+  const commit = await pushWork(clone, taken);
+  if (commit) await board.send('progress', { agent, item: taken.item, commit });
+}

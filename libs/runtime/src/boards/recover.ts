@@ -1,0 +1,71 @@
+import { isHeld, type BoardItem } from '@wakeline/domain';
+import type { Round } from './round.js';
+import { deleteAt } from './tidy.js';
+
+type Branched = BoardItem & { branch: string };
+
+/** Notices agents' commits, frees those that have made none for too long, and puts lost branches back. */
+export async function recover(round: Round): Promise<void> {
+  const { board, clone, each, say } = round;
+  const locals = await clone.refs('refs/heads/');
+  for (const item of (await board.items({ state: ['assigned', 'working', 'landed', 'bundled'] })) as Branched[]) {
+    const { branch, commit } = item;
+    if (isHeld(item) && !(await watch(round, item, locals.get(branch)))) continue;
+    if (!commit || item.branches[branch] !== commit || clone.branches.has(branch)) continue;
+    await each(`restoring ${branch}`, async () => {
+      if (!(await clone.obtain(item.item, commit))) return;
+      await clone.setBranch(branch, commit);
+      say(`${branch} was gone, and is put back`);
+    });
+  }
+}
+
+/** Says whether the item is as it was. */
+async function watch(round: Round, held: Branched, local: string | undefined): Promise<boolean> {
+  const { board, clone, summary, each, say } = round;
+  const { item, branch, since } = held;
+  const agent = held.agent ?? '';
+  const latest = await latestOf(round, held, local);
+  const known =
+    latest && held.commit && (await clone.obtain(item, held.commit)) && (await clone.git.contains(held.commit, latest));
+  if (latest && !known) {
+    await each(`pushing ${branch}`, async () => {
+      await clone.save(item, branch, latest);
+      await board.send('progress', { agent, item, commit: latest });
+    });
+    return false;
+  }
+  if (Date.now() - Date.parse(since) < summary.abandonAfterMs) return true;
+
+  await each(`freeing ${agent}`, async () => {
+    const { commit } = held;
+    const kept =
+      commit &&
+      (await clone.obtain(item, commit)) &&
+      (await each(`archiving ${branch}`, () => clone.archive(item, commit)));
+    const work = kept
+      ? `Its commits are kept as ${clone.archiveRef(item, commit)}, and the next agent goes on from them.`
+      : commit
+        ? ''
+        : 'It had made none.';
+    const failure = `${agent} was freed from ${item}, after no commit since ${since}. ${work}`.trim();
+    const reply = await board.send('recall', { item, trigger: 'abandoned', failure });
+    if (reply && !reply.event) return;
+    say(failure, 'warn');
+    if (kept) await deleteAt(round, branch, [commit]);
+  });
+  return false;
+}
+
+/** The newest commit on its branch, here or on the remote, that is not the base's. */
+async function latestOf(
+  { clone }: Round,
+  { branch, commit }: Branched,
+  local: string | undefined,
+): Promise<string | undefined> {
+  const { git } = clone;
+  const tips = [...new Set([clone.branches.get(branch), local])].filter((tip) => tip !== undefined);
+  if (tips.every((tip) => tip === commit)) return tips[0];
+  const [newest] = await git.lines(['rev-list', '--max-count=1', '--date-order', ...tips, `^${clone.tip}`]);
+  return newest;
+}

@@ -1,0 +1,54 @@
+import type { BoardBundle, BoardItem } from '@wakeline/domain';
+import { isStale } from '../git/clone.js';
+import { mirror } from './labels.js';
+import { proposalOf, type Round } from './round.js';
+
+/** Closes and deletes what is left of bundles and items that the log has as closed. */
+export async function tidy(round: Round): Promise<void> {
+  const { board, each } = round;
+  for (const item of await board.items({ state: ['merged', 'removed'] }))
+    await each(`tidying ${item.item}`, () => tidyItem(round, item));
+  for (const bundle of await board.bundles())
+    if (bundle.state !== 'open') await each(`tidying bundle ${bundle.bundle}`, () => tidyBundle(round, bundle));
+}
+
+async function tidyItem(round: Round, item: BoardItem): Promise<void> {
+  const { board, clone, forge } = round;
+  const merged = item.state === 'merged';
+  const issue = item.issue ? await forge.tracker?.issue(Number(item.item)) : undefined;
+  if (forge.tracker && issue) {
+    await mirror(forge.tracker, issue, item);
+    // A keyword closes an issue only on the default branch, and not at once.
+    if (merged && issue.open) await forge.tracker.close(issue.number);
+  }
+  for (const [branch, commit] of merged ? Object.entries(item.branches) : []) {
+    if (commit && clone.branches.get(branch) === commit) await clone.archive(item.item, commit);
+    if (!commit || !(await deleteAt(round, branch, [commit]))) continue;
+    // Git refuses this for one that is checked out.
+    if ((await clone.git.commitOf(`refs/heads/${branch}`)) === commit)
+      await clone.git.write(['branch', '--quiet', '-D', branch]).catch(() => undefined);
+  }
+  await board.send('tidy', { item: item.item });
+}
+
+async function tidyBundle(round: Round, bundle: BoardBundle): Promise<void> {
+  const { board, forge } = round;
+  const pull = bundle.pull ?? (await forge.find(proposalOf(round, bundle)));
+  if (pull) await forge.withdraw({ ...proposalOf(round, bundle), pull });
+  await deleteAt(round, bundle.branch, [bundle.head, bundle.replaces]);
+  await board.send('tidy', { bundle: bundle.bundle });
+}
+
+/** A branch that has moved holds work that was never merged, and stays. It says whether the branch is gone. */
+export async function deleteAt({ clone, say }: Round, branch: string, commits: (string | null)[]): Promise<boolean> {
+  const remote = clone.branches.get(branch);
+  if (!remote) return true;
+  const gone =
+    commits.includes(remote) &&
+    (await clone.setBranch(branch).then(
+      () => true,
+      (error: unknown) => (isStale(error) ? false : Promise.reject(error as Error)),
+    ));
+  if (!gone) say(`${branch} has moved, so it stays`, 'warn');
+  return gone;
+}

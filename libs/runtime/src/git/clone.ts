@@ -1,0 +1,135 @@
+import { pause } from '@wakeline/sdk';
+import { Git, GitError, type GitOptions } from './git.js';
+
+const TRIES = 4;
+const BACKOFF_MS = 250;
+const TRACKING = 'refs/remotes/origin/';
+
+/** Another try would be answered the same. */
+export function isStale(error: unknown): boolean {
+  return error instanceof GitError && /\((stale info|non-fast-forward|fetch first)\)/.test(error.message);
+}
+
+/** A board's clone, and its `origin`. It moves or deletes a branch only from where it was last seen. */
+export class Clone {
+  /** The remote's branches, as of the last fetch and our own pushes since. */
+  branches = new Map<string, string>();
+
+  private constructor(
+    readonly git: Git,
+    readonly board: string,
+    /** The base's name. */
+    readonly base: string,
+  ) {}
+
+  static async open(
+    dir: string,
+    { id, base }: { id: string; base?: string | undefined },
+    options: GitOptions,
+  ): Promise<Clone> {
+    const git = new Git(dir, options);
+    const { code, stderr } = await git.attempt(['remote', 'get-url', 'origin']);
+    if (code !== 0)
+      throw new GitError(
+        /No such remote/.test(stderr)
+          ? `The clone ${dir} has no remote named origin`
+          : `${dir} is not in a git clone: ${stderr.trim()}`,
+      );
+    if ((await git.read(['rev-parse', '--is-shallow-repository'])) === 'true')
+      await git.write(['fetch', '--quiet', '--unshallow', 'origin']);
+    return new Clone(git, id, base ?? (await retried(() => defaultBranch(git))));
+  }
+
+  /** The base's commit. */
+  get tip(): string {
+    const tip = this.branches.get(this.base);
+    if (!tip)
+      throw new GitError(
+        `origin has no branch ${this.base}; push it, or name another with \`wakeline board configure --base\``,
+      );
+    return tip;
+  }
+
+  async fetch(): Promise<void> {
+    await retried(() =>
+      this.git.write(['fetch', '--quiet', '--prune', '--no-tags', 'origin', `+refs/heads/*:${TRACKING}*`]),
+    );
+    this.branches = await this.refs(TRACKING);
+  }
+
+  async refs(prefix: string): Promise<Map<string, string>> {
+    const lines = await this.git.lines(['for-each-ref', '--format=%(refname) %(objectname)', prefix]);
+    return new Map(lines.map((line) => line.slice(prefix.length).split(' ') as [string, string]));
+  }
+
+  archiveRef(item: string, commit: string): string {
+    return `refs/archive/${this.board}/${item}/${commit}`;
+  }
+
+  async isArchived(item: string, commit: string): Promise<boolean> {
+    return (await this.git.commitOf(this.archiveRef(item, commit))) !== undefined;
+  }
+
+  /** Puts a commit on the remote under a ref that nothing moves or deletes. The local ref says that this was done. */
+  async archive(item: string, commit: string): Promise<void> {
+    const ref = this.archiveRef(item, commit);
+    if (await this.isArchived(item, commit)) return;
+    await this.push([`${commit}:${ref}`]);
+    await retried(() => this.git.write(['update-ref', ref, commit]));
+  }
+
+  /** Gets a commit that no branch may have any more, and says whether it is here now. */
+  async obtain(item: string, commit: string): Promise<boolean> {
+    if (await this.git.commitOf(commit)) return true;
+    const ref = this.archiveRef(item, commit);
+    if (!(await retried(() => this.git.read(['ls-remote', 'origin', ref])))) return false;
+    await retried(() => this.git.write(['fetch', '--quiet', '--no-tags', 'origin', `${ref}:${ref}`]));
+    return true;
+  }
+
+  /** With no commit, it deletes the branch. */
+  async setBranch(branch: string, commit = ''): Promise<void> {
+    const was = this.branches.get(branch) ?? '';
+    if (was === commit) return;
+    await this.push([`${commit}:refs/heads/${branch}`], `--force-with-lease=refs/heads/${branch}:${was}`);
+    if (commit) this.branches.set(branch, commit);
+    else this.branches.delete(branch);
+  }
+
+  /** Pushes an item's work. What its branch had is archived first, unless the new commit contains it. */
+  async save(item: string, branch: string, commit: string): Promise<void> {
+    const was = this.branches.get(branch);
+    await this.archive(item, commit);
+    if (was && !(await this.git.contains(commit, was))) await this.archive(item, was);
+    await this.setBranch(branch, commit);
+  }
+
+  async push(refspecs: string[], ...flags: string[]): Promise<void> {
+    await retried(() => this.git.write(['push', '--quiet', '--no-follow-tags', ...flags, 'origin', ...refspecs]));
+  }
+}
+
+async function retried<T>(work: () => Promise<T>): Promise<T> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await work();
+    } catch (error) {
+      if (tries === TRIES || !(error instanceof GitError) || isStale(error)) throw error;
+      await pause(BACKOFF_MS * 2 ** (tries - 1) * (0.5 + Math.random()));
+    }
+  }
+}
+
+async function defaultBranch(git: Git): Promise<string> {
+  const named = /^ref: refs\/heads\/(\S+)\tHEAD\n\w+\tHEAD/.exec(
+    await git.read(['ls-remote', '--symref', 'origin', 'HEAD']),
+  )?.[1];
+  if (named) return named;
+  // A bare repository's HEAD may name a branch that nobody pushed. Agents' and bundles' branches have a slash.
+  const plain = (await git.lines(['ls-remote', '--heads', 'origin'])).flatMap(
+    (line) => /\trefs\/heads\/([^/]+)$/.exec(line)?.[1] ?? [],
+  );
+  const only = plain.length === 1 ? plain[0] : plain.find((name) => name === 'main');
+  if (only) return only;
+  throw new GitError('origin has no default branch; push one, or name it with `wakeline board configure --base`');
+}

@@ -1,0 +1,58 @@
+import { messageOf } from '@wakeline/domain';
+import { abortable, withDeadline } from '@wakeline/sdk';
+import { describeExit, ProcessGroup } from '../process-group.js';
+
+const GRACE_MS = 2000;
+/** More than is kept, so that a secret is found whole before the text is cut. */
+const TAIL_BYTES = 64 * 1024;
+
+/** A program and its arguments, or one line for a shell. It comes only from a flag or a worker's own configuration. */
+export type CommandLine = string | readonly string[];
+
+export interface Running {
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  timeoutMs: number;
+  signal: AbortSignal;
+  stdin?: string;
+  onOutput?: ((chunk: Buffer) => void) | undefined;
+}
+
+export function wordsOf(command: CommandLine): readonly string[] {
+  return typeof command === 'string' ? ['/bin/sh', '-c', command] : command;
+}
+
+/** Gives why it failed, if it did, and the end of all that it wrote. Nothing that it started outlives it. */
+export async function runCommand(
+  command: CommandLine,
+  running: Running,
+): Promise<{ failure: string | undefined; output: string }> {
+  const { cwd, env, timeoutMs, signal, stdin, onOutput } = running;
+  let tail = Buffer.alloc(0);
+  const take = (chunk: Buffer): void => {
+    tail = Buffer.concat([tail, chunk]).subarray(-TAIL_BYTES);
+    onOutput?.(chunk);
+  };
+  let group: ProcessGroup;
+  try {
+    group = await ProcessGroup.start(wordsOf(command), {
+      cwd,
+      env,
+      stdio: 'pipe',
+      stdin,
+      onStdout: take,
+      onStderr: take,
+    });
+  } catch (error) {
+    return { failure: `it could not be started: ${messageOf(error).slice(0, 200)}`, output: '' };
+  }
+  const exit = await withDeadline(timeoutMs, [signal], (either) => abortable(group.exited, either)).catch(
+    () => undefined,
+  );
+  if (!exit) await group.stop(GRACE_MS);
+  const cut = signal.aborted ? 'it was stopped' : `it did not end within ${timeoutMs / 1000} s`;
+  return {
+    failure: !exit ? cut : exit.code === 0 ? undefined : describeExit({ ...exit, stderr: '' }),
+    output: tail.toString(),
+  };
+}
