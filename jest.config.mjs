@@ -24,8 +24,13 @@ export default {
     {
       ...common,
       displayName: 'node',
-      testMatch: ['<rootDir>/{apps,libs,e2e,faults}/**/*.test.ts', '!**/e2e/package.test.ts', '!**/e2e/deploy/**'],
+      testMatch: [
+        '<rootDir>/{apps,libs,e2e,faults}/**/*.test.ts',
+        '!**/e2e/package.test.ts',
+        '!**/e2e/{deploy,forges}/**',
+      ],
     },
+    { ...common, displayName: 'forges', testMatch: ['<rootDir>/e2e/forges/**/*.test.ts'] },
     { ...common, displayName: 'python', testMatch: ['<rootDir>/examples/**/*.test.ts'] },
     { ...common, displayName: 'package', testMatch: ['<rootDir>/e2e/package.test.ts'] },
     {

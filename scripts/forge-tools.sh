@@ -1,0 +1,40 @@
+#!/bin/sh
+# Gets what `npm run test:forges` needs, and prints where it is.
+#   gitea     the program, from conda-forge unless PATH has it
+#   openapi   GitHub's description of its REST API, from its npm package
+# With no argument it gets both.
+set -eu
+
+GITEA=1.25.5
+OPENAPI=24.0.0
+cache="${WAKELINE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/wakeline}/forge-tools"
+mkdir -p "$cache"
+
+# Each is made aside and then moved into place, as test files may ask at once and a run may be interrupted.
+work=$(mktemp -d "$cache/partial.XXXXXX")
+trap 'rm -rf "$work"' EXIT
+
+get_gitea() {
+  command -v gitea && return
+  file="$cache/gitea-$GITEA"
+  if [ ! -f "$file" ]; then
+    # Its one dependency that matters is git, and the tests use the machine's own.
+    micromamba create -q -y -p "$work/env" -c conda-forge --no-deps "gitea=$GITEA" >&2
+    cp "$work/env/bin/gitea" "$work/gitea"
+    mv "$work/gitea" "$file"
+  fi
+  echo "$file"
+}
+
+get_openapi() {
+  file="$cache/github-openapi-$OPENAPI.json"
+  if [ ! -f "$file" ]; then
+    # The package holds every edition of the API, and is too large to be a dependency.
+    (cd "$work" && npm pack --silent "@octokit/openapi@$OPENAPI" >/dev/null)
+    tar -xzf "$work"/*.tgz -C "$work" package/generated/api.github.com.json
+    mv "$work/package/generated/api.github.com.json" "$file"
+  fi
+  echo "$file"
+}
+
+for tool in ${1:-gitea openapi}; do "get_$tool"; done

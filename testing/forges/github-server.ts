@@ -1,0 +1,155 @@
+import { hash, randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer, type IncomingMessage } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { text } from 'node:stream/consumers';
+import { defer } from '../scope.js';
+import { Mismatch, type OpenApi, type Operation } from './github-openapi.js';
+import { NAME, OPERATIONS, OWNER, type Asked } from './github-operations.js';
+import { Refusal, type Repository } from './github-repository.js';
+
+export interface Logged {
+  method: string;
+  /** With its query. */
+  path: string;
+  /** 0 while it has no reply, and if it never gets one. */
+  status: number;
+  /** When it arrived. */
+  atMs: number;
+}
+
+export interface Fault {
+  method?: string;
+  /** It is matched against the path without its query. */
+  path?: RegExp;
+  /** Whether the request takes effect first. `before` unless given. */
+  when?: 'before' | 'after';
+  /** How many requests it hits. 1 unless given. */
+  times?: number;
+  /** With none, the connection is dropped. */
+  status?: number;
+  headers?: Record<string, string>;
+  message?: string;
+}
+
+interface Answer {
+  status: number;
+  headers?: Record<string, string> | undefined;
+  body?: unknown;
+}
+
+const mismatches: string[] = [];
+
+/** Throws if, since the last call, a request or a reply went against GitHub's description. */
+export function assertConforms(): void {
+  const found = mismatches.splice(0);
+  if (found.length > 0) throw new Error(`Against GitHub's OpenAPI description:\n${found.join('\n')}`);
+}
+
+// The code under test may swallow an error, so under jest every test ends with this. Scripts call it themselves.
+(globalThis as { afterEach?: (hook: () => void) => void }).afterEach?.(assertConforms);
+
+/** Serves one repository on loopback, as GitHub's REST API would. */
+export class GitHubServer {
+  readonly requests: Logged[] = [];
+  readonly faults: Fault[] = [];
+  readonly tokens = { write: `ghp_${randomUUID()}`, read: `ghp_${randomUUID()}` };
+
+  constructor(
+    private readonly openApi: OpenApi,
+    private readonly repository: Repository,
+    private readonly prefix: string,
+  ) {}
+
+  /** Returns the root of its API. */
+  async listen(): Promise<string> {
+    const server = createServer((request, response) => {
+      const logged = { method: request.method ?? '', path: request.url ?? '', status: 0, atMs: Date.now() };
+      this.requests.push(logged);
+      const respond = (body: string): void => {
+        const answer = this.answerOrReport(request, body);
+        if (!answer) return void response.destroy();
+        logged.status = answer.status;
+        const headers = { 'content-type': 'application/json', 'x-ratelimit-remaining': '4999', ...answer.headers };
+        response.writeHead(answer.status, headers).end(JSON.stringify(answer.body));
+      };
+      text(request).then(respond, () => response.destroy());
+    });
+    // git blocks this process, so a client in it could miss that an idle connection has been closed.
+    server.keepAliveTimeout = 0;
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    defer(() => server.close().closeAllConnections());
+    return `http://127.0.0.1:${(server.address() as AddressInfo).port}${this.prefix}`;
+  }
+
+  private answerOrReport(request: IncomingMessage, body: string): Answer | undefined {
+    try {
+      return this.answer(request, body ? JSON.parse(body) : undefined);
+    } catch (error) {
+      const message = `${request.method} ${request.url}: ${(error as Error).message}`;
+      mismatches.push(message);
+      return { status: 400, body: { message } };
+    }
+  }
+
+  private answer(request: IncomingMessage, body: unknown): Answer | undefined {
+    const { method = '', headers } = request;
+    const url = new URL(request.url ?? '', `http://${headers.host}`);
+    if (!url.pathname.startsWith(`${this.prefix}/`)) throw new Mismatch(`the API is under ${this.prefix}`);
+    const operation = this.openApi.checkRequest(method, url.pathname.slice(this.prefix.length), url.searchParams, body);
+
+    const fault = this.takeFault(method, url.pathname);
+    if (fault?.when === 'after') this.perform(request, operation, url, body);
+    if (fault && !fault.status) return undefined;
+    const answer = fault?.status
+      ? { status: fault.status, headers: fault.headers, body: { message: fault.message ?? 'An injected failure' } }
+      : this.perform(request, operation, url, body);
+
+    const whole = this.openApi.completeReply(operation, answer.status, answer.body);
+    if (method !== 'GET' || answer.status !== 200) return { ...answer, body: whole };
+    const etag = `W/"${hash('sha1', JSON.stringify(whole))}"`;
+    if (headers['if-none-match'] === etag) return { status: 304, headers: { etag } };
+    return { status: 200, headers: { ...answer.headers, etag }, body: whole };
+  }
+
+  private takeFault(method: string, path: string): Fault | undefined {
+    const fault = this.faults.find(
+      (each) => each.times !== 0 && (each.method ?? method) === method && (each.path?.test(path) ?? true),
+    );
+    if (fault) fault.times = (fault.times ?? 1) - 1;
+    return fault;
+  }
+
+  private perform(request: IncomingMessage, operation: Operation, url: URL, body: unknown): Answer {
+    const { operationId, values, responses } = operation;
+    const handle = OPERATIONS[operationId];
+    if (!handle) throw new Error(`this server lacks ${operationId}`);
+    const headers: Record<string, string> = {};
+    const page = <T>(items: T[]): T[] => {
+      const size = Math.min(Number(url.searchParams.get('per_page') ?? 30), 100);
+      const number = Number(url.searchParams.get('page') ?? 1);
+      const next = new URL(url);
+      next.searchParams.set('page', String(number + 1));
+      if (items.length > number * size) headers.link = `<${next.href}>; rel="next"`;
+      return items.slice((number - 1) * size, number * size);
+    };
+    try {
+      this.authorize(request);
+      if (values.owner !== OWNER || values.repo !== NAME) throw new Refusal(404, 'Not Found');
+      const { repository } = this;
+      repository.followPushes();
+      const data = handle({ repository, values, query: url.searchParams, body: (body ?? {}) as Asked['body'], page });
+      return { status: responses[200] ? 200 : 201, headers, body: data };
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      return { status: error.status, body: { message: error.message } };
+    }
+  }
+
+  private authorize({ method, headers }: IncomingMessage): void {
+    const token = headers.authorization?.replace(/^(token|bearer) /i, '');
+    if (token === this.tokens.write) return;
+    if (token !== this.tokens.read) throw new Refusal(401, 'Bad credentials');
+    if (method !== 'GET') throw new Refusal(403, 'Resource not accessible by personal access token');
+  }
+}
