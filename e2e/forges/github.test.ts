@@ -151,6 +151,10 @@ it('combines check runs with statuses', async () => {
     state: 'failed',
     text: 'build failed\nIt hung.\nhttps://ci.example.com/runs/build',
   });
+
+  world.inject({ path: /check-runs$/, status: 403 });
+  const message = expect.stringMatching(/Checks: read.*classic token/);
+  await expect(forge.checks(head)).rejects.toMatchObject({ trouble: 'permission', message });
 });
 
 it.each([GitHub, Gitea])('sends nothing to where a redirect or a Link points, with %p', async (Forge) => {

@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { until } from '../until.js';
 import { GiteaServer, MAINTAINER } from './gitea-server.js';
@@ -39,6 +40,8 @@ export async function startGitea(): Promise<Worlds> {
       const settings = { name, private: true, auto_init: true, readme: 'Default', default_branch: defaultBranch };
       await server.call('POST', '/user/repos', settings);
       const repository = `${MAINTAINER}/${name}`;
+      // Each hook starts Gitea's program anew on every push, and this one only guards refs/pull.
+      rmSync(join(server.repositories, `${repository}.git`, 'hooks', 'update'));
       await server.call('PUT', `/repos/${repository}/collaborators/${BOT}`, { permission: 'write' });
       await server.call('PUT', `/repos/${repository}/collaborators/reader`, { permission: 'read' });
       return worldOf(server, repository, defaultBranch, tokens);

@@ -200,7 +200,7 @@ export class Api {
     return as('refused');
   }
 
-  /** Gitea repeats a token that it doesn't know, and fetch one that is no valid header. */
+  /** A forge may repeat a token that it does not know, and fetch repeats one that is no valid header. */
   private quote(text: string): string {
     const token = this.access.token.trim();
     return (token ? text.replaceAll(token, '[token]') : text).slice(0, 500);

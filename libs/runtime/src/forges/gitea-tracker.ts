@@ -21,10 +21,7 @@ export class GiteaTracker extends HostedTracker {
       const { id } = await this.api.create<{ id: number }>('/labels', { name: label, color: LABEL_COLOR });
       await add(id);
     };
-    return this.labelling.runExclusive(async () => {
-      // Gitea answers 500 to labelling an issue that is gone.
-      if (await this.read(number)) await this.change(number, addOrMake);
-    });
+    return this.labelling.runExclusive(() => this.change(number, addOrMake));
   }
 
   async removeLabel(number: number, label: string): Promise<void> {

@@ -141,8 +141,9 @@ function dialectOf({ url, token }: ForgeAccess): Dialect {
       if (path.startsWith('/issues')) return `"Issues: ${level}"`;
       if (path.endsWith('/merge')) return '"Contents: read and write"';
       if (path.startsWith('/pulls')) return `"Pull requests: ${level}"`;
-      if (path.startsWith('/commits'))
-        return path.includes('/check-runs') ? '"Checks: read"' : '"Commit statuses: read"';
+      // Fine-grained personal tokens are not offered this one.
+      if (path.includes('/check-runs')) return '"Checks: read" (as an app) or the scope repo (as a classic token)';
+      if (path.startsWith('/commits')) return '"Commit statuses: read"';
       return '"Metadata: read" and its account the Write role';
     },
   };
