@@ -27,10 +27,11 @@ export default {
       testMatch: [
         '<rootDir>/{apps,libs,e2e,faults}/**/*.test.ts',
         '!**/e2e/package.test.ts',
-        '!**/e2e/{deploy,git}/**',
+        '!**/e2e/{deploy,forges,git}/**',
       ],
     },
     { ...common, displayName: 'git', testMatch: ['<rootDir>/e2e/git/*.test.ts'] },
+    { ...common, displayName: 'forges', testMatch: ['<rootDir>/e2e/forges/**/*.test.ts'] },
     { ...common, displayName: 'python', testMatch: ['<rootDir>/examples/**/*.test.ts'] },
     { ...common, displayName: 'package', testMatch: ['<rootDir>/e2e/package.test.ts'] },
     {
