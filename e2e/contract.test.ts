@@ -218,6 +218,8 @@ it('describes every route in OpenAPI, and every route that it describes answers'
       '/v1/conversations',
       ...Object.entries({
         runs: 'start cancel approve reject claim heartbeat advance plan attempt call ask reflect warn upload release log decisions trace calls blob events',
+        boards:
+          'create configure add edit remove unpark pop progress land release flush approve dismiss claim heartbeat resign bundle revise close recall tidy raise items bundles lineage events',
         blueprints: 'publish record definition events',
         memories: 'remember forget events',
       }).flatMap(([plural, verbs]) =>
@@ -236,8 +238,9 @@ it('describes every route in OpenAPI, and every route that it describes answers'
   const definition = { id: 'described', goal: 'g', steps: [{ id: 's', skill: 's' }] };
   await api.send('POST', '/v1/blueprints/described/publish', JSON.stringify({ definition }));
   await api.send('POST', '/v1/runs/described/start', '{"blueprint":"described","pool":"none"}');
+  await api.send('POST', '/v1/boards/described/create');
   api.position = (await api.send('POST', '/v1/memories/described/remember', '{"agent":"a","text":"t"}')).body.position;
-  for (const plural of ['runs', 'memories']) await api.read(`/v1/${plural}/described`);
+  for (const plural of ['runs', 'memories', 'boards']) await api.read(`/v1/${plural}/described`);
   await until(() => api.read('/v1/conversations/described'));
   await until(() => api.read('/v1/conversations/described/events'));
   // After its delete, a conversation's other routes answer 404 too.

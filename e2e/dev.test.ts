@@ -100,7 +100,7 @@ describe('beside a running one', () => {
     expect(await dev.child.kill('SIGTERM')).toBe(0);
     await expect(plainClient(dev.natsUrl)).rejects.toThrow();
     const { api } = await startDev({ data: dev.data });
-    expect((await api.read('/v1/agents')).items).toMatchObject(
+    expect((await api.read('/v1/agents?label=demo')).items).toMatchObject(
       Array(3).fill({ state: 'stopped', lease: null, standingOrder: 'pause' }),
     );
   });

@@ -89,6 +89,7 @@ it(
     const states = async () =>
       (await new Api(url).read('/v1/runs')).items.map(({ state, outcome }) => outcome ?? state);
     await until(async () => (await states()).sort().join() === 'succeeded,waiting');
+    await until(async () => (await new Api(url).read('/v1/boards/demo')).landed > 0);
     expect(await sh(clone, 'npx', '--no', 'wakeline', 'agent', 'list', '--url', url)).toMatch(
       /ticker +ticker +1.0.0 +running/,
     );

@@ -9,6 +9,7 @@ const WORKS = 'worker admin';
 const RUNS = 'worker operator admin';
 const lease = 'none';
 const digest = '0'.repeat(64);
+const [item, commit] = ['i', '0'.repeat(40)];
 const step = { step: 's', skill: 's' };
 
 /** Who may do what, written apart from the catalogue, with an input that passes validation. */
@@ -99,6 +100,37 @@ const MAY = {
   'memory.list': [READS],
   'memory.get': [READS],
   'memory.events': [READS],
+  'board.create': [ORDERS],
+  'board.configure': [ORDERS],
+  'board.add': [RUNS, { item, title: 't' }],
+  'board.edit': [RUNS, { item }],
+  'board.remove': [RUNS, { item }],
+  'board.unpark': [ORDERS, { item }],
+  'board.pop': [HOLDS, { agent: 'me' }],
+  'board.progress': [HOLDS, { agent: 'me', item, commit }],
+  'board.land': [HOLDS, { agent: 'me', item, commit }],
+  'board.release': [HOLDS, { agent: 'me' }],
+  'board.flush': [ORDERS],
+  'board.approve': [ORDERS],
+  'board.dismiss': [RUNS, { key: 'k' }],
+  'board.claim': [RUNS, { worker: 'w' }],
+  'board.heartbeat': [RUNS, { lease }],
+  'board.resign': [RUNS, { lease }],
+  'board.bundle': [
+    RUNS,
+    { lease, head: commit, base: commit, commits: {}, conflicted: false, branch: 'b', items: [{ item, commit }] },
+  ],
+  'board.revise': [RUNS, { lease, bundle: 1 }],
+  'board.close': [RUNS, { lease, bundle: 1, outcome: 'merged' }],
+  'board.recall': [RUNS, { lease, item, trigger: 'missing', failure: 'f' }],
+  'board.tidy': [RUNS, { lease }],
+  'board.raise': [RUNS, { lease, key: 'k', kind: 'permission', message: 'm' }],
+  'board.list': [ALL],
+  'board.get': [ALL],
+  'board.items': [ALL],
+  'board.bundles': [ALL],
+  'board.lineage': [ALL, { commit }],
+  'board.events': [READS],
   'settings.change': ['admin'],
   'settings.reset': ['admin'],
   'settings.get': [READS],
@@ -213,8 +245,8 @@ it('checks streams and exports as it checks pages', async () => {
 
 describe.each([
   ['agent', ['/agents/me']],
-  ['viewer', ['/agents/me', '/agents/other']],
-  ['operator', ['/agents/me', '/agents/other']],
+  ['viewer', ['/agents/me', '/agents/other', '/blueprints/me', '/boards/me', '/memories/me']],
+  ['operator', ['/agents/me', '/agents/other', '/blueprints/me', '/boards/me', '/memories/me']],
 ])('what %s reads', (role, sources) => {
   const sourcesOf = (items) => [...new Set(items.map(({ event }) => event.source))].sort();
   let position;
@@ -226,7 +258,7 @@ describe.each([
   it('is all that lists show, now and in the past', async () => {
     for (const at of ['', `&at=${position}`]) {
       const { items } = await as[role].read(`/v1/agents?includeRetired=true${at}`);
-      expect(items.map(({ id }) => `/agents/${id}`)).toEqual(sources);
+      expect(items.map(({ id }) => `/agents/${id}`)).toEqual(sources.filter((source) => source.startsWith('/agents/')));
     }
   });
 

@@ -5,6 +5,7 @@ import { Host } from '@wakeline/service';
 import { LRUCache } from 'lru-cache';
 
 const CACHE_BYTES = 128 * 1024 * 1024;
+const LARGE_BYTES = 32 * 1024;
 
 /** For a `catch`. `doctor` names such an entity, and it must not hide the others. */
 export function unlessQuarantined(error: unknown): undefined {
@@ -61,8 +62,12 @@ export class Entities {
     return this.snapshots.drop(kind, id);
   }
 
-  appended(kind: Kind, id: string, entity: Entity): void {
-    this.cache.set(logSubject(kind.name, id), entity);
-    if (entity.head.revision % SNAPSHOT_EVERY === 0) void this.snapshots.write(kind, id, entity);
+  /** Measuring a large state costs more than the command did, so between snapshots it is taken to grow by each event. */
+  appended(kind: Kind, id: string, entity: Entity, eventBytes: number): void {
+    const subject = logSubject(kind.name, id);
+    const isDue = entity.head.revision % SNAPSHOT_EVERY === 0;
+    const before = isDue ? 0 : (this.cache.info(subject)?.size ?? 0);
+    this.cache.set(subject, entity, before > LARGE_BYTES ? { size: before + 2 * eventBytes } : {});
+    if (isDue) void this.snapshots.write(kind, id, entity);
   }
 }

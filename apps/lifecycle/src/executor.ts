@@ -76,9 +76,10 @@ export class Executor {
   async execute(request: Request): Promise<object> {
     const { kind, id, command } = request;
     const deadline = performance.now() + PATIENCE_MS - (request.delayMs ?? 0);
+    const ahead = this.facts.ahead(command.reads?.(request.input), request.input);
     const { state, revision, event, position, facts } = await this.turns.take(logSubject(kind.name, id), async () => {
       await this.voidLease(request, deadline);
-      return this.run(request, deadline);
+      return this.run(ahead ? { ...request, facts: await ahead } : request, deadline);
     });
     return {
       position,
@@ -130,7 +131,7 @@ export class Executor {
         if (typeof position === 'number') {
           const head = { position, revision: event.revision, hash: sha256(body) };
           const next = advance(kind, entity, { change, event, head });
-          this.entities.appended(kind, id, next);
+          this.entities.appended(kind, id, next, body.length);
           if (verb === 'expire' && event.data.trigger === 'lease_expired') this.expiredLeases.inc();
           return { state: next.state, revision: event.revision, event, position, facts };
         }
@@ -165,7 +166,9 @@ export class Executor {
     if (deleted && verb !== 'expire' && !command.create) return { decision: undefined, nowMs: 0 };
     if (state && !deleted && kind.ownerOf) request.checkOwner?.(kind.ownerOf(state));
     const names = (state ?? command.create) ? command.reads?.(input) : undefined;
-    const facts = names ? await this.facts.read(names, state, input) : request.facts;
+    const facts = names
+      ? await this.facts.read(names, state, input, request.facts as object | undefined)
+      : request.facts;
     const context = {
       id,
       nowMs: Date.now(),

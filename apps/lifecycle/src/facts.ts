@@ -27,12 +27,18 @@ export class Facts {
     @Inject(Blueprints) private readonly blueprints: Blueprints,
   ) {}
 
-  async read(names: readonly string[], state: unknown, input: unknown): Promise<object> {
+  /** Reads those that need no state, while the command waits for its turn. On a busy board they would hold up the line. */
+  ahead(names: readonly string[] = [], input: unknown): Promise<object> | undefined {
+    const early = names.filter((name) => name === 'taker');
+    return early.length > 0 ? this.read(early, undefined, input) : undefined;
+  }
+
+  async read(names: readonly string[], state: unknown, input: unknown, known: object = {}): Promise<object> {
     const read = async (name: string): Promise<[string, unknown]> => [
       name,
       await this.readers[name as keyof Readers](state as never, input as never),
     ];
-    return Object.fromEntries(await Promise.all(names.map(read)));
+    return { ...known, ...Object.fromEntries(await Promise.all(names.filter((name) => !(name in known)).map(read))) };
   }
 
   private async agent(id: string | null): Promise<AgentRecord | undefined> {

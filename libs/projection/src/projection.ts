@@ -14,6 +14,8 @@ export interface Projection<Tables> {
   indexes?: readonly string[];
   /** Queries of its tables, by the names under which users' own SQL finds them. */
   sqlViews?: Record<string, string> | undefined;
+  /** Whether a commit costs much however few events it has. It then rests after each, for twice as long as that took. */
+  heavy?: true;
   /** Begins one transaction's work. */
   begin(tables: Writer<Tables>): Work;
   /** One page of digests of its rows, for `wakeline verify`. */

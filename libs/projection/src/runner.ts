@@ -21,6 +21,7 @@ const ABANDONED_MS = 15_000;
 const PACE_MS = 20;
 /** A commit that would only move the checkpoint past other kinds' events waits this many times as long. */
 const IDLE_WAITS = 5;
+const MAX_REST_MS = 60;
 /** While a query waits, a replica that is not the writer reads the checkpoint this often. */
 const WAITED_POLL_MS = 5;
 
@@ -209,6 +210,7 @@ export class Runner<Tables> {
         beganMs,
       );
       for (const error of quarantined) this.logger.error({ projection, error }, 'quarantined an entity');
+      if (this.projection.heavy && position >= end) await sleep(Math.min(2 * (Date.now() - beganMs), MAX_REST_MS));
     }
   }
 

@@ -51,8 +51,12 @@ const summaries = entityProjection<BoardRecord, { forge: string }>({
 /** A row for each board; and for each item and bundle, with the texts and the closed ones that its state leaves out. */
 export const boards: Projection<BoardTables> = {
   ...summaries,
+  heavy: true,
+
   tables: [
     ...summaries.tables,
+    // A board's whole state is written at each commit, and compressing it would take most of that time.
+    'alter table entities alter json set storage external',
     `create table items (${ROW}, state text not null, agent text, brief text not null)`,
     `create table bundles (${ROW})`,
     'create table commits (id text collate "C", commit text collate "C", bundle text collate "C", item text collate "C", json text not null)',

@@ -120,7 +120,13 @@ function lean(item: ItemRecord): ItemRecord {
 
 /** The items that don't change stay the very same objects, which is how a view knows them. */
 function edited(items: ItemRecord[], ids: string[], change: Edit): ItemRecord[] {
-  return items.map((item) => (ids.includes(item.item) ? lean({ ...item, ...change(item) }) : item));
+  const copy = items.slice();
+  for (const id of ids) {
+    const at = items.findIndex(({ item }) => item === id);
+    const item = items[at];
+    if (item) copy[at] = lean({ ...item, ...change(item) });
+  }
+  return copy;
 }
 
 function at({ branch, branches }: ItemRecord, commit: string): Partial<Item> {

@@ -127,11 +127,13 @@ export const board = {
           item: z.string().nullable().describe('Null if none is ready'),
           branch: z.string().nullable(),
           commit: z.string().nullable().describe('Where earlier attempts have left it'),
+          attempts: z.int().describe('How many of those have failed'),
         }),
         // From the event, so that a repeat that comes late is never given a later item.
         of(state: BoardRecord, event: CloudEvent | null, _: unknown, input: z.output<typeof Pop>) {
           const { item = null, branch = null } = event?.data ?? heldBy(state, input.agent) ?? {};
-          return { item, branch, commit: openItem(state, item as string)?.commit ?? null };
+          const { commit = null, attempts = 0 } = openItem(state, item as string) ?? {};
+          return { item, branch, commit, attempts };
         },
       },
     },

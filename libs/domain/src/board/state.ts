@@ -114,6 +114,10 @@ export function isClosed({ state }: Pick<Item, 'state'>): boolean {
   return state === 'merged' || state === 'removed';
 }
 
+function isUrgent({ due, unblocker, group }: Pick<ItemRecord, 'due' | 'unblocker' | 'group'>): boolean {
+  return Boolean(due || unblocker || group);
+}
+
 /** An unblocker's and a half's time is at once. Other work waits for the next beat of the board's own clock. */
 export function bundleTimeMs(
   item: Pick<ItemRecord, 'since' | 'due' | 'unblocker' | 'group'>,
@@ -121,18 +125,25 @@ export function bundleTimeMs(
   everyMs: number,
 ): number {
   const [landedMs, createdMs] = [Date.parse(item.since), Date.parse(createdAt)];
-  if (item.due || item.unblocker || item.group) return landedMs;
+  if (isUrgent(item)) return landedMs;
   return createdMs + Math.ceil((landedMs - createdMs) / everyMs) * everyMs;
 }
 
 export function summarize(board: BoardRecord): BoardSummary {
   const { id, terms, items, bundles, closed, lease, notices, createdAt, updatedAt, revision } = board;
   const counts = { ready: 0, assigned: 0, working: 0, landed: 0, bundled: 0, parked: 0, ...closed };
-  let nextMs = Infinity;
+  // Of those that wait for the beat, and of those that don't. Each command's reply has a summary, so few times are parsed.
+  const oldest: [ItemRecord?, ItemRecord?] = [];
   for (const item of items) {
-    if (!isClosed(item)) counts[item.state]++;
-    if (item.state === 'landed') nextMs = Math.min(nextMs, bundleTimeMs(item, createdAt, terms.bundleEveryMs));
+    const { state } = item;
+    if (state !== 'merged' && state !== 'removed') counts[state]++;
+    if (state !== 'landed') continue;
+    const kind = isUrgent(item) ? 1 : 0;
+    if (item.since <= (oldest[kind]?.since ?? item.since)) oldest[kind] = item;
   }
+  const nextMs = Math.min(
+    ...oldest.flatMap((item) => (item ? bundleTimeMs(item, createdAt, terms.bundleEveryMs) : [])),
+  );
   return {
     ...{ id, ...terms, ...counts, openBundles: bundles.filter(({ state }) => state === 'open').length },
     nextBundleAt: nextMs < Infinity ? new Date(nextMs).toISOString() : null,

@@ -23,6 +23,7 @@ const GATHER_MS = 250;
 const PATIENCE_MS = 15_000;
 /** Events that leave a bundler nothing to do. Its own could keep it going round a fault. */
 const QUIET = /\.(progressed|claimed|resigned|bundled|revised|tidied|raised|dismissed)\.v1$/;
+const MAX_PASSES = 5;
 const PERMISSION = 'permission';
 const DENIED = /permission|denied|not allowed|protected branch|authentication failed|error: 40[13]/i;
 
@@ -196,9 +197,13 @@ async function steps(round: Round, issues: Issues | undefined, nowMs: number): P
   const { board, clone, each } = round;
   await clone.fetch();
   await each('recovery', () => recover(round));
-  for (const bundle of await board.bundles())
-    if (bundle.state === 'open') await each(`bundle ${bundle.bundle}`, () => new Settling(round, bundle).run());
-  await gather(round, nowMs);
+  // A merge may mend the base, or make another bundle stale.
+  for (let tip = '', passes = 0; tip !== clone.tip && passes < MAX_PASSES; passes++) {
+    tip = clone.tip;
+    for (const bundle of await board.bundles())
+      if (bundle.state === 'open') await each(`bundle ${bundle.bundle}`, () => new Settling(round, bundle).run());
+    await gather(round, nowMs);
+  }
   if (issues) await each('reading the issues', () => issues.sync(round));
   await tidy(round);
 }

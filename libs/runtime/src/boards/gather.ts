@@ -56,7 +56,7 @@ async function bundle(round: Round, group: Landed[]): Promise<void> {
       });
   }
   // Work that was landed through the API alone has only its branch.
-  for (const { item, commit } of present) await clone.archive(item, commit);
+  await clone.archive(...present.map(({ item, commit }) => [item, commit] as const));
   if (present.length === 0) return;
   const { conflicts, items, ...built } = await build(clone, present);
   if (items.length > 0) await open(round, items, { ...built, conflicted: false });

@@ -86,7 +86,7 @@ async function notHeld(
   const item = branch?.startsWith(`${agent}/`) ? /^[\w-]+/.exec(branch.slice(agent.length + 1))?.[0] : undefined;
   if (!item || !head || (await clone.git.contains(clone.tip, head)))
     return new NotLandable('not_held', `${agent} holds no item of ${clone.board}. Take one with \`wakeline pop\``);
-  await clone.archive(item, head);
+  await clone.archive([item, head]);
   const kept = `Its commits are kept as ${clone.archiveRef(item, head)}`;
   return new NotLandable(
     'not_held',

@@ -1,4 +1,4 @@
-import { branchFor, messageOf, nextItem, WakelineError, type BoardItem } from '@wakeline/domain';
+import { branchFor, messageOf, nextItem, type BoardItem } from '@wakeline/domain';
 import { isStale, type Clone } from '../git/clone.js';
 import { GitError } from '../git/git.js';
 import { HELD, type Board } from './board.js';
@@ -46,11 +46,13 @@ async function assign(
     const next = held ?? nextItem(await board.items({ state: 'ready', item: wanted, brief: false }));
     return { item: next && { ...next, state: 'assigned', agent, branch: branchFor(agent, next) }, fresh: !held };
   }
-  const { item, event } = await client.boards.pop(board.id, { agent, item: wanted });
-  const [found] = item === null ? [] : await board.items({ item, brief: false });
-  if (item !== null && found?.agent !== agent)
-    throw new WakelineError('conflict', `${item} was taken from ${agent} at once; pop again`);
-  return { item: found, fresh: event !== null };
+  const { item, branch, commit, attempts, event } = await client.boards.pop(board.id, { agent, item: wanted });
+  if (item === null) return { item: undefined, fresh: false };
+  // Its text is older than this pop, so on a busy board there is mostly no need to wait for the view.
+  let [found] = (await client.boards.items(board.id, { item, open: true }, { stale: true })).items;
+  if (found?.attempts !== attempts) [found] = await board.items({ item, brief: false });
+  const state = held?.item === item ? held.state : 'assigned';
+  return { item: found && { ...found, state, agent, branch, commit }, fresh: event !== null };
 }
 
 /** From the base, or from what earlier attempts have left. A local branch of that name never loses a commit. */
@@ -63,7 +65,7 @@ async function checkOut(clone: Clone, { item, branch, commit }: Taken, tip: stri
     own && (!fresh || (commit ? await git.contains(local, start) : !(await clone.isArchived(item, local))));
   if (local && (goesOn || (!fresh && (await git.branch()) === branch)))
     return void (await git.write(['switch', '--quiet', '--no-guess', branch]));
-  if (own) await clone.archive(item, local);
+  if (own) await clone.archive([item, local]);
   await git.write(['switch', '--quiet', '--no-track', '--force-create', branch, start]);
 }
 

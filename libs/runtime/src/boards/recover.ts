@@ -14,7 +14,7 @@ export async function recover(round: Round): Promise<void> {
     if (!commit || item.branches[branch] !== commit || clone.branches.has(branch)) continue;
     await each(`restoring ${branch}`, async () => {
       if (!(await clone.obtain(item.item, commit))) return;
-      await clone.setBranch(branch, commit);
+      await clone.setBranches({ [branch]: commit });
       say(`${branch} was gone, and is put back`);
     });
   }
@@ -42,7 +42,7 @@ async function watch(round: Round, held: Branched, local: string | undefined): P
     const kept =
       commit &&
       (await clone.obtain(item, commit)) &&
-      (await each(`archiving ${branch}`, () => clone.archive(item, commit)));
+      (await each(`archiving ${branch}`, () => clone.archive([item, commit])));
     const work = kept
       ? `Its commits are kept as ${clone.archiveRef(item, commit)}, and the next agent goes on from them.`
       : commit

@@ -74,13 +74,13 @@ export class Settling {
     if (remote === head) return true;
     if (remote && remote !== replaces) {
       // A person has pushed to it. That is now what must be checked and approved.
-      await clone.archive(`bundle.${bundle}`, remote);
+      await clone.archive([`bundle.${bundle}`, remote]);
       const base = (await clone.git.attempt(['merge-base', clone.tip, remote])).stdout.trim() || clone.tip;
       await this.revise({ head: remote, base });
       return true;
     }
     if (!(await clone.git.commitOf(head))) return false;
-    await clone.setBranch(branch, head);
+    await clone.setBranches({ [branch]: head });
     return true;
   }
 

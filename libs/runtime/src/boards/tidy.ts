@@ -6,10 +6,24 @@ import { proposalOf, type Round } from './round.js';
 /** Closes and deletes what is left of bundles and items that the log has as closed. */
 export async function tidy(round: Round): Promise<void> {
   const { board, each } = round;
-  for (const item of await board.items({ state: ['merged', 'removed'] }))
-    await each(`tidying ${item.item}`, () => tidyItem(round, item));
-  for (const bundle of await board.bundles())
-    if (bundle.state !== 'open') await each(`tidying bundle ${bundle.bundle}`, () => tidyBundle(round, bundle));
+  const items = await board.items({ state: ['merged', 'removed'] });
+  const bundles = (await board.bundles()).filter(({ state }) => state !== 'open');
+  // A push for each branch would be slow. Whatever this one leaves, the pieces below try again and tell of.
+  await deleteMerged(round, items, bundles).catch(() => round.clone.fetch());
+  for (const item of items) await each(`tidying ${item.item}`, () => tidyItem(round, item));
+  for (const bundle of bundles) await each(`tidying bundle ${bundle.bundle}`, () => tidyBundle(round, bundle));
+}
+
+async function deleteMerged({ clone }: Round, items: BoardItem[], bundles: BoardBundle[]): Promise<void> {
+  const isMerged = ({ state }: { state: string }): boolean => state === 'merged';
+  const landed = items
+    .filter(isMerged)
+    .map(({ item, branch, commit }) => ({ item, branch: branch ?? '', head: commit ?? '' }));
+  const unmoved = ({ branch, head }: { branch: string; head: string }): boolean => clone.branches.get(branch) === head;
+  await clone.archive(...landed.filter(unmoved).map(({ item, head }) => [item, head] as const));
+  await clone.setBranches(
+    Object.fromEntries([...landed, ...bundles.filter(isMerged)].filter(unmoved).map(({ branch }) => [branch, ''])),
+  );
 }
 
 async function tidyItem(round: Round, item: BoardItem): Promise<void> {
@@ -22,7 +36,7 @@ async function tidyItem(round: Round, item: BoardItem): Promise<void> {
     if (merged && issue.open) await forge.tracker.close(issue.number);
   }
   for (const [branch, commit] of merged ? Object.entries(item.branches) : []) {
-    if (commit && clone.branches.get(branch) === commit) await clone.archive(item.item, commit);
+    if (commit && clone.branches.get(branch) === commit) await clone.archive([item.item, commit]);
     if (!commit || !(await deleteAt(round, branch, [commit]))) continue;
     // Git refuses this for one that is checked out.
     if ((await clone.git.commitOf(`refs/heads/${branch}`)) === commit)
@@ -45,7 +59,7 @@ export async function deleteAt({ clone, say }: Round, branch: string, commits: (
   if (!remote) return true;
   const gone =
     commits.includes(remote) &&
-    (await clone.setBranch(branch).then(
+    (await clone.setBranches({ [branch]: '' }).then(
       () => true,
       (error: unknown) => (isStale(error) ? false : Promise.reject(error as Error)),
     ));

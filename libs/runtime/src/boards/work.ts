@@ -132,7 +132,7 @@ class Shift {
     await workshop.commit(clone, { item, branch }, `Unfinished work on ${item}`);
     if (held) return;
     const head = await workshop.git.commitOf('HEAD');
-    if (head && !(await clone.git.contains(clone.tip, head))) await clone.archive(item, head);
+    if (head && !(await clone.git.contains(clone.tip, head))) await clone.archive([item, head]);
     await workshop.leave();
   }
 

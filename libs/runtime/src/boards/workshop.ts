@@ -58,7 +58,7 @@ export class Workshop {
     if (unfinished && (markers || unfinished !== 'merge')) {
       // As a commit on the branch, its conflict markers would pass for work.
       const kept = await git.write(['commit-tree', '-p', 'HEAD', await git.write(['write-tree'])], message);
-      await clone.archive(item, kept);
+      await clone.archive([item, kept]);
       await git.write([unfinished, '--abort']);
       return `It left a ${unfinished} unfinished, which is kept as ${clone.archiveRef(item, kept)}`;
     }
@@ -68,7 +68,7 @@ export class Workshop {
     // Many programs make a branch of their own.
     const [head = '', own] = [await git.commitOf('HEAD'), await git.commitOf(`refs/heads/${branch}`)];
     const goesOn = !own || (await git.contains(head, own));
-    if (!goesOn) await clone.archive(item, head);
+    if (!goesOn) await clone.archive([item, head]);
     await git.write(['switch', '--quiet', '--no-track', '--force-create', branch, goesOn ? head : own]);
     return goesOn
       ? undefined

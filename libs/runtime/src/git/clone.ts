@@ -5,6 +5,8 @@ const TRIES = 4;
 const BACKOFF_MS = 250;
 const TRACKING = 'refs/remotes/origin/';
 
+type Kept = readonly [item: string, commit: string];
+
 /** Another try would be answered the same. */
 export function isStale(error: unknown): boolean {
   return error instanceof GitError && /\((stale info|non-fast-forward|fetch first)\)/.test(error.message);
@@ -70,12 +72,9 @@ export class Clone {
     return (await this.git.commitOf(this.archiveRef(item, commit))) !== undefined;
   }
 
-  /** Puts a commit on the remote under a ref that nothing moves or deletes. The local ref says that this was done. */
-  async archive(item: string, commit: string): Promise<void> {
-    const ref = this.archiveRef(item, commit);
-    if (await this.isArchived(item, commit)) return;
-    await this.push([`${commit}:${ref}`]);
-    await retried(() => this.git.write(['update-ref', ref, commit]));
+  /** Puts commits on the remote under refs that nothing moves or deletes. A local ref says that this was done. */
+  archive(...all: Kept[]): Promise<void> {
+    return this.pushArchives(all, {});
   }
 
   /** Gets a commit that no branch may have any more, and says whether it is here now. */
@@ -87,21 +86,32 @@ export class Clone {
     return true;
   }
 
-  /** With no commit, it deletes the branch. */
-  async setBranch(branch: string, commit = ''): Promise<void> {
-    const was = this.branches.get(branch) ?? '';
-    if (was === commit) return;
-    await this.push([`${commit}:refs/heads/${branch}`], `--force-with-lease=refs/heads/${branch}:${was}`);
-    if (commit) this.branches.set(branch, commit);
-    else this.branches.delete(branch);
+  /** Sets branches in one push. An empty commit deletes one. */
+  async setBranches(wanted: Record<string, string>, ...refspecs: string[]): Promise<void> {
+    const moves = Object.entries(wanted).filter(([branch, commit]) => (this.branches.get(branch) ?? '') !== commit);
+    if (moves.length + refspecs.length === 0) return;
+    await this.push(
+      [...refspecs, ...moves.map(([branch, commit]) => `${commit}:refs/heads/${branch}`)],
+      ...moves.map(([branch]) => `--force-with-lease=refs/heads/${branch}:${this.branches.get(branch) ?? ''}`),
+    );
+    for (const [branch, commit] of moves)
+      if (commit) this.branches.set(branch, commit);
+      else this.branches.delete(branch);
   }
 
   /** Pushes an item's work. What its branch had is archived first, unless the new commit contains it. */
   async save(item: string, branch: string, commit: string): Promise<void> {
     const was = this.branches.get(branch);
-    await this.archive(item, commit);
-    if (was && !(await this.git.contains(commit, was))) await this.archive(item, was);
-    await this.setBranch(branch, commit);
+    if (was && !(await this.git.contains(commit, was))) await this.archive([item, was]);
+    await this.pushArchives([[item, commit]], { [branch]: commit });
+  }
+
+  private async pushArchives(all: Kept[], branches: Record<string, string>): Promise<void> {
+    const owed: [ref: string, commit: string][] = [];
+    for (const [item, commit] of all)
+      if (!(await this.isArchived(item, commit))) owed.push([this.archiveRef(item, commit), commit]);
+    await this.setBranches(branches, ...owed.map(([ref, commit]) => `${commit}:${ref}`));
+    for (const pair of owed) await retried(() => this.git.write(['update-ref', ...pair]));
   }
 
   async push(refspecs: string[], ...flags: string[]): Promise<void> {

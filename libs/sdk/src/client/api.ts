@@ -5,6 +5,8 @@ export interface CallOptions {
   signal?: AbortSignal | undefined;
   /** How long to keep trying through an outage. It overrides the client's own setting. */
   retryMs?: number | undefined;
+  /** For a query: don't wait for the view to have this client's own commands. */
+  stale?: boolean | undefined;
 }
 
 export interface CommandOptions extends CallOptions {

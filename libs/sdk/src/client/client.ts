@@ -94,7 +94,7 @@ export class Client {
     const { minPosition: asked = 0 } = validate(query.input, input) as { minPosition?: number };
     const send = async (signal: AbortSignal): Promise<unknown> => {
       const waits = fieldsOf(query.input).some(({ name }) => name === 'minPosition');
-      const minPosition = (waits && Math.max(asked, this.position)) || undefined;
+      const minPosition = (waits && Math.max(asked, options.stale ? 0 : this.position)) || undefined;
       const headers = { ...traceHeader(), ...(await this.authorize()) };
       const answer = await this.transport.query(query, { ...input, minPosition }, { headers, signal });
       return query.blobs ? this.inflate(kind, (input as { id: string }).id, answer, options) : answer;

@@ -1,0 +1,205 @@
+import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { pop } from '@wakeline/runtime';
+import { tempDir, until } from '../../testing/index.js';
+import { CHECK, type Site } from '../../testing/site.js';
+
+/** Looking more often would only keep the forge busy. */
+const FORGE_LOOK_MS = 400;
+
+/** It does as the item's title says. When work comes back, it mends what the failure names. */
+const PROGRAM = `text=$(cat); file=$WAKELINE_ITEM.txt
+case $text in
+  *"conflicts with"*|*"closed without"*) git merge "origin/$WAKELINE_BASE"; echo "$WAKELINE_ITEM" > "$file"; echo both > clash.txt ;;
+  *"came back"*) echo good > "$file" ;;
+  *Clash*) echo "$WAKELINE_ITEM" | tee "$file" > clash.txt
+    touch "$MEETING/$WAKELINE_ITEM"; while [ "$(ls "$MEETING" | wc -l)" -lt 2 ]; do sleep 0.1; done ;;
+  *Break*) echo bad > "$file" ;;
+  *) echo good > "$file" ;;
+esac`;
+
+/** On a forge: what its CI and its people do. They close a pull request that conflicts, and approve the others. */
+export async function playForge(site: Site, judged: Set<string>): Promise<void> {
+  const { world } = site;
+  if (!world) return;
+  const open = (await world.pulls()).filter(({ state }) => state === 'open');
+  const { items: bundles } = await site.client.boards.bundles(site.id, { open: true });
+  for (const { number, head } of open) {
+    if (bundles.some(({ pull, waitsFor }) => pull === number && waitsFor === 'conflict')) await world.closePull(number);
+    if (judged.has(`${number} ${head}`)) continue;
+    judged.add(`${number} ${head}`);
+    const bad = await site.onRemote('grep', '-l', 'bad', head, '--', '*.txt').catch(() => '');
+    await world.setStatus(head, bad ? 'failure' : 'success', bad);
+    // The bundler may have closed it meanwhile.
+    if (!bad) await world.approve(number).catch(() => undefined);
+  }
+}
+
+/** Real processes: 5 agents and a bundler, with a conflict, a failing check, an unblocker and an abandoned item. */
+export async function fleet(site: Site): Promise<void> {
+  const { client, id, world } = site;
+  const titles = Array.from(
+    { length: 30 },
+    (_, at) => ({ 0: 'Abandon', 3: 'Clash', 4: 'Clash', 9: 'Break', 29: 'Unblock' })[at] ?? 'Write',
+  );
+  for (const [at, title] of titles.entries()) {
+    const unblocker = title === 'Unblock';
+    if (world) await world.openIssue({ title, labels: ['route:ready', ...(unblocker ? ['route:unblocker'] : [])] });
+    else await client.boards.add(id, { item: String(at + 1), title, unblocker });
+  }
+  await site.bundle();
+  await pop(site.board(site.home), 'idler', '1');
+  const abandoned = await site.commit(site.home, { 'begun.txt': 'good' });
+  await client.boards.configure(id, { abandonAfterMs: 1000, bundleEveryMs: 15_000 });
+  await until(async () => (await site.bundle(), (await site.states())['1'] === 'ready'));
+  await client.boards.configure(id, { abandonAfterMs: 86_400_000 });
+
+  site.env.MEETING = tempDir();
+  const dir = await site.clone('fleet');
+  const children = [
+    site.start(site.home, 'bundle', '--watch', '--poll-ms', 500, ...(world ? [] : ['--check', CHECK])),
+    ...[1, 2, 3, 4, 5].map((n) =>
+      site.start(dir, 'work', '--agent', `${id}-${n}`, '--backoff-ms', 0, '--', 'sh', '-c', PROGRAM),
+    ),
+  ];
+  const judged = new Set<string>();
+  const done = async (): Promise<boolean> => {
+    await playForge(site, judged);
+    await sleep(FORGE_LOOK_MS);
+    const { landed, ready, assigned, working } = await client.boards.get(id);
+    if (landed > 0 && ready + assigned + working === 0) await client.boards.flush(id);
+    const open = await Promise.all([
+      client.boards.items(id, { open: true, limit: 1 }),
+      client.boards.bundles(id, { open: true }),
+    ]);
+    return open.every(({ items }) => items.length === 0);
+  };
+  await until(done, 280_000).catch(async (error: Error) => {
+    throw new Error(`${JSON.stringify(await site.states())}\n${children.map(({ stderr }) => stderr).join('\n')}`, {
+      cause: error,
+    });
+  });
+  assert.deepEqual(await Promise.all(children.map((child) => child.kill('SIGTERM'))), Array(6).fill(0));
+
+  const items = await site.items();
+  const numbers = titles.map((_, at) => String(at + 1));
+  assert.deepEqual(await site.states(), Object.fromEntries(numbers.map((item) => [item, 'merged'])));
+  const files = await site.files();
+  assert.deepEqual(
+    [...numbers, 'begun', 'clash'].filter((name) => !files.includes(`${name}.txt`)),
+    [],
+  );
+  assert.equal(
+    await site.onRemote('grep', '-l', 'bad', site.remote.defaultBranch, '--', '*.txt').catch(() => 'none'),
+    'none',
+  );
+  assert.equal(await site.onRemote('show', `${site.remote.defaultBranch}:clash.txt`), 'both');
+  assert.deepEqual(await site.branches(), [site.remote.defaultBranch]);
+  assert.equal(await site.onRemote('rev-parse', `refs/archive/${id}/1/${abandoned}`), abandoned);
+  assert.deepEqual(
+    [items['1']?.attempts, items['10']?.attempts, Math.max(items['4']?.attempts ?? 0, items['5']?.attempts ?? 0) > 0],
+    [1, 1, true],
+  );
+  const { items: bundles } = await client.boards.bundles(id);
+  assert(
+    bundles.some(({ items }) => items.join() === '30'),
+    'The unblocker has a bundle of its own',
+  );
+  const [, first] = (await client.boards.events(id, { type: 'wakeline.board.assigned.v1', limit: 2 })).items;
+  assert.equal(first?.event.data.item, '30');
+  if (!world) return;
+  const issues = await world.issues();
+  assert.deepEqual(
+    issues.filter(({ open }) => open).map(({ title }) => title),
+    ['Review abandoned work on 1'],
+  );
+  assert.deepEqual([...new Set(issues.flatMap(({ labels }) => labels))], ['route:unblocker']);
+  assert.equal((await world.pulls()).length, bundles.filter(({ pull }) => pull).length);
+}
+
+/**
+ * A good item and a bad one go through a bundle, a split, a merge and a rejection. The bundler is cut off for good after
+ * a call, and so runs none of its own cleaning up. Its successor is cut off one call later, until one gets to the end.
+ */
+export async function crashAfterEachCall(open: () => Promise<Site>): Promise<void> {
+  const site = await open();
+  const { client, id, world } = site;
+  const dir = await site.clone('ann');
+  const items = world
+    ? [
+        await world.openIssue({ title: 'Good', labels: ['route:ready'] }),
+        await world.openIssue({ title: 'Bad', labels: ['route:ready'] }),
+      ].map(String)
+    : ['1', '2'];
+  if (world) await site.bundle();
+  const commits = [
+    await site.work(dir, 'ann', items[0] ?? ''),
+    await site.work(dir, 'ann', items[1] ?? '', { 'bad.txt': 'bad' }),
+  ];
+  const judged = new Set<string>();
+  const outside = async (): Promise<string> => {
+    const { revision } = await client.boards.configure(id);
+    const claims = (await client.boards.events(id, { newestFirst: true, limit: 1000 })).items.filter(({ event }) =>
+      /claimed|resigned/.test(event.type),
+    );
+    return JSON.stringify([
+      revision - claims.length,
+      await site.onRemote('show-ref'),
+      await world?.pulls(),
+      await world?.issues(),
+    ]);
+  };
+  const killedAfter = new Set<string>();
+  for (let [nth, before] = [1, await outside()]; ;) {
+    let calls = 0;
+    const died = await new Promise<string | undefined>((resolve, reject) => {
+      const after = (operation: string): Promise<never> | undefined =>
+        ++calls === nth ? new Promise(() => resolve(operation)) : undefined;
+      site.bundle({ after }).then(() => resolve(undefined), reject);
+    });
+    if (died) {
+      killedAfter.add(died);
+      const [claim] = (
+        await client.boards.events(id, { type: 'wakeline.board.claimed.v1', newestFirst: true, limit: 1 })
+      ).items;
+      await client.boards.resign(id, { lease: claim?.event.id ?? '' });
+    } else if ((await client.boards.get(id)).bundled === 0) break;
+    else await playForge(site, judged);
+    for (const commit of commits) assert.notEqual(await site.onRemote('for-each-ref', '--contains', commit), '');
+    // Once something lasting has changed, the calls that follow are other calls, so the count begins again.
+    const now = await outside();
+    [nth, before] = [now === before && died ? nth + 1 : 1, now];
+  }
+  const wanted = [
+    'git push',
+    'git cherry-pick',
+    'git worktree',
+    ...(world ? ['propose', 'merge', 'withdraw', 'close', 'removeLabel'].map((call) => `${world.kind} ${call}`) : []),
+  ];
+  assert.deepEqual(
+    wanted.filter((operation) => !killedAfter.has(operation)),
+    [],
+  );
+  assert.deepEqual(
+    Object.values(await site.items()).map(({ state, attempts }) => [state, attempts]),
+    [
+      ['merged', 0],
+      ['ready', 1],
+    ],
+  );
+  assert.deepEqual(
+    (await client.boards.bundles(id)).items.map(({ state }) => state),
+    ['split', 'merged', 'rejected'],
+  );
+  assert.deepEqual((await site.branches()).sort(), [`ann/${items[1]}`, site.remote.defaultBranch].sort());
+  assert.equal(
+    (await site.onRemote('log', '--format=%s', site.remote.defaultBranch)).split(`Write ${items[0]}.txt`).length,
+    2,
+  );
+  assert.equal((await site.git(site.home, 'worktree', 'list')).split('\n').length, 1);
+  if (world)
+    assert.deepEqual(
+      (await world.pulls()).map(({ state }) => state),
+      ['closed', 'merged', 'closed'],
+    );
+}

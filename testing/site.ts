@@ -1,0 +1,175 @@
+import { execFile } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import type { BoardItem } from '@wakeline/domain';
+import { Board, Bundler, land, pop, type BoardOptions } from '@wakeline/runtime';
+import type { Client } from '@wakeline/sdk';
+import { wakeline, type Child } from './child.js';
+import type { World } from './forges/world.js';
+import { tempDir } from './scope.js';
+
+type BundlerOptions = ConstructorParameters<typeof Bundler>[0];
+
+/** It fails while any file holds the word "bad". */
+export const CHECK = 'if grep -rl bad --include="*.txt" .; then echo "is bad"; exit 1; fi';
+
+let made = 0;
+
+/** A board, its remote, and clones of that. Git reads none of the developer's own settings. */
+export class Site {
+  readonly said: string[] = [];
+  readonly env: Record<string, string | undefined>;
+  /** The bundler's clone. */
+  home = '';
+
+  private constructor(
+    readonly client: Client,
+    private readonly url: string,
+    readonly id: string,
+    readonly remote: Pick<World, 'cloneUrl' | 'bareDir' | 'defaultBranch'>,
+    readonly world: World | undefined,
+  ) {
+    const token = world && {
+      [`${world.kind.toUpperCase()}_TOKEN`]: world.access.token,
+      WAKELINE_FORGE_URL: world.access.url,
+    };
+    this.env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1', ...token };
+  }
+
+  /** With no world it is on plain git, where its default branch is `trunk`. */
+  static async open(client: Client, url: string, terms: object = {}, world?: World): Promise<Site> {
+    const bareDir = world?.bareDir ?? tempDir();
+    const site = new Site(
+      client,
+      url,
+      `b${++made}`,
+      world ?? { bareDir, cloneUrl: bareDir, defaultBranch: 'trunk' },
+      world,
+    );
+    if (!world) await site.git(bareDir, 'init', '--bare', '--initial-branch=trunk');
+    site.home = await site.clone('keeper');
+    if (!world) await site.toBase({ 'shared.txt': 'first\n' });
+    await client.boards.create(site.id, {
+      ...(world && { forge: world.kind, repository: world.access.repository }),
+      ...terms,
+    });
+    return site;
+  }
+
+  async git(dir: string, ...args: string[]): Promise<string> {
+    return (await promisify(execFile)('git', args, { cwd: dir, env: this.env })).stdout.trim();
+  }
+
+  onRemote(...args: string[]): Promise<string> {
+    return this.git('/', '--git-dir', this.remote.bareDir, ...args);
+  }
+
+  async branches(): Promise<string[]> {
+    return (await this.onRemote('for-each-ref', '--format=%(refname:short)', 'refs/heads')).split('\n');
+  }
+
+  async files(): Promise<string[]> {
+    return (await this.onRemote('ls-tree', '--name-only', this.remote.defaultBranch))
+      .split('\n')
+      .filter((name) => name.endsWith('.txt'));
+  }
+
+  async clone(name: string): Promise<string> {
+    const dir = tempDir();
+    await this.git(
+      dir,
+      'clone',
+      '-c',
+      `user.name=${name}`,
+      '-c',
+      `user.email=${name}@example.com`,
+      this.remote.cloneUrl,
+      '.',
+    );
+    return dir;
+  }
+
+  async commit(
+    dir: string,
+    files: Record<string, string>,
+    message = `Write ${Object.keys(files).join(', ')}`,
+  ): Promise<string> {
+    for (const [name, text] of Object.entries(files)) writeFileSync(join(dir, name), text);
+    await this.git(dir, 'add', '--all');
+    await this.git(dir, 'commit', '--message', message);
+    return this.git(dir, 'rev-parse', 'HEAD');
+  }
+
+  /** As a person would, straight to the base. */
+  async toBase(files: Record<string, string>): Promise<string> {
+    const dir = await this.clone('person');
+    const commit = await this.commit(dir, files);
+    await this.git(dir, 'push', 'origin', `HEAD:${this.remote.defaultBranch}`);
+    return commit;
+  }
+
+  board(dir: string, more: Partial<BoardOptions> = {}): Board {
+    const { client, env, world } = this;
+    return new Board({
+      client,
+      board: this.id,
+      dir,
+      env,
+      forgeUrl: world?.access.url,
+      say: (message) => this.said.push(message),
+      ...more,
+    });
+  }
+
+  /** Pops an item, commits these files, and lands. On plain git it adds the item first. */
+  async work(
+    dir: string,
+    agent: string,
+    item: string,
+    files: Record<string, string> = { [`${item}.txt`]: 'good' },
+  ): Promise<string> {
+    if (!this.world) await this.client.boards.add(this.id, { item, title: `Do ${item}` });
+    await pop(this.board(dir), agent, item);
+    const commit = await this.commit(dir, files);
+    await land(this.board(dir), agent);
+    return commit;
+  }
+
+  bundler(more: Partial<BundlerOptions> = {}): Bundler {
+    const check = this.world ? undefined : CHECK;
+    return new Bundler({
+      ...this.board(this.home).options,
+      check,
+      worker: 'test',
+      signal: new AbortController().signal,
+      ...more,
+    });
+  }
+
+  /** One round, which must go through. */
+  async bundle(more?: Partial<BundlerOptions>): Promise<void> {
+    const troubles = await this.bundler(more).once();
+    if (troubles?.length !== 0) throw new Error(`The round failed: ${troubles?.join('; ')}`);
+  }
+
+  start(dir: string, command: string, ...args: (string | number)[]): Child {
+    return wakeline([command, '--board', this.id, ...args], { ...this.env, WAKELINE_URL: this.url }, dir);
+  }
+
+  cli(dir: string, command: string, ...args: (string | number)[]): ReturnType<Child['result']> {
+    return this.start(dir, command, ...args).result();
+  }
+
+  /** As the log has them now, whoever wrote it. */
+  async items(): Promise<Record<string, BoardItem>> {
+    await this.client.boards.configure(this.id);
+    return Object.fromEntries(
+      (await this.client.boards.items(this.id, { limit: 1000 })).items.map((item) => [item.item, item]),
+    );
+  }
+
+  async states(): Promise<Record<string, string>> {
+    return Object.fromEntries(Object.values(await this.items()).map(({ item, state }) => [item, state]));
+  }
+}
