@@ -4,7 +4,8 @@ import { serve, startDev, tempDir, until, wakeline } from '@testing';
 import { CHECK, Site } from '@testing/site';
 import { land, pop } from '@wakeline/runtime';
 import { Client } from '@wakeline/sdk';
-import { crashAfterEachCall, fleet } from './scenarios.js';
+import { crashAfterEachCall } from './crashes.js';
+import { fleet } from './fleet.js';
 
 const dev = await startDev();
 const client = new Client({ url: dev.url });
@@ -176,5 +177,5 @@ it("has a worker bundle on the board's schedule, an unblocker at once, and the r
 
 it('takes 30 items to merged with 5 agents', async () => fleet(await Site.open(client, dev.url)));
 
-it('loses nothing when the bundler dies after any one of its git calls', () =>
-  crashAfterEachCall(() => Site.open(client, dev.url)));
+it('loses nothing when the bundler dies after any one of its git calls', async () =>
+  crashAfterEachCall(await Site.open(client, dev.url)), 900_000);

@@ -110,96 +110,9 @@ export async function fleet(site: Site): Promise<void> {
   if (!world) return;
   const issues = await world.issues();
   assert.deepEqual(
-    issues.filter(({ open }) => open).map(({ title }) => title),
+    [...issues].filter(({ open }) => open).map(({ title }) => title),
     ['Review abandoned work on 1'],
   );
   assert.deepEqual([...new Set(issues.flatMap(({ labels }) => labels))], ['route:unblocker']);
   assert.equal((await world.pulls()).length, bundles.filter(({ pull }) => pull).length);
-}
-
-/**
- * A good item and a bad one go through a bundle, a split, a merge and a rejection. The bundler is cut off for good after
- * a call, and so runs none of its own cleaning up. Its successor is cut off one call later, until one gets to the end.
- */
-export async function crashAfterEachCall(open: () => Promise<Site>): Promise<void> {
-  const site = await open();
-  const { client, id, world } = site;
-  const dir = await site.clone('ann');
-  const items = world
-    ? [
-        await world.openIssue({ title: 'Good', labels: ['route:ready'] }),
-        await world.openIssue({ title: 'Bad', labels: ['route:ready'] }),
-      ].map(String)
-    : ['1', '2'];
-  if (world) await site.bundle();
-  const commits = [
-    await site.work(dir, 'ann', items[0] ?? ''),
-    await site.work(dir, 'ann', items[1] ?? '', { 'bad.txt': 'bad' }),
-  ];
-  const judged = new Set<string>();
-  const outside = async (): Promise<string> => {
-    const { revision } = await client.boards.configure(id);
-    const claims = (await client.boards.events(id, { newestFirst: true, limit: 1000 })).items.filter(({ event }) =>
-      /claimed|resigned/.test(event.type),
-    );
-    return JSON.stringify([
-      revision - claims.length,
-      await site.onRemote('show-ref'),
-      await world?.pulls(),
-      await world?.issues(),
-    ]);
-  };
-  const killedAfter = new Set<string>();
-  for (let [nth, before] = [1, await outside()]; ;) {
-    let calls = 0;
-    const died = await new Promise<string | undefined>((resolve, reject) => {
-      const after = (operation: string): Promise<never> | undefined =>
-        ++calls === nth ? new Promise(() => resolve(operation)) : undefined;
-      site.bundle({ after }).then(() => resolve(undefined), reject);
-    });
-    if (died) {
-      killedAfter.add(died);
-      const [claim] = (
-        await client.boards.events(id, { type: 'wakeline.board.claimed.v1', newestFirst: true, limit: 1 })
-      ).items;
-      await client.boards.resign(id, { lease: claim?.event.id ?? '' });
-    } else if ((await client.boards.get(id)).bundled === 0) break;
-    else await playForge(site, judged);
-    for (const commit of commits) assert.notEqual(await site.onRemote('for-each-ref', '--contains', commit), '');
-    // Once something lasting has changed, the calls that follow are other calls, so the count begins again.
-    const now = await outside();
-    [nth, before] = [now === before && died ? nth + 1 : 1, now];
-  }
-  const wanted = [
-    'git push',
-    'git cherry-pick',
-    'git worktree',
-    ...(world ? ['propose', 'merge', 'withdraw', 'close', 'removeLabel'].map((call) => `${world.kind} ${call}`) : []),
-  ];
-  assert.deepEqual(
-    wanted.filter((operation) => !killedAfter.has(operation)),
-    [],
-  );
-  assert.deepEqual(
-    Object.values(await site.items()).map(({ state, attempts }) => [state, attempts]),
-    [
-      ['merged', 0],
-      ['ready', 1],
-    ],
-  );
-  assert.deepEqual(
-    (await client.boards.bundles(id)).items.map(({ state }) => state),
-    ['split', 'merged', 'rejected'],
-  );
-  assert.deepEqual((await site.branches()).sort(), [`ann/${items[1]}`, site.remote.defaultBranch].sort());
-  assert.equal(
-    (await site.onRemote('log', '--format=%s', site.remote.defaultBranch)).split(`Write ${items[0]}.txt`).length,
-    2,
-  );
-  assert.equal((await site.git(site.home, 'worktree', 'list')).split('\n').length, 1);
-  if (world)
-    assert.deepEqual(
-      (await world.pulls()).map(({ state }) => state),
-      ['closed', 'merged', 'closed'],
-    );
 }

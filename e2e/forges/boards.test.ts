@@ -1,0 +1,198 @@
+import { startDev, until, wakeline } from '@testing';
+import { startGitHub } from '@testing/forges/index';
+import { Site } from '@testing/site';
+import { land, pop } from '@wakeline/runtime';
+import { Client } from '@wakeline/sdk';
+import { crashAfterEachCall } from '../git/crashes.js';
+import { playForge } from '../git/fleet.js';
+
+const [dev, github] = await Promise.all([startDev(), startGitHub()]);
+const client = new Client({ url: dev.url });
+const ready = ['route:ready'];
+
+/** A board on GitHub with this many ready issues, numbered from 1. */
+async function begin(issues, options) {
+  const world = await github.newWorld(options);
+  const site = await Site.open(client, dev.url, {}, world);
+  for (let number = 1; number <= issues; number++) await world.openIssue({ title: `Issue ${number}`, labels: ready });
+  await site.bundle();
+  return { site, world, dir: await site.clone('ann') };
+}
+
+async function merge(site) {
+  await site.bundle();
+  await playForge(site, new Set());
+  await site.bundle();
+}
+
+const waits = async ({ id }) => (await client.boards.bundles(id, { open: true })).items.map(({ waitsFor }) => waitsFor);
+const writes = ({ requests }) => requests.filter(({ method }) => method !== 'GET');
+
+it('brings in ready issues that no person has, and follows what people do to them', async () => {
+  const { site, world } = await begin(3);
+  await world.openIssue({ title: 'Mine', labels: ready, assigned: true });
+  await world.openIssue({ title: 'A thought' });
+  await world.openIssue({ title: 'Urgent', body: 'Now', labels: [...ready, 'route:unblocker'] });
+  await world.closeIssue(1);
+  await world.deleteIssue(2);
+  await world.unlabel(3, 'route:ready');
+  await site.bundle();
+  expect(await site.states()).toEqual({ 1: 'removed', 2: 'removed', 3: 'ready', 6: 'ready' });
+  expect((await world.issue(3)).labels).toEqual(ready);
+  expect(await pop(site.board(site.home), 'ann')).toMatchObject({ item: '6', title: 'Urgent', body: 'Now' });
+});
+
+it('moves the labels, names each issue with a keyword, and closes them itself on a base that is not the default', async () => {
+  const { site, world, dir } = await begin(2, { defaultBranch: 'develop', enterprise: true });
+  await site.git(dir, 'push', 'origin', 'HEAD:refs/heads/next');
+  await client.boards.configure(site.id, { base: 'next' });
+  const labels = async () => (await world.issue(1)).labels;
+  await pop(site.board(dir), 'ann');
+  expect(await labels()).toEqual(['ann', 'route:ready']);
+  await site.commit(dir, { '1.txt': 'good' });
+  await land(site.board(dir), 'ann');
+  expect(await labels()).toEqual(['route:review']);
+  await site.work(dir, 'ann', '2');
+  await site.bundle();
+  expect([await labels(), await world.pulls()]).toMatchObject([
+    [],
+    [{ branch: 'bundle/1-2', body: expect.stringMatching(/^- Closes #1:.*\n- Closes #2:/m) }],
+  ]);
+  expect(await site.branches()).toEqual(['ann/1', 'ann/2', 'bundle/1-2', 'develop', 'next']);
+  await merge(site);
+  expect([(await world.issues()).map(({ open }) => open), await site.branches()]).toEqual([
+    [false, false],
+    ['develop', 'next'],
+  ]);
+  expect(await site.onRemote('show', 'next:2.txt')).toBe('good');
+});
+
+it('hands an item out once though its labels stay after the land, and puts them right later', async () => {
+  const { site, world, dir } = await begin(1);
+  const mend = world.inject({ method: 'DELETE', status: 403, times: Infinity });
+  await site.work(dir, 'ann', '1');
+  expect(site.said).toContainEqual(expect.stringMatching('the labels are left to the bundler'));
+  expect(await site.bundler().once()).toEqual([expect.stringMatching('issue 1 failed')]);
+  expect([(await world.issue(1)).labels, await pop(site.board(dir), 'bob')]).toEqual([['ann', ...ready], undefined]);
+  mend();
+  await site.bundle();
+  expect([(await world.issue(1)).labels, await site.states()]).toEqual([[], { 1: 'bundled' }]);
+});
+
+it('merges only with approval and green checks on the very commit', async () => {
+  const { site, world, dir } = await begin(1);
+  await site.work(dir, 'ann', '1');
+  await site.bundle();
+  const [{ number, head }] = await world.pulls();
+  await world.approve(number);
+  await site.bundle();
+  expect(await waits(site)).toEqual(['checks']);
+
+  await world.setStatus(head, 'success');
+  await site.git(dir, 'fetch');
+  await site.git(dir, 'switch', 'bundle/1');
+  const pushed = await site.commit(dir, { 'unseen.txt': 'good' });
+  await site.git(dir, 'push');
+  await site.bundle();
+  expect(await waits(site)).toEqual(['checks']);
+  await world.setStatus(pushed, 'success');
+  await site.bundle();
+  expect([await waits(site), await site.files()]).toEqual([['approval'], []]);
+  await world.approve(number);
+  await site.bundle();
+  expect([await site.states(), await site.files()]).toEqual([{ 1: 'merged' }, ['1.txt', 'unseen.txt']]);
+});
+
+it('gives work that conflicts a pull request of its own, and makes a bundle again when the base comes to conflict', async () => {
+  const { site, world, dir } = await begin(3);
+  await site.work(dir, 'ann', '1', { 'a.txt': 'one' });
+  await site.work(dir, 'ann', '2', { 'a.txt': 'two' });
+  await site.work(dir, 'ann', '3');
+  const pulls = async () => (await world.pulls()).map(({ branch, state }) => `${branch} ${state}`);
+  await site.bundle();
+  expect(await pulls()).toEqual(['bundle/1-3 open', 'bundle/2 open']);
+  await site.toBase({ 'a.txt': 'base' });
+  await site.bundle();
+  expect(await pulls()).toEqual(['bundle/1-3 closed', 'bundle/2 open', 'bundle/3 open', 'bundle/1 open']);
+  expect(await waits(site)).toEqual(['conflict', 'checks', 'conflict']);
+});
+
+it('notices a merge and a close by hand', async () => {
+  const { site, world, dir } = await begin(2);
+  for (const item of ['1', '2']) {
+    await site.work(dir, 'ann', item);
+    await site.bundle();
+  }
+  await world.mergeByHand(3);
+  await world.closePull(4);
+  await site.bundle();
+  expect(await site.items()).toMatchObject({
+    1: { state: 'merged' },
+    2: { state: 'ready', branch: 'ann/2', failure: expect.stringMatching('#4, was closed without a merge') },
+  });
+  expect([await site.branches(), await world.issue(2)]).toEqual([['ann/2', 'main'], { open: true, labels: ready }]);
+});
+
+it('gives a reopened issue a fresh branch, and parks it after three merges', async () => {
+  const { site, world, dir } = await begin(1);
+  for (const branch of ['ann/1', 'ann/1.2', 'ann/1.3']) {
+    await site.work(dir, 'ann', '1', { '1.txt': branch });
+    await merge(site);
+    expect((await site.items())[1]).toMatchObject({ state: 'merged', branch });
+    await world.reopenIssue(1);
+    await site.bundle();
+  }
+  expect([await site.states(), (await world.issue(1)).labels]).toEqual([{ 1: 'parked' }, ['route:parked']]);
+});
+
+it('opens one pull request though a secondary rate limit hides the answer, and none again after a rebuild', async () => {
+  const { site, world, dir } = await begin(1);
+  await site.work(dir, 'ann', '1');
+  const limit = { status: 403, headers: { 'retry-after': '1' }, message: 'You have exceeded a secondary rate limit' };
+  world.inject({ method: 'POST', path: /pulls$/, when: 'after', ...limit });
+  await site.bundle();
+  const before = writes(world).length;
+  expect(await wakeline(['rebuild', 'boards', '--url', dev.url]).result()).toMatchObject({ code: 0 });
+  await site.bundle();
+  expect([(await world.pulls()).length, writes(world).length]).toEqual([1, before]);
+});
+
+it('raises a missing permission to an admin, until it is given', async () => {
+  const { site, world, dir } = await begin(1);
+  await site.work(dir, 'ann', '1');
+  await site.bundler({ env: { ...site.env, GITHUB_TOKEN: world.readOnlyAccess.token } }).once();
+  const { code, stdout } = await wakeline(['doctor', '--url', dev.url]).result();
+  expect([code, stdout]).toEqual([1, expect.stringMatching(new RegExp(`${site.id}.*bundle 1 failed`))]);
+  expect(JSON.stringify(await client.boards.events(site.id))).not.toContain(world.readOnlyAccess.token);
+  await site.bundle();
+  expect([(await client.boards.get(site.id)).notices, (await world.pulls()).length]).toEqual([[], 1]);
+});
+
+it('frees an abandoning agent first, and opens one review issue once the forge answers', async () => {
+  const { site, world, dir } = await begin(1);
+  await client.boards.configure(site.id, { abandonAfterMs: 1000 });
+  await pop(site.board(dir), 'ann');
+  const mend = world.inject({ status: 403, times: Infinity });
+  await until(async () => (await site.bundler().once(), (await site.states())[1] === 'ready'));
+  mend();
+  await site.bundle();
+  await site.bundle();
+  expect(await world.issues()).toMatchObject([{ labels: ready }, { title: 'Review abandoned work on 1' }]);
+});
+
+it("prints the forge's operations in a dry run, and does none", async () => {
+  const { site, world, dir } = await begin(2);
+  await site.work(dir, 'ann', '1');
+  const state = async () => [writes(world).length, await site.onRemote('show-ref'), await site.states()];
+  const before = await state();
+  expect((await site.cli(dir, 'pop', '--agent', 'ann', '--dry-run')).stdout).toMatch('github addLabel 2 "ann"');
+  expect((await site.cli(site.home, 'bundle', '--dry-run')).stdout).toMatch('github propose bundle/1 into main 1');
+  expect(await state()).toEqual(before);
+});
+
+it('opens no second pull request and loses nothing when the bundler dies after any one of its calls', async () => {
+  // On another base than the default, no keyword closes an issue for it.
+  const site = await Site.open(client, dev.url, { base: 'next' }, { ...(await github.newWorld()), defaultBranch: 'next' });
+  await site.git(site.home, 'push', 'origin', 'HEAD:refs/heads/next');
+  await crashAfterEachCall(site);
+}, 900_000);
