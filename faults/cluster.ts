@@ -12,6 +12,7 @@ import { Balancer } from './balancer.js';
 import type { Execution, ModelCall } from './history.js';
 import { Link } from './link.js';
 import { startModel } from './model.js';
+import { Repository } from './repository.js';
 import { makeSkills } from './skills.js';
 
 const SERVICES = ['lifecycle', 'registry', 'persistence', 'gateway'];
@@ -84,6 +85,8 @@ export interface Cluster {
   calls: ModelCall[];
   /** Every start of a step's program so far. */
   executions: () => Execution[];
+  /** Of the board that the workers bundle. */
+  repository: Repository;
   balancer: Balancer;
   /** Straight to the nodes, past every link. */
   natsUrl: string;
@@ -99,13 +102,16 @@ export async function startCluster(storeBytes: number): Promise<Cluster> {
   const { env, calls } = await startModel();
   const { env: skills, executions } = makeSkills();
   const workers: Member[] = [];
-  for (const replica of [1, 2])
-    workers.push(await makeService('worker', replica, nodes, postgres, { ...WORKER, ...env, ...skills }));
+  const repository = await Repository.make();
+  for (const replica of [1, 2]) {
+    const boards = await repository.forWorker(`worker-${replica}`);
+    workers.push(await makeService('worker', replica, nodes, postgres, { ...WORKER, ...env, ...skills, ...boards }));
+  }
   await Promise.all([...services, ...workers, postgres, ...nodes].map((member) => member.start()));
   const natsUrl = nodes.map(({ port }) => `nats://127.0.0.1:${port}`).join(',');
   const gateways = services.filter(({ name }) => name.startsWith('gateway'));
   const balancer = new Balancer(gateways);
-  return { nodes, postgres, services, gateways, workers, calls, executions, natsUrl, balancer };
+  return { nodes, postgres, services, gateways, workers, calls, executions, repository, natsUrl, balancer };
 }
 
 async function makeNodes(storeBytes: number): Promise<Member[]> {

@@ -72,3 +72,25 @@ export interface Execution {
   pid: string;
   beganMs: number;
 }
+
+/** One acknowledged command on the board, as its client saw it. */
+export interface BoardReply {
+  verb: 'add' | 'pop' | 'land' | 'release';
+  agent: string;
+  /** For a pop, the item that it was given, if any. */
+  item: string | null;
+  commit?: string;
+  /** Of its event; with none, of the board's last event at the time. */
+  position: number;
+  eventId: string | null;
+}
+
+/** The board's remote at the end, as git shows it. */
+export interface Remote {
+  /** Every commit that some ref leads to. */
+  reachable: string[];
+  /** Of each commit of the base. An agent's commit has its item's id as its subject. */
+  subjects: string[];
+  /** At the base's tip. An item's change is a file named by its id. */
+  files: string[];
+}

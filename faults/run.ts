@@ -9,11 +9,13 @@ import { wholeNumber } from '../apps/cli/src/flags.js';
 import { cleanUp, defer } from '../testing/scope.js';
 import { ADMIN_TOKEN } from '../testing/stack.js';
 import { until } from '../testing/until.js';
+import { boardTotals, checkBoard } from './check-boards.js';
 import { checkRuns, runTotals } from './check-runs.js';
 import { checkTalks, talkTotals } from './check-talks.js';
 import { check } from './check.js';
 import { Clients } from './clients.js';
 import { startCluster, type Cluster } from './cluster.js';
+import { Coders } from './coders.js';
 import { ROLLING } from './faults.js';
 import type { Violation } from './history.js';
 import { startHolders } from './holders.js';
@@ -67,6 +69,7 @@ async function run(cluster: Cluster): Promise<boolean> {
   const clients = new Clients(cluster, token, 'agent', options.seed);
   const talkers = await Talkers.start(cluster, token, options.seed);
   const starters = await Starters.start(cluster, token, options.seed);
+  const coders = await Coders.start(cluster, token, options.seed);
   const [rounds, violations] = [[] as Round[], [] as Violation[]];
   let rolled = 0;
   for (const round of plan(cluster, log, options)) {
@@ -90,11 +93,17 @@ async function run(cluster: Cluster): Promise<boolean> {
       violations.push({ rule: 'a rolling restart failed a request', detail: error });
   }
   await until(() => clients.acknowledged >= commands, 100 * commands);
-  const [unanswered, unended] = await Promise.all([talkers.stop(), starters.stop(), clients.stop()]);
+  const [unanswered, unended, unlanded] = await Promise.all([
+    talkers.stop(),
+    starters.stop(),
+    coders.stop(),
+    clients.stop(),
+  ]);
 
   violations.push(
     ...unanswered,
     ...unended,
+    ...unlanded,
     ...clients.violations,
     ...(await detachHolders()),
     ...(await checkAtRest(cluster, log, admin, streamed)),
@@ -104,15 +113,19 @@ async function run(cluster: Cluster): Promise<boolean> {
   if (ended) violations.push({ rule: 'live stream', detail: ended });
   const stored = await readLog(log);
   const [{ talks }, { started: runs }, { calls }, executions] = [talkers, starters, cluster, cluster.executions()];
+  const [{ replies }, remote] = [coders, await cluster.repository.read()];
   violations.push(
     ...check(clients.operations, stored),
     ...checkTalks(talks, stored, calls),
     ...checkRuns(runs, stored, executions, calls),
+    ...checkBoard(replies, stored, remote),
   );
   if (!stored.some(({ event }) => event.data.outcome === 'completed'))
     violations.push({ rule: 'no answer', detail: 'no turn was completed' });
   if (!stored.some(({ event }) => event.source.startsWith('/runs/') && event.data.outcome === 'succeeded'))
     violations.push({ rule: 'no answer', detail: 'no run succeeded' });
+  if (!stored.some(({ event }) => event.type === 'wakeline.board.merged.v1'))
+    violations.push({ rule: 'no answer', detail: 'no bundle was merged' });
   printRounds(rounds, clients.operations);
   const refused = clients.operations.filter(({ answer }) => answer.is === 'refused').length;
   console.log(
@@ -121,12 +134,23 @@ async function run(cluster: Cluster): Promise<boolean> {
   );
   console.log(talkTotals(talks, stored));
   console.log(runTotals(runs, stored, executions));
+  console.log(boardTotals(replies, stored));
   console.log(`Violations: ${violations.length}`);
   printViolations(violations);
   if (violations.length > 0) {
     keep(
       'history.json',
-      JSON.stringify({ operations: clients.operations, stored, rounds, talks, runs, calls, executions }),
+      JSON.stringify({
+        operations: clients.operations,
+        stored,
+        rounds,
+        talks,
+        runs,
+        calls,
+        executions,
+        replies,
+        remote,
+      }),
     );
     return false;
   }
