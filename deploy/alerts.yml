@@ -108,6 +108,7 @@ groups:
             or label_replace(absent(wakeline_audit_view_writer == 1), "view", "audit", "", "")
             or label_replace(absent(wakeline_runs_view_writer == 1), "view", "runs", "", "")
             or label_replace(absent(wakeline_memories_view_writer == 1), "view", "memories", "", "")
+            or label_replace(absent(wakeline_boards_view_writer == 1), "view", "boards", "", "")
         for: 2m
         labels: { severity: critical }
         annotations:
@@ -118,6 +119,7 @@ groups:
           max(wakeline_agents_view_lag_events) > 10000 or max(wakeline_audit_view_lag_events) > 10000
             or max(wakeline_conversations_view_lag_events) > 10000
             or max(wakeline_runs_view_lag_events) > 10000 or max(wakeline_memories_view_lag_events) > 10000
+            or max(wakeline_boards_view_lag_events) > 10000
         for: 10m
         labels: { severity: warning }
         annotations:
@@ -128,6 +130,7 @@ groups:
           max(wakeline_agents_view_stalled) == 1 or max(wakeline_audit_view_stalled) == 1
             or max(wakeline_conversations_view_stalled) == 1
             or max(wakeline_runs_view_stalled) == 1 or max(wakeline_memories_view_stalled) == 1
+            or max(wakeline_boards_view_stalled) == 1
         for: 5m
         labels: { severity: critical }
         annotations:
@@ -138,6 +141,7 @@ groups:
           max(wakeline_agents_view_quarantined) > 0 or max(wakeline_audit_view_quarantined) > 0
             or max(wakeline_conversations_view_quarantined) > 0
             or max(wakeline_runs_view_quarantined) > 0 or max(wakeline_memories_view_quarantined) > 0
+            or max(wakeline_boards_view_quarantined) > 0
         for: 1m
         labels: { severity: critical }
         annotations:

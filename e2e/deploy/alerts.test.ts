@@ -44,6 +44,7 @@ const SERIES = [
   ['wakeline_conversations_view_writer', 1, 1],
   ['wakeline_runs_view_writer', 1, 1],
   ['wakeline_memories_view_writer', 1, 1],
+  ['wakeline_boards_view_writer', 1, 1],
   ['wakeline_audit_view_writer', 1, 0],
   ['wakeline_agents_view_lag_events', 20, 20],
   ['wakeline_audit_view_lag_events', 20, 50_000],
@@ -115,7 +116,7 @@ it.concurrent.each([
     { ...WELL, [SUCCEEDED]: undefined, [CREATED]: undefined },
     ['WakelineBackupStale'],
   ],
-  ...['conversations', 'runs', 'memories'].map((view) => [
+  ...['conversations', 'runs', 'memories', 'boards'].map((view) => [
     `those of views when only ${view} is in trouble`,
     troubled(view),
     VIEW_ALERTS,

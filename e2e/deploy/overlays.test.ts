@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Api, ProviderServer, repeatBack, until, wakeline } from '@testing';
 import { Client } from '@wakeline/sdk';
+import { BOARD, Repository } from '../../faults/repository.js';
 import { Cluster, ready, SERVICES, violations } from './cluster.js';
 import { Manifests } from './manifests.js';
 import { newSecrets, tempFile } from './tools.js';
@@ -16,7 +17,7 @@ describe.each([
   ['small', 1, 1],
   ['ha', 3, 2],
 ])('the overlay %s, as local processes', (overlay, nodes, replicas) => {
-  let cluster, nats, services, agent, admin, adminToken, provider;
+  let cluster, nats, services, agent, admin, adminToken, provider, repository;
 
   const cli = async (args, env) => {
     const { code, stdout, stderr } = await wakeline([...args, '--json'], {
@@ -37,6 +38,9 @@ describe.each([
       name: 'WAKELINE_SKILLS_FILE',
       value: tempFile('skills.json', JSON.stringify({ skills: SKILLS })),
     });
+    repository = await Repository.make();
+    for (const [name, value] of Object.entries(await repository.forWorker('worker')))
+      manifests.template('worker').spec.containers[0].env.push({ name, value });
     cluster = new Cluster(manifests, {
       wakeline: secrets.secret,
       'wakeline-providers': { OPENAI_API_KEY: provider.key },
@@ -181,10 +185,22 @@ describe.each([
     expect(violations(nats)).toEqual([]);
   });
 
+  it('has a worker merge what lands on a board', async () => {
+    const { boards } = new Client({ url: admin.url, token: adminToken });
+    await boards.create(BOARD, { bundleEveryMs: 1000 });
+    await boards.add(BOARD, { item: 'greeting', title: 'Greet' });
+    const { item, branch } = await boards.pop(BOARD, { agent: 'coder' });
+    const commit = await repository.work(await repository.clone('coder'), item, branch, null);
+    await boards.land(BOARD, { agent: 'coder', item, commit });
+    await until(async () => (await boards.get(BOARD)).merged === 1);
+    expect((await repository.read()).files).toEqual(['greeting']);
+    expect(violations(nats)).toEqual([]);
+  });
+
   it('takes snapshots, answers about the past, rebuilds, and verifies', async () => {
     await admin.create('busy', 'starting', ...Array(10).fill(['running', 'paused']).flat());
     expect(await admin.read(`/v1/agents/busy?at=${admin.position - 1}`)).toMatchObject({ state: 'running' });
-    for (const view of ['audit', 'runs', 'memories']) await cli(['rebuild', view, '--url', admin.url]);
+    for (const view of ['audit', 'runs', 'memories', 'boards']) await cli(['rebuild', view, '--url', admin.url]);
     expect(await cli(['verify'], cluster.asNatsUser('backup'))).toMatchObject({ ok: true });
   });
 
