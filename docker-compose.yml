@@ -68,6 +68,7 @@ services:
     command: [serve, worker]
     # Its turns get WAKELINE_TURN_GRACE_MS on top.
     stop_grace_period: 35s
+    tmpfs: ['/tmp:exec']
     # The provider's variables and keys, which no other service gets.
     env_file: [{ path: providers.env, required: false }]
     environment:

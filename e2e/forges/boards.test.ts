@@ -192,7 +192,12 @@ it("prints the forge's operations in a dry run, and does none", async () => {
 
 it('opens no second pull request and loses nothing when the bundler dies after any one of its calls', async () => {
   // On another base than the default, no keyword closes an issue for it.
-  const site = await Site.open(client, dev.url, { base: 'next' }, { ...(await github.newWorld()), defaultBranch: 'next' });
+  const site = await Site.open(
+    client,
+    dev.url,
+    { base: 'next' },
+    { ...(await github.newWorld()), defaultBranch: 'next' },
+  );
   await site.git(site.home, 'push', 'origin', 'HEAD:refs/heads/next');
   await crashAfterEachCall(site);
 }, 900_000);

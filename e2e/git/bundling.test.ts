@@ -177,5 +177,8 @@ it("has a worker bundle on the board's schedule, an unblocker at once, and the r
 
 it('takes 30 items to merged with 5 agents', async () => fleet(await Site.open(client, dev.url)));
 
-it('loses nothing when the bundler dies after any one of its git calls', async () =>
-  crashAfterEachCall(await Site.open(client, dev.url)), 900_000);
+it(
+  'loses nothing when the bundler dies after any one of its git calls',
+  async () => crashAfterEachCall(await Site.open(client, dev.url)),
+  900_000,
+);

@@ -89,7 +89,10 @@ export async function crashAfterEachCall(site: Site): Promise<void> {
     Array.from((await client.boards.bundles(id)).items, ({ state }) => state),
     ['split', 'merged', 'rejected'],
   );
-  assert.deepEqual((await site.branches()).filter((name) => name.includes('/')), [`ann/${items[1]}`]);
+  assert.deepEqual(
+    (await site.branches()).filter((name) => name.includes('/')),
+    [`ann/${items[1]}`],
+  );
   assert.equal(
     (await site.onRemote('log', '--format=%s', site.remote.defaultBranch)).split(`Write ${items[0]}.txt`).length,
     2,

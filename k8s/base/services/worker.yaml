@@ -21,7 +21,9 @@ spec:
             - { name: WAKELINE_SECRETS_DIR, value: /etc/wakeline/providers }
           volumeMounts:
             - { name: providers, mountPath: /etc/wakeline/providers, readOnly: true }
+            - { name: scratch, mountPath: /tmp }
       volumes:
+        - { name: scratch, emptyDir: {} }
         # As files, so that a changed key applies with no restart.
         - name: providers
           secret: { secretName: wakeline-providers, optional: true }

@@ -106,7 +106,19 @@ it('never exceeds capacity, and takes all work to merged or parked, after any co
   const [agent, item] = [fc.constantFrom('ann', 'bob', 'cy'), fc.constantFrom('1', '2', '3', '4', 'urgent')];
   const verb = fc.constantFrom(
     ...['add', 'pop', 'pop', 'take', 'progress', 'land', 'land', 'land', 'release', 'fail', 'remove', 'unpark'],
-    ...['claim', 'expire', 'bundle', 'bundle', 'merged', 'split', 'rejected', 'dissolved', 'abandoned', 'conflict', 'tidy'],
+    ...[
+      'claim',
+      'expire',
+      'bundle',
+      'bundle',
+      'merged',
+      'split',
+      'rejected',
+      'dissolved',
+      'abandoned',
+      'conflict',
+      'tidy',
+    ],
   );
   const commandOf = (it, [verb, agent, item]) => {
     const { items, bundles, lease: { id: lease = 'none' } = {} } = { ...it.state, lease: it.state.lease ?? undefined };
@@ -136,7 +148,10 @@ it('never exceeds capacity, and takes all work to merged or parked, after any co
     if (it.when(...command).outcome === 'emit') it.do(...command);
     const { items, bundles } = it.state;
     const holders = items.filter(isHeld).map(({ agent }) => agent);
-    expect([new Set(holders).size, new Set(items.map(({ item }) => item)).size]).toEqual([holders.length, items.length]);
+    expect([new Set(holders).size, new Set(items.map(({ item }) => item)).size]).toEqual([
+      holders.length,
+      items.length,
+    ]);
     const bundled = bundles.filter(({ state }) => state === 'open').flatMap(({ items }) => items);
     expect(bundled.sort()).toEqual(items.flatMap(({ item, state }) => (state === 'bundled' ? item : [])).sort());
   };
@@ -156,7 +171,9 @@ it('never exceeds capacity, and takes all work to merged or parked, after any co
 });
 
 it('reads each type of event as it was first released', () => {
-  const lines = readFileSync(new URL('history.v1.jsonl', import.meta.url), 'utf8').trim().split('\n');
+  const lines = readFileSync(new URL('history.v1.jsonl', import.meta.url), 'utf8')
+    .trim()
+    .split('\n');
   const events = lines.map((line) => CloudEvent.parse(JSON.parse(line)));
   expect(new Set(events.map(({ type }) => type))).toEqual(
     new Set(Object.keys(board.events).map((name) => eventType('board', name))),
