@@ -74,7 +74,6 @@ export class Board {
   /** A headline and the end of some output, as the log may have them. */
   failure(headline: string, output = ''): string {
     const head = this.secrets.redact(headline).slice(0, 2000);
-    // eslint-disable-next-line no-control-regex -- colours
     const plain = this.secrets.redact(output.replace(/\x1b\[[\d;]*m/g, '')).trim();
     return plain ? `${head}\n\n${plain.slice(head.length + 2 - BOARD_LIMITS.failureChars)}` : head;
   }
