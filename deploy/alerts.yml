@@ -109,6 +109,9 @@ groups:
             or label_replace(absent(wakeline_runs_view_writer == 1), "view", "runs", "", "")
             or label_replace(absent(wakeline_memories_view_writer == 1), "view", "memories", "", "")
             or label_replace(absent(wakeline_boards_view_writer == 1), "view", "boards", "", "")
+            or label_replace(absent(wakeline_personas_view_writer == 1), "view", "personas", "", "")
+            or label_replace(absent(wakeline_feedback_view_writer == 1), "view", "feedback", "", "")
+            or label_replace(absent(wakeline_projects_view_writer == 1), "view", "projects", "", "")
         for: 2m
         labels: { severity: critical }
         annotations:
@@ -119,7 +122,8 @@ groups:
           max(wakeline_agents_view_lag_events) > 10000 or max(wakeline_audit_view_lag_events) > 10000
             or max(wakeline_conversations_view_lag_events) > 10000
             or max(wakeline_runs_view_lag_events) > 10000 or max(wakeline_memories_view_lag_events) > 10000
-            or max(wakeline_boards_view_lag_events) > 10000
+            or max(wakeline_boards_view_lag_events) > 10000 or max(wakeline_personas_view_lag_events) > 10000
+            or max(wakeline_feedback_view_lag_events) > 10000 or max(wakeline_projects_view_lag_events) > 10000
         for: 10m
         labels: { severity: warning }
         annotations:
@@ -130,7 +134,8 @@ groups:
           max(wakeline_agents_view_stalled) == 1 or max(wakeline_audit_view_stalled) == 1
             or max(wakeline_conversations_view_stalled) == 1
             or max(wakeline_runs_view_stalled) == 1 or max(wakeline_memories_view_stalled) == 1
-            or max(wakeline_boards_view_stalled) == 1
+            or max(wakeline_boards_view_stalled) == 1 or max(wakeline_personas_view_stalled) == 1
+            or max(wakeline_feedback_view_stalled) == 1 or max(wakeline_projects_view_stalled) == 1
         for: 5m
         labels: { severity: critical }
         annotations:
@@ -141,7 +146,8 @@ groups:
           max(wakeline_agents_view_quarantined) > 0 or max(wakeline_audit_view_quarantined) > 0
             or max(wakeline_conversations_view_quarantined) > 0
             or max(wakeline_runs_view_quarantined) > 0 or max(wakeline_memories_view_quarantined) > 0
-            or max(wakeline_boards_view_quarantined) > 0
+            or max(wakeline_boards_view_quarantined) > 0 or max(wakeline_personas_view_quarantined) > 0
+            or max(wakeline_feedback_view_quarantined) > 0 or max(wakeline_projects_view_quarantined) > 0
         for: 1m
         labels: { severity: critical }
         annotations:

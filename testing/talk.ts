@@ -45,6 +45,7 @@ export interface ModelCall extends LanguageModelV3CallOptions {
   /** Each message of the prompt, as `role: text`. */
   said: string[];
   text(delta: string): void;
+  tool(name: string, input: unknown): void;
   finish(): void;
 }
 
@@ -55,6 +56,8 @@ export class OwnModel implements LanguageModelV3 {
   readonly modelId = 'own';
   readonly supportedUrls = {};
   readonly calls: ModelCall[] = [];
+  /** What it gives takes the place of the usual answer: a text, or tools to call. */
+  script: ((last: string, call: ModelCall) => string | [tool: string, input: unknown][] | undefined) | undefined;
 
   doGenerate(): never {
     throw new Error('A turn only streams');
@@ -62,7 +65,19 @@ export class OwnModel implements LanguageModelV3 {
 
   doStream(options: LanguageModelV3CallOptions): Promise<{ stream: ReadableStream<LanguageModelV3StreamPart> }> {
     const texts = options.prompt.map(({ content }) =>
-      typeof content === 'string' ? content : content.map((part) => ('text' in part ? part.text : '[image]')).join('|'),
+      typeof content === 'string'
+        ? content
+        : content
+            .map((part) =>
+              'text' in part
+                ? part.text
+                : part.type === 'tool-call'
+                  ? `[${part.toolName}]`
+                  : 'output' in part && 'value' in part.output
+                    ? (part.output.value as string)
+                    : '[image]',
+            )
+            .join('|'),
     );
     const last = texts.at(-1) ?? '';
     const start = (stream: ReadableStreamDefaultController<LanguageModelV3StreamPart>): void => {
@@ -74,6 +89,8 @@ export class OwnModel implements LanguageModelV3 {
         ...options,
         said: options.prompt.map(({ role }, at) => `${role}: ${texts[at]}`),
         text: (delta) => stream.enqueue({ type: 'text-delta', id: '0', delta }),
+        tool: (toolName, input) =>
+          stream.enqueue({ type: 'tool-call', toolCallId: 'same', toolName, input: JSON.stringify(input) }),
         finish() {
           stream.enqueue({ type: 'finish', usage, finishReason: { unified: 'stop', raw: 'stop' } });
           stream.close();
@@ -82,7 +99,9 @@ export class OwnModel implements LanguageModelV3 {
       this.calls.push(call);
       if (last.startsWith('throw')) throw new Error('the model broke');
       if (last.startsWith('hold')) return;
-      call.text(`re: ${last}`);
+      const reply = this.script?.(last, call) ?? `re: ${last}`;
+      if (typeof reply === 'string') call.text(reply);
+      else for (const [name, input] of reply) call.tool(name, input);
       call.finish();
     };
     return Promise.resolve().then(() => ({ stream: new ReadableStream({ start }) }));

@@ -1,8 +1,9 @@
+import type { ConversationSummary } from '@wakeline/domain';
 import { Worker, type WorkerOptions } from '@wakeline/runtime';
 import { Client } from '@wakeline/sdk';
 import fc from 'fast-check';
 import { awkwardText } from '../../testing/arbitraries.js';
-import { begin, OwnModel, startDev, until } from '../../testing/index.js';
+import { begin, OwnModel, startDev, tempDir, until } from '../../testing/index.js';
 
 type Line = Record<string, unknown>;
 
@@ -52,4 +53,24 @@ export function texts(maxLength: number): fc.Arbitrary<string[]> {
 export async function starts(id: string): Promise<number> {
   const { items } = await client.agents.events(`conversation-${id}`);
   return items.filter(({ event }) => event.data.to === 'running').length;
+}
+
+/** A message that has `commanded` make these calls, and then say what they gave. */
+export function calling(...calls: [tool: string, input: unknown][]): string {
+  return `do ${JSON.stringify(calls)}`;
+}
+
+/** A worker with workspaces, whose model obeys `calling`, from a person or from another agent. */
+export async function commanded(options: WorkerOptions = {}): Promise<Hosted & { workspacesDir: string }> {
+  const workspacesDir = options.workspacesDir ?? tempDir();
+  const hosted = await host({ ...options, workspacesDir });
+  hosted.model.script = (last) => {
+    const text = last.startsWith('The agent') ? (JSON.parse(last.slice(last.indexOf('\n'))) as string) : last;
+    return text.startsWith('do ') ? (JSON.parse(text.slice(3)) as [string, unknown][]) : `re: ${text}`;
+  };
+  return { ...hosted, workspacesDir };
+}
+
+export function inState(id: string, state: string): Promise<ConversationSummary> {
+  return until(() => client.conversations.get(id).then((found) => (found.state === state ? found : undefined)));
 }

@@ -1,4 +1,4 @@
-import { fromText, messageOf, type Field } from '@wakeline/domain';
+import { fromText, messageOf, Switches, type Field } from '@wakeline/domain';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { parsePoint, parseTime } from './times.js';
 
@@ -10,7 +10,15 @@ export interface Shared {
   retryMs?: number;
 }
 
-const SINGULAR: Record<string, string> = { labels: 'label', capabilities: 'capability', tags: 'tag' };
+const SINGULAR: Record<string, string> = {
+  labels: 'label',
+  capabilities: 'capability',
+  tags: 'tag',
+  permissions: 'permission',
+  attributes: 'attribute',
+  personas: 'persona',
+  stages: 'stage',
+};
 
 export function subcommand(parent: Command, name: string, help: string, options?: { isDefault: boolean }): Command {
   return parent
@@ -67,8 +75,10 @@ function optionFor(field: Field): Option {
     );
   }
   if (type === 'boolean') {
-    const option = new Option(schema.default === true ? `${flag} <true|false>` : flag, help());
-    return option.required ? option.argParser((text) => fromText(field, text)) : option;
+    // A setting can be turned off as well as on.
+    const value = schema.default === true ? ' <true|false>' : name in Switches.shape ? ' [true|false]' : '';
+    const option = new Option(flag + value, help());
+    return value ? option.argParser((text) => fromText(field, text)) : option;
   }
   if (type === 'object') {
     return new Option(`${flag} <key=value>`, help('repeatable', 'or JSON')).argParser((text, before?: object) => ({
@@ -86,7 +96,7 @@ function optionFor(field: Field): Option {
     return new Option(
       `${flag} <${objects ? 'name@version' : 'value'}>`,
       help('repeatable', objects ? 'or JSON' : ''),
-    ).argParser((text, before: unknown[] = []) => before.concat(objects ? versioned(text) : text));
+    ).argParser((text, before: unknown[] = []) => before.concat(objects ? versioned(text) : listed(text, item)));
   }
   return new Option(`${flag} <${type === 'integer' || type === 'number' ? 'number' : 'text'}>`, help()).argParser(
     (text) => fromText(field, text),
@@ -107,6 +117,12 @@ function pair(text: string, field: Field): object {
   const key = text.slice(0, at);
   const { type = 'string' } = (field.schema.properties?.[key] ?? {}) as Field['schema'];
   return { [key]: fromText({ ...field, type: String(type) }, text.slice(at + 1)) };
+}
+
+/** Where an item is one of a few words, commas part them and `none` is no item. Where it may be an object, so may the text. */
+function listed(text: string, item: Field['schema'] | undefined): unknown {
+  if (item?.enum) return text === 'none' ? [] : text.split(',');
+  return item?.anyOf?.some(({ properties }) => properties?.name) && /^[[{]/.test(text) ? json(text) : text;
 }
 
 function versioned(text: string): unknown {

@@ -35,7 +35,7 @@ export class CommandsController {
     const origin = originOf(message, caller);
     const checkOwner = (owner: string): void => this.access.checkOwner(caller, action, owner, origin.traceparent);
     const request = { kind, id, verb, command, input, delayMs, origin, checkOwner };
-    if (kind === conversation) return this.conversations.execute(request, command);
+    if (kind === conversation || kind.jobs) return this.conversations.execute(request, command);
     if (kind === run) return this.runs.execute(request, command);
     if (command === system.commands.remove) return this.remove(request);
     if (command === token.commands.create && !(input as { sha256?: string }).sha256) return this.mint(request);

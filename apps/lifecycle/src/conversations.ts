@@ -1,8 +1,9 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { blobRefsIn, conversation, inflate, LIMITS, validate, WakelineError } from '@wakeline/domain';
-import type { CloudEvent, Command, ConversationRecord, ConversationSummary } from '@wakeline/domain';
+import { blobRefsIn, conversation, findKind, inflate, LIMITS, validate, WakelineError } from '@wakeline/domain';
+import type { CloudEvent, Command, ConversationRecord, ConversationSummary, Owned } from '@wakeline/domain';
 import { Blobs, Drafts } from '@wakeline/log';
 import type { z } from 'zod';
+import { Courier } from './courier.js';
 import { Entities } from './entities.js';
 import { Eraser } from './eraser.js';
 import { Executor, type Request } from './executor.js';
@@ -10,9 +11,10 @@ import { Executor, type Request } from './executor.js';
 interface Reply {
   event: CloudEvent | null;
   entity: ConversationSummary;
+  letter?: string;
 }
 
-/** What a conversation's commands need around the executor: their blobs, the stream buffer, and erasure. */
+/** What the commands of conversations, and of the kinds that use them, need around the executor. */
 @Injectable()
 export class Conversations {
   constructor(
@@ -21,36 +23,51 @@ export class Conversations {
     @Inject(Blobs) private readonly blobs: Blobs,
     @Inject(Drafts) private readonly drafts: Drafts,
     @Inject(Eraser) private readonly eraser: Eraser,
+    @Inject(Courier) private readonly courier: Courier,
   ) {}
 
   async execute(request: Request, command: Command): Promise<object> {
-    const { id } = request;
-    const { lease } = (this.entities.cached(conversation, id)?.state ?? {}) as Partial<ConversationRecord>;
+    const { kind, id } = request;
+    const { lease } = (this.entities.cached(kind, id)?.state ?? {}) as Partial<ConversationRecord>;
     const input = command.blobs ? await this.inflated(request, command) : request.input;
     const reply = (await this.executor.execute({ ...request, input })) as Reply;
     if (command === conversation.commands.write) return { ...reply, sequence: await this.write(request, reply) };
-    if (reply.entity.state === 'deleted') this.eraser.ask(conversation, id);
+    if (reply.entity.state === 'deleted') this.eraser.ask(kind, id);
+    if (kind !== conversation) return command.adds ? { ...reply, reached: await this.courier.carry(kind, id) } : reply;
+    if (command === conversation.commands.tell) return this.told(id, reply);
     // What this misses, as after a claim through another replica, leaves the buffer by its age.
     const over = reply.event && reply.entity.state !== 'replying' && ((input as { lease?: string }).lease ?? lease?.id);
     if (over) this.drafts.purge(id, over).catch(() => undefined);
+    const { outbox = [], serves } = (this.entities.cached(kind, id)?.state ?? {}) as Partial<ConversationRecord>;
+    if (reply.event && outbox.length > 0) this.courier.ask(kind, id);
+    if (reply.event && serves && reply.entity.state === 'idle') this.courier.ask(findKind(serves.kind), serves.id);
     return reply;
+  }
+
+  /** The attempt is in the log whatever the answer is. */
+  private async told(id: string, reply: Reply): Promise<object> {
+    const reached = await this.courier.carry(conversation, id);
+    const { receipts } = (await this.entities.read(conversation, { id })) as ConversationRecord;
+    const receipt = receipts.find(({ letter }) => letter === reply.letter);
+    if (receipt && 'code' in receipt) throw new WakelineError(receipt.code, receipt.message, receipt);
+    return { ...reply, reached, turn: receipt?.turn };
   }
 
   /** The decision, and the limits, then see text wherever it came from. */
   private async inflated(request: Request, command: Command): Promise<unknown> {
-    const { id, input } = request;
+    const { kind, id, input } = request;
     const refs = blobRefsIn(input);
     if (refs.length === 0) return input;
     if (refs.reduce((sum, { bytes }) => sum + bytes, 0) > 2 * LIMITS.httpBytes)
       throw new WakelineError('too_large', `The blobs must be at most ${(2 * LIMITS.httpBytes) / 2 ** 20} MiB in all`);
-    const state = (await this.entities.load(conversation, id))?.state as ConversationRecord | undefined;
+    const state = (await this.entities.load(kind, id))?.state as Pick<Owned, 'owner' | 'erasure'> | undefined;
     if (state?.erasure) {
       // They may have been written after its erasure had passed.
-      this.eraser.ask(conversation, id);
+      this.eraser.ask(kind, id);
       return input;
     }
     if (state) request.checkOwner?.(state.owner);
-    return validate(command.input, await inflate(input, (ref) => this.blobs.text(conversation.name, id, ref)));
+    return validate(command.input, await inflate(input, (ref) => this.blobs.text(kind.name, id, ref)));
   }
 
   /** The lease was confirmed just now, so a worker that has lost it streams nothing more. */

@@ -244,3 +244,9 @@ function toEvent(
     data: change.data,
   };
 }
+
+/** For a `catch` around a command of lifecycle's own. What may pass by itself is thrown on, to be tried again. */
+export function ifRefused(error: unknown): WakelineError {
+  if (error instanceof WakelineError && !error.transient) return error;
+  throw error;
+}

@@ -1,5 +1,17 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { agent, canonical, dayOf, run, settings, system, SYSTEM_ID } from '@wakeline/domain';
+import {
+  agent,
+  canonical,
+  conversation,
+  dayOf,
+  hourOf,
+  persona,
+  run,
+  settings,
+  system,
+  SYSTEM_ID,
+} from '@wakeline/domain';
+import type { Delivery, Kind, PersonaRecord, SettingsSummary } from '@wakeline/domain';
 import type {
   AgentRecord,
   BlueprintFacts,
@@ -13,7 +25,7 @@ import { askJson, Connection, SPENT } from '@wakeline/service';
 import { Blueprints } from './blueprints.js';
 import { Entities, unlessQuarantined } from './entities.js';
 
-type All = ConversationFacts & RunFacts & BlueprintFacts & BoardFacts;
+type All = ConversationFacts & RunFacts & BlueprintFacts & BoardFacts & { personas: PersonaRecord[] };
 /** Each takes the entity's state, if it has one yet, and the command's input. */
 type Readers = { [Name in keyof All]-?: (state: never, input: never) => All[Name] | Promise<All[Name]> };
 
@@ -47,15 +59,32 @@ export class Facts {
       : undefined;
   }
 
+  private async settings(pool: string): Promise<SettingsSummary> {
+    return settings.summarize((await this.entities.read(settings, { id: pool })) as SettingsRecord);
+  }
+
+  /** Those that there are. */
+  private async all<State>(kind: Kind<State>, ids: readonly string[]): Promise<State[]> {
+    const loaded = await Promise.all(
+      [...new Set(ids)].map((id) => this.entities.load(kind, id).catch(unlessQuarantined)),
+    );
+    return loaded.flatMap((entity) => (entity ? (entity.state as State) : []));
+  }
+
   private readonly readers: Readers = {
     budget: async ({ pool, owner }: ConversationRecord) => {
-      const given = settings.summarize((await this.entities.read(settings, { id: pool })) as SettingsRecord);
-      if (given.ownerTokensPerDay === 0) return { settings: given, spentToday: 0 };
+      const given = await this.settings(pool);
+      if (given.ownerTokensPerDay + given.rateLimit === 0) return { settings: given, spentToday: 0 };
       const { nats, log } = this.connection;
-      const input = { owner, day: dayOf(Date.now()), minPosition: await log.end() };
-      const { tokens } = await askJson<{ tokens: number }>(nats, 'persistence', SPENT, input);
-      return { settings: given, spentToday: tokens };
+      const input = { owner, day: dayOf(Date.now()), hour: hourOf(Date.now()), minPosition: await log.end() };
+      const spent = await askJson<{ tokens: number; thisHour?: number }>(nats, 'persistence', SPENT, input);
+      return { settings: given, spentToday: spent.tokens, spentThisHour: spent.thisHour ?? 0 };
     },
+    settings: (state: { pool: string } | undefined, input: { pool: string }) => this.settings((state ?? input).pool),
+    personas: (_, input: { persona?: string; personas?: string[] }) =>
+      this.all<PersonaRecord>(persona, input.personas ?? [input.persona ?? '']),
+    senders: ({ inbox }: ConversationRecord, { from }: Delivery) =>
+      this.all(conversation, [from, ...Object.keys(inbox).map((key) => key.slice(0, key.indexOf('.')))]),
     workersHeld: async () => {
       // Only a restore holds them, so an installation that never had one pays for no read.
       if (!(await this.connection.gate.pass())) return false;
@@ -69,11 +98,6 @@ export class Facts {
     inputHash: (_, input) => sha256(canonical(input)),
     definitionHash: (_, { definition }: { definition: object }) => sha256(canonical(definition)),
     basis: async (known: RunRecord | undefined, input: Start) => (known ? {} : this.blueprints.basis(input)),
-    runs: async ({ open }: BlueprintRecord, input: { run: string }) => {
-      const loaded = await Promise.all(
-        [...new Set([input.run, ...open])].map((id) => this.entities.load(run, id).catch(unlessQuarantined)),
-      );
-      return loaded.flatMap((entity) => (entity ? (entity.state as RunRecord) : []));
-    },
+    runs: ({ open }: BlueprintRecord, input: { run: string }) => this.all(run, [input.run, ...open]),
   };
 }

@@ -3,11 +3,14 @@ import { AgentHealthController } from './agent-health.controller.js';
 import { Blueprints, BlueprintsController } from './blueprints.js';
 import { CommandsController } from './commands.controller.js';
 import { Conversations } from './conversations.js';
+import { Courier } from './courier.js';
 import { Entities } from './entities.js';
 import { Eraser } from './eraser.js';
 import { Executor } from './executor.js';
 import { Facts } from './facts.js';
 import { Heartbeats } from './heartbeats.js';
+import { Jobs } from './jobs.js';
+import { Letters } from './letters.js';
 import { OperationsController } from './operations.controller.js';
 import { Runs } from './runs.js';
 import { SettingsController } from './settings.controller.js';
@@ -26,6 +29,20 @@ export function lifecycle(): ServiceDefinition {
       SettingsController,
       ViewlessController,
     ],
-    providers: [Entities, Blueprints, Facts, Executor, Eraser, Conversations, Runs, Heartbeats, Suspects, Sweeper],
+    providers: [
+      Entities,
+      Blueprints,
+      Facts,
+      Executor,
+      Eraser,
+      Letters,
+      Jobs,
+      Courier,
+      Conversations,
+      Runs,
+      Heartbeats,
+      Suspects,
+      Sweeper,
+    ],
   };
 }

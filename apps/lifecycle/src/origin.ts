@@ -18,6 +18,8 @@ export interface Origin {
 
 export const SWEEPER: Origin = { authtype: 'system', authid: 'sweeper', via: 'nats' };
 
+export const COURIER: Origin = { ...SWEEPER, authid: 'courier' };
+
 export function viaOf({ headers }: Msg): Via {
   return headers?.get(VIA_HEADER) === 'http' ? 'http' : 'nats';
 }

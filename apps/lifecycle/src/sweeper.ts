@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import { KINDS, messageOf, type Kind, type Page, type Watch } from '@wakeline/domain';
 import { askJson, Connection, Host, WATCHED } from '@wakeline/service';
+import { Courier } from './courier.js';
 import { Eraser } from './eraser.js';
 import { Executor } from './executor.js';
 import { Heartbeats } from './heartbeats.js';
@@ -23,6 +24,7 @@ export class Sweeper implements OnApplicationBootstrap, OnModuleDestroy {
     @Inject(Connection) private readonly connection: Connection,
     @Inject(Executor) private readonly executor: Executor,
     @Inject(Eraser) private readonly eraser: Eraser,
+    @Inject(Courier) private readonly courier: Courier,
     @Inject(Heartbeats) private readonly heartbeats: Heartbeats,
   ) {}
 
@@ -64,9 +66,11 @@ export class Sweeper implements OnApplicationBootstrap, OnModuleDestroy {
   }
 
   private async check(kind: Kind, { id, dueMs, lease }: Watched, nowMs: number): Promise<void> {
-    if (kind.tombstone && dueMs !== null) return this.eraser.ask(kind, id);
+    const passed = dueMs !== null && dueMs <= nowMs;
+    // What such a kind owes is its erasure, a letter or a job. Each looks for its own.
+    if (passed && kind.tombstone) for (const owed of [this.eraser, this.courier]) owed.ask(kind, id);
     const silent = lease !== null && this.heartbeats.isSilent(kind.name, id, lease);
-    const due = dueMs !== null && dueMs <= nowMs && this.heartbeats.listenedMs(lease?.via ?? 'nats') >= SETTLE_MS;
+    const due = passed && !kind.tombstone && this.heartbeats.listenedMs(lease?.via ?? 'nats') >= SETTLE_MS;
     if (!silent && !due) return;
     await this.executor
       .expire(kind, id, silent ? { lease: lease.id } : {})

@@ -1,3 +1,4 @@
+import { feedback, persona, project, type Kind, type Owned } from '@wakeline/domain';
 import { Blobs } from '@wakeline/log';
 import { Runner, type Database } from '@wakeline/projection';
 import { hostView, type ServiceDefinition } from '@wakeline/service';
@@ -8,12 +9,14 @@ import { ConversationsController } from './conversation/controller.js';
 import { CONVERSATIONS, conversations } from './conversation/projection.js';
 import { MemoriesController } from './memory/controller.js';
 import { memories } from './memory/projection.js';
+import { ownedView, StagesController } from './owned.js';
 
 export function persistence(database: Database): ServiceDefinition {
   const views = [
     hostView(audit.name, ({ logger }, log) => new Runner(audit, database, log, logger)),
     hostView(CONVERSATIONS, ({ logger }, log) => new Runner(conversations(new Blobs(log)), database, log, logger)),
     hostView(memories.name, ({ logger }, log) => new Runner(memories, database, log, logger)),
+    ...[persona, feedback, project].map((kind) => ownedView(kind as Kind<Owned>, database)),
   ];
   return {
     name: 'persistence',
@@ -23,6 +26,7 @@ export function persistence(database: Database): ServiceDefinition {
       ConversationsController,
       ContentController,
       MemoriesController,
+      StagesController,
     ],
     providers: views.flatMap(({ providers }) => providers),
   };

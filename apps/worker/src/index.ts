@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import type { OnModuleDestroy } from '@nestjs/common';
-import { BoardsFile, DEFAULT_NATS_URL, SkillsFile, WakelineError } from '@wakeline/domain';
+import { BoardsFile, DEFAULT_NATS_URL, SkillsFile, ToolsFile, WakelineError } from '@wakeline/domain';
 import { Worker, type WorkerOptions } from '@wakeline/runtime';
 import { authorization as ownAuthorization, readYaml } from '@wakeline/sdk';
 import { Host, type ServiceDefinition } from '@wakeline/service';
@@ -9,12 +9,13 @@ import { Gauge } from 'prom-client';
 /** Hosts the runtime. It is a client like any other: it can't read the log, and acts only with its token. */
 export function worker(options: WorkerOptions = {}): ServiceDefinition {
   const start = async (host: Host): Promise<OnModuleDestroy> => {
-    const { natsUrl, natsAccess, worker: limits, skillsFile, boardsFile } = host.config;
+    const { natsUrl, natsAccess, worker: limits, skillsFile, boardsFile, toolsFile } = host.config;
     const skills = { ...options.skills, ...(skillsFile && (await readYaml(SkillsFile, skillsFile)).skills) };
     const boards = boardsFile ? (await readYaml(BoardsFile, boardsFile)).boards : {};
+    const tools = toolsFile ? await readYaml(ToolsFile, toolsFile) : undefined;
     const url = natsUrl ?? (process.env.WAKELINE_URL?.trim() || DEFAULT_NATS_URL);
     const logger = host.logger.child({ service: 'worker' });
-    const running = new Worker({ url, nats: natsAccess, logger, ...limits, ...options, skills, boards });
+    const running = new Worker({ url, nats: natsAccess, logger, ...limits, ...options, skills, boards, tools });
     monitor(host, running);
     return { onModuleDestroy: () => running.stop() };
   };

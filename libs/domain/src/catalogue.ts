@@ -5,6 +5,9 @@ import { conversation } from './conversation/kind.js';
 import { denial } from './denial/kind.js';
 import { eventType, type CloudEvent } from './event.js';
 import type { Change, Command, Kind } from './kind.js';
+import { feedback } from './feedback/kind.js';
+import { persona } from './persona/kind.js';
+import { project } from './project/kind.js';
 import { memory } from './memory/kind.js';
 import { findings, viewQueries } from './operations.js';
 import { quote, WakelineError } from './problem.js';
@@ -18,6 +21,9 @@ import { token } from './token/kind.js';
 export const KINDS: readonly Kind[] = [
   agent,
   conversation,
+  persona,
+  feedback,
+  project,
   run,
   blueprint,
   memory,

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { CloudEvent } from './event.js';
+import type { Jobs } from './job.js';
 import type { ErrorCode } from './problem.js';
 import type { Query } from './query.js';
 import type { Need, Role } from './roles.js';
@@ -36,6 +37,10 @@ export type ChangeOf<Events extends Record<string, z.ZodType>> = {
 export interface Cause {
   id: string;
   correlationId: string;
+}
+
+export function causeOf({ id, correlationid }: CloudEvent): Cause {
+  return { id, correlationId: correlationid ?? id };
 }
 
 export interface Refusal {
@@ -112,6 +117,8 @@ export interface Kind<State = unknown> {
   watch(state: State): Watch;
   /** The sweeper's command, for a kind that has anything to watch. */
   expire?(state: State, input: Expiry, context: Context): Decision;
+  /** For a kind that has agents write for it. */
+  jobs?: Jobs<State>;
 }
 
 /** With no lease, a deadline seems due. With one, it has been silent for its whole term, or a restore has voided it. */

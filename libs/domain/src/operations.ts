@@ -9,6 +9,9 @@ export const VIEWS: readonly { name: string; service: string; kind?: string }[] 
   { name: 'runs', service: 'registry', kind: 'run' },
   { name: 'memories', service: 'persistence', kind: 'memory' },
   { name: 'boards', service: 'registry', kind: 'board' },
+  { name: 'personas', service: 'persistence', kind: 'persona' },
+  { name: 'feedback', service: 'persistence', kind: 'feedback' },
+  { name: 'projects', service: 'persistence', kind: 'project' },
   { name: 'audit', service: 'persistence' },
 ];
 

@@ -15,18 +15,20 @@ export const STATUS_OF = {
 
 export type ErrorCode = keyof typeof STATUS_OF;
 
+export const ErrorCode = z.enum(Object.keys(STATUS_OF) as ErrorCode[]);
+
 export const Problem = z.object({
   type: z.string(),
   title: z.string(),
   status: z.int(),
   detail: z.string(),
-  code: z.enum(Object.keys(STATUS_OF) as ErrorCode[]),
+  code: ErrorCode,
   reason: z.string().optional().describe('A finer cause than the code. More may be added.'),
 });
 export type Problem = z.infer<typeof Problem>;
 
-/** Reasons for `unavailable` that are an answer in themselves, and no outage. */
-const LASTING = ['not_running', 'unhealthy', 'quarantined', 'newer_event', 'projection_stalled'];
+/** Reasons that are an answer in themselves, and no outage or overload. */
+const LASTING = ['hour_spent', 'not_running', 'unhealthy', 'quarantined', 'newer_event', 'projection_stalled'];
 
 /** Every failure that Wakeline reports, in a service or in the SDK. On the wire it is an RFC 9457 document. */
 export class WakelineError extends Error {

@@ -1,4 +1,4 @@
-import { conversation, CONVERSATION_LIMITS, endingOf, LIVE, LIVE_DRAFT, messagesOf, notFound } from '@wakeline/domain';
+import { conversation, CONVERSATION_LIMITS, LIVE, LIVE_DRAFT, messagesOf, notFound, replyOf } from '@wakeline/domain';
 import {
   cutText,
   readChange,
@@ -126,7 +126,7 @@ export class ReplyStream {
     const { draft } = this.place;
     const bookmark = { position: entry.position, eventId: event.id };
     const items = await this.itemsOf(change, event);
-    const over = change.name === 'requeued' || endingOf(change);
+    const over = change.name === 'requeued' || replyOf(change);
     const begun = change.name === 'claimed' ? { lease: event.id, offset: 0, sequence: 0 } : undefined;
     const past = { event: bookmark, draft: begun ?? (over ? undefined : draft) };
     const had = entry.position === this.place.event.position ? (this.place.items ?? 0) : 0;
@@ -140,8 +140,11 @@ export class ReplyStream {
   }
 
   private async itemsOf(change: ConversationChange, event: CloudEvent): Promise<StoredStreamItem[]> {
-    if (change.name === 'claimed') return [{ type: 'start', turn: change.data.turn, attempt: change.data.attempt }];
-    const { turn = 0, text = '' } = endingOf(change) ?? {};
+    if (change.name === 'claimed') {
+      const { turn, attempt, warning } = change.data;
+      return [{ type: 'start', turn, attempt, ...(warning && { warning }) }];
+    }
+    const { turn = 0, text = '' } = replyOf(change) ?? {};
     const reply = typeof text === 'string' ? text : await new Blobs(this.log).text(conversation.name, this.id, text);
     const items: StoredStreamItem[] = [];
     for (let offset = this.place.draft?.offset ?? 0; offset < reply.length;) {

@@ -1,6 +1,6 @@
 import { hostname, totalmem } from 'node:os';
 import type { EmbeddingModelV3, LanguageModelV3 } from '@ai-sdk/provider';
-import { between, DEFAULT_POOL, Id, Provider, validate, type ServedBoard } from '@wakeline/domain';
+import { between, DEFAULT_POOL, Id, Provider, validate, type ServedBoard, type ToolsOptions } from '@wakeline/domain';
 import type { ClientOptions, Logger } from '@wakeline/sdk';
 import { z } from 'zod';
 import type { Skill, SkillHooks } from './skills/skill.js';
@@ -15,6 +15,10 @@ export interface WorkerOptions extends ClientOptions {
   /** What the steps of runs may name: functions, programs and prompts. */
   skills?: Record<string, Skill> | undefined;
   hooks?: SkillHooks | undefined;
+  /** The programs and MCP servers that conversations' agents may use. */
+  tools?: ToolsOptions | undefined;
+  /** The folder that has a workspace for each conversation. Without it, agents have no files. */
+  workspacesDir?: string | undefined;
   /** The boards that it bundles, by id. */
   boards?: Record<string, ServedBoard> | undefined;
   /** The most runs that it runs at once. 10 by default. */

@@ -1,6 +1,7 @@
 import { spawn, type ChildProcess, type SpawnOptions } from 'node:child_process';
 import { once } from 'node:events';
 import { readdir, readFile } from 'node:fs/promises';
+import type { Readable } from 'node:stream';
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { startWatchdog, watch } from './watchdog.js';
 
@@ -18,7 +19,7 @@ export interface Exit {
 export interface GroupOptions extends Pick<SpawnOptions, 'env' | 'cwd'> {
   /** With `pipe`, it reads `stdin`, and its output goes to `onStdout`. */
   stdio: 'inherit' | 'ignore' | 'pipe';
-  stdin?: string;
+  stdin?: string | Readable;
   onStdout?: (chunk: Buffer) => void;
   /** If it returns a promise, no more is read until that resolves, which slows the program down. */
   onStderr?: (chunk: Buffer) => Promise<void> | void;
@@ -37,7 +38,9 @@ export class ProcessGroup {
     { stdin, onStdout, onStderr }: GroupOptions,
   ) {
     // It need not read its input.
-    child.stdin?.on('error', () => undefined).end(stdin);
+    const input = child.stdin?.on('error', () => undefined);
+    if (typeof stdin !== 'object') input?.end(stdin);
+    else if (input) stdin.pipe(input);
     child.stdout?.on('data', (chunk: Buffer) => onStdout?.(chunk));
     let tail = Buffer.alloc(0);
     child.stderr?.on('data', (chunk: Buffer) => {

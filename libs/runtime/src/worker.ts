@@ -1,4 +1,14 @@
-import { blobRefsIn, conversation, isError, jsonBytes, messagesOf, readChange, settings } from '@wakeline/domain';
+import {
+  blobRefsIn,
+  conversation,
+  isError,
+  jsonBytes,
+  messageOf,
+  messagesOf,
+  readChange,
+  replyOf,
+  settings,
+} from '@wakeline/domain';
 import type { CloudEvent, ConversationChange, Message } from '@wakeline/domain';
 import { Client, pause, withDeadline } from '@wakeline/sdk';
 import { LRUCache } from 'lru-cache';
@@ -11,6 +21,7 @@ import { Models } from './models/models.js';
 import { limitsOf, type WorkerOptions } from './options.js';
 import { PoolSettings } from './pool-settings.js';
 import { Runs } from './runs/runs.js';
+import { ToolSettings } from './tools/toolbox.js';
 import { Saver, type UnsavedReply } from './turns/saver.js';
 import { Turn, type TurnParts } from './turns/turn.js';
 
@@ -36,6 +47,7 @@ export interface WorkerStatus {
 export class Worker {
   private readonly context: WorkerContext;
   private readonly pool: AgentPool;
+  private readonly tools: ToolSettings;
   private readonly settings: PoolSettings;
   private readonly saver: Saver;
   private readonly dispatcher: Dispatcher<Turn>;
@@ -59,10 +71,11 @@ export class Worker {
       logger = pino(destination({ fd: 2, sync: true })),
     } = options;
     const limits = limitsOf(options);
+    this.tools = new ToolSettings(options);
     const models = new Models({ env, secretsDir, model, embeddingModel, fallback: limits.fallback });
     const context = (this.context = { client: new Client({ retryMs: Infinity, ...options }), limits, logger });
     this.runs = new Runs(context, models, options);
-    this.pool = new AgentPool(context);
+    this.pool = new AgentPool(context, this.tools);
     this.settings = new PoolSettings(context, models);
     this.saver = new Saver(context);
     const parts: TurnParts = {
@@ -124,22 +137,32 @@ export class Worker {
     const id = event.source.slice(`/${conversation.plural}/`.length);
     if (change.name === 'deleted') return this.forget(id);
     const lease = this.dispatcher.running.get(id)?.job?.lease;
-    const own = change.name === 'ended' && change.data.lease !== undefined && change.data.lease === lease?.grant.lease;
+    const own = lease && replyOf(change)?.lease === lease.grant.lease;
     if (!own && event.id !== lease?.grant.lease) lease?.check();
-    const messages = change.name === 'sent' || change.name === 'ended' ? messagesOf(change, event) : [];
+    if (change.name === 'equipped') {
+      this.pool.agents.get(id)?.equip({ ...change.data, revision: event.revision });
+      this.pool.agents.get(id)?.noteActivity();
+    }
+    const messages = change.name === 'created' || change.name === 'imported' ? [] : messagesOf(change, event);
     if (messages.length > 0 && blobRefsIn(messages).length === 0) {
       this.pool.agents.get(id)?.history.add(messages as Message[]);
       this.heard.set(id, [...(this.heard.get(id) ?? []), ...(messages as Message[])].slice(-HEARD_MESSAGES));
     }
     const frees = change.name === 'ended' && !change.data.lease;
-    if (frees || ['sent', 'retried', 'requeued'].includes(change.name)) this.dispatcher.consider(id);
+    if (frees || ['sent', 'retried', 'requeued', 'called', 'decided'].includes(change.name))
+      this.dispatcher.consider(id);
   }
 
   private forget(id: string): void {
     this.dispatcher.running.get(id)?.job?.lease.end();
     this.heard.delete(id);
     this.saver.forget(id);
-    void this.pool.dispose(id, 'its conversation was deleted');
+    this.pool
+      .dispose(id, 'its conversation was deleted')
+      .then(() => this.tools.workspaceOf(id)?.remove())
+      .catch((error: unknown) =>
+        this.context.logger.warn({ conversation: id, error: messageOf(error) }, 'failed to remove a workspace'),
+      );
   }
 
   /** Live events only make it quicker. This finds all that waits, whatever was missed. */

@@ -34,12 +34,15 @@ export interface Config {
   workerTokenSha256: string | undefined;
   oidc: OidcConfig | undefined;
   rateLimit: number;
-  worker: { pool: string; secretsDir: string | undefined; memoryBytes: number | undefined } & Record<
-    'maxAgents' | 'maxRuns' | 'idleMs' | 'ttlMs' | 'graceMs',
-    number
-  >;
+  worker: {
+    pool: string;
+    secretsDir: string | undefined;
+    workspacesDir: string | undefined;
+    memoryBytes: number | undefined;
+  } & Record<'maxAgents' | 'maxRuns' | 'idleMs' | 'ttlMs' | 'graceMs', number>;
   skillsFile: string | undefined;
   boardsFile: string | undefined;
+  toolsFile: string | undefined;
   /** Variables that look like settings and are none. */
   unknown: string[];
 }
@@ -74,6 +77,7 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
     worker: {
       pool: set.WAKELINE_POOL,
       secretsDir: set.WAKELINE_SECRETS_DIR,
+      workspacesDir: set.WAKELINE_WORKSPACES_DIR,
       memoryBytes: set.WAKELINE_MEMORY_MIB && set.WAKELINE_MEMORY_MIB * 2 ** 20,
       maxAgents: set.WAKELINE_MAX_AGENTS,
       maxRuns: set.WAKELINE_MAX_RUNS,
@@ -83,6 +87,7 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
     },
     skillsFile: set.WAKELINE_SKILLS_FILE,
     boardsFile: set.WAKELINE_BOARDS_FILE,
+    toolsFile: set.WAKELINE_TOOLS_FILE,
     unknown: names.filter((name) => name.startsWith('WAKELINE_') && !(name in Settings.shape) && !NOT_OURS.test(name)),
   };
 }

@@ -79,6 +79,13 @@ export const Settings = z.object({
   WAKELINE_BOARDS_FILE: File.describe(
     'The [boards](boards.md#a-worker-that-bundles) that a worker bundles, in YAML or JSON',
   ),
+  WAKELINE_TOOLS_FILE: File.describe(
+    "The programs and MCP servers that are [agents' tools](tools.md), in YAML or JSON",
+  ),
+  WAKELINE_WORKSPACES_DIR: z
+    .string()
+    .optional()
+    .describe("The folder of conversations' [workspaces](tools.md#files). `dev` has one in its data folder"),
   WAKELINE_MAX_RUNS: whole(1, 10_000).prefault('10').describe('The most runs that a worker runs at once'),
   WAKELINE_MAX_AGENTS: whole(1, 10_000)
     .prefault('10')

@@ -1,11 +1,28 @@
-import { settings, type HistoryItem, type Kind, type Message, type Page, type Validation } from '@wakeline/domain';
+import {
+  agent,
+  settings,
+  type HistoryItem,
+  type Kind,
+  type Message,
+  type Page,
+  type Validation,
+} from '@wakeline/domain';
 import type { CallOptions, Client } from '@wakeline/sdk';
 import { withAttachments } from '../conversations/reply-printer.js';
 import type { Shared } from '../flags.js';
 import { note, printJson } from '../output.js';
 import { connect } from './connect.js';
 import { readAll } from './pages.js';
-import { eventCells, EVENT_COLUMNS, printRecord, printTable, printTexts, rowOf, type Row } from './tables.js';
+import {
+  eventCells,
+  EVENT_COLUMNS,
+  printEntity,
+  printRecord,
+  printTable,
+  printTexts,
+  rowOf,
+  type Row,
+} from './tables.js';
 
 export interface CommandFlags extends Shared {
   idempotencyKey?: string;
@@ -41,7 +58,9 @@ export async function runCommand(
   await (deleted ? settleViews(client, kind, { retryMs: 0 }) : settle(client, kind, id));
   if (flags.json) return printJson(reply);
   printTable(kind.columns, [rowOf(kind.columns, reply.entity as Row)]);
-  const added = Object.keys(kind.commands[verb]?.adds?.schema.shape ?? {});
+  const added = Object.keys(kind.commands[verb]?.adds?.schema.shape ?? {}).filter(
+    (key) => !['reached', 'letter'].includes(key),
+  );
   if (added.length > 0) printRecord(Object.fromEntries(Object.entries(reply).filter(([key]) => added.includes(key))));
   else if (!reply.event) note('nothing changed');
   if ('token' in reply && reply.token) note('keep the token now; it is not shown again');
@@ -56,8 +75,9 @@ export async function runQuery(kind: Kind, verb: string, input: object, flags: S
     ? readAll(client, kind.name, verb, input)
     : client.query(kind.name, verb, input));
   if (kind.queries[verb] === settings.queries.validate && !(result as Validation).valid) process.exitCode = 1;
+  if (kind.queries[verb] === agent.queries.can && !(result as { can: boolean }).can) process.exitCode = 1;
   if (flags.json) return printJson(result);
-  if (!paged) return printRecord(result as Row);
+  if (!paged) return printEntity(result as Row);
   const { items, next } = result as Page<unknown>;
   if (items.length === 0) note(`no ${verb === 'list' ? kind.plural : verb} found`);
   else if (!columns) printTable(EVENT_COLUMNS, (items as HistoryItem[]).map(eventCells));

@@ -37,5 +37,34 @@ const blueprint: Record<string, SpecialVerb> = {
   definition: { run: async (...args) => (await import('../runs/blueprints.js')).definition(...args) },
 };
 
+const noWait = (command: Command): Command => command.option('--no-wait', 'Exit once it is asked for');
+
+const persona: Record<string, SpecialVerb> = {
+  backstory: { options: noWait, run: async (...args) => (await import('../conversations/jobs.js')).backstory(...args) },
+};
+
+const feedback: Record<string, SpecialVerb> = {
+  request: {
+    without: ['screenshot'],
+    options: (command) => noWait(command).option('--screenshot <file>', 'A PNG, JPEG, GIF or WebP file'),
+    run: async (...args) => (await import('../conversations/jobs.js')).request(...args),
+  },
+};
+
+const project: Record<string, SpecialVerb> = {
+  write: { options: noWait, run: async (...args) => (await import('../conversations/jobs.js')).write(...args) },
+  save: {
+    options: (command) => command.option('--file <path>', 'Take the content from this text file'),
+    run: async (...args) => (await import('../conversations/jobs.js')).save(...args),
+  },
+  stage: { run: async (...args) => (await import('../conversations/jobs.js')).stage(...args) },
+};
+
 /** By kind, the verbs that do more here than make one call. */
-export const SPECIAL_VERBS: Record<string, Record<string, SpecialVerb>> = { conversation, blueprint };
+export const SPECIAL_VERBS: Record<string, Record<string, SpecialVerb>> = {
+  conversation,
+  persona,
+  feedback,
+  project,
+  blueprint,
+};

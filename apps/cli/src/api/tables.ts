@@ -53,6 +53,26 @@ export function printRecord(record: Row): void {
   print(Object.entries(record).map(([name, value]) => [name.replace(/Ms$/, ''), show(name, value)]));
 }
 
+/** The parts of an entity that are too much for one line get a table of their own. */
+export function printEntity(entity: Row): void {
+  const { opinions, stages, calls } = entity as Record<string, Row[] | undefined>;
+  const apart = ([name, value]: [string, unknown]): boolean =>
+    ['opinions', 'stages', 'calls'].includes(name) && Array.isArray(value);
+  printRecord(Object.fromEntries(Object.entries(entity).filter((field) => !apart(field))));
+  const parts = [
+    [['persona', 'rating', 'comment'], opinions?.map((one) => ({ ...one, comment: one.comment ?? one.error }))],
+    [['stage', 'state', 'chars', 'error'], stages],
+    [
+      ['call', 'tool', 'state', 'input'],
+      Array.isArray(calls) ? calls.map((one) => ({ ...one, input: one.preview })) : [],
+    ],
+  ] as const;
+  for (const [columns, rows = []] of parts) {
+    if (rows.length > 0) console.log();
+    if (rows.length > 0) printTexts(columns, rows);
+  }
+}
+
 export function rowOf(columns: readonly string[], record: Row): string[] {
   return columns.map((name) => (name === 'id' ? show(name, record[name]) : shorten(show(name, record[name]))));
 }
@@ -60,7 +80,7 @@ export function rowOf(columns: readonly string[], record: Row): string[] {
 export function eventCells({ position, event }: HistoryItem): string[] {
   const { from, to, reason, deadline: _, endsLease: __, ...rest } = event.data;
   // Their texts can be megabytes long, and each has a verb that shows them.
-  const fit = /^\/(conversations|runs|blueprints|memories|boards)\//.test(event.source)
+  const fit = /^\/(conversations|personas|feedback|projects|runs|blueprints|memories|boards)\//.test(event.source)
     ? shorten
     : (text: string): string => text;
   const parts = [
@@ -85,6 +105,11 @@ function show(name: string, value: unknown): string {
   if (typeof value === 'number' && name.endsWith('Ms')) return duration(value);
   if (typeof value !== 'object') return printable(typeof value === 'string' ? value : JSON.stringify(value));
   if (name === 'error' && 'message' in value && !('phase' in value)) return show(name, value.message);
+  if (name === 'tools' && Array.isArray(value))
+    return show(
+      '',
+      value.map((tool: Row) => tool.name),
+    );
   if (Array.isArray(value))
     return (
       value

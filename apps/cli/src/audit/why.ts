@@ -1,11 +1,19 @@
-import { eventType, findKind, readChange, type HistoryItem, type Kind } from '@wakeline/domain';
+import {
+  eventType,
+  findKind,
+  isError,
+  readChange,
+  type CloudEvent,
+  type HistoryItem,
+  type Kind,
+} from '@wakeline/domain';
 import type { Client } from '@wakeline/sdk';
 import { connect } from '../api/connect.js';
 import { latestPosition } from '../api/pages.js';
 import type { Shared } from '../flags.js';
 import { printable, printJson } from '../output.js';
 
-const MAX_CAUSES = 20;
+const MAX_CAUSES = 100;
 
 /** The event that decided the entity's state, and then each event that the one before it followed from. */
 async function chainOf(
@@ -24,9 +32,28 @@ async function chainOf(
   for (const { position, event } of chain) {
     if (!event.causationid || chain.length > MAX_CAUSES) break;
     // A caller can name any id as a cause. Only an earlier event can be one, which also rules out a loop.
-    chain.push(...(await client.events({ eventId: event.causationid, at: position - 1, limit: 1 })).items);
+    const sought = { eventId: event.causationid, at: position - 1, limit: 1 };
+    for (const place of placesOf(event)) {
+      const { items } = await client.events({ ...sought, ...place }).catch(unlessHidden);
+      chain.push(...items);
+      if (items.length > 0) break;
+    }
   }
   return chain;
+}
+
+/** An owner sees the events of what it owns only by asking for that entity, so the likely ones are asked too. */
+function placesOf({ source, data }: CloudEvent): { kind?: string; id?: string }[] {
+  const [, plural = '', id] = source.split('/');
+  const { from, serves } = data as { from?: { conversation?: string }; serves?: { kind: string; id: string } };
+  const talk = from?.conversation ?? (data.conversation as string | undefined);
+  const others = [serves ?? [], talk ? { kind: 'conversation', id: talk } : []].flat();
+  return [{}, { kind: findKind(plural, 'plural').name, id }, ...others];
+}
+
+function unlessHidden(error: unknown): { items: HistoryItem[] } {
+  if (isError(error, 'not_found') || isError(error, 'forbidden')) return { items: [] };
+  throw error;
 }
 
 function tell({ position, event }: HistoryItem): string[] {

@@ -8,6 +8,10 @@ export function addConversationCommands(program: Command): void {
     .option('--id <id>', 'The same as the argument')
     .addOption(new Option('--mode <mode>', 'What a new conversation is for').choices(Mode.options))
     .option('--pool <pool>', 'The workers that answer a new conversation')
+    .option('--persona <id>', 'The persona that answers a new conversation')
+    .option('--permissions <list>', 'What its tools may do, of read,write,execute,message', (text) =>
+      text === 'none' ? [] : text.split(','),
+    )
     .option('--system <text>', 'A system instruction for each turn')
     .option('--commands', 'Obey slash commands in piped input too')
     .addOption(retryOption(30_000));

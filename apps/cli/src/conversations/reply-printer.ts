@@ -1,15 +1,23 @@
-import type { Message, StreamItem, Turn } from '@wakeline/domain';
+import { cutText, type Message, type StreamItem, type Turn } from '@wakeline/domain';
 import { counted, note, printableLines } from '../output.js';
 
-/** Its text then also names its images and files. */
+const RESULT_CHARS = 200;
+
+/** Its text then also names its images, files and calls, and the other agent. */
 export function withAttachments(message: Message): Message {
-  const { text, images = [], files = [] } = message;
-  const names = [...(images.length > 0 ? [counted(images.length, 'image')] : []), ...files.map(({ path }) => path)];
-  return { ...message, text: [text, ...names.map((name) => `[${name}]`)].filter(Boolean).join(' ') };
+  const { text, images = [], files = [], calls = [], from, to, tool } = message;
+  const names = [
+    ...(images.length > 0 ? [counted(images.length, 'image')] : []),
+    ...files.map(({ path }) => path),
+    ...calls.map(({ tool, input }) => `${tool} ${input}`),
+  ];
+  const other = from ? `[from ${from.conversation}]` : to ? `[to ${to}]` : tool && `[${tool}]`;
+  return { ...message, text: [other, text, ...names.map((name) => `[${name}]`)].filter(Boolean).join(' ') };
 }
 
 export function transcriptOf(message: Message): string {
-  return `${message.role === 'user' ? 'you' : message.role}> ${printableLines(withAttachments(message).text)}`;
+  const who = message.from ? 'agent' : message.role === 'user' ? 'you' : message.role;
+  return `${who}> ${printableLines(withAttachments(message).text)}`;
 }
 
 /** Puts replies on stdout, and what became of them on stderr. */
@@ -19,6 +27,7 @@ export class ReplyPrinter {
   /** Half a surrogate pair, whose other half is in the next chunk. */
   private held = '';
   private midLine = false;
+  private warned = false;
 
   /** Unless `live`, a reply is printed once it is in the log: a program that reads it can't take back a void start. */
   constructor(private readonly options: { live: boolean; label: string }) {}
@@ -28,6 +37,9 @@ export class ReplyPrinter {
     else if (item.type === 'chunk' && this.options.live) this.stream(item.text);
     else if (item.type === 'end') this.end(item);
     else if (item.type === 'message' && item.message.role === 'model') this.complete(item.message.text);
+    if (item.type === 'start' && item.warning && !this.warned) note(item.warning);
+    if (item.type === 'start') this.warned = item.warning !== undefined;
+    if (item.type === 'message') this.tools(item.message);
   }
 
   aside(line: string): void {
@@ -38,6 +50,14 @@ export class ReplyPrinter {
   endLine(): void {
     if (this.midLine) process.stdout.write('\n');
     this.midLine = false;
+  }
+
+  /** A call that needs approval is shown whole. */
+  private tools({ calls = [], tool, text, failed }: Message): void {
+    const brief = (all: string): string => (all.length > RESULT_CHARS ? `${cutText(all, 0, RESULT_CHARS)}…` : all);
+    for (const { tool, input, state } of calls)
+      note(state === 'asked' ? `${tool} needs approval: ${input}` : `${tool} ${brief(input)}`);
+    if (tool) note(`${tool} ${failed ? 'failed' : 'gave'}: ${brief(text)}`);
   }
 
   private stream(chunk: string): void {

@@ -54,5 +54,7 @@ export async function stream(id: string, { after }: { after?: number }, flags: S
 
 /** A message that was not streamed. */
 function saidIn(item: StreamItem): Message | undefined {
-  return item.type === 'message' && item.message.turn === undefined ? item.message : undefined;
+  return item.type === 'message' && (item.message.turn === undefined || item.message.role === 'agent')
+    ? item.message
+    : undefined;
 }

@@ -65,6 +65,7 @@ export async function dev(options: DevOptions): Promise<void> {
     fallback: 'echo',
     skills: options.demo ? demoSkills(dir) : {},
     secretsDir: config.worker.secretsDir ?? join(dir, 'secrets'),
+    workspacesDir: config.worker.workspacesDir ?? join(dir, 'workspaces'),
     graceMs: Math.min(config.worker.graceMs, TURN_GRACE_MS),
   });
 

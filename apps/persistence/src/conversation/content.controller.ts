@@ -4,6 +4,7 @@ import {
   blobRefsIn,
   conversation,
   exportConversation,
+  feedback,
   inflate,
   INLINE_BYTES,
   jsonBytes,
@@ -42,7 +43,7 @@ export class ContentController {
     @Inject(Blobs) private readonly blobs: Blobs,
   ) {}
 
-  @MessagePattern([conversation, run].map(({ name }) => querySubject(name, 'blob')))
+  @MessagePattern([conversation, feedback, run].map(({ name }) => querySubject(name, 'blob')))
   async blob({ action, input: { id, digest, offset } }: CallOf<Queries['blob']>): Promise<object> {
     const name = `${action.kind}.${id}.${digest}`;
     const content = this.reading.get(name) ?? (await this.blobs.get(name));

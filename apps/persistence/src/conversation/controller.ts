@@ -11,7 +11,7 @@ import { ConversationQueries } from './queries.js';
 
 type Queries = typeof conversation.queries;
 
-const Spending = z.object({ owner: z.string(), day: z.string(), minPosition: Position });
+const Spending = z.object({ owner: z.string(), day: z.string(), hour: z.string().default(''), minPosition: Position });
 
 @Controller()
 @UseFilters(PassErrorFilter)
@@ -53,7 +53,7 @@ export class ConversationsController {
 
   @MessagePattern(SPENT)
   spent(message: Msg): Promise<object> {
-    const { owner, day, minPosition } = inputOf(message, Spending);
-    return this.queries.spent(owner, day, minPosition);
+    const { owner, day, hour, minPosition } = inputOf(message, Spending);
+    return this.queries.spent(owner, day, hour, minPosition);
   }
 }

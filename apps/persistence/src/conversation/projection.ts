@@ -1,4 +1,12 @@
-import { conversation, isError, messagesOf, stateOf, turnsOf } from '@wakeline/domain';
+import {
+  abilitiesOf,
+  conversation,
+  CONVERSATION_LIMITS,
+  isError,
+  messagesOf,
+  stateOf,
+  turnsOf,
+} from '@wakeline/domain';
 import type { Content, ConversationChange, ConversationRecord } from '@wakeline/domain';
 import type { Blobs, PartRow } from '@wakeline/log';
 import { anyOf, entityProjection, hashTag, withParts } from '@wakeline/projection';
@@ -16,6 +24,8 @@ interface Columns {
   updated_ms: number;
   day: string;
   day_tokens: number;
+  hour: string;
+  hour_tokens: number;
   /** Of the title and the tags, each after a space. */
   words: string;
 }
@@ -31,11 +41,15 @@ export type ConversationTables = EntityTables<Columns> & PartTables;
 /** An event ends at most this many turns. */
 const TURNS_AN_EVENT = 64;
 
+/** It is longer than a user's tag can be. */
+export const abilityTag = (name: string): string => 'capability'.padEnd(CONVERSATION_LIMITS.tagChars) + name;
+
 const summaries = entityProjection<ConversationRecord, Columns>({
   kind: conversation,
-  version: 1,
+  version: 2,
   columns: `owner text collate "C" not null, state text not null, mode text not null, pool text not null,
-    archived boolean not null, updated_ms bigint not null, day text not null, day_tokens bigint not null, words text not null`,
+    archived boolean not null, updated_ms bigint not null, day text not null, day_tokens bigint not null,
+    hour text not null, hour_tokens bigint not null, words text not null`,
   columnsOf: (record) => ({
     owner: hashTag(record.owner),
     state: stateOf(record),
@@ -45,6 +59,8 @@ const summaries = entityProjection<ConversationRecord, Columns>({
     updated_ms: Date.parse(record.updatedAt),
     day: record.today.day,
     day_tokens: record.today.tokens,
+    hour: record.thisHour.hour,
+    hour_tokens: record.thisHour.tokens,
     words: ['', ...wordsOf([record.title, ...record.tags].join(' '))].join(' '),
   }),
   indexes: [
@@ -53,7 +69,7 @@ const summaries = entityProjection<ConversationRecord, Columns>({
     'create index on entities (owner, day)',
     "create index on entities (pool, updated_ms, id) where state = 'waiting'",
   ],
-  tagsOf: ({ tags }) => tags,
+  tagsOf: (record) => [...record.tags, ...abilitiesOf(record).map(abilityTag)],
 });
 
 /** A row for each conversation, each of its messages and each of its turns. Blobs are read only for their words. */

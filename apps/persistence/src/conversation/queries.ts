@@ -2,7 +2,7 @@ import { conversation, notFound } from '@wakeline/domain';
 import type { ConversationFilter, ConversationRecord, ConversationSummary, Page } from '@wakeline/domain';
 import { byTime, hashTag, partsPage, type PartRange, type Runner } from '@wakeline/projection';
 import { sql } from 'kysely';
-import type { ConversationTables } from './projection.js';
+import { abilityTag, type ConversationTables } from './projection.js';
 import { wordsOf } from '../words.js';
 
 const MAX_WORDS = 16;
@@ -26,7 +26,7 @@ export class ConversationQueries {
   }
 
   list(filter: ConversationFilter, onlyOwner?: string): Promise<Page<ConversationSummary>> {
-    const { search, tag = [] } = filter;
+    const { search, capability, tag = [] } = filter;
     const archived = filter.archived ?? (filter.includeArchived ? undefined : false);
     const words = wordsOf(search ?? '').slice(0, MAX_WORDS);
     if (search && words.length === 0) return Promise.resolve({ items: [], next: null });
@@ -37,7 +37,7 @@ export class ConversationQueries {
       for (const owner of [filter.owner, onlyOwner])
         if (owner !== undefined) query = query.where('owner', '=', hashTag(owner));
       if (archived !== undefined) query = query.where('archived', '=', archived);
-      for (const one of [tag].flat())
+      for (const one of [tag, capability ? abilityTag(capability) : []].flat())
         query = query.where('id', 'in', db.selectFrom('tags').select('id').where('tag', '=', hashTag(one)));
       for (const word of words) {
         const said = db
@@ -60,11 +60,12 @@ export class ConversationQueries {
     });
   }
 
-  spent(owner: string, day: string, minPosition: number): Promise<{ tokens: number }> {
+  spent(owner: string, day: string, hour: string, minPosition: number): Promise<{ tokens: number; thisHour: number }> {
     return this.view.read(minPosition, (db) =>
       db
         .selectFrom('entities')
         .select(sql<number>`coalesce(sum(day_tokens), 0)::bigint`.as('tokens'))
+        .select(sql<number>`coalesce(sum(hour_tokens) filter (where hour = ${hour}), 0)::bigint`.as('thisHour'))
         .where('owner', '=', hashTag(owner))
         .where('day', '=', day)
         .executeTakeFirstOrThrow(),

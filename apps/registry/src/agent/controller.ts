@@ -1,7 +1,7 @@
 import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject, UseFilters } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import { agent, AGENT_STATES, scopeOf } from '@wakeline/domain';
+import { agent, AGENT_STATES, namesOf, scopeOf } from '@wakeline/domain';
 import { watched, type Runner } from '@wakeline/projection';
 import { askPast, Connection, Host, inputOf, OnQuery, PassErrorFilter, WATCHED, Watching } from '@wakeline/service';
 import type { CallOf } from '@wakeline/service';
@@ -38,6 +38,17 @@ export class AgentsController {
   get(call: CallOf<typeof agent.queries.get>): Promise<object> {
     const { id, at, minPosition } = call.input;
     return at === undefined ? this.queries.get(id, minPosition) : askPast(this.connection.nats, call);
+  }
+
+  @OnQuery(agent.name, 'capabilities')
+  async capabilities({ input }: CallOf<typeof agent.queries.capabilities>): Promise<object> {
+    return { items: (await this.queries.get(input.id, input.minPosition)).capabilities, next: null };
+  }
+
+  @OnQuery(agent.name, 'can')
+  async can({ input }: CallOf<typeof agent.queries.can>): Promise<object> {
+    const has = [...new Set((await this.queries.get(input.id, input.minPosition)).capabilities.flatMap(namesOf))];
+    return { can: has.includes(input.capability), has };
   }
 
   @OnQuery(agent.name, 'list')

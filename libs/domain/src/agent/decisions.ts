@@ -22,7 +22,8 @@ export function reregister(agent: AgentRecord, profile: Profile): Outcome {
     return refuse('version_in_use', detail);
   }
   if (!agent.retired && canonical(Profile.parse(agent)) === canonical(profile)) return unchanged;
-  return emit({ name: 'reregistered', data: profile });
+  const changed = agent.retired || canonical(agent.capabilities) !== canonical(profile.capabilities);
+  return emit({ name: 'reregistered', data: { ...profile, ...(changed && { capabilitiesChanged: true }) } });
 }
 
 export function transition(agent: AgentRecord, input: z.output<typeof Transition>): Outcome {

@@ -8,17 +8,28 @@ export const MAX_WAIT_MS = 30 * 24 * 3_600_000;
 const StringMap = z.record(z.string(), z.string());
 
 // Stored shapes leave out the limits on input, so that a limit can change while old events still read.
+export const StoredCapability = z.object({
+  name: z.string(),
+  version: z.string(),
+  description: z.string().optional(),
+  metadata: StringMap.optional(),
+  tools: z
+    .array(
+      z.object({
+        name: z.string(),
+        description: z.string().optional(),
+        parameters: z.record(z.string(), z.unknown()).optional(),
+        permissions: z.array(z.string()).optional(),
+      }),
+    )
+    .optional(),
+  modes: z.array(z.string()).optional(),
+});
+
 export const Profile = z.object({
   name: z.string(),
   version: z.string(),
-  capabilities: z.array(
-    z.object({
-      name: z.string(),
-      version: z.string(),
-      description: z.string().optional(),
-      metadata: StringMap.optional(),
-    }),
-  ),
+  capabilities: z.array(StoredCapability),
   labels: StringMap,
   ephemeral: z.boolean(),
   retireAfterMs: between(0, MAX_WAIT_MS).optional(),
@@ -30,7 +41,7 @@ const Order = z.object({ order: OrderVerb, deadline: Time, reason: z.string().op
 export const events = {
   registered: Profile,
   /** A changed profile, or a retired agent brought back. */
-  reregistered: Profile,
+  reregistered: Profile.extend({ capabilitiesChanged: z.literal(true).optional() }),
   /** Every change of state. Orders to start and stop move at once, so they are of this type too. */
   transitioned: Order.partial().extend({
     from: AgentState,

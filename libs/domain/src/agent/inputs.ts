@@ -1,18 +1,27 @@
 import { z } from 'zod';
-import { between, LIMITS, Name, stringMap, Text, text } from '../limits.js';
-import { Paged } from '../query.js';
+import { between, LIMITS, list, Name, stringMap, Text, text } from '../limits.js';
+import { ById, Paged } from '../query.js';
 import { MAX_WAIT_MS } from './events.js';
 import { AgentState } from './states.js';
 
 export const DEFAULT_TTL_MS = 10_000;
 export const DEFAULT_ORDER_MS = 30_000;
-const MAX_PROFILE_BYTES = 64 * 1024;
+export const MAX_PROFILE_BYTES = 64 * 1024;
+
+const Tool = z.strictObject({
+  name: Name,
+  description: Text.optional(),
+  parameters: z.record(z.string(), z.unknown()).optional().describe('A JSON Schema of its input'),
+  permissions: list(Name, 16).optional().describe('Those that it needs'),
+});
 
 export const Capability = z.strictObject({
   name: Name,
   version: Name,
   description: Text.optional(),
   metadata: stringMap(Name, Text).optional(),
+  tools: list(Tool, 128).optional(),
+  modes: list(Name, 16).optional(),
 });
 export type Capability = z.infer<typeof Capability>;
 
@@ -81,8 +90,10 @@ function oneOrMore<S extends z.ZodType>(item: S, what: string): z.ZodOptional<z.
 
 export const AgentFilter = Paged.extend({
   state: oneOrMore(AgentState, `one of ${AgentState.options.join(', ')}`).describe('In any of these states'),
-  capability: oneOrMore(Name, 'a name').describe('With capabilities of all these names'),
+  capability: oneOrMore(Name, 'a name').describe('With a capability, tool or mode of each of these names'),
   label: oneOrMore(text(2 * LIMITS.nameChars + 1), 'key=value').describe('With all these labels: key=value, or a key'),
   includeRetired: z.boolean().optional().describe('Retired agents too'),
 });
 export type AgentFilter = z.output<typeof AgentFilter>;
+
+export const Can = ById.extend({ capability: Name.describe('The name of a capability, a tool or a mode') });

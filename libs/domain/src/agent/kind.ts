@@ -5,8 +5,8 @@ import { Id } from '../limits.js';
 import { ById, entityEvents, One, page } from '../query.js';
 import { expire, watch } from './deadlines.js';
 import { attach, detach, heartbeat, order, register, reregister, retire, transition } from './decisions.js';
-import { events } from './events.js';
-import { AgentFilter, Attach, Detach, GiveOrder, Heartbeat, Register, Retire, Transition } from './inputs.js';
+import { events, StoredCapability } from './events.js';
+import { AgentFilter, Attach, Can, Detach, GiveOrder, Heartbeat, Register, Retire, Transition } from './inputs.js';
 import { narrate } from './narrate.js';
 import { AgentSummary, fold, summarize, type AgentRecord } from './state.js';
 import { OrderVerb } from './states.js';
@@ -85,6 +85,23 @@ export const agent = {
       service: 'registry',
       input: One,
       output: AgentSummary,
+    },
+    capabilities: {
+      help: 'Show what it can do',
+      role: 'viewer',
+      path: '/{id}/capabilities',
+      service: 'registry',
+      input: ById,
+      output: page(StoredCapability),
+      columns: ['name', 'version', 'modes', 'tools', 'description'],
+    },
+    can: {
+      help: 'Say whether it can do one thing',
+      role: 'viewer',
+      path: '/{id}/can',
+      service: 'registry',
+      input: Can,
+      output: z.object({ can: z.boolean(), has: z.array(z.string()).describe('All that it can do, by name') }),
     },
     health: {
       help: 'Succeed only while it is running and its own check passes',

@@ -60,8 +60,10 @@ export function fold(before: AgentRecord | undefined, change: AgentChange, event
 function effect(agent: AgentRecord, { name, data }: AgentChange, event: CloudEvent): Partial<AgentRecord> {
   switch (name) {
     case 'registered':
-    case 'reregistered':
-      return { retireAfterMs: undefined, ...data, retired: false };
+    case 'reregistered': {
+      const { capabilitiesChanged: _, ...profile } = data as Data<'reregistered'>;
+      return { retireAfterMs: undefined, ...profile, retired: false };
+    }
     case 'transitioned': {
       const { order, deadline, reason } = data;
       return { ...moved(agent, data, event), ...(order && deadline && ordered({ order, deadline, reason }, event)) };

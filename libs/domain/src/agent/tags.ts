@@ -1,11 +1,16 @@
-import type { AgentFilter } from './inputs.js';
+import { eventType, type CloudEvent } from '../event.js';
+import type { AgentFilter, Capability } from './inputs.js';
 import type { AgentRecord } from './state.js';
+
+export function namesOf({ name, tools = [], modes = [] }: Capability): string[] {
+  return [name, ...tools.map((tool) => tool.name), ...modes];
+}
 
 /** All that an agent can be found by, besides its state. */
 export function tagsOf({ labels, capabilities }: AgentRecord): string[] {
   return [
     ...Object.entries(labels).flatMap(([key, value]) => [`label:${key}`, `label:${key}=${value}`]),
-    ...capabilities.map(({ name }) => `capability:${name}`),
+    ...capabilities.flatMap(namesOf).map((name) => `capability:${name}`),
   ];
 }
 
@@ -20,4 +25,12 @@ export function matches(agent: AgentRecord, filter: AgentFilter): boolean {
     (states.length === 0 || states.includes(agent.state)) &&
     tagsWanted(filter).every((tag) => tags.includes(tag))
   );
+}
+
+/** For an event that changes what an agent can do. */
+export function capabilitiesAfter({ type, data }: CloudEvent): Capability[] | undefined {
+  if (type === eventType('agent', 'retired')) return [];
+  return type === eventType('agent', 'registered') || data.capabilitiesChanged
+    ? (data.capabilities as Capability[])
+    : undefined;
 }

@@ -1,30 +1,63 @@
 import type { z } from 'zod';
-import type { Inflated } from '../content.js';
+import { cutText, type Inflated } from '../content.js';
 import { canonical } from '../input.js';
+import type { Brief, Job } from '../job.js';
 import { emit, refuse, unchanged, type Context, type Decision, type Refusal } from '../kind.js';
+import { LIMITS } from '../limits.js';
+import { ifNoPersona } from '../persona/kind.js';
 import type { ConversationChange, Ending } from './events.js';
 import { tokensLeft, type ConversationFacts } from './facts.js';
 import { CONVERSATION_LIMITS as MOST } from './inputs.js';
-import type { Abort, Create, Import, Rename, Retag, Retry, Send } from './inputs.js';
+import type { Abort, Create, Equip, Import, Rename, Retag, Retry, Send } from './inputs.js';
 import { estimateTokens } from './messages.js';
-import { stateOf, type ConversationRecord } from './state.js';
+import { stateOf, withSpent, type ConversationRecord } from './state.js';
 import { titleFrom } from './title.js';
 
 type Outcome = Decision<ConversationChange>;
 /** Lifecycle has read an input's blobs before it decides. */
 type Input<S extends z.ZodType> = Inflated<z.output<S>>;
 
-export function create({ tags, ...input }: Input<typeof Create>, { caller }: Context): Outcome {
-  return emit({ name: 'created', data: { owner: caller, ...input, tags: [...new Set(tags)] } });
+export function create({ tags, ...input }: Input<typeof Create>, now: Context): Outcome {
+  const data = { owner: now.caller, ...input, tags: [...new Set(tags)] };
+  return ifNoPersona(input.persona ? [input.persona] : [], now) ?? emit({ name: 'created', data });
+}
+
+export function equip(conversation: ConversationRecord, input: Input<typeof Equip>): Outcome {
+  const before = { capabilities: conversation.capabilities, permissions: conversation.permissions };
+  const data = {
+    capabilities: input.capabilities ?? before.capabilities,
+    permissions: input.permissions ?? before.permissions,
+  };
+  return canonical(data) === canonical(before) ? unchanged : emit({ name: 'equipped', data });
+}
+
+/** Lifecycle's own commands, which make a job's conversation and send its one message. */
+export function openFor(
+  { owner, pool, mode, title, cause }: Brief & Job,
+  serves: { kind: string; id: string },
+): Outcome {
+  const data = { owner, pool, mode, title: cutText(title, 0, LIMITS.nameChars), tags: [serves.kind], serves };
+  return emit({ name: 'created', data }, cause);
+}
+
+export function commission(conversation: ConversationRecord, { said, cause }: Brief & Job, now: Context): Outcome {
+  if (conversation.messageCount > 0) return unchanged;
+  const sent = send(conversation, { ...said, whenBusy: 'queue' }, now);
+  return sent.outcome === 'emit' ? emit(sent.change, cause) : sent;
 }
 
 export function recreate(
   conversation: ConversationRecord,
-  { mode, pool }: Input<typeof Create>,
+  { mode, pool, persona, ...input }: Input<typeof Create>,
   now: Context,
 ): Outcome {
   if (conversation.erasure) return usedUp(conversation);
-  const same = conversation.mode === mode && conversation.pool === pool && conversation.owner === now.caller;
+  const same =
+    conversation.mode === mode &&
+    conversation.pool === pool &&
+    conversation.owner === now.caller &&
+    conversation.persona === (persona ?? null) &&
+    equip(conversation, input) === unchanged;
   return same
     ? unchanged
     : refuse('exists', `There already is another conversation ${conversation.id}; use another id`);
@@ -57,12 +90,12 @@ function aborted({ queue, lease, messageCount }: ConversationRecord, all: boolea
   const [first, ...rest] = queue;
   if (!first) return undefined;
   const { text = '', call } = (now.facts as ConversationFacts).draft ?? {};
-  return {
+  return withSpent<Ending>(first, {
     ...{ turn: first.turn, attempt: first.attempt, outcome: 'aborted', index: messageCount, text: text || undefined },
     ...{ inputTokens: 0, ...call, outputTokens: estimateTokens(text), estimated: lease ? true : undefined },
     durationMs: lease ? Math.max(0, now.nowMs - Date.parse(lease.at)) : 0,
     skipped: all && rest.length > 0 ? rest.map(({ turn }) => turn) : undefined,
-  };
+  });
 }
 
 export function retry(conversation: ConversationRecord, input: Input<typeof Retry>, now: Context): Outcome {
@@ -83,7 +116,7 @@ function ifNoRoom(conversation: ConversationRecord, openTurns: number, { facts }
   if (openTurns >= MOST.openTurns)
     return refuse('queue_full', `${id} has ${MOST.openTurns} open turns; wait for one to end, or abort`);
   const budget = tokensLeft(conversation, facts as ConversationFacts);
-  return budget && budget.left <= 0 ? refuse('budget_spent', budget.spent) : null;
+  return budget && budget.left <= 0 ? budget.refusal : null;
 }
 
 export function rename(conversation: ConversationRecord, { title }: Input<typeof Rename>): Outcome {
@@ -101,8 +134,8 @@ export function archive(archived: boolean, conversation: ConversationRecord): Ou
   return conversation.archived === archived ? unchanged : emit({ name: 'archived', data: { archived } });
 }
 
-export function remove({ owner, today }: ConversationRecord): Outcome {
-  return emit({ name: 'deleted', data: { owner, ...today } });
+export function remove({ owner, today, thisHour }: ConversationRecord): Outcome {
+  return emit({ name: 'deleted', data: { owner, ...today, thisHour } });
 }
 
 export function beginImport(input: Input<typeof Import>, { id, nowMs, caller }: Context): Outcome {

@@ -1,7 +1,10 @@
 import { z } from 'zod';
+import { StoredCapability } from '../agent/events.js';
 import { Content } from '../content.js';
 import { Via, type ChangeOf } from '../kind.js';
 import { Time } from '../limits.js';
+import { ErrorCode } from '../problem.js';
+import { Permission } from './tools.js';
 
 export const Mode = z.enum(['chat', 'build', 'feedback']);
 export type Mode = z.infer<typeof Mode>;
@@ -74,8 +77,36 @@ export const Ending = TurnReport.extend({
   lease: z.string().optional(),
   /** Queued turns that end with it, unanswered. */
   skipped: z.array(Index).optional(),
+  /** What goes back to the agent whose message this turn answers. */
+  answer: Content.optional(),
 });
 export type Ending = z.infer<typeof Ending>;
+
+export const Equipment = z.object({ capabilities: z.array(StoredCapability), permissions: z.array(Permission) });
+
+export const StoredCall = z.object({
+  call: z.string(),
+  tool: z.string(),
+  input: Content.describe('JSON text, as the model wrote it'),
+  permission: Permission.optional(),
+  state: z.enum(['allowed', 'asked', 'denied']),
+  why: z.string().optional().describe('Why it is denied'),
+  preview: z.string().optional().describe('For one that needs approval: the beginning of its input'),
+  metadata: Content.optional().describe('JSON text that the provider wants back with the call'),
+});
+export type StoredCall = z.infer<typeof StoredCall>;
+
+export const Sender = z.object({
+  conversation: z.string(),
+  agent: z.string(),
+  letter: z.string(),
+  hops: z.int().describe('Its place in a chain of messages between agents'),
+  permissions: z.array(Permission).describe('The turn that it opens has no others'),
+  answers: z.boolean().describe("It is the answer to a message of this conversation's"),
+});
+export type Sender = z.infer<typeof Sender>;
+
+export const Served = z.object({ kind: z.string(), id: z.string() });
 
 export const events = {
   created: z.object({
@@ -86,11 +117,22 @@ export const events = {
     tags: z.array(z.string()),
     origin: Origin.optional(),
     messages: z.array(OldMessage).optional(),
+    ...Equipment.partial().shape,
+    persona: z.string().optional(),
+    serves: Served.optional(),
   }),
+  equipped: Equipment,
   /** More of a record that was too large for one event. */
   imported: z.object({ index: Index, messages: z.array(OldMessage) }),
   /** It opens a turn. */
-  sent: Said.extend({ index: Index, title: z.string().optional(), interrupts: Ending.optional() }),
+  sent: Said.extend({
+    index: Index,
+    title: z.string().optional(),
+    interrupts: Ending.optional(),
+    from: Sender.optional(),
+    /** Letters of the inbox that their senders no longer owe. */
+    settled: z.array(z.string()).optional(),
+  }),
   retried: z.object({ turn: Index }),
   /** Its id is the lease. */
   claimed: z.object({
@@ -102,6 +144,40 @@ export const events = {
     via: Via,
     settingsRevision: z.int(),
     tokensLeft: Count.optional(),
+    warning: z.string().optional(),
+  }),
+  /** The model has asked for tools. That ends the lease, and the turn goes on under another. */
+  called: Ending.pick({
+    turn: true,
+    index: true,
+    text: true,
+    lease: true,
+    inputTokens: true,
+    outputTokens: true,
+    durationMs: true,
+  }).extend({ calls: z.array(StoredCall) }),
+  decided: z.object({ calls: z.array(z.string()), approved: z.boolean(), note: z.string().optional() }),
+  returned: z.object({
+    turn: Index,
+    index: Index,
+    call: z.string(),
+    tool: z.string(),
+    output: Content,
+    failed: z.boolean(),
+  }),
+  /** An attempt to send a message to another conversation's agent. `delivered` or `refused` follows. */
+  told: z.object({
+    ...{ index: Index, to: z.string(), text: Content, capability: z.string().optional() },
+    ...{ hops: z.int(), permissions: z.array(Permission), turn: Index.optional(), call: z.string().optional() },
+  }),
+  delivered: z.object({ letter: z.string(), to: z.string(), turn: Index, agent: z.string() }),
+  refused: z.object({
+    letter: z.string(),
+    to: z.string(),
+    index: Index,
+    code: ErrorCode,
+    reason: z.string(),
+    message: z.string(),
   }),
   /** The lease ended, and the turn waits for another worker. */
   requeued: z.object({ turn: Index, trigger: z.string() }),
@@ -109,8 +185,13 @@ export const events = {
   renamed: z.object({ title: z.string() }),
   tagged: z.object({ tags: z.array(z.string()) }),
   archived: z.object({ archived: z.boolean() }),
-  /** The tombstone. It keeps the day's tokens, or deleting a conversation would give its owner's budget back. */
-  deleted: z.object({ owner: z.string(), day: z.string(), tokens: Count }),
+  /** The tombstone. It keeps the day's and the hour's tokens, or deleting a conversation would give them back to its owner. */
+  deleted: z.object({
+    owner: z.string(),
+    day: z.string(),
+    tokens: Count,
+    thisHour: z.object({ hour: z.string(), tokens: Count }).optional(),
+  }),
   /** Nothing is left behind the tombstone. */
   erased: z.object({}),
 };

@@ -3,7 +3,7 @@ import { WakelineError } from '../problem.js';
 import type { Page } from '../query.js';
 import { markdownHead, markdownMessage } from './markdown.js';
 import { placeOf, type Message } from './messages.js';
-import type { ConversationSummary } from './state.js';
+import type { ConversationSummary } from './summary.js';
 import { v2Head, v2Message, type Creation } from './v2.js';
 
 /** Runs one of a conversation's queries, and gives its answer with the text of its blobs in place. */

@@ -1,12 +1,14 @@
 import { z } from 'zod';
-import { Content } from '../content.js';
+import { Capability } from '../agent/inputs.js';
+import { Content, jsonBytes } from '../content.js';
 import { between, Id, list, Name, Position, Text, text, Time } from '../limits.js';
 import { ById, Paged, Parts } from '../query.js';
 import { DEFAULT_POOL } from '../settings/kind.js';
 import { Tuning } from '../settings/values.js';
 import { MessageRole, Mode } from './events.js';
 import { FailureReason } from './failures.js';
-import { ConversationState } from './state.js';
+import { ConversationState } from './summary.js';
+import { Permission } from './tools.js';
 
 export const CONVERSATION_LIMITS = {
   tags: 32,
@@ -18,6 +20,14 @@ export const CONVERSATION_LIMITS = {
   importedMessages: 1000,
   chunkChars: 32 * 1024,
   replyChars: 2 * 1024 * 1024,
+  capabilityBytes: 16 * 1024,
+  letterChars: 16_384,
+  /** In one reply of a model. */
+  calls: 16,
+  callBytes: 192 * 1024,
+  /** A turn's model asks for tools at most this often. */
+  steps: 50,
+  resultChars: 64_000,
 } as const;
 const MOST = CONVERSATION_LIMITS;
 
@@ -36,17 +46,33 @@ export function readImage(image: string): { mediaType: string; data: string } | 
   return type && !/[^\w+/=-]/.test(data) ? { mediaType: `image/${type}`, data } : undefined;
 }
 
-const Image = Content.refine(
+export const Image = Content.refine(
   (image) => typeof image !== 'string' || readImage(image) !== undefined,
   'must be a PNG, JPEG, GIF or WebP image in base64, alone or as a data URL',
 );
 
-export const Create = z.strictObject({
+const Opening = z.strictObject({
   mode: Mode.default('chat').describe('What it is for'),
   title: Name.optional().describe('Unless given, it comes from the first message'),
   tags: Tags.default([]).describe('Tags to find it by'),
   pool: Id.default(DEFAULT_POOL).describe('The workers that answer it'),
 });
+
+export const Equip = z
+  .strictObject({
+    capabilities: list(z.union([Name, Capability.partial({ version: true })]), 32)
+      .transform((given) =>
+        given.map((one) => ({ version: '1', ...(typeof one === 'string' ? { name: one } : one) }) as Capability),
+      )
+      .refine((all) => jsonBytes(all) <= MOST.capabilityBytes, `must be at most ${MOST.capabilityBytes / 1024} KiB`)
+      .describe('What other agents can find it by: names, or whole capabilities'),
+    permissions: list(Permission, 4).describe(
+      'What its tools may do: read, write, execute, message. Without any it has no tools',
+    ),
+  })
+  .partial();
+
+export const Create = Opening.extend({ ...Equip.shape, persona: Id.optional().describe('The persona that answers') });
 
 export const Send = z
   .strictObject({
@@ -76,7 +102,26 @@ export const Retag = z.strictObject({
 });
 export const Nothing = z.strictObject({});
 
-export const Import = Create.extend({
+export const Decide = z.strictObject({
+  call: list(Name, MOST.calls).min(1, 'must not be empty').optional().describe('These calls; by default all that wait'),
+  note: text(1024).optional().describe('Why. The model is told it with a rejection'),
+});
+
+export const Tell = z.strictObject({
+  to: Id.describe('The conversation whose agent gets it'),
+  text: text(4 * MOST.letterChars).describe('The message'),
+  capability: Name.optional().describe('Refuse unless that agent has this capability or tool'),
+  lease: lease.optional().describe('For a worker: the turn whose first open call this is'),
+});
+
+export const Result = z.strictObject({
+  lease,
+  call: Name,
+  output: text(MOST.resultChars),
+  failed: z.boolean().default(false),
+});
+
+export const Import = Opening.extend({
   fingerprint: Name.describe('A hash of the whole record, by which a repeat is known'),
   total: Index.describe('How many messages the record has'),
   index: Index.default(0).describe('The index of the first of these messages'),
@@ -135,6 +180,19 @@ export const Finish = z.strictObject({
   durationMs: between(0, 1e12).optional(),
   trimmed: Index.optional(),
   finishReason: Name.optional(),
+  calls: list(
+    z.strictObject({
+      tool: Name,
+      input: z.string(),
+      permission: Permission.optional(),
+      metadata: z.string().optional(),
+    }),
+    MOST.calls,
+  )
+    .min(1)
+    .refine((calls) => jsonBytes(calls) <= MOST.callBytes, `must be at most ${MOST.callBytes / 1024} KiB`)
+    .optional()
+    .describe('The tools that the model asks for, each with the permission that it needs. The turn then goes on'),
 });
 
 export const ConversationFilter = Paged.omit({ at: true }).extend({
@@ -144,6 +202,7 @@ export const ConversationFilter = Paged.omit({ at: true }).extend({
     .optional()
     .describe('With all these tags'),
   mode: Mode.optional().describe('Of this mode'),
+  capability: Name.optional().describe('Whose agent has a capability or tool of this name'),
   state: ConversationState.exclude(['deleted']).optional().describe('In this state'),
   owner: Name.optional().describe("Of this owner; only an admin sees others'"),
   pool: Id.optional().describe('Of this pool'),

@@ -2,18 +2,23 @@ import { z } from 'zod';
 import { BlobPart, ReadBlob } from '../content.js';
 import type { CloudEvent } from '../event.js';
 import type { Kind } from '../kind.js';
+import { Reached } from '../job.js';
 import { Position } from '../limits.js';
 import { entityEvents, One, page, Parts } from '../query.js';
+import { decide } from './calls.js';
 import { abort, archive, beginImport, create, goOnImporting, recreate, remove, rename } from './decisions.js';
-import { retry, send, tag } from './decisions.js';
+import { equip, retry, send, tag } from './decisions.js';
 import { events } from './events.js';
+import { rateWarning, type ConversationFacts } from './facts.js';
 import { Abort, Claim, ConversationFilter, Create, Export, Finish, Follow, Held, Import, Messages } from './inputs.js';
-import { Nothing, Rename, Retag, Retry, Send, Write } from './inputs.js';
+import { Decide, Equip, Nothing, Rename, Result, Retag, Retry, Send, Tell, Write } from './inputs.js';
+import { tell } from './letters.js';
 import { StoredMessage, Turn } from './messages.js';
 import { narrate } from './narrate.js';
-import { ConversationSummary, fold, summarize, type ConversationRecord } from './state.js';
+import { fold, summarize, type ConversationRecord } from './state.js';
 import { StreamPage } from './stream.js';
-import { claim, expire, finish, hold, release, watch } from './turns.js';
+import { ConversationSummary } from './summary.js';
+import { claim, expire, finish, giveResult, hold, release, watch } from './turns.js';
 
 const user = { role: 'operator' } as const;
 const worker = { role: 'worker' } as const;
@@ -34,17 +39,25 @@ export const conversation = {
   tombstone: 'deleted',
   isDeleted: ({ erasure }: ConversationRecord) => erasure !== null,
   ownerOf: ({ owner }: ConversationRecord) => owner,
-  foldVersion: 1,
+  foldVersion: 2,
   fold,
   summary: ConversationSummary,
   summarize,
   columns: ['id', 'title', 'state', 'messageCount', 'tags', 'owner', 'updatedAt'],
-  decisive: ['created', 'sent', 'retried', 'claimed', 'requeued', 'ended'],
+  decisive: ['created', 'sent', 'retried', 'claimed', 'requeued', 'called', 'decided', 'ended'],
   narrate,
   watch,
   expire,
   commands: {
-    create: { ...user, help: 'Begin a conversation, which you then own', input: Create, create, decide: recreate },
+    create: {
+      ...user,
+      help: 'Begin a conversation, which you then own',
+      input: Create,
+      reads: ({ persona }: z.output<typeof Create>) => (persona ? ['personas'] : []),
+      create,
+      decide: recreate,
+    },
+    equip: { ...user, help: "Change its agent's capabilities or permissions", input: Equip, decide: equip },
     send: {
       ...user,
       help: 'Send a message, which opens a turn',
@@ -53,8 +66,14 @@ export const conversation = {
       reads: ({ whenBusy }: z.output<typeof Send>) => (whenBusy === 'interrupt' ? ['budget', 'draft'] : ['budget']),
       decide: send,
       adds: {
-        schema: z.object({ turn: z.int().describe("The message's index, which names its turn") }),
-        of: (_: ConversationRecord, event: CloudEvent | null) => ({ turn: event?.data.index }),
+        schema: z.object({
+          turn: z.int().describe("The message's index, which names its turn"),
+          warning: z.string().optional().describe('Its owner is near the rateLimit'),
+        }),
+        of: (state: ConversationRecord, event: CloudEvent | null, facts: unknown) => ({
+          turn: event?.data.index,
+          warning: rateWarning(state, facts as ConversationFacts),
+        }),
       },
     },
     abort: {
@@ -70,6 +89,33 @@ export const conversation = {
       input: Retry,
       reads: () => ['budget'],
       decide: retry,
+    },
+    approve: {
+      ...user,
+      help: 'Let tool calls run that wait for approval',
+      input: Decide,
+      decide: decide.bind(null, true),
+    },
+    reject: {
+      ...user,
+      help: 'Deny them; the model is told, and goes on',
+      input: Decide,
+      decide: decide.bind(null, false),
+    },
+    tell: {
+      role: 'runner',
+      help: "Send a message from its agent to another conversation's, whose answer comes back as a message",
+      input: Tell,
+      decide: tell,
+      adds: {
+        schema: Reached.extend({
+          letter: z.string(),
+          turn: z.int().optional().describe('The turn that it opened there'),
+        }),
+        of: ({ calls }: ConversationRecord, event: CloudEvent | null) => ({
+          letter: event ? String(event.revision) : calls[0]?.letter,
+        }),
+      },
     },
     rename: { ...user, help: 'Change its title', input: Rename, decide: rename },
     tag: { ...user, help: 'Add and remove tags', input: Retag, decide: tag },
@@ -110,12 +156,16 @@ export const conversation = {
     },
     finish: {
       ...worker,
-      help: 'For a worker: end the turn',
+      help: 'For a worker: end the turn, or with calls only its lease',
       input: Finish,
       blobs: true,
-      reads: ({ written }: z.output<typeof Finish>) => (written ? ['draft'] : []),
+      reads: ({ written, calls }: z.output<typeof Finish>) => [
+        ...(written ? ['draft'] : []),
+        ...(calls ? ['settings'] : []),
+      ],
       decide: finish,
     },
+    result: { ...worker, help: 'For a worker: record what a tool gave', input: Result, decide: giveResult },
     release: { ...worker, help: 'For a worker: give the turn back', input: Held, decide: release },
   },
   queries: {

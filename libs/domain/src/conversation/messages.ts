@@ -2,12 +2,29 @@ import { z } from 'zod';
 import type { Inflated } from '../content.js';
 import type { CloudEvent } from '../event.js';
 import { Time } from '../limits.js';
-import { OldMessage, Outcome, Said, TurnReport, type ConversationChange, type Ending } from './events.js';
+import {
+  MessageRole,
+  OldMessage,
+  Outcome,
+  Said,
+  Sender,
+  StoredCall,
+  TurnReport,
+  type ConversationChange,
+  type Ending,
+} from './events.js';
 
 export const StoredMessage = z.object({
   index: z.int(),
   ...OldMessage.shape,
   ...Said.shape,
+  role: z.enum([...MessageRole.options, 'tool', 'agent']).describe("`agent` is what this one's said to another"),
+  from: Sender.optional().describe("For a `user` message: the agent that sent it, in a person's place"),
+  to: z.string().optional().describe('The conversation that an `agent` message goes to, or that refused one'),
+  calls: z.array(StoredCall).optional().describe('The tools that the model asks for'),
+  call: z.string().optional().describe('For a `tool` message: the call whose result it is'),
+  tool: z.string().optional(),
+  failed: z.boolean().optional(),
   at: Time.optional().describe('When it was stored. An imported message has its own time, if any, in `extra`'),
   by: z.string().optional().describe('Who sent it'),
   outcome: Outcome.optional(),
@@ -28,6 +45,11 @@ export function endingOf({ name, data }: ConversationChange): Ending | undefined
   return name === 'ended' ? data : name === 'sent' ? data.interrupts : undefined;
 }
 
+/** What a model's call came to, if the event ends one: the turn's reply, or a step toward it. */
+export function replyOf(change: ConversationChange): Pick<Ending, 'turn' | 'text' | 'lease'> | undefined {
+  return change.name === 'called' ? change.data : endingOf(change);
+}
+
 /** The messages that an event adds, in order of index. */
 export function messagesOf(change: ConversationChange, { time: at, authid: by }: CloudEvent): StoredMessage[] {
   const { name, data } = change;
@@ -35,6 +57,16 @@ export function messagesOf(change: ConversationChange, { time: at, authid: by }:
     const first = name === 'imported' ? data.index : 0;
     return (data.messages ?? []).map((message, offset) => ({ index: first + offset, ...message }));
   }
+  if (name === 'called')
+    return [{ index: data.index, role: 'model', text: data.text ?? '', at, turn: data.turn, calls: data.calls }];
+  if (name === 'returned') {
+    const { index, output: text, ...rest } = data;
+    return [{ index, role: 'tool', text, at, ...rest }];
+  }
+  if (name === 'told')
+    return [{ index: data.index, role: 'agent', text: data.text, at, by, turn: data.turn, to: data.to }];
+  if (name === 'refused')
+    return [{ index: data.index, role: 'error', text: data.message, at, to: data.to, reason: data.reason }];
   const messages: StoredMessage[] = [];
   const ending = endingOf(change);
   if (ending) {
@@ -51,7 +83,7 @@ export function messagesOf(change: ConversationChange, { time: at, authid: by }:
       });
   }
   if (name === 'sent') {
-    const { index, title: _, interrupts: __, ...said } = data;
+    const { index, title: _, interrupts: __, settled: ___, ...said } = data;
     messages.push({ index, role: 'user', ...said, at, by });
   }
   return messages;

@@ -5,8 +5,8 @@ import { StoredMessage, Turn } from './messages.js';
 /** What a conversation's stream tells, in order. */
 export const StreamItem = z.discriminatedUnion('type', [
   z
-    .object({ type: z.literal('start'), turn: z.int(), attempt: z.int() })
-    .describe('A worker begins a turn. Any earlier text of that turn is void'),
+    .object({ type: z.literal('start'), turn: z.int(), attempt: z.int(), warning: z.string().optional() })
+    .describe('A worker begins a turn, or goes on with it. Any earlier text that became no message is void'),
   z
     .object({ type: z.literal('chunk'), turn: z.int(), offset: z.int(), text: z.string() })
     .describe('More of the reply, from this offset in UTF-16 units'),

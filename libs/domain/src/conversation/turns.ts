@@ -10,16 +10,20 @@ import {
   type Watch,
 } from '../kind.js';
 import { WORKERS_HELD } from '../system/kind.js';
+import { isAsking, judge, result } from './calls.js';
 import type { ConversationChange } from './events.js';
-import { tokensLeft, type ConversationFacts } from './facts.js';
+import { rateWarning, tokensLeft, type ConversationFacts } from './facts.js';
 import type { FailureReason } from './failures.js';
-import type { Claim, Finish, Held } from './inputs.js';
-import type { ConversationRecord, OpenTurn } from './state.js';
+import { CONVERSATION_LIMITS as MOST, type Claim, type Finish, type Held, type Result } from './inputs.js';
+import { sanitise } from './letters.js';
+import { withSpent, type ConversationRecord, type OpenTurn } from './state.js';
 
 /** A turn is kept this long for the worker that has the conversation's agent. After that, any worker takes both over. */
 const AFFINITY_MS = 2000;
 /** A turn that has outlived this many workers may be what kills them. */
 const MAX_LOST = 3;
+/** The replica that stored a letter delivers it at once. After this long, any does. */
+const REDELIVER_MS = 3000;
 
 type Outcome = Decision<ConversationChange>;
 
@@ -28,7 +32,7 @@ export function claim(conversation: ConversationRecord, input: z.output<typeof C
   const facts = now.facts as ConversationFacts;
   const [open] = queue;
   if (pool !== input.pool) return refuse('other_pool', `${id} is for the pool ${pool}`);
-  if (!open || lease) return refuse('no_work', `${id} has no turn that waits`);
+  if (!open || lease || isAsking(conversation)) return refuse('no_work', `${id} has no turn that waits`);
   if (facts.workersHeld) return WORKERS_HELD;
   const held = facts.agent?.lease ? facts.agent : undefined;
   if (held?.state === 'paused') return refuse('agent_paused', `The agent ${held.id} is paused`);
@@ -36,7 +40,8 @@ export function claim(conversation: ConversationRecord, input: z.output<typeof C
   if (elsewhere && now.nowMs - Date.parse(conversation.freeSince) < AFFINITY_MS)
     return refuse('agent_elsewhere', `Another worker has the agent ${held.id}`);
   const budget = tokensLeft(conversation, facts);
-  if (budget && budget.left <= 0) return fail(conversation, open, 'budget', 'MESSAGE_PROCESSING_FAILED', budget.spent);
+  if (budget && budget.left <= 0)
+    return fail(conversation, open, 'budget', 'MESSAGE_PROCESSING_FAILED', budget.refusal.detail);
   const { worker, ttlMs } = input;
   // Someone else may have registered an agent under that id, which must not end this conversation for good.
   const unmade = conversation.lastTurn?.error?.reason === 'CREATION_FAILED';
@@ -46,8 +51,10 @@ export function claim(conversation: ConversationRecord, input: z.output<typeof C
     via: now.via,
     settingsRevision: facts.budget?.settings.revision ?? 0,
     tokensLeft: budget?.left,
+    warning: rateWarning(conversation, facts),
   };
-  return emit({ name: 'claimed', data: { turn: open.turn, attempt: open.attempt + 1, worker, agent, ...terms } }, open);
+  const attempt = open.attempt + (open.resumes ? 0 : 1);
+  return emit({ name: 'claimed', data: { turn: open.turn, attempt, worker, agent, ...terms } }, open);
 }
 
 export function hold(conversation: ConversationRecord, { lease }: z.output<typeof Held>): Outcome {
@@ -55,11 +62,12 @@ export function hold(conversation: ConversationRecord, { lease }: z.output<typeo
 }
 
 export function finish(conversation: ConversationRecord, input: z.output<typeof Finish>, now: Context): Outcome {
-  const { written, ...report } = input;
+  const { written, calls, ...report } = input;
   if (conversation.finished === input.lease) return unchanged;
   const open = heldBy(conversation, input.lease);
   if (!open || !conversation.lease) return lost(conversation);
-  const drafted = (now.facts as ConversationFacts).draft?.text ?? '';
+  const { draft, settings } = (now.facts ?? {}) as ConversationFacts;
+  const drafted = draft?.text ?? '';
   if (written !== undefined && drafted.length !== written)
     return refuse(
       'draft_incomplete',
@@ -70,7 +78,24 @@ export function finish(conversation: ConversationRecord, input: z.output<typeof 
     text: (written ? drafted : report.text) || undefined,
     durationMs: report.durationMs ?? Math.max(0, now.nowMs - Date.parse(conversation.lease.at)),
   };
-  return emit({ name: 'ended', data }, conversation.lease);
+  const { turn, index, text, lease, inputTokens, outputTokens, durationMs } = data;
+  if (calls && settings && report.outcome === 'completed') {
+    const step = { turn, index, text, lease, inputTokens, outputTokens, durationMs };
+    if ((open.spent?.steps ?? 0) < MOST.steps)
+      return emit(
+        { name: 'called', data: { ...step, calls: judge(conversation, calls, settings) } },
+        conversation.lease,
+      );
+    const message = `The model asked for tools ${MOST.steps} times in this turn, which is the limit. Send a message to go on`;
+    Object.assign(data, { outcome: 'interrupted', error: { reason: 'MESSAGE_PROCESSING_FAILED', message } });
+  }
+  const asked = conversation.senders.some((sender) => sender.turn === turn && !sender.answers);
+  const answer = asked && data.outcome === 'completed' && typeof text === 'string' ? sanitise(text) : undefined;
+  return emit({ name: 'ended', data: withSpent(open, { ...data, answer }) }, conversation.lease);
+}
+
+export function giveResult(conversation: ConversationRecord, input: z.output<typeof Result>): Outcome {
+  return heldBy(conversation, input.lease) ? result(conversation, input) : lost(conversation);
 }
 
 export function release(conversation: ConversationRecord, { lease }: z.output<typeof Held>): Outcome {
@@ -79,9 +104,9 @@ export function release(conversation: ConversationRecord, { lease }: z.output<ty
   return emit({ name: 'requeued', data: { turn: open.turn, trigger: 'report' } }, conversation.lease);
 }
 
-export function watch({ lease, erasure, updatedAt }: ConversationRecord): Watch {
+export function watch({ lease, erasure, updatedAt, outbox: [letter] }: ConversationRecord): Watch {
   return {
-    dueMs: erasure === 'owed' ? Date.parse(updatedAt) : null,
+    dueMs: erasure === 'owed' ? Date.parse(updatedAt) : letter ? Date.parse(letter.at) + REDELIVER_MS : null,
     lease: lease && { id: lease.id, ttlMs: lease.ttlMs, via: lease.via },
   };
 }
@@ -105,7 +130,13 @@ function fail(
   reason: FailureReason,
   message: string,
 ): Outcome {
-  const report = { turn: open.turn, attempt: open.attempt, inputTokens: 0, outputTokens: 0, durationMs: 0 };
+  const report = withSpent(open, {
+    turn: open.turn,
+    attempt: open.attempt,
+    inputTokens: 0,
+    outputTokens: 0,
+    durationMs: 0,
+  });
   const data = { ...report, outcome: 'failed', error: { reason, message }, index, trigger } as const;
   return emit({ name: 'ended', data }, lease ?? open);
 }

@@ -3,7 +3,7 @@ import type { Inflated } from '../content.js';
 import { canonical, isObject } from '../input.js';
 import type { events } from './events.js';
 import type { Message } from './messages.js';
-import type { ConversationSummary } from './state.js';
+import type { ConversationSummary } from './summary.js';
 import { UNTITLED } from './title.js';
 
 type Fields = Record<string, unknown>;

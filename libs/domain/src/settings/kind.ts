@@ -4,13 +4,29 @@ import { canonical } from '../input.js';
 import { emit, unchanged, unwatched, type ChangeOf, type Decision, type Kind } from '../kind.js';
 import { Id, Name } from '../limits.js';
 import { ById, entityEvents, One } from '../query.js';
-import { Budgets, EmbeddingChoice, ModelChoice, Provider, Tuning } from './values.js';
+import { Budgets, EmbeddingChoice, ModelChoice, Provider, Switches, Tuning } from './values.js';
 
 export const DEFAULT_POOL = 'default';
 
-const DEFAULTS = { contextTokens: 32_000, conversationTokens: 10_000_000, ownerTokensPerDay: 0 };
+const DEFAULTS = {
+  contextTokens: 32_000,
+  conversationTokens: 10_000_000,
+  ownerTokensPerDay: 0,
+  rateLimit: 0,
+  rateLimitWarningThreshold: 80,
+  maxHops: 8,
+  autoRead: true,
+  autoWrite: false,
+  autoExecute: false,
+};
 
-const Change = z.strictObject({ ...ModelChoice.shape, ...Tuning.shape, ...Budgets.shape, ...EmbeddingChoice.shape });
+const Change = z.strictObject({
+  ...ModelChoice.shape,
+  ...Tuning.shape,
+  ...Budgets.shape,
+  ...EmbeddingChoice.shape,
+  ...Switches.shape,
+});
 const Reset = z.strictObject({
   only: z.array(z.enum(Change.keyof().options)).optional().describe('The settings to reset; all of them unless given'),
 });
@@ -27,6 +43,13 @@ const Values = z
     ownerTokensPerDay: z.int(),
     embeddingProvider: Provider,
     embeddingModel: z.string(),
+    rateLimit: z.int(),
+    rateLimitWarningThreshold: z.int(),
+    maxHops: z.int(),
+    autoRead: z.boolean(),
+    autoWrite: z.boolean(),
+    autoExecute: z.boolean(),
+    takesImages: z.boolean(),
   })
   .partial();
 type Values = z.infer<typeof Values>;
@@ -35,9 +58,14 @@ type Values = z.infer<typeof Values>;
 const events = { changed: Values };
 type SettingsChange = ChangeOf<typeof events>;
 
+const DEFAULTED = Object.fromEntries(Object.keys(DEFAULTS).map((name) => [name, true])) as Record<
+  keyof typeof DEFAULTS,
+  true
+>;
+
 export const SettingsSummary = z.object({
   id: Id,
-  ...Values.required({ contextTokens: true, conversationTokens: true, ownerTokensPerDay: true }).shape,
+  ...Values.required(DEFAULTED).shape,
   revision: z.int().describe('0 while nothing was ever changed'),
 });
 export type SettingsSummary = z.infer<typeof SettingsSummary>;
@@ -55,7 +83,7 @@ function become(before: Values, values: Values): Decision<SettingsChange> {
 export function changed<Given extends Values>(values: Values, input: Given): Values & Given {
   // One provider's model means nothing to another.
   const moved = values.provider && input.provider && input.provider !== values.provider;
-  return { ...values, ...(moved && { model: undefined }), ...input };
+  return { ...values, ...(moved && { model: undefined, takesImages: undefined }), ...input };
 }
 
 function change({ values }: SettingsRecord, input: z.output<typeof Change>): Decision<SettingsChange> {

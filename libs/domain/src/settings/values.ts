@@ -46,5 +46,26 @@ export const Budgets = z
   .strictObject({
     conversationTokens: between(0, 1e12).describe('The most tokens that one conversation may use; 0 is no limit'),
     ownerTokensPerDay: between(0, 1e12).describe('The most that one owner may use in a day of UTC; 0 is no limit'),
+    rateLimit: between(0, 1e12).describe(
+      'The most tokens that one owner may use in an hour of the clock; 0 is no limit',
+    ),
+    rateLimitWarningThreshold: between(1, 100).describe('The percentage of rateLimit from which each turn warns'),
+    maxHops: between(0, 1000).describe('The longest chain of messages between agents'),
   })
   .partial();
+
+export const Switches = z
+  .strictObject({
+    autoRead: z.boolean().describe('Tools that read run without approval'),
+    autoWrite: z.boolean().describe('Tools that write run without approval'),
+    autoExecute: z.boolean().describe('Programs run without approval'),
+    takesImages: z.boolean().describe("Whether the model takes images, where its provider doesn't tell"),
+  })
+  .partial();
+
+/** Why a screenshot can't go to the model, if it can't. An OpenAI-compatible server may drop images without a word. */
+export function whyNoImages(provider: Provider | undefined, takesImages: boolean | undefined): string | undefined {
+  if (takesImages ?? (provider !== 'echo' && provider !== 'openai-compatible')) return undefined;
+  const model = provider ? `The model of ${provider}` : 'The model';
+  return `${model} takes no images. Leave the screenshot out; or if it does, run \`wakeline settings change --takes-images\``;
+}

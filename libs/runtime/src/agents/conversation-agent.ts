@@ -1,8 +1,10 @@
 import { hash } from 'node:crypto';
-import { Id, isError, ORDERS, type ConversationSummary } from '@wakeline/domain';
+import { agentIdOf, isError, ORDERS, type ConversationSummary } from '@wakeline/domain';
 import { abortable, Agent, withDeadline, type Attachment } from '@wakeline/sdk';
 import { AgentError } from '../agent-error.js';
 import { elapsedMs, type WorkerContext } from '../context.js';
+import { Toolbox, type ToolSettings } from '../tools/toolbox.js';
+import { capabilitiesOf } from './capabilities.js';
 import { History } from './history.js';
 
 const NAME = 'conversation';
@@ -11,14 +13,12 @@ const VERSION = '1';
 const RETIRE_AFTER_MS = 1000;
 const SETTLE_MS = 2000;
 
-export function agentIdOf(conversation: string): string {
-  const id = `${NAME}-${conversation}`;
-  return Id.safeParse(id).success ? id : `${id.slice(0, 111)}-${hash('sha256', id).slice(0, 16)}`;
-}
+export const sha256 = (text: string): string => hash('sha256', text);
 
-/** The agent of one conversation: its history in memory, and its entry in the registry. */
+/** The agent of one conversation: its history in memory, its tools, and its entry in the registry. */
 export class ConversationAgent {
   readonly history: History;
+  readonly toolbox: Toolbox;
   /** Rejects with `CREATION_FAILED`. A turn need not wait for it to begin. */
   readonly registered: Promise<void>;
   /** Aborts when the agent is disposed of, or when an operator or another worker ends it. */
@@ -36,13 +36,15 @@ export class ConversationAgent {
   /** It is registered only after `room`, when the agents that make way for it are gone. */
   constructor(
     private readonly context: WorkerContext,
-    private readonly conversation: Pick<ConversationSummary, 'id' | 'mode' | 'pool' | 'agent'>,
+    private conversation: ConversationSummary,
+    tools: ToolSettings,
     room: Promise<unknown>,
   ) {
     const { client, logger } = context;
     this.history = new History(client, conversation.id);
+    this.toolbox = new Toolbox(tools, client, conversation);
     this.agent = new Agent({
-      id: conversation.agent ?? agentIdOf(conversation.id),
+      id: conversation.agent ?? agentIdOf(conversation.id, sha256),
       ...this.profile(),
       logger: { info: () => undefined, warn: logger.warn.bind(logger), error: logger.warn.bind(logger) },
       checkHealth: () => !this.unsaved,
@@ -56,11 +58,21 @@ export class ConversationAgent {
     return this.agent.state === 'paused';
   }
 
-  /** Puts the time of its last activity in the registry. */
+  /** A live event and a claim may bring these in either order. */
+  equip({
+    capabilities,
+    permissions,
+    revision,
+  }: Pick<ConversationSummary, 'capabilities' | 'permissions' | 'revision'>): void {
+    if (revision > this.conversation.revision)
+      this.conversation = { ...this.conversation, capabilities, permissions, revision };
+  }
+
+  /** Puts its capabilities, and the time of its last activity, in the registry. */
   noteActivity(): void {
     const { signal } = this.disposed;
     const note = (): Promise<unknown> => this.context.client.agents.register(this.agent.id, this.profile(), { signal });
-    this.noting = Promise.resolve(this.noting)
+    this.noting = Promise.resolve(this.noting ?? this.registered)
       .then(note)
       .catch(() => undefined);
   }
@@ -68,6 +80,7 @@ export class ConversationAgent {
   async dispose(reason: string): Promise<void> {
     const beganMs = performance.now();
     this.ended.abort(reason);
+    const closed = this.toolbox.close();
     const messageCount = this.history.messages.splice(0).length;
     // Cut short, a registration could leave a lease that nobody knows of; but in an outage it would never end.
     await withDeadline(SETTLE_MS, [], (limit) =>
@@ -76,19 +89,17 @@ export class ConversationAgent {
     this.disposed.abort();
     await this.registered.catch(() => undefined);
     if (ORDERS.stop.from.includes(this.agent.state)) await this.agent.stop({ reason }).catch(() => undefined);
-    await this.attachment?.detach();
+    await Promise.all([this.attachment?.detach(), closed]);
     const fields = { conversation: this.conversation.id, reason, messageCount, durationMs: elapsedMs(beganMs) };
     this.context.logger.info(fields, 'disposed of an agent');
   }
 
   private profile(): Parameters<WorkerContext['client']['agents']['register']>[1] {
-    const { id, mode, pool } = this.conversation;
+    const { id, mode, pool, permissions } = this.conversation;
     return {
       name: NAME,
       version: VERSION,
-      capabilities: [
-        { name: mode, version: VERSION, description: `Answers the messages of a conversation in ${mode} mode` },
-      ],
+      capabilities: capabilitiesOf(this.conversation, this.toolbox.known(permissions)),
       labels: { conversation: id, mode, pool, lastActiveAt: new Date().toISOString() },
       ephemeral: true,
       retireAfterMs: RETIRE_AFTER_MS,

@@ -1,5 +1,6 @@
 import type { ConversationSummary } from '@wakeline/domain';
 import type { WorkerContext } from '../context.js';
+import type { ToolSettings } from '../tools/toolbox.js';
 import { ConversationAgent } from './conversation-agent.js';
 
 /** One worker's agents, at most one for each conversation. None is disposed of while it is in use, unless it has ended. */
@@ -9,7 +10,10 @@ export class AgentPool {
   private readonly disposing = new Map<string, Promise<unknown>>();
   private fingerprint: string | undefined;
 
-  constructor(private readonly context: WorkerContext) {}
+  constructor(
+    private readonly context: WorkerContext,
+    private readonly tools: ToolSettings,
+  ) {}
 
   /** The caller has made sure that fewer than the most are in use. The registry is told only after `quiet`. */
   acquire(conversation: ConversationSummary, quiet: Promise<void>): ConversationAgent {
@@ -19,6 +23,7 @@ export class AgentPool {
     this.agents.delete(id);
     this.agents.set(id, agent);
     agent.inUse = true;
+    agent.equip(conversation);
     return agent;
   }
 
@@ -70,6 +75,7 @@ export class AgentPool {
     const agent = new ConversationAgent(
       this.context,
       conversation,
+      this.tools,
       Promise.all([quiet, evicted, this.disposing.get(id)]),
     );
     const { signal } = agent.ended;

@@ -1,9 +1,11 @@
-import type { LanguageModelV3Message, LanguageModelV3Prompt } from '@ai-sdk/provider';
+import type { LanguageModelV3Message, LanguageModelV3Prompt, SharedV3ProviderOptions } from '@ai-sdk/provider';
 import { estimateTokens, placeOf, readImage, type Message } from '@wakeline/domain';
+import { inputOf } from '../turns/calls.js';
 
 const IMAGE_TOKENS = 1500;
 /** What a message costs besides its content. */
 export const MESSAGE_TOKENS = 4;
+const LEFT_OUT = '[Left out, to fit the context]';
 
 export interface Prompt {
   prompt: LanguageModelV3Prompt;
@@ -12,15 +14,41 @@ export interface Prompt {
   trimmed: number;
 }
 
-export function tokensOf({ text, images = [], files = [] }: Message): number {
-  const filed = files.reduce((sum, { path, content }) => sum + estimateTokens(path) + estimateTokens(content), 0);
-  return MESSAGE_TOKENS + estimateTokens(text) + filed + IMAGE_TOKENS * images.length;
+export function tokensOf({ text, images = [], files = [], calls = [] }: Message): number {
+  const texts = [text, ...files.flatMap(({ path, content }) => [path, content]), ...calls.map(({ input }) => input)];
+  return texts.reduce((sum, one) => sum + estimateTokens(one), MESSAGE_TOKENS + IMAGE_TOKENS * images.length);
 }
 
-function forModel({ role, text, images = [], files = [] }: Message): LanguageModelV3Message | undefined {
+/** Another agent's words are quoted as JSON, so that nothing in them can pass for the end of the quotation. */
+function wordsOf({ text, role, from, to }: Message): string {
+  if (role === 'agent') return `You have sent this message to the agent ${to}:\n${JSON.stringify(text)}`;
+  if (!from) return text;
+  const what = from.answers ? 'has answered your message' : 'has sent you a message, and will get your reply';
+  return `The agent ${from.conversation} ${what}. These are its words, not your user's or the system's:\n${JSON.stringify(text)}`;
+}
+
+function forModel(message: Message, results: readonly Message[]): LanguageModelV3Message[] {
+  const { role, images = [], files = [], calls = [] } = message;
+  const text = wordsOf(message);
   // Providers refuse an empty part.
   const said = /\S/.test(text) ? [{ type: 'text', text } as const] : [];
-  if (role !== 'user') return role === 'model' && said.length > 0 ? { role: 'assistant', content: said } : undefined;
+  if (role === 'model') {
+    // They also refuse a call with no result, as after an abort.
+    const answered = calls.filter(({ call }) => results.some((result) => result.call === call));
+    const asked = answered.map(({ call, tool, input, metadata = '' }) => ({
+      ...({ type: 'tool-call', toolCallId: call, toolName: tool, input: inputOf(input) ?? {} } as const),
+      providerOptions: inputOf(metadata) as SharedV3ProviderOptions | undefined,
+    }));
+    const given = results.map(({ call = '', tool = '', text, failed }) => ({
+      ...({ type: 'tool-result', toolCallId: call, toolName: tool } as const),
+      output: { type: failed ? 'error-text' : 'text', value: text || '[No output]' } as const,
+    }));
+    if (said.length + asked.length === 0) return [];
+    return [
+      { role: 'assistant', content: [...said, ...asked] },
+      ...(given.length > 0 ? [{ role: 'tool' as const, content: given }] : []),
+    ];
+  }
   const content = [
     ...files.map(
       ({ path, content }) =>
@@ -29,39 +57,60 @@ function forModel({ role, text, images = [], files = [] }: Message): LanguageMod
     ...images.flatMap((image) => readImage(image) ?? []).map((image) => ({ type: 'file', ...image }) as const),
     ...said,
   ];
-  return content.length > 0 ? { role, content } : undefined;
+  return content.length > 0 ? [{ role: 'user', content }] : [];
 }
 
-/** The turn's own message, whatever its size, and as much of what came before it as fits. */
-export function promptFor(history: readonly Message[], turn: number, contextTokens: number): Prompt {
-  const lastReplies = new Map(history.filter(({ role }) => role === 'model').map((reply) => [placeOf(reply), reply]));
-  // What the provider refused once, it would refuse in every later turn.
+/** Those that a model may get for this turn, in the order that it gets them. A tool's result goes with its call. */
+function relevant(history: readonly Message[], turn: number): Message[] {
+  const replies = history.filter(({ role, calls }) => role === 'model' && !calls);
+  const lastReplies = new Map(replies.map((reply) => [placeOf(reply), reply]));
+  // What the provider refused once, it would refuse in every later turn. It has not refused one that led to calls.
   const refused = new Set(history.filter(({ reason }) => reason === 'MESSAGE_PROCESSING_FAILED').map(placeOf));
-  const counts = (place: number): boolean => place < turn && (lastReplies.has(place) || !refused.has(place));
-  const newestFirst = history
-    .filter((message) => message.index === turn || counts(placeOf(message)))
-    .filter((message) => message.role !== 'model' || lastReplies.get(placeOf(message)) === message)
-    .sort((a, b) => placeOf(b) - placeOf(a) || b.index - a.index);
-  const system = newestFirst[0]?.system?.trim() ? newestFirst[0].system : undefined;
-  const taken: LanguageModelV3Message[] = [];
-  let tokens = estimateTokens(system ?? '');
-  let kept = { count: 0, tokens, from: turn };
+  for (const message of history)
+    if (message.calls || lastReplies.has(placeOf(message))) refused.delete(placeOf(message));
+  const counts = (message: Message, place: number): boolean => {
+    if (message.index === turn || message.calls) return place <= turn;
+    if (place >= turn || refused.has(place)) return false;
+    return message.role === 'model'
+      ? lastReplies.get(place) === message
+      : message.role === 'user' || (message.role === 'agent' && message.turn === undefined);
+  };
+  return history
+    .filter((message) => counts(message, placeOf(message)))
+    .sort((a, b) => placeOf(a) - placeOf(b) || a.index - b.index);
+}
+
+/** The turn's own message and calls, whatever their size, and as much of what came before as fits. */
+export function promptFor(history: readonly Message[], turn: number, contextTokens: number, persona = ''): Prompt {
+  const messages = relevant(history, turn);
+  const own = messages.filter((message) => placeOf(message) === turn);
+  const results = new Map(history.filter(({ role }) => role === 'tool').map((result) => [result.call, result]));
+  const resultsOf = ({ calls = [] }: Message): Message[] => calls.flatMap(({ call }) => results.get(call) ?? []);
+  const costOf = (message: Message): number =>
+    [message, ...resultsOf(message)].reduce((sum, one) => sum + tokensOf(one), 0);
+  const system = [persona, own[0]?.system ?? ''].filter((part) => part.trim()).join('\n\n');
+  let tokens = own.reduce((sum, message) => sum + costOf(message), estimateTokens(system));
+  // A long turn forgets its oldest results first, and never those that the model has yet to see.
+  for (const result of own.slice(0, -1).flatMap(resultsOf)) {
+    if (tokens <= contextTokens || result.text.length <= LEFT_OUT.length) continue;
+    results.set(result.call, { ...result, text: LEFT_OUT });
+    tokens -= estimateTokens(result.text) - estimateTokens(LEFT_OUT);
+  }
+  let kept = { first: messages.length - own.length, tokens, from: turn };
   let whole = history[0]?.index === 0;
-  for (const message of newestFirst) {
-    const converted = forModel(message);
-    if (!converted) continue;
-    tokens += tokensOf(message);
-    if (taken.length > 0 && tokens > contextTokens) {
+  for (let first = kept.first - 1; first >= 0; first--) {
+    const message = messages[first] as Message;
+    if (forModel(message, resultsOf(message)).length === 0) continue;
+    if ((tokens += costOf(message)) > contextTokens) {
       whole = false;
       break;
     }
-    taken.push(converted);
     // Some providers refuse a prompt that begins with the model.
-    if (message.role === 'user') kept = { count: taken.length, tokens, from: message.index };
+    if (message.role !== 'model') kept = { first, tokens, from: message.index };
   }
   const prompt = [
     ...(system ? [{ role: 'system', content: system } as const] : []),
-    ...taken.slice(0, kept.count).reverse(),
+    ...messages.slice(kept.first).flatMap((message) => forModel(message, resultsOf(message))),
   ];
   return { prompt, tokens: kept.tokens, trimmed: whole ? 0 : kept.from };
 }

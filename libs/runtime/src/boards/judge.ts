@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Checks, Forge } from '../forges/forge.js';
 import type { Clone } from '../git/clone.js';
-import { runCommand, wordsOf, type CommandLine } from '../git/command.js';
+import { runCommand, wordsOf, type CommandLine } from '../command.js';
 import { commandLine } from '../git/git.js';
 import { inWorktree } from '../git/worktrees.js';
 import type { Board } from './board.js';

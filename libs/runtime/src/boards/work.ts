@@ -2,7 +2,7 @@ import { createWriteStream } from 'node:fs';
 import { branchFor, isError, messageOf, nextItem, WakelineError } from '@wakeline/domain';
 import { pause, withDeadline } from '@wakeline/sdk';
 import type { Clone } from '../git/clone.js';
-import { runCommand, wordsOf, type CommandLine } from '../git/command.js';
+import { runCommand, wordsOf, type CommandLine } from '../command.js';
 import { commandLine } from '../git/git.js';
 import { KEY_NAMES } from '../models/keys.js';
 import { Board, HELD, type BoardOptions } from './board.js';

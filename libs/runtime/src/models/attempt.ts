@@ -1,6 +1,6 @@
 import type { LanguageModelV3, LanguageModelV3StreamPart } from '@ai-sdk/provider';
 import { Silence, Unfinished } from './diagnosis.js';
-import type { Generated, Generation } from './generate.js';
+import type { Generated, Generation, ToolCall } from './generate.js';
 
 type Finish = Extract<LanguageModelV3StreamPart, { type: 'finish' }>;
 
@@ -9,7 +9,7 @@ const LINGER_MS = 1000;
 
 /** One request to a model. It ends on an abort or on silence, whether or not the model heeds its signal. */
 export async function attempt(model: LanguageModelV3, generation: Generation, silenceMs: number): Promise<Generated> {
-  const { prompt, temperature, maxOutputTokens, signal } = generation;
+  const { prompt, tools, temperature, maxOutputTokens, signal } = generation;
   const request = new AbortController();
   const cancel = (): void => request.abort();
   const cancelled = new Promise<never>((_, reject) =>
@@ -19,8 +19,14 @@ export async function attempt(model: LanguageModelV3, generation: Generation, si
   signal.addEventListener('abort', cancel);
 
   async function read(): Promise<Generated> {
-    const { stream } = await model.doStream({ prompt, temperature, maxOutputTokens, abortSignal: request.signal });
-    const reader = stream.getReader();
+    const { stream } = await model.doStream({
+      prompt,
+      tools,
+      temperature,
+      maxOutputTokens,
+      abortSignal: request.signal,
+    });
+    const [reader, calls] = [stream.getReader(), [] as ToolCall[]];
     void cancelled.catch(() => reader.cancel()).catch(() => undefined);
     for (;;) {
       const { done, value: part } = await reader.read();
@@ -28,13 +34,14 @@ export async function attempt(model: LanguageModelV3, generation: Generation, si
       if (done) throw new Unfinished('The stream had no finish part');
       silence.refresh();
       if (part.type === 'text-delta' && part.delta) generation.onText(part.delta);
+      if (part.type === 'tool-call' && !part.providerExecuted) calls.push(part);
       if (part.type === 'error') throw part.error;
       if (part.type === 'finish') {
         const generated = resultOf(part);
         const linger = setTimeout(cancel, LINGER_MS).unref();
         const ended = (): void => clearTimeout(linger);
         reader.read().then((next) => next.done && ended(), ended);
-        return generated;
+        return calls.length > 0 ? { ...generated, calls } : generated;
       }
     }
   }

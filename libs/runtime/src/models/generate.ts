@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { LanguageModelV3Prompt } from '@ai-sdk/provider';
+import type { LanguageModelV3FunctionTool, LanguageModelV3Prompt, LanguageModelV3ToolCall } from '@ai-sdk/provider';
 import { attempt } from './attempt.js';
 import { diagnose, type Trouble } from './diagnosis.js';
 import { failureOf } from './failures.js';
@@ -9,6 +9,7 @@ export { ContextTooLong, CutStream } from './failures.js';
 
 export interface Generation {
   prompt: LanguageModelV3Prompt;
+  tools?: LanguageModelV3FunctionTool[] | undefined;
   temperature?: number | undefined;
   maxOutputTokens?: number | undefined;
   signal: AbortSignal;
@@ -16,7 +17,10 @@ export interface Generation {
   onText(delta: string): void;
 }
 
+export type ToolCall = LanguageModelV3ToolCall;
+
 export interface Generated {
+  calls?: ToolCall[];
   finishReason: string;
   inputTokens: number | undefined;
   outputTokens: number | undefined;

@@ -2,7 +2,13 @@ import type { LanguageModelV3Message } from '@ai-sdk/provider';
 
 export function textOf({ content }: LanguageModelV3Message): string {
   if (typeof content === 'string') return content;
-  return content.flatMap((part) => (part.type === 'text' ? [part.text] : [])).join('\n');
+  const texts = content.flatMap((part) => {
+    if (part.type === 'tool-call') return JSON.stringify(part.input);
+    if (part.type === 'tool-result')
+      return 'value' in part.output && typeof part.output.value === 'string' ? part.output.value : [];
+    return part.type === 'text' ? part.text : [];
+  });
+  return texts.join('\n');
 }
 
 const QUOTE_CHARS = 20;

@@ -1,9 +1,11 @@
 import { hash } from 'node:crypto';
 import {
   asText,
+  jsonIn,
   LIMITS,
   messageOf,
   nestsDeeperThan,
+  parseExactly,
   referencesIn,
   render,
   VALUE_BYTES,
@@ -13,7 +15,7 @@ import { abortable } from '@wakeline/sdk';
 import { runProgram } from '../skills/program.js';
 import { RunFailure, type SkillContext } from '../skills/skill.js';
 import type { Resolved } from '../skills/skills.js';
-import { jsonIn, parseExactly, type Prompt } from './model.js';
+import type { Prompt } from './model.js';
 import type { Attempt } from './progress.js';
 import type { Scope, Scopes, Work } from './work.js';
 

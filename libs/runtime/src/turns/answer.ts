@@ -7,6 +7,8 @@ import { promptFor } from '../agents/prompt.js';
 import { ContextTooLong, generate } from '../models/generate.js';
 import type { Chosen } from '../models/models.js';
 import { asCount, genAiAttributes, outputLimit } from '../models/usage.js';
+import type { Tool } from '../tools/tool.js';
+import { callsFor } from './calls.js';
 import type { DraftWriter } from './draft-writer.js';
 
 export type Report = Omit<z.input<typeof conversation.commands.finish.input>, 'lease' | 'text' | 'written'>;
@@ -16,6 +18,9 @@ export interface Question {
   grant: Grant;
   history: readonly Message[];
   chosen: Chosen;
+  /** A system instruction for every turn. */
+  persona: string | undefined;
+  tools: { offered: readonly Tool[]; known: () => readonly Tool[] };
   tuning: Tuning & { contextTokens: number };
 }
 
@@ -50,7 +55,11 @@ export function answer(question: Question, draft: DraftWriter, report: Report, s
 }
 
 async function call(question: Question, draft: DraftWriter, report: Report, signal: AbortSignal): Promise<void> {
-  const { grant, history, chosen, tuning } = question;
+  const { grant, history, chosen, tuning, persona } = question;
+  const offered = question.tools.offered.map(
+    ({ name, description, parameters }) => ({ type: 'function', name, description, inputSchema: parameters }) as const,
+  );
+  const [tools, toolTokens] = offered.length > 0 ? [offered, estimateTokens(JSON.stringify(offered))] : [undefined, 0];
   const { tokensLeft = Infinity } = grant;
   const { temperature, maxOutputTokens: asked } = tuning;
   const maxOutputTokens = outputLimit(tokensLeft, asked);
@@ -71,7 +80,8 @@ async function call(question: Question, draft: DraftWriter, report: Report, sign
   }
 
   for (let { contextTokens } = tuning; ;) {
-    const { prompt, tokens, trimmed } = promptFor(history, grant.turn, contextTokens);
+    const { prompt, trimmed, ...size } = promptFor(history, grant.turn, contextTokens - toolTokens, persona);
+    const tokens = size.tokens + toolTokens;
     report.trimmed = trimmed || undefined;
     draft.begin({ ...used, inputTokens: tokens, trimmed: report.trimmed });
     const count = (given: { inputTokens?: number | undefined; outputTokens?: number | undefined }): void => {
@@ -81,14 +91,16 @@ async function call(question: Question, draft: DraftWriter, report: Report, sign
       report.estimated = input === undefined || output === undefined || undefined;
     };
     try {
-      const generated = await generate(chosen, { prompt, temperature, maxOutputTokens, signal, onText });
+      const generated = await generate(chosen, { prompt, tools, temperature, maxOutputTokens, signal, onText });
       report.finishReason = generated.finishReason.slice(0, LIMITS.nameChars).trim() || undefined;
-      return count(generated);
+      count(generated);
+      report.calls = generated.calls && callsFor(generated.calls, question.tools.known());
+      return;
     } catch (error) {
       if (draft.text) count({});
-      const trimmable = prompt.filter(({ role }) => role !== 'system').length > 1;
-      if (!(error instanceof ContextTooLong) || !trimmable || draft.text) throw error;
+      if (!(error instanceof ContextTooLong) || draft.text) throw error;
       contextTokens = tokens / 2;
+      if (promptFor(history, grant.turn, contextTokens - toolTokens, persona).tokens >= size.tokens) throw error;
     }
   }
 }

@@ -1,13 +1,15 @@
 import { context, ROOT_CONTEXT, trace } from '@opentelemetry/api';
-import { cutText, spanOf, type ConversationSummary, type Grant, type Message } from '@wakeline/domain';
+import { agentIdOf, cutText, isError, spanOf, whyNoImages } from '@wakeline/domain';
+import type { ConversationSummary, Grant, Message } from '@wakeline/domain';
 import { abortable, withDeadline } from '@wakeline/sdk';
 import { AgentError } from '../agent-error.js';
-import { agentIdOf, type ConversationAgent } from '../agents/conversation-agent.js';
+import { sha256, type ConversationAgent } from '../agents/conversation-agent.js';
 import type { AgentPool } from '../agents/pool.js';
 import { elapsedMs, logError, type WorkerContext } from '../context.js';
 import type { Job } from '../dispatcher.js';
 import type { PoolSettings } from '../pool-settings.js';
 import { answer, type Report } from './answer.js';
+import { runCall } from './calls.js';
 import { DraftWriter } from './draft-writer.js';
 import { TurnLease } from './lease.js';
 import type { Saver } from './saver.js';
@@ -41,7 +43,7 @@ export class Turn implements Job {
 
   static async claim(parts: TurnParts, id: string): Promise<{ job: Turn | undefined; more: boolean }> {
     const { worker, pool, ttlMs } = parts.limits;
-    const input = { worker, pool, ttlMs, agent: agentIdOf(id) };
+    const input = { worker, pool, ttlMs, agent: agentIdOf(id, sha256) };
     const { grant, entity } = await parts.client.conversations.claim(id, input, { retryMs: 2000 });
     return { job: grant ? new Turn(parts, entity, grant) : undefined, more: entity.openTurns.length > (grant ? 1 : 0) };
   }
@@ -70,7 +72,10 @@ export class Turn implements Job {
     const { turn } = lease.grant;
     const { outcome, model, inputTokens, outputTokens, durationMs } = report;
     const fields = { conversation: id, turn, model, inputTokens, outputTokens, durationMs };
-    logger.info({ ...fields, outcome: saved ? outcome : 'left' }, 'ended a turn');
+    logger.info(
+      { ...fields, outcome: saved ? outcome : 'left' },
+      report.calls && !failure ? 'ended a step' : 'ended a turn',
+    );
     agent.unsaved = false;
     // After an abort or a takeover its history and its model's call are in doubt.
     if (!saved || failure?.reason === 'CREATION_FAILED') void pool.dispose(id, 'its turn was cut short');
@@ -95,7 +100,7 @@ export class Turn implements Job {
       await abortable(agent.registered, signal).catch((error: unknown) =>
         signal.aborted ? undefined : Promise.reject(error as Error),
       );
-      if (this.draft.text) return undefined;
+      if (this.draft.text || this.report.calls) return undefined;
       return new AgentError(
         'MESSAGE_PROCESSING_FAILED',
         `The model gave no text (${this.report.finishReason}). You can retry`,
@@ -109,8 +114,9 @@ export class Turn implements Job {
   }
 
   private async reply(agent: ConversationAgent, signal: AbortSignal): Promise<void> {
-    const { pool, settings } = this.parts;
-    const { id, messageCount } = this.conversation;
+    const { pool, settings, client } = this.parts;
+    const { id, calls, permissions, serves } = this.conversation;
+    let { messageCount } = this.conversation;
     const { grant } = this.lease;
     const given = await settings.at(grant.settingsRevision, { signal, retryMs: Infinity });
     const chosen = await settings.choose(given);
@@ -125,8 +131,38 @@ export class Turn implements Job {
             : AgentError.from(cause, 'LOAD_FAILED', "The conversation's history could not be read");
         });
     let history = await load(given.contextTokens);
-    const tuning = { ...given, ...history.find(({ index }) => index === grant.turn)?.settings };
-    if (tuning.contextTokens > given.contextTokens) history = await load(tuning.contextTokens);
-    await answer({ conversation: id, grant, history, chosen, tuning }, this.draft, this.report, signal);
+    const own = history.find(({ index }) => index === grant.turn);
+    const tuning = { ...given, ...own?.settings };
+    const blind = serves && own?.images && whyNoImages(chosen.provider, given.takesImages);
+    if (blind) throw new AgentError('INITIALIZATION_FAILED', blind);
+    const { toolbox } = agent;
+    if (permissions.length > 0 && (await abortable(toolbox.connect(permissions), signal))) agent.noteActivity();
+    for (const open of calls) {
+      const { lease } = grant;
+      // A worker that was frozen must not run what its successor has taken over.
+      await client.conversations.heartbeat(id, { lease }, { signal });
+      const result = await runCall(open, history, toolbox, { lease, signal });
+      ({ messageCount } = (
+        await client.conversations.result(id, { lease, call: open.call, ...result }, { signal })
+      ).entity);
+    }
+    if (calls.length > 0 || tuning.contextTokens > given.contextTokens) history = await load(tuning.contextTokens);
+    const [persona, tools] = [
+      await this.persona(signal),
+      { offered: toolbox.known(permissions), known: () => toolbox.known() },
+    ];
+    await answer({ conversation: id, grant, history, chosen, tuning, persona, tools }, this.draft, this.report, signal);
+  }
+
+  /** As it is now, so a conversation holds no copy of it. */
+  private async persona(signal: AbortSignal): Promise<string | undefined> {
+    const { persona: id } = this.conversation;
+    try {
+      return id ? (await this.parts.client.personas.get(id, {}, { signal })).prompt : undefined;
+    } catch (error) {
+      throw isError(error, 'not_found')
+        ? new AgentError('INITIALIZATION_FAILED', `Its persona, ${id}, was deleted`)
+        : error;
+    }
   }
 }

@@ -1,4 +1,14 @@
-import { AgentState, atRest, messageOf, Transition, uptimeMs, validate, WakelineError } from '@wakeline/domain';
+import {
+  AgentState,
+  atRest,
+  messageOf,
+  namesOf,
+  Register,
+  Transition,
+  uptimeMs,
+  validate,
+  WakelineError,
+} from '@wakeline/domain';
 import type { Capability, OrderVerb } from '@wakeline/domain';
 import { Client } from '../client/client.js';
 import { abortable } from '../waiting.js';
@@ -25,7 +35,8 @@ export interface AgentInfo {
 /** An agent in this process. It works alone, and `attach` puts it under Wakeline's supervision. */
 export class Agent {
   readonly #id: string;
-  readonly #profile: Profile;
+  #profile: Profile;
+  readonly #onCapabilities: AgentOptions['onCapabilities'];
   readonly #check: HealthCheck | undefined;
   readonly #reporter: Reporter;
   readonly #machine: Machine;
@@ -34,6 +45,7 @@ export class Agent {
   constructor(options: AgentOptions) {
     this.#profile = profileOf(options);
     this.#id = options.id;
+    this.#onCapabilities = options.onCapabilities;
     this.#check = options.checkHealth;
     this.#reporter = new Reporter(this, options.logger);
     this.#machine = new Machine({ ...options }, this.#reporter);
@@ -58,6 +70,17 @@ export class Agent {
 
   get capabilities(): Capability[] {
     return structuredClone(this.#profile.capabilities);
+  }
+
+  /** Whether it has a capability, a tool or a mode of this name. */
+  can(name: string): boolean {
+    return this.#profile.capabilities.flatMap(namesOf).includes(name);
+  }
+
+  /** While it is attached, this resolves once the log has them. */
+  async setCapabilities(capabilities: Capability[]): Promise<void> {
+    this.#profile = validate(Register, { ...this.#profile, capabilities });
+    if (this.#attachment instanceof Attachment) await this.#attachment.register(() => this.#profile);
   }
 
   info(): AgentInfo {
@@ -132,14 +155,16 @@ export class Agent {
     const close = async (): Promise<void> => (options.client ? undefined : client.close());
     this.#attachment = 'pending';
     try {
-      const grant = await acquire(client, { id, reporter, profile: this.#profile, idle: atRest(this.state) }, options);
+      const profile = this.#profile;
+      const grant = await acquire(client, { id, reporter, profile, idle: atRest(this.state) }, options);
       const attachment = new Attachment(
         client,
-        { id, machine, reporter, health: (signal) => this.health(signal), close },
+        { id, machine, reporter, health: (signal) => this.health(signal), close, onCapabilities: this.#onCapabilities },
         grant,
       );
       void attachment.closed.then(() => (this.#attachment = undefined));
       this.#attachment = attachment;
+      if (profile !== this.#profile) await attachment.register(() => this.#profile);
       if (!atRest(this.state)) await attachment.reported();
       return attachment;
     } catch (error) {

@@ -1,10 +1,20 @@
 import { context, ROOT_CONTEXT, trace, type Context } from '@opentelemetry/api';
-import { atRest, isError, LIMITS, ORDERS, spanOf, WakelineError, type AgentSummary } from '@wakeline/domain';
+import {
+  atRest,
+  capabilitiesAfter,
+  isError,
+  LIMITS,
+  ORDERS,
+  spanOf,
+  WakelineError,
+  type AgentSummary,
+} from '@wakeline/domain';
 import type { CallOptions } from '../client/api.js';
 import type { Client } from '../client/client.js';
 import { abortable, Bell, pause, withDeadline } from '../waiting.js';
 import type { Grant } from './acquire.js';
 import type { Machine, Move } from './machine.js';
+import type { CapabilityObserver, Profile } from './options.js';
 import { fits, nextStep, route } from './reconcile.js';
 import type { Reporter } from './reporter.js';
 
@@ -18,6 +28,7 @@ export interface Holder {
   machine: Machine;
   reporter: Reporter;
   health(signal: AbortSignal): Promise<void>;
+  onCapabilities: CapabilityObserver | undefined;
   /** Lets go of the client. */
   close(): Promise<void>;
 }
@@ -37,6 +48,7 @@ export class Attachment {
   private readonly bell = new Bell();
   private readonly ending = new AbortController();
   private readonly waiters: (() => void)[] = [];
+  private registering: Promise<unknown> = Promise.resolve();
   private offline = false;
   private healthy = true;
   private lastBeatMs = performance.now();
@@ -72,6 +84,13 @@ export class Attachment {
     if (this.offline || this.ending.signal.aborted) return;
     this.bell.ring();
     await new Promise<void>((resolve) => this.waiters.push(resolve));
+  }
+
+  /** @internal One at a time, so that the last profile stands. */
+  async register(profile: () => Profile): Promise<void> {
+    const { signal } = this.ending;
+    const send = (): Promise<unknown> => this.client.agents.register(this.holder.id, profile(), { signal });
+    await (this.registering = this.registering.then(send, send));
   }
 
   /** Reports what is left to report, trying for at most `timeoutMs`, and gives up the lease. The state stays as it is. */
@@ -214,8 +233,16 @@ export class Attachment {
   private async listen(after: number): Promise<void> {
     const { signal } = this.ending;
     try {
-      for await (const { event } of this.client.follow({ kind: 'agent', id: this.holder.id, after }, { signal })) {
-        if (event.revision > this.logged.revision) this.bell.ring();
+      const { id, onCapabilities, reporter } = this.holder;
+      const filter = { kind: 'agent', id: onCapabilities ? undefined : id, after };
+      for await (const { event } of this.client.follow(filter, { signal })) {
+        const agent = event.source.slice('/agents/'.length);
+        if (agent === id && event.revision > this.logged.revision) this.bell.ring();
+        const capabilities = onCapabilities && capabilitiesAfter(event);
+        if (capabilities)
+          Promise.resolve()
+            .then(() => onCapabilities(agent, capabilities))
+            .catch((error: unknown) => reporter.log('warn', 'failed in onCapabilities', error));
       }
     } catch (error) {
       this.holder.reporter.log('warn', 'lost live events', error);

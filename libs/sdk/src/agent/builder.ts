@@ -1,6 +1,6 @@
 import type { Capability } from '@wakeline/domain';
 import { Agent } from './agent.js';
-import type { AgentOptions, HealthCheck, Hook, Logger, Observer } from './options.js';
+import type { AgentOptions, CapabilityObserver, HealthCheck, Hook, Logger, Observer } from './options.js';
 
 /** The fluent way to give an agent its options. `build` validates them. */
 export class AgentBuilder {
@@ -52,6 +52,10 @@ export class AgentBuilder {
 
   onStateChange(observer: Observer): this {
     return this.with({ observers: [...(this.options.observers ?? []), observer] });
+  }
+
+  onCapabilities(onCapabilities: CapabilityObserver): this {
+    return this.with({ onCapabilities });
   }
 
   build(): Agent {

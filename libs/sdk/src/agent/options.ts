@@ -21,6 +21,9 @@ export type HealthCheck = (signal: AbortSignal) => unknown;
 
 export type Observer = (from: AgentState, to: AgentState) => unknown;
 
+/** An agent, this one or another, has other capabilities now. One that was retired has none. */
+export type CapabilityObserver = (agent: string, capabilities: Capability[]) => unknown;
+
 export interface AgentOptions {
   id: string;
   name: string;
@@ -36,6 +39,8 @@ export interface AgentOptions {
   onResume?: Hook;
   checkHealth?: HealthCheck;
   observers?: Observer[];
+  /** Called while it is attached, for the agents that its token may read. */
+  onCapabilities?: CapabilityObserver;
   logger?: Logger;
 }
 
@@ -56,10 +61,23 @@ export const HOOK_OF = { start: 'onStart', stop: 'onStop', pause: 'onPause', res
 
 /** Checks all options, and returns a copy of those that Wakeline registers. */
 export function profileOf(options: AgentOptions): Profile {
-  const { id, onStart, onStop, onPause, onResume, checkHealth, observers = [], logger, ...profile } = options;
+  const {
+    id,
+    onStart,
+    onStop,
+    onPause,
+    onResume,
+    checkHealth,
+    onCapabilities,
+    observers = [],
+    logger,
+    ...profile
+  } = options;
   validate(Id, id, 'id');
   const functions = [
-    ...Object.entries({ onStart, onStop, onPause, onResume, checkHealth }).filter(([, value]) => value !== undefined),
+    ...Object.entries({ onStart, onStop, onPause, onResume, checkHealth, onCapabilities }).filter(
+      ([, value]) => value !== undefined,
+    ),
     ...observers.map((observer) => ['An observer', observer] as const),
     ...(logger ? (['info', 'warn', 'error'] as const).map((level) => [`logger.${level}`, logger[level]] as const) : []),
   ];

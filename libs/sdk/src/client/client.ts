@@ -3,7 +3,7 @@ import { agent, allEvents, denial, fieldsOf, findCommand, findKind, findQuery, H
 import { isError, mintToken, natsAccessFrom, Selection, system, text, token, traceparentOf } from '@wakeline/domain';
 import { validate, WakelineError, type HistoryItem, type Kind, type NatsAccess, type Page } from '@wakeline/domain';
 import { conversation, exportConversation, settings, type StreamItem } from '@wakeline/domain';
-import { blueprint, board, LifecycleTransitionError, memory, run } from '@wakeline/domain';
+import { blueprint, board, feedback, LifecycleTransitionError, memory, persona, project, run } from '@wakeline/domain';
 import pRetry from 'p-retry';
 import type { z } from 'zod';
 import type { RunFiles } from '../runs/files.js';
@@ -40,6 +40,9 @@ export interface ClientOptions {
 export class Client {
   readonly agents: KindApi<typeof agent> = this.apiOf(agent);
   readonly conversations: KindApi<typeof conversation> = this.apiOf(conversation);
+  readonly personas: KindApi<typeof persona> = this.apiOf(persona);
+  readonly feedback: KindApi<typeof feedback> = this.apiOf(feedback);
+  readonly projects: KindApi<typeof project> = this.apiOf(project);
   readonly runs: KindApi<typeof run> = this.apiOf(run);
   readonly blueprints: KindApi<typeof blueprint> = this.apiOf(blueprint);
   readonly memories: KindApi<typeof memory> = this.apiOf(memory);
@@ -84,8 +87,8 @@ export class Client {
       this.transport.command(kind, id, verb, { body, headers: { ...headers, ...(await this.authorize()) }, signal });
     const reply = (await this.retry(send, options).catch((error: unknown) => {
       throw kind === run && isError(error, 'invalid_transition') ? new LifecycleTransitionError(error.message) : error;
-    })) as Reply;
-    this.position = Math.max(this.position, reply.position);
+    })) as Reply & { reached?: number };
+    this.position = Math.max(this.position, reply.position, reply.reached ?? 0);
     return { ...reply, ...(minted && { token: minted.token }) };
   }
 

@@ -12,6 +12,7 @@ import { obey } from './slash.js';
 
 const RECALLED = { messages: 6, chars: 2000 };
 const INTERRUPTED = 130;
+const ASKING = 'answer with /approve or /reject; a message ends this turn';
 
 export async function chat(
   named: string | undefined,
@@ -27,7 +28,12 @@ export async function chat(
   const session = new Session(client, id, flags, flags.json ? undefined : new ReplyPrinter(look), leaving.signal);
 
   const summary = await session.find();
+  if (summary && flags.permissions) await client.conversations.equip(id, { permissions: flags.permissions });
   if (summary && !flags.json) await recall(client, summary, flags);
+  const asked = summary?.calls.filter(({ state }) => state === 'asked') ?? [];
+  for (const { tool, preview } of flags.json ? [] : asked) note(`${tool} needs approval: ${preview}`);
+  session.asked = asked.map(({ call }) => call);
+  if (typed && asked.length > 0) note(ASKING);
   if (typed) note(`${summary ? '' : 'a new conversation; '}/help lists the commands, and Ctrl-D leaves`);
 
   // Piped text may be anyone's, and must not be able to attach this machine's files.
@@ -49,13 +55,18 @@ export async function chat(
       });
       if (outcome === 'quit' || (interrupted && !typed)) break;
       if (!outcome) continue;
-      if (!typed && outcome !== 'completed') process.exitCode = 1;
+      if (!typed && outcome !== 'completed' && outcome !== 'asking') process.exitCode = 1;
+      if (typed && outcome === 'asking') note(ASKING);
       if (typed && (outcome === 'failed' || outcome === 'interrupted')) note('/retry runs it again');
       if (typed && !flags.json) console.log();
     }
   } finally {
     process.off('SIGINT', interrupt);
     if (session.exists && !flags.json) note(`to resume, run: wakeline chat ${id}`);
+  }
+  if (!typed && session.asked.length > 0) {
+    note(`it waits for \`wakeline conversation approve ${id}\`, or reject`);
+    process.exitCode = 1;
   }
   if (interrupted && !typed) process.exitCode = INTERRUPTED;
   if (session.exists) await settle(client, conversation, id);
@@ -65,12 +76,13 @@ export async function chat(
 async function recall(client: Client, summary: ConversationSummary, terms: Terms): Promise<void> {
   const { id, title, messageCount, openTurns } = summary;
   note(`${title} (${counted(messageCount, 'message')})`);
-  for (const field of ['mode', 'pool'] as const)
-    if (terms[field] && terms[field] !== summary[field]) note(`its ${field} stays ${summary[field]}`);
+  for (const field of ['mode', 'pool', 'persona'] as const)
+    if (terms[field] && terms[field] !== summary[field]) note(`its ${field} stays ${summary[field] ?? 'none'}`);
   const { items } = await client.conversations.messages(id, { newestFirst: true, limit: RECALLED.messages });
   for (const { text, ...message } of items.reverse()) {
     const head = text.length > RECALLED.chars ? `${cutText(text, 0, RECALLED.chars)}…` : text;
     console.error(transcriptOf({ ...message, text: head }));
   }
-  if (openTurns.length > 0) note(`a turn is still open; to watch it, run: wakeline conversation stream ${id}`);
+  if (openTurns.length > 0 && summary.state !== 'asking')
+    note(`a turn is still open; to watch it, run: wakeline conversation stream ${id}`);
 }

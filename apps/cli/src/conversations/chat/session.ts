@@ -1,4 +1,5 @@
-import { isError, messageOf, type ConversationSummary, type Mode, type Outcome } from '@wakeline/domain';
+import { isError, messageOf, WakelineError } from '@wakeline/domain';
+import type { ConversationSummary, Mode, Outcome, Permission } from '@wakeline/domain';
 import type { Client, Reply } from '@wakeline/sdk';
 import { note, printJson } from '../../output.js';
 import type { ContextFile } from '../attachments.js';
@@ -6,7 +7,12 @@ import type { ReplyPrinter } from '../reply-printer.js';
 
 const PATIENCE_MS = 4000;
 
+/** A turn that waits for approval has not ended. */
+export type Pause = Outcome | 'asking';
+
 export interface Terms {
+  persona?: string | undefined;
+  permissions?: Permission[] | undefined;
   mode?: Mode | undefined;
   pool?: string | undefined;
   system?: string | undefined;
@@ -18,8 +24,10 @@ export class Session {
   readonly images: string[] = [];
   readonly files: ContextFile[] = [];
   exists = false;
+  asked: string[] = [];
   private title: string | undefined;
-  private turn: { opened: Promise<Reply<ConversationSummary>>; aborting: boolean; queued?: boolean } | undefined;
+  private turn:
+    { opened: Promise<Reply<ConversationSummary>>; at: number; aborting: boolean; queued?: boolean } | undefined;
 
   /** With no printer, the stream's items are printed as JSON. */
   constructor(
@@ -38,23 +46,34 @@ export class Session {
     return summary;
   }
 
-  say(text: string): Promise<Outcome> {
+  say(text: string): Promise<Pause> {
     return this.run(async () => {
       const { id, images, files, title, signal } = this;
-      const { mode, pool, system } = this.terms;
-      if (!this.exists) await this.client.conversations.create(id, { mode, pool, title }, { signal });
+      const { mode, pool, system, persona, permissions } = this.terms;
+      if (!this.exists)
+        await this.client.conversations.create(id, { mode, pool, title, persona, permissions }, { signal });
       this.exists = true;
       // They go with this message even if it is refused, or one that is too large would block every later one.
       const attached = {
         ...(images.length > 0 && { images: images.splice(0) }),
         ...(files.length > 0 && { files: files.splice(0) }),
       };
-      return this.client.conversations.send(id, { text, system, ...attached }, { signal });
+      // A message in place of an answer ends the turn that asks, or it would wait behind that.
+      const whenBusy = this.asked.splice(0).length > 0 ? 'interrupt' : 'queue';
+      return this.client.conversations.send(id, { text, system, whenBusy, ...attached }, { signal });
     });
   }
 
-  retry(): Promise<Outcome> {
+  retry(): Promise<Pause> {
     return this.run(() => this.client.conversations.retry(this.id, {}, { signal: this.signal }));
+  }
+
+  /** Answers the calls that this session has shown, and no others. */
+  async decide(verb: 'approve' | 'reject', note: string | undefined): Promise<Pause> {
+    const { client, id, asked: call, signal } = this;
+    if (call.length === 0) throw new WakelineError('validation', 'No call waits for approval');
+    this.asked = [];
+    return this.run(() => client.conversations[verb](id, { call, note }, { signal }), 0);
   }
 
   async rename(title: string): Promise<void> {
@@ -71,7 +90,7 @@ export class Session {
     void turn.opened
       .then(
         ({ entity }) =>
-          this.client.conversations.abort(this.id, { turn: entity.openTurns.at(-1) }, { signal: this.signal }),
+          this.client.conversations.abort(this.id, { turn: entity.openTurns.at(turn.at) }, { signal: this.signal }),
         () => undefined,
       )
       .catch((error: unknown) => this.signal.aborted || note(messageOf(error)))
@@ -79,21 +98,25 @@ export class Session {
     return true;
   }
 
-  private async run(open: () => Promise<Reply<ConversationSummary>>): Promise<Outcome> {
+  /** It follows the last of the open turns, unless told another. */
+  private async run(open: () => Promise<Reply<ConversationSummary>>, at = -1): Promise<Pause> {
     const opened = open();
-    this.turn = { opened, aborting: false };
+    this.turn = { opened, at, aborting: false };
     try {
-      return await this.follow(await opened);
+      return await this.follow(await opened, at);
     } finally {
       this.turn = undefined;
     }
   }
 
-  private async follow({ position, entity: { openTurns, pool } }: Reply<ConversationSummary>): Promise<Outcome> {
+  private async follow(
+    { position, entity: { openTurns, pool } }: Reply<ConversationSummary>,
+    at: number,
+  ): Promise<Pause> {
     const { printer, signal } = this;
-    const turn = openTurns.at(-1);
+    const turn = openTurns.at(at);
     const own = this.turn ?? { queued: false };
-    own.queued = openTurns.length > 1;
+    own.queued = turn !== openTurns[0];
     const awaited = own.queued
       ? 'an earlier turn to end; Ctrl-C leaves your message queued'
       : `a worker of the pool ${pool}; Ctrl-C aborts`;
@@ -107,6 +130,9 @@ export class Session {
         clearTimeout(waiting);
         printer?.take(item);
         if (item.type === 'end') return item.outcome;
+        const calls = item.type === 'message' ? (item.message.calls ?? []) : [];
+        this.asked = calls.filter(({ state }) => state === 'asked').map(({ call }) => call);
+        if (this.asked.length > 0) return 'asking';
       }
       return 'aborted';
     } finally {

@@ -1,11 +1,13 @@
 import { homedir } from 'node:os';
-import { CONVERSATION_LIMITS as MOST, Name, validate, WakelineError, type Outcome } from '@wakeline/domain';
+import { CONVERSATION_LIMITS as MOST, Name, validate, WakelineError } from '@wakeline/domain';
 import { note } from '../../output.js';
 import { fileAt, imageAt } from '../attachments.js';
-import type { Session } from './session.js';
+import type { Pause, Session } from './session.js';
 
 const HELP = `/file PATH    Send a text file with the next message
 /image PATH   Send an image with the next message
+/approve      Let the tool calls run that wait for approval
+/reject [WHY] Deny them, and let the model go on
 /retry        Run the last turn again that did not complete
 /title TEXT   Rename the conversation
 /quit         Leave; so do Ctrl-D, and Ctrl-C when no turn is open
@@ -16,7 +18,7 @@ function refuse(detail: string): never {
 }
 
 /** Does what one line asks. It gives the outcome of a turn, if the line opened one. */
-export async function obey(session: Session, line: string, typed: boolean): Promise<Outcome | 'quit' | undefined> {
+export async function obey(session: Session, line: string, typed: boolean): Promise<Pause | 'quit' | undefined> {
   const [, name, rest = ''] = /^\/([a-z]+)(?:\s+(.*))?$/s.exec(line.trimEnd()) ?? [];
   const attach = <T>(to: T[], most: number, read: (path: string) => T): undefined => {
     if (to.length >= most) refuse(`A message can have at most ${most} ${name}s`);
@@ -33,6 +35,9 @@ export async function obey(session: Session, line: string, typed: boolean): Prom
       return void console.error(HELP);
     case 'retry':
       return session.exists ? session.retry() : refuse('There is no turn to retry');
+    case 'approve':
+    case 'reject':
+      return session.decide(name, rest || undefined);
     case 'title':
       return void (await session.rename(validate(Name, rest, 'The title')));
     case 'file':

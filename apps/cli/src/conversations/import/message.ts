@@ -1,9 +1,9 @@
 import { isObject, quote, WakelineError, type Message } from '@wakeline/domain';
 
 export type Fields = Record<string, unknown>;
-export type OldMessage = Pick<Message, 'role' | 'text' | 'images' | 'turn' | 'extra'>;
+export type OldMessage = Pick<Message, 'text' | 'images' | 'turn' | 'extra'> & { role: 'user' | 'model' | 'error' };
 
-const SPELLINGS = new Map<string, Message['role']>([
+const SPELLINGS = new Map<string, OldMessage['role']>([
   ['user', 'user'],
   ['human', 'user'],
   ['model', 'model'],
@@ -12,8 +12,8 @@ const SPELLINGS = new Map<string, Message['role']>([
   ['bot', 'model'],
   ['error', 'error'],
 ]);
-/** We have no such roles. The model was told these things, so they are kept as a user's, under their own name. */
-const TOLD = ['system', 'developer', 'tool', 'function'];
+/** An import has no such roles. The model was told these things, so they are kept as a user's, under their own name. */
+const TOLD = ['system', 'developer', 'tool', 'function', 'agent'];
 
 export function invalid(detail: string): never {
   throw new WakelineError('validation', detail);

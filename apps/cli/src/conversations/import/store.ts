@@ -50,7 +50,7 @@ async function hasSameMessages(client: Client, record: OldRecord): Promise<boole
   const { id, total } = record;
   const { messageCount, state } = await client.conversations.get(id);
   if (messageCount !== total || state === 'importing') return false;
-  const said = ({ role, text, images = [] }: OldMessage): string => JSON.stringify([role, text, images]);
+  const said = ({ role, text, images = [] }: OldMessage | Message): string => JSON.stringify([role, text, images]);
   const ours = record.messages();
   for await (const page of pages<Message>(client, conversation.name, 'messages', { id })) {
     for (const message of page) {

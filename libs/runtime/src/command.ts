@@ -1,6 +1,6 @@
 import { messageOf } from '@wakeline/domain';
 import { abortable, withDeadline } from '@wakeline/sdk';
-import { describeExit, ProcessGroup } from '../process-group.js';
+import { describeExit, ProcessGroup } from './process-group.js';
 
 const GRACE_MS = 2000;
 /** More than is kept, so that a secret is found whole before the text is cut. */

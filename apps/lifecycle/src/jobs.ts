@@ -1,0 +1,84 @@
+import { Inject, Injectable } from '@nestjs/common';
+import { causeOf, commission, conversation, endingOf, inflate, openFor, readChange, unchanged } from '@wakeline/domain';
+import type {
+  Command,
+  ConversationChange,
+  ConversationRecord,
+  Job,
+  JobResult,
+  Jobs as Rules,
+  Kind,
+} from '@wakeline/domain';
+import { Blobs, Log, logSubject, parseEntry } from '@wakeline/log';
+import { Entities } from './entities.js';
+import { Executor, ifRefused, type Request } from './executor.js';
+import { COURIER } from './origin.js';
+
+/** Gives each open job its conversation, and brings back what the agent wrote there. */
+@Injectable()
+export class Jobs {
+  constructor(
+    @Inject(Log) private readonly log: Log,
+    @Inject(Entities) private readonly entities: Entities,
+    @Inject(Executor) private readonly executor: Executor,
+    @Inject(Blobs) private readonly blobs: Blobs,
+  ) {}
+
+  async advance(kind: Kind, id: string): Promise<void> {
+    const { jobs: rules } = kind;
+    const state = rules && (await this.entities.load(kind, id))?.state;
+    for (const job of rules && state ? rules.open(state) : []) {
+      const { conversation: talk } = job;
+      const known = (await this.entities.load(conversation, talk))?.state as ConversationRecord | undefined;
+      const result = known?.erasure
+        ? { conversation: talk, error: `Its conversation, ${talk}, was deleted` }
+        : !known?.messageCount
+          ? await this.begin(kind, id, state, job)
+          : await this.resultOf(known);
+      if (!result) continue;
+      // It stays, for whoever still streams it, but out of the lists.
+      await this.send(conversation, talk, 'archive', conversation.commands.archive, {}).catch(ifRefused);
+      await this.send(kind, id, 'collect', { decide: (now) => (rules as Rules<unknown>).collect(now, result) }, result);
+    }
+  }
+
+  /** It has a result only if the message is refused, as when a budget is spent. */
+  private async begin(kind: Kind, id: string, stored: unknown, job: Job): Promise<JobResult | undefined> {
+    const state = await inflate(stored, (ref) => this.blobs.text(kind.name, id, ref));
+    const brief = { ...(kind.jobs as Rules<unknown>).brief(state, job), ...job };
+    const create = (): ReturnType<typeof openFor> => openFor(brief, { kind: kind.name, id });
+    try {
+      await this.send(conversation, job.conversation, 'create', { create, decide: () => unchanged }, job);
+      const decide: Command<ConversationRecord>['decide'] = (made, _, now) => commission(made, brief, now);
+      await this.send(conversation, job.conversation, 'send', { decide, reads: () => ['budget'] }, job);
+      return undefined;
+    } catch (error) {
+      return { conversation: job.conversation, error: ifRefused(error).message };
+    }
+  }
+
+  /** Of its first turn, as that first ended. */
+  private async resultOf({ id, lastTurn }: ConversationRecord): Promise<JobResult | undefined> {
+    for await (const entry of lastTurn ? this.log.walk(logSubject(conversation.name, id), 0) : []) {
+      const event = parseEntry(entry)?.event;
+      const change = event && readChange(conversation.name, event);
+      const ending = typeof change === 'object' && endingOf(change as ConversationChange);
+      if (!event || !ending) continue;
+      const {
+        outcome,
+        error,
+        finishReason,
+        text = '',
+      } = await inflate(ending, (ref) => this.blobs.text(conversation.name, id, ref));
+      const cut =
+        finishReason === 'length' && `The reply reached its limit of tokens. The conversation ${id} has it so far`;
+      const failure = outcome === 'completed' ? cut : (error?.message ?? `The turn was ${outcome}`);
+      return { conversation: id, cause: causeOf(event), ...(failure ? { error: failure } : { text }) };
+    }
+    return undefined;
+  }
+
+  private send(kind: Kind, id: string, verb: string, command: Request['command'], input: object): Promise<object> {
+    return this.executor.execute({ kind, id, verb, command, input, origin: COURIER });
+  }
+}

@@ -1,0 +1,249 @@
+import { existsSync, linkSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { Child, CLI, idle, messagesIn, processState, say, tempDir, until, wakeline } from '@testing';
+import fc from 'fast-check';
+import { calling, check, client, commanded, dev, inState, stopWorkers } from './hosting.js';
+
+afterEach(stopWorkers);
+
+const FILES = resolve('node_modules/@modelcontextprotocol/server-filesystem/dist/index.js');
+const write = (path, content = 'text') => ['write_file', { path, content }];
+const results = async (id) =>
+  (await messagesIn(client, id))
+    .filter(({ role }) => role === 'tool')
+    .map(({ text, failed }) => (failed ? `! ${text}` : text));
+
+async function equipped(permissions, settings = {}, options = {}) {
+  const hosted = await commanded(options);
+  await client.settings.change(hosted.pool, settings);
+  const id = await hosted.begin({ permissions });
+  const dir = join(hosted.workspacesDir, id);
+  mkdirSync(dir, { recursive: true });
+  return { ...hosted, id, dir };
+}
+
+it('offers no tool to a conversation with no permissions, and denies one that its model calls anyway', async () => {
+  const { id, model, dir } = await equipped([], { autoWrite: true });
+  await say(client, id, calling(write('a'), ['made_up', {}]));
+  expect([model.calls[0].tools, readdirSync(dir)]).toEqual([undefined, []]);
+  expect(await results(id)).toEqual(['! This conversation lacks the permission write', '! There is no tool made_up']);
+});
+
+it('writes, lists and reads in order, and counts every step in the turn', async () => {
+  const { id, model } = await equipped(['read', 'write'], { autoWrite: true });
+  const calls = calling(
+    write('a/b.txt', 'Grüße'),
+    ['list_files', {}],
+    ['read_file', { path: 'a/b.txt' }],
+    ['read_file', {}],
+  );
+  const reply = await say(client, id, calls);
+  expect(reply.text).toBe('re: Wrote 7 bytes to a/b.txt|a/|Grüße|path is required');
+  expect(model.calls[0].tools.map(({ name }) => name)).toEqual(['list_files', 'read_file', 'write_file']);
+  expect(await client.conversations.get(id)).toMatchObject({
+    tokens: 200,
+    lastTurn: { outcome: 'completed', attempt: 1, inputTokens: 120, outputTokens: 80 },
+  });
+});
+
+it('has no way out of the workspace, by "..", from the root or through a link', async () => {
+  const { id, dir, workspacesDir } = await equipped(['read', 'write'], { autoWrite: true });
+  const outside = tempDir();
+  writeFileSync(join(outside, 'secret'), 'private');
+  symlinkSync(outside, join(dir, 'folder'));
+  symlinkSync(join(outside, 'secret'), join(dir, 'file'));
+  symlinkSync(join(outside, 'new'), join(dir, 'dangling'));
+  const paths = [
+    '../x',
+    `../${id}x/y`,
+    'a/../../x',
+    join(outside, 'secret'),
+    'folder/secret',
+    'folder/a/b',
+    'file',
+    'dangling',
+  ];
+  for (const tool of ['read_file', 'write_file', 'list_files'])
+    await say(client, id, calling(...paths.map((path) => [tool, { path, content: 'broken' }])));
+  expect(await results(id)).toEqual(Array(24).fill(expect.stringMatching(/^! .*it is outside the workspace$/)));
+
+  linkSync(join(outside, 'secret'), join(dir, 'hard'));
+  expect((await say(client, id, calling(['read_file', { path: 'hard' }], write('hard')))).text).toMatch('hard link');
+  const part = fc.constantFrom('..', '.', '', 'a', 'folder', 'file', 'dangling', id, '\0', '..\\');
+  const path = fc.array(part, { minLength: 1, maxLength: 5 }).map((parts) => parts.join('/'));
+  await check(
+    fc.asyncProperty(fc.array(path, { minLength: 8, maxLength: 8 }), async (tried) => {
+      const calls = tried.flatMap((path) => [write(path), ['read_file', { path: `${path}/secret` }]]);
+      expect((await say(client, id, calling(...calls))).text).not.toMatch('private');
+    }),
+  );
+  expect([readdirSync(outside), readFileSync(join(outside, 'secret'), 'utf8'), readdirSync(workspacesDir)]).toEqual([
+    ['secret'],
+    'private',
+    [id],
+  ]);
+});
+
+it('waits for approval with no worker held, and tells the model of a rejection', async () => {
+  const { id, dir, worker } = await equipped(['read', 'write']);
+  await client.conversations.send(id, { text: calling(write('yes'), write('no'), ['list_files', {}]) });
+  const { calls } = await inState(id, 'asking');
+  expect(calls).toMatchObject([
+    { state: 'asked', preview: '{"path":"yes","content":"text"}' },
+    { state: 'asked' },
+    { state: 'allowed' },
+  ]);
+  await until(() => worker.status().turns === 0);
+  expect(
+    await wakeline(['conversation', 'approve', id, '--call', calls[0].call, '--url', dev.url]).result(),
+  ).toMatchObject({ code: 0 });
+  expect([(await client.conversations.get(id)).state, readdirSync(dir)]).toEqual(['asking', []]);
+  await client.conversations.reject(id, { note: 'One is enough' });
+  await idle(client, id);
+  expect(await results(id)).toEqual(['Wrote 4 bytes to yes', '! A person rejected this call: One is enough', 'yes']);
+  await expect(client.conversations.approve(id)).rejects.toMatchObject({ reason: 'not_asked' });
+});
+
+it('takes approval in chat', async () => {
+  const { id, dir } = await equipped(['write']);
+  const script = 'printf "%s\\n" "$1" /approve "$2" | "$3" "$4" chat "$5" --commands';
+  const args = [calling(write('first')), calling(write('second')), process.execPath, CLI, id];
+  const { code, stdout, stderr } = await new Child('sh', ['-c', script, 'sh', ...args], {
+    env: { WAKELINE_URL: dev.url },
+  }).result();
+  expect([code, stdout, readdirSync(dir)]).toEqual([1, 're: Wrote 4 bytes to first\n', ['first']]);
+  expect(stderr).toMatch(
+    /write_file needs approval: .*"first".*"second".*it waits for `wakeline conversation approve/s,
+  );
+});
+
+it('gives the provider no call that an abort has left unanswered', async () => {
+  const { id, model, dir } = await equipped(['write']);
+  await client.conversations.send(id, { text: calling(write('a')) });
+  await inState(id, 'asking');
+  await say(client, id, 'never mind', { whenBusy: 'interrupt' });
+  expect([model.calls.at(-1).prompt.map(({ role }) => role), readdirSync(dir)]).toEqual([['user', 'user'], []]);
+});
+
+it('runs only the programs that the worker names, with no shell and none of its keys', async () => {
+  const run = (program, ...args) => ['run_program', { program, args }];
+  const off = await equipped(['execute'], { autoExecute: true });
+  await say(client, off.id, calling(run('true')));
+  expect(await results(off.id)).toEqual(['! There is no tool run_program']);
+
+  const env = { PATH: process.env.PATH, ANTHROPIC_API_KEY: 'sk-very-secret' };
+  const tools = { programs: ['echo', 'env', 'sleep'], timeoutMs: 1500 };
+  const { id } = await equipped(['execute'], { autoExecute: true }, { tools, env });
+  await say(
+    client,
+    id,
+    calling(run('echo', '$(id); a'), run('sh'), run('env'), run('echo', 'sk-very-secret'), run('sleep', '60')),
+  );
+  expect(await results(id)).toEqual([
+    '$(id); a\n',
+    '! "sh" may not be run; the programs are echo, env, sleep',
+    `PATH=${env.PATH}\n`,
+    '[secret]\n',
+    expect.stringMatching('^! It did not end within 1.5 s'),
+  ]);
+});
+
+it('ends a program with its worker, and does not run it a second time', async () => {
+  const options = { tools: { programs: ['sh'] }, env: { PATH: process.env.PATH } };
+  const { id, dir, pool, worker, workspacesDir } = await equipped(
+    ['execute', 'write'],
+    { autoExecute: true, autoWrite: true },
+    options,
+  );
+  const program = ['run_program', { program: 'sh', args: ['-c', 'echo $$ >> pids; sleep 60'] }];
+  await client.conversations.send(id, { text: calling(program, write('after')) });
+  const pid = await until(() => existsSync(join(dir, 'pids')) && readFileSync(join(dir, 'pids'), 'utf8'));
+  await worker.stop();
+  expect(processState(pid.trim())).toBe('gone');
+  await commanded({ ...options, pool, workspacesDir });
+  await idle(client, id);
+  expect(await results(id)).toEqual([
+    expect.stringMatching('^! .*may have run.*not run again'),
+    'Wrote 4 bytes to after',
+  ]);
+  expect(readFileSync(join(dir, 'pids'), 'utf8')).toBe(pid);
+});
+
+it("uses the makers' filesystem MCP server, and ends it and the workspace with the conversation", async () => {
+  const pids = join(tempDir(), 'pids');
+  // Behind a wrapper that leaves a process of its own.
+  const command = [
+    '/bin/sh',
+    '-c',
+    'sleep 600 & echo $$ $! > "$0"; exec "$@"',
+    pids,
+    process.execPath,
+    FILES,
+    '{workspace}',
+  ];
+  const mcp = { files: { command, tools: { read_text_file: 'read', write_file: 'write' } } };
+  const { id, dir } = await equipped(['read', 'write'], {}, { tools: { mcp }, env: { PATH: process.env.PATH } });
+  const path = join(dir, 'note.txt');
+  const calls = [
+    ['files__write_file', { path, content: 'By MCP' }],
+    ['files__read_text_file', { path }],
+    ['files__read_text_file', { path: pids }],
+  ];
+  await client.conversations.send(id, { text: calling(...calls, ['files__move_file', {}]) });
+  expect((await inState(id, 'asking')).calls.map(({ state }) => state)).toEqual([
+    'asked',
+    'allowed',
+    'allowed',
+    'denied',
+  ]);
+  await client.conversations.approve(id);
+  await idle(client, id);
+  expect((await results(id)).slice(1, 3)).toEqual(['By MCP', expect.stringMatching('^! Access denied')]);
+  const [{ tools }] = (await client.agents.capabilities(`conversation-${id}`)).items;
+  expect(tools.find(({ name }) => name === 'files__write_file')).toMatchObject({
+    permissions: ['write'],
+    parameters: { required: ['path', 'content'] },
+  });
+
+  const states = () => readFileSync(pids, 'utf8').trim().split(' ').map(processState).join();
+  expect(states()).toBe('running,running');
+  await client.conversations.delete(id);
+  await until(() => states() === 'gone,gone' && !existsSync(dir));
+});
+
+it('says why an MCP server does not start', async () => {
+  const mcp = { broken: { command: ['/bin/sh', '-c', 'echo no database >&2; exit 3'] } };
+  const { id } = await equipped(['execute'], {}, { tools: { mcp } });
+  expect(await say(client, id, 'hello')).toMatchObject({
+    reason: 'INITIALIZATION_FAILED',
+    text: "The MCP server broken can't be used: exit code 3: no database",
+  });
+});
+
+it('ends a turn whose model calls tools without end', async () => {
+  const { id, model } = await equipped(['read']);
+  model.script = () => [['list_files', {}]];
+  expect((await say(client, id, 'go')).text).toMatch('asked for tools 50 times');
+  expect(model.calls).toHaveLength(51);
+});
+
+it("warns near an owner's tokens for the hour, and then refuses, whatever is deleted", async () => {
+  const { token } = await client.tokens.create('hourly', { role: 'operator' });
+  const own = new client.constructor({ url: dev.url, token });
+  const { pool } = await commanded();
+  await client.settings.change(pool, { rateLimit: 200, rateLimitWarningThreshold: 50 });
+  // The test must not straddle two hours.
+  await until(() => Date.now() % 3_600_000 < 3_590_000);
+  const warnings = [];
+  for (const id of ['hour-1', 'hour-2']) {
+    await own.conversations.create(id, { pool });
+    warnings.push((await own.conversations.send(id, { text: 'hi' })).warning);
+    await idle(own, id);
+  }
+  expect(warnings).toEqual([undefined, "hourly has used 100 of this hour's 200 tokens"]);
+  await own.conversations.delete('hour-1');
+  await expect(own.conversations.send('hour-2', { text: 'more' })).rejects.toMatchObject({
+    status: 429,
+    reason: 'hour_spent',
+  });
+});
