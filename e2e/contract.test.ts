@@ -197,8 +197,11 @@ it('quarantines an agent whose history holds an invalid message, and no other', 
 it('describes every route in OpenAPI, and every route that it describes answers', async () => {
   const { body: document } = await api.get('/openapi.json');
   await api.create('described');
-  const verbs = 'register transition start stop pause resume retire attach heartbeat detach health events'.split(' ');
-  const talking = `create send abort retry rename tag archive unarchive delete import claim heartbeat write finish release messages turns stream export blob events`;
+  const verbs =
+    'register transition start stop pause resume retire attach heartbeat detach health capabilities can events'.split(
+      ' ',
+    );
+  const talking = `create equip approve reject tell result send abort retry rename tag archive unarchive delete import claim heartbeat write finish release messages turns stream export blob events`;
   const paths = Object.entries(document.paths).filter(([path]) => !path.startsWith('/v1/systems'));
   expect(Object.keys(document.paths)).toEqual(
     expect.arrayContaining(['/v1/systems/{id}/release', '/v1/systems/{id}/remove']),
@@ -222,6 +225,9 @@ it('describes every route in OpenAPI, and every route that it describes answers'
           'create configure add edit remove unpark pop progress land release flush approve dismiss claim heartbeat resign bundle revise close recall tidy raise items bundles lineage events',
         blueprints: 'publish record definition events',
         memories: 'remember forget events',
+        personas: 'create change backstory delete events',
+        feedback: 'request delete blob events',
+        projects: 'create write save complete reopen delete stage events',
       }).flatMap(([plural, verbs]) =>
         ['', '/{id}', ...verbs.split(' ').map((verb) => `/{id}/${verb}`)].map((path) => `/v1/${plural}${path}`),
       ),
@@ -239,8 +245,12 @@ it('describes every route in OpenAPI, and every route that it describes answers'
   await api.send('POST', '/v1/blueprints/described/publish', JSON.stringify({ definition }));
   await api.send('POST', '/v1/runs/described/start', '{"blueprint":"described","pool":"none"}');
   await api.send('POST', '/v1/boards/described/create');
+  await api.send('POST', '/v1/personas/described/create', '{"name":"n","pool":"none"}');
+  await api.send('POST', '/v1/feedback/described/request', '{"personas":["described"],"context":"c","pool":"none"}');
+  await api.send('POST', '/v1/projects/described/create', '{"stages":["s"]}');
   api.position = (await api.send('POST', '/v1/memories/described/remember', '{"agent":"a","text":"t"}')).body.position;
-  for (const plural of ['runs', 'memories', 'boards']) await api.read(`/v1/${plural}/described`);
+  for (const plural of ['runs', 'memories', 'boards', 'personas', 'feedback', 'projects'])
+    await api.read(`/v1/${plural}/described`);
   await until(() => api.read('/v1/conversations/described'));
   await until(() => api.read('/v1/conversations/described/events'));
   // After its delete, a conversation's other routes answer 404 too.

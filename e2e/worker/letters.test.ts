@@ -1,5 +1,5 @@
 import { readdirSync } from 'node:fs';
-import { Child, idle, messagesIn, say, until, wakeline } from '@testing';
+import { Child, idle, messagesIn, newDatabase, say, startDev, tempDir, until, wakeline } from '@testing';
 import { awkwardText } from '@testing/arbitraries';
 import { Agent, Client } from '@wakeline/sdk';
 import fc from 'fast-check';
@@ -79,6 +79,8 @@ it("refuses another owner's conversation, says nothing of what that can do, and 
   await expect(stranger.conversations.tell(from, { to: 'theirs', text: 'Hello' })).rejects.toMatchObject({
     status: 403,
   });
+  // A refusal has no position, so this gives the queries below one to wait for.
+  await conversations.tag(from);
   expect([await eventsOf(from), await eventsOf('theirs')]).toEqual([
     ['created', ...Array(3).fill(['told', 'refused']).flat()],
     ['created'],
@@ -257,4 +259,32 @@ it('runs the example, whose whole chain `why` shows to its owner', async () => {
     'lead had its model call find_agents (allowed)',
     'lead was sent message 0',
   ]);
+});
+
+it('delivers each message once, in order, when Wakeline is killed with many on their way', async () => {
+  const options = { data: tempDir(), env: { WAKELINE_DATABASE_URL: await newDatabase() } };
+  const first = await startDev(options);
+  const senders = Array.from({ length: 12 }, (_, at) => `from-${at}`);
+  for (const id of senders.flatMap((from) => [from, `${from}-to`]))
+    await first.api.send('POST', `/v1/conversations/${id}/create`, JSON.stringify({ pool: 'nobody' }));
+  let acknowledged = 0;
+  await Promise.allSettled(
+    senders.map(async (from) => {
+      for (let nth = 0; nth < 30; nth++) {
+        await first.api.send('POST', `/v1/conversations/${from}/tell`, { to: `${from}-to`, JSON.stringify(text: `${nth}` }));
+        if (++acknowledged === 30) await first.child.kill('SIGKILL');
+      }
+    }),
+  );
+  const killedAt = new Date().toISOString();
+
+  const again = new Client({ url: (await startDev(options)).url });
+  const all = async (name) =>
+    (await again.events({ type: [`wakeline.conversation.${name}.v1`], limit: 1000 })).items.map(({ event }) => event);
+  await until(async () => (await all('delivered')).length === (await all('told')).length);
+  const [told, sent, delivered] = [await all('told'), await all('sent'), await all('delivered')];
+  const texts = (events, id) => events.filter(({ source }) => source.endsWith(`/${id}`)).map(({ data }) => data.text);
+  expect(senders.map((from) => texts(sent, `${from}-to`))).toEqual(senders.map((from) => texts(told, from)));
+  expect(told.length).toBeGreaterThanOrEqual(acknowledged);
+  expect(delivered.at(-1).time > killedAt).toBe(true);
 });

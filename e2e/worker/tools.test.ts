@@ -1,6 +1,21 @@
+import { once } from 'node:events';
 import { existsSync, linkSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join, resolve } from 'node:path';
-import { Child, CLI, idle, messagesIn, processState, say, tempDir, until, wakeline } from '@testing';
+import { json } from 'node:stream/consumers';
+import {
+  Child,
+  CLI,
+  idle,
+  messagesIn,
+  processState,
+  ProviderServer,
+  say,
+  SERVED_PROVIDERS,
+  tempDir,
+  until,
+  wakeline,
+} from '@testing';
 import fc from 'fast-check';
 import { calling, check, client, commanded, dev, inState, stopWorkers } from './hosting.js';
 
@@ -209,6 +224,82 @@ it("uses the makers' filesystem MCP server, and ends it and the workspace with t
   expect(states()).toBe('running,running');
   await client.conversations.delete(id);
   await until(() => states() === 'gone,gone' && !existsSync(dir));
+});
+
+it('uses an MCP server over HTTP, with a token that stays out of the log', async () => {
+  const answers = {
+    initialize: ({ protocolVersion }) => ({
+      ...{ protocolVersion, capabilities: { tools: {} } },
+      serverInfo: { name: 'whoami', version: '1' },
+    }),
+    'tools/list': () => ({ tools: [{ name: 'whoami', inputSchema: { type: 'object' } }] }),
+    'tools/call': (_, { authorization }) => ({ content: [{ type: 'text', text: `You sent ${authorization}` }] }),
+  };
+  const server = createServer(async (request, response) => {
+    if (request.headers.authorization !== 'Bearer a-long-secret') return response.writeHead(401).end();
+    if (request.method !== 'POST') return response.writeHead(405).end();
+    const { id, method, params } = await json(request);
+    if (id === undefined) return response.writeHead(202).end();
+    const result = answers[method]?.(params, request.headers);
+    const answer = result ? { result } : { error: { code: -32601, message: 'Method not found' } };
+    response.setHeader('content-type', 'application/json').end(JSON.stringify({ jsonrpc: '2.0', id, ...answer }));
+  });
+  await once(server.listen(0, '127.0.0.1').unref(), 'listening');
+  const mcp = { web: { url: `http://127.0.0.1:${server.address().port}`, tokenSecret: 'KEY', permission: 'read' } };
+  const { id } = await equipped(['read'], {}, { tools: { mcp }, env: { KEY: 'a-long-secret' } });
+  await say(client, id, calling(['web__whoami', {}]));
+  expect(await results(id)).toEqual([expect.stringMatching('^You sent Bearer ')]);
+  expect(JSON.stringify(await client.conversations.events(id))).not.toMatch('a-long-secret');
+  server.close();
+});
+
+it.each(SERVED_PROVIDERS)("takes a call from %s, and gives it the result in that provider's form", async (provider) => {
+  const server = await ProviderServer.start(provider);
+  const { id, pool, dir } = await equipped(['write'], { autoWrite: true }, { env: server.env, model: undefined });
+  await client.settings.change(pool, { provider, model: 'm-1' });
+  const input = { path: 'a.txt', content: 'Hi' };
+  server.answer = (_, reply) => {
+    if (server.requests.length === 1) reply.call('write_file', input);
+    else reply.text('Done');
+    reply.finish();
+  };
+  expect([(await say(client, id, 'Write')).text, readFileSync(join(dir, 'a.txt'), 'utf8')]).toEqual(['Done', 'Hi']);
+  const [call, output] = ['call_1_0', 'Wrote 2 bytes to a.txt'];
+  const { messages, contents = messages } = server.requests[1].body;
+  expect(contents.slice(-2)).toMatchObject(
+    {
+      gemini: [
+        { parts: [{ functionCall: { name: 'write_file', args: input }, thoughtSignature: 'c2lnbmVk' }] },
+        { parts: [{ functionResponse: { name: 'write_file', response: { content: output } } }] },
+      ],
+      bedrock: [
+        { content: [{ toolUse: { toolUseId: call, input } }] },
+        { content: [{ toolResult: { toolUseId: call, content: [{ text: output }] } }] },
+      ],
+      anthropic: [
+        { content: [{ type: 'tool_use', id: call, input }] },
+        { content: [{ type: 'tool_result', tool_use_id: call, content: output }] },
+      ],
+      'openai-compatible': [
+        { tool_calls: [{ id: call, function: { arguments: JSON.stringify(input) } }] },
+        { role: 'tool', tool_call_id: call, content: output },
+      ],
+    }[provider],
+  );
+  expect(JSON.stringify(server.requests[0].body)).toMatch('Make or replace a text file');
+});
+
+it('forgets the oldest results of a turn that outgrows the context, and never the last', async () => {
+  const { id, model } = await equipped(['read', 'write'], { autoWrite: true, contextTokens: 1500 });
+  await say(client, id, calling(['write_file', { path: 'long', content: 'x'.repeat(4000) }]));
+  model.script = (_, { said }) =>
+    said.filter((line) => line.includes('[read_file]')).length < 3 ? [['read_file', { path: 'long' }]] : 'Read';
+  await say(client, id, 'Read it three times');
+  const { said } = model.calls.at(-1);
+  expect([said[0], ...said.filter((line) => line.startsWith('tool')).map((line) => line.slice(0, 15))]).toEqual([
+    'user: Read it three times',
+    ...['tool: [Left out', 'tool: [Left out', 'tool: xxxxxxxxx'],
+  ]);
 });
 
 it('says why an MCP server does not start', async () => {

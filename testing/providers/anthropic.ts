@@ -1,4 +1,4 @@
-import { message, sse, type Wire } from './wire.js';
+import { halves, message, sse, type Wire } from './wire.js';
 
 interface Body {
   model: string;
@@ -51,11 +51,18 @@ export const anthropic: Wire<Body> = {
     event('ping'),
   ],
   text: (text) => event('content_block_delta', { index: 0, delta: { type: 'text_delta', text } }),
-  fail: (status, text) => event('error', error(status, text)),
-  finish: ({ inputTokens, outputTokens }) => [
+  call: (name, input) => [
     event('content_block_stop', { index: 0 }),
+    event('content_block_start', { index: 1, content_block: { type: 'tool_use', id: 'toolu_1', name, input: {} } }),
+    ...halves(input).map((part) =>
+      event('content_block_delta', { index: 1, delta: { type: 'input_json_delta', partial_json: part } }),
+    ),
+  ],
+  fail: (status, text) => event('error', error(status, text)),
+  finish: ({ inputTokens, outputTokens }, _, called) => [
+    event('content_block_stop', { index: Number(called) }),
     event('message_delta', {
-      delta: { stop_reason: 'end_turn', stop_sequence: null },
+      delta: { stop_reason: called ? 'tool_use' : 'end_turn', stop_sequence: null },
       usage: { input_tokens: inputTokens, output_tokens: outputTokens },
     }),
     event('message_stop'),

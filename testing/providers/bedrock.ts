@@ -1,5 +1,5 @@
 import { crc32 } from 'node:zlib';
-import { bearer, message, type Wire } from './wire.js';
+import { bearer, halves, message, type Wire } from './wire.js';
 
 interface Body {
   system?: { text: string }[];
@@ -69,10 +69,17 @@ export const bedrock: Wire<Body> = {
   error: (_, text) => ({ message: text }),
   open: () => [frame('event', 'messageStart', { role: 'assistant' })],
   text: (text) => frame('event', 'contentBlockDelta', { contentBlockIndex: 0, delta: { text } }),
-  fail: (status, text) => frame('exception', EXCEPTIONS[status] ?? 'internalServerException', { message: text }),
-  finish: (usage) => [
+  call: (name, input) => [
     frame('event', 'contentBlockStop', { contentBlockIndex: 0 }),
-    frame('event', 'messageStop', { stopReason: 'end_turn' }),
+    frame('event', 'contentBlockStart', { contentBlockIndex: 1, start: { toolUse: { toolUseId: 'tooluse_1', name } } }),
+    ...halves(input).map((part) =>
+      frame('event', 'contentBlockDelta', { contentBlockIndex: 1, delta: { toolUse: { input: part } } }),
+    ),
+  ],
+  fail: (status, text) => frame('exception', EXCEPTIONS[status] ?? 'internalServerException', { message: text }),
+  finish: (usage, _, called) => [
+    frame('event', 'contentBlockStop', { contentBlockIndex: Number(called) }),
+    frame('event', 'messageStop', { stopReason: called ? 'tool_use' : 'end_turn' }),
     frame('event', 'metadata', { usage: { ...usage, totalTokens: usage.inputTokens + usage.outputTokens } }),
   ],
 };

@@ -42,6 +42,10 @@ export const gemini: Wire<Body> = {
   error,
   open: () => [],
   text: (text) => sse({ candidates: [candidate(text)] }),
+  call: (name, args) => {
+    const parts = [{ functionCall: { name, args }, thoughtSignature: 'c2lnbmVk' }];
+    return [sse({ candidates: [{ index: 0, content: { role: 'model', parts } }] })];
+  },
   fail: (status, text) => sse(error(status, text)),
   finish: ({ inputTokens: input, outputTokens: output }) => [
     sse({

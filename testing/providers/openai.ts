@@ -1,4 +1,4 @@
-import { bearer, message, sse, type Wire } from './wire.js';
+import { bearer, halves, message, sse, type Wire } from './wire.js';
 
 interface Body {
   model: string;
@@ -38,10 +38,14 @@ export const openai: Wire<Body> = {
   error,
   open: () => [choice({ role: 'assistant', content: '' })],
   text: (content) => choice({ content }),
+  call: (name, input) => [
+    choice({ tool_calls: [{ index: 0, id: 'call_1', type: 'function', function: { name, arguments: '' } }] }),
+    ...halves(input).map((part) => choice({ tool_calls: [{ index: 0, function: { arguments: part } }] })),
+  ],
   fail: (status, text) => sse(error(status, text)),
-  finish: ({ inputTokens: input, outputTokens: output }, body) => {
+  finish: ({ inputTokens: input, outputTokens: output }, body, called) => {
     const usage = { prompt_tokens: input, completion_tokens: output, total_tokens: input + output };
     const asked = body.stream_options?.include_usage ? [chunk({ choices: [], usage })] : [];
-    return [choice({}, 'stop'), ...asked, 'data: [DONE]\n\n'];
+    return [choice({}, called ? 'tool_calls' : 'stop'), ...asked, 'data: [DONE]\n\n'];
   },
 };

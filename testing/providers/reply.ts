@@ -5,6 +5,7 @@ import type { Frame, Usage, Wire } from './wire.js';
 export class Reply {
   /** Whether this side ended it. */
   ended = false;
+  private called = false;
 
   constructor(
     private readonly wire: Wire,
@@ -16,8 +17,13 @@ export class Reply {
     this.send([this.wire.text(delta)]);
   }
 
+  call(name: string, input: object): void {
+    this.called = true;
+    this.send(this.wire.call(name, input));
+  }
+
   finish({ inputTokens = 11, outputTokens = 7 }: Partial<Usage> = {}): void {
-    this.send(this.wire.finish({ inputTokens, outputTokens }, this.body as never));
+    this.send(this.wire.finish({ inputTokens, outputTokens }, this.body as never, this.called));
     this.end();
   }
 

@@ -36,9 +36,11 @@ export interface Wire<Body = never> {
   error(status: number, message: string): object;
   open(): Frame[];
   text(delta: string): Frame;
+  /** The reply's one tool call, with its input in parts where the format has those. */
+  call(name: string, input: object): Frame[];
   /** An error after the status has been sent. */
   fail(status: number, message: string): Frame;
-  finish(usage: Usage, body: Body): Frame[];
+  finish(usage: Usage, body: Body, called: boolean): Frame[];
 }
 
 export function sse(data: object, event?: string): string {
@@ -48,6 +50,11 @@ export function sse(data: object, event?: string): string {
 export function message(role: string, content: string | { text?: string }[] | null = ''): SeenMessage {
   const text = typeof content === 'string' ? content : (content ?? []).flatMap((part) => part.text ?? []).join('\n');
   return { role: role === 'model' ? 'assistant' : (role as SeenMessage['role']), text };
+}
+
+export function halves(input: object): string[] {
+  const text = JSON.stringify(input);
+  return [text.slice(0, 5), text.slice(5)];
 }
 
 export function bearer({ authorization = '' }: IncomingHttpHeaders): string | undefined {

@@ -53,7 +53,10 @@ export function effect(
       return edit(data.stage, { job: { ...jobOf('project', event), prompt: data.prompt } });
     // A save ends a job too, so that an agent never overwrites what a person has written since it began.
     case 'saved':
-      return edit(data.stage, data);
+      return edit(data.stage, {
+        completed: data.completed,
+        ...(data.content !== undefined && { content: data.content }),
+      });
     case 'written':
       return edit(data.stage, data.content === undefined ? { error: data.error ?? null } : { content: data.content });
     default:
