@@ -11,6 +11,8 @@ const MAY_IMPORT = {
   'scope:sdk': ['scope:domain'],
   'scope:runtime': ['scope:domain', 'scope:sdk'],
   'type:service': ['type:lib'],
+  // It has only what the package exports, as `wakeline/browser`.
+  'type:page': [],
   'type:cli': ['type:lib', 'type:service'],
 };
 
@@ -42,7 +44,7 @@ const boundaries = projects.map(({ root, name, tags }) => {
     ...tags.flatMap((tag) => BARRED[tag] ?? []),
   ];
   return {
-    files: [`${root}/**/*.ts`],
+    files: [`${root}/**/*.{ts,tsx}`],
     ignores: ['**/*.test.ts'],
     rules: { 'no-restricted-imports': ['error', { patterns }] },
   };
@@ -59,7 +61,7 @@ export default defineConfig(
     },
   },
   {
-    files: ['**/*.ts'],
+    files: ['**/*.{ts,tsx}'],
     ignores: ['**/*.test.ts'],
     rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
   },

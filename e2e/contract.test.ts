@@ -210,6 +210,7 @@ it('describes every route in OpenAPI, and every route that it describes answers'
     [
       '/v1/agents',
       '/v1/agents/{id}',
+      '/v1/caller',
       '/v1/events',
       '/v1/findings',
       ...['denials', 'tokens'].flatMap((plural) => ['', '/{id}', '/{id}/events'].map((path) => `/v1/${plural}${path}`)),

@@ -6,7 +6,7 @@ import { buffer } from 'node:stream/consumers';
 import { Child, CLI, defer, startDev, tempDir, until, wakeline } from '@testing';
 import { Client } from '@wakeline/sdk';
 import fc from 'fast-check';
-import { importFile } from '../apps/cli/src/conversations/import/import.js';
+import { importFile } from '../apps/cli/src/conversations/import.js';
 import { awkwardText } from '../testing/arbitraries.js';
 
 let dev, client, dir;

@@ -182,6 +182,7 @@ const MAY = {
   'system.events': [READS],
   'view.get': ['admin'],
   'view.rebuild': ['admin'],
+  'caller.get': [ALL],
   'finding.list': ['admin'],
 };
 

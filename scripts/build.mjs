@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join, relative } from 'node:path';
+import { build } from 'vite';
 import { bundle } from './bundle.mjs';
 
 rmSync('dist', { recursive: true, force: true });
@@ -10,6 +11,7 @@ await bundle({
   entryPoints: {
     cli: 'apps/cli/src/main.ts',
     index: 'libs/sdk/src/package.ts',
+    browser: 'libs/sdk/src/browser.ts',
     worker: 'libs/runtime/src/package.ts',
     'embedded-worker': 'libs/projection/src/embedded-worker.ts',
   },
@@ -17,6 +19,7 @@ await bundle({
   splitting: true,
 });
 chmodSync('dist/cli.js', 0o755);
+await build({ root: 'apps/dashboard', logLevel: 'warn' });
 
 const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
 execFileSync(process.execPath, [tsc, '-p', 'tsconfig.types.json'], { stdio: 'inherit' });

@@ -41,11 +41,6 @@ export class ApiController {
     @Inject(Contents) private readonly contents: Contents,
   ) {}
 
-  @Get()
-  index(): object {
-    return { name: 'wakeline', agents: '/v1/agents', events: '/v1/events', openapi: '/openapi.json' };
-  }
-
   @Get('openapi.json')
   openApi(): object {
     return (this.document ??= openApi());

@@ -1,6 +1,7 @@
 import type { ServiceDefinition } from '@wakeline/service';
 import { ApiController } from './api.controller.js';
 import { Contents } from './contents.js';
+import { DashboardController } from './dashboard.controller.js';
 import { Door } from './door.js';
 import { EventStreams } from './event-streams.js';
 import { Relay } from './relay.js';
@@ -10,7 +11,7 @@ import { Streams } from './streams.js';
 export function gateway(): ServiceDefinition {
   return {
     name: 'gateway',
-    controllers: [ApiController],
+    controllers: [ApiController, DashboardController],
     providers: [Door, Relay, Contents, Streams, EventStreams, ReplyStreams],
   };
 }

@@ -1,6 +1,6 @@
 import { Controller, Inject, UseFilters } from '@nestjs/common';
 import { board, messageOf, system, SYSTEM_ID, VIEWS, viewSubject } from '@wakeline/domain';
-import type { BoardRecord, findings, SystemSummary, viewQueries, ViewStatus } from '@wakeline/domain';
+import type { BoardRecord, findings, identity, SystemSummary, viewQueries, ViewStatus } from '@wakeline/domain';
 import { STREAM } from '@wakeline/log';
 import { askJson, Connection, Host, OnQuery, PassErrorFilter, type CallOf } from '@wakeline/service';
 import { diagnose, type Varz } from './doctor.js';
@@ -9,7 +9,7 @@ import { Entities } from './entities.js';
 const MONITOR_MS = 3000;
 const MAX_BOARDS = 200;
 
-/** What an admin asks about the installation itself. It works when a view or its service is down. */
+/** What is asked about the installation itself. It works when a view or its service is down. */
 @Controller()
 @UseFilters(PassErrorFilter)
 export class OperationsController {
@@ -18,6 +18,11 @@ export class OperationsController {
     @Inject(Connection) private readonly connection: Connection,
     @Inject(Entities) private readonly entities: Entities,
   ) {}
+
+  @OnQuery('caller', 'get')
+  identity({ caller: { authid, role, expiresMs } }: CallOf<typeof identity>): object {
+    return { name: authid, role, expiresAt: expiresMs ? new Date(expiresMs).toISOString() : null };
+  }
 
   @OnQuery('view', 'get')
   async status({ input }: CallOf<typeof viewQueries.get>): Promise<ViewStatus> {

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import type { OnModuleDestroy } from '@nestjs/common';
 import { BoardsFile, DEFAULT_NATS_URL, SkillsFile, ToolsFile, WakelineError } from '@wakeline/domain';
 import { Worker, type WorkerOptions } from '@wakeline/runtime';
-import { authorization as ownAuthorization, readYaml } from '@wakeline/sdk';
+import { authorization as ownAuthorization, readYaml, tokenFromEnvironment } from '@wakeline/sdk';
 import { Host, type ServiceDefinition } from '@wakeline/service';
 import { Gauge } from 'prom-client';
 
@@ -41,7 +41,7 @@ function monitor({ checks, metrics, pages, config }: Host, running: Worker): voi
   // It is needed when nothing else answers, so only tokens that this process can check by itself will do.
   pages.set('unsaved', async (authorization = '') => {
     const digest = (text = ''): string => hash('sha256', text.replace(/^Bearer +/i, '').trim());
-    const own = Object.values(await ownAuthorization())[0];
+    const own = Object.values(await ownAuthorization(tokenFromEnvironment))[0];
     const allowed = [own && digest(own), config.adminTokenSha256, config.workerTokenSha256].filter(Boolean);
     if (allowed.length > 0 && !allowed.includes(digest(authorization)))
       throw new WakelineError('unauthenticated', "This needs the worker's own token", { reason: 'invalid_token' });

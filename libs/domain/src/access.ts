@@ -55,7 +55,7 @@ export function whyForbidden({ authid, role, agent }: Caller, action: Action): s
   const itself = (action.kind === 'agent' || action.kind === 'event') && (action.id ?? agent) === agent;
   // A board's commands name their agent in their input, which its decisions check.
   const works = action.kind === 'board' && action.verb !== 'events';
-  if (role !== 'agent' || itself || works) return undefined;
+  if (role !== 'agent' || itself || works || action.kind === 'caller') return undefined;
   return `${who} acts only as the agent ${agent}, so ${what} is refused${action.id ? ` for ${action.id}` : ''}`;
 }
 

@@ -9,7 +9,7 @@ import { feedback } from './feedback/kind.js';
 import { persona } from './persona/kind.js';
 import { project } from './project/kind.js';
 import { memory } from './memory/kind.js';
-import { findings, viewQueries } from './operations.js';
+import { findings, identity, viewQueries } from './operations.js';
 import { quote, WakelineError } from './problem.js';
 import { allEvents, type Query } from './query.js';
 import { run } from './run/kind.js';
@@ -34,6 +34,8 @@ export const KINDS: readonly Kind[] = [
   system,
 ];
 
+export const KIND_NAMES: readonly string[] = KINDS.map(({ name }) => name);
+
 export interface QueryEntry extends Query {
   kind: string;
   verb: string;
@@ -46,6 +48,7 @@ export const QUERIES: readonly QueryEntry[] = [
   { name: 'event', plural: 'events', queries: { list: allEvents } },
   { name: 'view', plural: 'views', queries: viewQueries },
   { name: 'finding', plural: 'findings', queries: { list: findings } },
+  { name: 'caller', plural: 'caller', queries: { get: identity } },
 ].flatMap(({ name, plural, queries }) =>
   Object.entries<Query>(queries).map(([verb, query]) => ({
     ...query,

@@ -77,7 +77,9 @@ export async function deflate<T>(value: T, write: (text: string) => Promise<Blob
 }
 
 export function jsonBytes(value: unknown): number {
-  return Buffer.byteLength(JSON.stringify(value));
+  const text = JSON.stringify(value);
+  // A browser has no Buffer, which is quicker.
+  return typeof Buffer === 'undefined' ? new TextEncoder().encode(text).length : Buffer.byteLength(text);
 }
 
 /** UTF-8 can't hold half a surrogate pair, so such a text is UTF-16 behind a byte order mark. */
@@ -86,8 +88,12 @@ export function blobBytes(text: string): Uint8Array {
 }
 
 export function blobText(content: Uint8Array): string {
-  const bytes = Buffer.from(content.buffer, content.byteOffset, content.length);
-  return bytes[0] === 0xff && bytes[1] === 0xfe ? bytes.toString('utf16le', 2) : bytes.toString();
+  if (content[0] !== 0xff || content[1] !== 0xfe) return new TextDecoder('utf-8', { ignoreBOM: true }).decode(content);
+  // A TextDecoder would replace half a surrogate pair.
+  const units = new Uint16Array(new Uint8Array(content.subarray(2)).buffer, 0, (content.length >> 1) - 1);
+  let text = '';
+  for (let at = 0; at < units.length; at += 8192) text += String.fromCharCode(...units.subarray(at, at + 8192));
+  return text;
 }
 
 /** An editor or a Windows shell may have saved a file as UTF-16. Its first two bytes tell. */

@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import { Position } from './limits.js';
+import { Position, Time } from './limits.js';
 import { Fresh, page, type Query } from './query.js';
+import { Role } from './roles.js';
 
 /** Every read model. One that holds a row for each entity names its kind. */
 export const VIEWS: readonly { name: string; service: string; kind?: string }[] = [
@@ -33,6 +34,22 @@ export const Finding = z.object({
   remedy: z.string().optional(),
 });
 export type Finding = z.infer<typeof Finding>;
+
+export const Identity = z.object({
+  name: z.string().describe('What its events name it'),
+  role: Role,
+  expiresAt: Time.nullable(),
+});
+export type Identity = z.infer<typeof Identity>;
+
+export const identity = {
+  help: 'Say who the caller is',
+  role: 'viewer',
+  service: 'lifecycle',
+  path: '',
+  input: Fresh,
+  output: Identity,
+} as const satisfies Query;
 
 const OneView = Fresh.extend({ id: z.enum(VIEWS.map(({ name }) => name)) });
 const admin = { role: 'admin', service: 'lifecycle' } as const;

@@ -1,6 +1,8 @@
 // For this workspace. The published package exports only package.ts.
 export * from './package.js';
 export * from './waiting.js';
+export { tokenFromEnvironment } from './client/client.js';
 export { authorization } from './client/token.js';
+export { importAll, Source } from './import/import.js';
 export { fromJson, outputOf, runHistory } from './runs/history.js';
 export { readYaml } from './runs/parse.js';

@@ -7,12 +7,11 @@ import {
   type Page,
   type Validation,
 } from '@wakeline/domain';
-import type { CallOptions, Client } from '@wakeline/sdk';
+import { readAll, type CallOptions, type Client } from '@wakeline/sdk';
 import { withAttachments } from '../conversations/reply-printer.js';
 import type { Shared } from '../flags.js';
 import { note, printJson } from '../output.js';
 import { connect } from './connect.js';
-import { readAll } from './pages.js';
 import {
   eventCells,
   EVENT_COLUMNS,

@@ -1,10 +1,9 @@
 import { agent, eventType, ORDERS, WakelineError, type AgentSummary, type OrderVerb } from '@wakeline/domain';
-import type { Client, Reply } from '@wakeline/sdk';
+import { readAll, type Client, type Reply } from '@wakeline/sdk';
 import { Semaphore } from 'async-mutex';
 import { note, printable, printJson } from '../output.js';
 import { settle, type CommandFlags } from './calls.js';
 import { connect } from './connect.js';
-import { readAll } from './pages.js';
 import { printTable, rowOf } from './tables.js';
 
 const AT_ONCE = 64;

@@ -1,6 +1,6 @@
 import { agent, canonical, isError, notFound, type Kind } from '@wakeline/domain';
+import { readAll } from '@wakeline/sdk';
 import { connect } from '../api/connect.js';
-import { readAll } from '../api/pages.js';
 import { printTable, rowOf, type Row } from '../api/tables.js';
 import type { Shared } from '../flags.js';
 import { note, printJson } from '../output.js';

@@ -1,7 +1,7 @@
 import { pipeline } from 'node:stream/promises';
-import { EXPORT_FORMATS, type ExportFormat, type HistoryItem, type Selection } from '@wakeline/domain';
+import type { EXPORT_FORMATS, Selection } from '@wakeline/domain';
+import { exportEvents as partsOf } from '@wakeline/sdk';
 import { connect } from '../api/connect.js';
-import { latestPosition, pages } from '../api/pages.js';
 import { writeWhole } from '../files.js';
 import type { Shared } from '../flags.js';
 import { counted, note } from '../output.js';
@@ -11,17 +11,12 @@ export async function exportEvents(
   options: Shared & { format?: keyof typeof EXPORT_FORMATS; out?: string },
 ): Promise<void> {
   const { out } = options;
-  const format: ExportFormat = EXPORT_FORMATS[options.format ?? (/\.csv$/i.test(out ?? '') ? 'csv' : 'jsonl')];
-  const client = connect(options);
-  // An export of a busy log must end.
-  const at = await latestPosition(client);
+  const format = options.format ?? (/\.csv$/i.test(out ?? '') ? 'csv' : 'jsonl');
   let count = 0;
   async function* text(): AsyncGenerator<string> {
-    let { header } = format;
-    for await (const items of pages<HistoryItem>(client, 'event', 'list', { ...filter, at })) {
-      count += items.length;
-      yield header + items.map((item) => format.line(item)).join('');
-      header = '';
+    for await (const part of partsOf(connect(options), filter, format)) {
+      count += part.events;
+      yield part.text;
     }
   }
   if (!out) return pipeline(text(), process.stdout, { end: false });

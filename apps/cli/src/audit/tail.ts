@@ -1,6 +1,6 @@
 import type { HistoryItem, Selection } from '@wakeline/domain';
+import { latestPosition, pages } from '@wakeline/sdk';
 import { connect } from '../api/connect.js';
-import { latestPosition, pages } from '../api/pages.js';
 import { eventCells } from '../api/tables.js';
 import type { Shared } from '../flags.js';
 import { printJson } from '../output.js';

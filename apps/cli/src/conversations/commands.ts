@@ -22,6 +22,6 @@ export function addConversationCommands(program: Command): void {
     .option('--pool <pool>', 'The workers that answer them, should they go on')
     .addOption(retryOption(30_000));
   importing.action(async (file: string) =>
-    (await import('./import/import.js')).runImport(file, importing.optsWithGlobals()),
+    (await import('./import.js')).runImport(file, importing.optsWithGlobals()),
   );
 }

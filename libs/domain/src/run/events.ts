@@ -151,4 +151,5 @@ export const events = {
 };
 
 export type RunChange = ChangeOf<typeof events>;
-export type RunData<Name extends RunChange['name']> = Extract<RunChange, { name: Name }>['data'];
+export type RunEventName = RunChange['name'];
+export type RunData<Name extends RunEventName> = Extract<RunChange, { name: Name }>['data'];

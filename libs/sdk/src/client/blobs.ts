@@ -5,12 +5,18 @@ type ReadPart = (input: { digest: string; offset: number }) => Promise<{ base64:
 /** Over NATS an answer names the texts that are too long for it. This fetches each, in parts. */
 export function withBlobs<T>(answer: T, readPart: ReadPart): Promise<Inflated<T>> {
   return inflate(answer, async ({ digest }: BlobRef) => {
-    const parts: Buffer[] = [];
+    const parts: Uint8Array<ArrayBuffer>[] = [];
     for (let offset: number | null = 0; offset !== null;) {
       const { base64, next } = await readPart({ digest, offset });
-      parts.push(Buffer.from(base64, 'base64'));
+      parts.push(bytesOf(atob(base64)));
       offset = next;
     }
-    return blobText(Buffer.concat(parts));
+    return blobText(new Uint8Array(await new Blob(parts).arrayBuffer()));
   });
+}
+
+function bytesOf(binary: string): Uint8Array<ArrayBuffer> {
+  const bytes = new Uint8Array(binary.length);
+  for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
+  return bytes;
 }

@@ -1,233 +1,39 @@
-import { isSpanContextValid, trace } from '@opentelemetry/api';
-import { agent, allEvents, denial, fieldsOf, findCommand, findKind, findQuery, HEADER, Id } from '@wakeline/domain';
-import { isError, mintToken, natsAccessFrom, Selection, system, text, token, traceparentOf } from '@wakeline/domain';
-import { validate, WakelineError, type HistoryItem, type Kind, type NatsAccess, type Page } from '@wakeline/domain';
-import { conversation, exportConversation, settings, type StreamItem } from '@wakeline/domain';
-import { blueprint, board, feedback, LifecycleTransitionError, memory, persona, project, run } from '@wakeline/domain';
-import pRetry from 'p-retry';
-import type { z } from 'zod';
-import type { RunFiles } from '../runs/files.js';
-import { pause, withDeadline } from '../waiting.js';
-import type { CallOptions, CommandOptions, KindApi, Reply } from './api.js';
-import { withBlobs } from './blobs.js';
+import { readFile } from 'node:fs/promises';
+import { messageOf, natsAccessFrom, type NatsAccess } from '@wakeline/domain';
+import { BaseClient, type BaseOptions } from './base.js';
 import { HttpTransport } from './http.js';
 import { NatsTransport } from './nats.js';
-import { authorization, type TokenSource } from './token.js';
-import type { FollowFilter, Place, Transport } from './transport.js';
+import { unusableToken, type TokenSource } from './token.js';
 
 export const DEFAULT_URL = 'http://127.0.0.1:7420';
-const ATTEMPT_MS = 15_000;
-const STREAM_WAIT_MS = 2000;
-const MAX_BACKOFF_MS = 1000;
-const HeaderValue = text(256)
-  .regex(/^[ -~]+$/, 'must be printable ASCII')
-  .optional();
 
-export interface ClientOptions {
+export interface ClientOptions extends BaseOptions {
   /** The gateway (`http://…`) or NATS (`nats://…`). By default `WAKELINE_URL`, or else the local `wakeline dev`. */
   url?: string | undefined;
   /** The bearer token. By default `WAKELINE_TOKEN`, or what the file `WAKELINE_TOKEN_FILE` holds at each request. */
   token?: TokenSource | undefined;
   /** Credentials and TLS for a NATS URL. By default the `WAKELINE_NATS_*` variables. */
   nats?: NatsAccess | undefined;
-  /** How long a call keeps trying through an outage. 30 s by default. */
-  retryMs?: number | undefined;
-  /** Told of each failed attempt that will be followed by another. */
-  onRetry?: ((error: WakelineError) => void) | undefined;
 }
 
-/** Wakeline's API. It retries through outages, and its queries see its own earlier commands. */
-export class Client {
-  readonly agents: KindApi<typeof agent> = this.apiOf(agent);
-  readonly conversations: KindApi<typeof conversation> = this.apiOf(conversation);
-  readonly personas: KindApi<typeof persona> = this.apiOf(persona);
-  readonly feedback: KindApi<typeof feedback> = this.apiOf(feedback);
-  readonly projects: KindApi<typeof project> = this.apiOf(project);
-  readonly runs: KindApi<typeof run> = this.apiOf(run);
-  readonly blueprints: KindApi<typeof blueprint> = this.apiOf(blueprint);
-  readonly memories: KindApi<typeof memory> = this.apiOf(memory);
-  readonly boards: KindApi<typeof board> = this.apiOf(board);
-  readonly settings: KindApi<typeof settings> = this.apiOf(settings);
-  readonly tokens: KindApi<typeof token> = this.apiOf(token);
-  readonly denials: KindApi<typeof denial> = this.apiOf(denial);
-  readonly systems: KindApi<typeof system> = this.apiOf(system);
-  private readonly transport: Transport;
-  private position = 0;
-
-  constructor(private readonly options: ClientOptions = {}) {
+/** The client for Node, over HTTP or NATS. */
+export class Client extends BaseClient {
+  constructor(options: ClientOptions = {}) {
     const url = (options.url ?? process.env.WAKELINE_URL)?.trim() || DEFAULT_URL;
-    this.transport = /^(nats|tls):/.test(url)
+    const transport = /^(nats|tls):/.test(url)
       ? new NatsTransport(url, options.nats ?? natsAccessFrom(process.env))
       : new HttpTransport(url);
-  }
-
-  async command(
-    kindName: string,
-    id: string,
-    verb: string,
-    input: object = {},
-    options: CommandOptions = {},
-  ): Promise<Reply> {
-    const kind = findKind(kindName);
-    findCommand(kind, verb);
-    validate(Id, id, 'id');
-    const correlationId = validate(HeaderValue, options.correlationId, 'correlationId');
-    const causationId = validate(HeaderValue, options.causationId, 'causationId');
-    const headers = {
-      [HEADER.commandId]: validate(HeaderValue, options.idempotencyKey, 'idempotencyKey') ?? crypto.randomUUID(),
-      ...(correlationId && { [HEADER.correlationId]: correlationId }),
-      ...(causationId && { [HEADER.causationId]: causationId }),
-      ...traceHeader(),
-    };
-    // Made here, a token is not lost when the reply is, and the retry finds that it exists.
-    const mints = kind.commands[verb] === token.commands.create && !(input as { sha256?: string }).sha256;
-    const minted = mints ? await mintToken(id, crypto) : undefined;
-    const body = JSON.stringify(minted ? { ...input, sha256: minted.sha256 } : input);
-    const send = async (signal: AbortSignal): Promise<unknown> =>
-      this.transport.command(kind, id, verb, { body, headers: { ...headers, ...(await this.authorize()) }, signal });
-    const reply = (await this.retry(send, options).catch((error: unknown) => {
-      throw kind === run && isError(error, 'invalid_transition') ? new LifecycleTransitionError(error.message) : error;
-    })) as Reply & { reached?: number };
-    this.position = Math.max(this.position, reply.position, reply.reached ?? 0);
-    return { ...reply, ...(minted && { token: minted.token }) };
-  }
-
-  async query(kind: string, verb: string, input: object = {}, options: CallOptions = {}): Promise<unknown> {
-    const query = findQuery(`${kind}.${verb}`);
-    const { minPosition: asked = 0 } = validate(query.input, input) as { minPosition?: number };
-    const send = async (signal: AbortSignal): Promise<unknown> => {
-      const waits = fieldsOf(query.input).some(({ name }) => name === 'minPosition');
-      const minPosition = (waits && Math.max(asked, options.stale ? 0 : this.position)) || undefined;
-      const headers = { ...traceHeader(), ...(await this.authorize()) };
-      const answer = await this.transport.query(query, { ...input, minPosition }, { headers, signal });
-      return query.blobs ? this.inflate(kind, (input as { id: string }).id, answer, options) : answer;
-    };
-    try {
-      return await this.retry(send, options);
-    } catch (error) {
-      if (!isError(error, 'log_replaced') || this.position === 0) throw error;
-      // Our own last position may be what was lost, and the caller never asked for it.
-      this.position = 0;
-      return this.retry(send, options);
-    }
-  }
-
-  /** A page of the audit trail. */
-  events(filter: z.input<typeof allEvents.input> = {}, options?: CallOptions): Promise<Page<HistoryItem>> {
-    return this.query('event', 'list', filter, options) as Promise<Page<HistoryItem>>;
-  }
-
-  /** Events from now on, or from `after`, in order and with no gap, across any outage. It ends when the signal aborts. */
-  async *follow(
-    filter: FollowFilter = {},
-    { signal = new AbortController().signal }: Pick<CallOptions, 'signal'> = {},
-  ): AsyncGenerator<HistoryItem> {
-    validate(Selection, filter);
-    const place: Place = { after: filter.after };
-    while (!signal.aborted) {
-      try {
-        yield* this.transport.follow(filter, place, () => this.authorize(), signal);
-      } catch (error) {
-        if (signal.aborted) return;
-        if (!(error instanceof WakelineError && error.transient)) throw error;
-        this.options.onRetry?.(error);
-      }
-      await pause(MAX_BACKOFF_MS * Math.random(), signal);
-    }
-  }
-
-  /** Events of a kind as soon as they happen. Some may be missed, so they are only good for waking a reader. */
-  async *live(kind: string, { signal }: { signal: AbortSignal }): AsyncGenerator<HistoryItem> {
-    yield* this.transport.live?.(findKind(kind).name, signal) ?? this.follow({ kind }, { signal });
-  }
-
-  /** A conversation's replies as they are written: each chunk once, across any outage. It ends when the signal aborts. */
-  async *stream(
-    id: string,
-    { after, signal }: { after?: number | undefined } & Pick<CallOptions, 'signal'> = {},
-  ): AsyncGenerator<StreamItem> {
-    for (let from: object = { after }; !signal?.aborted;) {
-      const page = await this.conversations
-        .stream(id, { ...from, waitMs: STREAM_WAIT_MS }, { signal, retryMs: Infinity })
-        .catch((error: Error) => (signal?.aborted ? undefined : Promise.reject(error)));
-      yield* page?.items ?? [];
-      from = { cursor: page?.next };
-    }
-  }
-
-  /** A whole conversation as V2 JSON or Markdown, in parts. */
-  export(
-    id: string,
-    { format = 'json', ...options }: { format?: 'json' | 'markdown' } & CallOptions = {},
-  ): AsyncGenerator<string> {
-    const ask = async (verb: string, input: object): Promise<unknown> =>
-      this.inflate(
-        conversation.name,
-        id,
-        await this.query(conversation.name, verb, { ...input, id }, options),
-        options,
-      );
-    return exportConversation(ask, validate(conversation.queries.export.input, { id, format }).format);
-  }
-
-  /** A run's four files, by name, as far as it has come. */
-  async runFiles(id: string, options: CallOptions = {}): Promise<RunFiles> {
-    return (await import('../runs/files.js')).runFiles(this, id, options);
-  }
-
-  close(): Promise<void> {
-    return this.transport.close();
-  }
-
-  private inflate(kind: string, id: string, answer: unknown, options: CallOptions): Promise<unknown> {
-    return withBlobs(answer, (part) => (kind === run.name ? this.runs : this.conversations).blob(id, part, options));
-  }
-
-  private authorize(): Promise<Record<string, string>> {
-    return authorization(this.options.token);
-  }
-
-  private async retry<T>(send: (signal: AbortSignal) => Promise<T>, options: CallOptions): Promise<T> {
-    const { signal, retryMs = this.options.retryMs ?? 30_000 } = options;
-    try {
-      return await pRetry(() => withDeadline(ATTEMPT_MS, [signal], send), {
-        signal,
-        retries: Infinity,
-        maxRetryTime: retryMs,
-        minTimeout: 100,
-        maxTimeout: MAX_BACKOFF_MS,
-        randomize: true,
-        shouldRetry: ({ error }) => {
-          if (!(error instanceof WakelineError && error.transient) || signal?.aborted) return false;
-          this.options.onRetry?.(error);
-          return true;
-        },
-      });
-    } catch (cause) {
-      if (signal?.aborted)
-        throw new WakelineError('timeout', 'The call was aborted before Wakeline answered', { cause });
-      throw cause;
-    }
-  }
-
-  private apiOf<K extends Kind>({ name, commands, queries }: K): KindApi<K> {
-    const api: Record<string, unknown> = {};
-    for (const verb of Object.keys(commands)) {
-      api[verb] = (id: string, input?: object, options?: CommandOptions) =>
-        this.command(name, id, verb, input, options);
-    }
-    for (const [verb, { path, download }] of Object.entries(queries)) {
-      if (download) continue;
-      api[verb] = path
-        ? (id: string, input?: object, options?: CallOptions) => this.query(name, verb, { ...input, id }, options)
-        : (input?: object, options?: CallOptions) => this.query(name, verb, input, options);
-    }
-    return api as KindApi<K>;
+    super(transport, { ...options, token: options.token ?? tokenFromEnvironment });
   }
 }
 
-function traceHeader(): Record<string, string> {
-  const span = trace.getActiveSpan()?.spanContext();
-  if (!span || !isSpanContextValid(span)) return {};
-  return { [HEADER.traceparent]: traceparentOf(span) };
+/** The file is read for each request, since Kubernetes rotates a pod's token in place. */
+export async function tokenFromEnvironment(): Promise<string | undefined> {
+  const { WAKELINE_TOKEN: token, WAKELINE_TOKEN_FILE: file } = process.env;
+  if (token?.trim() || !file?.trim()) return token;
+  const bytes = await readFile(file.trim()).catch((cause: unknown) => {
+    throw unusableToken(`WAKELINE_TOKEN_FILE can't be read: ${messageOf(cause)}`);
+  });
+  // PowerShell's `>` writes UTF-16.
+  return bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf16le' : 'utf8');
 }

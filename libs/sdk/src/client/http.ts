@@ -50,7 +50,9 @@ export class HttpTransport implements Transport {
     try {
       const { body } = await this.fetch(path, { headers, signal: ending.signal });
       let opening = '';
-      for await (const text of body?.pipeThrough(new TextDecoderStream()) ?? []) {
+      // Not every browser can iterate over a stream.
+      const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
+      for (let text; (text = (await reader?.read())?.value) !== undefined;) {
         silence.refresh();
         // The stream opens with an id and no data, which the parser doesn't report.
         if (!place.cursor) place.cursor = /^id: (.+)\n/m.exec((opening += text))?.[1];

@@ -2,11 +2,11 @@ import { eventType, isError, LIMITS, nestsDeeperThan, readChange, run, WakelineE
 import type { Attempted, CloudEvent, HistoryItem, Inflated, MemoryChange, Page, RunChange } from '@wakeline/domain';
 import type { CallOptions } from '../client/api.js';
 import { withBlobs } from '../client/blobs.js';
-import type { Client } from '../client/client.js';
+import type { BaseClient } from '../client/base.js';
 
 /** A run's events in order, or only those of one name, with the text of their blobs in place. */
 export async function* runHistory(
-  client: Client,
+  client: BaseClient,
   id: string,
   options: CallOptions = {},
   only?: RunChange['name'],
@@ -41,7 +41,7 @@ export function fromJson(text: string): unknown {
 }
 
 /** A memory as its own event has it. */
-export async function memoryFromLog(client: Client, id: string, options: CallOptions): Promise<object> {
+export async function memoryFromLog(client: BaseClient, id: string, options: CallOptions): Promise<object> {
   const page = await client.memories.events(id, { limit: 1 }, options).catch((error: unknown) => {
     if (!isError(error, 'not_found')) throw error;
   });

@@ -1,26 +1,18 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { tempDir } from '@testing';
 import fc from 'fast-check';
 import { readRecord } from './record.js';
 import { findRecords } from './records.js';
 import { Source } from './source.js';
 
-const path = join(tempDir(), 'records.json');
-
 /** The id of each record that can be read, and null for each other. */
-async function idsIn(text) {
-  writeFileSync(path, text);
-  const source = await Source.open(path);
-  const ids = [...findRecords(source)].map((found) => {
+function idsIn(text) {
+  const source = Source.of('records.json', Buffer.from(text));
+  return [...findRecords(source)].map((found) => {
     try {
       return readRecord(source, found).id;
     } catch {
       return null;
     }
   });
-  source.close();
-  return ids;
 }
 
 const messages = [
@@ -33,16 +25,16 @@ const cuts = fc.array(fc.option(fc.nat(), { freq: 2 }), { minLength: 4, maxLengt
 
 it('loses only the lines that are cut short, wherever they are cut', () =>
   fc.assert(
-    fc.asyncProperty(cuts, fc.constantFrom('\n', '\r\n', '\n\n'), async (at, newline) => {
+    fc.property(cuts, fc.constantFrom('\n', '\r\n', '\n\n'), (at, newline) => {
       const cut = (text, index) =>
         typeof at[index] === 'number' ? text.slice(0, 1 + (at[index] % (text.length - 1))) : text;
       const text = ids.map((id, index) => cut(record(id), index)).join(newline);
-      expect(await idsIn(text)).toEqual(ids.map((id, index) => (typeof at[index] === 'number' ? null : id)));
+      expectidsIn(text).toEqual(ids.map((id, index) => (typeof at[index] === 'number' ? null : id)));
     }),
     { numRuns: 200 },
   ));
 
-it('finds the other records of an array, whichever character one of them has lost', async () => {
+it('finds the other records of an array, whichever character one of them has lost', () => {
   for (const indent of [0, 2]) {
     for (const [before, after] of [
       ['[', ']'],
@@ -57,15 +49,15 @@ it('finds the other records of an array, whichever character one of them has los
           record('d', indent),
         ];
         const text = before + texts.join(indent ? ',\n' : ',') + after;
-        expect([text, (await idsIn(text)).toSpliced(1, 1)]).toEqual([text, ['a', 'c', 'd']]);
+        expect([text, idsIn(text).toSpliced(1, 1)]).toEqual([text, ['a', 'c', 'd']]);
       }
     }
   }
 });
 
-it('reads lines that are no JSON, records with no indentation, and files that were joined', async () => {
-  expect(await idsIn(`ges":[]}\n${record('a')}\nnot json\nnull\n${record('b')}`)).toEqual([null, 'a', null, null, 'b']);
-  expect(await idsIn(`[\n${record('a', 1)},\n${record('b', 1)},\n]`.replace(/^ +/gm, ''))).toEqual(['a', 'b']);
-  expect(await idsIn(`{"conversationHistory":[${record('a')}],}`)).toEqual(['a']);
-  expect(await idsIn(`\ufeff[${record('a')}]\ufeff${record('b', 2)}${record('c')}`)).toEqual(['a', 'b', 'c']);
+it('reads lines that are no JSON, records with no indentation, and files that were joined', () => {
+  expect(idsIn(`ges":[]}\n${record('a')}\nnot json\nnull\n${record('b')}`)).toEqual([null, 'a', null, null, 'b']);
+  expect(idsIn(`[\n${record('a', 1)},\n${record('b', 1)},\n]`.replace(/^ +/gm, ''))).toEqual(['a', 'b']);
+  expect(idsIn(`{"conversationHistory":[${record('a')}],}`)).toEqual(['a']);
+  expect(idsIn(`\ufeff[${record('a')}]\ufeff${record('b', 2)}${record('c')}`)).toEqual(['a', 'b', 'c']);
 });

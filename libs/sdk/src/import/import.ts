@@ -1,64 +1,44 @@
-import { conversation, Id, isError, messageOf, validate, WakelineError } from '@wakeline/domain';
-import type { Client } from '@wakeline/sdk';
+import { isError, messageOf, WakelineError } from '@wakeline/domain';
 import { Semaphore } from 'async-mutex';
-import { settleViews } from '../../api/calls.js';
-import { connect } from '../../api/connect.js';
-import type { Shared } from '../../flags.js';
-import { counted, note, printJson } from '../../output.js';
-import { progress } from '../../progress.js';
+import type { BaseClient } from '../client/base.js';
 import { labelOf, readRecord } from './record.js';
 import { findRecords } from './records.js';
-import { Source } from './source.js';
+import type { Source } from './source.js';
 import { store } from './store.js';
+
+export { Source } from './source.js';
 
 const SLOTS = 8;
 /** A record with longer messages takes more slots, which bounds the memory of all that are under way. */
 const SLOT_BYTES = 512 * 1024;
 
-export interface ImportFlags extends Shared {
-  pool?: string;
+export interface ImportOptions {
+  /** The workers that answer the conversations, should they go on. */
+  pool?: string | undefined;
+  onProgress?: ((bytes: number, of: number) => void) | undefined;
 }
 
-export interface Report {
+export interface ImportReport {
   total: number;
   imported: number;
   failed: { id: string; error: string }[];
 }
 
-export async function runImport(path: string, flags: ImportFlags): Promise<void> {
-  const client = connect(flags);
-  const report = await importFile(client, path, validate(Id.optional(), flags.pool, 'pool'));
-  const { total, imported, failed } = report;
-  if (imported > 0) await settleViews(client, conversation);
-  if (failed.length > 0) process.exitCode = 1;
-  if (flags.json) return printJson(report);
-  for (const { id, error } of failed) note(error.startsWith(`${id}:`) ? error : `${id}, ${error}`);
-  console.log(
-    `Imported ${imported} of ${counted(total, 'record')}${failed.length > 0 ? `; ${failed.length} failed` : ''}`,
-  );
-}
-
-export async function importFile(client: Client, path: string, pool?: string): Promise<Report> {
-  const source = await Source.open(path);
-  try {
-    return await importAll(client, source, pool);
-  } finally {
-    source.close();
-  }
-}
-
-async function importAll(client: Client, source: Source, pool: string | undefined): Promise<Report> {
+export async function importAll(
+  client: BaseClient,
+  source: Source,
+  { pool, onProgress }: ImportOptions,
+): Promise<ImportReport> {
   const slots = new Semaphore(SLOTS);
   const lastOf = new Map<string, Promise<void>>();
-  const failures: (Report['failed'][number] & { start: number })[] = [];
-  const tell = progress('importing', 'byte');
+  const failures: (ImportReport['failed'][number] & { start: number })[] = [];
   let [total, imported] = [0, 0];
   let outage: WakelineError | undefined;
 
   for (const found of findRecords(source)) {
     if (outage) break;
     total++;
-    tell(found.start, source.size);
+    onProgress?.(found.start, source.size);
     const place = `line ${source.lineAt(found.start)}`;
     const fail = (error: unknown): void => {
       // Every other record would fail the same way, each after its own retries.
@@ -87,7 +67,7 @@ async function importAll(client: Client, source: Source, pool: string | undefine
   }
   await Promise.all(lastOf.values());
   if (outage) {
-    const detail = `${outage.message}. The import stopped after ${counted(imported, 'record')}; run it again to resume`;
+    const detail = `${outage.message}. The import stopped after ${imported} record${imported === 1 ? '' : 's'}; run it again to resume`;
     throw new WakelineError(outage.code, detail, { reason: outage.reason });
   }
   return {

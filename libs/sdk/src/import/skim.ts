@@ -78,7 +78,7 @@ export function* members(source: Source, start: number): Generator<Span & { key:
     const keyAt = skipSpace(source, at + 1);
     const keyEnd = source.byte(keyAt) === BYTE.quote ? endOfString(source, keyAt) : BROKEN;
     if (keyEnd === BROKEN) return;
-    const key = source.bytes(keyAt + 1, Math.min(keyEnd - 1, keyAt + MAX_KEY_BYTES)).toString();
+    const key = source.glimpse(keyAt + 1, Math.min(keyEnd - 1, keyAt + MAX_KEY_BYTES));
     const colon = skipSpace(source, keyEnd);
     if (source.byte(colon) !== BYTE.colon) return;
     const valueAt = skipSpace(source, colon + 1);

@@ -1,4 +1,5 @@
-import { createHash, hash } from 'node:crypto';
+import { sha256 } from '@noble/hashes/sha2.js';
+import { bytesToHex, utf8ToBytes } from '@noble/hashes/utils.js';
 import { canonical, idFrom, jsonBytes, LIMITS, titleFrom, WakelineError } from '@wakeline/domain';
 import { readHead, type Head } from './head.js';
 import { invalid, isFromUser, readMessage, type Fields, type OldMessage } from './message.js';
@@ -39,15 +40,15 @@ export function readRecord(source: Source, found: Found): OldRecord {
   const mapped = own === undefined ? undefined : usableId(String(own));
   const head = readHead(fields, mapped === fields.id ? undefined : own);
 
-  const digest = createHash('sha256').update(canonical(head));
+  const digest = sha256.create().update(utf8ToBytes(canonical(head)));
   let [total, largestBytes] = [0, checkSize('The fields beside messages', head)];
   for (const given of elements(source, list)) {
     const message = readMessage(given, total);
     largestBytes = Math.max(largestBytes, checkSize(`messages.${total++}`, message));
-    digest.update(JSON.stringify(message));
+    digest.update(utf8ToBytes(JSON.stringify(message)));
     if (isFromUser(given)) head.title ??= titleFrom(message.text);
   }
-  const fingerprint = digest.digest('hex');
+  const fingerprint = bytesToHex(digest.digest());
   return {
     ...{ id: mapped ?? `imported-${fingerprint.slice(0, 16)}`, head, fingerprint, total, largestBytes },
     *messages() {
@@ -81,7 +82,7 @@ function ownId(source: Source, id: unknown, span: Span | undefined): string | nu
 }
 
 function usableId(own: string): string {
-  return idFrom(/[A-Za-z0-9]/.test(own) ? own : `imported ${own}`, (text) => hash('sha256', JSON.stringify(text)));
+  return idFrom(/[A-Za-z0-9]/.test(own) ? own : `imported ${own}`, (text) => bytesToHex(sha256(utf8ToBytes(JSON.stringify(text)))));
 }
 
 function checkSize(what: string, value: object): number {

@@ -1,0 +1,141 @@
+import type { ReactNode } from 'react';
+import type { AgentSummary } from 'wakeline/browser';
+import { useLoad } from '../live/load.js';
+import { href, useAt, useNowMs } from '../live/route.js';
+import { client, useHas } from '../live/session.js';
+import { Answers } from '../runs/actions.js';
+import { readViews, troubleOf } from '../settings/views.js';
+import { useStartMs } from '../time-bar.js';
+import { Icon, type Tone } from '../ui/badge.js';
+import { counted, number } from '../ui/format.js';
+import { Ago, Card } from '../ui/parts.js';
+
+const EACH = 4;
+/** Work that no worker has taken for this long is stuck. */
+const STUCK_MS = 20_000;
+
+interface Concern {
+  tone: Tone;
+  name: string;
+  link: string;
+  what: string;
+  why?: string | null | undefined;
+  since?: string;
+  answer?: ReactNode;
+}
+
+function agentConcerns(agents: AgentSummary[]): Concern[] {
+  const failed = agents.filter(({ state }) => state === 'failed');
+  const latest = failed.sort((a, b) => (a.updatedAt < b.updatedAt ? 1 : -1)).slice(0, EACH);
+  const concerns = latest.map(({ id, reason, updatedAt: since }): Concern => {
+    return { tone: 'bad', name: id, link: href(`agents/${id}`), what: 'failed', why: reason, since };
+  });
+  const name = counted(failed.length - EACH, 'more agent');
+  if (failed.length > EACH) concerns.push({ tone: 'bad', name, link: href('', { state: 'failed' }), what: 'failed' });
+  return concerns;
+}
+
+async function runConcerns(fresh: object): Promise<Concern[]> {
+  const filters = [{ state: 'waiting' }, { outcome: 'failed' }, { state: 'queued', oldestFirst: true }] as const;
+  const lists = await Promise.all(filters.map((filter) => client.runs.list({ ...fresh, ...filter, limit: EACH })));
+  return lists
+    .flatMap(({ items }) => items)
+    .map((run): Concern => {
+      const { id, question, error, pool, updatedAt: since } = run;
+      const common = { name: `Run ${id}`, link: href(`runs/${id}`), since };
+      if (question) {
+        const what = `waits for a person at ${question.step}`;
+        return { ...common, tone: 'ask', what, why: question.message, answer: <Answers run={run} /> };
+      }
+      return run.outcome
+        ? { ...common, tone: 'bad', what: `failed${error?.step ? ` at ${error.step}` : ''}`, why: error?.message }
+        : run.requeued === 'agent_held'
+          ? { ...common, tone: 'busy', what: 'is held', why: `Its agent, ${run.agent}, is paused or stopped` }
+          : { ...common, tone: 'busy', what: 'waits for a worker', why: `None of the pool ${pool} has taken it` };
+    });
+}
+
+async function talkConcerns(fresh: object): Promise<Concern[]> {
+  const read = (state: 'asking' | 'waiting'): ReturnType<typeof client.conversations.list> =>
+    client.conversations.list({ ...fresh, state, oldestFirst: true, limit: EACH });
+  return (await Promise.all([read('asking'), read('waiting')]))
+    .flatMap(({ items }) => items)
+    .map(({ id, title, state, calls, pool, updatedAt: since }): Concern => {
+      const common = { name: `Conversation “${title || id}”`, link: href(`conversations/${id}`), since };
+      const tools = calls.filter((call) => call.state === 'asked').map(({ tool }) => tool);
+      return state === 'asking'
+        ? { ...common, tone: 'ask', what: 'waits for approval', why: `It would call ${tools.join(', ')}` }
+        : { ...common, tone: 'busy', what: 'waits for a worker', why: `None of the pool ${pool} has taken it` };
+    });
+}
+
+async function boardConcerns(fresh: object): Promise<Concern[]> {
+  const { items } = await client.boards.list(fresh);
+  return items
+    .filter(({ notices, parked }) => notices.length + parked > 0)
+    .map(({ id, notices, parked }) => ({
+      ...{ tone: 'ask', name: `Board ${id}`, link: href(`boards/${id}`) },
+      what: `has ${parked > 0 ? counted(parked, 'parked item') : counted(notices.length, 'notice')}`,
+      why: notices.at(-1)?.message,
+    }));
+}
+
+async function viewConcerns(): Promise<Concern[]> {
+  return (await readViews()).flatMap((view) => {
+    const why = troubleOf(view);
+    const what = view.stall ? 'has stalled' : 'needs a look';
+    return why ? { tone: 'bad' as const, name: `The view ${view.name}`, link: href('settings'), what, why } : [];
+  });
+}
+
+/** What is wrong or waits for a person. In the past it has only agents. */
+export function Attention({ agents }: { agents: AgentSummary[] }): ReactNode {
+  const [at, isAdmin, nowMs] = [useAt(), useHas('admin'), useNowMs()];
+  const startMs = useStartMs(nowMs);
+  const none = (): Promise<Concern[]> => Promise.resolve([]);
+  const [views, ...others] = [
+    useLoad({ everyMs: 5000 }, [], at || !isAdmin ? none : viewConcerns),
+    useLoad({ kind: 'run' }, [], at ? none : runConcerns),
+    useLoad({ kind: 'conversation' }, [], at ? none : talkConcerns),
+    useLoad({ kind: 'board' }, [], at ? none : boardConcerns),
+  ];
+  const counts = ({ tone, since = '' }: Concern): boolean =>
+    tone === 'busy' ? nowMs - Date.parse(since) > STUCK_MS : tone !== 'bad' || Date.parse(since) > startMs;
+  const unread = others.find(({ error }) => error)?.error?.message;
+  const concerns = [
+    ...(views.data ?? []),
+    ...(unread ? [{ tone: 'bad', name: 'Wakeline', link: href('settings'), what: "can't tell all", why: unread }] : []),
+    ...agentConcerns(agents),
+    ...others.flatMap(({ data = [] }) => data.filter(counts)),
+  ] as Concern[];
+
+  if (concerns.length === 0)
+    return (
+      <p className="calm">
+        {others.every(({ data }) => data) && (
+          <>
+            <Icon tone="good" /> {at ? 'No agent had failed.' : 'Nothing needs attention.'}
+          </>
+        )}
+      </p>
+    );
+  return (
+    <Card title={`Needs attention (${number(concerns.length)})`}>
+      <ul className="concerns">
+        {concerns.map(({ tone, name, link, what, why, since, answer }) => (
+          <li key={link + name}>
+            <Icon tone={tone} />
+            <p>
+              <a href={link}>{name}</a> {what}
+              {why && <span className="why">{why}</span>}
+            </p>
+            <div className="actions">
+              {answer}
+              {since && <Ago time={since} />}
+            </div>
+          </li>
+        ))}
+      </ul>
+    </Card>
+  );
+}

@@ -1,0 +1,116 @@
+import { useEffect, useState } from 'react';
+import { WakelineError } from 'wakeline/browser';
+import { Cell } from './cell.js';
+import { useAt } from './route.js';
+import { listen, sleep, useHas } from './session.js';
+
+const BETWEEN_MS = 200;
+const POLL_MS = 2000;
+/** Only an admin's stream has the events of these. */
+const OWNED = ['conversation', 'persona', 'feedback', 'project'];
+
+export interface Fresh {
+  minPosition?: number | undefined;
+}
+
+export interface Loaded<T> {
+  data?: T | undefined;
+  error?: Error | undefined;
+}
+
+export interface Watch {
+  /** The events that make it load again. `*` is all of them. */
+  kind?: string;
+  id?: string | undefined;
+  everyMs?: number;
+}
+
+const changes = new Cell(0);
+
+/** After a command of our own. */
+export function reloadAll(): void {
+  changes.set(changes.value + 1);
+}
+
+/** A view that has stalled never reaches the position, and what it has is better than nothing. */
+export function freshly<T>(position: number, read: (fresh: Fresh) => Promise<T>): Promise<T> {
+  return read({ minPosition: position || undefined }).catch((error: unknown) => {
+    if (position > 0 && error instanceof WakelineError && error.transient) return read({});
+    throw error;
+  });
+}
+
+/**
+ * Reads something, and again whenever the log says that it may have changed: one read at a time, and at most five a second.
+ * `read` must depend only on `watch`, `inputs` and the moment. While other inputs load, the same entity's last data stays.
+ */
+export function useLoad<T>(
+  watch: Watch,
+  inputs: unknown[],
+  read: (fresh: Fresh, before: T | undefined) => Promise<T>,
+): Loaded<T> {
+  const { kind, id } = watch;
+  const [at, seesAll] = [useAt(), useHas('worker')];
+  const everyMs = watch.everyMs ?? (OWNED.includes(kind ?? '') && !seesAll ? POLL_MS : undefined);
+  const [loaded, setLoaded] = useState<Loaded<T> & { id?: string | undefined }>({});
+
+  useEffect(() => {
+    let [position, owed, busy, over] = [0, false, false, false];
+    let data: T | undefined;
+    const run = async (): Promise<void> => {
+      owed = true;
+      if (busy) return;
+      for (busy = true; owed && !over; await sleep(BETWEEN_MS)) {
+        owed = false;
+        try {
+          data = await freshly(position, (fresh) => read(fresh, data));
+          if (!over) setLoaded({ id, data });
+        } catch (error) {
+          const passing = error instanceof WakelineError && error.transient;
+          if (!over) setLoaded({ id, data: passing ? data : undefined, error: error as Error });
+          owed ||= passing;
+          if (passing) await sleep(POLL_MS);
+        }
+      }
+      busy = false;
+    };
+    const load = (): void => void run();
+    const timer = everyMs && !at ? setInterval(() => document.hidden || load(), everyMs) : undefined;
+    const ends = [
+      changes.subscribe(load),
+      listen({
+        reset: (reached) => (([position, data] = [reached, undefined]), load()),
+        event(item, subject) {
+          if (at || (kind !== '*' && kind !== subject.kind) || (id ?? subject.id) !== subject.id) return;
+          ({ position } = item);
+          load();
+        },
+      }),
+    ];
+    return () => {
+      over = true;
+      clearInterval(timer);
+      for (const end of ends) end();
+    };
+  }, [kind, id, at, everyMs, JSON.stringify(inputs)]);
+
+  return loaded.id === id ? loaded : {};
+}
+
+/** Only the list of agents can be asked for the past. For the others, each entity that has changed since is. */
+export async function rewound<Item extends { id: string; updatedAt: string; createdAt?: string; startedAt?: string }>(
+  items: Item[],
+  at: string | undefined,
+  get: (id: string, input: { at: string }) => Promise<Item>,
+): Promise<Item[]> {
+  if (!at) return items;
+  const existing = items.filter(({ createdAt, startedAt }) => (createdAt ?? startedAt ?? '') <= at);
+  const then = async (item: Item): Promise<Item[]> =>
+    item.updatedAt <= at ? [item] : get(item.id, { at }).then((found) => [found], unlessMissing);
+  return (await Promise.all(existing.map(then))).flat();
+}
+
+export function unlessMissing(error: unknown): [] {
+  if (error instanceof WakelineError && error.code === 'not_found') return [];
+  throw error;
+}

@@ -1,0 +1,13 @@
+import './no-eval.js';
+import './styles/base.css';
+import './styles/shell.css';
+import './styles/parts.css';
+import './styles/fleet.css';
+import './styles/work.css';
+import './styles/talk.css';
+import { createRoot } from 'react-dom/client';
+import { App } from './app.js';
+import { connect } from './live/session.js';
+
+void connect();
+createRoot(document.getElementById('root') as HTMLElement).render(<App />);

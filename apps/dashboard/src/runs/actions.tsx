@@ -1,0 +1,33 @@
+import type { ReactNode } from 'react';
+import type { RunSummary } from 'wakeline/browser';
+import { go } from '../live/route.js';
+import { client } from '../live/session.js';
+import { Action } from '../ui/actions.js';
+import { newId } from '../ui/format.js';
+
+/** Each names its step, so that an answer that comes late never answers a later question. */
+export function Answers({ run: { id, question } }: { run: RunSummary }): ReactNode {
+  const step = question?.step;
+  return (
+    <>
+      <Action className="primary" run={() => client.runs.approve(id, { step })}>
+        Approve
+      </Action>
+      <Action run={() => client.runs.reject(id, { step })}>Reject</Action>
+    </>
+  );
+}
+
+/** One that failed or was cancelled goes on from a step. One that succeeded begins anew, with its `context`. */
+export async function runAgain(run: RunSummary, context: string, step?: string): Promise<void> {
+  const { id, blueprint, outcome, goal, agent, pool, budget, persistent } = run;
+  if (outcome === 'succeeded' && pool === `run-${id}`.slice(0, 128))
+    throw new Error(`${id} had a worker of its own; use \`wakeline run FILE\``);
+  const anew = { blueprint: blueprint.id, version: blueprint.version, goal, agent, pool, budget, persistent };
+  const next = newId(blueprint.id);
+  await client.runs.start(
+    next,
+    outcome === 'succeeded' ? { ...anew, context: JSON.parse(context) as Record<string, unknown> } : { from: id, step },
+  );
+  go(`runs/${next}`);
+}

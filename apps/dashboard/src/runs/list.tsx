@@ -1,0 +1,73 @@
+import type { ReactNode } from 'react';
+import type { RunSummary } from 'wakeline/browser';
+import { useList } from '../live/list.js';
+import { href, useNowMs, useRoute } from '../live/route.js';
+import { duration } from '../ui/format.js';
+import { Ago, Choice, Empty, Filter, Head, More, Show, Table } from '../ui/parts.js';
+import { RunBadge, RunPage } from './page.js';
+
+const OUTCOMES = ['succeeded', 'failed', 'cancelled'];
+
+export function RunsPage(): ReactNode {
+  const { id } = useRoute();
+  return id ? <RunPage key={id} id={id} /> : <Runs />;
+}
+
+function Runs(): ReactNode {
+  const { state, agent, blueprint, at } = useRoute().params;
+  // What a run is now says nothing of what it was.
+  const present = at || !state ? {} : OUTCOMES.includes(state) ? { outcome: state } : { state };
+  const runs = useList<RunSummary>('run', { agent, blueprint, ...present });
+  const nowMs = useNowMs();
+  return (
+    <>
+      <Head title="Runs" />
+      <div className="filters">
+        <Choice name="state" label="State" options={['queued', 'running', 'waiting', ...OUTCOMES]} />
+        <Filter name="agent" label="Agent id" />
+        <Filter name="blueprint" label="Blueprint id" />
+      </div>
+      <div className="card">
+        <Show of={runs}>
+          {({ items, more }) =>
+            items.length === 0 ? (
+              <Empty command="wakeline run FILE.yaml">No run is here. A blueprint makes one:</Empty>
+            ) : (
+              <>
+                <Table label="Runs" columns={['Run', 'State', 'Steps', 'Agent', 'Started', 'Took']}>
+                  {items
+                    .filter((run) => !state || state === (run.outcome ?? run.state))
+                    .map((run) => (
+                      <Row key={run.id} run={run} nowMs={nowMs} />
+                    ))}
+                </Table>
+                <More when={more} />
+              </>
+            )
+          }
+        </Show>
+      </div>
+    </>
+  );
+}
+
+function Row({ run, nowMs }: { run: RunSummary; nowMs: number }): ReactNode {
+  const { id, goal, error, question, stepsDone, stepCount, agent, startedAt, endedAt } = run;
+  return (
+    <tr>
+      <td className="wide">
+        <a href={href(`runs/${id}`)}>{id}</a>
+        <small className="clamp">{error?.message ?? question?.message ?? goal}</small>
+      </td>
+      <td>
+        <RunBadge run={run} />
+      </td>
+      <td className="figure">{stepCount === null ? run.phase : `${stepsDone} of ${stepCount}`}</td>
+      <td>{agent}</td>
+      <td className="figure">
+        <Ago time={startedAt} />
+      </td>
+      <td className="figure">{duration((endedAt ? Date.parse(endedAt) : nowMs) - Date.parse(startedAt))}</td>
+    </tr>
+  );
+}

@@ -1,0 +1,32 @@
+import { readAll, type HistoryItem, type RunData, type RunEventName, type RunSummary } from 'wakeline/browser';
+import { useLoad, type Loaded } from '../live/load.js';
+import { useAt } from '../live/route.js';
+import { client } from '../live/session.js';
+
+export interface RunRecord {
+  run: RunSummary;
+  history: HistoryItem[];
+}
+
+export type Happened<Name extends RunEventName> = RunData<Name> & { atMs: number };
+
+/** All that the page shows is in the run's events, so the past needs nothing of its own. Only new ones are read. */
+export function useRun(id: string): Loaded<RunRecord> {
+  const at = useAt();
+  return useLoad({ kind: 'run', id }, [], async (fresh, { history } = { history: [] } as unknown as RunRecord) => {
+    const run = await client.runs.get(id, { ...fresh, at });
+    const after = history.at(-1)?.position;
+    const { items } = await readAll<HistoryItem>(client, 'run', 'events', { ...fresh, id, at, after });
+    return { run, history: [...history, ...items] };
+  });
+}
+
+export function named<Name extends RunEventName>({ history }: RunRecord, name: Name): Happened<Name>[] {
+  return history
+    .filter(({ event }) => event.type === `wakeline.run.${name}.v1`)
+    .map(({ event }) => ({ ...event.data, atMs: Date.parse(event.time) }) as Happened<Name>);
+}
+
+export function textOf(content: string | object): string {
+  return typeof content === 'string' ? content : 'It is too long to show here. The files have it.';
+}

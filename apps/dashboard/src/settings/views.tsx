@@ -1,0 +1,72 @@
+import type { ReactNode } from 'react';
+import { VIEWS, type ViewStatus } from 'wakeline/browser';
+import { useLoad } from '../live/load.js';
+import { client } from '../live/session.js';
+import { Action } from '../ui/actions.js';
+import { Badge } from '../ui/badge.js';
+import { number } from '../ui/format.js';
+import { notify } from '../ui/notices.js';
+import { Card, Show, Table } from '../ui/parts.js';
+
+/** Under load a view is always some events behind. */
+const FAR_BEHIND = 10_000;
+
+/** A view whose service doesn't answer is as good as stalled. */
+export function readViews(): Promise<ViewStatus[]> {
+  const blank = { position: 0, lag: 0, quarantined: [], quarantinedCount: 0, rebuild: null };
+  return Promise.all(
+    VIEWS.map(({ name }) => client.views.get(name).catch(({ message }: Error) => ({ ...blank, name, stall: message }))),
+  );
+}
+
+export function troubleOf({ stall, quarantined, lag }: ViewStatus): string | undefined {
+  return stall ?? quarantined[0] ?? (lag > FAR_BEHIND ? `It is ${number(lag)} events behind the log` : undefined);
+}
+
+export function Views(): ReactNode {
+  const views = useLoad({ everyMs: 1000 }, [], readViews);
+  return (
+    <Card title="Views">
+      <Show of={views}>
+        {(all) => (
+          <Table label="Views" columns={['View', 'State', 'Position', 'Lag', '']}>
+            {all.map((view) => (
+              <Row key={view.name} {...view} />
+            ))}
+          </Table>
+        )}
+      </Show>
+    </Card>
+  );
+}
+
+function Row(view: ViewStatus): ReactNode {
+  const { name, stall, position, lag, rebuild } = view;
+  const trouble = troubleOf(view);
+  return (
+    <tr>
+      <td className="wide">
+        {name} {trouble && <small className="why">{trouble}</small>}
+      </td>
+      <td>
+        <Badge state={stall ? 'stalled' : rebuild ? 'rebuilding' : trouble ? 'notice' : 'current'} />
+      </td>
+      <td className="figure">{number(position)}</td>
+      <td className="figure">{number(lag)}</td>
+      <td>
+        {rebuild ? (
+          <progress aria-label={`Rebuild of ${name}`} max={rebuild.of} value={rebuild.position} />
+        ) : (
+          <Action need="admin" aria-label={`Rebuild ${name}`} run={() => rebuildView(name)}>
+            Rebuild
+          </Action>
+        )}
+      </td>
+    </tr>
+  );
+}
+
+async function rebuildView(name: string): Promise<void> {
+  await client.views.rebuild(name);
+  notify(`The view ${name} is being rebuilt. The old one answers until that is done.`);
+}

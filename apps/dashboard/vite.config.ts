@@ -1,0 +1,24 @@
+import { fileURLToPath } from 'node:url';
+import { defineConfig } from 'vite';
+
+const here = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
+
+export default defineConfig({
+  // Relative, so that it works under any path of a proxy.
+  base: './',
+  resolve: {
+    alias: {
+      'wakeline/browser': here('../../libs/sdk/src/browser.ts'),
+      '@wakeline/domain': here('../../libs/domain/src/index.ts'),
+    },
+  },
+  build: {
+    outDir: here('../../dist/dashboard'),
+    emptyOutDir: true,
+    // The content security policy allows no inline script.
+    assetsInlineLimit: 0,
+    reportCompressedSize: false,
+    chunkSizeWarningLimit: 600,
+  },
+  server: { host: '127.0.0.1', proxy: { '/v1': 'http://127.0.0.1:7420' } },
+});

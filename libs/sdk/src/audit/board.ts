@@ -1,0 +1,45 @@
+import { board, isClosed, itemOf, readChange } from '@wakeline/domain';
+import type { BoardBundle, BoardChange, BoardItem, BoardRecord, HistoryItem } from '@wakeline/domain';
+import type { CallOptions } from '../client/api.js';
+import type { BaseClient } from '../client/base.js';
+import { pages } from '../client/pages.js';
+
+export interface BoardContents {
+  items: Omit<BoardItem, 'textHash'>[];
+  bundles: BoardBundle[];
+}
+
+/** A board's items and bundles as they were, folded from its events. Items have no bodies or failures. */
+export async function boardAt(
+  client: BaseClient,
+  id: string,
+  at: number | string,
+  options?: CallOptions,
+): Promise<BoardContents> {
+  const titles = new Map<string, string>();
+  const failures = new Map<number, string | undefined>();
+  const items = new Map<string, BoardRecord['items'][number]>();
+  const bundles = new Map<number, BoardRecord['bundles'][number]>();
+  let state: BoardRecord | undefined;
+  const keep = (all: boolean): void => {
+    for (const item of state?.items ?? []) if (all || isClosed(item)) items.set(item.item, item);
+    for (const bundle of state?.bundles ?? []) bundles.set(bundle.bundle, bundle);
+  };
+  for await (const page of pages<HistoryItem>(client, board.name, 'events', { id, at }, options)) {
+    for (const { event } of page) {
+      const change = readChange(board.name, event) as BoardChange | string;
+      if (typeof change === 'string') continue;
+      const { name, data } = change;
+      // The state lets go of what is closed.
+      if (name === 'tidied') keep(false);
+      if ((name === 'added' || name === 'edited') && data.title !== undefined) titles.set(data.item, data.title);
+      if (name === 'split' || name === 'rejected') failures.set(data.bundle, data.failure);
+      state = board.fold(state, change, event);
+    }
+  }
+  keep(true);
+  return {
+    items: [...items.values()].map((item) => ({ ...itemOf(item), title: titles.get(item.item) ?? '' })),
+    bundles: [...bundles.values()].map((bundle) => ({ ...bundle, failure: failures.get(bundle.bundle) ?? null })),
+  };
+}

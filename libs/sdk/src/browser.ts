@@ -1,0 +1,17 @@
+// `wakeline/browser`
+import { BaseClient, type BaseOptions } from './client/base.js';
+import { HttpTransport } from './client/http.js';
+
+export * from './portable.js';
+
+export interface ClientOptions extends BaseOptions {
+  /** The gateway, which must be of the page's own origin. */
+  url: string;
+}
+
+/** The client for a web page. */
+export class Client extends BaseClient {
+  constructor(options: ClientOptions) {
+    super(new HttpTransport(options.url), options);
+  }
+}

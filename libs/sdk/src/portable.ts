@@ -1,0 +1,48 @@
+// What the package has both in Node and in a browser.
+export { AGENT_STATES, holdersOf, ITEM_STATES, KIND_NAMES, LifecycleTransitionError, NEXT as NEXT_STATES } from '@wakeline/domain';
+export { ORDERS, PHASES, PROVIDERS, VIEWS, WakelineError } from '@wakeline/domain';
+export type {
+  AgentState,
+  AgentSummary,
+  Blueprint,
+  BlueprintSummary,
+  BoardBundle,
+  BoardItem,
+  BoardSummary,
+  Capability,
+  CloudEvent,
+  ConversationSummary,
+  ErrorCode,
+  FeedbackSummary,
+  HistoryItem,
+  Identity,
+  MemorySummary,
+  Message,
+  OrderVerb,
+  Page,
+  Permission,
+  PersonaSummary,
+  Phase,
+  Problem,
+  ProjectStage,
+  ProjectSummary,
+  Role,
+  RunData,
+  RunEventName,
+  RunSummary,
+  SettingsSummary,
+  StreamItem,
+  TokenSummary,
+  Turn,
+  ViewStatus,
+} from '@wakeline/domain';
+export { boardAt, type BoardContents } from './audit/board.js';
+export { causesOf, why } from './audit/causes.js';
+export { agentAfter, narrate, subjectOf } from './audit/events.js';
+export { exportEvents } from './audit/export.js';
+export type { CallOptions, CommandOptions, Reply } from './client/api.js';
+export { latestPosition, pages, readAll } from './client/pages.js';
+export type { TokenSource } from './client/token.js';
+export type { FollowFilter } from './client/transport.js';
+export type { ImportOptions, ImportReport } from './import/import.js';
+export type { RunFiles } from './runs/files.js';
