@@ -66,6 +66,16 @@ it('parks an item after three failed attempts, with its commits, until a person 
   expect(take(it.do('unpark', { item: '1' }), 'ann')).toBe('1');
 });
 
+it.each(['unpark', 'remove'])('has a notice for a parked item, until `%s`', (verb) => {
+  const it = given(['1']);
+  for (const failure of ['one', 'two', 'three']) {
+    expect(it.state.notices).toEqual([]);
+    it.do('pop', { agent: 'ann' }).do('release', { agent: 'ann', failure });
+  }
+  expect(it.do('add', { item: '2', title: '2' }).state.notices).toMatchObject([{ kind: 'parked', item: '1' }]);
+  expect(it.do(verb, { item: '1' }).state.notices).toEqual([]);
+});
+
 it('calls an item abandoned only after 24 hours with no commit', () => {
   const it = given(['1']).do('pop', { agent: 'ann' }).do('claim', { worker: 'w' });
   const recall = (hours) => {

@@ -20,7 +20,7 @@ export type Terms = z.infer<typeof Terms>;
 
 export const Notice = z.object({
   key: z.string(),
-  kind: z.enum(['abandoned', 'permission']),
+  kind: z.enum(['abandoned', 'parked', 'permission']),
   message: z.string(),
   item: z.string().optional(),
 });

@@ -3,6 +3,8 @@ import type { BoardChange, BoardData, Notice } from './events.js';
 import { BOARD_LIMITS as MOST, type BoardRecord, type Bundle, type Item, type ItemRecord } from './state.js';
 
 const KEPT_BRANCHES = 4;
+/** The events by which an item can come to be parked, or cease to be. */
+const PARKING: BoardChange['name'][] = ['added', 'returned', 'rejected', 'unparked', 'removed'];
 
 type Effect = Partial<BoardRecord>;
 type Edit = (item: ItemRecord) => Partial<Item>;
@@ -22,7 +24,22 @@ export function fold(before: BoardRecord | undefined, change: BoardChange, event
     return { id: source.slice('/boards/'.length), terms: change.data, ...empty, createdAt: time, ...stamp };
   }
   if (!before) throw new Error(`${source} has an event before its creation`);
-  return { ...before, ...effect(before, change, event), ...stamp };
+  const after = { ...before, ...effect(before, change, event), ...stamp };
+  return PARKING.includes(change.name) ? withParked(before, after) : after;
+}
+
+/** An item that is parked gets a notice, which goes when the item is unparked or removed. */
+function withParked(before: BoardRecord, after: BoardRecord): BoardRecord {
+  const parkedIn = ({ items }: BoardRecord): string[] =>
+    items.filter(({ state }) => state === 'parked').map(({ item }) => item);
+  const [was, now] = [new Set(parkedIn(before)), new Set(parkedIn(after))];
+  const notices = after.notices.filter(({ kind, item = '' }) => kind !== 'parked' || now.has(item));
+  for (const item of now) {
+    if (was.has(item)) continue;
+    const message = `${item} is parked after ${MOST.attempts} attempts; \`wakeline board unpark ${after.id} --item ${item}\` gives it more`;
+    notices.push({ key: `parked-${item}`, kind: 'parked', item, message });
+  }
+  return { ...after, notices: notices.slice(-MOST.notices) };
 }
 
 function effect(board: BoardRecord, { name, data }: BoardChange, event: CloudEvent): Effect {

@@ -100,7 +100,7 @@ export const board = {
   help: "A repository's queue of work, and its agents",
   events,
   opensWith: 'created',
-  foldVersion: 1,
+  foldVersion: 2,
   fold,
   summary: BoardSummary,
   summarize,
