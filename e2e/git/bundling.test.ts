@@ -124,6 +124,31 @@ it('bundles the commit that was landed, whatever became of its branch, and keeps
   ]);
 });
 
+it("refuses another repository's clone, and in the right one sends back only work that was never pushed", async () => {
+  const { site, dir } = await begin();
+  await site.work(dir, 'ann', '1');
+  await client.boards.add(site.id, { item: '2', title: 'Never pushed' });
+  await client.boards.pop(site.id, { agent: 'bob' });
+  await client.boards.land(site.id, { agent: 'bob', item: '2', commit: 'a'.repeat(40) });
+  const [before, { home }] = [await site.items(), await Site.open(client, dev.url)];
+  expect(await site.cli(home, 'bundle', '--check', 'true')).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching("Use a clone of the board's repository"),
+  });
+  expect(await site.items()).toEqual(before);
+  await site.onRemote('branch', '-D', 'ann/1');
+  await site.bundle();
+  expect(await site.items()).toMatchObject({ 1: { state: 'merged' }, 2: { state: 'ready', commit: null } });
+});
+
+it('says that a branch named bundle is in the way, before it records a bundle', async () => {
+  const { site, dir } = await begin();
+  await site.onRemote('branch', 'bundle', 'trunk');
+  await site.work(dir, 'ann', '1');
+  expect(await site.bundler().once()).toEqual([expect.stringMatching('origin has a branch bundle')]);
+  expect(await bundlesOf(site)).toEqual([]);
+});
+
 it('merges nothing without a check, and with manual approval only the very commit that was approved', async () => {
   const { site, dir } = await begin({ approval: 'manual' });
   await site.work(dir, 'ann', '1');

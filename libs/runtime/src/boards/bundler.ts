@@ -7,6 +7,7 @@ import { GitError } from '../git/git.js';
 import { discardWorktrees } from '../git/worktrees.js';
 import { Lease } from '../lease.js';
 import { Board, type BoardOptions } from './board.js';
+import { checkBundleName, checkRepository } from './fitness.js';
 import { gather } from './gather.js';
 import { Issues } from './issues.js';
 import { Judge, type CheckOptions } from './judge.js';
@@ -160,6 +161,11 @@ export class Bundler {
         return await piece().then(() => true);
       } catch (error) {
         if (signal.aborted || isError(error, 'lease_lost')) throw error;
+        // It ends the session, so that a bundler in the right clone can have the lease.
+        if (isError(error, 'wrong_clone')) {
+          this.said = before;
+          throw error;
+        }
         // The board has moved on under this piece, and the next round sees how.
         if (
           error instanceof WakelineError &&
@@ -196,13 +202,15 @@ export class Bundler {
 async function steps(round: Round, issues: Issues | undefined, nowMs: number): Promise<void> {
   const { board, clone, each } = round;
   await clone.fetch();
+  await checkRepository(board, clone);
   await each('recovery', () => recover(round));
+  const hasRoom = await each('bundling', () => Promise.resolve(checkBundleName(clone)));
   // A merge may mend the base, or make another bundle stale.
   for (let tip = '', passes = 0; tip !== clone.tip && passes < MAX_PASSES; passes++) {
     tip = clone.tip;
     for (const bundle of await board.bundles())
       if (bundle.state === 'open') await each(`bundle ${bundle.bundle}`, () => new Settling(round, bundle).run());
-    await gather(round, nowMs);
+    if (hasRoom) await gather(round, nowMs);
   }
   if (issues) await each('reading the issues', () => issues.sync(round));
   await tidy(round);

@@ -1,6 +1,7 @@
 import { BOARD_LIMITS, bundleTimeMs, type BoardBundle, type BoardSummary } from '@wakeline/domain';
 import { commandLine } from '../git/git.js';
 import { build, bundleBranch, type Landed } from './build.js';
+import { checkRepository } from './fitness.js';
 import { conflictAdvice } from './land.js';
 import type { Round } from './round.js';
 import { Settling } from './settle.js';
@@ -47,7 +48,7 @@ async function bundle(round: Round, group: Landed[]): Promise<void> {
   const present: Landed[] = [];
   for (const landed of group) {
     const { item, commit } = landed;
-    if (await clone.obtain(item, commit)) present.push(landed);
+    if (await isPushed(round, landed)) present.push(landed);
     else
       await board.send('recall', {
         item,
@@ -76,8 +77,19 @@ async function bundle(round: Round, group: Landed[]): Promise<void> {
   }
 }
 
+/** It may have landed since this round's fetch, and its look at the repository. */
+async function isPushed({ board, clone }: Round, { item, commit }: Landed): Promise<boolean> {
+  if (await clone.obtain(item, commit)) return true;
+  await checkRepository(board, clone);
+  await clone.fetch();
+  return clone.obtain(item, commit);
+}
+
 function branchOf({ clone }: Round, items: readonly Landed[], bundles: readonly BoardBundle[]): string {
-  return bundleBranch(items, (name) => clone.branches.has(name) || bundles.some(({ branch }) => branch === name));
+  return bundleBranch(
+    items,
+    (name) => clone.branches.has(name) || !!clone.inWayOf(name) || bundles.some(({ branch }) => branch === name),
+  );
 }
 
 /** The record comes before the push and the pull request, so that a crash leaves neither without one. */

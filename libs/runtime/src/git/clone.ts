@@ -12,6 +12,11 @@ export function isStale(error: unknown): boolean {
   return error instanceof GitError && /\((stale info|non-fast-forward|fetch first)\)/.test(error.message);
 }
 
+/** The remote was reached and said no, as a hook or a branch's protection does. */
+export function isRefused(error: unknown): boolean {
+  return error instanceof GitError && error.message.includes('[remote rejected]');
+}
+
 /** A board's clone, and its `origin`. It moves or deletes a branch only from where it was last seen. */
 export class Clone {
   /** The remote's branches, as of the last fetch and our own pushes since. */
@@ -75,6 +80,37 @@ export class Clone {
   /** Puts commits on the remote under refs that nothing moves or deletes. A local ref says that this was done. */
   archive(...all: Kept[]): Promise<void> {
     return this.pushArchives(all, {});
+  }
+
+  /** It is in this clone alone, and names work that the board has no record of. */
+  keptRef(item: string, commit: string): string {
+    return `refs/wakeline/kept/${this.board}/${item}/${commit}`;
+  }
+
+  async isKept(item: string, commit: string): Promise<boolean> {
+    return (await this.git.commitOf(this.keptRef(item, commit))) !== undefined;
+  }
+
+  async keepHere(item: string, commit: string): Promise<string> {
+    await this.git.write(['update-ref', this.keptRef(item, commit), commit]);
+    return this.keptRef(item, commit);
+  }
+
+  /** Keeps a commit here, and archives it if the remote lets it. It says where the commit is, for a person. */
+  async keep(item: string, commit: string): Promise<string> {
+    const ref = await this.keepHere(item, commit);
+    try {
+      await this.archive([item, commit]);
+      return this.archiveRef(item, commit);
+    } catch (error) {
+      if (!(error instanceof GitError)) throw error;
+      return `${ref}, in this clone alone, as the push failed`;
+    }
+  }
+
+  /** The remote's branch that leaves no room for this one: git can't have both `a` and `a/b`. */
+  inWayOf(branch: string): string | undefined {
+    return [...this.branches.keys()].find((other) => branch.startsWith(`${other}/`) || other.startsWith(`${branch}/`));
   }
 
   /** Gets a commit that no branch may have any more, and says whether it is here now. */
