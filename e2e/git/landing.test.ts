@@ -1,8 +1,8 @@
-import { chmodSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { processState, startDev, tempDir, until } from '@testing';
+import { processState, startDev, tempDir, until, wakeline } from '@testing';
 import { Site } from '@testing/site';
-import { forceFree, land, pop } from '@wakeline/runtime';
+import { forceFree, land, pop, work } from '@wakeline/runtime';
 import { Client } from '@wakeline/sdk';
 
 const dev = await startDev();
@@ -15,6 +15,9 @@ async function begin(...items) {
   const dir = await site.clone('ann');
   return { site, dir, board: site.board(dir) };
 }
+
+const boardCli = (site, dir, verb, ...args) =>
+  wakeline(['board', verb, site.id, ...args], { ...site.env, WAKELINE_URL: dev.url }, dir).result();
 
 function hook(site, script) {
   writeFileSync(join(site.remote.bareDir, 'hooks/pre-receive'), `#!/bin/sh\n${script}\n`);
@@ -100,6 +103,49 @@ it('frees a stuck agent, and the next goes on from its commits; what the first d
   expect(await site.onRemote('for-each-ref', '--contains', late)).toMatch(`refs/archive/${site.id}/1/`);
 });
 
+it('goes on from the commits that a late land has kept, but not from those of an earlier item with that id', async () => {
+  const { site, dir, board } = await begin('1');
+  await pop(board, 'ann');
+  await client.boards.release(site.id, { agent: 'ann' });
+  const late = await site.commit(dir, { 'a.txt': 'a' });
+  await expect(land(board, 'ann')).rejects.toThrow('`wakeline pop --item 1`');
+  await pop(board, 'ann', '1');
+  expect(await land(board, 'ann')).toMatchObject({ commit: late });
+  await client.boards.remove(site.id, { item: '1' });
+  await client.boards.add(site.id, { item: '1', title: 'Another' });
+  await pop(board, 'ann');
+  expect(await site.git(dir, 'rev-parse', 'HEAD')).toBe(await site.onRemote('rev-parse', 'trunk'));
+});
+
+it("pushes the clone's commits on `board release`, and warns where it has none to look at", async () => {
+  const { site, dir, board } = await begin('1');
+  await pop(board, 'ann');
+  const commit = await site.commit(dir, { 'a.txt': 'a' });
+  expect(await boardCli(site, dir, 'release', '--agent', 'ann')).toMatchObject({ code: 0 });
+  expect([(await site.items())[1], await site.onRemote('rev-parse', 'ann/1')]).toMatchObject([
+    { state: 'ready', commit },
+    commit,
+  ]);
+  await pop(board, 'ann');
+  expect(await boardCli(site, tempDir(), 'release', '--item', '1')).toMatchObject({
+    code: 0,
+    stderr: expect.stringMatching("any other commits stay in ann's clone"),
+  });
+});
+
+it('refuses an agent whose branches could not be made, before it takes an item', async () => {
+  const { site, dir, board } = await begin('1');
+  await site.onRemote('branch', 'dev', 'trunk');
+  await site.git(dir, 'branch', 'mine');
+  const { revision } = await client.boards.get(site.id);
+  const loop = (agent) => work({ ...board.options, agent }, AbortSignal.abort());
+  await expect(pop(board, 'dev')).rejects.toThrow('origin has a branch dev');
+  await expect(pop(board, 'bundle')).rejects.toThrow("are the bundler's");
+  await expect(loop('dev')).rejects.toThrow('origin has a branch dev');
+  await expect(loop('mine')).rejects.toThrow('This clone has a branch mine');
+  expect((await client.boards.get(site.id)).revision).toBe(revision);
+});
+
 it("gives a paused or failed agent no work, and lets an agent's token act only for that agent", async () => {
   const { site } = await begin('1');
   await dev.api.create('dozing', 'starting', 'running', 'paused');
@@ -130,7 +176,9 @@ it('prints the operations of a dry run, and does none', async () => {
   ];
   async function dry(command, ...args) {
     const before = await world();
-    const { code, stdout, stderr } = await site.cli(dir, command, '--dry-run', ...args);
+    const { code, stdout, stderr } = await (command === 'board'
+      ? boardCli(site, dir, ...args, '--dry-run')
+      : site.cli(dir, command, '--dry-run', ...args));
     expect([code, stderr, await world()]).toEqual([0, '', before]);
     return stdout;
   }
@@ -140,6 +188,8 @@ it('prints the operations of a dry run, and does none', async () => {
   await site.commit(dir, { 'a.txt': 'a' });
   expect(await dry('land', '--agent', 'ann')).toMatch(/git push .*refs\/heads\/ann\/1.*git switch/s);
   expect(await dry('land', '--agent', 'ann', '--force-free')).toMatch('board release');
+  expect(await dry('board', 'add', '--item', '3', '--title', 'More')).toBe('board add {"item":"3","title":"More"}\n');
+  expect(await dry('board', 'release', '--agent', 'ann')).toMatch(/git push .*ann\/1.*board release/s);
   expect(await dry('bundle', '--check', 'touch checked')).toMatch(
     /cherry-pick.*bundle\/done.*touch checked.*refs\/heads\/trunk/s,
   );
@@ -213,8 +263,75 @@ describe('wakeline work', () => {
     const { site, dir } = await begin('1');
     expect(await site.cli(dir, 'work', '--agent', 'lost', '--', 'no-such-program')).toMatchObject({
       code: 1,
-      stderr: expect.stringMatching('could not be started'),
+      stderr: expect.stringMatching('could not be started.*runs in the worktree'),
     });
     expect((await site.items())[1]).toMatchObject({ state: 'ready', attempts: 0 });
+  });
+});
+
+describe('the loop of `work`', () => {
+  /** Runs it in this process, until the board has no item that is ready or held. */
+  async function drain(site, dir, script, more = {}) {
+    const stop = new AbortController();
+    const options = { ...site.board(dir).options, agent: 'ann', backoffMs: 0, mayPop: () => true, ...more };
+    const say = (message) => (site.said.push(message), /waits for work/.test(message) && stop.abort());
+    await work({ ...options, say, program: ['sh', '-c', script] }, stop.signal);
+    return site.items();
+  }
+  const filesOf = async (site, { commit }) => (await site.onRemote('ls-tree', '--name-only', commit)).split('\n');
+
+  it('keeps work that the remote refuses, also from before a restart, and goes on without it', async () => {
+    const { site, dir, board } = await begin('1');
+    await pop(board, 'ann');
+    await site.commit(dir, { 'secret.txt': 'secret' });
+    await site.git(dir, 'switch', 'trunk');
+    hook(site, 'while read a b c; do git cat-file -e $b:secret.txt && { echo No secrets; exit 1; }; done; exit 0');
+    const { 1: item } = await drain(site, dir, 'cat > told.txt');
+    expect([item.state, item.attempts, await filesOf(site, item)]).toEqual(['landed', 1, ['shared.txt', 'told.txt']]);
+    const [, ref] = /clone as (\S+): .*No secrets/s.exec(await site.onRemote('show', `${item.commit}:told.txt`));
+    expect(await site.git(dir, 'show', `${ref}:secret.txt`)).toBe('secret');
+  });
+
+  it('waits out an outage of the remote, and does not run the program again', async () => {
+    const { site, dir } = await begin('1');
+    const { bareDir } = site.remote;
+    const after = () =>
+      site.said.at(-1)?.includes('delivered again') &&
+      (site.said.push(''), renameSync(`${bareDir}/away`, `${bareDir}/HEAD`));
+    const { 1: item } = await drain(site, dir, `touch a.txt; mv ${bareDir}/HEAD ${bareDir}/away`, { after });
+    expect(item).toMatchObject({ state: 'landed', attempts: 0 });
+  });
+
+  it('sets aside a nested repository, and a worktree in which git cannot commit, and goes on', async () => {
+    const { site, dir } = await begin('1');
+    const script = `case $(cat) in
+      *"could not be committed"*) test -e made && echo 3 > third.txt ;;
+      *"git repository"*) echo 2 > second.txt; touch "$(git rev-parse --git-dir)/index.lock" ;;
+      *) echo 1 > first.txt; git init -q sub; echo inner > sub/inner.txt ;;
+    esac`;
+    const { 1: item } = await drain(site, dir, script, { setup: 'touch made' });
+    expect([item.state, await filesOf(site, item)]).toEqual(['landed', ['first.txt', 'shared.txt', 'third.txt']]);
+    const [nested, worktree] = site.said.flatMap((line) => /kept in (\S+)[.:] /.exec(line)?.[1] ?? []);
+    const kept = [join(nested, 'sub/inner.txt'), join(worktree, 'second.txt')];
+    expect(kept.map((path) => readFileSync(path, 'utf8'))).toEqual(['inner\n', '2\n']);
+  });
+
+  it("does not land a failed attempt's work when the next changes nothing", async () => {
+    const { site, dir } = await begin('1');
+    const { 1: item } = await drain(site, dir, 'test -e half.txt || { touch half.txt; exit 1; }');
+    expect(item).toMatchObject({ state: 'parked', failure: 'The program changed nothing' });
+  });
+
+  it("commits nothing of the setup's, whoever commits, and runs none of the clone's hooks", async () => {
+    const { site, dir } = await begin('1', '2');
+    writeFileSync(join(dir, '.git/hooks/pre-push'), '#!/bin/sh\nexit 1\n', { mode: 0o755 });
+    site.env.XDG_CONFIG_HOME = tempDir();
+    const ignore = 'mkdir "$XDG_CONFIG_HOME/git"; echo "*.swp" > "$XDG_CONFIG_HOME/git/ignore"';
+    const setup = `${ignore}; mkdir deps; touch deps/a '[a] b'; echo more >> shared.txt`;
+    const own = 'if [ $WAKELINE_ITEM = 2 ]; then git add --all && git commit -qm Mine; fi';
+    const items = await drain(site, dir, `test -e deps/a && touch new.txt new.swp && ${own}`, { setup });
+    for (const { commit } of Object.values(items))
+      expect(await site.onRemote('diff', '--name-only', 'trunk', commit)).toBe('new.txt');
+    expect(site.said).toContain("the setup's changes to tracked files are undone: shared.txt");
   });
 });

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { BOARD_VERBS } from '../boards/commands.js';
 
 export interface SpecialVerb {
   /** Fields of its input that get no flag. */
@@ -67,4 +68,5 @@ export const SPECIAL_VERBS: Record<string, Record<string, SpecialVerb>> = {
   feedback,
   project,
   blueprint,
+  board: BOARD_VERBS,
 };

@@ -1,7 +1,20 @@
+import { board } from '@wakeline/domain';
 import { Option, type Command } from 'commander';
+import type { SpecialVerb } from '../api/special-verbs.js';
 import { retryOption, subcommand, wholeNumber } from '../flags.js';
 
 const DAY_MS = 86_400_000;
+
+/** Each of the catalogue's commands on a board has a dry run. */
+export const BOARD_VERBS: Record<string, SpecialVerb> = Object.fromEntries(
+  (Object.keys(board.commands) as (keyof typeof board.commands)[]).map((verb): [string, SpecialVerb] => [
+    verb,
+    {
+      options: (command) => command.option('--dry-run', 'Print what would be done, and do none of it'),
+      run: async (...args) => (await import('./verbs.js')).runVerb(verb, ...args),
+    },
+  ]),
+);
 
 /** The commands that work on a board from inside a git clone. */
 export function addBoardCommands(program: Command): void {

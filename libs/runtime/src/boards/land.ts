@@ -86,8 +86,7 @@ async function notHeld(
   const item = branch?.startsWith(`${agent}/`) ? /^[\w-]+/.exec(branch.slice(agent.length + 1))?.[0] : undefined;
   if (!item || !head || (await clone.git.contains(clone.tip, head)))
     return new NotLandable('not_held', `${agent} holds no item of ${clone.board}. Take one with \`wakeline pop\``);
-  await clone.archive([item, head]);
-  const kept = `Its commits are kept as ${clone.archiveRef(item, head)}`;
+  const kept = `Its commits are kept as ${await clone.keep(item, head)}`;
   return new NotLandable(
     'not_held',
     `${agent} no longer holds ${item}. ${kept}. If it is ready, take it again with \`wakeline pop --item ${item}\``,
@@ -108,26 +107,4 @@ async function leave(board: Board, { git, base, tip }: Clone, detach: boolean): 
   } catch (error) {
     board.options.say(`the agent is free, but this clone could not go back to ${base}: ${messageOf(error)}`, 'warn');
   }
-}
-
-/** Frees an agent whatever state its work is in. Commits that this clone has are pushed first, if they can be. */
-export async function forceFree(board: Board, agent: string): Promise<BoardItem | undefined> {
-  const [held] = await board.items({ agent, state: HELD });
-  let commit: string | undefined;
-  const opened = await board.open().catch(() => undefined);
-  try {
-    await opened?.clone.fetch();
-    if (opened && held?.branch) {
-      const pushed = opened.clone.branches.get(held.branch);
-      const local = await opened.clone.git.commitOf(`refs/heads/${held.branch}`);
-      const ahead = local && !(pushed && (await opened.clone.git.contains(pushed, local)));
-      commit = ahead ? await pushWork(opened.clone, { item: held.item, branch: held.branch }) : pushed;
-    }
-  } catch (error) {
-    board.options.say(`its commits could not be pushed, and stay on the local branch: ${messageOf(error)}`, 'warn');
-  }
-  await board.send('release', { agent, item: held?.item, commit });
-  const freed = held && ({ ...held, state: 'ready', agent: null, commit: commit ?? held.commit } as const);
-  if (freed && opened) await mirrorNow(board, opened.summary, opened.clone, freed);
-  return freed;
 }

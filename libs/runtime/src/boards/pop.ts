@@ -2,6 +2,7 @@ import { branchFor, messageOf, nextItem, type BoardItem } from '@wakeline/domain
 import { isStale, type Clone } from '../git/clone.js';
 import { GitError } from '../git/git.js';
 import { HELD, type Board } from './board.js';
+import { checkAgentName } from './fitness.js';
 import { mirrorNow } from './labels.js';
 
 export type Taken = BoardItem & { branch: string; base: string };
@@ -19,18 +20,23 @@ export async function pop(board: Board, agent: string, wanted?: string): Promise
       );
   }
   await clone.fetch();
+  checkAgentName(clone, agent);
   const { tip } = clone;
   const { item, fresh } = await assign(board, agent, held, wanted);
   if (!item?.branch) return undefined;
   const taken = { ...item, branch: item.branch, base: clone.base };
   try {
-    await checkOut(clone, taken, tip, fresh);
+    await checkOut(board, clone, taken, tip, fresh);
   } catch (error) {
     if (!fresh) throw error;
     await board.send('release', { agent, item: item.item });
     throw new GitError(`The branch ${item.branch} could not be made, so ${agent} stays idle: ${messageOf(error)}`);
   }
-  if (!fresh) await report(board, clone, agent, taken);
+  if (!fresh)
+    await report(board, clone, agent, taken).catch((error: unknown) => {
+      if (!(error instanceof GitError)) throw error;
+      board.options.say(`the commits on ${taken.branch} could not be pushed: ${error.message}`, 'warn');
+    });
   await mirrorNow(board, summary, clone, item);
   return taken;
 }
@@ -56,17 +62,33 @@ async function assign(
 }
 
 /** From the base, or from what earlier attempts have left. A local branch of that name never loses a commit. */
-async function checkOut(clone: Clone, { item, branch, commit }: Taken, tip: string, fresh: boolean): Promise<void> {
+async function checkOut(
+  board: Board,
+  clone: Clone,
+  { item, branch, commit }: Taken,
+  tip: string,
+  fresh: boolean,
+): Promise<void> {
   const { git } = clone;
+  const other = fresh && clone.inWayOf(branch);
+  if (other) throw new GitError(`origin's branch ${other} is in its way`);
   const local = await git.commitOf(`refs/heads/${branch}`);
   const start = commit && (await clone.obtain(item, commit)) ? commit : tip;
   const own = local && !(await git.contains(start, local)) && !(await git.contains(tip, local));
   const goesOn =
-    own && (!fresh || (commit ? await git.contains(local, start) : !(await clone.isArchived(item, local))));
+    own && (!fresh || (commit ? await git.contains(local, start) : await isUnrecorded(clone, item, local)));
   if (local && (goesOn || (!fresh && (await git.branch()) === branch)))
     return void (await git.write(['switch', '--quiet', '--no-guess', branch]));
-  if (own) await clone.archive([item, local]);
+  if (own) {
+    const kept = await clone.keep(item, local);
+    board.options.say(`${branch} had commits that ${item} does not go on from. They are kept as ${kept}`, 'warn');
+  }
   await git.write(['switch', '--quiet', '--no-track', '--force-create', branch, start]);
+}
+
+/** Any other archived commit that the item doesn't name is of an earlier item with the same id. */
+async function isUnrecorded(clone: Clone, item: string, commit: string): Promise<boolean> {
+  return (await clone.isKept(item, commit)) || !(await clone.isArchived(item, commit));
 }
 
 /** Pushes the commits on an item's branch, if it has any, and gives the last. */
@@ -81,6 +103,7 @@ export async function pushWork(
     await clone.fetch();
     await clone.save(item, branch, commit);
   });
+  if (await clone.isKept(item, commit)) await clone.git.write(['update-ref', '-d', clone.keptRef(item, commit)]);
   return commit;
 }
 
