@@ -271,7 +271,11 @@ it('delivers each message once, in order, when Wakeline is killed with many on t
   await Promise.allSettled(
     senders.map(async (from) => {
       for (let nth = 0; nth < 30; nth++) {
-        await first.api.send('POST', `/v1/conversations/${from}/tell`, JSON.stringify({ to: `${from}-to`, text: `${nth}` }));
+        await first.api.send(
+          'POST',
+          `/v1/conversations/${from}/tell`,
+          JSON.stringify({ to: `${from}-to`, text: `${nth}` }),
+        );
         if (++acknowledged === 30) await first.child.kill('SIGKILL');
       }
     }),

@@ -50,7 +50,7 @@ export const QUERIES: readonly QueryEntry[] = [
   { name: 'finding', plural: 'findings', queries: { list: findings } },
   { name: 'caller', plural: 'caller', queries: { get: identity } },
 ].flatMap(({ name, plural, queries }) =>
-  Object.entries<Query>(queries).map(([verb, query]) => ({
+  Object.entries(queries as Record<string, Query>).map(([verb, query]) => ({
     ...query,
     kind: name,
     verb,

@@ -15,7 +15,16 @@ export { BoardName } from './board/inputs.js';
 export { branchFor, nextItem, type BoardFacts } from './board/items.js';
 export * from './board/kind.js';
 export * from './board/served.js';
-export { BOARD_LIMITS, BoardSummary, bundleTimeMs, ITEM_STATES, isClosed, isHeld, itemOf, itemTextHash } from './board/state.js';
+export {
+  BOARD_LIMITS,
+  BoardSummary,
+  bundleTimeMs,
+  ITEM_STATES,
+  isClosed,
+  isHeld,
+  itemOf,
+  itemTextHash,
+} from './board/state.js';
 export type { BoardRecord, ItemState } from './board/state.js';
 export * from './catalogue.js';
 export * from './content.js';

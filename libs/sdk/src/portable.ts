@@ -1,5 +1,12 @@
 // What the package has both in Node and in a browser.
-export { AGENT_STATES, holdersOf, ITEM_STATES, KIND_NAMES, LifecycleTransitionError, NEXT as NEXT_STATES } from '@wakeline/domain';
+export {
+  AGENT_STATES,
+  holdersOf,
+  ITEM_STATES,
+  KIND_NAMES,
+  LifecycleTransitionError,
+  NEXT as NEXT_STATES,
+} from '@wakeline/domain';
 export { ORDERS, PHASES, PROVIDERS, VIEWS, WakelineError } from '@wakeline/domain';
 export type {
   AgentState,

@@ -42,7 +42,9 @@ export function addKind(program: Command, kind: Kind): Command {
     const own = special[verb];
     const inputOf = addFields(
       command,
-      fieldsOf(input).filter(({ name }) => !own?.without?.includes(name)).map((field) => (own?.argument ? { ...field, required: false } : field)),
+      fieldsOf(input)
+        .filter(({ name }) => !own?.without?.includes(name))
+        .map((field) => (own?.argument ? { ...field, required: false } : field)),
     );
     const order = kind.name === agent.name ? OrderVerb.safeParse(verb).data : undefined;
     if (order) {

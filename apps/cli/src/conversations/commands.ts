@@ -21,7 +21,5 @@ export function addConversationCommands(program: Command): void {
     .argument('<file>', 'A record, an array, JSON Lines, or an object with conversationHistory; - is stdin')
     .option('--pool <pool>', 'The workers that answer them, should they go on')
     .addOption(retryOption(30_000));
-  importing.action(async (file: string) =>
-    (await import('./import.js')).runImport(file, importing.optsWithGlobals()),
-  );
+  importing.action(async (file: string) => (await import('./import.js')).runImport(file, importing.optsWithGlobals()));
 }

@@ -28,7 +28,17 @@ export function Diagram({ state }: { state: AgentState }): ReactNode {
   return (
     <svg className="diagram" viewBox="0 0 510 260" role="img" aria-label={label}>
       {['other', 'open'].map((name) => (
-        <marker key={name} id={name} viewBox="0 0 8 8" refX="7" refY="4" markerWidth="9" markerHeight="9" markerUnits="userSpaceOnUse" orient="auto">
+        <marker
+          key={name}
+          id={name}
+          viewBox="0 0 8 8"
+          refX="7"
+          refY="4"
+          markerWidth="9"
+          markerHeight="9"
+          markerUnits="userSpaceOnUse"
+          orient="auto"
+        >
           <path d="M0 0l8 4-8 4z" />
         </marker>
       ))}
@@ -39,7 +49,11 @@ export function Diagram({ state }: { state: AgentState }): ReactNode {
         }),
       )}
       {AGENT_STATES.map((one) => (
-        <g key={one} className={one === state ? `current ${toneOf(one)}` : ''} transform={`translate(${PLACES[one].join()})`}>
+        <g
+          key={one}
+          className={one === state ? `current ${toneOf(one)}` : ''}
+          transform={`translate(${PLACES[one].join()})`}
+        >
           <rect x={-WIDTH / 2} y={-HEIGHT / 2} width={WIDTH} height={HEIGHT} rx={HEIGHT / 2} />
           <text>{one}</text>
         </g>

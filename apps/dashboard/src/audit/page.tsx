@@ -17,11 +17,15 @@ export function AuditPage(): ReactNode {
   const isAdmin = useHas('admin');
   const filter = { kind, id, type, caller, correlation };
   const end = Number(upTo) || at;
-  const loaded = useLoad<HistoryItem[]>(upTo ? {} : { kind: kind ?? '*', id }, [filter, upTo], async (fresh, before) => {
-    const after = before?.[0]?.position;
-    const { items } = await client.events({ ...fresh, ...filter, at: end, after, newestFirst: true, limit: SHOWN });
-    return [...items, ...(before ?? [])].slice(0, SHOWN);
-  });
+  const loaded = useLoad<HistoryItem[]>(
+    upTo ? {} : { kind: kind ?? '*', id },
+    [filter, upTo],
+    async (fresh, before) => {
+      const after = before?.[0]?.position;
+      const { items } = await client.events({ ...fresh, ...filter, at: end, after, newestFirst: true, limit: SHOWN });
+      return [...items, ...(before ?? [])].slice(0, SHOWN);
+    },
+  );
   const save = (format: 'jsonl' | 'csv'): Promise<void> =>
     download(`events.${format}`, textsOf(exportEvents(client, { ...filter, at: end }, format)));
   const newest = String(loaded.data?.[0]?.position ?? '');

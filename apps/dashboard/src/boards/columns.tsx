@@ -14,7 +14,8 @@ export function Columns({ board, items }: Board): ReactNode {
       {states.map((state) => {
         const all = items.filter((item) => item.state === state);
         // The ready ones are in the order that `pop` takes them.
-        const ordered = state === 'merged' ? all.reverse() : all.sort((a, b) => Number(b.unblocker) - Number(a.unblocker));
+        const ordered =
+          state === 'merged' ? all.reverse() : all.sort((a, b) => Number(b.unblocker) - Number(a.unblocker));
         const shown = ordered.slice(0, LATEST);
         return (
           <section key={state} aria-label={state}>

@@ -22,7 +22,8 @@ export function useBoard(id: string): Loaded<Board> {
       client.boards.bundles(id, latest),
     ]);
     const tried = open.items.filter(({ attempts }) => attempts > 0).slice(0, 100);
-    const failed = tried.length > 0 ? (await client.boards.items(id, { item: tried.map(({ item }) => item) })).items : [];
+    const failed =
+      tried.length > 0 ? (await client.boards.items(id, { item: tried.map(({ item }) => item) })).items : [];
     const items = new Map([...merged.items.reverse(), ...open.items, ...failed].map((one) => [one.item, one]));
     return { board, items: [...items.values()], bundles: bundles.items.reverse() };
   });

@@ -98,7 +98,9 @@ function BoardPage({ id }: { id: string }): ReactNode {
 
 function Capacity({ board: { id }, items }: Board): ReactNode {
   const agents = [...new Set(items.flatMap(({ agent }) => agent ?? []))].sort();
-  const held = new Map(items.filter(({ state }) => state === 'assigned' || state === 'working').map((one) => [one.agent, one]));
+  const held = new Map(
+    items.filter(({ state }) => state === 'assigned' || state === 'working').map((one) => [one.agent, one]),
+  );
   return (
     <Card title="Agents" tools={<span className="muted">{`${held.size} of ${agents.length} busy`}</span>}>
       {agents.length === 0 ? (
@@ -139,7 +141,12 @@ function AddItem({ id }: { id: string }): ReactNode {
       label="Add an item"
       className="card form"
       submit={(field, data) =>
-        client.boards.add(id, { item: field('item'), title: field('title'), body: field('body'), unblocker: data.has('unblocker') })
+        client.boards.add(id, {
+          item: field('item'),
+          title: field('title'),
+          body: field('body'),
+          unblocker: data.has('unblocker'),
+        })
       }
     >
       <h2>Add an item</h2>

@@ -27,7 +27,8 @@ export function Chat({ id }: { id: string }): ReactNode {
     const { messageCount: count } = summary;
     const known = before?.messages ?? [];
     const from = (known.at(-1)?.index ?? Math.max(0, count - shown) - 1) + 1;
-    const { items } = from < count ? await readAll<Message>(client, 'conversation', 'messages', { id, from }) : { items: [] };
+    const { items } =
+      from < count ? await readAll<Message>(client, 'conversation', 'messages', { id, from }) : { items: [] };
     return { summary, messages: [...known, ...items.filter(({ index }) => index < count)] };
   });
   return (
@@ -47,7 +48,8 @@ export function Chat({ id }: { id: string }): ReactNode {
 
 function Title({ id, title, state, archived, tokens, owner, permissions, serves }: ConversationSummary): ReactNode {
   const at = useAt();
-  const save = (format: 'json' | 'markdown', end: string): Promise<void> => download(`${id}.${end}`, client.export(id, { format }));
+  const save = (format: 'json' | 'markdown', end: string): Promise<void> =>
+    download(`${id}.${end}`, client.export(id, { format }));
   return (
     <div className="card-head">
       <div>
@@ -64,7 +66,9 @@ function Title({ id, title, state, archived, tokens, owner, permissions, serves 
       <div className="actions">
         {!at && <Button run={() => save('markdown', 'md')}>Export Markdown</Button>}
         {!at && <Button run={() => save('json', 'json')}>Export JSON</Button>}
-        <Action run={() => client.conversations[archived ? 'unarchive' : 'archive'](id)}>{archived ? 'Unarchive' : 'Archive'}</Action>
+        <Action run={() => client.conversations[archived ? 'unarchive' : 'archive'](id)}>
+          {archived ? 'Unarchive' : 'Archive'}
+        </Action>
         <Remove kind="conversation" />
       </div>
     </div>
@@ -91,7 +95,8 @@ function Transcript({ summary, messages, showEarlier }: Talk & { showEarlier: ()
     if (current?.firstElementChild) observer.observe(current.firstElementChild);
     return () => observer.disconnect();
   }, []);
-  const inputOf = (call: string): string | undefined => all.flatMap((one) => one.calls ?? []).find((one) => one.call === call)?.input;
+  const inputOf = (call: string): string | undefined =>
+    all.flatMap((one) => one.calls ?? []).find((one) => one.call === call)?.input;
   return (
     <div
       {...{ ref: box, className: 'transcript', role: 'group', 'aria-label': 'Messages', tabIndex: 0 }}

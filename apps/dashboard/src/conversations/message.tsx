@@ -43,7 +43,13 @@ export const Said = memo(function Said({ message, speaker }: Props) {
         {at && clock(at)} {failed && <Badge state="failed" />}
         {role === 'model' && outcome && outcome !== 'completed' && <Badge state={outcome} />}
       </small>
-      {role === 'model' ? <Markdown>{text}</Markdown> : role === 'tool' ? <Code>{text}</Code> : <p className="text">{text}</p>}
+      {role === 'model' ? (
+        <Markdown>{text}</Markdown>
+      ) : role === 'tool' ? (
+        <Code>{text}</Code>
+      ) : (
+        <p className="text">{text}</p>
+      )}
       {images.map((image, nth) =>
         // An imported one may be an address, which is never loaded. A browser tells an image's type by its bytes.
         /^(data:image\/|[\w+/=]+$)/.test(image) ? (

@@ -13,7 +13,12 @@ import { Chat } from './chat.js';
 import { Split } from './split.js';
 
 const TABS = { conversations: Conversations, personas: PersonasPage, feedback: FeedbackPage, projects: ProjectsPage };
-const PERMISSIONS = { read: 'Read files', write: 'Write files', execute: 'Run programs', message: 'Message other agents' };
+const PERMISSIONS = {
+  read: 'Read files',
+  write: 'Write files',
+  execute: 'Run programs',
+  message: 'Message other agents',
+};
 
 export default function TalkPage(): ReactNode {
   const { page, id } = useRoute();
@@ -50,7 +55,12 @@ function Conversations(): ReactNode {
   const above = (
     <div className="filters pad">
       <Filter name="q" label="Search" />
-      <Field label="Archived" type="checkbox" checked={archived} onChange={() => setParams({ archived: archived ? '' : '1' })} />
+      <Field
+        label="Archived"
+        type="checkbox"
+        checked={archived}
+        onChange={() => setParams({ archived: archived ? '' : '1' })}
+      />
     </div>
   );
   return (

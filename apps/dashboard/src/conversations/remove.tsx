@@ -7,7 +7,11 @@ import { Action } from '../ui/actions.js';
 export function Remove({ kind }: { kind: string }): ReactNode {
   const { page, id = '' } = useRoute();
   return (
-    <Action className="danger" confirm={`Erase this ${kind} for good?`} run={() => (go(page), client.command(kind, id, 'delete'))}>
+    <Action
+      className="danger"
+      confirm={`Erase this ${kind} for good?`}
+      run={() => (go(page), client.command(kind, id, 'delete'))}
+    >
       Delete
     </Action>
   );

@@ -29,13 +29,15 @@ export function useStream(id: string): Streamed {
         if (item.type === 'chunk')
           now = { ...now, draft: { turn: item.turn, text: (now.draft?.text ?? '').slice(0, item.offset) + item.text } };
         if (item.type === 'message') now = { ...now, messages: [...now.messages, item.message].slice(-KEPT) };
-        if (item.type === 'end' || (item.type === 'message' && item.message.role === 'model')) now = { ...now, draft: undefined };
+        if (item.type === 'end' || (item.type === 'message' && item.message.role === 'model'))
+          now = { ...now, draft: undefined };
         if (item.type !== 'chunk') reloadAll();
         setStreamed(now);
       }
     };
     // The page's own queries say why it has failed.
-    const keepFollowing = (): void => void follow().catch(() => sleep(2000).then(() => signal.aborted || keepFollowing()));
+    const keepFollowing = (): void =>
+      void follow().catch(() => sleep(2000).then(() => signal.aborted || keepFollowing()));
     keepFollowing();
     return () => ending.abort();
   }, [id, at]);

@@ -23,7 +23,7 @@ function useMoves(id: string): Move[] {
   const [moves, setMoves] = useState<Move[]>([]);
   useEffect(() => {
     let known = new Map<number, Move>();
-    let timer: ReturnType<typeof setTimeout> | undefined;
+    let timer: number | undefined;
     const add = (items: HistoryItem[], into: typeof known): void => {
       if (into !== known) return;
       for (const { position, event } of items)
@@ -38,10 +38,10 @@ function useMoves(id: string): Move[] {
       ).then(
         ({ items }) => add(items, into),
         // The page says what is wrong. The lane only tries again.
-        () => into === known && (timer = setTimeout(read, 5000, position, into)),
+        () => into === known && (timer = window.setTimeout(read, 5000, position, into)),
       );
     const end = listen({
-      reset: (position) => (clearTimeout(timer), (timer = setTimeout(read, SETTLE_MS, position, (known = new Map())))),
+      reset: (position) => (clearTimeout(timer), (timer = window.setTimeout(read, SETTLE_MS, position, (known = new Map())))),
       event: (item, subject) => void (subject.id === id && !at && item.event.type === MOVED && add([item], known)),
     });
     return () => (end(), clearTimeout(timer), void (known = new Map()));

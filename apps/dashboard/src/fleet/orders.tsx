@@ -17,7 +17,9 @@ async function order(verb: OrderVerb, ids: string[]): Promise<void> {
   const given = ids.length - refusals.length;
   if (given > 0) notify(`Ordered ${ids.length === 1 ? ids.join() : counted(given, 'agent')} to ${verb}`);
   if (refusals.length > 0)
-    throw new Error(`${ids.length > 1 ? `${number(refusals.length)} refused. ` : ''}${refusals.slice(0, 3).join('\n')}`);
+    throw new Error(
+      `${ids.length > 1 ? `${number(refusals.length)} refused. ` : ''}${refusals.slice(0, 3).join('\n')}`,
+    );
 }
 
 /** A button for each order that any of these agents can take. It goes only to those that can. */

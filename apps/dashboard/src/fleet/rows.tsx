@@ -41,7 +41,11 @@ const Row = memo(function Row({ agent, chosen, choose }: Choosing & { agent: Age
 });
 
 /** Only the rows in view are in the page. */
-export function Rows({ agents, chosen, choose }: Choosing & { agents: AgentSummary[]; chosen: Set<string> }): ReactNode {
+export function Rows({
+  agents,
+  chosen,
+  choose,
+}: Choosing & { agents: AgentSummary[]; chosen: Set<string> }): ReactNode {
   const list = useRef<HTMLUListElement>(null);
   const [scrollMargin, setMargin] = useState(0);
   useLayoutEffect(() => {

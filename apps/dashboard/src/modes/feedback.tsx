@@ -19,7 +19,9 @@ export function FeedbackPage(): ReactNode {
       list={useList<FeedbackSummary>('feedback')}
       titleOf={({ title }) => title}
       noteOf={({ rating, opinions }) => (rating ? `${rating} of 10` : counted(opinions.length, 'persona'))}
-      empty={<Empty command='wakeline feedback request ID --persona ada --context "…"'>Nobody has been asked yet.</Empty>}
+      empty={
+        <Empty command='wakeline feedback request ID --persona ada --context "…"'>Nobody has been asked yet.</Empty>
+      }
     >
       {id ? <Opinions id={id} /> : <Ask />}
     </Split>
@@ -50,7 +52,9 @@ function Opinions({ id }: { id: string }): ReactNode {
                   {rating && <progress aria-label={`Rating of ${name}`} max={10} value={rating} />}
                   <strong>{rating && `${rating} of 10`}</strong>
                 </div>
-                <p className={error ? 'bad' : 'text'}>{error ?? comment ?? (state === 'writing' ? 'Writing…' : 'No comment.')}</p>
+                <p className={error ? 'bad' : 'text'}>
+                  {error ?? comment ?? (state === 'writing' ? 'Writing…' : 'No comment.')}
+                </p>
               </li>
             ))}
           </ul>
@@ -76,7 +80,9 @@ function Ask(): ReactNode {
       <h2>Ask for feedback</h2>
       <fieldset>
         <legend>Personas</legend>
-        {personas?.map(({ id, name }) => <Field key={id} label={name} name="persona" value={id} type="checkbox" />)}
+        {personas?.map(({ id, name }) => (
+          <Field key={id} label={name} name="persona" value={id} type="checkbox" />
+        ))}
         {personas?.length === 0 && <a href={href('personas')}>Make one first</a>}
       </fieldset>
       <Field label="What they are asked about">

@@ -50,7 +50,11 @@ function Persona({ id }: { id: string }): ReactNode {
             <Card title={name} tools={tools}>
               <Facts of={attributes} />
               <div className="pad">
-                {conversation ? <Writing conversation={conversation} /> : <Markdown>{backstory || '*No backstory yet.*'}</Markdown>}
+                {conversation ? (
+                  <Writing conversation={conversation} />
+                ) : (
+                  <Markdown>{backstory || '*No backstory yet.*'}</Markdown>
+                )}
               </div>
             </Card>
             <Edit persona={persona} />
@@ -82,11 +86,14 @@ function Edit({ persona }: { persona?: PersonaSummary }): ReactNode {
   };
   const save = async (field: Fields): Promise<unknown> => {
     // Only what was edited is sent, so that nothing else is rewritten, or put back.
-    const edited = (name: keyof typeof shown): string | undefined => (field(name) === shown[name].trim() ? undefined : field(name));
+    const edited = (name: keyof typeof shown): string | undefined =>
+      field(name) === shown[name].trim() ? undefined : field(name);
     const attributes = edited('attributes') === undefined ? undefined : attributesIn(field('attributes'));
     const input = { name: field('name'), attributes, backstory: edited('backstory') };
     if (persona) return client.personas.change(persona.id, input);
-    return go(`personas/${(await client.personas.create(newId(input.name), { ...input, pool: field('pool') })).entity.id}`);
+    return go(
+      `personas/${(await client.personas.create(newId(input.name), { ...input, pool: field('pool') })).entity.id}`,
+    );
   };
   const label = persona ? 'Change it' : 'Make a persona';
   return (
@@ -94,7 +101,13 @@ function Edit({ persona }: { persona?: PersonaSummary }): ReactNode {
       <h2>{label}</h2>
       <Field key={shown.name} label="Name" name="name" defaultValue={shown.name} required />
       <Field label="Attributes, one on a line">
-        <textarea key={shown.attributes} name="attributes" rows={3} placeholder="age: 36" defaultValue={shown.attributes} />
+        <textarea
+          key={shown.attributes}
+          name="attributes"
+          rows={3}
+          placeholder="age: 36"
+          defaultValue={shown.attributes}
+        />
       </Field>
       <Field label="Backstory">
         <textarea key={shown.backstory} name="backstory" rows={4} defaultValue={shown.backstory} />

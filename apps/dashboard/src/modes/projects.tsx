@@ -22,7 +22,9 @@ export function ProjectsPage(): ReactNode {
     <Split
       list={useList<ProjectSummary>('project')}
       titleOf={({ title }) => title}
-      noteOf={({ stages }) => `${stages.filter(({ state }) => state === 'completed').length} of ${stages.length} stages`}
+      noteOf={({ stages }) =>
+        `${stages.filter(({ state }) => state === 'completed').length} of ${stages.length} stages`
+      }
       empty={<Empty command="wakeline project create shop --stage idea --stage plan">There are no projects yet.</Empty>}
     >
       {id ? <Project id={id} /> : <Begin />}
@@ -55,13 +57,19 @@ function Project({ id }: { id: string }): ReactNode {
   return (
     <Show of={loaded}>
       {({ title, stages, next }) => {
-        const open = stages.find(({ stage }) => stage === named) ?? stages.find(({ stage }) => stage === next) ?? stages[0];
+        const open =
+          stages.find(({ stage }) => stage === named) ?? stages.find(({ stage }) => stage === next) ?? stages[0];
         return (
           <>
             <Card title={title} tools={<Remove kind="project" />}>
               <nav className="phases pad" aria-label="Stages">
                 {stages.map(({ stage, state }) => (
-                  <a key={stage} className={toneOf(state)} href={here({ stage })} aria-current={stage === open?.stage && 'step'}>
+                  <a
+                    key={stage}
+                    className={toneOf(state)}
+                    href={here({ stage })}
+                    aria-current={stage === open?.stage && 'step'}
+                  >
                     <span>
                       <Icon tone={toneOf(state)} /> {stage}
                     </span>
@@ -82,7 +90,9 @@ function Project({ id }: { id: string }): ReactNode {
 async function contentOf(id: string, stage: string, at: string | undefined, fresh: Fresh): Promise<string> {
   if (!at) return (await client.projects.stage(id, { ...fresh, stage })).content;
   const { items } = await readAll<HistoryItem>(client, 'project', 'events', { id, at });
-  const texts = items.flatMap(({ event: { data } }) => (data.stage === stage && typeof data.content === 'string' ? data.content : []));
+  const texts = items.flatMap(({ event: { data } }) =>
+    data.stage === stage && typeof data.content === 'string' ? data.content : [],
+  );
   return texts.at(-1) ?? '';
 }
 
@@ -111,12 +121,25 @@ function Stage({ id, stage, state, conversation, error }: StageSummary & { id: s
     <>
       <div className="pad">
         {error && <Callout tone="bad">{error}</Callout>}
-        {conversation ? <Writing conversation={conversation} /> : <Markdown>{content === '' ? '*Nothing yet.*' : (content ?? '')}</Markdown>}
+        {conversation ? (
+          <Writing conversation={conversation} />
+        ) : (
+          <Markdown>{content === '' ? '*Nothing yet.*' : (content ?? '')}</Markdown>
+        )}
       </div>
-      <Form label={`Write ${stage}`} className="composer" submit={(field) => client.projects.write(id, { stage, prompt: field('prompt') })}>
+      <Form
+        label={`Write ${stage}`}
+        className="composer"
+        submit={(field) => client.projects.write(id, { stage, prompt: field('prompt') })}
+      >
         {state !== 'writing' && !completed && (
           <>
-            <input name="prompt" aria-label="Prompt" placeholder="What it should say, or how it should change" autoComplete="off" />
+            <input
+              name="prompt"
+              aria-label="Prompt"
+              placeholder="What it should say, or how it should change"
+              autoComplete="off"
+            />
             <button className="primary">Have it written</button>
           </>
         )}
@@ -126,7 +149,9 @@ function Stage({ id, stage, state, conversation, error }: StageSummary & { id: s
         {conversation ? (
           <Action run={() => client.conversations.abort(conversation)}>Abort</Action>
         ) : (
-          <Action run={() => client.projects[completed ? 'reopen' : 'complete'](id, { stage })}>{completed ? 'Reopen' : 'Mark complete'}</Action>
+          <Action run={() => client.projects[completed ? 'reopen' : 'complete'](id, { stage })}>
+            {completed ? 'Reopen' : 'Mark complete'}
+          </Action>
         )}
       </Form>
     </>

@@ -37,7 +37,9 @@ export function Screenshot({ value, set }: { value: string | undefined; set: (im
   return (
     <div className="screenshot">
       <Field label="Screenshot" type="file" accept="image/*" onChange={take} />
-      {'getDisplayMedia' in (navigator.mediaDevices ?? {}) && <Button run={() => capture().then(set)}>Capture the screen</Button>}
+      {'getDisplayMedia' in (navigator.mediaDevices ?? {}) && (
+        <Button run={() => capture().then(set)}>Capture the screen</Button>
+      )}
       {value && (
         <>
           <img src={value} alt="The screenshot" />

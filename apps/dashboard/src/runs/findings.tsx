@@ -36,7 +36,10 @@ export function Reflection({ record }: Props): ReactNode {
   const { by, goalMet, summary, worked, failed, lessons } = found;
   const notes = Object.entries({ good: worked, bad: failed, none: lessons }) as [Tone, string[]][];
   return (
-    <Card title="Reflection" tools={<Badge state={goalMet ? 'goal met' : 'goal not met'} tone={goalMet ? 'good' : 'bad'} />}>
+    <Card
+      title="Reflection"
+      tools={<Badge state={goalMet ? 'goal met' : 'goal not met'} tone={goalMet ? 'good' : 'bad'} />}
+    >
       <ul className="rows">
         <li>
           {summary} <span className="muted">Judged by {by === 'model' ? 'a model' : by}.</span>

@@ -12,7 +12,12 @@ import { Memories, Plan, Reflection, Usage } from './findings.js';
 import { named, useRun, type RunRecord } from './record.js';
 import { Waterfall } from './waterfall.js';
 
-const FILES = ['agent_run_log.yaml', 'execution_trace.yaml', 'reflection_summary.yaml', 'long_term_memory.json'] as const;
+const FILES = [
+  'agent_run_log.yaml',
+  'execution_trace.yaml',
+  'reflection_summary.yaml',
+  'long_term_memory.json',
+] as const;
 
 export function RunBadge({ run: { outcome, state } }: { run: RunSummary }): ReactNode {
   return <Badge state={outcome ?? state} tone={state === 'waiting' ? 'ask' : undefined} />;
@@ -96,7 +101,8 @@ function Phases({ record }: { record: RunRecord }): ReactNode {
         const [fromMs, toMs] = [times[at], times.slice(at + 1).find(Boolean)];
         const tone: Tone =
           error?.phase === phase ? 'bad' : phase === current ? toneOf(outcome ?? 'running') : fromMs ? 'good' : 'none';
-        const note = fromMs && toMs ? duration(toMs - fromMs) : fromMs ? (outcome ?? 'now') : outcome ? 'skipped' : 'to come';
+        const note =
+          fromMs && toMs ? duration(toMs - fromMs) : fromMs ? (outcome ?? 'now') : outcome ? 'skipped' : 'to come';
         return (
           <li key={phase} className={tone} aria-current={phase === current && 'step'}>
             <span>
@@ -118,7 +124,9 @@ function About({ run }: { run: RunSummary }): ReactNode {
       <Facts
         of={{
           Agent: <a href={href('runs', { agent })}>{agent}</a>,
-          Blueprint: <a href={href('runs', { blueprint: blueprint.id })}>{`${blueprint.id}, version ${blueprint.version}`}</a>,
+          Blueprint: (
+            <a href={href('runs', { blueprint: blueprint.id })}>{`${blueprint.id}, version ${blueprint.version}`}</a>
+          ),
           Pool: pool,
           Worker: worker,
           Repeats: from && <a href={href(`runs/${from.run}`)}>{from.run}</a>,

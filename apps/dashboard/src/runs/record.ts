@@ -13,7 +13,8 @@ export type Happened<Name extends RunEventName> = RunData<Name> & { atMs: number
 /** All that the page shows is in the run's events, so the past needs nothing of its own. Only new ones are read. */
 export function useRun(id: string): Loaded<RunRecord> {
   const at = useAt();
-  return useLoad({ kind: 'run', id }, [], async (fresh, { history } = { history: [] } as unknown as RunRecord) => {
+  return useLoad<RunRecord>({ kind: 'run', id }, [], async (fresh, before) => {
+    const history = before?.history ?? [];
     const run = await client.runs.get(id, { ...fresh, at });
     const after = history.at(-1)?.position;
     const { items } = await readAll<HistoryItem>(client, 'run', 'events', { ...fresh, id, at, after });

@@ -29,7 +29,9 @@ function stepsOf(record: RunRecord, nowMs: number): Step[] {
   const { run } = record;
   const endMs = run.endedAt ? Date.parse(run.endedAt) : nowMs;
   const plan = named(record, 'planned').at(-1)?.decisions ?? [];
-  const steps = new Map(plan.map((one): [string, Step] => [one.step, { ...one, state: 'not run', attempts: [], bars: [] }]));
+  const steps = new Map(
+    plan.map((one): [string, Step] => [one.step, { ...one, state: 'not run', attempts: [], bars: [] }]),
+  );
   for (const attempt of named(record, 'attempted')) {
     const { status, startedAt, durationMs } = attempt;
     const [step, fromMs] = [steps.get(attempt.step), Date.parse(startedAt)];
@@ -38,11 +40,18 @@ function stepsOf(record: RunRecord, nowMs: number): Step[] {
     step.attempts.push(attempt);
     // One that is reused has the times of another run.
     if (status !== 'reused')
-      step.bars.push({ fromMs, toMs: fromMs + durationMs, tone: toneOf(status), label: `Attempt ${attempt.attempt} ${status}` });
+      step.bars.push({
+        fromMs,
+        toMs: fromMs + durationMs,
+        tone: toneOf(status),
+        label: `Attempt ${attempt.attempt} ${status}`,
+      });
   }
   const answers = [...named(record, 'approved'), ...named(record, 'rejected')].sort((a, b) => a.atMs - b.atMs);
   for (const [nth, { step, atMs }] of named(record, 'asked').entries())
-    steps.get(step)?.bars.push({ fromMs: atMs, toMs: answers[nth]?.atMs ?? endMs, tone: 'ask', label: 'Waiting for a person' });
+    steps
+      .get(step)
+      ?.bars.push({ fromMs: atMs, toMs: answers[nth]?.atMs ?? endMs, tone: 'ask', label: 'Waiting for a person' });
   const current = run.phase === 'executing' && steps.get(run.step ?? '');
   if (current) current.state = run.question ? 'asking' : run.state;
   if (current && run.state === 'running')
@@ -109,7 +118,10 @@ function StepRow(props: { record: RunRecord; step: Step; startMs: number; spanMs
                 key={at}
                 className={tone}
                 title={`${label}: ${duration(toMs - fromMs)}`}
-                style={{ left: `min(${(100 * (fromMs - startMs)) / spanMs}%, 100% - 3px)`, width: `${(100 * (toMs - fromMs)) / spanMs}%` }}
+                style={{
+                  left: `min(${(100 * (fromMs - startMs)) / spanMs}%, 100% - 3px)`,
+                  width: `${(100 * (toMs - fromMs)) / spanMs}%`,
+                }}
               />
             ))}
           </span>

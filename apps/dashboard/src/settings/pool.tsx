@@ -35,7 +35,10 @@ async function save(id: string, edits: Edits): Promise<void> {
   const entries = Object.entries(edits) as [Name, string | boolean][];
   const given = entries.filter(([, value]) => value !== '');
   const only = entries.filter(([, value]) => value === '').map(([name]) => name);
-  await client.settings.change(id, Object.fromEntries(given.map(([name, value]) => [name, name in NUMBERS ? Number(value) : value])));
+  await client.settings.change(
+    id,
+    Object.fromEntries(given.map(([name, value]) => [name, name in NUMBERS ? Number(value) : value])),
+  );
   if (only.length > 0) await client.settings.reset(id, { only });
   notify('The settings are saved');
 }
@@ -48,7 +51,10 @@ function Editor({ settings }: { settings: SettingsSummary }): ReactNode {
     <div className="form">
       <fieldset className="fields" disabled={!may} aria-label="Model and budgets">
         <Field label="Provider">
-          <select value={String(shown.provider ?? '')} onChange={({ target }) => edit({ provider: target.value, model: '' })}>
+          <select
+            value={String(shown.provider ?? '')}
+            onChange={({ target }) => edit({ provider: target.value, model: '' })}
+          >
             <option value="">The worker's own</option>
             {PROVIDERS.map((name) => (
               <option key={name}>{name}</option>
@@ -67,11 +73,22 @@ function Editor({ settings }: { settings: SettingsSummary }): ReactNode {
       <fieldset disabled={!may}>
         <legend>Without approval, tools may</legend>
         {Object.entries(SWITCHES).map(([name, label]) => (
-          <Field key={name} label={label} type="checkbox" checked={Boolean(shown[name as Name])} onChange={({ target }) => edit({ [name]: target.checked })} />
+          <Field
+            key={name}
+            label={label}
+            type="checkbox"
+            checked={Boolean(shown[name as Name])}
+            onChange={({ target }) => edit({ [name]: target.checked })}
+          />
         ))}
       </fieldset>
       {!at && <Validity id={settings.id} shown={shown} />}
-      <Action need="admin" className="primary" disabled={Object.keys(edits).length === 0} run={() => save(settings.id, edits).then(() => setEdits({}))}>
+      <Action
+        need="admin"
+        className="primary"
+        disabled={Object.keys(edits).length === 0}
+        run={() => save(settings.id, edits).then(() => setEdits({}))}
+      >
         Save
       </Action>
     </div>

@@ -12,7 +12,9 @@ const ROLES: Role[] = ['viewer', 'operator', 'admin', 'worker', 'agent'];
 
 export function Tokens(): ReactNode {
   const at = useAt();
-  const tokens = useLoad({ kind: 'token' }, [], (fresh) => readAll<TokenSummary>(client, 'token', 'list', { ...fresh, at }));
+  const tokens = useLoad({ kind: 'token' }, [], (fresh) =>
+    readAll<TokenSummary>(client, 'token', 'list', { ...fresh, at }),
+  );
   const [made, setMade] = useState<string>();
   const make = async (field: Fields): Promise<void> => {
     const input = { role: field('role') as Role, expiresIn: field('expiresIn') };
@@ -38,7 +40,13 @@ export function Tokens(): ReactNode {
                   <td className="figure">{expiresAt ? clock(expiresAt) : 'never'}</td>
                   <td>
                     {status === 'active' && (
-                      <Action need="admin" className="danger" aria-label={`Revoke ${id}`} confirm={`Revoke ${id} for good?`} run={() => client.tokens.revoke(id)}>
+                      <Action
+                        need="admin"
+                        className="danger"
+                        aria-label={`Revoke ${id}`}
+                        confirm={`Revoke ${id} for good?`}
+                        run={() => client.tokens.revoke(id)}
+                      >
                         Revoke
                       </Action>
                     )}

@@ -24,7 +24,10 @@ export function useWork(): [busy: boolean, run: (work: () => Promise<unknown>) =
   return [busy, run];
 }
 
-type ButtonProps = Omit<ComponentProps<'button'>, 'onClick'> & { run: () => Promise<unknown>; confirm?: string | undefined };
+type ButtonProps = Omit<ComponentProps<'button'>, 'onClick'> & {
+  run: () => Promise<unknown>;
+  confirm?: string | undefined;
+};
 
 /** A button for work that changes nothing, such as a download. */
 export function Button({ run: work, confirm: question, ...props }: ButtonProps): ReactNode {

@@ -40,7 +40,11 @@ export function capital(text: string): string {
 
 /** An id that is made from a name, and is unlikely to be taken. */
 export function newId(name: string): string {
-  const stem = name.toLowerCase().replace(/[^a-z0-9]+/g, '-').slice(0, 40).replace(/^-|-$/g, '');
+  const stem = name
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, '-')
+    .slice(0, 40)
+    .replace(/^-|-$/g, '');
   const [random = 0] = crypto.getRandomValues(new Uint32Array(1));
   return [stem, random.toString(36)].filter(Boolean).join('-');
 }

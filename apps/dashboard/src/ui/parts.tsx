@@ -92,7 +92,15 @@ export function Facts({ of }: { of: Record<string, ReactNode> }): ReactNode {
   );
 }
 
-export function Table({ label, columns, children }: { label: string; columns: string[]; children: ReactNode }): ReactNode {
+export function Table({
+  label,
+  columns,
+  children,
+}: {
+  label: string;
+  columns: string[];
+  children: ReactNode;
+}): ReactNode {
   return (
     <div className="table" role="group" aria-label={label} tabIndex={0}>
       <table>
@@ -140,13 +148,25 @@ export function useParam(name: string): [string, (value: string) => void] {
   return [typed ?? stored, setTyped];
 }
 
-export function Filter({ name, label, ...input }: ComponentProps<'input'> & { name: string; label: string }): ReactNode {
+export function Filter({
+  name,
+  label,
+  ...input
+}: ComponentProps<'input'> & { name: string; label: string }): ReactNode {
   const [value, set] = useParam(name);
   const named = { 'aria-label': label, placeholder: label };
   return <input type="search" {...{ ...named, value, ...input }} onChange={({ target }) => set(target.value)} />;
 }
 
-export function Choice({ name, label, options }: { name: string; label: string; options: readonly string[] }): ReactNode {
+export function Choice({
+  name,
+  label,
+  options,
+}: {
+  name: string;
+  label: string;
+  options: readonly string[];
+}): ReactNode {
   const value = useRoute().params[name] ?? '';
   return (
     <select aria-label={label} value={value} onChange={({ target }) => setParams({ [name]: target.value })}>

@@ -75,7 +75,15 @@ function effect(known: FeedbackRecord, { name, data }: FeedbackChange, event: Cl
       const conversation = jobs[group ? 0 : at]?.conversation ?? '';
       return { persona, name, rating: null, comment: null, conversation, error: null };
     });
-    return { title, group, pageUrl, hasScreenshot: screenshot !== undefined, opinions, jobs, subject: Subject.parse(data) };
+    return {
+      title,
+      group,
+      pageUrl,
+      hasScreenshot: screenshot !== undefined,
+      opinions,
+      jobs,
+      subject: Subject.parse(data),
+    };
   }
   if (name !== 'given') return {};
   const { conversation, summary = null, error = null } = data;

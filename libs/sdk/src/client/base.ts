@@ -171,7 +171,10 @@ export class BaseClient {
   }
 
   /** Brings in the conversations of a file's bytes, as `wakeline import` does. */
-  async import(bytes: Uint8Array, { name = 'the file', ...options }: ImportOptions & { name?: string } = {}): Promise<ImportReport> {
+  async import(
+    bytes: Uint8Array,
+    { name = 'the file', ...options }: ImportOptions & { name?: string } = {},
+  ): Promise<ImportReport> {
     const { importAll, Source } = await import('../import/import.js');
     return importAll(this, Source.of(name, bytes), options);
   }

@@ -3,16 +3,33 @@ import type { CallOptions } from './api.js';
 import type { BaseClient } from './base.js';
 
 /** The items of each page of a list, to its end. */
-export async function* pages<Item>(client: BaseClient, kind: string, verb: string, input: object, options?: CallOptions): AsyncGenerator<Item[]> {
+export async function* pages<Item>(
+  client: BaseClient,
+  kind: string,
+  verb: string,
+  input: object,
+  options?: CallOptions,
+): AsyncGenerator<Item[]> {
   for (let more = {}; ;) {
-    const page = (await client.query(kind, verb, { limit: LIMITS.pageItems, ...input, ...more }, options)) as Page<Item>;
+    const page = (await client.query(
+      kind,
+      verb,
+      { limit: LIMITS.pageItems, ...input, ...more },
+      options,
+    )) as Page<Item>;
     yield page.items;
     if (page.next === null) return;
     more = { cursor: page.next };
   }
 }
 
-export async function readAll<Item>(client: BaseClient, kind: string, verb: string, input: object, options?: CallOptions): Promise<Page<Item>> {
+export async function readAll<Item>(
+  client: BaseClient,
+  kind: string,
+  verb: string,
+  input: object,
+  options?: CallOptions,
+): Promise<Page<Item>> {
   const items: Item[] = [];
   for await (const page of pages<Item>(client, kind, verb, input, options)) items.push(...page);
   return { items, next: null };

@@ -82,7 +82,9 @@ function ownId(source: Source, id: unknown, span: Span | undefined): string | nu
 }
 
 function usableId(own: string): string {
-  return idFrom(/[A-Za-z0-9]/.test(own) ? own : `imported ${own}`, (text) => bytesToHex(sha256(utf8ToBytes(JSON.stringify(text)))));
+  return idFrom(/[A-Za-z0-9]/.test(own) ? own : `imported ${own}`, (text) =>
+    bytesToHex(sha256(utf8ToBytes(JSON.stringify(text)))),
+  );
 }
 
 function checkSize(what: string, value: object): number {

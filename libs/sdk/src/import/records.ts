@@ -77,9 +77,7 @@ function* one(source: Source, start: number, top: boolean, end = endOfValue(sour
   }
   const indent = indentOf(source, start) ?? -1;
   const next = nextRecord(source, start, (at) => beginsItem(source, at, indent, top) || (!top && isBadToo(source, at)));
-  const [line = ''] = source
-    .glimpse(start, Math.min(next, start + QUOTED_BYTES))
-    .split(/\r?\n/);
+  const [line = ''] = source.glimpse(start, Math.min(next, start + QUOTED_BYTES)).split(/\r?\n/);
   yield { start, end: next, fault: line.startsWith('{') ? CUT_SHORT : `${quote(line)} is not a JSON record` };
   return next;
 }
