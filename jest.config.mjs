@@ -19,6 +19,7 @@ export default {
   testTimeout: 180_000,
   // Most files start servers, and spend much of their time waiting for them.
   maxWorkers: 4,
+  testSequencer: '<rootDir>/testing/sequencer.mjs',
   reporters: ['default', '<rootDir>/testing/count-reporter.mjs'],
   projects: [
     {
@@ -27,10 +28,11 @@ export default {
       testMatch: [
         '<rootDir>/{apps,libs,e2e,faults}/**/*.test.ts',
         '!**/e2e/package.test.ts',
-        '!**/e2e/{deploy,forges,git}/**',
+        '!**/e2e/{dashboard,deploy,forges,git}/**',
       ],
     },
     { ...common, displayName: 'git', testMatch: ['<rootDir>/e2e/git/*.test.ts'] },
+    { ...common, displayName: 'browser', testMatch: ['<rootDir>/e2e/dashboard/*.test.ts'] },
     { ...common, displayName: 'forges', testMatch: ['<rootDir>/e2e/forges/**/*.test.ts'] },
     { ...common, displayName: 'python', testMatch: ['<rootDir>/examples/**/*.test.ts'] },
     { ...common, displayName: 'package', testMatch: ['<rootDir>/e2e/package.test.ts'] },

@@ -100,7 +100,11 @@ it.each([
   ['/v1/agents/known?at=2026-01-01T10:00:00', 400, 'at must be a position, or a time with a zone'],
   ['/v1/agents/known?at=-1', 400, 'at must be a position'],
   ['/v1/events?since=yesterday', 400, 'since must be a time with a zone'],
-  ['/v1/views/nothing', 400, 'id must be one of agents, conversations, runs, memories, boards, personas, feedback, projects, audit'],
+  [
+    '/v1/views/nothing',
+    400,
+    'id must be one of agents, conversations, runs, memories, boards, personas, feedback, projects, audit',
+  ],
   ['/v1/events?type=%00', 400, 'type must be'],
   ['/v1/events?kind=robot', 404, 'no kind "robot"'],
   ['/v1/agents/nobody/events', 404, 'no agent nobody'],

@@ -49,7 +49,7 @@ it.each([
     [],
     [],
     [],
-    'Rebuilt agents\nRebuilt conversations\nRebuilt runs\nRebuilt memories\nRebuilt boards\nRebuilt audit\n',
+    'Rebuilt agents\nRebuilt conversations\nRebuilt runs\nRebuilt memories\nRebuilt boards\nRebuilt personas\nRebuilt feedback\nRebuilt projects\nRebuilt audit\n',
   ]);
   expect(after.events).toBeGreaterThan(during.events);
 });

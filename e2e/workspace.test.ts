@@ -19,6 +19,7 @@ it.each([
   ['libs/sdk/src/index.ts', '@wakeline/log'],
   ['libs/sdk/src/index.ts', '@nestjs/common'],
   ['apps/gateway/src/index.ts', '@wakeline/lifecycle'],
+  ['apps/dashboard/src/app.tsx', '@wakeline/sdk'],
   ['apps/gateway/src/index.ts', '../../lifecycle/src/index.js'],
 ])('has a lint rule that keeps %s from importing %s', async (file, name) => {
   const script = `

@@ -17,8 +17,9 @@ export default defineConfig({
     emptyOutDir: true,
     // The content security policy allows no inline script.
     assetsInlineLimit: 0,
+    license: { fileName: 'licenses.md' },
     reportCompressedSize: false,
-    chunkSizeWarningLimit: 600,
+    chunkSizeWarningLimit: 700,
   },
   server: { host: '127.0.0.1', proxy: { '/v1': 'http://127.0.0.1:7420' } },
 });

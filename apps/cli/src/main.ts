@@ -1,27 +1,10 @@
 #!/usr/bin/env node
-import { setFlagsFromString } from 'node:v8';
-import { messageOf, WakelineError } from '@wakeline/domain';
-import { printable } from './output.js';
-import { createProgram } from './program.js';
+import { existsSync, readFileSync } from 'node:fs';
 
 // A reader such as `head` may leave before the output ends.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
 
-// On a large machine V8 lets the heap grow fourfold between collections, and a replay makes garbage quickly.
-setFlagsFromString('--heap-growing-percent=60');
-
-const program = createProgram();
-let json = false;
-program.hook('preAction', (_, command) => {
-  json = command.optsWithGlobals<{ json?: boolean }>().json === true;
-});
-
-try {
-  await program.parseAsync();
-} catch (error) {
-  process.exitCode = 1;
-  const problem = error instanceof WakelineError ? error : new WakelineError('internal', messageOf(error));
-  console.error(json ? JSON.stringify(problem) : `wakeline: ${problem.message.split('\n').map(printable).join('\n')}`);
-}
-// Output to a pipe is written in the background, and a library may still hold a timer or a socket.
-process.stdout.write('', () => process.stderr.write('', () => process.exit()));
+// The build keeps what the program itself prints for this, so that it needs no schema made.
+const help = new URL('help.txt', import.meta.url);
+if (/^(--help|-h)$/.test(process.argv.slice(2).join(' ')) && existsSync(help)) process.stdout.write(readFileSync(help));
+else await import('./run.js');

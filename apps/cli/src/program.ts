@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { fieldsOf, KINDS, Register } from '@wakeline/domain';
 import { Argument, Command, Option } from 'commander';
-import { addKind } from './api/kind-commands.js';
+import { addVerbs } from './api/kind-commands.js';
 import { addAuditCommands } from './audit/commands.js';
 import { addBoardCommands } from './boards/commands.js';
 import { addConversationCommands } from './conversations/commands.js';
@@ -14,7 +14,7 @@ import { addSecretCommands } from './secrets/commands.js';
 import { withTelemetry } from './telemetry.js';
 
 /** The whole command line. Each command's code loads only when it runs, so that help stays quick. */
-export function createProgram(): Command {
+export function createProgram(words: readonly string[]): Command {
   const { version } = createRequire(import.meta.url)('../package.json') as { version: string };
   const program = new Command('wakeline')
     .description('A control plane for fleets of AI agents')
@@ -77,7 +77,10 @@ export function createProgram(): Command {
     );
   });
 
-  addRunCommands(new Map(KINDS.map((kind) => [kind.name, addKind(program, kind)])));
+  const kinds = new Map(KINDS.map(({ name, help }) => [name, program.command(name).description(help)]));
+  // Making every verb's flags from its schema takes longer than most commands do.
+  for (const kind of KINDS) if (words.includes(kind.name)) addVerbs(kinds.get(kind.name) as Command, kind);
+  addRunCommands(kinds);
   addConversationCommands(program);
   addBoardCommands(program);
   addAuditCommands(program);

@@ -58,11 +58,14 @@ export function TimeBar(): ReactNode {
           </button>
         </>
       ) : (
-        <select aria-label="Span" value={span ?? '15 min'} onChange={({ target }) => setParams({ span: target.value })}>
-          {Object.keys(SPANS).map((name) => (
-            <option key={name}>{name}</option>
-          ))}
-        </select>
+        <label className="muted">
+          Drag to rewind, over{' '}
+          <select value={span ?? '15 min'} onChange={({ target }) => setParams({ span: target.value })}>
+            {Object.keys(SPANS).map((name) => (
+              <option key={name}>{name}</option>
+            ))}
+          </select>
+        </label>
       )}
     </section>
   );

@@ -14,3 +14,4 @@ export * from './reply-stream.js';
 export * from './restoration.js';
 export * from './rewriter.js';
 export * from './snapshots.js';
+export * from './tail.js';

@@ -1,6 +1,5 @@
 import { parentPort, workerData } from 'node:worker_threads';
 import { PGlite } from '@electric-sql/pglite';
-import { messageOf } from '@wakeline/domain';
 
 export type EmbeddedRequest = { sql: string; parameters: unknown[] } | 'close';
 export type EmbeddedReply = { rows: unknown[] } | { error: string; code?: string | undefined };
@@ -13,7 +12,8 @@ async function answer(request: EmbeddedRequest): Promise<EmbeddedReply> {
     await database.close();
     return { rows: [] };
   } catch (error) {
-    return { error: messageOf(error), code: (error as { code?: string }).code };
+    const { message = String(error), code } = error as { message?: string; code?: string };
+    return { error: message, code };
   }
 }
 

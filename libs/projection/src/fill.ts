@@ -1,6 +1,5 @@
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
-import { LOG } from '@wakeline/domain';
-import { follow, type Entry, type Log } from '@wakeline/log';
+import { followShared, type Entry, type Log } from '@wakeline/log';
 import type { Committed, Store } from './store.js';
 
 const BACKLOG_GAP_MS = 200;
@@ -30,7 +29,7 @@ export async function* fill<Tables>(
   const abort = (): void => ending.abort();
   filling.signal.addEventListener('abort', abort);
   if (filling.signal.aborted) abort();
-  const batches = follow(log, `${LOG}>`, position, ending.signal, PULL_MS);
+  const batches = followShared(log, position, ending.signal, PULL_MS);
   let coming: Promise<IteratorResult<Entry[], unknown>> | undefined;
   let read = position;
 
@@ -53,10 +52,12 @@ export async function* fill<Tables>(
       const [beganMs, deadline] = [Date.now(), performance.now() + transactionMs];
       const more = async (): Promise<Entry[] | undefined> =>
         read < end && performance.now() < deadline ? next(sleep(BACKLOG_GAP_MS, undefined)) : undefined;
+      const last = first.at(-1);
+      const idle = last && read >= end && !first.some((entry) => store.concerns(entry));
       const committed =
-        first.length > 0
+        last && !(idle && (await store.pass(position, last)))
           ? await store.commit(position, first, more)
-          : { position, stall: undefined, quarantined: [], traced: [] };
+          : { position: last?.position ?? position, stall: undefined, quarantined: [], traced: [] };
       ({ position } = committed);
       yield { ...committed, beganMs };
       if (committed.stall) return;

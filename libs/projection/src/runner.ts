@@ -1,7 +1,7 @@
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, notFound, WakelineError, type ViewStatus } from '@wakeline/domain';
-import { faultError, isInLog, logReplaced, logSubject, type Entry, type Log } from '@wakeline/log';
+import { faultError, isInLog, logReplaced, type Entry, type Log } from '@wakeline/log';
 import type { Kysely } from 'kysely';
 import type { Logger } from 'pino';
 import type { Database } from './database.js';
@@ -192,10 +192,9 @@ export class Runner<Tables> {
     [this.floor, this.trouble] = [end, 'it is checking the log'];
     this.progress.emit('moved');
 
-    const prefixes = this.projection.kinds?.map((kind) => logSubject(kind, '')) ?? [''];
     const pace = async (entries: readonly Entry[], waits: number): Promise<boolean> => {
       const hurried = (): boolean => this.position < end || this.progress.listenerCount('moved') > 0 || signal.aborted;
-      const ours = entries.some(({ subject }) => prefixes.some((prefix) => subject.startsWith(prefix)));
+      const ours = entries.some((entry) => this.store.concerns(entry));
       if (hurried() || (ours && waits > 0)) return true;
       await this.wanted(signal, PACE_MS);
       return ours || hurried() || waits + 1 >= IDLE_WAITS;

@@ -1,4 +1,13 @@
-import { BEGINNING, bookmarkOf, isInLog, logSubject, readRange, type Entry, type Log } from '@wakeline/log';
+import {
+  BEGINNING,
+  bookmarkOf,
+  isInLog,
+  logSubject,
+  readRange,
+  SYSTEM_SUBJECT,
+  type Entry,
+  type Log,
+} from '@wakeline/log';
 import { sql, type Kysely, type Transaction } from 'kysely';
 import { Chains, HEADS_TABLE, straysOf, type HeadRow } from './chains.js';
 import type { Database } from './database.js';
@@ -34,6 +43,7 @@ export class Store<Tables> {
   readonly tables: Kysely<Tables>;
   readonly lease: WriterLease;
   private readonly books: Kysely<Bookkeeping>;
+  private readonly prefixes: string[];
 
   constructor(
     database: Database,
@@ -43,6 +53,7 @@ export class Store<Tables> {
   ) {
     this.tables = database.withSchema(schema) as Kysely<Tables>;
     this.books = database.withSchema(schema) as Kysely<Bookkeeping>;
+    this.prefixes = projection.kinds?.map((kind) => logSubject(kind, '')) ?? [''];
     this.lease = new WriterLease(database, schema, projection.version);
   }
 
@@ -77,6 +88,22 @@ export class Store<Tables> {
   /** Applies batches that follow position `after`, for as long as `more` gives them, and moves the checkpoint. */
   commit(after: number, first: Entry[], more: () => Promise<Entry[] | undefined>): Promise<Committed> {
     return this.locked((tx) => this.apply(tx, after, first, more));
+  }
+
+  /** Whether an entry can change anything but the checkpoint. The system's events record removals, of any kind. */
+  concerns({ subject }: Entry): boolean {
+    return subject === SYSTEM_SUBJECT || this.prefixes.some((prefix) => subject.startsWith(prefix));
+  }
+
+  /** Moves the checkpoint past entries that don't concern it, in one statement. False if it was not at `after`. */
+  async pass(after: number, last: Entry): Promise<boolean> {
+    const { position, eventId } = bookmarkOf(last);
+    const { rows } = await sql`
+      update ${sql.id(this.schema, 'checkpoint')} set position = ${position}, event_id = ${eventId}
+      where position = ${after} and version = ${this.projection.version}
+        and (select pg_try_advisory_xact_lock(hashtext(${this.schema})))
+      returning position`.execute(this.books);
+    return rows.length > 0;
   }
 
   index(): Promise<void> {

@@ -1,5 +1,6 @@
 // `wakeline/browser`
 import { BaseClient, type BaseOptions } from './client/base.js';
+import { byFetch } from './client/exchange.js';
 import { HttpTransport } from './client/http.js';
 
 export * from './portable.js';
@@ -12,6 +13,6 @@ export interface ClientOptions extends BaseOptions {
 /** The client for a web page. */
 export class Client extends BaseClient {
   constructor(options: ClientOptions) {
-    super(new HttpTransport(options.url), options);
+    super(new HttpTransport(options.url, byFetch), options);
   }
 }

@@ -7,8 +7,7 @@ import type { OrderFlags } from './orders.js';
 import { SPECIAL_VERBS } from './special-verbs.js';
 
 /** `wakeline <kind> <verb>`, for every query and command that the catalogue has for the kind. */
-export function addKind(program: Command, kind: Kind): Command {
-  const parent = program.command(kind.name).description(kind.help);
+export function addVerbs(parent: Command, kind: Kind): void {
   const add = (verb: string, help: string): Command => subcommand(parent, verb, help).addOption(retryOption(10_000));
   const special = SPECIAL_VERBS[kind.name] ?? {};
   const idArgument = (): Argument =>
@@ -67,5 +66,4 @@ export function addKind(program: Command, kind: Kind): Command {
       });
     }
   }
-  return parent;
 }

@@ -41,7 +41,10 @@ function useMoves(id: string): Move[] {
         () => into === known && (timer = window.setTimeout(read, 5000, position, into)),
       );
     const end = listen({
-      reset: (position) => (clearTimeout(timer), (timer = window.setTimeout(read, SETTLE_MS, position, (known = new Map())))),
+      reset: (position) => (
+        clearTimeout(timer),
+        (timer = window.setTimeout(read, SETTLE_MS, position, (known = new Map())))
+      ),
       event: (item, subject) => void (subject.id === id && !at && item.event.type === MOVED && add([item], known)),
     });
     return () => (end(), clearTimeout(timer), void (known = new Map()));

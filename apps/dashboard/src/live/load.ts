@@ -32,10 +32,14 @@ export function reloadAll(): void {
   changes.set(changes.value + 1);
 }
 
+function mayPass(error: unknown): boolean {
+  return error instanceof WakelineError && (error.transient || error.code === 'unavailable');
+}
+
 /** A view that has stalled never reaches the position, and what it has is better than nothing. */
 export function freshly<T>(position: number, read: (fresh: Fresh) => Promise<T>): Promise<T> {
   return read({ minPosition: position || undefined }).catch((error: unknown) => {
-    if (position > 0 && error instanceof WakelineError && error.transient) return read({});
+    if (position > 0 && mayPass(error)) return read({});
     throw error;
   });
 }
@@ -66,7 +70,7 @@ export function useLoad<T>(
           data = await freshly(position, (fresh) => read(fresh, data));
           if (!over) setLoaded({ id, data });
         } catch (error) {
-          const passing = error instanceof WakelineError && error.transient;
+          const passing = mayPass(error);
           if (!over) setLoaded({ id, data: passing ? data : undefined, error: error as Error });
           owed ||= passing;
           if (passing) await sleep(POLL_MS);

@@ -1,5 +1,5 @@
-import { Client, holdersOf, latestPosition, subjectOf, WakelineError } from 'wakeline/browser';
-import type { HistoryItem, Identity, Role } from 'wakeline/browser';
+import { Client, holdersOf, latestPosition, subjectOf } from 'wakeline/browser';
+import type { HistoryItem, Identity, Role, WakelineError } from 'wakeline/browser';
 import { Cell, useCell } from './cell.js';
 import { useAt } from './route.js';
 
@@ -66,8 +66,9 @@ export async function connect(): Promise<void> {
     void follow(last.status === 'fulfilled' ? last.value : undefined);
     session.set({ state: 'open', identity, beganMs: began ? Date.parse(began) : Date.now() });
   } catch (error) {
-    if (!(error instanceof WakelineError && error.transient)) return signOut((error as Error).message);
-    if (session.value.state !== 'open') session.set({ state: 'connecting', error: error.message });
+    const { code, message } = error as WakelineError;
+    if (code === 'unauthenticated' || code === 'forbidden') return signOut(message);
+    if (session.value.state !== 'open') session.set({ state: 'connecting', error: message });
     setTimeout(() => void connect(), AGAIN_MS);
   }
 }

@@ -7,7 +7,10 @@ import {
   CloudEvent,
   conversation,
   eventType,
+  feedback,
   messagesOf,
+  persona,
+  project,
   readChange,
   settings,
 } from '../index.js';
@@ -186,27 +189,58 @@ it('keeps any text in a blob as it was', () => {
   );
 });
 
-it.each([
-  [conversation, { id: 'gone', state: 'deleted', messageCount: 0 }],
-  [settings, { id: 'default', provider: 'echo', contextTokens: 32_000 }],
-])('reads every stored event type of version 1 (%#)', (kind, summary) => {
-  const lines = readFileSync(new URL(`../${kind.name}/history.v1.jsonl`, import.meta.url), 'utf8')
+function replay(kind, file) {
+  const lines = readFileSync(new URL(`../${kind.name}/${file}.v1.jsonl`, import.meta.url), 'utf8');
+  const events = lines
     .trim()
-    .split('\n');
-  const events = lines.map((line) => CloudEvent.parse(JSON.parse(line)));
-  expect(new Set(events.map(({ type }) => type))).toEqual(
-    new Set(Object.keys(kind.events).map((name) => eventType(kind.name, name))),
-  );
+    .split('\n')
+    .map((line) => CloudEvent.parse(JSON.parse(line)));
   const states = events.reduce(
     (all, event) => [...all, kind.fold(all.at(-1), readChange(kind.name, event), event)],
     [],
   );
-  expect(kind.summarize(states.at(-1))).toMatchObject(summary);
-  if (kind === conversation)
-    expect(kind.summarize(states.at(-3))).toMatchObject({
-      title: 'Renamed',
-      messageCount: 5,
-      tokens: 7,
-      archived: true,
-    });
+  return { types: events.map(({ type }) => type), states };
+}
+
+it.each(
+  [
+    [
+      conversation,
+      { id: 'gone', state: 'deleted', messageCount: 0 },
+      { title: 'Renamed', messageCount: 5, tokens: 7, archived: true },
+    ],
+    [settings, { id: 'default', provider: 'echo', contextTokens: 32_000 }],
+    [
+      persona,
+      { state: 'deleted', name: '' },
+      { name: 'Ada', attributes: { age: '36' }, backstory: expect.stringMatching('Ada') },
+    ],
+    [
+      feedback,
+      { state: 'deleted', opinions: [] },
+      { state: 'done', title: 'The new checkout', opinions: [{ name: 'Ada' }] },
+    ],
+    [
+      project,
+      { state: 'deleted', stages: [] },
+      { next: 'plan', stages: [{ state: 'completed', chars: 4 }, { state: 'draft' }] },
+    ],
+  ].map(([kind, last, beforeDelete]) => ({ kind, last, beforeDelete })),
+)('reads every stored event type of version 1 of $kind.name', ({ kind, last, beforeDelete }) => {
+  const { types, states } = replay(kind, 'history');
+  if (kind === conversation) types.push(...replay(kind, 'together').types);
+  expect(new Set(types)).toEqual(new Set(Object.keys(kind.events).map((name) => eventType(kind.name, name))));
+  expect(kind.summarize(states.at(-1))).toMatchObject(last);
+  if (beforeDelete) expect(kind.summarize(states.at(-3))).toMatchObject(beforeDelete);
+});
+
+it('reads stored tool calls and messages to other agents', () => {
+  const summaries = replay(conversation, 'together').states.map(conversation.summarize);
+  expect(summaries.find(({ state }) => state === 'asking').calls).toMatchObject([{ tool: 'write_file' }]);
+  expect(summaries.at(-1)).toMatchObject({
+    state: 'idle',
+    messageCount: 7,
+    permissions: ['write', 'message'],
+    calls: [],
+  });
 });

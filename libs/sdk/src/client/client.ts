@@ -3,6 +3,7 @@ import { messageOf, natsAccessFrom, type NatsAccess } from '@wakeline/domain';
 import { BaseClient, type BaseOptions } from './base.js';
 import { HttpTransport } from './http.js';
 import { NatsTransport } from './nats.js';
+import { byNode } from './node-exchange.js';
 import { unusableToken, type TokenSource } from './token.js';
 
 export const DEFAULT_URL = 'http://127.0.0.1:7420';
@@ -22,7 +23,7 @@ export class Client extends BaseClient {
     const url = (options.url ?? process.env.WAKELINE_URL)?.trim() || DEFAULT_URL;
     const transport = /^(nats|tls):/.test(url)
       ? new NatsTransport(url, options.nats ?? natsAccessFrom(process.env))
-      : new HttpTransport(url);
+      : new HttpTransport(url, byNode);
     super(transport, { ...options, token: options.token ?? tokenFromEnvironment });
   }
 }

@@ -1,6 +1,7 @@
 import { findKind, messageOf, Problem, quote, WakelineError } from '@wakeline/domain';
 import type { HistoryItem, Kind, QueryEntry } from '@wakeline/domain';
 import { createParser } from 'eventsource-parser';
+import type { Exchange, Incoming, Outgoing } from './exchange.js';
 import type { Authorize, Call, FollowFilter, Place, Transport } from './transport.js';
 
 /** The gateway sends a comment every 15 s, so a stream this quiet has lost its connection. */
@@ -9,7 +10,10 @@ const DEAD_STREAM_MS = 45_000;
 export class HttpTransport implements Transport {
   private readonly base: string;
 
-  constructor(url: string) {
+  constructor(
+    url: string,
+    private readonly exchange: Exchange,
+  ) {
     const parsed = /^https?:\/\//i.test(url) && URL.canParse(url) ? new URL(url) : undefined;
     if (!parsed || parsed.username || parsed.password) {
       throw new WakelineError('validation', 'url must look like http://127.0.0.1:7420 or nats://127.0.0.1:4222');
@@ -43,17 +47,16 @@ export class HttpTransport implements Transport {
     };
     const ending = new AbortController();
     const end = (): void => ending.abort();
-    const silence = setTimeout(end, DEAD_STREAM_MS);
+    let silence = setTimeout(end, DEAD_STREAM_MS);
     signal.addEventListener('abort', end);
     const messages: { id?: string | undefined; data: string }[] = [];
     const parser = createParser({ onEvent: (message) => messages.push(message) });
     try {
-      const { body } = await this.fetch(path, { headers, signal: ending.signal });
+      const { texts } = await this.fetch(path, { headers, signal: ending.signal });
       let opening = '';
-      // Not every browser can iterate over a stream.
-      const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
-      for (let text; (text = (await reader?.read())?.value) !== undefined;) {
-        silence.refresh();
+      for await (const text of texts) {
+        clearTimeout(silence);
+        silence = setTimeout(end, DEAD_STREAM_MS);
         // The stream opens with an id and no data, which the parser doesn't report.
         if (!place.cursor) place.cursor = /^id: (.+)\n/m.exec((opening += text))?.[1];
         parser.feed(text);
@@ -75,27 +78,28 @@ export class HttpTransport implements Transport {
     return Promise.resolve();
   }
 
-  private async json(path: string, init: RequestInit): Promise<unknown> {
+  private async json(path: string, request: Outgoing): Promise<unknown> {
     try {
-      const response = await this.fetch(path, init);
-      if (!response.headers.get('content-type')?.includes('json')) throw this.foreign(response, await response.text());
-      return await response.json();
+      const response = await this.fetch(path, request);
+      const text = await textOf(response);
+      if (!response.type.includes('json')) throw this.foreign(response, text);
+      return JSON.parse(text);
     } catch (error) {
       throw this.explain(error);
     }
   }
 
-  private async fetch(path: string, init: RequestInit): Promise<Response> {
-    const response = await fetch(this.base + path, init);
-    if (response.ok) return response;
-    const text = await response.text();
-    const isProblem = response.headers.get('content-type')?.startsWith('application/problem+json');
+  private async fetch(path: string, request: Outgoing): Promise<Incoming> {
+    const response = await this.exchange(this.base + path, request);
+    if (response.status < 300) return response;
+    const text = await textOf(response);
+    const isProblem = response.type.startsWith('application/problem+json');
     const problem = isProblem ? Problem.safeParse(JSON.parse(text)).data : undefined;
     throw problem ? WakelineError.from(problem) : this.foreign(response, text);
   }
 
   /** An answer that is not Wakeline's: a proxy's, during an outage, or another server's. */
-  private foreign({ status }: Response, text: string): WakelineError {
+  private foreign({ status }: Incoming, text: string): WakelineError {
     const detail = `${this.base} answered HTTP ${status}, and not as Wakeline does: ${quote(text)}`;
     return new WakelineError(status >= 502 || status === 429 ? 'unavailable' : 'internal', detail);
   }
@@ -105,6 +109,12 @@ export class HttpTransport implements Transport {
     const detail = `Can't reach Wakeline at ${this.base}: ${messageOf((error as Error).cause ?? error)}`;
     return new WakelineError('unavailable', detail, { cause: error, reason: 'unreachable' });
   }
+}
+
+async function textOf({ texts }: Incoming): Promise<string> {
+  let whole = '';
+  for await (const text of texts) whole += text;
+  return whole;
 }
 
 function pathOf(route: string, input: Record<string, unknown>): string {

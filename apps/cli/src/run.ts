@@ -1,0 +1,23 @@
+import { setFlagsFromString } from 'node:v8';
+import { messageOf, WakelineError } from '@wakeline/domain';
+import { printable } from './output.js';
+import { createProgram } from './program.js';
+
+// On a large machine V8 lets the heap grow fourfold between collections, and a replay makes garbage quickly.
+setFlagsFromString('--heap-growing-percent=60');
+
+const program = createProgram(process.argv.slice(2));
+let json = false;
+program.hook('preAction', (_, command) => {
+  json = command.optsWithGlobals<{ json?: boolean }>().json === true;
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  process.exitCode = 1;
+  const problem = error instanceof WakelineError ? error : new WakelineError('internal', messageOf(error));
+  console.error(json ? JSON.stringify(problem) : `wakeline: ${problem.message.split('\n').map(printable).join('\n')}`);
+}
+// Output to a pipe is written in the background, and a library may still hold a timer or a socket.
+process.stdout.write('', () => process.stderr.write('', () => process.exit()));

@@ -1,0 +1,111 @@
+import { hash } from 'node:crypto';
+import { newDatabase, openLog, profile, startDev, tempDir, until, write } from '@testing';
+import { Client } from '@wakeline/sdk';
+import getPort from 'get-port';
+import pg from 'pg';
+import { leave, Visit } from './visit.js';
+
+const ADMIN = 'a-long-enough-token-for-the-first-admin';
+const database = await newDatabase();
+const env = { WAKELINE_DATABASE_URL: database, WAKELINE_ADMIN_TOKEN_SHA256: hash('sha256', ADMIN) };
+const options = { data: tempDir(), port: await getPort(), env };
+let dev = await startDev(options);
+const admin = new Client({ url: dev.url, token: ADMIN });
+await admin.agents.register('first', { name: 'first', version: '1' });
+
+afterEach(leave);
+
+/** A browser logs each request that fails, which these tests bring about. Nothing else may go wrong. */
+const excuse = (tab, pattern) => tab.faults.push(...tab.faults.splice(0).filter((fault) => !pattern.test(fault)));
+
+async function signedIn(token, path) {
+  const tab = await Visit.begin(dev.url, path);
+  await tab.field('Token').fill(token);
+  await tab.field('Token').press('Enter');
+  await tab.button('Sign out').waitFor();
+  excuse(tab, /status of 401.*\/v1\/caller/);
+  return tab;
+}
+
+it('signs in by token, offers a viewer nothing that it may not do, and signs it out when its token is revoked', async () => {
+  const { token } = await admin.tokens.create('reader', { role: 'viewer' });
+  const tab = await Visit.begin(dev.url, 'agents/first');
+  await tab.field('Token').fill('wrong');
+  await tab.button('Sign in').click();
+  await tab.sees(/token/, tab.page.getByRole('alert'));
+  await tab.isSound();
+  await tab.field('Token').fill(token);
+  await tab.button('Sign in').click();
+  await tab.sees('Was registered as first');
+  excuse(tab, /status of 401.*\/v1\/caller/);
+  expect(await tab.page.locator('main button').count()).toBe(0);
+  for (const [path, text] of [
+    ['', 'Nothing needs attention'],
+    ['audit', 'was registered'],
+    ['settings', 'can use echo'],
+  ]) {
+    await tab.go(path);
+    await tab.sees(text);
+  }
+  expect([tab.faults, await tab.button('Save').count(), await tab.field('Model').isDisabled()]).toEqual([[], 0, true]);
+  await admin.tokens.revoke('reader');
+  await tab.sees('revoked', tab.page.getByRole('alert'));
+  excuse(tab, /status of 401/);
+});
+
+it("keeps an operator's own conversations live, though the whole trail doesn't have them", async () => {
+  const { token } = await admin.tokens.create('ann', { role: 'operator' });
+  const tab = await signedIn(token, 'conversations');
+  await tab.sees('No conversation is here');
+  await admin.conversations.create('not-hers', { title: 'Not hers' });
+  const ann = new Client({ url: dev.url, token });
+  await ann.conversations.create('hers', { title: 'Hers' });
+  await tab.page.getByRole('link', { name: 'Hers' }).click();
+  await ann.conversations.send('hers', { text: 'Hello' });
+  await tab.sees(/ann.*Hello.*Model.*Hello/, tab.card('Conversation'));
+  expect(await tab.card('All conversations').getByRole('link').count()).toBe(1);
+});
+
+it('says that the connection is lost, keeps what was typed, and misses nothing that happened meanwhile', async () => {
+  const tab = await signedIn(ADMIN, '');
+  await tab.sees('1 unknown');
+  await tab.field('Name, label or capability').fill('first');
+  await dev.child.kill('SIGKILL');
+  await tab.sees('Reconnecting…');
+  const elsewhere = await startDev({ ...options, port: 0 });
+  await new Client({ url: elsewhere.url, token: ADMIN }).agents.transition('first', {
+    to: 'failed',
+    reason: 'While you were away',
+  });
+  await elsewhere.child.kill('SIGKILL');
+  dev = await startDev(options);
+  await tab.sees('first failedWhile you were away');
+  await tab.sees(/^Live$/, tab.page.getByRole('status'));
+  expect(await tab.field('Name, label or capability').inputValue()).toBe('first');
+  excuse(tab, /net::ERR_|status of 503/);
+});
+
+it("shows a rebuild's progress, and puts a stalled view first", async () => {
+  const tab = await signedIn(ADMIN, 'settings');
+  // The swap waits for this lock, so the rebuild stays in sight.
+  const holder = new pg.Client(database);
+  await holder.connect();
+  await holder.query("select pg_advisory_lock(hashtext('wakeline_runs'))");
+  await tab.button('Rebuild runs').click();
+  await tab.page.getByRole('progressbar', { name: 'Rebuild of runs' }).waitFor();
+  await holder.end();
+  await tab.button('Rebuild runs').waitFor();
+
+  await write(await openLog(dev.natsUrl), 'newer', ['registered', profile('newer')], ['teleported', {}]);
+  await until(async () => (await admin.views.get('agents')).stall);
+  await tab.go('');
+  await tab.sees(
+    /^The view agents has stalled.*teleported/,
+    tab
+      .card(/Needs attention/)
+      .getByRole('listitem')
+      .first(),
+  );
+  await tab.sees('first', tab.card('Agents'));
+  excuse(tab, /status of 503/);
+});
