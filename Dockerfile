@@ -3,7 +3,7 @@ WORKDIR /app
 COPY package.json package-lock.json .npmrc ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
 COPY . .
-RUN node scripts/build.mjs && rm -r dist/types
+RUN node scripts/build.mjs
 
 FROM node:24-alpine AS dependencies
 WORKDIR /app

@@ -65,7 +65,9 @@ export default defineConfig(
     ignores: ['**/*.test.ts'],
     rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
   },
-  { files: ['**/*.test.ts', '**/*.mjs'], extends: [typescript.configs.disableTypeChecked] },
+  // The peers' packages are installed, and their types checked, only when they are run.
+  { files: ['**/*.test.ts', '**/*.{cjs,mjs}', 'bench/peers/*.ts'], extends: [typescript.configs.disableTypeChecked] },
+  { files: ['**/*.cjs'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
   {
     files: ['libs/domain/**/*.ts'],
     ignores: ['**/*.test.ts'],

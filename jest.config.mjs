@@ -9,7 +9,7 @@ const common = {
     '^@testing/(.*)$': '<rootDir>/testing/$1.ts',
     '^(\\.{1,2}/.*)\\.js$': '$1',
   },
-  modulePathIgnorePatterns: ['<rootDir>/(\\.nx|\\.wakeline|dist)/'],
+  modulePathIgnorePatterns: ['<rootDir>/(\\.nx|\\.wakeline|dist|bench)/'],
   globalSetup: '<rootDir>/testing/global-setup.mjs',
   globalTeardown: '<rootDir>/testing/global-teardown.mjs',
   setupFilesAfterEnv: ['<rootDir>/testing/after-each-file.mjs'],
@@ -19,7 +19,7 @@ export default {
   testTimeout: 180_000,
   // Most files start servers, and spend much of their time waiting for them.
   maxWorkers: 4,
-  testSequencer: '<rootDir>/testing/sequencer.mjs',
+  testSequencer: '<rootDir>/testing/sequencer.cjs',
   reporters: ['default', '<rootDir>/testing/count-reporter.mjs'],
   projects: [
     {

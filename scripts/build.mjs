@@ -1,8 +1,7 @@
 // Bundles the workspace into dist/.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { dirname, join, relative } from 'node:path';
+import { join } from 'node:path';
 import { build } from 'vite';
 import { bundle } from './bundle.mjs';
 
@@ -68,16 +67,3 @@ const licenses = [...new Set(inlined)].sort().map((dir) => {
   );
 });
 writeFileSync('dist/licenses.md', `# The packages inside cli.js\n\n${licenses.join('\n\n')}`);
-
-const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
-execFileSync(process.execPath, [tsc, '-p', 'tsconfig.types.json'], { stdio: 'inherit' });
-// Only this workspace knows the names @wakeline/….
-for (const name of readdirSync('dist/types', { recursive: true, encoding: 'utf8' })) {
-  if (!name.endsWith('.d.ts')) continue;
-  const file = join('dist/types', name);
-  const source = readFileSync(file, 'utf8');
-  writeFileSync(
-    file,
-    source.replace(/@wakeline\/(\w+)/g, (_, lib) => relative(dirname(file), `dist/types/${lib}/src/index.js`)),
-  );
-}

@@ -21,5 +21,5 @@ export default defineConfig({
     reportCompressedSize: false,
     chunkSizeWarningLimit: 700,
   },
-  server: { host: '127.0.0.1', proxy: { '/v1': 'http://127.0.0.1:7420' } },
+  server: { host: '127.0.0.1', proxy: { '/v1': { target: 'http://127.0.0.1:7420', changeOrigin: false } } },
 });

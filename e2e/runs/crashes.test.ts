@@ -113,7 +113,8 @@ it('ends each run the same when its worker is killed before or after any write, 
 
 it('goes on with the same --id after a kill or a Ctrl-C, and leaves no program behind', async () => {
   const dir = tempDir();
-  const wait = `${MARK}; echo $$ >> pids; while [ ! -e go ]; do sleep 0.05; done; cat`;
+  // Its input ends only once its worker has finished starting it.
+  const wait = `input=$(cat); ${MARK}; echo $$ >> pids; while [ ! -e go ]; do sleep 0.05; done; echo "$input"`;
   const blueprint = {
     ...{
       id: 'local',

@@ -284,7 +284,7 @@ it('delivers each message once, in order, when Wakeline is killed with many on t
 
   const again = new Client({ url: (await startDev(options)).url });
   const all = async (name) =>
-    (await again.events({ type: [`wakeline.conversation.${name}.v1`], limit: 1000 })).items.map(({ event }) => event);
+    (await again.events({ type: `wakeline.conversation.${name}.v1`, limit: 1000 })).items.map(({ event }) => event);
   await until(async () => (await all('delivered')).length === (await all('told')).length);
   const [told, sent, delivered] = [await all('told'), await all('sent'), await all('delivered')];
   const texts = (events, id) => events.filter(({ source }) => source.endsWith(`/${id}`)).map(({ data }) => data.text);

@@ -1,4 +1,4 @@
-import { feedback, persona, project, type Kind, type Owned } from '@wakeline/domain';
+import { feedback, persona, project } from '@wakeline/domain';
 import { Blobs } from '@wakeline/log';
 import { Runner, type Database } from '@wakeline/projection';
 import { hostView, type ServiceDefinition } from '@wakeline/service';
@@ -16,7 +16,7 @@ export function persistence(database: Database): ServiceDefinition {
     hostView(audit.name, ({ logger }, log) => new Runner(audit, database, log, logger)),
     hostView(CONVERSATIONS, ({ logger }, log) => new Runner(conversations(new Blobs(log)), database, log, logger)),
     hostView(memories.name, ({ logger }, log) => new Runner(memories, database, log, logger)),
-    ...[persona, feedback, project].map((kind) => ownedView(kind as Kind<Owned>, database)),
+    ...[persona, feedback, project].map((kind) => ownedView(kind, database)),
   ];
   return {
     name: 'persistence',

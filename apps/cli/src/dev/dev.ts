@@ -119,7 +119,13 @@ function announce(url: string, natsUrl: string, data: string, { json, demo }: De
     ? ['agent list', 'agent pause ticker', 'run list', 'board items demo', 'chat', 'tail'].map((words) => words + where)
     : [`exec${where} --id hello -- sleep 600`, `agent list${where}`, `chat${where}`];
   console.log(
-    [`Wakeline is ready at ${url}`, `  NATS  ${natsUrl}`, `  Data  ${data}`, '', 'In another terminal, try:']
+    [
+      `Wakeline is ready at ${url}`,
+      `  NATS  ${natsUrl}`,
+      `  Data  ${data}`,
+      '',
+      'Open that address for the dashboard. In another terminal, try:',
+    ]
       .concat(next.map((words) => `  ${wakeline} ${words}`))
       .join('\n'),
   );

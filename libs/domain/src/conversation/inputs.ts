@@ -62,7 +62,7 @@ export const Equip = z
   .strictObject({
     capabilities: list(z.union([Name, Capability.partial({ version: true })]), 32)
       .transform((given) =>
-        given.map((one) => ({ version: '1', ...(typeof one === 'string' ? { name: one } : one) }) as Capability),
+        given.map((one): Capability => ({ version: '1', ...(typeof one === 'string' ? { name: one } : one) })),
       )
       .refine((all) => jsonBytes(all) <= MOST.capabilityBytes, `must be at most ${MOST.capabilityBytes / 1024} KiB`)
       .describe('What other agents can find it by: names, or whole capabilities'),

@@ -16,7 +16,7 @@ export interface Incoming {
 export type Exchange = (url: string, request: Outgoing) => Promise<Incoming>;
 
 export const byFetch: Exchange = async (url, request) => {
-  const { status, headers, body } = await fetch(url, request as RequestInit);
+  const { status, headers, body } = await fetch(url, request);
   // Not every browser can iterate over a stream.
   async function* texts(): AsyncGenerator<string> {
     const reader = body?.pipeThrough(new TextDecoderStream()).getReader();

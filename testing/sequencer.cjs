@@ -1,17 +1,17 @@
-import Sequencer from '@jest/test-sequencer';
+const { default: Sequencer } = require('@jest/test-sequencer');
 
 /** These wait out a minute or more, which must not come at the end. */
 const WAITING = /e2e\/(streams|outages)\./;
 
 /** With no earlier run to go by, Jest takes large files first. But it is those with servers that are slow. */
-export default class SlowFirst extends Sequencer {
+module.exports = class SlowFirst extends Sequencer {
   /**
    * @override
-   * @param {Parameters<Sequencer['sort']>[0]} tests
+   * @param {Parameters<InstanceType<typeof Sequencer>['sort']>[0]} tests
    */
   async sort(tests) {
     /** @param {{ path: string }} test */
     const weight = ({ path }) => Number(path.includes('/e2e/')) + Number(WAITING.test(path));
     return (await super.sort(tests)).toSorted((a, b) => weight(b) - weight(a));
   }
-}
+};
