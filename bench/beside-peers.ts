@@ -1,8 +1,8 @@
 // Wakeline beside its peers, in one run. docs/performance.md gives the method.
 import assert from 'node:assert/strict';
-import getPort from 'get-port';
 import { Pool } from 'undici';
 import { Child } from '../testing/child.js';
+import { freePort } from '../testing/ports.js';
 import { startLocalPostgres } from '../testing/postgres.js';
 import { cleanUp, defer, tempDir } from '../testing/scope.js';
 import { until } from '../testing/until.js';
@@ -20,7 +20,7 @@ assert(
 
 async function startPeer(name: string): Promise<System> {
   const ports: number[] = [];
-  while (ports.length < 4) ports.push(await getPort({ host: '127.0.0.1' }));
+  while (ports.length < 4) ports.push(await freePort());
   const env = {
     ...{ NODE_ENV: 'production', RESTATE_LOGGING: 'ERROR', PORTS: ports.join(), DATA_DIR: tempDir() },
     DATABASE_URL: ON_POSTGRES.includes(name) ? await startLocalPostgres({ fsync: true }) : '',

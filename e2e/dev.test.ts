@@ -1,10 +1,9 @@
 import { readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { node, plainClient, processState, startDev, tempDir, until, wakeline, WEB_SERVER } from '@testing';
-import getPort from 'get-port';
+import { freePort, node, plainClient, processState, startDev, tempDir, until, wakeline, WEB_SERVER } from '@testing';
 
 it('supervises real programs, is killed, loses its views, and gives the same answers', async () => {
-  const [port, natsPort] = [await getPort(), await getPort()];
+  const [port, natsPort] = [await freePort(), await freePort()];
   const options = { data: join(tempDir(), 'a "folder" with $paces'), port, natsPort, env: {} };
   const first = await startDev(options);
   const { api, url } = first;

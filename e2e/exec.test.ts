@@ -1,5 +1,4 @@
-import { FAMILY, node, processState, startDev, until, wakeline } from '@testing';
-import getPort from 'get-port';
+import { FAMILY, freePort, node, processState, startDev, until, wakeline } from '@testing';
 
 let dev, api, id;
 let count = 0;
@@ -175,7 +174,7 @@ it('stops its program when it thaws and finds its lease gone', async () => {
 });
 
 it('takes its id from any host name, and serves probes', async () => {
-  const port = await getPort();
+  const port = await freePort();
   wakeline(['exec', '--url', dev.natsUrl, '--probe-port', port, '--label', 'in=pod', '--', ...FAMILY], {
     HOSTNAME: 'web-0.svc.local',
   });

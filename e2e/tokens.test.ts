@@ -1,10 +1,20 @@
 import { hash } from 'node:crypto';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ADMIN_TOKEN, askNats, bearer, GUARDED, LocalNats, newDatabase, plainClient, serve, serveAll } from '@testing';
+import {
+  ADMIN_TOKEN,
+  askNats,
+  bearer,
+  freePort,
+  GUARDED,
+  LocalNats,
+  newDatabase,
+  plainClient,
+  serve,
+  serveAll,
+} from '@testing';
 import { startDev, tempDir, until, wakeline } from '@testing';
 import { Agent, Client } from '@wakeline/sdk';
-import getPort from 'get-port';
 import { headers } from 'nats';
 
 const RATE = 50;
@@ -28,7 +38,7 @@ it('refuses to serve with no access settings, and says which to set', async () =
 });
 
 it('is alive, and not ready, while it waits for NATS', async () => {
-  const [port, nowhere] = [await getPort({ host: '127.0.0.1' }), await getPort({ host: '127.0.0.1' })];
+  const [port, nowhere] = [await freePort(), await freePort()];
   const child = wakeline(['serve', 'gateway', '--port', port], { ...env, WAKELINE_NATS_URL: `127.0.0.1:${nowhere}` });
   await child.prints(/waiting for NATS/);
   const statusOf = async (probe) => (await fetch(`http://127.0.0.1:${port}/health/${probe}`)).status;

@@ -1,5 +1,4 @@
-import { Child, startDev, until, wakeline } from '@testing';
-import getPort from 'get-port';
+import { Child, freePort, startDev, until, wakeline } from '@testing';
 
 let dev;
 beforeAll(async () => (dev = await startDev()));
@@ -48,7 +47,7 @@ it('sends its token', async () => {
 });
 
 it("supervises Python's web server", async () => {
-  const port = await getPort();
+  const port = await freePort();
   const server = ['python3', '-m', 'http.server', port, '--bind', '127.0.0.1'];
   wakeline(['exec', '--url', dev.url, '--id', 'web', '--', ...server]);
   await until(async () => (await fetch(`http://127.0.0.1:${port}`)).ok);

@@ -2,9 +2,9 @@ import { execFileSync } from 'node:child_process';
 import { hash, randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import getPort from 'get-port';
 import { findNats } from '../apps/cli/src/dev/nats-binary.js';
 import { Child, wakeline } from '../testing/child.js';
+import { freePort } from '../testing/ports.js';
 import { initPostgres, POSTGRES_READY } from '../testing/postgres.js';
 import { tempDir } from '../testing/scope.js';
 import { GUARDED } from '../testing/stack.js';
@@ -20,8 +20,6 @@ const DRAIN_MS = 1000;
 const WORKER_TOKEN = randomBytes(24).toString('hex');
 /** Its leases are short, so that brief faults cause takeovers too, and a restart has turns to give back. */
 const WORKER = { WAKELINE_TOKEN: WORKER_TOKEN, WAKELINE_TURN_TTL_MS: '2000', WAKELINE_TURN_GRACE_MS: '200' };
-
-const freePort = (): Promise<number> => getPort({ host: '127.0.0.1' });
 
 /** One process of the cluster, through all its restarts. */
 export class Member {

@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import getPort from 'get-port';
 import { connect, headers, type NatsConnection } from 'nats';
 import { Child } from './child.js';
+import { freePort } from './ports.js';
 import { defer, tempDir } from './scope.js';
 
 /** A nats-server as a local process, for tests that kill it or change its disk. */
@@ -13,7 +13,7 @@ export class LocalNats {
   private constructor(private readonly port: number) {}
 
   static async start(more: object = {}): Promise<LocalNats> {
-    const server = new LocalNats(await getPort({ host: '127.0.0.1' }));
+    const server = new LocalNats(await freePort());
     const config = {
       server_name: server.name,
       listen: `127.0.0.1:${server.port}`,
@@ -26,7 +26,7 @@ export class LocalNats {
   }
 
   static async cluster(): Promise<LocalNats[]> {
-    const ports = await Promise.all([1, 2, 3].map(() => getPort({ host: '127.0.0.1' })));
+    const ports = await Promise.all([1, 2, 3].map(() => freePort()));
     const routes = ports.map((port) => `nats://127.0.0.1:${port}`);
     return Promise.all(
       ports.map((port) => LocalNats.start({ cluster: { name: 'test', listen: `127.0.0.1:${port}`, routes } })),

@@ -4,10 +4,10 @@ import { chownSync, existsSync, mkdirSync, readdirSync, renameSync } from 'node:
 import { tmpdir, userInfo } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
-import getPort from 'get-port';
 import pg from 'pg';
 import { debianRelease, unpackDebian } from '../apps/cli/src/dev/debian.js';
 import { Child } from './child.js';
+import { freePort } from './ports.js';
 import { defer, tempDir } from './scope.js';
 
 export const POSTGRES_READY = /ready to accept connections/;
@@ -67,7 +67,7 @@ export async function initPostgres({ fsync }: { fsync: boolean }): Promise<{ url
     ['-D', 'data', '-U', 'postgres', '-A', 'trust', '-E', 'UTF8', '--no-locale', '--no-sync'],
     options,
   );
-  const port = await getPort({ host: '127.0.0.1' });
+  const port = await freePort();
   const args = ['-D', 'data', '-h', '127.0.0.1', '-p', port, '-k', '', '-c', `fsync=${fsync}`];
   function start(): Child {
     const server = new Child(join(bin, 'postgres'), args, options);

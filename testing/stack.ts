@@ -1,7 +1,7 @@
 import { hash, randomBytes } from 'node:crypto';
-import getPort from 'get-port';
 import { Api } from './api.js';
 import { wakeline, type Child } from './child.js';
+import { freePort } from './ports.js';
 import { newDatabase } from './postgres.js';
 import { tempDir } from './scope.js';
 import { until } from './until.js';
@@ -41,7 +41,7 @@ export async function serve(
   port?: number,
   timeoutMs?: number,
 ): Promise<Running> {
-  port ??= await getPort({ host: '127.0.0.1' });
+  port ??= await freePort();
   const access = env.WAKELINE_ADMIN_TOKEN_SHA256 ? {} : { WAKELINE_ACCESS: 'open' };
   const child = wakeline(['serve', service, '--port', port], { WAKELINE_DRAIN_MS: '0', ...access, ...env });
   const api = new Api(`http://127.0.0.1:${port}`);

@@ -1,14 +1,13 @@
 import { hash } from 'node:crypto';
-import { newDatabase, openLog, profile, startDev, tempDir, until, write } from '@testing';
+import { freePort, newDatabase, openLog, profile, startDev, tempDir, until, write } from '@testing';
 import { Client } from '@wakeline/sdk';
-import getPort from 'get-port';
 import pg from 'pg';
 import { leave, Visit } from './visit.js';
 
 const ADMIN = 'a-long-enough-token-for-the-first-admin';
 const database = await newDatabase();
 const env = { WAKELINE_DATABASE_URL: database, WAKELINE_ADMIN_TOKEN_SHA256: hash('sha256', ADMIN) };
-const options = { data: tempDir(), port: await getPort(), env };
+const options = { data: tempDir(), port: await freePort(), env };
 let dev = await startDev(options);
 const admin = new Client({ url: dev.url, token: ADMIN });
 await admin.agents.register('first', { name: 'first', version: '1' });

@@ -2,9 +2,8 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { resolve } from 'node:path';
-import getPort from 'get-port';
 import { parse } from 'yaml';
-import { Api, Child, defer, tempDir, until } from '@testing';
+import { Api, Child, defer, freePort, tempDir, until } from '@testing';
 import { tempFile } from './tools.js';
 
 const RULES = resolve('deploy/alerts.yml');
@@ -86,7 +85,7 @@ async function alertsOn(values) {
     rule_files: [RULES],
     scrape_configs: [{ job_name: 'test', static_configs: [{ targets: [`127.0.0.1:${exporter.address().port}`] }] }],
   };
-  const address = `127.0.0.1:${await getPort({ host: '127.0.0.1' })}`;
+  const address = `127.0.0.1:${await freePort()}`;
   const prometheus = new Child('prometheus', [
     `--config.file=${tempFile('prometheus.yml', JSON.stringify(config))}`,
     `--storage.tsdb.path=${tempDir()}`,

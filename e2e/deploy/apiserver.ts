@@ -1,7 +1,7 @@
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
-import getPort from 'get-port';
 import { findNats } from '../../apps/cli/src/dev/nats-binary.js';
 import { Child, cleanUp, tempDir, until } from '../../testing/index.js';
+import { freePort } from '../../testing/ports.js';
 import { certificate, output, tempFile } from './tools.js';
 
 const TOOLS = ['kube-apiserver', 'kubectl', 'etcd', 'docker-compose', 'prometheus', 'rclone', 'openssl'];
@@ -24,7 +24,7 @@ export async function prepare(): Promise<() => Promise<void>> {
 }
 
 async function startApiserver(): Promise<void> {
-  const address = async (): Promise<string> => `127.0.0.1:${await getPort({ host: '127.0.0.1' })}`;
+  const address = async (): Promise<string> => `127.0.0.1:${await freePort()}`;
   const [store, peer, host] = [`http://${await address()}`, `http://${await address()}`, await address()];
   new Child('etcd', [
     `--data-dir=${tempDir()}`,

@@ -1,7 +1,6 @@
 import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import getPort from 'get-port';
-import { Api, Child, tempDir, wakeline } from '@testing';
+import { Api, Child, freePort, tempDir, wakeline } from '@testing';
 import { Cluster, ready, SERVICES } from './cluster.js';
 import { Manifests } from './manifests.js';
 import { startPostgres } from './postgres.js';
@@ -20,7 +19,7 @@ let cluster, admin, natsAddress;
 
 /** Someone's own NATS, with the shipped users. It takes only clients that have a certificate. */
 async function startNats(env) {
-  const [cwd, port] = [tempDir(), await getPort({ host: '127.0.0.1' })];
+  const [cwd, port] = [tempDir(), await freePort()];
   const { cert, key } = certificate('nats', ca, 'IP:127.0.0.1');
   const tls = JSON.stringify({ cert_file: cert, key_file: key, ca_file: ca.cert, verify: true, timeout: 30 });
   copyFileSync('k8s/base/nats/users.conf', join(cwd, 'users.conf'));

@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { chownSync, copyFileSync, linkSync, realpathSync, writeFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
-import getPort from 'get-port';
 import { Child } from '../child.js';
+import { freePort } from '../ports.js';
 import { tempDir } from '../scope.js';
 import { until } from '../until.js';
 import { forgeTool } from './tools.js';
@@ -20,7 +20,7 @@ export class GiteaServer {
   ) {}
 
   static async start(): Promise<GiteaServer> {
-    const [dir, port, installed] = [tempDir(), await getPort(), realpathSync(await forgeTool('gitea'))];
+    const [dir, port, installed] = [tempDir(), await freePort(), realpathSync(await forgeTool('gitea'))];
     // Gitea won't run as root, and another user may be unable to reach the folder that it is in.
     const isRoot = process.getuid?.() === 0;
     const idOf = (flag: string): number => Number(execFileSync('id', [flag, 'nobody'], { encoding: 'utf8' }));

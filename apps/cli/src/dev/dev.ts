@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, natsOptions, WakelineError } from '@wakeline/domain';
 import { openEmbedded, type Database } from '@wakeline/projection';
 import { Host, readConfig } from '@wakeline/service';
+import pRetry from 'p-retry';
 import type { Shared } from '../flags.js';
 import { lockFolder } from '../folder-lock.js';
 import { note, printJson } from '../output.js';
@@ -88,10 +89,14 @@ export async function dev(options: DevOptions): Promise<void> {
 
 async function startNats(dir: string, port: number): Promise<NatsServer> {
   const binary = await findNats(note);
-  const ports = { client: await freePort(port, '--nats-port'), monitor: await freePort(0, 'monitoring') };
-  const server = new NatsServer(binary, dir, ports, note);
-  await server.start();
-  return server;
+  const start = async (): Promise<NatsServer> => {
+    const ports = { client: await freePort(port, '--nats-port'), monitor: await freePort(0, 'monitoring') };
+    const server = new NatsServer(binary, dir, ports, note);
+    await server.start();
+    return server;
+  };
+  // Another program can take a port between our look and the server's start.
+  return pRetry(start, { retries: 3, minTimeout: 0, shouldRetry: ({ error }) => /bind: address/.test(error.message) });
 }
 
 function openViews(dir: string): Promise<Database> {

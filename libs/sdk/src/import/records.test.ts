@@ -29,7 +29,7 @@ it('loses only the lines that are cut short, wherever they are cut', () =>
       const cut = (text, index) =>
         typeof at[index] === 'number' ? text.slice(0, 1 + (at[index] % (text.length - 1))) : text;
       const text = ids.map((id, index) => cut(record(id), index)).join(newline);
-      expectidsIn(text).toEqual(ids.map((id, index) => (typeof at[index] === 'number' ? null : id)));
+      expect(idsIn(text)).toEqual(ids.map((id, index) => (typeof at[index] === 'number' ? null : id)));
     }),
     { numRuns: 200 },
   ));
