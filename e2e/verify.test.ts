@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { lifeOf, newDatabase, openLog, profile, query, startDev, tempDir, until, wakeline, write } from '@testing';
 import { Blobs, sha256 } from '@wakeline/log';
 
@@ -37,6 +38,8 @@ it.each([
   let busy = true;
   const load = ['a', 'many-1', 'many-999', 'z'].map(async (id) => {
     for (let step = 0; busy; step++) {
+      // PGlite is one thread: unpaced, it would spend minutes on a log that grows while it rebuilds.
+      if (env) await sleep(100);
       await api.command(id, 'transition', { to: step % 2 ? 'starting' : 'failed' });
       await api.create(`${id}-${step}`);
     }

@@ -73,6 +73,6 @@ export async function askNats(
 ): Promise<{ status: number; body: unknown }> {
   const sent = headers();
   for (const [name, value] of Object.entries(fields)) sent.set(name, value);
-  const reply = await nats.request(`wakeline.v1.${subject}`, JSON.stringify(body), { timeout: 20_000, headers: sent });
+  const reply = await nats.request(`wakeline.v1.${subject}`, JSON.stringify(body), { timeout: 60_000, headers: sent });
   return { status: Number(reply.headers?.get('Nats-Service-Error-Code') || 200), body: reply.json() };
 }

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { headers, nuid, type MsgHdrs } from '@nats-io/transport-node';
 import { Inject, Injectable } from '@nestjs/common';
 import { context, propagation } from '@opentelemetry/api';
@@ -16,6 +17,7 @@ export function credentialsIn({ headers: { authorization } }: FastifyRequest): C
 @Injectable()
 export class Relay {
   private readonly sender = nuid.next();
+  private turn: Promise<unknown> | undefined;
 
   constructor(
     @Inject(Connection) private readonly connection: Connection,
@@ -33,7 +35,11 @@ export class Relay {
     checkMessageSize('The request', body.length);
     this.checkOnline();
     const fields = this.headersOf(reply.request);
-    const answer = await this.door.admission.hold(() => ask(this.connection.nats, service, subject, body, fields));
+    const answer = await this.door.admission.hold(async () => {
+      // Requests that are read in one turn of the event loop go on in one write.
+      await (this.turn ??= setImmediate().then(() => (this.turn = undefined)));
+      return ask(this.connection.nats, service, subject, body, fields);
+    });
     const status = answer.headers?.get(STATUS_HEADER);
     if (status) return sendProblem(reply, Number(status), answer.data);
     const named = convert && Buffer.from(answer.data).includes('"digest"');

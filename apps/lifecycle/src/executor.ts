@@ -108,7 +108,7 @@ export class Executor {
   private async run(request: Request, deadline: number): Promise<Outcome> {
     const { kind, id, verb, input, origin } = request;
     // A command with no id gets one too: that is how an unclear append is recognised afterwards.
-    const commandid = origin.commandId ?? uuid();
+    const commandid = origin.commandId ?? crypto.randomUUID();
     const stamp = { authid: origin.authid, commandid, commandhash: sha256(canonical([verb, input])) };
     let entity = this.entities.cached(kind, id);
     let confirmed = false;

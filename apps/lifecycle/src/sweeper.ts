@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
-import { KINDS, messageOf, type Kind, type Page, type Watch } from '@wakeline/domain';
+import { KINDS, LIMITS, messageOf, type Kind, type Page, type Watch } from '@wakeline/domain';
 import { askJson, Connection, Host, WATCHED } from '@wakeline/service';
 import { Courier } from './courier.js';
 import { Eraser } from './eraser.js';
@@ -10,6 +10,9 @@ import { Heartbeats } from './heartbeats.js';
 const SWEEP_MS = 500;
 /** After an outage, a holder gets this long to report an order that it carried out meanwhile. */
 const SETTLE_MS = 5000;
+
+/** Leases are listed again after a sweep for each page of them, but at least this often. */
+const MOST_RESTS = 10;
 
 type Watched = Watch & { id: string };
 
@@ -40,11 +43,13 @@ export class Sweeper implements OnApplicationBootstrap, OnModuleDestroy {
 
   private async run(kind: Kind): Promise<void> {
     const { signal } = this.stopping;
-    let failures = 0;
+    let [failures, rests, known] = [0, 0, [] as Watched[]];
     while (await sleep(SWEEP_MS, true, { signal }).catch(() => false)) {
       if (!this.connection.online || this.connection.gate.closed) continue;
       try {
-        await this.sweep(kind);
+        const leases = --rests < 0 || known.some((watched) => this.isSilent(kind, watched));
+        const found = await this.sweep(kind, leases);
+        if (leases) [known, rests] = [found, Math.min(Math.floor(found.length / LIMITS.pageItems), MOST_RESTS)];
         failures = 0;
       } catch (error) {
         if (++failures % 120 === 10)
@@ -53,27 +58,35 @@ export class Sweeper implements OnApplicationBootstrap, OnModuleDestroy {
     }
   }
 
-  private async sweep(kind: Kind): Promise<void> {
-    const [nowMs, service] = [Date.now(), kind.queries.get?.service ?? ''];
+  private async sweep(kind: Kind, leases: boolean): Promise<Watched[]> {
+    const [nowMs, service, found] = [Date.now(), kind.queries.get?.service ?? '', [] as Watched[]];
     for (let after: string | null = ''; after !== null && !this.stopping.signal.aborted;) {
       const page: Page<Watched> = await askJson(this.connection.nats, service, WATCHED + kind.name, {
         nowMs,
         after,
+        leases,
       });
       await Promise.all(page.items.map((watched) => this.check(kind, watched, nowMs)));
+      found.push(...page.items);
       after = page.next;
     }
+    return found;
   }
 
-  private async check(kind: Kind, { id, dueMs, lease }: Watched, nowMs: number): Promise<void> {
+  private isSilent(kind: Kind, { id, lease }: Watched): boolean {
+    return lease !== null && this.heartbeats.isSilent(kind.name, id, lease);
+  }
+
+  private async check(kind: Kind, watched: Watched, nowMs: number): Promise<void> {
+    const { id, dueMs, lease } = watched;
     const passed = dueMs !== null && dueMs <= nowMs;
     // What such a kind owes is its erasure, a letter or a job. Each looks for its own.
     if (passed && kind.tombstone) for (const owed of [this.eraser, this.courier]) owed.ask(kind, id);
-    const silent = lease !== null && this.heartbeats.isSilent(kind.name, id, lease);
+    const silent = this.isSilent(kind, watched);
     const due = passed && !kind.tombstone && this.heartbeats.listenedMs(lease?.via ?? 'nats') >= SETTLE_MS;
     if (!silent && !due) return;
     await this.executor
-      .expire(kind, id, silent ? { lease: lease.id } : {})
+      .expire(kind, id, silent ? { lease: lease?.id } : {})
       .catch((err: unknown) => this.host.logger.debug({ err, id }, 'a deadline waits for the next sweep'));
   }
 }

@@ -8,10 +8,10 @@ const TRUST_MS = 10_000;
 /** Views that had nothing to watch at a position. While they stay there, a sweep needs no query. */
 const quiet = new WeakMap<object, { position: number; untilMs: number }>();
 
-/** For the sweeper: the entities of a view that have a lease, or a deadline that is due. */
+/** For the sweeper: the entities of a view that have a deadline that is due, or, if it asks, a lease. */
 export function watched<Tables extends EntityTables>(
   view: Runner<Tables>,
-  { nowMs, after }: { nowMs: number; after: string },
+  { nowMs, after, leases }: { nowMs: number; after: string; leases: boolean },
 ): Promise<Page<Watch & { id: string }>> {
   return view.read(undefined, async (db) => {
     const [{ position }, known] = [view, quiet.get(view)];
@@ -19,12 +19,13 @@ export function watched<Tables extends EntityTables>(
     const entities = (db as unknown as Kysely<EntityTables>).selectFrom('entities');
     const rows = await entities
       .select(['id', 'due_ms', 'lease'])
-      .where((where) => where('lease', 'is not', null).or('due_ms', '<=', nowMs))
+      .where((where) => where.or([where('due_ms', '<=', nowMs), ...(leases ? [where('lease', 'is not', null)] : [])]))
       .where('id', '>', after)
       .orderBy('id')
       .limit(LIMITS.pageItems)
       .execute();
     if (
+      leases &&
       rows.length === 0 &&
       !after &&
       !(await entities.select('id').where('due_ms', 'is not', null).limit(1).executeTakeFirst())

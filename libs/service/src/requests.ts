@@ -17,7 +17,7 @@ export const PING = `${INTERNAL}ping.`;
 
 /** Where lifecycle's sweeper asks the views for a kind's deadlines and leases. */
 export const WATCHED = `${INTERNAL}watched.`;
-export const Watching = z.object({ nowMs: z.int(), after: z.string() });
+export const Watching = z.object({ nowMs: z.int(), after: z.string(), leases: z.boolean().default(true) });
 
 /** Where persistence answers any kind's `get` or `list` for a moment in the past. */
 export const PAST = `${INTERNAL}past.`;

@@ -11,6 +11,7 @@ import {
 } from '@wakeline/domain';
 import type { CallOptions } from '../client/api.js';
 import type { Client } from '../client/client.js';
+import { RECHECK_MS } from '../client/transport.js';
 import { abortable, Bell, pause, withDeadline } from '../waiting.js';
 import type { Grant } from './acquire.js';
 import type { Machine, Move } from './machine.js';
@@ -235,7 +236,8 @@ export class Attachment {
     try {
       const { id, onCapabilities, reporter } = this.holder;
       const filter = { kind: 'agent', id: onCapabilities ? undefined : id, after };
-      for await (const { event } of this.client.follow(filter, { signal })) {
+      const patient = !onCapabilities && this.beatMs <= RECHECK_MS;
+      for await (const { event } of this.client.follow(filter, { signal, patient })) {
         const agent = event.source.slice('/agents/'.length);
         if (agent === id && event.revision > this.logged.revision) this.bell.ring();
         const capabilities = onCapabilities && capabilitiesAfter(event);

@@ -120,10 +120,10 @@ export class BaseClient {
   /** Events from now on, or from `after`, in order and with no gap, across any outage. It ends when the signal aborts. */
   async *follow(
     filter: FollowFilter = {},
-    { signal = new AbortController().signal }: Pick<CallOptions, 'signal'> = {},
+    { signal = new AbortController().signal, patient }: Pick<CallOptions, 'signal'> & Pick<Place, 'patient'> = {},
   ): AsyncGenerator<HistoryItem> {
     validate(Selection, filter);
-    const place: Place = { after: filter.after };
+    const place: Place = { after: filter.after, patient };
     while (!signal.aborted) {
       try {
         yield* this.transport.follow(filter, place, () => this.authorize(), signal);

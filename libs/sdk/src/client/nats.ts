@@ -4,13 +4,12 @@ import { checkMessageSize, commandSubject, LIVE, messageOf, natsOptions, querySu
 import { answerOf, CloudEvent, isError, SENT_HEADER, sentStamp, WakelineError } from '@wakeline/domain';
 import type { HistoryItem, Kind, NatsAccess, Page, QueryEntry } from '@wakeline/domain';
 import { abortable, Bell } from '../waiting.js';
-import type { Authorize, Call, FollowFilter, Place, Transport } from './transport.js';
+import { RECHECK_MS, type Authorize, type Call, type FollowFilter, type Place, type Transport } from './transport.js';
 
 const TIMEOUT_MS = 10_000;
 /** A frozen node accepts a connection and says nothing. Trying it must cost a small part of a lease. */
 const DIAL_MS = 2000;
 const MOVE_MS = 3000;
-const RECHECK_MS = 15_000;
 /** For a NATS user that may not subscribe to live events, since those know nothing of roles. */
 const POLL_MS = 1000;
 
@@ -51,7 +50,7 @@ export class NatsTransport implements Transport {
       return this.request(subject, { body, headers: await authorize(), signal }) as Promise<Page<HistoryItem>>;
     };
     const bell = new Bell();
-    let [minPosition, waitMs] = [0, RECHECK_MS];
+    let [minPosition, waitMs] = [0, place.patient ? Infinity : RECHECK_MS];
     const live = (await this.connect()).subscribe(`${LIVE}${kind ?? '*'}.${id ?? '*'}`, {
       callback(error, message) {
         if (error) waitMs = POLL_MS;

@@ -1,11 +1,16 @@
 import type { HistoryItem, Kind, QueryEntry, Selection } from '@wakeline/domain';
 
+/** How long a missed live event can keep a follower waiting. */
+export const RECHECK_MS = 15_000;
+
 export type FollowFilter = Selection;
 
 /** Where a stream has got to. A transport keeps it up to date, and resumes from it on the next call. */
 export interface Place {
   after?: number | undefined;
   cursor?: string;
+  /** Its reader soon learns of a missed event in another way, so a quiet stream need not be checked. */
+  patient?: boolean | undefined;
 }
 
 export interface Call {
