@@ -157,11 +157,16 @@ describe('a project', () => {
     await projects.create('race', { stages: ['one'], pool });
     const { conversation } = await projects.write('race', { stage: 'one', prompt: 'hold' });
     const call = await model.asked('hold');
+    call.text('Theirs');
     await expect(projects.write('race', { stage: 'one' })).rejects.toMatchObject({ reason: 'busy' });
     await projects.save('race', { stage: 'one', content: 'Mine' });
-    call.text('Theirs');
-    call.finish();
-    await until(async () => (await client.conversations.get(conversation)).state === 'idle');
+    await until(() => call.abortSignal.aborted);
+    expect(await client.conversations.get(conversation)).toMatchObject({
+      archived: true,
+      lastTurn: { outcome: 'aborted' },
+    });
+    await projects.write('race', { stage: 'one', prompt: 'hold on' });
+    expect((await projects.save('race', { stage: 'one', content: 'Mine' })).event).not.toBeNull();
     model.script = () => '';
     expect(await cli('project', 'write', 'race', '--stage', 'one')).toMatchObject({
       code: 1,

@@ -137,7 +137,58 @@ it('gives the provider no call that an abort has left unanswered', async () => {
   await client.conversations.send(id, { text: calling(write('a')) });
   await inState(id, 'asking');
   await say(client, id, 'never mind', { whenBusy: 'interrupt' });
-  expect([model.calls.at(-1).prompt.map(({ role }) => role), readdirSync(dir)]).toEqual([['user', 'user'], []]);
+  const [, asked, given] = model.calls.at(-1).prompt;
+  expect([asked.content, given.content, readdirSync(dir)]).toMatchObject([
+    [{ toolCallId: 'call_1_0' }],
+    [{ toolCallId: 'call_1_0', output: { value: expect.stringMatching('Unless it lacked approval') } }],
+    [],
+  ]);
+});
+
+/** A conversation whose program has begun, and goes on until there is a file `go`. A write is to follow it. */
+async function midCall() {
+  const options = { tools: { programs: ['sh'] }, env: { PATH: process.env.PATH } };
+  const hosted = await equipped(['execute', 'write'], { autoExecute: true, autoWrite: true }, options);
+  const program = { program: 'sh', args: ['-c', 'touch began; until [ -e go ]; do sleep 0.1; done'] };
+  await client.conversations.send(hosted.id, { text: calling(['run_program', program], write('after')) });
+  await until(() => existsSync(join(hosted.dir, 'began')));
+  return hosted;
+}
+
+it('does not run a call whose permission was taken away after the claim', async () => {
+  const { id, dir } = await midCall();
+  await client.conversations.equip(id, { permissions: ['execute'] });
+  writeFileSync(join(dir, 'go'), '');
+  await idle(client, id);
+  expect([(await results(id))[1], readdirSync(dir)]).toEqual([
+    '! This conversation lacks the permission write',
+    ['began', 'go'],
+  ]);
+});
+
+it('tells the model, in a retry, of the call that was cut short and of no later one', async () => {
+  const { id, model } = await midCall();
+  await client.conversations.abort(id);
+  model.script = () => 'Noted';
+  await client.conversations.retry(id);
+  await idle(client, id);
+  const [, asked, given] = model.calls.at(-1).prompt;
+  expect([asked.content, given.content]).toMatchObject([
+    [{ toolName: 'run_program' }],
+    [{ output: { type: 'error-text', value: expect.stringMatching('may have run') } }],
+  ]);
+});
+
+it('keeps a call waiting that is approved when the budget is spent', async () => {
+  const { id, pool, dir } = await equipped(['write']);
+  await client.conversations.send(id, { text: calling(write('a')) });
+  await inState(id, 'asking');
+  await client.settings.change(pool, { conversationTokens: 1 });
+  await expect(client.conversations.approve(id)).rejects.toMatchObject({ reason: 'budget_spent' });
+  await client.settings.change(pool, { conversationTokens: 0 });
+  await client.conversations.approve(id);
+  await idle(client, id);
+  expect(readdirSync(dir)).toEqual(['a']);
 });
 
 it('runs only the programs that the worker names, with no shell and none of its keys', async () => {
@@ -309,6 +360,14 @@ it('says why an MCP server does not start', async () => {
     reason: 'INITIALIZATION_FAILED',
     text: "The MCP server broken can't be used: exit code 3: no database",
   });
+});
+
+it('starts no MCP server in the folder that a model writes to, and names a tool that it lacks', async () => {
+  const where = join(tempDir(), 'where');
+  const command = ['/bin/sh', '-c', 'pwd -P > "$0"; exec "$@"', where, process.execPath, FILES, '{workspace}'];
+  const { id } = await equipped(['read'], {}, { tools: { mcp: { files: { command, tools: { raed: 'read' } } } } });
+  expect((await say(client, id, 'hello')).text).toMatch(/files can't be used: it has no tool raed; it has .*read_file/);
+  expect(readFileSync(where, 'utf8').trim()).toBe(process.cwd());
 });
 
 it('ends a turn whose model calls tools without end', async () => {

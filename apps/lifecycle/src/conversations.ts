@@ -7,6 +7,7 @@ import { Courier } from './courier.js';
 import { Entities } from './entities.js';
 import { Eraser } from './eraser.js';
 import { Executor, type Request } from './executor.js';
+import { Jobs } from './jobs.js';
 
 interface Reply {
   event: CloudEvent | null;
@@ -24,13 +25,14 @@ export class Conversations {
     @Inject(Drafts) private readonly drafts: Drafts,
     @Inject(Eraser) private readonly eraser: Eraser,
     @Inject(Courier) private readonly courier: Courier,
+    @Inject(Jobs) private readonly jobs: Jobs,
   ) {}
 
   async execute(request: Request, command: Command): Promise<object> {
     const { kind, id } = request;
     const { lease } = (this.entities.cached(kind, id)?.state ?? {}) as Partial<ConversationRecord>;
     const input = command.blobs ? await this.inflated(request, command) : request.input;
-    const reply = (await this.executor.execute({ ...request, input })) as Reply;
+    const reply = (await this.jobs.around(kind, id, () => this.executor.execute({ ...request, input }))) as Reply;
     if (command === conversation.commands.write) return { ...reply, sequence: await this.write(request, reply) };
     if (reply.entity.state === 'deleted') this.eraser.ask(kind, id);
     if (kind !== conversation) return command.adds ? { ...reply, reached: await this.courier.carry(kind, id) } : reply;

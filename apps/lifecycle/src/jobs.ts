@@ -25,9 +25,8 @@ export class Jobs {
   ) {}
 
   async advance(kind: Kind, id: string): Promise<void> {
-    const { jobs: rules } = kind;
-    const state = rules && (await this.entities.load(kind, id))?.state;
-    for (const job of rules && state ? rules.open(state) : []) {
+    const { state, open } = await this.read(kind, id);
+    for (const job of open) {
       const { conversation: talk } = job;
       const known = (await this.entities.load(conversation, talk))?.state as ConversationRecord | undefined;
       const result = known?.erasure
@@ -36,10 +35,37 @@ export class Jobs {
           ? await this.begin(kind, id, state, job)
           : await this.resultOf(known);
       if (!result) continue;
-      // It stays, for whoever still streams it, but out of the lists.
-      await this.send(conversation, talk, 'archive', conversation.commands.archive, {}).catch(ifRefused);
-      await this.send(kind, id, 'collect', { decide: (now) => (rules as Rules<unknown>).collect(now, result) }, result);
+      await this.archive(talk);
+      await this.send(
+        kind,
+        id,
+        'collect',
+        { decide: (now) => (kind.jobs as Rules<unknown>).collect(now, result) },
+        result,
+      );
     }
+  }
+
+  /** Runs a command, and ends the turn of each job that it drops. If this is cut short, the turn only runs to its end. */
+  async around<T>(kind: Kind, id: string, command: () => Promise<T>): Promise<T> {
+    const before = await this.read(kind, id);
+    const reply = await command();
+    const kept = before.open.length > 0 ? (await this.read(kind, id)).open.map((job) => job.conversation) : [];
+    for (const { conversation: talk } of before.open.filter((job) => !kept.includes(job.conversation))) {
+      await this.send(conversation, talk, 'abort', conversation.commands.abort, { turn: 0 }).catch(ifRefused);
+      await this.archive(talk);
+    }
+    return reply;
+  }
+
+  private async read(kind: Kind, id: string): Promise<{ state: unknown; open: Job[] }> {
+    const state = kind.jobs && (await this.entities.load(kind, id))?.state;
+    return { state, open: (state ? kind.jobs?.open(state) : undefined) ?? [] };
+  }
+
+  /** It stays, for whoever still streams it, but out of the lists. */
+  private async archive(talk: string): Promise<void> {
+    await this.send(conversation, talk, 'archive', conversation.commands.archive, {}).catch(ifRefused);
   }
 
   /** It has a result only if the message is refused, as when a budget is spent. */

@@ -11,7 +11,7 @@ function read<T>(path: string, convert: (bytes: Buffer) => T): T {
     if (statSync(path).size > LIMITS.httpBytes) throw new Error(`it is over ${LIMITS.httpBytes / 2 ** 20} MiB`);
     return convert(readFileSync(path));
   } catch (error) {
-    throw new WakelineError('validation', `Can't attach ${path}: ${whyUnreadable(error)}`);
+    throw new WakelineError('validation', `Can't use ${path}: ${whyUnreadable(error)}`);
   }
 }
 

@@ -85,7 +85,7 @@ export async function request(id: string, given: object, flags: Flags & { screen
   if (flags.json) return printJson(found);
   printTexts(
     ['name', 'rating', 'comment'],
-    found.opinions.map((one) => ({ ...one, comment: one.comment ?? one.error })),
+    found.opinions.map((one) => ({ ...one, comment: one.comment ?? one.error ?? '' })),
   );
   if (found.summary) console.log(`\n${printableLines(found.summary)}`);
 }

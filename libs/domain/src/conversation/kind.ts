@@ -5,7 +5,7 @@ import type { Kind } from '../kind.js';
 import { Reached } from '../job.js';
 import { Position } from '../limits.js';
 import { entityEvents, One, page, Parts } from '../query.js';
-import { decide } from './calls.js';
+import { approve, decide } from './calls.js';
 import { abort, archive, beginImport, create, goOnImporting, recreate, remove, rename } from './decisions.js';
 import { equip, retry, send, tag } from './decisions.js';
 import { events } from './events.js';
@@ -94,7 +94,8 @@ export const conversation = {
       ...user,
       help: 'Let tool calls run that wait for approval',
       input: Decide,
-      decide: decide.bind(null, true),
+      reads: () => ['budget'],
+      decide: approve,
     },
     reject: {
       ...user,

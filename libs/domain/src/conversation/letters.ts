@@ -15,6 +15,7 @@ import { abilitiesOf, type Permission } from './tools.js';
 const MAX_OUTBOX = 16;
 const KEPT_RECEIPTS = 16;
 const CUT = '\n[The rest was cut off]';
+const HIDDEN = /(?!\n|\t|\u200c|\u200d|\ufe0f)[\p{Cc}\p{Cf}\p{Cs}\p{Default_Ignorable_Code_Point}]/gu;
 
 type Outcome = Decision<ConversationChange>;
 
@@ -41,9 +42,9 @@ export function agentIdOf(conversation: string, hash: (text: string) => string):
   return idFrom(id, hash) === id ? id : `${id.slice(0, 111)}-${hash(id).slice(0, 16)}`;
 }
 
-/** Takes out what a reader can't see, or what changes how the rest is shown. Joiners stay, as scripts and emoji need them. */
+/** Takes out what a reader can't see, or what changes how the rest is shown. Joiners and U+FE0F stay, as scripts and emoji need them. */
 export function sanitise(text: string): string {
-  const plain = text.replace(/\r\n?/g, '\n').replace(/(?![\n\t\u200c\u200d])[\p{Cc}\p{Cf}\p{Cs}]/gu, '');
+  const plain = text.replace(/\r\n?/g, '\n').replace(HIDDEN, '');
   return plain.length > MOST.letterChars ? cutText(plain, 0, MOST.letterChars - CUT.length) + CUT : plain;
 }
 
@@ -116,7 +117,8 @@ function ifBarred(
     const detail = `${id} lacks the capability ${quote(letter.capability)}; it has ${abilities.join(', ')}`;
     return refuse('CAPABILITY_NOT_FOUND', cutText(detail, 0, 4000));
   }
-  if (letter.hops <= maxHops) return null;
+  // An answer gets none itself, so it keeps no loop going, and the work that it reports is done.
+  if (letter.answers || letter.hops <= maxHops) return null;
   return refuse(
     'hop_limit',
     `This would be message ${letter.hops} in a chain between agents, and maxHops is ${maxHops}`,

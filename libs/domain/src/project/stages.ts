@@ -88,7 +88,8 @@ export function save(
   const found = stageOf(project, input.stage);
   if ('outcome' in found) return found;
   const { stage, content, completed = found.completed } = input;
-  if ((content ?? found.content) === found.content && completed === found.completed) return unchanged;
+  const same = content === undefined || (content === found.content && !found.job);
+  if (same && completed === found.completed) return unchanged;
   if (found.job && content === undefined)
     return refuse('busy', `${stage} is being written, in ${found.job.conversation}`);
   const full = whyFull(project, stage, content ?? '');

@@ -6,6 +6,7 @@ const IMAGE_TOKENS = 1500;
 /** What a message costs besides its content. */
 export const MESSAGE_TOKENS = 4;
 const LEFT_OUT = '[Left out, to fit the context]';
+const UNFINISHED = 'The turn ended before this call had a result. Unless it lacked approval, it may have run';
 
 export interface Prompt {
   prompt: LanguageModelV3Prompt;
@@ -85,6 +86,12 @@ export function promptFor(history: readonly Message[], turn: number, contextToke
   const messages = relevant(history, turn);
   const own = messages.filter((message) => placeOf(message) === turn);
   const results = new Map(history.filter(({ role }) => role === 'tool').map((result) => [result.call, result]));
+  // Calls run in order, so only the first that has no result can have begun.
+  for (const message of messages) {
+    const { call, tool } = message.calls?.find(({ call }) => !results.has(call)) ?? {};
+    if (call)
+      results.set(call, { ...message, calls: undefined, role: 'tool', call, tool, text: UNFINISHED, failed: true });
+  }
   const resultsOf = ({ calls = [] }: Message): Message[] => calls.flatMap(({ call }) => results.get(call) ?? []);
   const costOf = (message: Message): number =>
     [message, ...resultsOf(message)].reduce((sum, one) => sum + tokensOf(one), 0);

@@ -23,7 +23,7 @@ class GroupTransport implements Transport {
 
   constructor(
     private readonly command: readonly string[],
-    private readonly where: { cwd: string | undefined; env: NodeJS.ProcessEnv },
+    private readonly env: NodeJS.ProcessEnv,
   ) {}
 
   async start(): Promise<void> {
@@ -36,7 +36,7 @@ class GroupTransport implements Transport {
         this.onerror?.(error as Error);
       }
     };
-    this.group = ProcessGroup.start(this.command, { ...this.where, stdio: 'pipe', stdin: this.stdin, onStdout });
+    this.group = ProcessGroup.start(this.command, { env: this.env, stdio: 'pipe', stdin: this.stdin, onStdout });
     void (await this.group).exited.then((exit) => ((this.exit = exit), this.onclose?.()));
   }
 
@@ -57,7 +57,10 @@ export interface McpConnection {
   close(): Promise<void>;
 }
 
-/** `{workspace}` in a program's arguments is the conversation's folder, which it also runs in. */
+/**
+ * `{workspace}` in a program's arguments is the conversation's folder. It doesn't run there: Python and npx load code
+ * from the folder that they run in, which a model could have written.
+ */
 export async function connect(
   name: string,
   server: McpServer,
@@ -73,7 +76,7 @@ export async function connect(
     ? new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers, redirect: 'error' } })
     : new GroupTransport(
         command.map((word) => word.replaceAll('{workspace}', () => workspace ?? '')),
-        { cwd: workspace, env: { ...secrets.environment(server.secrets), ...server.env } },
+        { ...secrets.environment(server.secrets), ...server.env },
       );
   const client = new Client({ name: 'wakeline', version: '1' });
   let open = true;
@@ -90,6 +93,9 @@ export async function connect(
       await client.connect(transport, { signal });
       return client.listTools(undefined, { signal });
     });
+    const names = tools.map((tool) => tool.name);
+    const unknown = Object.keys(server.tools ?? {}).filter((own) => !names.includes(own));
+    if (unknown.length > 0) throw new Error(`it has no tool ${unknown.join(' or ')}; it has ${names.join(', ')}`);
     const toolOf = ({ name: own, description = '', inputSchema: parameters }: (typeof tools)[number]): Tool => {
       // A server's own hints that a tool only reads are not trusted.
       const permission = server.tools?.[own] ?? server.permission;

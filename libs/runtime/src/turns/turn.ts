@@ -137,10 +137,11 @@ export class Turn implements Job {
     if (blind) throw new AgentError('INITIALIZATION_FAILED', blind);
     const { toolbox } = agent;
     if (permissions.length > 0 && (await abortable(toolbox.connect(permissions), signal))) agent.noteActivity();
-    for (const open of calls) {
+    for (const claimed of calls) {
       const { lease } = grant;
-      // A worker that was frozen must not run what its successor has taken over.
-      await client.conversations.heartbeat(id, { lease }, { signal });
+      // Since the claim, another worker may have taken over, or a person may have taken the permission away.
+      const { entity } = await client.conversations.heartbeat(id, { lease }, { signal });
+      const open = entity.calls.find(({ call }) => call === claimed.call) ?? claimed;
       const result = await runCall(open, history, toolbox, { lease, signal });
       ({ messageCount } = (
         await client.conversations.result(id, { lease, call: open.call, ...result }, { signal })
