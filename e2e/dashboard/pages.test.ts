@@ -62,6 +62,7 @@ it('shows the fleet live, what needs attention first, gives orders, and rewinds'
   await until(() => agents.every(({ state }) => state === 'paused'));
   await tab.button('Resume web-1').press('Enter');
   await until(() => agents[0].state === 'running');
+  await tab.page.locator('[aria-label="Pause web-1"]:focus').waitFor();
   await tab.button('1 paused').click();
   await tab.page.reload();
   await tab.card('1 of the agents').waitFor();
@@ -342,6 +343,29 @@ it("follows the audit trail with filters, shows an event's JSON and causes, and 
       .map((line) => JSON.parse(line).revision),
   ).toEqual([1, 2, 3]);
   expect(await tab.download('Export CSV')).toMatch(/^\ufeffposition,time/);
+});
+
+it('takes erased text off an audit page that is open, even one that is held still', async () => {
+  await client.conversations.create('secret', { pool: 'nobody' });
+  const { position } = await client.conversations.send('secret', { text: 'For your eyes only' });
+  const tab = await visit(`audit?upTo=${position}&event=${position}`);
+  await tab.sees('For your eyes only', tab.card(`Event ${position}`));
+  await client.conversations.delete('secret');
+  await until(async () => !/For your eyes only|conversation secret/.test(await tab.page.locator('main').textContent()));
+});
+
+it('shows the runs that have waited longest, and says that more wait', async () => {
+  const { pool } = await host({ skills: { go: () => 1 } });
+  const steps = [{ id: 'go', skill: 'go', approval: 'May it?' }];
+  await client.blueprints.publish('queue', { definition: { id: 'queue', goal: 'Wait', steps } });
+  const ids = [1, 2, 3, 4, 5].map((nth) => `queue-${nth}`);
+  for (const id of ids) {
+    await client.runs.start(id, { blueprint: 'queue', pool });
+    await until(async () => (await client.runs.get(id)).question);
+  }
+  const tab = await visit('?span=constructor&at=2999-01-01');
+  await tab.sees(/queue-1 waits.*queue-4 waits.*More runs wait/, tab.card('Needs attention'));
+  for (const id of ids) await client.runs.cancel(id);
 });
 
 it('validates a provider before it is saved, makes and revokes a token, and keeps its theme', async () => {

@@ -69,8 +69,14 @@ it('says that the connection is lost, keeps what was typed, and misses nothing t
   const tab = await signedIn(ADMIN, '');
   await tab.sees('1 unknown');
   await tab.field('Name, label or capability').fill('first');
+  await tab.go(`?q=first&at=${new Date().toISOString()}`);
+  await tab.sees('No agent had failed');
   await dev.child.kill('SIGKILL');
   await tab.sees('Reconnecting…');
+  await tab.button('Back to now').click();
+  await tab.page.locator('main[inert]').waitFor();
+  await tab.sees("Can't reach");
+  expect(await tab.page.locator('main').textContent()).not.toMatch(/stalled|Nothing needs attention/);
   const elsewhere = await startDev({ ...options, port: 0 });
   await new Client({ url: elsewhere.url, token: ADMIN }).agents.transition('first', {
     to: 'failed',

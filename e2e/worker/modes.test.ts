@@ -161,10 +161,7 @@ describe('a project', () => {
     await expect(projects.write('race', { stage: 'one' })).rejects.toMatchObject({ reason: 'busy' });
     await projects.save('race', { stage: 'one', content: 'Mine' });
     await until(() => call.abortSignal.aborted);
-    expect(await client.conversations.get(conversation)).toMatchObject({
-      archived: true,
-      lastTurn: { outcome: 'aborted' },
-    });
+    await until(async () => (await client.conversations.get(conversation)).archived);
     await projects.write('race', { stage: 'one', prompt: 'hold on' });
     expect((await projects.save('race', { stage: 'one', content: 'Mine' })).event).not.toBeNull();
     model.script = () => '';

@@ -4,7 +4,8 @@ import { AuditPage } from './audit/page.js';
 import { BoardsPage } from './boards/page.js';
 import { FleetPage } from './fleet/page.js';
 import { useCell } from './live/cell.js';
-import { href, useRoute } from './live/route.js';
+import { behind } from './live/load.js';
+import { href, useRoute, type Route } from './live/route.js';
 import { hasToken, session, signOut } from './live/session.js';
 import logo from './logo.svg';
 import { RunsPage } from './runs/list.js';
@@ -54,10 +55,12 @@ export function App(): ReactNode {
 }
 
 function Shell({ children }: { children: ReactNode }): ReactNode {
-  const { page, id, params } = useRoute();
+  const route = useRoute();
+  const { page, id, params } = route;
+  const outdated = useCell(behind) > 0;
   const main = useRef<HTMLElement>(null);
   const section = SECTIONS.find(([, pages]) => Object.hasOwn(pages, page));
-  const Page = section?.[1][page] ?? NoPage;
+  const Page = section?.[1][page === 'agents' && !id ? '' : page] ?? NoPage;
   useEffect(() => {
     scrollTo(0, 0);
     // The link that led here may be gone, and the keyboard's place with it.
@@ -86,8 +89,8 @@ function Shell({ children }: { children: ReactNode }): ReactNode {
         <div className="actions">{children}</div>
       </header>
       <TimeBar />
-      <main ref={main} tabIndex={-1}>
-        <Guard key={page}>
+      <main ref={main} tabIndex={-1} inert={outdated}>
+        <Guard key={page} route={route}>
           <Suspense fallback={<p className="loading">Loading…</p>}>
             <Page />
           </Suspense>
@@ -114,11 +117,15 @@ function NoPage(): ReactNode {
 }
 
 /** One page's fault leaves the others within reach. After an upgrade, the old release's files are gone too. */
-class Guard extends Component<{ children: ReactNode }, { error?: Error }> {
-  override state: { error?: Error } = {};
+class Guard extends Component<{ route: Route; children: ReactNode }, { error?: Error | undefined }> {
+  override state: { error?: Error | undefined } = {};
 
   static getDerivedStateFromError(error: Error): { error: Error } {
     return { error };
+  }
+
+  override componentDidUpdate({ route }: { route: Route }): void {
+    if (this.state.error && route !== this.props.route) this.setState({ error: undefined });
   }
 
   override render(): ReactNode {

@@ -14,7 +14,7 @@ const STEPS = 300;
 export function useStartMs(endMs: number): number {
   const [{ span = '' }, now] = [useRoute().params, useCell(session)];
   const beganMs = now.state === 'open' ? now.beganMs - 1000 : 0;
-  return Math.min(endMs - SHORTEST_MS, Math.max(beganMs, endMs - (SPANS[span] ?? 900_000)));
+  return Math.min(endMs - SHORTEST_MS, Math.max(beganMs, endMs - (Number(SPANS[span]) || 900_000)));
 }
 
 function local(ms: number): string {

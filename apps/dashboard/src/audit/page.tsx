@@ -15,7 +15,7 @@ const ADMINS_KINDS = ['token', 'denial'];
 export function AuditPage(): ReactNode {
   const { kind, id, type, caller, correlation, at, upTo, event } = useRoute().params;
   const isAdmin = useHas('admin');
-  const filter = { kind, id, type, caller, correlation };
+  const filter = { kind, id, type, caller, correlation, until: upTo && at };
   const end = Number(upTo) || at;
   const loaded = useLoad<HistoryItem[]>(
     upTo ? {} : { kind: kind ?? '*', id },
@@ -43,7 +43,12 @@ export function AuditPage(): ReactNode {
       <div className="filters">
         <Choice name="kind" label="Kind" options={KIND_NAMES.filter((one) => isAdmin || !ADMINS_KINDS.includes(one))} />
         <Filter name="id" label="Entity id" />
-        <Filter name="type" label="Whole event type" />
+        <Filter name="type" label="Whole event type" list="types" />
+        <datalist id="types">
+          {[...new Set(loaded.data?.map((item) => item.event.type))].sort().map((one) => (
+            <option key={one} value={one} />
+          ))}
+        </datalist>
         <Filter name="caller" label="Caller" />
         <Filter name="correlation" label="Correlation id" />
       </div>
@@ -109,7 +114,13 @@ function Inspector({ position, within }: { position: number; within: FollowFilte
           {(items) => (
             <>
               <Story items={items} chain />
-              <Code>{JSON.stringify(items[0]?.event, null, 2)}</Code>
+              <Code>
+                {JSON.stringify(
+                  { type: items[0]?.event.type, data: items[0]?.event.data, ...items[0]?.event },
+                  null,
+                  2,
+                )}
+              </Code>
             </>
           )}
         </Show>

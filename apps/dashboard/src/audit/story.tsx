@@ -30,8 +30,8 @@ export function Story({ items, own, chain }: { items: HistoryItem[]; own?: Subje
               {typeof reason === 'string' && <span className="why">{reason}</span>}
             </p>
             <small>
-              <a href={href('audit', { ...subject, event: String(position) })}>{clock(event.time)}</a> by{' '}
-              {event.authid ?? 'an unknown caller'}
+              <a href={href('audit', { ...subject, event: String(position) })}>{clock(event.time)}</a>
+              {event.authtype !== 'unauthenticated' && ` by ${event.authid ?? 'an unknown caller'}`}
             </small>
           </li>
         );

@@ -1,13 +1,20 @@
 import type { ReactNode } from 'react';
-import type { AgentSummary } from 'wakeline/browser';
+import {
+  readAll,
+  type AgentSummary,
+  type BoardSummary,
+  type ConversationSummary,
+  type RunSummary,
+} from 'wakeline/browser';
+import { useCell } from '../live/cell.js';
 import { useLoad } from '../live/load.js';
 import { href, useAt, useNowMs } from '../live/route.js';
-import { client, useHas } from '../live/session.js';
+import { client, online, useHas } from '../live/session.js';
 import { Answers } from '../runs/actions.js';
 import { readViews, troubleOf } from '../settings/views.js';
 import { useStartMs } from '../time-bar.js';
 import { Icon, type Tone } from '../ui/badge.js';
-import { counted, number } from '../ui/format.js';
+import { counted } from '../ui/format.js';
 import { Ago, Card } from '../ui/parts.js';
 
 const EACH = 4;
@@ -20,7 +27,7 @@ interface Concern {
   link: string;
   what: string;
   why?: string | null | undefined;
-  since?: string;
+  since?: string | undefined;
   answer?: ReactNode;
 }
 
@@ -35,42 +42,54 @@ function agentConcerns(agents: AgentSummary[]): Concern[] {
   return concerns;
 }
 
+/** Past the first few, a link stands for the rest. It is shown whenever the first of those would be. */
+function orMore(concerns: Concern[], name: string, link: string): Concern[] {
+  const { tone, since } = concerns[EACH] ?? {};
+  const what = tone === 'bad' ? 'failed' : 'wait';
+  return tone ? [...concerns.slice(0, EACH), { tone, name, link, what, since }] : concerns;
+}
+
 async function runConcerns(fresh: object): Promise<Concern[]> {
-  const filters = [{ state: 'waiting' }, { outcome: 'failed' }, { state: 'queued', oldestFirst: true }] as const;
-  const lists = await Promise.all(filters.map((filter) => client.runs.list({ ...fresh, ...filter, limit: EACH })));
-  return lists
-    .flatMap(({ items }) => items)
-    .map((run): Concern => {
-      const { id, question, error, pool, updatedAt: since } = run;
-      const common = { name: `Run ${id}`, link: href(`runs/${id}`), since };
-      if (question) {
-        const what = `waits for a person at ${question.step}`;
-        return { ...common, tone: 'ask', what, why: question.message, answer: <Answers run={run} /> };
-      }
-      return run.outcome
-        ? { ...common, tone: 'bad', what: `failed${error?.step ? ` at ${error.step}` : ''}`, why: error?.message }
-        : run.requeued === 'agent_held'
-          ? { ...common, tone: 'busy', what: 'is held', why: `Its agent, ${run.agent}, is paused or stopped` }
-          : { ...common, tone: 'busy', what: 'waits for a worker', why: `None of the pool ${pool} has taken it` };
-    });
+  const filters = [
+    { state: 'waiting', oldestFirst: true },
+    { outcome: 'failed' },
+    { state: 'queued', oldestFirst: true },
+  ] as const;
+  const lists = await Promise.all(filters.map((filter) => client.runs.list({ ...fresh, ...filter, limit: EACH + 1 })));
+  const concernOf = (run: RunSummary): Concern => {
+    const { id, question, error, pool, updatedAt: since } = run;
+    const common = { name: `Run ${id}`, link: href(`runs/${id}`), since };
+    if (question) {
+      const what = `waits for a person at ${question.step}`;
+      return { ...common, tone: 'ask', what, why: question.message, answer: <Answers run={run} /> };
+    }
+    return run.outcome
+      ? { ...common, tone: 'bad', what: `failed${error?.step ? ` at ${error.step}` : ''}`, why: error?.message }
+      : run.requeued === 'agent_held'
+        ? { ...common, tone: 'busy', what: 'is held', why: `Its agent, ${run.agent}, is paused or stopped` }
+        : { ...common, tone: 'busy', what: 'waits for a worker', why: `None of the pool ${pool} has taken it` };
+  };
+  return lists.flatMap(({ items }) =>
+    orMore(items.map(concernOf), 'More runs', href('runs', { state: items[0]?.outcome ?? items[0]?.state })),
+  );
 }
 
 async function talkConcerns(fresh: object): Promise<Concern[]> {
   const read = (state: 'asking' | 'waiting'): ReturnType<typeof client.conversations.list> =>
-    client.conversations.list({ ...fresh, state, oldestFirst: true, limit: EACH });
-  return (await Promise.all([read('asking'), read('waiting')]))
-    .flatMap(({ items }) => items)
-    .map(({ id, title, state, calls, pool, updatedAt: since }): Concern => {
-      const common = { name: `Conversation “${title || id}”`, link: href(`conversations/${id}`), since };
-      const tools = calls.filter((call) => call.state === 'asked').map(({ tool }) => tool);
-      return state === 'asking'
-        ? { ...common, tone: 'ask', what: 'waits for approval', why: `It would call ${tools.join(', ')}` }
-        : { ...common, tone: 'busy', what: 'waits for a worker', why: `None of the pool ${pool} has taken it` };
-    });
+    client.conversations.list({ ...fresh, state, oldestFirst: true, limit: EACH + 1 });
+  const concernOf = ({ id, title, state, calls, pool, updatedAt: since }: ConversationSummary): Concern => {
+    const common = { name: `Conversation “${title || id}”`, link: href(`conversations/${id}`), since };
+    const tools = calls.filter((call) => call.state === 'asked').map(({ tool }) => tool);
+    return state === 'asking'
+      ? { ...common, tone: 'ask', what: 'waits for approval', why: `It would call ${tools.join(', ')}` }
+      : { ...common, tone: 'busy', what: 'waits for a worker', why: `None of the pool ${pool} has taken it` };
+  };
+  const lists = await Promise.all([read('asking'), read('waiting')]);
+  return lists.flatMap(({ items }) => orMore(items.map(concernOf), 'More conversations', href('conversations')));
 }
 
 async function boardConcerns(fresh: object): Promise<Concern[]> {
-  const { items } = await client.boards.list(fresh);
+  const { items } = await readAll<BoardSummary>(client, 'board', 'list', fresh);
   return items
     .filter(({ notices, parked }) => notices.length + parked > 0)
     .map(({ id, notices, parked }) => ({
@@ -89,9 +108,9 @@ async function viewConcerns(): Promise<Concern[]> {
 }
 
 /** What is wrong or waits for a person. In the past it has only agents. */
-export function Attention({ agents }: { agents: AgentSummary[] }): ReactNode {
+export function Attention({ agents, complete }: { agents: AgentSummary[]; complete: boolean }): ReactNode {
   const [at, isAdmin, nowMs] = [useAt(), useHas('admin'), useNowMs()];
-  const startMs = useStartMs(nowMs);
+  const [startMs, connected] = [useStartMs(nowMs), useCell(online)];
   const none = (): Promise<Concern[]> => Promise.resolve([]);
   const [views, ...others] = [
     useLoad({ everyMs: 5000 }, [], at || !isAdmin ? none : viewConcerns),
@@ -101,7 +120,7 @@ export function Attention({ agents }: { agents: AgentSummary[] }): ReactNode {
   ];
   const counts = ({ tone, since = '' }: Concern): boolean =>
     tone === 'busy' ? nowMs - Date.parse(since) > STUCK_MS : tone !== 'bad' || Date.parse(since) > startMs;
-  const unread = others.find(({ error }) => error)?.error?.message;
+  const unread = connected && others.find(({ error }) => error)?.error?.message;
   const concerns = [
     ...(views.data ?? []),
     ...(unread ? [{ tone: 'bad', name: 'Wakeline', link: href('settings'), what: "can't tell all", why: unread }] : []),
@@ -112,7 +131,7 @@ export function Attention({ agents }: { agents: AgentSummary[] }): ReactNode {
   if (concerns.length === 0)
     return (
       <p className="calm">
-        {others.every(({ data }) => data) && (
+        {complete && connected && others.every(({ data }) => data) && (
           <>
             <Icon tone="good" /> {at ? 'No agent had failed.' : 'Nothing needs attention.'}
           </>
@@ -120,7 +139,7 @@ export function Attention({ agents }: { agents: AgentSummary[] }): ReactNode {
       </p>
     );
   return (
-    <Card title={`Needs attention (${number(concerns.length)})`}>
+    <Card title="Needs attention">
       <ul className="concerns">
         {concerns.map(({ tone, name, link, what, why, since, answer }) => (
           <li key={link + name}>

@@ -6,7 +6,7 @@ const DRAW_MS = 250;
 const AGAIN_MS = 2000;
 
 export interface Snapshot {
-  /** In order of id, so that no row moves when a state changes. */
+  /** In order of id, so that no row moves when a state changes. Those that come and go with a conversation are last. */
   agents: AgentSummary[];
   complete: boolean;
 }
@@ -101,7 +101,8 @@ class Copy {
 
   private snapshot(complete: boolean): Snapshot {
     this.order ??= [...this.agents.keys()].sort();
-    return { agents: this.order.flatMap((id) => this.agents.get(id) ?? []), complete };
+    const all = this.order.flatMap((id) => this.agents.get(id) ?? []);
+    return { agents: all.filter((one) => !one.ephemeral).concat(all.filter((one) => one.ephemeral)), complete };
   }
 
   private draw(complete: boolean): void {

@@ -30,7 +30,8 @@ export function Orders({ agents }: { agents: AgentSummary[] }): ReactNode {
     return (
       ids.length > 0 && (
         <Action
-          key={verb}
+          // One agent's button stays as its verb changes, and the keyboard's place with it.
+          key={many || verb === 'stop' ? verb : 'next'}
           run={() => order(verb, ids)}
           aria-label={many ? undefined : `${capital(verb)} ${ids.join()}`}
           confirm={ids.length > 1 ? `${capital(verb)} ${counted(ids.length, 'agent')}?` : undefined}

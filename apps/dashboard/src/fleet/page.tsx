@@ -1,6 +1,6 @@
 import { useCallback, useEffect, useState, type ReactNode } from 'react';
 import type { AgentState, AgentSummary } from 'wakeline/browser';
-import type { Loaded } from '../live/load.js';
+import { useBehind, type Loaded } from '../live/load.js';
 import { setParams, useRoute } from '../live/route.js';
 import { May } from '../ui/actions.js';
 import { Icon, toneOf } from '../ui/badge.js';
@@ -28,14 +28,15 @@ function textOf(agent: AgentSummary): string {
 
 export function FleetPage(): ReactNode {
   const { at } = useRoute().params;
-  const [fleet, setFleet] = useState<Loaded<Snapshot>>({});
-  useEffect(() => watchFleet(at, setFleet), [at]);
+  const [fleet, setFleet] = useState<Loaded<Snapshot> & { at?: string | undefined }>({});
+  useEffect(() => watchFleet(at, (loaded) => setFleet({ ...loaded, at })), [at]);
+  useBehind(fleet);
   const { agents = [], complete } = fleet.data ?? {};
   const total = complete ? counted(agents.length, 'agent') : 'counting…';
   return (
     <>
       <Head title="Fleet" beside={<span className="muted">{total}</span>} />
-      <Attention agents={agents} />
+      <Attention agents={agents} complete={complete === true} />
       <Show of={fleet}>
         {() => (
           <>

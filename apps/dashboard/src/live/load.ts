@@ -8,6 +8,7 @@ const BETWEEN_MS = 200;
 const POLL_MS = 2000;
 /** Only an admin's stream has the events of these. */
 const OWNED = ['conversation', 'persona', 'feedback', 'project'];
+const ERASURE = /\.(deleted|forgotten|erased)\.v\d+$/;
 
 export interface Fresh {
   minPosition?: number | undefined;
@@ -26,6 +27,18 @@ export interface Watch {
 }
 
 const changes = new Cell(0);
+
+/** How many parts of the page still show another moment than the one that is chosen. */
+export const behind = new Cell(0);
+
+export function useBehind({ data, at }: { data?: unknown; at?: string | undefined }): void {
+  const isBehind = at !== useAt() && data !== undefined;
+  useEffect(() => {
+    if (!isBehind) return undefined;
+    behind.set(behind.value + 1);
+    return () => behind.set(behind.value - 1);
+  }, [isBehind]);
+}
 
 /** After a command of our own. */
 export function reloadAll(): void {
@@ -56,22 +69,26 @@ export function useLoad<T>(
   const { kind, id } = watch;
   const [at, seesAll] = [useAt(), useHas('worker')];
   const everyMs = watch.everyMs ?? (OWNED.includes(kind ?? '') && !seesAll ? POLL_MS : undefined);
-  const [loaded, setLoaded] = useState<Loaded<T> & { id?: string | undefined }>({});
+  const [loaded, setLoaded] = useState<Loaded<T> & Partial<Record<'id' | 'at', string | undefined>>>({});
+  useBehind(loaded);
 
   useEffect(() => {
     let [position, owed, busy, over] = [0, false, false, false];
     let data: T | undefined;
+    /** What was read before may have been erased, or be of another log. */
+    let doubted = false;
     const run = async (): Promise<void> => {
       owed = true;
       if (busy) return;
       for (busy = true; owed && !over; await sleep(BETWEEN_MS)) {
-        owed = false;
+        if (doubted) data = undefined;
+        [owed, doubted] = [false, false];
         try {
           data = await freshly(position, (fresh) => read(fresh, data));
-          if (!over) setLoaded({ id, data });
+          if (!over) setLoaded({ id, at, data });
         } catch (error) {
           const passing = mayPass(error);
-          if (!over) setLoaded({ id, data: passing ? data : undefined, error: error as Error });
+          if (!over) setLoaded({ id, at, data: passing ? data : undefined, error: error as Error });
           owed ||= passing;
           if (passing) await sleep(POLL_MS);
         }
@@ -83,10 +100,12 @@ export function useLoad<T>(
     const ends = [
       changes.subscribe(load),
       listen({
-        reset: (reached) => (([position, data] = [reached, undefined]), load()),
+        reset: (reached) => (([position, doubted] = [reached, true]), load()),
         event(item, subject) {
-          if (at || (kind !== '*' && kind !== subject.kind) || (id ?? subject.id) !== subject.id) return;
-          ({ position } = item);
+          const erases = ERASURE.test(item.event.type);
+          if ((at || !kind) && !erases) return;
+          if (![undefined, '*', subject.kind].includes(kind) || (id ?? subject.id) !== subject.id) return;
+          [position, doubted] = [item.position, doubted || erases];
           load();
         },
       }),

@@ -1,5 +1,8 @@
 import { Cell, useCell, useClock } from './cell.js';
 
+/** A later moment than now is the present, unless only this machine's clock makes it so. */
+const SKEW_MS = 60_000;
+
 export type Params = Record<string, string | undefined>;
 
 export interface Route {
@@ -13,7 +16,8 @@ function read(): Route {
   const [page = '', id] = path.split('/');
   const params: Params = Object.fromEntries(new URLSearchParams(search));
   const atMs = Date.parse(params.at ?? '');
-  return { page, id: id || undefined, params: { ...params, at: atMs > 0 ? new Date(atMs).toISOString() : undefined } };
+  const at = atMs > 0 && atMs < Date.now() + SKEW_MS ? new Date(atMs).toISOString() : undefined;
+  return { page, id: id || undefined, params: { ...params, at } };
 }
 
 const route = new Cell(read());

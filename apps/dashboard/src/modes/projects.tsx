@@ -7,7 +7,7 @@ import { Split } from '../conversations/split.js';
 import { Writing } from '../conversations/stream.js';
 import { useList } from '../live/list.js';
 import { useLoad, type Fresh } from '../live/load.js';
-import { go, here, useAt, useRoute } from '../live/route.js';
+import { go, here, setParams, useAt, useRoute } from '../live/route.js';
 import { client } from '../live/session.js';
 import { Action, Field, Form, type Fields } from '../ui/actions.js';
 import { Icon, toneOf } from '../ui/badge.js';
@@ -117,6 +117,10 @@ function Stage({ id, stage, state, conversation, error }: StageSummary & { id: s
       </Form>
     );
   const completed = state === 'completed';
+  const toggle = async (): Promise<void> => {
+    await client.projects[completed ? 'reopen' : 'complete'](id, { stage });
+    setParams({ stage: completed ? stage : undefined });
+  };
   return (
     <>
       <div className="pad">
@@ -143,15 +147,13 @@ function Stage({ id, stage, state, conversation, error }: StageSummary & { id: s
             <button className="primary">Have it written</button>
           </>
         )}
-        <button type="button" disabled={content === undefined} onClick={() => setEditing(true)}>
+        <button type="button" disabled={content === undefined} onClick={() => (setParams({ stage }), setEditing(true))}>
           Edit
         </button>
         {conversation ? (
           <Action run={() => client.conversations.abort(conversation)}>Abort</Action>
         ) : (
-          <Action run={() => client.projects[completed ? 'reopen' : 'complete'](id, { stage })}>
-            {completed ? 'Reopen' : 'Mark complete'}
-          </Action>
+          <Action run={toggle}>{completed ? 'Reopen' : 'Mark complete'}</Action>
         )}
       </Form>
     </>

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { RunSummary } from 'wakeline/browser';
+import { ownPool, type RunSummary } from 'wakeline/browser';
 import { go } from '../live/route.js';
 import { client } from '../live/session.js';
 import { Action } from '../ui/actions.js';
@@ -18,11 +18,14 @@ export function Answers({ run: { id, question } }: { run: RunSummary }): ReactNo
   );
 }
 
+/** No worker is left for one that `wakeline run FILE` ran by itself. */
+export function canRunAgain({ id, outcome, pool }: RunSummary): boolean {
+  return outcome !== null && pool !== ownPool(id);
+}
+
 /** One that failed or was cancelled goes on from a step. One that succeeded begins anew, with its `context`. */
 export async function runAgain(run: RunSummary, context: string, step?: string): Promise<void> {
   const { id, blueprint, outcome, goal, agent, pool, budget, persistent } = run;
-  if (outcome === 'succeeded' && pool === `run-${id}`.slice(0, 128))
-    throw new Error(`${id} had a worker of its own; use \`wakeline run FILE\``);
   const anew = { blueprint: blueprint.id, version: blueprint.version, goal, agent, pool, budget, persistent };
   const next = newId(blueprint.id);
   await client.runs.start(

@@ -19,6 +19,7 @@ function Runs(): ReactNode {
   const present = at || !state ? {} : OUTCOMES.includes(state) ? { outcome: state } : { state };
   const runs = useList<RunSummary>('run', { agent, blueprint, ...present });
   const nowMs = useNowMs();
+  const matches = (run: RunSummary): boolean => !state || state === (run.outcome ?? run.state);
   return (
     <>
       <Head title="Runs" />
@@ -30,16 +31,16 @@ function Runs(): ReactNode {
       <div className="card">
         <Show of={runs}>
           {({ items, more }) =>
-            items.length === 0 ? (
+            items.length === 0 && !(state ?? agent ?? blueprint) ? (
               <Empty command="wakeline run FILE.yaml">No run is here. A blueprint makes one:</Empty>
+            ) : !items.some(matches) && !more ? (
+              <Empty>No run matches. An id must be given whole.</Empty>
             ) : (
               <>
                 <Table label="Runs" columns={['Run', 'State', 'Steps', 'Agent', 'Started', 'Took']}>
-                  {items
-                    .filter((run) => !state || state === (run.outcome ?? run.state))
-                    .map((run) => (
-                      <Row key={run.id} run={run} nowMs={nowMs} />
-                    ))}
+                  {items.filter(matches).map((run) => (
+                    <Row key={run.id} run={run} nowMs={nowMs} />
+                  ))}
                 </Table>
                 <More when={more} />
               </>

@@ -7,7 +7,7 @@ import { Action, Button, download } from '../ui/actions.js';
 import { Badge, Icon, toneOf, type Tone } from '../ui/badge.js';
 import { clock, duration } from '../ui/format.js';
 import { Callout, Card, Facts, Head, Show } from '../ui/parts.js';
-import { Answers, runAgain } from './actions.js';
+import { Answers, canRunAgain, runAgain } from './actions.js';
 import { Memories, Plan, Reflection, Usage } from './findings.js';
 import { named, useRun, type RunRecord } from './record.js';
 import { Waterfall } from './waterfall.js';
@@ -30,7 +30,7 @@ export function RunPage({ id }: { id: string }): ReactNode {
   return (
     <>
       <Head title={id} parent={['Runs', 'runs']} beside={data && <RunBadge run={data.run} />}>
-        {data?.run.outcome && <Action run={() => runAgain(data.run, context)}>Run again</Action>}
+        {data && canRunAgain(data.run) && <Action run={() => runAgain(data.run, context)}>Run again</Action>}
         {data?.run.outcome === null && (
           <Action confirm={`Cancel ${id}?`} run={() => client.runs.cancel(id)}>
             Cancel
@@ -123,13 +123,16 @@ function About({ run }: { run: RunSummary }): ReactNode {
     <Card title="About">
       <Facts
         of={{
-          Agent: <a href={href('runs', { agent })}>{agent}</a>,
+          Agent: <a href={href(`agents/${agent}`)}>{agent}</a>,
           Blueprint: (
             <a href={href('runs', { blueprint: blueprint.id })}>{`${blueprint.id}, version ${blueprint.version}`}</a>
           ),
           Pool: pool,
           Worker: worker,
           Repeats: from && <a href={href(`runs/${from.run}`)}>{from.run}</a>,
+          'To run again': run.outcome && !canRunAgain(run) && (
+            <code>wakeline run FILE{run.outcome !== 'succeeded' && ` --from ${id}`}</code>
+          ),
           Release: rcId !== id && rcId,
           Started: `${clock(startedAt)}, by ${startedBy}`,
           Files: !at && (

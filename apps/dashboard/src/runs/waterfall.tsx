@@ -4,7 +4,7 @@ import { Action } from '../ui/actions.js';
 import { Icon, toneOf, type Tone } from '../ui/badge.js';
 import { counted, duration } from '../ui/format.js';
 import { Code, Empty } from '../ui/parts.js';
-import { runAgain } from './actions.js';
+import { canRunAgain, runAgain } from './actions.js';
 import { named, textOf, type Happened, type RunRecord } from './record.js';
 
 const FIRST_STEPS = 100;
@@ -143,7 +143,7 @@ function StepRow(props: { record: RunRecord; step: Step; startMs: number; spanMs
                 </div>
               ),
           )}
-          {run.outcome && run.outcome !== 'succeeded' && state !== 'not run' && (
+          {canRunAgain(run) && run.outcome !== 'succeeded' && state !== 'not run' && (
             <Action run={() => runAgain(run, '{}', step)}>Run again from {step}</Action>
           )}
         </div>

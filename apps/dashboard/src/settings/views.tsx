@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { VIEWS, type ViewStatus } from 'wakeline/browser';
+import { VIEWS, type ViewStatus, type WakelineError } from 'wakeline/browser';
 import { useLoad } from '../live/load.js';
 import { client } from '../live/session.js';
 import { Action } from '../ui/actions.js';
@@ -11,11 +11,17 @@ import { Card, Show, Table } from '../ui/parts.js';
 /** Under load a view is always some events behind. */
 const FAR_BEHIND = 10_000;
 
-/** A view whose service doesn't answer is as good as stalled. */
+/** A view whose service doesn't answer is as good as stalled. If the gateway doesn't, nothing is known of any. */
 export function readViews(): Promise<ViewStatus[]> {
   const blank = { position: 0, lag: 0, quarantined: [], quarantinedCount: 0, rebuild: null };
   return Promise.all(
-    VIEWS.map(({ name }) => client.views.get(name).catch(({ message }: Error) => ({ ...blank, name, stall: message }))),
+    VIEWS.map(({ name }) =>
+      client.views
+        .get(name)
+        .catch((error: WakelineError) =>
+          error.reason === 'unreachable' ? Promise.reject(error) : { ...blank, name, stall: error.message },
+        ),
+    ),
   );
 }
 
