@@ -16,7 +16,7 @@ function cpuSeconds(): Record<string, number> {
   const rows = execFileSync('ps', ['-eo', 'pid=,ppid=,comm='], { encoding: 'utf8' }).trim().split('\n');
   const [ours, used] = [new Set([String(process.pid)]), {} as Record<string, number>];
   for (const [pid = '', parent = '', name = ''] of rows.map((row) => row.trim().split(/\s+/))) {
-    if (!ours.has(parent) || name === 'ps') continue;
+    if (!ours.has(parent) || ['ps', 'esbuild', 'sh'].includes(name)) continue;
     ours.add(pid);
     const [user, system] = readFileSync(`/proc/${pid}/stat`, 'utf8')
       .replace(/^.*\) /, '')
@@ -37,7 +37,7 @@ try {
     { length: AGENTS },
     (_, nth) => new Agent({ id: `idle-${nth}`, name: 'idle', version: '1', logger }),
   );
-  await eachOf(agents, (agent) => agent.attach({ client }).then(() => agent.start()));
+  await eachOf(agents, (agent) => agent.attach({ client }).then(() => agent.start()), 128);
   await sleep(10_000);
 
   const [before, position] = [cpuSeconds(), await latestPosition(dev.admin)];

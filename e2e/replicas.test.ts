@@ -72,6 +72,15 @@ it('never refuses from a stale cache', async () => {
   expect((await api.agent('cached')).revision).toBe(101);
 });
 
+it('answers no heartbeat from a stale cache', async () => {
+  await api.create('beating');
+  const { lease } = await api.must('beating', 'attach', { ttlMs: 600_000 });
+  const beats = () => Promise.all(Array.from({ length: 30 }, () => api.command('beating', 'heartbeat', { lease })));
+  expect(new Set((await beats()).map(({ status }) => status))).toEqual(new Set([200]));
+  await api.must('beating', 'detach', { lease });
+  expect(new Set((await beats()).map(({ body }) => body.reason))).toEqual(new Set(['lease_lost']));
+});
+
 it('loses no acknowledged event and stores none twice, when the leader and a replica are killed', async () => {
   const manager = await (await plainClient(nodes[0].url)).jetstreamManager();
   const { leader } = (await manager.streams.info('WAKELINE')).cluster;

@@ -3,6 +3,7 @@ import { isError, notFound, type Kind } from '@wakeline/domain';
 import { EntityLoader, Log, logReplaced, logSubject, SNAPSHOT_EVERY, Snapshots, type Entity } from '@wakeline/log';
 import { Host } from '@wakeline/service';
 import { LRUCache } from 'lru-cache';
+import { Solitude } from './solitude.js';
 
 const CACHE_BYTES = 128 * 1024 * 1024;
 const LARGE_BYTES = 32 * 1024;
@@ -17,6 +18,7 @@ export function unlessQuarantined(error: unknown): undefined {
 export class Entities {
   private readonly snapshots: Snapshots;
   private readonly loader: EntityLoader;
+  private readonly solitude: Solitude;
   private readonly cache = new LRUCache<string, Entity>({
     maxSize: CACHE_BYTES,
     sizeCalculation: ({ state, recent }) => 2 * JSON.stringify(state).length + 8 * recent.length,
@@ -28,6 +30,7 @@ export class Entities {
   ) {
     this.snapshots = new Snapshots(log, config.replicas, (err) => logger.debug({ err }, 'a snapshot is not available'));
     this.loader = new EntityLoader(log, this.snapshots);
+    this.solitude = new Solitude(log);
     // In a replaced log, another event can sit at a cached position, and an append that expects it would pass.
     log.on('doubt', () => this.cache.clear());
   }
@@ -41,6 +44,16 @@ export class Entities {
     const entity = await this.loader.load(kind, id, known);
     // Setting `undefined` removes the key.
     if (entity !== known) this.cache.set(logSubject(kind.name, id), entity);
+    return entity;
+  }
+
+  /** As `load`, but cheaper for many entities that seldom change. Call it only in the entity's turn. */
+  async recheck(kind: Kind, id: string): Promise<Entity | undefined> {
+    const current = await this.solitude.confirm();
+    const known = this.cached(kind, id);
+    if (known && current.has(known)) return known;
+    const entity = await this.load(kind, id);
+    if (entity) current.add(entity);
     return entity;
   }
 
@@ -68,6 +81,7 @@ export class Entities {
     const isDue = entity.head.revision % SNAPSHOT_EVERY === 0;
     const before = isDue ? 0 : (this.cache.info(subject)?.size ?? 0);
     this.cache.set(subject, entity, before > LARGE_BYTES ? { size: before + 2 * eventBytes } : {});
+    this.solitude.appended(entity.head.position);
     if (isDue) void this.snapshots.write(kind, id, entity);
   }
 }

@@ -110,11 +110,13 @@ export class Executor {
     // A command with no id gets one too: that is how an unclear append is recognised afterwards.
     const commandid = origin.commandId ?? crypto.randomUUID();
     const stamp = { authid: origin.authid, commandid, commandhash: sha256(canonical([verb, input])) };
-    let entity = this.entities.cached(kind, id);
+    // A heartbeat makes no event, so it would always have to be confirmed.
+    const load = verb === 'heartbeat' ? 'recheck' : 'load';
+    let entity = load === 'load' ? this.entities.cached(kind, id) : undefined;
     let confirmed = false;
 
     for (let lost = 0; performance.now() < deadline; confirmed = true) {
-      if (confirmed || !entity) [entity, confirmed] = [await this.entities.load(kind, id), true];
+      if (confirmed || !entity) [entity, confirmed] = [await this.entities[load](kind, id), true];
       const repeated = entity && (confirmed || origin.commandId) ? positionOf(stamp, entity) : undefined;
       const state = entity?.state ?? kind.blank?.(id);
       const { decision, nowMs, facts } = await this.decide(request, state);

@@ -21,6 +21,8 @@ const ABANDONED_MS = 15_000;
 const PACE_MS = 20;
 /** A commit that would only move the checkpoint past other kinds' events waits this many times as long. */
 const IDLE_WAITS = 5;
+/** And any commit this many times as long, on a log so busy that this many entries came during the last one. */
+const [BUSY_WAITS, BUSY_ENTRIES] = [4, 16];
 const MAX_REST_MS = 60;
 /** While a query waits, a replica that is not the writer reads the checkpoint this often. */
 const WAITED_POLL_MS = 5;
@@ -195,9 +197,10 @@ export class Runner<Tables> {
     const pace = async (entries: readonly Entry[], waits: number): Promise<boolean> => {
       const hurried = (): boolean => this.position < end || this.progress.listenerCount('moved') > 0 || signal.aborted;
       const ours = entries.some((entry) => this.store.concerns(entry));
-      if (hurried() || (ours && waits > 0)) return true;
+      const most = (ours ? 1 : IDLE_WAITS) * (entries.length >= BUSY_ENTRIES ? BUSY_WAITS : 1);
+      if (hurried() || waits >= most) return true;
       await this.wanted(signal, PACE_MS);
-      return ours || hurried() || waits + 1 >= IDLE_WAITS;
+      return hurried() || waits + 1 >= most;
     };
     const filling = { position: checkpoint.position, end, transactionMs: this.transactionMs, signal, pace };
     for await (const { position, stall, quarantined, traced, beganMs } of fill(this.store, this.log, filling)) {

@@ -42,8 +42,15 @@ export class Bell {
 
   /** Resolves on a ring, after the time, or when the signal aborts. */
   async wait(ms: number, signal?: AbortSignal): Promise<void> {
-    const ring = new Promise<void>((resolve) => (this.wake = resolve));
-    if (!this.rung) await withDeadline(ms, [signal], (either) => abortable(ring, either)).catch(() => undefined);
+    if (!this.rung && !signal?.aborted) {
+      const rung = new Promise<void>((resolve) => (this.wake = resolve));
+      const { wake } = this;
+      const timer = ms < Infinity ? setTimeout(wake, ms) : undefined;
+      signal?.addEventListener('abort', wake);
+      await rung;
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', wake);
+    }
     this.rung = false;
   }
 }

@@ -7,7 +7,7 @@ import {
   type Page,
 } from '@wakeline/domain';
 import { anyOf, byTime, hashTag, readCursor, toPage } from '@wakeline/projection';
-import { sql, type Kysely, type SelectQueryBuilder } from 'kysely';
+import { sql, type Kysely, type RawBuilder, type SelectQueryBuilder } from 'kysely';
 import { wordsOf } from '../words.js';
 import { STEMS, type MemoryTables } from './projection.js';
 
@@ -29,14 +29,7 @@ export async function listMemories(db: Kysely<MemoryTables>, filter: MemoryFilte
   let query = db.selectFrom('entities').select('id').where('agent', '<>', '');
   for (const column of ['agent', 'key', 'run'] as const)
     if (filter[column] !== undefined) query = query.where(column, '=', filter[column]);
-  if (filter.current) {
-    const later = db
-      .selectFrom('entities as later')
-      .select('later.id')
-      .where(sql<boolean>`(later.agent, later.key) = (entities.agent, entities.key)`)
-      .where(sql<boolean>`(later.created_ms, later.id) > (entities.created_ms, entities.id)`);
-    query = query.where(sql<boolean>`not exists ${later}`);
-  }
+  if (filter.current) query = query.where(filter.agent === undefined ? hasNoLater(db) : isNewest(db, filter.agent));
   if (search === undefined && !vector) return byTime(query.select('json'), 'created_ms', filter, summaryOf);
 
   const first = cursor === undefined ? 0 : Number(readCursor(cursor, /^(\d{1,6})$/)[0]);
@@ -47,6 +40,30 @@ export async function listMemories(db: Kysely<MemoryTables>, filter: MemoryFilte
   const rows = await db.selectFrom('entities').select(['id', 'json']).where('id', '=', anyOf(ids)).execute();
   rows.sort((a, b) => ids.indexOf(a.id) - ids.indexOf(b.id));
   return toPage(rows, limit, summaryOf, ({ id }) => String(first + ids.indexOf(id) + 1));
+}
+
+function hasNoLater(db: Kysely<MemoryTables>): RawBuilder<boolean> {
+  const later = db
+    .selectFrom('entities as later')
+    .select('later.id')
+    .where(sql<boolean>`(later.agent, later.key) = (entities.agent, entities.key)`)
+    .where(sql<boolean>`(later.created_ms, later.id) > (entities.created_ms, entities.id)`);
+  return sql`not exists ${later}`;
+}
+
+/** The same for one agent. It steps through the index from key to key, so a run costs no more for all the runs before it. */
+function isNewest(db: Kysely<MemoryTables>, agent: string): RawBuilder<boolean> {
+  const last = db
+    .selectFrom('entities')
+    .select(['key', 'id'])
+    .where('agent', '=', agent)
+    .orderBy(sql`key desc, created_ms desc, id desc`)
+    .limit(1);
+  return sql`(key is null or id = any(array(
+    with recursive newest as (
+      ${last.where('key', 'is not', null)}
+      union all select next.* from newest, lateral ${last.where(sql<boolean>`key < newest.key`)} next)
+    select id from newest)))`;
 }
 
 async function byWords(query: Memories, search: string): Promise<string[]> {
