@@ -3,64 +3,20 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { logSubject, Rewriter, sha256, type Entry, type Log } from '@wakeline/log';
+import { readRange, type Log } from '@wakeline/log';
 import { v7 as uuid } from 'uuid';
 import { findNats } from '../apps/cli/src/dev/nats-binary.js';
 import { wakeline, type Child } from '../testing/child.js';
-import { LocalNats } from '../testing/nats.js';
 import { startLocalPostgres } from '../testing/postgres.js';
 import { cleanUp, tempDir } from '../testing/scope.js';
 import { serve, type Running } from '../testing/stack.js';
 import { until } from '../testing/until.js';
-import { openLog, profile } from '../testing/writer.js';
+import { openLog } from '../testing/writer.js';
+import { seed, startNats } from './seed.js';
 
 const AGENTS = 10_000;
 const SIZES = (process.env.EVENTS ?? '100000,1000000').split(',').map(Number);
-const CYCLE = ['starting', 'running', 'paused', 'running', 'stopping', 'stopped'];
 const RESTARTS = 7;
-
-const startNats = (): Promise<LocalNats> =>
-  LocalNats.start({ jetstream: { store_dir: 'log', sync_interval: 'always' } });
-
-/** Writes events as lifecycle would, with the ids taking turns, so that each one's history is scattered. */
-async function seed(log: Log, count: number, idAt: (index: number) => string): Promise<void> {
-  const rewriter = new Rewriter(log, 0);
-  const heads = new Map<string, { revision: number; hash: string }>();
-  let batch: Entry[] = [];
-  for (let index = 0; index < count; index++) {
-    const id = idAt(index);
-    const { revision = 0, hash } = heads.get(id) ?? {};
-    const move = {
-      from: revision === 1 ? 'unknown' : CYCLE[(revision + 4) % 6],
-      to: CYCLE[(revision + 5) % 6],
-      trigger: 'report',
-    };
-    const eventId = uuid();
-    const body = Buffer.from(
-      JSON.stringify({
-        specversion: '1.0',
-        id: eventId,
-        source: `/agents/${id}`,
-        type: `wakeline.agent.${revision ? 'transitioned' : 'registered'}.v1`,
-        time: new Date().toISOString(),
-        revision: revision + 1,
-        prevhash: hash,
-        authtype: 'unauthenticated',
-        authid: 'unauthenticated',
-        commandid: crypto.randomUUID(),
-        commandhash: sha256(JSON.stringify(move)),
-        correlationid: eventId,
-        data: revision ? move : profile(id, { labels: { team: `team-${index % 20}` } }),
-      }),
-    );
-    heads.set(id, { revision: revision + 1, hash: sha256(body) });
-    if (batch.push({ position: index + 1, subject: logSubject('agent', id), body }) < 1000 && index < count - 1)
-      continue;
-    await rewriter.write(batch);
-    batch = [];
-  }
-  await rewriter.finish();
-}
 
 /** Runs a command to its end, and watches the peak memory of the process that does the work. */
 async function timed(job: string, events: number, command: Child, worker = command): Promise<object> {
@@ -88,9 +44,18 @@ async function timed(job: string, events: number, command: Child, worker = comma
   return row;
 }
 
+async function readBare(log: Log, events: number): Promise<object> {
+  const began = performance.now();
+  let read = 0;
+  for await (const entries of readRange(log, 0, events)) read += entries.length;
+  assert.equal(read, events);
+  return { job: 'read, and nothing else', events, 'events/s': Math.round((1000 * read) / (performance.now() - began)) };
+}
+
 async function measure(events: number): Promise<object[]> {
   const nats = await startNats();
-  await seed(await openLog(nats.url), events, (index) => `agent-${index % AGENTS}`);
+  const log = await openLog(nats.url);
+  await seed(log, events, (index) => `agent-${index % AGENTS}`);
   const env = {
     WAKELINE_NATS_URL: nats.url,
     WAKELINE_URL: nats.url,
@@ -101,6 +66,7 @@ async function measure(events: number): Promise<object[]> {
   );
   const dir = join(tempDir(), 'backup');
   return [
+    await readBare(log, events),
     await timed('rebuild agents', events, wakeline(['rebuild', 'agents'], env), registry?.child),
     await timed('rebuild audit', events, wakeline(['rebuild', 'audit'], env), persistence?.child),
     await timed('verify', events, wakeline(['verify'], env)),

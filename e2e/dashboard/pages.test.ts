@@ -224,14 +224,17 @@ it('streams a chat as Markdown, keeps markup as text, loads no image, and aborts
     ['[image: cat]'],
   ]);
   await tab.field('Message').fill('walrus');
+  const buffer = Buffer.from('\ufeffGrüße', 'utf16le');
+  await tab.page.locator('.composer [type=file]').setInputFiles({ name: 'notes.txt', mimeType: 'text/plain', buffer });
   await tab.field('Message').press('Enter');
-  await tab.sees('re: walrus', messages);
+  await tab.sees(/re: .*walrus/, messages);
+  expect(model.calls.at(-1).prompt.at(-1).content[0].text).toBe('<file path="notes.txt">\nGrüße\n</file>');
   expect(await messages.getByRole('listitem').count()).toBe(4);
   await tab.isSound();
 
   const id = tab.page.url().split('/').at(-1);
   const exported = await tab.download('Export JSON');
-  expect(await tab.download('Export Markdown')).toMatch('re: walrus');
+  expect(await tab.download('Export Markdown')).toMatch(/re: .*walrus/s);
   await tab.go(`conversations/${id}?at=${before}`);
   await until(async () => (await messages.getByRole('listitem').count()) === 1);
   await tab.go(`conversations/${id}`);

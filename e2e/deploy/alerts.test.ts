@@ -4,10 +4,13 @@ import { createServer } from 'node:http';
 import { resolve } from 'node:path';
 import { parse } from 'yaml';
 import { Api, Child, defer, freePort, tempDir, until } from '@testing';
+import { VIEWS } from '@wakeline/domain';
 import { tempFile } from './tools.js';
 
 const RULES = resolve('deploy/alerts.yml');
 const ALERTS = parse(readFileSync(RULES, 'utf8')).groups.flatMap(({ rules }) => rules.map(({ alert }) => alert));
+
+const OTHER_VIEWS = VIEWS.map(({ name }) => name).filter((name) => name !== 'agents' && name !== 'audit');
 
 const hoursAgo = (hours) => Date.now() / 1000 - hours * 3600;
 // Rates are taken over minutes and the test lasts seconds, so counters must climb steeply.
@@ -40,10 +43,7 @@ const SERIES = [
   ['wakeline_agents_view_writer{pod="a"}', 1, 1],
   ['wakeline_agents_view_writer{pod="b"}', 0, 0],
   ['wakeline_worker_unsaved_replies', 0, 2],
-  ['wakeline_conversations_view_writer', 1, 1],
-  ['wakeline_runs_view_writer', 1, 1],
-  ['wakeline_memories_view_writer', 1, 1],
-  ['wakeline_boards_view_writer', 1, 1],
+  ...OTHER_VIEWS.map((view) => [`wakeline_${view}_view_writer`, 1, 1]),
   ['wakeline_audit_view_writer', 1, 0],
   ['wakeline_agents_view_lag_events', 20, 20],
   ['wakeline_audit_view_lag_events', 20, 50_000],
@@ -115,11 +115,7 @@ it.concurrent.each([
     { ...WELL, [SUCCEEDED]: undefined, [CREATED]: undefined },
     ['WakelineBackupStale'],
   ],
-  ...['conversations', 'runs', 'memories', 'boards'].map((view) => [
-    `those of views when only ${view} is in trouble`,
-    troubled(view),
-    VIEW_ALERTS,
-  ]),
+  ...OTHER_VIEWS.map((view) => [`those of views when only ${view} is in trouble`, troubled(view), VIEW_ALERTS]),
   ['none before the first backup is due', { ...WELL, [SUCCEEDED]: undefined, [CREATED]: hoursAgo(0.5) }, []],
 ])('of the alerts, raises %s', async (_, values, expected) => {
   expect(await alertsOn(values)).toEqual(expected);

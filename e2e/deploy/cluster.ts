@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { Api, Child, CLI, tempDir, until } from '../../testing/index.js';
 import type { Container, Manifests, Template, Volume } from './manifests.js';
@@ -126,6 +127,8 @@ export class Cluster {
     for (const mount of mounts) if (!folders.has(mount.name)) folders.set(mount.name, tempDir());
     const localize = (text: string): string =>
       this.network.localize(text, slot).replace(/(?<=^|[\s"=])\/[\w./-]+/g, (path) => {
+        // A test's own file, which a volume at /tmp would hide.
+        if (path.startsWith(join(tmpdir(), 'wakeline-'))) return path;
         const mount = mounts.find(({ mountPath }) => `${path}/`.startsWith(`${mountPath}/`));
         return mount ? folders.get(mount.name) + path.slice(mount.mountPath.length) : path;
       });

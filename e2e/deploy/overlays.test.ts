@@ -50,7 +50,7 @@ describe.each([
     services = await cluster.start(...SERVICES);
   });
 
-  afterAll(() => Promise.all([agent, ...services, ...nats].map((pod) => pod?.child.kill('SIGKILL'))));
+  afterAll(() => Promise.all([agent, ...services, ...(nats ?? [])].map((pod) => pod?.child.kill('SIGKILL'))));
 
   it('has services that are alive, and not ready, until NATS comes', async () => {
     expect(services).toHaveLength(SERVICES.length * replicas);

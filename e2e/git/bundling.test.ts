@@ -180,6 +180,21 @@ it("counts and pushes an agent's local commits, and frees it when it makes no mo
   expect(await site.git(other, 'rev-parse', 'HEAD')).toBe(commit);
 });
 
+it('frees an agent that stays failed, long before it would be abandoned, and keeps its commits', async () => {
+  const { site } = await begin({ abandonAfterMs: 60_000 });
+  for (const item of ['1', '2']) await client.boards.add(site.id, { item, title: 'Do it' });
+  await dev.api.create('doomed', 'starting', 'running');
+  await client.boards.pop(site.id, { agent: 'slow', item: '2' });
+  await pop(site.board(site.home), 'doomed');
+  const commit = await site.commit(site.home, { 'a.txt': 'a' });
+  await client.agents.transition('doomed', { to: 'failed' });
+  await until(async () => (await site.bundle(), (await site.states())[1] === 'ready'));
+  expect(await site.items()).toMatchObject({ 1: { commit }, 2: { state: 'assigned' } });
+  expect((await client.boards.events(site.id, { type: 'wakeline.board.returned.v1' })).items).toMatchObject([
+    { event: { data: { trigger: 'stuck', failure: expect.stringMatching('as it has failed') } } },
+  ]);
+});
+
 it("has a worker bundle on the board's schedule, an unblocker at once, and the rest when asked", async () => {
   const { site, dir } = await begin();
   const file = join(tempDir(), 'boards.yaml');

@@ -248,7 +248,8 @@ describe('wakeline work', () => {
   it('loses no uncommitted change when it is killed, or stopped, and counts neither as an attempt', async () => {
     const { site, dir } = await begin('1');
     const pids = join(tempDir(), 'pids');
-    const script = `echo more >> notes.txt; echo $$ >> ${pids}; sleep 600`;
+    // Its input ends only once the watchdog knows of it.
+    const script = `cat >/dev/null; echo more >> notes.txt; echo $$ >> ${pids}; sleep 600`;
     for (const [nth, signal] of ['SIGKILL', 'SIGTERM'].entries()) {
       const child = work(site, dir, script, '--ttl-ms', 3000);
       const pid = await until(() => readFileSync(pids, 'utf8').split('\n')[nth]);

@@ -1,4 +1,3 @@
-import { createRequire } from 'node:module';
 import { fieldsOf, KINDS, Register } from '@wakeline/domain';
 import { Argument, Command, Option } from 'commander';
 import { addVerbs } from './api/kind-commands.js';
@@ -14,8 +13,7 @@ import { addSecretCommands } from './secrets/commands.js';
 import { withTelemetry } from './telemetry.js';
 
 /** The whole command line. Each command's code loads only when it runs, so that help stays quick. */
-export function createProgram(words: readonly string[]): Command {
-  const { version } = createRequire(import.meta.url)('../package.json') as { version: string };
+export function createProgram(words: readonly string[], version: string): Command {
   const program = new Command('wakeline')
     .description('A control plane for fleets of AI agents')
     .version(version)

@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import { setFlagsFromString } from 'node:v8';
 import { messageOf, WakelineError } from '@wakeline/domain';
 import { printable } from './output.js';
@@ -6,7 +7,8 @@ import { createProgram } from './program.js';
 // On a large machine V8 lets the heap grow fourfold between collections, and a replay makes garbage quickly.
 setFlagsFromString('--heap-growing-percent=60');
 
-const program = createProgram(process.argv.slice(2));
+const { version } = createRequire(import.meta.url)('../package.json') as { version: string };
+const program = createProgram(process.argv.slice(2), version);
 let json = false;
 program.hook('preAction', (_, command) => {
   json = command.optsWithGlobals<{ json?: boolean }>().json === true;

@@ -32,7 +32,13 @@ export class Conversations {
     const { kind, id } = request;
     const { lease } = (this.entities.cached(kind, id)?.state ?? {}) as Partial<ConversationRecord>;
     const input = command.blobs ? await this.inflated(request, command) : request.input;
-    const reply = (await this.jobs.around(kind, id, () => this.executor.execute({ ...request, input }))) as Reply;
+    const run = (): Promise<object> => this.executor.execute({ ...request, input });
+    const reply = (await this.jobs.around(kind, id, run).catch((error: unknown) => {
+      // Decided on a stale cache, it may have stored a blob after another replica's erasure had passed.
+      const { erasure } = (this.entities.cached(kind, id)?.state ?? {}) as Partial<Owned>;
+      if (erasure && command.blobs) this.eraser.ask(kind, id);
+      throw error;
+    })) as Reply;
     if (command === conversation.commands.write) return { ...reply, sequence: await this.write(request, reply) };
     if (reply.entity.state === 'deleted') this.eraser.ask(kind, id);
     if (kind !== conversation) return command.adds ? { ...reply, reached: await this.courier.carry(kind, id) } : reply;

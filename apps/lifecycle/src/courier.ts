@@ -2,11 +2,13 @@ import { Inject, Injectable, type OnModuleDestroy } from '@nestjs/common';
 import { conversation, messageOf, type Kind } from '@wakeline/domain';
 import { Log } from '@wakeline/log';
 import { Host } from '@wakeline/service';
+import { Semaphore } from 'async-mutex';
 import { Jobs } from './jobs.js';
 import { Letters } from './letters.js';
 import { Turns } from './turns.js';
 
-const MAX_ASKED = 256;
+const AT_ONCE = 256;
+const MAX_ASKED = 100_000;
 
 /**
  * Carries what one entity owes another. Each step is a command that is idempotent by state, so a crash between two
@@ -16,6 +18,8 @@ const MAX_ASKED = 256;
 export class Courier implements OnModuleDestroy {
   private readonly turns = new Turns();
   private readonly asked = new Map<string, Promise<unknown>>();
+  /** In the order asked, so that jobs which wait for long keep no others from their turn. */
+  private readonly places = new Semaphore(AT_ONCE);
   private stopped = false;
 
   constructor(
@@ -41,7 +45,8 @@ export class Courier implements OnModuleDestroy {
   ask(kind: Kind, id: string): void {
     const key = `${kind.name}.${id}`;
     if (this.stopped || this.asked.has(key) || this.asked.size >= MAX_ASKED) return;
-    const done = this.carry(kind, id)
+    const done = this.places
+      .runExclusive(async () => this.stopped || this.carry(kind, id))
       .catch((error: unknown) =>
         this.host.logger.debug({ id, error: messageOf(error) }, 'a delivery waits for the next sweep'),
       )

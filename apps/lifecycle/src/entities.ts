@@ -18,7 +18,8 @@ export function unlessQuarantined(error: unknown): undefined {
 export class Entities {
   private readonly snapshots: Snapshots;
   private readonly loader: EntityLoader;
-  private readonly solitude: Solitude;
+  /** Each doubt makes a new one. */
+  private solitude: Solitude;
   private readonly cache = new LRUCache<string, Entity>({
     maxSize: CACHE_BYTES,
     sizeCalculation: ({ state, recent }) => 2 * JSON.stringify(state).length + 8 * recent.length,
@@ -32,7 +33,10 @@ export class Entities {
     this.loader = new EntityLoader(log, this.snapshots);
     this.solitude = new Solitude(log);
     // In a replaced log, another event can sit at a cached position, and an append that expects it would pass.
-    log.on('doubt', () => this.cache.clear());
+    log.on('doubt', () => {
+      this.cache.clear();
+      this.solitude = new Solitude(log);
+    });
   }
 
   cached(kind: Kind, id: string): Entity | undefined {
@@ -40,10 +44,10 @@ export class Entities {
   }
 
   async load(kind: Kind, id: string): Promise<Entity | undefined> {
-    const known = this.cached(kind, id);
+    const [known, { solitude }] = [this.cached(kind, id), this];
     const entity = await this.loader.load(kind, id, known);
-    // Setting `undefined` removes the key.
-    if (entity !== known) this.cache.set(logSubject(kind.name, id), entity);
+    // Setting `undefined` removes the key. What was read before a doubt may be of another log.
+    if (entity !== known && solitude === this.solitude) this.cache.set(logSubject(kind.name, id), entity);
     return entity;
   }
 

@@ -28,12 +28,9 @@ export class Jobs {
     const { state, open } = await this.read(kind, id);
     for (const job of open) {
       const { conversation: talk } = job;
-      const known = (await this.entities.load(conversation, talk))?.state as ConversationRecord | undefined;
-      const result = known?.erasure
-        ? { conversation: talk, error: `Its conversation, ${talk}, was deleted` }
-        : !known?.messageCount
-          ? await this.begin(kind, id, state, job)
-          : await this.resultOf(known);
+      // A refusal, as when a budget is spent, is the job's result, and holds up no other.
+      const failed = (error: unknown): JobResult => ({ conversation: talk, error: ifRefused(error).message });
+      const result = await this.step(kind, id, state, job).catch(failed);
       if (!result) continue;
       await this.archive(talk);
       await this.send(
@@ -50,12 +47,16 @@ export class Jobs {
   async around<T>(kind: Kind, id: string, command: () => Promise<T>): Promise<T> {
     const before = await this.read(kind, id);
     const reply = await command();
-    const kept = before.open.length > 0 ? (await this.read(kind, id)).open.map((job) => job.conversation) : [];
-    for (const { conversation: talk } of before.open.filter((job) => !kept.includes(job.conversation))) {
+    await this.endDropped(kind, id, before.open);
+    return reply;
+  }
+
+  private async endDropped(kind: Kind, id: string, jobs: Job[]): Promise<void> {
+    const kept = jobs.length > 0 ? (await this.read(kind, id)).open.map((job) => job.conversation) : [];
+    for (const { conversation: talk } of jobs.filter((job) => !kept.includes(job.conversation))) {
       await this.send(conversation, talk, 'abort', conversation.commands.abort, { turn: 0 }).catch(ifRefused);
       await this.archive(talk);
     }
-    return reply;
   }
 
   private async read(kind: Kind, id: string): Promise<{ state: unknown; open: Job[] }> {
@@ -68,19 +69,24 @@ export class Jobs {
     await this.send(conversation, talk, 'archive', conversation.commands.archive, {}).catch(ifRefused);
   }
 
-  /** It has a result only if the message is refused, as when a budget is spent. */
-  private async begin(kind: Kind, id: string, stored: unknown, job: Job): Promise<JobResult | undefined> {
+  private async step(kind: Kind, id: string, state: unknown, job: Job): Promise<JobResult | undefined> {
+    const { conversation: talk } = job;
+    const known = (await this.entities.load(conversation, talk))?.state as ConversationRecord | undefined;
+    if (known?.erasure) return { conversation: talk, error: `Its conversation, ${talk}, was deleted` };
+    if (known?.messageCount) return this.resultOf(known);
+    await this.begin(kind, id, state, job);
+    // A command may have dropped it before it had a conversation.
+    await this.endDropped(kind, id, [job]);
+    return undefined;
+  }
+
+  private async begin(kind: Kind, id: string, stored: unknown, job: Job): Promise<void> {
     const state = await inflate(stored, (ref) => this.blobs.text(kind.name, id, ref));
     const brief = { ...(kind.jobs as Rules<unknown>).brief(state, job), ...job };
     const create = (): ReturnType<typeof openFor> => openFor(brief, { kind: kind.name, id });
-    try {
-      await this.send(conversation, job.conversation, 'create', { create, decide: () => unchanged }, job);
-      const decide: Command<ConversationRecord>['decide'] = (made, _, now) => commission(made, brief, now);
-      await this.send(conversation, job.conversation, 'send', { decide, reads: () => ['budget'] }, job);
-      return undefined;
-    } catch (error) {
-      return { conversation: job.conversation, error: ifRefused(error).message };
-    }
+    await this.send(conversation, job.conversation, 'create', { create, decide: () => unchanged }, job);
+    const decide: Command<ConversationRecord>['decide'] = (made, _, now) => commission(made, brief, now);
+    await this.send(conversation, job.conversation, 'send', { decide, reads: () => ['budget'] }, job);
   }
 
   /** Of its first turn, as that first ended. */

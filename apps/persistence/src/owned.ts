@@ -1,9 +1,9 @@
 import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject, UseFilters } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import { notFound, onlyOwner, project, showStage } from '@wakeline/domain';
+import { onlyOwner, project, showStage } from '@wakeline/domain';
 import type { Kind, Owned, ProjectRecord } from '@wakeline/domain';
-import { byTime, entityProjection, hashTag, Runner, watched } from '@wakeline/projection';
+import { byTime, entityProjection, hashTag, readEntity, Runner, watched } from '@wakeline/projection';
 import type { Database, EntityTables } from '@wakeline/projection';
 import { askPast, Connection, hostView, inputOf, OnQuery, PassErrorFilter, WATCHED, Watching } from '@wakeline/service';
 import type { CallOf } from '@wakeline/service';
@@ -12,24 +12,6 @@ import type { CallOf } from '@wakeline/service';
 type Columns = { owner: string; created_ms: number };
 type View = Runner<EntityTables<Columns>>;
 type Queries = typeof project.queries;
-
-function recordOf<State extends Owned>(
-  view: View,
-  kind: string,
-  input: { id: string; minPosition?: number | undefined },
-): Promise<State> {
-  return view.read(input.minPosition, async (db) => {
-    await view.checkEntity(kind, input.id);
-    const { json } = await db
-      .selectFrom('entities')
-      .select('json')
-      .where('id', '=', input.id)
-      .executeTakeFirstOrThrow();
-    const record = JSON.parse(json) as State;
-    if (record.erasure) throw notFound(kind, input.id);
-    return record;
-  });
-}
 
 /** The view and the queries of personas, feedback or projects. */
 export function ownedView(kind: Kind<Owned>, database: Database): ReturnType<typeof hostView> {
@@ -56,7 +38,7 @@ export function ownedView(kind: Kind<Owned>, database: Database): ReturnType<typ
     @OnQuery(kind.name, 'get')
     async get(call: CallOf<Queries['get']>): Promise<object> {
       if (call.input.at !== undefined) return askPast(this.connection.nats, call);
-      return kind.summarize(await recordOf(this.view, kind.name, call.input), Date.now());
+      return kind.summarize(await readEntity(this.view, kind, call.input), Date.now());
     }
 
     @OnQuery(kind.name, 'list')
@@ -88,6 +70,6 @@ export class StagesController {
 
   @OnQuery(project.name, 'stage')
   async stage({ input }: CallOf<Queries['stage']>): Promise<object> {
-    return showStage(await recordOf<ProjectRecord>(this.view, project.name, input), input.stage);
+    return showStage(await readEntity<ProjectRecord, EntityTables<Columns>>(this.view, project, input), input.stage);
   }
 }

@@ -31,7 +31,7 @@ export const BlobPart = z.object({
   next: z.int().nullable().describe('The offset of the next part'),
 });
 
-export function isBlobRef(value: unknown): value is BlobRef {
+function isBlobRef(value: unknown): value is BlobRef {
   const { digest, bytes } = (value ?? {}) as Partial<BlobRef>;
   return typeof digest === 'string' && typeof bytes === 'number' && /^[\da-f]{64}$/.test(digest);
 }
@@ -99,6 +99,16 @@ export function blobText(content: Uint8Array): string {
 /** An editor or a Windows shell may have saved a file as UTF-16. Its first two bytes tell. */
 export function encodingOf([first, second]: Uint8Array): 'utf-8' | 'utf-16le' | 'utf-16be' {
   return first === 0xff || second === 0 ? 'utf-16le' : first === 0xfe || first === 0 ? 'utf-16be' : 'utf-8';
+}
+
+/** A file's text, or nothing if it is binary or in another encoding. */
+export function textIn(bytes: Uint8Array): string | undefined {
+  try {
+    const text = new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
+    return text.includes('\0') ? undefined : text;
+  } catch {
+    return undefined;
+  }
 }
 
 /** A part of a text that does not end in the middle of a surrogate pair. */

@@ -49,3 +49,5 @@ export function stringMap(key: z.ZodString, value: z.ZodString): z.ZodRecord<z.Z
     .record(key, value)
     .refine((map) => Object.keys(map).length <= LIMITS.mapEntries, `must have at most ${LIMITS.mapEntries} entries`);
 }
+
+export const TtlMs = between(1000, 3_600_000).default(10_000).describe('The lease ends after this much silence');

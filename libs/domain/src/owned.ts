@@ -28,7 +28,6 @@ export const Made = z.object({ owner: z.string(), pool: z.string(), fingerprint:
 export const OwnedFilter = Paged.omit({ at: true }).extend({
   owner: Name.optional().describe("Of this owner; only an admin sees others'"),
 });
-export type OwnedFilter = z.output<typeof OwnedFilter>;
 
 export const ownedEvents = {
   /** The tombstone. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-export const STATUS_OF = {
+const STATUS_OF = {
   validation: 400,
   unauthenticated: 401,
   forbidden: 403,

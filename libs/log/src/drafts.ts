@@ -3,7 +3,7 @@ import { headers, nanos } from '@nats-io/transport-node';
 import { DRAFT, LIVE_DRAFT, type Draft } from '@wakeline/domain';
 import { logAway, type Log } from './log.js';
 
-export const DRAFT_STREAM = 'WAKELINE_DRAFTS';
+const DRAFT_STREAM = 'WAKELINE_DRAFTS';
 const MAX_BYTES = 64 * 1024 * 1024;
 const MAX_AGE_MS = 3_600_000;
 const TIMEOUT_MS = 3000;

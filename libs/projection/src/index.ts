@@ -4,5 +4,6 @@ export * from './entity-projection.js';
 export * from './page.js';
 export * from './parts.js';
 export * from './projection.js';
+export * from './read-entity.js';
 export * from './runner.js';
 export * from './watched.js';

@@ -7,7 +7,7 @@ export {
   LifecycleTransitionError,
   NEXT as NEXT_STATES,
 } from '@wakeline/domain';
-export { ORDERS, ownPool, PHASES, PROVIDERS, VIEWS, WakelineError } from '@wakeline/domain';
+export { ORDERS, ownPool, PHASES, PROVIDERS, textIn, VIEWS, WakelineError } from '@wakeline/domain';
 export type {
   AgentState,
   AgentSummary,

@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { encodingOf, LIMITS, readImage, WakelineError, whyUnreadable } from '@wakeline/domain';
+import { LIMITS, readImage, textIn, WakelineError, whyUnreadable } from '@wakeline/domain';
 
 export interface ContextFile {
   path: string;
@@ -26,12 +26,8 @@ export function imageAt(path: string): string {
 
 export function fileAt(path: string): ContextFile {
   return read(path, (bytes) => {
-    try {
-      const content = new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
-      if (!content.includes('\0')) return { path, content };
-    } catch {
-      // It is refused below, with other binary files.
-    }
-    throw new Error('it is not text in UTF-8 or UTF-16');
+    const content = textIn(bytes);
+    if (content === undefined) throw new Error('it is not text in UTF-8 or UTF-16');
+    return { path, content };
   });
 }

@@ -20,7 +20,7 @@ export interface Source {
   get(into: string): Promise<string>;
 }
 
-export function cacheFolder(): string {
+function cacheFolder(): string {
   return resolve(process.env.WAKELINE_CACHE || envPaths('wakeline', { suffix: '' }).cache);
 }
 
@@ -33,7 +33,7 @@ async function inspect(path: string): Promise<NatsBinary | undefined> {
   return version && number >= 2009 ? { path, version, syncs: number >= 2010 } : undefined;
 }
 
-export async function natsSources(progress: (message: string) => void): Promise<Source[]> {
+async function natsSources(progress: (message: string) => void): Promise<Source[]> {
   const fromDebian = (release: string): Source => ({
     name: `Debian's signed packages (${release})`,
     get: (into) => unpackDebian({ name: 'nats-server', release }, into).then(() => join(into, 'usr/sbin/nats-server')),

@@ -8,6 +8,7 @@ import { Action, Button, download, Form } from '../ui/actions.js';
 import { Badge } from '../ui/badge.js';
 import { counted } from '../ui/format.js';
 import { Callout, Code, Empty, Show } from '../ui/parts.js';
+import { Attach, attachmentsOf } from './attach.js';
 import { Said } from './message.js';
 import { Draft, useStream } from './stream.js';
 
@@ -149,8 +150,10 @@ function Transcript({ summary, messages, showEarlier }: Talk & { showEarlier: ()
 
 function Composer({ id, openTurns: [turn] }: ConversationSummary): ReactNode {
   const [text, setText] = useState('');
+  const [chosen, choose] = useState<File[]>([]);
   const send = async (): Promise<void> => {
-    await client.conversations.send(id, { text });
+    await client.conversations.send(id, { text, ...(chosen.length > 0 && (await attachmentsOf(chosen))) });
+    choose((now) => (now === chosen ? [] : now));
     // What was typed meanwhile stays.
     setText((now) => (now.startsWith(text) ? now.slice(text.length) : now));
   };
@@ -166,6 +169,7 @@ function Composer({ id, openTurns: [turn] }: ConversationSummary): ReactNode {
           event.currentTarget.form?.requestSubmit();
         }}
       />
+      <Attach {...{ chosen, choose }} />
       {turn !== undefined && <Action run={() => client.conversations.abort(id, { turn })}>Abort</Action>}
       <button className="primary">Send</button>
     </Form>

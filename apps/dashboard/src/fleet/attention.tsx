@@ -90,13 +90,13 @@ async function talkConcerns(fresh: object): Promise<Concern[]> {
 
 async function boardConcerns(fresh: object): Promise<Concern[]> {
   const { items } = await readAll<BoardSummary>(client, 'board', 'list', fresh);
-  return items
-    .filter(({ notices, parked }) => notices.length + parked > 0)
-    .map(({ id, notices, parked }) => ({
-      ...{ tone: 'ask', name: `Board ${id}`, link: href(`boards/${id}`) },
-      what: `has ${parked > 0 ? counted(parked, 'parked item') : counted(notices.length, 'notice')}`,
-      why: notices.at(-1)?.message,
-    }));
+  return items.flatMap(({ id, notices, parked, landed, bundled, bundler, updatedAt: since }): Concern | [] => {
+    const common = { name: `Board ${id}`, link: href(`boards/${id}`) };
+    const what = `has ${parked > 0 ? counted(parked, 'parked item') : counted(notices.length, 'notice')}`;
+    if (notices.length + parked > 0) return { ...common, tone: 'ask', what, why: notices.at(-1)?.message };
+    const why = `Nothing merges until \`wakeline bundle --board ${id}\` runs`;
+    return landed + bundled > 0 && !bundler ? { ...common, tone: 'busy', what: 'has no bundler', why, since } : [];
+  });
 }
 
 async function viewConcerns(): Promise<Concern[]> {

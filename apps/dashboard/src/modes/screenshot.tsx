@@ -12,7 +12,7 @@ function pngOf(source: CanvasImageSource, width: number, height: number): string
   return canvas.toDataURL('image/png');
 }
 
-async function upload(file: File): Promise<string> {
+export async function upload(file: File): Promise<string> {
   const image = await createImageBitmap(file).catch(() => Promise.reject(new Error(`${file.name} is not an image`)));
   return pngOf(image, image.width, image.height);
 }

@@ -1,6 +1,6 @@
 import { conversation, notFound } from '@wakeline/domain';
 import type { ConversationFilter, ConversationRecord, ConversationSummary, Page } from '@wakeline/domain';
-import { byTime, hashTag, partsPage, type PartRange, type Runner } from '@wakeline/projection';
+import { byTime, hashTag, partsPage, readEntity, type PartRange, type Runner } from '@wakeline/projection';
 import { sql } from 'kysely';
 import { abilityTag, type ConversationTables } from './projection.js';
 import { wordsOf } from '../words.js';
@@ -14,15 +14,8 @@ function summaryOf({ json }: { json: string }): ConversationSummary {
 export class ConversationQueries {
   constructor(private readonly view: Runner<ConversationTables>) {}
 
-  get(id: string, minPosition?: number): Promise<ConversationSummary> {
-    return this.view.read(minPosition, async (db) => {
-      await this.view.checkEntity(conversation.name, id);
-      const summary = summaryOf(
-        await db.selectFrom('entities').select('json').where('id', '=', id).executeTakeFirstOrThrow(),
-      );
-      if (summary.state === 'deleted') throw notFound(conversation.name, id);
-      return summary;
-    });
+  async get(id: string, minPosition?: number): Promise<ConversationSummary> {
+    return conversation.summarize(await readEntity(this.view, conversation, { id, minPosition }));
   }
 
   list(filter: ConversationFilter, onlyOwner?: string): Promise<Page<ConversationSummary>> {

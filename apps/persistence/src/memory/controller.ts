@@ -1,8 +1,8 @@
 import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject, UseFilters } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import { memory, notFound } from '@wakeline/domain';
-import { watched, type Runner } from '@wakeline/projection';
+import { memory } from '@wakeline/domain';
+import { readEntity, watched, type Runner } from '@wakeline/projection';
 import {
   askPast,
   Connection,
@@ -14,7 +14,7 @@ import {
   type CallOf,
 } from '@wakeline/service';
 import { memories, type MemoryTables } from './projection.js';
-import { listMemories, summaryOf } from './search.js';
+import { listMemories } from './search.js';
 
 @Controller()
 @UseFilters(PassErrorFilter)
@@ -25,17 +25,9 @@ export class MemoriesController {
   ) {}
 
   @OnQuery(memory.name, 'get')
-  get(call: CallOf<typeof memory.queries.get>): Promise<object> {
-    const { id, at, minPosition } = call.input;
-    if (at !== undefined) return askPast(this.connection.nats, call);
-    return this.view.read(minPosition, async (db) => {
-      await this.view.checkEntity(memory.name, id);
-      const found = summaryOf(
-        await db.selectFrom('entities').select('json').where('id', '=', id).executeTakeFirstOrThrow(),
-      );
-      if (found.state === 'deleted') throw notFound(memory.name, id);
-      return found;
-    });
+  async get(call: CallOf<typeof memory.queries.get>): Promise<object> {
+    if (call.input.at !== undefined) return askPast(this.connection.nats, call);
+    return memory.summarize(await readEntity(this.view, memory, call.input));
   }
 
   @OnQuery(memory.name, 'list')

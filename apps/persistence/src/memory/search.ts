@@ -20,7 +20,7 @@ const FUSION = 60;
 
 type Memories = SelectQueryBuilder<MemoryTables, 'entities', { id: string }>;
 
-export function summaryOf({ json }: { json: string }): MemorySummary {
+function summaryOf({ json }: { json: string }): MemorySummary {
   return memory.summarize(JSON.parse(json) as MemoryRecord);
 }
 
@@ -29,7 +29,10 @@ export async function listMemories(db: Kysely<MemoryTables>, filter: MemoryFilte
   let query = db.selectFrom('entities').select('id').where('agent', '<>', '');
   for (const column of ['agent', 'key', 'run'] as const)
     if (filter[column] !== undefined) query = query.where(column, '=', filter[column]);
-  if (filter.current) query = query.where(filter.agent === undefined ? hasNoLater(db) : isNewest(db, filter.agent));
+  if (filter.current)
+    query = query.where(
+      filter.agent === undefined || filter.key !== undefined ? hasNoLater(db) : isNewest(db, filter.agent),
+    );
   if (search === undefined && !vector) return byTime(query.select('json'), 'created_ms', filter, summaryOf);
 
   const first = cursor === undefined ? 0 : Number(readCursor(cursor, /^(\d{1,6})$/)[0]);
@@ -51,7 +54,7 @@ function hasNoLater(db: Kysely<MemoryTables>): RawBuilder<boolean> {
   return sql`not exists ${later}`;
 }
 
-/** The same for one agent. It steps through the index from key to key, so a run costs no more for all the runs before it. */
+/** The same for one agent. It steps through the index from key to key, however many memories each has had. */
 function isNewest(db: Kysely<MemoryTables>, agent: string): RawBuilder<boolean> {
   const last = db
     .selectFrom('entities')

@@ -71,8 +71,10 @@ describe.each(DATABASES)('on %s', (_, open) => {
     await write(log, 'x-due', ['registered', profile('x')], order('2020-01-01T00:00:00Z'));
     await write(log, 'x-later', ['registered', profile('x')], order('9999-01-01T00:00:00Z'));
     await page({});
-    const first = await watched(queries.view, { nowMs: Date.now(), after: '' });
-    const second = await watched(queries.view, { nowMs: Date.now(), after: first.next });
+    const first = await watched(queries.view, { nowMs: Date.now(), after: '', leases: true });
+    const second = await watched(queries.view, { nowMs: Date.now(), after: first.next, leases: true });
+    const due = await watched(queries.view, { nowMs: Date.now(), after: '', leases: false });
+    expect(due).toMatchObject({ next: null, items: [{ id: 'x-due' }] });
     expect(first.items).toHaveLength(1000);
     expect(second).toMatchObject({ next: null, items: [{ lease: { ttlMs: 1000 } }, { id: 'x-due', lease: null }] });
   });

@@ -1,7 +1,7 @@
 import { agent, tagsWanted } from '@wakeline/domain';
 import type { AgentFilter, AgentRecord, AgentSummary, Page } from '@wakeline/domain';
 import { idAfter, idCursor } from '@wakeline/log';
-import { hashTag, toPage, type Runner } from '@wakeline/projection';
+import { hashTag, readEntity, toPage, type Runner } from '@wakeline/projection';
 import type { AgentTables } from './projection.js';
 
 function summaryOf({ json }: { json: string }): AgentSummary {
@@ -11,11 +11,8 @@ function summaryOf({ json }: { json: string }): AgentSummary {
 export class AgentQueries {
   constructor(readonly view: Runner<AgentTables>) {}
 
-  get(id: string, minPosition?: number): Promise<AgentSummary> {
-    return this.view.read(minPosition, async (db) => {
-      await this.view.checkEntity(agent.name, id);
-      return summaryOf(await db.selectFrom('entities').select('json').where('id', '=', id).executeTakeFirstOrThrow());
-    });
+  async get(id: string, minPosition?: number): Promise<AgentSummary> {
+    return agent.summarize(await readEntity(this.view, agent, { id, minPosition }), Date.now());
   }
 
   list(filter: AgentFilter, only?: string): Promise<Page<AgentSummary>> {

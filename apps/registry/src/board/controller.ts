@@ -10,7 +10,7 @@ import {
   type Lineage,
 } from '@wakeline/domain';
 import { idAfter, idCursor } from '@wakeline/log';
-import { partsPage, toPage, watched, type Runner } from '@wakeline/projection';
+import { partsPage, readEntity, toPage, watched, type Runner } from '@wakeline/projection';
 import {
   askPast,
   Connection,
@@ -43,13 +43,9 @@ export class BoardsController {
   ) {}
 
   @OnQuery(board.name, 'get')
-  get(call: CallOf<Queries['get']>): Promise<object> {
+  async get(call: CallOf<Queries['get']>): Promise<object> {
     if (call.input.at !== undefined) return askPast(this.connection.nats, call);
-    return this.of(call.input, async (db) =>
-      summaryOf(
-        await db.selectFrom('entities').select('json').where('id', '=', call.input.id).executeTakeFirstOrThrow(),
-      ),
-    );
+    return board.summarize(await readEntity(this.view, board, call.input));
   }
 
   @OnQuery(board.name, 'list')

@@ -2,7 +2,7 @@ import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject, UseFilters } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
 import { querySubject, run, type RunPart, type RunRecord, type RunSummary } from '@wakeline/domain';
-import { byTime, hashTag, partsPage, watched, type Runner } from '@wakeline/projection';
+import { byTime, hashTag, partsPage, readEntity, watched, type Runner } from '@wakeline/projection';
 import {
   askPast,
   Connection,
@@ -32,13 +32,9 @@ export class RunsController {
   ) {}
 
   @OnQuery(run.name, 'get')
-  get(call: CallOf<Queries['get']>): Promise<object> {
-    const { id, at, minPosition } = call.input;
-    if (at !== undefined) return askPast(this.connection.nats, call);
-    return this.view.read(minPosition, async (db) => {
-      await this.view.checkEntity(run.name, id);
-      return summaryOf(await db.selectFrom('entities').select('json').where('id', '=', id).executeTakeFirstOrThrow());
-    });
+  async get(call: CallOf<Queries['get']>): Promise<object> {
+    if (call.input.at !== undefined) return askPast(this.connection.nats, call);
+    return run.summarize(await readEntity(this.view, run, call.input));
   }
 
   @OnQuery(run.name, 'list')

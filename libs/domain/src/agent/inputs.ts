@@ -1,10 +1,9 @@
 import { z } from 'zod';
-import { between, LIMITS, list, Name, stringMap, Text, text } from '../limits.js';
+import { between, LIMITS, list, Name, stringMap, Text, text, TtlMs } from '../limits.js';
 import { ById, Paged } from '../query.js';
 import { MAX_WAIT_MS } from './events.js';
 import { AgentState } from './states.js';
 
-export const DEFAULT_TTL_MS = 10_000;
 export const DEFAULT_ORDER_MS = 30_000;
 export const MAX_PROFILE_BYTES = 64 * 1024;
 
@@ -71,7 +70,7 @@ export const GiveOrder = z.strictObject({
 });
 
 export const Attach = z.strictObject({
-  ttlMs: between(1000, 3_600_000).default(DEFAULT_TTL_MS).describe('The lease ends after this much silence'),
+  ttlMs: TtlMs,
   holder: Name.optional().describe('Which process this is, for people to read'),
 });
 

@@ -100,12 +100,19 @@ export function close(board: BoardRecord, { bundle, outcome, commit, failure = '
 }
 
 /** The bundler reads a view, which may be behind, so what it claims is checked again here. */
+/** How long a failed agent has to come back to its item. */
+export function stuckAfterMs({ abandonAfterMs }: { abandonAfterMs: number }): number {
+  return Math.min(300_000, abandonAfterMs / 10);
+}
+
 export function recall(board: BoardRecord, data: Input<typeof Recall>, { nowMs }: Context): Outcome {
   const item = openItem(board, data.item);
-  const silent = item && isHeld(item) && nowMs - Date.parse(item.since) >= board.terms.abandonAfterMs;
-  return (data.trigger === 'abandoned' ? silent : item?.state === 'landed')
-    ? emit({ name: 'returned', data })
-    : unchanged;
+  const limitMs = { abandoned: board.terms.abandonAfterMs, stuck: stuckAfterMs(board.terms) }[data.trigger as string];
+  const due =
+    limitMs === undefined
+      ? item?.state === 'landed'
+      : item && isHeld(item) && nowMs - Date.parse(item.since) >= limitMs;
+  return due ? emit({ name: 'returned', data }) : unchanged;
 }
 
 export function tidy({ items, bundles }: BoardRecord, input: Input<typeof Tidy>): Outcome {

@@ -2,7 +2,6 @@ import { z } from 'zod';
 import { Via, type ChangeOf } from '../kind.js';
 
 export const ForgeKind = z.enum(['git', 'github', 'gitea', 'forgejo']);
-export type ForgeKind = z.infer<typeof ForgeKind>;
 
 export const WaitsFor = z.enum(['checks', 'base', 'approval', 'conflict', 'forge', 'merge']);
 export type WaitsFor = z.infer<typeof WaitsFor>;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { between, Id, list, Name, Text, text } from '../limits.js';
+import { between, Id, list, Name, Text, text, TtlMs } from '../limits.js';
 import { ById, Paged, Parts } from '../query.js';
 import { ForgeKind, Notice, Terms, WaitsFor } from './events.js';
 import { BOARD_LIMITS as MOST, ItemState } from './state.js';
@@ -100,7 +100,7 @@ export const Dismiss = z.strictObject({ key: Name.describe("The notice's key") }
 
 export const Claim = z.strictObject({
   worker: Name.describe('Which process this is'),
-  ttlMs: between(1000, 3_600_000).default(10_000).describe('The lease ends after this much silence'),
+  ttlMs: TtlMs,
 });
 export const Held = z.strictObject({ lease: Name.describe('The lease that claim gave') });
 
@@ -132,7 +132,7 @@ export const Close = Held.extend({
 });
 export const Recall = Held.extend({
   item,
-  trigger: z.enum(['conflict', 'missing', 'abandoned']),
+  trigger: z.enum(['conflict', 'missing', 'abandoned', 'stuck']),
   failure,
   commit: Commit.optional(),
 });

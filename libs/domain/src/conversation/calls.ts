@@ -3,7 +3,7 @@ import { cutText } from '../content.js';
 import { emit, refuse, unchanged, type Context, type Decision } from '../kind.js';
 import type { SettingsSummary } from '../settings/kind.js';
 import type { ConversationChange, StoredCall } from './events.js';
-import { tokensLeft, type ConversationFacts } from './facts.js';
+import { tokensLeft } from './facts.js';
 import type { Decide, Finish, Result } from './inputs.js';
 import { permissionsIn } from './letters.js';
 import type { ConversationRecord } from './state.js';
@@ -61,7 +61,7 @@ export function decide(approved: boolean, conversation: ConversationRecord, inpu
 /** With no tokens left the turn would fail before the call ran, so the call goes on waiting. */
 export function approve(conversation: ConversationRecord, input: z.output<typeof Decide>, { facts }: Context): Outcome {
   const decision = decide(true, conversation, input);
-  const budget = tokensLeft(conversation, (facts ?? {}) as ConversationFacts);
+  const budget = tokensLeft(conversation, facts ?? {});
   return decision.outcome === 'emit' && budget && budget.left <= 0 ? budget.refusal : decision;
 }
 

@@ -67,7 +67,6 @@ export const TurnReport = z.object({
   trimmed: Index.optional().describe("How many earlier messages were left out, to fit the model's context"),
   finishReason: z.string().optional(),
 });
-export type TurnReport = z.infer<typeof TurnReport>;
 
 export const Ending = TurnReport.extend({
   /** Of its first message: the reply if it has any text, and then the error if there is one. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Capability } from '../agent/inputs.js';
 import { Content, jsonBytes } from '../content.js';
-import { between, Id, list, Name, Position, Text, text, Time } from '../limits.js';
+import { between, Id, list, Name, Position, Text, text, Time, TtlMs } from '../limits.js';
 import { ById, Paged, Parts } from '../query.js';
 import { DEFAULT_POOL } from '../settings/kind.js';
 import { Tuning } from '../settings/values.js';
@@ -150,7 +150,7 @@ export const Claim = z.strictObject({
   worker: Name.describe('Which process this is'),
   pool: Id.default(DEFAULT_POOL).describe("The worker's pool"),
   agent: Id.describe("An id for its agent. The one to use is the reply's `entity.agent`"),
-  ttlMs: between(1000, 3_600_000).default(10_000).describe('The lease ends after this much silence'),
+  ttlMs: TtlMs,
 });
 
 export const Held = z.strictObject({ lease });
@@ -220,5 +220,5 @@ export const Follow = ById.extend({
   waitMs: between(0, 5000).default(0).describe('For a page: how long to wait for its first item'),
 });
 
-export const ExportFormatName = z.enum(['json', 'markdown']);
+const ExportFormatName = z.enum(['json', 'markdown']);
 export const Export = ById.extend({ format: ExportFormatName.default('json').describe('V2 JSON, or Markdown') });

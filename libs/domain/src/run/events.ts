@@ -13,13 +13,11 @@ const Notes = list(text(1024), 32);
 
 export const Verdict = z.enum(['succeeded', 'failed']);
 export const RunOutcome = z.enum([...Verdict.options, 'cancelled']);
-export type RunOutcome = z.infer<typeof RunOutcome>;
 
 const Failure = z.object({ reason: Name.describe('Its type. More may be added'), message: Text });
 export type Failure = z.infer<typeof Failure>;
 
 export const RunError = Failure.extend({ phase: Phase, step: z.string().nullable() });
-export type RunError = z.infer<typeof RunError>;
 
 export const Provenance = z.object({
   run: Id,

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Budget, Goal, Key } from '../blueprint/definition.js';
 import { BlobRef, jsonBytes, PART_BYTES } from '../content.js';
-import { between, Id, Name, Text } from '../limits.js';
+import { between, Id, Name, Text, TtlMs } from '../limits.js';
 import { Paged } from '../query.js';
 import { DEFAULT_POOL } from '../settings/kind.js';
 import { Advanced, RunOutcome } from './events.js';
@@ -44,7 +44,7 @@ export const Held = z.strictObject({ lease: Name.describe('The lease that claim 
 export const Claim = z.strictObject({
   worker: Name.describe('Which process this is'),
   pool: Id.default(DEFAULT_POOL).describe("The worker's pool"),
-  ttlMs: between(1000, 3_600_000).default(10_000).describe('The lease ends after this much silence'),
+  ttlMs: TtlMs,
 });
 
 export const Advance = Held.extend({ to: Phase.describe('The next phase'), ...Advanced.shape });
@@ -73,4 +73,3 @@ export const RunFilter = Paged.omit({ at: true }).extend({
   complete: z.boolean().optional().describe('Only those that have persisted'),
   oldestFirst: z.boolean().optional().describe('Begin with the one that was started first'),
 });
-export type RunFilter = z.output<typeof RunFilter>;

@@ -1,6 +1,6 @@
-import { board as kind, BOARD_LIMITS, LIMITS } from '@wakeline/domain';
-import type { BoardBundle, BoardItem, BoardSummary, ItemState, Page } from '@wakeline/domain';
-import type { CallOptions, Client, Reply } from '@wakeline/sdk';
+import { board as kind, BOARD_LIMITS } from '@wakeline/domain';
+import type { BoardBundle, BoardItem, BoardSummary, ItemState } from '@wakeline/domain';
+import { readAll, type CallOptions, type Client, type Reply } from '@wakeline/sdk';
 import type { z } from 'zod';
 import { Clone } from '../git/clone.js';
 import type { GitOptions } from '../git/git.js';
@@ -79,13 +79,6 @@ export class Board {
   }
 
   private async all<Part>(verb: string, input: object): Promise<Part[]> {
-    const parts: Part[] = [];
-    for (let cursor: string | null | undefined; cursor !== null;) {
-      const query = { ...input, id: this.id, cursor, limit: LIMITS.pageItems };
-      const page = (await this.options.client.query(kind.name, verb, query, this.calls)) as Page<Part>;
-      parts.push(...page.items);
-      cursor = page.next;
-    }
-    return parts;
+    return (await readAll<Part>(this.options.client, kind.name, verb, { ...input, id: this.id }, this.calls)).items;
   }
 }

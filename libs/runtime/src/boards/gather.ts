@@ -10,7 +10,7 @@ import { Settling } from './settle.js';
  * The items that go together next. Halves go one after another, so that the second is checked on top of the first:
  * two items may each pass, and fail together.
  */
-export function nextGroup(
+function nextGroup(
   landed: readonly Landed[],
   bundles: readonly BoardBundle[],
   summary: BoardSummary,

@@ -1,4 +1,4 @@
-import { isHeld, type BoardItem } from '@wakeline/domain';
+import { isHeld, stuckAfterMs, type BoardItem } from '@wakeline/domain';
 import type { Round } from './round.js';
 import { deleteAt } from './tidy.js';
 
@@ -35,7 +35,8 @@ async function watch(round: Round, held: Branched, local: string | undefined): P
     });
     return false;
   }
-  if (Date.now() - Date.parse(since) < summary.abandonAfterMs) return true;
+  const abandoned = Date.now() - Date.parse(since) >= summary.abandonAfterMs;
+  if (!abandoned && !(await isStuck(round, agent, since))) return true;
 
   await each(`freeing ${agent}`, async () => {
     const { commit } = held;
@@ -48,13 +49,23 @@ async function watch(round: Round, held: Branched, local: string | undefined): P
       : commit
         ? ''
         : 'It had made none.';
-    const failure = `${agent} was freed from ${item}, after no commit since ${since}. ${work}`.trim();
-    const reply = await board.send('recall', { item, trigger: 'abandoned', failure });
+    const failure =
+      `${agent} was freed from ${item}, ${abandoned ? `after no commit since ${since}` : 'as it has failed'}. ${work}`.trim();
+    const reply = await board.send('recall', { item, trigger: abandoned ? 'abandoned' : 'stuck', failure });
     if (reply && !reply.event) return;
     say(failure, 'warn');
     if (kept) await deleteAt(round, branch, [commit]);
   });
   return false;
+}
+
+/** An agent that is not registered, or that this caller may not read, is only ever abandoned. */
+async function isStuck({ board, summary }: Round, agent: string, since: string): Promise<boolean> {
+  const isOld = (time: string): boolean => Date.now() - Date.parse(time) >= stuckAfterMs(summary);
+  const known = isOld(since)
+    ? await board.options.client.agents.get(agent, {}, { retryMs: 0 }).catch(() => undefined)
+    : undefined;
+  return known?.state === 'failed' && isOld(known.updatedAt);
 }
 
 /** The newest commit on its branch, here or on the remote, that is not the base's. */

@@ -1,8 +1,7 @@
-import { pause } from '@wakeline/sdk';
+import pRetry from 'p-retry';
 import { Git, GitError, type GitOptions } from './git.js';
 
-const TRIES = 4;
-const BACKOFF_MS = 250;
+const BACKOFF = { retries: 3, minTimeout: 170, randomize: true };
 const TRACKING = 'refs/remotes/origin/';
 
 type Kept = readonly [item: string, commit: string];
@@ -155,15 +154,8 @@ export class Clone {
   }
 }
 
-async function retried<T>(work: () => Promise<T>): Promise<T> {
-  for (let tries = 1; ; tries++) {
-    try {
-      return await work();
-    } catch (error) {
-      if (tries === TRIES || !(error instanceof GitError) || isStale(error)) throw error;
-      await pause(BACKOFF_MS * 2 ** (tries - 1) * (0.5 + Math.random()));
-    }
-  }
+function retried<T>(work: () => Promise<T>): Promise<T> {
+  return pRetry(work, { ...BACKOFF, shouldRetry: ({ error }) => error instanceof GitError && !isStale(error) });
 }
 
 async function defaultBranch(git: Git): Promise<string> {

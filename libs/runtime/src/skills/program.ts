@@ -40,7 +40,7 @@ function isProgram(path: string): boolean {
 }
 
 /** A reference fills one argument, or one for each item of a list. It can't make an option unless the skill allows that. */
-export function argumentsOf({ command = [], allowOptions }: LocalSkill, scope: TemplateScope): string[] {
+function argumentsOf({ command = [], allowOptions }: LocalSkill, scope: TemplateScope): string[] {
   return command.flatMap((template, at) => {
     const values = [render(template, scope)].flat().map((value) => (value === template ? template : asText(value)));
     const open = template.startsWith('${{') && !allowOptions && !command.slice(0, at).includes('--');

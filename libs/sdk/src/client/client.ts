@@ -6,7 +6,7 @@ import { NatsTransport } from './nats.js';
 import { byNode } from './node-exchange.js';
 import { unusableToken, type TokenSource } from './token.js';
 
-export const DEFAULT_URL = 'http://127.0.0.1:7420';
+const DEFAULT_URL = 'http://127.0.0.1:7420';
 
 export interface ClientOptions extends BaseOptions {
   /** The gateway (`http://…`) or NATS (`nats://…`). By default `WAKELINE_URL`, or else the local `wakeline dev`. */

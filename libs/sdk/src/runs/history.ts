@@ -1,8 +1,9 @@
 import { eventType, isError, LIMITS, nestsDeeperThan, readChange, run, WakelineError } from '@wakeline/domain';
-import type { Attempted, CloudEvent, HistoryItem, Inflated, MemoryChange, Page, RunChange } from '@wakeline/domain';
+import type { Attempted, CloudEvent, HistoryItem, Inflated, MemoryChange, RunChange } from '@wakeline/domain';
 import type { CallOptions } from '../client/api.js';
 import { withBlobs } from '../client/blobs.js';
 import type { BaseClient } from '../client/base.js';
+import { pages } from '../client/pages.js';
 
 /** A run's events in order, or only those of one name, with the text of their blobs in place. */
 export async function* runHistory(
@@ -12,9 +13,8 @@ export async function* runHistory(
   only?: RunChange['name'],
 ): AsyncGenerator<{ change: Inflated<RunChange>; event: CloudEvent }> {
   const type = only && eventType(run.name, only);
-  for (let cursor: string | null | undefined; cursor !== null;) {
-    const page: Page<HistoryItem> = await client.runs.events(id, { cursor, type, limit: LIMITS.pageItems }, options);
-    for (const { event } of page.items) {
+  for await (const page of pages<HistoryItem>(client, run.name, 'events', { id, type }, options)) {
+    for (const { event } of page) {
       const change = readChange(run.name, event);
       if (typeof change === 'string')
         throw new WakelineError('unavailable', `The run ${id} has a ${event.type}, which needs a newer Wakeline`, {
@@ -22,7 +22,6 @@ export async function* runHistory(
         });
       yield { event, change: await withBlobs(change as RunChange, (part) => client.runs.blob(id, part, options)) };
     }
-    cursor = page.next;
   }
 }
 
