@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { FAMILY, lifeOf, LocalNats, newDatabase, openLog, processState, profile, query, serveAll } from '@testing';
 import { Api, startDev, tempDir, until, wakeline, write } from '@testing';
+import '@testing/tidy';
 import { Blobs, readRange, readRestoration, sha256, SNAPSHOT_BUCKET } from '@wakeline/log';
 
 const run = (nats, ...args) => wakeline([...args, '--nats', nats.url]).result();

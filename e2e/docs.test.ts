@@ -47,7 +47,10 @@ it('names only commands and flags that there are', () => {
     return command;
   };
   const faults = lines.flatMap((line) => {
-    const words = line.replace(/\|\w+|[[\]]/g, '').match(/"[^"]*"|\S+/g);
+    const words = line
+      .replace(/\|\w+|[[\]]/g, '')
+      .match(/"[^"]*"|\S+/g)
+      .map((word) => word.replaceAll('"', ''));
     try {
       disarm(createProgram(words, '0')).parse(words, { from: 'user' });
       return [];
@@ -79,17 +82,18 @@ describe('with Wakeline running', () => {
   });
 
   it.each([
-    ['README.md', 'wakeline why agent', /registered as web.*No faults/s],
-    ['docs/access.md', 'token revoke', /ci-1.*scout-1/s],
-    ['docs/audit.md', '--seal', /it extends 2026-01.json/],
-    ['docs/conversations.md', 'settings reset', /ANTHROPIC_API_KEY/],
-    ['docs/memory.md', 'memory remember', /Tuesdays/],
-    ['docs/modes.md', 'project create', /Keep it cheap/],
-  ])('runs the commands in %s', async (page, part, shown) => {
+    ['README.md', 'wakeline why agent', 0, /web is starting.*No faults.*backup now has/s],
+    ['docs/audit.md', '--seal', 0, /it extends 2026-01.json/],
+    ['docs/access.md', 'token revoke', 0, /ci-1.*scout-1/s],
+    // Its last line finds that a key is missing.
+    ['docs/conversations.md', 'settings reset', 1, /ANTHROPIC_API_KEY/],
+    ['docs/memory.md', 'memory remember', 0, /Tuesdays/],
+    ['docs/modes.md', 'project create', 0, /Keep it cheap/],
+  ])('runs the commands in %s', async (page, part, code, shown) => {
     const script = `wakeline() { "$NODE" "$CLI" "$@"; }\n${block(page, 'sh', part).replace('DIR', 'backup')}`;
     const env = { NODE: process.execPath, CLI, WAKELINE_URL: dev.url, WAKELINE_NATS_URL: dev.natsUrl };
     expect(await new Child('sh', ['-ec', script], { cwd, env }).result()).toMatchObject({
-      code: 0,
+      code,
       stdout: expect.stringMatching(shown),
     });
   });

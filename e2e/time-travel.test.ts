@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Api, FAMILY, openLog, profile, startDev, tempDir, until, wakeline, write } from '@testing';
+import '@testing/tidy';
 import { AGENT_STATES } from '@wakeline/domain';
 import { parse } from 'csv-parse/sync';
 import fc from 'fast-check';

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { lifeOf, newDatabase, openLog, profile, query, startDev, tempDir, until, wakeline, write } from '@testing';
+import '@testing/tidy';
 import { Blobs, sha256 } from '@wakeline/log';
 
 let dev, api, log, database;

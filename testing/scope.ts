@@ -10,8 +10,18 @@ export function defer(cleanup: () => unknown): void {
   cleanups.push(cleanup);
 }
 
-export async function cleanUp(): Promise<void> {
-  for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
+export function cleanUp(): Promise<void> {
+  return undoFrom(0);
+}
+
+/** Returns how to undo only what is deferred from now on. */
+export function scope(): () => Promise<void> {
+  const { length } = cleanups;
+  return () => undoFrom(length);
+}
+
+async function undoFrom(first: number): Promise<void> {
+  for (const cleanup of cleanups.splice(first).reverse()) await cleanup();
 }
 
 export function tempDir(): string {

@@ -1,0 +1,7 @@
+import { afterEach, beforeEach } from '@jest/globals';
+import { scope } from './scope.js';
+
+// Ends what each test has started, since idle servers slow all that follow. It is for files whose tests share none.
+let end: () => Promise<void>;
+beforeEach(() => void (end = scope()));
+afterEach(() => end());
