@@ -13,6 +13,12 @@ beforeAll(async () => {
   await api.create('busy');
 });
 
+afterEach(() => {
+  const { process, stderr } = lifecycle.child;
+  process.kill('SIGCONT');
+  expect({ ended: process.exitCode ?? process.signalCode, stderr }).toMatchObject({ ended: null });
+});
+
 it('turns away with 503 what it has no room for, but no heartbeat or probe, and then serves again', async () => {
   const { lease } = await api.must('busy', 'attach', { ttlMs: 600_000 });
   lifecycle.child.process.kill('SIGSTOP');
@@ -30,6 +36,8 @@ it('turns away with 503 what it has no room for, but no heartbeat or probe, and 
   expect((await beat).status).toBe(200);
   await Promise.all(flood);
   await pool.close();
+  // Behind such a queue it may have missed its pings, and be connecting again.
+  await until(() => api.must('busy', 'heartbeat', { lease }));
   expect((await api.must('busy', 'detach', { lease })).entity.retired).toBe(false);
 });
 

@@ -1,6 +1,6 @@
 import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Api, Child, freePort, tempDir, wakeline } from '@testing';
+import { Api, Child, freePort, tempDir, until, wakeline } from '@testing';
 import { Cluster, ready, SERVICES } from './cluster.js';
 import { Manifests } from './manifests.js';
 import { startPostgres } from './postgres.js';
@@ -56,7 +56,7 @@ it.each(['nats-ca.crt', 'postgres-ca.crt'])('trusts no server that %s did not si
   cluster.secrets['wakeline-tls'] = { ...FILES, [file]: pem(otherCa.cert) };
   const [registry] = await cluster.start('registry');
   await registry.child.prints(/self-signed certificate|unable to verify/);
-  expect(await registry.probe('readinessProbe')).toBe(503);
+  expect(await until(() => registry.probe('readinessProbe'))).toBe(503);
   await registry.child.kill('SIGKILL');
 });
 

@@ -1,4 +1,4 @@
-import { conversation, notFound } from '@wakeline/domain';
+import { conversation } from '@wakeline/domain';
 import type { ConversationFilter, ConversationRecord, ConversationSummary, Page } from '@wakeline/domain';
 import { byTime, hashTag, partsPage, readEntity, type PartRange, type Runner } from '@wakeline/projection';
 import { sql } from 'kysely';

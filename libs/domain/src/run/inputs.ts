@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Budget, Goal, Key } from '../blueprint/definition.js';
 import { BlobRef, jsonBytes, PART_BYTES } from '../content.js';
-import { between, Id, Name, Text, TtlMs } from '../limits.js';
+import { Id, Name, Text, TtlMs } from '../limits.js';
 import { Paged } from '../query.js';
 import { DEFAULT_POOL } from '../settings/kind.js';
 import { Advanced, RunOutcome } from './events.js';
