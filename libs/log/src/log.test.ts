@@ -152,6 +152,14 @@ describe.each([follow, followEntity])('%p', (following) => {
   });
 });
 
+it('ends at the last message that is there', async () => {
+  const ends = [await log.end()];
+  for (const id of ['a', 'b']) await append(id, 0);
+  ends.push(await log.end());
+  await log.manager.streams.deleteMessage(STREAM, 2);
+  expect([...ends, await log.end()]).toEqual([0, 2, 1]);
+});
+
 it('does not pull far ahead of a reader that has stopped', async () => {
   await Promise.all(Array.from({ length: 8000 }, (_, index) => append(`a${index}`, 0)));
   const reader = follow(log, subject('*'), 0, new AbortController().signal);

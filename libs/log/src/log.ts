@@ -83,8 +83,10 @@ export class Log extends EventEmitter<{ doubt: [] }> {
     return this.read({ seq: position });
   }
 
-  last(subject = `${LOG}>`): Promise<Entry | undefined> {
-    return this.read({ last_by_subj: subject });
+  async last(subject?: string): Promise<Entry | undefined> {
+    // Any other wildcard costs the server a look at every subject. But this one finds nothing once the last is deleted.
+    const found = await this.read({ last_by_subj: subject ?? '>' });
+    return found ?? (subject === undefined ? this.read({ last_by_subj: `${LOG}>` }) : undefined);
   }
 
   /** The ids of all entities of a kind, at once: it is for kinds that have few. */
