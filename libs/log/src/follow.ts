@@ -6,6 +6,7 @@ import { logAway, STREAM, type Log } from './log.js';
 const BATCH = 1000;
 const BATCH_BYTES = 4 * 1024 * 1024;
 const PULL_MS = 5000;
+const EARLY_PULLS = 4;
 const RECHECK_MS = 15_000;
 
 /**
@@ -47,6 +48,9 @@ export async function* follow(
     if (!reply) {
       const { headers } = message;
       if (subject !== `${prefix}.${pulls}`) return;
+      // In a cluster, word of a new consumer on another node can come after our first pulls.
+      if (headers?.code === 503 && delivered === 0 && pulls <= EARLY_PULLS)
+        return void setTimeout(() => ((owed = 0), wake()), 100 * pulls);
       // A status ends the pull: its time is up (408), or its bytes are (409).
       if (headers?.code !== 408 && !/MaxBytes|Batch Completed/i.test(headers?.description ?? ''))
         fail(`ended: ${headers?.code} ${headers?.description}`);
