@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { headers, nuid, type MsgHdrs } from '@nats-io/transport-node';
+import { MsgHdrsImpl, nuid, type MsgHdrs } from '@nats-io/transport-node';
 import { Inject, Injectable } from '@nestjs/common';
 import { context, propagation } from '@opentelemetry/api';
 import { checkMessageSize, HEADER, SENT_HEADER, sentStamp, STATUS_HEADER, WakelineError } from '@wakeline/domain';
@@ -54,14 +54,16 @@ export class Relay {
   }
 
   headersOf(request: FastifyRequest): MsgHdrs {
-    const result = headers();
-    result.set(VIA_HEADER, 'http');
-    result.set(SENT_HEADER, sentStamp(this.sender, Date.now(), performance.now()));
+    const fields = {
+      [VIA_HEADER]: ['http'],
+      [SENT_HEADER]: [sentStamp(this.sender, Date.now(), performance.now())],
+    } as Record<string, string[]>;
+    // Node's parser lets no line break into a value, so they need no second check.
     for (const [name, lowerCase] of PASSED_ON) {
       const value = request.headers[lowerCase];
-      if (typeof value === 'string') result.set(name, value);
+      if (typeof value === 'string') fields[name] = [value];
     }
-    propagation.inject(context.active(), result, { set: (fields, name, value) => fields.set(name, value) });
-    return result;
+    propagation.inject(context.active(), fields, { set: (_, name, value) => (fields[name] = [value]) });
+    return MsgHdrsImpl.fromRecord(fields);
   }
 }

@@ -1,12 +1,11 @@
-import { Controller, Inject, UseFilters } from '@nestjs/common';
+import { Controller, Inject } from '@nestjs/common';
 import { agent, WakelineError, type AgentRecord } from '@wakeline/domain';
-import { OnQuery, PassErrorFilter, type CallOf } from '@wakeline/service';
+import { OnQuery, type CallOf } from '@wakeline/service';
 import { Entities } from './entities.js';
 import { Heartbeats } from './heartbeats.js';
 
 /** Lifecycle answers this query, since an agent's own check comes with heartbeats, which no view sees. */
 @Controller()
-@UseFilters(PassErrorFilter)
 export class AgentHealthController {
   constructor(
     @Inject(Entities) private readonly entities: Entities,

@@ -1,4 +1,4 @@
-import { Controller, Inject, Injectable, UseFilters } from '@nestjs/common';
+import { Controller, Inject, Injectable } from '@nestjs/common';
 import { blueprint, eventType, notFound, readChange, run } from '@wakeline/domain';
 import type {
   BlueprintRecord,
@@ -10,7 +10,7 @@ import type {
   Start,
 } from '@wakeline/domain';
 import { Log, logSubject, parseEntry, readRange } from '@wakeline/log';
-import { OnQuery, PassErrorFilter, type CallOf } from '@wakeline/service';
+import { OnQuery, type CallOf } from '@wakeline/service';
 import { Entities } from './entities.js';
 
 /** Reads what a run starts from: a version of a blueprint, and perhaps an earlier run. No state is large enough to hold them. */
@@ -56,7 +56,6 @@ export class Blueprints {
 }
 
 @Controller()
-@UseFilters(PassErrorFilter)
 export class BlueprintsController {
   constructor(
     @Inject(Blueprints) private readonly blueprints: Blueprints,

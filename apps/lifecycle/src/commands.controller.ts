@@ -1,20 +1,20 @@
 import type { Msg } from '@nats-io/transport-node';
-import { Controller, Inject, UseFilters } from '@nestjs/common';
+import { Controller, Inject } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
 import { COMMANDS, conversation, denial, emit, findCommand, findKind, idFrom } from '@wakeline/domain';
 import { mintToken, Remove, run, SENT_HEADER, system, SYSTEM_ID, token } from '@wakeline/domain';
 import type { CloudEvent, Decision, Suspect } from '@wakeline/domain';
 import { sha256 } from '@wakeline/log';
-import { Access, DENIED, DenialReport, headerOf, inputOf, PassErrorFilter, type Call } from '@wakeline/service';
+import { Access, DENIED, DenialReport, headerOf, inputOf, type Call } from '@wakeline/service';
 import { Conversations } from './conversations.js';
 import { Delays } from './delays.js';
-import { Executor, type Request } from './executor.js';
+import { Executor } from './executor.js';
+import type { Request } from './task.js';
 import { originOf } from './origin.js';
 import { Runs } from './runs.js';
 import { Suspects } from './suspects.js';
 
 @Controller()
-@UseFilters(PassErrorFilter)
 export class CommandsController {
   private readonly delays = new Delays();
 

@@ -6,7 +6,8 @@ import type { z } from 'zod';
 import { Courier } from './courier.js';
 import { Entities } from './entities.js';
 import { Eraser } from './eraser.js';
-import { Executor, type Request } from './executor.js';
+import { Executor } from './executor.js';
+import type { Request } from './task.js';
 import { Jobs } from './jobs.js';
 
 interface Reply {

@@ -16,7 +16,7 @@ const MAX_ASKED = 100_000;
  */
 @Injectable()
 export class Courier implements OnModuleDestroy {
-  private readonly turns = new Turns();
+  private readonly turns = new Turns<string>();
   private readonly asked = new Map<string, Promise<unknown>>();
   /** In the order asked, so that jobs which wait for long keep no others from their turn. */
   private readonly places = new Semaphore(AT_ONCE);
@@ -36,7 +36,7 @@ export class Courier implements OnModuleDestroy {
 
   /** Gives a position by which it was done. */
   async carry(kind: Kind, id: string): Promise<number> {
-    await this.turns.take(`${kind.name}.${id}`, () =>
+    await this.turns.take(`${kind.name}.${id}`, id, () =>
       kind === conversation ? this.letters.deliver(id) : this.jobs.advance(kind, id),
     );
     return this.log.end();

@@ -24,6 +24,9 @@ import { Drafts, sha256 } from '@wakeline/log';
 import { askJson, Connection, SPENT } from '@wakeline/service';
 import { Blueprints } from './blueprints.js';
 import { Entities, unlessQuarantined } from './entities.js';
+import type { Task } from './task.js';
+
+const STATELESS = ['taker', 'runs'];
 
 type All = ConversationFacts & RunFacts & BlueprintFacts & BoardFacts & { personas: PersonaRecord[] };
 /** Each takes the entity's state, if it has one yet, and the command's input. */
@@ -39,13 +42,24 @@ export class Facts {
     @Inject(Blueprints) private readonly blueprints: Blueprints,
   ) {}
 
-  /** Reads those that need no state, while the command waits for its turn. On a busy board they would hold up the line. */
+  /** Reads an agent that would take work while its command waits for its turn. On a busy board it would hold up the line. */
   ahead(names: readonly string[] = [], input: unknown): Promise<object> | undefined {
-    const early = names.filter((name) => name === 'taker');
-    return early.length > 0 ? this.read(early, undefined, input) : undefined;
+    return names.includes('taker') ? this.read(['taker'], undefined, input) : undefined;
   }
 
-  async read(names: readonly string[], state: unknown, input: unknown, known: object = {}): Promise<object> {
+  async of({ request: { command, input, facts }, ahead }: Task, state: unknown): Promise<unknown> {
+    const names = command.reads?.(input);
+    return names ? this.read(names, state, input, (await ahead) ?? (facts as object | undefined)) : facts;
+  }
+
+  /** The same for a command that goes along with an earlier one. Nothing, unless its facts can do without the state. */
+  async beside(task: Task): Promise<{ facts: unknown } | undefined> {
+    const { command, input } = task.request;
+    const can = command.reads?.(input).every((name) => STATELESS.includes(name)) ?? true;
+    return can ? { facts: await this.of(task, undefined) } : undefined;
+  }
+
+  private async read(names: readonly string[], state: unknown, input: unknown, known: object = {}): Promise<object> {
     const read = async (name: string): Promise<[string, unknown]> => [
       name,
       await this.readers[name as keyof Readers](state as never, input as never),
@@ -98,6 +112,7 @@ export class Facts {
     inputHash: (_, input) => sha256(canonical(input)),
     definitionHash: (_, { definition }: { definition: object }) => sha256(canonical(definition)),
     basis: async (known: RunRecord | undefined, input: Start) => (known ? {} : this.blueprints.basis(input)),
-    runs: ({ open }: BlueprintRecord, input: { run: string }) => this.all(run, [input.run, ...open]),
+    runs: (known: BlueprintRecord | undefined, input: { run: string }) =>
+      this.all(run, [input.run, ...(known?.open ?? [])]),
   };
 }

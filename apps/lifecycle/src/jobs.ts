@@ -11,7 +11,8 @@ import type {
 } from '@wakeline/domain';
 import { Blobs, Log, logSubject, parseEntry } from '@wakeline/log';
 import { Entities } from './entities.js';
-import { Executor, ifRefused, type Request } from './executor.js';
+import { Executor, ifRefused } from './executor.js';
+import type { Request } from './task.js';
 import { COURIER } from './origin.js';
 
 /** Gives each open job its conversation, and brings back what the agent wrote there. */

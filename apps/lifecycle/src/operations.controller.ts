@@ -1,8 +1,8 @@
-import { Controller, Inject, UseFilters } from '@nestjs/common';
+import { Controller, Inject } from '@nestjs/common';
 import { board, messageOf, system, SYSTEM_ID, VIEWS, viewSubject } from '@wakeline/domain';
 import type { BoardRecord, findings, identity, SystemSummary, viewQueries, ViewStatus } from '@wakeline/domain';
 import { STREAM } from '@wakeline/log';
-import { askJson, Connection, Host, OnQuery, PassErrorFilter, type CallOf } from '@wakeline/service';
+import { askJson, Connection, Host, OnQuery, type CallOf } from '@wakeline/service';
 import { diagnose, type Varz } from './doctor.js';
 import { Entities } from './entities.js';
 
@@ -11,7 +11,6 @@ const MAX_BOARDS = 200;
 
 /** What is asked about the installation itself. It works when a view or its service is down. */
 @Controller()
-@UseFilters(PassErrorFilter)
 export class OperationsController {
   constructor(
     @Inject(Host) private readonly host: Host,

@@ -20,8 +20,8 @@ export const SWEEPER: Origin = { authtype: 'system', authid: 'sweeper', via: 'na
 
 export const COURIER: Origin = { ...SWEEPER, authid: 'courier' };
 
-export function viaOf({ headers }: Msg): Via {
-  return headers?.get(VIA_HEADER) === 'http' ? 'http' : 'nats';
+export function viaOf(message: Msg): Via {
+  return headerOf(message, VIA_HEADER) === 'http' ? 'http' : 'nats';
 }
 
 export function originOf(message: Msg, { authtype, authid, tokenid, role, agent }: Caller): Origin {

@@ -2,7 +2,8 @@ import { Inject, Injectable } from '@nestjs/common';
 import { blobRefsIn, LIMITS, PART_BYTES, run, WakelineError, type BlobRef, type Command } from '@wakeline/domain';
 import { blobFault, Blobs } from '@wakeline/log';
 import type { z } from 'zod';
-import { Executor, type Request } from './executor.js';
+import { Executor } from './executor.js';
+import type { Request } from './task.js';
 
 /** A text that is not well formed takes two bytes a character. */
 const MAX_BLOB_BYTES = 2 * LIMITS.httpBytes;

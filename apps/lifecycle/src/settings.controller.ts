@@ -1,4 +1,4 @@
-import { Controller, Inject, UseFilters } from '@nestjs/common';
+import { Controller, Inject } from '@nestjs/common';
 import {
   changed,
   INTERNAL,
@@ -8,7 +8,7 @@ import {
   type SettingsRecord,
   type Validation,
 } from '@wakeline/domain';
-import { Connection, OnQuery, PassErrorFilter, type CallOf } from '@wakeline/service';
+import { Connection, OnQuery, type CallOf } from '@wakeline/service';
 import { LRUCache } from 'lru-cache';
 import { Entities } from './entities.js';
 
@@ -18,7 +18,6 @@ const OFFER_MS = 5000;
 
 /** Keys are only ever with the workers, so what is missing is known from what they have lately offered. */
 @Controller()
-@UseFilters(PassErrorFilter)
 export class SettingsController {
   private readonly offers = new LRUCache<string, Offer>({ max: 10_000, ttl: OFFER_MS });
 

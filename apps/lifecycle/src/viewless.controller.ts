@@ -1,8 +1,8 @@
-import { Controller, Inject, UseFilters } from '@nestjs/common';
+import { Controller, Inject } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
 import { findKind, KINDS, querySubject, type One, type Paged } from '@wakeline/domain';
 import { idAfter, idCursor } from '@wakeline/log';
-import { askPast, Connection, PassErrorFilter, type CallOf } from '@wakeline/service';
+import { askPast, Connection, type CallOf } from '@wakeline/service';
 import { Entities, unlessQuarantined } from './entities.js';
 
 /** Each item is a load from the log, and a page must fit one message. */
@@ -15,7 +15,6 @@ function subjectsOf(verb: string): string[] {
 
 /** `get` and `list` for the small kinds that have no view. An admin can find and revoke a token while Postgres is down. */
 @Controller()
-@UseFilters(PassErrorFilter)
 export class ViewlessController {
   constructor(
     @Inject(Connection) private readonly connection: Connection,

@@ -1,11 +1,11 @@
 import type { Msg } from '@nats-io/transport-node';
-import { Controller, Inject, UseFilters } from '@nestjs/common';
+import { Controller, Inject } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
 import { onlyOwner, project, showStage } from '@wakeline/domain';
 import type { Kind, Owned, ProjectRecord } from '@wakeline/domain';
 import { byTime, entityProjection, hashTag, readEntity, Runner, watched } from '@wakeline/projection';
 import type { Database, EntityTables } from '@wakeline/projection';
-import { askPast, Connection, hostView, inputOf, OnQuery, PassErrorFilter, WATCHED, Watching } from '@wakeline/service';
+import { askPast, Connection, hostView, inputOf, OnQuery, WATCHED, Watching } from '@wakeline/service';
 import type { CallOf } from '@wakeline/service';
 
 /** The owner is empty once it is deleted. */
@@ -28,7 +28,6 @@ export function ownedView(kind: Kind<Owned>, database: Database): ReturnType<typ
   });
 
   @Controller()
-  @UseFilters(PassErrorFilter)
   class OwnedController {
     constructor(
       @Inject(Connection) private readonly connection: Connection,
@@ -64,7 +63,6 @@ export function ownedView(kind: Kind<Owned>, database: Database): ReturnType<typ
 }
 
 @Controller()
-@UseFilters(PassErrorFilter)
 export class StagesController {
   constructor(@Inject(project.plural) private readonly view: View) {}
 

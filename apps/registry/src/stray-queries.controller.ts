@@ -1,12 +1,11 @@
 import type { Msg } from '@nats-io/transport-node';
-import { Controller, Inject, UseFilters } from '@nestjs/common';
+import { Controller, Inject } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
 import { findQuery, QUERY } from '@wakeline/domain';
-import { ask, Connection, PassErrorFilter, PING } from '@wakeline/service';
+import { ask, Connection, PING } from '@wakeline/service';
 
 /** Answers the queries that no service would: with an error that says why, where the caller would get silence. */
 @Controller()
-@UseFilters(PassErrorFilter)
 export class StrayQueriesController {
   constructor(@Inject(Connection) private readonly connection: Connection) {}
 

@@ -1,8 +1,11 @@
 import { JetStreamApiCodes } from '@nats-io/jetstream';
-import { headers, nuid, type MsgHdrs, type NatsConnection } from '@nats-io/transport-node';
+import { MsgHdrsImpl, nuid, type NatsConnection } from '@nats-io/transport-node';
 import { WakelineError } from '@wakeline/domain';
 
 const MAX_GROUP = 256;
+/** A single server stages each batch in files of its own, which costs about as much as this many appends. */
+const MIN_GROUP = 10;
+const EXPECTED = 'Nats-Expected-Last-Subject-Sequence';
 const CONFLICTS: number[] = [
   JetStreamApiCodes.StreamWrongLastSequence,
   JetStreamApiCodes.StreamWrongLastSequenceUnknown,
@@ -15,8 +18,11 @@ interface Append {
   subject: string;
   body: Uint8Array;
   expected: number;
+  more: readonly Uint8Array[];
   resolve(result: Appended | Promise<Appended>): void;
 }
+
+type Fields = Record<string, string[]>;
 
 interface Ack {
   seq?: number;
@@ -39,10 +45,10 @@ export class Appender {
     private readonly timeoutMs: number,
   ) {}
 
-  append(subject: string, body: Uint8Array, expected: number): Promise<Appended> {
+  append(subject: string, body: Uint8Array, expected: number, more: readonly Uint8Array[] = []): Promise<Appended> {
     return new Promise((resolve) => {
-      const append = { subject, body, expected, resolve };
-      if (!this.grouping) return resolve(this.writeOne(append));
+      const append = { subject, body, expected, more, resolve };
+      if (!this.grouping) return resolve(this.writeAlone(append));
       this.waiting.push(append);
       if (!this.writing) void this.drain();
     });
@@ -51,21 +57,27 @@ export class Appender {
   private async drain(): Promise<void> {
     this.writing = true;
     while (this.waiting.length > 0) {
-      const group = this.waiting.splice(0, MAX_GROUP);
-      if (group.length > 1 && this.grouping && (await this.writeGroup(group))) continue;
-      await Promise.allSettled(
-        group.map((append) => {
-          const result = this.writeOne(append);
-          append.resolve(result);
-          return result;
-        }),
-      );
+      let [taken, messages] = [0, 0];
+      for (; messages < MAX_GROUP && taken < this.waiting.length; taken++)
+        messages += 1 + (this.waiting[taken]?.more.length ?? 0);
+      const group = this.waiting.splice(0, taken);
+      const worthIt = taken > 1 && (taken >= MIN_GROUP || messages > taken);
+      const first = worthIt ? await this.writeBatch(group) : 'conflict';
+      let offset = 0;
+      const results = group.map((append) => {
+        const result = first === 'conflict' ? this.writeAlone(append) : first === 'unclear' ? first : first + offset;
+        offset += 1 + append.more.length;
+        append.resolve(result);
+        return result;
+      });
+      if (first === 'conflict') await Promise.allSettled(results as Promise<Appended>[]);
     }
     this.writing = false;
   }
 
-  private async writeOne(append: Append): Promise<Appended> {
-    const ack = await this.send(append, headersOf(append));
+  private async writeAlone(append: Append): Promise<Appended> {
+    if (append.more.length > 0) return this.writeBatch([append]);
+    const ack = await this.send(append.subject, append.body, { [EXPECTED]: [String(append.expected)] });
     if (!ack?.error) return ack?.seq || 'unclear';
     if (CONFLICTS.includes(ack.error.err_code)) return 'conflict';
     throw new WakelineError('unavailable', `The log refused the event: ${ack.error.description}`, {
@@ -73,37 +85,31 @@ export class Appender {
     });
   }
 
-  /** Returns false if the batch was refused. One conflict refuses all of it, so each append must then go alone. */
-  private async writeGroup(group: Append[]): Promise<boolean> {
-    const id = nuid.next();
-    const sent = group.map((append, index) => {
-      const fields = headersOf(append);
-      fields.set('Nats-Batch-Id', id);
-      fields.set('Nats-Batch-Sequence', String(index + 1));
-      if (index < group.length - 1) return this.publish(append, fields);
-      fields.set('Nats-Batch-Commit', '1');
-      return this.send(append, fields);
-    });
-    const ack = await sent.at(-1);
-    if (ack?.error) return false;
+  /** Gives its first position. Any refusal counts as a conflict, and is of all of it. */
+  private async writeBatch(group: Append[]): Promise<Appended> {
+    if (!this.grouping) return 'conflict';
+    const id = [nuid.next()];
+    const count = group.reduce((sum, { more }) => sum + 1 + more.length, 0);
+    let [sent, ack] = [0, undefined as Ack | undefined];
+    for (const { subject, body, expected, more } of group) {
+      // Only a subject's first message in a batch may have a condition. The others stand or fall with it.
+      for (const [index, bytes] of [body, ...more].entries()) {
+        const fields: Fields = { 'Nats-Batch-Id': id, 'Nats-Batch-Sequence': [String(++sent)] };
+        if (index === 0) fields[EXPECTED] = [String(expected)];
+        if (sent === count) ack = await this.send(subject, bytes, { ...fields, 'Nats-Batch-Commit': ['1'] });
+        else if (!this.nats.isClosed()) this.nats.publish(subject, bytes, { headers: MsgHdrsImpl.fromRecord(fields) });
+      }
+    }
+    if (ack?.error) return 'conflict';
     // A batch is stored whole and in one piece, so its last position gives all the others.
-    const first = ack?.seq && ack.count === group.length ? ack.seq - group.length + 1 : undefined;
-    group.forEach((append, index) => append.resolve(first === undefined ? 'unclear' : first + index));
-    return true;
+    return ack?.seq && ack.count === count ? ack.seq - count + 1 : 'unclear';
   }
 
-  private publish({ subject, body }: Append, headers: MsgHdrs): undefined {
-    if (!this.nats.isClosed()) this.nats.publish(subject, body, { headers });
-  }
-
-  private send({ subject, body }: Append, headers: MsgHdrs): Promise<Ack | undefined> {
-    const reply = this.nats.request(subject, body, { headers, timeout: this.timeoutMs });
+  private send(subject: string, body: Uint8Array, fields: Fields): Promise<Ack | undefined> {
+    const reply = this.nats.request(subject, body, {
+      headers: MsgHdrsImpl.fromRecord(fields),
+      timeout: this.timeoutMs,
+    });
     return reply.then((message) => message.json<Ack>()).catch(() => undefined);
   }
-}
-
-function headersOf({ expected }: Append): MsgHdrs {
-  const fields = headers();
-  fields.set('Nats-Expected-Last-Subject-Sequence', String(expected));
-  return fields;
 }

@@ -38,11 +38,16 @@ export function positionOf(command: Pick<CloudEvent, 'authid' | 'commandid'>, { 
   return at % 2 === 0 ? recent[at + 1] : undefined;
 }
 
-export function advance(kind: Kind, entity: Entity | undefined, next: Pick<Link, 'change' | 'event' | 'head'>): Entity {
+export function advance(
+  kind: Kind,
+  entity: Entity | undefined,
+  next: Pick<Link, 'change' | 'event' | 'head'>,
+  state = kind.fold(entity?.state, next.change, next.event),
+): Entity {
   // The events behind a tombstone are going, so no repeat can be answered with one.
   const recent = (next.change.name === kind.tombstone ? [] : entity?.recent.slice(2 - 2 * REMEMBERED_COMMANDS)) ?? [];
   recent.push(commandKey(next.event), next.head.position);
-  return { state: kind.fold(entity?.state, next.change, next.event), head: next.head, recent };
+  return { state, head: next.head, recent };
 }
 
 export class EntityLoader {

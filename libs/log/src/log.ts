@@ -74,9 +74,12 @@ export class Log extends EventEmitter<{ doubt: [] }> {
     return (await this.last())?.position ?? 0;
   }
 
-  /** Appends if the subject's last message is still at `expected`, which is 0 for a new entity. */
-  append(subject: string, body: Uint8Array, expected: number): Promise<Appended> {
-    return this.appender.append(subject, body, expected);
+  /**
+   * Appends if the subject's last message is still at `expected`, which is 0 for a new entity.
+   * `more` follow it at the next positions, all or none. Give them only to a stream that takes batches.
+   */
+  append(subject: string, body: Uint8Array, expected: number, more: readonly Uint8Array[] = []): Promise<Appended> {
+    return this.appender.append(subject, body, expected, more);
   }
 
   at(position: number): Promise<Entry | undefined> {

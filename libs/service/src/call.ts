@@ -1,4 +1,4 @@
-import { Match, type Msg } from '@nats-io/transport-node';
+import type { Msg } from '@nats-io/transport-node';
 import { actionOf, COMMANDS, findCommand, findKind, findQuery, HEADER, Id, QUERY } from '@wakeline/domain';
 import { spanOf, validate, WakelineError, type Action, type Caller } from '@wakeline/domain';
 import type { z } from 'zod';
@@ -16,7 +16,11 @@ export interface Call<Input = unknown> {
 export type CallOf<Declared extends { input: z.ZodType }> = Call<z.output<Declared['input']>>;
 
 export function headerOf({ headers }: Msg, name: string): string | undefined {
-  return headers?.get(name, Match.IgnoreCase) || undefined;
+  // The client's own `get` copies and lowers every name, for each one that is asked for.
+  for (const [key, values] of headers ?? [])
+    if (key.length === name.length && (key === name || key.toLowerCase() === name.toLowerCase()))
+      return values[0] || undefined;
+  return undefined;
 }
 
 export function credentialsOf(message: Msg): Credentials {

@@ -6,7 +6,6 @@ export * from './connection.js';
 export * from './early-probes.js';
 export * from './host.js';
 export * from './http-errors.js';
-export * from './nats-transport.js';
 export * from './requests.js';
 export * from './settings.js';
 export * from './start.js';

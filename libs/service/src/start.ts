@@ -10,7 +10,7 @@ import { HealthController } from './health.controller.js';
 import { Host } from './host.js';
 import { ProblemFilter } from './http-errors.js';
 import { httpAdapter } from './http-server.js';
-import { NatsTransport } from './nats-transport.js';
+import { NatsTransport, PassErrorFilter } from './nats-transport.js';
 
 export interface ServiceDefinition extends Pick<ModuleMetadata, 'controllers' | 'providers'> {
   name: string;
@@ -52,7 +52,10 @@ export async function startService(definition: ServiceDefinition, host: Host): P
   );
   app.useGlobalFilters(new ProblemFilter(host.logger));
   const transport = connection && access && new NatsTransport(name, connection, access, host);
-  if (transport) app.connectMicroservice({ strategy: transport });
+  if (transport)
+    app
+      .connectMicroservice({ strategy: transport }, { deferInitialization: true })
+      .useGlobalFilters(new PassErrorFilter());
   await app.init();
   await app.startAllMicroservices();
 

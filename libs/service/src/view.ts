@@ -1,12 +1,11 @@
 import type { Msg } from '@nats-io/transport-node';
-import { Controller, Inject, UseFilters, type OnModuleDestroy } from '@nestjs/common';
+import { Controller, Inject, type OnModuleDestroy } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
 import { Position, viewSubject, type ViewStatus } from '@wakeline/domain';
 import { Log } from '@wakeline/log';
 import { Gauge } from 'prom-client';
 import { z } from 'zod';
 import { Host } from './host.js';
-import { PassErrorFilter } from './nats-transport.js';
 import { inputOf } from './requests.js';
 import type { ServiceDefinition } from './start.js';
 
@@ -28,7 +27,6 @@ export function hostView(
   start: (host: Host, log: Log) => View,
 ): Required<Pick<ServiceDefinition, 'controllers' | 'providers'>> {
   @Controller()
-  @UseFilters(PassErrorFilter)
   class ViewController implements OnModuleDestroy {
     constructor(
       @Inject(Host) host: Host,

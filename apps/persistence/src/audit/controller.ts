@@ -1,16 +1,15 @@
 import type { Msg } from '@nats-io/transport-node';
-import { Controller, Inject, UseFilters } from '@nestjs/common';
+import { Controller, Inject } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
 import { findKind, findQuery, scopeOf, type allEvents, type entityEvents } from '@wakeline/domain';
 import { Log } from '@wakeline/log';
 import type { Runner } from '@wakeline/projection';
-import { headerOf, inputOf, ONLY_HEADER, OnQuery, PassErrorFilter, PAST, type CallOf } from '@wakeline/service';
+import { headerOf, inputOf, ONLY_HEADER, OnQuery, PAST, type CallOf } from '@wakeline/service';
 import { history } from './history.js';
 import { entityAt, listAt, momentOf, type PastInput } from './past.js';
 import { audit, type AuditTables } from './projection.js';
 
 @Controller()
-@UseFilters(PassErrorFilter)
 export class AuditController {
   constructor(
     @Inject(audit.name) private readonly view: Runner<AuditTables>,

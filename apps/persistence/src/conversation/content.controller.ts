@@ -1,4 +1,4 @@
-import { Controller, Inject, UseFilters } from '@nestjs/common';
+import { Controller, Inject } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
 import {
   blobRefsIn,
@@ -20,14 +20,13 @@ import {
   type StoredStreamItem,
 } from '@wakeline/domain';
 import { Blobs, Log, ReplyStream } from '@wakeline/log';
-import { askJson, Host, OnQuery, PassErrorFilter, type CallOf } from '@wakeline/service';
+import { askJson, Host, OnQuery, type CallOf } from '@wakeline/service';
 import { LRUCache } from 'lru-cache';
 
 type Queries = typeof conversation.queries;
 
 /** Streams, blobs and exports, a message at a time, for callers that have neither server-sent events nor rights on JetStream. */
 @Controller()
-@UseFilters(PassErrorFilter)
 export class ContentController {
   /** For as long as it takes to ask for the next part. */
   private readonly reading = new LRUCache<string, Uint8Array>({

@@ -1,9 +1,9 @@
 import type { Msg } from '@nats-io/transport-node';
-import { Controller, Inject, UseFilters } from '@nestjs/common';
+import { Controller, Inject } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
 import { conversation, onlyOwner, Position } from '@wakeline/domain';
 import { watched, type Runner } from '@wakeline/projection';
-import { askPast, Connection, inputOf, OnQuery, PassErrorFilter, SPENT, WATCHED, Watching } from '@wakeline/service';
+import { askPast, Connection, inputOf, OnQuery, SPENT, WATCHED, Watching } from '@wakeline/service';
 import type { CallOf } from '@wakeline/service';
 import { z } from 'zod';
 import { CONVERSATIONS, type ConversationTables } from './projection.js';
@@ -14,7 +14,6 @@ type Queries = typeof conversation.queries;
 const Spending = z.object({ owner: z.string(), day: z.string(), hour: z.string().default(''), minPosition: Position });
 
 @Controller()
-@UseFilters(PassErrorFilter)
 export class ConversationsController {
   private readonly queries: ConversationQueries;
 

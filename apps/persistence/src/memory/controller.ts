@@ -1,23 +1,13 @@
 import type { Msg } from '@nats-io/transport-node';
-import { Controller, Inject, UseFilters } from '@nestjs/common';
+import { Controller, Inject } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
 import { memory } from '@wakeline/domain';
 import { readEntity, watched, type Runner } from '@wakeline/projection';
-import {
-  askPast,
-  Connection,
-  inputOf,
-  OnQuery,
-  PassErrorFilter,
-  WATCHED,
-  Watching,
-  type CallOf,
-} from '@wakeline/service';
+import { askPast, Connection, inputOf, OnQuery, WATCHED, Watching, type CallOf } from '@wakeline/service';
 import { memories, type MemoryTables } from './projection.js';
 import { listMemories } from './search.js';
 
 @Controller()
-@UseFilters(PassErrorFilter)
 export class MemoriesController {
   constructor(
     @Inject(Connection) private readonly connection: Connection,

@@ -1,16 +1,15 @@
 import type { Msg } from '@nats-io/transport-node';
-import { Controller, Inject, UseFilters } from '@nestjs/common';
+import { Controller, Inject } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
 import { agent, AGENT_STATES, namesOf, scopeOf } from '@wakeline/domain';
 import { watched, type Runner } from '@wakeline/projection';
-import { askPast, Connection, Host, inputOf, OnQuery, PassErrorFilter, WATCHED, Watching } from '@wakeline/service';
+import { askPast, Connection, Host, inputOf, OnQuery, WATCHED, Watching } from '@wakeline/service';
 import type { CallOf } from '@wakeline/service';
 import { Gauge } from 'prom-client';
 import { agents, type AgentTables } from './projection.js';
 import { AgentQueries } from './queries.js';
 
 @Controller()
-@UseFilters(PassErrorFilter)
 export class AgentsController {
   private readonly queries: AgentQueries;
 

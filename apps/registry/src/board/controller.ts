@@ -1,5 +1,5 @@
 import type { Msg } from '@nats-io/transport-node';
-import { Controller, Inject, UseFilters } from '@nestjs/common';
+import { Controller, Inject } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
 import {
   board,
@@ -11,16 +11,7 @@ import {
 } from '@wakeline/domain';
 import { idAfter, idCursor } from '@wakeline/log';
 import { partsPage, readEntity, toPage, watched, type Runner } from '@wakeline/projection';
-import {
-  askPast,
-  Connection,
-  inputOf,
-  OnQuery,
-  PassErrorFilter,
-  WATCHED,
-  Watching,
-  type CallOf,
-} from '@wakeline/service';
+import { askPast, Connection, inputOf, OnQuery, WATCHED, Watching, type CallOf } from '@wakeline/service';
 import type { Kysely } from 'kysely';
 import { boards, type BoardTables, type StoredLineage } from './projection.js';
 
@@ -35,7 +26,6 @@ function summaryOf({ json }: { json: string }): BoardSummary {
 }
 
 @Controller()
-@UseFilters(PassErrorFilter)
 export class BoardsController {
   constructor(
     @Inject(Connection) private readonly connection: Connection,

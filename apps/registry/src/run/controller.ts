@@ -1,18 +1,9 @@
 import type { Msg } from '@nats-io/transport-node';
-import { Controller, Inject, UseFilters } from '@nestjs/common';
+import { Controller, Inject } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
 import { querySubject, run, type RunPart, type RunRecord, type RunSummary } from '@wakeline/domain';
 import { byTime, hashTag, partsPage, readEntity, watched, type Runner } from '@wakeline/projection';
-import {
-  askPast,
-  Connection,
-  inputOf,
-  OnQuery,
-  PassErrorFilter,
-  WATCHED,
-  Watching,
-  type CallOf,
-} from '@wakeline/service';
+import { askPast, Connection, inputOf, OnQuery, WATCHED, Watching, type CallOf } from '@wakeline/service';
 import { runs, type RunTables } from './projection.js';
 
 type Queries = typeof run.queries;
@@ -24,7 +15,6 @@ function summaryOf({ json }: { json: string }): RunSummary {
 }
 
 @Controller()
-@UseFilters(PassErrorFilter)
 export class RunsController {
   constructor(
     @Inject(Connection) private readonly connection: Connection,
