@@ -1,8 +1,8 @@
-import { LOG } from '@wakeline/domain';
 import { link, SYSTEM_SUBJECT, systemEvent, type Entry, type Link } from '@wakeline/log';
-import { anyOf, type Writer } from './projection.js';
+import { anyOf, type Kept, type Writer } from './projection.js';
 
 const MAX_STRAYS = 100;
+const HEAD_BYTES = 200;
 
 /** `quarantine` lists, as JSON, the position of each message that was passed over, and why. */
 export interface HeadRow {
@@ -34,21 +34,19 @@ export class Chains {
   /** Why entities were newly quarantined. */
   readonly quarantined: string[] = [];
   private readonly heads = new Map<string, HeadRow | undefined>();
-  private readonly prefixes: string[];
 
   constructor(
     private readonly tables: Writer<{ heads: HeadRow }>,
-    kinds: readonly string[] | undefined,
-  ) {
-    this.prefixes = kinds?.map((kind) => `${LOG}${kind}.`) ?? [LOG];
-  }
+    private readonly wanted: (entry: Entry) => boolean,
+    private readonly kept: Kept<HeadRow>,
+  ) {}
 
   get size(): number {
     return this.heads.size;
   }
 
   async link(entries: readonly Entry[]): Promise<Link[]> {
-    const wanted = ({ subject }: Entry): boolean => this.prefixes.some((prefix) => subject.startsWith(prefix));
+    const { wanted } = this;
     await this.read(entries.filter(wanted).map(({ subject }) => keyOf(subject)));
     const links: Link[] = [];
     for (const entry of entries) {
@@ -64,6 +62,7 @@ export class Chains {
 
   async finish(): Promise<void> {
     const rows = [...this.heads.values()].filter((row) => row !== undefined);
+    for (const row of rows) this.kept.set(row.subject, row, { size: HEAD_BYTES + (row.quarantine?.length ?? 0) });
     await this.tables.insert('heads', rows, 'subject');
   }
 
@@ -98,9 +97,10 @@ export class Chains {
   }
 
   private async read(subjects: string[]): Promise<void> {
-    const unread = subjects.filter((subject) => !this.heads.has(subject));
+    const fresh = subjects.filter((subject) => !this.heads.has(subject));
+    for (const subject of fresh) this.heads.set(subject, this.kept.get(subject));
+    const unread = fresh.filter((subject) => !this.heads.get(subject));
     if (unread.length === 0) return;
-    for (const subject of unread) this.heads.set(subject, undefined);
     const rows = await this.tables.db.selectFrom('heads').selectAll().where('subject', '=', anyOf(unread)).execute();
     for (const row of rows) this.heads.set(row.subject, row);
   }

@@ -2,7 +2,7 @@ import { canonical, LIMITS, type Kind } from '@wakeline/domain';
 import { logSubject, sha256, type Link } from '@wakeline/log';
 import type { Kysely } from 'kysely';
 import type { HeadRow } from './chains.js';
-import { anyOf, type Projection, type RowDigests, type Work, type Writer } from './projection.js';
+import { anyOf, type Kept, type Projection, type RowDigests, type Work, type Writer } from './projection.js';
 
 interface EntityRow {
   id: string;
@@ -63,7 +63,7 @@ export function entityProjection<State, Columns extends object>(
       ...view.indexes,
       'analyze entities, tags',
     ],
-    begin: (tables) => begin(view, tables),
+    begin: (tables, kept) => begin(view, tables, kept as unknown as Kept<State & object>),
     digests: (db, { after }) => digests(view, db as Kysely<EntityTables & { heads: HeadRow }>, after),
   };
   return projection;
@@ -84,20 +84,28 @@ function hashedTags<State>(view: EntityView<State, object>, state: State): strin
   return [...new Set(view.tagsOf(state))].map(hashTag).sort();
 }
 
-function begin<State>(view: EntityView<State, object>, tables: Writer<EntityTables>): Work {
+function begin<State>(view: EntityView<State, object>, tables: Writer<EntityTables>, kept: Kept<State & object>): Work {
   const states = new Map<string, State>();
   const tagsBefore = new Map<string, string>();
   const follower = view.follow?.(tables);
   const tagsText = (state: State): string => JSON.stringify(view.tagsOf(state));
+  const take = (id: string, state: State): void => {
+    states.set(id, state);
+    tagsBefore.set(id, tagsText(state));
+  };
   return {
     async apply(links) {
-      const unread = links.filter(({ id, head }) => head.revision > 1 && !states.has(id)).map(({ id }) => id);
-      const read = tables.db.selectFrom('entities').select(['id', 'json']).where('id', '=', anyOf(unread));
-      for (const { id, json } of unread.length > 0 ? await read.execute() : []) {
-        const state = JSON.parse(json) as State;
-        states.set(id, state);
-        tagsBefore.set(id, tagsText(state));
+      const [unread, seen] = [[] as string[], new Set<string>()];
+      for (const { id, head } of links) {
+        if (seen.has(id)) continue;
+        seen.add(id);
+        if (head.revision === 1 || states.has(id)) continue;
+        const state = kept.get(id);
+        if (state) take(id, state);
+        else unread.push(id);
       }
+      const read = tables.db.selectFrom('entities').select(['id', 'json']).where('id', '=', anyOf(unread));
+      for (const { id, json } of unread.length > 0 ? await read.execute() : []) take(id, JSON.parse(json) as State);
       for (const link of links) {
         const before = states.get(link.id);
         const after = view.kind.fold(before, link.change, link.event);
@@ -110,11 +118,12 @@ function begin<State>(view: EntityView<State, object>, tables: Writer<EntityTabl
       const all = [...states];
       for (let first = 0; first < all.length; first += LIMITS.pageItems) {
         const some = all.slice(first, first + LIMITS.pageItems);
-        await tables.insert(
-          'entities',
-          some.map(([id, state]) => rowOf(view, id, state)),
-          'id',
-        );
+        const rows = some.map(([id, state]) => {
+          const row = rowOf(view, id, state);
+          kept.set(id, state as State & object, { size: row.json.length });
+          return row;
+        });
+        await tables.insert('entities', rows, 'id');
         const retagged = some.filter(([id, state]) => tagsText(state) !== (tagsBefore.get(id) ?? '[]'));
         if (retagged.length === 0) continue;
         await tables.db

@@ -14,7 +14,7 @@ export interface Filling {
   transactionMs: number;
   signal: AbortSignal;
   /** Waited for before each commit, until it says that it is time. What arrives meanwhile is part of it. */
-  pace?(entries: readonly Entry[], waits: number): Promise<boolean>;
+  pace?(gathered: { count: number; ours: boolean }, waits: number): Promise<boolean>;
 }
 
 /** Feeds the log to a store, and yields after each commit. It yields the same position again while the log is quiet. */
@@ -45,15 +45,17 @@ export async function* fill<Tables>(
 
   try {
     for (let first: Entry[] | undefined; (first = await next());) {
+      let ours = first.some(store.concerns);
       for (let [waits, due] = [0, first.length === 0]; filling.pace && !due; waits++) {
-        due = await filling.pace(first, waits);
-        first = first.concat((await next(setImmediate(undefined))) ?? []);
+        due = await filling.pace({ count: first.length, ours }, waits);
+        const came = (await next(setImmediate(undefined))) ?? [];
+        [first, ours] = [first.concat(came), ours || came.some(store.concerns)];
       }
       const [beganMs, deadline] = [Date.now(), performance.now() + transactionMs];
       const more = async (): Promise<Entry[] | undefined> =>
         read < end && performance.now() < deadline ? next(sleep(BACKLOG_GAP_MS, undefined)) : undefined;
       const last = first.at(-1);
-      const idle = last && read >= end && !first.some((entry) => store.concerns(entry));
+      const idle = last && read >= end && !ours;
       const committed =
         last && !(idle && (await store.pass(position, last)))
           ? await store.commit(position, first, more)

@@ -28,8 +28,8 @@ export function withParts<Base, Tables extends Base>(
     tables: [...base.tables, ...parts.tables],
     indexes: [...(base.indexes ?? []), ...(parts.indexes ?? [])],
     sqlViews: parts.sqlViews,
-    begin(tables) {
-      const work = base.begin(tables);
+    begin(tables, kept) {
+      const work = base.begin(tables, kept);
       return { ...work, apply: (links) => work.apply(links).then(() => parts.apply(tables, links)) };
     },
     async digests(db, range, schema) {

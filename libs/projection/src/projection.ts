@@ -1,5 +1,6 @@
 import type { Link } from '@wakeline/log';
 import { sql, type Kysely, type RawBuilder } from 'kysely';
+import type { LRUCache } from 'lru-cache';
 
 /** A read model: tables in a Postgres schema of their own, and how events change them. It has no other effect. */
 export interface Projection<Tables> {
@@ -16,11 +17,14 @@ export interface Projection<Tables> {
   sqlViews?: Record<string, string> | undefined;
   /** Whether a commit costs much however few events it has. It then rests after each, for twice as long as that took. */
   heavy?: true;
-  /** Begins one transaction's work. */
-  begin(tables: Writer<Tables>): Work;
+  /** Begins one transaction's work. What it puts in `kept` is there for the next, unless anything else has written meanwhile. */
+  begin(tables: Writer<Tables>, kept: Kept): Work;
   /** One page of digests of its rows, for `wakeline verify`. */
   digests?(db: Kysely<Tables>, range: DigestRange, schema: string): Promise<RowDigests>;
 }
+
+/** Saves reading rows back. Each is set with its size, and may be dropped at any time. */
+export type Kept<Value extends object = object> = Pick<LRUCache<string, Value>, 'get' | 'set'>;
 
 /** A transaction may span many batches, so a row that they all change need be written only once, in `finish`. */
 export interface Work {

@@ -1,12 +1,12 @@
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, notFound, WakelineError, type ViewStatus } from '@wakeline/domain';
-import { faultError, isInLog, logReplaced, type Entry, type Log } from '@wakeline/log';
+import { faultError, isInLog, logReplaced, type Log } from '@wakeline/log';
 import type { Kysely } from 'kysely';
 import type { Logger } from 'pino';
 import type { Database } from './database.js';
 import { isEmbedded } from './embedded.js';
-import { fill } from './fill.js';
+import { fill, type Filling } from './fill.js';
 import type { DigestRange, Projection, RowDigests } from './projection.js';
 import { isNewer, Rebuild } from './rebuild.js';
 import { recordSpans } from './spans.js';
@@ -130,17 +130,30 @@ export class Runner<Tables> {
   private async reach(minPosition: number): Promise<void> {
     const there = (): boolean => this.position >= Math.max(minPosition, this.stall ? 0 : this.floor);
     if (there()) return;
-    if (minPosition > (await this.log.end())) throw logReplaced('minPosition');
-    const signal = AbortSignal.timeout(WAIT_MS);
-    while (!there()) {
-      if (this.stall || signal.aborted) {
-        const why = this.unready ?? `it has reached position ${this.position} of ${minPosition}`;
-        const code = this.unready ? 'unavailable' : 'timeout';
-        const reason = this.stall ? 'projection_stalled' : 'projection_behind';
-        throw new WakelineError(code, `The ${this.projection.name} view is behind: ${why}`, { reason });
-      }
+    const ending = new AbortController();
+    const { signal } = ending;
+    const timer = setTimeout(() => ending.abort(), WAIT_MS);
+    const moved = (): Promise<unknown> => {
       this.progress.emit('wanted');
-      await once(this.progress, 'moved', { signal }).catch(() => undefined);
+      return once(this.progress, 'moved', { signal }).catch(() => undefined);
+    };
+    try {
+      // The commit that it waits for begins at once, and runs beside the check.
+      const first = moved();
+      if (minPosition > (await this.log.end())) throw logReplaced('minPosition');
+      if (!there() && !this.stall) await first;
+      while (!there()) {
+        if (this.stall || signal.aborted) {
+          const why = this.unready ?? `it has reached position ${this.position} of ${minPosition}`;
+          const code = this.unready ? 'unavailable' : 'timeout';
+          const reason = this.stall ? 'projection_stalled' : 'projection_behind';
+          throw new WakelineError(code, `The ${this.projection.name} view is behind: ${why}`, { reason });
+        }
+        await moved();
+      }
+    } finally {
+      clearTimeout(timer);
+      ending.abort('over');
     }
   }
 
@@ -194,10 +207,9 @@ export class Runner<Tables> {
     [this.floor, this.trouble] = [end, 'it is checking the log'];
     this.progress.emit('moved');
 
-    const pace = async (entries: readonly Entry[], waits: number): Promise<boolean> => {
+    const pace: Filling['pace'] = async ({ count, ours }, waits) => {
       const hurried = (): boolean => this.position < end || this.progress.listenerCount('moved') > 0 || signal.aborted;
-      const ours = entries.some((entry) => this.store.concerns(entry));
-      const most = (ours ? 1 : IDLE_WAITS) * (entries.length >= BUSY_ENTRIES ? BUSY_WAITS : 1);
+      const most = (ours ? 1 : IDLE_WAITS) * (count >= BUSY_ENTRIES ? BUSY_WAITS : 1);
       if (hurried() || waits >= most) return true;
       await this.wanted(signal, PACE_MS);
       return hurried() || waits + 1 >= most;

@@ -9,9 +9,10 @@ import {
   type Log,
 } from '@wakeline/log';
 import { sql, type Kysely, type Transaction } from 'kysely';
+import { LRUCache } from 'lru-cache';
 import { Chains, HEADS_TABLE, straysOf, type HeadRow } from './chains.js';
 import type { Database } from './database.js';
-import { Writer, type DigestRange, type Projection, type RowDigests } from './projection.js';
+import { Writer, type DigestRange, type Kept, type Projection, type RowDigests } from './projection.js';
 import type { Traced } from './spans.js';
 import { pointSqlViews } from './sql-views.js';
 import { WriterLease } from './writer-lease.js';
@@ -20,6 +21,7 @@ import { WriterLease } from './writer-lease.js';
 const MAX_ENTITIES = 20_000;
 const MAX_CATCH_UP = 5000;
 const MAX_TRACED = 1000;
+const KEPT_BYTES = 4 * 1024 * 1024;
 
 export interface Checkpoint {
   version: string;
@@ -44,6 +46,9 @@ export class Store<Tables> {
   readonly lease: WriterLease;
   private readonly books: Kysely<Bookkeeping>;
   private readonly prefixes: string[];
+  /** Rows as this replica last wrote them. They hold for one checkpoint of one set of tables, and for no other. */
+  private readonly kept = new LRUCache<string, object>({ maxSize: KEPT_BYTES });
+  private keptAt: { tables: string; position: number; eventId: string } | undefined;
 
   constructor(
     database: Database,
@@ -91,9 +96,9 @@ export class Store<Tables> {
   }
 
   /** Whether an entry can change anything but the checkpoint. The system's events record removals, of any kind. */
-  concerns({ subject }: Entry): boolean {
-    return subject === SYSTEM_SUBJECT || this.prefixes.some((prefix) => subject.startsWith(prefix));
-  }
+  readonly concerns = (entry: Entry): boolean => entry.subject === SYSTEM_SUBJECT || this.takes(entry);
+
+  private readonly takes = ({ subject }: Entry): boolean => this.prefixes.some((prefix) => subject.startsWith(prefix));
 
   /** Moves the checkpoint past entries that don't concern it, in one statement. False if it was not at `after`. */
   async pass(after: number, last: Entry): Promise<boolean> {
@@ -103,6 +108,7 @@ export class Store<Tables> {
       where position = ${after} and version = ${this.projection.version}
         and (select pg_try_advisory_xact_lock(hashtext(${this.schema})))
       returning position`.execute(this.books);
+    if (this.keptAt?.position === after) this.keptAt = { ...this.keptAt, position, eventId };
     return rows.length > 0;
   }
 
@@ -176,13 +182,24 @@ export class Store<Tables> {
     first: Entry[],
     more: () => Promise<Entry[] | undefined>,
   ): Promise<Committed> {
-    const checkpoint = await tx.selectFrom('checkpoint').selectAll().executeTakeFirstOrThrow();
+    const checkpoint = await tx
+      .selectFrom('checkpoint')
+      .selectAll()
+      .select(sql<string>`tableoid::text`.as('tables'))
+      .executeTakeFirstOrThrow();
     if (checkpoint.position < after || checkpoint.version !== this.projection.version) {
       throw new Error('The checkpoint was reset by another process');
     }
+    if (
+      this.keptAt?.tables !== checkpoint.tables ||
+      this.keptAt.eventId !== checkpoint.event_id ||
+      this.keptAt.position !== checkpoint.position
+    )
+      this.kept.clear();
+    this.keptAt = undefined;
     const heads = tx as unknown as Kysely<{ heads: HeadRow }>;
-    const chains = new Chains(new Writer(heads, this.schema), this.projection.kinds);
-    const work = this.projection.begin(new Writer(tx as unknown as Kysely<Tables>, this.schema));
+    const chains = new Chains(new Writer(heads, this.schema), this.takes, this.kept as unknown as Kept<HeadRow>);
+    const work = this.projection.begin(new Writer(tx as unknown as Kysely<Tables>, this.schema), this.kept);
     const traced: Traced[] = [];
     let applying: Promise<void> | undefined;
     try {
@@ -211,6 +228,7 @@ export class Store<Tables> {
     await work.finish?.();
     const { position, eventId } = bookmarkOf(last);
     await tx.updateTable('checkpoint').set({ position, event_id: eventId }).execute();
+    this.keptAt = { tables: checkpoint.tables, position, eventId };
     return { position, stall, quarantined, traced };
   }
 
