@@ -66,6 +66,33 @@ it('lets one holder win, and gives racing repeats one event', async () => {
   }
 });
 
+it("commits a busy board's commands together, each once, among repeats and refusals", async () => {
+  const send = (verb, input, key) =>
+    api.send('POST', `/v1/boards/busy/${verb}`, JSON.stringify(input), key && { 'idempotency-key': key });
+  expect((await send('create', {})).body).toMatchObject({ revision: 1 });
+  const items = Array.from({ length: 60 }, (_, index) => String(index));
+  const add = (item) => send('add', { item, title: item }, `add-${item}`);
+  const answers = await Promise.all(
+    items.map((item, index) =>
+      Promise.all([
+        add(item),
+        index % 10 === 0 && add(item),
+        index % 25 === 0 && send('land', { item, agent: 'nobody', commit: 'a'.repeat(40) }),
+      ]),
+    ),
+  );
+  expect(answers.flatMap(([{ status, body }]) => (status === 200 ? [] : body))).toEqual([]);
+  api.position = Math.max(...answers.map(([{ body }]) => body.position));
+  const history = (await api.read('/v1/boards/busy/events?limit=100')).items;
+  expect(history.map(({ event }) => event.revision)).toEqual(Array.from({ length: 61 }, (_, index) => index + 1));
+  for (const [index, [{ body }, repeat, refused]] of answers.entries()) {
+    expect([body.event.data.item, body.entity.revision >= body.revision]).toEqual([items[index], true]);
+    expect(history[body.revision - 1]).toEqual({ position: body.position, event: body.event });
+    if (repeat) expect(repeat.body.event).toEqual(body.event);
+    if (refused) expect(refused.body.code).toMatch(/^(conflict|not_found)$/);
+  }
+});
+
 it('never refuses from a stale cache', async () => {
   const cycle = ['starting', 'running', 'paused', 'stopping', 'stopped'];
   await api.create('cached', ...Array(20).fill(cycle).flat());

@@ -3,6 +3,12 @@ import type { Change, CloudEvent, Context, Decision, Kind } from '@wakeline/doma
 
 const T0 = Date.parse('2026-01-01T00:00:00.000Z');
 
+function frozen<T>(value: T): T {
+  if (typeof value === 'object' && value && !Object.isFrozen(value))
+    Object.values(Object.freeze(value)).forEach(frozen);
+  return value;
+}
+
 /** Runs commands through a kind's decider and fold, with a clock, a caller and facts that only the test sets. */
 export class Given<State> {
   state: State | undefined;
@@ -41,7 +47,8 @@ export class Given<State> {
     const change = readChange(kind.name, event);
     if (typeof change === 'string') throw new Error(`${verb} made an event that can't be read`);
     events.push(event);
-    this.state = kind.fold(this.state, change, event);
+    // Lifecycle folds an event before it knows that the append succeeds, and views keep states between commits.
+    this.state = frozen(kind.fold(this.state, change, event));
     return this;
   }
 }

@@ -5,6 +5,7 @@ import { DATABASES, EMBEDDED_WORKER, run } from '@testing/databases';
 import { logSubject } from '@wakeline/log';
 import { sql } from 'kysely';
 import { openEmbedded, openPostgres } from './index.js';
+import { Store } from './store.js';
 
 let log;
 let names = 0;
@@ -66,6 +67,36 @@ describe.each(DATABASES)('on %s', (_, open) => {
     const replicas = [start(projection), start(projection), start(projection)];
     await Promise.all(upTo(10).map((index) => write(log, `a${index}`, ...lifeOf('a', 50))));
     for (const replica of replicas) expect(await positions(replica, 500)).toEqual(upTo(500));
+  });
+
+  it('keeps what it wrote for the next commit, but not past a failure or another writer', async () => {
+    let fails = false;
+    const counting = tally();
+    counting.begin = (tables, kept) => ({
+      async apply(links) {
+        const stored = await tables.db.selectFrom('seen').selectAll().execute();
+        const known = kept.get('count');
+        const id = known ? (known.count === stored.length ? 'kept' : 'wrong') : 'read';
+        kept.set('count', { count: stored.length + links.length }, { size: 1 });
+        if (fails && !(fails = false)) throw new Error('the disk is full');
+        await tables.insert(
+          'seen',
+          links.map(({ head }) => ({ position: head.position, id })),
+        );
+      },
+    });
+    const [one, other] = [0, 1].map(() => new Store(database, counting, `wakeline_${counting.name}`, true));
+    await one.open(log);
+    const commit = async (store, id) => {
+      const position = await write(log, id, ...lifeOf(id, 1));
+      const once = async () => store.commit(position - 1, [await log.at(position)], async () => undefined);
+      await once().catch(once);
+    };
+    for (const [id, store] of Object.entries({ a: one, b: one, c: other, d: one, e: one })) await commit(store, id);
+    fails = true;
+    await commit(one, 'f');
+    const seen = await one.tables.selectFrom('seen').select('id').orderBy('position').execute();
+    expect(seen.map(({ id }) => id)).toEqual(['read', 'kept', 'read', 'read', 'kept', 'read']);
   });
 
   it('takes a batch of more than 65,535 values, with numbers past 32 bits', async () => {

@@ -177,7 +177,7 @@ it('repeats no finished step through a repeat that never got going, or for a fai
   const second = new Run({ from: 'r' }, 'second', sourceOf(first)).do('cancel');
   const third = new Run({ from: 'second' }, 'third', sourceOf(second));
   expect([second.state.from, third.state.from]).toEqual(Array(2).fill({ run: 'r', step: null }));
-  first.state.blueprint.id = 'other';
+  first.state = { ...first.state, blueprint: { ...first.state.blueprint, id: 'other' } };
   expect(() => new Run({ from: 'r' }, 'fourth', sourceOf(first))).toThrow('is a run of other');
 });
 
