@@ -85,6 +85,12 @@ export class Facts {
     return loaded.flatMap((entity) => (entity ? (entity.state as State) : []));
   }
 
+  /** To read every open run for each new one would cost their number squared. The oldest may have ended on another replica. */
+  private maybeSettled(open: string[]): string[] {
+    const phaseOf = (id: string): unknown => (this.entities.cached(run, id)?.state as RunRecord | undefined)?.phase;
+    return open.filter((id, index) => index < 2 || phaseOf(id) !== 'reflecting');
+  }
+
   private readonly readers: Readers = {
     budget: async ({ pool, owner }: ConversationRecord) => {
       const given = await this.settings(pool);
@@ -113,6 +119,6 @@ export class Facts {
     definitionHash: (_, { definition }: { definition: object }) => sha256(canonical(definition)),
     basis: async (known: RunRecord | undefined, input: Start) => (known ? {} : this.blueprints.basis(input)),
     runs: (known: BlueprintRecord | undefined, input: { run: string }) =>
-      this.all(run, [input.run, ...(known?.open ?? [])]),
+      this.all(run, [input.run, ...this.maybeSettled(known?.open ?? [])]),
   };
 }

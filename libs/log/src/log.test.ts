@@ -34,18 +34,38 @@ describe('append', () => {
   });
 
   it('lets one of several appends to one subject win', async () => {
-    const [, ...results] = await Promise.all([
+    const [, ...results] = await Promise.all([append('first', 0), ...ids.slice(0, 20).map((id) => append('a', 0, id))]);
+    expect(results.sort()).toEqual([2, ...Array(19).fill('conflict')]);
+  });
+
+  const chain = (id, expected, ...texts) =>
+    log.append(subject(id), Buffer.from(texts[0]), expected, texts.slice(1).map(Buffer.from));
+
+  it('stores a chain in one piece, among other appends', async () => {
+    const [, a, b, c] = await Promise.all([
       append('first', 0),
-      append('a', 0, '1'),
-      append('a', 0, '2'),
-      append('a', 0, '3'),
+      chain('a', 0, '1', '2', '3'),
+      append('b', 0),
+      chain('c', 0, '4', '5'),
     ]);
-    expect(results.sort()).toEqual([2, 'conflict', 'conflict']);
+    expect(await Promise.all([a, a + 1, a + 2, b, c, c + 1].map(textAt))).toEqual(['1', '2', '3', 'b', '4', '5']);
+  });
+
+  it('stores nothing of a stale chain, and all of the one beside it', async () => {
+    await append('a', 0);
+    const results = await Promise.all([append('first', 0), chain('a', 0, '1', '2'), chain('b', 0, '3', '4')]);
+    expect([...results, await log.end()]).toEqual([2, 'conflict', 3, 4]);
+  });
+
+  it('stores nothing of a chain where there are no batches', async () => {
+    log.appender.grouping = false;
+    const result = await chain('a', 0, '1', '2').finally(() => (log.appender.grouping = true));
+    expect([result, await log.end()]).toEqual(['conflict', 0]);
   });
 
   it('calls the result unclear when nothing answers', async () => {
     await log.manager.streams.delete(STREAM);
-    expect(await Promise.all(['a', 'b', 'c'].map((id) => append(id, 0)))).toEqual(['unclear', 'unclear', 'unclear']);
+    expect(await Promise.all(ids.slice(0, 20).map((id) => append(id, 0)))).toEqual(Array(20).fill('unclear'));
     await log.create(1);
   });
 });
@@ -158,6 +178,14 @@ it('ends at the last message that is there', async () => {
   ends.push(await log.end());
   await log.manager.streams.deleteMessage(STREAM, 2);
   expect([...ends, await log.end()]).toEqual([0, 2, 1]);
+});
+
+it('shares a read among those who ask at once, and never one that has begun', async () => {
+  const reads = jest.spyOn(log.manager.streams, 'getMessage');
+  await append('a', 0);
+  const early = Promise.all([log.end(), log.end(), log.end()]);
+  await new Promise(setImmediate);
+  expect([await Promise.all([early, log.end()]), reads.mock.calls.length]).toEqual([[[1, 1, 1], 1], 2]);
 });
 
 it('does not pull far ahead of a reader that has stopped', async () => {

@@ -17,6 +17,7 @@ const TIMEOUT_MS = 3000;
 export class Log extends EventEmitter<{ doubt: [] }> {
   readonly js: JetStreamClient;
   private readonly appender: Appender;
+  private readonly gathering = new Map<string | undefined, Promise<Entry | undefined>>();
   private readonly quorum = new Quorum(() => this.manager.streams.info(STREAM));
 
   private constructor(
@@ -86,7 +87,19 @@ export class Log extends EventEmitter<{ doubt: [] }> {
     return this.read({ seq: position });
   }
 
-  async last(subject?: string): Promise<Entry | undefined> {
+  /** Those who ask in the same moment share one read, which begins after all of them have asked. */
+  last(subject?: string): Promise<Entry | undefined> {
+    let shared = this.gathering.get(subject);
+    if (shared) return shared;
+    shared = new Promise((resolve) => process.nextTick(resolve)).then(() => {
+      this.gathering.delete(subject);
+      return this.readLast(subject);
+    });
+    this.gathering.set(subject, shared);
+    return shared;
+  }
+
+  private async readLast(subject?: string): Promise<Entry | undefined> {
     // Any other wildcard costs the server a look at every subject. But this one finds nothing once the last is deleted.
     const found = await this.read({ last_by_subj: subject ?? '>' });
     return found ?? (subject === undefined ? this.read({ last_by_subj: `${LOG}>` }) : undefined);

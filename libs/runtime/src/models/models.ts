@@ -77,7 +77,11 @@ export class Models {
     return chosen;
   }
 
-  /** Nothing unless the settings or the hosting application name an embedding model. */
+  /** Whether the settings or the hosting application name an embedding model. */
+  embeds({ embeddingModel }: SettingsSummary): boolean {
+    return Boolean(embeddingModel || this.ownEmbedder);
+  }
+
   async embedder({
     embeddingProvider,
     embeddingModel: model,

@@ -23,11 +23,12 @@ export async function recall({ client, journal, progress, skills, model }: Work)
     .slice(0, MAX_KEYS)
     .map((key) => client.memories.list({ agent, key, limit: 1 }, options).catch(unless('validation')));
   const [any, last, ...keyed] = await Promise.all([
-    client.memories.list({ agent, limit: 1 }, options),
+    // An embedding costs money, and is of no use to an agent that has no memories.
+    model.embeds && client.memories.list({ agent, limit: 1 }, options),
     client.runs.list({ agent, complete: true, limit: 1 }, options),
     ...named,
   ]);
-  const embedding = any.items.length > 0 ? await model.embed('embed:goal', goal, true) : undefined;
+  const embedding = any && any.items.length > 0 ? await model.embed('embed:goal', goal, true) : undefined;
   const search = {
     search: cutText(goal, 0, SEARCH_CHARS),
     vector: embedding?.vector,

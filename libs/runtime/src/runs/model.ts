@@ -38,6 +38,10 @@ export class RunModel {
     private readonly secrets: Secrets,
   ) {}
 
+  get embeds(): boolean {
+    return this.models.embeds(this.settings);
+  }
+
   choose(): Promise<Chosen> {
     const { provider, model, region } = this.settings;
     return this.models.choose({ provider, model, region });

@@ -12,10 +12,8 @@ import { Journal } from './journal.js';
 const POLL_MS = 1000;
 const POLLED = 200;
 
-const [STARTS, ENDS] = [
-  ['initialized', 'requeued', 'approved', 'rejected'],
-  ['requeued', 'terminated'],
-].map((names) => names.map((name) => eventType(run.name, name))) as [string[], string[]];
+const STARTS = ['initialized', 'requeued', 'approved', 'rejected'].map((name) => eventType(run.name, name));
+const [REQUEUED, TERMINATED] = ['requeued', 'terminated'].map((name) => eventType(run.name, name));
 
 /** Runs the runs of a pool. */
 export class Runs {
@@ -70,7 +68,9 @@ export class Runs {
 
   hear({ type, source, data }: CloudEvent): void {
     const id = source.slice(`/${run.plural}/`.length);
-    if (ENDS.includes(type)) this.dispatcher.running.get(id)?.job?.lease.check();
+    // Any other outcome is reported by the run's holder.
+    if (type === REQUEUED || (type === TERMINATED && data.outcome === 'cancelled'))
+      this.dispatcher.running.get(id)?.job?.lease.check();
     const { pool } = this.parts.limits;
     if (STARTS.includes(type) && (data.pool ?? pool) === pool && data.trigger !== 'agent_held')
       this.dispatcher.consider(id);
