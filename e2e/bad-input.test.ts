@@ -170,7 +170,7 @@ it.each([
   ['verify --against nothing.json', /as a seal: there is no such file/],
   ['restore nowhere', /as a backup's manifest: there is no such file/],
   ['backup x --url http://127.0.0.1:1', /needs --nats and not --url/],
-  ['serve registry', /needs WAKELINE_DATABASE_URL/],
+  ['serve registry --port 0', /needs WAKELINE_DATABASE_URL/],
 ])('refuses `wakeline %s`', async (line, message) => {
   const { code, stdout, stderr } = await wakeline(line.split(' '), {
     WAKELINE_URL: dev.url,

@@ -12,7 +12,9 @@ import { SWEEPER } from './origin.js';
 import { PATIENCE_MS, Task, type Outcome, type Proposal, type Request } from './task.js';
 import { Turns } from './turns.js';
 
-/** The one loop that writes the log, for every kind: load, decide, append. */
+const UNCLEAR_WAIT_MS = 100;
+
+/** The one loop that writes the log outside a restore, for every kind: load, decide, append. */
 @Injectable()
 export class Executor {
   private readonly turns = new Turns<Task>();
@@ -93,6 +95,9 @@ export class Executor {
         if (position === 'conflict') this.conflicts.inc();
         // Replicas that keep meeting on one entity fall out of step.
         if (++lost > 1) await sleep(Math.random() * Math.min(2 ** lost, 100));
+      } else if (confirmed && task.unclearAt === (entity?.head.position ?? 0)) {
+        // Its event may be on its way behind one whose caller has given up, and then a refusal would be untrue.
+        await sleep(UNCLEAR_WAIT_MS);
       } else if (confirmed) {
         // Another replica may have moved the entity on, so any of these answers from the cache is only a guess.
         if (entity && repeated !== undefined) return { ...(await this.repeat(task, entity, repeated)), facts };
@@ -115,6 +120,7 @@ export class Executor {
       const at = await this.log.append(logSubject(kind.name, id), first.body, entity?.head.position ?? 0, more);
       for (const [index, { task, change, event, body, revision, hash, state, facts, span }] of all.entries()) {
         span.setAttribute('wakeline.position', typeof at === 'number' ? at + index : at);
+        if (at === 'unclear') task.unclearAt = entity?.head.position ?? 0;
         if (typeof at !== 'number') continue;
         const position = at + index;
         entity = advance(kind, entity, { change, event, head: { position, revision, hash } }, state);

@@ -26,7 +26,8 @@ import { Blueprints } from './blueprints.js';
 import { Entities, unlessQuarantined } from './entities.js';
 import type { Task } from './task.js';
 
-const STATELESS = ['taker', 'runs'];
+/** Without the state, `runs` has no earlier ones, and leaves those to be settled by a later command. */
+const STATE_OPTIONAL = ['taker', 'runs'];
 
 type All = ConversationFacts & RunFacts & BlueprintFacts & BoardFacts & { personas: PersonaRecord[] };
 /** Each takes the entity's state, if it has one yet, and the command's input. */
@@ -55,7 +56,7 @@ export class Facts {
   /** The same for a command that goes along with an earlier one. Nothing, unless its facts can do without the state. */
   async beside(task: Task): Promise<{ facts: unknown } | undefined> {
     const { command, input } = task.request;
-    const can = command.reads?.(input).every((name) => STATELESS.includes(name)) ?? true;
+    const can = command.reads?.(input).every((name) => STATE_OPTIONAL.includes(name)) ?? true;
     return can ? { facts: await this.of(task, undefined) } : undefined;
   }
 

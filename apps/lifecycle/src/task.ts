@@ -47,6 +47,8 @@ export interface Proposal extends Omit<Head, 'position'> {
 export class Task {
   /** Set once its event is in the log, which may be before its own turn. */
   outcome: Outcome | undefined;
+  /** The entity's position at an append of its event that had no answer. While the entity is there, it may yet be stored. */
+  unclearAt: number | undefined;
   /** A command with no id gets one too: that is how an unclear append is recognised afterwards. */
   readonly commandid: string;
   readonly authid: string;

@@ -1,12 +1,12 @@
-import { feedback, persona, project } from '@wakeline/domain';
+import { conversation, feedback, memory, persona, project } from '@wakeline/domain';
 import { Blobs } from '@wakeline/log';
-import { Runner, type Database } from '@wakeline/projection';
-import { hostView, type ServiceDefinition } from '@wakeline/service';
+import { EntityRunner, Runner, type Database } from '@wakeline/projection';
+import { hostEntities, hostView, type ServiceDefinition } from '@wakeline/service';
 import { AuditController } from './audit/controller.js';
 import { audit } from './audit/projection.js';
 import { ContentController } from './conversation/content.controller.js';
 import { ConversationsController } from './conversation/controller.js';
-import { CONVERSATIONS, conversations } from './conversation/projection.js';
+import { conversations } from './conversation/projection.js';
 import { MemoriesController } from './memory/controller.js';
 import { memories } from './memory/projection.js';
 import { ownedView, StagesController } from './owned.js';
@@ -14,8 +14,11 @@ import { ownedView, StagesController } from './owned.js';
 export function persistence(database: Database): ServiceDefinition {
   const views = [
     hostView(audit.name, ({ logger }, log) => new Runner(audit, database, log, logger)),
-    hostView(CONVERSATIONS, ({ logger }, log) => new Runner(conversations(new Blobs(log)), database, log, logger)),
-    hostView(memories.name, ({ logger }, log) => new Runner(memories, database, log, logger)),
+    hostEntities(
+      conversation,
+      ({ logger }, log) => new EntityRunner(conversation, conversations(new Blobs(log)), database, log, logger),
+    ),
+    hostEntities(memory, ({ logger }, log) => new EntityRunner(memory, memories, database, log, logger)),
     ...[persona, feedback, project].map((kind) => ownedView(kind, database)),
   ];
   return {

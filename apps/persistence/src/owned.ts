@@ -1,20 +1,18 @@
-import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject } from '@nestjs/common';
-import { MessagePattern } from '@nestjs/microservices';
 import { onlyOwner, project, showStage } from '@wakeline/domain';
 import type { Kind, Owned, ProjectRecord } from '@wakeline/domain';
-import { byTime, entityProjection, hashTag, readEntity, Runner, watched } from '@wakeline/projection';
+import { byTime, entityProjection, hashTag, EntityRunner, summaryOf } from '@wakeline/projection';
 import type { Database, EntityTables } from '@wakeline/projection';
-import { askPast, Connection, hostView, inputOf, OnQuery, WATCHED, Watching } from '@wakeline/service';
-import type { CallOf } from '@wakeline/service';
+import { hostEntities, OnQuery } from '@wakeline/service';
+import type { CallOf, Hosted } from '@wakeline/service';
 
 /** The owner is empty once it is deleted. */
 type Columns = { owner: string; created_ms: number };
-type View = Runner<EntityTables<Columns>>;
+type View<State> = EntityRunner<State, EntityTables<Columns>>;
 type Queries = typeof project.queries;
 
 /** The view and the queries of personas, feedback or projects. */
-export function ownedView(kind: Kind<Owned>, database: Database): ReturnType<typeof hostView> {
+export function ownedView(kind: Kind<Owned>, database: Database): Hosted {
   const projection = entityProjection<Owned, Columns>({
     kind,
     version: 1,
@@ -29,16 +27,7 @@ export function ownedView(kind: Kind<Owned>, database: Database): ReturnType<typ
 
   @Controller()
   class OwnedController {
-    constructor(
-      @Inject(Connection) private readonly connection: Connection,
-      @Inject(kind.plural) private readonly view: View,
-    ) {}
-
-    @OnQuery(kind.name, 'get')
-    async get(call: CallOf<Queries['get']>): Promise<object> {
-      if (call.input.at !== undefined) return askPast(this.connection.nats, call);
-      return kind.summarize(await readEntity(this.view, kind, call.input), Date.now());
-    }
+    constructor(@Inject(kind.plural) private readonly view: View<Owned>) {}
 
     @OnQuery(kind.name, 'list')
     list({ input, caller }: CallOf<Queries['list']>): Promise<object> {
@@ -46,28 +35,23 @@ export function ownedView(kind: Kind<Owned>, database: Database): ReturnType<typ
         let query = db.selectFrom('entities').select(['id', 'json']).where('owner', '<>', '');
         for (const owner of [input.owner, onlyOwner(caller)])
           if (owner !== undefined) query = query.where('owner', '=', hashTag(owner));
-        return byTime(query, 'created_ms', input, ({ json }) => kind.summarize(JSON.parse(json) as Owned, Date.now()));
+        return byTime(query, 'created_ms', input, summaryOf(kind));
       });
     }
-
-    @MessagePattern(WATCHED + kind.name)
-    watched(message: Msg): Promise<object> {
-      return watched(this.view, inputOf(message, Watching));
-    }
   }
-  const { controllers, providers } = hostView(
-    kind.plural,
-    ({ logger }, log) => new Runner(projection, database, log, logger),
+  const { controllers, providers } = hostEntities(
+    kind,
+    ({ logger }, log) => new EntityRunner(kind, projection, database, log, logger),
   );
   return { controllers: [...controllers, OwnedController], providers };
 }
 
 @Controller()
 export class StagesController {
-  constructor(@Inject(project.plural) private readonly view: View) {}
+  constructor(@Inject(project.plural) private readonly view: View<ProjectRecord>) {}
 
   @OnQuery(project.name, 'stage')
   async stage({ input }: CallOf<Queries['stage']>): Promise<object> {
-    return showStage(await readEntity<ProjectRecord, EntityTables<Columns>>(this.view, project, input), input.stage);
+    return showStage(await this.view.entity(input), input.stage);
   }
 }

@@ -1,5 +1,6 @@
-import { Runner, type Database } from '@wakeline/projection';
-import { hostView, type ServiceDefinition } from '@wakeline/service';
+import { agent, board, run } from '@wakeline/domain';
+import { EntityRunner, type Database } from '@wakeline/projection';
+import { hostEntities, type ServiceDefinition } from '@wakeline/service';
 import { AgentsController } from './agent/controller.js';
 import { agents } from './agent/projection.js';
 import { BoardsController } from './board/controller.js';
@@ -10,9 +11,9 @@ import { StrayQueriesController } from './stray-queries.controller.js';
 
 export function registry(database: Database): ServiceDefinition {
   const views = [
-    hostView(agents.name, ({ logger }, log) => new Runner(agents, database, log, logger)),
-    hostView(runs.name, ({ logger }, log) => new Runner(runs, database, log, logger)),
-    hostView(boards.name, ({ logger }, log) => new Runner(boards, database, log, logger)),
+    hostEntities(agent, ({ logger }, log) => new EntityRunner(agent, agents, database, log, logger)),
+    hostEntities(run, ({ logger }, log) => new EntityRunner(run, runs, database, log, logger)),
+    hostEntities(board, ({ logger }, log) => new EntityRunner(board, boards, database, log, logger)),
   ];
   return {
     name: 'registry',

@@ -4,10 +4,13 @@ import { MessagePattern } from '@nestjs/microservices';
 import { findQuery, QUERY } from '@wakeline/domain';
 import { ask, Connection, PING } from '@wakeline/service';
 
+/** An older ping may have gone to a frozen replica, and its timeout would come before a healthy one's answer. */
+const SHARED_MS = 100;
+
 /** Answers the queries that no service would: with an error that says why, where the caller would get silence. */
 @Controller()
 export class StrayQueriesController {
-  private readonly pings = new Map<string, Promise<unknown>>();
+  private readonly pings = new Map<string, { answer: Promise<unknown>; sentMs: number }>();
 
   constructor(@Inject(Connection) private readonly connection: Connection) {}
 
@@ -20,10 +23,10 @@ export class StrayQueriesController {
   }
 
   private ping(service: string): Promise<unknown> {
-    const ping =
-      this.pings.get(service) ??
-      ask(this.connection.nats, service, PING + service).finally(() => this.pings.delete(service));
-    this.pings.set(service, ping);
-    return ping;
+    const known = this.pings.get(service);
+    if (known && performance.now() - known.sentMs < SHARED_MS) return known.answer;
+    const answer = ask(this.connection.nats, service, PING + service).finally(() => this.pings.delete(service));
+    this.pings.set(service, { answer, sentMs: performance.now() });
+    return answer;
   }
 }

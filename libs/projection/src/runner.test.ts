@@ -99,6 +99,15 @@ describe.each(DATABASES)('on %s', (_, open) => {
     expect(seen.map(({ id }) => id)).toEqual(['read', 'kept', 'read', 'read', 'kept', 'read']);
   });
 
+  it('never moves the checkpoint back, when another writer has gone ahead of what this one has read', async () => {
+    const projection = tally();
+    const store = new Store(database, projection, `wakeline_${projection.name}`, true);
+    await store.open(log);
+    await write(log, 'a', ...lifeOf('a', 3));
+    await store.commit(0, await Promise.all(upTo(3).map((at) => log.at(at))), async () => undefined);
+    expect([await store.pass(3, await log.at(2)), (await store.checkpoint()).position]).toEqual([false, 3]);
+  });
+
   it('takes a batch of more than 65,535 values, with numbers past 32 bits', async () => {
     const many = upTo(40_000).map((index) => ({ position: 2 ** 40 + index, id: 'x' }));
     const runner = start(tally((tables) => tables.insert('seen', many)));

@@ -100,15 +100,15 @@ export class Store<Tables> {
 
   private readonly takes = ({ subject }: Entry): boolean => this.prefixes.some((prefix) => subject.startsWith(prefix));
 
-  /** Moves the checkpoint past entries that don't concern it, in one statement. False if it was not at `after`. */
+  /** Moves the checkpoint past entries that don't concern it, in one statement. False if it was not at `after`, or is past them. */
   async pass(after: number, last: Entry): Promise<boolean> {
     const { position, eventId } = bookmarkOf(last);
     const { rows } = await sql`
       update ${sql.id(this.schema, 'checkpoint')} set position = ${position}, event_id = ${eventId}
-      where position = ${after} and version = ${this.projection.version}
+      where position = ${after} and position < ${position} and version = ${this.projection.version}
         and (select pg_try_advisory_xact_lock(hashtext(${this.schema})))
       returning position`.execute(this.books);
-    if (this.keptAt?.position === after) this.keptAt = { ...this.keptAt, position, eventId };
+    if (rows.length > 0 && this.keptAt?.position === after) this.keptAt = { ...this.keptAt, position, eventId };
     return rows.length > 0;
   }
 

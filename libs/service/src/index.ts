@@ -4,6 +4,7 @@ export * from './call.js';
 export * from './config.js';
 export * from './connection.js';
 export * from './early-probes.js';
+export * from './entity-view.js';
 export * from './host.js';
 export * from './http-errors.js';
 export * from './requests.js';

@@ -21,11 +21,10 @@ export interface View {
   stop(): Promise<void>;
 }
 
+export type Hosted = Required<Pick<ServiceDefinition, 'controllers' | 'providers'>>;
+
 /** Runs a view in a service, with its readiness, metrics, rebuilds and digests. Others inject it by its name. */
-export function hostView(
-  name: string,
-  start: (host: Host, log: Log) => View,
-): Required<Pick<ServiceDefinition, 'controllers' | 'providers'>> {
+export function hostView(name: string, start: (host: Host, log: Log) => View): Hosted {
   @Controller()
   class ViewController implements OnModuleDestroy {
     constructor(

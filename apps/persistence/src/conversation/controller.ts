@@ -2,8 +2,8 @@ import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
 import { conversation, onlyOwner, Position } from '@wakeline/domain';
-import { watched, type Runner } from '@wakeline/projection';
-import { askPast, Connection, inputOf, OnQuery, SPENT, WATCHED, Watching } from '@wakeline/service';
+import { type Runner } from '@wakeline/projection';
+import { inputOf, OnQuery, SPENT } from '@wakeline/service';
 import type { CallOf } from '@wakeline/service';
 import { z } from 'zod';
 import { CONVERSATIONS, type ConversationTables } from './projection.js';
@@ -17,17 +17,8 @@ const Spending = z.object({ owner: z.string(), day: z.string(), hour: z.string()
 export class ConversationsController {
   private readonly queries: ConversationQueries;
 
-  constructor(
-    @Inject(Connection) private readonly connection: Connection,
-    @Inject(CONVERSATIONS) private readonly view: Runner<ConversationTables>,
-  ) {
+  constructor(@Inject(CONVERSATIONS) private readonly view: Runner<ConversationTables>) {
     this.queries = new ConversationQueries(view);
-  }
-
-  @OnQuery(conversation.name, 'get')
-  get(call: CallOf<Queries['get']>): Promise<object> {
-    const { id, at, minPosition } = call.input;
-    return at === undefined ? this.queries.get(id, minPosition) : askPast(this.connection.nats, call);
   }
 
   @OnQuery(conversation.name, 'list')
@@ -43,11 +34,6 @@ export class ConversationsController {
   @OnQuery(conversation.name, 'turns')
   turns({ input }: CallOf<Queries['turns']>): Promise<object> {
     return this.queries.parts('turns', input);
-  }
-
-  @MessagePattern(WATCHED + conversation.name)
-  watched(message: Msg): Promise<object> {
-    return watched(this.view, inputOf(message, Watching));
   }
 
   @MessagePattern(SPENT)

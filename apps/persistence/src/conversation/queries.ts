@@ -1,22 +1,14 @@
 import { conversation } from '@wakeline/domain';
-import type { ConversationFilter, ConversationRecord, ConversationSummary, Page } from '@wakeline/domain';
-import { byTime, hashTag, partsPage, readEntity, type PartRange, type Runner } from '@wakeline/projection';
+import type { ConversationFilter, ConversationSummary, Page } from '@wakeline/domain';
+import { summaryOf, byTime, hashTag, partsPage, type PartRange, type Runner } from '@wakeline/projection';
 import { sql } from 'kysely';
 import { abilityTag, type ConversationTables } from './projection.js';
 import { wordsOf } from '../words.js';
 
 const MAX_WORDS = 16;
 
-function summaryOf({ json }: { json: string }): ConversationSummary {
-  return conversation.summarize(JSON.parse(json) as ConversationRecord);
-}
-
 export class ConversationQueries {
   constructor(private readonly view: Runner<ConversationTables>) {}
-
-  async get(id: string, minPosition?: number): Promise<ConversationSummary> {
-    return conversation.summarize(await readEntity(this.view, conversation, { id, minPosition }));
-  }
 
   list(filter: ConversationFilter, onlyOwner?: string): Promise<Page<ConversationSummary>> {
     const { search, capability, tag = [] } = filter;
@@ -39,7 +31,7 @@ export class ConversationQueries {
           .where(sql<boolean>`words @@ ${`${word}:*`}::text::tsquery`);
         query = query.where((where) => where('words', 'like', `% ${word}%`).or('id', 'in', said));
       }
-      return byTime(query, 'updated_ms', filter, summaryOf);
+      return byTime(query, 'updated_ms', filter, summaryOf(conversation));
     });
   }
 

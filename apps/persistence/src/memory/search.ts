@@ -1,12 +1,5 @@
-import {
-  memory,
-  similarity,
-  type MemoryFilter,
-  type MemoryRecord,
-  type MemorySummary,
-  type Page,
-} from '@wakeline/domain';
-import { anyOf, byTime, hashTag, readCursor, toPage } from '@wakeline/projection';
+import { memory, similarity, type MemoryFilter, type MemorySummary, type Page } from '@wakeline/domain';
+import { summaryOf, anyOf, byTime, hashTag, readCursor, toPage } from '@wakeline/projection';
 import { sql, type Kysely, type RawBuilder, type SelectQueryBuilder } from 'kysely';
 import { wordsOf } from '../words.js';
 import { STEMS, type MemoryTables } from './projection.js';
@@ -20,10 +13,6 @@ const FUSION = 60;
 
 type Memories = SelectQueryBuilder<MemoryTables, 'entities', { id: string }>;
 
-function summaryOf({ json }: { json: string }): MemorySummary {
-  return memory.summarize(JSON.parse(json) as MemoryRecord);
-}
-
 export async function listMemories(db: Kysely<MemoryTables>, filter: MemoryFilter): Promise<Page<MemorySummary>> {
   const { search, vector, cursor, limit } = filter;
   let query = db.selectFrom('entities').select('id').where('agent', '<>', '');
@@ -33,7 +22,7 @@ export async function listMemories(db: Kysely<MemoryTables>, filter: MemoryFilte
     query = query.where(
       filter.agent === undefined || filter.key !== undefined ? hasNoLater(db) : isNewest(db, filter.agent),
     );
-  if (search === undefined && !vector) return byTime(query.select('json'), 'created_ms', filter, summaryOf);
+  if (search === undefined && !vector) return byTime(query.select('json'), 'created_ms', filter, summaryOf(memory));
 
   const first = cursor === undefined ? 0 : Number(readCursor(cursor, /^(\d{1,6})$/)[0]);
   const ids = fuse([await byWords(query, search ?? ''), await byMeaning(query, filter)]).slice(
@@ -42,7 +31,7 @@ export async function listMemories(db: Kysely<MemoryTables>, filter: MemoryFilte
   );
   const rows = await db.selectFrom('entities').select(['id', 'json']).where('id', '=', anyOf(ids)).execute();
   rows.sort((a, b) => ids.indexOf(a.id) - ids.indexOf(b.id));
-  return toPage(rows, limit, summaryOf, ({ id }) => String(first + ids.indexOf(id) + 1));
+  return toPage(rows, limit, summaryOf(memory), ({ id }) => String(first + ids.indexOf(id) + 1));
 }
 
 function hasNoLater(db: Kysely<MemoryTables>): RawBuilder<boolean> {

@@ -1,8 +1,8 @@
 import { emptyLog, openLog, profile, startNats, write } from '@testing';
 import { awkwardText } from '@testing/arbitraries';
-import { DATABASES, run } from '@testing/databases';
-import { AgentFilter, Register, validate } from '@wakeline/domain';
-import { watched } from '@wakeline/projection';
+import { DATABASES } from '@testing/databases';
+import { agent, AgentFilter, Register, validate } from '@wakeline/domain';
+import { EntityRunner } from '@wakeline/projection';
 import fc from 'fast-check';
 import { agents } from './projection.js';
 import { AgentQueries } from './queries.js';
@@ -11,13 +11,14 @@ let log;
 beforeAll(async () => (log = await openLog(await startNats())));
 
 describe.each(DATABASES)('on %s', (_, open) => {
-  let database, queries;
+  let database, view, queries;
   beforeAll(async () => (database = await open()));
   beforeEach(async () => {
     await emptyLog(log);
-    queries = new AgentQueries(run(agents, database, log));
+    view = new EntityRunner(agent, agents, database, log, console);
+    queries = new AgentQueries(view);
   });
-  afterEach(() => queries.view.stop());
+  afterEach(() => view.stop());
 
   const page = async (filter) =>
     queries.list(validate(AgentFilter, { minPosition: (await log.last()).position, ...filter }));
@@ -48,8 +49,8 @@ describe.each(DATABASES)('on %s', (_, open) => {
     expect([await ids({ capability: 'search' }), await ids({ capability: 'team' })]).toEqual([['a'], []]);
     const counts = await queries.countByState();
     expect(Object.fromEntries(counts.map(({ state, count }) => [state, count]))).toEqual({ starting: 1, unknown: 2 });
-    expect((await queries.get('d')).retired).toBe(true);
-    await expect(queries.get('e')).rejects.toMatchObject({ code: 'not_found' });
+    expect((await view.entity({ id: 'd' })).retired).toBe(true);
+    await expect(view.entity({ id: 'e' })).rejects.toMatchObject({ code: 'not_found' });
   });
 
   it('cuts a page short to fit a message, and loses nobody', async () => {
@@ -71,9 +72,9 @@ describe.each(DATABASES)('on %s', (_, open) => {
     await write(log, 'x-due', ['registered', profile('x')], order('2020-01-01T00:00:00Z'));
     await write(log, 'x-later', ['registered', profile('x')], order('9999-01-01T00:00:00Z'));
     await page({});
-    const first = await watched(queries.view, { nowMs: Date.now(), after: '', leases: true });
-    const second = await watched(queries.view, { nowMs: Date.now(), after: first.next, leases: true });
-    const due = await watched(queries.view, { nowMs: Date.now(), after: '', leases: false });
+    const first = await view.watched({ nowMs: Date.now(), after: '', leases: true });
+    const second = await view.watched({ nowMs: Date.now(), after: first.next, leases: true });
+    const due = await view.watched({ nowMs: Date.now(), after: '', leases: false });
     expect(due).toMatchObject({ next: null, items: [{ id: 'x-due' }] });
     expect(first.items).toHaveLength(1000);
     expect(second).toMatchObject({ next: null, items: [{ lease: { ttlMs: 1000 } }, { id: 'x-due', lease: null }] });
@@ -101,7 +102,9 @@ describe.each(DATABASES)('on %s', (_, open) => {
       fc.asyncProperty(inputs, async (input) => {
         fc.pre(Register.safeParse(input).success);
         const id = `p${count++}`.padEnd(128, '_');
-        expect(await queries.get(id, await write(log, id, ['registered', input]))).toMatchObject(input);
+        expect(await view.entity({ id, minPosition: await write(log, id, ['registered', input]) })).toMatchObject(
+          input,
+        );
         const label = Object.entries(input.labels).map((pair) => pair.join('='));
         expect(await ids({ label, capability: input.capabilities.map((one) => one.name) })).toContain(id);
       }),

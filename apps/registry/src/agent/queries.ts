@@ -1,19 +1,11 @@
 import { agent, tagsWanted } from '@wakeline/domain';
-import type { AgentFilter, AgentRecord, AgentSummary, Page } from '@wakeline/domain';
+import type { AgentFilter, AgentSummary, Page } from '@wakeline/domain';
 import { idAfter, idCursor } from '@wakeline/log';
-import { hashTag, readEntity, toPage, type Runner } from '@wakeline/projection';
+import { summaryOf, hashTag, toPage, type Runner } from '@wakeline/projection';
 import type { AgentTables } from './projection.js';
 
-function summaryOf({ json }: { json: string }): AgentSummary {
-  return agent.summarize(JSON.parse(json) as AgentRecord, Date.now());
-}
-
 export class AgentQueries {
-  constructor(readonly view: Runner<AgentTables>) {}
-
-  async get(id: string, minPosition?: number): Promise<AgentSummary> {
-    return agent.summarize(await readEntity(this.view, agent, { id, minPosition }), Date.now());
-  }
+  constructor(private readonly view: Runner<AgentTables>) {}
 
   list(filter: AgentFilter, only?: string): Promise<Page<AgentSummary>> {
     const { state = [], includeRetired, cursor, limit } = filter;
@@ -32,7 +24,7 @@ export class AgentQueries {
           .limit(limit + 1)
           .execute(),
         limit,
-        summaryOf,
+        summaryOf(agent),
         ({ id }) => idCursor(id),
       );
     });

@@ -1,17 +1,8 @@
-import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject } from '@nestjs/common';
-import { MessagePattern } from '@nestjs/microservices';
-import {
-  board,
-  type BoardBundle,
-  type BoardItem,
-  type BoardRecord,
-  type BoardSummary,
-  type Lineage,
-} from '@wakeline/domain';
+import { board, type BoardBundle, type BoardItem, type Lineage } from '@wakeline/domain';
 import { idAfter, idCursor } from '@wakeline/log';
-import { partsPage, readEntity, toPage, watched, type Runner } from '@wakeline/projection';
-import { askPast, Connection, inputOf, OnQuery, WATCHED, Watching, type CallOf } from '@wakeline/service';
+import { summaryOf, partsPage, toPage, type Runner } from '@wakeline/projection';
+import { OnQuery, type CallOf } from '@wakeline/service';
 import type { Kysely } from 'kysely';
 import { boards, type BoardTables, type StoredLineage } from './projection.js';
 
@@ -21,22 +12,9 @@ const MAX_LINEAGES = 32;
 /** Each is its whole state, before it is made a summary. */
 const MAX_BOARDS = 20;
 
-function summaryOf({ json }: { json: string }): BoardSummary {
-  return board.summarize(JSON.parse(json) as BoardRecord);
-}
-
 @Controller()
 export class BoardsController {
-  constructor(
-    @Inject(Connection) private readonly connection: Connection,
-    @Inject(boards.name) private readonly view: Runner<BoardTables>,
-  ) {}
-
-  @OnQuery(board.name, 'get')
-  async get(call: CallOf<Queries['get']>): Promise<object> {
-    if (call.input.at !== undefined) return askPast(this.connection.nats, call);
-    return board.summarize(await readEntity(this.view, board, call.input));
-  }
+  constructor(@Inject(boards.name) private readonly view: Runner<BoardTables>) {}
 
   @OnQuery(board.name, 'list')
   list({ input: { commit, cursor, limit: asked, minPosition } }: CallOf<Queries['list']>): Promise<object> {
@@ -49,7 +27,7 @@ export class BoardsController {
         .orderBy('id')
         .limit(limit + 1)
         .execute();
-      const summaries = rows.map(summaryOf).map((summary) => ({ summary, json: JSON.stringify(summary) }));
+      const summaries = rows.map(summaryOf(board)).map((summary) => ({ summary, json: JSON.stringify(summary) }));
       return toPage(
         summaries,
         limit,
@@ -108,11 +86,6 @@ export class BoardsController {
       }));
       return { items };
     });
-  }
-
-  @MessagePattern(WATCHED + board.name)
-  watched(message: Msg): Promise<object> {
-    return watched(this.view, inputOf(message, Watching));
   }
 
   private of<T>(
