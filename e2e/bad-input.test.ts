@@ -157,7 +157,8 @@ it('refuses a foreign Host or Origin, and allows its own', async () => {
 it.each([
   ['agent explode a', /unknown command 'explode'/],
   ['agent register a --nme x', /unknown option '--nme'/],
-  ['agent register a --name x', /version is required/],
+  ['agent register a --name x', / --version is required/],
+  ['why web', /as in `wakeline why agent web`/],
   ['agent register a.b --name x --version 1', /id must be/],
   ['agent register a --name x --version 1 --label team', /must be key=value/],
   ['agent register a --name x --version 1 --capabilities [{', /not valid JSON/],

@@ -227,7 +227,7 @@ it('describes every route in OpenAPI, and every route that it describes answers'
         blueprints: 'publish record definition events',
         memories: 'remember forget events',
         personas: 'create change backstory delete events',
-        feedback: 'request delete blob events',
+        feedback: 'request retry delete blob events',
         projects: 'create write save complete reopen delete stage events',
       }).flatMap(([plural, verbs]) =>
         ['', '/{id}', ...verbs.split(' ').map((verb) => `/{id}/${verb}`)].map((path) => `/v1/${plural}${path}`),

@@ -93,6 +93,7 @@ it(
     expect(await sh(clone, 'npx', '--no', 'wakeline', 'agent', 'list', '--url', url)).toMatch(
       /ticker +ticker +1.0.0 +running/,
     );
+    expect(existsSync(join(clone, 'dist/types'))).toBe(false);
     interrupt();
     await start.exited;
     expect(await sh(clone, 'git', 'status', '--porcelain')).toBe('');

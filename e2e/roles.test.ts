@@ -66,6 +66,7 @@ const MAY = {
   'persona.get': [READS],
   'persona.events': [READS],
   'feedback.request': [ORDERS, { personas: ['none'], context: 'c' }],
+  'feedback.retry': [ORDERS],
   'feedback.delete': [ORDERS],
   'feedback.list': [READS],
   'feedback.get': [READS],

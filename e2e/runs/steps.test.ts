@@ -56,6 +56,32 @@ it('names all that is missing at once, and goes straight to terminated', async (
   expect(await phasesOf(id)).toEqual(['initialized', 'terminated']);
 });
 
+it('takes no step while a later one lacks its context', async () => {
+  const { run } = host({ skills: { pass: (input) => input } });
+  const input = '${{ context.week }} ${{ context.day || 1 }}';
+  const { id, error } = await run({
+    steps: [
+      { id: 'a', skill: 'pass' },
+      { id: 'b', skill: 'pass', input },
+    ],
+  });
+  expect(error).toMatchObject({ phase: 'initialized', message: expect.stringMatching(/give --context week=VALUE$/) });
+  expect(await traceOf(id)).toEqual([]);
+});
+
+it("logs the stack of a skill's own error on its worker, and keeps it out of the run", async () => {
+  const warned = [];
+  const logger = { info() {}, error() {}, warn: (fields) => warned.push(fields) };
+  const { id, error } = await host({ skills: { fail }, logger }).run(stepsOf('fail'));
+  expect(warned).toContainEqual({
+    run: id,
+    step: 'fail',
+    attempt: 1,
+    error: expect.stringMatching(/it broke\n.*steps.test.ts/),
+  });
+  expect(error.message).toBe('it broke');
+});
+
 it('retries with backoff under one idempotency key, with hooks around each attempt', async () => {
   const [seen, keys] = [[], new Set()];
   const flaky = (_, { attempt, idempotencyKey }) => (

@@ -107,6 +107,30 @@ describe('feedback', () => {
     expect((await feedback.list()).items).toMatchObject([{ id: 'group', rating: 6.5 }, { id: 'alone' }]);
   });
 
+  it.each([false, true])('asks again for only what failed, with group %s', async (group) => {
+    const { pool, model } = await host();
+    const id = `again-${group}`;
+    const opinions = ['Bo', 'Cy'].map((persona) => ({ persona, rating: 5, comment: 'Fair' }));
+    const answer = () => JSON.stringify(group ? { opinions, summary: 'Alike.' } : opinions[0]);
+    model.script = (_, { said }) => {
+      if (said.join().includes('Cy')) throw new Error('No');
+      return answer();
+    };
+    await feedback.request(id, { ...asked, pool, group });
+    expect((await settled(feedback, id)).state).toBe('failed');
+    const before = model.calls.length;
+    model.script = answer;
+    expect(await cli('feedback', 'retry', id)).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/Bo +5.*\nCy +5/),
+    });
+    expect([model.calls.length - before, model.calls.at(-1).said.join()]).toEqual([
+      1,
+      expect.stringContaining('checkout'),
+    ]);
+    expect((await feedback.retry(id)).event).toBeNull();
+  });
+
   it('refuses what is no image, and a model that takes none before any call', async () => {
     const { pool, model } = await host();
     for (const screenshot of ['https://example.com/a.png', 'A'.repeat(2 ** 20)])

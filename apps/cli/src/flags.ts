@@ -42,6 +42,10 @@ export function wholeNumber(min: number, max: number): (text: string) => number 
   };
 }
 
+export function repeated(value: string, before: string[] = []): string[] {
+  return [...before, value];
+}
+
 export function retryOption(defaultMs: number): Option {
   return new Option('--retry-ms <ms>', 'How long to keep trying through an outage')
     .argParser(wholeNumber(0, 86_400_000))

@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { setFlagsFromString } from 'node:v8';
 import { messageOf, WakelineError } from '@wakeline/domain';
+import type { Option } from 'commander';
 import { printable } from './output.js';
 import { createProgram } from './program.js';
 
@@ -10,8 +11,10 @@ setFlagsFromString('--heap-growing-percent=60');
 const { version } = createRequire(import.meta.url)('../package.json') as { version: string };
 const program = createProgram(process.argv.slice(2), version);
 let json = false;
+let options: readonly Option[] = [];
 program.hook('preAction', (_, command) => {
   json = command.optsWithGlobals<{ json?: boolean }>().json === true;
+  options = command.options;
 });
 
 try {
@@ -19,7 +22,9 @@ try {
 } catch (error) {
   process.exitCode = 1;
   const problem = error instanceof WakelineError ? error : new WakelineError('internal', messageOf(error));
-  console.error(json ? JSON.stringify(problem) : `wakeline: ${problem.message.split('\n').map(printable).join('\n')}`);
+  const flagOf = (field: string): string => options.find((one) => one.attributeName() === field)?.long ?? field;
+  const message = problem.message.replace(/(?<![\w.])\w+(?= is required)/g, flagOf);
+  console.error(json ? JSON.stringify(problem) : `wakeline: ${message.split('\n').map(printable).join('\n')}`);
 }
 // Output to a pipe is written in the background, and a library may still hold a timer or a socket.
 process.stdout.write('', () => process.stderr.write('', () => process.exit()));

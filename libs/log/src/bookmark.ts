@@ -64,7 +64,11 @@ export function idAfter(cursor: string | undefined): string {
   throw badCursor('cursor', cursor);
 }
 
-export function logReplaced(field: string): WakelineError {
-  const detail = `${field} names history that this log does not have. The log was restored or replaced; start afresh`;
+/** Give `end` where a person may just have typed too large a number. */
+export function logReplaced(field: string, end?: number): WakelineError {
+  const detail =
+    end === undefined
+      ? `${field} names history that this log does not have. The log was restored or replaced; start afresh`
+      : `${field} is past the log's end, which is position ${end}. If Wakeline gave you that position, the log was restored or replaced since`;
   return new WakelineError('conflict', detail, { reason: 'log_replaced' });
 }

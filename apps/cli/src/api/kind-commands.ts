@@ -1,6 +1,6 @@
 import { agent, DEFAULT_POOL, fieldsOf, OrderVerb, settings, type Kind } from '@wakeline/domain';
 import { Argument, type Command } from 'commander';
-import { addFields, retryOption, subcommand, type Shared } from '../flags.js';
+import { addFields, repeated, retryOption, subcommand, type Shared } from '../flags.js';
 import { parsePoint } from '../times.js';
 import type { CommandFlags } from './calls.js';
 import type { OrderFlags } from './orders.js';
@@ -36,8 +36,9 @@ export function addVerbs(parent: Command, kind: Kind): void {
     .option('--to <position|time>', 'The second point (default: now)', parsePoint);
   diff.action(async (id?: string) => (await import('../audit/diff.js')).diff(kind, id, diff.optsWithGlobals()));
 
-  for (const [verb, { help, input }] of Object.entries(kind.commands)) {
+  for (const [verb, { help, input, role }] of Object.entries(kind.commands)) {
     const command = add(verb, help).option('--idempotency-key <key>', 'Makes it safe to run the same command again');
+    if (role === 'runner' || role === 'worker') command.helpGroup('For workers:');
     const own = special[verb];
     const inputOf = addFields(
       command,
@@ -49,11 +50,7 @@ export function addVerbs(parent: Command, kind: Kind): void {
     if (order) {
       command
         .argument('[id]')
-        .option(
-          '--label <key=value>',
-          'Order all agents with this label (repeatable)',
-          (label, before: string[] = []) => [...before, label],
-        )
+        .option('--label <key=value>', 'Order all agents with this label (repeatable)', repeated)
         .option('--no-wait', 'Exit once the order is in the log')
         .action(async (id: string | undefined) => {
           await (await import('./orders.js')).giveOrders(order, id, inputOf(), command.optsWithGlobals<OrderFlags>());

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { BOARD_VERBS } from '../boards/commands.js';
+import { repeated } from '../flags.js';
 
 export interface SpecialVerb {
   /** Fields of its input that get no flag. */
@@ -9,8 +10,6 @@ export interface SpecialVerb {
   options?(command: Command): void;
   run(id: string, input: object, flags: object): Promise<void>;
 }
-
-const repeated = (value: string, before: string[] = []): string[] => [...before, value];
 
 const conversation: Record<string, SpecialVerb> = {
   send: {
@@ -50,6 +49,7 @@ const feedback: Record<string, SpecialVerb> = {
     options: (command) => noWait(command).option('--screenshot <file>', 'A PNG, JPEG, GIF or WebP file'),
     run: async (...args) => (await import('../conversations/jobs.js')).request(...args),
   },
+  retry: { options: noWait, run: async (...args) => (await import('../conversations/jobs.js')).ask('retry', ...args) },
 };
 
 const project: Record<string, SpecialVerb> = {

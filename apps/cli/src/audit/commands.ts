@@ -12,7 +12,8 @@ export function addAuditCommands(program: Command): void {
       wholeNumber(0, 1000),
       10,
     )
-    .option('--no-follow', 'Exit after the past events');
+    .option('--no-follow', 'Exit after the past events')
+    .showHelpAfterError('(for one entity, give --kind and --id; add --help for usage)');
   const tailed = addFields(tail, fieldsOf(Selection));
   tail.action(async () => (await import('./tail.js')).tail(tailed(), tail.optsWithGlobals()));
 
@@ -35,7 +36,10 @@ export function addAuditCommands(program: Command): void {
   why.action(async (kind: string, id?: string) => {
     const commit = kind === 'commit' ? id : id === undefined && /^[\da-f]{7,64}$/i.test(kind) ? kind : undefined;
     if (commit) return (await import('../boards/why.js')).whyCommit(commit, why.optsWithGlobals());
-    if (!kinds.includes(kind)) why.error(`error: give a commit's hash, or an id after one of ${kinds.join(', ')}`);
+    if (!kinds.includes(kind))
+      why.error(
+        `error: give a commit's hash, or an id after one of ${kinds.join(', ')}, as in \`wakeline why agent ${id ?? kind}\``,
+      );
     if (id === undefined) return why.error("error: missing required argument 'id'");
     await (await import('./why.js')).why(kind, id, why.optsWithGlobals());
   });

@@ -12,7 +12,9 @@ export async function popItem(flags: Flags & { item?: string }): Promise<void> {
   if (flags.dryRun) return;
   if (flags.json) return printJson(taken);
   process.stdout.write(printableLines(promptFor(taken)));
-  board.options.say(`you are on ${taken.branch}; commit your work, and run \`wakeline land\``);
+  board.options.say(
+    `you are on ${taken.branch}; commit your work, and run \`wakeline land --board ${board.id} --agent ${flags.agent}\``,
+  );
 }
 
 export async function landItem(flags: Flags & { forceFree?: boolean }): Promise<void> {
@@ -27,5 +29,7 @@ export async function landItem(flags: Flags & { forceFree?: boolean }): Promise<
   const at = item.commit ? `, at ${item.commit.slice(0, 12)}` : '';
   console.log(`${item.item} is ${item.state}${at}, and ${agent} is free`);
   if (item.state === 'landed' && summary?.bundler === null)
-    board.options.say('no bundler has this board; run `wakeline bundle`');
+    board.options.say(
+      `no bundler has this board; run \`wakeline bundle --board ${board.id}${summary.forge === 'git' ? ' --check COMMAND' : ''}\``,
+    );
 }

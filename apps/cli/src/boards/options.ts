@@ -1,9 +1,9 @@
-import { join } from 'node:path';
 import { BoardName, Id, ServedBoard, validate } from '@wakeline/domain';
 import type { BoardOptions } from '@wakeline/runtime';
 import { connect } from '../api/connect.js';
 import type { Shared } from '../flags.js';
 import { note, printable, printJson } from '../output.js';
+import { secretsFolder } from '../secrets/folder.js';
 
 export interface BoardFlags extends Shared {
   board: string;
@@ -21,7 +21,7 @@ export function boardOptions(flags: BoardFlags): BoardOptions {
     client: connect(flags),
     board: validate(Id, flags.board, '--board'),
     dir: process.cwd(),
-    secretsDir: process.env.WAKELINE_SECRETS_DIR?.trim() || join('.wakeline', 'secrets'),
+    secretsDir: secretsFolder(),
     forgeUrl: validate(ServedBoard.shape.forgeUrl, flags.forgeUrl, '--forge-url'),
     dryRun: flags.dryRun ? tell : undefined,
     say: (message, level) => (level ? note(`warning: ${message}`) : json || flags.dryRun ? undefined : note(message)),

@@ -7,7 +7,7 @@ import { printable, printJson } from '../output.js';
 
 export async function whyCommit(given: string, options: Shared): Promise<void> {
   const client = connect(options);
-  const commit = given.toLowerCase();
+  const commit = /^[\da-f]{7,64}$/i.test(given) ? given.toLowerCase() : show(given, '%H').trim() || given;
   let found = await lineageOf(client, commit);
   // A forge that rebases gives each commit another hash, and keeps its message.
   for (const picked of found.length > 0 ? [] : pickedFrom(commit))
@@ -35,13 +35,17 @@ async function lineageOf(client: Client, commit: string): Promise<(Lineage & { b
 }
 
 function pickedFrom(commit: string): string[] {
+  return show(commit, '%B').match(/(?<=\(cherry picked from commit )[\da-f]{40,64}/g) ?? [];
+}
+
+/** Nothing, outside a clone that has the commit. */
+function show(commit: string, format: string): string {
   try {
-    const message = execFileSync('git', ['show', '--no-patch', '--format=%B', commit, '--'], {
+    return execFileSync('git', ['log', '-1', `--format=${format}`, '--end-of-options', commit, '--'], {
       encoding: 'utf8',
       stdio: 'pipe',
     });
-    return message.match(/(?<=\(cherry picked from commit )[\da-f]{40,64}/g) ?? [];
   } catch {
-    return [];
+    return '';
   }
 }

@@ -69,11 +69,15 @@ export async function stage(id: string, input: object, flags: Flags): Promise<vo
   else process.stdout.write(process.stdout.isTTY ? `${printableLines(found.content)}\n` : found.content);
 }
 
-export async function request(id: string, given: object, flags: Flags & { screenshot?: string }): Promise<void> {
+export function request(id: string, given: object, flags: Flags & { screenshot?: string }): Promise<void> {
   const input = { ...given, ...(flags.screenshot && { screenshot: imageAt(flags.screenshot) }) };
-  if (!flags.wait) return runCommand(feedback, id, 'request', input, flags);
+  return ask('request', id, input, flags);
+}
+
+export async function ask(verb: 'request' | 'retry', id: string, input: object, flags: Flags): Promise<void> {
+  if (!flags.wait) return runCommand(feedback, id, verb, input, flags);
   const client = connect(flags);
-  await client.command(feedback.name, id, 'request', input, flags);
+  await client.command(feedback.name, id, verb, input, flags);
   const waiting = setTimeout(
     () => note(`the personas are still writing; \`wakeline feedback get ${id}\` shows them later`),
     5 * PATIENCE_MS,
@@ -88,4 +92,5 @@ export async function request(id: string, given: object, flags: Flags & { screen
     found.opinions.map((one) => ({ ...one, comment: one.comment ?? one.error ?? '' })),
   );
   if (found.summary) console.log(`\n${printableLines(found.summary)}`);
+  if (found.state === 'failed') note(`\`wakeline feedback retry ${id}\` asks again for those that failed`);
 }

@@ -9,6 +9,7 @@ import pRetry from 'p-retry';
 import type { Shared } from '../flags.js';
 import { lockFolder } from '../folder-lock.js';
 import { note, printJson } from '../output.js';
+import { Archive } from '../recovery/archive.js';
 import { restore } from '../recovery/restore.js';
 import { SERVICE_NAMES, Services } from '../services.js';
 import { aborted, stopSignal } from '../signals.js';
@@ -34,6 +35,8 @@ export async function dev(options: DevOptions): Promise<void> {
   if (!config.natsUrl && options.port === options.natsPort && options.port !== 0) {
     throw new WakelineError('validation', `--port and --nats-port are both ${options.port}; they must differ`);
   }
+  // A mistyped name is found before anything is made.
+  if (options.restore) await Archive.open(options.restore);
   await lockFolder(dir, 'dev');
   await freePort(options.port, '--port');
   const [nats, embedded] = await Promise.all([
@@ -41,7 +44,7 @@ export async function dev(options: DevOptions): Promise<void> {
     config.databaseUrl ? undefined : openViews(join(dir, 'views')),
   ]);
   const natsUrl = nats?.url ?? config.natsUrl ?? '';
-  if (options.restore) await restore(options.restore, { nats: natsUrl, json: options.json });
+  if (options.restore) await restore(options.restore, { nats: natsUrl, json: options.json, forDev: true });
   const natsMonitorUrl = nats?.monitorUrl ?? config.natsMonitorUrl;
   const logLevel = config.logLevel ?? 'warn';
   const destination = options.json ? process.stderr : { write: noteLogLine };
@@ -137,8 +140,11 @@ function announce(url: string, natsUrl: string, data: string, { json, demo }: De
 }
 
 function noteLogLine(line: string): void {
-  const { msg, service, projection, subject, error, err } = JSON.parse(line) as Record<string, string> & {
+  const { msg, service, projection, subject, error, reason, err } = JSON.parse(line) as Record<string, string> & {
     err?: Error;
   };
-  note([service ?? projection ?? subject, msg, error ?? err?.stack].filter(Boolean).join(': '));
+  // An error that has a reason was foreseen, and its message says what to do.
+  note(
+    [service ?? projection ?? subject, msg, error ?? err?.[reason ? 'message' : 'stack']].filter(Boolean).join(': '),
+  );
 }

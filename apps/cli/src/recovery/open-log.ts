@@ -16,7 +16,7 @@ export async function openLog({ nats, url }: LogOptions): Promise<Log> {
   return connectLog(urls, access, { maxReconnectAttempts: 10 }).catch((error: unknown) => {
     throw new WakelineError(
       'unavailable',
-      `Can't reach NATS at ${options.servers.join(', ')}: ${messageOf(error)}; name it with --nats`,
+      `Can't reach NATS at ${options.servers.join(', ')}: ${messageOf(error)}; name it with --nats, or start \`wakeline dev\``,
     );
   });
 }

@@ -27,6 +27,7 @@ const WARNING =
 export interface RestoreOptions extends LogOptions {
   until?: number | string;
   replicas?: number;
+  forDev?: boolean;
 }
 
 export async function restore(dir: string, options: RestoreOptions): Promise<void> {
@@ -49,7 +50,7 @@ export async function restore(dir: string, options: RestoreOptions): Promise<voi
           : 'The log already has all of this backup; nothing was written',
       );
     if (restored) note(`warning: ${WARNING}`);
-    else if (!(await readRestoration(log)).last)
+    else if (!options.forDev && !(await readRestoration(log)).last)
       note('no restore is on record, so start the services without WAKELINE_AWAIT_RESTORE');
   } finally {
     await log.nats.close();

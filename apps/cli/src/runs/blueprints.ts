@@ -3,16 +3,19 @@ import { readBlueprint, readYaml } from '@wakeline/sdk';
 import { runCommand, type CommandFlags } from '../api/calls.js';
 import { connect } from '../api/connect.js';
 import type { Shared } from '../flags.js';
-import { counted, printableLines, printJson } from '../output.js';
+import { counted, note, printableLines, printJson } from '../output.js';
 
 export async function check(path: string, { json }: Shared): Promise<void> {
   const definition = await readBlueprint(path);
-  const { id, steps } = definition;
+  const { id, steps, skills = {} } = definition;
   if (json) printJson(definition);
   else
     console.log(
       `${id} is a valid blueprint, ${steps ? `with ${counted(steps.length, 'step')}` : 'for a model to plan'}`,
     );
+  const undeclared = new Set(steps?.flatMap(({ skill }) => (Object.hasOwn(skills, skill) ? [] : skill)));
+  const declared = Object.keys(skills).join(', ') || 'no skills';
+  if (undeclared.size > 0 && !json) note(`a worker must bring ${[...undeclared].join(', ')}: the file has ${declared}`);
 }
 
 /** An id has no dot, so a file's name is told from it. */

@@ -1,6 +1,5 @@
 import { hash, randomBytes } from 'node:crypto';
 import { constants } from 'node:os';
-import { join } from 'node:path';
 import {
   canonical,
   Id,
@@ -19,6 +18,7 @@ import { outputOf, readBlueprint, type Client } from '@wakeline/sdk';
 import { connect } from '../api/connect.js';
 import type { Shared } from '../flags.js';
 import { note, printableLines, printJson } from '../output.js';
+import { secretsFolder } from '../secrets/folder.js';
 import { stopSignal } from '../signals.js';
 import { folderFor, writeRunFiles } from './files.js';
 import { Teller } from './teller.js';
@@ -45,8 +45,7 @@ export async function runFile(path: string, input: object, options: RunOptions):
 
   const signal = stopSignal();
   if (!before?.outcome) {
-    const secretsDir = process.env.WAKELINE_SECRETS_DIR?.trim() || join('.wakeline', 'secrets');
-    const terms = { skills: programs, secretsDir, ttlMs: options.ttlMs, logger: teller.logger };
+    const terms = { skills: programs, secretsDir: secretsFolder(), ttlMs: options.ttlMs, logger: teller.logger };
     const worker = new OwnWorker(id, client, terms, (why) => teller.held(why));
     try {
       for await (const { event } of client.follow({ kind: run.name, id, after: 0 }, { signal })) {
@@ -126,6 +125,7 @@ async function finish(
   const text = typeof output === 'string' ? output : output === undefined ? '' : JSON.stringify(output, null, 2);
   if (text)
     process.stdout.write((process.stdout.isTTY ? printableLines(text) : text) + (text.endsWith('\n') ? '' : '\n'));
+  else if (attempt) note(`its last step, ${attempt.step}, gave no output`);
   if (outcome === 'failed' && error)
     note(`${error.step ? `step ${error.step}` : `phase ${error.phase}`}: ${error.message}`);
   note(

@@ -5,6 +5,7 @@ import { WakelineError } from '@wakeline/domain';
 import { KEY_HELP, KEY_NAMES, KEY_OF, type KeyName } from '@wakeline/runtime';
 import type { Shared } from '../flags.js';
 import { note, printable, printJson } from '../output.js';
+import { secretsFolder } from './folder.js';
 import { writeKeyFile } from './key-file.js';
 import { readKey } from './read-key.js';
 
@@ -24,6 +25,10 @@ export async function setSecret([given = '', ...more]: string[], options: Secret
   const [name, dir] = [nameOf(given), folderOf(options)];
   await writeKeyFile(dir, name, await readKey(name));
   report('Saved', name, dir, options);
+  if (dir === resolve(options.data, 'secrets') && !existsSync(join(options.data, 'log')) && !options.json)
+    note(
+      `only commands that run in this folder find it; for a \`wakeline dev\` elsewhere, give its data folder with --data`,
+    );
 }
 
 export function listSecrets(options: SecretOptions): void {
@@ -52,7 +57,7 @@ function nameOf(given: string): KeyName {
 }
 
 function folderOf({ dir, data }: SecretOptions): string {
-  return resolve(dir || process.env.WAKELINE_SECRETS_DIR || join(data, 'secrets'));
+  return resolve(dir || secretsFolder(data));
 }
 
 function report(done: string, name: KeyName, dir: string, { json }: SecretOptions): void {

@@ -73,12 +73,14 @@ function BoardPage({ id }: { id: string }): ReactNode {
       <Show of={loaded}>
         {(contents) => (
           <>
-            {contents.board.notices.map(({ key, message }) => (
+            {contents.board.notices.map(({ key, kind, message }) => (
               <Callout key={key} tone="ask">
                 <p>{message}</p>
-                <div className="actions">
-                  <Action run={() => client.boards.dismiss(id, { key })}>Dismiss</Action>
-                </div>
+                {kind !== 'waiting' && (
+                  <div className="actions">
+                    <Action run={() => client.boards.dismiss(id, { key })}>Dismiss</Action>
+                  </div>
+                )}
               </Callout>
             ))}
             <Columns {...contents} />

@@ -140,7 +140,7 @@ function Transcript({ summary, messages, showEarlier }: Talk & { showEarlier: ()
           ))}
         {warning && <Callout tone="ask">{warning}</Callout>}
         {state === 'waiting' && !draft && <p className="muted">Waiting for a worker of the pool {pool}…</p>}
-        {state === 'idle' && lastTurn && lastTurn.outcome !== 'completed' && (
+        {state === 'idle' && !serves && lastTurn && lastTurn.outcome !== 'completed' && (
           <Action run={() => client.conversations.retry(id)}>Try again</Action>
         )}
       </div>

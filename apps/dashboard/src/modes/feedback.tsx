@@ -6,7 +6,7 @@ import { useList } from '../live/list.js';
 import { useLoad } from '../live/load.js';
 import { go, href, useAt, useRoute } from '../live/route.js';
 import { client } from '../live/session.js';
-import { Field, Form, type Fields } from '../ui/actions.js';
+import { Action, Field, Form, type Fields } from '../ui/actions.js';
 import { Badge } from '../ui/badge.js';
 import { counted, newId } from '../ui/format.js';
 import { Card, Empty, Facts, Show } from '../ui/parts.js';
@@ -58,6 +58,7 @@ function Opinions({ id }: { id: string }): ReactNode {
               </li>
             ))}
           </ul>
+          {state === 'failed' && <Action run={() => client.feedback.retry(id)}>Ask again</Action>}
         </Card>
       )}
     </Show>

@@ -38,7 +38,7 @@ export async function momentOf(
     const later = await view.read(Math.max(end, minPosition), (db) => firstAfter(db, nowMs));
     return { position: later === undefined ? end : later - 1, nowMs: Math.min(nowMs, Date.now()) };
   }
-  if (at > end) throw logReplaced('at');
+  if (at > end) throw logReplaced('at', end);
   const event = await view.read(Math.max(at, minPosition), (db) =>
     db
       .selectFrom('events')

@@ -38,7 +38,9 @@ export function whyNotMove(id: string, from: AgentState, to: AgentState): string
 export function whyNotOrder(id: string, state: AgentState, verb: OrderVerb): string | undefined {
   const { from } = ORDERS[verb];
   if (from.includes(state)) return undefined;
-  return `${id} is ${state}, and can ${verb} only when ${either(from)}; it can become ${either(NEXT[state])}`;
+  const others = Object.entries(ORDERS).flatMap(([other, order]) => (order.from.includes(state) ? other : []));
+  const instead = others.length > 0 ? `. It would take the order ${others.join(' or ')}` : '';
+  return `${id} is ${state}, and can ${verb} only when ${either(from)}; it can become ${either(NEXT[state])}${instead}`;
 }
 
 function either(states: readonly AgentState[]): string {

@@ -26,6 +26,20 @@ it('gives out unblockers first, then the oldest, and an item that comes back kee
   expect(take(it.do('release', { agent: 'bob' }), 'di')).toBe('1');
 });
 
+it('has a notice while a bundle waits for a person', () => {
+  const it = landed(given(['1'], { approval: 'manual' }), '1').do('claim', { worker: 'w' });
+  const { lease } = bundleOf(it, ['1']);
+  const notices = () => board.summarize(it.state).notices.map(({ message }) => message);
+  it.do('bundle', bundleOf(it, ['1'])).do('revise', { lease, bundle: 1, waitsFor: 'approval' });
+  expect(notices()).toEqual(['Bundle 1 waits for `wakeline board approve b --bundle 1`']);
+  it.do('approve', { bundle: 1 });
+  expect(notices()).toEqual([]);
+  it.do('revise', { lease, bundle: 1, waitsFor: 'base' });
+  expect(notices()).toEqual([expect.stringContaining('its base')]);
+  it.do('close', { lease, bundle: 1, outcome: 'dissolved' });
+  expect(notices()).toEqual([]);
+});
+
 it('gives an agent that holds an item no second one, and frees it when its work lands', () => {
   const it = given(['1', '2']).do('pop', { agent: 'ann' });
   expect(it.when('pop', { agent: 'ann' }).outcome).toBe('unchanged');

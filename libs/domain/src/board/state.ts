@@ -72,7 +72,9 @@ export const BoardSummary = z.object({
   openBundles: z.int(),
   nextBundleAt: Time.nullable().describe('Null while nothing has landed'),
   bundler: z.string().nullable(),
-  notices: z.array(Notice).describe('What needs a person'),
+  notices: z
+    .array(Notice.extend({ kind: z.enum([...Notice.shape.kind.options, 'waiting']) }))
+    .describe('What needs a person'),
   createdAt: Time,
   updatedAt: Time,
   revision: z.int(),
@@ -83,8 +85,9 @@ export type BoardSummary = z.infer<typeof BoardSummary>;
 export type ItemRecord = Pick<Item, 'item' | 'state' | 'since'> & Partial<Item> & { fingerprint: string };
 
 /** It holds no title or body. A closed item or bundle stays only until it is tidied. */
-export interface BoardRecord extends Pick<BoardSummary, 'id' | 'notices' | 'createdAt' | 'updatedAt' | 'revision'> {
+export interface BoardRecord extends Pick<BoardSummary, 'id' | 'createdAt' | 'updatedAt' | 'revision'> {
   terms: Terms;
+  notices: Notice[];
   /** Oldest first. */
   items: ItemRecord[];
   bundles: Bundle[];
@@ -147,6 +150,21 @@ export function summarize(board: BoardRecord): BoardSummary {
   return {
     ...{ id, ...terms, ...counts, openBundles: bundles.filter(({ state }) => state === 'open').length },
     nextBundleAt: nextMs < Infinity ? new Date(nextMs).toISOString() : null,
-    ...{ bundler: lease?.worker ?? null, notices, createdAt, updatedAt, revision },
+    ...{ bundler: lease?.worker ?? null, notices: [...notices, ...waitingIn(board)], createdAt, updatedAt, revision },
   };
+}
+
+/** These last as long as the wait does, and can't be dismissed. */
+function waitingIn({ id, terms, bundles }: BoardRecord): BoardSummary['notices'] {
+  return bundles.flatMap(({ bundle, waitsFor, approved, head }) => {
+    const local = terms.forge === 'git';
+    const what: Partial<Record<WaitsFor, string | false>> = {
+      conflict: 'a person to resolve its conflict, or to close its pull request',
+      base: 'its base to pass the checks by itself',
+      checks: local && 'a check, which `wakeline bundle` makes only with --check',
+      approval: local ? approved !== head && `\`wakeline board approve ${id} --bundle ${bundle}\`` : 'approval',
+    };
+    const why = waitsFor && what[waitsFor];
+    return why ? { key: `waiting-${bundle}`, kind: 'waiting', message: `Bundle ${bundle} waits for ${why}` } : [];
+  });
 }

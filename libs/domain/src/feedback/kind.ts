@@ -31,6 +31,8 @@ const events = {
     summary: z.string().optional(),
     error: z.string().optional(),
   }),
+  /** The opinions that failed are asked for again. */
+  retried: z.object({}),
   ...ownedEvents,
 };
 type FeedbackChange = ChangeOf<typeof events>;
@@ -63,7 +65,7 @@ export type FeedbackSummary = z.infer<typeof FeedbackSummary>;
 
 export interface FeedbackRecord extends Owned, Omit<FeedbackSummary, 'state' | 'rating'> {
   jobs: Job[];
-  /** Only while a job is open. */
+  /** Only while a job is open, or an opinion has failed. */
   subject: Subject | null;
 }
 
@@ -85,6 +87,7 @@ function effect(known: FeedbackRecord, { name, data }: FeedbackChange, event: Cl
       subject: Subject.parse(data),
     };
   }
+  if (name === 'retried') return reopened(known, event);
   if (name !== 'given') return {};
   const { conversation, summary = null, error = null } = data;
   const jobs = known.jobs.filter((job) => job.conversation !== conversation);
@@ -93,7 +96,23 @@ function effect(known: FeedbackRecord, { name, data }: FeedbackChange, event: Cl
       ? { ...entry, ...data.opinions.find(({ persona }) => persona === entry.persona), error }
       : entry,
   );
-  return { jobs, opinions, summary, subject: jobs.length > 0 ? known.subject : null };
+  return { jobs, opinions, summary, subject: jobs.length > 0 || opinions.some(hasFailed) ? known.subject : null };
+}
+
+function hasFailed({ error }: FeedbackRecord['opinions'][number]): boolean {
+  return Boolean(error);
+}
+
+function reopened({ jobs, opinions, group }: FeedbackRecord, event: CloudEvent): Partial<FeedbackRecord> {
+  const again = opinions.map((entry, at) =>
+    hasFailed(entry) ? jobOf('feedback', event, group ? 0 : at + 1) : undefined,
+  );
+  return {
+    jobs: [...jobs, ...again.filter((job) => job !== undefined).slice(0, group ? 1 : undefined)],
+    opinions: opinions.map((entry, at) =>
+      again[at] ? { ...entry, conversation: again[at].conversation, error: null } : entry,
+    ),
+  };
 }
 
 function request(input: Inflated<z.output<typeof Request>>, now: Context): Decision<FeedbackChange> {
@@ -121,13 +140,7 @@ function collect({ jobs, opinions, group }: FeedbackRecord, result: JobResult): 
 
 function summarize(record: FeedbackRecord): FeedbackSummary {
   const { title, pageUrl, hasScreenshot, group, opinions, summary, jobs, erasure } = record;
-  const state = erasure
-    ? 'deleted'
-    : jobs.length > 0
-      ? 'writing'
-      : opinions.some(({ error }) => error)
-        ? 'failed'
-        : 'done';
+  const state = erasure ? 'deleted' : jobs.length > 0 ? 'writing' : opinions.some(hasFailed) ? 'failed' : 'done';
   const ratings = opinions.flatMap(({ rating }) => rating ?? []);
   const rating =
     ratings.length > 0 ? Math.round((10 * ratings.reduce((sum, one) => sum + one)) / ratings.length) / 10 : null;
@@ -146,6 +159,14 @@ const EMPTY = {
   subject: null,
 };
 const read = { role: 'viewer', service: 'persistence' } as const;
+const writing = {
+  schema: Reached.extend({
+    conversations: z.array(z.string()).describe('Their streams have the replies as they are written'),
+  }),
+  of: ({ opinions }: FeedbackRecord) => ({
+    conversations: [...new Set(opinions.map(({ conversation }) => conversation))],
+  }),
+};
 
 export const feedback = {
   name: 'feedback',
@@ -153,7 +174,7 @@ export const feedback = {
   help: "Personas' ratings of something, and their comments",
   events,
   opensWith: 'requested',
-  foldVersion: 1,
+  foldVersion: 2,
   ...owned<FeedbackRecord, FeedbackChange>(EMPTY, effect, jobsOf),
   jobs: { open: jobsOf, brief, collect },
   summary: FeedbackSummary,
@@ -175,14 +196,15 @@ export const feedback = {
       reads: () => ['inputHash', 'personas', 'settings'],
       create: request,
       decide: makeAgain,
-      adds: {
-        schema: Reached.extend({
-          conversations: z.array(z.string()).describe('Their streams have the replies as they are written'),
-        }),
-        of: ({ opinions }: FeedbackRecord) => ({
-          conversations: [...new Set(opinions.map(({ conversation }) => conversation))],
-        }),
-      },
+      adds: writing,
+    },
+    retry: {
+      role: 'operator',
+      help: 'Ask again for the opinions that failed',
+      input: z.strictObject({}),
+      decide: ({ opinions }: FeedbackRecord) =>
+        opinions.some(hasFailed) ? emit({ name: 'retried', data: {} }) : unchanged,
+      adds: writing,
     },
     delete: remove,
   },

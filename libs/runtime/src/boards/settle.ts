@@ -200,7 +200,7 @@ export class Settling {
       dissolved: 'is made again',
     }[outcome];
     this.round.say(
-      `bundle ${bundle} (${items.join(', ')}) ${what}${more.failure ? `: ${more.failure.split('\n', 1)[0]}` : ''}`,
+      `bundle ${bundle} (${items.length > 1 ? 'items' : 'item'} ${items.join(', ')}) ${what}${more.failure ? `: ${more.failure.split('\n', 1)[0]}` : ''}`,
     );
     return false;
   }

@@ -1,3 +1,4 @@
+import { isAbsolute, resolve } from 'node:path';
 import pRetry from 'p-retry';
 import { Git, GitError, type GitOptions } from './git.js';
 
@@ -33,14 +34,23 @@ export class Clone {
     { id, base }: { id: string; base?: string | undefined },
     options: GitOptions,
   ): Promise<Clone> {
-    const git = new Git(dir, options);
-    const { code, stderr } = await git.attempt(['remote', 'get-url', 'origin']);
+    let git = new Git(dir, options);
+    const { code, stdout, stderr } = await git.attempt(['remote', 'get-url', 'origin']);
     if (code !== 0)
       throw new GitError(
         /No such remote/.test(stderr)
-          ? `The clone ${dir} has no remote named origin`
+          ? `The clone ${dir} has no remote named origin. A folder will do: \`git clone --bare . ../origin.git && git remote add origin ../origin.git\``
           : `${dir} is not in a git clone: ${stderr.trim()}`,
       );
+    const url = stdout.trim();
+    if (!isAbsolute(url) && !/^~|:/.test(url)) {
+      // Git would look for it from each worktree's own folder.
+      const common = await git.read(['rev-parse', '--path-format=absolute', '--git-common-dir']);
+      git = new Git(dir, {
+        ...options,
+        config: [`url.${resolve(common.replace(/\/\.git$/, ''), url)}.insteadOf=${url}`],
+      });
+    }
     if ((await git.read(['rev-parse', '--is-shallow-repository'])) === 'true')
       await git.write(['fetch', '--quiet', '--unshallow', 'origin']);
     return new Clone(git, id, base ?? (await retried(() => defaultBranch(git))));

@@ -16,6 +16,8 @@ export interface GitOptions extends Effects {
   env?: Record<string, string | undefined> | undefined;
   /** Whether a person is there: to type a password, and to want their own hooks run. */
   attended?: boolean | undefined;
+  /** Settings of git's, each as `name=value`. */
+  config?: string[];
 }
 
 export class GitError extends WakelineError {
@@ -42,15 +44,16 @@ export class Git {
   }
 
   async attempt(args: readonly string[], input = ''): Promise<{ code: number; stdout: string; stderr: string }> {
-    const { env = process.env, attended, after } = this.options;
+    const { env = process.env, attended, after, config = [] } = this.options;
     // Unattended, a hook could be one that an agent has just written.
-    const quiet = attended ? [] : ['-c', 'core.hooksPath=/dev/null', '-c', 'rerere.enabled=false'];
+    const quiet = attended ? [] : ['core.hooksPath=/dev/null', 'rerere.enabled=false'];
+    const settings = [...config, ...quiet].flatMap((setting) => ['-c', setting]);
     const options = {
       ...{ cwd: this.dir, timeout: TIMEOUT_MS, maxBuffer: 256 * 2 ** 20 },
       env: { ...env, LC_ALL: 'C', GIT_EDITOR: 'true', ...(!attended && { GIT_TERMINAL_PROMPT: '0' }) },
     };
     const result = await new Promise<{ code: number; stdout: string; stderr: string }>((resolve, reject) => {
-      const child = execFile('git', [...quiet, ...args], options, (error, stdout, stderr) => {
+      const child = execFile('git', [...settings, ...args], options, (error, stdout, stderr) => {
         if (error?.code === 'ENOENT') reject(new GitError(`git is not installed, or there is no folder ${this.dir}`));
         else
           resolve({

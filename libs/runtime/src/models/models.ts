@@ -56,7 +56,8 @@ export class Models {
       throw new AgentError(
         'INITIALIZATION_FAILED',
         'No model provider is chosen. Run `wakeline settings change default --provider PROVIDER --model MODEL` with ' +
-          'gemini, bedrock, anthropic or openai-compatible, and give it its key with `wakeline secret set NAME`.',
+          'gemini, bedrock, anthropic or openai-compatible, and give it its key with `wakeline secret set NAME`. ' +
+          'To try things out, `--provider echo` needs no key.',
       );
     }
     const plan = this.plan(provider, choice);

@@ -32,7 +32,10 @@ export function needsOf({ provider, model, region, url, keys, missing }: Plan): 
   const change = `wakeline settings change default --provider ${provider}`;
 
   if (provider === 'openai-compatible' && !url) {
-    need('WAKELINE_OPENAI_URL', "WAKELINE_OPENAI_URL is missing: set it in the worker's environment.");
+    need(
+      'WAKELINE_OPENAI_URL',
+      "WAKELINE_OPENAI_URL is missing: set it in the worker's environment, or start `wakeline dev` with it.",
+    );
   }
   for (const name of missing) {
     need(name, `${name} is missing: run \`wakeline secret set ${name}\`, or set it in the worker's environment.`);

@@ -4,7 +4,7 @@ import { abortable, fromJson, pause } from '@wakeline/sdk';
 import { RunFailure, shorten, type SkillCall } from '../skills/skill.js';
 import { contextOf, invoke, renderBoth, type Both, type Invocation } from './invoke.js';
 import { resultOf, type Attempt, type Progress } from './progress.js';
-import { budgetSpent, failureFrom, MAX_LOST, workersLost, type Scopes, type Work } from './work.js';
+import { budgetSpent, failed, failureFrom, MAX_LOST, workersLost, type Scopes, type Work } from './work.js';
 
 const DEFAULTS = { retries: 0, backoffMs: 500, timeoutMs: 600_000, approval: false, onFailure: 'fail' } as const;
 const MAX_BACKOFF_MS = 60_000;
@@ -141,7 +141,7 @@ export class Execution {
           throw new RunFailure('too_large', `The run's outputs are over ${MAX_OUTPUT_CHARS >> 20} MiB in all`);
         return { input: recorded, ...output };
       } catch (cause) {
-        const error = failureFrom(cause, secrets);
+        const error = failed(work, cause, { step: step.id, attempt });
         span.setAttribute('error.type', error.reason).setStatus({ code: SpanStatusCode.ERROR });
         const output = cause instanceof RunFailure && cause.output ? secrets.redact(cause.output) : undefined;
         return { input: recorded, error, output: progress.outputChars < MAX_OUTPUT_CHARS ? output : undefined };
@@ -212,7 +212,7 @@ export class Execution {
       if (own) await abortable(Promise.resolve(own(call('real'), contextOf(work, scopes, invocation))), signal);
       if (named) await invoke(work, scopes, named, { real: call('real'), recorded: call('recorded') }, invocation);
     } catch (error) {
-      const { reason, message } = failureFrom(error, work.secrets);
+      const { reason, message } = failed(work, error, { step, attempt, hook });
       if (reason === 'escalated' || reason === 'budget_spent') throw error;
       throw new RunFailure('hook_failed', `The hook ${hook} it failed: ${message}`);
     }

@@ -16,7 +16,7 @@ import { RunModel } from './model.js';
 import { plan } from './plan.js';
 import { Progress } from './progress.js';
 import { reflect } from './reflect.js';
-import { failureFrom, MAX_LOST, workersLost, type Scopes, type Work } from './work.js';
+import { checkContext, failed, MAX_LOST, workersLost, type Scopes, type Work } from './work.js';
 
 const RELEASE_MS = 3000;
 
@@ -63,7 +63,7 @@ export class RunJob implements Job {
   }
 
   private async drive(hosted: Promise<void>): Promise<void> {
-    const { client, models, hooks, env, secretsDir, skills: own } = this.parts;
+    const { client, logger, models, hooks, env, secretsDir, skills: own } = this.parts;
     const { journal } = this;
     const { id, pool } = journal.summary;
     const alone = pool === ownPool(id);
@@ -80,17 +80,26 @@ export class RunJob implements Job {
       naming.flatMap((named) => named.secrets ?? []),
     );
     const model = new RunModel(journal, models, settings, secrets);
-    const work = { client, journal, progress, hooks, secrets, model, skills: new RunSkills(own, progress.blueprint) };
+    const work = {
+      client,
+      logger,
+      journal,
+      progress,
+      hooks,
+      secrets,
+      model,
+      skills: new RunSkills(own, progress.blueprint),
+    };
     const started = spanOf(progress.start.traceparent);
     await context.with(started ? trace.setSpanContext(ROOT_CONTEXT, started) : ROOT_CONTEXT, () =>
       this.phases(work, hosted).catch(async (error: unknown) => {
         const away = error instanceof WakelineError && error.transient;
         if (away || this.lease.signal.aborted || !isBefore(journal.summary.phase, 'executing')) throw error;
-        await journal.write('advance', { to: 'terminated', error: failureFrom(error, secrets, 'internal') });
+        await journal.write('advance', { to: 'terminated', error: failed(work, error, {}, 'internal') });
       }),
     );
     const { phase, outcome, state } = journal.summary;
-    this.parts.logger.info({ run: id, phase, outcome, state }, outcome ? 'ended a run' : 'let go of a run');
+    logger.info({ run: id, phase, outcome, state }, outcome ? 'ended a run' : 'let go of a run');
   }
 
   private async phases(work: Work, hosted: Promise<void>): Promise<void> {
@@ -99,6 +108,7 @@ export class RunJob implements Job {
     const { from, lostWorkers, persistent, stepsDone, phase } = journal.summary;
     if (lostWorkers >= MAX_LOST && isBefore(phase, 'executing')) throw workersLost();
     if (at('initialized')) {
+      checkContext(work);
       const agentHash = await this.check(work);
       await journal.write('advance', { to: 'loaded', agentHash, ...(await recall(work)) });
     }

@@ -62,6 +62,10 @@ export class Progress {
     }
   }
 
+  get context(): Record<string, unknown> {
+    return { ...this.blueprint.context, ...(JSON.parse(this.started.context) as object) };
+  }
+
   /** How many of the plan's first steps may be taken over from the run that this one repeats. */
   get reusable(): number {
     const { from } = this.started;

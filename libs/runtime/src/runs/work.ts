@@ -1,5 +1,13 @@
-import { messageOf, type Failure, type MemorySummary, type TemplateScope } from '@wakeline/domain';
-import type { Client } from '@wakeline/sdk';
+import {
+  messageOf,
+  referencesIn,
+  templatesOf,
+  WakelineError,
+  type Failure,
+  type MemorySummary,
+  type TemplateScope,
+} from '@wakeline/domain';
+import type { Client, Logger } from '@wakeline/sdk';
 import { AgentError } from '../agent-error.js';
 import type { Secrets } from '../skills/secrets.js';
 import { RunFailure, shorten, type SkillContext, type SkillHooks } from '../skills/skill.js';
@@ -14,6 +22,7 @@ export const MAX_LOST = 3;
 /** What the phases of one claimed run share. */
 export interface Work {
   client: Client;
+  logger: Logger;
   journal: Journal;
   progress: Progress;
   skills: RunSkills;
@@ -36,10 +45,10 @@ export interface Scopes {
 
 export function scopesOf({ journal, progress }: Work, recalled: readonly MemorySummary[], inherited: object): Scopes {
   const { id, rcId, agent, goal } = journal.summary;
-  const { blueprint, started, steps } = progress;
+  const { steps } = progress;
   const working = Object.assign(dictionary<unknown>(), inherited);
   for (const [step, { status, output }] of Object.entries(steps)) if (status === 'succeeded') working[step] = output;
-  const context = { ...blueprint.context, ...(JSON.parse(started.context) as object) };
+  const { context } = progress;
   const scope = (textOf: (memory: MemorySummary) => string): Scope => ({
     ...{ run: { id, rcId, agent }, goal, context, steps, working, memories: recalled.map(textOf) },
     memory: Object.fromEntries(
@@ -54,6 +63,28 @@ export function scopesOf({ journal, progress }: Work, recalled: readonly MemoryS
 export function failureFrom(error: unknown, secrets: Secrets, otherwise = 'skill_failed'): Failure {
   const reason = error instanceof RunFailure ? error.reason : error instanceof AgentError ? 'model_failed' : otherwise;
   return { reason, message: shorten(secrets.redact(messageOf(error))) };
+}
+
+/** The same, and the stack of anything unforeseen goes to the worker's own log, for whoever wrote the code. */
+export function failed({ journal, logger, secrets }: Work, error: unknown, where: object, otherwise?: string): Failure {
+  const foreseen = [RunFailure, AgentError, WakelineError].some((type) => error instanceof type);
+  if (!foreseen && error instanceof Error && !journal.lease.signal.aborted)
+    logger.warn(
+      { run: journal.summary.id, ...where, error: secrets.redact(error.stack ?? error.message) },
+      'a run threw',
+    );
+  return failureFrom(error, secrets, otherwise);
+}
+
+/** So that a forgotten value stops the run before any step has had its effect. */
+export function checkContext({ progress: { blueprint, context }, skills }: Work): void {
+  const used = blueprint.steps?.map(({ skill, input }) => [input, templatesOf(skills.get(skill))]);
+  const absent = referencesIn(used).flatMap(({ path: [root, name], fallback }) =>
+    root === 'context' && name && fallback === undefined && !Object.hasOwn(context, name) ? name : [],
+  );
+  const flags = [...new Set(absent)].map((name) => `--context ${name}=VALUE`);
+  if (flags.length > 0)
+    throw new RunFailure('bad_input', `Its steps need a context that it lacks; give ${flags.join(' ')}`);
 }
 
 export function workersLost(): RunFailure {

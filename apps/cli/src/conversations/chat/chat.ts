@@ -19,6 +19,11 @@ export async function chat(
   flags: Shared & Terms & { id?: string; commands?: boolean },
 ): Promise<void> {
   if (named && flags.id && named !== flags.id) throw new WakelineError('validation', 'Give the id only once');
+  if (named && /\s/.test(named))
+    throw new WakelineError(
+      'validation',
+      "Its argument is a conversation's id. To send one message, pipe it in: `echo TEXT | wakeline chat`",
+    );
   const id = validate(Id, named ?? flags.id ?? `chat-${crypto.randomUUID().replaceAll('-', '').slice(0, 10)}`, 'id');
   validate(Id.optional(), flags.pool, 'pool');
   const typed = process.stdin.isTTY === true;

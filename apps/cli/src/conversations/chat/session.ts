@@ -1,4 +1,4 @@
-import { isError, messageOf, WakelineError } from '@wakeline/domain';
+import { isError, messageOf, SYSTEM_ID, WakelineError } from '@wakeline/domain';
 import type { ConversationSummary, Mode, Outcome, Permission } from '@wakeline/domain';
 import type { Client, Reply } from '@wakeline/sdk';
 import { note, printJson } from '../../output.js';
@@ -109,6 +109,12 @@ export class Session {
     }
   }
 
+  private async tellWait(awaited: string): Promise<void> {
+    note(`waiting for ${awaited}`);
+    const system = await this.client.systems.get(SYSTEM_ID, {}, { retryMs: 0 }).catch(() => undefined);
+    if (system?.workersHeld) note(`workers are held since a restore, until \`wakeline system release ${SYSTEM_ID}\``);
+  }
+
   private async follow(
     { position, entity: { openTurns, pool } }: Reply<ConversationSummary>,
     at: number,
@@ -120,7 +126,7 @@ export class Session {
     const awaited = own.queued
       ? 'an earlier turn to end; Ctrl-C leaves your message queued'
       : `a worker of the pool ${pool}; Ctrl-C aborts`;
-    const waiting = setTimeout(() => printer && note(`waiting for ${awaited}`), PATIENCE_MS);
+    const waiting = setTimeout(() => printer && void this.tellWait(awaited), PATIENCE_MS);
     try {
       for await (const item of this.client.stream(this.id, { after: position, signal })) {
         if (!printer) printJson(item);
