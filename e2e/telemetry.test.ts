@@ -1,7 +1,18 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { ADMIN_TOKEN, defer, GUARDED, LocalNats, newDatabase, serve, serveAll, until, wakeline } from '@testing';
+import {
+  ADMIN_TOKEN,
+  defer,
+  GUARDED,
+  LocalNats,
+  newDatabase,
+  ProviderServer,
+  serve,
+  serveAll,
+  until,
+  wakeline,
+} from '@testing';
 
 const [TRACE, CALLER] = ['0af7651916cd43dd8448eb211c80319c', 'b7ad6b7169203331'];
 
@@ -120,4 +131,15 @@ it("continues a send's trace in the model's call, with the GenAI attributes and 
     'gen_ai.usage.output_tokens': expect.any(Number),
   });
   expect(received).not.toContain('private words');
+});
+
+it("lets no provider's key into a span, when the provider refuses it", async () => {
+  const provider = await ProviderServer.start('openai-compatible');
+  provider.accepts = () => false;
+  const keyed = { WAKELINE_PROVIDER: 'openai-compatible', WAKELINE_MODEL: 'keyed', WAKELINE_POOL: 'keyed' };
+  await serve('worker', { ...workerEnv, ...keyed, WAKELINE_OPENAI_URL: provider.url, OPENAI_API_KEY: provider.key });
+  await api.send('POST', '/v1/conversations/keyed/create', '{"pool":"keyed"}');
+  await api.send('POST', '/v1/conversations/keyed/send', '{"text":"hi"}');
+  await until(() => spans.some(({ name }) => name === 'chat keyed'));
+  expect([provider.requests[0].key, received.includes(provider.key)]).toEqual([provider.key, false]);
 });

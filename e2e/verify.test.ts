@@ -39,8 +39,8 @@ it.each([
   let busy = true;
   const load = ['a', 'many-1', 'many-999', 'z'].map(async (id) => {
     for (let step = 0; busy; step++) {
-      // PGlite is one thread: unpaced, it would spend minutes on a log that grows while it rebuilds.
-      if (env) await sleep(100);
+      // Unpaced, the log would grow with the time that the rebuilds take, and they with the log.
+      await sleep(env ? 100 : 40);
       await api.command(id, 'transition', { to: step % 2 ? 'starting' : 'failed' });
       await api.create(`${id}-${step}`);
     }

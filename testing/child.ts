@@ -16,8 +16,10 @@ export class Child {
   private ended = false;
 
   constructor(program: string, args: readonly (string | number)[], options: SpawnOptions = {}) {
-    // The developer's own Wakeline must never be the one that a test talks to.
-    const inherited = Object.entries(process.env).filter(([name]) => !/^WAKELINE_(?!CACHE)/.test(name));
+    // The developer's own Wakeline must never be the one that a test talks to. Nor does Node need their certificates,
+    // which take longer to read than it takes to start.
+    const own = program === process.execPath ? /^(WAKELINE_(?!CACHE)|NODE_EXTRA_CA_CERTS)/ : /^WAKELINE_(?!CACHE)/;
+    const inherited = Object.entries(process.env).filter(([name]) => !own.test(name));
     const env = { ...Object.fromEntries(inherited), ...options.env };
     this.process = spawn(program, args.map(String), { ...options, env, stdio: ['ignore', 'pipe', 'pipe'] });
     this.process.stdout?.setEncoding('utf8').on('data', (text: string) => (this.stdout += text));

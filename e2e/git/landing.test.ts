@@ -1,5 +1,5 @@
 import { chmodSync, existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { processState, startDev, tempDir, until, wakeline } from '@testing';
 import { Site } from '@testing/site';
 import { forceFree, land, pop, work } from '@wakeline/runtime';
@@ -158,6 +158,15 @@ it("gives a paused or failed agent no work, and lets an agent's token act only f
   await expect(own.boards.release(site.id, { item: '1' })).rejects.toMatchObject({ code: 'forbidden' });
 });
 
+it("keeps the password in origin's address out of an error", async () => {
+  const { site, dir } = await begin('1');
+  // Git itself leaves it out of what it says of HTTP, and not of other kinds of address.
+  await site.git(dir, 'remote', 'set-url', 'origin', 'file://ann:hunter2@nowhere/app.git');
+  await site.git(dir, 'config', 'remote.origin.uploadpack', 'echo "no way to $(git remote get-url origin)" >&2; false');
+  const { code, stderr } = await site.cli(dir, 'pop', '--agent', 'ann');
+  expect([code, stderr]).toEqual([1, expect.stringContaining('no way to file://nowhere/app.git')]);
+});
+
 it('gives no item twice when 50 agents pop at once', async () => {
   const { site } = await begin(...Array.from({ length: 40 }, (_, at) => `i${at}`));
   const pops = Array.from({ length: 100 }, (_, at) => client.boards.pop(site.id, { agent: `a${at % 50}` }));
@@ -258,6 +267,13 @@ describe('wakeline work', () => {
     }
     const { commit, attempts } = await reach(site, 1, 'ready');
     expect([await site.onRemote('show', `${commit}:notes.txt`), attempts]).toEqual(['more\nmore', 0]);
+  });
+
+  it('finds an origin that is a relative path, from its worktree too', async () => {
+    const { site, dir } = await begin('1');
+    await site.git(dir, 'remote', 'set-url', 'origin', relative(dir, site.remote.bareDir));
+    work(site, dir, 'echo done > 1.txt');
+    expect(await site.onRemote('show', `${(await reach(site, 1, 'landed')).commit}:1.txt`)).toBe('done');
   });
 
   it('stops, and blames no item, if the program cannot be started', async () => {

@@ -1,8 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { say, tempDir, until, wakeline } from '@testing';
+import { awkwardText } from '@testing/arbitraries';
 import { Client } from '@wakeline/sdk';
-import { client, dev, host, stopWorkers } from './hosting.js';
+import fc from 'fast-check';
+import { check, client, dev, host, stopWorkers } from './hosting.js';
 
 afterEach(stopWorkers);
 
@@ -147,6 +149,34 @@ describe('feedback', () => {
     });
     expect(model.calls).toEqual([]);
   });
+});
+
+it('stores and shows any text that it takes, in each view of these and of boards, memories and blueprints', async () => {
+  const { boards, memories, blueprints } = client;
+  await boards.create('awkward');
+  let runs = 0;
+  await check(
+    fc.asyncProperty(awkwardText(256), async (text) => {
+      const [id, pool] = [`awkward-${++runs}`, 'nobody'];
+      await personas.create(id, { name: text, attributes: { [text]: text }, backstory: text, pool });
+      await feedback.request(id, { personas: [id], context: text, pageUrl: text, pool });
+      await projects.create(id, { title: text, stages: [text], pool });
+      await projects.save(id, { stage: text, content: text });
+      await memories.remember(id, { agent: 'awkward', text });
+      await blueprints.publish(id, { definition: { id, goal: text, steps: [{ id: 'a', skill: 'a', input: text }] } });
+      await boards.add('awkward', { item: id, title: text, body: text });
+      await boards.pop('awkward', { agent: id, item: id });
+      await boards.release('awkward', { agent: id, failure: text });
+      expect(await personas.get(id)).toMatchObject({ name: text, backstory: text });
+      expect(await feedback.get(id)).toMatchObject({ pageUrl: text, opinions: [{ name: text }] });
+      expect(await projects.get(id)).toMatchObject({ title: text, stages: [{ stage: text, state: 'draft' }] });
+      expect([(await memories.get(id)).text, (await blueprints.get(id)).goal]).toEqual([text, text]);
+      expect((await boards.items('awkward', { item: id })).items).toMatchObject([
+        { title: text, body: text, failure: text },
+      ]);
+    }),
+    15,
+  );
 });
 
 describe('a project', () => {

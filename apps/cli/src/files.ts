@@ -1,6 +1,6 @@
 import { mkdir, open, readFile, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { encodingOf, messageOf, validate, WakelineError, whyUnreadable } from '@wakeline/domain';
+import { decodeText, messageOf, validate, WakelineError, whyUnreadable } from '@wakeline/domain';
 import { z } from 'zod';
 
 export const FormatVersion = z.int().min(1).max(1, 'is of a newer Wakeline');
@@ -32,7 +32,7 @@ export async function writeWhole(name: string, content: Parameters<typeof writeF
 export async function readJson<S extends z.ZodType>(path: string, what: string, schema: S): Promise<z.output<S>> {
   try {
     const bytes = await readFile(path);
-    return validate(schema, JSON.parse(new TextDecoder(encodingOf(bytes)).decode(bytes)), 'its');
+    return validate(schema, JSON.parse(decodeText(bytes)), 'its');
   } catch (error) {
     const why = whyUnreadable(error).replaceAll('its.', 'its ').replace(/\s+/g, ' ');
     throw new WakelineError('validation', `Can't read ${path} as ${what}: ${why}`);

@@ -22,7 +22,3 @@ export function noteLine(message: string): string {
 export function printJson(value: unknown): void {
   console.log(JSON.stringify(value));
 }
-
-export function counted(count: number, one: string, many = `${one}s`): string {
-  return `${count} ${count === 1 ? one : many}`;
-}

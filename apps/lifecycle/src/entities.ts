@@ -1,5 +1,5 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { isError, notFound, type Kind } from '@wakeline/domain';
+import { notFound, unless, type Kind } from '@wakeline/domain';
 import { EntityLoader, Log, logReplaced, logSubject, SNAPSHOT_EVERY, Snapshots, type Entity } from '@wakeline/log';
 import { Host } from '@wakeline/service';
 import { LRUCache } from 'lru-cache';
@@ -9,9 +9,7 @@ const CACHE_BYTES = 128 * 1024 * 1024;
 const LARGE_BYTES = 32 * 1024;
 
 /** For a `catch`. `doctor` names such an entity, and it must not hide the others. */
-export function unlessQuarantined(error: unknown): undefined {
-  if (!isError(error, 'quarantined')) throw error;
-}
+export const unlessQuarantined = unless('quarantined');
 
 /** Folded entities: as this replica last saw them, or as the log has them now. */
 @Injectable()

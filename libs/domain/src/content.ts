@@ -95,24 +95,3 @@ export function blobText(content: Uint8Array): string {
   for (let at = 0; at < units.length; at += 8192) text += String.fromCharCode(...units.subarray(at, at + 8192));
   return text;
 }
-
-/** An editor or a Windows shell may have saved a file as UTF-16. Its first two bytes tell. */
-export function encodingOf([first, second]: Uint8Array): 'utf-8' | 'utf-16le' | 'utf-16be' {
-  return first === 0xff || second === 0 ? 'utf-16le' : first === 0xfe || first === 0 ? 'utf-16be' : 'utf-8';
-}
-
-/** A file's text, or nothing if it is binary or in another encoding. */
-export function textIn(bytes: Uint8Array): string | undefined {
-  try {
-    const text = new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
-    return text.includes('\0') ? undefined : text;
-  } catch {
-    return undefined;
-  }
-}
-
-/** A part of a text that does not end in the middle of a surrogate pair. */
-export function cutText(text: string, from: number, mostChars: number): string {
-  const splitsPair = (text.codePointAt(from + mostChars - 1) ?? 0) > 0xffff;
-  return text.slice(from, from + mostChars - (splitsPair ? 1 : 0));
-}

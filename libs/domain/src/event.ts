@@ -30,3 +30,8 @@ export type HistoryItem = z.infer<typeof HistoryItem>;
 export function eventType(kind: string, name: string): string {
   return `wakeline.${kind}.${name}.v1`;
 }
+
+/** Of the entity that it is an event of. */
+export function idOf({ source }: Pick<CloudEvent, 'source'>): string {
+  return source.slice(source.lastIndexOf('/') + 1);
+}

@@ -76,6 +76,7 @@ export * from './settings/kind.js';
 export * from './settings/values.js';
 export * from './subjects.js';
 export * from './system/kind.js';
+export * from './text.js';
 export * from './token/kind.js';
 export * from './token/text.js';
 export * from './traceparent.js';

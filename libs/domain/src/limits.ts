@@ -51,3 +51,12 @@ export function stringMap(key: z.ZodString, value: z.ZodString): z.ZodRecord<z.Z
 }
 
 export const TtlMs = between(1000, 3_600_000).default(10_000).describe('The lease ends after this much silence');
+
+/** The name of a step, a skill, a memory, or a board's item or agent. */
+export const Key = z
+  .string()
+  .regex(/^[A-Za-z0-9][\w-]{0,63}$/, 'must be 1 to 64 letters, digits, "_" and "-", starting with a letter or digit');
+export const Variable = z
+  .string()
+  .regex(/^[A-Za-z_]\w{0,127}$/, 'must be the name of a variable, such as GITHUB_TOKEN');
+export const Held = z.strictObject({ lease: Name.describe('The lease that claim gave') });

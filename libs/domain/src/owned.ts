@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { CloudEvent } from './event.js';
+import { idOf, type CloudEvent } from './event.js';
 import type { Job } from './job.js';
 import { emit, refuse, unchanged, type Change, type Context, type Decision, type Expiry, type Kind } from './kind.js';
 import { Id, Name, Time } from './limits.js';
@@ -70,10 +70,10 @@ export function owned<State extends Owned, C extends Change>(
     isDeleted: ({ erasure }) => erasure !== null,
     ownerOf: ({ owner }) => owner,
     fold(before, change, event) {
-      const { source, time, revision } = event;
+      const { time, revision } = event;
       const { owner, pool = '', fingerprint = '' } = change.data;
       const fresh = {
-        id: source.replace(/.*\//, ''),
+        id: idOf(event),
         owner,
         pool,
         fingerprint,

@@ -67,6 +67,13 @@ export function isError(error: unknown, codeOrReason: string): error is Wakeline
   return error instanceof WakelineError && (error.code === codeOrReason || error.reason === codeOrReason);
 }
 
+/** For a `catch`: it throws any other error on. */
+export function unless(codeOrReason: string): (error: unknown) => undefined {
+  return (error) => {
+    if (!isError(error, codeOrReason)) throw error;
+  };
+}
+
 export function messageOf(error: unknown): string {
   if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
   return error instanceof Error ? error.message : String(error);

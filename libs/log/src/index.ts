@@ -3,6 +3,7 @@ export * from './audit-row.js';
 export * from './blobs.js';
 export * from './bookmark.js';
 export * from './connect.js';
+export * from './cursors.js';
 export * from './drafts.js';
 export * from './entity.js';
 export * from './entry.js';

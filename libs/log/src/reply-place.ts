@@ -1,5 +1,6 @@
 import { WakelineError } from '@wakeline/domain';
-import { BEGINNING, bookmarkOf, fromCursor, logReplaced, toCursor, type Bookmark } from './bookmark.js';
+import { BEGINNING, bookmarkOf, logReplaced, type Bookmark } from './bookmark.js';
+import { fromCursor, toCursor } from './cursors.js';
 import type { Entry } from './entry.js';
 import type { Log } from './log.js';
 

@@ -1,12 +1,14 @@
-import { conversation, CONVERSATION_LIMITS, LIVE, LIVE_DRAFT, messagesOf, notFound, replyOf } from '@wakeline/domain';
 import {
+  conversation,
+  CONVERSATION_LIMITS,
   cutText,
-  readChange,
-  turnsOf,
-  type CloudEvent,
-  type ConversationChange,
-  type StoredStreamItem,
+  LIVE,
+  LIVE_DRAFT,
+  messagesOf,
+  notFound,
+  replyOf,
 } from '@wakeline/domain';
+import { readChange, turnsOf, type CloudEvent, type ConversationChange, type StoredStreamItem } from '@wakeline/domain';
 import { Blobs } from './blobs.js';
 import { Drafts, type Chunk, type StoredChunk } from './drafts.js';
 import { isTombstoned, logSubject, parseEntry, type Entry } from './entry.js';

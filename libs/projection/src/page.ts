@@ -1,4 +1,5 @@
-import { LIMITS, quote, WakelineError, type Page } from '@wakeline/domain';
+import { LIMITS, type Page } from '@wakeline/domain';
+import { badCursor } from '@wakeline/log';
 import { sql, type SelectQueryBuilder } from 'kysely';
 
 const BUDGET_BYTES = LIMITS.messageBytes - 16 * 1024;
@@ -28,7 +29,7 @@ export function toPage<Row extends { json: string; moreBytes?: number }, Item>(
 export function readCursor(cursor: string, shape: RegExp): string[] {
   const [, ...parts] = shape.exec(cursor) ?? [];
   if (parts.length > 0) return parts;
-  throw new WakelineError('validation', `cursor ${quote(cursor)} is not one that Wakeline gave for this list`);
+  throw badCursor('cursor', cursor);
 }
 
 /** A page of entities in the order of a column of times, the newest first unless told. */

@@ -14,6 +14,11 @@ export function logError(logger: Logger, conversation: string, operation: string
   logger.error({ conversation, operation, reason: err.reason, err }, `failed to ${operation}`);
 }
 
+/** For an agent that a worker holds: its moves are in the log, and its errors are not the worker's. */
+export function warningsOnly(logger: Logger): Logger {
+  return { info: () => undefined, warn: logger.warn.bind(logger), error: logger.warn.bind(logger) };
+}
+
 export function elapsedMs(sinceMs: number): number {
   return Math.round(performance.now() - sinceMs);
 }

@@ -1,6 +1,7 @@
-import { hostname, totalmem } from 'node:os';
+import { totalmem } from 'node:os';
 import type { EmbeddingModelV3, LanguageModelV3 } from '@ai-sdk/provider';
 import { between, DEFAULT_POOL, Id, Provider, validate, type ServedBoard, type ToolsOptions } from '@wakeline/domain';
+import { processName } from '@wakeline/sdk';
 import type { ClientOptions, Logger } from '@wakeline/sdk';
 import { z } from 'zod';
 import type { Skill, SkillHooks } from './skills/skill.js';
@@ -62,6 +63,6 @@ const Limits = z.object({
 export type Limits = z.output<typeof Limits> & { worker: string };
 
 export function limitsOf(options: WorkerOptions): Limits {
-  const worker = `${hostname().slice(0, 200)}:${process.pid}:${crypto.randomUUID().slice(0, 8)}`;
+  const worker = `${processName()}:${crypto.randomUUID().slice(0, 8)}`;
   return { ...validate(Limits, options), worker };
 }

@@ -80,10 +80,6 @@ export class ProcessGroup {
     return new ProcessGroup(child, unwatch, options);
   }
 
-  get pid(): number | undefined {
-    return this.child.pid;
-  }
-
   signal(name: NodeJS.Signals): void {
     // Once the group is gone, its id may be another's.
     if (this.gone || this.child.pid === undefined) return;

@@ -1,6 +1,7 @@
 import {
   blobRefsIn,
   conversation,
+  idOf,
   isError,
   jsonBytes,
   messageOf,
@@ -134,7 +135,7 @@ export class Worker {
     const read = readChange(conversation.name, event);
     if (typeof read === 'string') return;
     const change = read as ConversationChange;
-    const id = event.source.slice(`/${conversation.plural}/`.length);
+    const id = idOf(event);
     if (change.name === 'deleted') return this.forget(id);
     const lease = this.dispatcher.running.get(id)?.job?.lease;
     const own = lease && replyOf(change)?.lease === lease.grant.lease;

@@ -1,5 +1,6 @@
 import {
   agent,
+  fieldsOf,
   settings,
   type HistoryItem,
   type Kind,
@@ -70,11 +71,13 @@ export async function runQuery(kind: Kind, verb: string, input: object, flags: S
   const client = connect(flags);
   const columns = verb === 'list' ? kind.columns : kind.queries[verb]?.columns;
   const paged = columns !== undefined || verb === 'events';
-  const result = await (paged && !('limit' in input)
+  const query = kind.queries[verb];
+  const hasPages = query && fieldsOf(query.input).some(({ name }) => name === 'limit');
+  const result = await (paged && hasPages && !('limit' in input)
     ? readAll(client, kind.name, verb, input)
     : client.query(kind.name, verb, input));
-  if (kind.queries[verb] === settings.queries.validate && !(result as Validation).valid) process.exitCode = 1;
-  if (kind.queries[verb] === agent.queries.can && !(result as { can: boolean }).can) process.exitCode = 1;
+  if (query === settings.queries.validate && !(result as Validation).valid) process.exitCode = 1;
+  if (query === agent.queries.can && !(result as { can: boolean }).can) process.exitCode = 1;
   if (flags.json) return printJson(result);
   if (!paged) return printEntity(result as Row);
   const { items, next } = result as Page<unknown>;

@@ -1,10 +1,11 @@
 import { pipeline } from 'node:stream/promises';
+import { counted } from '@wakeline/domain';
 import type { EXPORT_FORMATS, Selection } from '@wakeline/domain';
 import { exportEvents as partsOf } from '@wakeline/sdk';
 import { connect } from '../api/connect.js';
 import { writeWhole } from '../files.js';
 import type { Shared } from '../flags.js';
-import { counted, note } from '../output.js';
+import { note } from '../output.js';
 
 export async function exportEvents(
   filter: Selection,

@@ -1,8 +1,8 @@
-import { hostname } from 'node:os';
-import { board as kind, WakelineError } from '@wakeline/domain';
+import { board as kind, counted, WakelineError } from '@wakeline/domain';
 import { Bundler } from '@wakeline/runtime';
+import { processName } from '@wakeline/sdk';
 import { printTable, rowOf } from '../api/tables.js';
-import { counted, printJson } from '../output.js';
+import { printJson } from '../output.js';
 import { stopSignal } from '../signals.js';
 import { boardOptions, type BoardFlags } from './options.js';
 
@@ -32,7 +32,7 @@ export async function bundle(flags: Flags): Promise<void> {
     ttlMs,
     pollMs,
     signal,
-    worker: `${hostname().slice(0, 200)}:${process.pid}`,
+    worker: processName(),
   });
   // A pull request costs a person's time, so on a forge work waits for the schedule. Here it costs only a check.
   if (flags.watch && !flags.dryRun) return bundler.watch(forge !== 'git');

@@ -1,12 +1,9 @@
 import { atRest, isError, messageOf, ORDERS } from '@wakeline/domain';
 import { work, type WorkOptions } from '@wakeline/runtime';
 import { Agent, Client } from '@wakeline/sdk';
-import { loggerFor, registered } from '../exec/exec.js';
+import { loggerFor, registered, WAIT_MARGIN_MS } from '../exec/holder.js';
 import { aborted, stopSignal } from '../signals.js';
 import { boardOptions, type BoardFlags } from './options.js';
-
-/** Long enough for the sweeper to notice that a predecessor's term is over. */
-const WAIT_MARGIN_MS = 10_000;
 
 interface Flags extends BoardFlags, Pick<WorkOptions, 'setup' | 'timeoutMs' | 'backoffMs'> {
   agent: string;

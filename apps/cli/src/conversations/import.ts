@@ -1,9 +1,9 @@
-import { conversation, Id, validate } from '@wakeline/domain';
+import { conversation, counted, Id, validate } from '@wakeline/domain';
 import { importAll, type Client, type ImportReport } from '@wakeline/sdk';
 import { settleViews } from '../api/calls.js';
 import { connect } from '../api/connect.js';
 import type { Shared } from '../flags.js';
-import { counted, note, printJson } from '../output.js';
+import { note, printJson } from '../output.js';
 import { progress } from '../progress.js';
 import { openFile } from './import-file.js';
 

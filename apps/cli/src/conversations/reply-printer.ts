@@ -1,5 +1,5 @@
-import { cutText, type Message, type StreamItem, type Turn } from '@wakeline/domain';
-import { counted, note, printableLines } from '../output.js';
+import { counted, shorten, type Message, type StreamItem, type Turn } from '@wakeline/domain';
+import { note, printableLines } from '../output.js';
 
 const RESULT_CHARS = 200;
 
@@ -54,7 +54,7 @@ export class ReplyPrinter {
 
   /** A call that needs approval is shown whole. */
   private tools({ calls = [], tool, text, failed }: Message): void {
-    const brief = (all: string): string => (all.length > RESULT_CHARS ? `${cutText(all, 0, RESULT_CHARS)}…` : all);
+    const brief = (all: string): string => shorten(all, RESULT_CHARS);
     for (const { tool, input, state } of calls)
       note(state === 'asked' ? `${tool} needs approval: ${input}` : `${tool} ${brief(input)}`);
     if (tool) note(`${tool} ${failed ? 'failed' : 'gave'}: ${brief(text)}`);

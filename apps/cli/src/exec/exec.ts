@@ -1,22 +1,17 @@
 import { hostname } from 'node:os';
-import { atRest, DEFAULT_ORDER_MS, Id, isError, Register, validate } from '@wakeline/domain';
-import { Client, serveProbes, type AgentOptions, type Logger } from '@wakeline/sdk';
-import { pino } from 'pino';
+import { atRest, DEFAULT_ORDER_MS, Id, Register, validate } from '@wakeline/domain';
+import { Client, serveProbes, type AgentOptions } from '@wakeline/sdk';
 import { outageNotice } from '../api/connect.js';
 import type { Shared } from '../flags.js';
-import { noteLine } from '../output.js';
 import { aborted, stopSignal } from '../signals.js';
+import { loggerFor, note, registered, WAIT_MARGIN_MS } from './holder.js';
 import { idFromHost } from './identity.js';
 import type { RestartPolicy } from './restarts.js';
 import { writeStderr } from './stderr.js';
 import { Supervisor } from './supervisor.js';
 
-/** Long enough for the sweeper to notice that a predecessor's term is over. */
-const WAIT_MARGIN_MS = 10_000;
 /** How long the program's outcome is worth waiting out an outage for. */
 const LAST_REPORT_MS = 60_000;
-
-const note = (message: string): void => void writeStderr(noteLine(message));
 
 export interface ExecOptions extends Shared, RestartPolicy {
   id?: string;
@@ -83,40 +78,6 @@ export async function exec(argv: string[], options: ExecOptions, signal = stopSi
   } finally {
     await writeStderr('');
   }
-}
-
-/** What is registered already stands, wherever no flag says otherwise. */
-export async function registered(
-  client: Client,
-  id: string,
-  signal: AbortSignal,
-): Promise<{ profile: Partial<AgentOptions>; heldMs?: number }> {
-  try {
-    const { name, version, capabilities, labels, ephemeral, retireAfterMs, lease } = await client.agents.get(
-      id,
-      {},
-      { signal },
-    );
-    return { profile: { name, version, capabilities, labels, ephemeral, retireAfterMs }, heldMs: lease?.ttlMs };
-  } catch (error) {
-    if (isError(error, 'not_found')) return { profile: {} };
-    throw error;
-  } finally {
-    await client.close();
-  }
-}
-
-/** With `--json` the agent's own structured lines; otherwise only its warnings, as plain notes. */
-export function loggerFor(id: string, { json, quiet }: Pick<ExecOptions, 'json' | 'quiet'>): Logger {
-  if (json) return pino({}, { write: (line) => void writeStderr(line) });
-  const ignore = (): void => undefined;
-  const warn = ({ error }: { error?: string }, message: string): void =>
-    note(`${id} ${message.replace('lifecycle: ', '')}${error ? `: ${error}` : ''}`);
-  return {
-    info: ignore,
-    warn: quiet ? ignore : warn,
-    error: (fields, message) => (quiet || message.includes('failed to') ? undefined : warn(fields, message)),
-  };
 }
 
 /** The program's stderr has been shown already. */

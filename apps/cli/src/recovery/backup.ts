@@ -1,8 +1,8 @@
 import { readdir } from 'node:fs/promises';
-import { WakelineError } from '@wakeline/domain';
+import { counted, WakelineError } from '@wakeline/domain';
 import { Blobs, blobsOf, isTombstoned, readRange, readRestoration, sha256, type Entry, type Log } from '@wakeline/log';
 import { lockFolder } from '../folder-lock.js';
-import { counted, printJson } from '../output.js';
+import { printJson } from '../output.js';
 import { progress } from '../progress.js';
 import { Archive, ownerOf } from './archive.js';
 import { MANIFEST } from './manifest.js';

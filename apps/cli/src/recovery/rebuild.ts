@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { VIEWS, WakelineError, type ViewStatus } from '@wakeline/domain';
+import { counted, VIEWS, WakelineError, type ViewStatus } from '@wakeline/domain';
 import { connect } from '../api/connect.js';
 import type { Shared } from '../flags.js';
-import { counted, note, printJson } from '../output.js';
+import { note, printJson } from '../output.js';
 import { progress } from '../progress.js';
 
 /** The view's service does the work. This only asks for it and watches, so ending it stops nothing. */

@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { WakelineError } from '@wakeline/domain';
+import { counted, WakelineError } from '@wakeline/domain';
 import { blobFault, Blobs, blobsOf, readRange, readRestoration, STREAM, systemEvent, type Entry } from '@wakeline/log';
-import { counted, printable, printJson } from '../output.js';
+import { printable, printJson } from '../output.js';
 import { progress } from '../progress.js';
 import { Archive } from './archive.js';
 import { openLog, type LogOptions } from './open-log.js';

@@ -1,9 +1,9 @@
-import { blueprint, Blueprint, WakelineError } from '@wakeline/domain';
+import { blueprint, Blueprint, counted, WakelineError } from '@wakeline/domain';
 import { readBlueprint, readYaml } from '@wakeline/sdk';
 import { runCommand, type CommandFlags } from '../api/calls.js';
 import { connect } from '../api/connect.js';
 import type { Shared } from '../flags.js';
-import { counted, note, printableLines, printJson } from '../output.js';
+import { note, printableLines, printJson } from '../output.js';
 
 export async function check(path: string, { json }: Shared): Promise<void> {
   const definition = await readBlueprint(path);

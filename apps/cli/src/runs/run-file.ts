@@ -9,6 +9,7 @@ import {
   readChange,
   run,
   splitPrograms,
+  unless,
   validate,
   WakelineError,
 } from '@wakeline/domain';
@@ -78,9 +79,7 @@ async function begin(
 ): Promise<RunSummary | undefined> {
   const terms = { ...input, blueprint: definition.id, pool: ownPool(id) };
   validate(run.commands.start.input, terms);
-  const known = await client.runs.get(id).catch((error: unknown) => {
-    if (!isError(error, 'not_found')) throw error;
-  });
+  const known = await client.runs.get(id).catch(unless('not_found'));
   if (!known) {
     const { version } = await client.blueprints.publish(definition.id, { definition, local: true });
     return void (await client.runs.start(id, { ...terms, version }));

@@ -77,7 +77,7 @@ function Title({ id, title, state, archived, tokens, owner, permissions, serves 
 }
 
 function Transcript({ summary, messages, showEarlier }: Talk & { showEarlier: () => void }): ReactNode {
-  const { id, state, pool, calls, persona, lastTurn, messageCount } = summary;
+  const { id, state, pool, calls, persona, lastTurn, serves, messageCount } = summary;
   const { draft, warning, messages: streamed } = useStream(id);
   const [box, pinned] = [useRef<HTMLDivElement>(null), useRef(true)];
   const speaker = persona ?? 'Model';

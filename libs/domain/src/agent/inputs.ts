@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { jsonBytes } from '../content.js';
 import { between, LIMITS, list, Name, stringMap, Text, text, TtlMs } from '../limits.js';
 import { ById, Paged } from '../query.js';
 import { MAX_WAIT_MS } from './events.js';
@@ -44,7 +45,7 @@ export const Register = z
     message: 'is only for an ephemeral agent',
   })
   .refine(
-    (profile) => new TextEncoder().encode(JSON.stringify(profile)).length <= MAX_PROFILE_BYTES,
+    (profile) => jsonBytes(profile) <= MAX_PROFILE_BYTES,
     `must be at most ${MAX_PROFILE_BYTES / 1024} KiB, with its capabilities and labels`,
   );
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { CloudEvent } from '../event.js';
+import { idOf, type CloudEvent } from '../event.js';
 import { Via } from '../kind.js';
 import { Id, Time } from '../limits.js';
 import { Profile, type AgentChange } from './events.js';
@@ -51,7 +51,7 @@ const UNTOUCHED = {
 export function fold(before: AgentRecord | undefined, change: AgentChange, event: CloudEvent): AgentRecord {
   const stamp = { updatedAt: event.time, revision: event.revision };
   if (change.name === 'registered') {
-    return { id: event.source.slice('/agents/'.length), ...change.data, ...UNTOUCHED, ...stamp };
+    return { id: idOf(event), ...change.data, ...UNTOUCHED, ...stamp };
   }
   if (!before) throw new Error(`${event.source} has an event before its registration`);
   return { ...before, ...effect(before, change, event), ...stamp };

@@ -1,17 +1,12 @@
 import { z } from 'zod';
 import { jsonBytes } from '../content.js';
-import { between, Id, list, LIMITS, Text } from '../limits.js';
+import { between, Id, Key, list, LIMITS, Text, Variable } from '../limits.js';
 import { flawsIn, orderSteps, templatesOf, type Flaw } from './steps.js';
 
 export const BLUEPRINT_LIMITS = { bytes: 256 * 1024, steps: 2000, plannedSteps: 100, skills: 256 } as const;
 const MOST = BLUEPRINT_LIMITS;
 
-/** The name of a step, a skill or a memory. */
-export const Key = z
-  .string()
-  .regex(/^[A-Za-z0-9][\w-]{0,63}$/, 'must be 1 to 64 letters, digits, "_" and "-", starting with a letter or digit');
 export const Goal = Text.regex(/\S/, 'must not be empty');
-const Variable = z.string().regex(/^[A-Za-z_]\w{0,127}$/, 'must be the name of a variable, such as GITHUB_TOKEN');
 
 function mapOf<S extends z.ZodType>(key: z.ZodString, value: S, most: number): z.ZodRecord<z.ZodString, S> {
   return z.record(key, value).refine((map) => Object.keys(map).length <= most, `must have at most ${most} entries`);

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { CloudEvent } from '../event.js';
+import { idOf, type CloudEvent } from '../event.js';
 import { emit, refuse, unchanged, unwatched, type ChangeOf, type Context, type Decision, type Kind } from '../kind.js';
 import { Id, Time } from '../limits.js';
 import { ById, entityEvents, One, page, Paged } from '../query.js';
@@ -60,7 +60,7 @@ function fold(
 ): BlueprintRecord {
   const stamp = { updatedAt: event.time, revision: event.revision };
   if (name === 'published') {
-    const unused = { id: event.source.slice('/blueprints/'.length), succeeded: 0, failed: 0, lastUse: null, open: [] };
+    const unused = { id: idOf(event), succeeded: 0, failed: 0, lastUse: null, open: [] };
     const current = before && data.local && !before.current.local ? before.current : data;
     const known = [...(before?.known.slice(1 - KNOWN_VERSIONS) ?? []), [data.hash, data.version] as [string, number]];
     return { ...unused, ...before, ...stamp, current, known, versions: data.version, goal: goalOf(current) };

@@ -1,9 +1,10 @@
 import type { z } from 'zod';
 import { emit, refuse, unchanged } from '../kind.js';
 import type { Context, Decision, Expiry, Refusal, Watch } from '../kind.js';
+import { Held } from '../limits.js';
 import { WORKERS_HELD } from '../system/kind.js';
 import type { BoardChange } from './events.js';
-import type { Approve, Claim, Close, Dismiss, Held, MakeBundle, Raise, Recall, Revise, Tidy } from './inputs.js';
+import type { Approve, Claim, Close, Dismiss, MakeBundle, Raise, Recall, Revise, Tidy } from './inputs.js';
 import { openItem, type BoardFacts } from './items.js';
 import { isClosed, isHeld, type BoardRecord, type Bundle } from './state.js';
 
@@ -99,12 +100,12 @@ export function close(board: BoardRecord, { bundle, outcome, commit, failure = '
   );
 }
 
-/** The bundler reads a view, which may be behind, so what it claims is checked again here. */
 /** How long a failed agent has to come back to its item. */
 export function stuckAfterMs({ abandonAfterMs }: { abandonAfterMs: number }): number {
   return Math.min(300_000, abandonAfterMs / 10);
 }
 
+/** The bundler reads a view, which may be behind, so what it claims is checked again here. */
 export function recall(board: BoardRecord, data: Input<typeof Recall>, { nowMs }: Context): Outcome {
   const item = openItem(board, data.item);
   const limitMs = { abandoned: board.terms.abandonAfterMs, stuck: stuckAfterMs(board.terms) }[data.trigger as string];

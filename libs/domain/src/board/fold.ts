@@ -1,4 +1,5 @@
-import type { CloudEvent } from '../event.js';
+import { idOf, type CloudEvent } from '../event.js';
+import { causeOf } from '../kind.js';
 import type { BoardChange, BoardData, Notice } from './events.js';
 import { BOARD_LIMITS as MOST, type BoardRecord, type Bundle, type Item, type ItemRecord } from './state.js';
 
@@ -21,7 +22,7 @@ export function fold(before: BoardRecord | undefined, change: BoardChange, event
       lastBundle: 0,
       lease: null,
     };
-    return { id: source.slice('/boards/'.length), terms: change.data, ...empty, createdAt: time, ...stamp };
+    return { id: idOf(event), terms: change.data, ...empty, createdAt: time, ...stamp };
   }
   if (!before) throw new Error(`${source} has an event before its creation`);
   const after = { ...before, ...effect(before, change, event), ...stamp };
@@ -44,7 +45,7 @@ function withParked(before: BoardRecord, after: BoardRecord): BoardRecord {
 
 function effect(board: BoardRecord, { name, data }: BoardChange, event: CloudEvent): Effect {
   const { time: since } = event;
-  const origin = { id: event.id, correlationId: event.correlationid ?? event.id };
+  const origin = causeOf(event);
   const edit = (ids: string | string[], change: Edit): Effect => ({ items: edited(board.items, [ids].flat(), change) });
   switch (name) {
     case 'created':

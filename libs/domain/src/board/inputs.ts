@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { between, Id, list, Name, Text, text, TtlMs } from '../limits.js';
+import { between, Held, Id, Key, list, Name, Text, text, TtlMs } from '../limits.js';
 import { ById, Paged, Parts } from '../query.js';
 import { ForgeKind, Notice, Terms, WaitsFor } from './events.js';
 import { BOARD_LIMITS as MOST, ItemState } from './state.js';
@@ -7,9 +7,7 @@ import { BOARD_LIMITS as MOST, ItemState } from './state.js';
 const DAY_MS = 86_400_000;
 
 /** These become parts of a branch's name. */
-export const BoardName = z
-  .string()
-  .regex(/^[A-Za-z0-9][\w-]{0,63}$/, 'must be 1 to 64 letters, digits, "_" and "-", starting with a letter or digit');
+export const BoardName = Key;
 export const Commit = z.string().regex(/^([\da-f]{40}|[\da-f]{64})$/, "must be a commit's whole hash");
 const Branch = Name.regex(
   /^(?!.*(\.\.|\/\/|\/\.|\.lock(\/|$)|[./]$))[\p{L}\p{N}_][\p{L}\p{N}_./+-]*$/u,
@@ -102,7 +100,6 @@ export const Claim = z.strictObject({
   worker: Name.describe('Which process this is'),
   ttlMs: TtlMs,
 });
-export const Held = z.strictObject({ lease: Name.describe('The lease that claim gave') });
 
 const Built = z.strictObject({
   head: Commit,

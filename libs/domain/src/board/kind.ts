@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { CloudEvent } from '../event.js';
 import { emit, unchanged, type Kind } from '../kind.js';
-import { Time } from '../limits.js';
+import { Held, Time } from '../limits.js';
 import { entityEvents, One, page } from '../query.js';
 import {
   approve,
@@ -20,19 +20,7 @@ import {
 } from './bundles.js';
 import { events } from './events.js';
 import { fold } from './fold.js';
-import {
-  Add,
-  Approve,
-  BoardFilter,
-  BundleFilter,
-  Claim,
-  Close,
-  Configure,
-  Create,
-  Dismiss,
-  Edit,
-  Held,
-} from './inputs.js';
+import { Add, Approve, BoardFilter, BundleFilter, Claim, Close, Configure, Create, Dismiss, Edit } from './inputs.js';
 import {
   ItemFilter,
   MakeBundle,

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
-import { cutText } from '../content.js';
 import { emit, refuse, unchanged, type Context, type Decision } from '../kind.js';
 import type { SettingsSummary } from '../settings/kind.js';
+import { cutText } from '../text.js';
 import type { ConversationChange, StoredCall } from './events.js';
 import { tokensLeft } from './facts.js';
 import type { Decide, Finish, Result } from './inputs.js';

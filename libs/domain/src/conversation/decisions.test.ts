@@ -229,9 +229,18 @@ it.each(
 )('reads every stored event type of version 1 of $kind.name', ({ kind, last, beforeDelete }) => {
   const { types, states } = replay(kind, 'history');
   if (kind === conversation) types.push(...replay(kind, 'together').types);
+  if (kind === feedback) types.push(...replay(kind, 'retried').types);
   expect(new Set(types)).toEqual(new Set(Object.keys(kind.events).map((name) => eventType(kind.name, name))));
   expect(kind.summarize(states.at(-1))).toMatchObject(last);
   if (beforeDelete) expect(kind.summarize(states.at(-3))).toMatchObject(beforeDelete);
+});
+
+it('reads a stored retry of feedback', () => {
+  expect(replay(feedback, 'retried').states.map((state) => feedback.summarize(state).state)).toEqual([
+    'writing',
+    'failed',
+    'writing',
+  ]);
 });
 
 it('reads stored tool calls and messages to other agents', () => {

@@ -1,10 +1,11 @@
 import type { z } from 'zod';
-import { cutText, type Inflated } from '../content.js';
+import { type Inflated } from '../content.js';
 import { canonical } from '../input.js';
 import type { Brief, Job } from '../job.js';
 import { emit, refuse, unchanged, type Context, type Decision, type Refusal } from '../kind.js';
 import { LIMITS } from '../limits.js';
 import { ifNoPersona } from '../persona/kind.js';
+import { cutText } from '../text.js';
 import type { ConversationChange, Ending } from './events.js';
 import { tokensLeft, type ConversationFacts } from './facts.js';
 import { CONVERSATION_LIMITS as MOST } from './inputs.js';

@@ -1,9 +1,10 @@
 import type { z } from 'zod';
-import { cutText, type Content } from '../content.js';
+import { type Content } from '../content.js';
 import type { CloudEvent } from '../event.js';
 import { causeOf, emit, refuse, unchanged, type Cause, type Context, type Decision, type Refusal } from '../kind.js';
 import { idFrom } from '../limits.js';
 import { quote, type ErrorCode } from '../problem.js';
+import { cutText } from '../text.js';
 import { send } from './decisions.js';
 import type { ConversationChange } from './events.js';
 import type { ConversationFacts } from './facts.js';

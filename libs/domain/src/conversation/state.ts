@@ -1,4 +1,4 @@
-import type { CloudEvent } from '../event.js';
+import { idOf, type CloudEvent } from '../event.js';
 import { causeOf, type Cause, type Via } from '../kind.js';
 import { callsAfter, isAsking } from './calls.js';
 import type { ConversationChange, Ending, Sender } from './events.js';
@@ -62,7 +62,7 @@ export function hourOf(time: string | number): string {
 }
 
 function blank({ source, time, revision }: CloudEvent, owner: string): ConversationRecord {
-  const id = source.slice('/conversations/'.length);
+  const id = idOf({ source });
   return {
     ...{ id, owner, mode: 'chat', pool: '', title: null, tags: [], archived: false, messageCount: 0, imported: null },
     ...{ queue: [], lease: null, freeSince: time, worker: null, agent: null, participatingAgents: [] },

@@ -1,9 +1,8 @@
 import { z } from 'zod';
-import { between, list, Name } from '../limits.js';
+import { between, list, Name, Variable } from '../limits.js';
 import { Permission } from './tools.js';
 
 const Needed = Permission.exclude(['message']);
-const Variable = z.string().regex(/^[A-Za-z_]\w*$/, "must be a variable's name");
 
 const McpServer = z
   .strictObject({

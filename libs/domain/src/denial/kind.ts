@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { CloudEvent } from '../event.js';
+import { idOf, type CloudEvent } from '../event.js';
 import { unwatched, type ChangeOf, type Kind } from '../kind.js';
 import { Id, Time } from '../limits.js';
 import { adminQueries } from '../query.js';
@@ -34,7 +34,7 @@ function describe({ action, target }: Denied): string {
 
 function fold(before: DenialSummary | undefined, { data }: DenialChange, event: CloudEvent): DenialSummary {
   return {
-    id: event.source.slice('/denials/'.length),
+    id: idOf(event),
     caller: event.authid ?? 'unknown',
     count: (before?.count ?? 0) + 1 + data.passedOver,
     lastAction: describe(data),

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { cutText, type Inflated } from '../content.js';
+import { type Inflated } from '../content.js';
 import { isObject } from '../input.js';
 import type { Brief } from '../job.js';
-import { LIMITS } from '../limits.js';
 import { jsonIn } from '../model-json.js';
 import { promptOf } from '../persona/kind.js';
+import { shorten } from '../text.js';
 import type { Subject } from './kind.js';
 
 export const Opinion = z.object({
@@ -35,8 +35,7 @@ export function question(
 }
 
 function plain(value: unknown): string | null {
-  if (typeof value !== 'string') return null;
-  return value.length > LIMITS.textChars ? `${cutText(value, 0, LIMITS.textChars - 1)}…` : value;
+  return typeof value === 'string' ? shorten(value) : null;
 }
 
 function opinionOf(persona: string, given: unknown): Opinion {

@@ -1,8 +1,7 @@
 import { z } from 'zod';
-import { Key } from '../blueprint/definition.js';
-import type { CloudEvent } from '../event.js';
+import { idOf, type CloudEvent } from '../event.js';
 import { emit, refuse, unchanged, type ChangeOf, type Decision, type Expiry, type Kind } from '../kind.js';
-import { Id, Name, Text, text, Time } from '../limits.js';
+import { Id, Key, Name, Text, text, Time } from '../limits.js';
 import { entityEvents, One, page, Paged } from '../query.js';
 import { Provenance } from '../run/events.js';
 import { Vector } from './vectors.js';
@@ -55,7 +54,7 @@ export interface MemoryRecord extends MemorySummary {
 function fold(_: MemoryRecord | undefined, { name, data }: MemoryChange, event: CloudEvent): MemoryRecord {
   const { agent = '', text = '', key = null, provenance = null, embedding } = name === 'remembered' ? data : {};
   return {
-    ...{ id: event.source.slice('/memories/'.length), state: name === 'remembered' ? 'kept' : 'deleted' },
+    ...{ id: idOf(event), state: name === 'remembered' ? 'kept' : 'deleted' },
     ...{ agent, key, text, provenance, embeddingModel: embedding?.model ?? null, vector: embedding?.vector ?? null },
     ...{ createdBy: event.authid ?? 'unknown', createdAt: event.time, revision: event.revision },
     erasureOwed: name === 'forgotten',

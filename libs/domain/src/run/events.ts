@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { Budget, Key } from '../blueprint/definition.js';
+import { Budget } from '../blueprint/definition.js';
 import { Content } from '../content.js';
 import { Via, type ChangeOf } from '../kind.js';
-import { between, Id, list, Name, Text, text, Time } from '../limits.js';
+import { between, Id, Key, list, Name, Text, text, Time } from '../limits.js';
 import { Phase } from './phases.js';
 
 // A worker's reports are stored as they come, so the limits here may grow and never shrink.

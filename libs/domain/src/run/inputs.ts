@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { Budget, Goal, Key } from '../blueprint/definition.js';
+import { Budget, Goal } from '../blueprint/definition.js';
 import { BlobRef, jsonBytes, PART_BYTES } from '../content.js';
-import { Id, Name, Text, TtlMs } from '../limits.js';
+import { Held, Id, Key, Name, Text, TtlMs } from '../limits.js';
 import { Paged } from '../query.js';
 import { DEFAULT_POOL } from '../settings/kind.js';
 import { Advanced, RunOutcome } from './events.js';
@@ -38,8 +38,6 @@ export const Answer = z.strictObject({
   step: Key.optional().describe('Refuse unless this is the step that waits'),
   note: Text.optional().describe('For the history, and for the skill'),
 });
-
-export const Held = z.strictObject({ lease: Name.describe('The lease that claim gave') });
 
 export const Claim = z.strictObject({
   worker: Name.describe('Which process this is'),

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { CloudEvent } from '../event.js';
 import { Time } from '../limits.js';
+import { counted } from '../text.js';
 import { Attempted, Decided, events, Planned, type RunChange } from './events.js';
 import { Phase, PHASES } from './phases.js';
 
@@ -44,7 +45,7 @@ export function narrateRun({ name, data }: RunChange): string {
     case 'loaded':
       return `recalled ${memories(data.memories)}${data.inherits ? `, and the working memory of ${data.inherits}` : ''}`;
     case 'planned':
-      return `got a plan of ${data.decisions.length} step${data.decisions.length === 1 ? '' : 's'} from the ${data.by}`;
+      return `got a plan of ${counted(data.decisions.length, 'step')} from the ${data.by}`;
     case 'attempted':
       return `had step ${data.step} ${data.error ? `fail in attempt ${data.attempt}: ${data.error.message}` : data.status === 'reused' ? 'reused' : 'succeed'}`;
     case 'called':
@@ -78,7 +79,7 @@ export function narrateRun({ name, data }: RunChange): string {
 }
 
 function memories({ length }: readonly string[]): string {
-  return `${length} ${length === 1 ? 'memory' : 'memories'}`;
+  return counted(length, 'memory', 'memories');
 }
 
 /** The entries that an event adds to its run's records. */

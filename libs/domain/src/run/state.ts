@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Budget } from '../blueprint/definition.js';
-import type { CloudEvent } from '../event.js';
+import { idOf, type CloudEvent } from '../event.js';
 import type { Cause, Via } from '../kind.js';
 import { Id, Time } from '../limits.js';
 import { BlueprintRef, Provenance, Question, Rerun, RunError, RunOutcome } from './events.js';
@@ -67,7 +67,7 @@ function initial(data: RunData<'initialized'>, event: CloudEvent): Omit<RunRecor
   const { definition: _, context: __, from = null, ...given } = data;
   const { id, correlationid: correlationId = id, traceparent, authid: startedBy = 'unknown', time } = event;
   return {
-    ...{ id: event.source.slice('/runs/'.length), phase: 'initialized', outcome: null, ...given, from },
+    ...{ id: idOf(event), phase: 'initialized', outcome: null, ...given, from },
     ...{ step: null, stepsDone: 0, stepCount: null, attempts: 0, question: null, error: null, verdict: null },
     ...{ usage: { tokens: 0, steps: 0, timeMs: 0 }, worker: null, lease: null, requeued: null, lostWorkers: 0 },
     ...{ origin: { id, correlationId, traceparent }, agentHash: '', complete: false },

@@ -2,10 +2,11 @@ import type { z } from 'zod';
 import type { AgentRecord } from '../agent/state.js';
 import { emit, refuse, unchanged } from '../kind.js';
 import type { Context, Decision, Expiry, Refusal, Watch } from '../kind.js';
+import { Held } from '../limits.js';
 import { WORKERS_HELD } from '../system/kind.js';
 import { ownPool, type RunFacts } from './decisions.js';
 import type { RunChange, RunData } from './events.js';
-import type { Advance, Claim, Held, Release } from './inputs.js';
+import type { Advance, Claim, Release } from './inputs.js';
 import { isBefore, nextPhase, type Phase } from './phases.js';
 import { provenanceOf, runStateOf, type RunRecord } from './state.js';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { CloudEvent } from '../event.js';
+import { idOf, type CloudEvent } from '../event.js';
 import { canonical } from '../input.js';
 import { emit, unchanged, unwatched, type ChangeOf, type Decision, type Kind } from '../kind.js';
 import { Id, Name } from '../limits.js';
@@ -146,7 +146,7 @@ export const settings = {
   foldVersion: 1,
   blank: (id: string): SettingsRecord => ({ id, values: {}, revision: 0 }),
   fold: (_: SettingsRecord | undefined, { data }: SettingsChange, { source, revision }: CloudEvent) => ({
-    id: source.slice('/settings/'.length),
+    id: idOf({ source }),
     values: data,
     revision,
   }),

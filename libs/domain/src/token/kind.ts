@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { CloudEvent } from '../event.js';
+import { idOf, type CloudEvent } from '../event.js';
 import { emit, refuse, unchanged, unwatched, type ChangeOf, type Context, type Decision, type Kind } from '../kind.js';
 import { Id, Name, Text, Time } from '../limits.js';
 import { adminQueries } from '../query.js';
@@ -37,7 +37,7 @@ function fold(before: TokenRecord | undefined, { name, data }: TokenChange, even
   const { source, time, authid = 'unknown', revision } = event;
   if (name === 'created')
     return {
-      id: source.slice('/tokens/'.length),
+      id: idOf(event),
       ...data,
       createdAt: time,
       createdBy: authid,

@@ -1,8 +1,8 @@
-import { hash } from 'node:crypto';
 import { agentIdOf, isError, ORDERS, type ConversationSummary } from '@wakeline/domain';
 import { abortable, Agent, withDeadline, type Attachment } from '@wakeline/sdk';
 import { AgentError } from '../agent-error.js';
-import { elapsedMs, type WorkerContext } from '../context.js';
+import { elapsedMs, warningsOnly, type WorkerContext } from '../context.js';
+import { sha256 } from '../sha256.js';
 import { Toolbox, type ToolSettings } from '../tools/toolbox.js';
 import { capabilitiesOf } from './capabilities.js';
 import { History } from './history.js';
@@ -12,8 +12,6 @@ const VERSION = '1';
 /** Long enough that a renewed agent stays in the registry's lists. */
 const RETIRE_AFTER_MS = 1000;
 const SETTLE_MS = 2000;
-
-export const sha256 = (text: string): string => hash('sha256', text);
 
 /** The agent of one conversation: its history in memory, its tools, and its entry in the registry. */
 export class ConversationAgent {
@@ -46,7 +44,7 @@ export class ConversationAgent {
     this.agent = new Agent({
       id: conversation.agent ?? agentIdOf(conversation.id, sha256),
       ...this.profile(),
-      logger: { info: () => undefined, warn: logger.warn.bind(logger), error: logger.warn.bind(logger) },
+      logger: warningsOnly(logger),
       checkHealth: () => !this.unsaved,
       onStop: (_, { reason }) => this.ended.abort(reason ?? 'an operator stopped it'),
     });

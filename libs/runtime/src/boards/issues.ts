@@ -1,6 +1,6 @@
-import { hash } from 'node:crypto';
 import { BOARD_LIMITS, cutText, isClosed, isError, itemTextHash, LIMITS, type BoardItem } from '@wakeline/domain';
 import type { Issue, Tracker } from '../forges/forge.js';
+import { sha256 } from '../sha256.js';
 import { agentsOf, mirror, READY, UNBLOCKER } from './labels.js';
 import { literal, proposalOf, type Round } from './round.js';
 
@@ -40,7 +40,7 @@ export class Issues {
     if (issue.assigned && item.state === 'ready')
       return void (await board.send('remove', { item: item.item, trigger: 'taken', reason: 'A person is assigned' }));
     const { unblocker, ...text } = textOf(issue);
-    if (unblocker !== item.unblocker || itemTextHash(text, (all) => hash('sha256', all)) !== item.textHash)
+    if (unblocker !== item.unblocker || itemTextHash(text, sha256) !== item.textHash)
       await board.send('edit', { item: item.item, ...text, unblocker });
     await mirror(this.tracker, issue, item, agents);
   }

@@ -1,4 +1,4 @@
-import { messageOf, WakelineError, type BoardItem } from '@wakeline/domain';
+import { counted, messageOf, WakelineError, type BoardItem } from '@wakeline/domain';
 import type { Clone } from '../git/clone.js';
 import { HELD, type Board } from './board.js';
 import { mirrorNow } from './labels.js';
@@ -70,10 +70,7 @@ async function check(board: Board, { git, tip, base }: Clone, { item, agent }: B
   if (behind === 0) return;
   const { conflicts } = await git.merge(tip, 'HEAD');
   if (conflicts.length > 0) throw new NotLandable('conflicts', conflictAdvice(base, conflicts));
-  board.options.say(
-    `the branch is ${behind} ${behind === 1 ? 'commit' : 'commits'} behind ${base}, with no conflict`,
-    'warn',
-  );
+  board.options.say(`the branch is ${counted(behind, 'commit')} behind ${base}, with no conflict`, 'warn');
 }
 
 /** An agent that was freed meanwhile must not lose what it did. */

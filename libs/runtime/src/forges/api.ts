@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { withDeadline } from '@wakeline/sdk';
 import { Mutex } from 'async-mutex';
 import { LRUCache } from 'lru-cache';
 import { ForgeError, type ForgeAccess } from './forge.js';
@@ -41,7 +42,7 @@ export interface Dialect {
 }
 
 /** A failure that the forge itself answered with. */
-export class Rejection extends ForgeError {
+class Rejection extends ForgeError {
   constructor(
     trouble: ForgeError['trouble'],
     message: string,
@@ -149,21 +150,13 @@ export class Api {
   private async send(call: Omit<Call, 'signal'>): Promise<Reply> {
     const { signal } = this.access;
     signal?.throwIfAborted();
-    // AbortSignal.any would leave something behind on the long-lived signal for each request.
-    const ending = new AbortController();
-    const end = (): void => ending.abort(new Error('no reply in time'));
-    const timer = setTimeout(end, TIMEOUT_MS);
-    signal?.addEventListener('abort', end);
     try {
-      return await this.dialect.send({ ...call, signal: ending.signal });
+      return await withDeadline(TIMEOUT_MS, [signal], (ending) => this.dialect.send({ ...call, signal: ending }));
     } catch (error) {
       signal?.throwIfAborted();
       const { message, cause } = error as { message: string; cause?: { message?: string } };
       const why = this.quote(cause?.message || message);
       throw new ForgeError('unavailable', `${this.dialect.name} did not answer ${call.method} ${call.path}: ${why}`);
-    } finally {
-      clearTimeout(timer);
-      signal?.removeEventListener('abort', end);
     }
   }
 

@@ -1,3 +1,4 @@
+import { cutText } from '@wakeline/domain';
 import { hasStatus, type Api } from './api.js';
 import type { Issue, Tracker } from './forge.js';
 
@@ -13,8 +14,7 @@ export interface IssueData {
 
 /** Cut to what both forges take, since a longer text would be refused every time. */
 export function fitted({ title, body }: { title: string; body: string }): { title: string; body: string } {
-  const cut = (text: string, length: number): string => text.slice(0, length).replace(/[\ud800-\udbff]$/, '');
-  return { title: cut(title, 255), body: cut(body, 65_000) };
+  return { title: cutText(title, 0, 255), body: cutText(body, 0, 65_000) };
 }
 
 /** Issues, as far as GitHub and Gitea agree on them. Changing one that is gone is no error. */

@@ -1,12 +1,12 @@
-import { hash } from 'node:crypto';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
+import { sha256 } from '../sha256.js';
 import type { Clone } from './clone.js';
 import type { Git } from './git.js';
 
 function prefixOf({ board }: Clone): string {
-  return `wakeline-bundle-${hash('sha256', board).slice(0, 8)}-`;
+  return `wakeline-bundle-${sha256(board).slice(0, 8)}-`;
 }
 
 /** Works in a checkout of a commit that is thrown away afterwards. */

@@ -1,6 +1,7 @@
 import type { LanguageModelV3, LanguageModelV3StreamPart } from '@ai-sdk/provider';
 import { Silence, Unfinished } from './diagnosis.js';
 import type { Generated, Generation, ToolCall } from './generate.js';
+import { asCount } from './usage.js';
 
 type Finish = Extract<LanguageModelV3StreamPart, { type: 'finish' }>;
 
@@ -63,9 +64,9 @@ function resultOf({ finishReason: { unified, raw }, usage }: Finish): Generated 
     throw new Unfinished('The stream had no finish reason');
   }
   if (unified === 'error') throw new Error(`The model stopped with ${raw}`);
-  return { finishReason: unified, inputTokens: count(usage.inputTokens), outputTokens: count(usage.outputTokens) };
-}
-
-function count({ total }: { total: number | undefined }): number | undefined {
-  return total !== undefined && Number.isSafeInteger(total) && total >= 0 ? total : undefined;
+  return {
+    finishReason: unified,
+    inputTokens: asCount(usage.inputTokens.total),
+    outputTokens: asCount(usage.outputTokens.total),
+  };
 }

@@ -1,15 +1,9 @@
 import type { LanguageModelV3Prompt } from '@ai-sdk/provider';
+import { shorten } from '@wakeline/domain';
 import { AgentError } from '../agent-error.js';
 import { chainOf, diagnose, wordsOf } from './diagnosis.js';
 import type { Chosen } from './models.js';
 import { withoutQuotes } from './prompt-text.js';
-
-/** The stream ended or broke with no finish marker, so the text so far is not the whole reply. */
-export class CutStream extends AgentError {
-  constructor(message: string, options?: ErrorOptions) {
-    super('COMMUNICATION_FAILED', message, options);
-  }
-}
 
 /** The provider says that the prompt is too long for the model. */
 export class ContextTooLong extends AgentError {
@@ -31,7 +25,7 @@ const SAID_CHARS = 600;
 /** Puts what a library threw into plain words. Nothing in the result holds a key or the prompt. */
 export function failureOf(error: unknown, { chosen, prompt, tries, spoke }: Circumstances): AgentError {
   // Keys go first: a key that was cut in half would no longer be found.
-  const clean = (text: string): string => shorten(withoutQuotes(chosen.redact(text).slice(0, 2 * SAID_CHARS), prompt));
+  const clean = (text: string): string => oneLine(withoutQuotes(chosen.redact(text).slice(0, 2 * SAID_CHARS), prompt));
   const { trouble, status, said } = diagnose(error);
   const options = { cause: safeCopy(error, clean, chosen) };
   const who = `The provider ${chosen.provider}`;
@@ -40,8 +34,8 @@ export function failureOf(error: unknown, { chosen, prompt, tries, spoke }: Circ
   const lost = (message: string): AgentError => new AgentError('COMMUNICATION_FAILED', message, options);
 
   if (trouble === 'silent') return lost(`${who} went silent, and was given up${detail}`);
-  if (trouble === 'cut') return new CutStream(`${who} ended its stream before the reply was finished.`, options);
-  if (spoke) return new CutStream(`${who} broke off before the reply was finished${detail}`, options);
+  if (trouble === 'cut') return lost(`${who} ended its stream before the reply was finished.`);
+  if (spoke) return lost(`${who} broke off before the reply was finished${detail}`);
   switch (trouble) {
     case 'key': {
       const advice = chosen.provider === 'custom' ? '' : ' Check it, or give another with `wakeline secret set`.';
@@ -74,7 +68,7 @@ function safeCopy(error: unknown, clean: (text: string) => string, chosen: Circu
   }, undefined);
 }
 
-function shorten(text: string): string {
+function oneLine(text: string): string {
   const line = text.replace(/[\s\p{Cc}]+/gu, ' ').trim();
-  return (line.length > SAID_CHARS ? `${line.slice(0, SAID_CHARS)}…` : line).replace(/\p{Cs}/gu, '');
+  return shorten(line, SAID_CHARS).replace(/\p{Cs}/gu, '');
 }

@@ -5,7 +5,7 @@ import { diagnose, type Trouble } from './diagnosis.js';
 import { failureOf } from './failures.js';
 import type { Chosen } from './models.js';
 
-export { ContextTooLong, CutStream } from './failures.js';
+export { ContextTooLong } from './failures.js';
 
 export interface Generation {
   prompt: LanguageModelV3Prompt;

@@ -1,4 +1,4 @@
-import { encodingOf, type Provider } from '@wakeline/domain';
+import { decodeText, type Provider } from '@wakeline/domain';
 
 /** Each is a file of this name in the folder of secrets, or else a variable. */
 export const KEY_HELP = {
@@ -34,7 +34,7 @@ export const MAX_KEY_BYTES = 16 * 1024;
 
 /** The key in a file that may have been through an editor or a Windows shell. */
 export function decodeKey(bytes: Uint8Array): string {
-  return new TextDecoder(encodingOf(bytes)).decode(bytes).trim();
+  return decodeText(bytes).trim();
 }
 
 /** Why this text can't be sent as a key, in words that don't quote it. */

@@ -2,8 +2,10 @@ import { inspect } from 'node:util';
 import { afterEach, beforeEach, describe, expect, it } from '@jest/globals';
 import { ProviderServer, repeatBack, SERVED_PROVIDERS, until } from '@testing';
 import { pino } from 'pino';
-import { ContextTooLong, CutStream, generate } from './generate.js';
+import { ContextTooLong, generate } from './generate.js';
 import { Models } from './models.js';
+
+const CUT = { reason: 'COMMUNICATION_FAILED', message: expect.stringContaining('before the reply was finished') };
 
 const QUESTION = 'Where is the spare set of office keys kept? 🔑';
 const TOO_LONG = {
@@ -126,7 +128,7 @@ describe.each(SERVED_PROVIDERS)('%s', (provider) => {
       end(reply);
     };
     const error = await failure();
-    expect(error).toBeInstanceOf(CutStream);
+    expect(error).toMatchObject(CUT);
     expect(error.reason).toBe('COMMUNICATION_FAILED');
     expect(heard).toEqual(['Half']);
     expect(server.requests).toHaveLength(1);
@@ -134,7 +136,7 @@ describe.each(SERVED_PROVIDERS)('%s', (provider) => {
 
   it('reports a cut stream when every try closes with no text', async () => {
     server.answer = (_, reply) => reply.cut();
-    expect(await failure()).toBeInstanceOf(CutStream);
+    expect(await failure()).toMatchObject(CUT);
     expect(server.requests).toHaveLength(4);
   });
 

@@ -1,6 +1,6 @@
-import { isError, messageOf, ORDERS, RUNNER } from '@wakeline/domain';
+import { isError, messageOf, ORDERS, RUNNER, unless } from '@wakeline/domain';
 import { Agent, pause, withDeadline, type Attachment } from '@wakeline/sdk';
-import type { WorkerContext } from '../context.js';
+import { warningsOnly, type WorkerContext } from '../context.js';
 
 const LOOK_MS = 1000;
 const ATTACH_MS = 10_000;
@@ -75,14 +75,12 @@ export class RunAgents {
     let attachment: Attachment | undefined;
     try {
       return await withDeadline(ATTACH_MS, [], async (signal) => {
-        const known = await client.agents.get(id, {}, { signal, retryMs: 0 }).catch((error: unknown) => {
-          if (!isError(error, 'not_found')) throw error;
-        });
+        const known = await client.agents.get(id, {}, { signal, retryMs: 0 }).catch(unless('not_found'));
         if (known && (known.name !== RUNNER || known.lease)) return undefined;
         const agent = new Agent({
           ...{ id, name: RUNNER, version: '1', labels: known?.labels ?? {} },
           capabilities: [{ name: 'runs', version: '1', description: 'Runs blueprints' }],
-          logger: { info: () => undefined, warn: logger.warn.bind(logger), error: logger.warn.bind(logger) },
+          logger: warningsOnly(logger),
         });
         attachment = await agent.attach({ client, ttlMs: limits.ttlMs, signal });
         const held = { agent, attachment, lost: false };

@@ -1,7 +1,16 @@
 import { SpanStatusCode, trace } from '@opentelemetry/api';
-import { referencesIn, render, templatesOf, VALUE_BYTES, type Failure, type Policy, type Step } from '@wakeline/domain';
+import {
+  referencesIn,
+  render,
+  shorten,
+  templatesOf,
+  VALUE_BYTES,
+  type Failure,
+  type Policy,
+  type Step,
+} from '@wakeline/domain';
 import { abortable, fromJson, pause } from '@wakeline/sdk';
-import { RunFailure, shorten, type SkillCall } from '../skills/skill.js';
+import { RunFailure, type SkillCall } from '../skills/skill.js';
 import { contextOf, invoke, renderBoth, type Both, type Invocation } from './invoke.js';
 import { resultOf, type Attempt, type Progress } from './progress.js';
 import { budgetSpent, failed, failureFrom, MAX_LOST, workersLost, type Scopes, type Work } from './work.js';

@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto';
 import {
   asText,
   jsonIn,
@@ -12,6 +11,7 @@ import {
   WakelineError,
 } from '@wakeline/domain';
 import { abortable } from '@wakeline/sdk';
+import { sha256 } from '../sha256.js';
 import { runProgram } from '../skills/program.js';
 import { RunFailure, type SkillContext } from '../skills/skill.js';
 import type { Resolved } from '../skills/skills.js';
@@ -56,7 +56,7 @@ export function contextOf(
   const asked = new Map<string, number>();
   // By its words, so that calls which a skill makes side by side need not begin in the same order after a crash.
   const askBoth = (prompts: Both<Prompt>): Promise<string> => {
-    const digest = hash('sha256', JSON.stringify(prompts.recorded)).slice(0, 12);
+    const digest = sha256(JSON.stringify(prompts.recorded)).slice(0, 12);
     asked.set(digest, (asked.get(digest) ?? 0) + 1);
     const key = `${hook ?? 'step'}:${step}:${attempt}:${digest}:${asked.get(digest)}`;
     return work.model.ask({ key, purpose: 'step', step, ...prompts }, signal);

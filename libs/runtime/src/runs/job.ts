@@ -1,12 +1,21 @@
 import { context, ROOT_CONTEXT, trace } from '@opentelemetry/api';
-import { DEFAULT_POOL, isBefore, messageOf, ownPool, spanOf, WakelineError, type Phase } from '@wakeline/domain';
+import {
+  DEFAULT_POOL,
+  isBefore,
+  messageOf,
+  ownPool,
+  shorten,
+  spanOf,
+  WakelineError,
+  type Phase,
+} from '@wakeline/domain';
 import { withDeadline } from '@wakeline/sdk';
 import type { WorkerContext } from '../context.js';
 import type { Job } from '../dispatcher.js';
 import type { Lease } from '../lease.js';
 import type { Models } from '../models/models.js';
 import { Secrets } from '../skills/secrets.js';
-import { RunFailure, shorten, type SkillHooks } from '../skills/skill.js';
+import { RunFailure, type SkillHooks } from '../skills/skill.js';
 import { RunSkills, type Resolved } from '../skills/skills.js';
 import type { RunAgents } from './agents.js';
 import { Execution } from './execute.js';

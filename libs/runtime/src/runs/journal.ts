@@ -1,9 +1,9 @@
-import { hash } from 'node:crypto';
 import { blobBytes, deflate, eventType, PART_BYTES, run } from '@wakeline/domain';
 import type { BlobRef, Inflated, RunChange, RunSummary } from '@wakeline/domain';
 import { abortable, type CallOptions, type Client, type Reply } from '@wakeline/sdk';
 import type { z } from 'zod';
 import { Lease } from '../lease.js';
+import { sha256 } from '../sha256.js';
 import type { Progress } from './progress.js';
 
 type Verb = 'advance' | 'plan' | 'attempt' | 'call' | 'ask' | 'reflect' | 'warn';
@@ -80,7 +80,7 @@ export class Journal {
 
   private async upload(text: string): Promise<BlobRef> {
     const content = Buffer.from(blobBytes(text));
-    const ref = { digest: hash('sha256', content), bytes: content.length };
+    const ref = { digest: sha256(content), bytes: content.length };
     for (let offset = 0; offset < content.length; offset += PART_BYTES)
       await this.send('upload', { ...ref, offset, base64: content.toString('base64', offset, offset + PART_BYTES) });
     return ref;

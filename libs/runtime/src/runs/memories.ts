@@ -1,8 +1,17 @@
-import { hash } from 'node:crypto';
-import { asText, cutText, isError, MEMORY_CHARS, messageOf, referencesIn, render, templatesOf } from '@wakeline/domain';
+import {
+  asText,
+  cutText,
+  MEMORY_CHARS,
+  messageOf,
+  referencesIn,
+  render,
+  shorten,
+  templatesOf,
+  unless,
+} from '@wakeline/domain';
 import { VALUE_BYTES, WakelineError, type MemorySummary, type RunData } from '@wakeline/domain';
 import { fromJson, runHistory } from '@wakeline/sdk';
-import { shorten } from '../skills/skill.js';
+import { sha256 } from '../sha256.js';
 import { scopesOf, type Scope, type Scopes, type Work } from './work.js';
 
 const RECALLED = 10;
@@ -69,7 +78,7 @@ export async function persist(work: Work, scope: Scope): Promise<string[]> {
     };
   const ids: string[] = [];
   for (const { name, key, text: textOf } of memoriesOf(work, scope)) {
-    const id = `${run.slice(0, 100)}-${hash('sha256', `${progress.start.id} ${name}`).slice(0, 12)}`;
+    const id = `${run.slice(0, 100)}-${sha256(`${progress.start.id} ${name}`).slice(0, 12)}`;
     const store = async (): Promise<void> => {
       const whole = work.secrets.redact(textOf());
       const text = shorten(whole, MEMORY_CHARS);
@@ -101,7 +110,7 @@ function memoriesOf({ journal, progress }: Work, scope: Scope): { name: string; 
   return [
     ...asked.map(([key, template]) => ({ name: key, key, text: () => asText(render(template, scope)) })),
     // One key for each goal, or a goal's many runs would crowd out all else that bears on it.
-    { name: 'of the outcome', key: `outcome-${hash('sha256', goal).slice(0, 12)}`, text: () => account.join('\n') },
+    { name: 'of the outcome', key: `outcome-${sha256(goal).slice(0, 12)}`, text: () => account.join('\n') },
     ...lessons.map((lesson, at) => ({ name: `of lesson ${at + 1}`, text: () => lesson })),
   ];
 }
@@ -122,10 +131,4 @@ export function keepWorking({ working }: Scope): { working: string; dropped: str
 /** A caller over NATS can give a correlation id that the SDK would not send. */
 function printable<Ids extends Record<string, string | undefined>>(ids: Ids): Partial<Ids> {
   return Object.fromEntries(Object.entries(ids).filter(([, id]) => /^[ -~]+$/.test(id ?? ''))) as Partial<Ids>;
-}
-
-function unless(code: string): (error: unknown) => undefined {
-  return (error) => {
-    if (!isError(error, code)) throw error;
-  };
 }

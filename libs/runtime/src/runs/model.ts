@@ -1,5 +1,15 @@
 import { SpanKind, trace } from '@opentelemetry/api';
-import { cutText, estimateTokens, jsonIn, LIMITS, messageOf, validate, VALUE_BYTES } from '@wakeline/domain';
+import {
+  asName,
+  cutText,
+  estimateTokens,
+  jsonIn,
+  LIMITS,
+  messageOf,
+  shorten,
+  validate,
+  VALUE_BYTES,
+} from '@wakeline/domain';
 import type { Called, Inflated, SettingsSummary } from '@wakeline/domain';
 import { withDeadline } from '@wakeline/sdk';
 import type { z } from 'zod';
@@ -9,7 +19,7 @@ import { generate } from '../models/generate.js';
 import type { Chosen, Models } from '../models/models.js';
 import { asCount, genAiAttributes, outputLimit } from '../models/usage.js';
 import type { Secrets } from '../skills/secrets.js';
-import { RunFailure, shorten } from '../skills/skill.js';
+import { RunFailure } from '../skills/skill.js';
 import type { Journal } from './journal.js';
 import { budgetSpent, failureFrom } from './work.js';
 
@@ -83,7 +93,7 @@ export class RunModel {
         if (text.length > VALUE_BYTES) throw new RunFailure('too_large', `The reply is over ${VALUE_BYTES >> 20} MiB`);
       };
       const generated = await generate(chosen, { prompt, temperature, maxOutputTokens, signal, onText });
-      const [input, output] = [asCount(generated.inputTokens), asCount(generated.outputTokens)];
+      const [input, output] = [generated.inputTokens, generated.outputTokens];
       const estimated = input === undefined || output === undefined || undefined;
       Object.assign(usage, { inputTokens: input ?? promptTokens, outputTokens: output ?? tokens, estimated });
       usage.response = this.secrets.redact(text);
@@ -175,7 +185,7 @@ export class RunModel {
       'error.type': failed?.error.reason,
     });
     span.end();
-    const named = { provider: chosen.provider, model: shorten(chosen.modelId, LIMITS.nameChars).trim() || 'unnamed' };
+    const named = { provider: chosen.provider, model: asName(chosen.modelId) };
     await this.journal.write('call', {
       ...call,
       ...named,

@@ -4,12 +4,13 @@ import {
   Key,
   orderSteps,
   referencesIn,
+  shorten,
   templatesOf,
   type RunData,
   type Step,
 } from '@wakeline/domain';
 import { z } from 'zod';
-import { RunFailure, shorten } from '../skills/skill.js';
+import { RunFailure } from '../skills/skill.js';
 import type { Prompt } from './model.js';
 import type { Progress } from './progress.js';
 import type { Scope, Scopes, Work } from './work.js';

@@ -1,6 +1,6 @@
-import { asText, quote, type Reflected, type Rule } from '@wakeline/domain';
+import { asText, counted, quote, shorten, type Reflected, type Rule } from '@wakeline/domain';
 import { z } from 'zod';
-import { shorten, type StepResult } from '../skills/skill.js';
+import { type StepResult } from '../skills/skill.js';
 import { failureFrom, MAX_LOST, workersLost, type Work } from './work.js';
 
 const NOTES = 32;
@@ -57,7 +57,7 @@ function byRules({ journal, progress }: Work): Reflected {
     else if (result || id === error?.step) failed.push(`Step ${id} failed: ${result?.error ?? error?.message}`);
   }
   const broken = rules.find(({ holds }) => !holds);
-  const done = `${succeeded} of ${stepCount} ${stepCount === 1 ? 'step' : 'steps'} succeeded`;
+  const done = `${succeeded} of ${counted(stepCount ?? 0, 'step')} succeeded`;
   const why = error
     ? `, and ${error.step} failed`
     : broken

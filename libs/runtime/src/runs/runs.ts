@@ -1,4 +1,4 @@
-import { eventType, isError, run, type CloudEvent } from '@wakeline/domain';
+import { eventType, idOf, isError, run, type CloudEvent } from '@wakeline/domain';
 import { withDeadline } from '@wakeline/sdk';
 import { repeat, type WorkerContext } from '../context.js';
 import { Dispatcher } from '../dispatcher.js';
@@ -66,8 +66,8 @@ export class Runs {
       : Promise.all([repeat(POLL_MS, signal, listen), repeat(POLL_MS, signal, () => this.poll())]);
   }
 
-  hear({ type, source, data }: CloudEvent): void {
-    const id = source.slice(`/${run.plural}/`.length);
+  hear(event: CloudEvent): void {
+    const [id, { type, data }] = [idOf(event), event];
     // Any other outcome is reported by the run's holder.
     if (type === REQUEUED || (type === TERMINATED && data.outcome === 'cancelled'))
       this.dispatcher.running.get(id)?.job?.lease.check();

@@ -1,6 +1,7 @@
 import {
   messageOf,
   referencesIn,
+  shorten,
   templatesOf,
   WakelineError,
   type Failure,
@@ -10,7 +11,7 @@ import {
 import type { Client, Logger } from '@wakeline/sdk';
 import { AgentError } from '../agent-error.js';
 import type { Secrets } from '../skills/secrets.js';
-import { RunFailure, shorten, type SkillContext, type SkillHooks } from '../skills/skill.js';
+import { RunFailure, type SkillContext, type SkillHooks } from '../skills/skill.js';
 import type { RunSkills } from '../skills/skills.js';
 import type { Journal } from './journal.js';
 import type { RunModel } from './model.js';

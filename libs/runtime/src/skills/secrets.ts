@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { encodingOf, isObject } from '@wakeline/domain';
+import { decodeText, isObject } from '@wakeline/domain';
 import { withoutSecrets } from '../models/keyring.js';
 import { KEY_NAMES } from '../models/keys.js';
 
@@ -69,7 +69,7 @@ export class Secrets {
 function readSecret(path: string): string | undefined {
   try {
     const bytes = readFileSync(path);
-    return new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r?\n$/, '');
+    return decodeText(bytes).replace(/\r?\n$/, '');
   } catch {
     return undefined;
   }

@@ -1,4 +1,4 @@
-import { cutText, LIMITS, type LocalSkill, type Policy } from '@wakeline/domain';
+import { type LocalSkill, type Policy } from '@wakeline/domain';
 
 export interface StepResult {
   status: 'succeeded' | 'failed';
@@ -77,8 +77,4 @@ export class Escalation extends RunFailure {
   constructor(message: string) {
     super('escalated', message);
   }
-}
-
-export function shorten(text: string, most: number = LIMITS.textChars): string {
-  return text.length > most ? `${cutText(text, 0, most - 1)}…` : text;
 }

@@ -1,6 +1,6 @@
-import { hash } from 'node:crypto';
 import { canonical, Key, LocalSkill, Policy, SkillsFile, validate, WakelineError } from '@wakeline/domain';
 import type { Blueprint } from '@wakeline/domain';
+import { sha256 } from '../sha256.js';
 import { lackOf } from './program.js';
 import type { Secrets } from './secrets.js';
 import type { Skill, SkillFunction } from './skill.js';
@@ -79,6 +79,6 @@ export class RunSkills {
   /** It changes with the agent, the model, and the code or command line of any of these skills. */
   hash(agent: string, model: string | undefined): string {
     const skills = [...this.resolved].map(([name, skill]) => [name, { ...skill, run: skill.run?.toString() }] as const);
-    return hash('sha256', canonical({ agent, model, skills: Object.fromEntries(skills) }));
+    return sha256(canonical({ agent, model, skills: Object.fromEntries(skills) }));
   }
 }

@@ -1,8 +1,9 @@
-import { hash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { constants } from 'node:fs';
 import { lstat, mkdir, open, readdir, realpath, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, isAbsolute, join, resolve, sep } from 'node:path';
 import { quote } from '@wakeline/domain';
+import { sha256 } from '../sha256.js';
 
 const READ_BYTES = 48 * 1024;
 const LISTED = 1000;
@@ -19,7 +20,7 @@ export class Workspace {
 
   constructor(all: string, conversation: string) {
     // Two ids that differ only in case are one folder on some disks.
-    const apart = /[A-Z]/.test(conversation) ? `.${hash('sha256', conversation).slice(0, 8)}` : '';
+    const apart = /[A-Z]/.test(conversation) ? `.${sha256(conversation).slice(0, 8)}` : '';
     this.dir = resolve(all, conversation + apart);
   }
 

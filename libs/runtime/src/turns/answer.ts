@@ -1,12 +1,12 @@
 import { SpanKind, SpanStatusCode, trace, type Span } from '@opentelemetry/api';
-import { CONVERSATION_LIMITS, cutText, estimateTokens, LIMITS } from '@wakeline/domain';
+import { asName, CONVERSATION_LIMITS, cutText, estimateTokens, LIMITS } from '@wakeline/domain';
 import type { conversation, Grant, Message, Tuning } from '@wakeline/domain';
 import type { z } from 'zod';
 import { AgentError } from '../agent-error.js';
 import { promptFor } from '../agents/prompt.js';
 import { ContextTooLong, generate } from '../models/generate.js';
 import type { Chosen } from '../models/models.js';
-import { asCount, genAiAttributes, outputLimit } from '../models/usage.js';
+import { genAiAttributes, outputLimit } from '../models/usage.js';
 import type { Tool } from '../tools/tool.js';
 import { callsFor } from './calls.js';
 import type { DraftWriter } from './draft-writer.js';
@@ -63,7 +63,7 @@ async function call(question: Question, draft: DraftWriter, report: Report, sign
   const { tokensLeft = Infinity } = grant;
   const { temperature, maxOutputTokens: asked } = tuning;
   const maxOutputTokens = outputLimit(tokensLeft, asked);
-  const used = { provider: chosen.provider, model: chosen.modelId.slice(0, LIMITS.nameChars).trim() || 'unnamed' };
+  const used = { provider: chosen.provider, model: asName(chosen.modelId) };
   Object.assign(report, used);
   let streamedTokens = 0;
   function onText(delta: string): void {
@@ -85,7 +85,7 @@ async function call(question: Question, draft: DraftWriter, report: Report, sign
     report.trimmed = trimmed || undefined;
     draft.begin({ ...used, inputTokens: tokens, trimmed: report.trimmed });
     const count = (given: { inputTokens?: number | undefined; outputTokens?: number | undefined }): void => {
-      const [input, output] = [given.inputTokens, given.outputTokens].map(asCount);
+      const { inputTokens: input, outputTokens: output } = given;
       report.inputTokens = input ?? tokens;
       report.outputTokens = output ?? estimateTokens(draft.text);
       report.estimated = input === undefined || output === undefined || undefined;

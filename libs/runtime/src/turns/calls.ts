@@ -1,4 +1,4 @@
-import { CONVERSATION_LIMITS as MOST, cutText, isObject, jsonBytes, LIMITS, messageOf } from '@wakeline/domain';
+import { asName, CONVERSATION_LIMITS as MOST, cutText, isObject, jsonBytes, messageOf } from '@wakeline/domain';
 import type { Message, OpenCall } from '@wakeline/domain';
 import { withDeadline } from '@wakeline/sdk';
 import { AgentError } from '../agent-error.js';
@@ -12,7 +12,7 @@ const CUT = '\n[Some was left out]\n';
 /** The calls of a model's reply, as `finish` takes them. Past the limit, the model sees that it made no more. */
 export function callsFor(calls: readonly ToolCall[], tools: readonly Tool[]): Report['calls'] {
   const wanted = calls.slice(0, MOST.calls).map(({ toolName, input, providerMetadata }) => ({
-    tool: toolName.slice(0, LIMITS.nameChars).trim() || 'unnamed',
+    tool: asName(toolName),
     input: input.trim() || '{}',
     permission: tools.find(({ name }) => name === toolName)?.permission,
     metadata: providerMetadata && JSON.stringify(providerMetadata),

@@ -3,11 +3,12 @@ import { agentIdOf, cutText, isError, spanOf, whyNoImages } from '@wakeline/doma
 import type { ConversationSummary, Grant, Message } from '@wakeline/domain';
 import { abortable, withDeadline } from '@wakeline/sdk';
 import { AgentError } from '../agent-error.js';
-import { sha256, type ConversationAgent } from '../agents/conversation-agent.js';
+import { type ConversationAgent } from '../agents/conversation-agent.js';
 import type { AgentPool } from '../agents/pool.js';
 import { elapsedMs, logError, type WorkerContext } from '../context.js';
 import type { Job } from '../dispatcher.js';
 import type { PoolSettings } from '../pool-settings.js';
+import { sha256 } from '../sha256.js';
 import { answer, type Report } from './answer.js';
 import { runCall } from './calls.js';
 import { DraftWriter } from './draft-writer.js';

@@ -31,6 +31,11 @@ interface Claimant {
   reporter: Reporter;
 }
 
+/** How a lease names its holder. */
+export function processName(): string {
+  return `${hostname().slice(0, 200)}:${process.pid}`;
+}
+
 /** Takes the lease and then registers, so that a process that is refused has changed nothing. */
 export async function acquire(client: Client, claimant: Claimant, options: AttachOptions): Promise<Grant> {
   const { id, profile, idle } = claimant;
@@ -54,11 +59,10 @@ export async function acquire(client: Client, claimant: Claimant, options: Attac
 
 async function takeLease(client: Client, { id, profile, reporter }: Claimant, options: AttachOptions): Promise<Grant> {
   const { ttlMs, signal, waitMs = 0 } = options;
-  const holder = `${hostname().slice(0, 200)}:${process.pid}`;
   // Only refusals count as waiting. An outage doesn't, since the other lease doesn't run down during one.
   for (let waitedMs = 0; ;) {
     try {
-      return await client.agents.attach(id, { ttlMs, holder }, { signal });
+      return await client.agents.attach(id, { ttlMs, holder: processName() }, { signal });
     } catch (error) {
       if (isError(error, 'not_found') || isError(error, 'retired')) {
         await client.agents.register(id, profile, { signal });

@@ -2,6 +2,7 @@ import { context, ROOT_CONTEXT, trace, type Context } from '@opentelemetry/api';
 import {
   atRest,
   capabilitiesAfter,
+  idOf,
   isError,
   LIMITS,
   ORDERS,
@@ -238,7 +239,7 @@ export class Attachment {
       const filter = { kind: 'agent', id: onCapabilities ? undefined : id, after };
       const patient = !onCapabilities && this.beatMs <= RECHECK_MS;
       for await (const { event } of this.client.follow(filter, { signal, patient })) {
-        const agent = event.source.slice('/agents/'.length);
+        const agent = idOf(event);
         if (agent === id && event.revision > this.logged.revision) this.bell.ring();
         const capabilities = onCapabilities && capabilitiesAfter(event);
         if (capabilities)

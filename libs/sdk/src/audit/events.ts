@@ -1,8 +1,8 @@
-import { agent, KINDS, readChange, type AgentSummary, type CloudEvent } from '@wakeline/domain';
+import { agent, idOf, KINDS, readChange, type AgentSummary, type CloudEvent } from '@wakeline/domain';
 
 /** The entity that an event is of. */
-export function subjectOf({ type, source }: CloudEvent): { kind: string; id: string } {
-  return { kind: type.split('.')[1] ?? '', id: source.slice(source.lastIndexOf('/') + 1) };
+export function subjectOf(event: CloudEvent): { kind: string; id: string } {
+  return { kind: event.type.split('.')[1] ?? '', id: idOf(event) };
 }
 
 /** What an event says, as the rest of a sentence that begins with its entity; or its type, if that is newer than this library. */

@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import { messageOf, natsAccessFrom, type NatsAccess } from '@wakeline/domain';
+import { decodeText, messageOf, natsAccessFrom, type NatsAccess } from '@wakeline/domain';
 import { BaseClient, type BaseOptions } from './base.js';
 import { HttpTransport } from './http.js';
 import { NatsTransport } from './nats.js';
@@ -35,6 +35,5 @@ export async function tokenFromEnvironment(): Promise<string | undefined> {
   const bytes = await readFile(file.trim()).catch((cause: unknown) => {
     throw unusableToken(`WAKELINE_TOKEN_FILE can't be read: ${messageOf(cause)}`);
   });
-  // PowerShell's `>` writes UTF-16.
-  return bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf16le' : 'utf8');
+  return decodeText(bytes);
 }

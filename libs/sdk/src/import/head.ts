@@ -1,4 +1,4 @@
-import { isObject, canonical, CONVERSATION_LIMITS as MOST, cutText, LIMITS, Mode, quote } from '@wakeline/domain';
+import { cutText, isObject, canonical, CONVERSATION_LIMITS as MOST, LIMITS, Mode, quote } from '@wakeline/domain';
 import { extraOf, invalid, type Fields } from './message.js';
 import { readTime } from './time.js';
 

@@ -1,4 +1,4 @@
-import { isError, messageOf, WakelineError } from '@wakeline/domain';
+import { counted, isError, messageOf, WakelineError } from '@wakeline/domain';
 import { Semaphore } from 'async-mutex';
 import type { BaseClient } from '../client/base.js';
 import { labelOf, readRecord } from './record.js';
@@ -67,7 +67,7 @@ export async function importAll(
   }
   await Promise.all(lastOf.values());
   if (outage) {
-    const detail = `${outage.message}. The import stopped after ${imported} record${imported === 1 ? '' : 's'}; run it again to resume`;
+    const detail = `${outage.message}. The import stopped after ${counted(imported, 'record')}; run it again to resume`;
     throw new WakelineError(outage.code, detail, { reason: outage.reason });
   }
   return {

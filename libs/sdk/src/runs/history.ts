@@ -1,4 +1,4 @@
-import { eventType, isError, LIMITS, nestsDeeperThan, readChange, run, WakelineError } from '@wakeline/domain';
+import { eventType, LIMITS, nestsDeeperThan, readChange, run, unless, WakelineError } from '@wakeline/domain';
 import type { Attempted, CloudEvent, HistoryItem, Inflated, MemoryChange, RunChange } from '@wakeline/domain';
 import type { CallOptions } from '../client/api.js';
 import { withBlobs } from '../client/blobs.js';
@@ -41,9 +41,7 @@ export function fromJson(text: string): unknown {
 
 /** A memory as its own event has it. */
 export async function memoryFromLog(client: BaseClient, id: string, options: CallOptions): Promise<object> {
-  const page = await client.memories.events(id, { limit: 1 }, options).catch((error: unknown) => {
-    if (!isError(error, 'not_found')) throw error;
-  });
+  const page = await client.memories.events(id, { limit: 1 }, options).catch(unless('not_found'));
   const event = page?.items[0]?.event;
   if (event?.type !== eventType('memory', 'remembered')) return { id, forgotten: true };
   const { key, text, provenance } = event.data as Extract<MemoryChange, { name: 'remembered' }>['data'];

@@ -1,6 +1,14 @@
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import { encodingOf, isObject, LocalBlueprint, phrase, WakelineError, whyUnreadable } from '@wakeline/domain';
+import {
+  decodeText,
+  encodingOf,
+  isObject,
+  LocalBlueprint,
+  phrase,
+  WakelineError,
+  whyUnreadable,
+} from '@wakeline/domain';
 import type { z } from 'zod';
 import type { Written } from './yaml-tree.js';
 
@@ -38,7 +46,7 @@ async function parseYaml<S extends z.ZodType>(
   if (source.length > MAX_FILE_BYTES) throw new WakelineError('too_large', `${name} must be at most 1 MiB`);
   let root: Written;
   try {
-    const text = typeof source === 'string' ? source : new TextDecoder(encodingOf(source)).decode(source);
+    const text = typeof source === 'string' ? source : decodeText(source);
     const broken = typeof source !== 'string' && !isWellEncoded(source) ? text.indexOf('\ufffd') : -1;
     if (broken >= 0)
       throw new Unreadable(text.slice(0, broken).split('\n').length, 'It is not in UTF-8; save it as that');

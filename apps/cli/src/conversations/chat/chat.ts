@@ -1,10 +1,10 @@
-import { conversation, cutText, Id, messageOf, validate, WakelineError } from '@wakeline/domain';
+import { conversation, counted, Id, messageOf, shorten, validate, WakelineError } from '@wakeline/domain';
 import type { ConversationSummary } from '@wakeline/domain';
 import type { Client } from '@wakeline/sdk';
 import { settle } from '../../api/calls.js';
 import { connect } from '../../api/connect.js';
 import type { Shared } from '../../flags.js';
-import { counted, note } from '../../output.js';
+import { note } from '../../output.js';
 import { ReplyPrinter, transcriptOf } from '../reply-printer.js';
 import { pipedLines, typedLines } from './lines.js';
 import { Session, type Terms } from './session.js';
@@ -85,7 +85,7 @@ async function recall(client: Client, summary: ConversationSummary, terms: Terms
     if (terms[field] && terms[field] !== summary[field]) note(`its ${field} stays ${summary[field] ?? 'none'}`);
   const { items } = await client.conversations.messages(id, { newestFirst: true, limit: RECALLED.messages });
   for (const { text, ...message } of items.reverse()) {
-    const head = text.length > RECALLED.chars ? `${cutText(text, 0, RECALLED.chars)}…` : text;
+    const head = shorten(text, RECALLED.chars);
     console.error(transcriptOf({ ...message, text: head }));
   }
   if (openTurns.length > 0 && summary.state !== 'asking')
