@@ -96,7 +96,7 @@ it.each([
   ['/v1/agents?minPosition=999999', 409, 'restored or replaced'],
   ['/v1/events?after=999999', 409, 'restored or replaced'],
   ['/v1/agents/known/health?minPosition=999999', 409, 'restored or replaced'],
-  ['/v1/agents?at=999999', 409, 'at names history'],
+  ['/v1/agents?at=999999', 409, "at is past the log's end"],
   ['/v1/agents/known?at=2026-01-01T10:00:00', 400, 'at must be a position, or a time with a zone'],
   ['/v1/agents/known?at=-1', 400, 'at must be a position'],
   ['/v1/events?since=yesterday', 400, 'since must be a time with a zone'],

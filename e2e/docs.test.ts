@@ -123,9 +123,10 @@ describe('with Wakeline running', () => {
     const code = { 'scout-1': 'scout-2', ' ID': ' trip' };
     const agent = examples.js('docs/agents.md', 'AgentBuilder', database, code);
     await agent.prints(/starting running/);
+    await client.agents.register('indexer', { name: 'indexer', version: '1', labels: { team: 'search' } });
     for (const [page, part, shown] of [
       ['docs/together.md', 'agent can', /search.*scout-2.*trip/s],
-      ['docs/agents.md', 'rolling back', /scout-2.*stopped/],
+      ['docs/agents.md', 'rolling back', /scout-2.*stopped.*indexer +skipped/s],
     ])
       expect(await examples.sh(page, part, cwd, code).result()).toMatchObject({
         code: 0,

@@ -14,7 +14,11 @@ it('saves a key that only its owner can read, lists its name, and removes it', (
   const cwd = tempDir();
   const dir = join(cwd, '.wakeline/secrets');
   const saved = secret(cwd, ['set', 'gemini'], Buffer.from(`\ufeff${KEY}\r\n`, 'utf16le'));
-  expect(saved).toMatchObject({ status: 0, stdout: expect.stringMatching(/^Saved .*GEMINI_API_KEY\n$/), stderr: '' });
+  expect(saved).toMatchObject({
+    status: 0,
+    stdout: expect.stringMatching(/^Saved .*GEMINI_API_KEY\n$/),
+    stderr: expect.stringMatching(/^wakeline: only commands that run in this folder find it;.* --data\n$/),
+  });
   expect(readFileSync(join(dir, 'GEMINI_API_KEY'), 'utf8')).toBe(KEY);
   expect([dir, join(dir, 'GEMINI_API_KEY')].map((path) => statSync(path).mode & 0o777)).toEqual([0o700, 0o600]);
   expect(secret(cwd, ['list']).stdout).toBe('GEMINI_API_KEY\n');
