@@ -18,11 +18,12 @@ function cpuSeconds(): Record<string, number> {
   for (const [pid = '', parent = '', name = ''] of rows.map((row) => row.trim().split(/\s+/))) {
     if (!ours.has(parent) || ['ps', 'esbuild', 'sh'].includes(name)) continue;
     ours.add(pid);
-    const [user, system] = readFileSync(`/proc/${pid}/stat`, 'utf8')
+    // With its children that have ended, since Postgres's connections come and go.
+    const ticks = readFileSync(`/proc/${pid}/stat`, 'utf8')
       .replace(/^.*\) /, '')
       .split(' ')
-      .slice(11);
-    used[name] = (used[name] ?? 0) + (Number(user) + Number(system)) / 100;
+      .slice(11, 15);
+    used[name] = (used[name] ?? 0) + ticks.reduce((sum, count) => sum + Number(count), 0) / 100;
   }
   return used;
 }
