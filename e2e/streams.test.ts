@@ -92,7 +92,11 @@ it('drops a client that never reads, and goes on serving one that does', async (
   await until(async () => (await streamsOpen()) === 3);
   // Far more than the system's socket buffers hold.
   const large = lifeOf('loud', 400).map(([name, data]) => [name, { ...data, reason: 'x'.repeat(60_000) }]);
-  await write(log, 'loud', ...large);
+  // Each once the last has come. On loopback, TCP can drain a backlog of these so slowly that the gateway gives NATS up.
+  for (const [index, change] of large.entries()) {
+    await write(log, 'loud', change);
+    await until(() => reader.items.length > index);
+  }
   await until(async () => reader.items.length === 400 && (await streamsOpen()) === 2);
   expect(reader.ended).toBe(false);
 });

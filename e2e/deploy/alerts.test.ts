@@ -75,7 +75,9 @@ async function alertsOn(values) {
   const exporter = createServer((_, response) => {
     scrapes++;
     const lines = Object.entries(values).filter(([, value]) => value !== undefined);
-    response.end(lines.map(([series, value]) => `${series} ${value.call ? value(scrapes) : value}\n`).join(''));
+    // A sample with a time of its own outlasts a scrape that a busy machine makes too late.
+    const line = ([series, value]) => `${series} ${value.call ? value(scrapes) : value} ${Date.now()}\n`;
+    response.end(lines.map(line).join(''));
   }).listen(0, '127.0.0.1');
   defer(() => exporter.close().closeAllConnections());
   await once(exporter, 'listening');
