@@ -52,6 +52,7 @@ export * from './input.js';
 export * from './job.js';
 export * from './kind.js';
 export * from './limits.js';
+export * from './loopback.js';
 export * from './memory/kind.js';
 export * from './memory/vectors.js';
 export * from './model-json.js';

@@ -1,11 +1,11 @@
 import type { Server, ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
-import { LIMITS, WakelineError } from '@wakeline/domain';
+import { isLoopback, LIMITS, WakelineError } from '@wakeline/domain';
 import type { FastifyReply } from 'fastify';
 import type { Host } from './host.js';
 import { sendError } from './http-errors.js';
-import { isLoopback, refuseForeign } from './loopback-guard.js';
+import { refuseForeign } from './loopback-guard.js';
 
 /** Longer than the gateway waits for any service. */
 const LAST_ANSWER_MS = 12_000;

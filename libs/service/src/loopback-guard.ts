@@ -1,18 +1,12 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { quote, WakelineError } from '@wakeline/domain';
-
-const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d{1,5})?$/i;
-
-export function isLoopback(address: string): boolean {
-  return address === '::1' || LOOPBACK.test(address);
-}
+import { isLoopback, quote, WakelineError } from '@wakeline/domain';
 
 /**
  * Any web page can reach a server on loopback: by a cross-site request, or under a DNS name rebound to it.
  * The first shows in `Origin`, and the second in `Host`.
  */
 export function refuseForeign({ host = '', origin }: IncomingHttpHeaders): WakelineError | undefined {
-  if (!LOOPBACK.test(host)) {
+  if (!isLoopback(host)) {
     const detail = `The Host ${quote(host)} is refused: this server answers only as localhost or 127.0.0.1`;
     return new WakelineError('forbidden', detail, { reason: 'foreign_host' });
   }

@@ -1,8 +1,7 @@
 import { accessSync, constants, readFileSync, statSync } from 'node:fs';
-import { Id } from '@wakeline/domain';
+import { Id, isLoopback } from '@wakeline/domain';
 import { z } from 'zod';
 import { Rules } from './access/claims.js';
-import { isLoopback } from './loopback-guard.js';
 
 function whole(min: number, max: number): z.ZodType<number> {
   const message = `must be a whole number from ${min} to ${max}`;

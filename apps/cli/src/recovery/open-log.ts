@@ -1,4 +1,4 @@
-import { DEFAULT_NATS_URL, messageOf, natsAccessFrom, natsOptions, WakelineError } from '@wakeline/domain';
+import { DEFAULT_NATS_URL, isLoopback, messageOf, natsAccessFrom, natsOptions, WakelineError } from '@wakeline/domain';
 import { connectLog, type Log } from '@wakeline/log';
 import type { Shared } from '../flags.js';
 
@@ -6,12 +6,21 @@ export interface LogOptions extends Shared {
   nats?: string;
 }
 
-export async function openLog({ nats, url }: LogOptions): Promise<Log> {
-  const given = nats ?? (url?.match(/^(nats|tls):.*/)?.[0] || process.env.WAKELINE_NATS_URL?.trim());
-  // Otherwise a person who names one Wakeline would silently work on the log of another.
-  if (url && !given)
-    throw new WakelineError('validation', 'This command works on the log itself, so it needs --nats and not --url');
-  const [urls, access] = [given || DEFAULT_NATS_URL, natsAccessFrom(process.env)];
+const ifNats = (url?: string): string | undefined => url?.match(/^(nats|tls):.*/)?.[0];
+
+/** A person who names one Wakeline must not silently work on the log of another. */
+export function logAddress({ nats, url }: LogOptions, env: NodeJS.ProcessEnv): string {
+  const named = env.WAKELINE_URL?.trim();
+  const given = nats || ifNats(url) || env.WAKELINE_NATS_URL?.trim() || (!url && ifNats(named));
+  if (given) return given;
+  const elsewhere = named && !(URL.canParse(named) && isLoopback(new URL(named).host));
+  if (!url && !elsewhere) return DEFAULT_NATS_URL;
+  const instead = url ? '--url' : 'WAKELINE_URL';
+  throw new WakelineError('validation', `This command works on the log itself, so it needs --nats and not ${instead}`);
+}
+
+export async function openLog(flags: LogOptions): Promise<Log> {
+  const [urls, access] = [logAddress(flags, process.env), natsAccessFrom(process.env)];
   const options = natsOptions(urls, access);
   return connectLog(urls, access, { maxReconnectAttempts: 10 }).catch((error: unknown) => {
     throw new WakelineError(
