@@ -43,7 +43,7 @@ export function stampOf({ caller, facts }: Context): Omit<z.infer<typeof Made>, 
 export function makeAgain({ id, erasure, owner, fingerprint }: Owned, _: unknown, now: Context): Decision {
   if (erasure) return refuse('deleted', `${id} was deleted, and its id is never used again`);
   const same = owner === now.caller && fingerprint === stampOf(now).fingerprint;
-  return same ? unchanged : refuse('exists', `There already is another ${id}; use another id`);
+  return same ? unchanged : refuse('exists', `The id ${id} is taken; use another`);
 }
 
 export function ownedSummary({ id, owner, pool, createdAt, updatedAt, revision }: Owned): z.infer<typeof OwnedSummary> {

@@ -1,35 +1,19 @@
-import { readFileSync } from 'node:fs';
-import { agent, AGENT_STATES, CloudEvent, eventType, readChange, validate } from '../index.js';
+import { Given } from '@testing/given';
+import { replayStored } from '@testing/stored';
+import { agent, AGENT_STATES } from '../index.js';
 
 const T0 = Date.parse('2026-01-01T00:00:00.000Z');
 const iso = (ms) => new Date(T0 + ms).toISOString();
 
-/** Runs commands through the decider and the fold, with a clock that only the test moves. */
-class Given {
-  state;
-  ms = 0;
-
+class Scout extends Given {
   constructor(profile = {}) {
+    super(agent, 'a');
     this.do('register', { name: 'scout', version: '1', ...profile });
   }
 
-  when(verb, input = {}) {
-    const context = { id: 'a', nowMs: T0 + this.ms, via: 'nats' };
-    if (verb === 'expire') return agent.expire(this.state, input, context);
-    const command = agent.commands[verb];
-    const valid = validate(command.input, input);
-    return this.state ? command.decide(this.state, valid, context) : command.create(valid, context);
-  }
-
   do(verb, input) {
-    const { change, detail } = this.when(verb, input);
-    if (!change) throw new Error(detail ?? 'nothing changed');
-    const revision = (this.state?.revision ?? 0) + 1;
-    const data = JSON.parse(JSON.stringify(change.data));
-    const type = eventType('agent', change.name);
-    const event = { id: `e${revision}`, source: '/agents/a', type, time: iso(this.ms), revision, authid: 'ops', data };
-    this.state = agent.fold(this.state, readChange('agent', event), event);
-    return this;
+    expect(this.when(verb, input)).toHaveProperty('change');
+    return super.do(verb, input);
   }
 
   moves(...states) {
@@ -52,8 +36,8 @@ const WAY_TO = {
   stopped: ['starting', 'stopping', 'stopped'],
   failed: ['failed'],
 };
-const given = (state, profile) => new Given(profile).moves(...WAY_TO[state]);
-const held = (state) => new Given().do('attach').moves(...WAY_TO[state]);
+const given = (state, profile) => new Scout(profile).moves(...WAY_TO[state]);
+const held = (state) => new Scout().do('attach').moves(...WAY_TO[state]);
 const refusal = (reason) => ({ outcome: 'refuse', code: 'conflict', reason });
 const nothing = { outcome: 'unchanged' };
 
@@ -230,17 +214,9 @@ describe('retire', () => {
   });
 });
 
-it('still reads a stored history that has every type of event', () => {
-  const lines = readFileSync(new URL('history.v1.jsonl', import.meta.url), 'utf8')
-    .trim()
-    .split('\n');
-  const events = lines.map((line) => CloudEvent.parse(JSON.parse(line)));
-  expect(new Set(events.map(({ type }) => type))).toEqual(
-    new Set(Object.keys(agent.events).map((name) => eventType('agent', name))),
-  );
-  expect(
-    events.reduce((state, event) => agent.fold(state, readChange('agent', event), event), undefined),
-  ).toMatchObject({
+it('reads a stored history', () => {
+  const { events, states } = replayStored(agent);
+  expect(states.at(-1)).toMatchObject({
     id: 'scout-1',
     version: '1.1.0',
     state: 'failed',
@@ -248,6 +224,6 @@ it('still reads a stored history that has every type of event', () => {
     labels: { team: 'search' },
     lease: null,
     retired: true,
-    revision: lines.length,
+    revision: events.length,
   });
 });

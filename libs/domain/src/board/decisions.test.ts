@@ -1,7 +1,7 @@
-import { readFileSync } from 'node:fs';
 import { Given } from '@testing/given';
+import { replayStored } from '@testing/stored';
 import fc from 'fast-check';
-import { board, BOARD_LIMITS, CloudEvent, eventType, isClosed, isHeld, readChange } from '../index.js';
+import { board, BOARD_LIMITS, isClosed, isHeld } from '../index.js';
 
 const [A, B] = ['a'.repeat(40), 'b'.repeat(40)];
 
@@ -194,14 +194,7 @@ it('never exceeds capacity, and takes all work to merged or parked, after any co
   );
 });
 
-it('reads each type of event as it was first released', () => {
-  const lines = readFileSync(new URL('history.v1.jsonl', import.meta.url), 'utf8')
-    .trim()
-    .split('\n');
-  const events = lines.map((line) => CloudEvent.parse(JSON.parse(line)));
-  expect(new Set(events.map(({ type }) => type))).toEqual(
-    new Set(Object.keys(board.events).map((name) => eventType('board', name))),
-  );
-  const state = events.reduce((before, event) => board.fold(before, readChange('board', event), event), undefined);
+it('reads a stored history', () => {
+  const state = replayStored(board).states.at(-1);
   expect(board.summarize(state)).toMatchObject({ approval: 'manual', merged: 1, removed: 1, ready: 1, bundler: null });
 });

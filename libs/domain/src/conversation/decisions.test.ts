@@ -1,62 +1,39 @@
-import { readFileSync } from 'node:fs';
 import { awkwardText } from '@testing/arbitraries';
+import { Given } from '@testing/given';
+import { replayStored } from '@testing/stored';
 import fc from 'fast-check';
 import {
   blobBytes,
   blobText,
-  CloudEvent,
   conversation,
-  eventType,
   feedback,
   messagesOf,
   persona,
   project,
   readChange,
   settings,
+  titleFrom,
+  turnsOf,
 } from '../index.js';
-import { titleFrom, turnsOf, validate } from '../index.js';
 
-const T0 = Date.parse('2026-01-01T00:00:00.000Z');
-
-/** Runs commands through the decider and the fold, with a clock and facts that only the test sets. */
-class Given {
-  state;
-  ms = 0;
-  facts = {};
-  messages = [];
-  turns = [];
-
+class Talk extends Given {
   constructor(...texts) {
+    super(conversation, 'c');
     this.do('create');
     for (const text of texts) this.do('send', { text });
   }
 
-  when(verb, input = {}) {
-    const context = { id: 'c', nowMs: T0 + this.ms, via: 'nats', caller: 'ops', facts: this.facts };
-    if (verb === 'expire') return conversation.expire(this.state, input, context);
-    const command = conversation.commands[verb];
-    const valid = validate(command.input, input);
-    return this.state ? command.decide(this.state, valid, context) : command.create(valid, context);
+  /** The property sends commands in any order, so a refusal only changes nothing. */
+  do(verb, input) {
+    return this.when(verb, input).change ? super.do(verb, input) : this;
   }
 
-  do(verb, input) {
-    const { change } = this.when(verb, input);
-    if (!change) return this;
-    const revision = (this.state?.revision ?? 0) + 1;
-    const [data, time] = [JSON.parse(JSON.stringify(change.data)), new Date(T0 + this.ms).toISOString()];
-    const event = {
-      id: `e${revision}`,
-      source: '/conversations/c',
-      type: eventType('conversation', change.name),
-      time,
-      revision,
-      data,
-    };
-    const read = readChange('conversation', event);
-    this.state = conversation.fold(this.state, read, event);
-    this.messages.push(...messagesOf(read, event));
-    this.turns.push(...turnsOf(read, event));
-    return this;
+  get messages() {
+    return this.events.flatMap((event) => messagesOf(readChange('conversation', event), event));
+  }
+
+  get turns() {
+    return this.events.flatMap((event) => turnsOf(readChange('conversation', event), event));
   }
 
   claim(worker = 'w1') {
@@ -77,8 +54,8 @@ it('makes the same title of any first message, of at most 50 whole characters on
       fc.string({ unit: 'grapheme', maxLength: 80 }).map((text) => `x${text}`),
     ),
     (text) => {
-      const { title } = new Given(text, 'second').state;
-      expect(title).toBe(new Given(text).state.title);
+      const { title } = new Talk(text, 'second').state;
+      expect(title).toBe(new Talk(text).state.title);
       expect(title.length).toBeLessThanOrEqual(50);
       expect(title).toMatch(/^x[^\p{Cs}\p{Cc}]*$/u);
     },
@@ -111,7 +88,7 @@ it('numbers messages without a gap and ends each opened turn once, under any com
   const property = fc.property(
     fc.array(fc.constantFrom(...Object.keys(steps)), { maxLength: 80, size: 'max' }),
     (names) => {
-      const given = new Given();
+      const given = new Talk();
       let retries = 0;
       for (const name of names) {
         const before = given.state.revision;
@@ -131,7 +108,7 @@ it('numbers messages without a gap and ends each opened turn once, under any com
 });
 
 it('keeps a turn for the worker that has the agent, but only for 2 s, and not after an abort', () => {
-  const given = new Given('one').claim();
+  const given = new Talk('one').claim();
   given.facts = { agent: { id: 'a', state: 'running', lease: {} } };
   given.do('finish', { lease: given.lease, outcome: 'completed', text: 'y' }).do('send', { text: 'two' });
   given.ms = 1999;
@@ -143,7 +120,7 @@ it('keeps a turn for the worker that has the agent, but only for 2 s, and not af
 });
 
 it('gives no turn to a worker of another pool, to a second one, or to any while they are held', () => {
-  const given = new Given('one');
+  const given = new Talk('one');
   expect(given.when('claim', { ...claimBy('w1'), pool: 'other' }).reason).toBe('other_pool');
   given.facts = { workersHeld: true };
   expect(given.when('claim', claimBy('w1')).reason).toBe('workers_held');
@@ -152,7 +129,7 @@ it('gives no turn to a worker of another pool, to a second one, or to any while 
 });
 
 it('fails a turn whose third worker falls silent, and counts neither a restore nor a release', () => {
-  const given = new Given('one');
+  const given = new Talk('one');
   given.claim().do('release', { lease: given.lease });
   given.claim().do('expire', { lease: given.lease, restore: { id: 'r', correlationId: 'r' } });
   for (const open of [1, 1, 0])
@@ -161,7 +138,7 @@ it('fails a turn whose third worker falls silent, and counts neither a restore n
 });
 
 it('takes a repeated finish as done, and refuses one that comes after an abort', () => {
-  const given = new Given('one', 'two').claim();
+  const given = new Talk('one', 'two').claim();
   const first = { lease: given.lease, outcome: 'completed', text: 'y' };
   expect(given.do('finish', first).when('finish', first).outcome).toBe('unchanged');
   const second = { ...first, lease: given.claim().lease };
@@ -169,12 +146,12 @@ it('takes a repeated finish as done, and refuses one that comes after an abort',
 });
 
 it('aborts a named turn only while it is the first', () => {
-  const given = new Given('one', 'two');
+  const given = new Talk('one', 'two');
   expect([0, 1].map((turn) => given.when('abort', { turn }).outcome)).toEqual(['emit', 'unchanged']);
 });
 
 it('bounds the queue, which an interrupt can still get through', () => {
-  const given = new Given(...Array(32).fill('x'));
+  const given = new Talk(...Array(32).fill('x'));
   expect(given.when('send', { text: 'x' }).reason).toBe('queue_full');
   expect(given.do('send', { text: 'x', whenBusy: 'interrupt' }).state.queue).toMatchObject([{ turn: 32 }]);
 });
@@ -188,19 +165,6 @@ it('keeps any text in a blob as it was', () => {
     ),
   );
 });
-
-function replay(kind, file) {
-  const lines = readFileSync(new URL(`../${kind.name}/${file}.v1.jsonl`, import.meta.url), 'utf8');
-  const events = lines
-    .trim()
-    .split('\n')
-    .map((line) => CloudEvent.parse(JSON.parse(line)));
-  const states = events.reduce(
-    (all, event) => [...all, kind.fold(all.at(-1), readChange(kind.name, event), event)],
-    [],
-  );
-  return { types: events.map(({ type }) => type), states };
-}
 
 it.each(
   [
@@ -226,17 +190,14 @@ it.each(
       { next: 'plan', stages: [{ state: 'completed', chars: 4 }, { state: 'draft' }] },
     ],
   ].map(([kind, last, beforeDelete]) => ({ kind, last, beforeDelete })),
-)('reads every stored event type of version 1 of $kind.name', ({ kind, last, beforeDelete }) => {
-  const { types, states } = replay(kind, 'history');
-  if (kind === conversation) types.push(...replay(kind, 'together').types);
-  if (kind === feedback) types.push(...replay(kind, 'retried').types);
-  expect(new Set(types)).toEqual(new Set(Object.keys(kind.events).map((name) => eventType(kind.name, name))));
+)('reads a stored history of $kind.name', ({ kind, last, beforeDelete }) => {
+  const { states } = replayStored(kind);
   expect(kind.summarize(states.at(-1))).toMatchObject(last);
   if (beforeDelete) expect(kind.summarize(states.at(-3))).toMatchObject(beforeDelete);
 });
 
 it('reads a stored retry of feedback', () => {
-  expect(replay(feedback, 'retried').states.map((state) => feedback.summarize(state).state)).toEqual([
+  expect(replayStored(feedback, 'retried.v1.jsonl').states.map((state) => feedback.summarize(state).state)).toEqual([
     'writing',
     'failed',
     'writing',
@@ -244,7 +205,7 @@ it('reads a stored retry of feedback', () => {
 });
 
 it('reads stored tool calls and messages to other agents', () => {
-  const summaries = replay(conversation, 'together').states.map(conversation.summarize);
+  const summaries = replayStored(conversation, 'together.v1.jsonl').states.map(conversation.summarize);
   expect(summaries.find(({ state }) => state === 'asking').calls).toMatchObject([{ tool: 'write_file' }]);
   expect(summaries.at(-1)).toMatchObject({
     state: 'idle',

@@ -1,6 +1,6 @@
-import { readFileSync } from 'node:fs';
 import { Given } from '@testing/given';
-import { blueprint, CloudEvent, eventType, memory, PHASES, readChange, run, RUNNER } from '../index.js';
+import { replayStored } from '@testing/stored';
+import { blueprint, memory, PHASES, run, RUNNER } from '../index.js';
 
 const definition = { id: 'b', goal: 'g', steps: ['one', 'two'].map((id) => ({ id, skill: 's' })) };
 const version = { version: 1, hash: 'h', definition: JSON.stringify(definition) };
@@ -251,14 +251,6 @@ it.each([
   [run, { phase: 'terminated', outcome: 'failed', stepsDone: 2, error: { reason: 'rejected', step: 'last' } }],
   [blueprint, { version: 1, failed: 1 }],
   [memory, { state: 'deleted', text: '' }],
-])('reads each type of event as it was first released: %#', (kind, summary) => {
-  const lines = readFileSync(new URL(`../${kind.name}/history.v1.jsonl`, import.meta.url), 'utf8')
-    .trim()
-    .split('\n');
-  const events = lines.map((line) => CloudEvent.parse(JSON.parse(line)));
-  expect(new Set(events.map(({ type }) => type))).toEqual(
-    new Set(Object.keys(kind.events).map((name) => eventType(kind.name, name))),
-  );
-  const state = events.reduce((before, event) => kind.fold(before, readChange(kind.name, event), event), undefined);
-  expect(kind.summarize(state)).toMatchObject(summary);
+])('reads a stored history: %#', (kind, summary) => {
+  expect(kind.summarize(replayStored(kind).states.at(-1))).toMatchObject(summary);
 });

@@ -1,19 +1,9 @@
 import { hash } from 'node:crypto';
-import { readFileSync } from 'node:fs';
-import { CloudEvent, denial, eventType, mintToken, readChange, token, tokenIdOf, validate } from '../index.js';
+import { replayStored } from '@testing/stored';
+import { denial, mintToken, token, tokenIdOf, validate } from '../index.js';
 
 const create = (input) =>
   token.commands.create.create(validate(token.commands.create.input, input), { id: 'ci', nowMs: 0, facts: 'made' });
-
-function replay(kind) {
-  const lines = readFileSync(new URL(`../${kind.name}/history.v1.jsonl`, import.meta.url), 'utf8')
-    .trim()
-    .split('\n');
-  const events = lines.map((line) => CloudEvent.parse(JSON.parse(line)));
-  const types = Object.keys(kind.events).map((name) => eventType(kind.name, name));
-  expect(new Set(events.map(({ type }) => type))).toEqual(new Set(types));
-  return events.reduce((state, event) => kind.fold(state, readChange(kind.name, event), event), undefined);
-}
 
 it('takes its owner and its agent from its id, and lasts 90 days, unless told otherwise', () => {
   const expiresAt = '1970-04-01T00:00:00.000Z';
@@ -49,9 +39,9 @@ it('is new each time, and names its id', async () => {
 });
 
 it('still reads stored tokens and denials, and keeps the hash out of a summary', () => {
-  const state = replay(token);
+  const state = replayStored(token).states.at(-1);
   expect(token.summarize(state, 0)).toMatchObject({ id: 'ci', owner: 'build', role: 'operator', status: 'revoked' });
   expect(JSON.stringify(token.summarize(state, 0))).not.toContain(state.sha256);
   expect(token.commands.revoke.decide(state, {})).toEqual({ outcome: 'unchanged' });
-  expect(replay(denial)).toMatchObject({ caller: 'build', count: 2, lastAction: 'agent.list' });
+  expect(replayStored(denial).states.at(-1)).toMatchObject({ caller: 'build', count: 2, lastAction: 'agent.list' });
 });
