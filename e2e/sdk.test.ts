@@ -105,6 +105,25 @@ describe.each(['url', 'natsUrl'])('through its %s', (key) => {
     expect([(await api.reaches(id, 'stopped')).standingOrder, agent.state]).toEqual(['stop', 'stopped']);
   });
 
+  it.each([
+    ['pause', 'paused', 'resume'],
+    ['stop', 'unknown', 'start'],
+  ])('a new holder keeps to a standing %s, until it is lifted', async (order, state, lift) => {
+    const first = await attach(make());
+    await first.bringUp();
+    await api.must(id, order);
+    await api.reaches(id, order === 'pause' ? 'paused' : 'stopped');
+    await first.detach();
+
+    const agent = make();
+    const second = await attach(agent);
+    await second.bringUp();
+    await second.bringUp();
+    expect([agent.state, second.standingOrder]).toEqual([state, order]);
+    await api.must(id, lift);
+    expect([(await api.reaches(id, 'running')).standingOrder, agent.state]).toEqual([null, 'running']);
+  });
+
   it('an agent keeps its lease while the log can take none of its moves', async () => {
     const agent = make();
     await attach(agent, { ttlMs: 2000 });

@@ -1,4 +1,4 @@
-import { atRest, isError, messageOf, ORDERS } from '@wakeline/domain';
+import { isError, messageOf, ORDERS } from '@wakeline/domain';
 import { work, type WorkOptions } from '@wakeline/runtime';
 import { Agent, Client } from '@wakeline/sdk';
 import { loggerFor, registered, WAIT_MARGIN_MS } from '../exec/holder.js';
@@ -52,10 +52,9 @@ export async function superviseWork(
       if (!signal.aborted || !isError(error, 'timeout')) throw error;
     });
   if (!attachment) return;
-  const { standingOrder } = attachment;
-  if (standingOrder === 'stop') options.say(`${id} was ordered to stop, and waits for \`wakeline agent start ${id}\``);
-  else if (atRest(agent.state)) await agent.start();
-  if (standingOrder === 'pause') await agent.pause();
+  if (attachment.standingOrder === 'stop')
+    options.say(`${id} was ordered to stop, and waits for \`wakeline agent start ${id}\``);
+  await attachment.bringUp();
 
   const failure = await Promise.race([broken, attachment.closed, aborted(signal)]);
   if (ORDERS.stop.from.includes(agent.state)) {

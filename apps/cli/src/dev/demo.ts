@@ -30,8 +30,7 @@ async function watchDisk(url: string, dir: string, signal: AbortSignal): Promise
     logger: { info: ignore, warn: ignore, error: ignore },
   });
   const attachment = await agent.attach({ url, signal, waitMs: WAIT_MS });
-  if (attachment.standingOrder !== 'stop') await agent.start();
-  if (attachment.standingOrder === 'pause') await agent.pause();
+  await attachment.bringUp();
   await aborted(signal);
   if (agent.state === 'running' || agent.state === 'paused') await agent.stop({ trigger: 'signal' });
   await attachment.detach();

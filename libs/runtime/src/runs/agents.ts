@@ -85,9 +85,7 @@ export class RunAgents {
         attachment = await agent.attach({ client, ttlMs: limits.ttlMs, signal });
         const held = { agent, attachment, lost: false };
         void attachment.closed.then(() => (held.lost = true));
-        const { standingOrder } = attachment;
-        if (standingOrder !== 'stop' && agent.state === 'unknown') await agent.start();
-        if (standingOrder === 'pause') await agent.pause();
+        await attachment.bringUp();
         return held;
       });
     } catch (error) {

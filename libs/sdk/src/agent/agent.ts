@@ -159,7 +159,15 @@ export class Agent {
       const grant = await acquire(client, { id, reporter, profile, idle: atRest(this.state) }, options);
       const attachment = new Attachment(
         client,
-        { id, machine, reporter, health: (signal) => this.health(signal), close, onCapabilities: this.#onCapabilities },
+        {
+          id,
+          machine,
+          reporter,
+          health: (signal) => this.health(signal),
+          operate: (verb) => this[verb](),
+          close,
+          onCapabilities: this.#onCapabilities,
+        },
         grant,
       );
       void attachment.closed.then(() => (this.#attachment = undefined));

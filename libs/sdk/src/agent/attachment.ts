@@ -30,6 +30,8 @@ export interface Holder {
   machine: Machine;
   reporter: Reporter;
   health(signal: AbortSignal): Promise<void>;
+  /** Calls the agent's own method, which a subclass may extend. */
+  operate(verb: 'start' | 'pause'): Promise<void>;
   onCapabilities: CapabilityObserver | undefined;
   /** Lets go of the client. */
   close(): Promise<void>;
@@ -79,6 +81,13 @@ export class Attachment {
   /** An operator's stop or pause that no later order has lifted. A process that restarts should honour it. */
   get standingOrder(): 'stop' | 'pause' | null {
     return this.logged.standingOrder;
+  }
+
+  /** Starts the agent as its standing order allows: after a stop not at all, and after a pause into `paused`. */
+  async bringUp(): Promise<void> {
+    const { standingOrder, holder } = this;
+    if (standingOrder !== 'stop' && atRest(holder.machine.state)) await holder.operate('start');
+    if (standingOrder === 'pause' && holder.machine.state === 'running') await holder.operate('pause');
   }
 
   /** Resolves when the log has every move so far, or as soon as Wakeline is found to be out of reach. */
