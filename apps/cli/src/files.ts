@@ -5,23 +5,30 @@ import { z } from 'zod';
 
 export const FormatVersion = z.int().min(1).max(1, 'is of a newer Wakeline');
 
+type Content = Parameters<typeof writeFile>[1];
+
 /** Replaces a file in one step, and on disk: after a crash it is the old one or the new one, whole. */
-export async function writeWhole(name: string, content: Parameters<typeof writeFile>[1]): Promise<void> {
+export async function replaceFile(path: string, partial: string, content: Content, mode?: number): Promise<void> {
+  try {
+    await writeFile(partial, content, { mode, flush: true });
+    await rename(partial, path);
+  } catch (error) {
+    await rm(partial, { force: true }).catch(() => undefined);
+    throw error;
+  }
+  const folder = await open(dirname(path));
+  await folder.sync().finally(() => folder.close());
+}
+
+/** Writes to a path that a user named, which may be a link, or in a folder that is not there yet. */
+export async function writeWhole(name: string, content: Content): Promise<void> {
   const path = await realpath(name).catch(() => name);
-  const partial = `${path}.partial`;
   try {
     // A pipe or a device is written to, and never replaced.
     if ((await stat(path).catch(() => undefined))?.isFile() === false) return await writeFile(name, content);
     await mkdir(dirname(path), { recursive: true });
-    const file = await open(partial, 'w');
-    await writeFile(file, content)
-      .then(() => file.sync())
-      .finally(() => file.close());
-    await rename(partial, path);
-    const folder = await open(dirname(path));
-    await folder.sync().finally(() => folder.close());
+    await replaceFile(path, `${path}.partial`, content);
   } catch (error) {
-    await rm(partial, { force: true }).catch(() => undefined);
     throw error instanceof WakelineError
       ? error
       : new WakelineError('internal', `Can't write ${path}: ${messageOf(error)}`);

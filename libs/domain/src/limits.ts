@@ -10,6 +10,15 @@ export const LIMITS = {
   messageBytes: 512 * 1024,
 } as const;
 
+/** A worker's numbers, which `Worker` takes as options and `serve` from the environment. */
+export const WORKER_RANGES = {
+  maxAgents: { min: 1, max: 10_000, usual: 10 },
+  maxRuns: { min: 1, max: 10_000, usual: 10 },
+  idleMs: { min: 0, max: 86_400_000, usual: 300_000 },
+  ttlMs: { min: 1000, max: 3_600_000, usual: 10_000 },
+  graceMs: { min: 0, max: 3_600_000, usual: 10_000 },
+} as const;
+
 export const Id = z
   .string()
   .regex(

@@ -1,6 +1,15 @@
 import { totalmem } from 'node:os';
 import type { EmbeddingModelV3, LanguageModelV3 } from '@ai-sdk/provider';
-import { between, DEFAULT_POOL, Id, Provider, validate, type ServedBoard, type ToolsOptions } from '@wakeline/domain';
+import {
+  between,
+  DEFAULT_POOL,
+  Id,
+  Provider,
+  validate,
+  WORKER_RANGES,
+  type ServedBoard,
+  type ToolsOptions,
+} from '@wakeline/domain';
 import { processName } from '@wakeline/sdk';
 import type { ClientOptions, Logger } from '@wakeline/sdk';
 import { z } from 'zod';
@@ -45,18 +54,23 @@ export interface WorkerOptions extends ClientOptions {
   logger?: Logger | undefined;
 }
 
+function ranged(name: keyof typeof WORKER_RANGES): z.ZodDefault<z.ZodInt> {
+  const { min, max, usual } = WORKER_RANGES[name];
+  return between(min, max).default(usual);
+}
+
 const Limits = z.object({
   pool: Id.default(DEFAULT_POOL),
   fallback: Provider.optional(),
-  maxAgents: between(1, 10_000).default(10),
-  maxRuns: between(1, 10_000).default(10),
-  idleMs: between(0, 86_400_000).default(300_000),
+  maxAgents: ranged('maxAgents'),
+  maxRuns: ranged('maxRuns'),
+  idleMs: ranged('idleMs'),
   memoryBytes: z
     .number()
     .positive()
     .default(() => 0.8 * Math.min(process.constrainedMemory() || Infinity, totalmem())),
-  ttlMs: between(1000, 3_600_000).default(10_000),
-  graceMs: between(0, 3_600_000).default(10_000),
+  ttlMs: ranged('ttlMs'),
+  graceMs: ranged('graceMs'),
   saveBackoffMs: between(1, 60_000).default(1000),
 });
 

@@ -5,6 +5,7 @@ import {
   validate,
   WakelineError,
   type NatsAccess,
+  type WORKER_RANGES,
 } from '@wakeline/domain';
 import type { OidcConfig } from './access/oidc.js';
 import { Settings } from './settings.js';
@@ -39,7 +40,7 @@ export interface Config {
     secretsDir: string | undefined;
     workspacesDir: string | undefined;
     memoryBytes: number | undefined;
-  } & Record<'maxAgents' | 'maxRuns' | 'idleMs' | 'ttlMs' | 'graceMs', number>;
+  } & Record<keyof typeof WORKER_RANGES, number>;
   skillsFile: string | undefined;
   boardsFile: string | undefined;
   toolsFile: string | undefined;

@@ -1,11 +1,16 @@
 import { accessSync, constants, readFileSync, statSync } from 'node:fs';
-import { Id, isLoopback } from '@wakeline/domain';
+import { Id, isLoopback, WORKER_RANGES } from '@wakeline/domain';
 import { z } from 'zod';
 import { Rules } from './access/claims.js';
 
 function whole(min: number, max: number): z.ZodType<number> {
   const message = `must be a whole number from ${min} to ${max}`;
   return z.string().regex(/^\d+$/, message).transform(Number).pipe(z.number().min(min, message).max(max, message));
+}
+
+function workers(name: keyof typeof WORKER_RANGES): z.ZodPrefault<z.ZodType<number>> {
+  const { min, max, usual } = WORKER_RANGES[name];
+  return whole(min, max).prefault(String(usual));
 }
 
 function isReadable(path: string): boolean {
@@ -85,24 +90,20 @@ export const Settings = z.object({
     .string()
     .optional()
     .describe("The folder of conversations' [workspaces](tools.md#files). `dev` has one in its data folder"),
-  WAKELINE_MAX_RUNS: whole(1, 10_000).prefault('10').describe('The most runs that a worker runs at once'),
-  WAKELINE_MAX_AGENTS: whole(1, 10_000)
-    .prefault('10')
-    .describe('The most agents that a worker keeps, and so turns that it runs at once'),
-  WAKELINE_AGENT_IDLE_MS: whole(0, 86_400_000)
-    .prefault('300000')
-    .describe('An agent that is idle this long is disposed of'),
+  WAKELINE_MAX_RUNS: workers('maxRuns').describe('The most runs that a worker runs at once'),
+  WAKELINE_MAX_AGENTS: workers('maxAgents').describe(
+    'The most agents that a worker keeps, and so turns that it runs at once',
+  ),
+  WAKELINE_AGENT_IDLE_MS: workers('idleMs').describe('An agent that is idle this long is disposed of'),
   WAKELINE_MEMORY_MIB: whole(1, 10_000_000)
     .optional()
     .describe('Past this resident size, idle agents are disposed of. Unless set, 80% of what the process may use'),
-  WAKELINE_TURN_TTL_MS: whole(1000, 3_600_000)
-    .prefault('10000')
-    .describe('Another worker takes a turn or a run over after this much silence from its own'),
-  WAKELINE_TURN_GRACE_MS: whole(0, 3_600_000)
-    .prefault('10000')
-    .describe(
-      'How long a stopping worker lets turns and steps run on before it gives them back. `dev` waits at most 2 s',
-    ),
+  WAKELINE_TURN_TTL_MS: workers('ttlMs').describe(
+    'Another worker takes a turn or a run over after this much silence from its own',
+  ),
+  WAKELINE_TURN_GRACE_MS: workers('graceMs').describe(
+    'How long a stopping worker lets turns and steps run on before it gives them back. `dev` waits at most 2 s',
+  ),
   WAKELINE_SECRETS_DIR: Text.describe(
     "A folder of [providers' keys](providers.md). Unless set, none, and for `dev`, `secrets` in its data folder",
   ),

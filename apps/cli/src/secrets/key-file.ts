@@ -1,23 +1,19 @@
 import { randomUUID } from 'node:crypto';
-import { mkdir, open, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { messageOf, WakelineError } from '@wakeline/domain';
+import { replaceFile } from '../files.js';
 
 /** A worker sees the old key or the new one, whole, and no other user can read either at any moment. */
 export async function writeKeyFile(dir: string, name: string, key: string): Promise<void> {
   const path = join(dir, name);
-  const partial = join(dir, `.${name}.${randomUUID()}`);
   try {
     await mkdir(dirname(dir), { recursive: true });
     const made = await mkdir(dir, { recursive: true, mode: 0o700 });
     // The default folder is under the working directory, which is often a clone.
     if (made) await writeFile(join(dir, '.gitignore'), '*\n', { mode: 0o600 });
-    await writeFile(partial, key, { flag: 'wx', mode: 0o600, flush: true });
-    await rename(partial, path);
-    const folder = await open(dir);
-    await folder.sync().finally(() => folder.close());
+    await replaceFile(path, join(dir, `.${name}.${randomUUID()}`), key, 0o600);
   } catch (error) {
-    await rm(partial, { force: true }).catch(() => undefined);
     throw new WakelineError('internal', `Can't write ${path}: ${messageOf(error)}`);
   }
 }
