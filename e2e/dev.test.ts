@@ -1,6 +1,17 @@
 import { readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { freePort, node, plainClient, processState, startDev, tempDir, until, wakeline, WEB_SERVER } from '@testing';
+import {
+  freePort,
+  newDatabase,
+  node,
+  plainClient,
+  processState,
+  startDev,
+  tempDir,
+  until,
+  wakeline,
+  WEB_SERVER,
+} from '@testing';
 
 it('supervises real programs, is killed, loses its views, and gives the same answers', async () => {
   const [port, natsPort] = [await freePort(), await freePort()];
@@ -103,4 +114,12 @@ describe('beside a running one', () => {
       Array(3).fill({ state: 'stopped', lease: null, standingOrder: 'pause' }),
     );
   });
+});
+
+it('says why it starts no NATS of its own', async () => {
+  const port = await freePort();
+  const env = { WAKELINE_NATS_URL: `nats://127.0.0.1:${port}`, WAKELINE_DATABASE_URL: await newDatabase() };
+  const child = wakeline(['dev', '--data', tempDir(), '--port', 0, '--nats-port', port], env);
+  await child.prints(/waiting for NATS/);
+  expect(child.stderr).toMatch('WAKELINE_NATS_URL is set, so dev uses that NATS');
 });

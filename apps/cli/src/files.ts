@@ -24,10 +24,13 @@ export async function replaceFile(path: string, partial: string, content: Conten
 export async function writeWhole(name: string, content: Content): Promise<void> {
   const path = await realpath(name).catch(() => name);
   try {
+    const old = await stat(path).catch(() => undefined);
+    if (old?.isDirectory()) throw new WakelineError('validation', `Can't write ${path}: it is a folder`);
     // A pipe or a device is written to, and never replaced.
-    if ((await stat(path).catch(() => undefined))?.isFile() === false) return await writeFile(name, content);
+    if (old?.isFile() === false) return await writeFile(name, content);
     await mkdir(dirname(path), { recursive: true });
-    await replaceFile(path, `${path}.partial`, content);
+    // A private file stays private.
+    await replaceFile(path, `${path}.partial`, content, old && old.mode & 0o777);
   } catch (error) {
     throw error instanceof WakelineError
       ? error

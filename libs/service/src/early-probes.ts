@@ -3,7 +3,9 @@ import { createServer } from 'node:http';
 import { WakelineError } from '@wakeline/domain';
 import type { Config } from './config.js';
 
-const STARTING = new WakelineError('unavailable', 'It is starting, or waits for NATS', { reason: 'log_away' });
+const STARTING = new WakelineError('unavailable', 'It is starting, or waits for NATS; its own log says which', {
+  reason: 'log_away',
+});
 
 /** Holds the port while the services start, so that a pod that only waits for NATS is seen to be alive. */
 export async function withEarlyProbes({ host, port }: Config, start: () => Promise<void>): Promise<void> {

@@ -35,6 +35,8 @@ export async function dev(options: DevOptions): Promise<void> {
   if (!config.natsUrl && options.port === options.natsPort && options.port !== 0) {
     throw new WakelineError('validation', `--port and --nats-port are both ${options.port}; they must differ`);
   }
+  if (config.natsUrl)
+    note('WAKELINE_NATS_URL is set, so dev uses that NATS; unset it to have one started on --nats-port');
   // A mistyped name is found before anything is made.
   if (options.restore) await Archive.open(options.restore);
   await lockFolder(dir, 'dev');
