@@ -312,3 +312,24 @@ it('discards an embedded database that will not open', async () => {
   expect([(await sql`select 1 as one`.execute(database)).rows, discarded.length]).toEqual([[{ one: 1 }], 1]);
   await database.destroy();
 });
+
+it('gives digests that are of their checkpoint, though a rebuild ends while it reads them', async () => {
+  const url = await newDatabase();
+  const database = openPostgres(url, () => {});
+  const projection = tally();
+  const runner = run(projection, database, log);
+  await positions(runner, await write(log, 'a', ...lifeOf('a', 10)));
+  await runner.stop();
+  const schema = `wakeline_${projection.name}`;
+  const [live, next] = [schema, `${schema}_next`].map((name) => new Store(database, projection, name));
+  await next.open(log);
+  let swap;
+  projection.digests = async (db) => {
+    swap ??= next.replace(live, log);
+    await until(async () => !(await next.checkpoint()));
+    return { rows: await db.selectFrom('seen').select('position').orderBy('position').execute() };
+  };
+  const page = await live.digests({ after: '' });
+  expect([await swap, page.position, page.rows.map(({ position }) => position)]).toEqual([true, 10, upTo(10)]);
+  await database.destroy();
+});

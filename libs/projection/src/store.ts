@@ -145,15 +145,21 @@ export class Store<Tables> {
   }
 
   /** A page of row digests, with the checkpoint that they are of. */
-  digests(range: DigestRange): Promise<RowDigests & { position: number }> {
-    return this.books
+  async digests(range: DigestRange): Promise<RowDigests & { position: number }> {
+    const digests = await this.books
       .transaction()
       .setIsolationLevel('repeatable read')
       .execute(async (tx) => {
         const { position } = await tx.selectFrom('checkpoint').select('position').executeTakeFirstOrThrow();
         const page = await this.projection.digests?.(tx as unknown as Kysely<Tables>, range, this.schema);
-        return { rows: [], next: null, ...page, position };
+        // Names are looked up outside the snapshot. After a swap they lead to the new tables, as they were before they caught up.
+        const { rows: unswapped } =
+          await sql`select from pg_namespace where nspname = ${this.schema} and oid = to_regnamespace(${this.schema})`.execute(
+            tx,
+          );
+        return unswapped.length > 0 ? { rows: [], next: null, ...page, position } : undefined;
       });
+    return digests ?? this.digests(range);
   }
 
   /** Why an entity is quarantined; null if it is sound, and undefined if it has no messages. */
