@@ -166,6 +166,7 @@ it('keeps a conversation from all but its owner, admins and workers, in every wa
   await post('private', 'create', { pool: 'nobody' }, owner);
   const { position, entity } = (await post('private', 'send', { text: 'confidential' }, owner)).body;
   expect(entity.owner).toBe('owner');
+  expect((await owner.get(`/v1/conversations/private?minPosition=${position}`)).status).toBe(200);
 
   const reads = [
     '',
