@@ -1,6 +1,7 @@
 import { eventType, findKind, type CloudEvent } from '@wakeline/domain';
 import { connectLog, logSubject, parseEntry, sha256, STREAM, type Log } from '@wakeline/log';
 import { defer } from './scope.js';
+import { until } from './until.js';
 
 export async function openLog(url: string): Promise<Log> {
   const log = await connectLog(url);
@@ -9,9 +10,13 @@ export async function openLog(url: string): Promise<Log> {
   return log;
 }
 
+/** Made again just after its deletion, a stream can fail to open, or come back with its old messages. */
 export async function emptyLog(log: Log): Promise<void> {
-  await log.manager.streams.delete(STREAM);
-  await log.create(1);
+  await until(async () => {
+    await log.manager.streams.delete(STREAM).catch(() => undefined);
+    await log.create(1);
+    return (await log.manager.streams.info(STREAM)).state.last_seq === 0;
+  });
 }
 
 export function profile(name: string, more: object = {}): object {
