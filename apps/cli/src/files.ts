@@ -8,9 +8,14 @@ export const FormatVersion = z.int().min(1).max(1, 'is of a newer Wakeline');
 type Content = Parameters<typeof writeFile>[1];
 
 /** Replaces a file in one step, and on disk: after a crash it is the old one or the new one, whole. */
-export async function replaceFile(path: string, partial: string, content: Content, mode?: number): Promise<void> {
+export async function replaceFile(
+  path: string,
+  partial: string,
+  content: Content,
+  options: { mode?: number | undefined; flag?: 'wx' },
+): Promise<void> {
   try {
-    await writeFile(partial, content, { mode, flush: true });
+    await writeFile(partial, content, { ...options, flush: true });
     await rename(partial, path);
   } catch (error) {
     await rm(partial, { force: true }).catch(() => undefined);
@@ -30,7 +35,7 @@ export async function writeWhole(name: string, content: Content): Promise<void> 
     if (old?.isFile() === false) return await writeFile(name, content);
     await mkdir(dirname(path), { recursive: true });
     // A private file stays private.
-    await replaceFile(path, `${path}.partial`, content, old && old.mode & 0o777);
+    await replaceFile(path, `${path}.partial`, content, { mode: old && old.mode & 0o777 });
   } catch (error) {
     throw error instanceof WakelineError
       ? error

@@ -12,7 +12,7 @@ export async function writeKeyFile(dir: string, name: string, key: string): Prom
     const made = await mkdir(dir, { recursive: true, mode: 0o700 });
     // The default folder is under the working directory, which is often a clone.
     if (made) await writeFile(join(dir, '.gitignore'), '*\n', { mode: 0o600 });
-    await replaceFile(path, join(dir, `.${name}.${randomUUID()}`), key, 0o600);
+    await replaceFile(path, join(dir, `.${name}.${randomUUID()}`), key, { mode: 0o600, flag: 'wx' });
   } catch (error) {
     throw new WakelineError('internal', `Can't write ${path}: ${messageOf(error)}`);
   }
