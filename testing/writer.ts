@@ -10,7 +10,7 @@ export async function openLog(url: string): Promise<Log> {
   return log;
 }
 
-/** Made again just after its deletion, a stream can fail to open, or come back with its old messages. */
+/** Made again just after its deletion, a stream can fail to open. So this tries until it is there and empty. */
 export async function emptyLog(log: Log): Promise<void> {
   await until(async () => {
     await log.manager.streams.delete(STREAM).catch(() => undefined);

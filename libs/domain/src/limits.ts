@@ -10,12 +10,14 @@ export const LIMITS = {
   messageBytes: 512 * 1024,
 } as const;
 
+const TTL_MS = { min: 1000, max: 3_600_000, usual: 10_000 } as const;
+
 /** A worker's numbers, which `Worker` takes as options and `serve` from the environment. */
 export const WORKER_RANGES = {
   maxAgents: { min: 1, max: 10_000, usual: 10 },
   maxRuns: { min: 1, max: 10_000, usual: 10 },
   idleMs: { min: 0, max: 86_400_000, usual: 300_000 },
-  ttlMs: { min: 1000, max: 3_600_000, usual: 10_000 },
+  ttlMs: TTL_MS,
   graceMs: { min: 0, max: 3_600_000, usual: 10_000 },
 } as const;
 
@@ -59,7 +61,9 @@ export function stringMap(key: z.ZodString, value: z.ZodString): z.ZodRecord<z.Z
     .refine((map) => Object.keys(map).length <= LIMITS.mapEntries, `must have at most ${LIMITS.mapEntries} entries`);
 }
 
-export const TtlMs = between(1000, 3_600_000).default(10_000).describe('The lease ends after this much silence');
+export const TtlMs = between(TTL_MS.min, TTL_MS.max)
+  .default(TTL_MS.usual)
+  .describe('The lease ends after this much silence');
 
 /** The name of a step, a skill, a memory, or a board's item or agent. */
 export const Key = z
