@@ -1,4 +1,4 @@
-import { fromText, messageOf, Switches, type Field } from '@wakeline/domain';
+import { fromText, messageOf, Switches, TTL_MS, type Field } from '@wakeline/domain';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { parsePoint, parseTime } from './times.js';
 
@@ -44,6 +44,10 @@ export function wholeNumber(min: number, max: number): (text: string) => number 
 
 export function repeated(value: string, before: string[] = []): string[] {
   return [...before, value];
+}
+
+export function ttlOption(help: string, defaultMs: number = TTL_MS.usual): Option {
+  return new Option('--ttl-ms <ms>', help).argParser(wholeNumber(TTL_MS.min, TTL_MS.max)).default(defaultMs);
 }
 
 export function retryOption(defaultMs: number): Option {

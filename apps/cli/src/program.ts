@@ -4,7 +4,7 @@ import { addVerbs } from './api/kind-commands.js';
 import { addAuditCommands } from './audit/commands.js';
 import { addBoardCommands } from './boards/commands.js';
 import { addConversationCommands } from './conversations/commands.js';
-import { addFields, subcommand, wholeNumber } from './flags.js';
+import { addFields, subcommand, ttlOption, wholeNumber } from './flags.js';
 import type { DevOptions } from './dev/dev.js';
 import type { ExecOptions } from './exec/exec.js';
 import { addRecoveryCommands } from './recovery/commands.js';
@@ -55,7 +55,7 @@ export function createProgram(words: readonly string[], version: string): Comman
       500,
     )
     .option('--grace-ms <ms>', 'The time from SIGTERM to SIGKILL', wholeNumber(0, 3_600_000), 10_000)
-    .option('--ttl-ms <ms>', 'The lease ends after this much silence', wholeNumber(1000, 3_600_000), 10_000)
+    .addOption(ttlOption('The lease ends after this much silence'))
     .option(
       '--wait-ms <ms>',
       "How long to wait out another holder's lease (default: its own term and 10 s)",

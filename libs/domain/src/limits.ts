@@ -10,7 +10,7 @@ export const LIMITS = {
   messageBytes: 512 * 1024,
 } as const;
 
-const TTL_MS = { min: 1000, max: 3_600_000, usual: 10_000 } as const;
+export const TTL_MS = { min: 1000, max: 3_600_000, usual: 10_000 } as const;
 
 /** A worker's numbers, which `Worker` takes as options and `serve` from the environment. */
 export const WORKER_RANGES = {

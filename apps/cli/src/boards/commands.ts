@@ -1,7 +1,7 @@
 import { board } from '@wakeline/domain';
 import { Option, type Command } from 'commander';
 import type { SpecialVerb } from '../api/special-verbs.js';
-import { retryOption, subcommand, wholeNumber } from '../flags.js';
+import { retryOption, subcommand, ttlOption, wholeNumber } from '../flags.js';
 
 const DAY_MS = 86_400_000;
 
@@ -42,7 +42,7 @@ export function addBoardCommands(program: Command): void {
         `The most time for ${what}, and for the setup (default: an hour)`,
         wholeNumber(1, DAY_MS),
       )
-      .option('--ttl-ms <ms>', 'Its lease ends after this much silence', wholeNumber(1000, 3_600_000), 10_000);
+      .addOption(ttlOption('Its lease ends after this much silence'));
 
   const pop = asAgent('pop', "Take a board's next item, and check out a branch for it").option(
     '--item <item>',

@@ -1,6 +1,6 @@
 import { blueprint, blueprintSchema, fieldsOf, run } from '@wakeline/domain';
 import type { Command } from 'commander';
-import { addFields, retryOption, subcommand, wholeNumber } from '../flags.js';
+import { addFields, retryOption, subcommand, ttlOption } from '../flags.js';
 
 const OUT_HELP = "The folder for the run's four files (default: .wakeline/runs/ID)";
 
@@ -15,12 +15,7 @@ export function addRunCommands(kinds: ReadonlyMap<string, Command>): void {
     .option('--id <id>', "The run's id; with that of an unfinished run, it goes on (default: a new one)")
     .option('--out <dir>', OUT_HELP)
     .option('--debug', 'Print each transition')
-    .option(
-      '--ttl-ms <ms>',
-      'After a crash, it can go on once this much time has passed',
-      wholeNumber(1000, 3_600_000),
-      5000,
-    )
+    .addOption(ttlOption('After a crash, it can go on once this much time has passed', 5000))
     .addOption(retryOption(30_000));
   const inputOf = addFields(
     file,
