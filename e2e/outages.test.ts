@@ -1,7 +1,21 @@
 import { cpSync, rmSync } from 'node:fs';
+import { connect } from 'node:net';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { FAMILY, LocalNats, newDatabase, processState, serve, serveAll, tempDir, until, wakeline } from '@testing';
+import {
+  Api,
+  FAMILY,
+  freePort,
+  LocalNats,
+  newDatabase,
+  processState,
+  serve,
+  serveAll,
+  tempDir,
+  until,
+  wakeline,
+} from '@testing';
 import { Client } from '@wakeline/sdk';
 
 const TTL_MS = 4000;
@@ -68,6 +82,27 @@ it('says at once which service is down, and serves the rest', async () => {
   expect((await api.agent('meanwhile')).state).toBe('starting');
   await restart('persistence');
   expect(await api.path('meanwhile')).toEqual(['starting']);
+});
+
+it('is alive while it waits for NATS at its start, and drops no probe as it becomes ready', async () => {
+  const [late, port] = [await LocalNats.start(), await freePort()];
+  await late.down();
+  const child = wakeline(['serve', 'gateway', '--port', port], {
+    WAKELINE_NATS_URL: late.url,
+    WAKELINE_ACCESS: 'open',
+  });
+  const starting = new Api(`http://127.0.0.1:${port}`);
+  await until(async () => (await starting.get('/health/live')).status === 200);
+  const probe = connect(port, '127.0.0.1');
+  const answer = text(probe).catch((error) => error.code);
+  probe.write('GET /health/live HTTP/1.1\r\nHost: localhost\r\n');
+  expect(await starting.get('/health/ready')).toMatchObject({ status: 503, headers: { 'retry-after': '1' } });
+  await late.up();
+  await child.prints(/listening/);
+  probe.write('Connection: close\r\n\r\n');
+  expect(await answer).toMatch(/^HTTP\/1.1 200/);
+  await child.kill('SIGKILL');
+  await late.down();
 });
 
 it('on SIGTERM fails readiness first, answers the request in flight, ends the stream, and exits', async () => {

@@ -54,10 +54,6 @@ describe.each([
 
   it('has services that are alive, and not ready, until NATS comes', async () => {
     expect(services).toHaveLength(SERVICES.length * replicas);
-    // A worker ends its start without NATS, and a probe fails in the instant in which its own server takes the port.
-    const workers = services.filter(({ name }) => name.startsWith('worker'));
-    expect(workers).toHaveLength(replicas);
-    for (const { child } of workers) await child.prints(/listening/, 90_000);
     for (const pod of services) {
       await until(async () => (await pod.probe('startupProbe')) === 200);
       expect([await pod.probe('livenessProbe'), await pod.probe('readinessProbe')]).toEqual([200, 503]);

@@ -6,13 +6,7 @@ import { persistence } from '@wakeline/persistence';
 import { openPostgres, type Database } from '@wakeline/projection';
 import { registry } from '@wakeline/registry';
 import type { WorkerOptions } from '@wakeline/runtime';
-import {
-  startService,
-  withEarlyProbes,
-  type Host,
-  type RunningService,
-  type ServiceDefinition,
-} from '@wakeline/service';
+import { Port, startService, type Host, type RunningService, type ServiceDefinition } from '@wakeline/service';
 import { worker } from '@wakeline/worker';
 import { portTaken } from './dev/ports.js';
 
@@ -42,17 +36,16 @@ export class Services {
   /** Returns the URL that they answer at. */
   async start(names: readonly string[]): Promise<string> {
     const { config } = this.host;
-    try {
-      await withEarlyProbes(config, async () => {
-        for (const name of names) {
-          const definition = SERVICES[name]?.(() => this.openDatabase(name), this.workerOptions);
-          if (definition) this.running.unshift(await startService(definition, this.host));
-        }
-      });
-      return (await this.running[0]?.listen()) ?? '';
-    } catch (error) {
-      throw (error as NodeJS.ErrnoException).code === 'EADDRINUSE' ? portTaken(config.port, '--port') : error;
+    const port = new Port();
+    const url = await port.open(config).catch((error: NodeJS.ErrnoException) => {
+      throw error.code === 'EADDRINUSE' ? portTaken(config.port, '--port') : error;
+    });
+    for (const name of names) {
+      const definition = SERVICES[name]?.(() => this.openDatabase(name), this.workerOptions);
+      const front = name === names.at(-1) ? port : undefined;
+      if (definition) this.running.unshift(await startService(definition, this.host, front));
     }
+    return url;
   }
 
   async stop(): Promise<void> {

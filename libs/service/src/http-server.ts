@@ -1,19 +1,15 @@
-import type { Server, ServerResponse } from 'node:http';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import { isLoopback, LIMITS, WakelineError } from '@wakeline/domain';
 import type { FastifyReply } from 'fastify';
 import type { Host } from './host.js';
 import { sendError } from './http-errors.js';
 import { refuseForeign } from './loopback-guard.js';
+import type { Port } from './port.js';
 
-/** Longer than the gateway waits for any service. */
-const LAST_ANSWER_MS = 12_000;
-
-export function httpAdapter({ config, draining }: Host): FastifyAdapter {
+export function httpAdapter({ config, draining }: Host, port?: Port): FastifyAdapter {
   const adapter = new FastifyAdapter({
     bodyLimit: LIMITS.httpBytes,
-    requestTimeout: 60_000,
+    serverFactory: port && (() => port.server),
     return503OnClosing: false,
     exposeHeadRoutes: false,
     // Long enough that a bad id reaches validation, which can say what is wrong with it.
@@ -37,23 +33,6 @@ export function httpAdapter({ config, draining }: Host): FastifyAdapter {
       void reply.header('connection', 'close');
     done(null, payload);
   });
-  fastify.addHook('preClose', gracefulClose(fastify.server));
+  if (port) fastify.addHook('preClose', () => port.close());
   return adapter;
-}
-
-/** Node's own close also waits for connections that have never sent a request, which clients keep in their pools. */
-function gracefulClose(server: Server): () => Promise<void> {
-  let inFlight = 0;
-  const answered = (): number => inFlight--;
-  server.on('request', (_, response: ServerResponse) => {
-    inFlight++;
-    response.on('close', answered);
-  });
-  return async () => {
-    if (!server.listening) return;
-    server.close();
-    const deadline = performance.now() + LAST_ANSWER_MS;
-    while (inFlight > 0 && performance.now() < deadline) await sleep(10);
-    server.closeAllConnections();
-  };
 }

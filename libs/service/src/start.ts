@@ -11,6 +11,7 @@ import { Host } from './host.js';
 import { ProblemFilter } from './http-errors.js';
 import { httpAdapter } from './http-server.js';
 import { NatsTransport, PassErrorFilter } from './nats-transport.js';
+import type { Port } from './port.js';
 
 export interface ServiceDefinition extends Pick<ModuleMetadata, 'controllers' | 'providers'> {
   name: string;
@@ -19,16 +20,17 @@ export interface ServiceDefinition extends Pick<ModuleMetadata, 'controllers' | 
 }
 
 export interface RunningService {
-  /** Serves HTTP at the configured address, and returns its URL. */
-  listen(): Promise<string>;
   /** Answers what is in flight, then lets go of everything. */
   close(): Promise<void>;
 }
 
 class ServiceModule {}
 
-/** Connects a service to NATS and starts its handlers. Its providers can inject `Host`, `Connection`, `Access`, `Log`, `Blobs` and `Drafts`. */
-export async function startService(definition: ServiceDefinition, host: Host): Promise<RunningService> {
+/**
+ * Connects a service to NATS and starts its handlers. Given a port, it takes that over once it is ready, and closes it in the end.
+ * Its providers can inject `Host`, `Connection`, `Access`, `Log`, `Blobs` and `Drafts`.
+ */
+export async function startService(definition: ServiceDefinition, host: Host, port?: Port): Promise<RunningService> {
   const { name, controllers = [], providers = [] } = definition;
   const connection = definition.offLog ? undefined : await Connection.open(name, host);
   const access = connection && new Access(host, connection.log);
@@ -47,7 +49,7 @@ export async function startService(definition: ServiceDefinition, host: Host): P
       controllers: [HealthController, ...controllers],
       providers: [{ provide: Host, useValue: host }, ...(onLog ?? []), ...providers],
     },
-    httpAdapter(host),
+    httpAdapter(host, port),
     { logger: false, bodyParser: false, abortOnError: false },
   );
   app.useGlobalFilters(new ProblemFilter(host.logger));
@@ -58,12 +60,13 @@ export async function startService(definition: ServiceDefinition, host: Host): P
       .useGlobalFilters(new PassErrorFilter());
   await app.init();
   await app.startAllMicroservices();
+  if (port) {
+    const fastify = app.getHttpAdapter().getInstance();
+    await fastify.ready();
+    port.handler = fastify.routing.bind(fastify);
+  }
 
   return {
-    async listen() {
-      await app.listen(host.config.port, host.config.host);
-      return app.getUrl();
-    },
     async close() {
       // Before Nest stops the providers, which the requests in hand still need.
       await transport?.close();
