@@ -136,7 +136,7 @@ it('has verbs that read local files, follow a reply, print whole texts, and see 
   expect((await run('conversation', 'messages', 'verbs')).stdout).toBe(
     `INDEX  ROLE   TEXT\n0      user   ${'long '.repeat(30)}\n              \\u0007 [1 image] [${dir}/a.txt]\n1      model  second\n`,
   );
-  await run('conversation', 'delete', 'verbs');
+  expect((await run('conversation', 'delete', 'verbs')).stderr).toContain('conversation verbs is deleted');
   expect((await dev.api.get('/v1/conversations?tag=a')).body.items).toEqual([]);
 });
 

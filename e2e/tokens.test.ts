@@ -57,8 +57,11 @@ it('creates, lists and revokes from the CLI, and names the owner on events', asy
     '--expires-in',
     '2h',
   ]);
-  const [token] = /wlt_ci-1\.\w{64}/.exec(stdout);
+  expect(stdout).toMatch(/^wlt_ci-1\.\w{64}\n$/);
+  const token = stdout.trim();
   const file = join(tempDir(), 'token');
+  writeFileSync(file, '\r\n');
+  expect((await cli(['agent', 'list'], { WAKELINE_TOKEN_FILE: file })).stderr).toContain(`an empty file: ${file}`);
   writeFileSync(file, `\ufeff${token}\r\n`);
   const register = ['agent', 'register', 'built', '--name', 'built', '--version', '1', '--json'];
   const { event } = JSON.parse((await cli(register, { WAKELINE_TOKEN_FILE: file })).stdout);

@@ -6,6 +6,7 @@ import {
   type Kind,
   type Message,
   type Page,
+  type TokenSummary,
   type Validation,
 } from '@wakeline/domain';
 import { readAll, type CallOptions, type Client } from '@wakeline/sdk';
@@ -57,13 +58,22 @@ export async function runCommand(
   const deleted = kind.tombstone !== undefined && (reply.entity as Row).state === 'deleted';
   await (deleted ? settleViews(client, kind, { retryMs: 0 }) : settle(client, kind, id));
   if (flags.json) return printJson(reply);
+  if (deleted) return note(`${kind.name} ${id} is deleted`);
+  if ('token' in reply && typeof reply.token === 'string') return printToken(reply.token, reply.entity as TokenSummary);
   printTable(kind.columns, [rowOf(kind.columns, reply.entity as Row)]);
   const added = Object.keys(kind.commands[verb]?.adds?.schema.shape ?? {}).filter(
     (key) => !['reached', 'letter'].includes(key),
   );
   if (added.length > 0) printRecord(Object.fromEntries(Object.entries(reply).filter(([key]) => added.includes(key))));
   else if (!reply.event) note('nothing changed');
-  if ('token' in reply && reply.token) note('keep the token now; it is not shown again');
+}
+
+/** Alone on stdout, so that it can go straight into a file or a variable. */
+function printToken(token: string, { id, role, expiresAt }: TokenSummary): void {
+  console.log(token);
+  note(
+    `${id} has the role ${role}${expiresAt ? ` until ${expiresAt}` : ''}. Keep the token now; it is not shown again`,
+  );
 }
 
 /** A list is read to its end, unless `--limit` asks for one page. */

@@ -35,5 +35,8 @@ export async function tokenFromEnvironment(): Promise<string | undefined> {
   const bytes = await readFile(file.trim()).catch((cause: unknown) => {
     throw unusableToken(`WAKELINE_TOKEN_FILE can't be read: ${messageOf(cause)}`);
   });
-  return decodeText(bytes);
+  const text = decodeText(bytes);
+  // With no token at all, `dev` would take the caller for an admin.
+  if (!text.trim()) throw unusableToken(`WAKELINE_TOKEN_FILE names an empty file: ${file.trim()}`);
+  return text;
 }
