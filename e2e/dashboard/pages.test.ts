@@ -68,6 +68,14 @@ it('shows the fleet live, what needs attention first, gives orders, and rewinds'
   await tab.card('1 of the agents').waitFor();
   await row(tab, 'web-2').waitFor();
 
+  await tab.go('?at=lunchtime');
+  await tab.sees('is no past time');
+  await tab.page.goto(new URL(`?at=${before}`, tab.page.url()).href);
+  await tab.sees('The past, read-only');
+  await tab.button('Back to now').click();
+  await tab.page.reload();
+  await tab.button('1 failed').waitFor();
+
   await tab.go(`?at=${before}`);
   await tab.button('3 running').waitFor();
   await tab.sees('The past, read-only');

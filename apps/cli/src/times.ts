@@ -1,4 +1,5 @@
 import { InvalidArgumentError } from 'commander';
+import { note } from './output.js';
 
 const UNIT_MS = { second: 1000, minute: 60_000, hour: 3_600_000, day: 86_400_000, week: 604_800_000 };
 const AGO = /^(\d+(?:\.\d+)?|an?) ?(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?) ago$/;
@@ -17,7 +18,12 @@ export function parseTime(typed: string, now = new Date()): string {
 
 /** A bare number is a position. */
 export function parsePoint(typed: string): number | string {
-  return /^\s*\d+\s*$/.test(typed) ? Number(typed) : parseTime(typed);
+  if (/^\s*\d+\s*$/.test(typed)) return Number(typed);
+  const time = parseTime(typed);
+  // Who types 23:59 in the morning means last night.
+  if (Date.parse(time) > Date.now())
+    note(`${typed} is still to come, so it counts as now; say "yesterday" or a date for an earlier day`);
+  return time;
 }
 
 function ago(text: string, now: Date): Date | undefined {

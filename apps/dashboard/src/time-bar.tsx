@@ -22,7 +22,7 @@ function local(ms: number): string {
 }
 
 export function TimeBar(): ReactNode {
-  const [[at, setAt], { span }] = [useParam('at'), useRoute().params];
+  const [[at, setAt], { params, unusableAt }] = [useParam('at'), useRoute()];
   const [nowMs, connected] = [useClock(), useCell(online)];
   const atMs = at ? Date.parse(at) : nowMs;
   const startMs = Math.min(useStartMs(nowMs), atMs);
@@ -33,6 +33,7 @@ export function TimeBar(): ReactNode {
       <p role="status" className={connected ? '' : 'bad'}>
         <Icon tone={!connected ? 'bad' : at ? 'held' : 'live'} />
         {!connected ? 'Reconnecting…' : at ? 'The past, read-only' : 'Live'}
+        {unusableAt && ' (the address’s “at” is no past time)'}
       </p>
       <input
         type="range"
@@ -60,7 +61,7 @@ export function TimeBar(): ReactNode {
       ) : (
         <label className="muted">
           Drag to rewind, over{' '}
-          <select value={span ?? '15 min'} onChange={({ target }) => setParams({ span: target.value })}>
+          <select value={params.span ?? '15 min'} onChange={({ target }) => setParams({ span: target.value })}>
             {Object.keys(SPANS).map((name) => (
               <option key={name}>{name}</option>
             ))}

@@ -9,6 +9,8 @@ export interface Route {
   page: string;
   id: string | undefined;
   params: Params;
+  /** What the address gives as `at`, if that is no past time. */
+  unusableAt: string | undefined;
 }
 
 function read(): Route {
@@ -17,8 +19,13 @@ function read(): Route {
   const params: Params = Object.fromEntries(new URLSearchParams(search));
   const atMs = Date.parse(params.at ?? '');
   const at = atMs > 0 && atMs < Date.now() + SKEW_MS ? new Date(atMs).toISOString() : undefined;
-  return { page, id: id || undefined, params: { ...params, at } };
+  return { page, id: id || undefined, params: { ...params, at }, unusableAt: at ? undefined : params.at };
 }
+
+// Pages live behind the `#`, but people add `?at=` to the bare address too.
+const typedAt = new URLSearchParams(location.search).get('at');
+if (typedAt && !location.hash)
+  history.replaceState(null, '', `${location.pathname}#/?at=${encodeURIComponent(typedAt)}`);
 
 const route = new Cell(read());
 addEventListener('hashchange', () => route.set(read()));
