@@ -117,7 +117,10 @@ it('pages a past list, and shows the difference between two points', async () =>
     /d2 +state +starting +failed/,
   );
   expect((await run('agent', 'list', '--at', '10 minutes ago')).stderr).toContain('no agents found');
-  expect((await run('agent', 'list', '--at', '9000-01-01')).stderr).toContain('9000-01-01 is still to come');
+  expect((await run('agent', 'list', '--at', '9000-01-01 0:00Z')).stderr).toContain(
+    '--at 9000-01-01T00:00:00.000Z is still to come',
+  );
+  expect((await run('agent', 'list', '--at', '9000-01-01', '--json')).stderr).toBe('');
   expect((await run('agent', 'list', '--at', 'now')).stderr).toBe('');
 });
 

@@ -4,6 +4,7 @@ import { messageOf, WakelineError } from '@wakeline/domain';
 import type { Option } from 'commander';
 import { printable } from './output.js';
 import { createProgram } from './program.js';
+import { noteFuturePoints } from './times.js';
 
 // On a large machine V8 lets the heap grow fourfold between collections, and a replay makes garbage quickly.
 setFlagsFromString('--heap-growing-percent=60');
@@ -15,6 +16,7 @@ let options: readonly Option[] = [];
 program.hook('preAction', (_, command) => {
   json = command.optsWithGlobals<{ json?: boolean }>().json === true;
   options = command.options;
+  if (!json) noteFuturePoints(command);
 });
 
 try {

@@ -1,4 +1,4 @@
-import { InvalidArgumentError } from 'commander';
+import { InvalidArgumentError, type Command } from 'commander';
 import { note } from './output.js';
 
 const UNIT_MS = { second: 1000, minute: 60_000, hour: 3_600_000, day: 86_400_000, week: 604_800_000 };
@@ -18,12 +18,16 @@ export function parseTime(typed: string, now = new Date()): string {
 
 /** A bare number is a position. */
 export function parsePoint(typed: string): number | string {
-  if (/^\s*\d+\s*$/.test(typed)) return Number(typed);
-  const time = parseTime(typed);
-  // Who types 23:59 in the morning means last night.
-  if (Date.parse(time) > Date.now())
-    note(`${typed} is still to come, so it counts as now; say "yesterday" or a date for an earlier day`);
-  return time;
+  return /^\s*\d+\s*$/.test(typed) ? Number(typed) : parseTime(typed);
+}
+
+/** Who types 23:59 in the morning means last night, and would take the present for it. */
+export function noteFuturePoints(command: Command): void {
+  for (const option of command.options.filter(({ flags }) => flags.endsWith('<position|time>'))) {
+    const point: unknown = command.getOptionValue(option.attributeName());
+    if (typeof point === 'string' && Date.parse(point) > Date.now())
+      note(`${option.long} ${point} is still to come, so it counts as now`);
+  }
 }
 
 function ago(text: string, now: Date): Date | undefined {
