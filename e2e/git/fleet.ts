@@ -6,6 +6,8 @@ import { CHECK, type Site } from '../../testing/site.js';
 
 /** Looking more often would only keep the forge busy. */
 const FORGE_LOOK_MS = 400;
+/** How long the whole takes depends on the machine. A fleet is stuck if it merges nothing for this long. */
+const STUCK_MS = 150_000;
 
 /** It does as the item's title says. When work comes back, it mends what the failure names. */
 const PROGRAM = `text=$(cat); file=$WAKELINE_ITEM.txt
@@ -74,7 +76,15 @@ export async function fleet(site: Site): Promise<void> {
     ]);
     return open.every(({ items }) => items.length === 0);
   };
-  await until(done, 280_000).catch(async (error: Error) => {
+  const merged = async (): Promise<number> =>
+    Object.values(await site.states()).filter((state) => state === 'merged').length;
+  const finish = async (): Promise<void> => {
+    for (let finished = false; !finished;) {
+      const before = await merged();
+      await until(async () => (finished = await done()) || (await merged()) > before, STUCK_MS);
+    }
+  };
+  await finish().catch(async (error: Error) => {
     throw new Error(`${JSON.stringify(await site.states())}\n${children.map(({ stderr }) => stderr).join('\n')}`, {
       cause: error,
     });
