@@ -65,10 +65,12 @@ export async function fleet(site: Site): Promise<void> {
     ),
   ];
   const judged = new Set<string>();
+  let merged = 0;
   const done = async (): Promise<boolean> => {
     await playForge(site, judged);
     await sleep(FORGE_LOOK_MS);
-    const { landed, ready, assigned, working } = await client.boards.get(id);
+    const { landed, ready, assigned, working, ...board } = await client.boards.get(id);
+    merged = board.merged;
     if (landed > 0 && ready + assigned + working === 0) await client.boards.flush(id);
     const open = await Promise.all([
       client.boards.items(id, { open: true, limit: 1 }),
@@ -76,12 +78,10 @@ export async function fleet(site: Site): Promise<void> {
     ]);
     return open.every(({ items }) => items.length === 0);
   };
-  const merged = async (): Promise<number> =>
-    Object.values(await site.states()).filter((state) => state === 'merged').length;
   const finish = async (): Promise<void> => {
     for (let finished = false; !finished;) {
-      const before = await merged();
-      await until(async () => (finished = await done()) || (await merged()) > before, STUCK_MS);
+      const before = merged;
+      await until(async () => (finished = await done()) || merged > before, STUCK_MS);
     }
   };
   await finish().catch(async (error: Error) => {
