@@ -1,5 +1,6 @@
 import { link, SYSTEM_SUBJECT, systemEvent, type Entry, type Link } from '@wakeline/log';
-import { anyOf, type Kept, type Writer } from './projection.js';
+import { anyOf, type Kept } from './projection.js';
+import type { Writer } from './writer.js';
 
 const MAX_STRAYS = 100;
 const HEAD_BYTES = 200;

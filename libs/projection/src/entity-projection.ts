@@ -1,8 +1,9 @@
 import { canonical, LIMITS, type Kind } from '@wakeline/domain';
 import { logSubject, sha256, type Link } from '@wakeline/log';
-import type { Kysely } from 'kysely';
+import { sql, type Kysely } from 'kysely';
 import type { HeadRow } from './chains.js';
-import { anyOf, type Kept, type Projection, type RowDigests, type Work, type Writer } from './projection.js';
+import { anyOf, type Kept, type Projection, type RowDigests, type Work } from './projection.js';
+import type { Writer } from './writer.js';
 
 interface EntityRow {
   id: string;
@@ -126,10 +127,7 @@ function begin<State>(view: EntityView<State, object>, tables: Writer<EntityTabl
         await tables.insert('entities', rows, 'id');
         const retagged = some.filter(([id, state]) => tagsText(state) !== (tagsBefore.get(id) ?? '[]'));
         if (retagged.length === 0) continue;
-        await tables.db
-          .deleteFrom('tags')
-          .where('id', '=', anyOf(retagged.map(([id]) => id)))
-          .execute();
+        await tables.delete('tags', sql`id = ${anyOf(retagged.map(([id]) => id))}`);
         await tables.insert(
           'tags',
           retagged.flatMap(([id, state]) => hashedTags(view, state).map((tag) => ({ tag, id }))),

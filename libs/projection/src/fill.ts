@@ -1,6 +1,7 @@
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { followShared, type Entry, type Log } from '@wakeline/log';
-import type { Committed, Store } from './store.js';
+import type { Committed } from './committer.js';
+import type { Store } from './store.js';
 
 const BACKLOG_GAP_MS = 200;
 /** Short, so that a writer whose consumer or link is dead notices within seconds, and makes way. */
@@ -54,12 +55,10 @@ export async function* fill<Tables>(
       const [beganMs, deadline] = [Date.now(), performance.now() + transactionMs];
       const more = async (): Promise<Entry[] | undefined> =>
         read < end && performance.now() < deadline ? next(sleep(BACKLOG_GAP_MS, undefined)) : undefined;
-      const last = first.at(-1);
-      const idle = last && read >= end && !ours;
       const committed =
-        last && !(idle && (await store.pass(position, last)))
-          ? await store.commit(position, first, more)
-          : { position: last?.position ?? position, stall: undefined, quarantined: [], traced: [] };
+        first.length > 0
+          ? await store.commit(position, first, read < end ? more : undefined)
+          : { position, stall: undefined, quarantined: [], traced: [] };
       ({ position } = committed);
       yield { ...committed, beganMs };
       if (committed.stall) return;

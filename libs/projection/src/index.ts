@@ -6,3 +6,4 @@ export * from './page.js';
 export * from './parts.js';
 export * from './projection.js';
 export * from './runner.js';
+export type { Writer } from './writer.js';

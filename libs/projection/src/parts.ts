@@ -2,7 +2,8 @@ import { blobRefsIn, LIMITS, type Page } from '@wakeline/domain';
 import { PARTS_DIGEST_SQL, type PartRow } from '@wakeline/log';
 import { sql, type Kysely, type SelectQueryBuilder } from 'kysely';
 import { readCursor, toPage } from './page.js';
-import { anyOf, type Projection, type Work, type Writer } from './projection.js';
+import { anyOf, type Projection, type Work } from './projection.js';
+import type { Writer } from './writer.js';
 
 export interface PartRange {
   limit: number;

@@ -1,6 +1,7 @@
 import type { Link } from '@wakeline/log';
 import { sql, type Kysely, type RawBuilder } from 'kysely';
 import type { LRUCache } from 'lru-cache';
+import type { Writer } from './writer.js';
 
 /** A read model: tables in a Postgres schema of their own, and how events change them. It has no other effect. */
 export interface Projection<Tables> {
@@ -41,35 +42,6 @@ export interface RowDigests {
   rows: [key: string, digest: string][];
   /** Where the next page begins, unless this is the last. */
   next: string | null;
-}
-
-/** A projection's tables, inside one transaction. */
-export class Writer<Tables> {
-  constructor(
-    readonly db: Kysely<Tables>,
-    private readonly schema: string,
-  ) {}
-
-  table(name: keyof Tables & string): RawBuilder<unknown> {
-    return sql.id(this.schema, name);
-  }
-
-  /**
-   * Inserts rows. With a key, a row replaces the one that has that key.
-   * They travel as one JSON parameter, so no batch is too large for the protocol's 65,535.
-   */
-  async insert<Name extends keyof Tables & string>(
-    name: Name,
-    rows: readonly Tables[Name][],
-    key?: keyof Tables[Name] & string,
-  ): Promise<void> {
-    if (!rows[0]) return;
-    const table = this.table(name);
-    const updates = Object.keys(rows[0]).map((column) => sql`${sql.id(column)} = excluded.${sql.id(column)}`);
-    const onConflict = key ? sql`on conflict (${sql.id(key)}) do update set ${sql.join(updates)}` : sql``;
-    const source = sql`json_populate_recordset(null::${table}, ${JSON.stringify(rows)}::text::json)`;
-    await sql`insert into ${table} select * from ${source} ${onConflict}`.execute(this.db);
-  }
 }
 
 /** A condition for a column to be one of many values, in one parameter. */

@@ -2,9 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '@wakeline/domain';
 import { isInLog, type Log } from '@wakeline/log';
 import type { Logger } from 'pino';
+import type { Checkpoint } from './committer.js';
 import { fill } from './fill.js';
 import type { Projection } from './projection.js';
-import type { Checkpoint, Store } from './store.js';
+import type { Store } from './store.js';
 
 const LOOK_MS = 2000;
 

@@ -2,39 +2,18 @@ import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { defer, emptyLog, lifeOf, newDatabase, openLog, query, startNats, tempDir, until, write } from '@testing';
 import { DATABASES, EMBEDDED_WORKER, run } from '@testing/databases';
+import { tally, upTo } from '@testing/tally';
 import { logSubject } from '@wakeline/log';
 import { sql } from 'kysely';
 import { openEmbedded, openPostgres } from './index.js';
-import { Store } from './store.js';
 
 let log;
-let names = 0;
 beforeAll(async () => (log = await openLog(await startNats())));
 beforeEach(() => emptyLog(log));
-
-/** One row for each event and no key, so that an event that is applied twice shows. */
-function tally(before = async () => {}) {
-  return {
-    name: `tally${++names}`,
-    version: '1',
-    tables: ['create table seen (position bigint, id text)'],
-    indexes: ['create index on seen (position)'],
-    begin: (tables) => ({
-      async apply(links) {
-        await tables.insert(
-          'seen',
-          links.map(({ head, id }) => ({ position: head.position, id })),
-        );
-        await before(tables, links);
-      },
-    }),
-  };
-}
 
 const rows = (runner, position) =>
   runner.read(position, (db) => db.selectFrom('seen').selectAll().orderBy('position').execute());
 const positions = async (runner, position) => (await rows(runner, position)).map((row) => row.position);
-const upTo = (last) => Array.from({ length: last }, (_, index) => index + 1);
 
 describe.each(DATABASES)('on %s', (_, open) => {
   let database, runners;
@@ -67,45 +46,6 @@ describe.each(DATABASES)('on %s', (_, open) => {
     const replicas = [start(projection), start(projection), start(projection)];
     await Promise.all(upTo(10).map((index) => write(log, `a${index}`, ...lifeOf('a', 50))));
     for (const replica of replicas) expect(await positions(replica, 500)).toEqual(upTo(500));
-  });
-
-  it('keeps what it wrote for the next commit, but not past a failure or another writer', async () => {
-    let fails = false;
-    const counting = tally();
-    counting.begin = (tables, kept) => ({
-      async apply(links) {
-        const stored = await tables.db.selectFrom('seen').selectAll().execute();
-        const known = kept.get('count');
-        const id = known ? (known.count === stored.length ? 'kept' : 'wrong') : 'read';
-        kept.set('count', { count: stored.length + links.length }, { size: 1 });
-        if (fails && !(fails = false)) throw new Error('the disk is full');
-        await tables.insert(
-          'seen',
-          links.map(({ head }) => ({ position: head.position, id })),
-        );
-      },
-    });
-    const [one, other] = [0, 1].map(() => new Store(database, counting, `wakeline_${counting.name}`, true));
-    await one.open(log);
-    const commit = async (store, id) => {
-      const position = await write(log, id, ...lifeOf(id, 1));
-      const once = async () => store.commit(position - 1, [await log.at(position)], async () => undefined);
-      await once().catch(once);
-    };
-    for (const [id, store] of Object.entries({ a: one, b: one, c: other, d: one, e: one })) await commit(store, id);
-    fails = true;
-    await commit(one, 'f');
-    const seen = await one.tables.selectFrom('seen').select('id').orderBy('position').execute();
-    expect(seen.map(({ id }) => id)).toEqual(['read', 'kept', 'read', 'read', 'kept', 'read']);
-  });
-
-  it('never moves the checkpoint back, when another writer has gone ahead of what this one has read', async () => {
-    const projection = tally();
-    const store = new Store(database, projection, `wakeline_${projection.name}`, true);
-    await store.open(log);
-    await write(log, 'a', ...lifeOf('a', 3));
-    await store.commit(0, await Promise.all(upTo(3).map((at) => log.at(at))), async () => undefined);
-    expect([await store.pass(3, await log.at(2)), (await store.checkpoint()).position]).toEqual([false, 3]);
   });
 
   it('takes a batch of more than 65,535 values, with numbers past 32 bits', async () => {
@@ -310,26 +250,5 @@ it('discards an embedded database that will not open', async () => {
   const discarded = [];
   const database = await openEmbedded(dir, { worker: EMBEDDED_WORKER, onDiscard: (error) => discarded.push(error) });
   expect([(await sql`select 1 as one`.execute(database)).rows, discarded.length]).toEqual([[{ one: 1 }], 1]);
-  await database.destroy();
-});
-
-it('gives digests that are of their checkpoint, though a rebuild ends while it reads them', async () => {
-  const url = await newDatabase();
-  const database = openPostgres(url, () => {});
-  const projection = tally();
-  const runner = run(projection, database, log);
-  await positions(runner, await write(log, 'a', ...lifeOf('a', 10)));
-  await runner.stop();
-  const schema = `wakeline_${projection.name}`;
-  const [live, next] = [schema, `${schema}_next`].map((name) => new Store(database, projection, name));
-  await next.open(log);
-  let swap;
-  projection.digests = async (db) => {
-    swap ??= next.replace(live, log);
-    await until(async () => !(await next.checkpoint()));
-    return { rows: await db.selectFrom('seen').select('position').orderBy('position').execute() };
-  };
-  const page = await live.digests({ after: '' });
-  expect([await swap, page.position, page.rows.map(({ position }) => position)]).toEqual([true, 10, upTo(10)]);
   await database.destroy();
 });

@@ -4,13 +4,14 @@ import { messageOf, notFound, WakelineError, type ViewStatus } from '@wakeline/d
 import { faultError, isInLog, logReplaced, type Log } from '@wakeline/log';
 import type { Kysely } from 'kysely';
 import type { Logger } from 'pino';
+import type { Checkpoint } from './committer.js';
 import type { Database } from './database.js';
 import { isEmbedded } from './embedded.js';
 import { fill, type Filling } from './fill.js';
 import type { DigestRange, Projection, RowDigests } from './projection.js';
 import { isNewer, Rebuild } from './rebuild.js';
 import { recordSpans } from './spans.js';
-import { Store, type Checkpoint } from './store.js';
+import { Store } from './store.js';
 
 const WAIT_MS = 5000;
 const RETRY_MS = 500;

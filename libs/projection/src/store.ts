@@ -1,54 +1,20 @@
-import {
-  BEGINNING,
-  bookmarkOf,
-  isInLog,
-  logSubject,
-  readRange,
-  SYSTEM_SUBJECT,
-  type Entry,
-  type Log,
-} from '@wakeline/log';
+import { BEGINNING, isInLog, logSubject, readRange, type Entry, type Log } from '@wakeline/log';
 import { sql, type Kysely, type Transaction } from 'kysely';
-import { LRUCache } from 'lru-cache';
-import { Chains, HEADS_TABLE, straysOf, type HeadRow } from './chains.js';
+import { HEADS_TABLE, straysOf } from './chains.js';
+import { Committer, type Bookkeeping, type Checkpoint, type Committed, type More } from './committer.js';
 import type { Database } from './database.js';
-import { Writer, type DigestRange, type Kept, type Projection, type RowDigests } from './projection.js';
-import type { Traced } from './spans.js';
+import type { DigestRange, Projection, RowDigests } from './projection.js';
 import { pointSqlViews } from './sql-views.js';
 import { WriterLease } from './writer-lease.js';
 
-/** A transaction keeps each entity that it touches in memory. */
-const MAX_ENTITIES = 20_000;
 const MAX_CATCH_UP = 5000;
-const MAX_TRACED = 1000;
-const KEPT_BYTES = 4 * 1024 * 1024;
-
-export interface Checkpoint {
-  version: string;
-  position: number;
-  event_id: string;
-  indexed: boolean;
-}
-
-interface Bookkeeping {
-  checkpoint: Checkpoint;
-  heads: HeadRow;
-}
-
-export interface Committed extends Pick<Chains, 'stall' | 'quarantined'> {
-  position: number;
-  traced: Traced[];
-}
 
 /** One schema of a projection: its own tables, its checkpoint, and the end of each entity's chain. */
 export class Store<Tables> {
   readonly tables: Kysely<Tables>;
   readonly lease: WriterLease;
   private readonly books: Kysely<Bookkeeping>;
-  private readonly prefixes: string[];
-  /** Rows as this replica last wrote them. They hold for one checkpoint of one set of tables, and for no other. */
-  private readonly kept = new LRUCache<string, object>({ maxSize: KEPT_BYTES });
-  private keptAt: { tables: string; position: number; eventId: string } | undefined;
+  private readonly committer: Committer<Tables>;
 
   constructor(
     database: Database,
@@ -58,7 +24,7 @@ export class Store<Tables> {
   ) {
     this.tables = database.withSchema(schema) as Kysely<Tables>;
     this.books = database.withSchema(schema) as Kysely<Bookkeeping>;
-    this.prefixes = projection.kinds?.map((kind) => logSubject(kind, '')) ?? [''];
+    this.committer = new Committer(this.books, projection, schema);
     this.lease = new WriterLease(database, schema, projection.version);
   }
 
@@ -90,27 +56,14 @@ export class Store<Tables> {
     });
   }
 
-  /** Applies batches that follow position `after`, for as long as `more` gives them, and moves the checkpoint. */
-  commit(after: number, first: Entry[], more: () => Promise<Entry[] | undefined>): Promise<Committed> {
-    return this.locked((tx) => this.apply(tx, after, first, more));
+  /** Applies entries that follow position `after`, and then batches for as long as `more` gives them, and moves the checkpoint. */
+  async commit(after: number, first: Entry[], more?: More): Promise<Committed> {
+    // What was read with no lock may be another writer's, and fail to fold. A real fault comes again under the lock.
+    const guessed = more ? undefined : await this.committer.onGuess(after, first).catch(() => undefined);
+    return guessed ?? this.locked((tx) => this.committer.underLock(tx, after, first, more));
   }
 
-  /** Whether an entry can change anything but the checkpoint. The system's events record removals, of any kind. */
-  readonly concerns = (entry: Entry): boolean => entry.subject === SYSTEM_SUBJECT || this.takes(entry);
-
-  private readonly takes = ({ subject }: Entry): boolean => this.prefixes.some((prefix) => subject.startsWith(prefix));
-
-  /** Moves the checkpoint past entries that don't concern it, in one statement. False if it was not at `after`, or is past them. */
-  async pass(after: number, last: Entry): Promise<boolean> {
-    const { position, eventId } = bookmarkOf(last);
-    const { rows } = await sql`
-      update ${sql.id(this.schema, 'checkpoint')} set position = ${position}, event_id = ${eventId}
-      where position = ${after} and position < ${position} and version = ${this.projection.version}
-        and (select pg_try_advisory_xact_lock(hashtext(${this.schema})))
-      returning position`.execute(this.books);
-    if (rows.length > 0 && this.keptAt?.position === after) this.keptAt = { ...this.keptAt, position, eventId };
-    return rows.length > 0;
-  }
+  readonly concerns = (entry: Entry): boolean => this.committer.concerns(entry);
 
   index(): Promise<void> {
     return this.locked(async (tx) => {
@@ -133,7 +86,7 @@ export class Store<Tables> {
       if (!ours || !theirs || theirs.position - ours.position > MAX_CATCH_UP) return false;
       // Queries must not go back in time, and under load the live tables are always a little ahead. Now they stand still.
       for await (const entries of readRange(log, ours.position, theirs.position)) {
-        if ((await this.apply(tx, ours.position, entries, () => Promise.resolve(undefined))).stall) return false;
+        if ((await this.committer.underLock(tx, ours.position, entries)).stall) return false;
       }
       await live.setAside(tx);
       await sql`alter schema ${sql.id(this.schema)} rename to ${sql.id(live.schema)}`.execute(tx);
@@ -182,65 +135,11 @@ export class Store<Tables> {
     return { count: rows[0]?.count ?? 0, some: rows.map(({ quarantine }) => straysOf(quarantine)[0]?.[1] ?? '') };
   }
 
-  private async apply(
-    tx: Transaction<Bookkeeping>,
-    after: number,
-    first: Entry[],
-    more: () => Promise<Entry[] | undefined>,
-  ): Promise<Committed> {
-    const checkpoint = await tx
-      .selectFrom('checkpoint')
-      .selectAll()
-      .select(sql<string>`tableoid::text`.as('tables'))
-      .executeTakeFirstOrThrow();
-    if (checkpoint.position < after || checkpoint.version !== this.projection.version) {
-      throw new Error('The checkpoint was reset by another process');
-    }
-    if (
-      this.keptAt?.tables !== checkpoint.tables ||
-      this.keptAt.eventId !== checkpoint.event_id ||
-      this.keptAt.position !== checkpoint.position
-    )
-      this.kept.clear();
-    this.keptAt = undefined;
-    const heads = tx as unknown as Kysely<{ heads: HeadRow }>;
-    const chains = new Chains(new Writer(heads, this.schema), this.takes, this.kept as unknown as Kept<HeadRow>);
-    const work = this.projection.begin(new Writer(tx as unknown as Kysely<Tables>, this.schema), this.kept);
-    const traced: Traced[] = [];
-    let applying: Promise<void> | undefined;
-    try {
-      for (
-        let entries: Entry[] | undefined = first;
-        entries;
-        entries = chains.stall || chains.size >= MAX_ENTITIES ? undefined : await more()
-      ) {
-        // Another replica may have applied some of these already.
-        const links = await chains.link(entries.filter(({ position }) => position > checkpoint.position));
-        for (const {
-          head,
-          event: { traceparent },
-        } of links)
-          if (traceparent && traced.length < MAX_TRACED) traced.push({ position: head.position, traceparent });
-        // Postgres works on one batch while we read and check the next.
-        await applying;
-        (applying = work.apply(links)).catch(() => undefined);
-      }
-    } finally {
-      await applying;
-    }
-    const { last, stall, quarantined } = chains;
-    if (!last) return { position: checkpoint.position, stall, quarantined, traced };
-    await chains.finish();
-    await work.finish?.();
-    const { position, eventId } = bookmarkOf(last);
-    await tx.updateTable('checkpoint').set({ position, event_id: eventId }).execute();
-    this.keptAt = { tables: checkpoint.tables, position, eventId };
-    return { position, stall, quarantined, traced };
-  }
-
   /** A rename locks no table, so a query that is running finishes on the old ones. And users' views stay. */
   private async setAside(tx: Transaction<Bookkeeping>): Promise<void> {
     await this.dropAside(tx);
+    // A commit on a guess may have looked these tables up already. It must not land in them.
+    await sql`update ${sql.id(this.schema, 'checkpoint')} set event_id = 'set aside'`.execute(tx);
     await sql`alter schema ${sql.id(this.schema)} rename to ${sql.id(`${this.schema}_old`)}`.execute(tx);
   }
 

@@ -55,17 +55,15 @@ export const audit: Projection<AuditTables> = {
           sql`string_to_array(${rows.map((row) => row[name]).join(SEPARATOR) + SEPARATOR}::text, ${sql.lit(SEPARATOR)})`,
       );
       const typed = NAMES.map((name) => sql.raw(`${name}::${COLUMNS[name]}`));
-      await sql`
-        with peak as (
-          insert into ${tables.table('peaks')} select ${peak}::bigint, ${rows[0].position}::bigint
-          where not exists (select from ${tables.table('peaks')} where time_ms >= ${peak}::bigint))
-        insert into ${tables.table('events')} select ${sql.join(typed)}
-        from (select ${sql.join(columns.map((column, at) => sql`unnest(${column}) as ${sql.raw(NAMES[at] ?? '')}`))}) as batch
-        where position <> ''`.execute(tables.db);
-      for (const { kind, id, head } of links.filter(({ kind, event }) => isTombstone(kind, event))) {
-        const own = tables.db.deleteFrom('events').where('id', '=', id).where('kind', '=', kind);
-        await own.where('position', '<', head.position).execute();
-      }
+      const unnested = columns.map((column, at) => sql`unnest(${column}) as ${sql.raw(NAMES[at] ?? '')}`);
+      const isPeak = sql`not exists (select from ${tables.table('peaks')} where time_ms >= ${peak}::bigint)`;
+      await tables.insertFrom('peaks', sql`select ${peak}::bigint, ${rows[0].position}::bigint where ${isPeak}`);
+      await tables.insertFrom(
+        'events',
+        sql`select ${sql.join(typed)} from (select ${sql.join(unnested)}) as batch where position <> ''`,
+      );
+      for (const { kind, id, head } of links.filter(({ kind, event }) => isTombstone(kind, event)))
+        await tables.delete('events', sql`id = ${id} and kind = ${kind} and position < ${head.position}`);
     },
   }),
 

@@ -11,6 +11,7 @@ import type { Content, ConversationChange, ConversationRecord } from '@wakeline/
 import type { Blobs, PartRow } from '@wakeline/log';
 import { anyOf, entityProjection, hashTag, withParts } from '@wakeline/projection';
 import type { EntityTables, Projection, Work, Writer } from '@wakeline/projection';
+import { sql } from 'kysely';
 import { wordsOf } from '../words.js';
 
 export const CONVERSATIONS = conversation.plural;
@@ -107,6 +108,6 @@ async function applyParts(
   const deleted = links.filter(({ change }) => change.name === conversation.tombstone).map(({ id }) => id);
   for (const table of ['messages', 'turns'] as const) {
     await tables.insert(table, rows[table]);
-    if (deleted.length > 0) await tables.db.deleteFrom(table).where('id', '=', anyOf(deleted)).execute();
+    if (deleted.length > 0) await tables.delete(table, sql`id = ${anyOf(deleted)}`);
   }
 }

@@ -1,0 +1,163 @@
+import { emptyLog, lifeOf, newDatabase, openLog, startNats, until, write } from '@testing';
+import { DATABASES } from '@testing/databases';
+import { tally, upTo } from '@testing/tally';
+import { sql } from 'kysely';
+import { openPostgres } from './index.js';
+import { Store } from './store.js';
+
+let log;
+beforeAll(async () => (log = await openLog(await startNats())));
+beforeEach(() => emptyLog(log));
+
+async function opened(database, projection, suffix = '') {
+  const store = new Store(database, projection, `wakeline_${projection.name}${suffix}`);
+  await store.open(log);
+  return store;
+}
+const liveAndNext = async (...given) => [await opened(...given), await opened(...given, '_next')];
+const commit = async (store, after, through) =>
+  store.commit(
+    after,
+    await Promise.all(
+      upTo(through)
+        .slice(after)
+        .map((at) => log.at(at)),
+    ),
+  );
+/** Its rows' positions, and its checkpoint's. */
+const contents = async (store) => [
+  (await store.tables.selectFrom('seen').select('position').orderBy('position').execute()).map((row) => row.position),
+  (await store.checkpoint()).position,
+];
+
+describe.each(DATABASES)('on %s', (_, open) => {
+  let database;
+  beforeAll(async () => (database = await open()));
+
+  it('commits with one statement while it is the only writer', async () => {
+    let statements = 0;
+    const counted = database.withPlugin({
+      transformQuery: ({ node }) => (statements++, node),
+      transformResult: async ({ result }) => result,
+    });
+    const store = await opened(counted, tally());
+    await write(log, 'a', ...lifeOf('a', 5));
+    await commit(store, 0, 1);
+    statements = 0;
+    await commit(store, 1, 3);
+    await commit(store, 3, 5);
+    expect(statements).toBe(2);
+    expect(await contents(store)).toEqual([upTo(5), 5]);
+  });
+
+  const rewriting = async (tables, links) => {
+    await tables.delete('seen', sql`position = ${links[0].head.position}`);
+    await tables.insert('seen', [{ position: links[0].head.position, id: 'again' }]);
+  };
+
+  describe.each([
+    ['once', undefined],
+    ['three times', rewriting],
+  ])('with a table that a commit writes %s', (_, more) => {
+    it('applies nothing twice when another writer has gone ahead', async () => {
+      const projection = tally(more);
+      const [one, other] = [await opened(database, projection), await opened(database, projection)];
+      await write(log, 'a', ...lifeOf('a', 6));
+      await commit(one, 0, 1);
+      await commit(one, 1, 2);
+      await commit(other, 2, 4);
+      await commit(one, 2, 6);
+      expect(await contents(one)).toEqual([upTo(6), 6]);
+    });
+
+    it('keeps neither rows nor checkpoint of a commit that the database refuses', async () => {
+      const projection = {
+        ...tally(more),
+        tables: ['create table seen (position bigint check (position < 3), id text)'],
+      };
+      const store = await opened(database, projection);
+      await write(log, 'a', ...lifeOf('a', 3));
+      await commit(store, 0, 1);
+      await expect(commit(store, 1, 3)).rejects.toThrow(/check constraint/);
+      expect(await contents(store)).toEqual([[1], 1]);
+    });
+  });
+
+  it.each([
+    ['a backlog', async () => undefined],
+    ['live events', undefined],
+  ])('keeps what it wrote of %s for the next commit, but not past a failure or another writer', async (_, more) => {
+    let fails = false;
+    const counting = tally();
+    counting.begin = (tables, kept) => ({
+      async apply(links) {
+        const stored = await tables.db.selectFrom('seen').selectAll().execute();
+        const known = kept.get('count');
+        const id = known ? (known.count === stored.length ? 'kept' : 'wrong') : 'read';
+        kept.set('count', { count: stored.length + links.length }, { size: 1 });
+        if (fails && !(fails = false)) throw new Error('the disk is full');
+        await tables.insert(
+          'seen',
+          links.map(({ head }) => ({ position: head.position, id })),
+        );
+      },
+    });
+    const [one, other] = [0, 1].map(() => new Store(database, counting, `wakeline_${counting.name}`, true));
+    await one.open(log);
+    const add = async (store, id) => {
+      const position = await write(log, id, ...lifeOf(id, 1));
+      const once = async () => store.commit(position - 1, [await log.at(position)], more);
+      await once().catch(once);
+    };
+    for (const [id, store] of Object.entries({ a: one, b: one, c: other, d: one, e: one })) await add(store, id);
+    fails = true;
+    await add(one, 'f');
+    const seen = await one.tables.selectFrom('seen').select('id').orderBy('position').execute();
+    expect(seen.map(({ id }) => id)).toEqual(['read', 'kept', 'read', 'read', 'kept', 'read']);
+  });
+
+  it('never moves the checkpoint back, when another writer has gone ahead of what this one has read', async () => {
+    const store = await opened(database, tally());
+    await write(log, 'a', ...lifeOf('a', 3));
+    await commit(store, 0, 3);
+    expect(await store.commit(3, [await log.at(2)])).toMatchObject({ position: 3 });
+    expect(await contents(store)).toEqual([upTo(3), 3]);
+  });
+});
+
+it('applies each event once, though a rebuild ends after a commit has looked up its tables', async () => {
+  const database = openPostgres(await newDatabase(), () => {});
+  const projection = tally();
+  const [live, next] = await liveAndNext(database, projection);
+  await write(log, 'a', ...lifeOf('a', 4));
+  await commit(live, 0, 2);
+  let committing, swap;
+  await database.transaction().execute(async (tx) => {
+    await sql`lock table ${sql.id(`wakeline_${projection.name}`, 'heads')}`.execute(tx);
+    committing = commit(live, 2, 4);
+    const waiting = sql`select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'`;
+    await until(async () => (await waiting.execute(database)).rows.length > 0);
+    swap = next.replace(live, log);
+    await until(async () => !(await next.checkpoint()));
+  });
+  expect([(await committing).position, await swap]).toEqual([4, true]);
+  expect(await contents(live)).toEqual([upTo(4), 4]);
+  await database.destroy();
+});
+
+it('gives digests that are of their checkpoint, though a rebuild ends while it reads them', async () => {
+  const database = openPostgres(await newDatabase(), () => {});
+  const projection = tally();
+  const [live, next] = await liveAndNext(database, projection);
+  await write(log, 'a', ...lifeOf('a', 10));
+  await commit(live, 0, 10);
+  let swap;
+  projection.digests = async (db) => {
+    swap ??= next.replace(live, log);
+    await until(async () => !(await next.checkpoint()));
+    return { rows: await db.selectFrom('seen').select('position').orderBy('position').execute() };
+  };
+  const page = await live.digests({ after: '' });
+  expect([await swap, page.position, page.rows.map(({ position }) => position)]).toEqual([true, 10, upTo(10)]);
+  await database.destroy();
+});

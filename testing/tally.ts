@@ -1,0 +1,29 @@
+import type { Link } from '@wakeline/log';
+import type { Projection, Writer } from '@wakeline/projection';
+
+interface Tally {
+  seen: { position: number; id: string };
+}
+
+let names = 0;
+
+/** One row for each event and no key, so that an event that is applied twice shows. */
+export function tally(also?: (tables: Writer<Tally>, links: readonly Link[]) => Promise<void>): Projection<Tally> {
+  return {
+    name: `tally${++names}`,
+    version: '1',
+    tables: ['create table seen (position bigint, id text)'],
+    indexes: ['create index on seen (position)'],
+    begin: (tables) => ({
+      async apply(links) {
+        await tables.insert(
+          'seen',
+          links.map(({ head, id }) => ({ position: head.position, id })),
+        );
+        await also?.(tables, links);
+      },
+    }),
+  };
+}
+
+export const upTo = (last: number): number[] => Array.from({ length: last }, (_, index) => index + 1);
