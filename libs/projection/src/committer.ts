@@ -72,7 +72,9 @@ export class Committer<Tables> {
       throw new Error('The checkpoint was reset by another process');
     if (!isDeepStrictEqual(from, this.keptAt)) this.kept.clear();
     const applied = await this.apply(tx, (write) => write.statement(ALWAYS).execute(tx), from, first, more);
-    await this.move(from, applied.to).execute(tx);
+    // A late guess at a rebuild's tables can land after the swap, with the lock on their former name.
+    const { rows } = await this.move(from, applied.to).execute(tx);
+    if (rows.length === 0) throw new Error('The checkpoint was moved by another process');
     return this.settle(applied);
   }
 
@@ -84,7 +86,9 @@ export class Committer<Tables> {
     const from = this.keptAt;
     if (from?.position !== after) return undefined;
     const writes: Write[] = [];
-    const applied = await this.apply(this.books, (write) => writes.push(write), from, entries);
+    // Rows that are read with no lock may be another writer's, and fail to fold. A real fault comes again under the lock.
+    const applied = await this.apply(this.books, (write) => writes.push(write), from, entries).catch(() => undefined);
+    if (!applied) return undefined;
     const moves = async (db: Kysely<Bookkeeping>, along: Write[]): Promise<boolean> => {
       const parts = along.map(
         (write) => sql`, ${sql.id(`to ${write.table}`)} as (${write.statement(sql`exists (select from moved)`)})`,

@@ -145,6 +145,16 @@ it('applies each event once, though a rebuild ends after a commit has looked up 
   await database.destroy();
 });
 
+it('commits no row under the lock if a writer without it has moved the checkpoint meanwhile', async () => {
+  const database = openPostgres(await newDatabase(), () => {});
+  const projection = tally(() => store.tables.updateTable('checkpoint').set({ position: 1 }).execute());
+  const store = await opened(database, projection);
+  await write(log, 'a', ...lifeOf('a', 2));
+  await expect(commit(store, 0, 2)).rejects.toThrow('moved by another process');
+  expect(await contents(store)).toEqual([[], 1]);
+  await database.destroy();
+});
+
 it('gives digests that are of their checkpoint, though a rebuild ends while it reads them', async () => {
   const database = openPostgres(await newDatabase(), () => {});
   const projection = tally();

@@ -58,8 +58,7 @@ export class Store<Tables> {
 
   /** Applies entries that follow position `after`, and then batches for as long as `more` gives them, and moves the checkpoint. */
   async commit(after: number, first: Entry[], more?: More): Promise<Committed> {
-    // What was read with no lock may be another writer's, and fail to fold. A real fault comes again under the lock.
-    const guessed = more ? undefined : await this.committer.onGuess(after, first).catch(() => undefined);
+    const guessed = more ? undefined : await this.committer.onGuess(after, first);
     return guessed ?? this.locked((tx) => this.committer.underLock(tx, after, first, more));
   }
 

@@ -8,7 +8,10 @@ export interface Write {
   statement(condition: Sql): Sql;
 }
 
-/** A projection's tables, for one commit. A write may be held back until then, so a read must not count on it. */
+/**
+ * A projection's tables, for one commit. Writes to one table keep their order. Nothing else, not even the query of a
+ * write to another table, may depend on whether it sees them: they may be held back until the commit.
+ */
 export class Writer<Tables> {
   constructor(
     readonly db: Pick<Kysely<Tables>, 'selectFrom'>,
