@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { JetStreamApiCodes, JetStreamApiError, type MsgRequest } from '@nats-io/jetstream';
 import { headers, nanos } from '@nats-io/transport-node';
 import { DRAFT, LIVE_DRAFT, type Draft } from '@wakeline/domain';
@@ -7,6 +8,9 @@ const DRAFT_STREAM = 'WAKELINE_DRAFTS';
 const MAX_BYTES = 64 * 1024 * 1024;
 const MAX_AGE_MS = 3_600_000;
 const TIMEOUT_MS = 3000;
+/** Longer than an election takes. */
+const STUCK_MS = 12_000;
+const PROBE_MS = 1000;
 
 /** A piece of a reply that is being written. */
 export interface Chunk extends Draft {
@@ -24,6 +28,8 @@ export type StoredChunk = Chunk & { sequence: number };
  * It may lose anything. A worker then writes again, and a reader gets the rest from the event that ends the turn.
  */
 export class Drafts {
+  private watching: Promise<unknown> | undefined;
+
   constructor(
     private readonly log: Log,
     private readonly replicas = 1,
@@ -42,7 +48,7 @@ export class Drafts {
     // A stream in memory is gone after its server restarts.
     return publish()
       .catch(() => this.create().then(publish))
-      .catch((error: unknown) => Promise.reject(logAway(error)));
+      .catch((error: unknown) => this.suspect(logAway(error)));
   }
 
   last(id: string, lease = '*'): Promise<StoredChunk | undefined> {
@@ -72,7 +78,30 @@ export class Drafts {
   }
 
   async purge(id: string, lease = '*'): Promise<void> {
-    await this.log.manager.streams.purge(DRAFT_STREAM, { filter: `${DRAFT}${id}.${lease}` }).catch(unlessNoStream);
+    await this.log.manager.streams
+      .purge(DRAFT_STREAM, { filter: `${DRAFT}${id}.${lease}` })
+      .catch(unlessNoStream)
+      .catch((error: Error) => this.suspect(error));
+  }
+
+  private suspect(error: Error): never {
+    this.watching ??= this.dropIfStuck()
+      .catch(() => undefined)
+      .finally(() => (this.watching = undefined));
+    throw error;
+  }
+
+  /**
+   * A node that restarts has forgotten a stream in memory. If too many do so before they have caught up, it never has a
+   * leader again. The next write makes a new one. While the log is away too, this throws, as that is only an outage.
+   */
+  private async dropIfStuck(): Promise<void> {
+    const untilMs = performance.now() + STUCK_MS;
+    while ((await this.last('*').catch(() => 'silent')) === 'silent') {
+      await this.log.end();
+      if (performance.now() > untilMs) return void (await this.log.manager.streams.delete(DRAFT_STREAM));
+      await sleep(PROBE_MS, undefined, { ref: false });
+    }
   }
 
   private create(): Promise<unknown> {
