@@ -11,9 +11,12 @@ function closedLater(database: Database): Database {
   return database;
 }
 
+export const freshPostgres = async (): Promise<Database> =>
+  closedLater(openPostgres(await newDatabase(), () => undefined));
+
 /** For `describe.each`: every projection must behave the same on both. */
 export const DATABASES: [string, () => Promise<Database>][] = [
-  ['Postgres', async () => closedLater(openPostgres(await newDatabase(), () => undefined))],
+  ['Postgres', freshPostgres],
   ['PGlite', async () => closedLater(await openEmbedded(join(tempDir(), 'views'), { worker: EMBEDDED_WORKER }))],
 ];
 

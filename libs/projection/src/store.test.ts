@@ -1,8 +1,7 @@
-import { emptyLog, lifeOf, newDatabase, openLog, startNats, until, write } from '@testing';
-import { DATABASES } from '@testing/databases';
+import { emptyLog, lifeOf, openLog, startNats, until, write } from '@testing';
+import { DATABASES, freshPostgres } from '@testing/databases';
 import { tally, upTo } from '@testing/tally';
 import { sql } from 'kysely';
-import { openPostgres } from './index.js';
 import { Store } from './store.js';
 
 let log;
@@ -102,8 +101,7 @@ describe.each(DATABASES)('on %s', (_, open) => {
         );
       },
     });
-    const [one, other] = [0, 1].map(() => new Store(database, counting, `wakeline_${counting.name}`, true));
-    await one.open(log);
+    const [one, other] = [await opened(database, counting), await opened(database, counting)];
     const add = async (store, id) => {
       const position = await write(log, id, ...lifeOf(id, 1));
       const once = async () => store.commit(position - 1, [await log.at(position)], more);
@@ -126,7 +124,7 @@ describe.each(DATABASES)('on %s', (_, open) => {
 });
 
 it('applies each event once, though a rebuild ends after a commit has looked up its tables', async () => {
-  const database = openPostgres(await newDatabase(), () => {});
+  const database = await freshPostgres();
   const projection = tally();
   const [live, next] = await liveAndNext(database, projection);
   await write(log, 'a', ...lifeOf('a', 4));
@@ -142,21 +140,19 @@ it('applies each event once, though a rebuild ends after a commit has looked up 
   });
   expect([(await committing).position, await swap]).toEqual([4, true]);
   expect(await contents(live)).toEqual([upTo(4), 4]);
-  await database.destroy();
 });
 
 it('commits no row under the lock if a writer without it has moved the checkpoint meanwhile', async () => {
-  const database = openPostgres(await newDatabase(), () => {});
+  const database = await freshPostgres();
   const projection = tally(() => store.tables.updateTable('checkpoint').set({ position: 1 }).execute());
   const store = await opened(database, projection);
   await write(log, 'a', ...lifeOf('a', 2));
   await expect(commit(store, 0, 2)).rejects.toThrow('moved by another process');
   expect(await contents(store)).toEqual([[], 1]);
-  await database.destroy();
 });
 
 it('gives digests that are of their checkpoint, though a rebuild ends while it reads them', async () => {
-  const database = openPostgres(await newDatabase(), () => {});
+  const database = await freshPostgres();
   const projection = tally();
   const [live, next] = await liveAndNext(database, projection);
   await write(log, 'a', ...lifeOf('a', 10));
@@ -169,5 +165,4 @@ it('gives digests that are of their checkpoint, though a rebuild ends while it r
   };
   const page = await live.digests({ after: '' });
   expect([await swap, page.position, page.rows.map(({ position }) => position)]).toEqual([true, 10, upTo(10)]);
-  await database.destroy();
 });
