@@ -8,8 +8,9 @@ const MAY_IMPORT = {
   'scope:log': ['scope:domain'],
   'scope:projection': ['scope:domain', 'scope:log'],
   'scope:service': ['scope:domain', 'scope:log'],
-  'scope:sdk': ['scope:domain'],
-  'scope:runtime': ['scope:domain', 'scope:sdk'],
+  'scope:process': [],
+  'scope:sdk': ['scope:domain', 'scope:process'],
+  'scope:runtime': ['scope:domain', 'scope:process', 'scope:sdk'],
   'type:service': ['type:lib'],
   // It has only what the package exports, as `wakeline/browser`.
   'type:page': [],
@@ -22,6 +23,8 @@ const BARRED = {
   'scope:sdk': { regex: '^@nestjs/', message: 'The SDK runs without Nest.' },
   'scope:runtime': { regex: '^@nestjs/', message: 'The runtime runs without Nest.' },
 };
+
+const CHILD_PROCESS = { regex: '^(node:)?child_process$', message: 'Start programs with @wakeline/process.' };
 
 const projects = ['apps', 'libs'].flatMap((parent) =>
   readdirSync(new URL(parent, import.meta.url)).map((name) => ({
@@ -42,6 +45,7 @@ const boundaries = projects.map(({ root, name, tags }) => {
     },
     { regex: '^\\.\\./(.*/)?src/', message: 'Import another project by its @wakeline name.' },
     ...tags.flatMap((tag) => BARRED[tag] ?? []),
+    ...(tags.includes('scope:process') ? [] : [CHILD_PROCESS]),
   ];
   return {
     files: [`${root}/**/*.{ts,tsx}`],

@@ -1,6 +1,6 @@
 import { messageOf } from '@wakeline/domain';
+import { describeExit, Program, Tail } from '@wakeline/process';
 import { abortable, withDeadline } from '@wakeline/sdk';
-import { describeExit, ProcessGroup } from './process-group.js';
 
 const GRACE_MS = 2000;
 /** More than is kept, so that a secret is found whole before the text is cut. */
@@ -27,32 +27,25 @@ export async function runCommand(
   command: CommandLine,
   running: Running,
 ): Promise<{ failure: string | undefined; output: string }> {
-  const { cwd, env, timeoutMs, signal, stdin, onOutput } = running;
-  let tail = Buffer.alloc(0);
+  const { cwd, env, timeoutMs, signal, stdin = '', onOutput } = running;
+  const tail = new Tail(TAIL_BYTES);
   const take = (chunk: Buffer): void => {
-    tail = Buffer.concat([tail, chunk]).subarray(-TAIL_BYTES);
+    tail.add(chunk);
     onOutput?.(chunk);
   };
-  let group: ProcessGroup;
+  let program: Program;
   try {
-    group = await ProcessGroup.start(wordsOf(command), {
-      cwd,
-      env,
-      stdio: 'pipe',
-      stdin,
-      onStdout: take,
-      onStderr: take,
-    });
+    program = await Program.start(wordsOf(command), { cwd, env, stdin, onStdout: take, onStderr: take });
   } catch (error) {
     return { failure: `it could not be started: ${messageOf(error).slice(0, 200)}`, output: '' };
   }
-  const exit = await withDeadline(timeoutMs, [signal], (either) => abortable(group.exited, either)).catch(
+  const exit = await withDeadline(timeoutMs, [signal], (either) => abortable(program.exited, either)).catch(
     () => undefined,
   );
-  if (!exit) await group.stop(GRACE_MS);
+  if (!exit) await program.stop(GRACE_MS);
   const cut = signal.aborted ? 'it was stopped' : `it did not end within ${timeoutMs / 1000} s`;
   return {
     failure: !exit ? cut : exit.code === 0 ? undefined : describeExit({ ...exit, stderr: '' }),
-    output: tail.toString(),
+    output: tail.text(),
   };
 }

@@ -1,5 +1,5 @@
-import { execFileSync } from 'node:child_process';
 import { WakelineError, type Lineage } from '@wakeline/domain';
+import { outputOf } from '@wakeline/process';
 import type { Client } from '@wakeline/sdk';
 import { connect } from '../api/connect.js';
 import type { Shared } from '../flags.js';
@@ -7,10 +7,10 @@ import { printable, printJson } from '../output.js';
 
 export async function whyCommit(given: string, options: Shared): Promise<void> {
   const client = connect(options);
-  const commit = /^[\da-f]{7,64}$/i.test(given) ? given.toLowerCase() : show(given, '%H').trim() || given;
+  const commit = /^[\da-f]{7,64}$/i.test(given) ? given.toLowerCase() : (await show(given, '%H')).trim() || given;
   let found = await lineageOf(client, commit);
   // A forge that rebases gives each commit another hash, and keeps its message.
-  for (const picked of found.length > 0 ? [] : pickedFrom(commit))
+  for (const picked of found.length > 0 ? [] : await pickedFrom(commit))
     found = [...found, ...(await lineageOf(client, picked))];
   if (found.length === 0) throw new WakelineError('not_found', `No board has bundled a commit ${commit}`);
   if (options.json) return printJson({ items: found });
@@ -34,18 +34,11 @@ async function lineageOf(client: Client, commit: string): Promise<(Lineage & { b
   return (await Promise.all(all)).flat();
 }
 
-function pickedFrom(commit: string): string[] {
-  return show(commit, '%B').match(/(?<=\(cherry picked from commit )[\da-f]{40,64}/g) ?? [];
+async function pickedFrom(commit: string): Promise<string[]> {
+  return (await show(commit, '%B')).match(/(?<=\(cherry picked from commit )[\da-f]{40,64}/g) ?? [];
 }
 
 /** Nothing, outside a clone that has the commit. */
-function show(commit: string, format: string): string {
-  try {
-    return execFileSync('git', ['log', '-1', `--format=${format}`, '--end-of-options', commit, '--'], {
-      encoding: 'utf8',
-      stdio: 'pipe',
-    });
-  } catch {
-    return '';
-  }
+function show(commit: string, format: string): Promise<string> {
+  return outputOf(['git', 'log', '-1', `--format=${format}`, '--end-of-options', commit, '--']).catch(() => '');
 }

@@ -1,11 +1,10 @@
-import { execFile } from 'node:child_process';
 import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
+import { messageOf } from '@wakeline/domain';
+import { outputOf } from '@wakeline/process';
 
 const KEYRING = '/usr/share/keyrings/debian-archive-keyring.gpg';
 const STEP_MS = 300_000;
-const run = promisify(execFile);
 
 /** This system's Debian release, such as `bookworm`, or nothing on any other system. */
 export async function debianRelease(): Promise<string | undefined> {
@@ -16,7 +15,7 @@ export async function debianRelease(): Promise<string | undefined> {
 /** The mirrors in the machine's own apt settings. One that isn't Debian's will fail the signature check. */
 async function mirrors(): Promise<string[]> {
   const format = '$(REPO_URI) $(RELEASE) $(COMPONENT)';
-  const { stdout } = await run('apt-get', ['indextargets', '--no-release-info', '--format', format]);
+  const stdout = await outputOf(['apt-get', 'indextargets', '--no-release-info', '--format', format]);
   const own = [await debianRelease(), 'oldstable', 'stable', 'testing', 'unstable', 'sid'];
   const targets = stdout.split('\n').map((line) => line.split(' '));
   return [
@@ -60,7 +59,7 @@ export async function unpackDebian({ name, release, withDependencies }: Unpack, 
     ...Object.entries(settings).flatMap((pair) => ['-o', pair.join('=')]),
   ];
   const apt = (...args: string[]): Promise<unknown> =>
-    run('apt-get', [...options, ...args], { cwd: archives, timeout: STEP_MS });
+    outputOf(['apt-get', ...options, ...args], { cwd: archives, timeoutMs: STEP_MS });
 
   let failure = "the machine's apt settings name no Debian mirror";
   for (const mirror of await mirrors()) {
@@ -70,10 +69,10 @@ export async function unpackDebian({ name, release, withDependencies }: Unpack, 
       if (withDependencies) await apt('install', '--download-only', '--no-install-recommends', '--yes', name);
       await apt('download', name);
       for (const file of await readdir(archives))
-        if (file.endsWith('.deb')) await run('dpkg-deb', ['-x', join(archives, file), into]);
+        if (file.endsWith('.deb')) await outputOf(['dpkg-deb', '-x', join(archives, file), into]);
       return await rm(work, { recursive: true });
     } catch (error) {
-      failure = (error as { stderr?: string }).stderr?.trim().split('\n').at(-1) || String(error);
+      failure = messageOf(error).split('\n').at(-1) ?? failure;
     }
   }
   throw new Error(failure);

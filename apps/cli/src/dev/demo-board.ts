@@ -1,7 +1,7 @@
-import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { isError } from '@wakeline/domain';
+import { outputOf } from '@wakeline/process';
 import { Bundler } from '@wakeline/runtime';
 import { Client } from '@wakeline/sdk';
 import { superviseWork } from '../boards/work.js';
@@ -29,24 +29,20 @@ export async function runDemoBoard(url: string, data: string, signal: AbortSigna
   // Neither the user's own settings nor a repository around the data folder may reach it.
   const own = Object.entries(process.env).filter(([name]) => !name.startsWith('GIT_'));
   const env = { ...Object.fromEntries(own), GIT_CONFIG_GLOBAL: '/dev/null', GIT_CEILING_DIRECTORIES: data };
-  const git = (...args: string[]): unknown =>
-    execFileSync('git', ['-c', 'user.name=demo', '-c', 'user.email=demo@wakeline.invalid', ...args], {
-      cwd: dir,
-      env,
-      stdio: 'pipe',
-    });
+  const git = (...args: string[]): Promise<string> =>
+    outputOf(['git', '-c', 'user.name=demo', '-c', 'user.email=demo@wakeline.invalid', ...args], { cwd: dir, env });
   if (!existsSync(join(dir, '.git', 'refs', 'remotes', 'origin'))) {
     mkdirSync(dir, { recursive: true });
     try {
-      git('init', '--initial-branch=main');
+      await git('init', '--initial-branch=main');
     } catch {
       return;
     }
-    git('init', '--bare', '--initial-branch=main', '../origin.git');
-    git('config', 'remote.origin.url', join(dir, '../origin.git'));
-    git('config', 'remote.origin.fetch', '+refs/heads/*:refs/remotes/origin/*');
-    git('commit', '--allow-empty', '--message=Launch');
-    git('push', 'origin', 'main');
+    await git('init', '--bare', '--initial-branch=main', '../origin.git');
+    await git('config', 'remote.origin.url', join(dir, '../origin.git'));
+    await git('config', 'remote.origin.fetch', '+refs/heads/*:refs/remotes/origin/*');
+    await git('commit', '--allow-empty', '--message=Launch');
+    await git('push', 'origin', 'main');
   }
   const client = new Client({ url });
   const { event } = await client.boards.create(BOARD, { bundleEveryMs: 15_000 }).catch((error: unknown) => {

@@ -1,8 +1,7 @@
-import { execFile } from 'node:child_process';
 import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import { promisify } from 'node:util';
 import { messageOf, WakelineError } from '@wakeline/domain';
+import { outputOf } from '@wakeline/process';
 import envPaths from 'env-paths';
 import { debianRelease, unpackDebian } from './debian.js';
 import { downloadRelease, RELEASE } from './nats-release.js';
@@ -25,9 +24,7 @@ function cacheFolder(): string {
 }
 
 async function inspect(path: string): Promise<NatsBinary | undefined> {
-  const { stdout } = await promisify(execFile)(path, ['--version'], { env: process.env, timeout: 10_000 }).catch(
-    () => ({ stdout: '' }),
-  );
+  const stdout = await outputOf([path, '--version'], { timeoutMs: 10_000 }).catch(() => '');
   const [version, major, minor] = /(\d+)\.(\d+)\.\d+/.exec(stdout) ?? [];
   const number = Number(major) * 1000 + Number(minor);
   return version && number >= 2009 ? { path, version, syncs: number >= 2010 } : undefined;

@@ -1,9 +1,8 @@
-import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { messageOf } from '@wakeline/domain';
+import { outputOf } from '@wakeline/process';
 
 export const RELEASE = 'v2.15.1';
 const RELEASES_URL = 'https://github.com/nats-io/nats-server/releases/download';
@@ -26,7 +25,7 @@ export async function downloadRelease(
   if (createHash('sha256').update(archive).digest('hex') !== expected)
     throw new Error(`${file} does not match its checksum`);
   await writeFile(join(into, file), archive);
-  await promisify(execFile)('tar', ['-xzf', file, `${name}/nats-server`], { cwd: into });
+  await outputOf(['tar', '-xzf', file, `${name}/nats-server`], { cwd: into });
   return join(into, name, 'nats-server');
 }
 

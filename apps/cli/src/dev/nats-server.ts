@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, WakelineError } from '@wakeline/domain';
-import { describeExit, ProcessGroup } from '@wakeline/runtime';
+import { describeExit, Program } from '@wakeline/process';
 import type { NatsBinary } from './nats-binary.js';
 
 const GRACE_MS = 10_000;
@@ -10,7 +10,7 @@ const RESTART_MS = 1000;
 
 /** A nats-server as our child, with its store in `<data>/log`. If it dies, it is started again. */
 export class NatsServer {
-  private group: ProcessGroup | undefined;
+  private program: Program | undefined;
   private stopping = false;
 
   constructor(
@@ -46,7 +46,7 @@ export class NatsServer {
 
   async stop(): Promise<void> {
     this.stopping = true;
-    await this.group?.stop(GRACE_MS, 'SIGINT');
+    await this.program?.stop(GRACE_MS, 'SIGINT');
   }
 
   private async launch(): Promise<void> {
@@ -56,12 +56,11 @@ export class NatsServer {
       if (chunk.includes('Server is ready')) ready();
       for (const line of chunk.toString().match(/\[(ERR|FTL)\].*/g) ?? []) this.warn(`nats-server: ${line}`);
     };
-    this.group = await ProcessGroup.start([this.binary.path, '-c', 'nats.conf'], {
+    this.program = await Program.start([this.binary.path, '-c', 'nats.conf'], {
       cwd: this.dataDir,
-      stdio: 'ignore',
       onStderr,
     });
-    const exit = await Promise.race([started, this.group.exited]);
+    const exit = await Promise.race([started, this.program.exited]);
     if (exit) {
       const stderr = exit.stderr.split('\n').at(-1) ?? '';
       throw new WakelineError('unavailable', `nats-server did not start: ${describeExit({ ...exit, stderr })}`);
@@ -69,8 +68,8 @@ export class NatsServer {
   }
 
   private async keepUp(): Promise<void> {
-    while (this.group) {
-      const exit = await this.group.exited;
+    while (this.program) {
+      const exit = await this.program.exited;
       if (!this.stopping) this.warn(`nats-server ended (${describeExit({ ...exit, stderr: '' })}); starting it again`);
       await sleep(RESTART_MS);
       if (this.stopping) return;

@@ -33,8 +33,8 @@ export async function exec(argv: string[], options: ExecOptions, signal = stopSi
   validate(Register, { ...defaults, ...options.profile });
   const reach = { url, token, retryMs: Infinity, onRetry: quiet ? undefined : outageNotice(note) };
   const group = {
-    stdio: quiet ? 'ignore' : 'inherit',
-    env: { ...process.env, WAKELINE_AGENT_ID: id },
+    inherit: { stdin: !quiet, stdout: !quiet },
+    ownEnv: { WAKELINE_AGENT_ID: id },
     onStderr: quiet ? undefined : writeStderr,
   } as const;
   if (options.graceMs >= DEFAULT_ORDER_MS)

@@ -2,12 +2,12 @@ import { constants } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { atRest, messageOf, ORDERS } from '@wakeline/domain';
 import { Agent, type AgentOptions, type OperationOptions } from '@wakeline/sdk';
-import { describeExit, ProcessGroup, type Exit, type GroupOptions } from '@wakeline/runtime';
+import { describeExit, Program, type Exit, type ProgramOptions } from '@wakeline/process';
 import { Restarts, type RestartPolicy } from './restarts.js';
 
 export interface SupervisorOptions extends RestartPolicy {
   graceMs: number;
-  group: GroupOptions;
+  group: ProgramOptions;
 }
 
 /** An agent whose hooks start, stop, pause and continue a program. */
@@ -16,7 +16,7 @@ export class Supervisor {
   /** Resolves with the program's exit code, when it has ended by itself for good. */
   readonly finished: Promise<number>;
   private finish: (code: number) => void = () => undefined;
-  private group: ProcessGroup | undefined;
+  private group: Program | undefined;
   private readonly restarts: Restarts;
   /** How the next `onStart` goes, where that is not at once. */
   private plan: { delayMs: number; paused: boolean } | undefined;
@@ -33,8 +33,8 @@ export class Supervisor {
       ...identity,
       onStart: (signal) => this.onStart(signal),
       onStop: () => this.onStop(),
-      onPause: () => this.group?.signal('SIGSTOP'),
-      onResume: (signal) => (this.group ? this.group.signal('SIGCONT') : this.spawn(signal)),
+      onPause: () => this.group?.pause(),
+      onResume: (signal) => (this.group ? this.group.resume() : this.spawn(signal)),
     });
     // However it came to fail, no work may go on under a failed agent.
     this.agent.onStateChange((_, to) => to === 'failed' && this.take()?.kill());
@@ -80,7 +80,7 @@ export class Supervisor {
     if (this.group === group) this.group = undefined;
   }
 
-  private take(): ProcessGroup | undefined {
+  private take(): Program | undefined {
     const { group } = this;
     this.group = undefined;
     return group;
@@ -88,7 +88,7 @@ export class Supervisor {
 
   private async spawn(signal: AbortSignal): Promise<void> {
     if (this.leaving) throw new Error('its supervisor is leaving');
-    const group = await ProcessGroup.start(this.argv, this.options.group).catch((error: NodeJS.ErrnoException) => {
+    const group = await Program.start(this.argv, this.options.group).catch((error: NodeJS.ErrnoException) => {
       // No restart would help. The codes are a shell's, and they are given once the agent has failed.
       setImmediate(() => this.finish(error.code === 'ENOENT' ? 127 : 126));
       throw new Error(`can't run ${this.argv[0]}: ${error.code === 'ENOENT' ? 'no such program' : messageOf(error)}`);

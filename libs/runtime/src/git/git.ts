@@ -1,5 +1,5 @@
-import { execFile } from 'node:child_process';
 import { WakelineError } from '@wakeline/domain';
+import { runToEnd, withoutPlaces } from '@wakeline/process';
 
 const TIMEOUT_MS = 600_000;
 const SAID_CHARS = 2000;
@@ -14,6 +14,8 @@ export interface Effects {
 
 export interface GitOptions extends Effects {
   env?: Record<string, string | undefined> | undefined;
+  /** The variables that `at` has set. Unlike inherited ones, they may name a place, as GIT_INDEX_FILE does. */
+  ownEnv?: Record<string, string> | undefined;
   /** Whether a person is there: to type a password, and to want their own hooks run. */
   attended?: boolean | undefined;
   /** Settings of git's, each as `name=value`. */
@@ -40,32 +42,29 @@ export class Git {
   ) {}
 
   at(dir: string, env?: Record<string, string>): Git {
-    return new Git(dir, { ...this.options, env: { ...(this.options.env ?? process.env), ...env } });
+    const { env: inherited = process.env, ownEnv } = this.options;
+    return new Git(dir, { ...this.options, env: { ...inherited, ...env }, ownEnv: { ...ownEnv, ...env } });
   }
 
   async attempt(args: readonly string[], input = ''): Promise<{ code: number; stdout: string; stderr: string }> {
-    const { env = process.env, attended, after, config = [] } = this.options;
+    const { env = process.env, ownEnv, attended, after, config = [] } = this.options;
     // Unattended, a hook could be one that an agent has just written.
     const quiet = attended ? [] : ['core.hooksPath=/dev/null', 'rerere.enabled=false'];
     const settings = [...config, ...quiet].flatMap((setting) => ['-c', setting]);
-    const options = {
-      ...{ cwd: this.dir, timeout: TIMEOUT_MS, maxBuffer: 256 * 2 ** 20 },
-      env: { ...env, LC_ALL: 'C', GIT_EDITOR: 'true', ...(!attended && { GIT_TERMINAL_PROMPT: '0' }) },
-    };
-    const result = await new Promise<{ code: number; stdout: string; stderr: string }>((resolve, reject) => {
-      const child = execFile('git', [...settings, ...args], options, (error, stdout, stderr) => {
-        if (error?.code === 'ENOENT') reject(new GitError(`git is not installed, or there is no folder ${this.dir}`));
-        else
-          resolve({
-            code: !error ? 0 : typeof error.code === 'number' ? error.code : 128,
-            stdout,
-            stderr: stderr || (error?.message ?? ''),
-          });
-      });
-      child.stdin?.on('error', () => undefined).end(input);
+    const { code, stdout, stderr, failure } = await runToEnd(['git', ...settings, ...args], {
+      cwd: this.dir,
+      // The folder alone says which repository is meant, also when a hook of another repository runs Wakeline.
+      env: withoutPlaces(env),
+      ownEnv: { ...ownEnv, LC_ALL: 'C', GIT_EDITOR: 'true', ...(!attended && { GIT_TERMINAL_PROMPT: '0' }) },
+      stdin: input || undefined,
+      timeoutMs: TIMEOUT_MS,
+      sharesGroup: true,
+    }).catch((error: NodeJS.ErrnoException) => {
+      if (error.code === 'ENOENT') throw new GitError(`git is not installed, or there is no folder ${this.dir}`);
+      throw new GitError(`git could not be started: ${error.message}`);
     });
     await after?.(`git ${args[0]}`);
-    return result;
+    return { code: failure ? code || 128 : 0, stdout, stderr: stderr || (failure ?? '') };
   }
 
   async read(args: readonly string[], input?: string): Promise<string> {

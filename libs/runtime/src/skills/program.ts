@@ -2,8 +2,8 @@ import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
 import { asText, messageOf, quote, referencesIn, render, VALUE_BYTES } from '@wakeline/domain';
 import type { LocalSkill, TemplateScope } from '@wakeline/domain';
+import { describeExit, Program, Tail } from '@wakeline/process';
 import { abortable } from '@wakeline/sdk';
-import { describeExit, ProcessGroup } from '../process-group.js';
 import type { Secrets } from './secrets.js';
 import { RunFailure, type SkillContext } from './skill.js';
 
@@ -66,32 +66,34 @@ export async function runProgram(
   const cwd = asText(render(skill.cwd ?? '.', scope));
   if (!isFolder(cwd)) throw new RunFailure('skill_failed', `There is no folder ${quote(skill.cwd ?? cwd)}`);
   const own = Object.entries(skill.env ?? {}).map(([name, value]) => [name, asText(render(value, scope))] as const);
-  const env = {
-    ...secrets.environment(skill.secrets),
+  const ownEnv = {
     ...Object.fromEntries(own),
     ...{ WAKELINE_RUN_ID: run.id, WAKELINE_STEP: step, WAKELINE_ATTEMPT: String(attempt), WAKELINE_NOTE: note },
     WAKELINE_IDEMPOTENCY_KEY: idempotencyKey,
   };
   const stdout: Buffer[] = [];
-  let [bytes, stderr] = [0, Buffer.alloc(0)];
+  const stderr = new Tail(STDERR_BYTES);
+  let bytes = 0;
   let flooded = (): void => undefined;
   const flood = new Promise<undefined>((resolve) => (flooded = () => resolve(undefined)));
   const { input } = scope;
-  const group = await ProcessGroup.start(argv, {
-    ...{ cwd, env, stdio: 'pipe' },
+  const program = await Program.start(argv, {
+    cwd,
+    env: secrets.environment(skill.secrets),
+    ownEnv,
     stdin: input === undefined ? '' : typeof input === 'string' ? input : JSON.stringify(input),
     onStdout: (chunk) => ((bytes += chunk.length) > VALUE_BYTES ? flooded() : void stdout.push(chunk)),
-    onStderr: (chunk) => void (stderr = Buffer.concat([stderr, chunk]).subarray(-STDERR_BYTES)),
+    onStderr: (chunk) => stderr.add(chunk),
   }).catch((error: NodeJS.ErrnoException) => {
     const why = error.code === 'ERR_INVALID_ARG_VALUE' ? 'an argument or a variable holds a NUL' : messageOf(error);
     throw new RunFailure('skill_failed', `${argv[0]} could not be started: ${why}`);
   });
-  const ended = await abortable(Promise.race([group.exited, flood]), signal).catch(() => undefined);
-  const exit = ended ?? (await group.stop(GRACE_MS));
+  const ended = await abortable(Promise.race([program.exited, flood]), signal).catch(() => undefined);
+  const exit = ended ?? (await program.stop(GRACE_MS));
   if (bytes > VALUE_BYTES)
     throw new RunFailure('too_large', `${argv[0]} wrote more than ${VALUE_BYTES >> 20} MiB; have it write to a file`);
   const output = Buffer.concat(stdout).toString();
   if (ended?.code === 0) return output;
-  const said = secrets.redact(stderr.toString()).trim().slice(-STDERR_CHARS);
+  const said = secrets.redact(stderr.text()).trim().slice(-STDERR_CHARS);
   throw new RunFailure('skill_failed', `${argv[0]}: ${describeExit({ ...exit, stderr: said })}`, output);
 }

@@ -2,8 +2,8 @@ import { PassThrough } from 'node:stream';
 import { Client, ReadBuffer, serializeMessage, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import type { CallToolResult, JSONRPCMessage, Transport } from '@modelcontextprotocol/client';
 import { messageOf, type McpServer } from '@wakeline/domain';
+import { describeExit, Program, type Exit, type ProgramOptions } from '@wakeline/process';
 import { abortable, withDeadline } from '@wakeline/sdk';
-import { describeExit, ProcessGroup, type Exit } from '../process-group.js';
 import type { Secrets } from '../skills/secrets.js';
 import type { Tool } from './tool.js';
 
@@ -19,11 +19,11 @@ class GroupTransport implements Transport {
   onmessage: Transport['onmessage'];
   exit: Exit | undefined;
   private readonly stdin = new PassThrough();
-  private group: Promise<ProcessGroup> | undefined;
+  private program: Promise<Program> | undefined;
 
   constructor(
     private readonly command: readonly string[],
-    private readonly env: NodeJS.ProcessEnv,
+    private readonly variables: Pick<ProgramOptions, 'env' | 'ownEnv'>,
   ) {}
 
   async start(): Promise<void> {
@@ -36,8 +36,8 @@ class GroupTransport implements Transport {
         this.onerror?.(error as Error);
       }
     };
-    this.group = ProcessGroup.start(this.command, { env: this.env, stdio: 'pipe', stdin: this.stdin, onStdout });
-    void (await this.group).exited.then((exit) => ((this.exit = exit), this.onclose?.()));
+    this.program = Program.start(this.command, { ...this.variables, stdin: this.stdin, onStdout });
+    void (await this.program).exited.then((exit) => ((this.exit = exit), this.onclose?.()));
   }
 
   send(message: JSONRPCMessage): Promise<void> {
@@ -47,7 +47,7 @@ class GroupTransport implements Transport {
 
   async close(): Promise<void> {
     this.stdin.end();
-    await (await this.group?.catch(() => undefined))?.stop(GRACE_MS);
+    await (await this.program?.catch(() => undefined))?.stop(GRACE_MS);
   }
 }
 
@@ -76,7 +76,7 @@ export async function connect(
     ? new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers, redirect: 'error' } })
     : new GroupTransport(
         command.map((word) => word.replaceAll('{workspace}', () => workspace ?? '')),
-        { ...secrets.environment(server.secrets), ...server.env },
+        { env: secrets.environment(server.secrets), ownEnv: server.env },
       );
   const client = new Client({ name: 'wakeline', version: '1' });
   let open = true;

@@ -1,0 +1,64 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { constants, openSync } from 'node:fs';
+import { text } from 'node:stream/consumers';
+
+/** The file descriptors of a pipe's two ends. */
+export interface Pipe {
+  read: number;
+  write: number;
+}
+
+/** Starting the shell is most of the cost, so each shell makes enough pipes for several programs. */
+const PIPES_PER_SHELL = 12;
+
+/**
+ * Each `hold` is a stage of one pipeline. It prints its process id, and keeps the pipe that feeds it open as
+ * descriptor 5 until the shell's input ends.
+ */
+const SCRIPT = `exec 3<&0 4>&1 >&-
+hold() { exec 5<&0; read -r pid rest </proc/self/stat; echo "$pid" >&4; exec 4>&-; read -r rest <&3; }
+:${' | hold'.repeat(PIPES_PER_SHELL)} &
+exec 4>&-; wait`;
+
+const spare: Pipe[] = [];
+let refilling: Promise<void> | undefined;
+
+/**
+ * Gives a new anonymous pipe, on Linux. The caller closes both ends.
+ *
+ * What Node calls a pipe is a socket, and Linux refuses to open a socket by a name such as /dev/stdout. Node has no
+ * call that makes a real pipe, so a shell makes it, and this process opens it through /proc. A named pipe would not
+ * do: it needs a folder to write in, and opening it as /dev/stdin blocks once its writer has finished.
+ */
+export async function takePipe(): Promise<Pipe> {
+  for (;;) {
+    const pipe = spare.pop();
+    if (pipe) return pipe;
+    refilling ??= refill().finally(() => (refilling = undefined));
+    await refilling;
+  }
+}
+
+async function refill(): Promise<void> {
+  const shell = spawn('/bin/sh', ['-c', SCRIPT], { cwd: '/', env: {}, detached: true });
+  try {
+    await once(shell, 'spawn');
+    const closed = once(shell, 'close');
+    try {
+      const holders = (await text(shell.stdout)).match(/\d+/g);
+      if (!holders) throw new Error('the shell that makes them ended early');
+      for (const pid of holders) spare.push(openPipe(`/proc/${pid}/fd/5`));
+    } finally {
+      shell.stdin.destroy();
+      await closed;
+    }
+  } catch (cause) {
+    // The cause's own code, such as ENOENT, would be taken for the program's.
+    throw new Error(`no pipes could be made for it: ${(cause as Error).message}`, { cause });
+  }
+}
+
+function openPipe(path: string): Pipe {
+  return { read: openSync(path, constants.O_RDONLY), write: openSync(path, constants.O_WRONLY) };
+}
