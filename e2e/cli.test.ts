@@ -61,7 +61,7 @@ it('waits for the outcome of an order, and fails with its reason', async () => {
   const { code, stderr } = await run('agent', 'start', 'nobody-home', '--timeout-ms', 300);
   expect([code, stderr]).toEqual([
     1,
-    expect.stringContaining('did not start; it became failed: the order to start timed out'),
+    expect.stringContaining('did not start: no process holds it, so the order lapsed. It is still unknown'),
   ]);
   expect((await json('agent', 'start', 'nobody-home', '--no-wait')).entity.state).toBe('starting');
 });
@@ -79,6 +79,8 @@ it('orders all agents with a label, and tells how each fared', async () => {
     1,
     ['a skipped', 'b done', 'c failed'],
   ]);
+  expect(JSON.parse(stdout).items[2].detail).toContain('no process holds it');
+  expect((await dev.api.agent('c')).state).toBe('running');
   expect((await dev.api.agent('other')).state).toBe('running');
   expect((await run('agent', 'stop', '--label', 'crew=none')).code).toBe(1);
 });

@@ -118,10 +118,15 @@ describe.each(Object.entries(TRANSPORTS))('over %s', (via, { command, get, list,
     expect(await command(id, 'transition', { to: 'starting', lease })).toMatchObject(refused(409, 'lease_lost'));
   });
 
-  it('fails an agent whose order nobody carries out', async () => {
+  it('says that no process holds an agent, and lets the order lapse without hiding why it failed', async () => {
     await api.create(id);
-    expect((await command(id, 'start', { timeoutMs: 200 })).body.entity.state).toBe('starting');
-    expect((await api.reaches(id, 'failed')).reason).toBe('the order to start timed out: no process holds the agent');
+    await api.must(id, 'transition', { to: 'failed', reason: 'out of memory' });
+    expect((await command(id, 'start', { timeoutMs: 200, reason: 'try again' })).body).toMatchObject({
+      held: false,
+      warning: expect.stringContaining(`No process holds ${id}`),
+      entity: { state: 'starting', reason: 'out of memory' },
+    });
+    expect(await api.reaches(id, 'failed')).toMatchObject({ reason: 'out of memory', order: null });
   });
 });
 

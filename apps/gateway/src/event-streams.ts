@@ -1,8 +1,9 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { findKind, isSelected, notFound, scopeOf, WakelineError } from '@wakeline/domain';
-import type { Action, EventFilter, Scope } from '@wakeline/domain';
+import { findKind, idOf, isSelected, notFound, scopeOf, WakelineError } from '@wakeline/domain';
+import type { Action, EventFilter, Scope, Visibility } from '@wakeline/domain';
 import { BEGINNING, bookmarkOf, follow, followEntity, fromCursor, Log, logReplaced } from '@wakeline/log';
 import { logSubject, parseEntry, toCursor, type Bookmark, type Entry } from '@wakeline/log';
+import { Access } from '@wakeline/service';
 import type { FastifyReply } from 'fastify';
 import { Streams, type Source } from './streams.js';
 
@@ -12,6 +13,7 @@ export class EventStreams {
   constructor(
     @Inject(Log) private readonly log: Log,
     @Inject(Streams) private readonly streams: Streams,
+    @Inject(Access) private readonly access: Access,
   ) {}
 
   serve(reply: FastifyReply, action: Action, filter: EventFilter): Promise<void> {
@@ -25,7 +27,7 @@ export class EventStreams {
         throw notFound(filter.kind, filter.id);
       const start = await this.startOf(filter, lastEventId);
       const batches = (kind && id ? followEntity : follow)(this.log, subject, start.position, signal);
-      return { firstId: toCursor(start), items: selected(batches, filter, scope) };
+      return { firstId: toCursor(start), items: selected(batches, filter, scope, this.access.visibleTo(scope.owner)) };
     });
   }
 
@@ -45,12 +47,18 @@ export class EventStreams {
   }
 }
 
-async function* selected(batches: AsyncIterable<Entry[]>, filter: EventFilter, scope: Scope): Source['items'] {
+async function* selected(
+  batches: AsyncIterable<Entry[]>,
+  filter: EventFilter,
+  scope: Scope,
+  isVisible: Visibility,
+): Source['items'] {
   for await (const entries of batches) {
     for (const entry of entries) {
-      if (!scope.kinds.some((name) => entry.subject.startsWith(logSubject(name, '')))) continue;
+      const kind = scope.kinds.find((name) => entry.subject.startsWith(logSubject(name, '')));
+      if (kind === undefined) continue;
       const [{ position }, event] = [entry, parseEntry(entry)?.event];
-      if (event && isSelected({ position, event }, filter))
+      if (event && isSelected({ position, event }, filter) && (await isVisible(kind, idOf(event))))
         yield [toCursor({ position, eventId: event.id }), { position, event }];
     }
   }

@@ -3,8 +3,10 @@ import {
   agent,
   canonical,
   conversation,
+  conversationWantedBy,
   dayOf,
   hourOf,
+  Id,
   persona,
   run,
   settings,
@@ -13,6 +15,7 @@ import {
 } from '@wakeline/domain';
 import type { Delivery, Kind, PersonaRecord, SettingsSummary } from '@wakeline/domain';
 import type {
+  AgentFacts,
   AgentRecord,
   BlueprintFacts,
   BlueprintRecord,
@@ -24,14 +27,14 @@ import { Drafts, sha256 } from '@wakeline/log';
 import { askJson, Connection, SPENT } from '@wakeline/service';
 import { Blueprints } from './blueprints.js';
 import { Entities, unlessQuarantined } from './entities.js';
-import type { Task } from './task.js';
+import type { Request, Task } from './task.js';
 
 /** Without the state, `runs` has no earlier ones, and leaves those to be settled by a later command. */
-const STATE_OPTIONAL = ['taker', 'runs'];
+const STATE_OPTIONAL = ['taker', 'runs', 'servedConversation'];
 
-type All = ConversationFacts & RunFacts & BlueprintFacts & BoardFacts & { personas: PersonaRecord[] };
-/** Each takes the entity's state, if it has one yet, and the command's input. */
-type Readers = { [Name in keyof All]-?: (state: never, input: never) => All[Name] | Promise<All[Name]> };
+type All = AgentFacts & ConversationFacts & RunFacts & BlueprintFacts & BoardFacts & { personas: PersonaRecord[] };
+/** Each takes the entity's state, if it has one yet, the command's input, and the entity's id. */
+type Readers = { [Name in keyof All]-?: (state: never, input: never, id: string) => All[Name] | Promise<All[Name]> };
 
 /** Reads what a command declares that it needs to know beyond its own entity. */
 @Injectable()
@@ -45,12 +48,12 @@ export class Facts {
 
   /** Reads an agent that would take work while its command waits for its turn. On a busy board it would hold up the line. */
   ahead(names: readonly string[] = [], input: unknown): Promise<object> | undefined {
-    return names.includes('taker') ? this.read(['taker'], undefined, input) : undefined;
+    return names.includes('taker') ? this.read(['taker'], undefined, { input, id: '' }) : undefined;
   }
 
-  async of({ request: { command, input, facts }, ahead }: Task, state: unknown): Promise<unknown> {
+  async of({ request: { id, command, input, facts }, ahead }: Task, state: unknown): Promise<unknown> {
     const names = command.reads?.(input);
-    return names ? this.read(names, state, input, (await ahead) ?? (facts as object | undefined)) : facts;
+    return names ? this.read(names, state, { input, id }, (await ahead) ?? (facts as object | undefined)) : facts;
   }
 
   /** The same for a command that goes along with an earlier one. Nothing, unless its facts can do without the state. */
@@ -60,15 +63,20 @@ export class Facts {
     return can ? { facts: await this.of(task, undefined) } : undefined;
   }
 
-  private async read(names: readonly string[], state: unknown, input: unknown, known: object = {}): Promise<object> {
+  private async read(
+    names: readonly string[],
+    state: unknown,
+    { input, id }: Pick<Request, 'input' | 'id'>,
+    known: object = {},
+  ): Promise<object> {
     const read = async (name: string): Promise<[string, unknown]> => [
       name,
-      await this.readers[name as keyof Readers](state as never, input as never),
+      await this.readers[name as keyof Readers](state as never, input as never, id),
     ];
     return { ...known, ...Object.fromEntries(await Promise.all(names.filter((name) => !(name in known)).map(read))) };
   }
 
-  private async agent(id: string | null): Promise<AgentRecord | undefined> {
+  private async agent(id: string | undefined): Promise<AgentRecord | undefined> {
     return id
       ? ((await this.entities.load(agent, id).catch(() => undefined))?.state as AgentRecord | undefined)
       : undefined;
@@ -111,7 +119,14 @@ export class Facts {
       if (!(await this.connection.gate.pass())) return false;
       return ((await this.entities.read(system, { id: SYSTEM_ID })) as SystemSummary).workersHeld;
     },
-    agent: ({ agent: id }: ConversationRecord | RunRecord) => this.agent(id),
+    // Before a conversation's first claim, its agent is the one that the claim proposes.
+    agent: (state: ConversationRecord | RunRecord, input: { agent?: string }) => this.agent(state.agent ?? input.agent),
+    servedConversation: async (known: AgentRecord | undefined, profile: AgentRecord, id) => {
+      const wanted = known ? undefined : conversationWantedBy(id, profile);
+      if (!Id.safeParse(wanted).success) return undefined;
+      const [served] = await this.all<ConversationRecord>(conversation, [wanted ?? '']);
+      return served;
+    },
     taker: (_, input: { agent: string }) => this.agent(input.agent),
     // An abort must work without the buffer, too.
     draft: async ({ id, lease }: ConversationRecord) =>

@@ -1,6 +1,6 @@
 import { findKind, KINDS, type QueryEntry } from './catalogue.js';
 import { quote } from './problem.js';
-import type { Need, Role } from './roles.js';
+import { servesAllOwners, type Need, type Role } from './roles.js';
 
 /** Who sent a request, as far as their token shows. */
 export interface Caller {
@@ -30,6 +30,8 @@ export interface Action {
 export interface Scope {
   kinds: string[];
   id?: string | undefined;
+  /** The agents of other owners' conversations are left out. */
+  owner?: string | undefined;
 }
 
 /** For the role that the catalogue names, the roles that have it. */
@@ -61,7 +63,7 @@ export function whyForbidden({ authid, role, agent }: Caller, action: Action): s
 
 /** The one owner whose entities a caller may see, or nothing if it may see everyone's. */
 export function onlyOwner({ role, authid }: Caller): string | undefined {
-  return role === 'admin' || role === 'worker' ? undefined : authid;
+  return servesAllOwners(role) ? undefined : authid;
 }
 
 /** The audit trail, asked for one kind, is that kind's history. */
@@ -77,5 +79,6 @@ export function scopeOf(caller: Caller, named: { kind?: string | undefined; id?:
       !whyForbidden(caller, { kind: kind.name, verb: 'events', role: kind.queries.events?.role ?? 'admin' }) &&
       (!kind.ownerOf || onlyOwner(caller) === undefined || (named.kind === kind.name && named.id !== undefined)),
   );
-  return { kinds: readable.map(({ name }) => name), id: caller.role === 'agent' ? caller.agent : undefined };
+  const id = caller.role === 'agent' ? caller.agent : undefined;
+  return { kinds: readable.map(({ name }) => name), id, owner: onlyOwner(caller) };
 }

@@ -1,7 +1,7 @@
 import { errors, headers, type Msg, type MsgHdrs, type NatsConnection } from '@nats-io/transport-node';
 import { MessagePattern } from '@nestjs/microservices';
 import { checkMessageSize, INTERNAL, messageOf, parseBody, querySubject, validate } from '@wakeline/domain';
-import { COMMANDS, answerOf, scopeOf, WakelineError } from '@wakeline/domain';
+import { COMMANDS, answerOf, onlyOwner, scopeOf, WakelineError } from '@wakeline/domain';
 import { z } from 'zod';
 import type { Call } from './call.js';
 
@@ -30,6 +30,9 @@ export const DENIED = `${INTERNAL}denied`;
 
 /** On a query about the past, the one entity that its caller may see. */
 export const ONLY_HEADER = 'Wakeline-Only';
+
+/** On a query about the past, as JSON, the one owner whose entities its caller may see. */
+export const OWNER_HEADER = 'Wakeline-Owner';
 
 /** Longer than a query waits for its position, so that the service's own, more exact, error comes first. */
 const TIMEOUT_MS = 10_000;
@@ -87,5 +90,7 @@ export async function askJson<T>(
 export function askPast(nats: NatsConnection, { action, caller, input }: Call<object>): Promise<object> {
   const fields = headers();
   fields.set(ONLY_HEADER, scopeOf(caller).id ?? '');
+  const owner = onlyOwner(caller);
+  if (owner !== undefined) fields.set(OWNER_HEADER, JSON.stringify(owner));
   return askJson(nats, 'persistence', `${PAST}${action.kind}.${action.verb}`, input, fields);
 }

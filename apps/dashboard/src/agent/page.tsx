@@ -24,7 +24,15 @@ export function AgentPage(): ReactNode {
       <Show of={loaded}>
         {(agent) => (
           <>
-            {agent.reason && <Callout tone={toneOf(agent.state)}>{agent.reason}</Callout>}
+            {agent.reason && (
+              <Callout tone={toneOf(agent.order?.lapsesTo?.state ?? agent.state)}>{agent.reason}</Callout>
+            )}
+            {agent.order && !agent.lease && (
+              <Callout tone="ask">
+                No process holds this agent. The order to {agent.order.verb} lapses at {clock(agent.order.deadline)}{' '}
+                unless one takes it.
+              </Callout>
+            )}
             <div className="card strip">
               <Lane id={id} />
               <Axis />

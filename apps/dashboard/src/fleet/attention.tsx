@@ -32,7 +32,8 @@ interface Concern {
 }
 
 function agentConcerns(agents: AgentSummary[]): Concern[] {
-  const failed = agents.filter(({ state }) => state === 'failed');
+  // An order that no process has taken mends nothing.
+  const failed = agents.filter(({ state, order }) => state === 'failed' || order?.lapsesTo?.state === 'failed');
   const latest = failed.sort((a, b) => (a.updatedAt < b.updatedAt ? 1 : -1)).slice(0, EACH);
   const concerns = latest.map(({ id, reason, updatedAt: since }): Concern => {
     return { tone: 'bad', name: id, link: href(`agents/${id}`), what: 'failed', why: reason, since };

@@ -8,31 +8,53 @@ import { notify } from '../ui/notices.js';
 /** Fewer than a browser's connections to one host, so that the page stays live. */
 const AT_ONCE = 4;
 
-async function order(verb: OrderVerb, ids: string[]): Promise<void> {
-  const [queue, refusals] = [ids.values(), [] as string[]];
+/** Gives the order to each agent that can take it, and names every agent that it will not reach. */
+async function order(verb: OrderVerb, agents: AgentSummary[]): Promise<void> {
+  const given: string[] = [];
+  const unheld: string[] = [];
+  const skipped: string[] = [];
+  const refused: string[] = [];
+  const queue = agents.values();
   const work = async (): Promise<void> => {
-    for (const id of queue) await client.agents[verb](id).catch(({ message }: Error) => refusals.push(message));
+    for (const agent of queue) {
+      if (!canTake(verb, agent)) {
+        skipped.push(`${agent.id} (${agent.state})`);
+        continue;
+      }
+      try {
+        const { held } = await client.agents[verb](agent.id);
+        (held ? given : unheld).push(agent.id);
+      } catch (error) {
+        refused.push(`Refused for ${agent.id}: ${(error as Error).message}`);
+      }
+    }
   };
   await Promise.all(Array.from({ length: AT_ONCE }, work));
-  const given = ids.length - refusals.length;
-  if (given > 0) notify(`Ordered ${ids.length === 1 ? ids.join() : counted(given, 'agent')} to ${verb}`);
-  if (refusals.length > 0)
-    throw new Error(
-      `${ids.length > 1 ? `${number(refusals.length)} refused. ` : ''}${refusals.slice(0, 3).join('\n')}`,
-    );
+
+  if (given.length > 0)
+    notify(`Ordered ${agents.length === 1 ? given.join() : counted(given.length, 'agent')} to ${verb}`);
+  const troubles = [...refused];
+  if (unheld.length > 0)
+    troubles.push(`No process holds ${unheld.join(', ')}. The order to ${verb} lapses unless one takes it.`);
+  if (skipped.length > 0) troubles.push(`Skipped ${skipped.join(', ')}.`);
+  if (troubles.length > 0) throw new Error(troubles.join('\n'));
+}
+
+function canTake(verb: OrderVerb, { state }: AgentSummary): boolean {
+  return ORDERS[verb].from.includes(state);
 }
 
 /** A button for each order that any of these agents can take. It goes only to those that can. */
 export function Orders({ agents }: { agents: AgentSummary[] }): ReactNode {
   return (['start', 'resume', 'pause', 'stop'] as const).map((verb) => {
-    const ids = agents.filter(({ state }) => ORDERS[verb].from.includes(state)).map(({ id }) => id);
+    const ids = agents.filter((agent) => canTake(verb, agent)).map(({ id }) => id);
     const many = agents.length > 1;
     return (
       ids.length > 0 && (
         <Action
           // One agent's button stays as its verb changes, and the keyboard's place with it.
           key={many || verb === 'stop' ? verb : 'next'}
-          run={() => order(verb, ids)}
+          run={() => order(verb, agents)}
           aria-label={many ? undefined : `${capital(verb)} ${ids.join()}`}
           confirm={ids.length > 1 ? `${capital(verb)} ${counted(ids.length, 'agent')}?` : undefined}
         >

@@ -13,8 +13,15 @@ interface Choosing {
   choose: (id: string, chosen: boolean) => void;
 }
 
+function captionOf({ id, name, version, reason, order, lease }: AgentSummary): string {
+  if (!order) return reason ?? `${name === id ? '' : `${name} `}v${version}`;
+  if (lease) return `ordered to ${order.verb}`;
+  const waits = `ordered to ${order.verb}, but no process holds it`;
+  return order.lapsesTo?.state === 'failed' && reason ? `${reason} (${waits})` : waits;
+}
+
 const Row = memo(function Row({ agent, chosen, choose }: Choosing & { agent: AgentSummary; chosen: boolean }) {
-  const { id, name, version, state, reason, order } = agent;
+  const { id, state } = agent;
   // A link has the moment in it.
   useRoute();
   return (
@@ -29,7 +36,7 @@ const Row = memo(function Row({ agent, chosen, choose }: Choosing & { agent: Age
       </May>
       <div className="who">
         <a href={href(`agents/${id}`)}>{id}</a>
-        <small>{order ? `ordered to ${order.verb}` : (reason ?? `${name === id ? '' : `${name} `}v${version}`)}</small>
+        <small>{captionOf(agent)}</small>
       </div>
       <Badge state={state} />
       <Lane id={id} />

@@ -4,7 +4,7 @@ import { MessagePattern } from '@nestjs/microservices';
 import { findKind, findQuery, scopeOf, type allEvents, type entityEvents } from '@wakeline/domain';
 import { Log } from '@wakeline/log';
 import type { Runner } from '@wakeline/projection';
-import { headerOf, inputOf, ONLY_HEADER, OnQuery, PAST, type CallOf } from '@wakeline/service';
+import { Access, headerOf, inputOf, ONLY_HEADER, OnQuery, OWNER_HEADER, PAST, type CallOf } from '@wakeline/service';
 import { history } from './history.js';
 import { entityAt, listAt, momentOf, type PastInput } from './past.js';
 import { audit, type AuditTables } from './projection.js';
@@ -14,6 +14,7 @@ export class AuditController {
   constructor(
     @Inject(audit.name) private readonly view: Runner<AuditTables>,
     @Inject(Log) private readonly log: Log,
+    @Inject(Access) private readonly access: Access,
   ) {}
 
   @MessagePattern(`${PAST}*.*`)
@@ -22,14 +23,16 @@ export class AuditController {
     const kind = findKind(query.kind);
     const input = inputOf(message, query.input) as PastInput & { id: string; limit: number };
     const moment = await momentOf(this.view, this.log, input);
-    return query.verb === 'get'
-      ? entityAt(this.view, kind, input.id, moment)
-      : listAt(this.view, kind, query, { ...input, only: headerOf(message, ONLY_HEADER) }, moment);
+    if (query.verb === 'get') return entityAt(this.view, kind, input.id, moment);
+    const owner = headerOf(message, OWNER_HEADER);
+    const isVisible = this.access.visibleTo(owner && (JSON.parse(owner) as string));
+    return listAt(this.view, kind, query, { ...input, only: headerOf(message, ONLY_HEADER), isVisible }, moment);
   }
 
   @OnQuery('event', 'list')
   all({ input, caller }: CallOf<typeof allEvents>): Promise<object> {
-    return history(this.view, this.log, input, scopeOf(caller, input));
+    const scope = scopeOf(caller, input);
+    return history(this.view, this.log, input, scope, this.access.visibleTo(scope.owner));
   }
 
   @OnQuery('*', 'events')

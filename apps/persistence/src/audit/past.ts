@@ -6,6 +6,7 @@ import {
   type Kind,
   type Page,
   type Query,
+  type Visibility,
 } from '@wakeline/domain';
 import { idAfter, idCursor, logReplaced, type Log } from '@wakeline/log';
 import { toPage, type Runner } from '@wakeline/projection';
@@ -103,7 +104,7 @@ export function listAt(
   view: Runner<AuditTables>,
   kind: Kind,
   query: Query,
-  input: { limit: number; cursor?: string; only?: string | undefined },
+  input: { limit: number; cursor?: string; only?: string | undefined; isVisible: Visibility },
   { position, nowMs }: Moment,
 ): Promise<Page<object>> {
   const deadline = performance.now() + PAGE_MS;
@@ -114,9 +115,16 @@ export function listAt(
     for await (const [id, state] of foldAll(db, kind, position, input.only ? { only: input.only } : { after })) {
       if (id <= after) continue;
       const summary = kind.summarize(state, nowMs);
-      if (query.matches?.(summary, input) ?? true) rows.push({ id, summary, json: JSON.stringify(summary) });
+      const matches = query.matches?.(summary, input) ?? true;
+      const isLate = performance.now() > deadline;
+      // The cursor of a page that ends early names an id, which must be one that the caller may see.
+      if ((matches || isLate) && !(await input.isVisible(kind.name, id))) continue;
+      if (matches) rows.push({ id, summary, json: JSON.stringify(summary) });
       if (rows.length > input.limit) break;
-      if (performance.now() > deadline && (stoppedAt = id)) break;
+      if (isLate) {
+        stoppedAt = id;
+        break;
+      }
     }
     const { items, next } = toPage(
       rows,

@@ -25,13 +25,14 @@ const COLUMNS = {
   time_ms: 'bigint',
   caller: 'text',
   correlation: 'text',
+  owner: 'text',
   json: 'text',
 } satisfies Record<keyof AuditRow, string>;
 const NAMES = Object.keys(COLUMNS) as (keyof AuditRow)[];
 
 export const audit: Projection<AuditTables> = {
   name: 'audit',
-  version: '1',
+  version: '2',
   tables: [
     `create table events (${NAMES.map((name) => `${name} ${COLUMNS[name].replace('text', 'text collate "C"')} not null`).join(', ')})`,
     'create table peaks (time_ms bigint primary key, position bigint not null)',
@@ -41,6 +42,7 @@ export const audit: Projection<AuditTables> = {
     'create index on events (id, position)',
     'create index on events (event_id)',
     'create index on events (correlation)',
+    "create index on events (id) where kind = 'agent' and owner <> ''",
     'analyze events',
   ],
 

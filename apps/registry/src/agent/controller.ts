@@ -1,7 +1,7 @@
 import { Controller, Inject } from '@nestjs/common';
 import { agent, AGENT_STATES, namesOf, scopeOf, type AgentRecord } from '@wakeline/domain';
 import type { EntityRunner } from '@wakeline/projection';
-import { askPast, Connection, Host, OnQuery } from '@wakeline/service';
+import { Access, askPast, Connection, Host, OnQuery } from '@wakeline/service';
 import type { CallOf } from '@wakeline/service';
 import { Gauge } from 'prom-client';
 import { agents, type AgentTables } from './projection.js';
@@ -14,6 +14,7 @@ export class AgentsController {
   constructor(
     @Inject(Host) host: Host,
     @Inject(Connection) private readonly connection: Connection,
+    @Inject(Access) private readonly access: Access,
     @Inject(agents.name) private readonly view: EntityRunner<AgentRecord, AgentTables>,
   ) {
     const queries = (this.queries = new AgentQueries(view));
@@ -45,6 +46,7 @@ export class AgentsController {
   @OnQuery(agent.name, 'list')
   list(call: CallOf<typeof agent.queries.list>): Promise<object> {
     if (call.input.at !== undefined) return askPast(this.connection.nats, call);
-    return this.queries.list(call.input, scopeOf(call.caller).id);
+    const scope = scopeOf(call.caller);
+    return this.queries.list(call.input, scope, this.access.visibleTo(scope.owner));
   }
 }

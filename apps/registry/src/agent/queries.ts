@@ -1,5 +1,5 @@
-import { agent, tagsWanted } from '@wakeline/domain';
-import type { AgentFilter, AgentSummary, Page } from '@wakeline/domain';
+import { agent, EVERYTHING, readVisible, tagsWanted } from '@wakeline/domain';
+import type { AgentFilter, AgentSummary, Page, Scope } from '@wakeline/domain';
 import { idAfter, idCursor } from '@wakeline/log';
 import { summaryOf, hashTag, toPage, type Runner } from '@wakeline/projection';
 import type { AgentTables } from './projection.js';
@@ -7,26 +7,34 @@ import type { AgentTables } from './projection.js';
 export class AgentQueries {
   constructor(private readonly view: Runner<AgentTables>) {}
 
-  list(filter: AgentFilter, only?: string): Promise<Page<AgentSummary>> {
+  list(
+    filter: AgentFilter,
+    { id: only, owner }: Partial<Scope> = {},
+    isVisible = EVERYTHING,
+  ): Promise<Page<AgentSummary>> {
     const { state = [], includeRetired, cursor, limit } = filter;
     const [states, tags] = [[state].flat(), tagsWanted(filter).map(hashTag)];
     return this.view.read(filter.minPosition, async (db) => {
       let query = db.selectFrom('entities').select(['id', 'json']);
       if (only !== undefined) query = query.where('id', '=', only);
-      if (cursor !== undefined) query = query.where('id', '>', idAfter(cursor));
+      if (owner !== undefined)
+        query = query.where((where) => where('owner', 'is', null).or('owner', '=', hashTag(owner)));
       if (!includeRetired) query = query.where('retired', '=', false);
       if (states.length > 0) query = query.where('state', 'in', states);
       for (const one of tags)
         query = query.where('id', 'in', db.selectFrom('tags').select('id').where('tag', '=', one));
-      return toPage(
-        await query
-          .orderBy('id')
-          .limit(limit + 1)
-          .execute(),
-        limit,
-        summaryOf(agent),
-        ({ id }) => idCursor(id),
+      // A registration may name a conversation and no owner, so the column alone does not hide every agent that it must.
+      const rows = await readVisible<{ id: string; json: string }>(
+        limit + 1,
+        (last, count) =>
+          query
+            .where('id', '>', last?.id ?? idAfter(cursor))
+            .orderBy('id')
+            .limit(count)
+            .execute(),
+        ({ id }) => isVisible(agent.name, id),
       );
+      return toPage(rows, limit, summaryOf(agent), ({ id }) => idCursor(id));
     });
   }
 

@@ -1,7 +1,7 @@
 import { emit, unchanged, type Context, type Decision, type Expiry, type Watch } from '../kind.js';
 import type { AgentChange } from './events.js';
 import type { AgentRecord } from './state.js';
-import { atRest, NEXT } from './states.js';
+import { atRest, NEXT, ORDERS } from './states.js';
 
 const DEFAULT_RETIRE_AFTER_MS = 600_000;
 
@@ -31,7 +31,19 @@ export function expire(agent: AgentRecord, silent: Expiry, { nowMs }: Context): 
   }
   if ((dueMs(agent) ?? Infinity) > nowMs) return unchanged;
   if (!order) return emit({ name: 'retired', data: { reason: 'ephemeral, and ended' } });
-  const who = lease ? 'its holder did not carry it out' : 'no process holds the agent';
-  const reason = `the order to ${order.verb} timed out: ${who}`;
+  return overdue(agent, order);
+}
+
+/** An agent fails only for an order that a holder had and did not carry out. Any other order lapses. */
+function overdue(agent: AgentRecord, order: NonNullable<AgentRecord['order']>): Decision<AgentChange> {
+  const { state: from, lease } = agent;
+  const { verb, lapsesTo } = order;
+  if (!lease && !ORDERS[verb].during) return emit({ name: 'lapsed', data: { order: verb } }, order);
+  if (lapsesTo) {
+    const data = { from, to: lapsesTo.state, trigger: 'order_lapsed', reason: lapsesTo.reason ?? undefined };
+    return emit({ name: 'transitioned', data }, order);
+  }
+  const why = lease ? 'its holder did not carry it out' : 'its holder left before it was carried out';
+  const reason = `the order to ${verb} timed out: ${why}`;
   return emit({ name: 'transitioned', data: { from, to: 'failed', trigger: 'order_timeout', reason } }, order);
 }

@@ -147,6 +147,33 @@ describe('orders', () => {
     });
   });
 
+  const lapse = (scout) => scout.after(30_000).do('expire').state;
+  const ALL_ORDERS = Object.entries(EFFECTS).flatMap(([verb, from]) => Object.keys(from).map((state) => [verb, state]));
+
+  it.each(ALL_ORDERS)('%s lapses when no process takes it, and leaves the agent %s', (verb, state) => {
+    const scout = given(state);
+    const { reason, startedAt } = scout.state;
+    expect(lapse(scout.do(verb, { reason: 'the order' }))).toMatchObject({ state, reason, startedAt, order: null });
+  });
+
+  it('keeps the reason of a failure through orders that nobody takes', () => {
+    const a = given('running').do('transition', { to: 'failed', reason: 'out of memory' });
+    expect(a.do('start', { reason: 'again' }).do('stop').state.reason).toBe('out of memory');
+    expect(lapse(a)).toMatchObject({ state: 'failed', reason: 'out of memory', standingOrder: 'stop' });
+  });
+
+  it('does not stand after it has lapsed on an agent that is at work', () => {
+    expect(lapse(given('running').do('pause')).standingOrder).toBeNull();
+    expect(lapse(given('running').do('stop')).standingOrder).toBeNull();
+    expect(lapse(given('paused').do('stop')).standingOrder).toBe('pause');
+  });
+
+  it('fails the agent once a holder has come and has not carried it out', () => {
+    expect(lapse(given('stopped').do('start').do('attach')).state).toBe('failed');
+    const left = held('running').do('stop').do('detach', { lease: 'e2' });
+    expect(lapse(left)).toMatchObject({ state: 'failed', reason: expect.stringContaining('its holder left') });
+  });
+
   it('stands until it is lifted', () => {
     const paused = held('running').do('pause').moves('paused', 'failed', 'starting', 'running', 'paused');
     expect(paused.state.standingOrder).toBe('pause');

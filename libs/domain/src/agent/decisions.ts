@@ -2,20 +2,42 @@ import type { z } from 'zod';
 import { canonical } from '../input.js';
 import { emit, refuse, unchanged, type Context, type Decision, type Refusal } from '../kind.js';
 import { quote } from '../problem.js';
+import { servesAllOwners } from '../roles.js';
+import { RUNNER } from '../run/work.js';
 import { Profile, type AgentChange } from './events.js';
 import type { Attach, Detach, GiveOrder, Retire, Transition } from './inputs.js';
+import { conversationNamedBy, type AgentFacts } from './ownership.js';
 import type { AgentRecord } from './state.js';
 import { atRest, ORDERS, whyNotMove, whyNotOrder, type OrderVerb } from './states.js';
 
 type Outcome = Decision<AgentChange>;
 
-export function register(profile: Profile): Outcome {
-  return emit({ name: 'registered', data: profile });
+export function register(profile: Profile, { id, role, facts }: Context): Outcome {
+  const served = (facts as AgentFacts).servedConversation;
+  const isForConversation = served !== undefined || conversationNamedBy(id, profile) !== undefined;
+  // A worker registers whichever agent a run names, and any operator may start a run.
+  if (isForConversation && (!servesAllOwners(role) || profile.name === RUNNER)) {
+    const detail = `${id} would be a conversation's agent, which only that conversation's worker registers; use another id`;
+    return refuse('id_reserved', detail, 'forbidden');
+  }
+  const ownership = served && { conversation: served.id, owner: served.owner };
+  return emit({ name: 'registered', data: { ...profile, ...ownership } });
 }
 
-export function reregister(agent: AgentRecord, profile: Profile): Outcome {
+export function reregister(agent: AgentRecord, profile: Profile, { caller, role }: Context): Outcome {
+  // The caller may have been admitted while there was no such agent, and so no owner to check.
+  if (!servesAllOwners(role) && (agent.owner ?? caller) !== caller) {
+    return refuse('UNAUTHORIZED', `The agent ${agent.id} has another owner than ${quote(caller)}`, 'forbidden');
+  }
   if (profile.name !== agent.name) {
     return refuse('name_fixed', `${agent.id} has the name ${quote(agent.name)}, which never changes; use another id`);
+  }
+  const conversation = conversationNamedBy(agent.id, profile);
+  if (conversation !== undefined && conversation !== agent.conversation) {
+    return refuse(
+      'id_taken',
+      `${agent.id} is not the agent of the conversation ${quote(conversation)}; use another id`,
+    );
   }
   if (profile.version !== agent.version && !atRest(agent.state)) {
     const detail = `${agent.id} is ${agent.state}; its version changes only while it is unknown, stopped or failed`;
@@ -49,6 +71,12 @@ export function order(verb: OrderVerb, agent: AgentRecord, input: z.output<typeo
   const to = ORDERS[verb].during;
   if (!to) return emit({ name: 'ordered', data });
   return emit({ name: 'transitioned', data: { from: agent.state, to, trigger: 'order', ...data } });
+}
+
+/** What the reply to an order says when nobody is there to carry it out. */
+export function noHolderWarning({ id, lease, order }: AgentRecord): string | undefined {
+  if (lease || !order) return undefined;
+  return `No process holds ${id}. The order to ${order.verb} lapses at ${order.deadline} unless one takes it`;
 }
 
 export function attach(agent: AgentRecord, { ttlMs, holder }: z.output<typeof Attach>, { via }: Context): Outcome {

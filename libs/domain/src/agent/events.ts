@@ -39,7 +39,8 @@ export type Profile = z.infer<typeof Profile>;
 const Order = z.object({ order: OrderVerb, deadline: Time, reason: z.string().optional() });
 
 export const events = {
-  registered: Profile,
+  /** A conversation's agent names the conversation and its owner. */
+  registered: Profile.extend({ conversation: z.string().optional(), owner: z.string().optional() }),
   /** A changed profile, or a retired agent brought back. */
   reregistered: Profile.extend({ capabilitiesChanged: z.literal(true).optional() }),
   /** Every change of state. Orders to start and stop move at once, so they are of this type too. */
@@ -51,6 +52,8 @@ export const events = {
   }),
   /** An order to pause or resume. */
   ordered: Order,
+  /** An order to pause or resume that no process took. A start or a stop lapses by a move back, in `transitioned`. */
+  lapsed: z.object({ order: OrderVerb }),
   attached: z.object({ ttlMs: between(1, MAX_WAIT_MS), via: Via, holder: z.string().optional() }),
   detached: z.object({ trigger: z.string() }),
   retired: z.object({ reason: z.string().optional() }),

@@ -67,7 +67,7 @@ export const GiveOrder = z.strictObject({
   reason,
   timeoutMs: between(1, 24 * 3_600_000)
     .default(DEFAULT_ORDER_MS)
-    .describe('The agent fails unless the order is carried out in this time'),
+    .describe('After this time the order lapses if no process took it, and otherwise the agent fails'),
 });
 
 export const Attach = z.strictObject({

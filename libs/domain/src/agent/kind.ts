@@ -4,7 +4,17 @@ import type { Command, Kind } from '../kind.js';
 import { Id } from '../limits.js';
 import { ById, entityEvents, One, page } from '../query.js';
 import { expire, watch } from './deadlines.js';
-import { attach, detach, heartbeat, order, register, reregister, retire, transition } from './decisions.js';
+import {
+  attach,
+  detach,
+  heartbeat,
+  noHolderWarning,
+  order,
+  register,
+  reregister,
+  retire,
+  transition,
+} from './decisions.js';
 import { events, StoredCapability } from './events.js';
 import { AgentFilter, Attach, Can, Detach, GiveOrder, Heartbeat, Register, Retire, Transition } from './inputs.js';
 import { narrate } from './narrate.js';
@@ -12,8 +22,24 @@ import { AgentSummary, fold, summarize, type AgentRecord } from './state.js';
 import { OrderVerb } from './states.js';
 import { matches } from './tags.js';
 
-function orderTo(verb: OrderVerb): Omit<Command<AgentRecord>, 'input' | 'adds'> & { input: typeof GiveOrder } {
-  return { help: `Order its holder to ${verb} it`, role: 'operator', input: GiveOrder, decide: order.bind(null, verb) };
+const OrderReply = z.object({
+  held: z.boolean().describe('Whether a process holds the agent, and so can carry the order out'),
+  warning: z.string().optional().describe('If none does, when the order lapses'),
+});
+
+type OrderCommand = Omit<Command<AgentRecord>, 'input' | 'adds'> & {
+  input: typeof GiveOrder;
+  adds: { schema: typeof OrderReply; of(state: AgentRecord): object };
+};
+
+function orderTo(verb: OrderVerb): OrderCommand {
+  return {
+    help: `Order its holder to ${verb} it`,
+    role: 'operator',
+    input: GiveOrder,
+    decide: order.bind(null, verb),
+    adds: { schema: OrderReply, of: (state) => ({ held: state.lease !== null, warning: noHolderWarning(state) }) },
+  };
 }
 
 export const agent = {
@@ -22,7 +48,7 @@ export const agent = {
   help: 'List, inspect and command agents',
   events,
   opensWith: 'registered',
-  foldVersion: 2,
+  foldVersion: 3,
   fold,
   summary: AgentSummary,
   summarize,
@@ -36,6 +62,7 @@ export const agent = {
       help: 'Register an agent, or change its version, capabilities or labels',
       role: 'agent',
       input: Register,
+      reads: () => ['servedConversation'],
       create: register,
       decide: reregister,
     },

@@ -7,6 +7,7 @@ const BECAUSE: Record<string, string> = {
   restart: "by its supervisor's restart policy",
   operator: "by an operator's hand",
   order_timeout: 'because an order was not carried out in time',
+  order_lapsed: 'because no process took its order, which lapsed',
   lease_expired: 'because its lease expired',
   restored: 'because a restore voided its lease',
 };
@@ -22,6 +23,8 @@ export function narrate({ name, data }: AgentChange): string {
       return `went from ${data.from} to ${data.to} ${BECAUSE[data.trigger] ?? `(${data.trigger})`}`;
     case 'ordered':
       return `was ordered to ${data.order}`;
+    case 'lapsed':
+      return `had an order to ${data.order} that no process took, and that lapsed`;
     case 'attached':
       return `was attached to ${data.holder ?? 'a process'}`;
     case 'detached':

@@ -3,7 +3,8 @@ import { idOf, type CloudEvent } from '../event.js';
 import { Via } from '../kind.js';
 import { Id, Time } from '../limits.js';
 import { Profile, type AgentChange } from './events.js';
-import { AgentState, OrderVerb } from './states.js';
+import { conversationOf } from './ownership.js';
+import { AgentState, atRest, OrderVerb } from './states.js';
 
 const Origin = z.object({
   id: z.string().describe('The id of the event that began it'),
@@ -15,6 +16,8 @@ const Origin = z.object({
 export const AgentSummary = z.object({
   id: Id,
   ...Profile.shape,
+  conversation: z.string().optional().describe('The conversation whose agent it is'),
+  owner: z.string().optional().describe("That conversation's owner, if the registration recorded it"),
   state: AgentState,
   reason: z.string().nullable().describe('Why it came to this state'),
   startedAt: Time.nullable(),
@@ -24,6 +27,10 @@ export const AgentSummary = z.object({
     deadline: Time,
     reason: z.string().optional(),
     traceparent: z.string().optional(),
+    lapsesTo: z
+      .object({ state: AgentState, reason: z.string().nullable() })
+      .optional()
+      .describe('While no process has held the agent since the order: how the agent is left if the order lapses'),
   })
     .nullable()
     .describe('The order that waits to be carried out'),
@@ -51,7 +58,9 @@ const UNTOUCHED = {
 export function fold(before: AgentRecord | undefined, change: AgentChange, event: CloudEvent): AgentRecord {
   const stamp = { updatedAt: event.time, revision: event.revision };
   if (change.name === 'registered') {
-    return { id: idOf(event), ...change.data, ...UNTOUCHED, ...stamp };
+    const id = idOf(event);
+    const conversation = conversationOf(id, change.data);
+    return { id, ...change.data, ...(conversation && { conversation }), ...UNTOUCHED, ...stamp };
   }
   if (!before) throw new Error(`${event.source} has an event before its registration`);
   return { ...before, ...effect(before, change, event), ...stamp };
@@ -66,12 +75,17 @@ function effect(agent: AgentRecord, { name, data }: AgentChange, event: CloudEve
     }
     case 'transitioned': {
       const { order, deadline, reason } = data;
-      return { ...moved(agent, data, event), ...(order && deadline && ordered({ order, deadline, reason }, event)) };
+      const move = moved(agent, data, event);
+      if (order && deadline) return { ...move, ...ordered(agent, { order, deadline, reason }, event) };
+      if (data.trigger === 'order_lapsed') return { ...move, ...lapsed(agent, data.to) };
+      return move;
     }
     case 'ordered':
-      return ordered(data, event);
+      return ordered(agent, data, event);
+    case 'lapsed':
+      return lapsed(agent, agent.state);
     case 'attached':
-      return { lease: { ...origin(event), ...data } };
+      return { lease: { ...origin(event), ...data }, order: agent.order && taken(agent.order) };
     case 'detached':
       return { lease: null };
     case 'retired':
@@ -96,11 +110,27 @@ function moved(agent: AgentRecord, move: Data<'transitioned'>, event: CloudEvent
   };
 }
 
-function ordered({ order: verb, deadline, reason }: Data<'ordered'>, event: CloudEvent): Partial<AgentRecord> {
-  return {
-    order: { ...origin(event), verb, deadline, reason, traceparent: event.traceparent },
-    standingOrder: verb === 'stop' || verb === 'pause' ? verb : null,
-  };
+function ordered(agent: AgentRecord, data: Data<'ordered'>, event: CloudEvent): Partial<AgentRecord> {
+  const { order: verb, deadline, reason } = data;
+  const order = { ...origin(event), verb, deadline, reason, traceparent: event.traceparent };
+  const standingOrder = verb === 'stop' || verb === 'pause' ? verb : null;
+  if (agent.lease) return { order, standingOrder };
+  // An order that overtakes another that nobody took goes back to how the agent was before both.
+  const lapsesTo = agent.order?.lapsesTo ?? { state: agent.state, reason: agent.reason };
+  const failure = lapsesTo.state === 'failed' && { reason: lapsesTo.reason };
+  return { order: { ...order, lapsesTo }, standingOrder, ...failure };
+}
+
+/** Once a process holds the agent, the open order is that process's to carry out. */
+function taken({ lapsesTo: _, ...order }: NonNullable<AgentRecord['order']>): AgentRecord['order'] {
+  return order;
+}
+
+/** A stop or a pause that lapsed must not come true later on an agent that is still at work. */
+function lapsed(agent: AgentRecord, state: AgentState): Partial<AgentRecord> {
+  if (atRest(state)) return { order: null, standingOrder: agent.standingOrder };
+  const staysPaused = state === 'paused' && agent.order?.verb === 'stop';
+  return { order: null, standingOrder: staysPaused ? 'pause' : null };
 }
 
 function origin({ id, correlationid, authid, time }: CloudEvent): z.infer<typeof Origin> {

@@ -2,7 +2,6 @@ import type { z } from 'zod';
 import { type Content } from '../content.js';
 import type { CloudEvent } from '../event.js';
 import { causeOf, emit, refuse, unchanged, type Cause, type Context, type Decision, type Refusal } from '../kind.js';
-import { idFrom } from '../limits.js';
 import { quote, type ErrorCode } from '../problem.js';
 import { cutText } from '../text.js';
 import { send } from './decisions.js';
@@ -37,11 +36,6 @@ export interface Letter {
 export type Receipt = { letter: string } & (
   { turn: number; agent: string } | { code: ErrorCode; reason: string; message: string }
 );
-
-export function agentIdOf(conversation: string, hash: (text: string) => string): string {
-  const id = `conversation-${conversation}`;
-  return idFrom(id, hash) === id ? id : `${id.slice(0, 111)}-${hash(id).slice(0, 16)}`;
-}
 
 /** Takes out what a reader can't see, or what changes how the rest is shown. Joiners and U+FE0F stay, as scripts and emoji need them. */
 export function sanitise(text: string): string {

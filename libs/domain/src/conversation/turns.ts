@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { mayHaveOwner, withSuffix } from '../agent/ownership.js';
 import {
   emit,
   refuse,
@@ -34,7 +35,9 @@ export function claim(conversation: ConversationRecord, input: z.output<typeof C
   if (pool !== input.pool) return refuse('other_pool', `${id} is for the pool ${pool}`);
   if (!open || lease || isAsking(conversation)) return refuse('no_work', `${id} has no turn that waits`);
   if (facts.workersHeld) return WORKERS_HELD;
-  const held = facts.agent?.lease ? facts.agent : undefined;
+  // An agent that had the id before the conversation existed stays its own, and has no say over the turn.
+  const isTaken = facts.agent !== undefined && mayHaveOwner(facts.agent.id) && facts.agent.conversation !== id;
+  const held = facts.agent?.lease && !isTaken ? facts.agent : undefined;
   if (held?.state === 'paused') return refuse('agent_paused', `The agent ${held.id} is paused`);
   const elsewhere = held && conversation.worker !== null && conversation.worker !== input.worker;
   if (elsewhere && now.nowMs - Date.parse(conversation.freeSince) < AFFINITY_MS)
@@ -43,9 +46,10 @@ export function claim(conversation: ConversationRecord, input: z.output<typeof C
   if (budget && budget.left <= 0)
     return fail(conversation, open, 'budget', 'MESSAGE_PROCESSING_FAILED', budget.refusal.detail);
   const { worker, ttlMs } = input;
-  // Someone else may have registered an agent under that id, which must not end this conversation for good.
+  // The id may also have been taken just after the last claim, which must not end this conversation for good.
   const unmade = conversation.lastTurn?.error?.reason === 'CREATION_FAILED';
-  const agent = unmade ? `${input.agent.slice(0, 111)}-${conversation.revision}` : (conversation.agent ?? input.agent);
+  const agent =
+    isTaken || unmade ? withSuffix(input.agent, now.nowMs.toString(36)) : (conversation.agent ?? input.agent);
   const terms = {
     ttlMs,
     via: now.via,

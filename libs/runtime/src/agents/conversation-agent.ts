@@ -1,4 +1,4 @@
-import { agentIdOf, isError, ORDERS, type ConversationSummary } from '@wakeline/domain';
+import { agentIdOf, CONVERSATION_AGENT_NAME, isError, ORDERS, type ConversationSummary } from '@wakeline/domain';
 import { abortable, Agent, withDeadline, type Attachment } from '@wakeline/sdk';
 import { AgentError } from '../agent-error.js';
 import { elapsedMs, warningsOnly, type WorkerContext } from '../context.js';
@@ -7,7 +7,6 @@ import { Toolbox, type ToolSettings } from '../tools/toolbox.js';
 import { capabilitiesOf } from './capabilities.js';
 import { History } from './history.js';
 
-const NAME = 'conversation';
 const VERSION = '1';
 /** Long enough that a renewed agent stays in the registry's lists. */
 const RETIRE_AFTER_MS = 1000;
@@ -95,7 +94,7 @@ export class ConversationAgent {
   private profile(): Parameters<WorkerContext['client']['agents']['register']>[1] {
     const { id, mode, pool, permissions } = this.conversation;
     return {
-      name: NAME,
+      name: CONVERSATION_AGENT_NAME,
       version: VERSION,
       capabilities: capabilitiesOf(this.conversation, this.toolbox.known(permissions)),
       labels: { conversation: id, mode, pool, lastActiveAt: new Date().toISOString() },
@@ -132,7 +131,7 @@ export class ConversationAgent {
     const { id } = this.agent;
     const options = { signal: this.disposed.signal };
     const { name } = await client.agents.get(id, {}, options);
-    if (name !== NAME) throw new Error(`another agent has the id ${id}`);
+    if (name !== CONVERSATION_AGENT_NAME) throw new Error(`another agent has the id ${id}`);
     const { entity } = await client.agents.register(id, this.profile(), options);
     if (!entity.lease) return;
     // Failing it ends its lease. One that has stopped or failed already can't fail, and has only the lease to lose.

@@ -1,5 +1,15 @@
-import { KINDS, onlyOwner, quote, tokenIdOf, WakelineError, whyForbidden } from '@wakeline/domain';
-import type { Action, Caller } from '@wakeline/domain';
+import {
+  agent,
+  EVERYTHING,
+  isError,
+  KINDS,
+  onlyOwner,
+  quote,
+  tokenIdOf,
+  WakelineError,
+  whyForbidden,
+} from '@wakeline/domain';
+import type { Action, Caller, Visibility } from '@wakeline/domain';
 import { sha256, type Log } from '@wakeline/log';
 import type { Host } from '../host.js';
 import { traceFields } from '../tracing.js';
@@ -64,8 +74,24 @@ export class Access {
       throw this.deny(new WakelineError('rate_limited', detail, { reason: 'caller_limit' }));
     }
     const why = whyForbidden(caller, action);
-    if (!why) return caller;
-    throw this.deny(new WakelineError('forbidden', why, { reason: 'not_allowed' }), caller, action, traceparent);
+    if (why)
+      throw this.deny(new WakelineError('forbidden', why, { reason: 'not_allowed' }), caller, action, traceparent);
+    if (action.kind === agent.name) await this.checkAgentOwner(caller, action, traceparent);
+    return caller;
+  }
+
+  /** What a list, a history or a stream may show to a caller who sees only this owner's entities, or with none, all. */
+  visibleTo(owner: string | undefined): Visibility {
+    if (owner === undefined) return EVERYTHING;
+    return async (kind, id) => {
+      if (kind !== agent.name) return true;
+      try {
+        return ((await this.owners.ofAgent(id)) ?? owner) === owner;
+      } catch (error) {
+        if (isError(error, 'not_found')) return false;
+        throw error;
+      }
+    };
   }
 
   /** The same for a read. An entity that can be erased must also exist, and one that has an owner must be the caller's. */
@@ -123,6 +149,17 @@ export class Access {
     });
     // It may have been revoked since it was admitted.
     check();
+  }
+
+  /** A conversation's agent is read and commanded only by those who may read and command the conversation. */
+  private async checkAgentOwner(caller: Caller, action: Action, traceparent: string | undefined): Promise<void> {
+    if (action.id === undefined || onlyOwner(caller) === undefined) return;
+    // A missing agent is refused here, since a worker might register it before the request is served.
+    const owner = await this.owners.ofAgent(action.id).catch((error: unknown) => {
+      if (action.verb === 'register' && isError(error, 'not_found')) return undefined;
+      throw error;
+    });
+    if (owner !== undefined) this.checkOwner(caller, action, owner, traceparent);
   }
 
   private deny(error: WakelineError, caller?: Caller, action?: Action, traceparent?: string): WakelineError {
