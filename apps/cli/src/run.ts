@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import { setFlagsFromString } from 'node:v8';
 import { messageOf, WakelineError } from '@wakeline/domain';
 import type { Option } from 'commander';
+import { exitWhenFlushed } from './exit.js';
 import { printable } from './output.js';
 import { createProgram } from './program.js';
 import { noteFuturePoints } from './times.js';
@@ -28,5 +29,4 @@ try {
   const message = problem.message.replace(/(?<![\w.])\w+(?= is required)/g, flagOf);
   console.error(json ? JSON.stringify(problem) : `wakeline: ${message.split('\n').map(printable).join('\n')}`);
 }
-// Output to a pipe is written in the background, and a library may still hold a timer or a socket.
-process.stdout.write('', () => process.stderr.write('', () => process.exit()));
+await exitWhenFlushed();

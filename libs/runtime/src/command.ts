@@ -1,5 +1,5 @@
 import { messageOf } from '@wakeline/domain';
-import { describeExit, Program, Tail } from '@wakeline/process';
+import { describeExit, Program, Tail, type OutputHandler } from '@wakeline/process';
 import { abortable, withDeadline } from '@wakeline/sdk';
 
 const GRACE_MS = 2000;
@@ -15,7 +15,7 @@ export interface Running {
   timeoutMs: number;
   signal: AbortSignal;
   stdin?: string;
-  onOutput?: ((chunk: Buffer) => void) | undefined;
+  onOutput?: OutputHandler | undefined;
 }
 
 export function wordsOf(command: CommandLine): readonly string[] {
@@ -29,9 +29,9 @@ export async function runCommand(
 ): Promise<{ failure: string | undefined; output: string }> {
   const { cwd, env, timeoutMs, signal, stdin = '', onOutput } = running;
   const tail = new Tail(TAIL_BYTES);
-  const take = (chunk: Buffer): void => {
+  const take: OutputHandler = (chunk) => {
     tail.add(chunk);
-    onOutput?.(chunk);
+    return onOutput?.(chunk);
   };
   let program: Program;
   try {

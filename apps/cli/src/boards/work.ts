@@ -13,9 +13,14 @@ interface Flags extends BoardFlags, Pick<WorkOptions, 'setup' | 'timeoutMs' | 'b
 export async function workOn(program: string[], flags: Flags): Promise<void> {
   const { agent, setup, timeoutMs, backoffMs } = flags;
   const options = boardOptions(flags);
-  const onOutput = flags.json ? undefined : (chunk: Buffer): void => void process.stdout.write(chunk);
+  const onOutput = flags.json ? undefined : print;
   await options.client.boards.get(options.board);
   await superviseWork({ ...options, agent, program, setup, timeoutMs, backoffMs, onOutput }, flags, stopSignal());
+}
+
+/** Resolves when the chunk is written, so that a slow reader slows the program down. */
+function print(chunk: Buffer): Promise<void> {
+  return new Promise((resolve) => process.stdout.write(chunk, () => resolve()));
 }
 
 /** A pause lets the item in hand be finished. A stop gives it back, with its work so far. */

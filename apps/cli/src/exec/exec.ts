@@ -4,10 +4,11 @@ import { Client, serveProbes, type AgentOptions } from '@wakeline/sdk';
 import { outageNotice } from '../api/connect.js';
 import type { Shared } from '../flags.js';
 import { aborted, stopSignal } from '../signals.js';
+import { forwardSignals } from './forward-signals.js';
 import { loggerFor, note, registered, WAIT_MARGIN_MS } from './holder.js';
 import { idFromHost } from './identity.js';
 import type { RestartPolicy } from './restarts.js';
-import { writeStderr } from './stderr.js';
+import { ownStreams } from './streams.js';
 import { Supervisor } from './supervisor.js';
 
 /** How long the program's outcome is worth waiting out an outage for. */
@@ -21,22 +22,22 @@ export interface ExecOptions extends Shared, RestartPolicy {
   waitMs?: number;
   probePort?: number;
   probeHost?: string;
-  /** Drop the program's output and our own notes. */
+  /** The program is one of several in this process. It gets no streams or signals, and our own notes are dropped. */
   quiet?: boolean;
 }
 
 /** Supervises a program until it ends for good or the signal aborts, and returns the code to exit with. */
-export async function exec(argv: string[], options: ExecOptions, signal = stopSignal()): Promise<number> {
+export async function exec(
+  argv: string[],
+  options: ExecOptions,
+  signal = stopSignal({ stopsOnQuit: false }),
+): Promise<number> {
   const { url, token, ttlMs, quiet, probePort } = options;
   const id = validate(Id, options.id ?? idFromHost(process.env.HOSTNAME || hostname()), '--id');
   const defaults = { name: id, version: '0.0.0' };
   validate(Register, { ...defaults, ...options.profile });
   const reach = { url, token, retryMs: Infinity, onRetry: quiet ? undefined : outageNotice(note) };
-  const group = {
-    inherit: { stdin: !quiet, stdout: !quiet },
-    ownEnv: { WAKELINE_AGENT_ID: id },
-    onStderr: quiet ? undefined : writeStderr,
-  } as const;
+  const program = { ...(!quiet && ownStreams()), ownEnv: { WAKELINE_AGENT_ID: id } };
   if (options.graceMs >= DEFAULT_ORDER_MS)
     note(
       `an order to stop ends the grace after its own --timeout-ms, which is ${DEFAULT_ORDER_MS / 1000} s by default`,
@@ -45,11 +46,12 @@ export async function exec(argv: string[], options: ExecOptions, signal = stopSi
     new Supervisor(
       argv,
       { id, ...defaults, ...profile, ...options.profile, logger: loggerFor(id, options) },
-      { ...options, group },
+      { ...options, program },
     );
 
   // Probes answer from the first moment, so that a pod isn't killed for waiting on Wakeline.
   let supervisor = supervise({});
+  if (!quiet) forwardSignals(() => supervisor.program);
   if (probePort)
     await serveProbes((check) => supervisor.agent.health(check), { port: probePort, host: options.probeHost });
 
@@ -75,8 +77,6 @@ export async function exec(argv: string[], options: ExecOptions, signal = stopSi
   } catch (error) {
     if (signal.aborted) return 0;
     throw error;
-  } finally {
-    await writeStderr('');
   }
 }
 

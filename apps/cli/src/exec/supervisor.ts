@@ -1,13 +1,16 @@
-import { constants } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { atRest, messageOf, ORDERS } from '@wakeline/domain';
+import { describeExit, exitCodeOf, Program, type Exit, type ProgramOptions } from '@wakeline/process';
 import { Agent, type AgentOptions, type OperationOptions } from '@wakeline/sdk';
-import { describeExit, Program, type Exit, type ProgramOptions } from '@wakeline/process';
 import { Restarts, type RestartPolicy } from './restarts.js';
+
+/** A shell's exit codes for a program that it could not start. */
+const NOT_FOUND = 127;
+const NOT_EXECUTABLE = 126;
 
 export interface SupervisorOptions extends RestartPolicy {
   graceMs: number;
-  group: ProgramOptions;
+  program: ProgramOptions;
 }
 
 /** An agent whose hooks start, stop, pause and continue a program. */
@@ -15,12 +18,16 @@ export class Supervisor {
   readonly agent: Agent;
   /** Resolves with the program's exit code, when it has ended by itself for good. */
   readonly finished: Promise<number>;
+  /** The program, while the agent answers for it. */
+  program: Program | undefined;
   private finish: (code: number) => void = () => undefined;
-  private group: Program | undefined;
+  /** Resolves when the program that was started last is gone. */
+  private lastGone: Promise<unknown> = Promise.resolve();
   private readonly restarts: Restarts;
   /** How the next `onStart` goes, where that is not at once. */
   private plan: { delayMs: number; paused: boolean } | undefined;
-  private leaving = false;
+  private hasRun = false;
+  private isLeaving = false;
 
   constructor(
     private readonly argv: readonly string[],
@@ -33,11 +40,15 @@ export class Supervisor {
       ...identity,
       onStart: (signal) => this.onStart(signal),
       onStop: () => this.onStop(),
-      onPause: () => this.group?.pause(),
-      onResume: (signal) => (this.group ? this.group.resume() : this.spawn(signal)),
+      onPause: () => this.program?.pause(),
+      onResume: (signal) => (this.program ? this.program.resume() : this.spawn(signal)),
     });
     // However it came to fail, no work may go on under a failed agent.
-    this.agent.onStateChange((_, to) => to === 'failed' && this.take()?.kill());
+    this.agent.onStateChange((_, to) => {
+      if (to !== 'failed') return;
+      this.program?.kill();
+      this.program = undefined;
+    });
   }
 
   /** Starts the program. If a pause stands, the agent goes to paused, and the program is first run on resume. */
@@ -56,13 +67,14 @@ export class Supervisor {
 
   /** Ends the program because this process must end. */
   async leave(reason: string): Promise<void> {
-    this.leaving = true;
+    this.isLeaving = true;
     if (ORDERS.stop.from.includes(this.agent.state))
       await this.agent.stop({ reason, trigger: 'signal' }).catch(() => undefined);
     await new Promise<void>((resolve) => {
       if (atRest(this.agent.state)) resolve();
       this.agent.onStateChange((_, to) => atRest(to) && resolve());
     });
+    await this.lastGone;
   }
 
   private async onStart(signal: AbortSignal): Promise<void> {
@@ -75,45 +87,67 @@ export class Supervisor {
   }
 
   private async onStop(): Promise<void> {
-    const { group } = this;
-    await group?.stop(this.options.graceMs);
-    if (this.group === group) this.group = undefined;
-  }
-
-  private take(): Program | undefined {
-    const { group } = this;
-    this.group = undefined;
-    return group;
+    const { program } = this;
+    await program?.stop(this.options.graceMs);
+    if (this.program === program) this.program = undefined;
   }
 
   private async spawn(signal: AbortSignal): Promise<void> {
-    if (this.leaving) throw new Error('its supervisor is leaving');
-    const group = await Program.start(this.argv, this.options.group).catch((error: NodeJS.ErrnoException) => {
-      // No restart would help. The codes are a shell's, and they are given once the agent has failed.
-      setImmediate(() => this.finish(error.code === 'ENOENT' ? 127 : 126));
-      throw new Error(`can't run ${this.argv[0]}: ${error.code === 'ENOENT' ? 'no such program' : messageOf(error)}`);
+    await this.lastGone;
+    signal.throwIfAborted();
+    if (this.isLeaving) throw new Error('its supervisor is leaving');
+    const starting = Program.start(this.argv, this.options.program);
+    this.lastGone = starting.then((program) => program.exited).catch(() => undefined);
+    const program = await starting.catch((error: NodeJS.ErrnoException) => {
+      throw this.onFailedStart(error);
     });
-    if (signal.aborted) return group.kill();
-    this.group = group;
-    const began = performance.now();
-    void group.exited.then((exit) => {
-      if (this.group === group && this.agent.state !== 'stopping') this.onExit(exit, performance.now() - began);
+    if (signal.aborted) return program.kill();
+    this.program = program;
+    this.hasRun = true;
+    const beganMs = performance.now();
+    void program.exited.then((exit) => {
+      if (this.program === program && this.agent.state !== 'stopping') this.onExit(exit, performance.now() - beganMs);
     });
   }
 
+  /**
+   * Gives the error that fails the agent. A program that has never run is probably mistyped, so no restart would help.
+   * One that has run may be in the middle of an upgrade.
+   */
+  private onFailedStart(error: NodeJS.ErrnoException): Error {
+    const isMissing = error.code === 'ENOENT';
+    const reason = `can't run ${this.argv[0]}: ${isMissing ? 'no such program' : messageOf(error)}`;
+    const next = this.hasRun ? this.restarts.after(false, 0) : 'finished';
+    // By then the agent has failed, unless an order to stop came first.
+    setImmediate(() => {
+      if (this.agent.state !== 'failed') return;
+      if (typeof next === 'number') this.restart(false, next, reason);
+      else this.finish(isMissing ? NOT_FOUND : NOT_EXECUTABLE);
+    });
+    return new Error(this.withGivingUp(next, reason));
+  }
+
   private onExit(exit: Exit, ranMs: number): void {
-    const { agent, restarts } = this;
-    this.group = undefined;
-    const paused = agent.state === 'paused';
+    const { agent } = this;
+    this.program = undefined;
+    const wasPaused = agent.state === 'paused';
     const succeeded = exit.code === 0;
-    const next = restarts.after(succeeded, ranMs);
-    const gaveUp = next === 'crash_loop' ? `gave up after ${restarts.inARow} restarts; ` : '';
-    const why = { trigger: 'exit', reason: gaveUp + (succeeded ? 'exit code 0' : describeExit(exit)) } as const;
+    const next = this.restarts.after(succeeded, ranMs);
+    const ending = describeExit({ ...exit, stderr: '' });
+    const why = { trigger: 'exit', reason: this.withGivingUp(next, succeeded ? ending : describeExit(exit)) } as const;
     if (succeeded) agent.setState('stopping', why);
     agent.setState(succeeded ? 'stopped' : 'failed', why);
-    if (typeof next !== 'number')
-      return this.finish(exit.code ?? 128 + (exit.signal ? constants.signals[exit.signal] : 0));
-    const reason = `restart ${restarts.inARow}, after ${describeExit({ ...exit, stderr: '' })}`;
-    void this.bringUp(paused, next, { trigger: 'restart', reason });
+    if (typeof next === 'number') this.restart(wasPaused, next, ending);
+    else this.finish(exitCodeOf(exit));
+  }
+
+  private restart(paused: boolean, delayMs: number, cause: string): void {
+    if (this.isLeaving) return;
+    const reason = `restart ${this.restarts.inARow}, after ${cause}`;
+    void this.bringUp(paused, delayMs, { trigger: 'restart', reason });
+  }
+
+  private withGivingUp(next: ReturnType<Restarts['after']>, reason: string): string {
+    return next === 'crash_loop' ? `gave up after ${this.restarts.inARow} restarts; ${reason}` : reason;
   }
 }

@@ -1,5 +1,6 @@
 import { createWriteStream } from 'node:fs';
 import { isError, messageOf, WakelineError } from '@wakeline/domain';
+import type { OutputHandler } from '@wakeline/process';
 import { pause, withDeadline } from '@wakeline/sdk';
 import { runCommand, type CommandLine } from '../command.js';
 import { isRefused, type Clone } from '../git/clone.js';
@@ -26,7 +27,7 @@ export interface WorkOptions extends BoardOptions {
   backoffMs: number;
   /** Whether it may take another item now. */
   mayPop: () => boolean;
-  onOutput?: ((chunk: Buffer) => void) | undefined;
+  onOutput?: OutputHandler | undefined;
 }
 
 /** Work that did not land: why, and its last commit if that is pushed. */
@@ -200,7 +201,10 @@ export class Shift {
       WAKELINE_BASE: taken.base,
       WAKELINE_AGENT_ID: options.agent,
     };
-    const onOutput = (chunk: Buffer): void => void (file.write(chunk), options.onOutput?.(chunk));
+    const onOutput: OutputHandler = (chunk) => {
+      file.write(chunk);
+      return options.onOutput?.(chunk);
+    };
     const result = await withDeadline(Infinity, [signal, over.signal], (either) =>
       this.run(program, either, env, onOutput, stdin),
     );

@@ -1,0 +1,73 @@
+import { existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { startDev, until, wakeline } from '@testing';
+import { Site } from '@testing/site';
+import { Client } from '@wakeline/sdk';
+
+const dev = await startDev();
+const client = new Client({ url: dev.url });
+
+/** Starts a command as a git hook in that clone would. */
+function fromHook(site, dir, command, ...args) {
+  const places = { PWD: dir, GIT_DIR: join(dir, '.git'), GIT_WORK_TREE: dir, GIT_INDEX_FILE: join(dir, '.git/index') };
+  return wakeline([command, '--board', site.id, ...args], { ...site.env, ...places, WAKELINE_URL: dev.url }, dir);
+}
+
+it("keeps a setup, a program and a check in their worktrees, whatever names the user's own checkout", async () => {
+  const site = await Site.open(client, dev.url);
+  await client.boards.add(site.id, { item: '1', title: 'Write' });
+  const dir = await site.clone('ann');
+  const inWorktree = 'test "$(git rev-parse --show-toplevel)" = "$(pwd -P)" && echo here > /dev/stderr';
+  const program = `const fs = require('fs');
+    fs.writeFileSync(process.env.PWD + '/made.txt', fs.readFileSync('/dev/stdin'))`;
+  const work = fromHook(
+    site,
+    dir,
+    'work',
+    '--agent',
+    'ann',
+    '--setup',
+    inWorktree,
+    '--',
+    process.execPath,
+    '-e',
+    program,
+  );
+  await until(async () => (await site.states())[1] === 'landed', 20_000);
+  expect(await work.kill('SIGTERM')).toBe(0);
+  expect([existsSync(join(dir, 'made.txt')), await site.git(dir, 'status', '--short', '--branch')]).toEqual([
+    false,
+    '## trunk...origin/trunk',
+  ]);
+
+  const check = `${inWorktree} && grep Write made.txt`;
+  expect(await fromHook(site, site.home, 'bundle', '--check', check).result()).toMatchObject({ code: 0 });
+  expect(await site.files()).toEqual(['made.txt', 'shared.txt']);
+});
+
+it("lets a user's git hook write to /dev/stderr", async () => {
+  const site = await Site.open(client, dev.url);
+  await client.boards.add(site.id, { item: '1', title: 'Write' });
+  const dir = await site.clone('ann');
+  writeFileSync(join(dir, '.git/hooks/pre-push'), '#!/bin/sh -e\necho checked > /dev/stderr\n', { mode: 0o755 });
+  await site.cli(dir, 'pop', '--agent', 'ann');
+  await site.commit(dir, { 'a.txt': 'a' });
+  expect(await site.cli(dir, 'land', '--agent', 'ann')).toMatchObject({ code: 0 });
+});
+
+it('keeps work and bundle running through SIGUSR1, SIGUSR2 and a hangup, with no debugger', async () => {
+  const site = await Site.open(client, dev.url);
+  const commands = [
+    site.start(await site.clone('bo'), 'work', '--agent', 'bo', '--', 'sh', '-c', 'echo good > "$WAKELINE_ITEM.txt"'),
+    site.start(site.home, 'bundle', '--watch', '--check', 'true', '--poll-ms', 200),
+  ];
+  for (const item of ['1', '2']) {
+    await client.boards.add(site.id, { item, title: 'Write' });
+    await until(async () => (await site.states())[item] === 'merged', 20_000);
+    for (const child of commands) for (const name of ['SIGUSR1', 'SIGUSR2', 'SIGHUP']) child.process.kill(name);
+  }
+  for (const child of commands) {
+    expect(await child.kill('SIGTERM')).toBe(0);
+    expect(child.stderr).not.toMatch(/debugger|inspector/i);
+  }
+});
