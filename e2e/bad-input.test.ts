@@ -156,6 +156,17 @@ it('refuses a foreign Host or Origin, and allows its own', async () => {
 
 it.each([
   ['agent explode a', /unknown command 'explode'/],
+  ['agent explode --help', /unknown command 'explode'/],
+  ['agent --json explode -h', /unknown command 'explode'/],
+  ['board help explode', /unknown command 'explode'/],
+  ['secret lst --help', /unknown command 'lst'\n\(Did you mean list\?\)/],
+  ['explode --help', /unknown command 'explode'/],
+  ['run delete x', /no such command or file: "delete"/],
+  ['run delete --help', /no such command or file: "delete"/],
+  ['run --debug delete x', /no such command or file: "delete"/],
+  ['run --json get x', /verb comes before its options/],
+  ['run nothing.yaml', /nothing.yaml: there is no such file/],
+  ['run a.yaml b.yaml', /it runs one file, and "b.yaml" is a word too many/],
   ['agent register a --nme x', /unknown option '--nme'/],
   ['agent register a --name x', / --version is required/],
   ['why web', /as in `wakeline why agent web`/],

@@ -226,7 +226,7 @@ it('describes every route in OpenAPI, and every route that it describes answers'
       ...verbs.map((verb) => `/v1/agents/{id}/${verb}`),
       '/v1/conversations',
       ...Object.entries({
-        runs: 'start cancel approve reject claim heartbeat advance plan attempt call ask reflect warn upload release log decisions trace calls blob events',
+        runs: 'start cancel approve reject claim heartbeat advance plan begin attempt call ask reflect warn upload release log decisions trace calls blob events',
         boards:
           'create configure add edit remove unpark pop progress land release flush approve dismiss claim heartbeat resign bundle revise close recall tidy raise items bundles lineage events',
         blueprints: 'publish record definition events',

@@ -104,6 +104,11 @@ describe('beside a running one', () => {
     );
   });
 
+  it("tells of the demo's failing step in one plain line", async () => {
+    await until(async () => (await dev.api.read('/v1/runs?state=waiting')).items.length === 1);
+    expect(dev.child.stderr.match(/^.*failing on purpose.*$/gm)).toEqual([expect.stringMatching(/to show a retry$/)]);
+  });
+
   it('has demo agents that take orders, and stops them when it stops', async () => {
     await until(async () => (await dev.api.read('/v1/agents?label=demo&state=running')).items.length === 3);
     expect((await wakeline(['agent', 'pause', '--label', 'demo=true', '--url', dev.url]).result()).code).toBe(0);

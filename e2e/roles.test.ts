@@ -90,6 +90,7 @@ const MAY = {
   'run.heartbeat': [RUNS, { lease }],
   'run.advance': [RUNS, { lease, to: 'loaded' }],
   'run.plan': [RUNS, { lease, by: 'model', decisions: [] }],
+  'run.begin': [RUNS, { lease, index: 0, step: 's', skill: 's', attempt: 1 }],
   'run.attempt': [
     RUNS,
     {

@@ -168,6 +168,26 @@ it('pins errors to their steps, approves, runs again from a step, cancels, and g
   expect(await tab.button('Approve').count()).toBe(0);
 });
 
+it('says how to resume a run that has lost its process, and shows the attempts that were cut short', async () => {
+  const id = 'orphan';
+  const pool = `run-${id}`;
+  let began = 0;
+  const skills = { hang: () => new Promise(() => began++) };
+  await client.blueprints.publish(id, { definition: { id, goal: 'g', steps: [{ id: 'hang', skill: 'hang' }] } });
+  await client.runs.start(id, { blueprint: id, pool });
+  await host({ skills, pool });
+  await until(() => began === 1);
+  await stopWorkers();
+  const tab = await visit(`runs/${id}`);
+  await tab.sees(`Go on with wakeline run FILE --id ${id}`);
+  await tab.sees('Attempt 1: It was cut short, because its worker gave it back', tab.card('Steps'));
+
+  await host({ skills, pool });
+  await until(() => began === 2);
+  await client.runs.cancel(id);
+  await tab.sees(/hang cancelled.*Attempt 1: The run was cancelled/, tab.card('Steps'));
+});
+
 it("shows a board's columns, capacity and split bundles, and how it was", async () => {
   const { boards } = client;
   const commit = (digit) => String(digit).repeat(40);

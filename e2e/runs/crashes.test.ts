@@ -60,13 +60,9 @@ it('ends each run the same when its worker is killed before or after any write, 
       JSON.stringify({
         ...{ outcome, tokens: usage.tokens, steps: usage.steps, uses: (await client.blueprints.get(id)).succeeded },
         phases: (await client.runs.log(id)).items.flatMap(({ phase }) => phase ?? []),
-        trace: (await traceOf(id)).map(({ step, attempt, status, input, output }) => [
-          step,
-          attempt,
-          status,
-          input,
-          output,
-        ]),
+        trace: (await traceOf(id))
+          .filter(({ status }) => status !== 'interrupted')
+          .map(({ step, attempt, status, input, output }) => [step, attempt, status, input, output]),
         calls: (await callsOf(id)).map(({ purpose, response }) => [purpose, response]),
         memories: (await client.memories.list({ agent: id })).items.map(({ text }) => text).sort(),
         reflection: files['reflection_summary.yaml'].split('reflection:')[1],
@@ -108,6 +104,10 @@ it('ends each run the same when its worker is killed before or after any write, 
       once,
       3 + Number(lost === 'call'),
     ]);
+    // Each attempt that ran twice shows in the trace as cut short.
+    const cutShort = (await traceOf(id)).filter(({ status }) => status === 'interrupted');
+    for (const line of ran.filter((line, index) => ran.indexOf(line) < index))
+      expect(cutShort.map(({ step, attempt }) => `${step} ${attempt}`)).toEqual([line.split(' ', 2).join(' ')]);
   }
 });
 
@@ -143,6 +143,12 @@ it('goes on with the same --id after a kill or a Ctrl-C, and leaves no program b
     expect(await run().result()).toEqual({ code: 0, stdout: 'first\n', stderr: expect.stringMatching(said) });
   const ran = linesOf(join(dir, 'mine'));
   expect([ran.map(([step]) => step).join(''), new Set(ran).size]).toEqual(['abbb', 2]);
+  expect((await traceOf('mine')).map(({ step, status, error }) => [step, status, error?.message])).toEqual([
+    ['a', 'succeeded', undefined],
+    ['b', 'interrupted', 'It was cut short, because its worker fell silent'],
+    ['b', 'interrupted', 'It was cut short, because its worker gave it back'],
+    ['b', 'succeeded', undefined],
+  ]);
   writeFileSync(join(dir, 'b.json'), JSON.stringify({ ...blueprint, goal: 'another' }));
   expect(await run().result()).toMatchObject({ code: 1, stderr: expect.stringMatching('differs from this file') });
 });
@@ -162,7 +168,7 @@ it('refuses a worker that thaws after a takeover, which then stops its skill', a
   await reaches(id, 'ended');
   proxy.breaks(/^$/);
   await until(() => stale.aborted);
-  expect(await traceOf(id)).toMatchObject([{ output: 'the second' }]);
+  expect(await traceOf(id)).toMatchObject([{ status: 'interrupted' }, { output: 'the second' }]);
 });
 
 it('fails a step that has outlived three workers, and still reflects and persists', async () => {

@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { processState, tempDir, until } from '@testing';
 import { Escalation } from '@wakeline/runtime';
-import { Client, LifecycleTransitionError, PHASES } from '@wakeline/sdk';
+import { Client, LifecycleTransitionError, parseBlueprint, PHASES } from '@wakeline/sdk';
 import { client, dev, host, reaches, stepsOf, stopWorkers, traceOf } from './hosting.js';
 
 afterEach(stopWorkers);
@@ -201,6 +201,86 @@ it('stops a program and all that it started, on a cancel and on a timeout', asyn
   await until(() => pids.every((pid) => processState(pid) === 'gone'));
   expect((await phasesOf(cancelled)).slice(-2)).toEqual(['executing', 'terminated']);
   expect((await reaches(late, 'ended')).error).toMatchObject({ reason: 'timeout', step: 'a' });
+});
+
+it('records the attempt that a cancel cuts short, and none for a cancel between attempts', async () => {
+  const running = new Set();
+  const hang = (input, context) => (running.add(context.run.id), forever(input, context));
+  const { start } = host({ skills: { quick: () => 1, hang, fail } });
+  const first = await start(stepsOf('hang', 'quick'));
+  const second = await start(stepsOf('quick', 'hang'));
+  const backingOff = await start({ steps: [{ id: 'a', skill: 'fail', retries: 1, backoffMs: 60_000 }] });
+  await until(async () => running.size === 2 && (await traceOf(backingOff)).length === 1);
+  for (const id of [first, second, backingOff]) await client.runs.cancel(id, { reason: 'not needed' });
+  expect(await traceOf(first)).toMatchObject([
+    { step: 'hang', attempt: 1, status: 'cancelled', error: { message: 'The run was cancelled: not needed' } },
+  ]);
+  expect(await statuses(second)).toEqual(['quick succeeded', 'hang cancelled']);
+  expect(await statuses(backingOff)).toEqual(['a failed']);
+  expect((await client.runFiles(second))['execution_trace.yaml']).toMatch('status: cancelled');
+});
+
+it('counts a model call and a warning once, however late they are repeated', async () => {
+  const id = await host({}).start(stepsOf('none'), { pool: 'by-hand' });
+  const { lease } = await client.runs.claim(id, { worker: 'w', pool: 'by-hand', ttlMs: 600_000 });
+  const call = { lease, purpose: 'plan', provider: 'p', model: 'm', inputTokens: 7, outputTokens: 3, durationMs: 1 };
+  await client.runs.call(id, { ...call, key: 'plain' }, { idempotencyKey: 'once' });
+  for (let other = 0; other < 70; other++) await client.runs.call(id, { ...call, key: `other-${other}` });
+  const { entity } = await client.runs.call(id, { ...call, key: 'plain' }, { idempotencyKey: 'once' });
+  expect(entity.usage.tokens).toBe(710);
+
+  const numbered = async () => [
+    await client.runs.call(id, { ...call, key: 'numbered', sequence: 72 }),
+    await client.runs.warn(id, { lease, message: 'Careful', sequence: 73 }),
+  ];
+  await numbered();
+  const unchanged = { event: null, entity: { sequence: 73, usage: { tokens: 720 } } };
+  expect(await numbered()).toMatchObject([unchanged, unchanged]);
+  await expect(client.runs.warn(id, { lease, message: '!', sequence: 75 })).rejects.toThrow('sequence must be 74');
+});
+
+it('reuses the output of a function only while what it read of the context is the same', async () => {
+  const ran = [];
+  const skills = {
+    fetch: () => ran.push('fetch'),
+    build: (_, { context }) => (ran.push('build'), context.v),
+    ship: (built, { context }) => (context.ready ? built : fail()),
+  };
+  const steps = [...stepsOf('fetch', 'build').steps, { id: 'ship', skill: 'ship', input: '${{ steps.build.output }}' }];
+  const { id } = await host({ skills }).run({ steps, context: { v: 1 } });
+  await client.runs.start('same', { from: id });
+  await reaches('same', 'ended');
+  expect(await statuses('same')).toEqual(['fetch reused', 'build reused', 'ship failed']);
+  await client.runs.start('changed', { from: 'same', context: { v: 2, ready: true } });
+  await reaches('changed', 'ended');
+  expect([ran, (await traceOf('changed')).at(-1).output]).toEqual([['fetch', 'build', 'build'], '2']);
+});
+
+it('works out what a stored attempt with no fingerprint was given', async () => {
+  const { start, pool } = host({ skills: { say: { command: ['echo', '${{ input }}'] } } });
+  const steps = ['a', 'b', 'c'].map((id) => ({ id, skill: 'say', input: `\${{ context.${id} }}` }));
+  const id = await start({ steps, context: { a: 1, b: 1, c: 1 } }, { pool: 'by-hand' });
+  const { lease } = await client.runs.claim(id, { worker: 'w', pool: 'by-hand' });
+  for (const to of ['loaded', 'planning']) await client.runs.advance(id, { lease, to });
+  const decisions = steps.map(({ id: step, skill }) => ({ step, skill, reason: '' }));
+  await client.runs.plan(id, { lease, by: 'blueprint', decisions });
+  await client.runs.advance(id, { lease, to: 'executing' });
+  const done = { lease, skill: 'say', attempt: 1, status: 'succeeded', next: 'continue', output: '1', durationMs: 1 };
+  for (const [index, step] of ['a', 'b'].entries())
+    await client.runs.attempt(id, { ...done, index, step, nextStep: 'bc'[index], startedAt: new Date().toISOString() });
+  await client.runs.cancel(id);
+  await client.runs.start('of-stored', { from: id, pool, context: { b: 2 } });
+  await reaches('of-stored', 'ended');
+  expect(await statuses('of-stored')).toEqual(['a reused', 'b succeeded', 'c succeeded']);
+});
+
+it('gives a function the numbers of a file, and the text of what only looks like one', async () => {
+  let given;
+  const { run } = host({ skills: { take: (input, { context }) => void (given = { input, context }) } });
+  const file = `id: typed\ngoal: g\ncontext: { rate: 1.50, zip: 02134, none: }
+steps: [{ id: a, skill: take, input: ['\${{ context.rate }}', 'v\${{ context.rate }}', 1.0, True, '\${{ context.none }}'] }]`;
+  await run(await parseBlueprint(file));
+  expect(given).toEqual({ input: [1.5, 'v1.50', 1, true, null], context: { rate: 1.5, zip: '02134', none: null } });
 });
 
 it("holds a paused agent's runs between steps, through a change of worker, and holds no place meanwhile", async () => {

@@ -1,5 +1,5 @@
 import { fieldsOf, KINDS, Register } from '@wakeline/domain';
-import { Argument, Command, Option } from 'commander';
+import { Argument, Option, type Command } from 'commander';
 import { addVerbs } from './api/kind-commands.js';
 import { addAuditCommands } from './audit/commands.js';
 import { addBoardCommands } from './boards/commands.js';
@@ -10,11 +10,12 @@ import type { ExecOptions } from './exec/exec.js';
 import { addRecoveryCommands } from './recovery/commands.js';
 import { addRunCommands } from './runs/commands.js';
 import { addSecretCommands } from './secrets/commands.js';
+import { StrictCommand } from './strict-command.js';
 import { withTelemetry } from './telemetry.js';
 
 /** The whole command line. Each command's code loads only when it runs, so that help stays quick. */
 export function createProgram(words: readonly string[], version: string): Command {
-  const program = new Command('wakeline')
+  const program = new StrictCommand('wakeline')
     .description('A control plane for fleets of AI agents')
     .version(version)
     .option('--url <url>', 'Where Wakeline is; every command takes it')

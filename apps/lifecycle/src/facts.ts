@@ -13,7 +13,7 @@ import {
   system,
   SYSTEM_ID,
 } from '@wakeline/domain';
-import type { Delivery, Kind, PersonaRecord, SettingsSummary } from '@wakeline/domain';
+import type { Called, Delivery, Kind, PersonaRecord, SettingsSummary } from '@wakeline/domain';
 import type {
   AgentFacts,
   AgentRecord,
@@ -27,6 +27,7 @@ import { Drafts, sha256 } from '@wakeline/log';
 import { askJson, Connection, SPENT } from '@wakeline/service';
 import { Blueprints } from './blueprints.js';
 import { Entities, unlessQuarantined } from './entities.js';
+import { isCallRecorded } from './run-history.js';
 import type { Request, Task } from './task.js';
 
 /** Without the state, `runs` has no earlier ones, and leaves those to be settled by a later command. */
@@ -134,6 +135,8 @@ export class Facts {
     inputHash: (_, input) => sha256(canonical(input)),
     definitionHash: (_, { definition }: { definition: object }) => sha256(canonical(definition)),
     basis: async (known: RunRecord | undefined, input: Start) => (known ? {} : this.blueprints.basis(input)),
+    isCallRecorded: ({ id }: RunRecord, call: Called & { lease: string }) =>
+      isCallRecorded(this.connection.log, id, call),
     runs: (known: BlueprintRecord | undefined, input: { run: string }) =>
       this.all(run, [input.run, ...this.maybeSettled(known?.open ?? [])]),
   };

@@ -111,6 +111,8 @@ export interface Kind<State = unknown> {
   columns: readonly string[];
   /** The events that decide its state. `wakeline why` starts from the last of them. */
   decisive: readonly string[];
+  /** The events in which a person let its work go on, or didn't. `wakeline why` shows them among the causes. */
+  approvals?: readonly string[];
   narrate(change: Change): string;
   commands: Record<string, Command<State>>;
   queries: Record<string, Query>;

@@ -6,4 +6,4 @@ export { tokenFromEnvironment } from './client/client.js';
 export { authorization } from './client/token.js';
 export { importAll, Source } from './import/import.js';
 export { fromJson, outputOf, runHistory } from './runs/history.js';
-export { readYaml } from './runs/parse.js';
+export { readBlueprintAs, readYaml } from './runs/parse.js';

@@ -7,7 +7,7 @@ export {
   LifecycleTransitionError,
   NEXT as NEXT_STATES,
 } from '@wakeline/domain';
-export { ORDERS, ownPool, PHASES, PROVIDERS, textIn, VIEWS, WakelineError } from '@wakeline/domain';
+export { ORDERS, ownPool, PHASES, PROVIDERS, textIn, traceIn, VIEWS, WakelineError } from '@wakeline/domain';
 export type {
   AgentState,
   AgentSummary,
@@ -40,6 +40,7 @@ export type {
   SettingsSummary,
   StreamItem,
   TokenSummary,
+  TraceEntry,
   Turn,
   ViewStatus,
 } from '@wakeline/domain';

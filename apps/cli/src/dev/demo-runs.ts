@@ -34,8 +34,11 @@ export function demoSkills(dir: string): Record<string, Skill> {
     'demo-compare': ({ now, before }: { now: number; before: string | null }) =>
       `${now} MiB are free${before === null ? '' : `; at the last run, ${before} were`}`,
     'demo-stumble'(_, { attempt }) {
-      if (attempt === 1) throw new Error('failing on purpose, as it does at each first attempt');
-      return 'it worked this time';
+      if (attempt > 1) return 'it worked this time';
+      const error = new Error("the demo's step is failing on purpose, to show a retry");
+      // The worker logs the stack of a skill's error for whoever must mend the skill, and this one needs no mending.
+      error.stack = undefined;
+      throw error;
     },
   };
 }

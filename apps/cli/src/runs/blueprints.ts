@@ -1,5 +1,5 @@
 import { blueprint, Blueprint, counted, WakelineError } from '@wakeline/domain';
-import { readBlueprint, readYaml } from '@wakeline/sdk';
+import { readBlueprint, readBlueprintAs } from '@wakeline/sdk';
 import { runCommand, type CommandFlags } from '../api/calls.js';
 import { connect } from '../api/connect.js';
 import type { Shared } from '../flags.js';
@@ -22,7 +22,7 @@ export async function check(path: string, { json }: Shared): Promise<void> {
 export async function publish(target: string, input: object, flags: CommandFlags): Promise<void> {
   if ('definition' in input) return runCommand(blueprint, target, 'publish', input, flags);
   if (!target.includes('.')) throw new WakelineError('validation', 'Give a file, or an id with --definition');
-  const definition = await readYaml(Blueprint, target);
+  const definition = await readBlueprintAs(Blueprint, target);
   await runCommand(blueprint, definition.id, 'publish', { ...input, definition }, flags);
 }
 

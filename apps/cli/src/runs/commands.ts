@@ -1,17 +1,28 @@
-import { blueprint, blueprintSchema, fieldsOf, run } from '@wakeline/domain';
+import { blueprint, blueprintSchema, fieldsOf, quote, run, WakelineError } from '@wakeline/domain';
 import type { Command } from 'commander';
 import { addFields, retryOption, subcommand, ttlOption } from '../flags.js';
+import type { StrictCommand } from '../strict-command.js';
 
 const OUT_HELP = "The folder for the run's four files (default: .wakeline/runs/ID)";
 
+function checkFileName(runs: Command, word: string): void {
+  if (/\.(ya?ml|json)$/i.test(word)) return;
+  if (runs.commands.some((verb) => verb.name() === word))
+    throw new WakelineError('validation', `The verb comes before its options, as in \`wakeline run ${word} --json\``);
+  const why = `${quote(word)} is no verb, and no file that ends in .yaml, .yml or .json`;
+  throw new WakelineError('validation', `There is no such command or file: ${why}; see \`wakeline run --help\``);
+}
+
 /** The commands that work with files. They join the verbs that the catalogue gives runs and blueprints. */
 export function addRunCommands(kinds: ReadonlyMap<string, Command>): void {
-  const [runs, blueprints] = [kinds.get(run.name), kinds.get(blueprint.name)] as [Command, Command];
+  const [runs, blueprints] = [kinds.get(run.name), kinds.get(blueprint.name)] as [StrictCommand, Command];
+  runs.checkOtherWord = (word) => checkFileName(runs, word);
 
   const file = subcommand(runs, 'file', 'Run a blueprint in this process; the word "file" may be left out', {
     isDefault: true,
   })
     .argument('<file>', 'It ends in .yaml, .yml or .json')
+    .allowExcessArguments()
     .option('--id <id>', "The run's id; with that of an unfinished run, it goes on (default: a new one)")
     .option('--out <dir>', OUT_HELP)
     .option('--debug', 'Print each transition')
@@ -21,7 +32,12 @@ export function addRunCommands(kinds: ReadonlyMap<string, Command>): void {
     file,
     fieldsOf(run.commands.start.input).filter(({ name }) => !['blueprint', 'version', 'pool'].includes(name)),
   );
-  file.action(async (path: string) => (await import('./run-file.js')).runFile(path, inputOf(), file.optsWithGlobals()));
+  file.action(async (path: string) => {
+    checkFileName(runs, path);
+    const [, stray] = file.args;
+    if (stray !== undefined) file.error(`error: it runs one file, and ${quote(stray)} is a word too many`);
+    await (await import('./run-file.js')).runFile(path, inputOf(), file.optsWithGlobals());
+  });
   runs.usage('<file> [options] | <command>');
   runs.addHelpText('after', () => `\nOptions for a file:${file.helpInformation().split('Options:')[1]}`);
 

@@ -1,11 +1,9 @@
-import { hash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { constants } from 'node:os';
 import {
-  canonical,
   Id,
   isError,
   ownPool,
-  quote,
   readChange,
   run,
   splitPrograms,
@@ -13,7 +11,7 @@ import {
   validate,
   WakelineError,
 } from '@wakeline/domain';
-import type { Blueprint, RunChange, RunSummary } from '@wakeline/domain';
+import type { Blueprint, RunChange, RunSummary, Start } from '@wakeline/domain';
 import { OwnWorker } from '@wakeline/runtime';
 import { outputOf, readBlueprint, type Client } from '@wakeline/sdk';
 import { connect } from '../api/connect.js';
@@ -23,6 +21,7 @@ import { secretsFolder } from '../secrets/folder.js';
 import { stopSignal } from '../signals.js';
 import { folderFor, writeRunFiles } from './files.js';
 import { Teller } from './teller.js';
+import { checkUnfinished, howToResume, isRunOf, runCommand } from './unfinished.js';
 
 export interface RunOptions extends Shared {
   id?: string;
@@ -32,30 +31,32 @@ export interface RunOptions extends Shared {
 }
 
 export async function runFile(path: string, input: object, options: RunOptions): Promise<void> {
-  if (!/\.(ya?ml|json)$/i.test(path)) {
-    const detail = `${quote(path)} is no verb, and no file that ends in .yaml, .yml or .json; see \`wakeline run --help\``;
-    throw new WakelineError('validation', detail);
-  }
   const { shared, programs } = splitPrograms(await readBlueprint(path));
   const id = validate(Id, options.id ?? newId(shared.id), '--id');
+  const terms = validate(run.commands.start.input, { ...input, blueprint: shared.id, pool: ownPool(id) });
   const client = connect(options);
   if (options.out) await folderFor(id, options.out);
+  if (options.id === undefined) await checkUnfinished(client, path, shared, terms);
   const teller = new Teller(id, options);
-  const before = await begin(client, id, shared, input);
+  const before = await begin(client, id, shared, terms, Object.keys(input).length > 0);
   if (before) teller.resumed(before);
 
   const signal = stopSignal();
-  if (!before?.outcome) {
-    const terms = { skills: programs, secretsDir: secretsFolder(), ttlMs: options.ttlMs, logger: teller.logger };
-    const worker = new OwnWorker(id, client, terms, (why) => teller.held(why));
+  let hasEnded = Boolean(before?.outcome);
+  if (!hasEnded) {
+    const setup = { skills: programs, secretsDir: secretsFolder(), ttlMs: options.ttlMs, logger: teller.logger };
+    const worker = new OwnWorker(id, client, setup, (why) => teller.held(why));
     try {
       for await (const { event } of client.follow({ kind: run.name, id, after: 0 }, { signal })) {
         const change = readChange(run.name, event) as RunChange;
         teller.tell(change, event, event.revision > (before?.revision ?? 0));
         worker.hear(event);
-        if (change.name === 'terminated') break;
+        hasEnded = change.name === 'terminated';
+        if (hasEnded) break;
       }
     } finally {
+      // This comes first, since all that follows needs Wakeline, and its absence may be why the user gave up.
+      if (!hasEnded) note(`run ${id} is unfinished; ${howToResume(path, id)}`);
       await worker.stop();
     }
   }
@@ -75,10 +76,9 @@ async function begin(
   client: Client,
   id: string,
   definition: Blueprint,
-  input: object,
+  terms: Start,
+  hasOptions: boolean,
 ): Promise<RunSummary | undefined> {
-  const terms = { ...input, blueprint: definition.id, pool: ownPool(id) };
-  validate(run.commands.start.input, terms);
   const known = await client.runs.get(id).catch(unless('not_found'));
   if (!known) {
     const { version } = await client.blueprints.publish(definition.id, { definition, local: true });
@@ -88,11 +88,11 @@ async function begin(
   const taken = (why: string): WakelineError =>
     new WakelineError('conflict', `There already is a run ${id}, ${why}`, { reason: 'exists' });
   if (pool !== terms.pool) throw taken(`for the workers of the pool ${pool}; use another --id`);
-  if (blueprint.hash !== hash('sha256', canonical(definition))) {
+  if (!isRunOf(known, definition)) {
     const original = `\`wakeline blueprint definition ${blueprint.id} --version ${blueprint.version}\` shows that`;
     throw taken(`of a blueprint that differs from this file. ${original}. For a new run, use another --id`);
   }
-  if (Object.keys(input).length > 0)
+  if (hasOptions)
     await client.runs.start(id, { ...terms, version: blueprint.version }).catch((error: unknown) => {
       throw isError(error, 'exists')
         ? taken('which was started with other options; give the same ones, or none')
@@ -127,10 +127,8 @@ async function finish(
   else if (attempt) note(`its last step, ${attempt.step}, gave no output`);
   if (outcome === 'failed' && error)
     note(`${error.step ? `step ${error.step}` : `phase ${error.phase}`}: ${error.message}`);
-  note(
-    `run ${id} ${outcome === 'cancelled' ? 'was cancelled' : (outcome ?? 'is unfinished')}; its files are in ${out}`,
-  );
-  if (!outcome) note(`go on with \`wakeline run ${path} --id ${id}\`, or end it with \`wakeline run cancel ${id}\``);
-  else if (outcome === 'failed' && error?.step)
-    note(`to run it again from ${error.step}: \`wakeline run ${path} --from ${id}\``);
+  if (outcome) note(`run ${id} ${outcome === 'cancelled' ? 'was cancelled' : outcome}; its files are in ${out}`);
+  else note(`its files so far are in ${out}`);
+  if (outcome === 'failed' && error?.step)
+    note(`to run it again from ${error.step}: \`${runCommand(path)} --from ${id}\``);
 }

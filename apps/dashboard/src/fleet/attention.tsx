@@ -11,6 +11,7 @@ import { useLoad } from '../live/load.js';
 import { href, useAt, useNowMs } from '../live/route.js';
 import { client, online, useHas } from '../live/session.js';
 import { Answers } from '../runs/actions.js';
+import { WhyQueued } from '../runs/page.js';
 import { readViews, troubleOf } from '../settings/views.js';
 import { useStartMs } from '../time-bar.js';
 import { Icon, type Tone } from '../ui/badge.js';
@@ -26,7 +27,7 @@ interface Concern {
   name: string;
   link: string;
   what: string;
-  why?: string | null | undefined;
+  why?: ReactNode;
   since?: string | undefined;
   answer?: ReactNode;
 }
@@ -58,17 +59,16 @@ async function runConcerns(fresh: object): Promise<Concern[]> {
   ] as const;
   const lists = await Promise.all(filters.map((filter) => client.runs.list({ ...fresh, ...filter, limit: EACH + 1 })));
   const concernOf = (run: RunSummary): Concern => {
-    const { id, question, error, pool, updatedAt: since } = run;
+    const { id, question, error, updatedAt: since } = run;
     const common = { name: `Run ${id}`, link: href(`runs/${id}`), since };
     if (question) {
       const what = `waits for a person at ${question.step}`;
       return { ...common, tone: 'ask', what, why: question.message, answer: <Answers run={run} /> };
     }
-    return run.outcome
-      ? { ...common, tone: 'bad', what: `failed${error?.step ? ` at ${error.step}` : ''}`, why: error?.message }
-      : run.requeued === 'agent_held'
-        ? { ...common, tone: 'busy', what: 'is held', why: `Its agent, ${run.agent}, is paused or stopped` }
-        : { ...common, tone: 'busy', what: 'waits for a worker', why: `None of the pool ${pool} has taken it` };
+    if (run.outcome)
+      return { ...common, tone: 'bad', what: `failed${error?.step ? ` at ${error.step}` : ''}`, why: error?.message };
+    const what = run.requeued === 'agent_held' ? 'is held' : 'waits for a worker';
+    return { ...common, tone: 'busy', what, why: <WhyQueued run={run} /> };
   };
   return lists.flatMap(({ items }) =>
     orMore(items.map(concernOf), 'More runs', href('runs', { state: items[0]?.outcome ?? items[0]?.state })),

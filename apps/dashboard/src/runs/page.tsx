@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { PHASES, type RunSummary } from 'wakeline/browser';
+import { ownPool, PHASES, type RunSummary } from 'wakeline/browser';
 import { History } from '../audit/story.js';
 import { href, useAt } from '../live/route.js';
 import { client } from '../live/session.js';
@@ -44,7 +44,7 @@ export function RunPage({ id }: { id: string }): ReactNode {
 
 function Body({ record }: { record: RunRecord }): ReactNode {
   const { run } = record;
-  const { id, goal, question, error, state, pool, requeued } = run;
+  const { id, goal, question, error, state } = run;
   return (
     <>
       <p className="lead">{goal}</p>
@@ -69,7 +69,7 @@ function Body({ record }: { record: RunRecord }): ReactNode {
       )}
       {state === 'queued' && (
         <Callout tone="busy">
-          {requeued === 'agent_held' ? 'Its agent is paused or stopped.' : `It waits for a worker of the pool ${pool}.`}
+          <WhyQueued run={run} />
         </Callout>
       )}
       <Phases record={record} />
@@ -88,6 +88,17 @@ function Body({ record }: { record: RunRecord }): ReactNode {
           <History kind="run" id={id} />
         </div>
       </div>
+    </>
+  );
+}
+
+/** No shared worker takes a run that `wakeline run FILE` started, so only that command can make it go on. */
+export function WhyQueued({ run: { id, agent, pool, requeued } }: { run: RunSummary }): ReactNode {
+  if (requeued === 'agent_held') return `Its agent, ${agent}, is paused or stopped.`;
+  if (pool !== ownPool(id)) return `No worker of the pool ${pool} has taken it yet.`;
+  return (
+    <>
+      It is unfinished, and no process is running it. Go on with <code>wakeline run FILE --id {id}</code>, or cancel it.
     </>
   );
 }

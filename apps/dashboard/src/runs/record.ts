@@ -1,4 +1,5 @@
-import { readAll, type HistoryItem, type RunData, type RunEventName, type RunSummary } from 'wakeline/browser';
+import { readAll, traceIn } from 'wakeline/browser';
+import type { HistoryItem, RunData, RunEventName, RunSummary, TraceEntry } from 'wakeline/browser';
 import { useLoad, type Loaded } from '../live/load.js';
 import { useAt } from '../live/route.js';
 import { client } from '../live/session.js';
@@ -26,6 +27,11 @@ export function named<Name extends RunEventName>({ history }: RunRecord, name: N
   return history
     .filter(({ event }) => event.type === `wakeline.run.${name}.v1`)
     .map(({ event }) => ({ ...event.data, atMs: Date.parse(event.time) }) as Happened<Name>);
+}
+
+/** Every attempt that has ended, with those that a cancel or a crash cut short. */
+export function attemptsOf({ history }: RunRecord): TraceEntry[] {
+  return history.flatMap(({ event }) => traceIn(event));
 }
 
 export function textOf(content: string | object): string {

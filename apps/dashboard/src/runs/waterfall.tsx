@@ -1,11 +1,12 @@
 import { useState, type ReactNode } from 'react';
+import type { TraceEntry } from 'wakeline/browser';
 import { useNowMs } from '../live/route.js';
 import { Action } from '../ui/actions.js';
 import { Icon, toneOf, type Tone } from '../ui/badge.js';
 import { counted, duration } from '../ui/format.js';
 import { Code, Empty } from '../ui/parts.js';
 import { canRunAgain, runAgain } from './actions.js';
-import { named, textOf, type Happened, type RunRecord } from './record.js';
+import { attemptsOf, named, textOf, type RunRecord } from './record.js';
 
 const FIRST_STEPS = 100;
 
@@ -21,7 +22,7 @@ interface Step {
   skill: string;
   reason: string;
   state: string;
-  attempts: Happened<'attempted'>[];
+  attempts: TraceEntry[];
   bars: Bar[];
 }
 
@@ -32,7 +33,7 @@ function stepsOf(record: RunRecord, nowMs: number): Step[] {
   const steps = new Map(
     plan.map((one): [string, Step] => [one.step, { ...one, state: 'not run', attempts: [], bars: [] }]),
   );
-  for (const attempt of named(record, 'attempted')) {
+  for (const attempt of attemptsOf(record)) {
     const { status, startedAt, durationMs } = attempt;
     const [step, fromMs] = [steps.get(attempt.step), Date.parse(startedAt)];
     if (!step) continue;
@@ -54,8 +55,8 @@ function stepsOf(record: RunRecord, nowMs: number): Step[] {
       ?.bars.push({ fromMs: atMs, toMs: answers[nth]?.atMs ?? endMs, tone: 'ask', label: 'Waiting for a person' });
   const current = run.phase === 'executing' && steps.get(run.step ?? '');
   if (current) current.state = run.question ? 'asking' : run.state;
-  if (current && run.state === 'running')
-    current.bars.push({ fromMs: Date.parse(run.updatedAt), toMs: endMs, tone: 'live', label: 'Running' });
+  if (current && run.attempt)
+    current.bars.push({ fromMs: Date.parse(run.attempt.startedAt), toMs: endMs, tone: 'live', label: 'Running' });
   const failed = steps.get(run.error?.step ?? '');
   if (failed) failed.state = run.outcome === 'cancelled' ? run.outcome : 'failed';
   return [...steps.values()];
@@ -148,8 +149,8 @@ function StepRow(props: { record: RunRecord; step: Step; startMs: number; spanMs
           )}
         </div>
       </details>
-      {errors.slice(-10).map((error) => (
-        <p key={error} className="step-error">
+      {errors.slice(-10).map((error, at) => (
+        <p key={at} className="step-error">
           {error}
         </p>
       ))}

@@ -132,6 +132,10 @@ const Outline = z.strictObject({
   remember: mapOf(Key, z.string(), LIMITS.mapEntries)
     .optional()
     .describe('What a run that succeeds keeps for later ones, as ${{ memory.NAME }}'),
+  asTyped: z
+    .record(z.string(), z.unknown())
+    .optional()
+    .describe('Made when a file is read: the spelling of numbers such as 3.10, in their places in context and steps'),
 });
 
 /** A blueprint as the API takes it, with no command lines. */

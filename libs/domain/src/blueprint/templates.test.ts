@@ -1,6 +1,7 @@
 import { awkwardText } from '@testing/arbitraries';
 import fc from 'fast-check';
-import { render } from './templates.js';
+import { asJson, parseWithLiterals, withLiterals } from './literal.js';
+import { render, renderArguments, renderText } from './templates.js';
 
 const scope = {
   steps: { a: { output: 'line\n' }, b: { output: { items: [1, 2], none: null } } },
@@ -24,6 +25,25 @@ it.each(['${{ steps.c.output }}', '${{ steps.constructor }}', '${{ steps.a.outpu
   'finds no value for %s',
   (template) => expect(() => render(template, scope)).toThrow(`"${template}" has no value`),
 );
+
+it.each(['3.10', '1.0', '1e3', '-0', '007', '12345678901234567890', '[1.10,"2.0",3]', 'null'])(
+  'keeps the fallback %s as it was typed',
+  (fallback) => expect(renderText(`\${{ none || ${fallback} }}`, scope)).toBe(fallback),
+);
+
+it('takes null for a missing value wherever it would become text', () => {
+  const none = '${{ steps.b.output.none }}';
+  expect(() => renderText(none, scope)).toThrow(`"${none}" has no value`);
+  expect(() => renderArguments(none, scope)).toThrow(`"${none}" has no value`);
+  expect(() => render({ word: `--to=${none}` }, scope)).toThrow(`"${none}" has no value`);
+  expect(() => renderArguments('${{ list }}', { list: ['a', null] })).toThrow('Item 1 of "${{ list }}" has no value');
+});
+
+it('writes JSON as it was read, and ignores a spelling that is not of its value', () => {
+  const json = String.raw`{"a":[1.10,{"b":-2E3}],"1.0 \" 2.0\\":"3.0","c":null}`;
+  expect(asJson(parseWithLiterals(json))).toBe(json);
+  expect(asJson(withLiterals([3.2, 'x', true], ['3.10', '1.0', 'False']))).toBe('[3.2,"x",true]');
+});
 
 it('brings any text in as it is', () =>
   fc.assert(

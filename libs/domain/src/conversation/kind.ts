@@ -45,6 +45,7 @@ export const conversation = {
   summarize,
   columns: ['id', 'title', 'state', 'messageCount', 'tags', 'owner', 'updatedAt'],
   decisive: ['created', 'sent', 'retried', 'claimed', 'requeued', 'called', 'decided', 'ended'],
+  approvals: ['decided'],
   narrate,
   watch,
   expire,

@@ -109,6 +109,28 @@ it('takes each attempt once and in order, and none under a lease that has ended'
   expect(given.do('attempt', given.tried(1)).state).toMatchObject({ stepsDone: 2, lostWorkers: 0 });
 });
 
+it('begins an attempt once, not for a paused agent, and names it in whatever cuts it short', () => {
+  const given = new Run().executing();
+  const began = { index: 0, step: 's0', skill: 's', attempt: 1 };
+  const begin = (more) => given.when('begin', { lease: given.lease, ...began, ...more });
+  expect(begin({ attempt: 2 })).toEqual(refused('out_of_order'));
+  given.facts = { agent: { state: 'paused' } };
+  expect(begin()).toEqual(UNCHANGED);
+  given.facts = {};
+  given.report('begin', began);
+  expect(begin()).toEqual(UNCHANGED);
+  const cutShortBy = (verb, input) => given.when(verb, input).change.data.cutShort;
+  const { lease } = given;
+  expect([cutShortBy('cancel'), cutShortBy('expire', { lease }), cutShortBy('release', { lease })]).toMatchObject([
+    began,
+    began,
+    began,
+  ]);
+  expect(cutShortBy('release', { lease, trigger: 'between_steps' })).toBeUndefined();
+  given.do('attempt', given.tried(0));
+  expect([begin(), cutShortBy('cancel')]).toEqual([UNCHANGED, undefined]);
+});
+
 it('holds no worker while it waits for a person, and takes an answer only for the step that waits', () => {
   const given = new Run().executing();
   expect(given.when('approve')).toEqual(refused('no_question'));

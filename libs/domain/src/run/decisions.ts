@@ -26,6 +26,8 @@ export interface RunFacts {
   basis: { id?: string | undefined; version?: BlueprintVersion | undefined; source?: Source | undefined };
   workersHeld?: boolean;
   agent?: AgentRecord | undefined;
+  /** For a call that has no sequence number: whether the run's history has it already. */
+  isCallRecorded?: boolean;
 }
 
 /** The pool of a run that has a worker of its own, as under `wakeline run`. */
@@ -85,8 +87,9 @@ function rerunOf(
   const steps = definition.steps?.map((step) => step.id) ?? planned?.decisions.map(({ step }) => step) ?? [];
   const ran = planned?.decisions.map(({ step }) => step) ?? [];
   const reusing = run.from?.step ? ran.indexOf(run.from.step) : ran.length;
-  // One that ended before it had taken over all that it was to reuse stands for the run that it repeated.
-  const stopped = run.from && (!planned || run.stepsDone < reusing) ? run.from : { run: id, step: run.step };
+  // A repeat that ended while it was still only copying outputs stands for the run that it repeated.
+  const wasCopying = !planned || (run.stepsDone < reusing && run.usage.steps === 0);
+  const stopped = run.from && wasCopying ? run.from : { run: id, step: run.step };
   // With nothing to go on from, it simply begins again.
   if (!planned && !run.from && !input.step) return undefined;
   const { step = stopped.step } = input;
@@ -105,10 +108,13 @@ export function startAgain({ id, fingerprint }: RunRecord, _: Start, { facts }: 
 }
 
 /** It needs nothing of the worker, which learns of it when its lease is refused. */
-export function cancel({ id, phase, outcome }: RunRecord, { reason }: z.output<typeof Cancel>): Outcome {
+export function cancel({ id, phase, outcome, attempt }: RunRecord, { reason }: z.output<typeof Cancel>): Outcome {
   if (outcome === 'cancelled') return unchanged;
   if (outcome) return refuse('invalid_transition', `${id} is terminated, and ${outcome}; it can't be cancelled`);
-  return emit({ name: 'terminated', data: { from: phase, outcome: 'cancelled', reason } });
+  return emit({
+    name: 'terminated',
+    data: { from: phase, outcome: 'cancelled', reason, cutShort: attempt ?? undefined },
+  });
 }
 
 export function answer(name: 'approved' | 'rejected', run: RunRecord, input: z.output<typeof Answer>): Outcome {

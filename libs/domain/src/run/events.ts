@@ -43,11 +43,21 @@ export const Planned = z.object({
   steps: z.string().optional().describe("Unless they are the blueprint's: the steps, as JSON text"),
 });
 
-export const Attempted = z.object({
+export const Began = z.object({
   index: Count.describe("The step's place in the plan, from 0"),
   step: Key,
   skill: Key,
   attempt: between(1, 1e9),
+});
+
+/** An attempt that has begun, and has not been reported. */
+export const OpenAttempt = Began.extend({ startedAt: Time });
+export type OpenAttempt = z.infer<typeof OpenAttempt>;
+
+/** The parts of a function's second argument on which its output may depend. */
+export const WATCHED_FIELDS = ['goal', 'context', 'steps', 'working'] as const;
+
+export const Attempted = Began.extend({
   status: z
     .enum(['succeeded', 'failed', 'reused'])
     .describe('`reused` is taken over from the run that this one repeats'),
@@ -60,6 +70,11 @@ export const Attempted = z.object({
   durationMs: z.number().min(0).max(1e12),
   backoffMs: Count.optional().describe('The wait before the next attempt'),
   nextStep: Key.optional(),
+  nextSkill: Key.optional().describe(
+    "The next step's skill, if its first attempt begins at once. That saves a `begin`",
+  ),
+  fingerprint: Name.optional().describe('A hash of all that the skill was given, which decides whether it is reused'),
+  reads: list(z.enum(WATCHED_FIELDS), WATCHED_FIELDS.length).optional().describe('What a function read of its run'),
 });
 export type Attempted = z.infer<typeof Attempted>;
 
@@ -124,6 +139,7 @@ export const events = {
   planning: z.object({}),
   planned: Planned,
   executing: z.object({}),
+  began: Began,
   attempted: Attempted,
   reflecting: z.object({}),
   reflected: Reflected,
@@ -134,6 +150,7 @@ export const events = {
     error: RunError.optional(),
     reason: z.string().optional(),
     working: Content.optional(),
+    cutShort: OpenAttempt.optional(),
   }),
   called: Called.extend({ phase: Phase }),
   /** Something went wrong that does not change the outcome. */
@@ -145,7 +162,7 @@ export const events = {
   /** Its id is the lease. */
   claimed: z.object({ worker: z.string(), ttlMs: between(1, 3_600_000), via: Via }),
   /** The lease ended, and the run waits for another worker. */
-  requeued: z.object({ trigger: z.string() }),
+  requeued: z.object({ trigger: z.string(), cutShort: OpenAttempt.optional() }),
 };
 
 export type RunChange = ChangeOf<typeof events>;

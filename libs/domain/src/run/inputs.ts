@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Budget, Goal } from '../blueprint/definition.js';
 import { BlobRef, jsonBytes, PART_BYTES } from '../content.js';
-import { Held, Id, Key, Name, Text, TtlMs } from '../limits.js';
+import { between, Held, Id, Key, Name, Text, TtlMs } from '../limits.js';
 import { Paged } from '../query.js';
 import { DEFAULT_POOL } from '../settings/kind.js';
 import { Advanced, RunOutcome } from './events.js';
@@ -46,6 +46,11 @@ export const Claim = z.strictObject({
 });
 
 export const Advance = Held.extend({ to: Phase.describe('The next phase'), ...Advanced.shape });
+
+/** A report that adds to a run's records and doesn't move the run on, so that only its number tells it from a repeat. */
+export const Numbered = Held.extend({
+  sequence: between(1, 1e12).optional().describe("The run's `sequence` plus one. A number that is not new is a repeat"),
+});
 
 export const Release = Held.extend({
   trigger: z

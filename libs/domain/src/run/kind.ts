@@ -5,8 +5,8 @@ import type { Kind } from '../kind.js';
 import { Held } from '../limits.js';
 import { entityEvents, One, page, Parts } from '../query.js';
 import { answer, cancel, start, startAgain, type RunFacts } from './decisions.js';
-import { Attempted, Called, events, Planned, Question, Reflected } from './events.js';
-import { Advance, Answer, Cancel, Claim, Release, RunFilter, Start, Upload } from './inputs.js';
+import { Attempted, Began, Called, events, Planned, Question, Reflected } from './events.js';
+import { Advance, Answer, Cancel, Claim, Numbered, Release, RunFilter, Start, Upload } from './inputs.js';
 import { PHASES } from './phases.js';
 import { CallEntry, LogEntry, narrateRun, PlanEntry, TraceEntry } from './records.js';
 import { fold, RunSummary, summarize, type RunRecord } from './state.js';
@@ -14,6 +14,7 @@ import {
   advance,
   ask,
   attempt,
+  begin,
   call,
   claim,
   expire,
@@ -45,12 +46,13 @@ export const run = {
   help: 'Run a blueprint, and look into runs',
   events,
   opensWith: 'initialized',
-  foldVersion: 1,
+  foldVersion: 2,
   fold,
   summary: RunSummary,
   summarize,
   columns: ['id', 'agent', 'phase', 'state', 'outcome', 'step', 'startedAt'],
   decisive: [...PHASES, 'asked', 'approved', 'rejected', 'requeued'],
+  approvals: ['approved', 'rejected'],
   narrate: narrateRun,
   watch,
   expire,
@@ -85,6 +87,13 @@ export const run = {
     heartbeat: { ...worker, ...tellsOfPause, help: 'For a worker: keep the lease', input: Held, decide: hold },
     advance: { ...worker, help: 'For a worker: move to the next phase', input: Advance, blobs: true, decide: advance },
     plan: { ...worker, help: 'For a worker: record the plan', input: Held.extend(Planned.shape), decide: plan },
+    begin: {
+      ...worker,
+      ...tellsOfPause,
+      help: 'For a worker: record that an attempt at a step begins',
+      input: Held.extend(Began.shape),
+      decide: begin,
+    },
     attempt: {
       ...worker,
       ...tellsOfPause,
@@ -96,7 +105,8 @@ export const run = {
     call: {
       ...worker,
       help: 'For a worker: record a model call',
-      input: Held.extend(Called.shape),
+      input: Numbered.extend(Called.shape),
+      reads: ({ sequence }: z.output<typeof Numbered>) => (sequence === undefined ? ['isCallRecorded'] : []),
       blobs: true,
       decide: call,
     },
@@ -112,7 +122,12 @@ export const run = {
       input: Held.extend(Reflected.shape),
       decide: reflect,
     },
-    warn: { ...worker, help: 'For a worker: record a warning', input: Held.extend(events.warned.shape), decide: warn },
+    warn: {
+      ...worker,
+      help: 'For a worker: record a warning',
+      input: Numbered.extend(events.warned.shape),
+      decide: warn,
+    },
     upload: {
       ...worker,
       help: 'For a worker: store a part of a blob, which makes no event',

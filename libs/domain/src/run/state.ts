@@ -3,7 +3,7 @@ import { Budget } from '../blueprint/definition.js';
 import { idOf, type CloudEvent } from '../event.js';
 import type { Cause, Via } from '../kind.js';
 import { Id, Time } from '../limits.js';
-import { BlueprintRef, Provenance, Question, Rerun, RunError, RunOutcome } from './events.js';
+import { BlueprintRef, OpenAttempt, Provenance, Question, Rerun, RunError, RunOutcome } from './events.js';
 import type { RunChange, RunData, Verdict } from './events.js';
 import { Phase } from './phases.js';
 
@@ -25,6 +25,8 @@ export const RunSummary = z.object({
   step: z.string().nullable().describe('The step that it has come to'),
   stepsDone: z.int(),
   stepCount: z.int().nullable().describe('Null until it has a plan'),
+  attempt: OpenAttempt.nullable().describe('The attempt that is under way'),
+  sequence: z.int().describe('How many model calls and warnings it has recorded'),
   question: Question.nullable().describe('What waits for a person'),
   error: RunError.nullable(),
   budget: Budget,
@@ -58,8 +60,8 @@ export function fold(before: RunRecord | undefined, change: RunChange, event: Cl
   const stamp = { updatedAt: event.time, revision: event.revision };
   if (change.name === 'initialized') return { ...initial(change.data, event), ...stamp };
   if (!before) throw new Error(`${event.source} has an event before its start`);
-  // A step may call a model before it kills its worker, so a call is no sign of getting past that.
-  const moved = !['claimed', 'requeued', 'warned', 'called'].includes(change.name);
+  // A step begins, and may call a model, before it kills its worker. So neither is a sign of getting past that.
+  const moved = !['claimed', 'requeued', 'began', 'warned', 'called'].includes(change.name);
   return { ...before, ...(moved && { lostWorkers: 0 }), ...effect(before, change, event), ...stamp };
 }
 
@@ -70,12 +72,12 @@ function initial(data: RunData<'initialized'>, event: CloudEvent): Omit<RunRecor
     ...{ id: idOf(event), phase: 'initialized', outcome: null, ...given, from },
     ...{ step: null, stepsDone: 0, stepCount: null, attempts: 0, question: null, error: null, verdict: null },
     ...{ usage: { tokens: 0, steps: 0, timeMs: 0 }, worker: null, lease: null, requeued: null, lostWorkers: 0 },
-    ...{ origin: { id, correlationId, traceparent }, agentHash: '', complete: false },
+    ...{ origin: { id, correlationId, traceparent }, agentHash: '', complete: false, attempt: null, sequence: 0 },
     ...{ startedBy, startedAt: time, endedAt: null },
   };
 }
 
-const UNHELD = { lease: null, worker: null };
+const UNHELD = { lease: null, worker: null, attempt: null };
 
 function effect(run: RunRecord, { name, data }: RunChange, event: CloudEvent): Partial<RunRecord> {
   const { usage } = run;
@@ -88,12 +90,17 @@ function effect(run: RunRecord, { name, data }: RunChange, event: CloudEvent): P
       return { phase: name };
     case 'planned':
       return { stepCount: data.decisions.length, step: data.decisions[0]?.step ?? null };
+    case 'began':
+      return { attempt: { ...data, startedAt: event.time } };
     case 'attempted':
-      return attempted(run, data);
+      return { ...attempted(run, data), attempt: attemptAfter(data, event.time) };
+    case 'warned':
+      return { sequence: run.sequence + 1 };
     case 'called': {
       // A step's calls are part of its own time.
       const timeMs = usage.timeMs + (data.phase === 'executing' ? 0 : data.durationMs);
-      return { usage: { ...usage, timeMs, tokens: usage.tokens + data.inputTokens + data.outputTokens } };
+      const tokens = usage.tokens + data.inputTokens + data.outputTokens;
+      return { usage: { ...usage, timeMs, tokens }, sequence: run.sequence + 1 };
     }
     case 'asked':
       return { ...UNHELD, question: data };
@@ -135,6 +142,15 @@ function attempted({ usage: before, phase }: RunRecord, data: RunData<'attempted
   const usage = { ...before, steps, timeMs: Math.round(before.timeMs + durationMs + backoffMs) };
   if (next === 'continue') return { usage, stepsDone: index + 1, attempts: 0, step: nextStep };
   return { usage, attempts: attempt, ...(next === 'fail' && error && { error: { phase, step, ...error } }) };
+}
+
+/** The attempt that begins with the report of the one before it. */
+function attemptAfter(
+  { index, next, nextStep, nextSkill }: RunData<'attempted'>,
+  startedAt: string,
+): OpenAttempt | null {
+  if (next !== 'continue' || !nextStep || !nextSkill) return null;
+  return { index: index + 1, step: nextStep, skill: nextSkill, attempt: 1, startedAt };
 }
 
 export function runStateOf({ phase, question, lease }: RunRecord): RunState {

@@ -6,7 +6,7 @@ import { Held } from '../limits.js';
 import { WORKERS_HELD } from '../system/kind.js';
 import { ownPool, type RunFacts } from './decisions.js';
 import type { RunChange, RunData } from './events.js';
-import type { Advance, Claim, Release } from './inputs.js';
+import type { Advance, Claim, Numbered, Release } from './inputs.js';
 import { isBefore, nextPhase, type Phase } from './phases.js';
 import { provenanceOf, runStateOf, type RunRecord } from './state.js';
 
@@ -15,6 +15,7 @@ export const RUNNER = 'blueprint-runner';
 
 type Outcome = Decision<RunChange>;
 type Leased<Data> = Data & z.output<typeof Held>;
+type Sequenced<Data> = Data & z.output<typeof Numbered>;
 
 /** Whether an agent's runs must begin no further step. */
 export function holdsRuns(agent: Pick<AgentRecord, 'state' | 'standingOrder'> | undefined): boolean {
@@ -40,7 +41,9 @@ export function hold(run: RunRecord, { lease }: z.output<typeof Held>, now: Cont
 }
 
 export function release(run: RunRecord, { lease, trigger }: z.output<typeof Release>, now: Context): Outcome {
-  return ifNotHeld(run, lease, now) ?? emit({ name: 'requeued', data: { trigger } }, run.lease);
+  // With any other trigger the worker says that it is between steps.
+  const cutShort = trigger === 'report' ? (run.attempt ?? undefined) : undefined;
+  return ifNotHeld(run, lease, now) ?? emit({ name: 'requeued', data: { trigger, cutShort } }, run.lease);
 }
 
 export function advance(run: RunRecord, input: z.output<typeof Advance>, now: Context): Outcome {
@@ -78,29 +81,60 @@ export function plan(run: RunRecord, { lease, ...data }: Leased<RunData<'planned
   return barred ?? (run.stepCount === null ? emit({ name: 'planned', data }, run.lease) : unchanged);
 }
 
-/** An attempt that is there already changes nothing, however long ago it came. */
-export function attempt(run: RunRecord, { lease, ...data }: Leased<RunData<'attempted'>>, now: Context): Outcome {
-  const { id, stepsDone, stepCount, attempts, error } = run;
+/** No attempt begins while the run's agent is paused or stopped. The reply tells the worker so. */
+export function begin(run: RunRecord, { lease, ...data }: Leased<RunData<'began'>>, now: Context): Outcome {
   const barred = ifNotHeld(run, lease, now);
   if (barred) return barred;
-  if (data.index < stepsDone || (data.index === stepsDone && data.attempt <= attempts)) return unchanged;
+  if (run.attempt || isReported(run, data) || holdsRuns((now.facts as RunFacts).agent)) return unchanged;
+  return ifNotDue(run, data) ?? emit({ name: 'began', data }, run.lease);
+}
+
+/** An attempt that is there already changes nothing, however long ago it came. */
+export function attempt(run: RunRecord, { lease, ...data }: Leased<RunData<'attempted'>>, now: Context): Outcome {
+  const barred = ifNotHeld(run, lease, now);
+  if (barred) return barred;
+  if (isReported(run, data)) return unchanged;
   if (data.next !== 'continue' && !data.error)
     return refuse('no_error', `error is required to ${data.next}`, 'validation');
-  if (error || stepsDone === stepCount || data.index > stepsDone || data.attempt > attempts + 1)
-    return refuse('out_of_order', `${id} has not come to attempt ${data.attempt} of step ${data.index}`);
-  return ifNotIn(run, 'executing') ?? emit({ name: 'attempted', data }, run.lease);
+  return ifNotDue(run, data) ?? emit({ name: 'attempted', data }, run.lease);
 }
 
+function isReported({ stepsDone, attempts }: RunRecord, { index, attempt }: RunData<'began'>): boolean {
+  return index < stepsDone || (index === stepsDone && attempt <= attempts);
+}
+
+function ifNotDue(run: RunRecord, { index, attempt }: RunData<'began'>): Refusal | null {
+  const { id, stepsDone, stepCount, attempts, error } = run;
+  if (error || stepsDone === stepCount || index > stepsDone || attempt > attempts + 1)
+    return refuse('out_of_order', `${id} has not come to attempt ${attempt} of step ${index}`);
+  return ifNotIn(run, 'executing');
+}
+
+/** A call's tokens count once, however late a repeat comes. */
 export function call(
   run: RunRecord,
-  { lease, ...data }: Leased<Omit<RunData<'called'>, 'phase'>>,
+  { lease, sequence, ...data }: Sequenced<Omit<RunData<'called'>, 'phase'>>,
   now: Context,
 ): Outcome {
-  return ifNotHeld(run, lease, now) ?? emit({ name: 'called', data: { phase: run.phase, ...data } }, run.lease);
+  const barred = ifNotHeld(run, lease, now) ?? ifNotNext(run, sequence);
+  if (barred) return barred;
+  if (sequence === undefined && (now.facts as RunFacts).isCallRecorded) return unchanged;
+  return emit({ name: 'called', data: { phase: run.phase, ...data } }, run.lease);
 }
 
-export function warn(run: RunRecord, { lease, ...data }: Leased<RunData<'warned'>>, now: Context): Outcome {
-  return ifNotHeld(run, lease, now) ?? emit({ name: 'warned', data }, run.lease);
+export function warn(
+  run: RunRecord,
+  { lease, sequence, ...data }: Sequenced<RunData<'warned'>>,
+  now: Context,
+): Outcome {
+  return ifNotHeld(run, lease, now) ?? ifNotNext(run, sequence) ?? emit({ name: 'warned', data }, run.lease);
+}
+
+/** A report whose number the run has passed is a repeat, and one that skips a number is refused. */
+function ifNotNext({ id, sequence: last }: RunRecord, sequence: number | undefined): Outcome | null {
+  if (sequence === undefined || sequence === last + 1) return null;
+  if (sequence <= last) return unchanged;
+  return refuse('out_of_order', `sequence must be ${last + 1} for the next report on ${id}, not ${sequence}`);
 }
 
 export function ask(run: RunRecord, { lease, ...data }: Leased<RunData<'asked'>>, now: Context): Outcome {
@@ -116,9 +150,10 @@ export function watch({ lease }: RunRecord): Watch {
   return { dueMs: null, lease: lease && { id: lease.id, ttlMs: lease.ttlMs, via: lease.via } };
 }
 
-export function expire({ lease: held }: RunRecord, { lease, restore }: Expiry): Outcome {
+export function expire({ lease: held, attempt }: RunRecord, { lease, restore }: Expiry): Outcome {
   if (!held || held.id !== lease) return unchanged;
-  return emit({ name: 'requeued', data: { trigger: restore ? 'restored' : 'lease_expired' } }, restore ?? held);
+  const trigger = restore ? 'restored' : 'lease_expired';
+  return emit({ name: 'requeued', data: { trigger, cutShort: attempt ?? undefined } }, restore ?? held);
 }
 
 /** An operator is a worker only for a run that it started in that run's own pool. */

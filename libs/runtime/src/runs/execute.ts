@@ -1,18 +1,23 @@
 import { SpanStatusCode, trace } from '@opentelemetry/api';
 import {
+  asJson,
+  parseWithLiterals,
   referencesIn,
   render,
   shorten,
   templatesOf,
   VALUE_BYTES,
+  withoutLiterals,
   type Failure,
   type Policy,
+  type RunData,
   type Step,
 } from '@wakeline/domain';
-import { abortable, fromJson, pause } from '@wakeline/sdk';
+import { abortable, pause } from '@wakeline/sdk';
 import { RunFailure, type SkillCall } from '../skills/skill.js';
-import { contextOf, invoke, renderBoth, type Both, type Invocation } from './invoke.js';
-import { resultOf, type Attempt, type Progress } from './progress.js';
+import { contextOf, inputOf, invoke, renderBoth, type Both, type Invocation } from './invoke.js';
+import { resultOf, type Attempt } from './progress.js';
+import type { Reuse } from './reuse.js';
 import { budgetSpent, failed, failureFrom, MAX_LOST, workersLost, type Scopes, type Work } from './work.js';
 
 const DEFAULTS = { retries: 0, backoffMs: 500, timeoutMs: 600_000, approval: false, onFailure: 'fail' } as const;
@@ -23,54 +28,74 @@ const MAX_OUTPUT_CHARS = 8 * VALUE_BYTES;
 const LASTING = ['bad_input', 'bad_output', 'missing', 'workers_lost'];
 
 type Terms = { [Name in keyof Policy]-?: NonNullable<Policy[Name]> };
-type Result = Pick<Attempt, 'input' | 'output' | 'isJson' | 'error'>;
+type Result = Pick<Attempt, 'input' | 'output' | 'isJson' | 'error' | 'fingerprint' | 'reads'>;
 
-/** Runs the steps from where the log says that they have come to. Each attempt is one event. */
+/** Runs the steps from where the log says that they have come to. */
 export class Execution {
-  private readonly reusable: number;
-
   constructor(
     private readonly work: Work,
     private readonly scopes: Scopes,
-    /** The run that this one repeats. */
-    private readonly source: Progress | undefined,
+    private readonly reuse: Reuse,
     /** Aborts when the worker is stopping, and should begin nothing more. */
     private readonly draining: AbortSignal,
-  ) {
-    this.reusable = work.progress.reusable;
-  }
+  ) {}
 
   /** Says whether the steps are over. If not, the run has been left to a person or to another worker. */
   async run(): Promise<boolean> {
     const { journal, progress } = this.work;
-    for (let held: boolean | undefined; ;) {
-      if (await this.settle()) held = undefined;
+    for (let isHeld = false; ;) {
+      await this.settle();
       const { stepsDone: index, error } = journal.summary;
       const step = progress.plan[index];
       if (!step || error) return true;
       const terms = this.termsOf(step);
-      const same =
-        index < this.reusable && this.source?.plan.some(({ id, skill }) => id === step.id && skill === step.skill);
-      const before = same ? this.source?.steps[step.id] : undefined;
-      const question = before?.status === 'succeeded' ? undefined : this.questionAt(step, terms);
+      const reused = await this.reuse.resultFor(step, index);
+      const question = reused ? undefined : this.questionAt(step, terms);
       if (question) return journal.write('ask', { step: step.id, ...question }).then(() => false);
-      if (await this.backOff()) held = undefined;
+      await this.backOff();
       if (this.draining.aborted) return journal.release('between_steps').then(() => false);
-      if (held ?? (await journal.isHeld())) return journal.release('agent_held').then(() => false);
 
-      const [startedAt, beganMs] = [new Date().toISOString(), performance.now()];
-      const attempt = (progress.current.last?.attempt ?? 0) + 1;
-      const reused = before?.status === 'succeeded' ? stored(before.output) : undefined;
-      const result: Result = reused ?? (await this.attempt(step, attempt, terms));
-      const durationMs = Math.round((performance.now() - beganMs) * 100) / 100;
-      journal.options.signal.throwIfAborted();
-      const { next, backoffMs } = this.after(result.error, terms, durationMs);
-      const status = reused ? 'reused' : result.error ? 'failed' : 'succeeded';
-      const nextStep = next === 'continue' ? progress.plan[index + 1]?.id : undefined;
-      const report = { index, step: step.id, skill: step.skill, attempt, status, next, ...result } as const;
-      ({ held } = await journal.write('attempt', { ...report, startedAt, durationMs, backoffMs, nextStep }));
-      if (!result.error) this.scopes.real.working[step.id] = progress.steps[step.id]?.output;
+      const began = { index, step: step.id, skill: step.skill, attempt: (progress.current.last?.attempt ?? 0) + 1 };
+      if (!reused && !journal.summary.attempt) isHeld = (await journal.write('begin', began)).held === true;
+      if (isHeld) return journal.release('agent_held').then(() => false);
+      isHeld = await this.attemptAndReport(step, began, terms, reused);
     }
+  }
+
+  /** Says whether the run's agent has been paused or stopped meanwhile. */
+  private async attemptAndReport(
+    step: Step,
+    began: RunData<'began'>,
+    terms: Terms,
+    reused: Result | undefined,
+  ): Promise<boolean> {
+    const { journal, progress } = this.work;
+    const startedAt = new Date().toISOString();
+    const beganMs = performance.now();
+    const result = reused ?? (await this.attempt(step, began.attempt, terms));
+    const durationMs = Math.round((performance.now() - beganMs) * 100) / 100;
+    journal.options.signal.throwIfAborted();
+
+    const status = reused ? 'reused' : result.error ? 'failed' : 'succeeded';
+    const { next, backoffMs } = this.after(result.error, terms, durationMs);
+    const following = next === 'continue' ? this.stepAt(began.index + 1) : {};
+    const report = { ...began, status, next, ...result, startedAt, durationMs, backoffMs, ...following } as const;
+    const { held } = await journal.write('attempt', report);
+    if (!result.error) this.scopes.real.working[step.id] = progress.steps[step.id]?.output;
+    return held === true;
+  }
+
+  /** Where nothing comes between two steps, the first one's report also begins the second, which saves a write. */
+  private stepAt(index: number): Pick<Attempt, 'nextStep' | 'nextSkill'> {
+    const step = this.work.progress.plan[index];
+    if (!step) return {};
+    const beginsAtOnce = !this.hasHooksAfter && !this.termsOf(step).approval && !this.reuse.mayCover(index);
+    return { nextStep: step.id, nextSkill: beginsAtOnce ? step.skill : undefined };
+  }
+
+  private get hasHooksAfter(): boolean {
+    const { hooks, progress } = this.work;
+    return Boolean(hooks.after ?? progress.blueprint.hooks?.after);
   }
 
   private termsOf(step: Step): Terms {
@@ -90,9 +115,9 @@ export class Execution {
     const given: string[] = [];
     try {
       const { recorded: scope } = this.scopes;
-      if (step.input !== undefined) given.push(JSON.stringify(render(step.input, scope)));
+      if (step.input !== undefined) given.push(asJson(render(step.input, scope)));
       for (const { path, written } of referencesIn(templatesOf(this.work.skills.get(step.skill))))
-        if (path[0] !== 'input') given.push(`${path.join('.')} ${JSON.stringify(render(written, scope))}`);
+        if (path[0] !== 'input') given.push(`${path.join('.')} ${asJson(render(written, scope))}`);
     } catch {
       // The attempt will say what is wrong with it.
     }
@@ -100,15 +125,14 @@ export class Execution {
     return { kind: 'approval', message: shorten(this.work.secrets.redact(`May it run ${step.skill}${input}?`)) };
   }
 
-  /** After a takeover only the rest of the wait is left. It says whether there was one. */
-  private async backOff(): Promise<boolean> {
+  /** After a takeover only the rest of the wait is left. */
+  private async backOff(): Promise<void> {
     const { journal, progress } = this.work;
     const { last, lastAt = '' } = progress.current;
-    if (!last?.backoffMs) return false;
+    if (!last?.backoffMs) return;
     // The time is Wakeline's, and this machine's clock may differ.
     const waitedMs = Date.parse(journal.summary.updatedAt) - Date.parse(lastAt);
     await abortable(pause(Math.max(0, last.backoffMs - Math.max(0, waitedMs)), this.draining), journal.options.signal);
-    return true;
   }
 
   private after(error: Failure | undefined, terms: Terms, durationMs: number): Pick<Attempt, 'next' | 'backoffMs'> {
@@ -136,8 +160,8 @@ export class Execution {
       try {
         if (lostWorkers >= MAX_LOST) throw workersLost();
         if (usage.steps >= (budget.steps ?? Infinity)) throw budgetSpent(`${budget.steps} steps`, 'steps');
-        const input = renderBoth(scopes, (scope) => render(step.input, scope));
-        const text = input.recorded === undefined ? undefined : secrets.redactJson(input.recorded);
+        const input = renderBoth(scopes, (scope) => inputOf(step, work.skills.get(step.skill), scope));
+        const text = input.recorded === undefined ? undefined : this.redacted(input.recorded);
         if (Buffer.byteLength(text ?? '') > 2 * VALUE_BYTES)
           throw new RunFailure('bad_input', `Its input is over ${VALUE_BYTES >> 19} MiB as JSON`);
         recorded = text;
@@ -148,7 +172,7 @@ export class Execution {
         });
         if (progress.outputChars + (output.output?.length ?? 0) > MAX_OUTPUT_CHARS)
           throw new RunFailure('too_large', `The run's outputs are over ${MAX_OUTPUT_CHARS >> 20} MiB in all`);
-        return { input: recorded, ...output };
+        return { input: recorded, ...output, fingerprint: this.reuse.fingerprint(step, output.reads) };
       } catch (cause) {
         const error = failed(work, cause, { step: step.id, attempt });
         span.setAttribute('error.type', error.reason).setStatus({ code: SpanStatusCode.ERROR });
@@ -158,6 +182,13 @@ export class Execution {
         span.end();
       }
     });
+  }
+
+  /** An input as the log has it: JSON text with its numbers as they were typed, and with no secret. */
+  private redacted(input: unknown): string | undefined {
+    const { secrets } = this.work;
+    const json = asJson(input);
+    return secrets.redact(json) === json ? json : secrets.redactJson(input);
   }
 
   /** The work's signal aborts when it ends too, which stops whatever it has left running. */
@@ -186,16 +217,16 @@ export class Execution {
     }
   }
 
-  /** Runs the hooks after the last attempt, which a crash may have kept from running. It says whether there were any. */
-  private async settle(): Promise<boolean> {
-    const { journal, progress, hooks, secrets } = this.work;
-    const { unsettled: last, blueprint, plan } = progress;
+  /** Runs the hooks after the last attempt, which a crash may have kept from running. */
+  private async settle(): Promise<void> {
+    const { journal, progress, secrets } = this.work;
+    const { unsettled: last, plan } = progress;
     progress.unsettled = undefined;
-    if (!last || last.status === 'reused' || !(hooks.after ?? blueprint.hooks?.after)) return false;
-    const input = last.input && fromJson(last.input);
+    if (!last || last.status === 'reused' || !this.hasHooksAfter) return;
     const { timeoutMs } = this.termsOf(plan[last.index] ?? { id: last.step, skill: last.skill });
     try {
       if (journal.summary.lostWorkers >= MAX_LOST) throw workersLost();
+      const input = last.input && parseWithLiterals(last.input);
       await this.within(timeoutMs, Infinity, (signal) => {
         const invocation = { step: last.step, attempt: last.attempt, hook: 'after', note: undefined, signal } as const;
         return this.hook(invocation, last.skill, { real: input, recorded: input }, resultOf(last));
@@ -203,7 +234,6 @@ export class Execution {
     } catch (error) {
       await journal.write('warn', { message: shorten(`At ${last.step}: ${failureFrom(error, secrets).message}`) });
     }
-    return true;
   }
 
   private async hook(
@@ -217,8 +247,11 @@ export class Execution {
     const [own, named] = [work.hooks[hook], work.progress.blueprint.hooks?.[hook]];
     const call = (which: keyof Scopes): SkillCall => ({ step, skill, attempt, input: input[which], ...result });
     try {
-      if (own) await work.journal.confirm(signal);
-      if (own) await abortable(Promise.resolve(own(call('real'), contextOf(work, scopes, invocation))), signal);
+      if (own) {
+        await work.journal.confirm(signal);
+        const plainCall = withoutLiterals(call('real')) as SkillCall;
+        await abortable(Promise.resolve(own(plainCall, contextOf(work, scopes, invocation))), signal);
+      }
       if (named) await invoke(work, scopes, named, { real: call('real'), recorded: call('recorded') }, invocation);
     } catch (error) {
       const { reason, message } = failed(work, error, { step, attempt, hook });
@@ -226,8 +259,4 @@ export class Execution {
       throw new RunFailure('hook_failed', `The hook ${hook} it failed: ${message}`);
     }
   }
-}
-
-function stored(output: unknown): Result {
-  return typeof output === 'string' ? { output } : { output: JSON.stringify(output), isJson: true };
 }

@@ -7,8 +7,11 @@ import {
   parseExactly,
   referencesIn,
   render,
+  renderText,
   VALUE_BYTES,
   WakelineError,
+  withoutLiterals,
+  type Step,
 } from '@wakeline/domain';
 import { abortable } from '@wakeline/sdk';
 import { sha256 } from '../sha256.js';
@@ -17,6 +20,7 @@ import { RunFailure, type SkillContext } from '../skills/skill.js';
 import type { Resolved } from '../skills/skills.js';
 import type { Prompt } from './model.js';
 import type { Attempt } from './progress.js';
+import { watchReads } from './reads.js';
 import type { Scope, Scopes, Work } from './work.js';
 
 /** A value, and the same with names in the place of memories. */
@@ -40,6 +44,11 @@ export function renderBoth<Value>(scopes: Scopes, fill: (scope: Scope, which: ke
   }
 }
 
+/** A step whose `input:` was left blank gives a program or a prompt no input, and not the word "null". */
+export function inputOf({ input }: Step, skill: Resolved | undefined, scope: Scope): unknown {
+  return input === null && !skill?.run ? undefined : render(input, scope);
+}
+
 function asBadInput(error: unknown): unknown {
   return error instanceof WakelineError ? new RunFailure('bad_input', error.message) : error;
 }
@@ -51,7 +60,8 @@ export function contextOf(
   secrets?: string[],
 ): SkillContext & { askBoth: (prompts: Both<Prompt>) => Promise<string> } {
   const { step, attempt, hook, note, signal } = invocation;
-  const { run, goal, context, steps, working, memories } = scopes.real;
+  const { run, goal, steps, working, memories } = scopes.real;
+  const context = withoutLiterals(scopes.real.context) as SkillContext['context'];
   const name = hook ? `${step}:${hook}:${attempt}` : step;
   const asked = new Map<string, number>();
   // By its words, so that calls which a skill makes side by side need not begin in the same order after a crash.
@@ -76,20 +86,28 @@ export async function invoke(
   name: string,
   input: Both<unknown>,
   invocation: Invocation,
-): Promise<Pick<Attempt, 'output' | 'isJson'>> {
+): Promise<Pick<Attempt, 'output' | 'isJson' | 'reads'>> {
   const skill = work.skills.get(name);
   if (!skill) throw new RunFailure('missing', `This worker lacks the skill ${name}`);
   const { askBoth, ...context } = contextOf(work, scopes, invocation, skill.secrets);
   let value: unknown;
   await work.journal.confirm(context.signal);
-  if (skill.run) value = await abortable(Promise.resolve(skill.run(input.real, context)), context.signal);
-  else if (skill.command)
+  let reads: Attempt['reads'];
+  if (skill.run) {
+    const watched = watchReads(context);
+    value = await abortable(Promise.resolve(skill.run(withoutLiterals(input.real), watched.context)), context.signal);
+    reads = watched.reads();
+  } else if (skill.command)
     value = await runProgram(skill, { ...scopes.real, input: input.real }, context, work.secrets).catch(
       (error: unknown) => {
         throw asBadInput(error);
       },
     );
   else value = await askBoth(renderBoth(scopes, (scope, which) => promptOf(skill, { ...scope, input: input[which] })));
+  return { ...outputFrom(value, skill, work), reads };
+}
+
+function outputFrom(value: unknown, skill: Resolved, work: Work): Pick<Attempt, 'output' | 'isJson'> {
   if (typeof value === 'string' && skill.output === 'json') value = parsed(value, skill);
   else if (typeof value === 'string') return { output: bounded(work.secrets.redact(value)) };
   const text = asJson(value, work);
@@ -106,11 +124,11 @@ function asJson(value: unknown, { secrets }: Work): string | undefined {
 }
 
 /** An input that the prompt doesn't refer to follows it. */
-function promptOf({ prompt, system }: Resolved, scope: Scope): Prompt {
+function promptOf({ prompt = '', system }: Resolved, scope: Scope): Prompt {
   const placed = scope.input === undefined || referencesIn([prompt, system]).some(({ path }) => path[0] === 'input');
   return {
-    system: system && asText(render(system, scope)),
-    prompt: asText(render(prompt, scope)) + (placed ? '' : `\n\n${asText(scope.input)}`),
+    system: system && renderText(system, scope),
+    prompt: renderText(prompt, scope) + (placed ? '' : `\n\n${asText(scope.input)}`),
   };
 }
 

@@ -18,6 +18,7 @@ import { Secrets } from '../skills/secrets.js';
 import { RunFailure, type SkillHooks } from '../skills/skill.js';
 import { RunSkills, type Resolved } from '../skills/skills.js';
 import type { RunAgents } from './agents.js';
+import { checkContext } from './check-context.js';
 import { Execution } from './execute.js';
 import type { Journal } from './journal.js';
 import { bringIn, keepWorking, persist, recall } from './memories.js';
@@ -25,7 +26,8 @@ import { RunModel } from './model.js';
 import { plan } from './plan.js';
 import { Progress } from './progress.js';
 import { reflect } from './reflect.js';
-import { checkContext, failed, MAX_LOST, workersLost, type Scopes, type Work } from './work.js';
+import { Reuse } from './reuse.js';
+import { failed, MAX_LOST, workersLost, type Scopes, type Work } from './work.js';
 
 const RELEASE_MS = 3000;
 
@@ -125,7 +127,7 @@ export class RunJob implements Job {
       await journal.write('warn', {
         message: 'It goes on with other skills, or another model, than it was loaded with',
       });
-    const scopes = await bringIn(work);
+    const scopes = await bringIn(work, progress);
     const reuses = from && (!progress.planned || stepsDone < progress.reusable);
     const source = reuses ? await Progress.read(client, from.run, journal.options) : undefined;
     if (at('loaded')) await journal.write('advance', { to: 'planning' });
@@ -135,7 +137,8 @@ export class RunJob implements Job {
     }
     if (at('executing')) {
       await hosted;
-      if (!(await new Execution(work, scopes, source, this.parts.draining).run())) return;
+      const reuse = new Reuse(work, scopes, source);
+      if (!(await new Execution(work, scopes, reuse, this.parts.draining).run())) return;
       await journal.write('advance', { to: 'reflecting' });
     }
     if (at('reflecting')) {

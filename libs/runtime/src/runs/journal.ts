@@ -1,17 +1,21 @@
 import { blobBytes, deflate, eventType, PART_BYTES, run } from '@wakeline/domain';
 import type { BlobRef, Inflated, RunChange, RunSummary } from '@wakeline/domain';
 import { abortable, type CallOptions, type Client, type Reply } from '@wakeline/sdk';
+import { Mutex } from 'async-mutex';
 import type { z } from 'zod';
 import { Lease } from '../lease.js';
 import { sha256 } from '../sha256.js';
 import type { Progress } from './progress.js';
 
-type Verb = 'advance' | 'plan' | 'attempt' | 'call' | 'ask' | 'reflect' | 'warn';
+type Verb = 'advance' | 'plan' | 'begin' | 'attempt' | 'call' | 'ask' | 'reflect' | 'warn';
 type Report<V extends Verb> = Inflated<Omit<z.input<(typeof run.commands)[V]['input']>, 'lease'>>;
 
 const EVENT_NAMES = new Map(Object.keys(run.events).map((name) => [eventType(run.name, name), name]));
 
-/** A worker's pen for one run. Each report is in the log before the next thing is done, through any outage. */
+/**
+ * Records one run's progress in the log, under the worker's lease. Each report is in the log before the next thing is
+ * done, through any outage.
+ */
 export class Journal {
   readonly lease: Lease;
   /** For any call that is made on the run's behalf. */
@@ -20,6 +24,8 @@ export class Journal {
   progress: Progress | undefined;
   /** When the last command that found the lease good was sent. */
   private askedMs = -Infinity;
+  /** A skill may call a model several times at once, and the reports must arrive in the order of their numbers. */
+  private readonly numbering = new Mutex();
 
   constructor(
     private readonly client: Client,
@@ -32,11 +38,18 @@ export class Journal {
     this.options = { signal: this.lease.signal, retryMs: Infinity };
   }
 
-  /** For an attempt, it says whether the agent holds its runs. */
+  /** For `begin` and `attempt`, `held` says whether the agent holds its runs. */
   async write<V extends Verb>(verb: V, report: Report<V>): Promise<{ held?: boolean }> {
     const whole = report as object;
-    const sent = await deflate(whole, (text) => this.upload(text));
-    const { entity, event, held } = await this.send(verb, sent);
+    const deflated = await deflate(whole, (text) => this.upload(text));
+    if (verb !== 'call' && verb !== 'warn') return this.record(verb, whole, deflated);
+    return this.numbering.runExclusive(() =>
+      this.record(verb, whole, { ...deflated, sequence: this.summary.sequence + 1 }),
+    );
+  }
+
+  private async record(verb: Verb, whole: object, input: object): Promise<{ held?: boolean }> {
+    const { entity, event, held } = await this.send(verb, input);
     if (entity.revision > this.summary.revision) this.summary = entity;
     const change = { name: EVENT_NAMES.get(event?.type ?? ''), data: { ...event?.data, ...whole } };
     if (event) this.progress?.take(change as Inflated<RunChange>, event.time);

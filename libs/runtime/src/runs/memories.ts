@@ -1,10 +1,9 @@
 import {
-  asText,
   cutText,
   MEMORY_CHARS,
   messageOf,
   referencesIn,
-  render,
+  renderText,
   shorten,
   templatesOf,
   unless,
@@ -12,6 +11,7 @@ import {
 import { VALUE_BYTES, WakelineError, type MemorySummary, type RunData } from '@wakeline/domain';
 import { fromJson, runHistory } from '@wakeline/sdk';
 import { sha256 } from '../sha256.js';
+import type { Progress } from './progress.js';
 import { scopesOf, type Scope, type Scopes, type Work } from './work.js';
 
 const RECALLED = 10;
@@ -49,8 +49,7 @@ export async function recall({ client, journal, progress, skills, model }: Work)
 }
 
 /** Reads what was recalled. A memory that has been forgotten since is left out. */
-export async function bringIn(work: Work): Promise<Scopes> {
-  const { client, journal, progress } = work;
+export async function bringIn({ client, journal }: Work, progress: Progress): Promise<Scopes> {
   const { memories = [], inherits } = progress.loaded ?? {};
   const read = (id: string): Promise<MemorySummary | undefined> =>
     client.memories.get(id, {}, journal.options).catch(unless('not_found'));
@@ -58,7 +57,7 @@ export async function bringIn(work: Work): Promise<Scopes> {
   for await (const { change } of inherits ? runHistory(client, inherits, journal.options, 'terminated') : [])
     if (change.name === 'terminated') inherited = fromJson(change.data.working ?? '{}') as object;
   return scopesOf(
-    work,
+    progress,
     (await Promise.all(memories.map(read))).filter((memory) => memory !== undefined),
     inherited,
   );
@@ -108,7 +107,7 @@ function memoriesOf({ journal, progress }: Work, scope: Scope): { name: string; 
   ];
   const asked = Object.entries(error ? {} : (progress.blueprint.remember ?? {}));
   return [
-    ...asked.map(([key, template]) => ({ name: key, key, text: () => asText(render(template, scope)) })),
+    ...asked.map(([key, template]) => ({ name: key, key, text: () => renderText(template, scope) })),
     // One key for each goal, or a goal's many runs would crowd out all else that bears on it.
     { name: 'of the outcome', key: `outcome-${sha256(goal).slice(0, 12)}`, text: () => account.join('\n') },
     ...lessons.map((lesson, at) => ({ name: `of lesson ${at + 1}`, text: () => lesson })),

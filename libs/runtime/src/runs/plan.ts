@@ -1,4 +1,5 @@
 import {
+  asJson,
   BLUEPRINT_LIMITS,
   jsonBytes,
   Key,
@@ -82,7 +83,7 @@ function promptFor(work: Work, { goal, context, memories }: Scope): Prompt {
   const parts = [
     `Goal: ${goal}`,
     `Skills: ${JSON.stringify(skills)}`,
-    `Context: ${JSON.stringify(context)}`,
+    `Context: ${asJson(context)}`,
     `Memories: ${JSON.stringify(memories.map((text) => shorten(text, MEMORY_CHARS)))}`,
     `Use at most ${mostSteps(work)} steps.${required.length > 0 ? ` Steps with these ids must be among them: ${required.join(', ')}.` : ''}`,
   ];

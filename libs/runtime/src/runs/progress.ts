@@ -1,6 +1,15 @@
-import { WakelineError, type Attempted, type Blueprint, type CloudEvent, type Inflated } from '@wakeline/domain';
+import {
+  valueAt,
+  WakelineError,
+  withLiterals,
+  type Attempted,
+  type Blueprint,
+  type CloudEvent,
+  type Inflated,
+} from '@wakeline/domain';
 import type { Reflected, RunChange, RunData, Step } from '@wakeline/domain';
 import { fromJson, outputOf, runHistory, type CallOptions, type Client } from '@wakeline/sdk';
+import { sha256 } from '../sha256.js';
 import type { StepResult } from '../skills/skill.js';
 
 export type Attempt = Inflated<Attempted>;
@@ -13,12 +22,15 @@ export function dictionary<Value>(): Record<string, Value> {
 /** All that a run has done. It comes from the events alone, so a worker that takes over has what the last one had. */
 export class Progress {
   readonly blueprint: Blueprint;
+  readonly context: Record<string, unknown>;
   loaded: RunData<'loaded'> | undefined;
   planned: RunData<'planned'> | undefined;
   plan: Step[] = [];
   readonly steps = dictionary<StepResult>();
-  /** How many attempts each step took that has ended. */
-  readonly attempts = new Map<string, number>();
+  /** Of each step that has ended: its last attempt, without the input and the output. */
+  readonly ended = new Map<string, Pick<Attempt, 'skill' | 'attempt' | 'status' | 'fingerprint' | 'reads'>>();
+  /** A hash of the results of all the steps that have ended. */
+  resultsHash = '';
   outputChars = 0;
   /** By key, the calls that were answered. */
   readonly answers = new Map<string, string>();
@@ -34,7 +46,8 @@ export class Progress {
     readonly started: RunData<'initialized'>,
     readonly start: CloudEvent,
   ) {
-    this.blueprint = JSON.parse(started.definition) as Blueprint;
+    this.blueprint = blueprintIn(started.definition);
+    this.context = { ...this.blueprint.context, ...(JSON.parse(started.context) as object) };
   }
 
   static async read(client: Client, id: string, options: CallOptions): Promise<Progress> {
@@ -50,7 +63,11 @@ export class Progress {
   take({ name, data }: Inflated<RunChange>, at: string): void {
     if (name === 'loaded') this.loaded = data;
     if (name === 'reflected') this.reflection = data;
-    if (name === 'asked' || (name === 'requeued' && ['between_steps', 'agent_held'].includes(data.trigger)))
+    if (
+      name === 'began' ||
+      name === 'asked' ||
+      (name === 'requeued' && ['between_steps', 'agent_held'].includes(data.trigger))
+    )
       this.unsettled = undefined;
     if (name === 'called' && !data.error) this.answers.set(data.key, data.response ?? '');
     if (name === 'approved') this.current = { ...this.current, failures: 0, approved: true, note: data.note };
@@ -62,10 +79,6 @@ export class Progress {
     }
   }
 
-  get context(): Record<string, unknown> {
-    return { ...this.blueprint.context, ...(JSON.parse(this.started.context) as object) };
-  }
-
   /** How many of the plan's first steps may be taken over from the run that this one repeats. */
   get reusable(): number {
     const { from } = this.started;
@@ -73,7 +86,7 @@ export class Progress {
   }
 
   private attempted(attempt: Attempt, lastAt: string): void {
-    const { step, next, error, output = '' } = attempt;
+    const { step, skill, status, next, error, fingerprint, reads, output = '' } = attempt;
     this.unsettled = attempt;
     this.current =
       next === 'continue'
@@ -81,9 +94,20 @@ export class Progress {
         : { ...this.current, failures: this.current.failures + 1, last: attempt, lastAt };
     if (next !== 'continue' && next !== 'fail') return;
     this.steps[step] = Object.freeze(resultOf(attempt));
-    this.attempts.set(step, attempt.attempt);
+    this.ended.set(step, { skill, attempt: attempt.attempt, status, fingerprint, reads });
+    this.resultsHash = sha256(JSON.stringify([this.resultsHash, step, this.steps[step]]));
     this.outputChars += error ? 0 : output.length;
   }
+}
+
+/** A stored blueprint, with the values of its context and its inputs as they were typed. */
+function blueprintIn(definition: string): Blueprint {
+  const { asTyped, ...blueprint } = JSON.parse(definition) as Blueprint;
+  const steps = blueprint.steps?.map((step, index) => ({
+    ...step,
+    input: withLiterals(step.input, valueAt(asTyped, ['steps', String(index), 'input'])),
+  }));
+  return { ...blueprint, steps, context: withLiterals(blueprint.context, asTyped?.context) as Blueprint['context'] };
 }
 
 export function resultOf(attempt: Attempt): StepResult {

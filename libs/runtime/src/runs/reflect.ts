@@ -50,7 +50,7 @@ function byRules({ journal, progress }: Work): Reflected {
   for (const { holds, text } of rules) (holds ? worked : failed).push(text);
   let succeeded = 0;
   for (const { id } of progress.plan) {
-    const [result, attempts = 1] = [progress.steps[id], progress.attempts.get(id)];
+    const [result, attempts = 1] = [progress.steps[id], progress.ended.get(id)?.attempt];
     if (result?.status === 'succeeded') succeeded++;
     if (result?.status === 'succeeded')
       worked.push(`Step ${id} succeeded${attempts > 1 ? `, in attempt ${attempts}` : ''}`);

@@ -1,8 +1,7 @@
 import {
+  idOf,
   messageOf,
-  referencesIn,
   shorten,
-  templatesOf,
   WakelineError,
   type Failure,
   type MemorySummary,
@@ -44,8 +43,9 @@ export interface Scopes {
   recorded: Scope;
 }
 
-export function scopesOf({ journal, progress }: Work, recalled: readonly MemorySummary[], inherited: object): Scopes {
-  const { id, rcId, agent, goal } = journal.summary;
+export function scopesOf(progress: Progress, recalled: readonly MemorySummary[], inherited: object): Scopes {
+  const id = idOf(progress.start);
+  const { rcId, agent, goal } = progress.started;
   const { steps } = progress;
   const working = Object.assign(dictionary<unknown>(), inherited);
   for (const [step, { status, output }] of Object.entries(steps)) if (status === 'succeeded') working[step] = output;
@@ -75,17 +75,6 @@ export function failed({ journal, logger, secrets }: Work, error: unknown, where
       'a run threw',
     );
   return failureFrom(error, secrets, otherwise);
-}
-
-/** So that a forgotten value stops the run before any step has had its effect. */
-export function checkContext({ progress: { blueprint, context }, skills }: Work): void {
-  const used = blueprint.steps?.map(({ skill, input }) => [input, templatesOf(skills.get(skill))]);
-  const absent = referencesIn(used).flatMap(({ path: [root, name], fallback }) =>
-    root === 'context' && name && fallback === undefined && !Object.hasOwn(context, name) ? name : [],
-  );
-  const flags = [...new Set(absent)].map((name) => `--context ${name}=VALUE`);
-  if (flags.length > 0)
-    throw new RunFailure('bad_input', `Its steps need a context that it lacks; give ${flags.join(' ')}`);
 }
 
 export function workersLost(): RunFailure {

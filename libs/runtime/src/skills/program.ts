@@ -1,6 +1,6 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
-import { asText, messageOf, quote, referencesIn, render, VALUE_BYTES } from '@wakeline/domain';
+import { asStdin, messageOf, quote, referencesIn, renderArguments, renderText, VALUE_BYTES } from '@wakeline/domain';
 import type { LocalSkill, TemplateScope } from '@wakeline/domain';
 import { describeExit, Program, Tail } from '@wakeline/process';
 import { abortable } from '@wakeline/sdk';
@@ -42,7 +42,7 @@ function isProgram(path: string): boolean {
 /** A reference fills one argument, or one for each item of a list. It can't make an option unless the skill allows that. */
 function argumentsOf({ command = [], allowOptions }: LocalSkill, scope: TemplateScope): string[] {
   return command.flatMap((template, at) => {
-    const values = [render(template, scope)].flat().map((value) => (value === template ? template : asText(value)));
+    const values = renderArguments(template, scope);
     const open = template.startsWith('${{') && !allowOptions && !command.slice(0, at).includes('--');
     if (open && values.some((value) => value.startsWith('-'))) {
       const advice = 'put "--" before it, or give the skill allowOptions';
@@ -63,9 +63,9 @@ export async function runProgram(
   secrets: Secrets,
 ): Promise<string> {
   const argv = argumentsOf(skill, scope);
-  const cwd = asText(render(skill.cwd ?? '.', scope));
+  const cwd = renderText(skill.cwd ?? '.', scope);
   if (!isFolder(cwd)) throw new RunFailure('skill_failed', `There is no folder ${quote(skill.cwd ?? cwd)}`);
-  const own = Object.entries(skill.env ?? {}).map(([name, value]) => [name, asText(render(value, scope))] as const);
+  const own = Object.entries(skill.env ?? {}).map(([name, value]) => [name, renderText(value, scope)] as const);
   const ownEnv = {
     ...Object.fromEntries(own),
     ...{ WAKELINE_RUN_ID: run.id, WAKELINE_STEP: step, WAKELINE_ATTEMPT: String(attempt), WAKELINE_NOTE: note },
@@ -76,12 +76,11 @@ export async function runProgram(
   let bytes = 0;
   let flooded = (): void => undefined;
   const flood = new Promise<undefined>((resolve) => (flooded = () => resolve(undefined)));
-  const { input } = scope;
   const program = await Program.start(argv, {
     cwd,
     env: secrets.environment(skill.secrets),
     ownEnv,
-    stdin: input === undefined ? '' : typeof input === 'string' ? input : JSON.stringify(input),
+    stdin: asStdin(scope.input),
     onStdout: (chunk) => ((bytes += chunk.length) > VALUE_BYTES ? flooded() : void stdout.push(chunk)),
     onStderr: (chunk) => stderr.add(chunk),
   }).catch((error: NodeJS.ErrnoException) => {

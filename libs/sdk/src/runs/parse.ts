@@ -10,34 +10,63 @@ import {
   whyUnreadable,
 } from '@wakeline/domain';
 import type { z } from 'zod';
+import type * as Tree from './yaml-tree.js';
 import type { Written } from './yaml-tree.js';
 
 const MAX_FILE_BYTES = 1024 * 1024;
 const SHOWN_ISSUES = 10;
 
+/** Makes the value that a schema checks from what a file has. */
+type Reading = (root: Written, tree: typeof Tree) => unknown;
+
+const plainValue: Reading = (root, { valueOf }) => valueOf(root);
+
+/** A blueprint is stored as JSON, where `3.10` becomes `3.1`. So its spellings are stored beside its values. */
+const blueprintValue: Reading = (root, { locate, spellingsOf, valueOf, withoutBlanks }) => {
+  const value = valueOf(root);
+  const spellingsAt = (...path: PropertyKey[]): unknown => spellingsOf(locate(root, path).found);
+  const steps = locate(root, ['steps']).found?.items ?? [];
+  const inputs = steps.map((_, index) => withoutBlanks([['input', spellingsAt('steps', index, 'input')]]));
+  const asTyped = withoutBlanks([
+    ['context', spellingsAt('context')],
+    ['steps', withoutBlanks([...inputs.entries()])],
+  ]);
+  return asTyped ? { ...(value as object), asTyped } : value;
+};
+
 /** Reads a blueprint in YAML or JSON. A `validation` error gives the line and the field of each fault. */
 export function parseBlueprint(source: string | Uint8Array, name = 'blueprint'): Promise<LocalBlueprint> {
-  return parseYaml(LocalBlueprint, source, name);
+  return parseYaml(LocalBlueprint, source, name, blueprintValue);
 }
 
 export function readBlueprint(path: string): Promise<LocalBlueprint> {
-  return readYaml(LocalBlueprint, path);
+  return readBlueprintAs(LocalBlueprint, path);
+}
+
+export async function readBlueprintAs<S extends z.ZodType>(schema: S, path: string): Promise<z.output<S>> {
+  return parseYaml(schema, await readStart(path), path, blueprintValue);
 }
 
 export async function readYaml<S extends z.ZodType>(schema: S, path: string): Promise<z.output<S>> {
-  const bytes = await buffer(createReadStream(path, { end: MAX_FILE_BYTES })).catch((error: unknown) => {
+  return parseYaml(schema, await readStart(path), path, plainValue);
+}
+
+/** Reads no more of a file than it takes to tell that the file is too large. */
+function readStart(path: string): Promise<Buffer> {
+  return buffer(createReadStream(path, { end: MAX_FILE_BYTES })).catch((error: unknown) => {
     throw new WakelineError('validation', `Can't read ${path}: ${whyUnreadable(error)}`);
   });
-  return parseYaml(schema, bytes, path);
 }
 
 async function parseYaml<S extends z.ZodType>(
   schema: S,
   source: string | Uint8Array,
   name: string,
+  reading: Reading,
 ): Promise<z.output<S>> {
   // Most programs that use the SDK read no file, and need not load a parser.
-  const { locate, readTree, Unreadable, valueOf } = await import('./yaml-tree.js');
+  const tree = await import('./yaml-tree.js');
+  const { locate, readTree, Unreadable } = tree;
   const invalid = (faults: [line: number, what: string][]): WakelineError => {
     const lines = faults.slice(0, SHOWN_ISSUES).map(([line, what]) => `${name}:${line}: ${what}`);
     if (faults.length > SHOWN_ISSUES) lines.push(`and ${faults.length - SHOWN_ISSUES} more`);
@@ -56,7 +85,7 @@ async function parseYaml<S extends z.ZodType>(
     throw error instanceof Unreadable ? invalid([[error.line, error.message]]) : error;
   }
   for (const key of root.fields?.keys() ?? []) if (key === '$schema' || key.startsWith('x-')) root.fields?.delete(key);
-  const value = valueOf(root);
+  const value = reading(root, tree);
   for (const issue of schema.safeParse(value).error?.issues ?? [])
     forgive(value, issue, locate(root, issue.path).found);
   const { data, error } = schema.safeParse(value, { error: phrase });

@@ -116,6 +116,21 @@ export function valueOf({ scalar, items, fields }: Written): unknown {
   return items ? items.map(valueOf) : scalar;
 }
 
+/** The scalars of a value that would not print as they were typed, each in its place. Nothing if it has none. */
+export function spellingsOf(written: Written | undefined): unknown {
+  if (!written) return undefined;
+  const { scalar, text, items, fields } = written;
+  if (typeof scalar === 'number' || typeof scalar === 'boolean') return text === String(scalar) ? undefined : text;
+  const parts = fields ? [...fields].map(([key, { value }]) => [key, value] as const) : [...(items?.entries() ?? [])];
+  return withoutBlanks(parts.map(([key, part]) => [key, spellingsOf(part)]));
+}
+
+/** An object of the entries that have a value, or nothing if none has. */
+export function withoutBlanks(entries: [string | number, unknown][]): object | undefined {
+  const kept = entries.filter(([, value]) => value !== undefined);
+  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+}
+
 /** What is at a path, and its line; or else the line of the nearest thing that the path leads through. */
 export function locate(root: Written, path: readonly PropertyKey[]): { line: number; found: Written | undefined } {
   let [line, found]: [number, Written | undefined] = [root.line, root];

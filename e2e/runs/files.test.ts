@@ -1,0 +1,142 @@
+// `wakeline run FILE`, as a person uses it.
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { tempDir, until, wakeline } from '@testing';
+import { client, dev, traceOf } from './hosting.js';
+
+/** A folder with a blueprint in it, and the commands that a person runs there. */
+function folderWith(blueprint, name = 'b.yaml') {
+  const dir = tempDir();
+  const save = (text, file = name) => writeFileSync(join(dir, file), text);
+  const start = (...args) => wakeline(args, { WAKELINE_URL: dev.url }, dir);
+  const linesOf = (file) => (existsSync(join(dir, file)) ? readFileSync(join(dir, file), 'utf8').match(/.+/g) : []);
+  save(blueprint);
+  return { save, start, linesOf, run: (...args) => start('run', name, ...args).result() };
+}
+
+const statuses = async (id) => (await traceOf(id)).map(({ step, status }) => `${step} ${status}`);
+
+it('gives a program each value as it was typed', async () => {
+  const { run } = folderWith(`id: typed
+goal: g
+context: { python: 3.10, zip: 02134, sha: 12e3, mode: 0o755, flag: True, all: [3.9, 3.10], deep: { v: 1.0 } }
+skills:
+  arguments: { command: [echo, '\${{ input }}', '\${{ context.all }}', 'v\${{ context.deep.v }}', '\${{ context.no || 2.50 }}'] }
+  variable: { command: [printenv, V], env: { V: '\${{ context.python }}' } }
+  stdin: { command: [cat] }
+steps:
+  - { id: a, skill: arguments, input: ['\${{ context.zip }}', '\${{ context.sha }}', '\${{ context.mode }}', '\${{ context.flag }}', 1.10] }
+  - { id: b, skill: variable }
+  - { id: c, skill: stdin, input: 3.10 }
+  - { id: d, skill: stdin, input: { python: '\${{ context.python }}', zip: 02134, count: 3, on: True } }
+  - { id: e, skill: stdin, input: }
+`);
+  expect(await run('--id', 'typed')).toMatchObject({ code: 0 });
+  const trace = await traceOf('typed');
+  expect(trace.map(({ output }) => output)).toEqual([
+    '02134 12e3 0o755 True 1.10 3.9 3.10 v1.0 2.50\n',
+    '3.10\n',
+    '3.10',
+    '{"python":3.10,"zip":"02134","count":3,"on":true}',
+    '',
+  ]);
+  expect(trace[2].input).toBe('3.10');
+});
+
+it('names each blank value that would become text, before any step runs', async () => {
+  const { run, linesOf } = folderWith(`id: blank
+goal: g
+context: { city: , street: ~, floor: null, db: { host: }, optional: }
+skills:
+  mark: { command: [sh, -c, 'echo ran >> marks'] }
+  say: { command: [echo, '\${{ context.city }}', '\${{ input.street }}', '\${{ context.db.host }}', '\${{ input.more || - }}'] }
+steps:
+  - { id: a, skill: mark, input: '\${{ context.floor }}' }
+  - { id: b, skill: say, input: { street: '\${{ context.street }}', more: '\${{ context.optional }}' } }
+`);
+  const { code, stderr } = await run();
+  expect([code, linesOf('marks')]).toEqual([1, []]);
+  expect(stderr.match(/(?<=--context )\S+/g).sort()).toEqual([
+    `'{"db":{"host":VALUE}}'`,
+    'city=VALUE',
+    'floor=VALUE',
+    'street=VALUE',
+  ]);
+});
+
+it('reuses a step only if it is given the same, and runs all that come after one that is not', async () => {
+  const blueprint = (fetched) => `id: deploy
+goal: g
+context: { v: 1.0 }
+skills:
+  fetch: { command: [echo, ${fetched}] }
+  build: { command: [sh, -c, 'echo "built $0" > built', '\${{ context.v }}'] }
+  pack: { command: [cp, built, packed] }
+  deploy: { command: [sh, -c, 'test -e up && echo "$(cat packed) as $0"', '\${{ context.v }}'] }
+steps: [{ id: fetch, skill: fetch }, { id: build, skill: build }, { id: pack, skill: pack }, { id: deploy, skill: deploy }]`;
+  const { run, save } = folderWith(blueprint('main'));
+  await run('--id', 'first');
+  await run('--id', 'same', '--from', 'first', '--context', 'v=1.0');
+  expect(await statuses('same')).toEqual(['fetch reused', 'build reused', 'pack reused', 'deploy failed']);
+
+  save('', 'up');
+  expect(await run('--id', 'newer', '--from', 'same', '--context', 'v=2.0')).toMatchObject({
+    stdout: 'built 2.0 as 2.0\n',
+    stderr: expect.stringMatching('Step build and those after it run again'),
+  });
+  expect(await statuses('newer')).toEqual(['fetch reused', 'build succeeded', 'pack succeeded', 'deploy succeeded']);
+
+  save(blueprint('other'));
+  await run('--id', 'mended', '--from', 'first');
+  expect((await statuses('mended'))[0]).toBe('fetch succeeded');
+});
+
+it('names the unfinished run after a kill or a Ctrl-C, and repeats none of its steps', async () => {
+  const { start, run, save, linesOf } = folderWith(
+    `id: slow
+goal: g
+skills:
+  mark: { command: [sh, -c, 'echo a >> marks'] }
+  wait: { command: [sh, -c, 'cat; echo b >> waits; until [ -e go ]; do sleep 0.05; done'] }
+steps: [{ id: a, skill: mark }, { id: b, skill: wait }]`,
+    'my job.yaml',
+  );
+  const begin = async (nth, ...args) => {
+    const child = start('run', 'my job.yaml', '--ttl-ms', 3000, ...args);
+    await until(() => linesOf('waits').length === nth);
+    return child;
+  };
+  const killed = await begin(1);
+  const id = await killed.prints(/run (\S+) has started/);
+  // A run whose process is alive is no reason not to start another.
+  const beside = await begin(2, '--json');
+  await beside.kill('SIGINT');
+  const [, other] = /wakeline run 'my job.yaml' --id ([\w-]+)/.exec(beside.stderr);
+  await client.runs.cancel(other);
+  await killed.kill('SIGKILL');
+
+  const refusal = await run();
+  expect([refusal.code, linesOf('marks')]).toEqual([1, ['a', 'a']]);
+  expect(refusal.stderr).toContain(`is unfinished, at step b; go on with \`wakeline run 'my job.yaml' --id ${id}\``);
+
+  save('', 'go');
+  expect(await run('--context', 'for=another')).toMatchObject({ code: 0, stderr: expect.stringContaining(id) });
+  expect(await run('--id', id)).toMatchObject({ code: 0 });
+  expect(linesOf('marks')).toHaveLength(3);
+});
+
+it('says who approved each step of a run', async () => {
+  const { start } = folderWith(`id: gated
+goal: g
+skills: { say: { command: [echo], approval: true } }
+steps: [{ id: plan, skill: say }, { id: apply, skill: say }]`);
+  const running = start('run', 'b.yaml', '--id', 'gated');
+  for (const [step, person] of Object.entries({ plan: 'first-approver', apply: 'second-approver' })) {
+    const { token } = await client.tokens.create(person, { role: 'operator' });
+    await running.prints(new RegExp(`step ${step} waits for a person`));
+    await start('run', 'approve', 'gated', '--token', token).exited;
+  }
+  await running.exited;
+  const { stdout } = await start('why', 'run', 'gated').result();
+  expect(stdout).toMatch(/step apply approved\n +by second-approver.*step plan approved\n +by first-approver/s);
+});
