@@ -46,6 +46,7 @@ function commandsOf(stored: Stored, landed: Map<unknown, unknown>): Command[] | 
     case 'tidied':
       return [['tidy', data]];
     case 'raised':
+    case 'flagged':
       return [['raise', data]];
     case 'returned':
       return data.trigger === 'report' ? undefined : [['recall', data]];

@@ -2,11 +2,14 @@
 # Gets what `npm run test:forges` needs, and prints where it is.
 #   gitea     the program, from conda-forge unless PATH has it
 #   openapi   GitHub's description of its REST API, from its npm package
-# With no argument it gets both.
+#   graphql   a folder with GitHub's GraphQL schema and the engine that runs it, from their npm packages
+# With no argument it gets them all.
 set -eu
 
 GITEA=1.25.5
 OPENAPI=24.0.0
+GRAPHQL_SCHEMA=16.0.0
+GRAPHQL=16.11.0
 cache="${WAKELINE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/wakeline}/forge-tools"
 mkdir -p "$cache"
 
@@ -37,4 +40,18 @@ get_openapi() {
   echo "$file"
 }
 
-for tool in ${1:-gitea openapi}; do "get_$tool"; done
+get_graphql() {
+  dir="$cache/github-graphql-$GRAPHQL_SCHEMA-$GRAPHQL"
+  if [ ! -d "$dir" ]; then
+    made="$work/graphql/$(basename "$dir")"
+    mkdir -p "$made/node_modules/graphql"
+    (cd "$work/graphql" && npm pack --silent "@octokit/graphql-schema@$GRAPHQL_SCHEMA" "graphql@$GRAPHQL" >/dev/null)
+    tar -xzf "$work"/graphql/octokit-*.tgz -C "$made" --strip-components=1 package/schema.graphql
+    tar -xzf "$work"/graphql/graphql-*.tgz -C "$made/node_modules/graphql" --strip-components=1
+    # This fails if another test file has put the folder there meanwhile.
+    mv "$made" "$cache/" 2>/dev/null || [ -d "$dir" ]
+  fi
+  echo "$dir"
+}
+
+for tool in ${1:-gitea openapi graphql}; do "get_$tool"; done

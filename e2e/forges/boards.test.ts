@@ -26,6 +26,7 @@ async function merge(site) {
 }
 
 const waits = async ({ id }) => (await client.boards.bundles(id, { open: true })).items.map(({ waitsFor }) => waitsFor);
+const notices = async ({ id }) => (await client.boards.get(id)).notices.map(({ message }) => message);
 const writes = ({ requests }) => requests.filter(({ method }) => method !== 'GET');
 
 it('brings in ready issues that no person has, and follows what people do to them', async () => {
@@ -117,6 +118,91 @@ it('gives work that conflicts a pull request of its own, and makes a bundle agai
   expect(await waits(site)).toEqual(['conflict', 'checks', 'conflict']);
 });
 
+it('lets an approval stand when a person only merges the base into the pull request', async () => {
+  const { site, world, dir } = await begin(1);
+  await site.work(dir, 'ann', '1');
+  await site.bundle();
+  await world.approve(2);
+  await site.toBase({ 'new.txt': 'new' });
+  await site.git(dir, 'fetch');
+  await site.git(dir, 'switch', 'bundle/1');
+  await site.git(dir, 'merge', 'origin/main');
+  await site.git(dir, 'push');
+  await world.setStatus(await site.git(dir, 'rev-parse', 'HEAD'), 'success');
+  await site.bundle();
+  expect(await site.states()).toEqual({ 1: 'merged' });
+});
+
+it('waits while a check is cancelled, and merges once a newer run of it has passed', async () => {
+  const { site, world, dir } = await begin(1);
+  await site.work(dir, 'ann', '1');
+  await site.bundle();
+  const [{ number, head }] = await world.pulls();
+  await world.approve(number);
+  await world.setCheckRun(head, { name: 'test', suite: 1, conclusion: 'cancelled' });
+  await site.bundle();
+  expect(await notices(site)).toEqual([expect.stringMatching('#2.*test was cancelled, and must be run again')]);
+  await world.setCheckRun(head, { name: 'test', suite: 2, conclusion: 'success' });
+  await site.bundle();
+  expect(await site.states()).toEqual({ 1: 'merged' });
+});
+
+it('has a notice with the reason when the forge refuses a merge, or is down', async () => {
+  const { site, world, dir } = await begin(1);
+  await site.work(dir, 'ann', '1');
+  world.inject({ method: 'PUT', status: 405, message: 'A conversation must be resolved' });
+  await merge(site);
+  expect(await notices(site)).toEqual([expect.stringMatching('waits for the forge.*A conversation must be resolved')]);
+  const mend = world.inject({ status: 503, times: Infinity });
+  await site.bundler().once();
+  expect(await notices(site)).toContainEqual(expect.stringMatching('bundle 1 failed: GitHub answered .* 503'));
+  mend();
+  await site.bundle();
+  expect([await notices(site), await site.states()]).toEqual([[], { 1: 'merged' }]);
+});
+
+describe('a base with a merge queue', () => {
+  async function enqueued(options) {
+    const { site, world, dir } = await begin(1, options);
+    await world.requireMergeQueue();
+    await site.work(dir, 'ann', '1');
+    await merge(site);
+    expect(await notices(site)).toEqual(['Bundle 1 (pull request #2) waits for the merge queue of main']);
+    const [{ commit }] = await world.mergeQueue();
+    return { site, world, commit };
+  }
+
+  it('gets the pull request once, and merges it', async () => {
+    const { site, world } = await enqueued({ enterprise: true });
+    await site.bundle();
+    expect(writes(world).filter(({ method }) => method === 'PUT')).toHaveLength(1);
+    await world.dequeue(2, 'merged');
+    await site.bundle();
+    expect([await site.states(), await site.branches(), await notices(site)]).toEqual([{ 1: 'merged' }, ['main'], []]);
+  });
+
+  it('gives work back with the output of the checks that failed in the queue', async () => {
+    const { site, world, commit } = await enqueued();
+    await world.setCheckRun(commit, { name: 'integration', conclusion: 'failure', summary: 'It broke.' });
+    await world.dequeue(2, 'failed_checks');
+    await site.bundle();
+    expect((await site.items())[1]).toMatchObject({
+      state: 'ready',
+      failure: expect.stringMatching(/failed in the merge queue.*It broke/s),
+    });
+  });
+
+  it('does not put back what a person has taken out', async () => {
+    const { site, world } = await enqueued();
+    await world.dequeue(2, 'manual');
+    await site.bundle();
+    expect([await world.mergeQueue(), await notices(site)]).toEqual([
+      [],
+      [expect.stringMatching(/taken out of the merge queue \(manual\)/)],
+    ]);
+  });
+});
+
 it('notices a merge and a close by hand', async () => {
   const { site, world, dir } = await begin(2);
   for (const item of ['1', '2']) {
@@ -165,7 +251,10 @@ it('raises a missing permission to an admin, until it is given', async () => {
   expect([code, stdout]).toEqual([1, expect.stringMatching(new RegExp(`${site.id}.*bundle 1 failed`))]);
   expect(JSON.stringify(await client.boards.events(site.id))).not.toContain(world.readOnlyAccess.token);
   await site.bundle();
-  expect([(await client.boards.get(site.id)).notices, (await world.pulls()).length]).toEqual([[], 1]);
+  expect([await notices(site), (await world.pulls()).length]).toEqual([
+    [expect.stringMatching('waits for its checks')],
+    1,
+  ]);
 });
 
 it('frees an abandoning agent first, and opens one review issue once the forge answers', async () => {

@@ -157,6 +157,39 @@ it('combines check runs with statuses', async () => {
   await expect(forge.checks(head)).rejects.toMatchObject({ trouble: 'permission', message });
 });
 
+it.each([
+  ['a newer run of its workflow', [{ conclusion: 'failure' }, { suite: 2, conclusion: 'success' }], 'passed'],
+  ['a newer failure', [{ conclusion: 'success' }, { suite: 2, conclusion: 'failure' }], 'failed'],
+  ['a newer run in progress', [{ conclusion: 'failure' }, { suite: 2 }], 'pending'],
+  ['a newer cancelled run', [{ conclusion: 'success' }, { suite: 2, conclusion: 'cancelled' }], 'pending'],
+  ['another workflow', [{ conclusion: 'failure' }, { suite: 2, workflow: 2, conclusion: 'success' }], 'failed'],
+  ['another app', [{ conclusion: 'failure' }, { suite: 2, app: 'other', conclusion: 'success' }], 'failed'],
+  [
+    "a newer run of an app's own",
+    [
+      { app: 'other', conclusion: 'cancelled' },
+      { app: 'other', suite: 2, conclusion: 'success' },
+    ],
+    'passed',
+  ],
+])('counts the newest check run of each app, workflow and name, beside %s', async (_, runs, state) => {
+  const { head } = new Work(world).push('bundle/1');
+  for (const run of runs) await world.setCheckRun(head, { name: 'test', ...run });
+  expect(await forge.checks(head)).toMatchObject({ state });
+});
+
+it('enqueues a pull request once, and never another head', async () => {
+  await world.requireMergeQueue();
+  const work = new Work(world);
+  const stale = work.push('bundle/1');
+  await forge.propose(stale, TEXT);
+  const { head } = work.push('bundle/1', { from: stale.head });
+  await expect(forge.merge(stale)).rejects.toMatchObject({ trouble: 'refused' });
+  expect(await world.mergeQueue()).toEqual([]);
+  expect([await forge.merge({ ...stale, head }), await forge.merge({ ...stale, head })]).toEqual(['queued', 'queued']);
+  expect(await world.mergeQueue()).toHaveLength(1);
+});
+
 it.each([GitHub, Gitea])('sends nothing to where a redirect or a Link points, with %p', async (Forge) => {
   const elsewhere = { location: `${world.access.url}/repos/acme/widgets/issues` };
   const server = createServer(({ url }, response) => {
@@ -185,6 +218,18 @@ describe('the OpenAPI check', () => {
   ])('fails the request %s %s', async (method, path, body, complaint) => {
     await fetch(`${world.access.url}/repos/acme/widgets${path}`, { method, body: JSON.stringify(body) });
     expect(assertConforms).toThrow(complaint);
+  });
+
+  it("fails a GraphQL request that goes against GitHub's schema", async () => {
+    const body = JSON.stringify({
+      query: '{ repository(owner: "acme", name: "widgets") { pullRequest(number: 1) { queued } } }',
+    });
+    await fetch(`${world.access.url}/graphql`, {
+      method: 'POST',
+      headers: { authorization: `token ${world.access.token}` },
+      body,
+    });
+    expect(assertConforms).toThrow(/Cannot query field "queued"/);
   });
 
   it('fails a reply that the server sends', async () => {

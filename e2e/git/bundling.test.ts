@@ -149,12 +149,11 @@ it('says that a branch named bundle is in the way, before it records a bundle', 
   expect(await bundlesOf(site)).toEqual([]);
 });
 
-it('merges nothing without a check, and with manual approval only the very commit that was approved', async () => {
+it('merges nothing without a check, and with manual approval nothing that was not approved', async () => {
   const { site, dir } = await begin({ approval: 'manual' });
   await site.work(dir, 'ann', '1');
   const waits = async (more) => (await site.bundle(more), (await client.boards.bundles(site.id)).items[0].waitsFor);
   expect([await waits({ check: undefined }), await waits()]).toEqual(['checks', 'approval']);
-  await client.boards.approve(site.id);
   await site.toBase({ 'new.txt': 'new' });
   expect(await waits()).toBe('approval');
   const { event } = await client.boards.approve(site.id);

@@ -57,10 +57,12 @@ export const OPERATIONS: Record<string, (asked: Asked) => unknown> = {
   'pulls/get': (asked) => pullOf(pullIn(asked)),
   'pulls/create': ({ repository, body }) => pullOf(repository.openPull(body.head, body.base, body.title, body.body)),
   'pulls/update': (asked) => pullOf(updated(pullIn(asked), asked)),
-  'pulls/merge': (asked) => ({
-    sha: asked.repository.merge(pullIn(asked), asked.body.merge_method ?? 'merge', asked.body.sha),
-    merged: true,
-  }),
+  'pulls/merge': (asked) => {
+    const { repository, body } = asked;
+    if (repository.hasMergeQueue)
+      throw new Refusal(405, 'Repository rule violations found\n\nChanges must be made through the merge queue\n\n');
+    return { sha: repository.merge(pullIn(asked), body.merge_method ?? 'merge', body.sha), merged: true };
+  },
   'pulls/list-reviews': (asked) =>
     asked
       .page(pullIn(asked).reviews)
@@ -80,16 +82,37 @@ export const OPERATIONS: Record<string, (asked: Asked) => unknown> = {
       })),
     };
   },
-  'checks/list-for-ref': ({ repository, values, page }) => {
-    const latest = latestOn(values.ref, repository.checkRuns);
+  'checks/list-for-ref': ({ repository, values, query, page }) => {
+    const all = repository.checkRuns.filter(({ commit }) => commit === values.ref);
+    // A newer run hides an older one of its name only within one check suite.
+    const inSuites = new Map(all.map((run) => [`${run.app} ${run.suite} ${run.name}`, run]));
+    const latest = (query.get('filter') === 'all' ? all : [...inSuites.values()]).toSorted((a, b) => b.id - a.id);
+    const apps = [...new Set(repository.checkRuns.map(({ app }) => app))];
     return {
       total_count: latest.length,
-      check_runs: page(latest).map(({ name, conclusion, summary }) => ({
+      check_runs: page(latest).map(({ id, name, app, suite, conclusion, summary }) => ({
+        id,
         name,
+        app: { id: apps.indexOf(app) + 1, slug: app },
+        check_suite: { id: suite },
         status: conclusion ? 'completed' : 'in_progress',
         conclusion: conclusion ?? null,
         html_url: `https://ci.example.com/runs/${encodeURIComponent(name)}`,
         output: { summary: summary ?? null },
+      })),
+    };
+  },
+  'actions/list-workflow-runs-for-repo': ({ repository, query, page }) => {
+    const jobs = repository.checkRuns.filter(
+      ({ app, commit }) => app === 'github-actions' && commit === (query.get('head_sha') ?? commit),
+    );
+    const runs = [...new Map(jobs.map((job) => [job.suite, job])).values()].reverse();
+    return {
+      total_count: runs.length,
+      workflow_runs: page(runs).map(({ suite, workflow, commit }) => ({
+        check_suite_id: suite,
+        workflow_id: workflow,
+        head_sha: commit,
       })),
     };
   },

@@ -23,14 +23,27 @@ export interface Pull extends Entry {
   head: string;
   mergeCommit?: string;
   reviews: { by: Reviewer; state: string; commit: string }[];
+  /** While it is in the merge queue: the commit that the queue checks. */
+  queueCommit?: string | undefined;
+  /** Each time that it has left the merge queue. */
+  removals: { reason: string; commit: string | undefined }[];
 }
 
 export interface CheckRun {
   name: string;
+  /** The slug of the app that made it. `github-actions` unless given. */
+  app?: string;
+  /** For GitHub Actions: the id of its workflow. 1 unless given. */
+  workflow?: number;
+  /** The id of its check suite. Each run of a workflow has a suite of its own. 1 unless given. */
+  suite?: number;
   /** It is in progress while it has none. */
   conclusion?: string;
   summary?: string;
 }
+
+export type StoredCheckRun = CheckRun &
+  Required<Pick<CheckRun, 'app' | 'workflow' | 'suite'>> & { id: number; commit: string };
 
 /** An answer other than success. */
 export class Refusal extends Error {
@@ -49,7 +62,8 @@ export class Repository {
   /** Issues and pull requests share their numbers. */
   readonly entries: (Entry | Pull)[] = [];
   readonly statuses: { commit: string; name: string; state: string; text: string }[] = [];
-  readonly checkRuns: (CheckRun & { commit: string })[] = [];
+  readonly checkRuns: StoredCheckRun[] = [];
+  hasMergeQueue = false;
   methods: MergeMethod[] = ['merge', 'rebase', 'squash'];
   private branches = new Map<string, string>();
 
@@ -93,9 +107,37 @@ export class Repository {
       throw new Refusal(422, `A pull request already exists for ${branch}.`);
     }
     if (this.contains(base, head)) throw new Refusal(422, `No commits between ${base} and ${branch}`);
-    const pull = Object.assign(this.openIssue(title, body), { branch, base, head, reviews: [] });
+    const pull = Object.assign(this.openIssue(title, body), { branch, base, head, reviews: [], removals: [] });
     this.git('update-ref', `refs/pull/${pull.number}/head`, head);
     return pull;
+  }
+
+  addCheckRun(commit: string, run: CheckRun): void {
+    this.checkRuns.push({
+      app: 'github-actions',
+      workflow: 1,
+      suite: 1,
+      ...run,
+      commit,
+      id: this.checkRuns.length + 1,
+    });
+  }
+
+  enqueue(pull: Pull, head = pull.head): void {
+    if (!this.hasMergeQueue) throw new Refusal(422, `No merge queue found for branch '${pull.base}'`);
+    if (!pull.open) throw new Refusal(422, 'Pull request is closed');
+    if (pull.queueCommit) throw new Refusal(422, 'Pull request is already in the queue');
+    if (head !== pull.head) throw new Refusal(422, 'expected head oid does not match the current head oid');
+    const tree = this.git('merge-tree', '--write-tree', pull.base, head);
+    pull.queueCommit = this.git('commit-tree', '-p', pull.base, '-p', head, '-m', `Queue #${pull.number}`, tree);
+  }
+
+  /** The timeline has a removal for a merge too. Only a failure names the commit that was checked. */
+  dequeue(pull: Pull, reason: 'merged' | 'failed_checks' | 'manual'): void {
+    if (!pull.queueCommit) throw new Error(`Pull request ${pull.number} is not in the merge queue.`);
+    pull.removals.push({ reason, commit: reason === 'failed_checks' ? pull.queueCommit : undefined });
+    pull.queueCommit = undefined;
+    if (reason === 'merged') this.merge(pull, 'merge');
   }
 
   merge(pull: Pull, method: MergeMethod, head = pull.head): string {

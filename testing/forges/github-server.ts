@@ -4,6 +4,7 @@ import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { defer } from '../scope.js';
+import type { GraphQl } from './github-graphql.js';
 import { Mismatch, type OpenApi, type Operation } from './github-openapi.js';
 import { NAME, OPERATIONS, OWNER, type Asked } from './github-operations.js';
 import { Refusal, type Repository } from './github-repository.js';
@@ -43,13 +44,13 @@ const mismatches: string[] = [];
 /** Throws if, since the last call, a request or a reply went against GitHub's description. */
 export function assertConforms(): void {
   const found = mismatches.splice(0);
-  if (found.length > 0) throw new Error(`Against GitHub's OpenAPI description:\n${found.join('\n')}`);
+  if (found.length > 0) throw new Error(`Against GitHub's description of its API:\n${found.join('\n')}`);
 }
 
 // The code under test may swallow an error, so under jest every test ends with this. Scripts call it themselves.
 (globalThis as { afterEach?: (hook: () => void) => void }).afterEach?.(assertConforms);
 
-/** Serves one repository on loopback, as GitHub's REST API would. */
+/** Serves one repository on loopback, as GitHub's API would. */
 export class GitHubServer {
   readonly requests: Logged[] = [];
   readonly faults: Fault[] = [];
@@ -57,6 +58,7 @@ export class GitHubServer {
 
   constructor(
     private readonly openApi: OpenApi,
+    private readonly graphQl: GraphQl,
     private readonly repository: Repository,
     private readonly prefix: string,
   ) {}
@@ -95,6 +97,8 @@ export class GitHubServer {
   private answer(request: IncomingMessage, body: unknown): Answer | undefined {
     const { method = '', headers } = request;
     const url = new URL(request.url ?? '', `http://${headers.host}`);
+    if (method === 'POST' && url.pathname === `${this.prefix.replace('/v3', '')}/graphql`)
+      return this.answerGraphQl(request, this.takeFault(method, url.pathname), body);
     if (!url.pathname.startsWith(`${this.prefix}/`)) throw new Mismatch(`the API is under ${this.prefix}`);
     const operation = this.openApi.checkRequest(method, url.pathname.slice(this.prefix.length), url.searchParams, body);
 
@@ -110,6 +114,20 @@ export class GitHubServer {
     const etag = `W/"${hash('sha1', JSON.stringify(whole))}"`;
     if (headers['if-none-match'] === etag) return { status: 304, headers: { etag } };
     return { status: 200, headers: { ...answer.headers, etag }, body: whole };
+  }
+
+  private answerGraphQl(request: IncomingMessage, fault: Fault | undefined, body: unknown): Answer | undefined {
+    const token = tokenOf(request);
+    if (!Object.values(this.tokens).includes(token)) return { status: 401, body: { message: 'Bad credentials' } };
+    const perform = (): Answer => {
+      this.repository.followPushes();
+      return { status: 200, body: this.graphQl.answer(this.repository, token === this.tokens.write, body) };
+    };
+    if (!fault) return perform();
+    if (fault.when === 'after') perform();
+    return fault.status
+      ? { status: fault.status, headers: fault.headers, body: { message: fault.message } }
+      : undefined;
   }
 
   private takeFault(method: string, path: string): Fault | undefined {
@@ -146,10 +164,14 @@ export class GitHubServer {
     }
   }
 
-  private authorize({ method, headers }: IncomingMessage): void {
-    const token = headers.authorization?.replace(/^(token|bearer) /i, '');
+  private authorize(request: IncomingMessage): void {
+    const token = tokenOf(request);
     if (token === this.tokens.write) return;
     if (token !== this.tokens.read) throw new Refusal(401, 'Bad credentials');
-    if (method !== 'GET') throw new Refusal(403, 'Resource not accessible by personal access token');
+    if (request.method !== 'GET') throw new Refusal(403, 'Resource not accessible by personal access token');
   }
+}
+
+function tokenOf({ headers }: IncomingMessage): string {
+  return headers.authorization?.replace(/^(token|bearer) /i, '') ?? '';
 }

@@ -1,4 +1,5 @@
 import { pathToFileURL } from 'node:url';
+import { GraphQl } from './github-graphql.js';
 import { OpenApi } from './github-openapi.js';
 import { NAME, OWNER } from './github-operations.js';
 import { isPull, Repository, type CheckRun, type Entry, type Pull } from './github-repository.js';
@@ -12,8 +13,14 @@ export interface GitHubWorld extends World {
   readonly requests: Logged[];
   /** Fails the next requests that match. It returns a function that ends the fault. */
   inject(fault: Fault): () => void;
-  /** It replaces the commit's run of that name. */
+  /** It replaces the commit's run of that name in the same check suite. */
   setCheckRun(commit: string, run: CheckRun): Promise<void>;
+  /** From here on, pull requests merge only through a queue. */
+  requireMergeQueue(): Promise<void>;
+  /** The pull requests in the merge queue, each with the commit that the queue checks. */
+  mergeQueue(): Promise<{ number: number; commit: string }[]>;
+  /** Takes a pull request out of the merge queue, and with `merged` merges it. */
+  dequeue(number: number, reason: Parameters<Repository['dequeue']>[1]): Promise<void>;
   /** Someone else's pull request, from a branch that has been pushed. */
   openPull(pull: { branch: string; title: string; body?: string; labels?: string[] }): Promise<number>;
   transferIssue(number: number): Promise<void>;
@@ -23,11 +30,11 @@ export interface GitHubWorld extends World {
 type Options = WorldOptions & { enterprise?: boolean };
 
 export async function startGitHub(): Promise<Worlds<GitHubWorld, Options>> {
-  const openApi = await OpenApi.load();
+  const [openApi, graphQl] = await Promise.all([OpenApi.load(), GraphQl.load()]);
   return {
     async newWorld({ defaultBranch = 'main', enterprise = false } = {}) {
       const repository = new Repository(defaultBranch);
-      const server = new GitHubServer(openApi, repository, enterprise ? '/api/v3' : '');
+      const server = new GitHubServer(openApi, graphQl, repository, enterprise ? '/api/v3' : '');
       return worldOf(repository, server, await server.listen());
     },
   };
@@ -83,7 +90,13 @@ function worldOf(repository: Repository, server: GitHubServer, url: string): Git
       }),
     setStatus: (commit, state, text = '', name = 'ci') =>
       act(() => repository.statuses.push({ commit, name, state, text })),
-    setCheckRun: (commit, run) => act(() => repository.checkRuns.push({ commit, ...run })),
+    setCheckRun: (commit, run) => act(() => repository.addCheckRun(commit, run)),
+    requireMergeQueue: () => act(() => (repository.hasMergeQueue = true)),
+    mergeQueue: () =>
+      look(() =>
+        repository.pulls.flatMap(({ number, open, queueCommit: commit }) => (open && commit ? { number, commit } : [])),
+      ),
+    dequeue: (number, reason) => act(() => repository.dequeue(repository.pull(number), reason)),
     mergeByHand: (number) => act(() => repository.merge(repository.pull(number), 'merge')),
     closePull: (number) => act(() => (repository.pull(number).open = false)),
     allowMerges: (methods) => act(() => (repository.methods = methods)),

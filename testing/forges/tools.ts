@@ -2,7 +2,7 @@ import { execFile, execFileSync } from 'node:child_process';
 import { promisify } from 'node:util';
 
 /** The path of something that the forges' tests need. It is fetched the first time. */
-export async function forgeTool(name: 'gitea' | 'openapi'): Promise<string> {
+export async function forgeTool(name: 'gitea' | 'openapi' | 'graphql'): Promise<string> {
   return (await promisify(execFile)('scripts/forge-tools.sh', [name])).stdout.trim();
 }
 

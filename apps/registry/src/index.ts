@@ -5,6 +5,7 @@ import { AgentsController } from './agent/controller.js';
 import { agents } from './agent/projection.js';
 import { BoardsController } from './board/controller.js';
 import { boards } from './board/projection.js';
+import { BoardSummaries } from './board/summaries.js';
 import { RunsController } from './run/controller.js';
 import { runs } from './run/projection.js';
 import { StrayQueriesController } from './stray-queries.controller.js';
@@ -13,7 +14,7 @@ export function registry(database: Database): ServiceDefinition {
   const views = [
     hostEntities(agent, ({ logger }, log) => new EntityRunner(agent, agents, database, log, logger)),
     hostEntities(run, ({ logger }, log) => new EntityRunner(run, runs, database, log, logger)),
-    hostEntities(board, ({ logger }, log) => new EntityRunner(board, boards, database, log, logger)),
+    hostEntities(board, ({ logger }, log) => new EntityRunner(board, boards, database, log, logger), BoardSummaries),
   ];
   return {
     name: 'registry',

@@ -11,23 +11,29 @@ export * from './blueprint/kind.js';
 export * from './blueprint/literal.js';
 export * from './blueprint/steps.js';
 export * from './blueprint/templates.js';
+export { latestFailures, type FailedAttempt } from './board/attempts.js';
 export { isApproved, stuckAfterMs } from './board/bundles.js';
-export type { BoardChange, Notice, WaitsFor } from './board/events.js';
+export type { BoardChange, BoardData, Notice, WaitsFor } from './board/events.js';
+export { revisedBundle } from './board/fold.js';
 export { BoardName } from './board/inputs.js';
 export { branchFor, nextItem, type BoardFacts } from './board/items.js';
 export * from './board/kind.js';
+export { agentNotices } from './board/notices.js';
 export * from './board/served.js';
 export {
   BOARD_LIMITS,
   BoardSummary,
   bundleTimeMs,
   ITEM_STATES,
+  isAmended,
+  NOTICE_KINDS,
   isClosed,
   isHeld,
   itemOf,
   itemTextHash,
 } from './board/state.js';
-export type { BoardRecord, ItemState } from './board/state.js';
+export type { BoardNotice, BoardRecord, ItemState } from './board/state.js';
+export { MERGE_BUCKETS_SECONDS } from './board/totals.js';
 export * from './catalogue.js';
 export * from './content.js';
 export { Mode, type ConversationChange, type Outcome } from './conversation/events.js';

@@ -5,6 +5,7 @@ export { Board, type BoardOptions } from './boards/board.js';
 export { Bundler } from './boards/bundler.js';
 export { land } from './boards/land.js';
 export { pop } from './boards/pop.js';
+export { promptFor } from './boards/prompt.js';
 export { beforeRelease, forceFree } from './boards/release.js';
-export { promptFor, type WorkOptions } from './boards/shift.js';
+export type { WorkOptions } from './boards/shift.js';
 export { work } from './boards/work.js';

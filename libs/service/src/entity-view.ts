@@ -1,5 +1,5 @@
 import type { Msg } from '@nats-io/transport-node';
-import { Controller, Inject } from '@nestjs/common';
+import { Controller, Inject, type Provider, type Type } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
 import type { Kind, One } from '@wakeline/domain';
 import type { Log } from '@wakeline/log';
@@ -15,19 +15,33 @@ interface EntityView<State> extends View {
   watched(input: z.output<typeof Watching>): Promise<object>;
 }
 
+/** Makes an entity's summary, for a kind whose summary also needs another view. */
+export interface Summaries<State> {
+  of(state: State): object | Promise<object>;
+}
+
 /** As `hostView`, for the view of a kind, which has the kind's plural as its name. It answers `get`, and the sweeper. */
-export function hostEntities<State>(kind: Kind<State>, start: (host: Host, log: Log) => EntityView<State>): Hosted {
+export function hostEntities<State>(
+  kind: Kind<State>,
+  start: (host: Host, log: Log) => EntityView<State>,
+  summaries?: Type<Summaries<State>>,
+): Hosted {
+  const ownSummaries: Summaries<State> = { of: (state) => kind.summarize(state, Date.now()) };
+  const token = summaries ?? `${kind.name} summaries`;
+  const summariesProvider: Provider = summaries ?? { provide: token, useValue: ownSummaries };
+
   @Controller()
   class EntitiesController {
     constructor(
       @Inject(Connection) private readonly connection: Connection,
       @Inject(kind.plural) private readonly view: EntityView<State>,
+      @Inject(token) private readonly summaries: Summaries<State>,
     ) {}
 
     @OnQuery(kind.name, 'get')
     async get(call: Call<z.output<typeof One>>): Promise<object> {
       if (call.input.at !== undefined) return askPast(this.connection.nats, call);
-      return kind.summarize(await this.view.entity(call.input), Date.now());
+      return this.summaries.of(await this.view.entity(call.input));
     }
 
     @MessagePattern(WATCHED + kind.name)
@@ -36,5 +50,5 @@ export function hostEntities<State>(kind: Kind<State>, start: (host: Host, log: 
     }
   }
   const { controllers, providers } = hostView(kind.plural, start);
-  return { controllers: [...controllers, EntitiesController], providers };
+  return { controllers: [...controllers, EntitiesController], providers: [...providers, summariesProvider] };
 }

@@ -55,9 +55,9 @@ export function printRecord(record: Row): void {
 
 /** The parts of an entity that are too much for one line get a table of their own. */
 export function printEntity(entity: Row): void {
-  const { opinions, stages, calls } = entity as Record<string, Row[] | undefined>;
+  const { opinions, stages, calls, notices } = entity as Record<string, Row[] | undefined>;
   const apart = ([name, value]: [string, unknown]): boolean =>
-    ['opinions', 'stages', 'calls'].includes(name) && Array.isArray(value);
+    ['opinions', 'stages', 'calls', 'notices'].includes(name) && Array.isArray(value);
   printRecord(Object.fromEntries(Object.entries(entity).filter((field) => !apart(field))));
   const parts = [
     [['persona', 'rating', 'comment'], opinions?.map((one) => ({ ...one, comment: one.comment ?? one.error }))],
@@ -66,6 +66,7 @@ export function printEntity(entity: Row): void {
       ['call', 'tool', 'state', 'input'],
       Array.isArray(calls) ? calls.map((one) => ({ ...one, input: one.preview })) : [],
     ],
+    [['key', 'message'], notices],
   ] as const;
   for (const [columns, rows = []] of parts) {
     if (rows.length > 0) console.log();
@@ -105,6 +106,8 @@ function show(name: string, value: unknown): string {
   if (typeof value === 'number' && name.endsWith('Ms')) return duration(value);
   if (typeof value !== 'object') return printable(typeof value === 'string' ? value : JSON.stringify(value));
   if (name === 'error' && 'message' in value && !('phase' in value)) return show(name, value.message);
+  if (name === 'notices' && Array.isArray(value))
+    return show('', [...new Set(value.map((notice: Row) => notice.kind))]);
   if (name === 'tools' && Array.isArray(value))
     return show(
       '',

@@ -1,7 +1,7 @@
-import { board as kind, counted, WakelineError } from '@wakeline/domain';
+import { board as kind, counted, WakelineError, type BoardSummary } from '@wakeline/domain';
 import { Bundler } from '@wakeline/runtime';
 import { processName } from '@wakeline/sdk';
-import { printTable, rowOf } from '../api/tables.js';
+import { printTable, printTexts, rowOf } from '../api/tables.js';
 import { printJson } from '../output.js';
 import { stopSignal } from '../signals.js';
 import { boardOptions, type BoardFlags } from './options.js';
@@ -42,11 +42,18 @@ export async function bundle(flags: Flags): Promise<void> {
   if (!flags.dryRun) {
     const summary = await client.boards.get(board);
     if (flags.json) printJson(summary);
-    else printTable(kind.columns, [rowOf(kind.columns, summary)]);
+    else printSummary(summary);
   }
   if (troubles?.[0])
     throw new WakelineError(
       'conflict',
       troubles.length > 1 ? `${counted(troubles.length, 'thing')} failed` : troubles[0],
     );
+}
+
+function printSummary(summary: BoardSummary): void {
+  printTable(kind.columns, [rowOf(kind.columns, summary)]);
+  if (summary.notices.length === 0) return;
+  console.log();
+  printTexts(['key', 'message'], summary.notices);
 }

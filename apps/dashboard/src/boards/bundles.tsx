@@ -40,7 +40,7 @@ export function Bundles({ board: { id, forge }, bundles }: Board): ReactNode {
                 </div>
                 {failure && (
                   <details>
-                    <summary className="bad">Its check failed</summary>
+                    <summary className="bad">{state === 'split' ? 'Its check failed' : 'Why it went back'}</summary>
                     <Code>{failure}</Code>
                   </details>
                 )}

@@ -24,7 +24,7 @@ export function Columns({ board, items }: Board): ReactNode {
             </h2>
             <ul>
               {shown.map((item) => (
-                <Item key={item.item} id={board.id} {...item} />
+                <Item key={item.added} id={board.id} {...item} />
               ))}
             </ul>
             {board[state] > shown.length && <small>and {number(board[state] - shown.length)} more</small>}
@@ -36,7 +36,7 @@ export function Columns({ board, items }: Board): ReactNode {
 }
 
 function Item(props: Board['items'][number] & { id: string }): ReactNode {
-  const { id, item, title, state, agent, unblocker, attempts, failure, bundle, since } = props;
+  const { id, item, title, state, agent, unblocker, attempts, failures = [], bundle, since } = props;
   return (
     <li>
       <small>
@@ -56,7 +56,14 @@ function Item(props: Board['items'][number] & { id: string }): ReactNode {
       {attempts > 0 && state !== 'merged' && (
         <details>
           <summary className="bad">{counted(attempts, 'failed attempt')}</summary>
-          {failure && <Code>{failure}</Code>}
+          {failures.map(({ agent, time, reason }, index) => (
+            <div key={index}>
+              <small>
+                {agent} · <Ago time={time} />
+              </small>
+              <Code>{reason}</Code>
+            </div>
+          ))}
         </details>
       )}
       {state === 'parked' && <Action run={() => client.boards.unpark(id, { item })}>Unpark</Action>}

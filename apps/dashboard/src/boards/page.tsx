@@ -9,9 +9,11 @@ import { capital, duration, number } from '../ui/format.js';
 import { Callout, Card, Empty, Head, More, Show, Table } from '../ui/parts.js';
 import { Bundles } from './bundles.js';
 import { Columns } from './columns.js';
-import { useBoard, type Board } from './contents.js';
+import { useBoard, useNotices, type Board } from './contents.js';
 
 const COUNTED = ['ready', 'assigned', 'working', 'landed', 'bundled', 'merged', 'parked'] as const;
+/** Notices of these kinds last as long as their cause, and can't be dismissed. */
+const LASTING: BoardSummary['notices'][number]['kind'][] = ['waiting', 'bundler', 'agent'];
 
 export function BoardsPage(): ReactNode {
   const { id } = useRoute();
@@ -36,6 +38,7 @@ function Boards(): ReactNode {
                       <td className="wide">
                         <a href={href(`boards/${board.id}`)}>{board.id}</a>
                         <small className="clamp">{board.repository ?? 'plain git'}</small>
+                        {hindranceOf(board) && <small className="clamp bad">{hindranceOf(board)}</small>}
                       </td>
                       {COUNTED.map((state) => (
                         <td key={state} className="figure">
@@ -55,8 +58,20 @@ function Boards(): ReactNode {
   );
 }
 
-function NextBundle({ board: { nextBundleAt, bundler } }: { board: BoardSummary }): ReactNode {
+/** What keeps the board from bundling, if anything does. The notices have the details. */
+function hindranceOf({ bundler, notices }: BoardSummary): string | undefined {
+  if (notices.some(({ key }) => key === 'remote')) return 'The bundler cannot reach the remote';
+  if (notices.some(({ key }) => key === 'remote-slow')) return 'The bundler waits for the remote';
+  if (!bundler && notices.some(({ kind }) => kind === 'bundler')) return 'The board waits for a bundler';
+  if (notices.some(({ kind }) => kind === 'fault' || kind === 'permission')) return 'Bundling has failed';
+  return undefined;
+}
+
+function NextBundle({ board }: { board: BoardSummary }): ReactNode {
+  const { nextBundleAt, bundler } = board;
   const leftMs = Date.parse(nextBundleAt ?? '') - useNowMs();
+  const hindrance = hindranceOf(board);
+  if (hindrance) return <span className="bad">{hindrance}</span>;
   const due = bundler ? 'Bundling now' : 'The next bundle is due, and waits for a bundler';
   const text = leftMs > 0 ? `Next bundle in ${duration(Math.ceil(leftMs / 1000) * 1000)}` : due;
   return <span className="muted">{nextBundleAt ? text : 'Nothing waits to be bundled'}</span>;
@@ -64,7 +79,8 @@ function NextBundle({ board: { nextBundleAt, bundler } }: { board: BoardSummary 
 
 function BoardPage({ id }: { id: string }): ReactNode {
   const loaded = useBoard(id);
-  const board = loaded.data?.board;
+  const notices = useNotices(id);
+  const board = loaded.data && { ...loaded.data.board, ...(notices && { notices }) };
   return (
     <>
       <Head title={id} parent={['Boards', 'boards']} beside={board && <NextBundle board={board} />}>
@@ -73,10 +89,10 @@ function BoardPage({ id }: { id: string }): ReactNode {
       <Show of={loaded}>
         {(contents) => (
           <>
-            {contents.board.notices.map(({ key, kind, message }) => (
+            {board?.notices.map(({ key, kind, message }) => (
               <Callout key={key} tone="ask">
                 <p>{message}</p>
-                {kind !== 'waiting' && (
+                {!LASTING.includes(kind) && (
                   <div className="actions">
                     <Action run={() => client.boards.dismiss(id, { key })}>Dismiss</Action>
                   </div>
@@ -87,7 +103,7 @@ function BoardPage({ id }: { id: string }): ReactNode {
             <div className="columns">
               <Bundles {...contents} />
               <div>
-                <Capacity {...contents} />
+                <Capacity {...contents} board={board ?? contents.board} />
                 {contents.board.forge === 'git' && <AddItem id={id} />}
               </div>
             </div>
@@ -98,13 +114,16 @@ function BoardPage({ id }: { id: string }): ReactNode {
   );
 }
 
-function Capacity({ board: { id }, items }: Board): ReactNode {
+function Capacity({ board: { id, notices }, items }: Board): ReactNode {
   const agents = [...new Set(items.flatMap(({ agent }) => agent ?? []))].sort();
   const held = new Map(
     items.filter(({ state }) => state === 'assigned' || state === 'working').map((one) => [one.agent, one]),
   );
+  const stranded = new Set(notices.flatMap(({ kind, item }) => (kind === 'agent' && item) || []));
+  const busy = [...held.values()].filter(({ item }) => !stranded.has(item)).length;
+  const summary = `${busy} of ${agents.length} busy${busy < held.size ? `, ${held.size - busy} down` : ''}`;
   return (
-    <Card title="Agents" tools={<span className="muted">{`${held.size} of ${agents.length} busy`}</span>}>
+    <Card title="Agents" tools={<span className="muted">{summary}</span>}>
       {agents.length === 0 ? (
         <Empty command={`wakeline work --board ${id} --agent ann -- PROGRAM`}>No agent has taken work lately.</Empty>
       ) : (
@@ -115,7 +134,11 @@ function Capacity({ board: { id }, items }: Board): ReactNode {
               <tr key={agent}>
                 <td>{agent}</td>
                 <td>
-                  <Badge state={one ? '1 of 1' : 'idle'} tone={one ? 'live' : 'none'} />
+                  {one && stranded.has(one.item) ? (
+                    <Badge state="down" tone="bad" />
+                  ) : (
+                    <Badge state={one ? '1 of 1' : 'idle'} tone={one ? 'live' : 'none'} />
+                  )}
                 </td>
                 <td className="wide">{one && `#${one.item} ${one.title}`}</td>
                 <td>

@@ -1,10 +1,12 @@
 import { Controller, Inject } from '@nestjs/common';
-import { board, type BoardBundle, type BoardItem, type Lineage } from '@wakeline/domain';
+import { board, type BoardBundle, type BoardItem, type BoardRecord, type Lineage } from '@wakeline/domain';
 import { idAfter, idCursor } from '@wakeline/log';
-import { summaryOf, partsPage, toPage, type Runner } from '@wakeline/projection';
-import { OnQuery, type CallOf } from '@wakeline/service';
+import { partsPage, toPage, type Runner } from '@wakeline/projection';
+import { Host, OnQuery, type CallOf } from '@wakeline/service';
 import type { Kysely } from 'kysely';
+import { registerBoardMetrics } from './metrics.js';
 import { boards, type BoardTables, type StoredLineage } from './projection.js';
+import { BoardSummaries } from './summaries.js';
 
 type Queries = typeof board.queries;
 
@@ -14,42 +16,47 @@ const MAX_BOARDS = 20;
 
 @Controller()
 export class BoardsController {
-  constructor(@Inject(boards.name) private readonly view: Runner<BoardTables>) {}
+  constructor(
+    @Inject(Host) host: Host,
+    @Inject(boards.name) private readonly view: Runner<BoardTables>,
+    @Inject(BoardSummaries) private readonly summaries: BoardSummaries,
+  ) {
+    registerBoardMetrics(host, view, summaries);
+  }
 
   @OnQuery(board.name, 'list')
-  list({ input: { commit, cursor, limit: asked, minPosition } }: CallOf<Queries['list']>): Promise<object> {
+  async list({ input: { commit, cursor, limit: asked, minPosition } }: CallOf<Queries['list']>): Promise<object> {
     const limit = Math.min(asked, MAX_BOARDS);
-    return this.view.read(minPosition, async (db) => {
-      let query = db.selectFrom('entities').select(['id', 'json']).where('id', '>', idAfter(cursor));
+    const rows = await this.view.read(minPosition, (db) => {
+      let query = db.selectFrom('entities').select('json').where('id', '>', idAfter(cursor));
       if (commit)
         query = query.where('id', 'in', db.selectFrom('commits').select('id').where('commit', 'like', `${commit}%`));
-      const rows = await query
+      return query
         .orderBy('id')
         .limit(limit + 1)
         .execute();
-      const summaries = rows.map(summaryOf(board)).map((summary) => ({ summary, json: JSON.stringify(summary) }));
-      return toPage(
-        summaries,
-        limit,
-        ({ summary }) => summary,
-        ({ summary }) => idCursor(summary.id),
-      );
     });
+    const summaries = await Promise.all(rows.map(({ json }) => this.summaries.of(JSON.parse(json) as BoardRecord)));
+    return toPage(
+      summaries.map((summary) => ({ summary, json: JSON.stringify(summary) })),
+      limit,
+      ({ summary }) => summary,
+      ({ summary }) => idCursor(summary.id),
+    );
   }
 
   @OnQuery(board.name, 'items')
   items({ input }: CallOf<Queries['items']>): Promise<object> {
-    const [states, names] = [
-      [input.state ?? []].flat(),
-      [input.item ?? []].flat().map((item) => `${input.id} ${item}`),
-    ];
+    const states = [input.state ?? []].flat();
+    const names = [input.item ?? []].flat();
     return this.of(input, (db) => {
       let query = db
         .selectFrom('items')
         .select(['key', input.brief ? 'brief as json' : 'json'])
         .where('id', '=', input.id);
       if (states.length > 0) query = query.where('state', 'in', states);
-      if (names.length > 0) query = query.where('name', 'in', names);
+      if (names.length > 0) query = query.where('item', 'in', names);
+      if (input.unblocker !== undefined) query = query.where('unblocker', '=', input.unblocker);
       if (input.agent !== undefined) query = query.where('agent', '=', input.agent);
       return partsPage(db, input.open ? query.where('open', '=', true) : query, input);
     });

@@ -1,5 +1,5 @@
-import { board, itemOf, itemTextHash } from '@wakeline/domain';
-import type { BoardBundle, BoardChange, BoardItem, BoardRecord, Lineage } from '@wakeline/domain';
+import { board, itemOf, itemTextHash, latestFailures } from '@wakeline/domain';
+import type { BoardBundle, BoardChange, BoardItem, BoardRecord, FailedAttempt, Lineage } from '@wakeline/domain';
 import { sha256, type Link } from '@wakeline/log';
 import {
   anyOf,
@@ -11,7 +11,7 @@ import {
 } from '@wakeline/projection';
 
 interface Row {
-  /** The board's id, a space, and the item's or the bundle's. */
+  /** The board's id, a space, and the bundle's number or the item's key. An item's id can be used again. */
   name: string;
   id: string;
   /** The revision at which it was added. */
@@ -21,7 +21,7 @@ interface Row {
 }
 
 interface PartTables {
-  items: Row & { state: string; agent: string | null; brief: string };
+  items: Row & { item: string; unblocker: boolean; state: string; agent: string | null; brief: string };
   bundles: Row;
   commits: { id: string; commit: string; bundle: string; item: string; json: string };
 }
@@ -33,7 +33,7 @@ const ROW =
 
 const summaries = entityProjection<BoardRecord, { forge: string }>({
   kind: board,
-  version: 1,
+  version: 2,
   columns: 'forge text not null',
   columnsOf: ({ terms: { forge } }) => ({ forge }),
   indexes: [
@@ -42,6 +42,7 @@ const summaries = entityProjection<BoardRecord, { forge: string }>({
       `create index on ${table} (id, key) where open`,
     ]),
     'create index on items (id, agent)',
+    'create index on items (id, item)',
     'create index on commits (commit)',
   ],
   tagsOf: () => [],
@@ -57,7 +58,7 @@ export const boards: Projection<BoardTables> = {
     ...summaries.tables,
     // A board's whole state is written at each commit, and compressing it would take most of that time.
     'alter table entities alter json set storage external',
-    `create table items (${ROW}, state text not null, agent text, brief text not null)`,
+    `create table items (${ROW}, item text collate "C" not null, unblocker boolean not null, state text not null, agent text, brief text not null)`,
     `create table bundles (${ROW})`,
     'create table commits (id text collate "C", commit text collate "C", bundle text collate "C", item text collate "C", json text not null)',
   ],
@@ -69,6 +70,8 @@ interface Patch<Value> {
   key?: number;
   open?: boolean;
   fields: Partial<Value>;
+  /** For an item: the attempts that failed in this transaction. */
+  failures?: FailedAttempt[];
 }
 
 function follow(tables: Writer<PartTables>): Follower<BoardRecord> {
@@ -87,33 +90,39 @@ function follow(tables: Writer<PartTables>): Follower<BoardRecord> {
       all.set(`${id} ${part}`, { id, ...known, ...more, fields: { ...known?.fields, ...fields } });
     };
     const fresh = { key: event.revision, open: true };
-    if (name === 'added') patch(items, data.item, { title: data.title, body: data.body, failure: null }, fresh);
+    const itemBefore = (item: string | undefined): BoardRecord['items'][number] | undefined =>
+      before?.items.find((known) => known.item === item);
+    const patchItem = (item: string | undefined, fields: Partial<BoardItem>, more = {}): void => {
+      const known = itemBefore(item);
+      if (known) patch(items, known.added, fields, more);
+    };
+    const failAttempt = (item: string, reason: string): void => {
+      const { added, agent = null } = itemBefore(item) ?? {};
+      const earlier = items.get(`${id} ${added}`)?.failures ?? [];
+      const failures = latestFailures([...earlier, { agent, time: event.time, reason }]);
+      patchItem(item, { failure: reason }, { failures });
+    };
+    if (name === 'added') patch(items, event.revision, { title: data.title, body: data.body, failure: null }, fresh);
     if (name === 'bundled') patch(bundles, data.bundle, { failure: null }, fresh);
-    if (name === 'edited')
-      patch(items, data.item, {
-        ...(data.title && { title: data.title }),
-        ...(data.body !== undefined && { body: data.body }),
-      });
-    if (name === 'returned' && data.failure !== undefined) patch(items, data.item, { failure: data.failure });
+    if (name === 'edited' && data.title) patchItem(data.item, { title: data.title });
+    if (name === 'edited' && data.body !== undefined) patchItem(data.item, { body: data.body });
+    if (name === 'returned' && data.failure !== undefined) failAttempt(data.item, data.failure);
+    if (name === 'rejected') {
+      const rejected = after.bundles.find(({ bundle }) => bundle === data.bundle);
+      for (const item of rejected?.items ?? []) failAttempt(item, data.failure);
+    }
     if (name === 'removed')
-      patch(
-        items,
-        data.item,
-        { state: name, since: event.time },
-        { open: after.items.length === before?.items.length },
-      );
-    if (name === 'tidied' && data.item) patch(items, data.item, {}, { open: false });
+      patchItem(data.item, { state: name, since: event.time }, { open: after.items.length === before?.items.length });
+    if (name === 'tidied') patchItem(data.item, {}, { open: false });
     if (name === 'tidied' && data.bundle) patch(bundles, data.bundle, {}, { open: false });
     if (name === 'split' || name === 'rejected') patch(bundles, data.bundle, { failure: data.failure });
-    for (const item of changed(before?.items, after.items)) {
-      patch(items, item.item, { ...itemOf(item), ...(name === 'rejected' && { failure: data.failure }) });
-    }
+    for (const item of changed(before?.items, after.items)) patch(items, item.added, itemOf(item));
     for (const bundle of changed(before?.bundles, after.bundles)) patch(bundles, bundle.bundle, bundle);
     if (name !== 'bundled' && name !== 'revised' && name !== 'merged') return;
     const { head, items: members = [] } = after.bundles.find(({ bundle }) => bundle === data.bundle) ?? {};
     // After a fast-forward the base is at one item's own commit, and at none that stands for all.
     if (name === 'merged' && data.commit === head) return;
-    for (const { item, agent, branch, commit: landed, since } of before?.items ?? []) {
+    for (const { item, added, agent, branch, commit: landed, since } of before?.items ?? []) {
       if (!members.includes(item)) continue;
       const made =
         name === 'merged'
@@ -121,7 +130,7 @@ function follow(tables: Writer<PartTables>): Follower<BoardRecord> {
           : (data.commits && Object.hasOwn(data.commits, item) && data.commits[item]) || [];
       const json = JSON.stringify({ item, agent, branch, landed, bundledAt: name === 'bundled' ? event.time : since });
       for (const commit of made)
-        commits.push({ id, commit, bundle: `${id} ${data.bundle}`, item: `${id} ${item}`, json });
+        commits.push({ id, commit, bundle: `${id} ${data.bundle}`, item: `${id} ${added}`, json });
     }
   }
 
@@ -144,14 +153,18 @@ function follow(tables: Writer<PartTables>): Follower<BoardRecord> {
   }
 
   async function finish(): Promise<void> {
-    const itemRows = (await merged('items', items)).map(({ value: { title, body = '', failure, ...rest }, ...row }) => {
+    const itemRows = (await merged('items', items)).map(({ value, ...row }) => {
+      const { title, body = '', failure, failures: stored = [], ...rest } = value;
+      const failures = latestFailures([...stored, ...(items.get(row.name)?.failures ?? [])]);
       const brief = { ...rest, title, textHash: itemTextHash({ title, body }, sha256) };
       return {
         ...row,
+        item: rest.item,
+        unblocker: rest.unblocker,
         state: rest.state,
         agent: rest.agent,
         brief: JSON.stringify(brief),
-        json: JSON.stringify({ ...brief, body, failure }),
+        json: JSON.stringify({ ...brief, body, failure, failures }),
       };
     });
     await tables.insert('items', itemRows, 'name');

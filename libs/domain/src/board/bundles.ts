@@ -52,9 +52,9 @@ export function revise(board: BoardRecord, data: Input<typeof Revise>): Outcome 
   if (!open) return notOpen(board, data.bundle);
   if (data.waitsFor === 'merge' && board.terms.forge === 'git' && !isApproved(board.terms, open))
     return refuse('not_approved', `Bundle ${open.bundle} is not approved at ${open.head}`);
-  const same = Object.entries(data).every(
-    ([field, value]) => field === 'commits' || open[field as keyof Bundle] === value,
-  );
+  const { commits: _, sameAs: __, ...fields } = data;
+  const expected = data.waitsFor ? { waitReason: null, ...fields } : fields;
+  const same = Object.entries(expected).every(([field, value]) => open[field as keyof Bundle] === value);
   return same ? unchanged : emit({ name: 'revised', data }, open.origin);
 }
 
@@ -81,8 +81,8 @@ export function approve(board: BoardRecord, input: Input<typeof Approve>): Outco
         .join(', ')}`,
       'validation',
     );
-  if (!open.head.startsWith(input.commit ?? ''))
-    return refuse('other_commit', `Bundle ${open.bundle} is now at ${open.head}`);
+  if (![open.head, ...open.earlierHeads].some((head) => head.startsWith(input.commit ?? '')))
+    return refuse('other_commit', `Bundle ${open.bundle} has changed, and is at ${open.head}`);
   return open.approved === open.head
     ? unchanged
     : emit({ name: 'approved', data: { bundle: open.bundle, commit: open.head } }, open.origin);
@@ -122,8 +122,11 @@ export function tidy({ items, bundles }: BoardRecord, input: Input<typeof Tidy>)
   return item || bundle ? emit({ name: 'tidied', data: { item, bundle } }) : unchanged;
 }
 
-export function raise({ notices }: BoardRecord, data: Input<typeof Raise>): Outcome {
-  return notices.some(({ key }) => key === data.key) ? unchanged : emit({ name: 'raised', data });
+/** A notice takes the place of an earlier one with its key. */
+export function raise({ notices }: BoardRecord, { key, kind, message }: Input<typeof Raise>): Outcome {
+  if (notices.some((notice) => notice.key === key && notice.message === message)) return unchanged;
+  if (kind === 'fault' || kind === 'unmerged') return emit({ name: 'flagged', data: { key, kind, message } });
+  return emit({ name: 'raised', data: { key, kind, message } });
 }
 
 export function dismiss({ notices }: BoardRecord, data: Input<typeof Dismiss>): Outcome {

@@ -198,3 +198,23 @@ it('reads a stored history', () => {
   const state = replayStored(board).states.at(-1);
   expect(board.summarize(state)).toMatchObject({ approval: 'manual', merged: 1, removed: 1, ready: 1, bundler: null });
 });
+
+it('reads a stored history with a kept approval, a wait and a fault', () => {
+  const state = replayStored(board, 'notices.v1.jsonl').states.at(-1);
+  expect(state.bundles).toMatchObject([{ approved: state.bundles[0].head, earlierHeads: [B], queued: true }]);
+  expect(board.summarize(state, 0).notices.map(({ kind }) => kind)).toEqual(['fault', 'waiting']);
+});
+
+it('has a limited number of notices, however many bundles wait', () => {
+  const items = Array.from({ length: BOARD_LIMITS.notices + 5 }, (_, at) => String(at));
+  const it = given(items).do('claim', { worker: 'w' });
+  for (const [at, item] of items.entries()) {
+    landed(it, item).do('bundle', bundleOf(it, [item]));
+    it.do('revise', { lease: it.state.lease.id, bundle: at + 1, waitsFor: 'checks' });
+  }
+  const { notices } = board.summarize(it.state, 0);
+  expect([notices.length, notices.at(-1).message]).toEqual([
+    BOARD_LIMITS.notices + 1,
+    expect.stringMatching(/^5 more/),
+  ]);
+});

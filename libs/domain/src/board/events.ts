@@ -23,7 +23,10 @@ export const Notice = z.object({
   message: z.string(),
   item: z.string().optional(),
 });
-export type Notice = z.infer<typeof Notice>;
+
+/** An older release takes an unknown value for a damaged log, so these kinds of notice have an event of their own. */
+export const Flag = Notice.extend({ kind: z.enum(['fault', 'unmerged']) });
+export type Notice = z.infer<typeof Notice> | z.infer<typeof Flag>;
 
 const item = z.string();
 const bundle = z.int();
@@ -66,12 +69,17 @@ export const events = {
   claimed: z.object({ worker: z.string(), ttlMs: z.int().min(1).max(3_600_000), via: Via }),
   resigned: z.object({ trigger: z.string() }),
   bundled: Built.extend({ bundle, branch: z.string(), items: z.array(item) }),
-  /** `replaces` is where its branch was when it got a new head. */
+  /** A new head comes with `conflicted` only if the bundler has built that head from the items alone. */
   revised: Built.partial().extend({
     bundle,
+    /** Where the branch was when the bundle got a new head. */
     replaces: optional,
+    /** An earlier head that makes the same changes as the new one, on another base. */
+    sameAs: optional,
     pull: z.int().optional(),
     waitsFor: WaitsFor.optional(),
+    waitReason: optional,
+    queued: z.boolean().optional(),
   }),
   approved: z.object({ bundle, commit: z.string() }),
   merged: z.object({ bundle, commit: z.string() }),
@@ -84,6 +92,7 @@ export const events = {
   /** Nothing is left of it to close or delete, so the board's state lets go of it. */
   tidied: z.object({ item: optional, bundle: bundle.optional() }),
   raised: Notice,
+  flagged: Flag,
   dismissed: z.object({ key: z.string() }),
 };
 

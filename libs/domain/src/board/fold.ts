@@ -2,10 +2,15 @@ import { idOf, type CloudEvent } from '../event.js';
 import { causeOf } from '../kind.js';
 import type { BoardChange, BoardData, Notice } from './events.js';
 import { BOARD_LIMITS as MOST, type BoardRecord, type Bundle, type Item, type ItemRecord } from './state.js';
+import { countBundle, NO_TOTALS } from './totals.js';
 
 const KEPT_BRANCHES = 4;
+const KEPT_HEADS = 4;
 /** The events by which an item can come to be parked, or cease to be. */
 const PARKING: BoardChange['name'][] = ['added', 'returned', 'rejected', 'unparked', 'removed'];
+
+/** What was known of a bundle's old head says nothing of its new one. */
+const NEW_HEAD = { waitsFor: null, waitReason: null, queued: false, replaces: null };
 
 type Effect = Partial<BoardRecord>;
 type Edit = (item: ItemRecord) => Partial<Item>;
@@ -19,7 +24,9 @@ export function fold(before: BoardRecord | undefined, change: BoardChange, event
       bundles: [],
       notices: [],
       closed: { merged: 0, removed: 0 },
+      totals: NO_TOTALS,
       lastBundle: 0,
+      lastBundler: null,
       lease: null,
     };
     return { id: idOf(event), terms: change.data, ...empty, createdAt: time, ...stamp };
@@ -53,9 +60,8 @@ function effect(board: BoardRecord, { name, data }: BoardChange, event: CloudEve
       return { terms: data };
     case 'added': {
       const { title: _, body: __, ...given } = data;
-      return {
-        items: [...board.items, lean({ ...given, state: data.reopened >= MOST.attempts ? 'parked' : 'ready', since })],
-      };
+      const state = data.reopened >= MOST.attempts ? 'parked' : 'ready';
+      return { items: [...board.items, lean({ ...given, added: event.revision, state, since })] };
     }
     case 'edited':
       return edit(data.item, ({ unblocker }) => ({ unblocker: data.unblocker ?? unblocker }));
@@ -66,12 +72,9 @@ function effect(board: BoardRecord, { name, data }: BoardChange, event: CloudEve
         return { state: 'assigned', agent, branch, since, branches: Object.fromEntries(kept) };
       });
     case 'progressed':
+      return edit(data.item, (item) => ({ state: 'working', since, ...at(item, data.commit) }));
     case 'landed':
-      return edit(data.item, (item) => ({
-        state: name === 'landed' ? name : 'working',
-        since,
-        ...at(item, data.commit),
-      }));
+      return edit(data.item, (item) => ({ state: 'landed', since, landedAt: since, ...at(item, data.commit) }));
     case 'returned': {
       const { item, failure, commit, trigger } = data;
       const notice = {
@@ -97,22 +100,22 @@ function effect(board: BoardRecord, { name, data }: BoardChange, event: CloudEve
       return { items: board.items.map((item) => (item.state === 'landed' ? { ...item, due: true } : item)) };
     case 'claimed':
       return { lease: { ...origin, ...data } };
-    case 'resigned':
-      return { lease: null };
+    case 'resigned': {
+      const fellSilent = data.trigger === 'lease_expired';
+      return { lease: null, lastBundler: { worker: board.lease?.worker ?? '', until: since, fellSilent } };
+    }
     case 'bundled': {
       const { commits: _, ...built } = data;
       const { group = null } = board.items.find(({ item }) => item === data.items[0]) ?? {};
-      const unset = { waitsFor: null, pull: null, approved: null, mergeCommit: null, replaces: null };
+      const unset = { ...NEW_HEAD, pull: null, approved: null, earlierHeads: [], mergeCommit: null };
       return {
         ...edit(data.items, () => ({ state: 'bundled', bundle: data.bundle, due: false, since })),
-        bundles: [...board.bundles, { ...built, state: 'open', ...unset, group, origin, since }],
+        bundles: [...board.bundles, { ...built, built: data.head, state: 'open', ...unset, group, origin, since }],
         lastBundle: data.bundle,
       };
     }
-    case 'revised': {
-      const { commits: _, ...revision } = data;
-      return revised(board, data.bundle, { ...(data.head && { replaces: null, waitsFor: null }), ...revision });
-    }
+    case 'revised':
+      return { bundles: board.bundles.map((one) => (one.bundle === data.bundle ? revisedBundle(one, data) : one)) };
     case 'approved':
       return revised(board, data.bundle, { approved: data.commit });
     case 'merged':
@@ -126,6 +129,7 @@ function effect(board: BoardRecord, { name, data }: BoardChange, event: CloudEve
         bundles: board.bundles.filter(({ bundle }) => bundle !== data.bundle),
       };
     case 'raised':
+    case 'flagged':
       return raised(board, data);
     case 'dismissed':
       return { notices: board.notices.filter(({ key }) => key !== data.key) };
@@ -158,7 +162,7 @@ function back(
 ): Partial<Item> {
   const attempts = before + Number(failure !== undefined);
   const state = attempts >= MOST.attempts ? 'parked' : 'ready';
-  return { state, attempts, since, agent: null, branch, commit, bundle: null, group: null, due: false };
+  return { state, attempts, since, landedAt: null, agent: null, branch, commit, bundle: null, group: null, due: false };
 }
 
 function raised({ notices }: BoardRecord, notice: Notice): Effect {
@@ -167,6 +171,23 @@ function raised({ notices }: BoardRecord, notice: Notice): Effect {
 
 function revised({ bundles }: BoardRecord, id: number, change: Partial<Bundle>): Effect {
   return { bundles: bundles.map((bundle) => (bundle.bundle === id ? { ...bundle, ...change } : bundle)) };
+}
+
+/** A bundle after a revision. Its approval passes to a new head that makes the same changes as the old one. */
+export function revisedBundle<Some extends Bundle>(bundle: Some, revision: BoardData<'revised'>): Some {
+  const { commits: _, sameAs, ...fields } = revision;
+  const { head, waitsFor, conflicted } = fields;
+  if (!head) return { ...bundle, ...(waitsFor && { waitReason: null }), ...fields };
+  const oldHeads = [...bundle.earlierHeads, bundle.head];
+  const isSame = head === bundle.head || (sameAs !== undefined && oldHeads.includes(sameAs));
+  return {
+    ...bundle,
+    ...NEW_HEAD,
+    ...fields,
+    built: conflicted === undefined ? bundle.built : head,
+    earlierHeads: isSame ? oldHeads.slice(-KEPT_HEADS) : [],
+    approved: isSame && bundle.approved === bundle.head ? head : bundle.approved,
+  };
 }
 
 type Closing = Extract<BoardChange, { name: Exclude<Bundle['state'], 'open'> }>;
@@ -180,28 +201,36 @@ function closed(board: BoardRecord, { name, data }: Closing, since: string): Eff
     if (name === 'dissolved') return again;
     return { ...again, group: (group ?? `${data.bundle}:`) + (ids.indexOf(item.item) < ids.length / 2 ? 'a' : 'b') };
   };
+  const merged = name === 'merged' ? board.items.filter(({ item }) => ids.includes(item)) : [];
+  const mergeSeconds = merged.map(
+    ({ landedAt }) => Math.max(0, Date.parse(since) - Date.parse(landedAt ?? since)) / 1000,
+  );
   return {
     ...revised(board, data.bundle, {
       state: name,
       waitsFor: null,
+      waitReason: null,
       since,
       mergeCommit: name === 'merged' ? data.commit : null,
     }),
     items: edited(board.items, ids, change),
-    closed: { ...board.closed, merged: board.closed.merged + (name === 'merged' ? ids.length : 0) },
+    closed: { ...board.closed, merged: board.closed.merged + merged.length },
+    totals: countBundle(board.totals, name, mergeSeconds),
   };
 }
 
 /** An issue stays until its labels are off, or they would bring it in again. One that a person has taken keeps them. */
 function removed(board: BoardRecord, { item: id, trigger }: BoardData<'removed'>, since: string): Effect {
   const { bundle, issue } = board.items.find(({ item }) => item === id) ?? {};
-  const { items, bundles } = { ...board, ...(bundle && closed(board, { name: 'dissolved', data: { bundle } }, since)) };
+  const dissolved = bundle ? closed(board, { name: 'dissolved', data: { bundle } }, since) : {};
+  const { items, bundles, totals } = { ...board, ...dissolved };
   return {
     items:
       issue && trigger !== 'taken'
         ? edited(items, [id], () => ({ state: 'removed', since }))
         : items.filter(({ item }) => item !== id),
     bundles,
+    totals,
     closed: { ...board.closed, removed: board.closed.removed + 1 },
   };
 }

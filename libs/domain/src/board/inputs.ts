@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { between, Held, Id, Key, list, Name, Text, text, TtlMs } from '../limits.js';
 import { ById, Paged, Parts } from '../query.js';
-import { ForgeKind, Notice, Terms, WaitsFor } from './events.js';
+import { Flag, ForgeKind, Notice, Terms, WaitsFor } from './events.js';
 import { BOARD_LIMITS as MOST, ItemState } from './state.js';
 
 const DAY_MS = 86_400_000;
@@ -92,7 +92,7 @@ export const Approve = z.strictObject({
     .string()
     .regex(/^[\da-f]{7,64}$/, "must be a commit's hash")
     .optional()
-    .describe('Refuse unless this is its head'),
+    .describe('Refuse unless this is its head, or an earlier head with the same changes'),
 });
 export const Dismiss = z.strictObject({ key: Name.describe("The notice's key") });
 
@@ -118,8 +118,11 @@ export const Revise = Held.extend({
   bundle,
   ...Built.partial().shape,
   replaces: Commit.optional(),
+  sameAs: Commit.optional().describe('An earlier head that makes the same changes as the new one'),
   pull: z.int().min(1).optional(),
   waitsFor: WaitsFor.optional(),
+  waitReason: text(MOST.waitReasonChars).optional().describe('What it waits for, as the end of a sentence'),
+  queued: z.boolean().optional().describe("Its head was put in the forge's merge queue"),
 });
 export const Close = Held.extend({
   bundle,
@@ -134,7 +137,11 @@ export const Recall = Held.extend({
   commit: Commit.optional(),
 });
 export const Tidy = Held.extend({ item: item.optional(), bundle: bundle.optional() });
-export const Raise = Held.extend({ key: Name, kind: Notice.shape.kind, message: text(1024) });
+export const Raise = Held.extend({
+  key: Name,
+  kind: z.enum([...Notice.shape.kind.options, ...Flag.shape.kind.options]),
+  message: text(1024),
+});
 
 const CommitPrefix = Approve.shape.commit.unwrap();
 
@@ -152,6 +159,7 @@ export const ItemFilter = Parts.extend({
     .optional()
     .describe('Only these'),
   agent: Id.optional().describe('Held or done by this agent'),
+  unblocker: z.boolean().optional().describe('Only unblockers, or only the others'),
   open: z.boolean().optional().describe('Leave out those that are closed and tidied'),
   brief: z.boolean().optional().describe('Leave out bodies and failures'),
 });

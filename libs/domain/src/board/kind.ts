@@ -3,6 +3,7 @@ import type { CloudEvent } from '../event.js';
 import { emit, unchanged, type Kind } from '../kind.js';
 import { Held, Time } from '../limits.js';
 import { entityEvents, One, page } from '../query.js';
+import { FailedAttempt } from './attempts.js';
 import {
   approve,
   bundle,
@@ -51,12 +52,14 @@ import {
   unpark,
 } from './items.js';
 import { narrate } from './narrate.js';
-import { BoardSummary, Bundle, Item, summarize, type BoardRecord } from './state.js';
+import { BoardSummary, Bundle, Item, type BoardRecord } from './state.js';
+import { summarize } from './summary.js';
 
 export const BoardItem = Item.extend({
   title: z.string(),
   body: z.string().optional(),
   failure: z.string().nullable().optional().describe('Why it last came back'),
+  failures: z.array(FailedAttempt).optional().describe('Why each of its attempts failed, oldest first'),
   textHash: z.string().describe('Of its title and body'),
 });
 export type BoardItem = z.infer<typeof BoardItem>;
@@ -88,12 +91,23 @@ export const board = {
   help: "A repository's queue of work, and its agents",
   events,
   opensWith: 'created',
-  foldVersion: 2,
+  foldVersion: 3,
   fold,
   summary: BoardSummary,
   summarize,
-  columns: ['id', 'forge', 'ready', 'assigned', 'working', 'landed', 'bundled', 'merged', 'parked'],
-  decisive: ['created', 'assigned', 'landed', 'returned', 'bundled', 'merged', 'split', 'rejected', 'raised'],
+  columns: ['id', 'forge', 'ready', 'assigned', 'working', 'landed', 'bundled', 'merged', 'parked', 'notices'],
+  decisive: [
+    'created',
+    'assigned',
+    'landed',
+    'returned',
+    'bundled',
+    'merged',
+    'split',
+    'rejected',
+    'raised',
+    'flagged',
+  ],
   narrate,
   watch,
   expire,
@@ -115,13 +129,14 @@ export const board = {
           item: z.string().nullable().describe('Null if none is ready'),
           branch: z.string().nullable(),
           commit: z.string().nullable().describe('Where earlier attempts have left it'),
+          added: z.int().nullable().describe('Tells it from earlier items with its id'),
           attempts: z.int().describe('How many of those have failed'),
         }),
         // From the event, so that a repeat that comes late is never given a later item.
         of(state: BoardRecord, event: CloudEvent | null, _: unknown, input: z.output<typeof Pop>) {
           const { item = null, branch = null } = event?.data ?? heldBy(state, input.agent) ?? {};
-          const { commit = null, attempts = 0 } = openItem(state, item as string) ?? {};
-          return { item, branch, commit, attempts };
+          const { commit = null, added = null, attempts = 0 } = openItem(state, item as string) ?? {};
+          return { item, branch, commit, added, attempts };
         },
       },
     },
@@ -134,7 +149,12 @@ export const board = {
     },
     release: { ...agent, help: 'Give an item back, and free its agent', input: Release, decide: release },
     flush: { ...user, help: 'Have all that has landed bundled now', input: z.strictObject({}), decide: flush },
-    approve: { ...user, help: 'On plain git: let a bundle be merged as it is now', input: Approve, decide: approve },
+    approve: {
+      ...user,
+      help: 'On plain git: let a bundle merge, as long as its own changes stay the same',
+      input: Approve,
+      decide: approve,
+    },
     dismiss: { ...bundler, help: 'Take a notice down', input: Dismiss, decide: dismiss },
     claim: {
       ...bundler,
@@ -198,7 +218,7 @@ export const board = {
       path: '/{id}/bundles',
       input: BundleFilter,
       output: page(BoardBundle),
-      columns: ['bundle', 'state', 'waitsFor', 'branch', 'pull', 'head', 'failure'],
+      columns: ['bundle', 'state', 'waitsFor', 'branch', 'pull', 'head', 'waitReason', 'failure'],
     },
     lineage: {
       ...read,

@@ -15,6 +15,7 @@ export function narrate({ name, data }: BoardChange): string {
     case 'resigned':
       return `lost its bundler${data.trigger === 'lease_expired' ? ', which fell silent' : ''}`;
     case 'raised':
+    case 'flagged':
       return `needs a person: ${data.message}`;
     default: {
       const { item, bundle } = data as { item?: string; bundle?: number };

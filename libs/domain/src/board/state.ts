@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import type { Cause, Via } from '../kind.js';
 import { Id, Time } from '../limits.js';
-import { Notice, Terms, WaitsFor } from './events.js';
+import { Flag, Notice, Terms, WaitsFor } from './events.js';
+import type { BoardTotals } from './totals.js';
 
 export const BOARD_LIMITS = {
   openItems: 2000,
@@ -10,6 +11,9 @@ export const BOARD_LIMITS = {
   notices: 32,
   bodyChars: 65_536,
   failureChars: 8192,
+  /** As JSON. It is what a reply has room for beside the longest body. */
+  failuresBytes: 75_000,
+  waitReasonChars: 500,
 } as const;
 
 export const ITEM_STATES = [
@@ -27,6 +31,7 @@ export type ItemState = z.infer<typeof ItemState>;
 
 export const Item = z.object({
   item: z.string(),
+  added: z.int().describe("The board's revision when it was added, which tells apart items that have had one id"),
   state: ItemState,
   agent: z.string().nullable().describe('Who holds it; from landed on, who did it'),
   branch: z.string().nullable(),
@@ -35,6 +40,7 @@ export const Item = z.object({
   attempts: z.int().describe('How many have failed'),
   bundle: z.int().nullable(),
   since: Time.describe('When it came to this state, or got its latest commit'),
+  landedAt: Time.nullable().describe('When its work landed, unless that work came back'),
   issue: z.boolean().describe("Whether it is the forge's issue of that number"),
   reopened: z.int(),
   branches: z.record(z.string(), z.string().nullable()).describe('Each that it has had, and its last known commit'),
@@ -51,8 +57,12 @@ export const Bundle = z.object({
   head: z.string(),
   base: z.string(),
   waitsFor: WaitsFor.nullable(),
+  waitReason: z.string().nullable().describe('What it waits for, in words, where `waitsFor` does not say enough'),
+  queued: z.boolean().describe("Whether its head was put in the forge's merge queue"),
   pull: z.int().nullable(),
-  approved: z.string().nullable().describe('The commit that `approve` was given for'),
+  approved: z.string().nullable().describe('The last head that its approval stood for'),
+  earlierHeads: z.array(z.string()).describe('Its latest heads that made the same changes, on other bases'),
+  built: z.string().describe('Its last head that had only its items. Any later head has commits that a person pushed'),
   mergeCommit: z.string().nullable(),
   conflicted: z.boolean(),
   replaces: z.string().nullable(),
@@ -65,6 +75,12 @@ export const Bundle = z.object({
 });
 export type Bundle = z.infer<typeof Bundle>;
 
+/** The kinds of notice that last as long as their cause, and so can't be dismissed. */
+const LASTING_NOTICES = ['waiting', 'bundler', 'agent'] as const;
+export const NOTICE_KINDS = [...Notice.shape.kind.options, ...Flag.shape.kind.options, ...LASTING_NOTICES] as const;
+const BoardNotice = Notice.extend({ kind: z.enum(NOTICE_KINDS) });
+export type BoardNotice = z.infer<typeof BoardNotice>;
+
 export const BoardSummary = z.object({
   id: Id,
   ...Terms.shape,
@@ -72,9 +88,7 @@ export const BoardSummary = z.object({
   openBundles: z.int(),
   nextBundleAt: Time.nullable().describe('Null while nothing has landed'),
   bundler: z.string().nullable(),
-  notices: z
-    .array(Notice.extend({ kind: z.enum([...Notice.shape.kind.options, 'waiting']) }))
-    .describe('What needs a person'),
+  notices: z.array(BoardNotice).describe('What is wrong, and what bundles wait for'),
   createdAt: Time,
   updatedAt: Time,
   revision: z.int(),
@@ -82,7 +96,7 @@ export const BoardSummary = z.object({
 export type BoardSummary = z.infer<typeof BoardSummary>;
 
 /** In the state, a field that is null, false, 0 or empty is left out: the state is copied and stored whole. */
-export type ItemRecord = Pick<Item, 'item' | 'state' | 'since'> & Partial<Item> & { fingerprint: string };
+export type ItemRecord = Pick<Item, 'item' | 'added' | 'state' | 'since'> & Partial<Item> & { fingerprint: string };
 
 /** It holds no title or body. A closed item or bundle stays only until it is tidied. */
 export interface BoardRecord extends Pick<BoardSummary, 'id' | 'createdAt' | 'updatedAt' | 'revision'> {
@@ -92,12 +106,23 @@ export interface BoardRecord extends Pick<BoardSummary, 'id' | 'createdAt' | 'up
   items: ItemRecord[];
   bundles: Bundle[];
   closed: { merged: number; removed: number };
+  totals: BoardTotals;
   lastBundle: number;
+  /** The bundler whose lease ended last. */
+  lastBundler: { worker: string; until: string; fellSilent: boolean } | null;
   lease: (Cause & { worker: string; ttlMs: number; via: Via }) | null;
 }
 
 export function itemOf({ item, state, fingerprint: _, ...record }: ItemRecord): Item {
-  const unset = { agent: null, branch: null, commit: null, unblocker: false, attempts: 0, bundle: null };
+  const unset = {
+    agent: null,
+    branch: null,
+    commit: null,
+    unblocker: false,
+    attempts: 0,
+    bundle: null,
+    landedAt: null,
+  };
   return { item, state, ...unset, issue: false, reopened: 0, branches: {}, group: null, due: false, ...record };
 }
 
@@ -117,7 +142,12 @@ export function isClosed({ state }: Pick<Item, 'state'>): boolean {
   return state === 'merged' || state === 'removed';
 }
 
-function isUrgent({ due, unblocker, group }: Pick<ItemRecord, 'due' | 'unblocker' | 'group'>): boolean {
+/** Whether the bundle has commits that a person pushed to its branch. */
+export function isAmended({ head, built }: Pick<Bundle, 'head' | 'built'>): boolean {
+  return head !== built;
+}
+
+export function isUrgent({ due, unblocker, group }: Pick<ItemRecord, 'due' | 'unblocker' | 'group'>): boolean {
   return Boolean(due || unblocker || group);
 }
 
@@ -130,41 +160,4 @@ export function bundleTimeMs(
   const [landedMs, createdMs] = [Date.parse(item.since), Date.parse(createdAt)];
   if (isUrgent(item)) return landedMs;
   return createdMs + Math.ceil((landedMs - createdMs) / everyMs) * everyMs;
-}
-
-export function summarize(board: BoardRecord): BoardSummary {
-  const { id, terms, items, bundles, closed, lease, notices, createdAt, updatedAt, revision } = board;
-  const counts = { ready: 0, assigned: 0, working: 0, landed: 0, bundled: 0, parked: 0, ...closed };
-  // Of those that wait for the beat, and of those that don't. Each command's reply has a summary, so few times are parsed.
-  const oldest: [ItemRecord?, ItemRecord?] = [];
-  for (const item of items) {
-    const { state } = item;
-    if (state !== 'merged' && state !== 'removed') counts[state]++;
-    if (state !== 'landed') continue;
-    const kind = isUrgent(item) ? 1 : 0;
-    if (item.since <= (oldest[kind]?.since ?? item.since)) oldest[kind] = item;
-  }
-  const nextMs = Math.min(
-    ...oldest.flatMap((item) => (item ? bundleTimeMs(item, createdAt, terms.bundleEveryMs) : [])),
-  );
-  return {
-    ...{ id, ...terms, ...counts, openBundles: bundles.filter(({ state }) => state === 'open').length },
-    nextBundleAt: nextMs < Infinity ? new Date(nextMs).toISOString() : null,
-    ...{ bundler: lease?.worker ?? null, notices: [...notices, ...waitingIn(board)], createdAt, updatedAt, revision },
-  };
-}
-
-/** These last as long as the wait does, and can't be dismissed. */
-function waitingIn({ id, terms, bundles }: BoardRecord): BoardSummary['notices'] {
-  return bundles.flatMap(({ bundle, waitsFor, approved, head }) => {
-    const local = terms.forge === 'git';
-    const what: Partial<Record<WaitsFor, string | false>> = {
-      conflict: 'a person to resolve its conflict, or to close its pull request',
-      base: 'its base to pass the checks by itself',
-      checks: local && 'a check, which `wakeline bundle` makes only with --check',
-      approval: local ? approved !== head && `\`wakeline board approve ${id} --bundle ${bundle}\`` : 'approval',
-    };
-    const why = waitsFor && what[waitsFor];
-    return why ? { key: `waiting-${bundle}`, kind: 'waiting', message: `Bundle ${bundle} waits for ${why}` } : [];
-  });
 }

@@ -2,15 +2,14 @@ import { board as kind, BOARD_LIMITS } from '@wakeline/domain';
 import type { BoardBundle, BoardItem, BoardSummary, ItemState } from '@wakeline/domain';
 import { readAll, type CallOptions, type Client, type Reply } from '@wakeline/sdk';
 import type { z } from 'zod';
-import { Clone } from '../git/clone.js';
-import type { GitOptions } from '../git/git.js';
+import { Clone, type CloneOptions } from '../git/clone.js';
 import { FORGE_TOKENS, type ForgeOptions } from '../forges/open.js';
 import { Secrets } from '../skills/secrets.js';
 
 type Commands = typeof kind.commands;
 
 /** What every piece of work on a board is given. */
-export interface BoardOptions extends GitOptions, ForgeOptions {
+export interface BoardOptions extends CloneOptions, ForgeOptions {
   client: Client;
   board: string;
   /** Any folder of the clone. */
@@ -69,6 +68,10 @@ export class Board {
       { ...input, ...(leased && { lease: this.lease }) },
       this.calls,
     )) as Reply<BoardSummary>;
+  }
+
+  warn(warnings: readonly string[]): void {
+    for (const warning of warnings) this.options.say(warning, 'warn');
   }
 
   /** A headline and the end of some output, as the log may have them. */

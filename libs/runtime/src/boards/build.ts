@@ -9,6 +9,8 @@ const KEPT_COMMITS = 99;
 
 export type Landed = BoardItem & { commit: string };
 
+type Work = Pick<Landed, 'item' | 'commit' | 'title'>;
+
 export interface Built {
   head: string;
   base: string;
@@ -32,7 +34,7 @@ export function build(clone: Clone, items: readonly Landed[]): Promise<Built> {
         built.conflicts.set(item, conflicts);
         continue;
       }
-      const { head, picked } = await pick(git, built.head, item, tree);
+      const { head, picked } = await pick(git, built.head, item, tree, ['-x']);
       const made = await git.lines(['rev-list', `--max-count=${KEPT_COMMITS}`, `${built.head}..${head}`]);
       built.commits[item.item] = [...new Set([item.commit, ...made, ...picked.slice(-KEPT_COMMITS)])];
       built.items.push(item);
@@ -42,11 +44,22 @@ export function build(clone: Clone, items: readonly Landed[]): Promise<Built> {
   });
 }
 
+/** Puts a bundle's own commits on the base, unless they conflict with it. It changes no ref. */
+export async function rebase(clone: Clone, work: Work): Promise<{ head: string; base: string; conflicts: string[] }> {
+  const { tip: base } = clone;
+  const { tree, conflicts } = await clone.git.merge(base, work.commit);
+  if (conflicts.length > 0) return { head: base, base, conflicts };
+  // The items' commits already say where they were picked from.
+  const { head } = await inWorktree(clone, base, async (git) => pick(await git.as('wakeline'), base, work, tree, []));
+  return { head, base, conflicts };
+}
+
 async function pick(
   git: Git,
   onto: string,
-  { item, commit, title }: Landed,
+  { item, commit, title }: Work,
   tree: string,
+  flags: string[],
 ): Promise<{ head: string; picked: string[] }> {
   const treeOf = (name: string): Promise<string> => git.read(['rev-parse', `${name}^{tree}`]);
   if ((await treeOf(onto)) === tree) return { head: onto, picked: [] };
@@ -60,7 +73,7 @@ async function pick(
     `${onto}...${commit}`,
   ]);
   const { code } = await git.attempt(
-    ['cherry-pick', '-x', '--keep-redundant-commits', '--allow-empty-message', '--stdin'],
+    ['cherry-pick', ...flags, '--keep-redundant-commits', '--allow-empty-message', '--stdin'],
     picked.join('\n'),
   );
   if (code === 0 && (await treeOf('HEAD')) === tree) return { head: await git.read(['rev-parse', 'HEAD']), picked };

@@ -1,32 +1,22 @@
-import { board as kind, isError, messageOf, WakelineError } from '@wakeline/domain';
+import { board as kind, isError, messageOf } from '@wakeline/domain';
 import { Bell, pause, withDeadline } from '@wakeline/sdk';
 import { repeat } from '../context.js';
-import { ForgeError } from '../forges/forge.js';
-import { openForge } from '../forges/open.js';
-import { GitError } from '../git/git.js';
-import { discardWorktrees } from '../git/worktrees.js';
 import { Lease } from '../lease.js';
 import { Board, type BoardOptions } from './board.js';
-import { checkBundleName, checkRepository } from './fitness.js';
-import { gather } from './gather.js';
-import { Issues } from './issues.js';
-import { Judge, type CheckOptions } from './judge.js';
-import { recover } from './recover.js';
+import type { CheckOptions } from './judge.js';
 import type { Round } from './round.js';
-import { Settling } from './settle.js';
-import { tidy } from './tidy.js';
+import { Session } from './session.js';
+import { noticingDelay, Troubles } from './troubles.js';
 
 const POLL_MS = 30_000;
+const SLOW_REMOTE_MS = 30_000;
 const RETRY_MS = 1000;
 /** Events that come within this time are dealt with in one round. */
 const GATHER_MS = 250;
 /** Longer than a dead bundler's lease lasts by default. */
 const PATIENCE_MS = 15_000;
 /** Events that leave a bundler nothing to do. Its own could keep it going round a fault. */
-const QUIET = /\.(progressed|claimed|resigned|bundled|revised|tidied|raised|dismissed)\.v1$/;
-const MAX_PASSES = 5;
-const PERMISSION = 'permission';
-const DENIED = /permission|denied|not allowed|protected branch|authentication failed|error: 40[13]/i;
+const QUIET = /\.(progressed|claimed|resigned|bundled|revised|tidied|raised|flagged|dismissed)\.v1$/;
 
 export interface BundlerOptions extends BoardOptions, CheckOptions {
   signal: AbortSignal;
@@ -35,6 +25,8 @@ export interface BundlerOptions extends BoardOptions, CheckOptions {
   ttlMs?: number | undefined;
   /** How often to look at the remote when nothing has happened here. 30 s by default. */
   pollMs?: number | undefined;
+  /** A fetch or a push that takes longer gets a notice. 30 s by default. */
+  slowRemoteMs?: number | undefined;
 }
 
 /** Does a board's bundling, merging and recovery, under the board's one lease. */
@@ -105,37 +97,18 @@ export class Bundler {
     leaseId: string | undefined,
     work: (round: (nowMs: number) => Promise<string[]>, ending: AbortSignal) => Promise<T>,
   ): Promise<T> {
-    const { client, board: id, ttlMs = 10_000 } = this.options;
+    const { client, board: id, ttlMs = 10_000, slowRemoteMs = SLOW_REMOTE_MS } = this.options;
     const lease = leaseId
       ? new Lease(ttlMs, (calls) => client.boards.heartbeat(id, { lease: leaseId }, calls))
       : undefined;
     try {
       return await withDeadline(Infinity, [this.options.signal, lease?.signal], async (signal) => {
-        const options = { ...this.options, signal };
-        const board = new Board(options, { signal });
+        const aroundRemote = <Result>(exchange: () => Promise<Result>): Promise<Result> =>
+          noticingDelay(board, slowRemoteMs, exchange);
+        const board: Board = new Board({ ...this.options, signal, aroundRemote }, { signal });
         board.lease = leaseId;
-        let parts:
-          (Pick<Round, 'clone' | 'forge' | 'judge'> & { issues: Issues | undefined; place: string }) | undefined;
-        const round = async (nowMs: number): Promise<string[]> => {
-          const summary = await board.summary();
-          const place = `${summary.base} ${summary.repository}`;
-          return this.round(board, signal, async (each, say) => {
-            if (parts?.place !== place) {
-              const { clone } = await board.open();
-              const forge = await openForge(board, summary, clone, board.secrets, options);
-              await discardWorktrees(clone);
-              parts = {
-                place,
-                clone,
-                forge,
-                judge: new Judge(board, clone, forge, options),
-                issues: forge.tracker && new Issues(forge.tracker),
-              };
-            }
-            const { issues, ...shared } = parts;
-            await steps({ ...shared, board, summary, each, say }, issues, nowMs);
-          });
-        };
+        const session = new Session(board, { ...this.options, signal });
+        const round = (nowMs: number): Promise<string[]> => this.round(board, session, signal, nowMs);
         return work(round, signal);
       });
     } finally {
@@ -144,74 +117,27 @@ export class Bundler {
     }
   }
 
-  /** Gives what went wrong. A missing permission stays up as a notice until a round goes without one. */
-  private async round(
-    board: Board,
-    signal: AbortSignal,
-    work: (each: Round['each'], say: Round['say']) => Promise<void>,
-  ): Promise<string[]> {
-    const [troubles, denied, before] = [[] as string[], [] as string[], this.said];
+  /** Gives what went wrong. */
+  private async round(board: Board, session: Session, signal: AbortSignal, nowMs: number): Promise<string[]> {
+    const saidBefore = this.said;
     this.said = new Set();
     // What holds from one round to the next is said once.
     const say: Round['say'] = (message, level) =>
-      before.has(message) ? void this.said.add(message) : this.sayOnce(message, level);
-    const each: Round['each'] = async (what, piece) => {
-      signal.throwIfAborted();
-      try {
-        return await piece().then(() => true);
-      } catch (error) {
-        if (signal.aborted || isError(error, 'lease_lost')) throw error;
-        // It ends the session, so that a bundler in the right clone can have the lease.
-        if (isError(error, 'wrong_clone')) {
-          this.said = before;
-          throw error;
-        }
-        // The board has moved on under this piece, and the next round sees how.
-        if (
-          error instanceof WakelineError &&
-          ['not_open', 'not_landed', 'not_held', 'no_item', 'merging'].includes(error.reason ?? '')
-        )
-          return false;
-        const trouble = board.failure(`${what} failed: ${messageOf(error)}`);
-        if (
-          error instanceof ForgeError
-            ? error.trouble === PERMISSION
-            : error instanceof GitError && DENIED.test(error.message)
-        )
-          denied.push(trouble);
-        troubles.push(trouble);
-        say(trouble, 'warn');
-        return false;
-      }
-    };
-    await each('the round', () => work(each, say));
-    const raised = (await board.summary()).notices.some(({ key }) => key === PERMISSION);
-    if (denied[0] && !raised)
-      await board.send('raise', { key: PERMISSION, kind: PERMISSION, message: denied[0].slice(0, 1024) });
-    if (raised && troubles.length === 0) await board.send('dismiss', { key: PERMISSION });
-    return troubles;
+      saidBefore.has(message) ? void this.said.add(message) : this.sayOnce(message, level);
+    const troubles = new Troubles(board, signal, say);
+    try {
+      await session.round(troubles, say, nowMs);
+    } catch (error) {
+      // `watch` tells of an error that ends the session, and must know if it has done so before.
+      this.said = saidBefore;
+      throw error;
+    }
+    await troubles.report();
+    return troubles.all;
   }
 
   private sayOnce(message: string, level?: 'warn'): void {
     if (!this.said.has(message)) this.options.say(message, level);
     this.said.add(message);
   }
-}
-
-/** Agents are freed before anything else. Pull requests are looked at before issues, which a merge closes. */
-async function steps(round: Round, issues: Issues | undefined, nowMs: number): Promise<void> {
-  const { board, clone, each } = round;
-  await clone.fetch();
-  await checkRepository(board, clone);
-  await each('recovery', () => recover(round));
-  const hasRoom = await each('bundling', () => Promise.resolve(checkBundleName(clone)));
-  // A merge may mend the base, or make another bundle stale.
-  for (let tip = '', passes = 0; tip !== clone.tip && passes < MAX_PASSES; passes++) {
-    tip = clone.tip;
-    for (const bundle of await board.bundles())
-      if (bundle.state === 'open') await each(`bundle ${bundle.bundle}`, () => new Settling(round, bundle).run());
-    if (hasRoom) await gather(round, nowMs);
-  }
-  if (issues) await each('reading the issues', () => issues.sync(round));
-  await tidy(round);
 }

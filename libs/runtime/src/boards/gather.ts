@@ -28,18 +28,48 @@ function nextGroup(
   return due.sort((a, b) => Date.parse(a.since) - Date.parse(b.since)).slice(0, BOARD_LIMITS.bundleItems);
 }
 
-/** Makes bundles of what has landed and is due by `nowMs`, and settles each before it makes the next. */
-export async function gather(round: Round, nowMs: number): Promise<void> {
-  const { board, summary } = round;
-  const passed = new Set<string>();
-  for (;;) {
-    const landed = ((await board.items({ state: 'landed' })) as Landed[]).filter(({ item }) => !passed.has(item));
-    const bundles = landed.length > 0 ? await board.bundles() : [];
-    const group = nextGroup(landed, bundles, summary, nowMs);
-    if (group.length === 0) return;
-    const work = (): Promise<void> => (board.options.dryRun ? preview(round, group, bundles) : bundle(round, group));
-    const done = await round.each(`bundling ${group.map(({ item }) => item).join(', ')}`, work);
-    if (!done || board.options.dryRun) for (const { item } of group) passed.add(item);
+/** Makes one round's bundles, of what has landed and is due by `nowMs`. It settles each before it makes the next. */
+export class Gathering {
+  /** The items that could not be bundled. They wait for the next round. */
+  private readonly skipped = new Set<string>();
+
+  constructor(private readonly nowMs: number) {}
+
+  all(round: Round): Promise<void> {
+    return this.gather(round, () => this.landed(round));
+  }
+
+  unblockers(round: Round): Promise<void> {
+    return this.gather(round, () => this.landedUnblockers(round));
+  }
+
+  async hasUnblocker(round: Round): Promise<boolean> {
+    return (await this.landedUnblockers(round)).length > 0;
+  }
+
+  private async landed({ board }: Round, filter: { unblocker?: true } = {}): Promise<Landed[]> {
+    const landed = (await board.items({ state: 'landed', ...filter })) as Landed[];
+    return landed.filter(({ item }) => !this.skipped.has(item));
+  }
+
+  /** An unblocker in a half of a split bundle keeps its place in that half. */
+  private async landedUnblockers(round: Round): Promise<Landed[]> {
+    return (await this.landed(round, { unblocker: true })).filter(({ group }) => !group);
+  }
+
+  private async gather(round: Round, candidates: () => Promise<Landed[]>): Promise<void> {
+    const { board, summary } = round;
+    const { dryRun } = board.options;
+    for (;;) {
+      const landed = await candidates();
+      const bundles = landed.length > 0 ? await board.bundles() : [];
+      const group = nextGroup(landed, bundles, summary, this.nowMs);
+      if (group.length === 0) return;
+      const ids = group.map(({ item }) => item);
+      const work = (): Promise<void> => (dryRun ? preview(round, group, bundles) : bundle(round, group));
+      const done = await round.each(`bundling ${ids.join(', ')}`, work);
+      if (!done || dryRun) for (const id of ids) this.skipped.add(id);
+    }
   }
 }
 

@@ -55,7 +55,7 @@ export class Issues {
       const earlier = await board.items({ item: some.map(({ number }) => String(number)), open: false });
       for (const listed of some) {
         const item = String(listed.number);
-        const before = earlier.find((known) => known.item === item && known.issue);
+        const before = earlier.findLast((known) => known.item === item && known.issue);
         const again = before?.state === 'merged';
         if (!again && !has(listed, READY)) strangers.add(listed.number);
         if (!again && !has(listed, READY)) continue;

@@ -1,3 +1,5 @@
+import { messageOf } from '@wakeline/domain';
+import { pause, withDeadline } from '@wakeline/sdk';
 import { LRUCache } from 'lru-cache';
 import type { Checks, Forge } from '../forges/forge.js';
 import type { Clone } from '../git/clone.js';
@@ -5,10 +7,14 @@ import { runCommand, wordsOf, type CommandLine } from '../command.js';
 import { commandLine } from '../git/git.js';
 import { inWorktree } from '../git/worktrees.js';
 import type { Board } from './board.js';
+import type { Round } from './round.js';
+import { Overtaken } from './troubles.js';
 
 export const DEFAULT_TIMEOUT_MS = 3_600_000;
 /** A commit that failed is checked again after this long, since the fault may have been this machine's. */
 const RECHECK_MS = 600_000;
+/** How often a running check looks whether an unblocker has landed. */
+const OVERTAKE_POLL_MS = 1000;
 
 export interface CheckOptions {
   /** It runs in a checkout of the commit, and passes with exit code 0. */
@@ -17,6 +23,11 @@ export interface CheckOptions {
   setup?: CommandLine | undefined;
   /** For each of the two. */
   timeoutMs?: number | undefined;
+}
+
+interface Asking extends Pick<Round, 'isOvertaken'> {
+  /** An earlier result in this state doesn't count, and the check runs again. */
+  distrust?: Checks['state'] | undefined;
 }
 
 /** Says whether a commit is green: by the forge's checks, by the local one, or by both. */
@@ -30,25 +41,44 @@ export class Judge {
     private readonly options: CheckOptions & { signal: AbortSignal },
   ) {}
 
-  /** With `afresh`, an earlier pass doesn't count: whatever broke the bundle may have broken the base since. */
-  async checks(commit: string, afresh = false): Promise<Checks> {
+  /** It throws `Overtaken` if the local check had to stop for an unblocker. */
+  async checks(commit: string, { distrust, isOvertaken }: Asking = {}): Promise<Checks> {
     const hosted = await this.forge.checks(commit);
     if (!this.options.check || hosted.state === 'failed' || hosted.state === 'pending') return hosted;
     const known = this.known.get(commit);
-    if (known && !(afresh && known.state === 'passed')) return known;
-    const checks = await this.run(commit);
+    if (known && known.state !== distrust) return known;
+    const checks = await this.runUnlessOvertaken(commit, isOvertaken);
     this.known.set(commit, checks, { ttl: checks.state === 'failed' ? RECHECK_MS : 0 });
     return checks;
   }
 
-  recheck(commit: string): Promise<Checks> {
-    this.known.delete(commit);
-    return this.checks(commit);
+  private async runUnlessOvertaken(commit: string, isOvertaken: Asking['isOvertaken']): Promise<Checks> {
+    const stopping = new AbortController();
+    const watching = isOvertaken && this.watchForUnblocker(isOvertaken, stopping);
+    try {
+      return await withDeadline(Infinity, [this.options.signal, stopping.signal], (signal) => this.run(commit, signal));
+    } finally {
+      stopping.abort();
+      await watching;
+    }
   }
 
-  private async run(commit: string): Promise<Checks> {
+  private async watchForUnblocker(isOvertaken: () => Promise<boolean>, stopping: AbortController): Promise<void> {
+    const { signal } = stopping;
+    while (!signal.aborted) {
+      try {
+        if (await isOvertaken()) stopping.abort(new Overtaken());
+      } catch (error) {
+        // An outage of Wakeline is no reason to stop a check.
+        if (!signal.aborted) this.board.options.say(`could not look for unblockers: ${messageOf(error)}`, 'warn');
+      }
+      await pause(OVERTAKE_POLL_MS, signal);
+    }
+  }
+
+  private async run(commit: string, signal: AbortSignal): Promise<Checks> {
     const { board, clone } = this;
-    const { check, setup, signal, timeoutMs = DEFAULT_TIMEOUT_MS } = this.options;
+    const { check, setup, timeoutMs = DEFAULT_TIMEOUT_MS } = this.options;
     const commands = Object.entries({ setup, check }).filter(
       (entry): entry is [string, CommandLine] => entry[1] !== undefined,
     );

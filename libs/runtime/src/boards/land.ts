@@ -1,8 +1,9 @@
 import { counted, messageOf, WakelineError, type BoardItem } from '@wakeline/domain';
 import type { Clone } from '../git/clone.js';
+import { changesIn, pathsOf } from '../git/status.js';
 import { HELD, type Board } from './board.js';
 import { mirrorNow } from './labels.js';
-import { pushWork } from './pop.js';
+import { pushWork, tidyCheckout } from './pop.js';
 
 const SHOWN_FILES = 10;
 
@@ -24,8 +25,11 @@ export function conflictAdvice(base: string, files: readonly string[]): string {
   return `It conflicts with ${base} in ${someOf(files)}. Run \`git merge origin/${base}\`, resolve the conflicts, and commit`;
 }
 
-/** Checks the agent's work, pushes it, frees the agent and leaves its branch. With `detach`, not for the base's own. */
-export async function land(board: Board, agent: string, detach = false): Promise<BoardItem> {
+/**
+ * Checks the agent's work, pushes it, frees the agent and goes back to the base. `inWorkshop` says that all the work is
+ * known to be committed, and that the worktree is to stay at its commit.
+ */
+export async function land(board: Board, agent: string, inWorkshop = false): Promise<BoardItem> {
   const { summary, clone } = await board.open();
   const { git } = clone;
   const [own, branch, head] = [await board.items({ agent }), await git.branch(), await git.commitOf('HEAD')];
@@ -33,30 +37,34 @@ export async function land(board: Board, agent: string, detach = false): Promise
   await clone.fetch();
   // It was recorded, and then this command was cut short.
   const done = held ? undefined : own.find((item) => item.branch === branch && item.commit === head);
-  if (done) return leave(board, clone, detach).then(() => done);
+  if (done) return leave(board, clone, inWorkshop).then(() => done);
   if (!held?.branch) throw await notHeld(clone, agent, branch, head);
   if (branch !== held.branch)
     throw new NotLandable(
       'wrong_branch',
       `${agent} holds ${held.item}, whose branch is ${held.branch}, and this is ${branch ?? 'no branch'}. Run \`git switch ${held.branch}\``,
     );
+  if (!inWorkshop) await checkCommitted(clone);
   await check(board, clone, held);
 
   const commit = (await pushWork(clone, { item: held.item, branch })) ?? '';
   await board.send('land', { agent, item: held.item, commit });
   const landed = { ...held, state: 'landed', commit } as const;
   await mirrorNow(board, summary, clone, landed);
-  await leave(board, clone, detach);
+  await leave(board, clone, inWorkshop);
   return landed;
 }
 
-async function check(board: Board, { git, tip, base }: Clone, { item, agent }: BoardItem): Promise<void> {
-  const changes = (await git.changes()).map((line) => line.slice(3));
+async function checkCommitted({ git }: Clone): Promise<void> {
+  const changes = pathsOf(await changesIn(git, { untracked: 'normal' }));
   if (changes.length > 0)
     throw new NotLandable(
       'uncommitted',
       `There are uncommitted changes, to ${someOf(changes)}. Commit them, or take them away`,
     );
+}
+
+async function check(board: Board, { git, tip, base }: Clone, { item, agent }: BoardItem): Promise<void> {
   const [behind = 0, ahead = 0] = (await git.read(['rev-list', '--left-right', '--count', `${tip}...HEAD`]))
     .split('\t')
     .map(Number);
@@ -90,17 +98,14 @@ async function notHeld(
   );
 }
 
-async function leave(board: Board, { git, base, tip }: Clone, detach: boolean): Promise<void> {
+async function leave(board: Board, { git, base, baseRef, tip }: Clone, inWorkshop: boolean): Promise<void> {
   try {
-    const here = !detach && (await git.commitOf(`refs/heads/${base}`));
-    const target = detach
-      ? ['--detach', tip]
-      : here
-        ? ['--end-of-options', base]
-        : ['--track', `refs/remotes/origin/${base}`];
-    await git.write(['switch', '--quiet', ...target]);
+    if (inWorkshop) return void (await git.write(['switch', '--quiet', '--detach']));
+    const here = await git.commitOf(`refs/heads/${base}`);
+    await git.write(['switch', '--quiet', ...(here ? ['--end-of-options', base] : ['--track', baseRef])]);
     if (here && here !== tip && (await git.contains(tip, here)))
       await git.write(['merge', '--quiet', '--ff-only', tip]);
+    board.warn(await tidyCheckout(git));
   } catch (error) {
     board.options.say(`the agent is free, but this clone could not go back to ${base}: ${messageOf(error)}`, 'warn');
   }

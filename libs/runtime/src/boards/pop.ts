@@ -1,32 +1,40 @@
 import { branchFor, messageOf, nextItem, type BoardItem } from '@wakeline/domain';
 import { isStale, type Clone } from '../git/clone.js';
-import { GitError } from '../git/git.js';
+import { GitError, type Git } from '../git/git.js';
+import { changesIn } from '../git/status.js';
+import { updateSubmodules } from '../git/submodules.js';
 import { HELD, type Board } from './board.js';
 import { checkAgentName } from './fitness.js';
 import { mirrorNow } from './labels.js';
+import type { Workshop } from './workshop.js';
 
 export type Taken = BoardItem & { branch: string; base: string };
 
-/** Takes the next item and checks its branch out; or nothing, if none is ready. An agent that holds one gets that again. */
-export async function pop(board: Board, agent: string, wanted?: string): Promise<Taken | undefined> {
+/**
+ * Takes the next item and checks its branch out; or nothing, if none is ready. An agent that holds one gets that again.
+ * A workshop must have had its work committed, since whatever else looks changed in it is discarded.
+ */
+export async function pop(
+  board: Board,
+  agent: string,
+  wanted?: string,
+  workshop?: Workshop,
+): Promise<Taken | undefined> {
   const { summary, clone } = await board.open();
   const { git } = clone;
   const [held] = await board.items({ agent, state: HELD });
-  if (!held || (await git.branch()) !== held.branch) {
-    const changes = await git.changes(false);
-    if (changes.length > 0)
-      throw new GitError(
-        `There are uncommitted changes, such as to ${changes[0]?.slice(3)}; commit or stash them first`,
-      );
-  }
+  const staysOnBranch = held !== undefined && (await git.branch()) === held.branch;
+  if (!staysOnBranch && !workshop) await checkClean(git);
+  const previous = await git.commitOf('HEAD');
   await clone.fetch();
   checkAgentName(clone, agent);
-  const { tip } = clone;
   const { item, fresh } = await assign(board, agent, held, wanted);
   if (!item?.branch) return undefined;
   const taken = { ...item, branch: item.branch, base: clone.base };
   try {
-    await checkOut(board, clone, taken, tip, fresh);
+    await checkOut(board, clone, taken, fresh, workshop ? ['--force'] : []);
+    if (workshop) board.warn(await workshop.prepare(previous ?? 'HEAD'));
+    else if (!staysOnBranch) board.warn(await tidyCheckout(git));
   } catch (error) {
     if (!fresh) throw error;
     await board.send('release', { agent, item: item.item });
@@ -41,6 +49,20 @@ export async function pop(board: Board, agent: string, wanted?: string): Promise
   return taken;
 }
 
+async function checkClean(git: Git): Promise<void> {
+  const [change] = await changesIn(git, { untracked: 'no' });
+  if (!change) return;
+  const advice = 'commit or stash them first, or run `git submodule update` if a submodule is only behind';
+  throw new GitError(`There are uncommitted changes, such as to ${change.path}; ${advice}`);
+}
+
+/** Leaves nothing that looks changed in a person's clone after a switch, and gives warnings. */
+export async function tidyCheckout(git: Git): Promise<string[]> {
+  const warnings = await updateSubmodules(git);
+  await changesIn(git, { untracked: 'no' });
+  return warnings;
+}
+
 async function assign(
   board: Board,
   agent: string,
@@ -52,11 +74,11 @@ async function assign(
     const next = held ?? nextItem(await board.items({ state: 'ready', item: wanted, brief: false }));
     return { item: next && { ...next, state: 'assigned', agent, branch: branchFor(agent, next) }, fresh: !held };
   }
-  const { item, branch, commit, attempts, event } = await client.boards.pop(board.id, { agent, item: wanted });
+  const { item, branch, commit, added, attempts, event } = await client.boards.pop(board.id, { agent, item: wanted });
   if (item === null) return { item: undefined, fresh: false };
   // Its text is older than this pop, so on a busy board there is mostly no need to wait for the view.
   let [found] = (await client.boards.items(board.id, { item, open: true }, { stale: true })).items;
-  if (found?.attempts !== attempts) [found] = await board.items({ item, brief: false });
+  if (found?.added !== added || found.attempts !== attempts) [found] = await board.items({ item, brief: false });
   const state = held?.item === item ? held.state : 'assigned';
   return { item: found && { ...found, state, agent, branch, commit }, fresh: event !== null };
 }
@@ -66,10 +88,10 @@ async function checkOut(
   board: Board,
   clone: Clone,
   { item, branch, commit }: Taken,
-  tip: string,
   fresh: boolean,
+  flags: string[],
 ): Promise<void> {
-  const { git } = clone;
+  const { git, tip } = clone;
   const other = fresh && clone.inWayOf(branch);
   if (other) throw new GitError(`origin's branch ${other} is in its way`);
   const local = await git.commitOf(`refs/heads/${branch}`);
@@ -78,12 +100,12 @@ async function checkOut(
   const goesOn =
     own && (!fresh || (commit ? await git.contains(local, start) : await isUnrecorded(clone, item, local)));
   if (local && (goesOn || (!fresh && (await git.branch()) === branch)))
-    return void (await git.write(['switch', '--quiet', '--no-guess', branch]));
+    return void (await git.write(['switch', '--quiet', ...flags, '--no-guess', branch]));
   if (own) {
     const kept = await clone.keep(item, local);
     board.options.say(`${branch} had commits that ${item} does not go on from. They are kept as ${kept}`, 'warn');
   }
-  await git.write(['switch', '--quiet', '--no-track', '--force-create', branch, start]);
+  await git.write(['switch', '--quiet', ...flags, '--no-track', '--force-create', branch, start]);
 }
 
 /** Any other archived commit that the item doesn't name is of an earlier item with the same id. */

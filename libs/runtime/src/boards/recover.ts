@@ -28,7 +28,7 @@ async function watch(round: Round, held: Branched, local: string | undefined): P
   const latest = await latestOf(round, held, local);
   const known =
     latest && held.commit && (await clone.obtain(item, held.commit)) && (await clone.git.contains(held.commit, latest));
-  if (latest && !known) {
+  if (latest && !known && !(await isOfEarlierItem(round, held, latest))) {
     await each(`pushing ${branch}`, async () => {
       await clone.save(item, branch, latest);
       await board.send('progress', { agent, item, commit: latest });
@@ -57,6 +57,12 @@ async function watch(round: Round, held: Branched, local: string | undefined): P
     if (kept) await deleteAt(round, branch, [commit]);
   });
   return false;
+}
+
+/** A removed item's branches stay, and a later item with its id can get a branch of the same name. */
+async function isOfEarlierItem({ board }: Round, { item, added }: Branched, commit: string): Promise<boolean> {
+  const earlier = (await board.items({ item, open: false })).filter((known) => known.added !== added);
+  return earlier.some(({ branches }) => Object.values(branches).includes(commit));
 }
 
 /** An agent that is not registered, or that this caller may not read, is only ever abandoned. */

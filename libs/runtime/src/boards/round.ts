@@ -14,6 +14,8 @@ export interface Round {
   say: Board['options']['say'];
   /** One piece's failure keeps no other from its turn. It says whether the work went through. */
   each: (what: string, work: () => Promise<unknown>) => Promise<boolean>;
+  /** Whether an unblocker waits, and so a running check must stop. It is missing while unblockers have their turn. */
+  isOvertaken?: (() => Promise<boolean>) | undefined;
 }
 
 export function proposalOf({ clone }: Pick<Round, 'clone'>, { origin, branch, head, pull }: BoardBundle): Proposal {

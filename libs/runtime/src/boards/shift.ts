@@ -10,6 +10,7 @@ import { Board, HELD, type BoardOptions } from './board.js';
 import { DEFAULT_TIMEOUT_MS } from './judge.js';
 import { land, NotLandable, someOf } from './land.js';
 import { pop, pushWork, report, type Taken } from './pop.js';
+import { promptFor } from './prompt.js';
 import { Workshop } from './workshop.js';
 
 const REPORT_MS = 15_000;
@@ -34,15 +35,6 @@ export interface WorkOptions extends BoardOptions {
 interface Unlanded {
   why: string;
   commit?: string | undefined;
-}
-
-export function promptFor({ item, title, body, failure, commit }: Taken): string {
-  const earlier = [
-    commit && 'This branch has the commits of an earlier attempt.',
-    failure && `It came back with this:\n\n${failure}`,
-  ];
-  // It begins with a word, so that no title is read as an option.
-  return `${[`Item ${item}: ${title}`, body, ...earlier].filter(Boolean).join('\n\n').replaceAll('\0', '')}\n`;
 }
 
 export function backoffAfter(failures: number, { backoffMs }: WorkOptions): number {
@@ -93,7 +85,7 @@ export class Shift {
     if (!options.mayPop() || (!held && (await board.summary()).ready === 0)) return 'idle';
     await this.rescue(held?.branch);
     if (!workshop.exists) return 'failed';
-    const taken = await pop(board, agent);
+    const taken = await pop(board, agent, undefined, workshop);
     if (!taken) return 'idle';
     const { item, title } = taken;
     say(`${agent} has ${item}: ${title}`);

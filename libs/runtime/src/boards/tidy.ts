@@ -1,7 +1,9 @@
-import type { BoardBundle, BoardItem } from '@wakeline/domain';
+import { isAmended, type BoardBundle, type BoardItem } from '@wakeline/domain';
 import { isStale } from '../git/clone.js';
+import { hasSameChanges } from './changes.js';
 import { mirror } from './labels.js';
 import { proposalOf, type Round } from './round.js';
+import { noticeText } from './troubles.js';
 
 /** Closes and deletes what is left of bundles and items that the log has as closed. */
 export async function tidy(round: Round): Promise<void> {
@@ -37,7 +39,11 @@ async function tidyItem(round: Round, item: BoardItem): Promise<void> {
   }
   for (const [branch, commit] of merged ? Object.entries(item.branches) : []) {
     if (commit && clone.branches.get(branch) === commit) await clone.archive([item.item, commit]);
-    if (!commit || !(await deleteAt(round, branch, [commit]))) continue;
+    if (!commit) continue;
+    if (!(await deleteAt(round, branch, [commit]))) {
+      await tellOfUnmerged(round, branch, `${item.item} is merged`);
+      continue;
+    }
     // Git refuses this for one that is checked out.
     if ((await clone.git.commitOf(`refs/heads/${branch}`)) === commit)
       await clone.git.write(['branch', '--quiet', '-D', branch]).catch(() => undefined);
@@ -49,8 +55,19 @@ async function tidyBundle(round: Round, bundle: BoardBundle): Promise<void> {
   const { board, forge } = round;
   const pull = bundle.pull ?? (await forge.find(proposalOf(round, bundle)));
   if (pull) await forge.withdraw({ ...proposalOf(round, bundle), pull });
-  await deleteAt(round, bundle.branch, [bundle.head, bundle.replaces]);
+  const hasUnmergedFix = bundle.state !== 'merged' && isAmended(bundle);
+  const isDeleted = !hasUnmergedFix && (await deleteAt(round, bundle.branch, [bundle.head, bundle.replaces]));
+  if (!isDeleted) await tellOfUnmerged(round, bundle.branch, `Bundle ${bundle.bundle} is ${bundle.state}`);
   await board.send('tidy', { bundle: bundle.bundle });
+}
+
+/** The board lets go of the branch here, so a person must decide what becomes of the commits that were pushed to it. */
+async function tellOfUnmerged({ board, clone }: Round, branch: string, ending: string): Promise<void> {
+  const commit = clone.branches.get(branch);
+  // A person may have squashed those commits into the base.
+  if (!commit || (await hasSameChanges(clone, commit, clone.tip))) return;
+  const message = noticeText(`${ending}, but commits that were pushed to ${branch} are not merged. That branch stays`);
+  await board.send('raise', { key: `unmerged-${commit.slice(0, 12)}`, kind: 'unmerged', message });
 }
 
 /** A branch that has moved holds work that was never merged, and stays. It says whether the branch is gone. */

@@ -4,25 +4,15 @@ import { dirname, join, resolve } from 'node:path';
 import type { Clone } from '../git/clone.js';
 import { ignoring, untrackedPatterns } from '../git/excludes.js';
 import { GitError, type Git } from '../git/git.js';
+import { changesIn, isUntracked, pathsOf, type Change } from '../git/status.js';
+import { updateSubmodules } from '../git/submodules.js';
+import { Baseline } from './baseline.js';
+import { commitWork, type Place } from './commit-work.js';
 import { someOf } from './land.js';
-
-/** What git leaves in its folder in the middle of each of these. */
-const UNFINISHED = {
-  MERGE_HEAD: 'merge',
-  CHERRY_PICK_HEAD: 'cherry-pick',
-  REVERT_HEAD: 'revert',
-  'rebase-merge': 'rebase',
-  'rebase-apply': 'rebase',
-};
 
 /** It marks a worktree as set up, and has a pattern for each thing that the setup made. */
 const SET_UP = 'wakeline-set-up';
-
-/** With no branch, the work is committed where HEAD is. */
-interface Place {
-  item: string;
-  branch: string | undefined;
-}
+const BASELINE = 'wakeline-baseline.json';
 
 /** An agent's own worktree. It lasts from one start to the next, since a crash may leave work in it. */
 export class Workshop {
@@ -57,25 +47,86 @@ export class Workshop {
     return existsSync(join(this.gitDir, SET_UP));
   }
 
+  private get baselineFile(): string {
+    return join(this.gitDir, BASELINE);
+  }
+
   /** From the next `open`, git ignores what the setup has made. It gives the tracked files that it had to put back. */
   async markSetUp(): Promise<string[]> {
-    const changed = (await this.git.changes(false)).map((line) => line.slice(3));
-    if (changed.length > 0) await this.git.write(['reset', '--quiet', '--hard']);
-    await writeFile(join(this.gitDir, SET_UP), await untrackedPatterns(this.git));
+    const changed = pathsOf(await changesIn(this.git, { untracked: 'no', ignoreSubmodules: 'untracked' }));
+    if (changed.length > 0) {
+      await this.git.write(['reset', '--quiet', '--hard']);
+      await updateSubmodules(this.git, { force: true });
+    }
+    const patterns = join(this.gitDir, SET_UP);
+    await writeFile(patterns, await untrackedPatterns(this.git));
+    // The repository's own ignore files can overrule those patterns, and so leave some of the setup's files in sight.
+    const git = await ignoring(this.git, patterns);
+    await (await Baseline.take(git, pathsOf(await allChanges(git)))).save(this.baselineFile);
     return changed;
+  }
+
+  /**
+   * After a switch from the commit `previous`, makes the worktree like a fresh checkout that is set up, and records what
+   * still looks changed. It gives warnings.
+   */
+  async prepare(previous: string): Promise<string[]> {
+    const { git } = this;
+    const attributes = await git.read([
+      'diff-tree',
+      '-r',
+      '--name-only',
+      previous,
+      'HEAD',
+      '--',
+      ':(glob)**/.gitattributes',
+    ]);
+    if (attributes) {
+      // A switch rewrites only the files that differ, so the others still have the old line endings and filters.
+      await git.write(['read-tree', '--empty']);
+      await git.write(['reset', '--quiet', '--hard']);
+    }
+    const warnings = await updateSubmodules(git, { force: true });
+    const { changes, untouched } = await this.look();
+    // Such as a submodule that this commit lacks, or files that only an earlier item's .gitignore hid.
+    const leftovers = new Set(pathsOf(changes.filter(isUntracked)).filter((path) => !untouched.has(path)));
+    if (leftovers.size > 0) {
+      const aside = `${git.dir}.leftovers.${Date.now()}`;
+      await this.move([...leftovers], aside);
+      warnings.push(`what earlier work left in the worktree is moved to ${aside}: ${someOf([...leftovers])}`);
+    }
+    const remaining = pathsOf(changes).filter((path) => !leftovers.has(path));
+    await (await Baseline.take(git, remaining)).save(this.baselineFile);
+    return warnings;
+  }
+
+  private async look(): Promise<{ baseline: Baseline; changes: Change[]; untouched: Set<string> }> {
+    const baseline = await Baseline.read(this.git, this.baselineFile);
+    // The files are compared first, since looking for changes may write some of them again.
+    const untouched = await baseline.untouched();
+    return { baseline, untouched, changes: await allChanges(this.git) };
   }
 
   /** False too if git can't tell. */
   async isClean(): Promise<boolean> {
-    return (await this.git.changes().catch(() => undefined))?.length === 0;
+    try {
+      const { changes, untouched } = await this.look();
+      return changes.every(({ path }) => untouched.has(path));
+    } catch (error) {
+      if (!(error instanceof GitError)) throw error;
+      return false;
+    }
   }
 
   /** Commits what the program has left. It gives why that is no finished work, if it isn't. */
   async commit(clone: Clone, place: Place, message: string): Promise<string | undefined> {
-    const aside = `${this.git.dir}.${place.item}.${Date.now()}`;
+    const { git, gitDir } = this;
+    const aside = `${git.dir}.${place.item}.${Date.now()}`;
     try {
-      const moved = await this.moveRepositories(aside);
-      return [moved, await this.commitAll(clone, place, message)].filter(Boolean).join('. ') || undefined;
+      const seen = await this.look();
+      const moved = await this.moveRepositories(seen.changes, seen.untouched, aside);
+      const flaws = await commitWork({ item: place.item, branch: place.branch, ...seen, clone, git, gitDir }, message);
+      return [...moved, ...flaws].join('. ') || undefined;
     } catch (error) {
       if (!(error instanceof GitError)) throw error;
       await this.setAside(clone, place, `${aside}.worktree`);
@@ -84,15 +135,18 @@ export class Workshop {
   }
 
   /** Git refuses a repository within the worktree, or commits a link to it and none of its files. */
-  private async moveRepositories(aside: string): Promise<string | undefined> {
-    const untracked = await this.git.read(['ls-files', '-z', '--others', '--exclude-standard']);
-    const nested = untracked.split('\0').filter((path) => path.endsWith('/'));
-    for (const path of nested) {
+  private async moveRepositories(changes: Change[], untouched: Set<string>, aside: string): Promise<string[]> {
+    const nested = pathsOf(changes.filter(isUntracked)).filter((path) => path.endsWith('/') && !untouched.has(path));
+    if (nested.length === 0) return [];
+    await this.move(nested, aside);
+    return [`It made a git repository in ${someOf(nested)}, which can't be committed, and is kept in ${aside}`];
+  }
+
+  private async move(paths: string[], aside: string): Promise<void> {
+    for (const path of paths) {
       await mkdir(dirname(join(aside, path)), { recursive: true });
       await rename(resolve(this.git.dir, path), resolve(aside, path));
     }
-    if (nested.length === 0) return undefined;
-    return `It made a git repository in ${someOf(nested)}, which can't be committed, and is kept in ${aside}`;
   }
 
   /** Makes way for a new worktree. Git's own folder goes along, as it may hold submodules' commits. */
@@ -105,34 +159,15 @@ export class Workshop {
     await rm(join(aside, '.git'), { force: true });
   }
 
-  private async commitAll(clone: Clone, { item, branch }: Place, message: string): Promise<string | undefined> {
-    const { git } = this;
-    const unfinished = Object.entries(UNFINISHED).find(([name]) => existsSync(join(this.gitDir, name)))?.[1];
-    await git.write(['add', '--all']);
-    const markers =
-      unfinished && /leftover conflict marker/.test((await git.attempt(['diff', '--cached', '--check'])).stdout);
-    if (unfinished && (markers || unfinished !== 'merge')) {
-      // As a commit on the branch, its conflict markers would pass for work.
-      const commit = await git.write(['commit-tree', '-p', 'HEAD', await git.write(['write-tree'])], message);
-      const kept = await clone.keep(item, commit);
-      await git.write([unfinished, '--abort']);
-      return `It left a ${unfinished} unfinished, which is kept as ${kept}`;
-    }
-    if (unfinished || (await git.changes()).length > 0)
-      await git.write(['commit', '--quiet', '--no-verify', '--file=-'], message);
-    if (!branch || (await git.branch()) === branch) return undefined;
-    // Many programs make a branch of their own.
-    const [head = '', own] = [await git.commitOf('HEAD'), await git.commitOf(`refs/heads/${branch}`)];
-    const goesOn = !own || (await git.contains(head, own));
-    const kept = goesOn ? undefined : await clone.keep(item, head);
-    await git.write(['switch', '--quiet', '--no-track', '--force-create', branch, goesOn ? head : own]);
-    return kept && `It left ${branch} for other commits, which are kept as ${kept}`;
-  }
-
   /** Lets go of the branch, which may be checked out only once. */
   async leave(): Promise<void> {
     await this.git.write(['switch', '--quiet', '--detach']).catch((error: unknown) => {
       if (!(error instanceof GitError)) throw error;
     });
   }
+}
+
+/** Changes within a submodule are not among these, since no commit here could hold them. */
+function allChanges(git: Git): Promise<Change[]> {
+  return changesIn(git, { untracked: 'all', ignoreSubmodules: 'dirty' });
 }

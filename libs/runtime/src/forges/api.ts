@@ -4,6 +4,9 @@ import { Mutex } from 'async-mutex';
 import { LRUCache } from 'lru-cache';
 import { ForgeError, type ForgeAccess } from './forge.js';
 
+/** The one path that is not relative to the repository. */
+export const GRAPHQL = '/graphql';
+
 const ATTEMPTS = 3;
 const BACKOFF_MS = 250;
 const TIMEOUT_MS = 60_000;
@@ -14,6 +17,7 @@ const MAX_WAIT_MS = 65_000;
 /** Quotas are hourly, so a later time is a mistake, and must not stop a board for good. */
 const MAX_PAUSE_MS = 3_600_000;
 const MAX_PAGES = 1000;
+const GRAPHQL_DENIALS = ['FORBIDDEN', 'INSUFFICIENT_SCOPES', 'NOT_FOUND'];
 const CACHE = { max: 1000, maxSize: 32 * 2 ** 20 };
 
 export interface Call {
@@ -111,6 +115,18 @@ export class Api {
     return this.writes.runExclusive(async () => (await this.attempt('POST', path, body)).data as T);
   }
 
+  /** For a query, or a mutation that does no harm if it is made twice. GraphQL reports its errors with the status 200. */
+  async graphql<T>(query: string, variables: object): Promise<T> {
+    const reply = await this.write<{ data: T; errors?: { type?: string }[] }>('POST', GRAPHQL, { query, variables });
+    const [error] = reply.errors ?? [];
+    if (!error) return reply.data;
+    const said = `${this.dialect.name} answered: ${this.quote(reasonOf(reply))}.`;
+    if (error.type === 'RATE_LIMITED') throw new ForgeError('unavailable', said);
+    if (!GRAPHQL_DENIALS.includes(error.type ?? '')) throw new ForgeError('refused', said);
+    const grant = `${this.dialect.needs('POST', GRAPHQL)} on ${this.access.repository}`;
+    throw new ForgeError('permission', `${said} Grant the token ${grant}.`);
+  }
+
   /** Repeats something, a few times, while the forge is unavailable. */
   async persist<T>(action: () => Promise<T>): Promise<T> {
     for (let attempt = 1; ; attempt++) {
@@ -136,7 +152,7 @@ export class Api {
     await this.waitForRateLimit();
     const cached = method === 'GET' ? this.cache.get(path) : undefined;
     const headers: Call['headers'] = cached ? { 'if-none-match': String(cached.headers.etag) } : {};
-    const reply = await this.send({ method, path: this.root + path, body, headers });
+    const reply = await this.send({ method, path: this.fromRoot(path), body, headers });
     if (cached && reply.status === 304) return cached;
     if (reply.status >= 300) throw this.rejection(method, path, reply);
     if (method !== 'GET') return reply;
@@ -145,6 +161,10 @@ export class Api {
     }
     if (reply.headers.etag) this.cache.set(path, reply, { size: JSON.stringify(reply).length });
     return reply;
+  }
+
+  private fromRoot(path: string): string {
+    return path === GRAPHQL ? path : this.root + path;
   }
 
   private async send(call: Omit<Call, 'signal'>): Promise<Reply> {
@@ -171,7 +191,7 @@ export class Api {
   private rejection(method: Call['method'], path: string, reply: Reply): Rejection {
     const { status } = reply;
     const said = this.quote(reasonOf(reply.data));
-    const request = `${method} ${this.root}${path.split('?')[0]}`;
+    const request = `${method} ${this.fromRoot(path).split('?')[0]}`;
     const as = (trouble: ForgeError['trouble'], advice = ''): Rejection => {
       const message = `${this.dialect.name} answered ${request} with ${status}${said && ` (${said})`}. ${advice}`;
       return new Rejection(trouble, message.trim(), status);

@@ -14,11 +14,15 @@ export interface Proposal {
 export interface Checks {
   /** `none`: nothing has reported on that commit. `failed` wins over `pending`. */
   state: 'none' | 'pending' | 'passed' | 'failed';
-  /** What failed, for whoever must mend it. */
+  /** What failed, for whoever must mend it. While pending, it names the checks that won't end without a person. */
   text?: string | undefined;
 }
 
 export type Standing = { state: 'open' | 'closed' } | { state: 'merged'; commit: string };
+
+/** What became of a pull request that was put in a merge queue. */
+export type QueueStanding =
+  { state: 'queued' } | { state: 'failed'; text: string } | { state: 'removed'; reason: string };
 
 /** Where bundles are proposed, judged and merged. Every call can be made again after a crash. */
 export interface Forge {
@@ -29,11 +33,16 @@ export interface Forge {
   /** Opens a pull request, unless `find` finds one. */
   propose(proposal: Proposal, text: { title: string; body: string }): Promise<number | undefined>;
   standing(proposal: Proposal): Promise<Standing>;
-  /** Whether someone who may write has approved that very commit, and nobody who may still asks for changes. */
-  isApproved(proposal: Proposal): Promise<boolean>;
+  /**
+   * Whether someone who may write has approved the head, and nobody who may still asks for changes. The approval of
+   * another commit counts if `isSameAsHead` says that it makes the same changes.
+   */
+  isApproved(proposal: Proposal, isSameAsHead?: (commit: string) => Promise<boolean>): Promise<boolean>;
   checks(commit: string): Promise<Checks>;
-  /** Merges only if the branch is still at `head`. It throws `refused` if the forge won't, for now. */
-  merge(proposal: Proposal): Promise<void>;
+  /** Merges or enqueues, only if the branch is still at `head`. It throws `refused` if the forge won't, for now. */
+  merge(proposal: Proposal): Promise<'queued' | undefined>;
+  /** Missing where there are no merge queues. */
+  queueStanding?(proposal: Proposal): Promise<QueueStanding>;
   /** Closes its pull request, if that is open. */
   withdraw(proposal: Proposal): Promise<void>;
 }

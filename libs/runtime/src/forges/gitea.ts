@@ -1,7 +1,7 @@
 import { Api, hasStatus, type Dialect } from './api.js';
 import type { ForgeAccess, Proposal } from './forge.js';
 import { GiteaTracker } from './gitea-tracker.js';
-import { carriesKey, HostedForge } from './hosted-forge.js';
+import { CANCELLED, carriesKey, HostedForge } from './hosted-forge.js';
 import type { MergeMethod, PullData, Report, Verdict } from './hosted-forge.js';
 
 /** How many closed pull requests are searched when a branch's name has been used before. */
@@ -9,6 +9,8 @@ const RECENT_PULLS = 500;
 const MERGE_WAITS_MS = [100, 200, 400, 800, 1600];
 const SAYS: Record<string, Verdict['says']> = { APPROVED: 'yes', REQUEST_CHANGES: 'no' };
 const STATES: Record<string, Report['state']> = { pending: 'pending', success: 'passed', skipped: 'passed' };
+/** Its Actions report a cancelled job as a failure with this description. */
+const CANCELLED_JOB = 'Has been cancelled';
 
 interface Review {
   id: number;
@@ -73,7 +75,8 @@ export class Gitea extends HostedForge {
     const statuses = await this.api.list(`/commits/${encodeURIComponent(commit)}/status`, {}, { itemsOf });
     return statuses.map(({ context, status, description, target_url: link }) => ({
       name: context,
-      state: STATES[status] ?? 'failed',
+      state: description === CANCELLED_JOB ? 'pending' : (STATES[status] ?? 'failed'),
+      stalled: description === CANCELLED_JOB ? CANCELLED : undefined,
       summary: description,
       // Its own Actions give a path with no host.
       link: link.startsWith('/') ? new URL(this.url).origin + link : link,
@@ -90,7 +93,7 @@ export class Gitea extends HostedForge {
     return (['merge', 'rebase', 'squash'] as const).filter((method) => allowed[method]);
   }
 
-  protected async mergeBy(method: MergeMethod, pull: number, head: string): Promise<void> {
+  protected async mergeBy(method: MergeMethod, pull: number, head: string): Promise<undefined> {
     for (const waitMs of [...MERGE_WAITS_MS, undefined]) {
       try {
         await this.api.write('POST', `/pulls/${pull}/merge`, { Do: method, head_commit_id: head });

@@ -1,21 +1,14 @@
 import { Octokit } from '@octokit/core';
-import { Api, hasStatus, type Dialect, type Reply } from './api.js';
-import type { ForgeAccess, Proposal } from './forge.js';
+import { Api, GRAPHQL, hasStatus, type Dialect, type Reply } from './api.js';
+import type { ForgeAccess, Proposal, QueueStanding } from './forge.js';
+import { reportsOn } from './github-checks.js';
+import { MergeQueue } from './github-queue.js';
 import { GitHubTracker } from './github-tracker.js';
 import { carriesKey, HostedForge } from './hosted-forge.js';
 import type { MergeMethod, PullData, Report, Verdict } from './hosted-forge.js';
 
 const API_VERSION = '2022-11-28';
 const SAYS: Record<string, Verdict['says']> = { APPROVED: 'yes', CHANGES_REQUESTED: 'no', DISMISSED: 'dismissed' };
-const STATES: Record<string, Report['state']> = {
-  pending: 'pending',
-  success: 'passed',
-  neutral: 'passed',
-  skipped: 'passed',
-  // These wait for a person, and say nothing against the commit.
-  action_required: 'pending',
-  stale: 'pending',
-};
 
 interface Review {
   user: { login: string } | null;
@@ -23,28 +16,16 @@ interface Review {
   commit_id: string | null;
 }
 
-interface Status {
-  context: string;
-  state: string;
-  description: string | null;
-  target_url: string | null;
-}
-
-interface CheckRun {
-  name: string;
-  conclusion: string | null;
-  html_url: string | null;
-  output: { title: string | null; summary: string | null };
-}
-
 /** github.com, or GitHub Enterprise by a URL such as https://github.example.com/api/v3. */
 export class GitHub extends HostedForge {
   private readonly owner: string;
+  private readonly queue: MergeQueue;
 
   constructor(access: ForgeAccess) {
     const api = new Api(access, dialectOf(access));
     super(api, new GitHubTracker(api));
     this.owner = access.repository.replace(/\/.*/, '');
+    this.queue = new MergeQueue(api, access.repository);
   }
 
   async find(proposal: Proposal): Promise<number | undefined> {
@@ -60,33 +41,18 @@ export class GitHub extends HostedForge {
     });
   }
 
-  protected async reports(commit: string): Promise<Report[]> {
-    const path = `/commits/${encodeURIComponent(commit)}`;
-    const statuses = await this.api.list(
-      `${path}/status`,
-      {},
-      { itemsOf: (page: { statuses: Status[] }) => page.statuses },
-    );
-    const runs = await this.api.list(
-      `${path}/check-runs`,
-      { filter: 'latest' },
-      { itemsOf: (page: { check_runs: CheckRun[] }) => page.check_runs },
-    );
-    const stateOf = (word: string | null): Report['state'] => STATES[word ?? 'pending'] ?? 'failed';
-    return [
-      ...statuses.map(({ context, state, description, target_url }) => ({
-        name: context,
-        state: stateOf(state),
-        summary: description,
-        link: target_url,
-      })),
-      ...runs.map(({ name, conclusion, output, html_url }) => ({
-        name,
-        state: stateOf(conclusion),
-        summary: [output.title, output.summary].filter(Boolean).join('\n'),
-        link: html_url,
-      })),
-    ];
+  protected reports(commit: string): Promise<Report[]> {
+    return reportsOn(this.api, commit);
+  }
+
+  async queueStanding({ pull }: Proposal): Promise<QueueStanding> {
+    const removal = pull === undefined ? undefined : await this.queue.removalOf(pull);
+    if (!removal) return { state: 'queued' };
+    const { reason, commit } = removal;
+    if (reason.toLowerCase() !== 'failed_checks') return { state: 'removed', reason };
+    const checks = commit ? await this.checks(commit) : undefined;
+    const detail = checks?.state === 'failed' ? `\n${checks.text}` : '';
+    return { state: 'failed', text: `Its checks failed in the merge queue${detail}` };
   }
 
   protected async mergeMethods(): Promise<MergeMethod[]> {
@@ -100,8 +66,15 @@ export class GitHub extends HostedForge {
     return (['merge', 'rebase', 'squash'] as const).filter((method) => allowed[method] !== false);
   }
 
-  protected async mergeBy(method: MergeMethod, pull: number, head: string): Promise<void> {
-    await this.api.write('PUT', `/pulls/${pull}/merge`, { sha: head, merge_method: method });
+  protected async mergeBy(method: MergeMethod, pull: number, head: string): Promise<'queued' | undefined> {
+    try {
+      await this.api.write('PUT', `/pulls/${pull}/merge`, { sha: head, merge_method: method });
+      return undefined;
+    } catch (error) {
+      if (!hasStatus(error, 405) || !/merge queue/i.test(error.message)) throw error;
+      await this.queue.enqueue(pull, head);
+      return 'queued';
+    }
   }
 
   private async mayWrite(login: string): Promise<boolean> {
@@ -117,7 +90,10 @@ export class GitHub extends HostedForge {
 }
 
 function dialectOf({ url, token }: ForgeAccess): Dialect {
-  const octokit = new Octokit({ auth: token, baseUrl: url.replace(/\/+$/, ''), userAgent: 'wakeline' });
+  const baseUrl = url.replace(/\/+$/, '');
+  // Enterprise Server has its REST API under /api/v3, and GraphQL at /api/graphql.
+  const graphqlUrl = baseUrl.replace(/\/v3$/, '') + GRAPHQL;
+  const octokit = new Octokit({ auth: token, baseUrl, userAgent: 'wakeline' });
   return {
     name: 'GitHub',
     page: { parameter: 'per_page', size: 100 },
@@ -125,7 +101,7 @@ function dialectOf({ url, token }: ForgeAccess): Dialect {
       try {
         return await octokit.request({
           method,
-          url: path,
+          url: path === GRAPHQL ? graphqlUrl : path,
           headers: { ...headers, 'x-github-api-version': API_VERSION },
           request: { signal, redirect: 'manual' },
           ...(body && { data: body }),
@@ -140,6 +116,8 @@ function dialectOf({ url, token }: ForgeAccess): Dialect {
       const level = method === 'GET' ? 'read' : 'read and write';
       if (path.startsWith('/issues')) return `"Issues: ${level}"`;
       if (path.endsWith('/merge')) return '"Contents: read and write"';
+      if (path === GRAPHQL) return '"Contents: read and write" and "Pull requests: read and write"';
+      if (path.startsWith('/actions')) return '"Actions: read"';
       if (path.startsWith('/pulls')) return `"Pull requests: ${level}"`;
       // Fine-grained personal tokens are not offered this one.
       if (path.includes('/check-runs')) return '"Checks: read" (as an app) or the scope repo (as a classic token)';

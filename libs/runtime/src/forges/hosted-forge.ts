@@ -26,9 +26,14 @@ export interface Verdict {
 export interface Report {
   name: string;
   state: 'pending' | 'passed' | 'failed';
+  /** For a pending one that won't end without a person: what has happened to it, such as "was cancelled". */
+  stalled?: string | undefined;
   summary?: string | null | undefined;
   link?: string | null | undefined;
 }
+
+/** A cancelled check says nothing against the commit. */
+export const CANCELLED = 'was cancelled, and must be run again';
 
 export type MergeMethod = 'merge' | 'rebase' | 'squash';
 
@@ -45,7 +50,7 @@ export abstract class HostedForge implements Forge {
   protected abstract reports(commit: string): Promise<Report[]>;
   /** The methods that the repository allows, best first. */
   protected abstract mergeMethods(): Promise<MergeMethod[]>;
-  protected abstract mergeBy(method: MergeMethod, pull: number, head: string): Promise<void>;
+  protected abstract mergeBy(method: MergeMethod, pull: number, head: string): Promise<'queued' | undefined>;
 
   propose(proposal: Proposal, { title, body }: { title: string; body: string }): Promise<number> {
     const text = fitted({ title, body: `${markerOf(proposal)}\n\n${body}` });
@@ -71,13 +76,15 @@ export abstract class HostedForge implements Forge {
     return { state: 'merged', commit: pull.merge_commit_sha || pull.head.sha };
   }
 
-  async isApproved(proposal: Proposal): Promise<boolean> {
+  async isApproved(proposal: Proposal, isSameAsHead?: (commit: string) => Promise<boolean>): Promise<boolean> {
     const number = proposal.pull ?? (await this.find(proposal));
     if (number === undefined) return false;
     const latest = new Map((await this.verdicts(number)).map((verdict) => [verdict.person, verdict]));
+    const isOfHead = async ({ commit }: Verdict): Promise<boolean> =>
+      commit === proposal.head || (commit !== null && (await isSameAsHead?.(commit)) === true);
     let approved = false;
     for (const verdict of latest.values()) {
-      const counts = verdict.says === 'no' || (verdict.says === 'yes' && verdict.commit === proposal.head);
+      const counts = verdict.says === 'no' || (verdict.says === 'yes' && (await isOfHead(verdict)));
       if (!counts || !(await verdict.mayWrite())) continue;
       if (verdict.says === 'no') return false;
       approved = true;
@@ -90,10 +97,12 @@ export abstract class HostedForge implements Forge {
     const failed = reports.filter(({ state }) => state === 'failed');
     if (failed.length > 0) return { state: 'failed', text: failed.map(describe).join('\n\n') };
     if (reports.length === 0) return { state: 'none' };
-    return { state: reports.some(({ state }) => state === 'pending') ? 'pending' : 'passed' };
+    if (reports.every(({ state }) => state === 'passed')) return { state: 'passed' };
+    const stalled = reports.flatMap(({ name, stalled }) => (stalled ? `${name} ${stalled}` : []));
+    return { state: 'pending', ...(stalled.length > 0 && { text: stalled.join('; ') }) };
   }
 
-  async merge(proposal: Proposal): Promise<void> {
+  async merge(proposal: Proposal): Promise<'queued' | undefined> {
     const { branch, base, head } = proposal;
     const pull = await this.pull(proposal);
     if (pull?.merged && pull.base.ref === base) return;

@@ -30,7 +30,7 @@ export class PlainGit implements Forge {
     return Promise.resolve({ state: 'none' });
   }
 
-  async merge({ head, base }: Proposal): Promise<void> {
+  async merge({ head, base }: Proposal): Promise<undefined> {
     await this.clone.push([`${head}:refs/heads/${base}`]).catch((error: unknown) => {
       throw isStale(error) ? new ForgeError('refused', `${base} has moved`) : error;
     });

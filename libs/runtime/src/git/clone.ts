@@ -1,11 +1,17 @@
 import { isAbsolute, resolve } from 'node:path';
 import pRetry from 'p-retry';
 import { Git, GitError, type GitOptions } from './git.js';
+import { usesLfs } from './lfs.js';
 
 const BACKOFF = { retries: 3, minTimeout: 170, randomize: true };
 const TRACKING = 'refs/remotes/origin/';
 
 type Kept = readonly [item: string, commit: string];
+
+export interface CloneOptions extends GitOptions {
+  /** Wraps each exchange with the remote, with its retries. */
+  aroundRemote?: (<T>(exchange: () => Promise<T>) => Promise<T>) | undefined;
+}
 
 /** Another try would be answered the same. */
 export function isStale(error: unknown): boolean {
@@ -27,12 +33,13 @@ export class Clone {
     readonly board: string,
     /** The base's name. */
     readonly base: string,
+    private readonly options: CloneOptions,
   ) {}
 
   static async open(
     dir: string,
     { id, base }: { id: string; base?: string | undefined },
-    options: GitOptions,
+    options: CloneOptions,
   ): Promise<Clone> {
     let git = new Git(dir, options);
     const { code, stdout, stderr } = await git.attempt(['remote', 'get-url', 'origin']);
@@ -53,7 +60,7 @@ export class Clone {
     }
     if ((await git.read(['rev-parse', '--is-shallow-repository'])) === 'true')
       await git.write(['fetch', '--quiet', '--unshallow', 'origin']);
-    return new Clone(git, id, base ?? (await retried(() => defaultBranch(git))));
+    return new Clone(git, id, base ?? (await onRemote(options, () => defaultBranch(git))), options);
   }
 
   /** The base's commit. */
@@ -66,8 +73,13 @@ export class Clone {
     return tip;
   }
 
+  /** The ref that has the base's commit as of anyone's last fetch in this clone. */
+  get baseRef(): string {
+    return TRACKING + this.base;
+  }
+
   async fetch(): Promise<void> {
-    await retried(() =>
+    await onRemote(this.options, () =>
       this.git.write(['fetch', '--quiet', '--prune', '--no-tags', 'origin', `+refs/heads/*:${TRACKING}*`]),
     );
     this.branches = await this.refs(TRACKING);
@@ -109,6 +121,7 @@ export class Clone {
   async keep(item: string, commit: string): Promise<string> {
     const ref = await this.keepHere(item, commit);
     try {
+      await this.pushLargeFiles(commit);
       await this.archive([item, commit]);
       return this.archiveRef(item, commit);
     } catch (error) {
@@ -126,8 +139,8 @@ export class Clone {
   async obtain(item: string, commit: string): Promise<boolean> {
     if (await this.git.commitOf(commit)) return true;
     const ref = this.archiveRef(item, commit);
-    if (!(await retried(() => this.git.read(['ls-remote', 'origin', ref])))) return false;
-    await retried(() => this.git.write(['fetch', '--quiet', '--no-tags', 'origin', `${ref}:${ref}`]));
+    if (!(await onRemote(this.options, () => this.git.read(['ls-remote', 'origin', ref])))) return false;
+    await onRemote(this.options, () => this.git.write(['fetch', '--quiet', '--no-tags', 'origin', `${ref}:${ref}`]));
     return true;
   }
 
@@ -148,7 +161,14 @@ export class Clone {
   async save(item: string, branch: string, commit: string): Promise<void> {
     const was = this.branches.get(branch);
     if (was && !(await this.git.contains(commit, was))) await this.archive([item, was]);
+    if (was !== commit) await this.pushLargeFiles(commit);
     await this.pushArchives([[item, commit]], { [branch]: commit });
+  }
+
+  /** With a person there, the clone's own hook does this. */
+  private async pushLargeFiles(commit: string): Promise<void> {
+    if (this.options.attended || !(await usesLfs(this.git))) return;
+    await onRemote(this.options, () => this.git.write(['lfs', 'push', 'origin', commit]));
   }
 
   private async pushArchives(all: Kept[], branches: Record<string, string>): Promise<void> {
@@ -160,8 +180,14 @@ export class Clone {
   }
 
   async push(refspecs: string[], ...flags: string[]): Promise<void> {
-    await retried(() => this.git.write(['push', '--quiet', '--no-follow-tags', ...flags, 'origin', ...refspecs]));
+    await onRemote(this.options, () =>
+      this.git.write(['push', '--quiet', '--no-follow-tags', ...flags, 'origin', ...refspecs]),
+    );
   }
+}
+
+function onRemote<T>({ aroundRemote }: CloneOptions, work: () => Promise<T>): Promise<T> {
+  return aroundRemote ? aroundRemote(() => retried(work)) : retried(work);
 }
 
 function retried<T>(work: () => Promise<T>): Promise<T> {

@@ -2,21 +2,31 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { Git } from './git.js';
 
-/** Lines for an ignore file, which match just what is untracked now. A folder with nothing tracked in it is one line. */
+/** Git tries every pattern on every path, so a larger folder gets one pattern, and not one for each file. */
+const MAX_NAMED_FILES = 200;
+
+/**
+ * Lines for an ignore file, which match what is untracked now. They include what git ignores already, since a later
+ * commit may stop ignoring it.
+ */
 export async function untrackedPatterns(git: Git): Promise<string> {
-  const paths = await git.read([
-    'ls-files',
-    '-z',
-    '--others',
-    '--exclude-standard',
-    '--directory',
-    '--no-empty-directory',
-  ]);
-  return paths
-    .split('\0')
-    .filter(Boolean)
+  const list = async (...flags: string[]): Promise<string[]> =>
+    (await git.read(['ls-files', '-z', '--others', ...flags])).split('\0').filter(Boolean);
+  const outermost = await list('--directory', '--no-empty-directory');
+  const filesIn = new Map(outermost.map((path) => [path, [] as string[]]));
+  for (const file of await list()) filesIn.get(outermostOf(file, filesIn))?.push(file);
+  return [...filesIn]
+    .flatMap(([path, files]) => (files.length > MAX_NAMED_FILES ? [path] : files))
     .map((path) => `/${path.replace(/[\\*?[ ]/g, '\\$&').replace(/[\r\n]/g, '?')}\n`)
     .join('');
+}
+
+/** The folder among these that a file is in, or else the file itself. */
+function outermostOf(file: string, folders: ReadonlyMap<string, unknown>): string {
+  for (let end = file.indexOf('/'); end >= 0; end = file.indexOf('/', end + 1)) {
+    if (folders.has(file.slice(0, end + 1))) return file.slice(0, end + 1);
+  }
+  return file;
 }
 
 /**

@@ -117,15 +117,6 @@ export class Git {
     );
   }
 
-  changes(untracked = true): Promise<string[]> {
-    return this.lines([
-      '--no-optional-locks',
-      'status',
-      '--porcelain',
-      `--untracked-files=${untracked ? 'normal' : 'no'}`,
-    ]);
-  }
-
   /** The same folder, where a commit has this name if git has none configured. */
   async as(name: string): Promise<Git> {
     const known = (await this.attempt(['-c', 'user.useConfigOnly=true', 'var', 'GIT_COMMITTER_IDENT'])).code === 0;

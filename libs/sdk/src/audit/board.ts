@@ -16,13 +16,14 @@ export async function boardAt(
   at: number | string,
   options?: CallOptions,
 ): Promise<BoardContents> {
-  const titles = new Map<string, string>();
+  // Items are known by `added`, since an id can be used again.
+  const titles = new Map<number, string>();
+  const items = new Map<number, BoardRecord['items'][number]>();
   const failures = new Map<number, string | undefined>();
-  const items = new Map<string, BoardRecord['items'][number]>();
   const bundles = new Map<number, BoardRecord['bundles'][number]>();
   let state: BoardRecord | undefined;
   const keep = (all: boolean): void => {
-    for (const item of state?.items ?? []) if (all || isClosed(item)) items.set(item.item, item);
+    for (const item of state?.items ?? []) if (all || isClosed(item)) items.set(item.added, item);
     for (const bundle of state?.bundles ?? []) bundles.set(bundle.bundle, bundle);
   };
   for await (const page of pages<HistoryItem>(client, board.name, 'events', { id, at }, options)) {
@@ -32,14 +33,18 @@ export async function boardAt(
       const { name, data } = change;
       // The state lets go of what is closed.
       if (name === 'tidied') keep(false);
-      if ((name === 'added' || name === 'edited') && data.title !== undefined) titles.set(data.item, data.title);
+      if (name === 'added') titles.set(event.revision, data.title);
+      if (name === 'edited' && data.title !== undefined) {
+        const edited = state?.items.find(({ item }) => item === data.item);
+        if (edited) titles.set(edited.added, data.title);
+      }
       if (name === 'split' || name === 'rejected') failures.set(data.bundle, data.failure);
       state = board.fold(state, change, event);
     }
   }
   keep(true);
   return {
-    items: [...items.values()].map((item) => ({ ...itemOf(item), title: titles.get(item.item) ?? '' })),
+    items: [...items.values()].map((item) => ({ ...itemOf(item), title: titles.get(item.added) ?? '' })),
     bundles: [...bundles.values()].map((bundle) => ({ ...bundle, failure: failures.get(bundle.bundle) ?? null })),
   };
 }

@@ -1,0 +1,32 @@
+import { Inject, Injectable } from '@nestjs/common';
+import { agentNotices, board, isHeld, type AgentRecord, type BoardRecord, type BoardSummary } from '@wakeline/domain';
+import { anyOf, type Runner } from '@wakeline/projection';
+import type { Summaries } from '@wakeline/service';
+import { agents, type AgentTables } from '../agent/projection.js';
+
+/** A board's own events don't say that an agent has died, so its summary is completed from the view of agents. */
+@Injectable()
+export class BoardSummaries implements Summaries<BoardRecord> {
+  constructor(@Inject(agents.name) private readonly agentsView: Runner<AgentTables>) {}
+
+  async of(state: BoardRecord): Promise<BoardSummary> {
+    const summary = board.summarize(state, Date.now());
+    const held = state.items.filter(isHeld);
+    // Boards stay readable while the view of agents is not, which readiness and `doctor` report.
+    if (held.length === 0 || this.agentsView.unready) return summary;
+    const downAgents = await this.downAgents(held.flatMap(({ agent }) => agent ?? []));
+    return { ...summary, notices: [...agentNotices(state.id, held, downAgents), ...summary.notices] };
+  }
+
+  private async downAgents(ids: string[]): Promise<Map<string, AgentRecord>> {
+    const rows = await this.agentsView.read(undefined, (db) =>
+      db
+        .selectFrom('entities')
+        .select(['id', 'json'])
+        .where('id', '=', anyOf(ids))
+        .where('state', 'in', ['failed', 'stopped'])
+        .execute(),
+    );
+    return new Map(rows.map(({ id, json }) => [id, JSON.parse(json) as AgentRecord]));
+  }
+}
