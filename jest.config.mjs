@@ -28,10 +28,11 @@ export default {
       testMatch: [
         '<rootDir>/{apps,libs,e2e,faults}/**/*.test.ts',
         '!**/e2e/package.test.ts',
-        '!**/e2e/{dashboard,deploy,forges,git,python}/**',
+        '!**/e2e/{dashboard,deploy,disk,forges,git,python}/**',
       ],
     },
     { ...common, displayName: 'git', testMatch: ['<rootDir>/e2e/git/*.test.ts'] },
+    { ...common, displayName: 'disk', testMatch: ['<rootDir>/e2e/disk/*.test.ts'] },
     { ...common, displayName: 'browser', testMatch: ['<rootDir>/e2e/dashboard/*.test.ts'] },
     { ...common, displayName: 'forges', testMatch: ['<rootDir>/e2e/forges/**/*.test.ts'] },
     { ...common, displayName: 'python', testMatch: ['<rootDir>/{examples,e2e/python}/**/*.test.ts'] },

@@ -2,7 +2,7 @@ import { cpSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } fr
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { FAMILY, lifeOf, LocalNats, newDatabase, openLog, processState, profile, query, serveAll } from '@testing';
-import { Api, startDev, tempDir, until, wakeline, write } from '@testing';
+import { Api, startDev, tempDir, until, wakeline, write, writeNaming } from '@testing';
 import '@testing/tidy';
 import { Blobs, readRange, readRestoration, sha256, SNAPSHOT_BUCKET } from '@wakeline/log';
 
@@ -20,7 +20,7 @@ async function contents(log, through) {
 
 describe('of a log with gaps, a blob and a foreign message', () => {
   const dir = tempDir();
-  const blob = `agent.blobby.${sha256('large text')}`;
+  const blob = `conversation.blobby.${sha256('large text')}`;
   let source, end;
   const copy = () => ((to) => (cpSync(dir, to, { recursive: true }), to))(tempDir());
 
@@ -33,11 +33,7 @@ describe('of a log with gaps, a blob and a foreign message', () => {
     };
     await gap(2);
     await new Blobs(log).put(blob, Buffer.from('large text'));
-    await write(log, 'blobby', [
-      'registered',
-      profile('\ufeffé\ud83d', { notes: { digest: sha256('large text'), bytes: 10 } }),
-      '2020-01-01T00:00:00Z',
-    ]);
+    await writeNaming(log, 'blobby', 'large text', { title: '\ufeffé\ud83d' }, '2020-01-01T00:00:00Z');
     await gap(1500);
     await log.js.publish('wakeline.log.agent.spoiled', Uint8Array.of(0xff, 0, 10));
     await Promise.all(Array.from({ length: 600 }, (_, index) => write(log, `a${index}`, ...lifeOf('a', 50))));
@@ -60,7 +56,7 @@ describe('of a log with gaps, a blob and a foreign message', () => {
       .split('\n', 2)
       .map((line) => JSON.parse(line));
     expect([segments.length > 1, sha256(packed)]).toEqual([true, segments[0].sha256]);
-    expect([first.position, JSON.parse(first.body).source]).toEqual([3, '/agents/blobby']);
+    expect([first.position, JSON.parse(first.body).source]).toEqual([3, '/conversations/blobby']);
     expect(second).toEqual({ position: 1504, subject: 'wakeline.log.agent.spoiled', base64: '/wAK' });
   });
 
@@ -138,7 +134,7 @@ describe('of a log with gaps, a blob and a foreign message', () => {
   it.each([
     ['a flipped bit', (to, last) => flip(join(to, last)), 'jsonl.gz does not match its digest \\(positions \\d+ to'],
     ['a missing segment', (to, last) => rmSync(join(to, last)), 'jsonl.gz is missing'],
-    ['an altered blob', (to) => flip(join(to, 'blobs', `${blob}.gz`)), 'blobs/agent.blobby'],
+    ['an altered blob', (to) => flip(join(to, 'blobs', `${blob}.gz`)), 'blobs/conversation.blobby'],
     [
       'a segment left out',
       (to) => edit(join(to, 'manifest.json'), withoutSegment),
@@ -279,7 +275,10 @@ it('restores the archive of format 1, as every release must', async () => {
   const report = JSON.parse(
     (await run({ url: natsUrl }, 'verify', '--against', 'e2e/backup-v1.seal.json', '--json')).stdout,
   );
-  expect(report).toMatchObject({ ok: true, events: 17, blobs: 1, warnings: [] });
+  expect(report).toMatchObject({ ok: true, events: 17, warnings: [] });
+  const [file] = readdirSync('e2e/backup-v1/blobs');
+  const restored = await new Blobs(await openLog(natsUrl)).get(file.replace('.gz', ''));
+  expect(gunzipSync(readFileSync(join('e2e/backup-v1/blobs', file))).equals(restored)).toBe(true);
 
   // The same command again only starts it.
   await api.create('later');

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { gunzipSync } from 'node:zlib';
+import { filesWith } from '@testing/disk';
 import { defer, LocalNats, newDatabase, openLog, query, serve, serveAll, startDev, tempDir } from '@testing';
 import { until, wakeline } from '@testing';
 import { BLOB_BUCKET, Blobs, bookmarkOf, sha256, SNAPSHOT_BUCKET, toCursor } from '@wakeline/log';
@@ -22,13 +22,6 @@ async function verify(...args) {
 
 async function backUp(dir) {
   expect(await run('backup', dir)).toMatchObject({ code: 0 });
-}
-
-function filesWith(marker, dir) {
-  return readdirSync(dir, { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile())
-    .map(({ parentPath, name }) => join(parentPath, name))
-    .filter((path) => (path.endsWith('.gz') ? gunzipSync(readFileSync(path)) : readFileSync(path)).includes(marker));
 }
 
 async function tablesWith(marker) {
@@ -190,8 +183,9 @@ it('verifies and backs up an erasure that was cut short, and finishes it when li
   // A reader that races with an erasure can meet an event whose blob has lost its chunks.
   const name = `conversation.halfway.${sha256(longText(marker))}`;
   const { streams } = log.manager;
-  const { last_seq: meta } = (await streams.info(`OBJ_${BLOB_BUCKET}`)).state;
-  for (const back of [3, 2, 1]) await streams.deleteMessage(`OBJ_${BLOB_BUCKET}`, meta - back, true);
+  const last_by_subj = `$O.${BLOB_BUCKET}.C.${name}.*`;
+  for (let chunk; (chunk = await streams.getMessage(`OBJ_${BLOB_BUCKET}`, { last_by_subj }));)
+    await streams.deleteMessage(`OBJ_${BLOB_BUCKET}`, chunk.seq, true);
   expect(await new Blobs(log).get(name)).toBeUndefined();
 
   expect(await verify()).toMatchObject(SOUND);
@@ -243,5 +237,7 @@ it('names a message that was edited or lost in the view, and a loss that no tomb
     ['edited', 'lost'].map((id) => `the row of conversation ${id} differs from the log`),
   );
   await log.manager.streams.deleteMessage('WAKELINE', positions[0]);
-  expect((await verify('--no-views')).warnings).toEqual([expect.stringContaining('accounts for 1 empty position')]);
+  expect((await verify('--no-views')).faults).toMatchObject([
+    { where: 'log', detail: expect.stringMatching(`1 event is lost or damaged, among positions .*${positions[0]}`) },
+  ]);
 });

@@ -179,6 +179,7 @@ const MAY = {
   'denial.get': ['admin'],
   'denial.events': ['admin'],
   'system.release': ['admin'],
+  'system.accept': ['admin'],
   'system.remove': ['admin', { position: 999_999 }],
   'system.get': [READS],
   'system.events': [READS],

@@ -1,7 +1,19 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { lifeOf, newDatabase, openLog, profile, query, startDev, tempDir, until, wakeline, write } from '@testing';
+import {
+  lifeOf,
+  newDatabase,
+  openLog,
+  query,
+  startDev,
+  tempDir,
+  until,
+  wakeline,
+  write,
+  writeAs,
+  writeNaming,
+} from '@testing';
 import '@testing/tidy';
 import { Blobs, sha256 } from '@wakeline/log';
 
@@ -96,9 +108,9 @@ it('names a deleted message, writes no seal, and keeps the events after it from 
   expect(await verify('--seal', seal)).toMatchObject({
     faults: [
       'audit view: the row at position 2 has nothing behind it in the log',
+      'log: 1 event is lost or damaged, at position 2',
       'log: the message at position 3 on wakeline.log.agent.a does not follow from the event before it',
     ],
-    warnings: ['position 2 is empty, and no removal is recorded'],
   });
   expect(existsSync(seal)).toBe(false);
   await dev.child.kill('SIGTERM');
@@ -113,6 +125,8 @@ it('catches by a seal what the chain alone passes: a cut tail, and a rewritten o
   await api.must('a', 'transition', { to: 'paused' });
   expect((await verify('--against', seal)).faults).toEqual([]);
   await remove(6);
+  // Whoever can cut the log can also account for the empty position.
+  await writeAs('system', log, 'main', ['accepted', { lost: 1 }]);
   expect((await verify('--no-views')).faults).toEqual([]);
   expect((await verify('--no-views', '--against', seal)).faults).toEqual([
     'seal: agent b was cut: it ends at revision 2, but revision 3 was sealed at position 6',
@@ -128,22 +142,22 @@ it('names a blob that is missing or altered', async () => {
   await begin();
   const blobs = new Blobs(log);
   for (const [id, stored] of [['whole', 'text'], ['altered', 'tExt'], ['missing']]) {
-    if (stored) await blobs.put(`agent.${id}.${sha256('text')}`, Buffer.from(stored));
-    await write(log, id, ['registered', profile(id, { notes: [{ digest: sha256('text'), bytes: 4 }] })]);
+    if (stored) await blobs.put(`conversation.${id}.${sha256('text')}`, Buffer.from(stored));
+    await writeNaming(log, id, 'text');
   }
   expect(await verify()).toMatchObject({
     blobs: 3,
     faults: [
-      expect.stringMatching(/agent.altered.* does not match its digest.*position 8/),
-      expect.stringMatching(/agent.missing.* is missing.*position 9/),
+      expect.stringMatching(/conversation.altered.* does not match its digest.*position 8/),
+      expect.stringMatching(/conversation.missing.* is missing.*position 9/),
     ],
   });
 });
 
 it('backs up all events of a log that lacks a blob, and says so until it is there', async () => {
   await begin();
-  const [backup, name] = [tempDir(), `agent.c.${sha256('text')}`];
-  await write(log, 'c', ['registered', profile('c', { notes: { digest: sha256('text'), bytes: 4 } })]);
+  const [backup, name] = [tempDir(), `conversation.c.${sha256('text')}`];
+  await writeNaming(log, 'c', 'text');
   for (let round = 0; round < 2; round++)
     expect(await run('backup', backup)).toMatchObject({ code: 1, stderr: expect.stringContaining(name) });
   await new Blobs(log).put(name, Buffer.from('text'));

@@ -37,6 +37,13 @@ export function write(log: Log, id: string, ...changes: Written[]): Promise<numb
   return writeAs('agent', log, id, ...changes);
 }
 
+/** Begins a conversation whose one message is the blob of this text. It stores no blob. */
+export function writeNaming(log: Log, id: string, text: string, more: object = {}, time?: string): Promise<number> {
+  const messages = [{ role: 'user', text: { digest: sha256(text), bytes: Buffer.byteLength(text) } }];
+  const data = { owner: 'ada', mode: 'chat', pool: 'none', tags: [], messages, ...more };
+  return writeAs('conversation', log, id, ['created', data, time]);
+}
+
 /** Appends well-chained events with no decider in the way, and returns the position of the last. */
 export async function writeAs(kind: string, log: Log, id: string, ...changes: Written[]): Promise<number> {
   const subject = logSubject(kind, id);

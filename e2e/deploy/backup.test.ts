@@ -1,6 +1,6 @@
 import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { Api, profile, tempDir, until, wakeline, write } from '@testing';
+import { Api, tempDir, until, wakeline, writeNaming } from '@testing';
 import { natsAccessFrom } from '@wakeline/domain';
 import { Blobs, connectLog, sha256 } from '@wakeline/log';
 import { Client } from '@wakeline/sdk';
@@ -72,6 +72,9 @@ it('adds to the backup that it was restored from', async () => {
 
 it('makes a whole backup in a new folder, whatever its cache held', async () => {
   const remote = useRemote('new');
+  const { conversations } = new Client({ url: admin.url, token: admin.token });
+  await conversations.create('long', { pool: 'none' });
+  await conversations.send('long', { text: 'long '.repeat(100_000) });
   await succeeds('backup');
   expect(manifestOf(remote).segments).toHaveLength(1);
   const { stdout } = await wakeline(['verify', '--backup', remote, '--json']).result();
@@ -110,11 +113,10 @@ it('pushes every event of a log that lacks a blob, and then fails', async () => 
   const remote = useRemote('new');
   const env = cluster.asNatsUser('lifecycle');
   const log = await connectLog(env.WAKELINE_NATS_URL, natsAccessFrom(env));
-  const notes = { digest: sha256('text'), bytes: 4 };
-  const position = await write(log, 'lacking', ['registered', profile('lacking', { notes })]);
+  const position = await writeNaming(log, 'lacking', 'text');
   expect(await cluster.job('backup')).toEqual({ failed: 'push', log: expect.stringContaining('blobs are missing') });
   expect(manifestOf(remote).last.position).toBeGreaterThanOrEqual(position);
-  await new Blobs(log).put(`agent.lacking.${notes.digest}`, Buffer.from('text'));
+  await new Blobs(log).put(`conversation.lacking.${sha256('text')}`, Buffer.from('text'));
   await log.nats.close();
   await succeeds('backup');
 });

@@ -26,10 +26,11 @@ export const SERVICE_NAMES = Object.keys(SERVICES);
 /** The services of one process. The last one named serves HTTP, and is the first to stop. */
 export class Services {
   private readonly running: RunningService[] = [];
+  private postgres: Database | undefined;
 
   constructor(
     private readonly host: Host,
-    private database?: Database,
+    private readonly embedded?: Database,
     private readonly workerOptions?: WorkerOptions,
   ) {}
 
@@ -50,7 +51,7 @@ export class Services {
 
   async stop(): Promise<void> {
     const { draining, config, logger } = this.host;
-    setTimeout(
+    const giveUp = setTimeout(
       () => {
         logger.error('could not finish stopping in time');
         process.exit(1);
@@ -61,15 +62,17 @@ export class Services {
     // Load balancers need a moment to see the failed readiness, and go on sending requests until they do.
     if (this.running.length > 0) await sleep(config.drainMs);
     for (const service of this.running) await service.close();
-    await this.database?.destroy();
+    await this.postgres?.destroy();
+    clearTimeout(giveUp);
   }
 
   private openDatabase(service: string): Database {
     const { config, logger } = this.host;
-    if (this.database) return this.database;
+    const opened = this.embedded ?? this.postgres;
+    if (opened) return opened;
     if (!config.databaseUrl)
       throw new WakelineError('validation', `The ${service} service needs WAKELINE_DATABASE_URL`);
-    return (this.database = openPostgres(config.databaseUrl, ({ message }) =>
+    return (this.postgres = openPostgres(config.databaseUrl, ({ message }) =>
       logger.warn({ error: message }, 'lost a database connection'),
     ));
   }

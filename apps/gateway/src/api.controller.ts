@@ -89,7 +89,8 @@ export class ApiController {
     const streamed = (query.live ?? query.verb === 'stream') && headers.accept?.includes('text/event-stream');
     if (format || streamed || query.download) return this.serve(reply, query, input, format);
     const [subject, body] = [querySubject(query.kind, query.verb), Buffer.from(JSON.stringify(input))];
-    const convert = query.blobs && ((answer: object) => this.contents.outward(answer, { kind: query.kind, id }));
+    const convert =
+      query.blobs && ((answer: object) => this.contents.outward(query.output, answer, { kind: query.kind, id }));
     return traced(reply, query.route, () => this.relay.pass(reply, query.service, subject, body, convert));
   }
 

@@ -5,6 +5,11 @@ import type { ServerResponse } from 'node:http';
 const KEEP_ALIVE_MS = 15_000;
 const STUCK_MS = 10_000;
 
+/** One server-sent event. */
+export function frameOf(id: string, data: object): Buffer {
+  return Buffer.from(`id: ${id}\ndata: ${JSON.stringify(data)}\n\n`);
+}
+
 /** The writing end of one stream of server-sent events. */
 export class EventSink {
   private readonly keepAlive: NodeJS.Timeout;
@@ -25,8 +30,8 @@ export class EventSink {
   }
 
   /** Resolves when the client can take more, and rejects if it has stopped reading. */
-  async send(id: string, data: object, signal: AbortSignal): Promise<void> {
-    if (this.response.write(`id: ${id}\ndata: ${JSON.stringify(data)}\n\n`)) return;
+  async send(frames: Buffer, signal: AbortSignal): Promise<void> {
+    if (this.response.write(frames)) return;
     const stuck = setTimeout(() => this.response.destroy(), STUCK_MS);
     await once(this.response, 'drain', { signal }).finally(() => clearTimeout(stuck));
   }

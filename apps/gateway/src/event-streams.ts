@@ -1,15 +1,25 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { findKind, idOf, isSelected, notFound, scopeOf, WakelineError } from '@wakeline/domain';
-import type { Action, EventFilter, Scope, Visibility } from '@wakeline/domain';
-import { BEGINNING, bookmarkOf, follow, followEntity, fromCursor, Log, logReplaced } from '@wakeline/log';
+import type { Action, EventFilter, HistoryItem, Scope, Visibility } from '@wakeline/domain';
+import { BEGINNING, bookmarkOf, entityOf, followEntity, fromCursor, LiveFeed, Log, logReplaced } from '@wakeline/log';
 import { logSubject, parseEntry, toCursor, type Bookmark, type Entry } from '@wakeline/log';
 import { Access } from '@wakeline/service';
 import type { FastifyReply } from 'fastify';
+import { frameOf } from './event-sink.js';
 import { Streams, type Source } from './streams.js';
+
+/** An event that is ready to be sent. */
+interface LiveEvent extends HistoryItem {
+  kind: string;
+  frame: Buffer;
+}
 
 /** Live events, read from the log itself. */
 @Injectable()
 export class EventStreams {
+  /** When the log is in doubt every stream is ended, and that closes the feed too. */
+  private feed: LiveFeed<LiveEvent> | undefined;
+
   constructor(
     @Inject(Log) private readonly log: Log,
     @Inject(Streams) private readonly streams: Streams,
@@ -26,9 +36,23 @@ export class EventStreams {
       if (filter.kind && filter.id && !findKind(filter.kind).blank && !(await this.log.last(subject)))
         throw notFound(filter.kind, filter.id);
       const start = await this.startOf(filter, lastEventId);
-      const batches = (kind && id ? followEntity : follow)(this.log, subject, start.position, signal);
-      return { firstId: toCursor(start), items: selected(batches, filter, scope, this.access.visibleTo(scope.owner)) };
+      const batches =
+        kind && id
+          ? decoded(followEntity(this.log, subject, start.position, signal))
+          : await this.readFeed(kind, start.position, signal);
+      return { firstId: toCursor(start), frames: selected(batches, filter, scope, this.access.visibleTo(scope.owner)) };
     });
+  }
+
+  private async readFeed(
+    kind: string | undefined,
+    after: number,
+    signal: AbortSignal,
+  ): Promise<AsyncIterable<LiveEvent[]>> {
+    const end = await this.log.end();
+    if (signal.aborted) throw new WakelineError('unavailable', 'The stream ended as it began; open it again');
+    if (!this.feed || this.feed.isClosed) this.feed = new LiveFeed(this.log, end, decode);
+    return this.feed.read(kind, after, signal);
   }
 
   /** Where the client left off, or where it asks to begin, or else the present. */
@@ -47,19 +71,34 @@ export class EventStreams {
   }
 }
 
+function decode(entry: Entry): LiveEvent | undefined {
+  const { position, subject } = entry;
+  const kind = entityOf(subject)?.kind;
+  const event = parseEntry(entry)?.event;
+  if (!kind || !event) return undefined;
+  const frame = frameOf(toCursor({ position, eventId: event.id }), { position, event });
+  // No filter looks at the data, which would otherwise be in memory twice.
+  return { kind, position, event: { ...event, data: {} }, frame };
+}
+
+async function* decoded(batches: AsyncIterable<Entry[]>): AsyncGenerator<LiveEvent[]> {
+  for await (const entries of batches) yield entries.flatMap((entry) => decode(entry) ?? []);
+}
+
 async function* selected(
-  batches: AsyncIterable<Entry[]>,
+  batches: AsyncIterable<LiveEvent[]>,
   filter: EventFilter,
   scope: Scope,
   isVisible: Visibility,
-): Source['items'] {
-  for await (const entries of batches) {
-    for (const entry of entries) {
-      const kind = scope.kinds.find((name) => entry.subject.startsWith(logSubject(name, '')));
-      if (kind === undefined) continue;
-      const [{ position }, event] = [entry, parseEntry(entry)?.event];
-      if (event && isSelected({ position, event }, filter) && (await isVisible(kind, idOf(event))))
-        yield [toCursor({ position, eventId: event.id }), { position, event }];
+): Source['frames'] {
+  const wantedId = filter.id ?? scope.id;
+  for await (const batch of batches) {
+    const frames: Buffer[] = [];
+    for (const live of batch) {
+      const id = idOf(live.event);
+      const isWanted = scope.kinds.includes(live.kind) && (wantedId ?? id) === id && isSelected(live, filter);
+      if (isWanted && (await isVisible(live.kind, id))) frames.push(live.frame);
     }
+    if (frames.length > 0) yield Buffer.concat(frames);
   }
 }

@@ -5,7 +5,7 @@ import {
   CONVERSATION_FORMATS,
   EXPORT_FORMATS,
   exportConversation,
-  type Ask,
+  type ExportSource,
   LIMITS,
   querySubject,
   WakelineError,
@@ -57,12 +57,9 @@ export async function sendConversation(
   { id, format, minPosition }: z.output<typeof conversation.queries.export.input>,
 ): Promise<void> {
   const kind = conversation.name;
-  const ask: Ask = async (verb, input) => {
-    const read = (): Promise<object> =>
-      askJson(nats, 'persistence', querySubject(kind, verb), { ...input, id, minPosition }, headers);
-    return contents.outward(await patiently(read), { kind, id });
-  };
-  const parts = exportConversation(ask, format);
+  const ask: ExportSource['ask'] = (verb, input) =>
+    patiently(() => askJson(nats, 'persistence', querySubject(kind, verb), { ...input, id, minPosition }, headers));
+  const parts = exportConversation({ ask, readBlob: contents.readerOf({ kind, id }) }, format);
   // Before any header is sent, so that a refusal is still a problem document.
   const first = await parts.next();
   async function* text(): AsyncGenerator<string> {

@@ -1,4 +1,5 @@
 import type { ServiceDefinition } from '@wakeline/service';
+import { AddressLimit } from './address-limit.js';
 import { ApiController } from './api.controller.js';
 import { Contents } from './contents.js';
 import { DashboardController } from './dashboard.controller.js';
@@ -12,6 +13,6 @@ export function gateway(): ServiceDefinition {
   return {
     name: 'gateway',
     controllers: [ApiController, DashboardController],
-    providers: [Door, Relay, Contents, Streams, EventStreams, ReplyStreams],
+    providers: [Door, AddressLimit, Relay, Contents, Streams, EventStreams, ReplyStreams],
   };
 }

@@ -1,9 +1,10 @@
 import { Inject, Injectable } from '@nestjs/common';
-import type { Action, conversation } from '@wakeline/domain';
+import { StreamItem, type Action, type conversation } from '@wakeline/domain';
 import { Log, ReplyStream } from '@wakeline/log';
 import type { FastifyReply } from 'fastify';
 import type { z } from 'zod';
 import { Contents } from './contents.js';
+import { frameOf } from './event-sink.js';
 import { Streams, type Source } from './streams.js';
 
 /** A conversation's replies as server-sent events. All that it needs to resume is in `Last-Event-ID`. */
@@ -19,11 +20,11 @@ export class ReplyStreams {
     const { log, contents } = this;
     return this.streams.serve(reply, action, async ({ lastEventId = input.cursor, signal }): Promise<Source> => {
       const stream = await ReplyStream.open(log, input.id, { after: input.after, cursor: lastEventId });
-      async function* items(): Source['items'] {
+      async function* frames(): Source['frames'] {
         for await (const streamed of stream.follow(signal))
-          if (streamed) yield [streamed.cursor, await contents.outward(streamed.item, action)];
+          if (streamed) yield frameOf(streamed.cursor, await contents.outward(StreamItem, streamed.item, action));
       }
-      return { firstId: stream.cursor, items: items() };
+      return { firstId: stream.cursor, frames: frames() };
     });
   }
 }

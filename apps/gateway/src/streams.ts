@@ -14,7 +14,8 @@ const MAX_OF_AGENT = 64;
 
 export interface Source {
   firstId: string;
-  items: AsyncIterable<[id: string, data: object]>;
+  /** Each is one or more server-sent events. */
+  frames: AsyncIterable<Buffer>;
 }
 
 type Opener = (client: { caller: Caller; lastEventId: string | undefined; signal: AbortSignal }) => Promise<Source>;
@@ -77,13 +78,13 @@ export class Streams implements OnModuleDestroy {
     signal.addEventListener('abort', () => add(-1));
   }
 
-  private async send(reply: FastifyReply, { firstId, items }: Source, signal: AbortSignal): Promise<void> {
+  private async send(reply: FastifyReply, { firstId, frames }: Source, signal: AbortSignal): Promise<void> {
     void reply.hijack();
     const sink = new EventSink(reply.raw, firstId);
     try {
-      for await (const [id, data] of items) {
+      for await (const some of frames) {
         if (signal.aborted) return;
-        await sink.send(id, data, signal);
+        await sink.send(some, signal);
       }
     } catch (err) {
       this.host.logger.debug({ err }, 'an event stream ended');

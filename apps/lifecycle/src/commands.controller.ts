@@ -12,6 +12,7 @@ import { Executor } from './executor.js';
 import type { Request } from './task.js';
 import { originOf } from './origin.js';
 import { Runs } from './runs.js';
+import { Losses } from './storage/losses.js';
 import { Suspects } from './suspects.js';
 
 @Controller()
@@ -24,6 +25,7 @@ export class CommandsController {
     @Inject(Conversations) private readonly conversations: Conversations,
     @Inject(Runs) private readonly runs: Runs,
     @Inject(Suspects) private readonly suspects: Suspects,
+    @Inject(Losses) private readonly losses: Losses,
   ) {}
 
   @MessagePattern(`${COMMANDS}>`)
@@ -37,6 +39,7 @@ export class CommandsController {
     const request = { kind, id, verb, command, input, delayMs, origin, checkOwner };
     if (kind === conversation || kind.jobs) return this.conversations.execute(request, command);
     if (kind === run) return this.runs.execute(request, command);
+    if (command === system.commands.accept) return this.losses.accept(request);
     if (command === system.commands.remove) return this.remove(request);
     if (command === token.commands.create && !(input as { sha256?: string }).sha256) return this.mint(request);
     return this.executor.execute(request);

@@ -1,5 +1,14 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { blobRefsIn, conversation, findKind, inflate, LIMITS, validate, WakelineError } from '@wakeline/domain';
+import {
+  blobBytesIn,
+  blobRefsIn,
+  conversation,
+  findKind,
+  inflate,
+  LIMITS,
+  validate,
+  WakelineError,
+} from '@wakeline/domain';
 import type { CloudEvent, Command, ConversationRecord, ConversationSummary, Owned } from '@wakeline/domain';
 import { Blobs, Drafts } from '@wakeline/log';
 import type { z } from 'zod';
@@ -65,9 +74,8 @@ export class Conversations {
   /** The decision, and the limits, then see text wherever it came from. */
   private async inflated(request: Request, command: Command): Promise<unknown> {
     const { kind, id, input } = request;
-    const refs = blobRefsIn(input);
-    if (refs.length === 0) return input;
-    if (refs.reduce((sum, { bytes }) => sum + bytes, 0) > 2 * LIMITS.httpBytes)
+    if (blobRefsIn(command.input, input).length === 0) return input;
+    if (blobBytesIn(command.input, input) > 2 * LIMITS.httpBytes)
       throw new WakelineError('too_large', `The blobs must be at most ${(2 * LIMITS.httpBytes) / 2 ** 20} MiB in all`);
     const state = (await this.entities.load(kind, id))?.state as Pick<Owned, 'owner' | 'erasure'> | undefined;
     if (state?.erasure) {
@@ -76,7 +84,7 @@ export class Conversations {
       return input;
     }
     if (state) request.checkOwner?.(state.owner);
-    return validate(command.input, await inflate(input, (ref) => this.blobs.text(kind.name, id, ref)));
+    return validate(command.input, await inflate(command.input, input, (ref) => this.blobs.text(kind.name, id, ref)));
   }
 
   /** The lease was confirmed just now, so a worker that has lost it streams nothing more. */

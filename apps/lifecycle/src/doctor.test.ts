@@ -1,6 +1,6 @@
 import { diagnose } from './doctor.js';
 
-const level = { lag: 0, stall: null, quarantined: [], quarantinedCount: 0, rebuild: null };
+const level = { lag: 0, stall: null, unready: null, setAside: [], quarantined: [], quarantinedCount: 0, rebuild: null };
 const config = {
   num_replicas: 3,
   allow_atomic: true,
@@ -13,7 +13,15 @@ const stream = { config, state: { bytes: 10 }, cluster: { replicas: [{ name: 'n2
 const varz = (sync_always, storage) => ({
   jetstream: { config: { sync_always, max_storage: 100 }, stats: { storage } },
 });
-const sound = { version: '2.15.1', stream, varz: varz(true, 10), workersHeld: false, views: [['agents', level]] };
+const sound = {
+  version: '2.15.1',
+  stream,
+  varz: varz(true, 10),
+  check: {},
+  workersHeld: false,
+  views: [['agents', level]],
+};
+const kept = { schema: 'kept', from: 3, through: 4, beforeRestore: false };
 const flagged = (facts) => diagnose({ ...sound, ...facts }).filter(({ status }) => status !== 'ok');
 
 it('finds nothing wrong with a sound installation', () => expect(flagged({})).toEqual([]));
@@ -29,6 +37,13 @@ it.each([
   [{ views: [['agents', { ...level, lag: 50_000 }]] }, 'agents view', 'warning'],
   [{ views: [['agents', { ...level, stall: 'a newer event' }]] }, 'agents view', 'problem'],
   [{ views: [['agents', 'its service is down']] }, 'agents view', 'problem'],
+  [{ views: [['agents', { ...level, unready: 'no space left on device' }]] }, 'agents view', 'problem'],
+  [{ views: [['agents', { ...level, setAside: [kept] }]] }, 'set aside', 'problem'],
+  [{ views: [['agents', { ...level, setAside: [{ ...kept, beforeRestore: true }] }]] }, 'set aside', 'warning'],
+  [{ check: { loss: { count: 1, among: [[3, 4]] } } }, 'events', 'problem'],
+  [{ check: { checkedThrough: 5 } }, 'events', 'warning'],
+  [{ unwritable: 'The store is full' }, 'disk', 'problem'],
+  [{ disk: { dir: 'data', freeBytes: 1e7 } }, 'disk', 'warning'],
   [{ workersHeld: true }, 'workers', 'warning'],
   [{ open: true }, 'access', 'warning'],
 ])('reports %j, with a remedy', (facts, check, status) => {

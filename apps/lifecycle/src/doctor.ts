@@ -1,24 +1,28 @@
 import type { StreamInfo } from '@nats-io/jetstream';
-import type { Finding, ViewStatus } from '@wakeline/domain';
+import type { Finding, SetAside, ViewStatus } from '@wakeline/domain';
+import { describeLoss, describeSetAside, LOSS_REMEDY } from '@wakeline/log';
+import type { LossReport } from './storage/loss-check.js';
+import type { Varz } from './storage/nats-monitor.js';
+import type { ViewStatuses } from './views.js';
 
 const LAG_EVENTS = 10_000;
-
-/** The part of nats-server's `/varz` that a client can't learn any other way. */
-export interface Varz {
-  jetstream?: { config?: { sync_always?: boolean; max_storage?: number }; stats?: { storage?: number } };
-}
+const LOW_DISK_BYTES = 256 * 1024 * 1024;
 
 export interface Facts {
   version: string;
   stream: Pick<StreamInfo, 'config' | 'state' | 'cluster'>;
   varz: Varz | undefined;
+  check: LossReport;
+  /** For `dev`: the disk of its data folder. */
+  disk?: { dir: string; freeBytes: number } | undefined;
+  /** Why the log can't be written, and what to do. */
+  unwritable?: string | undefined;
   workersHeld: boolean;
   /** What each board's bundler lacks the permission for. */
   denied?: [board: string, message: string][];
   /** Whether `WAKELINE_ACCESS` is `open`. */
   open: boolean;
-  /** Each view's status, or why it gave none. */
-  views: [name: string, status: ViewStatus | string][];
+  views: ViewStatuses;
 }
 
 type Verdict = Omit<Finding, 'check'>;
@@ -60,14 +64,35 @@ function replicas({ stream: { config, cluster } }: Facts): Verdict {
   return warning('One copy of the log', 'Run `wakeline backup` on a schedule, or keep the log on three NATS nodes');
 }
 
-function disk({ varz, stream }: Facts): Verdict {
-  const [used, most] = [varz?.jetstream?.stats?.storage, varz?.jetstream?.config?.max_storage];
+function disk({ varz, stream, disk: own, unwritable }: Facts): Verdict {
+  if (unwritable) return problem("The log can't be written", unwritable);
+  if (own && own.freeBytes < LOW_DISK_BYTES)
+    return warning(`The disk of ${own.dir} has only ${size(own.freeBytes)} free`, 'Make room on it');
+  const used = varz?.jetstream?.stats?.storage;
+  const most = varz?.jetstream?.config?.max_storage;
   if (used === undefined || !most)
     return warning(`The log is ${size(stream.state.bytes)}; the room left is unknown`, MONITOR);
   const detail = `${size(used)} used of the ${size(most)} that JetStream may use`;
   return used < 0.8 * most
     ? ok(detail)
     : (used < 0.95 * most ? warning : problem)(detail, 'Grow the disk, and raise max_file_store');
+}
+
+function events({ check: { loss, checkedThrough }, stream }: Facts): Verdict {
+  if (loss) return problem(describeLoss(loss), LOSS_REMEDY);
+  if (checkedThrough === undefined) return ok('Each position has its event, or a record of why it has none');
+  return warning(`Checked up to position ${checkedThrough} of ${stream.state.last_seq}`, 'Ask again in a while');
+}
+
+export function setAsideOf(views: ViewStatuses): SetAside[] {
+  return views.flatMap(([, status]) => (typeof status === 'string' ? [] : status.setAside));
+}
+
+function setAside(all: SetAside[]): Verdict {
+  const lost = all.filter(({ beforeRestore }) => !beforeRestore);
+  if (lost.length > 0) return problem(`Events are lost: ${describeSetAside(lost)}`, LOSS_REMEDY);
+  const remedy = 'Copy what you need from those tables; `wakeline system accept main` drops them';
+  return warning(`Since the restore, ${describeSetAside(all)}`, remedy);
 }
 
 function retention({ stream: { config } }: Facts): Verdict {
@@ -79,19 +104,23 @@ function retention({ stream: { config } }: Facts): Verdict {
     : ok('Events are kept for good');
 }
 
+function progress({ lag, stall, unready, rebuild }: ViewStatus): Verdict {
+  if (stall) return problem(`Stalled: ${stall}`, 'Upgrade its service; if that is the latest release, report this');
+  if (unready) return problem(`It can't answer: ${unready}`, 'Wait if it is catching up; otherwise mend its database');
+  const detail = `${lag} events behind${rebuild ? `; a rebuild is at ${rebuild.position} of ${rebuild.of}` : ''}`;
+  return lag < LAG_EVENTS
+    ? ok(detail)
+    : warning(detail, 'Wait if it is catching up; otherwise give Postgres more resources');
+}
+
 function view(name: string, status: ViewStatus | string): Finding[] {
   if (typeof status === 'string')
     return [{ check: `${name} view`, ...problem(status, 'Start its service, and check that it can reach Postgres') }];
-  const { lag, stall, quarantined, quarantinedCount, rebuild } = status;
-  const detail = `${lag} events behind${rebuild ? `; a rebuild is at ${rebuild.position} of ${rebuild.of}` : ''}`;
-  const level =
-    lag < LAG_EVENTS
-      ? ok(detail)
-      : warning(detail, 'Wait if it is catching up; otherwise give Postgres more resources');
+  const { quarantined, quarantinedCount } = status;
   const more = quarantinedCount > quarantined.length ? [`${quarantinedCount - quarantined.length} more entities`] : [];
   const remedy = 'Run `wakeline verify`. Remove a foreign message with `wakeline doctor --remove POSITION`';
   return [
-    { check: `${name} view`, ...(stall ? problem(`Stalled: ${stall}`, 'Upgrade its service') : level) },
+    { check: `${name} view`, ...progress(status) },
     ...[...quarantined, ...more].map((why) => ({ check: 'quarantine', ...problem(`Quarantined: ${why}`, remedy) })),
   ];
 }
@@ -105,11 +134,15 @@ export function diagnose(facts: Facts): Finding[] {
     'Open: anyone who can reach Wakeline is an admin',
     'Set WAKELINE_ADMIN_TOKEN_SHA256 or an issuer',
   );
+  const kept = setAsideOf(facts.views);
   const all: Finding[] = [
-    ...Object.entries({ 'server version': serverVersion, fsync, replicas, disk, retention }).map(([check, judge]) => ({
-      check,
-      ...judge(facts),
-    })),
+    ...Object.entries({ 'server version': serverVersion, fsync, replicas, disk, retention, events }).map(
+      ([check, judge]) => ({
+        check,
+        ...judge(facts),
+      }),
+    ),
+    ...(kept.length > 0 ? [{ check: 'set aside', ...setAside(kept) }] : []),
     ...facts.views.flatMap(([name, status]) => view(name, status)),
     ...(facts.denied ?? []).map(([id, message]) => ({
       check: `board ${id}`,

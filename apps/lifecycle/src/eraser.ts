@@ -6,6 +6,7 @@ import { Entities } from './entities.js';
 import { Executor } from './executor.js';
 
 const MAX_OWED = 1000;
+const STOP_GRACE_MS = 5000;
 
 /** Erases what is behind tombstones, one entity at a time. The sweeper asks again for any that is not finished. */
 @Injectable()
@@ -23,8 +24,11 @@ export class Eraser implements OnModuleDestroy {
   ) {}
 
   async onModuleDestroy(): Promise<void> {
-    this.stopping.abort();
+    // Another replica, or the next start, would finish them. But `dev` promises that a clean stop leaves no deleted text.
+    const giveUp = setTimeout(() => this.stopping.abort(), STOP_GRACE_MS);
     await this.working;
+    clearTimeout(giveUp);
+    this.stopping.abort();
   }
 
   /** It does nothing unless the entity is deleted. */

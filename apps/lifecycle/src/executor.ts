@@ -1,14 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Inject, Injectable } from '@nestjs/common';
-import { deflate, notFound, quote, unchanged, WakelineError } from '@wakeline/domain';
-import type { Command, Expiry, Kind } from '@wakeline/domain';
-import { advance, Blobs, Log, logSubject, parseEntry, positionOf, type Appended, type Entity } from '@wakeline/log';
+import { deflate, isError, notFound, quote, unchanged, WakelineError } from '@wakeline/domain';
+import type { Change, Command, Expiry, Kind } from '@wakeline/domain';
+import { advance, Blobs, Log, logSubject, parseEntry, positionOf, storeFull } from '@wakeline/log';
+import type { Appended, Entity } from '@wakeline/log';
 import { Connection, failSpan, Host } from '@wakeline/service';
 import type { Counter } from 'prom-client';
 import { Entities } from './entities.js';
 import { Facts } from './facts.js';
 import { followers } from './followers.js';
 import { SWEEPER } from './origin.js';
+import { Room } from './storage/room.js';
 import { PATIENCE_MS, Task, type Outcome, type Proposal, type Request } from './task.js';
 import { Turns } from './turns.js';
 
@@ -27,6 +29,7 @@ export class Executor {
     @Inject(Entities) private readonly entities: Entities,
     @Inject(Facts) private readonly facts: Facts,
     @Inject(Blobs) private readonly blobs: Blobs,
+    @Inject(Room) private readonly room: Room,
     @Inject(Host) host: Host,
   ) {
     this.conflicts = host.counter('append_conflicts', 'Appends that lost a race, and were decided again');
@@ -80,19 +83,19 @@ export class Executor {
       const decision = open ? task.decide(state, facts, nowMs) : undefined;
 
       if (repeated === undefined && decision?.outcome === 'emit') {
-        // A conversation's decision may bring in text that its command did not have, and outgrow an event.
-        const keep = (text: string): ReturnType<Blobs['keep']> => this.blobs.keep(kind.name, id, text);
-        const change = kind.tombstone ? await deflate(decision.change, keep) : decision.change;
+        if (this.room.isFull && !isUrgent(task.request, decision.change)) throw storeFull();
+        const change = await this.fitted(task.request, decision.change);
         const before = entity && { state: entity.state, revision: entity.head.revision, hash: entity.head.hash };
         const first = task.propose({ ...decision, change }, before, facts, nowMs);
         // After two failures it goes alone, in case it is the batch that the server won't take.
-        const together = line.length > 1 && lost < 2 && this.log.takesBatches;
+        const together = line.length > 1 && lost < 2 && this.log.takesBatches && !this.room.isFull;
         const behind = together ? await followers(first, line.slice(1), entity, this.facts) : [];
         // The load may have been slow, or this process frozen.
         if (task.late) break;
         const position = await this.append(entity, first, behind);
         if (task.outcome) return task.outcome;
         if (position === 'conflict') this.conflicts.inc();
+        if (position === 'unclear') await this.room.explainSilence();
         // Replicas that keep meeting on one entity fall out of step.
         if (++lost > 1) await sleep(Math.random() * Math.min(2 ** lost, 100));
       } else if (confirmed && task.unclearAt === (entity?.head.position ?? 0)) {
@@ -107,8 +110,16 @@ export class Executor {
         return { state, revision, event: null, position, facts };
       }
     }
+    if (this.room.fault) throw this.room.fault;
     const detail = `The log did not confirm the command in ${PATIENCE_MS / 1000} s`;
     throw new WakelineError('unavailable', `${detail}; send it again with the same Idempotency-Key`);
+  }
+
+  /** A decision may bring in text that its command did not have, and so outgrow an event. */
+  private async fitted({ kind, id }: Request, change: Change): Promise<Change> {
+    const schema = kind.events[change.name];
+    if (!schema) throw new Error(`The kind ${kind.name} has no event ${change.name}`);
+    return { ...change, data: await deflate(schema, change.data, (text) => this.blobs.keep(kind.name, id, text)) };
   }
 
   /** Stores all of them or none. If it does, each one's task has its outcome. */
@@ -117,7 +128,7 @@ export class Executor {
     const all = [first, ...behind];
     try {
       const more = behind.map(({ body }) => body);
-      const at = await this.log.append(logSubject(kind.name, id), first.body, entity?.head.position ?? 0, more);
+      const at = await this.write(logSubject(kind.name, id), first.body, entity?.head.position ?? 0, more);
       for (const [index, { task, change, event, body, revision, hash, state, facts, span }] of all.entries()) {
         span.setAttribute('wakeline.position', typeof at === 'number' ? at + index : at);
         if (at === 'unclear') task.unclearAt = entity?.head.position ?? 0;
@@ -134,6 +145,19 @@ export class Executor {
       throw error;
     } finally {
       for (const { span } of all) span.end();
+    }
+  }
+
+  /** The append that finds the store full frees the reserve, and is then decided again like one that lost a race. */
+  private async write(...append: Parameters<Log['append']>): Promise<Appended> {
+    try {
+      const appended = await this.log.append(...append);
+      if (typeof appended === 'number') this.room.appended();
+      return appended;
+    } catch (error) {
+      if (!isError(error, 'store_full')) throw error;
+      await this.room.spendReserve();
+      return 'conflict';
     }
   }
 
@@ -155,6 +179,12 @@ function admits(request: Request, state: unknown): boolean {
   if (kind.isDeleted?.(state)) return verb === 'expire' || command.create !== undefined;
   if (kind.ownerOf) request.checkOwner?.(kind.ownerOf(state));
   return true;
+}
+
+/** Whether an event may use the reserve of a full store. A deadline may have passed only because a report was refused. */
+function isUrgent({ kind, verb }: Request, change: Change): boolean {
+  if (kind.tombstone && [kind.tombstone, 'erased'].includes(change.name)) return true;
+  return verb !== 'expire' && kind.isUrgent?.(change) === true;
 }
 
 function expiry(kind: Kind, id: string, input: Expiry): Request {

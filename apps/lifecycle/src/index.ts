@@ -14,6 +14,11 @@ import { Letters } from './letters.js';
 import { OperationsController } from './operations.controller.js';
 import { Runs } from './runs.js';
 import { SettingsController } from './settings.controller.js';
+import { BlobSweeper } from './storage/blob-sweeper.js';
+import { LossCheck } from './storage/loss-check.js';
+import { Losses } from './storage/losses.js';
+import { NatsMonitor } from './storage/nats-monitor.js';
+import { Room } from './storage/room.js';
 import { Suspects } from './suspects.js';
 import { Sweeper } from './sweeper.js';
 import { ViewlessController } from './viewless.controller.js';
@@ -43,6 +48,11 @@ export function lifecycle(): ServiceDefinition {
       Heartbeats,
       Suspects,
       Sweeper,
+      NatsMonitor,
+      Room,
+      LossCheck,
+      Losses,
+      BlobSweeper,
     ],
   };
 }

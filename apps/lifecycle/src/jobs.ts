@@ -1,6 +1,7 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { causeOf, commission, conversation, endingOf, inflate, openFor, readChange, unchanged } from '@wakeline/domain';
 import type {
+  BlobRef,
   Command,
   ConversationChange,
   ConversationRecord,
@@ -82,8 +83,10 @@ export class Jobs {
   }
 
   private async begin(kind: Kind, id: string, stored: unknown, job: Job): Promise<void> {
-    const state = await inflate(stored, (ref) => this.blobs.text(kind.name, id, ref));
-    const brief = { ...(kind.jobs as Rules<unknown>).brief(state, job), ...job };
+    const rules = kind.jobs as Rules<unknown>;
+    const readBlob = (ref: BlobRef): Promise<string> => this.blobs.text(kind.name, id, ref);
+    const state = rules.blobs ? await inflate(rules.blobs, stored, readBlob) : stored;
+    const brief = { ...rules.brief(state, job), ...job };
     const create = (): ReturnType<typeof openFor> => openFor(brief, { kind: kind.name, id });
     await this.send(conversation, job.conversation, 'create', { create, decide: () => unchanged }, job);
     const decide: Command<ConversationRecord>['decide'] = (made, _, now) => commission(made, brief, now);
@@ -102,7 +105,7 @@ export class Jobs {
         error,
         finishReason,
         text = '',
-      } = await inflate(ending, (ref) => this.blobs.text(conversation.name, id, ref));
+      } = await inflate(conversation.events.ended, ending, (ref) => this.blobs.text(conversation.name, id, ref));
       const cut =
         finishReason === 'length' && `The reply reached its limit of tokens. The conversation ${id} has it so far`;
       const failure = outcome === 'completed' ? cut : (error?.message ?? `The turn was ${outcome}`);

@@ -42,7 +42,9 @@ export class Letters {
     const { id: from } = sender;
     const { key, to: id } = stored;
     try {
-      const letter = await inflate(stored, (ref) => this.blobs.text(conversation.name, from, ref));
+      const letter = await inflate(conversation.events.told, stored, (ref) =>
+        this.blobs.text(conversation.name, from, ref),
+      );
       const input: Delivery = { from, agent: agentOf(sender), letter };
       const command = { decide: receive, reads: (): string[] => ['budget', 'senders'] };
       await this.executor.execute({ kind: conversation, id, verb: 'receive', command, input, origin: COURIER });

@@ -1,12 +1,17 @@
+import { statfs } from 'node:fs/promises';
 import { Controller, Inject } from '@nestjs/common';
-import { board, messageOf, system, SYSTEM_ID, VIEWS, viewSubject } from '@wakeline/domain';
+import { board, system, SYSTEM_ID } from '@wakeline/domain';
 import type { BoardRecord, findings, identity, SystemSummary, viewQueries, ViewStatus } from '@wakeline/domain';
 import { STREAM } from '@wakeline/log';
-import { askJson, Connection, Host, OnQuery, type CallOf } from '@wakeline/service';
-import { diagnose, type Varz } from './doctor.js';
+import { Connection, Host, OnQuery, type CallOf } from '@wakeline/service';
+import { diagnose, type Facts } from './doctor.js';
 import { Entities } from './entities.js';
+import { LossCheck } from './storage/loss-check.js';
+import { NatsMonitor } from './storage/nats-monitor.js';
+import { Room } from './storage/room.js';
+import { askAllViews, askView } from './views.js';
 
-const MONITOR_MS = 3000;
+const CHECK_WAIT_MS = 3000;
 const MAX_BOARDS = 200;
 
 /** What is asked about the installation itself. It works when a view or its service is down. */
@@ -16,6 +21,9 @@ export class OperationsController {
     @Inject(Host) private readonly host: Host,
     @Inject(Connection) private readonly connection: Connection,
     @Inject(Entities) private readonly entities: Entities,
+    @Inject(NatsMonitor) private readonly monitor: NatsMonitor,
+    @Inject(Room) private readonly room: Room,
+    @Inject(LossCheck) private readonly lossCheck: LossCheck,
   ) {}
 
   @OnQuery('caller', 'get')
@@ -26,34 +34,44 @@ export class OperationsController {
   @OnQuery('view', 'get')
   async status({ input }: CallOf<typeof viewQueries.get>): Promise<ViewStatus> {
     await this.entities.checkPosition(input.minPosition);
-    return this.askView(input.id, 'get');
+    return askView(this.connection.nats, input.id, 'get');
   }
 
   @OnQuery('view', 'rebuild')
   async rebuild({ input }: CallOf<typeof viewQueries.rebuild>): Promise<ViewStatus> {
     await this.entities.checkPosition(input.minPosition);
-    return this.askView(input.id, 'rebuild');
+    return askView(this.connection.nats, input.id, 'rebuild');
   }
 
   @OnQuery('finding', 'list')
   async findings({ input }: CallOf<typeof findings>): Promise<object> {
     await this.entities.checkPosition(input.minPosition);
     const { log, nats } = this.connection;
-    const [stream, varz, own, views] = await Promise.all([
+    const [stream, varz, own, views, check, disk] = await Promise.all([
       log.manager.streams.info(STREAM),
-      this.readVarz(),
+      this.monitor.varz(),
       this.entities.load(system, SYSTEM_ID).catch(() => undefined),
-      Promise.all(
-        VIEWS.map(async ({ name }): Promise<[string, ViewStatus | string]> => [
-          name,
-          await this.askView(name, 'get').catch(messageOf),
-        ]),
-      ),
+      askAllViews(nats),
+      this.lossCheck.report(CHECK_WAIT_MS),
+      this.dataDisk(),
+      this.room.look(),
     ]);
+    const unwritable = this.room.fault?.message;
     const workersHeld = (own?.state as SystemSummary | undefined)?.workersHeld ?? false;
     const [version, open] = [nats.info?.version ?? '', this.host.config.access === 'open'];
     return {
-      items: diagnose({ version, stream, varz, workersHeld, open, views, denied: await this.denied() }),
+      items: diagnose({
+        version,
+        stream,
+        varz,
+        check,
+        disk,
+        unwritable,
+        workersHeld,
+        open,
+        views,
+        denied: await this.denied(),
+      }),
       next: null,
     };
   }
@@ -67,15 +85,10 @@ export class OperationsController {
     });
   }
 
-  private askView(name: string, verb: 'get' | 'rebuild'): Promise<ViewStatus> {
-    const service = VIEWS.find((view) => view.name === name)?.service ?? name;
-    return askJson(this.connection.nats, service, viewSubject(name, verb));
-  }
-
-  private async readVarz(): Promise<Varz | undefined> {
-    const { natsMonitorUrl } = this.host.config;
-    if (!natsMonitorUrl) return undefined;
-    const response = fetch(new URL('/varz', natsMonitorUrl), { signal: AbortSignal.timeout(MONITOR_MS) });
-    return response.then((answer) => answer.json() as Promise<Varz>).catch(() => undefined);
+  private async dataDisk(): Promise<Facts['disk']> {
+    const { dataDir } = this.host.config;
+    if (!dataDir) return undefined;
+    const { bavail, bsize } = await statfs(dataDir);
+    return { dir: dataDir, freeBytes: bavail * bsize };
   }
 }

@@ -1,6 +1,6 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { blobRefsIn, LIMITS, PART_BYTES, run, WakelineError, type BlobRef, type Command } from '@wakeline/domain';
-import { blobFault, Blobs } from '@wakeline/log';
+import { blobFault, blobName, Blobs, PART_PREFIX } from '@wakeline/log';
 import type { z } from 'zod';
 import { Executor } from './executor.js';
 import type { Request } from './task.js';
@@ -18,15 +18,16 @@ export class Runs {
 
   async execute(request: Request, command: Command): Promise<object> {
     const { id, input } = request;
-    for (const ref of command.blobs ? blobRefsIn(input) : [])
+    for (const ref of blobRefsIn(command.input, input))
       if (!(await this.has(id, ref))) throw invalid(`The run ${id} has no blob ${ref.digest}; upload it first`);
     const reply = await this.executor.execute(request);
     if (command === run.commands.upload) await this.upload(id, input as z.output<typeof run.commands.upload.input>);
     return reply;
   }
 
+  /** It also renews the blob, which an event is about to name. */
   private async has(id: string, { digest, bytes }: BlobRef): Promise<boolean> {
-    return (await this.blobs.sizeOf(`${run.name}.${id}.${digest}`)) === bytes;
+    return (await this.blobs.renew(blobName(run.name, id, digest))) === bytes;
   }
 
   /** Parts may come to different replicas, so each is an object of its own until the last one joins them. */
@@ -34,13 +35,15 @@ export class Runs {
     id: string,
     { offset, base64, ...ref }: BlobRef & { offset: number; base64: string },
   ): Promise<void> {
-    const [name, part] = [`${run.name}.${id}.${ref.digest}`, Buffer.from(base64, 'base64')];
+    const name = blobName(run.name, id, ref.digest);
+    const partAt = (at: number): string => `${PART_PREFIX}${name}.${at}`;
+    const part = Buffer.from(base64, 'base64');
     if (ref.bytes > MAX_BLOB_BYTES) throw new WakelineError('too_large', `bytes must be at most ${MAX_BLOB_BYTES}`);
     if (part.length !== Math.min(PART_BYTES, ref.bytes - offset))
       throw invalid('base64 is not the part at that offset');
     if (await this.has(id, ref)) return;
-    if (offset + part.length < ref.bytes) return this.blobs.put(`part.${name}.${offset}`, part);
-    const earlier = Array.from({ length: offset / PART_BYTES }, (_, at) => `part.${name}.${at * PART_BYTES}`);
+    if (offset + part.length < ref.bytes) return this.blobs.put(partAt(offset), part);
+    const earlier = Array.from({ length: offset / PART_BYTES }, (_, at) => partAt(at * PART_BYTES));
     const parts = await Promise.all(earlier.map((partName) => this.blobs.get(partName)));
     const whole = Buffer.concat([...parts.filter((found) => found !== undefined), part]);
     const fault = blobFault({ name, ...ref }, whole);

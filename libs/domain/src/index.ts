@@ -6,6 +6,7 @@ export { AgentSummary, uptimeMs, type AgentRecord } from './agent/state.js';
 export * from './agent/states.js';
 export * from './agent/tags.js';
 export * from './answer.js';
+export * from './blob-fields.js';
 export * from './blueprint/definition.js';
 export * from './blueprint/kind.js';
 export * from './blueprint/literal.js';

@@ -23,6 +23,8 @@ export type JobResult = { conversation: string; cause?: Cause } & ({ text: strin
 /** Lifecycle makes each open job's conversation, and when its turn has ended, has the kind decide on the result. */
 export interface Jobs<State> {
   open(state: State): Job[];
+  /** The fields of the state that may name a blob. `brief` gets their text. */
+  blobs?: z.ZodType;
   brief(state: Inflated<State>, job: Job): Brief;
   collect(state: State, result: JobResult): Decision;
 }

@@ -117,6 +117,8 @@ export interface Kind<State = unknown> {
   commands: Record<string, Command<State>>;
   queries: Record<string, Query>;
   watch(state: State): Watch;
+  /** Whether an event stops or revokes something, and so may use the reserve of a full store. An erasure always may. */
+  isUrgent?(change: Change): boolean;
   /** The sweeper's command, for a kind that has anything to watch. */
   expire?(state: State, input: Expiry, context: Context): Decision;
   /** For a kind that has agents write for it. */

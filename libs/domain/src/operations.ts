@@ -16,11 +16,21 @@ export const VIEWS: readonly { name: string; service: string; kind?: string }[] 
   { name: 'audit', service: 'persistence' },
 ];
 
+export const SetAside = z.object({
+  schema: z.string().describe('Where Postgres has those tables'),
+  from: Position,
+  through: Position,
+  beforeRestore: z.boolean().describe('The log has been restored since'),
+});
+export type SetAside = z.infer<typeof SetAside>;
+
 export const ViewStatus = z.object({
   name: z.string(),
   position: Position,
   lag: z.int().describe('How many positions it is behind the log'),
-  stall: z.string().nullable(),
+  stall: z.string().nullable().describe('The event that it can go no further than, and why'),
+  unready: z.string().nullable().describe("Why it can't answer queries"),
+  setAside: z.array(SetAside).describe('Earlier tables, which are kept because they have events that the log lacks'),
   quarantined: z.array(z.string()).describe('Why, for up to 20 entities'),
   quarantinedCount: z.int(),
   rebuild: z.object({ position: Position, of: Position }).nullable().describe('The rebuild that is under way'),

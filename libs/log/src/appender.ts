@@ -1,15 +1,13 @@
-import { JetStreamApiCodes } from '@nats-io/jetstream';
 import { MsgHdrsImpl, nuid, type NatsConnection } from '@nats-io/transport-node';
 import { WakelineError } from '@wakeline/domain';
+import { CONFLICT_CODES, FULL_CODES, storeFull } from './errors.js';
 
 const MAX_GROUP = 256;
+/** JetStream takes the whole of a batch that passes its limit, and that must not use up the reserve. */
+const MAX_GROUP_BYTES = 512 * 1024;
 /** A single server stages each batch in files of its own, which costs about as much as this many appends. */
 const MIN_GROUP = 10;
 const EXPECTED = 'Nats-Expected-Last-Subject-Sequence';
-const CONFLICTS: number[] = [
-  JetStreamApiCodes.StreamWrongLastSequence,
-  JetStreamApiCodes.StreamWrongLastSequenceUnknown,
-];
 
 /** The message's position; or `conflict`; or `unclear`, when only a read can tell whether it was stored. */
 export type Appended = number | 'conflict' | 'unclear';
@@ -57,11 +55,8 @@ export class Appender {
   private async drain(): Promise<void> {
     this.writing = true;
     while (this.waiting.length > 0) {
-      let [taken, messages] = [0, 0];
-      for (; messages < MAX_GROUP && taken < this.waiting.length; taken++)
-        messages += 1 + (this.waiting[taken]?.more.length ?? 0);
-      const group = this.waiting.splice(0, taken);
-      const worthIt = taken > 1 && (taken >= MIN_GROUP || messages > taken);
+      const group = this.takeGroup();
+      const worthIt = group.length >= MIN_GROUP || (group.length > 1 && group.some(({ more }) => more.length > 0));
       const first = worthIt ? await this.writeBatch(group) : 'conflict';
       let offset = 0;
       const results = group.map((append) => {
@@ -75,11 +70,25 @@ export class Appender {
     this.writing = false;
   }
 
+  private takeGroup(): Append[] {
+    let taken = 0;
+    let messages = 0;
+    let bytes = 0;
+    for (const { body, more } of this.waiting) {
+      bytes += more.reduce((sum, { length }) => sum + length, body.length);
+      if (taken > 0 && (messages >= MAX_GROUP || bytes > MAX_GROUP_BYTES)) break;
+      messages += 1 + more.length;
+      taken++;
+    }
+    return this.waiting.splice(0, taken);
+  }
+
   private async writeAlone(append: Append): Promise<Appended> {
     if (append.more.length > 0) return this.writeBatch([append]);
     const ack = await this.send(append.subject, append.body, { [EXPECTED]: [String(append.expected)] });
     if (!ack?.error) return ack?.seq || 'unclear';
-    if (CONFLICTS.includes(ack.error.err_code)) return 'conflict';
+    if (CONFLICT_CODES.includes(ack.error.err_code)) return 'conflict';
+    if (FULL_CODES.includes(ack.error.err_code)) throw storeFull();
     throw new WakelineError('unavailable', `The log refused the event: ${ack.error.description}`, {
       reason: 'log_away',
     });

@@ -1,26 +1,38 @@
-import type { MsgRequest } from '@nats-io/jetstream';
-import { Objm, type ObjectStore } from '@nats-io/obj';
-import { blobBytes, blobRefsIn, blobText, WakelineError, type BlobRef as Ref } from '@wakeline/domain';
+import { blobBytes, blobFields, blobRefsIn, blobText, KINDS, readChange, WakelineError } from '@wakeline/domain';
+import type { BlobRef as Ref, Kind } from '@wakeline/domain';
+import { BlobStore, type ObjectRecord } from './blob-store.js';
 import { entityOf, parseEntry, sha256, type Entry } from './entry.js';
-import { logAway, type Log } from './log.js';
+import type { Log } from './log.js';
 
-export const BLOB_BUCKET = 'WAKELINE_BLOBS';
-/** Each chunk is erased by itself, which is slow, so they are as large as a message may be. */
-const CHUNK_BYTES = 512 * 1024;
+/** An event that names a blob has these bytes, so any other event need not be parsed. */
 const DIGEST_KEY = Buffer.from('"digest"');
+
+/** The kinds that declare a field which may name a blob. */
+export const BLOB_KINDS: readonly Kind[] = KINDS.filter(({ events }) =>
+  Object.values(events).some((schema) => blobFields(schema).length > 0),
+);
 
 /** A large field, kept outside its event. Its name is `<kind>.<id>.<digest>`, so one entity owns it. */
 export interface BlobRef extends Ref {
   name: string;
 }
 
-/** The blobs that an event names: each `{digest, bytes}` in its data, at any depth. */
+export function blobName(kind: string, id: string, digest: string): string {
+  return `${kind}.${id}.${digest}`;
+}
+
+/** The blobs that an event names, in the fields that its kind declares. */
 export function blobsOf(entry: Entry): BlobRef[] {
   const { buffer, byteOffset, length } = entry.body;
-  const owner = Buffer.from(buffer, byteOffset, length).includes(DIGEST_KEY) ? entityOf(entry.subject) : undefined;
-  if (!owner) return [];
-  const refs = blobRefsIn(parseEntry(entry)?.event.data);
-  return refs.map(({ digest, bytes }) => ({ name: `${owner.kind}.${owner.id}.${digest}`, digest, bytes }));
+  if (!Buffer.from(buffer, byteOffset, length).includes(DIGEST_KEY)) return [];
+  const owner = entityOf(entry.subject);
+  const kind = BLOB_KINDS.find(({ name }) => name === owner?.kind);
+  const event = kind && parseEntry(entry)?.event;
+  if (!owner || !event) return [];
+  const change = readChange(kind.name, event);
+  const schema = typeof change === 'object' && kind.events[change.name];
+  if (!schema) return [];
+  return blobRefsIn(schema, change.data).map((ref) => ({ name: blobName(kind.name, owner.id, ref.digest), ...ref }));
 }
 
 export function blobFault({ name, digest, bytes }: BlobRef, content: Uint8Array | undefined): string | undefined {
@@ -30,77 +42,66 @@ export function blobFault({ name, digest, bytes }: BlobRef, content: Uint8Array 
     : `the blob ${name} does not match its digest`;
 }
 
+/** Reads and writes whole blobs. */
 export class Blobs {
-  private store: Promise<ObjectStore> | undefined;
+  private readonly store: BlobStore;
 
-  constructor(
-    private readonly log: Log,
-    private readonly replicas = 1,
-  ) {}
-
-  /** One that is there stays: to replace it would purge its chunks, which leaves their bytes beyond erasing. */
-  async put(name: string, content: Uint8Array): Promise<void> {
-    if ((await this.sizeOf(name)) !== undefined) return;
-    await this.use((store) => store.putBlob({ name, options: { max_chunk_size: CHUNK_BYTES } }, content));
+  constructor(log: Log, replicas = 1) {
+    this.store = new BlobStore(log, replicas);
   }
 
-  async sizeOf(name: string): Promise<number | undefined> {
-    const known = await this.use((store) => store.info(name));
-    return known && !known.deleted ? known.size : undefined;
+  /** Stores a blob, or renews the one that has this name. */
+  async put(name: string, content: Uint8Array): Promise<void> {
+    for (;;) {
+      const before = await this.store.record(name);
+      const record = before && (await this.isWhole(before)) ? before : await this.store.upload(name, content);
+      if (await this.store.replaceRecord(record, before?.sequence ?? 0)) return;
+    }
+  }
+
+  /**
+   * Makes a blob count as new, so that the collector leaves it alone until an event names it.
+   * It returns the blob's size, or nothing if the blob is missing.
+   */
+  async renew(name: string): Promise<number | undefined> {
+    for (;;) {
+      const record = await this.store.record(name);
+      if (!record || !(await this.isWhole(record))) return undefined;
+      if (await this.store.replaceRecord(record, record.sequence)) return record.size;
+    }
   }
 
   /** It erases nothing, so it is only for what no tombstone will ever cover. */
-  async drop(name: string): Promise<void> {
-    await this.use((store) => store.delete(name));
+  drop(name: string): Promise<void> {
+    return this.store.purge(name);
   }
 
   /** Stores a text as a blob of an entity. */
   async keep(kind: string, id: string, text: string): Promise<Ref> {
     const content = blobBytes(text);
     const digest = sha256(content);
-    await this.put(`${kind}.${id}.${digest}`, content);
+    await this.put(blobName(kind, id, digest), content);
     return { digest, bytes: content.length };
   }
 
   async text(kind: string, id: string, ref: Ref): Promise<string> {
-    const name = `${kind}.${id}.${ref.digest}`;
+    const name = blobName(kind, id, ref.digest);
     const content = await this.get(name);
     const fault = blobFault({ name, ...ref }, content);
     if (content && !fault) return blobText(content);
     throw new WakelineError('conflict', `A text can't be read: ${fault}`, { reason: 'LOAD_FAILED' });
   }
 
-  /**
-   * Nothing if it is missing, in whole or in part. It makes no bucket, so a reader needs no right to write.
-   * It asks for each chunk: the store's own `get` waits for ever on a blob whose chunks have been erased.
-   */
+  /** Nothing if the blob is missing, in whole or in part. It makes no bucket, so a reader needs no right to write. */
   async get(name: string): Promise<Uint8Array | undefined> {
-    try {
-      const info = await (await new Objm(this.log.js).open(BLOB_BUCKET, false)).info(name);
-      if (!info || info.deleted) return undefined;
-      const [chunks, next_by_subj] = [[] as Uint8Array[], `$O.${BLOB_BUCKET}.C.${info.nuid}`];
-      for (let seq = 1; chunks.length < info.chunks;) {
-        const chunk = await this.log.manager.streams.getMessage(`OBJ_${BLOB_BUCKET}`, {
-          seq,
-          next_by_subj,
-        } as MsgRequest);
-        if (!chunk) return undefined;
-        chunks.push(chunk.data);
-        seq = chunk.seq + 1;
-      }
-      return Buffer.concat(chunks);
-    } catch (error) {
-      if (/not found/i.test(String(error))) return undefined;
-      throw logAway(error);
-    }
+    const record = await this.store.record(name);
+    if (!record || record.deleted) return undefined;
+    const chunks: Uint8Array[] = [];
+    for await (const { data } of this.store.chunks(record.nuid)) chunks.push(data);
+    return chunks.length === record.chunks ? Buffer.concat(chunks) : undefined;
   }
 
-  private async use<T>(work: (store: ObjectStore) => Promise<T>): Promise<T> {
-    try {
-      return await work(await (this.store ??= new Objm(this.log.js).create(BLOB_BUCKET, { replicas: this.replicas })));
-    } catch (error) {
-      this.store = undefined;
-      throw logAway(error);
-    }
+  private async isWhole(record: ObjectRecord): Promise<boolean> {
+    return !record.deleted && this.store.hasAllChunks(record);
   }
 }

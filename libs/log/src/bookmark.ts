@@ -1,4 +1,4 @@
-import { LOG, WakelineError } from '@wakeline/domain';
+import { WakelineError } from '@wakeline/domain';
 import { parseEntry, sha256, type Entry } from './entry.js';
 import type { Log } from './log.js';
 import { SYSTEM_SUBJECT, systemEvent } from './restoration.js';
@@ -29,10 +29,31 @@ export async function isInLog(log: Log, { position, eventId }: Bookmark): Promis
  */
 async function wasErased(log: Log, { position, eventId }: Bookmark): Promise<boolean> {
   if (!UUID_V7.test(eventId) || position > (await log.end())) return false;
-  let began = (await log.walk(`${LOG}>`, 0).next()).value as Entry | undefined;
+  let began = await log.after(0);
   for await (const entry of log.walk(SYSTEM_SUBJECT, 0, position))
     if (entry.position <= position && systemEvent(entry, 'restored')) began = entry;
   return !began || began.position > position || bookmarkOf(began).eventId < eventId;
+}
+
+/** When a bookmark's event was made. Only the id of an event that Wakeline made tells. */
+export function timeOf({ eventId }: Pick<Bookmark, 'eventId'>): number | undefined {
+  return UUID_V7.test(eventId) ? parseInt(eventId.slice(0, 8) + eventId.slice(9, 13), 16) : undefined;
+}
+
+/**
+ * For a bookmark that the log lacks: the first position that no longer holds what the bookmark's reader read there.
+ * A log that has lost its end gives those positions to newer events, so it is where the older events stop.
+ */
+export async function firstLostPosition(log: Log, bookmark: Bookmark): Promise<number> {
+  let low = 1;
+  let high = bookmark.position;
+  while (low < high) {
+    const middle = Math.floor((low + high) / 2);
+    const entry = await log.after(middle - 1);
+    if (entry && bookmarkOf(entry).eventId < bookmark.eventId) low = Math.min(entry.position + 1, high);
+    else high = middle;
+  }
+  return low;
 }
 
 /** Give `end` where a person may just have typed too large a number. */

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { JetStreamApiCodes, JetStreamApiError, type MsgRequest } from '@nats-io/jetstream';
+import type { MsgRequest } from '@nats-io/jetstream';
 import { headers, nanos } from '@nats-io/transport-node';
 import { DRAFT, LIVE_DRAFT, type Draft } from '@wakeline/domain';
-import { logAway, type Log } from './log.js';
+import { logAway, unlessNoStream } from './errors.js';
+import type { Log } from './log.js';
 
 const DRAFT_STREAM = 'WAKELINE_DRAFTS';
 const MAX_BYTES = 64 * 1024 * 1024;
@@ -121,9 +122,4 @@ export class Drafts {
     const message = await this.log.manager.streams.getMessage(DRAFT_STREAM, request).catch(unlessNoStream);
     return message ? { ...message.json<Chunk>(), sequence: message.seq } : undefined;
   }
-}
-
-export function unlessNoStream(error: unknown): undefined {
-  if (error instanceof JetStreamApiError && error.code === JetStreamApiCodes.StreamNotFound) return undefined;
-  throw logAway(error);
 }

@@ -76,6 +76,7 @@ export function isTombstone(kindName: string, { type }: CloudEvent): boolean {
 /** Whether an entry is its entity's tombstone, or the event after it. */
 export function isTombstoned(entry: Entry): boolean {
   const kind = entityOf(entry.subject)?.kind ?? '';
+  if (!KINDS.some(({ name, tombstone }) => name === kind && tombstone)) return false;
   const event = entry.body.length <= TOMBSTONE_BYTES ? parseEntry(entry)?.event : undefined;
   return event !== undefined && (isTombstone(kind, event) || event.type === eventType(kind, 'erased'));
 }

@@ -1,13 +1,20 @@
 import { createInbox, nanos, type Msg } from '@nats-io/transport-node';
 import { LIVE, LOG } from '@wakeline/domain';
 import { GAP_SUBJECT, type Entry } from './entry.js';
-import { logAway, STREAM, type Log } from './log.js';
+import { logAway } from './errors.js';
+import { STREAM, type Log } from './log.js';
 
 const BATCH = 1000;
 const BATCH_BYTES = 4 * 1024 * 1024;
 const PULL_MS = 5000;
 const EARLY_PULLS = 4;
 const RECHECK_MS = 15_000;
+
+/** How long one pull waits for entries, and how much it takes. It must have room for the largest event. */
+export interface Pulling {
+  pullMs?: number;
+  pullBytes?: number;
+}
 
 /**
  * Batches of the entries after a position, in order and with no gap, as fast as the reader takes them.
@@ -21,7 +28,7 @@ export async function* follow(
   filter: string,
   after: number,
   signal?: AbortSignal,
-  pullMs = PULL_MS,
+  { pullMs = PULL_MS, pullBytes = BATCH_BYTES }: Pulling = {},
 ): AsyncGenerator<Entry[]> {
   const { name } = await log.manager.consumers
     .add(STREAM, {
@@ -75,7 +82,7 @@ export async function* follow(
     const reply = `${prefix}.${++pulls}`;
     log.nats.publish(
       `$JS.API.CONSUMER.MSG.NEXT.${STREAM}.${name}`,
-      JSON.stringify({ batch: BATCH, max_bytes: BATCH_BYTES, expires: nanos(pullMs) }),
+      JSON.stringify({ batch: BATCH, max_bytes: pullBytes, expires: nanos(pullMs) }),
       { reply },
     );
     watch();
@@ -118,10 +125,11 @@ export async function* readRange(
   after: number,
   through: number,
   filter = `${LOG}>`,
+  pulling?: Pulling,
 ): AsyncGenerator<Entry[]> {
   if (after >= through) return;
   let position = after;
-  for await (const entries of follow(log, filter, after)) {
+  for await (const entries of follow(log, filter, after, undefined, pulling)) {
     position = entries.at(-1)?.position ?? position;
     yield position > through ? entries.filter((entry) => entry.position <= through) : entries;
     if (position >= through) return;

@@ -2,13 +2,16 @@ import { EventEmitter } from 'node:events';
 import { JetStreamApiCodes, JetStreamApiError, jetstreamManager } from '@nats-io/jetstream';
 import type { JetStreamClient, JetStreamManager, MsgRequest } from '@nats-io/jetstream';
 import type { NatsConnection } from '@nats-io/transport-node';
-import { LIMITS, LIVE, LOG, messageOf, WakelineError } from '@wakeline/domain';
+import { LIMITS, LIVE, LOG } from '@wakeline/domain';
+import { Semaphore } from 'async-mutex';
 import { Appender, type Appended } from './appender.js';
 import { entityOf, type Entry } from './entry.js';
+import { logAway } from './errors.js';
 import { Quorum } from './quorum.js';
 
 export const STREAM = 'WAKELINE';
 const TIMEOUT_MS = 3000;
+const READS_AT_ONCE = 32;
 
 /**
  * The stream. Every read here is answered by its leader, and none makes a consumer.
@@ -18,6 +21,7 @@ export class Log extends EventEmitter<{ doubt: [] }> {
   readonly js: JetStreamClient;
   private readonly appender: Appender;
   private readonly gathering = new Map<string | undefined, Promise<Entry | undefined>>();
+  private readonly reads = new Semaphore(READS_AT_ONCE);
   private readonly quorum = new Quorum(() => this.manager.streams.info(STREAM));
 
   private constructor(
@@ -87,6 +91,11 @@ export class Log extends EventEmitter<{ doubt: [] }> {
     return this.read({ seq: position });
   }
 
+  /** The first entry after a position, of any entity. */
+  after(position: number): Promise<Entry | undefined> {
+    return this.read({ seq: position + 1, next_by_subj: '>' } as MsgRequest);
+  }
+
   /** Those who ask in the same moment share one read, which begins after all of them have asked. */
   last(subject?: string): Promise<Entry | undefined> {
     let shared = this.gathering.get(subject);
@@ -102,7 +111,19 @@ export class Log extends EventEmitter<{ doubt: [] }> {
   private async readLast(subject?: string): Promise<Entry | undefined> {
     // Any other wildcard costs the server a look at every subject. But this one finds nothing once the last is deleted.
     const found = await this.read({ last_by_subj: subject ?? '>' });
-    return found ?? (subject === undefined ? this.read({ last_by_subj: `${LOG}>` }) : undefined);
+    if (found || subject !== undefined) return found;
+    return (await this.read({ last_by_subj: `${LOG}>` })) ?? this.searchLast();
+  }
+
+  /** If the last message is damaged, NATS answers as it does for an empty log. This finds the last that can be read. */
+  private async searchLast(): Promise<Entry | undefined> {
+    let last = await this.after(0);
+    for (let step = 1; last && step >= 1;) {
+      const later = await this.after(last.position + step - 1);
+      last = later ?? last;
+      step = later ? step * 2 : step / 2;
+    }
+    return last;
   }
 
   /** The ids of all entities of a kind, at once: it is for kinds that have few. */
@@ -117,11 +138,17 @@ export class Log extends EventEmitter<{ doubt: [] }> {
   /** One subject's entries after a position, up to the last, or as far as `until`. */
   async *walk(subject: string, after: number, until = Infinity): AsyncGenerator<Entry> {
     for (let position = after; position < until;) {
-      const entry = await this.read({ seq: position + 1, next_by_subj: subject } as MsgRequest);
+      const request = { seq: position + 1, next_by_subj: subject } as MsgRequest;
+      const entry = await this.inTurn(() => this.read(request));
       if (!entry) return;
       yield entry;
       position = entry.position;
     }
+  }
+
+  /** For one read of many. NATS drops a connection that has too much waiting for it, and each answer may be 512 KiB. */
+  inTurn<T>(read: () => Promise<T>): Promise<T> {
+    return this.reads.runExclusive(read);
   }
 
   private async read(request: MsgRequest): Promise<Entry | undefined> {
@@ -133,11 +160,4 @@ export class Log extends EventEmitter<{ doubt: [] }> {
       throw logAway(error);
     }
   }
-}
-
-export function logAway(cause: unknown): WakelineError {
-  return new WakelineError('unavailable', `The log is not available: ${messageOf(cause)}`, {
-    cause,
-    reason: 'log_away',
-  });
 }

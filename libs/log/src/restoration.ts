@@ -11,6 +11,9 @@ export interface Restoration {
   underWay: boolean;
   /** The event that ended the last restore. */
   last: (Cause & { position: number }) | undefined;
+  /** When the log was last restored, and when an admin last accepted a loss of events. They are 0 for never. */
+  restoredMs: number;
+  acceptedMs: number;
 }
 
 /** The data of an entry that is the system's event of this name. */
@@ -35,13 +38,20 @@ export class SystemChain {
 export async function readRestoration(log: Log): Promise<Restoration> {
   const { config } = await log.manager.streams.info(STREAM);
   const chain = new SystemChain();
-  let last: Restoration['last'];
+  const found: Restoration = {
+    underWay: config.description === RESTORING,
+    last: undefined,
+    restoredMs: 0,
+    acceptedMs: 0,
+  };
   for await (const entry of log.walk(SYSTEM_SUBJECT, 0)) {
     const next = chain.take(entry);
-    if (next?.change.name === 'restored')
-      last = { id: next.event.id, correlationId: next.event.id, position: entry.position };
+    if (next?.change.name === 'accepted') found.acceptedMs = Date.parse(next.event.time);
+    if (next?.change.name !== 'restored') continue;
+    found.last = { id: next.event.id, correlationId: next.event.id, position: entry.position };
+    found.restoredMs = Date.parse(next.event.time);
   }
-  return { underWay: config.description === RESTORING, last };
+  return found;
 }
 
 /** Changing the stream also makes every service doubt it, and so look again. */

@@ -30,7 +30,7 @@ class Feed {
     public position: number,
     pullMs: number,
   ) {
-    this.batches = follow(log, `${LOG}>`, position, this.ending.signal, pullMs);
+    this.batches = follow(log, `${LOG}>`, position, this.ending.signal, { pullMs });
   }
 
   get open(): boolean {

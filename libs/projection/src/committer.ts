@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import { bookmarkOf, logSubject, SYSTEM_SUBJECT, type Entry } from '@wakeline/log';
+import { bookmarkOf, isTombstone, logSubject, SYSTEM_SUBJECT, type Entry, type Link } from '@wakeline/log';
 import { sql, type Kysely, type RawBuilder, type Transaction } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import { Chains, type HeadRow } from './chains.js';
 import type { Kept, Projection } from './projection.js';
+import type { SetAsideTables } from './set-aside.js';
 import type { Traced } from './spans.js';
 import { Writer, type Write } from './writer.js';
 
@@ -53,6 +54,7 @@ export class Committer<Tables> {
     private readonly books: Kysely<Bookkeeping>,
     private readonly projection: Projection<Tables>,
     private readonly schema: string,
+    private readonly setAside: SetAsideTables<Bookkeeping>,
   ) {
     this.prefixes = projection.kinds?.map((kind) => logSubject(kind, '')) ?? [''];
   }
@@ -135,6 +137,7 @@ export class Committer<Tables> {
     const chains = new Chains(new Writer(heads, this.schema, take), this.takes, this.kept as unknown as Kept<HeadRow>);
     const work = this.projection.begin(new Writer(tables, this.schema, take), this.kept);
     const traced: Traced[] = [];
+    const tombstones: Link[] = [];
     let applying: Promise<void> | undefined;
     try {
       for (
@@ -149,6 +152,7 @@ export class Committer<Tables> {
           event: { traceparent },
         } of links)
           if (traceparent && traced.length < MAX_TRACED) traced.push({ position: head.position, traceparent });
+        tombstones.push(...links.filter(({ kind, event }) => isTombstone(kind, event)));
         // Postgres works on one batch while we read and check the next.
         await applying;
         (applying = work.apply(links)).catch(() => undefined);
@@ -160,6 +164,7 @@ export class Committer<Tables> {
     if (!last) return { to: from, stall, quarantined, traced };
     await chains.finish();
     await work.finish?.();
+    await this.setAside.erase(db, tombstones);
     const { position, eventId } = bookmarkOf(last);
     return { to: { ...from, position, eventId }, stall, quarantined, traced };
   }

@@ -4,6 +4,17 @@ import pg from 'pg';
 /** A connection to the views' database, before a projection has given it table types. */
 export type Database = Kysely<unknown>;
 
+/** Postgres's code for an error, or an empty text if the error is not Postgres's. */
+export function sqlStateOf(error: unknown): string {
+  const { code } = (error ?? {}) as { code?: unknown };
+  return typeof code === 'string' && /^[\dA-Z]{5}$/.test(code) ? code : '';
+}
+
+/** Whether Postgres says that a file of a table or an index is missing or corrupt. */
+export function isDamage(error: unknown): boolean {
+  return ['58P01', 'XX001', 'XX002'].includes(sqlStateOf(error));
+}
+
 export function openPostgres(url: string, onError: (error: Error) => void): Database {
   const types = new pg.TypeOverrides();
   // Positions and counts stay far below 2^53, and PGlite gives them as numbers too.

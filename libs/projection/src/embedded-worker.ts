@@ -2,7 +2,7 @@ import { parentPort, workerData } from 'node:worker_threads';
 import { PGlite } from '@electric-sql/pglite';
 
 export type EmbeddedRequest = { sql: string; parameters: unknown[] } | 'close';
-export type EmbeddedReply = { rows: unknown[] } | { error: string; code?: string | undefined };
+export type EmbeddedReply = { rows: unknown[] } | { error: string; code?: string | undefined; isFatal: boolean };
 
 const database = new PGlite(workerData as string);
 
@@ -12,8 +12,9 @@ async function answer(request: EmbeddedRequest): Promise<EmbeddedReply> {
     await database.close();
     return { rows: [] };
   } catch (error) {
-    const { message = String(error), code } = error as { message?: string; code?: string };
-    return { error: message, code };
+    const { message = String(error), code, severity } = error as Partial<Record<string, string>>;
+    // Only after an ordinary error of Postgres's can the same session go on.
+    return { error: message, code, isFatal: severity !== 'ERROR' };
   }
 }
 

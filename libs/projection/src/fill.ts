@@ -1,6 +1,7 @@
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { followShared, type Entry, type Log } from '@wakeline/log';
-import type { Committed } from './committer.js';
+import type { Committed, More } from './committer.js';
+import { commitUpToFailure, isCausedByEvents } from './failing-event.js';
 import type { Store } from './store.js';
 
 const BACKLOG_GAP_MS = 200;
@@ -44,6 +45,16 @@ export async function* fill<Tables>(
     return result.value;
   }
 
+  async function commit(entries: Entry[], more: More | undefined): Promise<Committed> {
+    if (entries.length === 0) return { position, stall: undefined, quarantined: [], traced: [] };
+    try {
+      return await store.commit(position, entries, more);
+    } catch (error) {
+      if (!isCausedByEvents(error)) throw error;
+      return commitUpToFailure(store, log, position, read);
+    }
+  }
+
   try {
     for (let first: Entry[] | undefined; (first = await next());) {
       let ours = first.some(store.concerns);
@@ -55,10 +66,7 @@ export async function* fill<Tables>(
       const [beganMs, deadline] = [Date.now(), performance.now() + transactionMs];
       const more = async (): Promise<Entry[] | undefined> =>
         read < end && performance.now() < deadline ? next(sleep(BACKLOG_GAP_MS, undefined)) : undefined;
-      const committed =
-        first.length > 0
-          ? await store.commit(position, first, read < end ? more : undefined)
-          : { position, stall: undefined, quarantined: [], traced: [] };
+      const committed = await commit(first, read < end ? more : undefined);
       ({ position } = committed);
       yield { ...committed, beganMs };
       if (committed.stall) return;

@@ -1,6 +1,7 @@
-import { blobRefsIn, LIMITS, type Page } from '@wakeline/domain';
+import { blobBytesIn, LIMITS, type Page } from '@wakeline/domain';
 import { PARTS_DIGEST_SQL, type PartRow } from '@wakeline/log';
 import { sql, type Kysely, type SelectQueryBuilder } from 'kysely';
+import type { z } from 'zod';
 import { readCursor, toPage } from './page.js';
 import { anyOf, type Projection, type Work } from './projection.js';
 import type { Writer } from './writer.js';
@@ -44,11 +45,12 @@ export function withParts<Base, Tables extends Base>(
   };
 }
 
-/** A page of one collection. Blobs count toward its size, since the gateway puts their text in. */
+/** A page of one collection. The blobs that its items' schema declares count toward its size, since the gateway puts their text in. */
 export async function partsPage<Tables, Table extends keyof Tables>(
   db: Kysely<Tables>,
   collection: SelectQueryBuilder<Tables, Table, Omit<PartRow, 'id'>>,
   { limit, cursor, newestFirst, ...range }: PartRange,
+  schema?: z.ZodType,
 ): Promise<Page<object>> {
   const from = cursor === undefined ? range.from : Number(readCursor(cursor, /^(\d{1,15})$/)[0]);
   const order = sql.raw(newestFirst ? 'desc' : 'asc');
@@ -60,13 +62,13 @@ export async function partsPage<Tables, Table extends keyof Tables>(
       from (select * from ${collection} as every where ${begun} order by key ${order} limit ${limit + 2}) as some_rows) as summed
     where coalesce(before, 0) <= ${LIMITS.messageBytes} order by key ${order}`.execute(db);
   return toPage(
-    rows.map((row) => ({ ...row, moreBytes: blobBytesOf(row.json) })),
+    rows.map((row) => ({ ...row, moreBytes: schema ? blobBytesOf(schema, row.json) : 0 })),
     limit,
     ({ json }) => JSON.parse(json) as object,
     ({ key }) => String(key + (newestFirst ? -1 : 1)),
   );
 }
 
-function blobBytesOf(json: string): number {
-  return json.includes('"digest"') ? blobRefsIn(JSON.parse(json)).reduce((sum, { bytes }) => sum + bytes, 0) : 0;
+function blobBytesOf(schema: z.ZodType, json: string): number {
+  return json.includes('"digest"') ? blobBytesIn(schema, JSON.parse(json)) : 0;
 }

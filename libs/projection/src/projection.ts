@@ -1,3 +1,4 @@
+import type { SetAside } from '@wakeline/domain';
 import type { Link } from '@wakeline/log';
 import { sql, type Kysely, type RawBuilder } from 'kysely';
 import type { LRUCache } from 'lru-cache';
@@ -43,6 +44,9 @@ export interface RowDigests {
   /** Where the next page begins, unless this is the last. */
   next: string | null;
 }
+
+/** What a view answers `wakeline verify`. `position` is the checkpoint that the rows are of. */
+export type DigestPage = RowDigests & { position: number; setAside: SetAside[] };
 
 /** A condition for a column to be one of many values, in one parameter. */
 export function anyOf(values: Iterable<string>): RawBuilder<string> {

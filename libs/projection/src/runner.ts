@@ -5,14 +5,15 @@ import { faultError, isInLog, logReplaced, type Log } from '@wakeline/log';
 import type { Kysely } from 'kysely';
 import type { Logger } from 'pino';
 import type { Checkpoint } from './committer.js';
-import type { Database } from './database.js';
-import { isEmbedded } from './embedded.js';
+import { isDamage, sqlStateOf, type Database } from './database.js';
+import { embeddedOf } from './embedded.js';
 import { fill, type Filling } from './fill.js';
-import type { DigestRange, Projection, RowDigests } from './projection.js';
+import type { DigestPage, DigestRange, Projection } from './projection.js';
 import { isNewer, Rebuild } from './rebuild.js';
 import { recordSpans } from './spans.js';
 import { Store } from './store.js';
 
+const UNDEFINED_TABLE = '42P01';
 const WAIT_MS = 5000;
 const RETRY_MS = 500;
 const STALLED_RETRY_MS = 5000;
@@ -31,11 +32,15 @@ const WAITED_POLL_MS = 5;
 /** Keeps one projection level with the log, or follows the replica that does, and lets queries wait for it. */
 export class Runner<Tables> {
   position = 0;
-  /** Why it can go no further without an upgrade. */
+  /** The event that it can go no further than, and why. */
   stall: string | undefined;
   /** The end of the log when the checkpoint was last checked against it. No query is answered from before that. */
   private floor = Infinity;
   private trouble = 'it is starting';
+  /** What went wrong when it last tried to go on, unless it has moved since. */
+  private failure: string | undefined;
+  /** What Postgres last said of a damaged file of these tables. */
+  private damage: string | undefined;
   private readonly store: Store<Tables>;
   private readonly next: Store<Tables>;
   private readonly rebuilder: Rebuild<Tables>;
@@ -50,14 +55,14 @@ export class Runner<Tables> {
 
   constructor(
     readonly projection: Projection<Tables>,
-    database: Database,
+    private readonly database: Database,
     private readonly log: Log,
     private readonly logger: Pick<Logger, 'warn' | 'error'>,
   ) {
     const live = (this.store = new Store(database, projection, `wakeline_${projection.name}`, true));
     const next = (this.next = new Store(database, projection, `wakeline_${projection.name}_next`));
     // PGlite has one connection, so there every query waits for the open transaction.
-    const transactionMs = (this.transactionMs = isEmbedded(database) ? 100 : 3000);
+    const transactionMs = (this.transactionMs = embeddedOf(database) ? 100 : 3000);
     this.rebuilder = new Rebuild({
       projection,
       live,
@@ -65,15 +70,22 @@ export class Runner<Tables> {
       log,
       logger,
       transactionMs,
-      onSwap: () => this.round.abort(),
+      onSwap: () => {
+        this.damage = undefined;
+        this.round.abort();
+      },
     });
     log.on('doubt', this.recheck);
+    embeddedOf(database)?.on('reopened', this.recheck);
     this.running = this.run();
   }
 
   async stop(): Promise<void> {
+    // No other replica will apply the last tombstones, and `dev` promises that their text is gone when it stops.
+    if (embeddedOf(this.database)) await this.catchUp();
     this.stopped = true;
     this.log.off('doubt', this.recheck);
+    embeddedOf(this.database)?.off('reopened', this.recheck);
     this.recheck();
     await Promise.all([this.running, this.rebuilder.stop()]);
   }
@@ -81,6 +93,8 @@ export class Runner<Tables> {
   /** Why it is not ready to answer, or nothing if it is. */
   get unready(): string | undefined {
     if (this.stall) return `it is stalled: ${this.stall}`;
+    if (this.damage) return `its tables are damaged, and are being rebuilt: ${this.damage}`;
+    if (this.failure) return this.failure;
     if (this.floor === Infinity) return this.trouble;
     if (this.store.lease.lapsed) return 'the database does not answer';
     return this.position < this.floor ? `it has reached position ${this.position} of ${this.floor}` : undefined;
@@ -94,7 +108,9 @@ export class Runner<Tables> {
   /** Runs a query on the tables, once they have reached `minPosition`. */
   async read<T>(minPosition: number | undefined, query: (tables: Kysely<Tables>) => Promise<T>): Promise<T> {
     await this.reach(minPosition ?? 0);
-    return fromDatabase(query(this.store.tables));
+    const answer = query(this.store.tables);
+    answer.catch((error: unknown) => this.mend(error));
+    return fromDatabase(answer);
   }
 
   /** Throws unless the entity exists and is sound. Call it inside `read`. */
@@ -113,6 +129,8 @@ export class Runner<Tables> {
       position: this.position,
       lag: Math.max(0, end - this.position),
       stall: this.stall ?? null,
+      unready: this.unready ?? null,
+      setAside: await fromDatabase(this.store.setAside.list(this.log)),
       quarantined: some,
       quarantinedCount: count,
       rebuild: next ? { position: next.position, of: end } : null,
@@ -124,8 +142,40 @@ export class Runner<Tables> {
     return this.status();
   }
 
-  digests(range: DigestRange, minPosition?: number): Promise<RowDigests & { position: number }> {
-    return this.read(minPosition, () => this.store.digests(range));
+  digests(range: DigestRange, minPosition?: number): Promise<DigestPage> {
+    return this.read(minPosition, async () => ({
+      ...(await this.store.digests(range)),
+      setAside: await this.store.setAside.list(this.log),
+    }));
+  }
+
+  private async catchUp(): Promise<void> {
+    try {
+      if (!this.unready && !this.stopped) await this.reach(await this.log.end());
+    } catch (error) {
+      this.logger.warn({ projection: this.projection.name, error: messageOf(error) }, 'stopped behind the log');
+    }
+  }
+
+  /** Acts on an error that says that the tables are damaged or gone. An embedded database mends itself. */
+  private mend(error: unknown): void {
+    const isMissing = sqlStateOf(error) === UNDEFINED_TABLE;
+    if (this.damage || (isDamage(error) && embeddedOf(this.database)) || !(isMissing || isDamage(error))) return;
+    void this.store
+      .checkpoint()
+      .then(async (checkpoint) => {
+        if (!checkpoint) return this.recheck();
+        // The tables of another version lack some of ours, and their rebuild is under way.
+        if (checkpoint.version !== this.projection.version) return;
+        await this.rebuilder.begin();
+        this.damage = messageOf(error);
+      })
+      .catch((cause: unknown) => {
+        this.logger.error(
+          { projection: this.projection.name, error: messageOf(cause) },
+          "can't rebuild damaged tables",
+        );
+      });
   }
 
   private async reach(minPosition: number): Promise<void> {
@@ -178,9 +228,10 @@ export class Runner<Tables> {
         if (signal.aborted) continue;
         this.floor = Infinity;
         const trouble = messageOf(error);
-        if (trouble !== this.trouble)
+        if (trouble !== this.failure)
           this.logger.warn({ projection: this.projection.name, error: trouble }, 'will retry');
-        this.trouble = trouble;
+        this.failure = trouble;
+        this.mend(error);
         await sleep(RETRY_MS, undefined, { signal }).catch(() => undefined);
       }
     }
@@ -189,7 +240,11 @@ export class Runner<Tables> {
   private async keepUp(signal: AbortSignal): Promise<void> {
     const projection = this.projection.name;
     const checkpoint = await this.store.open(this.log);
-    if (checkpoint.discarded) this.logger.warn({ projection }, 'the view is of another log; filling it again');
+    if (checkpoint.keptIn) {
+      const error = `the tables are kept in the schema ${checkpoint.keptIn}; \`wakeline doctor\` says more`;
+      this.logger.error({ projection, error }, 'the view had events that the log lacks, and is filled again');
+    }
+    let hasSetAside = await this.store.setAside.tidy(this.log);
     const end = await this.log.end();
     if (signal.aborted) return;
     if (checkpoint.version !== this.projection.version) return this.standBy(checkpoint, end, signal);
@@ -197,6 +252,7 @@ export class Runner<Tables> {
     const arrive = async (position: number, stall?: string): Promise<void> => {
       if (!indexed && (stall || position >= end)) indexed = await this.store.index().then(() => true);
       if (stall && stall !== this.stall) this.logger.error({ projection, error: stall }, 'stalled');
+      if (stall || position >= end || position > checkpoint.position) this.failure = undefined;
       [this.position, this.stall] = [position, stall];
       this.progress.emit('moved');
     };
@@ -217,7 +273,9 @@ export class Runner<Tables> {
     };
     const filling = { position: checkpoint.position, end, transactionMs: this.transactionMs, signal, pace };
     for await (const { position, stall, quarantined, traced, beganMs } of fill(this.store, this.log, filling)) {
+      const hasMoved = position !== this.position;
       await arrive(position, stall);
+      if (hasSetAside && hasMoved) hasSetAside = await this.store.setAside.tidy(this.log);
       // A view that is filled afresh must not add to traces that ended long ago.
       recordSpans(
         projection,
@@ -243,6 +301,8 @@ export class Runner<Tables> {
       }
       const waited = this.progress.listenerCount('moved') > 0;
       if (position !== this.position) this.stall = undefined;
+      if (this.damage && !(await this.next.checkpoint())) this.damage = undefined;
+      this.failure = undefined;
       this.position = position;
       this.progress.emit('moved');
       await (waited ? sleep(WAITED_POLL_MS) : this.wanted(signal, RETRY_MS));
@@ -268,6 +328,7 @@ export class Runner<Tables> {
   private async standBy({ version, position }: Checkpoint, end: number, signal: AbortSignal): Promise<void> {
     if (position >= end || position !== this.tendedAt) this.tendedMs = performance.now();
     [this.position, this.tendedAt, this.floor, this.stall] = [position, position, 0, undefined];
+    this.failure = undefined;
     this.progress.emit('moved');
     // In a rolling deploy both releases run, and the older must not undo the newer's work.
     const abandoned = performance.now() - this.tendedMs > ABANDONED_MS;

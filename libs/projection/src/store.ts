@@ -4,6 +4,7 @@ import { HEADS_TABLE, straysOf } from './chains.js';
 import { Committer, type Bookkeeping, type Checkpoint, type Committed, type More } from './committer.js';
 import type { Database } from './database.js';
 import type { DigestRange, Projection, RowDigests } from './projection.js';
+import { missingUpTo, SetAsideTables, type Missing } from './set-aside.js';
 import { pointSqlViews } from './sql-views.js';
 import { WriterLease } from './writer-lease.js';
 
@@ -13,6 +14,9 @@ const MAX_CATCH_UP = 5000;
 export class Store<Tables> {
   readonly tables: Kysely<Tables>;
   readonly lease: WriterLease;
+  readonly setAside: SetAsideTables<Bookkeeping>;
+  /** The schema that tables are in from when they go out of use until they are dropped or set aside. */
+  private readonly retired: string;
   private readonly books: Kysely<Bookkeeping>;
   private readonly committer: Committer<Tables>;
 
@@ -24,7 +28,9 @@ export class Store<Tables> {
   ) {
     this.tables = database.withSchema(schema) as Kysely<Tables>;
     this.books = database.withSchema(schema) as Kysely<Bookkeeping>;
-    this.committer = new Committer(this.books, projection, schema);
+    this.retired = `${schema}_old`;
+    this.setAside = new SetAsideTables(this.books, schema);
+    this.committer = new Committer(this.books, projection, schema, this.setAside);
     this.lease = new WriterLease(database, schema, projection.version);
   }
 
@@ -35,24 +41,28 @@ export class Store<Tables> {
     return rows.length > 0 ? db.selectFrom('checkpoint').selectAll().executeTakeFirst() : undefined;
   }
 
-  /** Returns the checkpoint. The tables start afresh if they are missing, of another log, or not wanted as they are. */
-  open(log: Log, keep: (found: Checkpoint) => boolean = () => true): Promise<Checkpoint & { discarded: boolean }> {
+  /**
+   * Returns the checkpoint. The tables start afresh if they are missing, of another log, or not wanted as they are.
+   * Live tables that have events which the log lacks are kept, in the schema that `keptIn` names.
+   */
+  open(log: Log, isWanted: (found: Checkpoint) => boolean = () => true): Promise<Checkpoint & { keptIn?: string }> {
     return this.locked(async (tx) => {
       const found = await this.checkpoint(tx);
-      if (found && keep(found) && (await isInLog(log, { position: found.position, eventId: found.event_id }))) {
-        return { ...found, discarded: false };
-      }
-      if (found) await this.setAside(tx);
+      const bookmark = found && { position: found.position, eventId: found.event_id };
+      if (found && bookmark && isWanted(found) && (await isInLog(log, bookmark))) return found;
+      const missing = bookmark && this.isLive ? await missingUpTo(log, bookmark) : undefined;
+      if (found) await this.retire(tx);
+      const keptIn = missing && (await this.setAside.keep(tx, this.retired, missing));
       await sql`drop schema if exists ${sql.id(this.schema)} cascade`.execute(tx);
       await sql`create schema ${sql.id(this.schema)}`.execute(tx);
       const checkpoint =
         'create table checkpoint (version text not null, position bigint not null, event_id text not null, indexed boolean not null)';
       await this.define(tx, [checkpoint, ...HEADS_TABLE, ...this.projection.tables]);
       await this.pointSqlViews(tx);
-      await this.dropAside(tx);
+      await this.dropRetired(tx);
       const fresh = { version: this.projection.version, position: 0, event_id: BEGINNING.eventId, indexed: false };
       await tx.insertInto('checkpoint').values(fresh).execute();
-      return { ...fresh, discarded: found !== undefined };
+      return { ...fresh, keptIn };
     });
   }
 
@@ -87,12 +97,12 @@ export class Store<Tables> {
       for await (const entries of readRange(log, ours.position, theirs.position)) {
         if ((await this.committer.underLock(tx, ours.position, entries)).stall) return false;
       }
-      await live.setAside(tx);
+      await live.retire(tx);
       await sql`alter schema ${sql.id(this.schema)} rename to ${sql.id(live.schema)}`.execute(tx);
       await live.pointSqlViews(tx);
       return true;
     });
-    if (replaced) await live.dropAside(this.books);
+    if (replaced) await live.keepOrDropRetired(log);
     return replaced;
   }
 
@@ -135,15 +145,22 @@ export class Store<Tables> {
   }
 
   /** A rename locks no table, so a query that is running finishes on the old ones. And users' views stay. */
-  private async setAside(tx: Transaction<Bookkeeping>): Promise<void> {
-    await this.dropAside(tx);
+  private async retire(tx: Transaction<Bookkeeping>): Promise<void> {
+    await this.dropRetired(tx);
     // A commit on a guess may have looked these tables up already. It must not land in them.
-    await sql`update ${sql.id(this.schema, 'checkpoint')} set event_id = 'set aside'`.execute(tx);
-    await sql`alter schema ${sql.id(this.schema)} rename to ${sql.id(`${this.schema}_old`)}`.execute(tx);
+    await sql`update ${sql.id(this.schema, 'checkpoint')} set event_id = 'retired'`.execute(tx);
+    await sql`alter schema ${sql.id(this.schema)} rename to ${sql.id(this.retired)}`.execute(tx);
   }
 
-  private async dropAside(db: Kysely<Bookkeeping>): Promise<void> {
-    await sql`drop schema if exists ${sql.id(`${this.schema}_old`)} cascade`.execute(db);
+  /** After a rebuild, the retired tables may be the last place that has an event which the log has lost. */
+  private async keepOrDropRetired(log: Log): Promise<void> {
+    const missing = await this.setAside.missingFromLive(this.retired, log);
+    if (missing) await this.locked((tx) => this.setAside.keep(tx, this.retired, missing));
+    else await this.dropRetired(this.books);
+  }
+
+  private async dropRetired(db: Kysely<Bookkeeping>): Promise<void> {
+    await sql`drop schema if exists ${sql.id(this.retired)} cascade`.execute(db);
   }
 
   private async pointSqlViews(tx: Transaction<Bookkeeping>): Promise<void> {

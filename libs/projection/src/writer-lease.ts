@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sql } from 'kysely';
 import type { Database } from './database.js';
-import { isEmbedded } from './embedded.js';
+import { embeddedOf } from './embedded.js';
 
 const TERM_MS = 3000;
 const RENEW_MS = 750;
@@ -38,7 +38,7 @@ export class WriterLease {
   /** Does the work if no other replica has the lease, and says whether it did. The work's signal aborts if the lease is lost. */
   async hold(signal: AbortSignal, work: (signal: AbortSignal) => Promise<void>): Promise<boolean> {
     // The lock on its folder makes this the only process of an embedded database.
-    const alone = isEmbedded(this.database);
+    const alone = embeddedOf(this.database) !== undefined;
     if (!alone && !(await this.take())) return false;
     const ending = new AbortController();
     const end = (): void => ending.abort();

@@ -9,6 +9,7 @@ import {
   readChange,
   replyOf,
   settings,
+  StoredMessage,
 } from '@wakeline/domain';
 import type { CloudEvent, ConversationChange, Message } from '@wakeline/domain';
 import { Client, pause, withDeadline } from '@wakeline/sdk';
@@ -145,7 +146,7 @@ export class Worker {
       this.pool.agents.get(id)?.noteActivity();
     }
     const messages = change.name === 'created' || change.name === 'imported' ? [] : messagesOf(change, event);
-    if (messages.length > 0 && blobRefsIn(messages).length === 0) {
+    if (messages.length > 0 && messages.every((message) => blobRefsIn(StoredMessage, message).length === 0)) {
       this.pool.agents.get(id)?.history.add(messages as Message[]);
       this.heard.set(id, [...(this.heard.get(id) ?? []), ...(messages as Message[])].slice(-HEARD_MESSAGES));
     }

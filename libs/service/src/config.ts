@@ -26,6 +26,10 @@ export interface Config {
   port: number;
   /** How many NATS nodes keep the log, when it is first made. */
   replicas: number;
+  /** How long a blob may wait for an event to name it. */
+  blobGraceMs: number;
+  /** Only for `dev`: its data folder, whose disk it can look at. */
+  dataDir?: string | undefined;
   /** How long a stopping service goes on serving after its readiness has failed. */
   drainMs: number;
   logLevel: string | undefined;
@@ -68,6 +72,7 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
     host: set.WAKELINE_HOST,
     port: set.WAKELINE_PORT,
     replicas: set.WAKELINE_LOG_REPLICAS,
+    blobGraceMs: set.WAKELINE_BLOB_GRACE_MS,
     drainMs: set.WAKELINE_DRAIN_MS,
     logLevel: set.WAKELINE_LOG_LEVEL,
     access: guarded ? 'tokens' : set.WAKELINE_ACCESS,

@@ -1,4 +1,5 @@
 export * from './access/access.js';
+export * from './access/buckets.js';
 export * from './admission.js';
 export * from './call.js';
 export * from './config.js';

@@ -68,7 +68,9 @@ export const Settings = z.object({
   WAKELINE_WORKER_TOKEN_SHA256: TokenHash.describe('The same of a token with the role worker, which never expires'),
   WAKELINE_RATE_LIMIT: whole(0, 1_000_000)
     .prefault('1000')
-    .describe('Requests a second for each caller, in each process. 0 is no limit'),
+    .describe(
+      'Requests a second for each caller, and for each address that has no valid token, in each process. 0 is no limit',
+    ),
   WAKELINE_OIDC_ISSUER: SafeUrl.describe('The `iss` of the JWTs to accept'),
   WAKELINE_OIDC_AUDIENCE: z.string().prefault('wakeline').describe('What their `aud` must hold'),
   WAKELINE_OIDC_RULES: Rules.optional().describe('JSON that maps their claims to roles and agent ids'),
@@ -127,8 +129,13 @@ export const Settings = z.object({
   WAKELINE_NATS_MONITOR_URL: z
     .url({ protocol: /^https?$/, error: 'must look like http://127.0.0.1:8222' })
     .optional()
-    .describe("nats-server's monitoring port, where `wakeline doctor` learns its sync setting and its disk"),
+    .describe(
+      "nats-server's monitoring port, where lifecycle learns its sync setting, and what is wrong with its disk",
+    ),
   WAKELINE_LOG_REPLICAS: whole(1, 5).prefault('1').describe('How many NATS nodes keep the log, when it is first made'),
+  WAKELINE_BLOB_GRACE_MS: whole(7000, 86_400_000)
+    .prefault('30000')
+    .describe('Lifecycle erases a blob that no event has named for this long'),
 
   WAKELINE_DATABASE_URL: z
     .string()

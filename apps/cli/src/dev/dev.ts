@@ -18,6 +18,7 @@ import { startDemo } from './demo.js';
 import { findNats } from './nats-binary.js';
 import { NatsServer } from './nats-server.js';
 import { freePort } from './ports.js';
+import { closeViews } from './scrub-views.js';
 
 const TURN_GRACE_MS = 2000;
 
@@ -63,6 +64,7 @@ export async function dev(options: DevOptions): Promise<void> {
       host: '127.0.0.1',
       port: options.port,
       drainMs: 0,
+      dataDir: nats && dir,
     },
     destination,
   );
@@ -89,6 +91,7 @@ export async function dev(options: DevOptions): Promise<void> {
   } finally {
     await services.stop();
     await nats?.stop();
+    if (embedded) await closeViews(embedded, join(dir, 'views'));
   }
 }
 
@@ -107,14 +110,14 @@ async function startNats(dir: string, port: number): Promise<NatsServer> {
 function openViews(dir: string): Promise<Database> {
   if (!existsSync(dir)) note('setting up the embedded database; this takes a few seconds, once');
   return openEmbedded(dir, {
-    onDiscard: (error) => note(`the views won't open (${messageOf(error)}); rebuilding them from the log`),
+    onDiscard: (error) => note(`the views are damaged (${messageOf(error)}); rebuilding them from the log`),
   });
 }
 
-/** A stalled view won't catch up, and has said so; the rest of Wakeline works without it. */
+/** A stalled view, a damaged log and a full store have each been reported, and `doctor` needs the rest of Wakeline. */
 async function caughtUp(host: Host, signal: AbortSignal): Promise<void> {
   for (let round = 1; !signal.aborted; round++) {
-    const waiting = host.unready().filter((why) => !why.includes('stalled'));
+    const waiting = host.unready().filter((why) => !why.includes('stalled') && !/^(log|storage):/.test(why));
     if (waiting.length === 0) return;
     if (round % 200 === 0) note(`waiting for ${waiting.join('; ')}`);
     await sleep(25);

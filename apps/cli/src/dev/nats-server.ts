@@ -3,12 +3,14 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, WakelineError } from '@wakeline/domain';
 import { describeExit, Program } from '@wakeline/process';
+import { DiskWatch } from './disk-watch.js';
 import type { NatsBinary } from './nats-binary.js';
 
 const GRACE_MS = 10_000;
 const RESTART_MS = 1000;
+const LOOK_MS = 1000;
 
-/** A nats-server as our child, with its store in `<data>/log`. If it dies, it is started again. */
+/** A nats-server as our child, with its store in `<data>/log`. It is started again if it dies, or when a full disk has room again. */
 export class NatsServer {
   private program: Program | undefined;
   private stopping = false;
@@ -50,11 +52,13 @@ export class NatsServer {
   }
 
   private async launch(): Promise<void> {
+    const disk = await DiskWatch.begin(this.dataDir);
     let ready = (): void => undefined;
     const started = new Promise<void>((resolve) => (ready = resolve));
     const onStderr = (chunk: Buffer): void => {
       if (chunk.includes('Server is ready')) ready();
-      for (const line of chunk.toString().match(/\[(ERR|FTL)\].*/g) ?? []) this.warn(`nats-server: ${line}`);
+      for (const line of chunk.toString().match(/\[(ERR|FTL)\].*/g) ?? [])
+        if (!disk.read(line)) this.warn(`nats-server: ${line}`);
     };
     this.program = await Program.start([this.binary.path, '-c', 'nats.conf'], {
       cwd: this.dataDir,
@@ -64,6 +68,18 @@ export class NatsServer {
     if (exit) {
       const stderr = exit.stderr.split('\n').at(-1) ?? '';
       throw new WakelineError('unavailable', `nats-server did not start: ${describeExit({ ...exit, stderr })}`);
+    }
+    this.restartWhenThereIsRoom(this.program, disk).catch((error: unknown) => this.warn(messageOf(error)));
+  }
+
+  private async restartWhenThereIsRoom(program: Program, disk: DiskWatch): Promise<void> {
+    while (program === this.program && !this.stopping) {
+      if (await disk.needsRestart()) {
+        this.warn('the disk has room again, so nats-server is restarted');
+        await program.stop(GRACE_MS, 'SIGINT');
+        return;
+      }
+      await sleep(LOOK_MS, undefined, { ref: false });
     }
   }
 

@@ -103,15 +103,20 @@ export class Archive {
       .catch(() => undefined);
   }
 
+  async blobNames(): Promise<string[]> {
+    const files = await this.filesIn('blobs');
+    return files.filter((file) => file.endsWith('.gz')).map((file) => file.slice(0, -'.gz'.length));
+  }
+
   /** Deletes the segments that the manifest doesn't name, and the blobs of entities that are gone. */
   async tidy(isGone: (subject: string) => Promise<boolean>): Promise<void> {
     const named = new Set(this.manifest.segments.map(({ file }) => file));
-    const namesIn = (folder: string): Promise<string[]> => readdir(join(this.dir, folder)).catch(() => []);
-    for (const name of await namesIn('events')) {
+    for (const name of await this.filesIn('events')) {
       const stray = /^\d{12}(-\w+)?\.jsonl\.gz/.test(name) && !named.has(`events/${name}`);
       if (stray) await rm(join(this.dir, 'events', name));
     }
-    for (const name of await namesIn('blobs')) if (await isGone(ownerOf(name))) await rm(join(this.dir, 'blobs', name));
+    for (const name of await this.filesIn('blobs'))
+      if (await isGone(ownerOf(name))) await rm(join(this.dir, 'blobs', name));
   }
 
   async checkDigests(): Promise<void> {
@@ -182,6 +187,11 @@ export class Archive {
   async *newestFirst(): AsyncGenerator<Entry> {
     for (const segment of this.manifest.segments.toReversed())
       yield* [...fromLines(await this.unpacked(segment))].reverse();
+  }
+
+  /** A copy of a backup may lack a folder that was empty. */
+  private filesIn(folder: string): Promise<string[]> {
+    return readdir(join(this.dir, folder)).catch(() => []);
   }
 
   private isErased({ subject, position }: Entry): boolean {

@@ -1,8 +1,9 @@
 import { readdir } from 'node:fs/promises';
 import { counted, WakelineError } from '@wakeline/domain';
-import { Blobs, blobsOf, isTombstoned, readRange, readRestoration, sha256, type Entry, type Log } from '@wakeline/log';
+import { Blobs, blobsOf, describeLoss, GapLedger, isTombstoned, readRange, readRestoration } from '@wakeline/log';
+import { sha256, type Entry, type Log } from '@wakeline/log';
 import { lockFolder } from '../folder-lock.js';
-import { printJson } from '../output.js';
+import { note, printJson } from '../output.js';
 import { progress } from '../progress.js';
 import { Archive, ownerOf } from './archive.js';
 import { MANIFEST } from './manifest.js';
@@ -35,7 +36,7 @@ async function copyBlob(log: Log, archive: Archive, name: string): Promise<void>
 }
 
 /** Returns how many events it added. */
-async function copyThrough(log: Log, archive: Archive, end: number): Promise<number> {
+async function copyThrough(log: Log, archive: Archive, gaps: GapLedger, end: number): Promise<number> {
   const tell = progress('backing up');
   let segment: Entry[] = [];
   let [bytes, added, savedMs] = [0, 0, performance.now()];
@@ -49,6 +50,7 @@ async function copyThrough(log: Log, archive: Archive, end: number): Promise<num
   for await (const entries of readRange(log, archive.position, end)) {
     for (const entry of entries) {
       for (const { name } of blobsOf(entry)) await copyBlob(log, archive, name);
+      gaps.take(entry);
       segment.push(entry);
       bytes += entry.body.length;
     }
@@ -90,10 +92,12 @@ export async function backup(dir: string, options: LogOptions): Promise<void> {
 
   const { manifest } = archive;
   for (const name of manifest.missingBlobs.splice(0)) await copyBlob(log, archive, name);
+  const gaps = new GapLedger(archive.position);
+  await gaps.readSystemSoFar(log);
   let added = 0;
   // A delete during the run may have erased what it had not yet read, so the run goes on as far as that tombstone.
   for (let round = 0; round < MAX_ROUNDS && (round === 0 || end > 0); round++) {
-    added += await copyThrough(log, archive, end);
+    added += await copyThrough(log, archive, gaps, end);
     end = (await new Tombstones().readAfter(log, end)).last;
   }
   const erased = await archive.erase();
@@ -104,6 +108,8 @@ export async function backup(dir: string, options: LogOptions): Promise<void> {
 
   if (options.json) printJson({ position: archive.position, added });
   else console.log(`Added ${counted(added, 'event')}; ${dir} now has the log up to position ${archive.position}`);
+  const loss = await gaps.settle(log);
+  if (loss) note(`warning: in the log, ${describeLoss(loss)}. Keep your earlier backups`);
   if (missing.length === 0) return;
   const names = missing.slice(0, 20).join(', ');
   throw new WakelineError(

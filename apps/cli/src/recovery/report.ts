@@ -13,7 +13,14 @@ export class Report {
   readonly warnings: string[] = [];
   readonly erased: string[] = [];
   faultCount = 0;
+  /** Whether the log lacks events that it once had. */
+  hasLoss = false;
   private readonly listed = new Map<string, number>();
+
+  loss(detail: string, position?: number): void {
+    this.hasLoss = true;
+    this.fault('log', detail, position);
+  }
 
   fault(where: string, detail: string, position?: number): void {
     if (this.faults.some((item) => item.where === where && item.detail === detail)) return;

@@ -1,20 +1,11 @@
 import { eventType, system, SYSTEM_ID, WakelineError, type CloudEvent } from '@wakeline/domain';
-import {
-  Blobs,
-  blobsOf,
-  entityOf,
-  markRestoring,
-  readRange,
-  readRestoration,
-  Rewriter,
-  SNAPSHOT_EVERY,
-  Snapshots,
-} from '@wakeline/log';
+import { Blobs, describeLoss, entityOf, GapLedger, markRestoring, readRange, readRestoration } from '@wakeline/log';
+import { Rewriter, sha256, SNAPSHOT_EVERY, Snapshots } from '@wakeline/log';
 import { STREAM, SYSTEM_SUBJECT, SystemChain, systemEvent, type Entry, type Log } from '@wakeline/log';
 import { v7 as uuid } from 'uuid';
 import { note, printJson } from '../output.js';
 import { progress } from '../progress.js';
-import { Archive, type Checked } from './archive.js';
+import { Archive, ownerOf, type Checked } from './archive.js';
 import { openLog, type LogOptions } from './open-log.js';
 import { Replay } from './replay.js';
 import { Tombstones } from './tombstones.js';
@@ -66,11 +57,11 @@ async function restoreInto(
   await log.create(replicas);
   const { last_seq: written } = (await log.manager.streams.info(STREAM)).state;
   const { underWay, last } = await readRestoration(log);
-  const closing = written > through ? await log.at(through + 1) : undefined;
+  const next = written > through ? await log.at(through + 1) : undefined;
   // A log that was restored before, and has since been backed up into the same folder and grown, is no other log.
   const grown =
     written > through && through === archive.position && !underWay && last !== undefined && last.position <= through;
-  const closed = grown || (closing !== undefined && systemEvent(closing, 'restored')?.position === through);
+  const closed = grown || (next !== undefined && systemEvent(next, 'restored')?.position === through);
   if (written > through && !closed) throw otherEvents(through + 1);
   if (written > 0) await checkPrefix(log, archive, Math.min(written, through), removed);
   if (closed || (written === through && !underWay)) {
@@ -79,32 +70,33 @@ async function restoreInto(
   }
 
   await markRestoring(log, true);
-  const [rewriter, blobs, replay] = [new Rewriter(log, written), new Blobs(log, replicas), new Replay()];
+  const rewriter = new Rewriter(log, written);
+  const replay = new Replay();
+  const gaps = new GapLedger();
   const tell = progress('restoring');
   const chain = new SystemChain();
   let lastOfSystem = 0;
   for await (const entries of archive.read(through, removed)) {
-    for (const { name } of entries.filter(({ position }) => position > written).flatMap(blobsOf)) {
-      const content = await archive.get(name);
-      if (content) await blobs.put(name, content);
-      else note(`warning: as in the log that was backed up, the blob ${name} is missing`);
-    }
     await rewriter.write(entries);
     for (const entry of entries) {
       replay.take(entry);
       chain.take(entry);
+      gaps.take(entry);
       if (entry.subject === SYSTEM_SUBJECT) lastOfSystem = entry.position;
     }
     tell(replay.position, through);
   }
   await rewriter.finish();
+  await writeBlobs(new Blobs(log, replicas), archive, replay);
   await writeSnapshots(log, replay, replicas);
-  if ((await log.append(SYSTEM_SUBJECT, closingEvent(chain, through), lastOfSystem)) !== through + 1) {
+  const closing = closingEvent(chain, { position: through, empty: gaps.loss?.count ?? 0 });
+  if ((await log.append(SYSTEM_SUBJECT, closing, lastOfSystem)) !== through + 1) {
     throw new WakelineError('unavailable', "The restore's own event was not confirmed. Run it again to finish");
   }
   await markRestoring(log, false);
   for (const { fault } of replay.subjects.values())
     if (fault) note(`warning: as in the log that was backed up, ${fault.detail}`);
+  if (gaps.loss && through === archive.position) note(`warning: in the backup, ${describeLoss(gaps.loss)}`);
   return true;
 }
 
@@ -142,6 +134,18 @@ async function checkPrefix(log: Log, archive: Archive, through: number, removed:
   }
 }
 
+/** After a restore with `--until`, lifecycle collects the blobs that only later events named. */
+async function writeBlobs(blobs: Blobs, archive: Archive, replay: Replay): Promise<void> {
+  for (const name of await archive.blobNames()) {
+    // A backup that was killed may still have the blobs of an entity that is deleted.
+    if (archive.manifest.erasing?.[ownerOf(name)] || replay.tombstones.positions.has(ownerOf(name))) continue;
+    const content = await archive.get(name);
+    if (content && name.endsWith(sha256(content))) await blobs.put(name, content);
+  }
+  for (const name of archive.manifest.missingBlobs)
+    note(`warning: as in the log that was backed up, the blob ${name} is missing`);
+}
+
 /** Without these, the first command on each entity would walk its whole history, just as every agent comes back. */
 async function writeSnapshots(log: Log, replay: Replay, replicas: number): Promise<void> {
   const long = [...replay.subjects].flatMap(([subject, { kind, entity }]) => {
@@ -151,7 +155,7 @@ async function writeSnapshots(log: Log, replay: Replay, replicas: number): Promi
   await new Snapshots(log, replicas, () => undefined).writeAll(long);
 }
 
-function closingEvent({ head }: SystemChain, position: number): Buffer {
+function closingEvent({ head }: SystemChain, data: { position: number; empty: number }): Buffer {
   const id = uuid();
   const event: CloudEvent = {
     specversion: '1.0',
@@ -164,7 +168,7 @@ function closingEvent({ head }: SystemChain, position: number): Buffer {
     authtype: 'system',
     authid: 'restore',
     correlationid: id,
-    data: { position },
+    data,
   };
   return Buffer.from(JSON.stringify(event));
 }

@@ -1,7 +1,8 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { counted, WakelineError } from '@wakeline/domain';
-import { blobFault, Blobs, blobsOf, readRange, readRestoration, STREAM, systemEvent, type Entry } from '@wakeline/log';
+import { blobFault, Blobs, blobsOf, describeLoss, GapLedger, LOSS_REMEDY } from '@wakeline/log';
+import { readRange, readRestoration, systemEvent, type Entry } from '@wakeline/log';
 import { printable, printJson } from '../output.js';
 import { progress } from '../progress.js';
 import { Archive } from './archive.js';
@@ -10,8 +11,6 @@ import { Replay } from './replay.js';
 import { Report } from './report.js';
 import { SealCheck, writeSeal } from './seal.js';
 import { ViewCheck } from './view-check.js';
-
-const MAX_GAPS = 10_000;
 
 export interface VerifyOptions extends LogOptions {
   seal?: string;
@@ -24,23 +23,21 @@ export interface VerifyOptions extends LogOptions {
 class Scan {
   readonly replay = new Replay();
   readonly report = new Report();
+  readonly gaps = new GapLedger();
   seal: SealCheck | undefined;
   views: ViewCheck | undefined;
   blobs = 0;
-  private readonly gaps: [first: number, last: number][] = [];
-  private readonly removed = new Set<number>();
   private readonly badBlobs: [subject: string, detail: string, position: number][] = [];
 
   async take(entries: Entry[], blobs: Pick<Blobs, 'get'>): Promise<void> {
     for (const entry of entries) {
       const { position } = entry;
-      this.skipTo(position - 1);
+      this.gaps.take(entry);
       const link = this.replay.take(entry);
       this.views?.see(position, link);
       if (!link) continue;
       this.seal?.see(link);
       const removed = systemEvent(entry, 'removed');
-      if (removed) this.removed.add(Number(removed.position));
       if (removed && position > (this.seal?.position ?? Infinity)) {
         this.report.erased.push(
           `the foreign message at position ${Number(removed.position)}, removed at position ${position}`,
@@ -56,37 +53,14 @@ class Scan {
     await this.views?.compareAudit();
   }
 
-  /** Notes that the positions from the last entry up to this one hold nothing. */
-  skipTo(position: number): void {
-    if (position > this.replay.position && this.gaps.length < MAX_GAPS)
-      this.gaps.push([this.replay.position + 1, position]);
-  }
-
   finish(): void {
     const { replay, report } = this;
+    if (this.gaps.loss) report.loss(describeLoss(this.gaps.loss), this.gaps.loss.among[0]?.[0]);
     for (const { fault } of replay.subjects.values()) if (fault) report.fault('log', fault.detail, fault.position);
     for (const [subject, detail, position] of this.badBlobs)
       if (!replay.tombstones.follow(subject, position)) report.fault('blob', detail, position);
     this.views?.finish();
     this.seal?.finish(replay);
-    this.warnOfGaps();
-  }
-
-  /** A chain can't show that its own last event is gone. The empty position can, though not whose it was. */
-  private warnOfGaps(): void {
-    const { warnings } = this.report;
-    const { last: tombstone, erasedEvents } = this.replay.tombstones;
-    let surplus = -erasedEvents - [...this.removed].filter((position) => position < tombstone).length;
-    for (const [first, last] of this.gaps) {
-      if (last < tombstone) surplus += last - first + 1;
-      let unexplained = first;
-      while (this.removed.has(unexplained)) unexplained++;
-      if (unexplained > last || last < tombstone || warnings.length >= 20) continue;
-      const which = unexplained === last ? `position ${last} is` : `positions ${unexplained} to ${last} are`;
-      warnings.push(`${which} empty, and no removal is recorded`);
-    }
-    if (surplus > 0)
-      warnings.push(`no removal or tombstone accounts for ${counted(surplus, 'empty position')} before ${tombstone}`);
   }
 }
 
@@ -108,8 +82,7 @@ async function scanLog(scan: Scan, options: VerifyOptions): Promise<void> {
   await scan.views?.compareEntities(readThrough);
   await scan.views?.compareAudit(true);
   await scan.replay.tombstones.readAfter(log, scan.replay.position);
-  const { last_seq } = (await log.manager.streams.info(STREAM)).state;
-  if ((await log.end()) <= scan.replay.position) scan.skipTo(last_seq);
+  await scan.gaps.settle(log);
 }
 
 async function scanBackup(scan: Scan, dir: string): Promise<void> {
@@ -163,11 +136,12 @@ export async function verify(options: VerifyOptions): Promise<void> {
     console.log(lines.map(printable).join('\n'));
   }
   if (faultCount === 0) return;
-  const remedy = faults.every(({ where, detail }) => where.endsWith('view') && !detail.startsWith("can't"))
-    ? '; `wakeline rebuild` mends the views'
-    : '';
-  throw new WakelineError(
-    'conflict',
-    `Faults found: ${faultCount}${options.seal ? ', so no seal was written' : ''}${remedy}`,
-  );
+  const unsealed = options.seal ? ', so no seal was written' : '';
+  throw new WakelineError('conflict', `Faults found: ${faultCount}${unsealed}${remedyFor(report, options)}`);
+}
+
+function remedyFor({ faults, hasLoss }: Report, { backup }: VerifyOptions): string {
+  if (hasLoss && !backup) return `. ${LOSS_REMEDY}`;
+  const onlyRows = faults.every(({ where, detail }) => where.endsWith('view') && !detail.startsWith("can't"));
+  return onlyRows ? '; `wakeline rebuild` mends the views' : '';
 }

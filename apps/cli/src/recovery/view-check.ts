@@ -1,6 +1,14 @@
-import { answerOf, messageOf, VIEWS, viewSubject, WakelineError } from '@wakeline/domain';
-import { auditDigest, isTombstone, logSubject, partsDigest, type Link, type Log } from '@wakeline/log';
-import { entityDigest, type RowDigests } from '@wakeline/projection';
+import { answerOf, messageOf, VIEWS, viewSubject, WakelineError, type SetAside } from '@wakeline/domain';
+import {
+  auditDigest,
+  describeSetAside,
+  isTombstone,
+  logSubject,
+  partsDigest,
+  type Link,
+  type Log,
+} from '@wakeline/log';
+import { entityDigest, type DigestPage, type RowDigests } from '@wakeline/projection';
 import pRetry from 'p-retry';
 import type { Replay } from './replay.js';
 import type { Report } from './report.js';
@@ -27,6 +35,7 @@ export class ViewCheck {
   /** Differences that are no faults if their entity turns out to be deleted after a position. */
   private readonly doubts: (Doubt & { fault: Parameters<Report['fault']> })[] = [];
   private comparing: Promise<void> | undefined;
+  private readonly setAside = new Map<string, SetAside>();
   private readonly failed = new Set<string>();
 
   constructor(
@@ -48,6 +57,10 @@ export class ViewCheck {
   finish(): void {
     for (const { subject, position, fault } of this.doubts)
       if (!this.replay.tombstones.follow(subject, position)) this.report.fault(...fault);
+    const all = [...this.setAside.values()];
+    const lost = all.filter(({ beforeRestore }) => !beforeRestore);
+    if (lost.length > 0) this.report.loss(describeSetAside(lost), lost[0]?.from);
+    else if (all.length > 0) this.report.warnings.push(describeSetAside(all));
   }
 
   /** Audit rows change only by erasure, so each block is compared while the next one is read. */
@@ -117,13 +130,15 @@ export class ViewCheck {
   }
 
   /** Gives nothing, and reports that once, if the view can't answer. */
-  private async ask(view: string, input: object): Promise<(RowDigests & { position: number }) | undefined> {
+  private async ask(view: string, input: object): Promise<DigestPage | undefined> {
     if (this.failed.has(view)) return undefined;
-    const attempt = async (): Promise<RowDigests & { position: number }> => {
+    const attempt = async (): Promise<DigestPage> => {
       const reply = await this.log.nats.request(viewSubject(view, 'digests'), JSON.stringify(input), {
         timeout: 30_000,
       });
-      return answerOf(reply);
+      const page: DigestPage = answerOf(reply);
+      for (const kept of page.setAside) this.setAside.set(kept.schema, kept);
+      return page;
     };
     const shouldRetry = ({ error }: { error: Error }): boolean => error instanceof WakelineError && error.transient;
     return pRetry(attempt, {

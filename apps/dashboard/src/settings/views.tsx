@@ -13,7 +13,15 @@ const FAR_BEHIND = 10_000;
 
 /** A view whose service doesn't answer is as good as stalled. If the gateway doesn't, nothing is known of any. */
 export function readViews(): Promise<ViewStatus[]> {
-  const blank = { position: 0, lag: 0, quarantined: [], quarantinedCount: 0, rebuild: null };
+  const blank = {
+    position: 0,
+    lag: 0,
+    unready: null,
+    setAside: [],
+    quarantined: [],
+    quarantinedCount: 0,
+    rebuild: null,
+  };
   return Promise.all(
     VIEWS.map(({ name }) =>
       client.views
@@ -25,8 +33,12 @@ export function readViews(): Promise<ViewStatus[]> {
   );
 }
 
-export function troubleOf({ stall, quarantined, lag }: ViewStatus): string | undefined {
-  return stall ?? quarantined[0] ?? (lag > FAR_BEHIND ? `It is ${number(lag)} events behind the log` : undefined);
+export function troubleOf({ stall, unready, setAside, quarantined, lag }: ViewStatus): string | undefined {
+  const lost = setAside.find(({ beforeRestore }) => !beforeRestore);
+  if (lost)
+    return `The log has lost what it had read at positions ${lost.from} to ${lost.through}; run wakeline doctor`;
+  const behind = lag > FAR_BEHIND ? `It is ${number(lag)} events behind the log` : undefined;
+  return stall ?? unready ?? quarantined[0] ?? behind;
 }
 
 export function Views(): ReactNode {

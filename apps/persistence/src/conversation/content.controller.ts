@@ -1,25 +1,9 @@
 import { Controller, Inject } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import {
-  blobRefsIn,
-  conversation,
-  exportConversation,
-  feedback,
-  inflate,
-  INLINE_BYTES,
-  jsonBytes,
-  LIMITS,
-} from '@wakeline/domain';
-import {
-  notFound,
-  PART_BYTES,
-  querySubject,
-  run,
-  WakelineError,
-  type Ask,
-  type StoredStreamItem,
-} from '@wakeline/domain';
-import { Blobs, Log, ReplyStream } from '@wakeline/log';
+import { blobBytesIn, conversation, exportConversation, INLINE_BYTES, jsonBytes, LIMITS } from '@wakeline/domain';
+import { notFound, PART_BYTES, querySubject, StreamItem, WakelineError } from '@wakeline/domain';
+import type { ExportSource, StoredStreamItem } from '@wakeline/domain';
+import { BLOB_KINDS, blobName, Blobs, Log, ReplyStream } from '@wakeline/log';
 import { askJson, Host, OnQuery, type CallOf } from '@wakeline/service';
 import { LRUCache } from 'lru-cache';
 
@@ -42,9 +26,9 @@ export class ContentController {
     @Inject(Blobs) private readonly blobs: Blobs,
   ) {}
 
-  @MessagePattern([conversation, feedback, run].map(({ name }) => querySubject(name, 'blob')))
+  @MessagePattern(BLOB_KINDS.map(({ name }) => querySubject(name, 'blob')))
   async blob({ action, input: { id, digest, offset } }: CallOf<Queries['blob']>): Promise<object> {
-    const name = `${action.kind}.${id}.${digest}`;
+    const name = blobName(action.kind, id, digest);
     const content = this.reading.get(name) ?? (await this.blobs.get(name));
     if (!content) throw notFound('blob', name);
     this.reading.set(name, content);
@@ -59,18 +43,14 @@ export class ContentController {
   @OnQuery(conversation.name, 'export')
   async export({ input: { id, format, minPosition }, message }: CallOf<Queries['export']>): Promise<unknown> {
     const kind = conversation.name;
-    const ask: Ask = async (verb, input) => {
-      const page = await askJson(
-        this.log.nats,
-        'persistence',
-        querySubject(kind, verb),
-        { ...input, id, minPosition },
-        message.headers,
-      );
-      return inflate(page, (ref) => this.blobs.text(kind, id, ref));
+    const { nats } = this.log;
+    const source: ExportSource = {
+      ask: (verb, input) =>
+        askJson(nats, 'persistence', querySubject(kind, verb), { ...input, id, minPosition }, message.headers),
+      readBlob: (ref) => this.blobs.text(kind, id, ref),
     };
     let text = '';
-    for await (const part of exportConversation(ask, format)) {
+    for await (const part of exportConversation(source, format)) {
       if (jsonBytes((text += part)) <= LIMITS.messageBytes) continue;
       const detail = `The export is over ${LIMITS.messageBytes / 1024} KiB; page its messages, or use HTTP or the SDK`;
       throw new WakelineError('too_large', detail);
@@ -93,7 +73,7 @@ export class ContentController {
           continue;
         }
         const { item, cursor } = streamed;
-        bytes += blobRefsIn(item).reduce((sum, ref) => sum + ref.bytes, jsonBytes(item));
+        bytes += jsonBytes(item) + blobBytesIn(StreamItem, item);
         if (bytes > INLINE_BYTES && page.items.length > 0) break;
         page.items.push(item);
         page.next = cursor;

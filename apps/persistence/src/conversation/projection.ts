@@ -12,7 +12,7 @@ import type { Blobs, PartRow } from '@wakeline/log';
 import { anyOf, entityProjection, hashTag, withParts } from '@wakeline/projection';
 import type { EntityTables, Projection, Work, Writer } from '@wakeline/projection';
 import { sql } from 'kysely';
-import { wordsOf } from '../words.js';
+import { wordsOf, wordsOfLongText } from '../words.js';
 
 export const CONVERSATIONS = conversation.plural;
 
@@ -99,7 +99,7 @@ async function applyParts(
           .catch((error: Error) => (isError(error, 'LOAD_FAILED') ? '' : Promise.reject(error)));
   for (const { id, change, event } of links) {
     for (const message of messagesOf(change as ConversationChange, event)) {
-      const words = wordsOf(await read(id, message.text)).join(' ');
+      const words = (await wordsOfLongText(await read(id, message.text))).join(' ');
       rows.messages.push({ id, key: message.index, json: JSON.stringify(message), words });
     }
     for (const [at, turn] of turnsOf(change as ConversationChange, event).entries())

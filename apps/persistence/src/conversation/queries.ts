@@ -41,7 +41,8 @@ export class ConversationQueries {
   ): Promise<Page<object>> {
     return this.view.read(range.minPosition, async (db) => {
       await this.view.checkEntity(conversation.name, range.id);
-      return partsPage(db, db.selectFrom(table).select(['key', 'json']).where('id', '=', range.id), range);
+      const own = db.selectFrom(table).select(['key', 'json']).where('id', '=', range.id);
+      return partsPage(db, own, range, conversation.queries[table].output.shape.items.element);
     });
   }
 

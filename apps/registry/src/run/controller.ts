@@ -28,8 +28,9 @@ export class RunsController {
   parts({ input, action }: CallOf<Queries[RunPart]>): Promise<object> {
     return this.view.read(input.minPosition, async (db) => {
       await this.view.checkEntity(run.name, input.id);
-      const own = db.selectFrom('parts').select(['key', 'json']).where('id', '=', input.id);
-      return partsPage(db, own.where('part', '=', action.verb as RunPart), input);
+      const part = action.verb as RunPart;
+      const own = db.selectFrom('parts').select(['key', 'json']).where('id', '=', input.id).where('part', '=', part);
+      return partsPage(db, own, input, run.queries[part].output.shape.items.element);
     });
   }
 }

@@ -1,21 +1,32 @@
+import { inflate } from '../blob-fields.js';
+import type { BlobRef } from '../content.js';
 import { LIMITS } from '../limits.js';
 import { WakelineError } from '../problem.js';
 import type { Page } from '../query.js';
+import { events } from './events.js';
 import { markdownHead, markdownMessage } from './markdown.js';
-import { placeOf, type Message } from './messages.js';
+import { placeOf, StoredMessage, type Message } from './messages.js';
 import type { ConversationSummary } from './summary.js';
 import { v2Head, v2Message, type Creation } from './v2.js';
 
-/** Runs one of a conversation's queries, and gives its answer with the text of its blobs in place. */
-export type Ask = (verb: 'get' | 'messages' | 'events', input: object) => Promise<unknown>;
+/** How an export reads its conversation. */
+export interface ExportSource {
+  ask: (verb: 'get' | 'messages' | 'events', input: object) => Promise<unknown>;
+  readBlob: (ref: BlobRef) => Promise<string>;
+}
+
+const StoredMessages = StoredMessage.array();
 
 export const CONVERSATION_FORMATS = { json: 'application/json', markdown: 'text/markdown' } as const;
 
 /** A whole conversation, a page of messages at a time. It ends where the conversation ended when it began. */
-export async function* exportConversation(ask: Ask, format: keyof typeof CONVERSATION_FORMATS): AsyncGenerator<string> {
-  const summary = (await ask('get', {})) as ConversationSummary;
-  const head = v2Head(summary, summary.imported ? await creationOf(ask) : undefined);
-  const pages = messagePages(ask, summary.messageCount);
+export async function* exportConversation(
+  source: ExportSource,
+  format: keyof typeof CONVERSATION_FORMATS,
+): AsyncGenerator<string> {
+  const summary = (await source.ask('get', {})) as ConversationSummary;
+  const head = v2Head(summary, summary.imported ? await creationOf(source) : undefined);
+  const pages = messagePages(source, summary.messageCount);
   if (format === 'markdown') {
     yield markdownHead(head);
     for await (const page of pages) {
@@ -31,22 +42,22 @@ export async function* exportConversation(ask: Ask, format: keyof typeof CONVERS
   yield `],${JSON.stringify(rest).slice(1)}\n`;
 }
 
-async function creationOf(ask: Ask): Promise<Creation | undefined> {
+async function creationOf({ ask, readBlob }: ExportSource): Promise<Creation | undefined> {
   const { items } = (await ask('events', { limit: 1 })) as Page<{ event: { data: Creation } }>;
-  return items[0]?.event.data;
+  return inflate(events.created, items[0]?.event.data, readBlob);
 }
 
-async function* messagePages(ask: Ask, count: number): AsyncGenerator<Message[]> {
+async function* messagePages({ ask, readBlob }: ExportSource, count: number): AsyncGenerator<Message[]> {
   for (let from = 0; from < count;) {
     const { items } = (await ask('messages', {
       from,
       limit: Math.min(LIMITS.pageItems, count - from),
-    })) as Page<Message>;
+    })) as Page<StoredMessage>;
     if (items.length === 0) {
       const detail = `Only ${from} of the conversation's ${count} messages could be read; export it again`;
       throw new WakelineError('unavailable', detail);
     }
-    yield items;
+    yield await inflate(StoredMessages, items, readBlob);
     from += items.length;
   }
 }

@@ -49,6 +49,7 @@ export const conversation = {
   narrate,
   watch,
   expire,
+  isUrgent: ({ name, data }) => name === 'ended' && data.trigger === 'abort',
   commands: {
     create: {
       ...user,

@@ -176,7 +176,7 @@ export const feedback = {
   opensWith: 'requested',
   foldVersion: 2,
   ...owned<FeedbackRecord, FeedbackChange>(EMPTY, effect, jobsOf),
-  jobs: { open: jobsOf, brief, collect },
+  jobs: { open: jobsOf, blobs: z.object({ subject: Subject }), brief, collect },
   summary: FeedbackSummary,
   summarize,
   columns: ['id', 'title', 'state', 'rating', 'summary', 'createdAt'],

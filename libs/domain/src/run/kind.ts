@@ -56,6 +56,7 @@ export const run = {
   narrate: narrateRun,
   watch,
   expire,
+  isUrgent: ({ name }) => name === 'terminated',
   commands: {
     start: {
       ...user,

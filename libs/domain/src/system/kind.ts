@@ -14,7 +14,13 @@ export const WORKERS_HELD = refuse(
 
 const events = {
   /** The log was restored up to `position`. Every earlier lease is void, and workers are held. */
-  restored: z.object({ position: Position }),
+  restored: z.object({
+    position: Position,
+    /** How many empty positions of the backup had nothing in it that explained them. */
+    empty: z.int().optional(),
+  }),
+  /** An admin chose to go on without the events that the log has lost. `lost` counts those that left an empty position. */
+  accepted: z.object({ lost: z.int(), reason: z.string().optional() }),
   released: z.object({ reason: z.string().optional() }),
   /** A message that was no event was deleted. Its body is not kept, since it may be anything. */
   removed: z.object({
@@ -41,12 +47,16 @@ function fold(before: SystemSummary | undefined, { name, data }: SystemChange, e
   const untouched = { id: SYSTEM_ID, workersHeld: false, restoredAt: null, removedMessages: 0, lastRemoved: null };
   const state = { ...(before ?? untouched), revision: event.revision };
   if (name === 'restored') return { ...state, workersHeld: true, restoredAt: event.time };
+  if (name === 'accepted') return state;
   if (name === 'released') return { ...state, workersHeld: false };
   return { ...state, removedMessages: state.removedMessages + 1, lastRemoved: data.position };
 }
 
 const reason = Text.optional().describe('Why, for the history');
 const Release = z.strictObject({ reason });
+const Accept = z.strictObject({ reason });
+
+const UNKNOWN_SYSTEM = refuse('unknown_system', `The system's id is ${SYSTEM_ID}`, 'not_found');
 
 export const Remove = z.strictObject({
   position: z.int().min(1).describe('The position of the message'),
@@ -61,13 +71,26 @@ function release(state: SystemSummary, input: z.output<typeof Release>): Decisio
   return state.workersHeld ? emit({ name: 'released', data: input }) : unchanged;
 }
 
+/** What lifecycle found missing: events that left an empty position, and views that were set aside with events of their own. */
+export interface LossFacts {
+  lost: number;
+  setAside: number;
+}
+
+function accept(input: z.output<typeof Accept>, { id, facts }: Context): Decision<SystemChange> {
+  if (id !== SYSTEM_ID) return UNKNOWN_SYSTEM;
+  const { lost, setAside } = facts as LossFacts;
+  if (lost + setAside === 0) return refuse('no_loss', 'The log has lost no event, so there is nothing to accept');
+  return emit({ name: 'accepted', data: { lost, ...input } });
+}
+
 function remove(
   state: SystemSummary | undefined,
   input: z.output<typeof Remove>,
   context: Context,
 ): Decision<SystemChange> {
   const { position, force, reason } = input;
-  if (context.id !== SYSTEM_ID) return refuse('unknown_system', `The system's id is ${SYSTEM_ID}`, 'not_found');
+  if (context.id !== SYSTEM_ID) return UNKNOWN_SYSTEM;
   // It is recorded first and deleted afterwards, so a removal that was cut short is finished by asking again.
   if (state?.lastRemoved === position) return unchanged;
   if (!context.facts) return refuse('no_message', `There is no message at position ${position}`, 'not_found');
@@ -86,6 +109,7 @@ function remove(
 
 function narrate({ name, data }: SystemChange): string {
   if (name === 'restored') return `was restored from a backup, up to position ${data.position}`;
+  if (name === 'accepted') return 'went on without the events that the log had lost';
   return name === 'released'
     ? 'had its workers released'
     : `had the foreign message at position ${data.position} removed`;
@@ -101,11 +125,19 @@ export const system = {
   summary: SystemSummary,
   summarize: (state: SystemSummary) => state,
   columns: ['id', 'workersHeld', 'restoredAt', 'removedMessages'],
-  decisive: ['restored', 'released', 'removed'],
+  decisive: ['restored', 'released', 'accepted', 'removed'],
   narrate,
   watch: unwatched,
+  isUrgent: () => true,
   commands: {
     release: { help: 'Let workers take work again after a restore', role: 'admin', input: Release, decide: release },
+    accept: {
+      help: 'Go on without the events that the log has lost. The views drop what they still have of those events',
+      role: 'admin',
+      input: Accept,
+      create: accept,
+      decide: (_: SystemSummary, input: z.output<typeof Accept>, context: Context) => accept(input, context),
+    },
     remove: {
       help: 'Delete a foreign message from the log, which lifts its quarantine',
       role: 'admin',

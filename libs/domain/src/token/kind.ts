@@ -107,6 +107,7 @@ export const token = {
   narrate: ({ name, data }: TokenChange) =>
     name === 'created' ? `was created with the role ${data.role}` : 'was revoked',
   watch: unwatched,
+  isUrgent: ({ name }) => name === 'revoked',
   commands: {
     create: {
       help: 'Make a token, which is shown only this once',

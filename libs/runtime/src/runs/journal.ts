@@ -41,7 +41,7 @@ export class Journal {
   /** For `begin` and `attempt`, `held` says whether the agent holds its runs. */
   async write<V extends Verb>(verb: V, report: Report<V>): Promise<{ held?: boolean }> {
     const whole = report as object;
-    const deflated = await deflate(whole, (text) => this.upload(text));
+    const deflated = await deflate(run.commands[verb].input, whole, (text) => this.upload(text));
     if (verb !== 'call' && verb !== 'warn') return this.record(verb, whole, deflated);
     return this.numbering.runExclusive(() =>
       this.record(verb, whole, { ...deflated, sequence: this.summary.sequence + 1 }),

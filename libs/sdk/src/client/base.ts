@@ -1,9 +1,9 @@
 import { isSpanContextValid, trace } from '@opentelemetry/api';
 import { agent, allEvents, denial, fieldsOf, findCommand, findKind, findQuery, HEADER, Id } from '@wakeline/domain';
 import { isError, mintToken, Selection, system, text, token, traceparentOf, validate } from '@wakeline/domain';
-import { conversation, exportConversation, settings, WakelineError } from '@wakeline/domain';
+import { conversation, exportConversation, inflate, settings, WakelineError } from '@wakeline/domain';
 import { blueprint, board, feedback, LifecycleTransitionError, memory, persona, project, run } from '@wakeline/domain';
-import type { HistoryItem, Identity, Kind, Page, StreamItem, ViewStatus } from '@wakeline/domain';
+import type { ExportSource, HistoryItem, Identity, Kind, Page, StreamItem, ViewStatus } from '@wakeline/domain';
 import pRetry from 'p-retry';
 import { v4 as uuid } from 'uuid';
 import type { z } from 'zod';
@@ -11,7 +11,7 @@ import type { ImportOptions, ImportReport } from '../import/import.js';
 import type { RunFiles } from '../runs/files.js';
 import { pause, withDeadline } from '../waiting.js';
 import type { CallOptions, CommandOptions, KindApi, Reply } from './api.js';
-import { withBlobs } from './blobs.js';
+import { blobReader } from './blobs.js';
 import { authorization, type TokenSource } from './token.js';
 import type { FollowFilter, Place, Transport } from './transport.js';
 
@@ -96,7 +96,8 @@ export class BaseClient {
       const minPosition = (waits && Math.max(asked, options.stale ? 0 : this.position)) || undefined;
       const headers = { ...traceHeader(), ...(await this.authorize()) };
       const answer = await this.transport.query(query, { ...input, minPosition }, { headers, signal });
-      return query.blobs ? this.inflate(kind, (input as { id: string }).id, answer, options) : answer;
+      if (!query.blobs) return answer;
+      return inflate(query.output, answer, this.blobReader(kind, (input as { id: string }).id, options));
     };
     try {
       return await this.retry(send, options);
@@ -160,14 +161,11 @@ export class BaseClient {
     id: string,
     { format = 'json', ...options }: { format?: 'json' | 'markdown' } & CallOptions = {},
   ): AsyncGenerator<string> {
-    const ask = async (verb: string, input: object): Promise<unknown> =>
-      this.inflate(
-        conversation.name,
-        id,
-        await this.query(conversation.name, verb, { ...input, id }, options),
-        options,
-      );
-    return exportConversation(ask, validate(conversation.queries.export.input, { id, format }).format);
+    const source: ExportSource = {
+      ask: (verb, input) => this.query(conversation.name, verb, { ...input, id }, options),
+      readBlob: this.blobReader(conversation.name, id, options),
+    };
+    return exportConversation(source, validate(conversation.queries.export.input, { id, format }).format);
   }
 
   /** Brings in the conversations of a file's bytes, as `wakeline import` does. */
@@ -188,8 +186,8 @@ export class BaseClient {
     return this.transport.close();
   }
 
-  private inflate(kind: string, id: string, answer: unknown, options: CallOptions): Promise<unknown> {
-    return withBlobs(answer, (part) => (kind === run.name ? this.runs : this.conversations).blob(id, part, options));
+  private blobReader(kind: string, id: string, options: CallOptions): ExportSource['readBlob'] {
+    return blobReader((part) => (kind === run.name ? this.runs : this.conversations).blob(id, part, options));
   }
 
   private authorize(): Promise<Record<string, string>> {

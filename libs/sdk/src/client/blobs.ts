@@ -1,10 +1,10 @@
-import { blobText, inflate, type BlobRef, type Inflated } from '@wakeline/domain';
+import { blobText, type BlobRef } from '@wakeline/domain';
 
 type ReadPart = (input: { digest: string; offset: number }) => Promise<{ base64: string; next: number | null }>;
 
-/** Over NATS an answer names the texts that are too long for it. This fetches each, in parts. */
-export function withBlobs<T>(answer: T, readPart: ReadPart): Promise<Inflated<T>> {
-  return inflate(answer, async ({ digest }: BlobRef) => {
+/** Over NATS an answer names the texts that are too long for it. The function that this returns fetches one, in parts. */
+export function blobReader(readPart: ReadPart): (ref: BlobRef) => Promise<string> {
+  return async ({ digest }) => {
     const parts: Uint8Array<ArrayBuffer>[] = [];
     for (let offset: number | null = 0; offset !== null;) {
       const { base64, next } = await readPart({ digest, offset });
@@ -12,7 +12,7 @@ export function withBlobs<T>(answer: T, readPart: ReadPart): Promise<Inflated<T>
       offset = next;
     }
     return blobText(new Uint8Array(await new Blob(parts).arrayBuffer()));
-  });
+  };
 }
 
 function bytesOf(binary: string): Uint8Array<ArrayBuffer> {

@@ -1,7 +1,7 @@
-import { eventType, LIMITS, nestsDeeperThan, readChange, run, unless, WakelineError } from '@wakeline/domain';
+import { eventType, inflate, LIMITS, nestsDeeperThan, readChange, run, unless, WakelineError } from '@wakeline/domain';
 import type { Attempted, CloudEvent, HistoryItem, Inflated, MemoryChange, RunChange } from '@wakeline/domain';
 import type { CallOptions } from '../client/api.js';
-import { withBlobs } from '../client/blobs.js';
+import { blobReader } from '../client/blobs.js';
 import type { BaseClient } from '../client/base.js';
 import { pages } from '../client/pages.js';
 
@@ -13,6 +13,7 @@ export async function* runHistory(
   only?: RunChange['name'],
 ): AsyncGenerator<{ change: Inflated<RunChange>; event: CloudEvent }> {
   const type = only && eventType(run.name, only);
+  const readBlob = blobReader((part) => client.runs.blob(id, part, options));
   for await (const page of pages<HistoryItem>(client, run.name, 'events', { id, type }, options)) {
     for (const { event } of page) {
       const change = readChange(run.name, event);
@@ -20,7 +21,8 @@ export async function* runHistory(
         throw new WakelineError('unavailable', `The run ${id} has a ${event.type}, which needs a newer Wakeline`, {
           reason: 'newer_event',
         });
-      yield { event, change: await withBlobs(change as RunChange, (part) => client.runs.blob(id, part, options)) };
+      const { name, data } = change as RunChange;
+      yield { event, change: { name, data: await inflate(run.events[name], data, readBlob) } as Inflated<RunChange> };
     }
   }
 }

@@ -9,11 +9,20 @@ export class Buckets {
     private readonly burst: number,
   ) {}
 
+  /** Takes a token if the key's bucket has one, and says whether it did. */
   take(key: string, nowMs = performance.now()): boolean {
-    let bucket = this.levels.get(key);
-    if (!bucket) this.levels.set(key, (bucket = { level: this.burst, atMs: nowMs }));
-    const level = Math.min(this.burst, bucket.level + ((nowMs - bucket.atMs) * this.perSecond) / 1000);
-    [bucket.level, bucket.atMs] = [level >= 1 ? level - 1 : level, nowMs];
+    const level = this.levelOf(key, nowMs);
+    if (level >= 1) this.levels.set(key, { level: level - 1, atMs: nowMs });
     return level >= 1;
+  }
+
+  isEmpty(key: string, nowMs = performance.now()): boolean {
+    return this.levelOf(key, nowMs) < 1;
+  }
+
+  private levelOf(key: string, nowMs: number): number {
+    const bucket = this.levels.get(key);
+    if (!bucket) return this.burst;
+    return Math.min(this.burst, bucket.level + ((nowMs - bucket.atMs) * this.perSecond) / 1000);
   }
 }

@@ -1,0 +1,84 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { messageOf, WakelineError, type Kind } from '@wakeline/domain';
+import { BlobCollector } from '@wakeline/log';
+import { Connection, Host } from '@wakeline/service';
+import type { Counter } from 'prom-client';
+import { Entities } from '../entities.js';
+import { LossCheck } from './loss-check.js';
+
+const SWEEPS_A_GRACE = 6;
+/** A sweep lists every blob, so with many of them it rests this many times as long as it took. */
+const REST_FACTOR = 20;
+
+/** Runs the collector of blobs that no event names. */
+@Injectable()
+export class BlobSweeper implements OnApplicationBootstrap, OnModuleDestroy {
+  private readonly erased: Counter;
+  private running: Promise<void> | undefined;
+  /** Each collector knows one log. This ends it when the log is in doubt, or the service stops. */
+  private round = new AbortController();
+  private stopped = false;
+
+  constructor(
+    @Inject(Host) private readonly host: Host,
+    @Inject(Connection) private readonly connection: Connection,
+    @Inject(Entities) private readonly entities: Entities,
+    @Inject(LossCheck) private readonly lossCheck: LossCheck,
+  ) {
+    this.erased = host.counter(
+      'blobs_collected',
+      'Blobs and unfinished uploads that were erased because no event named them',
+    );
+    connection.log.on('doubt', () => this.round.abort());
+  }
+
+  onApplicationBootstrap(): void {
+    this.running = this.run();
+  }
+
+  async onModuleDestroy(): Promise<void> {
+    this.stopped = true;
+    this.round.abort();
+    await this.running;
+  }
+
+  private async run(): Promise<void> {
+    while (!this.stopped) {
+      this.round = new AbortController();
+      await this.collect(this.round.signal);
+    }
+  }
+
+  private async collect(signal: AbortSignal): Promise<void> {
+    const graceMs = this.host.config.blobGraceMs;
+    const isInUse = (kind: Kind, id: string): Promise<boolean> => this.isInUse(kind, id);
+    const collector = new BlobCollector(this.connection.log, { graceMs, isInUse, signal });
+    let tookMs = 0;
+    const rest = (): Promise<boolean> =>
+      sleep(Math.max(graceMs / SWEEPS_A_GRACE, tookMs * REST_FACTOR), true, { signal }).catch(() => false);
+    while (await rest()) {
+      // A blob whose event is lost, or not yet restored, may be the last copy of its text.
+      if (!this.lossCheck.isWhole) continue;
+      const beganMs = performance.now();
+      try {
+        this.erased.inc(await collector.sweep());
+        tookMs = performance.now() - beganMs;
+      } catch (error) {
+        if (!signal.aborted)
+          this.host.logger.warn({ error: messageOf(error) }, 'unused blobs will be looked for again');
+      }
+    }
+  }
+
+  private async isInUse(kind: Kind, id: string): Promise<boolean> {
+    try {
+      const entity = await this.entities.load(kind, id);
+      return entity !== undefined && kind.watch(entity.state).lease !== null;
+    } catch (error) {
+      // Events that can't be read may name any of its blobs.
+      if (error instanceof WakelineError && !error.transient) return true;
+      throw error;
+    }
+  }
+}

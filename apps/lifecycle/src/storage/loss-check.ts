@@ -1,0 +1,121 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { messageOf } from '@wakeline/domain';
+import { describeLoss, GapLedger, LOSS_REMEDY, type Loss } from '@wakeline/log';
+import { Connection, Host } from '@wakeline/service';
+import { Gauge } from 'prom-client';
+
+const EVERY_MS = 24 * 3_600_000;
+const RETRY_MS = 1000;
+/** A check that nobody waits for rests this many times as long as it reads. */
+const REST_FACTOR = 4;
+
+export interface LossReport {
+  /** As of the last check that finished. */
+  loss: Loss | undefined;
+  /** While no check has finished since the log was last in doubt: how far the present one has come. */
+  checkedThrough?: number;
+}
+
+/**
+ * Reads the whole log to find lost and damaged events: at the start, whenever NATS comes back, once a day, and for `doctor`.
+ * NATS checks a message's bytes only when it reads them, and then passes over a damaged one, so nothing cheaper would do.
+ */
+@Injectable()
+export class LossCheck implements OnApplicationBootstrap, OnModuleDestroy {
+  private loss: Loss | undefined;
+  private isCurrent = false;
+  private ledger = new GapLedger();
+  private checking: Promise<void> | undefined;
+  private waiters = 0;
+  /** It is aborted to begin the next check at once. */
+  private round = new AbortController();
+  private stopped = false;
+
+  constructor(
+    @Inject(Host) private readonly host: Host,
+    @Inject(Connection) private readonly connection: Connection,
+  ) {
+    connection.log.on('doubt', () => this.startOver());
+    host.checks.set('log', () => this.loss && `${describeLoss(this.loss)}. ${LOSS_REMEDY}`);
+    const gauge = new Gauge({
+      name: 'wakeline_log_lost_events',
+      help: 'Events that the log has lost, as of its last check',
+      registers: [host.metrics],
+      collect: (): void => gauge.set(this.loss?.count ?? 0),
+    });
+  }
+
+  /** Whether a check has shown that the log, as it is now, has all of its events. */
+  get isWhole(): boolean {
+    return this.isCurrent && !this.loss;
+  }
+
+  onApplicationBootstrap(): void {
+    void this.run();
+  }
+
+  onModuleDestroy(): void {
+    this.stopped = true;
+    this.round.abort();
+  }
+
+  /** Checks the log, and waits a while for the result. A long log's check goes on afterwards. */
+  async report(waitMs: number): Promise<LossReport> {
+    this.waiters++;
+    const waiting = new AbortController();
+    try {
+      // A check that is under way may have passed the place of a damage that came since.
+      const fresh = Promise.resolve(this.checking).then(() => this.check());
+      await Promise.race([fresh, sleep(waitMs, undefined, { signal: waiting.signal })]);
+    } finally {
+      waiting.abort();
+      this.waiters--;
+    }
+    return this.isCurrent ? { loss: this.loss } : { loss: this.loss, checkedThrough: this.ledger.position };
+  }
+
+  private startOver(): void {
+    this.isCurrent = false;
+    this.round.abort();
+  }
+
+  private async run(): Promise<void> {
+    while (!this.stopped) {
+      this.round = new AbortController();
+      const { signal } = this.round;
+      // While a loss stands, it reads on from where it ended, to see an admin accept the loss through any replica.
+      await this.check(this.isCurrent && this.loss ? this.ledger : undefined);
+      await sleep(this.isWhole ? EVERY_MS : RETRY_MS, undefined, { signal }).catch(() => undefined);
+    }
+  }
+
+  private check(ledger = new GapLedger()): Promise<void> {
+    this.checking ??= this.read(ledger, this.round.signal)
+      .catch((error: unknown) =>
+        this.host.logger.debug({ error: messageOf(error) }, "the log's check will begin again"),
+      )
+      .finally(() => (this.checking = undefined));
+    return this.checking;
+  }
+
+  private async read(ledger: GapLedger, signal: AbortSignal): Promise<void> {
+    const { log, gate } = this.connection;
+    await gate.pass();
+    this.ledger = ledger;
+    let restedAtMs = performance.now();
+    const loss = await ledger.settle(log, async () => {
+      const restMs = this.waiters > 0 ? 0 : REST_FACTOR * (performance.now() - restedAtMs);
+      await sleep(Math.min(restMs, RETRY_MS), undefined, { signal });
+      restedAtMs = performance.now();
+    });
+    signal.throwIfAborted();
+    const isNews = loss && !this.loss;
+    this.loss = loss;
+    this.isCurrent = true;
+    if (!isNews) return;
+    this.host.logger.error({ error: `${describeLoss(loss)}. ${LOSS_REMEDY}` }, 'the log is damaged');
+    // The loop may be in its long rest.
+    this.round.abort();
+  }
+}

@@ -1,0 +1,38 @@
+import { Inject, Injectable } from '@nestjs/common';
+import { messageOf } from '@wakeline/domain';
+import { Host } from '@wakeline/service';
+
+const TIMEOUT_MS = 2000;
+
+/** The part of nats-server's `/varz` that a client can't learn any other way. */
+export interface Varz {
+  jetstream?: { config?: { sync_always?: boolean; max_storage?: number }; stats?: { storage?: number } };
+}
+
+/** nats-server's monitoring port. Each method gives nothing if no port is set, or if the port does not answer. */
+@Injectable()
+export class NatsMonitor {
+  constructor(@Inject(Host) private readonly host: Host) {}
+
+  varz(): Promise<Varz | undefined> {
+    return this.read<Varz>('/varz');
+  }
+
+  /** What the server says of a write that its disk refused. */
+  async writeError(): Promise<string | undefined> {
+    const health = await this.read<{ error?: string }>('/healthz');
+    return health?.error?.includes('write error') ? health.error : undefined;
+  }
+
+  private async read<Page>(path: string): Promise<Page | undefined> {
+    const { config, logger } = this.host;
+    if (!config.natsMonitorUrl) return undefined;
+    try {
+      const response = await fetch(new URL(path, config.natsMonitorUrl), { signal: AbortSignal.timeout(TIMEOUT_MS) });
+      return (await response.json()) as Page;
+    } catch (error) {
+      logger.debug({ error: messageOf(error) }, "nats-server's monitoring port does not answer");
+      return undefined;
+    }
+  }
+}

@@ -1,0 +1,135 @@
+import { statfs } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { messageOf, WakelineError } from '@wakeline/domain';
+import { isStoreFull, Reserve, storeFull, STREAM } from '@wakeline/log';
+import { Connection, Host } from '@wakeline/service';
+import { Gauge } from 'prom-client';
+import { NatsMonitor } from './nats-monitor.js';
+
+const LOOK_MS = 2000;
+const MIN_FREE_BYTES = 1024 * 1024;
+const RESTART =
+  'Make room on it. nats-server then needs a restart, which `wakeline dev` and the shipped deployments do by themselves';
+
+/** Knows whether the log can be written, and keeps a reserve for stopping, revoking and erasing when its store is full. */
+@Injectable()
+export class Room implements OnApplicationBootstrap, OnModuleDestroy {
+  /** While it is true, only urgent events are appended. */
+  isFull = false;
+  private diskFault: string | undefined;
+  /** An append has had no answer, and none has succeeded since. */
+  private hasUnansweredAppend = false;
+  /** What JetStream had stored when the reserve was last found whole. While that stays the same, the store can't have filled. */
+  private storedBytes: number | undefined;
+  private looking: Promise<void> | undefined;
+  private readonly reserve: Reserve;
+  private readonly stopping = new AbortController();
+
+  constructor(
+    @Inject(Host) private readonly host: Host,
+    @Inject(Connection) private readonly connection: Connection,
+    @Inject(NatsMonitor) private readonly monitor: NatsMonitor,
+  ) {
+    this.reserve = new Reserve(connection.log, host.config.replicas);
+    connection.log.on('doubt', () => void this.readMark());
+    host.checks.set('storage', () => this.fault?.message);
+    const gauge = new Gauge({
+      name: 'wakeline_log_unwritable',
+      help: "1 while the log's store or disk is full",
+      registers: [host.metrics],
+      collect: (): void => gauge.set(this.fault ? 1 : 0),
+    });
+  }
+
+  /** Why the log can't be written, as a caller is told. */
+  get fault(): WakelineError | undefined {
+    if (this.diskFault) return new WakelineError('unavailable', this.diskFault, { reason: 'disk_full' });
+    return this.isFull ? storeFull() : undefined;
+  }
+
+  async onApplicationBootstrap(): Promise<void> {
+    await this.look();
+    void this.keepLooking();
+  }
+
+  async onModuleDestroy(): Promise<void> {
+    this.stopping.abort();
+    await this.looking;
+  }
+
+  /** JetStream has refused an append for lack of room. */
+  async spendReserve(): Promise<void> {
+    // An attempt to replenish the reserve may be what has filled the store.
+    await this.looking;
+    this.becomeFull();
+    await this.reserve.spend();
+  }
+
+  appended(): void {
+    this.hasUnansweredAppend = false;
+  }
+
+  /** NATS gives no answer to an append that its disk refuses. This throws if that is why. */
+  async explainSilence(): Promise<void> {
+    this.hasUnansweredAppend = true;
+    await this.lookAtDisk();
+    if (this.diskFault && this.fault) throw this.fault;
+  }
+
+  look(): Promise<void> {
+    this.looking ??= this.lookAtDisk()
+      .then(() => this.lookAtStore())
+      .catch((error: unknown) => this.host.logger.debug({ error: messageOf(error) }, "the store can't be checked"))
+      .finally(() => (this.looking = undefined));
+    return this.looking;
+  }
+
+  private async keepLooking(): Promise<void> {
+    while (await sleep(LOOK_MS, true, { signal: this.stopping.signal }).catch(() => false))
+      if (this.connection.online) await this.look();
+  }
+
+  private async readMark(): Promise<void> {
+    this.storedBytes = undefined;
+    this.isFull = await isStoreFull(this.connection.log).catch(() => this.isFull);
+  }
+
+  private async lookAtStore(): Promise<void> {
+    if (this.diskFault || this.connection.gate.closed) return;
+    const { manager } = this.connection.log;
+    if (!this.isFull && (await manager.getAccountInfo()).storage === this.storedBytes) return;
+    if (await this.reserve.replenish()) this.isFull = false;
+    else this.becomeFull();
+    this.storedBytes = (await manager.getAccountInfo()).storage;
+  }
+
+  private becomeFull(): void {
+    if (!this.isFull) this.host.logger.error({ error: storeFull().message }, 'the store is full');
+    this.isFull = true;
+  }
+
+  private async lookAtDisk(): Promise<void> {
+    const fault = (await this.fullDataFolder()) ?? (await this.writeError());
+    if (fault && !this.diskFault) this.host.logger.error({ error: fault }, "the log can't be written");
+    this.diskFault = fault;
+  }
+
+  private async fullDataFolder(): Promise<string | undefined> {
+    const { dataDir } = this.host.config;
+    if (!dataDir) return undefined;
+    const { bavail, bsize } = await statfs(dataDir);
+    if (bavail * bsize >= MIN_FREE_BYTES) return undefined;
+    return `The disk of ${dataDir} is full. Make room on it, and writes go on by themselves`;
+  }
+
+  /** After one write has failed, NATS takes no more for that stream until it restarts. */
+  private async writeError(): Promise<string | undefined> {
+    const error = await this.monitor.writeError();
+    if (error) return `The disk under NATS refuses writes (${error}). ${RESTART}`;
+    if (!this.hasUnansweredAppend || this.host.config.natsMonitorUrl) return undefined;
+    // With no monitoring port, the only sign is that the stream counts the failed write as lost.
+    const info = await this.connection.log.manager.streams.info(STREAM).catch(() => undefined);
+    return info?.state.lost ? `The disk under NATS refuses writes, and is probably full. ${RESTART}` : undefined;
+  }
+}

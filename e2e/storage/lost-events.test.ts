@@ -1,0 +1,134 @@
+import { readFileSync, truncateSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { newDatabase, query, startDev, tempDir, until, wakeline } from '@testing';
+import '@testing/tidy';
+
+let dev, env;
+const run = (...args) => wakeline(args, { WAKELINE_URL: dev.url, WAKELINE_NATS_URL: dev.natsUrl }).result();
+const blockOf = ({ data }) => join(data, 'log/jetstream/$G/streams/WAKELINE/msgs/1.blk');
+const agents = async () => (await dev.api.read('/v1/agents')).items.map(({ id }) => id);
+const ask = (text) => query(env.WAKELINE_DATABASE_URL, text);
+const keptSchemas = async () =>
+  (await ask(`select nspname from pg_namespace where nspname like '%\\_lost\\_%'`)).map(({ nspname }) => nspname);
+
+/** The agent a1 is at position 1, and so on. */
+async function registerForty() {
+  env = { WAKELINE_DATABASE_URL: await newDatabase() };
+  dev = await startDev({ env });
+  for (let index = 1; index <= 40; index++) await dev.api.create(`a${index}`);
+  await Promise.all([dev.api.agent('a40'), dev.api.history('a40')]);
+}
+
+async function damage(signal, change) {
+  await dev.child.kill(signal);
+  // After a kill, nats-server outlives its parent for a moment.
+  await until(() =>
+    fetch(dev.natsUrl.replace('nats', 'http')).then(
+      () => false,
+      ({ cause }) => cause.code === 'ECONNREFUSED',
+    ),
+  );
+  change(blockOf(dev), readFileSync(blockOf(dev)));
+  dev = await startDev({ data: dev.data, env });
+}
+
+/** It cuts into the event of this agent, and so loses that and all after it. */
+const cutFrom = (id) => (file, bytes) => truncateSync(file, bytes.indexOf(`/agents/${id}"`));
+const flipIn = (id) => (file, bytes) => {
+  bytes[bytes.indexOf(`/agents/${id}"`)] ^= 4;
+  writeFileSync(file, bytes);
+};
+
+async function expectNamed(positions) {
+  for (const command of ['doctor', 'verify']) {
+    const { code, stdout, stderr } = await run(command);
+    expect([command, code, stdout + stderr]).toEqual([command, 1, expect.stringMatching(positions)]);
+    expect(stdout + stderr).toContain('wakeline restore');
+    expect(stderr).not.toContain('wakeline rebuild');
+  }
+}
+
+async function acceptAndExpectSound() {
+  expect(await run('system', 'accept', 'main')).toMatchObject({ code: 0 });
+  await until(async () => (await run('verify')).code === 0);
+  expect(await run('doctor')).toMatchObject({ code: 0 });
+  await until(async () => (await dev.api.get('/health/ready')).status === 200);
+  await until(async () => (await keptSchemas()).length === 0);
+}
+
+it('names the events that a cut block has lost, and keeps the views that had them', async () => {
+  await registerForty();
+  await damage('SIGTERM', cutFrom('a37'));
+  await expectNamed(/positions 37 to 40/);
+  expect((await dev.api.get('/health/ready')).status).toBe(503);
+  expect(await dev.api.metric('wakeline_log_lost_events')).toBe(4);
+  expect(await agents()).toHaveLength(36);
+  const kept = (await keptSchemas()).find((name) => name.startsWith('wakeline_audit'));
+  expect(await ask(`select id from ${kept}.events where position > 38`)).toEqual([{ id: 'a39' }, { id: 'a40' }]);
+  expect((await run('backup', tempDir())).stderr).toMatch(/warning.*positions 37 to 40/);
+
+  // New events and a restart change nothing.
+  await dev.api.create('later');
+  await damage('SIGTERM', () => undefined);
+  await expectNamed(/positions 37 to 40/);
+  await acceptAndExpectSound();
+  expect((await run('system', 'accept', 'main')).stderr).toContain('nothing to accept');
+});
+
+it('names a loss that only the views can show, and erases deleted text from their tables too', async () => {
+  await registerForty();
+  await dev.api.send('POST', '/v1/conversations/c/create', '{"title": "secret"}');
+  await dev.api.create('last');
+  await Promise.all([dev.api.history('last'), dev.api.read('/v1/conversations')]);
+  // With no index left by a clean stop, NATS does not know that the positions were ever used.
+  await damage('SIGTERM', (file, bytes) => {
+    cutFrom('last')(file, bytes);
+    writeFileSync(join(file, '../index.db'), '');
+  });
+  await dev.api.create('in-its-place');
+  await expectNamed(/position 42/);
+
+  const copies = async () => {
+    const tables = (await keptSchemas()).flatMap((name) =>
+      name.includes('audit') ? `${name}.events` : name.includes('conversations') ? `${name}.entities` : [],
+    );
+    return (await Promise.all(tables.map((table) => ask(`select from ${table} where json like '%secret%'`)))).flat();
+  };
+  expect(await copies()).toHaveLength(2);
+  await run('conversation', 'delete', 'c');
+  await until(async () => (await copies()).length === 0);
+  await acceptAndExpectSound();
+});
+
+it.each([
+  ['in the middle', 21],
+  ['in the last event', 40],
+])('names a flipped bit %s, and no rebuild drops the last copy of that event', async (_, position) => {
+  await registerForty();
+  await damage('SIGTERM', flipIn(`a${position}`));
+  await expectNamed(new RegExp(`1 event is lost or damaged, at position ${position}`));
+  expect((await run('rebuild', 'audit')).code).toBe(0);
+  const kept = (await keptSchemas()).find((name) => name.startsWith('wakeline_audit'));
+  expect(await ask(`select id from ${kept}.events where position = ${position}`)).toEqual([{ id: `a${position}` }]);
+
+  await acceptAndExpectSound();
+  expect(await agents()).toHaveLength(39);
+  await dev.api.create(`a${position}`, 'starting');
+  expect((await run('verify')).code).toBe(0);
+});
+
+it('is sound again after a restore, and keeps what the views had beyond the backup', async () => {
+  await registerForty();
+  const backup = tempDir();
+  await run('backup', backup);
+  await dev.api.create('after-the-backup', 'starting', 'running');
+  await dev.api.history('after-the-backup');
+  await dev.child.kill('SIGTERM');
+  dev = await startDev({ args: ['--restore', backup], env });
+  expect(await run('doctor')).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/warning +set aside +Since the restore.* 41 to 43/),
+  });
+  expect((await run('verify')).code).toBe(0);
+  await acceptAndExpectSound();
+});

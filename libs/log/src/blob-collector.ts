@@ -1,0 +1,125 @@
+import type { Kind } from '@wakeline/domain';
+import { BlobStore, type StoredRecord } from './blob-store.js';
+import { BLOB_KINDS, blobsOf } from './blobs.js';
+import { logSubject } from './entry.js';
+import { readRange } from './follow.js';
+import type { Log } from './log.js';
+
+/** The parts of a blob that a worker is uploading have this in front of the blob's name. */
+export const PART_PREFIX = 'part.';
+
+export interface CollectorOptions {
+  /** Longer than any command takes from storing or renewing a blob to appending the event that names it. */
+  graceMs: number;
+  /** Whether the entity's blobs must all stay for now, as while a worker may still name one that it has uploaded. */
+  isInUse(kind: Kind, id: string): Promise<boolean>;
+  signal: AbortSignal;
+}
+
+/**
+ * Erases the blobs that no event names, and the chunks of uploads that became no blob.
+ *
+ * A blob is stored before its event, so only one that has stood unchanged for the grace period is judged. The period is
+ * measured on this process's own clock. A command that reuses a blob renews its record, and the collector marks a record
+ * as deleted only if it is unchanged, so exactly one of the two wins. Any number of collectors may run at once.
+ */
+export class BlobCollector {
+  private readonly store: BlobStore;
+  /** For each blob that an event names, its upload. Events don't change, so these are not judged again. */
+  private readonly named = new Map<string, string>();
+  /** When each record or upload that is still to be judged was first seen as it is now. */
+  private waiting = new Map<string, number>();
+  private sweptThrough = 0;
+
+  constructor(
+    private readonly log: Log,
+    private readonly options: CollectorOptions,
+  ) {
+    this.store = new BlobStore(log);
+  }
+
+  /** Returns how many blobs and uploads it erased. */
+  async sweep(): Promise<number> {
+    const lastSequence = await this.store.lastSequence();
+    if (lastSequence === this.sweptThrough && this.waiting.size === 0) return 0;
+    const { names, uploads } = await this.store.list();
+    const listed = new Set(names);
+    for (const name of this.named.keys()) if (!listed.has(name)) this.named.delete(name);
+    const records = await this.recordsOf(names.filter((name) => !this.named.has(name)));
+    const used = new Set([...this.named.values(), ...records.map(({ nuid }) => nuid)]);
+    const strays = [...uploads].filter(([upload]) => !used.has(upload));
+
+    const waiting = new Map<string, number>();
+    const isDue = (version: string): boolean => {
+      const seenMs = this.waiting.get(version) ?? performance.now();
+      waiting.set(version, seenMs);
+      return performance.now() - seenMs >= this.options.graceMs;
+    };
+    const dueRecords = records.filter(({ name, sequence }) => isDue(`${name} ${sequence}`));
+    const dueUploads = strays.filter(([upload, chunks]) => isDue(`${upload} ${chunks}`));
+    this.waiting = waiting;
+
+    let erased = await this.eraseUnnamed(dueRecords);
+    for (const [upload] of dueUploads) if (await this.eraseStray(upload)) erased++;
+    this.sweptThrough = lastSequence;
+    return erased;
+  }
+
+  private async eraseStray(upload: string): Promise<boolean> {
+    // A blob that had lost its chunks is uploaded again, after its name was judged.
+    const record = await this.store.recordOfUpload(upload);
+    if (record) this.named.delete(record.name);
+    else await this.store.eraseUpload(upload, this.options.signal);
+    return !record;
+  }
+
+  private async recordsOf(names: string[]): Promise<StoredRecord[]> {
+    const records: StoredRecord[] = [];
+    for (const name of names) {
+      this.options.signal.throwIfAborted();
+      const record = await this.store.record(name);
+      if (record) records.push(record);
+    }
+    return records;
+  }
+
+  private async eraseUnnamed(records: StoredRecord[]): Promise<number> {
+    const namesByEntity = new Map<string, Set<string>>();
+    let erased = 0;
+    for (const record of records) {
+      this.options.signal.throwIfAborted();
+      const owner = ownerOf(record.name);
+      // A newer release may know fields of that kind that this one does not.
+      if (!owner) this.named.set(record.name, record.nuid);
+      if (!owner || (await this.options.isInUse(owner.kind, owner.id))) continue;
+      const subject = logSubject(owner.kind.name, owner.id);
+      const names = namesByEntity.get(subject) ?? (await this.namesIn(subject));
+      namesByEntity.set(subject, names);
+      if (names.has(record.name)) this.named.set(record.name, record.nuid);
+      else if (await this.erase(record)) erased++;
+    }
+    return erased;
+  }
+
+  private async namesIn(subject: string): Promise<Set<string>> {
+    const names = new Set<string>();
+    const last = await this.log.last(subject);
+    for await (const entries of readRange(this.log, 0, last?.position ?? 0, subject))
+      for (const { name } of entries.flatMap(blobsOf)) names.add(name);
+    return names;
+  }
+
+  private async erase(record: StoredRecord): Promise<boolean> {
+    if (!(await this.store.replaceRecord({ ...record, deleted: true }, record.sequence))) return false;
+    await this.store.eraseUpload(record.nuid, this.options.signal);
+    const marker = await this.store.record(record.name);
+    if (marker?.deleted) await this.store.eraseRecord(marker, this.options.signal);
+    return true;
+  }
+}
+
+function ownerOf(name: string): { kind: Kind; id: string } | undefined {
+  const [kindName, id] = (name.startsWith(PART_PREFIX) ? name.slice(PART_PREFIX.length) : name).split('.');
+  const kind = BLOB_KINDS.find((known) => known.name === kindName);
+  return kind && id ? { kind, id } : undefined;
+}

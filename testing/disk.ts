@@ -1,0 +1,45 @@
+import { closeSync, openSync, readdirSync, readFileSync, rmSync, writeSync } from 'node:fs';
+import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
+import { Child } from './child.js';
+import { tempDir } from './scope.js';
+
+/** The files under a folder that hold a text, packed or not. */
+export function filesWith(marker: string, dir: string): string[] {
+  return readdirSync(dir, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map(({ parentPath, name }) => join(parentPath, name))
+    .filter((path) => (path.endsWith('.gz') ? gunzipSync(readFileSync(path)) : readFileSync(path)).includes(marker));
+}
+
+/**
+ * A real file system that is small enough to fill. It needs Linux, and no privilege: it is mounted in a namespace of
+ * its own, which ends with the process that holds it, and is reached through that process's view of the root.
+ */
+export class SmallDisk {
+  private constructor(readonly dir: string) {}
+
+  static async mount(mebibytes: number): Promise<SmallDisk> {
+    const mountPoint = tempDir();
+    const script = `mount -t tmpfs -o size=${mebibytes}m tmpfs "$0" && echo mounted && exec sleep 86400`;
+    const holder = new Child('unshare', ['--map-root-user', '--mount', 'sh', '-c', script, mountPoint]);
+    await holder.prints(/mounted/);
+    return new SmallDisk(`/proc/${holder.process.pid}/root${mountPoint}`);
+  }
+
+  fill(): void {
+    const file = openSync(join(this.dir, 'filler'), 'a');
+    const block = Buffer.alloc(1024 * 1024);
+    try {
+      for (;;) writeSync(file, block);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'ENOSPC') throw error;
+    } finally {
+      closeSync(file);
+    }
+  }
+
+  makeRoom(): void {
+    rmSync(join(this.dir, 'filler'), { force: true });
+  }
+}
