@@ -29,6 +29,7 @@ it('says that its bundler has fallen silent, until another takes over', async ()
   await boards.claim('silent', { worker: 'doomed', ttlMs: 1000 });
   await until(async () => (await boards.get('silent')).bundler === null);
   expect(await shown('silent')).toMatch(/The bundler doomed fell silent.*`wakeline bundle --board silent/);
+  expect((await wakeline(['doctor', '--url', dev.url]).result()).stdout).toMatch(/board silent.*fell silent/);
   expect((await boards.claim('silent', { worker: 'next' })).entity.notices).toEqual([]);
 });
 

@@ -115,6 +115,7 @@ it.each([
   ]),
   ['stale lease', 'a bundler writes after its lease expired', without('claim2')],
   ['stale lease', 'a recall has no lease', after('landX', ['returned', { item: X, trigger: 'conflict' }])],
+  ['stale lease', 'a fault has no lease', after('landX', ['flagged', { key: 'remote', kind: 'fault', message: '' }])],
   ['two holders', 'a lease is granted over another', without('expired')],
   ['stuck lease', 'the lease never ends', without('resigned')],
   ['stuck agent', 'an item is still held', without('releaseB')],

@@ -232,6 +232,40 @@ it("shows a board's columns, capacity and split bundles, and how it was", async 
   await tab.sees('Second', tab.card('ready'));
 });
 
+it("says what is wrong with a board's agent, its remote and its bundler, and why each attempt failed", async () => {
+  const { boards } = client;
+  await boards.create('ailing');
+  for (const item of ['1', '2']) await boards.add('ailing', { item, title: `Do ${item}` });
+  for (const failure of ['The first reason', 'The second reason']) {
+    await boards.pop('ailing', { agent: 'ann' });
+    await boards.release('ailing', { agent: 'ann', failure });
+  }
+  await dev.api.create('doomed-coder', 'starting', 'running');
+  await boards.pop('ailing', { agent: 'doomed-coder' });
+  await boards.pop('ailing', { agent: 'ann' });
+  await boards.land('ailing', { agent: 'ann', item: '2', commit: 'a'.repeat(40) });
+  await boards.flush('ailing');
+  const { lease } = await boards.claim('ailing', { worker: 'w', ttlMs: 600_000 });
+  const tab = await visit('boards/ailing');
+  await tab.sees('Bundling now');
+  await tab.sees('1 of 2 busy');
+
+  await client.agents.transition('doomed-coder', { to: 'failed' });
+  await tab.sees('doomed-coder holds 1, but has failed');
+  await tab.sees('0 of 2 busy, 1 down');
+  await boards.raise('ailing', { lease, key: 'remote', kind: 'fault', message: 'No route to host' });
+  await tab.sees('The bundler cannot reach the remote');
+  await tab.page.getByText('2 failed attempts').click();
+  await tab.sees(/The first reason.*The second reason/s, tab.card('assigned'));
+  await tab.isSound();
+
+  await boards.dismiss('ailing', { key: 'remote' });
+  await boards.resign('ailing', { lease });
+  await boards.claim('ailing', { worker: 'dying', ttlMs: 1000 });
+  await tab.sees('The bundler dying fell silent');
+  await tab.sees('The board waits for a bundler');
+});
+
 it('streams a chat as Markdown, keeps markup as text, loads no image, and aborts', async () => {
   const { pool, model } = await host();
   const tab = await visit('conversations');

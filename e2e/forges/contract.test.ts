@@ -205,6 +205,13 @@ describe.each([
     expect((await forge.checks(commit)).text.match(/shard \d+/g)).toHaveLength(count);
   });
 
+  it('takes a cancelled job for no failure, as each forge reports one', async () => {
+    const { head } = work.push('cancelled');
+    if (world.kind === 'github') await world.setCheckRun(head, { name: 'ci', conclusion: 'cancelled' });
+    else await world.setStatus(head, 'failure', 'Has been cancelled');
+    expect(await forge.checks(head)).toEqual({ state: 'pending', text: 'ci was cancelled, and must be run again' });
+  });
+
   it('keeps archive refs', () => {
     work.git('commit', '--allow-empty', '--message=On no branch');
     work.git('push', 'origin', 'HEAD:refs/archive/agent/47');

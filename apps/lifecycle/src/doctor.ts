@@ -1,5 +1,5 @@
 import type { StreamInfo } from '@nats-io/jetstream';
-import type { Finding, SetAside, ViewStatus } from '@wakeline/domain';
+import type { BoardNotice, Finding, SetAside, ViewStatus } from '@wakeline/domain';
 import { describeLoss, describeSetAside, LOSS_REMEDY } from '@wakeline/log';
 import type { LossReport } from './storage/loss-check.js';
 import type { Varz } from './storage/nats-monitor.js';
@@ -18,8 +18,8 @@ export interface Facts {
   /** Why the log can't be written, and what to do. */
   unwritable?: string | undefined;
   workersHeld: boolean;
-  /** What each board's bundler lacks the permission for. */
-  denied?: [board: string, message: string][];
+  /** The notices of every board. */
+  boardNotices?: [board: string, notice: BoardNotice][];
   /** Whether `WAKELINE_ACCESS` is `open`. */
   open: boolean;
   views: ViewStatuses;
@@ -144,13 +144,20 @@ export function diagnose(facts: Facts): Finding[] {
     ),
     ...(kept.length > 0 ? [{ check: 'set aside', ...setAside(kept) }] : []),
     ...facts.views.flatMap(([name, status]) => view(name, status)),
-    ...(facts.denied ?? []).map(([id, message]) => ({
-      check: `board ${id}`,
-      ...problem(message, 'Grant it; the bundler then goes on by itself'),
-    })),
+    ...(facts.boardNotices ?? []).flatMap(([id, notice]) => boardTrouble(id, notice)),
     ...(facts.workersHeld ? [{ check: 'workers', ...held }] : []),
     ...(facts.open ? [{ check: 'access', ...open }] : []),
   ];
   // Each view finds the same invalid message.
   return [...new Map(all.map((finding) => [finding.check + finding.detail, finding])).values()];
+}
+
+/** Only the notices that say that a board's bundling is broken. The others are a normal part of its work. */
+function boardTrouble(id: string, { kind, message }: BoardNotice): Finding[] {
+  const check = `board ${id}`;
+  if (kind === 'permission') return [{ check, ...problem(message, 'Grant it; the bundler then goes on by itself') }];
+  if (kind === 'fault')
+    return [{ check, ...warning(message, 'Mend the cause; a running bundler then goes on by itself') }];
+  if (kind === 'bundler') return [{ check, ...warning(message, 'Start a bundler for this board') }];
+  return [];
 }

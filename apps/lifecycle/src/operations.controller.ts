@@ -1,7 +1,15 @@
 import { statfs } from 'node:fs/promises';
 import { Controller, Inject } from '@nestjs/common';
 import { board, system, SYSTEM_ID } from '@wakeline/domain';
-import type { BoardRecord, findings, identity, SystemSummary, viewQueries, ViewStatus } from '@wakeline/domain';
+import type {
+  BoardNotice,
+  BoardRecord,
+  findings,
+  identity,
+  SystemSummary,
+  viewQueries,
+  ViewStatus,
+} from '@wakeline/domain';
 import { STREAM } from '@wakeline/log';
 import { Connection, Host, OnQuery, type CallOf } from '@wakeline/service';
 import { diagnose, type Facts } from './doctor.js';
@@ -70,18 +78,19 @@ export class OperationsController {
         workersHeld,
         open,
         views,
-        denied: await this.denied(),
+        boardNotices: await this.boardNotices(),
       }),
       next: null,
     };
   }
 
-  private async denied(): Promise<[string, string][]> {
+  private async boardNotices(): Promise<[string, BoardNotice][]> {
     const ids = (await this.connection.log.idsOf(board.name)).slice(0, MAX_BOARDS);
     const loaded = await Promise.all(ids.map((id) => this.entities.load(board, id).catch(() => undefined)));
     return loaded.flatMap((entity) => {
-      const { id = '', notices = [] } = (entity?.state ?? {}) as Partial<BoardRecord>;
-      return notices.filter(({ kind }) => kind === 'permission').map(({ message }): [string, string] => [id, message]);
+      if (!entity?.state) return [];
+      const { id, notices } = board.summarize(entity.state as BoardRecord, Date.now());
+      return notices.map((notice): [string, BoardNotice] => [id, notice]);
     });
   }
 
