@@ -143,6 +143,17 @@ it('orders and pages messages as the file has them, when their timestamps tie or
   ]);
 });
 
+it('keeps every digit of a 64-bit number in an unknown field', async () => {
+  const id = fresh();
+  const message = '{"role":"user","text":"hi","snowflake":1234567890123456789}';
+  await load(
+    `{"id":"${id}","messages":[${message}],"metadata":{"channel":9007199254740993},"guild":[18446744073709551615]}`,
+  );
+  const text = await textOf(id);
+  for (const part of [message, '"channel":9007199254740993', '"guild":[18446744073709551615]'])
+    expect(text).toContain(part);
+});
+
 it('keeps unknown fields, and values beyond its limits, through import and export twice', async () => {
   const record = old({
     ...{ version: 2, title: 'long '.repeat(99), lastUpdated: 1.8e12, folder: { path: ['a', null] }, ['__proto__']: 1 },

@@ -49,6 +49,7 @@ const MAY = {
   'conversation.approve': [ORDERS],
   'conversation.reject': [ORDERS],
   'conversation.tell': [RUNS, { to: 'other', text: 'hi' }],
+  'conversation.discover': [WORKS, { lease, mcpTools: {} }],
   'conversation.result': [WORKS, { lease, call: 'c', output: '' }],
   'conversation.list': [READS],
   'conversation.get': [READS],

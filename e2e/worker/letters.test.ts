@@ -307,3 +307,39 @@ async function killAmidLetters(afterMs) {
 it('delivers each message once, in order, when Wakeline is killed with many on their way', async () => {
   for (let kills = 1; !(await killAmidLetters(15 * kills)); kills++) expect(kills).toBeLessThan(8);
 });
+
+it("records a message that is refused before it is stored, once, and never for a caller that can't write that history", async () => {
+  for (const id of ['mute', 'deaf']) await conversations.create(id, { pool: 'nobody' });
+  const as = async (role) =>
+    new Client({ url: dev.url, token: (await dev.api.grant(`early-${role}`, { role })).token });
+  const [worker, stranger] = [await as('worker'), await as('operator')];
+  const hello = { to: 'deaf', text: 'Hello' };
+  const refusal = (who, input, options) => who.conversations.tell('mute', input, options).catch(({ reason }) => reason);
+
+  for (let sent = 0; sent < 2; sent++)
+    expect(await refusal(client, { to: 'deaf', text: '\u200b' }, { idempotencyKey: 'blank' })).toBe('empty');
+  await conversations.send('mute', { text: 'hi' });
+  const { grant } = await worker.conversations.claim('mute', {
+    worker: 'w',
+    agent: 'a',
+    pool: 'nobody',
+    ttlMs: 60_000,
+  });
+  expect(await refusal(worker, { ...hello, lease: grant.lease })).toBe('UNAUTHORIZED');
+  expect(await refusal(worker, { ...hello, lease: 'lost' })).toBe('lease_lost');
+  expect(await refusal(stranger, hello)).toBe('UNAUTHORIZED');
+
+  await conversations.rename('mute', { title: 'Read after this' });
+  expect((await messagesIn(client, 'mute')).filter(({ role }) => role === 'error')).toMatchObject([
+    { to: 'deaf', reason: 'empty' },
+    { to: 'deaf', reason: 'UNAUTHORIZED' },
+  ]);
+  expect(await eventsOf('deaf')).toEqual(['created']);
+});
+
+it('gives each message of a burst its own refusal', async () => {
+  await conversations.create('loud', { pool: 'nobody' });
+  const tell = (n) => conversations.tell('loud', { to: 'missing', text: `Hello ${n}` }).catch(({ code }) => code);
+  const answers = await Promise.all(Array.from({ length: 40 }, (_, n) => tell(n)));
+  expect(answers).toEqual(Array(40).fill('not_found'));
+});

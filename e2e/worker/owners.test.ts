@@ -88,6 +88,14 @@ it('does so for an agent whose stored registration names no owner', async () => 
   await expectOnlyAlices('conversation-old');
 });
 
+it('tells an owner why its conversation is as it is now', async () => {
+  await alice.conversations.create('asked', { pool: 'nobody' });
+  await alice.conversations.send('asked', { text: 'hi' });
+  await alice.conversations.events('asked');
+  const why = wakeline(['why', 'conversation', 'asked'], { WAKELINE_URL: dev.url, WAKELINE_TOKEN: alice.api.token });
+  expect(await why.result()).toMatchObject({ code: 0, stdout: expect.stringContaining('asked is waiting') });
+});
+
 it("lets nobody but a worker register a conversation's agent", async () => {
   await alice.conversations.create('wanted', { pool: 'nobody' });
   const reserved = { code: 'forbidden', reason: 'id_reserved' };

@@ -370,6 +370,38 @@ it('starts no MCP server in the folder that a model writes to, and names a tool 
   expect(readFileSync(where, 'utf8').trim()).toBe(process.cwd());
 });
 
+it('lets lists, find_agents and messages go by MCP tools, also once the agent is gone', async () => {
+  const files = {
+    command: [process.execPath, FILES, '{workspace}'],
+    tools: { read_text_file: 'read', move_file: 'write' },
+  };
+  const { id, begin, worker } = await equipped(['read'], {}, { tools: { mcp: { files } }, idleMs: 0 });
+  const capability = 'files__read_text_file';
+  const listed = async (name) => (await client.conversations.list({ capability: name })).items.map((one) => one.id);
+  await say(client, id, 'hello');
+  await say(client, id, 'again');
+  await until(() => worker.status().agents.length === 0);
+  expect(await listed(capability)).toContain(id);
+  expect(await listed('files__move_file')).not.toContain(id);
+  const { items } = await client.conversations.events(id, { type: 'wakeline.conversation.discovered.v1' });
+  expect(items).toHaveLength(1);
+
+  const seeker = await begin({ permissions: ['message'] });
+  await say(client, seeker, calling(['find_agents', { capability }]));
+  expect(JSON.parse((await results(seeker))[0])).toContainEqual({
+    id,
+    can: expect.arrayContaining([capability]),
+    about: [],
+  });
+  expect(await client.conversations.tell(seeker, { to: id, text: 'Hello', capability })).toHaveProperty('turn');
+
+  await client.conversations.equip(id, { permissions: [] });
+  expect(await listed(capability)).not.toContain(id);
+  await expect(client.conversations.tell(seeker, { to: id, text: 'Hello', capability })).rejects.toMatchObject({
+    reason: 'CAPABILITY_NOT_FOUND',
+  });
+});
+
 it('ends a turn whose model calls tools without end', async () => {
   const { id, model } = await equipped(['read']);
   model.script = () => [['list_files', {}]];

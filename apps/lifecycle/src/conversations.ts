@@ -17,9 +17,12 @@ import { Entities } from './entities.js';
 import { Eraser } from './eraser.js';
 import { Executor } from './executor.js';
 import type { Request } from './task.js';
+import { JobConversations } from './job-conversations.js';
 import { Jobs } from './jobs.js';
+import { Letters } from './letters.js';
 
 interface Reply {
+  position: number;
   event: CloudEvent | null;
   entity: ConversationSummary;
   letter?: string;
@@ -36,6 +39,8 @@ export class Conversations {
     @Inject(Eraser) private readonly eraser: Eraser,
     @Inject(Courier) private readonly courier: Courier,
     @Inject(Jobs) private readonly jobs: Jobs,
+    @Inject(JobConversations) private readonly jobConversations: JobConversations,
+    @Inject(Letters) private readonly letters: Letters,
   ) {}
 
   async execute(request: Request, command: Command): Promise<object> {
@@ -43,14 +48,18 @@ export class Conversations {
     const { lease } = (this.entities.cached(kind, id)?.state ?? {}) as Partial<ConversationRecord>;
     const input = command.blobs ? await this.inflated(request, command) : request.input;
     const run = (): Promise<object> => this.executor.execute({ ...request, input });
-    const reply = (await this.jobs.around(kind, id, run).catch((error: unknown) => {
+    const reply = (await this.jobs.around(kind, id, run).catch(async (error: unknown) => {
+      if (command === conversation.commands.tell) await this.letters.recordRefusal(request, error);
       // Decided on a stale cache, it may have stored a blob after another replica's erasure had passed.
       const { erasure } = (this.entities.cached(kind, id)?.state ?? {}) as Partial<Owned>;
       if (erasure && command.blobs) this.eraser.ask(kind, id);
       throw error;
     })) as Reply;
     if (command === conversation.commands.write) return { ...reply, sequence: await this.write(request, reply) };
-    if (reply.entity.state === 'deleted') this.eraser.ask(kind, id);
+    if (reply.entity.state === 'deleted') {
+      // The eraser does this too, but may have others to erase first, and until then their text could be read.
+      await this.jobConversations.deleteAll(kind, id).finally(() => this.eraser.ask(kind, id));
+    }
     if (kind !== conversation) return command.adds ? { ...reply, reached: await this.courier.carry(kind, id) } : reply;
     if (command === conversation.commands.tell) return this.told(id, reply);
     // What this misses, as after a claim through another replica, leaves the buffer by its age.
@@ -65,8 +74,7 @@ export class Conversations {
   /** The attempt is in the log whatever the answer is. */
   private async told(id: string, reply: Reply): Promise<object> {
     const reached = await this.courier.carry(conversation, id);
-    const { receipts } = (await this.entities.read(conversation, { id })) as ConversationRecord;
-    const receipt = receipts.find(({ letter }) => letter === reply.letter);
+    const receipt = await this.letters.receiptOf(id, reply.letter, reply.position);
     if (receipt && 'code' in receipt) throw new WakelineError(receipt.code, receipt.message, receipt);
     return { ...reply, reached, turn: receipt?.turn };
   }

@@ -1,9 +1,10 @@
 import { Inject, Injectable, type OnModuleDestroy } from '@nestjs/common';
-import { messageOf, type Kind } from '@wakeline/domain';
+import { conversation, messageOf, type Kind } from '@wakeline/domain';
 import { Drafts, Erasure, Log } from '@wakeline/log';
 import { Host } from '@wakeline/service';
 import { Entities } from './entities.js';
 import { Executor } from './executor.js';
+import { JobConversations } from './job-conversations.js';
 
 const MAX_OWED = 1000;
 const STOP_GRACE_MS = 5000;
@@ -21,6 +22,7 @@ export class Eraser implements OnModuleDestroy {
     @Inject(Drafts) private readonly drafts: Drafts,
     @Inject(Entities) private readonly entities: Entities,
     @Inject(Executor) private readonly executor: Executor,
+    @Inject(JobConversations) private readonly jobConversations: JobConversations,
   ) {}
 
   async onModuleDestroy(): Promise<void> {
@@ -48,6 +50,7 @@ export class Eraser implements OnModuleDestroy {
   private async erase(kind: Kind, id: string): Promise<void> {
     const entity = await this.entities.load(kind, id);
     if (!entity || !kind.isDeleted?.(entity.state)) return;
+    for (const made of await this.jobConversations.deleteAll(kind, id)) await this.erase(conversation, made);
     const erasure = new Erasure(this.log, kind.name, id, this.stopping.signal);
     await erasure.events();
     await erasure.blobs();

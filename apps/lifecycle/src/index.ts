@@ -9,6 +9,7 @@ import { Eraser } from './eraser.js';
 import { Executor } from './executor.js';
 import { Facts } from './facts.js';
 import { Heartbeats } from './heartbeats.js';
+import { JobConversations } from './job-conversations.js';
 import { Jobs } from './jobs.js';
 import { Letters } from './letters.js';
 import { OperationsController } from './operations.controller.js';
@@ -41,6 +42,7 @@ export function lifecycle(): ServiceDefinition {
       Executor,
       Eraser,
       Letters,
+      JobConversations,
       Jobs,
       Courier,
       Conversations,

@@ -1,10 +1,21 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { agentIdOf, conversation, inflate, receive, settle } from '@wakeline/domain';
-import type { ConversationRecord, Delivery, Letter, Receipt } from '@wakeline/domain';
-import { Blobs, sha256 } from '@wakeline/log';
+import {
+  agentIdOf,
+  conversation,
+  EARLY_REFUSALS,
+  inflate,
+  readChange,
+  receive,
+  recordRefusal,
+  settle,
+  WakelineError,
+} from '@wakeline/domain';
+import type { ConversationChange, ConversationRecord, Delivery, Letter, Receipt } from '@wakeline/domain';
+import { Blobs, Log, logSubject, parseEntry, sha256 } from '@wakeline/log';
 import { Entities } from './entities.js';
 import { Executor, ifRefused } from './executor.js';
 import { COURIER } from './origin.js';
+import type { Request } from './task.js';
 
 function agentOf({ id, agent }: ConversationRecord): string {
   return agent ?? agentIdOf(id, sha256);
@@ -14,6 +25,7 @@ function agentOf({ id, agent }: ConversationRecord): string {
 @Injectable()
 export class Letters {
   constructor(
+    @Inject(Log) private readonly log: Log,
     @Inject(Entities) private readonly entities: Entities,
     @Inject(Executor) private readonly executor: Executor,
     @Inject(Blobs) private readonly blobs: Blobs,
@@ -35,6 +47,34 @@ export class Letters {
           origin: COURIER,
         });
     }
+  }
+
+  /** Leaves an event in the sender's history if `tell` refused a message before storing it. */
+  async recordRefusal({ id, input: given, origin }: Request, error: unknown): Promise<void> {
+    if (!(error instanceof WakelineError) || !EARLY_REFUSALS.includes(error.reason ?? '')) return;
+    const { to, lease } = given as { to: string; lease?: string };
+    const input = { to, lease, code: error.code, reason: error.reason, message: error.message };
+    // A key of its own records repeats once, and leaves the caller's key free for a retry that succeeds.
+    const commandId = origin.commandId && sha256(`refused ${origin.commandId}`);
+    const command = { decide: recordRefusal };
+    await this.executor
+      .execute({ kind: conversation, id, verb: 'refuse', command, input, origin: { ...origin, commandId } })
+      .catch(ifRefused);
+  }
+
+  /** What became of a message that was stored by this position, if that is known yet. */
+  async receiptOf(id: string, letter: string | undefined, position: number): Promise<Receipt | undefined> {
+    const kept = (await this.load(id))?.receipts.find((receipt) => receipt.letter === letter);
+    if (kept) return kept;
+    // The state keeps only the last few receipts, which a burst of messages outruns.
+    for await (const entry of this.log.walk(logSubject(conversation.name, id), position)) {
+      const event = parseEntry(entry)?.event;
+      const change = event && readChange(conversation.name, event);
+      if (typeof change !== 'object') continue;
+      const { name, data } = change as ConversationChange;
+      if ((name === 'delivered' || name === 'refused') && data.letter === letter) return data;
+    }
+    return undefined;
   }
 
   /** Nothing, if another replica has settled it meanwhile. */

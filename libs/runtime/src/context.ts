@@ -1,4 +1,4 @@
-import { pause, type Client, type Logger } from '@wakeline/sdk';
+import type { Client, Logger } from '@wakeline/sdk';
 import type { AgentError } from './agent-error.js';
 import type { Limits } from './options.js';
 
@@ -21,12 +21,4 @@ export function warningsOnly(logger: Logger): Logger {
 
 export function elapsedMs(sinceMs: number): number {
   return Math.round(performance.now() - sinceMs);
-}
-
-/** A failure here is an outage, which the worker's readiness reports. */
-export async function repeat(everyMs: number, signal: AbortSignal, work: () => unknown): Promise<void> {
-  for (; !signal.aborted; await pause(everyMs, signal))
-    await Promise.resolve()
-      .then(work)
-      .catch(() => undefined);
 }

@@ -1,8 +1,7 @@
-import { isError, messageOf } from '@wakeline/domain';
+import { idOf, isError, messageOf, type CloudEvent } from '@wakeline/domain';
 import type { Logger } from '@wakeline/sdk';
+import { FairQueue } from './fair-queue.js';
 import type { Lease } from './lease.js';
-
-const MAX_WANTED = 10_000;
 
 /** Work that this worker has claimed. */
 export interface Job {
@@ -18,23 +17,36 @@ export interface Claims<J extends Job> {
   most: number;
   logger: Logger;
   /** `more` says that the entity has work behind this. */
-  claim(id: string): Promise<{ job: J | undefined; more?: boolean }>;
+  claim(id: string): Promise<{ job: J | undefined; owner?: string; more?: boolean }>;
 }
 
-/** Claims the work that waits, in the order that it learned of it, as far as there is room. */
+/** One of the places for work. The job is missing while its claim is on its way. */
+interface Slot<J> {
+  owner: string;
+  job?: J | undefined;
+  done: Promise<void>;
+}
+
+/** Claims the work that waits, as far as there is room. Owners take turns, so one owner's backlog holds up no other. */
 export class Dispatcher<J extends Job> {
-  /** By entity. The job is missing while its claim is on its way. */
-  readonly running = new Map<string, { job?: J | undefined; done: Promise<void> }>();
-  private readonly wanted = new Set<string>();
+  /** By entity. */
+  readonly running = new Map<string, Slot<J>>();
+  private readonly wanted = new FairQueue();
   private stopped = false;
   private held = false;
 
   constructor(private readonly claims: Claims<J>) {}
 
   /** An entity may have work that waits. The claim finds out. */
-  consider(id: string): void {
-    if (this.wanted.size < MAX_WANTED) this.wanted.add(id);
+  consider(id: string, owner: string): void {
+    this.wanted.add(id, owner);
     this.dispatch();
+  }
+
+  /** The same for a live event. An event names no owner, so its caller stands in for the owner until the next poll. */
+  hear(event: CloudEvent): void {
+    const id = idOf(event);
+    if (!this.wanted.has(id)) this.consider(id, this.running.get(id)?.owner ?? event.authid ?? '');
   }
 
   /** Claims no more. Jobs that outlast the grace are given back. */
@@ -47,30 +59,33 @@ export class Dispatcher<J extends Job> {
   }
 
   private dispatch(): void {
-    for (const id of this.wanted) {
-      if (this.stopped || this.running.size >= this.claims.most) return;
-      if (this.running.has(id)) continue;
-      this.wanted.delete(id);
-      const slot: { job?: J | undefined; done: Promise<void> } = { done: Promise.resolve() };
+    while (!this.stopped && this.running.size < this.claims.most) {
+      const next = this.wanted.take(this.running);
+      if (!next) return;
+      const { id, owner } = next;
+      const slot: Slot<J> = { owner, done: Promise.resolve() };
       this.running.set(id, slot);
       slot.done = this.claim(id, slot).finally(() => {
         this.running.delete(id);
+        this.wanted.sendToBack(slot.owner);
         this.dispatch();
       });
     }
   }
 
-  private async claim(id: string, slot: { job?: J | undefined }): Promise<void> {
+  private async claim(id: string, slot: Slot<J>): Promise<void> {
     const { logger, names } = this.claims;
     const [kind, work] = names;
     try {
-      const { job, more } = await this.claims.claim(id);
-      [slot.job, this.held] = [job, false];
+      const { job, owner = slot.owner, more } = await this.claims.claim(id);
+      slot.job = job;
+      slot.owner = owner;
+      this.held = false;
       // It may have been ended while the claim's answer was on its way.
       if (this.wanted.has(id)) job?.lease.check();
       await Promise.all([this.stopped && job?.giveBack(), job?.run()]);
       // Behind the others, so that one entity with a long queue can't keep its place for ever.
-      if (more) this.wanted.add(id);
+      if (more) this.wanted.add(id, owner);
     } catch (error) {
       // Whatever still waits is found again by the next poll.
       if (isError(error, 'workers_held')) {

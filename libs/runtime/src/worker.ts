@@ -12,18 +12,20 @@ import {
   StoredMessage,
 } from '@wakeline/domain';
 import type { CloudEvent, ConversationChange, Message } from '@wakeline/domain';
-import { Client, pause, withDeadline } from '@wakeline/sdk';
+import { Client, pause } from '@wakeline/sdk';
 import { LRUCache } from 'lru-cache';
 import { destination, pino } from 'pino';
 import { AgentPool } from './agents/pool.js';
 import { serveBoards } from './boards/served.js';
-import { repeat, type WorkerContext } from './context.js';
+import type { WorkerContext } from './context.js';
 import { Dispatcher } from './dispatcher.js';
 import { Models } from './models/models.js';
 import { limitsOf, type WorkerOptions } from './options.js';
+import { pollAll, repeat, warnOf } from './polling.js';
 import { PoolSettings } from './pool-settings.js';
 import { Runs } from './runs/runs.js';
 import { ToolSettings } from './tools/toolbox.js';
+import { WorkspaceCleaner } from './tools/workspace-cleaner.js';
 import { Saver, type UnsavedReply } from './turns/saver.js';
 import { Turn, type TurnParts } from './turns/turn.js';
 
@@ -91,14 +93,18 @@ export class Worker {
     const { signal } = this.stopping;
     const bundling = serveBoards(context, options, signal);
     this.runs.start();
+    const cleaner = new WorkspaceCleaner(context.client, this.tools);
+    const loop = (everyMs: number, operation: string, work: () => unknown): Promise<void> =>
+      repeat(everyMs, signal, work, warnOf(logger, operation));
     this.loops = Promise.all([
       bundling,
       this.settings.keepFresh(signal, (fingerprint) => this.pool.renew(fingerprint)),
-      repeat(POLL_MS, signal, () => this.listen(conversation.name, (event) => this.hear(event))),
-      repeat(POLL_MS, signal, () => this.listen(settings.name, () => this.settings.changed.ring())),
-      repeat(POLL_MS, signal, () => this.poll()),
-      repeat(POLL_MS / 4, signal, () => this.pool.sweep()),
-      repeat(RECHECK_MS, signal, () => this.recheck()),
+      loop(POLL_MS, 'listen for turns', () => this.listen(conversation.name, (event) => this.hear(event))),
+      loop(POLL_MS, 'listen for settings', () => this.listen(settings.name, () => this.settings.changed.ring())),
+      loop(POLL_MS, 'poll for turns', () => this.poll()),
+      loop(POLL_MS / 4, 'dispose of idle agents', () => this.pool.sweep()),
+      loop(RECHECK_MS, 'look for deleted conversations', () => this.recheck()),
+      loop(RECHECK_MS, "remove deleted conversations' workspaces", () => cleaner.clean(signal)),
     ]);
   }
 
@@ -152,7 +158,7 @@ export class Worker {
     }
     const frees = change.name === 'ended' && !change.data.lease;
     if (frees || ['sent', 'retried', 'requeued', 'called', 'decided'].includes(change.name))
-      this.dispatcher.consider(id);
+      this.dispatcher.hear(event);
   }
 
   private forget(id: string): void {
@@ -170,25 +176,24 @@ export class Worker {
   /** Live events only make it quicker. This finds all that waits, whatever was missed. */
   private async poll(): Promise<void> {
     const { client, limits } = this.context;
-    const filter = {
-      pool: limits.pool,
-      state: 'waiting',
-      includeArchived: true,
-      oldestFirst: true,
-      limit: 200,
-    } as const;
-    const { items } = await withDeadline(5000, [this.stopping.signal], (signal) =>
-      client.conversations.list(filter, { signal, retryMs: 0 }),
+    const filter = { pool: limits.pool, state: 'waiting', includeArchived: true, oldestFirst: true } as const;
+    const waiting = pollAll(this.stopping.signal, (page, options) =>
+      client.conversations.list({ ...filter, ...page }, options),
     );
-    for (const { id } of items) this.dispatcher.consider(id);
+    for await (const { id, owner } of waiting) {
+      // The claim would be refused for as long as the pause lasts.
+      if (!this.pool.agents.get(id)?.paused) this.dispatcher.consider(id, owner);
+    }
   }
 
   /** For a delete whose live event was missed. */
   private async recheck(): Promise<void> {
     const options = { signal: this.stopping.signal, retryMs: 0 };
     for (const id of new Set([...this.pool.agents.keys(), ...this.unsaved().map((reply) => reply.conversation)]))
-      await this.context.client.conversations
-        .get(id, {}, options)
-        .catch((error) => isError(error, 'not_found') && this.forget(id));
+      await this.context.client.conversations.get(id, {}, options).catch((error: unknown) => {
+        if (isError(error, 'not_found')) this.forget(id);
+        // One conversation that can't be read must not keep the others from being checked.
+        else if (!isError(error, 'quarantined')) throw error;
+      });
   }
 }

@@ -1,5 +1,5 @@
 import { findKind, type HistoryItem } from '@wakeline/domain';
-import { latestPosition, narrate, subjectOf, why as chainOf } from '@wakeline/sdk';
+import { latestPosition, narrate, subjectOf, why as chainOf, type Client } from '@wakeline/sdk';
 import { connect } from '../api/connect.js';
 import type { Shared } from '../flags.js';
 import { printable, printJson } from '../output.js';
@@ -14,11 +14,17 @@ function tell({ position, event }: HistoryItem): string[] {
   ].map(printable);
 }
 
+/** The whole trail leaves out the events of what an owner owns, so the entity's own last event may be later. */
+async function presentOf(client: Client, kind: string, id: string): Promise<number> {
+  const { items } = await client.events({ kind, id, newestFirst: true, limit: 1 });
+  return Math.max(items[0]?.position ?? 0, await latestPosition(client));
+}
+
 export async function why(kindName: string, id: string, options: Shared & { at?: number | string }): Promise<void> {
   const kind = findKind(kindName);
   const client = connect(options);
   // One moment for the state and for its causes, however busy the entity is.
-  const at = options.at ?? (await latestPosition(client));
+  const at = options.at ?? (await presentOf(client, kind.name, id));
   const entity = (await client.query(kind.name, 'get', { id, at })) as { state?: string; retired?: boolean };
   const chain = await chainOf(client, kind.name, id, at);
   if (options.json) return printJson({ entity, chain });

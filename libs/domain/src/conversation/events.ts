@@ -4,7 +4,7 @@ import { Content } from '../content.js';
 import { Via, type ChangeOf } from '../kind.js';
 import { Time } from '../limits.js';
 import { ErrorCode } from '../problem.js';
-import { Permission } from './tools.js';
+import { McpTools, Permission } from './tools.js';
 
 export const Mode = z.enum(['chat', 'build', 'feedback']);
 export type Mode = z.infer<typeof Mode>;
@@ -121,6 +121,8 @@ export const events = {
     serves: Served.optional(),
   }),
   equipped: Equipment,
+  /** Its agent has connected to MCP servers, and found other tools than it had before. */
+  discovered: z.object({ mcpTools: McpTools }),
   /** More of a record that was too large for one event. */
   imported: z.object({ index: Index, messages: z.array(OldMessage) }),
   /** It opens a turn. */
@@ -170,6 +172,7 @@ export const events = {
     ...{ hops: z.int(), permissions: z.array(Permission), turn: Index.optional(), call: z.string().optional() },
   }),
   delivered: z.object({ letter: z.string(), to: z.string(), turn: Index, agent: z.string() }),
+  /** With no `told` before it, the message was refused before it was stored. */
   refused: z.object({
     letter: z.string(),
     to: z.string(),

@@ -1,4 +1,5 @@
 import { inflate } from '../blob-fields.js';
+import { stringifyExact } from '../exact-json.js';
 import type { BlobRef } from '../content.js';
 import { LIMITS } from '../limits.js';
 import { WakelineError } from '../problem.js';
@@ -38,8 +39,8 @@ export async function* exportConversation(
   const { version, id, title, timestamp, ...rest } = head;
   yield `${JSON.stringify({ version, id, title, timestamp }).slice(0, -1)},"messages":[`;
   for await (const page of pages)
-    yield page.map((message) => `${message.index > 0 ? ',' : ''}${JSON.stringify(v2Message(message))}`).join('');
-  yield `],${JSON.stringify(rest).slice(1)}\n`;
+    yield page.map((message) => `${message.index > 0 ? ',' : ''}${stringifyExact(v2Message(message))}`).join('');
+  yield `],${stringifyExact(rest).slice(1)}\n`;
 }
 
 async function creationOf({ ask, readBlob }: ExportSource): Promise<Creation | undefined> {

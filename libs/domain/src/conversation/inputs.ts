@@ -21,6 +21,8 @@ export const CONVERSATION_LIMITS = {
   chunkChars: 32 * 1024,
   replyChars: 2 * 1024 * 1024,
   capabilityBytes: 16 * 1024,
+  /** For each permission. */
+  mcpTools: 512,
   letterChars: 16_384,
   /** In one reply of a model. */
   calls: 16,
@@ -112,6 +114,13 @@ export const Tell = z.strictObject({
   text: text(4 * MOST.letterChars).describe('The message'),
   capability: Name.optional().describe('Refuse unless that agent has this capability or tool'),
   lease: lease.optional().describe('For a worker: the turn whose first open call this is'),
+});
+
+export const Discover = z.strictObject({
+  lease,
+  mcpTools: z
+    .partialRecord(Permission, list(text(64), MOST.mcpTools))
+    .describe('Their names, by the permission that each needs'),
 });
 
 export const Result = z.strictObject({

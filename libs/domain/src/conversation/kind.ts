@@ -11,14 +11,14 @@ import { equip, retry, send, tag } from './decisions.js';
 import { events } from './events.js';
 import { rateWarning, type ConversationFacts } from './facts.js';
 import { Abort, Claim, ConversationFilter, Create, Export, Finish, Follow, Held, Import, Messages } from './inputs.js';
-import { Decide, Equip, Nothing, Rename, Result, Retag, Retry, Send, Tell, Write } from './inputs.js';
+import { Decide, Discover, Equip, Nothing, Rename, Result, Retag, Retry, Send, Tell, Write } from './inputs.js';
 import { tell } from './letters.js';
 import { StoredMessage, Turn } from './messages.js';
 import { narrate } from './narrate.js';
 import { fold, summarize, type ConversationRecord } from './state.js';
 import { StreamPage } from './stream.js';
 import { ConversationSummary } from './summary.js';
-import { claim, expire, finish, giveResult, hold, release, watch } from './turns.js';
+import { claim, discover, expire, finish, giveResult, hold, release, watch } from './turns.js';
 
 const user = { role: 'operator' } as const;
 const worker = { role: 'worker' } as const;
@@ -39,7 +39,7 @@ export const conversation = {
   tombstone: 'deleted',
   isDeleted: ({ erasure }: ConversationRecord) => erasure !== null,
   ownerOf: ({ owner }: ConversationRecord) => owner,
-  foldVersion: 2,
+  foldVersion: 3,
   fold,
   summary: ConversationSummary,
   summarize,
@@ -168,6 +168,7 @@ export const conversation = {
       ],
       decide: finish,
     },
+    discover: { ...worker, help: "For a worker: record its agent's MCP tools", input: Discover, decide: discover },
     result: { ...worker, help: 'For a worker: record what a tool gave', input: Result, decide: giveResult },
     release: { ...worker, help: 'For a worker: give the turn back', input: Held, decide: release },
   },

@@ -3,6 +3,7 @@ import { type Content } from '../content.js';
 import type { CloudEvent } from '../event.js';
 import { causeOf, emit, refuse, unchanged, type Cause, type Context, type Decision, type Refusal } from '../kind.js';
 import { quote, type ErrorCode } from '../problem.js';
+import { servesAllOwners } from '../roles.js';
 import { cutText } from '../text.js';
 import { send } from './decisions.js';
 import type { ConversationChange } from './events.js';
@@ -70,6 +71,28 @@ export function tell(conversation: ConversationRecord, input: z.output<typeof Te
   const permissions = permissionsIn(conversation, turn);
   const data = { index, to, text, capability, hops, permissions, turn, call: call?.call };
   return emit({ name: 'told', data }, call && lease);
+}
+
+/** The reasons for which `tell` refuses a message before it is stored. */
+export const EARLY_REFUSALS = ['lease_lost', 'UNAUTHORIZED', 'outbox_full', 'empty'];
+
+export interface EarlyRefusal extends Pick<z.output<typeof Tell>, 'to' | 'lease'> {
+  code: ErrorCode;
+  reason: string;
+  message: string;
+}
+
+/** Lifecycle's own command, after `tell` has refused. A caller with no right to write this history leaves nothing in it. */
+export function recordRefusal(
+  conversation: ConversationRecord,
+  { lease, ...refusal }: EarlyRefusal,
+  now: Context,
+): Outcome {
+  const isStranger = !servesAllOwners(now.role) && now.caller !== conversation.owner;
+  const isFenced = lease !== undefined && lease !== conversation.lease?.id;
+  if (isStranger || isFenced) return unchanged;
+  const { revision, messageCount: index } = conversation;
+  return emit({ name: 'refused', data: { letter: String(revision + 1), index, ...refusal } });
 }
 
 export interface Delivery {
@@ -142,7 +165,7 @@ export function mailAfter(conversation: ConversationRecord, change: Conversation
     const key = String(event.revision);
     return { outbox: [...outbox, { key, to, text, capability, hops, permissions, answers: false, ...stamp }] };
   }
-  if (name === 'delivered' || name === 'refused')
+  if ((name === 'delivered' || name === 'refused') && outbox.some(({ key }) => key === data.letter))
     return {
       outbox: outbox.filter(({ key }) => key !== data.letter),
       receipts: [...receipts, data].slice(-KEPT_RECEIPTS),

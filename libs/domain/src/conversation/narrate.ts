@@ -22,6 +22,8 @@ export function narrate({ name, data }: ConversationChange): string {
       return `had turn ${data.turn} taken by the worker ${data.worker}`;
     case 'called':
       return `had its model call ${data.calls.map(({ tool, state }) => `${tool} (${state === 'asked' ? 'needs approval' : state})`).join(', ')}`;
+    case 'discovered':
+      return `had its agent find ${Object.values(data.mcpTools).flat().length} MCP tools`;
     case 'decided':
       return `had ${data.calls.join(', ')} ${data.approved ? 'approved' : 'rejected'}${data.note ? `: ${data.note}` : ''}`;
     case 'returned':

@@ -68,7 +68,7 @@ function blank({ source, time, revision }: CloudEvent, owner: string): Conversat
     ...{ queue: [], lease: null, freeSince: time, worker: null, agent: null, participatingAgents: [] },
     ...{ lastTurn: null, finished: null, retriable: [], tokens: 0, today: { day: '', tokens: 0 } },
     ...{ thisHour: { hour: '', tokens: 0 }, capabilities: [], permissions: [], persona: null, serves: null },
-    ...{ calls: [], senders: [], outbox: [], inbox: {}, receipts: [] },
+    ...{ mcpTools: {}, calls: [], senders: [], outbox: [], inbox: {}, receipts: [] },
     ...{ erasure: null, createdAt: time, updatedAt: time, revision },
   };
 }
@@ -172,6 +172,7 @@ function effect(
       const queue = first(({ lost }) => ({ lost: lost + (data.trigger === 'lease_expired' ? 1 : 0) }));
       return { queue, lease: null, worker: null, freeSince: event.time };
     }
+    case 'discovered':
     case 'equipped':
     case 'renamed':
     case 'tagged':
@@ -236,6 +237,7 @@ export function summarize(record: ConversationRecord): ConversationSummary {
     participatingAgents,
     capabilities,
     permissions,
+    mcpTools,
     calls,
     persona,
     serves,
@@ -247,6 +249,6 @@ export function summarize(record: ConversationRecord): ConversationSummary {
   return {
     ...{ id, title: title ?? UNTITLED, messageCount, state: stateOf(record), owner, mode, pool, tags, archived },
     ...{ tokens, openTurns: record.queue.map(({ turn }) => turn), lastTurn, agent, participatingAgents, imported },
-    ...{ capabilities, permissions, calls, persona, serves, createdAt, updatedAt, revision },
+    ...{ capabilities, permissions, mcpTools, calls, persona, serves, createdAt, updatedAt, revision },
   };
 }

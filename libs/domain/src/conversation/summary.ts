@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { Id, Time } from '../limits.js';
 import { Equipment, Mode, Origin, Served, StoredCall } from './events.js';
 import { Turn } from './messages.js';
+import { McpTools } from './tools.js';
 
 export const ConversationState = z.enum(['idle', 'waiting', 'replying', 'asking', 'importing', 'deleted']);
 export type ConversationState = z.infer<typeof ConversationState>;
@@ -30,6 +31,7 @@ export const ConversationSummary = z.object({
   agent: z.string().nullable().describe('The id of its agent, once it has had one'),
   participatingAgents: z.array(z.string()),
   ...Equipment.shape,
+  mcpTools: McpTools.describe('The MCP tools that its agent had at its last turn, by the permission that each needs'),
   calls: z.array(OpenCall).describe("The open turn's tool calls that have no result yet"),
   persona: z.string().nullable(),
   serves: Served.nullable().describe('The persona, feedback or project that it writes for'),

@@ -7,6 +7,10 @@ import { Id, list, Name, Text } from '../limits.js';
 export const Permission = z.enum(['read', 'write', 'execute', 'message']);
 export type Permission = z.infer<typeof Permission>;
 
+/** The names of an agent's MCP tools, by the permission that each needs. */
+export const McpTools = z.partialRecord(Permission, z.array(z.string()));
+export type McpTools = z.infer<typeof McpTools>;
+
 const path = Text.describe('Relative to your workspace');
 
 /** The tools that workers have built in, as a model is told of them. */
@@ -54,8 +58,10 @@ export function abilitiesOf(conversation: {
   mode: string;
   capabilities: readonly Capability[];
   permissions: readonly Permission[];
+  mcpTools?: McpTools | undefined;
 }): string[] {
-  const { mode, capabilities, permissions } = conversation;
+  const { mode, capabilities, permissions, mcpTools = {} } = conversation;
   const builtIn = Object.entries(TOOLS).filter(([, { permission }]) => permissions.includes(permission));
-  return [...new Set([mode, ...capabilities.flatMap(namesOf), ...builtIn.map(([name]) => name)])];
+  const tools = [...builtIn.map(([name]) => name), ...permissions.flatMap((permission) => mcpTools[permission] ?? [])];
+  return [...new Set([mode, ...capabilities.flatMap(namesOf), ...tools])];
 }

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { mayHaveOwner, withSuffix } from '../agent/ownership.js';
+import { canonical } from '../input.js';
 import {
   emit,
   refuse,
@@ -15,7 +16,14 @@ import { isAsking, judge, result } from './calls.js';
 import type { ConversationChange } from './events.js';
 import { rateWarning, tokensLeft, type ConversationFacts } from './facts.js';
 import type { FailureReason } from './failures.js';
-import { CONVERSATION_LIMITS as MOST, type Claim, type Finish, type Held, type Result } from './inputs.js';
+import {
+  CONVERSATION_LIMITS as MOST,
+  type Claim,
+  type Discover,
+  type Finish,
+  type Held,
+  type Result,
+} from './inputs.js';
 import { sanitise } from './letters.js';
 import { withSpent, type ConversationRecord, type OpenTurn } from './state.js';
 
@@ -100,6 +108,12 @@ export function finish(conversation: ConversationRecord, input: z.output<typeof 
 
 export function giveResult(conversation: ConversationRecord, input: z.output<typeof Result>): Outcome {
   return heldBy(conversation, input.lease) ? result(conversation, input) : lost(conversation);
+}
+
+export function discover(conversation: ConversationRecord, { lease, mcpTools }: z.output<typeof Discover>): Outcome {
+  if (!heldBy(conversation, lease)) return lost(conversation);
+  if (canonical(mcpTools) === canonical(conversation.mcpTools)) return unchanged;
+  return emit({ name: 'discovered', data: { mcpTools } }, conversation.lease);
 }
 
 export function release(conversation: ConversationRecord, { lease }: z.output<typeof Held>): Outcome {

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { Inflated } from '../content.js';
+import { parseExact } from '../exact-json.js';
 import { canonical, isObject } from '../input.js';
 import type { events } from './events.js';
 import type { Message } from './messages.js';
@@ -23,7 +24,7 @@ export interface V2Head extends Fields {
 function fieldsIn(extra: string | undefined): Fields {
   if (extra === undefined) return {};
   try {
-    const value: unknown = JSON.parse(extra);
+    const value: unknown = parseExact(extra);
     return isObject(value) ? value : { extra: value };
   } catch {
     return { extra };

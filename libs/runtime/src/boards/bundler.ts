@@ -1,7 +1,7 @@
 import { board as kind, isError, messageOf } from '@wakeline/domain';
 import { Bell, pause, withDeadline } from '@wakeline/sdk';
-import { repeat } from '../context.js';
 import { Lease } from '../lease.js';
+import { repeat } from '../polling.js';
 import { Board, type BoardOptions } from './board.js';
 import type { CheckOptions } from './judge.js';
 import type { Round } from './round.js';
@@ -56,11 +56,14 @@ export class Bundler {
 
   /** Until the signal aborts. Unless `scheduled`, work is bundled as soon as it lands. */
   async watch(scheduled: boolean): Promise<void> {
-    const { client, board, signal, pollMs = POLL_MS } = this.options;
-    const listening = repeat(RETRY_MS, signal, async () => {
+    const { client, board, say, signal, pollMs = POLL_MS } = this.options;
+    const listen = async (): Promise<void> => {
       for await (const { event } of client.follow({ kind: kind.name, id: board }, { signal }))
         if (!QUIET.test(event.type)) this.bell.ring();
-    });
+    };
+    const listening = repeat(RETRY_MS, signal, listen, (error) =>
+      say(`can't listen to the board's events: ${error}`, 'warn'),
+    );
     while (!signal.aborted) {
       try {
         const lease = await this.claim();

@@ -1,16 +1,15 @@
 import { eventType, idOf, isError, run, type CloudEvent } from '@wakeline/domain';
-import { withDeadline } from '@wakeline/sdk';
-import { repeat, type WorkerContext } from '../context.js';
+import type { WorkerContext } from '../context.js';
 import { Dispatcher } from '../dispatcher.js';
 import type { Models } from '../models/models.js';
 import type { WorkerOptions } from '../options.js';
+import { pollAll, repeat, warnOf } from '../polling.js';
 import { resolveSkills } from '../skills/skills.js';
 import { RunAgents } from './agents.js';
 import { RunJob, type RunParts } from './job.js';
 import { Journal } from './journal.js';
 
 const POLL_MS = 1000;
-const POLLED = 200;
 
 const STARTS = ['initialized', 'requeued', 'approved', 'rejected'].map((name) => eventType(run.name, name));
 const [REQUEUED, TERMINATED] = ['requeued', 'terminated'].map((name) => eventType(run.name, name));
@@ -22,7 +21,6 @@ export class Runs {
   private readonly draining = new AbortController();
   private readonly stopping = new AbortController();
   private loops: Promise<unknown> | undefined;
-  private cursor: string | undefined;
   /** The agents that held their runs at this poll, and the agent of each run that it found. */
   private held = new Set<string | undefined>();
   private agentOf = new Map<string, string>();
@@ -61,9 +59,11 @@ export class Runs {
     const listen = async (): Promise<void> => {
       for await (const { event } of this.parts.client.live(run.name, { signal })) this.hear(event);
     };
+    const loop = (operation: string, work: () => unknown): Promise<void> =>
+      repeat(POLL_MS, signal, work, warnOf(this.parts.logger, operation));
     this.loops = only
-      ? repeat(POLL_MS, signal, () => this.dispatcher.consider(only))
-      : Promise.all([repeat(POLL_MS, signal, listen), repeat(POLL_MS, signal, () => this.poll())]);
+      ? loop('look for its run', () => this.dispatcher.consider(only, ''))
+      : Promise.all([loop('listen for runs', listen), loop('poll for runs', () => this.poll())]);
   }
 
   hear(event: CloudEvent): void {
@@ -73,7 +73,7 @@ export class Runs {
       this.dispatcher.running.get(id)?.job?.lease.check();
     const { pool } = this.parts.limits;
     if (STARTS.includes(type) && (data.pool ?? pool) === pool && data.trigger !== 'agent_held')
-      this.dispatcher.consider(id);
+      this.dispatcher.hear(event);
   }
 
   /** A run is given back after the step that it is in, or when the grace is over. */
@@ -84,7 +84,7 @@ export class Runs {
     await Promise.all([this.loops, this.parts.agents.stop()]);
   }
 
-  private async claim(id: string): Promise<{ job: RunJob | undefined }> {
+  private async claim(id: string): Promise<{ job: RunJob | undefined; owner?: string }> {
     const { client, limits } = this.parts;
     const { worker, pool, ttlMs } = limits;
     const agent = this.agentOf.get(id);
@@ -98,24 +98,19 @@ export class Runs {
         }
         throw error;
       });
-    return { job: new RunJob(this.parts, new Journal(client, entity, lease, ttlMs)) };
+    return { job: new RunJob(this.parts, new Journal(client, entity, lease, ttlMs)), owner: entity.startedBy };
   }
 
-  /** Live events only make it quicker. It reads a page at a time, in a ring, so that held runs hide none behind them. */
+  /** Live events only make it quicker. This finds all that is queued, whatever was missed. */
   private async poll(): Promise<void> {
     const { client, limits } = this.parts;
-    const filter = {
-      pool: limits.pool,
-      state: 'queued',
-      oldestFirst: true,
-      limit: POLLED,
-      cursor: this.cursor,
-    } as const;
-    const { items, next } = await withDeadline(5000, [this.stopping.signal], (signal) =>
-      client.runs.list(filter, { signal, retryMs: 0 }),
-    );
-    [this.cursor, this.held] = [next ?? undefined, new Set()];
-    this.agentOf = new Map(items.map(({ id, agent }) => [id, agent]));
-    for (const { id } of items) this.dispatcher.consider(id);
+    const filter = { pool: limits.pool, state: 'queued', oldestFirst: true } as const;
+    const queued = pollAll(this.stopping.signal, (page, options) => client.runs.list({ ...filter, ...page }, options));
+    this.held = new Set();
+    this.agentOf = new Map();
+    for await (const { id, agent, startedBy } of queued) {
+      this.agentOf.set(id, agent);
+      this.dispatcher.consider(id, startedBy);
+    }
   }
 }

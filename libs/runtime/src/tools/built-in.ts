@@ -1,5 +1,5 @@
-import { abilitiesOf, quote, TOOLS, validate, type ToolName } from '@wakeline/domain';
-import type { Client } from '@wakeline/sdk';
+import { abilitiesOf, quote, TOOLS, validate, type ConversationSummary, type ToolName } from '@wakeline/domain';
+import { pages, type Client } from '@wakeline/sdk';
 import { z } from 'zod';
 import { runCommand } from '../command.js';
 import type { Secrets } from '../skills/secrets.js';
@@ -43,15 +43,22 @@ export function programTool(workspace: Workspace, programs: readonly string[], s
 export function messageTools(client: Client, { id, owner }: { id: string; owner: string }): Tool[] {
   return [
     tool('find_agents', async ({ capability }, { signal }) => {
-      const { items } = await client.conversations.list({ owner, capability, limit: FOUND + 1 }, { signal });
-      const found = items
-        .filter((other) => other.id !== id && !other.serves)
-        .map((other) => ({
-          id: other.id,
-          can: abilitiesOf(other),
-          about: other.capabilities.flatMap(({ description }) => description ?? []),
-        }));
-      return JSON.stringify(found.slice(0, FOUND));
+      const found: object[] = [];
+      for await (const page of pages<ConversationSummary>(
+        client,
+        'conversation',
+        'list',
+        { owner, capability, limit: 2 * FOUND },
+        { signal },
+      )) {
+        for (const other of page.filter((one) => one.id !== id && !one.serves)) {
+          if (found.length === FOUND)
+            return `${JSON.stringify(found)}\n[There are more. Name a capability to find others]`;
+          const about = other.capabilities.flatMap(({ description }) => description ?? []);
+          found.push({ id: other.id, can: abilitiesOf(other), about });
+        }
+      }
+      return JSON.stringify(found);
     }),
     tool('send_message', async (input, { signal, lease }) => {
       await client.conversations.tell(id, { ...input, lease }, { signal });

@@ -1,5 +1,5 @@
-import { messageOf, ToolsFile, validate, WakelineError } from '@wakeline/domain';
-import type { McpServer, Permission } from '@wakeline/domain';
+import { CONVERSATION_LIMITS, messageOf, ToolsFile, validate, WakelineError } from '@wakeline/domain';
+import type { McpServer, McpTools, Permission } from '@wakeline/domain';
 import type { Client } from '@wakeline/sdk';
 import { AgentError } from '../agent-error.js';
 import type { WorkerOptions } from '../options.js';
@@ -23,6 +23,10 @@ export class ToolSettings {
         'validation',
         'These tools need workspaces, so set WAKELINE_WORKSPACES_DIR or workspacesDir',
       );
+  }
+
+  get hasWorkspaces(): boolean {
+    return Boolean(this.options.workspacesDir);
   }
 
   workspaceOf(conversation: string): Workspace | undefined {
@@ -64,6 +68,17 @@ export class Toolbox {
     ];
     const all = [...this.builtIn, ...[...this.connections.values()].flatMap(({ tools }) => tools)];
     return all.filter(({ permission }) => permissions?.includes(permission) ?? true);
+  }
+
+  /** The tools of the servers that are connected, in an order that is the same on every worker. */
+  mcpTools(): McpTools {
+    const tools = [...this.connections.values()].flatMap((connection) => connection.tools);
+    const names: McpTools = {};
+    for (const { name, permission } of tools.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+      const ofPermission = (names[permission] ??= []);
+      if (ofPermission.length < CONVERSATION_LIMITS.mcpTools) ofPermission.push(name);
+    }
+    return names;
   }
 
   /** Says whether it has connected to any just now. */

@@ -1,6 +1,6 @@
 import { context, ROOT_CONTEXT, trace } from '@opentelemetry/api';
-import { agentIdOf, cutText, isError, spanOf, whyNoImages } from '@wakeline/domain';
-import type { ConversationSummary, Grant, Message } from '@wakeline/domain';
+import { agentIdOf, canonical, cutText, isError, spanOf, whyNoImages } from '@wakeline/domain';
+import type { ConversationSummary, Grant, McpTools, Message } from '@wakeline/domain';
 import { abortable, withDeadline } from '@wakeline/sdk';
 import { AgentError } from '../agent-error.js';
 import { type ConversationAgent } from '../agents/conversation-agent.js';
@@ -42,11 +42,12 @@ export class Turn implements Job {
     this.draft = new DraftWriter(parts.client, this.lease, () => parts.gapMs());
   }
 
-  static async claim(parts: TurnParts, id: string): Promise<{ job: Turn | undefined; more: boolean }> {
+  static async claim(parts: TurnParts, id: string): Promise<{ job: Turn | undefined; owner: string; more: boolean }> {
     const { worker, pool, ttlMs } = parts.limits;
     const input = { worker, pool, ttlMs, agent: agentIdOf(id, sha256) };
     const { grant, entity } = await parts.client.conversations.claim(id, input, { retryMs: 2000 });
-    return { job: grant ? new Turn(parts, entity, grant) : undefined, more: entity.openTurns.length > (grant ? 1 : 0) };
+    const job = grant ? new Turn(parts, entity, grant) : undefined;
+    return { job, owner: entity.owner, more: entity.openTurns.length > (grant ? 1 : 0) };
   }
 
   async run(): Promise<void> {
@@ -138,6 +139,7 @@ export class Turn implements Job {
     if (blind) throw new AgentError('INITIALIZATION_FAILED', blind);
     const { toolbox } = agent;
     if (permissions.length > 0 && (await abortable(toolbox.connect(permissions), signal))) agent.noteActivity();
+    await this.recordTools(toolbox.mcpTools(), signal);
     for (const claimed of calls) {
       const { lease } = grant;
       // Since the claim, another worker may have taken over, or a person may have taken the permission away.
@@ -154,6 +156,13 @@ export class Turn implements Job {
       { offered: toolbox.known(permissions), known: () => toolbox.known() },
     ];
     await answer({ conversation: id, grant, history, chosen, tuning, persona, tools }, this.draft, this.report, signal);
+  }
+
+  /** The conversation keeps the names, so that others find it by them while it has no agent. */
+  private async recordTools(mcpTools: McpTools, signal: AbortSignal): Promise<void> {
+    const { id, mcpTools: recorded = {} } = this.conversation;
+    if (canonical(mcpTools) === canonical(recorded)) return;
+    await this.parts.client.conversations.discover(id, { lease: this.lease.grant.lease, mcpTools }, { signal });
   }
 
   /** As it is now, so a conversation holds no copy of it. */

@@ -36,6 +36,6 @@ export async function readAll<Item>(
 }
 
 /** The position of the audit trail's last event, or 0. */
-export async function latestPosition(client: BaseClient): Promise<number> {
-  return (await client.events({ newestFirst: true, limit: 1 })).items[0]?.position ?? 0;
+export async function latestPosition(client: BaseClient, options?: CallOptions): Promise<number> {
+  return (await client.events({ newestFirst: true, limit: 1 }, options)).items[0]?.position ?? 0;
 }

@@ -1,4 +1,13 @@
-import { cutText, isObject, canonical, CONVERSATION_LIMITS as MOST, LIMITS, Mode, quote } from '@wakeline/domain';
+import {
+  cutText,
+  isObject,
+  canonical,
+  CONVERSATION_LIMITS as MOST,
+  LargeNumber,
+  LIMITS,
+  Mode,
+  quote,
+} from '@wakeline/domain';
 import { extraOf, invalid, type Fields } from './message.js';
 import { readTime } from './time.js';
 
@@ -23,7 +32,7 @@ export function readHead(record: Fields, unusableId: string | number | undefined
       `version is ${quote(typeof version === 'string' ? version : canonical(version))}; only 1 and 2 can be read`,
     );
   if (!isObject(given ?? {})) invalid('metadata must be an object');
-  if (typeof title === 'object' && title !== null) invalid('title must be a string');
+  if (typeof title === 'object' && title !== null && !(title instanceof LargeNumber)) invalid('title must be a string');
 
   const metadata: Fields = { ...(given as Fields), ...(unusableId !== undefined && { originalId: unusableId }) };
   const fit = <T>(field: string, fitted: (value: unknown) => T): T => {
@@ -49,6 +58,7 @@ export function readHead(record: Fields, unusableId: string | number | undefined
 }
 
 function name(value: unknown, mostChars: number): string | undefined {
+  if (value instanceof LargeNumber) return name(value.digits, mostChars);
   if (typeof value !== 'string' && typeof value !== 'number' && typeof value !== 'boolean') return undefined;
   const text = String(value);
   return /\S/.test(text) ? cutText(text.length > mostChars ? text.trimStart() : text, 0, mostChars) : undefined;

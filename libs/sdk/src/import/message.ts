@@ -1,4 +1,4 @@
-import { isObject, quote, WakelineError, type Message } from '@wakeline/domain';
+import { isObject, quote, stringifyExact, WakelineError, type Message } from '@wakeline/domain';
 
 export type Fields = Record<string, unknown>;
 export type OldMessage = Pick<Message, 'text' | 'images' | 'turn' | 'extra'> & { role: 'user' | 'model' | 'error' };
@@ -20,7 +20,7 @@ export function invalid(detail: string): never {
 }
 
 export function extraOf(fields: Fields): string | undefined {
-  const text = JSON.stringify(fields);
+  const text = stringifyExact(fields);
   return text === '{}' ? undefined : text;
 }
 

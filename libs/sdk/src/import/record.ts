@@ -1,6 +1,6 @@
 import { sha256 } from '@noble/hashes/sha2.js';
 import { bytesToHex, utf8ToBytes } from '@noble/hashes/utils.js';
-import { canonical, idFrom, jsonBytes, LIMITS, titleFrom, WakelineError } from '@wakeline/domain';
+import { canonical, idFrom, jsonBytes, LargeNumber, LIMITS, titleFrom, WakelineError } from '@wakeline/domain';
 import { readHead, type Head } from './head.js';
 import { invalid, isFromUser, readMessage, type Fields, type OldMessage } from './message.js';
 import type { Found } from './records.js';
@@ -78,7 +78,9 @@ function ownId(source: Source, id: unknown, span: Span | undefined): string | nu
   if (id === undefined || id === null || id === '') return undefined;
   if (typeof id === 'string' || Number.isSafeInteger(id)) return id as string | number;
   // Parsed, two long numbers could round to the same one.
-  return typeof id === 'number' && span ? source.text(span.start, span.end) : canonical(id);
+  return (typeof id === 'number' || id instanceof LargeNumber) && span
+    ? source.text(span.start, span.end)
+    : canonical(id);
 }
 
 function usableId(own: string): string {

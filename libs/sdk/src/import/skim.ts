@@ -1,4 +1,4 @@
-import { LIMITS, messageOf, WakelineError } from '@wakeline/domain';
+import { LIMITS, messageOf, parseExact, WakelineError } from '@wakeline/domain';
 import type { Source } from './source.js';
 
 export const BYTE = {
@@ -107,7 +107,7 @@ export function parse(source: Source, ...spans: Span[]): unknown {
     throw new WakelineError('too_large', `A message or a field must be at most ${LIMITS.httpBytes / 2 ** 20} MiB`);
   const text = spans.map(({ start, end }) => source.text(start, end)).join('');
   try {
-    return JSON.parse(text);
+    return parseExact(text);
   } catch (error) {
     // The position would be one in this part alone.
     throw new WakelineError('validation', `It is not valid JSON: ${messageOf(error).replace(/ in JSON at .*/, '')}`);

@@ -1,4 +1,4 @@
-import { quote, Time } from '@wakeline/domain';
+import { stringifyExact, quote, Time } from '@wakeline/domain';
 import { invalid } from './message.js';
 
 /** As seconds these are the years 1973 to 5138, and as milliseconds the three years before. */
@@ -8,7 +8,7 @@ const ISO = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:[.,]\d+)?)? ?(?:Z|UTC|
 /** A time with no zone is UTC, so that a file means the same on every machine. */
 export function readTime(field: string, given: unknown): string | undefined {
   if (given === undefined || given === null || given === '') return undefined;
-  const text = typeof given === 'string' ? given.trim() : JSON.stringify(given);
+  const text = typeof given === 'string' ? given.trim() : stringifyExact(given);
   const time = new Date(/^-?\d+(\.\d+)?$/.test(text) ? epochMs(Number(text)) : isoMs(text)).toJSON();
   return (
     Time.safeParse(time).data ??

@@ -1,0 +1,72 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { openLog, until, wakeline, writeAs } from '@testing';
+import { client, dev, host, stopWorkers } from './hosting.js';
+
+afterEach(stopWorkers);
+
+const { personas, feedback, projects, conversations } = client;
+const settled = (api, id) => until(async () => (await api.get(id)).state !== 'writing');
+
+/** The position of an entity's `erased` event. */
+async function erasedAt(kind, id) {
+  const filter = { kind, id, type: `wakeline.${kind}.erased.v1` };
+  return (await until(async () => (await client.events(filter)).items[0])).position;
+}
+
+function filesWith(text) {
+  return readdirSync(dev.data, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map(({ parentPath, name }) => join(parentPath, name))
+    .filter((path) => readFileSync(path).includes(text));
+}
+
+async function expectErased(kind, id, made, secret) {
+  const position = await erasedAt(kind, id);
+  for (const talk of made) {
+    await expect(conversations.get(talk)).rejects.toMatchObject({ code: 'not_found' });
+    expect(await erasedAt('conversation', talk)).toBeLessThan(position);
+  }
+  expect((await conversations.list({ includeArchived: true, search: secret })).items).toEqual([]);
+  expect(JSON.stringify(await client.events({ limit: 1000 }))).not.toContain(secret);
+  expect(filesWith(secret)).toEqual([]);
+}
+
+it('erases every conversation that wrote for a persona with it, and leaves its chats', async () => {
+  const { pool, begin } = await host();
+  await personas.create('ada', { name: 'Ada', attributes: { job: 'lighthousekeeper' }, pool });
+  const made = [];
+  for (const hint of ['one', 'two']) {
+    made.push((await personas.backstory('ada', { hint })).conversation);
+    await settled(personas, 'ada');
+  }
+  const chat = await begin({ persona: 'ada' });
+  expect(filesWith('lighthousekeeper')).not.toEqual([]);
+  await personas.delete('ada');
+  await expect(conversations.get(made[0])).rejects.toMatchObject({ code: 'not_found' });
+  await expectErased('persona', 'ada', made, 'lighthousekeeper');
+  expect(await conversations.get(chat)).toMatchObject({ state: 'idle' });
+});
+
+it('erases those of feedback, also one that still waits and one that is deleted already', async () => {
+  for (const id of ['bo', 'cy']) await personas.create(id, { name: id });
+  const request = { personas: ['bo', 'cy'], context: 'The unreleasedcheckout', pool: 'nobody' };
+  const { conversations: first } = await feedback.request('shop', request);
+  await conversations.delete(first[0]);
+  await until(async () => (await feedback.get('shop')).opinions[0].error);
+  const { conversations: second } = await feedback.retry('shop');
+  await feedback.delete('shop');
+  await expectErased('feedback', 'shop', [...first, ...second], 'unreleasedcheckout');
+});
+
+it('erases those of a project whose tombstone is all that a crash left, and whose last job had not begun', async () => {
+  const { pool } = await host();
+  await projects.create('plan', { stages: ['one', 'two'], pool });
+  const { conversation } = await projects.write('plan', { stage: 'one', prompt: 'The secretmerger' });
+  await settled(projects, 'plan');
+  const log = await openLog(dev.natsUrl);
+  const asked = { stage: 'two', prompt: 'More of the secretmerger' };
+  await writeAs('project', log, 'plan', ['asked', asked], ['deleted', { owner: 'unauthenticated' }]);
+  await expectErased('project', 'plan', [conversation], 'secretmerger');
+  expect(await wakeline(['verify', '--nats', dev.natsUrl]).result()).toMatchObject({ code: 0 });
+});
