@@ -94,6 +94,13 @@ groups:
         annotations:
           summary: '{{ $value | humanizePercentage }} of agents are failed. `wakeline why agent ID` gives the cause.'
 
+      - alert: WakelineSuccessorWaits
+        expr: max(wakeline_successors_waiting) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $value }} agents can't start, because their last holder may still be at work. `wakeline agent list --state failed` gives the way out."
+
       - alert: WakelineRepliesUnsaved
         expr: sum(wakeline_worker_unsaved_replies) > 0
         for: 1m

@@ -166,10 +166,13 @@ it('stops its program when it thaws and finds its lease gone', async () => {
   const { child, pids } = await running('--ttl-ms', 3000);
   child.process.kill('SIGSTOP');
   await api.reaches(id, 'failed');
-  const successor = await running();
+  const next = exec(FAMILY);
+  await next.prints(/waiting for last holder/);
   expect(await child.kill('SIGCONT')).toBe(1);
   expect(child.stderr).toContain('lost lease');
-  expect([...pids, ...successor.pids].map(processState)).toEqual(['gone', 'gone', 'running', 'running']);
+  const nextPids = await pidsOf(next);
+  await api.reaches(id, 'running');
+  expect([...pids, ...nextPids].map(processState)).toEqual(['gone', 'gone', 'running', 'running']);
   expect(await path()).toBe('starting running failed starting running');
 });
 

@@ -6,6 +6,7 @@
 import json
 import os
 import signal
+import socket
 import sys
 import time
 import urllib.error
@@ -58,7 +59,9 @@ def main():
         signal.signal(number, lambda *_: leaving.append(True))
 
     command("register", name="counter", version="1.0.0", capabilities=[{"name": "count", "version": "1"}])
-    attached = command("attach")
+    # It counts only right after an answered heartbeat. So it stands still when it is cut off, and can promise that.
+    host = socket.gethostname()
+    attached = command("attach", holder=f"{host}:{os.getpid()}", host=host, whenCutOff="freeze")
     lease, standing = attached["lease"], attached["entity"]["standingOrder"]
     # An operator's stop or pause outlasts a restart.
     move(lease, *{None: ["starting", "running"], "pause": ["starting", "running", "paused"], "stop": []}[standing])
@@ -70,7 +73,7 @@ def main():
             move(lease, GOAL[beat["order"]])
         elif beat["entity"]["state"] == "running":
             count += 1
-            print(count, flush=True)
+            print(count, flush=True)  # A write to a shared store would carry attached["fence"].
         time.sleep(0.5)
 
     move(lease, "stopping", "stopped")

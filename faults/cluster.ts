@@ -9,7 +9,7 @@ import { initPostgres, POSTGRES_READY } from '../testing/postgres.js';
 import { tempDir } from '../testing/scope.js';
 import { GUARDED } from '../testing/stack.js';
 import { Balancer } from './balancer.js';
-import type { Execution, ModelCall } from './history.js';
+import type { Execution, ModelCall, Succession } from './history.js';
 import { Link } from './link.js';
 import { startModel } from './model.js';
 import { Repository } from './repository.js';
@@ -86,6 +86,8 @@ export interface Cluster {
   /** Of the board that the workers bundle. */
   repository: Repository;
   balancer: Balancer;
+  /** One for each holder that has been cut off so far. */
+  successions: Succession[];
   /** Straight to the nodes, past every link. */
   natsUrl: string;
 }
@@ -109,7 +111,19 @@ export async function startCluster(storeBytes: number): Promise<Cluster> {
   const natsUrl = nodes.map(({ port }) => `nats://127.0.0.1:${port}`).join(',');
   const gateways = services.filter(({ name }) => name.startsWith('gateway'));
   const balancer = new Balancer(gateways);
-  return { nodes, postgres, services, gateways, workers, calls, executions, repository, natsUrl, balancer };
+  return {
+    nodes,
+    postgres,
+    services,
+    gateways,
+    workers,
+    calls,
+    executions,
+    repository,
+    natsUrl,
+    balancer,
+    successions: [],
+  };
 }
 
 async function makeNodes(storeBytes: number): Promise<Member[]> {

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { STREAM, type Log } from '@wakeline/log';
 import { until } from '../testing/until.js';
 import type { Cluster, Member } from './cluster.js';
+import { cutHoldersOff } from './cut-off.js';
 import type { Link } from './link.js';
 import type { Random } from './random.js';
 
@@ -75,6 +76,12 @@ export function allFaults(cluster: Cluster, log: Log, random: Random): Fault[] {
     onLeader("kill the stream's leader", kill),
     onLeader("freeze the stream's leader", freeze),
     onLeader(SPLIT, anyCut('nats')),
+    {
+      kind: 'cut a holder off',
+      target: 'exec',
+      part: 'holders',
+      run: (forMs) => cutHoldersOff(cluster, random, forMs),
+    },
     { kind: 'fill the storage', target: 'nats', run: (forMs) => fill(log, forMs) },
     { kind: 'roll the NATS nodes', target: 'nats', run: () => rollNodes(nodes, log) },
     { kind: ROLLING, target: 'services', run: () => roll([...services, ...workers]) },

@@ -27,6 +27,12 @@ export interface Violation {
   detail: string;
 }
 
+/** What two copies of one agent wrote, in order, when the holder was cut off and a successor was started. */
+export interface Succession {
+  id: string;
+  ticks: { copy: string; fence: number }[];
+}
+
 /** One conversation, as its user saw it. */
 export interface Talk {
   id: string;

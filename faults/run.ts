@@ -11,6 +11,7 @@ import { ADMIN_TOKEN } from '../testing/stack.js';
 import { until } from '../testing/until.js';
 import { boardTotals, checkBoard } from './check-boards.js';
 import { checkRuns, runTotals } from './check-runs.js';
+import { checkSuccessions } from './check-successions.js';
 import { checkTalks, talkTotals } from './check-talks.js';
 import { check } from './check.js';
 import { Clients } from './clients.js';
@@ -119,6 +120,7 @@ async function run(cluster: Cluster): Promise<boolean> {
     ...checkTalks(talks, stored, calls),
     ...checkRuns(runs, stored, executions, calls),
     ...checkBoard(replies, stored, remote),
+    ...checkSuccessions(cluster.successions),
   );
   if (!stored.some(({ event }) => event.data.outcome === 'completed'))
     violations.push({ rule: 'no answer', detail: 'no turn was completed' });
@@ -135,6 +137,7 @@ async function run(cluster: Cluster): Promise<boolean> {
   console.log(talkTotals(talks, stored));
   console.log(runTotals(runs, stored, executions));
   console.log(boardTotals(replies, stored));
+  console.log(`${cluster.successions.length} holders were cut off while a successor started`);
   console.log(`Violations: ${violations.length}`);
   printViolations(violations);
   if (violations.length > 0) {
@@ -150,6 +153,7 @@ async function run(cluster: Cluster): Promise<boolean> {
         executions,
         replies,
         remote,
+        successions: cluster.successions,
       }),
     );
     return false;

@@ -40,6 +40,7 @@ const SERIES = [
   ['wakeline_leases_expired_total', 7, rising(1)],
   ['wakeline_agents{state="running"}', 9, 5],
   ['wakeline_agents{state="failed"}', 1, 5],
+  ['wakeline_successors_waiting', 0, 1],
   ['wakeline_agents_view_writer{pod="a"}', 1, 1],
   ['wakeline_agents_view_writer{pod="b"}', 0, 0],
   ['wakeline_worker_unsaved_replies', 0, 2],

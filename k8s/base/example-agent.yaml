@@ -1,4 +1,6 @@
 # Each pod is one agent, named after the pod. A rule in settings.env lets its token act as that agent alone.
+# A new pod is a new agent, and a restarted container sees its pod's lock, so no successor here waits for an operator.
+# With a fixed --id or in a StatefulSet, add --when-cut-off=freeze, or a pod that replaces a lost one will wait.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

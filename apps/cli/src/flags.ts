@@ -50,6 +50,13 @@ export function ttlOption(help: string, defaultMs: number = TTL_MS.usual): Optio
   return new Option('--ttl-ms <ms>', help).argParser(wholeNumber(TTL_MS.min, TTL_MS.max)).default(defaultMs);
 }
 
+export function takeOverOption(): Option {
+  return new Option(
+    '--take-over',
+    'Start even though a holder on another host, which has lost its lease, may still run',
+  );
+}
+
 export function retryOption(defaultMs: number): Option {
   return new Option('--retry-ms <ms>', 'How long to keep trying through an outage')
     .argParser(wholeNumber(0, 86_400_000))

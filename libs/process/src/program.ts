@@ -5,11 +5,14 @@ import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { environmentIn, type Environment } from './environment.js';
 import type { Exit } from './exit.js';
 import { hasLiveMember, sendSignal } from './group.js';
+import { lockDescriptors } from './lock.js';
 import { spawnWithPipes, type StreamMode, type Streams } from './stdio.js';
 import { Tail } from './tail.js';
 import { startWatchdog, unwatch, watch } from './watchdog.js';
 
 const STDERR_TAIL_BYTES = 2048;
+/** Where a program finds the locks that it inherits. Shell scripts take descriptors up to 9 for their own use. */
+const FIRST_LOCK_FD = 20;
 const GROUP_POLL_MS = 50;
 /** How long to wait for the end of the output, when a process that left the group still holds the pipe. */
 const LINGER_MS = 250;
@@ -71,7 +74,8 @@ export class Program {
     const stdin = modeOf(inherit?.stdin, options.stdin !== undefined);
     const stdout = modeOf(inherit?.stdout, options.onStdout !== undefined);
     if (!sharesGroup) startWatchdog();
-    const { child, streams } = await spawnWithPipes([stdin, stdout, 'pipe'], async (stdio) => {
+    const { child, streams } = await spawnWithPipes([stdin, stdout, 'pipe'], async (standard) => {
+      const stdio = sharesGroup ? standard : withLocks(standard);
       const child = spawn(file, args, { cwd, env, stdio, detached: !sharesGroup });
       if (child.pid !== undefined && !sharesGroup) watch(child.pid);
       await once(child, 'spawn');
@@ -144,6 +148,11 @@ export class Program {
     for (const stream of [stdin, stdout, stderr]) stream?.destroy();
     return { code: child.exitCode, signal: child.signalCode, stderr: this.stderrTail.text().trim() };
   }
+}
+
+function withLocks(standard: (StreamMode | number)[]): (StreamMode | number)[] {
+  const unused = Array<StreamMode>(FIRST_LOCK_FD - standard.length).fill('ignore');
+  return [...standard, ...unused, ...lockDescriptors()];
 }
 
 function modeOf(isInherited: boolean | undefined, isUsed: boolean): StreamMode {

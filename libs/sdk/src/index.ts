@@ -1,7 +1,8 @@
 // For this workspace. The published package exports only package.ts.
 export * from './package.js';
 export * from './waiting.js';
-export { processName } from './agent/acquire.js';
+export { hostName, processName } from './agent/acquire.js';
+export type { Permit } from './agent/permit.js';
 export { tokenFromEnvironment } from './client/client.js';
 export { authorization } from './client/token.js';
 export { importAll, Source } from './import/import.js';

@@ -8,6 +8,7 @@ import { boardOptions, type BoardFlags } from './options.js';
 interface Flags extends BoardFlags, Pick<WorkOptions, 'setup' | 'timeoutMs' | 'backoffMs'> {
   agent: string;
   ttlMs: number;
+  takeOver?: boolean;
 }
 
 export async function workOn(program: string[], flags: Flags): Promise<void> {
@@ -26,7 +27,7 @@ function print(chunk: Buffer): Promise<void> {
 /** A pause lets the item in hand be finished. A stop gives it back, with its work so far. */
 export async function superviseWork(
   options: Omit<WorkOptions, 'mayPop'>,
-  flags: Pick<Flags, 'url' | 'token' | 'json' | 'ttlMs'> & { quiet?: boolean },
+  flags: Pick<Flags, 'url' | 'token' | 'json' | 'ttlMs' | 'takeOver'> & { quiet?: boolean },
   signal: AbortSignal,
 ): Promise<void> {
   const { agent: id, board, client, dryRun } = options;
@@ -52,7 +53,14 @@ export async function superviseWork(
     onStop: () => (shift.stop.abort(), shift.done),
   });
   const attachment = await agent
-    .attach({ client, ttlMs: flags.ttlMs, waitMs: (heldMs ?? 0) + WAIT_MARGIN_MS, signal })
+    .attach({
+      client,
+      ttlMs: flags.ttlMs,
+      waitMs: (heldMs ?? 0) + WAIT_MARGIN_MS,
+      waitForLostHolderMs: Infinity,
+      takeOver: flags.takeOver,
+      signal,
+    })
     .catch((error: unknown) => {
       if (!signal.aborted || !isError(error, 'timeout')) throw error;
     });

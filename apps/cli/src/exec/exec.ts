@@ -1,6 +1,5 @@
-import { hostname } from 'node:os';
-import { atRest, DEFAULT_ORDER_MS, Id, Register, validate } from '@wakeline/domain';
-import { Client, serveProbes, type AgentOptions } from '@wakeline/sdk';
+import { atRest, DEFAULT_ORDER_MS, Id, Register, validate, type WhenCutOff } from '@wakeline/domain';
+import { Client, hostName, serveProbes, type AgentOptions } from '@wakeline/sdk';
 import { outageNotice } from '../api/connect.js';
 import type { Shared } from '../flags.js';
 import { aborted, stopSignal } from '../signals.js';
@@ -20,6 +19,8 @@ export interface ExecOptions extends Shared, RestartPolicy {
   graceMs: number;
   ttlMs: number;
   waitMs?: number;
+  takeOver?: boolean;
+  whenCutOff?: WhenCutOff;
   probePort?: number;
   probeHost?: string;
   /** The program is one of several in this process. It gets no streams or signals, and our own notes are dropped. */
@@ -32,12 +33,12 @@ export async function exec(
   options: ExecOptions,
   signal = stopSignal({ stopsOnQuit: false }),
 ): Promise<number> {
-  const { url, token, ttlMs, quiet, probePort } = options;
-  const id = validate(Id, options.id ?? idFromHost(process.env.HOSTNAME || hostname()), '--id');
+  const { url, token, ttlMs, quiet, probePort, takeOver, whenCutOff } = options;
+  const id = validate(Id, options.id ?? idFromHost(hostName()), '--id');
   const defaults = { name: id, version: '0.0.0' };
   validate(Register, { ...defaults, ...options.profile });
   const reach = { url, token, retryMs: Infinity, onRetry: quiet ? undefined : outageNotice(note) };
-  const program = { ...(!quiet && ownStreams()), ownEnv: { WAKELINE_AGENT_ID: id } };
+  const program = quiet ? {} : ownStreams();
   if (options.graceMs >= DEFAULT_ORDER_MS)
     note(
       `an order to stop ends the grace after its own --timeout-ms, which is ${DEFAULT_ORDER_MS / 1000} s by default`,
@@ -61,7 +62,17 @@ export async function exec(
     const { agent } = supervisor;
     if (!quiet && !options.json) agent.onStateChange((_, to) => note(`${id} is ${to}${suffix(agent.info().reason)}`));
     const waitMs = options.waitMs ?? (heldMs ?? ttlMs) + WAIT_MARGIN_MS;
-    const attachment = await agent.attach({ ...reach, onRetry: undefined, ttlMs, waitMs, signal });
+    const attachment = await agent.attach({
+      ...reach,
+      onRetry: undefined,
+      ttlMs,
+      waitMs,
+      waitForLostHolderMs: options.waitMs ?? Infinity,
+      takeOver,
+      whenCutOff,
+      signal,
+    });
+    if (attachment.permit) supervisor.keepTo(attachment.permit);
 
     const { standingOrder } = attachment;
     if (standingOrder === 'stop' && !quiet)

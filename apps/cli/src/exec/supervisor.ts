@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { atRest, messageOf, ORDERS } from '@wakeline/domain';
 import { describeExit, exitCodeOf, Program, type Exit, type ProgramOptions } from '@wakeline/process';
-import { Agent, type AgentOptions, type OperationOptions } from '@wakeline/sdk';
+import { Agent, type AgentOptions, type OperationOptions, type Permit } from '@wakeline/sdk';
+import { DeadMansSwitch } from './dead-mans-switch.js';
+import { note } from './holder.js';
 import { Restarts, type RestartPolicy } from './restarts.js';
 
 /** A shell's exit codes for a program that it could not start. */
@@ -26,6 +28,11 @@ export class Supervisor {
   private readonly restarts: Restarts;
   /** How the next `onStart` goes, where that is not at once. */
   private plan: { delayMs: number; paused: boolean } | undefined;
+  /** If the program is frozen when this process is cut off: until when it may run. */
+  private permit: Permit | undefined;
+  private readonly deadMansSwitch = new DeadMansSwitch((error) =>
+    note(`the program can't be frozen if exec itself stalls: ${messageOf(error)}`),
+  );
   private hasRun = false;
   private isLeaving = false;
 
@@ -65,6 +72,18 @@ export class Supervisor {
     await this.agent.start(options).catch(() => undefined);
   }
 
+  /**
+   * Lets the program run only while the permit is valid. The agent pauses a running program by itself. This also covers
+   * a program that is being stopped, and a stall of this process.
+   */
+  keepTo(permit: Permit): void {
+    this.permit = permit;
+    permit.onChange(() => {
+      if (!permit.isValid && this.agent.state === 'stopping') this.program?.kill();
+      void this.setDeadMansSwitch();
+    });
+  }
+
   /** Ends the program because this process must end. */
   async leave(reason: string): Promise<void> {
     this.isLeaving = true;
@@ -75,6 +94,17 @@ export class Supervisor {
       this.agent.onStateChange((_, to) => atRest(to) && resolve());
     });
     await this.lastGone;
+  }
+
+  private get isCutOff(): boolean {
+    return this.permit?.isValid === false;
+  }
+
+  private async setDeadMansSwitch(): Promise<void> {
+    const { permit, program } = this;
+    if (!permit?.isValid || !program) return;
+    const mayHaveFired = await this.deadMansSwitch.set(program, permit.remainingMs);
+    if (mayHaveFired && permit.isValid && this.agent.state !== 'paused') program.resume();
   }
 
   private async onStart(signal: AbortSignal): Promise<void> {
@@ -88,15 +118,19 @@ export class Supervisor {
 
   private async onStop(): Promise<void> {
     const { program } = this;
+    // A frozen program gets no grace, because its successor may be running.
+    if (this.isCutOff) program?.kill();
     await program?.stop(this.options.graceMs);
     if (this.program === program) this.program = undefined;
   }
 
   private async spawn(signal: AbortSignal): Promise<void> {
     await this.lastGone;
+    await this.permit?.whenValid(signal);
     signal.throwIfAborted();
     if (this.isLeaving) throw new Error('its supervisor is leaving');
-    const starting = Program.start(this.argv, this.options.program);
+    const ownEnv = { WAKELINE_AGENT_ID: this.agent.id, WAKELINE_FENCE: String(this.agent.fence) };
+    const starting = Program.start(this.argv, { ...this.options.program, ownEnv });
     this.lastGone = starting.then((program) => program.exited).catch(() => undefined);
     const program = await starting.catch((error: NodeJS.ErrnoException) => {
       throw this.onFailedStart(error);
@@ -105,7 +139,9 @@ export class Supervisor {
     this.program = program;
     this.hasRun = true;
     const beganMs = performance.now();
+    void this.setDeadMansSwitch();
     void program.exited.then((exit) => {
+      this.deadMansSwitch.clear();
       if (this.program === program && this.agent.state !== 'stopping') this.onExit(exit, performance.now() - beganMs);
     });
   }
@@ -130,7 +166,7 @@ export class Supervisor {
   private onExit(exit: Exit, ranMs: number): void {
     const { agent } = this;
     this.program = undefined;
-    const wasPaused = agent.state === 'paused';
+    const wasPaused = agent.state === 'paused' && !this.isCutOff;
     const succeeded = exit.code === 0;
     const next = this.restarts.after(succeeded, ranMs);
     const ending = describeExit({ ...exit, stderr: '' });

@@ -10,6 +10,7 @@ import { Badge, toneOf } from '../ui/badge.js';
 import { clock, duration } from '../ui/format.js';
 import { Ago, Callout, Card, Facts, Head, Show } from '../ui/parts.js';
 import { Diagram } from './diagram.js';
+import { LostHolder } from './lost-holder.js';
 
 export function AgentPage(): ReactNode {
   const { id = '', params } = useRoute();
@@ -24,9 +25,8 @@ export function AgentPage(): ReactNode {
       <Show of={loaded}>
         {(agent) => (
           <>
-            {agent.reason && (
-              <Callout tone={toneOf(agent.order?.lapsesTo?.state ?? agent.state)}>{agent.reason}</Callout>
-            )}
+            <Reason agent={agent} />
+            <LostHolder agent={agent} />
             {agent.order && !agent.lease && (
               <Callout tone="ask">
                 No process holds this agent. The order to {agent.order.verb} lapses at {clock(agent.order.deadline)}{' '}
@@ -57,6 +57,12 @@ export function AgentPage(): ReactNode {
   );
 }
 
+function Reason({ agent }: { agent: AgentSummary }): ReactNode {
+  // Why a successor waits is part of the agent's reason, and has a callout of its own.
+  const { reason } = agent.lostHolder?.successor ? agent.lostHolder : agent;
+  return reason && <Callout tone={toneOf(agent.order?.lapsesTo?.state ?? agent.state)}>{reason}</Callout>;
+}
+
 function About({ agent }: { agent: AgentSummary }): ReactNode {
   const { id, name, version, state, startedAt, lease, order, labels, updatedAt } = agent;
   const [nowMs, { at }] = [useNowMs(), useRoute().params];
@@ -69,6 +75,7 @@ function About({ agent }: { agent: AgentSummary }): ReactNode {
         Program: `${name} ${version}`,
         Uptime: running && startedAt && duration(Math.round((nowMs - Date.parse(startedAt)) / 1000) * 1000),
         Holder: lease ? `${lease.holder ?? lease.by}, over ${lease.via.toUpperCase()}` : 'None',
+        Fence: lease && String(agent.fence),
         Order: order && `${order.verb}, from ${order.by}, due by ${clock(order.deadline)}`,
         Changed: <Ago time={updatedAt} />,
         Labels:

@@ -6,6 +6,7 @@ import {
   type ConversationSummary,
   type RunSummary,
 } from 'wakeline/browser';
+import { Release, whyNoSuccessor } from '../agent/lost-holder.js';
 import { useCell } from '../live/cell.js';
 import { useLoad } from '../live/load.js';
 import { href, useAt, useNowMs } from '../live/route.js';
@@ -30,6 +31,17 @@ interface Concern {
   why?: ReactNode;
   since?: string | undefined;
   answer?: ReactNode;
+}
+
+function successorConcerns(agents: AgentSummary[]): Concern[] {
+  const concerns = agents.flatMap((agent): Concern | [] => {
+    const { id, lostHolder, updatedAt: since } = agent;
+    if (!lostHolder?.successor) return [];
+    const what = 'has a successor that waits';
+    const why = whyNoSuccessor(lostHolder);
+    return { tone: 'ask', name: id, link: href(`agents/${id}`), what, why, since, answer: <Release agent={agent} /> };
+  });
+  return orMore(concerns, 'More successors', href('', { state: 'failed' }));
 }
 
 function agentConcerns(agents: AgentSummary[]): Concern[] {
@@ -125,7 +137,8 @@ export function Attention({ agents, complete }: { agents: AgentSummary[]; comple
   const concerns = [
     ...(views.data ?? []),
     ...(unread ? [{ tone: 'bad', name: 'Wakeline', link: href('settings'), what: "can't tell all", why: unread }] : []),
-    ...agentConcerns(agents),
+    ...successorConcerns(agents),
+    ...agentConcerns(agents.filter(({ lostHolder }) => !lostHolder?.successor)),
     ...others.flatMap(({ data = [] }) => data.filter(counts)),
   ] as Concern[];
 

@@ -30,6 +30,16 @@ export class AgentsController {
         for (const state of AGENT_STATES) this.set({ state }, counts.find((row) => row.state === state)?.count ?? 0);
       },
     });
+    new Gauge({
+      name: 'wakeline_successors_waiting',
+      help: "Agents whose successor can't start, because their last holder may still be at work",
+      registers: [host.metrics],
+      async collect() {
+        const count = view.unready ? undefined : await queries.countWithWaitingSuccessor().catch(() => undefined);
+        if (count === undefined) this.remove();
+        else this.set(count);
+      },
+    });
   }
 
   @OnQuery(agent.name, 'capabilities')

@@ -1,14 +1,22 @@
 import { agent, tagsOf, type AgentRecord } from '@wakeline/domain';
 import { entityProjection, hashTag, type EntityTables } from '@wakeline/projection';
 
-type Columns = Pick<AgentRecord, 'state' | 'retired'> & { owner: string | null };
+type Columns = Pick<AgentRecord, 'state' | 'retired'> & { owner: string | null; successor_waits: boolean };
 export type AgentTables = EntityTables<Columns>;
 
 export const agents = entityProjection<AgentRecord, Columns>({
   kind: agent,
-  version: 2,
-  columns: 'state text not null, retired boolean not null, owner text',
-  columnsOf: ({ state, retired, owner }) => ({ state, retired, owner: owner === undefined ? null : hashTag(owner) }),
-  indexes: ['create index on entities (state, id) where not retired'],
+  version: 3,
+  columns: 'state text not null, retired boolean not null, owner text, successor_waits boolean not null',
+  columnsOf: ({ state, retired, owner, lostHolder }) => ({
+    state,
+    retired,
+    owner: owner === undefined ? null : hashTag(owner),
+    successor_waits: lostHolder?.successor !== undefined,
+  }),
+  indexes: [
+    'create index on entities (state, id) where not retired',
+    'create index on entities (id) where successor_waits',
+  ],
   tagsOf,
 });

@@ -38,6 +38,18 @@ export class AgentQueries {
     });
   }
 
+  countWithWaitingSuccessor(): Promise<number> {
+    return this.view.read(undefined, async (db) => {
+      const { count } = await db
+        .selectFrom('entities')
+        .select(({ fn }) => fn.countAll<number>().as('count'))
+        .where('successor_waits', '=', true)
+        .where('retired', '=', false)
+        .executeTakeFirstOrThrow();
+      return count;
+    });
+  }
+
   countByState(): Promise<{ state: string; count: number }[]> {
     return this.view.read(undefined, (db) =>
       db

@@ -13,6 +13,8 @@ export function watch(agent: AgentRecord): Watch {
 function dueMs(agent: AgentRecord): number | null {
   if (agent.order) return Date.parse(agent.order.deadline);
   if (!agent.ephemeral || agent.retired || agent.lease || !atRest(agent.state)) return null;
+  // Retiring would hide that the agent needs attention.
+  if (agent.lostHolder?.successor) return null;
   return Date.parse(agent.updatedAt) + (agent.retireAfterMs ?? DEFAULT_RETIRE_AFTER_MS);
 }
 

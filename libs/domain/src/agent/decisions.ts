@@ -9,6 +9,7 @@ import type { Attach, Detach, GiveOrder, Retire, Transition } from './inputs.js'
 import { conversationNamedBy, type AgentFacts } from './ownership.js';
 import type { AgentRecord } from './state.js';
 import { atRest, ORDERS, whyNotMove, whyNotOrder, type OrderVerb } from './states.js';
+import { ifLostHolderMayRun } from './succession.js';
 
 type Outcome = Decision<AgentChange>;
 
@@ -79,8 +80,12 @@ export function noHolderWarning({ id, lease, order }: AgentRecord): string | und
   return `No process holds ${id}. The order to ${order.verb} lapses at ${order.deadline} unless one takes it`;
 }
 
-export function attach(agent: AgentRecord, { ttlMs, holder }: z.output<typeof Attach>, { via }: Context): Outcome {
-  return ifRetired(agent) ?? ifHeld(agent) ?? emit({ name: 'attached', data: { ttlMs, via, holder } });
+export function attach(agent: AgentRecord, input: z.output<typeof Attach>, { via, nowMs }: Context): Outcome {
+  const barred = ifRetired(agent) ?? ifHeld(agent) ?? ifLostHolderMayRun(agent, input, nowMs);
+  if (barred) return barred;
+  const { ttlMs, holder, host, lock, whenCutOff } = input;
+  const takeOver = agent.lostHolder && input.takeOver ? true : undefined;
+  return emit({ name: 'attached', data: { ttlMs, via, holder, host, lock, whenCutOff, takeOver } });
 }
 
 export function heartbeat(agent: AgentRecord, { lease }: z.output<typeof Detach>): Outcome {
@@ -88,7 +93,8 @@ export function heartbeat(agent: AgentRecord, { lease }: z.output<typeof Detach>
 }
 
 export function detach(agent: AgentRecord, { lease }: z.output<typeof Detach>): Outcome {
-  return ifStale(agent, lease) ?? emit({ name: 'detached', data: { trigger: 'report' } }, agent.lease);
+  const barred = agent.lostHolder?.lease === lease ? null : ifStale(agent, lease);
+  return barred ?? emit({ name: 'detached', data: { trigger: 'report' } }, agent.lease);
 }
 
 export function retire(agent: AgentRecord, { reason }: z.output<typeof Retire>): Outcome {

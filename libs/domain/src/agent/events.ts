@@ -36,6 +36,23 @@ export const Profile = z.object({
 });
 export type Profile = z.infer<typeof Profile>;
 
+/** What a holder does with its work while it can't reach Wakeline. */
+export const WhenCutOff = z.enum(['run', 'freeze']);
+export type WhenCutOff = z.infer<typeof WhenCutOff>;
+
+/** What a lease records of its holder. */
+export const Holder = z.object({
+  holder: z.string().optional(),
+  host: z.string().optional(),
+  lock: z.string().optional(),
+  whenCutOff: WhenCutOff.optional(),
+});
+
+export const Successor = z.object({
+  holder: z.string().optional(),
+  seesLock: z.boolean().describe("Whether it has found the lost holder's lock still held"),
+});
+
 const Order = z.object({ order: OrderVerb, deadline: Time, reason: z.string().optional() });
 
 export const events = {
@@ -54,8 +71,14 @@ export const events = {
   ordered: Order,
   /** An order to pause or resume that no process took. A start or a stop lapses by a move back, in `transitioned`. */
   lapsed: z.object({ order: OrderVerb }),
-  attached: z.object({ ttlMs: between(1, MAX_WAIT_MS), via: Via, holder: z.string().optional() }),
+  /** After a lost holder, `takeOver` says that the new holder was told to start whether or not that one is gone. */
+  attached: Holder.extend({ ttlMs: between(1, MAX_WAIT_MS), via: Via, takeOver: z.literal(true).optional() }),
+  /** The lease has ended, or a holder that had lost its lease says that its work has. */
   detached: z.object({ trigger: z.string() }),
+  /** A successor can't start, because the lost holder may still be at work. */
+  waited: Successor,
+  /** An operator says that the lost holder is gone. */
+  released: z.object({ reason: z.string().optional() }),
   retired: z.object({ reason: z.string().optional() }),
 };
 

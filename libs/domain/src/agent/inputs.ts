@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { jsonBytes } from '../content.js';
 import { between, LIMITS, list, Name, stringMap, Text, text, TtlMs } from '../limits.js';
 import { ById, Paged } from '../query.js';
-import { MAX_WAIT_MS } from './events.js';
+import { MAX_WAIT_MS, Successor, WhenCutOff } from './events.js';
 import { AgentState } from './states.js';
 
 export const DEFAULT_ORDER_MS = 30_000;
@@ -70,9 +70,27 @@ export const GiveOrder = z.strictObject({
     .describe('After this time the order lapses if no process took it, and otherwise the agent fails'),
 });
 
+const holder = Name.optional().describe('Which process this is, for people to read');
+
 export const Attach = z.strictObject({
   ttlMs: TtlMs,
-  holder: Name.optional().describe('Which process this is, for people to read'),
+  holder,
+  host: Name.optional().describe('Its host. With one, no successor starts until this holder is known to be gone'),
+  lock: Name.optional().describe('The lock by which a successor on that host can tell that'),
+  whenCutOff: WhenCutOff.optional().describe('With freeze, it promises to pause its work before its lease can end'),
+  replaces: Name.optional().describe('The lost lease, if its holder is known to be gone'),
+  takeOver: z.boolean().optional().describe('Attach even though a lost holder may still be at work'),
+});
+
+export const Wait = z.strictObject({
+  lease: Name.describe('The lost lease'),
+  holder,
+  seesLock: Successor.shape.seesLock.default(false),
+});
+
+export const Release = z.strictObject({
+  lease: Name.optional().describe('Refuse unless this is the lost lease'),
+  reason,
 });
 
 export const Heartbeat = z.strictObject({

@@ -16,11 +16,27 @@ import {
   transition,
 } from './decisions.js';
 import { events, StoredCapability } from './events.js';
-import { AgentFilter, Attach, Can, Detach, GiveOrder, Heartbeat, Register, Retire, Transition } from './inputs.js';
+import {
+  AgentFilter,
+  Attach,
+  Can,
+  Detach,
+  GiveOrder,
+  Heartbeat,
+  Register,
+  Release,
+  Retire,
+  Transition,
+  Wait,
+} from './inputs.js';
 import { narrate } from './narrate.js';
 import { AgentSummary, fold, summarize, type AgentRecord } from './state.js';
 import { OrderVerb } from './states.js';
+import { release, wait } from './succession.js';
 import { matches } from './tags.js';
+
+export { WhenCutOff } from './events.js';
+export { whySuccessorWaits, type LostHolder } from './succession.js';
 
 const OrderReply = z.object({
   held: z.boolean().describe('Whether a process holds the agent, and so can carry the order out'),
@@ -48,7 +64,7 @@ export const agent = {
   help: 'List, inspect and command agents',
   events,
   opensWith: 'registered',
-  foldVersion: 3,
+  foldVersion: 4,
   fold,
   summary: AgentSummary,
   summarize,
@@ -72,15 +88,29 @@ export const agent = {
     pause: orderTo('pause'),
     resume: orderTo('resume'),
     retire: { help: 'Take it out of lists, and keep its history', role: 'operator', input: Retire, decide: retire },
+    release: {
+      help: 'Say that the holder that lost its lease is gone, so that a successor may start',
+      role: 'operator',
+      input: Release,
+      decide: release,
+    },
     attach: {
       help: 'Take the lease on it',
       role: 'agent',
       input: Attach,
       decide: attach,
       adds: {
-        schema: z.object({ lease: z.string(), ttlMs: z.int() }),
+        schema: z.object({
+          lease: z.string(),
+          ttlMs: z.int(),
+          fence: z.int().describe('The fencing number. It is 0 in a repeated reply whose lease has ended'),
+        }),
         // From the event, so that a repeat that comes late is never given a later holder's lease.
-        of: (_: AgentRecord, event: CloudEvent | null) => ({ lease: event?.id, ttlMs: event?.data.ttlMs }),
+        of: ({ lease, fence }: AgentRecord, event: CloudEvent | null) => ({
+          lease: event?.id,
+          ttlMs: event?.data.ttlMs,
+          fence: lease?.id === event?.id ? fence : 0,
+        }),
       },
     },
     heartbeat: {
@@ -94,6 +124,7 @@ export const agent = {
       },
     },
     detach: { help: 'Give up the lease', role: 'agent', input: Detach, decide: detach },
+    wait: { help: 'Report that a successor waits for a lost holder', role: 'agent', input: Wait, decide: wait },
   },
   queries: {
     list: {

@@ -26,7 +26,11 @@ export function narrate({ name, data }: AgentChange): string {
     case 'lapsed':
       return `had an order to ${data.order} that no process took, and that lapsed`;
     case 'attached':
-      return `was attached to ${data.holder ?? 'a process'}`;
+      return `was attached to ${data.holder ?? 'a process'}${data.takeOver ? ', which was told to take over' : ''}`;
+    case 'waited':
+      return `had ${data.holder ?? 'a process'} wait, because its last holder may still be at work`;
+    case 'released':
+      return 'was released from its last holder, which is said to be gone';
     case 'detached':
       return `was detached ${BECAUSE[data.trigger] ?? `(${data.trigger})`}`;
     case 'retired':

@@ -2,9 +2,10 @@ import { z } from 'zod';
 import { idOf, type CloudEvent } from '../event.js';
 import { Via } from '../kind.js';
 import { Id, Time } from '../limits.js';
-import { Profile, type AgentChange } from './events.js';
+import { Holder, Profile, type AgentChange } from './events.js';
 import { conversationOf } from './ownership.js';
 import { AgentState, atRest, OrderVerb } from './states.js';
+import { LostHolder, lostHolderOf, withLostHolder } from './succession.js';
 
 const Origin = z.object({
   id: z.string().describe('The id of the event that began it'),
@@ -35,7 +36,9 @@ export const AgentSummary = z.object({
     .nullable()
     .describe('The order that waits to be carried out'),
   standingOrder: z.enum(['stop', 'pause']).nullable().describe('An order that the next holder should honour'),
-  lease: Origin.extend({ ttlMs: z.int(), via: Via, holder: z.string().optional() }).nullable(),
+  lease: Origin.extend({ ttlMs: z.int(), via: Via, ...Holder.shape }).nullable(),
+  fence: z.int().optional().describe('The fencing number of its latest lease'),
+  lostHolder: LostHolder.optional().describe('The holder that lost the latest lease, while it may still be at work'),
   retired: z.boolean(),
   updatedAt: Time,
   revision: z.int(),
@@ -63,7 +66,10 @@ export function fold(before: AgentRecord | undefined, change: AgentChange, event
     return { id, ...change.data, ...(conversation && { conversation }), ...UNTOUCHED, ...stamp };
   }
   if (!before) throw new Error(`${event.source} has an event before its registration`);
-  return { ...before, ...effect(before, change, event), ...stamp };
+  const after = { ...before, ...effect(before, change, event), ...stamp };
+  const isGivenUp = change.name === 'detached' && change.data.trigger === 'report';
+  if (!before.lease || after.lease || isGivenUp) return after;
+  return { ...after, lostHolder: lostHolderOf(before.lease, after.reason, event.time) };
 }
 
 function effect(agent: AgentRecord, { name, data }: AgentChange, event: CloudEvent): Partial<AgentRecord> {
@@ -85,12 +91,32 @@ function effect(agent: AgentRecord, { name, data }: AgentChange, event: CloudEve
     case 'lapsed':
       return lapsed(agent, agent.state);
     case 'attached':
-      return { lease: { ...origin(event), ...data }, order: agent.order && taken(agent.order) };
+      return attached(agent, data, event);
     case 'detached':
-      return { lease: null };
+      return { lease: null, ...withLostHolder(agent, undefined) };
+    case 'waited':
+      return withLostHolder(agent, agent.lostHolder && { ...agent.lostHolder, successor: data });
+    case 'released':
+      return withLostHolder(agent, agent.lostHolder && released(agent.lostHolder));
     case 'retired':
       return { retired: true, lease: null, order: null, standingOrder: null };
   }
+}
+
+function attached(agent: AgentRecord, data: Data<'attached'>, event: CloudEvent): Partial<AgentRecord> {
+  const { takeOver: _, ...terms } = data;
+  return {
+    lease: { ...origin(event), ...terms },
+    // A count alone would go back when a backup is restored, and a time alone when a clock is set back.
+    fence: Math.max((agent.fence ?? 0) + 1, Date.parse(event.time)),
+    order: agent.order && taken(agent.order),
+    ...withLostHolder(agent, undefined),
+  };
+}
+
+/** A successor that sees the lock held goes on waiting, whatever an operator believes. */
+function released(lost: LostHolder): LostHolder {
+  return { ...lost, isReleased: true, successor: lost.successor?.seesLock ? lost.successor : undefined };
 }
 
 function moved(agent: AgentRecord, move: Data<'transitioned'>, event: CloudEvent): Partial<AgentRecord> {

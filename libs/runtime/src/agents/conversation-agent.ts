@@ -107,7 +107,8 @@ export class ConversationAgent {
     const { client, limits, logger } = this.context;
     const { signal } = this.disposed;
     const beganMs = performance.now();
-    const attach = (): Promise<Attachment> => this.agent.attach({ client, ttlMs: limits.ttlMs, signal });
+    const attach = (): Promise<Attachment> =>
+      this.agent.attach({ client, ttlMs: limits.ttlMs, isFenced: true, signal });
     try {
       this.attachment = await attach().catch(async (error: unknown) => {
         if (!isError(error, 'lease_held')) throw error;

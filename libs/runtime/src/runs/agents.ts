@@ -82,7 +82,7 @@ export class RunAgents {
           capabilities: [{ name: 'runs', version: '1', description: 'Runs blueprints' }],
           logger: warningsOnly(logger),
         });
-        attachment = await agent.attach({ client, ttlMs: limits.ttlMs, signal });
+        attachment = await agent.attach({ client, ttlMs: limits.ttlMs, isFenced: true, signal });
         const held = { agent, attachment, lost: false };
         void attachment.closed.then(() => (held.lost = true));
         await attachment.bringUp();

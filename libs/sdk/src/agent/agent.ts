@@ -68,6 +68,11 @@ export class Agent {
     return this.#machine.state;
   }
 
+  /** While it is attached, a number that is higher for each lease. A store can refuse writes that carry an older one. */
+  get fence(): number | undefined {
+    return this.#attachment instanceof Attachment ? this.#attachment.fence : undefined;
+  }
+
   get capabilities(): Capability[] {
     return structuredClone(this.#profile.capabilities);
   }
@@ -150,6 +155,8 @@ export class Agent {
   async attach(options: AttachOptions = {}): Promise<Attachment> {
     if (this.#attachment)
       throw new WakelineError('conflict', `${this.id} is already attached`, { reason: 'lease_held' });
+    if (options.whenCutOff === 'freeze' && !this.#machine.canPause)
+      throw new WakelineError('validation', `${this.id} can't freeze when it is cut off, because it has no onPause`);
     const [id, machine, reporter] = [this.id, this.#machine, this.#reporter];
     const client = options.client ?? new Client(options);
     const close = async (): Promise<void> => (options.client ? undefined : client.close());

@@ -10,19 +10,25 @@ import {
   WakelineError,
   type AgentSummary,
 } from '@wakeline/domain';
+import type { Lock } from '@wakeline/process';
 import type { CallOptions } from '../client/api.js';
 import type { Client } from '../client/client.js';
 import { RECHECK_MS } from '../client/transport.js';
 import { abortable, Bell, pause, withDeadline } from '../waiting.js';
 import type { Grant } from './acquire.js';
+import { Freezer } from './freezer.js';
 import type { Machine, Move } from './machine.js';
 import type { CapabilityObserver, Profile } from './options.js';
+import { Permit } from './permit.js';
 import { fits, nextStep, route } from './reconcile.js';
 import type { Reporter } from './reporter.js';
 
 const MAX_UNREPORTED = 1000;
 const MOVES_A_ROUND = 50;
 const RETRY_MS = 500;
+/** How long a holder that has lost its lease waits for its hooks, so that it can report that its work has ended. */
+const HOOKS_END_MS = 30_000;
+const REPORT_END_MS = 5000;
 
 /** What an attachment needs of its agent. */
 export interface Holder {
@@ -45,6 +51,12 @@ export class Attachment {
   /** Resolves when the attachment is over: with nothing after `detach`, or with the refusal if the lease was lost. */
   readonly closed: Promise<WakelineError | undefined>;
   readonly lease: string;
+  /** A number that is higher for each lease on the agent. */
+  readonly fence: number;
+  /** @internal Only a holder that freezes has one. */
+  readonly permit: Permit | undefined;
+  private readonly freezer: Freezer | undefined;
+  private readonly lock: Lock | undefined;
   private logged: AgentSummary;
   /** Each with the trace that it was made in. */
   private unreported: (Move & { within?: Context })[];
@@ -69,6 +81,10 @@ export class Attachment {
     this.beatMs = Math.floor(grant.ttlMs / 3);
     // A route out of stopping would pass an open order off as carried out.
     this.unreported = atRest(state) || grant.entity.order?.verb === 'stop' ? [] : route(grant.entity.state, state);
+    this.fence = grant.fence;
+    this.lock = grant.lock;
+    this.permit = grant.entity.lease?.whenCutOff === 'freeze' ? new Permit(grant.ttlMs) : undefined;
+    this.permit?.extend(grant.askedMs);
     // Otherwise every heartbeat, for ever, would join the trace that `attach` was called in.
     this.closed = context.with(ROOT_CONTEXT, () => {
       const running = this.run();
@@ -76,6 +92,7 @@ export class Attachment {
       void this.keepAlive();
       return running;
     });
+    this.freezer = this.permit && new Freezer(holder.machine, this.permit);
   }
 
   /** An operator's stop or pause that no later order has lifted. A process that restarts should honour it. */
@@ -123,9 +140,12 @@ export class Attachment {
     if (lost) {
       reporter.log('error', 'lost lease', lost);
       await this.halt(lost.message);
+      await this.reportWorkEnded();
     } else {
+      this.lock?.release();
       await this.giveUpLease();
     }
+    this.freezer?.end();
     await this.holder.close();
     return lost;
   }
@@ -199,10 +219,13 @@ export class Attachment {
     this.logged = (await this.sendBeat()).entity;
   }
 
-  private sendBeat(): Promise<{ entity: AgentSummary }> {
+  private async sendBeat(): Promise<{ entity: AgentSummary }> {
     const { holder, lease, healthy } = this;
-    this.lastBeatMs = performance.now();
-    return this.call((options) => this.client.agents.heartbeat(holder.id, { lease, healthy }, options));
+    const sentMs = performance.now();
+    this.lastBeatMs = sentMs;
+    const reply = await this.call((options) => this.client.agents.heartbeat(holder.id, { lease, healthy }, options));
+    this.permit?.extend(sentMs);
+    return reply;
   }
 
   /** The loop may be held up by a move that the log can't take. That must not look like silence. */
@@ -214,6 +237,7 @@ export class Attachment {
 
   private act(): void {
     const { machine } = this.holder;
+    this.freezer?.resumeIfInTouch(this.logged);
     const step = nextStep(this.logged, machine.state, machine.busy);
     if (step.do === 'halt') void this.halt(this.logged.reason ?? `Wakeline has it as ${this.logged.state}`);
     if (step.do === 'report') {
@@ -258,6 +282,21 @@ export class Attachment {
       }
     } catch (error) {
       this.holder.reporter.log('warn', 'lost live events', error);
+    }
+  }
+
+  /** A successor waits until the work is known to have ended: on this host from the lock, and elsewhere from the log. */
+  private async reportWorkEnded(): Promise<void> {
+    const { id, machine, reporter } = this.holder;
+    const { lock, lease } = this;
+    if (!lock) return;
+    const ended = machine.hooksEnded().then(() => lock.release());
+    try {
+      await withDeadline(HOOKS_END_MS, [], (limit) => abortable(ended, limit));
+      await withDeadline(REPORT_END_MS, [], (signal) => this.client.agents.detach(id, { lease }, { signal }));
+    } catch (error) {
+      // A successor that has taken over needs no report.
+      if (!isError(error, 'lease_lost')) reporter.log('warn', 'failed to report that its work has ended', error);
     }
   }
 

@@ -1,11 +1,12 @@
 import { messageOf, ORDERS, WakelineError, whyNotMove, whyNotOrder } from '@wakeline/domain';
 import type { AgentState, OrderVerb } from '@wakeline/domain';
-import { abortable, withDeadline } from '../waiting.js';
+import { abortable, pause, withDeadline } from '../waiting.js';
 import { HOOK_OF, type AgentOptions, type MoveOptions, type OperationOptions, type Order } from './options.js';
 import type { Reporter } from './reporter.js';
 
 /** How long a hook waits for an aborted one to finish, so that the two don't overlap. */
 const HANDOVER_MS = 5000;
+const HOOK_POLL_MS = 10;
 
 export interface Move extends MoveOptions {
   from: AgentState;
@@ -17,6 +18,8 @@ export class Machine {
   state: AgentState = 'unknown';
   reason: string | null = null;
   startedAt: string | null = null;
+  /** What `onStart` and `onResume` wait for, if work may not begin at any time. */
+  beforeWork: ((signal: AbortSignal) => Promise<void>) | undefined;
   private operation: AbortController | undefined;
   private hookRunning: Promise<unknown> | undefined;
   private readonly listeners = new Set<(move: Move) => unknown>();
@@ -29,6 +32,15 @@ export class Machine {
 
   get busy(): boolean {
     return this.operation !== undefined;
+  }
+
+  get canPause(): boolean {
+    return this.options.onPause !== undefined;
+  }
+
+  /** Resolves when no hook is running, not even one that was aborted and has yet to return. */
+  async hooksEnded(): Promise<void> {
+    while (this.busy || this.hookRunning) await (this.hookRunning ?? pause(HOOK_POLL_MS));
   }
 
   onMove(listener: (move: Move) => unknown): () => void {
@@ -84,6 +96,7 @@ export class Machine {
     try {
       if (earlier)
         await withDeadline(HANDOVER_MS, [signal], (limit) => abortable(earlier, limit)).catch(() => undefined);
+      if (this.beforeWork && (verb === 'start' || verb === 'resume')) await this.beforeWork(signal);
       signal.throwIfAborted();
       await abortable(this.startHook(signal, { verb, by: options.by ?? 'local', reason: options.reason }), signal);
       return undefined;

@@ -1,0 +1,41 @@
+import { Program } from '@wakeline/process';
+
+const SCRIPT = 'sleep "$1" && kill -s STOP -- "-$2"';
+
+/** Pauses a program at a set time from another process, so that it happens even if this process is stopped or stalls. */
+export class DeadMansSwitch {
+  private timer: Promise<Program | undefined> = Promise.resolve(undefined);
+
+  private dueMs = Infinity;
+
+  constructor(private readonly onError: (error: unknown) => void) {}
+
+  /** Replaces the earlier setting. Once that can do no more, this resolves with whether its time had come. */
+  async set(program: Program, delayMs: number): Promise<boolean> {
+    const earlierDueMs = this.dueMs;
+    const dueMs = performance.now() + delayMs;
+    this.dueMs = dueMs;
+    this.timer = this.timer.then(async (earlier) => {
+      const timer = await startTimer(program, dueMs).catch((error: unknown) => void this.onError(error));
+      await end(earlier);
+      return timer;
+    });
+    await this.timer;
+    return performance.now() >= earlierDueMs;
+  }
+
+  clear(): void {
+    this.dueMs = Infinity;
+    this.timer = this.timer.then(end);
+  }
+}
+
+function startTimer({ pid }: Program, dueMs: number): Promise<Program> {
+  const seconds = Math.max(0, Math.ceil(dueMs - performance.now())) / 1000;
+  return Program.start(['/bin/sh', '-c', SCRIPT, 'sh', String(seconds), String(pid)], { cwd: '/' });
+}
+
+async function end(timer: Program | undefined): Promise<undefined> {
+  timer?.kill();
+  await timer?.exited;
+}
