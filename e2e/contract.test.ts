@@ -203,7 +203,7 @@ it('describes every route in OpenAPI, and every route that it describes answers'
   const { body: document } = await api.get('/openapi.json');
   await api.create('described');
   const verbs =
-    'register transition start stop pause resume retire attach heartbeat detach health capabilities can events'.split(
+    'register transition start stop pause resume retire release attach heartbeat detach wait health capabilities can events'.split(
       ' ',
     );
   const talking = `create equip approve reject tell discover result send abort retry rename tag archive unarchive delete import claim heartbeat write finish release messages turns stream export blob events`;

@@ -86,7 +86,7 @@ describe('signals', () => {
     await running(child);
     for (const name of signals) {
       child.process.kill(name);
-      await child.prints(new RegExp(`got ${name}`), 10_000);
+      await child.prints(new RegExp(`^got ${name}`, 'm'), 10_000);
     }
     await stillTakesOrders();
     expect(child.stderr).not.toMatch(/debugger|inspector/i);
@@ -116,7 +116,7 @@ describe('signals', () => {
     const child = new Child(process.execPath, [CLI, ...execArgs(listener(['SIGHUP']))], { detached: true });
     await running(child);
     child.process.kill('SIGHUP');
-    expect(await child.prints(/got (\w+)/, 10_000)).toBe('SIGHUP');
+    expect(await child.prints(/^got (\w+)/m, 10_000)).toBe('SIGHUP');
   });
 });
 

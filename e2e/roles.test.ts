@@ -19,6 +19,8 @@ const MAY = {
   'agent.attach': [HOLDS],
   'agent.heartbeat': [HOLDS, { lease: 'none' }],
   'agent.detach': [HOLDS, { lease: 'none' }],
+  'agent.wait': [HOLDS, { lease: 'none' }],
+  'agent.release': [ORDERS],
   'agent.start': [ORDERS],
   'agent.stop': [ORDERS],
   'agent.pause': [ORDERS],

@@ -124,7 +124,7 @@ class EntityCheck {
   private decide({ kind, id, verb, input, endedMs }: Operation, events: number): Decision | undefined {
     const command = findCommand(findKind(kind), verb);
     const [state, parsed] = [this.states[events], command.input.parse(input)];
-    const context = { id, nowMs: endedMs, via: 'http', caller: '' } as const;
+    const context = { id, nowMs: endedMs, via: 'http', caller: '', facts: {} } as const;
     return state ? command.decide(state, parsed, context) : command.create?.(parsed, context);
   }
 }

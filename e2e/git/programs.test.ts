@@ -58,7 +58,16 @@ it("lets a user's git hook write to /dev/stderr", async () => {
 it('keeps work and bundle running through SIGUSR1, SIGUSR2 and a hangup, with no debugger', async () => {
   const site = await Site.open(client, dev.url);
   const commands = [
-    site.start(await site.clone('bo'), 'work', '--agent', 'bo', '--', 'sh', '-c', 'echo good > "$WAKELINE_ITEM.txt"'),
+    site.start(
+      await site.clone('bo'),
+      'work',
+      '--agent',
+      'bo',
+      '--',
+      'sh',
+      '-c',
+      'echo $WAKELINE_FENCE > "$WAKELINE_ITEM.txt"',
+    ),
     site.start(site.home, 'bundle', '--watch', '--check', 'true', '--poll-ms', 200),
   ];
   for (const item of ['1', '2']) {
@@ -66,6 +75,7 @@ it('keeps work and bundle running through SIGUSR1, SIGUSR2 and a hangup, with no
     await until(async () => (await site.states())[item] === 'merged', 20_000);
     for (const child of commands) for (const name of ['SIGUSR1', 'SIGUSR2', 'SIGHUP']) child.process.kill(name);
   }
+  expect(Number(await site.onRemote('show', 'trunk:2.txt'))).toBe((await client.agents.get('bo')).fence);
   for (const child of commands) {
     expect(await child.kill('SIGTERM')).toBe(0);
     expect(child.stderr).not.toMatch(/debugger|inspector/i);

@@ -1,9 +1,11 @@
 export * from './access.js';
+export { WhenCutOff } from './agent/events.js';
 export * from './agent/inputs.js';
 export * from './agent/kind.js';
 export * from './agent/ownership.js';
 export { AgentSummary, uptimeMs, type AgentRecord } from './agent/state.js';
 export * from './agent/states.js';
+export { whySuccessorWaits, type LostHolder } from './agent/succession.js';
 export * from './agent/tags.js';
 export * from './answer.js';
 export * from './blob-fields.js';

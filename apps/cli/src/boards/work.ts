@@ -48,7 +48,7 @@ export async function superviseWork(
     onStart() {
       const stop = new AbortController();
       const mayPop = (): boolean => agent.state === 'running';
-      shift = { stop, done: work({ ...options, mayPop }, stop.signal).catch(broke) };
+      shift = { stop, done: work({ ...options, mayPop, fence: agent.fence }, stop.signal).catch(broke) };
     },
     onStop: () => (shift.stop.abort(), shift.done),
   });

@@ -35,9 +35,6 @@ import { OrderVerb } from './states.js';
 import { release, wait } from './succession.js';
 import { matches } from './tags.js';
 
-export { WhenCutOff } from './events.js';
-export { whySuccessorWaits, type LostHolder } from './succession.js';
-
 const OrderReply = z.object({
   held: z.boolean().describe('Whether a process holds the agent, and so can carry the order out'),
   warning: z.string().optional().describe('If none does, when the order lapses'),

@@ -20,6 +20,8 @@ const NOTHING = 'The program changed nothing';
 
 export interface WorkOptions extends BoardOptions {
   agent: string;
+  /** The fencing number of the agent's lease. */
+  fence?: number | undefined;
   /** `{prompt}` in an argument stands for the item's text, which is otherwise the program's stdin. */
   program: readonly string[];
   setup?: CommandLine | undefined;
@@ -192,6 +194,7 @@ export class Shift {
       WAKELINE_ITEM: taken.item,
       WAKELINE_BASE: taken.base,
       WAKELINE_AGENT_ID: options.agent,
+      WAKELINE_FENCE: options.fence?.toString(),
     };
     const onOutput: OutputHandler = (chunk) => {
       file.write(chunk);
