@@ -26,12 +26,12 @@ async function begin() {
     /** A person runs a script in a clone, and pushes what it has staged to the base. */
     onBase: (script) => shell(person, `git pull -q && ${script} && git commit -qm Change && git push -q`),
     /** Adds an item, and runs the agent until nothing is ready. */
-    async attempt(item, script, setup) {
+    async attempt(item, script, setup, more) {
       await client.boards.add(site.id, { item, title: `Do ${item}` });
       const stop = new AbortController();
       const say = (message) => (site.said.push(message), /waits for work/.test(message) && stop.abort());
       const options = { ...site.board(dir).options, agent: 'ann', backoffMs: 0, mayPop: () => true };
-      await work({ ...options, say, setup, program: ['sh', '-c', script] }, stop.signal);
+      await work({ ...options, ...more, say, setup, program: ['sh', '-c', script] }, stop.signal);
       return (await site.items())[item];
     },
     changedBy: async ({ commit }) => (await site.onRemote('diff', '--name-only', `trunk...${commit}`)).split('\n'),
@@ -180,6 +180,16 @@ it('leaves out what the setup or an earlier item has made, whatever .gitignore c
   expect(await changedBy(second)).toEqual(['2.txt']);
   const [, aside] = /is moved to (\S+): cache/.exec(site.said.join('\n'));
   expect(existsSync(join(aside, 'cache'))).toBe(true);
+});
+
+it('takes nothing for work that it finds after dying between two items', async () => {
+  const { attempt, changedBy } = await begin();
+  await attempt('1', 'echo cache > .gitignore && touch cache');
+  await new Promise((resolve) => {
+    const after = (call) => call === 'git switch' && new Promise(() => resolve());
+    void attempt('2', WRITE, undefined, { after });
+  });
+  expect(await changedBy(await attempt('2', WRITE))).toEqual(['2.txt']);
 });
 
 it('pushes the files of Git LFS, and not only their pointers', async () => {

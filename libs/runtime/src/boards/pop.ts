@@ -25,16 +25,18 @@ export async function pop(
   const [held] = await board.items({ agent, state: HELD });
   const staysOnBranch = held !== undefined && (await git.branch()) === held.branch;
   if (!staysOnBranch && !workshop) await checkClean(git);
-  const previous = await git.commitOf('HEAD');
   await clone.fetch();
   checkAgentName(clone, agent);
   const { item, fresh } = await assign(board, agent, held, wanted);
   if (!item?.branch) return undefined;
   const taken = { ...item, branch: item.branch, base: clone.base };
   try {
-    await checkOut(board, clone, taken, fresh, workshop ? ['--force'] : []);
-    if (workshop) board.warn(await workshop.prepare(previous ?? 'HEAD'));
-    else if (!staysOnBranch) board.warn(await tidyCheckout(git));
+    if (workshop) {
+      board.warn(await workshop.switchBy(() => checkOut(board, clone, taken, fresh, ['--force'])));
+    } else {
+      await checkOut(board, clone, taken, fresh, []);
+      if (!staysOnBranch) board.warn(await tidyCheckout(git));
+    }
   } catch (error) {
     if (!fresh) throw error;
     await board.send('release', { agent, item: item.item });

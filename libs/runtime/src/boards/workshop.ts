@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import type { Clone } from '../git/clone.js';
 import { ignoring, untrackedPatterns } from '../git/excludes.js';
@@ -12,6 +12,8 @@ import { someOf } from './land.js';
 
 /** It marks a worktree as set up, and has a pattern for each thing that the setup made. */
 const SET_UP = 'wakeline-set-up';
+/** It exists while the worktree goes from one item to the next, and names the commit that it came from. */
+const SWITCHING = 'wakeline-switching';
 const BASELINE = 'wakeline-baseline.json';
 
 /** An agent's own worktree. It lasts from one start to the next, since a crash may leave work in it. */
@@ -66,11 +68,23 @@ export class Workshop {
     return changed;
   }
 
-  /**
-   * After a switch from the commit `previous`, makes the worktree like a fresh checkout that is set up, and records what
-   * still looks changed. It gives warnings.
-   */
-  async prepare(previous: string): Promise<string[]> {
+  /** Whether a switch to an item's branch was cut short. No program has run since, so nothing here is work. */
+  private get isSwitching(): boolean {
+    return existsSync(join(this.gitDir, SWITCHING));
+  }
+
+  /** Runs the switch to an item's branch, and prepares the worktree for the program. It gives warnings. */
+  async switchBy(switchBranch: () => Promise<void>): Promise<string[]> {
+    const marker = join(this.gitDir, SWITCHING);
+    if (!this.isSwitching) await writeFile(marker, await this.git.read(['rev-parse', 'HEAD']));
+    await switchBranch();
+    const warnings = await this.prepare((await readFile(marker, 'utf8')) || 'HEAD');
+    await rm(marker);
+    return warnings;
+  }
+
+  /** Makes the worktree like a fresh checkout that is set up, and records what still looks changed. */
+  private async prepare(previous: string): Promise<string[]> {
     const { git } = this;
     const attributes = await git.read([
       'diff-tree',
@@ -83,7 +97,8 @@ export class Workshop {
     ]);
     if (attributes) {
       // A switch rewrites only the files that differ, so the others still have the old line endings and filters.
-      await git.write(['read-tree', '--empty']);
+      // An index that is read afresh knows no file's size and time, which makes the reset write them all.
+      await git.write(['read-tree', 'HEAD']);
       await git.write(['reset', '--quiet', '--hard']);
     }
     const warnings = await updateSubmodules(git, { force: true });
@@ -109,6 +124,7 @@ export class Workshop {
 
   /** False too if git can't tell. */
   async isClean(): Promise<boolean> {
+    if (this.isSwitching) return false;
     try {
       const { changes, untouched } = await this.look();
       return changes.every(({ path }) => untouched.has(path));
@@ -123,6 +139,7 @@ export class Workshop {
     const { git, gitDir } = this;
     const aside = `${git.dir}.${place.item}.${Date.now()}`;
     try {
+      if (this.isSwitching) return void (await git.write(['reset', '--quiet', '--hard']));
       const seen = await this.look();
       const moved = await this.moveRepositories(seen.changes, seen.untouched, aside);
       const flaws = await commitWork({ item: place.item, branch: place.branch, ...seen, clone, git, gitDir }, message);
