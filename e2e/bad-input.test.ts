@@ -73,6 +73,8 @@ it.each([
     'at most 64 KiB',
   ],
   ['deep nesting', 'a', 'register', '['.repeat(33) + ']'.repeat(33), 400, 'at most 32 levels'],
+  ['brackets without end', 'a', 'register', '['.repeat(400_000), 400, 'at most 32 levels'],
+  ['too many values', 'a', 'register', `[${'0,'.repeat(50_000)}0]`, 413, 'at most 50,000 values'],
   ['a number out of range', 'known', 'start', '{"timeoutMs":1e15}', 400, 'timeoutMs must be at most'],
 ])('refuses %s on both transports', async (_, id, verb, body, status, detail) => {
   expectOverHttp(await api.send('POST', `/v1/agents/${id}/${verb}`, body), status, detail);
@@ -133,6 +135,16 @@ it('names the limit that a large request is past', async () => {
     'Idempotency-Key must be at most 256',
   );
 });
+
+it.each(
+  [
+    ['agents/a/register', '['.repeat(16e6), 400, 'at most 32 levels'],
+    ['agents/a/register', register({ labels: many(500_000) }), 413, 'at most 50,000 values'],
+    ['runs/a/start', JSON.stringify({ blueprint: 'b', context: { a: 'x'.repeat(16e6) } }), 413, 'the limit is 512 KiB'],
+  ].map(([path, body, status, detail]) => [path, detail, status, body]),
+)('refuses a huge body for %s before it is parsed: %s', async (path, detail, status, body) =>
+  expectOverHttp(await api.send('POST', `/v1/${path}`, body), status, detail),
+);
 
 it('lets a client finish sending a body that is too large, so that it can read the answer', async () => {
   for (let round = 0; round < 15; round++) {

@@ -43,6 +43,20 @@ steps:
   expect(trace[2].input).toBe('3.10');
 });
 
+it('keeps the spelling of JSON in --context, also in a run that repeats that one', async () => {
+  const { run, start } = folderWith(`id: flags
+goal: g
+skills: { say: { command: [sh, -c, 'echo "$@"; exit 1', sh, '\${{ context.python }}', '\${{ context.ids }}'] } }
+steps: [{ id: a, skill: say }]`);
+  await run('--id', 'flags', '--context', '{"python": 3.10, "ids": [12345678901234567890, 7]}');
+  await run('--id', 'flags-again', '--from', 'flags');
+  for (const id of ['flags', 'flags-again'])
+    expect(await traceOf(id)).toMatchObject([{ output: '3.10 12345678901234567890 7\n' }]);
+  await start('run', 'start', 'queued', '--blueprint', 'flags', '--pool', 'none', '--context', '{"python":3.10}')
+    .exited;
+  expect((await client.runs.events('queued')).items[0].event.data.context).toBe('{"python":3.10}');
+});
+
 it('names each blank value that would become text, before any step runs', async () => {
   const { run, linesOf } = folderWith(`id: blank
 goal: g

@@ -71,7 +71,7 @@ export class ApiController {
         );
       // Too large to pass on as it is. Either a field is past its limit, and can be named, or it is only spacing.
       else if (body.length > LIMITS.messageBytes)
-        body = Buffer.from(JSON.stringify(validate(command.input, parseBody(body))));
+        body = Buffer.from(JSON.stringify(validate(command.input, parseBody(body, { allowsBlobs: false }))));
       return this.relay.pass(reply, 'lifecycle', subject, body);
     };
     if (verb === 'heartbeat' && !reply.request.headers.traceparent) return pass();

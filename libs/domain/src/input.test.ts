@@ -1,4 +1,14 @@
-import { canonical, natsOptions, parseBody, Register, validate } from './index.js';
+import fc from 'fast-check';
+import {
+  canonical,
+  measureJson,
+  natsOptions,
+  nestsDeeperThan,
+  parseBody,
+  parseExactly,
+  Register,
+  validate,
+} from './index.js';
 
 const parse = (text) => parseBody(Buffer.from(text));
 const nested = (depth) => '{"a":'.repeat(depth) + '1' + '}'.repeat(depth);
@@ -15,6 +25,31 @@ it('refuses bytes that are not UTF-8, where a lenient reader would change them',
 it('allows nesting to 32 and no deeper, however deep', () => {
   expect(parse(nested(32))).toBeDefined();
   for (const depth of [33, 50_000]) expect(() => parse(nested(depth))).toThrow('at most 32 levels');
+});
+
+it('allows 50,000 values, and counts no bracket or comma inside a string', () => {
+  expect(parse(JSON.stringify(Array(50_000).fill('\\"[{,')))).toHaveLength(50_000);
+  expect(() => parse(JSON.stringify(Array(50_001).fill(0)))).toThrow('at most 50,000 values in its lists and objects');
+});
+
+it('measures the depth of any JSON, and never more bytes than it needs', () =>
+  fc.assert(
+    fc.property(fc.jsonValue({ stringUnit: 'binary-ascii' }), (value) => {
+      const { depth, minBytes } = measureJson(Buffer.from(JSON.stringify(value, null, 2)));
+      expect([nestsDeeperThan(value, depth), depth === 0 || nestsDeeperThan(value, depth - 1)]).toEqual([false, true]);
+      expect(minBytes).toBeLessThanOrEqual(JSON.stringify(value).length);
+    }),
+  ));
+
+it('names only the size of a map or a text that is too large, and checks none of its parts', () => {
+  const labels = Object.fromEntries(Array.from({ length: 65 }, (_, index) => [`k${index}`, index]));
+  expect(() => validate(Register, { name: ' '.repeat(257), version: '1', labels })).toThrow(
+    /^name must be at most 256 characters; labels must have at most 64 entries$/,
+  );
+});
+
+it('keeps a long number beside a string of millions of escapes', () => {
+  expect(parseExactly(`["${'\\n'.repeat(8e6)}",12345678901234567890]`)[1]).toBe('12345678901234567890');
 });
 
 it('refuses a key that would be dropped silently', () => {

@@ -1,13 +1,24 @@
 import type { z } from 'zod';
+import { measureJson, type JsonSize } from './json-size.js';
 import { LIMITS } from './limits.js';
 import { messageOf, quote, WakelineError } from './problem.js';
 
+export { measureJson };
+
 const SHOWN_ISSUES = 5;
 const JSON_TYPES: Record<string, string> = { record: 'object', int: 'integer' };
+/** A command with no blobs must fit a message. One that is up to this large is parsed, to name the field at fault. */
+const MAX_PARSED_BYTES = 4 * LIMITS.messageBytes;
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
-/** Reads a request's body. A byte order mark is dropped, and an empty body means `{}`. */
-export function parseBody(bytes: Uint8Array): unknown {
+/**
+ * Reads a request's body. A byte order mark is dropped, and an empty body means `{}`. A body is measured first, and one
+ * that is past a limit is not parsed.
+ */
+export function parseBody(bytes: Uint8Array, { allowsBlobs = true } = {}): unknown {
+  const size = measureJson(bytes);
+  checkJsonSize('The body', size, LIMITS);
+  if (!allowsBlobs && size.minBytes > MAX_PARSED_BYTES) checkMessageSize('The request', bytes.length);
   let body: unknown;
   try {
     body = JSON.parse(utf8.decode(bytes).trim() || '{}');
@@ -15,18 +26,24 @@ export function parseBody(bytes: Uint8Array): unknown {
     const detail = `The body is not valid JSON in UTF-8: ${messageOf(error)}`;
     throw new WakelineError('validation', detail, { reason: 'malformed_json' });
   }
-  checkStructure(body, 1);
+  checkKeys(body);
   return body;
 }
 
-function checkStructure(value: unknown, depth: number): void {
-  if (typeof value !== 'object' || value === null) return;
-  if (depth > LIMITS.nesting) {
-    throw new WakelineError('validation', `The body's nesting must be at most ${LIMITS.nesting} levels deep`);
+export function checkJsonSize(what: string, size: JsonSize, most: { nesting: number; jsonValues: number }): void {
+  if (size.depth > most.nesting)
+    throw new WakelineError('validation', `${what}'s nesting must be at most ${most.nesting} levels deep`);
+  if (size.values > most.jsonValues) {
+    const limit = `${what} must have at most ${most.jsonValues.toLocaleString('en')} values in its lists and objects`;
+    throw new WakelineError('too_large', `${limit}, and has ${size.values.toLocaleString('en')}`);
   }
-  // Schemas would drop this key without a word.
+}
+
+/** Schemas would drop the key `__proto__` without a word. */
+function checkKeys(value: unknown): void {
+  if (typeof value !== 'object' || value === null) return;
   if (Object.hasOwn(value, '__proto__')) throw new WakelineError('validation', 'The key "__proto__" is reserved');
-  for (const child of Object.values(value)) checkStructure(child, depth + 1);
+  for (const child of Object.values(value)) checkKeys(child);
 }
 
 export function checkMessageSize(what: string, bytes: number): void {
@@ -36,10 +53,9 @@ export function checkMessageSize(what: string, bytes: number): void {
 
 /** Returns the parsed value, or throws a `validation` error that names each bad field. */
 export function validate<S extends z.ZodType>(schema: S, value: unknown, name?: string): z.output<S> {
-  const result = schema.safeParse(value);
+  const result = schema.safeParse(value, { error: phrase });
   if (result.success) return result.data;
-  // Wording is chosen in a second pass, so that good input pays nothing for it.
-  const { issues } = schema.safeParse(value, { error: phrase }).error ?? result.error;
+  const { issues } = result.error;
   const lines = issues.slice(0, SHOWN_ISSUES).map(({ path, message }) => {
     const field = [...(name ? [name] : []), ...path.map((key) => String(key).slice(0, 64))].join('.');
     return `${field || 'The request'} ${message}`;

@@ -5,6 +5,7 @@ export const LIMITS = {
   textChars: 4096,
   mapEntries: 64,
   nesting: 32,
+  jsonValues: 50_000,
   pageItems: 1000,
   httpBytes: 16 * 1024 * 1024,
   messageBytes: 512 * 1024,
@@ -38,8 +39,9 @@ export function idFrom(text: string, hash: (text: string) => string): string {
   return `${readable || 'host'}-${hash(text).slice(0, 8)}`;
 }
 
+/** A text that is too long gets no further check, so that no pattern ever runs on one. */
 export function text(maxChars: number): z.ZodString {
-  return z.string().max(maxChars, `must be at most ${maxChars} characters`);
+  return z.string().max(maxChars, { error: `must be at most ${maxChars} characters`, abort: true });
 }
 
 export const Name = text(LIMITS.nameChars).regex(/\S/, 'must not be empty');
@@ -55,10 +57,20 @@ export function list<S extends z.ZodType>(item: S, most: number): z.ZodArray<S> 
   return z.array(item).max(most, `must have at most ${most} entries`);
 }
 
-export function stringMap(key: z.ZodString, value: z.ZodString): z.ZodRecord<z.ZodString, z.ZodString> {
-  return z
-    .record(key, value)
-    .refine((map) => Object.keys(map).length <= LIMITS.mapEntries, `must have at most ${LIMITS.mapEntries} entries`);
+type BoundedMap<S extends z.ZodType> = z.ZodType<Record<string, z.output<S>>, Record<string, z.input<S>>>;
+
+/** A map whose entries are counted first. Zod's own record would check every one of them before its size. */
+export function mapOf<S extends z.ZodType>(key: z.ZodString, value: S, most: number): BoundedMap<S> {
+  const count = (map: Record<string, z.input<S>>, context: z.RefinementCtx): unknown => {
+    const isTooLarge = typeof map === 'object' && map !== null && Object.keys(map).length > most;
+    if (isTooLarge) context.addIssue(`must have at most ${most} entries`);
+    return map;
+  };
+  return z.preprocess(count, z.record(key, value));
+}
+
+export function stringMap(key: z.ZodString, value: z.ZodString): BoundedMap<z.ZodString> {
+  return mapOf(key, value, LIMITS.mapEntries);
 }
 
 export const TtlMs = between(TTL_MS.min, TTL_MS.max)
@@ -66,9 +78,11 @@ export const TtlMs = between(TTL_MS.min, TTL_MS.max)
   .describe('The lease ends after this much silence');
 
 /** The name of a step, a skill, a memory, or a board's item or agent. */
-export const Key = z
-  .string()
-  .regex(/^[A-Za-z0-9][\w-]{0,63}$/, 'must be 1 to 64 letters, digits, "_" and "-", starting with a letter or digit');
+export const Key = z.string().regex(/^[A-Za-z0-9][\w-]{0,63}$/, {
+  error: 'must be 1 to 64 letters, digits, "_" and "-", starting with a letter or digit',
+  // The checks of how a blueprint's names refer to each other would only repeat the fault.
+  abort: true,
+});
 export const Variable = z
   .string()
   .regex(/^[A-Za-z_]\w{0,127}$/, 'must be the name of a variable, such as GITHUB_TOKEN');

@@ -1,6 +1,8 @@
+import { run as runKind } from '@wakeline/domain';
 import type { Command } from 'commander';
 import { BOARD_VERBS } from '../boards/commands.js';
 import { repeated } from '../flags.js';
+import { keepSpellings, withSpellings } from '../runs/context.js';
 
 export interface SpecialVerb {
   /** Fields of its input that get no flag. */
@@ -37,6 +39,15 @@ const blueprint: Record<string, SpecialVerb> = {
   definition: { run: async (...args) => (await import('../runs/blueprints.js')).definition(...args) },
 };
 
+const run: Record<string, SpecialVerb> = {
+  start: {
+    without: ['asTyped'],
+    options: keepSpellings,
+    run: async (id, input, flags) =>
+      (await import('./calls.js')).runCommand(runKind, id, 'start', withSpellings(input), flags),
+  },
+};
+
 const noWait = (command: Command): Command => command.option('--no-wait', 'Exit once it is asked for');
 
 const persona: Record<string, SpecialVerb> = {
@@ -67,6 +78,7 @@ export const SPECIAL_VERBS: Record<string, Record<string, SpecialVerb>> = {
   persona,
   feedback,
   project,
+  run,
   blueprint,
   board: BOARD_VERBS,
 };

@@ -2,6 +2,7 @@ import { blueprint, blueprintSchema, fieldsOf, quote, run, WakelineError } from 
 import type { Command } from 'commander';
 import { addFields, retryOption, subcommand, ttlOption } from '../flags.js';
 import type { StrictCommand } from '../strict-command.js';
+import { keepSpellings, withSpellings } from './context.js';
 
 const OUT_HELP = "The folder for the run's four files (default: .wakeline/runs/ID)";
 
@@ -30,13 +31,16 @@ export function addRunCommands(kinds: ReadonlyMap<string, Command>): void {
     .addOption(retryOption(30_000));
   const inputOf = addFields(
     file,
-    fieldsOf(run.commands.start.input).filter(({ name }) => !['blueprint', 'version', 'pool'].includes(name)),
+    fieldsOf(run.commands.start.input).filter(
+      ({ name }) => !['blueprint', 'version', 'pool', 'asTyped'].includes(name),
+    ),
   );
+  keepSpellings(file);
   file.action(async (path: string) => {
     checkFileName(runs, path);
     const [, stray] = file.args;
     if (stray !== undefined) file.error(`error: it runs one file, and ${quote(stray)} is a word too many`);
-    await (await import('./run-file.js')).runFile(path, inputOf(), file.optsWithGlobals());
+    await (await import('./run-file.js')).runFile(path, withSpellings(inputOf()), file.optsWithGlobals());
   });
   runs.usage('<file> [options] | <command>');
   runs.addHelpText('after', () => `\nOptions for a file:${file.helpInformation().split('Options:')[1]}`);

@@ -1,16 +1,12 @@
 import { z } from 'zod';
 import { jsonBytes } from '../content.js';
-import { between, Id, Key, list, LIMITS, Text, Variable } from '../limits.js';
+import { between, Id, Key, list, LIMITS, mapOf, Text, Variable } from '../limits.js';
 import { flawsIn, orderSteps, templatesOf, type Flaw } from './steps.js';
 
 export const BLUEPRINT_LIMITS = { bytes: 256 * 1024, steps: 2000, plannedSteps: 100, skills: 256 } as const;
 const MOST = BLUEPRINT_LIMITS;
 
 export const Goal = Text.regex(/\S/, 'must not be empty');
-
-function mapOf<S extends z.ZodType>(key: z.ZodString, value: S, most: number): z.ZodRecord<z.ZodString, S> {
-  return z.record(key, value).refine((map) => Object.keys(map).length <= most, `must have at most ${most} entries`);
-}
 
 /** A skill's are the defaults of its steps. */
 export const Policy = z

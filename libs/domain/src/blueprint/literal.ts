@@ -39,6 +39,26 @@ export function withoutLiterals(value: unknown): unknown {
   return value instanceof Literal ? value.toJSON() : mapParts(value, withoutLiterals);
 }
 
+/** The `asTyped` of a value: the text of each `Literal`, in its place. Nothing if it has none. */
+export function spellingsIn(value: unknown): unknown {
+  if (value instanceof Literal) return value.text;
+  if (typeof value !== 'object' || value === null) return undefined;
+  return withoutBlanks(Object.entries(value).map(([key, part]) => [key, spellingsIn(part)]));
+}
+
+/** An object of the entries that have a value, or nothing if none has. */
+export function withoutBlanks(entries: [string | number, unknown][]): Record<string, unknown> | undefined {
+  const kept = entries.filter(([, value]) => value !== undefined);
+  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+}
+
+/** A run's context as `start` takes it. */
+export function contextInput(context: object): { context: Record<string, unknown>; asTyped?: { context: unknown } } {
+  const plain = withoutLiterals(context) as Record<string, unknown>;
+  const spellings = spellingsIn(context);
+  return spellings ? { context: plain, asTyped: { context: spellings } } : { context: plain };
+}
+
 /** Maps the items of a list or the fields of an object. Any other value, and a `Literal`, is returned as it is. */
 export function mapParts(value: unknown, map: (part: unknown, key: string | number) => unknown): unknown {
   if (Array.isArray(value)) return value.map((item, index) => map(item, index));

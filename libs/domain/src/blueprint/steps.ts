@@ -1,5 +1,5 @@
 import { quote } from '../problem.js';
-import { referencesIn } from './templates.js';
+import { referencesIn, referencesInText, type Reference } from './templates.js';
 
 const ROOTS = ['context', 'goal', 'run', 'steps', 'memory', 'memories', 'working'];
 const STEP_FIELDS = ['output', 'status', 'error'];
@@ -27,15 +27,23 @@ export function templatesOf(skill: object | undefined): Record<string, unknown> 
 export function flawsIn(value: unknown, path: Flaw['path'], steps: Set<string> | undefined, inSkill = false): Flaw[] {
   if (typeof value === 'object' && value !== null)
     return Object.entries(value).flatMap(([key, part]) => flawsIn(part, [...path, key], steps, inSkill));
+  if (typeof value !== 'string') return [];
   const roots = inSkill ? ['input', ...ROOTS] : ROOTS;
-  return referencesIn(value).flatMap(({ path: [root, step, field], written }) => {
-    const flaw = (why: string): Flaw[] => [{ path, message: `has ${quote(written)}, which ${why}` }];
-    if (!root) return flaw('is no reference such as ${{ steps.read.output }}; write $${{ for those characters');
-    if (!roots.includes(root)) return flaw(`must begin with one of ${roots.join(', ')}`);
-    if (root !== 'steps' || !step) return [];
-    if (steps && !steps.has(step)) return flaw('names no step');
-    return field && !STEP_FIELDS.includes(field) ? flaw(`must go on with one of ${STEP_FIELDS.join(', ')}`) : [];
-  });
+  // A text gets one flaw at most, however many references it has.
+  for (const reference of referencesInText(value)) {
+    const why = whyInvalid(reference, roots, steps);
+    if (why) return [{ path, message: `has ${quote(reference.written)}, which ${why}` }];
+  }
+  return [];
+}
+
+function whyInvalid({ path }: Reference, roots: string[], steps: Set<string> | undefined): string | undefined {
+  const [root, step, field] = path;
+  if (!root) return 'is no reference such as ${{ steps.read.output }}; write $${{ for those characters';
+  if (!roots.includes(root)) return `must begin with one of ${roots.join(', ')}`;
+  if (root !== 'steps' || !step) return undefined;
+  if (steps && !steps.has(step)) return 'names no step';
+  return field && !STEP_FIELDS.includes(field) ? `must go on with one of ${STEP_FIELDS.join(', ')}` : undefined;
 }
 
 /** The steps as they are written, except that each comes after those that it needs or refers to. */

@@ -35,9 +35,11 @@ function parse(text: string, written: string, inside = ''): Reference {
 export function referencesIn(value: unknown): Reference[] {
   if (value instanceof Literal) return [];
   if (typeof value === 'object' && value !== null) return Object.values(value).flatMap(referencesIn);
-  if (typeof value !== 'string') return [];
-  const found = [...value.matchAll(REFERENCE)].filter(([, escaped]) => !escaped);
-  return found.map(([written, , inside]) => parse(value, written, inside));
+  return typeof value === 'string' ? [...referencesInText(value)] : [];
+}
+
+export function* referencesInText(text: string): Generator<Reference> {
+  for (const [written, escaped, inside] of text.matchAll(REFERENCE)) if (!escaped) yield parse(text, written, inside);
 }
 
 /** A value as a program reads it on its stdin: text as it is, a scalar as it was typed, and anything else as JSON. */
@@ -87,7 +89,7 @@ function fillIn(template: unknown, scope: TemplateScope, wantsText: boolean): un
   };
   const fill = (value: unknown): unknown => {
     if (typeof value !== 'string') return mapParts(value, fill);
-    const [first] = referencesIn(value);
+    const [first] = referencesInText(value);
     if (first?.isWhole) return take(first);
     return value.replace(REFERENCE, (written, escaped: string, inside?: string) =>
       escaped ? written.slice(1) : asText(take(parse(value, written, inside))),

@@ -39,17 +39,26 @@ const Tag = text(MOST.tagChars).regex(/\S/, 'must not be empty');
 const Tags = list(Tag, MOST.tags);
 const lease = Name.describe('The lease that claim gave');
 
+const DATA_URL = /^data:[^,]{0,128};base64,/;
+const IMAGE_HEAD_CHARS = 256;
 const IMAGE_STARTS = { iVBORw0KGg: 'png', '/9j/': 'jpeg', R0lGOD: 'gif', UklGR: 'webp' };
 
 /** An image is base64, alone or in a data URL. Any other URL is none: a worker fetches nothing for a user. */
 export function readImage(image: string): { mediaType: string; data: string } | undefined {
-  const data = image.replace(/^data:[^,]{0,128};base64,/, '').replace(/\s+/g, '');
-  const type = Object.entries(IMAGE_STARTS).find(([start]) => data.startsWith(start))?.[1];
-  return type && !/[^\w+/=-]/.test(data) ? { mediaType: `image/${type}`, data } : undefined;
+  const type = typeOfImage(image);
+  return type ? { mediaType: `image/${type}`, data: image.replace(DATA_URL, '').replace(/\s+/g, '') } : undefined;
+}
+
+/** It makes no copy of the text, so that a large one that is no image is cheap to refuse. */
+function typeOfImage(image: string): string | undefined {
+  const data = image.replace(DATA_URL, '');
+  const head = data.trimStart().slice(0, IMAGE_HEAD_CHARS).replace(/\s+/g, '');
+  const type = Object.entries(IMAGE_STARTS).find(([start]) => head.startsWith(start))?.[1];
+  return /[^\w\s+/=-]/.test(data) ? undefined : type;
 }
 
 export const Image = Content.refine(
-  (image) => typeof image !== 'string' || readImage(image) !== undefined,
+  (image) => typeof image !== 'string' || typeOfImage(image) !== undefined,
   'must be a PNG, JPEG, GIF or WebP image in base64, alone or as a data URL',
 );
 
@@ -192,9 +201,9 @@ export const Finish = z.strictObject({
   calls: list(
     z.strictObject({
       tool: Name,
-      input: z.string(),
+      input: text(MOST.callBytes),
       permission: Permission.optional(),
-      metadata: z.string().optional(),
+      metadata: text(MOST.callBytes).optional(),
     }),
     MOST.calls,
   )

@@ -1,8 +1,11 @@
 import { z } from 'zod';
-import { between, list, Name, Variable } from '../limits.js';
+import { between, list, mapOf, Name, Variable } from '../limits.js';
 import { Permission } from './tools.js';
 
 const Needed = Permission.exclude(['message']);
+
+const MAX_SERVERS = 256;
+const ServerName = z.string().regex(/^[A-Za-z][A-Za-z\d-]{0,23}$/, 'must be 1 to 24 letters, digits and "-"');
 
 const McpServer = z
   .strictObject({
@@ -21,9 +24,7 @@ export type McpServer = z.output<typeof McpServer>;
 export const ToolsFile = z.strictObject({
   programs: list(Name, 256).default([]).describe('Those that run_program may start'),
   timeoutMs: between(1, 86_400_000).default(120_000).describe('The most time for one call'),
-  mcp: z
-    .record(z.string().regex(/^[A-Za-z][A-Za-z\d-]{0,23}$/, 'must be 1 to 24 letters, digits and "-"'), McpServer)
-    .default({}),
+  mcp: mapOf(ServerName, McpServer, MAX_SERVERS).default({}),
 });
 export type ToolsFile = z.output<typeof ToolsFile>;
 export type ToolsOptions = z.input<typeof ToolsFile>;

@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import type { AgentRecord } from '../agent/state.js';
 import type { Blueprint } from '../blueprint/definition.js';
 import type { BlueprintVersion } from '../blueprint/kind.js';
+import { asJson, parseWithLiterals, withLiterals } from '../blueprint/literal.js';
 import { emit, refuse, unchanged, type Context, type Decision, type Refusal } from '../kind.js';
 import { DEFAULT_POOL } from '../settings/kind.js';
 import type { RunChange, RunData } from './events.js';
@@ -57,13 +58,19 @@ export function start(input: Start, { id, facts }: Context): Outcome {
     goal: input.goal ?? before?.goal ?? definition.goal,
     agent: input.agent ?? before?.agent ?? definition.agent ?? definition.id,
     pool: input.pool ?? before?.pool ?? DEFAULT_POOL,
-    context: JSON.stringify({ ...(JSON.parse(before?.context ?? '{}') as object), ...input.context }),
+    context: contextOf(input, before),
     rcId: input.rcId ?? (before && before.rcId !== input.from ? before.rcId : id),
     persistent: input.persistent ?? before?.persistent ?? false,
     // A blueprint that is named again may have been given the budget that the first run lacked.
     budget: { tokens: DEFAULT_TOKENS, ...before?.budget, ...(input.blueprint && definition.budget), ...input.budget },
   };
   return emit({ name: 'initialized', data: { ...data, from, fingerprint } }, source?.run.origin);
+}
+
+/** As JSON text, which keeps the spelling of its numbers. */
+function contextOf({ context, asTyped }: Start, before: RunData<'initialized'> | undefined): string {
+  const inherited = parseWithLiterals(before?.context ?? '{}') as object;
+  return asJson({ ...inherited, ...(withLiterals(context, asTyped?.context) as object) });
 }
 
 function rerunOf(

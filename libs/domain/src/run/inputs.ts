@@ -21,6 +21,11 @@ export const Start = z
       .refine((context) => jsonBytes(context) <= CONTEXT_BYTES, `must be at most ${CONTEXT_BYTES >> 10} KiB as JSON`)
       .optional()
       .describe("Values for the blueprint's references to context"),
+    asTyped: z
+      .strictObject({ context: z.unknown() })
+      .refine((asTyped) => jsonBytes(asTyped) <= CONTEXT_BYTES, `must be at most ${CONTEXT_BYTES >> 10} KiB as JSON`)
+      .optional()
+      .describe('The spelling of numbers such as 3.10, as texts in their places in context'),
     rcId: Name.optional().describe("A release or change that it is part of; by default the run's own id"),
     persistent: z.boolean().optional().describe("Keep its working memory for the agent's next run"),
     budget: Budget.optional().describe("tokens, steps or timeMs, in place of the blueprint's"),

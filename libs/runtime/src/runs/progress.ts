@@ -1,4 +1,5 @@
 import {
+  parseWithLiterals,
   valueAt,
   WakelineError,
   withLiterals,
@@ -47,7 +48,7 @@ export class Progress {
     readonly start: CloudEvent,
   ) {
     this.blueprint = blueprintIn(started.definition);
-    this.context = { ...this.blueprint.context, ...(JSON.parse(started.context) as object) };
+    this.context = { ...this.blueprint.context, ...(parseWithLiterals(started.context) as object) };
   }
 
   static async read(client: Client, id: string, options: CallOptions): Promise<Progress> {

@@ -12,6 +12,9 @@ const SLOTS = 8;
 /** A record with longer messages takes more slots, which bounds the memory of all that are under way. */
 const SLOT_BYTES = 512 * 1024;
 
+/** A file with so many unreadable records in a row is of another kind, and may have millions more. */
+const MAX_UNREADABLE_IN_A_ROW = 10_000;
+
 export interface ImportOptions {
   /** The workers that answer the conversations, should they go on. */
   pool?: string | undefined;
@@ -34,12 +37,18 @@ export async function importAll(
   const failures: (ImportReport['failed'][number] & { start: number })[] = [];
   let [total, imported] = [0, 0];
   let outage: WakelineError | undefined;
+  let unreadableInARow = 0;
 
   for (const found of findRecords(source)) {
     if (outage) break;
     total++;
     onProgress?.(found.start, source.size);
     const place = `line ${source.lineAt(found.start)}`;
+    if (unreadableInARow === MAX_UNREADABLE_IN_A_ROW) {
+      const why = `${MAX_UNREADABLE_IN_A_ROW.toLocaleString('en')} records in a row can't be read`;
+      failures.push({ start: found.start, id: place, error: `${place}: The rest is left out, because ${why}` });
+      break;
+    }
     const fail = (error: unknown): void => {
       // Every other record would fail the same way, each after its own retries.
       if (error instanceof WakelineError && (error.transient || isError(error, 'unauthenticated'))) outage ??= error;
@@ -51,6 +60,7 @@ export async function importAll(
     };
     try {
       const record = readRecord(source, found);
+      unreadableInARow = 0;
       const [, release] = await slots.acquire(Math.min(SLOTS, Math.ceil(record.largestBytes / SLOT_BYTES)));
       // Of two records with one id, the first in the file must win on every run.
       const job: Promise<void> = (lastOf.get(record.id) ?? Promise.resolve())
@@ -62,6 +72,7 @@ export async function importAll(
         });
       lastOf.set(record.id, job);
     } catch (error) {
+      unreadableInARow++;
       fail(error);
     }
   }

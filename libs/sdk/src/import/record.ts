@@ -4,7 +4,7 @@ import { canonical, idFrom, jsonBytes, LargeNumber, LIMITS, titleFrom, WakelineE
 import { readHead, type Head } from './head.js';
 import { invalid, isFromUser, readMessage, type Fields, type OldMessage } from './message.js';
 import type { Found } from './records.js';
-import { BROKEN, BYTE, elements, members, parse, type Span } from './skim.js';
+import { BROKEN, BYTE, elements, keyOf, MAX_FIELDS, memberNamed, members, parse, type Span } from './skim.js';
 import type { Source } from './source.js';
 
 const MAX_LABEL_BYTES = 1024;
@@ -26,6 +26,7 @@ export interface OldRecord {
 export function readRecord(source: Source, found: Found): OldRecord {
   if (found.fault) invalid(found.fault);
   const spans = spansOf(source, found);
+  if (spans.size > MAX_FIELDS) invalid(`A record must have at most ${MAX_FIELDS.toLocaleString('en')} fields`);
   const list = spans.get('messages');
   if (!list || source.byte(list.start) !== BYTE.openArray) {
     parse(source, found);
@@ -60,7 +61,7 @@ export function readRecord(source: Source, found: Found): OldRecord {
 
 /** A record's id as its file has it, even where the rest of it can't be read. */
 export function labelOf(source: Source, found: Found): string | undefined {
-  const span = spansOf(source, found).get('id');
+  const span = source.byte(found.start) === BYTE.openObject && memberNamed(source, found.start, 'id');
   if (!span || span.end === BROKEN || span.end > found.end || span.end - span.start > MAX_LABEL_BYTES) return undefined;
   try {
     return ownId(source, parse(source, span), span)?.toString();
@@ -71,7 +72,7 @@ export function labelOf(source: Source, found: Found): string | undefined {
 
 function spansOf(source: Source, { start }: Span): Map<string, Span> {
   const found = source.byte(start) === BYTE.openObject ? [...members(source, start)] : [];
-  return new Map(found.map(({ key, ...span }) => [key, span]));
+  return new Map(found.map((member) => [keyOf(source, member), member]));
 }
 
 function ownId(source: Source, id: unknown, span: Span | undefined): string | number | undefined {
@@ -79,7 +80,7 @@ function ownId(source: Source, id: unknown, span: Span | undefined): string | nu
   if (typeof id === 'string' || Number.isSafeInteger(id)) return id as string | number;
   // Parsed, two long numbers could round to the same one.
   return (typeof id === 'number' || id instanceof LargeNumber) && span
-    ? source.text(span.start, span.end)
+    ? source.glimpse(span.start, span.end)
     : canonical(id);
 }
 

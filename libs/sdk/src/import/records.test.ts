@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import { importAll } from './import.js';
 import { readRecord } from './record.js';
 import { findRecords } from './records.js';
 import { Source } from './source.js';
@@ -53,6 +54,22 @@ it('finds the other records of an array, whichever character one of them has los
       }
     }
   }
+});
+
+it.each([
+  ['nesting must be at most 1000 levels', `{"id":"x","messages":${'[{"a":'.repeat(100_000)}`],
+  ['at most 500,000 values', `{"id":"x","messages":[{"role":"user","text":"","more":[${'0,'.repeat(500_000)}0]}]}`],
+  ['at most 10,000 fields', `{${Array.from({ length: 10_001 }, (_, index) => `"k${index}":0`)},"messages":[]}`],
+])('refuses only the record that is past a limit: %s', (limit, line) => {
+  const text = [record('a'), line, record('b')].join('\n');
+  const source = Source.of('records.json', Buffer.from(text));
+  expect(idsIn(text)).toEqual(['a', null, 'b']);
+  expect(() => readRecord(source, [...findRecords(source)][1])).toThrow(limit);
+});
+
+it('gives up on a file after 10,000 unreadable records in a row', async () => {
+  const { total, failed } = await importAll(undefined, Source.of('empty.json', Buffer.from('{}\n'.repeat(20_000))), {});
+  expect([total, failed.at(-1).error]).toEqual([10_001, expect.stringMatching(/^line 10001: The rest is left out/)]);
 });
 
 it('reads lines that are no JSON, records with no indentation, and files that were joined', () => {

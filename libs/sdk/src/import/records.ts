@@ -1,8 +1,22 @@
-import { quote, WakelineError } from '@wakeline/domain';
-import { BROKEN, BYTE, endOfValue, isSpace, members, skipSpace, type Span } from './skim.js';
+import { measureJson, quote, WakelineError } from '@wakeline/domain';
+import {
+  BROKEN,
+  BYTE,
+  endOfValue,
+  isSpace,
+  keyOf,
+  MAX_DEPTH,
+  memberNamed,
+  members,
+  skipSpace,
+  type Span,
+} from './skim.js';
 import type { Source } from './source.js';
 
 const QUOTED_BYTES = 256;
+/** This much of a broken record is enough to tell whether its nesting is what broke it. */
+const MEASURED_BYTES = 1024 * 1024;
+const TOO_DEEP = `Its nesting must be at most ${MAX_DEPTH} levels deep`;
 const HISTORY = 'conversationHistory';
 const CUT_SHORT = 'It is not valid JSON: it is cut short, or its quotes or brackets do not pair';
 
@@ -40,7 +54,7 @@ function skipCommas(source: Source, at: number): number {
 
 function historyOf(source: Source, at: number): number | undefined {
   if (source.byte(at) !== BYTE.openObject) return undefined;
-  const starts = new Map([...members(source, at)].map(({ key, start }) => [key, start]));
+  const starts = new Map([...members(source, at)].map((member) => [keyOf(source, member), member.start]));
   const history = starts.has('id') && starts.has('messages') ? undefined : starts.get(HISTORY);
   return history !== undefined && source.byte(history) === BYTE.openArray ? history : undefined;
 }
@@ -78,7 +92,9 @@ function* one(source: Source, start: number, top: boolean, end = endOfValue(sour
   const indent = indentOf(source, start) ?? -1;
   const next = nextRecord(source, start, (at) => beginsItem(source, at, indent, top) || (!top && isBadToo(source, at)));
   const [line = ''] = source.glimpse(start, Math.min(next, start + QUOTED_BYTES)).split(/\r?\n/);
-  yield { start, end: next, fault: line.startsWith('{') ? CUT_SHORT : `${quote(line)} is not a JSON record` };
+  const broken = line.startsWith('{') ? CUT_SHORT : `${quote(line)} is not a JSON record`;
+  const { depth } = measureJson(source.bytes(start, Math.min(next, start + MEASURED_BYTES)));
+  yield { start, end: next, fault: depth > MAX_DEPTH ? TOO_DEEP : broken };
   return next;
 }
 
@@ -91,7 +107,7 @@ function isWhole(source: Source, { start, end }: Span, top: boolean): boolean {
   if (next === BYTE.comma) {
     // A key that it has already is the next record's, which has lost its brace.
     const [stray] = members(source, at);
-    return !stray || has(source, start, stray.key);
+    return !stray || [...members(source, start)].some((own) => keyOf(source, own) === keyOf(source, stray));
   }
   return top ? indentOf(source, at) !== undefined : next === BYTE.closeArray;
 }
@@ -105,8 +121,8 @@ function indentOf(source: Source, start: number): number | undefined {
 }
 
 function has(source: Source, at: number, name: string): boolean {
-  for (const { key } of members(source, at)) if (key === name) return true;
-  return false;
+  const isEmpty = source.byte(at + 1) === BYTE.closeObject;
+  return !isEmpty && memberNamed(source, at, name) !== undefined;
 }
 
 /** Whether a line begins here that is no deeper than the broken record's, and is no part of it. */
@@ -120,18 +136,28 @@ function beginsItem(source: Source, at: number, indent: number, top: boolean): b
 /** In an array on one line, this tells a second bad record from the rest of the broken one. */
 function isBadToo(source: Source, at: number): boolean {
   if (source.byte(at) !== BYTE.openObject || source.byte(at - 1) === BYTE.colon) return false;
-  const keys = [...members(source, at)].map(({ key }) => key);
+  const keys = [...members(source, at)].map((member) => keyOf(source, member));
   if (!keys.includes('id') || keys.includes('role')) return false;
   return (keys.includes('title') && keys.includes('timestamp')) || endOfValue(source, at) === BROKEN;
 }
 
 /** After broken JSON, brackets say nothing. The next record is known by its line, or else by having messages. */
 function nextRecord(source: Source, broken: number, begins: (at: number) => boolean): number {
-  let at = broken + 1;
-  for (let before = source.byte(broken); at < source.size; at++) {
+  let before = source.byte(broken);
+  let depth = 0;
+  let isFirstOnLine = false;
+  for (let at = broken + 1; at < source.size; at++) {
     const byte = source.byte(at);
-    if (begins(at) || (byte === BYTE.openObject && before !== BYTE.colon && has(source, at, 'messages'))) break;
-    if (!isSpace(byte)) before = byte;
+    if (byte === BYTE.newline) isFirstOnLine = true;
+    if (isSpace(byte)) continue;
+    // Looking into each of a million nested objects would take quadratic time.
+    if (isFirstOnLine || (byte === BYTE.openObject && depth < MAX_DEPTH)) {
+      if (begins(at) || (byte === BYTE.openObject && before !== BYTE.colon && has(source, at, 'messages'))) return at;
+    }
+    if (byte === BYTE.openObject || byte === BYTE.openArray) depth++;
+    if (byte === BYTE.closeObject || byte === BYTE.closeArray) depth--;
+    before = byte;
+    isFirstOnLine = false;
   }
-  return at;
+  return source.size;
 }

@@ -1,15 +1,29 @@
-import { LIMITS, messageOf, parseExact, WakelineError } from '@wakeline/domain';
-import type { Source } from './source.js';
+import { checkJsonSize, LIMITS, measureJson, messageOf, parseExact, WakelineError } from '@wakeline/domain';
+import { decode, type Source } from './source.js';
 
 export const BYTE = {
-  ...{ tab: 0x09, newline: 0x0a, return: 0x0d, space: 0x20, quote: 0x22, comma: 0x2c, colon: 0x3a, escape: 0x5c },
-  ...{ openArray: 0x5b, closeArray: 0x5d, openObject: 0x7b, closeObject: 0x7d, end: -1 },
+  tab: 0x09,
+  newline: 0x0a,
+  return: 0x0d,
+  space: 0x20,
+  quote: 0x22,
+  comma: 0x2c,
+  colon: 0x3a,
+  escape: 0x5c,
+  openArray: 0x5b,
+  closeArray: 0x5d,
+  openObject: 0x7b,
+  closeObject: 0x7d,
+  end: -1,
 } as const;
 
 /** In place of an offset: the JSON breaks off, or its quotes and brackets don't pair. */
 export const BROKEN = -1;
 const AFTER_STRING: number[] = [BYTE.comma, BYTE.colon, BYTE.closeArray, BYTE.closeObject];
-const MAX_DEPTH = 1000;
+export const MAX_DEPTH = 1000;
+export const MAX_FIELDS = 10_000;
+const MAX_VALUES = 500_000;
+const IS_IN_WORD = Array.from({ length: 128 }, (_, byte) => /[\w.+-]/.test(String.fromCharCode(byte)));
 const MAX_KEY_BYTES = 256;
 /** JSON can spell a character in six bytes that a request sends in two or three. */
 const MAX_VALUE_BYTES = 3 * LIMITS.httpBytes;
@@ -17,6 +31,23 @@ const MAX_VALUE_BYTES = 3 * LIMITS.httpBytes;
 export interface Span {
   start: number;
   end: number;
+}
+
+/** A field of an object: where its value is, and where its key is, without the quotes. */
+export interface Member extends Span {
+  key: Span;
+}
+
+export function keyOf(source: Source, { key }: Member): string {
+  return source.glimpse(key.start, Math.min(key.end, key.start + MAX_KEY_BYTES));
+}
+
+/** An object's first member with this key, which must be in ASCII. Only keys of that length are decoded. */
+export function memberNamed(source: Source, start: number, name: string): Member | undefined {
+  for (const member of members(source, start)) {
+    if (member.key.end - member.key.start === name.length && keyOf(source, member) === name) return member;
+  }
+  return undefined;
 }
 
 export function isSpace(byte: number): boolean {
@@ -43,7 +74,7 @@ function endOfString(source: Source, at: number): number {
 
 function endOfWord(source: Source, start: number): number {
   let at = start;
-  while (/[\w.+-]/.test(String.fromCharCode(source.byte(at)))) at++;
+  while (IS_IN_WORD[source.byte(at)]) at++;
   return at > start ? at : BROKEN;
 }
 
@@ -59,7 +90,8 @@ export function endOfValue(source: Source, at: number): number {
     if (byte === BYTE.end || (before === BYTE.quote && !isSpace(byte) && !AFTER_STRING.includes(byte))) return BROKEN;
     if (byte === BYTE.openObject || byte === BYTE.openArray) {
       // This is what stops a line that was cut short from swallowing all the lines after it.
-      const listed = closers.at(-1) === BYTE.closeArray && (before === BYTE.comma || before === BYTE.openArray);
+      const listed =
+        closers[closers.length - 1] === BYTE.closeArray && (before === BYTE.comma || before === BYTE.openArray);
       if ((!listed && before !== BYTE.colon) || closers.length === MAX_DEPTH) return BROKEN;
       closers.push(byte === BYTE.openObject ? BYTE.closeObject : BYTE.closeArray);
     } else if (byte === BYTE.closeObject || byte === BYTE.closeArray) {
@@ -72,18 +104,18 @@ export function endOfValue(source: Source, at: number): number {
   return BROKEN;
 }
 
-/** An object's members, up to the first that is broken. */
-export function* members(source: Source, start: number): Generator<Span & { key: string }> {
-  for (let at = start; at === start || source.byte(at) === BYTE.comma;) {
+/** An object's members, up to the first that is broken, or to the first past the limit. */
+export function* members(source: Source, start: number): Generator<Member> {
+  let at = start;
+  for (let count = 0; count <= MAX_FIELDS && (at === start || source.byte(at) === BYTE.comma); count++) {
     const keyAt = skipSpace(source, at + 1);
     const keyEnd = source.byte(keyAt) === BYTE.quote ? endOfString(source, keyAt) : BROKEN;
     if (keyEnd === BROKEN) return;
-    const key = source.glimpse(keyAt + 1, Math.min(keyEnd - 1, keyAt + MAX_KEY_BYTES));
     const colon = skipSpace(source, keyEnd);
     if (source.byte(colon) !== BYTE.colon) return;
     const valueAt = skipSpace(source, colon + 1);
     const end = endOfValue(source, valueAt);
-    yield { key, start: valueAt, end };
+    yield { key: { start: keyAt + 1, end: keyEnd - 1 }, start: valueAt, end };
     if (end === BROKEN) return;
     at = skipSpace(source, end);
   }
@@ -101,11 +133,18 @@ export function* elements(source: Source, array: Span): Generator<unknown> {
   }
 }
 
+function tooLarge(): WakelineError {
+  return new WakelineError('too_large', `A message or a field must be at most ${LIMITS.httpBytes / 2 ** 20} MiB`);
+}
+
 /** Parses the text of these spans, joined. */
 export function parse(source: Source, ...spans: Span[]): unknown {
-  if (spans.reduce((bytes, { start, end }) => bytes + end - start, 0) > MAX_VALUE_BYTES)
-    throw new WakelineError('too_large', `A message or a field must be at most ${LIMITS.httpBytes / 2 ** 20} MiB`);
-  const text = spans.map(({ start, end }) => source.text(start, end)).join('');
+  if (spans.reduce((bytes, { start, end }) => bytes + end - start, 0) > MAX_VALUE_BYTES) throw tooLarge();
+  const bytes = source.joined(spans);
+  const size = measureJson(bytes);
+  checkJsonSize('A message or a field', size, { nesting: MAX_DEPTH, jsonValues: MAX_VALUES });
+  if (size.minBytes > LIMITS.httpBytes) throw tooLarge();
+  const text = decode(bytes);
   try {
     return parseExact(text);
   } catch (error) {

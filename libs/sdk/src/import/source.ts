@@ -5,6 +5,14 @@ const NEWLINE = 0x0a;
 const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 const lenient = new TextDecoder('utf-8', { ignoreBOM: true });
 
+export function decode(bytes: Uint8Array): string {
+  try {
+    return utf8.decode(bytes);
+  } catch {
+    throw new WakelineError('validation', 'It is not valid UTF-8; save the file as UTF-8 or UTF-16');
+  }
+}
+
 /** UTF-8 that can be read at any offset. A record is read more than once, and so is never held in memory whole. */
 export class Source {
   private readonly window = new Uint8Array(WINDOW_BYTES);
@@ -49,13 +57,16 @@ export class Source {
     return lenient.decode(this.bytes(start, end));
   }
 
-  text(start: number, end: number): string {
-    const bytes = this.bytes(start, end);
-    try {
-      return utf8.decode(bytes);
-    } catch {
-      throw new WakelineError('validation', 'It is not valid UTF-8; save the file as UTF-8 or UTF-16');
+  /** A copy of the bytes of these parts, one after another. */
+  joined(parts: readonly { start: number; end: number }[]): Uint8Array {
+    const whole = new Uint8Array(parts.reduce((bytes, { start, end }) => bytes + end - start, 0));
+    let offset = 0;
+    for (const { start, end } of parts) {
+      if (start >= this.from && end <= this.to) whole.set(this.bytes(start, end), offset);
+      else this.read(whole.subarray(offset, offset + end - start), start);
+      offset += end - start;
     }
+    return whole;
   }
 
   /** Offsets must be asked for in rising order. */

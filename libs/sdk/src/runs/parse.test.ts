@@ -101,6 +101,23 @@ it('refuses a cycle of 2,000 steps, and brackets without end, in a short message
   expect(await faultOf(`${HEAD}x-a: ${'['.repeat(100_000)}`)).toMatch(/^validation b.yaml:\d+: .{0,200}$/);
 });
 
+it.each([
+  ['400,000 brackets', `x-a: ${'['.repeat(400_000)}`, 'b.yaml:3: It must nest at most 31 levels deep'],
+  ['400,000 dashes', `x-a:\n${'- '.repeat(400_000)}`, 'b.yaml:4: It must nest at most 31 levels deep'],
+  ['60,000 values', `x-a: [${'0,'.repeat(60_000)}]`, 'b.yaml:3: It must have at most 100,000 tokens'],
+  ['200,000 lines of text', `x-a: |\n${' a\n'.repeat(200_000)}`, 'It must have at most 100,000 tokens'],
+  ['aliases of small values', `x-a: &a [${'0,'.repeat(999)}]\nx-b: [${'*a,'.repeat(99)}]`, 'than 50,000 values'],
+])('names the limit that %s are past', async (_, text, fault) => expect(await faultOf(HEAD + text)).toContain(fault));
+
+it('reads the most steps and the deepest input that a blueprint may have, as YAML and as JSON', async () => {
+  const step = (index) => ({ id: `s${index}`, skill: 's', retries: 2, timeoutMs: 5, input: { city: 'Oslo', day: 1 } });
+  const steps = Array.from({ length: 2000 }, (_, index) => step(index));
+  steps[0].input = JSON.parse(`${'['.repeat(27)}0${']'.repeat(27)}`);
+  const blueprint = { id: 'b', goal: 'g', steps };
+  for (const text of [toYaml(blueprint), JSON.stringify(blueprint, null, 2)])
+    expect(await parseBlueprint(text)).toEqual(blueprint);
+});
+
 it('orders steps as they are written, but each after those that it needs', () => {
   const steps = [{ id: 'a', input: '${{ steps.c.output }}' }, { id: 'b' }, { id: 'c', needs: ['d'] }, { id: 'd' }];
   expect(orderSteps(steps, () => undefined).ordered.map(({ step }) => step.id)).toEqual(['d', 'c', 'a', 'b']);

@@ -8,6 +8,7 @@ import {
   phrase,
   WakelineError,
   whyUnreadable,
+  withoutBlanks,
 } from '@wakeline/domain';
 import type { z } from 'zod';
 import type * as Tree from './yaml-tree.js';
@@ -22,7 +23,7 @@ type Reading = (root: Written, tree: typeof Tree) => unknown;
 const plainValue: Reading = (root, { valueOf }) => valueOf(root);
 
 /** A blueprint is stored as JSON, where `3.10` becomes `3.1`. So its spellings are stored beside its values. */
-const blueprintValue: Reading = (root, { locate, spellingsOf, valueOf, withoutBlanks }) => {
+const blueprintValue: Reading = (root, { locate, spellingsOf, valueOf }) => {
   const value = valueOf(root);
   const spellingsAt = (...path: PropertyKey[]): unknown => spellingsOf(locate(root, path).found);
   const steps = locate(root, ['steps']).found?.items ?? [];
@@ -86,9 +87,9 @@ async function parseYaml<S extends z.ZodType>(
   }
   for (const key of root.fields?.keys() ?? []) if (key === '$schema' || key.startsWith('x-')) root.fields?.delete(key);
   const value = reading(root, tree);
-  for (const issue of schema.safeParse(value).error?.issues ?? [])
-    forgive(value, issue, locate(root, issue.path).found);
-  const { data, error } = schema.safeParse(value, { error: phrase });
+  const strict = schema.safeParse(value, { error: phrase });
+  const forgiven = strict.error?.issues.filter((issue) => forgive(value, issue, locate(root, issue.path).found)) ?? [];
+  const { data, error } = forgiven.length > 0 ? schema.safeParse(value, { error: phrase }) : strict;
   if (!error) return data;
   const faults = error.issues.map((issue): [number, string] => {
     const { path, message } = issue;
@@ -98,18 +99,19 @@ async function parseYaml<S extends z.ZodType>(
   throw invalid(faults.sort(([a], [b]) => a - b));
 }
 
-/** Where text belongs, `-20` and `1.10` are the text that was typed. And a field with no value is not there. */
-function forgive(value: unknown, issue: z.core.$ZodIssue, written: Written | undefined): void {
+/**
+ * Where text belongs, `-20` and `1.10` are the text that was typed. And a field with no value is not there.
+ * It says whether it changed the value.
+ */
+function forgive(value: unknown, issue: z.core.$ZodIssue, written: Written | undefined): boolean {
   const key = issue.path.at(-1);
-  if (written?.text === undefined || key === undefined) return;
+  if (written?.text === undefined || key === undefined) return false;
   const parent = issue.path.slice(0, -1).reduce((part, step) => (part as Record<PropertyKey, unknown>)[step], value);
   const wanted = issue.code === 'invalid_type' ? issue.expected : undefined;
   const blank = written.scalar === null && (written.text === '' || isObject(parent));
-  if (wanted === 'string' && !blank) Reflect.set(parent as object, key, written.text);
-  else if (written.scalar === null && isObject(parent)) {
-    if (wanted === 'object') Reflect.set(parent, key, {});
-    else Reflect.deleteProperty(parent, key);
-  }
+  if (wanted === 'string' && !blank) return Reflect.set(parent as object, key, written.text);
+  if (written.scalar !== null || !isObject(parent)) return false;
+  return wanted === 'object' ? Reflect.set(parent, key, {}) : Reflect.deleteProperty(parent, key);
 }
 
 /** Editors let people write comments in JSON. The lines stay where they are. */

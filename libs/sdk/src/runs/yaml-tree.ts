@@ -1,5 +1,8 @@
-import { LIMITS, messageOf, quote } from '@wakeline/domain';
-import { isAlias, isMap, isScalar, isSeq, LineCounter, parseAllDocuments, type ParsedNode, type YAMLMap } from 'yaml';
+import { LIMITS, quote, withoutBlanks } from '@wakeline/domain';
+import { isAlias, isMap, isScalar, isSeq, type ParsedNode, type YAMLMap } from 'yaml';
+import { parseDocument, tooDeep, Unreadable } from './yaml-document.js';
+
+export { Unreadable };
 
 /** Characters, with every alias spelled out. */
 const MAX_SIZE = 2 * 1024 * 1024;
@@ -8,6 +11,7 @@ const MAX_SIZE = 2 * 1024 * 1024;
 export interface Written {
   line: number;
   size: number;
+  values: number;
   depth: number;
   scalar?: unknown;
   /** A scalar as it was typed, such as `1.10`. */
@@ -16,36 +20,11 @@ export interface Written {
   fields?: Map<string, { line: number; value: Written }>;
 }
 
-export class Unreadable extends Error {
-  constructor(
-    readonly line: number,
-    message: string,
-  ) {
-    super(message);
-  }
-}
-
 /** Reads YAML or JSON in one pass, in which an alias costs no more than its name. So a bomb is refused before it grows. */
 export function readTree(text: string): Written {
-  const lineCounter = new LineCounter();
-  const lineAt = (offset = 0): number => Math.max(1, lineCounter.linePos(offset).line);
-  // The library's own check of keys takes quadratic time.
-  const options = { lineCounter, uniqueKeys: false, prettyErrors: false, resolveKnownTags: false, schema: 'core' };
-  let documents;
-  try {
-    documents = parseAllDocuments(text, options);
-  } catch (error) {
-    throw new Unreadable(1, messageOf(error));
-  }
-  const [error] = documents.flatMap(({ errors }) => errors);
-  if (error) throw new Unreadable(lineAt(error.pos[0]), error.message.slice(0, 200));
-  const [first, second] = documents.filter(
-    ({ contents }) => contents && !(isScalar(contents) && contents.source === ''),
-  );
-  if (!first) throw new Unreadable(1, 'It is empty');
-  if (second) throw new Unreadable(lineAt(second.range[0]), 'A second document begins here; keep one in each file');
+  const { contents, lineAt } = parseDocument(text);
   const anchors = new Map<string, Written | undefined>();
-  let merged = 0;
+  const merged = { size: 0, values: 0 };
 
   function read(node: ParsedNode | null, level: number, near: number): Written {
     const line = node ? lineAt(node.range[0]) : near;
@@ -60,13 +39,22 @@ export function readTree(text: string): Written {
     if (node?.anchor) anchors.set(node.anchor, undefined);
     const items = isSeq(node) ? node.items.map((item) => read(item, level + 1, line)) : undefined;
     const fields = isMap(node) ? fieldsOf(node, level, line) : undefined;
-    const written: Written = { line, size: 1, depth: 0, items, fields, ...(!items && !fields && scalarOf(node)) };
+    const written: Written = {
+      line,
+      size: 1,
+      values: 1,
+      depth: 0,
+      items,
+      fields,
+      ...(!items && !fields && scalarOf(node)),
+    };
     for (const [key, part] of [...(items?.entries() ?? []), ...(fields ?? [])]) {
-      const { size, depth } = 'value' in part ? part.value : part;
+      const { size, values, depth } = 'value' in part ? part.value : part;
       written.size += size + (typeof key === 'string' ? key.length : 0);
+      written.values += values;
       written.depth = Math.max(written.depth, depth + 1);
     }
-    if (written.size > MAX_SIZE) throw tooLarge(line);
+    checkSize(written, line);
     if (node?.anchor) anchors.set(node.anchor, written);
     return written;
   }
@@ -87,13 +75,15 @@ export function readTree(text: string): Written {
       else throw new Unreadable(line, '"<<" must name a mapping, or a list of them');
     }
     for (const base of bases) {
-      if ((merged += base.size) > MAX_SIZE) throw tooLarge(near);
+      merged.size += base.size;
+      merged.values += base.values;
+      checkSize(merged, near);
       for (const [key, field] of base.fields ?? []) if (!fields.has(key)) fields.set(key, field);
     }
     return fields;
   }
 
-  return read(first.contents, 2, 1);
+  return read(contents, 2, 1);
 }
 
 function scalarOf(node: ParsedNode | null): Partial<Written> {
@@ -103,12 +93,10 @@ function scalarOf(node: ParsedNode | null): Partial<Written> {
   return { scalar: lossy ? text : value, text, size: text.length + 1 };
 }
 
-function tooDeep(line: number): Unreadable {
-  return new Unreadable(line, `It must nest at most ${LIMITS.nesting - 1} levels deep`);
-}
-
-function tooLarge(line: number): Unreadable {
-  return new Unreadable(line, `Its aliases make it larger than ${MAX_SIZE >> 20} MiB`);
+function checkSize({ size, values }: Pick<Written, 'size' | 'values'>, line: number): void {
+  if (size <= MAX_SIZE && values <= LIMITS.jsonValues) return;
+  const limit = size > MAX_SIZE ? `${MAX_SIZE >> 20} MiB` : `${LIMITS.jsonValues.toLocaleString('en')} values`;
+  throw new Unreadable(line, `Its aliases make it larger than ${limit}`);
 }
 
 export function valueOf({ scalar, items, fields }: Written): unknown {
@@ -123,12 +111,6 @@ export function spellingsOf(written: Written | undefined): unknown {
   if (typeof scalar === 'number' || typeof scalar === 'boolean') return text === String(scalar) ? undefined : text;
   const parts = fields ? [...fields].map(([key, { value }]) => [key, value] as const) : [...(items?.entries() ?? [])];
   return withoutBlanks(parts.map(([key, part]) => [key, spellingsOf(part)]));
-}
-
-/** An object of the entries that have a value, or nothing if none has. */
-export function withoutBlanks(entries: [string | number, unknown][]): object | undefined {
-  const kept = entries.filter(([, value]) => value !== undefined);
-  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
 }
 
 /** What is at a path, and its line; or else the line of the nearest thing that the path leads through. */
