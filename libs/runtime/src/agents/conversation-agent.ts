@@ -1,4 +1,11 @@
-import { agentIdOf, CONVERSATION_AGENT_NAME, isError, ORDERS, type ConversationSummary } from '@wakeline/domain';
+import {
+  agentIdOf,
+  CONVERSATION_AGENT_NAME,
+  isError,
+  messageOf,
+  ORDERS,
+  type ConversationSummary,
+} from '@wakeline/domain';
 import { abortable, Agent, withDeadline, type Attachment } from '@wakeline/sdk';
 import { AgentError } from '../agent-error.js';
 import { elapsedMs, warningsOnly, type WorkerContext } from '../context.js';
@@ -71,7 +78,11 @@ export class ConversationAgent {
     const note = (): Promise<unknown> => this.context.client.agents.register(this.agent.id, this.profile(), { signal });
     this.noting = Promise.resolve(this.noting ?? this.registered)
       .then(note)
-      .catch(() => undefined);
+      .catch((error: unknown) => {
+        // A failed registration is the turn's failure, and is logged as that.
+        if (signal.aborted || error instanceof AgentError) return;
+        this.context.logger.warn({ agent: this.agent.id, error: messageOf(error) }, 'failed to update an agent');
+      });
   }
 
   async dispose(reason: string): Promise<void> {
