@@ -196,6 +196,18 @@ describe("the SDK's agent", () => {
     expect((await attach(agent)).fence).toBeGreaterThan(first.fence);
   });
 
+  it('fails a start that waits out a cut, if it is detached meanwhile', async () => {
+    const agent = make({ onPause() {} });
+    const attachment = await attach(agent, { url: proxy.url, ttlMs: TTL_MS, whenCutOff: 'freeze' });
+    await agent.start();
+    cut();
+    await until(() => agent.state === 'paused');
+    await agent.stop();
+    const started = agent.start().catch((error) => error.code);
+    await attachment.detach({ timeoutMs: 0 });
+    expect([await started, agent.state]).toEqual(['internal', 'failed']);
+  });
+
   it('freezes by its onPause, and needs one', async () => {
     await expect(attach(make(), { whenCutOff: 'freeze' })).rejects.toMatchObject({ code: 'validation' });
     const steps = [];

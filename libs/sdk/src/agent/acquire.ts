@@ -34,7 +34,7 @@ export interface Grant {
   fence: number;
   /** The reading of `performance.now()` at which the lease was asked for. */
   askedMs: number;
-  /** A holder whose work is fenced has none. */
+  /** @internal A holder whose work is fenced has none. */
   lock: Lock | undefined;
   position: number;
   entity: AgentSummary;

@@ -92,7 +92,7 @@ export class Attachment {
       void this.keepAlive();
       return running;
     });
-    this.freezer = this.permit && new Freezer(holder.machine, this.permit);
+    this.freezer = this.permit && new Freezer(holder.machine, this.permit, this.ending.signal);
   }
 
   /** An operator's stop or pause that no later order has lifted. A process that restarts should honour it. */

@@ -1,4 +1,5 @@
 import type { AgentSummary } from '@wakeline/domain';
+import { withDeadline } from '../waiting.js';
 import type { Machine } from './machine.js';
 import type { Permit } from './permit.js';
 
@@ -11,8 +12,10 @@ export class Freezer {
   constructor(
     private readonly machine: Machine,
     private readonly permit: Permit,
+    attachmentEnding: AbortSignal,
   ) {
-    machine.beforeWork = (signal) => permit.whenValid(signal);
+    machine.beforeWork = (signal) =>
+      withDeadline(Infinity, [signal, attachmentEnding], (either) => permit.whenValid(either));
     this.removers = [
       permit.onChange(() => this.pauseIfCutOff()),
       machine.onMove(({ to }) => {
