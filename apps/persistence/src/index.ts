@@ -1,6 +1,6 @@
 import { conversation, feedback, memory, persona, project } from '@wakeline/domain';
 import { Blobs } from '@wakeline/log';
-import { EntityRunner, Runner, type Database } from '@wakeline/projection';
+import { EntityRunner, Runner, type AnyKindProjection, type Database } from '@wakeline/projection';
 import { hostEntities, hostView, type ServiceDefinition } from '@wakeline/service';
 import { AuditController } from './audit/controller.js';
 import { audit } from './audit/projection.js';
@@ -9,7 +9,14 @@ import { ConversationsController } from './conversation/controller.js';
 import { conversations } from './conversation/projection.js';
 import { MemoriesController } from './memory/controller.js';
 import { memories } from './memory/projection.js';
-import { ownedView, StagesController } from './owned.js';
+import { ownedProjection, ownedView, StagesController } from './owned.js';
+
+const OWNED_KINDS = [persona, feedback, project];
+
+/** For `wakeline verify`, which works out what their rows should be. */
+export function persistenceViews(blobs: Blobs): AnyKindProjection[] {
+  return [conversations(blobs), memories, ...OWNED_KINDS.map(ownedProjection)];
+}
 
 export function persistence(database: Database): ServiceDefinition {
   const views = [
@@ -19,7 +26,7 @@ export function persistence(database: Database): ServiceDefinition {
       ({ logger }, log) => new EntityRunner(conversation, conversations(new Blobs(log)), database, log, logger),
     ),
     hostEntities(memory, ({ logger }, log) => new EntityRunner(memory, memories, database, log, logger)),
-    ...[persona, feedback, project].map((kind) => ownedView(kind, database)),
+    ...OWNED_KINDS.map((kind) => ownedView(kind, database)),
   ];
   return {
     name: 'persistence',

@@ -2,7 +2,7 @@ import { Controller, Inject } from '@nestjs/common';
 import { onlyOwner, project, showStage } from '@wakeline/domain';
 import type { Kind, Owned, ProjectRecord } from '@wakeline/domain';
 import { byTime, entityProjection, hashTag, EntityRunner, summaryOf } from '@wakeline/projection';
-import type { Database, EntityTables } from '@wakeline/projection';
+import type { Database, EntityTables, KindProjection } from '@wakeline/projection';
 import { hostEntities, OnQuery } from '@wakeline/service';
 import type { CallOf, Hosted } from '@wakeline/service';
 
@@ -11,9 +11,8 @@ type Columns = { owner: string; created_ms: number };
 type View<State> = EntityRunner<State, EntityTables<Columns>>;
 type Queries = typeof project.queries;
 
-/** The view and the queries of personas, feedback or projects. */
-export function ownedView(kind: Kind<Owned>, database: Database): Hosted {
-  const projection = entityProjection<Owned, Columns>({
+export function ownedProjection(kind: Kind<Owned>): KindProjection<EntityTables<Columns>> {
+  return entityProjection<Owned, Columns>({
     kind,
     version: 1,
     columns: 'owner text collate "C" not null, created_ms bigint not null',
@@ -24,7 +23,10 @@ export function ownedView(kind: Kind<Owned>, database: Database): Hosted {
     indexes: ['create index on entities (created_ms, id)', 'create index on entities (owner, created_ms, id)'],
     tagsOf: () => [],
   });
+}
 
+/** The view and the queries of personas, feedback or projects. */
+export function ownedView(kind: Kind<Owned>, database: Database): Hosted {
   @Controller()
   class OwnedController {
     constructor(@Inject(kind.plural) private readonly view: View<Owned>) {}
@@ -41,7 +43,7 @@ export function ownedView(kind: Kind<Owned>, database: Database): Hosted {
   }
   const { controllers, providers } = hostEntities(
     kind,
-    ({ logger }, log) => new EntityRunner(kind, projection, database, log, logger),
+    ({ logger }, log) => new EntityRunner(kind, ownedProjection(kind), database, log, logger),
   );
   return { controllers: [...controllers, OwnedController], providers };
 }

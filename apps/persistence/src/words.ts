@@ -21,17 +21,17 @@ export function wordsOf(text: string): string[] {
   return [...distinctWords(text)].filter((word) => word !== undefined);
 }
 
-/** The same for a text of any length. It lets the process do other work on the way. */
+/** The same for a text of any length. They come in the order of their bytes, as a `tsvector` has them. */
 export async function wordsOfLongText(text: string): Promise<string[]> {
-  const words: string[] = [];
+  const words: Buffer[] = [];
   for (const word of distinctWords(text)) {
     if (word === undefined) await setImmediate();
-    else words.push(word);
+    else words.push(Buffer.from(word));
   }
-  return words;
+  return words.sort((a, b) => a.compare(b)).map(String);
 }
 
-/** Now and then it yields nothing, where its caller may pause. */
+/** Now and then it yields nothing, where its caller may let the process do other work. */
 function* distinctWords(text: string): Generator<string | undefined> {
   const seen = new Set<string>();
   let pieces = 0;

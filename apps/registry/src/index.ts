@@ -1,5 +1,5 @@
 import { agent, board, run } from '@wakeline/domain';
-import { EntityRunner, type Database } from '@wakeline/projection';
+import { EntityRunner, type AnyKindProjection, type Database } from '@wakeline/projection';
 import { hostEntities, type ServiceDefinition } from '@wakeline/service';
 import { AgentsController } from './agent/controller.js';
 import { agents } from './agent/projection.js';
@@ -9,6 +9,9 @@ import { BoardSummaries } from './board/summaries.js';
 import { RunsController } from './run/controller.js';
 import { runs } from './run/projection.js';
 import { StrayQueriesController } from './stray-queries.controller.js';
+
+/** For `wakeline verify`, which works out what their rows should be. */
+export const REGISTRY_VIEWS: AnyKindProjection[] = [agents, runs, boards];
 
 export function registry(database: Database): ServiceDefinition {
   const views = [

@@ -15,7 +15,6 @@ export * from './follow.js';
 export * from './gaps.js';
 export * from './live-feed.js';
 export * from './log.js';
-export * from './parts.js';
 export * from './reply-stream.js';
 export * from './reserve.js';
 export * from './restoration.js';

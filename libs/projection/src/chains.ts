@@ -1,5 +1,5 @@
 import { link, SYSTEM_SUBJECT, systemEvent, type Entry, type Link } from '@wakeline/log';
-import { anyOf, type Kept } from './projection.js';
+import type { Kept } from './projection.js';
 import type { Writer } from './writer.js';
 
 const MAX_STRAYS = 100;
@@ -101,9 +101,7 @@ export class Chains {
     const fresh = subjects.filter((subject) => !this.heads.has(subject));
     for (const subject of fresh) this.heads.set(subject, this.kept.get(subject));
     const unread = fresh.filter((subject) => !this.heads.get(subject));
-    if (unread.length === 0) return;
-    const rows = await this.tables.db.selectFrom('heads').selectAll().where('subject', '=', anyOf(unread)).execute();
-    for (const row of rows) this.heads.set(row.subject, row);
+    for (const row of await this.tables.find('heads', 'subject', unread)) this.heads.set(row.subject, row);
   }
 }
 

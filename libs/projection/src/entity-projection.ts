@@ -1,9 +1,8 @@
-import { canonical, LIMITS, type Kind } from '@wakeline/domain';
-import { logSubject, sha256, type Link } from '@wakeline/log';
-import { sql, type Kysely } from 'kysely';
-import type { HeadRow } from './chains.js';
-import { anyOf, type Kept, type Projection, type RowDigests, type Work } from './projection.js';
-import type { Writer } from './writer.js';
+import { LIMITS, type Kind } from '@wakeline/domain';
+import { sha256, type Link } from '@wakeline/log';
+import { storedDigests } from './digests.js';
+import type { Kept, KindProjection, Work } from './projection.js';
+import type { RowWriter } from './writer.js';
 
 interface EntityRow {
   id: string;
@@ -28,7 +27,7 @@ export interface EntityView<State, Columns> {
   indexes: readonly string[];
   tagsOf(state: State): string[];
   /** For a view with more tables, whose rows follow from how each event changes the state. */
-  follow?(tables: Writer<EntityTables>): Follower<State>;
+  follow?(tables: RowWriter<EntityTables>): Follower<State>;
 }
 
 export interface Follower<State> {
@@ -41,16 +40,11 @@ export function hashTag(text: string): string {
   return sha256(JSON.stringify(text)).slice(0, 32);
 }
 
-/** What `wakeline verify` expects of an entity's row. */
-export function entityDigest(state: unknown, headHash: string): string {
-  return sha256(canonical(state) + headHash).slice(0, 32);
-}
-
 /** A row for each entity of a kind, with its folded state, what the sweeper watches, and what it is found by. */
 export function entityProjection<State, Columns extends object>(
   view: EntityView<State, Columns>,
-): Projection<EntityTables<Columns>> {
-  const projection: Projection<EntityTables> = {
+): KindProjection<EntityTables<Columns>> {
+  const projection: KindProjection<EntityTables> = {
     name: view.kind.plural,
     version: `${view.version}.${view.kind.foldVersion}`,
     kinds: [view.kind.name],
@@ -65,7 +59,7 @@ export function entityProjection<State, Columns extends object>(
       'analyze entities, tags',
     ],
     begin: (tables, kept) => begin(view, tables, kept as unknown as Kept<State & object>),
-    digests: (db, { after }) => digests(view, db as Kysely<EntityTables & { heads: HeadRow }>, after),
+    digests: (db, { after }, schema) => storedDigests(db, schema, after),
   };
   return projection;
 }
@@ -85,7 +79,11 @@ function hashedTags<State>(view: EntityView<State, object>, state: State): strin
   return [...new Set(view.tagsOf(state))].map(hashTag).sort();
 }
 
-function begin<State>(view: EntityView<State, object>, tables: Writer<EntityTables>, kept: Kept<State & object>): Work {
+function begin<State>(
+  view: EntityView<State, object>,
+  tables: RowWriter<EntityTables>,
+  kept: Kept<State & object>,
+): Work {
   const states = new Map<string, State>();
   const tagsBefore = new Map<string, string>();
   const follower = view.follow?.(tables);
@@ -105,8 +103,7 @@ function begin<State>(view: EntityView<State, object>, tables: Writer<EntityTabl
         if (state) take(id, state);
         else unread.push(id);
       }
-      const read = tables.db.selectFrom('entities').select(['id', 'json']).where('id', '=', anyOf(unread));
-      for (const { id, json } of unread.length > 0 ? await read.execute() : []) take(id, JSON.parse(json) as State);
+      for (const { id, json } of await tables.find('entities', 'id', unread)) take(id, JSON.parse(json) as State);
       for (const link of links) {
         const before = states.get(link.id);
         const after = view.kind.fold(before, link.change, link.event);
@@ -127,7 +124,11 @@ function begin<State>(view: EntityView<State, object>, tables: Writer<EntityTabl
         await tables.insert('entities', rows, 'id');
         const retagged = some.filter(([id, state]) => tagsText(state) !== (tagsBefore.get(id) ?? '[]'));
         if (retagged.length === 0) continue;
-        await tables.delete('tags', sql`id = ${anyOf(retagged.map(([id]) => id))}`);
+        // An entity that was not read is new, and has no tags to delete.
+        await tables.deleteOf(
+          'tags',
+          retagged.map(([id]) => id).filter((id) => tagsBefore.has(id)),
+        );
         await tables.insert(
           'tags',
           retagged.flatMap(([id, state]) => hashedTags(view, state).map((tag) => ({ tag, id }))),
@@ -135,47 +136,4 @@ function begin<State>(view: EntityView<State, object>, tables: Writer<EntityTabl
       }
     },
   };
-}
-
-/** The digest covers a row's state and head. Its other columns and its tags must follow from that state. */
-async function digests<State>(
-  view: EntityView<State, object>,
-  db: Kysely<EntityTables & { heads: HeadRow }>,
-  after: string,
-): Promise<RowDigests> {
-  const rows = await db
-    .selectFrom('entities')
-    .selectAll()
-    .where('id', '>', after)
-    .orderBy('id')
-    .limit(LIMITS.pageItems)
-    .execute();
-  const ids = rows.map(({ id }) => id);
-  const subjectOf = (id: string): string => logSubject(view.kind.name, id);
-  const heads = await db
-    .selectFrom('heads')
-    .selectAll()
-    .where('subject', '=', anyOf(ids.map(subjectOf)))
-    .execute();
-  const hashes = new Map(heads.map(({ subject, hash, quarantine }) => [subject, quarantine ? 'quarantined' : hash]));
-  const tags = new Map(ids.map((id) => [id, [] as string[]]));
-  for (const { id, tag } of await db
-    .selectFrom('tags')
-    .selectAll()
-    .where('id', '=', anyOf(ids))
-    .orderBy('tag')
-    .execute())
-    tags.get(id)?.push(tag);
-
-  function digestOf(row: EntityRow): string {
-    try {
-      const state = JSON.parse(row.json) as State;
-      const follows =
-        canonical([row, tags.get(row.id)]) === canonical([rowOf(view, row.id, state), hashedTags(view, state)]);
-      return follows ? entityDigest(state, hashes.get(subjectOf(row.id)) ?? '') : 'inconsistent';
-    } catch {
-      return 'unreadable';
-    }
-  }
-  return { rows: rows.map((row) => [row.id, digestOf(row)]), next: ids[LIMITS.pageItems - 1] ?? null };
 }

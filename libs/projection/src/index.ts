@@ -1,9 +1,11 @@
 export * from './database.js';
+export { headDigest } from './digests.js';
 export * from './embedded.js';
 export * from './entity-projection.js';
 export * from './entity-runner.js';
+export * from './expected-rows.js';
 export * from './page.js';
 export * from './parts.js';
 export * from './projection.js';
 export * from './runner.js';
-export type { Writer } from './writer.js';
+export { anyOf, type RowWriter, type Writer } from './writer.js';

@@ -1,10 +1,16 @@
 import { blobBytesIn, LIMITS, type Page } from '@wakeline/domain';
-import { PARTS_DIGEST_SQL, type PartRow } from '@wakeline/log';
 import { sql, type Kysely, type SelectQueryBuilder } from 'kysely';
 import type { z } from 'zod';
 import { readCursor, toPage } from './page.js';
-import { anyOf, type Projection, type Work } from './projection.js';
-import type { Writer } from './writer.js';
+import type { KindProjection, Projection, Work } from './projection.js';
+import type { RowWriter } from './writer.js';
+
+/** One item of an entity's collection, as a view keeps it. */
+export interface PartRow {
+  id: string;
+  key: number;
+  json: string;
+}
 
 export interface PartRange {
   limit: number;
@@ -14,17 +20,15 @@ export interface PartRange {
 }
 
 export interface PartsView<Tables> extends Pick<Projection<Tables>, 'tables' | 'indexes' | 'sqlViews'> {
-  /** The table whose rows `wakeline verify` compares with the log. */
-  verified: keyof Tables & string;
-  apply(tables: Writer<Tables>, links: Parameters<Work['apply']>[0]): Promise<void>;
+  apply(tables: RowWriter<Tables>, links: Parameters<Work['apply']>[0]): Promise<void>;
 }
 
 /** A view of entities, and beside them the items of their collections. */
 export function withParts<Base, Tables extends Base>(
-  summaries: Projection<Base>,
+  summaries: KindProjection<Base>,
   parts: PartsView<Tables>,
-): Projection<Tables> {
-  const base = summaries as unknown as Projection<Tables>;
+): KindProjection<Tables> {
+  const base = summaries as unknown as KindProjection<Tables>;
   return {
     ...base,
     tables: [...base.tables, ...parts.tables],
@@ -33,14 +37,6 @@ export function withParts<Base, Tables extends Base>(
     begin(tables, kept) {
       const work = base.begin(tables, kept);
       return { ...work, apply: (links) => work.apply(links).then(() => parts.apply(tables, links)) };
-    },
-    async digests(db, range, schema) {
-      const { rows = [], next = null } = (await base.digests?.(db, range, schema)) ?? {};
-      const sums = await sql<{ id: string; sum: string }>`
-        select id, ${sql.raw(PARTS_DIGEST_SQL)} as sum from ${sql.id(schema, parts.verified)}
-        where id = ${anyOf(rows.map(([id]) => id))} group by id`.execute(db);
-      const byId = new Map(sums.rows.map(({ id, sum }) => [id, sum]));
-      return { rows: rows.map(([id, digest]) => [id, digest + (byId.get(id) ?? '')]), next };
     },
   };
 }

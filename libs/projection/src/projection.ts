@@ -1,8 +1,8 @@
 import type { SetAside } from '@wakeline/domain';
 import type { Link } from '@wakeline/log';
-import { sql, type Kysely, type RawBuilder } from 'kysely';
+import type { Kysely } from 'kysely';
 import type { LRUCache } from 'lru-cache';
-import type { Writer } from './writer.js';
+import type { RowWriter, Writer } from './writer.js';
 
 /** A read model: tables in a Postgres schema of their own, and how events change them. It has no other effect. */
 export interface Projection<Tables> {
@@ -25,6 +25,12 @@ export interface Projection<Tables> {
   digests?(db: Kysely<Tables>, range: DigestRange, schema: string): Promise<RowDigests>;
 }
 
+/** The view of one kind. It can also write its rows to memory, which is how `wakeline verify` knows what they should be. */
+export interface KindProjection<Tables> extends Projection<Tables> {
+  kinds: readonly [string];
+  begin(tables: RowWriter<Tables>, kept: Kept): Work;
+}
+
 /** Saves reading rows back. Each is set with its size, and may be dropped at any time. */
 export type Kept<Value extends object = object> = Pick<LRUCache<string, Value>, 'get' | 'set'>;
 
@@ -37,6 +43,8 @@ export interface Work {
 export interface DigestRange {
   after: string;
   through?: string | undefined;
+  /** In place of the view's own tables, the end of each entity's chain as the view has it. */
+  heads?: boolean | undefined;
 }
 
 export interface RowDigests {
@@ -47,8 +55,3 @@ export interface RowDigests {
 
 /** What a view answers `wakeline verify`. `position` is the checkpoint that the rows are of. */
 export type DigestPage = RowDigests & { position: number; setAside: SetAside[] };
-
-/** A condition for a column to be one of many values, in one parameter. */
-export function anyOf(values: Iterable<string>): RawBuilder<string> {
-  return sql<string>`any(${[...new Set(values)]}::text[])`;
-}

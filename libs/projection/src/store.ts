@@ -1,8 +1,10 @@
+import { WakelineError } from '@wakeline/domain';
 import { BEGINNING, isInLog, logSubject, readRange, type Entry, type Log } from '@wakeline/log';
 import { sql, type Kysely, type Transaction } from 'kysely';
-import { HEADS_TABLE, straysOf } from './chains.js';
+import { HEADS_TABLE, straysOf, type HeadRow } from './chains.js';
 import { Committer, type Bookkeeping, type Checkpoint, type Committed, type More } from './committer.js';
 import type { Database } from './database.js';
+import { storedHeads } from './digests.js';
 import type { DigestRange, Projection, RowDigests } from './projection.js';
 import { missingUpTo, SetAsideTables, type Missing } from './set-aside.js';
 import { pointSqlViews } from './sql-views.js';
@@ -112,8 +114,12 @@ export class Store<Tables> {
       .transaction()
       .setIsolationLevel('repeatable read')
       .execute(async (tx) => {
-        const { position } = await tx.selectFrom('checkpoint').select('position').executeTakeFirstOrThrow();
-        const page = await this.projection.digests?.(tx as unknown as Kysely<Tables>, range, this.schema);
+        const { position, version } = await tx.selectFrom('checkpoint').selectAll().executeTakeFirstOrThrow();
+        if (version !== this.projection.version)
+          throw new WakelineError('unavailable', 'Its tables are of another release, and are being rebuilt');
+        const page = range.heads
+          ? await storedHeads(tx as unknown as Kysely<{ heads: HeadRow }>, range.after)
+          : await this.projection.digests?.(tx as unknown as Kysely<Tables>, range, this.schema);
         // Names are looked up outside the snapshot. After a swap they lead to the new tables, as they were before they caught up.
         const { rows: unswapped } =
           await sql`select from pg_namespace where nspname = ${this.schema} and oid = to_regnamespace(${this.schema})`.execute(

@@ -9,7 +9,12 @@ import { Host } from './host.js';
 import { inputOf } from './requests.js';
 import type { ServiceDefinition } from './start.js';
 
-const Digests = z.object({ after: z.string(), through: z.string().optional(), minPosition: Position });
+const Digests = z.object({
+  after: z.string(),
+  through: z.string().optional(),
+  heads: z.boolean().optional(),
+  minPosition: Position,
+});
 
 /** A running projection, as far as its service's shell needs to know it. */
 export interface View {
@@ -83,6 +88,6 @@ function monitor({ checks, metrics }: Host, name: string, view: View): void {
     },
   });
   gauge('lag_events', 'How far the view is behind the log', ({ lag }) => lag);
-  gauge('stalled', '1 while the view waits at an event of a newer release', ({ stall }) => (stall ? 1 : 0));
+  gauge('stalled', '1 while the view waits at an event that it cannot apply', ({ stall }) => (stall ? 1 : 0));
   gauge('quarantined', 'Entities whose history holds an invalid message', ({ quarantinedCount }) => quarantinedCount);
 }

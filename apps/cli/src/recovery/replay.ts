@@ -15,6 +15,18 @@ export class Replay {
   readonly tombstones = new Tombstones();
   position = 0;
   events = 0;
+  private sorted: string[] = [];
+
+  /** The subjects after one and up to another, in order. */
+  *between(after: string, through: string): Generator<[string, Replayed]> {
+    if (this.sorted.length < this.subjects.size) this.sorted = [...this.subjects.keys()].sort();
+    for (let index = firstAfter(this.sorted, after); ; index++) {
+      const subject = this.sorted[index];
+      const replayed = subject !== undefined && subject <= through && this.subjects.get(subject);
+      if (!replayed) return;
+      yield [subject, replayed];
+    }
+  }
 
   /** Returns the entry's link, if it is a sound event. */
   take(entry: Entry): Link | undefined {
@@ -32,4 +44,15 @@ export class Replay {
     if (own.kind) own.entity = advance(own.kind, own.entity, next);
     return next;
   }
+}
+
+function firstAfter(sorted: readonly string[], value: string): number {
+  let low = 0;
+  let high = sorted.length;
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((sorted[middle] ?? '') <= value) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { counted, WakelineError } from '@wakeline/domain';
 import { blobFault, Blobs, blobsOf, describeLoss, GapLedger, LOSS_REMEDY } from '@wakeline/log';
-import { readRange, readRestoration, systemEvent, type Entry } from '@wakeline/log';
+import { readRange, readRestoration, systemEvent, type Entry, type Link } from '@wakeline/log';
 import { printable, printJson } from '../output.js';
 import { progress } from '../progress.js';
 import { Archive } from './archive.js';
@@ -30,12 +30,14 @@ class Scan {
   private readonly badBlobs: [subject: string, detail: string, position: number][] = [];
 
   async take(entries: Entry[], blobs: Pick<Blobs, 'get'>): Promise<void> {
+    const links: Link[] = [];
     for (const entry of entries) {
       const { position } = entry;
       this.gaps.take(entry);
       const link = this.replay.take(entry);
       this.views?.see(position, link);
       if (!link) continue;
+      links.push(link);
       this.seal?.see(link);
       const removed = systemEvent(entry, 'removed');
       if (removed && position > (this.seal?.position ?? Infinity)) {
@@ -50,6 +52,7 @@ class Scan {
           this.badBlobs.push([entry.subject, `${fault}; the event at position ${position} names it`, position]);
       }
     }
+    await this.views?.apply(links);
     await this.views?.compareAudit();
   }
 

@@ -1,16 +1,10 @@
 import { answerOf, messageOf, VIEWS, viewSubject, WakelineError, type SetAside } from '@wakeline/domain';
-import {
-  auditDigest,
-  describeSetAside,
-  isTombstone,
-  logSubject,
-  partsDigest,
-  type Link,
-  type Log,
-} from '@wakeline/log';
-import { entityDigest, type DigestPage, type RowDigests } from '@wakeline/projection';
+import { auditDigest, Blobs, describeSetAside, logSubject, type Link, type Log } from '@wakeline/log';
+import { persistenceViews } from '@wakeline/persistence';
+import { ExpectedRows, headDigest, type DigestPage, type DigestRange, type RowDigests } from '@wakeline/projection';
+import { REGISTRY_VIEWS } from '@wakeline/registry';
 import pRetry from 'p-retry';
-import type { Replay } from './replay.js';
+import type { Replay, Replayed } from './replay.js';
 import type { Report } from './report.js';
 import { erasableKind } from './tombstones.js';
 
@@ -23,6 +17,18 @@ interface Doubt {
   position: number;
 }
 
+/** Rows of a view that are compared by entity, a page at a time. */
+interface Table {
+  range: Pick<DigestRange, 'heads'>;
+  /** What the subjects of its entities begin with. */
+  subjects: string;
+  /** What makes a subject of a row's key. */
+  keyPrefix: string;
+  commit?: () => Promise<void>;
+  digestOf: (key: string, entity: NonNullable<Replayed['entity']>) => string;
+  nameOf: (key: string) => string;
+}
+
 /** Compares the views with the replay, through their services, which is the only way into an embedded database. */
 export class ViewCheck {
   /** What the audit trail should have after `auditAfter`. Null is for a position whose fault is already named. */
@@ -30,8 +36,8 @@ export class ViewCheck {
   /** The subjects of those among them that a tombstone could erase. */
   private erasable = new Map<string, string>();
   private auditAfter = 0;
-  /** By subject, the digest of a conversation's messages or a run's records. */
-  private readonly parts = new Map<string, bigint>();
+  /** By the name of each view of a kind. */
+  private readonly rows: Map<string, ExpectedRows>;
   /** Differences that are no faults if their entity turns out to be deleted after a position. */
   private readonly doubts: (Doubt & { fault: Parameters<Report['fault']> })[] = [];
   private comparing: Promise<void> | undefined;
@@ -42,15 +48,19 @@ export class ViewCheck {
     private readonly log: Log,
     private readonly replay: Replay,
     private readonly report: Report,
-  ) {}
+  ) {
+    const projections = [...REGISTRY_VIEWS, ...persistenceViews(new Blobs(log))];
+    this.rows = new Map(projections.map((projection) => [projection.name, new ExpectedRows(projection)]));
+  }
 
   see(position: number, link: Link | undefined): void {
     this.expected.set(String(position), link ? auditDigest(link) : null);
-    if (!link) return;
-    const [subject, digest] = [logSubject(link.kind, link.id), partsDigest(link)];
-    if (erasableKind(subject)) this.erasable.set(String(position), subject);
-    if (isTombstone(link.kind, link.event)) this.parts.delete(subject);
-    else if (digest) this.parts.set(subject, (this.parts.get(subject) ?? 0n) + digest);
+    const subject = link && logSubject(link.kind, link.id);
+    if (subject && erasableKind(subject)) this.erasable.set(String(position), subject);
+  }
+
+  async apply(links: readonly Link[]): Promise<void> {
+    for (const rows of this.rows.values()) await rows.apply(links);
   }
 
   /** Once the replay has every tombstone that a view may have seen. */
@@ -82,28 +92,56 @@ export class ViewCheck {
     if (all) await this.comparing;
   }
 
-  /**
-   * Entities' rows change under a busy system. So each page comes with the checkpoint that it was read at,
-   * and the replay is taken exactly that far before the two are compared.
-   */
+  /** Compares the rows of each view of a kind, and in every view the ends of the chains that it has read. */
   async compareEntities(readThrough: (position: number) => Promise<void>): Promise<void> {
     for (const { name, kind } of VIEWS) {
-      for (let after: string | null = ''; kind && after !== null;) {
-        const page = await this.ask(name, { after, minPosition: this.replay.position });
-        if (!page) break;
-        await readThrough(page.position);
-        const prefix = logSubject(kind, '');
-        const expected = new Map<string, string | null>();
-        for (const [subject, { entity, fault }] of this.replay.subjects) {
-          const id = subject.slice(prefix.length);
-          if (!subject.startsWith(prefix) || id <= after || (page.next !== null && id > page.next)) continue;
-          const parts = this.parts.get(subject) ?? '';
-          expected.set(id, entity && !fault ? entityDigest(entity.state, entity.head.hash) + parts : null);
-        }
-        const doubt = (id: string): Doubt => ({ subject: prefix + id, position: page.position });
-        this.compare(name, expected, page.rows, (id) => `the row of ${kind} ${id}`, doubt);
-        after = page.next;
+      const rows = this.rows.get(name);
+      const prefix = kind ? logSubject(kind, '') : '';
+      if (rows) {
+        await this.comparePages(name, readThrough, {
+          range: {},
+          subjects: prefix,
+          keyPrefix: prefix,
+          commit: () => rows.commit(),
+          digestOf: (id) => rows.digestOf(id),
+          nameOf: (id) => `the row of ${kind} ${id}`,
+        });
       }
+      await this.comparePages(name, readThrough, {
+        range: { heads: true },
+        subjects: prefix,
+        keyPrefix: '',
+        digestOf: (_, { head }) => headDigest(head),
+        nameOf: (subject) => `the end of the chain of ${subject}`,
+      });
+    }
+  }
+
+  /**
+   * Rows change under a busy system. So each page comes with the checkpoint that it was read at,
+   * and the replay is taken exactly that far before the two are compared.
+   */
+  private async comparePages(
+    view: string,
+    readThrough: (position: number) => Promise<void>,
+    table: Table,
+  ): Promise<void> {
+    const { keyPrefix } = table;
+    for (let after: string | null = ''; after !== null;) {
+      const page = await this.ask(view, { ...table.range, after, minPosition: this.replay.position });
+      if (!page) return;
+      await readThrough(page.position);
+      await table.commit?.();
+      const expected = new Map<string, string | null>();
+      const first = after ? keyPrefix + after : table.subjects;
+      const last = page.next === null ? `${table.subjects}\uffff` : keyPrefix + page.next;
+      for (const [subject, { entity, fault }] of this.replay.between(first, last)) {
+        const key = subject.slice(keyPrefix.length);
+        expected.set(key, entity && !fault ? table.digestOf(key, entity) : null);
+      }
+      const doubt = (key: string): Doubt => ({ subject: keyPrefix + key, position: page.position });
+      this.compare(view, expected, page.rows, table.nameOf, doubt);
+      after = page.next;
     }
   }
 
@@ -115,7 +153,7 @@ export class ViewCheck {
     doubtOf: (key: string) => Doubt,
   ): void {
     const fault = (key: string, what: string): void => {
-      const [doubt, position] = [doubtOf(key), view === 'audit' ? Number(key) : undefined];
+      const [doubt, position] = [doubtOf(key), view === 'audit' ? Number(key) || undefined : undefined];
       const found: Parameters<Report['fault']> = [`${view} view`, `${name(key)} ${what}`, position];
       if (erasableKind(doubt.subject)) this.doubts.push({ ...doubt, fault: found });
       else this.report.fault(...found);

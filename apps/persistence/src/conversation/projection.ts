@@ -8,10 +8,9 @@ import {
   turnsOf,
 } from '@wakeline/domain';
 import type { Content, ConversationChange, ConversationRecord } from '@wakeline/domain';
-import type { Blobs, PartRow } from '@wakeline/log';
-import { anyOf, entityProjection, hashTag, withParts } from '@wakeline/projection';
-import type { EntityTables, Projection, Work, Writer } from '@wakeline/projection';
-import { sql } from 'kysely';
+import type { Blobs } from '@wakeline/log';
+import { entityProjection, hashTag, withParts } from '@wakeline/projection';
+import type { EntityTables, KindProjection, PartRow, RowWriter, Work } from '@wakeline/projection';
 import { wordsOf, wordsOfLongText } from '../words.js';
 
 export const CONVERSATIONS = conversation.plural;
@@ -74,18 +73,17 @@ const summaries = entityProjection<ConversationRecord, Columns>({
 });
 
 /** A row for each conversation, each of its messages and each of its turns. Blobs are read only for their words. */
-export function conversations(blobs: Pick<Blobs, 'text'>): Projection<ConversationTables> {
+export function conversations(blobs: Pick<Blobs, 'text'>): KindProjection<ConversationTables> {
   const part = 'id text collate "C", key bigint, json text not null, primary key (id, key)';
   return withParts<EntityTables<Columns>, ConversationTables>(summaries, {
     tables: [`create table messages (${part}, words tsvector not null)`, `create table turns (${part})`],
     indexes: ['create index on messages using gin (words)', 'analyze messages'],
-    verified: 'messages',
     apply: (tables, links) => applyParts(tables, blobs, links),
   });
 }
 
 async function applyParts(
-  tables: Writer<ConversationTables>,
+  tables: RowWriter<ConversationTables>,
   blobs: Pick<Blobs, 'text'>,
   links: Parameters<Work['apply']>[0],
 ): Promise<void> {
@@ -108,6 +106,6 @@ async function applyParts(
   const deleted = links.filter(({ change }) => change.name === conversation.tombstone).map(({ id }) => id);
   for (const table of ['messages', 'turns'] as const) {
     await tables.insert(table, rows[table]);
-    if (deleted.length > 0) await tables.delete(table, sql`id = ${anyOf(deleted)}`);
+    await tables.deleteOf(table, deleted);
   }
 }

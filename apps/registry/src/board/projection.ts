@@ -1,14 +1,8 @@
 import { board, itemOf, itemTextHash, latestFailures } from '@wakeline/domain';
 import type { BoardBundle, BoardChange, BoardItem, BoardRecord, FailedAttempt, Lineage } from '@wakeline/domain';
 import { sha256, type Link } from '@wakeline/log';
-import {
-  anyOf,
-  entityProjection,
-  type EntityTables,
-  type Follower,
-  type Projection,
-  type Writer,
-} from '@wakeline/projection';
+import { entityProjection, type EntityTables, type Follower, type KindProjection } from '@wakeline/projection';
+import type { RowWriter } from '@wakeline/projection';
 
 interface Row {
   /** The board's id, a space, and the bundle's number or the item's key. An item's id can be used again. */
@@ -46,11 +40,11 @@ const summaries = entityProjection<BoardRecord, { forge: string }>({
     'create index on commits (commit)',
   ],
   tagsOf: () => [],
-  follow: (tables) => follow(tables as unknown as Writer<PartTables>),
-}) as unknown as Projection<BoardTables>;
+  follow: (tables) => follow(tables as unknown as RowWriter<PartTables>),
+}) as unknown as KindProjection<BoardTables>;
 
 /** A row for each board; and for each item and bundle, with the texts and the closed ones that its state leaves out. */
-export const boards: Projection<BoardTables> = {
+export const boards: KindProjection<BoardTables> = {
   ...summaries,
   heavy: true,
 
@@ -74,7 +68,7 @@ interface Patch<Value> {
   failures?: FailedAttempt[];
 }
 
-function follow(tables: Writer<PartTables>): Follower<BoardRecord> {
+function follow(tables: RowWriter<PartTables>): Follower<BoardRecord> {
   const [items, bundles] = [new Map<string, Patch<BoardItem>>(), new Map<string, Patch<BoardBundle>>()];
   const commits: PartTables['commits'][] = [];
 
@@ -138,12 +132,7 @@ function follow(tables: Writer<PartTables>): Follower<BoardRecord> {
     table: 'items' | 'bundles',
     patches: Map<string, Patch<Value>>,
   ): Promise<(Omit<Row, 'json'> & { value: Value })[]> {
-    if (patches.size === 0) return [];
-    const stored = await tables.db
-      .selectFrom(table)
-      .select(['name', 'key', 'open', 'json'])
-      .where('name', '=', anyOf(patches.keys()))
-      .execute();
+    const stored = await tables.find(table, 'name', patches.keys());
     const known = new Map(stored.map((row) => [row.name, row]));
     return [...patches].map(([name, { id, key, open, fields }]) => {
       const row = known.get(name);

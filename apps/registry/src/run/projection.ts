@@ -1,6 +1,6 @@
-import { run, runStateOf, type RunPart, type RunRecord } from '@wakeline/domain';
-import { runRows, type PartRow } from '@wakeline/log';
-import { entityProjection, hashTag, withParts, type EntityTables } from '@wakeline/projection';
+import { entriesOf, run, runStateOf, type RunChange, type RunPart, type RunRecord } from '@wakeline/domain';
+import type { Link } from '@wakeline/log';
+import { entityProjection, hashTag, withParts, type EntityTables, type PartRow } from '@wakeline/projection';
 import { SQL_VIEWS } from './sql-views.js';
 
 interface Columns extends Record<'agent' | 'blueprint' | 'pool' | 'rc' | 'phase' | 'state', string> {
@@ -10,6 +10,9 @@ interface Columns extends Record<'agent' | 'blueprint' | 'pool' | 'rc' | 'phase'
 }
 
 export type RunTables = EntityTables<Columns> & { parts: PartRow & { part: RunPart } };
+
+/** An event makes fewer entries than this. */
+const ENTRIES_AN_EVENT = 2 ** 14;
 
 const summaries = entityProjection<RunRecord, Columns>({
   kind: run,
@@ -39,7 +42,15 @@ export const runs = withParts<EntityTables<Columns>, RunTables>(summaries, {
   tables: [
     'create table parts (id text collate "C", part text, key bigint, json text not null, primary key (id, part, key))',
   ],
-  verified: 'parts',
   sqlViews: SQL_VIEWS,
-  apply: (tables, links) => tables.insert('parts', links.flatMap(runRows)),
+  apply: (tables, links) => tables.insert('parts', links.flatMap(partRows)),
 });
+
+function partRows({ id, change, event }: Link): RunTables['parts'][] {
+  return entriesOf(change as RunChange, event).map(([part, entry], index) => ({
+    id,
+    part,
+    key: event.revision * ENTRIES_AN_EVENT + index,
+    json: JSON.stringify(entry),
+  }));
+}
