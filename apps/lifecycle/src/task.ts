@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { context, SpanKind, type Context, type Span } from '@opentelemetry/api';
-import { canonical, checkMessageSize, eventType } from '@wakeline/domain';
+import { canonical, checkMessageSize, eventType, validate } from '@wakeline/domain';
 import type { Change, CloudEvent, Command, Decision, Kind } from '@wakeline/domain';
 import { logSubject, sha256, type Head } from '@wakeline/log';
 import { startSpan, traceparentIn } from '@wakeline/service';
@@ -87,6 +87,8 @@ export class Task {
     nowMs: number,
   ): Proposal {
     const { kind, id, origin } = this.request;
+    // An event that its own schema refuses would quarantine its entity for every reader.
+    validate(schemaOf(kind, change), change.data, `The event ${change.name}`);
     const [eventId, type, revision] = [uuidAt(nowMs), eventType(kind.name, change.name), (before?.revision ?? 0) + 1];
     const attributes = {
       'messaging.system': 'nats',
@@ -117,6 +119,12 @@ export class Task {
     const state = kind.fold(before?.state, change, event);
     return { task: this, change, event, body, revision, hash: sha256(body), state, facts, span };
   }
+}
+
+export function schemaOf(kind: Kind, { name }: Change): Kind['events'][string] {
+  const schema = kind.events[name];
+  if (!schema) throw new Error(`The kind ${kind.name} has no event ${name}`);
+  return schema;
 }
 
 /** Version 7. Node draws the random bits of its own version 4 in bulk, and the `uuid` package makes a system call for each. */

@@ -23,7 +23,7 @@ export class ExpectedRows implements RowWriter<AnyTables> {
   async apply(links: readonly Link[]): Promise<void> {
     const own = links.filter(({ kind }) => kind === this.projection.kinds[0]);
     if (own.length === 0) return;
-    this.work ??= this.projection.begin(this as RowWriter<never>, NOTHING_KEPT);
+    this.work ??= this.projection.begin(this as unknown as RowWriter<never>, NOTHING_KEPT);
     await this.work.apply(own);
   }
 

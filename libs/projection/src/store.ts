@@ -6,7 +6,7 @@ import { Committer, type Bookkeeping, type Checkpoint, type Committed, type More
 import type { Database } from './database.js';
 import { storedHeads } from './digests.js';
 import type { DigestRange, Projection, RowDigests } from './projection.js';
-import { missingUpTo, SetAsideTables, type Missing } from './set-aside.js';
+import { missingUpTo, SetAsideTables } from './set-aside.js';
 import { pointSqlViews } from './sql-views.js';
 import { WriterLease } from './writer-lease.js';
 
@@ -118,7 +118,7 @@ export class Store<Tables> {
         if (version !== this.projection.version)
           throw new WakelineError('unavailable', 'Its tables are of another release, and are being rebuilt');
         const page = range.heads
-          ? await storedHeads(tx as unknown as Kysely<{ heads: HeadRow }>, range.after)
+          ? await storedHeads(tx, range.after)
           : await this.projection.digests?.(tx as unknown as Kysely<Tables>, range, this.schema);
         // Names are looked up outside the snapshot. After a swap they lead to the new tables, as they were before they caught up.
         const { rows: unswapped } =

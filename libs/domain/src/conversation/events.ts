@@ -15,7 +15,8 @@ export const MessageRole = z.enum(['user', 'model', 'error']);
 export const Outcome = z.enum(['completed', 'aborted', 'interrupted', 'failed']);
 export type Outcome = z.infer<typeof Outcome>;
 
-const Count = z.int().min(0).max(1e12);
+export const MAX_COUNT = 1e12;
+const Count = z.int().min(0).max(MAX_COUNT);
 const Index = z
   .int()
   .min(0)

@@ -1,7 +1,7 @@
 import { idOf, type CloudEvent } from '../event.js';
 import { causeOf, type Cause, type Via } from '../kind.js';
 import { callsAfter, isAsking } from './calls.js';
-import type { ConversationChange, Ending, Sender } from './events.js';
+import { MAX_COUNT, type ConversationChange, type Ending, type Sender } from './events.js';
 import { mailAfter, type Letter, type Receipt } from './letters.js';
 import { endingOf, messagesOf, turnsOf } from './messages.js';
 import { Imported, type ConversationState, type ConversationSummary } from './summary.js';
@@ -26,7 +26,7 @@ type Spending = Pick<Ending, 'inputTokens' | 'outputTokens' | 'durationMs'>;
 
 /** A turn's ending counts all its steps. */
 export function withSpent<Last extends Spending>({ spent }: OpenTurn, last: Last): Last {
-  const sum = (field: keyof Spending): number => last[field] + (spent?.[field] ?? 0);
+  const sum = (field: keyof Spending): number => Math.min(last[field] + (spent?.[field] ?? 0), MAX_COUNT);
   return { ...last, inputTokens: sum('inputTokens'), outputTokens: sum('outputTokens'), durationMs: sum('durationMs') };
 }
 
