@@ -94,7 +94,10 @@ services:
       - log:/data
     ports: ['127.0.0.1:4222:4222']
     healthcheck:
-      test: [CMD, wget, -q, -O, /dev/null, 'http://127.0.0.1:8222/healthz']
+      # Compose restarts no container for being unhealthy, so the check ends a server that is stuck after a full disk.
+      test:
+        - CMD-SHELL
+        - wget -q -O /dev/null http://127.0.0.1:8222/healthz || { sh /etc/nats/stuck.sh && kill 1; exit 1; }
       interval: 5s
       start_period: 60s
 

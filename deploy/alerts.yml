@@ -29,6 +29,19 @@ groups:
         annotations:
           summary: '{{ $labels.persistentvolumeclaim }} is filling. Grow it, and raise max_file_store.'
 
+      - alert: WakelineLogUnwritable
+        expr: max(wakeline_log_unwritable) == 1
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: The log's store or disk is full. `wakeline doctor` says which, and what to do.
+
+      - alert: WakelineEventsLost
+        expr: max(wakeline_log_lost_events) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: The log has lost {{ $value }} events. Keep your backups, and run `wakeline doctor`.
+
       # A CronJob that has never succeeded has no time of success, so its age counts. A missing one fires too.
       - alert: WakelineBackupStale
         expr: |
@@ -146,7 +159,7 @@ groups:
         for: 5m
         labels: { severity: critical }
         annotations:
-          summary: A view waits at an event of a newer release. Upgrade its service.
+          summary: A view waits at an event that it can't apply. `wakeline doctor` names the event.
 
       - alert: WakelineEntityQuarantined
         expr: |

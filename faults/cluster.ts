@@ -4,6 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { findNats } from '../apps/cli/src/dev/nats-binary.js';
 import { Child, wakeline } from '../testing/child.js';
+import { SmallDisk } from '../testing/disk.js';
 import { freePort } from '../testing/ports.js';
 import { initPostgres, POSTGRES_READY } from '../testing/postgres.js';
 import { tempDir } from '../testing/scope.js';
@@ -74,6 +75,12 @@ export class Member {
   }
 }
 
+export interface NodeDisk {
+  node: Member;
+  disk: SmallDisk;
+  monitorPort: number;
+}
+
 export interface Cluster {
   nodes: Member[];
   postgres: Member;
@@ -88,13 +95,18 @@ export interface Cluster {
   balancer: Balancer;
   /** One for each holder that has been cut off so far. */
   successions: Succession[];
+  /** The nodes whose disks are small enough to fill. They are a majority. */
+  smallDisks: NodeDisk[];
   /** Straight to the nodes, past every link. */
   natsUrl: string;
 }
 
 /** Three NATS nodes, Postgres and two replicas of each service and the worker, all syncing to disk, and all started at once. */
 export async function startCluster(storeBytes: number): Promise<Cluster> {
-  const [nodes, { url, start }] = await Promise.all([makeNodes(storeBytes), initPostgres({ fsync: true })]);
+  const [{ nodes, smallDisks }, { url, start }] = await Promise.all([
+    makeNodes(storeBytes),
+    initPostgres({ fsync: true }),
+  ]);
   const postgres = new Member('postgres', Number(new URL(url).port), start, POSTGRES_READY);
   const services: Member[] = [];
   for (const name of SERVICES)
@@ -123,21 +135,25 @@ export async function startCluster(storeBytes: number): Promise<Cluster> {
     natsUrl,
     balancer,
     successions: [],
+    smallDisks,
   };
 }
 
-async function makeNodes(storeBytes: number): Promise<Member[]> {
+async function makeNodes(storeBytes: number): Promise<Pick<Cluster, 'nodes' | 'smallDisks'>> {
   const { path } = await findNats(console.error);
   const plans = await Promise.all(
     [1, 2, 3].map(async (number) => {
       const [name, cwd, route] = [`nats-${number}`, tempDir(), await freePort()];
       const spawn = (): Child => new Child(path, ['-c', 'nats.conf'], { cwd });
-      return { cwd, route, node: new Member(name, await freePort(), spawn, /Server is ready/) };
+      const node = new Member(name, await freePort(), spawn, /Server is ready/);
+      // Raft's own logs need room beside the store.
+      const disk = number < 3 ? await SmallDisk.mount(3 * Math.ceil(storeBytes / 2 ** 20)) : undefined;
+      return { cwd, route, node, disk, monitorPort: await freePort() };
     }),
   );
   // Nodes and clients are told of no address but a link's, or they would find a way round a cut.
   const nowhere = `127.0.0.1:${await freePort()}`;
-  for (const { cwd, route, node } of plans) {
+  for (const { cwd, route, node, disk, monitorPort } of plans) {
     const routes: string[] = [];
     for (const other of plans.filter((plan) => plan.node !== node)) {
       const link = await Link.to(other.route);
@@ -147,15 +163,17 @@ async function makeNodes(storeBytes: number): Promise<Member[]> {
     const config = {
       server_name: node.name,
       listen: `127.0.0.1:${node.port}`,
+      http: `127.0.0.1:${monitorPort}`,
       // As shipped.
       ping_interval: '3s',
       ping_max: 2,
-      jetstream: { store_dir: 'log', sync_interval: 'always', max_file_store: storeBytes },
+      jetstream: { store_dir: disk?.dir ?? 'log', sync_interval: 'always', max_file_store: storeBytes },
       cluster: { name: 'faults', listen: `127.0.0.1:${route}`, advertise: nowhere, no_advertise: true, routes },
     };
     writeFileSync(join(cwd, 'nats.conf'), JSON.stringify(config));
   }
-  return plans.map(({ node }) => node);
+  const smallDisks = plans.flatMap(({ node, disk, monitorPort }) => (disk ? [{ node, disk, monitorPort }] : []));
+  return { nodes: plans.map(({ node }) => node), smallDisks };
 }
 
 async function makeService(

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { STREAM, type Log } from '@wakeline/log';
+import { isStuck } from '../testing/disk.js';
 import { until } from '../testing/until.js';
-import type { Cluster, Member } from './cluster.js';
+import type { Cluster, Member, NodeDisk } from './cluster.js';
 import { cutHoldersOff } from './cut-off.js';
 import type { Link } from './link.js';
 import type { Random } from './random.js';
@@ -83,6 +84,7 @@ export function allFaults(cluster: Cluster, log: Log, random: Random): Fault[] {
       run: (forMs) => cutHoldersOff(cluster, random, forMs),
     },
     { kind: 'fill the storage', target: 'nats', run: (forMs) => fill(log, forMs) },
+    { kind: 'fill the disks', target: 'nats', run: (forMs) => fillDisks(cluster, forMs) },
     { kind: 'roll the NATS nodes', target: 'nats', run: () => rollNodes(nodes, log) },
     { kind: ROLLING, target: 'services', run: () => roll([...services, ...workers]) },
   ];
@@ -109,6 +111,20 @@ async function fill(log: Log, forMs: number): Promise<void> {
     assert(performance.now() < deadline, 'The storage never filled');
   await sleep(forMs);
   await until(() => streams.delete(BALLAST).catch((error: Error) => /not found/.test(error.message)));
+}
+
+/** The disks of two nodes fill, and later have room. A node is then restarted only if the shipped probe asks for that. */
+async function fillDisks({ smallDisks }: Cluster, forMs: number): Promise<void> {
+  for (const { disk } of smallDisks) disk.fill();
+  const refusesWrites = ({ node }: NodeDisk): boolean => /no space left/.test(node.runs.at(-1)?.stderr ?? '');
+  await until(() => smallDisks.some(refusesWrites));
+  await sleep(forMs);
+  for (const { disk } of smallDisks) disk.makeRoom();
+  for (const { node, disk, monitorPort } of smallDisks) {
+    if (!(await isStuck(monitorPort, disk))) continue;
+    await node.stop('SIGTERM');
+    await node.start();
+  }
 }
 
 /** As Kubernetes does it: SIGTERM, and the next only when this one is ready again. */

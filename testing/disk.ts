@@ -43,3 +43,14 @@ export class SmallDisk {
     rmSync(join(this.dir, 'filler'), { force: true });
   }
 }
+
+/** What the shipped probe says of a nats-server. It runs on BusyBox's programs, as it does in NATS's image. */
+export async function isStuck(monitorPort: number, disk: SmallDisk): Promise<boolean> {
+  const programs = tempDir();
+  const install = await new Child('busybox', ['--install', '-s', programs]).result();
+  if (install.code !== 0) throw new Error(`This needs busybox: ${install.stderr}`);
+  const probe = new Child('sh', ['k8s/base/nats/stuck.sh', monitorPort, disk.dir], { env: { PATH: programs } });
+  const { code, stderr } = await probe.result();
+  if (stderr) throw new Error(`The probe failed: ${stderr}`);
+  return code === 0;
+}

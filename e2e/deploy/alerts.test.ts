@@ -44,6 +44,8 @@ const SERIES = [
   ['wakeline_agents_view_writer{pod="a"}', 1, 1],
   ['wakeline_agents_view_writer{pod="b"}', 0, 0],
   ['wakeline_worker_unsaved_replies', 0, 2],
+  ['wakeline_log_unwritable', 0, 1],
+  ['wakeline_log_lost_events', 0, 4],
   ...OTHER_VIEWS.map((view) => [`wakeline_${view}_view_writer`, 1, 1]),
   ['wakeline_audit_view_writer', 1, 0],
   ['wakeline_agents_view_lag_events', 20, 20],

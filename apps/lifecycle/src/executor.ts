@@ -11,7 +11,7 @@ import { Facts } from './facts.js';
 import { followers } from './followers.js';
 import { SWEEPER } from './origin.js';
 import { Room } from './storage/room.js';
-import { PATIENCE_MS, Task, type Outcome, type Proposal, type Request } from './task.js';
+import { PATIENCE_MS, schemaOf, Task, type Outcome, type Proposal, type Request } from './task.js';
 import { Turns } from './turns.js';
 
 const UNCLEAR_WAIT_MS = 100;
@@ -117,9 +117,8 @@ export class Executor {
 
   /** A decision may bring in text that its command did not have, and so outgrow an event. */
   private async fitted({ kind, id }: Request, change: Change): Promise<Change> {
-    const schema = kind.events[change.name];
-    if (!schema) throw new Error(`The kind ${kind.name} has no event ${change.name}`);
-    return { ...change, data: await deflate(schema, change.data, (text) => this.blobs.keep(kind.name, id, text)) };
+    const data = await deflate(schemaOf(kind, change), change.data, (text) => this.blobs.keep(kind.name, id, text));
+    return { ...change, data };
   }
 
   /** Stores all of them or none. If it does, each one's task has its outcome. */
@@ -151,9 +150,7 @@ export class Executor {
   /** The append that finds the store full frees the reserve, and is then decided again like one that lost a race. */
   private async write(...append: Parameters<Log['append']>): Promise<Appended> {
     try {
-      const appended = await this.log.append(...append);
-      if (typeof appended === 'number') this.room.appended();
-      return appended;
+      return await this.log.append(...append);
     } catch (error) {
       if (!isError(error, 'store_full')) throw error;
       await this.room.spendReserve();

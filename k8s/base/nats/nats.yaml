@@ -57,7 +57,11 @@ spec:
             httpGet: { path: '/healthz?js-server-only=true', port: monitor }
             timeoutSeconds: 5
           livenessProbe:
-            httpGet: { path: '/healthz?js-enabled-only=true', port: monitor }
+            exec:
+              command:
+                - sh
+                - -c
+                - wget -q -O /dev/null 'http://127.0.0.1:8222/healthz?js-enabled-only=true' && ! sh /etc/nats/stuck.sh
             periodSeconds: 30
             timeoutSeconds: 5
           resources:

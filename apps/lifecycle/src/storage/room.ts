@@ -10,7 +10,7 @@ import { NatsMonitor } from './nats-monitor.js';
 const LOOK_MS = 2000;
 const MIN_FREE_BYTES = 1024 * 1024;
 const RESTART =
-  'Make room on it. nats-server then needs a restart, which `wakeline dev` and the shipped deployments do by themselves';
+  'Make room on that disk. nats-server then needs a restart, which `wakeline dev` and the shipped deployments do by themselves';
 
 /** Knows whether the log can be written, and keeps a reserve for stopping, revoking and erasing when its store is full. */
 @Injectable()
@@ -18,8 +18,8 @@ export class Room implements OnApplicationBootstrap, OnModuleDestroy {
   /** While it is true, only urgent events are appended. */
   isFull = false;
   private diskFault: string | undefined;
-  /** An append has had no answer, and none has succeeded since. */
-  private hasUnansweredAppend = false;
+  /** How many appends in a row had no answer, while the stream stayed at one sequence and did answer reads. */
+  private silence = { sequence: 0, appends: 0 };
   /** What JetStream had stored when the reserve was last found whole. While that stays the same, the store can't have filled. */
   private storedBytes: number | undefined;
   private looking: Promise<void> | undefined;
@@ -32,7 +32,7 @@ export class Room implements OnApplicationBootstrap, OnModuleDestroy {
     @Inject(NatsMonitor) private readonly monitor: NatsMonitor,
   ) {
     this.reserve = new Reserve(connection.log, host.config.replicas);
-    connection.log.on('doubt', () => void this.readMark());
+    connection.log.on('doubt', () => void this.startOver());
     host.checks.set('storage', () => this.fault?.message);
     const gauge = new Gauge({
       name: 'wakeline_log_unwritable',
@@ -66,13 +66,11 @@ export class Room implements OnApplicationBootstrap, OnModuleDestroy {
     await this.reserve.spend();
   }
 
-  appended(): void {
-    this.hasUnansweredAppend = false;
-  }
-
   /** NATS gives no answer to an append that its disk refuses. This throws if that is why. */
   async explainSilence(): Promise<void> {
-    this.hasUnansweredAppend = true;
+    const sequence = await this.lastSequence();
+    if (sequence !== undefined)
+      this.silence = { sequence, appends: sequence === this.silence.sequence ? this.silence.appends + 1 : 1 };
     await this.lookAtDisk();
     if (this.diskFault && this.fault) throw this.fault;
   }
@@ -90,8 +88,9 @@ export class Room implements OnApplicationBootstrap, OnModuleDestroy {
       if (this.connection.online) await this.look();
   }
 
-  private async readMark(): Promise<void> {
+  private async startOver(): Promise<void> {
     this.storedBytes = undefined;
+    this.silence = { sequence: 0, appends: 0 };
     this.isFull = await isStoreFull(this.connection.log).catch(() => this.isFull);
   }
 
@@ -127,9 +126,14 @@ export class Room implements OnApplicationBootstrap, OnModuleDestroy {
   private async writeError(): Promise<string | undefined> {
     const error = await this.monitor.writeError();
     if (error) return `The disk under NATS refuses writes (${error}). ${RESTART}`;
-    if (!this.hasUnansweredAppend || this.host.config.natsMonitorUrl) return undefined;
-    // With no monitoring port, the only sign is that the stream counts the failed write as lost.
+    // With no monitoring port, the only sign is the silence.
+    if (this.host.config.natsMonitorUrl || this.silence.appends < 2) return undefined;
+    if ((await this.lastSequence()) !== this.silence.sequence) return undefined;
+    return `NATS answers reads and stores no writes, as when its disk is full. ${RESTART}`;
+  }
+
+  private async lastSequence(): Promise<number | undefined> {
     const info = await this.connection.log.manager.streams.info(STREAM).catch(() => undefined);
-    return info?.state.lost ? `The disk under NATS refuses writes, and is probably full. ${RESTART}` : undefined;
+    return info?.state.last_seq;
   }
 }

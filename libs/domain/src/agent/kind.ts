@@ -15,7 +15,7 @@ import {
   retire,
   transition,
 } from './decisions.js';
-import { events, StoredCapability } from './events.js';
+import { events, StoredCapability, type AgentChange } from './events.js';
 import {
   AgentFilter,
   Attach,
@@ -55,6 +55,11 @@ function orderTo(verb: OrderVerb): OrderCommand {
   };
 }
 
+function isUrgent({ name, data }: AgentChange): boolean {
+  if (name === 'transitioned') return ['paused', 'stopping', 'stopped', 'failed'].includes(data.to);
+  return name === 'detached' || (name === 'ordered' && data.order === 'pause');
+}
+
 export const agent = {
   name: 'agent',
   plural: 'agents',
@@ -70,6 +75,7 @@ export const agent = {
   narrate,
   watch,
   expire,
+  isUrgent,
   commands: {
     register: {
       help: 'Register an agent, or change its version, capabilities or labels',
