@@ -39,6 +39,8 @@ export class Runner<Tables> {
   private trouble = 'it is starting';
   /** What went wrong when it last tried to go on, unless it has moved since. */
   private failure: string | undefined;
+  /** Queries use an earlier release's tables, which may lack what they need. */
+  private isOutdated = false;
   /** What Postgres last said of a damaged file of these tables. */
   private damage: string | undefined;
   private readonly store: Store<Tables>;
@@ -95,6 +97,7 @@ export class Runner<Tables> {
     if (this.stall) return `it is stalled: ${this.stall}`;
     if (this.damage) return `its tables are damaged, and are being rebuilt: ${this.damage}`;
     if (this.failure) return this.failure;
+    if (this.isOutdated) return 'its tables are of an earlier release, and are being rebuilt';
     if (this.floor === Infinity) return this.trouble;
     if (this.store.lease.lapsed) return 'the database does not answer';
     return this.position < this.floor ? `it has reached position ${this.position} of ${this.floor}` : undefined;
@@ -247,6 +250,7 @@ export class Runner<Tables> {
     let hasSetAside = await this.store.setAside.tidy(this.log);
     const end = await this.log.end();
     if (signal.aborted) return;
+    this.isOutdated = isNewer(this.projection.version, checkpoint.version);
     if (checkpoint.version !== this.projection.version) return this.standBy(checkpoint, end, signal);
     let { indexed } = checkpoint;
     const arrive = async (position: number, stall?: string): Promise<void> => {
@@ -293,6 +297,7 @@ export class Runner<Tables> {
       const checkpoint = await this.store.checkpoint();
       if (!checkpoint) throw new Error('it waits for the replica that writes it');
       const { version, position, event_id: eventId } = checkpoint;
+      this.isOutdated = isNewer(this.projection.version, version);
       if (this.floor === Infinity || position < this.position) {
         const end = await this.log.end();
         if (!(await isInLog(this.log, { position, eventId }))) throw new Error('it is of another log');
