@@ -8,12 +8,17 @@ export interface LogOptions extends Shared {
 
 const ifNats = (url?: string): string | undefined => url?.match(/^(nats|tls):.*/)?.[0];
 
+/** Two `wakeline dev`s can run on one machine, and only the one on the default port is likely to have the default NATS. */
+function isDefaultGateway(url: string): boolean {
+  return URL.canParse(url) && isLoopback(new URL(url).host) && new URL(url).port === '7420';
+}
+
 /** A person who names one Wakeline must not silently work on the log of another. */
 export function logAddress({ nats, url }: LogOptions, env: NodeJS.ProcessEnv): string {
   const named = env.WAKELINE_URL?.trim();
   const given = nats || ifNats(url) || env.WAKELINE_NATS_URL?.trim() || (!url && ifNats(named));
   if (given) return given;
-  const elsewhere = named && !(URL.canParse(named) && isLoopback(new URL(named).host));
+  const elsewhere = named && !isDefaultGateway(named);
   if (!url && !elsewhere) return DEFAULT_NATS_URL;
   const instead = url ? '--url' : 'WAKELINE_URL';
   throw new WakelineError('validation', `This command works on the log itself, so it needs --nats and not ${instead}`);
