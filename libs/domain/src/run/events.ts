@@ -6,7 +6,6 @@ import { between, Id, Key, list, Name, Text, text, Time } from '../limits.js';
 import { Phase } from './phases.js';
 
 // A worker's reports are stored as they come, so the limits here may grow and never shrink.
-// Users' values are stored as JSON text, so that nothing in them is taken for a blob.
 
 const Count = between(0, 1e12);
 const Notes = list(text(1024), 32);
