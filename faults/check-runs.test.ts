@@ -5,7 +5,8 @@ const report = (step, attempt, output, more) => [
   { step, attempt, status: 'succeeded', next: 'continue', output, ...more },
 ];
 const claimed = (pid) => ['claimed', { worker: `host:${pid}:x` }];
-const expired = () => ['requeued', { trigger: 'lease_expired' }];
+const cutShort = { step: 'first', attempt: 1 };
+const expired = () => ['requeued', { trigger: 'lease_expired', cutShort }];
 const provenance = { run: 'r' };
 const RESULT = 'last.14(flaky.13(re: first.11(w)))';
 
@@ -90,7 +91,7 @@ const rules = (edit, told) => [...new Set(checkRuns(...historyOf(edit(story()), 
 const same = (entries) => entries;
 const UNFINISHED = { answer: undefined, forgotten: [] };
 const CANCELLED = { ...UNFINISHED, cancelled: true };
-const cancel = ['terminated', { outcome: 'cancelled' }];
+const cancel = ['terminated', { outcome: 'cancelled', cutShort }];
 const failsWith = (reason) => [
   ['reflecting'],
   ['reflected', { goalMet: false }],
@@ -102,7 +103,7 @@ const failsWith = (reason) => [
 const givesUpAfter = (lost) =>
   endedAt(
     'ranLost',
-    ...Array.from({ length: lost }, () => [expired(), claimed(2)]).flat(),
+    ...Array.from({ length: lost }, () => [expired(), claimed(2), ['began']]).flat(),
     report('first', 1, undefined, { status: 'failed', next: 'fail', error: { reason: 'workers_lost' } }),
     ...failsWith('workers_lost'),
   );
@@ -134,7 +135,7 @@ it.each(
     ['a plan outside its phase', ['illegal phase'], moved('planned', 'executing')],
     ['an event after the end', ['illegal phase'], after('terminated', cancel)],
     ['a step that closes twice', ['steps out of order'], twice('first')],
-    ['a step that never closes', ['steps out of order', 'memories differ'], without('last')],
+    ['a step that never closes', ['steps out of order', 'attempt not traced', 'memories differ'], without('last')],
     ['an output from another input', ['wrong output'], same, { word: 'other' }],
     ['an output that no program gave', ['wrong output'], without('ranFlaky')],
     ['a success where the program failed', ['wrong output'], changed('failing', { status: 'succeeded' })],
@@ -151,7 +152,8 @@ it.each(
     ['a key that two steps share', ['idempotency key'], changed('ranLast', { key: 'e1:first' })],
     ['a key that two runs share', ['idempotency key'], after('erased', ran('first', { run: 'other' }))],
     ['no key', ['idempotency key'], changed('ranLast', { key: '' })],
-    ['a claim over another', ['two holders'], without('expired1')],
+    ['a claim over another', ['two holders', 'attempt not traced'], without('expired1')],
+    ['a lost attempt that the log does not show', ['attempt not traced'], changed('expired1', { cutShort: undefined })],
     ['a report with no lease', ['stale lease', 'extra execution'], moved('claim2', 'first')],
     ['a report under an earlier lease', ['stale lease'], changed('first', { cause: 'e2' })],
     ['a report of work from before its lease', ['stale lease'], changed('first', { startedAt: new Date(0).toJSON() })],

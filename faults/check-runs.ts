@@ -7,7 +7,7 @@ import { grouped, named, nameOf, timeOf, type Fault } from './stored.js';
 const PHASES = ['initialized', 'loaded', 'planning', 'executing', 'reflecting', 'persisted', 'terminated'];
 /** The events that only one phase may have. */
 const PHASE_OF: Record<string, string> = {
-  ...{ planned: 'planning', attempted: 'executing', reflected: 'reflecting' },
+  ...{ planned: 'planning', began: 'executing', attempted: 'executing', reflected: 'reflecting' },
   ...{ asked: 'executing', approved: 'executing', rejected: 'executing' },
 };
 /** With a cancel, the events that need no lease. */
@@ -86,7 +86,7 @@ function checkOutcome({ cancelled, answer }: Started, stored: Stored[], fault: F
   for (const each of stored) {
     gaveUp ||= silent >= MAX_LOST && reasonOf(each) === 'workers_lost';
     if (each.event.data.trigger === 'lease_expired') silent++;
-    else if (!['claimed', 'requeued', 'warned'].includes(nameOf(each))) silent = 0;
+    else if (!['claimed', 'requeued', 'began', 'warned', 'called'].includes(nameOf(each))) silent = 0;
   }
   const answers = stored.map(nameOf).filter((name) => name === 'approved' || name === 'rejected');
   if (answers.join() !== (answer ?? '')) fault('wrong answer', `it was ${answer}, and the log has [${answers.join()}]`);

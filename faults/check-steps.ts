@@ -17,6 +17,8 @@ interface Due {
   input: string;
   /** Under each of them it may have begun once. */
   leases: number;
+  /** How often the log says that a cancel or the end of a lease cut it short. */
+  cuts: number;
   report?: Stored;
   /** The claim that held the run at its report. */
   holder?: Stored | undefined;
@@ -51,7 +53,7 @@ function follow(run: Started, stored: Stored[], fault: Fault): { dues: Due[]; re
   let [executing, allowed] = [false, run.blueprint !== BLUEPRINTS.gated.id];
   const open = (step: string, attempt: number, input: string): Due => {
     const leases = Number(step !== GATE || allowed);
-    const opened = { step, attempt, input, leases, answers: [] };
+    const opened = { step, attempt, input, leases, cuts: 0, answers: [] };
     dues.push(opened);
     return opened;
   };
@@ -63,6 +65,8 @@ function follow(run: Started, stored: Stored[], fault: Fault): { dues: Due[]; re
     if (name === 'claimed') holder = each;
     if (name === 'claimed' && due && (due.step !== GATE || allowed)) due.leases++;
     if (name === 'called' && !each.event.data.error) due?.answers.push(each);
+    const cutShort = each.event.data.cutShort as Pick<Due, 'step' | 'attempt'> | undefined;
+    if (due && cutShort?.step === due.step && cutShort.attempt === due.attempt) due.cuts++;
     if (name === 'reflecting' && due) fault('steps out of order', `it reflected while ${due.step} was due`);
     if (name !== 'attempted') continue;
 
@@ -88,10 +92,13 @@ function madeOf({ report }: Due): Attempted | undefined {
 }
 
 function checkProgram(due: Due, executions: Execution[], fault: Fault): void {
-  const { step, attempt, input, leases, report, holder } = due;
+  const { step, attempt, input, leases, cuts, report, holder } = due;
+  const traced = cuts + Number(report !== undefined);
   const what = `attempt ${attempt} of ${step}`;
   if (executions.length > leases)
     fault('extra execution', `${what} ran ${executions.length} times in ${leases} leases`);
+  else if (executions.length > traced)
+    fault('attempt not traced', `${what} ran ${executions.length} times, and the trace has ${traced}`);
   for (const { beganMs, worker } of executions)
     if (report && beganMs > timeOf(report))
       fault('finished step repeated', `worker ${worker} began ${what} ${beganMs - timeOf(report)} ms after its report`);

@@ -3,6 +3,7 @@ import { BaseClient, type BaseOptions } from './client/base.js';
 import { byFetch } from './client/exchange.js';
 import { HttpTransport } from './client/http.js';
 
+export { contextInput, parseWithLiterals } from '@wakeline/domain';
 export * from './portable.js';
 
 export interface ClientOptions extends BaseOptions {

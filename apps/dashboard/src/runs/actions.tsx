@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { ownPool, type RunSummary } from 'wakeline/browser';
+import { contextInput, ownPool, parseWithLiterals, type RunSummary } from 'wakeline/browser';
 import { go } from '../live/route.js';
 import { client } from '../live/session.js';
 import { Action } from '../ui/actions.js';
@@ -30,7 +30,7 @@ export async function runAgain(run: RunSummary, context: string, step?: string):
   const next = newId(blueprint.id);
   await client.runs.start(
     next,
-    outcome === 'succeeded' ? { ...anew, context: JSON.parse(context) as Record<string, unknown> } : { from: id, step },
+    outcome === 'succeeded' ? { ...anew, ...contextInput(parseWithLiterals(context) as object) } : { from: id, step },
   );
   go(`runs/${next}`);
 }
