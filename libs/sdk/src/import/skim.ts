@@ -83,25 +83,35 @@ export function endOfValue(source: Source, at: number): number {
   const first = source.byte(at);
   if (first === BYTE.quote) return endOfString(source, at);
   if (first !== BYTE.openObject && first !== BYTE.openArray) return endOfWord(source, at);
-  const closers: number[] = [];
-  for (let before: number = BYTE.colon; at !== BROKEN;) {
+  return endOfCollection(source, at);
+}
+
+/** The brackets that `endOfCollection` waits for, the outermost first. One array serves every call. */
+const closers = new Uint8Array(MAX_DEPTH);
+
+function endOfCollection(source: Source, start: number): number {
+  let depth = 0;
+  let before: number = BYTE.colon;
+  for (let at = start; ; at++) {
     const byte = source.byte(at);
+    if (byte <= BYTE.space && isSpace(byte)) continue;
     // Without the second check, two lost quotes would pair up around the good records between them.
-    if (byte === BYTE.end || (before === BYTE.quote && !isSpace(byte) && !AFTER_STRING.includes(byte))) return BROKEN;
-    if (byte === BYTE.openObject || byte === BYTE.openArray) {
+    if (byte === BYTE.end || (before === BYTE.quote && !AFTER_STRING.includes(byte))) return BROKEN;
+    if (byte === BYTE.quote) {
+      const end = endOfString(source, at);
+      if (end === BROKEN) return BROKEN;
+      at = end - 1;
+    } else if (byte === BYTE.openObject || byte === BYTE.openArray) {
       // This is what stops a line that was cut short from swallowing all the lines after it.
-      const listed =
-        closers[closers.length - 1] === BYTE.closeArray && (before === BYTE.comma || before === BYTE.openArray);
-      if ((!listed && before !== BYTE.colon) || closers.length === MAX_DEPTH) return BROKEN;
-      closers.push(byte === BYTE.openObject ? BYTE.closeObject : BYTE.closeArray);
+      const listed = (before === BYTE.comma || before === BYTE.openArray) && closers[depth - 1] === BYTE.closeArray;
+      if ((!listed && before !== BYTE.colon) || depth === MAX_DEPTH) return BROKEN;
+      closers[depth++] = byte === BYTE.openObject ? BYTE.closeObject : BYTE.closeArray;
     } else if (byte === BYTE.closeObject || byte === BYTE.closeArray) {
-      if (closers.pop() !== byte) return BROKEN;
-      if (closers.length === 0) return at + 1;
+      if (closers[--depth] !== byte) return BROKEN;
+      if (depth === 0) return at + 1;
     }
-    if (!isSpace(byte)) before = byte;
-    at = byte === BYTE.quote ? endOfString(source, at) : at + 1;
+    before = byte;
   }
-  return BROKEN;
 }
 
 /** An object's members, up to the first that is broken, or to the first past the limit. */
