@@ -52,19 +52,24 @@ export class Judge {
     return checks;
   }
 
-  private async runUnlessOvertaken(commit: string, isOvertaken: Asking['isOvertaken']): Promise<Checks> {
+  private runUnlessOvertaken(commit: string, isOvertaken: Asking['isOvertaken']): Promise<Checks> {
     const stopping = new AbortController();
-    const watching = isOvertaken && this.watchForUnblocker(isOvertaken, stopping);
-    try {
-      return await withDeadline(Infinity, [this.options.signal, stopping.signal], (signal) => this.run(commit, signal));
-    } finally {
-      stopping.abort();
-      await watching;
-    }
+    return withDeadline(Infinity, [this.options.signal, stopping.signal], async (signal) => {
+      const watching = isOvertaken && this.watchForUnblocker(isOvertaken, stopping, signal);
+      try {
+        return await this.run(commit, signal);
+      } finally {
+        stopping.abort();
+        await watching;
+      }
+    });
   }
 
-  private async watchForUnblocker(isOvertaken: () => Promise<boolean>, stopping: AbortController): Promise<void> {
-    const { signal } = stopping;
+  private async watchForUnblocker(
+    isOvertaken: () => Promise<boolean>,
+    stopping: AbortController,
+    signal: AbortSignal,
+  ): Promise<void> {
     while (!signal.aborted) {
       try {
         if (await isOvertaken()) stopping.abort(new Overtaken());

@@ -76,7 +76,7 @@ export async function noticingDelay<T>(board: Board, slowMs: number, exchange: (
   const timer = setTimeout(() => {
     board.options.say(message, 'warn');
     raising = board.send('raise', { key, kind: NOTICES[key], message }).catch(warn);
-  }, slowMs);
+  }, slowMs).unref();
   try {
     return await exchange();
   } finally {
