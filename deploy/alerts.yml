@@ -121,6 +121,47 @@ groups:
         annotations:
           summary: '{{ $value }} replies are only in the memory of a worker. Restart none; check lifecycle and NATS.'
 
+      # Every registry replica gives a board's whole figures, so these take the largest, and not the sum.
+      - alert: WakelineBoardBundlerSilent
+        expr: |
+          max by (board) (wakeline_board_bundler_silence_seconds) > 900
+            and max by (board) (wakeline_board_items{state=~"landed|bundled"}) > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: Work waits on the board {{ $labels.board }}, which has had no bundler for {{ $value | humanizeDuration }}. Start one.
+
+      - alert: WakelineBoardBundlerFailing
+        expr: max by (board) (wakeline_board_notices{kind=~"fault|permission"}) > 0
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: The bundler of {{ $labels.board }} keeps failing. `wakeline board get {{ $labels.board }}` says why.
+
+      - alert: WakelineBoardWorkWaiting
+        expr: max by (board) (wakeline_board_oldest_item_age_seconds{state=~"landed|bundled"}) > 86400
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Work on {{ $labels.board }} landed {{ $value | humanizeDuration }} ago, and is not merged. Read the board's notices.
+
+      # One bad item fails once for each halving of its bundle, and each halving lets another bundle merge.
+      - alert: WakelineBoardBundlesFailing
+        expr: |
+          sum by (board) (max by (board, outcome) (increase(wakeline_board_bundles_total{outcome=~"split|rejected"}[2h])))
+            > 5 + 3 * max by (board) (increase(wakeline_board_bundles_total{outcome="merged"}[2h]))
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Most bundles of {{ $labels.board }} fail. `wakeline board bundles {{ $labels.board }}` shows their output.
+
+      - alert: WakelineBoardItemsParked
+        expr: max by (board) (wakeline_board_items{state="parked"}) > 0
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $value }} items of {{ $labels.board }} are parked. Mend and unpark them, or remove them.'
+
       - alert: WakelineViewWithoutWriter
         expr: |
           label_replace(absent(wakeline_agents_view_writer == 1), "view", "agents", "", "")
