@@ -55,6 +55,11 @@ export class OperationsController {
   async findings({ input }: CallOf<typeof findings>): Promise<object> {
     await this.entities.checkPosition(input.minPosition);
     const { log, nats } = this.connection;
+    await log.end().catch(async (error: unknown) => {
+      // With no log there is nothing else to check, but a full disk may be why.
+      await this.room.look();
+      throw this.room.fault ?? error;
+    });
     const [stream, varz, own, views, check, disk] = await Promise.all([
       log.manager.streams.info(STREAM),
       this.monitor.varz(),

@@ -1,7 +1,7 @@
 import { WakelineError } from '@wakeline/domain';
 import { BEGINNING, isInLog, logSubject, readRange, type Entry, type Log } from '@wakeline/log';
 import { sql, type Kysely, type Transaction } from 'kysely';
-import { HEADS_TABLE, straysOf, type HeadRow } from './chains.js';
+import { HEADS_TABLE, straysOf } from './chains.js';
 import { Committer, type Bookkeeping, type Checkpoint, type Committed, type More } from './committer.js';
 import type { Database } from './database.js';
 import { storedHeads } from './digests.js';

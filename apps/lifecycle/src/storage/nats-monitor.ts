@@ -18,10 +18,10 @@ export class NatsMonitor {
     return this.read<Varz>('/varz');
   }
 
-  /** What the server says of a write that its disk refused. */
+  /** What the server says of a write that its disk refused. A node of a cluster then turns JetStream off. */
   async writeError(): Promise<string | undefined> {
     const health = await this.read<{ error?: string }>('/healthz');
-    return health?.error?.includes('write error') ? health.error : undefined;
+    return /write error|JetStream not enabled/.test(health?.error ?? '') ? health?.error : undefined;
   }
 
   private async read<Page>(path: string): Promise<Page | undefined> {

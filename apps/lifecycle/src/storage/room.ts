@@ -18,6 +18,8 @@ export class Room implements OnApplicationBootstrap, OnModuleDestroy {
   /** While it is true, only urgent events are appended. */
   isFull = false;
   private diskFault: string | undefined;
+  /** Why the log could not be read at the last look, as when it has no leader. */
+  private outage: string | undefined;
   /** How many appends in a row had no answer, while the stream stayed at one sequence and did answer reads. */
   private silence = { sequence: 0, appends: 0 };
   /** What JetStream had stored when the reserve was last found whole. While that stays the same, the store can't have filled. */
@@ -33,7 +35,7 @@ export class Room implements OnApplicationBootstrap, OnModuleDestroy {
   ) {
     this.reserve = new Reserve(connection.log, host.config.replicas);
     connection.log.on('doubt', () => void this.startOver());
-    host.checks.set('storage', () => this.fault?.message);
+    host.checks.set('storage', () => this.fault?.message ?? this.outage);
     const gauge = new Gauge({
       name: 'wakeline_log_unwritable',
       help: "1 while the log's store or disk is full",
@@ -76,7 +78,7 @@ export class Room implements OnApplicationBootstrap, OnModuleDestroy {
   }
 
   look(): Promise<void> {
-    this.looking ??= this.lookAtDisk()
+    this.looking ??= Promise.all([this.lookAtDisk(), this.lookAtLog()])
       .then(() => this.lookAtStore())
       .catch((error: unknown) => this.host.logger.debug({ error: messageOf(error) }, "the store can't be checked"))
       .finally(() => (this.looking = undefined));
@@ -94,8 +96,12 @@ export class Room implements OnApplicationBootstrap, OnModuleDestroy {
     this.isFull = await isStoreFull(this.connection.log).catch(() => this.isFull);
   }
 
+  private async lookAtLog(): Promise<void> {
+    this.outage = await this.connection.log.end().then(() => undefined, messageOf);
+  }
+
   private async lookAtStore(): Promise<void> {
-    if (this.diskFault || this.connection.gate.closed) return;
+    if (this.diskFault || this.outage || this.connection.gate.closed) return;
     const { manager } = this.connection.log;
     if (!this.isFull && (await manager.getAccountInfo()).storage === this.storedBytes) return;
     if (await this.reserve.replenish()) this.isFull = false;
