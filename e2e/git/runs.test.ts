@@ -154,6 +154,9 @@ it('writes the same files after a rebuild, and keeps the SQL views, their grants
     await sql("select has_table_privilege('public', 'wakeline.llm_logs', 'select') as kept from mine limit 1"),
   ).toEqual([{ kept: true }]);
 
+  // The view had read an event that this log lacks, which is a fault until a person accepts the loss.
+  expect((await cli('verify', '--nats', dev.natsUrl)).stdout).toMatch('the log lacks what the views had read');
+  expect(await cli('system', 'accept', 'main')).toMatchObject({ code: 0 });
   expect(await cli('verify', '--nats', dev.natsUrl)).toMatchObject({ code: 0 });
   await sql(`update wakeline_runs.parts set json = replace(json, 'succeeded', 'failed') where id = '${id}'`);
   expect(await cli('verify', '--nats', dev.natsUrl)).toMatchObject({
