@@ -6,9 +6,12 @@ import { BoardsFile, ToolsFile } from '@wakeline/domain';
 import { Client, readBlueprint, readYaml } from '@wakeline/sdk';
 import { createProgram } from '../apps/cli/src/program.js';
 
-const PAGES = ['README.md', 'CONTRIBUTING.md', ...readdirSync('docs').map((name) => `docs/${name}`)].filter((path) =>
-  path.endsWith('.md'),
-);
+const PAGES = [
+  'README.md',
+  'CHANGELOG.md',
+  'CONTRIBUTING.md',
+  ...readdirSync('docs').map((name) => `docs/${name}`),
+].filter((path) => path.endsWith('.md'));
 const read = (page) => readFileSync(page, 'utf8');
 
 it('has links that lead somewhere', () => {
