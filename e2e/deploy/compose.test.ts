@@ -60,7 +60,8 @@ it("serves, with each service's own command and environment as a local process",
     new Child('wakeline', services[name].command, { env: { ...env, PATH } });
   }
   for (const name of [...SERVICES, 'nats']) {
-    const url = services[name].healthcheck.test.at(-1).replace('127.0.0.1', network.address(name));
+    const [checked] = /http:\S+/.exec(services[name].healthcheck.test.at(-1));
+    const url = checked.replace('127.0.0.1', network.address(name));
     await until(async () => (await new Api(url).get('')).status === 200);
   }
 
