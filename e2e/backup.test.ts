@@ -1,7 +1,7 @@
 import { cpSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import { FAMILY, lifeOf, LocalNats, newDatabase, openLog, processState, profile, query, serveAll } from '@testing';
+import { FAMILY, lifeOf, LocalNats, newDatabase, openLog, processState, query, serveAll } from '@testing';
 import { Api, startDev, tempDir, until, wakeline, write, writeNaming } from '@testing';
 import '@testing/tidy';
 import { Blobs, readRange, readRestoration, sha256, SNAPSHOT_BUCKET } from '@wakeline/log';
