@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import type { Clone } from '../git/clone.js';
 import { ignoring, untrackedPatterns } from '../git/excludes.js';
@@ -9,11 +9,13 @@ import { updateSubmodules } from '../git/submodules.js';
 import { Baseline } from './baseline.js';
 import { commitWork, type Place } from './commit-work.js';
 import { someOf } from './land.js';
+import { SetupFiles, type HiddenChanges } from './setup-files.js';
 
 /** It marks a worktree as set up, and has a pattern for each thing that the setup made. */
 const SET_UP = 'wakeline-set-up';
 /** It exists while the worktree goes from one item to the next, and names the commit that it came from. */
 const SWITCHING = 'wakeline-switching';
+const SETUP_COPIES = 'wakeline-setup-files';
 const BASELINE = 'wakeline-baseline.json';
 
 /** An agent's own worktree. It lasts from one start to the next, since a crash may leave work in it. */
@@ -21,6 +23,7 @@ export class Workshop {
   private constructor(
     readonly git: Git,
     private readonly gitDir: string,
+    private readonly setupFiles: SetupFiles,
   ) {}
 
   static async placeFor({ git, board }: Clone, agent: string): Promise<string> {
@@ -37,7 +40,8 @@ export class Workshop {
     const git = await clone.git.at(dir).as(agent);
     const gitDir = await git.read(['rev-parse', '--absolute-git-dir']);
     const patterns = join(gitDir, SET_UP);
-    return new Workshop(existsSync(patterns) ? await ignoring(git, patterns) : git, gitDir);
+    const setupFiles = new SetupFiles(git, join(gitDir, SETUP_COPIES));
+    return new Workshop(existsSync(patterns) ? await ignoring(git, patterns) : git, gitDir, setupFiles);
   }
 
   /** False once it has been set aside. */
@@ -60,11 +64,11 @@ export class Workshop {
       await this.git.write(['reset', '--quiet', '--hard']);
       await updateSubmodules(this.git, { force: true });
     }
+    await this.setupFiles.replaceCopies();
     const patterns = join(this.gitDir, SET_UP);
     await writeFile(patterns, await untrackedPatterns(this.git));
     // The repository's own ignore files can overrule those patterns, and so leave some of the setup's files in sight.
-    const git = await ignoring(this.git, patterns);
-    await (await Baseline.take(git, pathsOf(await allChanges(git)))).save(this.baselineFile);
+    await this.saveBaseline(await ignoring(this.git, patterns));
     return changed;
   }
 
@@ -110,9 +114,34 @@ export class Workshop {
       await this.move([...leftovers], aside);
       warnings.push(`what earlier work left in the worktree is moved to ${aside}: ${someOf([...leftovers])}`);
     }
-    const remaining = pathsOf(changes).filter((path) => !leftovers.has(path));
-    await (await Baseline.take(git, remaining)).save(this.baselineFile);
+    if (this.isSetUp) {
+      await this.setupFiles.restoreMissing();
+      // This commit's .gitignore may bring more of the setup's files into sight.
+      await this.setupFiles.keepCopies();
+    }
+    await this.saveBaseline(git);
     return warnings;
+  }
+
+  private async saveBaseline(git: Git): Promise<void> {
+    const baseline = await Baseline.take(git, pathsOf(await allChanges(git)));
+    await baseline.save(this.baselineFile);
+  }
+
+  /** What the program has done where git does not look. Its attempt began when the baseline was saved. */
+  private async hiddenChanges(): Promise<HiddenChanges> {
+    if (!this.isSetUp || !existsSync(this.baselineFile)) return { files: [], inRepositories: [] };
+    return this.setupFiles.changesSince((await stat(this.baselineFile)).mtimeMs);
+  }
+
+  /** Stages the program's changes among the setup's files. It gives why some can't be committed, if that is so. */
+  private async stageHiddenChanges(): Promise<string[]> {
+    const { files, inRepositories } = await this.hiddenChanges();
+    if (files.length > 0)
+      await this.git.write(['update-index', '--add', '--replace', '-z', '--stdin'], files.join('\0'));
+    if (inRepositories.length === 0) return [];
+    const where = `They are in a git repository of their own, so they can't be committed, and stay in ${this.git.dir}`;
+    return [`It wrote ${someOf(inRepositories)}. ${where}`];
   }
 
   private async look(): Promise<{ baseline: Baseline; changes: Change[]; untouched: Set<string> }> {
@@ -127,23 +156,28 @@ export class Workshop {
     if (this.isSwitching) return false;
     try {
       const { changes, untouched } = await this.look();
-      return changes.every(({ path }) => untouched.has(path));
+      if (changes.some(({ path }) => !untouched.has(path))) return false;
+      return (await this.hiddenChanges()).files.length === 0;
     } catch (error) {
       if (!(error instanceof GitError)) throw error;
       return false;
     }
   }
 
-  /** Commits what the program has left. It gives why that is no finished work, if it isn't. */
+  /** Commits what the program has left. If that can't count as finished work, it returns the reason. */
   async commit(clone: Clone, place: Place, message: string): Promise<string | undefined> {
     const { git, gitDir } = this;
     const aside = `${git.dir}.${place.item}.${Date.now()}`;
     try {
-      if (this.isSwitching) return void (await git.write(['reset', '--quiet', '--hard']));
+      if (this.isSwitching) {
+        await git.write(['reset', '--quiet', '--hard']);
+        return undefined;
+      }
       const seen = await this.look();
       const moved = await this.moveRepositories(seen.changes, seen.untouched, aside);
+      const hidden = await this.stageHiddenChanges();
       const flaws = await commitWork({ item: place.item, branch: place.branch, ...seen, clone, git, gitDir }, message);
-      return [...moved, ...flaws].join('. ') || undefined;
+      return [...moved, ...hidden, ...flaws].join('. ') || undefined;
     } catch (error) {
       if (!(error instanceof GitError)) throw error;
       await this.setAside(clone, place, `${aside}.worktree`);

@@ -1,4 +1,4 @@
-import { lstat, mkdtemp, readFile, rm, utimes } from 'node:fs/promises';
+import { lstat, mkdtemp, readFile, readlink, rm, utimes } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pause } from '@wakeline/sdk';
@@ -70,8 +70,10 @@ async function sameAsCheckout(git: Git, paths: string[]): Promise<Set<string>> {
   }
 }
 
-async function areSameFiles(one: string, other: string): Promise<boolean> {
+/** Whether both exist, and git would store them alike. */
+export async function areSameFiles(one: string, other: string): Promise<boolean> {
   const [a, b] = await Promise.all([one, other].map((path) => lstat(path).catch(() => undefined)));
+  if (a?.isSymbolicLink() && b?.isSymbolicLink()) return (await readlink(one)) === (await readlink(other));
   if (!a?.isFile() || !b?.isFile() || a.size !== b.size) return false;
   if ((a.mode & OWNER_MAY_RUN) !== (b.mode & OWNER_MAY_RUN)) return false;
   return (await readFile(one)).equals(await readFile(other));
