@@ -32,6 +32,8 @@ import type { Request, Task } from './task.js';
 
 /** Without the state, `runs` has no earlier ones, and leaves those to be settled by a later command. */
 const STATE_OPTIONAL = ['taker', 'runs', 'servedConversation'];
+const SAMPLED_RUNS = 2;
+const MAX_READ_RUNS = 256;
 
 type All = AgentFacts & ConversationFacts & RunFacts & BlueprintFacts & BoardFacts & { personas: PersonaRecord[] };
 /** Each takes the entity's state, if it has one yet, the command's input, and the entity's id. */
@@ -95,10 +97,14 @@ export class Facts {
     return loaded.flatMap((entity) => (entity ? (entity.state as State) : []));
   }
 
-  /** To read every open run for each new one would cost their number squared. The oldest may have ended on another replica. */
+  /**
+   * The open runs that are worth reading, since reading all for each new one would cost their number squared. A run that
+   * the cache has as reflecting may have ended on another replica, so the oldest and a random few are read anyway.
+   */
   private maybeSettled(open: string[]): string[] {
     const phaseOf = (id: string): unknown => (this.entities.cached(run, id)?.state as RunRecord | undefined)?.phase;
-    return open.filter((id, index) => index < 2 || phaseOf(id) !== 'reflecting');
+    const isSampled = (index: number): boolean => index < SAMPLED_RUNS || Math.random() * open.length < SAMPLED_RUNS;
+    return open.filter((id, index) => isSampled(index) || phaseOf(id) !== 'reflecting').slice(0, MAX_READ_RUNS);
   }
 
   private readonly readers: Readers = {

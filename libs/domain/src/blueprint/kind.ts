@@ -8,7 +8,6 @@ import { provenanceOf, type RunRecord } from '../run/state.js';
 import { Blueprint } from './definition.js';
 
 const KNOWN_VERSIONS = 64;
-const MAX_OPEN_USES = 256;
 
 const Use = z.object({ outcome: Verdict, provenance: Provenance });
 
@@ -43,7 +42,7 @@ export type BlueprintSummary = z.infer<typeof BlueprintSummary>;
 export interface BlueprintRecord extends Omit<BlueprintSummary, 'version' | 'hash'> {
   current: BlueprintVersion;
   known: [hash: string, version: number][];
-  /** Runs that are recorded, and whose worker may yet die and ask again. */
+  /** The recorded runs that were still reflecting when last seen, and so may ask again. Later records drop those that have ended. */
   open: string[];
 }
 
@@ -67,7 +66,8 @@ function fold(
   }
   if (!before) throw new Error(`${event.source} is used before it is published`);
   const { settled, ...lastUse } = data;
-  const open = [...before.open.filter((run) => !settled.includes(run)), data.provenance.run].slice(-MAX_OPEN_USES);
+  const ended = new Set(settled);
+  const open = [...before.open.filter((run) => !ended.has(run)), data.provenance.run];
   return { ...before, ...stamp, lastUse, open, [data.outcome]: before[data.outcome] + 1 };
 }
 
@@ -130,7 +130,7 @@ export const blueprint = {
   plural: 'blueprints',
   help: 'The versions of blueprints, and the record of their use',
   events,
-  foldVersion: 1,
+  foldVersion: 2,
   fold,
   summary: BlueprintSummary,
   summarize,

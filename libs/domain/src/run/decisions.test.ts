@@ -266,6 +266,9 @@ describe('a blueprint', () => {
       last = next;
     }
     expect(record(slow).state).toMatchObject({ succeeded: 301, open: ['slow', 'r299'] });
+
+    for (let other = 0; other < 300; other++) record({ ...slow, id: `also-slow-${other}` });
+    expect(record(slow).state.succeeded).toBe(601);
   });
 });
 
