@@ -136,7 +136,7 @@ groups:
         for: 10m
         labels: { severity: critical }
         annotations:
-          summary: The bundler of {{ $labels.board }} keeps failing. `wakeline board get {{ $labels.board }}` says why.
+          summary: The bundler or an agent of {{ $labels.board }} keeps failing. `wakeline board get {{ $labels.board }}` says why.
 
       - alert: WakelineBoardWorkWaiting
         expr: max by (board) (wakeline_board_oldest_item_age_seconds{state=~"landed|bundled"}) > 86400

@@ -172,12 +172,13 @@ const LIVES = {
     const land = async () => {
       await send('unpark', { item });
       await send('pop', { agent, item });
-      await send('land', { agent, item, commit: COMMIT });
+      await send('land', { agent, item, commit: COMMIT, ...without('assignment') });
     };
     await send('pop', { agent, item });
-    await send('release', { agent, item });
+    await send('remote', { agent });
+    await send('release', { agent, item, ...without('assignment') });
     await land();
-    await send('recall', { lease, item, trigger: 'conflict' });
+    await send('recall', { lease, item, trigger: 'conflict', ...without('assignment') });
     await land();
     await send('bundle', { lease, branch: 'bundle', items: [{ item, commit: COMMIT }] });
     await send('revise', { lease, bundle: 1, waitsFor: 'checks' });

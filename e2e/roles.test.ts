@@ -145,6 +145,7 @@ const MAY = {
   'board.progress': [HOLDS, { agent: 'me', item, commit }],
   'board.land': [HOLDS, { agent: 'me', item, commit }],
   'board.release': [HOLDS, { agent: 'me' }],
+  'board.remote': [HOLDS, { agent: 'me' }],
   'board.flush': [ORDERS],
   'board.approve': [ORDERS],
   'board.dismiss': [RUNS, { key: 'k' }],

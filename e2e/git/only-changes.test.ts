@@ -182,6 +182,40 @@ it('leaves out what the setup or an earlier item has made, whatever .gitignore c
   expect(existsSync(join(aside, 'cache'))).toBe(true);
 });
 
+describe("among the setup's files", () => {
+  const setup = 'mkdir many && (cd many && touch $(seq 250) && ln -s 1 link) && echo made | tee made.txt >> shared.txt';
+
+  it('commits what the program edits or adds, and gives the next item what the setup made', async () => {
+    const { site, attempt, changedBy } = await begin();
+    const edits = 'echo mine | tee -a made.txt shared.txt many/7 > many/new';
+    const first = await attempt('1', `${edits} && ${COMMIT_ALL}`, setup);
+    expect(await changedBy(first)).toEqual(['made.txt', 'many/7', 'many/new', 'shared.txt']);
+    expect(await site.onRemote('show', `${first.commit}:made.txt`)).toBe('made\nmine');
+
+    const second = await attempt('2', 'test -e many/7 -a ! -e many/new && cat made.txt many/7 > 2.txt', setup);
+    expect(await changedBy(second)).toEqual(['2.txt']);
+    expect(await site.onRemote('show', `${second.commit}:2.txt`)).toBe('made');
+    expect(await changedBy(await attempt('3', 'echo only > many/8', setup))).toEqual(['many/8']);
+  });
+
+  it('commits nothing that is written again as it was, is ignored, or only ceases to be ignored', async () => {
+    const { attempt, onBase, changedBy } = await begin();
+    await onBase('printf "deps\\ncache\\n" > .gitignore && git add .');
+    const script = `rm -r many && ${setup} && echo new > deps/a && echo deps > .gitignore`;
+    const item = await attempt('1', script, `${setup} && mkdir deps cache && touch deps/a cache/a`);
+    expect(await changedBy(item)).toEqual(['.gitignore', 'shared.txt']);
+  });
+
+  it('fails the attempt that edits a repository which the setup cloned, and says where the edit is', async () => {
+    const { site, attempt, changedBy } = await begin();
+    const script = 'grep -q "came back" || echo patched > vendor/shared.txt; cat vendor/shared.txt >> 1.txt';
+    const item = await attempt('1', script, `git clone -q ${site.remote.bareDir} vendor`);
+    expect([item.state, item.attempts, await changedBy(item)]).toEqual(['landed', 1, ['1.txt']]);
+    const [, worktree] = /It wrote vendor\/shared.txt.* stay in (\S+)/.exec(item.failure);
+    expect(readFileSync(join(worktree, 'vendor/shared.txt'), 'utf8')).toBe('patched\n');
+  });
+});
+
 it('takes nothing for work that it finds after dying between two items', async () => {
   const { attempt, changedBy } = await begin();
   await attempt('1', 'echo cache > .gitignore && touch cache');
@@ -199,6 +233,19 @@ it('pushes the files of Git LFS, and not only their pointers', async () => {
   expect(await attempt('1', 'echo large > 1.bin')).toMatchObject({ state: 'landed', attempts: 0 });
   await site.bundle();
   expect(readFileSync(join(await site.clone('reader'), '1.bin'), 'utf8')).toBe('large\n');
+});
+
+it('counts a failed attempt once, if its report arrives again during the next attempt', async () => {
+  const { site, attempt } = await begin();
+  const reports = [];
+  const repeating = new Client({ url: dev.url });
+  repeating.command = async (kind, id, verb, input, options) => {
+    if (verb === 'release') reports.push(input);
+    if (verb === 'land') await client.boards.release(site.id, reports[0]);
+    return client.command(kind, id, verb, input, options);
+  };
+  const item = await attempt('1', `grep -q "came back" && ${WRITE}`, undefined, { client: repeating });
+  expect([item.state, item.attempts]).toEqual(['landed', 1]);
 });
 
 it("keeps each attempt's reason, and tells the next attempt all of them", async () => {

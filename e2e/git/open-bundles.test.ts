@@ -2,7 +2,7 @@ import { existsSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { defer, startDev, tempDir, until, wakeline } from '@testing';
 import { CHECK, Site } from '@testing/site';
-import { land, pop } from '@wakeline/runtime';
+import { land, pop, work } from '@wakeline/runtime';
 import { Client } from '@wakeline/sdk';
 
 const dev = await startDev();
@@ -188,6 +188,25 @@ describe('a remote that is out of reach', () => {
     renameSync(`${head}.away`, head);
     await site.bundle();
     expect([await noticesOf(site), await site.states()]).toEqual([[], { 1: 'merged' }]);
+  });
+
+  it("has a notice while only an agent's machine can't reach it", async () => {
+    const site = await Site.open(client, dev.url);
+    const dir = await site.clone('ann');
+    const stop = new AbortController();
+    const options = { ...site.board(dir).options, agent: 'ann', backoffMs: 10, mayPop: () => true };
+    const working = work({ ...options, program: ['true'] }, stop.signal);
+    defer(() => (stop.abort(), working));
+    await until(() => site.said.includes('ann waits for work'));
+    await site.git(dir, 'remote', 'set-url', 'origin', join(tempDir(), 'missing'));
+    await client.boards.add(site.id, { item: '1', title: 'Do 1' });
+    await until(async () => (await noticesOf(site)).length > 0);
+    await site.bundle();
+    expect(await noticesOf(site)).toEqual([expect.stringMatching("^The agent ann can't reach origin: git .*missing")]);
+
+    await client.boards.remove(site.id, { item: '1' });
+    await site.git(dir, 'remote', 'set-url', 'origin', site.remote.cloneUrl);
+    await until(async () => (await noticesOf(site)).length === 0);
   });
 
   it('has a notice while it does not answer', async () => {

@@ -152,12 +152,12 @@ export function diagnose(facts: Facts): Finding[] {
   return [...new Map(all.map((finding) => [finding.check + finding.detail, finding])).values()];
 }
 
-/** Only the notices that say that a board's bundling is broken. The others are a normal part of its work. */
+/** Only the notices that say that a board is broken. The others are a normal part of its work. */
 function boardTrouble(id: string, { kind, message }: BoardNotice): Finding[] {
   const check = `board ${id}`;
   if (kind === 'permission') return [{ check, ...problem(message, 'Grant it; the bundler then goes on by itself') }];
   if (kind === 'fault')
-    return [{ check, ...warning(message, 'Mend the cause; a running bundler then goes on by itself') }];
+    return [{ check, ...warning(message, 'Mend the cause; a running bundler or agent then goes on by itself') }];
   if (kind === 'bundler') return [{ check, ...warning(message, 'Start a bundler for this board') }];
   return [];
 }

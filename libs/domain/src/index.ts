@@ -21,6 +21,7 @@ export { revisedBundle } from './board/fold.js';
 export { BoardName } from './board/inputs.js';
 export { branchFor, nextItem, type BoardFacts } from './board/items.js';
 export * from './board/kind.js';
+export { isSameNotice } from './board/remote.js';
 export { agentNotices } from './board/notices.js';
 export * from './board/served.js';
 export {

@@ -27,7 +27,7 @@ const ROW =
 
 const summaries = entityProjection<BoardRecord, { forge: string }>({
   kind: board,
-  version: 2,
+  version: 3,
   columns: 'forge text not null',
   columnsOf: ({ terms: { forge } }) => ({ forge }),
   indexes: [

@@ -5,7 +5,7 @@ import { Held } from '../limits.js';
 import { WORKERS_HELD } from '../system/kind.js';
 import type { BoardChange } from './events.js';
 import type { Approve, Claim, Close, Dismiss, MakeBundle, Raise, Recall, Revise, Tidy } from './inputs.js';
-import { openItem, type BoardFacts } from './items.js';
+import { isOutdated, openItem, type BoardFacts } from './items.js';
 import { isClosed, isHeld, type BoardRecord, type Bundle } from './state.js';
 
 type Outcome = Decision<BoardChange>;
@@ -106,13 +106,12 @@ export function stuckAfterMs({ abandonAfterMs }: { abandonAfterMs: number }): nu
 }
 
 /** The bundler reads a view, which may be behind, so what it claims is checked again here. */
-export function recall(board: BoardRecord, data: Input<typeof Recall>, { nowMs }: Context): Outcome {
+export function recall(board: BoardRecord, { assignment, ...data }: Input<typeof Recall>, { nowMs }: Context): Outcome {
   const item = openItem(board, data.item);
+  if (!item || isOutdated(assignment, item)) return unchanged;
   const limitMs = { abandoned: board.terms.abandonAfterMs, stuck: stuckAfterMs(board.terms) }[data.trigger as string];
   const due =
-    limitMs === undefined
-      ? item?.state === 'landed'
-      : item && isHeld(item) && nowMs - Date.parse(item.since) >= limitMs;
+    limitMs === undefined ? item.state === 'landed' : isHeld(item) && nowMs - Date.parse(item.since) >= limitMs;
   return due ? emit({ name: 'returned', data }) : unchanged;
 }
 

@@ -80,6 +80,33 @@ it('parks an item after three failed attempts, with its commits, until a person 
   expect(take(it.do('unpark', { item: '1' }), 'ann')).toBe('1');
 });
 
+it('lets no late repeat touch a later attempt, even by the same agent after an unpark', () => {
+  const it = given(['1']).do('claim', { worker: 'w' });
+  const first = { item: '1', assignment: it.do('pop', { agent: 'ann' }).state.revision };
+  const release = { ...first, agent: 'ann', failure: 'It failed' };
+  it.do('release', release);
+  for (const failure of ['two', 'three']) it.do('pop', { agent: 'ann' }).do('release', { agent: 'ann', failure });
+  const { revision: assignment } = it.do('unpark', { item: '1' }).do('pop', { agent: 'ann' }).state;
+
+  const report = { ...first, agent: 'ann', commit: A };
+  expect(it.when('release', release).outcome).toBe('unchanged');
+  expect([it.when('progress', report).reason, it.when('land', report).reason]).toEqual(['not_held', 'not_held']);
+  it.do('land', { ...report, assignment });
+  const recall = { ...first, lease: it.state.lease.id, trigger: 'conflict', failure: 'It conflicts' };
+  expect(it.when('recall', recall).outcome).toBe('unchanged');
+  expect(it.do('recall', { ...recall, assignment }).state.items).toMatchObject([{ state: 'ready', attempts: 1 }]);
+});
+
+it("has one notice for an agent that can't reach the remote, and only a few for a whole fleet", () => {
+  const it = given().do('remote', { agent: 'ann', trouble: 'no answer after 3 ms' });
+  expect(it.when('remote', { agent: 'ann', trouble: 'no answer after 12 ms' }).outcome).toBe('unchanged');
+  expect(it.do('remote', { agent: 'ann' }).state.notices).toEqual([]);
+  for (let agent = 0; agent < 8; agent++) it.do('remote', { agent: `a${agent}`, trouble: 'no answer' });
+  expect(it.when('remote', { agent: 'more', trouble: 'no answer' }).outcome).toBe('unchanged');
+  it.who = { caller: 'token', role: 'agent', agent: 'ann' };
+  expect(it.when('remote', { agent: 'a0' }).code).toBe('forbidden');
+});
+
 it.each(['unpark', 'remove'])('has a notice for a parked item, until `%s`', (verb) => {
   const it = given(['1']);
   for (const failure of ['one', 'two', 'three']) {

@@ -69,7 +69,14 @@ function effect(board: BoardRecord, { name, data }: BoardChange, event: CloudEve
       return edit(data.item, ({ branches }) => {
         const { agent, branch } = data;
         const kept = Object.entries({ [branch]: null, ...branches }).slice(0, KEPT_BRANCHES);
-        return { state: 'assigned', agent, branch, since, branches: Object.fromEntries(kept) };
+        return {
+          state: 'assigned',
+          agent,
+          assignment: event.revision,
+          branch,
+          since,
+          branches: Object.fromEntries(kept),
+        };
       });
     case 'progressed':
       return edit(data.item, (item) => ({ state: 'working', since, ...at(item, data.commit) }));
@@ -162,7 +169,8 @@ function back(
 ): Partial<Item> {
   const attempts = before + Number(failure !== undefined);
   const state = attempts >= MOST.attempts ? 'parked' : 'ready';
-  return { state, attempts, since, landedAt: null, agent: null, branch, commit, bundle: null, group: null, due: false };
+  const unset = { landedAt: null, agent: null, assignment: null, bundle: null, group: null, due: false };
+  return { state, attempts, since, branch, commit, ...unset };
 }
 
 function raised({ notices }: BoardRecord, notice: Notice): Effect {

@@ -17,6 +17,11 @@ const Branch = Name.regex(
 const item = BoardName.describe("The item's id");
 const agent = BoardName.describe("The agent's name; it needs no registration");
 const bundle = z.int().min(1).describe("The bundle's number");
+const assignment = z
+  .int()
+  .min(1)
+  .optional()
+  .describe("From the reply to `pop`. With it, a late repeat can't touch a later attempt at the item");
 const title = Name.describe('What is to be done, in a line');
 const body = text(MOST.bodyChars).describe('What else the agent needs to know');
 const unblocker = z.boolean().describe('It is given out first, and bundled alone and at once');
@@ -76,6 +81,7 @@ export const Report = z.strictObject({
   agent,
   item,
   commit: Commit.describe('Its latest commit, which must be pushed'),
+  assignment,
 });
 export const Release = z
   .strictObject({
@@ -83,8 +89,14 @@ export const Release = z
     item: item.optional().describe('Give this item back'),
     commit: Commit.optional().describe('A pushed commit for the next agent to go on from'),
     failure: failure.optional(),
+    assignment,
   })
   .refine(({ agent, item }) => agent ?? item, { path: ['agent'], message: 'or item is required' });
+
+export const RemoteStatus = z.strictObject({
+  agent,
+  trouble: text(900).optional().describe("Why it can't. Without this, the agent's notice is taken down"),
+});
 
 export const Approve = z.strictObject({
   bundle: bundle.optional().describe('By default the one that is open'),
@@ -135,6 +147,7 @@ export const Recall = Held.extend({
   trigger: z.enum(['conflict', 'missing', 'abandoned', 'stuck']),
   failure,
   commit: Commit.optional(),
+  assignment,
 });
 export const Tidy = Held.extend({ item: item.optional(), bundle: bundle.optional() });
 export const Raise = Held.extend({

@@ -105,33 +105,48 @@ export function branchFor(agent: string, { item, reopened }: Pick<ItemRecord, 'i
   return `${agent}/${item}${reopened ? `.${reopened + 1}` : ''}`;
 }
 
-export function progress(board: BoardRecord, { agent, item, commit }: Input<typeof Report>, now: Context): Outcome {
-  const held = heldBy(board, agent);
-  const barred = ifOtherAgent(agent, now) ?? (held?.item === item ? null : notHeld(board, agent, item));
-  return barred ?? (held?.commit === commit ? unchanged : emit({ name: 'progressed', data: { item, commit } }));
-}
-
-export function land(board: BoardRecord, data: Input<typeof Report>, now: Context): Outcome {
-  const { agent, item, commit } = data;
+export function progress(board: BoardRecord, report: Input<typeof Report>, now: Context): Outcome {
+  const { agent, item, commit } = report;
   const barred = ifOtherAgent(agent, now);
   if (barred) return barred;
-  if (heldBy(board, agent)?.item === item) return emit({ name: 'landed', data });
+  const held = reportedItem(board, report);
+  if (!held) return notHeld(board, report);
+  return held.commit === commit ? unchanged : emit({ name: 'progressed', data: { item, commit } });
+}
+
+export function land(board: BoardRecord, report: Input<typeof Report>, now: Context): Outcome {
+  const { agent, item, commit } = report;
+  const barred = ifOtherAgent(agent, now);
+  if (barred) return barred;
+  if (reportedItem(board, report)) return emit({ name: 'landed', data: { agent, item, commit } });
   const repeated = board.items.some(
     (known) => known.item === item && known.agent === agent && known.commit === commit && known.state !== 'removed',
   );
-  return repeated ? unchanged : notHeld(board, agent, item);
+  return repeated ? unchanged : notHeld(board, report);
+}
+
+/** The item of a report, if the agent still holds it. */
+function reportedItem(board: BoardRecord, { agent, item, assignment }: Input<typeof Report>): ItemRecord | undefined {
+  const held = heldBy(board, agent);
+  return held?.item === item && !isOutdated(assignment, held) ? held : undefined;
+}
+
+/** Whether a command names an assignment that has ended. The item may have gone to the same agent again since. */
+export function isOutdated(assignment: number | undefined, item: ItemRecord): boolean {
+  return assignment !== undefined && assignment !== item.assignment;
 }
 
 /** With no agent, it takes back a landed item too. */
 export function release(
   board: BoardRecord,
-  { agent, item: id, ...rest }: Input<typeof Release>,
+  { agent, item: id, assignment, ...rest }: Input<typeof Release>,
   now: Context,
 ): Outcome {
   const barred = ifOtherAgent(agent, now);
   if (barred) return barred;
   const item = agent ? heldBy(board, agent) : openItem(board, id);
   if (!item && !agent) return noItem(board, id);
+  if (item && isOutdated(assignment, item)) return unchanged;
   if (item?.state === 'bundled')
     return refuse('bundled', `${id} is in bundle ${item.bundle}; \`board remove\` takes it out`);
   if (!item || (id && item.item !== id) || item.state === 'ready' || item.state === 'parked') return unchanged;
@@ -150,13 +165,15 @@ function noItem({ id }: BoardRecord, item: string | undefined): Refusal {
   return refuse('no_item', `${id} has no open item ${item}`, 'not_found');
 }
 
-function notHeld(board: BoardRecord, agent: string, id: string): Refusal {
+function notHeld(board: BoardRecord, { agent, item: id }: Input<typeof Report>): Refusal {
   const item = openItem(board, id);
+  if (item && item === heldBy(board, agent))
+    return refuse('not_held', `${agent} has taken ${id} again since, as assignment ${item.assignment}`);
   const now = item ? `${item.state}${item.agent ? `, by ${item.agent}` : ''}` : 'closed';
   return refuse('not_held', `${agent} does not hold ${id}, which is ${now}`);
 }
 
-function ifOtherAgent(agent: string | undefined, now: Context): Refusal | null {
+export function ifOtherAgent(agent: string | undefined, now: Context): Refusal | null {
   if (now.role !== 'agent' || now.agent === agent) return null;
   return refuse('not_allowed', `This token acts only as the agent ${now.agent}`, 'forbidden');
 }

@@ -31,6 +31,7 @@ import {
   Raise,
   Recall,
   Release,
+  RemoteStatus,
   Remove,
   Report,
   Revise,
@@ -52,6 +53,7 @@ import {
   unpark,
 } from './items.js';
 import { narrate } from './narrate.js';
+import { reportRemote } from './remote.js';
 import { BoardSummary, Bundle, Item, type BoardRecord } from './state.js';
 import { summarize } from './summary.js';
 
@@ -91,7 +93,7 @@ export const board = {
   help: "A repository's queue of work, and its agents",
   events,
   opensWith: 'created',
-  foldVersion: 3,
+  foldVersion: 4,
   fold,
   summary: BoardSummary,
   summarize,
@@ -130,13 +132,16 @@ export const board = {
           branch: z.string().nullable(),
           commit: z.string().nullable().describe('Where earlier attempts have left it'),
           added: z.int().nullable().describe('Tells it from earlier items with its id'),
-          attempts: z.int().describe('How many of those have failed'),
+          attempts: z.int().describe('How many of its attempts have failed'),
+          assignment: z.int().nullable().describe('To be sent with `progress`, `land` and `release`'),
         }),
         // From the event, so that a repeat that comes late is never given a later item.
         of(state: BoardRecord, event: CloudEvent | null, _: unknown, input: z.output<typeof Pop>) {
-          const { item = null, branch = null } = event?.data ?? heldBy(state, input.agent) ?? {};
+          const held = heldBy(state, input.agent);
+          const { item = null, branch = null } = event?.data ?? held ?? {};
+          const assignment = event?.revision ?? held?.assignment ?? null;
           const { commit = null, added = null, attempts = 0 } = openItem(state, item as string) ?? {};
-          return { item, branch, commit, added, attempts };
+          return { item, branch, commit, added, attempts, assignment };
         },
       },
     },
@@ -148,6 +153,12 @@ export const board = {
       decide: land,
     },
     release: { ...agent, help: 'Give an item back, and free its agent', input: Release, decide: release },
+    remote: {
+      ...agent,
+      help: 'For an agent: say whether its machine can reach the remote',
+      input: RemoteStatus,
+      decide: reportRemote,
+    },
     flush: { ...user, help: 'Have all that has landed bundled now', input: z.strictObject({}), decide: flush },
     approve: {
       ...user,

@@ -34,6 +34,7 @@ export const Item = z.object({
   added: z.int().describe("The board's revision when it was added, which tells apart items that have had one id"),
   state: ItemState,
   agent: z.string().nullable().describe('Who holds it; from landed on, who did it'),
+  assignment: z.int().nullable().describe("The board's revision when that agent took it"),
   branch: z.string().nullable(),
   commit: z.string().nullable().describe('Its latest work that is known to be pushed'),
   unblocker: z.boolean(),
@@ -116,6 +117,7 @@ export interface BoardRecord extends Pick<BoardSummary, 'id' | 'createdAt' | 'up
 export function itemOf({ item, state, fingerprint: _, ...record }: ItemRecord): Item {
   const unset = {
     agent: null,
+    assignment: null,
     branch: null,
     commit: null,
     unblocker: false,

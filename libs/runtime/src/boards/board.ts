@@ -15,11 +15,19 @@ export interface BoardOptions extends CloneOptions, ForgeOptions {
   /** Any folder of the clone. */
   dir: string;
   secretsDir?: string | undefined;
+  /** A fetch or a push of a bundler or of `work` that takes longer gets a notice. 30 s by default. */
+  slowRemoteMs?: number | undefined;
   /** For a person: what was done, and what went wrong without stopping it. */
   say: (message: string, level?: 'warn') => void;
 }
 
+export const SLOW_REMOTE_MS = 30_000;
 export const HELD: ItemState[] = ['assigned', 'working'];
+
+/** Names an item and its present assignment in a command, so that a late repeat can't touch a later attempt. */
+export function attemptAt({ item, assignment }: BoardItem): { item: string; assignment: number | undefined } {
+  return { item, assignment: assignment ?? undefined };
+}
 
 /** One board, through the API. In a dry run it sends no command. */
 export class Board {

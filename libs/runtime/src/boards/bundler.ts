@@ -2,14 +2,13 @@ import { board as kind, isError, messageOf } from '@wakeline/domain';
 import { Bell, pause, withDeadline } from '@wakeline/sdk';
 import { Lease } from '../lease.js';
 import { repeat } from '../polling.js';
-import { Board, type BoardOptions } from './board.js';
+import { Board, SLOW_REMOTE_MS, type BoardOptions } from './board.js';
 import type { CheckOptions } from './judge.js';
 import type { Round } from './round.js';
 import { Session } from './session.js';
 import { noticingDelay, Troubles } from './troubles.js';
 
 const POLL_MS = 30_000;
-const SLOW_REMOTE_MS = 30_000;
 const RETRY_MS = 1000;
 /** Events that come within this time are dealt with in one round. */
 const GATHER_MS = 250;
@@ -25,8 +24,6 @@ export interface BundlerOptions extends BoardOptions, CheckOptions {
   ttlMs?: number | undefined;
   /** How often to look at the remote when nothing has happened here. 30 s by default. */
   pollMs?: number | undefined;
-  /** A fetch or a push that takes longer gets a notice. 30 s by default. */
-  slowRemoteMs?: number | undefined;
 }
 
 /** Does a board's bundling, merging and recovery, under the board's one lease. */

@@ -1,5 +1,6 @@
 import { BOARD_LIMITS, bundleTimeMs, type BoardBundle, type BoardSummary } from '@wakeline/domain';
 import { commandLine } from '../git/git.js';
+import { attemptAt } from './board.js';
 import { build, bundleBranch, type Landed } from './build.js';
 import { checkRepository } from './fitness.js';
 import { conflictAdvice } from './land.js';
@@ -81,7 +82,7 @@ async function bundle(round: Round, group: Landed[]): Promise<void> {
     if (await isPushed(round, landed)) present.push(landed);
     else
       await board.send('recall', {
-        item,
+        ...attemptAt(landed),
         trigger: 'missing',
         failure: `The commit ${commit} was landed, and never pushed`,
       });
@@ -98,7 +99,7 @@ async function bundle(round: Round, group: Landed[]): Promise<void> {
       await open(round, [landed], { head: commit, base: built.base, commits: { [item]: [commit] }, conflicted: true });
     else {
       await board.send('recall', {
-        item,
+        ...attemptAt(landed),
         trigger: 'conflict',
         failure: board.failure(conflictAdvice(clone.base, files)),
       });

@@ -1,7 +1,7 @@
 import { counted, messageOf, WakelineError, type BoardItem } from '@wakeline/domain';
 import type { Clone } from '../git/clone.js';
 import { changesIn, pathsOf } from '../git/status.js';
-import { HELD, type Board } from './board.js';
+import { attemptAt, HELD, type Board } from './board.js';
 import { mirrorNow } from './labels.js';
 import { pushWork, tidyCheckout } from './pop.js';
 
@@ -37,7 +37,10 @@ export async function land(board: Board, agent: string, inWorkshop = false): Pro
   await clone.fetch();
   // It was recorded, and then this command was cut short.
   const done = held ? undefined : own.find((item) => item.branch === branch && item.commit === head);
-  if (done) return leave(board, clone, inWorkshop).then(() => done);
+  if (done) {
+    await leave(board, clone, inWorkshop);
+    return done;
+  }
   if (!held?.branch) throw await notHeld(clone, agent, branch, head);
   if (branch !== held.branch)
     throw new NotLandable(
@@ -48,7 +51,7 @@ export async function land(board: Board, agent: string, inWorkshop = false): Pro
   await check(board, clone, held);
 
   const commit = (await pushWork(clone, { item: held.item, branch })) ?? '';
-  await board.send('land', { agent, item: held.item, commit });
+  await board.send('land', { agent, ...attemptAt(held), commit });
   const landed = { ...held, state: 'landed', commit } as const;
   await mirrorNow(board, summary, clone, landed);
   await leave(board, clone, inWorkshop);

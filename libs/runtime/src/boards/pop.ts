@@ -3,7 +3,7 @@ import { isStale, type Clone } from '../git/clone.js';
 import { GitError, type Git } from '../git/git.js';
 import { changesIn } from '../git/status.js';
 import { updateSubmodules } from '../git/submodules.js';
-import { HELD, type Board } from './board.js';
+import { attemptAt, HELD, type Board } from './board.js';
 import { checkAgentName } from './fitness.js';
 import { mirrorNow } from './labels.js';
 import type { Workshop } from './workshop.js';
@@ -39,7 +39,7 @@ export async function pop(
     }
   } catch (error) {
     if (!fresh) throw error;
-    await board.send('release', { agent, item: item.item });
+    await board.send('release', { agent, ...attemptAt(item) });
     throw new GitError(`The branch ${item.branch} could not be made, so ${agent} stays idle: ${messageOf(error)}`);
   }
   if (!fresh)
@@ -76,13 +76,16 @@ async function assign(
     const next = held ?? nextItem(await board.items({ state: 'ready', item: wanted, brief: false }));
     return { item: next && { ...next, state: 'assigned', agent, branch: branchFor(agent, next) }, fresh: !held };
   }
-  const { item, branch, commit, added, attempts, event } = await client.boards.pop(board.id, { agent, item: wanted });
+  const { item, branch, commit, added, attempts, assignment, event } = await client.boards.pop(board.id, {
+    agent,
+    item: wanted,
+  });
   if (item === null) return { item: undefined, fresh: false };
   // Its text is older than this pop, so on a busy board there is mostly no need to wait for the view.
   let [found] = (await client.boards.items(board.id, { item, open: true }, { stale: true })).items;
   if (found?.added !== added || found.attempts !== attempts) [found] = await board.items({ item, brief: false });
   const state = held?.item === item ? held.state : 'assigned';
-  return { item: found && { ...found, state, agent, branch, commit }, fresh: event !== null };
+  return { item: found && { ...found, state, agent, assignment, branch, commit }, fresh: event !== null };
 }
 
 /** From the base, or from what earlier attempts have left. A local branch of that name never loses a commit. */
@@ -134,5 +137,5 @@ export async function pushWork(
 /** Commits count against abandonment only once the board knows of them. */
 export async function report(board: Board, clone: Clone, agent: string, taken: Taken): Promise<void> {
   const commit = await pushWork(clone, taken);
-  if (commit) await board.send('progress', { agent, item: taken.item, commit });
+  if (commit) await board.send('progress', { agent, ...attemptAt(taken), commit });
 }

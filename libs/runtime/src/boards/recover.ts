@@ -1,4 +1,5 @@
 import { isHeld, stuckAfterMs, type BoardItem } from '@wakeline/domain';
+import { attemptAt } from './board.js';
 import type { Round } from './round.js';
 import { deleteAt } from './tidy.js';
 
@@ -31,7 +32,7 @@ async function watch(round: Round, held: Branched, local: string | undefined): P
   if (latest && !known && !(await isOfEarlierItem(round, held, latest))) {
     await each(`pushing ${branch}`, async () => {
       await clone.save(item, branch, latest);
-      await board.send('progress', { agent, item, commit: latest });
+      await board.send('progress', { agent, ...attemptAt(held), commit: latest });
     });
     return false;
   }
@@ -51,7 +52,11 @@ async function watch(round: Round, held: Branched, local: string | undefined): P
         : 'It had made none.';
     const failure =
       `${agent} was freed from ${item}, ${abandoned ? `after no commit since ${since}` : 'as it has failed'}. ${work}`.trim();
-    const reply = await board.send('recall', { item, trigger: abandoned ? 'abandoned' : 'stuck', failure });
+    const reply = await board.send('recall', {
+      ...attemptAt(held),
+      trigger: abandoned ? 'abandoned' : 'stuck',
+      failure,
+    });
     if (reply && !reply.event) return;
     say(failure, 'warn');
     if (kept) await deleteAt(round, branch, [commit]);

@@ -1,7 +1,7 @@
 import { messageOf, type BoardItem } from '@wakeline/domain';
 import type { Clone } from '../git/clone.js';
 import { Git } from '../git/git.js';
-import { HELD, type Board } from './board.js';
+import { attemptAt, HELD, type Board } from './board.js';
 import { mirrorNow } from './labels.js';
 import { pushWork } from './pop.js';
 
@@ -10,7 +10,7 @@ export async function forceFree(board: Board, agent: string): Promise<BoardItem 
   const [held] = await board.items({ agent, state: HELD });
   const opened = await board.open().catch(() => undefined);
   const commit = opened && held && (await pushLatest(board, opened.clone, held));
-  await board.send('release', { agent, item: held?.item, commit });
+  await board.send('release', { agent, ...(held && attemptAt(held)), commit });
   const freed = held && ({ ...held, state: 'ready', agent: null, commit: commit ?? held.commit } as const);
   if (freed && opened) await mirrorNow(board, opened.summary, opened.clone, freed);
   return freed;
@@ -37,7 +37,7 @@ export async function beforeRelease(
   }
   const commit = await pushLatest(board, opened.clone, held);
   if (!commit || commit === held.commit) return;
-  await board.send('progress', { agent, item, commit });
+  await board.send('progress', { agent, ...attemptAt(held), commit });
   say(`${branch} is pushed, and ${item} goes on from ${commit.slice(0, 12)}`);
 }
 

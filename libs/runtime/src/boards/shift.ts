@@ -6,7 +6,7 @@ import { runCommand, type CommandLine } from '../command.js';
 import { isRefused, type Clone } from '../git/clone.js';
 import { GitError } from '../git/git.js';
 import { KEY_NAMES } from '../models/keys.js';
-import { Board, HELD, type BoardOptions } from './board.js';
+import { attemptAt, Board, HELD, type BoardOptions } from './board.js';
 import { DEFAULT_TIMEOUT_MS } from './judge.js';
 import { land, NotLandable, someOf } from './land.js';
 import { pop, pushWork, report, type Taken } from './pop.js';
@@ -32,6 +32,9 @@ export interface WorkOptions extends BoardOptions {
   mayPop: () => boolean;
   onOutput?: OutputHandler | undefined;
 }
+
+/** How one look for work has ended. */
+export type Outcome = 'idle' | 'landed' | 'failed';
 
 /** Work that did not land: why, and its last commit if that is pushed. */
 interface Unlanded {
@@ -80,7 +83,7 @@ export class Shift {
     if (undone.length > 0) options.say(`the setup's changes to tracked files are undone: ${someOf(undone)}`, 'warn');
   }
 
-  async take(signal: AbortSignal): Promise<'idle' | 'landed' | 'failed'> {
+  async take(signal: AbortSignal): Promise<Outcome> {
     const { board, workshop, options } = this;
     const { agent, say } = options;
     const [held] = await board.items({ agent, state: HELD });
@@ -99,7 +102,10 @@ export class Shift {
     // An earlier attempt's commits are on the branch too, and were not good enough.
     if (!flaw && (await workshop.git.commitOf('HEAD')) === start) flaw = NOTHING;
     const unlanded = await this.deliver(taken, flaw, signal);
-    if (!unlanded) return (say(`${agent} has landed ${item}`), 'landed');
+    if (!unlanded) {
+      say(`${agent} has landed ${item}`);
+      return 'landed';
+    }
 
     const { why, commit } = unlanded;
     const [still] = await board.items({ agent, state: HELD, item });
@@ -108,7 +114,7 @@ export class Shift {
     const unstartable = failure?.startsWith('it could not be started') && !/E2BIG/.test(failure);
     await board.send('release', {
       agent,
-      item,
+      ...attemptAt(taken),
       commit,
       failure: (signal.aborted && (failure ?? !flaw)) || unstartable ? undefined : board.failure(why, output),
     });

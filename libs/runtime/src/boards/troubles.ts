@@ -1,4 +1,4 @@
-import { cutText, isError, messageOf, WakelineError } from '@wakeline/domain';
+import { cutText, isError, isSameNotice, messageOf, WakelineError } from '@wakeline/domain';
 import { ForgeError } from '../forges/forge.js';
 import { GitError } from '../git/git.js';
 import type { Board } from './board.js';
@@ -54,10 +54,9 @@ export class Troubles {
       const [first, ...others] = this.all.filter((trouble) => this.found.get(trouble) === key);
       const shown = notices.find((notice) => notice.key === key);
       if (first) {
-        const message = noticeText(
-          `The bundler${others.length > 0 ? `, in 1 of ${others.length + 1} failures` : ''}: ${first}`,
-        );
-        if (!shown || withoutNumbers(shown.message) !== withoutNumbers(message))
+        const count = others.length > 0 ? `, in 1 of ${others.length + 1} failures` : '';
+        const message = noticeText(`The bundler${count}: ${first}`);
+        if (!shown || !isSameNotice(shown.message, message))
           await this.board.send('raise', { key, kind: NOTICES[key], message });
       } else if (shown && (key !== 'permission' || this.found.size === 0)) {
         // A round that failed in another way may not have come as far as the call that was denied.
@@ -92,9 +91,4 @@ export function noticeText(text: string): string {
 function isDenial(error: unknown): boolean {
   if (error instanceof ForgeError) return error.trouble === 'permission';
   return error instanceof GitError && DENIED.test(error.message);
-}
-
-/** An error that names a duration or a port would otherwise make an event in every round. */
-function withoutNumbers(text: string): string {
-  return text.replace(/\d+/g, '');
 }

@@ -3,18 +3,22 @@ import { pause } from '@wakeline/sdk';
 import type { Clone } from '../git/clone.js';
 import { wordsOf } from '../command.js';
 import { commandLine } from '../git/git.js';
-import { Board, HELD } from './board.js';
+import { Board, HELD, SLOW_REMOTE_MS } from './board.js';
 import { agentClash, checkAgentName } from './fitness.js';
-import { backoffAfter, Shift, type WorkOptions } from './shift.js';
+import { RemoteNotice } from './remote-notice.js';
+import { backoffAfter, Shift, type Outcome, type WorkOptions } from './shift.js';
 import { Workshop } from './workshop.js';
 
 const IDLE_MS = 1000;
-/** No wait mends these. */
+/** The errors that no wait mends. */
 const FATAL = ['forbidden', 'unauthenticated', 'not_startable', 'name_clash'];
 
 /** Pops, runs the program, and lands, until the signal aborts. Whatever the program has done is kept before its item is given back. */
-export async function work(options: WorkOptions, signal: AbortSignal): Promise<void> {
-  const { agent, say } = options;
+export async function work(given: WorkOptions, signal: AbortSignal): Promise<void> {
+  const { agent, say, slowRemoteMs = SLOW_REMOTE_MS } = given;
+  // Work must not wait for Wakeline only to change a notice. The next exchange with the remote tries again.
+  const notice = new RemoteNotice(new Board(given, { retryMs: 0 }), agent, slowRemoteMs);
+  const options: WorkOptions = given.dryRun ? given : { ...given, aroundRemote: (exchange) => notice.around(exchange) };
   const home = new Board(options);
   const { clone } = await home.open();
   await clone.fetch();
@@ -22,19 +26,38 @@ export async function work(options: WorkOptions, signal: AbortSignal): Promise<v
   if (await clone.git.commitOf(`refs/heads/${agent}`)) throw agentClash('This clone', agent);
   const dir = await Workshop.placeFor(clone, agent);
   if (options.dryRun) return preview(home, clone, dir, options);
-  let shift: Shift | undefined;
-  for (let [failures, idle] = [0, false]; !signal.aborted;) {
-    if (!shift?.hasWorkshop) shift = await Shift.begin(clone, dir, options, signal);
-    if (signal.aborted) return;
-    const outcome = await shift.take(signal).catch((error: unknown) => {
+
+  async function takeNext(shift: Shift): Promise<Outcome> {
+    try {
+      const outcome = await shift.take(signal);
+      // An idle agent has no other reason to try the remote, and its notice would outlast the outage.
+      if (outcome === 'idle' && notice.mayBeUp) await clone.fetch();
+      return outcome;
+    } catch (error) {
       if (FATAL.some((reason) => isError(error, reason))) throw error;
       if (isError(error, 'agent_unfit')) return 'idle';
       say(messageOf(error), 'warn');
       return 'failed';
-    });
-    if (outcome === 'idle' && !idle) say(`${agent} waits for work`);
-    [failures, idle] = [outcome === 'failed' ? failures + 1 : outcome === 'landed' ? 0 : failures, outcome === 'idle'];
-    if (outcome !== 'landed') await pause(idle ? IDLE_MS : backoffAfter(failures, options), signal);
+    }
+  }
+
+  let shift: Shift | undefined;
+  let previous: Outcome | undefined;
+  let failures = 0;
+  while (!signal.aborted) {
+    if (!shift?.hasWorkshop) shift = await Shift.begin(clone, dir, options, signal);
+    if (signal.aborted) return;
+    const outcome = await takeNext(shift);
+    if (outcome === 'landed') {
+      failures = 0;
+    } else if (outcome === 'failed') {
+      failures++;
+      await pause(backoffAfter(failures, options), signal);
+    } else {
+      if (previous !== 'idle') say(`${agent} waits for work`);
+      await pause(IDLE_MS, signal);
+    }
+    previous = outcome;
   }
 }
 
