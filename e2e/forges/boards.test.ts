@@ -188,7 +188,7 @@ describe('a base with a merge queue', () => {
     await site.bundle();
     expect((await site.items())[1]).toMatchObject({
       state: 'ready',
-      failure: expect.stringMatching(/failed in the merge queue.*It broke/s),
+      failure: expect.stringMatching(/failed in the merge queue.*main has no checks of its own.*It broke/s),
     });
   });
 

@@ -12,7 +12,7 @@ const TITLE_CHARS = 250;
 
 /**
  * Takes one bundle as far as it can go for now. It can be cut short after any call, and begun again.
- * A method that gives a boolean without saying otherwise says whether another pass is worth making.
+ * Unless its comment says otherwise, a method that returns a boolean returns true when the bundle needs another pass.
  */
 export class Settling {
   private readonly bundle: OpenBundle;
@@ -149,7 +149,7 @@ export class Settling {
     say(`bundle ${number} is pull request #${pull}`);
   }
 
-  /** Work is at fault only if the base alone passes. A forge's checks may have tested it on either base. */
+  /** Work is at fault only if the base alone does not fail. A forge's checks may have tested it on either base. */
   private async blame({ text = 'Its checks failed' }: Checks): Promise<boolean> {
     const { round, bundle } = this;
     const { board, clone } = round;
@@ -175,7 +175,9 @@ export class Settling {
         text,
       );
     const [headline = '', ...rest] = text.split('\n');
-    return bundle.giveUp(items.length > 1 ? 'split' : 'rejected', board.failure(headline, rest.join('\n')));
+    // Many repositories check only pull requests. To wait for the base's checks there would be to wait for ever.
+    const doubt = ofBase.state === 'none' ? ` (${clone.base} has no checks of its own, so it may be at fault)` : '';
+    return bundle.giveUp(items.length > 1 ? 'split' : 'rejected', board.failure(headline + doubt, rest.join('\n')));
   }
 
   private async merge(): Promise<boolean> {
