@@ -43,6 +43,20 @@ steps:
   expect(trace[2].input).toBe('3.10');
 });
 
+it("passes on the numbers of a step's JSON as it printed them, also from a step that is reused", async () => {
+  const json = '{"v":3.10,"exact":0.12345678901234567890123,"all":[1e3,2,true]}';
+  const { run } = folderWith(`id: printed
+goal: g
+skills:
+  print: { command: [echo, '${json}'], output: json }
+  say: { command: [sh, -c, 'echo "$1"; cat; exit 1', sh, '\${{ steps.a.output.v }}'] }
+steps: [{ id: a, skill: print }, { id: b, skill: say, input: '\${{ steps.a.output }}' }]`);
+  await run('--id', 'printed');
+  await run('--id', 'printed-again', '--from', 'printed');
+  expect(await statuses('printed-again')).toEqual(['a reused', 'b failed']);
+  for (const id of ['printed', 'printed-again']) expect((await traceOf(id))[1].output).toBe(`3.10\n${json}`);
+});
+
 it('keeps the spelling of JSON in --context, also in a run that repeats that one', async () => {
   const { run, start } = folderWith(`id: flags
 goal: g

@@ -1,11 +1,11 @@
 /** Models put words or a code fence around JSON, whatever they are told. */
-export function jsonIn(reply: string, opening = '{['): unknown {
+export function jsonIn(reply: string, opening = '{[', parse = parseExactly): unknown {
   try {
-    return parseExactly(reply);
+    return parse(reply);
   } catch {
     const first = reply.search(new RegExp(`[${opening}]`));
     if (first < 0) throw new Error('it holds no JSON');
-    return parseExactly(reply.slice(first, reply.lastIndexOf(reply[first] === '{' ? '}' : ']') + 1));
+    return parse(reply.slice(first, reply.lastIndexOf(reply[first] === '{' ? '}' : ']') + 1));
   }
 }
 

@@ -1,5 +1,5 @@
 import { isObject } from '../input.js';
-import { quoteNumbers } from '../model-json.js';
+import { parseExactly, quoteNumbers } from '../model-json.js';
 
 const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?$/i;
 /** Postal codes, telephone numbers, file modes and addresses: `02134`, `+4930`, `0o755` and `0x1F`. */
@@ -68,8 +68,18 @@ export function mapParts(value: unknown, map: (part: unknown, key: string | numb
 
 /** Parses JSON, and keeps the spelling of its numbers. */
 export function parseWithLiterals(json: string): unknown {
-  const value: unknown = JSON.parse(json);
-  return withLiterals(value, JSON.parse(quoteNumbers(json, () => true)));
+  return withSpellingsOf(json, JSON.parse(json));
+}
+
+/** The same for a step's output, in which a whole number that would lose digits becomes text. */
+export function parseOutput(json: string): unknown {
+  return withSpellingsOf(json, parseExactly(json));
+}
+
+/** Puts a `Literal` in the place of each number of a value that its JSON text spells in another way. */
+export function withSpellingsOf(json: string, value: unknown): unknown {
+  const quoted = quoteNumbers(json, (number) => String(Number(number)) !== number);
+  return quoted === json ? value : withLiterals(value, JSON.parse(quoted));
 }
 
 /** Writes JSON data with each number as it was typed, where JSON allows that spelling. */

@@ -16,7 +16,7 @@ import {
 import { abortable, pause } from '@wakeline/sdk';
 import { RunFailure, type SkillCall } from '../skills/skill.js';
 import { contextOf, inputOf, invoke, renderBoth, type Both, type Invocation } from './invoke.js';
-import { resultOf, type Attempt } from './progress.js';
+import { spelledResultOf, type Attempt } from './progress.js';
 import type { Reuse } from './reuse.js';
 import { budgetSpent, failed, failureFrom, MAX_LOST, workersLost, type Scopes, type Work } from './work.js';
 
@@ -161,7 +161,7 @@ export class Execution {
         if (lostWorkers >= MAX_LOST) throw workersLost();
         if (usage.steps >= (budget.steps ?? Infinity)) throw budgetSpent(`${budget.steps} steps`, 'steps');
         const input = renderBoth(scopes, (scope) => inputOf(step, work.skills.get(step.skill), scope));
-        const text = input.recorded === undefined ? undefined : this.redacted(input.recorded);
+        const text = input.recorded === undefined ? undefined : secrets.redactJson(input.recorded, asJson);
         if (Buffer.byteLength(text ?? '') > 2 * VALUE_BYTES)
           throw new RunFailure('bad_input', `Its input is over ${VALUE_BYTES >> 19} MiB as JSON`);
         recorded = text;
@@ -182,13 +182,6 @@ export class Execution {
         span.end();
       }
     });
-  }
-
-  /** An input as the log has it: JSON text with its numbers as they were typed, and with no secret. */
-  private redacted(input: unknown): string | undefined {
-    const { secrets } = this.work;
-    const json = asJson(input);
-    return secrets.redact(json) === json ? json : secrets.redactJson(input);
   }
 
   /** The work's signal aborts when it ends too, which stops whatever it has left running. */
@@ -229,7 +222,7 @@ export class Execution {
       const input = last.input && parseWithLiterals(last.input);
       await this.within(timeoutMs, Infinity, (signal) => {
         const invocation = { step: last.step, attempt: last.attempt, hook: 'after', note: undefined, signal } as const;
-        return this.hook(invocation, last.skill, { real: input, recorded: input }, resultOf(last));
+        return this.hook(invocation, last.skill, { real: input, recorded: input }, spelledResultOf(last));
       });
     } catch (error) {
       await journal.write('warn', { message: shorten(`At ${last.step}: ${failureFrom(error, secrets).message}`) });

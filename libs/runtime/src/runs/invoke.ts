@@ -1,10 +1,11 @@
 import {
+  asJson,
   asText,
   jsonIn,
   LIMITS,
   messageOf,
   nestsDeeperThan,
-  parseExactly,
+  parseOutput,
   referencesIn,
   render,
   renderText,
@@ -60,7 +61,8 @@ export function contextOf(
   secrets?: string[],
 ): SkillContext & { askBoth: (prompts: Both<Prompt>) => Promise<string> } {
   const { step, attempt, hook, note, signal } = invocation;
-  const { run, goal, steps, working, memories } = scopes.real;
+  const { run, goal, working, memories } = scopes.real;
+  const { steps } = work.progress;
   const context = withoutLiterals(scopes.real.context) as SkillContext['context'];
   const name = hook ? `${step}:${hook}:${attempt}` : step;
   const asked = new Map<string, number>();
@@ -108,16 +110,15 @@ export async function invoke(
 }
 
 function outputFrom(value: unknown, skill: Resolved, work: Work): Pick<Attempt, 'output' | 'isJson'> {
-  if (typeof value === 'string' && skill.output === 'json') value = parsed(value, skill);
-  else if (typeof value === 'string') return { output: bounded(work.secrets.redact(value)) };
-  const text = asJson(value, work);
+  if (typeof value === 'string' && skill.output !== 'json') return { output: bounded(work.secrets.redact(value)) };
+  const text = typeof value === 'string' ? storedJson(parsed(value, skill), work, asJson) : storedJson(value, work);
   return text === undefined ? {} : { output: bounded(text), isJson: true };
 }
 
-function asJson(value: unknown, { secrets }: Work): string | undefined {
+function storedJson(value: unknown, { secrets }: Work, write?: typeof asJson): string | undefined {
   try {
     if (nestsDeeperThan(value, LIMITS.nesting)) throw new Error(`it nests more than ${LIMITS.nesting} levels deep`);
-    return secrets.redactJson(value);
+    return secrets.redactJson(value, write);
   } catch (error) {
     throw new RunFailure('bad_output', `Its output can't be kept as JSON: ${messageOf(error)}`);
   }
@@ -134,7 +135,7 @@ function promptOf({ prompt = '', system }: Resolved, scope: Scope): Prompt {
 
 function parsed(text: string, { prompt }: Resolved): unknown {
   try {
-    return prompt ? jsonIn(text) : parseExactly(text.trim());
+    return prompt ? jsonIn(text, '{[', parseOutput) : parseOutput(text.trim());
   } catch (error) {
     // The parser quotes the text, which may cut a secret in half.
     const where = /position \d+/.exec(messageOf(error))?.[0];

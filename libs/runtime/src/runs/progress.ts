@@ -3,6 +3,7 @@ import {
   valueAt,
   WakelineError,
   withLiterals,
+  withSpellingsOf,
   type Attempted,
   type Blueprint,
   type CloudEvent,
@@ -27,7 +28,10 @@ export class Progress {
   loaded: RunData<'loaded'> | undefined;
   planned: RunData<'planned'> | undefined;
   plan: Step[] = [];
+  /** The results as a function gets them. */
   readonly steps = dictionary<StepResult>();
+  /** The results as a reference gets them, with each number as its step printed it. */
+  readonly spelledSteps = dictionary<StepResult>();
   /** Of each step that has ended: its last attempt, without the input and the output. */
   readonly ended = new Map<string, Pick<Attempt, 'skill' | 'attempt' | 'status' | 'fingerprint' | 'reads'>>();
   /** A hash of the results of all the steps that have ended. */
@@ -76,7 +80,8 @@ export class Progress {
     if (name === 'planned') {
       const steps = data.steps === undefined ? this.blueprint.steps : (fromJson(data.steps) as Step[]);
       const byId = new Map(steps?.map((step) => [step.id, step]));
-      [this.planned, this.plan] = [data, data.decisions.map(({ step: id, skill }) => byId.get(id) ?? { id, skill })];
+      this.planned = data;
+      this.plan = data.decisions.map(({ step: id, skill }) => byId.get(id) ?? { id, skill });
     }
   }
 
@@ -94,7 +99,9 @@ export class Progress {
         ? { failures: 0 }
         : { ...this.current, failures: this.current.failures + 1, last: attempt, lastAt };
     if (next !== 'continue' && next !== 'fail') return;
-    this.steps[step] = Object.freeze(resultOf(attempt));
+    const result = Object.freeze(resultOf(attempt));
+    this.steps[step] = result;
+    this.spelledSteps[step] = spelledResultOf(attempt, result);
     this.ended.set(step, { skill, attempt: attempt.attempt, status, fingerprint, reads });
     this.resultsHash = sha256(JSON.stringify([this.resultsHash, step, this.steps[step]]));
     this.outputChars += error ? 0 : output.length;
@@ -111,7 +118,14 @@ function blueprintIn(definition: string): Blueprint {
   return { ...blueprint, steps, context: withLiterals(blueprint.context, asTyped?.context) as Blueprint['context'] };
 }
 
-export function resultOf(attempt: Attempt): StepResult {
+export function spelledResultOf(attempt: Attempt, result = resultOf(attempt)): StepResult {
+  const { output: json, isJson } = attempt;
+  // An output that could not be read as JSON is its text.
+  if (!isJson || json === undefined || typeof result.output === 'string') return result;
+  return { ...result, output: withSpellingsOf(json, result.output) };
+}
+
+function resultOf(attempt: Attempt): StepResult {
   const { error } = attempt;
   return {
     status: error ? 'failed' : 'succeeded',

@@ -38,7 +38,7 @@ export class Reuse {
     if (!source || !this.mayCover(index) || !this.succeeded(step.id)) return undefined;
     const before = await this.givenBefore(step, source);
     if (before.fingerprint !== undefined && before.fingerprint === this.fingerprint(step, before.reads)) {
-      const output = source.steps[step.id]?.output;
+      const output = source.spelledSteps[step.id]?.output;
       return typeof output === 'string' ? { ...before, output } : { ...before, output: asJson(output), isJson: true };
     }
     this.coveredSteps = 0;
@@ -73,7 +73,7 @@ export class Reuse {
   }
 }
 
-/** Nothing if a reference has no value. The step's attempt then says which. */
+/** A hash of all that a step is given. It is undefined if a reference has no value. The step's attempt then says which. */
 function fingerprintOf(
   step: Step,
   skill: Resolved | undefined,

@@ -51,7 +51,14 @@ export function scopesOf(progress: Progress, recalled: readonly MemorySummary[],
   for (const [step, { status, output }] of Object.entries(steps)) if (status === 'succeeded') working[step] = output;
   const { context } = progress;
   const scope = (textOf: (memory: MemorySummary) => string): Scope => ({
-    ...{ run: { id, rcId, agent }, goal, context, steps, working, memories: recalled.map(textOf) },
+    ...{
+      run: { id, rcId, agent },
+      goal,
+      context,
+      steps: progress.spelledSteps,
+      working,
+      memories: recalled.map(textOf),
+    },
     memory: Object.fromEntries(
       recalled.flatMap((memory) => (memory.key ? [[memory.key, textOf(memory)] as const] : [])),
     ),

@@ -49,8 +49,8 @@ export class Secrets {
   }
 
   /** It stays JSON, also where a number is a secret. */
-  redactJson(value: unknown): string | undefined {
-    const text = JSON.stringify(value) as string | undefined;
+  redactJson(value: unknown, write: (value: unknown) => string | undefined = JSON.stringify): string | undefined {
+    const text = write(value);
     if (text === undefined || this.redact(text) === text) return text;
     return JSON.stringify(JSON.parse(text), (_, part: unknown) => {
       if (isObject(part))
