@@ -88,11 +88,19 @@ type Series = Required<Omit<Sample, 'suffix'>> & { metricName: string };
 /** Every figure is read from the view, so each replica gives the whole of it, and a restart resets no counter. */
 export function registerBoardMetrics(host: Host, view: Runner<BoardTables>, summaries: BoardSummaries): void {
   let reading: Promise<Map<string, Series[]> | undefined> | undefined;
-  const readOnce = (): Promise<Map<string, Series[]> | undefined> =>
-    (reading ??= readSeries(view, summaries)
+  const read = async (): Promise<Map<string, Series[]> | undefined> => {
+    try {
+      return await readSeries(view, summaries);
+    } catch (error) {
       // A scrape matters most during an outage, so unknown figures must not fail it.
-      .catch((error: unknown) => void host.logger.warn({ error: messageOf(error) }, "boards' metrics can't be read"))
-      .finally(() => (reading = undefined)));
+      host.logger.warn({ error: messageOf(error) }, "boards' metrics can't be read");
+      return undefined;
+    } finally {
+      reading = undefined;
+    }
+  };
+  // The metrics of one scrape share one read.
+  const readOnce = (): typeof reading => (reading ??= read());
   for (const { name, help, type } of METRICS) {
     // prom-client's own histogram can't be set to stored counts, but its registry takes any metric that has `get`.
     const get = async (): Promise<object> => {

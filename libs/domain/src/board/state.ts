@@ -128,7 +128,7 @@ export function itemOf({ item, state, fingerprint: _, ...record }: ItemRecord): 
   return { item, state, ...unset, issue: false, reopened: 0, branches: {}, group: null, due: false, ...record };
 }
 
-/** By it a bundler sees that an issue was edited, without reading every body. */
+/** A bundler compares these hashes to see that an issue was edited, without reading every body. */
 export function itemTextHash(
   { title, body }: Record<'title' | 'body', string>,
   hash: (text: string) => string,

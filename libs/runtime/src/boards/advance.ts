@@ -13,7 +13,8 @@ const MAX_PASSES = 5;
 export async function advance(round: Round, nowMs: number, canBundle: boolean): Promise<void> {
   const { clone } = round;
   const gathering = canBundle ? new Gathering(nowMs) : undefined;
-  for (let passes = 0; passes < MAX_PASSES;) {
+  let passes = 0;
+  while (passes < MAX_PASSES) {
     const { tip } = clone;
     try {
       await pass(round, gathering);

@@ -27,13 +27,13 @@ export class Baseline {
     return new Baseline(git, { start: await git.read(['rev-parse', 'HEAD']), signatures });
   }
 
-  /** In a worktree that has had no attempt, nobody is known to have moved a submodule. */
+  /** A worktree that has had no attempt has no file, and its submodules then count as untouched. */
   static async read(git: Git, file: string): Promise<Baseline> {
     if (!existsSync(file)) return Baseline.take(git, []);
     return new Baseline(git, JSON.parse(await readFile(file, 'utf8')) as Stored);
   }
 
-  /** It is on disk, since the work of an attempt that a crash cuts short is committed by the next start. */
+  /** The baseline must outlast a crash, since the next start commits the work of the attempt that was cut short. */
   async save(file: string): Promise<void> {
     await writeFile(`${file}.new`, JSON.stringify(this.stored));
     await rename(`${file}.new`, file);

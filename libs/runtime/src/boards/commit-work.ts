@@ -7,7 +7,7 @@ import { isAtLocalCommit, submodulesOf } from '../git/submodules.js';
 import type { Baseline } from './baseline.js';
 import { someOf } from './land.js';
 
-/** What git leaves in its folder in the middle of each of these. */
+/** The file or folder that git keeps during an operation, and that operation's command. */
 const UNFINISHED = {
   MERGE_HEAD: 'merge',
   CHERRY_PICK_HEAD: 'cherry-pick',
@@ -34,7 +34,7 @@ export interface Attempt extends Place {
   untouched: ReadonlySet<string>;
 }
 
-/** Commits what the program has changed, and nothing else. It gives each reason why that is no finished work. */
+/** Commits what the program has changed, and nothing else. It returns each reason why the work can't land. */
 export async function commitWork(attempt: Attempt, message: string): Promise<string[]> {
   const { clone, git, gitDir, item, changes } = attempt;
   const inSubmodules = await keepWorkInSubmodules(attempt);
@@ -53,10 +53,8 @@ export async function commitWork(attempt: Attempt, message: string): Promise<str
     return [...flaws, `It left a ${unfinished} unfinished, which is kept as ${kept}`];
   }
   if (unfinished || (await hasStagedChanges(git))) await commit(git, message);
-  await undoStaged(
-    attempt,
-    [...notWork].filter((path) => !unstaged.has(path)),
-  );
+  const maybeStaged = [...notWork].filter((path) => !unstaged.has(path));
+  await undoStaged(attempt, maybeStaged);
   return [...flaws, ...(await returnToBranch(attempt))];
 }
 
@@ -99,7 +97,7 @@ async function undoStaged({ clone, git, baseline }: Attempt, paths: string[]): P
   else await commit(git, `Leave out what the program did not change: ${someOf(paths)}`);
 }
 
-/** Many programs make a branch of their own. */
+/** Checks the item's branch out again, since many programs switch to a branch of their own. */
 async function returnToBranch({ clone, git, item, branch }: Attempt): Promise<string[]> {
   if (!branch || (await git.branch()) === branch) return [];
   const head = await git.read(['rev-parse', 'HEAD']);
@@ -115,12 +113,11 @@ async function hasConflictMarkers(git: Git): Promise<boolean> {
 }
 
 async function hasStagedChanges(git: Git, against = 'HEAD'): Promise<boolean> {
-  return (
-    (await git.attempt(['diff-index', '--cached', '--quiet', '--ignore-submodules=none', against, '--'])).code !== 0
-  );
+  const { code } = await git.attempt(['diff-index', '--cached', '--quiet', '--ignore-submodules=none', against, '--']);
+  return code !== 0;
 }
 
 async function commit(git: Git, message: string): Promise<void> {
-  // Git takes a change of a submodule for nothing if its settings ignore that submodule.
+  // Without --allow-empty, git refuses a commit that only moves a submodule which its settings ignore.
   await git.write(['commit', '--quiet', '--no-verify', '--allow-empty', '--file=-'], message);
 }

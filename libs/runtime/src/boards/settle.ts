@@ -154,7 +154,8 @@ export class Settling {
     const { round, bundle } = this;
     const { board, clone } = round;
     const { base, head, branch, items, waitsFor, queued } = bundle.record;
-    // Whatever broke the bundle may have broken the base since it passed. Once is enough for a bundle that stays open.
+    // Whatever broke the bundle may also have broken the base since it passed, so the base is checked again.
+    // A bundle that stays open to wait for a fix has had that check already.
     const wasBlamed = isAmended(bundle.record) && waitsFor === 'checks';
     const ofBase = await this.checks(clone.tip, wasBlamed ? undefined : 'passed');
     if (ofBase.state === 'pending')

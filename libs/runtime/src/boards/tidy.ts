@@ -38,13 +38,13 @@ async function tidyItem(round: Round, item: BoardItem): Promise<void> {
     if (merged && issue.open) await forge.tracker.close(issue.number);
   }
   for (const [branch, commit] of merged ? Object.entries(item.branches) : []) {
-    if (commit && clone.branches.get(branch) === commit) await clone.archive([item.item, commit]);
     if (!commit) continue;
+    if (clone.branches.get(branch) === commit) await clone.archive([item.item, commit]);
     if (!(await deleteAt(round, branch, [commit]))) {
       await tellOfUnmerged(round, branch, `${item.item} is merged`);
       continue;
     }
-    // Git refuses this for one that is checked out.
+    // Git refuses to delete a local branch that is checked out, which then stays.
     if ((await clone.git.commitOf(`refs/heads/${branch}`)) === commit)
       await clone.git.write(['branch', '--quiet', '-D', branch]).catch(() => undefined);
   }
@@ -74,12 +74,14 @@ async function tellOfUnmerged({ board, clone }: Round, branch: string, ending: s
 export async function deleteAt({ clone, say }: Round, branch: string, commits: (string | null)[]): Promise<boolean> {
   const remote = clone.branches.get(branch);
   if (!remote) return true;
-  const gone =
-    commits.includes(remote) &&
-    (await clone.setBranches({ [branch]: '' }).then(
-      () => true,
-      (error: unknown) => (isStale(error) ? false : Promise.reject(error as Error)),
-    ));
-  if (!gone) say(`${branch} has moved, so it stays`, 'warn');
-  return gone;
+  if (commits.includes(remote)) {
+    try {
+      await clone.setBranches({ [branch]: '' });
+      return true;
+    } catch (error) {
+      if (!isStale(error)) throw error;
+    }
+  }
+  say(`${branch} has moved, so it stays`, 'warn');
+  return false;
 }

@@ -57,7 +57,7 @@ export class Workshop {
     return join(this.gitDir, BASELINE);
   }
 
-  /** From the next `open`, git ignores what the setup has made. It gives the tracked files that it had to put back. */
+  /** From the next `open`, git ignores what the setup has made. It returns the tracked files whose changes it has undone. */
   async markSetUp(): Promise<string[]> {
     const changed = pathsOf(await changesIn(this.git, { untracked: 'no', ignoreSubmodules: 'untracked' }));
     if (changed.length > 0) {
@@ -107,7 +107,7 @@ export class Workshop {
     }
     const warnings = await updateSubmodules(git, { force: true });
     const { changes, untouched } = await this.look();
-    // Such as a submodule that this commit lacks, or files that only an earlier item's .gitignore hid.
+    // A leftover may be a submodule that this commit lacks, or files that only an earlier item's .gitignore hid.
     const leftovers = new Set(pathsOf(changes.filter(isUntracked)).filter((path) => !untouched.has(path)));
     if (leftovers.size > 0) {
       const aside = `${git.dir}.leftovers.${Date.now()}`;

@@ -43,7 +43,8 @@ export class Execution {
   /** Says whether the steps are over. If not, the run has been left to a person or to another worker. */
   async run(): Promise<boolean> {
     const { journal, progress } = this.work;
-    for (let isHeld = false; ;) {
+    let isHeld = false;
+    for (;;) {
       await this.settle();
       const { stepsDone: index, error } = journal.summary;
       const step = progress.plan[index];
@@ -51,13 +52,22 @@ export class Execution {
       const terms = this.termsOf(step);
       const reused = await this.reuse.resultFor(step, index);
       const question = reused ? undefined : this.questionAt(step, terms);
-      if (question) return journal.write('ask', { step: step.id, ...question }).then(() => false);
+      if (question) {
+        await journal.write('ask', { step: step.id, ...question });
+        return false;
+      }
       await this.backOff();
-      if (this.draining.aborted) return journal.release('between_steps').then(() => false);
+      if (this.draining.aborted) {
+        await journal.release('between_steps');
+        return false;
+      }
 
       const began = { index, step: step.id, skill: step.skill, attempt: (progress.current.last?.attempt ?? 0) + 1 };
       if (!reused && !journal.summary.attempt) isHeld = (await journal.write('begin', began)).held === true;
-      if (isHeld) return journal.release('agent_held').then(() => false);
+      if (isHeld) {
+        await journal.release('agent_held');
+        return false;
+      }
       isHeld = await this.attemptAndReport(step, began, terms, reused);
     }
   }

@@ -43,8 +43,8 @@ export class Reuse {
     }
     this.coveredSteps = 0;
     const { approved, last } = this.work.progress.current;
-    // An earlier worker came to this step, and has said why it runs.
-    if (approved ?? last) return undefined;
+    const hasEarlierWorkerWarned = approved === true || last !== undefined;
+    if (hasEarlierWorkerWarned) return undefined;
     const why = `its skill, input or arguments differ from those in ${idOf(source.start)}`;
     await this.work.journal.write('warn', { message: `Step ${step.id} and those after it run again: ${why}` });
     return undefined;
