@@ -78,7 +78,7 @@ async function bundle(round: Round, group: Landed[]): Promise<void> {
   const { board, clone, forge, say } = round;
   const present: Landed[] = [];
   for (const landed of group) {
-    const { item, commit } = landed;
+    const { commit } = landed;
     if (await isPushed(round, landed)) present.push(landed);
     else
       await board.send('recall', {
