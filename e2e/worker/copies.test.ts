@@ -1,6 +1,5 @@
-import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { openLog, until, wakeline, writeAs } from '@testing';
+import { filesWith } from '@testing/disk';
+import { openLog, say, until, wakeline, writeAs } from '@testing';
 import { client, dev, host, stopWorkers } from './hosting.js';
 
 afterEach(stopWorkers);
@@ -14,13 +13,6 @@ async function erasedAt(kind, id) {
   return (await until(async () => (await client.events(filter)).items[0])).position;
 }
 
-function filesWith(text) {
-  return readdirSync(dev.data, { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile())
-    .map(({ parentPath, name }) => join(parentPath, name))
-    .filter((path) => readFileSync(path).includes(text));
-}
-
 async function expectErased(kind, id, made, secret) {
   const position = await erasedAt(kind, id);
   for (const talk of made) {
@@ -29,7 +21,7 @@ async function expectErased(kind, id, made, secret) {
   }
   expect((await conversations.list({ includeArchived: true, search: secret })).items).toEqual([]);
   expect(JSON.stringify(await client.events({ limit: 1000 }))).not.toContain(secret);
-  expect(filesWith(secret)).toEqual([]);
+  expect(filesWith(secret, dev.data)).toEqual([]);
 }
 
 it('erases every conversation that wrote for a persona with it, and leaves its chats', async () => {
@@ -41,7 +33,7 @@ it('erases every conversation that wrote for a persona with it, and leaves its c
     await settled(personas, 'ada');
   }
   const chat = await begin({ persona: 'ada' });
-  expect(filesWith('lighthousekeeper')).not.toEqual([]);
+  expect(filesWith('lighthousekeeper', dev.data)).not.toEqual([]);
   await personas.delete('ada');
   await expect(conversations.get(made[0])).rejects.toMatchObject({ code: 'not_found' });
   await expectErased('persona', 'ada', made, 'lighthousekeeper');
@@ -69,4 +61,23 @@ it('erases those of a project whose tombstone is all that a crash left, and whos
   await writeAs('project', log, 'plan', ['asked', asked], ['deleted', { owner: 'unauthenticated' }]);
   await expectErased('project', 'plan', [conversation], 'secretmerger');
   expect(await wakeline(['verify', '--nats', dev.natsUrl]).result()).toMatchObject({ code: 0 });
+});
+
+it("leaves only the names of a deleted conversation's capabilities in its agent's history", async () => {
+  const { begin } = await host();
+  const secret = 'confidentialclient';
+  const described = (name) => ({
+    name,
+    description: `Works for ${secret}`,
+    metadata: { client: secret },
+    tools: [{ name: `${name}_tool`, description: secret, parameters: { title: secret }, permissions: [secret] }],
+  });
+  const id = await begin({ capabilities: [described('minutes')] });
+  const can = async (capability) => (await client.agents.can(`conversation-${id}`, { capability })).can;
+  await say(client, id, 'Hello');
+  expect(await can('minutes')).toBe(true);
+  await conversations.equip(id, { capabilities: [described('audit')] });
+  await until(() => can('audit_tool'));
+  await conversations.delete(id);
+  await expectErased('conversation', id, [], secret);
 });

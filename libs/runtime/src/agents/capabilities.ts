@@ -24,11 +24,16 @@ export function capabilitiesOf(
       modes: [mode],
       tools,
     },
-    ...capabilities,
+    ...capabilities.map(withNamesOnly),
   ];
   const whole = withTools(listed.length > 0 ? listed : undefined);
   // Servers' schemas can outgrow a profile.
   return jsonBytes(whole) + MARGIN_BYTES <= MAX_PROFILE_BYTES
     ? whole
     : withTools(listed.map(({ name, permissions }) => ({ name, permissions })));
+}
+
+/** An agent's history is never erased, so the owner's own text stays in the conversation, which can be. */
+function withNamesOnly({ name, version, modes, tools }: Capability): Capability {
+  return { name, version, modes, tools: tools?.map((tool) => ({ name: tool.name })) };
 }
