@@ -1,6 +1,7 @@
 import { readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { eventType, KINDS, messageOf } from '@wakeline/domain';
+import { eventType, KINDS, messageOf, VIEWS } from '@wakeline/domain';
+import type { Bookmark } from '@wakeline/log';
 import type { Database } from '@wakeline/projection';
 import { sql } from 'kysely';
 import { note } from '../output.js';
@@ -18,11 +19,14 @@ export async function closeViews(database: Database, dir: string): Promise<void>
   try {
     const tombstone = await lastTombstone(database);
     const scrubbed = await readFile(join(dir, MARKER), 'utf8').catch(() => undefined);
-    if (tombstone === undefined || tombstone === scrubbed) return;
+    if (tombstone === undefined || tombstone.eventId === scrubbed) return;
     note("erasing deleted text from the views' files");
     await rewriteTables(database);
     await emptyWal(database, join(dir, 'pg_wal'));
-    await writeFile(join(dir, MARKER), tombstone);
+    // A view that is behind deletes its rows only in a later run, whose stop must then rewrite the files again.
+    const behind = await viewsBehind(database, tombstone.position);
+    if (behind.length > 0) throw new Error(`these views have not reached the last delete: ${behind.join(', ')}`);
+    await writeFile(join(dir, MARKER), tombstone.eventId);
   } catch (error) {
     note(`deleted text may be left in ${dir} until the next clean stop: ${messageOf(error)}`);
   } finally {
@@ -30,11 +34,21 @@ export async function closeViews(database: Database, dir: string): Promise<void>
   }
 }
 
-async function lastTombstone(database: Database): Promise<string | undefined> {
-  const { rows } = await sql<{ event_id: string }>`
-    select event_id from wakeline_audit.events where type = any(${TOMBSTONE_TYPES}::text[])
+async function lastTombstone(database: Database): Promise<Bookmark | undefined> {
+  const { rows } = await sql<Bookmark>`
+    select position, event_id as "eventId" from wakeline_audit.events where type = any(${TOMBSTONE_TYPES}::text[])
     order by position desc limit 1`.execute(database);
-  return rows[0]?.event_id;
+  return rows[0];
+}
+
+async function viewsBehind(database: Database, position: number): Promise<string[]> {
+  const behind: string[] = [];
+  for (const { name } of VIEWS) {
+    const checkpoint = sql.id(`wakeline_${name}`, 'checkpoint');
+    const { rows } = await sql`select from ${checkpoint} where position < ${position}`.execute(database);
+    if (rows.length > 0) behind.push(name);
+  }
+  return behind;
 }
 
 async function rewriteTables(database: Database): Promise<void> {
