@@ -202,6 +202,18 @@ groups:
         annotations:
           summary: A view waits at an event that it can't apply. `wakeline doctor` names the event.
 
+      # If the end of the log is cut off, only the views that had read it may know.
+      - alert: WakelineViewSetAside
+        expr: |
+          max(wakeline_agents_view_set_aside) == 1 or max(wakeline_audit_view_set_aside) == 1
+            or max(wakeline_conversations_view_set_aside) == 1
+            or max(wakeline_runs_view_set_aside) == 1 or max(wakeline_memories_view_set_aside) == 1
+            or max(wakeline_boards_view_set_aside) == 1 or max(wakeline_personas_view_set_aside) == 1
+            or max(wakeline_feedback_view_set_aside) == 1 or max(wakeline_projects_view_set_aside) == 1
+        labels: { severity: critical }
+        annotations:
+          summary: A view has events that the log has lost. Keep your backups, and run `wakeline doctor`.
+
       - alert: WakelineEntityQuarantined
         expr: |
           max(wakeline_agents_view_quarantined) > 0 or max(wakeline_audit_view_quarantined) > 0

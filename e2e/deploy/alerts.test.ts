@@ -65,6 +65,7 @@ const SERIES = [
   ['wakeline_audit_view_lag_events', 20, 50_000],
   ['wakeline_agents_view_stalled', 0, 1],
   ['wakeline_audit_view_stalled', 0, 0],
+  ['wakeline_audit_view_set_aside', 0, 1],
   ['wakeline_agents_view_quarantined', 0, 0],
   ['wakeline_audit_view_quarantined', 0, 1],
 ];
@@ -75,6 +76,7 @@ const VIEW_ALERTS = [
   'WakelineViewWithoutWriter',
   'WakelineViewBehind',
   'WakelineViewStalled',
+  'WakelineViewSetAside',
   'WakelineEntityQuarantined',
 ];
 const troubled = (view) => ({
@@ -82,6 +84,7 @@ const troubled = (view) => ({
   [`wakeline_${view}_view_writer`]: 0,
   [`wakeline_${view}_view_lag_events`]: 50_000,
   [`wakeline_${view}_view_stalled`]: 1,
+  [`wakeline_${view}_view_set_aside`]: 1,
   [`wakeline_${view}_view_quarantined`]: 1,
 });
 

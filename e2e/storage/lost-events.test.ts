@@ -1,7 +1,9 @@
 import { readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { newDatabase, query, startDev, tempDir, until, wakeline } from '@testing';
+import { newDatabase, openLog, query, startDev, tempDir, until, wakeline, writeAs } from '@testing';
+import { filesWith } from '@testing/disk';
 import '@testing/tidy';
+import { logSubject, STREAM } from '@wakeline/log';
 
 let dev, env;
 const run = (...args) => wakeline(args, { WAKELINE_URL: dev.url, WAKELINE_NATS_URL: dev.natsUrl }).result();
@@ -75,18 +77,25 @@ it('names the events that a cut block has lost, and keeps the views that had the
   expect((await run('system', 'accept', 'main')).stderr).toContain('nothing to accept');
 });
 
-it('names a loss that only the views can show, and erases deleted text from their tables too', async () => {
+it('names a loss that only the views can show, keeps its blobs, and erases deleted text from their tables too', async () => {
   await registerForty();
   await dev.api.send('POST', '/v1/conversations/c/create', '{"title": "secret"}');
   await dev.api.create('last');
-  await Promise.all([dev.api.history('last'), dev.api.read('/v1/conversations')]);
+  await dev.api.send('POST', '/v1/conversations/long/create', '{"pool": "unserved"}');
+  const text = 'lastcopy '.repeat(50_000);
+  const { position } = (await dev.api.send('POST', '/v1/conversations/long/send', JSON.stringify({ text }))).body;
+  for (const list of ['events', 'conversations']) await dev.api.get(`/v1/${list}?minPosition=${position}`);
+  env.WAKELINE_BLOB_GRACE_MS = '7000';
   // With no index left by a clean stop, NATS does not know that the positions were ever used.
   await damage('SIGTERM', (file, bytes) => {
     cutFrom('last')(file, bytes);
     writeFileSync(join(file, '../index.db'), '');
   });
   await dev.api.create('in-its-place');
-  await expectNamed(/position 42/);
+  // When the collector has erased this upload, it has also judged the older blob.
+  await (await openLog(dev.natsUrl)).js.publish('$O.WAKELINE_BLOBS.C.anUploadWithNoRecord', 'cutshort');
+  await expectNamed(/positions 42 to 44/);
+  expect(await dev.api.metric('wakeline_audit_view_set_aside')).toBe(1);
 
   const copies = async () => {
     const tables = (await keptSchemas()).flatMap((name) =>
@@ -97,7 +106,13 @@ it('names a loss that only the views can show, and erases deleted text from thei
   expect(await copies()).toHaveLength(2);
   await run('conversation', 'delete', 'c');
   await until(async () => (await copies()).length === 0);
+
+  await until(async () => (await dev.api.metric('wakeline_blobs_collected_total')) > 0);
+  const blobFiles = () => filesWith('lastcopy', join(dev.data, 'log/jetstream/$G/streams/OBJ_WAKELINE_BLOBS'));
+  expect(blobFiles()).not.toEqual([]);
   await acceptAndExpectSound();
+  expect(await dev.api.metric('wakeline_audit_view_set_aside')).toBe(0);
+  await until(() => blobFiles().length === 0);
 });
 
 it.each([
@@ -115,6 +130,24 @@ it.each([
   expect(await agents()).toHaveLength(39);
   await dev.api.create(`a${position}`, 'starting');
   expect((await run('verify')).code).toBe(0);
+});
+
+it('lets an entity go on whose damaged event lies behind many erased ones', async () => {
+  env = { WAKELINE_DATABASE_URL: await newDatabase() };
+  dev = await startDev({ env });
+  const log = await openLog(dev.natsUrl);
+  const created = ['created', { owner: 'ada', mode: 'chat', pool: 'unserved', tags: [] }];
+  // NATS forgets empty positions at the very beginning of a stream.
+  await dev.api.create('first');
+  await writeAs('conversation', log, 'long', created, ...Array(1100).fill(['renamed', { title: 'again' }]));
+  await dev.api.create('hit');
+  await writeAs('conversation', log, 'long', ['deleted', { owner: 'ada', day: '', tokens: 0 }], ['erased', {}]);
+  // A purge leaves the same empty positions as an erasure, and is much quicker.
+  await log.manager.streams.purge(STREAM, { filter: logSubject('conversation', 'long'), keep: 2 });
+  await damage('SIGTERM', flipIn('hit'));
+  await expectNamed(/1 event is lost or damaged/);
+  await acceptAndExpectSound();
+  await dev.api.create('hit', 'starting');
 });
 
 it('is sound again after a restore, and keeps what the views had beyond the backup', async () => {

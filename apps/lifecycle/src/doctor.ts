@@ -3,7 +3,7 @@ import type { BoardNotice, Finding, SetAside, ViewStatus } from '@wakeline/domai
 import { describeLoss, describeSetAside, LOSS_REMEDY } from '@wakeline/log';
 import type { LossReport } from './storage/loss-check.js';
 import type { Varz } from './storage/nats-monitor.js';
-import type { ViewStatuses } from './views.js';
+import { setAsideOf, type ViewStatuses } from './views.js';
 
 const LAG_EVENTS = 10_000;
 const LOW_DISK_BYTES = 256 * 1024 * 1024;
@@ -82,10 +82,6 @@ function events({ check: { loss, checkedThrough }, stream }: Facts): Verdict {
   if (loss) return problem(describeLoss(loss), LOSS_REMEDY);
   if (checkedThrough === undefined) return ok('Each position has its event, or a record of why it has none');
   return warning(`Checked up to position ${checkedThrough} of ${stream.state.last_seq}`, 'Ask again in a while');
-}
-
-export function setAsideOf(views: ViewStatuses): SetAside[] {
-  return views.flatMap(([, status]) => (typeof status === 'string' ? [] : status.setAside));
 }
 
 function setAside(all: SetAside[]): Verdict {

@@ -1,5 +1,5 @@
 import type { NatsConnection } from '@nats-io/transport-node';
-import { messageOf, VIEWS, viewSubject, type ViewStatus } from '@wakeline/domain';
+import { messageOf, VIEWS, viewSubject, type SetAside, type ViewStatus } from '@wakeline/domain';
 import { askJson } from '@wakeline/service';
 
 /** Each view's status, or why it gave none. */
@@ -17,4 +17,8 @@ export function askAllViews(nats: NatsConnection): Promise<ViewStatuses> {
       await askView(nats, name, 'get').catch(messageOf),
     ]),
   );
+}
+
+export function setAsideOf(views: ViewStatuses): SetAside[] {
+  return views.flatMap(([, status]) => (typeof status === 'string' ? [] : status.setAside));
 }

@@ -13,6 +13,8 @@ export interface CollectorOptions {
   graceMs: number;
   /** Whether the entity's blobs must all stay for now, as while a worker may still name one that it has uploaded. */
   isInUse(kind: Kind, id: string): Promise<boolean>;
+  /** Whether the log may have lost events. A blob that a lost event names may be the last copy of its text. */
+  mayLackEvents(): Promise<boolean>;
   signal: AbortSignal;
 }
 
@@ -59,18 +61,24 @@ export class BlobCollector {
     const dueUploads = strays.filter(([upload, chunks]) => isDue(`${upload} ${chunks}`));
     this.waiting = waiting;
 
-    let erased = await this.eraseUnnamed(dueRecords);
+    let erased = 0;
+    const unnamed = await this.findUnnamed(dueRecords);
+    if (unnamed.length > 0 && !(await this.options.mayLackEvents()))
+      for (const record of unnamed) if (await this.erase(record)) erased++;
     for (const [upload] of dueUploads) if (await this.eraseStray(upload)) erased++;
     this.sweptThrough = lastSequence;
     return erased;
   }
 
   private async eraseStray(upload: string): Promise<boolean> {
-    // A blob that had lost its chunks is uploaded again, after its name was judged.
     const record = await this.store.recordOfUpload(upload);
-    if (record) this.named.delete(record.name);
-    else await this.store.eraseUpload(upload, this.options.signal);
-    return !record;
+    if (record) {
+      // The blob was uploaded again after its name was judged, so the next sweep judges it afresh.
+      this.named.delete(record.name);
+      return false;
+    }
+    await this.store.eraseUpload(upload, this.options.signal);
+    return true;
   }
 
   private async recordsOf(names: string[]): Promise<StoredRecord[]> {
@@ -83,22 +91,25 @@ export class BlobCollector {
     return records;
   }
 
-  private async eraseUnnamed(records: StoredRecord[]): Promise<number> {
+  private async findUnnamed(records: StoredRecord[]): Promise<StoredRecord[]> {
     const namesByEntity = new Map<string, Set<string>>();
-    let erased = 0;
+    const unnamed: StoredRecord[] = [];
     for (const record of records) {
       this.options.signal.throwIfAborted();
-      const owner = ownerOf(record.name);
-      // A newer release may know fields of that kind that this one does not.
-      if (!owner) this.named.set(record.name, record.nuid);
-      if (!owner || (await this.options.isInUse(owner.kind, owner.id))) continue;
+      const owner = entityOfBlob(record.name);
+      if (!owner) {
+        // A newer release may have written the blob, for a kind that has no blobs in this release.
+        this.named.set(record.name, record.nuid);
+        continue;
+      }
+      if (await this.options.isInUse(owner.kind, owner.id)) continue;
       const subject = logSubject(owner.kind.name, owner.id);
       const names = namesByEntity.get(subject) ?? (await this.namesIn(subject));
       namesByEntity.set(subject, names);
       if (names.has(record.name)) this.named.set(record.name, record.nuid);
-      else if (await this.erase(record)) erased++;
+      else unnamed.push(record);
     }
-    return erased;
+    return unnamed;
   }
 
   private async namesIn(subject: string): Promise<Set<string>> {
@@ -110,6 +121,7 @@ export class BlobCollector {
   }
 
   private async erase(record: StoredRecord): Promise<boolean> {
+    this.options.signal.throwIfAborted();
     if (!(await this.store.replaceRecord({ ...record, deleted: true }, record.sequence))) return false;
     await this.store.eraseUpload(record.nuid, this.options.signal);
     const marker = await this.store.record(record.name);
@@ -118,7 +130,7 @@ export class BlobCollector {
   }
 }
 
-function ownerOf(name: string): { kind: Kind; id: string } | undefined {
+function entityOfBlob(name: string): { kind: Kind; id: string } | undefined {
   const [kindName, id] = (name.startsWith(PART_PREFIX) ? name.slice(PART_PREFIX.length) : name).split('.');
   const kind = BLOB_KINDS.find((known) => known.name === kindName);
   return kind && id ? { kind, id } : undefined;

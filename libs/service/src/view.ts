@@ -89,5 +89,8 @@ function monitor({ checks, metrics }: Host, name: string, view: View): void {
   });
   gauge('lag_events', 'How far the view is behind the log', ({ lag }) => lag);
   gauge('stalled', '1 while the view waits at an event that it cannot apply', ({ stall }) => (stall ? 1 : 0));
+  gauge('set_aside', '1 while the view keeps tables with events that the log has lost', ({ setAside }) =>
+    setAside.some(({ beforeRestore }) => !beforeRestore) ? 1 : 0,
+  );
   gauge('quarantined', 'Entities whose history holds an invalid message', ({ quarantinedCount }) => quarantinedCount);
 }

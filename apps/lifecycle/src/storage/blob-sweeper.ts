@@ -5,9 +5,10 @@ import { BlobCollector } from '@wakeline/log';
 import { Connection, Host } from '@wakeline/service';
 import type { Counter } from 'prom-client';
 import { Entities } from '../entities.js';
+import { askAllViews } from '../views.js';
 import { LossCheck } from './loss-check.js';
 
-const SWEEPS_A_GRACE = 6;
+const SWEEPS_PER_GRACE_PERIOD = 6;
 /** A sweep lists every blob, so with many of them it rests this many times as long as it took. */
 const REST_FACTOR = 20;
 
@@ -52,13 +53,17 @@ export class BlobSweeper implements OnApplicationBootstrap, OnModuleDestroy {
 
   private async collect(signal: AbortSignal): Promise<void> {
     const graceMs = this.host.config.blobGraceMs;
-    const isInUse = (kind: Kind, id: string): Promise<boolean> => this.isInUse(kind, id);
-    const collector = new BlobCollector(this.connection.log, { graceMs, isInUse, signal });
+    const collector = new BlobCollector(this.connection.log, {
+      graceMs,
+      isInUse: (kind, id) => this.isInUse(kind, id),
+      mayLackEvents: () => this.mayLackEvents(),
+      signal,
+    });
     let tookMs = 0;
     const rest = (): Promise<boolean> =>
-      sleep(Math.max(graceMs / SWEEPS_A_GRACE, tookMs * REST_FACTOR), true, { signal }).catch(() => false);
+      sleep(Math.max(graceMs / SWEEPS_PER_GRACE_PERIOD, tookMs * REST_FACTOR), true, { signal }).catch(() => false);
     while (await rest()) {
-      // A blob whose event is lost, or not yet restored, may be the last copy of its text.
+      // Nothing may be erased while the log is damaged or is being restored.
       if (!this.lossCheck.isWhole) continue;
       const beganMs = performance.now();
       try {
@@ -69,6 +74,16 @@ export class BlobSweeper implements OnApplicationBootstrap, OnModuleDestroy {
           this.host.logger.warn({ error: messageOf(error) }, 'unused blobs will be looked for again');
       }
     }
+  }
+
+  /** A log whose end was cut off can look whole. Then only a view that had read further knows of the loss. */
+  private async mayLackEvents(): Promise<boolean> {
+    for (const [, status] of await askAllViews(this.connection.nats)) {
+      // A view that is away or not ready may not yet have compared its tables with the log.
+      if (typeof status === 'string' || status.unready) return true;
+      if (status.setAside.some(({ beforeRestore }) => !beforeRestore)) return true;
+    }
+    return !this.lossCheck.isWhole;
   }
 
   private async isInUse(kind: Kind, id: string): Promise<boolean> {
