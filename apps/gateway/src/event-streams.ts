@@ -1,9 +1,9 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { findKind, idOf, isSelected, notFound, scopeOf, WakelineError } from '@wakeline/domain';
+import { findKind, idOf, isSelected, messageOf, notFound, scopeOf, WakelineError } from '@wakeline/domain';
 import type { Action, EventFilter, HistoryItem, Scope, Visibility } from '@wakeline/domain';
 import { BEGINNING, bookmarkOf, entityOf, followEntity, fromCursor, LiveFeed, Log, logReplaced } from '@wakeline/log';
 import { logSubject, parseEntry, toCursor, type Bookmark, type Entry } from '@wakeline/log';
-import { Access } from '@wakeline/service';
+import { Access, Host } from '@wakeline/service';
 import type { FastifyReply } from 'fastify';
 import { frameOf } from './event-sink.js';
 import { Streams, type Source } from './streams.js';
@@ -21,6 +21,7 @@ export class EventStreams {
   private feed: LiveFeed<LiveEvent> | undefined;
 
   constructor(
+    @Inject(Host) private readonly host: Host,
     @Inject(Log) private readonly log: Log,
     @Inject(Streams) private readonly streams: Streams,
     @Inject(Access) private readonly access: Access,
@@ -51,7 +52,9 @@ export class EventStreams {
   ): Promise<AsyncIterable<LiveEvent[]>> {
     const end = await this.log.end();
     if (signal.aborted) throw new WakelineError('unavailable', 'The stream ended as it began; open it again');
-    if (!this.feed || this.feed.isClosed) this.feed = new LiveFeed(this.log, end, decode);
+    const warn = (error: unknown): void =>
+      this.host.logger.warn({ error: messageOf(error) }, 'live events are held up');
+    if (!this.feed || this.feed.isClosed) this.feed = new LiveFeed(this.log, end, decode, warn);
     return this.feed.read(kind, after, signal);
   }
 

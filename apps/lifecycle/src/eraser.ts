@@ -26,7 +26,7 @@ export class Eraser implements OnModuleDestroy {
   ) {}
 
   async onModuleDestroy(): Promise<void> {
-    // Another replica, or the next start, would finish them. But `dev` promises that a clean stop leaves no deleted text.
+    // Another replica, or the next start, would finish the erasures. But `dev` promises that a clean stop leaves no deleted text.
     const giveUp = setTimeout(() => this.stopping.abort(), STOP_GRACE_MS);
     await this.working;
     clearTimeout(giveUp);
@@ -50,7 +50,8 @@ export class Eraser implements OnModuleDestroy {
   private async erase(kind: Kind, id: string): Promise<void> {
     const entity = await this.entities.load(kind, id);
     if (!entity || !kind.isDeleted?.(entity.state)) return;
-    for (const made of await this.jobConversations.deleteAll(kind, id)) await this.erase(conversation, made);
+    const conversationIds = await this.jobConversations.deleteAll(kind, id);
+    for (const conversationId of conversationIds) await this.erase(conversation, conversationId);
     const erasure = new Erasure(this.log, kind.name, id, this.stopping.signal);
     await erasure.events();
     await erasure.blobs();

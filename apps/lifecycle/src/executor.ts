@@ -10,7 +10,7 @@ import { Entities } from './entities.js';
 import { Facts } from './facts.js';
 import { followers } from './followers.js';
 import { SWEEPER } from './origin.js';
-import { Room } from './storage/room.js';
+import { StorageGuard } from './storage/storage-guard.js';
 import { PATIENCE_MS, schemaOf, Task, type Outcome, type Proposal, type Request } from './task.js';
 import { Turns } from './turns.js';
 
@@ -29,7 +29,7 @@ export class Executor {
     @Inject(Entities) private readonly entities: Entities,
     @Inject(Facts) private readonly facts: Facts,
     @Inject(Blobs) private readonly blobs: Blobs,
-    @Inject(Room) private readonly room: Room,
+    @Inject(StorageGuard) private readonly storage: StorageGuard,
     @Inject(Host) host: Host,
   ) {
     this.conflicts = host.counter('append_conflicts', 'Appends that lost a race, and were decided again');
@@ -83,19 +83,19 @@ export class Executor {
       const decision = open ? task.decide(state, facts, nowMs) : undefined;
 
       if (repeated === undefined && decision?.outcome === 'emit') {
-        if (this.room.isFull && !isUrgent(task.request, decision.change)) throw storeFull();
+        if (this.storage.isFull && !isUrgent(task.request, decision.change)) throw storeFull();
         const change = await this.fitted(task.request, decision.change);
         const before = entity && { state: entity.state, revision: entity.head.revision, hash: entity.head.hash };
         const first = task.propose({ ...decision, change }, before, facts, nowMs);
         // After two failures it goes alone, in case it is the batch that the server won't take.
-        const together = line.length > 1 && lost < 2 && this.log.takesBatches && !this.room.isFull;
+        const together = line.length > 1 && lost < 2 && this.log.takesBatches && !this.storage.isFull;
         const behind = together ? await followers(first, line.slice(1), entity, this.facts) : [];
         // The load may have been slow, or this process frozen.
         if (task.late) break;
         const position = await this.append(entity, first, behind);
         if (task.outcome) return task.outcome;
         if (position === 'conflict') this.conflicts.inc();
-        if (position === 'unclear') await this.room.explainSilence();
+        if (position === 'unclear') await this.storage.explainSilence();
         // Replicas that keep meeting on one entity fall out of step.
         if (++lost > 1) await sleep(Math.random() * Math.min(2 ** lost, 100));
       } else if (confirmed && task.unclearAt === (entity?.head.position ?? 0)) {
@@ -110,7 +110,7 @@ export class Executor {
         return { state, revision, event: null, position, facts };
       }
     }
-    if (this.room.fault) throw this.room.fault;
+    if (this.storage.fault) throw this.storage.fault;
     const detail = `The log did not confirm the command in ${PATIENCE_MS / 1000} s`;
     throw new WakelineError('unavailable', `${detail}; send it again with the same Idempotency-Key`);
   }
@@ -153,7 +153,7 @@ export class Executor {
       return await this.log.append(...append);
     } catch (error) {
       if (!isError(error, 'store_full')) throw error;
-      await this.room.spendReserve();
+      await this.storage.spendReserve();
       return 'conflict';
     }
   }

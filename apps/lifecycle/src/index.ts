@@ -19,7 +19,7 @@ import { BlobSweeper } from './storage/blob-sweeper.js';
 import { LossCheck } from './storage/loss-check.js';
 import { Losses } from './storage/losses.js';
 import { NatsMonitor } from './storage/nats-monitor.js';
-import { Room } from './storage/room.js';
+import { StorageGuard } from './storage/storage-guard.js';
 import { Suspects } from './suspects.js';
 import { Sweeper } from './sweeper.js';
 import { ViewlessController } from './viewless.controller.js';
@@ -51,7 +51,7 @@ export function lifecycle(): ServiceDefinition {
       Suspects,
       Sweeper,
       NatsMonitor,
-      Room,
+      StorageGuard,
       LossCheck,
       Losses,
       BlobSweeper,

@@ -22,18 +22,28 @@ export class JobConversations {
    */
   async deleteAll(kind: Kind, id: string): Promise<string[]> {
     const owed: string[] = [];
-    for (const [made, { owner, pool }] of await this.namedBy(kind, id)) {
-      // A job may still be on its way to making its conversation. It then finds the id used up, and stores no text.
-      const serves = { kind: kind.name, id };
-      const create = (): Decision => emit({ name: 'created', data: { owner, pool, mode: 'chat', tags: [], serves } });
-      const known = await this.load(made);
-      if (!known) await this.send(made, 'create', { create, decide: () => unchanged });
-      const record = known ?? (await this.load(made));
-      if (record?.serves)
-        await this.send(made, 'delete', { decide: conversation.commands.delete.decide }).catch(unless('not_found'));
-      if (record?.serves || record?.erasure === 'owed') owed.push(made);
+    const serves = { kind: kind.name, id };
+    for (const [conversationId, { owner, pool }] of await this.namedBy(kind, id)) {
+      const record = (await this.load(conversationId)) ?? (await this.reserve(conversationId, { owner, pool, serves }));
+      // A conversation that serves nothing is deleted already, or is a user's own that took the id.
+      if (record?.serves) await this.delete(conversationId);
+      if (record?.serves || record?.erasure === 'owed') owed.push(conversationId);
     }
     return owed;
+  }
+
+  /** A job may still be on its way to making its conversation. The job then finds the id used up, and stores no text. */
+  private async reserve(
+    id: string,
+    fields: Pick<ConversationRecord, 'owner' | 'pool' | 'serves'>,
+  ): Promise<ConversationRecord | undefined> {
+    const create = (): Decision => emit({ name: 'created', data: { ...fields, mode: 'chat', tags: [] } });
+    await this.send(id, 'create', { create, decide: () => unchanged });
+    return this.load(id);
+  }
+
+  private async delete(id: string): Promise<void> {
+    await this.send(id, 'delete', { decide: conversation.commands.delete.decide }).catch(unless('not_found'));
   }
 
   /** The conversation of every job that was ever open, each with its owner and pool. */

@@ -16,10 +16,9 @@ import { diagnose, type Facts } from './doctor.js';
 import { Entities } from './entities.js';
 import { LossCheck } from './storage/loss-check.js';
 import { NatsMonitor } from './storage/nats-monitor.js';
-import { Room } from './storage/room.js';
+import { StorageGuard } from './storage/storage-guard.js';
 import { askAllViews, askView } from './views.js';
 
-const CHECK_WAIT_MS = 3000;
 const MAX_BOARDS = 200;
 
 /** What is asked about the installation itself. It works when a view or its service is down. */
@@ -30,7 +29,7 @@ export class OperationsController {
     @Inject(Connection) private readonly connection: Connection,
     @Inject(Entities) private readonly entities: Entities,
     @Inject(NatsMonitor) private readonly monitor: NatsMonitor,
-    @Inject(Room) private readonly room: Room,
+    @Inject(StorageGuard) private readonly storage: StorageGuard,
     @Inject(LossCheck) private readonly lossCheck: LossCheck,
   ) {}
 
@@ -57,36 +56,31 @@ export class OperationsController {
     const { log, nats } = this.connection;
     await log.end().catch(async (error: unknown) => {
       // With no log there is nothing else to check, but a full disk may be why.
-      await this.room.look();
-      throw this.room.fault ?? error;
+      await this.storage.check();
+      throw this.storage.fault ?? error;
     });
     const [stream, varz, own, views, check, disk] = await Promise.all([
       log.manager.streams.info(STREAM),
       this.monitor.varz(),
       this.entities.load(system, SYSTEM_ID).catch(() => undefined),
       askAllViews(nats),
-      this.lossCheck.report(CHECK_WAIT_MS),
+      this.lossCheck.report(),
       this.dataDisk(),
-      this.room.look(),
+      this.storage.check(),
     ]);
-    const unwritable = this.room.fault?.message;
-    const workersHeld = (own?.state as SystemSummary | undefined)?.workersHeld ?? false;
-    const [version, open] = [nats.info?.version ?? '', this.host.config.access === 'open'];
-    return {
-      items: diagnose({
-        version,
-        stream,
-        varz,
-        check,
-        disk,
-        unwritable,
-        workersHeld,
-        open,
-        views,
-        boardNotices: await this.boardNotices(),
-      }),
-      next: null,
-    };
+    const items = diagnose({
+      version: nats.info?.version ?? '',
+      stream,
+      varz,
+      check,
+      disk,
+      unwritable: this.storage.fault?.message,
+      workersHeld: (own?.state as SystemSummary | undefined)?.workersHeld ?? false,
+      open: this.host.config.access === 'open',
+      views,
+      boardNotices: await this.boardNotices(),
+    });
+    return { items, next: null };
   }
 
   private async boardNotices(): Promise<[string, BoardNotice][]> {

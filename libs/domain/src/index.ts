@@ -63,6 +63,7 @@ export * from './export.js';
 export * from './feedback/kind.js';
 export * from './fields.js';
 export * from './input.js';
+export * from './json-size.js';
 export * from './job.js';
 export * from './kind.js';
 export * from './limits.js';

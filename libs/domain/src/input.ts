@@ -3,8 +3,6 @@ import { measureJson, type JsonSize } from './json-size.js';
 import { LIMITS } from './limits.js';
 import { messageOf, quote, WakelineError } from './problem.js';
 
-export { measureJson };
-
 const SHOWN_ISSUES = 5;
 const JSON_TYPES: Record<string, string> = { record: 'object', int: 'integer' };
 /** A command with no blobs must fit a message. One that is up to this large is parsed, to name the field at fault. */

@@ -1,5 +1,12 @@
-const [QUOTE, BACKSLASH, COMMA, LETTER_U, SPACE] = [0x22, 0x5c, 0x2c, 0x75, 0x20];
-const [OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [0x5b, 0x5d, 0x7b, 0x7d];
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+const COMMA = 0x2c;
+const LETTER_U = 0x75;
+const SPACE = 0x20;
+const OPEN_LIST = 0x5b;
+const CLOSE_LIST = 0x5d;
+const OPEN_OBJECT = 0x7b;
+const CLOSE_OBJECT = 0x7d;
 /** `\u0041` may stand for a character of one byte. */
 const MAX_SAVED_BY_ESCAPE = 5;
 

@@ -56,6 +56,8 @@ export class LiveFeed<Item> {
     private readonly log: Log,
     private position: number,
     private readonly decode: (entry: Entry) => Item | undefined,
+    /** It is told of the first failure to follow the log after each success. */
+    private readonly onFailure: (error: unknown) => void,
   ) {
     this.recentAfter = position;
   }
@@ -145,10 +147,16 @@ export class LiveFeed<Item> {
 
   private async listen(): Promise<void> {
     const { signal } = this.closing;
+    let isFailing = false;
     while (!signal.aborted) {
       try {
-        for await (const entries of follow(this.log, `${LOG}>`, this.position, signal)) this.take(entries);
-      } catch {
+        for await (const entries of follow(this.log, `${LOG}>`, this.position, signal)) {
+          isFailing = false;
+          this.take(entries);
+        }
+      } catch (error) {
+        if (!isFailing && !signal.aborted) this.onFailure(error);
+        isFailing = true;
         // The readers wait through an outage. Their owner ends them if the log may have been replaced meanwhile.
         await sleep(RETRY_MS);
       }

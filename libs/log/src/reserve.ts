@@ -12,7 +12,7 @@ const CHUNK_BYTES = 256 * 1024;
 /** JetStream takes the write that passes its limit, so the reserve must be larger than any one write. */
 const MIN_CHUNKS = 4;
 const MAX_CHUNKS = 64;
-/** Between those, it grows with the log, as the number of things to stop does. */
+/** Between those bounds the reserve grows with the log, since a larger log has more things to stop. */
 const SHARE_OF_LOG = 1 / 20;
 /** A store counts as having room again only with this much to spare, or it would be full again at once. */
 const SPARE_CHUNKS = 4;

@@ -32,9 +32,13 @@ export async function commitUpToFailure<Tables>(
       total.quarantined.push(...quarantined);
     } catch (error) {
       if (!isCausedByEvents(error)) throw error;
-      if (entries.length === 1) return void (total.stall = describeFailure(first, error));
-      await commitInHalves(entries.slice(0, entries.length >> 1));
-      await commitInHalves(entries.slice(entries.length >> 1));
+      if (entries.length === 1) {
+        total.stall = describeFailure(first, error);
+        return;
+      }
+      const middle = Math.floor(entries.length / 2);
+      await commitInHalves(entries.slice(0, middle));
+      await commitInHalves(entries.slice(middle));
     }
   }
 

@@ -112,7 +112,7 @@ export class Runner<Tables> {
   async read<T>(minPosition: number | undefined, query: (tables: Kysely<Tables>) => Promise<T>): Promise<T> {
     await this.reach(minPosition ?? 0);
     const answer = query(this.store.tables);
-    answer.catch((error: unknown) => this.mend(error));
+    answer.catch((error: unknown) => this.rebuildIfDamaged(error));
     return fromDatabase(answer);
   }
 
@@ -161,9 +161,10 @@ export class Runner<Tables> {
   }
 
   /** Acts on an error that says that the tables are damaged or gone. An embedded database mends itself. */
-  private mend(error: unknown): void {
+  private rebuildIfDamaged(error: unknown): void {
     const isMissing = sqlStateOf(error) === UNDEFINED_TABLE;
-    if (this.damage || (isDamage(error) && embeddedOf(this.database)) || !(isMissing || isDamage(error))) return;
+    const isDamagedServer = isDamage(error) && !embeddedOf(this.database);
+    if (this.damage || !(isMissing || isDamagedServer)) return;
     void this.store
       .checkpoint()
       .then(async (checkpoint) => {
@@ -234,7 +235,7 @@ export class Runner<Tables> {
         if (trouble !== this.failure)
           this.logger.warn({ projection: this.projection.name, error: trouble }, 'will retry');
         this.failure = trouble;
-        this.mend(error);
+        this.rebuildIfDamaged(error);
         await sleep(RETRY_MS, undefined, { signal }).catch(() => undefined);
       }
     }

@@ -1,5 +1,5 @@
 /** Polling finds again whatever is past this, once the owner's queue has room. */
-const MAX_OF_OWNER = 10_000;
+const MAX_PER_OWNER = 10_000;
 
 /** Entities that may have work waiting. Owners take turns, and each owner's entities go in the order that they came. */
 export class FairQueue {
@@ -16,7 +16,7 @@ export class FairQueue {
     if (this.owners.get(id) === owner) return;
     this.delete(id);
     const queue = this.queues.get(owner) ?? new Set();
-    if (queue.size >= MAX_OF_OWNER) return;
+    if (queue.size >= MAX_PER_OWNER) return;
     this.queues.set(owner, queue.add(id));
     this.owners.set(id, owner);
   }

@@ -20,16 +20,11 @@ export class Tombstones {
   /** By subject. */
   readonly positions = new Map<string, number>();
   last = 0;
-  /** How many of the events behind them were gone when they would have been read. */
-  erasedEvents = 0;
 
-  /** `seen` is how many of its entity's events were read before it. */
-  take(entry: Entry, seen = 0): void {
-    const revision = tombstoneRevision(entry);
-    if (revision === undefined || this.positions.has(entry.subject)) return;
+  take(entry: Entry): void {
+    if (tombstoneRevision(entry) === undefined || this.positions.has(entry.subject)) return;
     this.positions.set(Buffer.from(entry.subject).toString(), entry.position);
     this.last = Math.max(this.last, entry.position);
-    this.erasedEvents += revision - 1 - seen;
   }
 
   /** Takes those that a log has after a position. A delete that comes while a log is read erases what is still ahead. */

@@ -6,6 +6,7 @@ import { Connection, Host } from '@wakeline/service';
 import { Gauge } from 'prom-client';
 
 const EVERY_MS = 24 * 3_600_000;
+const REPORT_TIMEOUT_MS = 3000;
 const RETRY_MS = 1000;
 /** A check that nobody waits for rests this many times as long as it reads. */
 const REST_FACTOR = 4;
@@ -61,13 +62,13 @@ export class LossCheck implements OnApplicationBootstrap, OnModuleDestroy {
   }
 
   /** Checks the log, and waits a while for the result. A long log's check goes on afterwards. */
-  async report(waitMs: number): Promise<LossReport> {
+  async report(): Promise<LossReport> {
     this.waiters++;
     const waiting = new AbortController();
     try {
       // A check that is under way may have passed the place of a damage that came since.
       const fresh = Promise.resolve(this.checking).then(() => this.check());
-      await Promise.race([fresh, sleep(waitMs, undefined, { signal: waiting.signal })]);
+      await Promise.race([fresh, sleep(REPORT_TIMEOUT_MS, undefined, { signal: waiting.signal })]);
     } finally {
       waiting.abort();
       this.waiters--;
@@ -84,7 +85,7 @@ export class LossCheck implements OnApplicationBootstrap, OnModuleDestroy {
     while (!this.stopped) {
       this.round = new AbortController();
       const { signal } = this.round;
-      // While a loss stands, it reads on from where it ended, to see an admin accept the loss through any replica.
+      // While a loss stands, the check reads on from where it ended, to see an admin accept the loss through any replica.
       await this.check(this.isCurrent && this.loss ? this.ledger : undefined);
       await sleep(this.isWhole ? EVERY_MS : RETRY_MS, undefined, { signal }).catch(() => undefined);
     }
@@ -110,12 +111,12 @@ export class LossCheck implements OnApplicationBootstrap, OnModuleDestroy {
       restedAtMs = performance.now();
     });
     signal.throwIfAborted();
-    const isNews = loss && !this.loss;
+    const isNewLoss = loss && !this.loss;
     this.loss = loss;
     this.isCurrent = true;
-    if (!isNews) return;
+    if (!isNewLoss) return;
     this.host.logger.error({ error: `${describeLoss(loss)}. ${LOSS_REMEDY}` }, 'the log is damaged');
-    // The loop may be in its long rest.
+    // The loop may be asleep until the next day, and must now watch for an admin's acceptance.
     this.round.abort();
   }
 }

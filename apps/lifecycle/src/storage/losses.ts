@@ -6,8 +6,6 @@ import type { Request } from '../task.js';
 import { askAllViews, askView, setAsideOf } from '../views.js';
 import { LossCheck } from './loss-check.js';
 
-const CHECK_WAIT_MS = 3000;
-
 /** Carries out an admin's choice to go on without the events that the log has lost. */
 @Injectable()
 export class Losses {
@@ -18,10 +16,7 @@ export class Losses {
   ) {}
 
   async accept(request: Request): Promise<object> {
-    const [{ loss, checkedThrough }, views] = await Promise.all([
-      this.lossCheck.report(CHECK_WAIT_MS),
-      askAllViews(this.log.nats),
-    ]);
+    const [{ loss, checkedThrough }, views] = await Promise.all([this.lossCheck.report(), askAllViews(this.log.nats)]);
     if (checkedThrough !== undefined)
       throw new WakelineError('unavailable', `The log is being checked, and is at position ${checkedThrough}`);
     const facts: LossFacts = { lost: loss?.count ?? 0, setAside: setAsideOf(views).length };

@@ -7,24 +7,24 @@ import { Connection, Host } from '@wakeline/service';
 import { Gauge } from 'prom-client';
 import { NatsMonitor } from './nats-monitor.js';
 
-const LOOK_MS = 2000;
+const CHECK_EVERY_MS = 2000;
 const MIN_FREE_BYTES = 1024 * 1024;
-const RESTART =
+const RESTART_REMEDY =
   'Make room on that disk. nats-server then needs a restart, which `wakeline dev` and the shipped deployments do by themselves';
 
 /** Knows whether the log can be written, and keeps a reserve for stopping, revoking and erasing when its store is full. */
 @Injectable()
-export class Room implements OnApplicationBootstrap, OnModuleDestroy {
+export class StorageGuard implements OnApplicationBootstrap, OnModuleDestroy {
   /** While it is true, only urgent events are appended. */
   isFull = false;
   private diskFault: string | undefined;
-  /** Why the log could not be read at the last look, as when it has no leader. */
+  /** Why the log could not be read at the last check, as when it has no leader. */
   private outage: string | undefined;
   /** How many appends in a row had no answer, while the stream stayed at one sequence and did answer reads. */
   private silence = { sequence: 0, appends: 0 };
   /** What JetStream had stored when the reserve was last found whole. While that stays the same, the store can't have filled. */
   private storedBytes: number | undefined;
-  private looking: Promise<void> | undefined;
+  private checking: Promise<void> | undefined;
   private readonly reserve: Reserve;
   private readonly stopping = new AbortController();
 
@@ -34,7 +34,7 @@ export class Room implements OnApplicationBootstrap, OnModuleDestroy {
     @Inject(NatsMonitor) private readonly monitor: NatsMonitor,
   ) {
     this.reserve = new Reserve(connection.log, host.config.replicas);
-    connection.log.on('doubt', () => void this.startOver());
+    connection.log.on('doubt', () => void this.reset());
     host.checks.set('storage', () => this.fault?.message ?? this.outage);
     const gauge = new Gauge({
       name: 'wakeline_log_unwritable',
@@ -46,24 +46,24 @@ export class Room implements OnApplicationBootstrap, OnModuleDestroy {
 
   /** Why the log can't be written, as a caller is told. */
   get fault(): WakelineError | undefined {
-    if (this.diskFault) return new WakelineError('unavailable', this.diskFault, { reason: 'disk_full' });
+    if (this.diskFault) return diskFull(this.diskFault);
     return this.isFull ? storeFull() : undefined;
   }
 
   async onApplicationBootstrap(): Promise<void> {
-    await this.look();
-    void this.keepLooking();
+    await this.check();
+    void this.keepChecking();
   }
 
   async onModuleDestroy(): Promise<void> {
     this.stopping.abort();
-    await this.looking;
+    await this.checking;
   }
 
   /** JetStream has refused an append for lack of room. */
   async spendReserve(): Promise<void> {
     // An attempt to replenish the reserve may be what has filled the store.
-    await this.looking;
+    await this.checking;
     this.becomeFull();
     await this.reserve.spend();
   }
@@ -71,36 +71,36 @@ export class Room implements OnApplicationBootstrap, OnModuleDestroy {
   /** NATS gives no answer to an append that its disk refuses. This throws if that is why. */
   async explainSilence(): Promise<void> {
     const sequence = await this.lastSequence();
-    if (sequence !== undefined)
-      this.silence = { sequence, appends: sequence === this.silence.sequence ? this.silence.appends + 1 : 1 };
-    await this.lookAtDisk();
-    if (this.diskFault && this.fault) throw this.fault;
+    if (sequence === this.silence.sequence) this.silence.appends++;
+    else if (sequence !== undefined) this.silence = { sequence, appends: 1 };
+    await this.checkDisk();
+    if (this.diskFault) throw diskFull(this.diskFault);
   }
 
-  look(): Promise<void> {
-    this.looking ??= Promise.all([this.lookAtDisk(), this.lookAtLog()])
-      .then(() => this.lookAtStore())
+  check(): Promise<void> {
+    this.checking ??= Promise.all([this.checkDisk(), this.checkLog()])
+      .then(() => this.checkStore())
       .catch((error: unknown) => this.host.logger.debug({ error: messageOf(error) }, "the store can't be checked"))
-      .finally(() => (this.looking = undefined));
-    return this.looking;
+      .finally(() => (this.checking = undefined));
+    return this.checking;
   }
 
-  private async keepLooking(): Promise<void> {
-    while (await sleep(LOOK_MS, true, { signal: this.stopping.signal }).catch(() => false))
-      if (this.connection.online) await this.look();
+  private async keepChecking(): Promise<void> {
+    while (await sleep(CHECK_EVERY_MS, true, { signal: this.stopping.signal }).catch(() => false))
+      if (this.connection.online) await this.check();
   }
 
-  private async startOver(): Promise<void> {
+  private async reset(): Promise<void> {
     this.storedBytes = undefined;
     this.silence = { sequence: 0, appends: 0 };
     this.isFull = await isStoreFull(this.connection.log).catch(() => this.isFull);
   }
 
-  private async lookAtLog(): Promise<void> {
+  private async checkLog(): Promise<void> {
     this.outage = await this.connection.log.end().then(() => undefined, messageOf);
   }
 
-  private async lookAtStore(): Promise<void> {
+  private async checkStore(): Promise<void> {
     if (this.diskFault || this.outage || this.connection.gate.closed) return;
     const { manager } = this.connection.log;
     if (!this.isFull && (await manager.getAccountInfo()).storage === this.storedBytes) return;
@@ -114,7 +114,7 @@ export class Room implements OnApplicationBootstrap, OnModuleDestroy {
     this.isFull = true;
   }
 
-  private async lookAtDisk(): Promise<void> {
+  private async checkDisk(): Promise<void> {
     const fault = (await this.fullDataFolder()) ?? (await this.writeError());
     if (fault && !this.diskFault) this.host.logger.error({ error: fault }, "the log can't be written");
     this.diskFault = fault;
@@ -131,15 +131,19 @@ export class Room implements OnApplicationBootstrap, OnModuleDestroy {
   /** After one write has failed, NATS takes no more for that stream until it restarts. */
   private async writeError(): Promise<string | undefined> {
     const error = await this.monitor.writeError();
-    if (error) return `The disk under NATS refuses writes (${error}). ${RESTART}`;
+    if (error) return `The disk under NATS refuses writes (${error}). ${RESTART_REMEDY}`;
     // With no monitoring port, the only sign is the silence.
     if (this.host.config.natsMonitorUrl || this.silence.appends < 2) return undefined;
     if ((await this.lastSequence()) !== this.silence.sequence) return undefined;
-    return `NATS answers reads and stores no writes, as when its disk is full. ${RESTART}`;
+    return `NATS answers reads and stores no writes, as when its disk is full. ${RESTART_REMEDY}`;
   }
 
   private async lastSequence(): Promise<number | undefined> {
     const info = await this.connection.log.manager.streams.info(STREAM).catch(() => undefined);
     return info?.state.last_seq;
   }
+}
+
+function diskFull(detail: string): WakelineError {
+  return new WakelineError('unavailable', detail, { reason: 'disk_full' });
 }
