@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { freePort, LocalNats, newDatabase, startDev, until, wakeline } from '@testing';
+import { freePort, LocalNats, newDatabase, openLog, startDev, until, wakeline, writeAs } from '@testing';
 
 const LIMIT = 6 * 1024 * 1024;
 
@@ -28,6 +28,9 @@ it.each([
     await api.grant('leaked', { role: 'operator' });
     await post('memories/m/remember', { agent: 'web', text: 'a secret' });
     await post('conversations/small/create');
+    for (const id of ['begun', 'unbegun']) await post(`projects/${id}/create`, { stages: ['one'], pool: 'unserved' });
+    const asked = { stage: 'one', prompt: 'A plan' };
+    expect((await post('projects/begun/write', asked)).status).toBe(200);
 
     const warnings = new Set();
     let answer;
@@ -47,6 +50,8 @@ it.each([
 
     const register = () => api.command('new', 'register', { name: 'new', version: '1' });
     expect((await register()).body.reason).toBe('store_full');
+    // The store has no room for this job's conversation.
+    await writeAs('project', await openLog(nats.url), 'unbegun', ['asked', asked]);
     const statuses = [];
     for (const [path, body] of [
       ['agents/web/stop'],
@@ -54,10 +59,13 @@ it.each([
       ['tokens/leaked/revoke'],
       ['memories/m/forget'],
       ['conversations/small/delete'],
+      ['projects/begun/delete'],
+      ['projects/unbegun/delete'],
     ])
       statuses.push((await post(path, body)).status);
-    expect(statuses).toEqual([200, 200, 200, 200, 200]);
+    expect(statuses).toEqual([200, 200, 200, 200, 200, 200, 200]);
     await until(async () => (await api.get('/v1/events?type=wakeline.memory.erased.v1')).body.items.length === 1);
+    await until(async () => (await api.get('/v1/events?type=wakeline.project.erased.v1')).body.items.length === 2);
 
     if (monitored) {
       await nats.down();

@@ -179,7 +179,8 @@ function admits(request: Request, state: unknown): boolean {
 }
 
 /** Whether an event may use the reserve of a full store. A deadline may have passed only because a report was refused. */
-function isUrgent({ kind, verb }: Request, change: Change): boolean {
+function isUrgent({ kind, verb, isErasing }: Request, change: Change): boolean {
+  if (isErasing) return true;
   if (kind.tombstone && [kind.tombstone, 'erased'].includes(change.name)) return true;
   return verb !== 'expire' && kind.isUrgent?.(change) === true;
 }

@@ -68,6 +68,14 @@ export class JobConversations {
   }
 
   private send(id: string, verb: string, command: Request['command']): Promise<object> {
-    return this.executor.execute({ kind: conversation, id, verb, command, input: {}, origin: COURIER });
+    return this.executor.execute({
+      kind: conversation,
+      id,
+      verb,
+      command,
+      input: {},
+      origin: COURIER,
+      isErasing: true,
+    });
   }
 }

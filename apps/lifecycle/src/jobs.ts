@@ -54,7 +54,11 @@ export class Jobs {
   }
 
   private async endDropped(kind: Kind, id: string, jobs: Job[]): Promise<void> {
-    const kept = jobs.length > 0 ? (await this.read(kind, id)).open.map((job) => job.conversation) : [];
+    if (jobs.length === 0) return;
+    const { state, open } = await this.read(kind, id);
+    // A deleted entity's conversations are deleted with it. Archiving them first would fail in a full store.
+    if (kind.isDeleted?.(state)) return;
+    const kept = open.map((job) => job.conversation);
     for (const { conversation: talk } of jobs.filter((job) => !kept.includes(job.conversation))) {
       await this.send(conversation, talk, 'abort', conversation.commands.abort, { turn: 0 }).catch(ifRefused);
       await this.archive(talk);

@@ -19,6 +19,8 @@ export interface Request {
   facts?: unknown;
   /** Throws unless the caller may act on an entity of this owner. */
   checkOwner?(owner: string): void;
+  /** It is a step of an erasure, and so may use the reserve of a full store. */
+  isErasing?: boolean;
   /** How long it was held up on its way here. */
   delayMs?: number;
 }
