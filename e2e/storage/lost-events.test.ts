@@ -66,7 +66,10 @@ it('names the events that a cut block has lost, and keeps the views that had the
   expect(await dev.api.metric('wakeline_log_lost_events')).toBe(4);
   expect(await agents()).toHaveLength(36);
   const kept = (await keptSchemas()).find((name) => name.startsWith('wakeline_audit'));
-  expect(await ask(`select id from ${kept}.events where position > 38`)).toEqual([{ id: 'a39' }, { id: 'a40' }]);
+  expect(await ask(`select id from ${kept}.events where position > 38 order by position`)).toEqual([
+    { id: 'a39' },
+    { id: 'a40' },
+  ]);
   expect((await run('backup', tempDir())).stderr).toMatch(/warning.*positions 37 to 40/);
 
   // New events and a restart change nothing.
@@ -140,7 +143,7 @@ it('lets an entity go on whose damaged event lies behind many erased ones', asyn
   // NATS forgets empty positions at the very beginning of a stream.
   await dev.api.create('first');
   await writeAs('conversation', log, 'long', created, ...Array(1100).fill(['renamed', { title: 'again' }]));
-  await dev.api.create('hit');
+  for (const id of ['hit', 'next']) await dev.api.create(id);
   await writeAs('conversation', log, 'long', ['deleted', { owner: 'ada', day: '', tokens: 0 }], ['erased', {}]);
   // A purge leaves the same empty positions as an erasure, and is much quicker.
   await log.manager.streams.purge(STREAM, { filter: logSubject('conversation', 'long'), keep: 2 });
