@@ -301,11 +301,12 @@ it("holds a paused agent's runs between steps, through a change of worker, and h
   const other = await first.run({ id: 'unpaused', ...stepsOf('next') });
   await until(async () => (await client.agents.get(first.pool)).state === 'paused');
   await first.worker.stop();
+  // The view lags behind the log. Until it shows the stop, a pause in it may be the first worker's.
+  await until(async () => (await client.agents.get(first.pool)).state === 'stopped');
+  const { updatedAt } = await client.runs.get(id);
   host({ skills, hooks, pool: first.pool });
-  await until(
-    async () =>
-      (await client.agents.get(first.pool)).state === 'paused' && (await client.runs.get(id)).state === 'queued',
-  );
+  await until(async () => (await client.agents.get(first.pool)).state === 'paused');
+  await until(() => client.runs.get(id).then((run) => run.state === 'queued' && run.updatedAt > updatedAt));
   expect(ran).toEqual([other.id]);
   await client.agents.resume(first.pool);
   await reaches(id, 'ended');
