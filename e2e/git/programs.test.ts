@@ -1,6 +1,6 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { startDev, until, wakeline } from '@testing';
+import { processState, Proxy, startDev, tempDir, until, wakeline } from '@testing';
 import { Site } from '@testing/site';
 import { Client } from '@wakeline/sdk';
 
@@ -80,4 +80,76 @@ it('keeps work and bundle running through SIGUSR1, SIGUSR2 and a hangup, with no
     expect(await child.kill('SIGTERM')).toBe(0);
     expect(child.stderr).not.toMatch(/debugger|inspector/i);
   }
+});
+
+describe('work', () => {
+  /** It says its process id, and then waits for the file that the test makes. */
+  const WAITER = 'echo "pid $$"; until [ -e "$0" ]; do sleep 0.05; done; echo done > "$WAKELINE_FENCE.txt"';
+  let site, dir, go, agent;
+  let count = 0;
+
+  beforeEach(async () => {
+    site = await Site.open(client, dev.url);
+    await client.boards.add(site.id, { item: '1', title: 'Write' });
+    agent = `cy${++count}`;
+    dir = await site.clone(agent);
+    go = join(tempDir(), 'go');
+  });
+
+  const start = (script, ...flags) => site.start(dir, 'work', '--agent', agent, ...flags, '--', 'sh', '-c', script, go);
+  const lands = () => until(async () => (await site.states())[1] === 'landed');
+
+  async function freezing(ttlMs) {
+    const proxy = await Proxy.before(dev.url);
+    const child = start(WAITER, '--url', proxy.url, '--ttl-ms', ttlMs, '--when-cut-off', 'freeze');
+    return { proxy, child, pid: Number(await child.prints(/pid (\d+)/)) };
+  }
+
+  it('freezes its program when it is cut off, and leaves the item and the worktree to its successor', async () => {
+    const { proxy, child, pid } = await freezing(2000);
+    proxy.breaks(/./);
+    const successor = start(`echo half > half.txt; ${WAITER}`);
+    await successor.prints(/pid \d+/);
+    expect(processState(pid)).toBe('paused');
+
+    proxy.refuses = () => false;
+    expect([await child.exited, processState(pid)]).toEqual([1, 'gone']);
+    expect((await site.items())[1]).toMatchObject({ state: 'assigned', agent, commit: null });
+    writeFileSync(go, '');
+    await lands();
+    const { commit } = (await site.items())[1];
+    expect(await site.onRemote('log', '--format=%s', `trunk..${commit}`)).toBe('Write');
+  });
+
+  it('continues its frozen program if the lease has lasted', async () => {
+    const { proxy, pid } = await freezing(4000);
+    // The heartbeats arrive, and only their answers are lost.
+    proxy.loses = () => ({ what: 'reply', lost() {} });
+    await until(() => processState(pid) === 'paused');
+    writeFileSync(go, '');
+    proxy.loses = () => undefined;
+    await lands();
+  });
+
+  it('begins no second shift in its worktree while a stop that timed out is still under way', async () => {
+    const hook = `#!/bin/sh\nuntil [ -e '${go}' ] || [ ! -d '${dir}' ]; do sleep 0.05; done\n`;
+    writeFileSync(join(site.remote.bareDir, 'hooks/pre-receive'), hook, { mode: 0o755 });
+    await start(`echo half > half.txt; ${WAITER}`).prints(/pid \d+/);
+    const order = (verb, ms) => wakeline(['agent', verb, agent, '--url', dev.url, '--timeout-ms', ms]).result();
+    await order('stop', 500);
+    // An agent's next hook waits for an aborted one for only 5 s.
+    expect(await order('start', 6500)).toMatchObject({ code: 1, stderr: expect.stringContaining('became failed') });
+    writeFileSync(go, '');
+    expect(await order('start', 30_000)).toMatchObject({ code: 0 });
+    await lands();
+  });
+
+  it('goes on when the reader of its output has left', async () => {
+    const child = start(`${WAITER}; echo more`);
+    await child.prints(/pid \d+/);
+    child.process.stdout.destroy();
+    writeFileSync(go, '');
+    await lands();
+    expect(await child.kill('SIGTERM')).toBe(0);
+  });
 });

@@ -1,4 +1,4 @@
-import { fromText, messageOf, Switches, TTL_MS, type Field } from '@wakeline/domain';
+import { fromText, messageOf, Switches, TTL_MS, WhenCutOff, type Field } from '@wakeline/domain';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { parsePoint, parseTime } from './times.js';
 
@@ -55,6 +55,11 @@ export function takeOverOption(): Option {
     '--take-over',
     'Start even though a holder on another host, which has lost its lease, may still run',
   );
+}
+
+export function whenCutOffOption(): Option {
+  const help = 'Out of touch with Wakeline, let the program run, or freeze it before the lease can end';
+  return new Option('--when-cut-off <policy>', help).choices(WhenCutOff.options).default('run');
 }
 
 export function retryOption(defaultMs: number): Option {

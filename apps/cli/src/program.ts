@@ -1,10 +1,10 @@
-import { fieldsOf, KINDS, Register, WhenCutOff } from '@wakeline/domain';
+import { fieldsOf, KINDS, Register } from '@wakeline/domain';
 import { Argument, Option, type Command } from 'commander';
 import { addVerbs } from './api/kind-commands.js';
 import { addAuditCommands } from './audit/commands.js';
 import { addBoardCommands } from './boards/commands.js';
 import { addConversationCommands } from './conversations/commands.js';
-import { addFields, subcommand, takeOverOption, ttlOption, wholeNumber } from './flags.js';
+import { addFields, subcommand, takeOverOption, ttlOption, whenCutOffOption, wholeNumber } from './flags.js';
 import type { DevOptions } from './dev/dev.js';
 import type { ExecOptions } from './exec/exec.js';
 import { addRecoveryCommands } from './recovery/commands.js';
@@ -63,14 +63,7 @@ export function createProgram(words: readonly string[], version: string): Comman
       wholeNumber(0, 86_400_000),
     )
     .addOption(takeOverOption())
-    .addOption(
-      new Option(
-        '--when-cut-off <policy>',
-        'Out of touch with Wakeline, let the program run, or freeze it before the lease can end',
-      )
-        .choices(WhenCutOff.options)
-        .default('run'),
-    )
+    .addOption(whenCutOffOption())
     .option('--probe-port <port>', 'Serve /health/live and /health/ready on this port', wholeNumber(1, 65_535))
     .option('--probe-host <address>', 'The address for those probes; in a pod, 0.0.0.0', '127.0.0.1')
     .passThroughOptions();

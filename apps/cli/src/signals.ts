@@ -11,7 +11,7 @@ const IS_ON_TERMINAL = TERMINAL_FDS.some((fd) => fd !== 0 || process.platform ==
 
 const STOP_SIGNALS = ['SIGTERM', 'SIGINT', 'SIGXCPU'] as const;
 
-/** Signals whose meaning is a program's own affair. `exec` passes them on, and other long-lived commands ignore them. */
+/** Signals whose meaning each program chooses. `exec` passes them on, and other long-lived commands ignore them. */
 export const PROGRAM_SIGNALS = [
   'SIGUSR1',
   'SIGUSR2',
@@ -52,7 +52,7 @@ export function stopSignal({ stopsOnQuit = true } = {}): AbortSignal {
   return stop.signal;
 }
 
-/** Resolves so long after a signal has asked a long-lived command to stop. For any other command it never does. */
+/** Resolves `delayMs` after a signal has asked a long-lived command to stop. For any other command it never does. */
 export async function afterStop(delayMs: number): Promise<void> {
   await aborted(stop.signal);
   await new Promise((resolve) => setTimeout(resolve, delayMs));

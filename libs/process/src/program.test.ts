@@ -81,3 +81,13 @@ describe('variables that name a place', () => {
     expect(await variables({ env: { PWD: link } })).toMatchObject({ PWD: link });
   });
 });
+
+it('neither continues a program that may not run, nor wakes it to stop', async () => {
+  const program = await Program.start(['sleep', '600']);
+  program.mayRun = () => false;
+  program.pause();
+  await until(() => processState(program.pid) === 'paused');
+  program.resume();
+  expect(processState(program.pid)).toBe('paused');
+  expect(await program.stop(600_000)).toMatchObject({ signal: 'SIGKILL' });
+});

@@ -45,6 +45,8 @@ export class Program {
   /** Resolves when the group has ended and its output has been read. */
   readonly exited: Promise<Exit>;
   readonly pid: number;
+  /** While this is false, a paused program is not continued, not even to stop gracefully. */
+  mayRun = (): boolean => true;
   private readonly stderrTail = new Tail(STDERR_TAIL_BYTES);
   private isGone = false;
   /** During the grace of a stop, the rest of the group may outlive the program. */
@@ -84,6 +86,10 @@ export class Program {
     return new Program(child, streams, options);
   }
 
+  get isStopping(): boolean {
+    return this.isInGrace;
+  }
+
   /** Signals the program alone, and not what it has started. */
   signal(name: NodeJS.Signals): void {
     const { exitCode, signalCode } = this.child;
@@ -95,11 +101,15 @@ export class Program {
   }
 
   resume(): void {
-    this.signalGroup('SIGCONT');
+    if (this.mayRun()) this.signalGroup('SIGCONT');
   }
 
   /** Asks the group to end, and kills whatever is left of it after the grace. */
   async stop(graceMs: number, signal: NodeJS.Signals = 'SIGTERM'): Promise<Exit> {
+    if (!this.mayRun()) {
+      this.kill();
+      return this.exited;
+    }
     this.isInGrace = true;
     this.signalGroup(signal);
     // A paused process takes no signal but SIGKILL until it is continued.

@@ -16,6 +16,7 @@ export interface Running {
   signal: AbortSignal;
   stdin?: string;
   onOutput?: OutputHandler | undefined;
+  onStarted?: ((program: Program) => void) | undefined;
 }
 
 export function wordsOf(command: CommandLine): readonly string[] {
@@ -39,6 +40,7 @@ export async function runCommand(
   } catch (error) {
     return { failure: `it could not be started: ${messageOf(error).slice(0, 200)}`, output: '' };
   }
+  running.onStarted?.(program);
   const exit = await withDeadline(timeoutMs, [signal], (either) => abortable(program.exited, either)).catch(
     () => undefined,
   );

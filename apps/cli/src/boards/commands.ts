@@ -1,7 +1,7 @@
 import { board } from '@wakeline/domain';
 import { Option, type Command } from 'commander';
 import type { SpecialVerb } from '../api/special-verbs.js';
-import { retryOption, subcommand, takeOverOption, ttlOption, wholeNumber } from '../flags.js';
+import { retryOption, subcommand, takeOverOption, ttlOption, whenCutOffOption, wholeNumber } from '../flags.js';
 
 const DAY_MS = 86_400_000;
 
@@ -62,6 +62,7 @@ export function addBoardCommands(program: Command): void {
     .argument('<program...>', "It gets the item's text on stdin, or in place of {prompt}; no shell reads it")
     .option('--backoff-ms <ms>', 'The wait after a failure; it doubles, up to 5 minutes', wholeNumber(0, 300_000), 5000)
     .addOption(takeOverOption())
+    .addOption(whenCutOffOption())
     .passThroughOptions();
   work.action(async (argv: string[]) => (await import('./work.js')).workOn(argv, work.optsWithGlobals()));
 

@@ -5,19 +5,21 @@ const SCRIPT = 'sleep "$1" && kill -s STOP -- "-$2"';
 /** Pauses a program at a set time from another process, so that it happens even if this process is stopped or stalls. */
 export class DeadMansSwitch {
   private timer: Promise<Program | undefined> = Promise.resolve(undefined);
-
   private dueMs = Infinity;
 
-  constructor(private readonly onError: (error: unknown) => void) {}
+  constructor(
+    private readonly program: Program,
+    private readonly onError: (error: unknown) => void,
+  ) {}
 
-  /** Replaces the earlier setting. Once that can do no more, this resolves with whether its time had come. */
-  async set(program: Program, delayMs: number): Promise<boolean> {
+  /** Sets a new time. It resolves once the earlier timer is gone, with whether that timer may have fired. */
+  async set(delayMs: number): Promise<boolean> {
     const earlierDueMs = this.dueMs;
     const dueMs = performance.now() + delayMs;
     this.dueMs = dueMs;
     this.timer = this.timer.then(async (earlier) => {
-      const timer = await startTimer(program, dueMs).catch((error: unknown) => void this.onError(error));
-      await end(earlier);
+      const timer = await startTimer(this.program, dueMs).catch((error: unknown) => void this.onError(error));
+      await endTimer(earlier);
       return timer;
     });
     await this.timer;
@@ -26,7 +28,7 @@ export class DeadMansSwitch {
 
   clear(): void {
     this.dueMs = Infinity;
-    this.timer = this.timer.then(end);
+    this.timer = this.timer.then(endTimer);
   }
 }
 
@@ -35,7 +37,7 @@ function startTimer({ pid }: Program, dueMs: number): Promise<Program> {
   return Program.start(['/bin/sh', '-c', SCRIPT, 'sh', String(seconds), String(pid)], { cwd: '/' });
 }
 
-async function end(timer: Program | undefined): Promise<undefined> {
+async function endTimer(timer: Program | undefined): Promise<undefined> {
   timer?.kill();
   await timer?.exited;
 }

@@ -72,7 +72,7 @@ export async function exec(
       whenCutOff,
       signal,
     });
-    if (attachment.permit) supervisor.keepTo(attachment.permit);
+    supervisor.permit = attachment.permit;
 
     const { standingOrder } = attachment;
     if (standingOrder === 'stop' && !quiet)

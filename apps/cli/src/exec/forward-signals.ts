@@ -6,7 +6,7 @@ import { PROGRAM_SIGNALS } from '../signals.js';
 export function forwardSignals(running: () => Program | undefined): void {
   for (const name of [...PROGRAM_SIGNALS, 'SIGQUIT'] as const) process.on(name, () => running()?.signal(name));
 
-  // With no terminal to hang up, SIGHUP is someone's request to reload. It must not end a program that has no reload.
+  // With no terminal to hang up, SIGHUP is someone's request to reload. It would kill a program that has no handler.
   if (process.platform !== 'linux' || hasControllingTerminal()) return;
   process.on('SIGHUP', () => {
     const program = running();

@@ -2,8 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { atRest, messageOf, ORDERS } from '@wakeline/domain';
 import { describeExit, exitCodeOf, Program, type Exit, type ProgramOptions } from '@wakeline/process';
 import { Agent, type AgentOptions, type OperationOptions, type Permit } from '@wakeline/sdk';
-import { DeadMansSwitch } from './dead-mans-switch.js';
-import { note } from './holder.js';
+import { freezeWhenCutOff } from './freeze.js';
 import { Restarts, type RestartPolicy } from './restarts.js';
 
 /** A shell's exit codes for a program that it could not start. */
@@ -22,17 +21,14 @@ export class Supervisor {
   readonly finished: Promise<number>;
   /** The program, while the agent answers for it. */
   program: Program | undefined;
+  /** Under `--when-cut-off freeze`: until when the program may run. */
+  permit: Permit | undefined;
   private finish: (code: number) => void = () => undefined;
   /** Resolves when the program that was started last is gone. */
   private lastGone: Promise<unknown> = Promise.resolve();
   private readonly restarts: Restarts;
   /** How the next `onStart` goes, where that is not at once. */
   private plan: { delayMs: number; paused: boolean } | undefined;
-  /** If the program is frozen when this process is cut off: until when it may run. */
-  private permit: Permit | undefined;
-  private readonly deadMansSwitch = new DeadMansSwitch((error) =>
-    note(`the program can't be frozen if exec itself stalls: ${messageOf(error)}`),
-  );
   private hasRun = false;
   private isLeaving = false;
 
@@ -72,18 +68,6 @@ export class Supervisor {
     await this.agent.start(options).catch(() => undefined);
   }
 
-  /**
-   * Lets the program run only while the permit is valid. The agent pauses a running program by itself. This also covers
-   * a program that is being stopped, and a stall of this process.
-   */
-  keepTo(permit: Permit): void {
-    this.permit = permit;
-    permit.onChange(() => {
-      if (!permit.isValid && this.agent.state === 'stopping') this.program?.kill();
-      void this.setDeadMansSwitch();
-    });
-  }
-
   /** Ends the program because this process must end. */
   async leave(reason: string): Promise<void> {
     this.isLeaving = true;
@@ -94,17 +78,6 @@ export class Supervisor {
       this.agent.onStateChange((_, to) => atRest(to) && resolve());
     });
     await this.lastGone;
-  }
-
-  private get isCutOff(): boolean {
-    return this.permit?.isValid === false;
-  }
-
-  private async setDeadMansSwitch(): Promise<void> {
-    const { permit, program } = this;
-    if (!permit?.isValid || !program) return;
-    const mayHaveFired = await this.deadMansSwitch.set(program, permit.remainingMs);
-    if (mayHaveFired && permit.isValid && this.agent.state !== 'paused') program.resume();
   }
 
   private async onStart(signal: AbortSignal): Promise<void> {
@@ -118,8 +91,6 @@ export class Supervisor {
 
   private async onStop(): Promise<void> {
     const { program } = this;
-    // A frozen program gets no grace, because its successor may be running.
-    if (this.isCutOff) program?.kill();
     await program?.stop(this.options.graceMs);
     if (this.program === program) this.program = undefined;
   }
@@ -139,9 +110,8 @@ export class Supervisor {
     this.program = program;
     this.hasRun = true;
     const beganMs = performance.now();
-    void this.setDeadMansSwitch();
+    if (this.permit) freezeWhenCutOff(program, this.permit, () => this.agent.state === 'paused');
     void program.exited.then((exit) => {
-      this.deadMansSwitch.clear();
       if (this.program === program && this.agent.state !== 'stopping') this.onExit(exit, performance.now() - beganMs);
     });
   }
@@ -166,7 +136,8 @@ export class Supervisor {
   private onExit(exit: Exit, ranMs: number): void {
     const { agent } = this;
     this.program = undefined;
-    const wasPaused = agent.state === 'paused' && !this.isCutOff;
+    const isFrozen = this.permit?.isValid === false;
+    const wasPaused = agent.state === 'paused' && !isFrozen;
     const succeeded = exit.code === 0;
     const next = this.restarts.after(succeeded, ranMs);
     const ending = describeExit({ ...exit, stderr: '' });

@@ -66,8 +66,9 @@ export class Board {
     verb: Verb,
     input: Omit<z.input<Commands[Verb]['input']>, 'lease'>,
   ): Promise<Reply<BoardSummary> | undefined> {
-    const { client, dryRun } = this.options;
+    const { client, dryRun, before } = this.options;
     if (dryRun) return void dryRun(`board ${verb} ${JSON.stringify(input).slice(0, 200)}`);
+    await before?.();
     const leased = 'lease' in kind.commands[verb].input.shape;
     return (await client.command(
       kind.name,

@@ -71,11 +71,12 @@ async function assign(
   held: BoardItem | undefined,
   wanted?: string,
 ): Promise<{ item: BoardItem | undefined; fresh: boolean }> {
-  const { client, dryRun } = board.options;
+  const { client, dryRun, before } = board.options;
   if (dryRun) {
     const next = held ?? nextItem(await board.items({ state: 'ready', item: wanted, brief: false }));
     return { item: next && { ...next, state: 'assigned', agent, branch: branchFor(agent, next) }, fresh: !held };
   }
+  await before?.();
   const { item, branch, commit, added, attempts, assignment, event } = await client.boards.pop(board.id, {
     agent,
     item: wanted,

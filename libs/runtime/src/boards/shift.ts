@@ -1,6 +1,6 @@
 import { createWriteStream } from 'node:fs';
 import { isError, messageOf, WakelineError } from '@wakeline/domain';
-import type { OutputHandler } from '@wakeline/process';
+import type { OutputHandler, Program } from '@wakeline/process';
 import { pause, withDeadline } from '@wakeline/sdk';
 import { runCommand, type CommandLine } from '../command.js';
 import { isRefused, type Clone } from '../git/clone.js';
@@ -31,6 +31,8 @@ export interface WorkOptions extends BoardOptions {
   /** Whether it may take another item now. */
   mayPop: () => boolean;
   onOutput?: OutputHandler | undefined;
+  /** Is given each run of the setup or the program, as it starts. */
+  onStarted?: ((program: Program) => void) | undefined;
 }
 
 /** How one look for work has ended. */
@@ -233,6 +235,7 @@ export class Shift {
       signal,
       stdin,
       onOutput,
+      onStarted: this.options.onStarted,
     });
   }
 }

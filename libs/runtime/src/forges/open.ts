@@ -82,6 +82,7 @@ function observed<Target extends object>(target: Target, name: string, effects: 
       return async (...args: unknown[]): Promise<unknown> => {
         if (effects.dryRun && WRITES.includes(key))
           return effects.dryRun(`${name} ${key} ${args.map((arg) => JSON.stringify(arg)).join(' ')}`);
+        await effects.before?.();
         const result: unknown = await Reflect.apply(member, target, args);
         await effects.after?.(`${name} ${key}`);
         return result;

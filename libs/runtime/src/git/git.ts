@@ -8,6 +8,8 @@ const SAID_CHARS = 2000;
 export interface Effects {
   /** With it, whatever would change anything is only told. Reads are still made. */
   dryRun?: ((operation: string) => void) | undefined;
+  /** Waited for before each call. If it rejects, the call is not made. */
+  before?: (() => Promise<void>) | undefined;
   /** Waited for after each call. */
   after?: ((operation: string) => unknown) | undefined;
 }
@@ -47,7 +49,8 @@ export class Git {
   }
 
   async attempt(args: readonly string[], input = ''): Promise<{ code: number; stdout: string; stderr: string }> {
-    const { env = process.env, ownEnv, attended, after, config = [] } = this.options;
+    const { env = process.env, ownEnv, attended, before, after, config = [] } = this.options;
+    await before?.();
     // Unattended, a hook could be one that an agent has just written.
     const quiet = attended ? [] : ['core.hooksPath=/dev/null', 'rerere.enabled=false'];
     const settings = [...config, ...quiet].flatMap((setting) => ['-c', setting]);
