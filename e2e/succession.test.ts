@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { defer, processState, Proxy, scope, startDev, tempDir, until, wakeline } from '@testing';
 import { Agent } from '@wakeline/sdk';
@@ -81,6 +81,17 @@ describe('on one host', () => {
   });
 });
 
+it.each([
+  ['could not detach', cut, true],
+  ['has detached', () => undefined, false],
+])("a holder that stops and %s leaves its lock's file only if a successor may ask", async (_, before, isLeft) => {
+  const old = await holder();
+  const [token] = (await api.agent(id)).lease.lock.split(':');
+  before();
+  await old.kill('SIGTERM');
+  expect(existsSync(`/tmp/wakeline-${token}.lock`)).toBe(isLeft);
+});
+
 describe('from another host', () => {
   it('a successor waits, the agent says why and how to go on, and an operator lets it start', async () => {
     await (await holder()).kill('SIGKILL');
@@ -132,6 +143,17 @@ describe('--when-cut-off freeze', () => {
     expect(processState(old.pid)).toBe('paused');
     mend();
     expect([await old.exited, processState(old.pid), turns()]).toEqual([1, 'gone', ['old', 'new']]);
+  });
+
+  it('has a successor on its host start when the program is gone: not before, and not a term later', async () => {
+    const old = await freezing(60_000);
+    cut();
+    await api.must(id, 'transition', { to: 'failed' });
+    const early = await copy('new', { flags: ['--take-over', '--wait-ms', 0] }).result();
+    expect(early).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining('is frozen by') });
+    await old.kill('SIGKILL');
+    copy('new');
+    await tookTurns();
   });
 
   it('freezes the program even if exec itself stands still', async () => {

@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Child, defer, tempDir } from '@testing';
 import { buildSync } from 'esbuild';
@@ -7,7 +7,6 @@ import { takeLock, waitForLock } from './index.js';
 
 const library = join(tempDir(), 'process.cjs');
 buildSync({ entryPoints: ['libs/process/src/index.ts'], outfile: library, bundle: true, platform: 'node' });
-const HOLD = `require(${JSON.stringify(library)}).takeLock().then(({ name }) => console.log(name)); setInterval(() => {}, 999)`;
 const OWN_NETWORK = ['unshare', '--map-root-user', '--net'];
 const withNamespaces = spawnSync(OWN_NETWORK[0], [...OWN_NETWORK.slice(1), 'true']).status === 0 ? it : it.skip;
 const onLinux = process.platform === 'linux' ? it : it.skip;
@@ -15,8 +14,9 @@ const onLinux = process.platform === 'linux' ? it : it.skip;
 const fileOf = (name) => `/tmp/wakeline-${name.split(':')[0]}.lock`;
 const look = (name, forMs = 20_000) => waitForLock(name, AbortSignal.timeout(forMs)).catch(() => 'held');
 
-async function holder(within = []) {
-  const [program, ...args] = [...within, process.execPath, '-e', HOLD];
+async function holder(within = [], then = 'setInterval(() => {}, 999)') {
+  const script = `require(${JSON.stringify(library)}).takeLock().then((lock) => { console.log(lock.name); ${then} })`;
+  const [program, ...args] = [...within, process.execPath, '-e', script];
   const child = new Child(program, args);
   const name = await child.prints(/^(\S+)\n/);
   defer(() => rmSync(fileOf(name), { force: true }));
@@ -55,6 +55,28 @@ withNamespaces('is seen from another network namespace only with the same /tmp',
   expect(await look(name)).toBe(true);
   rmSync(fileOf(name));
   expect(await look(name)).toBe(false);
+});
+
+it.each([
+  ['lock.release()', true],
+  ['lock.release(); process.exit()', true],
+  ['throw new Error("a crash")', true],
+  ['lock.discard()', false],
+])('leaves its file for a successor unless it was discarded, after %s', async (ending, isLeft) => {
+  const { child, name } = await holder([], ending);
+  await child.exited;
+  expect(existsSync(fileOf(name))).toBe(isLeft);
+});
+
+it('takes a missing file for a reboot on macOS only if there has been one', async () => {
+  const platform = Object.getOwnPropertyDescriptor(process, 'platform');
+  const taken = (atMs) => ['0'.repeat(16), '0'.repeat(16), '', '', '', atMs].join(':');
+  Object.defineProperty(process, 'platform', { value: 'darwin' });
+  try {
+    expect([await look(taken(1)), await look(taken(Date.now()))]).toEqual([true, false]);
+  } finally {
+    Object.defineProperty(process, 'platform', platform);
+  }
 });
 
 onLinux('is free after a reboot, and out of sight on another machine with the same name', async () => {

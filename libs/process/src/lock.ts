@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { rmSync } from 'node:fs';
+import { renameSync, rmSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
 import { thisMachine } from './machine.js';
 
@@ -18,11 +18,13 @@ export interface Lock {
   /** Names the lock and its machine, for `waitForLock`. */
   name: string;
   release(): void;
+  /** Releases the lock, when nobody will ask about it any more. */
+  discard(): void;
 }
 
 /**
- * The kernel's part is a listening socket, which programs inherit. One serves all the locks of a process. On Linux it
- * has two addresses, because a container that restarts may keep only its /tmp, or only its network namespace.
+ * Behind the locks of a process is a listening socket, which programs inherit and the kernel closes. On Linux there
+ * are two addresses, because a container that restarts may keep only its /tmp, or only its network namespace.
  */
 export function addressesOf(processToken: string): { file: string; abstract: string | undefined } {
   const abstract = `\0wakeline-${processToken}`.padEnd(ABSTRACT_NAME_BYTES, '.');
@@ -31,6 +33,8 @@ export function addressesOf(processToken: string): { file: string; abstract: str
 
 /** For each lock that is held, the connections of the processes that wait for it. */
 const waiters = new Map<string, Set<Socket>>();
+/** The locks that a successor may ask about, even after this process has ended. */
+const undiscarded = new Set<string>();
 const descriptors: number[] = [];
 let listening: Promise<string> | undefined;
 
@@ -42,12 +46,18 @@ export async function takeLock(): Promise<Lock> {
   const processToken = await listening;
   const lockToken = newToken();
   waiters.set(lockToken, new Set());
+  undiscarded.add(lockToken);
+  const release = (): void => {
+    for (const socket of waiters.get(lockToken) ?? []) socket.end(RELEASED);
+    waiters.delete(lockToken);
+  };
   const { id, boot, network } = thisMachine();
   return {
     name: [processToken, lockToken, id, boot, network, Date.now()].join(':'),
-    release() {
-      for (const socket of waiters.get(lockToken) ?? []) socket.end(RELEASED);
-      waiters.delete(lockToken);
+    release,
+    discard() {
+      release();
+      undiscarded.delete(lockToken);
     },
   };
 }
@@ -62,14 +72,24 @@ async function listenForWaiters(): Promise<string> {
   const { file, abstract } = addressesOf(token);
   if (abstract) await listen(createServer(answer).listen({ path: abstract, exclusive: true }));
   try {
-    // A successor may run as another user.
-    await listen(createServer(answer).listen({ path: file, exclusive: true, writableAll: true }));
-    process.on('exit', () => rmSync(file, { force: true }));
+    await listenAtFile(file);
   } catch (error) {
     // A container's files are often read-only.
     if (!abstract) throw error;
   }
   return token;
+}
+
+/** A file at which nobody listens shows a successor that this process has ended, so it stays while one may ask. */
+async function listenAtFile(file: string): Promise<void> {
+  // As it exits, Node removes the file that it listens at, unless that has been renamed.
+  const firstName = `${file}.new`;
+  // A successor may run as another user.
+  await listen(createServer(answer).listen({ path: firstName, exclusive: true, writableAll: true }));
+  renameSync(firstName, file);
+  process.on('exit', () => {
+    if (undiscarded.size === 0) rmSync(file, { force: true });
+  });
 }
 
 async function listen(server: Server): Promise<void> {

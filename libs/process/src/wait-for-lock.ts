@@ -28,13 +28,16 @@ export async function waitForLock(name: string, signal: AbortSignal): Promise<bo
     const answer = await ask(address, lockToken, signal);
     if (answer === 'released' || answer === 'nobody-listens') return true;
     if (answer === 'not-allowed') return false;
-    // A holder that exits removes its file. Without namespaces, no other /tmp could have it.
-    if (answer === 'no-such-file') return !abstract || hasRebootedSince({ id, boot, network }, Number(takenMs));
+    // Either a reboot has emptied /tmp, or the lock is in another /tmp.
+    if (answer === 'no-such-file') return hasRebootedSince({ id, boot, network }, Number(takenMs));
     await sleep(RETRY_MS, undefined, { signal });
   }
 }
 
-/** A program that has outlived its holder accepts no connection. Ours then waits until the kernel closes the socket. */
+/**
+ * Asks the holder about a lock. If only a program of the holder's is left, nobody accepts the connection, and this waits
+ * until that program has ended and the kernel closes the socket.
+ */
 async function ask(path: string, lockToken: string, signal: AbortSignal): Promise<Answer> {
   signal.throwIfAborted();
   const socket = connect({ path });
@@ -55,7 +58,10 @@ async function ask(path: string, lockToken: string, signal: AbortSignal): Promis
 }
 
 function hasRebootedSince(then: Machine, takenMs: number): boolean {
-  const now = thisMachine();
   const bootedMs = Date.now() - uptime() * 1000;
-  return then.id !== '' && then.id === now.id && then.boot !== now.boot && bootedMs > takenMs;
+  if (bootedMs <= takenMs) return false;
+  // Only Linux gives ids to machines and boots. Elsewhere the host's name has to do.
+  if (process.platform !== 'linux') return then.boot === '';
+  const now = thisMachine();
+  return then.id !== '' && then.id === now.id && then.boot !== now.boot;
 }

@@ -17,9 +17,9 @@ export function whyNoSuccessor({ holder = 'Its last holder', host, successor }: 
   );
 }
 
-/** An operator's word that the lost holder is gone. It is not offered where it would change nothing. */
+/** The button by which an operator says that the lost holder is gone. It is hidden where it would change nothing. */
 export function Release({ agent: { id, lostHolder: lost } }: { agent: AgentSummary }): ReactNode {
-  if (!lost || !needsWord(lost)) return null;
+  if (!lost || !needsRelease(lost)) return null;
   const release = async (): Promise<void> => {
     await client.agents.release(id, { lease: lost.lease });
     notify(`Released ${id}`);
@@ -37,7 +37,7 @@ export function Release({ agent: { id, lostHolder: lost } }: { agent: AgentSumma
 
 export function LostHolder({ agent }: { agent: AgentSummary }): ReactNode {
   const { lostHolder: lost } = agent;
-  if (!lost || !(lost.successor || needsWord(lost))) return null;
+  if (!lost || !(lost.successor || needsRelease(lost))) return null;
   return (
     <Callout tone="ask">
       {lost.successor ? 'A successor waits.' : 'A successor on another host would wait.'} {whyNoSuccessor(lost)}{' '}
@@ -46,6 +46,6 @@ export function LostHolder({ agent }: { agent: AgentSummary }): ReactNode {
   );
 }
 
-function needsWord({ isReleased, frozenBy, successor }: Lost): boolean {
+function needsRelease({ isReleased, frozenBy, successor }: Lost): boolean {
   return !isReleased && !frozenBy && !successor?.seesLock;
 }

@@ -5,7 +5,7 @@ import { Id, Time } from '../limits.js';
 import { Holder, Profile, type AgentChange } from './events.js';
 import { conversationOf } from './ownership.js';
 import { AgentState, atRest, OrderVerb } from './states.js';
-import { LostHolder, lostHolderOf, withLostHolder } from './succession.js';
+import { LostHolder, lostHolderOf, ownReason, withLostHolder } from './succession.js';
 
 const Origin = z.object({
   id: z.string().describe('The id of the event that began it'),
@@ -67,6 +67,11 @@ export function fold(before: AgentRecord | undefined, change: AgentChange, event
   }
   if (!before) throw new Error(`${event.source} has an event before its registration`);
   const after = { ...before, ...effect(before, change, event), ...stamp };
+  if (change.name === 'transitioned' && after.lostHolder) {
+    // A move replaces the agent's reason, which must go on saying why a successor waits.
+    const lostHolder = { ...after.lostHolder, reason: after.reason };
+    return { ...after, ...withLostHolder(after, lostHolder) };
+  }
   const isGivenUp = change.name === 'detached' && change.data.trigger === 'report';
   if (!before.lease || after.lease || isGivenUp) return after;
   return { ...after, lostHolder: lostHolderOf(before.lease, after.reason, event.time) };
@@ -142,7 +147,7 @@ function ordered(agent: AgentRecord, data: Data<'ordered'>, event: CloudEvent): 
   const standingOrder = verb === 'stop' || verb === 'pause' ? verb : null;
   if (agent.lease) return { order, standingOrder };
   // An order that overtakes another that nobody took goes back to how the agent was before both.
-  const lapsesTo = agent.order?.lapsesTo ?? { state: agent.state, reason: agent.reason };
+  const lapsesTo = agent.order?.lapsesTo ?? { state: agent.state, reason: ownReason(agent) };
   const failure = lapsesTo.state === 'failed' && { reason: lapsesTo.reason };
   return { order: { ...order, lapsesTo }, standingOrder, ...failure };
 }

@@ -56,6 +56,9 @@ it('has a successor wait one term for a holder that freezes', () => {
   const given = lost({ ...HERE, whenCutOff: 'freeze', ttlMs: 5000 });
   given.ms += 4999;
   expect(given.when('attach', THERE)).toMatchObject(mustWait);
+  expect(given.when('attach', { ...HERE, takeOver: true })).toMatchObject(mustWait);
+  expect(given.do('release').when('attach', THERE)).toMatchObject(mustWait);
+  expect(given.when('attach', { ...HERE, replaces: 'e2' })).toMatchObject(attached);
   given.ms += 1;
   expect(given.when('attach', THERE)).toMatchObject(attached);
 });
@@ -68,6 +71,24 @@ it('records once that a successor waits, says so in its reason, and does not ret
   expect(given.when('wait', { lease: 'e2', holder: 'there:3' })).toEqual(nothing);
   expect([given.state.reason, agent.watch(given.state).dueMs]).toEqual([expect.stringContaining('--take-over'), null]);
   expect(given.do('release').state.reason).toBe(reason);
+});
+
+it('offers a release to a successor on another host, though an earlier one saw the lock', () => {
+  const given = lost().do('wait', { lease: 'e2', holder: 'here:2', seesLock: true });
+  expect(given.state.reason).toContain('still runs');
+  expect(given.do('wait', { lease: 'e2', holder: 'there:3' }).state.reason).toContain('wakeline agent release a');
+});
+
+it('says why a successor waits for just as long as it does, through an order that lapses', () => {
+  const { reason } = lost().state;
+  const lapse = (given) => {
+    given.ms += 30_000;
+    return given.do('expire', {}).state;
+  };
+  const waiting = lost().do('wait', { lease: 'e2' }).state.reason;
+  expect(lapse(lost().do('start').do('wait', { lease: 'e2' }))).toMatchObject({ state: 'failed', reason: waiting });
+  expect(lapse(lost().do('wait', { lease: 'e2' }).do('start'))).toMatchObject({ state: 'failed', reason: waiting });
+  expect(lapse(lost().do('wait', { lease: 'e2' }).do('start').do('release'))).toMatchObject({ reason });
 });
 
 it('raises the fence with each lease, also when the clock goes back or a restore has lost leases', () => {

@@ -12,7 +12,7 @@ export const LostHolder = z.object({
   holder: z.string().optional(),
   host: z.string().optional(),
   lock: z.string().optional(),
-  reason: z.string().nullable().describe("The agent's reason when the lease ended"),
+  reason: z.string().nullable().describe("The agent's reason, without why a successor waits"),
   frozenBy: Time.optional().describe('If it freezes when it is cut off: when it has surely done so'),
   isReleased: z.boolean().describe('Whether an operator has said that it is gone'),
   successor: Successor.optional().describe('A process that has had to wait for it'),
@@ -21,7 +21,7 @@ export type LostHolder = z.infer<typeof LostHolder>;
 
 type Lease = NonNullable<AgentRecord['lease']>;
 
-/** A holder that names no host and does not freeze has not asked for this care, so its successor need not wait. */
+/** What to remember of a holder whose lease has ended. No successor waits for one that names no host and does not freeze. */
 export function lostHolderOf(lease: Lease, reason: string | null, time: string): LostHolder | undefined {
   const { id, holder, host, lock, whenCutOff, ttlMs } = lease;
   const lost = { lease: id, holder, host, lock, reason, isReleased: false };
@@ -34,21 +34,23 @@ export function lostHolderOf(lease: Lease, reason: string | null, time: string):
 export function ifLostHolderMayRun(agent: AgentRecord, input: z.output<typeof Attach>, nowMs: number): Refusal | null {
   const { id, lostHolder: lost } = agent;
   if (!lost || input.replaces === lost.lease) return null;
-  const hasWord = lost.isReleased || input.takeOver === true;
   if (lost.frozenBy) {
-    if (hasWord || nowMs >= Date.parse(lost.frozenBy)) return null;
+    // The wait is at most one term, so neither a release nor a takeover is worth the risk of cutting it short.
+    if (nowMs >= Date.parse(lost.frozenBy)) return null;
     return refuse('holder_may_run', `${nameOf(lost)} has lost its lease on ${id}, and is frozen by ${lost.frozenBy}`);
   }
   // A successor that can look at the lock must do so, whatever anyone has said.
   const mayCheckLock = lost.lock !== undefined && input.lock !== undefined && input.host === lost.host;
-  return hasWord && !mayCheckLock ? null : refuse('holder_may_run', whySuccessorWaits(id, lost, false));
+  const isSaidToBeGone = lost.isReleased || input.takeOver === true;
+  return isSaidToBeGone && !mayCheckLock ? null : refuse('holder_may_run', whySuccessorWaits(id, lost, false));
 }
 
 export function wait({ lostHolder: lost }: AgentRecord, input: z.output<typeof Wait>): Decision<AgentChange> {
   const { lease, ...successor } = input;
   if (lost?.lease !== lease || (lost.isReleased && !successor.seesLock)) return unchanged;
-  // A successor that is restarted again and again must not fill the history.
-  if (lost.successor && (lost.successor.seesLock || !successor.seesLock)) return unchanged;
+  // A successor that is restarted again and again must not fill the history. One that waits for another cause is
+  // recorded, because its way out differs.
+  if (lost.successor?.seesLock === successor.seesLock) return unchanged;
   return emit({ name: 'waited', data: successor });
 }
 
@@ -70,7 +72,12 @@ export function withLostHolder(agent: AgentRecord, lostHolder: LostHolder | unde
     const why = whySuccessorWaits(agent.id, lostHolder, lostHolder.successor.seesLock);
     return { lostHolder, reason: [lostHolder.reason, why].filter(Boolean).join('. ') };
   }
-  return { lostHolder, reason: agent.lostHolder?.successor ? agent.lostHolder.reason : agent.reason };
+  return { lostHolder, reason: ownReason(agent) };
+}
+
+/** Why the agent came to its state, without why a successor waits. */
+export function ownReason({ reason, lostHolder }: AgentRecord): string | null {
+  return lostHolder?.successor ? lostHolder.reason : reason;
 }
 
 /** Why a successor can't start, and the way out. */

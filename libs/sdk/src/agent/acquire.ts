@@ -19,7 +19,7 @@ export interface AttachOptions extends ClientOptions {
   waitMs?: number | undefined;
   /** Attach even though a holder on another host, which has lost its lease, may still be at work. */
   takeOver?: boolean | undefined;
-  /** With `freeze`, `onPause` runs before the lease can end, so a successor needs nobody's word. By default work runs on. */
+  /** With `freeze`, `onPause` runs before the lease can end, so no successor waits for an operator. By default work runs on. */
   whenCutOff?: WhenCutOff | undefined;
   /** @internal In place of `waitMs`, for a holder that has lost its lease. */
   waitForLostHolderMs?: number | undefined;
@@ -66,7 +66,7 @@ export async function acquire(client: Client, claimant: Claimant, options: Attac
   if (known && known.name !== profile.name) await client.agents.register(id, profile, { signal });
   const lock = options.isFenced ? undefined : await takeLock();
   const grant = await takeLease(client, claimant, lock, options).catch((error: unknown) => {
-    lock?.release();
+    lock?.discard();
     throw error;
   });
   const { lease, entity } = grant;
@@ -79,7 +79,11 @@ export async function acquire(client: Client, claimant: Claimant, options: Attac
     return { ...grant, ...(await client.agents.register(id, profile, { signal })) };
   } catch (error) {
     lock?.release();
-    await client.agents.detach(id, { lease }, { retryMs: 0 }).catch(() => undefined);
+    await client.agents.detach(id, { lease }, { retryMs: 0 }).then(
+      () => lock?.discard(),
+      // The lease is left to expire.
+      () => undefined,
+    );
     throw error;
   }
 }
@@ -96,6 +100,7 @@ async function takeLease(
   const host = lock && hostName().slice(0, MAX_HOST_CHARS);
   const terms = { ttlMs, holder, host, lock: lock?.name, whenCutOff, takeOver };
   const predecessor = new Predecessor(client, { id, holder, host, takeOver, reporter });
+  // The wait for a lost holder counts from the first try, so that `waitMs` is a limit on both waits together.
   // Only refusals count as waiting. An outage doesn't, since the other lease doesn't run down during one.
   let waitedMs = 0;
   let waitedForLeaseMs = 0;

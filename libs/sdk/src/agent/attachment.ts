@@ -53,7 +53,7 @@ export class Attachment {
   readonly lease: string;
   /** A number that is higher for each lease on the agent. */
   readonly fence: number;
-  /** @internal Only a holder that freezes has one. */
+  /** @internal Until when work may go on, if this holder freezes when it is cut off. */
   readonly permit: Permit | undefined;
   private readonly freezer: Freezer | undefined;
   private readonly lock: Lock | undefined;
@@ -294,9 +294,11 @@ export class Attachment {
     try {
       await withDeadline(HOOKS_END_MS, [], (limit) => abortable(ended, limit));
       await withDeadline(REPORT_END_MS, [], (signal) => this.client.agents.detach(id, { lease }, { signal }));
+      lock.discard();
     } catch (error) {
       // A successor that has taken over needs no report.
-      if (!isError(error, 'lease_lost')) reporter.log('warn', 'failed to report that its work has ended', error);
+      if (isError(error, 'lease_lost')) lock.discard();
+      else reporter.log('warn', 'failed to report that its work has ended', error);
     }
   }
 
@@ -305,6 +307,7 @@ export class Attachment {
     try {
       if (this.unreported.length > 0) throw new WakelineError('unavailable', 'its last moves could not be reported');
       await withDeadline(this.beatMs, [], (signal) => this.client.agents.detach(id, { lease: this.lease }, { signal }));
+      this.lock?.discard();
     } catch (error) {
       reporter.log('warn', 'left lease to expire', error);
     }

@@ -26,7 +26,7 @@ export class Freezer {
     this.pauseIfCutOff();
   }
 
-  /** Call it when the log has every move. An operator's order from during the outage comes first. */
+  /** Call this when the log has every move. The agent stays paused if an operator gave an order during the outage. */
   resumeIfInTouch(logged: AgentSummary): void {
     const { machine } = this;
     if (!this.hasPaused || !this.permit.isValid || machine.busy || logged.state !== 'paused') return;

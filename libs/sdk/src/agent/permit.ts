@@ -28,9 +28,9 @@ export class Permit {
     return () => this.listeners.delete(listener);
   }
 
-  /** Takes the reading of `performance.now()` at which an answered request was sent. */
+  /** `sentMs` is the reading of `performance.now()` at which a request that has now been answered was sent. */
   extend(sentMs: number): void {
-    // If this process has stood still, its timer may not have told of the lapse yet.
+    // If this process was stopped or stalled, the timer may not have announced the lapse yet.
     if (!this.isValid) this.announce();
     this.untilMs = Math.max(this.untilMs, sentMs + SHARE_OF_TERM * this.ttlMs);
     this.announce();

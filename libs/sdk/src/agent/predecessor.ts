@@ -6,6 +6,8 @@ import type { Reporter } from './reporter.js';
 
 /** A lock that is free says so well within this time. */
 const LOCK_ANSWER_MS = 1000;
+/** The same, where a late answer costs nothing because the lock is looked at again. */
+const LOCK_GLANCE_MS = 100;
 const VIEW_LAG_MS = 1000;
 const VIEW_POLL_MS = 100;
 
@@ -21,6 +23,7 @@ export interface Successor {
 export class Predecessor {
   /** The lost lease, once its holder is known or said to be gone. */
   goneLease: string | undefined;
+  /** The last obstacle that was reported. */
   private announced: string | undefined;
 
   constructor(
@@ -33,18 +36,19 @@ export class Predecessor {
    * is waited for, and this rejects if it is still held after `waitMs`.
    */
   async obstacle(refusal: Error, waitMs: number, signal: AbortSignal | undefined): Promise<Error | undefined> {
-    const { host, takeOver } = this.successor;
     const lost = await this.readLostHolder(signal);
-    // A holder that freezes needs only time.
-    if (!lost || lost.frozenBy) return refusal;
+    if (!lost) return refusal;
 
-    let lock = lost.host === host ? await lockOf(lost, LOCK_ANSWER_MS, signal) : 'out-of-sight';
+    let lock = await this.lookAtLock(lost, lost.frozenBy ? LOCK_GLANCE_MS : LOCK_ANSWER_MS, signal);
+    // Wakeline lets the successor of a holder that freezes start after one term, so that wait needs no attention.
+    if (lost.frozenBy && lock !== 'free') return refusal;
     if (lock === 'held') {
       const obstacle = await this.announce(lost, true, signal);
-      lock = await lockOf(lost, waitMs, signal);
+      lock = await this.lookAtLock(lost, waitMs, signal);
       if (lock === 'held') throw obstacle;
     }
-    if (lock === 'out-of-sight' && !takeOver && !lost.isReleased) return this.announce(lost, false, signal);
+    const isSaidToBeGone = this.successor.takeOver || lost.isReleased;
+    if (lock === 'out-of-sight' && !isSaidToBeGone) return this.announce(lost, false, signal);
     this.goneLease = lost.lease;
     return undefined;
   }
@@ -70,18 +74,20 @@ export class Predecessor {
     }
     return obstacle;
   }
-}
 
-async function lockOf(
-  { lock = '' }: LostHolder,
-  waitMs: number,
-  signal: AbortSignal | undefined,
-): Promise<'free' | 'held' | 'out-of-sight'> {
-  try {
-    const isFree = await withDeadline(waitMs, [signal], (limit) => waitForLock(lock, limit));
-    return isFree ? 'free' : 'out-of-sight';
-  } catch (cause) {
-    if (signal?.aborted) throw new WakelineError('timeout', 'The wait for the last holder was aborted', { cause });
-    return 'held';
+  /** Waits up to `waitMs` for the lost holder's lock to be free. */
+  private async lookAtLock(
+    { host, lock = '' }: LostHolder,
+    waitMs: number,
+    signal: AbortSignal | undefined,
+  ): Promise<'free' | 'held' | 'out-of-sight'> {
+    if (host !== this.successor.host) return 'out-of-sight';
+    try {
+      const isFree = await withDeadline(waitMs, [signal], (limit) => waitForLock(lock, limit));
+      return isFree ? 'free' : 'out-of-sight';
+    } catch (cause) {
+      if (signal?.aborted) throw new WakelineError('timeout', 'The wait for the last holder was aborted', { cause });
+      return 'held';
+    }
   }
 }
