@@ -1,13 +1,13 @@
 import { readdirSync } from 'node:fs';
 import { folderOf, replayStored } from '@testing/stored';
-import { newDatabase, openLog, query, startDev, wakeline, writeAs } from '@testing';
+import { newDatabase, openLog, query, serve, startNats, wakeline, writeAs } from '@testing';
 import { KINDS, VIEWS } from '@wakeline/domain';
 
-let dev, database;
+let natsUrl, database;
 const ask = (text) => query(database, text);
 
 async function faultyViews() {
-  const { stdout } = await wakeline(['verify', '--json', '--nats', dev.natsUrl]).result();
+  const { stdout } = await wakeline(['verify', '--json', '--nats', natsUrl]).result();
   return [...new Set(JSON.parse(stdout).faults.map(({ where }) => where))]
     .filter((where) => where.endsWith(' view'))
     .sort();
@@ -15,8 +15,11 @@ async function faultyViews() {
 
 beforeAll(async () => {
   database = await newDatabase();
-  dev = await startDev({ env: { WAKELINE_DATABASE_URL: database, WAKELINE_POOL: 'unused' } });
-  const log = await openLog(dev.natsUrl);
+  natsUrl = await startNats();
+  const log = await openLog(natsUrl);
+  // With no lifecycle, no timer adds an event while a table is changed and put back.
+  const env = { WAKELINE_NATS_URL: natsUrl, WAKELINE_DATABASE_URL: database };
+  await Promise.all([serve('registry', env), serve('persistence', env)]);
   for (const kind of KINDS.filter(({ name }) => VIEWS.some((view) => view.kind === name))) {
     const files = readdirSync(folderOf(kind)).filter((file) => file.endsWith('.v1.jsonl'));
     for (const [index, file] of files.entries()) {

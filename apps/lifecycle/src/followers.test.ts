@@ -13,7 +13,7 @@ function task(verb, input, commandId, more) {
   return new Task({ kind: agent, id: 'a', verb, command, input: validate(command.input, input), origin, ...more });
 }
 const move = (to, commandId, more) => task('transition', { to }, commandId, more);
-const propose = (next, before) => next.propose(next.decide(before?.state, undefined, 0), before, undefined, 0);
+const propose = (next, before) => next.propose(next.decide(before?.state, {}, 0), before, {}, 0);
 
 const registered = propose(task('register', { name: 'a', version: '1' }, 'old'));
 const entity = advance(agent, undefined, { ...registered, head: { ...registered, position: 1 } });

@@ -10,6 +10,11 @@ export function sqlStateOf(error: unknown): string {
   return typeof code === 'string' && /^[\dA-Z]{5}$/.test(code) ? code : '';
 }
 
+/** Whether Postgres says that a table does not exist. */
+export function isMissingTable(error: unknown): boolean {
+  return sqlStateOf(error) === '42P01';
+}
+
 /** Whether Postgres says that a file of a table or an index is missing or corrupt. */
 export function isDamage(error: unknown): boolean {
   return ['58P01', 'XX001', 'XX002'].includes(sqlStateOf(error));

@@ -5,7 +5,7 @@ import { faultError, isInLog, logReplaced, type Log } from '@wakeline/log';
 import type { Kysely } from 'kysely';
 import type { Logger } from 'pino';
 import type { Checkpoint } from './committer.js';
-import { isDamage, sqlStateOf, type Database } from './database.js';
+import { isDamage, isMissingTable, type Database } from './database.js';
 import { embeddedOf } from './embedded.js';
 import { fill, type Filling } from './fill.js';
 import type { DigestPage, DigestRange, Projection } from './projection.js';
@@ -13,7 +13,6 @@ import { isNewer, Rebuild } from './rebuild.js';
 import { recordSpans } from './spans.js';
 import { Store } from './store.js';
 
-const UNDEFINED_TABLE = '42P01';
 const WAIT_MS = 5000;
 const RETRY_MS = 500;
 const STALLED_RETRY_MS = 5000;
@@ -125,7 +124,7 @@ export class Runner<Tables> {
 
   async status(): Promise<ViewStatus> {
     // The rebuild first: if it ends between the two reads, the live tables are the new ones.
-    const next = await fromDatabase(this.next.checkpoint().catch(() => this.next.checkpoint()));
+    const next = await fromDatabase(this.next.checkpoint());
     const [{ count, some }, end] = await Promise.all([fromDatabase(this.store.quarantined()), this.log.end()]);
     return {
       name: this.projection.name,
@@ -162,7 +161,7 @@ export class Runner<Tables> {
 
   /** Acts on an error that says that the tables are damaged or gone. An embedded database mends itself. */
   private rebuildIfDamaged(error: unknown): void {
-    const isMissing = sqlStateOf(error) === UNDEFINED_TABLE;
+    const isMissing = isMissingTable(error);
     const isDamagedServer = isDamage(error) && !embeddedOf(this.database);
     if (this.damage || !(isMissing || isDamagedServer)) return;
     void this.store

@@ -166,3 +166,20 @@ it('gives digests that are of their checkpoint, though a rebuild ends while it r
   const page = await live.digests({ after: '' });
   expect([await swap, page.position, page.rows.map(({ position }) => position)]).toEqual([true, 10, upTo(10)]);
 });
+
+it('has no checkpoint when its schema is swapped in while it looks for one', async () => {
+  const database = await freshPostgres();
+  const projection = tally();
+  const [live, next] = await liveAndNext(database, projection);
+  let swapped;
+  const swapping = database.withPlugin({
+    transformQuery: ({ node }) => node,
+    transformResult: async ({ result }) => {
+      swapped ??= await next.replace(live, log);
+      return result;
+    },
+  });
+  const onlooker = new Store(swapping, projection, `wakeline_${projection.name}_next`);
+  expect(await onlooker.checkpoint()).toBeUndefined();
+  expect(swapped).toBe(true);
+});

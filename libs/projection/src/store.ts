@@ -3,7 +3,7 @@ import { BEGINNING, isInLog, logSubject, readRange, type Entry, type Log } from 
 import { sql, type Kysely, type Transaction } from 'kysely';
 import { HEADS_TABLE, straysOf } from './chains.js';
 import { Committer, type Bookkeeping, type Checkpoint, type Committed, type More } from './committer.js';
-import type { Database } from './database.js';
+import { isMissingTable, type Database } from './database.js';
 import { storedHeads } from './digests.js';
 import type { DigestRange, Projection, RowDigests } from './projection.js';
 import { missingUpTo, SetAsideTables } from './set-aside.js';
@@ -40,7 +40,14 @@ export class Store<Tables> {
   async checkpoint(db = this.books): Promise<Checkpoint | undefined> {
     const { rows } =
       await sql`select from pg_tables where schemaname = ${this.schema} and tablename = 'checkpoint'`.execute(db);
-    return rows.length > 0 ? db.selectFrom('checkpoint').selectAll().executeTakeFirst() : undefined;
+    if (rows.length === 0) return undefined;
+    try {
+      return await db.selectFrom('checkpoint').selectAll().executeTakeFirst();
+    } catch (error) {
+      // A rebuild that ends between the two statements renames its schema.
+      if (isMissingTable(error)) return undefined;
+      throw error;
+    }
   }
 
   /**

@@ -1,0 +1,42 @@
+// As many live event streams as one gateway takes. docs/performance.md gives the method.
+import assert from 'node:assert/strict';
+import { findNats } from '../apps/cli/src/dev/nats-binary.js';
+import type { Stream } from '../testing/api.js';
+import { cleanUp, startDev, until, wakeline } from '../testing/index.js';
+import { startLocalPostgres } from '../testing/postgres.js';
+import { spread } from './spread.js';
+
+const STREAMS = Number(process.env.STREAMS ?? 20_000);
+const OPENED_AT_ONCE = 100;
+const EVENTS = 20;
+
+try {
+  process.env.TEST_NATS_SERVER = (await findNats(console.error)).path;
+  const databaseUrl = await startLocalPostgres({ fsync: true });
+  const { api, url, natsUrl } = await startDev({ env: { WAKELINE_DATABASE_URL: databaseUrl } });
+  const residentMib = async (): Promise<number> =>
+    Math.round((await api.metric('process_resident_memory_bytes')) / 2 ** 20);
+  const beforeMib = await residentMib();
+
+  const streams: Stream[] = [];
+  while (streams.length < STREAMS) {
+    const length = Math.min(OPENED_AT_ONCE, STREAMS - streams.length);
+    const opened = await Promise.all(Array.from({ length }, () => api.stream('/v1/events?kind=agent')));
+    assert(opened.every(({ status }) => status === 200));
+    streams.push(...opened);
+  }
+
+  const deliveryMs: number[] = [];
+  for (let count = 1; count <= EVENTS; count++) {
+    const beganMs = performance.now();
+    await api.create(`agent-${count}`);
+    await until(() => streams.every(({ items }) => items.length === count));
+    deliveryMs.push(performance.now() - beganMs);
+  }
+
+  assert.equal(await wakeline(['verify', '--url', url, '--nats', natsUrl]).exited, 0);
+  assert(streams.every(({ ended }) => !ended));
+  console.table([{ streams: STREAMS, ...spread(deliveryMs), beforeMib, afterMib: await residentMib() }]);
+} finally {
+  await cleanUp();
+}
