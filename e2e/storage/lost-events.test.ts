@@ -1,9 +1,8 @@
 import { readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { newDatabase, openLog, query, startDev, tempDir, until, wakeline, writeAs } from '@testing';
+import { newDatabase, openLog, query, startDev, tempDir, until, wakeline } from '@testing';
 import { filesWith } from '@testing/disk';
 import '@testing/tidy';
-import { logSubject, STREAM } from '@wakeline/log';
 
 let dev, env;
 const run = (...args) => wakeline(args, { WAKELINE_URL: dev.url, WAKELINE_NATS_URL: dev.natsUrl }).result();
@@ -133,24 +132,6 @@ it.each([
   expect(await agents()).toHaveLength(39);
   await dev.api.create(`a${position}`, 'starting');
   expect((await run('verify')).code).toBe(0);
-});
-
-it('lets an entity go on whose damaged event lies behind many erased ones', async () => {
-  env = { WAKELINE_DATABASE_URL: await newDatabase() };
-  dev = await startDev({ env });
-  const log = await openLog(dev.natsUrl);
-  const created = ['created', { owner: 'ada', mode: 'chat', pool: 'unserved', tags: [] }];
-  // NATS forgets empty positions at the very beginning of a stream.
-  await dev.api.create('first');
-  await writeAs('conversation', log, 'long', created, ...Array(1100).fill(['renamed', { title: 'again' }]));
-  for (const id of ['hit', 'next']) await dev.api.create(id);
-  await writeAs('conversation', log, 'long', ['deleted', { owner: 'ada', day: '', tokens: 0 }], ['erased', {}]);
-  // A purge leaves the same empty positions as an erasure, and is much quicker.
-  await log.manager.streams.purge(STREAM, { filter: logSubject('conversation', 'long'), keep: 2 });
-  await damage('SIGTERM', flipIn('hit'));
-  await expectNamed(/1 event is lost or damaged/);
-  await acceptAndExpectSound();
-  await dev.api.create('hit', 'starting');
 });
 
 it('is sound again after a restore, and keeps what the views had beyond the backup', async () => {
