@@ -10,7 +10,7 @@ const LINGER_MS = 1000;
 
 /** One request to a model. It ends on an abort or on silence, whether or not the model heeds its signal. */
 export async function attempt(model: LanguageModelV3, generation: Generation, silenceMs: number): Promise<Generated> {
-  const { prompt, tools, temperature, maxOutputTokens, signal } = generation;
+  const { prompt, tools, temperature, maxOutputTokens, responseFormat, signal } = generation;
   const request = new AbortController();
   const cancel = (): void => request.abort();
   const cancelled = new Promise<never>((_, reject) =>
@@ -25,6 +25,7 @@ export async function attempt(model: LanguageModelV3, generation: Generation, si
       tools,
       temperature,
       maxOutputTokens,
+      responseFormat,
       abortSignal: request.signal,
     });
     const [reader, calls] = [stream.getReader(), [] as ToolCall[]];

@@ -1,5 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { LanguageModelV3FunctionTool, LanguageModelV3Prompt, LanguageModelV3ToolCall } from '@ai-sdk/provider';
+import type {
+  LanguageModelV3CallOptions,
+  LanguageModelV3FunctionTool,
+  LanguageModelV3Prompt,
+  LanguageModelV3ToolCall,
+} from '@ai-sdk/provider';
 import { attempt } from './attempt.js';
 import { diagnose, type Trouble } from './diagnosis.js';
 import { failureOf } from './failures.js';
@@ -12,6 +17,7 @@ export interface Generation {
   tools?: LanguageModelV3FunctionTool[] | undefined;
   temperature?: number | undefined;
   maxOutputTokens?: number | undefined;
+  responseFormat?: LanguageModelV3CallOptions['responseFormat'];
   signal: AbortSignal;
   /** What this throws ends the generation, and is rethrown as it is. */
   onText(delta: string): void;
