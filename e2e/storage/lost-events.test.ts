@@ -36,7 +36,7 @@ async function damage(signal, change) {
 /** It cuts into the event of this agent, and so loses that and all after it. */
 const cutFrom = (id) => (file, bytes) => truncateSync(file, bytes.indexOf(`/agents/${id}"`));
 const flipIn = (id) => (file, bytes) => {
-  bytes[bytes.indexOf(`/agents/${id}"`)] ^= 4;
+  bytes[bytes.lastIndexOf(`/agents/${id}"`)] ^= 4;
   writeFileSync(file, bytes);
 };
 
@@ -132,6 +132,27 @@ it.each([
   expect(await agents()).toHaveLength(39);
   await dev.api.create(`a${position}`, 'starting');
   expect((await run('verify')).code).toBe(0);
+});
+
+it('lets entities go on from the event before a damaged one, and spares the backup that has it', async () => {
+  env = { WAKELINE_DATABASE_URL: await newDatabase() };
+  dev = await startDev({ env });
+  await dev.api.create('early', 'starting', 'running');
+  await dev.api.create('late', 'starting');
+  await dev.api.create('whole');
+  const [before, after] = [tempDir(), tempDir()];
+  await run('backup', before);
+  await damage('SIGTERM', (file, bytes) => ['early', 'late'].forEach((id) => flipIn(id)(file, bytes)));
+  await expectNamed(/2 events are lost or damaged/);
+
+  await acceptAndExpectSound();
+  await dev.api.must('early', 'transition', { to: 'running' });
+  await dev.api.must('late', 'transition', { to: 'starting' });
+  expect(await dev.api.path('early')).toEqual(['starting', 'running']);
+  expect((await run('verify')).code).toBe(0);
+  expect(await run('backup', before)).toMatchObject({ code: 1, stderr: expect.stringContaining('to a new folder') });
+  expect((await run('backup', after)).code).toBe(0);
+  expect((await run('verify', '--backup', after)).code).toBe(0);
 });
 
 it('is sound again after a restore, and keeps what the views had beyond the backup', async () => {

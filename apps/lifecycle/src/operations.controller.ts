@@ -19,8 +19,6 @@ import { NatsMonitor } from './storage/nats-monitor.js';
 import { StorageGuard } from './storage/storage-guard.js';
 import { askAllViews, askView } from './views.js';
 
-const MAX_BOARDS = 200;
-
 /** What is asked about the installation itself. It works when a view or its service is down. */
 @Controller()
 export class OperationsController {
@@ -84,7 +82,7 @@ export class OperationsController {
   }
 
   private async boardNotices(): Promise<[string, BoardNotice][]> {
-    const ids = (await this.connection.log.idsOf(board.name)).slice(0, MAX_BOARDS);
+    const ids = await this.connection.log.idsOf(board.name);
     const loaded = await Promise.all(ids.map((id) => this.entities.load(board, id).catch(() => undefined)));
     return loaded.flatMap((entity) => {
       if (!entity?.state) return [];

@@ -13,6 +13,7 @@ export * from './erasure.js';
 export { logAway, storeFull } from './errors.js';
 export * from './follow.js';
 export * from './gaps.js';
+export * from './hidden-entities.js';
 export * from './live-feed.js';
 export * from './log.js';
 export * from './reply-stream.js';

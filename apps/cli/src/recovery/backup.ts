@@ -8,7 +8,7 @@ import { progress } from '../progress.js';
 import { Archive, ownerOf } from './archive.js';
 import { MANIFEST } from './manifest.js';
 import { openLog, type LogOptions } from './open-log.js';
-import { extendsBackup } from './same-log.js';
+import { extendsBackup, hasAcceptedLossSince } from './same-log.js';
 import { SEGMENT_BYTES } from './segment.js';
 import { erasableKind, Tombstones } from './tombstones.js';
 
@@ -74,6 +74,20 @@ async function isDeleted(log: Log, subject: string, by = Infinity): Promise<bool
   return last !== undefined && last.position <= by && isTombstoned(last);
 }
 
+/** A damaged log must never replace a good copy. */
+async function checkContinues(log: Log, archive: Archive, dir: string): Promise<void> {
+  const refusal = (why: string): WakelineError =>
+    new WakelineError('conflict', `The backup in ${dir} ${why}. Keep it, and back up to a new folder`, {
+      reason: 'log_replaced',
+    });
+  if (!(await extendsBackup(log, archive))) {
+    const lacked = `has an event at position ${archive.position} that this log lacks`;
+    throw refusal(`${lacked}. It is of another log, or this one has lost events`);
+  }
+  if (archive.position > 0 && (await hasAcceptedLossSince(log, archive.position)))
+    throw refusal('is from before a loss of events was accepted');
+}
+
 export async function backup(dir: string, options: LogOptions): Promise<void> {
   const log = await openLog(options);
   let end = await log.end();
@@ -81,14 +95,7 @@ export async function backup(dir: string, options: LogOptions): Promise<void> {
     throw new WakelineError('conflict', 'A restore of this log has not finished, so there is nothing whole to back up');
   const archive = await openOrCreate(dir);
   await archive.checkDigests();
-  if (!(await extendsBackup(log, archive))) {
-    const detail = `The backup in ${dir} has an event at position ${archive.position} that this log lacks`;
-    throw new WakelineError(
-      'conflict',
-      `${detail}. It is of another log, or this one has lost events. Keep it, and back up to a new folder`,
-      { reason: 'log_replaced' },
-    );
-  }
+  await checkContinues(log, archive, dir);
 
   const { manifest } = archive;
   for (const name of manifest.missingBlobs.splice(0)) await copyBlob(log, archive, name);

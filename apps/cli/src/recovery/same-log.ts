@@ -17,6 +17,14 @@ export async function extendsBackup(log: Log, archive: Archive): Promise<boolean
   return true;
 }
 
+/** After an accepted loss, entities go on from earlier events than a backup may have, and adding to it would fork them. */
+export async function hasAcceptedLossSince(log: Log, position: number): Promise<boolean> {
+  for await (const record of log.walk(SYSTEM_SUBJECT, position)) {
+    if (systemEvent(record, 'accepted')?.lost) return true;
+  }
+  return false;
+}
+
 /** Whether the log has a message, or a record of having removed it. Nothing if its position is just empty. */
 async function has(log: Log, position: number, digest: string): Promise<boolean | undefined> {
   const entry = await log.at(position);

@@ -19,7 +19,7 @@ const events = {
     /** How many empty positions of the backup had nothing in it that explained them. */
     empty: z.int().optional(),
   }),
-  /** An admin chose to go on without the events that the log has lost. `lost` counts those that left an empty position. */
+  /** An admin chose to go on without the events that the log has lost. `lost` counts the positions that this left empty. */
   accepted: z.object({ lost: z.int(), reason: z.string().optional() }),
   released: z.object({ reason: z.string().optional() }),
   /** A message that was no event was deleted. Its body is not kept, since it may be anything. */
