@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { subcommand } from '../flags.js';
 
-const NAME_HELP = 'Such as GEMINI_API_KEY; or gemini, anthropic or openai-compatible';
+const NAME_HELP = 'Such as GEMINI_API_KEY; or gemini, anthropic, openai or openai-compatible';
 
 /** The commands that keep providers' keys in files. None of them prints a key. */
 export function addSecretCommands(program: Command): void {

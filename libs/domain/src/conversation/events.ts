@@ -5,6 +5,7 @@ import { Via, type ChangeOf } from '../kind.js';
 import { Time } from '../limits.js';
 import { ErrorCode } from '../problem.js';
 import { McpTools, Permission } from './tools.js';
+import { ReasoningEffort } from '../settings/values.js';
 
 export const Mode = z.enum(['chat', 'build', 'feedback']);
 export type Mode = z.infer<typeof Mode>;
@@ -29,7 +30,12 @@ export const Said = z.object({
   files: z.array(z.object({ path: z.string(), content: Content })).optional(),
   system: Content.optional(),
   settings: z
-    .object({ temperature: z.number(), maxOutputTokens: z.int(), contextTokens: z.int() })
+    .object({
+      temperature: z.number(),
+      maxOutputTokens: z.int(),
+      contextTokens: z.int(),
+      reasoningEffort: ReasoningEffort,
+    })
     .partial()
     .optional(),
 });

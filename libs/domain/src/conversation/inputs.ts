@@ -94,7 +94,9 @@ export const Send = z
       .optional()
       .describe('Context for the model, each with a path and its content'),
     system: Content.optional().describe('A system instruction for this turn'),
-    settings: Tuning.optional().describe('temperature, maxOutputTokens or contextTokens, for this turn'),
+    settings: Tuning.optional().describe(
+      'temperature, maxOutputTokens, reasoningEffort or contextTokens, for this turn',
+    ),
   })
   .refine(({ text, images, files }) => typeof text !== 'string' || /\S/.test(text) || images?.length || files?.length, {
     path: ['text'],

@@ -4,7 +4,7 @@ import { canonical } from '../input.js';
 import { emit, unchanged, unwatched, type ChangeOf, type Decision, type Kind } from '../kind.js';
 import { Id, Name } from '../limits.js';
 import { ById, entityEvents, One } from '../query.js';
-import { Budgets, EmbeddingChoice, ModelChoice, Provider, Switches, Tuning } from './values.js';
+import { Budgets, EmbeddingChoice, ModelChoice, Provider, ReasoningEffort, Switches, Tuning } from './values.js';
 
 export const DEFAULT_POOL = 'default';
 
@@ -38,6 +38,7 @@ const Values = z
     region: z.string(),
     temperature: z.number(),
     maxOutputTokens: z.int(),
+    reasoningEffort: ReasoningEffort,
     contextTokens: z.int(),
     conversationTokens: z.int(),
     ownerTokensPerDay: z.int(),

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { between } from '../limits.js';
 
 /** `custom` is the model of an application that hosts the worker. */
-export const PROVIDERS = ['gemini', 'bedrock', 'anthropic', 'openai-compatible', 'custom', 'echo'] as const;
+export const PROVIDERS = ['gemini', 'bedrock', 'anthropic', 'openai', 'openai-compatible', 'custom', 'echo'] as const;
 export const Provider = z.enum(PROVIDERS);
 export type Provider = z.infer<typeof Provider>;
 
@@ -22,21 +22,29 @@ export const ModelChoice = z
   .partial();
 export type ModelChoice = z.infer<typeof ModelChoice>;
 
+export const EMBEDDING_PROVIDERS = ['gemini', 'bedrock', 'openai', 'openai-compatible'] as const;
+
 /** With a model here, runs also recall memories by their meaning. */
 export const EmbeddingChoice = z
   .strictObject({
-    embeddingProvider: Provider.extract(['gemini', 'bedrock', 'openai-compatible']).describe(
+    embeddingProvider: Provider.extract(EMBEDDING_PROVIDERS).describe(
       'Who embeds memories; the same as provider unless given',
     ),
     embeddingModel: ModelChoice.shape.model.unwrap().describe("That provider's id for an embedding model"),
   })
   .partial();
 
+/** From least to most. No provider has all of these levels. */
+export const REASONING_EFFORTS = ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'] as const;
+export const ReasoningEffort = z.enum(REASONING_EFFORTS);
+export type ReasoningEffort = z.infer<typeof ReasoningEffort>;
+
 /** These apply from the next turn on, and a message may bring its own. */
 export const Tuning = z
   .strictObject({
     temperature: z.number().min(0).max(2).describe('From 0 to 2'),
     maxOutputTokens: between(1, 1_000_000).describe('The most tokens of one reply'),
+    reasoningEffort: ReasoningEffort.describe('How long a reasoning model thinks before it answers'),
     contextTokens: between(256, 2_000_000).describe('The history is trimmed to about this many tokens'),
   })
   .partial();

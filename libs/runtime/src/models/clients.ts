@@ -39,6 +39,13 @@ export const CLIENTS: Record<Exclude<Provider, 'custom' | 'echo'>, (to: Connecti
     });
   },
 
+  /** Its `languageModel` uses the Responses API. */
+  async openai({ url, keys }) {
+    const { createOpenAI } = await import('@ai-sdk/openai');
+    const baseURL = url ?? 'https://api.openai.com/v1';
+    return createOpenAI({ baseURL, apiKey: keys.OPENAI_PLATFORM_API_KEY ?? keys.OPENAI_API_KEY ?? '', fetch });
+  },
+
   async 'openai-compatible'({ url = '', keys }) {
     const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
     const apiKey = keys.OPENAI_API_KEY ?? '';

@@ -25,6 +25,7 @@ export function readEnvironment(env: Env): Environment {
       gemini: address(env, 'WAKELINE_GEMINI_URL'),
       anthropic: address(env, 'WAKELINE_ANTHROPIC_URL'),
       bedrock: address(env, 'WAKELINE_BEDROCK_URL'),
+      openai: address(env, 'WAKELINE_OPENAI_PLATFORM_URL'),
       'openai-compatible': address(env, 'WAKELINE_OPENAI_URL'),
     },
   };

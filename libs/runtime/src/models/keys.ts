@@ -5,7 +5,8 @@ export const KEY_HELP = {
   GEMINI_API_KEY: 'The key for Gemini',
   GOOGLE_GENERATIVE_AI_API_KEY: 'Another name for GEMINI_API_KEY',
   ANTHROPIC_API_KEY: 'The key for Anthropic',
-  OPENAI_API_KEY: 'The key for the OpenAI-compatible server, if it wants one',
+  OPENAI_PLATFORM_API_KEY: 'The key for OpenAI itself',
+  OPENAI_API_KEY: 'The key for the server at WAKELINE_OPENAI_URL. Without that address, the variable is for OpenAI',
   AWS_ACCESS_KEY_ID: 'For Bedrock, with AWS_SECRET_ACCESS_KEY',
   AWS_SECRET_ACCESS_KEY: 'For Bedrock, with AWS_ACCESS_KEY_ID',
   AWS_SESSION_TOKEN: 'For Bedrock, if those two are temporary',
@@ -18,6 +19,7 @@ export const KEY_NAMES = Object.keys(KEY_HELP) as readonly KeyName[];
 export const KEY_OF = {
   gemini: 'GEMINI_API_KEY',
   anthropic: 'ANTHROPIC_API_KEY',
+  openai: 'OPENAI_PLATFORM_API_KEY',
   'openai-compatible': 'OPENAI_API_KEY',
 } as const satisfies Partial<Record<Provider, KeyName>>;
 
@@ -27,6 +29,7 @@ export const MODEL_VARIABLES = {
   WAKELINE_GEMINI_URL: "Where Gemini is, with its /v1beta; by default Google's own address",
   WAKELINE_ANTHROPIC_URL: "Where Anthropic is, with its /v1; by default Anthropic's own address",
   WAKELINE_BEDROCK_URL: "Where Bedrock is; by default Amazon's own address in the region",
+  WAKELINE_OPENAI_PLATFORM_URL: "Where OpenAI is, with its /v1; by default OpenAI's own address",
   WAKELINE_OPENAI_URL: 'Where the OpenAI-compatible server is, such as http://127.0.0.1:11434/v1 for Ollama',
 } as const;
 

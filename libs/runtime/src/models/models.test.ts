@@ -53,6 +53,7 @@ describe('choosing', () => {
       ...['gemini:GEMINI_API_KEY', 'gemini:model'],
       ...['bedrock:AWS_ACCESS_KEY_ID', 'bedrock:AWS_SECRET_ACCESS_KEY', 'bedrock:model', 'bedrock:region'],
       ...['anthropic:ANTHROPIC_API_KEY', 'anthropic:model'],
+      ...['openai:OPENAI_PLATFORM_API_KEY', 'openai:model'],
       ...['openai-compatible:WAKELINE_OPENAI_URL', 'openai-compatible:model'],
       "custom:an application's own model",
     ]);

@@ -1,6 +1,12 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import type { EmbeddingModelV3, LanguageModelV3, ProviderV3 } from '@ai-sdk/provider';
-import { PROVIDERS, type ModelChoice, type Provider, type SettingsSummary } from '@wakeline/domain';
+import {
+  EMBEDDING_PROVIDERS,
+  PROVIDERS,
+  type ModelChoice,
+  type Provider,
+  type SettingsSummary,
+} from '@wakeline/domain';
 import { AgentError } from '../agent-error.js';
 import { CLIENTS } from './clients.js';
 import { credentialsOf } from './credentials.js';
@@ -56,7 +62,7 @@ export class Models {
       throw new AgentError(
         'INITIALIZATION_FAILED',
         'No model provider is chosen. Run `wakeline settings change default --provider PROVIDER --model MODEL` with ' +
-          'gemini, bedrock, anthropic or openai-compatible, and give it its key with `wakeline secret set NAME`. ' +
+          'gemini, bedrock, anthropic, openai or openai-compatible, and give it its key with `wakeline secret set NAME`. ' +
           'To try things out, `--provider echo` needs no key.',
       );
     }
@@ -92,9 +98,13 @@ export class Models {
     const redact = (text: string): string => this.keyring.redact(text);
     const own = this.ownEmbedder;
     if (!model) return own && { provider: 'custom', modelId: own.modelId, model: own, redact };
-    const provider = embeddingProvider ?? settings.provider ?? this.provider;
-    if (provider !== 'gemini' && provider !== 'bedrock' && provider !== 'openai-compatible')
-      throw new AgentError('INITIALIZATION_FAILED', 'Set embeddingProvider to gemini, bedrock or openai-compatible');
+    const wanted = embeddingProvider ?? settings.provider ?? this.provider;
+    const provider = EMBEDDING_PROVIDERS.find((name) => name === wanted);
+    if (!provider)
+      throw new AgentError(
+        'INITIALIZATION_FAILED',
+        `Set embeddingProvider to one of ${EMBEDDING_PROVIDERS.join(', ')}`,
+      );
     const plan = this.plan(provider, { model, region });
     this.checkNeeds(plan);
     return { provider, modelId: model, model: (await clientOf(provider, plan)).embeddingModel(model), redact };
@@ -123,7 +133,7 @@ export class Models {
       model: choice.model ?? (provider === this.provider ? model : undefined),
       region: choice.region ?? region,
       url: urls[provider],
-      ...credentialsOf(provider, this.keyring),
+      ...credentialsOf(provider, this.keyring, this.environment),
     };
   }
 
