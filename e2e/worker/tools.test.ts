@@ -316,11 +316,11 @@ it.each(SERVED_PROVIDERS)("takes a call from %s, and gives it the result in that
   };
   expect([(await say(client, id, 'Write')).text, readFileSync(join(dir, 'a.txt'), 'utf8')]).toEqual(['Done', 'Hi']);
   const [call, output] = ['call_1_0', 'Wrote 2 bytes to a.txt'];
-  const { messages, contents = messages } = server.requests[1].body;
+  const { input: items, messages = items, contents = messages } = server.requests[1].body;
   expect(contents.slice(-2)).toMatchObject(
     {
       gemini: [
-        { parts: [{ functionCall: { name: 'write_file', args: input }, thoughtSignature: 'c2lnbmVk' }] },
+        { parts: [{ functionCall: { name: 'write_file', args: input }, thoughtSignature: expect.any(String) }] },
         { parts: [{ functionResponse: { name: 'write_file', response: { content: output } } }] },
       ],
       bedrock: [
@@ -330,6 +330,10 @@ it.each(SERVED_PROVIDERS)("takes a call from %s, and gives it the result in that
       anthropic: [
         { content: [{ type: 'tool_use', id: call, input }] },
         { content: [{ type: 'tool_result', tool_use_id: call, content: output }] },
+      ],
+      openai: [
+        { type: 'function_call', call_id: call, arguments: JSON.stringify(input) },
+        { type: 'function_call_output', call_id: call, output },
       ],
       'openai-compatible': [
         { tool_calls: [{ id: call, function: { arguments: JSON.stringify(input) } }] },

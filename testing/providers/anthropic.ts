@@ -1,13 +1,13 @@
-import { halves, message, sse, type Wire } from './wire.js';
+import { claudeFaults, signThinking, thoughtsIn, type ClaudeBlock, type ClaudeRequest } from './claude.js';
+import { claudeSchemaFaults } from './schemas.js';
+import { hasCall, message, sse, type Block, type Wire } from './wire.js';
 
-interface Body {
-  model: string;
-  system?: { text: string }[];
-  messages: { role: string; content: { text?: string; source?: { media_type: string; data: string } }[] }[];
-  temperature?: number;
-  max_tokens: number;
+interface Body extends ClaudeRequest {
+  messages: { role: string; content: (ClaudeBlock & { source?: { media_type: string; data: string } })[] }[];
+  tools?: { name: string; input_schema: object }[];
 }
 
+const STOP_REASONS = { length: 'max_tokens', 'content-filter': 'refusal' };
 const TYPES: Record<number, string> = {
   401: 'authentication_error',
   403: 'permission_error',
@@ -22,6 +22,12 @@ const error = (status: number, text: string): object => ({
   type: 'error',
   error: { type: TYPES[status] ?? (status >= 500 ? 'api_error' : 'invalid_request_error'), message: text },
 });
+
+const blockDelta = ({ index }: Block, delta: object): string => event('content_block_delta', { index, delta });
+
+function formatOf({ output_config: output, tool_choice: choice, tools }: Body): object | undefined {
+  return output?.format?.schema ?? (choice && tools?.find(({ name }) => name === 'json')?.input_schema);
+}
 
 export const anthropic: Wire<Body> = {
   base: '/v1',
@@ -40,29 +46,45 @@ export const anthropic: Wire<Body> = {
       .flatMap(({ source }) => (source ? [{ mediaType: source.media_type, data: source.data }] : [])),
     temperature: body.temperature,
     maxOutputTokens: body.max_tokens,
+    thoughts: thoughtsIn(body),
+    effort: body.output_config?.effort ?? body.thinking?.budget_tokens,
+    responseFormat: formatOf(body) && { type: 'json', schema: formatOf(body) },
   }),
+  *faults(body, headers) {
+    yield* claudeFaults(body, { name: 'anthropic', betas: String(headers['anthropic-beta']).split(',') });
+    yield* claudeSchemaFaults(body.output_config?.format?.schema);
+    if (body.tools?.some(({ input_schema: schema }) => (schema as { type?: string }).type !== 'object'))
+      yield "tools.input_schema.type: Input should be 'object'";
+  },
   badKey: [401, 'invalid x-api-key'],
+  noCredit: [400, 'Your credit balance is too low to access the Anthropic API. Please go to Plans & Billing'],
   error,
   open: () => [
     event('message_start', {
       message: { id: 'msg_1', type: 'message', role: 'assistant', content: [], usage: { input_tokens: 0 } },
     }),
-    event('content_block_start', { index: 0, content_block: { type: 'text', text: '' } }),
     event('ping'),
   ],
-  text: (text) => event('content_block_delta', { index: 0, delta: { type: 'text_delta', text } }),
-  call: (name, input) => [
-    event('content_block_stop', { index: 0 }),
-    event('content_block_start', { index: 1, content_block: { type: 'tool_use', id: 'toolu_1', name, input: {} } }),
-    ...halves(input).map((part) =>
-      event('content_block_delta', { index: 1, delta: { type: 'input_json_delta', partial_json: part } }),
-    ),
+  ping: event('ping'),
+  start({ type, index, id, name }) {
+    const empty = type === 'call' ? { type: 'tool_use', id: `toolu_${id}`, name, input: {} } : { type, [type]: '' };
+    return [event('content_block_start', { index, content_block: empty })];
+  },
+  delta: (block, delta) => [
+    block.type === 'call'
+      ? blockDelta(block, { type: 'input_json_delta', partial_json: delta })
+      : blockDelta(block, { type: `${block.type}_delta`, [block.type]: delta }),
   ],
+  stop(block, body) {
+    const stop = event('content_block_stop', { index: block.index });
+    if (block.type !== 'thinking') return block.cut ? [] : [stop];
+    const signature = signThinking(block.content, body, 'anthropic');
+    return [blockDelta(block, { type: 'signature_delta', signature }), stop];
+  },
   fail: (status, text) => event('error', error(status, text)),
-  finish: ({ inputTokens, outputTokens }, _, called) => [
-    event('content_block_stop', { index: Number(called) }),
+  finish: ({ inputTokens, outputTokens, reason }, _, blocks) => [
     event('message_delta', {
-      delta: { stop_reason: called ? 'tool_use' : 'end_turn', stop_sequence: null },
+      delta: { stop_reason: reason ? STOP_REASONS[reason] : hasCall(blocks) ? 'tool_use' : 'end_turn' },
       usage: { input_tokens: inputTokens, output_tokens: outputTokens },
     }),
     event('message_stop'),

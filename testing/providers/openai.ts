@@ -1,51 +1,139 @@
-import { bearer, halves, message, sse, type Wire } from './wire.js';
+import { openAiSchemaFaults, type JsonSchemaFormat } from './schemas.js';
+import { sign, verify } from './signatures.js';
+import { bearer, imageIn, message, sse, type Block, type Wire } from './wire.js';
+
+interface Item {
+  type?: string;
+  id?: string;
+  role?: string;
+  content?: string | { text?: string; image_url?: string }[];
+  call_id?: string;
+  output?: string;
+  encrypted_content?: string;
+}
 
 interface Body {
   model: string;
-  messages: { role: string; content: string | { text?: string; image_url?: { url: string } }[] | null }[];
+  input: Item[];
+  tools?: { name: string }[];
   temperature?: number;
-  max_tokens?: number;
-  stream_options?: { include_usage?: boolean };
+  max_output_tokens?: number;
+  store?: boolean;
+  include?: string[];
+  reasoning?: { effort?: string };
+  text?: { format?: JsonSchemaFormat & { type: string } };
 }
 
-const chunk = (fields: object): string =>
-  sse({ id: 'chatcmpl-1', object: 'chat.completion.chunk', created: 1, model: 'test', ...fields });
-const choice = (delta: object, reason: string | null = null): string =>
-  chunk({ choices: [{ index: 0, delta, finish_reason: reason }] });
-const error = (status: number, text: string): object => ({
-  error: { message: text, type: status >= 500 ? 'server_error' : 'invalid_request_error', param: null, code: status },
-});
+const USUAL = ['low', 'medium', 'high'];
+/** The first that matches counts. A model with no efforts does not reason. */
+const MODELS = [
+  { id: /^gpt-6-(sol|luna)$/, efforts: ['none', ...USUAL, 'xhigh', 'max'] },
+  { id: /^gpt-6/, efforts: [...USUAL, 'xhigh', 'max'] },
+  { id: /^gpt-5\.1/, efforts: ['none', ...USUAL] },
+  { id: /^gpt-5\./, efforts: ['none', ...USUAL, 'xhigh'] },
+  { id: /^gpt-5/, efforts: ['minimal', ...USUAL] },
+  { id: /^o\d/, efforts: USUAL },
+  { id: /^gpt-4/, efforts: [] },
+];
 
+const CODES: Record<number, string> = { 400: 'invalid_request_error', 429: 'rate_limit_exceeded' };
+const INCOMPLETE = { length: 'max_output_tokens', 'content-filter': 'content_filter' };
+
+const event = (type: string, fields: object = {}): string => sse({ type, sequence_number: 0, ...fields }, type);
+const error = (status: number, text: string): object => {
+  const code = CODES[status] ?? (status >= 500 ? 'server_error' : 'invalid_request_error');
+  return { error: { message: text, type: code, param: null, code } };
+};
+
+/** An item's id says whether reasoning came before it, which the real service also knows by the id. */
+function itemOf({ type, id, name, content, afterThinking }: Block, body: Body, done: boolean): object {
+  const suffix = `${id}${afterThinking ? 'r' : ''}`;
+  if (type === 'text') return { type: 'message', id: `msg_${suffix}`, role: 'assistant' };
+  if (type === 'call') {
+    const status = done ? 'completed' : 'in_progress';
+    return { type: 'function_call', id: `fc_${suffix}`, call_id: `call_${id}`, name, arguments: content, status };
+  }
+  const encrypted = done && body.include?.includes('reasoning.encrypted_content');
+  return { type: 'reasoning', id: `rs_${id}`, encrypted_content: encrypted ? sign(content, body.model) : null };
+}
+
+function* itemFaults({ model, input, store = true }: Body): Generator<string> {
+  const has = (type: string, callId: string): boolean =>
+    input.some((item) => item.type === type && item.call_id === callId);
+  let reasoned = false;
+  for (const [at, { type, role, id = '', call_id: callId = '', encrypted_content: encrypted }] of input.entries()) {
+    if (type === 'reasoning' || role === 'user' || type === 'function_call_output') reasoned = type === 'reasoning';
+    if (!store && (type === 'item_reference' || (type === 'reasoning' && !encrypted)))
+      yield `Item with id '${id}' not found. Items are not persisted when \`store\` is set to false`;
+    if (encrypted && !verify(encrypted, model)) yield `The encrypted content for item ${id} could not be verified`;
+    if (type === 'reasoning' && (input[at + 1]?.role ?? (input[at + 1] ? 'assistant' : 'user')) !== 'assistant')
+      yield `Item '${id}' of type 'reasoning' was provided without its required following item`;
+    if (type !== 'item_reference' && id.endsWith('r') && !reasoned)
+      yield `Item '${id}' was provided without its required 'reasoning' item`;
+    if (type === 'function_call' && !has('function_call_output', callId))
+      yield `No tool output found for function call ${callId}`;
+    if (type === 'function_call_output' && !has('function_call', callId))
+      yield `No tool call found for function call output with call_id ${callId}`;
+  }
+}
+
+/** OpenAI's Responses API. */
 export const openai: Wire<Body> = {
   base: '/v1',
-  route: /^\/v1\/chat\/completions$/,
+  route: /^\/v1\/responses$/,
   contentType: 'text/event-stream',
-  env: (url, key) => ({ WAKELINE_OPENAI_URL: url, OPENAI_API_KEY: key }),
+  env: (url, key) => ({ WAKELINE_OPENAI_PLATFORM_URL: url, OPENAI_PLATFORM_API_KEY: key }),
   keyOf: bearer,
-  read: (body) => ({
-    model: body.model,
-    messages: body.messages.map(({ role, content }) => message(role, content)),
-    images: body.messages
+  read: ({ model, input, text: { format } = {}, ...body }) => ({
+    model,
+    messages: input.flatMap(({ role, content, output }) =>
+      role ? message(role, content) : output === undefined ? [] : message('tool', output),
+    ),
+    images: input
       .flatMap(({ content }) => (Array.isArray(content) ? content : []))
-      .flatMap((part) => {
-        const [, mediaType, data] = /^data:(.+?);base64,(.*)$/.exec(part.image_url?.url ?? '') ?? [];
-        return mediaType && data ? [{ mediaType, data }] : [];
-      }),
+      .flatMap((part) => imageIn(part.image_url)),
+    thoughts: input.flatMap((item) => verify(item.encrypted_content, model)?.thought ?? []),
     temperature: body.temperature,
-    maxOutputTokens: body.max_tokens,
+    maxOutputTokens: body.max_output_tokens,
+    effort: body.reasoning?.effort,
+    responseFormat: format && { type: 'json', schema: format.schema },
   }),
+  *faults(body) {
+    const { model, max_output_tokens: limit = 16, reasoning: { effort } = {}, text: { format } = {} } = body;
+    const efforts = MODELS.find(({ id }) => id.test(model))?.efforts;
+    if (limit < 16) yield `Invalid 'max_output_tokens': integer below minimum value. Expected >= 16, but got ${limit}`;
+    if (effort && efforts && !efforts.includes(effort))
+      yield `Unsupported value: '${effort}' is not supported with the '${model}' model`;
+    if (efforts?.length && effort !== 'none' && body.temperature !== undefined)
+      yield "Unsupported parameter: 'temperature' is not supported with this model";
+    if (format?.type === 'json_schema') yield* openAiSchemaFaults(format);
+    if (format?.type === 'json_object' && !/json/i.test(JSON.stringify(body.input)))
+      yield "Response input messages must contain the word 'json' in some form to use 'text.format' of type 'json_object'";
+    yield* itemFaults(body);
+  },
   badKey: [401, 'Incorrect API key provided'],
+  noCredit: [400, 'Billing hard limit has been reached'],
   error,
-  open: () => [choice({ role: 'assistant', content: '' })],
-  text: (content) => choice({ content }),
-  call: (name, input) => [
-    choice({ tool_calls: [{ index: 0, id: 'call_1', type: 'function', function: { name, arguments: '' } }] }),
-    ...halves(input).map((part) => choice({ tool_calls: [{ index: 0, function: { arguments: part } }] })),
+  open: () => [event('response.created', { response: { id: 'resp_1', created_at: 1, model: 'test' } })],
+  ping: event('keepalive'),
+  start: (block, body) => [
+    event('response.output_item.added', { output_index: block.index, item: itemOf(block, body, false) }),
   ],
-  fail: (status, text) => sse(error(status, text)),
-  finish: ({ inputTokens: input, outputTokens: output }, body, called) => {
-    const usage = { prompt_tokens: input, completion_tokens: output, total_tokens: input + output };
-    const asked = body.stream_options?.include_usage ? [chunk({ choices: [], usage })] : [];
-    return [choice({}, called ? 'tool_calls' : 'stop'), ...asked, 'data: [DONE]\n\n'];
+  delta(block, delta, body) {
+    // The text of its reasoning is never sent in the clear.
+    if (block.type === 'thinking') return [];
+    const type = block.type === 'text' ? 'response.output_text.delta' : 'response.function_call_arguments.delta';
+    const { id } = itemOf(block, body, false) as { id: string };
+    return [event(type, { item_id: id, output_index: block.index, delta })];
+  },
+  stop: (block, body) =>
+    block.cut
+      ? []
+      : [event('response.output_item.done', { output_index: block.index, item: itemOf(block, body, true) })],
+  fail: (status, text) => event('error', error(status, text)),
+  finish({ inputTokens, outputTokens, reason }) {
+    const usage = { input_tokens: inputTokens, output_tokens: outputTokens };
+    if (!reason) return [event('response.completed', { response: { usage } })];
+    return [event('response.incomplete', { response: { usage, incomplete_details: { reason: INCOMPLETE[reason] } } })];
   },
 };

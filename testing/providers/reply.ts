@@ -1,29 +1,48 @@
+import { randomBytes } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
-import type { Frame, Usage, Wire } from './wire.js';
+import type { Block, Ending, Frame, Wire } from './wire.js';
 
 /** The answer to one request. Once it has ended, or the client has hung up, every method does nothing. */
 export class Reply {
   /** Whether this side ended it. */
   ended = false;
-  private called = false;
+  private readonly blocks: Block[] = [];
+  private readonly body: never;
 
   constructor(
     private readonly wire: Wire,
     private readonly response: ServerResponse,
-    private readonly body: unknown,
-  ) {}
+    body: unknown,
+  ) {
+    this.body = body as never;
+  }
 
   text(delta: string): void {
-    this.send([this.wire.text(delta)]);
+    this.add('text', delta);
+  }
+
+  /** Reasoning, which is shown, signed or encrypted as the provider does it. */
+  think(delta: string): void {
+    this.add('thinking', delta);
   }
 
   call(name: string, input: object): void {
-    this.called = true;
-    this.send(this.wire.call(name, input));
+    this.addCall(name, JSON.stringify(input), false);
   }
 
-  finish({ inputTokens = 11, outputTokens = 7 }: Partial<Usage> = {}): void {
-    this.send(this.wire.finish({ inputTokens, outputTokens }, this.body as never, this.called));
+  /** Ends the reply at its limit of tokens, in the middle of a call's input. */
+  cutCall(name: string, inputSoFar: string, ending: Partial<Ending> = {}): void {
+    this.addCall(name, inputSoFar, true);
+    this.finish({ reason: 'length', ...ending });
+  }
+
+  ping(): void {
+    this.send([this.wire.ping]);
+  }
+
+  finish({ inputTokens = 11, outputTokens = 7, reason }: Partial<Ending> = {}): void {
+    this.stopBlock();
+    this.send(this.wire.finish({ inputTokens, outputTokens, reason }, this.body, this.blocks));
     this.end();
   }
 
@@ -43,13 +62,59 @@ export class Reply {
   /** An error status; or, once the stream has begun, the provider's error event. */
   refuse(status: number, message: string, headers: Record<string, string> = {}): void {
     if (!this.open) return;
-    if (this.response.headersSent) {
-      this.send([this.wire.fail(status, message)]);
-    } else {
-      this.response.writeHead(status, { 'content-type': 'application/json', ...headers });
-      this.response.write(JSON.stringify(this.wire.error(status, message)));
-    }
+    if (!this.response.headersSent) return this.answer(status, this.wire.error(status, message), headers);
+    this.send([this.wire.fail(status, message)]);
     this.end();
+  }
+
+  /** A 429 that asks for a wait, in the place where the provider puts it. */
+  rateLimit(seconds: number): void {
+    if (this.wire.rateLimited) this.answer(429, this.wire.rateLimited(seconds));
+    else this.refuse(429, 'Rate limit reached', { 'retry-after': String(seconds) });
+  }
+
+  outOfCredit(): void {
+    this.refuse(...this.wire.noCredit);
+  }
+
+  private answer(status: number, body: object, headers: Record<string, string> = {}): void {
+    if (!this.open) return;
+    this.response.writeHead(status, { 'content-type': 'application/json', ...headers });
+    this.response.write(JSON.stringify(body));
+    this.end();
+  }
+
+  private add(type: Block['type'], delta: string): void {
+    const last = this.blocks.at(-1);
+    const block = last?.type === type ? last : this.startBlock({ type });
+    block.content += delta;
+    this.send(this.wire.delta(block, delta, this.body));
+  }
+
+  private addCall(name: string, input: string, cut: boolean): void {
+    this.startBlock({ type: 'call', name, cut });
+    this.add('call', input.slice(0, 5));
+    this.add('call', input.slice(5));
+  }
+
+  private startBlock(given: Pick<Block, 'type' | 'name' | 'cut'>): Block {
+    this.stopBlock();
+    const block = {
+      ...given,
+      index: this.blocks.length,
+      id: randomBytes(5).toString('hex').slice(1),
+      content: '',
+      afterThinking: this.blocks.findLast(({ type }) => type === 'thinking')?.content,
+      callsBefore: this.blocks.filter(({ type }) => type === 'call').length,
+    };
+    this.blocks.push(block);
+    this.send(this.wire.start(block, this.body));
+    return block;
+  }
+
+  private stopBlock(): void {
+    const last = this.blocks.at(-1);
+    if (last) this.send(this.wire.stop(last, this.body));
   }
 
   private get open(): boolean {

@@ -6,12 +6,13 @@ import { json } from 'node:stream/consumers';
 import { defer } from '../scope.js';
 import { anthropic } from './anthropic.js';
 import { bedrock } from './bedrock.js';
+import { chatCompletions } from './chat-completions.js';
 import { gemini } from './gemini.js';
 import { openai } from './openai.js';
 import { Reply } from './reply.js';
 import type { Asked, Wire } from './wire.js';
 
-const WIRES = { gemini, bedrock, anthropic, 'openai-compatible': openai };
+const WIRES = { gemini, bedrock, anthropic, openai, 'openai-compatible': chatCompletions };
 export type ServedProvider = keyof typeof WIRES;
 export const SERVED_PROVIDERS = Object.keys(WIRES) as ServedProvider[];
 
@@ -23,6 +24,8 @@ export interface ProviderRequest extends Asked {
   key: string | undefined;
   /** Whether the client hung up before the reply ended. */
   cancelled: boolean;
+  /** Why it was refused, if it broke a rule of the real service. */
+  fault: string | undefined;
 }
 
 export type ProviderAnswer = (request: ProviderRequest, reply: Reply) => unknown;
@@ -35,7 +38,7 @@ export const repeatBack: ProviderAnswer = ({ messages }, reply) => {
   reply.finish();
 };
 
-/** A model provider on loopback, which speaks that provider's format and answers as it is told. */
+/** A model provider on loopback, which speaks that provider's format, keeps its rules, and answers as it is told. */
 export class ProviderServer {
   readonly requests: ProviderRequest[] = [];
   /** The key in `env`. */
@@ -79,7 +82,6 @@ export class ProviderServer {
   private async serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const { url: path = '', headers } = incoming;
     const body = (await json(incoming)) as Record<string, unknown>;
-    const reply = new Reply(this.wire, response, body);
     if (this.embeds && path === '/v1/embeddings') {
       const data = (body.input as string[]).map((text, index) => ({
         object: 'embedding',
@@ -90,14 +92,19 @@ export class ProviderServer {
       return void response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(answer));
     }
     const route = this.wire.route.exec(path);
+    const model = route?.[1] ? decodeURIComponent(route[1]) : body.model;
+    const whole = { ...body, model } as never;
+    const reply = new Reply(this.wire, response, whole);
     if (!route) return reply.refuse(404, `Nothing is at ${path}`);
 
-    const asked = this.wire.read(body as never, decodeURIComponent(route[1] ?? ''));
-    const request = { ...asked, path, headers, body, key: this.wire.keyOf(headers), cancelled: response.destroyed };
+    const [fault] = this.wire.faults(whole, headers);
+    const key = this.wire.keyOf(headers);
+    const request = { ...this.wire.read(whole), path, headers, body, key, fault, cancelled: response.destroyed };
     response.on('close', () => (request.cancelled = !reply.ended));
     this.requests.push(request);
     const [status, words] = this.wire.badKey;
     if (!this.accepts(request.key)) return reply.refuse(status, `${words}: ${request.key}`);
+    if (fault) return reply.refuse(400, fault);
     await this.answer(request, reply);
   }
 }

@@ -12,6 +12,7 @@ const TOO_LONG = {
   gemini: 'The input token count (1200000) exceeds the maximum number of tokens allowed (1048576).',
   bedrock: 'Input is too long for requested model.',
   anthropic: 'prompt is too long: 210000 tokens > 200000 maximum',
+  openai: 'Your input exceeds the context window of this model. Please adjust your input and try again.',
   'openai-compatible': "This model's maximum context length is 4096 tokens. However, you requested 5000 tokens.",
 };
 
