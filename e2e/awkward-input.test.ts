@@ -104,7 +104,7 @@ const LIVES = {
 
   async persona(send) {
     await send('create', { pool });
-    await send('change');
+    await send('change', without('ifRevision'));
     await send('backstory');
   },
 
@@ -115,7 +115,7 @@ const LIVES = {
   async project(send) {
     const stage = awkward.text(256);
     await send('create', { pool, stages: [stage, awkward.text(255)] });
-    await send('save', { stage, completed: false });
+    await send('save', { stage, completed: false, ...without('ifRevision') });
     await send('complete', { stage });
     await send('reopen', { stage });
     await send('write', { stage });
@@ -183,6 +183,9 @@ const LIVES = {
     await send('bundle', { lease, branch: 'bundle', items: [{ item, commit: COMMIT }] });
     await send('revise', { lease, bundle: 1, waitsFor: 'checks' });
     await send('close', { lease, bundle: 1, outcome: 'rejected' });
+    await land();
+    await send('bundle', { lease, branch: 'bundle-2', items: [{ item, commit: COMMIT }] });
+    await send('reject', { bundle: 2, ...without('commit') });
     const { event } = await send('raise', { lease });
     await send('raise', { lease });
     await send('dismiss', { key: event.data.key });

@@ -228,7 +228,7 @@ it('describes every route in OpenAPI, and every route that it describes answers'
       ...Object.entries({
         runs: 'start cancel approve reject claim heartbeat advance plan begin attempt call ask reflect warn upload release log decisions trace calls blob events',
         boards:
-          'create configure add edit remove unpark pop progress land release remote flush approve dismiss claim heartbeat resign bundle revise close recall tidy raise items bundles lineage events',
+          'create configure add edit remove unpark pop progress land release remote flush approve reject dismiss claim heartbeat resign bundle revise close recall tidy raise items bundles lineage events',
         blueprints: 'publish record definition events',
         memories: 'remember forget events',
         personas: 'create change backstory delete events',

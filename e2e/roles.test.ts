@@ -148,6 +148,7 @@ const MAY = {
   'board.remote': [HOLDS, { agent: 'me' }],
   'board.flush': [ORDERS],
   'board.approve': [ORDERS],
+  'board.reject': [ORDERS],
   'board.dismiss': [RUNS, { key: 'k' }],
   'board.claim': [RUNS, { worker: 'w' }],
   'board.heartbeat': [RUNS, { lease }],

@@ -69,7 +69,9 @@ it('blames nobody while the base fails by itself, and lets an unblocker mend tha
   await site.toBase({ 'broken.txt': 'bad' });
   await site.work(dir, 'ann', '1');
   await site.bundle();
-  expect((await client.boards.bundles(site.id)).items).toMatchObject([{ state: 'open', waitsFor: 'base' }]);
+  expect((await client.boards.bundles(site.id)).items).toMatchObject([
+    { state: 'open', waitsFor: 'base', waitOutput: expect.stringMatching(/^The check failed/) },
+  ]);
   await site.work(dir, 'ann', 'fix', { 'broken.txt': 'mended' });
   await client.boards.edit(site.id, { item: 'fix', unblocker: true });
   await site.bundle();

@@ -39,6 +39,34 @@ function slowCheck(unless = 'urgent.txt') {
   };
 }
 
+it("lists a bundle's commits and files at each head, and merges none that is rejected during its check", async () => {
+  const { site } = await begin('1');
+  await pushTo(site, 'bundle/1', { 'with\ttab ü.bin': '\0' });
+  await site.bundle();
+  const [{ contents, head }] = await bundlesOf(site);
+  expect(contents).toMatchObject({
+    commits: [{ author: 'ann' }, { author: 'person', commit: head }],
+    files: [
+      { path: '1.txt', added: 1, removed: 0 },
+      { path: 'with\ttab ü.bin', added: null },
+    ],
+    commitCount: 2,
+    fileCount: 2,
+  });
+
+  await client.boards.approve(site.id);
+  const { check, begun, letGo } = slowCheck();
+  const round = site.bundle({ check });
+  await begun();
+  await cli('board', 'reject', site.id, '--note', 'Not this way');
+  letGo();
+  await round;
+  expect((await client.boards.items(site.id)).items).toMatchObject([
+    { state: 'ready', failure: 'A person rejected bundle 1: Not this way' },
+  ]);
+  expect(await site.onRemote('ls-tree', '--name-only', 'trunk')).not.toContain('1.txt');
+});
+
 describe("a fix that a person pushes to a bundle's branch", () => {
   it('is kept, with its author, when the base moves, also by a bundler in another clone', async () => {
     const { site } = await begin('1', '2');

@@ -16,6 +16,7 @@ export * from './blueprint/steps.js';
 export * from './blueprint/templates.js';
 export { latestFailures, type FailedAttempt } from './board/attempts.js';
 export { isApproved, stuckAfterMs } from './board/bundles.js';
+export type { BundleContents } from './board/contents.js';
 export type { BoardChange, BoardData, Notice, WaitsFor } from './board/events.js';
 export { revisedBundle } from './board/fold.js';
 export { BoardName } from './board/inputs.js';

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { idOf, type CloudEvent } from './event.js';
 import type { Job } from './job.js';
 import { emit, refuse, unchanged, type Change, type Context, type Decision, type Expiry, type Kind } from './kind.js';
+import type { Refusal } from './kind.js';
 import { Id, Name, Time } from './limits.js';
 import { Paged } from './query.js';
 import { DEFAULT_POOL } from './settings/kind.js';
@@ -48,6 +49,17 @@ export function makeAgain({ id, erasure, owner, fingerprint }: Owned, _: unknown
 
 export function ownedSummary({ id, owner, pool, createdAt, updatedAt, revision }: Owned): z.infer<typeof OwnedSummary> {
   return { id, owner, pool, createdAt, updatedAt, revision };
+}
+
+export const ifRevision = z
+  .int()
+  .min(1)
+  .optional()
+  .describe('Refuse unless it is still at this revision, so that no later change is overwritten');
+
+export function ifChangedSince({ id, revision }: Owned, expected: number | undefined): Refusal | null {
+  if (expected === undefined || expected === revision) return null;
+  return refuse('changed', `${id} has changed since revision ${expected}, so nothing was saved; look at it again`);
 }
 
 export const remove = {

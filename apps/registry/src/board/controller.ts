@@ -65,7 +65,8 @@ export class BoardsController {
   @OnQuery(board.name, 'bundles')
   bundles({ input }: CallOf<Queries['bundles']>): Promise<object> {
     return this.of(input, (db) => {
-      const query = db.selectFrom('bundles').select(['key', 'json']).where('id', '=', input.id);
+      let query = db.selectFrom('bundles').select(['key', 'json']).where('id', '=', input.id);
+      if (input.bundle !== undefined) query = query.where('name', '=', `${input.id} ${input.bundle}`);
       return partsPage(db, input.open ? query.where('open', '=', true) : query, input);
     });
   }
@@ -89,7 +90,7 @@ export class BoardsController {
         .execute();
       const items = rows.map(({ commit, json, bundle, brief }): Lineage => ({
         ...{ commit, title: (JSON.parse(brief) as BoardItem).title, ...(JSON.parse(json) as StoredLineage) },
-        bundle: { ...(JSON.parse(bundle) as BoardBundle), failure: null },
+        bundle: { ...(JSON.parse(bundle) as BoardBundle), failure: null, contents: undefined, waitOutput: undefined },
       }));
       return { items };
     });

@@ -1,4 +1,4 @@
-import { board, itemOf, itemTextHash, latestFailures } from '@wakeline/domain';
+import { board, itemOf, itemTextHash, latestFailures, shorten } from '@wakeline/domain';
 import type { BoardBundle, BoardChange, BoardItem, BoardRecord, FailedAttempt, Lineage } from '@wakeline/domain';
 import { sha256, type Link } from '@wakeline/log';
 import { entityProjection, type EntityTables, type Follower, type KindProjection } from '@wakeline/projection';
@@ -22,12 +22,13 @@ interface PartTables {
 
 export type BoardTables = EntityTables & PartTables;
 
+const FAILURE_LINE_CHARS = 200;
 const ROW =
   'name text collate "C" primary key, id text collate "C" not null, key bigint not null, open boolean not null, json text not null';
 
 const summaries = entityProjection<BoardRecord, { forge: string }>({
   kind: board,
-  version: 3,
+  version: 4,
   columns: 'forge text not null',
   columnsOf: ({ terms: { forge } }) => ({ forge }),
   indexes: [
@@ -93,11 +94,14 @@ function follow(tables: RowWriter<PartTables>): Follower<BoardRecord> {
     const failAttempt = (item: string, reason: string): void => {
       const { added, agent = null } = itemBefore(item) ?? {};
       const earlier = items.get(`${id} ${added}`)?.failures ?? [];
-      const failures = latestFailures([...earlier, { agent, time: event.time, reason }]);
-      patchItem(item, { failure: reason }, { failures });
+      const failures = [...earlier, { agent, time: event.time, reason }];
+      const failureLine = shorten(reason.trim().split('\n', 1)[0] ?? '', FAILURE_LINE_CHARS);
+      patchItem(item, { failure: reason, failureLine }, { failures });
     };
     if (name === 'added') patch(items, event.revision, { title: data.title, body: data.body, failure: null }, fresh);
-    if (name === 'bundled') patch(bundles, data.bundle, { failure: null }, fresh);
+    if (name === 'bundled') patch(bundles, data.bundle, { failure: null, contents: data.contents }, fresh);
+    if (name === 'revised' && data.head) patch(bundles, data.bundle, { contents: data.contents });
+    if (name === 'revised' && data.waitsFor) patch(bundles, data.bundle, { waitOutput: data.waitOutput });
     if (name === 'edited' && data.title) patchItem(data.item, { title: data.title });
     if (name === 'edited' && data.body !== undefined) patchItem(data.item, { body: data.body });
     if (name === 'returned' && data.failure !== undefined) failAttempt(data.item, data.failure);
@@ -111,7 +115,8 @@ function follow(tables: RowWriter<PartTables>): Follower<BoardRecord> {
     if (name === 'tidied' && data.bundle) patch(bundles, data.bundle, {}, { open: false });
     if (name === 'split' || name === 'rejected') patch(bundles, data.bundle, { failure: data.failure });
     for (const item of changed(before?.items, after.items)) patch(items, item.added, itemOf(item));
-    for (const bundle of changed(before?.bundles, after.bundles)) patch(bundles, bundle.bundle, bundle);
+    for (const bundle of changed(before?.bundles, after.bundles))
+      patch(bundles, bundle.bundle, bundle.waitsFor ? bundle : { ...bundle, waitOutput: undefined });
     if (name !== 'bundled' && name !== 'revised' && name !== 'merged') return;
     const { head, items: members = [] } = after.bundles.find(({ bundle }) => bundle === data.bundle) ?? {};
     // After a fast-forward the base is at one item's own commit, and at none that stands for all.
@@ -143,8 +148,10 @@ function follow(tables: RowWriter<PartTables>): Follower<BoardRecord> {
 
   async function finish(): Promise<void> {
     const itemRows = (await merged('items', items)).map(({ value, ...row }) => {
-      const { title, body = '', failure, failures: stored = [], ...rest } = value;
-      const failures = latestFailures([...stored, ...(items.get(row.name)?.failures ?? [])]);
+      const { title, body = '', failure, failures: stored = [], failuresLeftOut: leftOutBefore = 0, ...rest } = value;
+      const all = [...stored, ...(items.get(row.name)?.failures ?? [])];
+      const failures = latestFailures(all);
+      const failuresLeftOut = leftOutBefore + all.length - failures.length;
       const brief = { ...rest, title, textHash: itemTextHash({ title, body }, sha256) };
       return {
         ...row,
@@ -153,7 +160,7 @@ function follow(tables: RowWriter<PartTables>): Follower<BoardRecord> {
         state: rest.state,
         agent: rest.agent,
         brief: JSON.stringify(brief),
-        json: JSON.stringify({ ...brief, body, failure, failures }),
+        json: JSON.stringify({ ...brief, body, failure, failures, failuresLeftOut }),
       };
     });
     await tables.insert('items', itemRows, 'name');

@@ -4,7 +4,7 @@ import type { Context, Decision, Expiry, Refusal, Watch } from '../kind.js';
 import { Held } from '../limits.js';
 import { WORKERS_HELD } from '../system/kind.js';
 import type { BoardChange } from './events.js';
-import type { Approve, Claim, Close, Dismiss, MakeBundle, Raise, Recall, Revise, Tidy } from './inputs.js';
+import type { Approve, Claim, Close, Dismiss, MakeBundle, Raise, Recall, Reject, Revise, Tidy } from './inputs.js';
 import { isOutdated, openItem, type BoardFacts } from './items.js';
 import { isClosed, isHeld, type BoardRecord, type Bundle } from './state.js';
 
@@ -52,7 +52,7 @@ export function revise(board: BoardRecord, data: Input<typeof Revise>): Outcome 
   if (!open) return notOpen(board, data.bundle);
   if (data.waitsFor === 'merge' && board.terms.forge === 'git' && !isApproved(board.terms, open))
     return refuse('not_approved', `Bundle ${open.bundle} is not approved at ${open.head}`);
-  const { commits: _, sameAs: __, ...fields } = data;
+  const { commits: _, sameAs: __, contents: ___, waitOutput: ____, ...fields } = data;
   const expected = data.waitsFor ? { waitReason: null, ...fields } : fields;
   const same = Object.entries(expected).every(([field, value]) => open[field as keyof Bundle] === value);
   return same ? unchanged : emit({ name: 'revised', data }, open.origin);
@@ -67,25 +67,39 @@ export function isApproved(
 }
 
 export function approve(board: BoardRecord, input: Input<typeof Approve>): Outcome {
-  const { id, terms } = board;
-  if (terms.forge !== 'git') return refuse('on_forge', `${id} is on ${terms.forge}; approve the pull request there`);
-  const all = board.bundles.filter(({ state, bundle }) => state === 'open' && (input.bundle ?? bundle) === bundle);
-  const [open, other] = all;
-  if (!open) return notOpen(board, input.bundle);
-  if (other)
-    return refuse(
-      'which_bundle',
-      `bundle must be one of ${all
-        .slice(0, 20)
-        .map(({ bundle }) => bundle)
-        .join(', ')}`,
-      'validation',
-    );
-  if (![open.head, ...open.earlierHeads].some((head) => head.startsWith(input.commit ?? '')))
-    return refuse('other_commit', `Bundle ${open.bundle} has changed, and is at ${open.head}`);
+  const open = reviewedBundle(board, input, 'approve');
+  if ('outcome' in open) return open;
   return open.approved === open.head
     ? unchanged
     : emit({ name: 'approved', data: { bundle: open.bundle, commit: open.head } }, open.origin);
+}
+
+/** Its items go back to the agents, and each has used one of its attempts. */
+export function reject(board: BoardRecord, { note, ...input }: Input<typeof Reject>): Outcome {
+  const open = reviewedBundle(board, input, 'close');
+  if ('outcome' in open) return open;
+  const { bundle, waitsFor, origin } = open;
+  // In either wait the bundler may be pushing the merge at this moment.
+  if (board.lease && (waitsFor === 'merge' || waitsFor === 'forge'))
+    return refuse('merging', `Bundle ${bundle} is being merged`);
+  const failure = `A person rejected bundle ${bundle}${note ? `: ${note}` : ''}`;
+  return emit({ name: 'rejected', data: { bundle, failure } }, origin);
+}
+
+/** The open bundle that a person has reviewed. `onForge` is what to do with a pull request instead. */
+function reviewedBundle(board: BoardRecord, input: Input<typeof Approve>, onForge: string): Bundle | Refusal {
+  const { id, terms } = board;
+  if (terms.forge !== 'git') return refuse('on_forge', `${id} is on ${terms.forge}; ${onForge} the pull request there`);
+  const all = board.bundles.filter(({ state, bundle }) => state === 'open' && (input.bundle ?? bundle) === bundle);
+  const [open, other] = all;
+  if (!open) return notOpen(board, input.bundle);
+  if (other) {
+    const numbers = all.slice(0, 20).map(({ bundle }) => bundle);
+    return refuse('which_bundle', `bundle must be one of ${numbers.join(', ')}`, 'validation');
+  }
+  if (![open.head, ...open.earlierHeads].some((head) => head.startsWith(input.commit ?? '')))
+    return refuse('other_commit', `Bundle ${open.bundle} has changed, and is at ${open.head}`);
+  return open;
 }
 
 export function close(board: BoardRecord, { bundle, outcome, commit, failure = '' }: Input<typeof Close>): Outcome {

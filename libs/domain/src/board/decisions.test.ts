@@ -40,6 +40,21 @@ it('has a notice while a bundle waits for a person', () => {
   expect(notices()).toEqual([]);
 });
 
+it('lets a person reject the bundle that was reviewed, unless it is being merged', () => {
+  const it = landed(landed(given(['1', '2']), '1'), '2').do('claim', { worker: 'w' });
+  const { lease } = bundleOf(it, []);
+  it.do('bundle', bundleOf(it, ['1'])).do('bundle', bundleOf(it, ['2']));
+  it.do('revise', { lease, bundle: 2, waitsFor: 'merge' });
+  expect(it.when('reject', {}).reason).toBe('which_bundle');
+  expect(it.when('reject', { bundle: 1, commit: A }).reason).toBe('other_commit');
+  expect(it.when('reject', { bundle: 2 }).reason).toBe('merging');
+  it.do('reject', { bundle: 1, commit: B, note: 'No tests' });
+  expect(it.events.at(-1).data).toEqual({ bundle: 1, failure: 'A person rejected bundle 1: No tests' });
+  expect(it.state.items).toMatchObject([{ state: 'ready', attempts: 1 }, { state: 'bundled' }]);
+  expect(it.when('revise', { lease, bundle: 1, waitsFor: 'merge' }).reason).toBe('not_open');
+  expect(given([], { forge: 'github' }).when('reject', {}).reason).toBe('on_forge');
+});
+
 it('gives an agent that holds an item no second one, and frees it when its work lands', () => {
   const it = given(['1', '2']).do('pop', { agent: 'ann' });
   expect(it.when('pop', { agent: 'ann' }).outcome).toBe('unchanged');

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Via, type ChangeOf } from '../kind.js';
+import { BundleContents } from './contents.js';
 
 export const ForgeKind = z.enum(['git', 'github', 'gitea', 'forgejo']);
 
@@ -40,6 +41,7 @@ const Built = z.object({
   commits: z.record(z.string(), z.array(z.string())),
   /** Its one item conflicts with the base, so it is that item's own commits. */
   conflicted: z.boolean(),
+  contents: BundleContents.optional(),
 });
 
 export const events = {
@@ -79,6 +81,8 @@ export const events = {
     pull: z.int().optional(),
     waitsFor: WaitsFor.optional(),
     waitReason: optional,
+    /** The output of the check that it waits on, of which `waitReason` has only the end. */
+    waitOutput: optional,
     queued: z.boolean().optional(),
   }),
   approved: z.object({ bundle, commit: z.string() }),

@@ -112,7 +112,7 @@ function effect(board: BoardRecord, { name, data }: BoardChange, event: CloudEve
       return { lease: null, lastBundler: { worker: board.lease?.worker ?? '', until: since, fellSilent } };
     }
     case 'bundled': {
-      const { commits: _, ...built } = data;
+      const { commits: _, contents: __, ...built } = data;
       const { group = null } = board.items.find(({ item }) => item === data.items[0]) ?? {};
       const unset = { ...NEW_HEAD, pull: null, approved: null, earlierHeads: [], mergeCommit: null };
       return {
@@ -183,7 +183,7 @@ function revised({ bundles }: BoardRecord, id: number, change: Partial<Bundle>):
 
 /** A bundle after a revision. Its approval passes to a new head that makes the same changes as the old one. */
 export function revisedBundle<Some extends Bundle>(bundle: Some, revision: BoardData<'revised'>): Some {
-  const { commits: _, sameAs, ...fields } = revision;
+  const { commits: _, contents: __, waitOutput: ___, sameAs, ...fields } = revision;
   const { head, waitsFor, conflicted } = fields;
   if (!head) return { ...bundle, ...(waitsFor && { waitReason: null }), ...fields };
   const oldHeads = [...bundle.earlierHeads, bundle.head];

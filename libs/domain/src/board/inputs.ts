@@ -106,11 +106,21 @@ export const Approve = z.strictObject({
     .optional()
     .describe('Refuse unless this is its head, or an earlier head with the same changes'),
 });
+export const Reject = Approve.extend({ note: Text.optional().describe("Why. Its items' next agents are told") });
 export const Dismiss = z.strictObject({ key: Name.describe("The notice's key") });
 
 export const Claim = z.strictObject({
   worker: Name.describe('Which process this is'),
   ttlMs: TtlMs,
+});
+
+const listed = text(MOST.listedChars);
+const count = between(0, 2 ** 31 - 1);
+const Contents = z.strictObject({
+  commits: list(z.strictObject({ commit: Commit, author: listed, subject: listed }), MOST.listedCommits),
+  commitCount: count,
+  files: list(z.strictObject({ path: listed, added: count.nullable(), removed: count.nullable() }), MOST.listedFiles),
+  fileCount: count,
 });
 
 const Built = z.strictObject({
@@ -120,6 +130,7 @@ const Built = z.strictObject({
     .record(BoardName, list(Commit, 200))
     .refine((all) => Object.keys(all).length <= MOST.bundleItems, 'has too many items'),
   conflicted: z.boolean(),
+  contents: Contents.optional().describe('The commits and files of its head'),
 });
 export const MakeBundle = Held.extend({
   ...Built.shape,
@@ -134,6 +145,7 @@ export const Revise = Held.extend({
   pull: z.int().min(1).optional(),
   waitsFor: WaitsFor.optional(),
   waitReason: text(MOST.waitReasonChars).optional().describe('What it waits for, as the end of a sentence'),
+  waitOutput: text(MOST.failureChars).optional().describe('The output of the check that it waits on'),
   queued: z.boolean().optional().describe("Its head was put in the forge's merge queue"),
 });
 export const Close = Held.extend({
@@ -178,5 +190,8 @@ export const ItemFilter = Parts.extend({
 });
 export type ItemFilter = z.output<typeof ItemFilter>;
 
-export const BundleFilter = Parts.extend({ open: ItemFilter.shape.open });
+export const BundleFilter = Parts.extend({
+  open: ItemFilter.shape.open,
+  bundle: bundle.optional().describe('Only this one'),
+});
 export const OfCommit = ById.extend({ commit: CommitPrefix.describe('Its hash, or the beginning of that') });

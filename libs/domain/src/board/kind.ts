@@ -15,10 +15,12 @@ import {
   leased,
   raise,
   recall,
+  reject,
   revise,
   tidy,
   watch,
 } from './bundles.js';
+import { BundleContents } from './contents.js';
 import { events } from './events.js';
 import { fold } from './fold.js';
 import { Add, Approve, BoardFilter, BundleFilter, Claim, Close, Configure, Create, Dismiss, Edit } from './inputs.js';
@@ -30,6 +32,7 @@ import {
   Pop,
   Raise,
   Recall,
+  Reject,
   Release,
   RemoteStatus,
   Remove,
@@ -62,11 +65,17 @@ export const BoardItem = Item.extend({
   body: z.string().optional(),
   failure: z.string().nullable().optional().describe('Why it last came back'),
   failures: z.array(FailedAttempt).optional().describe('Why each of its attempts failed, oldest first'),
+  failuresLeftOut: z.int().optional().describe('How many earlier failures only its events have'),
+  failureLine: z.string().optional().describe('The first line of `failure`'),
   textHash: z.string().describe('Of its title and body'),
 });
 export type BoardItem = z.infer<typeof BoardItem>;
 
-export const BoardBundle = Bundle.extend({ failure: z.string().nullable() });
+export const BoardBundle = Bundle.extend({
+  failure: z.string().nullable(),
+  waitOutput: z.string().optional().describe('The output of the check that it waits on'),
+  contents: BundleContents.optional().describe('The commits and files of its head, if its bundler listed them'),
+});
 export type BoardBundle = z.infer<typeof BoardBundle>;
 
 /** How a commit came to be in a bundle. */
@@ -165,6 +174,12 @@ export const board = {
       help: 'On plain git: let a bundle merge, as long as its own changes stay the same',
       input: Approve,
       decide: approve,
+    },
+    reject: {
+      ...user,
+      help: "On plain git: give a bundle's items back to the agents, at the cost of an attempt each",
+      input: Reject,
+      decide: reject,
     },
     dismiss: { ...bundler, help: 'Take a notice down', input: Dismiss, decide: dismiss },
     claim: {

@@ -14,6 +14,10 @@ export const BOARD_LIMITS = {
   /** As JSON. It is what a reply has room for beside the longest body. */
   failuresBytes: 75_000,
   waitReasonChars: 500,
+  /** These three bound the commits and files that are listed for a bundle, so that the list fits in an event. */
+  listedCommits: 50,
+  listedFiles: 200,
+  listedChars: 160,
 } as const;
 
 export const ITEM_STATES = [

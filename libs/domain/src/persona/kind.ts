@@ -7,7 +7,7 @@ import { emit, refuse, unchanged } from '../kind.js';
 import type { ChangeOf, Context, Decision, Kind, Refusal } from '../kind.js';
 import { Name, stringMap, Text, text } from '../limits.js';
 import { Made, makeAgain, owned, ownedEvents, OwnedFilter, OwnedSummary, ownedSummary } from '../owned.js';
-import { Pooled, remove, stampOf, type Owned } from '../owned.js';
+import { ifChangedSince, ifRevision, Pooled, remove, stampOf, type Owned } from '../owned.js';
 import { entityEvents, One, page } from '../query.js';
 
 const MOST = { attributeBytes: 8 * 1024, backstoryChars: 8192 };
@@ -24,7 +24,7 @@ const events = {
 };
 type PersonaChange = ChangeOf<typeof events>;
 
-const Change = z
+const Given = z
   .strictObject({
     name: Name.describe('What it is called'),
     attributes: stringMap(Name, Text)
@@ -33,7 +33,8 @@ const Change = z
     backstory: text(MOST.backstoryChars).describe('Its story; `backstory` has an agent write one'),
   })
   .partial();
-const Create = Change.required({ name: true }).extend(Pooled.shape);
+const Change = Given.extend({ ifRevision });
+const Create = Given.required({ name: true }).extend(Pooled.shape);
 const Backstory = z.strictObject({ hint: Text.optional().describe('What the story should have in it') });
 
 export const PersonaSummary = OwnedSummary.extend({
@@ -76,6 +77,11 @@ export function ifNoPersona(ids: readonly string[], { facts, caller }: Context):
   return missing.length > 0
     ? refuse('no_persona', `${caller} has no persona ${missing.join(', ')}`, 'not_found')
     : null;
+}
+
+function change(known: PersonaRecord, { ifRevision, ...data }: z.output<typeof Change>): Decision<PersonaChange> {
+  if (canonical({ ...known, ...data }) === canonical(known)) return unchanged;
+  return ifChangedSince(known, ifRevision) ?? emit({ name: 'changed', data });
 }
 
 function brief({ owner, pool, name, attributes, job }: PersonaRecord): Brief {
@@ -146,8 +152,7 @@ export const persona = {
       ...user,
       help: 'Change its name, attributes or backstory',
       input: Change,
-      decide: (known: PersonaRecord, data: z.output<typeof Change>) =>
-        canonical({ ...known, ...data }) === canonical(known) ? unchanged : emit({ name: 'changed', data }),
+      decide: change,
     },
     backstory: {
       ...user,

@@ -3,7 +3,17 @@ import type { CloudEvent } from '../event.js';
 import { jobOf, Reached } from '../job.js';
 import { emit, type Context, type Kind } from '../kind.js';
 import { list, Name, Text, text } from '../limits.js';
-import { makeAgain, owned, OwnedFilter, OwnedSummary, ownedSummary, Pooled, remove, stampOf } from '../owned.js';
+import {
+  ifRevision,
+  makeAgain,
+  owned,
+  OwnedFilter,
+  OwnedSummary,
+  ownedSummary,
+  Pooled,
+  remove,
+  stampOf,
+} from '../owned.js';
 import { WakelineError } from '../problem.js';
 import { ById, entityEvents, One, page } from '../query.js';
 import { brief, collect, effect, events, jobsOf, PROJECT_LIMITS as MOST, save, stageOf, write } from './stages.js';
@@ -24,6 +34,7 @@ const Write = OneStage.extend({ prompt: Text.default('').describe('What it shoul
 const Save = OneStage.extend({
   content: text(MOST.stageChars).describe('Its whole text'),
   completed: z.boolean().optional().describe('Mark it complete too'),
+  ifRevision,
 });
 
 const StageSummary = z.object({

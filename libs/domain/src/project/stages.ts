@@ -3,7 +3,7 @@ import { jsonBytes } from '../content.js';
 import type { CloudEvent } from '../event.js';
 import { jobOf, tooLong, type Brief, type Job, type JobResult } from '../job.js';
 import { emit, refuse, unchanged, type ChangeOf, type Decision } from '../kind.js';
-import { Made, ownedEvents, type Owned } from '../owned.js';
+import { ifChangedSince, Made, ownedEvents, type Owned } from '../owned.js';
 import { quote } from '../problem.js';
 
 /** A stage fits an event whatever its characters, and the whole project a snapshot. */
@@ -83,13 +83,20 @@ export function write(project: ProjectRecord, data: { stage: string; prompt: str
 
 export function save(
   project: ProjectRecord,
-  input: { stage: string; content?: string | undefined; completed?: boolean | undefined },
+  input: {
+    stage: string;
+    content?: string | undefined;
+    completed?: boolean | undefined;
+    ifRevision?: number | undefined;
+  },
 ): Outcome {
   const found = stageOf(project, input.stage);
   if ('outcome' in found) return found;
   const { stage, content, completed = found.completed } = input;
   const same = content === undefined || (content === found.content && !found.job);
   if (same && completed === found.completed) return unchanged;
+  const outdated = ifChangedSince(project, input.ifRevision);
+  if (outdated) return outdated;
   if (found.job && content === undefined)
     return refuse('busy', `${stage} is being written, in ${found.job.conversation}`);
   const full = whyFull(project, stage, content ?? '');

@@ -2,6 +2,7 @@ import { BOARD_LIMITS, bundleTimeMs, type BoardBundle, type BoardSummary } from 
 import { commandLine } from '../git/git.js';
 import { attemptAt } from './board.js';
 import { build, bundleBranch, type Landed } from './build.js';
+import { contentsOf } from './contents.js';
 import { checkRepository } from './fitness.js';
 import { conflictAdvice } from './land.js';
 import type { Round } from './round.js';
@@ -131,7 +132,13 @@ async function open(
 ): Promise<void> {
   const { board, say } = round;
   const branch = branchOf(round, items, await board.bundles());
-  await board.send('bundle', { ...built, branch, items: items.map(({ item, commit }) => ({ item, commit })) });
+  const contents = await contentsOf(round, built.head);
+  await board.send('bundle', {
+    ...built,
+    contents,
+    branch,
+    items: items.map(({ item, commit }) => ({ item, commit })),
+  });
   const made = (await board.bundles()).find((known) => known.branch === branch);
   if (!made) return;
   say(`bundle ${made.bundle} is ${branch}`);

@@ -8,6 +8,7 @@ import {
 } from '@wakeline/domain';
 import type { Proposal } from '../forges/forge.js';
 import type { Landed } from './build.js';
+import { contentsOf } from './contents.js';
 import { proposalOf, type Round } from './round.js';
 
 type Revision = Omit<BoardData<'revised'>, 'bundle'>;
@@ -53,7 +54,8 @@ export class OpenBundle {
   }
 
   async revise(revision: Revision): Promise<void> {
-    const data = { bundle: this.record.bundle, ...revision };
+    const contents = revision.head ? await contentsOf(this.round, revision.head) : undefined;
+    const data = { bundle: this.record.bundle, ...revision, contents };
     await this.round.board.send('revise', data);
     this.record = revisedBundle(this.record, data);
   }
@@ -64,10 +66,11 @@ export class OpenBundle {
     say(`bundle ${this.record.bundle} waits for ${what}${output && `. ${output}`}`);
     const words = cutText(board.secrets.redact(what), 0, BOARD_LIMITS.waitReasonChars);
     const room = BOARD_LIMITS.waitReasonChars - words.length - '\n\n'.length;
-    const outputEnd = room > 0 ? board.secrets.redact(output).slice(-room) : '';
+    const waitOutput = board.secrets.redact(output).slice(-BOARD_LIMITS.failureChars);
+    const outputEnd = room > 0 ? waitOutput.slice(-room) : '';
     const waitReason = outputEnd ? `${words}\n\n${outputEnd}` : words;
     if (this.record.waitsFor !== waitsFor || this.record.waitReason !== waitReason)
-      await this.revise({ waitsFor, waitReason });
+      await this.revise({ waitsFor, waitReason, waitOutput: waitOutput || undefined });
   }
 
   async close(outcome: Outcome, more: { commit?: string; failure?: string } = {}): Promise<void> {

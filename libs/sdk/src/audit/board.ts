@@ -21,6 +21,7 @@ export async function boardAt(
   const items = new Map<number, BoardRecord['items'][number]>();
   const failures = new Map<number, string | undefined>();
   const bundles = new Map<number, BoardRecord['bundles'][number]>();
+  const contents = new Map<number, BoardBundle['contents']>();
   let state: BoardRecord | undefined;
   const keep = (all: boolean): void => {
     for (const item of state?.items ?? []) if (all || isClosed(item)) items.set(item.added, item);
@@ -39,12 +40,17 @@ export async function boardAt(
         if (edited) titles.set(edited.added, data.title);
       }
       if (name === 'split' || name === 'rejected') failures.set(data.bundle, data.failure);
+      if ((name === 'bundled' || name === 'revised') && data.head) contents.set(data.bundle, data.contents);
       state = board.fold(state, change, event);
     }
   }
   keep(true);
   return {
     items: [...items.values()].map((item) => ({ ...itemOf(item), title: titles.get(item.added) ?? '' })),
-    bundles: [...bundles.values()].map((bundle) => ({ ...bundle, failure: failures.get(bundle.bundle) ?? null })),
+    bundles: [...bundles.values()].map((bundle) => ({
+      ...bundle,
+      failure: failures.get(bundle.bundle) ?? null,
+      ...(contents.get(bundle.bundle) && { contents: contents.get(bundle.bundle) }),
+    })),
   };
 }
