@@ -46,6 +46,8 @@ it('has a model choose among the skills, mend its plan, and judge the result', a
   expect(provider.requests.map(promptOf)).toEqual(
     [/Gets the news/, /skill must be one of fetch, mail/, /sent news/].map(expect.stringMatching),
   );
+  const schemas = provider.requests.map(({ body }) => body.response_format.json_schema.schema.required[0]);
+  expect(schemas).toEqual(['steps', 'steps', 'goalMet']);
   expect((await client.runs.decisions(id)).items).toMatchObject([
     { by: 'model', reason: 'because of look' },
     { skill: 'mail' },
@@ -62,6 +64,16 @@ it('fails in planning when the model gives no plan, and never calls unjudged wor
   expect((await run({ skills: { a: {} } })).error).toMatchObject({ phase: 'planning', reason: 'model_failed' });
   expect(provider.requests).toHaveLength(3);
   expect((await run({ ...stepsOf('a'), reflect: { by: 'model' } })).error.message).toMatch('No model judged it');
+});
+
+it("takes a prompt's JSON from its answer alone, and fails one that could mean two values", async () => {
+  const { run } = host({ env });
+  const definition = { ...stepsOf('pick'), skills: { pick: { prompt: 'Pick one', output: 'json' } } };
+  replies('<think>Perhaps {"pick": "wrong"}</think>As [1] says: {"pick": "right"}');
+  expect((await traceOf((await run(definition)).id))[0].output).toBe('{"pick":"right"}');
+  expect(provider.requests[0].body.response_format.type).toBe('json_schema');
+  replies('Either {"pick": "one"} or ["another"]');
+  expect((await run(definition)).error.message).toMatch('2 JSON values');
 });
 
 it('runs prompts and the calls of a skill, within the budget of tokens', async () => {

@@ -73,6 +73,7 @@ describe('feedback', () => {
         { name: 'Cy', rating: null, comment: 'I would rather not' },
       ],
     });
+    expect(model.calls[0].responseFormat.schema.required).toEqual(['rating', 'comment']);
     expect(model.calls.map(({ said }) => said[1])).toEqual(
       Array(2).fill(expect.stringMatching(/\[image\]\|The new checkout.*example.com\/pay/s)),
     );

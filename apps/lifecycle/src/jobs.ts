@@ -16,6 +16,12 @@ import { Executor, ifRefused } from './executor.js';
 import type { Request } from './task.js';
 import { COURIER } from './origin.js';
 
+/** The finish reasons of a reply that is only a fragment. */
+const CUT_REPLIES: Record<string, string> = {
+  length: 'reached its limit of tokens',
+  'content-filter': "was stopped by the provider's content filter",
+};
+
 /** Gives each open job its conversation, and brings back what the agent wrote there. */
 @Injectable()
 export class Jobs {
@@ -110,8 +116,8 @@ export class Jobs {
         finishReason,
         text = '',
       } = await inflate(conversation.events.ended, ending, (ref) => this.blobs.text(conversation.name, id, ref));
-      const cut =
-        finishReason === 'length' && `The reply reached its limit of tokens. The conversation ${id} has it so far`;
+      const cutBecause = CUT_REPLIES[finishReason ?? ''];
+      const cut = cutBecause && `The reply ${cutBecause}. The conversation ${id} has it so far`;
       const failure = outcome === 'completed' ? cut : (error?.message ?? `The turn was ${outcome}`);
       return { conversation: id, cause: causeOf(event), ...(failure ? { error: failure } : { text }) };
     }

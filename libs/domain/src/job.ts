@@ -15,7 +15,13 @@ export interface Brief {
   pool: string;
   mode: 'chat' | 'build' | 'feedback';
   title: string;
-  said: { text: string; system?: string; images?: string[]; files?: { path: string; content: string }[] };
+  said: {
+    text: string;
+    system?: string;
+    images?: string[];
+    files?: { path: string; content: string }[];
+    replySchema?: string;
+  };
 }
 
 export type JobResult = { conversation: string; cause?: Cause } & ({ text: string } | { error: string });

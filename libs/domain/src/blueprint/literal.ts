@@ -1,5 +1,5 @@
 import { isObject } from '../input.js';
-import { parseExactly, quoteNumbers } from '../model-json.js';
+import { parseExactly, quoteNumbers } from '../json-numbers.js';
 
 const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?$/i;
 /** Postal codes, telephone numbers, file modes and addresses: `02134`, `+4930`, `0o755` and `0x1F`. */

@@ -29,6 +29,7 @@ export const Said = z.object({
   images: z.array(Content).optional(),
   files: z.array(z.object({ path: z.string(), content: Content })).optional(),
   system: Content.optional(),
+  replySchema: z.string().optional().describe('The JSON Schema that Wakeline asked the reply to fit, as text'),
   settings: z
     .object({
       temperature: z.number(),

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { type Inflated } from '../content.js';
 import { isObject } from '../input.js';
 import type { Brief } from '../job.js';
-import { jsonIn } from '../model-json.js';
+import { jsonIn } from '../reply-json.js';
 import { promptOf } from '../persona/kind.js';
 import { shorten } from '../text.js';
 import type { Subject } from './kind.js';
@@ -15,6 +15,11 @@ export const Opinion = z.object({
 export type Opinion = z.infer<typeof Opinion>;
 
 const FIELDS = '"rating": <from 1 to 10>, "comment": <a few sentences in the first person>';
+const Rating = z.object({ rating: z.int().min(1).max(10), comment: z.string() });
+const GroupRatings = z.object({
+  opinions: z.array(z.object({ persona: z.string(), ...Rating.shape })),
+  summary: z.string(),
+});
 
 /** One persona plays itself, and a group is played together, so that its summary can weigh them. */
 export function question(
@@ -30,6 +35,7 @@ export function question(
   return {
     system: alone ? promptOf(alone.profile) : ['You speak for each of these people in turn.', ...group].join('\n\n'),
     text: [context, pageUrl && `Its address, which you can't open: ${pageUrl}`, form].filter(Boolean).join('\n\n'),
+    replySchema: JSON.stringify(z.toJSONSchema(alone ? Rating : GroupRatings, { target: 'draft-7' })),
     ...(screenshot && { images: [screenshot] }),
   };
 }
@@ -56,7 +62,7 @@ export function opinionsIn(
 ): { opinions: Opinion[]; summary?: string | undefined } {
   let given: Record<string, unknown> = {};
   try {
-    given = Object(jsonIn(reply, '{')) as typeof given;
+    given = Object(jsonIn(reply)) as typeof given;
   } catch {
     // It is kept as text.
   }

@@ -49,7 +49,14 @@ export const CLIENTS: Record<Exclude<Provider, 'custom' | 'echo'>, (to: Connecti
   async 'openai-compatible'({ url = '', keys }) {
     const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
     const apiKey = keys.OPENAI_API_KEY ?? '';
-    return createOpenAICompatible({ name: 'openai-compatible', baseURL: url, apiKey, includeUsage: true, fetch });
+    return createOpenAICompatible({
+      name: 'openai-compatible',
+      baseURL: url,
+      apiKey,
+      includeUsage: true,
+      supportsStructuredOutputs: true,
+      fetch,
+    });
   },
 };
 

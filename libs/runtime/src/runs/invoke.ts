@@ -1,3 +1,4 @@
+import type { JSONSchema7 } from '@ai-sdk/provider';
 import {
   asJson,
   asText,
@@ -15,6 +16,7 @@ import {
   type Step,
 } from '@wakeline/domain';
 import { abortable } from '@wakeline/sdk';
+import { ANY_JSON } from '../models/structured-output.js';
 import { sha256 } from '../sha256.js';
 import { runProgram } from '../skills/program.js';
 import { RunFailure, type SkillContext } from '../skills/skill.js';
@@ -59,7 +61,7 @@ export function contextOf(
   scopes: Scopes,
   invocation: Invocation,
   secrets?: string[],
-): SkillContext & { askBoth: (prompts: Both<Prompt>) => Promise<string> } {
+): SkillContext & { askBoth: (prompts: Both<Prompt>, schema?: JSONSchema7) => Promise<string> } {
   const { step, attempt, hook, note, signal } = invocation;
   const { run, goal, working, memories } = scopes.real;
   const { steps } = work.progress;
@@ -67,11 +69,11 @@ export function contextOf(
   const name = hook ? `${step}:${hook}:${attempt}` : step;
   const asked = new Map<string, number>();
   // By its words, so that calls which a skill makes side by side need not begin in the same order after a crash.
-  const askBoth = (prompts: Both<Prompt>): Promise<string> => {
+  const askBoth = (prompts: Both<Prompt>, schema?: JSONSchema7): Promise<string> => {
     const digest = sha256(JSON.stringify(prompts.recorded)).slice(0, 12);
     asked.set(digest, (asked.get(digest) ?? 0) + 1);
     const key = `${hook ?? 'step'}:${step}:${attempt}:${digest}:${asked.get(digest)}`;
-    return work.model.ask({ key, purpose: 'step', step, ...prompts }, signal);
+    return work.model.ask({ key, purpose: 'step', step, schema, ...prompts }, signal);
   };
   return {
     ...{ run, goal, context, steps, working, memories, step, attempt, note, signal, askBoth },
@@ -105,7 +107,10 @@ export async function invoke(
         throw asBadInput(error);
       },
     );
-  else value = await askBoth(renderBoth(scopes, (scope, which) => promptOf(skill, { ...scope, input: input[which] })));
+  else {
+    const prompts = renderBoth(scopes, (scope, which) => promptOf(skill, { ...scope, input: input[which] }));
+    value = await askBoth(prompts, skill.output === 'json' ? ANY_JSON : undefined);
+  }
   return { ...outputFrom(value, skill, work), reads };
 }
 
@@ -135,8 +140,9 @@ function promptOf({ prompt = '', system }: Resolved, scope: Scope): Prompt {
 
 function parsed(text: string, { prompt }: Resolved): unknown {
   try {
-    return prompt ? jsonIn(text, '{[', parseOutput) : parseOutput(text.trim());
+    return prompt ? jsonIn(text, parseOutput) : parseOutput(text.trim());
   } catch (error) {
+    if (prompt) throw new RunFailure('skill_failed', `Its output is not JSON: ${messageOf(error)}`, text);
     // The parser quotes the text, which may cut a secret in half.
     const where = /position \d+/.exec(messageOf(error))?.[0];
     throw new RunFailure('skill_failed', `Its output is not JSON${where ? `, at ${where}` : ''}`, text);

@@ -1,3 +1,4 @@
+import type { JSONSchema7 } from '@ai-sdk/provider';
 import { SpanKind, trace } from '@opentelemetry/api';
 import {
   asName,
@@ -12,11 +13,11 @@ import {
 } from '@wakeline/domain';
 import type { Called, Inflated, SettingsSummary } from '@wakeline/domain';
 import { withDeadline } from '@wakeline/sdk';
-import type { z } from 'zod';
+import { z } from 'zod';
 import { elapsedMs } from '../context.js';
 import { embed, type Embedder } from '../models/embed.js';
-import { generate } from '../models/generate.js';
 import type { Chosen, Models } from '../models/models.js';
+import { generateToSchema } from '../models/structured-output.js';
 import { asCount, genAiAttributes, outputLimit } from '../models/usage.js';
 import type { Secrets } from '../skills/secrets.js';
 import { RunFailure } from '../skills/skill.js';
@@ -25,6 +26,12 @@ import { budgetSpent, failureFrom } from './work.js';
 
 const JSON_TRIES = 3;
 const EMBEDDED_CHARS = 6000;
+
+/** The finish reasons of a reply that is only a fragment. */
+const CUT_REPLIES: Record<string, string> = {
+  length: "it reached its limit of tokens. Raise the pool's maxOutputTokens, or ask for less",
+  'content-filter': "the provider's content filter stopped it",
+};
 
 export interface Prompt {
   system?: string | undefined;
@@ -35,6 +42,8 @@ export interface Asking extends Pick<Called, 'key' | 'purpose' | 'step'> {
   real: Prompt;
   /** The same, with names in the place of memories. */
   recorded: Prompt;
+  /** For a reply that is to be JSON. */
+  schema?: JSONSchema7 | undefined;
 }
 
 type Usage = Pick<Inflated<Called>, 'inputTokens' | 'outputTokens' | 'estimated' | 'response'>;
@@ -57,7 +66,7 @@ export class RunModel {
     return this.models.choose({ provider, model, region });
   }
 
-  async ask({ real, recorded, ...call }: Asking, signal: AbortSignal): Promise<string> {
+  async ask({ real, recorded, schema, ...call }: Asking, signal: AbortSignal): Promise<string> {
     const known = this.journal.progress?.answers.get(call.key);
     if (known !== undefined) return known;
     const { budget, usage: used } = this.journal.summary;
@@ -92,12 +101,15 @@ export class RunModel {
         if (tokens > 2 * left) throw spent;
         if (text.length > VALUE_BYTES) throw new RunFailure('too_large', `The reply is over ${VALUE_BYTES >> 20} MiB`);
       };
-      const generated = await generate(chosen, { prompt, temperature, maxOutputTokens, signal, onText });
+      const generation = { prompt, temperature, maxOutputTokens, signal, onText };
+      const generated = await generateToSchema(chosen, generation, schema);
       const [input, output] = [generated.inputTokens, generated.outputTokens];
       const estimated = input === undefined || output === undefined || undefined;
       Object.assign(usage, { inputTokens: input ?? promptTokens, outputTokens: output ?? tokens, estimated });
       usage.response = this.secrets.redact(text);
       if (generated.finishReason === 'length' && maxOutputTokens === left) throw spent;
+      const cutBecause = CUT_REPLIES[generated.finishReason];
+      if (cutBecause) throw new RunFailure('model_failed', `The reply was cut off: ${cutBecause}`, usage.response);
       if (!text) throw new RunFailure('model_failed', `The model gave no text (${generated.finishReason})`);
     });
     return response;
@@ -111,6 +123,7 @@ export class RunModel {
       const again = {
         ...asking,
         key: `${asking.purpose}:${tries}`,
+        schema: z.toJSONSchema(schema, { target: 'draft-7' }) as JSONSchema7,
         real: corrected(asking.real),
         recorded: corrected(asking.recorded),
       };
@@ -124,7 +137,7 @@ export class RunModel {
           }),
       );
       try {
-        return validate(schema, jsonIn(reply, '{'), 'reply');
+        return validate(schema, jsonIn(reply), 'reply');
       } catch (error) {
         const wrong = shorten(messageOf(error), 1000);
         if (tries === JSON_TRIES)
@@ -165,7 +178,7 @@ export class RunModel {
   }
 
   private async record(
-    call: Omit<Asking, 'real' | 'recorded'> & Partial<Prompt>,
+    call: Omit<Asking, 'real' | 'recorded' | 'schema'> & Partial<Prompt>,
     chosen: Chosen | Embedder,
     work: (usage: Usage) => Promise<void>,
   ): Promise<Usage> {

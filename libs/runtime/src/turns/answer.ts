@@ -1,11 +1,13 @@
+import type { JSONSchema7 } from '@ai-sdk/provider';
 import { SpanKind, SpanStatusCode, trace, type Span } from '@opentelemetry/api';
 import { asName, CONVERSATION_LIMITS, cutText, estimateTokens, LIMITS } from '@wakeline/domain';
 import type { conversation, Grant, Message, Tuning } from '@wakeline/domain';
 import type { z } from 'zod';
 import { AgentError } from '../agent-error.js';
 import { promptFor } from '../agents/prompt.js';
-import { ContextTooLong, generate } from '../models/generate.js';
+import { ContextTooLong } from '../models/generate.js';
 import type { Chosen } from '../models/models.js';
+import { generateToSchema } from '../models/structured-output.js';
 import { genAiAttributes, outputLimit } from '../models/usage.js';
 import type { Tool } from '../tools/tool.js';
 import { callsFor } from './calls.js';
@@ -63,6 +65,8 @@ async function call(question: Question, draft: DraftWriter, report: Report, sign
   const { tokensLeft = Infinity } = grant;
   const { temperature, maxOutputTokens: asked } = tuning;
   const maxOutputTokens = outputLimit(tokensLeft, asked);
+  const { replySchema } = history.find(({ index }) => index === grant.turn) ?? {};
+  const schema = replySchema === undefined ? undefined : (JSON.parse(replySchema) as JSONSchema7);
   const used = { provider: chosen.provider, model: asName(chosen.modelId) };
   Object.assign(report, used);
   let streamedTokens = 0;
@@ -91,7 +95,8 @@ async function call(question: Question, draft: DraftWriter, report: Report, sign
       report.estimated = input === undefined || output === undefined || undefined;
     };
     try {
-      const generated = await generate(chosen, { prompt, tools, temperature, maxOutputTokens, signal, onText });
+      const generation = { prompt, tools, temperature, maxOutputTokens, signal, onText };
+      const generated = await generateToSchema(chosen, generation, schema);
       report.finishReason = generated.finishReason.slice(0, LIMITS.nameChars).trim() || undefined;
       count(generated);
       report.calls = generated.calls && callsFor(generated.calls, question.tools.known());

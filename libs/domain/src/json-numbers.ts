@@ -1,14 +1,3 @@
-/** Models put words or a code fence around JSON, whatever they are told. */
-export function jsonIn(reply: string, opening = '{[', parse = parseExactly): unknown {
-  try {
-    return parse(reply);
-  } catch {
-    const first = reply.search(new RegExp(`[${opening}]`));
-    if (first < 0) throw new Error('it holds no JSON');
-    return parse(reply.slice(first, reply.lastIndexOf(reply[first] === '{' ? '}' : ']') + 1));
-  }
-}
-
 /** A whole number that would lose digits, as many ids would, becomes text. */
 export function parseExactly(json: string): unknown {
   const value: unknown = JSON.parse(json);
