@@ -1,3 +1,5 @@
+import './testing/isolate.mjs';
+
 const swc = ['@swc/jest', { jsc: { parser: { syntax: 'typescript', decorators: true }, target: 'es2022' } }];
 
 const common = {

@@ -10,6 +10,8 @@ const NOT_INLINED = [
   '@electric-sql/*',
   '@opentelemetry/*',
   '@ai-sdk/*',
+  '@aws-sdk/*',
+  '@smithy/*',
   '@modelcontextprotocol/*',
   'undici',
   'reflect-metadata',

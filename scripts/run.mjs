@@ -1,3 +1,4 @@
+import '../testing/isolate.mjs';
 import { importSource } from './bundle.mjs';
 
 await importSource(process.argv[2] ?? '');

@@ -1,5 +1,6 @@
 export * from './package.js';
 export { decodeKey, flawOfKey, KEY_HELP, KEY_NAMES, KEY_OF, MAX_KEY_BYTES, type KeyName } from './models/keys.js';
+export { outboundFetch } from './outbound-fetch.js';
 export { OwnWorker } from './runs/own-worker.js';
 export { Board, type BoardOptions } from './boards/board.js';
 export { Bundler } from './boards/bundler.js';

@@ -3,6 +3,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf } from '@wakeline/domain';
 import { outputOf } from '@wakeline/process';
+import { outboundFetch } from '@wakeline/runtime';
 
 export const RELEASE = 'v2.15.1';
 const RELEASES_URL = 'https://github.com/nats-io/nats-server/releases/download';
@@ -30,7 +31,7 @@ export async function downloadRelease(
 }
 
 async function download(url: string, progress?: (message: string) => void): Promise<Buffer> {
-  const response = await fetch(url, { signal: AbortSignal.timeout(DOWNLOAD_MS) }).catch((error: Error) => {
+  const response = await outboundFetch(url, { signal: AbortSignal.timeout(DOWNLOAD_MS) }).catch((error: Error) => {
     throw new Error(`can't reach ${new URL(url).host}: ${messageOf(error.cause ?? error)}`);
   });
   if (!response.ok || !response.body) throw new Error(`${url} answered HTTP ${response.status}`);

@@ -1,3 +1,4 @@
+import { outboundFetch } from '../outbound-fetch.js';
 import { Api, hasStatus, type Dialect } from './api.js';
 import type { ForgeAccess, Proposal } from './forge.js';
 import { GiteaTracker } from './gitea-tracker.js';
@@ -112,7 +113,7 @@ function dialectOf({ url, token }: ForgeAccess): Dialect {
     name: 'Gitea',
     page: { parameter: 'limit', size: 50 },
     async send({ method, path, body, headers, signal }) {
-      const response = await fetch(url.replace(/\/+$/, '') + path, {
+      const response = await outboundFetch(url.replace(/\/+$/, '') + path, {
         method,
         headers: { ...headers, authorization: `token ${token}`, 'content-type': 'application/json' },
         body: body && JSON.stringify(body),

@@ -1,4 +1,5 @@
 import { Octokit } from '@octokit/core';
+import { outboundFetch } from '../outbound-fetch.js';
 import { Api, GRAPHQL, hasStatus, type Dialect, type Reply } from './api.js';
 import type { ForgeAccess, Proposal, QueueStanding } from './forge.js';
 import { reportsOn } from './github-checks.js';
@@ -103,7 +104,7 @@ function dialectOf({ url, token }: ForgeAccess): Dialect {
           method,
           url: path === GRAPHQL ? graphqlUrl : path,
           headers: { ...headers, 'x-github-api-version': API_VERSION },
-          request: { signal, redirect: 'manual' },
+          request: { signal, redirect: 'manual', fetch: outboundFetch },
           ...(body && { data: body }),
         });
       } catch (error) {

@@ -1,6 +1,7 @@
 import type { LanguageModelV3, LanguageModelV3StreamPart } from '@ai-sdk/provider';
 import { Silence, Unfinished } from './diagnosis.js';
 import type { Generated, Generation, ToolCall } from './generate.js';
+import { onBytes } from './provider-fetch.js';
 import { asCount } from './usage.js';
 
 type Finish = Extract<LanguageModelV3StreamPart, { type: 'finish' }>;
@@ -17,6 +18,7 @@ export async function attempt(model: LanguageModelV3, generation: Generation, si
     request.signal.addEventListener('abort', () => reject(request.signal.reason as Error)),
   );
   const silence = setTimeout(() => request.abort(new Silence(`nothing came for ${silenceMs / 1000} s`)), silenceMs);
+  onBytes(request.signal, () => silence.refresh());
   signal.addEventListener('abort', cancel);
 
   async function read(): Promise<Generated> {

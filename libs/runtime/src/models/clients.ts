@@ -1,15 +1,16 @@
 import type { ProviderV3 } from '@ai-sdk/provider';
 import type { Provider } from '@wakeline/domain';
+import { awsChain } from './aws-chain.js';
 import type { KeyName } from './keys.js';
+import { providerFetch as fetch } from './provider-fetch.js';
 
 export interface Connection {
   url: string | undefined;
   region: string;
   keys: Partial<Record<KeyName, string>>;
+  /** Is told of credentials that the client finds by itself, so that they are kept out of errors. */
+  onSecret: (secret: string) => void;
 }
-
-/** A redirect would take the key's header to an address that nobody configured. */
-const fetch: typeof globalThis.fetch = (input, init) => globalThis.fetch(input, { ...init, redirect: 'manual' });
 
 /** Each library looks in `process.env` for an address or key left undefined, so none is: '' stands for no key. */
 export const CLIENTS: Record<Exclude<Provider, 'custom' | 'echo'>, (to: Connection) => Promise<ProviderV3>> = {
@@ -26,8 +27,9 @@ export const CLIENTS: Record<Exclude<Provider, 'custom' | 'echo'>, (to: Connecti
     return createAnthropic({ baseURL, apiKey: keys.ANTHROPIC_API_KEY ?? '', fetch });
   },
 
-  async bedrock({ url, region, keys }) {
+  async bedrock({ url, region, keys, onSecret }) {
     const { createAmazonBedrock } = await import('@ai-sdk/amazon-bedrock');
+    const hasKeys = Object.keys(keys).length > 0;
     return createAmazonBedrock({
       baseURL: url ?? `https://bedrock-runtime.${region}.${awsDomain(region)}`,
       region,
@@ -35,6 +37,7 @@ export const CLIENTS: Record<Exclude<Provider, 'custom' | 'echo'>, (to: Connecti
       accessKeyId: keys.AWS_ACCESS_KEY_ID ?? '',
       secretAccessKey: keys.AWS_SECRET_ACCESS_KEY ?? '',
       sessionToken: keys.AWS_SESSION_TOKEN,
+      credentialProvider: hasKeys ? undefined : await awsChain(region, onSecret),
       fetch,
     });
   },

@@ -30,6 +30,8 @@ export function credentialsOf(provider: Provider, keyring: Keyring, environment:
     const usual = provider === 'openai' && usualOpenAiKey(keyring, environment);
     if (usual) return { keys: [usual], missing: [] };
     const partial = found.flat().filter((key) => key !== undefined);
+    // With no key at all, Bedrock uses the AWS chain of credentials. Half of an access key is a mistake to report.
+    if (provider === 'bedrock' && partial.length === 0) return { keys: [], missing: [] };
     return { keys: partial, missing: ask.filter((name) => !partial.some((key) => key.name === name)) };
   }
   const id = keys.find((key) => key.name === 'AWS_ACCESS_KEY_ID');

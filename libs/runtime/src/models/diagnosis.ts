@@ -1,4 +1,5 @@
-export type Trouble = 'key' | 'too-long' | 'busy' | 'unreachable' | 'cut' | 'silent' | 'redirect' | 'refused';
+export type Trouble =
+  'key' | 'no-credentials' | 'too-long' | 'busy' | 'unreachable' | 'cut' | 'silent' | 'redirect' | 'refused';
 
 export interface Diagnosis {
   trouble: Trouble;
@@ -32,6 +33,8 @@ const BAD_KEY = /API[_ ]key[_ ](is )?(not valid|invalid|expired)|authentication_
 const TOO_LONG =
   /context[_ ](length|window|size|limit)|(prompt|input) (is )?too long|input token count.*exceeds|too many input tokens|maximum model length/i;
 const BUSY = /throttl|too many|overload|rate.?limit|unavailable|internal|server_error|api_error|try .*again/i;
+/** Bedrock's library wraps the AWS SDK's reason in advice that is meant for programmers. */
+const NO_AWS_CREDENTIALS = /^AWS credential provider failed: (.*)\. Please ensure/s;
 const NETWORK_CODE = /^(E(CONN|HOST|NET|AI_|PIPE|TIMEDOUT|NOTFOUND)|UND_ERR_)/;
 
 /** An error and its causes, outermost first. */
@@ -56,8 +59,9 @@ export function diagnose(error: unknown): Diagnosis {
   const [first = {}] = chain;
   const reported = first.statusCode ?? first.code;
   const status = typeof reported === 'number' && reported >= 300 && reported < 600 ? reported : undefined;
-  const said = wordsOf(status ? first : (chain.findLast(wordsOf) ?? first));
-  const retryAfterMs = waitOf(first.responseHeaders?.['retry-after']);
+  const words = wordsOf(status ? first : (chain.findLast(wordsOf) ?? first));
+  const said = NO_AWS_CREDENTIALS.exec(words)?.[1] ?? words;
+  const retryAfterMs = waitOf(first.responseHeaders?.['retry-after'] ?? retryDelayIn(first.responseBody));
   return { trouble: troubleOf(chain, status), status, said, retryAfterMs };
 }
 
@@ -67,6 +71,7 @@ function troubleOf(chain: Thrown[], status: number | undefined): Trouble {
   const clues = [wordsOf(first), first.type, first.code, first.responseBody].join(' ').slice(0, 4000);
   if (first instanceof Silence || codes.some((code) => /^UND_ERR_(HEADERS|BODY)_TIMEOUT$/.test(code))) return 'silent';
   if (first instanceof Unfinished || /without a finish reason|Incomplete .* frame/.test(clues)) return 'cut';
+  if (!status && NO_AWS_CREDENTIALS.test(clues)) return 'no-credentials';
   if (status && status < 400) return 'redirect';
   if (status === 401 || status === 403) return 'key';
   if (status === 429 || status === 408) return 'busy';
@@ -77,6 +82,11 @@ function troubleOf(chain: Thrown[], status: number | undefined): Trouble {
     return 'unreachable';
   }
   return BUSY.test(clues) ? 'busy' : 'refused';
+}
+
+/** Gemini sends no Retry-After. The seconds to wait are in a `google.rpc.RetryInfo` among the error's details. */
+function retryDelayIn(body = ''): string | undefined {
+  return /"retryDelay":\s*"([\d.]+)s"/.exec(body)?.[1];
 }
 
 function waitOf(header: string | undefined): number | undefined {

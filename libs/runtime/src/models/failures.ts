@@ -41,6 +41,10 @@ export function failureOf(error: unknown, { chosen, prompt, tries, spoke }: Circ
       const advice = chosen.provider === 'custom' ? '' : ' Check it, or give another with `wakeline secret set`.';
       return new AgentError('UNAUTHORIZED', `${who} refused the key${detail}${advice}`, options);
     }
+    case 'no-credentials': {
+      const advice = 'Give the worker an AWS profile or role, or a key with `wakeline secret set`.';
+      return new AgentError('INITIALIZATION_FAILED', `${who} found no AWS credentials${detail} ${advice}`, options);
+    }
     case 'too-long':
       return new ContextTooLong(`${who} says that the conversation is too long for the model${detail}`, options);
     case 'busy':

@@ -32,7 +32,7 @@ export interface Generated {
   outputTokens: number | undefined;
 }
 
-const PATIENCE = { tries: 4, backoffMs: 500, maxWaitMs: 30_000, silenceMs: 300_000 };
+const PATIENCE = { tries: 4, backoffMs: 500, maxWaitMs: 60_000, silenceMs: 300_000 };
 export type Patience = typeof PATIENCE;
 
 const PASSING: readonly Trouble[] = ['busy', 'unreachable', 'cut'];

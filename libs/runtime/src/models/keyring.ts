@@ -30,6 +30,14 @@ export class Keyring {
     return this.readFile(name) ?? variable;
   }
 
+  /** Has `redact` remove this secret too. */
+  hide(secret: string): void {
+    this.seen.delete(secret);
+    this.seen.add(secret);
+    const [oldest = ''] = this.seen;
+    if (this.seen.size > REMEMBERED) this.seen.delete(oldest);
+  }
+
   redact(text: string): string {
     for (const name of KEY_NAMES) this.get(name);
     return withoutSecrets([...this.seen], '[key]')(text);
@@ -72,12 +80,7 @@ export class Keyring {
 
   private remember(name: KeyName, value: string, inFile: boolean): Key {
     const flaw = flawOfKey(value);
-    if (!flaw) {
-      this.seen.delete(value);
-      this.seen.add(value);
-      const [oldest = ''] = this.seen;
-      if (this.seen.size > REMEMBERED) this.seen.delete(oldest);
-    }
+    if (!flaw) this.hide(value);
     return { name, value, inFile, flaw };
   }
 }

@@ -41,17 +41,15 @@ describe('choosing', () => {
   });
 
   it('names all that is missing', async () => {
-    const models = new Models({ env: {} });
+    const models = new Models({ env: { AWS_ACCESS_KEY_ID: 'ID' } });
     await expect(models.choose({})).rejects.toThrow('No model provider is chosen');
     await expect(models.choose({ provider: 'bedrock' })).rejects.toMatchObject({
       reason: 'INITIALIZATION_FAILED',
-      message: expect.stringMatching(
-        /secret set AWS_ACCESS_KEY_ID.*secret set AWS_SECRET_ACCESS_KEY.*--model.*--region/,
-      ),
+      message: expect.stringMatching(/secret set AWS_SECRET_ACCESS_KEY.*--model.*--region/),
     });
     expect(models.lacks()).toEqual([
       ...['gemini:GEMINI_API_KEY', 'gemini:model'],
-      ...['bedrock:AWS_ACCESS_KEY_ID', 'bedrock:AWS_SECRET_ACCESS_KEY', 'bedrock:model', 'bedrock:region'],
+      ...['bedrock:AWS_SECRET_ACCESS_KEY', 'bedrock:model', 'bedrock:region'],
       ...['anthropic:ANTHROPIC_API_KEY', 'anthropic:model'],
       ...['openai:OPENAI_PLATFORM_API_KEY', 'openai:model'],
       ...['openai-compatible:WAKELINE_OPENAI_URL', 'openai-compatible:model'],

@@ -7,8 +7,9 @@ import {
   type Provider,
   type SettingsSummary,
 } from '@wakeline/domain';
+import { LRUCache } from 'lru-cache';
 import { AgentError } from '../agent-error.js';
-import { CLIENTS } from './clients.js';
+import { CLIENTS, type Connection } from './clients.js';
 import { credentialsOf } from './credentials.js';
 import { echo } from './echo.js';
 import type { Embedder } from './embed.js';
@@ -47,6 +48,7 @@ export class Models {
   private readonly own: LanguageModelV3 | undefined;
   private readonly ownEmbedder: EmbeddingModelV3 | undefined;
   private readonly latest = new Map<Provider, Chosen>();
+  private readonly clients = new LRUCache<string, Promise<ProviderV3>>({ max: 16 });
 
   constructor({ env, secretsDir, model, embeddingModel, fallback }: ModelsOptions) {
     this.environment = readEnvironment(env);
@@ -107,7 +109,7 @@ export class Models {
       );
     const plan = this.plan(provider, { model, region });
     this.checkNeeds(plan);
-    return { provider, modelId: model, model: (await clientOf(provider, plan)).embeddingModel(model), redact };
+    return { provider, modelId: model, model: (await this.clientOf(provider, plan)).embeddingModel(model), redact };
   }
 
   /** What this worker alone can't supply, for every provider, as `provider:name`. */
@@ -155,12 +157,22 @@ export class Models {
     const { provider, model = '' } = plan;
     if (provider === 'echo') return echo;
     if (provider === 'custom') return this.own as LanguageModelV3;
-    return (await clientOf(provider, plan)).languageModel(model);
+    return (await this.clientOf(provider, plan)).languageModel(model);
   }
-}
 
-function clientOf(provider: keyof typeof CLIENTS, { region = '', url, keys }: Plan): Promise<ProviderV3> {
-  return CLIENTS[provider]({ region, url, keys: Object.fromEntries(keys.map(({ name, value }) => [name, value])) });
+  /** A client is kept for as long as its keys last, since it holds the credentials that AWS has issued. */
+  private clientOf(provider: keyof typeof CLIENTS, plan: Plan): Promise<ProviderV3> {
+    const connection = this.connectionOf(plan);
+    const id = JSON.stringify([provider, connection.region, connection.keys]);
+    const client = this.clients.get(id) ?? CLIENTS[provider](connection);
+    this.clients.set(id, client);
+    return client;
+  }
+
+  private connectionOf({ region = '', url, keys }: Plan): Connection {
+    const values = Object.fromEntries(keys.map(({ name, value }) => [name, value]));
+    return { region, url, keys: values, onSecret: (secret) => this.keyring.hide(secret) };
+  }
 }
 
 function identityOf({ provider, model, region, keys }: Plan): unknown[] {
