@@ -59,6 +59,7 @@ it('shows the fleet live, what needs attention first, gives orders, and rewinds'
   await tab.card('2 of the agents').waitFor();
   await tab.field('Select all that match').check();
   await tab.button('Pause 2').click();
+  await tab.confirm();
   await until(() => agents.every(({ state }) => state === 'paused'));
   await tab.button('Resume web-1').press('Enter');
   await until(() => agents[0].state === 'running');
@@ -156,6 +157,7 @@ it('pins errors to their steps, approves, runs again from a step, cancels, and g
   await tab.button('Run again').click();
   await tab.sees('waits for a person: May it fetch?');
   await tab.button('Cancel').click();
+  await tab.confirm();
   await tab.sees('terminatedcancelled');
 
   await tab.go('runs?state=failed');
@@ -301,6 +303,7 @@ it('streams a chat as Markdown, keeps markup as text, loads no image, and aborts
   await until(async () => (await messages.getByRole('listitem').count()) === 1);
   await tab.go(`conversations/${id}`);
   await tab.button('Delete').click();
+  await tab.confirm();
   await tab.sees('No conversation is here');
 
   const file = `\ufeff${JSON.stringify({ ...JSON.parse(exported), id: 'again' })}\r\n{"id": "broken"`;
@@ -454,6 +457,7 @@ it('validates a provider before it is saved, makes and revokes a token, and keep
   expect((await dev.api.as(token).get('/v1/caller')).body).toMatchObject({ name: 'ci', role: 'viewer' });
   await tab.isSound();
   await tab.button('Revoke ci').click();
+  await tab.confirm();
   await tab.sees('revoked', tab.card('Tokens'));
   await tab.field('Theme').selectOption('dark');
   await tab.page.reload();

@@ -18,6 +18,7 @@ it("says why a successor waits, and lets it start on an operator's word", async 
   await tab.sees(/indexer has a successor that waits.*far:7 may be cut off.*--take-over/, tab.card(/Needs attention/));
   expect(successor.stdout).toBe('');
   await tab.button('Release indexer').click();
+  await tab.confirm();
   await successor.prints(/pids/);
   await tab.sees('Nothing needs attention');
 });

@@ -10,7 +10,7 @@ const AXE = readFileSync('node_modules/axe-core/axe.min.js', 'utf8');
 const browser = await startBrowser(['--use-fake-ui-for-media-stream', '--use-fake-device-for-media-stream']);
 const open: Visit[] = [];
 
-/** One tab, which accepts every confirmation, and notes whatever goes wrong in it. */
+/** One tab, which notes whatever goes wrong in it. */
 export class Visit {
   /** Errors of the console and the page, alerts, and requests to other origins. */
   readonly faults: string[] = [];
@@ -27,7 +27,10 @@ export class Visit {
       (request) =>
         /^(data|blob):/.test(request.url()) || request.url().startsWith(url) || this.faults.push(request.url()),
     );
-    page.on('dialog', (dialog) => void (dialog.type() === 'confirm' || this.faults.push('an alert'), dialog.accept()));
+    page.on('dialog', (dialog) => {
+      if (dialog.type() !== 'beforeunload') this.faults.push(`an alert: ${dialog.message()}`);
+      void dialog.accept();
+    });
   }
 
   static async begin(url: string, path = ''): Promise<Visit> {
@@ -51,6 +54,14 @@ export class Visit {
 
   field(label: string): Locator {
     return this.page.getByLabel(label, { exact: true });
+  }
+
+  /** Says yes to the open confirmation, and waits until its work is done. */
+  async confirm(note?: string): Promise<void> {
+    const dialog = this.page.getByRole('dialog');
+    if (note !== undefined) await dialog.getByRole('textbox').fill(note);
+    await dialog.getByRole('button').last().click();
+    await dialog.waitFor({ state: 'detached' });
   }
 
   /** Waits until the text is there. */

@@ -12,6 +12,7 @@ import { RunsPage } from './runs/list.js';
 import { SettingsPage } from './settings/page.js';
 import { SignIn } from './sign-in.js';
 import { TimeBar } from './time-bar.js';
+import { Confirmation } from './ui/confirmation.js';
 import { Notices } from './ui/notices.js';
 import { Callout, Empty, Head } from './ui/parts.js';
 
@@ -96,6 +97,7 @@ function Shell({ children }: { children: ReactNode }): ReactNode {
           </Suspense>
         </Guard>
       </main>
+      <Confirmation />
       <Notices />
     </div>
   );

@@ -1,4 +1,4 @@
-import { findKind, KINDS, type QueryEntry } from './catalogue.js';
+import { findKind, findQuery, KINDS, type QueryEntry } from './catalogue.js';
 import { quote } from './problem.js';
 import { servesAllOwners, type Need, type Role } from './roles.js';
 
@@ -46,6 +46,13 @@ const HOLDERS: Record<Need, readonly Role[]> = {
 
 export function holdersOf(role: Need): readonly Role[] {
   return HOLDERS[role];
+}
+
+/** The roles that may give a command or ask a query, by a name such as `run.cancel`. */
+export function rolesFor(name: string): readonly Role[] {
+  const [kindName, verb = ''] = name.split('.');
+  const command = KINDS.find((kind) => kind.name === kindName)?.commands[verb];
+  return HOLDERS[(command ?? findQuery(name)).role];
 }
 
 export function whyForbidden({ authid, role, agent }: Caller, action: Action): string | undefined {

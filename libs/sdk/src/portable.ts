@@ -6,6 +6,7 @@ export {
   KIND_NAMES,
   LifecycleTransitionError,
   NEXT as NEXT_STATES,
+  rolesFor,
 } from '@wakeline/domain';
 export { ORDERS, ownPool, PHASES, PROVIDERS, textIn, traceIn, VIEWS, WakelineError } from '@wakeline/domain';
 export type {

@@ -37,7 +37,7 @@ async function order(verb: OrderVerb, agents: AgentSummary[]): Promise<void> {
   if (unheld.length > 0)
     troubles.push(`No process holds ${unheld.join(', ')}. The order to ${verb} lapses unless one takes it.`);
   if (skipped.length > 0) troubles.push(`Skipped ${skipped.join(', ')}.`);
-  if (troubles.length > 0) throw new Error(troubles.join('\n'));
+  if (troubles.length > 0) notify(troubles.join('\n'), true);
 }
 
 function canTake(verb: OrderVerb, { state }: AgentSummary): boolean {

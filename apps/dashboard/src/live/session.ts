@@ -1,4 +1,4 @@
-import { Client, holdersOf, latestPosition, subjectOf } from 'wakeline/browser';
+import { Client, holdersOf, latestPosition, rolesFor, subjectOf } from 'wakeline/browser';
 import type { HistoryItem, Identity, Role, WakelineError } from 'wakeline/browser';
 import { Cell, useCell } from './cell.js';
 import { useAt } from './route.js';
@@ -105,13 +105,19 @@ document.addEventListener('visibilitychange', () => {
   else void connect();
 });
 
-export function useHas(role: Role): boolean {
+/** A command or a query, by a name such as `run.cancel`. */
+export type Need = `${string}.${string}` | Role;
+
+/** Whether the catalogue lets the caller's role give this command or ask this query. */
+export function useHas(need: Need): boolean {
   const now = useCell(session);
-  return now.state === 'open' && holdersOf(role).includes(now.identity.role);
+  if (now.state !== 'open') return false;
+  const roles = need.includes('.') ? rolesFor(need) : holdersOf(need as Role);
+  return roles.includes(now.identity.role);
 }
 
-/** Nobody may change the past. */
-export function useMay(role: Role = 'operator'): boolean {
-  const [has, at] = [useHas(role), useAt()];
+/** The same for a command, which nobody may give in the past. */
+export function useMay(need: Need = 'operator'): boolean {
+  const [has, at] = [useHas(need), useAt()];
   return has && !at;
 }

@@ -1,14 +1,18 @@
-import { useState, type ComponentProps, type ReactNode } from 'react';
-import type { Role } from 'wakeline/browser';
+import { useRef, useState, type ComponentProps, type MouseEvent, type ReactNode } from 'react';
 import { reloadAll } from '../live/load.js';
-import { useMay } from '../live/session.js';
+import { useMay, type Need } from '../live/session.js';
+import { askToConfirm } from './confirmation.js';
+import { DOUBLE_CLICK_MS, notePress, useIsMidDoubleClick } from './double-click.js';
 import { notify } from './notices.js';
 
 /** Runs work one at a time, says why it failed, and has the page read what it changed. */
 export function useWork(): [busy: boolean, run: (work: () => Promise<unknown>) => Promise<boolean>] {
   const [busy, setBusy] = useState(false);
+  // State changes only with the next render, and a second press may come before that.
+  const isRunning = useRef(false);
   const run = async (work: () => Promise<unknown>): Promise<boolean> => {
-    if (busy) return false;
+    if (isRunning.current) return false;
+    isRunning.current = true;
     setBusy(true);
     try {
       await work();
@@ -17,6 +21,7 @@ export function useWork(): [busy: boolean, run: (work: () => Promise<unknown>) =
       notify((error as Error).message, true);
       return false;
     } finally {
+      isRunning.current = false;
       setBusy(false);
       reloadAll();
     }
@@ -25,23 +30,37 @@ export function useWork(): [busy: boolean, run: (work: () => Promise<unknown>) =
 }
 
 type ButtonProps = Omit<ComponentProps<'button'>, 'onClick'> & {
-  run: () => Promise<unknown>;
+  /** It gets the note that was typed into the confirmation, if any. */
+  run: (note: string | undefined) => Promise<unknown>;
+  /** A question to ask first. */
   confirm?: string | undefined;
+  /** The label of a field for an optional note, under that question. */
+  note?: string | undefined;
 };
 
-/** A button for work that changes nothing, such as a download. */
-export function Button({ run: work, confirm: question, ...props }: ButtonProps): ReactNode {
+/** A button that a double click presses once. By itself it is for work that changes nothing, such as a download. */
+export function Button({ run: work, confirm: text, note, ...props }: ButtonProps): ReactNode {
   const [busy, run] = useWork();
-  const press = (): void => void ((!question || confirm(question)) && run(work));
-  return <button type="button" aria-busy={busy} onClick={press} {...props} />;
+  const isMidDoubleClick = useIsMidDoubleClick();
+  const keyPressedAtMs = useRef(-Infinity);
+  const press = (event: MouseEvent<HTMLButtonElement>): void => {
+    const isByKeyboard = event.detail === 0;
+    const isRepeat = isByKeyboard ? event.timeStamp - keyPressedAtMs.current < DOUBLE_CLICK_MS : isMidDoubleClick;
+    if (busy || isRepeat) return;
+    if (isByKeyboard) keyPressedAtMs.current = event.timeStamp;
+    notePress(event);
+    if (text) askToConfirm({ text, note, verb: event.currentTarget.textContent.trim(), run: work });
+    else void run(() => work(undefined));
+  };
+  return <button type="button" aria-busy={busy} aria-disabled={busy || isMidDoubleClick} onClick={press} {...props} />;
 }
 
-/** Its children are there only in the present, and only for a caller with the role. */
-export function May({ need, children }: { need?: Role | undefined; children: ReactNode }): ReactNode {
+/** Its children are there only in the present, and only for a caller who may give the command, such as `run.cancel`. */
+export function May({ need, children }: { need?: Need | undefined; children: ReactNode }): ReactNode {
   return useMay(need) && children;
 }
 
-export function Action({ need, ...props }: ButtonProps & { need?: Role }): ReactNode {
+export function Action({ need, ...props }: ButtonProps & { need?: Need }): ReactNode {
   return useMay(need) && <Button {...props} />;
 }
 
@@ -51,7 +70,7 @@ interface FormProps {
   label: string;
   /** `field` gives a text without the space around it. What was typed stays if this fails. */
   submit: (field: Fields, data: FormData) => Promise<unknown>;
-  need?: Role;
+  need?: Need;
   keep?: boolean;
   className?: string;
   children: ReactNode;

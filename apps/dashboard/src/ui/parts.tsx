@@ -5,6 +5,8 @@ import type { Loaded } from '../live/load.js';
 import { href, setParams, useAt, useNowMs, useRoute } from '../live/route.js';
 import { Icon, type Tone } from './badge.js';
 import { ago } from './format.js';
+import { ShowMore } from './paging.js';
+import { ErrorText } from './text.js';
 
 const TYPING_MS = 150;
 
@@ -70,7 +72,11 @@ export function Show<T>({ of, children }: { of: Loaded<T>; children: (data: T) =
   const missing = error instanceof WakelineError && error.code === 'not_found';
   return (
     <>
-      {error && <Callout tone={missing ? 'none' : 'bad'}>{error.message}</Callout>}
+      {error && (
+        <Callout tone={missing ? 'none' : 'bad'}>
+          <ErrorText>{error.message}</ErrorText>
+        </Callout>
+      )}
       {data === undefined ? !error && <p className="loading">Loading…</p> : children(data)}
     </>
   );
@@ -125,15 +131,10 @@ export function Code({ children }: { children: string }): ReactNode {
   return <pre tabIndex={0}>{children}</pre>;
 }
 
+/** "Show more" for the list that `useList` reads. */
 export function More({ when }: { when: boolean }): ReactNode {
   const shown = Number(useRoute().params.shown) || PAGE;
-  return (
-    when && (
-      <button className="more" onClick={() => setParams({ shown: String(shown + PAGE) })}>
-        Show more
-      </button>
-    )
-  );
+  return when && <ShowMore shown={shown} onClick={() => setParams({ shown: String(shown + PAGE) })} />;
 }
 
 /** A value that is kept in the URL, a moment after it last changed. Browsers limit how often a page may change that. */
