@@ -258,7 +258,7 @@ it("says what is wrong with a board's agent, its remote and its bundler, and why
   await boards.raise('ailing', { lease, key: 'remote', kind: 'fault', message: 'No route to host' });
   await tab.sees('The bundler cannot reach the remote');
   await tab.page.getByText('2 failed attempts').click();
-  await tab.sees(/The first reason.*The second reason/s, tab.card('assigned'));
+  await tab.sees(/The first reason.*The second reason/s, tab.card('#1 Do 1'));
   await tab.isSound();
 
   await boards.dismiss('ailing', { key: 'remote' });
@@ -322,8 +322,8 @@ it('streams a chat as Markdown, keeps markup as text, loads no image, and aborts
 it('takes approval of a tool, and says which agent sent what', async () => {
   const hosted = await commanded();
   const [lead, scribe] = [
-    await hosted.begin({ permissions: ['write'] }),
-    await hosted.begin({ permissions: ['write'] }),
+    await hosted.begin({ permissions: ['write'], title: 'Lead' }),
+    await hosted.begin({ permissions: ['write'], title: 'Scribe' }),
   ];
   await client.conversations.tell(lead, { to: scribe, text: calling(['write_file', { path: 'a', content: MARKUP }]) });
   const tab = await visit();
@@ -332,13 +332,13 @@ it('takes approval of a tool, and says which agent sent what', async () => {
     .card(/Needs attention/)
     .getByRole('link', { name: 'Conversation' })
     .click();
-  await tab.sees(`From the agent ${lead}`);
+  await tab.sees('From the agent of Lead');
   await tab.sees('The model asks to call write_file');
   await tab.isSound();
   await tab.button('Approve').click();
   await tab.sees(/Result of write_file.*Wrote \d+ bytes/);
-  await tab.page.getByRole('link', { name: lead, exact: true }).click();
-  await tab.sees(new RegExp(`To the agent ${scribe}.*Answer from the agent ${scribe}`));
+  await tab.page.getByRole('link', { name: 'Lead', exact: true }).click();
+  await tab.sees(/To the agent of Scribe.*Answer from the agent of Scribe/);
 });
 
 it('makes a persona, gets its feedback on a screenshot, and builds a project in stages', async () => {

@@ -1,19 +1,21 @@
-import type { ReactNode } from 'react';
+import { useState, type ReactNode } from 'react';
 import type { BoardSummary } from 'wakeline/browser';
 import { useList } from '../live/list.js';
 import { href, useNowMs, useRoute } from '../live/route.js';
 import { client } from '../live/session.js';
-import { Action, Field, Form } from '../ui/actions.js';
+import { Action } from '../ui/actions.js';
 import { Badge } from '../ui/badge.js';
 import { capital, duration, number } from '../ui/format.js';
-import { Callout, Card, Empty, Head, More, Show, Table } from '../ui/parts.js';
+import { Card, Empty, Head, More, Show, Table } from '../ui/parts.js';
 import { Bundles } from './bundles.js';
 import { Columns } from './columns.js';
-import { useBoard, useNotices, type Board } from './contents.js';
+import { useBoard, useNotices, type Board, type Shown } from './contents.js';
+import { AddItem } from './item-forms.js';
+import { ItemPanel } from './item.js';
+import { BoardNotices } from './notices.js';
 
 const COUNTED = ['ready', 'assigned', 'working', 'landed', 'bundled', 'merged', 'parked'] as const;
-/** Notices of these kinds last as long as their cause, and can't be dismissed. */
-const LASTING: BoardSummary['notices'][number]['kind'][] = ['waiting', 'bundler', 'agent'];
+const FIRST_SHOWN: Shown = { merged: 20, removed: 20, bundles: 20 };
 
 export function BoardsPage(): ReactNode {
   const { id } = useRoute();
@@ -78,33 +80,32 @@ function NextBundle({ board }: { board: BoardSummary }): ReactNode {
 }
 
 function BoardPage({ id }: { id: string }): ReactNode {
-  const loaded = useBoard(id);
+  const { item, added } = useRoute().params;
+  const [shown, setShown] = useState(FIRST_SHOWN);
+  const showMore = (list: keyof Shown): void => setShown({ ...shown, [list]: shown[list] * 2 });
+  const loaded = useBoard(id, shown);
   const notices = useNotices(id);
   const board = loaded.data && { ...loaded.data.board, ...(notices && { notices }) };
   return (
     <>
       <Head title={id} parent={['Boards', 'boards']} beside={board && <NextBundle board={board} />}>
-        {board?.nextBundleAt && <Action run={() => client.boards.flush(id)}>Bundle now</Action>}
+        {board?.nextBundleAt && (
+          <Action need="board.flush" run={() => client.boards.flush(id)}>
+            Bundle now
+          </Action>
+        )}
       </Head>
       <Show of={loaded}>
         {(contents) => (
           <>
-            {board?.notices.map(({ key, kind, message }) => (
-              <Callout key={key} tone="ask">
-                <p>{message}</p>
-                {!LASTING.includes(kind) && (
-                  <div className="actions">
-                    <Action run={() => client.boards.dismiss(id, { key })}>Dismiss</Action>
-                  </div>
-                )}
-              </Callout>
-            ))}
-            <Columns {...contents} />
+            {board && <BoardNotices {...board} />}
+            {item && <ItemPanel key={`${item} ${added}`} id={id} item={item} added={added} />}
+            <Columns {...contents} shown={shown} showMore={showMore} />
             <div className="columns">
-              <Bundles {...contents} />
+              <Bundles {...contents} shown={shown.bundles} showMore={() => showMore('bundles')} />
               <div>
                 <Capacity {...contents} board={board ?? contents.board} />
-                {contents.board.forge === 'git' && <AddItem id={id} />}
+                <AddItem id={id} />
               </div>
             </div>
           </>
@@ -144,8 +145,11 @@ function Capacity({ board: { id, notices }, items }: Board): ReactNode {
                 <td>
                   {one && (
                     <Action
+                      need="board.release"
                       confirm={`Free ${agent}, and make #${one.item} ready again? Commits that it has not pushed stay in its clone.`}
-                      run={() => client.boards.release(id, { agent, item: one.item })}
+                      run={() =>
+                        client.boards.release(id, { agent, item: one.item, assignment: one.assignment ?? undefined })
+                      }
                     >
                       Free
                     </Action>
@@ -157,33 +161,5 @@ function Capacity({ board: { id, notices }, items }: Board): ReactNode {
         </Table>
       )}
     </Card>
-  );
-}
-
-function AddItem({ id }: { id: string }): ReactNode {
-  return (
-    <Form
-      label="Add an item"
-      className="card form"
-      submit={(field, data) =>
-        client.boards.add(id, {
-          item: field('item'),
-          title: field('title'),
-          body: field('body'),
-          unblocker: data.has('unblocker'),
-        })
-      }
-    >
-      <h2>Add an item</h2>
-      <div className="fields">
-        <Field label="Item id" name="item" required />
-        <Field label="Title" name="title" required />
-      </div>
-      <Field label="Body">
-        <textarea name="body" rows={2} />
-      </Field>
-      <Field label="It unblocks others" name="unblocker" type="checkbox" />
-      <button className="primary">Add</button>
-    </Form>
   );
 }

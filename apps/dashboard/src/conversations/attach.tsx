@@ -1,6 +1,14 @@
 import { useRef, type ReactNode } from 'react';
 import { textIn } from 'wakeline/browser';
+import { Cell, useCell } from '../live/cell.js';
 import { upload } from '../modes/screenshot.js';
+
+const attached = new Cell(new Map<string, File[]>());
+
+/** The files of a conversation's unsent message. They outlast a move to another page, but not a reload. */
+export function useAttached(id: string): [chosen: File[], choose: (files: File[]) => void] {
+  return [useCell(attached).get(id) ?? [], (files) => attached.set(new Map(attached.value).set(id, files))];
+}
 
 /** The `images` and `files` of a message. */
 export async function attachmentsOf(

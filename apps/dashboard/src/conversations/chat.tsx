@@ -4,13 +4,16 @@ import { useLoad } from '../live/load.js';
 import { href, hrefOf, useAt } from '../live/route.js';
 import { client } from '../live/session.js';
 import { Remove } from './remove.js';
-import { Action, Button, download, Form } from '../ui/actions.js';
+import { Action, Button, download } from '../ui/actions.js';
 import { Badge } from '../ui/badge.js';
 import { counted } from '../ui/format.js';
-import { Callout, Code, Empty, Show } from '../ui/parts.js';
-import { Attach, attachmentsOf } from './attach.js';
+import { Callout, Empty, Show } from '../ui/parts.js';
+import { Composer } from './composer.js';
 import { Said } from './message.js';
+import { useNames, type Names } from './names.js';
+import { UnservedPool } from './pool.js';
 import { Draft, useStream } from './stream.js';
+import { ToolInput } from './tool-input.js';
 
 const AT_ONCE = 50;
 
@@ -35,19 +38,36 @@ export function Chat({ id }: { id: string }): ReactNode {
   return (
     <section className="card chat" aria-label="Conversation">
       <Show of={loaded}>
-        {(talk) => (
-          <>
-            <Title {...talk.summary} />
-            <Transcript {...talk} showEarlier={() => setShown(talk.messages.length + AT_ONCE)} />
-            <Composer {...talk.summary} />
-          </>
-        )}
+        {(talk) => <Opened {...talk} showEarlier={() => setShown(talk.messages.length + AT_ONCE)} />}
       </Show>
     </section>
   );
 }
 
-function Title({ id, title, state, archived, tokens, owner, permissions, serves }: ConversationSummary): ReactNode {
+type OpenedProps = Talk & { showEarlier: () => void };
+
+function Opened(talk: OpenedProps): ReactNode {
+  const names = useNames(talk.summary, talk.messages);
+  return (
+    <>
+      <Title {...talk.summary} names={names} />
+      <Transcript {...talk} names={names} />
+      <Composer {...talk.summary} />
+    </>
+  );
+}
+
+function Title({
+  id,
+  title,
+  state,
+  archived,
+  tokens,
+  owner,
+  permissions,
+  serves,
+  names,
+}: ConversationSummary & { names: Names }): ReactNode {
   const at = useAt();
   const save = (format: 'json' | 'markdown', end: string): Promise<void> =>
     download(`${id}.${end}`, client.export(id, { format }));
@@ -61,13 +81,13 @@ function Title({ id, title, state, archived, tokens, owner, permissions, serves 
           <a href={href('audit', { kind: 'conversation', id })}>{id}</a> · {counted(tokens, 'token')}
           {owner !== 'unauthenticated' && ` · ${owner}`}
           {permissions.length > 0 && ` · may ${permissions.join(', ')}`}
-          {serves && <a href={hrefOf(serves)}>{` · for ${serves.kind} ${serves.id}`}</a>}
+          {serves && <a href={hrefOf(serves)}>{` · for the ${serves.kind} ${names.served ?? ''}`}</a>}
         </small>
       </div>
       <div className="actions">
         {!at && <Button run={() => save('markdown', 'md')}>Export Markdown</Button>}
         {!at && <Button run={() => save('json', 'json')}>Export JSON</Button>}
-        <Action run={() => client.conversations[archived ? 'unarchive' : 'archive'](id)}>
+        <Action need="conversation.archive" run={() => client.conversations[archived ? 'unarchive' : 'archive'](id)}>
           {archived ? 'Unarchive' : 'Archive'}
         </Action>
         <Remove kind="conversation" />
@@ -76,11 +96,10 @@ function Title({ id, title, state, archived, tokens, owner, permissions, serves 
   );
 }
 
-function Transcript({ summary, messages, showEarlier }: Talk & { showEarlier: () => void }): ReactNode {
-  const { id, state, pool, calls, persona, lastTurn, serves, messageCount } = summary;
+function Transcript({ summary, messages, showEarlier, names }: OpenedProps & { names: Names }): ReactNode {
+  const { id, state, pool, calls, lastTurn, serves, messageCount } = summary;
   const { draft, warning, messages: streamed } = useStream(id);
   const [box, pinned] = [useRef<HTMLDivElement>(null), useRef(true)];
-  const speaker = persona ?? 'Model';
   // A queued message is stored before the earlier reply, and read after it.
   const all = [...messages, ...streamed.filter(({ index }) => index >= messageCount)].sort(
     (a, b) => (a.turn ?? a.index) - (b.turn ?? b.index) || a.index - b.index,
@@ -88,7 +107,7 @@ function Transcript({ summary, messages, showEarlier }: Talk & { showEarlier: ()
   const [earlier, later] = [true, false].map((side) =>
     all
       .filter(({ turn, index }) => (turn ?? index) <= (draft?.turn ?? Infinity) === side)
-      .map((message) => <Said key={message.index} {...{ message, speaker }} />),
+      .map((message) => <Said key={message.index} message={message} names={names} />),
   );
   useEffect(() => {
     const { current } = box;
@@ -115,7 +134,7 @@ function Transcript({ summary, messages, showEarlier }: Talk & { showEarlier: ()
           {draft && (
             <li className="message model">
               <small>
-                <strong>{speaker}</strong>
+                <strong>{names.model}</strong>
               </small>
               <Draft text={draft.text} />
             </li>
@@ -125,53 +144,51 @@ function Transcript({ summary, messages, showEarlier }: Talk & { showEarlier: ()
         {calls
           .filter((call) => call.state === 'asked')
           .map(({ call, tool, preview = '' }) => (
-            <Callout key={call} tone="ask">
-              <p>
-                The model asks to call <strong>{tool}</strong>
-              </p>
-              <Code>{inputOf(call) ?? preview}</Code>
-              <div className="actions">
-                <Action className="primary" run={() => client.conversations.approve(id, { call: [call] })}>
-                  Approve
-                </Action>
-                <Action run={() => client.conversations.reject(id, { call: [call] })}>Reject</Action>
-              </div>
-            </Callout>
+            <Question key={call} id={id} call={call} tool={tool} asker={names.model} input={inputOf(call) ?? preview} />
           ))}
         {warning && <Callout tone="ask">{warning}</Callout>}
         {state === 'waiting' && !draft && <p className="muted">Waiting for a worker of the pool {pool}…</p>}
+        {state === 'waiting' && !draft && <UnservedPool pool={pool} />}
         {state === 'idle' && !serves && lastTurn && lastTurn.outcome !== 'completed' && (
-          <Action run={() => client.conversations.retry(id)}>Try again</Action>
+          <Action need="conversation.retry" run={() => client.conversations.retry(id)}>
+            Try again
+          </Action>
         )}
       </div>
     </div>
   );
 }
 
-function Composer({ id, openTurns: [turn] }: ConversationSummary): ReactNode {
-  const [text, setText] = useState('');
-  const [chosen, choose] = useState<File[]>([]);
-  const send = async (): Promise<void> => {
-    await client.conversations.send(id, { text, ...(chosen.length > 0 && (await attachmentsOf(chosen))) });
-    choose((now) => (now === chosen ? [] : now));
-    // What was typed meanwhile stays.
-    setText((now) => (now.startsWith(text) ? now.slice(text.length) : now));
-  };
+function Question({
+  id,
+  call,
+  tool,
+  asker,
+  input,
+}: Record<'id' | 'call' | 'tool' | 'asker' | 'input', string>): ReactNode {
   return (
-    <Form label="Send a message" className="composer" submit={send} keep>
-      <textarea
-        {...{ 'aria-label': 'Message', placeholder: 'Message. Shift+Enter begins a new line', rows: 2, required: true }}
-        value={text}
-        onChange={({ target }) => setText(target.value)}
-        onKeyDown={(event) => {
-          if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
-          event.preventDefault();
-          event.currentTarget.form?.requestSubmit();
-        }}
-      />
-      <Attach {...{ chosen, choose }} />
-      {turn !== undefined && <Action run={() => client.conversations.abort(id, { turn })}>Abort</Action>}
-      <button className="primary">Send</button>
-    </Form>
+    <Callout tone="ask">
+      <p>
+        {asker === 'Model' ? 'The model' : asker} asks to call <strong>{tool}</strong>
+      </p>
+      <ToolInput>{input}</ToolInput>
+      <div className="actions">
+        <Action
+          need="conversation.approve"
+          className="primary"
+          run={() => client.conversations.approve(id, { call: [call] })}
+        >
+          Approve
+        </Action>
+        <Action
+          need="conversation.reject"
+          confirm={`Reject this call of ${tool}? The model is told, and goes on.`}
+          note="Why, for the model"
+          run={(note) => client.conversations.reject(id, { call: [call], note })}
+        >
+          Reject
+        </Action>
+      </div>
+    </Callout>
   );
 }

@@ -1,24 +1,20 @@
 import { useState, type ReactNode } from 'react';
-import type { ConversationSummary, ImportReport, Permission } from 'wakeline/browser';
+import type { ConversationSummary, ImportReport } from 'wakeline/browser';
 import { useList } from '../live/list.js';
-import { go, href, setParams, useRoute } from '../live/route.js';
+import { here, href, setParams, useRoute } from '../live/route.js';
 import { client } from '../live/session.js';
 import { FeedbackPage } from '../modes/feedback.js';
 import { PersonasPage } from '../modes/personas.js';
 import { ProjectsPage } from '../modes/projects.js';
 import { Field, Form, May, type Fields } from '../ui/actions.js';
 import { capital, counted, newId } from '../ui/format.js';
+import { Paged } from '../ui/paging.js';
 import { Callout, Empty, Filter, Head } from '../ui/parts.js';
+import { Begin } from './begin.js';
 import { Chat } from './chat.js';
 import { Split } from './split.js';
 
 const TABS = { conversations: Conversations, personas: PersonasPage, feedback: FeedbackPage, projects: ProjectsPage };
-const PERMISSIONS = {
-  read: 'Read files',
-  write: 'Write files',
-  execute: 'Run programs',
-  message: 'Message other agents',
-};
 
 export default function TalkPage(): ReactNode {
   const { page, id } = useRoute();
@@ -36,7 +32,7 @@ export default function TalkPage(): ReactNode {
     <>
       <Head title="Conversations" beside={tabs}>
         {id && (
-          <May>
+          <May need="conversation.create">
             <a className="button" href={href(page)}>
               New
             </a>
@@ -51,24 +47,36 @@ export default function TalkPage(): ReactNode {
 function Conversations(): ReactNode {
   const { id, params } = useRoute();
   const archived = Boolean(params.archived);
-  const list = useList<ConversationSummary>('conversation', { search: params.q?.trim() || undefined, archived });
+  const search = params.q?.trim() || undefined;
+  const list = useList<ConversationSummary>('conversation', { search, archived });
   const above = (
-    <div className="filters pad">
-      <Filter name="q" label="Search" />
-      <Field
-        label="Archived"
-        type="checkbox"
-        checked={archived}
-        onChange={() => setParams({ archived: archived ? '' : '1' })}
-      />
-    </div>
+    <>
+      <div className="filters pad">
+        <Filter name="q" label="Search" />
+        <Field
+          label="Archived"
+          type="checkbox"
+          checked={archived}
+          onChange={() => setParams({ archived: archived ? '' : '1' })}
+        />
+      </div>
+      {search && <OtherMatches key={String(archived)} search={search} archived={archived} />}
+    </>
   );
   return (
     <Split
       {...{ list, above }}
-      titleOf={({ title }) => title}
+      titleOf={({ title }) => title || 'New conversation'}
       noteOf={({ messageCount }) => counted(messageCount, 'message')}
-      empty={<Empty command="wakeline chat">No conversation is here.</Empty>}
+      empty={
+        search || archived ? (
+          <Empty>
+            No {archived ? 'archived' : 'unarchived'} conversation {search ? 'matches' : 'is here'}.
+          </Empty>
+        ) : (
+          <Empty command="wakeline chat">No conversation is here.</Empty>
+        )
+      }
     >
       {id ? (
         <Chat id={id} />
@@ -82,28 +90,18 @@ function Conversations(): ReactNode {
   );
 }
 
-function Begin(): ReactNode {
-  const [id] = useState(() => newId('chat'));
-  const begin = async (field: Fields, data: FormData): Promise<void> => {
-    await client.conversations.create(id, { pool: field('pool'), permissions: data.getAll('may') as Permission[] });
-    await client.conversations.send(id, { text: field('text') });
-    go(`conversations/${id}`);
-  };
+/** A search looks among the archived conversations or among the others, and this says what it has left out. */
+function OtherMatches({ search, archived }: { search: string; archived: boolean }): ReactNode {
+  const { data } = useList<ConversationSummary>('conversation', { search, archived: !archived });
+  if (!data?.items.length) return null;
+  const { items, more } = data;
+  const found = counted(items.length, archived ? 'unarchived conversation' : 'archived conversation');
   return (
-    <Form label="Begin a conversation" className="card form" submit={begin}>
-      <h2>Begin a conversation</h2>
-      <Field label="First message">
-        <textarea name="text" rows={4} required />
-      </Field>
-      <fieldset>
-        <legend>Its tools may</legend>
-        {Object.entries(PERMISSIONS).map(([value, label]) => (
-          <Field key={value} name="may" type="checkbox" {...{ label, value }} />
-        ))}
-      </fieldset>
-      <Field label="Pool of workers" name="pool" defaultValue="default" required />
-      <button className="primary">Send</button>
-    </Form>
+    <p className="pad">
+      <a href={here({ archived: archived ? '' : '1' })}>
+        {more ? `Over ${found}` : found} {items.length === 1 ? 'matches' : 'match'}
+      </a>
+    </p>
   );
 }
 
@@ -115,7 +113,7 @@ function Import(): ReactNode {
     setReport(await client.import(new Uint8Array(await file.arrayBuffer()), { name: file.name }));
   };
   return (
-    <Form label="Import" className="card form" submit={bringIn}>
+    <Form need="conversation.import" label="Import" className="card form" submit={bringIn}>
       <h2>Import</h2>
       <Field label="Old records or an export, as JSON or JSON Lines" name="file" type="file" required />
       <button>Import</button>
@@ -123,9 +121,13 @@ function Import(): ReactNode {
         {report && (
           <Callout tone={report.failed.length > 0 ? 'bad' : 'good'}>
             Imported {report.imported} of {counted(report.total, 'record')}
-            {report.failed.slice(0, 100).map(({ id, error }, at) => (
-              <p key={at}>{error.startsWith(`${id}:`) ? error : `${id}, ${error}`}</p>
-            ))}
+            <Paged items={report.failed}>
+              {(failed) =>
+                failed.map(({ id, error }, at) => (
+                  <p key={at}>{error.startsWith(`${id}:`) ? error : `${id}, ${error}`}</p>
+                ))
+              }
+            </Paged>
           </Callout>
         )}
       </div>

@@ -4,6 +4,7 @@ import { reloadAll } from '../live/load.js';
 import { useAt } from '../live/route.js';
 import { client, sleep } from '../live/session.js';
 import { Markdown } from './markdown.js';
+import { UnservedPool } from './pool.js';
 
 const KEPT = 32;
 
@@ -50,7 +51,14 @@ export function Draft({ text }: { text: string }): ReactNode {
 }
 
 /** What an agent is writing for a persona or a stage. */
-export function Writing({ conversation }: { conversation: string }): ReactNode {
+export function Writing({ conversation, pool }: { conversation: string; pool: string }): ReactNode {
   const { draft, messages } = useStream(conversation);
-  return <Draft text={draft?.text ?? messages.findLast(({ role }) => role === 'model')?.text ?? ''} />;
+  const text = draft?.text ?? messages.findLast(({ role }) => role === 'model')?.text;
+  if (text !== undefined) return <Draft text={text} />;
+  return (
+    <>
+      <p className="muted">Waiting for a worker of the pool {pool}…</p>
+      <UnservedPool pool={pool} />
+    </>
+  );
 }

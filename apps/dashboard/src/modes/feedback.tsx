@@ -1,15 +1,20 @@
-import { useState, type ReactNode } from 'react';
-import type { FeedbackSummary, PersonaSummary } from 'wakeline/browser';
+import type { ReactNode } from 'react';
+import { readAll, type FeedbackSummary, type PersonaSummary } from 'wakeline/browser';
+import { UnservedPool } from '../conversations/pool.js';
 import { Remove } from '../conversations/remove.js';
 import { Split } from '../conversations/split.js';
+import { useCallerName } from '../drafts/caller.js';
+import { DraftForm } from '../drafts/form.js';
+import { useDraft } from '../drafts/use-draft.js';
 import { useList } from '../live/list.js';
 import { useLoad } from '../live/load.js';
 import { go, href, useAt, useRoute } from '../live/route.js';
 import { client } from '../live/session.js';
-import { Action, Field, Form, type Fields } from '../ui/actions.js';
+import { Action, Field, type Fields } from '../ui/actions.js';
 import { Badge } from '../ui/badge.js';
 import { counted, newId } from '../ui/format.js';
-import { Card, Empty, Facts, Show } from '../ui/parts.js';
+import { Callout, Card, Empty, Facts, Show } from '../ui/parts.js';
+import { ErrorText } from '../ui/text.js';
 import { Screenshot } from './screenshot.js';
 
 export function FeedbackPage(): ReactNode {
@@ -33,7 +38,7 @@ function Opinions({ id }: { id: string }): ReactNode {
   const loaded = useLoad({ kind: 'feedback', id }, [], (fresh) => client.feedback.get(id, { ...fresh, at }));
   return (
     <Show of={loaded}>
-      {({ title, state, rating, summary, pageUrl, hasScreenshot, opinions }) => (
+      {({ title, state, rating, summary, pageUrl, hasScreenshot, opinions, pool }) => (
         <Card title={title} tools={<Remove kind="feedback" />}>
           <Facts
             of={{
@@ -52,13 +57,24 @@ function Opinions({ id }: { id: string }): ReactNode {
                   {rating && <progress aria-label={`Rating of ${name}`} max={10} value={rating} />}
                   <strong>{rating && `${rating} of 10`}</strong>
                 </div>
-                <p className={error ? 'bad' : 'text'}>
-                  {error ?? comment ?? (state === 'writing' ? 'Writing…' : 'No comment.')}
-                </p>
+                {error ? (
+                  <Callout tone="bad">
+                    <ErrorText>{error}</ErrorText>
+                  </Callout>
+                ) : (
+                  <p className="text">{comment ?? (state === 'writing' ? 'No answer yet.' : 'No comment.')}</p>
+                )}
               </li>
             ))}
           </ul>
-          {state === 'failed' && <Action run={() => client.feedback.retry(id)}>Ask again</Action>}
+          {state === 'writing' && <UnservedPool pool={pool} />}
+          {state === 'failed' && (
+            <div className="pad">
+              <Action need="feedback.retry" run={() => client.feedback.retry(id)}>
+                Ask again
+              </Action>
+            </div>
+          )}
         </Card>
       )}
     </Show>
@@ -66,33 +82,51 @@ function Opinions({ id }: { id: string }): ReactNode {
 }
 
 function Ask(): ReactNode {
-  const personas = useList<PersonaSummary>('persona').data?.items;
-  const [screenshot, setScreenshot] = useState<string>();
-  const ask = async (field: Fields, data: FormData): Promise<void> => {
-    const chosen = data.getAll('persona') as string[];
+  // An admin can read everyone's personas, but ask only their own.
+  const owner = useCallerName();
+  const personas = useLoad({ kind: 'persona' }, [owner], async (fresh) => {
+    return (await readAll<PersonaSummary>(client, 'persona', 'list', { ...fresh, owner })).items;
+  }).data;
+  const draft = useDraft('new-feedback', { context: '', pageUrl: '', group: '', personas: '' });
+  // A screenshot is large, so it has a draft of its own that is not stored again with each key.
+  const picture = useDraft('new-feedback/screenshot', { image: '' });
+  const screenshot = picture.values.image || undefined;
+  const chosen = personas?.filter(({ id }) => draft.values.personas.split(' ').includes(id)) ?? [];
+  const ids = chosen.map(({ id }) => id);
+  const pool = chosen[0]?.pool;
+  const toggle = (id: string): void =>
+    draft.set('personas', (ids.includes(id) ? ids.filter((other) => other !== id) : [...ids, id]).join(' '));
+  const ask = async (field: Fields): Promise<void> => {
+    if (ids.length === 0) throw new Error('Choose at least one persona');
     const { entity } = await client.feedback.request(newId('feedback'), {
-      ...{ personas: chosen, context: field('context'), pageUrl: field('pageUrl') || undefined, screenshot },
-      ...{ group: data.has('group'), pool: personas?.find(({ id }) => id === chosen[0])?.pool },
+      personas: ids,
+      context: field('context'),
+      pageUrl: field('pageUrl') || undefined,
+      group: draft.values.group === 'on',
+      screenshot,
+      pool,
     });
+    picture.clear();
     go(`feedback/${entity.id}`);
   };
   return (
-    <Form label="Ask for feedback" className="card form" submit={ask}>
+    <DraftForm need="feedback.request" label="Ask for feedback" className="card form" draft={draft} submit={ask}>
       <h2>Ask for feedback</h2>
       <fieldset>
-        <legend>Personas</legend>
+        <legend>Your personas</legend>
         {personas?.map(({ id, name }) => (
-          <Field key={id} label={name} name="persona" value={id} type="checkbox" />
+          <Field key={id} label={name} type="checkbox" checked={ids.includes(id)} onChange={() => toggle(id)} />
         ))}
         {personas?.length === 0 && <a href={href('personas')}>Make one first</a>}
       </fieldset>
+      {pool && <UnservedPool pool={pool} />}
       <Field label="What they are asked about">
-        <textarea name="context" rows={4} required />
+        <textarea rows={4} required {...draft.text('context')} />
       </Field>
-      <Field label="Its address, which goes to the model as text" name="pageUrl" />
-      <Screenshot value={screenshot} set={setScreenshot} />
-      <Field label="Ask them together, and sum up" name="group" type="checkbox" />
+      <Field label="Its address, which goes to the model as text" {...draft.text('pageUrl')} />
+      <Screenshot value={screenshot} set={(image = '') => picture.set('image', image)} />
+      <Field label="Ask them together, and sum up" {...draft.check('group')} />
       <button className="primary">Ask</button>
-    </Form>
+    </DraftForm>
   );
 }

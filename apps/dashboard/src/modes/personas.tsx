@@ -1,16 +1,21 @@
 import type { ReactNode } from 'react';
 import type { PersonaSummary } from 'wakeline/browser';
 import { Markdown } from '../conversations/markdown.js';
+import { PoolField } from '../conversations/pool.js';
 import { Remove } from '../conversations/remove.js';
 import { Split } from '../conversations/split.js';
 import { Writing } from '../conversations/stream.js';
+import { useCallerName } from '../drafts/caller.js';
+import { DraftForm } from '../drafts/form.js';
+import { useDraft } from '../drafts/use-draft.js';
 import { useList } from '../live/list.js';
 import { useLoad } from '../live/load.js';
 import { go, useAt, useRoute } from '../live/route.js';
 import { client } from '../live/session.js';
-import { Action, Field, Form, type Fields } from '../ui/actions.js';
+import { Action, Field, type Fields } from '../ui/actions.js';
 import { counted, newId } from '../ui/format.js';
 import { Callout, Card, Empty, Facts, Show } from '../ui/parts.js';
+import { ErrorText } from '../ui/text.js';
 
 export function PersonasPage(): ReactNode {
   const { id } = useRoute();
@@ -28,30 +33,50 @@ export function PersonasPage(): ReactNode {
 
 function Persona({ id }: { id: string }): ReactNode {
   const at = useAt();
+  const caller = useCallerName();
   const loaded = useLoad({ kind: 'persona', id }, [], (fresh) => client.personas.get(id, { ...fresh, at }));
   const chat = async (pool: string): Promise<void> =>
     go(`conversations/${(await client.conversations.create(newId('chat'), { persona: id, pool })).entity.id}`);
   return (
     <Show of={loaded}>
       {(persona) => {
-        const { name, attributes, backstory, conversation, error, pool } = persona;
+        const { name, attributes, backstory, conversation, error, pool, owner } = persona;
         const tools = (
           <>
-            <Action run={() => chat(pool)}>Chat</Action>
-            <Action disabled={Boolean(conversation)} run={() => client.personas.backstory(id)}>
-              Write its backstory
+            {owner === caller && (
+              <Action need="conversation.create" run={() => chat(pool)}>
+                Chat
+              </Action>
+            )}
+            <Action
+              need="persona.backstory"
+              disabled={Boolean(conversation)}
+              confirm={
+                backstory ? `Have a model write a new backstory for ${name}, in place of the present one?` : undefined
+              }
+              note="What the story should have in it"
+              run={(hint) => client.personas.backstory(id, { hint })}
+            >
+              {backstory ? 'Replace its backstory' : 'Write its backstory'}
             </Action>
             <Remove kind="persona" />
           </>
         );
         return (
           <>
-            {error && <Callout tone="bad">{error}</Callout>}
+            {error && (
+              <Callout tone="bad">
+                <ErrorText>{error}</ErrorText>
+              </Callout>
+            )}
+            {owner !== caller && (
+              <Callout tone="none">Only its owner, {owner}, can chat with it or ask it for feedback.</Callout>
+            )}
             <Card title={name} tools={tools}>
               <Facts of={attributes} />
               <div className="pad">
                 {conversation ? (
-                  <Writing conversation={conversation} />
+                  <Writing conversation={conversation} pool={pool} />
                 ) : (
                   <Markdown>{backstory || '*No backstory yet.*'}</Markdown>
                 )}
@@ -77,43 +102,44 @@ function attributesIn(text: string): Record<string, string> {
 }
 
 function Edit({ persona }: { persona?: PersonaSummary }): ReactNode {
-  const shown = {
+  const lines = Object.entries(persona?.attributes ?? {}).map((pair) => pair.join(': '));
+  const draft = useDraft(persona ? `persona/${persona.id}` : 'new-persona', {
     name: persona?.name ?? '',
-    attributes: Object.entries(persona?.attributes ?? {})
-      .map((pair) => pair.join(': '))
-      .join('\n'),
+    attributes: lines.join('\n'),
     backstory: persona?.backstory ?? '',
-  };
-  const save = async (field: Fields): Promise<unknown> => {
+    pool: 'default',
+  });
+  const save = async (field: Fields): Promise<void> => {
     // Only what was edited is sent, so that nothing else is rewritten, or put back.
-    const edited = (name: keyof typeof shown): string | undefined =>
-      field(name) === shown[name].trim() ? undefined : field(name);
-    const attributes = edited('attributes') === undefined ? undefined : attributesIn(field('attributes'));
-    const input = { name: field('name'), attributes, backstory: edited('backstory') };
-    if (persona) return client.personas.change(persona.id, input);
-    return go(
-      `personas/${(await client.personas.create(newId(input.name), { ...input, pool: field('pool') })).entity.id}`,
-    );
+    const attributes = draft.edited.includes('attributes') ? attributesIn(field('attributes')) : undefined;
+    const backstory = draft.edited.includes('backstory') ? field('backstory') : undefined;
+    const input = { name: field('name'), attributes, backstory };
+    if (persona) {
+      await client.personas.change(persona.id, { ...input, ifRevision: persona.revision });
+      return;
+    }
+    const { entity } = await client.personas.create(newId(input.name), { ...input, pool: field('pool') });
+    go(`personas/${entity.id}`);
   };
   const label = persona ? 'Change it' : 'Make a persona';
   return (
-    <Form label={label} className="card form" submit={save} keep>
+    <DraftForm
+      need={persona ? 'persona.change' : 'persona.create'}
+      label={label}
+      className="card form"
+      draft={draft}
+      submit={save}
+    >
       <h2>{label}</h2>
-      <Field key={shown.name} label="Name" name="name" defaultValue={shown.name} required />
+      <Field label="Name" required {...draft.text('name')} />
       <Field label="Attributes, one on a line">
-        <textarea
-          key={shown.attributes}
-          name="attributes"
-          rows={3}
-          placeholder="age: 36"
-          defaultValue={shown.attributes}
-        />
+        <textarea rows={3} placeholder="age: 36" {...draft.text('attributes')} />
       </Field>
       <Field label="Backstory">
-        <textarea key={shown.backstory} name="backstory" rows={4} defaultValue={shown.backstory} />
+        <textarea rows={4} {...draft.text('backstory')} />
       </Field>
-      {!persona && <Field label="Pool of workers" name="pool" defaultValue="default" required />}
+      {!persona && <PoolField {...draft.text('pool')} />}
       <button className="primary">Save</button>
-    </Form>
+    </DraftForm>
   );
 }

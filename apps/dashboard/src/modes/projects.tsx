@@ -1,20 +1,20 @@
-import { useState, type ReactNode } from 'react';
-import { readAll, type HistoryItem, type ProjectSummary } from 'wakeline/browser';
+import type { ReactNode } from 'react';
+import type { ProjectSummary } from 'wakeline/browser';
 import { History } from '../audit/story.js';
-import { Markdown } from '../conversations/markdown.js';
+import { PoolField } from '../conversations/pool.js';
 import { Remove } from '../conversations/remove.js';
 import { Split } from '../conversations/split.js';
-import { Writing } from '../conversations/stream.js';
+import { DraftForm } from '../drafts/form.js';
+import { useDraft } from '../drafts/use-draft.js';
 import { useList } from '../live/list.js';
-import { useLoad, type Fresh } from '../live/load.js';
-import { go, here, setParams, useAt, useRoute } from '../live/route.js';
+import { useLoad } from '../live/load.js';
+import { go, here, useRoute } from '../live/route.js';
 import { client } from '../live/session.js';
-import { Action, Field, Form, type Fields } from '../ui/actions.js';
+import { Field, type Fields } from '../ui/actions.js';
 import { Icon, toneOf } from '../ui/badge.js';
 import { newId } from '../ui/format.js';
-import { Callout, Card, Empty, Show } from '../ui/parts.js';
-
-type StageSummary = ProjectSummary['stages'][number];
+import { Card, Empty, Show } from '../ui/parts.js';
+import { Stage } from './stage.js';
 
 export function ProjectsPage(): ReactNode {
   const { id } = useRoute();
@@ -33,21 +33,22 @@ export function ProjectsPage(): ReactNode {
 }
 
 function Begin(): ReactNode {
+  const draft = useDraft('new-project', { title: '', stages: 'Idea\nRequirements\nDesign\nPlan', pool: 'default' });
   const begin = async (field: Fields): Promise<void> => {
     const stages = field('stages').split(/\s*\n\s*/);
     const input = { title: field('title'), stages, pool: field('pool') };
     go(`projects/${(await client.projects.create(newId(input.title), input)).entity.id}`);
   };
   return (
-    <Form label="Begin a project" className="card form" submit={begin}>
+    <DraftForm need="project.create" label="Begin a project" className="card form" draft={draft} submit={begin}>
       <h2>Begin a project</h2>
-      <Field label="Title" name="title" required />
+      <Field label="Title" required {...draft.text('title')} />
       <Field label="Stages, one on a line">
-        <textarea name="stages" rows={4} defaultValue={'Idea\nRequirements\nDesign\nPlan'} required />
+        <textarea rows={4} required {...draft.text('stages')} />
       </Field>
-      <Field label="Pool of workers" name="pool" defaultValue="default" required />
+      <PoolField {...draft.text('pool')} />
       <button className="primary">Begin</button>
-    </Form>
+    </DraftForm>
   );
 }
 
@@ -56,7 +57,7 @@ function Project({ id }: { id: string }): ReactNode {
   const loaded = useLoad({ kind: 'project', id }, [], (fresh) => client.projects.get(id, { ...fresh, at }));
   return (
     <Show of={loaded}>
-      {({ title, stages, next }) => {
+      {({ title, stages, next, pool }) => {
         const open =
           stages.find(({ stage }) => stage === named) ?? stages.find(({ stage }) => stage === next) ?? stages[0];
         return (
@@ -77,85 +78,12 @@ function Project({ id }: { id: string }): ReactNode {
                   </a>
                 ))}
               </nav>
-              {open && <Stage key={open.stage} id={id} {...open} />}
+              {open && <Stage key={open.stage} id={id} pool={pool} {...open} />}
             </Card>
             <History kind="project" id={id} />
           </>
         );
       }}
     </Show>
-  );
-}
-
-async function contentOf(id: string, stage: string, at: string | undefined, fresh: Fresh): Promise<string> {
-  if (!at) return (await client.projects.stage(id, { ...fresh, stage })).content;
-  const { items } = await readAll<HistoryItem>(client, 'project', 'events', { id, at });
-  const texts = items.flatMap(({ event: { data } }) =>
-    data.stage === stage && typeof data.content === 'string' ? data.content : [],
-  );
-  return texts.at(-1) ?? '';
-}
-
-function Stage({ id, stage, state, conversation, error }: StageSummary & { id: string }): ReactNode {
-  const at = useAt();
-  const { data: content } = useLoad({ kind: 'project', id }, [stage], (fresh) => contentOf(id, stage, at, fresh));
-  const [editing, setEditing] = useState(false);
-  const save = async (_: Fields, data: FormData): Promise<void> => {
-    await client.projects.save(id, { stage, content: data.get('content') as string });
-    setEditing(false);
-  };
-  if (editing && !at)
-    return (
-      <Form label={`Edit ${stage}`} submit={save}>
-        <textarea name="content" aria-label="Content" rows={14} defaultValue={content} autoFocus />
-        <div className="actions">
-          <button className="primary">Save</button>
-          <button type="button" onClick={() => setEditing(false)}>
-            Discard
-          </button>
-        </div>
-      </Form>
-    );
-  const completed = state === 'completed';
-  const toggle = async (): Promise<void> => {
-    await client.projects[completed ? 'reopen' : 'complete'](id, { stage });
-    setParams({ stage: completed ? stage : undefined });
-  };
-  return (
-    <>
-      <div className="pad">
-        {error && <Callout tone="bad">{error}</Callout>}
-        {conversation ? (
-          <Writing conversation={conversation} />
-        ) : (
-          <Markdown>{content === '' ? '*Nothing yet.*' : (content ?? '')}</Markdown>
-        )}
-      </div>
-      <Form
-        label={`Write ${stage}`}
-        className="composer"
-        submit={(field) => client.projects.write(id, { stage, prompt: field('prompt') })}
-      >
-        {state !== 'writing' && !completed && (
-          <>
-            <input
-              name="prompt"
-              aria-label="Prompt"
-              placeholder="What it should say, or how it should change"
-              autoComplete="off"
-            />
-            <button className="primary">Have it written</button>
-          </>
-        )}
-        <button type="button" disabled={content === undefined} onClick={() => (setParams({ stage }), setEditing(true))}>
-          Edit
-        </button>
-        {conversation ? (
-          <Action run={() => client.conversations.abort(conversation)}>Abort</Action>
-        ) : (
-          <Action run={toggle}>{completed ? 'Reopen' : 'Mark complete'}</Action>
-        )}
-      </Form>
-    </>
   );
 }

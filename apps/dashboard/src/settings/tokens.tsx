@@ -1,25 +1,24 @@
 import { useState, type ReactNode } from 'react';
 import { readAll, type Role, type TokenSummary } from 'wakeline/browser';
+import { DraftForm } from '../drafts/form.js';
+import { useDraft } from '../drafts/use-draft.js';
 import { useLoad } from '../live/load.js';
-import { useAt } from '../live/route.js';
+import { href, useAt, useNowMs } from '../live/route.js';
 import { client } from '../live/session.js';
-import { Action, Field, Form, type Fields } from '../ui/actions.js';
+import { Action, Field, type Fields } from '../ui/actions.js';
 import { Badge } from '../ui/badge.js';
 import { clock } from '../ui/format.js';
-import { Callout, Card, Code, Empty, Show, Table } from '../ui/parts.js';
+import { Paged } from '../ui/paging.js';
+import { Callout, Card, Code, Empty, Show } from '../ui/parts.js';
 
 const ROLES: Role[] = ['viewer', 'operator', 'admin', 'worker', 'agent'];
+const BLANK = { id: '', role: 'viewer', expiresIn: '90d', owner: '', agent: '', sha256: '' };
 
 export function Tokens(): ReactNode {
   const at = useAt();
   const tokens = useLoad({ kind: 'token' }, [], (fresh) =>
     readAll<TokenSummary>(client, 'token', 'list', { ...fresh, at }),
   );
-  const [made, setMade] = useState<string>();
-  const make = async (field: Fields): Promise<void> => {
-    const input = { role: field('role') as Role, expiresIn: field('expiresIn') };
-    setMade((await client.tokens.create(field('id'), input)).token ?? undefined);
-  };
   return (
     <Card title="Tokens">
       <Show of={tokens}>
@@ -27,55 +26,92 @@ export function Tokens(): ReactNode {
           items.length === 0 ? (
             <Empty command="wakeline token create ci --role operator">There are no tokens yet.</Empty>
           ) : (
-            <Table label="Tokens" columns={['Token', 'Role', 'State', 'Expires', '']}>
-              {items.map(({ id, owner, role, status, expiresAt }) => (
-                <tr key={id}>
-                  <td className="wide">
-                    {id} {owner !== id && <small>of {owner}</small>}
-                  </td>
-                  <td>{role}</td>
-                  <td>
-                    <Badge state={status} />
-                  </td>
-                  <td className="figure">{expiresAt ? clock(expiresAt) : 'never'}</td>
-                  <td>
-                    {status === 'active' && (
-                      <Action
-                        need="admin"
-                        className="danger"
-                        aria-label={`Revoke ${id}`}
-                        confirm={`Revoke ${id} for good?`}
-                        run={() => client.tokens.revoke(id)}
-                      >
-                        Revoke
-                      </Action>
-                    )}
-                  </td>
-                </tr>
-              ))}
-            </Table>
+            <Paged items={items}>
+              {(shown) => (
+                <ul className="rows tokens" aria-label="All tokens">
+                  {shown.map((token) => (
+                    <Token key={token.id} {...token} />
+                  ))}
+                </ul>
+              )}
+            </Paged>
           )
         }
       </Show>
-      <Form need="admin" label="Make a token" submit={make}>
-        <div className="fields">
-          <Field label="Token id" name="id" required />
-          <Field label="Role">
-            <select name="role">
-              {ROLES.map((role) => (
-                <option key={role}>{role}</option>
-              ))}
-            </select>
-          </Field>
-          <Field label="Lasts" name="expiresIn" defaultValue="90d" required />
-        </div>
-        <button>Make a token</button>
-        {made && (
-          <Callout tone="good">
-            Copy it now. It is never shown again.<Code>{made}</Code>
-          </Callout>
-        )}
-      </Form>
+      <MakeToken />
     </Card>
+  );
+}
+
+function Token({ id, owner, role, agent, status: loaded, expiresAt, revokedAt }: TokenSummary): ReactNode {
+  // No event marks an expiry, so the status that was loaded can be out of date.
+  const hasExpired = Date.parse(expiresAt ?? '') <= useNowMs();
+  const status = loaded === 'active' && hasExpired ? 'expired' : loaded;
+  const expiry = expiresAt ? `${hasExpired ? 'expired' : 'expires'} ${clock(expiresAt)}` : 'never expires';
+  const facts = [agent ? `agent ${agent}` : role, `owner ${owner}`, revokedAt ? `revoked ${clock(revokedAt)}` : expiry];
+  return (
+    <li>
+      <div>
+        <a href={href('audit', { kind: 'token', id })}>{id}</a> <Badge state={status} />
+        <small>{facts.join(' · ')}</small>
+      </div>
+      {status === 'active' && (
+        <Action
+          need="token.revoke"
+          className="danger"
+          aria-label={`Revoke ${id}`}
+          confirm={`Revoke ${id} for good? Whoever uses it is signed out at once.`}
+          note="Reason"
+          run={(reason) => client.tokens.revoke(id, { reason })}
+        >
+          Revoke
+        </Action>
+      )}
+    </li>
+  );
+}
+
+function MakeToken(): ReactNode {
+  const draft = useDraft('new-token', BLANK);
+  const [made, setMade] = useState<{ id: string; token: string | null; isOwn: boolean }[]>([]);
+  const make = async (field: Fields): Promise<void> => {
+    const id = field('id');
+    const [owner, agent, sha256] = ['owner', 'agent', 'sha256'].map((name) => field(name) || undefined);
+    const input = { role: field('role') as Role, expiresIn: field('expiresIn'), owner, agent, sha256 };
+    const { token } = await client.tokens.create(id, input);
+    setMade((earlier) => [...earlier, { id, token, isOwn: sha256 !== undefined }]);
+  };
+  return (
+    <DraftForm need="token.create" label="Make a token" draft={draft} submit={make}>
+      <div className="fields">
+        <Field label="Token id" required {...draft.text('id')} />
+        <Field label="Role">
+          <select {...draft.text('role')}>
+            {ROLES.map((role) => (
+              <option key={role}>{role}</option>
+            ))}
+          </select>
+        </Field>
+        <Field label="Lasts" placeholder="12h, 30d or never" required {...draft.text('expiresIn')} />
+        <Field label="Owner" placeholder="The token's id" {...draft.text('owner')} />
+        {draft.values.role === 'agent' && (
+          <Field label="The agent that it acts as" placeholder="The token's id" {...draft.text('agent')} />
+        )}
+      </div>
+      <small>Chats belong to an owner. To replace a token and keep its chats, give the new one the same owner.</small>
+      <details open={draft.values.sha256 !== '' || undefined}>
+        <summary>Use a token that you made yourself</summary>
+        <Field label="Its SHA-256 hash" {...draft.text('sha256')} />
+      </details>
+      <button>Make a token</button>
+      {made.map(({ id, token, isOwn }) => (
+        <Callout key={id} tone={token || isOwn ? 'good' : 'bad'}>
+          {token && `This is ${id}. Copy it now, as it is never shown again.`}
+          {token && <Code>{token}</Code>}
+          {isOwn && `${id} is made.`}
+          {!token && !isOwn && `${id} is made, but the reply that held its text was lost. Revoke it, and make another.`}
+        </Callout>
+      ))}
+    </DraftForm>
   );
 }

@@ -1,0 +1,81 @@
+import type { ChangeEvent } from 'react';
+import { Cell, useCell } from '../live/cell.js';
+import { useCallerName } from './caller.js';
+
+const PREFIX = 'wakeline.draft/';
+
+/** A field that was typed in, and the saved text that the typing began from. */
+type Edits = Record<string, { typed: string; base: string }>;
+type Change = ChangeEvent<HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement>;
+
+export interface Draft<Name extends string = string> {
+  /** What was typed into each field, or else its saved text. */
+  values: Record<Name, string>;
+  saved: Record<Name, string>;
+  edited: Name[];
+  /** The edited fields whose saved text has changed since the typing began. */
+  conflicts: Name[];
+  set(name: Name, typed: string | ((now: string) => string)): void;
+  /** The properties of an input, a textarea or a select. */
+  text(name: Name): { name: Name; value: string; onChange: (event: Change) => void };
+  /** The properties of a checkbox, whose value is `on` or empty. */
+  check(name: Name): { type: 'checkbox'; checked: boolean; onChange: (event: ChangeEvent<HTMLInputElement>) => void };
+  /** Ends a field's conflict in favour of what was typed. */
+  keep(name: Name): void;
+  /** Forgets the edits of this render. What was typed since, such as during a save, stays. */
+  clear(): void;
+}
+
+const stored = Object.keys(sessionStorage).filter((key) => key.startsWith(PREFIX));
+const drafts = new Cell(new Map(stored.map((key) => [key, JSON.parse(sessionStorage.getItem(key) ?? '{}') as Edits])));
+
+function update(key: string, change: (edits: Edits) => Edits): void {
+  const edits = change(drafts.value.get(key) ?? {});
+  drafts.set(new Map(drafts.value).set(key, edits));
+  sessionStorage.removeItem(key);
+  try {
+    if (Object.keys(edits).length > 0) sessionStorage.setItem(key, JSON.stringify(edits));
+  } catch (error) {
+    console.warn('The browser has no room for this draft, so it lasts only until the page is reloaded', error);
+  }
+}
+
+/**
+ * Keeps what is typed into a form until it is sent or discarded, through moves to other pages and reloads.
+ * Drafts are kept for each tab and each person. `path` names the form, and begins with its entity's kind and id.
+ */
+export function useDraft<Name extends string>(path: string, saved: Record<Name, string>): Draft<Name> {
+  const key = `${PREFIX}${path}/${encodeURIComponent(useCallerName())}`;
+  const edits = useCell(drafts).get(key) ?? {};
+  const edited = (Object.keys(saved) as Name[]).filter((name) => edits[name] && edits[name].typed !== saved[name]);
+  const values = { ...saved, ...Object.fromEntries(edited.map((name) => [name, edits[name]?.typed])) };
+  const set: Draft<Name>['set'] = (name, given) =>
+    update(key, ({ [name]: edit, ...others }) => {
+      const typed = typeof given === 'string' ? given : given(edit?.typed ?? saved[name]);
+      const base = edit && edit.typed !== saved[name] ? edit.base : saved[name];
+      return typed === saved[name] ? others : { ...others, [name]: { typed, base } };
+    });
+  return {
+    values,
+    saved,
+    edited,
+    conflicts: edited.filter((name) => edits[name]?.base !== saved[name]),
+    set,
+    text: (name) => ({ name, value: values[name], onChange: ({ target }) => set(name, target.value) }),
+    check: (name) => ({
+      type: 'checkbox',
+      checked: values[name] === 'on',
+      onChange: ({ target }) => set(name, target.checked ? 'on' : ''),
+    }),
+    keep: (name) => update(key, (now) => ({ ...now, [name]: { typed: values[name], base: saved[name] } })),
+    clear: () =>
+      update(key, (now) => Object.fromEntries(Object.entries(now).filter(([name, edit]) => edit !== edits[name]))),
+  };
+}
+
+/** The drafts of an entity go when it is erased. */
+export function discardDrafts(kind: string, id: string): void {
+  for (const key of drafts.value.keys()) {
+    if (key.startsWith(`${PREFIX}${kind}/${id}/`)) update(key, () => ({}));
+  }
+}
