@@ -185,7 +185,7 @@ export const IMPORT_FILES: PastLimit[] = [
   { what: '16 MiB of [{"a":', make: () => repeatedTo(FULL, '[{"a":'), says: TOO_DEEP },
   { what: '8 million zeros for records', make: () => `[${repeatedTo(FULL, '0,')}0]`, says: /in a row/ },
   { what: '5 million empty records', make: () => repeatedTo(FULL, '{}\n'), says: /in a row/ },
-  { what: 'a record with a million fields', make: () => `{${keys(1_000_000, '0')}}`, says: /at most [\d,]+ fields/ },
+  { what: 'a record with a million fields', make: () => `{${keys(1_000_000, '0')}}`, says: TOO_MANY_VALUES },
   {
     what: 'a message with 5 million values',
     make: () => record(`"text":"a","more":[${repeatedTo(FULL, '{},')}0]`),

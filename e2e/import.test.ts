@@ -40,9 +40,9 @@ async function textOf(id, format) {
 const exported = async (id) => JSON.parse(await textOf(id));
 
 const SHAPES = {
-  array: (texts, indent) => (indent ? `[\n${texts.join(',\n')}\n]` : `[${texts.join(',')}]`),
+  array: (texts) => `[\n${texts.join(',\n')}\n]`,
   lines: (texts) => texts.join('\n'),
-  holder: (texts, indent) => `{"theme":{"a":[1]},"conversationHistory":${SHAPES.array(texts, indent)},"more":[{}]}`,
+  holder: (texts) => `{"theme":{"a":[1]},"conversationHistory":${SHAPES.array(texts)},"more":[{}]}`,
 };
 const layout = fc.record({ shape: fc.constantFrom(...Object.values(SHAPES)), indent: fc.constantFrom(0, 2) });
 const message = fc.record(
@@ -72,7 +72,7 @@ async function loadMixed(entries, { shape, indent }) {
   const records = [...entries, [old()]].map(([record, spoil]) => ({ record: { id: fresh(), ...record }, spoil }));
   const texts = records.map(({ record, spoil }) => (spoil ?? String)(JSON.stringify(record, null, indent)));
   const which = (spoilt) => records.filter(({ spoil }) => Boolean(spoil) === spoilt).map(({ record }) => record);
-  return { report: await load(shape(texts, indent)), good: which(false), bad: which(true) };
+  return { report: await load(shape(texts)), good: which(false), bad: which(true) };
 }
 
 it('turns any V1 record into V2, with all its data', () =>
@@ -189,7 +189,7 @@ it('reads other spellings, times and encodings alike, from a file or from stdin'
   const ENCODINGS = [
     [1_700_000_000, (text) => Buffer.from(`\ufeff${text}`)],
     ['1700000000000', (text) => Buffer.from(`\ufeff${text}`, 'utf16le')],
-    ['2023-11-14T23:13:20+01:00', (text) => Buffer.from(text, 'utf16le').swap16()],
+    ['2023-11-14T23:13:20+01:00', (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],
     ['2023-11-14 22:13:20', (text) => Buffer.from(text)],
   ];
   for (const [at, [timestamp, encode]] of ENCODINGS.entries()) {
@@ -309,6 +309,8 @@ it('writes Markdown whose structure no title or open code block can break', asyn
 it('says what is wrong with a file that is empty, is not JSON, is cut short or is not Unicode', async () => {
   await expect(load(' \n')).rejects.toThrow('is empty');
   await expect(load('id,title\n1,a\n')).rejects.toThrow('it is not JSON');
+  await expect(load('PK\x03\x04...')).rejects.toThrow('it is a ZIP archive');
+  await expect(load(Buffer.from('{}', 'utf16le'))).rejects.toThrow('not in UTF-8');
   await expect(importFile(client, join(dir, 'none'))).rejects.toThrow('there is no such file');
   expect(await load(`[${JSON.stringify(old())},`)).toMatchObject({
     imported: 1,
@@ -332,4 +334,12 @@ it('keeps queued replies with their messages through an export and an import, an
   const exported = async (format) => (await dev.api.get(`/v1/conversations/queued/export?format=${format}`)).body;
   expect((await exported('json')).messages).toEqual([...messages, { ...foreign, role: 'model', text: '' }]);
   expect((await exported('markdown')).match(/^[QA]\d/gm)).toEqual(['Q1', 'A1', 'Q2', 'A2']);
+});
+
+it.each(['chatgpt', 'claude', 'open-webui'])('takes an export of %s as it is, and only once', async (name) => {
+  const path = `libs/sdk/src/import/applications/${name}.sample.json`;
+  for (const _ of ['first', 'again'])
+    expect(await run('import', path)).toMatchObject({ code: 0, stdout: 'Imported 1 of 1 record\n' });
+  const { title, timestamp, messages } = await exported(`from-${name}`);
+  expect([title, timestamp, messages.at(-1).text]).toEqual(['Tides', 1.7e12, 'High tide is at six.']);
 });

@@ -18,6 +18,8 @@ export default defineConfig({
     // The content security policy allows no inline script.
     assetsInlineLimit: 0,
     license: { fileName: 'licenses.md' },
+    // The JSON parser's library loads this only where it finds Node.
+    rolldownOptions: { external: ['node:string_decoder'] },
     reportCompressedSize: false,
     chunkSizeWarningLimit: 700,
   },

@@ -433,3 +433,22 @@ it("warns near an owner's tokens for the hour, and then refuses, whatever is del
     reason: 'hour_spent',
   });
 });
+
+it('changes nothing of a chat with tools in an export and an import, for a reader or for its model', async () => {
+  const { id, model, pool } = await equipped(['read', 'write'], { autoWrite: true });
+  await say(client, id, calling(write('a.txt'), ['read_file', {}]));
+  await say(client, id, calling(['read_file', { path: 'a.txt' }]));
+  const exported = async (which, format) => {
+    const { position } = (await client.events({ id: which, newestFirst: true })).items[0];
+    return (await dev.api.get(`/v1/conversations/${which}/export?format=${format}&minPosition=${position}`)).body;
+  };
+  const [record, copy] = [await exported(id, 'json'), `copy-of-${id}`];
+  await client.import(Buffer.from(JSON.stringify({ ...record, id: copy })), { pool });
+  expect(await exported(copy, 'json')).toEqual({ ...record, id: copy });
+  const markdown = await exported(id, 'markdown');
+  expect(await exported(copy, 'markdown')).toBe(markdown.replace(id, copy));
+  expect(markdown).toMatch(/Calls write_file:\n\n```\n.*a\.txt[^]*## Result of read_file \(failed\)/);
+
+  for (const which of [id, copy]) await say(client, which, 'And now?');
+  expect(model.calls.at(-1).prompt).toEqual(model.calls.at(-2).prompt);
+});

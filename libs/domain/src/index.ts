@@ -46,7 +46,7 @@ export { commission, openFor } from './conversation/decisions.js';
 export * from './conversation/export.js';
 export * from './conversation/facts.js';
 export * from './conversation/failures.js';
-export { CONVERSATION_LIMITS, readImage, type ConversationFilter } from './conversation/inputs.js';
+export { CONVERSATION_LIMITS, MessageDetails, readImage, type ConversationFilter } from './conversation/inputs.js';
 export * from './conversation/kind.js';
 export { receive, settle, type Delivery, type Letter, type Receipt } from './conversation/letters.js';
 export { EARLY_REFUSALS, recordRefusal } from './conversation/letters.js';

@@ -1,18 +1,20 @@
+import { getBOMEncoding, legacyHookDecode } from '@exodus/bytes/encoding-browser.js';
 import { LIMITS } from './limits.js';
 
-/** An editor or a Windows shell may have saved a file as UTF-16. Its first two bytes tell. */
-export function encodingOf([first, second]: Uint8Array): 'utf-8' | 'utf-16le' | 'utf-16be' {
-  return first === 0xff || second === 0 ? 'utf-16le' : first === 0xfe || first === 0 ? 'utf-16be' : 'utf-8';
+/** UTF-8, or the UTF-16 that a byte order mark declares, as Windows shells and editors save it. */
+export function decodeText(bytes: Uint8Array): string {
+  return legacyHookDecode(bytes);
 }
 
-export function decodeText(bytes: Uint8Array): string {
-  return new TextDecoder(encodingOf(bytes)).decode(bytes);
+/** A decoder for the same encodings that refuses any other, for a file that begins with these bytes. */
+export function decoderFor(beginning: Uint8Array): InstanceType<typeof TextDecoder> {
+  return new TextDecoder(getBOMEncoding(beginning) ?? 'utf-8', { fatal: true });
 }
 
 /** A file's text, or nothing if it is binary or in another encoding. */
 export function textIn(bytes: Uint8Array): string | undefined {
   try {
-    const text = new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
+    const text = decoderFor(bytes).decode(bytes);
     return text.includes('\0') ? undefined : text;
   } catch {
     return undefined;

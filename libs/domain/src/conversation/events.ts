@@ -10,7 +10,9 @@ import { ReasoningEffort } from '../settings/values.js';
 export const Mode = z.enum(['chat', 'build', 'feedback']);
 export type Mode = z.infer<typeof Mode>;
 
-export const MessageRole = z.enum(['user', 'model', 'error']);
+export const MessageRole = z
+  .enum(['user', 'model', 'error', 'tool', 'agent'])
+  .describe("`agent` is what this one's said to another");
 
 /** `interrupted` is a reply that broke off by itself, and `aborted` one that somebody stopped. */
 export const Outcome = z.enum(['completed', 'aborted', 'interrupted', 'failed']);
@@ -39,14 +41,6 @@ export const Said = z.object({
     })
     .partial()
     .optional(),
-});
-
-export const OldMessage = z.object({
-  role: MessageRole,
-  text: Content,
-  images: z.array(Content).optional(),
-  turn: Index.optional().describe("For a reply or an error, the index of the user's message that it answers"),
-  extra: Content.optional().describe("The imported message's other fields, as JSON text"),
 });
 
 export const Origin = z.object({
@@ -113,6 +107,24 @@ export const Sender = z.object({
 });
 export type Sender = z.infer<typeof Sender>;
 
+/** What an import can bring of a message. */
+export const ImportedMessage = z.object({
+  role: MessageRole,
+  ...Said.pick({ text: true, images: true, files: true, system: true }).shape,
+  turn: Index.optional().describe("For all but a user's message, the index of the one that it answers"),
+  from: Sender.optional().describe("For a `user` message: the agent that sent it, in a person's place"),
+  to: z.string().optional().describe('The conversation that an `agent` message goes to, or that refused one'),
+  calls: z.array(StoredCall).optional().describe('The tools that the model asks for'),
+  call: z.string().optional().describe('For a `tool` message: the call whose result it is'),
+  tool: z.string().optional(),
+  failed: z.boolean().optional(),
+  outcome: Outcome.optional(),
+  finishReason: z.string().optional().describe('Only for a reply that is cut off: `length` or `content-filter`'),
+  reason: z.string().optional().describe('For an error, its type'),
+  keepsMessage: z.boolean().optional().describe("For an error: the user's message stays in later prompts"),
+  extra: Content.optional().describe("The imported message's other fields, as JSON text"),
+});
+
 export const Served = z.object({ kind: z.string(), id: z.string() });
 
 export const events = {
@@ -123,7 +135,7 @@ export const events = {
     title: z.string().optional(),
     tags: z.array(z.string()),
     origin: Origin.optional(),
-    messages: z.array(OldMessage).optional(),
+    messages: z.array(ImportedMessage).optional(),
     ...Equipment.partial().shape,
     persona: z.string().optional(),
     serves: Served.optional(),
@@ -132,7 +144,7 @@ export const events = {
   /** Its agent has connected to MCP servers, and found other tools than it had before. */
   discovered: z.object({ mcpTools: McpTools }),
   /** More of a record that was too large for one event. */
-  imported: z.object({ index: Index, messages: z.array(OldMessage) }),
+  imported: z.object({ index: Index, messages: z.array(ImportedMessage) }),
   /** It opens a turn. */
   sent: Said.extend({
     index: Index,

@@ -5,7 +5,7 @@ import { between, Id, list, Name, Position, Text, text, Time, TtlMs } from '../l
 import { ById, Paged, Parts } from '../query.js';
 import { DEFAULT_POOL } from '../settings/kind.js';
 import { Tuning } from '../settings/values.js';
-import { MessageRole, Mode } from './events.js';
+import { MessageRole, Mode, Outcome, Sender, StoredCall } from './events.js';
 import { FailureReason } from './failures.js';
 import { ConversationState } from './summary.js';
 import { Permission } from './tools.js';
@@ -18,6 +18,8 @@ export const CONVERSATION_LIMITS = {
   openTurns: 32,
   participatingAgents: 32,
   importedMessages: 1000,
+  /** In one imported message. */
+  importedCalls: 128,
   chunkChars: 32 * 1024,
   replyChars: 2 * 1024 * 1024,
   capabilityBytes: 16 * 1024,
@@ -141,20 +143,40 @@ export const Result = z.strictObject({
   failed: z.boolean().default(false),
 });
 
+/** The fields of an exported message that mean the same again after an import. */
+export const MessageDetails = z
+  .strictObject({
+    files: list(z.object({ path: Text, content: Content }), MOST.files),
+    system: Content,
+    from: Sender.extend({ conversation: Id, agent: Id, letter: Name, permissions: list(Permission, MOST.calls) }),
+    to: Id,
+    calls: list(
+      z.object({ call: Name, tool: Name, input: Content, state: StoredCall.shape.state }),
+      MOST.importedCalls,
+    ),
+    call: Name,
+    tool: Name,
+    failed: z.boolean(),
+    outcome: Outcome,
+    finishReason: Name,
+    reason: Name,
+    keepsMessage: z.boolean(),
+  })
+  .partial();
+
+const MessageToImport = MessageDetails.extend({
+  role: MessageRole,
+  text: Content,
+  images: z.array(Content).optional(),
+  turn: Index.optional(),
+  extra: Content.optional(),
+});
+
 export const Import = Opening.extend({
   fingerprint: Name.describe('A hash of the whole record, by which a repeat is known'),
   total: Index.describe('How many messages the record has'),
   index: Index.default(0).describe('The index of the first of these messages'),
-  messages: list(
-    z.strictObject({
-      role: MessageRole,
-      text: Content,
-      images: z.array(Content).optional(),
-      turn: Index.optional(),
-      extra: Content.optional(),
-    }),
-    MOST.importedMessages,
-  ),
+  messages: list(MessageToImport, MOST.importedMessages),
   originalId: Text.optional().describe("The record's own id, where that can't be used"),
   createdAt: Time.optional(),
   updatedAt: Time.optional(),

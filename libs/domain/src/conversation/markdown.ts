@@ -16,18 +16,26 @@ export function markdownHead({ id, title, timestamp, lastUpdated, metadata }: V2
   return `# ${inline(title)}\n\n${lines.join('')}`;
 }
 
-/** The text is Markdown already, as a model writes it, and is left as it is. */
+/** The text is Markdown already, as a model writes it, and is left as it is. A tool's result is not. */
 export function markdownMessage(message: Message, { role, outcome }: Record<string, unknown>): string {
-  const { text, images = [], files = [], system } = message;
-  const name = inline(role).replace(/^./, (first) => first.toUpperCase());
+  const { text, images = [], files = [], calls = [], system, failed } = message;
+  const note = failed ? 'failed' : outcome;
   const blocks = [
-    `## ${name}${outcome && outcome !== 'completed' ? ` (${inline(outcome)})` : ''}`,
+    `## ${speakerOf(message, role)}${note && note !== 'completed' ? ` (${inline(note)})` : ''}`,
     system && `System instruction:\n\n${fenced(system)}`,
-    text + closingFence(text),
+    message.role === 'tool' ? fenced(text) : text + closingFence(text),
+    ...calls.map(({ tool, input }) => `Calls ${inline(tool)}:\n\n${fenced(input)}`),
     ...images.map(image),
     ...files.map(({ path, content }) => `File ${inline(path)}:\n\n${fenced(content)}`),
   ];
   return blocks.map((block) => (block ? `\n${block}\n` : '')).join('');
+}
+
+function speakerOf({ tool, from, to, role: stored }: Message, role: unknown): string {
+  if (stored === 'tool' && tool) return `Result of ${inline(tool)}`;
+  if (stored === 'agent' && to) return `To the agent ${inline(to)}`;
+  if (from) return `From the agent ${inline(from.conversation)}`;
+  return inline(role).replace(/^./, (first) => first.toUpperCase());
 }
 
 /** Text as one line, with no markup. */

@@ -2,33 +2,14 @@ import { z } from 'zod';
 import type { Inflated } from '../content.js';
 import type { CloudEvent } from '../event.js';
 import { Time } from '../limits.js';
-import {
-  MessageRole,
-  OldMessage,
-  Outcome,
-  Said,
-  Sender,
-  StoredCall,
-  TurnReport,
-  type ConversationChange,
-  type Ending,
-} from './events.js';
+import { ImportedMessage, Said, TurnReport, type ConversationChange, type Ending } from './events.js';
 
 export const StoredMessage = z.object({
   index: z.int(),
-  ...OldMessage.shape,
+  ...ImportedMessage.shape,
   ...Said.shape,
-  role: z.enum([...MessageRole.options, 'tool', 'agent']).describe("`agent` is what this one's said to another"),
-  from: Sender.optional().describe("For a `user` message: the agent that sent it, in a person's place"),
-  to: z.string().optional().describe('The conversation that an `agent` message goes to, or that refused one'),
-  calls: z.array(StoredCall).optional().describe('The tools that the model asks for'),
-  call: z.string().optional().describe('For a `tool` message: the call whose result it is'),
-  tool: z.string().optional(),
-  failed: z.boolean().optional(),
   at: Time.optional().describe('When it was stored. An imported message has its own time, if any, in `extra`'),
   by: z.string().optional().describe('Who sent it'),
-  outcome: Outcome.optional(),
-  reason: z.string().optional().describe('For an error, its type'),
 });
 export type StoredMessage = z.infer<typeof StoredMessage>;
 export type Message = Inflated<StoredMessage>;

@@ -1,13 +1,15 @@
 import { sha256 } from '@noble/hashes/sha2.js';
 import { bytesToHex, utf8ToBytes } from '@noble/hashes/utils.js';
-import { canonical, idFrom, jsonBytes, LargeNumber, LIMITS, titleFrom, WakelineError } from '@wakeline/domain';
+import { canonical, idFrom, jsonBytes, LargeNumber, LIMITS, titleFrom } from '@wakeline/domain';
+import { fromApplication } from './applications/index.js';
 import { readHead, type Head } from './head.js';
+import { messagesAt, parse, parseWhole, tooLarge } from './json-value.js';
 import { invalid, isFromUser, readMessage, type Fields, type OldMessage } from './message.js';
 import type { Found } from './records.js';
-import { BROKEN, BYTE, elements, keyOf, MAX_FIELDS, memberNamed, members, parse, type Span } from './skim.js';
-import type { Source } from './source.js';
+import type { Source, Span } from './source.js';
 
 const MAX_LABEL_BYTES = 1024;
+const LEADING_ID = /^\{[^{[]*?"(?:id|uuid)"\s*:\s*(?:"([^"\\]+)"|(\d+))/;
 /** A request has room for this much besides the fields that every part has. */
 const MAX_BYTES = LIMITS.httpBytes - 1024;
 
@@ -16,7 +18,7 @@ export interface OldRecord {
   head: Head;
   fingerprint: string;
   total: number;
-  /** Of its head, or of one message. */
+  /** The most of it that is in memory at once. */
   largestBytes: number;
   /** Reads them from the file again. */
   messages(): Generator<OldMessage>;
@@ -24,64 +26,64 @@ export interface OldRecord {
 
 /** Reads a record through once, so that nothing is stored of one that has a fault further on. */
 export function readRecord(source: Source, found: Found): OldRecord {
-  if (found.fault) invalid(found.fault);
-  const spans = spansOf(source, found);
-  if (spans.size > MAX_FIELDS) invalid(`A record must have at most ${MAX_FIELDS.toLocaleString('en')} fields`);
-  const list = spans.get('messages');
-  if (!list || source.byte(list.start) !== BYTE.openArray) {
-    parse(source, found);
-    invalid(source.byte(found.start) === BYTE.openObject ? 'messages must be an array' : 'A record must be an object');
-  }
-  const around = [
-    { start: found.start, end: list.start + 1 },
-    { start: list.end - 1, end: found.end },
-  ];
-  const fields = parse(source, ...around) as Fields;
-  const own = ownId(source, fields.id, spans.get('id'));
+  const { fields, given } = contentsOf(source, found);
+  const own = ownId(fields.id);
   const mapped = own === undefined ? undefined : usableId(String(own));
   const head = readHead(fields, mapped === fields.id ? undefined : own);
 
   const digest = sha256.create().update(utf8ToBytes(canonical(head)));
-  let [total, largestBytes] = [0, checkSize('The fields beside messages', head)];
-  for (const given of elements(source, list)) {
-    const message = readMessage(given, total);
-    largestBytes = Math.max(largestBytes, checkSize(`messages.${total++}`, message));
+  let total = 0;
+  let largestBytes = checkSize('The fields beside messages', head);
+  for (const one of given()) {
+    const message = readMessage(one, total);
+    largestBytes = Math.max(largestBytes, checkSize(`messages.${total}`, message));
     digest.update(utf8ToBytes(JSON.stringify(message)));
-    if (isFromUser(given)) head.title ??= titleFrom(message.text);
+    if (isFromUser(one)) head.title ??= titleFrom(message.text);
+    total++;
   }
   const fingerprint = bytesToHex(digest.digest());
   return {
-    ...{ id: mapped ?? `imported-${fingerprint.slice(0, 16)}`, head, fingerprint, total, largestBytes },
+    id: mapped ?? `imported-${fingerprint.slice(0, 16)}`,
+    head,
+    fingerprint,
+    total,
+    largestBytes: found.messages ? largestBytes : found.end - found.start,
     *messages() {
       let index = 0;
-      for (const given of elements(source, list)) yield readMessage(given, index++);
+      for (const one of given()) yield readMessage(one, index++);
     },
   };
 }
 
-/** A record's id as its file has it, even where the rest of it can't be read. */
-export function labelOf(source: Source, found: Found): string | undefined {
-  const span = source.byte(found.start) === BYTE.openObject && memberNamed(source, found.start, 'id');
-  if (!span || span.end === BROKEN || span.end > found.end || span.end - span.start > MAX_LABEL_BYTES) return undefined;
-  try {
-    return ownId(source, parse(source, span), span)?.toString();
-  } catch {
-    return undefined;
+/** A record's fields, and a way to go through its messages. */
+function contentsOf(
+  source: Source,
+  { start, end, messages, fault }: Found,
+): { fields: Fields; given: () => Iterable<unknown> } {
+  if (fault) invalid(fault);
+  if (!messages) {
+    const fields = fromApplication(parseWhole(source, { start, end }));
+    return { fields, given: () => fields.messages };
   }
+  const around = [
+    { start, end: messages.start + 1 },
+    { start: messages.end - 1, end },
+  ];
+  const fields = parse(source, 'The fields beside messages', around) as Fields;
+  return { fields, given: () => messagesAt(source, messages.start) };
 }
 
-function spansOf(source: Source, { start }: Span): Map<string, Span> {
-  const found = source.byte(start) === BYTE.openObject ? [...members(source, start)] : [];
-  return new Map(found.map((member) => [keyOf(source, member), member]));
+/** A record's id as its file has it, if that comes before any list or object. The rest need not be readable. */
+export function labelOf(source: Source, { start, end }: Span): string | undefined {
+  const beginning = new TextDecoder().decode(source.bytes({ start, end: Math.min(end, start + MAX_LABEL_BYTES) }));
+  const [, text, number] = LEADING_ID.exec(beginning) ?? [];
+  return text ?? number;
 }
 
-function ownId(source: Source, id: unknown, span: Span | undefined): string | number | undefined {
+function ownId(id: unknown): string | number | undefined {
   if (id === undefined || id === null || id === '') return undefined;
   if (typeof id === 'string' || Number.isSafeInteger(id)) return id as string | number;
-  // Parsed, two long numbers could round to the same one.
-  return (typeof id === 'number' || id instanceof LargeNumber) && span
-    ? source.glimpse(span.start, span.end)
-    : canonical(id);
+  return id instanceof LargeNumber ? id.digits : canonical(id);
 }
 
 function usableId(own: string): string {
@@ -93,5 +95,5 @@ function usableId(own: string): string {
 function checkSize(what: string, value: object): number {
   const bytes = jsonBytes(value);
   if (bytes <= MAX_BYTES) return bytes;
-  throw new WakelineError('too_large', `${what} must be at most ${LIMITS.httpBytes / 2 ** 20} MiB`);
+  throw tooLarge(what);
 }

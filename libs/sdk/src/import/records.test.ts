@@ -35,7 +35,7 @@ it('loses only the lines that are cut short, wherever they are cut', () =>
     { numRuns: 200 },
   ));
 
-it('finds the other records of an array, whichever character one of them has lost', () => {
+it('finds the other records of an array with one on each line, whichever character one of them has lost', () => {
   for (const indent of [0, 2]) {
     for (const [before, after] of [
       ['[', ']'],
@@ -49,17 +49,34 @@ it('finds the other records of an array, whichever character one of them has los
           record('c', indent),
           record('d', indent),
         ];
-        const text = before + texts.join(indent ? ',\n' : ',') + after;
-        expect([text, idsIn(text).toSpliced(1, 1)]).toEqual([text, ['a', 'c', 'd']]);
+        const text = before + texts.join(',\n') + after;
+        const found = idsIn(text);
+        expect([text, found[0], found.slice(-2), found.length > 3]).toEqual([text, 'a', ['c', 'd'], true]);
       }
     }
   }
 });
 
+it('says that the rest of an array on one line is left out, where its JSON breaks', () => {
+  const text = `[${record('a')},null,{"id":"b"},${record('c')},{"id":"d","messages":oops},${record('e')}]`;
+  expect(idsIn(text)).toEqual(['a', null, null, 'c', null]);
+  expect([...findRecords(Source.of('records.json', Buffer.from(text)))].at(-1).fault).toMatch(/left out too$/);
+});
+
+it('finds each message of a record that spans many reads of the file, whatever brackets its texts hold', () => {
+  const many = Array.from({ length: 3000 }, (_, index) => ({
+    role: 'user',
+    text: `é😀"]}\\${'{['.repeat(index % 200)}`,
+  }));
+  const source = Source.of('long.json', Buffer.from(JSON.stringify([{ messages: many, id: 'long' }])));
+  const [found, ...others] = findRecords(source);
+  expect([[...readRecord(source, found).messages()], others]).toEqual([many, []]);
+});
+
 it.each([
   ['nesting must be at most 1000 levels', `{"id":"x","messages":${'[{"a":'.repeat(100_000)}`],
   ['at most 500,000 values', `{"id":"x","messages":[{"role":"user","text":"","more":[${'0,'.repeat(500_000)}0]}]}`],
-  ['at most 10,000 fields', `{${Array.from({ length: 10_001 }, (_, index) => `"k${index}":0`)},"messages":[]}`],
+  ['beside messages must have at most 500,000 values', `{"more":[${'0,'.repeat(500_000)}0],"messages":[]}`],
 ])('refuses only the record that is past a limit: %s', (limit, line) => {
   const text = [record('a'), line, record('b')].join('\n');
   const source = Source.of('records.json', Buffer.from(text));

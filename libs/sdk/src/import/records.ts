@@ -1,163 +1,139 @@
-import { measureJson, quote, WakelineError } from '@wakeline/domain';
-import {
-  BROKEN,
-  BYTE,
-  endOfValue,
-  isSpace,
-  keyOf,
-  MAX_DEPTH,
-  memberNamed,
-  members,
-  skipSpace,
-  type Span,
-} from './skim.js';
-import type { Source } from './source.js';
+import { messageOf, quote } from '@wakeline/domain';
+import { MAX_VALUES, tooManyValues } from './json-value.js';
+import { walk } from './json-walk.js';
+import { invalid } from './message.js';
+import type { Source, Span } from './source.js';
 
-const QUOTED_BYTES = 256;
-/** This much of a broken record is enough to tell whether its nesting is what broke it. */
-const MEASURED_BYTES = 1024 * 1024;
-const TOO_DEEP = `Its nesting must be at most ${MAX_DEPTH} levels deep`;
 const HISTORY = 'conversationHistory';
-const CUT_SHORT = 'It is not valid JSON: it is cut short, or its quotes or brackets do not pair';
+/** As much of a line as it takes to see its indentation, or to quote it. */
+const PEEK_BYTES = 256;
+/** Between records are space, commas, and the byte order mark of each file that was joined. */
+const NO_SEPARATOR = /[^\s,\xef\xbb\xbf]/;
+const SCALAR = /^([-\w.]+|"[^"\\]*")(?=\s*[,\]])/;
+const INDENT_BEFORE_RECORD = /^[ \t]*(?=[^\s",\]}])/;
 
 /** Where a record is in its file, or where one should have been. */
 export interface Found extends Span {
+  /** Its array of messages, if it has one. */
+  messages?: Span | undefined;
+  /** Why it can't be read. */
   fault?: string;
 }
 
 /** The records of a file that holds one, an array, JSON Lines, or an object with them under `conversationHistory`. */
 export function* findRecords(source: Source): Generator<Found> {
-  let at = skipSpace(source, 0);
-  if (at >= source.size) throw new WakelineError('validation', `There is nothing to import: ${source.name} is empty`);
-  if (!looksLikeJson(source, at) && nextRecord(source, at, () => false) >= source.size) {
-    const shapes = `a record, an array of them, JSON Lines, or an object with ${HISTORY}`;
-    throw new WakelineError('validation', `Can't import ${source.name}: it is not JSON that holds ${shapes}`);
-  }
+  let at = source.find(NO_SEPARATOR, 0);
+  checkBeginning(source, at);
   while (at < source.size) {
-    const history = historyOf(source, at);
-    if (history !== undefined) at = yield* inHolder(source, history);
-    else if (source.byte(at) === BYTE.openArray) at = yield* inArray(source, at);
-    else at = yield* one(source, at, true);
-    at = skipCommas(source, at);
+    if (source.textFrom(at).startsWith('[')) {
+      at = yield* recordsInArray(source, at + 1);
+    } else {
+      const found = recordAt(source, at, 'alone');
+      if ('history' in found) {
+        at = endOfHolder(source, yield* recordsInArray(source, found.history + 1));
+      } else {
+        yield found;
+        at = found.end;
+      }
+    }
+    at = source.find(NO_SEPARATOR, at);
   }
 }
 
-function looksLikeJson(source: Source, at: number): boolean {
-  const next = String.fromCharCode(source.byte(skipSpace(source, at + 1)));
-  return source.byte(at) === BYTE.openObject || (source.byte(at) === BYTE.openArray && !/[A-Za-z]/.test(next));
+function checkBeginning(source: Source, at: number): void {
+  if (at === source.size) invalid(`There is nothing to import: ${source.name} is empty`);
+  const refuse = (why: string): never => invalid(`Can't import ${source.name}: ${why}`);
+  const beginning = source.textFrom(at);
+  if (beginning.startsWith('PK\x03\x04')) refuse('it is a ZIP archive. Unpack it, and import its conversations.json');
+  if (beginning.slice(0, 2).includes('\0')) refuse('it is not in UTF-8; save it as that');
+  if (!/^(\{|\[(?![A-Za-z]))/m.test(beginning))
+    refuse(`it is not JSON that holds a record, an array of them, JSON Lines, or an object with ${HISTORY}`);
 }
 
-function skipCommas(source: Source, at: number): number {
-  for (at = skipSpace(source, at); source.byte(at) === BYTE.comma;) at = skipSpace(source, at + 1);
-  return at;
-}
-
-function historyOf(source: Source, at: number): number | undefined {
-  if (source.byte(at) !== BYTE.openObject) return undefined;
-  const starts = new Map([...members(source, at)].map((member) => [keyOf(source, member), member.start]));
-  const history = starts.has('id') && starts.has('messages') ? undefined : starts.get(HISTORY);
-  return history !== undefined && source.byte(history) === BYTE.openArray ? history : undefined;
-}
-
-/** Like the two below, it returns the offset to go on from. */
-function* inHolder(source: Source, history: number): Generator<Found, number> {
-  let at = skipSpace(source, yield* inArray(source, history));
-  if (source.byte(at) === BYTE.comma)
-    for (const { end } of members(source, at)) at = end === BROKEN ? source.size : skipSpace(source, end);
-  at = skipCommas(source, at);
-  return source.byte(at) === BYTE.closeObject ? at + 1 : at;
-}
-
-function* inArray(source: Source, start: number): Generator<Found, number> {
-  let mended = false;
-  for (let at = skipCommas(source, start + 1); at < source.size; at = skipCommas(source, at)) {
-    if (source.byte(at) === BYTE.closeArray) return at + 1;
-    let end = endOfValue(source, at);
-    // A record that was cut short can take those after it for its messages, and the file's last brackets for its own.
-    if (end !== BROKEN && skipSpace(source, end) >= source.size && nextRecord(source, at, () => false) < end)
-      end = BROKEN;
-    mended ||= !isWhole(source, { start: at, end }, false);
-    at = yield* one(source, at, false, end);
+/** Returns the offset after the array. */
+function* recordsInArray(source: Source, start: number): Generator<Found, number> {
+  let found: Found | undefined;
+  for (let at = source.find(NO_SEPARATOR, start); at < source.size; at = source.find(NO_SEPARATOR, found.end)) {
+    if (source.textFrom(at).startsWith(']')) return at + 1;
+    found = recordAt(source, at, 'listed') as Found;
+    yield found;
   }
   const end = source.size;
-  if (!mended) yield { start: end, end, fault: 'The file ends inside its array, so records may be missing' };
+  if (!found?.fault) yield { start: end, end, fault: 'The file ends inside its array, so records may be missing' };
   return end;
 }
 
-function* one(source: Source, start: number, top: boolean, end = endOfValue(source, start)): Generator<Found, number> {
-  if (isWhole(source, { start, end }, top)) {
-    yield { start, end };
+/** The fields after a holder's records are not used, so it doesn't matter if they are broken. */
+function endOfHolder(source: Source, afterHistory: number): number {
+  let end = afterHistory;
+  try {
+    for (const { at } of walk(source, afterHistory, `{"${HISTORY}":[]`)) end = at;
     return end;
+  } catch {
+    return nextRecordLine(source, afterHistory, 0);
   }
-  const indent = indentOf(source, start) ?? -1;
-  const next = nextRecord(source, start, (at) => beginsItem(source, at, indent, top) || (!top && isBadToo(source, at)));
-  const [line = ''] = source.glimpse(start, Math.min(next, start + QUOTED_BYTES)).split(/\r?\n/);
-  const broken = line.startsWith('{') ? CUT_SHORT : `${quote(line)} is not a JSON record`;
-  const { depth } = measureJson(source.bytes(start, Math.min(next, start + MEASURED_BYTES)));
-  yield { start, end: next, fault: depth > MAX_DEPTH ? TOO_DEEP : broken };
-  return next;
 }
 
-/** A bracket too many ends a value early, and then what follows it is no separator. */
-function isWhole(source: Source, { start, end }: Span, top: boolean): boolean {
-  if (end === BROKEN) return false;
-  const at = skipSpace(source, end);
-  const next = source.byte(at);
-  if (next === BYTE.end || next === BYTE.openObject) return true;
-  if (next === BYTE.comma) {
-    // A key that it has already is the next record's, which has lost its brace.
-    const [stray] = members(source, at);
-    return !stray || [...members(source, start)].some((own) => keyOf(source, own) === keyOf(source, stray));
+/** An object that is alone may turn out to hold the records. It then gives the offset of their array. */
+function recordAt(source: Source, start: number, place: 'alone' | 'listed'): Found | { history: number } {
+  const beginning = source.textFrom(start, PEEK_BYTES).slice(0, PEEK_BYTES);
+  const scalar = place === 'listed' && SCALAR.exec(beginning);
+  if (scalar) return { start, end: start + scalar[0].length, fault: 'A record must be an object' };
+  try {
+    if (!/^[{[]/.test(beginning)) invalid(`${quote(firstLineAt(source, start))} is not a JSON record`);
+    return outline(source, start, place);
+  } catch (error) {
+    const end = nextRecordLine(source, start, indentOf(source, start));
+    const isRestLost = place === 'listed' && end === source.size;
+    return { start, end, fault: messageOf(error) + (isRestLost ? '. Whatever follows it is left out too' : '') };
   }
-  return top ? indentOf(source, at) !== undefined : next === BYTE.closeArray;
 }
 
-/** Nothing unless this is the first thing on its line. */
-function indentOf(source: Source, start: number): number | undefined {
-  let at = start;
-  while (at > 0 && source.byte(at - 1) !== BYTE.newline && isSpace(source.byte(at - 1))) at--;
-  const marked = at === 3 && skipSpace(source, 0) >= at;
-  return at === 0 || marked || source.byte(at - 1) === BYTE.newline ? start - at : undefined;
-}
-
-function has(source: Source, at: number, name: string): boolean {
-  const isEmpty = source.byte(at + 1) === BYTE.closeObject;
-  return !isEmpty && memberNamed(source, at, name) !== undefined;
-}
-
-/** Whether a line begins here that is no deeper than the broken record's, and is no part of it. */
-function beginsItem(source: Source, at: number, indent: number, top: boolean): boolean {
-  const byte = source.byte(at);
-  if (isSpace(byte) || (indentOf(source, at) ?? Infinity) > indent) return false;
-  if (byte === BYTE.openObject) return !has(source, at, 'role');
-  return top && byte !== BYTE.quote && byte !== BYTE.closeObject && byte !== BYTE.closeArray;
-}
-
-/** In an array on one line, this tells a second bad record from the rest of the broken one. */
-function isBadToo(source: Source, at: number): boolean {
-  if (source.byte(at) !== BYTE.openObject || source.byte(at - 1) === BYTE.colon) return false;
-  const keys = [...members(source, at)].map((member) => keyOf(source, member));
-  if (!keys.includes('id') || keys.includes('role')) return false;
-  return (keys.includes('title') && keys.includes('timestamp')) || endOfValue(source, at) === BROKEN;
-}
-
-/** After broken JSON, brackets say nothing. The next record is known by its line, or else by having messages. */
-function nextRecord(source: Source, broken: number, begins: (at: number) => boolean): number {
-  let before = source.byte(broken);
-  let depth = 0;
-  let isFirstOnLine = false;
-  for (let at = broken + 1; at < source.size; at++) {
-    const byte = source.byte(at);
-    if (byte === BYTE.newline) isFirstOnLine = true;
-    if (isSpace(byte)) continue;
-    // Looking into each of a million nested objects would take quadratic time.
-    if (isFirstOnLine || (byte === BYTE.openObject && depth < MAX_DEPTH)) {
-      if (begins(at) || (byte === BYTE.openObject && before !== BYTE.colon && has(source, at, 'messages'))) return at;
+function outline(source: Source, start: number, place: 'alone' | 'listed'): Found | { history: number } {
+  let messages: Span | undefined;
+  let end = start;
+  let fields = 0;
+  let valuesInMessage = 0;
+  for (const { type, depth, key, at } of walk(source, start)) {
+    end = at;
+    if (depth === 1 && type === 'array' && key === HISTORY && place === 'alone' && !messages) return { history: at };
+    if (depth === 1 && type !== 'end') fields++;
+    if (messages?.end === Infinity) {
+      if (depth === 1) messages.end = at;
+      if (depth <= 2) valuesInMessage = 0;
+      else if (type !== 'end') valuesInMessage++;
+    } else if (depth === 1 && type === 'array' && key === 'messages') {
+      messages = { start: at, end: Infinity };
     }
-    if (byte === BYTE.openObject || byte === BYTE.openArray) depth++;
-    if (byte === BYTE.closeObject || byte === BYTE.closeArray) depth--;
-    before = byte;
-    isFirstOnLine = false;
+    if (fields > MAX_VALUES) throw tooManyValues('A record');
+    if (valuesInMessage > MAX_VALUES) throw tooManyValues('A message');
+  }
+  // A record that was cut short can take those after it for its messages, and the file's last brackets for its own.
+  if (
+    place === 'listed' &&
+    source.find(NO_SEPARATOR, end) === source.size &&
+    nextRecordLine(source, start, indentOf(source, start)) < end
+  )
+    invalid('It is not valid JSON: it is cut short');
+  return { start, end, messages };
+}
+
+function firstLineAt(source: Source, start: number): string {
+  const [line = ''] = new TextDecoder().decode(source.bytes({ start, end: start + PEEK_BYTES })).split(/\r?\n/);
+  return line;
+}
+
+function indentOf(source: Source, start: number): number {
+  const from = Math.max(0, start - PEEK_BYTES);
+  const before = source.textFrom(from, PEEK_BYTES).slice(0, start - from);
+  return /\n([ \t]*)[^\n]*$/.exec(before)?.[1]?.length ?? 0;
+}
+
+/** After broken JSON, brackets say nothing. The next record begins a line that is indented no further than this one. */
+function nextRecordLine(source: Source, broken: number, indent: number): number {
+  for (let at = source.find(/\n/, broken) + 1; at < source.size; at = source.find(/\n/, at) + 1) {
+    const found = INDENT_BEFORE_RECORD.exec(source.textFrom(at, PEEK_BYTES))?.[0].length;
+    if (found !== undefined && found <= indent) return at + found;
   }
   return source.size;
 }

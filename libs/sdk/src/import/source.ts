@@ -1,23 +1,17 @@
-import { encodingOf, WakelineError } from '@wakeline/domain';
+import { decodeText, decoderFor } from '@wakeline/domain';
 
 const WINDOW_BYTES = 256 * 1024;
-const NEWLINE = 0x0a;
-const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
-const lenient = new TextDecoder('utf-8', { ignoreBOM: true });
+/** It gives one character for each byte, so that an index into its text is an offset into the file. */
+const bytewise = new TextDecoder('latin1');
 
-export function decode(bytes: Uint8Array): string {
-  try {
-    return utf8.decode(bytes);
-  } catch {
-    throw new WakelineError('validation', 'It is not valid UTF-8; save the file as UTF-8 or UTF-16');
-  }
+export interface Span {
+  start: number;
+  end: number;
 }
 
-/** UTF-8 that can be read at any offset. A record is read more than once, and so is never held in memory whole. */
+/** A file in UTF-8 that can be read at any offset. A record is read more than once, and so is never held in memory whole. */
 export class Source {
-  private readonly window = new Uint8Array(WINDOW_BYTES);
-  private from = 0;
-  private to = 0;
+  private window = { start: 0, bytes: new Uint8Array(), text: '' };
   private counted = { at: 0, line: 1 };
 
   constructor(
@@ -27,8 +21,7 @@ export class Source {
   ) {}
 
   static of(name: string, given: Uint8Array): Source {
-    const encoding = encodingOf(given);
-    const bytes = encoding === 'utf-8' ? given : new TextEncoder().encode(new TextDecoder(encoding).decode(given));
+    const bytes = decoderFor(given).encoding === 'utf-8' ? given : new TextEncoder().encode(decodeText(given));
     return new Source(name, bytes.length, (into, at) => {
       const part = bytes.subarray(at, at + into.length);
       into.set(part);
@@ -36,45 +29,41 @@ export class Source {
     });
   }
 
-  /** -1 past the end. */
-  byte(at: number): number {
-    if (at < this.from || at >= this.to) {
-      this.from = at - (at % (WINDOW_BYTES / 2));
-      this.to = this.from + this.read(this.window, this.from);
-      if (at >= this.to) return -1;
-    }
-    return this.window[at - this.from] ?? -1;
-  }
-
-  bytes(start: number, end: number): Uint8Array {
-    if (start >= this.from && end <= this.to) return this.window.subarray(start - this.from, end - this.from);
-    const bytes = new Uint8Array(end - start);
+  bytes({ start, end }: Span): Uint8Array {
+    const { start: from, bytes: held } = this.window;
+    if (start >= from && end <= from + held.length) return held.subarray(start - from, end - from);
+    const bytes = new Uint8Array(Math.min(end, this.size) - start);
     return bytes.subarray(0, this.read(bytes, start));
   }
 
-  /** For a key or a quotation, where bytes that are not UTF-8 don't matter. */
-  glimpse(start: number, end: number): string {
-    return lenient.decode(this.bytes(start, end));
+  /** The bytes from an offset on, one character each. It gives at least `least` of them, unless the file ends first. */
+  textFrom(at: number, least = 1): string {
+    const { start, text } = this.window;
+    if (at < start || Math.min(at + least, this.size) > start + text.length) {
+      const bytes = new Uint8Array(WINDOW_BYTES);
+      const filled = bytes.subarray(0, this.read(bytes, at));
+      this.window = { start: at, bytes: filled, text: bytewise.decode(filled) };
+    }
+    return this.window.text.slice(at - this.window.start);
   }
 
-  /** A copy of the bytes of these parts, one after another. */
-  joined(parts: readonly { start: number; end: number }[]): Uint8Array {
-    const whole = new Uint8Array(parts.reduce((bytes, { start, end }) => bytes + end - start, 0));
-    let offset = 0;
-    for (const { start, end } of parts) {
-      if (start >= this.from && end <= this.to) whole.set(this.bytes(start, end), offset);
-      else this.read(whole.subarray(offset, offset + end - start), start);
-      offset += end - start;
+  /** The offset of the next character that matches, or else the size of the file. */
+  find(character: RegExp, from: number): number {
+    for (let at = from; at < this.size;) {
+      const text = this.textFrom(at);
+      const index = text.search(character);
+      if (index >= 0) return at + index;
+      at += text.length || this.size;
     }
-    return whole;
+    return this.size;
   }
 
   /** Offsets must be asked for in rising order. */
   lineAt(offset: number): number {
     let { at, line } = this.counted;
     for (; at < offset; at += WINDOW_BYTES) {
-      const bytes = this.bytes(at, Math.min(offset, at + WINDOW_BYTES));
-      for (let found = bytes.indexOf(NEWLINE); found >= 0; found = bytes.indexOf(NEWLINE, found + 1)) line++;
+      const bytes = this.bytes({ start: at, end: Math.min(offset, at + WINDOW_BYTES) });
+      for (let found = bytes.indexOf(0x0a); found >= 0; found = bytes.indexOf(0x0a, found + 1)) line++;
     }
     this.counted = { at: offset, line };
     return line;

@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import {
   decodeText,
-  encodingOf,
+  textIn,
   isObject,
   LocalBlueprint,
   phrase,
@@ -77,7 +77,7 @@ async function parseYaml<S extends z.ZodType>(
   let root: Written;
   try {
     const text = typeof source === 'string' ? source : decodeText(source);
-    const broken = typeof source !== 'string' && !isWellEncoded(source) ? text.indexOf('\ufffd') : -1;
+    const broken = typeof source !== 'string' && textIn(source) === undefined ? text.indexOf('\ufffd') : -1;
     if (broken >= 0)
       throw new Unreadable(text.slice(0, broken).split('\n').length, 'It is not in UTF-8; save it as that');
     const plain = text.replace(/^\ufeff+/, '').replace(/\r\n?/g, '\n');
@@ -119,13 +119,4 @@ function withoutComments(json: string): string {
   return json.replace(/"(?:[^"\\\n]|\\.)*"?|\/\/.*|\/\*[^]*?(?:\*\/|$)/g, (found) =>
     found.startsWith('"') ? found : found.replace(/.+/g, ' '),
   );
-}
-
-function isWellEncoded(bytes: Uint8Array): boolean {
-  try {
-    new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
-    return true;
-  } catch {
-    return false;
-  }
 }

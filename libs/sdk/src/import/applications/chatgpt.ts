@@ -1,0 +1,57 @@
+import { stringifyExact } from '@wakeline/domain';
+import type { Fields } from '../message.js';
+import { branchTo, fieldsOf } from './branch.js';
+import { callOf, nameOf, resultOf } from './calls.js';
+
+/** The model's thinking, and what ChatGPT told it about the user. The page shows none of these as a message. */
+const HIDDEN_CONTENT = ['thoughts', 'reasoning_recap', 'user_editable_context', 'model_editable_context'];
+
+/** A conversation of ChatGPT's `conversations.json`, as a V2 record. */
+export function fromChatGpt(given: Fields): Fields {
+  const nodes = new Map(Object.entries(fieldsOf(given.mapping)).map(([id, node]) => [id, fieldsOf(node)]));
+  const messages: Fields[] = [];
+  let openCall: Fields | undefined;
+  for (const node of branchTo(given.current_node, nodes, 'parent')) {
+    const { id, author, recipient = 'all', create_time: time, ...message } = fieldsOf(node.message);
+    const { role, name } = fieldsOf(author);
+    const [content, metadata] = [fieldsOf(message.content), fieldsOf(message.metadata)];
+    if (!role || metadata.is_visually_hidden_from_conversation) continue;
+    if (HIDDEN_CONTENT.includes(content.content_type as string)) continue;
+    const text = textOf(content);
+    const known = {
+      timestamp: typeof time === 'number' ? Math.round(time * 1000) : undefined,
+      model: metadata.model_slug,
+      attachments: metadata.attachments,
+    };
+    if (role === 'assistant' && recipient !== 'all' && recipient !== null) {
+      openCall = callOf(id, recipient, text);
+      messages.push({ role, text: '', calls: [openCall], ...known });
+    } else if (role === 'tool') {
+      messages.push({ ...resultOf(openCall ?? { tool: nameOf(name) }, text), ...known });
+      openCall = undefined;
+    } else if (text) {
+      messages.push({ role, text, ...known });
+    }
+  }
+  return {
+    id: given.conversation_id ?? given.id,
+    title: given.title,
+    timestamp: given.create_time,
+    lastUpdated: given.update_time,
+    messages,
+    metadata: { archived: given.is_archived === true },
+  };
+}
+
+function textOf(content: Fields): string {
+  if (Array.isArray(content.parts)) return content.parts.map(textOfPart).join('\n');
+  const text = content.text ?? content.result;
+  return typeof text === 'string' ? text : stringifyExact(content);
+}
+
+/** An image or a recording is a file beside the export, which its part only points to. */
+function textOfPart(part: unknown): string {
+  if (typeof part === 'string') return part;
+  const { text, asset_pointer: pointer, content_type: type } = fieldsOf(part);
+  return typeof text === 'string' ? text : `[${nameOf(type)}${typeof pointer === 'string' ? `: ${pointer}` : ''}]`;
+}
