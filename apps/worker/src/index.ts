@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import type { OnModuleDestroy } from '@nestjs/common';
-import { BoardsFile, DEFAULT_NATS_URL, SkillsFile, ToolsFile, WakelineError } from '@wakeline/domain';
-import { Worker, type WorkerOptions } from '@wakeline/runtime';
+import { BoardsFile, DEFAULT_NATS_URL, SkillsFile, WakelineError } from '@wakeline/domain';
+import { readToolsFile, Worker, type WorkerOptions } from '@wakeline/runtime';
 import { authorization as ownAuthorization, readYaml, tokenFromEnvironment } from '@wakeline/sdk';
 import { Host, type ServiceDefinition } from '@wakeline/service';
 import { Gauge } from 'prom-client';
@@ -12,7 +12,7 @@ export function worker(options: WorkerOptions = {}): ServiceDefinition {
     const { natsUrl, natsAccess, worker: limits, skillsFile, boardsFile, toolsFile } = host.config;
     const skills = { ...options.skills, ...(skillsFile && (await readYaml(SkillsFile, skillsFile)).skills) };
     const boards = boardsFile ? (await readYaml(BoardsFile, boardsFile)).boards : {};
-    const tools = toolsFile ? await readYaml(ToolsFile, toolsFile) : undefined;
+    const tools = toolsFile ? await readToolsFile(toolsFile) : undefined;
     const url = natsUrl ?? (process.env.WAKELINE_URL?.trim() || DEFAULT_NATS_URL);
     const logger = host.logger.child({ service: 'worker' });
     const running = new Worker({ url, nats: natsAccess, logger, ...limits, ...options, skills, boards, tools });

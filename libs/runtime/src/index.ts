@@ -10,3 +10,4 @@ export { promptFor } from './boards/prompt.js';
 export { beforeRelease, forceFree } from './boards/release.js';
 export type { WorkOptions } from './boards/shift.js';
 export { work } from './boards/work.js';
+export { readToolsFile } from './tools/tools-file.js';

@@ -24,7 +24,7 @@ import { limitsOf, type WorkerOptions } from './options.js';
 import { pollAll, repeat, warnOf } from './polling.js';
 import { PoolSettings } from './pool-settings.js';
 import { Runs } from './runs/runs.js';
-import { ToolSettings } from './tools/toolbox.js';
+import { ToolSettings } from './tools/settings.js';
 import { WorkspaceCleaner } from './tools/workspace-cleaner.js';
 import { Saver, type UnsavedReply } from './turns/saver.js';
 import { Turn, type TurnParts } from './turns/turn.js';
@@ -75,7 +75,7 @@ export class Worker {
       logger = pino(destination({ fd: 2, sync: true })),
     } = options;
     const limits = limitsOf(options);
-    this.tools = new ToolSettings(options);
+    this.tools = new ToolSettings(options, logger);
     const models = new Models({ env, secretsDir, model, embeddingModel, fallback: limits.fallback });
     const context = (this.context = { client: new Client({ retryMs: Infinity, ...options }), limits, logger });
     this.runs = new Runs(context, models, options);

@@ -10,7 +10,8 @@ import { abortable, Agent, withDeadline, type Attachment } from '@wakeline/sdk';
 import { AgentError } from '../agent-error.js';
 import { elapsedMs, warningsOnly, type WorkerContext } from '../context.js';
 import { sha256 } from '../sha256.js';
-import { Toolbox, type ToolSettings } from '../tools/toolbox.js';
+import type { ToolSettings } from '../tools/settings.js';
+import { Toolbox } from '../tools/toolbox.js';
 import { capabilitiesOf } from './capabilities.js';
 import { History } from './history.js';
 

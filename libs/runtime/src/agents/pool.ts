@@ -1,6 +1,6 @@
 import type { ConversationSummary } from '@wakeline/domain';
 import type { WorkerContext } from '../context.js';
-import type { ToolSettings } from '../tools/toolbox.js';
+import type { ToolSettings } from '../tools/settings.js';
 import { ConversationAgent } from './conversation-agent.js';
 
 /** One worker's agents, at most one for each conversation. None is disposed of while it is in use, unless it has ended. */

@@ -20,10 +20,12 @@ export class Secrets {
     private readonly env: Env,
     dir: string | undefined,
     named: readonly string[],
+    /** Secrets that have no name, and are only hidden. */
+    unnamed: readonly string[] = [],
   ) {
-    const all: string[] = [];
+    const all = [...unnamed];
     for (const name of [...named, ...KEY_NAMES, ...WAKELINE_SECRETS]) {
-      const found = [dir && readSecret(join(dir, name)), env[name]].filter((value) => !!value?.trim()) as string[];
+      const found = [readKeyFile(dir, name), env[name]].filter((value) => !!value?.trim()) as string[];
       if (found[0]) this.values.set(name, found[0]);
       all.push(
         ...found.map((value) => value.trim()).filter(({ length }) => length >= SHORTEST_KEY || named.includes(name)),
@@ -66,10 +68,12 @@ export class Secrets {
   }
 }
 
-function readSecret(path: string): string | undefined {
+/** The text of a file in the folder of keys. Nothing if it is missing or blank. */
+export function readKeyFile(dir: string | undefined, name: string): string | undefined {
+  if (!dir) return undefined;
   try {
-    const bytes = readFileSync(path);
-    return decodeText(bytes).replace(/\r?\n$/, '');
+    const text = decodeText(readFileSync(join(dir, name)));
+    return text.trim() ? text.replace(/\r?\n$/, '') : undefined;
   } catch {
     return undefined;
   }

@@ -1,53 +1,21 @@
-import { CONVERSATION_LIMITS, messageOf, ToolsFile, validate, WakelineError } from '@wakeline/domain';
-import type { McpServer, McpTools, Permission } from '@wakeline/domain';
-import type { Client } from '@wakeline/sdk';
+import { CONVERSATION_LIMITS, messageOf, shorten, type McpTools, type Permission } from '@wakeline/domain';
+import { abortable, withDeadline, type Client } from '@wakeline/sdk';
 import { AgentError } from '../agent-error.js';
-import type { WorkerOptions } from '../options.js';
-import { Secrets } from '../skills/secrets.js';
 import { fileTools, messageTools, programTool } from './built-in.js';
-import type { McpConnection } from './mcp.js';
+import type { McpConnection } from './mcp/connection.js';
+import { chosenTools, type NamedServer } from './mcp/servers.js';
+import type { ToolSettings } from './settings.js';
 import type { Tool } from './tool.js';
-import { Workspace } from './workspace.js';
 
-/** What a worker's configuration says of tools. */
-export class ToolSettings {
-  readonly file: ToolsFile;
-
-  constructor(private readonly options: WorkerOptions) {
-    this.file = validate(ToolsFile, options.tools ?? {}, 'tools');
-    const { programs, mcp } = this.file;
-    const placed =
-      programs.length > 0 || Object.values(mcp).some(({ command }) => command?.join().includes('{workspace}'));
-    if (placed && !options.workspacesDir)
-      throw new WakelineError(
-        'validation',
-        'These tools need workspaces, so set WAKELINE_WORKSPACES_DIR or workspacesDir',
-      );
-  }
-
-  get hasWorkspaces(): boolean {
-    return Boolean(this.options.workspacesDir);
-  }
-
-  workspaceOf(conversation: string): Workspace | undefined {
-    const { workspacesDir } = this.options;
-    return workspacesDir ? new Workspace(workspacesDir, conversation) : undefined;
-  }
-
-  /** As they are now. */
-  secrets(): Secrets {
-    const named = Object.values(this.file.mcp).flatMap(({ secrets = [], tokenSecret }) =>
-      secrets.concat(tokenSecret ?? []),
-    );
-    return new Secrets(this.options.env ?? process.env, this.options.secretsDir, named);
-  }
-}
+/** How long a turn waits for a server's newer list of tools, before it goes on with the list that it has. */
+const REFRESH_TIMEOUT_MS = 5000;
 
 /** One agent's tools. It starts an MCP server when a turn first may use it, and ends them all when it is closed. */
 export class Toolbox {
   private builtIn: Tool[] | undefined;
   private readonly connections = new Map<string, McpConnection>();
-  private connecting: Promise<unknown> = Promise.resolve();
+  /** The servers' tools, as `connect` last found them. */
+  private reported = '[]';
   private readonly closing = new AbortController();
 
   constructor(
@@ -66,13 +34,13 @@ export class Toolbox {
       ...(workspace && programs.length > 0 ? [programTool(workspace, programs, () => settings.secrets())] : []),
       ...messageTools(this.client, conversation),
     ];
-    const all = [...this.builtIn, ...[...this.connections.values()].flatMap(({ tools }) => tools)];
+    const all = [...this.builtIn, ...this.serverTools()];
     return all.filter(({ permission }) => permissions?.includes(permission) ?? true);
   }
 
   /** The tools of the servers that are connected, in an order that is the same on every worker. */
   mcpTools(): McpTools {
-    const tools = [...this.connections.values()].flatMap((connection) => connection.tools);
+    const tools = this.serverTools();
     const names: McpTools = {};
     for (const { name, permission } of tools.sort((a, b) => (a.name < b.name ? -1 : 1))) {
       const ofPermission = (names[permission] ??= []);
@@ -81,37 +49,58 @@ export class Toolbox {
     return names;
   }
 
-  /** Says whether it has connected to any just now. */
+  /** Brings the tools of the servers that these permissions reach up to date. Says whether any tool has changed. */
   async connect(permissions: readonly Permission[]): Promise<boolean> {
-    await this.connecting;
-    const wanted = Object.entries(this.settings.file.mcp).filter(
-      ([name, { tools, permission }]) =>
-        !this.connections.get(name)?.isOpen() &&
-        Object.values(tools ?? [permission]).some((one) => permissions.includes(one)),
-    );
-    const each = wanted.map(([name, server]) => this.open(name, server));
-    this.connecting = Promise.allSettled(each);
-    return (await Promise.all(each)).length > 0;
+    const wanted = this.settings.servers.filter(({ config }) => {
+      const needed = [...(chosenTools(config)?.values() ?? [config.permission])];
+      return needed.some((permission) => permissions.includes(permission));
+    });
+    await Promise.all(wanted.map((server) => this.refresh(server)));
+    const before = this.reported;
+    this.reported = JSON.stringify(this.serverTools());
+    return this.reported !== before;
   }
 
   async close(): Promise<void> {
     this.closing.abort();
-    await this.connecting;
     await Promise.all([...this.connections.values()].map((connection) => connection.close()));
   }
 
-  private async open(name: string, server: McpServer): Promise<void> {
-    const [secrets, { signal }] = [this.settings.secrets(), this.closing];
+  private serverTools(): Tool[] {
+    return this.settings.servers.flatMap(({ name }) => this.connections.get(name)?.tools ?? []);
+  }
+
+  /** A server that has never worked fails the turn. One that has worked keeps its tools, whose calls try it again. */
+  private async refresh(server: NamedServer): Promise<void> {
+    let hasWorked = false;
     try {
-      const { connect } = await import('./mcp.js');
-      signal.throwIfAborted();
-      const workspace = await this.settings.workspaceOf(this.conversation.id)?.make();
-      this.connections.set(name, await connect(name, server, { workspace, secrets, signal }));
+      const connection = await this.connectionTo(server);
+      hasWorked = connection.tools !== undefined;
+      const timeoutMs = hasWorked ? REFRESH_TIMEOUT_MS : Infinity;
+      await withDeadline(timeoutMs, [], (signal) => abortable(connection.refresh(), signal));
     } catch (error) {
-      throw new AgentError(
-        'INITIALIZATION_FAILED',
-        `The MCP server ${name} can't be used: ${secrets.redact(messageOf(error))}`,
-      );
+      const reason = this.settings.secrets().redact(messageOf(error));
+      const failure = `The MCP server ${server.name} can't be used: ${reason}`;
+      if (!hasWorked) throw new AgentError('INITIALIZATION_FAILED', failure);
+      if (!this.closing.signal.aborted) this.settings.notice(shorten(failure));
     }
+  }
+
+  private async connectionTo(server: NamedServer): Promise<McpConnection> {
+    const { settings, connections } = this;
+    const { signal } = this.closing;
+    const { McpConnection } = await import('./mcp/connection.js');
+    signal.throwIfAborted();
+    const workspace = await settings.workspaceOf(this.conversation.id)?.make();
+    signal.throwIfAborted();
+    const connection =
+      connections.get(server.name) ??
+      new McpConnection(server, {
+        target: () => settings.target(server, workspace),
+        secrets: () => settings.secrets(),
+        notice: (text) => settings.notice(`The MCP server ${server.name}: ${settings.secrets().redact(text)}`),
+      });
+    connections.set(server.name, connection);
+    return connection;
   }
 }

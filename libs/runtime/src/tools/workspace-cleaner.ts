@@ -1,7 +1,7 @@
 import { conversation, eventType, idOf } from '@wakeline/domain';
 import { latestPosition, type Client } from '@wakeline/sdk';
 import { pollAll } from '../polling.js';
-import type { ToolSettings } from './toolbox.js';
+import type { ToolSettings } from './settings.js';
 
 /** One query looks through at most this many events of the audit trail. */
 const EVENTS_AT_ONCE = 200_000;

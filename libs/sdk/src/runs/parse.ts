@@ -81,7 +81,7 @@ async function parseYaml<S extends z.ZodType>(
     if (broken >= 0)
       throw new Unreadable(text.slice(0, broken).split('\n').length, 'It is not in UTF-8; save it as that');
     const plain = text.replace(/^\ufeff+/, '').replace(/\r\n?/g, '\n');
-    root = readTree(/\.json$/i.test(name) ? withoutComments(plain) : plain);
+    root = readTree(/\.jsonc?$/i.test(name) ? withoutComments(plain) : plain);
   } catch (error) {
     throw error instanceof Unreadable ? invalid([[error.line, error.message]]) : error;
   }
