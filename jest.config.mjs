@@ -30,7 +30,7 @@ export default {
       testMatch: [
         '<rootDir>/{apps,libs,e2e,faults}/**/*.test.ts',
         '!**/e2e/package.test.ts',
-        '!**/e2e/{dashboard,deploy,disk,forges,git,python}/**',
+        '!**/e2e/{dashboard,deploy,disk,forges,git,mcp,python}/**',
       ],
     },
     { ...common, displayName: 'git', testMatch: ['<rootDir>/e2e/git/*.test.ts'] },
@@ -38,6 +38,7 @@ export default {
     { ...common, displayName: 'browser', testMatch: ['<rootDir>/e2e/dashboard/*.test.ts'] },
     { ...common, displayName: 'forges', testMatch: ['<rootDir>/e2e/forges/**/*.test.ts'] },
     { ...common, displayName: 'python', testMatch: ['<rootDir>/{examples,e2e/python}/**/*.test.ts'] },
+    { ...common, displayName: 'mcp', testMatch: ['<rootDir>/e2e/mcp/*.test.ts'] },
     { ...common, displayName: 'package', testMatch: ['<rootDir>/e2e/package.test.ts'] },
     {
       ...common,

@@ -1,14 +1,14 @@
 // Preloaded into servers that would listen on every address, so that they listen only on this machine's loopback.
+// Giving `listen` a host would make it asynchronous, and some of these servers read their port right after the call.
 import { Server } from 'node:net';
 
 /** @type {unknown} */
-const listen = Reflect.get(Server.prototype, 'listen');
+const bind = Reflect.get(Server.prototype, '_listen2');
+if (typeof bind !== 'function') throw new Error('This version of Node binds its servers in another way');
 
-/** @this {Server} @param {unknown} port @param {unknown[]} rest */
-function listenOnLoopback(port, ...rest) {
-  const callbacks = rest.filter((argument) => typeof argument === 'function');
-  Reflect.apply(/** @type {Function} */ (listen), this, [Number(port), '127.0.0.1', ...callbacks]);
-  return this;
+/** @this {Server} @param {unknown} _address @param {number} port @param {unknown} _family @param {unknown[]} rest */
+function bindToLoopback(_address, port, _family, ...rest) {
+  Reflect.apply(/** @type {Function} */ (bind), this, ['127.0.0.1', port, 4, ...rest]);
 }
 
-Reflect.set(Server.prototype, 'listen', listenOnLoopback);
+Reflect.set(Server.prototype, '_listen2', bindToLoopback);

@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { Child, processState, tempDir, until } from '@testing';
+import { Child, freePort, processState, tempDir, until } from '@testing';
 import { SessionServer } from '@testing/mcp/session-server';
 import { TestToolbox } from '@testing/mcp/toolbox';
 
@@ -75,7 +75,7 @@ describe('a server over HTTP', () => {
   it('is used once it is up, if it was down at first', async () => {
     const { server, box } = await overHttp();
     await server.stop();
-    await expect(box.tools()).rejects.toThrow(/^The MCP server web can't be used: connect ECONNREFUSED/);
+    await expect(box.tools()).rejects.toThrow(/^The MCP server web can't be used: .*ECONNREFUSED/);
     await server.listen();
     expect(await box.names()).toEqual(['web__note']);
   });
@@ -85,7 +85,7 @@ describe('a server over HTTP', () => {
     await box.tools();
     await server.stop();
     expect(await box.names()).toEqual(['web__note']);
-    await expect(box.call('web__note')).rejects.toThrow(/can't be used: connect ECONNREFUSED/);
+    await expect(box.call('web__note')).rejects.toThrow(/can't be used: .*ECONNREFUSED/);
     expect(box.notices).toEqual([expect.stringMatching('ECONNREFUSED')]);
     await server.listen();
     expect(await box.call('web__note')).toBe('note ran');
@@ -147,6 +147,21 @@ describe('a server over HTTP', () => {
     server.intercept = (_, response) => !!response.writeHead(307, { location: other.url }).end();
     await expect(box.tools()).rejects.toThrow(`Redirect to ${other.url} not followed`);
     expect(other.headers).toEqual({});
+  });
+
+  it('is reached through HTTP_PROXY', async () => {
+    // A proxy gets the whole URL in each request. The test's server ignores the URL, so it can play both parts.
+    const proxy = await SessionServer.start();
+    const before = { ...process.env };
+    Object.assign(process.env, { http_proxy: new URL(proxy.url).origin, no_proxy: '', NO_PROXY: '' });
+    const host = `127.0.0.2:${await freePort()}`;
+    const box = new TestToolbox({ mcp: { web: { url: `http://${host}/mcp` } } });
+    try {
+      expect([await box.names(), proxy.headers.host]).toEqual([['web__note'], host]);
+      await box.close();
+    } finally {
+      process.env = before;
+    }
   });
 
   it('has its secrets taken out of errors and descriptions', async () => {

@@ -1,3 +1,4 @@
+import { types } from 'node:util';
 import { ProtocolError, SdkError, SdkErrorCode, SdkHttpError, SseError } from '@modelcontextprotocol/client';
 import { UnsupportedProtocolVersionError } from '@modelcontextprotocol/client';
 import { messageOf } from '@wakeline/domain';
@@ -45,10 +46,13 @@ export function describeFailure(error: unknown): string {
   if (error instanceof UnsupportedProtocolVersionError) {
     return `it speaks only versions of the protocol that Wakeline does not: ${error.supported.join(', ')}`;
   }
+  if (error instanceof SdkError && error.code === SdkErrorCode.CapabilityNotSupported) {
+    return 'it asked for input in the middle of the call, and Wakeline does not offer elicitation, sampling or roots';
+  }
   // All that fetch itself says is "fetch failed".
   return messageOf(rootCause(error));
 }
 
 function rootCause(error: unknown): unknown {
-  return error instanceof Error && error.cause instanceof Error ? rootCause(error.cause) : error;
+  return types.isNativeError(error) && types.isNativeError(error.cause) ? rootCause(error.cause) : error;
 }

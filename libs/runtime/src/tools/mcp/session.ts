@@ -1,8 +1,9 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, isJSONRPCRequest, ProtocolError, SdkError, SdkErrorCode } from '@modelcontextprotocol/client';
 import { SSEClientTransport, SseError, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import type { Transport } from '@modelcontextprotocol/client';
 import { abortable, withDeadline } from '@wakeline/sdk';
-import pRetry from 'p-retry';
+import { outboundFetch } from '../../outbound-fetch.js';
 import { ANSWER_LOST, describeFailure, isUnreachable, statusOf } from './failures.js';
 import { StdioTransport } from './stdio-transport.js';
 import type { HttpTarget, ProgramTarget, Target } from './target.js';
@@ -10,7 +11,7 @@ import type { HttpTarget, ProgramTarget, Target } from './target.js';
 const GOODBYE_TIMEOUT_MS = 2000;
 const PROBE_TIMEOUT_MS = 20_000;
 /** A server that is restarting gets about two seconds to listen again. */
-const RESTART_RETRIES = { retries: 3, minTimeout: 250 };
+const RESTART_WAITS_MS = [250, 500, 1000];
 
 export interface SessionOptions {
   /** What a server's program inherits. */
@@ -35,11 +36,17 @@ export class Session {
     };
   }
 
-  static open(target: Target, options: SessionOptions): Promise<Session> {
+  static async open(target: Target, options: SessionOptions): Promise<Session> {
     if ('command' in target) return Session.overStdio(target, options);
-    const { signal } = options;
-    const shouldRetry = ({ error }: { error: Error }): boolean => isUnreachable(error);
-    return pRetry(() => Session.overHttp(target, options), { ...RESTART_RETRIES, signal, shouldRetry });
+    for (const waitMs of RESTART_WAITS_MS) {
+      try {
+        return await Session.overHttp(target, options);
+      } catch (error) {
+        if (!isUnreachable(error)) throw error;
+        await sleep(waitMs, undefined, { signal: options.signal });
+      }
+    }
+    return Session.overHttp(target, options);
   }
 
   /** Says why a request failed. Of a program that has ended, that is how it ended. */
@@ -74,7 +81,7 @@ export class Session {
   private static async overHttp({ url, headers, isSse }: HttpTarget, options: SessionOptions): Promise<Session> {
     const address = URL.parse(url);
     if (!address || !/^https?:$/.test(address.protocol)) throw new Error('its url must be an http:// or https:// URL');
-    const settings = { requestInit: { headers } };
+    const settings = { requestInit: { headers }, fetch: outboundFetch };
     const overSse = (): Promise<Session> => Session.begin(sseTransport(address, settings), 'legacy', options);
     if (isSse) return overSse();
     try {
