@@ -76,6 +76,16 @@ it("takes a prompt's JSON from its answer alone, and fails one that could mean t
   expect((await run(definition)).error.message).toMatch('2 JSON values');
 });
 
+it.each([
+  ['length', 'limit of tokens'],
+  ['content-filter', 'content filter'],
+])('fails an attempt whose reply ends with %s, and keeps the fragment in its trace', async (reason, why) => {
+  provider.answer = (_, reply) => (reply.text('The first half'), reply.finish({ reason }));
+  const { id, error } = await host({ env }).run({ ...stepsOf('write'), skills: { write: { prompt: 'Write' } } });
+  expect(error).toMatchObject({ reason: 'model_failed', message: expect.stringContaining(why) });
+  expect(await traceOf(id)).toMatchObject([{ status: 'failed', output: 'The first half' }]);
+});
+
 it('runs prompts and the calls of a skill, within the budget of tokens', async () => {
   provider.answer = (request, reply) => (
     reply.text(`re: ${promptOf(request)}`),

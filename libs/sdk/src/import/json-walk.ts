@@ -1,9 +1,11 @@
+import { messageOf, quote } from '@wakeline/domain';
 import { jsonParser, type Token } from 'stream-json/core/parser.js';
 import { invalid } from './message.js';
 import type { Source } from './source.js';
 
 const MAX_DEPTH = 1000;
 const MAX_KEY_BYTES = 64 * 1024;
+const QUOTED_CHARS = 256;
 const UP_TO_BRACKET = /[^{}[\]]*[{}[\]]?/y;
 const SCALARS = new Set(['startString', 'startNumber', 'trueValue', 'falseValue', 'nullValue']);
 
@@ -64,6 +66,9 @@ function tokensOf(parser: ReturnType<typeof jsonParser>, text: string): Token[] 
     return (parser(text) as { values?: Token[] }).values ?? [];
   } catch (error) {
     if (error instanceof RangeError) invalid(`A key must be at most ${MAX_KEY_BYTES >> 10} KiB`);
-    return invalid('It is not valid JSON: it is cut short, or its quotes, commas or brackets are wrong');
+    const reason = messageOf(error).replace('Parser cannot parse input: ', '');
+    return invalid(
+      `It is not valid JSON: ${reason}, in ${quote(text.slice(0, QUOTED_CHARS).replace(/[^!-~]+/g, ' '))}`,
+    );
   }
 }

@@ -16,7 +16,7 @@ export function readTime(field: string, given: unknown): string | undefined {
   );
 }
 
-function epochMs(count: number): number {
+export function epochMs(count: number): number {
   return Math.round(count >= SECONDS.from && count < SECONDS.to ? count * 1000 : count);
 }
 

@@ -1,5 +1,6 @@
 import { stringifyExact } from '@wakeline/domain';
 import type { Fields } from '../message.js';
+import { epochMs } from '../time.js';
 import { branchTo, fieldsOf } from './branch.js';
 import { callOf, nameOf, resultOf } from './calls.js';
 
@@ -19,7 +20,7 @@ export function fromChatGpt(given: Fields): Fields {
     if (HIDDEN_CONTENT.includes(content.content_type as string)) continue;
     const text = textOf(content);
     const known = {
-      timestamp: typeof time === 'number' ? Math.round(time * 1000) : undefined,
+      timestamp: typeof time === 'number' ? epochMs(time) : undefined,
       model: metadata.model_slug,
       attachments: metadata.attachments,
     };

@@ -1,4 +1,5 @@
 import type { Fields } from '../message.js';
+import { epochMs } from '../time.js';
 import { branchTo, fieldsOf, objectsIn } from './branch.js';
 
 const LEADING_THINKING = /^\s*<details type="reasoning"[^]*?<\/details>\s*/;
@@ -26,7 +27,7 @@ function messageOf({ role, content, timestamp, model, files }: Fields): Fields {
   return {
     role,
     content: role === 'assistant' && typeof content === 'string' ? content.replace(LEADING_THINKING, '') : content,
-    timestamp: typeof timestamp === 'number' ? timestamp * 1000 : undefined,
+    timestamp: typeof timestamp === 'number' ? epochMs(timestamp) : undefined,
     model,
     images: images.length > 0 ? images.map(({ url }) => url) : undefined,
     attachments: attachments.length > 0 ? attachments : undefined,
