@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { phrase } from '../input.js';
-import { between, list, mapOf, Name, Variable } from '../limits.js';
+import { between, list, mapOf, Name, Text, Variable } from '../limits.js';
 import { Permission } from './tools.js';
 
 const MAX_SERVERS = 256;
@@ -10,7 +10,7 @@ const Words = z.array(z.string(), 'must be a list');
 
 /** A union would hide which word of a list is wrong, and the reader of files needs that to take `8080` as text. */
 const Command = z.custom<string | string[]>().check(({ value, issues }) => {
-  const { error } = (typeof value === 'string' ? Name : Words.min(1)).safeParse(value, { error: phrase });
+  const { error } = (typeof value === 'string' ? Text : Words.min(1)).safeParse(value, { error: phrase });
   for (const issue of error?.issues ?? []) issues.push({ ...issue, input: value } as z.core.$ZodRawIssue);
 });
 

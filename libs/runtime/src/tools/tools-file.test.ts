@@ -19,7 +19,7 @@ describe('files of other applications', () => {
     const { targets, notices } = await read('claude_desktop_config.json', {
       globalShortcut: '',
       mcpServers: {
-        'Team Notes (v2)': { command: 'npx', args: ['-y', 'notes', 8080], env: { DEBUG: true } },
+        'Team Notes (v2)': { command: ' npx ', args: ['-y', 'notes', 8080], env: { DEBUG: true } },
         bridged: { command: 'npx', args: bridge, env: { AUTH_HEADER: 'Bearer abcdef' } },
       },
     });
@@ -164,6 +164,8 @@ describe("Wakeline's own form", () => {
   });
 
   it.each([
+    ['```json\n{ "mcpServers": {} }\n```', ':1: It is inside a Markdown code fence'],
+    ['programs: []\ntimeoutMs:\u00a0100', ':2: It has a no-break space'],
     ['mcpservers: {}', ':1: mcpservers is an unknown field (known: programs,'],
     ['mcp:\n  a:\n    command: x\n    tool: {}', ':4: mcp.a has the unknown field "tool"'],
     ['mcpServers:\n  a: { args: [x] }', ':2: mcpServers.a must have a command or a url'],

@@ -33,7 +33,7 @@ export function parseDocument(text: string): { contents: ParsedNode; lineAt: Lin
   Error.stackTraceLimit = 0;
   try {
     const documents = new Composer(OPTIONS).compose(syntaxOf(text, new Parser(lines.addNewLine), lineAt));
-    return { contents: onlyContents(documents, lineAt), lineAt };
+    return { contents: onlyContents(documents, text, lineAt), lineAt };
   } finally {
     Error.stackTraceLimit = stackTraceLimit;
   }
@@ -63,15 +63,24 @@ function countOf(token: string): number {
 }
 
 /** Documents with nothing in them are passed over. */
-function onlyContents(documents: Iterable<Document.Parsed>, lineAt: LineAt): ParsedNode {
+function onlyContents(documents: Iterable<Document.Parsed>, text: string, lineAt: LineAt): ParsedNode {
   let found: ParsedNode | undefined;
   for (const { errors, contents, range } of documents) {
     const [error] = errors;
-    if (error) throw new Unreadable(lineAt(error.pos[0]), error.message.slice(0, 200));
+    if (error) {
+      const line = lineAt(error.pos[0]);
+      throw new Unreadable(line, pastingFault(text.split('\n', line).at(-1) ?? '') ?? error.message.slice(0, 200));
+    }
     if (!contents || (isScalar(contents) && contents.source === '')) continue;
     if (found) throw new Unreadable(lineAt(range[0]), 'A second document begins here; keep one in each file');
     found = contents;
   }
   if (!found) throw new Unreadable(1, 'It is empty');
   return found;
+}
+
+/** Names what a web page or a chat leaves in a line that is copied from it. The parser's own words would mislead. */
+function pastingFault(line: string): string | undefined {
+  if (line.startsWith('```')) return 'It is inside a Markdown code fence; remove the lines that start with ```';
+  return /[:-]\u00a0/.test(line) ? 'It has a no-break space; type an ordinary one' : undefined;
 }

@@ -72,6 +72,19 @@ describe('a server over HTTP', () => {
     expect(server.sessions.size).toBe(0);
   });
 
+  it('gets a new session if it reports the lost one as an error of the protocol', async () => {
+    const { server, box } = await overHttp();
+    await box.tools();
+    const [lost] = server.sessions;
+    server.intercept = ({ id }, response) => {
+      const answer = JSON.stringify({ jsonrpc: '2.0', id, error: { code: -32000, message: 'Not initialized' } });
+      const isLost = server.headers['mcp-session-id'] === lost;
+      return isLost && !!response.setHeader('content-type', 'application/json').end(answer);
+    };
+    await box.tools();
+    expect(await box.call('web__note')).toBe('note ran');
+  });
+
   it('is used once it is up, if it was down at first', async () => {
     const { server, box } = await overHttp();
     await server.stop();
@@ -239,7 +252,8 @@ describe("a server's program", () => {
   it.each([
     [{ command: 'no-such-program' }, 'there is no program no-such-program'],
     [{ command: process.execPath, cwd: '/no/such/folder' }, 'there is no folder /no/such/folder'],
-  ])('is named if it is missing: %j', async (own, reason) => {
+    [{ command: process.execPath, env: { KEY: 'a-secret\0' } }, /a value has a NUL in it$/],
+  ])('says why it does not start: %j', async (own, reason) => {
     await expect(new TestToolbox({ mcp: { own } }).tools()).rejects.toThrow(reason);
   });
 

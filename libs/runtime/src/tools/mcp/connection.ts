@@ -52,9 +52,8 @@ export class McpConnection {
     if (session?.isOpen && !this.opening) {
       try {
         return await withDeadline(CONNECT_TIMEOUT_MS, [this.closing.signal], (signal) => this.adopt(session, signal));
-      } catch (error) {
-        // A new session would not mend a refusal, and would lose what the server keeps for this one.
-        if (outcomeOf(error) === 'answered') throw new Error(session.explain(error), { cause: error });
+      } catch {
+        // Servers say in many ways that they have lost a session. If the fault is another, the new session reports it.
         await session.close();
       }
     }

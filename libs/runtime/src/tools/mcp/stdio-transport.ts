@@ -31,6 +31,8 @@ export class StdioTransport implements Transport {
     const onStdout = (chunk: Buffer): void => this.read(chunk);
     this.program = Program.start(command, { cwd, env: this.inheritedEnv, ownEnv, stdin: this.stdin, onStdout });
     const program = await this.program.catch((error: NodeJS.ErrnoException) => {
+      // Node's own message would quote the value, which may be a secret.
+      if (error.code === 'ERR_INVALID_ARG_VALUE') throw new Error('its command is empty, or a value has a NUL in it');
       if (error.code !== 'ENOENT') throw error;
       throw new Error(existsSync(cwd) ? `there is no program ${command[0]}` : `there is no folder ${cwd}`);
     });

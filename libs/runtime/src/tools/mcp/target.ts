@@ -40,7 +40,8 @@ function httpOf(
 }
 
 function programOf(server: McpServer, variables: Variables, projectDir: string): Target {
-  const { command = [], args = [], cwd = '.', envFile, secrets = [] } = server;
+  const { args = [], cwd = '.', envFile, secrets = [] } = server;
+  const command = typeof server.command === 'string' ? server.command.trim() : (server.command ?? []);
   const pathOf = (text: string): string => resolve(projectDir, variables.expand(text));
   const folder = pathOf(cwd);
   // A command that is a list is taken as written, with its env, so that it can hold a shell script.
