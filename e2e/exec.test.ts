@@ -116,7 +116,8 @@ it.each([
   ['always', 'true', 0, 'starting running stopping stopped'],
 ])('restarts %s, and gives up on a crash loop', async (policy, script, code, round) => {
   const child = exec(['sh', '-c', script], '--restart', policy, '--backoff-ms', 10, '--max-restarts', 2);
-  expect(await child.exited).toBe(code);
+  const warning = code === 0 ? 'warning: gave up restarting' : 'failed (gave up';
+  expect(await child.result()).toMatchObject({ code, stderr: expect.stringContaining(warning) });
   await until(async () => (await api.history(id)).at(-1).type.includes('detached'));
   expect(await path()).toBe([round, round, round].join(' '));
   expect((await api.agent(id)).reason).toMatch(/^gave up after 2 restarts/);

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, readFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
+import { chmodSync, closeSync, openSync, readFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { Child, CLI, defer, messagesIn, node, processState, say, serve, tempDir, until, wakeline } from '@testing';
@@ -44,6 +44,23 @@ describe('standard streams open by name', () => {
     child.stdin.end('given\n');
     const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'exit')]);
     expect({ code, stdout, stderr }).toEqual({ code: 0, stdout: 'given\n', stderr: expect.stringMatching(/^said$/m) });
+  });
+
+  it('under exec, without emptying a file that is its stdout, or hiding that the file refuses a write', async () => {
+    const log = join(tempDir(), 'o.log');
+    writeFileSync(log, 'earlier\n');
+    async function execInto(mode) {
+      const fd = openSync(log, mode);
+      const args = [CLI, ...execArgs(sh('echo a; echo b > /dev/stdout'))];
+      const child = spawn(process.execPath, args, { stdio: ['ignore', fd, 'pipe'] });
+      defer(() => child.kill('SIGKILL'));
+      closeSync(fd);
+      const [stderr, [code]] = await Promise.all([text(child.stderr), once(child, 'exit')]);
+      return { code, stderr };
+    }
+    expect(await execInto('a')).toMatchObject({ code: 0 });
+    expect(await execInto('r')).toEqual({ code: 1, stderr: expect.stringContaining('output could not be written') });
+    expect(readFileSync(log, 'utf8')).toBe('earlier\na\nb\n');
   });
 
   it('in a step, whose PWD is its own folder', async () => {

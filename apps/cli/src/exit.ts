@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { note } from './output.js';
 import { stderrRelay, stdoutRelay } from './relay.js';
 import { afterStop } from './signals.js';
 
@@ -17,6 +18,11 @@ export async function exitWhenFlushed(): Promise<never> {
 
 async function flush(): Promise<void> {
   await Promise.all([stdoutRelay.written, stderrRelay.written]);
+  if (stdoutRelay.fileError) {
+    // The program wrote to a pipe, so its own exit code can't show this.
+    note(`some of the program's output could not be written: ${stdoutRelay.fileError.message}`);
+    process.exitCode ||= 1;
+  }
   for (const stream of [process.stdout, process.stderr]) await new Promise((resolve) => stream.write('', resolve));
 }
 

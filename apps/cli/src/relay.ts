@@ -14,6 +14,8 @@ class Relay {
   written: Promise<void> = Promise.resolve();
   /** Whether a thread is inside a write. Node can't exit until that write returns. */
   isInWrite = false;
+  /** Why output was lost, if the stream is a file that refused a write, as on a full disk. */
+  fileError: Error | undefined;
   private fd: number | undefined;
 
   constructor(private readonly standardFd: 1 | 2) {}
@@ -30,9 +32,13 @@ class Relay {
       try {
         rest = rest.subarray(await this.writeSome(this.fd, rest));
       } catch (error) {
-        // With no reader left there is nobody to tell, and the program runs on.
-        if ((error as NodeJS.ErrnoException).code !== 'EAGAIN') return;
-        await sleep(RETRY_MS);
+        if ((error as NodeJS.ErrnoException).code === 'EAGAIN') {
+          await sleep(RETRY_MS);
+          continue;
+        }
+        // The program runs on. A pipe with no reader left has nobody to tell.
+        if (fstatSync(this.fd).isFile()) this.fileError ??= error as Error;
+        return;
       }
     }
   }

@@ -80,6 +80,10 @@ export async function exec(
     if (standingOrder !== 'stop' && atRest(agent.state)) void supervisor.bringUp(standingOrder === 'pause');
 
     const end = await Promise.race([supervisor.finished, attachment.closed, aborted(signal)]);
+    if (end === 0 && supervisor.hasGivenUp && !quiet)
+      note(
+        `warning: gave up restarting ${id}, whose program keeps ending within a minute; --max-restarts sets the limit`,
+      );
     await supervisor.leave(`its supervisor got ${String(signal.reason)}`);
     if (typeof end === 'number')
       await Promise.race([attachment.detach({ timeoutMs: LAST_REPORT_MS }), aborted(signal)]);

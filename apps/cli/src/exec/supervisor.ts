@@ -23,6 +23,8 @@ export class Supervisor {
   program: Program | undefined;
   /** Under `--when-cut-off freeze`: until when the program may run. */
   permit: Permit | undefined;
+  /** Whether the program's last end was one too many for the restart policy. */
+  hasGivenUp = false;
   private finish: (code: number) => void = () => undefined;
   /** Resolves when the program that was started last is gone. */
   private lastGone: Promise<unknown> = Promise.resolve();
@@ -140,6 +142,7 @@ export class Supervisor {
     const wasPaused = agent.state === 'paused' && !isFrozen;
     const succeeded = exit.code === 0;
     const next = this.restarts.after(succeeded, ranMs);
+    this.hasGivenUp = next === 'crash_loop';
     const ending = describeExit({ ...exit, stderr: '' });
     const why = { trigger: 'exit', reason: this.withGivingUp(next, succeeded ? ending : describeExit(exit)) } as const;
     if (succeeded) agent.setState('stopping', why);
