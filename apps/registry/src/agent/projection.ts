@@ -6,7 +6,7 @@ export type AgentTables = EntityTables<Columns>;
 
 export const agents = entityProjection<AgentRecord, Columns>({
   kind: agent,
-  version: 3,
+  version: 4,
   columns: 'state text not null, retired boolean not null, owner text, successor_waits boolean not null',
   columnsOf: ({ state, retired, owner, lostHolder }) => ({
     state,

@@ -156,10 +156,11 @@ describe('orders', () => {
     expect(lapse(scout.do(verb, { reason: 'the order' }))).toMatchObject({ state, reason, startedAt, order: null });
   });
 
-  it('keeps the reason of a failure through orders that nobody takes', () => {
+  it('keeps the reason and the start of a failed agent through orders that nobody takes', () => {
     const a = given('running').do('transition', { to: 'failed', reason: 'out of memory' });
+    const { startedAt } = a.state;
     expect(a.do('start', { reason: 'again' }).do('stop').state.reason).toBe('out of memory');
-    expect(lapse(a)).toMatchObject({ state: 'failed', reason: 'out of memory', standingOrder: 'stop' });
+    expect(lapse(a)).toMatchObject({ state: 'failed', reason: 'out of memory', startedAt, standingOrder: 'stop' });
   });
 
   it('does not stand after it has lapsed on an agent that is at work', () => {

@@ -66,7 +66,7 @@ export const agent = {
   help: 'List, inspect and command agents',
   events,
   opensWith: 'registered',
-  foldVersion: 4,
+  foldVersion: 5,
   fold,
   summary: AgentSummary,
   summarize,

@@ -29,7 +29,7 @@ export const AgentSummary = z.object({
     reason: z.string().optional(),
     traceparent: z.string().optional(),
     lapsesTo: z
-      .object({ state: AgentState, reason: z.string().nullable() })
+      .object({ state: AgentState, reason: z.string().nullable(), startedAt: Time.nullable() })
       .optional()
       .describe('While no process has held the agent since the order: how the agent is left if the order lapses'),
   })
@@ -88,8 +88,8 @@ function effect(agent: AgentRecord, { name, data }: AgentChange, event: CloudEve
       const { order, deadline, reason } = data;
       const move = moved(agent, data, event);
       if (order && deadline) return { ...move, ...ordered(agent, { order, deadline, reason }, event) };
-      if (data.trigger === 'order_lapsed') return { ...move, ...lapsed(agent, data.to) };
-      return move;
+      if (data.trigger !== 'order_lapsed') return move;
+      return { ...move, ...lapsed(agent, data.to), startedAt: agent.order?.lapsesTo?.startedAt ?? null };
     }
     case 'ordered':
       return ordered(agent, data, event);
@@ -147,7 +147,11 @@ function ordered(agent: AgentRecord, data: Data<'ordered'>, event: CloudEvent): 
   const standingOrder = verb === 'stop' || verb === 'pause' ? verb : null;
   if (agent.lease) return { order, standingOrder };
   // An order that overtakes another that nobody took goes back to how the agent was before both.
-  const lapsesTo = agent.order?.lapsesTo ?? { state: agent.state, reason: ownReason(agent) };
+  const lapsesTo = agent.order?.lapsesTo ?? {
+    state: agent.state,
+    reason: ownReason(agent),
+    startedAt: agent.startedAt,
+  };
   const failure = lapsesTo.state === 'failed' && { reason: lapsesTo.reason };
   return { order: { ...order, lapsesTo }, standingOrder, ...failure };
 }
