@@ -111,13 +111,22 @@ export class SetAsideTables<Tables> {
   }
 
   private async all(): Promise<Kept[]> {
-    const schemas = await sql<{ schema: string }>`
-      select nspname as schema from pg_namespace where nspname ~ ${this.pattern} order by 1`.execute(this.db);
     const all: Kept[] = [];
-    for (const { schema } of schemas.rows) {
-      const { rows } = await sql<{ json: string }>`select json from ${sql.id(schema, 'missing')}`.execute(this.db);
-      all.push(...rows.map(({ json }) => ({ schema, ...(JSON.parse(json) as Missing) })));
+    for (const schema of await this.schemas()) {
+      try {
+        const { rows } = await sql<{ json: string }>`select json from ${sql.id(schema, 'missing')}`.execute(this.db);
+        all.push(...rows.map(({ json }) => ({ schema, ...(JSON.parse(json) as Missing) })));
+      } catch (error) {
+        // `tidy`, here or in another replica, may have dropped the schema since it was listed.
+        if ((await this.schemas()).includes(schema)) throw error;
+      }
     }
     return all;
+  }
+
+  private async schemas(): Promise<string[]> {
+    const { rows } = await sql<{ schema: string }>`
+      select nspname as schema from pg_namespace where nspname ~ ${this.pattern} order by 1`.execute(this.db);
+    return rows.map(({ schema }) => schema);
   }
 }

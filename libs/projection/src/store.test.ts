@@ -2,6 +2,7 @@ import { emptyLog, lifeOf, openLog, startNats, until, write } from '@testing';
 import { DATABASES, freshPostgres } from '@testing/databases';
 import { tally, upTo } from '@testing/tally';
 import { sql } from 'kysely';
+import { SetAsideTables } from './set-aside.js';
 import { Store } from './store.js';
 
 let log;
@@ -47,6 +48,16 @@ describe.each(DATABASES)('on %s', (_, open) => {
     await commit(store, 3, 5);
     expect(statements).toBe(2);
     expect(await contents(store)).toEqual([upTo(5), 5]);
+  });
+
+  it('passes over set-aside tables that are dropped while it lists them', async () => {
+    // The first listing has a schema that is gone by the time it is read.
+    const listings = [{ rows: [{ schema: 'raced_lost_1' }] }];
+    const racing = database.withPlugin({
+      transformQuery: ({ node }) => node,
+      transformResult: async ({ result }) => listings.pop() ?? result,
+    });
+    expect(await new SetAsideTables(racing, 'raced').list(log)).toEqual([]);
   });
 
   const rewriting = async (tables, links) => {
