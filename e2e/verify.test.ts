@@ -169,6 +169,8 @@ it('names garbage on an event subject, as doctor does, and an admin can remove i
   await begin();
   const [seal, backup] = [join(tempDir(), 'seal.json'), tempDir()];
   await verify('--seal', seal);
+  expect(await api.read('/v1/systems/main')).toMatchObject({ workersHeld: false, removedMessages: 0, revision: 0 });
+  expect((await run('system', 'get', 'other')).stderr).toContain('There is no system other');
   const sound = await run('doctor');
   expect([sound.code, sound.stdout]).toEqual([
     0,

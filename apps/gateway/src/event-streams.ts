@@ -34,7 +34,7 @@ export class EventStreams {
       if (filter.newestFirst || filter.at !== undefined)
         throw new WakelineError('validation', 'newestFirst and at are for pages, not for a live stream');
       const subject = logSubject(kind ? findKind(kind).name : '*', id ?? '*');
-      if (filter.kind && filter.id && !findKind(filter.kind).blank && !(await this.log.last(subject)))
+      if (filter.kind && filter.id && !findKind(filter.kind).blank?.(filter.id) && !(await this.log.last(subject)))
         throw notFound(filter.kind, filter.id);
       const start = await this.startOf(filter, lastEventId);
       const batches =

@@ -44,6 +44,8 @@ it.each([
   [{ check: { checkedThrough: 5 } }, 'events', 'warning'],
   [{ unwritable: 'The store is full' }, 'disk', 'problem'],
   [{ disk: { dir: 'data', freeBytes: 1e7 } }, 'disk', 'warning'],
+  [{ boardNotices: [['app', { kind: 'fault', message: 'origin is gone' }]] }, 'board app', 'problem'],
+  [{ boardNotices: [['app', { kind: 'bundler', message: 'work is due' }]] }, 'board app', 'warning'],
   [{ workersHeld: true }, 'workers', 'warning'],
   [{ open: true }, 'access', 'warning'],
 ])('reports %j, with a remedy', (facts, check, status) => {

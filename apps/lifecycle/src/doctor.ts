@@ -3,7 +3,7 @@ import type { BoardNotice, Finding, SetAside, ViewStatus } from '@wakeline/domai
 import { describeLoss, describeSetAside, LOSS_REMEDY } from '@wakeline/log';
 import type { LossReport } from './storage/loss-check.js';
 import type { Varz } from './storage/nats-monitor.js';
-import { setAsideOf, type ViewStatuses } from './views.js';
+import { setAsideOf, type ViewStatuses } from './view-statuses.js';
 
 const LAG_EVENTS = 10_000;
 const LOW_DISK_BYTES = 256 * 1024 * 1024;
@@ -153,7 +153,8 @@ function boardTrouble(id: string, { kind, message }: BoardNotice): Finding[] {
   const check = `board ${id}`;
   if (kind === 'permission') return [{ check, ...problem(message, 'Grant it; the bundler then goes on by itself') }];
   if (kind === 'fault')
-    return [{ check, ...warning(message, 'Mend the cause; a running bundler or agent then goes on by itself') }];
+    return [{ check, ...problem(message, 'Mend the cause; a running bundler or agent then goes on by itself') }];
+  // A board whose bundler is run now and then has none in between, and nobody gets an error.
   if (kind === 'bundler') return [{ check, ...warning(message, 'Start a bundler for this board') }];
   return [];
 }

@@ -101,7 +101,7 @@ export interface Kind<State = unknown> {
   /** For a kind that only its owner, admins and workers may see. Its first event names the owner too, as `owner`. */
   ownerOf?(state: State): string;
   /** For a kind whose entities exist before their first event. */
-  blank?(id: string): State;
+  blank?(id: string): State | undefined;
   /** Raise this when the state's shape or the fold changes: snapshots and read models are then made again. */
   foldVersion: number;
   fold(state: State | undefined, change: Change, event: CloudEvent): State;

@@ -1,9 +1,10 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { SYSTEM_ID, VIEWS, WakelineError, type LossFacts } from '@wakeline/domain';
-import { Log, recoverHiddenEntities } from '@wakeline/log';
+import { describeLoss, describeSetAside, Log, recoverHiddenEntities } from '@wakeline/log';
 import { Executor } from '../executor.js';
 import type { Request } from '../task.js';
-import { askAllViews, askView, setAsideOf } from '../views.js';
+import { setAsideOf } from '../view-statuses.js';
+import { askAllViews, askView } from '../views.js';
 import { LossCheck } from './loss-check.js';
 
 /** Carries out an admin's choice to go on without the events that the log has lost. */
@@ -19,7 +20,11 @@ export class Losses {
     const [{ loss, checkedThrough }, views] = await Promise.all([this.lossCheck.report(), askAllViews(this.log.nats)]);
     if (checkedThrough !== undefined)
       throw new WakelineError('unavailable', `The log is being checked, and is at position ${checkedThrough}`);
-    const facts: LossFacts = { lost: loss?.count ?? 0, setAside: setAsideOf(views).length };
+    const setAside = setAsideOf(views);
+    const detail = [loss && describeLoss(loss), setAside.length > 0 && describeSetAside(setAside)]
+      .filter(Boolean)
+      .join('; ');
+    const facts: LossFacts = { lost: loss?.count ?? 0, setAside: setAside.length, detail };
     // The executor refuses any other id, and a refused command must change nothing.
     if (loss && request.id === SYSTEM_ID) facts.lost += await recoverHiddenEntities(this.log);
     const reply = await this.executor.execute({ ...request, facts });

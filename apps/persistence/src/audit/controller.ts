@@ -39,7 +39,7 @@ export class AuditController {
   async ofEntity({ action: { kind }, input: filter, caller }: CallOf<typeof entityEvents>): Promise<object> {
     const page = await history(this.view, this.log, { ...filter, kind }, scopeOf(caller, { ...filter, kind }));
     // A quarantined entity's sound events are still given: they are what an operator needs to see.
-    if (page.items.length === 0 && !findKind(kind).blank)
+    if (page.items.length === 0 && !findKind(kind).blank?.(filter.id))
       await this.view.read(undefined, () => this.view.checkEntity(kind, filter.id));
     return page;
   }

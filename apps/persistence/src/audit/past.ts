@@ -95,7 +95,8 @@ export function entityAt(
 ): Promise<object> {
   return view.read(position, async (db) => {
     for await (const [, state] of foldAll(db, kind, position, { only: id })) return kind.summarize(state, nowMs);
-    if (kind.blank) return kind.summarize(kind.blank(id), nowMs);
+    const blank = kind.blank?.(id);
+    if (blank) return kind.summarize(blank, nowMs);
     throw notFound(kind.name, `${id} at position ${position}`);
   });
 }

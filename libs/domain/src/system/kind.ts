@@ -19,8 +19,11 @@ const events = {
     /** How many empty positions of the backup had nothing in it that explained them. */
     empty: z.int().optional(),
   }),
-  /** An admin chose to go on without the events that the log has lost. `lost` counts the positions that this left empty. */
-  accepted: z.object({ lost: z.int(), reason: z.string().optional() }),
+  /**
+   * An admin chose to go on without the events that the log has lost. `lost` counts the positions that this left empty,
+   * and `detail` describes the loss as `doctor` did.
+   */
+  accepted: z.object({ lost: z.int(), detail: z.string().optional(), reason: z.string().optional() }),
   released: z.object({ reason: z.string().optional() }),
   /** A message that was no event was deleted. Its body is not kept, since it may be anything. */
   removed: z.object({
@@ -43,9 +46,17 @@ export const SystemSummary = z.object({
 });
 export type SystemSummary = z.infer<typeof SystemSummary>;
 
+const UNTOUCHED: SystemSummary = {
+  id: SYSTEM_ID,
+  workersHeld: false,
+  restoredAt: null,
+  removedMessages: 0,
+  lastRemoved: null,
+  revision: 0,
+};
+
 function fold(before: SystemSummary | undefined, { name, data }: SystemChange, event: CloudEvent): SystemSummary {
-  const untouched = { id: SYSTEM_ID, workersHeld: false, restoredAt: null, removedMessages: 0, lastRemoved: null };
-  const state = { ...(before ?? untouched), revision: event.revision };
+  const state = { ...(before ?? UNTOUCHED), revision: event.revision };
   if (name === 'restored') return { ...state, workersHeld: true, restoredAt: event.time };
   if (name === 'accepted') return state;
   if (name === 'released') return { ...state, workersHeld: false };
@@ -75,13 +86,14 @@ function release(state: SystemSummary, input: z.output<typeof Release>): Decisio
 export interface LossFacts {
   lost: number;
   setAside: number;
+  detail: string;
 }
 
 function accept(input: z.output<typeof Accept>, { id, facts }: Context): Decision<SystemChange> {
   if (id !== SYSTEM_ID) return UNKNOWN_SYSTEM;
-  const { lost, setAside } = facts as LossFacts;
+  const { lost, setAside, detail } = facts as LossFacts;
   if (lost + setAside === 0) return refuse('no_loss', 'The log has lost no event, so there is nothing to accept');
-  return emit({ name: 'accepted', data: { lost, ...input } });
+  return emit({ name: 'accepted', data: { lost, detail, ...input } });
 }
 
 function remove(
@@ -122,6 +134,7 @@ export const system = {
   events,
   foldVersion: 1,
   fold,
+  blank: (id: string) => (id === SYSTEM_ID ? UNTOUCHED : undefined),
   summary: SystemSummary,
   summarize: (state: SystemSummary) => state,
   columns: ['id', 'workersHeld', 'restoredAt', 'removedMessages'],
