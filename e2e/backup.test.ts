@@ -116,7 +116,9 @@ describe('of a log with gaps, a blob and a foreign message', () => {
   it('refuses a log that holds other events, in either direction', async () => {
     const other = await fresh();
     await write(other.log, 'other', ...lifeOf('other', 5));
-    expect(await run(other, 'restore', dir)).toMatchObject(failure('holds other events .* from position 1;'));
+    expect(await run(other, 'restore', dir)).toMatchObject(
+      failure('holds other events .* from position 1;.*wakeline dev --data NEW --restore'),
+    );
     expect(await run(other, 'backup', dir)).toMatchObject(failure('that this log lacks'));
     expect([await other.log.end(), (await readRestoration(other.log)).underWay, manifestOf(dir).last.position]).toEqual(
       [5, false, end],

@@ -59,7 +59,10 @@ describe('on one host', () => {
     cut();
     const successor = copy('new', { flags: ['--take-over'], env: { TMPDIR: tempDir() } });
     expect((await waits(successor)).reason).toMatch(/^lease expired.* still runs on the host "here"/);
-    await api.must(id, 'release');
+    expect(await wakeline(['agent', 'release', id, '--url', dev.url]).result()).toMatchObject({
+      code: 0,
+      stderr: expect.stringMatching(/still runs on the host "here".*End both/),
+    });
     expect(processState(old.pid)).toBe('running');
 
     await old.kill('SIGKILL');

@@ -162,9 +162,23 @@ steps: [{ id: plan, skill: say }, { id: apply, skill: say }]`);
   for (const [step, person] of Object.entries({ plan: 'first-approver', apply: 'second-approver' })) {
     const { token } = await client.tokens.create(person, { role: 'operator' });
     await running.prints(new RegExp(`step ${step} waits for a person`));
-    await start('run', 'approve', 'gated', '--token', token).exited;
+    expect(await start('run', 'approve', 'gated', '--token', token).result()).toMatchObject({ code: 0, stderr: '' });
   }
   await running.exited;
   const { stdout } = await start('why', 'run', 'gated').result();
   expect(stdout).toMatch(/step apply approved\n +by second-approver.*step plan approved\n +by first-approver/s);
+});
+
+it('names the command that resumes a run whose process was killed at an approval', async () => {
+  const { start, run } = folderWith(`id: orphan
+goal: g
+skills: { say: { command: [echo], approval: true } }
+steps: [{ id: apply, skill: say }]`);
+  const running = start('run', 'b.yaml', '--id', 'orphan');
+  await running.prints(/step apply waits for a person/);
+  await running.kill('SIGKILL');
+  const hint = { code: 0, stderr: expect.stringContaining('go on with `wakeline run FILE --id orphan`') };
+  expect(await start('run', 'approve', 'orphan').result()).toMatchObject(hint);
+  expect(await start('why', 'run', 'orphan').result()).toMatchObject(hint);
+  expect(await run('--id', 'orphan')).toMatchObject({ code: 0 });
 });

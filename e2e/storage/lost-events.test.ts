@@ -49,8 +49,9 @@ async function expectNamed(positions) {
   }
 }
 
-async function acceptAndExpectSound() {
-  expect(await run('system', 'accept', 'main')).toMatchObject({ code: 0 });
+async function acceptAndExpectSound(loss = /position/) {
+  const { code, stderr } = await run('system', 'accept', 'main');
+  expect([code, stderr]).toEqual([0, expect.stringMatching(`accepted that .*${loss.source}`)]);
   await until(async () => (await run('verify')).code === 0);
   expect(await run('doctor')).toMatchObject({ code: 0 });
   await until(async () => (await dev.api.get('/health/ready')).status === 200);
@@ -75,7 +76,15 @@ it('names the events that a cut block has lost, and keeps the views that had the
   await dev.api.create('later');
   await damage('SIGTERM', () => undefined);
   await expectNamed(/positions 37 to 40/);
-  await acceptAndExpectSound();
+
+  // A delete leaves an empty position, which only a check that knew the loss before can leave out.
+  await run('conversation', 'create', 'erased');
+  await run('conversation', 'delete', 'erased');
+  await until(async () =>
+    /4 events .* among positions 37 to 40, \d+.* a delete erased/.test((await run('verify')).stdout),
+  );
+  expect((await run('doctor')).stdout).toMatch(/4 events .* at positions 37 to 40\n.*brings back what was deleted/);
+  await acceptAndExpectSound(/4 events are lost or damaged, at positions 37 to 40/);
   expect((await run('system', 'accept', 'main')).stderr).toContain('nothing to accept');
 });
 

@@ -37,7 +37,7 @@ export class GapLedger {
   constructor(public position = 0) {}
 
   get loss(): Loss | undefined {
-    return this.unexplained > 0 ? { count: this.unexplained, among: this.gaps } : undefined;
+    return this.unexplained > 0 ? { count: this.unexplained, among: [...this.gaps] } : undefined;
   }
 
   take(entry: Entry): void {
@@ -122,7 +122,9 @@ function describePositions(ranges: readonly PositionRange[]): string {
 
 export function describeLoss({ count, among }: Loss): string {
   const where = count === sizeOf(among) ? 'at' : 'among';
-  return `${counted(count, 'event is', 'events are')} lost or damaged, ${where} ${describePositions(among)}`;
+  const loss = `${counted(count, 'event is', 'events are')} lost or damaged, ${where} ${describePositions(among)}`;
+  if (where === 'at' && among.length === 1) return loss;
+  return `${loss}. Some of those positions may be of events that a delete erased, which count as lost only if that delete is lost too`;
 }
 
 export function describeSetAside(all: readonly SetAside[]): string {
@@ -138,5 +140,6 @@ function sizeOf(ranges: readonly PositionRange[]): number {
 }
 
 export const LOSS_REMEDY =
-  'Restore a backup with `wakeline restore`, or with `wakeline dev --restore` into a new data folder. ' +
+  'Restore a backup with `wakeline restore`, or with `wakeline dev --data NEW --restore BACKUP`. ' +
+  'A restore brings back what was deleted or revoked after the backup. ' +
   'To go on without those events, run `wakeline system accept main`';

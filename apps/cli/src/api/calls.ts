@@ -14,6 +14,7 @@ import { withAttachments } from '../conversations/reply-printer.js';
 import type { Shared } from '../flags.js';
 import { note, printJson } from '../output.js';
 import { connect } from './connect.js';
+import { remarkOn } from './remarks.js';
 import {
   eventCells,
   EVENT_COLUMNS,
@@ -66,6 +67,8 @@ export async function runCommand(
   );
   if (added.length > 0) printRecord(Object.fromEntries(Object.entries(reply).filter(([key]) => added.includes(key))));
   else if (!reply.event) note('nothing changed');
+  const remark = await remarkOn(client, kind, verb, reply);
+  if (remark) note(remark);
 }
 
 /** Alone on stdout, so that it can go straight into a file or a variable. */

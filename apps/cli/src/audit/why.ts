@@ -1,8 +1,9 @@
-import { findKind, type HistoryItem } from '@wakeline/domain';
+import { findKind, run, type HistoryItem, type RunSummary } from '@wakeline/domain';
 import { latestPosition, narrate, subjectOf, why as chainOf, type Client } from '@wakeline/sdk';
 import { connect } from '../api/connect.js';
 import type { Shared } from '../flags.js';
-import { printable, printJson } from '../output.js';
+import { note, printable, printJson } from '../output.js';
+import { resumeHint } from '../runs/unfinished.js';
 
 function tell({ position, event }: HistoryItem): string[] {
   const { kind, id } = subjectOf(event);
@@ -36,4 +37,7 @@ export async function why(kindName: string, id: string, options: Shared & { at?:
     const [what, ...details] = tell(item);
     console.log([`  ${index > 0 ? 'following: ' : ''}${what}`, ...details.map((line) => `    ${line}`)].join('\n'));
   }
+  if (kind !== run || options.at !== undefined) return;
+  const hint = await resumeHint(client, entity as RunSummary);
+  if (hint) note(hint);
 }

@@ -101,7 +101,9 @@ async function restoreInto(
 }
 
 function otherEvents(position: number): WakelineError {
-  const detail = `The log holds other events than this backup's, from position ${position}; nothing was written. Restore into an empty NATS`;
+  const detail =
+    `The log holds other events than this backup's, from position ${position}; nothing was written. ` +
+    'Restore into an empty NATS, or for dev into a new data folder: `wakeline dev --data NEW --restore BACKUP`';
   return new WakelineError('conflict', detail, { reason: 'log_not_empty' });
 }
 

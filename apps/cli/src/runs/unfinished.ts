@@ -14,6 +14,21 @@ export function howToResume(path: string, id: string): string {
   return `go on with \`${runCommand(path)} --id ${id}\`, or end it with \`wakeline run cancel ${id}\``;
 }
 
+/** How to go on with an unfinished run of `wakeline run FILE`, unless its process is known to be alive. */
+export async function resumeHint(client: Client, { id, pool, outcome }: RunSummary): Promise<string | undefined> {
+  if (outcome || pool !== ownPool(id)) return undefined;
+  const claim = await lastEvent(client, id, 'claimed');
+  const [host, pid] = claim?.worker.split(':') ?? [];
+  const isHere = host === hostname();
+  if (isHere && isAnotherProcess(Number(pid))) return undefined;
+  // The process may have finished the run, and ended, since the caller's summary was made.
+  const latest = await client.runs.get(id);
+  if (latest.outcome) return undefined;
+  if (isHere) return `no process is running ${id}; ${howToResume('FILE', id)}`;
+  if (latest.state === 'running') return undefined;
+  return `if the command that ran ${id} has ended, ${howToResume('FILE', id)}`;
+}
+
 /** The command line that runs a file, as a shell reads it. */
 export function runCommand(path: string): string {
   return `wakeline run ${/^[\w./@+-]+$/.test(path) ? path : `'${path.replaceAll("'", `'\\''`)}'`}`;

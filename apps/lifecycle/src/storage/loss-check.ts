@@ -112,7 +112,9 @@ export class LossCheck implements OnApplicationBootstrap, OnModuleDestroy {
     });
     signal.throwIfAborted();
     const isNewLoss = loss && !this.loss;
-    this.loss = loss;
+    // Each delete adds empty positions that a check can't tell from lost ones, so the first list of a loss is the narrowest.
+    const isSameLoss = this.isCurrent && loss?.count === this.loss?.count;
+    if (!isSameLoss) this.loss = loss;
     this.isCurrent = true;
     if (!isNewLoss) return;
     this.host.logger.error({ error: `${describeLoss(loss)}. ${LOSS_REMEDY}` }, 'the log is damaged');
