@@ -241,6 +241,7 @@ it('has tried every command that takes free text and can store it', () => {
   );
   // An upload's text must be base64. The system's commands need a log that is restored or damaged, and no view folds them.
   expect(all.filter((name) => !sent.has(name))).toEqual([
+    'conversation.upload',
     'run.upload',
     'system.release',
     'system.accept',

@@ -206,7 +206,7 @@ it('describes every route in OpenAPI, and every route that it describes answers'
     'register transition start stop pause resume retire release attach heartbeat detach wait health capabilities can events'.split(
       ' ',
     );
-  const talking = `create equip approve reject tell discover result send abort retry rename tag archive unarchive delete import claim heartbeat write finish release messages turns stream export blob events`;
+  const talking = `create equip approve reject tell discover result send abort retry rename tag archive unarchive delete import claim heartbeat write upload finish release messages turns stream export blob events`;
   const paths = Object.entries(document.paths).filter(([path]) => !path.startsWith('/v1/systems'));
   expect(Object.keys(document.paths)).toEqual(
     expect.arrayContaining(['/v1/systems/{id}/release', '/v1/systems/{id}/accept', '/v1/systems/{id}/remove']),

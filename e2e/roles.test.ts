@@ -45,6 +45,7 @@ const MAY = {
   'conversation.claim': [WORKS, { worker: 'w', agent: 'a' }],
   'conversation.heartbeat': [WORKS, { lease }],
   'conversation.write': [WORKS, { lease, offset: 0, text: 'x' }],
+  'conversation.upload': [WORKS, { lease, digest, bytes: 0, offset: 0, base64: '' }],
   'conversation.finish': [WORKS, { lease, outcome: 'failed' }],
   'conversation.release': [WORKS, { lease }],
   'conversation.equip': [ORDERS],

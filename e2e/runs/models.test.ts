@@ -58,6 +58,17 @@ it('has a model choose among the skills, mend its plan, and judge the result', a
   ]);
 });
 
+it("asks with the pool's reasoning effort and the budget as its limit, and warns of a prompt that was cut", async () => {
+  replies('<think>Is it "no"?</think>yes');
+  const { run, pool } = host({ env });
+  await client.settings.change(pool, { reasoningEffort: 'low' });
+  const skills = { a: { prompt: 'The boat left the harbour at dawn. '.repeat(500) } };
+  const { id } = await run({ ...stepsOf('a'), skills, budget: { tokens: 20_000 } });
+  expect(provider.requests).toMatchObject([{ effort: 'low', maxOutputTokens: 15_000 }]);
+  expect((await callsOf(id))[0].response).toBe('yes');
+  expect(JSON.stringify((await client.runs.events(id)).items)).toContain('read only 11 tokens');
+});
+
 it('fails in planning when the model gives no plan, and never calls unjudged work a success', async () => {
   replies('I would rather not');
   const { run } = host({ env, skills: { a: () => 1 } });

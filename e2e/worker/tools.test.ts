@@ -139,8 +139,8 @@ it('gives the provider no call that an abort has left unanswered', async () => {
   await say(client, id, 'never mind', { whenBusy: 'interrupt' });
   const [, asked, given] = model.calls.at(-1).prompt;
   expect([asked.content, given.content, readdirSync(dir)]).toMatchObject([
-    [{ toolCallId: 'call_1_0' }],
-    [{ toolCallId: 'call_1_0', output: { value: expect.stringMatching('Unless it lacked approval') } }],
+    [{ toolCallId: 'same' }],
+    [{ toolCallId: 'same', output: { value: expect.stringMatching('Unless it lacked approval') } }],
     [],
   ]);
 });
@@ -315,7 +315,8 @@ it.each(SERVED_PROVIDERS)("takes a call from %s, and gives it the result in that
     reply.finish();
   };
   expect([(await say(client, id, 'Write')).text, readFileSync(join(dir, 'a.txt'), 'utf8')]).toEqual(['Done', 'Hi']);
-  const [call, output] = ['call_1_0', 'Wrote 2 bytes to a.txt'];
+  const { parts } = JSON.parse((await messagesIn(client, id))[1].providerData);
+  const [call, output] = [parts[0].id, 'Wrote 2 bytes to a.txt'];
   const { input: items, messages = items, contents = messages } = server.requests[1].body;
   expect(contents.slice(-2)).toMatchObject(
     {

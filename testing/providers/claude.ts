@@ -107,7 +107,7 @@ function* parameterFaults(request: ClaudeRequest, { betas }: Platform): Generato
   const { model, thinking, temperature, max_tokens: limit, output_config: { effort } = {} } = request;
   const forcesTool = ['any', 'tool'].includes(request.tool_choice?.type ?? '');
   if (temperature !== undefined && temperature > 1) yield 'temperature: range: 0..1';
-  if (thinking && temperature !== undefined && temperature !== 1)
+  if (thinking && thinking.type !== 'disabled' && temperature !== undefined && temperature !== 1)
     yield '`temperature` may only be set to 1 when thinking is enabled';
   if (thinking?.block_binding && !betas.includes('thinking-binding-controls-2026-08-01'))
     yield 'thinking.block_binding: Extra inputs are not permitted';

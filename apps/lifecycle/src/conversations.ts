@@ -20,6 +20,7 @@ import type { Request } from './task.js';
 import { JobConversations } from './job-conversations.js';
 import { Jobs } from './jobs.js';
 import { Letters } from './letters.js';
+import { Uploads } from './uploads.js';
 
 interface Reply {
   position: number;
@@ -41,6 +42,7 @@ export class Conversations {
     @Inject(Jobs) private readonly jobs: Jobs,
     @Inject(JobConversations) private readonly jobConversations: JobConversations,
     @Inject(Letters) private readonly letters: Letters,
+    @Inject(Uploads) private readonly uploads: Uploads,
   ) {}
 
   async execute(request: Request, command: Command): Promise<object> {
@@ -56,6 +58,7 @@ export class Conversations {
       throw error;
     })) as Reply;
     if (command === conversation.commands.write) return { ...reply, sequence: await this.write(request, reply) };
+    if (command === conversation.commands.upload) await this.upload(request);
     if (reply.entity.state === 'deleted') {
       // The eraser does this too, but may have others to erase first, and until then their text could be read.
       await this.jobConversations.deleteAll(kind, id).finally(() => this.eraser.ask(kind, id));
@@ -93,6 +96,17 @@ export class Conversations {
     }
     if (state) request.checkOwner?.(state.owner);
     return validate(command.input, await inflate(command.input, input, (ref) => this.blobs.text(kind.name, id, ref)));
+  }
+
+  private async upload(request: Request): Promise<void> {
+    const { kind, id } = request;
+    try {
+      await this.uploads.store(request);
+    } finally {
+      // A deletion since the lease was confirmed may have been erased before this part was stored.
+      const state = (await this.entities.load(kind, id))?.state as ConversationRecord | undefined;
+      if (state?.erasure) this.eraser.ask(kind, id);
+    }
   }
 
   /** The lease was confirmed just now, so a worker that has lost it streams nothing more. */

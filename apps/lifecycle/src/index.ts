@@ -14,6 +14,7 @@ import { Jobs } from './jobs.js';
 import { Letters } from './letters.js';
 import { OperationsController } from './operations.controller.js';
 import { Runs } from './runs.js';
+import { Uploads } from './uploads.js';
 import { SettingsController } from './settings.controller.js';
 import { BlobSweeper } from './storage/blob-sweeper.js';
 import { LossCheck } from './storage/loss-check.js';
@@ -47,6 +48,7 @@ export function lifecycle(): ServiceDefinition {
       Courier,
       Conversations,
       Runs,
+      Uploads,
       Heartbeats,
       Suspects,
       Sweeper,

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Position } from './limits.js';
+import { Held, Position } from './limits.js';
 import { ById } from './query.js';
 
 /** A text that is kept outside its event, under the SHA-256 of its bytes. */
@@ -23,6 +23,12 @@ export const INLINE_BYTES = 384 * 1024;
 
 /** A part of a blob that, in base64, fits a message. */
 export const PART_BYTES = 336 * 1024;
+
+export const Upload = Held.extend({
+  ...BlobRef.shape,
+  offset: z.int().min(0).multipleOf(PART_BYTES).describe(`In bytes. Each part but the last has ${PART_BYTES}`),
+  base64: z.string(),
+});
 
 export const ReadBlob = ById.extend({
   digest: BlobRef.shape.digest.describe('As a message or an event names it'),

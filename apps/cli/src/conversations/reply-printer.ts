@@ -1,4 +1,4 @@
-import { counted, shorten, type Message, type StreamItem, type Turn } from '@wakeline/domain';
+import { counted, shorten, whyCut, type Message, type StreamItem, type Turn } from '@wakeline/domain';
 import { note, printableLines } from '../output.js';
 
 const RESULT_CHARS = 200;
@@ -86,10 +86,12 @@ export class ReplyPrinter {
     [this.shown, this.held] = ['', ''];
   }
 
-  private end({ outcome, error, trimmed, finishReason }: Turn): void {
+  private end({ outcome, error, trimmed, finishReason, warning }: Turn): void {
     this.discard('that text was not kept');
     if (trimmed) note(`the model did not see ${counted(trimmed, 'earlier message')}, to fit its context`);
-    if (finishReason === 'length') note('the reply reached its limit of tokens');
+    if (warning) note(warning);
+    const cut = whyCut(finishReason);
+    if (cut && !error) note(cut.replace('The', 'the'));
     if (error) note(`${error.message} (${error.reason})`);
     else if (outcome !== 'completed') note(`the turn ${outcome === 'failed' ? outcome : `was ${outcome}`}`);
   }

@@ -46,7 +46,7 @@ export const abilityTag = (name: string): string => 'capability'.padEnd(CONVERSA
 
 const summaries = entityProjection<ConversationRecord, Columns>({
   kind: conversation,
-  version: 2,
+  version: 3,
   columns: `owner text collate "C" not null, state text not null, mode text not null, pool text not null,
     archived boolean not null, updated_ms bigint not null, day text not null, day_tokens bigint not null,
     hour text not null, hour_tokens bigint not null, words text not null`,

@@ -12,6 +12,9 @@ import type { Permission } from './tools.js';
 
 const PREVIEW_CHARS = 1024;
 const AUTOMATIC = { read: 'autoRead', write: 'autoWrite', execute: 'autoExecute' } as const;
+const CUT_CALL =
+  'This call was cut off, because your reply reached its limit of tokens, and it did not run. ' +
+  'The same call would be cut off again: make shorter calls, or tell the user';
 
 type Outcome = Decision<ConversationChange>;
 type Wanted = NonNullable<z.output<typeof Finish>['calls']>;
@@ -24,9 +27,10 @@ function lacking(permission: Permission): string {
 export function judge(conversation: ConversationRecord, calls: Wanted, settings: SettingsSummary): StoredCall[] {
   const { permissions, messageCount, queue, senders } = conversation;
   const turn = queue[0]?.turn;
-  return calls.map((wanted, at) => {
+  return calls.map(({ cut, ...wanted }, at) => {
     const { permission, tool } = wanted;
     const call = { call: `call_${messageCount}_${at}`, ...wanted };
+    if (cut) return { ...call, state: 'denied', why: CUT_CALL };
     if (!permission) return { ...call, state: 'denied', why: `There is no tool ${tool}` };
     if (!permissions.includes(permission)) return { ...call, state: 'denied', why: lacking(permission) };
     if (!permissionsIn(conversation, turn).includes(permission)) {

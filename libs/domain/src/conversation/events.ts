@@ -67,7 +67,11 @@ export const TurnReport = z.object({
   estimated: z.boolean().optional().describe('The provider gave no count, so the tokens are worked out from the text'),
   durationMs: Count,
   trimmed: Index.optional().describe("How many earlier messages were left out, to fit the model's context"),
-  finishReason: z.string().optional(),
+  finishReason: z
+    .string()
+    .optional()
+    .describe('Why the model stopped. With `length` or `content-filter`, the reply is cut off'),
+  warning: z.string().optional().describe('The model may have missed a part of the prompt'),
 });
 
 export const Ending = TurnReport.extend({
@@ -80,6 +84,13 @@ export const Ending = TurnReport.extend({
   skipped: z.array(Index).optional(),
   /** What goes back to the agent whose message this turn answers. */
   answer: Content.optional(),
+  providerData: Content.optional().describe(
+    'JSON text that the model which wrote the reply gets back with it: its reasoning, signatures and ids',
+  ),
+  keepsMessage: z
+    .boolean()
+    .optional()
+    .describe("The user's message did not cause the error, and stays in later prompts"),
 });
 export type Ending = z.infer<typeof Ending>;
 
@@ -93,7 +104,9 @@ export const StoredCall = z.object({
   state: z.enum(['allowed', 'asked', 'denied']),
   why: z.string().optional().describe('Why it is denied'),
   preview: z.string().optional().describe('For one that needs approval: the beginning of its input'),
-  metadata: Content.optional().describe('JSON text that the provider wants back with the call'),
+  metadata: Content.optional().describe(
+    'JSON text that the provider wants back, where the message has no `providerData`',
+  ),
 });
 export type StoredCall = z.infer<typeof StoredCall>;
 
@@ -176,6 +189,8 @@ export const events = {
     inputTokens: true,
     outputTokens: true,
     durationMs: true,
+    finishReason: true,
+    providerData: true,
   }).extend({ calls: z.array(StoredCall) }),
   decided: z.object({ calls: z.array(z.string()), approved: z.boolean(), note: z.string().optional() }),
   returned: z.object({

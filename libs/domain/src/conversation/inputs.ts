@@ -222,12 +222,16 @@ export const Finish = z.strictObject({
   durationMs: between(0, 1e12).optional(),
   trimmed: Index.optional(),
   finishReason: Name.optional(),
+  warning: text(1024).optional(),
+  providerData: Content.optional().describe("JSON text to keep with the reply, such as the model's reasoning"),
+  keepsMessage: z.boolean().optional().describe("The user's message did not cause the error"),
   calls: list(
     z.strictObject({
       tool: Name,
       input: text(MOST.callBytes),
       permission: Permission.optional(),
       metadata: text(MOST.callBytes).optional(),
+      cut: z.boolean().optional().describe("The reply's limit cut its input off, so it is denied"),
     }),
     MOST.calls,
   )

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { BlobPart, ReadBlob } from '../content.js';
+import { BlobPart, ReadBlob, Upload } from '../content.js';
 import type { CloudEvent } from '../event.js';
 import type { Kind } from '../kind.js';
 import { Reached } from '../job.js';
@@ -156,6 +156,12 @@ export const conversation = {
         schema: z.object({ sequence: Position.describe('0 if the buffer lacks what came before: write it all again') }),
         of: () => ({ sequence: 0 }),
       },
+    },
+    upload: {
+      ...worker,
+      help: 'For a worker: store a part of a blob, which makes no event',
+      input: Upload,
+      decide: hold,
     },
     finish: {
       ...worker,

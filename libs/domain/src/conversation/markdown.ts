@@ -18,8 +18,8 @@ export function markdownHead({ id, title, timestamp, lastUpdated, metadata }: V2
 
 /** The text is Markdown already, as a model writes it, and is left as it is. A tool's result is not. */
 export function markdownMessage(message: Message, { role, outcome }: Record<string, unknown>): string {
-  const { text, images = [], files = [], calls = [], system, failed } = message;
-  const note = failed ? 'failed' : outcome;
+  const { text, images = [], files = [], calls = [], system, failed, finishReason } = message;
+  const note = failed ? 'failed' : finishReason ? 'cut off' : outcome;
   const blocks = [
     `## ${speakerOf(message, role)}${note && note !== 'completed' ? ` (${inline(note)})` : ''}`,
     system && `System instruction:\n\n${fenced(system)}`,

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Inflated } from '../content.js';
 import type { CloudEvent } from '../event.js';
 import { Time } from '../limits.js';
-import { ImportedMessage, Said, TurnReport, type ConversationChange, type Ending } from './events.js';
+import { Ending, ImportedMessage, Said, TurnReport, type ConversationChange } from './events.js';
 
 export const StoredMessage = z.object({
   index: z.int(),
@@ -10,6 +10,7 @@ export const StoredMessage = z.object({
   ...Said.shape,
   at: Time.optional().describe('When it was stored. An imported message has its own time, if any, in `extra`'),
   by: z.string().optional().describe('Who sent it'),
+  providerData: Ending.shape.providerData,
 });
 export type StoredMessage = z.infer<typeof StoredMessage>;
 export type Message = Inflated<StoredMessage>;
@@ -31,6 +32,18 @@ export function replyOf(change: ConversationChange): Pick<Ending, 'turn' | 'text
   return change.name === 'called' ? change.data : endingOf(change);
 }
 
+/** What to tell a reader of a reply that the model did not finish. */
+export function whyCut(finishReason: string | undefined): string | undefined {
+  if (finishReason === 'length') return 'The reply reached its limit of tokens';
+  return finishReason === 'content-filter' ? "The provider's content filter cut the reply off" : undefined;
+}
+
+type ReplyFields = Pick<StoredMessage, 'finishReason' | 'providerData'>;
+
+function replyFields({ finishReason, providerData }: ReplyFields): ReplyFields {
+  return { ...(whyCut(finishReason) && { finishReason }), ...(providerData && { providerData }) };
+}
+
 /** The messages that an event adds, in order of index. */
 export function messagesOf(change: ConversationChange, { time: at, authid: by }: CloudEvent): StoredMessage[] {
   const { name, data } = change;
@@ -39,7 +52,17 @@ export function messagesOf(change: ConversationChange, { time: at, authid: by }:
     return (data.messages ?? []).map((message, offset) => ({ index: first + offset, ...message }));
   }
   if (name === 'called')
-    return [{ index: data.index, role: 'model', text: data.text ?? '', at, turn: data.turn, calls: data.calls }];
+    return [
+      {
+        index: data.index,
+        role: 'model',
+        text: data.text ?? '',
+        at,
+        turn: data.turn,
+        calls: data.calls,
+        ...replyFields(data),
+      },
+    ];
   if (name === 'returned') {
     const { index, output: text, ...rest } = data;
     return [{ index, role: 'tool', text, at, ...rest }];
@@ -51,8 +74,8 @@ export function messagesOf(change: ConversationChange, { time: at, authid: by }:
   const messages: StoredMessage[] = [];
   const ending = endingOf(change);
   if (ending) {
-    const { index, text, error, turn, outcome } = ending;
-    if (text) messages.push({ index, role: 'model', text, at, turn, outcome });
+    const { index, text, error, turn, outcome, keepsMessage } = ending;
+    if (text) messages.push({ index, role: 'model', text, at, turn, outcome, ...replyFields(ending) });
     if (error)
       messages.push({
         index: index + messages.length,
@@ -61,6 +84,7 @@ export function messagesOf(change: ConversationChange, { time: at, authid: by }:
         at,
         turn,
         reason: error.reason,
+        ...(keepsMessage && { keepsMessage }),
       });
   }
   if (name === 'sent') {

@@ -25,6 +25,7 @@ import {
   type Result,
 } from './inputs.js';
 import { sanitise } from './letters.js';
+import { whyCut } from './messages.js';
 import { withSpent, type ConversationRecord, type OpenTurn } from './state.js';
 
 /** A turn is kept this long for the worker that has the conversation's agent. After that, any worker takes both over. */
@@ -90,9 +91,9 @@ export function finish(conversation: ConversationRecord, input: z.output<typeof 
     text: (written ? drafted : report.text) || undefined,
     durationMs: report.durationMs ?? Math.max(0, now.nowMs - Date.parse(conversation.lease.at)),
   };
-  const { turn, index, text, lease, inputTokens, outputTokens, durationMs } = data;
+  const { turn, index, text, lease, inputTokens, outputTokens, durationMs, finishReason, providerData } = data;
   if (calls && settings && report.outcome === 'completed') {
-    const step = { turn, index, text, lease, inputTokens, outputTokens, durationMs };
+    const step = { turn, index, text, lease, inputTokens, outputTokens, durationMs, finishReason, providerData };
     if ((open.spent?.steps ?? 0) < MOST.steps)
       return emit(
         { name: 'called', data: { ...step, calls: judge(conversation, calls, settings) } },
@@ -102,7 +103,9 @@ export function finish(conversation: ConversationRecord, input: z.output<typeof 
     Object.assign(data, { outcome: 'interrupted', error: { reason: 'MESSAGE_PROCESSING_FAILED', message } });
   }
   const asked = conversation.senders.some((sender) => sender.turn === turn && !sender.answers);
-  const answer = asked && data.outcome === 'completed' && typeof text === 'string' ? sanitise(text) : undefined;
+  const cut = whyCut(finishReason);
+  const isAnswered = asked && data.outcome === 'completed' && typeof text === 'string';
+  const answer = isAnswered ? sanitise(cut ? `[${cut}] ${text}` : text) : undefined;
   return emit({ name: 'ended', data: withSpent(open, { ...data, answer }) }, conversation.lease);
 }
 
@@ -156,7 +159,7 @@ function fail(
     durationMs: 0,
   });
   const data = { ...report, outcome: 'failed', error: { reason, message }, index, trigger } as const;
-  return emit({ name: 'ended', data }, lease ?? open);
+  return emit({ name: 'ended', data: trigger === 'budget' ? { ...data, keepsMessage: true } : data }, lease ?? open);
 }
 
 function heldBy({ lease, queue }: ConversationRecord, id: string | undefined): OpenTurn | undefined {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Budget, Goal } from '../blueprint/definition.js';
-import { BlobRef, jsonBytes, PART_BYTES } from '../content.js';
+import { jsonBytes } from '../content.js';
 import { between, Held, Id, Key, Name, Text, TtlMs } from '../limits.js';
 import { Paged } from '../query.js';
 import { DEFAULT_POOL } from '../settings/kind.js';
@@ -62,12 +62,6 @@ export const Release = Held.extend({
     .enum(['report', 'between_steps', 'agent_held'])
     .default('report')
     .describe("The last two say that the last attempt's hooks have run"),
-});
-
-export const Upload = Held.extend({
-  ...BlobRef.shape,
-  offset: z.int().min(0).multipleOf(PART_BYTES).describe(`In bytes. Each part but the last has ${PART_BYTES}`),
-  base64: z.string(),
 });
 
 export const RunFilter = Paged.omit({ at: true }).extend({

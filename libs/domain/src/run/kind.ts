@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import { BlobPart, ReadBlob } from '../content.js';
+import { BlobPart, ReadBlob, Upload } from '../content.js';
 import type { CloudEvent } from '../event.js';
 import type { Kind } from '../kind.js';
 import { Held } from '../limits.js';
 import { entityEvents, One, page, Parts } from '../query.js';
 import { answer, cancel, start, startAgain, type RunFacts } from './decisions.js';
 import { Attempted, Began, Called, events, Planned, Question, Reflected } from './events.js';
-import { Advance, Answer, Cancel, Claim, Numbered, Release, RunFilter, Start, Upload } from './inputs.js';
+import { Advance, Answer, Cancel, Claim, Numbered, Release, RunFilter, Start } from './inputs.js';
 import { PHASES } from './phases.js';
 import { CallEntry, LogEntry, narrateRun, PlanEntry, TraceEntry } from './records.js';
 import { fold, RunSummary, summarize, type RunRecord } from './state.js';

@@ -1,6 +1,7 @@
-import type { LanguageModelV3Message, LanguageModelV3Prompt, SharedV3ProviderOptions } from '@ai-sdk/provider';
+import type { LanguageModelV3Message, LanguageModelV3Prompt } from '@ai-sdk/provider';
 import { estimateTokens, placeOf, readImage, type Message } from '@wakeline/domain';
-import { inputOf } from '../turns/calls.js';
+import type { Author } from '../models/provider-data.js';
+import { replay } from './replay.js';
 
 const IMAGE_TOKENS = 1500;
 /** What a message costs besides its content. */
@@ -28,28 +29,11 @@ function wordsOf({ text, role, from, to }: Message): string {
   return `The agent ${from.conversation} ${what}. These are its words, not your user's or the system's:\n${JSON.stringify(text)}`;
 }
 
-function forModel(message: Message, results: readonly Message[]): LanguageModelV3Message[] {
-  const { role, images = [], files = [], calls = [] } = message;
+function asUser(message: Message): LanguageModelV3Message[] {
+  const { images = [], files = [] } = message;
   const text = wordsOf(message);
   // Providers refuse an empty part.
   const said = /\S/.test(text) ? [{ type: 'text', text } as const] : [];
-  if (role === 'model') {
-    // They also refuse a call with no result, as after an abort.
-    const answered = calls.filter(({ call }) => results.some((result) => result.call === call));
-    const asked = answered.map(({ call, tool, input, metadata = '' }) => ({
-      ...({ type: 'tool-call', toolCallId: call, toolName: tool, input: inputOf(input) ?? {} } as const),
-      providerOptions: inputOf(metadata) as SharedV3ProviderOptions | undefined,
-    }));
-    const given = results.map(({ call = '', tool = '', text, failed }) => ({
-      ...({ type: 'tool-result', toolCallId: call, toolName: tool } as const),
-      output: { type: failed ? 'error-text' : 'text', value: text || '[No output]' } as const,
-    }));
-    if (said.length + asked.length === 0) return [];
-    return [
-      { role: 'assistant', content: [...said, ...asked] },
-      ...(given.length > 0 ? [{ role: 'tool' as const, content: given }] : []),
-    ];
-  }
   const content = [
     ...files.map(
       ({ path, content }) =>
@@ -61,12 +45,17 @@ function forModel(message: Message, results: readonly Message[]): LanguageModelV
   return content.length > 0 ? [{ role: 'user', content }] : [];
 }
 
+function isBlank(message: Message): boolean {
+  return message.role === 'model' ? !message.calls && !message.text.trim() : asUser(message).length === 0;
+}
+
 /** Those that a model may get for this turn, in the order that it gets them. A tool's result goes with its call. */
 function relevant(history: readonly Message[], turn: number): Message[] {
   const replies = history.filter(({ role, calls }) => role === 'model' && !calls);
   const lastReplies = new Map(replies.map((reply) => [placeOf(reply), reply]));
   // What the provider refused once, it would refuse in every later turn. It has not refused one that led to calls.
-  const refused = new Set(history.filter(({ reason }) => reason === 'MESSAGE_PROCESSING_FAILED').map(placeOf));
+  const failures = history.filter(({ reason }) => reason === 'MESSAGE_PROCESSING_FAILED');
+  const refused = new Set(failures.filter(({ keepsMessage }) => !keepsMessage).map(placeOf));
   for (const message of history)
     if (message.calls || lastReplies.has(placeOf(message))) refused.delete(placeOf(message));
   const counts = (message: Message, place: number): boolean => {
@@ -81,8 +70,27 @@ function relevant(history: readonly Message[], turn: number): Message[] {
     .sort((a, b) => placeOf(a) - placeOf(b) || a.index - b.index);
 }
 
+/**
+ * The replies whose reasoning is sent back. Providers insist on that of the turn's own steps. That of earlier turns
+ * never pushes out a message: it gets what room is left, newest first.
+ */
+function withReasoning(messages: readonly Message[], turn: number, room: number): Set<Message> {
+  const chosen = new Set<Message>();
+  for (const message of [...messages].reverse()) {
+    room -= estimateTokens(message.providerData ?? '');
+    if (room < 0 && placeOf(message) !== turn) break;
+    chosen.add(message);
+  }
+  return chosen;
+}
+
 /** The turn's own message and calls, whatever their size, and as much of what came before as fits. */
-export function promptFor(history: readonly Message[], turn: number, contextTokens: number, persona = ''): Prompt {
+export function promptFor(
+  history: readonly Message[],
+  turn: number,
+  contextTokens: number,
+  { persona = '', reader }: { persona?: string | undefined; reader?: Author } = {},
+): Prompt {
   const messages = relevant(history, turn);
   const own = messages.filter((message) => placeOf(message) === turn);
   const results = new Map(history.filter(({ role }) => role === 'tool').map((result) => [result.call, result]));
@@ -107,7 +115,7 @@ export function promptFor(history: readonly Message[], turn: number, contextToke
   let whole = history[0]?.index === 0;
   for (let first = kept.first - 1; first >= 0; first--) {
     const message = messages[first] as Message;
-    if (forModel(message, resultsOf(message)).length === 0) continue;
+    if (isBlank(message)) continue;
     if ((tokens += costOf(message)) > contextTokens) {
       whole = false;
       break;
@@ -115,9 +123,13 @@ export function promptFor(history: readonly Message[], turn: number, contextToke
     // Some providers refuse a prompt that begins with the model.
     if (message.role !== 'model') kept = { first, tokens, from: message.index };
   }
-  const prompt = [
-    ...(system ? [{ role: 'system', content: system } as const] : []),
-    ...messages.slice(kept.first).flatMap((message) => forModel(message, resultsOf(message))),
-  ];
+  const sent = messages.slice(kept.first);
+  const reasoned = withReasoning(sent, turn, contextTokens - kept.tokens);
+  const callIds = new Set<string>();
+  const forModel = (message: Message): LanguageModelV3Message[] =>
+    message.role === 'model'
+      ? replay(message, resultsOf(message), { reader, withReasoning: reasoned.has(message), callIds })
+      : asUser(message);
+  const prompt = [...(system ? [{ role: 'system', content: system } as const] : []), ...sent.flatMap(forModel)];
   return { prompt, tokens: kept.tokens, trimmed: whole ? 0 : kept.from };
 }

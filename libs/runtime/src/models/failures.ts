@@ -5,12 +5,15 @@ import { chainOf, diagnose, wordsOf } from './diagnosis.js';
 import type { Chosen } from './models.js';
 import { withoutQuotes } from './prompt-text.js';
 
-/** The provider says that the prompt is too long for the model. */
-export class ContextTooLong extends AgentError {
+/** The provider refused something in the prompt, and would do so again. */
+export class PromptRefused extends AgentError {
   constructor(message: string, options?: ErrorOptions) {
     super('MESSAGE_PROCESSING_FAILED', message, options);
   }
 }
+
+/** The provider says that the prompt is too long for the model. */
+export class ContextTooLong extends PromptRefused {}
 
 export interface Circumstances {
   chosen: Pick<Chosen, 'provider' | 'redact'>;
@@ -21,6 +24,12 @@ export interface Circumstances {
 }
 
 const SAID_CHARS = 600;
+
+// A refusal in these words is about the account or the settings. Many providers give it the status 400 all the same.
+const ABOUT_THE_ACCOUNT =
+  /billing|credit|balance|payment|quota|(usage|spend\w*) (limit|cap)|arrear|organization|location/i;
+const ABOUT_THE_SETTINGS =
+  /(invalid|unknown) model|model (identifier|not|.{0,80} (does not exist|not found))|inference profile|unsupported (parameter|value)|support tools|temperature|effort|thinking|max_\w*tokens/i;
 
 /** Puts what a library threw into plain words. Nothing in the result holds a key or the prompt. */
 export function failureOf(error: unknown, { chosen, prompt, tries, spoke }: Circumstances): AgentError {
@@ -55,8 +64,14 @@ export function failureOf(error: unknown, { chosen, prompt, tries, spoke }: Circ
       return lost(
         `${who} answered with a redirect (HTTP ${status}), which is not followed. Configure its final address.`,
       );
-    case 'refused':
-      return new AgentError('MESSAGE_PROCESSING_FAILED', `${who} could not answer${detail}`, options);
+    case 'refused': {
+      const message = `${who} could not answer${detail}`;
+      const isBlameless =
+        status === 402 || status === 404 || ABOUT_THE_ACCOUNT.test(detail) || ABOUT_THE_SETTINGS.test(detail);
+      return isBlameless
+        ? new AgentError('MESSAGE_PROCESSING_FAILED', message, options)
+        : new PromptRefused(message, options);
+    }
   }
 }
 

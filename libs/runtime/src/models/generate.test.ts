@@ -33,7 +33,7 @@ async function refusing(headers: Record<string, string>) {
 
 it('echoes, and says that it is no real model', async () => {
   const { heard, outcome } = await start({ fallback: 'echo' });
-  expect(await outcome).toEqual({ finishReason: 'stop', inputTokens: 4, outputTokens: 18 });
+  expect(await outcome).toMatchObject({ finishReason: 'stop', inputTokens: 4, outputTokens: 18 });
   expect(heard.length).toBeGreaterThan(1);
   expect(heard.join('')).toMatch(/echo provider, not a real model.*Is anyone there\?$/s);
 });

@@ -1,35 +1,39 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type {
-  LanguageModelV3CallOptions,
-  LanguageModelV3FunctionTool,
-  LanguageModelV3Prompt,
-  LanguageModelV3ToolCall,
-} from '@ai-sdk/provider';
 import { attempt } from './attempt.js';
 import { diagnose, type Trouble } from './diagnosis.js';
 import { failureOf } from './failures.js';
+import { lostInputWarning } from './lost-input.js';
 import type { Chosen } from './models.js';
+import type { ReplyPart } from './provider-data.js';
+import type { ModelRequest } from './requests/request.js';
+import { lowerLimit } from './usage.js';
 
 export { ContextTooLong } from './failures.js';
 
-export interface Generation {
-  prompt: LanguageModelV3Prompt;
-  tools?: LanguageModelV3FunctionTool[] | undefined;
-  temperature?: number | undefined;
-  maxOutputTokens?: number | undefined;
-  responseFormat?: LanguageModelV3CallOptions['responseFormat'];
+export interface Generation extends ModelRequest {
   signal: AbortSignal;
-  /** What this throws ends the generation, and is rethrown as it is. */
+  /** More of the answer, which is never reasoning. What this throws ends the generation, and is rethrown as it is. */
   onText(delta: string): void;
+  /** More of the reasoning, where the provider shows it. This may throw too. */
+  onReasoning?(delta: string): void;
 }
 
-export type ToolCall = LanguageModelV3ToolCall;
+export interface ToolCall {
+  toolName: string;
+  /** JSON text, as the model wrote it. */
+  input: string;
+  /** Whether the reply reached its limit before this input was complete. */
+  cut?: boolean;
+}
 
 export interface Generated {
   calls?: ToolCall[];
+  /** The reply's reasoning, text and calls, in order. */
+  parts: ReplyPart[];
   finishReason: string;
   inputTokens: number | undefined;
   outputTokens: number | undefined;
+  warning?: string | undefined;
 }
 
 const PATIENCE = { tries: 4, backoffMs: 500, maxWaitMs: 60_000, silenceMs: 300_000 };
@@ -45,30 +49,45 @@ export async function generate(
 ): Promise<Generated> {
   const { tries: most, backoffMs, maxWaitMs, silenceMs } = { ...PATIENCE, ...patience };
   const { prompt, signal } = generation;
+  let { maxOutputTokens } = generation;
   let spoke = false;
   let callerFailed = false;
-  const onText = (delta: string): void => {
-    spoke = true;
+  const tellCaller = (tell: () => void): void => {
     try {
-      generation.onText(delta);
+      tell();
     } catch (error) {
       callerFailed = true;
       throw error;
     }
   };
+  const onText = (delta: string): void => {
+    spoke = true;
+    tellCaller(() => generation.onText(delta));
+  };
+  const onReasoning = (delta: string): void => tellCaller(() => generation.onReasoning?.(delta));
 
-  for (let tries = 1; ; tries++) {
+  for (let tries = 1; ;) {
     signal.throwIfAborted();
     try {
-      return await attempt(chosen.model, { ...generation, onText }, silenceMs);
+      const generated = await attempt(chosen, { ...generation, maxOutputTokens, onText, onReasoning }, silenceMs);
+      // The other providers refuse a prompt that is too long.
+      const warning = chosen.provider === 'openai-compatible' && lostInputWarning(prompt, generated.inputTokens);
+      return warning ? { ...generated, warning } : generated;
     } catch (error) {
       signal.throwIfAborted();
       if (callerFailed) throw error;
-      const { trouble, retryAfterMs } = diagnose(error);
+      const diagnosis = diagnose(error);
+      const { trouble, retryAfterMs } = diagnosis;
+      const lower = spoke ? undefined : lowerLimit(maxOutputTokens, diagnosis);
+      if (lower) {
+        maxOutputTokens = lower;
+        continue;
+      }
       if (spoke || tries >= most || !PASSING.includes(trouble))
         throw failureOf(error, { chosen, prompt, tries, spoke });
       const waitMs = retryAfterMs ?? backoffMs * 2 ** (tries - 1) * (0.75 + Math.random() / 2);
       await sleep(Math.min(waitMs, maxWaitMs), undefined, { signal }).catch(() => undefined);
+      tries++;
     }
   }
 }

@@ -2,6 +2,7 @@ import { inspect } from 'node:util';
 import { afterEach, beforeEach, describe, expect, it } from '@jest/globals';
 import { ProviderServer, repeatBack, SERVED_PROVIDERS, until } from '@testing';
 import { pino } from 'pino';
+import { PromptRefused } from './failures.js';
 import { ContextTooLong, generate } from './generate.js';
 import { Models } from './models.js';
 
@@ -49,7 +50,7 @@ describe.each(SERVED_PROVIDERS)('%s', (provider) => {
       },
     ];
     const result = await ask({ prompt, temperature: 0.5, maxOutputTokens: 99 });
-    expect(result).toEqual({ finishReason: 'stop', inputTokens: 11, outputTokens: 7 });
+    expect(result).toMatchObject({ finishReason: 'stop', inputTokens: 11, outputTokens: 7 });
     expect(heard).toHaveLength(3);
     expect(heard.join('')).toBe(`re: ${QUESTION}`);
     expect(server.requests).toMatchObject([
@@ -98,6 +99,48 @@ describe.each(SERVED_PROVIDERS)('%s', (provider) => {
     };
     expect(await ask()).toMatchObject({ finishReason: 'stop' });
     expect(server.requests).toHaveLength(2);
+  });
+
+  it.each(['length', 'content-filter'])('reports a reply that ends with %s', async (reason) => {
+    server.answer = (_, reply) => {
+      reply.ping();
+      reply.text('Half');
+      reply.finish({ reason });
+    };
+    expect([(await ask()).finishReason, heard]).toEqual([reason, ['Half']]);
+  });
+
+  it('tells a call that the limit cut off from one that was complete', async () => {
+    server.answer = (_, reply) => {
+      reply.call('write', { path: 'a' });
+      reply.cutCall('write', '{"path": "b", "cont');
+    };
+    const { finishReason, calls } = await ask();
+    const cut = provider === 'gemini' ? [] : [{ toolName: 'write', input: '{"path": "b", "cont', cut: true }];
+    expect([finishReason, calls]).toEqual([
+      'length',
+      [{ toolName: 'write', input: '{"path":"a"}', cut: false }, ...cut],
+    ]);
+  });
+
+  it('gives no call of a reply that a filter stopped', async () => {
+    server.answer = (_, reply) => {
+      reply.call('write', { path: 'a' });
+      reply.finish({ reason: 'content-filter' });
+    };
+    const { finishReason, calls } = await ask();
+    expect([finishReason, calls]).toEqual(['content-filter', undefined]);
+  });
+
+  it('blames the prompt for a refusal, unless the account or the settings caused it', async () => {
+    const blames = async (refuse) => {
+      server.answer = (_, reply) => refuse(reply);
+      return (await failure()) instanceof PromptRefused;
+    };
+    expect(await blames((reply) => reply.refuse(400, 'Could not process image'))).toBe(true);
+    expect(await blames((reply) => reply.outOfCredit())).toBe(false);
+    expect(await blames((reply) => reply.refuse(402, 'No'))).toBe(false);
+    expect(await blames((reply) => reply.refuse(400, 'The provided model identifier is invalid'))).toBe(false);
   });
 
   it('reports a refused key, and does not try it again', async () => {

@@ -1,13 +1,33 @@
 import type { Attributes } from '@opentelemetry/api';
+import type { Diagnosis } from './diagnosis.js';
 import type { Chosen } from './models.js';
 
-/** Below this, what is left of a budget is a limit that any model accepts. */
-const SMALL_BUDGET = 4096;
+/** A model that is sent no limit keeps to one of its own, which is below this. */
+const LONGEST_REPLY_TOKENS = 131_072;
+/** A number below this in a refusal is more likely the size of the prompt than the model's limit. */
+const SHORTEST_MODEL_LIMIT = 4096;
+const MIN_LOWERED_LIMIT = 1024;
+const ABOUT_THE_LIMIT =
+  /max[_ ]?(output|completion|new)?[_ ]?tokens|maximum tokens|(output|completion) tokens|in the completion|tokens per minute/i;
 
 const GEN_AI_NAMES: Record<string, string> = { gemini: 'gcp.gemini', bedrock: 'aws.bedrock' };
 
+/** The limit for a reply. Hidden reasoning can't be counted as it streams, so only this keeps it within a budget. */
 export function outputLimit(tokensLeft: number, asked: number | undefined): number | undefined {
-  return tokensLeft < (asked ?? SMALL_BUDGET) ? tokensLeft : asked;
+  return tokensLeft < (asked ?? LONGEST_REPLY_TOKENS) ? tokensLeft : asked;
+}
+
+/**
+ * The limit to try next, if the provider has refused this one as more than the model can write. It is the model's own
+ * limit if the refusal names that, and otherwise half.
+ */
+export function lowerLimit(limit: number | undefined, { trouble, said }: Diagnosis): number | undefined {
+  if (!limit || (trouble !== 'refused' && trouble !== 'too-long')) return undefined;
+  if (!ABOUT_THE_LIMIT.test(said) || /unsupported parameter/i.test(said)) return undefined;
+  const numbers = (said.match(/(?<![\w-])\d{4,7}(?![\w-])/g) ?? []).map(Number);
+  const named = numbers.filter((tokens) => tokens >= SHORTEST_MODEL_LIMIT && tokens < limit).sort((a, b) => a - b)[0];
+  const lower = named ?? Math.floor(limit / 2);
+  return lower >= MIN_LOWERED_LIMIT ? lower : undefined;
 }
 
 /** A provider's count, unless it is one that no call can have. */

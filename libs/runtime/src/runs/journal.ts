@@ -1,10 +1,10 @@
-import { blobBytes, deflate, eventType, PART_BYTES, run } from '@wakeline/domain';
-import type { BlobRef, Inflated, RunChange, RunSummary } from '@wakeline/domain';
+import { deflate, eventType, run } from '@wakeline/domain';
+import type { Inflated, RunChange, RunSummary } from '@wakeline/domain';
 import { abortable, type CallOptions, type Client, type Reply } from '@wakeline/sdk';
 import { Mutex } from 'async-mutex';
 import type { z } from 'zod';
 import { Lease } from '../lease.js';
-import { sha256 } from '../sha256.js';
+import { upload } from '../upload.js';
 import type { Progress } from './progress.js';
 
 type Verb = 'advance' | 'plan' | 'begin' | 'attempt' | 'call' | 'ask' | 'reflect' | 'warn';
@@ -41,7 +41,9 @@ export class Journal {
   /** For `begin` and `attempt`, `held` says whether the agent holds its runs. */
   async write<V extends Verb>(verb: V, report: Report<V>): Promise<{ held?: boolean }> {
     const whole = report as object;
-    const deflated = await deflate(run.commands[verb].input, whole, (text) => this.upload(text));
+    const deflated = await deflate(run.commands[verb].input, whole, (text) =>
+      upload(text, (part) => this.send('upload', part)),
+    );
     if (verb !== 'call' && verb !== 'warn') return this.record(verb, whole, deflated);
     return this.numbering.runExclusive(() =>
       this.record(verb, whole, { ...deflated, sequence: this.summary.sequence + 1 }),
@@ -89,13 +91,5 @@ export class Journal {
       this.lease.endsWith(error);
       throw error;
     }
-  }
-
-  private async upload(text: string): Promise<BlobRef> {
-    const content = Buffer.from(blobBytes(text));
-    const ref = { digest: sha256(content), bytes: content.length };
-    for (let offset = 0; offset < content.length; offset += PART_BYTES)
-      await this.send('upload', { ...ref, offset, base64: content.toString('base64', offset, offset + PART_BYTES) });
-    return ref;
   }
 }

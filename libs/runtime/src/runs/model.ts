@@ -78,7 +78,7 @@ export class RunModel {
       throw new RunFailure('bad_input', `The prompt is over ${VALUE_BYTES >> 20} MiB`);
     const chosen = await this.choose();
     await this.journal.confirm(signal);
-    const { temperature, maxOutputTokens: asked } = this.settings;
+    const { temperature, reasoningEffort, maxOutputTokens: asked } = this.settings;
     const maxOutputTokens = outputLimit(left, asked);
     const prompt = [
       ...(real.system ? [{ role: 'system' as const, content: real.system }] : []),
@@ -90,8 +90,7 @@ export class RunModel {
     };
     const { response = '' } = await this.record({ ...call, ...shown }, chosen, async (usage) => {
       let [text, tokens] = ['', 0];
-      const onText = (delta: string): void => {
-        text += delta;
+      const count = (delta: string): void => {
         Object.assign(usage, {
           inputTokens: promptTokens,
           outputTokens: (tokens += estimateTokens(delta)),
@@ -99,14 +98,19 @@ export class RunModel {
         });
         // The estimate is high, so a model that keeps to its limit is given twice its due before it is cut.
         if (tokens > 2 * left) throw spent;
+      };
+      const onText = (delta: string): void => {
+        text += delta;
+        count(delta);
         if (text.length > VALUE_BYTES) throw new RunFailure('too_large', `The reply is over ${VALUE_BYTES >> 20} MiB`);
       };
-      const generation = { prompt, temperature, maxOutputTokens, signal, onText };
+      const generation = { prompt, temperature, maxOutputTokens, reasoningEffort, signal, onText, onReasoning: count };
       const generated = await generateToSchema(chosen, generation, schema);
       const [input, output] = [generated.inputTokens, generated.outputTokens];
       const estimated = input === undefined || output === undefined || undefined;
       Object.assign(usage, { inputTokens: input ?? promptTokens, outputTokens: output ?? tokens, estimated });
       usage.response = this.secrets.redact(text);
+      if (generated.warning) await this.journal.write('warn', { message: generated.warning });
       if (generated.finishReason === 'length' && maxOutputTokens === left) throw spent;
       const cutBecause = CUT_REPLIES[generated.finishReason];
       if (cutBecause) throw new RunFailure('model_failed', `The reply was cut off: ${cutBecause}`, usage.response);

@@ -4,13 +4,14 @@ import { asName, CONVERSATION_LIMITS, cutText, estimateTokens, LIMITS } from '@w
 import type { conversation, Grant, Message, Tuning } from '@wakeline/domain';
 import type { z } from 'zod';
 import { AgentError } from '../agent-error.js';
-import { promptFor } from '../agents/prompt.js';
+import { promptFor, type Prompt } from '../agents/prompt.js';
 import { ContextTooLong } from '../models/generate.js';
 import type { Chosen } from '../models/models.js';
+import { writeProviderData } from '../models/provider-data.js';
 import { generateToSchema } from '../models/structured-output.js';
 import { genAiAttributes, outputLimit } from '../models/usage.js';
 import type { Tool } from '../tools/tool.js';
-import { callsFor } from './calls.js';
+import { callsFor, checkCutCalls } from './calls.js';
 import type { DraftWriter } from './draft-writer.js';
 
 export type Report = Omit<z.input<typeof conversation.commands.finish.input>, 'lease' | 'text' | 'written'>;
@@ -63,19 +64,28 @@ async function call(question: Question, draft: DraftWriter, report: Report, sign
   );
   const [tools, toolTokens] = offered.length > 0 ? [offered, estimateTokens(JSON.stringify(offered))] : [undefined, 0];
   const { tokensLeft = Infinity } = grant;
-  const { temperature, maxOutputTokens: asked } = tuning;
+  const { temperature, reasoningEffort, maxOutputTokens: asked } = tuning;
   const maxOutputTokens = outputLimit(tokensLeft, asked);
   const { replySchema } = history.find(({ index }) => index === grant.turn) ?? {};
   const schema = replySchema === undefined ? undefined : (JSON.parse(replySchema) as JSONSchema7);
   const used = { provider: chosen.provider, model: asName(chosen.modelId) };
   Object.assign(report, used);
   let streamedTokens = 0;
+  let reasoningTokens = 0;
+  function spend(tokens: number): void {
+    streamedTokens += tokens;
+    // A model may not keep to its limit. The estimate is high, so one that does is given twice its due before it is cut.
+    if (streamedTokens > 2 * tokensLeft)
+      throw new AgentError('MESSAGE_PROCESSING_FAILED', 'The reply was stopped, since it used up the token budget');
+  }
+  function onReasoning(delta: string): void {
+    reasoningTokens += estimateTokens(delta);
+    spend(estimateTokens(delta));
+  }
   function onText(delta: string): void {
     const room = CONVERSATION_LIMITS.replyChars - draft.text.length;
     draft.add(cutText(delta, 0, room));
-    // A model may not keep to its limit. The estimate is high, so one that does is given twice its due before it is cut.
-    if ((streamedTokens += estimateTokens(delta)) > 2 * tokensLeft)
-      throw new AgentError('MESSAGE_PROCESSING_FAILED', 'The reply was stopped, since it used up the token budget');
+    spend(estimateTokens(delta));
     if (delta.length > room)
       throw new AgentError(
         'MESSAGE_PROCESSING_FAILED',
@@ -83,29 +93,36 @@ async function call(question: Question, draft: DraftWriter, report: Report, sign
       );
   }
 
+  const promptWithin = (contextTokens: number): Prompt =>
+    promptFor(history, grant.turn, contextTokens - toolTokens, { persona, reader: chosen });
+  const request = { tools, temperature, maxOutputTokens, reasoningEffort, cachesPrompt: true };
+
   for (let { contextTokens } = tuning; ;) {
-    const { prompt, trimmed, ...size } = promptFor(history, grant.turn, contextTokens - toolTokens, persona);
+    const { prompt, trimmed, ...size } = promptWithin(contextTokens);
     const tokens = size.tokens + toolTokens;
     report.trimmed = trimmed || undefined;
     draft.begin({ ...used, inputTokens: tokens, trimmed: report.trimmed });
     const count = (given: { inputTokens?: number | undefined; outputTokens?: number | undefined }): void => {
       const { inputTokens: input, outputTokens: output } = given;
       report.inputTokens = input ?? tokens;
-      report.outputTokens = output ?? estimateTokens(draft.text);
+      report.outputTokens = output ?? estimateTokens(draft.text) + reasoningTokens;
       report.estimated = input === undefined || output === undefined || undefined;
     };
     try {
-      const generation = { prompt, tools, temperature, maxOutputTokens, signal, onText };
+      const generation = { ...request, prompt, signal, onText, onReasoning };
       const generated = await generateToSchema(chosen, generation, schema);
       report.finishReason = generated.finishReason.slice(0, LIMITS.nameChars).trim() || undefined;
+      report.warning = generated.warning;
       count(generated);
+      checkCutCalls(generated.calls ?? [], history, grant.turn);
       report.calls = generated.calls && callsFor(generated.calls, question.tools.known());
+      if (draft.text || report.calls) report.providerData = writeProviderData(chosen, generated.parts);
       return;
     } catch (error) {
-      if (draft.text) count({});
+      if (streamedTokens > 0 && report.outputTokens === undefined) count({});
       if (!(error instanceof ContextTooLong) || draft.text) throw error;
       contextTokens = tokens / 2;
-      if (promptFor(history, grant.turn, contextTokens - toolTokens, persona).tokens >= size.tokens) throw error;
+      if (promptWithin(contextTokens).tokens >= size.tokens) throw error;
     }
   }
 }

@@ -1,34 +1,42 @@
-import { asName, CONVERSATION_LIMITS as MOST, cutText, isObject, jsonBytes, messageOf } from '@wakeline/domain';
+import { asName, CONVERSATION_LIMITS as MOST, cutText, jsonBytes, messageOf } from '@wakeline/domain';
 import type { Message, OpenCall } from '@wakeline/domain';
 import { withDeadline } from '@wakeline/sdk';
 import { AgentError } from '../agent-error.js';
 import type { ToolCall } from '../models/generate.js';
+import { jsonObjectIn } from '../models/provider-data.js';
 import type { Tool, ToolContext } from '../tools/tool.js';
 import type { Toolbox } from '../tools/toolbox.js';
 import type { Report } from './answer.js';
 
 const CUT = '\n[Some was left out]\n';
+/** So much is kept of the input of a call that was cut off, which can be as long as a whole reply. */
+const CUT_INPUT_CHARS = 1024;
+/** How often in one try of a turn the model is told that its call was cut off, and may make a shorter one. */
+const MAX_CUT_CALLS = 2;
 
 /** The calls of a model's reply, as `finish` takes them. Past the limit, the model sees that it made no more. */
 export function callsFor(calls: readonly ToolCall[], tools: readonly Tool[]): Report['calls'] {
-  const wanted = calls.slice(0, MOST.calls).map(({ toolName, input, providerMetadata }) => ({
+  const wanted = calls.slice(0, MOST.calls).map(({ toolName, input, cut }) => ({
     tool: asName(toolName),
-    input: input.trim() || '{}',
+    input: cut ? cutText(input, 0, CUT_INPUT_CHARS) : input.trim() || '{}',
     permission: tools.find(({ name }) => name === toolName)?.permission,
-    metadata: providerMetadata && JSON.stringify(providerMetadata),
+    cut: cut || undefined,
   }));
   if (jsonBytes(wanted) > MOST.callBytes)
     throw new AgentError('MESSAGE_PROCESSING_FAILED', `The model's tool calls are over ${MOST.callBytes / 1024} KiB`);
   return wanted.length > 0 ? wanted : undefined;
 }
 
-export function inputOf(text: string): Record<string, unknown> | undefined {
-  try {
-    const input: unknown = JSON.parse(text);
-    return isObject(input) ? input : undefined;
-  } catch {
-    return undefined;
-  }
+/** Each call that is cut off costs a reply of the greatest length, so a model that keeps making them is stopped. */
+export function checkCutCalls(calls: readonly ToolCall[], history: readonly Message[], turn: number): void {
+  if (!calls.some(({ cut }) => cut)) return;
+  const own = history.filter((message) => message.turn === turn);
+  const sinceRetry = own.slice(own.findLastIndex(({ role }) => role === 'error') + 1);
+  if (sinceRetry.filter(({ finishReason }) => finishReason === 'length').length < MAX_CUT_CALLS) return;
+  throw new AgentError(
+    'MESSAGE_PROCESSING_FAILED',
+    `The model's tool call was cut off at the reply's limit of tokens ${MAX_CUT_CALLS + 1} times. Raise maxOutputTokens, or ask for less`,
+  );
 }
 
 /** A tool's failure is the model's to deal with. It throws only if the turn is over. */
@@ -51,7 +59,7 @@ export async function runCall(
       if (open.doubted && !tool.repeatable)
         throw new Error('Its worker stopped, so this call may have run, wholly or in part. It was not run again');
       const asked = history.flatMap(({ calls = [] }) => calls).findLast(({ call }) => call === open.call);
-      const input = inputOf(asked?.input ?? '');
+      const input = jsonObjectIn(asked?.input ?? '');
       if (!input) throw new Error('Its input must be a JSON object');
       return { output: fit(await tool.run(input, { ...context, signal })), failed: false };
     } catch (error) {

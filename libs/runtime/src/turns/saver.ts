@@ -1,7 +1,8 @@
-import { isError, jsonBytes } from '@wakeline/domain';
+import { conversation as kind, deflate, isError, jsonBytes } from '@wakeline/domain';
 import { pause } from '@wakeline/sdk';
 import { AgentError } from '../agent-error.js';
 import { elapsedMs, logError, type WorkerContext } from '../context.js';
+import { upload } from '../upload.js';
 import type { Report } from './answer.js';
 import type { DraftWriter } from './draft-writer.js';
 import type { TurnLease } from './lease.js';
@@ -65,10 +66,14 @@ export class Saver {
     const { conversation, grant } = lease;
     const long = jsonBytes(draft.text) > INLINE_REPLY_BYTES;
     if (long) await draft.flush(again);
-    const input = { ...report, lease: grant.lease, ...(long ? { written: draft.text.length } : { text: draft.text }) };
+    const { conversations } = this.context.client;
+    const whole = { ...report, lease: grant.lease, ...(long ? { written: draft.text.length } : { text: draft.text }) };
+    const input = await deflate(kind.commands.finish.input, whole, (text) =>
+      upload(text, (part) => conversations.upload(conversation, { ...part, lease: grant.lease }, { retryMs: 0 })),
+    );
     // It takes no signal: a heartbeat that finds the turn ended by this very command must not cut it short.
     const options = { retryMs: 0, idempotencyKey: grant.lease };
-    return (await this.context.client.conversations.finish(conversation, input, options)).entity.messageCount;
+    return (await conversations.finish(conversation, input, options)).entity.messageCount;
   }
 
   private keep({ conversation, grant }: TurnLease, text: string, error: AgentError): void {

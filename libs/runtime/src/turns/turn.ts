@@ -7,6 +7,7 @@ import { type ConversationAgent } from '../agents/conversation-agent.js';
 import type { AgentPool } from '../agents/pool.js';
 import { elapsedMs, logError, type WorkerContext } from '../context.js';
 import type { Job } from '../dispatcher.js';
+import { PromptRefused } from '../models/failures.js';
 import type { PoolSettings } from '../pool-settings.js';
 import { sha256 } from '../sha256.js';
 import { answer, type Report } from './answer.js';
@@ -68,6 +69,8 @@ export class Turn implements Job {
       logError(logger, id, 'answer a message', failure);
       report.outcome = draft.text ? 'interrupted' : 'failed';
       report.error = { reason: failure.reason, message: cutText(failure.message, 0, ERROR_CHARS) };
+      if (failure.reason === 'MESSAGE_PROCESSING_FAILED' && !(failure instanceof PromptRefused))
+        report.keepsMessage = true;
     }
     const saved = await context.with(within, () => saver.save(lease, draft, report, () => (agent.unsaved = true)));
     lease.end();
@@ -102,11 +105,7 @@ export class Turn implements Job {
       await abortable(agent.registered, signal).catch((error: unknown) =>
         signal.aborted ? undefined : Promise.reject(error as Error),
       );
-      if (this.draft.text || this.report.calls) return undefined;
-      return new AgentError(
-        'MESSAGE_PROCESSING_FAILED',
-        `The model gave no text (${this.report.finishReason}). You can retry`,
-      );
+      return this.draft.text || this.report.calls ? undefined : noText(this.report.finishReason);
     } catch (cause) {
       const { aborted, reason } = agent.ended.signal as { aborted: boolean; reason: unknown };
       if (aborted)
@@ -176,4 +175,13 @@ export class Turn implements Job {
         : error;
     }
   }
+}
+
+function noText(finishReason: string | undefined): AgentError {
+  if (finishReason === 'content-filter') return new PromptRefused("The provider's content filter blocked the reply");
+  const advice =
+    finishReason === 'length'
+      ? 'It reached its limit of tokens first: raise maxOutputTokens or the budget, or lower reasoningEffort'
+      : 'You can retry';
+  return new AgentError('MESSAGE_PROCESSING_FAILED', `The model gave no text (${finishReason}). ${advice}`);
 }

@@ -1,5 +1,5 @@
 import { isError, messageOf, SYSTEM_ID, WakelineError } from '@wakeline/domain';
-import type { ConversationSummary, Mode, Outcome, Permission } from '@wakeline/domain';
+import { whyCut, type ConversationSummary, type Mode, type Outcome, type Permission } from '@wakeline/domain';
 import type { Client, Reply } from '@wakeline/sdk';
 import { note, printJson } from '../../output.js';
 import type { ContextFile } from '../attachments.js';
@@ -8,7 +8,7 @@ import type { ReplyPrinter } from '../reply-printer.js';
 const PATIENCE_MS = 4000;
 
 /** A turn that waits for approval has not ended. */
-export type Pause = Outcome | 'asking';
+export type Pause = Outcome | 'asking' | 'cut';
 
 export interface Terms {
   persona?: string | undefined;
@@ -135,7 +135,8 @@ export class Session {
         if ((item.type === 'message' ? item.message.turn : item.turn) !== turn) continue;
         clearTimeout(waiting);
         printer?.take(item);
-        if (item.type === 'end') return item.outcome;
+        if (item.type === 'end')
+          return item.outcome === 'completed' && whyCut(item.finishReason) ? 'cut' : item.outcome;
         const calls = item.type === 'message' ? (item.message.calls ?? []) : [];
         this.asked = calls.filter(({ state }) => state === 'asked').map(({ call }) => call);
         if (this.asked.length > 0) return 'asking';

@@ -1,0 +1,50 @@
+import { Inject, Injectable } from '@nestjs/common';
+import { LIMITS, PART_BYTES, WakelineError, type BlobRef, type Upload } from '@wakeline/domain';
+import { blobFault, blobName, Blobs, PART_PREFIX } from '@wakeline/log';
+import type { z } from 'zod';
+import type { Request } from './task.js';
+
+/** A text that is not well formed takes two bytes a character. */
+const MAX_BLOB_BYTES = 2 * LIMITS.httpBytes;
+
+/** Stores the blobs that workers send in parts. A worker has no rights on the object store. */
+@Injectable()
+export class Uploads {
+  constructor(@Inject(Blobs) private readonly blobs: Blobs) {}
+
+  async require({ kind, id }: Request, ref: BlobRef): Promise<void> {
+    if (!(await this.has(blobName(kind.name, id, ref.digest), ref)))
+      throw invalid(`The ${kind.name} ${id} has no blob ${ref.digest}; upload it first`);
+  }
+
+  /** Parts may come to different replicas, so each is an object of its own until the last one joins them. */
+  async store({ kind, id, input }: Request): Promise<void> {
+    const { offset, base64, digest, bytes } = input as z.output<typeof Upload>;
+    const ref = { digest, bytes };
+    const name = blobName(kind.name, id, digest);
+    const partAt = (at: number): string => `${PART_PREFIX}${name}.${at}`;
+    const part = Buffer.from(base64, 'base64');
+    if (ref.bytes > MAX_BLOB_BYTES) throw new WakelineError('too_large', `bytes must be at most ${MAX_BLOB_BYTES}`);
+    if (part.length !== Math.min(PART_BYTES, ref.bytes - offset))
+      throw invalid('base64 is not the part at that offset');
+    if (await this.has(name, ref)) return;
+    if (offset + part.length < ref.bytes) return this.blobs.put(partAt(offset), part);
+    const earlier = Array.from({ length: offset / PART_BYTES }, (_, at) => partAt(at * PART_BYTES));
+    const parts = await Promise.all(earlier.map((partName) => this.blobs.get(partName)));
+    const whole = Buffer.concat([...parts.filter((found) => found !== undefined), part]);
+    const fault = blobFault({ name, ...ref }, whole);
+    if (!fault) await this.blobs.put(name, whole);
+    await Promise.allSettled(earlier.map((partName) => this.blobs.drop(partName)));
+    // A repeat of this command may have joined them first.
+    if (fault && !(await this.has(name, ref))) throw invalid(`Upload every part again, in order: ${fault}`);
+  }
+
+  /** It also renews the blob, which an event is about to name. */
+  private async has(name: string, { bytes }: BlobRef): Promise<boolean> {
+    return (await this.blobs.renew(name)) === bytes;
+  }
+}
+
+function invalid(detail: string): WakelineError {
+  return new WakelineError('validation', detail, { reason: 'bad_blob' });
+}
