@@ -133,6 +133,7 @@ export const ImportedMessage = z.object({
   failed: z.boolean().optional(),
   outcome: Outcome.optional(),
   finishReason: z.string().optional().describe('Only for a reply that is cut off: `length` or `content-filter`'),
+  providerData: Ending.shape.providerData,
   reason: z.string().optional().describe('For an error, its type'),
   keepsMessage: z.boolean().optional().describe("For an error: the user's message stays in later prompts"),
   extra: Content.optional().describe("The imported message's other fields, as JSON text"),

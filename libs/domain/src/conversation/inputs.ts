@@ -159,6 +159,7 @@ export const MessageDetails = z
     failed: z.boolean(),
     outcome: Outcome,
     finishReason: Name,
+    providerData: Content,
     reason: Name,
     keepsMessage: z.boolean(),
   })

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Inflated } from '../content.js';
 import type { CloudEvent } from '../event.js';
 import { Time } from '../limits.js';
-import { Ending, ImportedMessage, Said, TurnReport, type ConversationChange } from './events.js';
+import { ImportedMessage, Said, TurnReport, type ConversationChange, type Ending } from './events.js';
 
 export const StoredMessage = z.object({
   index: z.int(),
@@ -10,7 +10,6 @@ export const StoredMessage = z.object({
   ...Said.shape,
   at: Time.optional().describe('When it was stored. An imported message has its own time, if any, in `extra`'),
   by: z.string().optional().describe('Who sent it'),
-  providerData: Ending.shape.providerData,
 });
 export type StoredMessage = z.infer<typeof StoredMessage>;
 export type Message = Inflated<StoredMessage>;

@@ -6,7 +6,9 @@ import type { Chosen } from './models.js';
 export type Author = Pick<Chosen, 'provider' | 'modelId'>;
 
 /** Signatures, encrypted reasoning and ids, as the provider's library gives and takes them. */
-const metadata = z.custom<SharedV3ProviderMetadata>(isObject).optional();
+const metadata = z
+  .custom<SharedV3ProviderMetadata>((value) => isObject(value) && Object.values(value).every(isObject))
+  .optional();
 
 /** A message has the text and the calls already, so these only say where each of them belongs. */
 const ReplyPart = z.discriminatedUnion('type', [

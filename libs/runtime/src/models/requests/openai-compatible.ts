@@ -5,6 +5,7 @@ import type { Adjustments, ModelRequest } from './request.js';
 
 type Assistant = Extract<LanguageModelV3Message, { role: 'assistant' }>;
 
+const REASONING_FIELDS = ['reasoning_content', 'reasoning'];
 /** Google's documented stand-in for the signature of a call that Gemini did not make. */
 const NO_SIGNATURE = 'skip_thought_signature_validator';
 /** With tools, these refuse an earlier reply that has no `reasoning_content`, even a reply of another model. */
@@ -16,7 +17,7 @@ const WANTS_REASONING = /deepseek|kimi/i;
  */
 export function reasoningFieldIn(chunk: unknown): SharedV3ProviderMetadata | undefined {
   const delta = (chunk as { choices?: { delta?: Record<string, unknown> }[] } | undefined)?.choices?.[0]?.delta;
-  const field = ['reasoning_content', 'reasoning'].find((name) => delta?.[name]);
+  const field = REASONING_FIELDS.find((name) => delta?.[name]);
   return field ? { server: { field } } : undefined;
 }
 
@@ -53,8 +54,8 @@ function withSignatures(message: Assistant, modelId: string): Assistant {
 function withReasoning(message: Assistant, isNeeded: boolean): Assistant {
   const fields: Record<string, string> = {};
   for (const part of message.content) {
-    const field = part.providerOptions?.server?.field;
-    if (part.type === 'reasoning' && typeof field === 'string') fields[field] = (fields[field] ?? '') + part.text;
+    const field = REASONING_FIELDS.find((name) => name === part.providerOptions?.server?.field);
+    if (part.type === 'reasoning' && field) fields[field] = (fields[field] ?? '') + part.text;
   }
   // Kimi takes an empty text for a missing one.
   if (isNeeded && !fields.reasoning) fields.reasoning_content ??= ' ';
