@@ -163,6 +163,7 @@ it('keeps a conversation from all but its owner, admins and workers, in every wa
     await api.grant('other', { role: 'operator' }),
   ];
   const everything = await other.stream('/v1/events');
+  const own = await owner.stream('/v1/events');
   await post('private', 'create', { pool: 'nobody' }, owner);
   const { position, entity } = (await post('private', 'send', { text: 'confidential' }, owner)).body;
   expect(entity.owner).toBe('owner');
@@ -209,6 +210,9 @@ it('keeps a conversation from all but its owner, admins and workers, in every wa
   for (const path of lists)
     expect(JSON.stringify((await other.get(`${path}&minPosition=${position}`)).body)).not.toContain('confidential');
   expect(everything.text).not.toContain('confidential');
+  await until(() => own.text.includes('confidential'));
+  for (const path of lists)
+    expect(JSON.stringify((await owner.get(`${path}&minPosition=${position}`)).body)).toContain('private');
   expect((await owner.get('/v1/conversations')).body.items).toMatchObject([{ id: 'private' }]);
   expect((await api.get('/v1/conversations/private')).status).toBe(200);
 });

@@ -5,6 +5,7 @@ import { BoardsPage } from './boards/page.js';
 import { FleetPage } from './fleet/page.js';
 import { useCell } from './live/cell.js';
 import { behind } from './live/load.js';
+import { useKnownMoment } from './live/position.js';
 import { href, useRoute, type Route } from './live/route.js';
 import { hasToken, session, signOut } from './live/session.js';
 import logo from './logo.svg';
@@ -14,7 +15,7 @@ import { SignIn } from './sign-in.js';
 import { TimeBar } from './time-bar.js';
 import { Confirmation } from './ui/confirmation.js';
 import { Notices } from './ui/notices.js';
-import { Callout, Empty, Head } from './ui/parts.js';
+import { Callout, Empty, Head, Show } from './ui/parts.js';
 
 const THEME = 'wakeline.theme';
 // Markdown is most of its weight, which the fleet should not wait for.
@@ -47,9 +48,10 @@ export function App(): ReactNode {
         <option value="dark">Dark</option>
       </select>
       {hasToken() && (
-        <button title={`${now.identity.name}, ${now.identity.role}`} onClick={() => signOut()}>
-          Sign out
-        </button>
+        <>
+          <small className="caller">{`${now.identity.name}, ${now.identity.role}`}</small>
+          <button onClick={() => signOut()}>Sign out</button>
+        </>
       )}
     </Shell>
   );
@@ -59,6 +61,7 @@ function Shell({ children }: { children: ReactNode }): ReactNode {
   const route = useRoute();
   const { page, id, params } = route;
   const outdated = useCell(behind) > 0;
+  const moment = useKnownMoment();
   const main = useRef<HTMLElement>(null);
   const section = SECTIONS.find(([, pages]) => Object.hasOwn(pages, page));
   const Page = section?.[1][page === 'agents' && !id ? '' : page] ?? NoPage;
@@ -93,7 +96,7 @@ function Shell({ children }: { children: ReactNode }): ReactNode {
       <main ref={main} tabIndex={-1} inert={outdated}>
         <Guard key={page} route={route}>
           <Suspense fallback={<p className="loading">Loading…</p>}>
-            <Page />
+            <Show of={moment}>{() => <Page key={route.position} />}</Show>
           </Suspense>
         </Guard>
       </main>

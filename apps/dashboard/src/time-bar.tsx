@@ -5,6 +5,7 @@ import { online, session } from './live/session.js';
 import { Icon } from './ui/badge.js';
 import { ago, clock } from './ui/format.js';
 import { useParam } from './ui/parts.js';
+import { TimeField } from './ui/time-field.js';
 
 const SPANS: Record<string, number> = { '15 min': 900_000, '1 hour': 3_600_000, '1 day': 86_400_000, all: Infinity };
 const SHORTEST_MS = 30_000;
@@ -17,23 +18,25 @@ export function useStartMs(endMs: number): number {
   return Math.min(endMs - SHORTEST_MS, Math.max(beganMs, endMs - (Number(SPANS[span]) || 900_000)));
 }
 
-function local(ms: number): string {
-  return new Date(ms - new Date(ms).getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
-}
-
 export function TimeBar(): ReactNode {
-  const [[at, setAt], { params, unusableAt }] = [useParam('at'), useRoute()];
+  const [at, setAt] = useParam('at');
+  const { params, position, unusableAt } = useRoute();
   const [nowMs, connected] = [useClock(), useCell(online)];
   const atMs = at ? Date.parse(at) : nowMs;
   const startMs = Math.min(useStartMs(nowMs), atMs);
   const stepMs = (nowMs - startMs) / STEPS;
   const moveTo = (ms: number): void => setAt(ms > 0 && ms < nowMs ? new Date(ms).toISOString() : '');
+  const backToNow = (): void => {
+    // A time that was typed an instant ago must not follow.
+    setAt('');
+    setParams({ at: undefined });
+  };
   return (
     <section className={`time ${at ? 'past' : ''}`} aria-label="Time">
       <p role="status" className={connected ? '' : 'bad'}>
         <Icon tone={!connected ? 'bad' : at ? 'held' : 'live'} />
-        {!connected ? 'Reconnecting…' : at ? 'The past, read-only' : 'Live'}
-        {unusableAt && ' (the address’s “at” is no past time)'}
+        {!connected ? 'Reconnecting…' : at || position !== undefined ? 'The past, read-only' : 'Live'}
+        {unusableAt && ' (the address’s “at” is no past time or position)'}
       </p>
       <input
         type="range"
@@ -46,15 +49,14 @@ export function TimeBar(): ReactNode {
       />
       {at ? (
         <>
-          <input
-            type="datetime-local"
+          <TimeField
             aria-label="Moment"
             title={ago(at, nowMs)}
-            step={1}
-            value={local(atMs)}
-            onChange={({ target }) => target.value && moveTo(Date.parse(target.value))}
+            valueMs={atMs}
+            accepts={(ms) => ms > 0 && ms < nowMs}
+            onChange={moveTo}
           />
-          <button className="primary" onClick={() => setParams({ at: undefined })}>
+          <button className="primary" onClick={backToNow}>
             Back to now
           </button>
         </>

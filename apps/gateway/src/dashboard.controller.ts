@@ -2,7 +2,7 @@ import { readdir, readFile } from 'node:fs/promises';
 import { extname } from 'node:path';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
-import { Controller, Get, NotFoundException, Res } from '@nestjs/common';
+import { Controller, Get, Head, NotFoundException, Res } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 
 /** Beside the bundle. */
@@ -53,6 +53,17 @@ export class DashboardController {
   @Get('assets/:name')
   asset(@Res() reply: FastifyReply): Promise<void> {
     return this.send(reply, `assets/${(reply.request.params as { name: string }).name}`, 'max-age=31536000, immutable');
+  }
+
+  /** Monitors and link checkers ask with HEAD. Node leaves the body out of the answer. */
+  @Head()
+  indexHead(@Res() reply: FastifyReply): Promise<void> {
+    return this.index(reply);
+  }
+
+  @Head('assets/:name')
+  assetHead(@Res() reply: FastifyReply): Promise<void> {
+    return this.asset(reply);
   }
 
   private async send(reply: FastifyReply, name: string, caching: string): Promise<void> {

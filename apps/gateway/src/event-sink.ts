@@ -1,8 +1,6 @@
 import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
 
-/** Proxies commonly close a connection after 60 s of silence. */
-const KEEP_ALIVE_MS = 15_000;
 const STUCK_MS = 10_000;
 
 /** One server-sent event. */
@@ -17,6 +15,7 @@ export class EventSink {
   constructor(
     private readonly response: ServerResponse,
     firstId: string,
+    keepAliveMs: number,
   ) {
     response.writeHead(200, {
       'content-type': 'text/event-stream; charset=utf-8',
@@ -26,7 +25,7 @@ export class EventSink {
     });
     // With an id from the start, a client that loses the stream before its first event still resumes with no gap.
     response.write(`retry: 1000\nid: ${firstId}\n\n`);
-    this.keepAlive = setInterval(() => response.write(': keep-alive\n\n'), KEEP_ALIVE_MS);
+    this.keepAlive = setInterval(() => response.write(': keep-alive\n\n'), keepAliveMs);
   }
 
   /** Resolves when the client can take more, and rejects if it has stopped reading. */

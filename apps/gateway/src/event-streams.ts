@@ -29,7 +29,7 @@ export class EventStreams {
 
   serve(reply: FastifyReply, action: Action, filter: EventFilter): Promise<void> {
     return this.streams.serve(reply, action, async ({ caller, lastEventId, signal }) => {
-      const scope = scopeOf(caller, filter);
+      const scope = scopeOf(caller);
       const { kind = scope.kinds.length === 1 ? scope.kinds[0] : undefined, id = scope.id } = filter;
       if (filter.newestFirst || filter.at !== undefined)
         throw new WakelineError('validation', 'newestFirst and at are for pages, not for a live stream');
@@ -80,8 +80,8 @@ function decode(entry: Entry): LiveEvent | undefined {
   const event = parseEntry(entry)?.event;
   if (!kind || !event) return undefined;
   const frame = frameOf(toCursor({ position, eventId: event.id }), { position, event });
-  // No filter looks at the data, which would otherwise be in memory twice.
-  return { kind, position, event: { ...event, data: {} }, frame };
+  // No filter looks at the rest of the data, which would otherwise be in memory twice.
+  return { kind, position, event: { ...event, data: { order: event.data.order } }, frame };
 }
 
 async function* decoded(batches: AsyncIterable<Entry[]>): AsyncGenerator<LiveEvent[]> {

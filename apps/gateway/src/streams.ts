@@ -1,5 +1,5 @@
 import { Inject, Injectable, type OnModuleDestroy } from '@nestjs/common';
-import { WakelineError, type Action, type Caller } from '@wakeline/domain';
+import { KEEP_ALIVE_HEADER, keepAliveFor, WakelineError, type Action, type Caller } from '@wakeline/domain';
 import { Log } from '@wakeline/log';
 import { Access, Host, limitKeyOf } from '@wakeline/service';
 import type { FastifyReply } from 'fastify';
@@ -80,7 +80,8 @@ export class Streams implements OnModuleDestroy {
 
   private async send(reply: FastifyReply, { firstId, frames }: Source, signal: AbortSignal): Promise<void> {
     void reply.hijack();
-    const sink = new EventSink(reply.raw, firstId);
+    const keepAliveMs = keepAliveFor(Number(reply.request.headers[KEEP_ALIVE_HEADER.toLowerCase()]));
+    const sink = new EventSink(reply.raw, firstId, keepAliveMs);
     try {
       for await (const some of frames) {
         if (signal.aborted) return;

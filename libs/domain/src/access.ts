@@ -30,7 +30,7 @@ export interface Action {
 export interface Scope {
   kinds: string[];
   id?: string | undefined;
-  /** The agents of other owners' conversations are left out. */
+  /** Other owners' entities are left out, and so are the agents of their conversations. */
   owner?: string | undefined;
 }
 
@@ -79,12 +79,9 @@ export function actionOf(query: QueryEntry, { kind, id }: { kind?: string; id?: 
   return { kind, verb: 'events', role: findKind(kind).queries.events?.role ?? 'admin', id, trail: true };
 }
 
-/** Others' entities are left out by leaving out their whole kind, unless one is named: that is admitted only for its owner. */
-export function scopeOf(caller: Caller, named: { kind?: string | undefined; id?: string | undefined } = {}): Scope {
+export function scopeOf(caller: Caller): Scope {
   const readable = KINDS.filter(
-    (kind) =>
-      !whyForbidden(caller, { kind: kind.name, verb: 'events', role: kind.queries.events?.role ?? 'admin' }) &&
-      (!kind.ownerOf || onlyOwner(caller) === undefined || (named.kind === kind.name && named.id !== undefined)),
+    (kind) => !whyForbidden(caller, { kind: kind.name, verb: 'events', role: kind.queries.events?.role ?? 'admin' }),
   );
   const id = caller.role === 'agent' ? caller.agent : undefined;
   return { kinds: readable.map(({ name }) => name), id, owner: onlyOwner(caller) };

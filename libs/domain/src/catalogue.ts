@@ -36,6 +36,9 @@ export const KINDS: readonly Kind[] = [
 
 export const KIND_NAMES: readonly string[] = KINDS.map(({ name }) => name);
 
+/** The kinds whose entities only their owner, admins and workers may see. */
+export const KINDS_WITH_OWNERS: readonly string[] = KINDS.filter((kind) => kind.ownerOf).map(({ name }) => name);
+
 export interface QueryEntry extends Query {
   kind: string;
   verb: string;
@@ -89,6 +92,11 @@ const EVENT_TYPES = new Map(
     Object.entries(kind.events).map(([name, schema]) => [eventType(kind.name, name), { kind, name, schema }] as const),
   ),
 );
+
+/** The types of a kind's events, such as `wakeline.agent.retired.v1`. */
+export function eventTypesOf(kind: string): string[] {
+  return Object.keys(findKind(kind).events).map((name) => eventType(kind, name));
+}
 
 /** The one place where a stored event becomes a change that a fold can take, and so the place to upcast old versions. */
 export function readChange(kindName: string, event: CloudEvent): Change | 'unknown_type' | 'invalid' {

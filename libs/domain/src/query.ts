@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { EventType, HistoryItem } from './event.js';
+import { OrderVerb } from './agent/states.js';
+import { EventType, eventType, HistoryItem } from './event.js';
 import { between, Id, LIMITS, Name, Position } from './limits.js';
 import type { Need } from './roles.js';
 
@@ -76,6 +77,7 @@ export const Selection = z.strictObject({
   kind: Id.optional().describe('Only events of this kind of entity'),
   id: Id.optional().describe('Only events of entities with this id'),
   type: EventType.optional().describe('Only events of this type'),
+  order: OrderVerb.optional().describe('Only events in which an agent was given this order'),
   caller: Name.optional().describe('Only events that this caller caused'),
   correlation: Name.optional().describe('Only events with this correlation id'),
   eventId: Name.optional().describe('Only the event with this id'),
@@ -127,16 +129,20 @@ export function adminQueries<Summary extends z.ZodType>(
 
 export type EventFilter = z.output<typeof allEvents.input>;
 
+/** The types of the events that give an agent an order. */
+export const ORDER_TYPES = [eventType('agent', 'ordered'), eventType('agent', 'transitioned')];
+
 /** Whether an event passes the filters that its subject and position don't settle. */
 export function isSelected(
   { event }: HistoryItem,
-  { type, caller, correlation, eventId, since, until }: Selection,
+  { type, order, caller, correlation, eventId, since, until }: Selection,
 ): boolean {
   const same = (wanted: string | undefined, actual: string | undefined): boolean =>
     wanted === undefined || wanted === actual;
   const timeMs = Date.parse(event.time);
   return (
     same(type, event.type) &&
+    (order === undefined || (ORDER_TYPES.includes(event.type) && event.data.order === order)) &&
     same(caller, event.authid) &&
     same(correlation, event.correlationid) &&
     same(eventId, event.id) &&

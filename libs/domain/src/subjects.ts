@@ -19,6 +19,16 @@ export const HEADER = {
   authorization: 'Authorization',
 } as const;
 
+/** How often the client of a live stream wants a sign of life, in milliseconds. */
+export const KEEP_ALIVE_HEADER = 'Wakeline-Keep-Alive-Ms';
+/** Proxies commonly close a connection after 60 s of silence, so the longest pause is well below that. */
+const KEEP_ALIVE_MS = { shortest: 1000, longest: 15_000 } as const;
+
+/** The pause that a stream really has when its client asks for this one. */
+export function keepAliveFor(wantedMs: number | undefined): number {
+  return Math.max(KEEP_ALIVE_MS.shortest, Math.min(wantedMs || Infinity, KEEP_ALIVE_MS.longest));
+}
+
 export const ERROR_HEADER = 'Nats-Service-Error';
 export const STATUS_HEADER = 'Nats-Service-Error-Code';
 

@@ -1,6 +1,7 @@
 // What the package has both in Node and in a browser.
 export {
   AGENT_STATES,
+  eventTypesOf,
   holdersOf,
   ITEM_STATES,
   KIND_NAMES,
@@ -12,6 +13,7 @@ export { ORDERS, ownPool, PHASES, PROVIDERS, textIn, traceIn, VIEWS, WakelineErr
 export type {
   AgentState,
   AgentSummary,
+  BlobRef,
   Blueprint,
   BlueprintSummary,
   BoardBundle,
@@ -49,6 +51,7 @@ export { boardAt, type BoardContents } from './audit/board.js';
 export { causesOf, why } from './audit/causes.js';
 export { agentAfter, narrate, subjectOf } from './audit/events.js';
 export { exportEvents } from './audit/export.js';
+export { blobReader } from './client/blobs.js';
 export type { CallOptions, CommandOptions, Reply } from './client/api.js';
 export { latestPosition, pages, readAll } from './client/pages.js';
 export type { TokenSource } from './client/token.js';

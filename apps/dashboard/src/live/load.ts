@@ -2,12 +2,10 @@ import { useEffect, useState } from 'react';
 import { WakelineError } from 'wakeline/browser';
 import { Cell } from './cell.js';
 import { useAt } from './route.js';
-import { listen, sleep, useHas } from './session.js';
+import { listen, sleep } from './session.js';
 
 const BETWEEN_MS = 200;
-const POLL_MS = 2000;
-/** Only an admin's stream has the events of these. */
-const OWNED = ['conversation', 'persona', 'feedback', 'project'];
+const RETRY_MS = 2000;
 const ERASURE = /\.(deleted|forgotten|erased)\.v\d+$/;
 
 export interface Fresh {
@@ -23,6 +21,7 @@ export interface Watch {
   /** The events that make it load again. `*` is all of them. */
   kind?: string;
   id?: string | undefined;
+  /** Only for what is not in the log, such as an agent's health. */
   everyMs?: number;
 }
 
@@ -66,9 +65,8 @@ export function useLoad<T>(
   inputs: unknown[],
   read: (fresh: Fresh, before: T | undefined) => Promise<T>,
 ): Loaded<T> {
-  const { kind, id } = watch;
-  const [at, seesAll] = [useAt(), useHas('worker')];
-  const everyMs = watch.everyMs ?? (OWNED.includes(kind ?? '') && !seesAll ? POLL_MS : undefined);
+  const { kind, id, everyMs } = watch;
+  const at = useAt();
   const [loaded, setLoaded] = useState<Loaded<T> & Partial<Record<'id' | 'at', string | undefined>>>({});
   useBehind(loaded);
 
@@ -90,7 +88,7 @@ export function useLoad<T>(
           const passing = mayPass(error);
           if (!over) setLoaded({ id, at, data: passing ? data : undefined, error: error as Error });
           owed ||= passing;
-          if (passing) await sleep(POLL_MS);
+          if (passing) await sleep(RETRY_MS);
         }
       }
       busy = false;
@@ -129,7 +127,7 @@ export async function rewound<Item extends { id: string; updatedAt: string; crea
   if (!at) return items;
   const existing = items.filter(({ createdAt, startedAt }) => (createdAt ?? startedAt ?? '') <= at);
   const then = async (item: Item): Promise<Item[]> =>
-    item.updatedAt <= at ? [item] : get(item.id, { at }).then((found) => [found], unlessMissing);
+    item.updatedAt < at ? [item] : get(item.id, { at }).then((found) => [found], unlessMissing);
   return (await Promise.all(existing.map(then))).flat();
 }
 

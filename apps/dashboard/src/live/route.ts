@@ -1,4 +1,5 @@
 import { Cell, useCell, useClock } from './cell.js';
+import { parseTime } from './time.js';
 
 /** A later moment than now is the present, unless only this machine's clock makes it so. */
 const SKEW_MS = 60_000;
@@ -8,27 +9,59 @@ export type Params = Record<string, string | undefined>;
 export interface Route {
   page: string;
   id: string | undefined;
+  /** Here `at` is always a time. */
   params: Params;
-  /** What the address gives as `at`, if that is no past time. */
+  /** The position in the log, if the address gives `at` as one. Until its time is known, no page is shown. */
+  position: number | undefined;
+  /** What the address gives as `at`, if that is neither a past time nor a position. */
   unusableAt: string | undefined;
+}
+
+/** The times of the positions that have been looked up. It is null for one that the log has not reached. */
+const timesOfPositions = new Map<number, string | null>();
+
+function momentOf(given = ''): { at?: string | undefined; position?: number } {
+  if (/^\d{1,15}$/.test(given)) {
+    const position = Number(given);
+    const at = timesOfPositions.get(position);
+    return at === null ? {} : { at, position };
+  }
+  const atMs = parseTime(given);
+  return atMs > 0 && atMs < Date.now() + SKEW_MS ? { at: new Date(atMs).toISOString() } : {};
+}
+
+/** Pages live behind the `#`, but people put `?at=` before it too. */
+function moveAtIntoHash(): void {
+  const at = new URLSearchParams(location.search).get('at');
+  if (at === null) return;
+  const [path, search] = location.hash.slice(2).split(/\?(.*)/s);
+  const params = new URLSearchParams(search);
+  params.set('at', at);
+  history.replaceState(null, '', `${location.pathname}#/${path}?${params.toString()}`);
 }
 
 function read(): Route {
   const [path = '', search] = location.hash.slice(2).split(/\?(.*)/s);
   const [page = '', id] = path.split('/');
   const params: Params = Object.fromEntries(new URLSearchParams(search));
-  const atMs = Date.parse(params.at ?? '');
-  const at = atMs > 0 && atMs < Date.now() + SKEW_MS ? new Date(atMs).toISOString() : undefined;
-  return { page, id: id || undefined, params: { ...params, at }, unusableAt: at ? undefined : params.at };
+  const { at, position } = momentOf(params.at);
+  const unusableAt = at === undefined && position === undefined ? params.at : undefined;
+  return { page, id: id || undefined, params: { ...params, at }, position, unusableAt };
 }
 
-// Pages live behind the `#`, but people add `?at=` to the bare address too.
-const typedAt = new URLSearchParams(location.search).get('at');
-if (typedAt && !location.hash)
-  history.replaceState(null, '', `${location.pathname}#/?at=${encodeURIComponent(typedAt)}`);
-
-const route = new Cell(read());
+moveAtIntoHash();
+export const route = new Cell(read());
 addEventListener('hashchange', () => route.set(read()));
+
+export function setTimeOfPosition(position: number, time: string | null): void {
+  timesOfPositions.set(position, time);
+  route.set(read());
+}
+
+/** The moment as the address has it. */
+function atInAddress(): string | undefined {
+  return route.value.position?.toString() ?? route.value.params.at;
+}
 
 export function useRoute(): Route {
   return useCell(route);
@@ -47,15 +80,16 @@ export function useNowMs(): number {
 
 /** A link keeps the moment and the span that are shown. */
 export function href(path: string, params: Params = {}): string {
-  const { at, span } = route.value.params;
-  const given = Object.entries({ at, span, ...params }).filter((entry): entry is [string, string] => Boolean(entry[1]));
+  const given = Object.entries({ at: atInAddress(), span: route.value.params.span, ...params }).filter(
+    (entry): entry is [string, string] => Boolean(entry[1]),
+  );
   return `#/${path}${given.length > 0 ? `?${new URLSearchParams(given).toString().replaceAll('%3A', ':')}` : ''}`;
 }
 
 /** This page, with other parameters. */
 export function here(params: Params): string {
   const { page, id, params: present } = route.value;
-  return href(id ? `${page}/${id}` : page, { ...present, ...params });
+  return href(id ? `${page}/${id}` : page, { ...present, at: atInAddress(), ...params });
 }
 
 export function go(path: string, params?: Params): void {

@@ -1,10 +1,12 @@
 import { Client, holdersOf, latestPosition, rolesFor, subjectOf } from 'wakeline/browser';
-import type { HistoryItem, Identity, Role, WakelineError } from 'wakeline/browser';
+import type { CallOptions, HistoryItem, Identity, Role, WakelineError } from 'wakeline/browser';
 import { Cell, useCell } from './cell.js';
-import { useAt } from './route.js';
+import { route, useAt } from './route.js';
 
 const TOKEN = 'wakeline.token';
 const AGAIN_MS = 1000;
+/** A server that has frozen is noticed after three of these pauses. */
+const KEEP_ALIVE_MS = 1500;
 
 export type Session =
   | { state: 'connecting'; error?: string }
@@ -17,9 +19,18 @@ export interface Listener {
   reset(position: number): void;
 }
 
+/** Pages ask for the past by its time. Events can share a time, so a moment that is a position is asked for as that. */
+class PageClient extends Client {
+  override query(kind: string, verb: string, input: { at?: unknown } = {}, options?: CallOptions): Promise<unknown> {
+    const { params, position } = route.value;
+    const isShownMoment = position !== undefined && input.at !== undefined && input.at === params.at;
+    return super.query(kind, verb, isShownMoment ? { ...input, at: position } : input, options);
+  }
+}
+
 export const session = new Cell<Session>({ state: 'connecting' });
 export const online = new Cell(true);
-export const client = new Client({
+export const client = new PageClient({
   url: new URL('.', location.href).href,
   token: () => sessionStorage.getItem(TOKEN) ?? undefined,
   retryMs: 2000,
@@ -80,7 +91,7 @@ async function follow(after: number | undefined): Promise<void> {
   position = after ?? 0;
   for (const listener of listeners) listener.reset(position);
   try {
-    for await (const item of client.follow({ after }, { signal })) {
+    for await (const item of client.follow({ after }, { signal, keepAliveMs: KEEP_ALIVE_MS })) {
       ({ position } = item);
       const subject = subjectOf(item.event);
       for (const listener of listeners) listener.event(item, subject);

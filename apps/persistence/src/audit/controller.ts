@@ -31,13 +31,13 @@ export class AuditController {
 
   @OnQuery('event', 'list')
   all({ input, caller }: CallOf<typeof allEvents>): Promise<object> {
-    const scope = scopeOf(caller, input);
+    const scope = scopeOf(caller);
     return history(this.view, this.log, input, scope, this.access.visibleTo(scope.owner));
   }
 
   @OnQuery('*', 'events')
   async ofEntity({ action: { kind }, input: filter, caller }: CallOf<typeof entityEvents>): Promise<object> {
-    const page = await history(this.view, this.log, { ...filter, kind }, scopeOf(caller, { ...filter, kind }));
+    const page = await history(this.view, this.log, { ...filter, kind }, scopeOf(caller));
     // A quarantined entity's sound events are still given: they are what an operator needs to see.
     if (page.items.length === 0 && !findKind(kind).blank?.(filter.id))
       await this.view.read(undefined, () => this.view.checkEntity(kind, filter.id));

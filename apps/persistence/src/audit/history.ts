@@ -2,6 +2,8 @@ import {
   EVERYTHING,
   findKind,
   KINDS,
+  KINDS_WITH_OWNERS,
+  ORDER_TYPES,
   readVisible,
   type CloudEvent,
   type EventFilter,
@@ -28,6 +30,17 @@ function notOfOthersAgents(db: Kysely<AuditTables>, owner: string): RawBuilder<b
   return sql<boolean>`not exists ${registration}`;
 }
 
+/** Leaves out other owners' entities. The first event that is left of an entity names its owner, even the tombstone. */
+function notOfOthersEntities(db: Kysely<AuditTables>, owner: string): RawBuilder<boolean> {
+  const ownerOfEntity = db
+    .selectFrom('events as opening')
+    .select('opening.owner')
+    .where(sql<boolean>`(opening.kind, opening.id) = (events.kind, events.id)`)
+    .orderBy('opening.position')
+    .limit(1);
+  return sql<boolean>`(events.kind not in (${sql.join(KINDS_WITH_OWNERS)}) or ${ownerOfEntity} = ${indexable(owner)})`;
+}
+
 export async function history(
   view: Runner<AuditTables>,
   log: Log,
@@ -43,10 +56,14 @@ export async function history(
     let query = db.selectFrom('events').select(['position', 'kind', 'id', 'json']);
     if (scope && scope.kinds.length < KINDS.length) query = query.where('kind', 'in', scope.kinds);
     if (scope?.id !== undefined) query = query.where('id', '=', scope.id);
-    if (scope?.owner !== undefined) query = query.where(notOfOthersAgents(db, scope.owner));
+    if (scope?.owner !== undefined)
+      query = query.where(notOfOthersAgents(db, scope.owner)).where(notOfOthersEntities(db, scope.owner));
     if (kind !== undefined) query = query.where('kind', '=', findKind(kind).name);
     if (id !== undefined) query = query.where('id', '=', id);
     if (type !== undefined) query = query.where('type', '=', type);
+    // Inside a JSON string every quote is escaped, so only the field itself can match.
+    if (filter.order !== undefined)
+      query = query.where('type', 'in', ORDER_TYPES).where('json', 'like', `%"order":"${filter.order}"%`);
     if (caller !== undefined) query = query.where('caller', '=', indexable(caller));
     if (correlation !== undefined) query = query.where('correlation', '=', indexable(correlation));
     if (eventId !== undefined) query = query.where('event_id', '=', indexable(eventId));

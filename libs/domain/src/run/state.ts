@@ -107,7 +107,8 @@ function effect(run: RunRecord, { name, data }: RunChange, event: CloudEvent): P
     case 'approved':
       return { question: null };
     case 'rejected': {
-      const message = `${event.authid ?? 'A person'} rejected it${data.note ? `: ${data.note}` : ''}`.slice(0, 4096);
+      const who = (event.authtype !== 'unauthenticated' && event.authid) || 'A person';
+      const message = `${who} rejected it${data.note ? `: ${data.note}` : ''}`.slice(0, 4096);
       return { question: null, error: { phase: run.phase, step: data.step, reason: 'rejected', message } };
     }
     case 'reflected': {

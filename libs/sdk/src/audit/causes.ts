@@ -1,6 +1,5 @@
-import { eventType, findKind, isError, type CloudEvent, type HistoryItem } from '@wakeline/domain';
+import { eventType, findKind, type HistoryItem } from '@wakeline/domain';
 import type { BaseClient } from '../client/base.js';
-import { subjectOf } from './events.js';
 
 const MAX_CAUSES = 100;
 
@@ -42,26 +41,8 @@ export async function causesOf(client: BaseClient, item: HistoryItem): Promise<H
   for (const { position, event } of chain) {
     if (!event.causationid || chain.length > MAX_CAUSES) break;
     // A caller can name any id as a cause. Only an earlier event can be one, which also rules out a loop.
-    const sought = { eventId: event.causationid, at: position - 1, limit: 1 };
-    for (const place of placesOf(event)) {
-      const { items } = await client.events({ ...sought, ...place }).catch(unlessHidden);
-      chain.push(...items);
-      if (items.length > 0) break;
-    }
+    const { items } = await client.events({ eventId: event.causationid, at: position - 1, limit: 1 });
+    chain.push(...items);
   }
   return chain;
-}
-
-/** An owner sees the events of what it owns only by asking for that entity, so the likely ones are asked too. */
-function placesOf(event: CloudEvent): { kind?: string; id?: string }[] {
-  const { data } = event;
-  const { from, serves } = data as { from?: { conversation?: string }; serves?: { kind: string; id: string } };
-  const talk = from?.conversation ?? (data.conversation as string | undefined);
-  const others = [serves ?? [], talk ? { kind: 'conversation', id: talk } : []].flat();
-  return [{}, subjectOf(event), ...others];
-}
-
-function unlessHidden(error: unknown): { items: HistoryItem[] } {
-  if (isError(error, 'not_found') || isError(error, 'forbidden')) return { items: [] };
-  throw error;
 }

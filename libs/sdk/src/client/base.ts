@@ -30,6 +30,8 @@ export interface BaseOptions {
   onRetry?: ((error: WakelineError) => void) | undefined;
 }
 
+type FollowOptions = Pick<CallOptions, 'signal'> & Pick<Place, 'patient' | 'keepAliveMs'>;
+
 /** Wakeline's API, in Node and in a browser. It retries through outages, and its queries see its own earlier commands. */
 export class BaseClient {
   readonly agents: KindApi<typeof agent> = this.apiOf(agent);
@@ -121,10 +123,10 @@ export class BaseClient {
   /** Events from now on, or from `after`, in order and with no gap, across any outage. It ends when the signal aborts. */
   async *follow(
     filter: FollowFilter = {},
-    { signal = new AbortController().signal, patient }: Pick<CallOptions, 'signal'> & Pick<Place, 'patient'> = {},
+    { signal = new AbortController().signal, patient, keepAliveMs }: FollowOptions = {},
   ): AsyncGenerator<HistoryItem> {
     validate(Selection, filter);
-    const place: Place = { after: filter.after, patient };
+    const place: Place = { after: filter.after, patient, keepAliveMs };
     while (!signal.aborted) {
       try {
         yield* this.transport.follow(filter, place, () => this.authorize(), signal);

@@ -1,11 +1,11 @@
-import { findKind, messageOf, Problem, quote, WakelineError } from '@wakeline/domain';
+import { findKind, KEEP_ALIVE_HEADER, keepAliveFor, messageOf, Problem, quote, WakelineError } from '@wakeline/domain';
 import type { HistoryItem, Kind, QueryEntry } from '@wakeline/domain';
 import { createParser } from 'eventsource-parser';
 import type { Exchange, Incoming, Outgoing } from './exchange.js';
 import type { Authorize, Call, FollowFilter, Place, Transport } from './transport.js';
 
-/** The gateway sends a comment every 15 s, so a stream this quiet has lost its connection. */
-const DEAD_STREAM_MS = 45_000;
+/** A stream that has missed this many signs of life has lost its connection. */
+const MISSED_KEEP_ALIVES = 3;
 
 export class HttpTransport implements Transport {
   private readonly base: string;
@@ -40,14 +40,17 @@ export class HttpTransport implements Transport {
       kind && filter.id
         ? pathOf(`/v1/${findKind(kind).plural}/{id}/events`, filter)
         : pathOf('/v1/events', { kind, ...filter });
+    const keepAliveMs = keepAliveFor(place.keepAliveMs);
+    const deadAfterMs = MISSED_KEEP_ALIVES * keepAliveMs;
     const headers = {
       ...(await authorize()),
       accept: 'text/event-stream',
+      [KEEP_ALIVE_HEADER]: String(keepAliveMs),
       ...(place.cursor && { 'last-event-id': place.cursor }),
     };
     const ending = new AbortController();
     const end = (): void => ending.abort();
-    let silence = setTimeout(end, DEAD_STREAM_MS);
+    let silence = setTimeout(end, deadAfterMs);
     signal.addEventListener('abort', end);
     const messages: { id?: string | undefined; data: string }[] = [];
     const parser = createParser({ onEvent: (message) => messages.push(message) });
@@ -56,7 +59,7 @@ export class HttpTransport implements Transport {
       let opening = '';
       for await (const text of texts) {
         clearTimeout(silence);
-        silence = setTimeout(end, DEAD_STREAM_MS);
+        silence = setTimeout(end, deadAfterMs);
         // The stream opens with an id and no data, which the parser doesn't report.
         if (!place.cursor) place.cursor = /^id: (.+)\n/m.exec((opening += text))?.[1];
         parser.feed(text);

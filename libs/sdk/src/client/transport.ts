@@ -11,6 +11,8 @@ export interface Place {
   cursor?: string;
   /** Its reader soon learns of a missed event in another way, so a quiet stream need not be checked. */
   patient?: boolean | undefined;
+  /** Over HTTP: how often the gateway shows that it is alive. After three such pauses in silence, the stream reconnects. */
+  keepAliveMs?: number | undefined;
 }
 
 export interface Call {

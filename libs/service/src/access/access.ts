@@ -3,6 +3,7 @@ import {
   EVERYTHING,
   isError,
   KINDS,
+  KINDS_WITH_OWNERS,
   onlyOwner,
   quote,
   tokenIdOf,
@@ -84,9 +85,9 @@ export class Access {
   visibleTo(owner: string | undefined): Visibility {
     if (owner === undefined) return EVERYTHING;
     return async (kind, id) => {
-      if (kind !== agent.name) return true;
       try {
-        return ((await this.owners.ofAgent(id)) ?? owner) === owner;
+        if (kind === agent.name) return ((await this.owners.ofAgent(id)) ?? owner) === owner;
+        return !KINDS_WITH_OWNERS.includes(kind) || (await this.owners.of({ kind, id })) === owner;
       } catch (error) {
         if (isError(error, 'not_found')) return false;
         throw error;
