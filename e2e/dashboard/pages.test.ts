@@ -141,7 +141,7 @@ it('pins errors to their steps, approves, runs again from a step, cancels, and g
     .card('Steps')
     .getByRole('listitem')
     .filter({ hasText: /^ ?build/ });
-  await tab.sees(`Attempt 1: ${MARKUP} (again after 1 ms)Attempt 2: ${MARKUP}`, build);
+  await tab.sees(`Attempt 2: ${MARKUP}Attempt 1: ${MARKUP} (again after 1 ms)`, build);
   await tab.sees('goal not met', tab.card('Reflection'));
   await tab.sees('1 kept', tab.card('Memory'));
   await tab.sees(/fetch.*build/, tab.card('Plan'));
@@ -156,7 +156,7 @@ it('pins errors to their steps, approves, runs again from a step, cancels, and g
   expect(calls).toEqual(['fetch']);
   await tab.button('Run again').click();
   await tab.sees('waits for a person: May it fetch?');
-  await tab.button('Cancel').click();
+  await tab.button('Cancel the run').click();
   await tab.confirm();
   await tab.sees('terminatedcancelled');
 

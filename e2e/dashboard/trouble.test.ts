@@ -14,18 +14,6 @@ await admin.agents.register('first', { name: 'first', version: '1' });
 
 afterEach(leave);
 
-/** A browser logs each request that fails, which these tests bring about. Nothing else may go wrong. */
-const excuse = (tab, pattern) => tab.faults.push(...tab.faults.splice(0).filter((fault) => !pattern.test(fault)));
-
-async function signedIn(token, path) {
-  const tab = await Visit.begin(dev.url, path);
-  await tab.field('Token').fill(token);
-  await tab.field('Token').press('Enter');
-  await tab.button('Sign out').waitFor();
-  excuse(tab, /status of 401.*\/v1\/caller/);
-  return tab;
-}
-
 it('signs in by token, offers a viewer nothing that it may not do, and signs it out when its token is revoked', async () => {
   const { token } = await admin.tokens.create('reader', { role: 'viewer' });
   const tab = await Visit.begin(dev.url, 'agents/first');
@@ -36,7 +24,7 @@ it('signs in by token, offers a viewer nothing that it may not do, and signs it 
   await tab.field('Token').fill(token);
   await tab.button('Sign in').click();
   await tab.sees('Was registered as first');
-  excuse(tab, /status of 401.*\/v1\/caller/);
+  tab.excuse(/status of 401.*\/v1\/caller/);
   expect(await tab.page.locator('main button').count()).toBe(0);
   for (const [path, text] of [
     ['', 'Nothing needs attention'],
@@ -49,12 +37,12 @@ it('signs in by token, offers a viewer nothing that it may not do, and signs it 
   expect([tab.faults, await tab.button('Save').count(), await tab.field('Model').isDisabled()]).toEqual([[], 0, true]);
   await admin.tokens.revoke('reader');
   await tab.sees('revoked', tab.page.getByRole('alert'));
-  excuse(tab, /status of 401/);
+  tab.excuse(/status of 401/);
 });
 
-it("keeps an operator's own conversations live, though the whole trail doesn't have them", async () => {
+it("keeps an operator's own conversations live", async () => {
   const { token } = await admin.tokens.create('ann', { role: 'operator' });
-  const tab = await signedIn(token, 'conversations');
+  const tab = await Visit.signIn(dev.url, token, 'conversations');
   await tab.sees('No conversation is here');
   await admin.conversations.create('not-hers', { title: 'Not hers' });
   const ann = new Client({ url: dev.url, token });
@@ -66,7 +54,7 @@ it("keeps an operator's own conversations live, though the whole trail doesn't h
 });
 
 it('says that the connection is lost, keeps what was typed, and misses nothing that happened meanwhile', async () => {
-  const tab = await signedIn(ADMIN, '');
+  const tab = await Visit.signIn(dev.url, ADMIN, '');
   await tab.sees('1 unknown');
   await tab.field('Name, label or capability').fill('first');
   await tab.go(`?q=first&at=${new Date().toISOString()}`);
@@ -87,11 +75,11 @@ it('says that the connection is lost, keeps what was typed, and misses nothing t
   await tab.sees('first failedWhile you were away');
   await tab.sees(/^Live$/, tab.page.getByRole('status'));
   expect(await tab.field('Name, label or capability').inputValue()).toBe('first');
-  excuse(tab, /net::ERR_|status of 503/);
+  tab.excuse(/net::ERR_|status of 503/);
 });
 
 it("shows a rebuild's progress, and puts a stalled view first", async () => {
-  const tab = await signedIn(ADMIN, 'settings');
+  const tab = await Visit.signIn(dev.url, ADMIN, 'settings');
   // The swap waits for this lock, so the rebuild stays in sight.
   const holder = new pg.Client(database);
   await holder.connect();
@@ -112,5 +100,5 @@ it("shows a rebuild's progress, and puts a stalled view first", async () => {
       .first(),
   );
   await tab.sees('first', tab.card('Agents'));
-  excuse(tab, /status of 503/);
+  tab.excuse(/status of 503/);
 });

@@ -5,6 +5,14 @@ import { startBrowser } from '../../testing/browser.js';
 import { until } from '../../testing/until.js';
 
 export const MARKUP = '<img src=x onerror=alert(1)><b>bold</b>';
+export const TRACEBACK = [
+  'Traceback (most recent call last):',
+  ...Array.from(
+    { length: 15 },
+    (_, at) => `  File "/srv/app/step_${at}.py", line ${at + 1}, in run\n    return next_step(data)`,
+  ),
+  "KeyError: 'city'",
+].join('\n');
 const AXE = readFileSync('node_modules/axe-core/axe.min.js', 'utf8');
 
 const browser = await startBrowser(['--use-fake-ui-for-media-stream', '--use-fake-device-for-media-stream']);
@@ -38,6 +46,20 @@ export class Visit {
     open.push(visit);
     await visit.go(path);
     return visit;
+  }
+
+  static async signIn(url: string, token: string, path = ''): Promise<Visit> {
+    const visit = await Visit.begin(url, path);
+    await visit.field('Token').fill(token);
+    await visit.field('Token').press('Enter');
+    await visit.button('Sign out').waitFor();
+    visit.excuse(/status of 401.*\/v1\/caller/);
+    return visit;
+  }
+
+  /** A browser logs each request that fails. This forgives those that a test has brought about. */
+  excuse(pattern: RegExp): void {
+    this.faults.push(...this.faults.splice(0).filter((fault) => !pattern.test(fault)));
   }
 
   async go(path: string): Promise<void> {

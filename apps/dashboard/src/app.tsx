@@ -1,5 +1,5 @@
 import { Component, lazy, Suspense, useEffect, useRef, useState, type ComponentType, type ReactNode } from 'react';
-import { AgentPage } from './agent/page.js';
+import { AgentsPage } from './agent/page.js';
 import { AuditPage } from './audit/page.js';
 import { BoardsPage } from './boards/page.js';
 import { FleetPage } from './fleet/page.js';
@@ -23,7 +23,7 @@ const TalkPage = lazy(() => import('./conversations/page.js'));
 
 /** Each entry's first path is its link, and the others are the pages under it. */
 const SECTIONS: [name: string, pages: Record<string, ComponentType>][] = [
-  ['Fleet', { '': FleetPage, agents: AgentPage }],
+  ['Fleet', { '': FleetPage, agents: AgentsPage }],
   ['Runs', { runs: RunsPage }],
   ['Boards', { boards: BoardsPage }],
   ['Conversations', { conversations: TalkPage, personas: TalkPage, feedback: TalkPage, projects: TalkPage }],
@@ -64,7 +64,7 @@ function Shell({ children }: { children: ReactNode }): ReactNode {
   const moment = useKnownMoment();
   const main = useRef<HTMLElement>(null);
   const section = SECTIONS.find(([, pages]) => Object.hasOwn(pages, page));
-  const Page = section?.[1][page === 'agents' && !id ? '' : page] ?? NoPage;
+  const Page = section?.[1][page] ?? NoPage;
   useEffect(() => {
     scrollTo(0, 0);
     // The link that led here may be gone, and the keyboard's place with it.

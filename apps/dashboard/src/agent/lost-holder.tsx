@@ -20,13 +20,15 @@ export function whyNoSuccessor({ holder = 'Its last holder', host, successor }: 
 /** The button by which an operator says that the lost holder is gone. It is hidden where it would change nothing. */
 export function Release({ agent: { id, lostHolder: lost } }: { agent: AgentSummary }): ReactNode {
   if (!lost || !needsRelease(lost)) return null;
-  const release = async (): Promise<void> => {
-    await client.agents.release(id, { lease: lost.lease });
+  const release = async (reason: string | undefined): Promise<void> => {
+    await client.agents.release(id, { lease: lost.lease, reason });
     notify(`Released ${id}`);
   };
   return (
     <Action
+      need="agent.release"
       run={release}
+      note="Reason"
       aria-label={`Release ${id}`}
       confirm={`Is ${lost.holder ?? 'its last holder'} gone? If it still runs, there will be two copies of ${id}.`}
     >

@@ -1,128 +1,134 @@
-import type { ReactNode } from 'react';
-import { causesOf, exportEvents, KIND_NAMES, narrate, subjectOf } from 'wakeline/browser';
-import type { FollowFilter, HistoryItem } from 'wakeline/browser';
+import { useState, type ReactNode } from 'react';
+import { causesOf, exportEvents, latestPosition, narrate, subjectOf, type HistoryItem } from 'wakeline/browser';
 import { useLoad } from '../live/load.js';
-import { here, hrefOf, useRoute } from '../live/route.js';
-import { client, useHas } from '../live/session.js';
+import { here, hrefOf, setParams, useAt, useRoute } from '../live/route.js';
+import { client } from '../live/session.js';
 import { Button, download } from '../ui/actions.js';
-import { clock, number } from '../ui/format.js';
-import { Card, Choice, Code, Empty, Filter, Head, Show, Table } from '../ui/parts.js';
+import { callerOf } from '../ui/caller.js';
+import { clock, counted, number } from '../ui/format.js';
+import { notify } from '../ui/notices.js';
+import { ShowMore } from '../ui/paging.js';
+import { Callout, Card, Code, Empty, Head, Show, Table } from '../ui/parts.js';
+import { gistOf, Prose } from '../ui/text.js';
+import { useLatestEvents, type EventFilter } from './events.js';
+import { Filters, useFilters } from './filters.js';
 import { Story } from './story.js';
 
-const SHOWN = 100;
-const ADMINS_KINDS = ['token', 'denial'];
+const FIRST = 100;
 
 export function AuditPage(): ReactNode {
-  const { kind, id, type, caller, correlation, at, upTo, event } = useRoute().params;
-  const isAdmin = useHas('admin');
-  const filter = { kind, id, type, caller, correlation, until: upTo && at };
-  const end = Number(upTo) || at;
-  const loaded = useLoad<HistoryItem[]>(
-    upTo ? {} : { kind: kind ?? '*', id },
-    [filter, upTo],
-    async (fresh, before) => {
-      const after = before?.[0]?.position;
-      const { items } = await client.events({ ...fresh, ...filter, at: end, after, newestFirst: true, limit: SHOWN });
-      return [...items, ...(before ?? [])].slice(0, SHOWN);
-    },
-  );
-  const save = (format: 'jsonl' | 'csv'): Promise<void> =>
-    download(`events.${format}`, textsOf(exportEvents(client, { ...filter, at: end }, format)));
-  const newest = String(loaded.data?.[0]?.position ?? '');
+  const { at, upTo, event } = useRoute().params;
+  const filters = useFilters();
+  // The past holds still by itself.
+  const heldAt = at || !/^\d+$/.test(upTo ?? '') ? undefined : Number(upTo);
+  const filter = { ...filters, at: at ?? heldAt };
+  const hold = async (): Promise<void> => setParams({ upTo: String(await latestPosition(client)) });
   return (
     <>
       <Head title="Audit">
-        {!at && (
-          <a className="button" href={here({ upTo: upTo ? undefined : newest })}>
-            {upTo ? 'Follow again' : 'Hold still'}
-          </a>
-        )}
-        <Button run={() => save('jsonl')}>Export JSONL</Button>
-        <Button run={() => save('csv')}>Export CSV</Button>
+        {filter.at === undefined && <Button run={hold}>Hold still</Button>}
+        <Button run={() => save(filter, 'jsonl')}>Export JSONL</Button>
+        <Button run={() => save(filter, 'csv')}>Export CSV</Button>
       </Head>
-      <div className="filters">
-        <Choice name="kind" label="Kind" options={KIND_NAMES.filter((one) => isAdmin || !ADMINS_KINDS.includes(one))} />
-        <Filter name="id" label="Entity id" />
-        <Filter name="type" label="Whole event type" list="types" />
-        <datalist id="types">
-          {[...new Set(loaded.data?.map((item) => item.event.type))].sort().map((one) => (
-            <option key={one} value={one} />
-          ))}
-        </datalist>
-        <Filter name="caller" label="Caller" />
-        <Filter name="correlation" label="Correlation id" />
-      </div>
+      <Filters />
+      {heldAt !== undefined && (
+        <Callout tone="held">
+          Held still at position {number(heldAt)}. Later events are left out, also from exports.{' '}
+          <a href={here({ upTo: undefined })}>Follow again</a>
+        </Callout>
+      )}
       <div className={event ? 'columns inspecting' : ''}>
         <div className="card">
-          <Show of={loaded}>{(items) => <Events items={items} chosen={Number(event)} />}</Show>
+          <Events key={JSON.stringify(filters)} filter={filter} isFiltered={Object.keys(filters).length > 0} />
         </div>
-        {event && <Inspector position={Number(event)} within={{ kind, id }} />}
+        {event && <Inspector key={event} position={Number(event)} />}
       </div>
     </>
   );
 }
 
-async function* textsOf(parts: AsyncIterable<{ text: string }>): AsyncGenerator<string> {
-  for await (const { text } of parts) yield text;
+/** An export has every event that matches, however many of them the page shows. */
+async function save(filter: EventFilter, format: 'jsonl' | 'csv'): Promise<void> {
+  let count = 0;
+  async function* texts(): AsyncGenerator<string> {
+    for await (const { text, events } of exportEvents(client, filter, format)) {
+      count += events;
+      yield text;
+    }
+  }
+  await download(`events.${format}`, texts());
+  notify(`Exported ${counted(count, 'event')}`);
 }
 
-function Events({ items, chosen }: { items: HistoryItem[]; chosen: number }): ReactNode {
-  if (items.length === 0)
-    return <Empty command="wakeline exec --id hello -- sleep 600">No event matches. Every command makes one:</Empty>;
+function Events({ filter, isFiltered }: { filter: EventFilter; isFiltered: boolean }): ReactNode {
+  const [count, setCount] = useState(FIRST);
+  const loaded = useLatestEvents(filter, count);
+  const none = isFiltered ? (
+    <Empty>No event matches. An id or a caller must be given whole.</Empty>
+  ) : (
+    <Empty command="wakeline exec --id hello -- sleep 600">There are no events yet. Every command makes one:</Empty>
+  );
   return (
-    <>
-      <Table label="Events" columns={['Position', 'Time', 'What happened', 'By']}>
-        {items.map(({ position, event }) => {
-          const subject = subjectOf(event);
-          return (
-            <tr key={position} aria-current={position === chosen}>
-              <td className="figure">
-                <a href={here({ event: String(position) })}>{number(position)}</a>
-              </td>
-              <td className="figure muted">{clock(event.time)}</td>
-              <td className="wide">
-                <p className="clamp">
-                  <span className="muted">{subject.kind}</span> <a href={hrefOf(subject)}>{subject.id}</a>{' '}
-                  {narrate(event)}
-                </p>
-              </td>
-              <td className="muted">{event.authid}</td>
-            </tr>
-          );
-        })}
-      </Table>
-      {items.length === SHOWN && (
-        <a className="button more" href={here({ upTo: String((items.at(-1)?.position ?? 1) - 1) })}>
-          Older
-        </a>
-      )}
-    </>
+    <Show of={loaded}>
+      {({ items, more }) =>
+        items.length === 0 ? (
+          none
+        ) : (
+          <>
+            <Table label="Events" columns={['Position', 'Time', 'What happened', 'By']}>
+              {items.map((item) => (
+                <Row key={item.position} item={item} />
+              ))}
+            </Table>
+            {more && <ShowMore shown={items.length} onClick={() => setCount(count * 2)} />}
+          </>
+        )
+      }
+    </Show>
   );
 }
 
-/** `within` is for an owner, who is shown its own entity's events only by name. */
-function Inspector({ position, within }: { position: number; within: FollowFilter }): ReactNode {
+function Row({ item: { position, event } }: { item: HistoryItem }): ReactNode {
+  const chosen = Number(useRoute().params.event);
+  const subject = subjectOf(event);
+  const caller = callerOf(event);
+  return (
+    <tr aria-current={position === chosen}>
+      <td className="figure">
+        <a href={here({ event: String(position) })}>{number(position)}</a>
+      </td>
+      <td className="figure muted">{clock(event.time)}</td>
+      <td className="wide">
+        <span className="muted">{subject.kind}</span> <a href={hrefOf(subject)}>{subject.id}</a>{' '}
+        <Prose>{gistOf(narrate(event))}</Prose>
+      </td>
+      <td>{caller && <a href={here({ caller: event.authid })}>{caller}</a>}</td>
+    </tr>
+  );
+}
+
+function Inspector({ position }: { position: number }): ReactNode {
+  const at = useAt();
   const chain = useLoad({}, [position], async () => {
-    const [item] = (await client.events({ ...within, after: position - 1, at: position, limit: 1 })).items;
-    if (!item) throw new Error(`No event that matches the kind and the id is at position ${position}`);
-    return causesOf(client, item);
+    const [item] = (await client.events({ after: position - 1, at, limit: 1 })).items;
+    if (item?.position === position) return causesOf(client, item);
+    return [];
   });
   return (
     <div className="inspector">
       <Card title={`Event ${number(position)}`} tools={<a href={here({ event: undefined })}>Close</a>}>
         <Show of={chain}>
-          {(items) => (
-            <>
-              <Story items={items} chain />
-              <Code>
-                {JSON.stringify(
-                  { type: items[0]?.event.type, data: items[0]?.event.data, ...items[0]?.event },
-                  null,
-                  2,
-                )}
-              </Code>
-            </>
-          )}
+          {(items) => {
+            const event = items[0]?.event;
+            if (!event) return <Empty>No event that you may read is at this position.</Empty>;
+            const { type, data, ...envelope } = event;
+            return (
+              <>
+                <Story items={items} chain />
+                <Code>{JSON.stringify({ type, data, ...envelope }, null, 2)}</Code>
+              </>
+            );
+          }}
         </Show>
       </Card>
     </div>

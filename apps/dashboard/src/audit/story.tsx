@@ -1,10 +1,14 @@
-import type { ReactNode } from 'react';
+import { useState, type ReactNode } from 'react';
 import { narrate, subjectOf, why, type HistoryItem } from 'wakeline/browser';
 import { useLoad } from '../live/load.js';
 import { href, hrefOf, useAt } from '../live/route.js';
 import { client } from '../live/session.js';
+import { byWhom } from '../ui/caller.js';
 import { capital, clock } from '../ui/format.js';
+import { ShowMore } from '../ui/paging.js';
 import { Card, Show } from '../ui/parts.js';
+import { ErrorText } from '../ui/text.js';
+import { useLatestEvents } from './events.js';
 
 const LATEST = 20;
 
@@ -20,18 +24,23 @@ export function Story({ items, own, chain }: { items: HistoryItem[]; own?: Subje
       {items.map(({ position, event }, at) => {
         const subject = subjectOf(event);
         const named = own?.kind !== subject.kind || own.id !== subject.id;
-        const { reason } = event.data;
+        const reason = event.data.reason ?? event.data.note;
+        const told = narrate(event);
         return (
           <li key={position}>
-            <p>
+            <div>
               {chain && at > 0 && <span className="muted">Following: </span>}
               {named && <a href={hrefOf(subject)}>{`${capital(subject.kind)} ${subject.id}`}</a>}{' '}
-              {named ? narrate(event) : capital(narrate(event))}
-              {typeof reason === 'string' && <span className="why">{reason}</span>}
-            </p>
+              <ErrorText folded>{named ? told : capital(told)}</ErrorText>
+              {typeof reason === 'string' && !told.includes(reason) && (
+                <div className="detail">
+                  <ErrorText folded>{reason}</ErrorText>
+                </div>
+              )}
+            </div>
             <small>
               <a href={href('audit', { ...subject, event: String(position) })}>{clock(event.time)}</a>
-              {event.authtype !== 'unauthenticated' && ` by ${event.authid ?? 'an unknown caller'}`}
+              {byWhom(event)}
             </small>
           </li>
         );
@@ -54,13 +63,18 @@ export function Why({ kind, id }: Subject): ReactNode {
 }
 
 export function History({ kind, id }: Subject): ReactNode {
-  const at = useAt();
-  const page = useLoad({ kind, id }, [], (fresh) =>
-    client.events({ ...fresh, kind, id, at, newestFirst: true, limit: LATEST }),
-  );
+  const [count, setCount] = useState(LATEST);
+  const loaded = useLatestEvents({ kind, id, at: useAt() }, count);
   return (
     <Card title="History" tools={<a href={href('audit', { kind, id })}>All its events</a>}>
-      <Show of={page}>{({ items }) => <Story items={items} own={{ kind, id }} />}</Show>
+      <Show of={loaded}>
+        {({ items, more }) => (
+          <>
+            <Story items={items} own={{ kind, id }} />
+            {more && <ShowMore shown={items.length} onClick={() => setCount(count * 2)} />}
+          </>
+        )}
+      </Show>
     </Card>
   );
 }

@@ -12,12 +12,13 @@ import { useLoad } from '../live/load.js';
 import { href, useAt, useNowMs } from '../live/route.js';
 import { client, online, useHas } from '../live/session.js';
 import { Answers } from '../runs/actions.js';
-import { WhyQueued } from '../runs/page.js';
+import { WhyQueued } from '../runs/why-queued.js';
 import { readViews, troubleOf } from '../settings/views.js';
 import { useStartMs } from '../time-bar.js';
 import { Icon, type Tone } from '../ui/badge.js';
 import { counted } from '../ui/format.js';
 import { Ago, Card } from '../ui/parts.js';
+import { ErrorText } from '../ui/text.js';
 
 const EACH = 4;
 /** Work that no worker has taken for this long is stuck. */
@@ -122,11 +123,11 @@ async function viewConcerns(): Promise<Concern[]> {
 
 /** What is wrong or waits for a person. In the past it has only agents. */
 export function Attention({ agents, complete }: { agents: AgentSummary[]; complete: boolean }): ReactNode {
-  const [at, isAdmin, nowMs] = [useAt(), useHas('admin'), useNowMs()];
+  const [at, seesViews, nowMs] = [useAt(), useHas('view.get'), useNowMs()];
   const [startMs, connected] = [useStartMs(nowMs), useCell(online)];
   const none = (): Promise<Concern[]> => Promise.resolve([]);
   const [views, ...others] = [
-    useLoad({ everyMs: 5000 }, [], at || !isAdmin ? none : viewConcerns),
+    useLoad({ everyMs: 5000 }, [], at || !seesViews ? none : viewConcerns),
     useLoad({ kind: 'run' }, [], at ? none : runConcerns),
     useLoad({ kind: 'conversation' }, [], at ? none : talkConcerns),
     useLoad({ kind: 'board' }, [], at ? none : boardConcerns),
@@ -158,10 +159,12 @@ export function Attention({ agents, complete }: { agents: AgentSummary[]; comple
         {concerns.map(({ tone, name, link, what, why, since, answer }) => (
           <li key={link + name}>
             <Icon tone={tone} />
-            <p>
+            <div>
               <a href={link}>{name}</a> {what}
-              {why && <span className="why">{why}</span>}
-            </p>
+              {why && (
+                <div className="detail">{typeof why === 'string' ? <ErrorText folded>{why}</ErrorText> : why}</div>
+              )}
+            </div>
             <div className="actions">
               {answer}
               {since && <Ago time={since} />}

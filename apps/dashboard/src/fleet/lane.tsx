@@ -9,6 +9,7 @@ import { clock } from '../ui/format.js';
 
 const MOVED = 'wakeline.agent.transitioned.v1';
 const MOST_MOVES = 100;
+const EARLIER = 'earlier moves not drawn';
 /** A row that is only scrolled past asks for nothing. */
 const SETTLE_MS = 120;
 
@@ -55,12 +56,20 @@ function useMoves(id: string): Move[] {
 /** An agent's states over the span that is shown. Each has its own height or pattern, as well as its colour. */
 export function Lane({ id }: { id: string }): ReactNode {
   const [moves, nowMs] = [useMoves(id), useNowMs()];
+  const moment = useAt();
   const startMs = useStartMs(nowMs);
   const place = (ms: number): number => Math.max(0, Math.min(100, (100 * (ms - startMs)) / (nowMs - startMs)));
-  const shown = moves.filter((_, at) => (moves[at + 1]?.atMs ?? Infinity) > startMs);
+  const past = moves.filter(({ atMs }) => !moment || atMs <= nowMs);
+  const shown = past.filter((_, at) => (past[at + 1]?.atMs ?? Infinity) > startMs);
+  const knownFromMs = moves.length === MOST_MOVES ? (moves[0]?.atMs ?? 0) : 0;
   const states = shown.slice(-5).map(({ state }) => state);
   return (
     <div className="lane" role="img" aria-label={`Lately: ${states.join(', ') || 'no change of state'}`}>
+      {knownFromMs > startMs && (
+        <span className="earlier" style={{ width: `${place(knownFromMs)}%` }} title={EARLIER}>
+          {EARLIER}
+        </span>
+      )}
       {shown.map(({ position, atMs, state }, at) => (
         <i
           key={position}

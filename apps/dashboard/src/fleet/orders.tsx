@@ -2,14 +2,16 @@ import type { ReactNode } from 'react';
 import { ORDERS, type AgentSummary, type OrderVerb } from 'wakeline/browser';
 import { client } from '../live/session.js';
 import { Action } from '../ui/actions.js';
-import { capital, counted, number } from '../ui/format.js';
+import { capital, counted, number, someOf } from '../ui/format.js';
 import { notify } from '../ui/notices.js';
 
 /** Fewer than a browser's connections to one host, so that the page stays live. */
 const AT_ONCE = 4;
 
+const NAMES_IN_QUESTION = 30;
+
 /** Gives the order to each agent that can take it, and names every agent that it will not reach. */
-async function order(verb: OrderVerb, agents: AgentSummary[]): Promise<void> {
+async function order(verb: OrderVerb, agents: AgentSummary[], reason: string | undefined): Promise<void> {
   const given: string[] = [];
   const unheld: string[] = [];
   const skipped: string[] = [];
@@ -22,7 +24,7 @@ async function order(verb: OrderVerb, agents: AgentSummary[]): Promise<void> {
         continue;
       }
       try {
-        const { held } = await client.agents[verb](agent.id);
+        const { held } = await client.agents[verb](agent.id, { reason });
         (held ? given : unheld).push(agent.id);
       } catch (error) {
         refused.push(`Refused for ${agent.id}: ${(error as Error).message}`);
@@ -49,14 +51,17 @@ export function Orders({ agents }: { agents: AgentSummary[] }): ReactNode {
   return (['start', 'resume', 'pause', 'stop'] as const).map((verb) => {
     const ids = agents.filter((agent) => canTake(verb, agent)).map(({ id }) => id);
     const many = agents.length > 1;
+    const question = `${capital(verb)} ${counted(ids.length, 'agent')}?\n${someOf(ids, NAMES_IN_QUESTION)}`;
     return (
       ids.length > 0 && (
         <Action
           // One agent's button stays as its verb changes, and the keyboard's place with it.
           key={many || verb === 'stop' ? verb : 'next'}
-          run={() => order(verb, agents)}
+          need={`agent.${verb}`}
+          run={(reason) => order(verb, agents, reason)}
           aria-label={many ? undefined : `${capital(verb)} ${ids.join()}`}
-          confirm={ids.length > 1 ? `${capital(verb)} ${counted(ids.length, 'agent')}?` : undefined}
+          confirm={ids.length > 1 ? question : undefined}
+          note="Reason"
         >
           {capital(verb)} {many && number(ids.length)}
         </Action>

@@ -1,7 +1,7 @@
 import { useCallback, useEffect, useState, type ReactNode } from 'react';
 import type { AgentState, AgentSummary } from 'wakeline/browser';
 import { useBehind, type Loaded } from '../live/load.js';
-import { setParams, useRoute } from '../live/route.js';
+import { href, setParams, useRoute } from '../live/route.js';
 import { May } from '../ui/actions.js';
 import { Icon, toneOf } from '../ui/badge.js';
 import { counted, number } from '../ui/format.js';
@@ -11,20 +11,9 @@ import { watchFleet, type Snapshot } from './fleet.js';
 import { Axis } from './lane.js';
 import { Orders } from './orders.js';
 import { Rows } from './rows.js';
+import { matcherOf } from './search.js';
 
 const STATES: AgentState[] = ['running', 'failed', 'paused', 'starting', 'stopping', 'stopped', 'unknown'];
-
-const texts = new WeakMap<AgentSummary, string>();
-
-function textOf(agent: AgentSummary): string {
-  const { id, name, labels, capabilities } = agent;
-  let text = texts.get(agent);
-  if (text === undefined) {
-    const tags = [...Object.entries(labels).map((pair) => pair.join('=')), ...capabilities.map((one) => one.name)];
-    texts.set(agent, (text = [id, name, ...tags].join(' ').toLowerCase()));
-  }
-  return text;
-}
 
 export function FleetPage(): ReactNode {
   const { at } = useRoute().params;
@@ -35,13 +24,22 @@ export function FleetPage(): ReactNode {
   const total = complete ? counted(agents.length, 'agent') : 'counting…';
   return (
     <>
-      <Head title="Fleet" beside={<span className="muted">{total}</span>} />
+      <Head title="Fleet" beside={<span className="muted">{total}</span>}>
+        <a className="button" href={href('agents', { view: 'retired' })}>
+          Retired agents
+        </a>
+        <May need="agent.register">
+          <a className="button" href={href('agents', { view: 'new' })}>
+            Register an agent
+          </a>
+        </May>
+      </Head>
       <Attention agents={agents} complete={complete === true} />
       <Show of={fleet}>
         {() => (
           <>
             <Counts agents={agents} />
-            <Agents agents={agents} />
+            <Agents agents={agents} isComplete={complete === true} />
           </>
         )}
       </Show>
@@ -73,17 +71,16 @@ function Counts({ agents }: { agents: AgentSummary[] }): ReactNode {
   );
 }
 
-function Agents({ agents }: { agents: AgentSummary[] }): ReactNode {
+/** Until the whole fleet is read, "all that match" would be only some of them. */
+function Agents({ agents, isComplete }: { agents: AgentSummary[]; isComplete: boolean }): ReactNode {
   const { state, q = '' } = useRoute().params;
   const [chosen, setChosen] = useState(new Set<string>());
   const choose = useCallback(
     (id: string, on: boolean) => setChosen((all) => new Set(on ? [...all, id] : [...all].filter((one) => one !== id))),
     [],
   );
-  const words = q.toLowerCase().split(/\s+/).filter(Boolean);
-  const shown = agents.filter(
-    (agent) => (state ?? agent.state) === agent.state && words.every((word) => textOf(agent).includes(word)),
-  );
+  const matches = matcherOf(q);
+  const shown = agents.filter((agent) => (state ?? agent.state) === agent.state && matches(agent));
   // An agent that a filter hides gets no order.
   const selected = chosen.size > 0 ? shown.filter(({ id }) => chosen.has(id)) : [];
   const tools = (
@@ -97,19 +94,21 @@ function Agents({ agents }: { agents: AgentSummary[] }): ReactNode {
       {agents.length === 0 ? (
         <Empty command="wakeline exec --id hello -- sleep 600">There are no agents yet. Any program can be one:</Empty>
       ) : shown.length === 0 ? (
-        <Empty>No agent matches.</Empty>
+        <Empty>No agent matches.{q.includes('=') && ' A label must be given whole, as key=value.'}</Empty>
       ) : (
         <>
           <div className="agent-row heading">
-            <May>
+            <May need="agent.stop">
               <input
                 type="checkbox"
                 aria-label="Select all that match"
+                disabled={!isComplete}
                 checked={selected.length === shown.length}
                 onChange={({ target }) => setChosen(new Set(target.checked ? shown.map(({ id }) => id) : []))}
               />
             </May>
             <span className="who">{selected.length > 0 ? `${number(selected.length)} selected` : 'Agent'}</span>
+            <span className="labels">Labels</span>
             <span className="state">State</span>
             <Axis />
           </div>

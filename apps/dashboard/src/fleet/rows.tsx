@@ -4,8 +4,10 @@ import type { AgentSummary } from 'wakeline/browser';
 import { href, useRoute } from '../live/route.js';
 import { May } from '../ui/actions.js';
 import { Badge } from '../ui/badge.js';
+import { Labels } from './labels.js';
 import { Lane } from './lane.js';
 import { Orders } from './orders.js';
+import { labelsOf } from './search.js';
 
 const ROW_PX = 52;
 
@@ -13,7 +15,9 @@ interface Choosing {
   choose: (id: string, chosen: boolean) => void;
 }
 
-function captionOf({ id, name, version, reason, order, lease }: AgentSummary): string {
+function captionOf({ id, name, version, reason: whole, order, lease }: AgentSummary): string {
+  // The end of a traceback names its cause, and a row has room for one line.
+  const reason = whole?.trim().split('\n').at(-1);
   if (!order) return reason ?? `${name === id ? '' : `${name} `}v${version}`;
   if (lease) return `ordered to ${order.verb}`;
   const waits = `ordered to ${order.verb}, but no process holds it`;
@@ -22,11 +26,12 @@ function captionOf({ id, name, version, reason, order, lease }: AgentSummary): s
 
 const Row = memo(function Row({ agent, chosen, choose }: Choosing & { agent: AgentSummary; chosen: boolean }) {
   const { id, state } = agent;
+  const caption = captionOf(agent);
   // A link has the moment in it.
   useRoute();
   return (
     <>
-      <May>
+      <May need="agent.stop">
         <input
           type="checkbox"
           aria-label={`Select ${id}`}
@@ -36,7 +41,10 @@ const Row = memo(function Row({ agent, chosen, choose }: Choosing & { agent: Age
       </May>
       <div className="who">
         <a href={href(`agents/${id}`)}>{id}</a>
-        <small>{captionOf(agent)}</small>
+        <small title={caption}>{caption}</small>
+      </div>
+      <div className="labels" title={labelsOf(agent).join('\n')}>
+        <Labels agent={agent} />
       </div>
       <Badge state={state} />
       <Lane id={id} />

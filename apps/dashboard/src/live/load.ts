@@ -21,6 +21,8 @@ export interface Watch {
   /** The events that make it load again. `*` is all of them. */
   kind?: string;
   id?: string | undefined;
+  /** Of those events, only the types that match this. */
+  only?: RegExp;
   /** Only for what is not in the log, such as an agent's health. */
   everyMs?: number;
 }
@@ -103,6 +105,7 @@ export function useLoad<T>(
           const erases = ERASURE.test(item.event.type);
           if ((at || !kind) && !erases) return;
           if (![undefined, '*', subject.kind].includes(kind) || (id ?? subject.id) !== subject.id) return;
+          if (watch.only && !watch.only.test(item.event.type)) return;
           [position, doubted] = [item.position, doubted || erases];
           load();
         },

@@ -21,9 +21,9 @@ export interface Listener {
 
 /** Pages ask for the past by its time. Events can share a time, so a moment that is a position is asked for as that. */
 class PageClient extends Client {
-  override query(kind: string, verb: string, input: { at?: unknown } = {}, options?: CallOptions): Promise<unknown> {
+  override query(kind: string, verb: string, input: object = {}, options?: CallOptions): Promise<unknown> {
     const { params, position } = route.value;
-    const isShownMoment = position !== undefined && input.at !== undefined && input.at === params.at;
+    const isShownMoment = position !== undefined && 'at' in input && input.at !== undefined && input.at === params.at;
     return super.query(kind, verb, isShownMoment ? { ...input, at: position } : input, options);
   }
 }

@@ -1,36 +1,43 @@
 import type { ReactNode } from 'react';
-import { contextInput, ownPool, parseWithLiterals, type RunSummary } from 'wakeline/browser';
-import { go } from '../live/route.js';
+import type { RunSummary } from 'wakeline/browser';
 import { client } from '../live/session.js';
 import { Action } from '../ui/actions.js';
-import { newId } from '../ui/format.js';
 
 /** Each names its step, so that an answer that comes late never answers a later question. */
-export function Answers({ run: { id, question } }: { run: RunSummary }): ReactNode {
+export function Answers({ run: { id, question }, withNote }: { run: RunSummary; withNote?: boolean }): ReactNode {
   const step = question?.step;
+  const approve = (note: string | undefined): Promise<unknown> => client.runs.approve(id, { step, note });
   return (
     <>
-      <Action className="primary" run={() => client.runs.approve(id, { step })}>
+      <Action need="run.approve" className="primary" run={approve}>
         Approve
       </Action>
-      <Action run={() => client.runs.reject(id, { step })}>Reject</Action>
+      {withNote && (
+        <Action need="run.approve" confirm={`Approve the step ${step} of ${id}?`} note="Note" run={approve}>
+          Approve with a note
+        </Action>
+      )}
+      <Action
+        need="run.reject"
+        confirm={`Reject the step ${step}? The run ${id} then fails.`}
+        note="Note"
+        run={(note) => client.runs.reject(id, { step, note })}
+      >
+        Reject
+      </Action>
     </>
   );
 }
 
-/** No worker is left for one that `wakeline run FILE` ran by itself. */
-export function canRunAgain({ id, outcome, pool }: RunSummary): boolean {
-  return outcome !== null && pool !== ownPool(id);
-}
-
-/** One that failed or was cancelled goes on from a step. One that succeeded begins anew, with its `context`. */
-export async function runAgain(run: RunSummary, context: string, step?: string): Promise<void> {
-  const { id, blueprint, outcome, goal, agent, pool, budget, persistent } = run;
-  const anew = { blueprint: blueprint.id, version: blueprint.version, goal, agent, pool, budget, persistent };
-  const next = newId(blueprint.id);
-  await client.runs.start(
-    next,
-    outcome === 'succeeded' ? { ...anew, ...contextInput(parseWithLiterals(context) as object) } : { from: id, step },
+export function Cancel({ id }: { id: string }): ReactNode {
+  return (
+    <Action
+      need="run.cancel"
+      confirm={`Cancel ${id}? A step that is running is ended.`}
+      note="Reason"
+      run={(reason) => client.runs.cancel(id, { reason })}
+    >
+      Cancel the run
+    </Action>
   );
-  go(`runs/${next}`);
 }

@@ -1,11 +1,14 @@
 import type { ReactNode } from 'react';
-import type { MemorySummary } from 'wakeline/browser';
-import { useLoad } from '../live/load.js';
+import { unlessMissing, useLoad } from '../live/load.js';
+import { useAt } from '../live/route.js';
 import { client } from '../live/session.js';
 import { Badge, Icon, type Tone } from '../ui/badge.js';
 import { duration, number } from '../ui/format.js';
+import { Paged } from '../ui/paging.js';
 import { Card, Facts, Show, Table } from '../ui/parts.js';
-import { named, type RunRecord } from './record.js';
+import { ErrorText } from '../ui/text.js';
+import { Contents } from './content.js';
+import { named, type Happened, type RunRecord } from './record.js';
 
 const MEMORIES = 10;
 
@@ -16,15 +19,19 @@ export function Plan({ record }: Props): ReactNode {
   return (
     plan && (
       <Card title="Plan" tools={<span className="muted">from the {plan.by}</span>}>
-        <Table label="Decisions" columns={['Step', 'Skill', 'Reason']}>
-          {plan.decisions.slice(0, 100).map(({ step, skill, reason }) => (
-            <tr key={step}>
-              <td>{step}</td>
-              <td>{skill}</td>
-              <td className="wide muted">{reason}</td>
-            </tr>
-          ))}
-        </Table>
+        <Paged items={plan.decisions}>
+          {(shown) => (
+            <Table label="Decisions" columns={['Step', 'Skill', 'Reason']}>
+              {shown.map(({ step, skill, reason }) => (
+                <tr key={step}>
+                  <td>{step}</td>
+                  <td>{skill}</td>
+                  <td className="wide muted">{reason}</td>
+                </tr>
+              ))}
+            </Table>
+          )}
+        </Paged>
       </Card>
     )
   );
@@ -42,12 +49,13 @@ export function Reflection({ record }: Props): ReactNode {
     >
       <ul className="rows">
         <li>
-          {summary} <span className="muted">Judged by {by === 'model' ? 'a model' : by}.</span>
+          <ErrorText folded>{summary}</ErrorText>{' '}
+          <span className="muted">Judged by {by === 'model' ? 'a model' : by}.</span>
         </li>
         {notes.flatMap(([tone, texts]) =>
           texts.map((text, at) => (
             <li key={tone + at}>
-              <Icon tone={tone} /> {text}
+              <Icon tone={tone} /> <ErrorText folded>{text}</ErrorText>
             </li>
           )),
         )}
@@ -58,25 +66,34 @@ export function Reflection({ record }: Props): ReactNode {
 
 export function Memories({ record }: Props): ReactNode {
   const [recalled = [], kept = []] = (['loaded', 'persisted'] as const).map((name) => named(record, name)[0]?.memories);
-  const ids = [...kept.slice(0, MEMORIES), ...recalled.slice(0, MEMORIES)];
-  const memories = useLoad({}, [ids], () =>
-    Promise.all(ids.map((id) => client.memories.get(id).catch((): Partial<MemorySummary> => ({ id })))),
-  );
+  const all = [...kept.map((id) => ({ id, how: 'kept' })), ...recalled.map((id) => ({ id, how: 'recalled' }))];
   return (
     <Card title="Memory" tools={<span className="muted">{`${recalled.length} recalled, ${kept.length} kept`}</span>}>
-      <Show of={memories}>
-        {(all) => (
+      <Paged items={all} first={MEMORIES}>
+        {(shown) => (
           <ul className="rows">
-            {all.map(({ id = '', text }) => (
-              <li key={id}>
-                <span className="tag">{kept.includes(id) ? 'kept' : 'recalled'}</span>
-                <span className="text">{text ?? 'It is forgotten, or out of reach.'}</span>
+            {shown.map(({ id, how }) => (
+              <li key={how + id}>
+                <span className="tag">{how}</span>
+                <Memory id={id} />
               </li>
             ))}
           </ul>
         )}
-      </Show>
+      </Paged>
     </Card>
+  );
+}
+
+function Memory({ id }: { id: string }): ReactNode {
+  const at = useAt();
+  const loaded = useLoad({ kind: 'memory', id }, [], (fresh) =>
+    client.memories.get(id, { ...fresh, at }).catch(unlessMissing),
+  );
+  return (
+    <Show of={loaded}>
+      {(memory) => <span className="text">{Array.isArray(memory) ? 'It is forgotten.' : memory.text}</span>}
+    </Show>
   );
 }
 
@@ -88,20 +105,38 @@ export function Usage({ record }: Props): ReactNode {
     <Card title="Usage">
       <Facts of={{ Tokens: used('tokens', number), Steps: used('steps', number), Time: used('timeMs', duration) }} />
       {calls.length > 0 && (
-        <Table label="Model calls" columns={['Call', 'Model', 'In', 'Out', 'Took']}>
-          {calls.slice(-100).map(({ purpose, step, model, error, inputTokens, outputTokens, durationMs }, at) => (
-            <tr key={at}>
-              <td className="wide">
-                {step ?? purpose} {error && <small className="bad">{error.message}</small>}
-              </td>
-              <td>{model}</td>
-              <td className="figure">{number(inputTokens)}</td>
-              <td className="figure">{number(outputTokens)}</td>
-              <td className="figure">{duration(durationMs)}</td>
-            </tr>
-          ))}
-        </Table>
+        <Paged items={calls}>
+          {(shown) => (
+            <ul className="rows" aria-label="Model calls">
+              {shown.map((call, at) => (
+                <Call key={at} run={record.run.id} call={call} />
+              ))}
+            </ul>
+          )}
+        </Paged>
       )}
     </Card>
+  );
+}
+
+function Call({ run, call }: { run: string; call: Happened<'called'> }): ReactNode {
+  const { purpose, step, model, error, inputTokens, outputTokens, durationMs, system, prompt, response } = call;
+  return (
+    <li>
+      <details>
+        <summary>
+          <strong>{step ?? purpose}</strong>{' '}
+          <span className="muted">
+            {model}, {number(inputTokens)} tokens in, {number(outputTokens)} out, {duration(durationMs)}
+          </span>
+        </summary>
+        <Contents run={run} of={{ System: system, Prompt: prompt, Response: response }} />
+      </details>
+      {error && (
+        <div className="detail">
+          <Icon tone="bad" /> <ErrorText folded>{error.message}</ErrorText>
+        </div>
+      )}
+    </li>
   );
 }

@@ -1,16 +1,20 @@
 import type { ReactNode } from 'react';
-import { ownPool, PHASES, type RunSummary } from 'wakeline/browser';
+import { PHASES, type RunSummary } from 'wakeline/browser';
 import { History } from '../audit/story.js';
 import { href, useAt } from '../live/route.js';
 import { client } from '../live/session.js';
-import { Action, Button, download } from '../ui/actions.js';
+import { Button, download, May } from '../ui/actions.js';
 import { Badge, Icon, toneOf, type Tone } from '../ui/badge.js';
+import { byWhom } from '../ui/caller.js';
 import { clock, duration } from '../ui/format.js';
-import { Callout, Card, Facts, Head, Show } from '../ui/parts.js';
-import { Answers, canRunAgain, runAgain } from './actions.js';
+import { Callout, Card, Code, Facts, Head, Show } from '../ui/parts.js';
+import { ErrorText } from '../ui/text.js';
+import { Answers, Cancel } from './actions.js';
+import { canRunAgain, contextOf, RunAgain } from './again.js';
 import { Memories, Plan, Reflection, Usage } from './findings.js';
 import { named, useRun, type RunRecord } from './record.js';
 import { Waterfall } from './waterfall.js';
+import { WhyQueued } from './why-queued.js';
 
 const FILES = [
   'agent_run_log.yaml',
@@ -26,16 +30,18 @@ export function RunBadge({ run: { outcome, state } }: { run: RunSummary }): Reac
 export function RunPage({ id }: { id: string }): ReactNode {
   const loaded = useRun(id);
   const { data } = loaded;
-  const context = (data && named(data, 'initialized')[0]?.context) ?? '{}';
   return (
     <>
       <Head title={id} parent={['Runs', 'runs']} beside={data && <RunBadge run={data.run} />}>
-        {data && canRunAgain(data.run) && <Action run={() => runAgain(data.run, context)}>Run again</Action>}
-        {data?.run.outcome === null && (
-          <Action confirm={`Cancel ${id}?`} run={() => client.runs.cancel(id)}>
-            Cancel
-          </Action>
+        {data && <RunAgain record={data} />}
+        {data?.run.outcome && (
+          <May need="run.start">
+            <a className="button" href={href('runs', { view: 'new', like: id })}>
+              Run again with changes
+            </a>
+          </May>
         )}
+        {data?.run.outcome === null && <Cancel id={id} />}
       </Head>
       <Show of={loaded}>{(record) => <Body record={record} />}</Show>
     </>
@@ -50,11 +56,9 @@ function Body({ record }: { record: RunRecord }): ReactNode {
       <p className="lead">{goal}</p>
       {question && (
         <Callout tone="ask">
-          <p>
-            <strong>{question.step}</strong> waits for a person: {question.message}
-          </p>
+          <strong>{question.step}</strong> waits for a person: <ErrorText>{question.message}</ErrorText>
           <div className="actions">
-            <Answers run={run} />
+            <Answers run={run} withNote />
           </div>
         </Callout>
       )}
@@ -64,7 +68,7 @@ function Body({ record }: { record: RunRecord }): ReactNode {
             While {error.phase}
             {error.step && `, at ${error.step}`}:
           </strong>{' '}
-          {error.message}
+          <ErrorText>{error.message}</ErrorText>
         </Callout>
       )}
       {state === 'queued' && (
@@ -84,21 +88,10 @@ function Body({ record }: { record: RunRecord }): ReactNode {
           <Usage record={record} />
         </div>
         <div>
-          <About run={run} />
+          <About record={record} />
           <History kind="run" id={id} />
         </div>
       </div>
-    </>
-  );
-}
-
-/** No shared worker takes a run that `wakeline run FILE` started, so only that command can make it go on. */
-export function WhyQueued({ run: { id, agent, pool, requeued } }: { run: RunSummary }): ReactNode {
-  if (requeued === 'agent_held') return `Its agent, ${agent}, is paused or stopped.`;
-  if (pool !== ownPool(id)) return `No worker of the pool ${pool} has taken it yet.`;
-  return (
-    <>
-      It is unfinished, and no process is running it. Go on with <code>wakeline run FILE --id {id}</code>, or cancel it.
     </>
   );
 }
@@ -127,7 +120,9 @@ function Phases({ record }: { record: RunRecord }): ReactNode {
   );
 }
 
-function About({ run }: { run: RunSummary }): ReactNode {
+function About({ record }: { record: RunRecord }): ReactNode {
+  const { run } = record;
+  const context = contextOf(record);
   const { id, agent, blueprint, pool, worker, from, rcId, startedAt, startedBy } = run;
   const at = useAt();
   return (
@@ -138,14 +133,15 @@ function About({ run }: { run: RunSummary }): ReactNode {
           Blueprint: (
             <a href={href('runs', { blueprint: blueprint.id })}>{`${blueprint.id}, version ${blueprint.version}`}</a>
           ),
+          Context: context !== '{}' && <Code>{context}</Code>,
           Pool: pool,
           Worker: worker,
           Repeats: from && <a href={href(`runs/${from.run}`)}>{from.run}</a>,
-          'To run again': run.outcome && !canRunAgain(run) && (
+          'To run again': run.outcome && !canRunAgain(record) && (
             <code>wakeline run FILE{run.outcome !== 'succeeded' && ` --from ${id}`}</code>
           ),
           Release: rcId !== id && rcId,
-          Started: `${clock(startedAt)}, by ${startedBy}`,
+          Started: clock(startedAt) + byWhom({ authid: startedBy }),
           Files: !at && (
             <div className="actions">
               {FILES.map((name) => (

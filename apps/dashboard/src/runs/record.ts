@@ -1,5 +1,5 @@
 import { readAll, traceIn } from 'wakeline/browser';
-import type { HistoryItem, RunData, RunEventName, RunSummary, TraceEntry } from 'wakeline/browser';
+import type { Blueprint, HistoryItem, RunData, RunEventName, RunSummary, TraceEntry } from 'wakeline/browser';
 import { useLoad, type Loaded } from '../live/load.js';
 import { useAt } from '../live/route.js';
 import { client } from '../live/session.js';
@@ -7,6 +7,8 @@ import { client } from '../live/session.js';
 export interface RunRecord {
   run: RunSummary;
   history: HistoryItem[];
+  /** The current version of its blueprint, once the run has ended. */
+  current?: { version: number; definition: Blueprint } | undefined;
 }
 
 export type Happened<Name extends RunEventName> = RunData<Name> & { atMs: number };
@@ -14,13 +16,19 @@ export type Happened<Name extends RunEventName> = RunData<Name> & { atMs: number
 /** All that the page shows is in the run's events, so the past needs nothing of its own. Only new ones are read. */
 export function useRun(id: string): Loaded<RunRecord> {
   const at = useAt();
-  return useLoad<RunRecord>({ kind: 'run', id }, [], async (fresh, before) => {
+  const loaded = useLoad<RunRecord>({ kind: 'run', id }, [], async (fresh, before) => {
     const history = before?.history ?? [];
     const run = await client.runs.get(id, { ...fresh, at });
     const after = history.at(-1)?.position;
     const { items } = await readAll<HistoryItem>(client, 'run', 'events', { ...fresh, id, at, after });
     return { run, history: [...history, ...items] };
   });
+  const { run } = loaded.data ?? {};
+  const blueprint = run?.outcome && !at ? run.blueprint.id : undefined;
+  const current = useLoad(blueprint ? { kind: 'blueprint', id: blueprint } : {}, [], async (fresh) =>
+    blueprint ? client.blueprints.definition(blueprint, fresh) : undefined,
+  );
+  return { data: loaded.data && { ...loaded.data, current: current.data }, error: loaded.error ?? current.error };
 }
 
 export function named<Name extends RunEventName>({ history }: RunRecord, name: Name): Happened<Name>[] {
@@ -32,8 +40,4 @@ export function named<Name extends RunEventName>({ history }: RunRecord, name: N
 /** Every attempt that has ended, with those that a cancel or a crash cut short. */
 export function attemptsOf({ history }: RunRecord): TraceEntry[] {
   return history.flatMap(({ event }) => traceIn(event));
-}
-
-export function textOf(content: string | object): string {
-  return typeof content === 'string' ? content : 'It is too long to show here. The files have it.';
 }

@@ -1,14 +1,17 @@
 import { useState, type ReactNode } from 'react';
 import type { TraceEntry } from 'wakeline/browser';
 import { useNowMs } from '../live/route.js';
-import { Action } from '../ui/actions.js';
 import { Icon, toneOf, type Tone } from '../ui/badge.js';
 import { counted, duration } from '../ui/format.js';
-import { Code, Empty } from '../ui/parts.js';
-import { canRunAgain, runAgain } from './actions.js';
-import { attemptsOf, named, textOf, type RunRecord } from './record.js';
+import { Paged } from '../ui/paging.js';
+import { Empty } from '../ui/parts.js';
+import { ErrorText } from '../ui/text.js';
+import { RunAgain } from './again.js';
+import { Contents } from './content.js';
+import { attemptsOf, named, type RunRecord } from './record.js';
 
 const FIRST_STEPS = 100;
+const FIRST_FAILURES = 5;
 
 interface Bar {
   fromMs: number;
@@ -102,10 +105,6 @@ function StepRow(props: { record: RunRecord; step: Step; startMs: number; spanMs
   const { step, skill, reason, state, attempts, bars } = props.step;
   const { run } = record;
   const { input, output } = attempts.at(-1) ?? {};
-  const errors = attempts.flatMap(({ attempt, error, backoffMs }) =>
-    error ? `Attempt ${attempt}: ${error.message}${backoffMs ? ` (again after ${duration(backoffMs)})` : ''}` : [],
-  );
-  if (errors.length === 0 && run.error?.step === step) errors.push(run.error.message);
   return (
     <li>
       <details>
@@ -135,25 +134,41 @@ function StepRow(props: { record: RunRecord; step: Step; startMs: number; spanMs
           <p>
             Skill <strong>{skill}</strong>. {reason}
           </p>
-          {Object.entries({ Input: input, Output: output }).map(
-            ([name, content]) =>
-              content && (
-                <div key={name}>
-                  <h3>{name}</h3>
-                  <Code>{textOf(content)}</Code>
-                </div>
-              ),
-          )}
-          {canRunAgain(run) && run.outcome !== 'succeeded' && state !== 'not run' && (
-            <Action run={() => runAgain(run, '{}', step)}>Run again from {step}</Action>
-          )}
+          <Contents run={run.id} of={{ Input: input, Output: output }} />
+          {run.outcome !== 'succeeded' && state !== 'not run' && <RunAgain record={record} step={step} />}
         </div>
       </details>
-      {errors.slice(-10).map((error, at) => (
-        <p key={at} className="step-error">
-          {error}
-        </p>
-      ))}
+      <Failures record={record} step={props.step} />
     </li>
+  );
+}
+
+/** Each attempt that failed, the newest first. A step that was rejected has an error and no such attempt. */
+function Failures({ record: { run }, step: { step, attempts } }: { record: RunRecord; step: Step }): ReactNode {
+  const failed = attempts.filter(({ error }) => error).reverse();
+  if (failed.length === 0) {
+    return (
+      run.error?.step === step && (
+        <div className="failure-of-step">
+          <ErrorText folded>{run.error.message}</ErrorText>
+        </div>
+      )
+    );
+  }
+  return (
+    <Paged items={failed} first={FIRST_FAILURES}>
+      {(shown) =>
+        shown.map(({ attempt, at, error, backoffMs, output }) => (
+          <div key={`${attempt} ${at}`} className="failure-of-step">
+            <span className="figure">Attempt {attempt}: </span>
+            <div>
+              <ErrorText folded>{error?.message ?? ''}</ErrorText>
+              {backoffMs ? <small> (again after {duration(backoffMs)})</small> : null}
+              <Contents run={run.id} of={{ Output: output }} />
+            </div>
+          </div>
+        ))
+      }
+    </Paged>
   );
 }

@@ -7,17 +7,20 @@ import { Tokens } from './tokens.js';
 import { Views } from './views.js';
 
 export function SettingsPage(): ReactNode {
-  const [isAdmin, at] = [useHas('admin'), useAt()];
+  const at = useAt();
+  const mayChange = useHas('settings.change');
+  const seesTokens = useHas('token.list');
+  const seesViews = useHas('view.get');
   return (
     <>
       <Head title="Settings" />
-      {!isAdmin && <Callout tone="none">Only an admin can change these, and see tokens and views.</Callout>}
+      {!mayChange && <Callout tone="none">Only an admin can change these, and see tokens and views.</Callout>}
       <div className="columns">
         <div>
           <Pool />
-          {isAdmin && <Tokens />}
+          {seesTokens && <Tokens />}
         </div>
-        {isAdmin && !at && <Views />}
+        {seesViews && !at && <Views />}
       </div>
     </>
   );

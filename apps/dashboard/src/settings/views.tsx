@@ -7,6 +7,7 @@ import { Badge } from '../ui/badge.js';
 import { number } from '../ui/format.js';
 import { notify } from '../ui/notices.js';
 import { Card, Show, Table } from '../ui/parts.js';
+import { ErrorText } from '../ui/text.js';
 
 /** Under load a view is always some events behind. */
 const FAR_BEHIND = 10_000;
@@ -36,7 +37,7 @@ export function readViews(): Promise<ViewStatus[]> {
 export function troubleOf({ stall, unready, setAside, quarantined, lag }: ViewStatus): string | undefined {
   const lost = setAside.find(({ beforeRestore }) => !beforeRestore);
   if (lost)
-    return `The log has lost what it had read at positions ${lost.from} to ${lost.through}; run wakeline doctor`;
+    return `The log has lost what it had read at positions ${lost.from} to ${lost.through}; run \`wakeline doctor\``;
   const behind = lag > FAR_BEHIND ? `It is ${number(lag)} events behind the log` : undefined;
   return stall ?? unready ?? quarantined[0] ?? behind;
 }
@@ -61,21 +62,27 @@ export function Views(): ReactNode {
 function Row(view: ViewStatus): ReactNode {
   const { name, stall, position, lag, rebuild } = view;
   const trouble = troubleOf(view);
+  const isUnknown = stall !== null && position === 0 && lag === 0;
   return (
     <tr>
       <td className="wide">
-        {name} {trouble && <small className="why">{trouble}</small>}
+        {name}{' '}
+        {trouble && (
+          <div className="detail">
+            <ErrorText folded>{trouble}</ErrorText>
+          </div>
+        )}
       </td>
       <td>
         <Badge state={stall ? 'stalled' : rebuild ? 'rebuilding' : trouble ? 'notice' : 'current'} />
       </td>
-      <td className="figure">{number(position)}</td>
-      <td className="figure">{number(lag)}</td>
+      <td className="figure">{isUnknown ? '?' : number(position)}</td>
+      <td className="figure">{isUnknown ? '?' : number(lag)}</td>
       <td>
         {rebuild ? (
           <progress aria-label={`Rebuild of ${name}`} max={rebuild.of} value={rebuild.position} />
         ) : (
-          <Action need="admin" aria-label={`Rebuild ${name}`} run={() => rebuildView(name)}>
+          <Action need="view.rebuild" aria-label={`Rebuild ${name}`} run={() => rebuildView(name)}>
             Rebuild
           </Action>
         )}

@@ -172,7 +172,7 @@ export function Choice({
   return (
     <select aria-label={label} value={value} onChange={({ target }) => setParams({ [name]: target.value })}>
       <option value="">Any {label.toLowerCase()}</option>
-      {options.map((option) => (
+      {[...new Set([...options, ...(value ? [value] : [])])].map((option) => (
         <option key={option}>{option}</option>
       ))}
     </select>
