@@ -283,12 +283,23 @@ it('checks streams and exports as it checks pages', async () => {
   }
 });
 
+const SHARED = ['/agents/me', '/agents/other', '/blueprints/me', '/boards/me', '/memories/me'];
+const OPERATORS_OWN = [
+  '/conversations/me',
+  '/conversations/persona',
+  '/conversations/project',
+  '/personas/me',
+  '/projects/me',
+];
+
 describe.each([
   ['agent', ['/agents/me']],
-  ['viewer', ['/agents/me', '/agents/other', '/blueprints/me', '/boards/me', '/memories/me']],
-  ['operator', ['/agents/me', '/agents/other', '/blueprints/me', '/boards/me', '/memories/me']],
+  ['viewer', SHARED],
+  ['operator', [...SHARED, ...OPERATORS_OWN].sort()],
 ])('what %s reads', (role, sources) => {
-  const sourcesOf = (items) => [...new Set(items.map(({ event }) => event.source))].sort();
+  // The id of a conversation that Wakeline makes ends in a UUID.
+  const sourcesOf = (items) =>
+    [...new Set(items.map(({ event }) => event.source))].map((source) => source.replace(/-[\da-f-]{36}$/, '')).sort();
   let position;
   beforeAll(async () => {
     ({ position } = await admin.must('me', 'register', { name: 'me', version: '1', labels: { role } }));

@@ -32,7 +32,7 @@ function profileIn(field: Fields): Omit<Profile, 'name'> {
   };
 }
 
-function ProfileFields({ draft }: { draft: Pick<Draft<'version' | 'labels' | 'capabilities'>, 'text'> }): ReactNode {
+function ProfileFields({ draft }: { draft: Pick<Draft, 'text'> }): ReactNode {
   return (
     <>
       <Field label="Version" required {...draft.text('version')} />
