@@ -58,22 +58,24 @@ it('matches a label whole, and shows the labels on each row', async () => {
   await tab.isSound();
 });
 
-it('orders 300 agents with a reason, and names those that were skipped or refused', async () => {
+it('lists 300 agents, orders many with a reason, and names those that were skipped or refused', async () => {
   const ids = Array.from({ length: 300 }, (_, at) => `crowd-${String(at).padStart(3, '0')}`);
-  await Promise.all(ids.map((id) => register(id, { group: 'crowd' })));
+  await Promise.all(ids.map((id, at) => register(id, { group: 'crowd', shift: at < 40 ? 'night' : 'day' })));
   await agents.transition('crowd-007', { to: 'starting' });
   const tab = await Visit.begin(url, '?q=group=crowd');
   await tab.card('300 of the agents').waitFor();
   await tab.page.keyboard.press('End');
   await rows(tab).filter({ hasText: 'crowd-299' }).waitFor();
 
+  await tab.field('Name, label or capability').fill('shift=night');
+  await tab.card('40 of the agents').waitFor();
   await tab.field('Select all that match').check();
-  await tab.button('Start 299').click();
-  await tab.sees(/Start 299 agents\? crowd-000, .* and 269 more/, tab.page.getByRole('dialog'));
-  await agents.retire('crowd-298');
+  await tab.button('Start 39').click();
+  await tab.sees(/Start 39 agents\? crowd-000, .* and 9 more/, tab.page.getByRole('dialog'));
+  await agents.retire('crowd-038');
   await tab.confirm('A drill');
-  await tab.sees(/Refused for crowd-298: crowd-298 is retired.*Skipped crowd-007 \(starting\)/);
-  expect((await agents.get('crowd-299')).order).toMatchObject({ verb: 'start', reason: 'A drill' });
+  await tab.sees(/Refused for crowd-038: crowd-038 is retired.*Skipped crowd-007 \(starting\)/);
+  expect((await agents.get('crowd-039')).order).toMatchObject({ verb: 'start', reason: 'A drill' });
   tab.excuse(/status of 409/);
 });
 

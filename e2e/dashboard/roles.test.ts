@@ -72,7 +72,7 @@ describe.each([
       personas: (client, id) => client.personas.create(id, { name: id, pool }),
       feedback: (client, id, name) =>
         client.feedback.request(id, { personas: [`${name}-personas`], context: id, pool }),
-      projects: (client, id) => client.projects.create(id, { title: id, pool }),
+      projects: (client, id) => client.projects.create(id, { title: id, stages: ['Idea'], pool }),
     };
     // With no timer that repeats, only an event can make a page read again.
     for (const { tab } of people) {

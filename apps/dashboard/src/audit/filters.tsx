@@ -44,8 +44,10 @@ export function Filters(): ReactNode {
       <Filter name="id" label="Entity id" />
       <Filter name="caller" label="Caller" />
       <Filter name="correlation" label="Correlation id" />
-      <Bound name="since" label="From" value={filters.since} />
-      <Bound name="until" label="Until" value={filters.until} />
+      <div className="filters">
+        <Bound name="since" label="From" value={filters.since} />
+        <Bound name="until" label="Until" value={filters.until} />
+      </div>
       {Object.keys(filters).length > 0 && <a href={href('audit')}>Clear the filters</a>}
     </div>
   );
