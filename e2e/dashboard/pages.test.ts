@@ -219,6 +219,7 @@ it("shows a board's columns, capacity and split bundles, and how it was", async 
   await boards.bundle('app', { ...built, items: landed.slice(0, 1), branch: 'bundle/1', head: commit(4) });
   await boards.revise('app', { lease, bundle: 2, waitsFor: 'approval' });
   await tab.sees('Bundle 2open', tab.card('Bundles').locator('li', { hasText: 'Bundle 1split' }).locator('li'));
+  await tab.sees('The rest of a split bundle waits for its open half');
   await tab.isSound();
   await tab.button('Approve 4444444').click();
   await until(async () => (await boards.bundles('app')).items[1].approved === commit(4));

@@ -27,7 +27,9 @@ it("shows a tool's input by its arguments, and takes a double click on Approve f
   const { x, y } = await tab.button('Approve').first().boundingBox();
   await tab.page.mouse.click(x + 9, y + 9);
   await until(async () => (await questions.count()) === 1);
-  await tab.button('Approve').dispatchEvent('click', { detail: 2 });
+  expect(await tab.button('Approve').boundingBox()).toMatchObject({ x, y });
+  await tab.page.mouse.down({ clickCount: 2 });
+  await tab.page.mouse.up({ clickCount: 2 });
   await tab.button('Reject').click();
   await tab.confirm('One is enough');
   await tab.sees('A person rejected this call: One is enough');
@@ -141,7 +143,7 @@ it("keeps a stage's edit on leaving it, and gives a second tab a conflict", asyn
   }
   await first.page.getByRole('link', { name: 'Plan' }).click();
   await first.page.getByRole('form', { name: 'Write Plan' }).waitFor();
-  await first.page.getByRole('link', { name: 'Idea' }).click();
+  await first.page.getByRole('link', { name: /Idea.*unsaved edit/ }).click();
   expect(await first.field('Content').inputValue()).toBe('Sell hats');
 
   // The second tab's save is under way when the first tab's arrives.

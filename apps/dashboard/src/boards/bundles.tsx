@@ -47,6 +47,10 @@ export function Bundles({
   const total = bundles.at(-1)?.bundle ?? 0;
   const listed = bundles.filter(({ bundle, state }) => state === 'open' || bundle > total - shown);
   const halves = halvesOf(listed);
+  const hasOpen = (one: BoardBundle): boolean => one.state === 'open' || (halves.get(one.bundle) ?? []).some(hasOpen);
+  const roots = halves.get(0) ?? [];
+  // The open ones come first and oldest first, so that a new one does not move the others' buttons.
+  const ordered = [...roots.filter(hasOpen), ...roots.filter((one) => !hasOpen(one)).reverse()];
   const tree = (level: BoardBundle[], className: string): ReactNode => (
     <ul className={className}>
       {level.map((one) => (
@@ -63,7 +67,7 @@ export function Bundles({
       {total === 0 ? (
         <Empty command={`wakeline bundle --board ${board.id} --check "npm test"`}>Nothing is bundled yet.</Empty>
       ) : (
-        tree(halves.get(0)?.toReversed() ?? [], 'rows')
+        tree(ordered, 'rows')
       )}
       {listed.length < total && <ShowMore shown={listed.length} total={total} onClick={showMore} />}
     </Card>
@@ -115,8 +119,9 @@ function waitOf({ forge }: BoardSummary, one: BoardBundle): string | undefined {
 }
 
 /** Both commands name the head that is shown, so they are refused if the bundle's changes are no longer the same. */
-function Review({ board: { id }, one: { bundle, head, waitsFor, approved, items } }: Props): ReactNode {
-  if (waitsFor === 'merge') return null;
+function Review({ board: { id, bundler }, one: { bundle, head, waitsFor, approved, items } }: Props): ReactNode {
+  const isBeingMerged = bundler !== null && (waitsFor === 'merge' || waitsFor === 'forge');
+  if (isBeingMerged) return null;
   return (
     <div className="actions">
       {waitsFor === 'approval' && approved !== head && (
@@ -141,7 +146,7 @@ function Review({ board: { id }, one: { bundle, head, waitsFor, approved, items 
   );
 }
 
-function Contents({ contents, base, head, branch }: BoardBundle): ReactNode {
+function Contents({ contents, state, base, head, branch }: BoardBundle): ReactNode {
   const { commits = [], files = [], commitCount = 0, fileCount = 0 } = contents ?? {};
   const unlisted = (count: number, noun: string): ReactNode =>
     count > 0 && <li className="muted">and {counted(count, `more ${noun}`)}</li>;
@@ -165,7 +170,7 @@ function Contents({ contents, base, head, branch }: BoardBundle): ReactNode {
         {unlisted(fileCount - files.length, 'file')}
       </ul>
       <p className="muted">
-        For the whole change, fetch {branch} and run{' '}
+        For the whole change,{state === 'open' && ` fetch ${branch} and`} run{' '}
         <code>
           git diff {base.slice(0, 12)}...{head.slice(0, 12)}
         </code>

@@ -54,7 +54,7 @@ function Details({ id, found }: { id: string; found: Item }): ReactNode {
       )}
       {!isClosed && <ItemActions id={id} {...found} />}
       <a className="button" href={here({ item: undefined, added: undefined })}>
-        Close
+        Hide
       </a>
     </>
   );

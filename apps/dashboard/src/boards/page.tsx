@@ -69,11 +69,22 @@ function hindranceOf({ bundler, notices }: BoardSummary): string | undefined {
   return undefined;
 }
 
-function NextBundle({ board }: { board: BoardSummary }): ReactNode {
+/** The halves of a split bundle go one after another, so a landed half waits while the other is open. */
+function onlyHalvesWait({ items, bundles }: Board): boolean {
+  const rootOf = ({ group }: { group: string | null }): string | undefined => group?.split(':')[0];
+  const openRoots = bundles.filter(({ state }) => state === 'open').map(rootOf);
+  const landed = items.filter(({ state }) => state === 'landed');
+  return landed.length > 0 && landed.every((item) => item.group && openRoots.includes(rootOf(item)));
+}
+
+function NextBundle(contents: Board): ReactNode {
+  const { board } = contents;
   const { nextBundleAt, bundler } = board;
   const leftMs = Date.parse(nextBundleAt ?? '') - useNowMs();
   const hindrance = hindranceOf(board);
-  if (hindrance) return <span className="bad">{hindrance}</span>;
+  if (hindrance) return <p className="bad">{hindrance}</p>;
+  if (onlyHalvesWait(contents))
+    return <span className="muted">The rest of a split bundle waits for its open half</span>;
   const due = bundler ? 'Bundling now' : 'The next bundle is due, and waits for a bundler';
   const text = leftMs > 0 ? `Next bundle in ${duration(Math.ceil(leftMs / 1000) * 1000)}` : due;
   return <span className="muted">{nextBundleAt ? text : 'Nothing waits to be bundled'}</span>;
@@ -88,7 +99,11 @@ function BoardPage({ id }: { id: string }): ReactNode {
   const board = loaded.data && { ...loaded.data.board, ...(notices && { notices }) };
   return (
     <>
-      <Head title={id} parent={['Boards', 'boards']} beside={board && <NextBundle board={board} />}>
+      <Head
+        title={id}
+        parent={['Boards', 'boards']}
+        beside={loaded.data && board && <NextBundle {...loaded.data} board={board} />}
+      >
         {board?.nextBundleAt && (
           <Action need="board.flush" run={() => client.boards.flush(id)}>
             Bundle now

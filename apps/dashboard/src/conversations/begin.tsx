@@ -39,9 +39,9 @@ export function Begin(): ReactNode {
     await removeUnsent().catch(unlessMissing);
     const id = newId('chat');
     const permissions = PERMISSIONS.map(([name]) => name).filter((name) => draft.values[name]);
-    await client.conversations.create(id, { pool: field('pool'), permissions });
     unsent.current = id;
     try {
+      await client.conversations.create(id, { pool: field('pool'), permissions });
       await client.conversations.send(id, { text: field('text') });
     } catch (refusal) {
       // If the removal fails too, the next Send tries it again.

@@ -27,7 +27,7 @@ export function Composer({ id, openTurns: [turn] }: ConversationSummary): ReactN
         aria-label="Message"
         placeholder="Message. Shift+Enter begins a new line"
         rows={2}
-        required
+        required={chosen.length === 0}
         onKeyDown={sendOnEnter}
         {...draft.text('text')}
       />

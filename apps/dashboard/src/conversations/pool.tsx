@@ -11,8 +11,9 @@ const TYPING_MS = 300;
 /** Says so if no worker serves the pool. Pools are not declared, so a mistyped name is only one without workers. */
 export function UnservedPool({ pool }: { pool: string }): ReactNode {
   const at = useAt();
+  // Naming echo spares the pool's real provider a check every few seconds.
   const { data: workers } = useLoad({ id: pool, everyMs: CHECK_EVERY_MS }, [], async () =>
-    at ? undefined : (await client.settings.validate(pool)).workers,
+    at ? undefined : (await client.settings.validate(pool, { provider: 'echo' })).workers,
   );
   if (workers !== 0) return null;
   return (

@@ -1,5 +1,4 @@
 import type { ReactNode } from 'react';
-import { discardDrafts } from '../drafts/use-draft.js';
 import { go, useRoute } from '../live/route.js';
 import { client } from '../live/session.js';
 import { Action } from '../ui/actions.js';
@@ -11,7 +10,6 @@ export function Remove({ kind }: { kind: string }): ReactNode {
     // The page goes first, or it would ask for the entity again and show that it is missing.
     go(page);
     await client.command(kind, id, 'delete');
-    discardDrafts(kind, id);
   };
   return (
     <Action need={`${kind}.delete`} className="danger" confirm={`Erase this ${kind} for good?`} run={remove}>

@@ -1,5 +1,6 @@
 import type { ChangeEvent } from 'react';
 import { Cell, useCell } from '../live/cell.js';
+import { listen } from '../live/session.js';
 import { useCallerName } from './caller.js';
 
 const PREFIX = 'wakeline.draft/';
@@ -40,12 +41,21 @@ function update(key: string, change: (edits: Edits) => Edits): void {
   }
 }
 
+function useKey(path: string): string {
+  return `${PREFIX}${path}/${encodeURIComponent(useCallerName())}`;
+}
+
+export function useHasDraft(path: string): boolean {
+  const key = useKey(path);
+  return Object.keys(useCell(drafts).get(key) ?? {}).length > 0;
+}
+
 /**
  * Keeps what is typed into a form until it is sent or discarded, through moves to other pages and reloads.
  * Drafts are kept for each tab and each person. `path` names the form, and begins with its entity's kind and id.
  */
 export function useDraft<Name extends string>(path: string, saved: Record<Name, string>): Draft<Name> {
-  const key = `${PREFIX}${path}/${encodeURIComponent(useCallerName())}`;
+  const key = useKey(path);
   const edits = useCell(drafts).get(key) ?? {};
   const edited = (Object.keys(saved) as Name[]).filter((name) => edits[name] && edits[name].typed !== saved[name]);
   const values = { ...saved, ...Object.fromEntries(edited.map((name) => [name, edits[name]?.typed])) };
@@ -73,9 +83,13 @@ export function useDraft<Name extends string>(path: string, saved: Record<Name, 
   };
 }
 
-/** The drafts of an entity go when it is erased. */
-export function discardDrafts(kind: string, id: string): void {
-  for (const key of drafts.value.keys()) {
-    if (key.startsWith(`${PREFIX}${kind}/${id}/`)) update(key, () => ({}));
-  }
-}
+// A draft holds a copy of the saved text, so it goes when its entity is erased, here or elsewhere.
+listen({
+  reset: () => undefined,
+  event({ event }, { kind, id }) {
+    if (!event.type.startsWith(`wakeline.${kind}.deleted.`)) return;
+    for (const key of drafts.value.keys()) {
+      if (key.startsWith(`${PREFIX}${kind}/${id}/`)) update(key, () => ({}));
+    }
+  },
+});

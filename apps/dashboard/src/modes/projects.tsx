@@ -14,7 +14,7 @@ import { Field, type Fields } from '../ui/actions.js';
 import { Icon, toneOf } from '../ui/badge.js';
 import { newId } from '../ui/format.js';
 import { Card, Empty, Show } from '../ui/parts.js';
-import { Stage } from './stage.js';
+import { Stage, UnsavedMark } from './stage.js';
 
 export function ProjectsPage(): ReactNode {
   const { id } = useRoute();
@@ -74,7 +74,10 @@ function Project({ id }: { id: string }): ReactNode {
                     <span>
                       <Icon tone={toneOf(state)} /> {stage}
                     </span>
-                    <small>{state}</small>
+                    <small>
+                      {state}
+                      <UnsavedMark id={id} stage={stage} />
+                    </small>
                   </a>
                 ))}
               </nav>

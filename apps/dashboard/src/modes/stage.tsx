@@ -3,7 +3,7 @@ import { readAll, type HistoryItem, type ProjectSummary } from 'wakeline/browser
 import { Markdown } from '../conversations/markdown.js';
 import { Writing } from '../conversations/stream.js';
 import { DraftForm } from '../drafts/form.js';
-import { useDraft } from '../drafts/use-draft.js';
+import { useDraft, useHasDraft } from '../drafts/use-draft.js';
 import { useLoad, type Fresh } from '../live/load.js';
 import { setParams, useAt } from '../live/route.js';
 import { client } from '../live/session.js';
@@ -32,6 +32,14 @@ async function readStage(id: string, stage: string, at: string | undefined, fres
   return { content: texts.at(-1) ?? '' };
 }
 
+function contentPath(id: string, stage: string): string {
+  return `project/${id}/content/${stage}`;
+}
+
+export function UnsavedMark({ id, stage }: Record<'id' | 'stage', string>): ReactNode {
+  return useHasDraft(contentPath(id, stage)) && ', with an unsaved edit';
+}
+
 export function Stage(props: Props): ReactNode {
   const { id, stage } = props;
   const at = useAt();
@@ -42,7 +50,7 @@ export function Stage(props: Props): ReactNode {
 function LoadedStage(props: Props & Saved): ReactNode {
   const { id, pool, stage, content, revision, conversation, error } = props;
   const at = useAt();
-  const draft = useDraft(`project/${id}/content/${stage}`, { content });
+  const draft = useDraft(contentPath(id, stage), { content });
   const [isEditing, setEditing] = useState(draft.edited.length > 0);
   const edit = (): Promise<void> => {
     // Or else the page would move on when the stage is completed elsewhere.
