@@ -7,7 +7,7 @@ import { FeedbackPage } from '../modes/feedback.js';
 import { PersonasPage } from '../modes/personas.js';
 import { ProjectsPage } from '../modes/projects.js';
 import { Field, Form, May, type Fields } from '../ui/actions.js';
-import { capital, counted, newId } from '../ui/format.js';
+import { capital, counted } from '../ui/format.js';
 import { Paged } from '../ui/paging.js';
 import { Callout, Empty, Filter, Head } from '../ui/parts.js';
 import { Begin } from './begin.js';
