@@ -88,6 +88,38 @@ it('notices a mistyped pool, in the form and in a chat that waits', async () => 
   await until(async () => !(await tab.card('Conversation').innerText()).includes('No worker'));
 });
 
+it("marks a reply that was cut, and shows its reasoning and what the model didn't read", async () => {
+  const { conversations } = client;
+  const pool = 'played';
+  await conversations.create('cut', { pool });
+  const reply = async (finish) => {
+    await conversations.send('cut', { text: 'Go on' });
+    const { grant } = await conversations.claim('cut', {
+      worker: 'w',
+      pool,
+      agent: 'conversation-cut',
+      ttlMs: 600_000,
+    });
+    await conversations.finish('cut', { lease: grant.lease, outcome: 'completed', ...finish });
+  };
+  await reply({ text: 'All of it', finishReason: 'stop' });
+  await reply({ text: 'Some of', finishReason: 'content-filter' });
+  const parts = [{ type: 'reasoning', text: 'Begin with the castle' }];
+  const providerData = JSON.stringify({ provider: 'anthropic', model: 'm', parts });
+  const warning = 'The server read only 4096 tokens';
+  await reply({ text: 'Once upon a', finishReason: 'length', providerData, warning, trimmed: 2 });
+  const tab = await visit('conversations/cut');
+  const replies = tab.page.locator('.message.model');
+  await tab.page.getByText('Reasoning').click();
+  expect(await replies.allTextContents()).toEqual([
+    expect.not.stringContaining('cut'),
+    expect.stringMatching(/cut off.*Some of.*content filter/),
+    expect.stringMatching(/cut off.*Begin with the castle.*Once upon a.*limit of tokens/),
+  ]);
+  await tab.sees(/did not see 2 earlier messages.*The server read only 4096 tokens/);
+  await tab.isSound();
+});
+
 it('says when archived conversations match a search', async () => {
   await client.conversations.create('old', { title: 'Walrus facts' });
   await client.conversations.archive('old');

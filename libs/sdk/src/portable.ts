@@ -47,6 +47,7 @@ export type {
   Turn,
   ViewStatus,
 } from '@wakeline/domain';
+export { whyCut } from '@wakeline/domain';
 export { boardAt, type BoardContents } from './audit/board.js';
 export { causesOf, why } from './audit/causes.js';
 export { agentAfter, narrate, subjectOf } from './audit/events.js';

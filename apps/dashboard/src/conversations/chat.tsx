@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState, type ReactNode } from 'react';
-import { readAll, type ConversationSummary, type Message } from 'wakeline/browser';
+import { readAll, type ConversationSummary, type Message, type Turn } from 'wakeline/browser';
 import { useLoad } from '../live/load.js';
 import { href, hrefOf, useAt } from '../live/route.js';
 import { client } from '../live/session.js';
@@ -8,6 +8,7 @@ import { Action, Button, download } from '../ui/actions.js';
 import { Badge } from '../ui/badge.js';
 import { counted } from '../ui/format.js';
 import { Callout, Empty, Show } from '../ui/parts.js';
+import { Prose } from '../ui/text.js';
 import { Composer } from './composer.js';
 import { Said } from './message.js';
 import { useNames, type Names } from './names.js';
@@ -146,6 +147,7 @@ function Transcript({ summary, messages, showEarlier, names }: OpenedProps & { n
           .map(({ call, tool, preview = '' }) => (
             <Question key={call} id={id} call={call} tool={tool} asker={names.model} input={inputOf(call) ?? preview} />
           ))}
+        {state === 'idle' && lastTurn && <Unread {...lastTurn} />}
         {warning && <Callout tone="ask">{warning}</Callout>}
         {state === 'waiting' && !draft && <p className="muted">Waiting for a worker of the pool {pool}…</p>}
         {state === 'waiting' && !draft && <UnservedPool pool={pool} />}
@@ -190,5 +192,21 @@ function Question({
         </Action>
       </div>
     </Callout>
+  );
+}
+
+/** What the model did not get to read in a turn. */
+function Unread({ trimmed, warning }: Turn): ReactNode {
+  return (
+    <>
+      {Boolean(trimmed) && (
+        <p className="muted">The model did not see {counted(trimmed ?? 0, 'earlier message')}, to fit its context.</p>
+      )}
+      {warning && (
+        <Callout tone="ask">
+          <Prose>{warning}</Prose>
+        </Callout>
+      )}
+    </>
   );
 }

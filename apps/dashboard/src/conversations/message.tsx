@@ -1,5 +1,5 @@
 import { memo, type ReactNode } from 'react';
-import type { Message } from 'wakeline/browser';
+import { whyCut, type Message } from 'wakeline/browser';
 import { href } from '../live/route.js';
 import { Badge } from '../ui/badge.js';
 import { clock } from '../ui/format.js';
@@ -7,6 +7,7 @@ import { Code } from '../ui/parts.js';
 import { ErrorText } from '../ui/text.js';
 import { Markdown } from './markdown.js';
 import { usePersonName, type Names } from './names.js';
+import { Reasoning } from './reasoning.js';
 import { ToolInput } from './tool-input.js';
 
 const ADDRESS_CHARS = 200;
@@ -43,7 +44,8 @@ function Body({ role, text }: Message): ReactNode {
 }
 
 export const Said = memo(function Said({ message, names }: Props) {
-  const { role, from, at, outcome, failed, calls = [], files = [], images = [] } = message;
+  const { role, from, at, outcome, failed, finishReason, providerData, calls = [], files = [], images = [] } = message;
+  const cut = whyCut(finishReason);
   return (
     <li className={`message ${from ? 'agent' : role}`}>
       <small>
@@ -52,8 +54,11 @@ export const Said = memo(function Said({ message, names }: Props) {
         </strong>{' '}
         {at && clock(at)} {failed && <Badge state="failed" />}
         {role === 'model' && outcome && outcome !== 'completed' && <Badge state={outcome} />}
+        {cut && <Badge state="cut off" tone="ask" />}
       </small>
+      {providerData && <Reasoning providerData={providerData} />}
       <Body {...message} />
+      {cut && <p className="muted">{cut}.</p>}
       {images.map((image, nth) =>
         // An imported one may be an address, which is never loaded. A browser tells an image's type by its bytes.
         /^(data:image\/|[\w+/=]+$)/.test(image) ? (

@@ -115,7 +115,12 @@ function Import(): ReactNode {
   return (
     <Form need="conversation.import" label="Import" className="card form" submit={bringIn}>
       <h2>Import</h2>
-      <Field label="Old records or an export, as JSON or JSON Lines" name="file" type="file" required />
+      <Field
+        label="Old records, or an export of Wakeline, ChatGPT, Claude or Open WebUI, as JSON or JSON Lines"
+        name="file"
+        type="file"
+        required
+      />
       <button>Import</button>
       <div role="status">
         {report && (
