@@ -8,6 +8,7 @@ import { anthropic } from './anthropic.js';
 import { bedrock } from './bedrock.js';
 import { chatCompletions } from './chat-completions.js';
 import { gemini } from './gemini.js';
+import { modelList } from './model-list.js';
 import { openai } from './openai.js';
 import { Reply } from './reply.js';
 import type { Asked, Wire } from './wire.js';
@@ -47,6 +48,8 @@ export class ProviderServer {
   answer: ProviderAnswer = repeatBack;
   /** For an OpenAI-compatible server: the embedding of a text. */
   embeds: ((text: string) => number[]) | undefined;
+  /** The models that it lists. With none, it has no such route. */
+  models: string[] | undefined = ['m'];
   /** A key that fails this is refused as the provider would, and quoted in the refusal. */
   accepts = (key: string | undefined): boolean => Boolean(key) || this.provider === 'openai-compatible';
   private readonly wire: Wire;
@@ -60,9 +63,9 @@ export class ProviderServer {
     this.wire = WIRES[provider];
   }
 
-  static async start(provider: ServedProvider): Promise<ProviderServer> {
+  static async start(provider: ServedProvider, port = 0): Promise<ProviderServer> {
     const started = new ProviderServer(provider);
-    await once(started.server.listen(0, '127.0.0.1'), 'listening');
+    await once(started.server.listen(port, '127.0.0.1'), 'listening');
     started.url = `http://127.0.0.1:${(started.server.address() as AddressInfo).port}${started.wire.base}`;
     defer(() => started.close());
     return started;
@@ -79,8 +82,17 @@ export class ProviderServer {
     await closed;
   }
 
+  private listModels({ url = '', headers }: IncomingMessage, response: ServerResponse): void {
+    const reply = new Reply(this.wire, response, {});
+    const list = this.models && modelList(this.provider, this.models);
+    if (!list || url.split('?')[0] !== `${this.wire.base}/models`) return reply.refuse(404, `Nothing is at ${url}`);
+    if (!this.accepts(this.wire.keyOf(headers))) return reply.refuse(...this.wire.badKey);
+    response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(list));
+  }
+
   private async serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const { url: path = '', headers } = incoming;
+    if (incoming.method === 'GET') return this.listModels(incoming, response);
     const body = (await json(incoming)) as Record<string, unknown>;
     if (this.embeds && path === '/v1/embeddings') {
       const data = (body.input as string[]).map((text, index) => ({

@@ -1,4 +1,4 @@
-import { fieldsOf, KINDS, Register } from '@wakeline/domain';
+import { fieldsOf, KINDS, PROVIDERS, Register } from '@wakeline/domain';
 import { Argument, Option, type Command } from 'commander';
 import { addVerbs } from './api/kind-commands.js';
 import { addAuditCommands } from './audit/commands.js';
@@ -28,6 +28,13 @@ export function createProgram(words: readonly string[], version: string): Comman
     .option('--data <dir>', 'Where to keep the log and the views', '.wakeline')
     .option('--port <port>', 'The HTTP port; 0 picks a free one', wholeNumber(0, 65_535), 7420)
     .option('--nats-port <port>', 'The NATS port; 0 picks a free one', wholeNumber(0, 65_535), 4222)
+    .addOption(
+      new Option('--provider <name>', 'Who answers chats and prompts; without one, echo does').choices(
+        PROVIDERS.filter((name) => name !== 'custom'),
+      ),
+    )
+    .option('--model <id>', "The provider's id for the model")
+    .option('--model-url <url>', "The provider's address, such as http://127.0.0.1:11434/v1 for Ollama")
     .option('--restore <dir>', 'First fill an empty log from this backup')
     .option('--demo', 'Add a few example agents, runs and a board to watch')
     .action((_, command: Command) =>

@@ -5,6 +5,7 @@ import './styles/parts.css';
 import './styles/fleet.css';
 import './styles/work.css';
 import './styles/talk.css';
+import './styles/settings.css';
 import { createRoot } from 'react-dom/client';
 import { App } from './app.js';
 import { connect } from './live/session.js';

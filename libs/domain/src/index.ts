@@ -91,6 +91,7 @@ export * from './run/records.js';
 export { runStateOf, RunSummary, type RunRecord } from './run/state.js';
 export { RUNNER } from './run/work.js';
 export * from './settings/kind.js';
+export * from './settings/validation.js';
 export * from './settings/values.js';
 export * from './subjects.js';
 export * from './system/kind.js';

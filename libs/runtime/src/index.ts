@@ -1,4 +1,5 @@
 export * from './package.js';
+export { readEnvironment, URL_VARIABLES } from './models/environment.js';
 export { decodeKey, flawOfKey, KEY_HELP, KEY_NAMES, KEY_OF, MAX_KEY_BYTES, type KeyName } from './models/keys.js';
 export { outboundFetch } from './outbound-fetch.js';
 export { OwnWorker } from './runs/own-worker.js';

@@ -1,7 +1,8 @@
-import { messageOf, type SettingsSummary } from '@wakeline/domain';
+import { messageOf, type ProviderCheck, type SettingsSummary } from '@wakeline/domain';
 import { Bell, type CallOptions } from '@wakeline/sdk';
 import type { WorkerContext } from './context.js';
 import type { Chosen, Models } from './models/models.js';
+import { ProviderChecks } from './provider-checks.js';
 
 const OFFER_MS = 2000;
 
@@ -11,17 +12,19 @@ export class PoolSettings {
   trouble: string | undefined = 'it is starting';
   readonly changed = new Bell();
   private known: SettingsSummary | undefined;
+  private readonly checks: ProviderChecks;
 
   constructor(
     private readonly context: WorkerContext,
     private readonly models: Models,
   ) {
+    this.checks = new ProviderChecks(models, () => this.changed.ring());
     models.watch(() => this.changed.ring());
   }
 
   /** A claim names the revision that held then, so a change that came before a send is never missed. */
   async at(revision: number, options: CallOptions): Promise<SettingsSummary> {
-    return this.known?.revision === revision ? this.known : this.offer(options);
+    return this.known?.revision === revision ? this.known : (await this.offer(options)).settings;
   }
 
   choose({ provider, model, region }: SettingsSummary): Promise<Chosen> {
@@ -32,7 +35,8 @@ export class PoolSettings {
   async keepFresh(signal: AbortSignal, onModel: (fingerprint: string | undefined) => void): Promise<void> {
     while (!signal.aborted) {
       try {
-        const settings = await this.offer({ signal, retryMs: 0 });
+        const { settings, checks } = await this.offer({ signal, retryMs: 0 });
+        this.checks.want(checks, signal);
         onModel((await this.choose(settings).catch(() => undefined))?.fingerprint);
         this.trouble = undefined;
       } catch (error) {
@@ -46,9 +50,16 @@ export class PoolSettings {
     this.models.close();
   }
 
-  private async offer(options: CallOptions): Promise<SettingsSummary> {
+  private async offer(options: CallOptions): Promise<{ settings: SettingsSummary; checks: ProviderCheck[] }> {
     const { client, limits } = this.context;
-    const offer = { worker: limits.worker, provider: this.models.provider, lacks: this.models.lacks() };
-    return (this.known = await client.settings.offer(limits.pool, offer, options));
+    const offer = {
+      worker: limits.worker,
+      provider: this.models.provider,
+      lacks: this.models.lacks(),
+      checked: this.checks.report(),
+    };
+    const { checks = [], ...settings } = await client.settings.offer(limits.pool, offer, options);
+    this.known = settings;
+    return { settings, checks };
   }
 }

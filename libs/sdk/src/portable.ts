@@ -10,6 +10,7 @@ export {
   rolesFor,
 } from '@wakeline/domain';
 export { ORDERS, ownPool, PHASES, PROVIDERS, textIn, traceIn, VIEWS, WakelineError } from '@wakeline/domain';
+export { EMBEDDING_PROVIDERS, REASONING_EFFORTS, type Validation } from '@wakeline/domain';
 export type {
   AgentState,
   AgentSummary,

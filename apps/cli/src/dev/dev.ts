@@ -6,7 +6,6 @@ import { messageOf, natsOptions, WakelineError } from '@wakeline/domain';
 import { openEmbedded, type Database } from '@wakeline/projection';
 import { Host, readConfig } from '@wakeline/service';
 import pRetry from 'p-retry';
-import type { Shared } from '../flags.js';
 import { lockFolder } from '../folder-lock.js';
 import { note, printJson } from '../output.js';
 import { Archive } from '../recovery/archive.js';
@@ -15,6 +14,7 @@ import { SERVICE_NAMES, Services } from '../services.js';
 import { aborted, stopSignal } from '../signals.js';
 import { demoSkills } from './demo-runs.js';
 import { startDemo } from './demo.js';
+import { clearOverrides, workerEnvironment, type ModelFlags } from './model-flags.js';
 import { findNats } from './nats-binary.js';
 import { NatsServer } from './nats-server.js';
 import { freePort } from './ports.js';
@@ -22,7 +22,7 @@ import { closeViews } from './scrub-views.js';
 
 const TURN_GRACE_MS = 2000;
 
-export interface DevOptions extends Shared {
+export interface DevOptions extends ModelFlags {
   data: string;
   port: number;
   natsPort: number;
@@ -33,6 +33,7 @@ export interface DevOptions extends Shared {
 export async function dev(options: DevOptions): Promise<void> {
   const dir = resolve(options.data);
   const config = readConfig(process.env);
+  const env = workerEnvironment(options);
   if (!config.natsUrl && options.port === options.natsPort && options.port !== 0) {
     throw new WakelineError('validation', `--port and --nats-port are both ${options.port}; they must differ`);
   }
@@ -70,6 +71,7 @@ export async function dev(options: DevOptions): Promise<void> {
   );
   const services = new Services(host, embedded, {
     token,
+    env,
     fallback: 'echo',
     skills: options.demo ? demoSkills(dir) : {},
     secretsDir: config.worker.secretsDir ?? join(dir, 'secrets'),
@@ -84,6 +86,7 @@ export async function dev(options: DevOptions): Promise<void> {
     await caughtUp(host, signal);
     if (!url || signal.aborted) return;
     if (config.access === 'tokens') note('access settings are in the environment, so callers need a token');
+    await clearOverrides(url, config.worker.pool, workerTokenSha256 && token, options);
     const demo = options.demo ? await startDemo(url, dir, config.worker.pool, signal) : undefined;
     announce(url, `nats://${natsOptions(natsUrl).servers.join(',')}`, dir, options);
     await aborted(signal);

@@ -1,115 +1,150 @@
-import { useState, type ReactNode } from 'react';
-import { PROVIDERS, type SettingsSummary } from 'wakeline/browser';
+import { useEffect, useState, type ReactNode } from 'react';
+import type { SettingsSummary } from 'wakeline/browser';
 import { useLoad } from '../live/load.js';
 import { useAt, useRoute } from '../live/route.js';
 import { client, useMay } from '../live/session.js';
-import { Action, Field } from '../ui/actions.js';
-import { counted } from '../ui/format.js';
+import { Action, Field, May } from '../ui/actions.js';
 import { notify } from '../ui/notices.js';
 import { Callout, Card, Filter, Show } from '../ui/parts.js';
+import { FIELDS, GROUPS, valueOf, type Group, type SettingName, type Texts } from './fields.js';
+import { MODEL_LIST_ID, ProviderStatus } from './provider-status.js';
 
-const TEXTS = { model: 'Model', region: 'Region, for Bedrock' };
-const NUMBERS = {
-  contextTokens: 'Tokens in a prompt',
-  conversationTokens: 'Tokens for a conversation',
-  ownerTokensPerDay: 'Tokens a day, for an owner',
-  rateLimit: 'Tokens an hour, for an owner',
-};
-const SWITCHES = { autoRead: 'Read files', autoWrite: 'Write files', autoExecute: 'Run programs' };
-
-type Name = Exclude<keyof SettingsSummary, 'id' | 'revision'>;
-type Edits = Partial<Record<Name, string | boolean>>;
+const NAMES = Object.keys(FIELDS) as SettingName[];
 
 export function Pool(): ReactNode {
-  const { at, pool: id = 'default' } = useRoute().params;
+  const { at, pool } = useRoute().params;
+  const id = pool || 'default';
   const loaded = useLoad({ kind: 'settings', id }, [], (fresh) => client.settings.get(id, { ...fresh, at }));
   return (
     <Card title={`Provider of the pool ${id}`} tools={<Filter name="pool" label="Another pool" />}>
-      <Show of={loaded}>{(settings) => <Editor key={`${id} ${at}`} settings={settings} />}</Show>
+      <Show of={loaded}>{(settings) => <Editor key={id} settings={settings} />}</Show>
     </Card>
   );
 }
 
 /** Only what was edited is sent. A field that was emptied goes back to its default. */
-async function save(id: string, edits: Edits): Promise<void> {
-  const entries = Object.entries(edits) as [Name, string | boolean][];
-  const given = entries.filter(([, value]) => value !== '');
-  const only = entries.filter(([, value]) => value === '').map(([name]) => name);
-  await client.settings.change(
-    id,
-    Object.fromEntries(given.map(([name, value]) => [name, name in NUMBERS ? Number(value) : value])),
-  );
+async function save(id: string, edits: Texts): Promise<void> {
+  const entries = Object.entries(edits).map(([name, text]) => [name as SettingName, text.trim()] as const);
+  const given = entries.filter(([, text]) => text !== '');
+  const only = entries.filter(([, text]) => text === '').map(([name]) => name);
+  await client.settings.change(id, Object.fromEntries(given.map(([name, text]) => [name, valueOf(name, text)])));
   if (only.length > 0) await client.settings.reset(id, { only });
   notify('The settings are saved');
 }
 
+/** A pool's unsaved edits. They outlast another page, another pool and a reload. */
+function useEdits(pool: string): [Texts, (change: (before: Texts) => Texts) => void] {
+  const key = `wakeline.settings.${pool}`;
+  const [edits, setEdits] = useState(() => JSON.parse(sessionStorage.getItem(key) ?? '{}') as Texts);
+  useEffect(() => sessionStorage.setItem(key, JSON.stringify(edits)), [key, edits]);
+  return [edits, setEdits];
+}
+
 function Editor({ settings }: { settings: SettingsSummary }): ReactNode {
-  const [[edits, setEdits], may, at] = [useState<Edits>({}), useMay('admin'), useAt()];
-  const shown = { ...settings, ...edits } as Edits;
-  const edit = (more: Edits): void => setEdits({ ...edits, ...more });
+  const mayEdit = useMay('admin');
+  const at = useAt();
+  const [typed, setTyped] = useEdits(settings.id);
+  const saved: Texts = Object.fromEntries(NAMES.map((name) => [name, String(settings[name] ?? '')]));
+  const isAnotherProvider = saved.provider && typed.provider !== undefined && typed.provider !== saved.provider;
+  // One provider's model means nothing to another, but a model that was typed here stays.
+  const edits: Texts = !mayEdit ? {} : isAnotherProvider ? { model: '', takesImages: '', ...typed } : typed;
+  const shown = { ...saved, ...edits };
+  const isEdited = NAMES.some((name) => shown[name] !== saved[name]);
+
+  const edit = (name: SettingName, text: string): void => setTyped((before) => ({ ...before, [name]: text }));
+  const saveEdits = async (): Promise<void> => {
+    await save(settings.id, edits);
+    // What was typed while the request was under way is not saved yet.
+    setTyped((now) =>
+      Object.fromEntries(Object.entries(now).filter(([name, text]) => text !== edits[name as SettingName])),
+    );
+  };
+  const fieldsOf = (group: Group): ReactNode => (
+    <fieldset key={group} className={group === 'tools' ? 'settings' : 'settings fields'} disabled={!mayEdit}>
+      <legend>{GROUPS[group]}</legend>
+      {NAMES.filter((name) => FIELDS[name].group === group).map((name) => (
+        <Setting key={name} name={name} text={shown[name] ?? ''} onChange={(text) => edit(name, text)} />
+      ))}
+    </fieldset>
+  );
+  // A validation fills what it is not given from the saved settings, so it can't try a default in their place.
+  const needsSaving = (['provider', 'model', 'region'] as const).some(
+    (name) => saved[name] && !shown[name]?.trim() && !(name === 'model' && isAnotherProvider),
+  );
+
   return (
     <div className="form">
-      <fieldset className="fields" disabled={!may} aria-label="Model and budgets">
-        <Field label="Provider">
-          <select
-            value={String(shown.provider ?? '')}
-            onChange={({ target }) => edit({ provider: target.value, model: '' })}
-          >
-            <option value="">The worker's own</option>
-            {PROVIDERS.map((name) => (
-              <option key={name}>{name}</option>
-            ))}
-          </select>
-        </Field>
-        {Object.entries({ ...TEXTS, ...NUMBERS }).map(([name, label]) => (
-          <Field
-            key={name}
-            {...{ label, type: name in NUMBERS ? 'number' : 'text', value: String(shown[name as Name] ?? '') }}
-            onChange={({ target }) => edit({ [name]: target.value.trim() })}
-          />
-        ))}
-      </fieldset>
-      <small>A budget of 0 is no limit.</small>
-      <fieldset disabled={!may}>
-        <legend>Without approval, tools may</legend>
-        {Object.entries(SWITCHES).map(([name, label]) => (
-          <Field
-            key={name}
-            label={label}
-            type="checkbox"
-            checked={Boolean(shown[name as Name])}
-            onChange={({ target }) => edit({ [name]: target.checked })}
-          />
-        ))}
-      </fieldset>
-      {!at && <Validity id={settings.id} shown={shown} />}
-      <Action
-        need="admin"
-        className="primary"
-        disabled={Object.keys(edits).length === 0}
-        run={() => save(settings.id, edits).then(() => setEdits({}))}
-      >
-        Save
-      </Action>
+      {fieldsOf('model')}
+      {!at && needsSaving && <Callout tone="none">Save, to check the provider with the worker's own choice.</Callout>}
+      {!at && !needsSaving && (
+        <ProviderStatus
+          pool={settings.id}
+          shown={shown}
+          onModel={mayEdit ? (model) => edit('model', model) : undefined}
+        />
+      )}
+      {(['replies', 'budgets', 'memory', 'tools'] as const).map(fieldsOf)}
+      <May need="admin">
+        <div className="actions save-bar">
+          <Action need="admin" className="primary" disabled={!isEdited} run={saveEdits}>
+            Save
+          </Action>
+          {isEdited && (
+            <>
+              <button type="button" onClick={() => setTyped(() => ({}))}>
+                Discard
+              </button>
+              <small>These changes are not saved yet.</small>
+            </>
+          )}
+        </div>
+      </May>
     </div>
   );
 }
 
-/** Of the form as it stands, before it is saved. */
-function Validity({ id, shown: { provider, model, region } }: { id: string; shown: Edits }): ReactNode {
-  const choice = Object.fromEntries(Object.entries({ provider, model, region }).filter(([, value]) => value));
-  const validity = useLoad({ everyMs: 3000 }, [id, choice], () => client.settings.validate(id, choice));
+interface SettingProps {
+  name: SettingName;
+  text: string;
+  onChange: (text: string) => void;
+}
+
+function Setting({ name, text, onChange }: SettingProps): ReactNode {
+  const { label, type, unset } = FIELDS[name];
+  if (type === 'checkbox') {
+    return (
+      <Field
+        label={label}
+        type="checkbox"
+        checked={text === 'true'}
+        onChange={({ target }) => onChange(String(target.checked))}
+      />
+    );
+  }
+  // A browser's field for numbers reads a typing mistake as empty, which here would reset the setting.
+  if (type === 'text' || type === 'number') {
+    return (
+      <Field
+        label={label}
+        value={text}
+        placeholder={unset}
+        inputMode={type === 'number' ? 'decimal' : 'text'}
+        list={name === 'model' ? MODEL_LIST_ID : undefined}
+        onChange={({ target }) => onChange(target.value)}
+      />
+    );
+  }
+  const options = type === 'boolean' ? { true: 'Yes', false: 'No' } : Object.fromEntries(type.map((one) => [one, one]));
   return (
-    <Show of={validity}>
-      {({ valid, provider, missing, workers }) =>
-        valid ? (
-          <Callout tone="good">{`${counted(workers, 'worker')} can use ${provider}.`}</Callout>
-        ) : (
-          <Callout tone="ask">
-            Missing: {missing.join(', ')}. A key never goes through this page; see <code>wakeline secret set</code>.
-          </Callout>
-        )
-      }
-    </Show>
+    <Field label={label}>
+      <select value={text} onChange={({ target }) => onChange(target.value)}>
+        <option value="">{unset}</option>
+        {Object.entries(options).map(([value, words]) => (
+          <option key={value} value={value}>
+            {words}
+          </option>
+        ))}
+      </select>
+    </Field>
   );
 }

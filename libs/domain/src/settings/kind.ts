@@ -2,8 +2,9 @@ import { z } from 'zod';
 import { idOf, type CloudEvent } from '../event.js';
 import { canonical } from '../input.js';
 import { emit, unchanged, unwatched, type ChangeOf, type Decision, type Kind } from '../kind.js';
-import { Id, Name } from '../limits.js';
+import { Id } from '../limits.js';
 import { ById, entityEvents, One } from '../query.js';
+import { Offer, ProviderCheck, Validation } from './validation.js';
 import { Budgets, EmbeddingChoice, ModelChoice, Provider, ReasoningEffort, Switches, Tuning } from './values.js';
 
 export const DEFAULT_POOL = 'default';
@@ -96,47 +97,6 @@ function reset({ values }: SettingsRecord, { only }: z.output<typeof Reset>): De
   return become(values, Object.fromEntries(kept));
 }
 
-/** What a worker tells of itself, every few seconds. It is not stored. */
-export const Offer = ById.extend({
-  worker: Name,
-  provider: Provider.optional().describe('The one that it uses while the settings name none'),
-  lacks: z
-    .union([Name, z.array(Name).max(64)])
-    .optional()
-    .describe('What it lacks, each as provider:name'),
-});
-export type Offer = z.output<typeof Offer>;
-
-export const Validation = z.object({
-  valid: z.boolean(),
-  provider: Provider.nullable(),
-  missing: z.array(z.string()).describe("Settings, and the names of a worker's keys and variables"),
-  workers: z.int().describe('How many workers of the pool were heard'),
-});
-export type Validation = z.infer<typeof Validation>;
-
-/** Any worker may get a turn, so what one of them lacks is missing. */
-export function validateSettings(given: ModelChoice, offers: readonly Offer[]): Validation {
-  const lacksOf = ({ provider: own, lacks = [] }: Offer): string[] => {
-    const provider = given.provider ?? own;
-    if (!provider) return ['provider'];
-    const names = [lacks]
-      .flat()
-      .flatMap((lack) => (lack.startsWith(`${provider}:`) ? lack.slice(provider.length + 1) : []));
-    return names.filter((name) => !((name === 'model' || name === 'region') && given[name]));
-  };
-  const remote = given.provider && given.provider !== 'echo' && given.provider !== 'custom';
-  const unheard = [
-    ...(given.provider ? [] : ['provider']),
-    ...(remote && !given.model ? ['model'] : []),
-    ...(given.provider === 'bedrock' && !given.region ? ['region'] : []),
-    'a running worker',
-  ];
-  const missing = offers.length > 0 ? [...new Set(offers.flatMap(lacksOf))] : unheard;
-  const provider = given.provider ?? offers[0]?.provider ?? null;
-  return { valid: missing.length === 0, provider, missing, workers: offers.length };
-}
-
 const fromLog = { role: 'viewer', service: 'lifecycle' } as const;
 
 export const settings = {
@@ -170,19 +130,19 @@ export const settings = {
     get: { ...fromLog, help: 'Show them', path: '/{id}', input: One, output: SettingsSummary },
     validate: {
       ...fromLog,
-      help: 'Say whether the workers can use them, and what is missing',
+      help: 'Say what the workers lack for them, and whether the provider answers',
       path: '/{id}/validate',
       input: ById.extend(ModelChoice.shape),
       output: Validation,
     },
     offer: {
       ...fromLog,
-      help: 'For a worker: say what it lacks, and get the settings',
+      help: 'For a worker: say what it lacks, and get the settings and the checks that are wanted',
       role: 'worker',
       method: 'POST',
       path: '/{id}/offer',
       input: Offer,
-      output: SettingsSummary,
+      output: SettingsSummary.extend({ checks: z.array(ProviderCheck).optional() }),
     },
     events: entityEvents,
   },

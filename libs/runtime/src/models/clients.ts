@@ -2,7 +2,7 @@ import type { ProviderV3 } from '@ai-sdk/provider';
 import type { Provider } from '@wakeline/domain';
 import { awsChain } from './aws-chain.js';
 import type { KeyName } from './keys.js';
-import { providerFetch as fetch } from './provider-fetch.js';
+import { providerFetch } from './provider-fetch.js';
 
 export interface Connection {
   url: string | undefined;
@@ -12,56 +12,77 @@ export interface Connection {
   onSecret: (secret: string) => void;
 }
 
+export type RemoteProvider = Exclude<Provider, 'custom' | 'echo'>;
+
 /** Each library looks in `process.env` for an address or key left undefined, so none is: '' stands for no key. */
-export const CLIENTS: Record<Exclude<Provider, 'custom' | 'echo'>, (to: Connection) => Promise<ProviderV3>> = {
-  async gemini({ url, keys }) {
+export const CLIENTS: Record<RemoteProvider, (to: Connection) => Promise<ProviderV3>> = {
+  async gemini(to) {
     const { createGoogleGenerativeAI } = await import('@ai-sdk/google');
-    const baseURL = url ?? 'https://generativelanguage.googleapis.com/v1beta';
-    const apiKey = keys.GEMINI_API_KEY ?? keys.GOOGLE_GENERATIVE_AI_API_KEY ?? '';
-    return createGoogleGenerativeAI({ baseURL, apiKey, fetch });
+    return createGoogleGenerativeAI(optionsOf('gemini', to));
   },
 
-  async anthropic({ url, keys }) {
+  async anthropic(to) {
     const { createAnthropic } = await import('@ai-sdk/anthropic');
-    const baseURL = url ?? 'https://api.anthropic.com/v1';
-    return createAnthropic({ baseURL, apiKey: keys.ANTHROPIC_API_KEY ?? '', fetch });
+    return createAnthropic(optionsOf('anthropic', to));
   },
 
-  async bedrock({ url, region, keys, onSecret }) {
+  async bedrock(to) {
     const { createAmazonBedrock } = await import('@ai-sdk/amazon-bedrock');
+    const { region, keys, onSecret } = to;
     const hasKeys = Object.keys(keys).length > 0;
     return createAmazonBedrock({
-      baseURL: url ?? `https://bedrock-runtime.${region}.${awsDomain(region)}`,
+      ...optionsOf('bedrock', to),
       region,
-      apiKey: keys.AWS_BEARER_TOKEN_BEDROCK ?? '',
       accessKeyId: keys.AWS_ACCESS_KEY_ID ?? '',
       secretAccessKey: keys.AWS_SECRET_ACCESS_KEY ?? '',
       sessionToken: keys.AWS_SESSION_TOKEN,
       credentialProvider: hasKeys ? undefined : await awsChain(region, onSecret),
-      fetch,
     });
   },
 
   /** Its `languageModel` uses the Responses API. */
-  async openai({ url, keys }) {
+  async openai(to) {
     const { createOpenAI } = await import('@ai-sdk/openai');
-    const baseURL = url ?? 'https://api.openai.com/v1';
-    return createOpenAI({ baseURL, apiKey: keys.OPENAI_PLATFORM_API_KEY ?? keys.OPENAI_API_KEY ?? '', fetch });
+    return createOpenAI(optionsOf('openai', to));
   },
 
-  async 'openai-compatible'({ url = '', keys }) {
+  async 'openai-compatible'(to) {
     const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
-    const apiKey = keys.OPENAI_API_KEY ?? '';
     return createOpenAICompatible({
+      ...optionsOf('openai-compatible', to),
       name: 'openai-compatible',
-      baseURL: url,
-      apiKey,
       includeUsage: true,
       supportsStructuredOutputs: true,
-      fetch,
     });
   },
 };
+
+function optionsOf(provider: RemoteProvider, to: Connection): { baseURL: string; apiKey: string; fetch: typeof fetch } {
+  return { baseURL: addressOf(provider, to), apiKey: keyOf(provider, to), fetch: providerFetch };
+}
+
+export function addressOf(provider: RemoteProvider, { url, region }: Connection): string {
+  const usual = {
+    gemini: 'https://generativelanguage.googleapis.com/v1beta',
+    anthropic: 'https://api.anthropic.com/v1',
+    bedrock: `https://bedrock-runtime.${region}.${awsDomain(region)}`,
+    openai: 'https://api.openai.com/v1',
+    'openai-compatible': '',
+  };
+  return url ?? usual[provider];
+}
+
+/** The key that goes in a header. */
+export function keyOf(provider: RemoteProvider, { keys }: Connection): string {
+  const byProvider = {
+    gemini: keys.GEMINI_API_KEY ?? keys.GOOGLE_GENERATIVE_AI_API_KEY,
+    anthropic: keys.ANTHROPIC_API_KEY,
+    bedrock: keys.AWS_BEARER_TOKEN_BEDROCK,
+    openai: keys.OPENAI_PLATFORM_API_KEY ?? keys.OPENAI_API_KEY,
+    'openai-compatible': keys.OPENAI_API_KEY,
+  };
+  return byProvider[provider] ?? '';
+}
 
 function awsDomain(region: string): string {
   return region.startsWith('cn-') ? 'amazonaws.com.cn' : region.startsWith('eusc-') ? 'amazonaws.eu' : 'amazonaws.com';

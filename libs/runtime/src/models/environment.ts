@@ -1,5 +1,13 @@
 import { ModelChoice, Provider, PROVIDERS, WakelineError } from '@wakeline/domain';
-import type { MODEL_VARIABLES } from './keys.js';
+import type { RemoteProvider } from './clients.js';
+
+export const URL_VARIABLES: Record<RemoteProvider, string> = {
+  gemini: 'WAKELINE_GEMINI_URL',
+  anthropic: 'WAKELINE_ANTHROPIC_URL',
+  bedrock: 'WAKELINE_BEDROCK_URL',
+  openai: 'WAKELINE_OPENAI_PLATFORM_URL',
+  'openai-compatible': 'WAKELINE_OPENAI_URL',
+};
 
 export interface Environment {
   provider: Provider | undefined;
@@ -11,28 +19,24 @@ export interface Environment {
 
 type Env = Record<string, string | undefined>;
 
-/** No message quotes a value: it may be a key in the wrong place, or an address with a password. */
-export function readEnvironment(env: Env): Environment {
-  const provider = Provider.optional().safeParse(valueOf(env, 'WAKELINE_PROVIDER'));
+/**
+ * No message quotes a value: it may be a key in the wrong place, or an address with a password.
+ * `flagOf` has the flags that stood in for variables, so that a message names what was typed.
+ */
+export function readEnvironment(env: Env, flagOf: Env = {}): Environment {
+  const valueOf = (name: string): string | undefined => env[name]?.trim() || undefined;
+  const provider = Provider.optional().safeParse(valueOf('WAKELINE_PROVIDER'));
   if (!provider.success) throw invalid('WAKELINE_PROVIDER', `must be one of ${PROVIDERS.join(', ')}`);
-  const model = ModelChoice.shape.model.safeParse(valueOf(env, 'WAKELINE_MODEL'));
-  if (!model.success) throw invalid('WAKELINE_MODEL', model.error.issues[0]?.message ?? 'must be a model id');
-  return {
-    provider: provider.data,
-    model: model.data,
-    region: valueOf(env, 'AWS_REGION'),
-    urls: {
-      gemini: address(env, 'WAKELINE_GEMINI_URL'),
-      anthropic: address(env, 'WAKELINE_ANTHROPIC_URL'),
-      bedrock: address(env, 'WAKELINE_BEDROCK_URL'),
-      openai: address(env, 'WAKELINE_OPENAI_PLATFORM_URL'),
-      'openai-compatible': address(env, 'WAKELINE_OPENAI_URL'),
-    },
-  };
+  const model = ModelChoice.shape.model.safeParse(valueOf('WAKELINE_MODEL'));
+  if (!model.success)
+    throw invalid(flagOf.WAKELINE_MODEL ?? 'WAKELINE_MODEL', model.error.issues[0]?.message ?? 'must be a model id');
+  const urls = Object.entries(URL_VARIABLES).map(
+    ([owner, name]) => [owner, address(valueOf(name), flagOf[name] ?? name)] as const,
+  );
+  return { provider: provider.data, model: model.data, region: valueOf('AWS_REGION'), urls: Object.fromEntries(urls) };
 }
 
-function address(env: Env, name: keyof typeof MODEL_VARIABLES): string | undefined {
-  const text = valueOf(env, name);
+function address(text: string | undefined, name: string): string | undefined {
   if (text === undefined) return undefined;
   if (!/^https?:\/\//i.test(text) || !URL.canParse(text)) {
     throw invalid(name, 'must be an address that starts with http:// or https://');
@@ -43,10 +47,6 @@ function address(env: Env, name: keyof typeof MODEL_VARIABLES): string | undefin
   return url.origin + url.pathname.replace(/\/+$/, '');
 }
 
-function valueOf(env: Env, name: string): string | undefined {
-  return env[name]?.trim() || undefined;
-}
-
-function invalid(name: keyof typeof MODEL_VARIABLES, why: string): WakelineError {
+function invalid(name: string, why: string): WakelineError {
   return new WakelineError('validation', `${name} ${why}`);
 }

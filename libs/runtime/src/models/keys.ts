@@ -23,16 +23,6 @@ export const KEY_OF = {
   'openai-compatible': 'OPENAI_API_KEY',
 } as const satisfies Partial<Record<Provider, KeyName>>;
 
-export const MODEL_VARIABLES = {
-  WAKELINE_PROVIDER: 'The provider to use while the settings name none',
-  WAKELINE_MODEL: "That provider's model, while the settings name none",
-  WAKELINE_GEMINI_URL: "Where Gemini is, with its /v1beta; by default Google's own address",
-  WAKELINE_ANTHROPIC_URL: "Where Anthropic is, with its /v1; by default Anthropic's own address",
-  WAKELINE_BEDROCK_URL: "Where Bedrock is; by default Amazon's own address in the region",
-  WAKELINE_OPENAI_PLATFORM_URL: "Where OpenAI is, with its /v1; by default OpenAI's own address",
-  WAKELINE_OPENAI_URL: 'Where the OpenAI-compatible server is, such as http://127.0.0.1:11434/v1 for Ollama',
-} as const;
-
 export const MAX_KEY_BYTES = 16 * 1024;
 
 /** The key in a file that may have been through an editor or a Windows shell. */

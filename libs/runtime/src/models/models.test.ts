@@ -2,7 +2,9 @@ import { mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:
 import { join } from 'node:path';
 import { afterEach, describe, expect, it, jest } from '@jest/globals';
 import { defer, ProviderServer, SERVED_PROVIDERS, tempDir, until } from '@testing';
+import { toVector } from '@wakeline/domain';
 import { echo } from './echo.js';
+import { embed } from './embed.js';
 import { generate } from './generate.js';
 import { Models } from './models.js';
 
@@ -116,6 +118,33 @@ describe('keys', () => {
     expect(error.message).toContain('The file GEMINI_API_KEY');
     expect(error.stack).not.toContain(KEY);
     expect(models.lacks()).toContain('gemini:GEMINI_API_KEY');
+  });
+
+  it('sends OpenAI no key that belongs to an OpenAI-compatible server, nor that server a key for OpenAI', async () => {
+    const [openai, other] = [await ProviderServer.start('openai'), await ProviderServer.start('openai-compatible')];
+    const choice = { provider: 'openai', model: 'm' };
+    const address = { WAKELINE_OPENAI_PLATFORM_URL: openai.url };
+    for (const options of [
+      { env: { ...address, ...other.env } },
+      { env: address, secretsDir: folder({ OPENAI_API_KEY: other.key }) },
+    ]) {
+      await expect(call(new Models(options), choice)).rejects.toThrow('OPENAI_PLATFORM_API_KEY is missing');
+    }
+    await call(new Models({ env: { ...address, OPENAI_API_KEY: KEY } }), choice);
+    const both = new Models({ env: { ...openai.env, WAKELINE_OPENAI_URL: other.url } });
+    await call(both, choice);
+    await call(both, OPENAI);
+    expect([openai, other].map(({ requests }) => requests.map(({ key }) => key))).toEqual([
+      [KEY, openai.key],
+      [undefined],
+    ]);
+  });
+
+  it('embeds with OpenAI', async () => {
+    const server = await ProviderServer.start('openai');
+    server.embeds = () => [3, 4];
+    const embedder = await new Models({ env: server.env }).embedder({ provider: 'openai', embeddingModel: 'e' });
+    expect(await embed(embedder, 'Hi', new AbortController().signal)).toEqual({ vector: toVector([3, 4]), tokens: 3 });
   });
 
   it("takes Gemini's key under its other name", async () => {

@@ -3,13 +3,15 @@ import type { EmbeddingModelV3, LanguageModelV3, ProviderV3 } from '@ai-sdk/prov
 import {
   EMBEDDING_PROVIDERS,
   PROVIDERS,
+  type Findings,
   type ModelChoice,
   type Provider,
   type SettingsSummary,
 } from '@wakeline/domain';
 import { LRUCache } from 'lru-cache';
 import { AgentError } from '../agent-error.js';
-import { CLIENTS, type Connection } from './clients.js';
+import { checkProvider } from './check.js';
+import { CLIENTS, type Connection, type RemoteProvider } from './clients.js';
 import { credentialsOf } from './credentials.js';
 import { echo } from './echo.js';
 import type { Embedder } from './embed.js';
@@ -112,6 +114,17 @@ export class Models {
     return { provider, modelId: model, model: (await this.clientOf(provider, plan)).embeddingModel(model), redact };
   }
 
+  /** Asks the provider whether it answers. It throws if anything but the model is missing. */
+  async check(choice: ModelChoice, signal: AbortSignal): Promise<Findings> {
+    const provider = choice.provider ?? this.provider;
+    if (!provider || provider === 'echo' || provider === 'custom') return {};
+    const plan = this.plan(provider, choice);
+    this.checkNeeds({ ...plan, model: plan.model ?? 'any' });
+    const model = plan.model ? await this.connect(plan) : undefined;
+    const redact = (text: string): string => this.keyring.redact(text);
+    return checkProvider({ provider, connection: this.connectionOf(plan), model, redact }, signal);
+  }
+
   /** What this worker alone can't supply, for every provider, as `provider:name`. */
   lacks(): string[] {
     return PROVIDERS.flatMap((provider) =>
@@ -161,7 +174,7 @@ export class Models {
   }
 
   /** A client is kept for as long as its keys last, since it holds the credentials that AWS has issued. */
-  private clientOf(provider: keyof typeof CLIENTS, plan: Plan): Promise<ProviderV3> {
+  private clientOf(provider: RemoteProvider, plan: Plan): Promise<ProviderV3> {
     const connection = this.connectionOf(plan);
     const id = JSON.stringify([provider, connection.region, connection.keys]);
     const client = this.clients.get(id) ?? CLIENTS[provider](connection);

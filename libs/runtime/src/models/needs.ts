@@ -34,7 +34,8 @@ export function needsOf({ provider, model, region, url, keys, missing }: Plan): 
   if (provider === 'openai-compatible' && !url) {
     need(
       'WAKELINE_OPENAI_URL',
-      "WAKELINE_OPENAI_URL is missing: set it in the worker's environment, or start `wakeline dev` with it.",
+      "WAKELINE_OPENAI_URL is missing: set it in the worker's environment, or start `wakeline dev` with " +
+        '`--provider openai-compatible --model-url URL`.',
     );
   }
   for (const name of missing) {

@@ -1,0 +1,71 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { describe, expect, it } from '@jest/globals';
+import { defer, ProviderServer, SERVED_PROVIDERS } from '@testing';
+import { checkProvider } from './check.js';
+import { Models } from './models.js';
+
+const { signal } = new AbortController();
+const check = (env, choice) => new Models({ env }).check({ model: 'm', ...choice }, signal);
+const COMPATIBLE = { provider: 'openai-compatible' };
+
+async function serving(listener) {
+  const server = createServer(listener);
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  defer(() => server.close().closeAllConnections());
+  return `http://127.0.0.1:${server.address().port}`;
+}
+
+describe.each(SERVED_PROVIDERS)('%s', (provider) => {
+  it('answers, with or without a list of models, and is sent no prompt', async () => {
+    const server = await ProviderServer.start(provider);
+    expect(await check(server.env, { provider })).toEqual(provider === 'bedrock' ? {} : { models: ['m'] });
+    server.models = undefined;
+    server.answer = (_, reply) => reply.refuse(400, 'At least one message is required');
+    expect(await check(server.env, { provider })).toEqual({});
+    expect(server.requests.flatMap(({ messages }) => messages)).toEqual([]);
+  });
+
+  it('refuses the key, and then is off', async () => {
+    const server = await ProviderServer.start(provider);
+    server.accepts = () => false;
+    const { problem } = await check(server.env, { provider });
+    expect(problem).toMatch(/refused the key.*\[key\]/);
+    await server.close();
+    expect(await check(server.env, { provider })).toEqual({ problem: expect.stringContaining('could not be reached') });
+  });
+});
+
+it('lists models while none is chosen, and warns of one that is not listed', async () => {
+  const server = await ProviderServer.start('openai-compatible');
+  server.models = ['qwen3:latest', 'not an id'];
+  const models = ['qwen3:latest'];
+  expect(await check(server.env, { ...COMPATIBLE, model: undefined })).toEqual({ models });
+  expect(await check(server.env, { ...COMPATIBLE, model: 'qwen3' })).toEqual({ models });
+  expect(await check(server.env, COMPATIBLE)).toEqual({
+    models,
+    warning: expect.stringContaining('not list the model m'),
+  });
+});
+
+it('finds a model that Bedrock does not have', async () => {
+  const server = await serving((_, response) => {
+    response.writeHead(400, { 'content-type': 'application/json' });
+    response.end('{"message":"The provided model identifier is invalid."}');
+  });
+  const env = { WAKELINE_BEDROCK_URL: server, AWS_BEARER_TOKEN_BEDROCK: 'key', AWS_REGION: 'eu-west-1' };
+  expect((await check(env, { provider: 'bedrock' })).problem).toContain('model identifier is invalid');
+});
+
+it('finds an address that lacks its /v1, and one that leads to a web page', async () => {
+  const server = await ProviderServer.start('openai-compatible');
+  expect((await check({ WAKELINE_OPENAI_URL: new URL(server.url).origin }, COMPATIBLE)).problem).toContain('HTTP 404');
+  const site = await serving((_, response) => response.end('<html>Welcome</html>'));
+  expect(await check({ WAKELINE_OPENAI_URL: site }, COMPATIBLE)).toEqual({ problem: expect.any(String) });
+});
+
+it('gives up on a server that never answers', async () => {
+  const connection = { url: await serving(() => {}), region: '', keys: {} };
+  const { problem } = await checkProvider({ ...COMPATIBLE, connection }, signal, 50);
+  expect(problem).toBe('The provider openai-compatible did not answer in 0.05 s.');
+});
