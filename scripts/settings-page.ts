@@ -18,7 +18,8 @@ variable counts as unset. One that starts with \`WAKELINE_\` and is unknown gets
 | - | - | - |
 ${rows.join('\n')}
 
-The CLI and the SDK read the NATS credentials and certificates too. [Access](access.md) explains tokens and rules, and
+The CLI and the SDK read the NATS credentials and certificates too. [Access](access.md) explains tokens and rules,
+[Providers](providers.md#variables) the variables for models and proxies, and
 [Telemetry](telemetry.md) the \`OTEL_*\` variables.
 `;
 process.stdout.write(await format(page, { ...(await resolveConfig('docs/settings.md')), parser: 'markdown' }));

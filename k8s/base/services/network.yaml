@@ -58,6 +58,7 @@ spec:
     matchLabels: { app.kubernetes.io/name: worker }
   policyTypes: [Egress]
   egress:
+    # Hosted providers, and AWS's STS for web identity. Add the port of HTTPS_PROXY here if you have one.
     - ports: [{ port: 443 }]
     # A model server in the cluster, on the usual ports of vLLM, llama.cpp and Ollama.
     - ports: [{ port: 8000 }, { port: 8080 }, { port: 11434 }]
