@@ -35,7 +35,10 @@ it('reads values as manifests and secrets leave them', () => {
     port: 7420,
     unknown: ['WAKELINE_ADMIN'],
   });
-  expect(readConfig({ WAKELINE_TOKEN: 'for the CLI' })).toMatchObject({ access: undefined, unknown: [] });
+  expect(readConfig({ WAKELINE_TOKEN: 'for the CLI', WAKELINE_OPENAI_PLATFORM_URL: 'for the worker' })).toMatchObject({
+    access: undefined,
+    unknown: [],
+  });
 });
 
 it('is documented as its schema has it', () => {

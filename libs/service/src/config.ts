@@ -12,7 +12,7 @@ import { Settings } from './settings.js';
 
 /** The rest of what starts with `WAKELINE_` is for the CLI, the SDK and the model providers. */
 const NOT_OURS =
-  /^WAKELINE_(TOKEN|TOKEN_FILE|CACHE|AGENT_ID|BOARD|PROVIDER|MODEL|((NATS_RELEASES|FORGE|GEMINI|ANTHROPIC|BEDROCK|OPENAI)_)?URL)$/;
+  /^WAKELINE_(TOKEN|TOKEN_FILE|CACHE|AGENT_ID|BOARD|PROVIDER|MODEL|((NATS_RELEASES|FORGE|GEMINI|ANTHROPIC|BEDROCK|OPENAI|OPENAI_PLATFORM)_)?URL)$/;
 
 export interface Config {
   natsUrl: string | undefined;
