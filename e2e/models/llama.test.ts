@@ -96,7 +96,7 @@ it('marks a chat that is cut at its limit, and fails a step', async () => {
 
   const { run, call } = await runPrompt('cut', { prompt: STORY });
   expect([run.outcome, call.outputTokens]).toEqual(['failed', 40]);
-  expect(call.error.message).toContain('The reply was cut off');
+  expect(call.error.message).toContain('The reply reached its limit of tokens');
 });
 
 it('says that a message is longer than the context, and goes on without it', async () => {

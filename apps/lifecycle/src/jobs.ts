@@ -1,5 +1,15 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { causeOf, commission, conversation, endingOf, inflate, openFor, readChange, unchanged } from '@wakeline/domain';
+import {
+  causeOf,
+  commission,
+  conversation,
+  endingOf,
+  inflate,
+  openFor,
+  readChange,
+  unchanged,
+  whyCut,
+} from '@wakeline/domain';
 import type {
   BlobRef,
   Command,
@@ -15,12 +25,6 @@ import { Entities } from './entities.js';
 import { Executor, ifRefused } from './executor.js';
 import type { Request } from './task.js';
 import { COURIER } from './origin.js';
-
-/** The finish reasons of a reply that is only a fragment. */
-const CUT_REPLIES: Record<string, string> = {
-  length: 'reached its limit of tokens',
-  'content-filter': "was stopped by the provider's content filter",
-};
 
 /** Gives each open job its conversation, and brings back what the agent wrote there. */
 @Injectable()
@@ -116,8 +120,8 @@ export class Jobs {
         finishReason,
         text = '',
       } = await inflate(conversation.events.ended, ending, (ref) => this.blobs.text(conversation.name, id, ref));
-      const cutBecause = CUT_REPLIES[finishReason ?? ''];
-      const cut = cutBecause && `The reply ${cutBecause}. The conversation ${id} has it so far`;
+      const cutBecause = whyCut(finishReason);
+      const cut = cutBecause && `${cutBecause}. The conversation ${id} has it so far`;
       const failure = outcome === 'completed' ? cut : (error?.message ?? `The turn was ${outcome}`);
       return { conversation: id, cause: causeOf(event), ...(failure ? { error: failure } : { text }) };
     }

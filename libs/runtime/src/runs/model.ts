@@ -10,6 +10,7 @@ import {
   shorten,
   validate,
   VALUE_BYTES,
+  whyCut,
 } from '@wakeline/domain';
 import type { Called, Inflated, SettingsSummary } from '@wakeline/domain';
 import { withDeadline } from '@wakeline/sdk';
@@ -26,12 +27,6 @@ import { budgetSpent, failureFrom } from './work.js';
 
 const JSON_TRIES = 3;
 const EMBEDDED_CHARS = 6000;
-
-/** The finish reasons of a reply that is only a fragment. */
-const CUT_REPLIES: Record<string, string> = {
-  length: "it reached its limit of tokens. Raise the pool's maxOutputTokens, or ask for less",
-  'content-filter': "the provider's content filter stopped it",
-};
 
 export interface Prompt {
   system?: string | undefined;
@@ -112,8 +107,9 @@ export class RunModel {
       usage.response = this.secrets.redact(text);
       if (generated.warning) await this.journal.write('warn', { message: generated.warning });
       if (generated.finishReason === 'length' && maxOutputTokens === left) throw spent;
-      const cutBecause = CUT_REPLIES[generated.finishReason];
-      if (cutBecause) throw new RunFailure('model_failed', `The reply was cut off: ${cutBecause}`, usage.response);
+      const cut = whyCut(generated.finishReason);
+      const advice = generated.finishReason === 'length' ? ". Raise the pool's maxOutputTokens, or ask for less" : '';
+      if (cut) throw new RunFailure('model_failed', cut + advice, usage.response);
       if (!text) throw new RunFailure('model_failed', `The model gave no text (${generated.finishReason})`);
     });
     return response;
