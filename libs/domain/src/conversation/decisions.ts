@@ -152,8 +152,10 @@ export function beginImport(input: Input<typeof Import>, { id, nowMs, caller }: 
 export function goOnImporting(conversation: ConversationRecord, input: Input<typeof Import>): Outcome {
   const { id, imported, messageCount: index } = conversation;
   if (conversation.erasure) return usedUp(conversation);
-  if (imported?.fingerprint !== input.fingerprint || imported.total !== input.total)
-    return refuse('exists', `There already is a conversation ${id}, with other content`);
+  if (imported?.fingerprint !== input.fingerprint || imported.total !== input.total) {
+    const advice = 'To import this record beside it, change its id in the file';
+    return refuse('exists', `There already is a conversation ${id}, with other content. ${advice}`);
+  }
   if (input.index > index) return refuse('import_gap', `The import of ${id} must go on at index ${index}`);
   const messages = input.messages.slice(index - input.index);
   return messages.length > 0 ? emit({ name: 'imported', data: { index, messages } }) : unchanged;

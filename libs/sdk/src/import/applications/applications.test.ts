@@ -13,12 +13,27 @@ function read(given) {
 
 it("takes the branch that ChatGPT was showing, with its tools' calls and without its thinking", () => {
   expect(read(sample('chatgpt')).messages).toMatchObject([
-    { role: 'user', text: '[image_asset_pointer: file-service://file-1]\nWhen is high tide?' },
+    { role: 'user', text: '[File: file-1]\nWhen is high tide?' },
     { role: 'model', text: '', calls: [{ call: 'search', tool: 'web_run', input: '{"input":"tide table"}' }] },
     { role: 'tool', text: '06:00', call: 'search', tool: 'web_run' },
     { role: 'model', text: 'High tide is at six.', extra: '{"timestamp":1700000000250,"model":"gpt-4o"}' },
   ]);
   expect(read({ ...sample('chatgpt'), current_node: 'dropped' }).messages.at(-1).text).toBe("I don't know.");
+});
+
+it("names the files of a chat of ChatGPT, and drops its citations' markup", () => {
+  const given = sample('chatgpt');
+  const question = Object.values(given.mapping).find(({ message }) => message?.author.role === 'user').message;
+  question.metadata.attachments = [{ id: 'file-1', name: 'harbour.png' }];
+  given.mapping.answer.message.content.parts = ['At six. \uE200cite\uE202turn0search1\uE202turn0search2\uE201'];
+  const { messages } = read(given);
+  expect([messages[0].text, messages.at(-1).text]).toEqual(['[File: harbour.png]\nWhen is high tide?', 'At six.']);
+});
+
+it("gives the times of Claude's messages in epoch milliseconds", () => {
+  const given = sample('claude');
+  given.chat_messages[0].created_at = '2023-11-14T22:13:20.250000Z';
+  expect(JSON.parse(read(given).messages[0].extra).timestamp).toBe(1_700_000_000_250);
 });
 
 it("takes Claude's latest branch, with its documents, and each call before its result", () => {

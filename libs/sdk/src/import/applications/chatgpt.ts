@@ -1,11 +1,14 @@
 import { stringifyExact } from '@wakeline/domain';
 import type { Fields } from '../message.js';
 import { epochMs } from '../time.js';
-import { branchTo, fieldsOf } from './branch.js';
+import { branchTo, fieldsOf, objectsIn } from './branch.js';
 import { callOf, nameOf, resultOf } from './calls.js';
 
 /** The model's thinking, and what ChatGPT told it about the user. The page shows none of these as a message. */
 const HIDDEN_CONTENT = ['thoughts', 'reasoning_recap', 'user_editable_context', 'model_editable_context'];
+
+/** ChatGPT marks a citation with private characters, around ids that only its own page can resolve. */
+const CITATION = / ?\uE200(?:file)?cite\uE202[^\uE200\uE201]*\uE201/g;
 
 /** A conversation of ChatGPT's `conversations.json`, as a V2 record. */
 export function fromChatGpt(given: Fields): Fields {
@@ -18,7 +21,7 @@ export function fromChatGpt(given: Fields): Fields {
     const [content, metadata] = [fieldsOf(message.content), fieldsOf(message.metadata)];
     if (!role || metadata.is_visually_hidden_from_conversation) continue;
     if (HIDDEN_CONTENT.includes(content.content_type as string)) continue;
-    const text = textOf(content);
+    const text = textOf(content, objectsIn(metadata.attachments)).replace(CITATION, '');
     const known = {
       timestamp: typeof time === 'number' ? epochMs(time) : undefined,
       model: metadata.model_slug,
@@ -44,15 +47,20 @@ export function fromChatGpt(given: Fields): Fields {
   };
 }
 
-function textOf(content: Fields): string {
-  if (Array.isArray(content.parts)) return content.parts.map(textOfPart).join('\n');
+function textOf(content: Fields, attachments: Fields[]): string {
+  const fileNames = new Map(attachments.map(({ id, name }) => [id, name]));
+  if (Array.isArray(content.parts)) return content.parts.map((part) => textOfPart(part, fileNames)).join('\n');
   const text = content.text ?? content.result;
   return typeof text === 'string' ? text : stringifyExact(content);
 }
 
 /** An image or a recording is a file beside the export, which its part only points to. */
-function textOfPart(part: unknown): string {
+function textOfPart(part: unknown, fileNames: Map<unknown, unknown>): string {
   if (typeof part === 'string') return part;
   const { text, asset_pointer: pointer, content_type: type } = fieldsOf(part);
-  return typeof text === 'string' ? text : `[${nameOf(type)}${typeof pointer === 'string' ? `: ${pointer}` : ''}]`;
+  if (typeof text === 'string') return text;
+  if (typeof pointer !== 'string') return `[${nameOf(type)}]`;
+  const fileId = pointer.slice(pointer.lastIndexOf('/') + 1);
+  const name = fileNames.get(fileId);
+  return `[File: ${typeof name === 'string' ? name : fileId}]`;
 }

@@ -1,5 +1,6 @@
 import { stringifyExact } from '@wakeline/domain';
 import type { Fields } from '../message.js';
+import { readTime } from '../time.js';
 import { branchTo, objectsIn } from './branch.js';
 import { callOf, nameOf, resultOf } from './calls.js';
 
@@ -46,7 +47,8 @@ function messagesOf(message: Fields, index: number): Fields[] {
     }
   }
   if (texts.length + calls.length > 0 || messages.length === 0) endMessage();
-  return messages.with(0, { ...messages[0], timestamp: message.created_at, ...attachmentsOf(message) });
+  const time = readTime('created_at', message.created_at);
+  return messages.with(0, { ...messages[0], timestamp: time && Date.parse(time), ...attachmentsOf(message) });
 }
 
 /** Some exports give calls no ids. Their results then come in the order of the calls. */
