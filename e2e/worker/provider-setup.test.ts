@@ -1,3 +1,5 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, it } from '@jest/globals';
 import { begin, newDatabase, ProviderServer, say, startDev, tempDir, wakeline } from '@testing';
 import { Client } from '@wakeline/sdk';
@@ -26,6 +28,15 @@ it('lets the flags replace a saved choice, and keeps the other settings', async 
   client = new Client({ url: dev.url });
   expect((await say(client, await begin(client), 'again')).text).toBe('re: again');
   expect(server.requests.at(-1).temperature).toBe(0.5);
+});
+
+it("tells `run FILE` how to reach the model, since dev's flags don't", async () => {
+  const file = join(tempDir(), 'ask.yaml');
+  writeFileSync(file, 'id: ask\ngoal: Ask\nskills: { ask: { prompt: Why? } }\nsteps: [{ id: ask, skill: ask }]\n');
+  const run = (variables) => wakeline(['run', file, '--out', tempDir(), '--url', dev.url], variables).result();
+  expect(await run({})).toMatchObject({ code: 1, stderr: expect.stringContaining("don't reach it") });
+  const variables = { WAKELINE_PROVIDER: 'openai-compatible', WAKELINE_MODEL: 'm', WAKELINE_OPENAI_URL: server.url };
+  expect(await run(variables)).toMatchObject({ code: 0, stdout: expect.stringContaining('Why?') });
 });
 
 it('takes no address from a caller', async () => {

@@ -29,7 +29,7 @@ export function createProgram(words: readonly string[], version: string): Comman
     .option('--port <port>', 'The HTTP port; 0 picks a free one', wholeNumber(0, 65_535), 7420)
     .option('--nats-port <port>', 'The NATS port; 0 picks a free one', wholeNumber(0, 65_535), 4222)
     .addOption(
-      new Option('--provider <name>', 'Who answers chats and prompts; without one, echo does').choices(
+      new Option('--provider <name>', 'Who answers chats and prompts; a local server is openai-compatible').choices(
         PROVIDERS.filter((name) => name !== 'custom'),
       ),
     )

@@ -23,6 +23,10 @@ import { folderFor, writeRunFiles } from './files.js';
 import { Teller } from './teller.js';
 import { checkUnfinished, howToResume, isRunOf, runCommand } from './unfinished.js';
 
+const OWN_WORKER_ADVICE =
+  "this command is the run's worker, so the flags of `wakeline dev` don't reach it; " +
+  'for a local server, set WAKELINE_PROVIDER=openai-compatible, WAKELINE_MODEL and WAKELINE_OPENAI_URL in this shell';
+
 export interface RunOptions extends Shared {
   id?: string;
   out?: string;
@@ -127,6 +131,7 @@ async function finish(
   else if (attempt) note(`its last step, ${attempt.step}, gave no output`);
   if (outcome === 'failed' && error)
     note(`${error.step ? `step ${error.step}` : `phase ${error.phase}`}: ${error.message}`);
+  if (error?.reason === 'missing' && error.message.includes('a model (')) note(OWN_WORKER_ADVICE);
   if (outcome) note(`run ${id} ${outcome === 'cancelled' ? 'was cancelled' : outcome}; its files are in ${out}`);
   else note(`its files so far are in ${out}`);
   if (outcome === 'failed' && error?.step)

@@ -59,7 +59,9 @@ it('finds a model that Bedrock does not have', async () => {
 
 it('finds an address that lacks its /v1, and one that leads to a web page', async () => {
   const server = await ProviderServer.start('openai-compatible');
-  expect((await check({ WAKELINE_OPENAI_URL: new URL(server.url).origin }, COMPATIBLE)).problem).toContain('HTTP 404');
+  expect((await check({ WAKELINE_OPENAI_URL: new URL(server.url).origin }, COMPATIBLE)).problem).toMatch(
+    /HTTP 404.*ends in \/v1/s,
+  );
   const site = await serving((_, response) => response.end('<html>Welcome</html>'));
   expect(await check({ WAKELINE_OPENAI_URL: site }, COMPATIBLE)).toEqual({ problem: expect.any(String) });
 });

@@ -28,7 +28,9 @@ export function checkProvider(target: CheckTarget, stop: AbortSignal, timeoutMs 
     } catch (error) {
       if (signal.aborted)
         return { problem: `The provider ${target.provider} did not answer in ${timeoutMs / 1000} s.` };
-      return { problem: failureOf(error, { chosen: target, prompt: [], tries: 1, spoke: false }).message };
+      const { message } = failureOf(error, { chosen: target, prompt: [], tries: 1, spoke: false });
+      const mayBeWrongPath = target.provider === 'openai-compatible' && diagnose(error).status === 404;
+      return { problem: mayBeWrongPath ? `${message} (Such a server's address usually ends in /v1.)` : message };
     }
   });
 }
