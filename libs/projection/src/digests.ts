@@ -69,7 +69,9 @@ export async function storedDigests<Tables>(tx: Kysely<Tables>, schema: string, 
     }
     await sql`close page`.execute(tx);
   }
-  return { rows: [...sums].map(([id, sum]) => [id, sum.toString(16)]), next };
+  // Postgres gives rows in no fixed order, and a report must list its faults the same way each time.
+  const inOrder = [...sums].sort(([a], [b]) => (a < b ? -1 : 1));
+  return { rows: inOrder.map(([id, sum]) => [id, sum.toString(16)]), next };
 }
 
 /** Each table, with a select list that gives its columns as they were inserted: a `tsvector` as its words, with spaces between. */
