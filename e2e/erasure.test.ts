@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { filesWith } from '@testing/disk';
 import { defer, LocalNats, newDatabase, openLog, query, serve, serveAll, startDev, tempDir } from '@testing';
 import { until, wakeline } from '@testing';
+import { PART_BYTES } from '@wakeline/domain';
 import { BLOB_BUCKET, Blobs, bookmarkOf, sha256, SNAPSHOT_BUCKET, toCursor } from '@wakeline/log';
 import { Client } from '@wakeline/sdk';
 
@@ -218,6 +219,35 @@ it('verifies and backs up while conversations are made and deleted', async () =>
     await load;
   }
   expect(await verify('--backup', backup)).toMatchObject({ faults: [] });
+});
+
+async function sendFiller(id) {
+  await client.conversations.create(id);
+  await client.conversations.send(id, { text: 'x'.repeat(9 * 1024 * 1024) });
+}
+
+it.each([
+  ['finished', 2],
+  ['broken off', 1],
+])('leaves on disk no part of an upload of reasoning that was %s', async (_, partCount) => {
+  const id = `uploading-${partCount}`;
+  const marker = `m${randomBytes(15).toString('hex')}`;
+  await client.conversations.create(id);
+  await client.conversations.send(id, { text: 'Think' });
+  const { grant } = await client.conversations.claim(id, { worker: 'w', agent: 'a', ttlMs: 600_000 });
+  const content = Buffer.alloc(2 * PART_BYTES, `${marker} `);
+  const blob = { digest: sha256(content), bytes: content.length };
+  for (let part = 0; part < partCount; part++) {
+    const offset = part * PART_BYTES;
+    const base64 = content.toString('base64', offset, offset + PART_BYTES);
+    await client.conversations.upload(id, { lease: grant.lease, ...blob, offset, base64 });
+    // Another conversation's text fills the file that has the first part, so that nothing else rewrites that file.
+    if (part === 0) await sendFiller(`beside-${id}`);
+  }
+  expect(filesWith(marker, nats.dir)).not.toEqual([]);
+  await client.conversations.delete(id);
+  await erased(id);
+  expect(filesWith(marker, nats.dir)).toEqual([]);
 });
 
 it('names a message that was edited or lost in the view, and a loss that no tombstone accounts for', async () => {

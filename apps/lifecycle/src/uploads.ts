@@ -1,5 +1,5 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { LIMITS, PART_BYTES, WakelineError, type BlobRef, type Upload } from '@wakeline/domain';
+import { LIMITS, PART_BYTES, WakelineError, type BlobRef, type Kind, type Upload } from '@wakeline/domain';
 import { blobFault, blobName, Blobs, PART_PREFIX } from '@wakeline/log';
 import type { z } from 'zod';
 import type { Request } from './task.js';
@@ -34,12 +34,17 @@ export class Uploads {
     const whole = Buffer.concat([...parts.filter((found) => found !== undefined), part]);
     const fault = blobFault({ name, ...ref }, whole);
     if (!fault) await this.blobs.put(name, whole);
-    await Promise.allSettled(earlier.map((partName) => this.blobs.drop(partName)));
+    await Promise.allSettled(earlier.map((partName) => this.discard(kind, partName)));
     // A repeat of this command may have joined them first.
     if (fault && !(await this.has(name, ref))) throw invalid(`Upload every part again, in order: ${fault}`);
   }
 
-  /** It also renews the blob, which an event is about to name. */
+  /** A dropped part stays on disk beyond the reach of an erasure, so a part is overwritten if its entity can be deleted. */
+  private discard(kind: Kind, partName: string): Promise<void> {
+    return kind.isDeleted ? this.blobs.erase(partName) : this.blobs.drop(partName);
+  }
+
+  /** This also renews the blob, which an event is about to name. */
   private async has(name: string, { bytes }: BlobRef): Promise<boolean> {
     return (await this.blobs.renew(name)) === bytes;
   }

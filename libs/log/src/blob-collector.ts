@@ -1,12 +1,9 @@
 import type { Kind } from '@wakeline/domain';
 import { BlobStore, type StoredRecord } from './blob-store.js';
-import { BLOB_KINDS, blobsOf } from './blobs.js';
+import { BLOB_KINDS, blobsOf, PART_PREFIX } from './blobs.js';
 import { logSubject } from './entry.js';
 import { readRange } from './follow.js';
 import type { Log } from './log.js';
-
-/** The parts of a blob that a worker is uploading have this in front of the blob's name. */
-export const PART_PREFIX = 'part.';
 
 export interface CollectorOptions {
   /** Longer than any command takes from storing or renewing a blob to appending the event that names it. */

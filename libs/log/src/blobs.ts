@@ -7,6 +7,9 @@ import type { Log } from './log.js';
 /** An event that names a blob has these bytes, so any other event need not be parsed. */
 const DIGEST_KEY = Buffer.from('"digest"');
 
+/** The parts of a blob that a worker is uploading have this in front of the blob's name. */
+export const PART_PREFIX = 'part.';
+
 /** The kinds that declare a field which may name a blob. */
 export const BLOB_KINDS: readonly Kind[] = KINDS.filter(({ events }) =>
   Object.values(events).some((schema) => blobFields(schema).length > 0),
@@ -74,6 +77,11 @@ export class Blobs {
   /** It erases nothing, so it is only for what no tombstone will ever cover. */
   drop(name: string): Promise<void> {
     return this.store.purge(name);
+  }
+
+  /** Overwrites a blob on disk, which is slower than `drop`. */
+  erase(name: string): Promise<void> {
+    return this.store.erase(name);
   }
 
   /** Stores a text as a blob of an entity. */

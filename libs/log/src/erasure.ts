@@ -1,5 +1,5 @@
 import { BlobStore, eraseMessage } from './blob-store.js';
-import { blobName } from './blobs.js';
+import { blobName, PART_PREFIX } from './blobs.js';
 import { isTombstoned, logSubject } from './entry.js';
 import { STREAM, type Log } from './log.js';
 
@@ -25,9 +25,10 @@ export class Erasure {
   async blobs(): Promise<void> {
     const store = new BlobStore(this.log);
     const prefix = blobName(this.kind, this.id, '');
+    const isOwn = (name: string): boolean => name.startsWith(prefix) || name.startsWith(PART_PREFIX + prefix);
     const { names, uploads } = await store.list();
-    for (const name of names) if (name.startsWith(prefix)) await store.erase(name, this.signal);
-    for (const upload of uploads.keys()) if (upload.startsWith(prefix)) await store.eraseUpload(upload, this.signal);
+    for (const name of names) if (isOwn(name)) await store.erase(name, this.signal);
+    for (const upload of uploads.keys()) if (isOwn(upload)) await store.eraseUpload(upload, this.signal);
   }
 
   private async positionsBeforeTombstone(): Promise<number[]> {
