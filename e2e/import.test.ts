@@ -343,3 +343,21 @@ it.each(['chatgpt', 'claude', 'open-webui'])('takes an export of %s as it is, an
   const { title, timestamp, messages } = await exported(`from-${name}`);
   expect([title, timestamp, messages.at(-1).text]).toEqual(['Tides', 1.7e12, 'High tide is at six.']);
 });
+
+it("takes a record as imported that an earlier release stored, with its tool's result as a user's", async () => {
+  const record = old({ messages: [...said('hi', 'hello'), { role: 'tool', text: '06:00' }] });
+  const messages = [...said('hi', 'hello'), { role: 'user', text: '06:00', extra: '{"role":"tool"}' }];
+  await client.conversations.import(record.id, { fingerprint: 'earlier', total: 3, messages, pool: 'nobody' });
+  expect(await load(record)).toEqual({ total: 1, imported: 1, failed: [] });
+});
+
+it('marks an imported reply as cut off in Markdown only if it was', async () => {
+  const replies = ['stop', 'length'].map((finishReason) => ({ role: 'model', text: 'hello', finishReason }));
+  const record = old({ messages: [...said('hi'), ...replies] });
+  await load(record);
+  expect((await textOf(record.id, 'markdown')).match(/^## .*/gm)).toEqual([
+    '## User',
+    '## Model',
+    '## Model (cut off)',
+  ]);
+});

@@ -57,6 +57,7 @@ export { ConversationSummary, type OpenCall } from './conversation/summary.js';
 export * from './conversation/title.js';
 export * from './conversation/toolbox.js';
 export * from './conversation/tools.js';
+export { v2Message } from './conversation/v2.js';
 export * from './denial/kind.js';
 export * from './event.js';
 export * from './exact-json.js';

@@ -1,5 +1,5 @@
 import { readImage } from './inputs.js';
-import type { Message } from './messages.js';
+import { whyCut, type Message } from './messages.js';
 import type { V2Head } from './v2.js';
 
 export function markdownHead({ id, title, timestamp, lastUpdated, metadata }: V2Head): string {
@@ -16,12 +16,12 @@ export function markdownHead({ id, title, timestamp, lastUpdated, metadata }: V2
   return `# ${inline(title)}\n\n${lines.join('')}`;
 }
 
-/** The text is Markdown already, as a model writes it, and is left as it is. A tool's result is not. */
+/** A message's text is Markdown already, as a model writes it, and is left as it is. A tool's result goes in a code block. */
 export function markdownMessage(message: Message, { role, outcome }: Record<string, unknown>): string {
-  const { text, images = [], files = [], calls = [], system, failed, finishReason } = message;
-  const note = failed ? 'failed' : finishReason ? 'cut off' : outcome;
+  const { text, images = [], files = [], calls = [], system } = message;
+  const note = noteOn(message, outcome);
   const blocks = [
-    `## ${speakerOf(message, role)}${note && note !== 'completed' ? ` (${inline(note)})` : ''}`,
+    `## ${speakerOf(message, role)}${note ? ` (${note})` : ''}`,
     system && `System instruction:\n\n${fenced(system)}`,
     message.role === 'tool' ? fenced(text) : text + closingFence(text),
     ...calls.map(({ tool, input }) => `Calls ${inline(tool)}:\n\n${fenced(input)}`),
@@ -29,6 +29,13 @@ export function markdownMessage(message: Message, { role, outcome }: Record<stri
     ...files.map(({ path, content }) => `File ${inline(path)}:\n\n${fenced(content)}`),
   ];
   return blocks.map((block) => (block ? `\n${block}\n` : '')).join('');
+}
+
+/** What went wrong with a message, if anything did. */
+function noteOn({ failed, finishReason }: Message, outcome: unknown): string | undefined {
+  if (failed) return 'failed';
+  if (whyCut(finishReason)) return 'cut off';
+  return outcome && outcome !== 'completed' ? inline(outcome) : undefined;
 }
 
 function speakerOf({ tool, from, to, role: stored }: Message, role: unknown): string {

@@ -46,3 +46,39 @@ it('leaves out a message that the provider refused, unless it is being retried o
   expect(said(promptFor(messages.slice(0, 3), 0, 1000))).toEqual(['refused']);
   expect(said(promptFor(messages, 2, 1000))).toEqual(['refused', 'A', 'b']);
 });
+
+describe('an imported chat', () => {
+  const calling = (...ids) => ({
+    role: 'model',
+    text: '',
+    calls: ids.map((call) => ({ call, tool: 'tides', input: '{}' })),
+  });
+  const result = (text, call) => ({ role: 'tool', text, call });
+
+  /** The calls and the results of the prompt for a turn that follows these messages. */
+  function toolParts(...imported) {
+    const all = [{ role: 'user', text: 'When?' }, ...imported, { role: 'user', text: 'And now?' }];
+    const messages = all.map((message, index) => ({ index, ...message }));
+    const parts = promptFor(messages, messages.length - 1, 1000).prompt.flatMap(({ content }) => content);
+    return ['tool-call', 'tool-result'].map((wanted) => parts.filter(({ type }) => type === wanted));
+  }
+
+  it("gives a result that names no tool its call's name", () => {
+    const [, results] = toolParts(calling('c1'), result('06:00', 'c1'));
+    expect(results).toMatchObject([{ toolCallId: 'c1', toolName: 'tides', output: { value: '06:00' } }]);
+  });
+
+  it.each([
+    ['the same id in every reply', [calling('c0'), result('one', 'c0'), calling('c0'), result('two', 'c0')]],
+    ['no ids', [calling('unnamed', 'unnamed'), result('one'), result('two')]],
+    ['results in another order', [calling('a', 'b'), result('two', 'b'), result('one', 'a')]],
+  ])('gives each call its own id and its own result, with %s', (_, imported) => {
+    const [calls, results] = toolParts(...imported);
+    const ids = calls.map(({ toolCallId }) => toolCallId);
+    expect(new Set(ids).size).toBe(2);
+    expect(results.map(({ toolCallId, output }) => [toolCallId, output.value])).toEqual([
+      [ids[0], 'one'],
+      [ids[1], 'two'],
+    ]);
+  });
+});

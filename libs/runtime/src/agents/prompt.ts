@@ -1,6 +1,7 @@
 import type { LanguageModelV3Message, LanguageModelV3Prompt } from '@ai-sdk/provider';
 import { estimateTokens, placeOf, readImage, type Message } from '@wakeline/domain';
 import type { Author } from '../models/provider-data.js';
+import { pairCalls } from './pair-calls.js';
 import { replay } from './replay.js';
 
 const IMAGE_TOKENS = 1500;
@@ -49,11 +50,11 @@ function isBlank(message: Message): boolean {
   return message.role === 'model' ? !message.calls && !message.text.trim() : asUser(message).length === 0;
 }
 
-/** Those that a model may get for this turn, in the order that it gets them. A tool's result goes with its call. */
+/** The messages that a model may get for this turn, in the order that it gets them. A tool's result goes with its call. */
 function relevant(history: readonly Message[], turn: number): Message[] {
   const replies = history.filter(({ role, calls }) => role === 'model' && !calls);
   const lastReplies = new Map(replies.map((reply) => [placeOf(reply), reply]));
-  // What the provider refused once, it would refuse in every later turn. It has not refused one that led to calls.
+  // A message that the provider refused once would be refused in every later turn, unless it has since had a reply.
   const failures = history.filter(({ reason }) => reason === 'MESSAGE_PROCESSING_FAILED');
   const refused = new Set(failures.filter(({ keepsMessage }) => !keepsMessage).map(placeOf));
   for (const message of history)
@@ -71,8 +72,8 @@ function relevant(history: readonly Message[], turn: number): Message[] {
 }
 
 /**
- * The replies whose reasoning is sent back. Providers insist on that of the turn's own steps. That of earlier turns
- * never pushes out a message: it gets what room is left, newest first.
+ * The replies whose reasoning is sent back. Providers insist on the reasoning of the turn's own steps. The reasoning of
+ * earlier turns never pushes out a message: it gets what room is left, newest first.
  */
 function withReasoning(messages: readonly Message[], turn: number, room: number): Set<Message> {
   const chosen = new Set<Message>();
@@ -86,11 +87,12 @@ function withReasoning(messages: readonly Message[], turn: number, room: number)
 
 /** The turn's own message and calls, whatever their size, and as much of what came before as fits. */
 export function promptFor(
-  history: readonly Message[],
+  stored: readonly Message[],
   turn: number,
   contextTokens: number,
   { persona = '', reader }: { persona?: string | undefined; reader?: Author } = {},
 ): Prompt {
+  const history = pairCalls(stored);
   const messages = relevant(history, turn);
   const own = messages.filter((message) => placeOf(message) === turn);
   const results = new Map(history.filter(({ role }) => role === 'tool').map((result) => [result.call, result]));
@@ -116,7 +118,8 @@ export function promptFor(
   for (let first = kept.first - 1; first >= 0; first--) {
     const message = messages[first] as Message;
     if (isBlank(message)) continue;
-    if ((tokens += costOf(message)) > contextTokens) {
+    tokens += costOf(message);
+    if (tokens > contextTokens) {
       whole = false;
       break;
     }

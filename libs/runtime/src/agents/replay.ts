@@ -31,17 +31,19 @@ export function replay(reply: Message, results: readonly Message[], replaying: R
     } else {
       const call = calls.shift();
       const result = results.find((known) => known.call === call?.call);
-      // They also refuse a call with no result, as after an abort.
+      // Providers refuse a call with no result, as after an abort.
       if (!call || !result) continue;
       // Some servers give the first call of every reply the same id.
-      const named = { toolCallId: part.id && !callIds.has(part.id) ? part.id : call.call, toolName: call.tool };
-      callIds.add(named.toolCallId);
+      const toolCallId = part.id && !callIds.has(part.id) ? part.id : call.call;
+      callIds.add(toolCallId);
+      // The tool's name is the call's, since an imported result may have none.
+      const named = { toolCallId, toolName: call.tool };
       content.push({ type: 'tool-call', ...named, input: jsonObjectIn(call.input) ?? {}, providerOptions });
       const output = { type: result.failed ? 'error-text' : 'text', value: result.text || '[No output]' } as const;
       given.push({ type: 'tool-result', ...named, output });
     }
   }
-  // And they refuse reasoning that leads to nothing.
+  // Providers refuse reasoning that no text or call follows.
   while (content.at(-1)?.type === 'reasoning') content.pop();
   if (content.length === 0) return [];
   return [{ role: 'assistant', content }, ...(given.length > 0 ? [{ role: 'tool' as const, content: given }] : [])];

@@ -1,4 +1,4 @@
-import { conversation, CONVERSATION_LIMITS, isError, jsonBytes, type Message } from '@wakeline/domain';
+import { conversation, CONVERSATION_LIMITS, isError, jsonBytes, v2Message, type Message } from '@wakeline/domain';
 import type { BaseClient } from '../client/base.js';
 import { pages } from '../client/pages.js';
 import type { OldMessage } from './message.js';
@@ -50,7 +50,6 @@ async function hasSameMessages(client: BaseClient, record: OldRecord): Promise<b
   const { id, total } = record;
   const { messageCount, state } = await client.conversations.get(id);
   if (messageCount !== total || state === 'importing') return false;
-  const said = ({ role, text, images = [] }: OldMessage | Message): string => JSON.stringify([role, text, images]);
   const ours = record.messages();
   for await (const page of pages<Message>(client, conversation.name, 'messages', { id })) {
     for (const message of page) {
@@ -60,4 +59,10 @@ async function hasSameMessages(client: BaseClient, record: OldRecord): Promise<b
     }
   }
   return ours.next().done === true;
+}
+
+/** The role is the exported one, since earlier releases stored a `tool` or an `agent` message as a user's. */
+function said(message: OldMessage): string {
+  const { role, text, images = [] } = v2Message({ ...message, index: 0 });
+  return JSON.stringify([role, text, images]);
 }
