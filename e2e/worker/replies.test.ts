@@ -49,6 +49,28 @@ it('sends reasoning of any length back from another worker, and keeps a long one
 });
 
 it.each([
+  ['openai', 'gpt-6-sol', 'The encrypted content for item rs_1 could not be verified'],
+  ['anthropic', 'claude-opus-5-5', 'messages.1: Invalid `signature` in `thinking` block'],
+  ['gemini', 'gemini-3-flash-preview', 'Corrupted thought signature'],
+])('goes on without the stored reasoning that %s can no longer verify', async (provider, model, refusal) => {
+  const { server, id } = await talking(provider, model, { reasoningEffort: 'high' });
+  server.answer = ({ thoughts }, reply) => {
+    if (thoughts.length > 0) return reply.refuse(400, refusal);
+    reply.think('Hmm');
+    reply.text('Done');
+    reply.finish();
+  };
+  await say(client, id, 'First');
+  expect(await say(client, id, 'Second')).toMatchObject({ role: 'model', text: 'Done' });
+  expect(server.requests.map(({ thoughts }) => thoughts)).toEqual([[], ['Hmm'], []]);
+  expect(server.requests[2].messages.map(({ text }) => text)).toEqual(['First', 'Done', 'Second']);
+
+  server.answer = (_, reply) => reply.refuse(400, refusal);
+  expect(await say(client, id, 'Third')).toMatchObject({ role: 'error', keepsMessage: true });
+  expect(server.requests).toHaveLength(5);
+});
+
+it.each([
   ['length', 'the reply reached its limit of tokens'],
   ['content-filter', "the provider's content filter cut the reply off"],
 ])('marks a reply that ends with %s, and a piped chat fails', async (reason, words) => {

@@ -26,6 +26,9 @@ interface Thrown {
 /** A stream ended with no finish marker. */
 export class Unfinished extends Error {}
 
+/** The provider took the prompt, and the model's reply went wrong. Another try may go well. */
+export class BadReply extends Error {}
+
 /** Nothing came for too long. */
 export class Silence extends Error {}
 

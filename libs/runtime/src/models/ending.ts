@@ -1,5 +1,5 @@
 import type { LanguageModelV3StreamPart } from '@ai-sdk/provider';
-import { Unfinished } from './diagnosis.js';
+import { BadReply, Unfinished } from './diagnosis.js';
 import type { Generated } from './generate.js';
 import { jsonObjectIn } from './provider-data.js';
 import type { ReplyCollector } from './reply-collector.js';
@@ -31,7 +31,7 @@ function finishReasonOf({ finishReason: { unified, raw } }: Finish): string {
   if (raw === undefined && (unified === 'other' || unified === 'error')) {
     throw new Unfinished('The stream had no finish reason');
   }
-  if (unified === 'error') throw new Error(`The model stopped with ${raw}`);
+  if (unified === 'error') throw new BadReply(`The model stopped with ${raw}`);
   // Bedrock and Mistral have words of their own for a reply that has filled the context.
   return raw === 'model_context_window_exceeded' || raw === 'model_length' ? 'length' : unified;
 }

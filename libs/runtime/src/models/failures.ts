@@ -1,7 +1,7 @@
 import type { LanguageModelV3Prompt } from '@ai-sdk/provider';
 import { shorten } from '@wakeline/domain';
 import { AgentError } from '../agent-error.js';
-import { chainOf, diagnose, wordsOf } from './diagnosis.js';
+import { BadReply, chainOf, diagnose, wordsOf } from './diagnosis.js';
 import type { Chosen } from './models.js';
 import { withoutQuotes } from './prompt-text.js';
 
@@ -14,6 +14,13 @@ export class PromptRefused extends AgentError {
 
 /** The provider says that the prompt is too long for the model. */
 export class ContextTooLong extends PromptRefused {}
+
+/** The provider can't verify the reasoning that it was sent back, as after a change to another account's key. */
+export class ReasoningRefused extends AgentError {
+  constructor(message: string, options?: ErrorOptions) {
+    super('MESSAGE_PROCESSING_FAILED', message, options);
+  }
+}
 
 export interface Circumstances {
   chosen: Pick<Chosen, 'provider' | 'redact'>;
@@ -30,6 +37,7 @@ const ABOUT_THE_ACCOUNT =
   /billing|credit|balance|payment|quota|(usage|spend\w*) (limit|cap)|arrear|organization|location/i;
 const ABOUT_THE_SETTINGS =
   /(invalid|unknown) model|model (identifier|not|.{0,80} (does not exist|not found))|inference profile|unsupported (parameter|value)|support tools|temperature|effort|thinking|max_\w*tokens/i;
+const ABOUT_THE_REASONING = /signature\W+in\W+thinking|thought.signature|encrypted.content/i;
 
 /** Puts what a library threw into plain words. Nothing in the result holds a key or the prompt. */
 export function failureOf(error: unknown, { chosen, prompt, tries, spoke }: Circumstances): AgentError {
@@ -66,13 +74,17 @@ export function failureOf(error: unknown, { chosen, prompt, tries, spoke }: Circ
       );
     case 'refused': {
       const message = `${who} could not answer${detail}`;
-      const isBlameless =
-        status === 402 || status === 404 || ABOUT_THE_ACCOUNT.test(detail) || ABOUT_THE_SETTINGS.test(detail);
-      return isBlameless
-        ? new AgentError('MESSAGE_PROCESSING_FAILED', message, options)
-        : new PromptRefused(message, options);
+      if (ABOUT_THE_REASONING.test(detail)) return new ReasoningRefused(message, options);
+      if (isAboutThePrompt(error, status, detail)) return new PromptRefused(message, options);
+      return new AgentError('MESSAGE_PROCESSING_FAILED', message, options);
     }
   }
+}
+
+/** A refusal is blamed on the prompt unless it has another known cause. */
+function isAboutThePrompt(error: unknown, status: number | undefined, words: string): boolean {
+  if (error instanceof BadReply || status === 402 || status === 404) return false;
+  return !ABOUT_THE_ACCOUNT.test(words) && !ABOUT_THE_SETTINGS.test(words);
 }
 
 /** Names, messages and stack frames only. The libraries' errors also carry the request's body. */

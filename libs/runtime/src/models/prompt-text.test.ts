@@ -18,3 +18,11 @@ it('hides a short message and an escaped one, and leaves a shared word', () => {
   expect(hide('Bad: one line\\nand a second', 'one line\nand a second')).toBe('Bad: [prompt]');
   expect(hide('No such model', 'Which model are you, and who made you?')).toBe('No such model');
 });
+
+it('hides a quote of the reasoning that was sent back', () => {
+  const text = 'The user has told me that her pin is 1234';
+  const prompt = [{ role: 'assistant' as const, content: [{ type: 'reasoning' as const, text }] }];
+  expect(withoutQuotes(`Extra inputs are not permitted: <${text}>`, prompt)).toBe(
+    'Extra inputs are not permitted: <[prompt]>',
+  );
+});

@@ -11,11 +11,16 @@ export function textOf({ content }: LanguageModelV3Message): string {
   return texts.join('\n');
 }
 
+function reasoningOf({ content }: LanguageModelV3Message): string[] {
+  if (typeof content === 'string') return [];
+  return content.flatMap((part) => (part.type === 'reasoning' ? part.text : []));
+}
+
 const QUOTE_CHARS = 20;
 
 /** Some servers quote the request that they refuse, and a log line outlives a deleted conversation. */
 export function withoutQuotes(text: string, prompt: readonly LanguageModelV3Message[]): string {
-  const texts = prompt.map(textOf);
+  const texts = [...prompt.map(textOf), ...prompt.flatMap(reasoningOf)];
   const all = texts.join('\0');
   const shared = sharedPieces(text, `${all}\0${JSON.stringify(all).slice(1, -1)}`);
   const quoted = new Array<boolean>(text.length).fill(false);

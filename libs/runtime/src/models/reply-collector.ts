@@ -1,5 +1,6 @@
 import type { LanguageModelV3StreamPart, SharedV3ProviderMetadata } from '@ai-sdk/provider';
 import { CONVERSATION_LIMITS } from '@wakeline/domain';
+import { BadReply } from './diagnosis.js';
 import type { Generation, ToolCall } from './generate.js';
 import type { ReplyPart } from './provider-data.js';
 import { reasoningFieldIn } from './requests/openai-compatible.js';
@@ -17,11 +18,12 @@ interface Call extends ToolCall {
 export class ReplyCollector {
   readonly parts: ReplyPart[] = [];
   readonly calls: Call[] = [];
-  // These hold what is still being streamed, by the stream's id for it.
+  // The three maps hold the parts that are still being streamed, by the stream's id for each.
   private readonly openTexts = new Map<string, PartOf<'text'>>();
   private readonly openReasoning = new Map<string, PartOf<'reasoning'>>();
   private readonly openCalls = new Map<string, Call>();
   private readonly splitter = new ThinkTagSplitter();
+  /** The reasoning that came in `<think>` tags. */
   private tagged: PartOf<'reasoning'> | undefined;
   private reasoningField: SharedV3ProviderMetadata | undefined;
   private hiddenChars = 0;
@@ -115,10 +117,10 @@ export class ReplyCollector {
     return part as ReplyPart as PartOf<Part['type']>;
   }
 
-  /** Callers limit the text. This limits what they don't see, since a local model can go round in circles for ever. */
+  /** A local model can go round in circles for ever. Callers limit the answer, and this limits reasoning and calls. */
   private countHidden(delta: string): void {
     const most = CONVERSATION_LIMITS.replyChars;
     this.hiddenChars += delta.length;
-    if (this.hiddenChars > most) throw new Error(`Its reasoning and tool calls were stopped at ${most} characters`);
+    if (this.hiddenChars > most) throw new BadReply(`Its reasoning and tool calls were stopped at ${most} characters`);
   }
 }

@@ -1,4 +1,7 @@
 import { ProviderServer, SERVED_PROVIDERS } from '@testing';
+import { CONVERSATION_LIMITS } from '@wakeline/domain';
+import { AgentError } from '../agent-error.js';
+import { PromptRefused } from './failures.js';
 import { Models } from './models.js';
 import { ANY_JSON, generateToSchema } from './structured-output.js';
 
@@ -36,4 +39,30 @@ describe.each(SERVED_PROVIDERS)('%s', (provider) => {
     await expect(ask(FIXED)).rejects.toMatchObject({ reason: 'MESSAGE_PROCESSING_FAILED' });
     expect(sent(/verdict/)).toEqual([true, false]);
   });
+});
+
+async function failureFrom(server, more = {}) {
+  const chosen = await new Models({ env: server.env }).choose({ provider: 'openai-compatible', model: 'm' });
+  const prompt = [{ role: 'user', content: [{ type: 'text', text: 'Judge' }] }];
+  const generation = { prompt, signal: new AbortController().signal, onText: () => undefined, ...more };
+  return generateToSchema(chosen, generation, FIXED).catch((error) => error);
+}
+
+it('does not blame the prompt when reasoning goes on without end', async () => {
+  const server = await ProviderServer.start('openai-compatible');
+  server.answer = (_, reply) => reply.think('x'.repeat(CONVERSATION_LIMITS.replyChars + 1));
+  const error = await failureFrom(server);
+  expect(error.message).toContain('Its reasoning and tool calls were stopped');
+  expect(error).not.toBeInstanceOf(PromptRefused);
+});
+
+it("does not ask again after its caller has stopped the reply's reasoning", async () => {
+  const server = await ProviderServer.start('openai-compatible');
+  server.answer = (_, reply) => reply.think('Hmm');
+  const spent = new AgentError('MESSAGE_PROCESSING_FAILED', 'The budget is spent');
+  const onReasoning = () => {
+    throw spent;
+  };
+  expect(await failureFrom(server, { onReasoning })).toBe(spent);
+  expect(server.requests).toHaveLength(1);
 });

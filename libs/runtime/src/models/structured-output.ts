@@ -17,7 +17,7 @@ export const ANY_JSON: JSONSchema7 = {
 
 /**
  * Generates a reply that the provider keeps to the schema, if one is given. Models and servers differ in the schemas that
- * they take, and tell so only by a refusal. After one, the reply is asked for in words alone.
+ * they take, and tell so only by a refusal. After a refusal, the request is made again without the schema.
  */
 export async function generateToSchema(
   chosen: Chosen,
@@ -26,15 +26,20 @@ export async function generateToSchema(
 ): Promise<Generated> {
   const responseFormat = schema && formatFor(chosen.provider, schema);
   if (!responseFormat) return generate(chosen, generation);
-  let hasText = false;
+  // Once the reply has begun, the server has taken the schema, and a failure has another cause.
+  let hasBegun = false;
   const onText = (delta: string): void => {
-    hasText = true;
+    hasBegun = true;
     generation.onText(delta);
   };
+  const onReasoning = (delta: string): void => {
+    hasBegun = true;
+    generation.onReasoning?.(delta);
+  };
   try {
-    return await generate(chosen, { ...generation, responseFormat, onText });
+    return await generate(chosen, { ...generation, responseFormat, onText, onReasoning });
   } catch (error) {
-    if (hasText || !isRefusal(error)) throw error;
+    if (hasBegun || !isRefusal(error)) throw error;
     return generate(chosen, generation);
   }
 }

@@ -5,9 +5,9 @@ import type { conversation, Grant, Message, Tuning } from '@wakeline/domain';
 import type { z } from 'zod';
 import { AgentError } from '../agent-error.js';
 import { promptFor, type Prompt } from '../agents/prompt.js';
-import { ContextTooLong } from '../models/generate.js';
+import { ContextTooLong, ReasoningRefused } from '../models/failures.js';
 import type { Chosen } from '../models/models.js';
-import { writeProviderData } from '../models/provider-data.js';
+import { writeProviderData, type Author } from '../models/provider-data.js';
 import { generateToSchema } from '../models/structured-output.js';
 import { genAiAttributes, outputLimit } from '../models/usage.js';
 import type { Tool } from '../tools/tool.js';
@@ -62,7 +62,8 @@ async function call(question: Question, draft: DraftWriter, report: Report, sign
   const offered = question.tools.offered.map(
     ({ name, description, parameters }) => ({ type: 'function', name, description, inputSchema: parameters }) as const,
   );
-  const [tools, toolTokens] = offered.length > 0 ? [offered, estimateTokens(JSON.stringify(offered))] : [undefined, 0];
+  const tools = offered.length > 0 ? offered : undefined;
+  const toolTokens = tools ? estimateTokens(JSON.stringify(tools)) : 0;
   const { tokensLeft = Infinity } = grant;
   const { temperature, reasoningEffort, maxOutputTokens: asked } = tuning;
   const maxOutputTokens = outputLimit(tokensLeft, asked);
@@ -74,7 +75,7 @@ async function call(question: Question, draft: DraftWriter, report: Report, sign
   let reasoningTokens = 0;
   function spend(tokens: number): void {
     streamedTokens += tokens;
-    // A model may not keep to its limit. The estimate is high, so one that does is given twice its due before it is cut.
+    // A model may ignore its limit. The estimate errs on the high side, so a reply is stopped only at twice the budget.
     if (streamedTokens > 2 * tokensLeft)
       throw new AgentError('MESSAGE_PROCESSING_FAILED', 'The reply was stopped, since it used up the token budget');
   }
@@ -93,8 +94,10 @@ async function call(question: Question, draft: DraftWriter, report: Report, sign
       );
   }
 
+  // With no reader, a prompt has only the text and the calls of earlier replies, as it has for another model.
+  let reader: Author | undefined = chosen;
   const promptWithin = (contextTokens: number): Prompt =>
-    promptFor(history, grant.turn, contextTokens - toolTokens, { persona, reader: chosen });
+    promptFor(history, grant.turn, contextTokens - toolTokens, { persona, reader });
   const request = { tools, temperature, maxOutputTokens, reasoningEffort, cachesPrompt: true };
 
   for (let { contextTokens } = tuning; ;) {
@@ -119,7 +122,12 @@ async function call(question: Question, draft: DraftWriter, report: Report, sign
       if (draft.text || report.calls) report.providerData = writeProviderData(chosen, generated.parts);
       return;
     } catch (error) {
+      // A reply that broke off has no count from its provider, so the tokens that it streamed are estimated.
       if (streamedTokens > 0 && report.outputTokens === undefined) count({});
+      if (error instanceof ReasoningRefused && reader) {
+        reader = undefined;
+        continue;
+      }
       if (!(error instanceof ContextTooLong) || draft.text) throw error;
       contextTokens = tokens / 2;
       if (promptWithin(contextTokens).tokens >= size.tokens) throw error;
