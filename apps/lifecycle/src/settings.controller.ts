@@ -20,7 +20,7 @@ import { Connection, OnQuery, type CallOf } from '@wakeline/service';
 import { LRUCache } from 'lru-cache';
 import { Entities } from './entities.js';
 
-/** Any replica may get a worker's next offer, so each passes on here the offers that it takes and the checks that it wants. */
+/** Any replica may get a worker's next offer. So replicas tell each other of offers and wanted checks on this subject. */
 const OFFERED = `${INTERNAL}offered`;
 const OFFER_MS = 5000;
 /** Enough for a worker's next offer and its call to the provider, and less than the 10 s that a caller waits. */

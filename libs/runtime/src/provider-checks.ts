@@ -15,7 +15,7 @@ export class ProviderChecks {
     private readonly onFound: () => void,
   ) {}
 
-  /** Starts those that are new, and forgets those that are no longer wanted. */
+  /** Starts the checks that are new, and forgets the checks that are no longer wanted. */
   want(checks: readonly ProviderCheck[], signal: AbortSignal): void {
     for (const id of this.findings.keys()) {
       if (!checks.some((check) => check.id === id)) this.findings.delete(id);
@@ -26,7 +26,7 @@ export class ProviderChecks {
     for (const { id, choice } of fresh) void this.run(id, choice, signal);
   }
 
-  /** For an offer. */
+  /** The findings of the checks that have ended, for the worker's next offer. */
   report(): Offer['checked'] {
     const checked = [...this.findings].flatMap(([id, found]) => (found ? { id, ...found } : []));
     return checked.length > 0 ? checked : undefined;

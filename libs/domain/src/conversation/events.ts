@@ -12,7 +12,7 @@ export type Mode = z.infer<typeof Mode>;
 
 export const MessageRole = z
   .enum(['user', 'model', 'error', 'tool', 'agent'])
-  .describe("`agent` is what this one's said to another");
+  .describe("`agent` is a message that this conversation's agent has sent to another agent");
 
 /** `interrupted` is a reply that broke off by itself, and `aborted` one that somebody stopped. */
 export const Outcome = z.enum(['completed', 'aborted', 'interrupted', 'failed']);

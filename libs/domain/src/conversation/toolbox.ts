@@ -36,7 +36,7 @@ const ServerFields = z.object({
   disabledTools: z.array(Name).optional(),
 });
 export type McpServer = z.output<typeof ServerFields> & Record<string, unknown>;
-/** An application may give a variable a number. In a file that is read as the text that was typed, such as `1.10`. */
+/** An application's option may give a variable a number. A file's number is read as the text that was typed, such as `1.10`. */
 const OptionServer = ServerFields.extend({ env: z.record(Name, z.coerce.string().nullable()).optional() });
 export const MCP_SERVER_FIELDS = Object.keys(ServerFields.shape);
 
@@ -57,7 +57,7 @@ function checkAddress(server: McpServer, context: z.RefinementCtx): void {
 
 type Section = z.ZodType<Record<string, McpServer>, Record<string, z.input<typeof OptionServer>>>;
 
-/** In Wakeline's own section an unknown field is a mistake. In the sections of other applications it is theirs. */
+/** In Wakeline's own section an unknown field is a mistake. In another application's section it is allowed. */
 function sectionsOf(server: typeof OptionServer | typeof ServerFields): {
   mcp: z.ZodDefault<Section>;
   mcpServers: z.ZodOptional<Section>;
@@ -94,6 +94,6 @@ function checkFields(file: Record<string, unknown>, context: z.RefinementCtx): v
 export const ToolsFile = FileFields.loose().superRefine(checkFields);
 export type ToolsFile = z.output<typeof ToolsFile>;
 
-/** The same, as an application gives it. */
+/** A tools file as an application gives it, in a worker's option. */
 export const ToolsOption = FileFields.extend(sectionsOf(OptionServer)).loose().superRefine(checkFields);
 export type ToolsOptions = z.input<typeof FileFields>;

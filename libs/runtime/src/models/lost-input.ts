@@ -1,7 +1,7 @@
 import type { LanguageModelV3Prompt } from '@ai-sdk/provider';
 import { textOf } from './prompt-text.js';
 
-/** Prose has 4 or 5 characters in a token, and code has fewer. No ordinary text has this many. */
+/** Prose has 4 or 5 characters in a token, and code has fewer. No ordinary text has more than this. */
 const MAX_CHARS_PER_TOKEN = 7;
 /** No server's context is smaller, so a shorter prompt was not cut. */
 const MIN_CONTEXT_TOKENS = 2048;

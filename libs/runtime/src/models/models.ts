@@ -119,6 +119,7 @@ export class Models {
     const provider = choice.provider ?? this.provider;
     if (!provider || provider === 'echo' || provider === 'custom') return {};
     const plan = this.plan(provider, choice);
+    // The provider's list of models helps to choose one, so a placeholder keeps a missing model from being an error.
     this.checkNeeds({ ...plan, model: plan.model ?? 'any' });
     const model = plan.model ? await this.connect(plan) : undefined;
     const redact = (text: string): string => this.keyring.redact(text);

@@ -2,7 +2,7 @@ import type { Attributes } from '@opentelemetry/api';
 import type { Diagnosis } from './diagnosis.js';
 import type { Chosen } from './models.js';
 
-/** A model that is sent no limit keeps to one of its own, which is below this. */
+/** A model that is sent no limit keeps to its own limit, which is below this many tokens. */
 const LONGEST_REPLY_TOKENS = 131_072;
 /** A number below this in a refusal is more likely the size of the prompt than the model's limit. */
 const SHORTEST_MODEL_LIMIT = 4096;
@@ -25,8 +25,8 @@ export function lowerLimit(limit: number | undefined, { trouble, said }: Diagnos
   if (!limit || (trouble !== 'refused' && trouble !== 'too-long')) return undefined;
   if (!ABOUT_THE_LIMIT.test(said) || /unsupported parameter/i.test(said)) return undefined;
   const numbers = (said.match(/(?<![\w-])\d{4,7}(?![\w-])/g) ?? []).map(Number);
-  const named = numbers.filter((tokens) => tokens >= SHORTEST_MODEL_LIMIT && tokens < limit).sort((a, b) => a - b)[0];
-  const lower = named ?? Math.floor(limit / 2);
+  const named = numbers.filter((tokens) => tokens >= SHORTEST_MODEL_LIMIT && tokens < limit);
+  const lower = named.length > 0 ? Math.min(...named) : Math.floor(limit / 2);
   return lower >= MIN_LOWERED_LIMIT ? lower : undefined;
 }
 

@@ -24,11 +24,12 @@ export class Toolbox {
     private readonly conversation: { id: string; owner: string },
   ) {}
 
-  /** The built-in ones, and those of the servers that are connected. */
+  /** The built-in tools, and the tools of the servers that are connected. */
   known(permissions?: readonly Permission[]): Tool[] {
     if (permissions?.length === 0) return [];
     const { settings, conversation } = this;
-    const [workspace, { programs }] = [settings.workspaceOf(conversation.id), settings.file];
+    const workspace = settings.workspaceOf(conversation.id);
+    const { programs } = settings.file;
     this.builtIn ??= [
       ...(workspace ? fileTools(workspace) : []),
       ...(workspace && programs.length > 0 ? [programTool(workspace, programs, () => settings.secrets())] : []),
@@ -70,7 +71,7 @@ export class Toolbox {
     return this.settings.servers.flatMap(({ name }) => this.connections.get(name)?.tools ?? []);
   }
 
-  /** A server that has never worked fails the turn. One that has worked keeps its tools, whose calls try it again. */
+  /** A server that has never worked fails the turn. A server that has worked keeps its tools, and each call tries it again. */
   private async refresh(server: NamedServer): Promise<void> {
     let hasWorked = false;
     try {

@@ -9,7 +9,7 @@ import type { Toolbox } from '../tools/toolbox.js';
 import type { Report } from './answer.js';
 
 const CUT = '\n[Some was left out]\n';
-/** So much is kept of the input of a call that was cut off, which can be as long as a whole reply. */
+/** The input of a call that was cut off can be as long as a whole reply, so only its beginning is kept. */
 const CUT_INPUT_CHARS = 1024;
 /** How often in one try of a turn the model is told that its call was cut off, and may make a shorter one. */
 const MAX_CUT_CALLS = 2;
@@ -48,7 +48,8 @@ export async function runCall(
 ): Promise<{ output: string; failed: boolean }> {
   const { timeoutMs } = toolbox.settings.file;
   const fit = (text: string): string => {
-    const [plain, half] = [toolbox.settings.secrets().redact(text), (MOST.resultChars - CUT.length) >> 1];
+    const plain = toolbox.settings.secrets().redact(text);
+    const half = Math.floor((MOST.resultChars - CUT.length) / 2);
     return plain.length > MOST.resultChars ? cutText(plain, 0, half) + CUT + plain.slice(-half) : plain;
   };
   return withDeadline(timeoutMs, [context.signal], async (signal) => {

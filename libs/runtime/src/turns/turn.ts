@@ -10,6 +10,7 @@ import type { Job } from '../dispatcher.js';
 import { PromptRefused } from '../models/failures.js';
 import type { PoolSettings } from '../pool-settings.js';
 import { sha256 } from '../sha256.js';
+import type { Tool } from '../tools/tool.js';
 import { answer, type Report } from './answer.js';
 import { runCall } from './calls.js';
 import { DraftWriter } from './draft-writer.js';
@@ -150,10 +151,8 @@ export class Turn implements Job {
       ).entity);
     }
     if (calls.length > 0 || tuning.contextTokens > given.contextTokens) history = await load(tuning.contextTokens);
-    const [persona, tools] = [
-      await this.persona(signal),
-      { offered: toolbox.known(permissions), known: () => toolbox.known() },
-    ];
+    const persona = await this.persona(signal);
+    const tools = { offered: toolbox.known(permissions), known: (): Tool[] => toolbox.known() };
     await answer({ conversation: id, grant, history, chosen, tuning, persona, tools }, this.draft, this.report, signal);
   }
 

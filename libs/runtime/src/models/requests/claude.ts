@@ -49,8 +49,8 @@ function beganWithoutThinking(prompt: LanguageModelV3Prompt): boolean {
 }
 
 /**
- * Claude caches a prompt only up to a marker. One follows the tools and the system instruction, and one ends the prompt.
- * A third is where the previous request ended, since Claude looks back only 20 blocks for what it has cached.
+ * Claude caches a prompt only up to a marker. The first marker follows the tools and the system instruction, and the
+ * last ends the prompt. Another is where the previous request ended, since Claude looks back only 20 blocks for its cache.
  */
 export function withCacheMarkers(request: ModelRequest, marker: SharedV3ProviderOptions): LanguageModelV3Prompt {
   const { prompt, cachesPrompt } = request;
