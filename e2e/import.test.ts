@@ -338,7 +338,7 @@ it('keeps queued replies with their messages through an export and an import, an
 
 it.each(['chatgpt', 'claude', 'open-webui'])('takes an export of %s as it is, and only once', async (name) => {
   const path = `libs/sdk/src/import/applications/${name}.sample.json`;
-  for (const _ of ['first', 'again'])
+  for (let times = 0; times < 2; times++)
     expect(await run('import', path)).toMatchObject({ code: 0, stdout: 'Imported 1 of 1 record\n' });
   const { title, timestamp, messages } = await exported(`from-${name}`);
   expect([title, timestamp, messages.at(-1).text]).toEqual(['Tides', 1.7e12, 'High tide is at six.']);

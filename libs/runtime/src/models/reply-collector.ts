@@ -112,9 +112,9 @@ export class ReplyCollector {
     call.part.metadata = event.providerMetadata;
   }
 
-  private add<Part extends ReplyPart>(part: Part): PartOf<Part['type']> {
+  private add<Type extends ReplyPart['type']>(part: PartOf<Type> & { type: Type }): PartOf<Type> {
     this.parts.push(part);
-    return part as ReplyPart as PartOf<Part['type']>;
+    return part;
   }
 
   /** A local model can go round in circles for ever. Callers limit the answer, and this limits reasoning and calls. */
