@@ -44,6 +44,14 @@ it('takes no address from a caller', async () => {
   expect(status).toBe(400);
 });
 
+it('asks the provider about settings that are not saved only for an admin', async () => {
+  const viewer = new Client({ url: dev.url, token: (await client.tokens.create('looker', { role: 'viewer' })).token });
+  expect(await viewer.settings.validate('default')).toMatchObject({ models: ['m'] });
+  const tried = await viewer.settings.validate('default', { model: 'other' });
+  expect([tried.models, tried.warning]).toEqual([undefined, expect.stringContaining('was not asked')]);
+  expect(await client.settings.validate('default', { model: 'other' })).toMatchObject({ models: ['m'] });
+});
+
 it('fails a validation once the server is off', async () => {
   await server.close();
   const problem = expect.stringContaining('could not be reached');

@@ -26,6 +26,7 @@ const OFFER_MS = 5000;
 /** Enough for a worker's next offer and its call to the provider, and less than the 10 s that a caller waits. */
 const CHECK_TIMEOUT_MS = 8500;
 const CHECK_POLL_MS = 50;
+const NOT_ASKED = 'The provider was not asked, because only an admin may try settings that are not saved.';
 
 interface WantedCheck {
   pool: string;
@@ -66,12 +67,15 @@ export class SettingsController {
   }
 
   @OnQuery(settings.name, 'validate')
-  async validate({ input }: CallOf<typeof settings.queries.validate>): Promise<Validation> {
+  async validate({ input, caller }: CallOf<typeof settings.queries.validate>): Promise<Validation> {
     const { values } = (await this.entities.read(settings, input)) as SettingsRecord;
     const { provider, model, region } = changed(values, input);
     const choice = { provider, model, region };
     const offers = this.offersOf(input.id);
     if (!needsCheck(choice, offers)) return validateSettings(choice, offers);
+    // A check sends the worker's credentials to the chosen provider and region, and only an admin may choose those.
+    const isSaved = provider === values.provider && model === values.model && region === values.region;
+    if (!isSaved && caller.role !== 'admin') return { ...validateSettings(choice, offers), warning: NOT_ASKED };
 
     const key = JSON.stringify([input.id, choice]);
     const validation = this.pending.get(key) ?? this.check(input.id, choice).finally(() => this.pending.delete(key));
