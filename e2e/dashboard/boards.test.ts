@@ -144,3 +144,18 @@ it("shows a bundle's commits, files, conflict and its base's output, and rejects
   await tab.confirm('It needs a test');
   await tab.sees('A person rejected bundle 1: It needs a test', tab.card('ready'));
 });
+
+it('keeps the note, and says so, when the item to release has gone to another agent', async () => {
+  await begin('moved', [1]);
+  await boards.pop('moved', { agent: 'ann' });
+  const tab = await visit('boards/moved?item=1');
+  await tab.button('Release').click();
+  const dialog = tab.page.getByRole('dialog');
+  await dialog.getByRole('textbox').fill('A long explanation');
+  await boards.release('moved', { agent: 'ann' });
+  await boards.pop('moved', { agent: 'bo' });
+  await tab.button('Release', dialog).click();
+  await tab.sees('nothing was released', dialog);
+  expect(await dialog.getByRole('textbox').inputValue()).toBe('A long explanation');
+  expect(await itemOf('moved', '1')).toMatchObject({ agent: 'bo', attempts: 0 });
+});

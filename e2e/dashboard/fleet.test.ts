@@ -160,3 +160,16 @@ it('takes a toast away by itself, even that of a failure', async () => {
     return (await toasts.textContent()) === '';
   });
 });
+
+it('makes an agent ephemeral, and leaves the labels that were not edited as they are', async () => {
+  const labels = { motto: 'first\nsecond=line ' };
+  await register('passing', labels);
+  const tab = await Visit.begin(url, 'agents/passing');
+  await tab.page.getByText('Change its version').click();
+  await tab.field('Retire it some time after it ends').check();
+  await tab.field('Seconds until it is retired').fill('3600');
+  await tab.button('Register again').click();
+  await tab.sees('Registered passing');
+  const saved = await agents.get('passing');
+  expect([saved.ephemeral, saved.retireAfterMs, saved.labels]).toEqual([true, 3_600_000, labels]);
+});

@@ -134,3 +134,29 @@ it('stops saying "Live" when the server freezes, and misses nothing once it thaw
   await tab.sees(/^Live$/, tab.page.getByRole('status'));
   tab.excuse(/status of 503/);
 });
+
+it("leaves the next person in a tab no question, toast, file or unsaved setting of the last one's", async () => {
+  await admin.conversations.create('handed-over', { pool: 'nobody' });
+  await admin.agents.register('handed-over', { name: 'handed-over', version: '1' });
+  const tab = await Visit.signIn(dev.url, await ownToken('leaving', 'admin'), 'settings');
+  await tab.field('Tokens in a reply').fill('77');
+  await tab.go('conversations/handed-over');
+  await tab.page.locator('[type=file]').setInputFiles({ name: 'a', mimeType: 'text/plain', buffer: Buffer.from('a') });
+  await tab.button('Detach 1').waitFor();
+  await tab.go('agents/handed-over');
+  await tab.button('Start handed-over').click();
+  await tab.sees('No process holds handed-over');
+  await tab.button('Retire').click();
+  await tab.sees('Retire handed-over?');
+
+  await admin.tokens.revoke('leaving');
+  await tab.field('Token').fill(await ownToken('arriving', 'admin'));
+  await tab.button('Sign in').click();
+  await tab.sees('Capabilities');
+  expect(await tab.page.locator('dialog, .notice').allTextContents()).toEqual([]);
+  await tab.go('conversations/handed-over');
+  await tab.button('Attach').waitFor();
+  await tab.go('settings');
+  expect(await tab.field('Tokens in a reply').inputValue()).toBe('');
+  tab.excuse(/status of 401/);
+});

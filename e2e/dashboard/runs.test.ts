@@ -123,3 +123,27 @@ it('reaches each of 50 attempts, whole tracebacks, a long output and the whole h
   await tab.button('Show more', tab.card('History')).click();
   await tab.sees('40 shown', tab.card('History'));
 });
+
+it("shows each failed attempt's own output", async () => {
+  let calls = 0;
+  const { pool, model } = await host();
+  model.script = () => `Chatter ${++calls}.`;
+  const skills = { garbled: { prompt: 'Give me JSON', output: 'json' } };
+  const steps = [{ id: 'parse', skill: 'garbled', retries: 2, backoffMs: 0 }];
+  await client.blueprints.publish('garbled', { definition: { id: 'garbled', goal: 'Go', skills, steps } });
+  await runs.start('garbled', { blueprint: 'garbled', pool });
+  await ended('garbled');
+  const tab = await Visit.begin(dev.url, 'runs/garbled');
+  for (const nth of [1, 2, 3]) {
+    const attempt = tab.page.locator('.failure-of-step', { hasText: `Attempt ${nth}: ` });
+    await attempt.getByText(`Chatter ${nth}.`, { exact: true }).waitFor();
+  }
+});
+
+it("counts a queued run's workers without having them ask their provider", async () => {
+  await publish('idle', [{ id: 'go', skill: 'go' }]);
+  await runs.start('idle', { blueprint: 'idle', pool: 'nobody' });
+  const tab = await Visit.begin(dev.url, 'runs/idle');
+  const check = await tab.page.waitForRequest(/nobody\/validate/);
+  expect(new URL(check.url()).searchParams.get('provider')).toBe('echo');
+});

@@ -110,3 +110,15 @@ it('keeps what was typed through a change of provider, a refusal, another page a
   expect(values).toEqual(['typed-first', '12k']);
   expect(await client.settings.get('typed')).toMatchObject({ provider: 'gemini', contextTokens: 5000 });
 });
+
+it("does not undo another admin's change with a field that was typed in and put back", async () => {
+  await client.settings.change('shared', { maxHops: 3 });
+  const tab = await Visit.begin(dev.url, 'settings?pool=shared');
+  await tab.field('Messages in a chain of agents').fill('30');
+  await tab.field('Messages in a chain of agents').fill('3');
+  await tab.field('Tokens in a reply').fill('900');
+  await client.settings.change('shared', { maxHops: 5 });
+  await tab.button('Save').click();
+  await tab.sees('The settings are saved');
+  expect(await client.settings.get('shared')).toMatchObject({ maxHops: 5, maxOutputTokens: 900 });
+});

@@ -59,6 +59,22 @@ it('keeps an unsent message through Back and a reload, until it is sent or its c
   await until(async () => !(await tab.page.evaluate('JSON.stringify(sessionStorage)')).includes(id));
 });
 
+it('drops the unsent message of a chat that was erased while the tab was away, and keeps the others', async () => {
+  const tab = await visit('conversations');
+  for (const id of ['kept', 'erased']) {
+    await client.conversations.create(id, { title: `The ${id} chat` });
+    await tab.go(`conversations/${id}`);
+    await tab.sees(`The ${id} chat`, tab.card('Conversation'));
+    await tab.field('Message').fill(`Words for ${id}`);
+  }
+  await tab.page.goto('about:blank');
+  await client.conversations.delete('erased');
+  await tab.go('conversations/kept');
+  await until(async () => !(await tab.page.evaluate('JSON.stringify(sessionStorage)')).includes('Words for erased'));
+  expect(await tab.field('Message').inputValue()).toBe('Words for kept');
+  tab.excuse(/status of 404/);
+});
+
 it('leaves no empty chat after a refused first message, and sends it once the form is mended', async () => {
   const [spent, other] = [await host(), await host()];
   await say(client, await spent.begin(), 'Use some tokens');

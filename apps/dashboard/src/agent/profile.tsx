@@ -24,15 +24,17 @@ function parseLabels(text: string): Record<string, string> {
   );
 }
 
-function profileIn(field: Fields): Omit<Profile, 'name'> {
+function profileIn(field: Fields): Omit<Profile, 'name' | 'labels'> {
+  const retireAfter = field('retireAfterSeconds');
   return {
     version: field('version'),
-    labels: parseLabels(field('labels')),
     capabilities: parseJson('The capabilities', field('capabilities') || '[]') as Profile['capabilities'],
+    ephemeral: field('ephemeral') === 'on',
+    retireAfterMs: retireAfter ? Math.round(Number(retireAfter) * 1000) : undefined,
   };
 }
 
-function ProfileFields({ draft }: { draft: Pick<Draft, 'text'> }): ReactNode {
+function ProfileFields({ draft }: { draft: Pick<Draft, 'text' | 'check' | 'values'> }): ReactNode {
   return (
     <>
       <Field label="Version" required {...draft.text('version')} />
@@ -42,6 +44,17 @@ function ProfileFields({ draft }: { draft: Pick<Draft, 'text'> }): ReactNode {
       <Field label="Capabilities, as JSON">
         <textarea rows={4} placeholder='[{"name": "search", "version": "1"}]' {...draft.text('capabilities')} />
       </Field>
+      <Field label="Retire it some time after it ends" name="ephemeral" {...draft.check('ephemeral')} />
+      {draft.values.ephemeral && (
+        <Field
+          label="Seconds until it is retired"
+          type="number"
+          min={0}
+          step="any"
+          placeholder="600"
+          {...draft.text('retireAfterSeconds')}
+        />
+      )}
     </>
   );
 }
@@ -53,9 +66,13 @@ export function ProfileForm({ agent }: { agent: AgentSummary }): ReactNode {
     version,
     labels: labelsOf(agent).join('\n'),
     capabilities: capabilities.length > 0 ? JSON.stringify(capabilities, null, 2) : '',
+    ephemeral: ephemeral ? 'on' : '',
+    retireAfterSeconds: retireAfterMs === undefined ? '' : String(retireAfterMs / 1000),
   });
   const submit = async (field: Fields): Promise<void> => {
-    await client.agents.register(id, { name, ephemeral, retireAfterMs, ...profileIn(field) });
+    // A label may hold line breaks or end in a space, which reading the field would change.
+    const labels = draft.edited.includes('labels') ? parseLabels(field('labels')) : agent.labels;
+    await client.agents.register(id, { name, labels, ...profileIn(field) });
     notify(`Registered ${id}`);
   };
   if (!useMay('agent.register')) return null;
@@ -72,13 +89,22 @@ export function ProfileForm({ agent }: { agent: AgentSummary }): ReactNode {
 }
 
 export function RegisterPage(): ReactNode {
-  const draft = useDraft('agent/new', { id: '', name: '', version: '1', labels: '', capabilities: '' });
+  const draft = useDraft('agent/new', {
+    id: '',
+    name: '',
+    version: '1',
+    labels: '',
+    capabilities: '',
+    ephemeral: '',
+    retireAfterSeconds: '',
+  });
   const submit = async (field: Fields): Promise<void> => {
     const id = field('id');
     // Registering would replace the profile of an agent that exists, which nobody means to do here.
     const isTaken = !Array.isArray(await client.agents.get(id).catch(unlessMissing));
     if (isTaken) throw new Error(`There already is an agent ${id}. Use another id, or change it on its own page`);
-    await client.agents.register(id, { name: field('name') || id, ...profileIn(field) });
+    const labels = parseLabels(field('labels'));
+    await client.agents.register(id, { name: field('name') || id, labels, ...profileIn(field) });
     go(`agents/${id}`);
   };
   return (

@@ -11,6 +11,7 @@ import { Prose } from '../ui/text.js';
 import type { Item } from './contents.js';
 import { EditItem, useItemDraft } from './item-forms.js';
 import { Output, partsOf } from './output.js';
+import { releaseItem } from './release.js';
 
 interface Props {
   id: string;
@@ -101,7 +102,7 @@ function ItemActions({ id, item, state, agent, assignment, bundle }: Item & { id
           need="board.release"
           confirm={`Take #${item} back from ${agent}, and make it ready again? Commits that were not pushed stay in that agent's clone. With a failure, this counts as one of its attempts.`}
           note="The failure, for its next agent"
-          run={(failure) => client.boards.release(id, { item, failure, assignment: assignment ?? undefined })}
+          run={(failure) => releaseItem(id, { item, assignment }, { failure })}
         >
           Release
         </Action>

@@ -13,6 +13,7 @@ import { useBoard, useNotices, type Board, type Shown } from './contents.js';
 import { AddItem } from './item-forms.js';
 import { ItemPanel } from './item.js';
 import { BoardNotices } from './notices.js';
+import { releaseItem } from './release.js';
 
 const COUNTED = ['ready', 'assigned', 'working', 'landed', 'bundled', 'merged', 'parked'] as const;
 const FIRST_SHOWN: Shown = { merged: 20, removed: 20, bundles: 20 };
@@ -162,9 +163,7 @@ function Capacity({ board: { id, notices }, items }: Board): ReactNode {
                     <Action
                       need="board.release"
                       confirm={`Free ${agent}, and make #${one.item} ready again? Commits that it has not pushed stay in its clone.`}
-                      run={() =>
-                        client.boards.release(id, { agent, item: one.item, assignment: one.assignment ?? undefined })
-                      }
+                      run={() => releaseItem(id, one, { agent })}
                     >
                       Free
                     </Action>

@@ -1,13 +1,17 @@
 import { useRef, type ReactNode } from 'react';
 import { textIn } from 'wakeline/browser';
 import { Cell, useCell } from '../live/cell.js';
+import { onSignOut } from '../live/session.js';
 import { upload } from '../modes/screenshot.js';
 
 const attached = new Cell(new Map<string, File[]>());
+onSignOut(() => attached.set(new Map()));
 
-/** The files of a conversation's unsent message. They outlast a move to another page, but not a reload. */
+/** The files of a conversation's unsent message. They outlast a move to another page, but not a reload or a sign-out. */
 export function useAttached(id: string): [chosen: File[], choose: (files: File[]) => void] {
-  return [useCell(attached).get(id) ?? [], (files) => attached.set(new Map(attached.value).set(id, files))];
+  const chosen = useCell(attached).get(id) ?? [];
+  const choose = (files: File[]): void => attached.set(new Map(attached.value).set(id, files));
+  return [chosen, choose];
 }
 
 /** The `images` and `files` of a message. */

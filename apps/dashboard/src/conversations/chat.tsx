@@ -100,16 +100,17 @@ function Title({
 function Transcript({ summary, messages, showEarlier, names }: OpenedProps & { names: Names }): ReactNode {
   const { id, state, pool, calls, lastTurn, serves, messageCount } = summary;
   const { draft, warning, messages: streamed } = useStream(id);
-  const [box, pinned] = [useRef<HTMLDivElement>(null), useRef(true)];
+  const box = useRef<HTMLDivElement>(null);
+  // While the reader is at the end, the box scrolls on with each new line.
+  const pinned = useRef(true);
   // A queued message is stored before the earlier reply, and read after it.
   const all = [...messages, ...streamed.filter(({ index }) => index >= messageCount)].sort(
     (a, b) => (a.turn ?? a.index) - (b.turn ?? b.index) || a.index - b.index,
   );
-  const [earlier, later] = [true, false].map((side) =>
-    all
-      .filter(({ turn, index }) => (turn ?? index) <= (draft?.turn ?? Infinity) === side)
-      .map((message) => <Said key={message.index} message={message} names={names} />),
-  );
+  const isAfterDraft = ({ turn, index }: Message): boolean => draft !== undefined && (turn ?? index) > draft.turn;
+  const show = (message: Message): ReactNode => <Said key={message.index} message={message} names={names} />;
+  const earlier = all.filter((message) => !isAfterDraft(message)).map(show);
+  const later = all.filter(isAfterDraft).map(show);
   useEffect(() => {
     const { current } = box;
     const observer = new ResizeObserver(() => pinned.current && current?.scrollTo(0, current.scrollHeight));

@@ -1,7 +1,6 @@
 import { WakelineError, type ConversationSummary, type Message } from 'wakeline/browser';
-import { useCallerName } from '../drafts/caller.js';
 import { useLoad } from '../live/load.js';
-import { client } from '../live/session.js';
+import { client, useCallerName } from '../live/session.js';
 
 /** What to call those who speak in a conversation. */
 export interface Names {

@@ -1,21 +1,13 @@
 import { useEffect, useState, type ComponentProps, type ReactNode } from 'react';
-import { useLoad } from '../live/load.js';
-import { useAt } from '../live/route.js';
-import { client } from '../live/session.js';
+import { useIsUnserved } from '../live/workers.js';
 import { Field } from '../ui/actions.js';
 import { Callout } from '../ui/parts.js';
 
-const CHECK_EVERY_MS = 3000;
 const TYPING_MS = 300;
 
-/** Says so if no worker serves the pool. Pools are not declared, so a mistyped name is only one without workers. */
+/** Says so if no worker serves the pool. */
 export function UnservedPool({ pool }: { pool: string }): ReactNode {
-  const at = useAt();
-  // Naming echo spares the pool's real provider a check every few seconds.
-  const { data: workers } = useLoad({ id: pool, everyMs: CHECK_EVERY_MS }, [], async () =>
-    at ? undefined : (await client.settings.validate(pool, { provider: 'echo' })).workers,
-  );
-  if (workers !== 0) return null;
+  if (!useIsUnserved(pool)) return null;
   return (
     <Callout tone="ask">
       No worker is running in the pool <strong>{pool}</strong>, so nothing will be written until one starts. Check the

@@ -1,9 +1,11 @@
 import type { ChangeEvent } from 'react';
+import { WakelineError } from 'wakeline/browser';
 import { Cell, useCell } from '../live/cell.js';
-import { listen } from '../live/session.js';
-import { useCallerName } from './caller.js';
+import { client, listen, session, useCallerName } from '../live/session.js';
 
 const PREFIX = 'wakeline.draft/';
+/** The kinds that have drafts, and whose entities can be erased. */
+const ERASABLE_KINDS = ['conversation', 'persona', 'project'];
 
 /** A field that was typed in, and the saved text that the typing began from. */
 type Edits = Record<string, { typed: string; base: string }>;
@@ -62,7 +64,8 @@ export function useDraft<Name extends string>(path: string, saved: Record<Name, 
   const set: Draft<Name>['set'] = (name, given) =>
     update(key, ({ [name]: edit, ...others }) => {
       const typed = typeof given === 'string' ? given : given(edit?.typed ?? saved[name]);
-      const base = edit && edit.typed !== saved[name] ? edit.base : saved[name];
+      const wasEdited = edit !== undefined && edit.typed !== saved[name];
+      const base = wasEdited ? edit.base : saved[name];
       return typed === saved[name] ? others : { ...others, [name]: { typed, base } };
     });
   return {
@@ -83,13 +86,35 @@ export function useDraft<Name extends string>(path: string, saved: Record<Name, 
   };
 }
 
-// A draft holds a copy of the saved text, so it goes when its entity is erased, here or elsewhere.
+/** A draft holds a copy of the saved text, so it goes when its entity is erased, here or elsewhere. */
+function dropDraftsOf(kind: string, id: string): void {
+  for (const key of drafts.value.keys()) {
+    if (key.startsWith(`${PREFIX}${kind}/${id}/`)) update(key, () => ({}));
+  }
+}
+
+/** A tab gets no events while it is hidden or signed out, so it asks whether its drafts' entities still exist. */
+async function dropDraftsOfErased(caller: string): Promise<void> {
+  for (const [key, edits] of drafts.value) {
+    const [kind = '', id = ''] = key.slice(PREFIX.length).split('/');
+    const isOwn = key.endsWith(`/${encodeURIComponent(caller)}`);
+    if (!isOwn || !ERASABLE_KINDS.includes(kind) || Object.keys(edits).length === 0) continue;
+    try {
+      await client.query(kind, 'get', { id });
+    } catch (error) {
+      if (error instanceof WakelineError && error.code === 'not_found') dropDraftsOf(kind, id);
+      else console.warn(`The draft stays, as it is not known whether the ${kind} ${id} still exists`, error);
+    }
+  }
+}
+
 listen({
   reset: () => undefined,
   event({ event }, { kind, id }) {
-    if (!event.type.startsWith(`wakeline.${kind}.deleted.`)) return;
-    for (const key of drafts.value.keys()) {
-      if (key.startsWith(`${PREFIX}${kind}/${id}/`)) update(key, () => ({}));
-    }
+    if (event.type.startsWith(`wakeline.${kind}.deleted.`)) dropDraftsOf(kind, id);
   },
+});
+
+session.subscribe(() => {
+  if (session.value.state === 'open') void dropDraftsOfErased(session.value.identity.name);
 });

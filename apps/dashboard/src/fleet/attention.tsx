@@ -132,15 +132,18 @@ export function Attention({ agents, complete }: { agents: AgentSummary[]; comple
     useLoad({ kind: 'conversation' }, [], at ? none : talkConcerns),
     useLoad({ kind: 'board' }, [], at ? none : boardConcerns),
   ];
-  const counts = ({ tone, since = '' }: Concern): boolean =>
-    tone === 'busy' ? nowMs - Date.parse(since) > STUCK_MS : tone !== 'bad' || Date.parse(since) > startMs;
+  const isWorthShowing = ({ tone, since = '' }: Concern): boolean => {
+    // A wait for a worker matters only once it is long, and a failure only within the span that is shown.
+    if (tone === 'busy') return nowMs - Date.parse(since) > STUCK_MS;
+    return tone !== 'bad' || Date.parse(since) > startMs;
+  };
   const unread = connected && others.find(({ error }) => error)?.error?.message;
   const concerns = [
     ...(views.data ?? []),
     ...(unread ? [{ tone: 'bad', name: 'Wakeline', link: href('settings'), what: "can't tell all", why: unread }] : []),
     ...successorConcerns(agents),
     ...agentConcerns(agents.filter(({ lostHolder }) => !lostHolder?.successor)),
-    ...others.flatMap(({ data = [] }) => data.filter(counts)),
+    ...others.flatMap(({ data = [] }) => data.filter(isWorthShowing)),
   ] as Concern[];
 
   if (concerns.length === 0)

@@ -41,19 +41,25 @@ export function useBehind({ data, at }: { data?: unknown; at?: string | undefine
   }, [isBehind]);
 }
 
-/** After a command of our own. */
+/** Has every part of the page read again, as it must after a command that the page gave. */
 export function reloadAll(): void {
   changes.set(changes.value + 1);
 }
 
-function mayPass(error: unknown): boolean {
+function isTemporary(error: unknown): boolean {
   return error instanceof WakelineError && (error.transient || error.code === 'unavailable');
+}
+
+function isWatched({ kind, id, only }: Watch, subject: { kind: string; id: string }, type: string): boolean {
+  const isOfKind = kind === undefined || kind === '*' || kind === subject.kind;
+  const isOfEntity = id === undefined || id === subject.id;
+  return isOfKind && isOfEntity && (only?.test(type) ?? true);
 }
 
 /** A view that has stalled never reaches the position, and what it has is better than nothing. */
 export function freshly<T>(position: number, read: (fresh: Fresh) => Promise<T>): Promise<T> {
   return read({ minPosition: position || undefined }).catch((error: unknown) => {
-    if (position > 0 && mayPass(error)) return read({});
+    if (position > 0 && isTemporary(error)) return read({});
     throw error;
   });
 }
@@ -73,46 +79,64 @@ export function useLoad<T>(
   useBehind(loaded);
 
   useEffect(() => {
-    let [position, owed, busy, over] = [0, false, false, false];
+    let position = 0;
     let data: T | undefined;
-    /** What was read before may have been erased, or be of another log. */
-    let doubted = false;
-    const run = async (): Promise<void> => {
-      owed = true;
-      if (busy) return;
-      for (busy = true; owed && !over; await sleep(BETWEEN_MS)) {
-        if (doubted) data = undefined;
-        [owed, doubted] = [false, false];
-        try {
-          data = await freshly(position, (fresh) => read(fresh, data));
-          if (!over) setLoaded({ id, at, data });
-        } catch (error) {
-          const passing = mayPass(error);
-          if (!over) setLoaded({ id, at, data: passing ? data : undefined, error: error as Error });
-          owed ||= passing;
-          if (passing) await sleep(RETRY_MS);
-        }
+    let needsRead = false;
+    let isReading = false;
+    let hasEnded = false;
+    /** What was read before may have been erased, or be from a log that was replaced, so it must not be built on. */
+    let mustStartOver = false;
+
+    const readOnce = async (): Promise<void> => {
+      if (mustStartOver) data = undefined;
+      mustStartOver = false;
+      needsRead = false;
+      try {
+        data = await freshly(position, (fresh) => read(fresh, data));
+        if (!hasEnded) setLoaded({ id, at, data });
+      } catch (error) {
+        const willRetry = isTemporary(error);
+        if (!hasEnded) setLoaded({ id, at, data: willRetry ? data : undefined, error: error as Error });
+        if (!willRetry) return;
+        needsRead = true;
+        await sleep(RETRY_MS);
       }
-      busy = false;
     };
-    const load = (): void => void run();
+    const readUntilCurrent = async (): Promise<void> => {
+      isReading = true;
+      while (needsRead && !hasEnded) {
+        await readOnce();
+        await sleep(BETWEEN_MS);
+      }
+      isReading = false;
+    };
+    const load = (): void => {
+      needsRead = true;
+      if (!isReading) void readUntilCurrent();
+    };
+
     const timer = everyMs && !at ? setInterval(() => document.hidden || load(), everyMs) : undefined;
     const ends = [
       changes.subscribe(load),
       listen({
-        reset: (reached) => (([position, doubted] = [reached, true]), load()),
+        reset(reached) {
+          position = reached;
+          mustStartOver = true;
+          load();
+        },
         event(item, subject) {
-          const erases = ERASURE.test(item.event.type);
-          if ((at || !kind) && !erases) return;
-          if (![undefined, '*', subject.kind].includes(kind) || (id ?? subject.id) !== subject.id) return;
-          if (watch.only && !watch.only.test(item.event.type)) return;
-          [position, doubted] = [item.position, doubted || erases];
+          const isErasure = ERASURE.test(item.event.type);
+          // Only an erasure changes the past, or a read that watches no kind.
+          if ((at || !kind) && !isErasure) return;
+          if (!isWatched(watch, subject, item.event.type)) return;
+          position = item.position;
+          mustStartOver ||= isErasure;
           load();
         },
       }),
     ];
     return () => {
-      over = true;
+      hasEnded = true;
       clearInterval(timer);
       for (const end of ends) end();
     };

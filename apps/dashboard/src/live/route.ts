@@ -1,7 +1,7 @@
 import { Cell, useCell, useClock } from './cell.js';
 import { parseTime } from './time.js';
 
-/** A later moment than now is the present, unless only this machine's clock makes it so. */
+/** A time in the future means the present. This much is allowed for a browser whose clock is behind the server's. */
 const SKEW_MS = 60_000;
 
 export type Params = Record<string, string | undefined>;
@@ -72,7 +72,7 @@ export function useAt(): string | undefined {
   return useRoute().params.at;
 }
 
-/** The same as a number, which in the present moves on. */
+/** The moment that is shown, in milliseconds. In the present it moves on each second. */
 export function useNowMs(): number {
   const [at, nowMs] = [useAt(), useClock()];
   return at ? Date.parse(at) : nowMs;
@@ -97,14 +97,21 @@ export function go(path: string, params?: Params): void {
   route.set(read());
 }
 
-/** It makes no entry in the browser's history, as a filter changes with each key. */
+/** Changes the address with no new entry in the browser's history, since a filter changes with each key. */
 export function setParams(params: Params): void {
   history.replaceState(null, '', here(params));
   route.set(read());
 }
 
-const PAGES: Params = { agent: 'agents', run: 'runs', board: 'boards', conversation: 'conversations' };
-Object.assign(PAGES, { persona: 'personas', feedback: 'feedback', project: 'projects' });
+const PAGES: Params = {
+  agent: 'agents',
+  run: 'runs',
+  board: 'boards',
+  conversation: 'conversations',
+  persona: 'personas',
+  feedback: 'feedback',
+  project: 'projects',
+};
 
 /** An entity's own page, or else its events. */
 export function hrefOf({ kind, id }: { kind: string; id: string }): string {

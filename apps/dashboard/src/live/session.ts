@@ -1,10 +1,10 @@
-import { Client, holdersOf, latestPosition, rolesFor, subjectOf } from 'wakeline/browser';
-import type { CallOptions, HistoryItem, Identity, Role, WakelineError } from 'wakeline/browser';
+import { Client, latestPosition, rolesFor, subjectOf } from 'wakeline/browser';
+import type { CallOptions, HistoryItem, Identity, WakelineError } from 'wakeline/browser';
 import { Cell, useCell } from './cell.js';
 import { route, useAt } from './route.js';
 
 const TOKEN = 'wakeline.token';
-const AGAIN_MS = 1000;
+const RECONNECT_MS = 1000;
 /** A server that has frozen is noticed after three of these pauses. */
 const KEEP_ALIVE_MS = 1500;
 
@@ -34,7 +34,9 @@ export const client = new PageClient({
   url: new URL('.', location.href).href,
   token: () => sessionStorage.getItem(TOKEN) ?? undefined,
   retryMs: 2000,
-  onRetry: ({ reason }) => void ((reason === 'unreachable' || reason === 'log_away') && awaitReturn()),
+  onRetry({ reason }) {
+    if (reason === 'unreachable' || reason === 'log_away') void waitUntilOnline();
+  },
 });
 
 const listeners = new Set<Listener>();
@@ -67,6 +69,13 @@ export function signOut(error?: string): void {
   sessionStorage.removeItem(TOKEN);
 }
 
+/** Calls the function at each sign-out, so that the next person in this tab finds nothing of the last one's. */
+export function onSignOut(forget: () => void): void {
+  session.subscribe(() => {
+    if (session.value.state === 'signed-out') forget();
+  });
+}
+
 export async function connect(): Promise<void> {
   try {
     const identity = await client.identity();
@@ -80,29 +89,30 @@ export async function connect(): Promise<void> {
     const { code, message } = error as WakelineError;
     if (code === 'unauthenticated' || code === 'forbidden') return signOut(message);
     if (session.value.state !== 'open') session.set({ state: 'connecting', error: message });
-    setTimeout(() => void connect(), AGAIN_MS);
+    setTimeout(() => void connect(), RECONNECT_MS);
   }
 }
 
-/** The SDK resumes with no gap. It gives up only if the token has ended, or the log is another. */
+/** The SDK resumes with no gap. It gives up only if the token has ended, or the log has been replaced. */
 async function follow(after: number | undefined): Promise<void> {
   following.abort();
-  const { signal } = (following = new AbortController());
+  following = new AbortController();
+  const { signal } = following;
   position = after ?? 0;
   for (const listener of listeners) listener.reset(position);
   try {
     for await (const item of client.follow({ after }, { signal, keepAliveMs: KEEP_ALIVE_MS })) {
-      ({ position } = item);
+      position = item.position;
       const subject = subjectOf(item.event);
       for (const listener of listeners) listener.event(item, subject);
     }
   } catch {
-    await sleep(AGAIN_MS);
+    await sleep(RECONNECT_MS);
     if (!signal.aborted) await connect();
   }
 }
 
-async function awaitReturn(): Promise<void> {
+async function waitUntilOnline(): Promise<void> {
   if (!online.value) return;
   online.set(false);
   await client.identity({ retryMs: Infinity }).catch(() => undefined);
@@ -117,18 +127,23 @@ document.addEventListener('visibilitychange', () => {
 });
 
 /** A command or a query, by a name such as `run.cancel`. */
-export type Need = `${string}.${string}` | Role;
+export type Need = `${string}.${string}`;
 
 /** Whether the catalogue lets the caller's role give this command or ask this query. */
 export function useHas(need: Need): boolean {
   const now = useCell(session);
-  if (now.state !== 'open') return false;
-  const roles = need.includes('.') ? rolesFor(need) : holdersOf(need as Role);
-  return roles.includes(now.identity.role);
+  return now.state === 'open' && rolesFor(need).includes(now.identity.role);
 }
 
-/** The same for a command, which nobody may give in the past. */
-export function useMay(need: Need = 'operator'): boolean {
-  const [has, at] = [useHas(need), useAt()];
+/** Whether the caller may give this command now. Nobody may while the page shows the past. */
+export function useMay(need: Need): boolean {
+  const has = useHas(need);
+  const at = useAt();
   return has && !at;
+}
+
+/** The name that the caller's events and entities carry. */
+export function useCallerName(): string {
+  const now = useCell(session);
+  return now.state === 'open' ? now.identity.name : '';
 }

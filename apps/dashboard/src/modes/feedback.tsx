@@ -3,13 +3,12 @@ import { readAll, type FeedbackSummary, type PersonaSummary } from 'wakeline/bro
 import { UnservedPool } from '../conversations/pool.js';
 import { Remove } from '../conversations/remove.js';
 import { Split } from '../conversations/split.js';
-import { useCallerName } from '../drafts/caller.js';
 import { DraftForm } from '../drafts/form.js';
 import { useDraft } from '../drafts/use-draft.js';
 import { useList } from '../live/list.js';
 import { useLoad } from '../live/load.js';
 import { go, href, useAt, useRoute } from '../live/route.js';
-import { client } from '../live/session.js';
+import { client, useCallerName } from '../live/session.js';
 import { Action, Field, type Fields } from '../ui/actions.js';
 import { Badge } from '../ui/badge.js';
 import { counted, newId } from '../ui/format.js';

@@ -13,7 +13,7 @@ export function contextOf(record: RunRecord): string {
   return named(record, 'initialized')[0]?.context ?? '{}';
 }
 
-/** No worker is left for one that `wakeline run FILE` ran by itself. */
+/** A run that `wakeline run FILE` started had a worker of its own, so no worker is left in its pool. */
 export function canRunAgain({ run: { id, outcome, pool } }: RunRecord): boolean {
   return outcome !== null && pool !== ownPool(id);
 }
@@ -38,7 +38,7 @@ export function repeatOf(record: RunRecord): StartInput {
     rcId: run.rcId === id ? undefined : run.rcId,
     pool,
     persistent,
-    // One that failed or was cancelled goes on from a step, and one that succeeded begins anew.
+    // A run that failed or was cancelled goes on from a step, and a run that succeeded begins anew.
     from: outcome === 'succeeded' ? undefined : id,
     ...contextInput(parseWithLiterals(contextOf(record)) as object),
   };

@@ -2,7 +2,7 @@ import { useEffect, useState, type ReactNode } from 'react';
 import type { SettingsSummary } from 'wakeline/browser';
 import { useLoad } from '../live/load.js';
 import { useAt, useRoute } from '../live/route.js';
-import { client, useMay } from '../live/session.js';
+import { client, useCallerName, useMay } from '../live/session.js';
 import { Action, Field, May } from '../ui/actions.js';
 import { notify } from '../ui/notices.js';
 import { Callout, Card, Filter, Show } from '../ui/parts.js';
@@ -32,26 +32,35 @@ async function save(id: string, edits: Texts): Promise<void> {
   notify('The settings are saved');
 }
 
-/** A pool's unsaved edits. They outlast another page, another pool and a reload. */
+/** One person's unsaved edits of a pool. They outlast another page, another pool and a reload. */
 function useEdits(pool: string): [Texts, (change: (before: Texts) => Texts) => void] {
-  const key = `wakeline.settings.${pool}`;
+  const key = `wakeline.settings/${pool}/${encodeURIComponent(useCallerName())}`;
   const [edits, setEdits] = useState(() => JSON.parse(sessionStorage.getItem(key) ?? '{}') as Texts);
   useEffect(() => sessionStorage.setItem(key, JSON.stringify(edits)), [key, edits]);
   return [edits, setEdits];
 }
 
 function Editor({ settings }: { settings: SettingsSummary }): ReactNode {
-  const mayEdit = useMay('admin');
+  const mayEdit = useMay('settings.change');
   const at = useAt();
   const [typed, setTyped] = useEdits(settings.id);
   const saved: Texts = Object.fromEntries(NAMES.map((name) => [name, String(settings[name] ?? '')]));
   const isAnotherProvider = saved.provider && typed.provider !== undefined && typed.provider !== saved.provider;
   // One provider's model means nothing to another, but a model that was typed here stays.
-  const edits: Texts = !mayEdit ? {} : isAnotherProvider ? { model: '', takesImages: '', ...typed } : typed;
+  const cleared: Texts = isAnotherProvider ? { model: '', takesImages: '' } : {};
+  const edits: Texts = mayEdit ? { ...cleared, ...typed } : {};
   const shown = { ...saved, ...edits };
   const isEdited = NAMES.some((name) => shown[name] !== saved[name]);
 
-  const edit = (name: SettingName, text: string): void => setTyped((before) => ({ ...before, [name]: text }));
+  const edit = (name: SettingName, text: string): void => {
+    // A field that is put back as it was is no edit. If it were kept, it would undo another admin's later change.
+    const isPutBack = text === (cleared[name] ?? saved[name]);
+    setTyped((before) => {
+      const after = { ...before, [name]: text };
+      if (isPutBack) delete after[name];
+      return after;
+    });
+  };
   const saveEdits = async (): Promise<void> => {
     await save(settings.id, edits);
     // What was typed while the request was under way is not saved yet.
@@ -84,9 +93,9 @@ function Editor({ settings }: { settings: SettingsSummary }): ReactNode {
         />
       )}
       {(['replies', 'budgets', 'memory', 'tools'] as const).map(fieldsOf)}
-      <May need="admin">
+      <May need="settings.change">
         <div className="actions save-bar">
-          <Action need="admin" className="primary" disabled={!isEdited} run={saveEdits}>
+          <Action need="settings.change" className="primary" disabled={!isEdited} run={saveEdits}>
             Save
           </Action>
           {isEdited && (

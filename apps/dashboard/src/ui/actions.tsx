@@ -1,4 +1,4 @@
-import { useRef, useState, type ComponentProps, type MouseEvent, type ReactNode } from 'react';
+import { useRef, useState, type ComponentProps, type MouseEvent, type ReactNode, type SyntheticEvent } from 'react';
 import { reloadAll } from '../live/load.js';
 import { useMay, type Need } from '../live/session.js';
 import { askToConfirm } from './confirmation.js';
@@ -45,7 +45,8 @@ export function Button({ run: work, confirm: text, note, ...props }: ButtonProps
   const keyPressedAtMs = useRef(-Infinity);
   const press = (event: MouseEvent<HTMLButtonElement>): void => {
     const isByKeyboard = event.detail === 0;
-    const isRepeat = isByKeyboard ? event.timeStamp - keyPressedAtMs.current < DOUBLE_CLICK_MS : isMidDoubleClick;
+    const msSinceKeyPress = event.timeStamp - keyPressedAtMs.current;
+    const isRepeat = isByKeyboard ? msSinceKeyPress < DOUBLE_CLICK_MS : isMidDoubleClick;
     if (busy || isRepeat) return;
     if (isByKeyboard) keyPressedAtMs.current = event.timeStamp;
     notePress(event);
@@ -56,11 +57,11 @@ export function Button({ run: work, confirm: text, note, ...props }: ButtonProps
 }
 
 /** Its children are there only in the present, and only for a caller who may give the command, such as `run.cancel`. */
-export function May({ need, children }: { need?: Need | undefined; children: ReactNode }): ReactNode {
+export function May({ need, children }: { need: Need; children: ReactNode }): ReactNode {
   return useMay(need) && children;
 }
 
-export function Action({ need, ...props }: ButtonProps & { need?: Need }): ReactNode {
+export function Action({ need, ...props }: ButtonProps & { need: Need }): ReactNode {
   return useMay(need) && <Button {...props} />;
 }
 
@@ -70,7 +71,8 @@ interface FormProps {
   label: string;
   /** `field` gives a text without the space around it. What was typed stays if this fails. */
   submit: (field: Fields, data: FormData) => Promise<unknown>;
-  need?: Need;
+  need: Need;
+  /** Leaves the fields as they are after a success. */
   keep?: boolean;
   className?: string;
   children: ReactNode;
@@ -78,17 +80,17 @@ interface FormProps {
 
 export function Form({ label, submit, need, keep, className = 'form', children }: FormProps): ReactNode {
   const [busy, run] = useWork();
-  const send = async (form: HTMLFormElement): Promise<void> => {
+  const send = async (event: SyntheticEvent<HTMLFormElement>): Promise<void> => {
+    event.preventDefault();
+    const form = event.currentTarget;
     const data = new FormData(form);
-    if ((await run(() => submit((name) => ((data.get(name) as string | null) ?? '').trim(), data))) && !keep)
-      form.reset();
+    const field: Fields = (name) => ((data.get(name) as string | null) ?? '').trim();
+    const hasSucceeded = await run(() => submit(field, data));
+    if (hasSucceeded && !keep) form.reset();
   };
   return (
     <May need={need}>
-      <form
-        {...{ className, 'aria-label': label, 'aria-busy': busy }}
-        onSubmit={(event) => (event.preventDefault(), void send(event.currentTarget))}
-      >
+      <form className={className} aria-label={label} aria-busy={busy} onSubmit={(event) => void send(event)}>
         {children}
       </form>
     </May>

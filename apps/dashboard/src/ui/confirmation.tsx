@@ -1,6 +1,7 @@
 import { useEffect, useId, useRef, useState, type ReactNode } from 'react';
 import { Cell, useCell } from '../live/cell.js';
 import { reloadAll } from '../live/load.js';
+import { onSignOut } from '../live/session.js';
 import { notePress, useIsMidDoubleClick } from './double-click.js';
 import { notify } from './notices.js';
 import { Callout } from './parts.js';
@@ -16,6 +17,7 @@ export interface Question {
 }
 
 const asked = new Cell<Question | undefined>(undefined);
+onSignOut(() => asked.set(undefined));
 
 /** The work is fixed when the question is asked, so a yes applies to what the person saw, however the page changes. */
 export function askToConfirm(question: Question): void {

@@ -1,5 +1,6 @@
 import { useEffect, useState, type ReactNode } from 'react';
 import { Cell, useCell } from '../live/cell.js';
+import { onSignOut } from '../live/session.js';
 import { Icon } from './badge.js';
 import { Prose } from './text.js';
 
@@ -16,6 +17,7 @@ interface Notice {
 
 const notices = new Cell<Notice[]>([]);
 let made = 0;
+onSignOut(() => notices.set([]));
 
 function dismiss(key: number): void {
   notices.set(notices.value.filter((notice) => notice.key !== key));
