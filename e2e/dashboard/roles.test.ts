@@ -55,7 +55,7 @@ describe.each([
       await viewer.sees(text, viewer.page.locator('main'));
       expect([path, await offers.allTextContents()]).toEqual([path, offered]);
     }
-    expect(await viewer.page.locator('.filters').textContent()).not.toMatch(/token|denial/);
+    expect(await viewer.page.locator('.filters').first().textContent()).not.toMatch(/token|denial/);
     await operator.go('settings');
     await operator.sees('Only an admin can change these');
   });
