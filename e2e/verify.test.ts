@@ -47,7 +47,11 @@ it.each([
   ['PGlite', {}],
 ])('finds no fault on a busy system, even during a rebuild, on %s', async (_, env) => {
   await begin(env);
-  await Promise.all(Array.from({ length: 1300 }, (_, index) => write(log, `many-${index}`, ...lifeOf('many', 5))));
+  // All at once, the last of these would wait for NATS longer than a request may.
+  for (let first = 0; first < 1300; first += 100) {
+    const ids = Array.from({ length: 100 }, (_, index) => `many-${first + index}`);
+    await Promise.all(ids.map((id) => write(log, id, ...lifeOf('many', 5))));
+  }
   let busy = true;
   const load = ['a', 'many-1', 'many-999', 'z'].map(async (id) => {
     for (let step = 0; busy; step++) {

@@ -76,7 +76,8 @@ describe('with one worker', () => {
       for (const { delta, hop } of script) {
         await (hop ? reconnect(() => reply.text(delta)) : reply.text(delta));
         written += delta;
-        await until(() => textOf(...streams).length >= written.length);
+        // Line breaks at the start of a reply are held back until it is known that no <think> follows them.
+        if (written.trim()) await until(() => textOf(...streams).length >= written.length);
       }
       await reconnect(async () => (reply.text('!'), reply.finish(), idle(client, id)));
       await until(() => streams.at(-1).items.at(-1)?.type === 'end');
