@@ -12,6 +12,7 @@ import {
 } from '@wakeline/domain';
 import type { ConversationChange, ConversationRecord, Delivery, Letter, Receipt } from '@wakeline/domain';
 import { Blobs, Log, logSubject, parseEntry, sha256 } from '@wakeline/log';
+import { LRUCache } from 'lru-cache';
 import { Entities } from './entities.js';
 import { Executor, ifRefused } from './executor.js';
 import { COURIER } from './origin.js';
@@ -24,6 +25,9 @@ function agentOf({ id, agent }: ConversationRecord): string {
 /** Takes messages from one conversation's agent to another's, in the order that they were sent. */
 @Injectable()
 export class Letters {
+  /** The receipts that this replica has just written. Without them, each sender of a burst would read the whole burst from the log. */
+  private readonly recentReceipts = new LRUCache<string, Receipt>({ max: 10_000, ttl: 60_000 });
+
   constructor(
     @Inject(Log) private readonly log: Log,
     @Inject(Entities) private readonly entities: Entities,
@@ -37,15 +41,18 @@ export class Letters {
       const [letter] = sender?.outbox ?? [];
       if (!sender || !letter) return;
       const input = await this.hand(sender, letter);
-      if (input)
-        await this.executor.execute({
-          kind: conversation,
-          id,
-          verb: 'settle',
-          command: { decide: settle },
-          input,
-          origin: COURIER,
-        });
+      if (!input) continue;
+      const command = { decide: settle };
+      const reply = await this.executor.execute({
+        kind: conversation,
+        id,
+        verb: 'settle',
+        command,
+        input,
+        origin: COURIER,
+      });
+      // With no event, another replica settled the message first, and its receipt is the one that counts.
+      if ('event' in reply && reply.event) this.recentReceipts.set(`${id} ${letter.key}`, input);
     }
   }
 
@@ -66,6 +73,8 @@ export class Letters {
   async receiptOf(id: string, letter: string | undefined, position: number): Promise<Receipt | undefined> {
     const kept = (await this.load(id))?.receipts.find((receipt) => receipt.letter === letter);
     if (kept) return kept;
+    const recent = this.recentReceipts.get(`${id} ${letter}`);
+    if (recent) return recent;
     // The state keeps only the last few receipts, which a burst of messages outruns.
     for await (const entry of this.log.walk(logSubject(conversation.name, id), position)) {
       const event = parseEntry(entry)?.event;
