@@ -83,6 +83,7 @@ describe('with Wakeline running', () => {
       'idea.md': 'Sell hats',
       'key.txt': 'not-a-real-key',
       'history.json': block('docs/import.md', 'json', '"version": 2'),
+      'conversations.json': readFileSync('libs/sdk/src/import/applications/chatgpt.sample.json'),
       'report.yaml': '{ id: report, goal: Write the report, steps: [{ id: render, skill: render }] }',
     };
     for (const [name, text] of Object.entries(files)) writeFileSync(join(cwd, name), text);

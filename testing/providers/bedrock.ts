@@ -112,7 +112,10 @@ function* faults(body: Body): Generator<string> {
     if ((body.inferenceConfig?.maxTokens ?? 0) > 8192)
       yield 'The maximum tokens you requested exceeds the model limit of 8192. Try again with a lower value';
   }
-  if (!/claude/.test(model)) return yield* messageFaults(claudeRequest(body));
+  if (!/claude/.test(model)) {
+    yield* messageFaults(claudeRequest(body));
+    return;
+  }
   yield* claudeFaults(claudeRequest(body), { name: 'bedrock', betas: fields.anthropic_beta ?? [] });
   yield* claudeSchemaFaults(fields.output_config?.format?.schema);
 }

@@ -1,6 +1,7 @@
 import { mkdir, open, readFile, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { decodeText, messageOf, validate, WakelineError, whyUnreadable } from '@wakeline/domain';
+import { messageOf, validate, WakelineError, whyUnreadable } from '@wakeline/domain';
+import { decodeText } from '@wakeline/sdk';
 import { z } from 'zod';
 
 export const FormatVersion = z.int().min(1).max(1, 'is of a newer Wakeline');

@@ -37,7 +37,7 @@ export const KINDS: readonly Kind[] = [
 export const KIND_NAMES: readonly string[] = KINDS.map(({ name }) => name);
 
 /** The kinds whose entities only their owner, admins and workers may see. */
-export const KINDS_WITH_OWNERS: readonly string[] = KINDS.filter((kind) => kind.ownerOf).map(({ name }) => name);
+export const KINDS_WITH_OWNERS: readonly string[] = KINDS.filter((kind) => 'ownerOf' in kind).map(({ name }) => name);
 
 export interface QueryEntry extends Query {
   kind: string;

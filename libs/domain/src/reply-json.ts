@@ -88,7 +88,7 @@ function parseWithoutQuoting(json: string, parse: (json: string) => unknown): un
     return parse(json);
   } catch (error) {
     const where = /position \d+/.exec(String(error))?.[0];
-    // eslint-disable-next-line preserve-caught-error -- the parser's error quotes the reply
+    // The parser's error is not kept as the cause, because it quotes the reply.
     throw new Error(`its JSON is broken${where ? `, at ${where}` : ''}`);
   }
 }

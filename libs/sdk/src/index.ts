@@ -5,6 +5,7 @@ export { hostName, processName } from './agent/acquire.js';
 export type { Permit } from './agent/permit.js';
 export { tokenFromEnvironment } from './client/client.js';
 export { authorization } from './client/token.js';
+export { decoderFor, decodeText } from './encoding.js';
 export { importAll, Source } from './import/import.js';
 export { fromJson, outputOf, runHistory } from './runs/history.js';
 export { readBlueprintAs, readYaml } from './runs/parse.js';

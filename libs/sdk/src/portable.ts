@@ -9,7 +9,8 @@ export {
   NEXT as NEXT_STATES,
   rolesFor,
 } from '@wakeline/domain';
-export { ORDERS, ownPool, PHASES, PROVIDERS, textIn, traceIn, VIEWS, WakelineError } from '@wakeline/domain';
+export { ORDERS, ownPool, PHASES, PROVIDERS, traceIn, VIEWS, WakelineError } from '@wakeline/domain';
+export { textIn } from './encoding.js';
 export { EMBEDDING_PROVIDERS, REASONING_EFFORTS, type Validation } from '@wakeline/domain';
 export type {
   AgentState,

@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
-import { LIMITS, readImage, textIn, WakelineError, whyUnreadable } from '@wakeline/domain';
+import { LIMITS, readImage, WakelineError, whyUnreadable } from '@wakeline/domain';
+import { textIn } from '@wakeline/sdk';
 
 export interface ContextFile {
   path: string;

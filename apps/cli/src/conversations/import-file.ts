@@ -1,8 +1,8 @@
 import { closeSync, createReadStream, fstatSync, openSync, readSync, unlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { decoderFor, WakelineError, whyUnreadable } from '@wakeline/domain';
-import { Source } from '@wakeline/sdk';
+import { WakelineError, whyUnreadable } from '@wakeline/domain';
+import { decoderFor, Source } from '@wakeline/sdk';
 
 export interface OpenFile {
   source: Source;

@@ -1,4 +1,5 @@
-import { decodeText, type Provider } from '@wakeline/domain';
+import { type Provider } from '@wakeline/domain';
+import { decodeText } from '@wakeline/sdk';
 
 /** Each is a file of this name in the folder of secrets, or else a variable. */
 export const KEY_HELP = {

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { decodeText, isObject } from '@wakeline/domain';
+import { isObject } from '@wakeline/domain';
+import { decodeText } from '@wakeline/sdk';
 import { withoutSecrets } from '../models/keyring.js';
 import { KEY_NAMES } from '../models/keys.js';
 

@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
-import { decodeText, messageOf, natsAccessFrom, type NatsAccess } from '@wakeline/domain';
+import { messageOf, natsAccessFrom, type NatsAccess } from '@wakeline/domain';
+import { decodeText } from '../encoding.js';
 import { BaseClient, type BaseOptions } from './base.js';
 import { HttpTransport } from './http.js';
 import { NatsTransport } from './nats.js';

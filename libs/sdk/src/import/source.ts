@@ -1,4 +1,4 @@
-import { decodeText, decoderFor } from '@wakeline/domain';
+import { decodeText, decoderFor } from '../encoding.js';
 
 const WINDOW_BYTES = 256 * 1024;
 /** It gives one character for each byte, so that an index into its text is an offset into the file. */

@@ -1,15 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import {
-  decodeText,
-  textIn,
-  isObject,
-  LocalBlueprint,
-  phrase,
-  WakelineError,
-  whyUnreadable,
-  withoutBlanks,
-} from '@wakeline/domain';
+import { isObject, LocalBlueprint, phrase, WakelineError, whyUnreadable, withoutBlanks } from '@wakeline/domain';
+import { decodeText, textIn } from '../encoding.js';
 import type { z } from 'zod';
 import type * as Tree from './yaml-tree.js';
 import type { Written } from './yaml-tree.js';

@@ -1,7 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { parseEnv } from 'node:util';
-import { decodeText, whyUnreadable, type McpServer } from '@wakeline/domain';
+import { whyUnreadable, type McpServer } from '@wakeline/domain';
+import { decodeText } from '@wakeline/sdk';
 import type { Variables } from './variables.js';
 
 export interface ProgramTarget {
