@@ -116,6 +116,14 @@ it('shows a traceback with its lines, and never without its last one', async () 
   await tab.isSound();
 });
 
+it("shows the cause of a JavaScript stack on the agent's row", async () => {
+  await api.create('node');
+  await agents.transition('node', { to: 'failed', reason: 'TypeError: no city\n    at run (main.js:1:1)' });
+  const tab = await Visit.begin(url, '?q=node');
+  await tab.sees('TypeError: no city', rows(tab));
+  expect(await rows(tab).locator('small').innerText()).toBe('TypeError: no city');
+});
+
 it('registers, changes, marks, retires and brings back an agent, and keeps what was typed', async () => {
   const tab = await Visit.begin(url);
   const labels = tab.page.getByLabel('Labels, one');

@@ -16,8 +16,9 @@ interface Choosing {
 }
 
 function captionOf({ id, name, version, reason: whole, order, lease }: AgentSummary): string {
-  // The end of a traceback names its cause, and a row has room for one line.
-  const reason = whole?.trim().split('\n').at(-1);
+  // A row has room for one line. Python's tracebacks end with their cause, and JavaScript's have indented frames after it.
+  const lines = whole?.trim().split('\n');
+  const reason = lines?.findLast((line) => /^\w/.test(line)) ?? lines?.at(-1);
   if (!order) return reason ?? `${name === id ? '' : `${name} `}v${version}`;
   if (lease) return `ordered to ${order.verb}`;
   const waits = `ordered to ${order.verb}, but no process holds it`;

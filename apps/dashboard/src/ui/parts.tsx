@@ -56,13 +56,19 @@ export function Callout({ tone, children }: { tone: Tone; children: ReactNode })
   );
 }
 
+/** A browser would otherwise break a line at the hyphens of a flag. */
+function unbrokenFlags(command: string): ReactNode {
+  // Splitting at a pattern with one group puts the group's matches at the odd places.
+  return command.split(/(--\S*)/).map((part, at) => (at % 2 === 1 ? <span key={at}>{part}</span> : part));
+}
+
 /** Says which command fills it. */
 export function Empty({ children, command }: { children: ReactNode; command?: string | undefined }): ReactNode {
   const at = useAt();
   return (
     <div className="empty">
       <p>{at ? 'There was nothing here at that moment.' : children}</p>
-      {command && !at && <code>{command}</code>}
+      {command && !at && <code>{unbrokenFlags(command)}</code>}
     </div>
   );
 }
