@@ -8,10 +8,7 @@ for pair in kube-apiserver:kubernetes-server kubectl:kubernetes-client etcd dock
   command -v "${pair%:*}" >/dev/null || missing="$missing ${pair#*:}"
 done
 
-# The list is written last, so an interrupted run is made again.
-if [ -n "$missing" ] && [ "$(cat "$prefix/packages" 2>/dev/null)" != "$missing" ]; then
-  rm -rf "$prefix"
-  micromamba create -q -y -p "$prefix" -c conda-forge $missing >&2
-  echo "$missing" >"$prefix/packages"
+if [ -n "$missing" ]; then
+  "$(dirname "$0")/conda-install.sh" "$prefix" $missing
 fi
 echo "$prefix/bin"

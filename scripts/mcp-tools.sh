@@ -8,19 +8,15 @@ NODE=24
 cache="${WAKELINE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/wakeline}/mcp-tools"
 mkdir -p "$cache"
 
-# Each mark is written last, so an interrupted run is made again.
 node=$(node -p 'parseInt(process.versions.node) >= 22 ? process.execPath : ""')
 if [ -z "$node" ]; then
   prefix="$cache/node-$NODE"
-  if [ ! -f "$prefix/complete" ]; then
-    rm -rf "$prefix"
-    micromamba create -q -y -p "$prefix" -c conda-forge "nodejs=$NODE" >&2
-    touch "$prefix/complete"
-  fi
+  "$(dirname "$0")/conda-install.sh" "$prefix" "nodejs=$NODE"
   node="$prefix/bin/node"
 fi
 
 suite="$cache/conformance-$CONFORMANCE"
+# The mark is written last, so an interrupted run is made again.
 if [ ! -f "$suite/complete" ]; then
   rm -rf "$suite"
   npm install --loglevel=error --no-audit --no-fund --ignore-scripts --prefix "$suite" \

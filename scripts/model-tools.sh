@@ -11,12 +11,7 @@ mkdir -p "$cache"
 
 if ! command -v llama-server >/dev/null; then
   prefix="$cache/llama-$LLAMA"
-  # The mark is written last, so an interrupted run is made again.
-  if [ ! -f "$prefix/complete" ]; then
-    rm -rf "$prefix"
-    micromamba create -q -y -p "$prefix" -c conda-forge "llama.cpp=$LLAMA=cpu*" >&2
-    touch "$prefix/complete"
-  fi
+  scripts/conda-install.sh "$prefix" "llama.cpp=$LLAMA=cpu*"
   PATH="$prefix/bin:$PATH"
 fi
 
