@@ -6,6 +6,7 @@ import {
   node,
   plainClient,
   processState,
+  refusedDev,
   startDev,
   tempDir,
   until,
@@ -72,16 +73,7 @@ describe('beside a running one', () => {
   let dev;
   beforeAll(async () => (dev = await startDev({ args: ['--demo'] })));
   const refusal = async (...args) => {
-    const { code, stderr } = await wakeline([
-      'dev',
-      '--data',
-      tempDir(),
-      '--port',
-      0,
-      '--nats-port',
-      0,
-      ...args,
-    ]).result();
+    const { code, stderr } = await refusedDev(...args);
     expect(code).toBe(1);
     return stderr;
   };

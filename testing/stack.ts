@@ -54,3 +54,8 @@ export async function serveAll(env: NodeJS.ProcessEnv): Promise<Record<string, R
   const names = ['gateway', 'lifecycle', 'registry', 'persistence'];
   return Object.fromEntries(await Promise.all(names.map(async (name) => [name, await serve(name, env)] as const)));
 }
+
+/** Runs a `dev` that is expected to refuse to start, in a new folder and on free ports. */
+export function refusedDev(...args: (string | number)[]): ReturnType<Child['result']> {
+  return wakeline(['dev', '--data', tempDir(), '--port', 0, '--nats-port', 0, ...args]).result();
+}

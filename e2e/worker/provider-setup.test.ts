@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from '@jest/globals';
-import { begin, newDatabase, ProviderServer, say, startDev, tempDir, wakeline } from '@testing';
+import { begin, newDatabase, ProviderServer, refusedDev, say, startDev, tempDir, wakeline } from '@testing';
 import { Client } from '@wakeline/sdk';
 
 const server = await ProviderServer.start('openai-compatible');
@@ -64,15 +64,6 @@ it.each([
   [['--provider', 'openai', '--model', 'a b'], '--model must be a model id'],
   [['--provider', 'openai-compatible', '--model-url', 'localhost:11434'], '--model-url must be an address'],
 ])('refuses dev %j', async (args, message) => {
-  const { code, stderr } = await wakeline([
-    'dev',
-    '--data',
-    tempDir(),
-    '--port',
-    0,
-    '--nats-port',
-    0,
-    ...args,
-  ]).result();
+  const { code, stderr } = await refusedDev(...args);
   expect([code === 0, stderr]).toEqual([false, expect.stringContaining(message)]);
 });
