@@ -12,16 +12,17 @@ export function resultOf(finish: Finish, reply: ReplyCollector, limit = Infinity
   const inputTokens = asCount(finish.usage.inputTokens.total);
   const outputTokens = asCount(finish.usage.outputTokens.total);
   let finishReason = finishReasonOf(finish);
-  const last = reply.calls.at(-1);
-  const lastInput = last?.isFinished ? jsonObjectIn(last.input) : undefined;
+  const lastCall = reply.calls.at(-1);
+  const lastInput = lastCall?.isFinished ? jsonObjectIn(lastCall.input) : undefined;
   // Some servers report tool calls, and not the limit, when the limit has cut a call.
   if (finishReason === 'tool-calls' && !lastInput && (outputTokens ?? 0) >= limit) finishReason = 'length';
   // The libraries give `{}` for an input that was cut before it began.
-  const cut = finishReason === 'length' && Object.keys(lastInput ?? {}).length === 0 ? last : undefined;
+  const cutCall = finishReason === 'length' && Object.keys(lastInput ?? {}).length === 0 ? lastCall : undefined;
   // No call of a reply that a filter has stopped may run.
-  const kept = finishReason === 'content-filter' ? [] : reply.calls.filter((call) => call.isFinished || call === cut);
-  const calls = kept.map((call) => ({ toolName: call.toolName, input: call.input, cut: call === cut }));
-  const keptParts = new Set(kept.map(({ part }) => part));
+  const keptCalls =
+    finishReason === 'content-filter' ? [] : reply.calls.filter((call) => call.isFinished || call === cutCall);
+  const calls = keptCalls.map((call) => ({ toolName: call.toolName, input: call.input, cut: call === cutCall }));
+  const keptParts = new Set(keptCalls.map(({ part }) => part));
   const parts = reply.parts.filter((part) => part.type !== 'call' || keptParts.has(part));
   return { finishReason, inputTokens, outputTokens, parts, ...(calls.length > 0 && { calls }) };
 }

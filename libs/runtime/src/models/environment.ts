@@ -31,7 +31,7 @@ export function readEnvironment(env: Env, flagOf: Env = {}): Environment {
   if (!model.success)
     throw invalid(flagOf.WAKELINE_MODEL ?? 'WAKELINE_MODEL', model.error.issues[0]?.message ?? 'must be a model id');
   const urls = Object.entries(URL_VARIABLES).map(
-    ([owner, name]) => [owner, address(valueOf(name), flagOf[name] ?? name)] as const,
+    ([remoteProvider, variable]) => [remoteProvider, address(valueOf(variable), flagOf[variable] ?? variable)] as const,
   );
   return { provider: provider.data, model: model.data, region: valueOf('AWS_REGION'), urls: Object.fromEntries(urls) };
 }
