@@ -2,5 +2,5 @@ import { importSource } from '../scripts/bundle.mjs';
 
 export default async function setup() {
   const { prepare } = await importSource('testing/prepare.ts');
-  Reflect.set(globalThis, 'endServers', await prepare?.());
+  Reflect.set(globalThis, 'endServers', await prepare());
 }
