@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { tempDir } from '../../testing/index.js';
@@ -52,6 +52,12 @@ export interface Manifest {
   };
 }
 
+/** The text of all pages of the manual. */
+function manual(): string {
+  const pages = readdirSync('docs').filter((name) => name.endsWith('.md'));
+  return pages.map((name) => readFileSync(join('docs', name), 'utf8')).join('\n');
+}
+
 /** What kustomize makes of an overlay. */
 export class Manifests {
   readonly all: Manifest[];
@@ -63,7 +69,7 @@ export class Manifests {
   /** A shipped overlay, or one that the manual tells its reader to write. */
   static async render(name: string, edit = (text: string): string => text): Promise<Manifests> {
     const block = new RegExp(`# k8s/overlays/${name}/kustomization.yaml\n([^\`]+)`);
-    const documented = block.exec(readFileSync('docs/deploy.md', 'utf8'))?.[1];
+    const documented = block.exec(manual())?.[1];
     if (!documented) return new Manifests(await output('kubectl', ['kustomize', `k8s/overlays/${name}`]));
     const dir = tempDir();
     const moved = edit(documented).replace(/\.\.\/[\w./-]+/g, (path) =>
