@@ -112,7 +112,7 @@ it.each([
   ],
   [
     'signed with a shared secret',
-    () => new SignJWT(PERSON).setProtectedHeader({ alg: 'HS256' }).sign(Buffer.alloc(32)),
+    () => new SignJWT({ ...PERSON, iss: issuer }).setProtectedHeader({ alg: 'HS256' }).sign(Buffer.alloc(32)),
     /refused/,
   ],
   ['that is none', () => 'a.b.c', /refused/],

@@ -57,7 +57,7 @@ export function rolesFor(name: string): readonly Role[] {
 
 export function whyForbidden({ authid, role, agent }: Caller, action: Action): string | undefined {
   const who = quote(authid);
-  if (!role) return `${who} has no role here: its token matches none of the rules in WAKELINE_OIDC_RULES`;
+  if (!role) return `${who} has no role here: its token matches none of the rules for its issuer`;
   const what = `${action.kind} ${action.verb}`;
   if (!HOLDERS[action.role].includes(role))
     return `${who} has the role ${role}, and ${what} needs ${HOLDERS[action.role].join(' or ')}`;

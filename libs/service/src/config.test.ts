@@ -4,6 +4,8 @@ import { readConfig } from './config.js';
 
 const issuer = { WAKELINE_OIDC_ISSUER: 'https://example.com' };
 const rules = (text) => ({ ...issuer, WAKELINE_OIDC_RULES: text });
+const ANYONE = '[{"when": {"sub": "*"}, "role": "viewer"}]';
+const staff = { WAKELINE_OIDC_STAFF_ISSUER: 'https://example.com', WAKELINE_OIDC_STAFF_RULES: ANYONE };
 
 it.each([
   [{ WAKELINE_PORT: 'tcp://10.0.0.1:7420' }, /WAKELINE_PORT must be a whole number/],
@@ -16,6 +18,13 @@ it.each([
   [rules('[{"when": {}, "role": "admin"}]'), /WAKELINE_OIDC_RULES.0.when must name a claim/],
   [rules('[{"when": {"sub": "*"}, "role": "agent"}]'), /WAKELINE_OIDC_RULES.0.agent is required/],
   [rules('[{"when": {"sub": "*"}, "role": "root"}]'), /WAKELINE_OIDC_RULES.0.role must be one of viewer/],
+  [{ WAKELINE_OIDC_ISUER: 'https://example.com' }, /WAKELINE_OIDC_ISUER is set, so WAKELINE_OIDC_ISSUER is required/],
+  [{ WAKELINE_OIDC_STAFF_AUDIENCE: 'us' }, /STAFF_AUDIENCE is set, so WAKELINE_OIDC_STAFF_ISSUER is required/],
+  [{ ...rules(ANYONE), WAKELINE_OIDC_STAFF_ISSUER: 'https://a.example' }, /WAKELINE_OIDC_STAFF_RULES is required/],
+  [{ ...staff, WAKELINE_OIDC_STAFF_RULES: '[{"when": {}}]' }, /WAKELINE_OIDC_STAFF_RULES.0.when must name a claim/],
+  [{ ...staff, WAKELINE_OIDC_STAFF_CA_FILE: 'missing.pem' }, /WAKELINE_OIDC_STAFF_CA_FILE must name a file/],
+  [{ ...staff, ...rules(ANYONE) }, /WAKELINE_OIDC_ISSUER and WAKELINE_OIDC_STAFF_ISSUER name the same issuer/],
+  [{ ...staff, WAKELINE_ACCESS: 'open' }, /WAKELINE_ACCESS is open, and/],
   [{ WAKELINE_NATS_CA_FILE: 'missing.pem' }, /WAKELINE_NATS_CA_FILE must name a file/],
   [{ WAKELINE_NATS_CREDS_FILE: 'README.md' }, /WAKELINE_NATS_CREDS_FILE must hold/],
   [{ WAKELINE_NATS_URL: 'nats://u:p%zz@127.0.0.1' }, /NATS URL must be written as %25/],
@@ -31,7 +40,7 @@ it('reads values as manifests and secrets leave them', () => {
   expect(readConfig(env)).toMatchObject({
     access: 'tokens',
     adminTokenSha256: 'ab'.repeat(32),
-    oidc: undefined,
+    issuers: [],
     port: 7420,
     unknown: ['WAKELINE_ADMIN'],
   });
@@ -39,6 +48,23 @@ it('reads values as manifests and secrets leave them', () => {
     access: undefined,
     unknown: [],
   });
+});
+
+it("gives a named issuer none of another issuer's settings", () => {
+  const { issuers, unknown } = readConfig({
+    ...rules(ANYONE),
+    WAKELINE_OIDC_AUDIENCE: 'pods',
+    WAKELINE_OIDC_TOKEN_FILE: 'README.md',
+    WAKELINE_OIDC_EU_STAFF_ISSUER: 'https://login.example',
+    WAKELINE_OIDC_EU_STAFF_RULES: ANYONE,
+    WAKELINE_OIDC_EU_STAFF_CA_FILE: 'package.json',
+    WAKELINE_OIDC_EU_STAFF_AUDIENCES: 'misspelt',
+  });
+  expect(issuers).toMatchObject([
+    { name: '', audience: 'pods', tokenFile: 'README.md', caFile: undefined },
+    { name: 'eu_staff', audience: 'wakeline', tokenFile: undefined, caFile: 'package.json' },
+  ]);
+  expect(unknown).toEqual(['WAKELINE_OIDC_EU_STAFF_AUDIENCES']);
 });
 
 it('is documented as its schema has it', () => {

@@ -7,7 +7,7 @@ import {
   type NatsAccess,
   type WORKER_RANGES,
 } from '@wakeline/domain';
-import type { OidcConfig } from './access/oidc.js';
+import { isIssuerVariable, readIssuers, type IssuerConfig } from './access/issuer-config.js';
 import { Settings } from './settings.js';
 
 /** The rest of what starts with `WAKELINE_` is for the CLI, the SDK and the model providers. */
@@ -37,7 +37,7 @@ export interface Config {
   access: 'tokens' | 'open' | undefined;
   adminTokenSha256: string | undefined;
   workerTokenSha256: string | undefined;
-  oidc: OidcConfig | undefined;
+  issuers: IssuerConfig[];
   rateLimit: number;
   worker: {
     pool: string;
@@ -56,11 +56,12 @@ export interface Config {
 export function readConfig(env: NodeJS.ProcessEnv): Config {
   const given = Object.entries(env).flatMap(([name, value]) => (value?.trim() ? [[name, value.trim()] as const] : []));
   const names = given.map(([name]) => name);
-  const set = validate(Settings, Object.fromEntries(given));
+  const values = Object.fromEntries(given);
+  const set = validate(Settings, values);
   const natsAccess = natsAccessFrom(env);
   natsOptions(set.WAKELINE_NATS_URL ?? DEFAULT_NATS_URL, natsAccess);
-  const oidc = oidcOf(set, names);
-  const guarded = oidc ?? set.WAKELINE_ADMIN_TOKEN_SHA256;
+  const issuers = readIssuers(values);
+  const guarded = issuers.length > 0 || set.WAKELINE_ADMIN_TOKEN_SHA256 !== undefined;
   if (guarded && set.WAKELINE_ACCESS === 'open')
     throw invalid('WAKELINE_ACCESS is open, and an admin token or an issuer is set too; unset one or the other');
   return {
@@ -78,7 +79,7 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
     access: guarded ? 'tokens' : set.WAKELINE_ACCESS,
     adminTokenSha256: set.WAKELINE_ADMIN_TOKEN_SHA256,
     workerTokenSha256: set.WAKELINE_WORKER_TOKEN_SHA256,
-    oidc,
+    issuers,
     rateLimit: set.WAKELINE_RATE_LIMIT,
     worker: {
       pool: set.WAKELINE_POOL,
@@ -94,7 +95,7 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
     skillsFile: set.WAKELINE_SKILLS_FILE,
     boardsFile: set.WAKELINE_BOARDS_FILE,
     toolsFile: set.WAKELINE_TOOLS_FILE,
-    unknown: names.filter((name) => name.startsWith('WAKELINE_') && !(name in Settings.shape) && !NOT_OURS.test(name)),
+    unknown: names.filter((name) => name.startsWith('WAKELINE_') && !isKnown(name)),
   };
 }
 
@@ -102,19 +103,8 @@ function invalid(detail: string): WakelineError {
   return new WakelineError('validation', detail);
 }
 
-function oidcOf(set: Settings, names: string[]): OidcConfig | undefined {
-  const { WAKELINE_OIDC_ISSUER: issuer, WAKELINE_OIDC_RULES: rules } = set;
-  const first = names.find((name) => name.startsWith('WAKELINE_OIDC_'));
-  if (!first) return undefined;
-  if (!issuer || !rules) throw invalid(`${first} is set, so WAKELINE_OIDC_${issuer ? 'RULES' : 'ISSUER'} is required`);
-  return {
-    issuer,
-    rules,
-    audience: set.WAKELINE_OIDC_AUDIENCE,
-    jwksUrl: set.WAKELINE_OIDC_JWKS_URL,
-    caFile: set.WAKELINE_OIDC_CA_FILE,
-    tokenFile: set.WAKELINE_OIDC_TOKEN_FILE,
-  };
+function isKnown(variable: string): boolean {
+  return variable in Settings.shape || isIssuerVariable(variable) || NOT_OURS.test(variable);
 }
 
 /** The driver lets a URL's parameters override its options, so the settings go into the URL, after any that it has. */

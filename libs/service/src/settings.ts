@@ -71,7 +71,9 @@ export const Settings = z.object({
     .describe(
       'Requests a second for each caller, and for each address that has no valid token, in each process. 0 is no limit',
     ),
-  WAKELINE_OIDC_ISSUER: SafeUrl.describe('The `iss` of the JWTs to accept'),
+  WAKELINE_OIDC_ISSUER: SafeUrl.describe(
+    'The `iss` of the JWTs to accept. [Another issuer](access.md#several-issuers) has the same variables with a name, as in `WAKELINE_OIDC_STAFF_ISSUER`',
+  ),
   WAKELINE_OIDC_AUDIENCE: z.string().prefault('wakeline').describe('What their `aud` must hold'),
   WAKELINE_OIDC_RULES: Rules.optional().describe('JSON that maps their claims to roles and agent ids'),
   WAKELINE_OIDC_JWKS_URL: SafeUrl.describe("The issuer's keys. Unless set, they are found by discovery"),

@@ -16,7 +16,7 @@ import type { Host } from '../host.js';
 import { traceFields } from '../tracing.js';
 import { Buckets } from './buckets.js';
 import { Denials } from './denials.js';
-import { Oidc } from './oidc.js';
+import { Issuers } from './issuers.js';
 import { Owners } from './owners.js';
 import { RECHECK_MS, Tokens } from './tokens.js';
 import { Unauthenticated, unknownToken } from './unauthenticated.js';
@@ -42,7 +42,7 @@ export function limitKeyOf({ tokenid, authid, agent }: Caller): string {
 /** Who a caller is, and whether they may. Every service checks for itself, so HTTP and NATS get the same answer. */
 export class Access {
   private readonly tokens: Tokens;
-  private readonly oidc: Oidc | undefined;
+  private readonly issuers: Issuers;
   private readonly limits: Buckets;
   private readonly denials: Denials;
   private readonly owners: Owners;
@@ -51,9 +51,9 @@ export class Access {
     private readonly host: Host,
     log: Log,
   ) {
-    const { oidc, rateLimit } = host.config;
+    const { issuers, rateLimit } = host.config;
     this.tokens = new Tokens(log);
-    this.oidc = oidc && new Oidc(oidc, host.logger);
+    this.issuers = new Issuers(issuers, host.logger);
     this.limits = new Buckets(rateLimit, rateLimit * BURST_S);
     this.denials = new Denials(log.nats);
     this.owners = new Owners(log);
@@ -113,7 +113,7 @@ export class Access {
 
   /** With open access, only a token of Wakeline's own is looked at, so that roles can be tried on `wakeline dev`. */
   async identify(authorization: string | undefined): Promise<Caller> {
-    const { access, adminTokenSha256, workerTokenSha256 } = this.host.config;
+    const { access, adminTokenSha256, workerTokenSha256, issuers } = this.host.config;
     const text = /^Bearer +(\S+) *$/i.exec(authorization ?? '')?.[1];
     const id = text && tokenIdOf(text);
     if (access !== 'tokens' && !id) return ANYONE;
@@ -129,7 +129,7 @@ export class Access {
       throw new Unauthenticated('invalid_token', detail);
     }
     if (id) return this.tokens.identify(id, hash);
-    if (this.oidc && text.split('.').length === 3) return this.oidc.identify(text, hash);
+    if (issuers.length > 0 && text.split('.').length === 3) return this.issuers.identify(text, hash);
     throw unknownToken();
   }
 

@@ -59,19 +59,26 @@ function fill(template: string, claims: Claims): string | undefined {
   return whole ? text : undefined;
 }
 
+/** What the owners of a named issuer begin with. It keeps them apart from those of every other issuer. */
+export function ownerPrefixOf(issuerName: string): string {
+  return issuerName ? `${issuerName}/` : '';
+}
+
 /** An event's `authid` has a limit, and a subject has none. */
-function nameOf(owner: string): string {
-  return owner.length <= LIMITS.nameChars && owner.trim() ? owner : idFrom(owner, sha256);
+function nameOf(prefix: string, owner: string): string {
+  const fits = prefix.length + owner.length <= LIMITS.nameChars && owner.trim() !== '';
+  return prefix + (fits ? owner : idFrom(owner, sha256));
 }
 
 /** The first rule that matches, and whose claims are all there, gives the role. */
-export function callerOf(claims: Claims, rules: readonly Rule[]): Caller {
+export function callerOf(claims: Claims, rules: readonly Rule[], issuerName = ''): Caller {
+  const prefix = ownerPrefixOf(issuerName);
   const authtype = 'kubernetes.io' in claims ? 'service_account' : 'user';
   for (const { when, role, ...names } of rules) {
     if (!Object.entries(when).every(([path, wanted]) => matches(claimAt(claims, path), wanted))) continue;
     const [owner, agent] = [fill(names.owner, claims), fill(names.agent ?? '', claims)];
     if (owner === undefined || agent === undefined) continue;
-    return { authtype, authid: nameOf(owner), role, agent: agent ? idFrom(agent, sha256) : undefined };
+    return { authtype, authid: nameOf(prefix, owner), role, agent: agent ? idFrom(agent, sha256) : undefined };
   }
-  return { authtype, authid: nameOf(String(claims.sub)), role: null };
+  return { authtype, authid: nameOf(prefix, String(claims.sub)), role: null };
 }

@@ -1,11 +1,12 @@
 import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, quote, WakelineError, type Caller } from '@wakeline/domain';
-import { createRemoteJWKSet, customFetch, errors, jwtVerify, type JWTVerifyGetKey } from 'jose';
+import { createRemoteJWKSet, customFetch, errors, jwtVerify, type JWTPayload, type JWTVerifyGetKey } from 'jose';
 import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import { isSafeUrl } from '../settings.js';
-import { callerOf, type Rule } from './claims.js';
+import { callerOf, ownerPrefixOf } from './claims.js';
+import type { IssuerConfig } from './issuer-config.js';
 import { Unauthenticated } from './unauthenticated.js';
 
 const FETCH_MS = 3000;
@@ -15,23 +16,18 @@ const SKEW_S = 10;
 const COOLDOWN_MS = 5000;
 const VERIFIED_MS = 60_000;
 
-export interface OidcConfig {
-  issuer: string;
-  audience: string;
-  rules: Rule[];
-  jwksUrl: string | undefined;
-  caFile: string | undefined;
-  tokenFile: string | undefined;
-}
-
 /** Checks the JWTs of one issuer. */
 export class Oidc {
   private readonly keys: JWTVerifyGetKey;
   private lastKeys: unknown;
+  /** Why the last fetch failed, for as long as no fetch has succeeded. */
+  private awayError: WakelineError | undefined;
+  private isFetching = false;
   private readonly verified = new LRUCache<string, Caller>({ max: 50_000, ttl: VERIFIED_MS });
 
   constructor(
-    private readonly config: OidcConfig,
+    private readonly config: IssuerConfig,
+    private readonly otherIssuerNames: string[],
     private readonly logger: Pick<Logger, 'warn'>,
   ) {
     this.keys = createRemoteJWKSet(new URL(config.issuer), {
@@ -43,39 +39,56 @@ export class Oidc {
   async identify(jwt: string, hash: string): Promise<Caller> {
     const known = this.verified.get(hash);
     if (known && Date.now() < (known.expiresMs ?? 0)) return known;
-    const { issuer, audience, rules } = this.config;
+    // Requests that queued for an issuer that is away would fill the room that other issuers' callers need.
+    if (this.awayError && this.isFetching) throw this.awayError;
+    const { issuer, audience } = this.config;
     try {
       const checks = { issuer, audience, requiredClaims: ['exp', 'sub'], clockTolerance: SKEW_S };
       const { payload } = await jwtVerify(jwt, this.keys, checks);
-      const caller = { ...callerOf(payload, rules), expiresMs: ((payload.exp ?? 0) + SKEW_S) * 1000 };
+      const caller = { ...this.callerOf(payload), expiresMs: ((payload.exp ?? 0) + SKEW_S) * 1000 };
       this.verified.set(hash, caller);
       return caller;
     } catch (error) {
       if (error instanceof WakelineError) throw error;
       if (error instanceof errors.JWTExpired)
-        throw new Unauthenticated('token_expired', 'The JWT has expired', callerOf(error.payload, rules));
+        throw new Unauthenticated('token_expired', 'The JWT has expired', this.callerOf(error.payload));
       const wanted = { iss: issuer, aud: audience }[(error as errors.JWTClaimValidationFailed).claim];
       const why = `${messageOf(error).slice(0, 200)}${wanted ? `, which must be ${wanted}` : ''}`;
       throw new Unauthenticated('invalid_token', `The JWT is refused: ${why}`);
     }
   }
 
+  /** The issuer with no name gives its owners no prefix, so its claims could spell an owner of a named issuer. */
+  private callerOf(claims: JWTPayload): Caller {
+    const caller = callerOf(claims, this.config.rules, this.config.name);
+    const other = this.otherIssuerNames.find((name) => name !== '' && caller.authid.startsWith(ownerPrefixOf(name)));
+    if (other === undefined) return caller;
+    const detail = `The JWT is refused: its owner would be ${quote(caller.authid)}, which belongs to the issuer ${other}`;
+    throw new Unauthenticated('invalid_token', detail);
+  }
+
   /** While the issuer is away its last keys stand, or its outage would be ours too. */
   private async fetchKeys(): Promise<unknown> {
     const { issuer, jwksUrl } = this.config;
+    this.isFetching = true;
     try {
       const keys = await this.fetchJson(jwksUrl ?? (await this.discover()));
       if (!Array.isArray(keys.keys)) throw new Error('its answer holds no keys');
-      return (this.lastKeys = keys);
+      this.lastKeys = keys;
+      this.awayError = undefined;
+      return keys;
     } catch (error) {
       const why = messageOf((error as Error).cause ?? error);
       this.logger.warn({ issuer, error: why }, "the issuer's keys can't be fetched");
       if (this.lastKeys) return this.lastKeys;
       // All who wait share this fetch, so a pause here paces the next.
       await sleep(RETRY_MS);
-      throw new WakelineError('unavailable', `The keys of ${issuer} can't be fetched: ${why}`, {
+      this.awayError = new WakelineError('unavailable', `The keys of ${issuer} can't be fetched: ${why}`, {
         reason: 'issuer_away',
       });
+      throw this.awayError;
+    } finally {
+      this.isFetching = false;
     }
   }
 
