@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { existsSync, readFileSync } from 'node:fs';
+import { logLoading } from './log-loading.js';
 import { guardSignals } from './signals.js';
 
 guardSignals();
@@ -11,6 +12,8 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 });
 // If stderr fails, there is nowhere left to say so.
 process.stderr.on('error', () => undefined);
+
+logLoading(process.argv.slice(2));
 
 // The build keeps what the program itself prints for this, so that it needs no schema made.
 const help = new URL('help.txt', import.meta.url);

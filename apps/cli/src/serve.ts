@@ -1,5 +1,5 @@
 import { WakelineError } from '@wakeline/domain';
-import { Host, readConfig } from '@wakeline/service';
+import { Host, logUntilReady, readConfig } from '@wakeline/service';
 import { Services } from './services.js';
 import { aborted, stopSignal } from './signals.js';
 
@@ -18,6 +18,7 @@ export async function serve(name: string, port: number | undefined): Promise<voi
   try {
     const url = await Promise.race([services.start([name]), stopped]);
     if (url) host.logger.info({ service: name, url }, 'listening');
+    if (url) void logUntilReady(name, host);
     if (config.access === 'open') host.logger.warn({ service: name }, 'access is open: anyone is an admin');
     await stopped;
   } finally {

@@ -35,7 +35,7 @@ export class Runner<Tables> {
   stall: string | undefined;
   /** The end of the log when the checkpoint was last checked against it. No query is answered from before that. */
   private floor = Infinity;
-  private trouble = 'it is starting';
+  private trouble = 'it is connecting to the database';
   /** What went wrong when it last tried to go on, unless it has moved since. */
   private failure: string | undefined;
   /** Queries use an earlier release's tables, which may lack what they need. */

@@ -9,7 +9,7 @@ const OFFER_MS = 2000;
 /** The settings of a worker's pool, kept fresh, and the model that they choose with this worker's keys. */
 export class PoolSettings {
   /** Why the last attempt to read them failed. */
-  trouble: string | undefined = 'it is starting';
+  trouble: string | undefined = 'it is asking lifecycle for its settings';
   readonly changed = new Bell();
   private known: SettingsSummary | undefined;
   private readonly checks: ProviderChecks;

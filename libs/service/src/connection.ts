@@ -63,7 +63,10 @@ export class Connection {
           if (attemptNumber % 30 === 1) host.logger.warn({ service, error: messageOf(error) }, `waiting for ${what}`);
         },
       });
-    const log = await patiently(`NATS at ${natsOptions(natsUrl).servers.join(', ')}`, () =>
+    const servers = natsOptions(natsUrl).servers.join(', ');
+    // A server that is slow to answer fails the first attempt only after seconds.
+    host.logger.info({ service, servers }, 'connecting to NATS');
+    const log = await patiently(`NATS at ${servers}`, () =>
       connectLog(natsUrl, natsAccess, { name: `wakeline-${service}` }),
     );
     await patiently('the stream WAKELINE', () => ensureStream(service, log, host.config));

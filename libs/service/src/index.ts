@@ -7,6 +7,7 @@ export * from './connection.js';
 export * from './entity-view.js';
 export * from './host.js';
 export * from './http-errors.js';
+export * from './log-until-ready.js';
 export * from './requests.js';
 export * from './settings.js';
 export * from './start.js';

@@ -57,7 +57,10 @@ export class NatsTransport extends Server implements CustomTransportStrategy {
         },
       }),
     );
-    await this.connection.nats.flush();
+    // Nest would leave a rejection unhandled. If the connection drops, the client subscribes again when it is back.
+    await this.connection.nats
+      .flush()
+      .catch((err: unknown) => this.host.logger.debug({ err }, 'the subscriptions wait for NATS'));
     ready();
   }
 

@@ -7,7 +7,7 @@ import { note, printJson } from '../output.js';
 import { progress } from '../progress.js';
 import { Archive, ownerOf } from './archive.js';
 import { MANIFEST } from './manifest.js';
-import { openLog, type LogOptions } from './open-log.js';
+import { openLog, waitFor, type LogOptions } from './open-log.js';
 import { extendsBackup, hasAcceptedLossSince } from './same-log.js';
 import { SEGMENT_BYTES } from './segment.js';
 import { erasableKind, Tombstones } from './tombstones.js';
@@ -90,7 +90,7 @@ async function checkContinues(log: Log, archive: Archive, dir: string): Promise<
 
 export async function backup(dir: string, options: LogOptions): Promise<void> {
   const log = await openLog(options);
-  let end = await log.end();
+  let end = await waitFor('the log', options, () => log.end());
   if ((await readRestoration(log)).underWay)
     throw new WakelineError('conflict', 'A restore of this log has not finished, so there is nothing whole to back up');
   const archive = await openOrCreate(dir);

@@ -1,5 +1,5 @@
 import { VIEWS } from '@wakeline/domain';
-import { Argument, type Command } from 'commander';
+import { Argument, Option, type Command } from 'commander';
 import { subcommand, wholeNumber } from '../flags.js';
 import { parsePoint } from '../times.js';
 
@@ -32,11 +32,14 @@ export function addRecoveryCommands(program: Command): void {
   ).addArgument(new Argument('[projection]', 'All of them if left out').choices(VIEWS.map(({ name }) => name)));
   rebuild.action(async (name?: string) => (await import('./rebuild.js')).rebuild(name, rebuild.optsWithGlobals()));
 
-  const backup = onLog('backup', 'Copy the log into a folder, or add what is new to an earlier copy').argument('<dir>');
+  const backup = onLog('backup', 'Copy the log into a folder, or add what is new to an earlier copy')
+    .argument('<dir>')
+    .addOption(waitOption());
   backup.action(async (dir: string) => (await import('./backup.js')).backup(dir, backup.optsWithGlobals()));
 
   const restore = onLog('restore', 'Fill an empty log from a backup')
     .argument('<dir>')
+    .addOption(waitOption())
     .option('--until <position|time>', 'Leave out what came after this', parsePoint)
     .option(
       '--replicas <count>',
@@ -44,4 +47,10 @@ export function addRecoveryCommands(program: Command): void {
       wholeNumber(1, 5),
     );
   restore.action(async (dir: string) => (await import('./restore.js')).restore(dir, restore.optsWithGlobals()));
+}
+
+function waitOption(): Option {
+  return new Option('--wait-ms <ms>', 'How long to wait for a NATS that is not up yet (default: not at all)').argParser(
+    wholeNumber(0, 86_400_000),
+  );
 }

@@ -1,10 +1,15 @@
 import { DEFAULT_NATS_URL, isLoopback, messageOf, natsAccessFrom, natsOptions, WakelineError } from '@wakeline/domain';
 import { connectLog, type Log } from '@wakeline/log';
+import pRetry from 'p-retry';
 import type { Shared } from '../flags.js';
+import { note } from '../output.js';
 
 export interface LogOptions extends Shared {
   nats?: string;
+  waitMs?: number;
 }
+
+const RETRY_MS = 1000;
 
 const ifNats = (url?: string): string | undefined => url?.match(/^(nats|tls):.*/)?.[0];
 
@@ -25,12 +30,31 @@ export function logAddress({ nats, url }: LogOptions, env: NodeJS.ProcessEnv): s
 }
 
 export async function openLog(flags: LogOptions): Promise<Log> {
-  const [urls, access] = [logAddress(flags, process.env), natsAccessFrom(process.env)];
-  const options = natsOptions(urls, access);
-  return connectLog(urls, access, { maxReconnectAttempts: 10 }).catch((error: unknown) => {
+  const urls = logAddress(flags, process.env);
+  const access = natsAccessFrom(process.env);
+  const servers = natsOptions(urls, access).servers.join(', ');
+  const connect = (): Promise<Log> => connectLog(urls, access, { maxReconnectAttempts: 10 });
+  return waitFor(`NATS at ${servers}`, flags, connect).catch((error: unknown) => {
     throw new WakelineError(
       'unavailable',
-      `Can't reach NATS at ${options.servers.join(', ')}: ${messageOf(error)}; name it with --nats, or start \`wakeline dev\``,
+      `Can't reach NATS at ${servers}: ${messageOf(error)}; name it with --nats, or start \`wakeline dev\``,
     );
+  });
+}
+
+/** Repeats an attempt for as long as `--wait-ms` allows, and says why whenever the reason changes. */
+export function waitFor<T>(what: string, { waitMs = 0 }: LogOptions, attempt: () => Promise<T>): Promise<T> {
+  if (waitMs === 0) return attempt();
+  let lastReason = '';
+  return pRetry(attempt, {
+    retries: Infinity,
+    maxRetryTime: waitMs,
+    minTimeout: RETRY_MS,
+    maxTimeout: RETRY_MS,
+    onFailedAttempt({ error }) {
+      const reason = messageOf(error);
+      if (reason !== lastReason) note(`waiting for ${what}: ${reason}`);
+      lastReason = reason;
+    },
   });
 }

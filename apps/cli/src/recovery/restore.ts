@@ -6,7 +6,7 @@ import { v7 as uuid } from 'uuid';
 import { note, printJson } from '../output.js';
 import { progress } from '../progress.js';
 import { Archive, ownerOf, type Checked } from './archive.js';
-import { openLog, type LogOptions } from './open-log.js';
+import { openLog, waitFor, type LogOptions } from './open-log.js';
 import { Replay } from './replay.js';
 import { Tombstones } from './tombstones.js';
 
@@ -32,6 +32,8 @@ export async function restore(dir: string, options: RestoreOptions): Promise<voi
         `The backup in ${dir} has no event to restore${options.until === undefined ? '' : ' that early'}`,
       );
     const replicas = options.replicas ?? Number(process.env.WAKELINE_LOG_REPLICAS || 1);
+    // A NATS cluster takes connections before it has the nodes for a new stream.
+    await waitFor('JetStream', options, () => log.create(replicas));
     const restored = await restoreInto(log, archive, checked, replicas);
     if (options.json) printJson({ position: checked.through, restored });
     else
@@ -54,7 +56,6 @@ async function restoreInto(
   { through, removed }: Checked,
   replicas: number,
 ): Promise<boolean> {
-  await log.create(replicas);
   const { last_seq: written } = (await log.manager.streams.info(STREAM)).state;
   const { underWay, last } = await readRestoration(log);
   const next = written > through ? await log.at(through + 1) : undefined;
