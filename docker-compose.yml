@@ -24,7 +24,7 @@ x-service: &service
   # A service needs up to WAKELINE_DRAIN_MS and 20 s more.
   stop_grace_period: 25s
   healthcheck:
-    test: [CMD, wget, -q, -O, /dev/null, 'http://127.0.0.1:7420/health/ready']
+    test: [CMD, curl, --fail, --silent, 'http://127.0.0.1:7420/health/ready']
     interval: 5s
     start_period: 60s
 

@@ -4,7 +4,7 @@ set -eu
 
 prefix="${WAKELINE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/wakeline}/deploy-tools"
 missing=
-for pair in kube-apiserver:kubernetes-server kubectl:kubernetes-client etcd docker-compose prometheus rclone openssl; do
+for pair in kube-apiserver:kubernetes-server kubectl:kubernetes-client etcd docker-compose prometheus rclone weed:seaweedfs openssl; do
   command -v "${pair%:*}" >/dev/null || missing="$missing ${pair#*:}"
 done
 

@@ -4,7 +4,7 @@ import { Child, cleanUp, tempDir, until } from '../../testing/index.js';
 import { freePort } from '../../testing/ports.js';
 import { certificate, output, tempFile } from './tools.js';
 
-const TOOLS = ['kube-apiserver', 'kubectl', 'etcd', 'docker-compose', 'prometheus', 'rclone', 'openssl'];
+const TOOLS = ['kube-apiserver', 'kubectl', 'etcd', 'docker-compose', 'prometheus', 'rclone', 'weed', 'openssl'];
 
 /** Starts the API server that the suite shares, names it in the environment, and returns how to end it. */
 export async function prepare(): Promise<() => Promise<void>> {

@@ -139,7 +139,7 @@ export class Cluster {
 
     const given = this.environment(container, name);
     const env = Object.fromEntries(Object.entries(given).map(([key, value]) => [key, localize(value)]));
-    const [program = '', ...args] = [...(container.command ?? []), ...(container.args ?? [])].map((word) =>
+    const [program = '', ...args] = [...(container.command ?? ['wakeline']), ...(container.args ?? [])].map((word) =>
       localize(expand(word, given)),
     );
     return { env, child: new Child(program, args, { env: { ...env, PATH: this.path }, cwd: tempDir() }) };

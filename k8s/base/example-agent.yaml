@@ -21,8 +21,6 @@ spec:
       serviceAccountName: example-agent
       automountServiceAccountToken: false
       enableServiceLinks: false
-      # The pod's pause process then collects the program's orphans, which Node as process 1 would not.
-      shareProcessNamespace: true
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
@@ -32,8 +30,9 @@ spec:
       containers:
         - name: agent
           image: wakeline:0.1.0
-          command: [wakeline, exec]
+          # A `command` would take the place of the image's init process.
           args:
+            - exec
             - --name=example-agent
             - --ephemeral
             - --restart=on-failure
@@ -50,10 +49,14 @@ spec:
             - { name: WAKELINE_TOKEN_FILE, value: /var/run/wakeline/token }
           ports:
             - { name: probes, containerPort: 8081 }
+          startupProbe:
+            httpGet: { path: /health/live, port: probes }
+            periodSeconds: 2
+            timeoutSeconds: 10
+            failureThreshold: 300
           livenessProbe:
             httpGet: { path: /health/live, port: probes }
-            initialDelaySeconds: 10
-            timeoutSeconds: 5
+            timeoutSeconds: 10
           readinessProbe:
             httpGet: { path: /health/ready, port: probes }
             timeoutSeconds: 5

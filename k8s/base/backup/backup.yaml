@@ -39,8 +39,11 @@ spec:
                   if [ -f /cache/copy/manifest.json ]; then touch /cache/pulled; fi
               envFrom:
                 - secretRef: { name: wakeline-backup }
-              env:
+              env: &rclone
                 - { name: RCLONE_CONFIG, value: /dev/null }
+                # Keys for one prefix may neither create the bucket nor ask whether the prefix itself is a file.
+                - { name: RCLONE_S3_NO_CHECK_BUCKET, value: 'true' }
+                - { name: RCLONE_S3_NO_HEAD_OBJECT, value: 'true' }
               resources: &resources
                 requests: { cpu: 100m, memory: 256Mi }
                 limits: { memory: 1Gi }
@@ -57,7 +60,7 @@ spec:
                 - sh
                 - -ec
                 - |
-                  wakeline backup /cache/copy > /cache/report || touch /cache/incomplete
+                  wakeline backup /cache/copy --wait-ms=600000 > /cache/report || touch /cache/incomplete
                   grep '^Added ' /cache/report
               envFrom:
                 - configMapRef: { name: wakeline }
@@ -85,8 +88,7 @@ spec:
                   if [ -f /cache/incomplete ]; then echo 'Pushed, but the log lacks a blob' >&2; exit 1; fi
               envFrom:
                 - secretRef: { name: wakeline-backup }
-              env:
-                - { name: RCLONE_CONFIG, value: /dev/null }
+              env: *rclone
               resources: *resources
               securityContext: *restricted
               volumeMounts:

@@ -11,7 +11,7 @@ spec:
     spec:
       containers:
         - name: service
-          command: [wakeline, serve, gateway]
+          args: [serve, gateway]
           env:
             - { name: WAKELINE_NATS_USER, value: gateway }
             - name: WAKELINE_NATS_PASSWORD

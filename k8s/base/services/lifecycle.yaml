@@ -11,7 +11,7 @@ spec:
     spec:
       containers:
         - name: service
-          command: [wakeline, serve, lifecycle]
+          args: [serve, lifecycle]
           env:
             - { name: WAKELINE_NATS_USER, value: lifecycle }
             - name: WAKELINE_NATS_PASSWORD

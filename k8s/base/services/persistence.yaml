@@ -11,7 +11,7 @@ spec:
     spec:
       containers:
         - name: service
-          command: [wakeline, serve, persistence]
+          args: [serve, persistence]
           env:
             - { name: WAKELINE_NATS_USER, value: persistence }
             - name: WAKELINE_NATS_PASSWORD

@@ -11,7 +11,7 @@ spec:
     spec:
       containers:
         - name: service
-          command: [wakeline, serve, registry]
+          args: [serve, registry]
           env:
             - { name: WAKELINE_NATS_USER, value: registry }
             - name: WAKELINE_NATS_PASSWORD

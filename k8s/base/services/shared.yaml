@@ -49,17 +49,20 @@ spec:
               valueFrom: { secretKeyRef: { name: wakeline, key: WAKELINE_WORKER_TOKEN_SHA256 } }
           ports:
             - { name: http, containerPort: 7420 }
+          # The probes leave time for a pod that gets only a tenth of a core.
           startupProbe:
             httpGet: { path: /health/live, port: http }
             periodSeconds: 2
-            failureThreshold: 60
+            timeoutSeconds: 10
+            failureThreshold: 300
           readinessProbe:
             httpGet: { path: /health/ready, port: http }
             periodSeconds: 2
-            timeoutSeconds: 2
+            timeoutSeconds: 5
           livenessProbe:
             httpGet: { path: /health/live, port: http }
-            timeoutSeconds: 5
+            timeoutSeconds: 10
+            failureThreshold: 6
           resources:
             requests: { cpu: 250m, memory: 256Mi }
             limits: { memory: 1Gi }

@@ -11,7 +11,7 @@ spec:
     spec:
       containers:
         - name: service
-          command: [wakeline, serve, worker]
+          args: [serve, worker]
           env:
             - { name: WAKELINE_NATS_USER, value: worker }
             - name: WAKELINE_NATS_PASSWORD

@@ -4,7 +4,7 @@ metadata:
   name: restore
   namespace: wakeline
 spec:
-  # NATS may not be up yet, and a restore that was interrupted goes on where it stopped.
+  # A restore that was interrupted goes on where it stopped.
   backoffLimit: 8
   template:
     metadata:
@@ -27,6 +27,8 @@ spec:
             - secretRef: { name: wakeline-backup }
           env:
             - { name: RCLONE_CONFIG, value: /dev/null }
+            # Keys for one prefix may not ask whether the prefix itself is a file.
+            - { name: RCLONE_S3_NO_HEAD_OBJECT, value: 'true' }
           resources: &resources
             requests: { cpu: 500m, memory: 512Mi }
             limits: { memory: 2Gi }
@@ -39,7 +41,7 @@ spec:
       containers:
         - name: restore
           image: wakeline:0.1.0
-          command: [wakeline, restore, /scratch/copy]
+          args: [restore, /scratch/copy, --wait-ms=1800000]
           envFrom:
             - configMapRef: { name: wakeline }
           env:
