@@ -30,7 +30,7 @@ export default {
       testMatch: [
         '<rootDir>/{apps,libs,e2e,faults}/**/*.test.ts',
         '!**/e2e/package.test.ts',
-        '!**/e2e/{dashboard,deploy,disk,forges,git,mcp,models,python}/**',
+        '!**/e2e/{cluster,dashboard,deploy,disk,forges,git,image,mcp,models,python}/**',
       ],
     },
     { ...common, displayName: 'git', testMatch: ['<rootDir>/e2e/git/*.test.ts'] },
@@ -41,6 +41,14 @@ export default {
     { ...common, displayName: 'python', testMatch: ['<rootDir>/{examples,e2e/python}/**/*.test.ts'] },
     { ...common, displayName: 'mcp', testMatch: ['<rootDir>/e2e/mcp/*.test.ts'] },
     { ...common, displayName: 'package', testMatch: ['<rootDir>/e2e/package.test.ts'] },
+    { ...common, displayName: 'image', testMatch: ['<rootDir>/e2e/image/*.test.ts'] },
+    {
+      ...common,
+      displayName: 'cluster',
+      testMatch: ['<rootDir>/e2e/cluster/*.test.ts'],
+      globalSetup: '<rootDir>/e2e/cluster/global-setup.mjs',
+      globalTeardown: undefined,
+    },
     {
       ...common,
       displayName: 'deploy',
