@@ -138,6 +138,7 @@ it('restores what the CronJob pushed', async () => {
   await startEmptyNats();
   cluster.manifests = restoring;
   await succeeds('restore');
+  await ready(await cluster.start('lifecycle'));
   const { stdout } = await wakeline(['verify', '--no-views', '--json'], cluster.asNatsUser('backup')).result();
   const position = manifestOf(useRemote('new')).last.position + 1;
   expect(JSON.parse(stdout)).toMatchObject({ ok: true, blobs: 2, position });

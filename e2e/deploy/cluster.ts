@@ -2,7 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { Api, Child, CLI, tempDir, until } from '../../testing/index.js';
+import { natsAccessFrom } from '@wakeline/domain';
+import { connectLog, type Log } from '@wakeline/log';
+import { Api, Child, CLI, defer, tempDir, until } from '../../testing/index.js';
 import type { Container, Manifests, Template, Volume } from './manifests.js';
 import { Network } from './network.js';
 import { startPostgres } from './postgres.js';
@@ -92,6 +94,14 @@ export class Cluster {
       WAKELINE_NATS_USER: user,
       WAKELINE_NATS_PASSWORD: this.secret('wakeline')[`NATS_${user.toUpperCase()}_PASSWORD`] ?? '',
     };
+  }
+
+  /** The log, as one of the shipped users reaches it. */
+  async openLog(user: string): Promise<Log> {
+    const env = this.asNatsUser(user);
+    const log = await connectLog(env.WAKELINE_NATS_URL ?? '', natsAccessFrom(env));
+    defer(() => log.nats.close());
+    return log;
   }
 
   private async sandbox(workload: string, index: number): Promise<Sandbox> {

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { Api, ProviderServer, repeatBack, until, wakeline } from '@testing';
+import { Api, ProviderServer, repeatBack, tempDir, until, wakeline } from '@testing';
 import { Client } from '@wakeline/sdk';
 import { BOARD, Repository } from '../../faults/repository.js';
 import { Cluster, ready, SERVICES, violations } from './cluster.js';
@@ -202,6 +202,28 @@ describe.each([
     expect(await admin.read(`/v1/agents/busy?at=${admin.position - 1}`)).toMatchObject({ state: 'running' });
     for (const view of ['audit', 'runs', 'memories', 'boards']) await cli(['rebuild', view, '--url', admin.url]);
     expect(await cli(['verify'], cluster.asNatsUser('backup'))).toMatchObject({ ok: true });
+  });
+
+  it('serves views without lifecycle, and goes on with streams and a backup when lifecycle is back', async () => {
+    const { token } = await cli(['token', 'create', 'unused', '--role', 'viewer', '--url', admin.url]);
+    const stream = await admin.stream('/v1/events');
+    const lifecycles = services.filter(({ name }) => name.startsWith('lifecycle'));
+    await Promise.all(lifecycles.map(({ child }) => child.kill('SIGKILL')));
+    services = services.filter((pod) => !lifecycles.includes(pod));
+    const backingUp = cli(['backup', tempDir()], cluster.asNatsUser('backup'));
+
+    expect((await admin.get('/v1/agents/busy')).body).toMatchObject({ id: 'busy' });
+    const firstUse = admin.as(token);
+    await until(async () =>
+      /the lifecycle service, and none is running/.test((await firstUse.get('/v1/agents')).body.detail),
+    );
+
+    services.push(...(await cluster.start('lifecycle')));
+    await ready(services);
+    expect((await backingUp).added).toBeGreaterThan(20);
+    await admin.create('returned', 'starting');
+    await admin.reaches('returned', 'starting');
+    await until(() => stream.items.some(({ event }) => event.source === '/agents/returned'));
   });
 
   it('serves each metric that the alerts name', async () => {

@@ -33,7 +33,7 @@ async function whoMay(act) {
   return USERS.filter((_, index) => allowed[index]);
 }
 
-const READERS = USERS.filter((user) => user !== 'client' && user !== 'worker');
+const READERS = ['registry', 'persistence', 'gateway', 'backup'];
 
 it.each([
   ['wakeline.log.agent.a', ['lifecycle']],
@@ -46,20 +46,32 @@ it.each([
   ['wakeline.internal.past.agent.list', ['lifecycle', 'registry']],
   ['wakeline.internal.view.audit.rebuild', ['lifecycle']],
   ['wakeline.internal.view.audit.digests', ['lifecycle', 'backup']],
-  ['$JS.API.STREAM.MSG.GET.WAKELINE', READERS],
-  ['$JS.API.CONSUMER.CREATE.WAKELINE', READERS],
+  ['$JS.API.STREAM.MSG.GET.WAKELINE', ['lifecycle']],
+  ['$JS.API.CONSUMER.CREATE.WAKELINE', ['lifecycle']],
+  ...READERS.map((user) => [`wakeline.internal.relay.${user}.STREAM.MSG.GET.WAKELINE`, ['lifecycle', user]]),
   ...['CREATE', 'UPDATE', 'DELETE', 'PURGE', 'RESTORE', 'MSG.DELETE'].map((verb) => [
     `$JS.API.STREAM.${verb}.WAKELINE`,
     ['lifecycle'],
   ]),
   ['$KV.WAKELINE_SNAPSHOTS.agent.a.v1', ['lifecycle']],
-  ['$O.WAKELINE_BLOBS.C.a', ['lifecycle', 'gateway']],
-  ['$JS.API.STREAM.MSG.GET.OBJ_WAKELINE_BLOBS', ['lifecycle', 'persistence', 'gateway', 'backup']],
-  ['$JS.API.STREAM.MSG.GET.WAKELINE_DRAFTS', ['lifecycle', 'persistence', 'gateway']],
+  ['$O.WAKELINE_BLOBS.C.a', ['lifecycle']],
+  ['wakeline.internal.blob-part', ['lifecycle', 'gateway']],
+  ...[
+    ['OBJ_WAKELINE_BLOBS', ['persistence', 'gateway', 'backup']],
+    ['WAKELINE_DRAFTS', ['persistence', 'gateway']],
+  ].flatMap(([stream, allowed]) =>
+    READERS.map((user) => [
+      `wakeline.internal.relay.${user}.STREAM.MSG.GET.${stream}`,
+      allowed.includes(user) ? ['lifecycle', user] : ['lifecycle'],
+    ]),
+  ),
   ['wakeline.draft.c.lease', ['lifecycle']],
   ['wakeline.v1.stream.conversation.c.lease', []],
   ['wakeline.internal.offered', ['lifecycle']],
   ['_INBOX.gateway.a', ['lifecycle', 'registry', 'persistence']],
+  ['_INBOX.lifecycle.a', ['lifecycle', 'registry', 'persistence']],
+  ['_INBOX.lifecycle.a.b', ['lifecycle']],
+  ['_INBOX.backup.a.b', ['lifecycle']],
 ])('lets publish on %s only %j', async (subject, users) => {
   expect(await whoMay((nats) => nats.publish(subject))).toEqual(users);
 });
@@ -82,6 +94,7 @@ it.each([
   ['wakeline.draft.>', []],
   ['wakeline.v1.event.token.a', ['lifecycle', 'registry', 'persistence', 'gateway']],
   ['wakeline.internal.denied', ['lifecycle']],
+  ['wakeline.internal.relay.>', ['lifecycle']],
   ['_INBOX.>', []],
   ['_INBOX.*.>', []],
   ...USERS.map((user) => [`_INBOX.${user}.>`, [user]]),

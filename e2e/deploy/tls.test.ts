@@ -49,7 +49,9 @@ it("runs on someone's own NATS and Postgres over TLS, as the manual sets it up",
   await admin.create('scout', 'starting');
   expect(await admin.agent('scout')).toMatchObject({ state: 'starting' });
   expect(await cluster.job('backup')).toEqual({ log: expect.stringContaining('Added 2 events') });
-  await Promise.all(services.map(({ child }) => child.kill('SIGKILL')));
+  // The tests below read the log through lifecycle.
+  const others = services.filter(({ name }) => !name.startsWith('lifecycle'));
+  await Promise.all(others.map(({ child }) => child.kill('SIGKILL')));
 });
 
 it.each(['nats-ca.crt', 'postgres-ca.crt'])('trusts no server that %s did not sign', async (file) => {

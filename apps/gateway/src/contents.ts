@@ -1,8 +1,18 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { deflate, inflate, INLINE_BYTES, isError, notFound, parseBody, validate } from '@wakeline/domain';
+import {
+  blobBytes,
+  deflate,
+  inflate,
+  INLINE_BYTES,
+  isError,
+  notFound,
+  parseBody,
+  PART_BYTES,
+  validate,
+} from '@wakeline/domain';
 import type { Action, BlobRef, Command, Inflated } from '@wakeline/domain';
-import { Blobs, Log, logSubject } from '@wakeline/log';
-import { Access, type Credentials } from '@wakeline/service';
+import { Blobs, Log, logSubject, sha256 } from '@wakeline/log';
+import { Access, askJson, BLOB_PART, type Credentials } from '@wakeline/service';
 import type { z } from 'zod';
 
 type Target = Pick<Action, 'kind' | 'id'>;
@@ -26,7 +36,7 @@ export class Contents {
     });
     const input = validate(command.input, parseBody(body));
     if (!command.create && !(await exists())) throw notFound(kind, id);
-    const deflated = await deflate(command.input, input, (text) => this.blobs.keep(kind, id, text));
+    const deflated = await deflate(command.input, input, (text) => this.keep(kind, id, text));
     return Buffer.from(JSON.stringify(deflated));
   }
 
@@ -36,5 +46,17 @@ export class Contents {
 
   readerOf({ kind, id = '' }: Target): (ref: BlobRef) => Promise<string> {
     return (ref) => this.blobs.text(kind, id, ref);
+  }
+
+  /** A right to add a blob is also a right to remove one, so a gateway with a NATS user of its own asks lifecycle. */
+  private async keep(kind: string, id: string, text: string): Promise<BlobRef> {
+    if (!this.log.isRelayed) return this.blobs.keep(kind, id, text);
+    const content = Buffer.from(blobBytes(text));
+    const ref = { digest: sha256(content), bytes: content.length };
+    for (let offset = 0; offset < content.length; offset += PART_BYTES) {
+      const base64 = content.toString('base64', offset, offset + PART_BYTES);
+      await askJson(this.log.nats, 'lifecycle', BLOB_PART, { kind, id, ...ref, offset, base64 });
+    }
+    return ref;
   }
 }

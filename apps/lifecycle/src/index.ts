@@ -14,6 +14,7 @@ import { Jobs } from './jobs.js';
 import { Letters } from './letters.js';
 import { OperationsController } from './operations.controller.js';
 import { Runs } from './runs.js';
+import { UploadsController } from './uploads.controller.js';
 import { Uploads } from './uploads.js';
 import { SettingsController } from './settings.controller.js';
 import { BlobSweeper } from './storage/blob-sweeper.js';
@@ -34,6 +35,7 @@ export function lifecycle(): ServiceDefinition {
       BlueprintsController,
       OperationsController,
       SettingsController,
+      UploadsController,
       ViewlessController,
     ],
     providers: [

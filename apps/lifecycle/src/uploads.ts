@@ -7,7 +7,7 @@ import type { Request } from './task.js';
 /** A text that is not well formed takes two bytes a character. */
 const MAX_BLOB_BYTES = 2 * LIMITS.httpBytes;
 
-/** Stores the blobs that workers send in parts. A worker has no rights on the object store. */
+/** Stores the blobs that workers and the gateway send in parts, since they have no rights on the object store. */
 @Injectable()
 export class Uploads {
   constructor(@Inject(Blobs) private readonly blobs: Blobs) {}
@@ -18,7 +18,7 @@ export class Uploads {
   }
 
   /** Parts may come to different replicas, so each is an object of its own until the last one joins them. */
-  async store({ kind, id, input }: Request): Promise<void> {
+  async store({ kind, id, input }: Pick<Request, 'kind' | 'id' | 'input'>): Promise<void> {
     const { offset, base64, digest, bytes } = input as z.output<typeof Upload>;
     const ref = { digest, bytes };
     const name = blobName(kind.name, id, digest);

@@ -3,6 +3,8 @@ import { LIVE, LOG } from '@wakeline/domain';
 import { GAP_SUBJECT, type Entry } from './entry.js';
 import { logAway } from './errors.js';
 import { STREAM, type Log } from './log.js';
+import { RELAY_RETRY_MS } from './relay/relayed-reader.js';
+import { NO_CONSUMER } from './relay/subjects.js';
 
 const BATCH = 1000;
 const BATCH_BYTES = 4 * 1024 * 1024;
@@ -55,6 +57,9 @@ export async function* follow(
     if (!reply) {
       const { headers } = message;
       if (subject !== `${prefix}.${pulls}`) return;
+      // The consumer outlives a restart of lifecycle, so a pull that found no relay counts as one that found nothing.
+      if (log.isRelayed && headers?.code === 503 && headers.description !== NO_CONSUMER)
+        return void setTimeout(endEmptyPull, RELAY_RETRY_MS);
       // In a cluster, word of a new consumer on another node can come after our first pulls.
       if (headers?.code === 503 && delivered === 0 && pulls <= EARLY_PULLS)
         return void setTimeout(() => ((owed = 0), wake()), 100 * pulls);
@@ -73,6 +78,12 @@ export async function* follow(
     wake();
   }
 
+  function endEmptyPull(): void {
+    owed = 0;
+    idle = true;
+    wake();
+  }
+
   const inbox = log.nats.subscribe(`${prefix}.*`, {
     callback: (error, message) => (error ? fail(error.message) : receive(message)),
   });
@@ -81,7 +92,7 @@ export async function* follow(
     owed = BATCH;
     const reply = `${prefix}.${++pulls}`;
     log.nats.publish(
-      `$JS.API.CONSUMER.MSG.NEXT.${STREAM}.${name}`,
+      `${log.apiPrefix}.CONSUMER.MSG.NEXT.${STREAM}.${name}`,
       JSON.stringify({ batch: BATCH, max_bytes: pullBytes, expires: nanos(pullMs) }),
       { reply },
     );

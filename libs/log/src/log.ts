@@ -8,6 +8,8 @@ import { Appender, type Appended } from './appender.js';
 import { entityOf, type Entry } from './entry.js';
 import { logAway } from './errors.js';
 import { Quorum } from './quorum.js';
+import { relayedReader } from './relay/relayed-reader.js';
+import { JETSTREAM_API } from './relay/subjects.js';
 
 export const STREAM = 'WAKELINE';
 const TIMEOUT_MS = 3000;
@@ -29,6 +31,8 @@ export class Log extends EventEmitter<{ doubt: [] }> {
     readonly manager: JetStreamManager,
     /** The connection's own, under which alone it may be allowed to subscribe to replies. */
     readonly inboxPrefix: string | undefined,
+    /** Where JetStream's requests go: to its own API, or to the relay in lifecycle. */
+    readonly apiPrefix: string,
   ) {
     super();
     this.js = manager.jetstream();
@@ -41,7 +45,15 @@ export class Log extends EventEmitter<{ doubt: [] }> {
   }
 
   static async open(nats: NatsConnection, inboxPrefix?: string): Promise<Log> {
-    return new Log(nats, await jetstreamManager(nats, { checkAPI: false, timeout: TIMEOUT_MS }), inboxPrefix);
+    const reader = relayedReader(nats, inboxPrefix);
+    const apiPrefix = reader?.apiPrefix ?? JETSTREAM_API;
+    const manager = await jetstreamManager(reader?.nats ?? nats, { apiPrefix, checkAPI: false, timeout: TIMEOUT_MS });
+    return new Log(nats, manager, inboxPrefix, apiPrefix);
+  }
+
+  /** Whether this user reads through the relay in lifecycle, and so can write no stream. */
+  get isRelayed(): boolean {
+    return this.apiPrefix !== JETSTREAM_API;
   }
 
   /** Makes the stream unless it exists. The settings of an existing one are its operator's to change. */

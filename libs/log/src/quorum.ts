@@ -25,6 +25,8 @@ export class Quorum {
   async confirm(nowMs = performance.now()): Promise<void> {
     if (this.holds(nowMs)) return;
     await this.ask(nowMs);
+    // An earlier question may have waited so long for a relay that its answer says nothing of the present.
+    if (nowMs >= this.askedMs + LEASE_MS) await this.ask(nowMs);
     if (nowMs >= this.untilMs) throw new Error("its leader has not heard from most of the log's nodes");
   }
 

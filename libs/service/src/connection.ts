@@ -1,6 +1,6 @@
 import type { NatsConnection } from '@nats-io/transport-node';
 import { DEFAULT_NATS_URL, messageOf, natsOptions } from '@wakeline/domain';
-import { connectLog, type Log } from '@wakeline/log';
+import { connectLog, ReadRelay, type Log } from '@wakeline/log';
 import pRetry from 'p-retry';
 import type { Config } from './config.js';
 import type { Host } from './host.js';
@@ -11,6 +11,12 @@ import { RestoreGate } from './restore-gate.js';
 async function ensureStream(service: string, log: Log, { natsAccess, replicas }: Config): Promise<void> {
   if (service === 'lifecycle' || !(natsAccess.user ?? natsAccess.credsFile)) await log.create(replicas);
   else await log.end();
+}
+
+function startRelay({ nats }: Log, { logger }: Host): ReadRelay {
+  return new ReadRelay(nats, (subject, error) => {
+    logger.warn({ service: 'lifecycle', subject, error: messageOf(error) }, 'did not relay a read');
+  });
 }
 
 /** One service's connection to NATS, and the log on it. It waits for NATS to come, and to come back. */
@@ -24,6 +30,7 @@ export class Connection {
     readonly log: Log,
     service: string,
     { logger, checks, config }: Host,
+    private readonly relay: ReadRelay | undefined,
   ) {
     this.gate = new RestoreGate(log, config.awaitRestore);
     checks.set(service, () => (this.online ? this.gate.closed : 'NATS is away'));
@@ -69,14 +76,17 @@ export class Connection {
     const log = await patiently(`NATS at ${servers}`, () =>
       connectLog(natsUrl, natsAccess, { name: `wakeline-${service}` }),
     );
+    // The other services read through the relay, so it runs for as long as the connection, even during a restore.
+    const relay = service === 'lifecycle' ? startRelay(log, host) : undefined;
     await patiently('the stream WAKELINE', () => ensureStream(service, log, host.config));
-    const connection = new Connection(log.nats, log, service, host);
+    const connection = new Connection(log.nats, log, service, host, relay);
     await connection.gate.pass().catch(() => undefined);
     return connection;
   }
 
   async close(): Promise<void> {
     clearInterval(this.pulse);
+    if (this.online) await this.relay?.drain().catch(() => undefined);
     if (this.online) await this.nats.flush().catch(() => undefined);
     await this.nats.close();
   }

@@ -1,7 +1,7 @@
 import { errors, headers, type Msg, type MsgHdrs, type NatsConnection } from '@nats-io/transport-node';
 import { MessagePattern } from '@nestjs/microservices';
 import { checkMessageSize, INTERNAL, messageOf, parseBody, querySubject, validate } from '@wakeline/domain';
-import { COMMANDS, answerOf, onlyOwner, scopeOf, WakelineError } from '@wakeline/domain';
+import { COMMANDS, answerOf, Id, onlyOwner, scopeOf, Upload, WakelineError } from '@wakeline/domain';
 import { z } from 'zod';
 import type { Call } from './call.js';
 
@@ -28,6 +28,10 @@ export const SPENT = `${INTERNAL}spent`;
 /** Where any service tells lifecycle of a denial, for the audit trail. */
 export const DENIED = `${INTERNAL}denied`;
 
+/** Where the gateway sends lifecycle the parts of a blob, in order. */
+export const BLOB_PART = `${INTERNAL}blob-part`;
+export const BlobPart = Upload.omit({ lease: true }).extend({ kind: z.string(), id: Id });
+
 /** On a query about the past, the one entity that its caller may see. */
 export const ONLY_HEADER = 'Wakeline-Only';
 
@@ -37,9 +41,18 @@ export const OWNER_HEADER = 'Wakeline-Owner';
 /** Longer than a query waits for its position, so that the service's own, more exact, error comes first. */
 const TIMEOUT_MS = 10_000;
 
-/** NATS doesn't check a reply subject against its sender's permissions, so an answer could write the log with ours. */
+/** The subjects on which a message is a write or a request. */
+const ACTING_SUBJECT = /^(wakeline\.(log|draft|v1|internal)\.|\$)/;
+
+/** Where JetStream answers lifecycle and a backup. Services answer them one level higher, on `_INBOX.<user>.<id>`. */
+const JETSTREAM_INBOX = /^_INBOX\.(lifecycle|backup)\.[^.]+\./;
+
+/**
+ * NATS doesn't check a reply subject against its sender's permissions. So an answer could write the log with our
+ * rights, or pass for one of JetStream's.
+ */
 export function mayAnswer({ reply = '' }: Msg): boolean {
-  return !/^(wakeline\.(log|draft|v1|internal)\.|\$)/.test(reply);
+  return !ACTING_SUBJECT.test(reply) && !JETSTREAM_INBOX.test(reply);
 }
 
 export function OnQuery(kind: string, verb: string): MethodDecorator {
@@ -60,7 +73,9 @@ export async function ask(
   fields?: MsgHdrs,
 ): Promise<Msg> {
   try {
-    return await nats.request(subject, body, { timeout: TIMEOUT_MS, headers: fields });
+    // The connection's shared inbox is where JetStream answers, and no service may publish on lifecycle's.
+    const noMux = subject.startsWith(INTERNAL);
+    return await nats.request(subject, body, { timeout: TIMEOUT_MS, headers: fields, noMux });
   } catch (cause) {
     if (cause instanceof errors.TimeoutError) {
       const detail = `The ${service} service did not answer in ${TIMEOUT_MS / 1000} s`;

@@ -172,6 +172,8 @@ export class ViewCheck {
     if (this.failed.has(view)) return undefined;
     const attempt = async (): Promise<DigestPage> => {
       const reply = await this.log.nats.request(viewSubject(view, 'digests'), JSON.stringify(input), {
+        // No service may publish on the connection's shared inbox, where JetStream answers.
+        noMux: true,
         timeout: 30_000,
       });
       const page: DigestPage = answerOf(reply);
