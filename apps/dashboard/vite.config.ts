@@ -23,5 +23,8 @@ export default defineConfig({
     reportCompressedSize: false,
     chunkSizeWarningLimit: 700,
   },
-  server: { host: '127.0.0.1', proxy: { '/v1': { target: 'http://127.0.0.1:7420', changeOrigin: false } } },
+  server: {
+    host: '127.0.0.1',
+    proxy: { '^/(v1/|sign-in.json)': { target: 'http://127.0.0.1:7420', changeOrigin: false } },
+  },
 });

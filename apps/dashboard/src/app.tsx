@@ -7,11 +7,12 @@ import { useCell } from './live/cell.js';
 import { behind } from './live/load.js';
 import { useKnownMoment } from './live/position.js';
 import { href, useRoute, type Route } from './live/route.js';
-import { hasToken, session, signOut } from './live/session.js';
+import { session, signOut } from './live/session.js';
 import logo from './logo.svg';
 import { RunsPage } from './runs/list.js';
 import { SettingsPage } from './settings/page.js';
-import { SignIn } from './sign-in.js';
+import { hasToken } from './sign-in/credentials.js';
+import { SignIn } from './sign-in/page.js';
 import { TimeBar } from './time-bar.js';
 import { Confirmation } from './ui/confirmation.js';
 import { Notices } from './ui/notices.js';
@@ -50,7 +51,7 @@ export function App(): ReactNode {
       {hasToken() && (
         <>
           <small className="caller">{`${now.identity.name}, ${now.identity.role}`}</small>
-          <button onClick={() => signOut()}>Sign out</button>
+          <button onClick={signOut}>Sign out</button>
         </>
       )}
     </Shell>

@@ -8,7 +8,7 @@ import './styles/talk.css';
 import './styles/settings.css';
 import { createRoot } from 'react-dom/client';
 import { App } from './app.js';
-import { connect } from './live/session.js';
+import { start } from './live/session.js';
 
-void connect();
+void start();
 createRoot(document.getElementById('root') as HTMLElement).render(<App />);

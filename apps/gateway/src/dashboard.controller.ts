@@ -2,8 +2,10 @@ import { readdir, readFile } from 'node:fs/promises';
 import { extname } from 'node:path';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
-import { Controller, Get, Head, NotFoundException, Res } from '@nestjs/common';
+import { Controller, Get, Head, Header, Inject, NotFoundException, Res } from '@nestjs/common';
+import { Host } from '@wakeline/service';
 import type { FastifyReply } from 'fastify';
+import { signInIssuers, type SignInIssuer } from './sign-in.js';
 
 /** Beside the bundle. */
 const FOLDER = new URL('dashboard/', import.meta.url);
@@ -13,16 +15,21 @@ const TYPES: Record<string, string> = {
   '.css': 'text/css; charset=utf-8',
   '.svg': 'image/svg+xml',
 };
-const POLICY = [
-  "default-src 'none'",
-  "script-src 'self'",
-  "style-src 'self'",
-  "connect-src 'self'",
-  "img-src 'self' data:",
-  "base-uri 'none'",
-  "form-action 'none'",
-  "frame-ancestors 'none'",
-].join('; ');
+
+/** The page may reach no other origin than those of the issuers that it signs in with. */
+function policyFor(issuers: SignInIssuer[]): string {
+  const sources = new Set(["'self'", ...issuers.flatMap(({ origins }) => origins)]);
+  return [
+    "default-src 'none'",
+    "script-src 'self'",
+    "style-src 'self'",
+    `connect-src ${[...sources].join(' ')}`,
+    "img-src 'self' data:",
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+  ].join('; ');
+}
 
 type Files = Map<string, { plain: Buffer; packed: Buffer }>;
 
@@ -40,6 +47,13 @@ async function readFiles(): Promise<Files> {
 @Controller()
 export class DashboardController {
   private files: Promise<Files> | undefined;
+  private readonly issuers: SignInIssuer[];
+  private readonly policy: string;
+
+  constructor(@Inject(Host) { config }: Host) {
+    this.issuers = signInIssuers(config);
+    this.policy = policyFor(this.issuers);
+  }
 
   @Get()
   async index(@Res() reply: FastifyReply): Promise<void> {
@@ -47,6 +61,12 @@ export class DashboardController {
     await reply
       .header('vary', 'accept')
       .send({ name: 'wakeline', agents: '/v1/agents', events: '/v1/events', openapi: '/openapi.json' });
+  }
+
+  @Get('sign-in.json')
+  @Header('cache-control', 'no-cache')
+  signIn(): { issuers: SignInIssuer[] } {
+    return { issuers: this.issuers };
   }
 
   /** Each has a hash of its content in its name. */
@@ -74,7 +94,7 @@ export class DashboardController {
       .headers({
         'content-type': TYPES[extname(name)],
         'cache-control': caching,
-        'content-security-policy': POLICY,
+        'content-security-policy': this.policy,
         'referrer-policy': 'no-referrer',
         'x-content-type-options': 'nosniff',
         vary: 'accept, accept-encoding',

@@ -24,6 +24,7 @@ it.each([
   [{ ...staff, WAKELINE_OIDC_STAFF_RULES: '[{"when": {}}]' }, /WAKELINE_OIDC_STAFF_RULES.0.when must name a claim/],
   [{ ...staff, WAKELINE_OIDC_STAFF_CA_FILE: 'missing.pem' }, /WAKELINE_OIDC_STAFF_CA_FILE must name a file/],
   [{ ...staff, ...rules(ANYONE) }, /WAKELINE_OIDC_ISSUER and WAKELINE_OIDC_STAFF_ISSUER name the same issuer/],
+  [{ ...staff, WAKELINE_OIDC_STAFF_SCOPES: 'openid,email' }, /WAKELINE_OIDC_STAFF_SCOPES must include openid/],
   [{ ...staff, WAKELINE_ACCESS: 'open' }, /WAKELINE_ACCESS is open, and/],
   [{ WAKELINE_NATS_CA_FILE: 'missing.pem' }, /WAKELINE_NATS_CA_FILE must name a file/],
   [{ WAKELINE_NATS_CREDS_FILE: 'README.md' }, /WAKELINE_NATS_CREDS_FILE must hold/],

@@ -79,6 +79,15 @@ export const Settings = z.object({
   WAKELINE_OIDC_JWKS_URL: SafeUrl.describe("The issuer's keys. Unless set, they are found by discovery"),
   WAKELINE_OIDC_CA_FILE: File.describe("The certificates to trust when fetching them, in place of the system's"),
   WAKELINE_OIDC_TOKEN_FILE: File.describe('A bearer token to fetch them with, as the Kubernetes API wants'),
+  WAKELINE_OIDC_CLIENT_ID: Text.describe(
+    'The public client that [the dashboard signs in](dashboard.md#with-an-oidc-issuer) as. It is accepted as an audience too',
+  ),
+  WAKELINE_OIDC_SCOPES: z
+    .string()
+    .regex(/(^| )openid( |$)/, 'must include openid, with spaces between the scopes')
+    .prefault('openid profile email')
+    .describe('The scopes that the dashboard asks for'),
+  WAKELINE_OIDC_TOKEN_ORIGIN: SafeUrl.describe("The origin of the token endpoint, if it is not the issuer's own"),
 
   WAKELINE_POOL: Id.prefault('default').describe('The pool whose conversations and runs a worker takes'),
   WAKELINE_SKILLS_FILE: File.describe(

@@ -1,9 +1,10 @@
 import { Client, latestPosition, rolesFor, subjectOf } from 'wakeline/browser';
 import type { CallOptions, HistoryItem, Identity, WakelineError } from 'wakeline/browser';
+import { requireLogInNextTime, returnFromIssuer } from '../sign-in/code-flow.js';
+import { currentToken, discardTokens, hasToken, storeToken } from '../sign-in/credentials.js';
 import { Cell, useCell } from './cell.js';
 import { route, useAt } from './route.js';
 
-const TOKEN = 'wakeline.token';
 const RECONNECT_MS = 1000;
 /** A server that has frozen is noticed after three of these pauses. */
 const KEEP_ALIVE_MS = 1500;
@@ -32,7 +33,7 @@ export const session = new Cell<Session>({ state: 'connecting' });
 export const online = new Cell(true);
 export const client = new PageClient({
   url: new URL('.', location.href).href,
-  token: () => sessionStorage.getItem(TOKEN) ?? undefined,
+  token: currentToken,
   retryMs: 2000,
   onRetry({ reason }) {
     if (reason === 'unreachable' || reason === 'log_away') void waitUntilOnline();
@@ -54,19 +55,35 @@ export function listen(listener: Listener): () => void {
   return () => listeners.delete(listener);
 }
 
-export function hasToken(): boolean {
-  return sessionStorage.getItem(TOKEN) !== null;
-}
-
-export async function signIn(token: string): Promise<void> {
-  sessionStorage.setItem(TOKEN, token);
+/** Begins the session when the page loads, which may be on its way back from an issuer. */
+export async function start(): Promise<void> {
+  try {
+    await returnFromIssuer();
+  } catch (error) {
+    // A stray link with a code in it must not sign anyone out.
+    if (!hasToken()) return showSignIn((error as Error).message);
+  }
   await connect();
 }
 
-export function signOut(error?: string): void {
+export async function signIn(token: string): Promise<void> {
+  storeToken(token);
+  await connect();
+}
+
+export function showSignIn(error: string | undefined): void {
+  session.set({ state: 'signed-out', error });
+}
+
+export function signOut(): void {
+  requireLogInNextTime();
+  endSession(undefined);
+}
+
+function endSession(error: string | undefined): void {
   following.abort();
-  session.set({ state: 'signed-out', error: hasToken() ? error : undefined });
-  sessionStorage.removeItem(TOKEN);
+  showSignIn(hasToken() ? error : undefined);
+  discardTokens();
 }
 
 /** Calls the function at each sign-out, so that the next person in this tab finds nothing of the last one's. */
@@ -79,15 +96,20 @@ export function onSignOut(forget: () => void): void {
 export async function connect(): Promise<void> {
   try {
     const identity = await client.identity();
-    if (identity.role === 'agent') return signOut("That is an agent's token. The dashboard needs a viewer's at least.");
+    if (identity.role === 'agent')
+      return endSession("That is an agent's token. The dashboard needs a viewer's at least.");
     // With the audit view away, the rest still works.
     const [first, last] = await Promise.allSettled([client.events({ limit: 1 }), latestPosition(client)]);
     const began = first.status === 'fulfilled' ? first.value.items[0]?.event.time : undefined;
     void follow(last.status === 'fulfilled' ? last.value : undefined);
     session.set({ state: 'open', identity, beganMs: began ? Date.parse(began) : Date.now() });
   } catch (error) {
-    const { code, message } = error as WakelineError;
-    if (code === 'unauthenticated' || code === 'forbidden') return signOut(message);
+    const { code, reason, message } = error as WakelineError;
+    // Someone who has no role may want to try another account.
+    if (code === 'forbidden') requireLogInNextTime();
+    // Behind a proxy, other callers can use up the address's limit. That refusal also means that there is no valid token.
+    const needsSignIn = code === 'unauthenticated' || code === 'forbidden' || reason === 'address_limit';
+    if (needsSignIn) return endSession(message);
     if (session.value.state !== 'open') session.set({ state: 'connecting', error: message });
     setTimeout(() => void connect(), RECONNECT_MS);
   }

@@ -21,6 +21,10 @@ export interface IssuerConfig {
   jwksUrl: string | undefined;
   caFile: string | undefined;
   tokenFile: string | undefined;
+  /** With a client id, the dashboard offers to sign in with this issuer. */
+  clientId: string | undefined;
+  scopes: string;
+  tokenOrigin: string | undefined;
 }
 
 export function isIssuerVariable(variable: string): boolean {
@@ -66,6 +70,9 @@ function readIssuer(name: string, env: Record<string, string>): IssuerConfig {
     jwksUrl: read('JWKS_URL'),
     caFile: read('CA_FILE'),
     tokenFile: read('TOKEN_FILE'),
+    clientId: read('CLIENT_ID'),
+    scopes: read('SCOPES'),
+    tokenOrigin: read('TOKEN_ORIGIN'),
   };
 }
 

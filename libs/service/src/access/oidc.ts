@@ -41,9 +41,11 @@ export class Oidc {
     if (known && Date.now() < (known.expiresMs ?? 0)) return known;
     // Requests that queued for an issuer that is away would fill the room that other issuers' callers need.
     if (this.awayError && this.isFetching) throw this.awayError;
-    const { issuer, audience } = this.config;
+    const { issuer, audience, clientId } = this.config;
+    // The dashboard sends an ID token, whose audience is the client.
+    const audiences = clientId && clientId !== audience ? [audience, clientId] : [audience];
     try {
-      const checks = { issuer, audience, requiredClaims: ['exp', 'sub'], clockTolerance: SKEW_S };
+      const checks = { issuer, audience: audiences, requiredClaims: ['exp', 'sub'], clockTolerance: SKEW_S };
       const { payload } = await jwtVerify(jwt, this.keys, checks);
       const caller = { ...this.callerOf(payload), expiresMs: ((payload.exp ?? 0) + SKEW_S) * 1000 };
       this.verified.set(hash, caller);
@@ -52,8 +54,8 @@ export class Oidc {
       if (error instanceof WakelineError) throw error;
       if (error instanceof errors.JWTExpired)
         throw new Unauthenticated('token_expired', 'The JWT has expired', this.callerOf(error.payload));
-      const wanted = { iss: issuer, aud: audience }[(error as errors.JWTClaimValidationFailed).claim];
-      const why = `${messageOf(error).slice(0, 200)}${wanted ? `, which must be ${wanted}` : ''}`;
+      const isForOthers = error instanceof errors.JWTClaimValidationFailed && error.claim === 'aud';
+      const why = `${messageOf(error).slice(0, 200)}${isForOthers ? `, which must be ${audiences.join(' or ')}` : ''}`;
       throw new Unauthenticated('invalid_token', `The JWT is refused: ${why}`);
     }
   }
