@@ -1,0 +1,5 @@
+# Publishes the dashboard and the API through the Gateway API, with a certificate from cert-manager. See docs/ingress.md.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources: [gateway.yaml, routes.yaml, network.yaml]
+components: [../acme-solver]
