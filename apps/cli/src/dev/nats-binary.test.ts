@@ -8,14 +8,15 @@ import { defer, tempDir } from '@testing';
 import { findNats } from './nats-binary.js';
 import { downloadRelease } from './nats-release.js';
 
-const NAME = `nats-server-v2.15.1-${process.platform}-${process.arch === 'x64' ? 'amd64' : process.arch}`;
+const PLATFORM = `${process.platform}-${process.arch === 'x64' ? 'amd64' : process.arch}`;
+const NAME = `nats-server-v2.15.1-${PLATFORM}`;
 
 function standIn(dir, version) {
   mkdirSync(dir, { recursive: true });
   writeFileSync(join(dir, 'nats-server'), `#!/bin/sh\necho "nats-server: v${version}"\n`, { mode: 0o755 });
 }
 
-let files, requests, said, makers, bin;
+let files, requests, said, makers, bin, sums;
 const find = (sources = [makers]) => findNats((message) => said.push(message), sources);
 
 // The makers' download site, with the layout of their releases.
@@ -28,7 +29,7 @@ beforeAll(async () => {
   await once(server, 'listening');
   defer(() => server.close());
   const base = `http://127.0.0.1:${server.address().port}`;
-  makers = { name: 'the makers', get: (into) => downloadRelease(into, (message) => said.push(message), base) };
+  makers = { name: 'the makers', get: (into) => downloadRelease(into, (message) => said.push(message), base, sums) };
 });
 
 const { PATH } = process.env;
@@ -37,6 +38,7 @@ beforeEach(() => {
   standIn(join(dir, NAME), '2.15.1');
   const archive = execFileSync('tar', ['-cz', NAME], { cwd: dir });
   const sum = createHash('sha256').update(archive).digest('hex');
+  sums = { [PLATFORM]: sum };
   files = {
     [`/v2.15.1/${NAME}.tar.gz`]: archive,
     '/v2.15.1/SHA256SUMS': `${'0'.repeat(64)}  other.zip\n${sum}  ${NAME}.tar.gz\n`,
@@ -58,13 +60,25 @@ it('otherwise gets one, once, from the first source that works, and shows progre
   const first = await find([broken, makers]);
   expect(first).toMatchObject({ version: '2.15.1', path: expect.stringContaining(process.env.WAKELINE_CACHE) });
   expect(said.join('\n')).toMatch(/getting nats-server from the makers…\n.*100%/);
-  expect([await find(), requests]).toEqual([first, 2]);
+  expect([await find(), requests]).toEqual([first, 1]);
 });
 
 it('keeps nothing that fails its checksum, and says what to install', async () => {
   files[`/v2.15.1/${NAME}.tar.gz`] = Buffer.from('tampered');
   await expect(find()).rejects.toThrow(/does not match its checksum\nPut nats-server 2.10 or later on PATH/);
   expect(readdirSync(process.env.WAKELINE_CACHE)).toEqual([]);
+});
+
+it('trusts its pinned checksum, and not the one that the download site lists', async () => {
+  sums = undefined;
+  await expect(find()).rejects.toThrow(/does not match its checksum/);
+  expect(readdirSync(process.env.WAKELINE_CACHE)).toEqual([]);
+});
+
+it('downloads nothing for a platform that has no pinned checksum', async () => {
+  sums = {};
+  await expect(find()).rejects.toThrow(new RegExp(`no checksum for ${PLATFORM}.*\nPut nats-server`));
+  expect(requests).toBe(0);
 });
 
 it('settles for 2.9 with a warning', async () => {

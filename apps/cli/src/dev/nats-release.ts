@@ -10,27 +10,43 @@ const RELEASES_URL = 'https://github.com/nats-io/nats-server/releases/download';
 const ARCHITECTURES: Record<string, string> = { x64: 'amd64', arm: 'arm7', ia32: '386', ppc64: 'ppc64le' };
 const DOWNLOAD_MS = 300_000;
 
-/** Downloads the makers' build into a folder, checks it against their checksums, and returns the program's path. */
+/**
+ * The SHA-256 of each platform's archive, as in the release's SHA256SUMS. The sums are pinned here, because whoever can
+ * replace an archive can also replace the sums beside it. Change them together with the release.
+ */
+const PINNED_SUMS: Record<string, string> = {
+  'darwin-amd64': '3cba5976a4fbd022669d3401cab4147faeb2b4c079712c882edb9ae4e52feb06',
+  'darwin-arm64': 'ed0fe39222ec2e317c4d0e1a9cdc16c63ec523d94f9355d24a902a4db2655ffd',
+  'linux-386': '9fde80807787a77e25d0143b0835b8a7de8b735e9ebe01fcbcf0205e00f7f06b',
+  'linux-amd64': 'bf5edc7b1ce98e885c368cb43a886eb148dc5d0551d99f3cf6141fb5e1954c70',
+  'linux-arm64': 'e2fbab4cad7d3c76e3052eb959570393c9d73ba756b70bf8e9eea61e9ae6d49c',
+  'linux-arm7': 'ddac3887f9b0e17d657d1124bfd648d2f3d98b8b12a0918a0443eff079d2c238',
+  'linux-loong64': 'c0875670e7a5fda318e4114cd549b39c77f3294ebb32f90f78c6e7c83635d8d9',
+  'linux-ppc64le': '4918414d24b16c30e71352e362b2d89e9e47c557514cefb5d4c6f2523cfee73d',
+  'linux-s390x': '478644ef83c46f585f9714b05201b5596e718cdd55ef295fb31abef6a71b4646',
+};
+
+/** Downloads the makers' build into a folder, checks it against its pinned checksum, and returns the program's path. */
 export async function downloadRelease(
   into: string,
   progress: (message: string) => void,
   base = RELEASES_URL,
+  sums = PINNED_SUMS,
 ): Promise<string> {
-  const name = `nats-server-${RELEASE}-${process.platform}-${ARCHITECTURES[process.arch] ?? process.arch}`;
+  const platform = `${process.platform}-${ARCHITECTURES[process.arch] ?? process.arch}`;
+  const expectedSum = sums[platform];
+  if (!expectedSum) throw new Error(`Wakeline has no checksum for ${platform}, so it can't check a download`);
+  const name = `nats-server-${RELEASE}-${platform}`;
   const file = `${name}.tar.gz`;
-  const folder = `${base.replace(/\/+$/, '')}/${RELEASE}`;
-  const sums = (await download(`${folder}/SHA256SUMS`)).toString().split('\n');
-  const expected = sums.map((line) => line.trim().split(/\s+\*?/)).find(([, listed]) => listed === file)?.[0];
-  if (!expected) throw new Error(`the release has no ${file}`);
-  const archive = await download(`${folder}/${file}`, progress);
-  if (createHash('sha256').update(archive).digest('hex') !== expected)
-    throw new Error(`${file} does not match its checksum`);
+  const archive = await download(`${base.replace(/\/+$/, '')}/${RELEASE}/${file}`, progress);
+  const sum = createHash('sha256').update(archive).digest('hex');
+  if (sum !== expectedSum) throw new Error(`${file} does not match its checksum`);
   await writeFile(join(into, file), archive);
   await outputOf(['tar', '-xzf', file, `${name}/nats-server`], { cwd: into });
   return join(into, name, 'nats-server');
 }
 
-async function download(url: string, progress?: (message: string) => void): Promise<Buffer> {
+async function download(url: string, progress: (message: string) => void): Promise<Buffer> {
   const response = await outboundFetch(url, { signal: AbortSignal.timeout(DOWNLOAD_MS) }).catch((error: Error) => {
     throw new Error(`can't reach ${new URL(url).host}: ${messageOf(error.cause ?? error)}`);
   });
@@ -42,7 +58,7 @@ async function download(url: string, progress?: (message: string) => void): Prom
     chunks.push(chunk);
     bytes += chunk.length;
     const reached = total > 0 ? Math.floor((4 * bytes) / total) : 0;
-    if (reached > quarters) progress?.(`  ${25 * (quarters = reached)}% of ${(total / 2 ** 20).toFixed(1)} MiB`);
+    if (reached > quarters) progress(`  ${25 * (quarters = reached)}% of ${(total / 2 ** 20).toFixed(1)} MiB`);
   }
   return Buffer.concat(chunks);
 }
