@@ -1,6 +1,6 @@
 import { Inject, Injectable, type OnModuleDestroy } from '@nestjs/common';
 import { conversation, messageOf, type Kind } from '@wakeline/domain';
-import { Drafts, Erasure, Log } from '@wakeline/log';
+import { Drafts, Erasure, Log, RaftScrubber } from '@wakeline/log';
 import { Host } from '@wakeline/service';
 import { Entities } from './entities.js';
 import { Executor } from './executor.js';
@@ -15,6 +15,7 @@ export class Eraser implements OnModuleDestroy {
   private readonly owed = new Set<string>();
   private working: Promise<void> = Promise.resolve();
   private readonly stopping = new AbortController();
+  private readonly raftScrubber: RaftScrubber;
 
   constructor(
     @Inject(Host) private readonly host: Host,
@@ -23,7 +24,9 @@ export class Eraser implements OnModuleDestroy {
     @Inject(Entities) private readonly entities: Entities,
     @Inject(Executor) private readonly executor: Executor,
     @Inject(JobConversations) private readonly jobConversations: JobConversations,
-  ) {}
+  ) {
+    this.raftScrubber = new RaftScrubber(log);
+  }
 
   async onModuleDestroy(): Promise<void> {
     // Another replica, or the next start, would finish the erasures. But `dev` promises that a clean stop leaves no deleted text.
@@ -57,6 +60,7 @@ export class Eraser implements OnModuleDestroy {
     await erasure.blobs();
     await this.entities.dropSnapshot(kind, id);
     await this.drafts.purge(id);
+    await this.raftScrubber.scrubThrough(entity.head.position, this.stopping.signal);
     await this.executor.expire(kind, id, { erased: true });
   }
 }

@@ -5,10 +5,11 @@ import { Objm } from '@nats-io/obj';
 import { headers, nuid } from '@nats-io/transport-node';
 import { isConflict, storeFull, unlessNoStream, writeFailure } from './errors.js';
 import type { Log } from './log.js';
+import { requireAllReplicas } from './replicas.js';
 import { isStoreFull } from './reserve.js';
 
 export const BLOB_BUCKET = 'WAKELINE_BLOBS';
-const BLOB_STREAM = `OBJ_${BLOB_BUCKET}`;
+export const BLOB_STREAM = `OBJ_${BLOB_BUCKET}`;
 const RECORDS = `$O.${BLOB_BUCKET}.M.`;
 const CHUNKS = `$O.${BLOB_BUCKET}.C.`;
 /** Each chunk is erased by itself, which is slow, so chunks are as large as a message may be. */
@@ -152,6 +153,7 @@ export class BlobStore {
 /** Overwrites a message on disk. Another process may be erasing the same one. */
 export async function eraseMessage(log: Log, stream: string, seq: number, signal?: AbortSignal): Promise<void> {
   const { streams } = log.manager;
+  await requireAllReplicas(log, stream, signal);
   const beganMs = performance.now();
   await streams.deleteMessage(stream, seq, true).catch(async (error: unknown) => {
     if (await streams.getMessage(stream, { seq })) throw error;

@@ -16,6 +16,7 @@ export * from './gaps.js';
 export * from './hidden-entities.js';
 export * from './live-feed.js';
 export * from './log.js';
+export * from './raft-scrubber.js';
 export * from './relay/read-relay.js';
 export * from './reply-stream.js';
 export * from './reserve.js';
