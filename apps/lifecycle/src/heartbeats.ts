@@ -1,3 +1,4 @@
+import { EventEmitter } from 'node:events';
 import type { Msg } from '@nats-io/transport-node';
 import { Inject, Injectable } from '@nestjs/common';
 import { commandSubject, WakelineError, whyForbidden, type Heartbeat, type Via, type Watch } from '@wakeline/domain';
@@ -22,9 +23,10 @@ interface Heard {
 /**
  * What this replica has heard from the holders of leases. None of it is stored.
  * Every replica overhears every heartbeat, so one that hangs with requests in hand makes no holder seem silent.
+ * It emits `heard` for each heartbeat from a caller who may send it.
  */
 @Injectable()
-export class Heartbeats {
+export class Heartbeats extends EventEmitter<{ heard: [kind: string, id: string] }> {
   private readonly hearing: Record<Via, Hearing> = { nats: new Hearing(), http: new Hearing() };
   private readonly heard = new LRUCache<string, Heard>({ maxSize: MAX_LEASES, sizeCalculation: () => 1 });
   private readonly startedMs = Date.now();
@@ -33,6 +35,7 @@ export class Heartbeats {
     @Inject(Connection) { nats, log }: Connection,
     @Inject(Access) private readonly access: Access,
   ) {
+    super();
     const listen = (subject: string, hear: (message: Msg) => void): void => {
       nats.subscribe(subject, { callback: (error, message) => void (error ?? hear(message)) });
     };
@@ -80,6 +83,7 @@ export class Heartbeats {
       );
       const last = this.heard.peek(key);
       if (allowed && (last?.via !== via || last.atMs <= heard.atMs)) this.heard.set(key, heard);
+      if (allowed) this.emit('heard', asked.action.kind, asked.action.id ?? '');
       if (!allowed && last?.trusted === heard.trusted) delete last.trusted;
     } catch {
       // The replica that serves the command tells its sender what is wrong with it.

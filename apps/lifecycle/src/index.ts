@@ -12,6 +12,7 @@ import { Heartbeats } from './heartbeats.js';
 import { JobConversations } from './job-conversations.js';
 import { Jobs } from './jobs.js';
 import { Letters } from './letters.js';
+import { StandbySweeper } from './leases/standby-sweeper.js';
 import { OperationsController } from './operations.controller.js';
 import { Runs } from './runs.js';
 import { UploadsController } from './uploads.controller.js';
@@ -54,6 +55,7 @@ export function lifecycle(): ServiceDefinition {
       Heartbeats,
       Suspects,
       Sweeper,
+      StandbySweeper,
       NatsMonitor,
       StorageGuard,
       LossCheck,

@@ -6,6 +6,7 @@ import { Courier } from './courier.js';
 import { Eraser } from './eraser.js';
 import { Executor } from './executor.js';
 import { Heartbeats } from './heartbeats.js';
+import { StandbySweeper } from './leases/standby-sweeper.js';
 
 const SWEEP_MS = 500;
 /** After an outage, a holder gets this long to report an order that it carried out meanwhile. */
@@ -29,6 +30,7 @@ export class Sweeper implements OnApplicationBootstrap, OnModuleDestroy {
     @Inject(Eraser) private readonly eraser: Eraser,
     @Inject(Courier) private readonly courier: Courier,
     @Inject(Heartbeats) private readonly heartbeats: Heartbeats,
+    @Inject(StandbySweeper) private readonly standby: StandbySweeper,
   ) {}
 
   onApplicationBootstrap(): void {
@@ -60,16 +62,24 @@ export class Sweeper implements OnApplicationBootstrap, OnModuleDestroy {
 
   private async sweep(kind: Kind, leases: boolean): Promise<Watched[]> {
     const [nowMs, service, found] = [Date.now(), kind.queries.get?.service ?? '', [] as Watched[]];
+    let oldestPosition = Infinity;
     for (let after: string | null = ''; after !== null && !this.stopping.signal.aborted;) {
-      const page: Page<Watched> = await askJson(this.connection.nats, service, WATCHED + kind.name, {
-        nowMs,
-        after,
-        leases,
-      });
+      const page: Page<Watched> & { position: number } = await askJson(
+        this.connection.nats,
+        service,
+        WATCHED + kind.name,
+        {
+          nowMs,
+          after,
+          leases,
+        },
+      );
+      oldestPosition = Math.min(oldestPosition, page.position);
       await Promise.all(page.items.map((watched) => this.check(kind, watched, nowMs)));
       found.push(...page.items);
       after = page.next;
     }
+    this.standby.viewAnswered(kind, oldestPosition, leases ? found : undefined);
     return found;
   }
 

@@ -85,6 +85,8 @@ export const Watch = z.object({
 });
 export type Watch = z.infer<typeof Watch>;
 
+export type WatchedLease = NonNullable<Watch['lease']>;
+
 export const unwatched = (): Watch => ({ dueMs: null, lease: null });
 
 /** A kind of entity, whole: its events, fold, commands and queries. */
@@ -117,6 +119,8 @@ export interface Kind<State = unknown> {
   commands: Record<string, Command<State>>;
   queries: Record<string, Query>;
   watch(state: State): Watch;
+  /** For a kind that has leases: the event that grants one. */
+  leasedBy?: string;
   /** Whether an event stops or revokes something, and so may use the reserve of a full store. An erasure always may. */
   isUrgent?(change: Change): boolean;
   /** The sweeper's command, for a kind that has anything to watch. */

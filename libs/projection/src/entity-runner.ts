@@ -40,7 +40,7 @@ export class EntityRunner<State, Tables extends EntityTables> extends Runner<Tab
     });
   }
 
-  /** For the sweeper: the entities that have a deadline that is due, or, if it asks, a lease. */
+  /** For the sweeper: the entities that have a deadline that is due, or, if it asks, a lease, and how far the view has read. */
   watched({
     nowMs,
     after,
@@ -49,10 +49,10 @@ export class EntityRunner<State, Tables extends EntityTables> extends Runner<Tab
     nowMs: number;
     after: string;
     leases: boolean;
-  }): Promise<Page<Watch & { id: string }>> {
+  }): Promise<Page<Watch & { id: string }> & { position: number }> {
     return this.read(undefined, async (db) => {
       const { position, quiet } = this;
-      if (quiet?.position === position && performance.now() < quiet.untilMs) return { items: [], next: null };
+      if (quiet?.position === position && performance.now() < quiet.untilMs) return { items: [], next: null, position };
       const entities = (db as unknown as Common).selectFrom('entities');
       const rows = await entities
         .select(['id', 'due_ms', 'lease'])
@@ -71,6 +71,7 @@ export class EntityRunner<State, Tables extends EntityTables> extends Runner<Tab
           lease: JSON.parse(lease ?? 'null') as Watch['lease'],
         })),
         next: rows[LIMITS.pageItems - 1]?.id ?? null,
+        position,
       };
     });
   }

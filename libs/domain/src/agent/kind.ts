@@ -74,6 +74,7 @@ export const agent = {
   decisive: ['registered', 'transitioned', 'retired'],
   narrate,
   watch,
+  leasedBy: 'attached',
   expire,
   isUrgent,
   commands: {

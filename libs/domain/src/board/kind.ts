@@ -121,6 +121,7 @@ export const board = {
   ],
   narrate,
   watch,
+  leasedBy: 'claimed',
   expire,
   commands: {
     create: { ...user, help: 'Make a board', input: Create, create, decide: createAgain },

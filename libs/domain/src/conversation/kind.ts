@@ -48,6 +48,7 @@ export const conversation = {
   approvals: ['decided'],
   narrate,
   watch,
+  leasedBy: 'claimed',
   expire,
   isUrgent: ({ name, data }) => name === 'ended' && data.trigger === 'abort',
   commands: {

@@ -55,6 +55,7 @@ export const run = {
   approvals: ['approved', 'rejected'],
   narrate: narrateRun,
   watch,
+  leasedBy: 'claimed',
   expire,
   isUrgent: ({ name }) => name === 'terminated',
   commands: {
