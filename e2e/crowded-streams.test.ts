@@ -30,7 +30,8 @@ it('serves more live streams than NATS allows consumers, each with only its own 
   await until(() => streams.every(({ items }) => items.length >= 2) && byId.items.length >= 2);
   expect(new Set(streams.map((stream) => positions(stream).join()))).toEqual(new Set(['1,3']));
   expect(positions(byId)).toEqual([2, 3]);
-  expect(await consumers()).toBeLessThan(5);
+  // Lifecycle has consumers of its own for as long as the crowd makes the views late.
+  await until(async () => (await consumers()) < 5);
   for (const stream of [...streams, byId]) stream.close();
   await until(async () => (await streamsOpen()) === 0);
 });

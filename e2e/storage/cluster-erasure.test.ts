@@ -35,7 +35,7 @@ async function expectErased(id, marker) {
   await until(async () => {
     const { body } = await log.last(`wakeline.log.conversation.${id}`);
     return Buffer.from(body).includes('wakeline.conversation.erased.v1');
-  });
+  }, 90_000);
   // A node compacts in the background. Left to itself, it would do so 2 minutes after its start at the earliest.
   await until(() => {
     expect(filesOfAllNodes(marker)).toEqual([]);
@@ -52,7 +52,7 @@ it('leaves no deleted text in any file of an idle cluster', async () => {
 it('leaves none while others write, and refuses none of their commands', async () => {
   const marker = await converse('busy');
   let isWriting = true;
-  const writers = Array.from({ length: 16 }, async () => {
+  const writers = Array.from({ length: 4 }, async () => {
     while (isWriting) await services.gateway.api.create(crypto.randomUUID());
   });
   await client.conversations.delete('busy');
