@@ -54,8 +54,11 @@ export async function startLocalPostgres(settings: { fsync: boolean }): Promise<
   return url;
 }
 
+/** Starts a server with more arguments, under a program that takes the server's command as its last arguments. */
+export type StartPostgres = (more?: string[], wrapper?: string[]) => Child;
+
 /** Makes a database folder, on which a server can be started any number of times. */
-export async function initPostgres({ fsync }: { fsync: boolean }): Promise<{ url: string; start: () => Child }> {
+export async function initPostgres({ fsync }: { fsync: boolean }): Promise<{ url: string; start: StartPostgres }> {
   const { bin, env } = await binaries();
   const cwd = tempDir();
   // Postgres refuses to run as root.
@@ -69,8 +72,9 @@ export async function initPostgres({ fsync }: { fsync: boolean }): Promise<{ url
   );
   const port = await freePort();
   const args = ['-D', 'data', '-h', '127.0.0.1', '-p', port, '-k', '', '-c', `fsync=${fsync}`];
-  function start(): Child {
-    const server = new Child(join(bin, 'postgres'), args, options);
+  function start(more: string[] = [], wrapper: string[] = []): Child {
+    const [program = '', ...words] = [...wrapper, join(bin, 'postgres')];
+    const server = new Child(program, [...words, ...args, ...more], options);
     defer(() => server.kill('SIGQUIT'));
     return server;
   }

@@ -7,7 +7,7 @@ import { connectLog, type Log } from '@wakeline/log';
 import { Api, Child, CLI, defer, tempDir, until } from '../../testing/index.js';
 import type { Container, Manifests, Template, Volume } from './manifests.js';
 import { Network } from './network.js';
-import { startPostgres } from './postgres.js';
+import { startPostgres, startPostgresWith } from './postgres.js';
 import { output, tempFile, type Secret } from './tools.js';
 
 export const SERVICES = ['gateway', 'lifecycle', 'registry', 'persistence', 'worker'];
@@ -44,6 +44,7 @@ export class Cluster {
   private readonly path = imagePath();
   /** The folder of each persistent volume claim. */
   readonly claims = new Map<string, string>();
+  private readonly mountedSecrets: { name: string; folder: string }[] = [];
 
   constructor(
     public manifests: Manifests,
@@ -53,9 +54,23 @@ export class Cluster {
   }
 
   async startPostgres(): Promise<void> {
-    const [container] = this.manifests.template('postgres').spec.containers;
-    const env = container ? this.environment(container, 'postgres-0') : {};
-    this.network.add('postgres:5432', await startPostgres(env.POSTGRES_USER ?? '', env.POSTGRES_PASSWORD ?? ''));
+    const sandbox = await this.sandbox('postgres', 0);
+    const [container] = sandbox.template.spec.containers;
+    if (!container) throw new Error('postgres has no container');
+    const { command, env } = this.localized(container, sandbox);
+    const address = container.command
+      ? await startPostgresWith(command, env, [...sandbox.folders.values()])
+      : await startPostgres(env.POSTGRES_USER ?? '', env.POSTGRES_PASSWORD ?? '');
+    this.network.add('postgres:5432', address);
+  }
+
+  /** Changes a Secret, and its files in the pods that have mounted it. */
+  updateSecret(name: string, secret: Secret): void {
+    this.secrets[name] = secret;
+    // A kubelet replaces all files at once. Here the certificate, which servers watch, comes after its key.
+    const files = Object.keys(secret).sort((a, b) => Number(a === 'tls.crt') - Number(b === 'tls.crt'));
+    for (const { folder } of this.mountedSecrets.filter((mounted) => mounted.name === name))
+      for (const file of files) writeFileSync(join(folder, file), secret[file] ?? '');
   }
 
   /** Starts all the replicas of these workloads at once. A StatefulSet's get empty disks. */
@@ -115,6 +130,7 @@ export class Cluster {
       const folder = (claim && this.claims.get(claim)) ?? tempDir();
       if (claim) this.claims.set(claim, folder);
       sandbox.folders.set(volume.name, folder);
+      if (volume.secret) this.mountedSecrets.push({ name: volume.secret.secretName, folder });
       for (const [file, content] of Object.entries(await this.files(volume, sandbox)))
         writeFileSync(join(folder, file), content);
     }
@@ -132,7 +148,15 @@ export class Cluster {
     return files;
   }
 
-  private run(container: Container, { name, slot, template, folders }: Sandbox): Pick<Pod, 'child' | 'env'> {
+  private run(container: Container, sandbox: Sandbox): Pick<Pod, 'child' | 'env'> {
+    const { command, env } = this.localized(container, sandbox);
+    const [program = '', ...args] = command;
+    return { env, child: new Child(program, args, { env: { ...env, PATH: this.path }, cwd: tempDir() }) };
+  }
+
+  /** Writes a container's configuration files, and returns its command and environment, all with local paths and hosts. */
+  private localized(container: Container, sandbox: Sandbox): { command: string[]; env: Secret } {
+    const { name, slot, template, folders } = sandbox;
     const mounts = container.volumeMounts ?? [];
     for (const mount of mounts) if (!folders.has(mount.name)) folders.set(mount.name, tempDir());
     const localize = (text: string): string =>
@@ -149,10 +173,10 @@ export class Cluster {
 
     const given = this.environment(container, name);
     const env = Object.fromEntries(Object.entries(given).map(([key, value]) => [key, localize(value)]));
-    const [program = '', ...args] = [...(container.command ?? ['wakeline']), ...(container.args ?? [])].map((word) =>
+    const command = [...(container.command ?? ['wakeline']), ...(container.args ?? [])].map((word) =>
       localize(expand(word, given)),
     );
-    return { env, child: new Child(program, args, { env: { ...env, PATH: this.path }, cwd: tempDir() }) };
+    return { command, env };
   }
 
   private environment({ envFrom = [], env = [] }: Container, pod: string): Secret {

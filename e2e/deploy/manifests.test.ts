@@ -4,7 +4,7 @@ import { SERVICES } from './cluster.js';
 import { Manifests, selects } from './manifests.js';
 import { tempFile } from './tools.js';
 
-const OVERLAYS = ['small', 'ha', 'restore', 'existing'];
+const OVERLAYS = ['small', 'ha', 'restore', 'existing', 'tls', 'failover'];
 const rendered = {};
 
 beforeAll(async () => {
@@ -21,9 +21,11 @@ const names = (manifests) => manifests.map(({ metadata }) => metadata.name);
 
 describe.each(OVERLAYS)('the overlay %s', (name) => {
   it('is accepted by an API server that enforces the restricted profile', async () => {
-    const { code, stdout, stderr } = await dryRun(rendered[name].text);
+    // This API server has no definitions of the operators' kinds.
+    const builtIn = rendered[name].all.filter(({ kind }) => !['Issuer', 'Certificate', 'Cluster'].includes(kind));
+    const { code, stdout, stderr } = await dryRun(JSON.stringify({ apiVersion: 'v1', kind: 'List', items: builtIn }));
     expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
-    expect(stdout.match(/server dry run/g)).toHaveLength(rendered[name].all.length);
+    expect(stdout.match(/server dry run/g)).toHaveLength(builtIn.length);
   });
 
   it('holds no secret, stays in its namespace, and bounds every container', () => {
@@ -88,6 +90,16 @@ it('leaves out all of the included NATS and Postgres when they are swapped', () 
   expect(left.sort()).toEqual(['to-external-nats', 'to-external-postgres']);
 });
 
+it('leaves out all of the included Postgres, with its certificate, under CloudNativePG', () => {
+  expect(names(rendered.failover.all).filter((name) => /postgres/.test(name))).toEqual([]);
+});
+
+it('names each NATS node in its certificate as the routes do', () => {
+  const { env } = rendered.tls.template('nats').spec.containers[0];
+  const hosts = env.find(({ name }) => name === 'NATS_ROUTES').value.match(/(?<=@)[\w.-]+/g);
+  expect(rendered.tls.get('nats', 'Certificate').spec.dnsNames).toEqual(expect.arrayContaining(hosts));
+});
+
 // No network plugin runs here, so these read the policies as one would. A peer is a pod's labels, or its namespace's.
 describe('the network policies', () => {
   function allows(manifests, direction, pod, peer, port) {
@@ -96,7 +108,9 @@ describe('the network policies', () => {
       .filter(({ spec }) => spec.policyTypes.includes(direction) && selects(spec.podSelector.matchLabels, pod));
     const isPeer = ({ podSelector, namespaceSelector }) =>
       podSelector
-        ? peer.pod && selects(podSelector.matchLabels, peer.pod)
+        ? peer.pod &&
+          selects(podSelector.matchLabels, peer.pod) &&
+          (namespaceSelector ? selects(namespaceSelector.matchLabels, peer.namespace) : !peer.namespace)
         : (peer.pod || peer.namespace) && selects(namespaceSelector.matchLabels, peer.namespace);
     const rules = policies.flatMap(({ spec }) => spec[direction.toLowerCase()] ?? []);
     const opens = ({ ports, from, to }) =>
@@ -131,6 +145,22 @@ describe('the network policies', () => {
   ])('open %s on %d to another namespace only if it has the label %s', (name, port, label) => {
     const from = (namespace) => allows(rendered.ha, 'Ingress', labels(rendered.ha, name), { namespace }, port);
     expect([from({}), from({ [label]: 'true' })]).toEqual([false, true]);
+  });
+
+  it("open CloudNativePG's instances to the views' services, each other and the operator", () => {
+    const { failover } = rendered;
+    const instance = { 'cnpg.io/cluster': failover.ofKind('Cluster')[0].metadata.name };
+    const reaches = (pod, port) =>
+      allows(failover, 'Egress', pod, { pod: instance }, port) && allows(failover, 'Ingress', instance, { pod }, port);
+    const callers = (port) => names(failover.workloads).filter((name) => reaches(labels(failover, name), port));
+    expect([callers(5432).sort(), callers(8000)]).toEqual([['persistence', 'registry'], []]);
+    expect([reaches(instance, 5432), reaches(instance, 8000)]).toEqual([true, true]);
+    expect(allows(failover, 'Egress', instance, {}, 443)).toBe(true);
+
+    const pod = { 'app.kubernetes.io/name': 'cloudnative-pg' };
+    const operatorIn = (name) =>
+      allows(failover, 'Ingress', instance, { pod, namespace: { 'kubernetes.io/metadata.name': name } }, 8000);
+    expect([operatorIn('cnpg-system'), operatorIn('other')]).toEqual([true, false]);
   });
 
   it('let the worker alone reach a model server, in a namespace with the label for it', () => {

@@ -21,6 +21,12 @@ export class Network {
     this.hosts.set(host, locals);
   }
 
+  /** The local hosts that stand for a name, whatever the port. */
+  localHosts(name: string): string[] {
+    const locals = [...this.hosts].flatMap(([host, addresses]) => (host.startsWith(`${name}:`) ? addresses : []));
+    return locals.map((local) => local.replace(/:\d+$/, ''));
+  }
+
   /** Follows each Service's selector and target ports, so that a wrong one fails here as it would in a cluster. */
   addServices(manifests: Manifests): void {
     for (const { metadata: service, spec: { selector, ports = [] } = {} } of manifests.ofKind('Service')) {

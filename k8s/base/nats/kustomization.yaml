@@ -5,4 +5,4 @@ labels:
   - pairs: { app.kubernetes.io/name: nats }
 configMapGenerator:
   - name: nats
-    files: [nats.conf, users.conf, stuck.sh]
+    files: [nats.conf, tls.conf, users.conf, stuck.sh]

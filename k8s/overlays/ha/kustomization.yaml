@@ -19,4 +19,4 @@ configMapGenerator:
     literals: [WAKELINE_LOG_REPLICAS=3]
   - name: nats
     behavior: merge
-    files: [cluster.conf]
+    files: [cluster.conf, route-tls.conf]
