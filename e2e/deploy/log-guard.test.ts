@@ -293,3 +293,12 @@ it('begins to relay once NATS has loaded users that allow it', async () => {
   server.kill('SIGHUP');
   expect(await logs.backup.end()).toBe(0);
 });
+
+it("repeats a backup's read that a dying relay took with it", async () => {
+  const { logs } = await startNats('small');
+  const { nats } = logs.lifecycle;
+  await logs.lifecycle.create(1);
+  nats.subscribe('wakeline.internal.relay.>', { max: 1, callback: () => void new ReadRelay(nats, () => undefined) });
+  await nats.flush();
+  expect(await logs.backup.end()).toBe(0);
+});

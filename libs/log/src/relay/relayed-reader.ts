@@ -33,8 +33,10 @@ export function relayedReader(nats: NatsConnection, inboxPrefix = ''): RelayedRe
       return await pRetry(() => nats.request(...args), {
         retries: waitMs / RELAY_RETRY_MS,
         minTimeout: RELAY_RETRY_MS,
+        maxRetryTime: waitMs,
         factor: 1,
-        shouldRetry: ({ error }) => isNoResponders(error),
+        // A relay that dies takes the requests in its hands with it, and a read is safe to repeat.
+        shouldRetry: ({ error }) => isNoResponders(error) || error instanceof errors.TimeoutError,
       });
     } catch (cause) {
       if (!isNoResponders(cause)) throw cause;
