@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Inject, Injectable } from '@nestjs/common';
 import { deflate, isError, notFound, quote, unchanged, WakelineError } from '@wakeline/domain';
-import type { Change, Command, Expiry, Kind } from '@wakeline/domain';
+import type { Change, Command, Expiry, Kind, WatchedLease } from '@wakeline/domain';
 import { advance, Blobs, Log, logSubject, parseEntry, positionOf, storeFull } from '@wakeline/log';
 import type { Appended, Entity } from '@wakeline/log';
 import { Connection, failSpan, Host } from '@wakeline/service';
@@ -53,6 +53,15 @@ export class Executor {
   /** The sweeper's own command. */
   expire(kind: Kind, id: string, input: Expiry): Promise<object> {
     return this.execute(expiry(kind, id, input));
+  }
+
+  /** Ends a lease whose holder was silent for its term. A view may have named the term, so the log must confirm it. */
+  async expireSilent(kind: Kind, id: string, lease: WatchedLease): Promise<object> {
+    const entity = await this.entities.load(kind, id);
+    const held = entity && kind.watch(entity.state).lease;
+    if (held?.id === lease.id && held.ttlMs > lease.ttlMs)
+      throw new Error(`The view gave a term of ${lease.ttlMs} ms for a lease of ${held.ttlMs} ms`);
+    return this.expire(kind, id, { lease: lease.id });
   }
 
   /** A lease that is older than the last restore is void. It ends, in an event, before anything else is decided. */

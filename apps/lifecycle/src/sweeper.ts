@@ -16,6 +16,8 @@ const SETTLE_MS = 5000;
 const MOST_RESTS = 10;
 
 type Watched = Watch & { id: string };
+/** `position` is how far the view had read. */
+type WatchedPage = Page<Watched> & { position: number };
 
 /** Finds due deadlines and silent leases in the views. Any number may run at once, since the decider checks again. */
 @Injectable()
@@ -64,16 +66,8 @@ export class Sweeper implements OnApplicationBootstrap, OnModuleDestroy {
     const [nowMs, service, found] = [Date.now(), kind.queries.get?.service ?? '', [] as Watched[]];
     let oldestPosition = Infinity;
     for (let after: string | null = ''; after !== null && !this.stopping.signal.aborted;) {
-      const page: Page<Watched> & { position: number } = await askJson(
-        this.connection.nats,
-        service,
-        WATCHED + kind.name,
-        {
-          nowMs,
-          after,
-          leases,
-        },
-      );
+      const request = { nowMs, after, leases };
+      const page: WatchedPage = await askJson(this.connection.nats, service, WATCHED + kind.name, request);
       oldestPosition = Math.min(oldestPosition, page.position);
       await Promise.all(page.items.map((watched) => this.check(kind, watched, nowMs)));
       found.push(...page.items);
@@ -95,8 +89,7 @@ export class Sweeper implements OnApplicationBootstrap, OnModuleDestroy {
     const silent = this.isSilent(kind, watched);
     const due = passed && !kind.tombstone && this.heartbeats.listenedMs(lease?.via ?? 'nats') >= SETTLE_MS;
     if (!silent && !due) return;
-    await this.executor
-      .expire(kind, id, silent ? { lease: lease?.id } : {})
-      .catch((err: unknown) => this.host.logger.debug({ err, id }, 'a deadline waits for the next sweep'));
+    const expiry = silent && lease ? this.executor.expireSilent(kind, id, lease) : this.executor.expire(kind, id, {});
+    await expiry.catch((err: unknown) => this.host.logger.debug({ err, id }, 'a deadline waits for the next sweep'));
   }
 }

@@ -58,8 +58,10 @@ export async function* follow(
       const { headers } = message;
       if (subject !== `${prefix}.${pulls}`) return;
       // The consumer outlives a restart of lifecycle, so a pull that found no relay counts as one that found nothing.
-      if (log.isRelayed && headers?.code === 503 && headers.description !== NO_CONSUMER)
-        return void setTimeout(endEmptyPull, RELAY_RETRY_MS);
+      if (log.isRelayed && headers?.code === 503 && headers.description !== NO_CONSUMER) {
+        setTimeout(endEmptyPull, RELAY_RETRY_MS);
+        return;
+      }
       // In a cluster, word of a new consumer on another node can come after our first pulls.
       if (headers?.code === 503 && delivered === 0 && pulls <= EARLY_PULLS)
         return void setTimeout(() => ((owed = 0), wake()), 100 * pulls);

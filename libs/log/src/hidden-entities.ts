@@ -3,6 +3,7 @@ import { eraseMessage } from './blob-store.js';
 import type { Entry } from './entry.js';
 import { logAway } from './errors.js';
 import { STREAM, type Log } from './log.js';
+import { requireAllReplicas } from './replicas.js';
 
 const SUBJECTS_AT_ONCE = 32;
 
@@ -32,6 +33,8 @@ async function hiddenLastEntry(log: Log, subject: string): Promise<Entry | undef
 }
 
 async function moveToEnd(log: Log, { subject, body, position }: Entry): Promise<boolean> {
+  // The erase below needs every node, and without the erase the event would be stored twice.
+  await requireAllReplicas(log, STREAM);
   const appended = await log.append(subject, body, 0);
   if (appended === 'conflict') return false;
   if (appended === 'unclear' && !(await log.last(subject))) throw logAway(new Error('an append was not confirmed'));

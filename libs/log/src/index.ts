@@ -14,6 +14,7 @@ export { logAway, storeFull } from './errors.js';
 export * from './follow.js';
 export * from './gaps.js';
 export * from './hidden-entities.js';
+export * from './lasting-subscription.js';
 export * from './live-feed.js';
 export * from './log.js';
 export * from './raft-scrubber.js';

@@ -11,7 +11,7 @@ const COMPACTION_BYTES = 8 * MIB;
 const REWRITE_BYTES = 2 * MIB;
 /** A compaction that comes too early to rewrite the file is followed by a second one. */
 const PADDING_BYTES = REWRITE_BYTES + COMPACTION_BYTES + MIB / 2;
-/** No stream has this subject. It is as large as a chunk of a blob, so it holds up an append no longer. */
+/** No stream has this subject. It is as large as a chunk of a blob, so it delays an append no more than a chunk does. */
 const PADDING_SUBJECT = `padding.${'x'.repeat(MIB / 2)}`;
 /** Erasures that come close together share a scrub. */
 const MIN_INTERVAL_MS = 10_000;

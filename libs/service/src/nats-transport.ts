@@ -1,9 +1,10 @@
-import { headers, type Msg, type MsgHdrs, type Subscription } from '@nats-io/transport-node';
+import { headers, type Msg, type MsgHdrs } from '@nats-io/transport-node';
 import { Catch, type RpcExceptionFilter } from '@nestjs/common';
 import { Server, type CustomTransportStrategy, type MessageHandler } from '@nestjs/microservices';
 import { propagation, ROOT_CONTEXT, SpanKind, type Span, type TextMapGetter } from '@opentelemetry/api';
 import { checkMessageSize, COMMANDS, ERROR_HEADER, INTERNAL, STATUS_HEADER } from '@wakeline/domain';
 import type { Action, WakelineError } from '@wakeline/domain';
+import { LastingSubscription } from '@wakeline/log';
 import { isObservable, lastValueFrom, throwError, type Observable } from 'rxjs';
 import type { Access } from './access/access.js';
 import { Admission } from './admission.js';
@@ -32,7 +33,7 @@ export class PassErrorFilter implements RpcExceptionFilter {
  * raw message, and so does a `bystander`, which returns `undefined` to leave the message to another service.
  */
 export class NatsTransport extends Server implements CustomTransportStrategy {
-  private subscriptions: Subscription[] = [];
+  private subscriptions: LastingSubscription[] = [];
   private readonly inFlight = new Set<Promise<void>>();
   private readonly admission: Admission;
 
@@ -47,15 +48,14 @@ export class NatsTransport extends Server implements CustomTransportStrategy {
   }
 
   async listen(ready: () => void): Promise<void> {
-    this.subscriptions = [...this.messageHandlers].map(([subject, handler]) =>
-      this.connection.nats.subscribe(subject, {
-        // NATS gives a message to one member of a group, even among different subjects that match it.
-        queue: `${this.service}:${subject.replace(/[*>]/g, '_')}`,
-        callback: (err, message) => {
-          if (err) this.host.logger.error({ service: this.service, subject, err }, 'a subscription failed');
-          else this.receive(handler, message);
-        },
-      }),
+    this.subscriptions = [...this.messageHandlers].map(
+      ([subject, handler]) =>
+        new LastingSubscription(this.connection.nats, subject, {
+          // NATS gives a message to one member of a group, even among different subjects that match it.
+          queue: `${this.service}:${subject.replace(/[*>]/g, '_')}`,
+          onMessage: (message) => this.receive(handler, message),
+          onRefusal: (err) => this.host.logger.error({ service: this.service, subject, err }, 'a subscription failed'),
+        }),
     );
     // Nest would leave a rejection unhandled. If the connection drops, the client subscribes again when it is back.
     await this.connection.nats

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
-import { KINDS, LIMITS, WakelineError, type Kind, type WatchedLease } from '@wakeline/domain';
+import { isError, KINDS, LIMITS, type Kind, type WatchedLease } from '@wakeline/domain';
 import { Connection, Host } from '@wakeline/service';
 import { Entities } from '../entities.js';
 import { Executor } from '../executor.js';
@@ -73,10 +73,10 @@ export class StandbySweeper implements OnApplicationBootstrap, OnModuleDestroy {
   }
 
   private async checkViews(): Promise<void> {
-    const dueEnd = this.endAtLastCheck;
+    const previousEnd = this.endAtLastCheck;
     this.endAtLastCheck = await this.connection.log.end();
     for (const [kind, view] of this.views) {
-      const keepsUp = view.position !== undefined && view.position >= dueEnd;
+      const keepsUp = view.position !== undefined && view.position >= previousEnd;
       view.position = undefined;
       if (keepsUp) this.stopFollowing(kind);
       else this.startFollowing(kind, view.listing);
@@ -109,11 +109,11 @@ export class StandbySweeper implements OnApplicationBootstrap, OnModuleDestroy {
 
   private async expire(kind: Kind, id: string, lease: WatchedLease, follower: LeaseFollower): Promise<void> {
     try {
-      await this.executor.expire(kind, id, { lease: lease.id });
+      await this.executor.expireSilent(kind, id, lease);
       follower.forget(id, lease);
     } catch (error) {
       this.logRetry(error);
-      if (error instanceof WakelineError && error.code === 'not_found') follower.forget(id, lease);
+      if (isError(error, 'not_found')) follower.forget(id, lease);
     }
   }
 

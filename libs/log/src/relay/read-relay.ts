@@ -1,10 +1,10 @@
-import { headers, type Msg, type NatsConnection, type Subscription } from '@nats-io/transport-node';
+import { headers, type Msg, type NatsConnection } from '@nats-io/transport-node';
 import { messageOf } from '@wakeline/domain';
+import { LastingSubscription } from '../lasting-subscription.js';
 import { checkedBody, PULL_REQUEST } from './read-requests.js';
 import { isNoResponders } from './relayed-reader.js';
 import { JETSTREAM_API, NO_CONSUMER, RELAY } from './subjects.js';
 
-const RESUBSCRIBE_MS = 1000;
 const PROBE_TIMEOUT_MS = 3000;
 
 /**
@@ -15,37 +15,24 @@ const PROBE_TIMEOUT_MS = 3000;
  * goes to the sender's own inbox. The answer then goes straight from NATS to the reader.
  */
 export class ReadRelay {
-  private subscription: Subscription;
-  private resubscribing: NodeJS.Timeout | undefined;
+  private readonly subscription: LastingSubscription;
   private readonly inFlight = new Set<Promise<void>>();
 
   constructor(
     private readonly nats: NatsConnection,
     private readonly onFailure: (subject: string, error: unknown) => void,
   ) {
-    this.subscription = this.subscribe();
+    this.subscription = new LastingSubscription(nats, `${RELAY}>`, {
+      queue: 'relay',
+      onMessage: (message) => this.receive(message),
+      onRefusal: (error) => onFailure(`${RELAY}>`, error),
+    });
   }
 
   /** Leaves new requests to the other replicas, and passes on the requests that have already arrived. */
   async drain(): Promise<void> {
-    clearTimeout(this.resubscribing);
-    if (!this.subscription.isClosed()) await this.subscription.drain();
+    await this.subscription.drain();
     await Promise.all(this.inFlight);
-  }
-
-  private subscribe(): Subscription {
-    return this.nats.subscribe(`${RELAY}>`, {
-      queue: 'relay',
-      callback: (error, message) => (error ? this.subscribeLater(error) : this.receive(message)),
-    });
-  }
-
-  /** The client forgets a subscription that NATS refused, but NATS may yet load users that allow it. */
-  private subscribeLater(error: Error): void {
-    this.onFailure(`${RELAY}>`, error);
-    this.resubscribing = setTimeout(() => {
-      if (!this.nats.isClosed()) this.subscription = this.subscribe();
-    }, RESUBSCRIBE_MS).unref();
   }
 
   private receive(message: Msg): void {
