@@ -1,9 +1,11 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Child, defer, freePort, until } from '../../testing/index.js';
 import { output, tempFile } from '../deploy/tools.js';
 
 /** It is long, because a cluster may be pulling images, or may be emulated. */
 export const WAIT_MS = 30 * 60_000;
 export const TIMEOUT = `--timeout=${WAIT_MS}ms`;
+const POLL_MS = 2000;
 
 export interface PodStatus {
   name: string;
@@ -55,8 +57,9 @@ export async function jobResult(name: string): Promise<{ failed: number; log: st
   };
 }
 
-export function poll<T>(check: () => Promise<T>): Promise<NonNullable<T>> {
-  return until(check, WAIT_MS);
+/** Like `until`, but with pauses that leave the machine to the cluster. */
+export function poll<T>(check: () => T | Promise<T>): Promise<NonNullable<T>> {
+  return until(() => sleep(POLL_MS).then(check), WAIT_MS);
 }
 
 /** Keeps a local port forwarded to the gateway, and returns its URL. kubectl stays with one pod, and ends with it. */

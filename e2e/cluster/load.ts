@@ -11,7 +11,6 @@ export class Load {
   private readonly acknowledged: string[] = [];
   private readonly stopping = new AbortController();
   private failure: unknown;
-  private running: Promise<void> | undefined;
 
   constructor(private readonly client: Client) {
     defer(() => this.stopping.abort());
@@ -20,14 +19,14 @@ export class Load {
   /** Keeps up the load from before the work begins until commands succeed after it. */
   async during(work: () => Promise<unknown>): Promise<void> {
     const ending = new AbortController();
-    this.running = this.register(ending.signal).catch((error: unknown) => void (this.failure = error));
+    const running = this.register(ending.signal).catch((error: unknown) => void (this.failure = error));
     try {
       await this.progress();
       await work();
       await this.progress();
     } finally {
       ending.abort();
-      await this.running;
+      await running;
     }
   }
 
@@ -49,7 +48,7 @@ export class Load {
 
   private async progress(): Promise<void> {
     const before = this.count;
-    await poll(() => Promise.resolve(this.failure ?? this.count > before + 1));
+    await poll(() => this.failure !== undefined || this.count >= before + 2);
     if (this.failure) throw new Error('A command of the load failed', { cause: this.failure });
   }
 

@@ -25,8 +25,8 @@ beforeAll(async () => {
 it('comes up with no restart, and passes `doctor`', async () => {
   expect(await restarted()).toEqual([]);
   await client.agents.list();
-  const { code, stdout } = await wakeline(['doctor', '--url', url], { WAKELINE_TOKEN: token }).result();
-  expect(code === 0 || stdout).toBe(true);
+  const doctor = await wakeline(['doctor', '--url', url], { WAKELINE_TOKEN: token }).result();
+  expect(doctor).toEqual({ code: 0, stdout: expect.stringContaining('ok'), stderr: '' });
 });
 
 it("has an example agent that signs in with its pod's token, and obeys orders", async () => {

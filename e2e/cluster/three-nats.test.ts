@@ -12,9 +12,9 @@ patches:
   - target: { kind: HorizontalPodAutoscaler }
     patch: '{ $patch: delete, apiVersion: v1, kind: Any, metadata: { name: any } }'
   - target: { kind: StatefulSet, name: nats }
-    patch: '[{ op: remove, path: /spec/template/spec/affinity }]'
+    patch: '- { op: remove, path: /spec/template/spec/affinity }'
   - target: { kind: Deployment }
-    patch: '[{ op: replace, path: /spec/template/spec/containers/0/resources/requests/cpu, value: 50m }]'
+    patch: '- { op: replace, path: /spec/template/spec/containers/0/resources/requests/cpu, value: 50m }'
 `;
 let client, load;
 

@@ -31,8 +31,10 @@ it("upgrades an installation that was made by 0.1.0's guide, under load, by the 
   expect(await client.runs.get('before')).toMatchObject({ outcome: 'succeeded' });
   expect(await converse(client, 'after')).toBe('completed');
   expect(await runBlueprint(client, 'after')).toBe('succeeded');
+  await client.conversations.create('long', { pool: 'none' });
+  await client.conversations.send('long', { text: 'word '.repeat(100_000) });
   await exampleAgentIs(client, 'running');
-  expect(await verify()).toMatchObject({ ok: true });
+  expect(await verify()).toMatchObject({ ok: true, blobs: 1 });
   await current.run('create job --from=cronjob/backup', { 'first-backup': 'second-backup' });
   expect(await jobResult('second-backup')).toEqual({ failed: 0, log: expect.stringContaining('Added') });
 });

@@ -16,7 +16,7 @@ function writableFolder() {
 async function finish(args, options) {
   const { child } = await engine.run(args, options);
   const { code, stdout, stderr } = await child.result();
-  expect(code === 0 || stdout + stderr).toBe(true);
+  if (code !== 0) throw new Error(`${args.join(' ')} ended with ${code}:\n${stdout}${stderr}`);
   return stdout;
 }
 
@@ -112,6 +112,8 @@ it('backs up the log, and restores it to another NATS', async () => {
 });
 
 it('stops each service on SIGTERM', async () => {
-  for (const { stop, child } of Object.values(services))
-    expect((await stop()) === 0 || child.stdout + child.stderr).toBe(true);
+  for (const { stop, child } of Object.values(services)) {
+    await stop();
+    expect(await child.result()).toEqual({ code: 0, stdout: expect.any(String), stderr: '' });
+  }
 });

@@ -5,6 +5,8 @@ metadata:
   name: any
   labels: { app.kubernetes.io/component: service }
 spec:
+  # It is longer than the startup probe allows, since a new pod may also wait for NATS and fill a view.
+  progressDeadlineSeconds: 1800
   strategy:
     rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
   template:

@@ -22,3 +22,10 @@ patches:
     target: { kind: StatefulSet, name: nats }
   - path: postgres.yaml
     target: { kind: StatefulSet, name: postgres }
+  # A service then waits until its certificate has been issued, where it would fail for the lack of it.
+  - target: { kind: Deployment, labelSelector: app.kubernetes.io/component=service }
+    patch: |
+      apiVersion: apps/v1
+      kind: Deployment
+      metadata: { name: any }
+      spec: { template: { spec: { volumes: [{ name: tls, secret: { optional: false } }] } } }
