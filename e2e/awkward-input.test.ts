@@ -249,12 +249,20 @@ it('has tried every command that takes free text and can store it', () => {
   ]);
 });
 
-it('verifies, backs up and restores all of that', async () => {
-  const backup = tempDir();
+const backup = tempDir();
+
+it('verifies and backs up all of that', async () => {
   expect([await run('verify'), await run('backup', backup)]).toMatchObject([{ code: 0 }, { code: 0 }]);
+});
+
+it('restores that backup', async () => {
   await dev.child.kill('SIGKILL');
   // The restored views are in the embedded database, so both kinds of database take the input.
   dev = await startDev({ args: ['--restore', backup], env: {} });
+  expect((await dev.api.get('/health/ready')).status).toBe(200);
+});
+
+it('verifies what it restored', async () => {
   expect(await run('verify')).toMatchObject({ code: 0 });
   for (const { name } of VIEWS)
     expect((await dev.api.get(`/v1/views/${name}`)).body).toMatchObject({ stall: null, quarantinedCount: 0 });

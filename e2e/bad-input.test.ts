@@ -199,6 +199,8 @@ it.each([
   const { code, stdout, stderr } = await wakeline(line.split(' '), {
     WAKELINE_URL: dev.url,
     WAKELINE_ACCESS: 'open',
+    // At the usual level, `serve` logs a line before it reads its settings.
+    WAKELINE_LOG_LEVEL: 'warn',
   }).result();
   expect([code, stdout, stderr]).toEqual([1, '', expect.stringMatching(message)]);
 });

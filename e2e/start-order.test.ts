@@ -84,6 +84,12 @@ describe('--wait-ms', () => {
     expect(await second.result()).toMatchObject({ code: 0, stdout: expect.stringContaining('Added') });
   });
 
+  it('names the credentials if NATS refuses them', async () => {
+    const guarded = await LocalNats.start({ authorization: { user: 'someone', password: 'right' } });
+    const { stderr } = await wakeline(['backup', tempDir(), '--nats', guarded.url, '--wait-ms', 1]).result();
+    expect(stderr).toContain('check WAKELINE_NATS_USER and WAKELINE_NATS_PASSWORD');
+  });
+
   it('ends with the cause when the time is up', async () => {
     const address = `127.0.0.1:${await freePort()}`;
     const { code, stderr } = await wakeline(['backup', tempDir(), '--nats', address, '--wait-ms', 1]).result();

@@ -15,6 +15,7 @@ it.each([
   [{ WAKELINE_OIDC_AUDIENCE: 'us' }, /WAKELINE_OIDC_ISSUER is required/],
   [{ WAKELINE_OIDC_ISSUER: 'http://example.com' }, /WAKELINE_OIDC_ISSUER must be an https/],
   [rules('[{'), /WAKELINE_OIDC_RULES is not valid JSON/],
+  [rules('[{"when": {"groups": ["a"]}, "role": "admin"}]'), /RULES.0.when.groups must be one value/],
   [rules('[{"when": {}, "role": "admin"}]'), /WAKELINE_OIDC_RULES.0.when must name a claim/],
   [rules('[{"when": {"sub": "*"}, "role": "agent"}]'), /WAKELINE_OIDC_RULES.0.agent is required/],
   [rules('[{"when": {"sub": "*"}, "role": "root"}]'), /WAKELINE_OIDC_RULES.0.role must be one of viewer/],

@@ -12,9 +12,13 @@ const TIMEOUTS = { requestTimeout: 60_000, keepAliveTimeout: 72_000 };
 /** Where this machine reaches a server that listens on every address. */
 const LOOPBACK: Record<string, string> = { '0.0.0.0': '127.0.0.1', '::': '::1' };
 
-const STARTING = new WakelineError('unavailable', 'It is starting, or waits for NATS; its own log says which', {
-  reason: 'log_away',
-});
+const STARTING = new WakelineError(
+  'unavailable',
+  'It is starting, or waits for NATS or lifecycle; its own log says which',
+  {
+    reason: 'log_away',
+  },
+);
 
 const answerStarting: RequestListener = ({ url }, response) => {
   const live = url === '/health/live';

@@ -50,7 +50,7 @@ export function addRecoveryCommands(program: Command): void {
 }
 
 function waitOption(): Option {
-  return new Option('--wait-ms <ms>', 'How long to wait for a NATS that is not up yet (default: not at all)').argParser(
+  return new Option('--wait-ms <ms>', 'Keep trying for this long if NATS or lifecycle is not up yet').argParser(
     wholeNumber(0, 86_400_000),
   );
 }

@@ -1,3 +1,4 @@
+import { errors } from '@nats-io/transport-node';
 import { DEFAULT_NATS_URL, isLoopback, messageOf, natsAccessFrom, natsOptions, WakelineError } from '@wakeline/domain';
 import { connectLog, type Log } from '@wakeline/log';
 import pRetry from 'p-retry';
@@ -35,10 +36,11 @@ export async function openLog(flags: LogOptions): Promise<Log> {
   const servers = natsOptions(urls, access).servers.join(', ');
   const connect = (): Promise<Log> => connectLog(urls, access, { maxReconnectAttempts: 10 });
   return waitFor(`NATS at ${servers}`, flags, connect).catch((error: unknown) => {
-    throw new WakelineError(
-      'unavailable',
-      `Can't reach NATS at ${servers}: ${messageOf(error)}; name it with --nats, or start \`wakeline dev\``,
-    );
+    const remedy =
+      error instanceof errors.AuthorizationError
+        ? 'check WAKELINE_NATS_USER and WAKELINE_NATS_PASSWORD'
+        : 'name it with --nats, or start `wakeline dev`';
+    throw new WakelineError('unavailable', `Can't reach NATS at ${servers}: ${messageOf(error)}; ${remedy}`);
   });
 }
 

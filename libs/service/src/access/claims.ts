@@ -5,7 +5,10 @@ import { z } from 'zod';
 const Rule = z
   .strictObject({
     when: z
-      .record(z.string(), z.union([z.string(), z.number(), z.boolean()]))
+      .record(
+        z.string(),
+        z.union([z.string(), z.number(), z.boolean()], 'must be one value, and not a list or an object'),
+      )
       .refine((when) => Object.keys(when).length > 0, 'must name a claim; {"sub": "*"} matches everyone'),
     role: Role,
     owner: z.string().min(1).default('{sub}'),
