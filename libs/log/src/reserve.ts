@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { isError } from '@wakeline/domain';
-import { unlessNoStream, writeFailure } from './errors.js';
+import { logAway, unlessNoStream, writeFailure } from './errors.js';
 import { STREAM, type Log } from './log.js';
 
 const RESERVE_STREAM = 'WAKELINE_RESERVE';
@@ -36,7 +36,9 @@ export class Reserve {
   /** Drops the ballast, and marks the store as full. */
   async spend(): Promise<void> {
     await this.purge('>');
-    await this.mark(true);
+    await this.mark(true).catch((error: unknown) => {
+      throw logAway(error);
+    });
   }
 
   /** Makes the ballast whole if the store has room for that, and otherwise spends it. It returns whether there is room. */
