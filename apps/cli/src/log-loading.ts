@@ -1,12 +1,15 @@
 import { hostname } from 'node:os';
 
+/** The logger's number for the level `info`. */
+const INFO_LEVEL = 30;
+
 /** Writes a service's first log line before the logger is loaded, because loading takes seconds in a small pod. */
-export function logLoading([command, service, ...flags]: string[]): void {
-  const isServing = command === 'serve' && !/^(-|$)/.test(service ?? '') && !flags.some((flag) => /^--?h/.test(flag));
+export function logLoading([command, service = '', ...flags]: string[]): void {
+  const namesService = command === 'serve' && service !== '' && !service.startsWith('-');
+  const asksForHelp = flags.some((flag) => /^--?h/.test(flag));
   const isQuiet = /warn|error|silent/.test(process.env.WAKELINE_LOG_LEVEL ?? '');
-  if (!isServing || isQuiet) return;
+  if (!namesService || asksForHelp || isQuiet) return;
   const time = new Date().toISOString();
-  console.log(
-    JSON.stringify({ level: 30, time, pid: process.pid, hostname: hostname(), service, msg: 'loading code' }),
-  );
+  const line = { level: INFO_LEVEL, time, pid: process.pid, hostname: hostname(), service, msg: 'loading code' };
+  console.log(JSON.stringify(line));
 }

@@ -44,7 +44,7 @@ const TIMEOUT_MS = 10_000;
 /** The subjects on which a message is a write or a request. */
 const ACTING_SUBJECT = /^(wakeline\.(log|draft|v1|internal)\.|\$)/;
 
-/** Where JetStream answers lifecycle and a backup. Services answer them one level higher, on `_INBOX.<user>.<id>`. */
+/** Where JetStream answers lifecycle and a backup. Services answer on the shorter `_INBOX.<user>.<id>`. */
 const JETSTREAM_INBOX = /^_INBOX\.(lifecycle|backup)\.[^.]+\./;
 
 /**
@@ -73,7 +73,7 @@ export async function ask(
   fields?: MsgHdrs,
 ): Promise<Msg> {
   try {
-    // The connection's shared inbox is where JetStream answers, and no service may publish on lifecycle's.
+    // No service may publish on lifecycle's shared inbox, where JetStream answers. So the request gets its own inbox.
     const noMux = subject.startsWith(INTERNAL);
     return await nats.request(subject, body, { timeout: TIMEOUT_MS, headers: fields, noMux });
   } catch (cause) {
