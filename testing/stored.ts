@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { CloudEvent, readChange, type Kind } from '@wakeline/domain';
 
-export const folderOf = ({ name }: Pick<Kind, 'name'>): URL => new URL(`../libs/domain/src/${name}/`, import.meta.url);
+export const folderOf = ({ name }: Pick<Kind, 'name'>): URL =>
+  new URL(`../libs/domain/src/kinds/${name}/`, import.meta.url);
 
 /** Reads one entity's history, as it was stored, from its kind's folder. `states` has the state after each event. */
 export function replayStored<State>(

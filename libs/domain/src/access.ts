@@ -1,6 +1,6 @@
 import { findKind, findQuery, KINDS, type QueryEntry } from './catalogue.js';
-import { quote } from './problem.js';
-import { servesAllOwners, type Need, type Role } from './roles.js';
+import { quote } from './core/problem.js';
+import { servesAllOwners, type Need, type Role } from './core/roles.js';
 
 /** Who sent a request, as far as their token shows. */
 export interface Caller {

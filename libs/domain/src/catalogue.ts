@@ -1,21 +1,21 @@
-import { agent } from './agent/kind.js';
-import { blueprint } from './blueprint/kind.js';
-import { board } from './board/kind.js';
-import { conversation } from './conversation/kind.js';
-import { denial } from './denial/kind.js';
-import { eventType, type CloudEvent } from './event.js';
-import type { Change, Command, Kind } from './kind.js';
-import { feedback } from './feedback/kind.js';
-import { persona } from './persona/kind.js';
-import { project } from './project/kind.js';
-import { memory } from './memory/kind.js';
+import { agent } from './kinds/agent/kind.js';
+import { blueprint } from './kinds/blueprint/kind.js';
+import { board } from './kinds/board/kind.js';
+import { conversation } from './kinds/conversation/kind.js';
+import { denial } from './kinds/denial/kind.js';
+import { eventType, type CloudEvent } from './core/event.js';
+import type { Change, Command, Kind } from './core/kind.js';
+import { feedback } from './kinds/feedback/kind.js';
+import { persona } from './kinds/persona/kind.js';
+import { project } from './kinds/project/kind.js';
+import { memory } from './kinds/memory/kind.js';
 import { findings, identity, viewQueries } from './operations.js';
-import { quote, WakelineError } from './problem.js';
-import { allEvents, type Query } from './query.js';
-import { run } from './run/kind.js';
-import { settings } from './settings/kind.js';
-import { system } from './system/kind.js';
-import { token } from './token/kind.js';
+import { quote, WakelineError } from './core/problem.js';
+import { allEvents, type Query } from './core/query.js';
+import { run } from './kinds/run/kind.js';
+import { settings } from './kinds/settings/kind.js';
+import { system } from './kinds/system/kind.js';
+import { token } from './kinds/token/kind.js';
 
 /** Subjects, routes, OpenAPI, the SDK's types and the CLI's verbs all come from this list. */
 export const KINDS: readonly Kind[] = [

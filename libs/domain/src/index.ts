@@ -1,30 +1,30 @@
 export * from './access.js';
-export { WhenCutOff } from './agent/events.js';
-export * from './agent/inputs.js';
-export * from './agent/kind.js';
-export * from './agent/ownership.js';
-export { AgentSummary, uptimeMs, type AgentRecord } from './agent/state.js';
-export * from './agent/states.js';
-export { whySuccessorWaits, type LostHolder } from './agent/succession.js';
-export * from './agent/tags.js';
-export * from './answer.js';
-export * from './blob-fields.js';
-export * from './blueprint/definition.js';
-export * from './blueprint/kind.js';
-export * from './blueprint/literal.js';
-export * from './blueprint/steps.js';
-export * from './blueprint/templates.js';
-export { latestFailures, type FailedAttempt } from './board/attempts.js';
-export { isApproved, stuckAfterMs } from './board/bundles.js';
-export type { BundleContents } from './board/contents.js';
-export type { BoardChange, BoardData, Notice, WaitsFor } from './board/events.js';
-export { revisedBundle } from './board/fold.js';
-export { BoardName } from './board/inputs.js';
-export { branchFor, nextItem, type BoardFacts } from './board/items.js';
-export * from './board/kind.js';
-export { isSameNotice } from './board/remote.js';
-export { agentNotices } from './board/notices.js';
-export * from './board/served.js';
+export { WhenCutOff } from './kinds/agent/events.js';
+export * from './kinds/agent/inputs.js';
+export * from './kinds/agent/kind.js';
+export * from './kinds/agent/ownership.js';
+export { AgentSummary, uptimeMs, type AgentRecord } from './kinds/agent/state.js';
+export * from './kinds/agent/states.js';
+export { whySuccessorWaits, type LostHolder } from './kinds/agent/succession.js';
+export * from './kinds/agent/tags.js';
+export * from './protocol/answer.js';
+export * from './core/blob-fields.js';
+export * from './kinds/blueprint/definition.js';
+export * from './kinds/blueprint/kind.js';
+export * from './kinds/blueprint/literal.js';
+export * from './kinds/blueprint/steps.js';
+export * from './kinds/blueprint/templates.js';
+export { latestFailures, type FailedAttempt } from './kinds/board/attempts.js';
+export { isApproved, stuckAfterMs } from './kinds/board/bundles.js';
+export type { BundleContents } from './kinds/board/contents.js';
+export type { BoardChange, BoardData, Notice, WaitsFor } from './kinds/board/events.js';
+export { revisedBundle } from './kinds/board/fold.js';
+export { BoardName } from './kinds/board/inputs.js';
+export { branchFor, nextItem, type BoardFacts } from './kinds/board/items.js';
+export * from './kinds/board/kind.js';
+export { isSameNotice } from './kinds/board/remote.js';
+export { agentNotices } from './kinds/board/notices.js';
+export * from './kinds/board/served.js';
 export {
   BOARD_LIMITS,
   BoardSummary,
@@ -36,68 +36,80 @@ export {
   isHeld,
   itemOf,
   itemTextHash,
-} from './board/state.js';
-export type { BoardNotice, BoardRecord, ItemState } from './board/state.js';
-export { MERGE_BUCKETS_SECONDS } from './board/totals.js';
+} from './kinds/board/state.js';
+export type { BoardNotice, BoardRecord, ItemState } from './kinds/board/state.js';
+export { MERGE_BUCKETS_SECONDS } from './kinds/board/totals.js';
 export * from './catalogue.js';
-export * from './content.js';
-export { Mode, type ConversationChange, type Outcome } from './conversation/events.js';
-export { commission, openFor } from './conversation/decisions.js';
-export * from './conversation/export.js';
-export * from './conversation/facts.js';
-export * from './conversation/failures.js';
-export { CONVERSATION_LIMITS, MessageDetails, readImage, type ConversationFilter } from './conversation/inputs.js';
-export * from './conversation/kind.js';
-export { receive, settle, type Delivery, type Letter, type Receipt } from './conversation/letters.js';
-export { EARLY_REFUSALS, recordRefusal } from './conversation/letters.js';
-export * from './conversation/messages.js';
-export { dayOf, hourOf, stateOf, type ConversationRecord } from './conversation/state.js';
-export * from './conversation/stream.js';
-export { ConversationSummary, type OpenCall } from './conversation/summary.js';
-export * from './conversation/title.js';
-export * from './conversation/toolbox.js';
-export * from './conversation/tools.js';
-export { v2Message } from './conversation/v2.js';
-export * from './denial/kind.js';
-export * from './event.js';
-export * from './exact-json.js';
-export * from './export.js';
-export * from './feedback/kind.js';
-export * from './fields.js';
-export * from './input.js';
-export * from './json-size.js';
-export * from './job.js';
-export * from './kind.js';
-export * from './limits.js';
-export * from './loopback.js';
-export * from './memory/kind.js';
-export * from './memory/vectors.js';
-export * from './json-numbers.js';
-export * from './reply-json.js';
-export * from './nats-options.js';
+export * from './core/content.js';
+export { Mode, type ConversationChange, type Outcome } from './kinds/conversation/events.js';
+export { commission, openFor } from './kinds/conversation/decisions.js';
+export * from './kinds/conversation/export.js';
+export * from './kinds/conversation/facts.js';
+export * from './kinds/conversation/failures.js';
+export {
+  CONVERSATION_LIMITS,
+  MessageDetails,
+  readImage,
+  type ConversationFilter,
+} from './kinds/conversation/inputs.js';
+export * from './kinds/conversation/kind.js';
+export { receive, settle, type Delivery, type Letter, type Receipt } from './kinds/conversation/letters.js';
+export { EARLY_REFUSALS, recordRefusal } from './kinds/conversation/letters.js';
+export * from './kinds/conversation/messages.js';
+export { dayOf, hourOf, stateOf, type ConversationRecord } from './kinds/conversation/state.js';
+export * from './kinds/conversation/stream.js';
+export { ConversationSummary, type OpenCall } from './kinds/conversation/summary.js';
+export * from './kinds/conversation/title.js';
+export * from './kinds/conversation/toolbox.js';
+export * from './kinds/conversation/tools.js';
+export { v2Message } from './kinds/conversation/v2.js';
+export * from './kinds/denial/kind.js';
+export * from './core/event.js';
+export * from './protocol/exact-json.js';
+export * from './core/export.js';
+export * from './kinds/feedback/kind.js';
+export * from './core/fields.js';
+export * from './core/input.js';
+export * from './core/json-size.js';
+export * from './core/job.js';
+export * from './core/kind.js';
+export * from './core/limits.js';
+export * from './protocol/loopback.js';
+export * from './kinds/memory/kind.js';
+export * from './kinds/memory/vectors.js';
+export * from './protocol/json-numbers.js';
+export * from './protocol/reply-json.js';
+export * from './protocol/nats-options.js';
 export * from './operations.js';
-export type { Owned } from './owned.js';
-export * from './persona/kind.js';
-export * from './problem.js';
-export * from './project/kind.js';
-export * from './query.js';
-export * from './roles.js';
-export { ownPool, type RunFacts, type Source } from './run/decisions.js';
-export { Reflected, WATCHED_FIELDS, type Attempted, type Called, type Failure, type Provenance } from './run/events.js';
-export type { RunChange, RunData, RunEventName } from './run/events.js';
-export type { Start } from './run/inputs.js';
-export * from './run/kind.js';
-export * from './run/phases.js';
-export * from './run/records.js';
-export { runStateOf, RunSummary, type RunRecord } from './run/state.js';
-export { RUNNER } from './run/work.js';
-export * from './settings/kind.js';
-export * from './settings/validation.js';
-export * from './settings/values.js';
-export * from './subjects.js';
-export * from './system/kind.js';
-export * from './text.js';
-export * from './token/kind.js';
-export * from './token/text.js';
-export * from './traceparent.js';
-export * from './visible.js';
+export type { Owned } from './core/owned.js';
+export * from './kinds/persona/kind.js';
+export * from './core/problem.js';
+export * from './kinds/project/kind.js';
+export * from './core/query.js';
+export * from './core/roles.js';
+export { ownPool, type RunFacts, type Source } from './kinds/run/decisions.js';
+export {
+  Reflected,
+  WATCHED_FIELDS,
+  type Attempted,
+  type Called,
+  type Failure,
+  type Provenance,
+} from './kinds/run/events.js';
+export type { RunChange, RunData, RunEventName } from './kinds/run/events.js';
+export type { Start } from './kinds/run/inputs.js';
+export * from './kinds/run/kind.js';
+export * from './kinds/run/phases.js';
+export * from './kinds/run/records.js';
+export { runStateOf, RunSummary, type RunRecord } from './kinds/run/state.js';
+export { RUNNER } from './kinds/run/work.js';
+export * from './kinds/settings/kind.js';
+export * from './kinds/settings/validation.js';
+export * from './kinds/settings/values.js';
+export * from './protocol/subjects.js';
+export * from './kinds/system/kind.js';
+export * from './core/text.js';
+export * from './kinds/token/kind.js';
+export * from './kinds/token/text.js';
+export * from './protocol/traceparent.js';
+export * from './protocol/visible.js';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { Position, Time } from './limits.js';
-import { Fresh, page, type Query } from './query.js';
-import { Role } from './roles.js';
+import { Position, Time } from './core/limits.js';
+import { Fresh, page, type Query } from './core/query.js';
+import { Role } from './core/roles.js';
 
 /** Every read model. One that holds a row for each entity names its kind. */
 export const VIEWS: readonly { name: string; service: string; kind?: string }[] = [

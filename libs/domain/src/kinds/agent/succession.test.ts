@@ -1,0 +1,103 @@
+import { Given } from '@testing/given';
+import { replayStored } from '@testing/stored';
+import { agent } from '../../index.js';
+
+const HERE = { holder: 'here:1', host: 'here', lock: 'lock-1' };
+const THERE = { holder: 'there:2', host: 'there', lock: 'lock-2' };
+const mustWait = { outcome: 'refuse', reason: 'holder_may_run' };
+const attached = { change: { name: 'attached' } };
+const nothing = { outcome: 'unchanged' };
+
+/** The lease is `e2`. */
+const held = (terms = HERE, profile = {}) =>
+  new Given(agent, 'a').do('register', { name: 'a', version: '1', ...profile }).do('attach', terms);
+const lost = (terms, profile) => held(terms, profile).do('expire', { lease: 'e2' });
+
+it.each([
+  ['silence', () => lost()],
+  [
+    'silence while it was at rest',
+    () => held().do('transition', { to: 'failed', lease: 'e2' }).do('expire', { lease: 'e2' }),
+  ],
+  ['an operator', () => held().do('transition', { to: 'failed' })],
+  ['a restore', () => held().do('expire', { lease: 'e2', restore: { id: 'r', correlationId: 'r' } })],
+  ['retiring', () => held().do('retire').do('register', { name: 'a', version: '1' })],
+])('has a successor wait when a lease was ended by %s', (_, given) => {
+  for (const terms of [HERE, THERE, {}, { replaces: 'e1' }])
+    expect(given().when('attach', terms)).toMatchObject(mustWait);
+  expect(given().when('attach', { ...HERE, replaces: 'e2' })).toMatchObject(attached);
+  expect(given().when('attach', { ...THERE, takeOver: true }).change.data.takeOver).toBe(true);
+  expect(given().do('release').when('attach', THERE)).toMatchObject(attached);
+  expect(given().do('detach', { lease: 'e2' }).when('attach', THERE)).toMatchObject(attached);
+});
+
+it('has no successor wait for a holder that detached, or that named no host', () => {
+  expect(held().do('detach', { lease: 'e2' }).when('attach', THERE)).toMatchObject(attached);
+  expect(lost({ holder: 'plain' }).when('attach', THERE)).toMatchObject(attached);
+  expect(replayStored(agent).states.filter((state) => state.lostHolder)).toEqual([]);
+});
+
+it('has a successor on the same host look at the lock, whatever anyone has said', () => {
+  expect(
+    lost()
+      .do('release')
+      .when('attach', { ...HERE, takeOver: true }),
+  ).toMatchObject(mustWait);
+});
+
+it('takes no word against a lease that lasts, or about another lease', () => {
+  expect(held().when('release')).toMatchObject({ reason: 'lease_held' });
+  expect(held().when('attach', { ...THERE, takeOver: true })).toMatchObject({ reason: 'lease_held' });
+  expect(lost().when('release', { lease: 'e1' })).toMatchObject({ reason: 'state_mismatch' });
+  expect(lost().do('release').when('release')).toEqual(nothing);
+});
+
+it('has a successor wait one term for a holder that freezes', () => {
+  const given = lost({ ...HERE, whenCutOff: 'freeze', ttlMs: 5000 });
+  given.ms += 4999;
+  expect(given.when('attach', THERE)).toMatchObject(mustWait);
+  expect(given.when('attach', { ...HERE, takeOver: true })).toMatchObject(mustWait);
+  expect(given.do('release').when('attach', THERE)).toMatchObject(mustWait);
+  expect(given.when('attach', { ...HERE, replaces: 'e2' })).toMatchObject(attached);
+  given.ms += 1;
+  expect(given.when('attach', THERE)).toMatchObject(attached);
+});
+
+it('records once that a successor waits, says so in its reason, and does not retire meanwhile', () => {
+  const given = lost(HERE, { ephemeral: true });
+  const { reason } = given.state;
+  expect(given.when('wait', { lease: 'e1' })).toEqual(nothing);
+  given.do('wait', { lease: 'e2', holder: 'there:2' });
+  expect(given.when('wait', { lease: 'e2', holder: 'there:3' })).toEqual(nothing);
+  expect([given.state.reason, agent.watch(given.state).dueMs]).toEqual([expect.stringContaining('--take-over'), null]);
+  expect(given.do('release').state.reason).toBe(reason);
+});
+
+it('offers a release to a successor on another host, though an earlier one saw the lock', () => {
+  const given = lost().do('wait', { lease: 'e2', holder: 'here:2', seesLock: true });
+  expect(given.state.reason).toContain('still runs');
+  expect(given.do('wait', { lease: 'e2', holder: 'there:3' }).state.reason).toContain('wakeline agent release a');
+});
+
+it('says why a successor waits for just as long as it does, through an order that lapses', () => {
+  const { reason } = lost().state;
+  const lapse = (given) => {
+    given.ms += 30_000;
+    return given.do('expire', {}).state;
+  };
+  const waiting = lost().do('wait', { lease: 'e2' }).state.reason;
+  expect(lapse(lost().do('start').do('wait', { lease: 'e2' }))).toMatchObject({ state: 'failed', reason: waiting });
+  expect(lapse(lost().do('wait', { lease: 'e2' }).do('start'))).toMatchObject({ state: 'failed', reason: waiting });
+  expect(lapse(lost().do('wait', { lease: 'e2' }).do('start').do('release'))).toMatchObject({ reason });
+});
+
+it('raises the fence with each lease, also when the clock goes back or a restore has lost leases', () => {
+  const given = held();
+  const { fence } = given.state;
+  given.ms -= 60_000;
+  expect(given.do('detach', { lease: 'e2' }).do('attach').state.fence).toBe(fence + 1);
+
+  const restored = held();
+  restored.ms += 1000;
+  expect(restored.do('detach', { lease: 'e2' }).do('attach').state.fence).toBeGreaterThan(given.state.fence);
+});

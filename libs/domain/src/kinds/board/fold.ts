@@ -1,0 +1,244 @@
+import { idOf, type CloudEvent } from '../../core/event.js';
+import { causeOf } from '../../core/kind.js';
+import type { BoardChange, BoardData, Notice } from './events.js';
+import { BOARD_LIMITS as MOST, type BoardRecord, type Bundle, type Item, type ItemRecord } from './state.js';
+import { countBundle, NO_TOTALS } from './totals.js';
+
+const KEPT_BRANCHES = 4;
+const KEPT_HEADS = 4;
+/** The events by which an item can come to be parked, or cease to be. */
+const PARKING: BoardChange['name'][] = ['added', 'returned', 'rejected', 'unparked', 'removed'];
+
+/** What was known of a bundle's old head says nothing of its new one. */
+const NEW_HEAD = { waitsFor: null, waitReason: null, queued: false, replaces: null };
+
+type Effect = Partial<BoardRecord>;
+type Edit = (item: ItemRecord) => Partial<Item>;
+
+export function fold(before: BoardRecord | undefined, change: BoardChange, event: CloudEvent): BoardRecord {
+  const { source, time, revision } = event;
+  const stamp = { updatedAt: time, revision };
+  if (change.name === 'created') {
+    const empty = {
+      items: [],
+      bundles: [],
+      notices: [],
+      closed: { merged: 0, removed: 0 },
+      totals: NO_TOTALS,
+      lastBundle: 0,
+      lastBundler: null,
+      lease: null,
+    };
+    return { id: idOf(event), terms: change.data, ...empty, createdAt: time, ...stamp };
+  }
+  if (!before) throw new Error(`${source} has an event before its creation`);
+  const after = { ...before, ...effect(before, change, event), ...stamp };
+  return PARKING.includes(change.name) ? withParked(before, after) : after;
+}
+
+/** An item that is parked gets a notice, which goes when the item is unparked or removed. */
+function withParked(before: BoardRecord, after: BoardRecord): BoardRecord {
+  const parkedIn = ({ items }: BoardRecord): string[] =>
+    items.filter(({ state }) => state === 'parked').map(({ item }) => item);
+  const [was, now] = [new Set(parkedIn(before)), new Set(parkedIn(after))];
+  const notices = after.notices.filter(({ kind, item = '' }) => kind !== 'parked' || now.has(item));
+  for (const item of now) {
+    if (was.has(item)) continue;
+    const message = `${item} is parked after ${MOST.attempts} attempts; \`wakeline board unpark ${after.id} --item ${item}\` gives it more`;
+    notices.push({ key: `parked-${item}`, kind: 'parked', item, message });
+  }
+  return { ...after, notices: notices.slice(-MOST.notices) };
+}
+
+function effect(board: BoardRecord, { name, data }: BoardChange, event: CloudEvent): Effect {
+  const { time: since } = event;
+  const origin = causeOf(event);
+  const edit = (ids: string | string[], change: Edit): Effect => ({ items: edited(board.items, [ids].flat(), change) });
+  switch (name) {
+    case 'created':
+    case 'configured':
+      return { terms: data };
+    case 'added': {
+      const { title: _, body: __, ...given } = data;
+      const state = data.reopened >= MOST.attempts ? 'parked' : 'ready';
+      return { items: [...board.items, lean({ ...given, added: event.revision, state, since })] };
+    }
+    case 'edited':
+      return edit(data.item, ({ unblocker }) => ({ unblocker: data.unblocker ?? unblocker }));
+    case 'assigned':
+      return edit(data.item, ({ branches }) => {
+        const { agent, branch } = data;
+        const kept = Object.entries({ [branch]: null, ...branches }).slice(0, KEPT_BRANCHES);
+        return {
+          state: 'assigned',
+          agent,
+          assignment: event.revision,
+          branch,
+          since,
+          branches: Object.fromEntries(kept),
+        };
+      });
+    case 'progressed':
+      return edit(data.item, (item) => ({ state: 'working', since, ...at(item, data.commit) }));
+    case 'landed':
+      return edit(data.item, (item) => ({ state: 'landed', since, landedAt: since, ...at(item, data.commit) }));
+    case 'returned': {
+      const { item, failure, commit, trigger } = data;
+      const notice = {
+        key: `abandoned-${event.id}`,
+        kind: 'abandoned',
+        item,
+        message: failure?.slice(0, 1024) ?? '',
+      } as const;
+      return {
+        ...edit(item, (item) => ({
+          ...back(item, failure, since),
+          ...(commit && at(item, commit)),
+          ...(trigger === 'missing' && { commit: null }),
+        })),
+        ...(trigger === 'abandoned' && raised(board, notice)),
+      };
+    }
+    case 'unparked':
+      return edit(data.item, () => ({ state: 'ready', attempts: 0, since }));
+    case 'removed':
+      return removed(board, data, since);
+    case 'flushed':
+      return { items: board.items.map((item) => (item.state === 'landed' ? { ...item, due: true } : item)) };
+    case 'claimed':
+      return { lease: { ...origin, ...data } };
+    case 'resigned': {
+      const fellSilent = data.trigger === 'lease_expired';
+      return { lease: null, lastBundler: { worker: board.lease?.worker ?? '', until: since, fellSilent } };
+    }
+    case 'bundled': {
+      const { commits: _, contents: __, ...built } = data;
+      const { group = null } = board.items.find(({ item }) => item === data.items[0]) ?? {};
+      const unset = { ...NEW_HEAD, pull: null, approved: null, earlierHeads: [], mergeCommit: null };
+      return {
+        ...edit(data.items, () => ({ state: 'bundled', bundle: data.bundle, due: false, since })),
+        bundles: [...board.bundles, { ...built, built: data.head, state: 'open', ...unset, group, origin, since }],
+        lastBundle: data.bundle,
+      };
+    }
+    case 'revised':
+      return { bundles: board.bundles.map((one) => (one.bundle === data.bundle ? revisedBundle(one, data) : one)) };
+    case 'approved':
+      return revised(board, data.bundle, { approved: data.commit });
+    case 'merged':
+    case 'split':
+    case 'rejected':
+    case 'dissolved':
+      return closed(board, { name, data } as Closing, since);
+    case 'tidied':
+      return {
+        items: board.items.filter(({ item }) => item !== data.item),
+        bundles: board.bundles.filter(({ bundle }) => bundle !== data.bundle),
+      };
+    case 'raised':
+    case 'flagged':
+      return raised(board, data);
+    case 'dismissed':
+      return { notices: board.notices.filter(({ key }) => key !== data.key) };
+  }
+}
+
+function lean(item: ItemRecord): ItemRecord {
+  return Object.fromEntries(Object.entries(item).filter(([, value]) => value)) as ItemRecord;
+}
+
+/** The items that don't change stay the very same objects, which is how a view knows them. */
+function edited(items: ItemRecord[], ids: string[], change: Edit): ItemRecord[] {
+  const copy = items.slice();
+  for (const id of ids) {
+    const at = items.findIndex(({ item }) => item === id);
+    const item = items[at];
+    if (item) copy[at] = lean({ ...item, ...change(item) });
+  }
+  return copy;
+}
+
+function at({ branch, branches }: ItemRecord, commit: string): Partial<Item> {
+  return { commit, ...(branch && { branches: { ...branches, [branch]: commit } }) };
+}
+
+function back(
+  { attempts: before = 0, commit, branch }: ItemRecord,
+  failure: string | undefined,
+  since: string,
+): Partial<Item> {
+  const attempts = before + Number(failure !== undefined);
+  const state = attempts >= MOST.attempts ? 'parked' : 'ready';
+  const unset = { landedAt: null, agent: null, assignment: null, bundle: null, group: null, due: false };
+  return { state, attempts, since, branch, commit, ...unset };
+}
+
+function raised({ notices }: BoardRecord, notice: Notice): Effect {
+  return { notices: [...notices.filter(({ key }) => key !== notice.key), notice].slice(-MOST.notices) };
+}
+
+function revised({ bundles }: BoardRecord, id: number, change: Partial<Bundle>): Effect {
+  return { bundles: bundles.map((bundle) => (bundle.bundle === id ? { ...bundle, ...change } : bundle)) };
+}
+
+/** A bundle after a revision. Its approval passes to a new head that makes the same changes as the old one. */
+export function revisedBundle<Some extends Bundle>(bundle: Some, revision: BoardData<'revised'>): Some {
+  const { commits: _, contents: __, waitOutput: ___, sameAs, ...fields } = revision;
+  const { head, waitsFor, conflicted } = fields;
+  if (!head) return { ...bundle, ...(waitsFor && { waitReason: null }), ...fields };
+  const oldHeads = [...bundle.earlierHeads, bundle.head];
+  const isSame = head === bundle.head || (sameAs !== undefined && oldHeads.includes(sameAs));
+  return {
+    ...bundle,
+    ...NEW_HEAD,
+    ...fields,
+    built: conflicted === undefined ? bundle.built : head,
+    earlierHeads: isSame ? oldHeads.slice(-KEPT_HEADS) : [],
+    approved: isSame && bundle.approved === bundle.head ? head : bundle.approved,
+  };
+}
+
+type Closing = Extract<BoardChange, { name: Exclude<Bundle['state'], 'open'> }>;
+
+function closed(board: BoardRecord, { name, data }: Closing, since: string): Effect {
+  const { items: ids = [], group = null } = board.bundles.find(({ bundle }) => bundle === data.bundle) ?? {};
+  const again = { state: 'landed', bundle: null, due: true } as const;
+  const change: Edit = (item) => {
+    if (name === 'merged') return { state: name, group: null, since };
+    if (name === 'rejected') return back(item, data.failure, since);
+    if (name === 'dissolved') return again;
+    return { ...again, group: (group ?? `${data.bundle}:`) + (ids.indexOf(item.item) < ids.length / 2 ? 'a' : 'b') };
+  };
+  const merged = name === 'merged' ? board.items.filter(({ item }) => ids.includes(item)) : [];
+  const mergeSeconds = merged.map(
+    ({ landedAt }) => Math.max(0, Date.parse(since) - Date.parse(landedAt ?? since)) / 1000,
+  );
+  return {
+    ...revised(board, data.bundle, {
+      state: name,
+      waitsFor: null,
+      waitReason: null,
+      since,
+      mergeCommit: name === 'merged' ? data.commit : null,
+    }),
+    items: edited(board.items, ids, change),
+    closed: { ...board.closed, merged: board.closed.merged + merged.length },
+    totals: countBundle(board.totals, name, mergeSeconds),
+  };
+}
+
+/** An issue stays until its labels are off, or they would bring it in again. One that a person has taken keeps them. */
+function removed(board: BoardRecord, { item: id, trigger }: BoardData<'removed'>, since: string): Effect {
+  const { bundle, issue } = board.items.find(({ item }) => item === id) ?? {};
+  const dissolved = bundle ? closed(board, { name: 'dissolved', data: { bundle } }, since) : {};
+  const { items, bundles, totals } = { ...board, ...dissolved };
+  return {
+    items:
+      issue && trigger !== 'taken'
+        ? edited(items, [id], () => ({ state: 'removed', since }))
+        : items.filter(({ item }) => item !== id),
+    bundles,
+    totals,
+    closed: { ...board.closed, removed: board.closed.removed + 1 },
+  };
+}

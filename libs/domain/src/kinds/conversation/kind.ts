@@ -1,0 +1,227 @@
+import { z } from 'zod';
+import { BlobPart, ReadBlob, Upload } from '../../core/content.js';
+import type { CloudEvent } from '../../core/event.js';
+import type { Kind } from '../../core/kind.js';
+import { Reached } from '../../core/job.js';
+import { Position } from '../../core/limits.js';
+import { entityEvents, One, page, Parts } from '../../core/query.js';
+import { approve, decide } from './calls.js';
+import { abort, archive, beginImport, create, goOnImporting, recreate, remove, rename } from './decisions.js';
+import { equip, retry, send, tag } from './decisions.js';
+import { events } from './events.js';
+import { rateWarning, type ConversationFacts } from './facts.js';
+import { Abort, Claim, ConversationFilter, Create, Export, Finish, Follow, Held, Import, Messages } from './inputs.js';
+import { Decide, Discover, Equip, Nothing, Rename, Result, Retag, Retry, Send, Tell, Write } from './inputs.js';
+import { tell } from './letters.js';
+import { StoredMessage, Turn } from './messages.js';
+import { narrate } from './narrate.js';
+import { fold, summarize, type ConversationRecord } from './state.js';
+import { StreamPage } from './stream.js';
+import { ConversationSummary } from './summary.js';
+import { claim, discover, expire, finish, giveResult, hold, release, watch } from './turns.js';
+
+const user = { role: 'operator' } as const;
+const worker = { role: 'worker' } as const;
+const read = { role: 'viewer', service: 'persistence' } as const;
+
+/** Null where the claim found the budget spent, and failed the turn. */
+export const Grant = events.claimed
+  .pick({ turn: true, attempt: true, ttlMs: true, settingsRevision: true, tokensLeft: true })
+  .extend({ lease: z.string(), traceparent: z.string().optional() });
+export type Grant = z.infer<typeof Grant>;
+
+export const conversation = {
+  name: 'conversation',
+  plural: 'conversations',
+  help: 'Talk to a model, and keep what was said',
+  events,
+  opensWith: 'created',
+  tombstone: 'deleted',
+  isDeleted: ({ erasure }: ConversationRecord) => erasure !== null,
+  ownerOf: ({ owner }: ConversationRecord) => owner,
+  foldVersion: 3,
+  fold,
+  summary: ConversationSummary,
+  summarize,
+  columns: ['id', 'title', 'state', 'messageCount', 'tags', 'owner', 'updatedAt'],
+  decisive: ['created', 'sent', 'retried', 'claimed', 'requeued', 'called', 'decided', 'ended'],
+  approvals: ['decided'],
+  narrate,
+  watch,
+  leasedBy: 'claimed',
+  expire,
+  isUrgent: ({ name, data }) => name === 'ended' && data.trigger === 'abort',
+  commands: {
+    create: {
+      ...user,
+      help: 'Begin a conversation, which you then own',
+      input: Create,
+      reads: ({ persona }: z.output<typeof Create>) => (persona ? ['personas'] : []),
+      create,
+      decide: recreate,
+    },
+    equip: { ...user, help: "Change its agent's capabilities or permissions", input: Equip, decide: equip },
+    send: {
+      ...user,
+      help: 'Send a message, which opens a turn',
+      input: Send,
+      blobs: true,
+      reads: ({ whenBusy }: z.output<typeof Send>) => (whenBusy === 'interrupt' ? ['budget', 'draft'] : ['budget']),
+      decide: send,
+      adds: {
+        schema: z.object({
+          turn: z.int().describe("The message's index, which names its turn"),
+          warning: z.string().optional().describe('Its owner is near the rateLimit'),
+        }),
+        of: (state: ConversationRecord, event: CloudEvent | null, facts: unknown) => ({
+          turn: event?.data.index,
+          warning: rateWarning(state, facts as ConversationFacts),
+        }),
+      },
+    },
+    abort: {
+      ...user,
+      help: 'End the turn, and keep its text so far',
+      input: Abort,
+      reads: () => ['draft'],
+      decide: abort,
+    },
+    retry: {
+      ...user,
+      help: 'Run a turn again that did not complete',
+      input: Retry,
+      reads: () => ['budget'],
+      decide: retry,
+    },
+    approve: {
+      ...user,
+      help: 'Let tool calls run that wait for approval',
+      input: Decide,
+      reads: () => ['budget'],
+      decide: approve,
+    },
+    reject: {
+      ...user,
+      help: 'Deny them; the model is told, and goes on',
+      input: Decide,
+      decide: decide.bind(null, false),
+    },
+    tell: {
+      role: 'runner',
+      help: "Send a message from its agent to another conversation's, whose answer comes back as a message",
+      input: Tell,
+      decide: tell,
+      adds: {
+        schema: Reached.extend({
+          letter: z.string(),
+          turn: z.int().optional().describe('The turn that it opened there'),
+        }),
+        of: ({ calls }: ConversationRecord, event: CloudEvent | null) => ({
+          letter: event ? String(event.revision) : calls[0]?.letter,
+        }),
+      },
+    },
+    rename: { ...user, help: 'Change its title', input: Rename, decide: rename },
+    tag: { ...user, help: 'Add and remove tags', input: Retag, decide: tag },
+    archive: { ...user, help: 'Take it out of lists', input: Nothing, decide: archive.bind(null, true) },
+    unarchive: { ...user, help: 'Put it back in lists', input: Nothing, decide: archive.bind(null, false) },
+    delete: { ...user, help: 'Erase it for good', input: Nothing, decide: remove },
+    import: {
+      ...user,
+      help: 'Store a part of an old record; `wakeline import` does it for a whole file',
+      input: Import,
+      blobs: true,
+      create: beginImport,
+      decide: goOnImporting,
+    },
+    claim: {
+      ...worker,
+      help: 'For a worker: take the turn that waits',
+      input: Claim,
+      reads: () => ['budget', 'workersHeld', 'agent'],
+      decide: claim,
+      adds: {
+        schema: z.object({ grant: Grant.nullable() }),
+        of: ({ queue }: ConversationRecord, event: CloudEvent | null) => ({
+          grant: Grant.safeParse({ ...event?.data, lease: event?.id, traceparent: queue[0]?.traceparent }).data ?? null,
+        }),
+      },
+    },
+    heartbeat: { ...worker, help: 'For a worker: keep the lease', input: Held, decide: hold },
+    write: {
+      ...worker,
+      help: 'For a worker: stream more of the reply, which makes no event',
+      input: Write,
+      decide: hold,
+      adds: {
+        schema: z.object({ sequence: Position.describe('0 if the buffer lacks what came before: write it all again') }),
+        of: () => ({ sequence: 0 }),
+      },
+    },
+    upload: {
+      ...worker,
+      help: 'For a worker: store a part of a blob, which makes no event',
+      input: Upload,
+      decide: hold,
+    },
+    finish: {
+      ...worker,
+      help: 'For a worker: end the turn, or with calls only its lease',
+      input: Finish,
+      blobs: true,
+      reads: ({ written, calls }: z.output<typeof Finish>) => [
+        ...(written ? ['draft'] : []),
+        ...(calls ? ['settings'] : []),
+      ],
+      decide: finish,
+    },
+    discover: { ...worker, help: "For a worker: record its agent's MCP tools", input: Discover, decide: discover },
+    result: { ...worker, help: 'For a worker: record what a tool gave', input: Result, decide: giveResult },
+    release: { ...worker, help: 'For a worker: give the turn back', input: Held, decide: release },
+  },
+  queries: {
+    list: {
+      ...read,
+      help: 'List or search conversations, the last changed first',
+      path: '',
+      input: ConversationFilter,
+      output: page(ConversationSummary),
+    },
+    get: { ...read, help: 'Show one conversation', path: '/{id}', input: One, output: ConversationSummary },
+    messages: {
+      ...read,
+      help: 'Show its messages, oldest first',
+      path: '/{id}/messages',
+      input: Messages,
+      output: page(StoredMessage),
+      blobs: true,
+      columns: ['index', 'role', 'text'],
+    },
+    turns: {
+      ...read,
+      help: 'Show how each turn went',
+      path: '/{id}/turns',
+      input: Parts,
+      output: page(Turn),
+      columns: ['turn', 'outcome', 'model', 'inputTokens', 'outputTokens', 'durationMs', 'trimmed', 'error'],
+    },
+    stream: {
+      ...read,
+      help: 'Follow its replies as they are written',
+      path: '/{id}/stream',
+      input: Follow,
+      output: StreamPage,
+      blobs: true,
+    },
+    export: {
+      ...read,
+      help: 'Write it out whole, as V2 JSON or Markdown',
+      download: true,
+      path: '/{id}/export',
+      input: Export,
+      output: z.looseObject({ version: z.literal(2) }),
+    },
+    blob: { ...read, help: 'Read a part of a blob', path: '/{id}/blob', input: ReadBlob, output: BlobPart },
+    events: entityEvents,
+  },
+} as const satisfies Kind<ConversationRecord>;

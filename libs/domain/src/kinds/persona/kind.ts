@@ -1,0 +1,185 @@
+import { z } from 'zod';
+import { jsonBytes } from '../../core/content.js';
+import type { CloudEvent } from '../../core/event.js';
+import { canonical } from '../../core/input.js';
+import { jobOf, Reached, tooLong, type Brief, type Job, type JobResult } from '../../core/job.js';
+import { emit, refuse, unchanged } from '../../core/kind.js';
+import type { ChangeOf, Context, Decision, Kind, Refusal } from '../../core/kind.js';
+import { Name, stringMap, Text, text } from '../../core/limits.js';
+import { Made, makeAgain, owned, ownedEvents, OwnedFilter, OwnedSummary, ownedSummary } from '../../core/owned.js';
+import { ifChangedSince, ifRevision, Pooled, remove, stampOf, type Owned } from '../../core/owned.js';
+import { entityEvents, One, page } from '../../core/query.js';
+
+const MOST = { attributeBytes: 8 * 1024, backstoryChars: 8192 };
+
+const Traits = z.object({ name: z.string(), attributes: z.record(z.string(), z.string()), backstory: z.string() });
+
+const events = {
+  created: Traits.extend(Made.shape),
+  changed: Traits.partial(),
+  /** An agent is to write its backstory. */
+  asked: z.object({ hint: z.string().optional() }),
+  written: z.object({ conversation: z.string(), backstory: z.string().optional(), error: z.string().optional() }),
+  ...ownedEvents,
+};
+type PersonaChange = ChangeOf<typeof events>;
+
+const Given = z
+  .strictObject({
+    name: Name.describe('What it is called'),
+    attributes: stringMap(Name, Text)
+      .refine((all) => jsonBytes(all) <= MOST.attributeBytes, `must be at most ${MOST.attributeBytes / 1024} KiB`)
+      .describe('All that is known of it, such as age=34'),
+    backstory: text(MOST.backstoryChars).describe('Its story; `backstory` has an agent write one'),
+  })
+  .partial();
+const Change = Given.extend({ ifRevision });
+const Create = Given.required({ name: true }).extend(Pooled.shape);
+const Backstory = z.strictObject({ hint: Text.optional().describe('What the story should have in it') });
+
+export const PersonaSummary = OwnedSummary.extend({
+  ...Traits.shape,
+  state: z.enum(['idle', 'writing', 'deleted']),
+  prompt: z.string().describe('The system instruction that makes a model this persona'),
+  conversation: z.string().nullable().describe('Where its backstory is being written'),
+  error: z.string().nullable().describe('Why the last one was not'),
+});
+export type PersonaSummary = z.infer<typeof PersonaSummary>;
+
+export interface PersonaRecord extends Owned, z.infer<typeof Traits> {
+  job: (Job & { hint?: string | undefined }) | null;
+  error: string | null;
+}
+
+function effect(persona: PersonaRecord, { name, data }: PersonaChange, event: CloudEvent): Partial<PersonaRecord> {
+  if (name === 'asked') return { job: { ...jobOf('persona', event), ...data }, error: null };
+  if (name === 'written')
+    return { job: null, backstory: data.backstory ?? persona.backstory, error: data.error ?? null };
+  // What a person has written is not overwritten by an agent that began before.
+  return { ...data, ...('backstory' in data && { job: null, error: null }) };
+}
+
+export function profileOf({ name, attributes, backstory }: z.infer<typeof Traits>): string {
+  const facts = Object.entries({ Name: name, ...attributes }).map(([key, value]) => `- ${key}: ${value}`);
+  return [facts.join('\n'), backstory].filter(Boolean).join('\n\n');
+}
+
+export function promptOf(profile: string): string {
+  return `You are the person described below. Speak as they would, in the first person, and stay in character.\n\n${profile}`;
+}
+
+/** For a command that names personas, and has read them as the fact `personas`. */
+export function ifNoPersona(ids: readonly string[], { facts, caller }: Context): Refusal | null {
+  const { personas = [] } = (facts ?? {}) as { personas?: PersonaRecord[] };
+  const missing = ids.filter(
+    (id) => !personas.some((known) => known.id === id && known.owner === caller && !known.erasure),
+  );
+  return missing.length > 0
+    ? refuse('no_persona', `${caller} has no persona ${missing.join(', ')}`, 'not_found')
+    : null;
+}
+
+function change(known: PersonaRecord, { ifRevision, ...data }: z.output<typeof Change>): Decision<PersonaChange> {
+  if (canonical({ ...known, ...data }) === canonical(known)) return unchanged;
+  return ifChangedSince(known, ifRevision) ?? emit({ name: 'changed', data });
+}
+
+function brief({ owner, pool, name, attributes, job }: PersonaRecord): Brief {
+  const task =
+    'Write a believable backstory for this person, in the third person, in at most 300 words. Reply with the story alone.';
+  const text = [task, profileOf({ name, attributes, backstory: '' }), job?.hint].filter(Boolean).join('\n\n');
+  return { owner, pool, mode: 'chat', title: `The backstory of ${name}`, said: { text } };
+}
+
+function collect({ job }: PersonaRecord, result: JobResult): Decision<PersonaChange> {
+  if (job?.conversation !== result.conversation) return unchanged;
+  const fits = 'text' in result && result.text.length <= MOST.backstoryChars;
+  const error = 'error' in result ? result.error : tooLong(MOST.backstoryChars, job.conversation);
+  return emit(
+    {
+      name: 'written',
+      data: { conversation: job.conversation, ...(fits ? { backstory: result.text.trim() } : { error }) },
+    },
+    result.cause ?? job.cause,
+  );
+}
+
+const jobsOf = ({ job }: PersonaRecord): Job[] => (job ? [job] : []);
+const user = { role: 'operator' } as const;
+const read = { role: 'viewer', service: 'persistence' } as const;
+
+export const persona = {
+  name: 'persona',
+  plural: 'personas',
+  help: 'People for a model to play, in a chat or for feedback',
+  events,
+  opensWith: 'created',
+  foldVersion: 1,
+  ...owned<PersonaRecord, PersonaChange>(
+    { name: '', attributes: {}, backstory: '', job: null, error: null },
+    effect,
+    jobsOf,
+  ),
+  jobs: { open: jobsOf, brief, collect },
+  summary: PersonaSummary,
+  summarize(record: PersonaRecord): PersonaSummary {
+    const { name, attributes, backstory, job, error, erasure } = record;
+    const state = erasure ? 'deleted' : job ? 'writing' : 'idle';
+    const [prompt, conversation] = [promptOf(profileOf(record)), job?.conversation ?? null];
+    return { ...ownedSummary(record), name, attributes, backstory, state, prompt, conversation, error };
+  },
+  columns: ['id', 'name', 'state', 'attributes', 'backstory'],
+  decisive: ['created', 'changed', 'asked', 'written'],
+  narrate: ({ name, data }: PersonaChange) =>
+    name === 'written'
+      ? data.error
+        ? `got no backstory: ${data.error}`
+        : 'got its backstory'
+      : name === 'asked'
+        ? 'was to get a backstory'
+        : `was ${name}`,
+  commands: {
+    create: {
+      ...user,
+      help: 'Make a persona, which you then own',
+      input: Create,
+      reads: () => ['inputHash'],
+      create: ({ attributes = {}, backstory = '', ...input }: z.output<typeof Create>, now: Context) =>
+        emit({ name: 'created', data: { ...stampOf(now), ...input, attributes, backstory } }),
+      decide: makeAgain,
+    },
+    change: {
+      ...user,
+      help: 'Change its name, attributes or backstory',
+      input: Change,
+      decide: change,
+    },
+    backstory: {
+      ...user,
+      help: 'Have an agent write its backstory',
+      input: Backstory,
+      decide: ({ id, job }: PersonaRecord, data: z.output<typeof Backstory>) =>
+        job
+          ? refuse('busy', `The backstory of ${id} is being written, in ${job.conversation}`)
+          : emit({ name: 'asked', data }),
+      adds: {
+        schema: Reached.extend({ conversation: z.string().describe('Its stream has the text as it is written') }),
+        of: (_: PersonaRecord, event: CloudEvent | null) => ({
+          conversation: event && jobOf('persona', event).conversation,
+        }),
+      },
+    },
+    delete: remove,
+  },
+  queries: {
+    list: {
+      ...read,
+      help: 'List personas, the newest first',
+      path: '',
+      input: OwnedFilter,
+      output: page(PersonaSummary),
+    },
+    get: { ...read, help: 'Show one persona', path: '/{id}', input: One, output: PersonaSummary },
+    events: entityEvents,
+  },
+} as const satisfies Kind<PersonaRecord>;

@@ -1,0 +1,148 @@
+import { z } from 'zod';
+import type { CloudEvent } from '../../core/event.js';
+import { jobOf, Reached } from '../../core/job.js';
+import { emit, type Context, type Kind } from '../../core/kind.js';
+import { list, Name, Text, text } from '../../core/limits.js';
+import {
+  ifRevision,
+  makeAgain,
+  owned,
+  OwnedFilter,
+  OwnedSummary,
+  ownedSummary,
+  Pooled,
+  remove,
+  stampOf,
+} from '../../core/owned.js';
+import { WakelineError } from '../../core/problem.js';
+import { ById, entityEvents, One, page } from '../../core/query.js';
+import { brief, collect, effect, events, jobsOf, PROJECT_LIMITS as MOST, save, stageOf, write } from './stages.js';
+import type { ProjectChange, ProjectRecord, Stage } from './stages.js';
+
+export type { ProjectRecord };
+
+const stage = Name.describe("The stage's name");
+const OneStage = z.strictObject({ stage });
+const Create = Pooled.extend({
+  title: Name.optional().describe('By default its id'),
+  stages: list(Name, MOST.stages)
+    .min(1, 'must name at least one')
+    .refine((all) => new Set(all).size === all.length, 'must not name one twice')
+    .describe('Their names, in order'),
+});
+const Write = OneStage.extend({ prompt: Text.default('').describe('What it should say, or how it should change') });
+const Save = OneStage.extend({
+  content: text(MOST.stageChars).describe('Its whole text'),
+  completed: z.boolean().optional().describe('Mark it complete too'),
+  ifRevision,
+});
+
+const StageSummary = z.object({
+  stage: z.string(),
+  state: z.enum(['empty', 'writing', 'draft', 'completed']),
+  chars: z.int(),
+  conversation: z.string().nullable().describe('Where it is being written'),
+  error: z.string().nullable().describe('Why it last was not'),
+});
+export const ProjectStage = StageSummary.extend({ content: z.string() });
+export type ProjectStage = z.infer<typeof ProjectStage>;
+
+export const ProjectSummary = OwnedSummary.extend({
+  title: z.string(),
+  state: z.enum(['open', 'writing', 'completed', 'deleted']),
+  next: z.string().nullable().describe('The first stage that is not complete'),
+  stages: z.array(StageSummary),
+});
+export type ProjectSummary = z.infer<typeof ProjectSummary>;
+
+function stageSummary({ stage, content, completed, job, error }: Stage): z.infer<typeof StageSummary> {
+  const state = job ? 'writing' : completed ? 'completed' : content ? 'draft' : 'empty';
+  return { stage, state, chars: content.length, conversation: job?.conversation ?? null, error };
+}
+
+export function showStage(record: ProjectRecord, name: string): ProjectStage {
+  const found = stageOf(record, name);
+  if ('outcome' in found) throw new WakelineError(found.code, found.detail, found);
+  return { ...stageSummary(found), content: found.content };
+}
+
+function summarize(record: ProjectRecord): ProjectSummary {
+  const { title, stages, erasure } = record;
+  const next = stages.find(({ completed }) => !completed)?.stage ?? null;
+  const state = erasure ? 'deleted' : jobsOf(record).length > 0 ? 'writing' : next === null ? 'completed' : 'open';
+  return { ...ownedSummary(record), title, state, next, stages: stages.map(stageSummary) };
+}
+
+function narrate({ name, data }: ProjectChange): string {
+  if (name === 'asked') return `was to have ${data.stage} written`;
+  if (name === 'written')
+    return data.error ? `did not get ${data.stage} written: ${data.error}` : `had ${data.stage} written`;
+  if (name !== 'saved') return `was ${name}`;
+  return `had ${data.stage} ${data.content !== undefined ? 'saved' : data.completed ? 'completed' : 'reopened'}`;
+}
+
+const user = { role: 'operator' } as const;
+const read = { role: 'viewer', service: 'persistence' } as const;
+const mark = (completed: boolean, known: ProjectRecord, input: z.output<typeof OneStage>): ReturnType<typeof save> =>
+  save(known, { ...input, completed });
+
+export const project = {
+  name: 'project',
+  plural: 'projects',
+  help: 'Build something in stages, each written from those before it',
+  events,
+  opensWith: 'created',
+  foldVersion: 1,
+  ...owned<ProjectRecord, ProjectChange>({ title: '', stages: [] }, effect, jobsOf),
+  jobs: { open: jobsOf, brief, collect },
+  summary: ProjectSummary,
+  summarize,
+  columns: ['id', 'title', 'state', 'next', 'updatedAt'],
+  decisive: ['created', 'asked', 'written', 'saved'],
+  narrate,
+  commands: {
+    create: {
+      ...user,
+      help: 'Begin a project, which you then own',
+      input: Create,
+      reads: () => ['inputHash'],
+      create: (input: z.output<typeof Create>, now: Context) =>
+        emit({ name: 'created', data: { ...stampOf(now), ...input, title: input.title ?? now.id } }),
+      decide: makeAgain,
+    },
+    write: {
+      ...user,
+      help: 'Have an agent write a stage',
+      input: Write,
+      decide: write,
+      adds: {
+        schema: Reached.extend({ conversation: z.string().describe('Its stream has the text as it is written') }),
+        of: (_: ProjectRecord, event: CloudEvent | null) => ({
+          conversation: event && jobOf('project', event).conversation,
+        }),
+      },
+    },
+    save: { ...user, help: 'Give a stage your own text', input: Save, decide: save },
+    complete: { ...user, help: 'Mark a stage complete', input: OneStage, decide: mark.bind(null, true) },
+    reopen: { ...user, help: 'Take that mark off', input: OneStage, decide: mark.bind(null, false) },
+    delete: remove,
+  },
+  queries: {
+    list: {
+      ...read,
+      help: 'List projects, the newest first',
+      path: '',
+      input: OwnedFilter,
+      output: page(ProjectSummary),
+    },
+    get: { ...read, help: 'Show one project', path: '/{id}', input: One, output: ProjectSummary },
+    stage: {
+      ...read,
+      help: "Show a stage's content",
+      path: '/{id}/stage',
+      input: ById.extend({ stage }),
+      output: ProjectStage,
+    },
+    events: entityEvents,
+  },
+} as const satisfies Kind<ProjectRecord>;

@@ -1,0 +1,188 @@
+import { z } from 'zod';
+import { BlobPart, ReadBlob, Upload } from '../../core/content.js';
+import type { CloudEvent } from '../../core/event.js';
+import type { Kind } from '../../core/kind.js';
+import { Held } from '../../core/limits.js';
+import { entityEvents, One, page, Parts } from '../../core/query.js';
+import { answer, cancel, start, startAgain, type RunFacts } from './decisions.js';
+import { Attempted, Began, Called, events, Planned, Question, Reflected } from './events.js';
+import { Advance, Answer, Cancel, Claim, Numbered, Release, RunFilter, Start } from './inputs.js';
+import { PHASES } from './phases.js';
+import { CallEntry, LogEntry, narrateRun, PlanEntry, TraceEntry } from './records.js';
+import { fold, RunSummary, summarize, type RunRecord } from './state.js';
+import {
+  advance,
+  ask,
+  attempt,
+  begin,
+  call,
+  claim,
+  expire,
+  hold,
+  holdsRuns,
+  plan,
+  reflect,
+  release,
+  warn,
+  watch,
+} from './work.js';
+
+const user = { role: 'operator' } as const;
+const worker = { role: 'runner' } as const;
+const read = { role: 'viewer', service: 'registry' } as const;
+
+/** For the reports that a step may follow. */
+const tellsOfPause = {
+  reads: () => ['agent'],
+  adds: {
+    schema: z.object({ held: z.boolean().describe('Its agent is paused or stopped: begin no step, and release it') }),
+    of: (_: RunRecord, __: CloudEvent | null, facts: unknown) => ({ held: holdsRuns((facts as RunFacts).agent) }),
+  },
+};
+
+export const run = {
+  name: 'run',
+  plural: 'runs',
+  help: 'Run a blueprint, and look into runs',
+  events,
+  opensWith: 'initialized',
+  foldVersion: 2,
+  fold,
+  summary: RunSummary,
+  summarize,
+  columns: ['id', 'agent', 'phase', 'state', 'outcome', 'step', 'startedAt'],
+  decisive: [...PHASES, 'asked', 'approved', 'rejected', 'requeued'],
+  approvals: ['approved', 'rejected'],
+  narrate: narrateRun,
+  watch,
+  leasedBy: 'claimed',
+  expire,
+  isUrgent: ({ name }) => name === 'terminated',
+  commands: {
+    start: {
+      ...user,
+      help: 'Start a run of a published blueprint, or repeat one that failed',
+      input: Start,
+      reads: () => ['inputHash', 'basis'],
+      create: start,
+      decide: startAgain,
+    },
+    cancel: { ...user, help: 'End it, and the skill that is running', input: Cancel, decide: cancel },
+    approve: {
+      ...user,
+      help: 'Let the step that waits run, or run again',
+      input: Answer,
+      decide: answer.bind(null, 'approved'),
+    },
+    reject: { ...user, help: 'Fail the step that waits', input: Answer, decide: answer.bind(null, 'rejected') },
+    claim: {
+      ...worker,
+      help: 'For a worker: take a queued run',
+      input: Claim,
+      reads: () => ['workersHeld', 'agent'],
+      decide: claim,
+      adds: {
+        schema: z.object({ lease: z.string() }),
+        of: (_: RunRecord, event: CloudEvent | null) => ({ lease: event?.id }),
+      },
+    },
+    heartbeat: { ...worker, ...tellsOfPause, help: 'For a worker: keep the lease', input: Held, decide: hold },
+    advance: { ...worker, help: 'For a worker: move to the next phase', input: Advance, blobs: true, decide: advance },
+    plan: { ...worker, help: 'For a worker: record the plan', input: Held.extend(Planned.shape), decide: plan },
+    begin: {
+      ...worker,
+      ...tellsOfPause,
+      help: 'For a worker: record that an attempt at a step begins',
+      input: Held.extend(Began.shape),
+      decide: begin,
+    },
+    attempt: {
+      ...worker,
+      ...tellsOfPause,
+      help: 'For a worker: record an attempt at a step',
+      input: Held.extend(Attempted.shape),
+      blobs: true,
+      decide: attempt,
+    },
+    call: {
+      ...worker,
+      help: 'For a worker: record a model call',
+      input: Numbered.extend(Called.shape),
+      reads: ({ sequence }: z.output<typeof Numbered>) => (sequence === undefined ? ['isCallRecorded'] : []),
+      blobs: true,
+      decide: call,
+    },
+    ask: {
+      ...worker,
+      help: 'For a worker: leave it to wait for a person',
+      input: Held.extend(Question.shape),
+      decide: ask,
+    },
+    reflect: {
+      ...worker,
+      help: 'For a worker: record the reflection',
+      input: Held.extend(Reflected.shape),
+      decide: reflect,
+    },
+    warn: {
+      ...worker,
+      help: 'For a worker: record a warning',
+      input: Numbered.extend(events.warned.shape),
+      decide: warn,
+    },
+    upload: {
+      ...worker,
+      help: 'For a worker: store a part of a blob, which makes no event',
+      input: Upload,
+      decide: hold,
+    },
+    release: { ...worker, help: 'For a worker: give it back', input: Release, decide: release },
+  },
+  queries: {
+    list: { ...read, help: 'List runs, the last started first', path: '', input: RunFilter, output: page(RunSummary) },
+    get: { ...read, help: 'Show one run', path: '/{id}', input: One, output: RunSummary },
+    log: {
+      ...read,
+      help: 'Show its transitions',
+      path: '/{id}/log',
+      input: Parts,
+      output: page(LogEntry),
+      columns: ['at', 'event', 'by', 'detail'],
+    },
+    decisions: {
+      ...read,
+      help: 'Show its planning log: each step, and why',
+      path: '/{id}/decisions',
+      input: Parts,
+      output: page(PlanEntry),
+      columns: ['step', 'skill', 'by', 'reason'],
+    },
+    trace: {
+      ...read,
+      help: 'Show each attempt at each step',
+      path: '/{id}/trace',
+      input: Parts,
+      output: page(TraceEntry),
+      blobs: true,
+      columns: ['step', 'skill', 'attempt', 'status', 'durationMs', 'output', 'error'],
+    },
+    calls: {
+      ...read,
+      help: 'Show its model calls',
+      path: '/{id}/calls',
+      input: Parts,
+      output: page(CallEntry),
+      blobs: true,
+      columns: ['purpose', 'step', 'model', 'inputTokens', 'outputTokens', 'durationMs', 'response', 'error'],
+    },
+    blob: {
+      ...read,
+      service: 'persistence',
+      help: 'Read a part of a blob',
+      path: '/{id}/blob',
+      input: ReadBlob,
+      output: BlobPart,
+    },
+    events: entityEvents,
+  },
+} as const satisfies Kind<RunRecord>;

@@ -1,0 +1,31 @@
+import { z } from 'zod';
+import { WakelineError } from '../../core/problem.js';
+
+export const PHASES = [
+  'initialized',
+  'loaded',
+  'planning',
+  'executing',
+  'reflecting',
+  'persisted',
+  'terminated',
+] as const;
+export const Phase = z.enum(PHASES);
+export type Phase = z.infer<typeof Phase>;
+
+export function nextPhase(phase: Phase): Phase | undefined {
+  return PHASES[PHASES.indexOf(phase) + 1];
+}
+
+export function isBefore(phase: Phase, other: Phase): boolean {
+  return PHASES.indexOf(phase) < PHASES.indexOf(other);
+}
+
+/** A run was asked to move to a phase that it can't reach from its own. Its code is `conflict`. */
+export class LifecycleTransitionError extends WakelineError {
+  override readonly name = 'LifecycleTransitionError';
+
+  constructor(detail: string, options?: ErrorOptions) {
+    super('conflict', detail, { ...options, reason: 'invalid_transition' });
+  }
+}

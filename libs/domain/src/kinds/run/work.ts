@@ -1,0 +1,178 @@
+import type { z } from 'zod';
+import type { AgentRecord } from '../agent/state.js';
+import { emit, refuse, unchanged } from '../../core/kind.js';
+import type { Context, Decision, Expiry, Refusal, Watch } from '../../core/kind.js';
+import { Held } from '../../core/limits.js';
+import { WORKERS_HELD } from '../system/kind.js';
+import { ownPool, type RunFacts } from './decisions.js';
+import type { RunChange, RunData } from './events.js';
+import type { Advance, Claim, Numbered, Release } from './inputs.js';
+import { isBefore, nextPhase, type Phase } from './phases.js';
+import { provenanceOf, runStateOf, type RunRecord } from './state.js';
+
+/** The name of an agent that has no process of its own, and that a worker holds while it has its runs. */
+export const RUNNER = 'blueprint-runner';
+
+type Outcome = Decision<RunChange>;
+type Leased<Data> = Data & z.output<typeof Held>;
+type Sequenced<Data> = Data & z.output<typeof Numbered>;
+
+/** Whether an agent's runs must begin no further step. */
+export function holdsRuns(agent: Pick<AgentRecord, 'state' | 'standingOrder'> | undefined): boolean {
+  return agent?.state === 'paused' || Boolean(agent?.standingOrder);
+}
+
+export function claim(run: RunRecord, { worker, pool, ttlMs }: z.output<typeof Claim>, now: Context): Outcome {
+  const { id } = run;
+  const { workersHeld, agent } = now.facts as RunFacts;
+  const barred = ifNotWorker(run, now);
+  if (barred) return barred;
+  if (run.pool !== pool) return refuse('other_pool', `${id} is for the pool ${run.pool}`);
+  if (runStateOf(run) !== 'queued') return refuse('no_work', `${id} is ${runStateOf(run)}, and waits for no worker`);
+  if (workersHeld) return WORKERS_HELD;
+  // An order to resume needs a holder, so an agent of ours that has none gets one by this claim.
+  if (agent && holdsRuns(agent) && (agent.lease || agent.name !== RUNNER))
+    return refuse('agent_held', `The agent ${agent.id} is ${agent.state}, which holds its runs`);
+  return emit({ name: 'claimed', data: { worker, ttlMs, via: now.via } }, run.origin);
+}
+
+export function hold(run: RunRecord, { lease }: z.output<typeof Held>, now: Context): Outcome {
+  return ifNotHeld(run, lease, now) ?? unchanged;
+}
+
+export function release(run: RunRecord, { lease, trigger }: z.output<typeof Release>, now: Context): Outcome {
+  // With any other trigger the worker says that it is between steps.
+  const cutShort = trigger === 'report' ? (run.attempt ?? undefined) : undefined;
+  return ifNotHeld(run, lease, now) ?? emit({ name: 'requeued', data: { trigger, cutShort } }, run.lease);
+}
+
+export function advance(run: RunRecord, input: z.output<typeof Advance>, now: Context): Outcome {
+  const { lease, to, agentHash = 'unknown', inherits, memories = [], working, error } = input;
+  const { id, phase: from, verdict } = run;
+  const failure = to === 'terminated' && isBefore(from, 'executing') ? error : undefined;
+  const illegal = failure ? undefined : whyNotAdvance(run, to);
+  if (illegal) return refuse('invalid_transition', `${id} is ${from}; ${illegal}`);
+  const barred = ifNotHeld(run, lease, now);
+  if (barred) return barred;
+  const move = (change: RunChange): Outcome => emit(change, run.lease);
+  const provenance = provenanceOf(run);
+  if (to === 'loaded') return move({ name: to, data: { agentHash, memories, inherits } });
+  if (to === 'persisted' && provenance) return move({ name: to, data: { memories, provenance } });
+  if (to !== 'terminated') return move({ name: to as 'planning', data: {} });
+  const ending = {
+    outcome: verdict?.outcome ?? 'failed',
+    error: failure ? { phase: from, step: null, ...failure } : (run.error ?? undefined),
+    working: run.persistent && !failure ? working : undefined,
+  };
+  return move({ name: to, data: { from, ...ending } });
+}
+
+function whyNotAdvance({ phase, stepCount, stepsDone, error, verdict }: RunRecord, to: Phase): string | undefined {
+  const next = nextPhase(phase);
+  if (to !== next) return next ? `it can become ${next}, not ${to}` : 'it moves no more';
+  if (to === 'executing' && stepCount === null) return 'it has no plan to execute';
+  if (to === 'reflecting' && !error && stepsDone !== stepCount)
+    return `it has done ${stepsDone} of its ${stepCount} steps`;
+  return to === 'persisted' && !verdict ? 'it has no reflection to persist' : undefined;
+}
+
+export function plan(run: RunRecord, { lease, ...data }: Leased<RunData<'planned'>>, now: Context): Outcome {
+  const barred = ifNotHeld(run, lease, now) ?? ifNotIn(run, 'planning');
+  return barred ?? (run.stepCount === null ? emit({ name: 'planned', data }, run.lease) : unchanged);
+}
+
+/** No attempt begins while the run's agent is paused or stopped. The reply tells the worker so. */
+export function begin(run: RunRecord, { lease, ...data }: Leased<RunData<'began'>>, now: Context): Outcome {
+  const barred = ifNotHeld(run, lease, now);
+  if (barred) return barred;
+  if (run.attempt || isReported(run, data) || holdsRuns((now.facts as RunFacts).agent)) return unchanged;
+  return ifNotDue(run, data) ?? emit({ name: 'began', data }, run.lease);
+}
+
+/** An attempt that is there already changes nothing, however long ago it came. */
+export function attempt(run: RunRecord, { lease, ...data }: Leased<RunData<'attempted'>>, now: Context): Outcome {
+  const barred = ifNotHeld(run, lease, now);
+  if (barred) return barred;
+  if (isReported(run, data)) return unchanged;
+  if (data.next !== 'continue' && !data.error)
+    return refuse('no_error', `error is required to ${data.next}`, 'validation');
+  return ifNotDue(run, data) ?? emit({ name: 'attempted', data }, run.lease);
+}
+
+function isReported({ stepsDone, attempts }: RunRecord, { index, attempt }: RunData<'began'>): boolean {
+  return index < stepsDone || (index === stepsDone && attempt <= attempts);
+}
+
+function ifNotDue(run: RunRecord, { index, attempt }: RunData<'began'>): Refusal | null {
+  const { id, stepsDone, stepCount, attempts, error } = run;
+  if (error || stepsDone === stepCount || index > stepsDone || attempt > attempts + 1)
+    return refuse('out_of_order', `${id} has not come to attempt ${attempt} of step ${index}`);
+  return ifNotIn(run, 'executing');
+}
+
+/** A call's tokens count once, however late a repeat comes. */
+export function call(
+  run: RunRecord,
+  { lease, sequence, ...data }: Sequenced<Omit<RunData<'called'>, 'phase'>>,
+  now: Context,
+): Outcome {
+  const barred = ifNotHeld(run, lease, now) ?? ifNotNext(run, sequence);
+  if (barred) return barred;
+  if (sequence === undefined && (now.facts as RunFacts).isCallRecorded) return unchanged;
+  return emit({ name: 'called', data: { phase: run.phase, ...data } }, run.lease);
+}
+
+export function warn(
+  run: RunRecord,
+  { lease, sequence, ...data }: Sequenced<RunData<'warned'>>,
+  now: Context,
+): Outcome {
+  return ifNotHeld(run, lease, now) ?? ifNotNext(run, sequence) ?? emit({ name: 'warned', data }, run.lease);
+}
+
+/** A report whose number the run has passed is a repeat, and one that skips a number is refused. */
+function ifNotNext({ id, sequence: last }: RunRecord, sequence: number | undefined): Outcome | null {
+  if (sequence === undefined || sequence === last + 1) return null;
+  if (sequence <= last) return unchanged;
+  return refuse('out_of_order', `sequence must be ${last + 1} for the next report on ${id}, not ${sequence}`);
+}
+
+export function ask(run: RunRecord, { lease, ...data }: Leased<RunData<'asked'>>, now: Context): Outcome {
+  return ifNotHeld(run, lease, now) ?? ifNotIn(run, 'executing') ?? emit({ name: 'asked', data }, run.lease);
+}
+
+export function reflect(run: RunRecord, { lease, ...data }: Leased<RunData<'reflected'>>, now: Context): Outcome {
+  const barred = ifNotHeld(run, lease, now) ?? ifNotIn(run, 'reflecting');
+  return barred ?? (run.verdict ? unchanged : emit({ name: 'reflected', data }, run.lease));
+}
+
+export function watch({ lease }: RunRecord): Watch {
+  return { dueMs: null, lease: lease && { id: lease.id, ttlMs: lease.ttlMs, via: lease.via } };
+}
+
+export function expire({ lease: held, attempt }: RunRecord, { lease, restore }: Expiry): Outcome {
+  if (!held || held.id !== lease) return unchanged;
+  const trigger = restore ? 'restored' : 'lease_expired';
+  return emit({ name: 'requeued', data: { trigger, cutShort: attempt ?? undefined } }, restore ?? held);
+}
+
+/** An operator is a worker only for a run that it started in that run's own pool. */
+function ifNotWorker({ id, pool, startedBy }: RunRecord, { role, caller }: Context): Refusal | null {
+  if (role !== 'operator' || (startedBy === caller && pool === ownPool(id))) return null;
+  return refuse(
+    'not_allowed',
+    `Only a worker may work on ${id}, unless you started it with \`wakeline run\``,
+    'forbidden',
+  );
+}
+
+function ifNotHeld(run: RunRecord, lease: string, now: Context): Refusal | null {
+  const why = run.outcome ? `, which ${run.outcome === 'cancelled' ? 'was cancelled' : 'has ended'}` : '';
+  const lost =
+    run.lease?.id === lease ? null : refuse('lease_lost', `That lease does not hold ${run.id}${why}; stop its work`);
+  return ifNotWorker(run, now) ?? lost;
+}
+
+function ifNotIn({ id, phase }: RunRecord, wanted: Phase): Refusal | null {
+  return phase === wanted ? null : refuse('invalid_transition', `${id} is ${phase}, not ${wanted}`);
+}
