@@ -55,7 +55,7 @@ const boundaries = projects.map(({ root, name, tags }) => {
 });
 
 export default defineConfig(
-  { ignores: ['dist', '.nx', '.wakeline'] },
+  { ignores: ['dist', 'build', '.nx', '.wakeline'] },
   typescript.configs.recommendedTypeChecked,
   {
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },

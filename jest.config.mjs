@@ -11,7 +11,7 @@ const common = {
     '^@testing/(.*)$': '<rootDir>/testing/$1.ts',
     '^(\\.{1,2}/.*)\\.js$': '$1',
   },
-  modulePathIgnorePatterns: ['<rootDir>/(\\.nx|\\.wakeline|dist|bench)/'],
+  modulePathIgnorePatterns: ['<rootDir>/(\\.nx|\\.wakeline|dist|build|bench)/'],
   globalSetup: '<rootDir>/testing/global-setup.mjs',
   globalTeardown: '<rootDir>/testing/global-teardown.mjs',
   setupFilesAfterEnv: ['<rootDir>/testing/after-each-file.mjs'],

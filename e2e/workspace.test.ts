@@ -1,17 +1,20 @@
+import { readdirSync, readFileSync } from 'node:fs';
 import { Child } from '@testing';
+
+const PROJECTS = ['apps', 'libs'].flatMap((parent) => readdirSync(parent).map((name) => `${parent}/${name}`));
 
 const tool = (path, ...args) => new Child(process.execPath, [`node_modules/${path}`, ...args]).result();
 
-it('is an Nx workspace that knows what depends on what', async () => {
-  const { stdout } = await tool(
-    '.bin/nx',
-    'show',
-    'projects',
-    '--affected',
-    '--files=libs/projection/src/store.ts',
-    '--json',
-  );
-  expect(JSON.parse(stdout)).toEqual(expect.arrayContaining(['projection', 'registry', 'persistence', 'cli']));
+it('marks only the dependents of a library as affected by a change in it', async () => {
+  const changed = '--files=libs/projection/src/store.ts';
+  const { stdout } = await tool('.bin/nx', 'show', 'projects', '--affected', changed, '--json');
+  expect(JSON.parse(stdout).sort()).toEqual(['cli', 'persistence', 'projection', 'registry', 'wakeline']);
+});
+
+it.each(PROJECTS)('gives %s the shared targets, and a tsconfig.json for the type checker', (root) => {
+  const { targets } = JSON.parse(readFileSync(`${root}/project.json`, 'utf8'));
+  expect(Object.keys(targets)).toEqual(['build', 'test', 'lint', 'typecheck']);
+  expect(JSON.parse(readFileSync(`${root}/tsconfig.json`, 'utf8')).extends).toBe('../../tsconfig.base.json');
 });
 
 it.each([
