@@ -10,18 +10,28 @@ const MAY_IMPORT = {
   'scope:service': ['scope:domain', 'scope:log'],
   'scope:process': [],
   'scope:sdk': ['scope:domain', 'scope:process'],
-  'scope:runtime': ['scope:domain', 'scope:process', 'scope:sdk'],
+  'scope:worker': ['scope:domain', 'scope:process', 'scope:sdk'],
+  'scope:models': ['scope:domain', 'scope:sdk', 'scope:worker'],
+  'scope:conversations': ['scope:domain', 'scope:process', 'scope:sdk', 'scope:worker', 'scope:models'],
+  'scope:workflows': ['scope:domain', 'scope:process', 'scope:sdk', 'scope:worker', 'scope:models'],
+  'scope:boards': ['scope:domain', 'scope:process', 'scope:sdk', 'scope:worker'],
   'type:service': ['type:lib'],
   // It has only what the package exports, as `wakeline/browser`.
   'type:page': [],
   'type:cli': ['type:lib', 'type:service'],
 };
 
+const NEST = { regex: '^@nestjs/', message: 'The SDK and the worker run without Nest.' };
+
 /** Packages that a project with each tag must not import. */
 const BARRED = {
   'scope:domain': { regex: '^(?!zod$|\\.)', message: 'The domain is pure: it imports only zod.' },
-  'scope:sdk': { regex: '^@nestjs/', message: 'The SDK runs without Nest.' },
-  'scope:runtime': { regex: '^@nestjs/', message: 'The runtime runs without Nest.' },
+  'scope:sdk': NEST,
+  'scope:worker': NEST,
+  'scope:models': NEST,
+  'scope:conversations': NEST,
+  'scope:workflows': NEST,
+  'scope:boards': NEST,
 };
 
 const CHILD_PROCESS = { regex: '^(node:)?child_process$', message: 'Start programs with @wakeline/process.' };

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { Worker } from '@wakeline/runtime';
+import { Worker } from '../apps/worker/src/package.js';
 import { Client } from '@wakeline/sdk';
 import { startLocalPostgres } from '../testing/postgres.js';
 import { cleanUp } from '../testing/scope.js';

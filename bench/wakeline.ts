@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { connect, headers } from '@nats-io/transport-node';
 import type { HistoryItem, Page } from '@wakeline/domain';
-import { Worker } from '@wakeline/runtime';
+import { Worker } from '../apps/worker/src/package.js';
 import { Client } from '@wakeline/sdk';
 import { Pool } from 'undici';
 import { startLocalPostgres } from '../testing/postgres.js';

@@ -21,7 +21,7 @@ it.each([
   ['libs/domain/src/index.ts', 'node:fs'],
   ['libs/sdk/src/index.ts', '@wakeline/log'],
   ['libs/sdk/src/index.ts', '@nestjs/common'],
-  ['libs/runtime/src/index.ts', 'node:child_process'],
+  ['libs/worker/src/index.ts', 'node:child_process'],
   ['apps/cli/src/main.ts', 'child_process'],
   ['apps/gateway/src/index.ts', '@wakeline/lifecycle'],
   ['apps/dashboard/src/app.tsx', '@wakeline/sdk'],

@@ -47,7 +47,7 @@ const [{ metafile }] = await Promise.all([
     entryPoints: {
       index: 'libs/sdk/src/package.ts',
       browser: 'libs/sdk/src/browser.ts',
-      worker: 'libs/runtime/src/package.ts',
+      worker: 'apps/worker/src/package.ts',
     },
     outdir: 'dist',
     chunkNames: 'lib/[name]-[hash]',

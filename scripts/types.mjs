@@ -13,6 +13,6 @@ for (const name of readdirSync('dist/types', { recursive: true, encoding: 'utf8'
   const source = readFileSync(file, 'utf8');
   writeFileSync(
     file,
-    source.replace(/@wakeline\/(\w+)/g, (_, lib) => relative(dirname(file), `dist/types/${lib}/src/index.js`)),
+    source.replace(/@wakeline\/(\w+)/g, (_, lib) => relative(dirname(file), `dist/types/libs/${lib}/src/index.js`)),
   );
 }

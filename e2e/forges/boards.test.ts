@@ -1,7 +1,7 @@
 import { startDev, until, wakeline } from '@testing';
 import { startGitHub } from '@testing/forges/index';
 import { Site } from '@testing/site';
-import { land, pop } from '@wakeline/runtime';
+import { land, pop } from '@wakeline/boards';
 import { Client } from '@wakeline/sdk';
 import { crashAfterEachCall } from '../git/crashes.js';
 import { playForge } from '../git/fleet.js';

@@ -1,8 +1,8 @@
 import { inspect } from 'node:util';
 import { until } from '@testing';
 import { startGitea, startGitHub } from '@testing/forges/index';
-import { Gitea } from '../../libs/runtime/src/forges/gitea.js';
-import { GitHub } from '../../libs/runtime/src/forges/github.js';
+import { Gitea } from '../../libs/boards/src/forges/gitea.js';
+import { GitHub } from '../../libs/boards/src/forges/github.js';
 import { onDisk, TEXT, Work } from './work.js';
 
 describe.each([

@@ -3,8 +3,8 @@ import { createServer } from 'node:http';
 import { defer } from '@testing';
 import { assertConforms, startGitHub } from '@testing/forges/index';
 import { OpenApi } from '@testing/forges/github-openapi';
-import { Gitea } from '../../libs/runtime/src/forges/gitea.js';
-import { GitHub } from '../../libs/runtime/src/forges/github.js';
+import { Gitea } from '../../libs/boards/src/forges/gitea.js';
+import { GitHub } from '../../libs/boards/src/forges/github.js';
 import { TEXT, Work } from './work.js';
 
 const SECONDARY = { status: 403, headers: { 'retry-after': '1' }, message: 'You have exceeded a secondary rate limit' };

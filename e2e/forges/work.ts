@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Proposal } from '../../libs/runtime/src/forges/forge.js';
+import type { Proposal } from '../../libs/boards/src/forges/forge.js';
 import { git, type World } from '../../testing/forges/index.js';
 import { tempDir } from '../../testing/scope.js';
 

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { serve, startDev, tempDir, until, wakeline } from '@testing';
 import { CHECK, Site } from '@testing/site';
-import { land, pop } from '@wakeline/runtime';
+import { land, pop } from '@wakeline/boards';
 import { Client } from '@wakeline/sdk';
 import { crashAfterEachCall } from './crashes.js';
 import { fleet } from './fleet.js';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { pop } from '@wakeline/runtime';
+import { pop } from '@wakeline/boards';
 import { tempDir, until } from '../../testing/index.js';
 import { CHECK, type Site } from '../../testing/site.js';
 

@@ -2,7 +2,7 @@ import { chmodSync, existsSync, readFileSync, renameSync, writeFileSync } from '
 import { join, relative } from 'node:path';
 import { processState, startDev, tempDir, until, wakeline } from '@testing';
 import { Site } from '@testing/site';
-import { forceFree, land, pop, work } from '@wakeline/runtime';
+import { forceFree, land, pop, work } from '@wakeline/boards';
 import { Client } from '@wakeline/sdk';
 
 const dev = await startDev();

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { startDev, tempDir } from '@testing';
 import { Site } from '@testing/site';
-import { land, pop, work } from '@wakeline/runtime';
+import { land, pop, work } from '@wakeline/boards';
 import { Client } from '@wakeline/sdk';
 
 const dev = await startDev();

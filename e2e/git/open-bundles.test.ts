@@ -2,7 +2,7 @@ import { existsSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { defer, startDev, tempDir, until, wakeline } from '@testing';
 import { CHECK, Site } from '@testing/site';
-import { land, pop, work } from '@wakeline/runtime';
+import { land, pop, work } from '@wakeline/boards';
 import { Client } from '@wakeline/sdk';
 
 const dev = await startDev();

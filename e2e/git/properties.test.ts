@@ -1,7 +1,7 @@
 import { startDev } from '@testing';
 import { Site } from '@testing/site';
+import { land, pop } from '@wakeline/boards';
 import { isHeld } from '@wakeline/domain';
-import { land, pop } from '@wakeline/runtime';
 import { Client } from '@wakeline/sdk';
 import fc from 'fast-check';
 

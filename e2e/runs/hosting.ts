@@ -1,5 +1,5 @@
 import type { CallEntry, Inflated, RunSummary, TraceEntry } from '@wakeline/domain';
-import { Worker, type WorkerOptions } from '@wakeline/runtime';
+import { Worker, type WorkerOptions } from '../../apps/worker/src/package.js';
 import { Client } from '@wakeline/sdk';
 import { newDatabase, startDev, until } from '../../testing/index.js';
 

@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { processState, tempDir, until } from '@testing';
-import { Escalation } from '@wakeline/runtime';
 import { Client, LifecycleTransitionError, parseBlueprint, PHASES } from '@wakeline/sdk';
+import { Escalation } from '@wakeline/workflows';
 import { client, dev, host, reaches, stepsOf, stopWorkers, traceOf } from './hosting.js';
 
 afterEach(stopWorkers);

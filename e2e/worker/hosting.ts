@@ -1,5 +1,5 @@
 import type { ConversationSummary } from '@wakeline/domain';
-import { Worker, type WorkerOptions } from '@wakeline/runtime';
+import { Worker, type WorkerOptions } from '../../apps/worker/src/package.js';
 import { Client } from '@wakeline/sdk';
 import fc from 'fast-check';
 import { awkwardText } from '../../testing/arbitraries.js';

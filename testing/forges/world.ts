@@ -1,4 +1,4 @@
-import type { ForgeAccess } from '../../libs/runtime/src/forges/forge.js';
+import type { ForgeAccess } from '../../libs/boards/src/forges/forge.js';
 
 export interface WorldIssue {
   number: number;

@@ -1,8 +1,8 @@
 import type { Client } from '@wakeline/sdk';
-import type { WorkerOptions } from '../../libs/runtime/src/options.js';
-import { ToolSettings } from '../../libs/runtime/src/tools/settings.js';
-import type { Tool } from '../../libs/runtime/src/tools/tool.js';
-import { Toolbox } from '../../libs/runtime/src/tools/toolbox.js';
+import type { ToolOptions } from '../../libs/conversations/src/tools/settings.js';
+import { ToolSettings } from '../../libs/conversations/src/tools/settings.js';
+import type { Tool } from '../../libs/conversations/src/tools/tool.js';
+import { Toolbox } from '../../libs/conversations/src/tools/toolbox.js';
 import { defer } from '../scope.js';
 
 /** An agent's tools with no worker around them. Programs get an empty environment unless the options give one. */
@@ -11,7 +11,7 @@ export class TestToolbox {
   readonly settings: ToolSettings;
   private readonly toolbox: Toolbox;
 
-  constructor(tools: WorkerOptions['tools'], options: WorkerOptions = {}) {
+  constructor(tools: ToolOptions['tools'], options: ToolOptions = {}) {
     const log = (_: object, text: string): void => void this.notices.push(text);
     this.settings = new ToolSettings({ env: {}, ...options, tools }, { info: log, warn: log, error: log });
     this.toolbox = new Toolbox(this.settings, {} as Client, { id: 'test', owner: 'test' });

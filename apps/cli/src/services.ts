@@ -5,9 +5,8 @@ import { lifecycle } from '@wakeline/lifecycle';
 import { persistence } from '@wakeline/persistence';
 import { openPostgres, type Database } from '@wakeline/projection';
 import { registry } from '@wakeline/registry';
-import type { WorkerOptions } from '@wakeline/runtime';
 import { Port, startService, type Host, type RunningService, type ServiceDefinition } from '@wakeline/service';
-import { worker } from '@wakeline/worker';
+import { worker, type WorkerOptions } from '@wakeline/worker-service';
 import { portTaken } from './dev/ports.js';
 
 /** Past this, a process that can't finish stopping gives up. The log has all that was acknowledged. */

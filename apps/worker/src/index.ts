@@ -1,12 +1,16 @@
 import { hash } from 'node:crypto';
 import type { OnModuleDestroy } from '@nestjs/common';
+import { readToolsFile } from '@wakeline/conversations';
 import { BoardsFile, DEFAULT_NATS_URL, SkillsFile, WakelineError } from '@wakeline/domain';
-import { readToolsFile, Worker, type WorkerOptions } from '@wakeline/runtime';
+import { Worker } from './worker.js';
+import type { WorkerOptions } from './options.js';
 import { authorization as ownAuthorization, readYaml, tokenFromEnvironment } from '@wakeline/sdk';
 import { Host, type ServiceDefinition } from '@wakeline/service';
 import { Gauge } from 'prom-client';
 
-/** Hosts the runtime. It is a client like any other: it can't read the log, and acts only with its token. */
+export type { WorkerOptions };
+
+/** Hosts a worker. It is a client like any other: it can't read the log, and acts only with its token. */
 export function worker(options: WorkerOptions = {}): ServiceDefinition {
   const start = async (host: Host): Promise<OnModuleDestroy> => {
     const { natsUrl, natsAccess, worker: limits, skillsFile, boardsFile, toolsFile } = host.config;

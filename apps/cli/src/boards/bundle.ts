@@ -1,5 +1,5 @@
+import { Bundler } from '@wakeline/boards';
 import { board as kind, counted, WakelineError, type BoardSummary } from '@wakeline/domain';
-import { Bundler } from '@wakeline/runtime';
 import { processName } from '@wakeline/sdk';
 import { printTable, printTexts, rowOf } from '../api/tables.js';
 import { printJson } from '../output.js';

@@ -1,5 +1,5 @@
+import { Board, forceFree, land, pop, promptFor } from '@wakeline/boards';
 import { WakelineError } from '@wakeline/domain';
-import { Board, forceFree, land, pop, promptFor } from '@wakeline/runtime';
 import { printableLines, printJson } from '../output.js';
 import { boardOptions, type BoardFlags } from './options.js';
 

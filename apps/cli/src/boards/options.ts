@@ -1,5 +1,5 @@
+import type { BoardOptions } from '@wakeline/boards';
 import { BoardName, Id, ServedBoard, validate } from '@wakeline/domain';
-import type { BoardOptions } from '@wakeline/runtime';
 import { connect } from '../api/connect.js';
 import type { Shared } from '../flags.js';
 import { note, printable, printJson } from '../output.js';

@@ -11,7 +11,7 @@ export async function runVerb(
 ): Promise<void> {
   const release = verb === 'release' ? validate(kind.commands.release.input, input) : undefined;
   if (release && !release.commit) {
-    const { Board, beforeRelease } = await import('@wakeline/runtime');
+    const { Board, beforeRelease } = await import('@wakeline/boards');
     const board = new Board({ ...boardOptions({ ...flags, board: id }), attended: true });
     await beforeRelease(board, { agent: release.agent, item: release.item }).catch((error: unknown) => {
       // The log can free an agent while the views are down.

@@ -1,5 +1,5 @@
+import { work, type WorkOptions } from '@wakeline/boards';
 import { isError, messageOf, ORDERS, WakelineError, type WhenCutOff } from '@wakeline/domain';
-import { work, type WorkOptions } from '@wakeline/runtime';
 import { Agent, Client, type Permit } from '@wakeline/sdk';
 import { freezeWhenCutOff } from '../exec/freeze.js';
 import { loggerFor, registered, WAIT_MARGIN_MS } from '../exec/holder.js';

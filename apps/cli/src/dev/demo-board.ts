@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { Bundler } from '@wakeline/boards';
 import { isError } from '@wakeline/domain';
 import { outputOf } from '@wakeline/process';
-import { Bundler } from '@wakeline/runtime';
 import { Client } from '@wakeline/sdk';
 import { superviseWork } from '../boards/work.js';
 

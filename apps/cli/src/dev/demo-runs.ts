@@ -1,7 +1,7 @@
 import { statfs } from 'node:fs/promises';
 import type { Blueprint } from '@wakeline/domain';
-import type { Skill } from '@wakeline/runtime';
 import type { Client } from '@wakeline/sdk';
+import type { Skill } from '@wakeline/workflows';
 
 const BLUEPRINTS: Blueprint[] = [
   {

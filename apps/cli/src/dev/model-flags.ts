@@ -1,5 +1,5 @@
 import { messageOf, WakelineError, type Provider } from '@wakeline/domain';
-import { readEnvironment, URL_VARIABLES } from '@wakeline/runtime';
+import { readEnvironment, URL_VARIABLES } from '@wakeline/models';
 import { Client } from '@wakeline/sdk';
 import type { Shared } from '../flags.js';
 import { note } from '../output.js';

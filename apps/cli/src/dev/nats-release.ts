@@ -3,7 +3,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf } from '@wakeline/domain';
 import { outputOf } from '@wakeline/process';
-import { outboundFetch } from '@wakeline/runtime';
+import { outboundFetch } from '@wakeline/worker';
 
 export const RELEASE = 'v2.15.1';
 const RELEASES_URL = 'https://github.com/nats-io/nats-server/releases/download';

@@ -12,8 +12,8 @@ import {
   WakelineError,
 } from '@wakeline/domain';
 import type { Blueprint, RunChange, RunSummary, Start } from '@wakeline/domain';
-import { OwnWorker } from '@wakeline/runtime';
 import { outputOf, readBlueprint, type Client } from '@wakeline/sdk';
+import { OwnWorker } from '@wakeline/workflows';
 import { connect } from '../api/connect.js';
 import type { Shared } from '../flags.js';
 import { note, printableLines, printJson } from '../output.js';

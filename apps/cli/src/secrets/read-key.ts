@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline';
 import { WakelineError } from '@wakeline/domain';
-import { decodeKey, flawOfKey, MAX_KEY_BYTES } from '@wakeline/runtime';
+import { decodeKey, flawOfKey, MAX_KEY_BYTES } from '@wakeline/worker';
 
 export async function readKey(name: string): Promise<string> {
   const key = process.stdin.isTTY ? await ask(`${name} (it won't be shown): `) : await readPiped();

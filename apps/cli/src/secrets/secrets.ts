@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { WakelineError } from '@wakeline/domain';
-import { KEY_HELP, KEY_NAMES, KEY_OF, type KeyName } from '@wakeline/runtime';
+import { KEY_HELP, KEY_NAMES, KEY_OF, type KeyName } from '@wakeline/worker';
 import type { Shared } from '../flags.js';
 import { note, printable, printJson } from '../output.js';
 import { secretsFolder } from './folder.js';

@@ -1,0 +1,15 @@
+export type { UnsavedReply } from '@wakeline/conversations';
+export type { FailureReason, Provider } from '@wakeline/domain';
+export { AgentError } from '@wakeline/worker';
+export {
+  Escalation,
+  type FunctionSkill,
+  type Skill,
+  type SkillCall,
+  type SkillContext,
+  type SkillFunction,
+  type SkillHooks,
+  type StepResult,
+} from '@wakeline/workflows';
+export type { WorkerOptions } from './options.js';
+export { Worker, type WorkerStatus } from './worker.js';

@@ -1,0 +1,65 @@
+import { messageOf, type ProviderCheck, type SettingsSummary } from '@wakeline/domain';
+import { Bell, type CallOptions } from '@wakeline/sdk';
+import type { WorkerContext } from '@wakeline/worker';
+import type { Chosen, Models } from './models.js';
+import { ProviderChecks } from './provider-checks.js';
+
+const OFFER_MS = 2000;
+
+/** The settings of a worker's pool, kept fresh, and the model that they choose with this worker's keys. */
+export class PoolSettings {
+  /** Why the last attempt to read them failed. */
+  trouble: string | undefined = 'it is asking lifecycle for its settings';
+  readonly changed = new Bell();
+  private known: SettingsSummary | undefined;
+  private readonly checks: ProviderChecks;
+
+  constructor(
+    private readonly context: WorkerContext,
+    private readonly models: Models,
+  ) {
+    this.checks = new ProviderChecks(models, () => this.changed.ring());
+    models.watch(() => this.changed.ring());
+  }
+
+  /** A claim names the revision that held then, so a change that came before a send is never missed. */
+  async at(revision: number, options: CallOptions): Promise<SettingsSummary> {
+    return this.known?.revision === revision ? this.known : (await this.offer(options)).settings;
+  }
+
+  choose({ provider, model, region }: SettingsSummary): Promise<Chosen> {
+    return this.models.choose({ provider, model, region });
+  }
+
+  /** Tells of the model after each reading, which also loads its library before a turn has to wait for that. */
+  async keepFresh(signal: AbortSignal, onModel: (fingerprint: string | undefined) => void): Promise<void> {
+    while (!signal.aborted) {
+      try {
+        const { settings, checks } = await this.offer({ signal, retryMs: 0 });
+        this.checks.want(checks, signal);
+        onModel((await this.choose(settings).catch(() => undefined))?.fingerprint);
+        this.trouble = undefined;
+      } catch (error) {
+        const lasting = (error as { transient?: boolean }).transient === false;
+        if (lasting && this.trouble !== messageOf(error))
+          this.context.logger.error({ error: messageOf(error) }, "the worker can't read its settings");
+        this.trouble = messageOf(error);
+      }
+      await this.changed.wait(this.trouble ? OFFER_MS / 8 : OFFER_MS, signal);
+    }
+    this.models.close();
+  }
+
+  private async offer(options: CallOptions): Promise<{ settings: SettingsSummary; checks: ProviderCheck[] }> {
+    const { client, limits } = this.context;
+    const offer = {
+      worker: limits.worker,
+      provider: this.models.provider,
+      lacks: this.models.lacks(),
+      checked: this.checks.report(),
+    };
+    const { checks = [], ...settings } = await client.settings.offer(limits.pool, offer, options);
+    this.known = settings;
+    return { settings, checks };
+  }
+}

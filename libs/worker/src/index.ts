@@ -1,0 +1,13 @@
+export { elapsedMs, logError, warningsOnly, type WorkerContext } from './context.js';
+export { limitsOf, type LimitOptions } from './limits.js';
+export { Dispatcher, type Job } from './loop/dispatcher.js';
+export { Lease } from './loop/lease.js';
+export { pollAll, repeat, warnOf } from './loop/polling.js';
+export { decodeKey, flawOfKey, KEY_HELP, KEY_NAMES, KEY_OF, MAX_KEY_BYTES, type KeyName } from './secrets/keys.js';
+export { readKeyFile, Secrets, type SecretOptions } from './secrets/secrets.js';
+export { withoutSecrets } from './secrets/without-secrets.js';
+export { AgentError } from './support/agent-error.js';
+export { runCommand, wordsOf, type CommandLine } from './support/command.js';
+export { outboundFetch } from './support/outbound-fetch.js';
+export { sha256 } from './support/sha256.js';
+export { upload } from './support/upload.js';
