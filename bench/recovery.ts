@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { readRange, type Log } from '@wakeline/log';
+import type { Log } from '@wakeline/log';
 import { v7 as uuid } from 'uuid';
 import { findNats } from '../apps/cli/src/dev/nats-binary.js';
 import { wakeline, type Child } from '../testing/child.js';
@@ -47,7 +47,7 @@ async function timed(job: string, events: number, command: Child, worker = comma
 async function readBare(log: Log, events: number): Promise<object> {
   const began = performance.now();
   let read = 0;
-  for await (const entries of readRange(log, 0, events)) read += entries.length;
+  for await (const entries of log.readRange(0, events)) read += entries.length;
   assert.equal(read, events);
   return { job: 'read, and nothing else', events, 'events/s': Math.round((1000 * read) / (performance.now() - began)) };
 }

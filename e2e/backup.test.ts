@@ -4,7 +4,7 @@ import { gunzipSync } from 'node:zlib';
 import { FAMILY, lifeOf, LocalNats, newDatabase, openLog, processState, query, serveAll } from '@testing';
 import { Api, startDev, tempDir, until, wakeline, write, writeNaming } from '@testing';
 import '@testing/tidy';
-import { Blobs, readRange, readRestoration, sha256, SNAPSHOT_BUCKET } from '@wakeline/log';
+import { JetStreamBlobStore, readRestoration, sha256, SNAPSHOT_BUCKET } from '@wakeline/log';
 
 const run = (nats, ...args) => wakeline([...args, '--nats', nats.url]).result();
 const manifestOf = (dir) => JSON.parse(readFileSync(join(dir, 'manifest.json'), 'utf8'));
@@ -13,7 +13,7 @@ const failure = (text) => ({ code: 1, stderr: expect.stringMatching(text) });
 
 async function contents(log, through) {
   const all = [];
-  for await (const entries of readRange(log, 0, through))
+  for await (const entries of log.readRange(0, through))
     all.push(...entries.map(({ position, subject, body }) => `${position} ${subject} ${sha256(body)}`));
   return all;
 }
@@ -32,7 +32,7 @@ describe('of a log with gaps, a blob and a foreign message', () => {
       await log.manager.streams.purge('WAKELINE', { filter: 'wakeline.log.gone' });
     };
     await gap(2);
-    await new Blobs(log).put(blob, Buffer.from('large text'));
+    await new JetStreamBlobStore(log).put(blob, Buffer.from('large text'));
     await writeNaming(log, 'blobby', 'large text', { title: '\ufeffé\ud83d' }, '2020-01-01T00:00:00Z');
     await gap(1500);
     await log.js.publish('wakeline.log.agent.spoiled', Uint8Array.of(0xff, 0, 10));
@@ -45,7 +45,7 @@ describe('of a log with gaps, a blob and a foreign message', () => {
     expect(await contents(log, through)).toEqual(await contents(source.log, through));
     expect(await readRestoration(log)).toMatchObject({ underWay: false, last: { position: through + 1 } });
     expect(await log.end()).toBe(through + 1);
-    expect(Buffer.from(await new Blobs(log).get(blob)).toString()).toBe('large text');
+    expect(Buffer.from(await new JetStreamBlobStore(log).get(blob)).toString()).toBe('large text');
   }
 
   it('writes an archive that gzip and a JSON parser can read', () => {
@@ -279,7 +279,7 @@ it('restores the archive of format 1, as every release must', async () => {
   );
   expect(report).toMatchObject({ ok: true, events: 17, warnings: [] });
   const [file] = readdirSync('e2e/backup-v1/blobs');
-  const restored = await new Blobs(await openLog(natsUrl)).get(file.replace('.gz', ''));
+  const restored = await new JetStreamBlobStore(await openLog(natsUrl)).get(file.replace('.gz', ''));
   expect(gunzipSync(readFileSync(join('e2e/backup-v1/blobs', file))).equals(restored)).toBe(true);
 
   // The same command again only starts it.

@@ -5,7 +5,7 @@ import { filesWith } from '@testing/disk';
 import { defer, LocalNats, newDatabase, openLog, query, serve, serveAll, startDev, tempDir } from '@testing';
 import { until, wakeline } from '@testing';
 import { PART_BYTES } from '@wakeline/domain';
-import { BLOB_BUCKET, Blobs, bookmarkOf, sha256, SNAPSHOT_BUCKET, toCursor } from '@wakeline/log';
+import { BLOB_BUCKET, bookmarkOf, JetStreamBlobStore, sha256, SNAPSHOT_BUCKET, toCursor } from '@wakeline/log';
 import { Client } from '@wakeline/sdk';
 
 let nats, env, services, api, client, log;
@@ -187,7 +187,7 @@ it('verifies and backs up an erasure that was cut short, and finishes it when li
   const last_by_subj = `$O.${BLOB_BUCKET}.C.${name}.*`;
   for (let chunk; (chunk = await streams.getMessage(`OBJ_${BLOB_BUCKET}`, { last_by_subj }));)
     await streams.deleteMessage(`OBJ_${BLOB_BUCKET}`, chunk.seq, true);
-  expect(await new Blobs(log).get(name)).toBeUndefined();
+  expect(await new JetStreamBlobStore(log).get(name)).toBeUndefined();
 
   expect(await verify()).toMatchObject(SOUND);
   for (const dir of [earlier, fresh]) {

@@ -15,7 +15,7 @@ import {
   writeNaming,
 } from '@testing';
 import '@testing/tidy';
-import { Blobs, sha256 } from '@wakeline/log';
+import { JetStreamBlobStore, sha256 } from '@wakeline/log';
 
 let dev, api, log, database;
 const run = (...args) => wakeline(args, { WAKELINE_URL: dev.url, WAKELINE_NATS_URL: dev.natsUrl }).result();
@@ -144,7 +144,7 @@ it('catches by a seal what the chain alone passes: a cut tail, and a rewritten o
 
 it('names a blob that is missing or altered', async () => {
   await begin();
-  const blobs = new Blobs(log);
+  const blobs = new JetStreamBlobStore(log);
   for (const [id, stored] of [['whole', 'text'], ['altered', 'tExt'], ['missing']]) {
     if (stored) await blobs.put(`conversation.${id}.${sha256('text')}`, Buffer.from(stored));
     await writeNaming(log, id, 'text');
@@ -164,7 +164,7 @@ it('backs up all events of a log that lacks a blob, and says so until it is ther
   await writeNaming(log, 'c', 'text');
   for (let round = 0; round < 2; round++)
     expect(await run('backup', backup)).toMatchObject({ code: 1, stderr: expect.stringContaining(name) });
-  await new Blobs(log).put(name, Buffer.from('text'));
+  await new JetStreamBlobStore(log).put(name, Buffer.from('text'));
   expect((await run('backup', backup)).code).toBe(0);
   expect(await verify('--backup', backup)).toMatchObject({ faults: [], events: 7, blobs: 1 });
 });

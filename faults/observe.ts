@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { messageOf, type CloudEvent } from '@wakeline/domain';
-import { readRange, type Log } from '@wakeline/log';
+import type { Log } from '@wakeline/log';
 import { Client } from '@wakeline/sdk';
 import { wakeline } from '../testing/child.js';
 import { ADMIN_TOKEN } from '../testing/stack.js';
@@ -30,7 +30,7 @@ export async function recovered({ services, workers, gateways }: Cluster, log: L
 
 export async function readLog(log: Log): Promise<Stored[]> {
   const stored: Stored[] = [];
-  for await (const entries of readRange(log, 0, await log.end()))
+  for await (const entries of log.readRange(0, await log.end()))
     for (const { position, body } of entries)
       stored.push({ position, event: JSON.parse(Buffer.from(body).toString()) as CloudEvent });
   return stored;

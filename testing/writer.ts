@@ -62,7 +62,7 @@ export async function writeAs(kind: string, log: Log, id: string, ...changes: Wr
       data: { ...data },
     };
     const body = Buffer.from(JSON.stringify(event));
-    const result = await log.append(subject, body, position);
+    const result = await log.append(subject, [body], position);
     if (typeof result !== 'number') throw new Error(`The append was ${result}`);
     [position, prevhash] = [result, sha256(body)];
   }

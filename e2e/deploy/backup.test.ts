@@ -2,7 +2,7 @@ import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Api, tempDir, until, wakeline, writeNaming } from '@testing';
 import { natsAccessFrom } from '@wakeline/domain';
-import { Blobs, connectLog, sha256 } from '@wakeline/log';
+import { connectLog, JetStreamBlobStore, sha256 } from '@wakeline/log';
 import { Client } from '@wakeline/sdk';
 import { Cluster, ready, SERVICES, violations } from './cluster.js';
 import { Manifests } from './manifests.js';
@@ -116,7 +116,7 @@ it('pushes every event of a log that lacks a blob, and then fails', async () => 
   const position = await writeNaming(log, 'lacking', 'text');
   expect(await cluster.job('backup')).toEqual({ failed: 'push', log: expect.stringContaining('blobs are missing') });
   expect(manifestOf(remote).last.position).toBeGreaterThanOrEqual(position);
-  await new Blobs(log).put(`conversation.lacking.${sha256('text')}`, Buffer.from('text'));
+  await new JetStreamBlobStore(log).put(`conversation.lacking.${sha256('text')}`, Buffer.from('text'));
   await log.nats.close();
   await succeeds('backup');
 });

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { createInbox, headers, nanos } from '@nats-io/transport-node';
 import { until, write, lifeOf } from '@testing';
 import { blobBytes, PART_BYTES } from '@wakeline/domain';
-import { Blobs, ReadRelay, sha256 } from '@wakeline/log';
+import { JetStreamBlobStore, ReadRelay, sha256 } from '@wakeline/log';
 import { Kvm } from '@nats-io/kv';
 import { Cluster, ready } from './cluster.js';
 import { Manifests } from './manifests.js';
@@ -40,7 +40,7 @@ async function startNats(overlay, editUsers = (users) => users) {
 async function fill({ logs: { lifecycle: log }, replicas }) {
   await log.create(replicas);
   if (!(await log.last('wakeline.log.agent.kept'))) await write(log, 'kept', ...lifeOf('kept', 2));
-  await new Blobs(log, replicas).put(BLOB, blobBytes(TEXT));
+  await new JetStreamBlobStore(log, replicas).put(BLOB, blobBytes(TEXT));
   const snapshots = await new Kvm(log.js).create('WAKELINE_SNAPSHOTS', { history: 1, replicas });
   await snapshots.put('agent.kept.v0', '{}');
 }
@@ -218,7 +218,7 @@ describe.each(['small', 'ha'])('the NATS of the overlay %s', (overlay) => {
         const body = json({ ...part, base64: content.toString('base64', 0, PART_BYTES) });
         return (await nats.request('wakeline.internal.blob-part', body, { timeout: 20_000 })).json();
       };
-      const blobs = new Blobs(site.logs.gateway);
+      const blobs = new JetStreamBlobStore(site.logs.gateway);
       expect(await send('new', 'another text')).toEqual({});
       expect(await blobs.get(`conversation.new.${sha256(blobBytes('another text'))}`)).toBeDefined();
       expect(await send('kept', 'a forged text', sha256(blobBytes(TEXT)))).toMatchObject({ reason: 'bad_blob' });
@@ -255,7 +255,7 @@ describe.each(['small', 'ha'])('the NATS of the overlay %s', (overlay) => {
 
     it('would let the gateway empty the blob store', async () => {
       await changes('OBJ_WAKELINE_BLOBS', () => emptyBlobStore(site.logs.gateway));
-      expect(await new Blobs(site.logs.lifecycle).get(BLOB)).toBeUndefined();
+      expect(await new JetStreamBlobStore(site.logs.lifecycle).get(BLOB)).toBeUndefined();
     });
 
     it.each(READERS)("would let a consumer of %s deliver to lifecycle's inbox", async (user) => {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Objm } from '@nats-io/obj';
 import { filesWith } from '@testing/disk';
 import { newDatabase, openLog, startDev, tempDir, until, wakeline } from '@testing';
-import { Blobs, sha256 } from '@wakeline/log';
+import { JetStreamBlobStore, sha256 } from '@wakeline/log';
 
 let dev, log;
 const run = (...args) => wakeline(args, { WAKELINE_URL: dev.url, WAKELINE_NATS_URL: dev.natsUrl }).result();
@@ -67,7 +67,7 @@ it('erases the blobs and the unfinished uploads that no event names, and keeps t
 it("writes objects that NATS's own client reads, and reads those that it writes", async () => {
   const content = randomBytes(1_200_000);
   const [ours, theirs] = ['ours', 'theirs'].map((id) => `run.${id}.${sha256(content)}`);
-  const blobs = new Blobs(log);
+  const blobs = new JetStreamBlobStore(log);
   await blobs.put(ours, content);
   const store = await new Objm(log.js).open('WAKELINE_BLOBS');
   await store.putBlob({ name: theirs }, content);

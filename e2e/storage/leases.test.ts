@@ -143,7 +143,7 @@ it('expires a lease whose view answers, but has stalled before the grant', async
   const { value: first } = await log.walk('wakeline.log.agent.living', 0).next();
   const event = JSON.parse(Buffer.from(first.body));
   const ofLaterRelease = { ...event, source: '/agents/future', type: 'wakeline.agent.teleported.v1' };
-  await log.append('wakeline.log.agent.future', Buffer.from(JSON.stringify(ofLaterRelease)), 0);
+  await log.append('wakeline.log.agent.future', [Buffer.from(JSON.stringify(ofLaterRelease))], 0);
   await until(async () => (await readiness()) === 503);
   await killAndExpectExpiry([await hold('agent', 'after-the-stall')]);
 });

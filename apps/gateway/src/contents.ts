@@ -11,7 +11,7 @@ import {
   validate,
 } from '@wakeline/domain';
 import type { Action, BlobRef, Command, Inflated } from '@wakeline/domain';
-import { Blobs, Log, logSubject, sha256 } from '@wakeline/log';
+import { BlobStore, Log, logSubject, sha256 } from '@wakeline/log';
 import { Access, askJson, BLOB_PART, type Credentials } from '@wakeline/service';
 import type { z } from 'zod';
 
@@ -22,7 +22,7 @@ type Target = Pick<Action, 'kind' | 'id'>;
 export class Contents {
   constructor(
     @Inject(Log) private readonly log: Log,
-    @Inject(Blobs) private readonly blobs: Blobs,
+    @Inject(BlobStore) private readonly blobs: BlobStore,
     @Inject(Access) private readonly access: Access,
   ) {}
 

@@ -33,7 +33,7 @@ export class Streams implements OnModuleDestroy {
     @Inject(Host) private readonly host: Host,
     @Inject(Access) private readonly access: Access,
   ) {
-    log.on('doubt', () => this.endAll());
+    log.on('log-may-be-replaced', () => this.endAll());
     this.gauge = new Gauge({ name: 'wakeline_event_streams', help: 'Open event streams', registers: [host.metrics] });
   }
 

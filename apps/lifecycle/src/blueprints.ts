@@ -9,7 +9,7 @@ import type {
   Source,
   Start,
 } from '@wakeline/domain';
-import { Log, logSubject, parseEntry, readRange } from '@wakeline/log';
+import { Log, logSubject, parseEntry } from '@wakeline/log';
 import { OnQuery, type CallOf } from '@wakeline/service';
 import { Entities } from './entities.js';
 
@@ -35,7 +35,7 @@ export class Blueprints {
     const { current, versions } = entity.state as BlueprintRecord;
     if (wanted === undefined || wanted === current.version) return current;
     if (wanted > versions) return undefined;
-    for await (const entries of readRange(this.log, 0, entity.head.position, logSubject(blueprint.name, id))) {
+    for await (const entries of this.log.readRange(0, entity.head.position, logSubject(blueprint.name, id))) {
       for (const { type, data } of entries.flatMap((entry) => parseEntry(entry)?.event ?? []))
         if (type === eventType(blueprint.name, 'published') && data.version === wanted) return data as BlueprintVersion;
     }

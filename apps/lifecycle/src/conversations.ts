@@ -10,7 +10,7 @@ import {
   WakelineError,
 } from '@wakeline/domain';
 import type { CloudEvent, Command, ConversationRecord, ConversationSummary, Owned } from '@wakeline/domain';
-import { Blobs, Drafts } from '@wakeline/log';
+import { BlobStore, DraftStore } from '@wakeline/log';
 import type { z } from 'zod';
 import { Courier } from './courier.js';
 import { Entities } from './entities.js';
@@ -35,8 +35,8 @@ export class Conversations {
   constructor(
     @Inject(Executor) private readonly executor: Executor,
     @Inject(Entities) private readonly entities: Entities,
-    @Inject(Blobs) private readonly blobs: Blobs,
-    @Inject(Drafts) private readonly drafts: Drafts,
+    @Inject(BlobStore) private readonly blobs: BlobStore,
+    @Inject(DraftStore) private readonly drafts: DraftStore,
     @Inject(Eraser) private readonly eraser: Eraser,
     @Inject(Courier) private readonly courier: Courier,
     @Inject(Jobs) private readonly jobs: Jobs,

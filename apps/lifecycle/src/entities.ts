@@ -1,7 +1,6 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { notFound, unless, type Kind } from '@wakeline/domain';
-import { EntityLoader, Log, logReplaced, logSubject, SNAPSHOT_EVERY, Snapshots, type Entity } from '@wakeline/log';
-import { Host } from '@wakeline/service';
+import { EntityLoader, Log, logReplaced, logSubject, SNAPSHOT_EVERY, SnapshotStore, type Entity } from '@wakeline/log';
 import { LRUCache } from 'lru-cache';
 import { Solitude } from './solitude.js';
 
@@ -14,7 +13,6 @@ export const unlessQuarantined = unless('quarantined');
 /** Folded entities: as this replica last saw them, or as the log has them now. */
 @Injectable()
 export class Entities {
-  private readonly snapshots: Snapshots;
   private readonly loader: EntityLoader;
   /** Each doubt makes a new one. */
   private solitude: Solitude;
@@ -25,13 +23,12 @@ export class Entities {
 
   constructor(
     @Inject(Log) private readonly log: Log,
-    @Inject(Host) { config, logger }: Host,
+    @Inject(SnapshotStore) private readonly snapshots: SnapshotStore,
   ) {
-    this.snapshots = new Snapshots(log, config.replicas, (err) => logger.debug({ err }, 'a snapshot is not available'));
     this.loader = new EntityLoader(log, this.snapshots);
     this.solitude = new Solitude(log);
     // In a replaced log, another event can sit at a cached position, and an append that expects it would pass.
-    log.on('doubt', () => {
+    log.on('log-may-be-replaced', () => {
       this.cache.clear();
       this.solitude = new Solitude(log);
     });

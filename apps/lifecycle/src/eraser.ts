@@ -1,6 +1,6 @@
 import { Inject, Injectable, type OnModuleDestroy } from '@nestjs/common';
 import { conversation, messageOf, type Kind } from '@wakeline/domain';
-import { Drafts, Erasure, Log, RaftScrubber } from '@wakeline/log';
+import { eraseEvents, Storage } from '@wakeline/log';
 import { Host } from '@wakeline/service';
 import { Entities } from './entities.js';
 import { Executor } from './executor.js';
@@ -15,18 +15,14 @@ export class Eraser implements OnModuleDestroy {
   private readonly owed = new Set<string>();
   private working: Promise<void> = Promise.resolve();
   private readonly stopping = new AbortController();
-  private readonly raftScrubber: RaftScrubber;
 
   constructor(
     @Inject(Host) private readonly host: Host,
-    @Inject(Log) private readonly log: Log,
-    @Inject(Drafts) private readonly drafts: Drafts,
+    @Inject(Storage) private readonly storage: Storage,
     @Inject(Entities) private readonly entities: Entities,
     @Inject(Executor) private readonly executor: Executor,
     @Inject(JobConversations) private readonly jobConversations: JobConversations,
-  ) {
-    this.raftScrubber = new RaftScrubber(log);
-  }
+  ) {}
 
   async onModuleDestroy(): Promise<void> {
     // Another replica, or the next start, would finish the erasures. But `dev` promises that a clean stop leaves no deleted text.
@@ -55,12 +51,11 @@ export class Eraser implements OnModuleDestroy {
     if (!entity || !kind.isDeleted?.(entity.state)) return;
     const conversationIds = await this.jobConversations.deleteAll(kind, id);
     for (const conversationId of conversationIds) await this.erase(conversation, conversationId);
-    const erasure = new Erasure(this.log, kind.name, id, this.stopping.signal);
-    await erasure.events();
-    await erasure.blobs();
+    await eraseEvents(this.storage.events, kind.name, id, this.stopping.signal);
+    await this.storage.blobs.eraseAllOf(kind.name, id, this.stopping.signal);
     await this.entities.dropSnapshot(kind, id);
-    await this.drafts.purge(id);
-    await this.raftScrubber.scrubThrough(entity.head.position, this.stopping.signal);
+    await this.storage.drafts.purge(id);
+    await this.storage.scrub(entity.head.position, this.stopping.signal);
     await this.executor.expire(kind, id, { erased: true });
   }
 }

@@ -2,8 +2,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Inject, Injectable } from '@nestjs/common';
 import { deflate, isError, notFound, quote, unchanged, WakelineError } from '@wakeline/domain';
 import type { Change, Command, Expiry, Kind, WatchedLease } from '@wakeline/domain';
-import { advance, Blobs, Log, logSubject, parseEntry, positionOf, storeFull } from '@wakeline/log';
-import type { Appended, Entity } from '@wakeline/log';
+import {
+  advance,
+  BlobStore,
+  Log,
+  logSubject,
+  parseEntry,
+  positionOf,
+  storeFull,
+  type Appended,
+  type Entity,
+} from '@wakeline/log';
 import { Connection, failSpan, Host } from '@wakeline/service';
 import type { Counter } from 'prom-client';
 import { Entities } from './entities.js';
@@ -28,7 +37,7 @@ export class Executor {
     @Inject(Connection) private readonly connection: Connection,
     @Inject(Entities) private readonly entities: Entities,
     @Inject(Facts) private readonly facts: Facts,
-    @Inject(Blobs) private readonly blobs: Blobs,
+    @Inject(BlobStore) private readonly blobs: BlobStore,
     @Inject(StorageGuard) private readonly storage: StorageGuard,
     @Inject(Host) host: Host,
   ) {
@@ -97,7 +106,7 @@ export class Executor {
         const before = entity && { state: entity.state, revision: entity.head.revision, hash: entity.head.hash };
         const first = task.propose({ ...decision, change }, before, facts, nowMs);
         // After two failures it goes alone, in case it is the batch that the server won't take.
-        const together = line.length > 1 && lost < 2 && this.log.takesBatches && !this.storage.isFull;
+        const together = line.length > 1 && lost < 2 && !this.storage.isFull;
         const behind = together ? await followers(first, line.slice(1), entity, this.facts) : [];
         // The load may have been slow, or this process frozen.
         if (task.late) break;
@@ -135,8 +144,8 @@ export class Executor {
     const { kind, id } = first.task.request;
     const all = [first, ...behind];
     try {
-      const more = behind.map(({ body }) => body);
-      const at = await this.write(logSubject(kind.name, id), first.body, entity?.head.position ?? 0, more);
+      const bodies = all.map(({ body }) => body);
+      const at = await this.write(logSubject(kind.name, id), bodies, entity?.head.position ?? 0);
       for (const [index, { task, change, event, body, revision, hash, state, facts, span }] of all.entries()) {
         span.setAttribute('wakeline.position', typeof at === 'number' ? at + index : at);
         if (at === 'unclear') task.unclearAt = entity?.head.position ?? 0;

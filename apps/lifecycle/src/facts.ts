@@ -23,7 +23,7 @@ import type {
   ConversationRecord,
 } from '@wakeline/domain';
 import type { BoardFacts, RunFacts, RunRecord, SettingsRecord, Start, SystemSummary } from '@wakeline/domain';
-import { Drafts, sha256 } from '@wakeline/log';
+import { DraftStore, sha256 } from '@wakeline/log';
 import { askJson, Connection, SPENT } from '@wakeline/service';
 import { Blueprints } from './blueprints.js';
 import { Entities, unlessQuarantined } from './entities.js';
@@ -45,7 +45,7 @@ export class Facts {
   constructor(
     @Inject(Connection) private readonly connection: Connection,
     @Inject(Entities) private readonly entities: Entities,
-    @Inject(Drafts) private readonly drafts: Drafts,
+    @Inject(DraftStore) private readonly drafts: DraftStore,
     @Inject(Blueprints) private readonly blueprints: Blueprints,
   ) {}
 

@@ -20,7 +20,7 @@ import type {
   Jobs as Rules,
   Kind,
 } from '@wakeline/domain';
-import { Blobs, Log, logSubject, parseEntry } from '@wakeline/log';
+import { BlobStore, Log, logSubject, parseEntry } from '@wakeline/log';
 import { Entities } from './entities.js';
 import { Executor, ifRefused } from './executor.js';
 import type { Request } from './task.js';
@@ -33,7 +33,7 @@ export class Jobs {
     @Inject(Log) private readonly log: Log,
     @Inject(Entities) private readonly entities: Entities,
     @Inject(Executor) private readonly executor: Executor,
-    @Inject(Blobs) private readonly blobs: Blobs,
+    @Inject(BlobStore) private readonly blobs: BlobStore,
   ) {}
 
   async advance(kind: Kind, id: string): Promise<void> {

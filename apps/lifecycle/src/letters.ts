@@ -11,7 +11,7 @@ import {
   WakelineError,
 } from '@wakeline/domain';
 import type { ConversationChange, ConversationRecord, Delivery, Letter, Receipt } from '@wakeline/domain';
-import { Blobs, Log, logSubject, parseEntry, sha256 } from '@wakeline/log';
+import { BlobStore, Log, logSubject, parseEntry, sha256 } from '@wakeline/log';
 import { LRUCache } from 'lru-cache';
 import { Entities } from './entities.js';
 import { Executor, ifRefused } from './executor.js';
@@ -32,7 +32,7 @@ export class Letters {
     @Inject(Log) private readonly log: Log,
     @Inject(Entities) private readonly entities: Entities,
     @Inject(Executor) private readonly executor: Executor,
-    @Inject(Blobs) private readonly blobs: Blobs,
+    @Inject(BlobStore) private readonly blobs: BlobStore,
   ) {}
 
   async deliver(id: string): Promise<void> {

@@ -1,5 +1,5 @@
 import { canonical, eventType, run, type Called } from '@wakeline/domain';
-import { logSubject, parseEntry, readRange, type Log } from '@wakeline/log';
+import { logSubject, parseEntry, type Log } from '@wakeline/log';
 
 const CALLED = eventType(run.name, 'called');
 
@@ -14,7 +14,7 @@ export async function isCallRecorded(
 ): Promise<boolean> {
   const subject = logSubject(run.name, id);
   const last = await log.last(subject);
-  for await (const entries of readRange(log, 0, last?.position ?? 0, subject)) {
+  for await (const entries of log.readRange(0, last?.position ?? 0, subject)) {
     for (const entry of entries) {
       const event = parseEntry(entry)?.event;
       if (event?.type !== CALLED || event.data.key !== call.key) continue;

@@ -6,7 +6,6 @@ import {
   Log,
   parseEntry,
   sha256,
-  STREAM,
   SYSTEM_SUBJECT,
   SystemChain,
   type Entry,
@@ -44,7 +43,7 @@ export class Suspects {
   }
 
   async delete(position: number): Promise<void> {
-    if (await this.log.at(position)) await this.log.manager.streams.deleteMessage(STREAM, position, true);
+    await this.log.remove(position);
   }
 
   private async verdict(entry: Entry): Promise<Suspect['verdict']> {

@@ -1,6 +1,6 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { LIMITS, PART_BYTES, WakelineError, type BlobRef, type Kind, type Upload } from '@wakeline/domain';
-import { blobFault, blobName, Blobs, PART_PREFIX } from '@wakeline/log';
+import { blobFault, blobName, BlobStore, PART_PREFIX } from '@wakeline/log';
 import type { z } from 'zod';
 import type { Request } from './task.js';
 
@@ -10,7 +10,7 @@ const MAX_BLOB_BYTES = 2 * LIMITS.httpBytes;
 /** Stores the blobs that workers and the gateway send in parts, since they have no rights on the object store. */
 @Injectable()
 export class Uploads {
-  constructor(@Inject(Blobs) private readonly blobs: Blobs) {}
+  constructor(@Inject(BlobStore) private readonly blobs: BlobStore) {}
 
   async require({ kind, id }: Request, ref: BlobRef): Promise<void> {
     if (!(await this.has(blobName(kind.name, id, ref.digest), ref)))

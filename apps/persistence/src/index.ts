@@ -1,5 +1,5 @@
 import { conversation, feedback, memory, persona, project } from '@wakeline/domain';
-import { Blobs } from '@wakeline/log';
+import { JetStreamBlobStore, type BlobStore } from '@wakeline/log';
 import { EntityRunner, Runner, type AnyKindProjection, type Database } from '@wakeline/projection';
 import { hostEntities, hostView, type ServiceDefinition } from '@wakeline/service';
 import { AuditController } from './audit/controller.js';
@@ -14,7 +14,7 @@ import { ownedProjection, ownedView, StagesController } from './owned.js';
 const OWNED_KINDS = [persona, feedback, project];
 
 /** For `wakeline verify`, which works out what their rows should be. */
-export function persistenceViews(blobs: Blobs): AnyKindProjection[] {
+export function persistenceViews(blobs: BlobStore): AnyKindProjection[] {
   return [conversations(blobs), memories, ...OWNED_KINDS.map(ownedProjection)];
 }
 
@@ -23,7 +23,8 @@ export function persistence(database: Database): ServiceDefinition {
     hostView(audit.name, ({ logger }, log) => new Runner(audit, database, log, logger)),
     hostEntities(
       conversation,
-      ({ logger }, log) => new EntityRunner(conversation, conversations(new Blobs(log)), database, log, logger),
+      ({ logger }, log) =>
+        new EntityRunner(conversation, conversations(new JetStreamBlobStore(log)), database, log, logger),
     ),
     hostEntities(memory, ({ logger }, log) => new EntityRunner(memory, memories, database, log, logger)),
     ...OWNED_KINDS.map((kind) => ownedView(kind, database)),

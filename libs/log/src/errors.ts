@@ -17,6 +17,10 @@ export function logAway(cause: unknown): WakelineError {
   });
 }
 
+export function appendRefused(why: string): WakelineError {
+  return new WakelineError('unavailable', `The log refused the event: ${why}`, { reason: 'log_away' });
+}
+
 export function storeFull(): WakelineError {
   const detail =
     'The JetStream store is full, so Wakeline only stops work, revokes tokens and erases. ' +

@@ -1,5 +1,5 @@
 import { messageOf } from '@wakeline/domain';
-import { entityOf, parseEntry, readRange, type Entry, type Log } from '@wakeline/log';
+import { entityOf, parseEntry, type Entry, type Log } from '@wakeline/log';
 import type { Committed } from './committer.js';
 import { sqlStateOf } from './database.js';
 import type { Store } from './store.js';
@@ -42,7 +42,7 @@ export async function commitUpToFailure<Tables>(
     }
   }
 
-  for await (const entries of readRange(log, after, through)) {
+  for await (const entries of log.readRange(after, through)) {
     await commitInHalves(entries);
     if (total.stall) break;
   }

@@ -76,7 +76,7 @@ export class Runner<Tables> {
         this.round.abort();
       },
     });
-    log.on('doubt', this.recheck);
+    log.on('log-may-be-replaced', this.recheck);
     embeddedOf(database)?.on('reopened', this.recheck);
     this.running = this.run();
   }
@@ -85,7 +85,7 @@ export class Runner<Tables> {
     // No other replica will apply the last tombstones, and `dev` promises that their text is gone when it stops.
     if (embeddedOf(this.database)) await this.catchUp();
     this.stopped = true;
-    this.log.off('doubt', this.recheck);
+    this.log.off('log-may-be-replaced', this.recheck);
     embeddedOf(this.database)?.off('reopened', this.recheck);
     this.recheck();
     await Promise.all([this.running, this.rebuilder.stop()]);

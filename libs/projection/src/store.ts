@@ -1,5 +1,5 @@
 import { WakelineError } from '@wakeline/domain';
-import { BEGINNING, isInLog, logSubject, readRange, type Entry, type Log } from '@wakeline/log';
+import { BEGINNING, isInLog, logSubject, type Entry, type Log } from '@wakeline/log';
 import { sql, type Kysely, type Transaction } from 'kysely';
 import { HEADS_TABLE, straysOf } from './chains.js';
 import { Committer, type Bookkeeping, type Checkpoint, type Committed, type More } from './committer.js';
@@ -103,7 +103,7 @@ export class Store<Tables> {
       const [ours, theirs] = [await this.checkpoint(tx), await live.checkpoint(tx.withSchema(live.schema))];
       if (!ours || !theirs || theirs.position - ours.position > MAX_CATCH_UP) return false;
       // Queries must not go back in time, and under load the live tables are always a little ahead. Now they stand still.
-      for await (const entries of readRange(log, ours.position, theirs.position)) {
+      for await (const entries of log.readRange(ours.position, theirs.position)) {
         if ((await this.committer.underLock(tx, ours.position, entries)).stall) return false;
       }
       await live.retire(tx);

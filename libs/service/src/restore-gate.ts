@@ -11,7 +11,7 @@ export class RestoreGate {
     private readonly log: Log,
     private readonly awaitRestore: boolean,
   ) {
-    log.on('doubt', () => (this.reading = undefined));
+    log.on('log-may-be-replaced', () => (this.reading = undefined));
   }
 
   /** Throws while it is closed. Otherwise it tells of the last restore, if there was one. */

@@ -1,9 +1,9 @@
 import 'reflect-metadata';
-import type { ModuleMetadata } from '@nestjs/common';
+import type { ModuleMetadata, Provider } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import { TerminusModule } from '@nestjs/terminus';
-import { Blobs, Drafts, Log } from '@wakeline/log';
+import { BlobStore, DraftStore, EventStore, jetStreamStorage, Log, SnapshotStore, Storage } from '@wakeline/log';
 import { Access } from './access/access.js';
 import { Connection } from './connection.js';
 import { HealthController } from './health.controller.js';
@@ -26,21 +26,30 @@ export interface RunningService {
 
 class ServiceModule {}
 
+function storageProviders(log: Log, { config, logger }: Host): Provider[] {
+  const storage = jetStreamStorage(log, config.replicas, (err) => logger.debug({ err }, 'a snapshot is not available'));
+  return [
+    { provide: Storage, useValue: storage },
+    { provide: EventStore, useValue: storage.events },
+    { provide: SnapshotStore, useValue: storage.snapshots },
+    { provide: BlobStore, useValue: storage.blobs },
+    { provide: DraftStore, useValue: storage.drafts },
+  ];
+}
+
 /**
  * Connects a service to NATS and starts its handlers. Given a port, it takes that over once it is ready, and closes it in the end.
- * Its providers can inject `Host`, `Connection`, `Access`, `Log`, `Blobs` and `Drafts`.
+ * Its providers can inject `Host`, `Connection`, `Access`, `Log`, and `Storage` or any of its stores.
  */
 export async function startService(definition: ServiceDefinition, host: Host, port?: Port): Promise<RunningService> {
   const { name, controllers = [], providers = [] } = definition;
   const connection = definition.offLog ? undefined : await Connection.open(name, host);
   const access = connection && new Access(host, connection.log);
-  const { replicas } = host.config;
   const onLog = connection && [
     { provide: Connection, useValue: connection },
     { provide: Access, useValue: access },
     { provide: Log as never, useValue: connection.log },
-    { provide: Blobs, useValue: new Blobs(connection.log, replicas) },
-    { provide: Drafts, useValue: new Drafts(connection.log, replicas) },
+    ...storageProviders(connection.log, host),
   ];
   const app = await NestFactory.create<NestFastifyApplication>(
     {

@@ -1,7 +1,16 @@
 import { readdir } from 'node:fs/promises';
 import { counted, WakelineError } from '@wakeline/domain';
-import { Blobs, blobsOf, describeLoss, GapLedger, isTombstoned, readRange, readRestoration } from '@wakeline/log';
-import { sha256, type Entry, type Log } from '@wakeline/log';
+import {
+  blobsOf,
+  describeLoss,
+  GapLedger,
+  isTombstoned,
+  JetStreamBlobStore,
+  readRestoration,
+  sha256,
+  type Entry,
+  type Log,
+} from '@wakeline/log';
 import { lockFolder } from '../folder-lock.js';
 import { note, printJson } from '../output.js';
 import { progress } from '../progress.js';
@@ -30,7 +39,7 @@ async function openOrCreate(dir: string): Promise<Archive> {
 }
 
 async function copyBlob(log: Log, archive: Archive, name: string): Promise<void> {
-  const content = await new Blobs(log).get(name);
+  const content = await new JetStreamBlobStore(log).get(name);
   if (content && name.endsWith(sha256(content))) await archive.put(name, content);
   else archive.manifest.missingBlobs.push(name);
 }
@@ -47,7 +56,7 @@ async function copyThrough(log: Log, archive: Archive, gaps: GapLedger, end: num
     await archive.save();
     savedMs = performance.now();
   }
-  for await (const entries of readRange(log, archive.position, end)) {
+  for await (const entries of log.readRange(archive.position, end)) {
     for (const entry of entries) {
       for (const { name } of blobsOf(entry)) await copyBlob(log, archive, name);
       gaps.take(entry);

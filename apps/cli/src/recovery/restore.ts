@@ -1,7 +1,23 @@
 import { eventType, system, SYSTEM_ID, WakelineError, type CloudEvent } from '@wakeline/domain';
-import { Blobs, describeLoss, entityOf, GapLedger, markRestoring, readRange, readRestoration } from '@wakeline/log';
-import { Rewriter, sha256, SNAPSHOT_EVERY, Snapshots } from '@wakeline/log';
-import { STREAM, SYSTEM_SUBJECT, SystemChain, systemEvent, type Entry, type Log } from '@wakeline/log';
+import {
+  describeLoss,
+  entityOf,
+  GapLedger,
+  JetStreamBlobStore,
+  JetStreamSnapshotStore,
+  markRestoring,
+  readRestoration,
+  Rewriter,
+  sha256,
+  SNAPSHOT_EVERY,
+  STREAM,
+  SYSTEM_SUBJECT,
+  SystemChain,
+  systemEvent,
+  type BlobStore,
+  type Entry,
+  type Log,
+} from '@wakeline/log';
 import { v7 as uuid } from 'uuid';
 import { note, printJson } from '../output.js';
 import { progress } from '../progress.js';
@@ -88,10 +104,10 @@ async function restoreInto(
     tell(replay.position, through);
   }
   await rewriter.finish();
-  await writeBlobs(new Blobs(log, replicas), archive, replay);
+  await writeBlobs(new JetStreamBlobStore(log, replicas), archive, replay);
   await writeSnapshots(log, replay, replicas);
   const closing = closingEvent(chain, { position: through, empty: gaps.loss?.count ?? 0 });
-  if ((await log.append(SYSTEM_SUBJECT, closing, lastOfSystem)) !== through + 1) {
+  if ((await log.append(SYSTEM_SUBJECT, [closing], lastOfSystem)) !== through + 1) {
     throw new WakelineError('unavailable', "The restore's own event was not confirmed. Run it again to finish");
   }
   await markRestoring(log, false);
@@ -113,7 +129,7 @@ async function checkPrefix(log: Log, archive: Archive, through: number, removed:
   // What was deleted since a restore is gone from the log, and may be in the backup still.
   const tombstones = await new Tombstones().readAfter(log, 0);
   const kept = (all: Entry[]): Entry[] => all.filter(({ subject, position }) => !tombstones.follow(subject, position));
-  const stored = readRange(log, 0, through);
+  const stored = log.readRange(0, through);
   let ahead: Entry[] = [];
   async function fillAhead(count: number): Promise<void> {
     for (let next; ahead.length < count && !(next = await stored.next()).done;) ahead = ahead.concat(kept(next.value));
@@ -138,7 +154,7 @@ async function checkPrefix(log: Log, archive: Archive, through: number, removed:
 }
 
 /** After a restore with `--until`, lifecycle collects the blobs that only later events named. */
-async function writeBlobs(blobs: Blobs, archive: Archive, replay: Replay): Promise<void> {
+async function writeBlobs(blobs: BlobStore, archive: Archive, replay: Replay): Promise<void> {
   for (const name of await archive.blobNames()) {
     // A backup that was killed may still have the blobs of an entity that is deleted.
     if (archive.manifest.erasing?.[ownerOf(name)] || replay.tombstones.positions.has(ownerOf(name))) continue;
@@ -155,7 +171,7 @@ async function writeSnapshots(log: Log, replay: Replay, replicas: number): Promi
     const id = entityOf(subject)?.id;
     return kind && id && entity && entity.head.revision >= SNAPSHOT_EVERY ? [[kind, id, entity] as const] : [];
   });
-  await new Snapshots(log, replicas, () => undefined).writeAll(long);
+  await new JetStreamSnapshotStore(log, replicas, () => undefined).writeAll(long);
 }
 
 function closingEvent({ head }: SystemChain, data: { position: number; empty: number }): Buffer {

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { lifeOf, openLog, startNats, tempDir, write, writeAs } from '@testing';
-import { Erasure, readRange } from '@wakeline/log';
+import { eraseEvents } from '@wakeline/log';
 import { Replay } from './replay.js';
 import { Report } from './report.js';
 import { SealCheck, writeSeal } from './seal.js';
@@ -12,7 +12,7 @@ const file = join(tempDir(), 'seal.json');
 async function check(path) {
   const [replay, report] = [new Replay(), new Report()];
   const seal = path && (await SealCheck.read(path, report));
-  for await (const entries of readRange(log, 0, await log.end())) {
+  for await (const entries of log.readRange(0, await log.end())) {
     for (const link of entries.map((entry) => replay.take(entry))) if (link) seal?.see(link);
   }
   seal?.finish(replay);
@@ -38,7 +38,7 @@ it.each([
 
 it('lists an entity as erased behind a tombstone, and as cut without one', async () => {
   await writeAs('conversation', log, 'gone', ['deleted', { owner: 'ada', day: '', tokens: 0 }]);
-  await new Erasure(log, 'conversation', 'gone').events();
+  await eraseEvents(log, 'conversation', 'gone');
   await log.manager.streams.deleteMessage('WAKELINE', 5);
   const { replay, report } = await check(file);
   expect(report).toMatchObject({

@@ -1,5 +1,5 @@
 import { KINDS, type Kind } from '@wakeline/domain';
-import { isTombstone, logSubject, parseEntry, readRange, type Entry, type Log } from '@wakeline/log';
+import { isTombstone, logSubject, parseEntry, type Entry, type Log } from '@wakeline/log';
 
 const ERASABLE = KINDS.filter((kind: Kind) => kind.tombstone).map(({ name }) => name);
 
@@ -32,7 +32,7 @@ export class Tombstones {
     for (const filter of ERASABLE.map((kind) => logSubject(kind, '*'))) {
       // The filter's own end: up to the log's, a reader would wait for an event that may never come.
       const end = (await log.last(filter))?.position ?? 0;
-      for await (const entries of readRange(log, position, end, filter)) for (const entry of entries) this.take(entry);
+      for await (const entries of log.readRange(position, end, filter)) for (const entry of entries) this.take(entry);
     }
     return this;
   }

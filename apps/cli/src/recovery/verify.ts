@@ -1,8 +1,19 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { counted, WakelineError } from '@wakeline/domain';
-import { blobFault, Blobs, blobsOf, describeLoss, GapLedger, LOSS_REMEDY } from '@wakeline/log';
-import { readRange, readRestoration, systemEvent, type Entry, type Link } from '@wakeline/log';
+import {
+  blobFault,
+  blobsOf,
+  describeLoss,
+  GapLedger,
+  JetStreamBlobStore,
+  LOSS_REMEDY,
+  readRestoration,
+  systemEvent,
+  type BlobStore,
+  type Entry,
+  type Link,
+} from '@wakeline/log';
 import { printable, printJson } from '../output.js';
 import { progress } from '../progress.js';
 import { Archive } from './archive.js';
@@ -29,7 +40,7 @@ class Scan {
   blobs = 0;
   private readonly badBlobs: [subject: string, detail: string, position: number][] = [];
 
-  async take(entries: Entry[], blobs: Pick<Blobs, 'get'>): Promise<void> {
+  async take(entries: Entry[], blobs: Pick<BlobStore, 'get'>): Promise<void> {
     const links: Link[] = [];
     for (const entry of entries) {
       const { position } = entry;
@@ -69,13 +80,13 @@ class Scan {
 
 async function scanLog(scan: Scan, options: VerifyOptions): Promise<void> {
   const log = await openLog(options);
-  const blobs = new Blobs(log);
+  const blobs = new JetStreamBlobStore(log);
   const end = await log.end();
   if ((await readRestoration(log)).underWay)
     throw new WakelineError('conflict', 'A restore of this log has not finished; run it again, and then verify');
   const tell = progress('verifying');
   const readThrough = async (position: number): Promise<void> => {
-    for await (const entries of readRange(log, scan.replay.position, position)) {
+    for await (const entries of log.readRange(scan.replay.position, position)) {
       await scan.take(entries, blobs);
       tell(scan.replay.position, position);
     }

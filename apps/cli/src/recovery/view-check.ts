@@ -1,5 +1,5 @@
 import { answerOf, messageOf, VIEWS, viewSubject, WakelineError, type SetAside } from '@wakeline/domain';
-import { auditDigest, Blobs, describeSetAside, logSubject, type Link, type Log } from '@wakeline/log';
+import { auditDigest, describeSetAside, JetStreamBlobStore, logSubject, type Link, type Log } from '@wakeline/log';
 import { persistenceViews } from '@wakeline/persistence';
 import { ExpectedRows, headDigest, type DigestPage, type DigestRange, type RowDigests } from '@wakeline/projection';
 import { REGISTRY_VIEWS } from '@wakeline/registry';
@@ -49,7 +49,7 @@ export class ViewCheck {
     private readonly replay: Replay,
     private readonly report: Report,
   ) {
-    const projections = [...REGISTRY_VIEWS, ...persistenceViews(new Blobs(log))];
+    const projections = [...REGISTRY_VIEWS, ...persistenceViews(new JetStreamBlobStore(log))];
     this.rows = new Map(projections.map((projection) => [projection.name, new ExpectedRows(projection)]));
   }
 

@@ -8,8 +8,8 @@ let log;
 
 beforeAll(async () => {
   log = await openLog(await startNats());
-  await log.append('wakeline.log.agent.old', Buffer.from('wakeline.agent.attached.v1'), 0);
-  await log.append('wakeline.log.agent.new', Buffer.from('wakeline.agent.attached.v1'), 0);
+  await log.append('wakeline.log.agent.old', [Buffer.from('wakeline.agent.attached.v1')], 0);
+  await log.append('wakeline.log.agent.new', [Buffer.from('wakeline.agent.attached.v1')], 0);
 });
 
 it('finds a lease that is older than what it reads by the heartbeat of its holder', async () => {

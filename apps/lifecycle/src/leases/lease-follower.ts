@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventType, isError, type Kind, type Watch, type WatchedLease } from '@wakeline/domain';
-import { entityOf, follow, logSubject, type Entry, type Log } from '@wakeline/log';
+import { entityOf, logSubject, type Entry, type Log } from '@wakeline/log';
 import type { Entities } from '../entities.js';
 
 /** How far back the log is read if the view has listed no leases since this process started. */
@@ -66,7 +66,7 @@ export class LeaseFollower {
     // A log that was replaced may end before the position.
     this.position = Math.min(this.position, end);
     const filter = logSubject(this.kind.name, '*');
-    for await (const entries of follow(this.log, filter, this.position, signal, { pullMs: PULL_MS })) {
+    for await (const entries of this.log.follow(filter, this.position, signal, { maxWaitMs: PULL_MS })) {
       const ids = new Set([...this.unknownHolders, ...this.grantedIn(entries)]);
       this.unknownHolders.clear();
       await this.loadAll([...ids], signal);

@@ -31,7 +31,7 @@ export class BlobSweeper implements OnApplicationBootstrap, OnModuleDestroy {
       'blobs_collected',
       'Blobs and unfinished uploads that were erased because no event named them',
     );
-    connection.log.on('doubt', () => this.round.abort());
+    connection.log.on('log-may-be-replaced', () => this.round.abort());
   }
 
   onApplicationBootstrap(): void {

@@ -37,7 +37,7 @@ export class LossCheck implements OnApplicationBootstrap, OnModuleDestroy {
     @Inject(Host) private readonly host: Host,
     @Inject(Connection) private readonly connection: Connection,
   ) {
-    connection.log.on('doubt', () => this.startOver());
+    connection.log.on('log-may-be-replaced', () => this.startOver());
     host.checks.set('log', () => this.loss && `${describeLoss(this.loss)}. ${LOSS_REMEDY}`);
     const gauge = new Gauge({
       name: 'wakeline_log_lost_events',

@@ -34,7 +34,7 @@ export class StorageGuard implements OnApplicationBootstrap, OnModuleDestroy {
     @Inject(NatsMonitor) private readonly monitor: NatsMonitor,
   ) {
     this.reserve = new Reserve(connection.log, host.config.replicas);
-    connection.log.on('doubt', () => void this.reset());
+    connection.log.on('log-may-be-replaced', () => void this.reset());
     host.checks.set('storage', () => this.fault?.message ?? this.outage);
     const gauge = new Gauge({
       name: 'wakeline_log_unwritable',

@@ -3,7 +3,7 @@ import { MessagePattern } from '@nestjs/microservices';
 import { blobBytesIn, conversation, exportConversation, INLINE_BYTES, jsonBytes, LIMITS } from '@wakeline/domain';
 import { notFound, PART_BYTES, querySubject, StreamItem, WakelineError } from '@wakeline/domain';
 import type { ExportSource, StoredStreamItem } from '@wakeline/domain';
-import { BLOB_KINDS, blobName, Blobs, Log, ReplyStream } from '@wakeline/log';
+import { BLOB_KINDS, blobName, BlobStore, Log, ReplyStream } from '@wakeline/log';
 import { askJson, Host, OnQuery, type CallOf } from '@wakeline/service';
 import { LRUCache } from 'lru-cache';
 
@@ -23,7 +23,7 @@ export class ContentController {
   constructor(
     @Inject(Host) private readonly host: Host,
     @Inject(Log) private readonly log: Log,
-    @Inject(Blobs) private readonly blobs: Blobs,
+    @Inject(BlobStore) private readonly blobs: BlobStore,
   ) {}
 
   @MessagePattern(BLOB_KINDS.map(({ name }) => querySubject(name, 'blob')))

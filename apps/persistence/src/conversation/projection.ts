@@ -8,7 +8,7 @@ import {
   turnsOf,
 } from '@wakeline/domain';
 import type { Content, ConversationChange, ConversationRecord } from '@wakeline/domain';
-import type { Blobs } from '@wakeline/log';
+import type { BlobStore } from '@wakeline/log';
 import { entityProjection, hashTag, withParts } from '@wakeline/projection';
 import type { EntityTables, KindProjection, PartRow, RowWriter, Work } from '@wakeline/projection';
 import { wordsOf, wordsOfLongText } from '../words.js';
@@ -73,7 +73,7 @@ const summaries = entityProjection<ConversationRecord, Columns>({
 });
 
 /** A row for each conversation, each of its messages and each of its turns. Blobs are read only for their words. */
-export function conversations(blobs: Pick<Blobs, 'text'>): KindProjection<ConversationTables> {
+export function conversations(blobs: Pick<BlobStore, 'text'>): KindProjection<ConversationTables> {
   const part = 'id text collate "C", key bigint, json text not null, primary key (id, key)';
   return withParts<EntityTables<Columns>, ConversationTables>(summaries, {
     tables: [`create table messages (${part}, words tsvector not null)`, `create table turns (${part})`],
@@ -84,7 +84,7 @@ export function conversations(blobs: Pick<Blobs, 'text'>): KindProjection<Conver
 
 async function applyParts(
   tables: RowWriter<ConversationTables>,
-  blobs: Pick<Blobs, 'text'>,
+  blobs: Pick<BlobStore, 'text'>,
   links: Parameters<Work['apply']>[0],
 ): Promise<void> {
   const rows: { [Name in keyof PartTables]: PartTables[Name][] } = { messages: [], turns: [] };

@@ -12,7 +12,7 @@ export class Owners {
   private readonly known = new LRUCache<string, { owner: string | undefined }>({ max: 100_000 });
 
   constructor(private readonly log: Log) {
-    log.on('doubt', () => this.known.clear());
+    log.on('log-may-be-replaced', () => this.known.clear());
   }
 
   async checkExists({ kind, id = '' }: Named): Promise<void> {

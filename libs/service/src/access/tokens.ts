@@ -17,7 +17,7 @@ export class Tokens {
 
   constructor(log: Log) {
     this.loader = new EntityLoader(log);
-    log.on('doubt', () => this.reads.clear());
+    log.on('log-may-be-replaced', () => this.reads.clear());
     const live = `${LIVE}${token.name}.`;
     log.nats.subscribe(`${live}*`, {
       callback: (error, message) => {

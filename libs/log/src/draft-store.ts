@@ -1,0 +1,57 @@
+import type { Draft } from '@wakeline/domain';
+
+/** A piece of a reply that is being written. */
+export interface Chunk extends Draft {
+  lease: string;
+  turn: number;
+  /** The conversation's revision when the lease was last found to hold. */
+  revision: number;
+  offset: number;
+}
+
+export type StoredChunk = Chunk & { sequence: number };
+
+/**
+ * The stream buffer: replies so far, so that any gateway can resume a reply and an abort can keep its text.
+ * It may lose anything. A worker then writes again, and a reader gets the rest from the event that ends the turn.
+ */
+export abstract class DraftStore {
+  /**
+   * Returns the chunk's sequence, or 0 if the last chunk of this lease is not at the sequence `after`.
+   * A chunk at offset 0 is always stored, and replaces the earlier chunks of its lease.
+   */
+  abstract write(id: string, chunk: Chunk, after: number): Promise<number>;
+
+  /** A conversation's last chunk, of one lease or of any. */
+  abstract last(id: string, lease?: string): Promise<StoredChunk | undefined>;
+
+  /** The first chunk of a lease after a sequence. */
+  abstract after(id: string, lease: string, sequence: number): Promise<StoredChunk | undefined>;
+
+  /** Drops a conversation's chunks, of one lease or of all. */
+  abstract purge(id: string, lease?: string): Promise<void>;
+
+  /** The chunks after a sequence, up to the chunk `last` and of its lease. */
+  async *walk(id: string, after: number, last: StoredChunk): AsyncGenerator<StoredChunk> {
+    let sequence = after;
+    while (sequence < last.sequence) {
+      const chunk = await this.after(id, last.lease, sequence);
+      if (!chunk) return;
+      yield chunk;
+      sequence = chunk.sequence;
+    }
+  }
+
+  /** As much of a reply as the buffer has from its beginning. */
+  async read(id: string, lease: string): Promise<Draft> {
+    const draft: Draft = { text: '' };
+    const last = await this.last(id, lease);
+    if (!last) return draft;
+    for await (const { offset, text, call } of this.walk(id, 0, last)) {
+      if (offset !== draft.text.length) break;
+      draft.text += text;
+      draft.call ??= call;
+    }
+    return draft;
+  }
+}

@@ -1,0 +1,60 @@
+import { BlobStore } from '../../blob-store.js';
+import { isBlobOf } from '../../entities/blob-refs.js';
+import type { Log } from '../log.js';
+import { ObjectBucket, type ObjectRecord } from './object-bucket.js';
+
+/** Keeps blobs in an object store. Only a write makes the bucket, so a reader needs no right to write. */
+export class JetStreamBlobStore extends BlobStore {
+  private readonly bucket: ObjectBucket;
+
+  constructor(log: Log, replicas = 1) {
+    super();
+    this.bucket = new ObjectBucket(log, replicas);
+  }
+
+  async put(name: string, content: Uint8Array): Promise<void> {
+    for (;;) {
+      const before = await this.bucket.record(name);
+      const record = before && (await this.isWhole(before)) ? before : await this.bucket.upload(name, content);
+      if (await this.bucket.replaceRecord(record, before?.sequence ?? 0)) return;
+    }
+  }
+
+  async renew(name: string): Promise<number | undefined> {
+    for (;;) {
+      const record = await this.bucket.record(name);
+      if (!record || !(await this.isWhole(record))) return undefined;
+      if (await this.bucket.replaceRecord(record, record.sequence)) return record.size;
+    }
+  }
+
+  async get(name: string): Promise<Uint8Array | undefined> {
+    const record = await this.bucket.record(name);
+    if (!record || record.deleted) return undefined;
+    const chunks: Uint8Array[] = [];
+    for await (const { data } of this.bucket.chunks(record.nuid)) chunks.push(data);
+    return chunks.length === record.chunks ? Buffer.concat(chunks) : undefined;
+  }
+
+  drop(name: string): Promise<void> {
+    return this.bucket.purge(name);
+  }
+
+  erase(name: string): Promise<void> {
+    return this.bucket.erase(name);
+  }
+
+  async eraseAllOf(kind: string, id: string, signal?: AbortSignal): Promise<void> {
+    const { names, uploads } = await this.bucket.list();
+    for (const name of names) {
+      if (isBlobOf(kind, id, name)) await this.bucket.erase(name, signal);
+    }
+    for (const upload of uploads.keys()) {
+      if (isBlobOf(kind, id, upload)) await this.bucket.eraseUpload(upload, signal);
+    }
+  }
+
+  private async isWhole(record: ObjectRecord): Promise<boolean> {
+    return !record.deleted && this.bucket.hasAllChunks(record);
+  }
+}

@@ -1,0 +1,199 @@
+import { jest } from '@jest/globals';
+import { Kvm } from '@nats-io/kv';
+import { emptyLog, lifeOf, openLog, profile, startNats, until, write } from '@testing';
+import { agent } from '@wakeline/domain';
+import { EntityLoader, followEntity, logSubject, SNAPSHOT_BUCKET, JetStreamSnapshotStore, STREAM } from '../index.js';
+
+let log, loader;
+beforeAll(async () => {
+  log = await openLog(await startNats());
+  loader = new EntityLoader(log, new JetStreamSnapshotStore(log, 1, () => {}));
+});
+beforeEach(() => emptyLog(log));
+afterEach(() => jest.restoreAllMocks());
+
+const subject = (id) => logSubject('agent', id);
+const append = (id, expected, text = id) => log.append(subject(id), [Buffer.from(text)], expected);
+const textAt = async (position) => Buffer.from((await log.at(position)).body).toString();
+const consumers = async () => (await log.manager.streams.info(STREAM)).state.consumer_count;
+
+describe('append', () => {
+  const ids = Array.from({ length: 600 }, (_, index) => `a${index}`);
+
+  it('gives each of many concurrent appends its own position', async () => {
+    const positions = await Promise.all(ids.map((id) => append(id, 0)));
+    expect(await Promise.all(positions.map(textAt))).toEqual(ids);
+  });
+
+  it('refuses only the stale ones among them, and stores the others once', async () => {
+    await append('a7', 0);
+    await append('a300', 0);
+    const results = await Promise.all(ids.map((id) => append(id, 0)));
+    expect(ids.filter((_, index) => typeof results[index] !== 'number')).toEqual(['a7', 'a300']);
+    expect([results[7], results[300], (await log.last()).position]).toEqual(['conflict', 'conflict', 600]);
+  });
+
+  it('lets one of several appends to one subject win', async () => {
+    const [, ...results] = await Promise.all([append('first', 0), ...ids.slice(0, 20).map((id) => append('a', 0, id))]);
+    expect(results.sort()).toEqual([2, ...Array(19).fill('conflict')]);
+  });
+
+  const chain = (id, expected, ...texts) =>
+    log.append(
+      subject(id),
+      texts.map((text) => Buffer.from(text)),
+      expected,
+    );
+
+  it('stores a chain in one piece, among other appends', async () => {
+    const [, a, b, c] = await Promise.all([
+      append('first', 0),
+      chain('a', 0, '1', '2', '3'),
+      append('b', 0),
+      chain('c', 0, '4', '5'),
+    ]);
+    expect(await Promise.all([a, a + 1, a + 2, b, c, c + 1].map(textAt))).toEqual(['1', '2', '3', 'b', '4', '5']);
+  });
+
+  it('stores nothing of a stale chain, and all of the one beside it', async () => {
+    await append('a', 0);
+    const results = await Promise.all([append('first', 0), chain('a', 0, '1', '2'), chain('b', 0, '3', '4')]);
+    expect([...results, await log.end()]).toEqual([2, 'conflict', 3, 4]);
+  });
+
+  it('calls the result unclear when nothing answers', async () => {
+    await log.manager.streams.delete(STREAM);
+    expect(await Promise.all(ids.slice(0, 20).map((id) => append(id, 0)))).toEqual(Array(20).fill('unclear'));
+    await log.create(1);
+  });
+});
+
+describe('load', () => {
+  async function readsFor(id) {
+    const reads = jest.spyOn(log.manager.streams, 'getMessage').mockClear();
+    return { entity: await loader.load(agent, id), reads: reads.mock.calls.length };
+  }
+
+  it('costs no more at 2,000 events than at 10, and remembers the last 64 commands', async () => {
+    await write(log, 'short', ...lifeOf('short', 10));
+    await write(log, 'long', ...lifeOf('long', 1995));
+    await loader.load(agent, 'long');
+    await write(log, 'long', ...lifeOf('long', 6).slice(1));
+    const [short, long] = [await readsFor('short'), await readsFor('long')];
+    expect(long.entity.state).toMatchObject({ revision: 2000, state: 'starting' });
+    expect(long.entity.recent.filter((_, index) => index % 2)).toEqual(
+      Array.from({ length: 64 }, (_, index) => 1947 + index),
+    );
+    expect(long.reads).toBeLessThanOrEqual(short.reads);
+  });
+
+  it('reads the snapshots that were written in a group, over any that were there', async () => {
+    const snapshots = new JetStreamSnapshotStore(log, 1, () => {});
+    const all = ['g1', 'g2', 'g3', 'g4'].map((id) => [agent, id, { state: { id } }]);
+    await snapshots.write(agent, 'g3', { state: 'old' });
+    await snapshots.writeAll(all);
+    expect(await Promise.all(all.map(([kind, id]) => snapshots.read(kind, id)))).toEqual(
+      all.map(([, , entity]) => entity),
+    );
+  });
+
+  it('answers unavailable, so that the caller tries again, when the consumer for a long history fails', async () => {
+    await write(log, 'a', ...lifeOf('a', 600));
+    const add = jest.spyOn(log.manager.consumers, 'add').mockRejectedValueOnce(new Error('timeout'));
+    await expect(loader.load(agent, 'a')).rejects.toMatchObject({ code: 'unavailable', reason: 'log_away' });
+    add.mockRestore();
+    expect((await loader.load(agent, 'a')).head.revision).toBe(600);
+    await until(async () => (await consumers()) === 0);
+  });
+
+  it('leaves no consumer after 1,000 loads', async () => {
+    await write(log, 'a', ...lifeOf('a', 2));
+    for (let count = 0; count < 1000; count++) await loader.load(agent, 'a');
+    expect(await consumers()).toBe(0);
+  });
+
+  it.each([20, 40, 45])(
+    'trusts neither cache nor snapshot of a log that was replaced by one of %i events',
+    async (events) => {
+      await write(log, 'a', ...lifeOf('old', 40));
+      const known = await loader.load(agent, 'a');
+      await emptyLog(log);
+      await write(log, 'a', ...lifeOf('new', events));
+      expect((await loader.load(agent, 'a', known)).state).toMatchObject({ name: 'new', revision: events });
+    },
+  );
+
+  it('does without a snapshot that is damaged, deleted, or of another fold', async () => {
+    await write(log, 'a', ...lifeOf('a', 40));
+    const { state } = await loader.load(agent, 'a');
+    const bucket = await new Kvm(log.js).open(SNAPSHOT_BUCKET);
+    const key = `agent.a.v${agent.foldVersion}`;
+    await bucket.put(key, (await bucket.get(key)).string().replace('"starting"', '"running"'));
+    expect((await loader.load(agent, 'a')).state).toEqual(state);
+    const newer = { ...agent, foldVersion: agent.foldVersion + 1, fold: (count = 0) => count + 1 };
+    expect((await loader.load(newer, 'a')).state).toBe(40);
+    await bucket.destroy();
+    expect((await loader.load(agent, 'a')).state).toEqual(state);
+  });
+
+  it.each([
+    ['no JSON', () => append('a', 1, 'junk'), 'quarantined'],
+    ['a copy of the event before', async () => append('a', 1, await textAt(1)), 'quarantined'],
+    ['a known type with bad data', () => write(log, 'a', ['transitioned', { to: 'flying' }]), 'quarantined'],
+    ['a second registration', () => write(log, 'a', ['registered', profile('b')]), 'quarantined'],
+    ['an unknown type', () => write(log, 'a', ['teleported', {}]), 'newer_event'],
+  ])('names the position of a message that is %s', async (_, spoil, reason) => {
+    await write(log, 'a', ['registered', profile('a')]);
+    const known = await loader.load(agent, 'a');
+    await spoil();
+    const error = { code: 'unavailable', reason, message: expect.stringContaining('position 2') };
+    await expect(loader.load(agent, 'a')).rejects.toMatchObject(error);
+    await expect(loader.load(agent, 'a', known)).rejects.toMatchObject(error);
+  });
+});
+
+const follow = (log, ...args) => log.follow(...args);
+
+describe.each([follow, followEntity])('%p', (following) => {
+  it('gives the past and then the present with no gap, and leaves nothing behind', async () => {
+    await write(log, 'a', ...lifeOf('a', 1200));
+    const stop = new AbortController();
+    const positions = [];
+    const done = (async () => {
+      for await (const batch of following(log, subject('a'), 5, stop.signal))
+        positions.push(...batch.map((entry) => entry.position));
+    })();
+    await write(log, 'a', ...lifeOf('a', 301).slice(1));
+    await until(() => positions.at(-1) === 1500);
+    stop.abort();
+    await done;
+    expect(positions).toEqual(Array.from({ length: 1495 }, (_, index) => index + 6));
+    await until(async () => (await consumers()) === 0, 10_000);
+  });
+});
+
+it('ends at the last message that is there', async () => {
+  const ends = [await log.end()];
+  for (const id of ['a', 'b']) await append(id, 0);
+  ends.push(await log.end());
+  await log.manager.streams.deleteMessage(STREAM, 2);
+  expect([...ends, await log.end()]).toEqual([0, 2, 1]);
+});
+
+it('shares a read among those who ask at once, and never one that has begun', async () => {
+  const reads = jest.spyOn(log.manager.streams, 'getMessage');
+  await append('a', 0);
+  const early = Promise.all([log.end(), log.end(), log.end()]);
+  await new Promise(setImmediate);
+  expect([await Promise.all([early, log.end()]), reads.mock.calls.length]).toEqual([[[1, 1, 1], 1], 2]);
+});
+
+it('does not pull far ahead of a reader that has stopped', async () => {
+  await Promise.all(Array.from({ length: 8000 }, (_, index) => append(`a${index}`, 0)));
+  const reader = follow(log, subject('*'), 0, new AbortController().signal);
+  await reader.next();
+  for (let trips = 0; trips < 200; trips++) await log.last();
+  const [{ delivered }] = await log.manager.consumers.list(STREAM).next();
+  expect(delivered.stream_seq).toBeLessThanOrEqual(3000);
+  await reader.return(undefined);
+});

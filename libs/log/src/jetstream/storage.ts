@@ -1,0 +1,18 @@
+import type { Storage } from '../storage.js';
+import { JetStreamBlobStore } from './blobs/blobs.js';
+import { JetStreamDraftStore } from './drafts.js';
+import type { Log } from './log.js';
+import { RaftScrubber } from './raft-scrubber.js';
+import { JetStreamSnapshotStore } from './snapshots.js';
+
+/** The streams beside the log are made when they are first written, each with `replicas` copies. */
+export function jetStreamStorage(log: Log, replicas: number, onSnapshotError: (error: unknown) => void): Storage {
+  const scrubber = new RaftScrubber(log);
+  return {
+    events: log,
+    snapshots: new JetStreamSnapshotStore(log, replicas, onSnapshotError),
+    blobs: new JetStreamBlobStore(log, replicas),
+    drafts: new JetStreamDraftStore(log, replicas),
+    scrub: (position, signal) => scrubber.scrubThrough(position, signal),
+  };
+}

@@ -1,0 +1,39 @@
+import { DraftStore, type Chunk, type StoredChunk } from '../draft-store.js';
+
+export class MemoryDraftStore extends DraftStore {
+  /** Each conversation's chunks, of all its leases, in order. */
+  private readonly chunks = new Map<string, StoredChunk[]>();
+  private lastSequence = 0;
+
+  async write(id: string, chunk: Chunk, after: number): Promise<number> {
+    if (chunk.offset === 0) this.dropChunks(id, chunk.lease);
+    else if ((this.findLast(id, chunk.lease)?.sequence ?? 0) !== after) return 0;
+    const chunks = this.chunks.get(id) ?? [];
+    this.lastSequence++;
+    chunks.push({ ...chunk, sequence: this.lastSequence });
+    this.chunks.set(id, chunks);
+    return this.lastSequence;
+  }
+
+  async last(id: string, lease?: string): Promise<StoredChunk | undefined> {
+    return this.findLast(id, lease);
+  }
+
+  async after(id: string, lease: string, sequence: number): Promise<StoredChunk | undefined> {
+    return this.chunks.get(id)?.find((chunk) => chunk.lease === lease && chunk.sequence > sequence);
+  }
+
+  async purge(id: string, lease?: string): Promise<void> {
+    this.dropChunks(id, lease);
+  }
+
+  private findLast(id: string, lease?: string): StoredChunk | undefined {
+    return this.chunks.get(id)?.findLast((chunk) => lease === undefined || chunk.lease === lease);
+  }
+
+  private dropChunks(id: string, lease?: string): void {
+    const kept = this.chunks.get(id)?.filter((chunk) => lease !== undefined && chunk.lease !== lease) ?? [];
+    if (kept.length > 0) this.chunks.set(id, kept);
+    else this.chunks.delete(id);
+  }
+}

@@ -1,0 +1,16 @@
+import type { Kind } from '@wakeline/domain';
+import type { Entity } from './entities/entity.js';
+
+/** A disposable cache of folded entities. No method throws: whatever goes wrong costs a longer load, and nothing else. */
+export abstract class SnapshotStore {
+  /**
+   * The last snapshot that was written with this version of the kind's fold. It may be stale, or of another log.
+   * The snapshot of a kind that can be erased is readable only while its last event is in the log.
+   */
+  abstract read(kind: Kind, id: string): Promise<Entity | undefined>;
+
+  abstract write(kind: Kind, id: string, entity: Entity): Promise<void>;
+
+  /** Drops the entity's snapshots, of every version of the fold. */
+  abstract drop(kind: Kind, id: string): Promise<void>;
+}
