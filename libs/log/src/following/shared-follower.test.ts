@@ -9,7 +9,7 @@ afterEach(() => stop.abort());
 const consumers = async () => (await log.manager.streams.info(STREAM)).state.consumer_count;
 const range = (after, through) => Array.from({ length: through - after }, (_, index) => after + index + 1);
 const add = (count) =>
-  Promise.all(range(0, count).map(() => log.append(logSubject('agent', `a${made++}`), Buffer.from('x'), 0)));
+  Promise.all(range(0, count).map(() => log.append(logSubject('agent', `a${made++}`), [Buffer.from('x')], 0)));
 
 /** The positions that a reader has taken. It takes no more while `held` is pending. */
 function reader(after) {

@@ -1,5 +1,5 @@
 import { defer, LocalNats, until } from '@testing';
-import { connectLog, Drafts } from '../index.js';
+import { connectLog, JetStreamDraftStore } from '../index.js';
 
 const chunk = (text) => ({ lease: 'l', turn: 0, revision: 1, offset: 0, text });
 
@@ -14,7 +14,7 @@ async function stuck() {
   await Promise.all(nodes.map((node) => node.down('SIGKILL')));
   await Promise.all(nodes.slice(0, 2).map((node) => node.up()));
   await until(() =>
-    log.append(`wakeline.log.agent.${crypto.randomUUID()}`, Buffer.from('x'), 0).then(Number.isInteger),
+    log.append(`wakeline.log.agent.${crypto.randomUUID()}`, [Buffer.from('x')], 0).then(Number.isInteger),
   );
   await expect(drafts.last('a')).rejects.toMatchObject({ code: 'unavailable' });
   return { drafts, third: nodes[2] };

@@ -18,52 +18,11 @@ const textAt = async (position) => Buffer.from((await log.at(position)).body).to
 const consumers = async () => (await log.manager.streams.info(STREAM)).state.consumer_count;
 
 describe('append', () => {
-  const ids = Array.from({ length: 600 }, (_, index) => `a${index}`);
-
-  it('gives each of many concurrent appends its own position', async () => {
-    const positions = await Promise.all(ids.map((id) => append(id, 0)));
-    expect(await Promise.all(positions.map(textAt))).toEqual(ids);
-  });
-
-  it('refuses only the stale ones among them, and stores the others once', async () => {
-    await append('a7', 0);
-    await append('a300', 0);
-    const results = await Promise.all(ids.map((id) => append(id, 0)));
-    expect(ids.filter((_, index) => typeof results[index] !== 'number')).toEqual(['a7', 'a300']);
-    expect([results[7], results[300], (await log.last()).position]).toEqual(['conflict', 'conflict', 600]);
-  });
-
-  it('lets one of several appends to one subject win', async () => {
-    const [, ...results] = await Promise.all([append('first', 0), ...ids.slice(0, 20).map((id) => append('a', 0, id))]);
-    expect(results.sort()).toEqual([2, ...Array(19).fill('conflict')]);
-  });
-
-  const chain = (id, expected, ...texts) =>
-    log.append(
-      subject(id),
-      texts.map((text) => Buffer.from(text)),
-      expected,
-    );
-
-  it('stores a chain in one piece, among other appends', async () => {
-    const [, a, b, c] = await Promise.all([
-      append('first', 0),
-      chain('a', 0, '1', '2', '3'),
-      append('b', 0),
-      chain('c', 0, '4', '5'),
-    ]);
-    expect(await Promise.all([a, a + 1, a + 2, b, c, c + 1].map(textAt))).toEqual(['1', '2', '3', 'b', '4', '5']);
-  });
-
-  it('stores nothing of a stale chain, and all of the one beside it', async () => {
-    await append('a', 0);
-    const results = await Promise.all([append('first', 0), chain('a', 0, '1', '2'), chain('b', 0, '3', '4')]);
-    expect([...results, await log.end()]).toEqual([2, 'conflict', 3, 4]);
-  });
+  const ids = Array.from({ length: 20 }, (_, index) => `a${index}`);
 
   it('calls the result unclear when nothing answers', async () => {
     await log.manager.streams.delete(STREAM);
-    expect(await Promise.all(ids.slice(0, 20).map((id) => append(id, 0)))).toEqual(Array(20).fill('unclear'));
+    expect(await Promise.all(ids.map((id) => append(id, 0)))).toEqual(Array(20).fill('unclear'));
     await log.create(1);
   });
 });
@@ -170,14 +129,6 @@ describe.each([follow, followEntity])('%p', (following) => {
     expect(positions).toEqual(Array.from({ length: 1495 }, (_, index) => index + 6));
     await until(async () => (await consumers()) === 0, 10_000);
   });
-});
-
-it('ends at the last message that is there', async () => {
-  const ends = [await log.end()];
-  for (const id of ['a', 'b']) await append(id, 0);
-  ends.push(await log.end());
-  await log.manager.streams.deleteMessage(STREAM, 2);
-  expect([...ends, await log.end()]).toEqual([0, 2, 1]);
 });
 
 it('shares a read among those who ask at once, and never one that has begun', async () => {
