@@ -34,6 +34,9 @@ const BARRED = {
   'scope:boards': NEST,
 };
 
+/** Tests, and the samples that a kind gives them. */
+const TESTS = '**/*.{test,samples}.ts';
+
 const CHILD_PROCESS = { regex: '^(node:)?child_process$', message: 'Start programs with @wakeline/process.' };
 
 const projects = ['apps', 'libs'].flatMap((parent) =>
@@ -59,7 +62,7 @@ const boundaries = projects.map(({ root, name, tags }) => {
   ];
   return {
     files: [`${root}/**/*.{ts,tsx}`],
-    ignores: ['**/*.test.ts'],
+    ignores: [TESTS],
     rules: { 'no-restricted-imports': ['error', { patterns }] },
   };
 });
@@ -76,15 +79,15 @@ export default defineConfig(
   },
   {
     files: ['**/*.{ts,tsx}'],
-    ignores: ['**/*.test.ts'],
+    ignores: [TESTS],
     rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
   },
   // The peers' packages are installed, and their types checked, only when they are run.
-  { files: ['**/*.test.ts', '**/*.{cjs,mjs}', 'bench/peers/*.ts'], extends: [typescript.configs.disableTypeChecked] },
+  { files: [TESTS, '**/*.{cjs,mjs}', 'bench/peers/*.ts'], extends: [typescript.configs.disableTypeChecked] },
   { files: ['**/*.cjs'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
   {
     files: ['libs/domain/**/*.ts'],
-    ignores: ['**/*.test.ts'],
+    ignores: [TESTS],
     rules: {
       'no-restricted-properties': [
         'error',

@@ -1,4 +1,5 @@
 # Prometheus rules. Those on kube_ and kubelet_ metrics need kube-state-metrics and the kubelet to be scraped.
+# `npm run generate` writes the lines from each "generated" to its "end", from the catalogue of kinds.
 groups:
   - name: wakeline
     rules:
@@ -163,40 +164,54 @@ groups:
           summary: '{{ $value }} items of {{ $labels.board }} are parked. Mend and unpark them, or remove them.'
 
       - alert: WakelineViewWithoutWriter
+        # generated: a view has no writer
         expr: |
           label_replace(absent(wakeline_agents_view_writer == 1), "view", "agents", "", "")
             or label_replace(absent(wakeline_conversations_view_writer == 1), "view", "conversations", "", "")
-            or label_replace(absent(wakeline_audit_view_writer == 1), "view", "audit", "", "")
             or label_replace(absent(wakeline_runs_view_writer == 1), "view", "runs", "", "")
             or label_replace(absent(wakeline_memories_view_writer == 1), "view", "memories", "", "")
             or label_replace(absent(wakeline_boards_view_writer == 1), "view", "boards", "", "")
             or label_replace(absent(wakeline_personas_view_writer == 1), "view", "personas", "", "")
             or label_replace(absent(wakeline_feedback_view_writer == 1), "view", "feedback", "", "")
             or label_replace(absent(wakeline_projects_view_writer == 1), "view", "projects", "", "")
+            or label_replace(absent(wakeline_audit_view_writer == 1), "view", "audit", "", "")
+        # end
         for: 2m
         labels: { severity: critical }
         annotations:
           summary: No replica writes the {{ $labels.view }} view, or none is scraped. Check its service and Postgres.
 
       - alert: WakelineViewBehind
+        # generated: a view is behind
         expr: |
-          max(wakeline_agents_view_lag_events) > 10000 or max(wakeline_audit_view_lag_events) > 10000
+          max(wakeline_agents_view_lag_events) > 10000
             or max(wakeline_conversations_view_lag_events) > 10000
-            or max(wakeline_runs_view_lag_events) > 10000 or max(wakeline_memories_view_lag_events) > 10000
-            or max(wakeline_boards_view_lag_events) > 10000 or max(wakeline_personas_view_lag_events) > 10000
-            or max(wakeline_feedback_view_lag_events) > 10000 or max(wakeline_projects_view_lag_events) > 10000
+            or max(wakeline_runs_view_lag_events) > 10000
+            or max(wakeline_memories_view_lag_events) > 10000
+            or max(wakeline_boards_view_lag_events) > 10000
+            or max(wakeline_personas_view_lag_events) > 10000
+            or max(wakeline_feedback_view_lag_events) > 10000
+            or max(wakeline_projects_view_lag_events) > 10000
+            or max(wakeline_audit_view_lag_events) > 10000
+        # end
         for: 10m
         labels: { severity: warning }
         annotations:
           summary: A view is {{ $value }} events behind the log. `wakeline doctor` names it.
 
       - alert: WakelineViewStalled
+        # generated: a view is stalled
         expr: |
-          max(wakeline_agents_view_stalled) == 1 or max(wakeline_audit_view_stalled) == 1
+          max(wakeline_agents_view_stalled) == 1
             or max(wakeline_conversations_view_stalled) == 1
-            or max(wakeline_runs_view_stalled) == 1 or max(wakeline_memories_view_stalled) == 1
-            or max(wakeline_boards_view_stalled) == 1 or max(wakeline_personas_view_stalled) == 1
-            or max(wakeline_feedback_view_stalled) == 1 or max(wakeline_projects_view_stalled) == 1
+            or max(wakeline_runs_view_stalled) == 1
+            or max(wakeline_memories_view_stalled) == 1
+            or max(wakeline_boards_view_stalled) == 1
+            or max(wakeline_personas_view_stalled) == 1
+            or max(wakeline_feedback_view_stalled) == 1
+            or max(wakeline_projects_view_stalled) == 1
+            or max(wakeline_audit_view_stalled) == 1
+        # end
         for: 5m
         labels: { severity: critical }
         annotations:
@@ -204,23 +219,35 @@ groups:
 
       # If the end of the log is cut off, only the views that had read it may know.
       - alert: WakelineViewSetAside
+        # generated: a view is set aside
         expr: |
-          max(wakeline_agents_view_set_aside) == 1 or max(wakeline_audit_view_set_aside) == 1
+          max(wakeline_agents_view_set_aside) == 1
             or max(wakeline_conversations_view_set_aside) == 1
-            or max(wakeline_runs_view_set_aside) == 1 or max(wakeline_memories_view_set_aside) == 1
-            or max(wakeline_boards_view_set_aside) == 1 or max(wakeline_personas_view_set_aside) == 1
-            or max(wakeline_feedback_view_set_aside) == 1 or max(wakeline_projects_view_set_aside) == 1
+            or max(wakeline_runs_view_set_aside) == 1
+            or max(wakeline_memories_view_set_aside) == 1
+            or max(wakeline_boards_view_set_aside) == 1
+            or max(wakeline_personas_view_set_aside) == 1
+            or max(wakeline_feedback_view_set_aside) == 1
+            or max(wakeline_projects_view_set_aside) == 1
+            or max(wakeline_audit_view_set_aside) == 1
+        # end
         labels: { severity: critical }
         annotations:
           summary: A view has events that the log has lost. Keep your backups, and run `wakeline doctor`.
 
       - alert: WakelineEntityQuarantined
+        # generated: a view has quarantined an entity
         expr: |
-          max(wakeline_agents_view_quarantined) > 0 or max(wakeline_audit_view_quarantined) > 0
+          max(wakeline_agents_view_quarantined) > 0
             or max(wakeline_conversations_view_quarantined) > 0
-            or max(wakeline_runs_view_quarantined) > 0 or max(wakeline_memories_view_quarantined) > 0
-            or max(wakeline_boards_view_quarantined) > 0 or max(wakeline_personas_view_quarantined) > 0
-            or max(wakeline_feedback_view_quarantined) > 0 or max(wakeline_projects_view_quarantined) > 0
+            or max(wakeline_runs_view_quarantined) > 0
+            or max(wakeline_memories_view_quarantined) > 0
+            or max(wakeline_boards_view_quarantined) > 0
+            or max(wakeline_personas_view_quarantined) > 0
+            or max(wakeline_feedback_view_quarantined) > 0
+            or max(wakeline_projects_view_quarantined) > 0
+            or max(wakeline_audit_view_quarantined) > 0
+        # end
         for: 1m
         labels: { severity: critical }
         annotations:

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { askNats, plainClient, startDev, until } from '@testing';
+import { loadSamples, OTHER_SAMPLES } from '@testing/samples';
 import { AGENT_STATES, NEXT } from '@wakeline/domain';
 
 let api, nats;
@@ -199,69 +200,33 @@ it('quarantines an agent whose history holds an invalid message, and no other', 
   expect([(await api.history('spoiled')).length, await api.metric('wakeline_agents_view_quarantined')]).toEqual([1, 1]);
 });
 
+function routeOf(plural, verb) {
+  if (verb === 'list' || plural === 'caller') return `/v1/${plural}`;
+  return verb === 'get' ? `/v1/${plural}/{id}` : `/v1/${plural}/{id}/${verb}`;
+}
+
 it('describes every route in OpenAPI, and every route that it describes answers', async () => {
   const { body: document } = await api.get('/openapi.json');
-  await api.create('described');
-  const verbs =
-    'register transition start stop pause resume retire release attach heartbeat detach wait health capabilities can events'.split(
-      ' ',
-    );
-  const talking = `create equip approve reject tell discover result send abort retry rename tag archive unarchive delete import claim heartbeat write upload finish release messages turns stream export blob events`;
+  const samples = await loadSamples();
+  const routes = [...samples, ...OTHER_SAMPLES].flatMap(({ plural, access }) =>
+    Object.keys(access).map((verb) => routeOf(plural, verb)),
+  );
+  expect(Object.keys(document.paths).sort()).toEqual(routes.sort());
+
+  await (await api.grant('denied', { role: 'viewer' })).command('described', 'stop');
+  await until(() => api.read('/v1/denials/denied/events'));
+  for (const { plural, firstCommand } of samples.filter(({ firstCommand }) => firstCommand)) {
+    const [verb, input] = firstCommand('described');
+    api.position = (await api.send('POST', `/v1/${plural}/described/${verb}`, JSON.stringify(input))).body.position;
+    await until(() => api.read(`/v1/${plural}/described`));
+    await until(() => api.read(`/v1/${plural}/described/events`));
+  }
+  // The system's commands need a log that is restored or damaged.
   const paths = Object.entries(document.paths).filter(([path]) => !path.startsWith('/v1/systems'));
-  expect(Object.keys(document.paths)).toEqual(
-    expect.arrayContaining(['/v1/systems/{id}/release', '/v1/systems/{id}/accept', '/v1/systems/{id}/remove']),
-  );
-  expect(paths.map(([path]) => path).sort()).toEqual(
-    [
-      '/v1/agents',
-      '/v1/agents/{id}',
-      '/v1/caller',
-      '/v1/events',
-      '/v1/findings',
-      ...['denials', 'tokens'].flatMap((plural) => ['', '/{id}', '/{id}/events'].map((path) => `/v1/${plural}${path}`)),
-      '/v1/tokens/{id}/create',
-      '/v1/tokens/{id}/revoke',
-      '/v1/views/{id}',
-      '/v1/views/{id}/rebuild',
-      ...verbs.map((verb) => `/v1/agents/{id}/${verb}`),
-      '/v1/conversations',
-      ...Object.entries({
-        runs: 'start cancel approve reject claim heartbeat advance plan begin attempt call ask reflect warn upload release log decisions trace calls blob events',
-        boards:
-          'create configure add edit remove unpark pop progress land release remote flush approve reject dismiss claim heartbeat resign bundle revise close recall tidy raise items bundles lineage events',
-        blueprints: 'publish record definition events',
-        memories: 'remember forget events',
-        personas: 'create change backstory delete events',
-        feedback: 'request retry delete blob events',
-        projects: 'create write save complete reopen delete stage events',
-      }).flatMap(([plural, verbs]) =>
-        ['', '/{id}', ...verbs.split(' ').map((verb) => `/{id}/${verb}`)].map((path) => `/v1/${plural}${path}`),
-      ),
-      ...['conversations', 'settings'].map((plural) => `/v1/${plural}/{id}`),
-      ...talking.split(' ').map((verb) => `/v1/conversations/{id}/${verb}`),
-      ...'change reset validate offer events'.split(' ').map((verb) => `/v1/settings/{id}/${verb}`),
-    ].sort(),
-  );
-  await (await api.grant('described', { role: 'viewer' })).command('described', 'stop');
-  await until(() => api.read('/v1/denials/described/events'));
-  await api.read('/v1/events');
-  await api.agent('described');
-  await api.send('POST', '/v1/conversations/described/create');
-  const definition = { id: 'described', goal: 'g', steps: [{ id: 's', skill: 's' }] };
-  await api.send('POST', '/v1/blueprints/described/publish', JSON.stringify({ definition }));
-  await api.send('POST', '/v1/runs/described/start', '{"blueprint":"described","pool":"none"}');
-  await api.send('POST', '/v1/boards/described/create');
-  await api.send('POST', '/v1/personas/described/create', '{"name":"n","pool":"none"}');
-  await api.send('POST', '/v1/feedback/described/request', '{"personas":["described"],"context":"c","pool":"none"}');
-  await api.send('POST', '/v1/projects/described/create', '{"stages":["s"]}');
-  api.position = (await api.send('POST', '/v1/memories/described/remember', '{"agent":"a","text":"t"}')).body.position;
-  for (const plural of ['runs', 'memories', 'boards', 'personas', 'feedback', 'projects'])
-    await api.read(`/v1/${plural}/described`);
-  await until(() => api.read('/v1/conversations/described'));
-  await until(() => api.read('/v1/conversations/described/events'));
   // After its delete, a conversation's other routes answer 404 too.
   for (const [path, operations] of paths.toSorted(([a], [b]) => a.endsWith('/delete') - b.endsWith('/delete'))) {
-    const { status } = await api.send(Object.keys(operations)[0].toUpperCase(), path.replace('{id}', 'described'));
+    const id = path.startsWith('/v1/denials') ? 'denied' : 'described';
+    const { status } = await api.send(Object.keys(operations)[0].toUpperCase(), path.replace('{id}', id));
     expect([path, status]).not.toEqual([path, 404]);
   }
   const { schema } = document.paths['/v1/agents/{id}/register'].post.requestBody.content['application/json'];

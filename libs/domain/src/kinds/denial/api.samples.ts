@@ -1,0 +1,9 @@
+import { ADMINS } from '@testing/samples';
+
+export const plural = 'denials';
+
+export const access = {
+  list: [ADMINS],
+  get: [ADMINS],
+  events: [ADMINS],
+};

@@ -1,0 +1,86 @@
+import { OPERATORS, READERS, RUNNERS, without } from '@testing/samples';
+
+export const plural = 'runs';
+
+export const needs = ['blueprint'];
+
+const lease = 'none';
+const digest = '0'.repeat(64);
+
+export const access = {
+  start: [OPERATORS, { blueprint: 'b' }],
+  cancel: [OPERATORS],
+  approve: [OPERATORS],
+  reject: [OPERATORS],
+  claim: [RUNNERS, { worker: 'w' }],
+  heartbeat: [RUNNERS, { lease }],
+  advance: [RUNNERS, { lease, to: 'loaded' }],
+  plan: [RUNNERS, { lease, by: 'model', decisions: [] }],
+  begin: [RUNNERS, { lease, index: 0, step: 's', skill: 's', attempt: 1 }],
+  attempt: [
+    RUNNERS,
+    {
+      lease,
+      step: 's',
+      skill: 's',
+      index: 0,
+      attempt: 1,
+      status: 'failed',
+      next: 'continue',
+      startedAt: '2026-01-01T00:00:00Z',
+      durationMs: 1,
+    },
+  ],
+  call: [
+    RUNNERS,
+    { lease, key: 'k', purpose: 'plan', provider: 'p', model: 'm', inputTokens: 1, outputTokens: 1, durationMs: 1 },
+  ],
+  ask: [RUNNERS, { lease, step: 's', kind: 'approval', message: '?' }],
+  reflect: [RUNNERS, { lease, by: 'rules', goalMet: true, summary: '', worked: [], failed: [], lessons: [] }],
+  warn: [RUNNERS, { lease, message: '!' }],
+  upload: [RUNNERS, { lease, digest, bytes: 0, offset: 0, base64: '' }],
+  release: [RUNNERS, { lease }],
+  list: [READERS],
+  get: [READERS],
+  log: [READERS],
+  decisions: [READERS],
+  trace: [READERS],
+  calls: [READERS],
+  blob: [READERS, { digest }],
+  events: [READERS],
+};
+
+export const firstCommand = (id) => ['start', { blueprint: id, pool: 'none' }];
+
+// An upload's text must be base64.
+export const notSentAwkwardly = ['upload'];
+
+export async function sendAwkwardly({ send, id, other, text, pool, ttlMs }) {
+  const start = { blueprint: id, pool, agent: 'runner', persistent: true, ...without('version', 'from', 'step') };
+  await send('start', start);
+  const step = { index: 0, step: 'toString', skill: 'constructor', attempt: 1 };
+  async function askFor(command) {
+    const { lease } = await command('claim', { pool, ttlMs });
+    for (const to of ['loaded', 'planning']) await command('advance', { lease, to, ...without('error') });
+    await command('plan', { lease, decisions: [{ step: step.step, skill: step.skill, reason: text(1024) }] });
+    await command('advance', { lease, to: 'executing', ...without('error') });
+    await command('ask', { lease, step: step.step, kind: 'approval' });
+  }
+  await askFor(send);
+  await send('approve', without('step'));
+  const { lease } = await send('claim', { pool, ttlMs });
+  const advance = (to) => send('advance', { lease, to, ...without('error') });
+  await send('begin', { lease, ...step });
+  await send('call', { lease, ...without('sequence') });
+  await send('warn', { lease, ...without('sequence') });
+  await send('attempt', { lease, ...step, status: 'succeeded', next: 'continue' });
+  await advance('reflecting');
+  await send('reflect', { lease });
+  await advance('persisted');
+  await advance('terminated');
+  const rejected = other('run', `${id}-rejected`);
+  await rejected('start', start);
+  await askFor(rejected);
+  await rejected('reject', without('step'));
+  await rejected('cancel');
+}
