@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { defineConfig } from 'eslint/config';
 import typescript from 'typescript-eslint';
+import { findCycle, noImportCycles } from './scripts/import-cycles.mjs';
 
 /** The tags that a project with each tag may import from. */
 const MAY_IMPORT = {
@@ -25,7 +26,7 @@ const NEST = { regex: '^@nestjs/', message: 'The SDK and the worker run without 
 
 /** Packages that a project with each tag must not import. */
 const BARRED = {
-  'scope:domain': { regex: '^(?!zod$|\\.)', message: 'The domain is pure: it imports only zod.' },
+  'scope:domain': { regex: '^(?!(zod|ms)$|\\.)', message: 'The domain is pure: it imports only zod and ms.' },
   'scope:sdk': NEST,
   'scope:worker': NEST,
   'scope:models': NEST,
@@ -46,11 +47,21 @@ const projects = ['apps', 'libs'].flatMap((parent) =>
   })),
 );
 
-const boundaries = projects.map(({ root, name, tags }) => {
+/** The names of the projects that a project may import. */
+function importableBy(name) {
+  const { tags } = projects.find((project) => project.name === name);
   const allowedTags = tags.flatMap((tag) => MAY_IMPORT[tag] ?? []);
-  const allowed = projects
-    .filter((other) => other.tags.some((tag) => allowedTags.includes(tag)))
-    .map((other) => other.name);
+  return projects.filter((other) => other.tags.some((tag) => allowedTags.includes(tag))).map((other) => other.name);
+}
+
+// An import between projects must be allowed above. So if what is allowed has no cycle, the projects have none.
+for (const { name } of projects) {
+  const cycle = findCycle(name, importableBy(name), importableBy);
+  if (cycle) throw new Error(`The tags allow a cycle of projects: ${cycle.join(' → ')}`);
+}
+
+const boundaries = projects.map(({ root, name, tags }) => {
+  const allowed = importableBy(name);
   const patterns = [
     {
       regex: `^@wakeline/(?!(${allowed.join('|')})$)`,
@@ -72,7 +83,9 @@ export default defineConfig(
   typescript.configs.recommendedTypeChecked,
   {
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
+    plugins: { wakeline: { rules: { 'no-import-cycles': noImportCycles } } },
     rules: {
+      'wakeline/no-import-cycles': 'error',
       eqeqeq: 'error',
       '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }],
     },

@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { build } from 'vite';
 import { bundle } from './bundle.mjs';
 
@@ -19,7 +20,7 @@ const NOT_INLINED = [
 /** Those that others load only if they are installed, and that we never ask them for. */
 const OPTIONAL =
   `pg-native class-validator class-transformer @nestjs/websockets @nestjs/platform-express @nestjs/typeorm
-  @nestjs/mongoose @nestjs/sequelize @nestjs/axios @mikro-orm/* @grpc/* @fastify/static @fastify/view @fastify/multipart
+  @nestjs/mongoose @nestjs/sequelize @nestjs/axios @mikro-orm/* @grpc/* @fastify/view @fastify/multipart
   kafkajs mqtt ioredis amqplib amqp-connection-manager`.split(/\s+/);
 
 /** @type {import('esbuild').Plugin} */
@@ -55,6 +56,10 @@ const [{ metafile }] = await Promise.all([
   }),
   build({ root: 'apps/dashboard', logLevel: 'warn' }),
 ]);
+// The gateway sends these copies to the browsers that accept gzip.
+for (const name of ['index.html', ...readdirSync('dist/dashboard/assets').map((asset) => `assets/${asset}`)]) {
+  writeFileSync(`dist/dashboard/${name}.gz`, gzipSync(readFileSync(`dist/dashboard/${name}`)));
+}
 chmodSync('dist/cli.js', 0o755);
 writeFileSync('dist/help.txt', execFileSync(process.execPath, ['dist/cli.js', '--help']));
 

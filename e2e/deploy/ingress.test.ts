@@ -109,7 +109,9 @@ describe('through a proxy that follows the routes', () => {
   });
 
   it("serves each of the dashboard's files, and the API's description", async () => {
-    const assets = readdirSync('dist/dashboard/assets').map((name) => `/assets/${name}`);
+    const assets = readdirSync('dist/dashboard/assets')
+      .filter((name) => !name.endsWith('.gz'))
+      .map((name) => `/assets/${name}`);
     for (const path of [...assets, '/openapi.json']) expect([path, await statusOf(url, path)]).toEqual([path, 200]);
   });
 

@@ -1,10 +1,13 @@
 import { InvalidArgumentError, type Command } from 'commander';
+import { formatISO } from 'date-fns/formatISO';
+import { parseISO } from 'date-fns/parseISO';
+import { subDays } from 'date-fns/subDays';
+import ms, { type StringValue } from 'ms';
 import { note } from './output.js';
 
-const UNIT_MS = { second: 1000, minute: 60_000, hour: 3_600_000, day: 86_400_000, week: 604_800_000 };
 const AGO = /^(\d+(?:\.\d+)?|an?) ?(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?) ago$/;
 const STAMP =
-  /^(\d{4}-\d\d-\d\d|today|yesterday)?(?:(?:^|t| )(\d\d?):(\d\d)(:\d\d(?:\.\d+)?)? ?(z|utc|[+-]\d\d:?\d\d)?)?$/;
+  /^(\d{4}-\d\d-\d\d|today|yesterday)?(?:(?:^|t| )(\d\d?):(\d\d)(:\d\d(?:\.\d+)?)? ?(z|utc|[+-](?:[01]\d|2[0-3]):?\d\d)?)?$/;
 
 /** A time as people type it, as the API takes it. One with no zone is local. Forms that can be read two ways are refused. */
 export function parseTime(typed: string, now = new Date()): string {
@@ -31,19 +34,17 @@ export function noteFuturePoints(command: Command): void {
 }
 
 function ago(text: string, now: Date): Date | undefined {
-  const [, count = '', unit = '?'] = AGO.exec(text) ?? [];
-  const ms = Object.entries(UNIT_MS).find(([name]) => name[0] === unit[0])?.[1];
-  return ms ? new Date(now.getTime() - (count.startsWith('a') ? 1 : Number(count)) * ms) : undefined;
+  const [, count, unit] = AGO.exec(text) ?? [];
+  if (!count) return undefined;
+  const duration = `${count.startsWith('a') ? 1 : count} ${unit}` as StringValue;
+  return new Date(now.getTime() - ms(duration));
 }
 
 function stamp(text: string, now: Date): Date | undefined {
   const match = text ? STAMP.exec(text) : null;
   if (!match) return undefined;
-  const [, day = 'today', hours = '0', minutes = '00', seconds = ':00', zone = ''] = match;
-  const named = new Date(Date.UTC(now.getFullYear(), now.getMonth(), now.getDate() - (day === 'yesterday' ? 1 : 0)));
-  const date = /\d/.test(day) ? day : named.toISOString().slice(0, 10);
-  // Date would take 30 February for a day in March.
-  if (new Date(date).toJSON()?.slice(0, 10) !== date) return undefined;
-  const offset = /^[zu]/.test(zone) ? 'Z' : zone.replace(/(\d\d):?(\d\d)/, '$1:$2');
-  return new Date(`${date}T${hours.padStart(2, '0')}:${minutes}${seconds}${offset}`);
+  const [, day = 'today', hours = '0', minutes = '00', seconds = '', zone = ''] = match;
+  const namedDay = day === 'yesterday' ? subDays(now, 1) : now;
+  const date = /\d/.test(day) ? day : formatISO(namedDay, { representation: 'date' });
+  return parseISO(`${date}T${hours.padStart(2, '0')}:${minutes}${seconds}${zone.replace(/z|utc/, 'Z')}`);
 }

@@ -1,3 +1,4 @@
+import ms, { type StringValue } from 'ms';
 import { z } from 'zod';
 import { idOf, type CloudEvent } from '../../core/event.js';
 import {
@@ -13,8 +14,6 @@ import {
 import { Id, Name, Text, Time } from '../../core/limits.js';
 import { adminQueries } from '../../core/query.js';
 import { Role } from '../../core/roles.js';
-
-const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
 const Grant = z.object({
   owner: z.string(),
@@ -88,8 +87,7 @@ const Revoke = z.strictObject({ reason: Text.optional().describe('Why, for the h
 /** Where the input has no hash, lifecycle has made the token, and its hash is the fact. */
 function create(input: z.output<typeof Create>, { id, nowMs, facts }: Context): Decision<TokenChange> {
   const { role, owner = id, agent = id, expiresIn, sha256 = facts as string } = input;
-  const lastsMs = parseInt(expiresIn) * (UNIT_MS[expiresIn.slice(-1)] ?? NaN);
-  const expiresAt = expiresIn === 'never' ? null : new Date(nowMs + lastsMs).toISOString();
+  const expiresAt = expiresIn === 'never' ? null : new Date(nowMs + ms(expiresIn as StringValue)).toISOString();
   return emit({ name: 'created', data: { owner, role, agent: role === 'agent' ? agent : null, expiresAt, sha256 } });
 }
 
