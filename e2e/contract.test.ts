@@ -236,3 +236,29 @@ it('describes every route in OpenAPI, and every route that it describes answers'
   );
   expect(new Set(refs)).toEqual(new Set(Object.keys(document.components.schemas)));
 });
+
+it("serves the dashboard's files, gzipped for a client that accepts that, and no other file", async () => {
+  const page = await api.get('/', { accept: 'text/html' });
+  const policy = { 'content-security-policy': expect.stringContaining("default-src 'none'") };
+  expect(page.headers).toMatchObject({
+    ...policy,
+    'content-type': 'text/html; charset=utf-8',
+    'cache-control': 'no-cache',
+  });
+  const [script] = /\/assets\/[^"]+\.js/.exec(page.body);
+  const [plain, packed] = [await api.get(script), await fetch(api.url + script)];
+  expect(plain.headers).toMatchObject({
+    ...policy,
+    'content-type': expect.stringContaining('javascript'),
+    'cache-control': 'max-age=31536000, immutable',
+    'x-content-type-options': 'nosniff',
+  });
+  expect([plain.headers['content-encoding'], packed.headers.get('content-encoding')]).toEqual([undefined, 'gzip']);
+  expect(await packed.text()).toBe(plain.body);
+  for (const path of ['/', script]) {
+    const head = await fetch(api.url + path, { method: 'HEAD', headers: { accept: 'text/html' } });
+    expect([head.status, await head.text()]).toEqual([200, '']);
+  }
+  for (const path of ['/assets/missing.js', '/assets/..%2F..%2Fcli.js', `${script}.gz`])
+    expect((await api.get(path)).body).toMatchObject({ status: 404, reason: 'unknown_route' });
+});

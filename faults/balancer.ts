@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defer } from '../testing/scope.js';
-import type { Member } from './cluster.js';
+import type { Member } from './member.js';
 import type { Random } from './random.js';
 
 const PROBE_MS = 200;

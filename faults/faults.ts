@@ -3,9 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { STREAM, type Log } from '@wakeline/log';
 import { isStuck } from '../testing/disk.js';
 import { until } from '../testing/until.js';
-import type { Cluster, Member, NodeDisk } from './cluster.js';
+import type { Cluster, NodeDisk } from './cluster.js';
 import { cutHoldersOff } from './cut-off.js';
 import type { Link } from './link.js';
+import type { Member } from './member.js';
 import type { Random } from './random.js';
 
 const BALLAST = 'BALLAST';

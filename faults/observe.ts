@@ -5,9 +5,10 @@ import { Client } from '@wakeline/sdk';
 import { wakeline } from '../testing/child.js';
 import { ADMIN_TOKEN } from '../testing/stack.js';
 import { until } from '../testing/until.js';
-import type { Cluster, Member } from './cluster.js';
+import type { Cluster } from './cluster.js';
 import { copiesAreCurrent } from './faults.js';
 import type { Stored, Violation } from './history.js';
+import type { Member } from './member.js';
 
 export const RECOVERY_MS = 60_000;
 

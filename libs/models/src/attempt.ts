@@ -1,7 +1,7 @@
+import type { Chosen } from './chosen.js';
 import { Silence, Unfinished } from './diagnosis.js';
 import { resultOf } from './ending.js';
-import type { Generated, Generation } from './generate.js';
-import type { Chosen } from './models.js';
+import type { Generated, Generation } from './generation.js';
 import { onBytes } from './provider-fetch.js';
 import { ReplyCollector } from './reply-collector.js';
 import { callOptionsFor } from './requests/call-options.js';

@@ -1,8 +1,8 @@
 import type { EmbeddingModelV3 } from '@ai-sdk/provider';
 import { MAX_DIMENSIONS, toVector } from '@wakeline/domain';
 import { abortable, withDeadline } from '@wakeline/sdk';
+import type { Chosen } from './chosen.js';
 import { failureOf } from './failures.js';
-import type { Chosen } from './models.js';
 
 const TIMEOUT_MS = 30_000;
 

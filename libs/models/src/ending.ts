@@ -1,6 +1,6 @@
 import type { LanguageModelV3StreamPart } from '@ai-sdk/provider';
 import { BadReply, Unfinished } from './diagnosis.js';
-import type { Generated } from './generate.js';
+import type { Generated } from './generation.js';
 import { jsonObjectIn } from './provider-data.js';
 import type { ReplyCollector } from './reply-collector.js';
 import { asCount } from './usage.js';

@@ -1,8 +1,8 @@
 import type { LanguageModelV3Prompt } from '@ai-sdk/provider';
 import { shorten } from '@wakeline/domain';
 import { AgentError } from '@wakeline/worker';
+import type { Chosen } from './chosen.js';
 import { BadReply, chainOf, diagnose, wordsOf } from './diagnosis.js';
-import type { Chosen } from './models.js';
 import { withoutQuotes } from './prompt-text.js';
 
 /** The provider refused something in the prompt, and would do so again. */

@@ -1,40 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { attempt } from './attempt.js';
+import type { Chosen } from './chosen.js';
 import { diagnose, type Trouble } from './diagnosis.js';
 import { failureOf } from './failures.js';
+import type { Generation, Generated } from './generation.js';
 import { lostInputWarning } from './lost-input.js';
-import type { Chosen } from './models.js';
-import type { ReplyPart } from './provider-data.js';
-import type { ModelRequest } from './requests/request.js';
 import { lowerLimit } from './usage.js';
 
 export { ContextTooLong } from './failures.js';
-
-export interface Generation extends ModelRequest {
-  signal: AbortSignal;
-  /** More of the answer, which is never reasoning. What this throws ends the generation, and is rethrown as it is. */
-  onText(delta: string): void;
-  /** More of the reasoning, where the provider shows it. This may throw too. */
-  onReasoning?(delta: string): void;
-}
-
-export interface ToolCall {
-  toolName: string;
-  /** JSON text, as the model wrote it. */
-  input: string;
-  /** Whether the reply reached its limit before this input was complete. */
-  cut?: boolean;
-}
-
-export interface Generated {
-  calls?: ToolCall[];
-  /** The reply's reasoning, text and calls, in order. */
-  parts: ReplyPart[];
-  finishReason: string;
-  inputTokens: number | undefined;
-  outputTokens: number | undefined;
-  warning?: string | undefined;
-}
 
 const PATIENCE = { tries: 4, backoffMs: 500, maxWaitMs: 60_000, silenceMs: 300_000 };
 export type Patience = typeof PATIENCE;

@@ -11,6 +11,7 @@ import {
 import { AgentError } from '@wakeline/worker';
 import { LRUCache } from 'lru-cache';
 import { checkProvider } from './check.js';
+import type { Chosen } from './chosen.js';
 import { CLIENTS, type Connection, type RemoteProvider } from './clients.js';
 import { credentialsOf } from './credentials.js';
 import { echo } from './echo.js';
@@ -26,16 +27,6 @@ export interface ModelsOptions {
   model?: LanguageModelV3 | undefined;
   embeddingModel?: EmbeddingModelV3 | undefined;
   fallback?: Provider | undefined;
-}
-
-export interface Chosen {
-  provider: Provider;
-  modelId: string;
-  model: LanguageModelV3;
-  /** Changes with the provider, model, region or that provider's key. It means nothing to another process. */
-  fingerprint: string;
-  /** Removes every known key, also one that was just replaced. */
-  redact(text: string): string;
 }
 
 /** A plain hash would let its reader test guesses at a weak key. */

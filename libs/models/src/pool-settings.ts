@@ -1,7 +1,8 @@
 import { messageOf, type ProviderCheck, type SettingsSummary } from '@wakeline/domain';
 import { Bell, type CallOptions } from '@wakeline/sdk';
 import type { WorkerContext } from '@wakeline/worker';
-import type { Chosen, Models } from './models.js';
+import type { Chosen } from './chosen.js';
+import type { Models } from './models.js';
 import { ProviderChecks } from './provider-checks.js';
 
 const OFFER_MS = 2000;

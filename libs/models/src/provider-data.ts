@@ -1,7 +1,7 @@
 import type { SharedV3ProviderMetadata } from '@ai-sdk/provider';
 import { asName, isObject } from '@wakeline/domain';
 import { z } from 'zod';
-import type { Chosen } from './models.js';
+import type { Chosen } from './chosen.js';
 
 export type Author = Pick<Chosen, 'provider' | 'modelId'>;
 

@@ -1,7 +1,7 @@
 import type { LanguageModelV3StreamPart, SharedV3ProviderMetadata } from '@ai-sdk/provider';
 import { CONVERSATION_LIMITS } from '@wakeline/domain';
 import { BadReply } from './diagnosis.js';
-import type { Generation, ToolCall } from './generate.js';
+import type { Generation, ToolCall } from './generation.js';
 import type { ReplyPart } from './provider-data.js';
 import { reasoningFieldIn } from './requests/openai-compatible.js';
 import { ThinkTagSplitter, type Split } from './think-tags.js';

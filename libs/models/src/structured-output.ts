@@ -1,8 +1,9 @@
 import type { JSONSchema7, JSONSchema7Definition } from '@ai-sdk/provider';
 import type { Provider } from '@wakeline/domain';
 import { AgentError } from '@wakeline/worker';
-import { ContextTooLong, generate, type Generated, type Generation } from './generate.js';
-import type { Chosen } from './models.js';
+import type { Chosen } from './chosen.js';
+import { ContextTooLong, generate } from './generate.js';
+import type { Generated, Generation } from './generation.js';
 
 /** Any JSON value but a string, which would let a model's prose pass for an answer. */
 export const ANY_JSON: JSONSchema7 = {

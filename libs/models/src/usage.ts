@@ -1,6 +1,6 @@
 import type { Attributes } from '@opentelemetry/api';
+import type { Chosen } from './chosen.js';
 import type { Diagnosis } from './diagnosis.js';
-import type { Chosen } from './models.js';
 
 /** A model that is sent no limit keeps to its own limit, which is below this many tokens. */
 const LONGEST_REPLY_TOKENS = 131_072;

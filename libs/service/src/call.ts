@@ -1,9 +1,7 @@
 import type { Msg } from '@nats-io/transport-node';
-import { actionOf, COMMANDS, findCommand, findKind, findQuery, HEADER, Id, QUERY } from '@wakeline/domain';
-import { spanOf, validate, WakelineError, type Action, type Caller } from '@wakeline/domain';
+import { actionOf, checkMessageSize, COMMANDS, findCommand, findKind, findQuery, HEADER, Id } from '@wakeline/domain';
+import { parseBody, QUERY, spanOf, validate, WakelineError, type Action, type Caller } from '@wakeline/domain';
 import type { z } from 'zod';
-import type { Credentials } from './access/access.js';
-import { inputOf } from './requests.js';
 
 /** What a handler of a command or a query is given, once the caller has been admitted and the input checked. */
 export interface Call<Input = unknown> {
@@ -45,4 +43,14 @@ export function readCall(message: Msg): { action: Action; input(): unknown } {
   const id = validate(Id, middle.join('.'), 'id');
   const { role, input } = findCommand(kind, verb);
   return { action: { kind: kind.name, verb, role, id }, input: () => inputOf(message, input) };
+}
+
+export interface Credentials {
+  authorization: string | undefined;
+  traceparent: string | undefined;
+}
+
+export function inputOf<S extends z.ZodType>(message: Msg, schema: S): z.output<S> {
+  checkMessageSize('The request', message.data.length);
+  return validate(schema, parseBody(message.data));
 }

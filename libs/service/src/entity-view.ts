@@ -4,10 +4,10 @@ import { MessagePattern } from '@nestjs/microservices';
 import type { Kind, One } from '@wakeline/domain';
 import type { Log } from '@wakeline/log';
 import type { z } from 'zod';
-import type { Call } from './call.js';
+import { type Call, inputOf } from './call.js';
 import { Connection } from './connection.js';
 import type { Host } from './host.js';
-import { askPast, inputOf, OnQuery, WATCHED, Watching } from './requests.js';
+import { askPast, OnQuery, WATCHED, Watching } from './requests.js';
 import { hostView, type Hosted, type View } from './view.js';
 
 interface EntityView<State> extends View {

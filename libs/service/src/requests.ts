@@ -1,6 +1,6 @@
 import { errors, headers, type Msg, type MsgHdrs, type NatsConnection } from '@nats-io/transport-node';
 import { MessagePattern } from '@nestjs/microservices';
-import { checkMessageSize, INTERNAL, messageOf, parseBody, querySubject, validate } from '@wakeline/domain';
+import { INTERNAL, messageOf, querySubject } from '@wakeline/domain';
 import { COMMANDS, answerOf, Id, onlyOwner, scopeOf, Upload, WakelineError } from '@wakeline/domain';
 import { z } from 'zod';
 import type { Call } from './call.js';
@@ -57,11 +57,6 @@ export function mayAnswer({ reply = '' }: Msg): boolean {
 
 export function OnQuery(kind: string, verb: string): MethodDecorator {
   return MessagePattern(querySubject(kind, verb));
-}
-
-export function inputOf<S extends z.ZodType>(message: Msg, schema: S): z.output<S> {
-  checkMessageSize('The request', message.data.length);
-  return validate(schema, parseBody(message.data));
 }
 
 /** Asks another service. Its own errors come back as a message; only a failure to reach it is thrown. */

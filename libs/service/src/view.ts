@@ -5,8 +5,8 @@ import { Position, viewSubject, type ViewStatus } from '@wakeline/domain';
 import { Log } from '@wakeline/log';
 import { Gauge } from 'prom-client';
 import { z } from 'zod';
+import { inputOf } from './call.js';
 import { Host } from './host.js';
-import { inputOf } from './requests.js';
 import type { ServiceDefinition } from './start.js';
 
 const Digests = z.object({

@@ -3,15 +3,7 @@ import type { Command } from 'commander';
 import { BOARD_VERBS } from '../boards/commands.js';
 import { repeated } from '../flags.js';
 import { keepSpellings, withSpellings } from '../runs/context.js';
-
-export interface SpecialVerb {
-  /** Fields of its input that get no flag. */
-  without?: string[];
-  /** In place of `<id>`. */
-  argument?: [name: string, help: string];
-  options?(command: Command): void;
-  run(id: string, input: object, flags: object): Promise<void>;
-}
+import type { SpecialVerb } from './verb.js';
 
 const conversation: Record<string, SpecialVerb> = {
   send: {

@@ -1,6 +1,6 @@
 import { board } from '@wakeline/domain';
 import { Option, type Command } from 'commander';
-import type { SpecialVerb } from '../api/special-verbs.js';
+import type { SpecialVerb } from '../api/verb.js';
 import { retryOption, subcommand, takeOverOption, ttlOption, whenCutOffOption, wholeNumber } from '../flags.js';
 
 const DAY_MS = 86_400_000;

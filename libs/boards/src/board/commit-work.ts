@@ -5,7 +5,7 @@ import type { Git } from '../git/git.js';
 import { changesIn, pathsOf, type Change } from '../git/status.js';
 import { isAtLocalCommit, submodulesOf } from '../git/submodules.js';
 import type { Baseline } from './baseline.js';
-import { someOf } from './land.js';
+import { someOf } from './some-of.js';
 
 /** The file or folder that git keeps during an operation, and that operation's command. */
 const UNFINISHED = {

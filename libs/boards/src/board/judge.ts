@@ -7,7 +7,6 @@ import type { Clone } from '../git/clone.js';
 import { commandLine } from '../git/git.js';
 import { inWorktree } from '../git/worktrees.js';
 import type { Board } from './board.js';
-import type { Round } from './round.js';
 import { Overtaken } from './troubles.js';
 
 export const DEFAULT_TIMEOUT_MS = 3_600_000;
@@ -25,7 +24,9 @@ export interface CheckOptions {
   timeoutMs?: number | undefined;
 }
 
-interface Asking extends Pick<Round, 'isOvertaken'> {
+interface Asking {
+  /** Whether an unblocker waits, and so a running check must stop. */
+  isOvertaken?: (() => Promise<boolean>) | undefined;
   /** An earlier result in this state doesn't count, and the check runs again. */
   distrust?: Checks['state'] | undefined;
 }

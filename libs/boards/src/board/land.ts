@@ -4,21 +4,13 @@ import { changesIn, pathsOf } from '../git/status.js';
 import { attemptAt, HELD, type Board } from './board.js';
 import { mirrorNow } from './labels.js';
 import { pushWork, tidyCheckout } from './pop.js';
-
-const SHOWN_FILES = 10;
+import { someOf } from './some-of.js';
 
 /** The work can't land as it is. The message says what to do. */
 export class NotLandable extends WakelineError {
   constructor(reason: string, detail: string) {
     super('conflict', detail, { reason });
   }
-}
-
-export function someOf(files: readonly string[]): string {
-  return (
-    files.slice(0, SHOWN_FILES).join(', ') +
-    (files.length > SHOWN_FILES ? `, and ${files.length - SHOWN_FILES} more` : '')
-  );
 }
 
 export function conflictAdvice(base: string, files: readonly string[]): string {

@@ -1,9 +1,10 @@
 import { isAmended } from '@wakeline/domain';
 import { build, rebase } from './build.js';
 import { hasSameChanges } from './changes.js';
-import { conflictAdvice, someOf } from './land.js';
+import { conflictAdvice } from './land.js';
 import type { OpenBundle } from './open-bundle.js';
 import type { Round } from './round.js';
+import { someOf } from './some-of.js';
 
 /** Makes a bundle again, on the base as it is now. It says whether the bundle is worth another look. */
 export async function remake(round: Round, bundle: OpenBundle): Promise<boolean> {

@@ -7,9 +7,10 @@ import { isRefused, type Clone } from '../git/clone.js';
 import { GitError } from '../git/git.js';
 import { attemptAt, Board, HELD, type BoardOptions } from './board.js';
 import { DEFAULT_TIMEOUT_MS } from './judge.js';
-import { land, NotLandable, someOf } from './land.js';
+import { land, NotLandable } from './land.js';
 import { pop, pushWork, report, type Taken } from './pop.js';
 import { promptFor } from './prompt.js';
+import { someOf } from './some-of.js';
 import { Workshop } from './workshop.js';
 
 const REPORT_MS = 15_000;

@@ -8,8 +8,8 @@ import { changesIn, isUntracked, pathsOf, type Change } from '../git/status.js';
 import { updateSubmodules } from '../git/submodules.js';
 import { Baseline } from './baseline.js';
 import { commitWork, type Place } from './commit-work.js';
-import { someOf } from './land.js';
 import { SetupFiles, type HiddenChanges } from './setup-files.js';
+import { someOf } from './some-of.js';
 
 /** It marks a worktree as set up, and has a pattern for each thing that the setup made. */
 const SET_UP = 'wakeline-set-up';

@@ -1,6 +1,5 @@
-import { isApproved, WakelineError, type BoardSummary } from '@wakeline/domain';
+import { isApproved, WakelineError, type BoardSummary, type BoardBundle } from '@wakeline/domain';
 import type { Secrets } from '@wakeline/worker';
-import type { Board } from '../board/board.js';
 import type { Clone } from '../git/clone.js';
 import type { Effects } from '../git/git.js';
 import type { Forge, ForgeAccess } from './forge.js';
@@ -23,7 +22,7 @@ export interface ForgeOptions extends Effects {
 
 /** The address comes from this machine's own clone or configuration. One from the board could lead its token anywhere. */
 export async function openForge(
-  board: Board,
+  board: { summary(): Promise<BoardSummary>; bundles(): Promise<BoardBundle[]> },
   summary: BoardSummary,
   clone: Clone,
   secrets: Secrets,

@@ -13,13 +13,11 @@ import {
   type Chosen,
 } from '@wakeline/models';
 import { AgentError } from '@wakeline/worker';
-import type { z } from 'zod';
 import { promptFor, type Prompt } from '../agents/prompt.js';
 import type { Tool } from '../tools/tool.js';
 import { callsFor, checkCutCalls } from './calls.js';
 import type { DraftWriter } from './draft-writer.js';
-
-export type Report = Omit<z.input<typeof conversation.commands.finish.input>, 'lease' | 'text' | 'written'>;
+import type { Report } from './report.js';
 
 export interface Question {
   conversation: string;

@@ -5,7 +5,7 @@ import { withDeadline } from '@wakeline/sdk';
 import { AgentError } from '@wakeline/worker';
 import type { Tool, ToolContext } from '../tools/tool.js';
 import type { Toolbox } from '../tools/toolbox.js';
-import type { Report } from './answer.js';
+import type { Report } from './report.js';
 
 const CUT = '\n[Some was left out]\n';
 /** The input of a call that was cut off can be as long as a whole reply, so only its beginning is kept. */

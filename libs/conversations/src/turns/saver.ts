@@ -1,9 +1,9 @@
 import { conversation as kind, deflate, isError, jsonBytes } from '@wakeline/domain';
 import { pause } from '@wakeline/sdk';
 import { AgentError, elapsedMs, logError, upload, type WorkerContext } from '@wakeline/worker';
-import type { Report } from './answer.js';
 import type { DraftWriter } from './draft-writer.js';
 import type { TurnLease } from './lease.js';
+import type { Report } from './report.js';
 
 const RETRIES = 3;
 const MAX_UNSAVED = 100;

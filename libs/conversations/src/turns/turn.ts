@@ -7,10 +7,11 @@ import { AgentError, elapsedMs, logError, sha256, type Job, type WorkerContext }
 import { type ConversationAgent } from '../agents/conversation-agent.js';
 import type { AgentPool } from '../agents/pool.js';
 import type { Tool } from '../tools/tool.js';
-import { answer, type Report } from './answer.js';
+import { answer } from './answer.js';
 import { runCall } from './calls.js';
 import { DraftWriter } from './draft-writer.js';
 import { TurnLease } from './lease.js';
+import type { Report } from './report.js';
 import type { Saver } from './saver.js';
 
 const ERROR_CHARS = 1024;

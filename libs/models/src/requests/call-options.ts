@@ -1,6 +1,6 @@
 import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
 import type { Provider } from '@wakeline/domain';
-import type { Chosen } from '../models.js';
+import type { Chosen } from '../chosen.js';
 import { forBedrock } from './bedrock.js';
 import { forAnthropic } from './claude.js';
 import { forGemini } from './gemini.js';

@@ -1,10 +1,10 @@
 import { LIMITS, type Page } from '@wakeline/domain';
 import type { CallOptions } from './api.js';
-import type { BaseClient } from './base.js';
+import type { ClientCalls } from './calls.js';
 
 /** The items of each page of a list, to its end. */
 export async function* pages<Item>(
-  client: BaseClient,
+  client: ClientCalls,
   kind: string,
   verb: string,
   input: object,
@@ -24,7 +24,7 @@ export async function* pages<Item>(
 }
 
 export async function readAll<Item>(
-  client: BaseClient,
+  client: ClientCalls,
   kind: string,
   verb: string,
   input: object,
@@ -36,6 +36,6 @@ export async function readAll<Item>(
 }
 
 /** The position of the audit trail's last event, or 0. */
-export async function latestPosition(client: BaseClient, options?: CallOptions): Promise<number> {
+export async function latestPosition(client: ClientCalls, options?: CallOptions): Promise<number> {
   return (await client.events({ newestFirst: true, limit: 1 }, options)).items[0]?.position ?? 0;
 }

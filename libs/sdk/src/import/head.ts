@@ -8,7 +8,8 @@ import {
   Mode,
   quote,
 } from '@wakeline/domain';
-import { extraOf, invalid, type Fields } from './message.js';
+import { invalid, type Fields } from './fields.js';
+import { extraOf } from './message.js';
 import { readTime } from './time.js';
 
 /** All of a record but its id and its messages, as the import command takes it. */

@@ -1,6 +1,6 @@
 import { counted, isError, messageOf, WakelineError } from '@wakeline/domain';
 import { Semaphore } from 'async-mutex';
-import type { BaseClient } from '../client/base.js';
+import type { ClientCalls } from '../client/calls.js';
 import { labelOf, readRecord } from './record.js';
 import { findRecords } from './records.js';
 import type { Source } from './source.js';
@@ -28,7 +28,7 @@ export interface ImportReport {
 }
 
 export async function importAll(
-  client: BaseClient,
+  client: ClientCalls,
   source: Source,
   { pool, onProgress }: ImportOptions,
 ): Promise<ImportReport> {

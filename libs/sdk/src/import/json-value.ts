@@ -1,6 +1,6 @@
 import { LIMITS, measureJson, messageOf, parseExact, WakelineError } from '@wakeline/domain';
+import { invalid } from './fields.js';
 import { walk } from './json-walk.js';
-import { invalid } from './message.js';
 import type { Source, Span } from './source.js';
 
 export const MAX_VALUES = 500_000;

@@ -1,6 +1,6 @@
 import { messageOf, quote } from '@wakeline/domain';
 import { jsonParser, type Token } from 'stream-json/core/parser.js';
-import { invalid } from './message.js';
+import { invalid } from './fields.js';
 import type { Source } from './source.js';
 
 const MAX_DEPTH = 1000;

@@ -1,17 +1,6 @@
-import {
-  blobRefsIn,
-  canonical,
-  isObject,
-  MessageDetails,
-  quote,
-  stringifyExact,
-  WakelineError,
-} from '@wakeline/domain';
-import type { Message } from '@wakeline/domain';
+import { blobRefsIn, canonical, isObject, MessageDetails, quote, stringifyExact } from '@wakeline/domain';
 import { callsOfOpenAi } from './applications/openai.js';
-
-export type Fields = Record<string, unknown>;
-export type OldMessage = Omit<Message, 'index' | 'at' | 'by'>;
+import { type Fields, type OldMessage, invalid } from './fields.js';
 
 const SPELLINGS = new Map<string, OldMessage['role']>([
   ['user', 'user'],
@@ -30,10 +19,6 @@ const NEAREST = new Map<string, OldMessage['role']>([
   ['developer', 'user'],
   ['function', 'tool'],
 ]);
-
-export function invalid(detail: string): never {
-  throw new WakelineError('validation', detail);
-}
 
 export function extraOf(fields: Fields): string | undefined {
   const text = stringifyExact(fields);

@@ -2,9 +2,10 @@ import { sha256 } from '@noble/hashes/sha2.js';
 import { bytesToHex, utf8ToBytes } from '@noble/hashes/utils.js';
 import { canonical, idFrom, jsonBytes, LargeNumber, LIMITS, titleFrom } from '@wakeline/domain';
 import { fromApplication } from './applications/index.js';
+import { invalid, type Fields, type OldMessage } from './fields.js';
 import { readHead, type Head } from './head.js';
 import { messagesAt, parse, parseWhole, tooLarge } from './json-value.js';
-import { invalid, isFromUser, readMessage, type Fields, type OldMessage } from './message.js';
+import { isFromUser, readMessage } from './message.js';
 import type { Found } from './records.js';
 import type { Source, Span } from './source.js';
 

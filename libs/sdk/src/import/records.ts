@@ -1,7 +1,7 @@
 import { messageOf, quote } from '@wakeline/domain';
+import { invalid } from './fields.js';
 import { MAX_VALUES, tooManyValues } from './json-value.js';
 import { walk } from './json-walk.js';
-import { invalid } from './message.js';
 import type { Source, Span } from './source.js';
 
 const HISTORY = 'conversationHistory';

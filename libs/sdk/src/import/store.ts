@@ -1,7 +1,7 @@
 import { conversation, CONVERSATION_LIMITS, isError, jsonBytes, v2Message, type Message } from '@wakeline/domain';
-import type { BaseClient } from '../client/base.js';
+import type { ClientCalls } from '../client/calls.js';
 import { pages } from '../client/pages.js';
-import type { OldMessage } from './message.js';
+import type { OldMessage } from './fields.js';
 import type { OldRecord } from './record.js';
 
 const PART_BYTES = 256 * 1024;
@@ -12,7 +12,7 @@ interface Part {
 }
 
 /** Sends whatever of a record is not there yet. */
-export async function store(client: BaseClient, record: OldRecord, pool: string | undefined): Promise<void> {
+export async function store(client: ClientCalls, record: OldRecord, pool: string | undefined): Promise<void> {
   const { id, head, fingerprint, total } = record;
   let stored = 0;
   try {
@@ -46,7 +46,7 @@ function* partsOf(record: OldRecord): Generator<Part> {
 }
 
 /** An export has another fingerprint than the conversation that it came from, which may have none. */
-async function hasSameMessages(client: BaseClient, record: OldRecord): Promise<boolean> {
+async function hasSameMessages(client: ClientCalls, record: OldRecord): Promise<boolean> {
   const { id, total } = record;
   const { messageCount, state } = await client.conversations.get(id);
   if (messageCount !== total || state === 'importing') return false;

@@ -1,5 +1,5 @@
 import { stringifyExact, quote, Time } from '@wakeline/domain';
-import { invalid } from './message.js';
+import { invalid } from './fields.js';
 
 /** As seconds these are the years 1973 to 5138, and as milliseconds the three years before. */
 const SECONDS = { from: 1e8, to: 1e11 };

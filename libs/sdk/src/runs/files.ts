@@ -1,7 +1,7 @@
 import { entriesOf, run, type Attempted, type Inflated, type RunData, type RunRecord } from '@wakeline/domain';
 import { Document, visit } from 'yaml';
 import type { CallOptions } from '../client/api.js';
-import type { BaseClient } from '../client/base.js';
+import type { ClientCalls } from '../client/calls.js';
 import { fromJson, memoryFromLog, outputOf, runHistory } from './history.js';
 
 export type RunFiles = Record<
@@ -13,7 +13,7 @@ export type RunFiles = Record<
 const UNPRINTABLE = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
 /** They come from events alone, with no clock and no view's own rows, so they are the same whenever they are made. */
-export async function runFiles(client: BaseClient, id: string, options: CallOptions): Promise<RunFiles> {
+export async function runFiles(client: ClientCalls, id: string, options: CallOptions): Promise<RunFiles> {
   const parts = { log: [] as object[], decisions: [] as object[], trace: [] as object[], calls: [] as object[] };
   const seen: { [Name in 'initialized' | 'loaded' | 'reflected' | 'persisted']?: RunData<Name> } = {};
   let state: RunRecord | undefined;

@@ -2,12 +2,12 @@ import { eventType, inflate, LIMITS, nestsDeeperThan, readChange, run, unless, W
 import type { Attempted, CloudEvent, HistoryItem, Inflated, MemoryChange, RunChange } from '@wakeline/domain';
 import type { CallOptions } from '../client/api.js';
 import { blobReader } from '../client/blobs.js';
-import type { BaseClient } from '../client/base.js';
+import type { ClientCalls } from '../client/calls.js';
 import { pages } from '../client/pages.js';
 
 /** A run's events in order, or only those of one name, with the text of their blobs in place. */
 export async function* runHistory(
-  client: BaseClient,
+  client: ClientCalls,
   id: string,
   options: CallOptions = {},
   only?: RunChange['name'],
@@ -42,7 +42,7 @@ export function fromJson(text: string): unknown {
 }
 
 /** A memory as its own event has it. */
-export async function memoryFromLog(client: BaseClient, id: string, options: CallOptions): Promise<object> {
+export async function memoryFromLog(client: ClientCalls, id: string, options: CallOptions): Promise<object> {
   const page = await client.memories.events(id, { limit: 1 }, options).catch(unless('not_found'));
   const event = page?.items[0]?.event;
   if (event?.type !== eventType('memory', 'remembered')) return { id, forgotten: true };

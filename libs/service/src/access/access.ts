@@ -12,6 +12,7 @@ import {
 } from '@wakeline/domain';
 import type { Action, Caller, Visibility } from '@wakeline/domain';
 import { sha256, type Log } from '@wakeline/log';
+import type { Credentials } from '../call.js';
 import type { Host } from '../host.js';
 import { traceFields } from '../tracing.js';
 import { Buckets } from './buckets.js';
@@ -28,11 +29,6 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 const ANYONE: Caller = { authtype: 'unauthenticated', authid: 'unauthenticated', role: 'admin' };
 const FIRST_ADMIN: Caller = { authtype: 'api_key', authid: 'bootstrap', role: 'admin' };
 const WORKER: Caller = { authtype: 'api_key', authid: 'worker', role: 'worker' };
-
-export interface Credentials {
-  authorization: string | undefined;
-  traceparent: string | undefined;
-}
 
 /** Pods of one service account share an owner, and must not share a limit. */
 export function limitKeyOf({ tokenid, authid, agent }: Caller): string {

@@ -15,10 +15,11 @@ import {
 } from '@wakeline/domain';
 import { abortable, pause } from '@wakeline/sdk';
 import { RunFailure, type SkillCall } from '../skills/skill.js';
+import { budgetSpent, failureFrom } from './failures.js';
 import { contextOf, inputOf, invoke, renderBoth, type Both, type Invocation } from './invoke.js';
 import { spelledResultOf, type Attempt } from './progress.js';
 import type { Reuse } from './reuse.js';
-import { budgetSpent, failed, failureFrom, MAX_LOST, workersLost, type Scopes, type Work } from './work.js';
+import { failed, MAX_LOST, workersLost, type Scopes, type Work } from './work.js';
 
 const DEFAULTS = { retries: 0, backoffMs: 500, timeoutMs: 600_000, approval: false, onFailure: 'fail' } as const;
 const MAX_BACKOFF_MS = 60_000;

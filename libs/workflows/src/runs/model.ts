@@ -27,8 +27,8 @@ import { withDeadline } from '@wakeline/sdk';
 import { elapsedMs, type Secrets } from '@wakeline/worker';
 import { z } from 'zod';
 import { RunFailure } from '../skills/skill.js';
+import { budgetSpent, failureFrom } from './failures.js';
 import type { Journal } from './journal.js';
-import { budgetSpent, failureFrom } from './work.js';
 
 const JSON_TRIES = 3;
 const EMBEDDED_CHARS = 6000;

@@ -1,7 +1,8 @@
 import { asText, counted, quote, shorten, type Reflected, type Rule } from '@wakeline/domain';
 import { z } from 'zod';
 import { type StepResult } from '../skills/skill.js';
-import { failureFrom, MAX_LOST, workersLost, type Work } from './work.js';
+import { failureFrom } from './failures.js';
+import { MAX_LOST, workersLost, type Work } from './work.js';
 
 const NOTES = 32;
 const NOTE_CHARS = 512;

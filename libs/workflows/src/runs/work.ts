@@ -1,16 +1,9 @@
-import {
-  idOf,
-  messageOf,
-  shorten,
-  WakelineError,
-  type Failure,
-  type MemorySummary,
-  type TemplateScope,
-} from '@wakeline/domain';
+import { idOf, WakelineError, type Failure, type MemorySummary, type TemplateScope } from '@wakeline/domain';
 import type { Client, Logger } from '@wakeline/sdk';
 import { AgentError, type Secrets } from '@wakeline/worker';
 import { RunFailure, type SkillContext, type SkillHooks } from '../skills/skill.js';
 import type { RunSkills } from '../skills/skills.js';
+import { failureFrom } from './failures.js';
 import type { Journal } from './journal.js';
 import type { RunModel } from './model.js';
 import { dictionary, type Progress } from './progress.js';
@@ -66,12 +59,6 @@ export function scopesOf(progress: Progress, recalled: readonly MemorySummary[],
   return { real, recorded: recalled.length > 0 ? scope(({ id }) => `[memory ${id}]`) : real };
 }
 
-/** Any error as the log may have it. */
-export function failureFrom(error: unknown, secrets: Secrets, otherwise = 'skill_failed'): Failure {
-  const reason = error instanceof RunFailure ? error.reason : error instanceof AgentError ? 'model_failed' : otherwise;
-  return { reason, message: shorten(secrets.redact(messageOf(error))) };
-}
-
 /** The same, and the stack of anything unforeseen goes to the worker's own log, for whoever wrote the code. */
 export function failed({ journal, logger, secrets }: Work, error: unknown, where: object, otherwise?: string): Failure {
   const foreseen = [RunFailure, AgentError, WakelineError].some((type) => error instanceof type);
@@ -85,8 +72,4 @@ export function failed({ journal, logger, secrets }: Work, error: unknown, where
 
 export function workersLost(): RunFailure {
   return new RunFailure('workers_lost', `${MAX_LOST} workers in a row fell silent at this point`);
-}
-
-export function budgetSpent(what: string, field: string): RunFailure {
-  return new RunFailure('budget_spent', `The run has used its ${what}; repeat it with a larger budget.${field}`);
 }

@@ -1,5 +1,5 @@
 import { isObject } from '@wakeline/domain';
-import { invalid, type Fields } from '../message.js';
+import { invalid, type Fields } from '../fields.js';
 
 /** The objects in a list. Exports leave a list out, or write null, where it is empty. */
 export function objectsIn(list: unknown): Fields[] {

@@ -1,5 +1,5 @@
 import { isObject, stringifyExact } from '@wakeline/domain';
-import type { Fields } from '../message.js';
+import type { Fields } from '../fields.js';
 
 /** Another application's tool call, in the form that providers accept in a prompt. */
 export function callOf(id: unknown, tool: unknown, input: unknown): Fields {

@@ -1,5 +1,5 @@
 import { stringifyExact } from '@wakeline/domain';
-import type { Fields } from '../message.js';
+import type { Fields } from '../fields.js';
 import { epochMs } from '../time.js';
 import { branchTo, fieldsOf, objectsIn } from './branch.js';
 import { callOf, nameOf, resultOf } from './calls.js';

@@ -1,5 +1,5 @@
 import { stringifyExact } from '@wakeline/domain';
-import type { Fields } from '../message.js';
+import type { Fields } from '../fields.js';
 import { readTime } from '../time.js';
 import { branchTo, objectsIn } from './branch.js';
 import { callOf, nameOf, resultOf } from './calls.js';

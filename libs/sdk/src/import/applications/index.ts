@@ -1,5 +1,5 @@
 import { isObject } from '@wakeline/domain';
-import { invalid, type Fields } from '../message.js';
+import { invalid, type Fields } from '../fields.js';
 import { fieldsOf } from './branch.js';
 import { fromChatGpt } from './chatgpt.js';
 import { fromClaude } from './claude.js';

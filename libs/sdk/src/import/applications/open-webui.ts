@@ -1,4 +1,4 @@
-import type { Fields } from '../message.js';
+import type { Fields } from '../fields.js';
 import { epochMs } from '../time.js';
 import { branchTo, fieldsOf, objectsIn } from './branch.js';
 

@@ -1,4 +1,4 @@
-import type { Fields, OldMessage } from '../message.js';
+import type { Fields, OldMessage } from '../fields.js';
 import { fieldsOf, objectsIn } from './branch.js';
 import { nameOf } from './calls.js';
 
