@@ -1,17 +1,18 @@
-import { messageOf, type ProviderCheck, type SettingsSummary } from '@wakeline/domain';
+import { messageOf, settings as kind, type ProviderCheck, type SettingsSummary } from '@wakeline/domain';
 import { Bell, type CallOptions } from '@wakeline/sdk';
-import type { WorkerContext } from '@wakeline/worker';
+import { repeat, warnOf, type WorkerContext } from '@wakeline/worker';
 import type { Chosen } from './chosen.js';
 import type { Models } from './models.js';
 import { ProviderChecks } from './provider-checks.js';
 
 const OFFER_MS = 2000;
+const LISTEN_RETRY_MS = 1000;
 
 /** The settings of a worker's pool, kept fresh, and the model that they choose with this worker's keys. */
 export class PoolSettings {
   /** Why the last attempt to read them failed. */
-  trouble: string | undefined = 'it is asking lifecycle for its settings';
-  readonly changed = new Bell();
+  problem: string | undefined = 'it is asking lifecycle for its settings';
+  private readonly changed = new Bell();
   private known: SettingsSummary | undefined;
   private readonly checks: ProviderChecks;
 
@@ -34,21 +35,29 @@ export class PoolSettings {
 
   /** Tells of the model after each reading, which also loads its library before a turn has to wait for that. */
   async keepFresh(signal: AbortSignal, onModel: (fingerprint: string | undefined) => void): Promise<void> {
+    const report = warnOf(this.context.logger, 'listen for settings');
+    const listening = repeat(LISTEN_RETRY_MS, signal, () => this.listen(signal), report);
     while (!signal.aborted) {
       try {
         const { settings, checks } = await this.offer({ signal, retryMs: 0 });
         this.checks.want(checks, signal);
         onModel((await this.choose(settings).catch(() => undefined))?.fingerprint);
-        this.trouble = undefined;
+        this.problem = undefined;
       } catch (error) {
         const lasting = (error as { transient?: boolean }).transient === false;
-        if (lasting && this.trouble !== messageOf(error))
+        if (lasting && this.problem !== messageOf(error))
           this.context.logger.error({ error: messageOf(error) }, "the worker can't read its settings");
-        this.trouble = messageOf(error);
+        this.problem = messageOf(error);
       }
-      await this.changed.wait(this.trouble ? OFFER_MS / 8 : OFFER_MS, signal);
+      await this.changed.wait(this.problem ? OFFER_MS / 8 : OFFER_MS, signal);
     }
     this.models.close();
+    await listening;
+  }
+
+  private async listen(signal: AbortSignal): Promise<void> {
+    const events = this.context.client.live(kind.name, { signal });
+    while (!(await events.next()).done) this.changed.ring();
   }
 
   private async offer(options: CallOptions): Promise<{ settings: SettingsSummary; checks: ProviderCheck[] }> {

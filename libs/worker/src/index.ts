@@ -1,8 +1,9 @@
 export { elapsedMs, logError, warningsOnly, type WorkerContext } from './context.js';
 export { limitsOf, type LimitOptions } from './limits.js';
-export { Dispatcher, type Job } from './loop/dispatcher.js';
-export { Lease } from './loop/lease.js';
+export { Lease, type LeaseCommands, type LeaseTerms } from './loop/lease.js';
 export { pollAll, repeat, warnOf } from './loop/polling.js';
+export { WorkLoop } from './loop/work-loop.js';
+export type { Candidate, Claim, Job, WorkSource } from './loop/work-source.js';
 export { decodeKey, flawOfKey, KEY_HELP, KEY_NAMES, KEY_OF, MAX_KEY_BYTES, type KeyName } from './secrets/keys.js';
 export { readKeyFile, Secrets, type SecretOptions } from './secrets/secrets.js';
 export { withoutSecrets } from './secrets/without-secrets.js';

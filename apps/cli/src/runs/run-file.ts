@@ -54,7 +54,7 @@ export async function runFile(path: string, input: object, options: RunOptions):
       for await (const { event } of client.follow({ kind: run.name, id, after: 0 }, { signal })) {
         const change = readChange(run.name, event) as RunChange;
         teller.tell(change, event, event.revision > (before?.revision ?? 0));
-        worker.hear(event);
+        worker.handleEvent(event);
         hasEnded = change.name === 'terminated';
         if (hasEnded) break;
       }

@@ -1,20 +1,27 @@
-import { board as kind, isError, messageOf } from '@wakeline/domain';
-import { Bell, pause, withDeadline } from '@wakeline/sdk';
-import { Lease, repeat } from '@wakeline/worker';
+import { board as kind, isError, messageOf, type CloudEvent, type HistoryItem } from '@wakeline/domain';
+import { Bell, pause, withDeadline, type CallOptions } from '@wakeline/sdk';
+import { Lease, WorkLoop, type Candidate, type Claim, type LeaseTerms, type WorkSource } from '@wakeline/worker';
 import { Board, SLOW_REMOTE_MS, type BoardOptions } from './board.js';
 import type { CheckOptions } from './judge.js';
 import type { Round } from './round.js';
 import { Session } from './session.js';
 import { noticingDelay, Troubles } from './troubles.js';
 
-const POLL_MS = 30_000;
-const RETRY_MS = 1000;
-/** Events that come within this time are dealt with in one round. */
-const GATHER_MS = 250;
+const DEFAULT_TTL_MS = 10_000;
+const REMOTE_POLL_MS = 30_000;
+/** How often a watching bundler asks for a board that another bundler has. */
+const STANDBY_MS = 2000;
+/** How often `once` looks whether the bundler that has the board has done the round. */
+const FLUSH_POLL_MS = 250;
 /** Longer than a dead bundler's lease lasts by default. */
-const PATIENCE_MS = 15_000;
-/** Events that leave a bundler nothing to do. Its own could keep it going round a fault. */
-const QUIET = /\.(progressed|claimed|resigned|bundled|revised|tidied|raised|flagged|dismissed)\.v1$/;
+const FLUSH_TIMEOUT_MS = 15_000;
+/** Events that come within this time are dealt with in one round. */
+const DEBOUNCE_MS = 250;
+/** Events that leave a bundler nothing to do. A bundler that woke for its own events could repeat a fault without end. */
+const IGNORED_EVENTS = /\.(progressed|claimed|resigned|bundled|revised|tidied|raised|flagged|dismissed)\.v1$/;
+
+/** Does one round, for the work that is due at this time. Returns what went wrong. */
+type RunRound = (nowMs: number) => Promise<string[]>;
 
 export interface BundlerOptions extends BoardOptions, CheckOptions {
   signal: AbortSignal;
@@ -26,8 +33,15 @@ export interface BundlerOptions extends BoardOptions, CheckOptions {
 }
 
 /** Does a board's bundling, merging and recovery, under the board's one lease. */
-export class Bundler {
-  private readonly bell = new Bell();
+export class Bundler implements WorkSource {
+  readonly kind = kind.name;
+  readonly workName = 'board';
+  readonly concurrency = 1;
+  /** `find` asks Wakeline nothing, so polls cost nothing. `nextClaimMs` sets the pace of claims. */
+  readonly pollMs = 250;
+  private readonly boardChanged = new Bell();
+  private nextClaimMs = -Infinity;
+  private isScheduled = false;
   private said = new Set<string>();
 
   constructor(private readonly options: BundlerOptions) {}
@@ -36,83 +50,122 @@ export class Bundler {
   async once(): Promise<string[] | undefined> {
     const { client, board, dryRun, say, signal } = this.options;
     if (dryRun) return this.session(undefined, (round) => round(Infinity));
-    for (let beganMs: number | undefined, position: number | undefined; ; await pause(RETRY_MS / 4, signal)) {
+    let firstFlush: { atMs: number; position: number } | undefined;
+    for (;;) {
       signal.throwIfAborted();
-      const lease = await this.claim();
-      if (lease) return this.session(lease, (round) => round(Infinity));
-      const { entity, ...reply } = await client.boards.flush(board);
-      if (beganMs === undefined) say(`${entity.bundler} has the board, and is asked to bundle now`);
-      beganMs ??= performance.now();
-      position ??= reply.position;
-      // If it were dead, it would make no event, and its lease would end.
-      const alive = (reply.position > position && entity.landed === 0) || performance.now() - beganMs > PATIENCE_MS;
-      if (alive && entity.bundler) return undefined;
+      const terms = await this.askForLease();
+      if (terms) return this.session(new Lease(this, board, terms), (round) => round(Infinity));
+      const { entity, position } = await client.boards.flush(board);
+      if (!firstFlush) say(`${entity.bundler} has the board, and is asked to bundle now`);
+      firstFlush ??= { atMs: performance.now(), position };
+      // A dead bundler would make no event, and its lease would expire.
+      const hasBundled = position > firstFlush.position && entity.landed === 0;
+      const hasKeptLease = performance.now() - firstFlush.atMs > FLUSH_TIMEOUT_MS;
+      if (entity.bundler && (hasBundled || hasKeptLease)) return undefined;
+      await pause(FLUSH_POLL_MS, signal);
     }
   }
 
-  /** Until the signal aborts. Unless `scheduled`, work is bundled as soon as it lands. */
-  async watch(scheduled: boolean): Promise<void> {
-    const { client, board, say, signal, pollMs = POLL_MS } = this.options;
-    const listen = async (): Promise<void> => {
-      for await (const { event } of client.follow({ kind: kind.name, id: board }, { signal }))
-        if (!QUIET.test(event.type)) this.bell.ring();
-    };
-    const listening = repeat(RETRY_MS, signal, listen, (error) =>
-      say(`can't listen to the board's events: ${error}`, 'warn'),
-    );
-    while (!signal.aborted) {
-      try {
-        const lease = await this.claim();
-        if (!lease) this.sayOnce('another bundler has the board; this one takes over if that stops');
-        else
-          await this.session(lease, async (round, ending) => {
-            for (; !ending.aborted; await pause(GATHER_MS, ending)) {
-              await round(scheduled ? Date.now() : Infinity);
-              const { nextBundleAt } = await client.boards.get(board, {}, { signal: ending });
-              const dueMs = Date.parse(nextBundleAt ?? '') - Date.now();
-              await this.bell.wait(dueMs > 0 ? Math.min(dueMs, pollMs) : pollMs, ending);
-            }
-          });
-        await pause(2 * RETRY_MS, signal);
-      } catch (error) {
-        if (!signal.aborted) this.sayOnce(messageOf(error), 'warn');
-        await pause(isError(error, 'not_found') ? RETRY_MS : pollMs, signal);
-      }
-    }
-    await listening;
+  /** Bundles until the signal aborts. Unless `isScheduled`, work is bundled as soon as it lands. */
+  async watch(isScheduled: boolean): Promise<void> {
+    const { say, signal } = this.options;
+    const warn = ({ error }: { error?: string }, message: string): void => say(`${message}: ${error}`, 'warn');
+    this.isScheduled = isScheduled;
+    const loop = new WorkLoop(this, { warn, error: warn });
+    loop.start();
+    await pause(Infinity, signal);
+    await loop.stop(0);
   }
 
-  private async claim(): Promise<string | undefined> {
-    const { client, board, worker, ttlMs, signal } = this.options;
+  find(): Candidate[] {
+    return [{ id: this.options.board }];
+  }
+
+  async claim(): Promise<Claim> {
+    if (performance.now() < this.nextClaimMs) return {};
     try {
-      return (await client.boards.claim(board, { worker, ttlMs }, { signal })).lease;
+      const lease = await this.askForLease();
+      if (lease) return { job: { lease, run: (held) => this.bundleWhileHeld(held) } };
+      this.sayOnce('another bundler has the board; this one takes over if that stops');
+      this.nextClaimMs = performance.now() + STANDBY_MS;
+    } catch (error) {
+      this.postponeAfter(error);
+    }
+    return {};
+  }
+
+  heartbeat(id: string, lease: string, options: CallOptions): Promise<unknown> {
+    return this.options.client.boards.heartbeat(id, { lease }, options);
+  }
+
+  release(id: string, lease: string, options: CallOptions): Promise<unknown> {
+    return this.options.client.boards.resign(id, { lease }, { ...options, retryMs: 0 });
+  }
+
+  events(signal: AbortSignal): AsyncIterable<HistoryItem> {
+    return this.options.client.follow({ kind: kind.name, id: this.options.board }, { signal });
+  }
+
+  onEvent({ type }: CloudEvent): boolean {
+    if (!IGNORED_EVENTS.test(type)) this.boardChanged.ring();
+    return false;
+  }
+
+  /** Returns nothing if another bundler has the board. */
+  private async askForLease(): Promise<LeaseTerms | undefined> {
+    const { client, board, worker, ttlMs = DEFAULT_TTL_MS, signal } = this.options;
+    try {
+      const { lease } = await client.boards.claim(board, { worker, ttlMs }, { signal });
+      return { id: lease, ttlMs };
     } catch (error) {
       if (isError(error, 'lease_held')) return undefined;
       throw error;
     }
   }
 
+  private async bundleWhileHeld(lease: Lease): Promise<void> {
+    const { client, board, pollMs = REMOTE_POLL_MS } = this.options;
+    try {
+      await this.session(lease, async (round, signal) => {
+        while (!signal.aborted) {
+          await round(this.isScheduled ? Date.now() : Infinity);
+          const { nextBundleAt } = await client.boards.get(board, {}, { signal });
+          const dueMs = Date.parse(nextBundleAt ?? '') - Date.now();
+          await this.boardChanged.wait(dueMs > 0 ? Math.min(dueMs, pollMs) : pollMs, signal);
+          await pause(DEBOUNCE_MS, signal);
+        }
+      });
+      this.nextClaimMs = performance.now() + STANDBY_MS;
+    } catch (error) {
+      this.postponeAfter(error);
+    }
+  }
+
+  /** Reports an error, and leaves the board to other bundlers for a while. */
+  private postponeAfter(error: unknown): void {
+    const { signal, pollMs = REMOTE_POLL_MS } = this.options;
+    if (!signal.aborted) this.sayOnce(messageOf(error), 'warn');
+    // A board that does not exist yet may be made at any moment.
+    this.nextClaimMs = performance.now() + (isError(error, 'not_found') ? STANDBY_MS / 2 : pollMs);
+  }
+
+  /** Does rounds under a lease, and then releases the lease. A dry run has no lease. */
   private async session<T>(
-    leaseId: string | undefined,
-    work: (round: (nowMs: number) => Promise<string[]>, ending: AbortSignal) => Promise<T>,
+    lease: Lease | undefined,
+    work: (round: RunRound, signal: AbortSignal) => Promise<T>,
   ): Promise<T> {
-    const { client, board: id, ttlMs = 10_000, slowRemoteMs = SLOW_REMOTE_MS } = this.options;
-    const lease = leaseId
-      ? new Lease(ttlMs, (calls) => client.boards.heartbeat(id, { lease: leaseId }, calls))
-      : undefined;
+    const { slowRemoteMs = SLOW_REMOTE_MS } = this.options;
     try {
       return await withDeadline(Infinity, [this.options.signal, lease?.signal], async (signal) => {
         const aroundRemote = <Result>(exchange: () => Promise<Result>): Promise<Result> =>
           noticingDelay(board, slowRemoteMs, exchange);
         const board: Board = new Board({ ...this.options, signal, aroundRemote }, { signal });
-        board.lease = leaseId;
+        board.lease = lease?.id;
         const session = new Session(board, { ...this.options, signal });
-        const round = (nowMs: number): Promise<string[]> => this.round(board, session, signal, nowMs);
-        return work(round, signal);
+        return work((nowMs) => this.round(board, session, signal, nowMs), signal);
       });
     } finally {
-      lease?.end();
-      if (leaseId) await client.boards.resign(id, { lease: leaseId }, { retryMs: 0 }).catch(() => undefined);
+      await lease?.release();
     }
   }
 

@@ -1,6 +1,6 @@
 import { CONVERSATION_LIMITS, cutText, type Draft } from '@wakeline/domain';
 import { Bell, pause, withDeadline, type Client } from '@wakeline/sdk';
-import type { TurnLease } from './lease.js';
+import type { Lease } from '@wakeline/worker';
 
 const WRITE_MS = 3000;
 const RETRY_MS = 250;
@@ -21,7 +21,7 @@ export class DraftWriter {
 
   constructor(
     private readonly client: Client,
-    private readonly lease: TurnLease,
+    private readonly lease: Lease,
     private readonly gapMs: () => number,
   ) {
     this.running = this.run();
@@ -62,7 +62,7 @@ export class DraftWriter {
       if (this.written === this.text.length && !this.untold) await this.more.wait(Infinity, signal);
       else {
         const empty = this.text === '';
-        const failed = await this.write().catch((error: unknown) => !this.lease.endsWith(error));
+        const failed = await this.write().catch((error: unknown) => !this.lease.endIfLost(error));
         const behind = this.text.length - this.written >= CONVERSATION_LIMITS.chunkChars && this.written > 0;
         if (failed || !(behind || empty)) await pause(failed ? RETRY_MS : this.gapMs(), signal);
       }
@@ -70,10 +70,10 @@ export class DraftWriter {
   }
 
   private async write(): Promise<undefined> {
-    const { conversation, grant, signal } = this.lease;
+    const { entityId: conversation, id: lease, signal } = this.lease;
     const { written: offset, sequence: after } = this;
     const text = cutText(this.text, offset, CONVERSATION_LIMITS.chunkChars);
-    const input = { lease: grant.lease, offset, text, after, call: offset === 0 ? this.call : undefined };
+    const input = { lease, offset, text, after, call: offset === 0 ? this.call : undefined };
     const { sequence } = await withDeadline(WRITE_MS, [signal], (signal) =>
       this.client.conversations.write(conversation, input, { signal, retryMs: 0 }),
     );

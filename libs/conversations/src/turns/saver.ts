@@ -1,10 +1,10 @@
 import { conversation as kind, deflate, isError, jsonBytes } from '@wakeline/domain';
-import { pause } from '@wakeline/sdk';
-import { AgentError, elapsedMs, logError, upload, type WorkerContext } from '@wakeline/worker';
+import { AgentError, elapsedMs, logError, upload, type Lease, type WorkerContext } from '@wakeline/worker';
+import pRetry from 'p-retry';
 import type { DraftWriter } from './draft-writer.js';
-import type { TurnLease } from './lease.js';
 import type { Report } from './report.js';
 
+/** After this many retries, the reply is listed as unsaved and the waits stop growing. */
 const RETRIES = 3;
 const MAX_UNSAVED = 100;
 /** A longer reply goes through the stream buffer, since one command could not hold it. */
@@ -18,6 +18,14 @@ export interface UnsavedReply {
   error: string;
 }
 
+/** A turn's reply, ready to be saved under the turn's lease. */
+interface FinishedReply {
+  lease: Lease;
+  turn: number;
+  draft: DraftWriter;
+  report: Report;
+}
+
 /** Ends turns in the log, and keeps the replies that it could not store there. */
 export class Saver {
   /** By lease, oldest first. */
@@ -26,57 +34,69 @@ export class Saver {
   constructor(private readonly context: WorkerContext) {}
 
   /** Tries for as long as the lease lasts, and says whether the turn ended as reported. */
-  async save(lease: TurnLease, draft: DraftWriter, report: Report, onUnsaved: () => void): Promise<boolean> {
+  async save(reply: FinishedReply, onUnsaved: () => void): Promise<boolean> {
     const { limits, logger } = this.context;
-    const { conversation, grant, signal } = lease;
+    const { lease, turn } = reply;
+    const conversation = lease.entityId;
     const beganMs = performance.now();
-    for (let failures = 0; !signal.aborted; failures++) {
+
+    /** Returns whether the reply was saved, and throws to be called again. */
+    const attempt = async (attemptNumber: number): Promise<boolean> => {
+      const failures = attemptNumber - 1;
       try {
-        const messageCount = await this.finish(lease, draft, report, failures > 0);
-        this.unsaved.delete(grant.lease);
-        logger.info(
-          { conversation, turn: grant.turn, messageCount, failures, durationMs: elapsedMs(beganMs) },
-          'saved a turn',
-        );
+        const messageCount = await this.finish(reply, failures > 0);
+        this.unsaved.delete(lease.id);
+        logger.info({ conversation, turn, messageCount, failures, durationMs: elapsedMs(beganMs) }, 'saved a turn');
         return true;
       } catch (cause) {
-        if (lease.endsWith(cause)) break;
+        if (lease.endIfLost(cause)) return false;
         const error = AgentError.from(cause, 'PERSISTENCE_FAILED', 'The reply could not be saved');
-        if (failures < RETRIES)
-          logger.warn({ conversation, turn: grant.turn, error: error.message }, 'will retry a save');
+        if (failures < RETRIES) logger.warn({ conversation, turn, error: error.message }, 'will retry a save');
         if (failures === RETRIES) {
-          this.keep(lease, draft.text, error);
+          this.keep(reply, error);
           onUnsaved();
         }
         // No retry would help, and the conversation must not stay busy.
         if (failures >= RETRIES && isError(cause, 'validation')) return this.giveUp(lease, error);
+        throw error;
       }
-      await pause(limits.saveBackoffMs * 2 ** Math.min(failures, RETRIES - 1), signal);
-    }
-    return false;
+    };
+
+    // p-retry throws if the signal aborts during an attempt that succeeds, and a save does end the lease.
+    let isSaved = false;
+    await pRetry(async (attemptNumber) => (isSaved = await attempt(attemptNumber)), {
+      signal: lease.signal,
+      retries: Infinity,
+      minTimeout: limits.saveBackoffMs,
+      maxTimeout: limits.saveBackoffMs * 2 ** (RETRIES - 1),
+    }).catch((error: unknown) => {
+      if (!lease.signal.aborted) throw error;
+    });
+    return isSaved;
   }
 
   forget(conversation: string): void {
     for (const [lease, reply] of this.unsaved) if (reply.conversation === conversation) this.unsaved.delete(lease);
   }
 
-  private async finish(lease: TurnLease, draft: DraftWriter, report: Report, again: boolean): Promise<number> {
-    const { conversation, grant } = lease;
+  private async finish({ lease, draft, report }: FinishedReply, again: boolean): Promise<number> {
+    const conversation = lease.entityId;
     const long = jsonBytes(draft.text) > INLINE_REPLY_BYTES;
     if (long) await draft.flush(again);
     const { conversations } = this.context.client;
-    const whole = { ...report, lease: grant.lease, ...(long ? { written: draft.text.length } : { text: draft.text }) };
+    const whole = { ...report, lease: lease.id, ...(long ? { written: draft.text.length } : { text: draft.text }) };
     const input = await deflate(kind.commands.finish.input, whole, (text) =>
-      upload(text, (part) => conversations.upload(conversation, { ...part, lease: grant.lease }, { retryMs: 0 })),
+      upload(text, (part) => conversations.upload(conversation, { ...part, lease: lease.id }, { retryMs: 0 })),
     );
     // It takes no signal: a heartbeat that finds the turn ended by this very command must not cut it short.
-    const options = { retryMs: 0, idempotencyKey: grant.lease };
+    const options = { retryMs: 0, idempotencyKey: lease.id };
     return (await conversations.finish(conversation, input, options)).entity.messageCount;
   }
 
-  private keep({ conversation, grant }: TurnLease, text: string, error: AgentError): void {
+  private keep({ lease, turn, draft }: FinishedReply, error: AgentError): void {
+    const conversation = lease.entityId;
     const at = new Date().toISOString();
-    this.unsaved.set(grant.lease, { conversation, turn: grant.turn, text, at, error: error.message });
+    this.unsaved.set(lease.id, { conversation, turn, text: draft.text, at, error: error.message });
     if (this.unsaved.size > MAX_UNSAVED) this.unsaved.delete(this.unsaved.keys().next().value as string);
     const kept = new AgentError(error.reason, `${error.message}. The worker keeps it, and goes on trying`, {
       cause: error.cause,
@@ -84,10 +104,10 @@ export class Saver {
     logError(this.context.logger, conversation, 'save a reply', kept);
   }
 
-  private async giveUp({ conversation, grant }: TurnLease, { reason }: AgentError): Promise<false> {
+  private async giveUp(lease: Lease, { reason }: AgentError): Promise<false> {
     const error = { reason, message: 'The reply could not be saved. Its worker keeps it, and you can retry the turn' };
     await this.context.client.conversations
-      .finish(conversation, { lease: grant.lease, outcome: 'failed', error }, { retryMs: 0 })
+      .finish(lease.entityId, { lease: lease.id, outcome: 'failed', error }, { retryMs: 0 })
       .catch(() => undefined);
     return false;
   }

@@ -1,16 +1,15 @@
 import { context, ROOT_CONTEXT, trace } from '@opentelemetry/api';
-import { agentIdOf, canonical, cutText, isError, spanOf, whyNoImages } from '@wakeline/domain';
+import { canonical, cutText, isError, spanOf, whyNoImages } from '@wakeline/domain';
 import type { ConversationSummary, Grant, McpTools, Message } from '@wakeline/domain';
 import { PromptRefused, type PoolSettings } from '@wakeline/models';
 import { abortable, withDeadline } from '@wakeline/sdk';
-import { AgentError, elapsedMs, logError, sha256, type Job, type WorkerContext } from '@wakeline/worker';
+import { AgentError, elapsedMs, logError, type Lease, type WorkerContext } from '@wakeline/worker';
 import { type ConversationAgent } from '../agents/conversation-agent.js';
 import type { AgentPool } from '../agents/pool.js';
 import type { Tool } from '../tools/tool.js';
 import { answer } from './answer.js';
 import { runCall } from './calls.js';
 import { DraftWriter } from './draft-writer.js';
-import { TurnLease } from './lease.js';
 import type { Report } from './report.js';
 import type { Saver } from './saver.js';
 
@@ -22,40 +21,31 @@ export interface TurnParts extends WorkerContext {
   pool: AgentPool;
   settings: PoolSettings;
   saver: Saver;
-  heard(conversation: string): readonly Message[];
+  recentMessages(conversation: string): readonly Message[];
   gapMs(): number;
 }
 
 /** One turn on this worker, from its claim until it is saved, lost or given back. */
-export class Turn implements Job {
-  readonly lease: TurnLease;
+export class Turn {
   private readonly draft: DraftWriter;
   private readonly report: Report = { outcome: 'completed' };
 
   constructor(
     private readonly parts: TurnParts,
     private readonly conversation: ConversationSummary,
-    grant: Grant,
+    private readonly grant: Grant,
+    private readonly lease: Lease,
   ) {
-    this.lease = new TurnLease(parts.client, conversation.id, grant);
     this.draft = new DraftWriter(parts.client, this.lease, () => parts.gapMs());
-  }
-
-  static async claim(parts: TurnParts, id: string): Promise<{ job: Turn | undefined; owner: string; more: boolean }> {
-    const { worker, pool, ttlMs } = parts.limits;
-    const input = { worker, pool, ttlMs, agent: agentIdOf(id, sha256) };
-    const { grant, entity } = await parts.client.conversations.claim(id, input, { retryMs: 2000 });
-    const job = grant ? new Turn(parts, entity, grant) : undefined;
-    return { job, owner: entity.owner, more: entity.openTurns.length > (grant ? 1 : 0) };
   }
 
   async run(): Promise<void> {
     const { pool, saver, logger } = this.parts;
-    const { lease, draft, report } = this;
+    const { grant, lease, draft, report } = this;
     const { id } = this.conversation;
     const beganMs = performance.now();
     const agent = pool.acquire(this.conversation, draft.wrote.wait(FIRST_TOKEN_MS));
-    const sent = spanOf(lease.grant.traceparent);
+    const sent = spanOf(grant.traceparent);
     const within = sent ? trace.setSpanContext(ROOT_CONTEXT, sent) : ROOT_CONTEXT;
     const signals = [lease.signal, agent.ended.signal];
     const failure = await context.with(within, () =>
@@ -70,9 +60,9 @@ export class Turn implements Job {
       if (failure.reason === 'MESSAGE_PROCESSING_FAILED' && !(failure instanceof PromptRefused))
         report.keepsMessage = true;
     }
-    const saved = await context.with(within, () => saver.save(lease, draft, report, () => (agent.unsaved = true)));
-    lease.end();
-    const { turn } = lease.grant;
+    const { turn } = grant;
+    const reply = { lease, turn, draft, report };
+    const saved = await context.with(within, () => saver.save(reply, () => (agent.unsaved = true)));
     const { outcome, model, inputTokens, outputTokens, durationMs } = report;
     const fields = { conversation: id, turn, model, inputTokens, outputTokens, durationMs };
     logger.info(
@@ -83,15 +73,6 @@ export class Turn implements Job {
     // After an abort or a takeover its history and its model's call are in doubt.
     if (!saved || failure?.reason === 'CREATION_FAILED') void pool.dispose(id, 'its turn was cut short');
     pool.release(id, agent);
-  }
-
-  async giveBack(): Promise<void> {
-    if (this.lease.signal.aborted) return;
-    this.lease.end();
-    const { lease } = this.lease.grant;
-    await withDeadline(3000, [], (signal) =>
-      this.parts.client.conversations.release(this.conversation.id, { lease }, { signal }),
-    ).catch(() => undefined);
   }
 
   private async work(agent: ConversationAgent, signal: AbortSignal): Promise<AgentError | undefined> {
@@ -116,14 +97,14 @@ export class Turn implements Job {
     const { pool, settings, client } = this.parts;
     const { id, calls, permissions, serves } = this.conversation;
     let { messageCount } = this.conversation;
-    const { grant } = this.lease;
+    const { grant } = this;
     const given = await settings.at(grant.settingsRevision, { signal, retryMs: Infinity });
     const chosen = await settings.choose(given);
     agent.fingerprint ??= chosen.fingerprint;
     pool.renew(chosen.fingerprint);
     const load = (contextTokens: number): Promise<Message[]> =>
       agent.history
-        .load({ turn: grant.turn, messageCount, contextTokens, heard: this.parts.heard(id) }, signal)
+        .load({ turn: grant.turn, messageCount, contextTokens, heard: this.parts.recentMessages(id) }, signal)
         .catch((cause: unknown) => {
           throw signal.reason instanceof AgentError
             ? signal.reason
@@ -157,7 +138,7 @@ export class Turn implements Job {
   private async recordTools(mcpTools: McpTools, signal: AbortSignal): Promise<void> {
     const { id, mcpTools: recorded = {} } = this.conversation;
     if (canonical(mcpTools) === canonical(recorded)) return;
-    await this.parts.client.conversations.discover(id, { lease: this.lease.grant.lease, mcpTools }, { signal });
+    await this.parts.client.conversations.discover(id, { lease: this.lease.id, mcpTools }, { signal });
   }
 
   /** As it is now, so a conversation holds no copy of it. */

@@ -1,16 +1,45 @@
 import { isError } from '@wakeline/domain';
 import { Bell, withDeadline, type CallOptions } from '@wakeline/sdk';
 
-/** A worker's hold on a turn or a run. Heartbeats keep it, and are how the worker learns of an end or a takeover. */
-export class Lease {
+const HEARTBEATS_PER_TTL = 3;
+const MIN_HEARTBEAT_TIMEOUT_MS = 1000;
+const HEARTBEAT_RETRY_MS = 250;
+const RELEASE_TIMEOUT_MS = 3000;
+
+/** The lease that a claim was granted. */
+export interface LeaseTerms {
+  id: string;
+  /** Wakeline ends the lease after this much silence. */
+  ttlMs: number;
+}
+
+/** A kind's commands for the holder of a lease. Each must pass `options` on to the client. */
+export interface LeaseCommands {
+  /** Throws `lease_lost` or `not_found` once the lease is over. */
+  heartbeat(id: string, lease: string, options: CallOptions): Promise<unknown>;
+  /** Gives unfinished work back, so that another worker need not wait for the lease to expire. */
+  release(id: string, lease: string, options: CallOptions): Promise<unknown>;
+}
+
+/**
+ * A worker's hold on one entity's work. Heartbeats keep the lease from when this object is made, and their answers tell
+ * the worker of a cancellation or a takeover.
+ */
+export class Lease implements LeaseTerms {
+  readonly id: string;
+  readonly ttlMs: number;
   private readonly ending = new AbortController();
-  private readonly bell = new Bell();
+  private readonly heartbeatWanted = new Bell();
+  private releasing: Promise<unknown> | undefined;
 
   constructor(
-    private readonly ttlMs: number,
-    private readonly beat: (options: CallOptions) => Promise<unknown>,
+    private readonly commands: LeaseCommands,
+    readonly entityId: string,
+    terms: LeaseTerms,
   ) {
-    void this.keep();
+    this.id = terms.id;
+    this.ttlMs = terms.ttlMs;
+    void this.sendHeartbeats();
   }
 
   /** Aborts when the lease is over. */
@@ -18,38 +47,53 @@ export class Lease {
     return this.ending.signal;
   }
 
-  /** Something has happened to its entity, so the next heartbeat comes at once. */
+  /** Sends the next heartbeat at once, to find out whether the lease still holds. */
   check(): void {
-    this.bell.ring();
+    this.heartbeatWanted.ring();
   }
 
-  /** Ends it if the error says that it is lost, and says whether it did. */
-  endsWith(error: unknown): boolean {
-    const lost = isError(error, 'lease_lost') || isError(error, 'not_found');
-    if (lost) this.ending.abort(error);
-    return lost;
+  /** Ends the lease if a command's error says that the lease is lost. Returns whether the error says so. */
+  endIfLost(error: unknown): boolean {
+    const isLost = isError(error, 'lease_lost') || isError(error, 'not_found');
+    if (isLost) this.ending.abort(error);
+    return isLost;
   }
 
+  /** Stops the heartbeats and aborts the signal. Wakeline is not told. */
   end(): void {
     this.ending.abort();
   }
 
-  private async keep(): Promise<void> {
-    const { ttlMs } = this;
-    const beatMs = ttlMs / 3;
-    const beat = (signal: AbortSignal): Promise<unknown> => this.beat({ signal, retryMs: 0 });
-    for (let [waitMs, allowedMs] = [beatMs, performance.now()]; ;) {
-      await this.bell.wait(waitMs, this.signal);
+  /** Ends the lease and tells Wakeline, once. A release that fails is harmless, because the lease then expires. */
+  async release(): Promise<void> {
+    this.end();
+    const send = (signal: AbortSignal): Promise<unknown> => this.commands.release(this.entityId, this.id, { signal });
+    this.releasing ??= withDeadline(RELEASE_TIMEOUT_MS, [], send).catch(() => undefined);
+    await this.releasing;
+  }
+
+  private async sendHeartbeats(): Promise<void> {
+    const intervalMs = this.ttlMs / HEARTBEATS_PER_TTL;
+    const timeoutMs = Math.max(intervalMs, MIN_HEARTBEAT_TIMEOUT_MS);
+    const send = (signal: AbortSignal): Promise<unknown> =>
+      this.commands.heartbeat(this.entityId, this.id, { signal, retryMs: 0 });
+
+    let waitMs = intervalMs;
+    let lastNotDeniedMs = performance.now();
+    for (;;) {
+      await this.heartbeatWanted.wait(waitMs, this.signal);
       if (this.signal.aborted) return;
       try {
-        await withDeadline(Math.max(beatMs, 1000), [this.signal], beat);
-        [waitMs, allowedMs] = [beatMs, performance.now()];
+        await withDeadline(timeoutMs, [this.signal], send);
+        waitMs = intervalMs;
+        lastNotDeniedMs = performance.now();
       } catch (error) {
-        this.endsWith(error);
-        waitMs = Math.min(beatMs, 250);
-        // An outage ends no lease, but a denied heartbeat counts as silence.
-        if (!isError(error, 'unauthenticated') && !isError(error, 'forbidden')) allowedMs = performance.now();
-        else if (performance.now() - allowedMs > ttlMs) this.ending.abort(error);
+        this.endIfLost(error);
+        waitMs = Math.min(intervalMs, HEARTBEAT_RETRY_MS);
+        // An outage expires no lease, but Wakeline counts a denied heartbeat as silence.
+        const isDenied = isError(error, 'unauthenticated') || isError(error, 'forbidden');
+        if (!isDenied) lastNotDeniedMs = performance.now();
+        else if (performance.now() - lastNotDeniedMs > this.ttlMs) this.ending.abort(error);
       }
     }
   }

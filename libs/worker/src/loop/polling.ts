@@ -31,7 +31,7 @@ export async function repeat(
 }
 
 /** For `repeat`: logs "failed to <operation>" as a warning. */
-export function warnOf(logger: Logger, operation: string): (error: string) => void {
+export function warnOf(logger: Pick<Logger, 'warn'>, operation: string): (error: string) => void {
   return (error) => logger.warn({ error }, `failed to ${operation}`);
 }
 

@@ -10,8 +10,7 @@ import {
   type Phase,
 } from '@wakeline/domain';
 import type { Models } from '@wakeline/models';
-import { withDeadline } from '@wakeline/sdk';
-import { Secrets, type Job, type Lease, type WorkerContext } from '@wakeline/worker';
+import { Secrets, type WorkerContext } from '@wakeline/worker';
 import { RunFailure, type SkillHooks } from '../skills/skill.js';
 import { RunSkills, type Resolved } from '../skills/skills.js';
 import type { RunAgents } from './agents.js';
@@ -26,8 +25,6 @@ import { reflect } from './reflect.js';
 import { Reuse } from './reuse.js';
 import { failed, MAX_LOST, workersLost, type Scopes, type Work } from './work.js';
 
-const RELEASE_MS = 3000;
-
 export interface RunParts extends WorkerContext {
   models: Models;
   agents: RunAgents;
@@ -35,39 +32,19 @@ export interface RunParts extends WorkerContext {
   hooks: SkillHooks;
   env: Record<string, string | undefined>;
   secretsDir: string | undefined;
-  draining: AbortSignal;
 }
 
-/** One run on this worker. It takes it through its phases from wherever the log has it. */
-export class RunJob implements Job {
-  readonly lease: Lease;
-  private running: Promise<void> | undefined;
-
+/** Takes one run through its phases, from wherever the log has it. */
+export class RunJob {
   constructor(
     private readonly parts: RunParts,
     private readonly journal: Journal,
-  ) {
-    this.lease = journal.lease;
-  }
+    /** Aborts when the worker begins to stop. The run is then given back after the step that it is in. */
+    private readonly draining: AbortSignal,
+  ) {}
 
   run(): Promise<void> {
-    const { agents, logger } = this.parts;
-    const { id, agent } = this.journal.summary;
-    return (this.running = agents
-      .with(agent, (hosted) => this.drive(hosted))
-      .catch((err: unknown) => {
-        // Its lease is left to run out. That counts as a lost worker, so the same fault can't hold the run for ever.
-        if (!this.lease.signal.aborted) logger.error({ run: id, error: messageOf(err) }, 'left a run');
-      })
-      .finally(() => this.lease.end()));
-  }
-
-  /** Its skill is stopped first, so that the next worker's doesn't run beside it. */
-  async giveBack(): Promise<void> {
-    if (this.lease.signal.aborted) return;
-    this.lease.end();
-    await this.running;
-    await withDeadline(RELEASE_MS, [], (signal) => this.journal.release('report', { signal })).catch(() => undefined);
+    return this.parts.agents.with(this.journal.summary.agent, (hosted) => this.drive(hosted));
   }
 
   private async drive(hosted: Promise<void>): Promise<void> {
@@ -102,7 +79,7 @@ export class RunJob implements Job {
     await context.with(started ? trace.setSpanContext(ROOT_CONTEXT, started) : ROOT_CONTEXT, () =>
       this.phases(work, hosted).catch(async (error: unknown) => {
         const away = error instanceof WakelineError && error.transient;
-        if (away || this.lease.signal.aborted || !isBefore(journal.summary.phase, 'executing')) throw error;
+        if (away || journal.lease.signal.aborted || !isBefore(journal.summary.phase, 'executing')) throw error;
         await journal.write('advance', { to: 'terminated', error: failed(work, error, {}, 'internal') });
       }),
     );
@@ -135,7 +112,7 @@ export class RunJob implements Job {
     if (at('executing')) {
       await hosted;
       const reuse = new Reuse(work, scopes, source);
-      if (!(await new Execution(work, scopes, reuse, this.parts.draining).run())) return;
+      if (!(await new Execution(work, scopes, reuse, this.draining).run())) return;
       await journal.write('advance', { to: 'reflecting' });
     }
     if (at('reflecting')) {

@@ -1,7 +1,7 @@
 import { deflate, eventType, run } from '@wakeline/domain';
 import type { Inflated, RunChange, RunSummary } from '@wakeline/domain';
 import { abortable, type CallOptions, type Client, type Reply } from '@wakeline/sdk';
-import { Lease, upload } from '@wakeline/worker';
+import { upload, type Lease } from '@wakeline/worker';
 import { Mutex } from 'async-mutex';
 import type { z } from 'zod';
 import type { Progress } from './progress.js';
@@ -16,7 +16,6 @@ const EVENT_NAMES = new Map(Object.keys(run.events).map((name) => [eventType(run
  * done, through any outage.
  */
 export class Journal {
-  readonly lease: Lease;
   /** For any call that is made on the run's behalf. */
   readonly options: CallOptions & { signal: AbortSignal };
   /** Once it is read, each report is added to it. */
@@ -30,11 +29,9 @@ export class Journal {
     private readonly client: Client,
     /** As of the last report. */
     public summary: RunSummary,
-    private readonly leaseId: string,
-    private readonly ttlMs: number,
+    readonly lease: Lease,
   ) {
-    this.lease = new Lease(ttlMs, (options) => client.runs.heartbeat(summary.id, { lease: leaseId }, options));
-    this.options = { signal: this.lease.signal, retryMs: Infinity };
+    this.options = { signal: lease.signal, retryMs: Infinity };
   }
 
   /** For `begin` and `attempt`, `held` says whether the agent holds its runs. */
@@ -59,7 +56,7 @@ export class Journal {
 
   /** Before anything is set going. After a freeze the last answer is old, and another worker may have done that work since. */
   async confirm(signal: AbortSignal): Promise<void> {
-    while (performance.now() - this.askedMs > this.ttlMs / 2) await abortable(this.isHeld(), signal);
+    while (performance.now() - this.askedMs > this.lease.ttlMs / 2) await abortable(this.isHeld(), signal);
     signal.throwIfAborted();
   }
 
@@ -67,11 +64,8 @@ export class Journal {
     return (await this.send('heartbeat', {})).held === true;
   }
 
-  async release(
-    trigger: 'report' | 'between_steps' | 'agent_held',
-    options: CallOptions = this.options,
-  ): Promise<void> {
-    await this.client.runs.release(this.summary.id, { lease: this.leaseId, trigger }, options);
+  async release(trigger: 'between_steps' | 'agent_held'): Promise<void> {
+    await this.client.runs.release(this.summary.id, { lease: this.lease.id, trigger }, this.options);
   }
 
   private async send(verb: string, input: object): Promise<Reply<RunSummary> & { held?: boolean }> {
@@ -81,13 +75,13 @@ export class Journal {
         run.name,
         this.summary.id,
         verb,
-        { ...input, lease: this.leaseId },
+        { ...input, lease: this.lease.id },
         this.options,
       );
       this.askedMs = Math.max(this.askedMs, sentMs);
       return reply as Reply<RunSummary>;
     } catch (error) {
-      this.lease.endsWith(error);
+      this.lease.endIfLost(error);
       throw error;
     }
   }

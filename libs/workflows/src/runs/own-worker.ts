@@ -1,6 +1,6 @@
 import { ownPool, type CloudEvent } from '@wakeline/domain';
 import { Models } from '@wakeline/models';
-import { pause, type Client, type Logger } from '@wakeline/sdk';
+import type { Client, Logger } from '@wakeline/sdk';
 import { limitsOf, type LimitOptions } from '@wakeline/worker';
 import { Runs, type RunOptions } from './runs.js';
 
@@ -16,15 +16,15 @@ export class OwnWorker {
   ) {
     const { env = process.env, secretsDir, logger } = options;
     const context = { client, logger, limits: limitsOf({ ...options, pool: ownPool(id) }) };
-    this.runs = new Runs(context, new Models({ env, secretsDir }), options, onHeld);
-    this.runs.start(id);
+    this.runs = new Runs(context, new Models({ env, secretsDir }), options, { id, onHeld });
+    this.runs.loop.start();
   }
 
-  hear(event: CloudEvent): void {
-    this.runs.hear(event);
+  handleEvent(event: CloudEvent): void {
+    this.runs.loop.handleEvent(event);
   }
 
   stop(): Promise<void> {
-    return this.runs.stop(pause(0));
+    return this.runs.stop(0);
   }
 }

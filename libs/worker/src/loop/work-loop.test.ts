@@ -1,0 +1,265 @@
+import { afterEach, beforeEach, describe, expect, it, jest } from '@jest/globals';
+import { WakelineError } from '@wakeline/domain';
+import { abortable, pause } from '@wakeline/sdk';
+import { WorkLoop } from './work-loop.js';
+
+const TTL_MS = 3000;
+const pass = (ms = 0) => jest.advanceTimersByTimeAsync(ms);
+const refusal = (code, reason?) => new WakelineError(code, `refused: ${reason ?? code}`, { reason });
+const eventOf = (id, type = 'queued') => ({ source: `/tasks/${id}`, subject: id, type, data: {} });
+
+let loop;
+
+/** Starts a loop over tasks that wait under these ids. A job runs until the test ends it, or its lease is over. */
+function start(ids, overrides = {}) {
+  const waiting = new Set(ids);
+  const jobs = new Map();
+  const started = [];
+  const jobFor = (id) => ({
+    lease: { id: `lease-${id}`, ttlMs: TTL_MS },
+    run(lease, draining) {
+      started.push(id);
+      const ended = new Promise((finish, fail) => jobs.set(id, { lease, draining, finish, fail }));
+      return abortable(ended, lease.signal);
+    },
+  });
+  const source = {
+    kind: 'task',
+    workName: 'step',
+    concurrency: 2,
+    find: jest.fn(() => [...waiting].map((id) => ({ id, owner: id[0] }))),
+    claim: jest.fn(async (id) => (waiting.delete(id) ? { job: jobFor(id) } : {})),
+    heartbeat: jest.fn(async () => undefined),
+    release: jest.fn(async () => undefined),
+    onEvent(event, lease) {
+      if (event.type === 'cancelled') lease?.check();
+      return event.type === 'queued';
+    },
+    ...overrides,
+  };
+  const logger = { warn: jest.fn(), error: jest.fn() };
+  loop = new WorkLoop(source, logger);
+  loop.start();
+  return { source, logger, waiting, jobs, started, jobFor };
+}
+
+beforeEach(() => void jest.useFakeTimers());
+
+afterEach(async () => {
+  const stopped = loop.stop(0);
+  await pass(10_000);
+  await stopped;
+  const timersLeft = jest.getTimerCount();
+  jest.useRealTimers();
+  expect(timersLeft).toBe(0);
+});
+
+describe('finding work', () => {
+  it('runs no more jobs than the source allows, and fills a slot as soon as it is free', async () => {
+    const { jobs, started } = start(['a1', 'a2', 'a3']);
+    await pass(5000);
+    expect(started).toEqual(['a1', 'a2']);
+    jobs.get('a1').finish();
+    await pass();
+    expect(started).toEqual(['a1', 'a2', 'a3']);
+  });
+
+  it('lets owners take turns', async () => {
+    const { jobs, started } = start(['a1', 'a2', 'a3', 'b1', 'b2'], { concurrency: 1 });
+    for (let finished = 0; finished < 5; finished++) {
+      await pass();
+      jobs.get(started.at(-1)).finish();
+    }
+    expect(started).toEqual(['a1', 'b1', 'a2', 'b2', 'a3']);
+  });
+
+  it('claims at once after an event, and at the next poll if the event is missed', async () => {
+    const { waiting, started } = start([]);
+    await pass();
+    waiting.add('heard').add('missed');
+    loop.handleEvent(eventOf('heard'));
+    loop.handleEvent(eventOf('missed', 'renamed'));
+    await pass();
+    expect(started).toEqual(['heard']);
+    await pass(1000);
+    expect(started).toEqual(['heard', 'missed']);
+  });
+
+  it('never runs two jobs for one entity', async () => {
+    const { waiting, jobs, started } = start(['a']);
+    await pass();
+    waiting.add('a');
+    await pass(5000);
+    expect(started).toEqual(['a']);
+    jobs.get('a').finish();
+    await pass();
+    expect(started).toEqual(['a', 'a']);
+  });
+
+  it('claims an entity that has more work again, behind those that wait', async () => {
+    const { source, jobs, started, jobFor } = start(['a1', 'a2'], { concurrency: 1 });
+    source.claim.mockImplementationOnce(async (id) => ({ job: jobFor(id), hasMore: true }));
+    for (const id of ['a1', 'a2']) {
+      await pass();
+      jobs.get(id).finish();
+    }
+    await pass();
+    expect(started).toEqual(['a1', 'a2', 'a1']);
+  });
+
+  it('listens again after the events fail', async () => {
+    let connections = 0;
+    const { waiting, started, logger } = start([], {
+      pollMs: 60_000,
+      async *events(signal) {
+        if (++connections === 1) throw new Error('no connection');
+        yield { event: eventOf('a') };
+        await pause(Infinity, signal);
+      },
+    });
+    await pass();
+    waiting.add('a');
+    await pass(1000);
+    expect(started).toEqual(['a']);
+    expect(logger.warn.mock.calls).toEqual([[{ error: 'no connection' }, 'failed to listen for steps']]);
+  });
+});
+
+describe('a claim that fails', () => {
+  it.each([
+    ['conflict', []],
+    ['not_found', []],
+    ['unavailable', [[{ task: 'a', error: 'refused: unavailable' }, 'failed to claim a step']]],
+  ])('with %s is made again at the next poll', async (code, warnings) => {
+    const { source, logger, started } = start(['a']);
+    source.claim.mockRejectedValueOnce(refusal(code));
+    await pass(999);
+    expect(started).toEqual([]);
+    await pass(1);
+    expect(started).toEqual(['a']);
+    expect(logger.warn.mock.calls).toEqual(warnings);
+  });
+
+  it('because workers are held is logged once', async () => {
+    const claim = jest.fn().mockRejectedValue(refusal('conflict', 'workers_held'));
+    const { logger } = start(['a'], { claim });
+    await pass(2000);
+    expect(claim).toHaveBeenCalledTimes(3);
+    expect(logger.warn.mock.calls).toEqual([[{ error: 'refused: workers_held' }, 'steps wait']]);
+  });
+});
+
+describe('holding a lease', () => {
+  it('sends three heartbeats in each TTL, until the job returns', async () => {
+    const { source, jobs } = start(['a']);
+    await pass(TTL_MS);
+    jobs.get('a').finish();
+    await pass(TTL_MS);
+    expect(source.heartbeat.mock.calls.map(([id, lease]) => `${id} ${lease}`)).toEqual(Array(3).fill('a lease-a'));
+    expect(source.release).not.toHaveBeenCalled();
+  });
+
+  it('ends the job as soon as an event leads to a refused heartbeat', async () => {
+    const { source, logger, jobs } = start(['a']);
+    await pass();
+    source.heartbeat.mockRejectedValue(refusal('conflict', 'lease_lost'));
+    loop.handleEvent(eventOf('a', 'cancelled'));
+    await pass();
+    expect(jobs.get('a').lease.signal.reason).toMatchObject({ reason: 'lease_lost' });
+    expect(loop.active).toBe(0);
+    expect(logger.error).not.toHaveBeenCalled();
+  });
+
+  it('checks the lease at once if an event came during the claim', async () => {
+    const { source, jobFor } = start([]);
+    source.claim.mockImplementationOnce((id) => pause(100).then(() => ({ job: jobFor(id) })));
+    loop.handleEvent(eventOf('a'));
+    loop.handleEvent(eventOf('a'));
+    await pass(100);
+    expect(source.heartbeat).toHaveBeenCalledTimes(1);
+  });
+
+  it.each([
+    ['fail', () => Promise.reject(refusal('unavailable'))],
+    ['get no answer', (_id, _lease, { signal }) => abortable(new Promise(() => undefined), signal)],
+  ])('goes on through an outage in which heartbeats %s', async (_, heartbeat) => {
+    const { source, jobs } = start(['a'], { heartbeat: jest.fn(heartbeat) });
+    await pass(10 * TTL_MS);
+    expect(jobs.get('a').lease.signal.aborted).toBe(false);
+    expect(source.heartbeat.mock.calls.length).toBeGreaterThan(20);
+  });
+
+  it.each(['unauthenticated', 'forbidden'])('ends the job after a TTL of heartbeats that are %s', async (code) => {
+    const { jobs } = start(['a'], { heartbeat: () => Promise.reject(refusal(code)) });
+    await pass(TTL_MS);
+    expect(jobs.get('a').lease.signal.aborted).toBe(false);
+    await pass(250);
+    expect(jobs.get('a').lease.signal.reason).toMatchObject({ code });
+  });
+
+  it('logs a job that throws, and leaves its lease to expire', async () => {
+    const { source, logger, jobs } = start(['a']);
+    await pass();
+    jobs.get('a').fail(new Error('a bug'));
+    await pass(TTL_MS);
+    expect(logger.error.mock.calls).toEqual([[{ task: 'a', error: 'a bug' }, 'left a step']]);
+    expect(source.heartbeat).not.toHaveBeenCalled();
+    expect(source.release).not.toHaveBeenCalled();
+  });
+});
+
+describe('stopping', () => {
+  it('claims no more, and is over as soon as the jobs finish', async () => {
+    const { source, jobs, started } = start(['a1', 'a2', 'a3']);
+    await pass();
+    const stopped = loop.stop(60_000);
+    expect(jobs.get('a1').draining.aborted).toBe(true);
+    for (const job of jobs.values()) job.finish();
+    await stopped;
+    expect(started).toEqual(['a1', 'a2']);
+    expect(source.release).not.toHaveBeenCalled();
+  });
+
+  it('ends a job that outlasts the grace, and releases it only when it has returned', async () => {
+    const { source } = start(['a']);
+    const run = (lease) => pause(Infinity, lease.signal).then(() => pause(500));
+    source.claim.mockResolvedValueOnce({ job: { lease: { id: 'slow', ttlMs: TTL_MS }, run } });
+    await pass();
+    const stopped = loop.stop(5000);
+    await pass(5499);
+    expect(source.release).not.toHaveBeenCalled();
+    await pass(1);
+    await stopped;
+    expect(source.release.mock.calls).toEqual([['a', 'slow', expect.anything()]]);
+  });
+
+  it('releases work whose claim was on its way, without running it', async () => {
+    const { source, started, jobFor } = start(['a']);
+    source.claim.mockImplementationOnce((id) => pause(100).then(() => ({ job: jobFor(id) })));
+    await pass();
+    const stopped = loop.stop(0);
+    await pass(100);
+    await stopped;
+    expect(started).toEqual([]);
+    expect(source.release).toHaveBeenCalledTimes(1);
+  });
+
+  it('does not wait for ever for the answer to a release', async () => {
+    const release = jest.fn((_id, _lease, { signal }) => abortable(new Promise(() => undefined), signal));
+    start(['a'], { release });
+    await pass();
+    const stopped = loop.stop(0);
+    await pass(3001);
+    await stopped;
+    expect(release).toHaveBeenCalledTimes(1);
+  });
+
+  it('may be asked for twice', async () => {
+    const { source } = start(['a']);
+    await pass();
+    const stopped = Promise.all([loop.stop(1000), loop.stop(1000)]);
+    await pass(1000);
+    await stopped;
+    expect(source.release).toHaveBeenCalledTimes(1);
+  });
+});
