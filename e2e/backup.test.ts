@@ -2,7 +2,7 @@ import { cpSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } fr
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { FAMILY, lifeOf, LocalNats, newDatabase, openLog, processState, query, serveAll } from '@testing';
-import { Api, startDev, tempDir, until, wakeline, write, writeNaming } from '@testing';
+import { Api, profile, startDev, tempDir, until, wakeline, write, writeNaming } from '@testing';
 import '@testing/tidy';
 import { JetStreamBlobStore, readRestoration, sha256, SNAPSHOT_BUCKET } from '@wakeline/log';
 
@@ -75,7 +75,7 @@ describe('of a log with gaps, a blob and a foreign message', () => {
     expect((await target.log.manager.streams.info(`KV_${SNAPSHOT_BUCKET}`)).state.messages).toBe(600);
   });
 
-  it('restores up to a position or a time, also without atomic batches', async () => {
+  it('restores up to a position or a time, also into a stream that an older server made', async () => {
     const [byPosition, byTime] = [await fresh(), await fresh()];
     await byPosition.log.manager.streams.update('WAKELINE', { allow_atomic: false });
     await run(byPosition, 'restore', dir, '--until', 2000);
@@ -286,4 +286,50 @@ it('restores the archive of format 1, as every release must', async () => {
   await api.create('later');
   await child.kill('SIGKILL');
   expect((await (await startDev({ ...options, data })).api.read('/v1/agents')).items).toHaveLength(2);
+});
+
+describe('of a log whose commands each made three events', () => {
+  const dir = tempDir();
+  let source;
+
+  beforeAll(async () => {
+    source = await fresh();
+    let prevhash;
+    const bodyAt = (revision) => {
+      const event = {
+        specversion: '1.0',
+        id: crypto.randomUUID(),
+        source: '/agents/a',
+        type: `wakeline.agent.${revision === 1 ? 'registered' : 'reregistered'}.v1`,
+        time: new Date(revision * 1000).toISOString(),
+        revision,
+        prevhash,
+        commandid: `command-${Math.ceil(revision / 3)}`,
+        data: profile('a', { labels: { note: 'x'.repeat(300_000) } }),
+      };
+      const body = Buffer.from(JSON.stringify(event));
+      prevhash = sha256(body);
+      return body;
+    };
+    for (let last = 0; last < 18; last += 3) {
+      await source.log.append('wakeline.log.agent.a', [last + 1, last + 2, last + 3].map(bodyAt), last);
+    }
+    expect((await run(source, 'backup', dir)).code).toBe(0);
+  });
+
+  it('ends a segment only between two commands', () => {
+    expect(manifestOf(dir).segments.map(({ through }) => through)).toEqual([15, 18]);
+  });
+
+  it.each([
+    [5, 3],
+    [6, 6],
+    [17, 15],
+    ['1970-01-01T00:00:04Z', 6],
+  ])('restores whole commands until %s, and they verify', async (limit, through) => {
+    const target = await fresh();
+    expect((await run(target, 'restore', dir, '--until', limit)).stdout).toContain(`up to position ${through}`);
+    expect(await contents(target.log, through)).toEqual(await contents(source.log, through));
+    expect((await run(target, 'verify', '--no-views')).code).toBe(0);
+  });
 });

@@ -5,6 +5,7 @@ import { blobFault, blobsOf, parseEntry, sha256, SystemChain, type Entry } from 
 import { readJson, writeWhole } from '../files.js';
 import { progress } from '../progress.js';
 import { Manifest, MANIFEST, type Segment } from './manifest.js';
+import { continuesCommand } from './same-command.js';
 import { fromLines, pack, toLine, unpack } from './segment.js';
 import { erasableKind, tombstoneRevision } from './tombstones.js';
 
@@ -135,9 +136,13 @@ export class Archive {
     const system = new SystemChain();
     const untilMs = typeof until === 'string' ? Date.parse(until) : undefined;
     const tell = progress('checking the backup');
-    for await (const entries of this.read(typeof until === 'number' ? until : Infinity)) {
+    const through = typeof until === 'number' ? await this.lastWholeCommand(until) : Infinity;
+    let previous: Entry | undefined;
+    for await (const entries of this.read(through)) {
       for (const entry of entries) {
-        if (untilMs !== undefined && Date.parse(parseEntry(entry)?.event.time ?? '') > untilMs) return checked;
+        const isTooLate = untilMs !== undefined && Date.parse(parseEntry(entry)?.event.time ?? '') > untilMs;
+        if (isTooLate && !continuesCommand(previous, entry)) return checked;
+        previous = entry;
         const change = system.take(entry)?.change;
         if (change?.name === 'removed') checked.removed.set(Number(change.data.position), String(change.data.sha256));
         for (const ref of blobsOf(entry)) {
@@ -154,8 +159,8 @@ export class Archive {
   }
 
   /** Its entries up to a position, in batches. It reads no segment past that, so damage there doesn't matter. */
-  async *read(through: number, without?: Checked['removed']): AsyncGenerator<Entry[]> {
-    const segments = this.manifest.segments.filter(({ after }) => after < through);
+  async *read(through: number, without?: Checked['removed'], firstSegmentAfter = 0): AsyncGenerator<Entry[]> {
+    const segments = this.manifest.segments.filter(({ after }) => after >= firstSegmentAfter && after < through);
     let coming: Promise<Buffer> | undefined;
     for (const [index, segment] of segments.entries()) {
       const content = await (coming ?? this.unpacked(segment));
@@ -187,6 +192,23 @@ export class Archive {
   async *newestFirst(): AsyncGenerator<Entry> {
     for (const segment of this.manifest.segments.toReversed())
       yield* [...fromLines(await this.unpacked(segment))].reverse();
+  }
+
+  /** The same position, unless that would split a command's events. Then it is the position before the command. */
+  private async lastWholeCommand(position: number): Promise<number> {
+    // No command spans two segments.
+    const segment = this.manifest.segments.find(({ after, through }) => after < position && position < through);
+    if (!segment) return position;
+    let previous: Entry | undefined;
+    let commandStart = 0;
+    for await (const entries of this.read(segment.through, undefined, segment.after)) {
+      for (const entry of entries) {
+        if (!continuesCommand(previous, entry)) commandStart = entry.position;
+        if (entry.position > position) return Math.min(position, commandStart - 1);
+        previous = entry;
+      }
+    }
+    return position;
   }
 
   /** A copy of a backup may lack a folder that was empty. */

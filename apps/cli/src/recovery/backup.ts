@@ -17,6 +17,7 @@ import { progress } from '../progress.js';
 import { Archive, ownerOf } from './archive.js';
 import { MANIFEST } from './manifest.js';
 import { openLog, waitFor, type LogOptions } from './open-log.js';
+import { continuesCommand } from './same-command.js';
 import { extendsBackup, hasAcceptedLossSince } from './same-log.js';
 import { SEGMENT_BYTES } from './segment.js';
 import { erasableKind, Tombstones } from './tombstones.js';
@@ -58,6 +59,15 @@ async function copyThrough(log: Log, archive: Archive, gaps: GapLedger, end: num
   }
   for await (const entries of log.readRange(archive.position, end)) {
     for (const entry of entries) {
+      // A run that is killed leaves a backup that ends with a segment, so a segment ends only between two commands.
+      if (bytes >= SEGMENT_BYTES && !continuesCommand(segment.at(-1), entry)) {
+        // One segment is packed and synced while the next is read.
+        await writing;
+        writing = write(segment);
+        writing.catch(() => undefined);
+        segment = [];
+        bytes = 0;
+      }
       for (const { name } of blobsOf(entry)) await copyBlob(log, archive, name);
       gaps.take(entry);
       segment.push(entry);
@@ -65,11 +75,6 @@ async function copyThrough(log: Log, archive: Archive, gaps: GapLedger, end: num
     }
     added += entries.length;
     tell(entries.at(-1)?.position ?? 0, end);
-    if (bytes < SEGMENT_BYTES) continue;
-    // One segment is packed and synced while the next is read.
-    await writing;
-    (writing = write(segment)).catch(() => undefined);
-    [segment, bytes] = [[], 0];
   }
   await writing;
   await archive.add(segment);
