@@ -99,6 +99,19 @@ describe.each([
       expect(firsts.map((first, index) => stored.slice(first - 1, first + (index % 4)))).toEqual(ids.map(bodiesOf));
     });
 
+    it('shows a reader all the events of an append, or none', async () => {
+      const bodies = range(1, 200).map(String);
+      const ends = new Set();
+      let isWriting = true;
+      const reading = (async () => {
+        while (isWriting) ends.add(await events.end()).add((await events.last(subject('a')))?.position ?? 0);
+      })();
+      for (let expected = 0; expected < 4000; expected += 200) await append('a', expected, ...bodies);
+      isWriting = false;
+      await reading;
+      expect([...ends].filter((end) => end % 200 !== 0)).toEqual([]);
+    });
+
     it('refuses only the stale appends among many, and stores the others once', async () => {
       await append('a7', 0, 'x');
       await append('a300', 0, 'x');

@@ -1,6 +1,6 @@
 import type { NatsConnection } from '@nats-io/transport-node';
 import { DEFAULT_NATS_URL, messageOf, natsOptions } from '@wakeline/domain';
-import { connectLog, ReadRelay, type Log } from '@wakeline/log';
+import { assertSupportedNats, connectLog, ReadRelay, type Log } from '@wakeline/log';
 import pRetry from 'p-retry';
 import type { Config } from './config.js';
 import type { Host } from './host.js';
@@ -76,6 +76,12 @@ export class Connection {
     const log = await patiently(`NATS at ${servers}`, () =>
       connectLog(natsUrl, natsAccess, { name: `wakeline-${service}` }),
     );
+    try {
+      assertSupportedNats(log.nats);
+    } catch (error) {
+      await log.nats.close();
+      throw error;
+    }
     // The other services read through the relay, so it runs for as long as the connection, even during a restore.
     const relay = service === 'lifecycle' ? startRelay(log, host) : undefined;
     await patiently('the stream WAKELINE', () => ensureStream(service, log, host.config));

@@ -49,13 +49,13 @@ beforeEach(() => {
   Object.assign(process.env, { PATH: `${bin}:${PATH}`, WAKELINE_CACHE: tempDir() });
 });
 
-it('uses 2.10 or later from PATH', async () => {
-  standIn(bin, '2.10.0');
-  expect([await find(), requests]).toEqual([{ path: 'nats-server', version: '2.10.0', syncs: true }, 0]);
+it('uses 2.12 or later from PATH', async () => {
+  standIn(bin, '2.12.0');
+  expect([await find(), requests]).toEqual([{ path: 'nats-server', version: '2.12.0' }, 0]);
 });
 
 it('otherwise gets one, once, from the first source that works, and shows progress', async () => {
-  standIn(bin, '2.9.10');
+  standIn(bin, '2.11.9');
   const broken = { name: 'a broken source', get: () => Promise.reject(new Error('offline')) };
   const first = await find([broken, makers]);
   expect(first).toMatchObject({ version: '2.15.1', path: expect.stringContaining(process.env.WAKELINE_CACHE) });
@@ -65,7 +65,7 @@ it('otherwise gets one, once, from the first source that works, and shows progre
 
 it('keeps nothing that fails its checksum, and says what to install', async () => {
   files[`/v2.15.1/${NAME}.tar.gz`] = Buffer.from('tampered');
-  await expect(find()).rejects.toThrow(/does not match its checksum\nPut nats-server 2.10 or later on PATH/);
+  await expect(find()).rejects.toThrow(/does not match its checksum\nPut nats-server 2.12 or later on PATH/);
   expect(readdirSync(process.env.WAKELINE_CACHE)).toEqual([]);
 });
 
@@ -81,9 +81,14 @@ it('downloads nothing for a platform that has no pinned checksum', async () => {
   expect(requests).toBe(0);
 });
 
-it('settles for 2.9 with a warning', async () => {
-  standIn(bin, '2.9.10');
+it('replaces an older server in its cache', async () => {
+  const { path } = await find();
+  writeFileSync(path, '#!/bin/sh\necho "nats-server: v2.10.27"\n');
+  expect([await find(), requests]).toEqual([{ path, version: '2.15.1' }, 2]);
+});
+
+it('names the version that it found and the version that it needs, if it can get no newer one', async () => {
+  standIn(bin, '2.10.27');
   files = {};
-  expect(await find()).toMatchObject({ version: '2.9.10', syncs: false });
-  expect(said.at(-1)).toMatch(/^warning: nats-server 2.9.10 can lose acknowledged events/);
+  await expect(find()).rejects.toThrow(/nats-server 2.10.27 is too old[^]*Put nats-server 2.12 or later on PATH/);
 });

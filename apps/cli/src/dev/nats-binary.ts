@@ -1,16 +1,18 @@
 import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { messageOf, WakelineError } from '@wakeline/domain';
+import { isSupportedNats, MIN_NATS_VERSION } from '@wakeline/log';
 import { outputOf } from '@wakeline/process';
 import envPaths from 'env-paths';
 import { debianRelease, unpackDebian } from './debian.js';
 import { downloadRelease, RELEASE } from './nats-release.js';
 
+/** The first Debian release whose nats-server is new enough. */
+const DEBIAN_RELEASE = 'forky';
+
 export interface NatsBinary {
   path: string;
   version: string;
-  /** From 2.10 on, it can write each message to disk before it acknowledges it. */
-  syncs: boolean;
 }
 
 export interface Source {
@@ -25,30 +27,33 @@ function cacheFolder(): string {
 
 async function inspect(path: string): Promise<NatsBinary | undefined> {
   const stdout = await outputOf([path, '--version'], { timeoutMs: 10_000 }).catch(() => '');
-  const [version, major, minor] = /(\d+)\.(\d+)\.\d+/.exec(stdout) ?? [];
-  const number = Number(major) * 1000 + Number(minor);
-  return version && number >= 2009 ? { path, version, syncs: number >= 2010 } : undefined;
+  const version = /\d+\.\d+\.\d+/.exec(stdout)?.[0];
+  return version ? { path, version } : undefined;
 }
 
 async function natsSources(progress: (message: string) => void): Promise<Source[]> {
-  const fromDebian = (release: string): Source => ({
-    name: `Debian's signed packages (${release})`,
-    get: (into) => unpackDebian({ name: 'nats-server', release }, into).then(() => join(into, 'usr/sbin/nats-server')),
-  });
+  const fromDebian: Source = {
+    name: `Debian's signed packages (${DEBIAN_RELEASE})`,
+    async get(into) {
+      await unpackDebian({ name: 'nats-server', release: DEBIAN_RELEASE }, into);
+      return join(into, 'usr/sbin/nats-server');
+    },
+  };
   const base = process.env.WAKELINE_NATS_RELEASES_URL || undefined;
-  return [
-    ...((await debianRelease()) ? ['forky', 'trixie'].map(fromDebian) : []),
-    { name: `its makers' release ${RELEASE}`, get: (into) => downloadRelease(into, progress, base) },
-  ];
+  const fromMakers: Source = {
+    name: `its makers' release ${RELEASE}`,
+    get: (into) => downloadRelease(into, progress, base),
+  };
+  return (await debianRelease()) ? [fromDebian, fromMakers] : [fromMakers];
 }
 
-/** A nats-server from PATH or the cache. Failing that it gets one, once; failing that it settles for 2.9. */
+/** A nats-server that is new enough, from PATH or the cache. Failing that, it fetches one into the cache. */
 export async function findNats(progress: (message: string) => void, sources?: Source[]): Promise<NatsBinary> {
   const installed = await inspect('nats-server');
-  if (installed?.syncs) return installed;
+  if (installed && isSupportedNats(installed.version)) return installed;
   const path = join(cacheFolder(), `nats-server-${process.platform}-${process.arch}`);
   const cached = await inspect(path);
-  if (cached?.syncs) return cached;
+  if (cached && isSupportedNats(cached.version)) return cached;
 
   const failures: string[] = [];
   for (const source of sources ?? (await natsSources(progress))) {
@@ -61,13 +66,14 @@ export async function findNats(progress: (message: string) => void, sources?: So
       failures.push(`  ${source.name}: ${messageOf(error)}`);
     }
   }
-  const remedy = 'Put nats-server 2.10 or later on PATH (https://nats.io/download, or `brew install nats-server`)';
-  if (!installed) {
-    const detail = `No nats-server was found, and none could be fetched:\n${failures.join('\n')}\n${remedy}, or set WAKELINE_NATS_URL`;
-    throw new WakelineError('unavailable', detail);
-  }
-  progress(`warning: nats-server ${installed.version} can lose acknowledged events when the power fails. ${remedy}`);
-  return installed;
+  const tooOld = installed ?? cached;
+  const problem = tooOld
+    ? `nats-server ${tooOld.version} is too old, and no newer one could be fetched`
+    : 'No nats-server was found, and none could be fetched';
+  const remedy =
+    `Put nats-server ${MIN_NATS_VERSION} or later on PATH (https://nats.io/download, or \`brew install nats-server\`), ` +
+    'or set WAKELINE_NATS_URL';
+  throw new WakelineError('unavailable', `${problem}:\n${failures.join('\n')}\n${remedy}`);
 }
 
 async function install(source: Source, path: string): Promise<NatsBinary> {
@@ -75,7 +81,8 @@ async function install(source: Source, path: string): Promise<NatsBinary> {
   const work = await mkdtemp(join(dirname(path), 'download-'));
   try {
     const binary = await inspect(await source.get(work));
-    if (!binary?.syncs) throw new Error('what it gave is too old, or does not run here');
+    if (!binary) throw new Error('what it gave does not run here');
+    if (!isSupportedNats(binary.version)) throw new Error(`it gave version ${binary.version}, which is too old`);
     // In one step, so that a second process never finds half a file.
     await rename(binary.path, path);
     return { ...binary, path };

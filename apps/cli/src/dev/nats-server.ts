@@ -33,7 +33,7 @@ export class NatsServer {
 
   async start(): Promise<void> {
     // The store's path is relative, so that no character in the folder's name can upset the file's syntax.
-    const jetstream = { store_dir: 'log', ...(this.binary.syncs && { sync_interval: 'always' }) };
+    const jetstream = { store_dir: 'log', sync_interval: 'always' };
     await writeFile(
       join(this.dataDir, 'nats.conf'),
       JSON.stringify(

@@ -1,5 +1,6 @@
 import { eventType, system, SYSTEM_ID, WakelineError, type CloudEvent } from '@wakeline/domain';
 import {
+  assertSupportedNats,
   describeLoss,
   entityOf,
   GapLedger,
@@ -10,7 +11,6 @@ import {
   Rewriter,
   sha256,
   SNAPSHOT_EVERY,
-  STREAM,
   SYSTEM_SUBJECT,
   SystemChain,
   systemEvent,
@@ -41,6 +41,7 @@ export async function restore(dir: string, options: RestoreOptions): Promise<voi
   const archive = await Archive.open(dir);
   const log = await openLog(options);
   try {
+    assertSupportedNats(log.nats);
     const checked = await archive.check(options.until);
     if (checked.through === 0)
       throw new WakelineError(
@@ -72,7 +73,7 @@ async function restoreInto(
   { through, removed }: Checked,
   replicas: number,
 ): Promise<boolean> {
-  const { last_seq: written } = (await log.manager.streams.info(STREAM)).state;
+  const written = await log.lastWritten();
   const { underWay, last } = await readRestoration(log);
   const next = written > through ? await log.at(through + 1) : undefined;
   // A log that was restored before, and has since been backed up into the same folder and grown, is no other log.

@@ -2,7 +2,7 @@ import { statfs } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import { messageOf, WakelineError } from '@wakeline/domain';
-import { isStoreFull, Reserve, storeFull, STREAM } from '@wakeline/log';
+import { isStoreFull, Reserve, storeFull } from '@wakeline/log';
 import { Connection, Host } from '@wakeline/service';
 import { Gauge } from 'prom-client';
 import { NatsMonitor } from './nats-monitor.js';
@@ -102,11 +102,11 @@ export class StorageGuard implements OnApplicationBootstrap, OnModuleDestroy {
 
   private async checkStore(): Promise<void> {
     if (this.diskFault || this.outage || this.connection.gate.closed) return;
-    const { manager } = this.connection.log;
-    if (!this.isFull && (await manager.getAccountInfo()).storage === this.storedBytes) return;
+    const { log } = this.connection;
+    if (!this.isFull && (await log.storedBytes()) === this.storedBytes) return;
     if (await this.reserve.replenish()) this.isFull = false;
     else this.becomeFull();
-    this.storedBytes = (await manager.getAccountInfo()).storage;
+    this.storedBytes = await log.storedBytes();
   }
 
   private becomeFull(): void {
@@ -138,9 +138,8 @@ export class StorageGuard implements OnApplicationBootstrap, OnModuleDestroy {
     return `NATS answers reads and stores no writes, as when its disk is full. ${RESTART_REMEDY}`;
   }
 
-  private async lastSequence(): Promise<number | undefined> {
-    const info = await this.connection.log.manager.streams.info(STREAM).catch(() => undefined);
-    return info?.state.last_seq;
+  private lastSequence(): Promise<number | undefined> {
+    return this.connection.log.lastWritten().catch(() => undefined);
   }
 }
 

@@ -1,6 +1,6 @@
 import { counted, eventType, KINDS, system, type Kind, type SetAside } from '@wakeline/domain';
 import { logSubject, parseEntry, type Entry } from '../entry.js';
-import { STREAM, type Log } from '../jetstream/log.js';
+import type { Log } from '../jetstream/log.js';
 import { SystemChain } from './restoration.js';
 
 const SHOWN_RANGES = 10;
@@ -59,7 +59,7 @@ export class GapLedger {
   async settle(log: Log, onBatch?: () => Promise<void>): Promise<Loss | undefined> {
     for (;;) {
       const before = this.unexplained;
-      const { last_seq: written } = (await log.manager.streams.info(STREAM)).state;
+      const written = await log.lastWritten();
       for await (const entries of log.readRange(this.position, await log.end())) {
         for (const entry of entries) this.take(entry);
         await onBatch?.();

@@ -4,7 +4,7 @@ import type { Appended } from '../event-store.js';
 import { EXPECTED_SUBJECT_SEQUENCE, publishAtomically, type Message } from './publish.js';
 
 const MAX_GROUP_MESSAGES = 256;
-/** JetStream stores the whole of a batch that passes its storage limit, and that batch must not use up the reserve. */
+/** A cluster stores the whole of a batch that passes its storage limit, and that batch must not use up the reserve. */
 const MAX_GROUP_BYTES = 512 * 1024;
 /** A single server stages each batch in files of its own, which costs about as much as this many single appends. */
 const MIN_GROUP_APPENDS = 10;
@@ -31,7 +31,7 @@ export class Appender {
   append(subject: string, bodies: readonly Uint8Array[], expected: number): Promise<Appended> {
     // Only a subject's first message in a batch may have a condition. The later messages are stored only with the first.
     const condition = { [EXPECTED_SUBJECT_SEQUENCE]: [String(expected)] };
-    const messages = bodies.map((body, index) => ({ subject, body, headers: index === 0 ? condition : {} }));
+    const messages = bodies.map((body, index) => ({ subject, body, headers: index === 0 ? condition : undefined }));
     return new Promise((resolve, reject) => {
       this.pending.push({ messages, resolve, reject });
       if (!this.isWriting) void this.writePending();
@@ -66,7 +66,11 @@ export class Appender {
   private async writeTogether(group: PendingAppend[]): Promise<boolean> {
     const messages = group.flatMap((append) => append.messages);
     const result = await publishAtomically(this.nats, messages, this.timeoutMs);
-    if (typeof result === 'object') return false;
+    if (typeof result === 'object') {
+      if (!FULL_CODES.includes(result.code)) return false;
+      for (const append of group) append.reject(storeFull());
+      return true;
+    }
     let offset = 0;
     for (const append of group) {
       append.resolve(result === 'unclear' ? result : result + offset);

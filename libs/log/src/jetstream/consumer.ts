@@ -3,7 +3,8 @@ import { LIVE, LOG } from '@wakeline/domain';
 import { GAP_SUBJECT, type Entry } from '../entry.js';
 import type { FollowOptions } from '../event-store.js';
 import { logAway } from '../errors.js';
-import { STREAM, type Log } from './log.js';
+import type { Log } from './log.js';
+import { STREAM } from './stream.js';
 import { RELAY_RETRY_MS } from './relay/relayed-reader.js';
 import { NO_CONSUMER } from './relay/subjects.js';
 

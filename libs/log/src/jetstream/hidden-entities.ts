@@ -1,7 +1,8 @@
 import { LOG } from '@wakeline/domain';
 import type { Entry } from '../entry.js';
 import { logAway } from '../errors.js';
-import { STREAM, type Log } from './log.js';
+import type { Log } from './log.js';
+import { STREAM } from './stream.js';
 import { requireAllReplicas } from './replicas.js';
 
 const SUBJECTS_AT_ONCE = 32;

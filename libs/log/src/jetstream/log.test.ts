@@ -1,7 +1,8 @@
 import { jest } from '@jest/globals';
 import { Kvm } from '@nats-io/kv';
-import { emptyLog, lifeOf, openLog, profile, startNats, until, write } from '@testing';
+import { emptyLog, lifeOf, LocalNats, openLog, profile, startNats, until, write } from '@testing';
 import { agent } from '@wakeline/domain';
+import { isStoreFull, Reserve } from './reserve.js';
 import { EntityLoader, followEntity, logSubject, SNAPSHOT_BUCKET, JetStreamSnapshotStore, STREAM } from '../index.js';
 
 let log, loader;
@@ -25,6 +26,47 @@ describe('append', () => {
     expect(await Promise.all(ids.map((id) => append(id, 0)))).toEqual(Array(20).fill('unclear'));
     await log.create(1);
   });
+
+  it.each([
+    [2, {}],
+    [3, {}],
+    [7, {}],
+    [7, { sync_interval: 'always' }],
+  ])('finishes an append of %i events that fills the store, with %j', async (count, settings) => {
+    const server = await LocalNats.start({ jetstream: { store_dir: 'log', max_file_store: 2_050_000, ...settings } });
+    const small = await openLog(server.url);
+    await new Reserve(small, 1).replenish();
+    const bodies = Array.from({ length: count }, (_, index) => Buffer.alloc(60_000, index));
+    // The room beside the reserve ends with the 17th event.
+    const torn = Math.floor(17 / count);
+    for (const id of ids.slice(0, torn)) await small.append(subject(id), bodies, 0);
+    expect(await small.append(subject(ids[torn]), bodies, 0)).toBe('unclear');
+    const stored = [];
+    for await (const { body } of small.walk(subject(ids[torn]), 0)) stored.push(body[0]);
+    expect(stored).toEqual(bodies.map((body) => body[0]));
+    expect(await isStoreFull(small)).toBe(true);
+  });
+
+  it('says that the store is full to an append of several events, and stores none', async () => {
+    const server = await LocalNats.start({ jetstream: { store_dir: 'log', max_file_store: 100_000 } });
+    const small = await openLog(server.url);
+    await small.append(subject('a'), [Buffer.alloc(200_000)], 0);
+    const refused = small.append(subject('b'), [Buffer.from('1'), Buffer.from('2')], 0);
+    await expect(refused).rejects.toMatchObject({ reason: 'store_full' });
+    expect(await small.end()).toBe(1);
+  });
+});
+
+it('upgrades a stream that an older server made, and keeps its events and its other settings', async () => {
+  const appendTwo = () => log.append(subject('a'), [Buffer.from('2'), Buffer.from('3')], 1);
+  await log.manager.streams.delete(STREAM);
+  await until(() => log.manager.streams.add({ name: STREAM, subjects: ['wakeline.log.>'], max_consumers: 77 }));
+  await append('a', 0, '1');
+  await expect(appendTwo()).rejects.toThrow('atomic publish is disabled');
+  await log.create(1);
+  expect(await appendTwo()).toBe(2);
+  expect(await Promise.all([1, 2, 3].map(textAt))).toEqual(['1', '2', '3']);
+  expect((await log.info()).config).toMatchObject({ allow_atomic: true, max_consumers: 77 });
 });
 
 describe('load', () => {

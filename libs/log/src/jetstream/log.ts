@@ -1,7 +1,7 @@
 import { JetStreamApiCodes, JetStreamApiError, jetstreamManager } from '@nats-io/jetstream';
-import type { JetStreamClient, JetStreamManager, MsgRequest } from '@nats-io/jetstream';
+import type { JetStreamClient, JetStreamManager, MsgRequest, StreamInfo } from '@nats-io/jetstream';
 import type { NatsConnection } from '@nats-io/transport-node';
-import { LIMITS, LIVE, LOG } from '@wakeline/domain';
+import { isError, LIMITS, LIVE, LOG } from '@wakeline/domain';
 import { Semaphore } from 'async-mutex';
 import { EventStore, type Appended, type FollowOptions } from '../event-store.js';
 import { Appender } from './appender.js';
@@ -12,10 +12,16 @@ import { logAway } from '../errors.js';
 import { Quorum } from './quorum.js';
 import { relayedReader } from './relay/relayed-reader.js';
 import { JETSTREAM_API } from './relay/subjects.js';
+import { spendReserve } from './reserve.js';
+import { assertSupportedNats } from './server-version.js';
+import { STREAM } from './stream.js';
+import { remainderOfTornAppend } from './torn-append.js';
 
-export const STREAM = 'WAKELINE';
 const TIMEOUT_MS = 3000;
 const READS_AT_ONCE = 32;
+
+/** The stream's settings, its size and its copies. */
+export type LogInfo = Pick<StreamInfo, 'config' | 'state' | 'cluster'>;
 
 /**
  * The stream. Every read here is answered by its leader, and none makes a consumer.
@@ -26,7 +32,7 @@ export class Log extends EventStore {
   private readonly appender: Appender;
   private readonly gathering = new Map<string | undefined, Promise<Entry | undefined>>();
   private readonly reads = new Semaphore(READS_AT_ONCE);
-  private readonly quorum = new Quorum(() => this.manager.streams.info(STREAM));
+  private readonly quorum = new Quorum(() => this.info());
 
   private constructor(
     readonly nats: NatsConnection,
@@ -58,9 +64,13 @@ export class Log extends EventStore {
     return this.apiPrefix !== JETSTREAM_API;
   }
 
-  /** Makes the stream unless it exists. The settings of an existing one are its operator's to change. */
+  /**
+   * Makes the stream unless it exists, and turns on atomic batches, which a stream from an older server lacks.
+   * The other settings of an existing stream are its operator's to change.
+   */
   async create(replicas: number): Promise<void> {
-    const { config } = await this.manager.streams.info(STREAM).catch((error: unknown) => {
+    assertSupportedNats(this.nats);
+    const { config } = await this.info().catch((error: unknown) => {
       if (!(error instanceof JetStreamApiError) || error.code !== JetStreamApiCodes.StreamNotFound) throw error;
       return this.manager.streams.add({
         name: STREAM,
@@ -75,6 +85,22 @@ export class Log extends EventStore {
     if (!config.allow_atomic) await this.manager.streams.update(STREAM, { allow_atomic: true });
   }
 
+  info(): Promise<LogInfo> {
+    return this.manager.streams.info(STREAM);
+  }
+
+  /** The last position that was ever written. Unlike `end`, it counts an entry that has since been erased or lost. */
+  async lastWritten(): Promise<number> {
+    const { state } = await this.info();
+    return state.last_seq;
+  }
+
+  /** The bytes on disk of all streams: the log, blobs, snapshots and the reserve. */
+  async storedBytes(): Promise<number> {
+    const { storage } = await this.manager.getAccountInfo();
+    return storage;
+  }
+
   /** In a cluster, whether we are on the side that has most of the log's nodes. */
   get withMajority(): boolean {
     return !this.nats.info?.cluster || this.quorum.holds();
@@ -82,7 +108,27 @@ export class Log extends EventStore {
 
   async append(subject: string, bodies: readonly Uint8Array[], expected: number): Promise<Appended> {
     this.assertEventCount(bodies);
-    return this.appender.append(subject, bodies, expected);
+    // The connection may have moved to an older server since `create`.
+    assertSupportedNats(this.nats);
+    const appending = this.appender.append(subject, bodies, expected);
+    if (bodies.length === 1) return appending;
+    const mayBeTorn = await appending.then(
+      (result) => result === 'unclear',
+      (error: unknown) => isError(error, 'store_full'),
+    );
+    const wasTorn = mayBeTorn && (await this.finishIfTorn(subject, bodies, expected));
+    // Other appends may have come between the two parts, so the caller must read where its events are.
+    return wasTorn ? 'unclear' : appending;
+  }
+
+  /** Stores the rest of an append that a full store cut short, in the room of the reserve. */
+  private async finishIfTorn(subject: string, bodies: readonly Uint8Array[], expected: number): Promise<boolean> {
+    // If the log can't be read, the caller gets the append's own result, which already says that something failed.
+    const remainder = await remainderOfTornAppend(this, subject, bodies, expected).catch(() => undefined);
+    if (!remainder) return false;
+    await spendReserve(this);
+    await this.append(subject, remainder.bodies, remainder.expected);
+    return true;
   }
 
   at(position: number): Promise<Entry | undefined> {
@@ -123,7 +169,6 @@ export class Log extends EventStore {
     return last;
   }
 
-  /** The ids of all entities of a kind, at once: it is for kinds that have few. */
   async idsOf(kind: string): Promise<string[]> {
     const prefix = `${LOG}${kind}.`;
     const { state } = await this.manager.streams.info(STREAM, { subjects_filter: `${prefix}*` }).catch((error) => {

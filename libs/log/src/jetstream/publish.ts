@@ -2,10 +2,12 @@ import { MsgHdrsImpl, nuid, type NatsConnection } from '@nats-io/transport-node'
 
 export const EXPECTED_SUBJECT_SEQUENCE = 'Nats-Expected-Last-Subject-Sequence';
 
+type Headers = Record<string, string[]>;
+
 export interface Message {
   subject: string;
   body: Uint8Array;
-  headers: Record<string, string[]>;
+  headers?: Headers | undefined;
 }
 
 export interface Refusal {
@@ -36,7 +38,7 @@ export async function publishAtomically(
   const commit = batch.pop();
   if (!commit) return { code: 0, description: 'there is no message to store' };
   try {
-    for (const { subject, body, headers } of batch) {
+    for (const { subject, body, headers = {} } of batch) {
       nats.publish(subject, body, { headers: MsgHdrsImpl.fromRecord(headers) });
     }
   } catch (error) {
@@ -52,7 +54,7 @@ export async function publishAtomically(
 function withBatchHeaders(messages: readonly Message[]): Message[] {
   const batchId = [nuid.next()];
   return messages.map(({ subject, body, headers: own }, index) => {
-    const headers: Message['headers'] = { 'Nats-Batch-Id': batchId, 'Nats-Batch-Sequence': [`${index + 1}`], ...own };
+    const headers: Headers = { 'Nats-Batch-Id': batchId, 'Nats-Batch-Sequence': [`${index + 1}`], ...own };
     if (index === messages.length - 1) headers['Nats-Batch-Commit'] = ['1'];
     return { subject, body, headers };
   });
@@ -60,7 +62,7 @@ function withBatchHeaders(messages: readonly Message[]): Message[] {
 
 async function request(nats: NatsConnection, message: Message, timeout: number): Promise<Ack | undefined> {
   try {
-    const headers = MsgHdrsImpl.fromRecord(message.headers);
+    const headers = MsgHdrsImpl.fromRecord(message.headers ?? {});
     const reply = await nats.request(message.subject, message.body, { headers, timeout });
     return reply.json<Ack>();
   } catch {

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BLOB_STREAM } from './blobs/object-bucket.js';
 import { unlessNoStream } from '../errors.js';
-import { STREAM, type Log } from './log.js';
+import type { Log } from './log.js';
+import { STREAM } from './stream.js';
 import { requireAllReplicas } from './replicas.js';
 
 const MIB = 1024 * 1024;

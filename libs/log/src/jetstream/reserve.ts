@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { isError } from '@wakeline/domain';
 import { logAway, unlessNoStream, writeFailure } from '../errors.js';
-import { STREAM, type Log } from './log.js';
+import type { Log } from './log.js';
+import { STREAM } from './stream.js';
 
 const RESERVE_STREAM = 'WAKELINE_RESERVE';
 const SUBJECTS = 'wakeline.internal.reserve.';
@@ -19,8 +20,16 @@ const SPARE_CHUNKS = 4;
 
 /** Whether the JetStream store is full, so that what room is left is only for stopping, revoking and erasing. */
 export async function isStoreFull(log: Log): Promise<boolean> {
-  const { config } = await log.manager.streams.info(STREAM);
+  const { config } = await log.info();
   return config.metadata?.[FULL_KEY] === 'true';
+}
+
+/** Drops the ballast, and marks the store as full. */
+export async function spendReserve(log: Log): Promise<void> {
+  await purge(log, '>');
+  await markFull(log, true).catch((error: unknown) => {
+    throw logAway(error);
+  });
 }
 
 /**
@@ -33,12 +42,8 @@ export class Reserve {
     private readonly replicas: number,
   ) {}
 
-  /** Drops the ballast, and marks the store as full. */
-  async spend(): Promise<void> {
-    await this.purge('>');
-    await this.mark(true).catch((error: unknown) => {
-      throw logAway(error);
-    });
+  spend(): Promise<void> {
+    return spendReserve(this.log);
   }
 
   /** Makes the ballast whole if the store has room for that, and otherwise spends it. It returns whether there is room. */
@@ -55,8 +60,8 @@ export class Reserve {
       return false;
     }
     if (!wasFull) return true;
-    await this.purge('spare.*');
-    await this.mark(false);
+    await purge(this.log, 'spare.*');
+    await markFull(this.log, false);
     return true;
   }
 
@@ -87,15 +92,14 @@ export class Reserve {
       throw writeFailure(error);
     });
   }
+}
 
-  private async purge(names: string): Promise<void> {
-    await this.log.manager.streams.purge(RESERVE_STREAM, { filter: SUBJECTS + names }).catch(unlessNoStream);
-  }
+async function purge(log: Log, names: string): Promise<void> {
+  await log.manager.streams.purge(RESERVE_STREAM, { filter: SUBJECTS + names }).catch(unlessNoStream);
+}
 
-  private async mark(isFull: boolean): Promise<void> {
-    if ((await isStoreFull(this.log)) === isFull) return;
-    const { streams } = this.log.manager;
-    const { metadata } = (await streams.info(STREAM)).config;
-    await streams.update(STREAM, { metadata: { ...metadata, [FULL_KEY]: String(isFull) } });
-  }
+async function markFull(log: Log, isFull: boolean): Promise<void> {
+  if ((await isStoreFull(log)) === isFull) return;
+  const { metadata } = (await log.info()).config;
+  await log.manager.streams.update(STREAM, { metadata: { ...metadata, [FULL_KEY]: String(isFull) } });
 }

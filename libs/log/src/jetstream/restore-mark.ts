@@ -1,5 +1,6 @@
 import { readRestoreHistory, type RestoreHistory } from '../history/restoration.js';
-import { STREAM, type Log } from './log.js';
+import type { Log } from './log.js';
+import { STREAM } from './stream.js';
 
 /** The stream's description from before a restore's first write until after its last. */
 const RESTORING = 'A restore is under way';

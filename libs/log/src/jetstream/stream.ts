@@ -1,0 +1,2 @@
+/** The JetStream stream that holds the log. */
+export const STREAM = 'WAKELINE';
