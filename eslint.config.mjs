@@ -40,6 +40,16 @@ const TESTS = '**/*.{test,samples}.ts';
 
 const CHILD_PROCESS = { regex: '^(node:)?child_process$', message: 'Start programs with @wakeline/process.' };
 
+const JETSTREAM_MESSAGE = 'Only libs/log touches JetStream. Use one of its stores, or give Log a method.';
+const JETSTREAM_PACKAGES = { regex: '^(@nats-io/(jetstream|kv|obj)|nats)(/|$)', message: JETSTREAM_MESSAGE };
+/** JetStream's own subjects, and the clients that a Log holds. */
+const JETSTREAM_SYNTAX = [
+  'Literal[value=/^[$](JS|KV|O)[.]/]',
+  'TemplateElement[value.raw=/^[$](JS|KV|O)[.]/]',
+  'MemberExpression[property.name=/^(js|manager)$/]',
+  'ObjectPattern > Property[key.name=/^(js|manager)$/]',
+].map((selector) => ({ selector, message: JETSTREAM_MESSAGE }));
+
 const projects = ['apps', 'libs'].flatMap((parent) =>
   readdirSync(new URL(parent, import.meta.url)).map((name) => ({
     root: `${parent}/${name}`,
@@ -70,6 +80,7 @@ const boundaries = projects.map(({ root, name, tags }) => {
     { regex: '^\\.\\./(.*/)?src/', message: 'Import another project by its @wakeline name.' },
     ...tags.flatMap((tag) => BARRED[tag] ?? []),
     ...(tags.includes('scope:process') ? [] : [CHILD_PROCESS]),
+    ...(tags.includes('scope:log') ? [] : [JETSTREAM_PACKAGES]),
   ];
   return {
     files: [`${root}/**/*.{ts,tsx}`],
@@ -108,6 +119,11 @@ export default defineConfig(
         { object: 'Math', property: 'random', message: 'A decision is the same on every replay.' },
       ],
     },
+  },
+  {
+    files: ['{apps,libs}/**/*.{ts,tsx}'],
+    ignores: ['libs/log/**', '**/*.test.ts'],
+    rules: { 'no-restricted-syntax': ['error', ...JETSTREAM_SYNTAX] },
   },
   boundaries,
 );
