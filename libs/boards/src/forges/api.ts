@@ -1,14 +1,13 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { withDeadline } from '@wakeline/sdk';
+import { pause, withDeadline } from '@wakeline/sdk';
 import { Mutex } from 'async-mutex';
 import { LRUCache } from 'lru-cache';
+import pRetry, { type Options as RetryOptions } from 'p-retry';
 import { ForgeError, type ForgeAccess } from './forge.js';
 
 /** The one path that is not relative to the repository. */
 export const GRAPHQL = '/graphql';
 
-const ATTEMPTS = 3;
-const BACKOFF_MS = 250;
+const BACKOFF = { retries: 2, minTimeout: 250 };
 const TIMEOUT_MS = 60_000;
 /** What GitHub asks for when it names no time. */
 const DEFAULT_WAIT_MS = 60_000;
@@ -64,7 +63,13 @@ export function isTrouble(error: unknown, trouble: ForgeError['trouble']): error
   return error instanceof ForgeError && error.trouble === trouble;
 }
 
-/** One repository's REST API. Paths are relative to the repository, and no address is ever taken from a reply. */
+/**
+ * One repository's REST API, on any forge. Paths are relative to the repository, and no address is ever taken from a reply.
+ *
+ * Octokit's plugins can't do this work. Its paging sends the token to any address that a `Link` header names, and misses
+ * a page that comes after a full, cached page. Its throttling goes on sending other requests while a quota is spent.
+ * No signal can end the waits of its throttling or of its retries.
+ */
 export class Api {
   private readonly root: string;
   private readonly cache = new LRUCache<string, Reply>(CACHE);
@@ -127,25 +132,28 @@ export class Api {
     throw new ForgeError('permission', `${said} Grant the token ${grant}.`);
   }
 
-  /** Repeats something, a few times, while the forge is unavailable. */
-  async persist<T>(action: () => Promise<T>): Promise<T> {
-    for (let attempt = 1; ; attempt++) {
-      try {
-        return await action();
-      } catch (error) {
-        const hopeless = attempt === ATTEMPTS || this.pausedUntil - Date.now() > MAX_WAIT_MS;
-        if (hopeless || !isTrouble(error, 'unavailable')) throw error;
-        await this.wait(BACKOFF_MS * attempt);
-      }
+  /** Repeats an action a few times, while the forge is unavailable. */
+  retryWhileUnavailable<T>(action: () => Promise<T>): Promise<T> {
+    return this.retry(action, {
+      ...BACKOFF,
+      shouldRetry: ({ error }) => isTrouble(error, 'unavailable') && this.pausedUntil - Date.now() <= MAX_WAIT_MS,
+    });
+  }
+
+  /** Repeats an action as the options say, until the forge's signal aborts. */
+  async retry<T>(action: () => Promise<T>, options: RetryOptions): Promise<T> {
+    const { signal } = this.access;
+    try {
+      return await pRetry(action, { ...options, signal });
+    } catch (error) {
+      // p-retry replaces a signal's reason that is not an Error.
+      signal?.throwIfAborted();
+      throw error;
     }
   }
 
-  wait(ms: number): Promise<void> {
-    return sleep(ms, undefined, { signal: this.access.signal });
-  }
-
   private request(method: Call['method'], path: string, body?: object): Promise<Reply> {
-    return this.persist(() => this.attempt(method, path, body));
+    return this.retryWhileUnavailable(() => this.attempt(method, path, body));
   }
 
   private async attempt(method: Call['method'], path: string, body?: object): Promise<Reply> {
@@ -181,10 +189,14 @@ export class Api {
   }
 
   private async waitForRateLimit(): Promise<void> {
-    for (let ms; (ms = this.pausedUntil - Date.now()) > 0; await this.wait(ms)) {
-      if (ms <= MAX_WAIT_MS) continue;
-      const until = new Date(this.pausedUntil).toISOString();
-      throw new ForgeError('unavailable', `${this.dialect.name}'s rate limit lasts until ${until}.`);
+    while (Date.now() < this.pausedUntil) {
+      const leftMs = this.pausedUntil - Date.now();
+      if (leftMs > MAX_WAIT_MS) {
+        const until = new Date(this.pausedUntil).toISOString();
+        throw new ForgeError('unavailable', `${this.dialect.name}'s rate limit lasts until ${until}.`);
+      }
+      await pause(leftMs, this.access.signal);
+      this.access.signal?.throwIfAborted();
     }
   }
 

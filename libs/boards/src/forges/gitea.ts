@@ -7,7 +7,7 @@ import type { MergeMethod, PullData, Report, Verdict } from './hosted-forge.js';
 
 /** How many closed pull requests are searched when a branch's name has been used before. */
 const RECENT_PULLS = 500;
-const MERGE_WAITS_MS = [100, 200, 400, 800, 1600];
+const MERGE_BACKOFF = { retries: 5, minTimeout: 100 };
 const SAYS: Record<string, Verdict['says']> = { APPROVED: 'yes', REQUEST_CHANGES: 'no' };
 const STATES: Record<string, Report['state']> = { pending: 'pending', success: 'passed', skipped: 'passed' };
 /** Its Actions report a cancelled job as a failure with this description. */
@@ -95,16 +95,13 @@ export class Gitea extends HostedForge {
   }
 
   protected async mergeBy(method: MergeMethod, pull: number, head: string): Promise<undefined> {
-    for (const waitMs of [...MERGE_WAITS_MS, undefined]) {
-      try {
-        await this.api.write('POST', `/pulls/${pull}/merge`, { Do: method, head_commit_id: head });
-        return;
-      } catch (error) {
-        // It says this for a moment after every push, while it looks for conflicts, and also if it has found some.
-        if (!waitMs || !hasStatus(error, 405) || !/try again later/i.test(error.message)) throw error;
-        await this.api.wait(waitMs);
-      }
-    }
+    const merge = (): Promise<unknown> =>
+      this.api.write('POST', `/pulls/${pull}/merge`, { Do: method, head_commit_id: head });
+    await this.api.retry(merge, {
+      ...MERGE_BACKOFF,
+      // Gitea says this for a moment after every push, while it looks for conflicts, and also if it has found some.
+      shouldRetry: ({ error }) => hasStatus(error, 405) && /try again later/i.test(error.message),
+    });
   }
 }
 

@@ -55,7 +55,7 @@ export abstract class HostedForge implements Forge {
   propose(proposal: Proposal, { title, body }: { title: string; body: string }): Promise<number> {
     const text = fitted({ title, body: `${markerOf(proposal)}\n\n${body}` });
     const pull = { ...text, head: proposal.branch, base: proposal.base };
-    return this.api.persist(async () => {
+    return this.api.retryWhileUnavailable(async () => {
       const found = await this.find(proposal);
       if (found !== undefined) return found;
       try {

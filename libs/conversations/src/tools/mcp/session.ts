@@ -1,9 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, isJSONRPCRequest, ProtocolError, SdkError, SdkErrorCode } from '@modelcontextprotocol/client';
 import { SSEClientTransport, SseError, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import type { Transport } from '@modelcontextprotocol/client';
 import { abortable, withDeadline } from '@wakeline/sdk';
 import { outboundFetch } from '@wakeline/worker';
+import pRetry from 'p-retry';
 import { ANSWER_LOST, describeFailure, isUnreachable, statusOf } from './failures.js';
 import { StdioTransport } from './stdio-transport.js';
 import type { HttpTarget, ProgramTarget, Target } from './target.js';
@@ -11,7 +11,7 @@ import type { HttpTarget, ProgramTarget, Target } from './target.js';
 const GOODBYE_TIMEOUT_MS = 2000;
 const PROBE_TIMEOUT_MS = 20_000;
 /** A server that is restarting gets about two seconds to listen again. */
-const RESTART_WAITS_MS = [250, 500, 1000];
+const RESTART_BACKOFF = { retries: 3, minTimeout: 250 };
 
 export interface SessionOptions {
   /** What a server's program inherits. */
@@ -38,15 +38,11 @@ export class Session {
 
   static async open(target: Target, options: SessionOptions): Promise<Session> {
     if ('command' in target) return Session.overStdio(target, options);
-    for (const waitMs of RESTART_WAITS_MS) {
-      try {
-        return await Session.overHttp(target, options);
-      } catch (error) {
-        if (!isUnreachable(error)) throw error;
-        await sleep(waitMs, undefined, { signal: options.signal });
-      }
-    }
-    return Session.overHttp(target, options);
+    return pRetry(() => Session.overHttp(target, options), {
+      ...RESTART_BACKOFF,
+      signal: options.signal,
+      shouldRetry: ({ error }) => isUnreachable(error),
+    });
   }
 
   /** Says why a request failed. Of a program that has ended, that is how it ended. */
