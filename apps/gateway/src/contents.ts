@@ -1,15 +1,5 @@
 import { Inject, Injectable } from '@nestjs/common';
-import {
-  blobBytes,
-  deflate,
-  inflate,
-  INLINE_BYTES,
-  isError,
-  notFound,
-  parseBody,
-  PART_BYTES,
-  validate,
-} from '@wakeline/domain';
+import { deflate, inflate, INLINE_BYTES, isError, notFound, parseBody, uploadBlob, validate } from '@wakeline/domain';
 import type { Action, BlobRef, Command, Inflated } from '@wakeline/domain';
 import { BlobStore, Log, logSubject, sha256 } from '@wakeline/log';
 import { Access, askJson, BLOB_PART, type Credentials } from '@wakeline/service';
@@ -49,14 +39,8 @@ export class Contents {
   }
 
   /** A right to add a blob is also a right to remove one, so a gateway with a NATS user of its own asks lifecycle. */
-  private async keep(kind: string, id: string, text: string): Promise<BlobRef> {
+  private keep(kind: string, id: string, text: string): Promise<BlobRef> {
     if (!this.log.isRelayed) return this.blobs.keep(kind, id, text);
-    const content = Buffer.from(blobBytes(text));
-    const ref = { digest: sha256(content), bytes: content.length };
-    for (let offset = 0; offset < content.length; offset += PART_BYTES) {
-      const base64 = content.toString('base64', offset, offset + PART_BYTES);
-      await askJson(this.log.nats, 'lifecycle', BLOB_PART, { kind, id, ...ref, offset, base64 });
-    }
-    return ref;
+    return uploadBlob(text, sha256, (part) => askJson(this.log.nats, 'lifecycle', BLOB_PART, { kind, id, ...part }));
   }
 }

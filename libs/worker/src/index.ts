@@ -11,4 +11,3 @@ export { AgentError } from './support/agent-error.js';
 export { runCommand, wordsOf, type CommandLine } from './support/command.js';
 export { outboundFetch } from './support/outbound-fetch.js';
 export { sha256 } from './support/sha256.js';
-export { upload } from './support/upload.js';

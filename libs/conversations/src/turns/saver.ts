@@ -1,5 +1,5 @@
-import { conversation as kind, deflate, isError, jsonBytes } from '@wakeline/domain';
-import { AgentError, elapsedMs, logError, upload, type Lease, type WorkerContext } from '@wakeline/worker';
+import { conversation as kind, deflate, isError, jsonBytes, uploadBlob } from '@wakeline/domain';
+import { AgentError, elapsedMs, logError, sha256, type Lease, type WorkerContext } from '@wakeline/worker';
 import pRetry from 'p-retry';
 import type { DraftWriter } from './draft-writer.js';
 import type { Report } from './report.js';
@@ -86,7 +86,9 @@ export class Saver {
     const { conversations } = this.context.client;
     const whole = { ...report, lease: lease.id, ...(long ? { written: draft.text.length } : { text: draft.text }) };
     const input = await deflate(kind.commands.finish.input, whole, (text) =>
-      upload(text, (part) => conversations.upload(conversation, { ...part, lease: lease.id }, { retryMs: 0 })),
+      uploadBlob(text, sha256, (part) =>
+        conversations.upload(conversation, { ...part, lease: lease.id }, { retryMs: 0 }),
+      ),
     );
     // It takes no signal: a heartbeat that finds the turn ended by this very command must not cut it short.
     const options = { retryMs: 0, idempotencyKey: lease.id };

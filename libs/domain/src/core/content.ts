@@ -59,3 +59,17 @@ export function blobText(content: Uint8Array): string {
   for (let at = 0; at < units.length; at += 8192) text += String.fromCharCode(...units.subarray(at, at + 8192));
   return text;
 }
+
+/** Sends a text as a blob, in parts that each fit a message. The caller brings the hash, since the domain has no crypto. */
+export async function uploadBlob(
+  text: string,
+  sha256: (content: Uint8Array) => string,
+  send: (part: BlobRef & { offset: number; base64: string }) => Promise<unknown>,
+): Promise<BlobRef> {
+  const content = Buffer.from(blobBytes(text));
+  const ref = { digest: sha256(content), bytes: content.length };
+  for (let offset = 0; offset < content.length; offset += PART_BYTES) {
+    await send({ ...ref, offset, base64: content.toString('base64', offset, offset + PART_BYTES) });
+  }
+  return ref;
+}

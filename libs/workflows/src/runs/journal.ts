@@ -1,7 +1,7 @@
-import { deflate, eventType, run } from '@wakeline/domain';
+import { deflate, eventType, run, uploadBlob } from '@wakeline/domain';
 import type { Inflated, RunChange, RunSummary } from '@wakeline/domain';
 import { abortable, type CallOptions, type Client, type Reply } from '@wakeline/sdk';
-import { upload, type Lease } from '@wakeline/worker';
+import { sha256, type Lease } from '@wakeline/worker';
 import { Mutex } from 'async-mutex';
 import type { z } from 'zod';
 import type { Progress } from './progress.js';
@@ -38,7 +38,7 @@ export class Journal {
   async write<V extends Verb>(verb: V, report: Report<V>): Promise<{ held?: boolean }> {
     const whole = report as object;
     const deflated = await deflate(run.commands[verb].input, whole, (text) =>
-      upload(text, (part) => this.send('upload', part)),
+      uploadBlob(text, sha256, (part) => this.send('upload', part)),
     );
     if (verb !== 'call' && verb !== 'warn') return this.record(verb, whole, deflated);
     return this.numbering.runExclusive(() =>
