@@ -131,7 +131,7 @@ describe('work', () => {
     await lands();
   });
 
-  it('begins no second shift in its worktree while a stop that timed out is still under way', async () => {
+  it('begins no second attempt in its worktree while a stop that timed out is still under way', async () => {
     const hook = `#!/bin/sh\nuntil [ -e '${go}' ] || [ ! -d '${dir}' ]; do sleep 0.05; done\n`;
     writeFileSync(join(site.remote.bareDir, 'hooks/pre-receive'), hook, { mode: 0o755 });
     await start(`echo half > half.txt; ${WAITER}`).prints(/pid \d+/);

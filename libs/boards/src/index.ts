@@ -5,5 +5,5 @@ export { pop } from './board/pop.js';
 export { promptFor } from './board/prompt.js';
 export { beforeRelease, forceFree } from './board/release.js';
 export { serveBoards, type BundlingOptions } from './board/served.js';
-export type { WorkOptions } from './board/shift.js';
+export type { WorkOptions } from './board/item-runner.js';
 export { work } from './board/work.js';

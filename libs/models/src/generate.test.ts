@@ -6,12 +6,12 @@ import { Models } from './models.js';
 const prompt = [{ role: 'user', content: [{ type: 'text', text: 'Is anyone there?' }] }];
 const text = (delta: string) => ({ type: 'text-delta', id: '0', delta });
 
-async function start(options: object, more = {}, patience = {}) {
+async function start(options: object, more = {}, policy = {}) {
   const controller = new AbortController();
   const heard: string[] = [];
   const chosen = await new Models({ env: {}, ...options }).choose({});
   const generation = { prompt, signal: controller.signal, onText: (delta) => heard.push(delta), ...more };
-  return { controller, heard, outcome: generate(chosen, generation, patience).catch((error) => error) };
+  return { controller, heard, outcome: generate(chosen, generation, policy).catch((error) => error) };
 }
 
 /** An application's model that takes no notice of its signal. */

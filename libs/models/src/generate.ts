@@ -9,18 +9,18 @@ import { lowerLimit } from './usage.js';
 
 export { ContextTooLong } from './failures.js';
 
-const PATIENCE = { tries: 4, backoffMs: 500, maxWaitMs: 60_000, silenceMs: 300_000 };
-export type Patience = typeof PATIENCE;
+const RETRY_POLICY = { tries: 4, backoffMs: 500, maxWaitMs: 60_000, silenceMs: 300_000 };
+export type RetryPolicy = typeof RETRY_POLICY;
 
-const PASSING: readonly Trouble[] = ['busy', 'unreachable', 'cut'];
+const TRANSIENT: readonly Trouble[] = ['busy', 'unreachable', 'cut'];
 
 /** Streams one reply. It tries again only while no text has been delivered, so that none is delivered twice. */
 export async function generate(
   chosen: Chosen,
   generation: Generation,
-  patience: Partial<Patience> = {},
+  policy: Partial<RetryPolicy> = {},
 ): Promise<Generated> {
-  const { tries: most, backoffMs, maxWaitMs, silenceMs } = { ...PATIENCE, ...patience };
+  const { tries: maxTries, backoffMs, maxWaitMs, silenceMs } = { ...RETRY_POLICY, ...policy };
   const { prompt, signal } = generation;
   let { maxOutputTokens } = generation;
   let spoke = false;
@@ -56,7 +56,7 @@ export async function generate(
         maxOutputTokens = lower;
         continue;
       }
-      if (spoke || tries >= most || !PASSING.includes(trouble))
+      if (spoke || tries >= maxTries || !TRANSIENT.includes(trouble))
         throw failureOf(error, { chosen, prompt, tries, spoke });
       const waitMs = retryAfterMs ?? backoffMs * 2 ** (tries - 1) * (0.75 + Math.random() / 2);
       await sleep(Math.min(waitMs, maxWaitMs), undefined, { signal }).catch(() => undefined);

@@ -1,5 +1,5 @@
 import { messageOf, settings as kind, type ProviderCheck, type SettingsSummary } from '@wakeline/domain';
-import { Bell, type CallOptions } from '@wakeline/sdk';
+import { Wakeup, type CallOptions } from '@wakeline/sdk';
 import { repeat, warnOf, type WorkerContext } from '@wakeline/worker';
 import type { Chosen } from './chosen.js';
 import type { Models } from './models.js';
@@ -12,7 +12,7 @@ const LISTEN_RETRY_MS = 1000;
 export class PoolSettings {
   /** Why the last attempt to read them failed. */
   problem: string | undefined = 'it is asking lifecycle for its settings';
-  private readonly changed = new Bell();
+  private readonly changed = new Wakeup();
   private known: SettingsSummary | undefined;
   private readonly checks: ProviderChecks;
 
@@ -20,8 +20,8 @@ export class PoolSettings {
     private readonly context: WorkerContext,
     private readonly models: Models,
   ) {
-    this.checks = new ProviderChecks(models, () => this.changed.ring());
-    models.watch(() => this.changed.ring());
+    this.checks = new ProviderChecks(models, () => this.changed.notify());
+    models.watch(() => this.changed.notify());
   }
 
   /** A claim names the revision that held then, so a change that came before a send is never missed. */
@@ -57,7 +57,7 @@ export class PoolSettings {
 
   private async listen(signal: AbortSignal): Promise<void> {
     const events = this.context.client.live(kind.name, { signal });
-    while (!(await events.next()).done) this.changed.ring();
+    while (!(await events.next()).done) this.changed.notify();
   }
 
   private async offer(options: CallOptions): Promise<{ settings: SettingsSummary; checks: ProviderCheck[] }> {

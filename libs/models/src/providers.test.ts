@@ -27,11 +27,11 @@ describe.each(SERVED_PROVIDERS)('%s', (provider) => {
   });
   afterEach(() => server.close());
 
-  async function ask(more = {}, patience = {}) {
+  async function ask(more = {}, policy = {}) {
     const chosen = await new Models({ env: server.env }).choose({ provider, model: 'm-1' });
     const prompt = [{ role: 'user', content: [{ type: 'text', text: QUESTION }] }];
     const generation = { prompt, signal: new AbortController().signal, onText: (text) => heard.push(text), ...more };
-    return generate(chosen, generation, { backoffMs: 1, ...patience });
+    return generate(chosen, generation, { backoffMs: 1, ...policy });
   }
   const failure = (...args) => ask(...args).catch((error) => error);
 

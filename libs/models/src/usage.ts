@@ -3,9 +3,9 @@ import type { Chosen } from './chosen.js';
 import type { Diagnosis } from './diagnosis.js';
 
 /** A model that is sent no limit keeps to its own limit, which is below this many tokens. */
-const LONGEST_REPLY_TOKENS = 131_072;
+const MAX_REPLY_TOKENS = 131_072;
 /** A number below this in a refusal is more likely the size of the prompt than the model's limit. */
-const SHORTEST_MODEL_LIMIT = 4096;
+const MIN_MODEL_LIMIT = 4096;
 const MIN_LOWERED_LIMIT = 1024;
 const ABOUT_THE_LIMIT =
   /max[_ ]?(output|completion|new)?[_ ]?tokens|maximum tokens|(output|completion) tokens|in the completion|tokens per minute/i;
@@ -14,7 +14,7 @@ const GEN_AI_NAMES: Record<string, string> = { gemini: 'gcp.gemini', bedrock: 'a
 
 /** The limit for a reply. Hidden reasoning can't be counted as it streams, so only this keeps it within a budget. */
 export function outputLimit(tokensLeft: number, asked: number | undefined): number | undefined {
-  return tokensLeft < (asked ?? LONGEST_REPLY_TOKENS) ? tokensLeft : asked;
+  return tokensLeft < (asked ?? MAX_REPLY_TOKENS) ? tokensLeft : asked;
 }
 
 /**
@@ -25,7 +25,7 @@ export function lowerLimit(limit: number | undefined, { trouble, said }: Diagnos
   if (!limit || (trouble !== 'refused' && trouble !== 'too-long')) return undefined;
   if (!ABOUT_THE_LIMIT.test(said) || /unsupported parameter/i.test(said)) return undefined;
   const numbers = (said.match(/(?<![\w-])\d{4,7}(?![\w-])/g) ?? []).map(Number);
-  const named = numbers.filter((tokens) => tokens >= SHORTEST_MODEL_LIMIT && tokens < limit);
+  const named = numbers.filter((tokens) => tokens >= MIN_MODEL_LIMIT && tokens < limit);
   const lower = named.length > 0 ? Math.min(...named) : Math.floor(limit / 2);
   return lower >= MIN_LOWERED_LIMIT ? lower : undefined;
 }

@@ -39,6 +39,6 @@ it("waits for the delay in the body of Gemini's 429", async () => {
 
   // Were the delay not used, the usual wait would outlast the test.
   server.answer = (_, reply) => ((server.answer = repeatBack), reply.rateLimit(0));
-  const patience = { backoffMs: 3_600_000, maxWaitMs: 3_600_000 };
-  expect((await generate(chosen, generation, patience)).finishReason).toBe('stop');
+  const policy = { backoffMs: 3_600_000, maxWaitMs: 3_600_000 };
+  expect((await generate(chosen, generation, policy)).finishReason).toBe('stop');
 });

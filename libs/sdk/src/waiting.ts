@@ -30,31 +30,31 @@ export async function withDeadline<T>(
   }
 }
 
-/** Wakes one waiter. A ring that comes between waits is kept for the next. */
-export class Bell {
-  private rung = false;
+/** Wakes one waiter. A notification that comes between waits is kept for the next. */
+export class Wakeup {
+  private isNotified = false;
   private wake = (): void => undefined;
 
-  ring(): void {
-    this.rung = true;
+  notify(): void {
+    this.isNotified = true;
     this.wake();
   }
 
-  /** Resolves on a ring, after the time, or when the signal aborts. */
+  /** Resolves on a notification, after the time, or when the signal aborts. */
   async wait(ms: number, signal?: AbortSignal): Promise<void> {
-    if (!this.rung && !signal?.aborted) {
-      const rung = new Promise<void>((resolve) => (this.wake = resolve));
+    if (!this.isNotified && !signal?.aborted) {
+      const woken = new Promise<void>((resolve) => (this.wake = resolve));
       const { wake } = this;
       const timer = ms < Infinity ? setTimeout(wake, ms) : undefined;
       signal?.addEventListener('abort', wake);
-      await rung;
+      await woken;
       clearTimeout(timer);
       signal?.removeEventListener('abort', wake);
     }
-    this.rung = false;
+    this.isNotified = false;
   }
 }
 
 export function pause(ms: number, signal?: AbortSignal): Promise<void> {
-  return new Bell().wait(ms, signal);
+  return new Wakeup().wait(ms, signal);
 }

@@ -43,7 +43,7 @@ export async function superviseWork(
     labels: { ...profile.labels, board },
     logger: loggerFor(id, flags),
     async onStart(starting) {
-      // After a stop that timed out, the last shift may still be at work in the worktree.
+      // After a stop that timed out, the last attempt may still be at work in the worktree.
       await shift.done;
       starting.throwIfAborted();
       const stop = new AbortController();
@@ -92,7 +92,7 @@ export async function superviseWork(
 }
 
 /**
- * Keeps the program, git and the board's commands from running while the agent is cut off. A shift that is stopped
+ * Keeps the program, git and the board's commands from running while the agent is cut off. An attempt that is stopped
  * meanwhile ends as in a crash, because its item and its worktree may be a successor's by then.
  */
 function onlyWithPermit(permit: Permit, stop: AbortSignal): Pick<WorkOptions, 'before' | 'onStarted'> {

@@ -2,7 +2,7 @@ import type { BoardBundle } from '@wakeline/domain';
 import { Gathering } from './gather.js';
 import type { Round } from './round.js';
 import { Settling } from './settle.js';
-import { Overtaken } from './troubles.js';
+import { Preempted } from './troubles.js';
 
 const MAX_PASSES = 5;
 
@@ -19,7 +19,7 @@ export async function advance(round: Round, nowMs: number, canBundle: boolean): 
     try {
       await pass(round, gathering);
     } catch (error) {
-      if (!(error instanceof Overtaken)) throw error;
+      if (!(error instanceof Preempted)) throw error;
       round.say('an unblocker has landed, so the running check stops and is made again later');
       await clone.fetch();
       continue;
@@ -38,7 +38,7 @@ async function pass(round: Round, gathering: Gathering | undefined): Promise<voi
   await settleAll(round, open.filter(isUrgent));
   await gathering?.unblockers(round);
 
-  const yielding = { ...round, isOvertaken: gathering && (() => gathering.hasUnblocker(round)) };
+  const yielding = { ...round, isPreempted: gathering && (() => gathering.hasUnblocker(round)) };
   await settleAll(
     yielding,
     open.filter((bundle) => !isUrgent(bundle)),

@@ -1,8 +1,8 @@
 import { board as kind, isError, messageOf, type CloudEvent, type HistoryItem } from '@wakeline/domain';
-import { Bell, pause, withDeadline, type CallOptions } from '@wakeline/sdk';
+import { Wakeup, pause, withDeadline, type CallOptions } from '@wakeline/sdk';
 import { Lease, WorkLoop, type Candidate, type Claim, type LeaseTerms, type WorkSource } from '@wakeline/worker';
 import { Board, SLOW_REMOTE_MS, type BoardOptions } from './board.js';
-import type { CheckOptions } from './judge.js';
+import type { CheckOptions } from './checker.js';
 import type { Round } from './round.js';
 import { Session } from './session.js';
 import { noticingDelay, Troubles } from './troubles.js';
@@ -39,7 +39,7 @@ export class Bundler implements WorkSource {
   readonly concurrency = 1;
   /** `find` asks Wakeline nothing, so polls cost nothing. `nextClaimMs` sets the pace of claims. */
   readonly pollMs = 250;
-  private readonly boardChanged = new Bell();
+  private readonly boardChanged = new Wakeup();
   private nextClaimMs = -Infinity;
   private isScheduled = false;
   private said = new Set<string>();
@@ -107,7 +107,7 @@ export class Bundler implements WorkSource {
   }
 
   onEvent({ type }: CloudEvent): boolean {
-    if (!IGNORED_EVENTS.test(type)) this.boardChanged.ring();
+    if (!IGNORED_EVENTS.test(type)) this.boardChanged.notify();
     return false;
   }
 

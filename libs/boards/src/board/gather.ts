@@ -147,7 +147,7 @@ async function open(
 
 /** A dry run makes no commit, so it can't know of a conflict or of how a check would end. */
 async function preview(round: Round, items: Landed[], bundles: readonly BoardBundle[]): Promise<void> {
-  const { board, clone, forge, judge, summary } = round;
+  const { board, clone, forge, checker, summary } = round;
   const tell = (...words: string[]): void => board.options.dryRun?.(commandLine(words));
   const branch = branchOf(round, items, bundles);
   tell('git', 'worktree', 'add', '--detach', 'WORKTREE', clone.tip);
@@ -156,7 +156,7 @@ async function preview(round: Round, items: Landed[], bundles: readonly BoardBun
   tell('git', 'push', 'origin', `HEAD:refs/heads/${branch}`);
   if (forge.tracker)
     return tell(summary.forge, 'propose', branch, 'into', clone.base, ...items.map(({ item }) => item));
-  if ((await judge.checks('HEAD')).state !== 'passed' || summary.approval === 'manual') return;
+  if ((await checker.checks('HEAD')).state !== 'passed' || summary.approval === 'manual') return;
   tell('git', 'push', 'origin', `HEAD:refs/heads/${clone.base}`);
   tell('git', 'push', 'origin', ...[branch, ...items.map((item) => item.branch)].map((name) => `:refs/heads/${name}`));
 }

@@ -18,10 +18,10 @@ export function conflictAdvice(base: string, files: readonly string[]): string {
 }
 
 /**
- * Checks the agent's work, pushes it, frees the agent and goes back to the base. `inWorkshop` says that all the work is
+ * Checks the agent's work, pushes it, frees the agent and goes back to the base. `inAgentWorktree` says that all the work is
  * known to be committed, and that the worktree is to stay at its commit.
  */
-export async function land(board: Board, agent: string, inWorkshop = false): Promise<BoardItem> {
+export async function land(board: Board, agent: string, inAgentWorktree = false): Promise<BoardItem> {
   const { summary, clone } = await board.open();
   const { git } = clone;
   const [own, branch, head] = [await board.items({ agent }), await git.branch(), await git.commitOf('HEAD')];
@@ -30,7 +30,7 @@ export async function land(board: Board, agent: string, inWorkshop = false): Pro
   // It was recorded, and then this command was cut short.
   const done = held ? undefined : own.find((item) => item.branch === branch && item.commit === head);
   if (done) {
-    await leave(board, clone, inWorkshop);
+    await leave(board, clone, inAgentWorktree);
     return done;
   }
   if (!held?.branch) throw await notHeld(clone, agent, branch, head);
@@ -39,14 +39,14 @@ export async function land(board: Board, agent: string, inWorkshop = false): Pro
       'wrong_branch',
       `${agent} holds ${held.item}, whose branch is ${held.branch}, and this is ${branch ?? 'no branch'}. Run \`git switch ${held.branch}\``,
     );
-  if (!inWorkshop) await checkCommitted(clone);
+  if (!inAgentWorktree) await checkCommitted(clone);
   await check(board, clone, held);
 
   const commit = (await pushWork(clone, { item: held.item, branch })) ?? '';
   await board.send('land', { agent, ...attemptAt(held), commit });
   const landed = { ...held, state: 'landed', commit } as const;
   await mirrorNow(board, summary, clone, landed);
-  await leave(board, clone, inWorkshop);
+  await leave(board, clone, inAgentWorktree);
   return landed;
 }
 
@@ -93,9 +93,9 @@ async function notHeld(
   );
 }
 
-async function leave(board: Board, { git, base, baseRef, tip }: Clone, inWorkshop: boolean): Promise<void> {
+async function leave(board: Board, { git, base, baseRef, tip }: Clone, inAgentWorktree: boolean): Promise<void> {
   try {
-    if (inWorkshop) return void (await git.write(['switch', '--quiet', '--detach']));
+    if (inAgentWorktree) return void (await git.write(['switch', '--quiet', '--detach']));
     const here = await git.commitOf(`refs/heads/${base}`);
     await git.write(['switch', '--quiet', ...(here ? ['--end-of-options', base] : ['--track', baseRef])]);
     if (here && here !== tip && (await git.contains(tip, here)))

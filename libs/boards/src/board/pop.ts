@@ -6,33 +6,33 @@ import { updateSubmodules } from '../git/submodules.js';
 import { attemptAt, HELD, type Board } from './board.js';
 import { checkAgentName } from './fitness.js';
 import { mirrorNow } from './labels.js';
-import type { Workshop } from './workshop.js';
+import type { AgentWorktree } from './agent-worktree.js';
 
 export type Taken = BoardItem & { branch: string; base: string };
 
 /**
  * Takes the next item and checks its branch out; or nothing, if none is ready. An agent that holds one gets that again.
- * A workshop must have had its work committed, since whatever else looks changed in it is discarded.
+ * An agent's worktree must have had its work committed, since whatever else looks changed in it is discarded.
  */
 export async function pop(
   board: Board,
   agent: string,
   wanted?: string,
-  workshop?: Workshop,
+  worktree?: AgentWorktree,
 ): Promise<Taken | undefined> {
   const { summary, clone } = await board.open();
   const { git } = clone;
   const [held] = await board.items({ agent, state: HELD });
   const staysOnBranch = held !== undefined && (await git.branch()) === held.branch;
-  if (!staysOnBranch && !workshop) await checkClean(git);
+  if (!staysOnBranch && !worktree) await checkClean(git);
   await clone.fetch();
   checkAgentName(clone, agent);
   const { item, fresh } = await assign(board, agent, held, wanted);
   if (!item?.branch) return undefined;
   const taken = { ...item, branch: item.branch, base: clone.base };
   try {
-    if (workshop) {
-      board.warn(await workshop.switchBy(() => checkOut(board, clone, taken, fresh, ['--force'])));
+    if (worktree) {
+      board.warn(await worktree.switchBy(() => checkOut(board, clone, taken, fresh, ['--force'])));
     } else {
       await checkOut(board, clone, taken, fresh, []);
       if (!staysOnBranch) board.warn(await tidyCheckout(git));

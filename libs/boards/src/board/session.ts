@@ -6,13 +6,13 @@ import { advance } from './advance.js';
 import type { Board } from './board.js';
 import { checkBundleName, checkRepository } from './fitness.js';
 import { Issues } from './issues.js';
-import { Judge, type CheckOptions } from './judge.js';
+import { Checker, type CheckOptions } from './checker.js';
 import { recover } from './recover.js';
 import type { Round } from './round.js';
 import { tidy } from './tidy.js';
 import type { Troubles } from './troubles.js';
 
-type Tools = Pick<Round, 'forge' | 'judge'> & { issues: Issues | undefined };
+type Tools = Pick<Round, 'forge' | 'checker'> & { issues: Issues | undefined };
 
 /** A bundler's rounds under one lease. They share a clone, a forge and the results of checks. */
 export class Session {
@@ -57,7 +57,7 @@ export class Session {
     await discardWorktrees(clone);
     return {
       forge,
-      judge: new Judge(board, clone, forge, options),
+      checker: new Checker(board, clone, forge, options),
       issues: forge.tracker && new Issues(forge.tracker),
     };
   }

@@ -64,7 +64,7 @@ export class Settling {
   }
 
   private checks(commit: string, distrust?: Checks['state']): Promise<Checks> {
-    return this.round.judge.checks(commit, { distrust, isOvertaken: this.round.isOvertaken });
+    return this.round.checker.checks(commit, { distrust, isPreempted: this.round.isPreempted });
   }
 
   private awaitedChecks({ state, text }: Checks): string {

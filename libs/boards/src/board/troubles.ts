@@ -13,7 +13,7 @@ const NOTICES = { permission: 'permission', remote: 'fault', 'remote-slow': 'fau
 type NoticeKey = keyof typeof NOTICES;
 
 /** Stops the running check of other work, because an unblocker has landed. */
-export class Overtaken extends Error {}
+export class Preempted extends Error {}
 
 /** What goes wrong in one of a bundler's rounds. Each trouble is a notice on the board, until a round goes without it. */
 export class Troubles {
@@ -36,7 +36,7 @@ export class Troubles {
       await piece();
       return true;
     } catch (error) {
-      if (this.signal.aborted || error instanceof Overtaken) throw error;
+      if (this.signal.aborted || error instanceof Preempted) throw error;
       // These end the session. After `wrong_clone`, a bundler in the right clone can have the lease.
       if (isError(error, 'lease_lost') || isError(error, 'wrong_clone')) throw error;
       if (error instanceof WakelineError && MOVED_ON.includes(error.reason ?? '')) return false;

@@ -6,8 +6,8 @@ import { commandLine } from '../git/git.js';
 import { Board, HELD, SLOW_REMOTE_MS } from './board.js';
 import { agentClash, checkAgentName } from './fitness.js';
 import { RemoteNotice } from './remote-notice.js';
-import { backoffAfter, Shift, type Outcome, type WorkOptions } from './shift.js';
-import { Workshop } from './workshop.js';
+import { backoffAfter, ItemRunner, type Outcome, type WorkOptions } from './item-runner.js';
+import { AgentWorktree } from './agent-worktree.js';
 
 const IDLE_MS = 1000;
 /** The errors that no wait mends. */
@@ -24,12 +24,12 @@ export async function work(given: WorkOptions, signal: AbortSignal): Promise<voi
   await clone.fetch();
   checkAgentName(clone, agent);
   if (await clone.git.commitOf(`refs/heads/${agent}`)) throw agentClash('This clone', agent);
-  const dir = await Workshop.placeFor(clone, agent);
+  const dir = await AgentWorktree.placeFor(clone, agent);
   if (options.dryRun) return preview(home, clone, dir, options);
 
-  async function takeNext(shift: Shift): Promise<Outcome> {
+  async function takeNext(runner: ItemRunner): Promise<Outcome> {
     try {
-      const outcome = await shift.take(signal);
+      const outcome = await runner.take(signal);
       // An idle agent has no other reason to try the remote, and its notice would outlast the outage.
       if (outcome === 'idle' && notice.mayBeUp) await clone.fetch();
       return outcome;
@@ -41,13 +41,13 @@ export async function work(given: WorkOptions, signal: AbortSignal): Promise<voi
     }
   }
 
-  let shift: Shift | undefined;
+  let runner: ItemRunner | undefined;
   let previous: Outcome | undefined;
   let failures = 0;
   while (!signal.aborted) {
-    if (!shift?.hasWorkshop) shift = await Shift.begin(clone, dir, options, signal);
+    if (!runner?.hasWorktree) runner = await ItemRunner.begin(clone, dir, options, signal);
     if (signal.aborted) return;
-    const outcome = await takeNext(shift);
+    const outcome = await takeNext(runner);
     if (outcome === 'landed') {
       failures = 0;
     } else if (outcome === 'failed') {

@@ -7,7 +7,7 @@ export interface Wanted {
   messageCount: number;
   contextTokens: number;
   /** Messages that live events have brought, which save waiting for the view. */
-  heard: readonly Message[];
+  recent: readonly Message[];
 }
 
 /** The end of one conversation, with no gap, and no more of it than a prompt can use. */
@@ -24,7 +24,7 @@ export class History {
     for (const message of messages) if (message.index === this.next) this.messages.push(message);
   }
 
-  async load({ turn, messageCount, contextTokens, heard }: Wanted, signal: AbortSignal): Promise<Message[]> {
+  async load({ turn, messageCount, contextTokens, recent }: Wanted, signal: AbortSignal): Promise<Message[]> {
     const read = async (from: number, newestFirst: boolean): Promise<Message[]> => {
       const limit = Math.min(Math.ceil(contextTokens / MESSAGE_TOKENS), LIMITS.pageItems);
       const options = { signal, retryMs: Infinity };
@@ -32,7 +32,7 @@ export class History {
       if (items[0]?.index !== from) throw new Error(`message ${from} is not in the view`);
       return items;
     };
-    this.add(heard);
+    this.add(recent);
     while (this.messages.length > 0 && this.next < messageCount) this.add(await read(this.next, false));
 
     const first = (): number => this.messages[0]?.index ?? messageCount;

@@ -1,5 +1,5 @@
 import { CONVERSATION_LIMITS, cutText, type Draft } from '@wakeline/domain';
-import { Bell, pause, withDeadline, type Client } from '@wakeline/sdk';
+import { Wakeup, pause, withDeadline, type Client } from '@wakeline/sdk';
 import type { Lease } from '@wakeline/worker';
 
 const WRITE_MS = 3000;
@@ -9,13 +9,13 @@ const TELL_MS = 20;
 /** Streams a reply to the buffer. The first text goes at once; after it, whatever comes within one gap goes together. */
 export class DraftWriter {
   text = '';
-  /** Rung by each write. */
-  readonly wrote = new Bell();
+  /** Notified by each write. */
+  readonly wrote = new Wakeup();
   private call: Draft['call'];
   private untold = false;
   private written = 0;
   private sequence = 0;
-  private readonly more = new Bell();
+  private readonly more = new Wakeup();
   private readonly closing = new AbortController();
   private readonly running: Promise<void>;
 
@@ -32,13 +32,13 @@ export class DraftWriter {
     this.call = call;
     void pause(TELL_MS, this.closing.signal).then(() => {
       this.untold = this.text === '';
-      this.more.ring();
+      this.more.notify();
     });
   }
 
   add(delta: string): void {
     this.text += delta;
-    this.more.ring();
+    this.more.notify();
   }
 
   /** What it has not written comes to readers with the event that ends the turn. */
@@ -79,6 +79,6 @@ export class DraftWriter {
     );
     [this.sequence, this.written] = [sequence, sequence > 0 ? offset + text.length : 0];
     this.untold = false;
-    this.wrote.ring();
+    this.wrote.notify();
   }
 }

@@ -104,7 +104,7 @@ export class Turn {
     pool.renew(chosen.fingerprint);
     const load = (contextTokens: number): Promise<Message[]> =>
       agent.history
-        .load({ turn: grant.turn, messageCount, contextTokens, heard: this.parts.recentMessages(id) }, signal)
+        .load({ turn: grant.turn, messageCount, contextTokens, recent: this.parts.recentMessages(id) }, signal)
         .catch((cause: unknown) => {
           throw signal.reason instanceof AgentError
             ? signal.reason

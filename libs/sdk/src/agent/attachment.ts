@@ -14,7 +14,7 @@ import type { Lock } from '@wakeline/process';
 import type { CallOptions } from '../client/api.js';
 import type { Client } from '../client/client.js';
 import { RECHECK_MS } from '../client/transport.js';
-import { abortable, Bell, pause, withDeadline } from '../waiting.js';
+import { abortable, Wakeup, pause, withDeadline } from '../waiting.js';
 import type { Grant } from './acquire.js';
 import { Freezer } from './freezer.js';
 import type { Machine, Move } from './machine.js';
@@ -61,7 +61,7 @@ export class Attachment {
   /** Each with the trace that it was made in. */
   private unreported: (Move & { within?: Context })[];
   private readonly beatMs: number;
-  private readonly bell = new Bell();
+  private readonly wakeup = new Wakeup();
   private readonly ending = new AbortController();
   private readonly waiters: (() => void)[] = [];
   private registering: Promise<unknown> = Promise.resolve();
@@ -110,7 +110,7 @@ export class Attachment {
   /** Resolves when the log has every move so far, or as soon as Wakeline is found to be out of reach. */
   async reported(): Promise<void> {
     if (this.offline || this.ending.signal.aborted) return;
-    this.bell.ring();
+    this.wakeup.notify();
     await new Promise<void>((resolve) => this.waiters.push(resolve));
   }
 
@@ -171,7 +171,7 @@ export class Attachment {
         this.offline = true;
       }
       this.release();
-      await this.bell.wait(this.offline ? Math.min(RETRY_MS, this.beatMs) : this.beatMs, signal);
+      await this.wakeup.wait(this.offline ? Math.min(RETRY_MS, this.beatMs) : this.beatMs, signal);
     }
     return undefined;
   }
@@ -179,7 +179,7 @@ export class Attachment {
   private enqueue(move: Move): void {
     const full = this.unreported.push({ ...move, within: context.active() }) > MAX_UNREPORTED;
     if (full) this.unreported = route(this.logged.state, move.to);
-    this.bell.ring();
+    this.wakeup.notify();
   }
 
   /** Each move names the state that it leaves, so one that is sent twice is stored once. */
@@ -273,7 +273,7 @@ export class Attachment {
       const patient = !onCapabilities && this.beatMs <= RECHECK_MS;
       for await (const { event } of this.client.follow(filter, { signal, patient })) {
         const agent = idOf(event);
-        if (agent === id && event.revision > this.logged.revision) this.bell.ring();
+        if (agent === id && event.revision > this.logged.revision) this.wakeup.notify();
         const capabilities = onCapabilities && capabilitiesAfter(event);
         if (capabilities)
           Promise.resolve()

@@ -3,7 +3,7 @@ import { connect, credsAuthenticator, headers, nuid, type NatsConnection } from 
 import { checkMessageSize, commandSubject, LIVE, messageOf, natsOptions, querySubject } from '@wakeline/domain';
 import { answerOf, CloudEvent, isError, SENT_HEADER, sentStamp, WakelineError } from '@wakeline/domain';
 import type { HistoryItem, Kind, NatsAccess, Page, QueryEntry } from '@wakeline/domain';
-import { abortable, Bell } from '../waiting.js';
+import { abortable, Wakeup } from '../waiting.js';
 import { RECHECK_MS, type Authorize, type Call, type FollowFilter, type Place, type Transport } from './transport.js';
 
 const TIMEOUT_MS = 10_000;
@@ -49,13 +49,13 @@ export class NatsTransport implements Transport {
       const body = JSON.stringify({ ...filter, kind: kind && id ? undefined : kind, ...more });
       return this.request(subject, { body, headers: await authorize(), signal }) as Promise<Page<HistoryItem>>;
     };
-    const bell = new Bell();
+    const wakeup = new Wakeup();
     let [minPosition, waitMs] = [0, place.patient ? Infinity : RECHECK_MS];
     const live = (await this.connect()).subscribe(`${LIVE}${kind ?? '*'}.${id ?? '*'}`, {
       callback(error, message) {
         if (error) waitMs = POLL_MS;
         else minPosition = Number(message.headers?.get('Nats-Sequence') ?? 0);
-        bell.ring();
+        wakeup.notify();
       },
     });
     try {
@@ -66,7 +66,7 @@ export class NatsTransport implements Transport {
           place.after = item.position;
           yield item;
         }
-        if (next === null) await bell.wait(waitMs, signal);
+        if (next === null) await wakeup.wait(waitMs, signal);
       }
     } finally {
       live.unsubscribe();

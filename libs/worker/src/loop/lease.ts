@@ -1,5 +1,5 @@
 import { isError } from '@wakeline/domain';
-import { Bell, withDeadline, type CallOptions } from '@wakeline/sdk';
+import { Wakeup, withDeadline, type CallOptions } from '@wakeline/sdk';
 
 const HEARTBEATS_PER_TTL = 3;
 const MIN_HEARTBEAT_TIMEOUT_MS = 1000;
@@ -29,7 +29,7 @@ export class Lease implements LeaseTerms {
   readonly id: string;
   readonly ttlMs: number;
   private readonly ending = new AbortController();
-  private readonly heartbeatWanted = new Bell();
+  private readonly heartbeatWanted = new Wakeup();
   private releasing: Promise<unknown> | undefined;
 
   constructor(
@@ -49,7 +49,7 @@ export class Lease implements LeaseTerms {
 
   /** Sends the next heartbeat at once, to find out whether the lease still holds. */
   check(): void {
-    this.heartbeatWanted.ring();
+    this.heartbeatWanted.notify();
   }
 
   /** Ends the lease if a command's error says that the lease is lost. Returns whether the error says so. */

@@ -1,5 +1,5 @@
 import { idOf, isError, messageOf, type CloudEvent } from '@wakeline/domain';
-import { Bell, type Logger } from '@wakeline/sdk';
+import { Wakeup, type Logger } from '@wakeline/sdk';
 import { FairQueue } from './fair-queue.js';
 import { Lease } from './lease.js';
 import { repeat, warnOf } from './polling.js';
@@ -27,7 +27,7 @@ export class WorkLoop {
   /** By entity. */
   private readonly slots = new Map<string, Slot>();
   private readonly candidates = new FairQueue();
-  private readonly lastSlotFreed = new Bell();
+  private readonly lastSlotFreed = new Wakeup();
   private readonly draining = new AbortController();
   private readonly stopping = new AbortController();
   private finding: Promise<unknown> | undefined;
@@ -117,7 +117,7 @@ export class WorkLoop {
     this.slots.delete(id);
     this.candidates.sendToBack(slot.owner);
     this.fillSlots();
-    if (this.draining.signal.aborted && this.slots.size === 0) this.lastSlotFreed.ring();
+    if (this.draining.signal.aborted && this.slots.size === 0) this.lastSlotFreed.notify();
   }
 
   private async claimAndRun(id: string, slot: Slot): Promise<void> {

@@ -16,7 +16,7 @@ export interface SecretOptions {
 
 const WAKELINE_SECRETS = ['WAKELINE_TOKEN', 'WAKELINE_NATS_PASSWORD'];
 /** A local model server is often given a stand-in such as "x", which must not be cut out of a step's output. */
-const SHORTEST_KEY = 8;
+const MIN_KEY_CHARS = 8;
 const URL_PASSWORD = /(?<=:\/\/[^\s/?#@:"]{0,256}:)[^\s/?#@"]{1,512}(?=@)/g;
 
 /** The secrets that skills name, as they are when a run is claimed: from the folder of keys, or else the environment. */
@@ -36,11 +36,11 @@ export class Secrets {
       const found = [readKeyFile(dir, name), env[name]].filter((value) => !!value?.trim()) as string[];
       if (found[0]) this.values.set(name, found[0]);
       all.push(
-        ...found.map((value) => value.trim()).filter(({ length }) => length >= SHORTEST_KEY || named.includes(name)),
+        ...found.map((value) => value.trim()).filter(({ length }) => length >= MIN_KEY_CHARS || named.includes(name)),
       );
     }
     // A program may print only a part of a certificate or the like.
-    const lines = all.flatMap((value) => value.split(/\r?\n/)).filter(({ length }) => length >= 2 * SHORTEST_KEY);
+    const lines = all.flatMap((value) => value.split(/\r?\n/)).filter(({ length }) => length >= 2 * MIN_KEY_CHARS);
     this.hidden = withoutSecrets([...all, ...lines], '[secret]');
   }
 

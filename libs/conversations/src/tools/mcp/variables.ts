@@ -7,7 +7,7 @@ import { readKeyFile } from '@wakeline/worker';
 const REFERENCE = /\$\{(?:input:([^${}]+)|(?:env:)?([A-Za-z_]\w*|\/)(?::-([^{}]*))?)\}/g;
 
 /** What the references in a tools file are filled in from. */
-export interface Surroundings {
+export interface VariableSources {
   projectDir: string;
   inputs: ToolsFile['inputs'];
   env: Record<string, string | undefined>;
@@ -21,7 +21,7 @@ export class Variables {
   /** The variables that are secrets whatever they hold: key files, and those that stand for VS Code's inputs. */
   readonly secretNames = new Set<string>();
 
-  constructor(private readonly surroundings: Surroundings) {}
+  constructor(private readonly sources: VariableSources) {}
 
   /** A reference that the worker can't fill in stays in the text if the program gets a variable of that name. */
   expand(text: string, programEnv: object = {}): string {
@@ -47,13 +47,13 @@ export class Variables {
   private input(id: string): string {
     const name = id.replace(/\W/g, '_').toUpperCase();
     this.secretNames.add(name);
-    const value = this.find(name) ?? this.surroundings.inputs?.find((input) => input.id === id)?.default;
+    const value = this.find(name) ?? this.sources.inputs?.find((input) => input.id === id)?.default;
     if (value === undefined) this.missing.add(`${name} (for the input ${id})`);
     return value ?? '';
   }
 
   private find(name: string): string | undefined {
-    const { env, secretsDir } = this.surroundings;
+    const { env, secretsDir } = this.sources;
     const inKeyFile = readKeyFile(secretsDir, name);
     if (inKeyFile) this.secretNames.add(name);
     const value = inKeyFile ?? (Object.hasOwn(env, name) ? env[name] : undefined);
@@ -62,7 +62,7 @@ export class Variables {
   }
 
   private predefined(name: string): string | undefined {
-    const { projectDir, env } = this.surroundings;
+    const { projectDir, env } = this.sources;
     switch (name) {
       case 'workspaceFolder':
       case 'CLAUDE_PROJECT_DIR':

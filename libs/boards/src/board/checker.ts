@@ -7,7 +7,7 @@ import type { Clone } from '../git/clone.js';
 import { commandLine } from '../git/git.js';
 import { inWorktree } from '../git/worktrees.js';
 import type { Board } from './board.js';
-import { Overtaken } from './troubles.js';
+import { Preempted } from './troubles.js';
 
 export const DEFAULT_TIMEOUT_MS = 3_600_000;
 /** A commit that failed is checked again after this long, since the fault may have been this machine's. */
@@ -26,13 +26,13 @@ export interface CheckOptions {
 
 interface Asking {
   /** Whether an unblocker waits, and so a running check must stop. */
-  isOvertaken?: (() => Promise<boolean>) | undefined;
+  isPreempted?: (() => Promise<boolean>) | undefined;
   /** An earlier result in this state doesn't count, and the check runs again. */
   distrust?: Checks['state'] | undefined;
 }
 
 /** Says whether a commit is green: by the forge's checks, by the local one, or by both. */
-export class Judge {
+export class Checker {
   private readonly known = new LRUCache<string, Checks>({ max: 256 });
 
   constructor(
@@ -42,21 +42,21 @@ export class Judge {
     private readonly options: CheckOptions & { signal: AbortSignal },
   ) {}
 
-  /** It throws `Overtaken` if the local check had to stop for an unblocker. */
-  async checks(commit: string, { distrust, isOvertaken }: Asking = {}): Promise<Checks> {
+  /** It throws `Preempted` if the local check had to stop for an unblocker. */
+  async checks(commit: string, { distrust, isPreempted }: Asking = {}): Promise<Checks> {
     const hosted = await this.forge.checks(commit);
     if (!this.options.check || hosted.state === 'failed' || hosted.state === 'pending') return hosted;
     const known = this.known.get(commit);
     if (known && known.state !== distrust) return known;
-    const checks = await this.runUnlessOvertaken(commit, isOvertaken);
+    const checks = await this.runUnlessPreempted(commit, isPreempted);
     this.known.set(commit, checks, { ttl: checks.state === 'failed' ? RECHECK_MS : 0 });
     return checks;
   }
 
-  private runUnlessOvertaken(commit: string, isOvertaken: Asking['isOvertaken']): Promise<Checks> {
+  private runUnlessPreempted(commit: string, isPreempted: Asking['isPreempted']): Promise<Checks> {
     const stopping = new AbortController();
     return withDeadline(Infinity, [this.options.signal, stopping.signal], async (signal) => {
-      const watching = isOvertaken && this.watchForUnblocker(isOvertaken, stopping, signal);
+      const watching = isPreempted && this.watchForUnblocker(isPreempted, stopping, signal);
       try {
         return await this.run(commit, signal);
       } finally {
@@ -67,13 +67,13 @@ export class Judge {
   }
 
   private async watchForUnblocker(
-    isOvertaken: () => Promise<boolean>,
+    isPreempted: () => Promise<boolean>,
     stopping: AbortController,
     signal: AbortSignal,
   ): Promise<void> {
     while (!signal.aborted) {
       try {
-        if (await isOvertaken()) stopping.abort(new Overtaken());
+        if (await isPreempted()) stopping.abort(new Preempted());
       } catch (error) {
         // An outage of Wakeline is no reason to stop a check.
         if (!signal.aborted) this.board.options.say(`could not look for unblockers: ${messageOf(error)}`, 'warn');

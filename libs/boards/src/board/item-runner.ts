@@ -6,12 +6,12 @@ import { KEY_NAMES, runCommand, type CommandLine } from '@wakeline/worker';
 import { isRefused, type Clone } from '../git/clone.js';
 import { GitError } from '../git/git.js';
 import { attemptAt, Board, HELD, type BoardOptions } from './board.js';
-import { DEFAULT_TIMEOUT_MS } from './judge.js';
+import { DEFAULT_TIMEOUT_MS } from './checker.js';
 import { land, NotLandable } from './land.js';
 import { pop, pushWork, report, type Taken } from './pop.js';
 import { promptFor } from './prompt.js';
 import { someOf } from './some-of.js';
-import { Workshop } from './workshop.js';
+import { AgentWorktree } from './agent-worktree.js';
 
 const REPORT_MS = 15_000;
 const MAX_BACKOFF_MS = 300_000;
@@ -49,60 +49,60 @@ export function backoffAfter(failures: number, { backoffMs }: WorkOptions): numb
 }
 
 /** An agent's attempts at items, in one worktree. */
-export class Shift {
+export class ItemRunner {
   private readonly board: Board;
 
   private constructor(
     private readonly clone: Clone,
-    private readonly workshop: Workshop,
+    private readonly worktree: AgentWorktree,
     private readonly options: WorkOptions,
   ) {
-    this.board = new Board({ ...options, dir: workshop.git.dir, env: workshop.git.options.env });
+    this.board = new Board({ ...options, dir: worktree.git.dir, env: worktree.git.options.env });
   }
 
   /** In a worktree that is set up, unless the signal aborts. */
-  static async begin(clone: Clone, dir: string, options: WorkOptions, signal: AbortSignal): Promise<Shift> {
-    const shift = new Shift(clone, await Workshop.open(clone, dir, options.agent), options);
-    if (!options.setup || shift.workshop.isSetUp || signal.aborted) return shift;
-    await shift.setUp(options.setup, signal);
-    return Shift.begin(clone, dir, options, signal);
+  static async begin(clone: Clone, dir: string, options: WorkOptions, signal: AbortSignal): Promise<ItemRunner> {
+    const runner = new ItemRunner(clone, await AgentWorktree.open(clone, dir, options.agent), options);
+    if (!options.setup || runner.worktree.isSetUp || signal.aborted) return runner;
+    await runner.setUp(options.setup, signal);
+    return ItemRunner.begin(clone, dir, options, signal);
   }
 
-  get hasWorkshop(): boolean {
-    return this.workshop.exists;
+  get hasWorktree(): boolean {
+    return this.worktree.exists;
   }
 
   private async setUp(setup: CommandLine, signal: AbortSignal): Promise<void> {
-    const { board, workshop, options } = this;
+    const { board, worktree, options } = this;
     // What a crash has left of an item must not pass for the setup's.
-    if (await workshop.git.branch()) await this.rescue(undefined);
-    if (!workshop.exists) return;
+    if (await worktree.git.branch()) await this.rescue(undefined);
+    if (!worktree.exists) return;
     const { failure, output } = await this.run(setup, signal, {}, options.onOutput);
     if (failure && !signal.aborted)
       throw new WakelineError('conflict', board.failure(`The setup failed: ${failure}`, output.slice(-1000)));
     if (failure) return;
-    const undone = await workshop.markSetUp();
+    const undone = await worktree.markSetUp();
     if (undone.length > 0) options.say(`the setup's changes to tracked files are undone: ${someOf(undone)}`, 'warn');
   }
 
   async take(signal: AbortSignal): Promise<Outcome> {
-    const { board, workshop, options } = this;
+    const { board, worktree, options } = this;
     const { agent, say } = options;
     const [held] = await board.items({ agent, state: HELD });
     if (!options.mayPop() || (!held && (await board.summary()).ready === 0)) return 'idle';
     await this.rescue(held?.branch);
-    if (!workshop.exists) return 'failed';
-    const taken = await pop(board, agent, undefined, workshop);
+    if (!worktree.exists) return 'failed';
+    const taken = await pop(board, agent, undefined, worktree);
     if (!taken) return 'idle';
     const { item, title } = taken;
     say(`${agent} has ${item}: ${title}`);
-    const start = await workshop.git.commitOf('HEAD');
+    const start = await worktree.git.commitOf('HEAD');
     const { failure, output, log } = await this.attempt(taken, signal);
     const message = failure ? `Unfinished work on ${item}` : title.replaceAll('\0', '');
-    const left = await workshop.commit(this.clone, taken, message);
+    const left = await worktree.commit(this.clone, taken, message);
     let flaw = sentences(failure && `The program failed: ${failure}`, left);
     // An earlier attempt's commits are on the branch too, and were not good enough.
-    if (!flaw && (await workshop.git.commitOf('HEAD')) === start) flaw = NOTHING;
+    if (!flaw && (await worktree.git.commitOf('HEAD')) === start) flaw = NOTHING;
     const unlanded = await this.deliver(taken, flaw, signal);
     if (!unlanded) {
       say(`${agent} has landed ${item}`);
@@ -120,9 +120,9 @@ export class Shift {
       commit,
       failure: (signal.aborted && (failure ?? !flaw)) || unstartable ? undefined : board.failure(why, output),
     });
-    await workshop.leave();
+    await worktree.leave();
     if (unstartable) {
-      const where = `It runs in the worktree ${workshop.git.dir}, so it must be committed, on the PATH, or given by its absolute path`;
+      const where = `It runs in the worktree ${worktree.git.dir}, so it must be committed, on the PATH, or given by its absolute path`;
       throw new WakelineError('validation', sentences(why, /ENOENT/.test(why) && where), { reason: 'not_startable' });
     }
     say(`${agent} ${still ? 'gave back' : 'no longer holds'} ${item}. ${why}. Its output is in ${log}`, 'warn');
@@ -150,13 +150,13 @@ export class Shift {
 
   /** Keeps work that can't be pushed, and says where. */
   private async shelve({ item, branch }: Taken, error: GitError): Promise<string> {
-    const { clone, workshop } = this;
+    const { clone, worktree } = this;
     const head = await clone.git.commitOf(`refs/heads/${branch}`);
     if (!head || (await clone.git.contains(clone.tip, head))) return error.message;
     const ref = await clone.keepHere(item, head);
     if (isRefused(error)) {
       // Whatever went on from a commit that the remote refuses would be refused too.
-      await workshop.leave();
+      await worktree.leave();
       await clone.git.write(['update-ref', '-d', `refs/heads/${branch}`, head]);
     }
     return `Its work could not be pushed, and is kept in the agent's clone as ${ref}: ${error.message}`;
@@ -164,18 +164,18 @@ export class Shift {
 
   /** Keeps what a crash has left in the worktree, whether or not its item is still this agent's. */
   private async rescue(held: string | null | undefined): Promise<void> {
-    const { workshop, clone, options } = this;
-    const current = await workshop.git.branch();
-    if (!current && (await workshop.isClean())) return;
+    const { worktree, clone, options } = this;
+    const current = await worktree.git.branch();
+    if (!current && (await worktree.isClean())) return;
     const branch = held ?? current;
     const item = /\/([\w-]+)/.exec(branch ?? '')?.[1] ?? 'unknown';
-    const left = await workshop.commit(clone, { item, branch }, `Unfinished work on ${item}`);
+    const left = await worktree.commit(clone, { item, branch }, `Unfinished work on ${item}`);
     if (left) options.say(`an earlier attempt at ${item} was cut short. ${left}`, 'warn');
-    if (held || !workshop.exists) return;
-    const head = await workshop.git.commitOf('HEAD');
+    if (held || !worktree.exists) return;
+    const head = await worktree.git.commitOf('HEAD');
     if (head && !(await clone.git.contains(clone.tip, head)))
       options.say(`unfinished work on ${item} is kept as ${await clone.keep(item, head)}`, 'warn');
-    await workshop.leave();
+    await worktree.leave();
   }
 
   /** Meanwhile its commits are pushed, and it is stopped if the item is taken away. */
@@ -187,7 +187,7 @@ export class Shift {
     const prompt = promptFor(taken);
     const program = options.program.map((word, at) => (at > 0 ? word.replaceAll('{prompt}', () => prompt) : word));
     const stdin = options.program.slice(1).some((word) => word.includes('{prompt}')) ? '' : prompt;
-    const log = `${this.workshop.git.dir}.${taken.item}.log`;
+    const log = `${this.worktree.git.dir}.${taken.item}.log`;
     const file = createWriteStream(log, { flags: 'a' }).on('error', () => undefined);
     const over = new AbortController();
     const reporting = (async (): Promise<void> => {
@@ -225,7 +225,7 @@ export class Shift {
     onOutput: WorkOptions['onOutput'],
     stdin = '',
   ): ReturnType<typeof runCommand> {
-    const { git } = this.workshop;
+    const { git } = this.worktree;
     const identity = Object.entries(git.options.env ?? {}).filter(([name]) => /^GIT_(AUTHOR|COMMITTER)_/.test(name));
     const env = { ...this.board.secrets.environment(KEY_NAMES), ...Object.fromEntries(identity), ...more };
     return runCommand(command, {

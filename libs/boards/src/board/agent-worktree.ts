@@ -19,7 +19,7 @@ const SETUP_COPIES = 'wakeline-setup-files';
 const BASELINE = 'wakeline-baseline.json';
 
 /** An agent's own worktree. It lasts from one start to the next, since a crash may leave work in it. */
-export class Workshop {
+export class AgentWorktree {
   private constructor(
     readonly git: Git,
     private readonly gitDir: string,
@@ -31,7 +31,7 @@ export class Workshop {
     return join(common.endsWith('/.git') ? dirname(common) : common, '.wakeline', 'work', board, agent);
   }
 
-  static async open(clone: Clone, dir: string, agent: string): Promise<Workshop> {
+  static async open(clone: Clone, dir: string, agent: string): Promise<AgentWorktree> {
     if (!existsSync(join(dir, '.git'))) {
       await mkdir(dirname(dir), { recursive: true });
       await writeFile(join(dirname(dir), '.gitignore'), '*\n');
@@ -41,7 +41,7 @@ export class Workshop {
     const gitDir = await git.read(['rev-parse', '--absolute-git-dir']);
     const patterns = join(gitDir, SET_UP);
     const setupFiles = new SetupFiles(git, join(gitDir, SETUP_COPIES));
-    return new Workshop(existsSync(patterns) ? await ignoring(git, patterns) : git, gitDir, setupFiles);
+    return new AgentWorktree(existsSync(patterns) ? await ignoring(git, patterns) : git, gitDir, setupFiles);
   }
 
   /** False once it has been set aside. */
