@@ -17,8 +17,7 @@ import { settings } from './kinds/settings/kind.js';
 import { system } from './kinds/system/kind.js';
 import { token } from './kinds/token/kind.js';
 
-/** Subjects, routes, OpenAPI, the SDK's types and the CLI's verbs all come from this list. */
-export const KINDS: readonly Kind[] = [
+const kinds = [
   agent,
   conversation,
   persona,
@@ -32,7 +31,13 @@ export const KINDS: readonly Kind[] = [
   token,
   denial,
   system,
-];
+] as const;
+
+/** Subjects, routes, OpenAPI, the SDK's types and the CLI's verbs all come from this list. */
+export const KINDS: readonly Kind[] = kinds;
+
+/** Any of the kinds, with the types of its commands and queries. */
+export type KnownKind = (typeof kinds)[number];
 
 export const KIND_NAMES: readonly string[] = KINDS.map(({ name }) => name);
 

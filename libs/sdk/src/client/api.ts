@@ -1,4 +1,4 @@
-import type { CloudEvent, Inflated, Kind } from '@wakeline/domain';
+import type { CloudEvent, Inflated, Kind, KnownKind } from '@wakeline/domain';
 import type { z } from 'zod';
 
 export interface CallOptions {
@@ -51,3 +51,6 @@ type Queries<K extends Kind> = {
 
 /** One method for each command and query that the catalogue has for a kind. */
 export type KindApi<K extends Kind> = Commands<K> & Queries<K>;
+
+/** One property for each kind in the catalogue, under the kind's plural: `agents`, `runs` and so on. */
+export type KindApis = { readonly [K in KnownKind as K['plural']]: KindApi<K> };

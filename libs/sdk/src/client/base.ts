@@ -1,8 +1,27 @@
 import { isSpanContextValid, trace } from '@opentelemetry/api';
-import { agent, allEvents, denial, fieldsOf, findCommand, findKind, findQuery, HEADER, Id } from '@wakeline/domain';
-import { isError, mintToken, Selection, system, text, token, traceparentOf, validate } from '@wakeline/domain';
-import { conversation, exportConversation, inflate, settings, WakelineError } from '@wakeline/domain';
-import { blueprint, board, feedback, LifecycleTransitionError, memory, persona, project, run } from '@wakeline/domain';
+import {
+  allEvents,
+  conversation,
+  exportConversation,
+  fieldsOf,
+  findCommand,
+  findKind,
+  findQuery,
+  HEADER,
+  Id,
+  inflate,
+  isError,
+  KINDS,
+  LifecycleTransitionError,
+  mintToken,
+  run,
+  Selection,
+  text,
+  token,
+  traceparentOf,
+  validate,
+  WakelineError,
+} from '@wakeline/domain';
 import type { ExportSource, HistoryItem, Identity, Kind, Page, StreamItem, ViewStatus } from '@wakeline/domain';
 import pRetry from 'p-retry';
 import { v4 as uuid } from 'uuid';
@@ -10,8 +29,8 @@ import type { z } from 'zod';
 import type { ImportOptions, ImportReport } from '../import/import.js';
 import type { RunFiles } from '../runs/files.js';
 import { pause, withDeadline } from '../waiting.js';
-import type { CallOptions, CommandOptions, KindApi, Reply } from './api.js';
-import { blobReader } from './blobs.js';
+import type { CallOptions, CommandOptions, KindApis, Reply } from './api.js';
+import { blobReader, type ReadPart } from './blobs.js';
 import { authorization, type TokenSource } from './token.js';
 import type { FollowFilter, Place, Transport } from './transport.js';
 
@@ -32,21 +51,11 @@ export interface BaseOptions {
 
 type FollowOptions = Pick<CallOptions, 'signal'> & Pick<Place, 'patient' | 'keepAliveMs'>;
 
+/** Gives the client the types of the properties that its constructor adds. A class can't declare mapped members. */
+const WithKindApis = class {} as new () => KindApis;
+
 /** Wakeline's API, in Node and in a browser. It retries through outages, and its queries see its own earlier commands. */
-export class BaseClient {
-  readonly agents: KindApi<typeof agent> = this.apiOf(agent);
-  readonly conversations: KindApi<typeof conversation> = this.apiOf(conversation);
-  readonly personas: KindApi<typeof persona> = this.apiOf(persona);
-  readonly feedback: KindApi<typeof feedback> = this.apiOf(feedback);
-  readonly projects: KindApi<typeof project> = this.apiOf(project);
-  readonly runs: KindApi<typeof run> = this.apiOf(run);
-  readonly blueprints: KindApi<typeof blueprint> = this.apiOf(blueprint);
-  readonly memories: KindApi<typeof memory> = this.apiOf(memory);
-  readonly boards: KindApi<typeof board> = this.apiOf(board);
-  readonly settings: KindApi<typeof settings> = this.apiOf(settings);
-  readonly tokens: KindApi<typeof token> = this.apiOf(token);
-  readonly denials: KindApi<typeof denial> = this.apiOf(denial);
-  readonly systems: KindApi<typeof system> = this.apiOf(system);
+export class BaseClient extends WithKindApis {
   readonly views: Record<'get' | 'rebuild', (name: string, options?: CallOptions) => Promise<ViewStatus>> = {
     get: (id, options) => this.query('view', 'get', { id }, options) as Promise<ViewStatus>,
     rebuild: (id, options) => this.query('view', 'rebuild', { id }, options) as Promise<ViewStatus>,
@@ -56,7 +65,10 @@ export class BaseClient {
   protected constructor(
     private readonly transport: Transport,
     private readonly options: BaseOptions,
-  ) {}
+  ) {
+    super();
+    for (const kind of KINDS) Object.assign(this, { [kind.plural]: this.apiOf(kind) });
+  }
 
   async command(
     kindName: string,
@@ -189,7 +201,7 @@ export class BaseClient {
   }
 
   private blobReader(kind: string, id: string, options: CallOptions): ExportSource['readBlob'] {
-    return blobReader((part) => (kind === run.name ? this.runs : this.conversations).blob(id, part, options));
+    return blobReader((part) => this.query(kind, 'blob', { ...part, id }, options) as ReturnType<ReadPart>);
   }
 
   private authorize(): Promise<Record<string, string>> {
@@ -219,7 +231,7 @@ export class BaseClient {
     }
   }
 
-  private apiOf<K extends Kind>({ name, commands, queries }: K): KindApi<K> {
+  private apiOf({ name, commands, queries }: Kind): object {
     const api: Record<string, unknown> = {};
     for (const verb of Object.keys(commands)) {
       api[verb] = (id: string, input?: object, options?: CommandOptions) =>
@@ -231,7 +243,7 @@ export class BaseClient {
         ? (id: string, input?: object, options?: CallOptions) => this.query(name, verb, { ...input, id }, options)
         : (input?: object, options?: CallOptions) => this.query(name, verb, input, options);
     }
-    return api as KindApi<K>;
+    return api;
   }
 }
 

@@ -1,6 +1,6 @@
 import { blobText, type BlobRef } from '@wakeline/domain';
 
-type ReadPart = (input: { digest: string; offset: number }) => Promise<{ base64: string; next: number | null }>;
+export type ReadPart = (input: { digest: string; offset: number }) => Promise<{ base64: string; next: number | null }>;
 
 /** Over NATS an answer names the texts that are too long for it. The function that this returns fetches one, in parts. */
 export function blobReader(readPart: ReadPart): (ref: BlobRef) => Promise<string> {
