@@ -54,11 +54,11 @@ class EntityCheck {
       const follows =
         event.revision === (previous?.revision ?? 0) + 1 &&
         event.prevhash === (previous && hash('sha256', JSON.stringify(previous)));
-      const erasedBefore = index === 0 && typeof change !== 'string' && change.name === kind.tombstone;
+      const erasedBefore = index === 0 && typeof change !== 'string' && change.name === kind.erasure?.tombstone;
       if (!follows && !erasedBefore)
         this.fault('forked history', `the event at ${position} does not follow from the one before`);
       const after = typeof change === 'string' ? before : kind.fold(before, change, event);
-      const [held, holds] = [before, after].map((state) => (state ? kind.watch(state).lease?.id : undefined));
+      const [held, holds] = [before, after].map((state) => (state ? kind.lease?.of(state)?.id : undefined));
       if (held && holds && held !== holds)
         this.fault('two holders', `the lease at ${position} was granted over another`);
       this.states.push(after);
@@ -77,7 +77,10 @@ class EntityCheck {
     if (answer.is === 'failed') return this.fault('no answer', `${what}: ${answer.error}`);
     if (number !== undefined && own) {
       const decision = this.decide(operation, number - 1);
-      if (decision?.outcome !== 'emit' || canonical(decision.change.data) !== this.dataOf(own, decision.change.data))
+      if (
+        decision?.outcome !== 'emit' ||
+        canonical(decision.changes[0].data) !== this.dataOf(own, decision.changes[0].data)
+      )
         this.fault(
           'lease' in input ? 'two holders' : 'illegal event',
           `${what} should not have made the event at ${own.position}`,

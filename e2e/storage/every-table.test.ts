@@ -24,7 +24,7 @@ beforeAll(async () => {
     const files = readdirSync(folderOf(kind)).filter((file) => file.endsWith('.v1.jsonl'));
     for (const [index, file] of files.entries()) {
       const changes = replayStored(kind, file).events.map(({ type, data, time }) => [type.split('.')[2], data, time]);
-      const kept = changes.filter(([name]) => name !== kind.tombstone && name !== 'erased');
+      const kept = changes.filter(([name]) => name !== kind.erasure?.tombstone && name !== 'erased');
       await writeAs(kind.name, log, `stored-${index}`, ...kept);
     }
   }

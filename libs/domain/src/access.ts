@@ -69,7 +69,7 @@ export function whyForbidden({ authid, role, agent }: Caller, action: Action): s
 }
 
 /** The one owner whose entities a caller may see, or nothing if it may see everyone's. */
-export function onlyOwner({ role, authid }: Caller): string | undefined {
+export function onlyOwner({ role, authid }: Pick<Caller, 'role' | 'authid'>): string | undefined {
   return servesAllOwners(role) ? undefined : authid;
 }
 

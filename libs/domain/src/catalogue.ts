@@ -1,43 +1,13 @@
-import { agent } from './kinds/agent/kind.js';
-import { blueprint } from './kinds/blueprint/kind.js';
-import { board } from './kinds/board/kind.js';
-import { conversation } from './kinds/conversation/kind.js';
-import { denial } from './kinds/denial/kind.js';
-import { eventType, type CloudEvent } from './core/event.js';
-import type { Change, Command, Kind } from './core/kind.js';
-import { feedback } from './kinds/feedback/kind.js';
-import { persona } from './kinds/persona/kind.js';
-import { project } from './kinds/project/kind.js';
-import { memory } from './kinds/memory/kind.js';
+import { allEvents, eventType, quote, WakelineError } from './core/index.js';
+import type { Change, CloudEvent, Command, Kind, Query } from './core/index.js';
+import * as kinds from './kinds/index.js';
 import { findings, identity, viewQueries } from './operations.js';
-import { quote, WakelineError } from './core/problem.js';
-import { allEvents, type Query } from './core/query.js';
-import { run } from './kinds/run/kind.js';
-import { settings } from './kinds/settings/kind.js';
-import { system } from './kinds/system/kind.js';
-import { token } from './kinds/token/kind.js';
-
-const kinds = [
-  agent,
-  conversation,
-  persona,
-  feedback,
-  project,
-  run,
-  blueprint,
-  memory,
-  board,
-  settings,
-  token,
-  denial,
-  system,
-] as const;
 
 /** Subjects, routes, OpenAPI, the SDK's types and the CLI's verbs all come from this list. */
-export const KINDS: readonly Kind[] = kinds;
+export const KINDS: readonly Kind[] = Object.values(kinds);
 
 /** Any of the kinds, with the types of its commands and queries. */
-export type KnownKind = (typeof kinds)[number];
+export type KnownKind = (typeof kinds)[keyof typeof kinds];
 
 export const KIND_NAMES: readonly string[] = KINDS.map(({ name }) => name);
 
@@ -86,10 +56,6 @@ const QUERY_NAMES = QUERIES.map(({ kind, verb }) => `${kind}.${verb}`);
 /** Finds a query by a name such as `agent.list`. */
 export function findQuery(name: string): QueryEntry {
   return QUERIES[QUERY_NAMES.indexOf(name)] ?? unknown('query', name, QUERY_NAMES);
-}
-
-export function notFound(kind: string, id: string): WakelineError {
-  return new WakelineError('not_found', `There is no ${kind} ${id}`);
 }
 
 const EVENT_TYPES = new Map(

@@ -1,16 +1,15 @@
 export * from './access.js';
 export { WhenCutOff } from './kinds/agent/events.js';
 export * from './kinds/agent/inputs.js';
-export * from './kinds/agent/kind.js';
 export * from './kinds/agent/ownership.js';
-export { AgentSummary, uptimeMs, type AgentRecord } from './kinds/agent/state.js';
+export { AgentSummary, uptimeMs, type AgentRecord, type LostHolder } from './kinds/agent/state.js';
 export * from './kinds/agent/states.js';
-export { whySuccessorWaits, type LostHolder } from './kinds/agent/succession.js';
+export { whySuccessorWaits } from './kinds/agent/succession.js';
 export * from './kinds/agent/tags.js';
 export * from './protocol/answer.js';
-export * from './core/blob-fields.js';
 export * from './kinds/blueprint/definition.js';
-export * from './kinds/blueprint/kind.js';
+export type { BlueprintChange, BlueprintVersion } from './kinds/blueprint/events.js';
+export { BlueprintSummary } from './kinds/blueprint/state.js';
 export * from './kinds/blueprint/literal.js';
 export * from './kinds/blueprint/steps.js';
 export * from './kinds/blueprint/templates.js';
@@ -20,7 +19,7 @@ export type { BundleContents } from './kinds/board/contents.js';
 export type { BoardChange, BoardData, Notice, WaitsFor } from './kinds/board/events.js';
 export { revisedBundle } from './kinds/board/fold.js';
 export { BoardName } from './kinds/board/inputs.js';
-export { branchFor, nextItem, type BoardFacts } from './kinds/board/items.js';
+export { branchFor, nextItem } from './kinds/board/items.js';
 export * from './kinds/board/kind.js';
 export { isSameNotice } from './kinds/board/remote.js';
 export { agentNotices } from './kinds/board/notices.js';
@@ -40,11 +39,11 @@ export {
 export type { BoardNotice, BoardRecord, ItemState } from './kinds/board/state.js';
 export { MERGE_BUCKETS_SECONDS } from './kinds/board/totals.js';
 export * from './catalogue.js';
-export * from './core/content.js';
+export * from './core/index.js';
+export * from './kinds/index.js';
 export { Mode, type ConversationChange, type Outcome } from './kinds/conversation/events.js';
-export { commission, openFor } from './kinds/conversation/decisions.js';
 export * from './kinds/conversation/export.js';
-export * from './kinds/conversation/facts.js';
+export { SPENT } from './kinds/conversation/budget.js';
 export * from './kinds/conversation/failures.js';
 export {
   CONVERSATION_LIMITS,
@@ -53,8 +52,6 @@ export {
   type ConversationFilter,
 } from './kinds/conversation/inputs.js';
 export * from './kinds/conversation/kind.js';
-export { receive, settle, type Delivery, type Letter, type Receipt } from './kinds/conversation/letters.js';
-export { EARLY_REFUSALS, recordRefusal } from './kinds/conversation/letters.js';
 export * from './kinds/conversation/messages.js';
 export { dayOf, hourOf, stateOf, type ConversationRecord } from './kinds/conversation/state.js';
 export * from './kinds/conversation/stream.js';
@@ -64,16 +61,8 @@ export * from './kinds/conversation/toolbox.js';
 export * from './kinds/conversation/tools.js';
 export { v2Message } from './kinds/conversation/v2.js';
 export * from './kinds/denial/kind.js';
-export * from './core/event.js';
 export * from './protocol/exact-json.js';
-export * from './core/export.js';
 export * from './kinds/feedback/kind.js';
-export * from './core/fields.js';
-export * from './core/input.js';
-export * from './core/json-size.js';
-export * from './core/job.js';
-export * from './core/kind.js';
-export * from './core/limits.js';
 export * from './protocol/loopback.js';
 export * from './kinds/memory/kind.js';
 export * from './kinds/memory/vectors.js';
@@ -81,13 +70,10 @@ export * from './protocol/json-numbers.js';
 export * from './protocol/reply-json.js';
 export * from './protocol/nats-options.js';
 export * from './operations.js';
-export type { Owned } from './core/owned.js';
 export * from './kinds/persona/kind.js';
-export * from './core/problem.js';
+export { promptOf, type PersonaRecord } from './kinds/persona/state.js';
 export * from './kinds/project/kind.js';
-export * from './core/query.js';
-export * from './core/roles.js';
-export { ownPool, type RunFacts, type Source } from './kinds/run/decisions.js';
+export { ownPool } from './kinds/run/decisions.js';
 export {
   Reflected,
   WATCHED_FIELDS,
@@ -98,17 +84,14 @@ export {
 } from './kinds/run/events.js';
 export type { RunChange, RunData, RunEventName } from './kinds/run/events.js';
 export type { Start } from './kinds/run/inputs.js';
-export * from './kinds/run/kind.js';
 export * from './kinds/run/phases.js';
 export * from './kinds/run/records.js';
 export { runStateOf, RunSummary, type RunRecord } from './kinds/run/state.js';
-export { RUNNER } from './kinds/run/work.js';
 export * from './kinds/settings/kind.js';
 export * from './kinds/settings/validation.js';
 export * from './kinds/settings/values.js';
 export * from './protocol/subjects.js';
 export * from './kinds/system/kind.js';
-export * from './core/text.js';
 export * from './kinds/token/kind.js';
 export * from './kinds/token/text.js';
 export * from './protocol/traceparent.js';

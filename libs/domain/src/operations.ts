@@ -1,18 +1,16 @@
 import { z } from 'zod';
+import { Finding } from './core/finding.js';
 import { Position, Time } from './core/limits.js';
 import { Fresh, page, type Query } from './core/query.js';
 import { Role } from './core/roles.js';
+import type { Kind } from './core/kind.js';
+import * as kinds from './kinds/index.js';
 
 /** Every read model. One that holds a row for each entity names its kind. */
 export const VIEWS: readonly { name: string; service: string; kind?: string }[] = [
-  { name: 'agents', service: 'registry', kind: 'agent' },
-  { name: 'conversations', service: 'persistence', kind: 'conversation' },
-  { name: 'runs', service: 'registry', kind: 'run' },
-  { name: 'memories', service: 'persistence', kind: 'memory' },
-  { name: 'boards', service: 'registry', kind: 'board' },
-  { name: 'personas', service: 'persistence', kind: 'persona' },
-  { name: 'feedback', service: 'persistence', kind: 'feedback' },
-  { name: 'projects', service: 'persistence', kind: 'project' },
+  ...Object.values<Kind>(kinds).flatMap(({ name, plural, view }) =>
+    view ? { name: plural, ...view, kind: name } : [],
+  ),
   { name: 'audit', service: 'persistence' },
 ];
 
@@ -36,14 +34,6 @@ export const ViewStatus = z.object({
   rebuild: z.object({ position: Position, of: Position }).nullable().describe('The rebuild that is under way'),
 });
 export type ViewStatus = z.infer<typeof ViewStatus>;
-
-export const Finding = z.object({
-  check: z.string(),
-  status: z.enum(['ok', 'warning', 'problem']),
-  detail: z.string(),
-  remedy: z.string().optional(),
-});
-export type Finding = z.infer<typeof Finding>;
 
 export const Identity = z.object({
   name: z.string().describe('What its events name it'),

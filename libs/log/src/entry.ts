@@ -69,14 +69,14 @@ export function parseEntry({ body }: Entry): { event: CloudEvent; text: string }
 }
 
 export function isTombstone(kindName: string, { type }: CloudEvent): boolean {
-  const tombstone = KINDS.find((kind) => kind.name === kindName)?.tombstone;
+  const tombstone = KINDS.find((kind) => kind.name === kindName)?.erasure?.tombstone;
   return tombstone !== undefined && type === eventType(kindName, tombstone);
 }
 
 /** Whether an entry is its entity's tombstone, or the event after it. */
 export function isTombstoned(entry: Entry): boolean {
   const kind = entityOf(entry.subject)?.kind ?? '';
-  if (!KINDS.some(({ name, tombstone }) => name === kind && tombstone)) return false;
+  if (!KINDS.some(({ name, erasure }) => name === kind && erasure)) return false;
   const event = entry.body.length <= TOMBSTONE_BYTES ? parseEntry(entry)?.event : undefined;
   return event !== undefined && (isTombstone(kind, event) || event.type === eventType(kind, 'erased'));
 }

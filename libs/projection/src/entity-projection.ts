@@ -1,4 +1,4 @@
-import { LIMITS, type Kind } from '@wakeline/domain';
+import { LIMITS, watchOf, type Kind } from '@wakeline/domain';
 import { sha256, type Link } from '@wakeline/log';
 import { storedDigests } from './digests.js';
 import type { Kept, KindProjection, Work } from './projection.js';
@@ -65,7 +65,7 @@ export function entityProjection<State, Columns extends object>(
 }
 
 function rowOf<State>(view: EntityView<State, object>, id: string, state: State): EntityRow {
-  const { dueMs, lease } = view.kind.watch(state);
+  const { dueMs, lease } = watchOf(view.kind, state);
   return {
     id,
     due_ms: dueMs,

@@ -1,4 +1,4 @@
-import { LIMITS, notFound, type Kind, type Page, type Watch } from '@wakeline/domain';
+import { isDeleted, LIMITS, notFound, type Kind, type Page, type Watch } from '@wakeline/domain';
 import { logSubject } from '@wakeline/log';
 import type { Kysely } from 'kysely';
 import type { HeadRow } from './chains.js';
@@ -35,7 +35,7 @@ export class EntityRunner<State, Tables extends EntityTables> extends Runner<Tab
       const row = await query.where((where) => where.exists(sound)).executeTakeFirst();
       if (!row) await this.checkEntity(kind.name, id);
       const state = JSON.parse((row ?? (await query.executeTakeFirstOrThrow())).json) as State;
-      if (kind.isDeleted?.(state)) throw notFound(kind.name, id);
+      if (isDeleted(kind, state)) throw notFound(kind.name, id);
       return state;
     });
   }

@@ -22,9 +22,6 @@ export const Watching = z.object({ nowMs: z.int(), after: z.string(), leases: z.
 /** Where persistence answers any kind's `get` or `list` for a moment in the past. */
 export const PAST = `${INTERNAL}past.`;
 
-/** Where lifecycle asks persistence how many tokens an owner has used in a day. */
-export const SPENT = `${INTERNAL}spent`;
-
 /** Where any service tells lifecycle of a denial, for the audit trail. */
 export const DENIED = `${INTERNAL}denied`;
 

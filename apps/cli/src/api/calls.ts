@@ -56,7 +56,7 @@ export async function runCommand(
 ): Promise<void> {
   const client = connect(flags);
   const reply = await client.command(kind.name, id, verb, input, { idempotencyKey: flags.idempotencyKey });
-  const deleted = kind.tombstone !== undefined && (reply.entity as Row).state === 'deleted';
+  const deleted = kind.erasure !== undefined && (reply.entity as Row).state === 'deleted';
   await (deleted ? settleViews(client, kind, { retryMs: 0 }) : settle(client, kind, id));
   if (flags.json) return printJson(reply);
   if (deleted) return note(`${kind.name} ${id} is deleted`);

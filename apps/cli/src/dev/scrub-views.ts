@@ -6,7 +6,7 @@ import type { Database } from '@wakeline/projection';
 import { sql } from 'kysely';
 import { note } from '../output.js';
 
-const TOMBSTONE_TYPES = KINDS.flatMap(({ name, tombstone }) => (tombstone ? [eventType(name, tombstone)] : []));
+const TOMBSTONE_TYPES = KINDS.flatMap(({ name, erasure }) => (erasure ? [eventType(name, erasure.tombstone)] : []));
 /** In the views' folder, it holds the id of the last tombstone whose text is gone from the files. */
 const MARKER = 'scrubbed';
 const WAL_SEGMENT = /^[\dA-F]{24}$/;

@@ -40,7 +40,7 @@ export class Replay {
     }
     const next = own.fault ?? link(entry, own.entity?.head);
     if ('fault' in next) return void (own.fault = next);
-    if (next.change.name === own.kind?.tombstone) this.tombstones.take(entry);
+    if (next.change.name === own.kind?.erasure?.tombstone) this.tombstones.take(entry);
     if (own.kind) own.entity = advance(own.kind, own.entity, next);
     return next;
   }

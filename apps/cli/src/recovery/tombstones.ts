@@ -1,7 +1,7 @@
 import { KINDS, type Kind } from '@wakeline/domain';
 import { isTombstone, logSubject, parseEntry, type Entry, type Log } from '@wakeline/log';
 
-const ERASABLE = KINDS.filter((kind: Kind) => kind.tombstone).map(({ name }) => name);
+const ERASABLE = KINDS.filter((kind: Kind) => kind.erasure).map(({ name }) => name);
 
 /** The kind of a subject's entity, if that kind has a tombstone. */
 export function erasableKind(subject: string): string | undefined {

@@ -4,8 +4,8 @@ import { messageOf, WakelineError, type Kind } from '@wakeline/domain';
 import { BlobCollector } from '@wakeline/log';
 import { Connection, Host } from '@wakeline/service';
 import type { Counter } from 'prom-client';
-import { Entities } from '../entities.js';
-import { askAllViews } from '../views.js';
+import { Kernel } from '../kernel.js';
+import { askAllViews } from '../installation/views.js';
 import { LossCheck } from './loss-check.js';
 
 const SWEEPS_PER_GRACE_PERIOD = 6;
@@ -24,7 +24,7 @@ export class BlobSweeper implements OnApplicationBootstrap, OnModuleDestroy {
   constructor(
     @Inject(Host) private readonly host: Host,
     @Inject(Connection) private readonly connection: Connection,
-    @Inject(Entities) private readonly entities: Entities,
+    @Inject(Kernel) private readonly kernel: Kernel,
     @Inject(LossCheck) private readonly lossCheck: LossCheck,
   ) {
     this.erased = host.counter(
@@ -88,8 +88,8 @@ export class BlobSweeper implements OnApplicationBootstrap, OnModuleDestroy {
 
   private async isInUse(kind: Kind, id: string): Promise<boolean> {
     try {
-      const entity = await this.entities.load(kind, id);
-      return entity !== undefined && kind.watch(entity.state).lease !== null;
+      const entity = await this.kernel.entities.load(kind, id);
+      return entity !== undefined && Boolean(kind.lease?.of(entity.state));
     } catch (error) {
       // Events that can't be read may name any of its blobs.
       if (error instanceof WakelineError && !error.transient) return true;

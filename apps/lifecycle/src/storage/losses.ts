@@ -1,10 +1,10 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { SYSTEM_ID, VIEWS, WakelineError, type LossFacts } from '@wakeline/domain';
+import { SYSTEM_ID, VIEWS, WakelineError, type FoundLoss } from '@wakeline/domain';
 import { describeLoss, describeSetAside, Log, recoverHiddenEntities } from '@wakeline/log';
-import { Executor } from '../executor.js';
-import type { Request } from '../task.js';
-import { setAsideOf } from '../view-statuses.js';
-import { askAllViews, askView } from '../views.js';
+import type { CallerRequest } from '../commands.js';
+import { Kernel } from '../kernel.js';
+import { setAsideOf } from '../installation/view-statuses.js';
+import { askAllViews, askView } from '../installation/views.js';
 import { LossCheck } from './loss-check.js';
 
 /** Carries out an admin's choice to go on without the events that the log has lost. */
@@ -12,11 +12,11 @@ import { LossCheck } from './loss-check.js';
 export class Losses {
   constructor(
     @Inject(Log) private readonly log: Log,
-    @Inject(Executor) private readonly executor: Executor,
+    @Inject(Kernel) private readonly kernel: Kernel,
     @Inject(LossCheck) private readonly lossCheck: LossCheck,
   ) {}
 
-  async accept(request: Request): Promise<object> {
+  async accept(request: CallerRequest): Promise<object> {
     const [{ loss, checkedThrough }, views] = await Promise.all([this.lossCheck.report(), askAllViews(this.log.nats)]);
     if (checkedThrough !== undefined)
       throw new WakelineError('unavailable', `The log is being checked, and is at position ${checkedThrough}`);
@@ -24,10 +24,10 @@ export class Losses {
     const detail = [loss && describeLoss(loss), setAside.length > 0 && describeSetAside(setAside)]
       .filter(Boolean)
       .join('; ');
-    const facts: LossFacts = { lost: loss?.count ?? 0, setAside: setAside.length, detail };
-    // The executor refuses any other id, and a refused command must change nothing.
-    if (loss && request.id === SYSTEM_ID) facts.lost += await recoverHiddenEntities(this.log);
-    const reply = await this.executor.execute({ ...request, facts });
+    const found: FoundLoss = { lost: loss?.count ?? 0, setAside: setAside.length, detail };
+    // The decision refuses any other id, and a refused command must change nothing.
+    if (loss && request.id === SYSTEM_ID) found.lost += await recoverHiddenEntities(this.log);
+    const reply = await this.kernel.commands.execute({ ...request, facts: { loss: found } });
     // The views' rows may still show what the lost events did.
     if (loss) await Promise.all(VIEWS.map(({ name }) => askView(this.log.nats, name, 'rebuild')));
     return reply;

@@ -1,9 +1,9 @@
 import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import { conversation, onlyOwner, Position } from '@wakeline/domain';
+import { conversation, onlyOwner, Position, SPENT } from '@wakeline/domain';
 import { type Runner } from '@wakeline/projection';
-import { inputOf, OnQuery, SPENT } from '@wakeline/service';
+import { inputOf, OnQuery } from '@wakeline/service';
 import type { CallOf } from '@wakeline/service';
 import { z } from 'zod';
 import { CONVERSATIONS, type ConversationTables } from './projection.js';
@@ -11,7 +11,13 @@ import { ConversationQueries } from './queries.js';
 
 type Queries = typeof conversation.queries;
 
-const Spending = z.object({ owner: z.string(), day: z.string(), hour: z.string().default(''), minPosition: Position });
+const Spending = z.object({
+  owner: z.string(),
+  day: z.string(),
+  hour: z.string().default(''),
+  minPosition: Position,
+  SPENT,
+});
 
 @Controller()
 export class ConversationsController {
@@ -38,7 +44,7 @@ export class ConversationsController {
 
   @MessagePattern(SPENT)
   spent(message: Msg): Promise<object> {
-    const { owner, day, hour, minPosition } = inputOf(message, Spending);
+    const { owner, day, hour, minPosition, SPENT } = inputOf(message, Spending);
     return this.queries.spent(owner, day, hour, minPosition);
   }
 }

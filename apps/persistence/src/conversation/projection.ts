@@ -103,7 +103,7 @@ async function applyParts(
     for (const [at, turn] of turnsOf(change as ConversationChange, event).entries())
       rows.turns.push({ id, key: event.revision * TURNS_AN_EVENT + at, json: JSON.stringify(turn) });
   }
-  const deleted = links.filter(({ change }) => change.name === conversation.tombstone).map(({ id }) => id);
+  const deleted = links.filter(({ change }) => change.name === conversation.erasure.tombstone).map(({ id }) => id);
   for (const table of ['messages', 'turns'] as const) {
     await tables.insert(table, rows[table]);
     await tables.deleteOf(table, deleted);

@@ -22,7 +22,7 @@ export class WorkspaceCleaner {
     const end = await latestPosition(this.client, { signal, retryMs: 0 });
     // A log that ends before the position was restored.
     if (end < this.position) this.position = 0;
-    const deletions = { kind: conversation.name, type: eventType(conversation.name, conversation.tombstone) };
+    const deletions = { kind: conversation.name, type: eventType(conversation.name, conversation.erasure.tombstone) };
     while (this.position < end) {
       const range = { after: this.position, at: Math.min(end, this.position + EVENTS_AT_ONCE) };
       const found = pollAll(signal, (page, options) =>

@@ -28,7 +28,7 @@ it('makes no blob of a long text in another field, even if a declared field has 
 it.each(KINDS)('marks just those commands and queries of $name that can name a blob', ({ commands, queries }) => {
   const canName = (schema) => blobFields(schema).length > 0;
   for (const [verb, { blobs, input }] of Object.entries(commands))
-    expect([verb, blobs ?? false]).toEqual([verb, canName(input)]);
+    expect([verb, blobs !== undefined]).toEqual([verb, canName(input)]);
   for (const [verb, { blobs, output }] of Object.entries(queries))
     expect([verb, blobs ?? false]).toEqual([verb, canName(output)]);
 });

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { Held, Position } from './limits.js';
-import { ById } from './query.js';
+import { Held } from './limits.js';
 
 /** A text that is kept outside its event, under the SHA-256 of its bytes. */
 export const BlobRef = z.strictObject({ digest: z.string().regex(/^[\da-f]{64}$/), bytes: z.int().min(0) });
@@ -28,16 +27,6 @@ export const Upload = Held.extend({
   ...BlobRef.shape,
   offset: z.int().min(0).multipleOf(PART_BYTES).describe(`In bytes. Each part but the last has ${PART_BYTES}`),
   base64: z.string(),
-});
-
-export const ReadBlob = ById.extend({
-  digest: BlobRef.shape.digest.describe('As a message or an event names it'),
-  offset: Position.default(0).describe('In bytes'),
-});
-
-export const BlobPart = z.object({
-  base64: z.string(),
-  next: z.int().nullable().describe('The offset of the next part'),
 });
 
 export function jsonBytes(value: unknown): number {

@@ -87,3 +87,6 @@ export const Variable = z
   .string()
   .regex(/^[A-Za-z_]\w{0,127}$/, 'must be the name of a variable, such as GITHUB_TOKEN');
 export const Held = z.strictObject({ lease: Name.describe('The lease that claim gave') });
+
+/** The pool of workers that serves whatever names no other. */
+export const DEFAULT_POOL = 'default';

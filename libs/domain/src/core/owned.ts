@@ -1,11 +1,9 @@
 import { z } from 'zod';
+import { emit, refuse, unchanged, type Change, type Context, type Decision, type Refusal } from './decision.js';
+import { ERASED, type Erasure, type ErasureStatus } from './erasure.js';
 import { idOf, type CloudEvent } from './event.js';
-import type { Job } from './job.js';
-import { emit, refuse, unchanged, type Change, type Context, type Decision, type Expiry, type Kind } from './kind.js';
-import type { Refusal } from './kind.js';
-import { Id, Name, Time } from './limits.js';
+import { DEFAULT_POOL, Id, Name, Time } from './limits.js';
 import { Paged } from './query.js';
-import { DEFAULT_POOL } from '../kinds/settings/kind.js';
 
 /** What personas, feedback and projects share: an owner, a pool that writes for them, and erasure. */
 export const OwnedSummary = z.object({
@@ -18,8 +16,8 @@ export const OwnedSummary = z.object({
 });
 
 export interface Owned extends z.infer<typeof OwnedSummary> {
-  erasure: 'owed' | 'done' | null;
-  /** Of the command that made it, by which a repeat is known. */
+  erasure: ErasureStatus | null;
+  /** The hash of the command that made the entity, by which a repeat is known. */
   fingerprint: string;
 }
 
@@ -37,11 +35,14 @@ export const ownedEvents = {
   erased: z.object({}),
 };
 
-export function stampOf({ caller, facts }: Context): Omit<z.infer<typeof Made>, 'pool'> {
-  return { owner: caller, fingerprint: (facts as { inputHash: string }).inputHash.slice(0, 16) };
+/** The context of a command that makes an entity. */
+export type Making = Context<{ inputHash: string }>;
+
+export function stampOf({ caller, facts }: Making): Omit<z.infer<typeof Made>, 'pool'> {
+  return { owner: caller, fingerprint: facts.inputHash.slice(0, 16) };
 }
 
-export function makeAgain({ id, erasure, owner, fingerprint }: Owned, _: unknown, now: Context): Decision {
+export function makeAgain({ id, erasure, owner, fingerprint }: Owned, _: unknown, now: Making): Decision {
   if (erasure) return refuse('deleted', `${id} was deleted, and its id is never used again`);
   const same = owner === now.caller && fingerprint === stampOf(now).fingerprint;
   return same ? unchanged : refuse('exists', `The id ${id} is taken; use another`);
@@ -69,40 +70,28 @@ export const remove = {
   decide: ({ owner }: Owned): Decision => emit({ name: 'deleted', data: { owner } }),
 } as const;
 
-type Shared<State> = Required<Pick<Kind<State>, 'tombstone' | 'isDeleted' | 'ownerOf' | 'fold' | 'watch' | 'expire'>>;
+export function ownerOf({ owner }: Owned): string {
+  return owner;
+}
 
-/** `empty` is the rest of the state before the first event, and after the tombstone. */
-export function owned<State extends Owned, C extends Change>(
+export const ownedErasure: Erasure<Owned> = { tombstone: 'deleted', statusOf: ({ erasure }) => erasure };
+
+/** Makes a fold. `empty` is the rest of the state before the first event, and after the tombstone. */
+export function ownedFold<State extends Owned, C extends Change>(
   empty: Omit<State, keyof Owned>,
   effect: (state: State, change: C, event: CloudEvent) => Partial<State>,
-  jobsOf: (state: State) => Job[],
-): Shared<State> {
-  return {
-    tombstone: 'deleted',
-    isDeleted: ({ erasure }) => erasure !== null,
-    ownerOf: ({ owner }) => owner,
-    fold(before, change, event) {
-      const { time, revision } = event;
-      const { owner, pool = '', fingerprint = '' } = change.data;
-      const fresh = {
-        id: idOf(event),
-        owner,
-        pool,
-        fingerprint,
-        createdAt: time,
-        erasure: null,
-        ...empty,
-      };
-      // From the tombstone alone, since the events before it may be gone.
-      const state = { ...((change.name !== 'deleted' && before) || fresh), updatedAt: time, revision } as State;
-      if (change.name in ownedEvents) return { ...state, erasure: change.name === 'deleted' ? 'owed' : 'done' };
-      return { ...state, ...effect(state, change as C, event) };
-    },
-    watch: (state) => ({
-      dueMs: state.erasure === 'owed' || jobsOf(state).length > 0 ? Date.parse(state.updatedAt) : null,
-      lease: null,
-    }),
-    expire: ({ erasure }, { erased }: Expiry) =>
-      erased && erasure === 'owed' ? emit({ name: 'erased', data: {} }) : unchanged,
+): (before: State | undefined, change: C, event: CloudEvent) => State {
+  function initial({ data }: Change, event: CloudEvent): State {
+    const { owner, pool = '', fingerprint = '' } = data;
+    return { id: idOf(event), owner, pool, fingerprint, createdAt: event.time, erasure: null, ...empty } as State;
+  }
+
+  return (before, change, event) => {
+    const stamp = { updatedAt: event.time, revision: event.revision };
+    // The tombstone alone gives the state, since the events before it may be gone.
+    if (change.name === ownedErasure.tombstone) return { ...initial(change, event), ...stamp, erasure: 'owed' };
+    const state = { ...(before ?? initial(change, event)), ...stamp };
+    if (change.name === ERASED) return { ...state, erasure: 'done' };
+    return { ...state, ...effect(state, change, event) };
   };
 }

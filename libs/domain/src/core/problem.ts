@@ -88,3 +88,7 @@ export function whyUnreadable(error: unknown): string {
 export function quote(text: string): string {
   return JSON.stringify(text.length > 64 ? `${text.slice(0, 64)}…` : text);
 }
+
+export function notFound(kind: string, id: string): WakelineError {
+  return new WakelineError('not_found', `There is no ${kind} ${id}`);
+}

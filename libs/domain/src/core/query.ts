@@ -1,8 +1,10 @@
 import { z } from 'zod';
-import { OrderVerb } from '../kinds/agent/states.js';
 import { EventType, eventType, HistoryItem } from './event.js';
 import { between, Id, LIMITS, Name, Position } from './limits.js';
 import type { Need } from './roles.js';
+import { OrderVerb } from './orders.js';
+import type { Reader, Service } from './reader.js';
+import { BlobRef } from './content.js';
 
 export interface Query {
   help: string;
@@ -11,7 +13,7 @@ export interface Query {
   method?: 'POST';
   /** The HTTP route under the kind's own, where `{id}` stands for the input's `id`. */
   path: string;
-  service: 'lifecycle' | 'registry' | 'persistence';
+  service: Service;
   input: z.ZodType;
   output: z.ZodType;
   /** Whether it is a history, which the gateway can also serve as a live stream or an export. */
@@ -24,6 +26,8 @@ export interface Query {
   columns?: readonly string[];
   /** For a list that takes `at`: whether a summary passes the input's filters. */
   matches?(summary: unknown, input: unknown): boolean;
+  /** For a query of lifecycle's, other than `get` and `list`. It is answered from the log. */
+  answer?(input: unknown, reader: Reader): Promise<object>;
 }
 
 export interface Page<Item> {
@@ -70,6 +74,16 @@ export const Paged = Fresh.extend({
 export const Parts = Paged.omit({ at: true }).extend({
   id: Id,
   newestFirst: z.boolean().optional().describe('Page backwards from the newest'),
+});
+
+export const ReadBlob = ById.extend({
+  digest: BlobRef.shape.digest.describe('As a message or an event names it'),
+  offset: Position.default(0).describe('In bytes'),
+});
+
+export const BlobPart = z.object({
+  base64: z.string(),
+  next: z.int().nullable().describe('The offset of the next part'),
 });
 
 /** The filters that a page, a live stream and an export all take. */

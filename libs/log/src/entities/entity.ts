@@ -31,9 +31,9 @@ function commandKey({ authid, commandid }: Pick<CloudEvent, 'authid' | 'commandi
   return (high >>> 11) * 2 ** 32 + (low >>> 0);
 }
 
-/** The position of the recent event that a command made. */
+/** The position of the last event that a recent command made. */
 export function positionOf(command: Pick<CloudEvent, 'authid' | 'commandid'>, { recent }: Entity): number | undefined {
-  const at = recent.indexOf(commandKey(command));
+  const at = recent.lastIndexOf(commandKey(command));
   return at % 2 === 0 ? recent[at + 1] : undefined;
 }
 
@@ -44,7 +44,8 @@ export function advance(
   state = kind.fold(entity?.state, next.change, next.event),
 ): Entity {
   // The events behind a tombstone are going, so no repeat can be answered with one.
-  const recent = (next.change.name === kind.tombstone ? [] : entity?.recent.slice(2 - 2 * REMEMBERED_COMMANDS)) ?? [];
+  const recent =
+    (next.change.name === kind.erasure?.tombstone ? [] : entity?.recent.slice(2 - 2 * REMEMBERED_COMMANDS)) ?? [];
   recent.push(commandKey(next.event), next.head.position);
   return { state, head: next.head, recent };
 }

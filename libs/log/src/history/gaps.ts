@@ -5,8 +5,8 @@ import { SystemChain } from './restoration.js';
 
 const SHOWN_RANGES = 10;
 
-const TOMBSTONES = KINDS.flatMap(({ name, tombstone }: Kind) =>
-  tombstone ? [{ prefix: logSubject(name, ''), type: eventType(name, tombstone) }] : [],
+const TOMBSTONES = KINDS.flatMap(({ name, erasure }: Kind) =>
+  erasure ? [{ prefix: logSubject(name, ''), type: eventType(name, erasure.tombstone) }] : [],
 );
 
 export type PositionRange = readonly [first: number, last: number];

@@ -29,7 +29,7 @@ export class JetStreamSnapshotStore extends SnapshotStore {
       const stored = (await bucket.get(keyOf(kind, id)))?.string() ?? '';
       const text = stored.slice(HASH_CHARS);
       if (!stored.startsWith(sha256(text))) return undefined;
-      if (!kind.tombstone) return JSON.parse(text) as Entity;
+      if (!kind.erasure) return JSON.parse(text) as Entity;
       const [position, locked = ''] = text.split(' ');
       const head = await this.log.at(Number(position));
       return head && (JSON.parse(unlock(locked, head)) as Entity);
@@ -65,7 +65,7 @@ export class JetStreamSnapshotStore extends SnapshotStore {
   /** The bucket leaves a replaced snapshot's bytes on disk. So where a kind is erased, it is locked by its last event. */
   private async encode(kind: Kind, entity: Entity): Promise<string> {
     let text = JSON.stringify(entity);
-    if (kind.tombstone) {
+    if (kind.erasure) {
       const head = await this.log.at(entity.head.position);
       text = head ? `${head.position} ${lock(text, head)}` : '';
     }

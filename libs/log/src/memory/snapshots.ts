@@ -17,7 +17,7 @@ export class MemorySnapshotStore extends SnapshotStore {
     const text = this.snapshots.get(logSubject(kind.name, id))?.get(kind.foldVersion);
     if (text === undefined) return undefined;
     const entity = JSON.parse(text) as Entity;
-    const isErased = kind.tombstone !== undefined && !(await this.events.at(entity.head.position));
+    const isErased = kind.erasure !== undefined && !(await this.events.at(entity.head.position));
     return isErased ? undefined : entity;
   }
 

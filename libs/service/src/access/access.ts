@@ -95,7 +95,7 @@ export class Access {
   async admitReader(credentials: Credentials, action: Action): Promise<Caller> {
     const caller = await this.admit(credentials, action);
     const kind = action.id === undefined ? undefined : KINDS.find(({ name }) => name === action.kind);
-    if (kind?.tombstone && !action.trail) await this.owners.checkExists(action);
+    if (kind?.erasure && !action.trail) await this.owners.checkExists(action);
     if (kind?.ownerOf && onlyOwner(caller) !== undefined)
       this.checkOwner(caller, action, await this.owners.of(action), credentials.traceparent);
     return caller;

@@ -1,6 +1,6 @@
 import { Given } from '@testing/given';
 import { replayStored } from '@testing/stored';
-import { agent, AGENT_STATES } from '../../index.js';
+import { agent, AGENT_STATES, watchOf } from '../../index.js';
 
 const T0 = Date.parse('2026-01-01T00:00:00.000Z');
 const iso = (ms) => new Date(T0 + ms).toISOString();
@@ -12,7 +12,7 @@ class Scout extends Given {
   }
 
   do(verb, input) {
-    expect(this.when(verb, input)).toHaveProperty('change');
+    expect(this.when(verb, input)).toHaveProperty('changes');
     return super.do(verb, input);
   }
 
@@ -57,7 +57,7 @@ describe('transition', () => {
     const allowed = ALLOWED[from].split(' ');
     const decision = given(from).when('transition', { to });
     if (allowed.includes(to))
-      return expect(decision.change).toMatchObject({ name: 'transitioned', data: { from, to } });
+      return expect(decision.changes[0]).toMatchObject({ name: 'transitioned', data: { from, to } });
     expect(decision).toMatchObject(refusal('invalid_transition'));
     expect(/can become (.*), not/.exec(decision.detail)[1].split(/, | or /)).toEqual(allowed);
   });
@@ -138,16 +138,16 @@ describe('orders', () => {
 
   it('fails the agent at its deadline and not before, and leaves the lease', () => {
     const a = held('running').do('pause', { timeoutMs: 500 });
-    expect(agent.watch(a.state).dueMs).toBe(T0 + 500);
-    expect(a.after(499).when('expire')).toEqual(nothing);
-    expect(a.after(1).do('expire').state).toMatchObject({
+    expect(watchOf(agent, a.state).dueMs).toBe(T0 + 500);
+    expect(a.after(499).when('fire')).toEqual(nothing);
+    expect(a.after(1).do('fire').state).toMatchObject({
       state: 'failed',
       reason: expect.stringContaining('order to pause timed out'),
       lease: { id: 'e2' },
     });
   });
 
-  const lapse = (scout) => scout.after(30_000).do('expire').state;
+  const lapse = (scout) => scout.after(30_000).do('fire').state;
   const ALL_ORDERS = Object.entries(EFFECTS).flatMap(([verb, from]) => Object.keys(from).map((state) => [verb, state]));
 
   it.each(ALL_ORDERS)('%s lapses when no process takes it, and leaves the agent %s', (verb, state) => {
@@ -234,11 +234,11 @@ describe('retire', () => {
 
   it('comes by itself to an ephemeral agent, some time after it ends', () => {
     const a = given('running', { ephemeral: true, retireAfterMs: 100 });
-    expect(a.after(1000).when('expire')).toEqual(nothing);
-    expect(a.moves('failed').after(99).when('expire')).toEqual(nothing);
-    expect(a.after(1).do('expire').state.retired).toBe(true);
-    expect(agent.watch(a.state).dueMs).toBeNull();
-    expect(given('failed').after(1e10).when('expire')).toEqual(nothing);
+    expect(a.after(1000).when('fire')).toEqual(nothing);
+    expect(a.moves('failed').after(99).when('fire')).toEqual(nothing);
+    expect(a.after(1).do('fire').state.retired).toBe(true);
+    expect(watchOf(agent, a.state).dueMs).toBeNull();
+    expect(given('failed').after(1e10).when('fire')).toEqual(nothing);
   });
 });
 

@@ -1,20 +1,22 @@
 import type { z } from 'zod';
-import { canonical } from '../../core/input.js';
-import { emit, refuse, unchanged, type Context, type Decision, type Refusal } from '../../core/kind.js';
-import { quote } from '../../core/problem.js';
-import { servesAllOwners } from '../../core/roles.js';
-import { RUNNER } from '../run/work.js';
+import { canonical, emit, OrderVerb, quote, refuse, servesAllOwners, unchanged } from '../../core/index.js';
+import type { Context, Decision, Refusal } from '../../core/index.js';
 import { Profile, type AgentChange } from './events.js';
+import type { ServedConversation } from './facts.js';
 import type { Attach, Detach, GiveOrder, Retire, Transition } from './inputs.js';
-import { conversationNamedBy, type AgentFacts } from './ownership.js';
+import { agentLease } from './lease.js';
+import { conversationNamedBy, RUNNER } from './ownership.js';
 import type { AgentRecord } from './state.js';
-import { atRest, ORDERS, whyNotMove, whyNotOrder, type OrderVerb } from './states.js';
+import { atRest, ORDERS, whyNotMove, whyNotOrder } from './states.js';
 import { ifLostHolderMayRun } from './succession.js';
 
 type Outcome = Decision<AgentChange>;
 
-export function register(profile: Profile, { id, role, facts }: Context): Outcome {
-  const served = (facts as AgentFacts).servedConversation;
+export function register(
+  profile: Profile,
+  { id, role, facts }: Context<{ servedConversation: ServedConversation }>,
+): Outcome {
+  const served = facts.servedConversation;
   const isForConversation = served !== undefined || conversationNamedBy(id, profile) !== undefined;
   // A worker registers whichever agent a run names, and any operator may start a run.
   if (isForConversation && (!servesAllOwners(role) || profile.name === RUNNER)) {
@@ -52,7 +54,8 @@ export function reregister(agent: AgentRecord, profile: Profile, { caller, role 
 export function transition(agent: AgentRecord, input: z.output<typeof Transition>): Outcome {
   const { to, from, reason, trigger, lease } = input;
   const forced = lease === undefined && agent.lease !== null && to === 'failed';
-  const barred = lease === undefined ? (ifRetired(agent) ?? (forced ? null : ifHeld(agent))) : ifStale(agent, lease);
+  const barred =
+    lease === undefined ? (ifRetired(agent) ?? (forced ? null : ifHeld(agent))) : agentLease.ifLost(agent, lease);
   if (barred) return barred;
   const illegal = whyNotMove(agent.id, agent.state, to);
   if (illegal) return refuse('invalid_transition', illegal);
@@ -88,13 +91,10 @@ export function attach(agent: AgentRecord, input: z.output<typeof Attach>, { via
   return emit({ name: 'attached', data: { ttlMs, via, holder, host, lock, whenCutOff, takeOver } });
 }
 
-export function heartbeat(agent: AgentRecord, { lease }: z.output<typeof Detach>): Outcome {
-  return ifStale(agent, lease) ?? unchanged;
-}
-
-export function detach(agent: AgentRecord, { lease }: z.output<typeof Detach>): Outcome {
-  const barred = agent.lostHolder?.lease === lease ? null : ifStale(agent, lease);
-  return barred ?? emit({ name: 'detached', data: { trigger: 'report' } }, agent.lease);
+/** A holder that has lost its lease may still say that it is gone, so that its successor need not wait. */
+export function detach(agent: AgentRecord, input: z.output<typeof Detach>): Outcome {
+  if (agent.lostHolder?.lease !== input.lease) return agentLease.release(agent, input);
+  return emit({ name: 'detached', data: { trigger: 'report' } });
 }
 
 export function retire(agent: AgentRecord, { reason }: z.output<typeof Retire>): Outcome {
@@ -114,10 +114,4 @@ function ifHeld({ id, lease }: AgentRecord): Refusal | null {
   const holder = lease.holder === undefined ? 'a process' : quote(lease.holder);
   const until = `until it detaches or is silent for ${lease.ttlMs / 1000} s`;
   return refuse('lease_held', `${id} is held by ${holder}, whose lease lasts ${until}`);
-}
-
-function ifStale(agent: AgentRecord, lease: string): Refusal | null {
-  if (agent.lease?.id === lease) return null;
-  const state = agent.retired ? 'retired' : agent.state;
-  return refuse('lease_lost', `That lease does not hold ${agent.id}, which is now ${state}; stop its work`);
 }

@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import { Via, type ChangeOf } from '../../core/kind.js';
-import { between, Time } from '../../core/limits.js';
-import { AgentState, OrderVerb } from './states.js';
+import { between, OrderVerb, Time, Via, type ChangeOf } from '../../core/index.js';
+import { AgentState } from './states.js';
 
 export const MAX_WAIT_MS = 30 * 24 * 3_600_000;
 

@@ -1,7 +1,5 @@
 import { z } from 'zod';
-import { jsonBytes } from '../../core/content.js';
-import { between, LIMITS, list, Name, stringMap, Text, text, TtlMs } from '../../core/limits.js';
-import { ById, Paged } from '../../core/query.js';
+import { between, ById, jsonBytes, LIMITS, list, Name, Paged, stringMap, text, Text, TtlMs } from '../../core/index.js';
 import { MAX_WAIT_MS, Successor, WhenCutOff } from './events.js';
 import { AgentState } from './states.js';
 

@@ -1,21 +1,11 @@
 import { z } from 'zod';
-import type { CloudEvent } from '../../core/event.js';
-import type { Command, Kind } from '../../core/kind.js';
-import { Id } from '../../core/limits.js';
-import { ById, entityEvents, One, page } from '../../core/query.js';
-import { expire, watch } from './deadlines.js';
-import {
-  attach,
-  detach,
-  heartbeat,
-  noHolderWarning,
-  order,
-  register,
-  reregister,
-  retire,
-  transition,
-} from './decisions.js';
+import { ById, defineKind, entityEvents, Id, One, OrderVerb, page } from '../../core/index.js';
+import type { Command, CommandResult } from '../../core/index.js';
+import { attach, detach, noHolderWarning, order, register, reregister, retire, transition } from './decisions.js';
 import { events, StoredCapability, type AgentChange } from './events.js';
+import { servedConversation } from './facts.js';
+import { fold } from './fold.js';
+import { health } from './health.js';
 import {
   AgentFilter,
   Attach,
@@ -29,21 +19,22 @@ import {
   Transition,
   Wait,
 } from './inputs.js';
+import { agentLease } from './lease.js';
 import { narrate } from './narrate.js';
-import { AgentSummary, fold, summarize, type AgentRecord } from './state.js';
-import { OrderVerb } from './states.js';
+import { AgentSummary, summarize, type AgentRecord } from './state.js';
 import { release, wait } from './succession.js';
 import { matches } from './tags.js';
+import { timers } from './timers.js';
 
 const OrderReply = z.object({
   held: z.boolean().describe('Whether a process holds the agent, and so can carry the order out'),
   warning: z.string().optional().describe('If none does, when the order lapses'),
 });
 
-type OrderCommand = Omit<Command<AgentRecord>, 'input' | 'adds'> & {
+interface OrderCommand extends Pick<Command<AgentRecord>, 'help' | 'role' | 'decide'> {
   input: typeof GiveOrder;
-  adds: { schema: typeof OrderReply; of(state: AgentRecord): object };
-};
+  adds: { schema: typeof OrderReply; of(result: CommandResult<AgentRecord>): object };
+}
 
 function orderTo(verb: OrderVerb): OrderCommand {
   return {
@@ -51,7 +42,7 @@ function orderTo(verb: OrderVerb): OrderCommand {
     role: 'operator',
     input: GiveOrder,
     decide: order.bind(null, verb),
-    adds: { schema: OrderReply, of: (state) => ({ held: state.lease !== null, warning: noHolderWarning(state) }) },
+    adds: { schema: OrderReply, of: ({ state }) => ({ held: state.lease !== null, warning: noHolderWarning(state) }) },
   };
 }
 
@@ -60,7 +51,7 @@ function isUrgent({ name, data }: AgentChange): boolean {
   return name === 'detached' || (name === 'ordered' && data.order === 'pause');
 }
 
-export const agent = {
+export const agent = defineKind({
   name: 'agent',
   plural: 'agents',
   help: 'List, inspect and command agents',
@@ -73,16 +64,16 @@ export const agent = {
   columns: ['id', 'name', 'version', 'state', 'uptimeMs', 'labels', 'reason'],
   decisive: ['registered', 'transitioned', 'retired'],
   narrate,
-  watch,
-  leasedBy: 'attached',
-  expire,
+  lease: agentLease,
+  timers,
+  view: { service: 'registry' },
   isUrgent,
   commands: {
     register: {
       help: 'Register an agent, or change its version, capabilities or labels',
       role: 'agent',
       input: Register,
-      reads: () => ['servedConversation'],
+      facts: { servedConversation },
       create: register,
       decide: reregister,
     },
@@ -110,10 +101,10 @@ export const agent = {
           fence: z.int().describe('The fencing number. It is 0 in a repeated reply whose lease has ended'),
         }),
         // From the event, so that a repeat that comes late is never given a later holder's lease.
-        of: ({ lease, fence }: AgentRecord, event: CloudEvent | null) => ({
+        of: ({ state, event }: CommandResult<AgentRecord>) => ({
           lease: event?.id,
           ttlMs: event?.data.ttlMs,
-          fence: lease?.id === event?.id ? fence : 0,
+          fence: state.lease?.id === event?.id ? state.fence : 0,
         }),
       },
     },
@@ -121,10 +112,10 @@ export const agent = {
       help: 'Keep the lease, and learn of an open order',
       role: 'agent',
       input: Heartbeat,
-      decide: heartbeat,
+      decide: agentLease.heartbeat,
       adds: {
         schema: z.object({ order: OrderVerb.nullable() }),
-        of: (state: AgentRecord) => ({ order: state.order?.verb ?? null }),
+        of: ({ state }: CommandResult<AgentRecord>) => ({ order: state.order?.verb ?? null }),
       },
     },
     detach: { help: 'Give up the lease', role: 'agent', input: Detach, decide: detach },
@@ -172,7 +163,8 @@ export const agent = {
       service: 'lifecycle',
       input: ById,
       output: z.object({ id: Id, state: z.literal('running'), healthy: z.literal(true) }),
+      answer: health,
     },
     events: entityEvents,
   },
-} as const satisfies Kind<AgentRecord>;
+});

@@ -1,17 +1,15 @@
-import { idFrom } from '../../core/limits.js';
+import { idFrom } from '../../core/index.js';
 import type { Profile } from './events.js';
 
 /** The name under which a worker registers a conversation's agent. */
 export const CONVERSATION_AGENT_NAME = 'conversation';
 
+/** The name of an agent that has no process of its own, and that a worker holds while it has its runs. */
+export const RUNNER = 'blueprint-runner';
+
 const ID_PREFIX = 'conversation-';
 /** An id is cut to this length to make room for a suffix. */
 const STEM_CHARS = 111;
-
-/** What lifecycle reads for a registration: the conversation that the agent's id is kept for, if there is one. */
-export interface AgentFacts {
-  servedConversation?: { id: string; owner: string } | undefined;
-}
 
 /** The id that a conversation's agent has, unless another agent had it first. */
 export function agentIdOf(conversation: string, hash: (text: string) => string): string {

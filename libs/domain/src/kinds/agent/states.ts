@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { OrderVerb } from '../../core/index.js';
 
 export const AGENT_STATES = ['unknown', 'starting', 'running', 'paused', 'stopping', 'stopped', 'failed'] as const;
 export const AgentState = z.enum(AGENT_STATES);
@@ -13,9 +14,6 @@ export const NEXT: Record<AgentState, readonly AgentState[]> = {
   stopped: ['starting'],
   failed: ['starting'],
 };
-
-export const OrderVerb = z.enum(['start', 'stop', 'pause', 'resume']);
-export type OrderVerb = z.infer<typeof OrderVerb>;
 
 /** Where each order may be given, the state that it moves to at once, if any, and the state that it ends in. */
 export const ORDERS: Record<OrderVerb, { from: readonly AgentState[]; during?: AgentState; goal: AgentState }> = {

@@ -1,11 +1,11 @@
 import { Given } from '@testing/given';
 import { replayStored } from '@testing/stored';
-import { agent } from '../../index.js';
+import { agent, watchOf } from '../../index.js';
 
 const HERE = { holder: 'here:1', host: 'here', lock: 'lock-1' };
 const THERE = { holder: 'there:2', host: 'there', lock: 'lock-2' };
 const mustWait = { outcome: 'refuse', reason: 'holder_may_run' };
-const attached = { change: { name: 'attached' } };
+const attached = { changes: [{ name: 'attached' }] };
 const nothing = { outcome: 'unchanged' };
 
 /** The lease is `e2`. */
@@ -26,7 +26,7 @@ it.each([
   for (const terms of [HERE, THERE, {}, { replaces: 'e1' }])
     expect(given().when('attach', terms)).toMatchObject(mustWait);
   expect(given().when('attach', { ...HERE, replaces: 'e2' })).toMatchObject(attached);
-  expect(given().when('attach', { ...THERE, takeOver: true }).change.data.takeOver).toBe(true);
+  expect(given().when('attach', { ...THERE, takeOver: true }).changes[0].data.takeOver).toBe(true);
   expect(given().do('release').when('attach', THERE)).toMatchObject(attached);
   expect(given().do('detach', { lease: 'e2' }).when('attach', THERE)).toMatchObject(attached);
 });
@@ -69,7 +69,10 @@ it('records once that a successor waits, says so in its reason, and does not ret
   expect(given.when('wait', { lease: 'e1' })).toEqual(nothing);
   given.do('wait', { lease: 'e2', holder: 'there:2' });
   expect(given.when('wait', { lease: 'e2', holder: 'there:3' })).toEqual(nothing);
-  expect([given.state.reason, agent.watch(given.state).dueMs]).toEqual([expect.stringContaining('--take-over'), null]);
+  expect([given.state.reason, watchOf(agent, given.state).dueMs]).toEqual([
+    expect.stringContaining('--take-over'),
+    null,
+  ]);
   expect(given.do('release').state.reason).toBe(reason);
 });
 
@@ -83,7 +86,7 @@ it('says why a successor waits for just as long as it does, through an order tha
   const { reason } = lost().state;
   const lapse = (given) => {
     given.ms += 30_000;
-    return given.do('expire', {}).state;
+    return given.do('fire').state;
   };
   const waiting = lost().do('wait', { lease: 'e2' }).state.reason;
   expect(lapse(lost().do('start').do('wait', { lease: 'e2' }))).toMatchObject({ state: 'failed', reason: waiting });

@@ -1,23 +1,8 @@
-import { z } from 'zod';
-import { emit, refuse, unchanged, type Decision, type Refusal } from '../../core/kind.js';
-import { Time } from '../../core/limits.js';
-import { quote } from '../../core/problem.js';
-import { Successor, type AgentChange } from './events.js';
+import type { z } from 'zod';
+import { emit, quote, refuse, unchanged, type Decision, type Refusal } from '../../core/index.js';
+import type { AgentChange } from './events.js';
 import type { Attach, Release, Wait } from './inputs.js';
-import type { AgentRecord } from './state.js';
-
-/** A holder whose lease ended without its consent. It may be dead, or cut off and still at work. */
-export const LostHolder = z.object({
-  lease: z.string(),
-  holder: z.string().optional(),
-  host: z.string().optional(),
-  lock: z.string().optional(),
-  reason: z.string().nullable().describe("The agent's reason, without why a successor waits"),
-  frozenBy: Time.optional().describe('If it freezes when it is cut off: when it has surely done so'),
-  isReleased: z.boolean().describe('Whether an operator has said that it is gone'),
-  successor: Successor.optional().describe('A process that has had to wait for it'),
-});
-export type LostHolder = z.infer<typeof LostHolder>;
+import type { AgentRecord, LostHolder } from './state.js';
 
 type Lease = NonNullable<AgentRecord['lease']>;
 

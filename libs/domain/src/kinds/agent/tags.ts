@@ -1,4 +1,4 @@
-import { eventType, type CloudEvent } from '../../core/event.js';
+import { CloudEvent, eventType } from '../../core/index.js';
 import type { AgentFilter, Capability } from './inputs.js';
 import type { AgentRecord } from './state.js';
 

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { jsonBytes } from '../../core/content.js';
-import { between, Id, Key, list, LIMITS, mapOf, Text, Variable } from '../../core/limits.js';
+import { between, Id, jsonBytes, Key, LIMITS, list, mapOf, Text, Variable } from '../../core/index.js';
 import { flawsIn, orderSteps, templatesOf, type Flaw } from './steps.js';
 
 export const BLUEPRINT_LIMITS = { bytes: 256 * 1024, steps: 2000, plannedSteps: 100, skills: 256 } as const;

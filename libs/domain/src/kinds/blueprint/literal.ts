@@ -1,4 +1,4 @@
-import { isObject } from '../../core/input.js';
+import { isObject } from '../../core/index.js';
 import { parseExactly, quoteNumbers } from '../../protocol/json-numbers.js';
 
 const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?$/i;

@@ -1,4 +1,4 @@
-import { quote } from '../../core/problem.js';
+import { quote } from '../../core/index.js';
 import { referencesIn, referencesInText, type Reference } from './templates.js';
 
 const ROOTS = ['context', 'goal', 'run', 'steps', 'memory', 'memories', 'working'];

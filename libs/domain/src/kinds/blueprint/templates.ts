@@ -1,4 +1,4 @@
-import { quote, WakelineError } from '../../core/problem.js';
+import { quote, WakelineError } from '../../core/index.js';
 import { asJson, Literal, mapParts, parseWithLiterals } from './literal.js';
 
 /** The most that one step may take in or give out. */

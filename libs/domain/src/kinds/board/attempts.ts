@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Time } from '../../core/limits.js';
+import { Time } from '../../core/index.js';
 import { BOARD_LIMITS } from './state.js';
 
 export const FailedAttempt = z.object({

@@ -1,34 +1,26 @@
 import type { z } from 'zod';
-import { emit, refuse, unchanged } from '../../core/kind.js';
-import type { Context, Decision, Expiry, Refusal, Watch } from '../../core/kind.js';
-import { Held } from '../../core/limits.js';
-import { WORKERS_HELD } from '../system/kind.js';
+import { emit, refuse, unchanged, type Context, type Decision, type Refusal } from '../../core/index.js';
+import { WORKERS_HELD } from '../system/facts.js';
 import type { BoardChange } from './events.js';
 import type { Approve, Claim, Close, Dismiss, MakeBundle, Raise, Recall, Reject, Revise, Tidy } from './inputs.js';
-import { isOutdated, openItem, type BoardFacts } from './items.js';
+import { isOutdated, openItem } from './items.js';
 import { isClosed, isHeld, type BoardRecord, type Bundle } from './state.js';
 
 type Outcome = Decision<BoardChange>;
 type Input<S extends z.ZodType> = Omit<z.output<S>, 'lease'>;
 
-export function claim({ id, lease }: BoardRecord, input: Input<typeof Claim>, { via, facts }: Context): Outcome {
-  if ((facts as BoardFacts).workersHeld) return WORKERS_HELD;
+export function claim(
+  { id, lease }: BoardRecord,
+  input: Input<typeof Claim>,
+  { via, facts }: Context<{ workersHeld: boolean }>,
+): Outcome {
+  if (facts.workersHeld) return WORKERS_HELD;
   if (lease)
     return refuse(
       'lease_held',
       `${lease.worker} bundles ${id}, until it stops or is silent for ${lease.ttlMs / 1000} s`,
     );
   return emit({ name: 'claimed', data: { ...input, via } });
-}
-
-/** Makes a decision that only the bundler may ask for. */
-export function leased<Data>(
-  decide: (board: BoardRecord, data: Data, now: Context) => Outcome,
-): (board: BoardRecord, input: Data & z.output<typeof Held>, now: Context) => Outcome {
-  return (board, { lease, ...data }, now) =>
-    board.lease?.id === lease
-      ? decide(board, data as Data, now)
-      : refuse('lease_lost', `That lease does not hold ${board.id}; stop its work`);
 }
 
 export function flush({ items }: BoardRecord): Outcome {
@@ -144,15 +136,6 @@ export function raise({ notices }: BoardRecord, { key, kind, message }: Input<ty
 
 export function dismiss({ notices }: BoardRecord, data: Input<typeof Dismiss>): Outcome {
   return notices.some(({ key }) => key === data.key) ? emit({ name: 'dismissed', data }) : unchanged;
-}
-
-export function watch({ lease }: BoardRecord): Watch {
-  return { dueMs: null, lease: lease && { id: lease.id, ttlMs: lease.ttlMs, via: lease.via } };
-}
-
-export function expire({ lease: held }: BoardRecord, { lease, restore }: Expiry): Outcome {
-  if (!held || held.id !== lease) return unchanged;
-  return emit({ name: 'resigned', data: { trigger: restore ? 'restored' : 'lease_expired' } }, restore ?? held);
 }
 
 function openBundle({ bundles }: BoardRecord, id: number): Bundle | undefined {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Via, type ChangeOf } from '../../core/kind.js';
+import { Via, type ChangeOf } from '../../core/index.js';
 import { BundleContents } from './contents.js';
 
 export const ForgeKind = z.enum(['git', 'github', 'gitea', 'forgejo']);

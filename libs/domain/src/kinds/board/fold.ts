@@ -1,5 +1,4 @@
-import { idOf, type CloudEvent } from '../../core/event.js';
-import { causeOf } from '../../core/kind.js';
+import { causeOf, CloudEvent, idOf } from '../../core/index.js';
 import type { BoardChange, BoardData, Notice } from './events.js';
 import { BOARD_LIMITS as MOST, type BoardRecord, type Bundle, type Item, type ItemRecord } from './state.js';
 import { countBundle, NO_TOTALS } from './totals.js';

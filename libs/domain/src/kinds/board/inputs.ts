@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { between, Held, Id, Key, list, Name, Text, text, TtlMs } from '../../core/limits.js';
-import { ById, Paged, Parts } from '../../core/query.js';
+import { between, ById, Held, Id, Key, list, Name, Paged, Parts, text, Text, TtlMs } from '../../core/index.js';
 import { Flag, ForgeKind, Notice, Terms, WaitsFor } from './events.js';
 import { BOARD_LIMITS as MOST, ItemState } from './state.js';
 

@@ -1,7 +1,6 @@
 import type { z } from 'zod';
+import { canonical, emit, refuse, unchanged, type Context, type Decision, type Refusal } from '../../core/index.js';
 import type { AgentRecord } from '../agent/state.js';
-import { canonical } from '../../core/input.js';
-import { emit, refuse, unchanged, type Context, type Decision, type Refusal } from '../../core/kind.js';
 import type { BoardChange } from './events.js';
 import { DEFAULT_TERMS } from './inputs.js';
 import type { Add, Configure, Create, Edit, OneItem, Pop, Release, Remove, Report } from './inputs.js';
@@ -9,13 +8,6 @@ import { BOARD_LIMITS, isClosed, isHeld, type BoardRecord, type ItemRecord } fro
 
 type Outcome = Decision<BoardChange>;
 type Input<S extends z.ZodType> = z.output<S>;
-
-/** What a board's commands may ask lifecycle to read for them. */
-export interface BoardFacts {
-  inputHash: string;
-  taker: AgentRecord | undefined;
-  workersHeld?: boolean;
-}
 
 export function create(input: Input<typeof Create>): Outcome {
   return emit({ name: 'created', data: { ...DEFAULT_TERMS, ...input } });
@@ -33,8 +25,8 @@ export function configure({ id, terms, bundles }: BoardRecord, input: Input<type
   return canonical(data) === canonical(terms) ? unchanged : emit({ name: 'configured', data });
 }
 
-export function add(board: BoardRecord, input: Input<typeof Add>, { facts }: Context): Outcome {
-  const fingerprint = (facts as BoardFacts).inputHash.slice(0, 12);
+export function add(board: BoardRecord, input: Input<typeof Add>, { facts }: Context<{ inputHash: string }>): Outcome {
+  const fingerprint = facts.inputHash.slice(0, 12);
   const known = board.items.find(({ item }) => item === input.item);
   if (known && isClosed(known))
     return refuse(
@@ -73,14 +65,18 @@ export function unpark(board: BoardRecord, data: Input<typeof OneItem>): Outcome
 }
 
 /** An agent that holds an item gets that one again, so a repeat is harmless however late it comes. */
-export function pop(board: BoardRecord, { agent, item: wanted }: Input<typeof Pop>, now: Context): Outcome {
+export function pop(
+  board: BoardRecord,
+  { agent, item: wanted }: Input<typeof Pop>,
+  now: Context<{ taker: AgentRecord | undefined }>,
+): Outcome {
   const barred = ifOtherAgent(agent, now);
   if (barred) return barred;
   const held = heldBy(board, agent);
   if (held && wanted && held.item !== wanted)
     return refuse('agent_busy', `${agent} holds ${held.item}; land or release that first`);
   if (held) return unchanged;
-  const { taker } = now.facts as BoardFacts;
+  const { taker } = now.facts;
   const unfit =
     taker?.state === 'failed' || taker?.state === 'paused'
       ? taker.state

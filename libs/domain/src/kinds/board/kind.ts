@@ -1,27 +1,24 @@
 import { z } from 'zod';
-import type { CloudEvent } from '../../core/event.js';
-import { emit, unchanged, type Kind } from '../../core/kind.js';
-import { Held, Time } from '../../core/limits.js';
-import { entityEvents, One, page } from '../../core/query.js';
-import { FailedAttempt } from './attempts.js';
 import {
-  approve,
-  bundle,
-  claim,
-  close,
-  dismiss,
-  expire,
-  flush,
-  leased,
-  raise,
-  recall,
-  reject,
-  revise,
-  tidy,
-  watch,
-} from './bundles.js';
+  addsLease,
+  defineKind,
+  entityEvents,
+  fact,
+  Held,
+  inputHash,
+  leaseOf,
+  One,
+  page,
+  Time,
+} from '../../core/index.js';
+import type { Asker, CommandResult } from '../../core/index.js';
+import { readAgent } from '../agent/facts.js';
+import { workersHeld } from '../system/facts.js';
+import { FailedAttempt } from './attempts.js';
+import { approve, bundle, claim, close, dismiss, flush, raise, recall, reject, revise, tidy } from './bundles.js';
 import { BundleContents } from './contents.js';
-import { events } from './events.js';
+import { diagnose } from './diagnose.js';
+import { events, type BoardChange } from './events.js';
 import { fold } from './fold.js';
 import { Add, Approve, BoardFilter, BundleFilter, Claim, Close, Configure, Create, Dismiss, Edit } from './inputs.js';
 import {
@@ -91,12 +88,23 @@ export const Lineage = z.object({
 });
 export type Lineage = z.infer<typeof Lineage>;
 
+const lease = leaseOf<BoardRecord, BoardChange>({
+  grantedBy: 'claimed',
+  end: (_, trigger) => ({ name: 'resigned', data: { trigger } }),
+});
+
+/** The agent that would take an item. On a busy board, reading it in its command's turn would hold up the queue. */
+const taker = fact(
+  ({ input }: Asker<unknown, { agent: string }>, reader) => readAgent(reader, input.agent),
+  'on-arrival',
+);
+
 const user = { role: 'operator' } as const;
 const agent = { role: 'agent' } as const;
 const bundler = { role: 'runner' } as const;
 const read = { role: 'viewer', service: 'registry' } as const;
 
-export const board = {
+export const board = defineKind({
   name: 'board',
   plural: 'boards',
   help: "A repository's queue of work, and its agents",
@@ -120,13 +128,13 @@ export const board = {
     'flagged',
   ],
   narrate,
-  watch,
-  leasedBy: 'claimed',
-  expire,
+  diagnose,
+  lease,
+  view: { service: 'registry' },
   commands: {
     create: { ...user, help: 'Make a board', input: Create, create, decide: createAgain },
     configure: { ...user, help: 'Change its settings', input: Configure, decide: configure },
-    add: { ...bundler, help: 'Add an item', input: Add, reads: () => ['inputHash'], decide: add },
+    add: { ...bundler, help: 'Add an item', input: Add, facts: { inputHash }, decide: add },
     edit: { ...bundler, help: 'Change an item', input: Edit, decide: edit },
     remove: { ...bundler, help: 'Take an item off the board; its branches stay', input: Remove, decide: remove },
     unpark: { ...user, help: 'Give a parked item three more attempts', input: OneItem, decide: unpark },
@@ -134,7 +142,7 @@ export const board = {
       ...agent,
       help: 'Give an agent the next item; `wakeline pop` makes its branch too',
       input: Pop,
-      reads: () => ['taker'],
+      facts: { taker },
       decide: pop,
       adds: {
         schema: z.object({
@@ -146,7 +154,7 @@ export const board = {
           assignment: z.int().nullable().describe('To be sent with `progress`, `land` and `release`'),
         }),
         // From the event, so that a repeat that comes late is never given a later item.
-        of(state: BoardRecord, event: CloudEvent | null, _: unknown, input: z.output<typeof Pop>) {
+        of({ state, event, input }: CommandResult<BoardRecord, z.output<typeof Pop>>) {
           const held = heldBy(state, input.agent);
           const { item = null, branch = null } = event?.data ?? held ?? {};
           const assignment = event?.revision ?? held?.assignment ?? null;
@@ -187,46 +195,53 @@ export const board = {
       ...bundler,
       help: "For a bundler: take the board's lease",
       input: Claim,
-      reads: () => ['workersHeld'],
+      facts: { workersHeld },
       decide: claim,
-      adds: {
-        schema: z.object({ lease: z.string() }),
-        of: (_: BoardRecord, event: CloudEvent | null) => ({ lease: event?.id }),
-      },
+      adds: addsLease,
     },
     heartbeat: {
       ...bundler,
       help: 'For a bundler: keep the lease',
       input: Held,
-      decide: leased<object>(() => unchanged),
+      decide: lease.heartbeat,
     },
     resign: {
       ...bundler,
       help: 'For a bundler: give up the lease',
       input: Held,
-      decide: leased<object>(({ lease }) => emit({ name: 'resigned', data: { trigger: 'report' } }, lease)),
+      decide: lease.release,
     },
     bundle: {
       ...bundler,
       help: 'For a bundler: record a bundle, before it is pushed',
       input: MakeBundle,
-      decide: leased(bundle),
+      decide: lease.whileHeld(bundle),
     },
     revise: {
       ...bundler,
       help: "For a bundler: record a bundle's head, pull request or wait",
       input: Revise,
-      decide: leased(revise),
+      decide: lease.whileHeld(revise),
     },
-    close: { ...bundler, help: 'For a bundler: record how a bundle ended', input: Close, decide: leased(close) },
-    recall: { ...bundler, help: 'For a bundler: make an item ready again', input: Recall, decide: leased(recall) },
+    close: {
+      ...bundler,
+      help: 'For a bundler: record how a bundle ended',
+      input: Close,
+      decide: lease.whileHeld(close),
+    },
+    recall: {
+      ...bundler,
+      help: 'For a bundler: make an item ready again',
+      input: Recall,
+      decide: lease.whileHeld(recall),
+    },
     tidy: {
       ...bundler,
       help: 'For a bundler: say that nothing is left to close or delete',
       input: Tidy,
-      decide: leased(tidy),
+      decide: lease.whileHeld(tidy),
     },
-    raise: { ...bundler, help: 'For a bundler: put up a notice', input: Raise, decide: leased(raise) },
+    raise: { ...bundler, help: 'For a bundler: put up a notice', input: Raise, decide: lease.whileHeld(raise) },
   },
   queries: {
     list: { ...read, help: 'List boards, in order of id', path: '', input: BoardFilter, output: page(BoardSummary) },
@@ -256,4 +271,4 @@ export const board = {
     },
     events: entityEvents,
   },
-} as const satisfies Kind<BoardRecord>;
+});

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { emit, unchanged, type Context, type Decision } from '../../core/kind.js';
+import { emit, unchanged, type Context, type Decision } from '../../core/index.js';
 import type { BoardChange } from './events.js';
 import type { RemoteStatus } from './inputs.js';
 import { ifOtherAgent } from './items.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { between, Id } from '../../core/limits.js';
+import { between, Id } from '../../core/index.js';
 
 const CommandLine = z.union(
   [z.string().regex(/\S/), z.array(z.string()).min(1)],

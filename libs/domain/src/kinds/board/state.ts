@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import type { Cause, Via } from '../../core/kind.js';
-import { Id, Time } from '../../core/limits.js';
+import { Id, Time, type Lease } from '../../core/index.js';
 import { Flag, Notice, Terms, WaitsFor } from './events.js';
 import type { BoardTotals } from './totals.js';
 
@@ -115,7 +114,7 @@ export interface BoardRecord extends Pick<BoardSummary, 'id' | 'createdAt' | 'up
   lastBundle: number;
   /** The bundler whose lease ended last. */
   lastBundler: { worker: string; until: string; fellSilent: boolean } | null;
-  lease: (Cause & { worker: string; ttlMs: number; via: Via }) | null;
+  lease: (Lease & { worker: string }) | null;
 }
 
 export function itemOf({ item, state, fingerprint: _, ...record }: ItemRecord): Item {

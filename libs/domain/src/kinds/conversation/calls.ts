@@ -1,12 +1,10 @@
 import type { z } from 'zod';
-import { emit, refuse, unchanged, type Context, type Decision } from '../../core/kind.js';
+import { cutText, emit, refuse, unchanged, type Context, type Decision, type CommandResult } from '../../core/index.js';
 import type { SettingsSummary } from '../settings/kind.js';
-import { cutText } from '../../core/text.js';
+import { tokensLeft, type Budgeted } from './budget.js';
 import type { ConversationChange, StoredCall } from './events.js';
-import { tokensLeft } from './facts.js';
 import type { Decide, Finish, Result } from './inputs.js';
-import { permissionsIn } from './letters.js';
-import type { ConversationRecord } from './state.js';
+import { permissionsIn, type ConversationRecord } from './state.js';
 import type { OpenCall } from './summary.js';
 import type { Permission } from './tools.js';
 
@@ -45,10 +43,6 @@ export function judge(conversation: ConversationRecord, calls: Wanted, settings:
   });
 }
 
-export function isAsking({ calls }: Pick<ConversationRecord, 'calls'>): boolean {
-  return calls.some(({ state }) => state === 'asked');
-}
-
 export function decide(approved: boolean, conversation: ConversationRecord, input: z.output<typeof Decide>): Outcome {
   const { id, calls, queue } = conversation;
   const named = calls.filter(({ call }) => input.call?.includes(call) ?? true);
@@ -63,9 +57,13 @@ export function decide(approved: boolean, conversation: ConversationRecord, inpu
 }
 
 /** With no tokens left the turn would fail before the call ran, so the call goes on waiting. */
-export function approve(conversation: ConversationRecord, input: z.output<typeof Decide>, { facts }: Context): Outcome {
+export function approve(
+  conversation: ConversationRecord,
+  input: z.output<typeof Decide>,
+  { facts }: Context<Budgeted>,
+): Outcome {
   const decision = decide(true, conversation, input);
-  const budget = tokensLeft(conversation, facts ?? {});
+  const budget = tokensLeft(conversation, facts);
   return decision.outcome === 'emit' && budget && budget.left <= 0 ? budget.refusal : decision;
 }
 

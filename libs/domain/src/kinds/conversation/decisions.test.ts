@@ -23,9 +23,15 @@ class Talk extends Given {
     for (const text of texts) this.do('send', { text });
   }
 
+  when(verb, input) {
+    const budget = { settings: settings.summarize(settings.blank('default')), spentToday: 0, spentThisHour: 0 };
+    this.facts = { personas: [], budget, ...this.facts };
+    return super.when(verb, input);
+  }
+
   /** The property sends commands in any order, so a refusal only changes nothing. */
   do(verb, input) {
-    return this.when(verb, input).change ? super.do(verb, input) : this;
+    return this.when(verb, input).changes ? super.do(verb, input) : this;
   }
 
   get messages() {
@@ -114,9 +120,9 @@ it('keeps a turn for the worker that has the agent, but only for 2 s, and not af
   given.ms = 1999;
   expect(given.when('claim', claimBy('w2')).reason).toBe('agent_elsewhere');
   given.ms = 2000;
-  expect(given.when('claim', claimBy('w2')).change.name).toBe('claimed');
+  expect(given.when('claim', claimBy('w2')).changes[0].name).toBe('claimed');
   given.claim().do('send', { text: 'three', whenBusy: 'interrupt' });
-  expect(given.when('claim', claimBy('w2')).change.name).toBe('claimed');
+  expect(given.when('claim', claimBy('w2')).changes[0].name).toBe('claimed');
 });
 
 it('gives no turn to a worker of another pool, to a second one, or to any while they are held', () => {

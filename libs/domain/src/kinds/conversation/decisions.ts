@@ -1,24 +1,21 @@
 import type { z } from 'zod';
-import { type Inflated } from '../../core/content.js';
-import { canonical } from '../../core/input.js';
-import type { Brief, Job } from '../../core/job.js';
-import { emit, refuse, unchanged, type Context, type Decision, type Refusal } from '../../core/kind.js';
-import { LIMITS } from '../../core/limits.js';
-import { ifNoPersona } from '../persona/kind.js';
-import { cutText } from '../../core/text.js';
+import { canonical, emit, refuse, unchanged } from '../../core/index.js';
+import type { Context, Decision, Inflated, Refusal } from '../../core/index.js';
+import { ifNoPersona, type WithPersonas } from '../persona/facts.js';
+import { tokensLeft, type Budgeted } from './budget.js';
 import type { ConversationChange, Ending } from './events.js';
-import { tokensLeft, type ConversationFacts } from './facts.js';
+import type { Drafted } from './facts.js';
 import { CONVERSATION_LIMITS as MOST } from './inputs.js';
 import type { Abort, Create, Equip, Import, Rename, Retag, Retry, Send } from './inputs.js';
 import { estimateTokens } from './messages.js';
-import { stateOf, withSpent, type ConversationRecord } from './state.js';
+import { leaseAgeMs, stateOf, withSpent, type ConversationRecord } from './state.js';
 import { titleFrom } from './title.js';
 
 type Outcome = Decision<ConversationChange>;
 /** Lifecycle has read an input's blobs before it decides. */
 type Input<S extends z.ZodType> = Inflated<z.output<S>>;
 
-export function create({ tags, ...input }: Input<typeof Create>, now: Context): Outcome {
+export function create({ tags, ...input }: Input<typeof Create>, now: Context<WithPersonas>): Outcome {
   const data = { owner: now.caller, ...input, tags: [...new Set(tags)] };
   return ifNoPersona(input.persona ? [input.persona] : [], now) ?? emit({ name: 'created', data });
 }
@@ -30,21 +27,6 @@ export function equip(conversation: ConversationRecord, input: Input<typeof Equi
     permissions: input.permissions ?? before.permissions,
   };
   return canonical(data) === canonical(before) ? unchanged : emit({ name: 'equipped', data });
-}
-
-/** Lifecycle's own commands, which make a job's conversation and send its one message. */
-export function openFor(
-  { owner, pool, mode, title, cause }: Brief & Job,
-  serves: { kind: string; id: string },
-): Outcome {
-  const data = { owner, pool, mode, title: cutText(title, 0, LIMITS.nameChars), tags: [serves.kind], serves };
-  return emit({ name: 'created', data }, cause);
-}
-
-export function commission(conversation: ConversationRecord, { said, cause }: Brief & Job, now: Context): Outcome {
-  if (conversation.messageCount > 0) return unchanged;
-  const sent = send(conversation, { ...said, whenBusy: 'queue' }, now);
-  return sent.outcome === 'emit' ? emit(sent.change, cause) : sent;
 }
 
 export function recreate(
@@ -64,7 +46,11 @@ export function recreate(
     : refuse('exists', `There already is another conversation ${conversation.id}; use another id`);
 }
 
-export function send(conversation: ConversationRecord, input: Input<typeof Send>, now: Context): Outcome {
+export function send(
+  conversation: ConversationRecord,
+  input: Input<typeof Send>,
+  now: Context<Budgeted & Drafted>,
+): Decision<Extract<ConversationChange, { name: 'sent' }>> {
   const { id, queue, title, messageCount } = conversation;
   const { whenBusy, ...said } = input;
   if (queue.length > 0 && whenBusy === 'reject') return refuse('busy', `${id} is still answering an earlier message`);
@@ -79,7 +65,7 @@ export function send(conversation: ConversationRecord, input: Input<typeof Send>
 export function abort(
   conversation: ConversationRecord,
   { all = false, turn }: Input<typeof Abort>,
-  now: Context,
+  now: Context<Drafted>,
 ): Outcome {
   if (turn !== undefined && turn !== conversation.queue[0]?.turn) return unchanged;
   const ending = aborted(conversation, all, now);
@@ -87,19 +73,20 @@ export function abort(
 }
 
 /** It needs nothing of the worker, which may be hung or gone: the text so far is read from the stream buffer. */
-function aborted({ queue, lease, messageCount }: ConversationRecord, all: boolean, now: Context): Ending | undefined {
+function aborted(conversation: ConversationRecord, all: boolean, now: Context<Drafted>): Ending | undefined {
+  const { queue, lease, messageCount } = conversation;
   const [first, ...rest] = queue;
   if (!first) return undefined;
-  const { text = '', call } = (now.facts as ConversationFacts).draft ?? {};
+  const { text = '', call } = now.facts.draft ?? {};
   return withSpent<Ending>(first, {
     ...{ turn: first.turn, attempt: first.attempt, outcome: 'aborted', index: messageCount, text: text || undefined },
     ...{ inputTokens: 0, ...call, outputTokens: estimateTokens(text), estimated: lease ? true : undefined },
-    durationMs: lease ? Math.max(0, now.nowMs - Date.parse(lease.at)) : 0,
+    durationMs: leaseAgeMs(conversation, now.nowMs),
     skipped: all && rest.length > 0 ? rest.map(({ turn }) => turn) : undefined,
   });
 }
 
-export function retry(conversation: ConversationRecord, input: Input<typeof Retry>, now: Context): Outcome {
+export function retry(conversation: ConversationRecord, input: Input<typeof Retry>, now: Context<Budgeted>): Outcome {
   const { id, retriable, queue } = conversation;
   const { turn = retriable.at(-1) } = input;
   if (queue.some((open) => open.turn === turn)) return unchanged;
@@ -110,13 +97,13 @@ export function retry(conversation: ConversationRecord, input: Input<typeof Retr
   return ifNoRoom(conversation, queue.length, now) ?? emit({ name: 'retried', data: { turn } });
 }
 
-function ifNoRoom(conversation: ConversationRecord, openTurns: number, { facts }: Context): Refusal | null {
+function ifNoRoom(conversation: ConversationRecord, openTurns: number, { facts }: Context<Budgeted>): Refusal | null {
   const { id } = conversation;
   if (stateOf(conversation) === 'importing')
     return refuse('importing', `The import of ${id} has not finished; run it again`);
   if (openTurns >= MOST.openTurns)
     return refuse('queue_full', `${id} has ${MOST.openTurns} open turns; wait for one to end, or abort`);
-  const budget = tokensLeft(conversation, facts as ConversationFacts);
+  const budget = tokensLeft(conversation, facts);
   return budget && budget.left <= 0 ? budget.refusal : null;
 }
 

@@ -1,11 +1,8 @@
 import { z } from 'zod';
+import { Content, ErrorCode, Time, Via, type ChangeOf } from '../../core/index.js';
 import { StoredCapability } from '../agent/events.js';
-import { Content } from '../../core/content.js';
-import { Via, type ChangeOf } from '../../core/kind.js';
-import { Time } from '../../core/limits.js';
-import { ErrorCode } from '../../core/problem.js';
-import { McpTools, Permission } from './tools.js';
 import { ReasoningEffort } from '../settings/values.js';
+import { McpTools, Permission } from './tools.js';
 
 export const Mode = z.enum(['chat', 'build', 'feedback']);
 export type Mode = z.infer<typeof Mode>;

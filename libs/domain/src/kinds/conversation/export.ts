@@ -1,9 +1,5 @@
-import { inflate } from '../../core/blob-fields.js';
+import { BlobRef, inflate, LIMITS, WakelineError, type Page } from '../../core/index.js';
 import { stringifyExact } from '../../protocol/exact-json.js';
-import type { BlobRef } from '../../core/content.js';
-import { LIMITS } from '../../core/limits.js';
-import { WakelineError } from '../../core/problem.js';
-import type { Page } from '../../core/query.js';
 import { events } from './events.js';
 import { markdownHead, markdownMessage } from './markdown.js';
 import { placeOf, StoredMessage, type Message } from './messages.js';

@@ -1,9 +1,22 @@
 import { z } from 'zod';
+import {
+  between,
+  ById,
+  Content,
+  DEFAULT_POOL,
+  Id,
+  jsonBytes,
+  list,
+  Name,
+  Paged,
+  Parts,
+  Position,
+  text,
+  Text,
+  Time,
+  TtlMs,
+} from '../../core/index.js';
 import { Capability } from '../agent/inputs.js';
-import { Content, jsonBytes } from '../../core/content.js';
-import { between, Id, list, Name, Position, Text, text, Time, TtlMs } from '../../core/limits.js';
-import { ById, Paged, Parts } from '../../core/query.js';
-import { DEFAULT_POOL } from '../settings/kind.js';
 import { Tuning } from '../settings/values.js';
 import { MessageRole, Mode, Outcome, Sender, StoredCall } from './events.js';
 import { FailureReason } from './failures.js';

@@ -1,24 +1,37 @@
 import { z } from 'zod';
-import { BlobPart, ReadBlob, Upload } from '../../core/content.js';
-import type { CloudEvent } from '../../core/event.js';
-import type { Kind } from '../../core/kind.js';
-import { Reached } from '../../core/job.js';
-import { Position } from '../../core/limits.js';
-import { entityEvents, One, page, Parts } from '../../core/query.js';
+import {
+  BlobPart,
+  defineKind,
+  entityEvents,
+  One,
+  ownerOf,
+  page,
+  Parts,
+  Position,
+  Reached,
+  ReadBlob,
+  Upload,
+} from '../../core/index.js';
+import type { Change, Effects, CommandResult } from '../../core/index.js';
+import { workersHeld } from '../system/facts.js';
+import { budget, rateWarning, type Budgeted } from './budget.js';
 import { approve, decide } from './calls.js';
 import { abort, archive, beginImport, create, goOnImporting, recreate, remove, rename } from './decisions.js';
 import { equip, retry, send, tag } from './decisions.js';
 import { events } from './events.js';
-import { rateWarning, type ConversationFacts } from './facts.js';
+import { agent, draft, draftIf, personas, settings } from './facts.js';
+import { fold } from './fold.js';
 import { Abort, Claim, ConversationFilter, Create, Export, Finish, Follow, Held, Import, Messages } from './inputs.js';
 import { Decide, Discover, Equip, Nothing, Rename, Result, Retag, Retry, Send, Tell, Write } from './inputs.js';
-import { tell } from './letters.js';
+import { leasedTurn, turnLease } from './lease.js';
+import { EARLY_REFUSALS, recordRefusal, tell } from './letters.js';
 import { StoredMessage, Turn } from './messages.js';
 import { narrate } from './narrate.js';
-import { fold, summarize, type ConversationRecord } from './state.js';
+import { outbox, told } from './outbox.js';
+import { stateOf, summarize, type ConversationRecord } from './state.js';
 import { StreamPage } from './stream.js';
 import { ConversationSummary } from './summary.js';
-import { claim, discover, expire, finish, giveResult, hold, release, watch } from './turns.js';
+import { claim, discover, finish, giveResult } from './turns.js';
 
 const user = { role: 'operator' } as const;
 const worker = { role: 'worker' } as const;
@@ -30,14 +43,32 @@ export const Grant = events.claimed
   .extend({ lease: z.string(), traceparent: z.string().optional() });
 export type Grant = z.infer<typeof Grant>;
 
-export const conversation = {
+/** The lease was confirmed just now, so a worker that has lost it streams nothing more. */
+async function streamChunk(
+  result: CommandResult<ConversationRecord, z.output<typeof Write>>,
+  effects: Effects,
+): Promise<object> {
+  const { id, input, state } = result;
+  const { after, ...written } = input;
+  const chunk = { ...written, turn: leasedTurn(state).turn, revision: state.revision };
+  return { sequence: await effects.writeDraft(id, chunk, after) };
+}
+
+/** Once a reply is in the log, its draft is dropped, and the entity that it was written for may collect it. */
+function afterCommand(result: CommandResult<ConversationRecord, { lease?: string }>, effects: Effects): void {
+  const { id, input, before, state, event } = result;
+  if (!event || state.lease) return;
+  const endedLease = input.lease ?? before?.lease?.id;
+  if (endedLease) effects.dropDraft(id, endedLease);
+  if (state.serves && stateOf(state) === 'idle') effects.wakeOutbox({ name: state.serves.kind }, state.serves.id);
+}
+
+export const conversation = defineKind({
   name: 'conversation',
   plural: 'conversations',
   help: 'Talk to a model, and keep what was said',
   events,
   opensWith: 'created',
-  tombstone: 'deleted',
-  isDeleted: ({ erasure }: ConversationRecord) => erasure !== null,
   ownerOf: ({ owner }: ConversationRecord) => owner,
   foldVersion: 3,
   fold,
@@ -47,16 +78,18 @@ export const conversation = {
   decisive: ['created', 'sent', 'retried', 'claimed', 'requeued', 'called', 'decided', 'ended'],
   approvals: ['decided'],
   narrate,
-  watch,
-  leasedBy: 'claimed',
-  expire,
-  isUrgent: ({ name, data }) => name === 'ended' && data.trigger === 'abort',
+  lease: turnLease,
+  outbox,
+  erasure: { tombstone: 'deleted', statusOf: ({ erasure }: ConversationRecord) => erasure },
+  view: { service: 'persistence' },
+  afterCommand,
+  isUrgent: ({ name, data }: Change) => name === 'ended' && data.trigger === 'abort',
   commands: {
     create: {
       ...user,
       help: 'Begin a conversation, which you then own',
       input: Create,
-      reads: ({ persona }: z.output<typeof Create>) => (persona ? ['personas'] : []),
+      facts: { personas },
       create,
       decide: recreate,
     },
@@ -65,17 +98,17 @@ export const conversation = {
       ...user,
       help: 'Send a message, which opens a turn',
       input: Send,
-      blobs: true,
-      reads: ({ whenBusy }: z.output<typeof Send>) => (whenBusy === 'interrupt' ? ['budget', 'draft'] : ['budget']),
+      blobs: 'text',
+      facts: { budget, draft: draftIf(({ whenBusy }: z.output<typeof Send>) => whenBusy === 'interrupt') },
       decide: send,
       adds: {
         schema: z.object({
           turn: z.int().describe("The message's index, which names its turn"),
           warning: z.string().optional().describe('Its owner is near the rateLimit'),
         }),
-        of: (state: ConversationRecord, event: CloudEvent | null, facts: unknown) => ({
+        of: ({ state, event, facts }: CommandResult<ConversationRecord, unknown, Budgeted>) => ({
           turn: event?.data.index,
-          warning: rateWarning(state, facts as ConversationFacts),
+          warning: rateWarning(state, facts),
         }),
       },
     },
@@ -83,21 +116,21 @@ export const conversation = {
       ...user,
       help: 'End the turn, and keep its text so far',
       input: Abort,
-      reads: () => ['draft'],
+      facts: { draft },
       decide: abort,
     },
     retry: {
       ...user,
       help: 'Run a turn again that did not complete',
       input: Retry,
-      reads: () => ['budget'],
+      facts: { budget },
       decide: retry,
     },
     approve: {
       ...user,
       help: 'Let tool calls run that wait for approval',
       input: Decide,
-      reads: () => ['budget'],
+      facts: { budget },
       decide: approve,
     },
     reject: {
@@ -111,14 +144,14 @@ export const conversation = {
       help: "Send a message from its agent to another conversation's, whose answer comes back as a message",
       input: Tell,
       decide: tell,
+      recordsRefusal: { reasons: EARLY_REFUSALS, decide: recordRefusal },
+      waitsForOutbox: true,
       adds: {
         schema: Reached.extend({
           letter: z.string(),
           turn: z.int().optional().describe('The turn that it opened there'),
         }),
-        of: ({ calls }: ConversationRecord, event: CloudEvent | null) => ({
-          letter: event ? String(event.revision) : calls[0]?.letter,
-        }),
+        of: told,
       },
     },
     rename: { ...user, help: 'Change its title', input: Rename, decide: rename },
@@ -130,7 +163,7 @@ export const conversation = {
       ...user,
       help: 'Store a part of an old record; `wakeline import` does it for a whole file',
       input: Import,
-      blobs: true,
+      blobs: 'text',
       create: beginImport,
       decide: goOnImporting,
     },
@@ -138,46 +171,44 @@ export const conversation = {
       ...worker,
       help: 'For a worker: take the turn that waits',
       input: Claim,
-      reads: () => ['budget', 'workersHeld', 'agent'],
+      facts: { budget, workersHeld, agent },
       decide: claim,
       adds: {
         schema: z.object({ grant: Grant.nullable() }),
-        of: ({ queue }: ConversationRecord, event: CloudEvent | null) => ({
+        of: ({ state: { queue }, event }: CommandResult<ConversationRecord>) => ({
           grant: Grant.safeParse({ ...event?.data, lease: event?.id, traceparent: queue[0]?.traceparent }).data ?? null,
         }),
       },
     },
-    heartbeat: { ...worker, help: 'For a worker: keep the lease', input: Held, decide: hold },
+    heartbeat: { ...worker, help: 'For a worker: keep the lease', input: Held, decide: turnLease.heartbeat },
     write: {
       ...worker,
       help: 'For a worker: stream more of the reply, which makes no event',
       input: Write,
-      decide: hold,
+      decide: turnLease.heartbeat,
       adds: {
         schema: z.object({ sequence: Position.describe('0 if the buffer lacks what came before: write it all again') }),
-        of: () => ({ sequence: 0 }),
+        of: streamChunk,
       },
     },
     upload: {
       ...worker,
       help: 'For a worker: store a part of a blob, which makes no event',
       input: Upload,
-      decide: hold,
+      isUpload: true,
+      decide: turnLease.heartbeat,
     },
     finish: {
       ...worker,
       help: 'For a worker: end the turn, or with calls only its lease',
       input: Finish,
-      blobs: true,
-      reads: ({ written, calls }: z.output<typeof Finish>) => [
-        ...(written ? ['draft'] : []),
-        ...(calls ? ['settings'] : []),
-      ],
+      blobs: 'text',
+      facts: { settings, draft: draftIf(({ written }: z.output<typeof Finish>) => Boolean(written)) },
       decide: finish,
     },
     discover: { ...worker, help: "For a worker: record its agent's MCP tools", input: Discover, decide: discover },
     result: { ...worker, help: 'For a worker: record what a tool gave', input: Result, decide: giveResult },
-    release: { ...worker, help: 'For a worker: give the turn back', input: Held, decide: release },
+    release: { ...worker, help: 'For a worker: give the turn back', input: Held, decide: turnLease.release },
   },
   queries: {
     list: {
@@ -224,4 +255,4 @@ export const conversation = {
     blob: { ...read, help: 'Read a part of a blob', path: '/{id}/blob', input: ReadBlob, output: BlobPart },
     events: entityEvents,
   },
-} as const satisfies Kind<ConversationRecord>;
+});

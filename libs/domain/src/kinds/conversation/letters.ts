@@ -1,63 +1,30 @@
 import type { z } from 'zod';
-import { type Content } from '../../core/content.js';
-import type { CloudEvent } from '../../core/event.js';
 import {
   causeOf,
+  CloudEvent,
+  cutText,
   emit,
+  quote,
   refuse,
+  servesAllOwners,
   unchanged,
-  type Cause,
-  type Context,
-  type Decision,
-  type Refusal,
-} from '../../core/kind.js';
-import { quote, type ErrorCode } from '../../core/problem.js';
-import { servesAllOwners } from '../../core/roles.js';
-import { cutText } from '../../core/text.js';
+  WakelineError,
+} from '../../core/index.js';
+import type { Context, Decision, Refusal } from '../../core/index.js';
+import type { Budgeted } from './budget.js';
 import { send } from './decisions.js';
 import type { ConversationChange } from './events.js';
-import type { ConversationFacts } from './facts.js';
-import { CONVERSATION_LIMITS as MOST, type Tell } from './inputs.js';
+import type { Tell } from './inputs.js';
+import { turnLease } from './lease.js';
 import { endingOf, turnsOf } from './messages.js';
-import type { ConversationRecord } from './state.js';
-import { abilitiesOf, type Permission } from './tools.js';
+import { sanitise } from './sanitise.js';
+import { permissionsIn, type ConversationRecord, type Letter, type Receipt } from './state.js';
+import { abilitiesOf } from './tools.js';
 
 const MAX_OUTBOX = 16;
 const KEPT_RECEIPTS = 16;
-const CUT = '\n[The rest was cut off]';
-const HIDDEN = /(?!\n|\t|\u200c|\u200d|\ufe0f)[\p{Cc}\p{Cf}\p{Cs}\p{Default_Ignorable_Code_Point}]/gu;
 
 type Outcome = Decision<ConversationChange>;
-
-/** A message to another conversation's agent, from when it is in the sender's history until that says what became of it. */
-export interface Letter {
-  key: string;
-  to: string;
-  text: Content;
-  capability?: string | undefined;
-  hops: number;
-  permissions: Permission[];
-  /** It answers a message, and so gets no answer itself. */
-  answers: boolean;
-  cause: Cause;
-  at: string;
-}
-
-export type Receipt = { letter: string } & (
-  { turn: number; agent: string } | { code: ErrorCode; reason: string; message: string }
-);
-
-/** Takes out what a reader can't see, or what changes how the rest is shown. Joiners and U+FE0F stay, as scripts and emoji need them. */
-export function sanitise(text: string): string {
-  const plain = text.replace(/\r\n?/g, '\n').replace(HIDDEN, '');
-  return plain.length > MOST.letterChars ? cutText(plain, 0, MOST.letterChars - CUT.length) + CUT : plain;
-}
-
-/** A turn that another agent's message opened has only those that its sender had too. */
-export function permissionsIn({ permissions, senders }: ConversationRecord, turn: number | undefined): Permission[] {
-  const sender = senders.find((known) => known.turn === turn);
-  return permissions.filter((permission) => sender?.permissions.includes(permission) ?? true);
-}
 
 /** It records the attempt. Whether it is allowed is decided on the receiver, in `receive`. */
 export function tell(conversation: ConversationRecord, input: z.output<typeof Tell>, { role }: Context): Outcome {
@@ -65,8 +32,8 @@ export function tell(conversation: ConversationRecord, input: z.output<typeof Te
   const { to, capability } = input;
   const [call] = input.lease === undefined ? [] : calls;
   if (input.lease !== undefined || role === 'worker') {
-    if (!lease || lease.id !== input.lease)
-      return refuse('lease_lost', `That lease holds no turn of ${id}; stop its work`);
+    const lost = turnLease.ifLost(conversation, input.lease ?? '');
+    if (lost) return lost;
     if (call?.permission !== 'message' || call.state !== 'allowed')
       return refuse('UNAUTHORIZED', `${id} has no call that may send a message`, 'forbidden');
     if (call.letter) return unchanged;
@@ -85,22 +52,17 @@ export function tell(conversation: ConversationRecord, input: z.output<typeof Te
 /** The reasons for which `tell` refuses a message before it is stored. */
 export const EARLY_REFUSALS = ['lease_lost', 'UNAUTHORIZED', 'outbox_full', 'empty'];
 
-export interface EarlyRefusal extends Pick<z.output<typeof Tell>, 'to' | 'lease'> {
-  code: ErrorCode;
-  reason: string;
-  message: string;
-}
-
-/** Lifecycle's own command, after `tell` has refused. A caller with no right to write this history leaves nothing in it. */
+/** Runs after `tell` has refused. A caller with no right to write this history leaves nothing in it. */
 export function recordRefusal(
   conversation: ConversationRecord,
-  { lease, ...refusal }: EarlyRefusal,
+  { input: { to, lease }, error }: { input: z.output<typeof Tell>; error: WakelineError },
   now: Context,
 ): Outcome {
   const isStranger = !servesAllOwners(now.role) && now.caller !== conversation.owner;
   const isFenced = lease !== undefined && lease !== conversation.lease?.id;
   if (isStranger || isFenced) return unchanged;
   const { revision, messageCount: index } = conversation;
+  const refusal = { to, code: error.code, reason: error.reason ?? error.code, message: error.message };
   return emit({ name: 'refused', data: { letter: String(revision + 1), index, ...refusal } });
 }
 
@@ -110,23 +72,28 @@ export interface Delivery {
   letter: Letter & { text: string };
 }
 
-/** Lifecycle's own command. A letter stays in the inbox until its sender no longer owes it, so it is taken once. */
-export function receive(conversation: ConversationRecord, { from, agent, letter }: Delivery, now: Context): Outcome {
-  const { senders = [], budget } = now.facts as ConversationFacts;
+/** The receiver's decision. A letter stays in the inbox until its sender no longer owes it, so it is taken once. */
+export function receive(
+  conversation: ConversationRecord,
+  { from, agent, letter }: Delivery,
+  now: Context<Budgeted & { senders: ConversationRecord[] }>,
+): Outcome {
+  const { senders, budget } = now.facts;
   const owed = senders.flatMap(({ id, outbox }) => outbox.map(({ key }) => `${id}.${key}`));
   const [key, inbox] = [`${from}.${letter.key}`, Object.keys(conversation.inbox)];
   const sender = senders.find(({ id }) => id === from);
   if (!sender || inbox.includes(key) || !owed.includes(key)) return unchanged;
   const { text, hops, permissions, answers } = letter;
   const sent =
-    ifBarred(sender, conversation, letter, budget?.settings.maxHops ?? 0) ??
+    ifBarred(sender, conversation, letter, budget.settings.maxHops) ??
     send(conversation, { text, whenBusy: 'queue' }, now);
-  if (sent.outcome !== 'emit' || sent.change.name !== 'sent') return sent;
+  if (sent.outcome !== 'emit') return sent;
+  const [{ data }] = sent.changes;
   const more = {
     from: { conversation: from, agent, letter: letter.key, hops, permissions, answers },
     settled: inbox.filter((known) => !owed.includes(known)),
   };
-  return emit({ name: 'sent', data: { ...sent.change.data, ...more } }, letter.cause);
+  return emit({ name: 'sent', data: { ...data, ...more } }, letter.cause);
 }
 
 function ifBarred(
@@ -152,7 +119,7 @@ function ifBarred(
   );
 }
 
-/** Lifecycle's own command, on the sender. */
+/** The sender's decision, once the receiver has taken or refused the letter. */
 export function settle({ outbox, messageCount: index }: ConversationRecord, receipt: Receipt): Outcome {
   const owed = outbox.find(({ key }) => key === receipt.letter);
   if (!owed) return unchanged;

@@ -1,3 +1,4 @@
+import type { CommandResult } from '../../core/index.js';
 import { readImage } from './inputs.js';
 import { whyCut, type Message } from './messages.js';
 import type { V2Head } from './v2.js';

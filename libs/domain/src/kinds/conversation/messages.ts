@@ -1,7 +1,5 @@
 import { z } from 'zod';
-import type { Inflated } from '../../core/content.js';
-import type { CloudEvent } from '../../core/event.js';
-import { Time } from '../../core/limits.js';
+import { CloudEvent, Time, type Inflated } from '../../core/index.js';
 import { ImportedMessage, Said, TurnReport, type ConversationChange, type Ending } from './events.js';
 
 export const StoredMessage = z.object({

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Inflated } from '../../core/content.js';
+import type { Inflated } from '../../core/index.js';
 import { StoredMessage, Turn } from './messages.js';
 
 /** What a conversation's stream tells, in order. */

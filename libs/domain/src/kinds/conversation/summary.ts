@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Id, Time } from '../../core/limits.js';
+import { Id, Time } from '../../core/index.js';
 import { Equipment, Mode, Origin, Served, StoredCall } from './events.js';
 import { Turn } from './messages.js';
 import { McpTools } from './tools.js';

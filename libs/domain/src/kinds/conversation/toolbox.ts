@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { phrase } from '../../core/input.js';
-import { between, list, mapOf, Name, Text, Variable } from '../../core/limits.js';
+import { between, list, mapOf, Name, phrase, Text, Variable } from '../../core/index.js';
 import { Permission } from './tools.js';
 
 const MAX_SERVERS = 256;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { Id, list, Name, Text } from '../../core/index.js';
 import type { Capability } from '../agent/inputs.js';
 import { namesOf } from '../agent/tags.js';
-import { Id, list, Name, Text } from '../../core/limits.js';
 
 /** What a conversation's agent may do besides talk. Each tool needs one of these. */
 export const Permission = z.enum(['read', 'write', 'execute', 'message']);

@@ -1,7 +1,6 @@
 import type { z } from 'zod';
-import type { Inflated } from '../../core/content.js';
+import { canonical, isObject, type Inflated } from '../../core/index.js';
 import { parseExact } from '../../protocol/exact-json.js';
-import { canonical, isObject } from '../../core/input.js';
 import type { events } from './events.js';
 import type { Message } from './messages.js';
 import type { ConversationSummary } from './summary.js';

@@ -1,8 +1,16 @@
 import { z } from 'zod';
-import { idOf, type CloudEvent } from '../../core/event.js';
-import { unwatched, type ChangeOf, type Kind } from '../../core/kind.js';
-import { Id, Time } from '../../core/limits.js';
-import { adminQueries } from '../../core/query.js';
+import {
+  adminQueries,
+  CloudEvent,
+  defineKind,
+  emit,
+  Id,
+  idOf,
+  Time,
+  type ChangeOf,
+  type Command,
+  type Decision,
+} from '../../core/index.js';
 
 /** The event's own `authid` and `tokenid` say who was denied. */
 export const Denied = z.object({
@@ -44,8 +52,21 @@ function fold(before: DenialSummary | undefined, { data }: DenialChange, event: 
   };
 }
 
+function record(data: Denied): Decision<DenialChange> {
+  return emit({ name: 'recorded', data });
+}
+
+/** It is not among the kind's commands, so no caller can send it. */
+export const recordDenial: Command = {
+  help: 'Record a denial',
+  role: 'admin',
+  input: Denied,
+  create: record,
+  decide: (_, data: Denied) => record(data),
+};
+
 /** One entity for each known caller that was ever denied. It has no commands: only the services record a denial. */
-export const denial = {
+export const denial = defineKind({
   name: 'denial',
   plural: 'denials',
   help: 'What known callers were denied; the id is made from the caller',
@@ -57,7 +78,6 @@ export const denial = {
   columns: ['id', 'count', 'lastAction', 'lastReason', 'lastAt'],
   decisive: ['recorded'],
   narrate: ({ data }: DenialChange) => `was denied ${describe(data)}`,
-  watch: unwatched,
   commands: {},
   queries: adminQueries(DenialSummary),
-} as const satisfies Kind<DenialSummary>;
+});

@@ -1,27 +1,44 @@
 import { z } from 'zod';
-import { BlobPart, Content, ReadBlob, type Inflated } from '../../core/content.js';
+import {
+  BlobPart,
+  CloudEvent,
+  defineKind,
+  emit,
+  entityEvents,
+  fact,
+  Id,
+  inputHash,
+  list,
+  Made,
+  makeAgain,
+  One,
+  ownedEvents,
+  OwnedFilter,
+  ownedFold,
+  OwnedSummary,
+  ownedSummary,
+  ownerOf,
+  page,
+  Pooled,
+  Reached,
+  ReadBlob,
+  refuse,
+  remove,
+  stampOf,
+  text,
+  Text,
+  unchanged,
+} from '../../core/index.js';
+import type { Asker, ChangeOf, Context, Decision, Inflated, Owned, CommandResult, ValuesOf } from '../../core/index.js';
 import { Image } from '../conversation/inputs.js';
+import { jobOf, type Brief, type Job, type JobResult } from '../conversation/job.js';
+import { jobOutbox } from '../conversation/job-outbox.js';
 import { titleFrom } from '../conversation/title.js';
-import type { CloudEvent } from '../../core/event.js';
-import { jobOf, Reached, type Brief, type Job, type JobResult } from '../../core/job.js';
-import { emit, refuse, unchanged, type ChangeOf, type Context, type Decision, type Kind } from '../../core/kind.js';
-import { Id, list, Text, text } from '../../core/limits.js';
-import { Made, makeAgain, owned, ownedEvents, OwnedFilter, OwnedSummary, ownedSummary } from '../../core/owned.js';
-import { Pooled, remove, stampOf, type Owned } from '../../core/owned.js';
-import { ifNoPersona, profileOf, type PersonaRecord } from '../persona/kind.js';
-import { entityEvents, One, page } from '../../core/query.js';
-import type { SettingsSummary } from '../settings/kind.js';
+import { ifNoPersona, readPersonas } from '../persona/facts.js';
+import { profileOf } from '../persona/state.js';
+import { readSettings } from '../settings/facts.js';
 import { whyNoImages } from '../settings/values.js';
-import { Opinion, opinionsIn, question } from './opinions.js';
-
-const Subject = z.object({
-  context: Content,
-  pageUrl: z.string().optional(),
-  screenshot: Content.optional(),
-  /** As they were when it was asked for. */
-  personas: z.array(z.object({ id: z.string(), name: z.string(), profile: Content })),
-});
-export type Subject = z.infer<typeof Subject>;
+import { Opinion, opinionsIn, question, Subject } from './opinions.js';
 
 const events = {
   requested: Subject.extend({ ...Made.shape, title: z.string(), group: z.boolean() }),
@@ -115,8 +132,17 @@ function reopened({ jobs, opinions, group }: FeedbackRecord, event: CloudEvent):
   };
 }
 
-function request(input: Inflated<z.output<typeof Request>>, now: Context): Decision<FeedbackChange> {
-  const { personas: known, settings } = now.facts as { personas: PersonaRecord[]; settings: SettingsSummary };
+const facts = {
+  inputHash,
+  personas: fact(({ input }: Asker<unknown, { personas: string[] }>, reader) => readPersonas(reader, input.personas)),
+  settings: fact(({ input }: Asker<unknown, { pool: string }>, reader) => readSettings(reader, input.pool)),
+};
+
+function request(
+  input: Inflated<z.output<typeof Request>>,
+  now: Context<ValuesOf<typeof facts>>,
+): Decision<FeedbackChange> {
+  const { personas: known, settings } = now.facts;
   const blind = input.screenshot && whyNoImages(settings.provider, settings.takesImages);
   if (blind) return refuse('no_images', blind, 'validation');
   const personas = known.map((one) => ({ id: one.id, name: one.name, profile: profileOf(one) }));
@@ -158,25 +184,35 @@ const EMPTY = {
   jobs: [],
   subject: null,
 };
+const fold = ownedFold<FeedbackRecord, FeedbackChange>(EMPTY, effect);
 const read = { role: 'viewer', service: 'persistence' } as const;
 const writing = {
   schema: Reached.extend({
     conversations: z.array(z.string()).describe('Their streams have the replies as they are written'),
   }),
-  of: ({ opinions }: FeedbackRecord) => ({
+  of: ({ state: { opinions } }: CommandResult<FeedbackRecord>) => ({
     conversations: [...new Set(opinions.map(({ conversation }) => conversation))],
   }),
 };
 
-export const feedback = {
+export const feedback = defineKind({
   name: 'feedback',
   plural: 'feedback',
   help: "Personas' ratings of something, and their comments",
   events,
   opensWith: 'requested',
   foldVersion: 2,
-  ...owned<FeedbackRecord, FeedbackChange>(EMPTY, effect, jobsOf),
-  jobs: { open: jobsOf, blobs: z.object({ subject: Subject }), brief, collect },
+  fold,
+  ...jobOutbox({
+    kind: { name: 'feedback' },
+    fold,
+    open: jobsOf,
+    blobs: z.object({ subject: Subject }),
+    brief,
+    collect,
+  }),
+  ownerOf,
+  view: { service: 'persistence' },
   summary: FeedbackSummary,
   summarize,
   columns: ['id', 'title', 'state', 'rating', 'summary', 'createdAt'],
@@ -192,10 +228,11 @@ export const feedback = {
       role: 'operator',
       help: 'Ask personas what they think',
       input: Request,
-      blobs: true,
-      reads: () => ['inputHash', 'personas', 'settings'],
+      blobs: 'text',
+      facts,
       create: request,
       decide: makeAgain,
+      waitsForOutbox: true,
       adds: writing,
     },
     retry: {
@@ -204,6 +241,7 @@ export const feedback = {
       input: z.strictObject({}),
       decide: ({ opinions }: FeedbackRecord) =>
         opinions.some(hasFailed) ? emit({ name: 'retried', data: {} }) : unchanged,
+      waitsForOutbox: true,
       adds: writing,
     },
     delete: remove,
@@ -220,4 +258,4 @@ export const feedback = {
     blob: { ...read, help: 'Read a part of a blob', path: '/{id}/blob', input: ReadBlob, output: BlobPart },
     events: entityEvents,
   },
-} as const satisfies Kind<FeedbackRecord>;
+});

@@ -1,11 +1,17 @@
 import { z } from 'zod';
-import { type Inflated } from '../../core/content.js';
-import { isObject } from '../../core/input.js';
-import type { Brief } from '../../core/job.js';
+import { Content, isObject, shorten, type Inflated } from '../../core/index.js';
 import { jsonIn } from '../../protocol/reply-json.js';
-import { promptOf } from '../persona/kind.js';
-import { shorten } from '../../core/text.js';
-import type { Subject } from './kind.js';
+import type { Brief } from '../conversation/job.js';
+import { promptOf } from '../persona/state.js';
+
+export const Subject = z.object({
+  context: Content,
+  pageUrl: z.string().optional(),
+  screenshot: Content.optional(),
+  /** As they were when it was asked for. */
+  personas: z.array(z.object({ id: z.string(), name: z.string(), profile: Content })),
+});
+export type Subject = z.infer<typeof Subject>;
 
 export const Opinion = z.object({
   persona: z.string(),

@@ -1,8 +1,23 @@
 import { z } from 'zod';
-import { idOf, type CloudEvent } from '../../core/event.js';
-import { emit, refuse, unchanged, type ChangeOf, type Decision, type Expiry, type Kind } from '../../core/kind.js';
-import { Id, Key, Name, Text, text, Time } from '../../core/limits.js';
-import { entityEvents, One, page, Paged } from '../../core/query.js';
+import {
+  CloudEvent,
+  defineKind,
+  emit,
+  entityEvents,
+  Id,
+  idOf,
+  Key,
+  Name,
+  One,
+  page,
+  Paged,
+  refuse,
+  text,
+  Text,
+  Time,
+  unchanged,
+} from '../../core/index.js';
+import type { ChangeOf, Decision, ErasureStatus } from '../../core/index.js';
 import { Provenance } from '../run/events.js';
 import { Vector } from './vectors.js';
 
@@ -61,6 +76,11 @@ function fold(_: MemoryRecord | undefined, { name, data }: MemoryChange, event: 
   };
 }
 
+function erasureOf({ state, erasureOwed }: MemoryRecord): ErasureStatus | null {
+  if (state === 'kept') return null;
+  return erasureOwed ? 'owed' : 'done';
+}
+
 function rememberAgain({ id, ...known }: MemoryRecord, { agent, text, key }: z.output<typeof Remember>): Decision {
   if (known.state === 'deleted')
     return refuse('deleted', `The memory ${id} was forgotten, and its id is never used again`);
@@ -81,14 +101,14 @@ export type MemoryFilter = z.output<typeof MemoryFilter>;
 
 const read = { role: 'viewer', service: 'persistence' } as const;
 
-export const memory = {
+export const memory = defineKind({
   name: 'memory',
   plural: 'memories',
   help: 'What agents remember from one run to the next',
   events,
   opensWith: 'remembered',
-  tombstone: 'forgotten',
-  isDeleted: ({ state }: MemoryRecord) => state === 'deleted',
+  erasure: { tombstone: 'forgotten', statusOf: erasureOf },
+  view: { service: 'persistence' },
   foldVersion: 1,
   fold,
   summary: MemorySummary,
@@ -99,12 +119,6 @@ export const memory = {
     name === 'remembered'
       ? `was made for ${data.agent}${data.provenance ? ` by ${data.provenance.run}` : ''}`
       : `was ${name}`,
-  watch: ({ erasureOwed, createdAt }: MemoryRecord) => ({
-    dueMs: erasureOwed ? Date.parse(createdAt) : null,
-    lease: null,
-  }),
-  expire: ({ erasureOwed }: MemoryRecord, { erased }: Expiry) =>
-    erased && erasureOwed ? emit({ name: 'erased', data: {} }) : unchanged,
   commands: {
     remember: {
       help: 'Give an agent something to remember',
@@ -131,4 +145,4 @@ export const memory = {
     get: { ...read, help: 'Show one memory', path: '/{id}', input: One, output: MemorySummary },
     events: entityEvents,
   },
-} as const satisfies Kind<MemoryRecord>;
+});

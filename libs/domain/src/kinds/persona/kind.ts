@@ -1,18 +1,41 @@
 import { z } from 'zod';
-import { jsonBytes } from '../../core/content.js';
-import type { CloudEvent } from '../../core/event.js';
-import { canonical } from '../../core/input.js';
-import { jobOf, Reached, tooLong, type Brief, type Job, type JobResult } from '../../core/job.js';
-import { emit, refuse, unchanged } from '../../core/kind.js';
-import type { ChangeOf, Context, Decision, Kind, Refusal } from '../../core/kind.js';
-import { Name, stringMap, Text, text } from '../../core/limits.js';
-import { Made, makeAgain, owned, ownedEvents, OwnedFilter, OwnedSummary, ownedSummary } from '../../core/owned.js';
-import { ifChangedSince, ifRevision, Pooled, remove, stampOf, type Owned } from '../../core/owned.js';
-import { entityEvents, One, page } from '../../core/query.js';
+import {
+  canonical,
+  CloudEvent,
+  defineKind,
+  emit,
+  entityEvents,
+  ifChangedSince,
+  ifRevision,
+  inputHash,
+  jsonBytes,
+  Made,
+  makeAgain,
+  Name,
+  One,
+  ownedEvents,
+  OwnedFilter,
+  ownedFold,
+  OwnedSummary,
+  ownedSummary,
+  ownerOf,
+  page,
+  Pooled,
+  Reached,
+  refuse,
+  remove,
+  stampOf,
+  stringMap,
+  text,
+  Text,
+  unchanged,
+} from '../../core/index.js';
+import type { ChangeOf, Decision, Making, CommandResult } from '../../core/index.js';
+import { jobOf, tooLong, type Brief, type Job, type JobResult } from '../conversation/job.js';
+import { jobOutbox } from '../conversation/job-outbox.js';
+import { PERSONA, profileOf, promptOf, Traits, type PersonaRecord } from './state.js';
 
 const MOST = { attributeBytes: 8 * 1024, backstoryChars: 8192 };
-
-const Traits = z.object({ name: z.string(), attributes: z.record(z.string(), z.string()), backstory: z.string() });
 
 const events = {
   created: Traits.extend(Made.shape),
@@ -46,11 +69,6 @@ export const PersonaSummary = OwnedSummary.extend({
 });
 export type PersonaSummary = z.infer<typeof PersonaSummary>;
 
-export interface PersonaRecord extends Owned, z.infer<typeof Traits> {
-  job: (Job & { hint?: string | undefined }) | null;
-  error: string | null;
-}
-
 function effect(persona: PersonaRecord, { name, data }: PersonaChange, event: CloudEvent): Partial<PersonaRecord> {
   if (name === 'asked') return { job: { ...jobOf('persona', event), ...data }, error: null };
   if (name === 'written')
@@ -59,25 +77,10 @@ function effect(persona: PersonaRecord, { name, data }: PersonaChange, event: Cl
   return { ...data, ...('backstory' in data && { job: null, error: null }) };
 }
 
-export function profileOf({ name, attributes, backstory }: z.infer<typeof Traits>): string {
-  const facts = Object.entries({ Name: name, ...attributes }).map(([key, value]) => `- ${key}: ${value}`);
-  return [facts.join('\n'), backstory].filter(Boolean).join('\n\n');
-}
-
-export function promptOf(profile: string): string {
-  return `You are the person described below. Speak as they would, in the first person, and stay in character.\n\n${profile}`;
-}
-
-/** For a command that names personas, and has read them as the fact `personas`. */
-export function ifNoPersona(ids: readonly string[], { facts, caller }: Context): Refusal | null {
-  const { personas = [] } = (facts ?? {}) as { personas?: PersonaRecord[] };
-  const missing = ids.filter(
-    (id) => !personas.some((known) => known.id === id && known.owner === caller && !known.erasure),
-  );
-  return missing.length > 0
-    ? refuse('no_persona', `${caller} has no persona ${missing.join(', ')}`, 'not_found')
-    : null;
-}
+const fold = ownedFold<PersonaRecord, PersonaChange>(
+  { name: '', attributes: {}, backstory: '', job: null, error: null },
+  effect,
+);
 
 function change(known: PersonaRecord, { ifRevision, ...data }: z.output<typeof Change>): Decision<PersonaChange> {
   if (canonical({ ...known, ...data }) === canonical(known)) return unchanged;
@@ -104,23 +107,27 @@ function collect({ job }: PersonaRecord, result: JobResult): Decision<PersonaCha
   );
 }
 
+function narrate({ name, data }: PersonaChange): string {
+  if (name === 'asked') return 'was to get a backstory';
+  if (name !== 'written') return `was ${name}`;
+  return data.error ? `got no backstory: ${data.error}` : 'got its backstory';
+}
+
 const jobsOf = ({ job }: PersonaRecord): Job[] => (job ? [job] : []);
 const user = { role: 'operator' } as const;
 const read = { role: 'viewer', service: 'persistence' } as const;
 
-export const persona = {
+export const persona = defineKind({
   name: 'persona',
   plural: 'personas',
   help: 'People for a model to play, in a chat or for feedback',
   events,
   opensWith: 'created',
   foldVersion: 1,
-  ...owned<PersonaRecord, PersonaChange>(
-    { name: '', attributes: {}, backstory: '', job: null, error: null },
-    effect,
-    jobsOf,
-  ),
-  jobs: { open: jobsOf, brief, collect },
+  fold,
+  ...jobOutbox({ kind: PERSONA, fold, open: jobsOf, brief, collect }),
+  ownerOf,
+  view: { service: 'persistence' },
   summary: PersonaSummary,
   summarize(record: PersonaRecord): PersonaSummary {
     const { name, attributes, backstory, job, error, erasure } = record;
@@ -130,21 +137,14 @@ export const persona = {
   },
   columns: ['id', 'name', 'state', 'attributes', 'backstory'],
   decisive: ['created', 'changed', 'asked', 'written'],
-  narrate: ({ name, data }: PersonaChange) =>
-    name === 'written'
-      ? data.error
-        ? `got no backstory: ${data.error}`
-        : 'got its backstory'
-      : name === 'asked'
-        ? 'was to get a backstory'
-        : `was ${name}`,
+  narrate,
   commands: {
     create: {
       ...user,
       help: 'Make a persona, which you then own',
       input: Create,
-      reads: () => ['inputHash'],
-      create: ({ attributes = {}, backstory = '', ...input }: z.output<typeof Create>, now: Context) =>
+      facts: { inputHash },
+      create: ({ attributes = {}, backstory = '', ...input }: z.output<typeof Create>, now: Making) =>
         emit({ name: 'created', data: { ...stampOf(now), ...input, attributes, backstory } }),
       decide: makeAgain,
     },
@@ -162,9 +162,10 @@ export const persona = {
         job
           ? refuse('busy', `The backstory of ${id} is being written, in ${job.conversation}`)
           : emit({ name: 'asked', data }),
+      waitsForOutbox: true,
       adds: {
         schema: Reached.extend({ conversation: z.string().describe('Its stream has the text as it is written') }),
-        of: (_: PersonaRecord, event: CloudEvent | null) => ({
+        of: ({ event }: CommandResult) => ({
           conversation: event && jobOf('persona', event).conversation,
         }),
       },
@@ -182,4 +183,4 @@ export const persona = {
     get: { ...read, help: 'Show one persona', path: '/{id}', input: One, output: PersonaSummary },
     events: entityEvents,
   },
-} as const satisfies Kind<PersonaRecord>;
+});

@@ -1,21 +1,32 @@
 import { z } from 'zod';
-import type { CloudEvent } from '../../core/event.js';
-import { jobOf, Reached } from '../../core/job.js';
-import { emit, type Context, type Kind } from '../../core/kind.js';
-import { list, Name, Text, text } from '../../core/limits.js';
 import {
+  ById,
+  defineKind,
+  emit,
+  entityEvents,
   ifRevision,
+  inputHash,
+  list,
   makeAgain,
-  owned,
+  Name,
+  One,
   OwnedFilter,
+  ownedFold,
   OwnedSummary,
   ownedSummary,
+  ownerOf,
+  page,
   Pooled,
+  Reached,
   remove,
   stampOf,
-} from '../../core/owned.js';
-import { WakelineError } from '../../core/problem.js';
-import { ById, entityEvents, One, page } from '../../core/query.js';
+  text,
+  Text,
+  WakelineError,
+} from '../../core/index.js';
+import type { Making, CommandResult } from '../../core/index.js';
+import { jobOf } from '../conversation/job.js';
+import { jobOutbox } from '../conversation/job-outbox.js';
 import { brief, collect, effect, events, jobsOf, PROJECT_LIMITS as MOST, save, stageOf, write } from './stages.js';
 import type { ProjectChange, ProjectRecord, Stage } from './stages.js';
 
@@ -81,20 +92,23 @@ function narrate({ name, data }: ProjectChange): string {
   return `had ${data.stage} ${data.content !== undefined ? 'saved' : data.completed ? 'completed' : 'reopened'}`;
 }
 
+const fold = ownedFold<ProjectRecord, ProjectChange>({ title: '', stages: [] }, effect);
 const user = { role: 'operator' } as const;
 const read = { role: 'viewer', service: 'persistence' } as const;
 const mark = (completed: boolean, known: ProjectRecord, input: z.output<typeof OneStage>): ReturnType<typeof save> =>
   save(known, { ...input, completed });
 
-export const project = {
+export const project = defineKind({
   name: 'project',
   plural: 'projects',
   help: 'Build something in stages, each written from those before it',
   events,
   opensWith: 'created',
   foldVersion: 1,
-  ...owned<ProjectRecord, ProjectChange>({ title: '', stages: [] }, effect, jobsOf),
-  jobs: { open: jobsOf, brief, collect },
+  fold,
+  ...jobOutbox({ kind: { name: 'project' }, fold, open: jobsOf, brief, collect }),
+  ownerOf,
+  view: { service: 'persistence' },
   summary: ProjectSummary,
   summarize,
   columns: ['id', 'title', 'state', 'next', 'updatedAt'],
@@ -105,8 +119,8 @@ export const project = {
       ...user,
       help: 'Begin a project, which you then own',
       input: Create,
-      reads: () => ['inputHash'],
-      create: (input: z.output<typeof Create>, now: Context) =>
+      facts: { inputHash },
+      create: (input: z.output<typeof Create>, now: Making) =>
         emit({ name: 'created', data: { ...stampOf(now), ...input, title: input.title ?? now.id } }),
       decide: makeAgain,
     },
@@ -115,9 +129,10 @@ export const project = {
       help: 'Have an agent write a stage',
       input: Write,
       decide: write,
+      waitsForOutbox: true,
       adds: {
         schema: Reached.extend({ conversation: z.string().describe('Its stream has the text as it is written') }),
-        of: (_: ProjectRecord, event: CloudEvent | null) => ({
+        of: ({ event }: CommandResult) => ({
           conversation: event && jobOf('project', event).conversation,
         }),
       },
@@ -145,4 +160,4 @@ export const project = {
     },
     events: entityEvents,
   },
-} as const satisfies Kind<ProjectRecord>;
+});

@@ -1,10 +1,17 @@
 import { z } from 'zod';
-import { jsonBytes } from '../../core/content.js';
-import type { CloudEvent } from '../../core/event.js';
-import { jobOf, tooLong, type Brief, type Job, type JobResult } from '../../core/job.js';
-import { emit, refuse, unchanged, type ChangeOf, type Decision } from '../../core/kind.js';
-import { ifChangedSince, Made, ownedEvents, type Owned } from '../../core/owned.js';
-import { quote } from '../../core/problem.js';
+import {
+  CloudEvent,
+  emit,
+  ifChangedSince,
+  jsonBytes,
+  Made,
+  ownedEvents,
+  quote,
+  refuse,
+  unchanged,
+} from '../../core/index.js';
+import type { ChangeOf, Decision, Owned } from '../../core/index.js';
+import { jobOf, tooLong, type Brief, type Job, type JobResult } from '../conversation/job.js';
 
 /** A stage fits an event whatever its characters, and the whole project a snapshot. */
 export const PROJECT_LIMITS = { stages: 16, stageChars: 60_000, bytes: 512 * 1024 } as const;

@@ -1,6 +1,6 @@
 import { Given } from '@testing/given';
 import { replayStored } from '@testing/stored';
-import { blueprint, memory, PHASES, run, RUNNER } from '../../index.js';
+import { blueprint, memory, PHASES, run, RUNNER, watchOf } from '../../index.js';
 
 const definition = { id: 'b', goal: 'g', steps: ['one', 'two'].map((id) => ({ id, skill: 's' })) };
 const version = { version: 1, hash: 'h', definition: JSON.stringify(definition) };
@@ -57,7 +57,7 @@ describe.each(PHASES)('from %s', (from) => {
       expect([to, given.when('advance', { lease: given.lease, to })]).toEqual([
         to,
         next
-          ? expect.objectContaining({ change: expect.objectContaining({ name: to }) })
+          ? expect.objectContaining({ changes: [expect.objectContaining({ name: to })] })
           : refused('invalid_transition'),
       ]);
     }
@@ -67,8 +67,12 @@ describe.each(PHASES)('from %s', (from) => {
     const given = new Run().through(from);
     const decision = given.when('advance', { lease: given.lease, to: 'terminated', error });
     if (['initialized', 'loaded', 'planning'].includes(from))
-      expect(decision.change.data).toEqual({ from, outcome: 'failed', error: { ...error, phase: from, step: null } });
-    else if (from === 'persisted') expect(decision.change.data.outcome).toBe('succeeded');
+      expect(decision.changes[0].data).toEqual({
+        from,
+        outcome: 'failed',
+        error: { ...error, phase: from, step: null },
+      });
+    else if (from === 'persisted') expect(decision.changes[0].data.outcome).toBe('succeeded');
     else expect(decision).toEqual(refused('invalid_transition'));
   });
 
@@ -119,7 +123,7 @@ it('begins an attempt once, not for a paused agent, and names it in whatever cut
   given.facts = {};
   given.report('begin', began);
   expect(begin()).toEqual(UNCHANGED);
-  const cutShortBy = (verb, input) => given.when(verb, input).change.data.cutShort;
+  const cutShortBy = (verb, input) => given.when(verb, input).changes[0].data.cutShort;
   const { lease } = given;
   expect([cutShortBy('cancel'), cutShortBy('expire', { lease }), cutShortBy('release', { lease })]).toMatchObject([
     began,
@@ -135,7 +139,7 @@ it('holds no worker while it waits for a person, and takes an answer only for th
   const given = new Run().executing();
   expect(given.when('approve')).toEqual(refused('no_question'));
   given.report('ask', { step: 's0', kind: 'approval', message: '?' });
-  expect(run.watch(given.state).lease).toBeNull();
+  expect(watchOf(run, given.state).lease).toBeNull();
   expect([given.when('claim', { worker: 'w' }), given.when('approve', { step: 's1' })]).toEqual([
     refused('no_work'),
     refused('other_step'),
@@ -182,7 +186,7 @@ it('repeats only a run that did not succeed, from a step of its plan, on the sam
   const sourceOf = ({ state, events }) => ({ run: state, started: events[0].data, planned: undefined });
   const again = (source, input) => new Run(null, 'again', sourceOf(source)).when('start', { from: 'r', ...input });
   const cancelled = new Run({ context: { a: 1, b: 2 }, rcId: 'v2', pool: 'gpu' }).do('cancel');
-  expect(again(cancelled, { step: 'two', context: { b: 3 } }).change.data).toMatchObject({
+  expect(again(cancelled, { step: 'two', context: { b: 3 } }).changes[0].data).toMatchObject({
     ...{ from: { run: 'r', step: 'two' }, context: '{"a":1,"b":3}', rcId: 'v2', pool: 'gpu' },
   });
   expect(again(cancelled, { step: 'three' }).detail).toMatch('(one, two)');

@@ -1,11 +1,9 @@
 import type { z } from 'zod';
-import type { AgentRecord } from '../agent/state.js';
+import { DEFAULT_POOL, emit, refuse, unchanged, type Context, type Decision, type Refusal } from '../../core/index.js';
 import type { Blueprint } from '../blueprint/definition.js';
-import type { BlueprintVersion } from '../blueprint/kind.js';
 import { asJson, parseWithLiterals, withLiterals } from '../blueprint/literal.js';
-import { emit, refuse, unchanged, type Context, type Decision, type Refusal } from '../../core/kind.js';
-import { DEFAULT_POOL } from '../settings/kind.js';
 import type { RunChange, RunData } from './events.js';
+import type { Basis, Source } from './facts.js';
 import type { Answer, Cancel, Start } from './inputs.js';
 import type { RunRecord } from './state.js';
 
@@ -14,30 +12,13 @@ const SHOWN_STEPS = 20;
 
 type Outcome = Decision<RunChange>;
 
-/** The run that another repeats. */
-export interface Source {
-  run: RunRecord;
-  started: RunData<'initialized'>;
-  planned: RunData<'planned'> | undefined;
-}
-
-/** What a run's commands may ask lifecycle to read for them. */
-export interface RunFacts {
-  inputHash: string;
-  basis: { id?: string | undefined; version?: BlueprintVersion | undefined; source?: Source | undefined };
-  workersHeld?: boolean;
-  agent?: AgentRecord | undefined;
-  /** For a call that has no sequence number: whether the run's history has it already. */
-  isCallRecorded?: boolean;
-}
-
 /** The pool of a run that has a worker of its own, as under `wakeline run`. */
 export function ownPool(run: string): string {
   return `run-${run}`.slice(0, 128);
 }
 
-export function start(input: Start, { id, facts }: Context): Outcome {
-  const { basis, inputHash: fingerprint } = facts as RunFacts;
+export function start(input: Start, { id, facts }: Context<{ basis: Basis; inputHash: string }>): Outcome {
+  const { basis, inputHash: fingerprint } = facts;
   const { version, source } = basis;
   if (input.from && !source) return refuse('unknown_run', `There is no run ${input.from}`, 'not_found');
   if (!version) {
@@ -109,8 +90,12 @@ function rerunOf(
   );
 }
 
-export function startAgain({ id, fingerprint }: RunRecord, _: Start, { facts }: Context): Outcome {
-  if (fingerprint === (facts as RunFacts).inputHash) return unchanged;
+export function startAgain(
+  { id, fingerprint }: RunRecord,
+  _: Start,
+  { facts }: Context<{ inputHash: string }>,
+): Outcome {
+  if (fingerprint === facts.inputHash) return unchanged;
   return refuse('exists', `There already is another run ${id}; use another id`);
 }
 

@@ -1,8 +1,6 @@
 import { z } from 'zod';
+import { between, Content, Id, Key, list, Name, text, Text, Time, Via, type ChangeOf } from '../../core/index.js';
 import { Budget } from '../blueprint/definition.js';
-import { Content } from '../../core/content.js';
-import { Via, type ChangeOf } from '../../core/kind.js';
-import { between, Id, Key, list, Name, Text, text, Time } from '../../core/limits.js';
 import { Phase } from './phases.js';
 
 // A worker's reports are stored as they come, so the limits here may grow and never shrink.

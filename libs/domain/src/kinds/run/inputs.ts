@@ -1,9 +1,6 @@
 import { z } from 'zod';
+import { between, DEFAULT_POOL, Held, Id, jsonBytes, Key, Name, Paged, Text, TtlMs } from '../../core/index.js';
 import { Budget, Goal } from '../blueprint/definition.js';
-import { jsonBytes } from '../../core/content.js';
-import { between, Held, Id, Key, Name, Text, TtlMs } from '../../core/limits.js';
-import { Paged } from '../../core/query.js';
-import { DEFAULT_POOL } from '../settings/kind.js';
 import { Advanced, RunOutcome } from './events.js';
 import { Phase } from './phases.js';
 import { RunState } from './state.js';

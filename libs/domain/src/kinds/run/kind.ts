@@ -1,12 +1,24 @@
 import { z } from 'zod';
-import { BlobPart, ReadBlob, Upload } from '../../core/content.js';
-import type { CloudEvent } from '../../core/event.js';
-import type { Kind } from '../../core/kind.js';
-import { Held } from '../../core/limits.js';
-import { entityEvents, One, page, Parts } from '../../core/query.js';
-import { answer, cancel, start, startAgain, type RunFacts } from './decisions.js';
+import {
+  addsLease,
+  BlobPart,
+  defineKind,
+  entityEvents,
+  Held,
+  inputHash,
+  One,
+  page,
+  Parts,
+  ReadBlob,
+  Upload,
+} from '../../core/index.js';
+import type { Change, CommandResult } from '../../core/index.js';
+import { workersHeld } from '../system/facts.js';
+import { answer, cancel, start, startAgain } from './decisions.js';
 import { Attempted, Began, Called, events, Planned, Question, Reflected } from './events.js';
+import { agent, basis, isCallRecorded } from './facts.js';
 import { Advance, Answer, Cancel, Claim, Numbered, Release, RunFilter, Start } from './inputs.js';
+import { runLease } from './lease.js';
 import { PHASES } from './phases.js';
 import { CallEntry, LogEntry, narrateRun, PlanEntry, TraceEntry } from './records.js';
 import { fold, RunSummary, summarize, type RunRecord } from './state.js';
@@ -17,14 +29,13 @@ import {
   begin,
   call,
   claim,
-  expire,
   hold,
   holdsRuns,
   plan,
   reflect,
   release,
   warn,
-  watch,
+  type AgentFact,
 } from './work.js';
 
 const user = { role: 'operator' } as const;
@@ -33,14 +44,14 @@ const read = { role: 'viewer', service: 'registry' } as const;
 
 /** For the reports that a step may follow. */
 const tellsOfPause = {
-  reads: () => ['agent'],
+  facts: { agent },
   adds: {
     schema: z.object({ held: z.boolean().describe('Its agent is paused or stopped: begin no step, and release it') }),
-    of: (_: RunRecord, __: CloudEvent | null, facts: unknown) => ({ held: holdsRuns((facts as RunFacts).agent) }),
+    of: ({ facts }: CommandResult<RunRecord, unknown, AgentFact>) => ({ held: holdsRuns(facts.agent) }),
   },
 };
 
-export const run = {
+export const run = defineKind({
   name: 'run',
   plural: 'runs',
   help: 'Run a blueprint, and look into runs',
@@ -54,16 +65,15 @@ export const run = {
   decisive: [...PHASES, 'asked', 'approved', 'rejected', 'requeued'],
   approvals: ['approved', 'rejected'],
   narrate: narrateRun,
-  watch,
-  leasedBy: 'claimed',
-  expire,
-  isUrgent: ({ name }) => name === 'terminated',
+  lease: runLease,
+  view: { service: 'registry' },
+  isUrgent: ({ name }: Change) => name === 'terminated',
   commands: {
     start: {
       ...user,
       help: 'Start a run of a published blueprint, or repeat one that failed',
       input: Start,
-      reads: () => ['inputHash', 'basis'],
+      facts: { inputHash, basis },
       create: start,
       decide: startAgain,
     },
@@ -79,15 +89,18 @@ export const run = {
       ...worker,
       help: 'For a worker: take a queued run',
       input: Claim,
-      reads: () => ['workersHeld', 'agent'],
+      facts: { workersHeld, agent },
       decide: claim,
-      adds: {
-        schema: z.object({ lease: z.string() }),
-        of: (_: RunRecord, event: CloudEvent | null) => ({ lease: event?.id }),
-      },
+      adds: addsLease,
     },
     heartbeat: { ...worker, ...tellsOfPause, help: 'For a worker: keep the lease', input: Held, decide: hold },
-    advance: { ...worker, help: 'For a worker: move to the next phase', input: Advance, blobs: true, decide: advance },
+    advance: {
+      ...worker,
+      help: 'For a worker: move to the next phase',
+      input: Advance,
+      blobs: 'refs',
+      decide: advance,
+    },
     plan: { ...worker, help: 'For a worker: record the plan', input: Held.extend(Planned.shape), decide: plan },
     begin: {
       ...worker,
@@ -101,15 +114,15 @@ export const run = {
       ...tellsOfPause,
       help: 'For a worker: record an attempt at a step',
       input: Held.extend(Attempted.shape),
-      blobs: true,
+      blobs: 'refs',
       decide: attempt,
     },
     call: {
       ...worker,
       help: 'For a worker: record a model call',
       input: Numbered.extend(Called.shape),
-      reads: ({ sequence }: z.output<typeof Numbered>) => (sequence === undefined ? ['isCallRecorded'] : []),
-      blobs: true,
+      facts: { isCallRecorded },
+      blobs: 'refs',
       decide: call,
     },
     ask: {
@@ -134,6 +147,7 @@ export const run = {
       ...worker,
       help: 'For a worker: store a part of a blob, which makes no event',
       input: Upload,
+      isUpload: true,
       decide: hold,
     },
     release: { ...worker, help: 'For a worker: give it back', input: Release, decide: release },
@@ -185,4 +199,4 @@ export const run = {
     },
     events: entityEvents,
   },
-} as const satisfies Kind<RunRecord>;
+});

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { WakelineError } from '../../core/problem.js';
+import { WakelineError } from '../../core/index.js';
 
 export const PHASES = [
   'initialized',

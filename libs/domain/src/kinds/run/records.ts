@@ -1,7 +1,5 @@
 import { z } from 'zod';
-import { eventType, type CloudEvent } from '../../core/event.js';
-import { Time } from '../../core/limits.js';
-import { counted, shorten } from '../../core/text.js';
+import { CloudEvent, counted, eventType, shorten, Time } from '../../core/index.js';
 import { Attempted, Decided, events, Planned, type OpenAttempt, type RunChange } from './events.js';
 import { Phase, PHASES } from './phases.js';
 

@@ -1,8 +1,6 @@
 import { z } from 'zod';
+import { CloudEvent, Id, idOf, Time, type Cause, type KindRef, type Lease } from '../../core/index.js';
 import { Budget } from '../blueprint/definition.js';
-import { idOf, type CloudEvent } from '../../core/event.js';
-import type { Cause, Via } from '../../core/kind.js';
-import { Id, Time } from '../../core/limits.js';
 import { BlueprintRef, OpenAttempt, Provenance, Question, Rerun, RunError, RunOutcome } from './events.js';
 import type { RunChange, RunData, Verdict } from './events.js';
 import { Phase } from './phases.js';
@@ -47,7 +45,7 @@ export type RunSummary = z.infer<typeof RunSummary>;
 export interface RunRecord extends Omit<RunSummary, 'state' | 'provenance'> {
   origin: Cause & { traceparent?: string | undefined };
   fingerprint: string;
-  lease: (Cause & { ttlMs: number; via: Via }) | null;
+  lease: Lease | null;
   /** Of the step that it has come to. */
   attempts: number;
   agentHash: string;
@@ -55,6 +53,8 @@ export interface RunRecord extends Omit<RunSummary, 'state' | 'provenance'> {
   /** Whether it went through every phase. */
   complete: boolean;
 }
+
+export const RUN: KindRef<RunRecord, RunChange> = { name: 'run' };
 
 export function fold(before: RunRecord | undefined, change: RunChange, event: CloudEvent): RunRecord {
   const stamp = { updatedAt: event.time, revision: event.revision };

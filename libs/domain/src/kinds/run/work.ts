@@ -1,19 +1,17 @@
 import type { z } from 'zod';
+import { emit, Held, refuse, unchanged, type Context, type Decision, type Refusal } from '../../core/index.js';
+import { RUNNER } from '../agent/ownership.js';
 import type { AgentRecord } from '../agent/state.js';
-import { emit, refuse, unchanged } from '../../core/kind.js';
-import type { Context, Decision, Expiry, Refusal, Watch } from '../../core/kind.js';
-import { Held } from '../../core/limits.js';
-import { WORKERS_HELD } from '../system/kind.js';
-import { ownPool, type RunFacts } from './decisions.js';
+import { WORKERS_HELD } from '../system/facts.js';
+import { ownPool } from './decisions.js';
 import type { RunChange, RunData } from './events.js';
 import type { Advance, Claim, Numbered, Release } from './inputs.js';
+import { runLease } from './lease.js';
 import { isBefore, nextPhase, type Phase } from './phases.js';
 import { provenanceOf, runStateOf, type RunRecord } from './state.js';
 
-/** The name of an agent that has no process of its own, and that a worker holds while it has its runs. */
-export const RUNNER = 'blueprint-runner';
-
 type Outcome = Decision<RunChange>;
+export type AgentFact = { agent: AgentRecord | undefined };
 type Leased<Data> = Data & z.output<typeof Held>;
 type Sequenced<Data> = Data & z.output<typeof Numbered>;
 
@@ -22,9 +20,13 @@ export function holdsRuns(agent: Pick<AgentRecord, 'state' | 'standingOrder'> | 
   return agent?.state === 'paused' || Boolean(agent?.standingOrder);
 }
 
-export function claim(run: RunRecord, { worker, pool, ttlMs }: z.output<typeof Claim>, now: Context): Outcome {
+export function claim(
+  run: RunRecord,
+  { worker, pool, ttlMs }: z.output<typeof Claim>,
+  now: Context<AgentFact & { workersHeld: boolean }>,
+): Outcome {
   const { id } = run;
-  const { workersHeld, agent } = now.facts as RunFacts;
+  const { workersHeld, agent } = now.facts;
   const barred = ifNotWorker(run, now);
   if (barred) return barred;
   if (run.pool !== pool) return refuse('other_pool', `${id} is for the pool ${run.pool}`);
@@ -82,10 +84,10 @@ export function plan(run: RunRecord, { lease, ...data }: Leased<RunData<'planned
 }
 
 /** No attempt begins while the run's agent is paused or stopped. The reply tells the worker so. */
-export function begin(run: RunRecord, { lease, ...data }: Leased<RunData<'began'>>, now: Context): Outcome {
+export function begin(run: RunRecord, { lease, ...data }: Leased<RunData<'began'>>, now: Context<AgentFact>): Outcome {
   const barred = ifNotHeld(run, lease, now);
   if (barred) return barred;
-  if (run.attempt || isReported(run, data) || holdsRuns((now.facts as RunFacts).agent)) return unchanged;
+  if (run.attempt || isReported(run, data) || holdsRuns(now.facts.agent)) return unchanged;
   return ifNotDue(run, data) ?? emit({ name: 'began', data }, run.lease);
 }
 
@@ -114,11 +116,11 @@ function ifNotDue(run: RunRecord, { index, attempt }: RunData<'began'>): Refusal
 export function call(
   run: RunRecord,
   { lease, sequence, ...data }: Sequenced<Omit<RunData<'called'>, 'phase'>>,
-  now: Context,
+  now: Context<{ isCallRecorded: boolean }>,
 ): Outcome {
   const barred = ifNotHeld(run, lease, now) ?? ifNotNext(run, sequence);
   if (barred) return barred;
-  if (sequence === undefined && (now.facts as RunFacts).isCallRecorded) return unchanged;
+  if (now.facts.isCallRecorded) return unchanged;
   return emit({ name: 'called', data: { phase: run.phase, ...data } }, run.lease);
 }
 
@@ -146,16 +148,6 @@ export function reflect(run: RunRecord, { lease, ...data }: Leased<RunData<'refl
   return barred ?? (run.verdict ? unchanged : emit({ name: 'reflected', data }, run.lease));
 }
 
-export function watch({ lease }: RunRecord): Watch {
-  return { dueMs: null, lease: lease && { id: lease.id, ttlMs: lease.ttlMs, via: lease.via } };
-}
-
-export function expire({ lease: held, attempt }: RunRecord, { lease, restore }: Expiry): Outcome {
-  if (!held || held.id !== lease) return unchanged;
-  const trigger = restore ? 'restored' : 'lease_expired';
-  return emit({ name: 'requeued', data: { trigger, cutShort: attempt ?? undefined } }, restore ?? held);
-}
-
 /** An operator is a worker only for a run that it started in that run's own pool. */
 function ifNotWorker({ id, pool, startedBy }: RunRecord, { role, caller }: Context): Refusal | null {
   if (role !== 'operator' || (startedBy === caller && pool === ownPool(id))) return null;
@@ -167,10 +159,7 @@ function ifNotWorker({ id, pool, startedBy }: RunRecord, { role, caller }: Conte
 }
 
 function ifNotHeld(run: RunRecord, lease: string, now: Context): Refusal | null {
-  const why = run.outcome ? `, which ${run.outcome === 'cancelled' ? 'was cancelled' : 'has ended'}` : '';
-  const lost =
-    run.lease?.id === lease ? null : refuse('lease_lost', `That lease does not hold ${run.id}${why}; stop its work`);
-  return ifNotWorker(run, now) ?? lost;
+  return ifNotWorker(run, now) ?? runLease.ifLost(run, lease);
 }
 
 function ifNotIn({ id, phase }: RunRecord, wanted: Phase): Refusal | null {

@@ -1,13 +1,20 @@
 import { z } from 'zod';
-import { idOf, type CloudEvent } from '../../core/event.js';
-import { canonical } from '../../core/input.js';
-import { emit, unchanged, unwatched, type ChangeOf, type Decision, type Kind } from '../../core/kind.js';
-import { Id } from '../../core/limits.js';
-import { ById, entityEvents, One } from '../../core/query.js';
+import {
+  ById,
+  canonical,
+  CloudEvent,
+  DEFAULT_POOL,
+  defineKind,
+  emit,
+  entityEvents,
+  Id,
+  idOf,
+  One,
+  unchanged,
+} from '../../core/index.js';
+import type { ChangeOf, Decision } from '../../core/index.js';
 import { Offer, ProviderCheck, Validation } from './validation.js';
 import { Budgets, EmbeddingChoice, ModelChoice, Provider, ReasoningEffort, Switches, Tuning } from './values.js';
-
-export const DEFAULT_POOL = 'default';
 
 const DEFAULTS = {
   contextTokens: 32_000,
@@ -99,7 +106,7 @@ function reset({ values }: SettingsRecord, { only }: z.output<typeof Reset>): De
 
 const fromLog = { role: 'viewer', service: 'lifecycle' } as const;
 
-export const settings = {
+export const settings = defineKind({
   name: 'settings',
   plural: 'settings',
   help: `The model and the budgets of a pool of workers; the id is the pool's, ${DEFAULT_POOL} unless you have others`,
@@ -126,7 +133,6 @@ export const settings = {
   ],
   decisive: ['changed'],
   narrate: ({ data }: SettingsChange) => `became ${Object.keys(data).length > 0 ? canonical(data) : 'the defaults'}`,
-  watch: unwatched,
   commands: {
     change: {
       help: 'Change some settings. Keys are none of them: see `wakeline secret`',
@@ -156,4 +162,4 @@ export const settings = {
     },
     events: entityEvents,
   },
-} as const satisfies Kind<SettingsRecord>;
+});

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { Name } from '../../core/limits.js';
-import { ById } from '../../core/query.js';
+import { ById, Name } from '../../core/index.js';
 import { ModelChoice, Provider } from './values.js';
 
 export const MAX_LISTED_MODELS = 200;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { between } from '../../core/limits.js';
+import { between } from '../../core/index.js';
 
 /** `custom` is the model of an application that hosts the worker. */
 export const PROVIDERS = ['gemini', 'bedrock', 'anthropic', 'openai', 'openai-compatible', 'custom', 'echo'] as const;

@@ -1,25 +1,21 @@
 import { z } from 'zod';
-import type { CloudEvent } from '../../core/event.js';
 import {
+  CloudEvent,
+  defineKind,
   emit,
+  entityEvents,
+  One,
+  Position,
   refuse,
+  suppliedFact,
+  Text,
+  Time,
   unchanged,
-  unwatched,
-  type ChangeOf,
-  type Context,
-  type Decision,
-  type Kind,
-} from '../../core/kind.js';
-import { Position, Text, Time } from '../../core/limits.js';
-import { entityEvents, One } from '../../core/query.js';
+} from '../../core/index.js';
+import type { ChangeOf, Context, Decision, Finding } from '../../core/index.js';
 
 /** The one entity of this kind. It records what was done to the log itself. */
 export const SYSTEM_ID = 'main';
-
-export const WORKERS_HELD = refuse(
-  'workers_held',
-  'Workers are held since a restore, until `wakeline system release main`',
-);
 
 const events = {
   /** The log was restored up to `position`. Every earlier lease is void, and workers are held. */
@@ -92,15 +88,17 @@ function release(state: SystemSummary, input: z.output<typeof Release>): Decisio
 }
 
 /** What lifecycle found missing: events that left an empty position, and views that were set aside with events of their own. */
-export interface LossFacts {
+export interface FoundLoss {
   lost: number;
   setAside: number;
   detail: string;
 }
 
-function accept(input: z.output<typeof Accept>, { id, facts }: Context): Decision<SystemChange> {
+type Accepting = Context<{ loss: FoundLoss }>;
+
+function accept(input: z.output<typeof Accept>, { id, facts }: Accepting): Decision<SystemChange> {
   if (id !== SYSTEM_ID) return UNKNOWN_SYSTEM;
-  const { lost, setAside, detail } = facts as LossFacts;
+  const { lost, setAside, detail } = facts.loss;
   if (lost + setAside === 0) return refuse('no_loss', 'The log has lost no event, so there is nothing to accept');
   return emit({ name: 'accepted', data: { lost, detail, ...input } });
 }
@@ -108,14 +106,15 @@ function accept(input: z.output<typeof Accept>, { id, facts }: Context): Decisio
 function remove(
   state: SystemSummary | undefined,
   input: z.output<typeof Remove>,
-  context: Context,
+  context: Context<{ suspect: Suspect | undefined }>,
 ): Decision<SystemChange> {
   const { position, force, reason } = input;
   if (context.id !== SYSTEM_ID) return UNKNOWN_SYSTEM;
   // It is recorded first and deleted afterwards, so a removal that was cut short is finished by asking again.
   if (state?.lastRemoved === position) return unchanged;
-  if (!context.facts) return refuse('no_message', `There is no message at position ${position}`, 'not_found');
-  const { verdict, ...message } = context.facts as Suspect;
+  const { suspect } = context.facts;
+  if (!suspect) return refuse('no_message', `There is no message at position ${position}`, 'not_found');
+  const { verdict, ...message } = suspect;
   if (verdict === 'sound')
     return refuse('not_foreign', `The message at position ${position} is a sound event, and stays`);
   if (verdict === 'doubtful' && !force) {
@@ -136,7 +135,13 @@ function narrate({ name, data }: SystemChange): string {
     : `had the foreign message at position ${data.position} removed`;
 }
 
-export const system = {
+function diagnose({ workersHeld }: SystemSummary): Finding[] {
+  if (!workersHeld) return [];
+  const remedy = 'Look into what happened after the backup, then run `wakeline system release main`';
+  return [{ check: 'workers', status: 'warning', detail: 'Held since a restore', remedy }];
+}
+
+export const system = defineKind({
   name: 'system',
   plural: 'systems',
   help: `What was done to the log itself; its id is ${SYSTEM_ID}`,
@@ -149,7 +154,7 @@ export const system = {
   columns: ['id', 'workersHeld', 'restoredAt', 'removedMessages'],
   decisive: ['restored', 'released', 'accepted', 'removed'],
   narrate,
-  watch: unwatched,
+  diagnose,
   isUrgent: () => true,
   commands: {
     release: { help: 'Let workers take work again after a restore', role: 'admin', input: Release, decide: release },
@@ -157,13 +162,15 @@ export const system = {
       help: 'Go on without the events that the log has lost. The views drop what they still have of those events',
       role: 'admin',
       input: Accept,
+      facts: { loss: suppliedFact<FoundLoss>() },
       create: accept,
-      decide: (_: SystemSummary, input: z.output<typeof Accept>, context: Context) => accept(input, context),
+      decide: (_: SystemSummary, input: z.output<typeof Accept>, context: Accepting) => accept(input, context),
     },
     remove: {
       help: 'Delete a foreign message from the log, which lifts its quarantine',
       role: 'admin',
       input: Remove,
+      facts: { suspect: suppliedFact<Suspect | undefined>() },
       create: remove.bind(null, undefined),
       decide: remove,
     },
@@ -172,4 +179,4 @@ export const system = {
     get: { help: 'Show it', role: 'viewer', path: '/{id}', service: 'lifecycle', input: One, output: SystemSummary },
     events: entityEvents,
   },
-} as const satisfies Kind<SystemSummary>;
+});

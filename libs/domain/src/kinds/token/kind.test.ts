@@ -3,18 +3,22 @@ import { replayStored } from '@testing/stored';
 import { denial, mintToken, token, tokenIdOf, validate } from '../../index.js';
 
 const create = (input) =>
-  token.commands.create.create(validate(token.commands.create.input, input), { id: 'ci', nowMs: 0, facts: 'made' });
+  token.commands.create.create(validate(token.commands.create.input, input), {
+    id: 'ci',
+    nowMs: 0,
+    facts: { minted: { sha256: 'made' } },
+  });
 
 it('takes its owner and its agent from its id, and lasts 90 days, unless told otherwise', () => {
   const expiresAt = '1970-04-01T00:00:00.000Z';
-  expect(create({ role: 'agent' }).change.data).toEqual({
+  expect(create({ role: 'agent' }).changes[0].data).toEqual({
     owner: 'ci',
     role: 'agent',
     agent: 'ci',
     expiresAt,
     sha256: 'made',
   });
-  expect(create({ role: 'viewer', owner: 'ops', expiresIn: 'never' }).change.data).toMatchObject({
+  expect(create({ role: 'viewer', owner: 'ops', expiresIn: 'never' }).changes[0].data).toMatchObject({
     owner: 'ops',
     agent: null,
     expiresAt: null,
@@ -22,7 +26,9 @@ it('takes its owner and its agent from its id, and lasts 90 days, unless told ot
 });
 
 it('stores a valid event for the longest life that it accepts', () => {
-  expect(token.events.created.safeParse(create({ role: 'admin', expiresIn: '99999d' }).change.data).success).toBe(true);
+  expect(token.events.created.safeParse(create({ role: 'admin', expiresIn: '99999d' }).changes[0].data).success).toBe(
+    true,
+  );
 });
 
 it.each([

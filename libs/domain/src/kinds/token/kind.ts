@@ -1,19 +1,22 @@
 import ms, { type StringValue } from 'ms';
 import { z } from 'zod';
-import { idOf, type CloudEvent } from '../../core/event.js';
 import {
+  adminQueries,
+  CloudEvent,
+  defineKind,
   emit,
+  fact,
+  Id,
+  idOf,
+  Name,
   refuse,
+  Role,
+  Text,
+  Time,
   unchanged,
-  unwatched,
-  type ChangeOf,
-  type Context,
-  type Decision,
-  type Kind,
-} from '../../core/kind.js';
-import { Id, Name, Text, Time } from '../../core/limits.js';
-import { adminQueries } from '../../core/query.js';
-import { Role } from '../../core/roles.js';
+} from '../../core/index.js';
+import type { Asker, ChangeOf, Context, Decision, CommandResult } from '../../core/index.js';
+import { mintToken } from './text.js';
 
 const Grant = z.object({
   owner: z.string(),
@@ -84,9 +87,24 @@ const Create = z
 
 const Revoke = z.strictObject({ reason: Text.optional().describe('Why, for the history') });
 
-/** Where the input has no hash, lifecycle has made the token, and its hash is the fact. */
-function create(input: z.output<typeof Create>, { id, nowMs, facts }: Context): Decision<TokenChange> {
-  const { role, owner = id, agent = id, expiresIn, sha256 = facts as string } = input;
+/** `token` is null if the caller made the token, and gave only its hash. */
+type Minted = { minted: { token: string | null; sha256: string } };
+
+const minted = fact(
+  async ({ id, input }: Asker<unknown, z.output<typeof Create>>, reader): Promise<Minted['minted']> =>
+    input.sha256 ? { token: null, sha256: input.sha256 } : mintToken(id, reader.crypto),
+  'on-arrival',
+);
+
+/** A repeat finds the first attempt's event, whose token is gone. */
+function showToken({ event, facts }: CommandResult<TokenRecord, unknown, Minted>): object {
+  const { token, sha256 } = facts.minted;
+  return { token: event?.data.sha256 === sha256 ? token : null };
+}
+
+function create(input: z.output<typeof Create>, { id, nowMs, facts }: Context<Minted>): Decision<TokenChange> {
+  const { role, owner = id, agent = id, expiresIn } = input;
+  const { sha256 } = facts.minted;
   const expiresAt = expiresIn === 'never' ? null : new Date(nowMs + ms(expiresIn as StringValue)).toISOString();
   return emit({ name: 'created', data: { owner, role, agent: role === 'agent' ? agent : null, expiresAt, sha256 } });
 }
@@ -99,7 +117,7 @@ function revoke({ revokedAt }: TokenRecord, input: z.output<typeof Revoke>): Dec
   return revokedAt ? unchanged : emit({ name: 'revoked', data: input });
 }
 
-export const token = {
+export const token = defineKind({
   name: 'token',
   plural: 'tokens',
   help: 'Create, list and revoke access tokens',
@@ -113,21 +131,21 @@ export const token = {
   decisive: ['created', 'revoked'],
   narrate: ({ name, data }: TokenChange) =>
     name === 'created' ? `was created with the role ${data.role}` : 'was revoked',
-  watch: unwatched,
-  isUrgent: ({ name }) => name === 'revoked',
+  isUrgent: ({ name }: TokenChange) => name === 'revoked',
   commands: {
     create: {
       help: 'Make a token, which is shown only this once',
       role: 'admin',
       input: Create,
+      facts: { minted },
       create,
       decide: exists,
       adds: {
         schema: z.object({ token: z.string().nullable().describe('Null on a repeat, and if you gave its hash') }),
-        of: () => ({ token: null }),
+        of: showToken,
       },
     },
     revoke: { help: 'End it, and its open streams', role: 'admin', input: Revoke, decide: revoke },
   },
   queries: adminQueries(TokenSummary),
-} as const satisfies Kind<TokenRecord>;
+});

@@ -1,0 +1,117 @@
+import { blobBytesIn, blobRefsIn, ifRefused, inflate, isDeleted, validate, WakelineError } from '@wakeline/domain';
+import type { CloudEvent, Command, CommandResult, Effects, Kind } from '@wakeline/domain';
+import { sha256 } from '@wakeline/log';
+import type { Eraser } from './effects/eraser.js';
+import type { OutboxDispatcher } from './effects/outbox-dispatcher.js';
+import type { CommandRequest } from './write/request.js';
+import { MAX_BLOB_BYTES, type BlobPart, type Uploads } from './write/uploads.js';
+import type { Writer } from './write/writer.js';
+
+/** A request for one of a kind's declared commands. */
+export interface CallerRequest extends CommandRequest {
+  command: Command;
+}
+
+export interface Reply {
+  position: number;
+  revision: number;
+  event: CloudEvent | null;
+  entity: object;
+  reached?: number;
+}
+
+interface Parts {
+  writer: Writer;
+  uploads: Uploads;
+  effects: Effects;
+  outboxes: OutboxDispatcher;
+  eraser: Eraser;
+}
+
+/** Carries out a caller's command: its blobs, then the write, then all that its kind declares to follow from it. */
+export class Commands {
+  constructor(private readonly parts: Parts) {}
+
+  async execute(request: CallerRequest): Promise<Reply> {
+    const { effects, outboxes, eraser } = this.parts;
+    const { kind, id, command } = request;
+    const result = await this.write(request);
+    const { position, revision, event, state } = result;
+    const reply: Reply = { position, revision, event, entity: kind.summarize(state, Date.now()) };
+
+    if (command.isUpload) await this.storeUpload(request);
+    await kind.afterCommand?.(result, effects);
+    if (isDeleted(kind, state)) await eraser.begin(kind, id);
+    if (command.waitsForOutbox) reply.reached = await outboxes.dispatch(kind, id);
+    else if (event && kind.outbox?.owed(state).length) outboxes.wake(kind, id);
+
+    return { ...reply, ...(await command.adds?.of(result, effects)) };
+  }
+
+  private async write(request: CallerRequest): Promise<CommandResult> {
+    const { writer, effects } = this.parts;
+    const { kind, id, command } = request;
+    if (command.blobs === 'refs') await this.requireBlobs(request);
+    const withText = command.blobs === 'text' ? await this.withBlobText(request) : request;
+    try {
+      return await writer.execute(withText);
+    } catch (error) {
+      await this.recordRefusal(request, error);
+      // A decision on a stale cache may have stored a blob after another replica's erasure had passed.
+      if (command.blobs) this.eraseAgainIfDeleted(kind, id, effects.cached(kind, id));
+      throw error;
+    }
+  }
+
+  private async requireBlobs({ kind, id, command, input }: CallerRequest): Promise<void> {
+    const refs = blobRefsIn(command.input, input);
+    for (const ref of refs) await this.parts.uploads.require(kind, id, ref);
+  }
+
+  /** Puts each blob's text in the place of its name. The decision and the limits then see text, wherever it came from. */
+  private async withBlobText(request: CallerRequest): Promise<CallerRequest> {
+    const { effects } = this.parts;
+    const { kind, id, command, input } = request;
+    const schema = command.input;
+    if (blobRefsIn(schema, input).length === 0) return request;
+    if (blobBytesIn(schema, input) > MAX_BLOB_BYTES)
+      throw new WakelineError('too_large', `The blobs must be at most ${MAX_BLOB_BYTES / 2 ** 20} MiB in all`);
+
+    const state = await effects.load(kind, id);
+    // The blobs may have been uploaded after the erasure had passed. The writer refuses the command.
+    if (this.eraseAgainIfDeleted(kind, id, state)) return request;
+    if (state !== undefined && kind.ownerOf) request.checkOwner?.(kind.ownerOf(state));
+    const inflated = await inflate(schema, input, (ref) => effects.blobText(kind, id, ref));
+    return { ...request, input: validate(schema, inflated) };
+  }
+
+  private async storeUpload({ kind, id, input }: CallerRequest): Promise<void> {
+    const { uploads, effects } = this.parts;
+    try {
+      await uploads.store(kind, id, input as BlobPart);
+    } finally {
+      // The entity may have been deleted and erased since the decision, and before this part was stored.
+      if (kind.erasure) this.eraseAgainIfDeleted(kind, id, await effects.load(kind, id));
+    }
+  }
+
+  /** Returns whether the entity is deleted. */
+  private eraseAgainIfDeleted(kind: Kind, id: string, state: unknown): boolean {
+    if (state === undefined || !isDeleted(kind, state)) return false;
+    this.parts.eraser.wake(kind, id);
+    return true;
+  }
+
+  private async recordRefusal({ kind, id, command, input, origin }: CallerRequest, error: unknown): Promise<void> {
+    const rules = command.recordsRefusal;
+    if (!(error instanceof WakelineError) || !rules?.reasons.includes(error.reason ?? '')) return;
+    // With a key of its own, a repeat is recorded once, and the caller's key stays free for a retry that succeeds.
+    const commandId = origin.commandId && sha256(`refused ${origin.commandId}`);
+    const record: CommandRequest['command'] = {
+      decide: (state, _, context) => rules.decide(state, { input, error }, context),
+    };
+    await this.parts.writer
+      .execute({ kind, id, verb: 'refuse', command: record, input, origin: { ...origin, commandId } })
+      .catch(ifRefused);
+  }
+}

@@ -1,0 +1,94 @@
+import { emit, ERASED, findKind, isDeleted, messageOf, unchanged } from '@wakeline/domain';
+import type { Decision, Effects, Kind } from '@wakeline/domain';
+import { eraseEvents } from '@wakeline/log';
+import type { Environment } from '../environment.js';
+import type { Entities } from '../write/entities.js';
+import { SWEEPER } from '../write/request.js';
+import type { Writer } from '../write/writer.js';
+import { sendThrough } from './effects.js';
+
+const MAX_QUEUED = 1000;
+const STOP_TIMEOUT_MS = 5000;
+
+/** Erases what is behind tombstones, one entity at a time. The sweeper wakes it again for any erasure that is not finished. */
+export class Eraser {
+  private readonly queued = new Set<string>();
+  private lastErasure: Promise<void> = Promise.resolve();
+  private readonly stopping = new AbortController();
+  /** The commands that these effects send may use the reserve of a full store. */
+  private readonly effects: Effects;
+
+  constructor(
+    private readonly environment: Environment,
+    private readonly entities: Entities,
+    private readonly writer: Writer,
+    effects: Effects,
+  ) {
+    this.effects = { ...effects, send: sendThrough(writer, { isErasing: true }) };
+  }
+
+  /** Another replica, or the next start, would finish the erasures. But `dev` promises that a clean stop leaves no deleted text. */
+  async stop(): Promise<void> {
+    const timeout = setTimeout(() => this.stopping.abort(), STOP_TIMEOUT_MS);
+    await this.lastErasure;
+    clearTimeout(timeout);
+    this.stopping.abort();
+  }
+
+  /** For an entity that has just been deleted. Its dependents are hidden at once, since other erasures may be ahead of its own. */
+  async begin(kind: Kind, id: string): Promise<void> {
+    try {
+      await kind.erasure?.deleteDependents?.(id, this.effects);
+    } finally {
+      this.wake(kind, id);
+    }
+  }
+
+  /** Erases an entity in the background. It does nothing unless the entity is deleted. */
+  wake(kind: Kind, id: string): void {
+    const key = `${kind.name}.${id}`;
+    if (this.queued.has(key) || this.queued.size >= MAX_QUEUED) return;
+    this.queued.add(key);
+    const { signal } = this.stopping;
+    this.lastErasure = this.lastErasure
+      .then(() => {
+        // A blob that is stored from now on may come too late for this erasure, so a later call must queue another.
+        this.queued.delete(key);
+        return signal.aborted ? undefined : this.erase(kind, id);
+      })
+      .catch((error: unknown) => {
+        if (!signal.aborted) this.environment.logger.warn({ id, error: messageOf(error) }, 'an erasure will go on');
+      });
+  }
+
+  private async erase(kind: Kind, id: string): Promise<void> {
+    const { storage } = this.environment;
+    const { signal } = this.stopping;
+    const entity = await this.entities.load(kind, id);
+    if (!entity || !isDeleted(kind, entity.state)) return;
+
+    const dependents = (await kind.erasure?.deleteDependents?.(id, this.effects)) ?? [];
+    for (const dependent of dependents) await this.erase(findKind(dependent.kind.name), dependent.id);
+
+    await eraseEvents(storage.events, kind.name, id, signal);
+    await storage.blobs.eraseAllOf(kind.name, id, signal);
+    await storage.snapshots.drop(kind, id);
+    await storage.drafts.purge(id);
+    await storage.scrub(entity.head.position, signal);
+    await this.markErased(kind, id);
+  }
+
+  private async markErased(kind: Kind, id: string): Promise<void> {
+    const decide = (state: unknown): Decision =>
+      kind.erasure?.statusOf(state) === 'owed' ? emit({ name: ERASED, data: {} }) : unchanged;
+    await this.writer.execute({
+      kind,
+      id,
+      verb: 'erase',
+      command: { decide },
+      input: {},
+      origin: SWEEPER,
+      includesDeleted: true,
+    });
+  }
+}

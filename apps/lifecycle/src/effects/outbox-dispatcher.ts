@@ -1,0 +1,104 @@
+import { messageOf } from '@wakeline/domain';
+import type { Effects, Kind, KindRef, Outbox, OutboxItem } from '@wakeline/domain';
+import { Semaphore } from 'async-mutex';
+import { LRUCache } from 'lru-cache';
+import type { Environment } from '../environment.js';
+import { KeyedQueue } from '../write/keyed-queue.js';
+import { DISPATCHER } from '../write/request.js';
+import type { Writer } from '../write/writer.js';
+
+const MAX_AT_ONCE = 256;
+const MAX_WOKEN = 100_000;
+const MAX_RECENT_RECEIPTS = 10_000;
+const RECEIPT_TTL_MS = 60_000;
+
+/**
+ * Delivers what one entity owes to others. Each step is a command that is idempotent by state, so a crash between two
+ * steps loses nothing and repeats nothing: the sweeper wakes the outbox again for as long as anything is owed.
+ */
+export class OutboxDispatcher {
+  private readonly queue = new KeyedQueue<null>();
+  /** The deliveries that run, or wait to run, in the background. */
+  private readonly woken = new Map<string, Promise<unknown>>();
+  /** It admits outboxes in the order that they were woken, so an item that stays owed for long keeps no other from its turn. */
+  private readonly slots = new Semaphore(MAX_AT_ONCE);
+  /** Without these, each sender of a burst would read the whole burst from the log to find its receipt. */
+  private readonly recentReceipts = new LRUCache<string, object>({ max: MAX_RECENT_RECEIPTS, ttl: RECEIPT_TTL_MS });
+  private isStopped = false;
+
+  constructor(
+    private readonly environment: Environment,
+    private readonly writer: Writer,
+    /** The effects can wake an outbox, so they are made after the dispatcher. */
+    private readonly effects: () => Effects,
+  ) {}
+
+  async stop(): Promise<void> {
+    this.isStopped = true;
+    await Promise.all(this.woken.values());
+  }
+
+  /** Goes through an entity's outbox once. It returns a position by which that was done. */
+  async dispatch(kind: Kind, id: string): Promise<number> {
+    await this.queue.run(keyOf(kind, id), null, () => this.deliverAll(kind, id));
+    return this.environment.storage.events.end();
+  }
+
+  /** As `dispatch`, but in the background. */
+  wake(kind: Kind, id: string): void {
+    const key = keyOf(kind, id);
+    if (this.isStopped || this.woken.has(key) || this.woken.size >= MAX_WOKEN) return;
+    const delivery = this.slots
+      .runExclusive(async () => this.isStopped || this.dispatch(kind, id))
+      .catch((error: unknown) => {
+        this.environment.logger.debug({ id, error: messageOf(error) }, 'a delivery waits for the next sweep');
+      })
+      .finally(() => this.woken.delete(key));
+    this.woken.set(key, delivery);
+  }
+
+  recentReceipt<Receipt>(kind: KindRef, id: string, itemKey: string): Receipt | undefined {
+    return this.recentReceipts.get(`${keyOf(kind, id)} ${itemKey}`) as Receipt | undefined;
+  }
+
+  /** Tries each item once, including the items that become owed as earlier ones are settled. */
+  private async deliverAll(kind: Kind, id: string): Promise<void> {
+    const { outbox } = kind;
+    if (!outbox) return;
+    const tried = new Set<string>();
+    for (;;) {
+      const state = await this.effects().load(kind, id);
+      const items = state === undefined ? [] : outbox.owed(state).filter(({ key }) => !tried.has(key));
+      if (items.length === 0) return;
+      for (const item of items) {
+        tried.add(item.key);
+        const receipt = await outbox.deliver(item, state, this.effects());
+        if (receipt) await this.settle(kind, id, outbox, item, receipt);
+      }
+    }
+  }
+
+  private async settle(
+    kind: Kind,
+    id: string,
+    outbox: Outbox<unknown>,
+    item: OutboxItem,
+    receipt: object,
+  ): Promise<void> {
+    const command = { decide: (state: unknown) => outbox.settle(state, receipt) };
+    const { event } = await this.writer.execute({
+      kind,
+      id,
+      verb: 'settle',
+      command,
+      input: receipt,
+      origin: DISPATCHER,
+    });
+    // With no event, another replica settled the item first, and that replica's receipt is the one that counts.
+    if (event) this.recentReceipts.set(`${keyOf(kind, id)} ${item.key}`, receipt);
+  }
+}
+
+function keyOf(kind: KindRef, id: string): string {
+  return `${kind.name}.${id}`;
+}

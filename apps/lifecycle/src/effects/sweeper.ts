@@ -1,0 +1,116 @@
+import { fireTimer, isWatched, KINDS, LIMITS, messageOf } from '@wakeline/domain';
+import type { Context, Decision, Kind } from '@wakeline/domain';
+import type { Environment, WatchedEntity, WatchedPage } from '../environment.js';
+import type { Heartbeats } from '../liveness/heartbeats.js';
+import type { LeaseExpiry } from '../liveness/lease-expiry.js';
+import type { StandbySweeper } from '../liveness/standby-sweeper.js';
+import { sleep } from '../sleep.js';
+import { SWEEPER } from '../write/request.js';
+import type { Writer } from '../write/writer.js';
+import type { Eraser } from './eraser.js';
+import type { OutboxDispatcher } from './outbox-dispatcher.js';
+
+const SWEEP_EVERY_MS = 500;
+/** After an outage no timer fires for this long, so that a holder can report an order that it carried out meanwhile. */
+const GRACE_AFTER_OUTAGE_MS = 5000;
+/** Each full page of leases puts off their next listing by one sweep, but by no more sweeps than this. */
+const MAX_SWEEPS_WITHOUT_LEASES = 10;
+const FAILURES_BEFORE_WARNING = 10;
+const FAILURES_BETWEEN_WARNINGS = 120;
+
+interface Parts {
+  writer: Writer;
+  heartbeats: Heartbeats;
+  expiry: LeaseExpiry;
+  standby: StandbySweeper;
+  outboxes: OutboxDispatcher;
+  eraser: Eraser;
+}
+
+/**
+ * Asks the views for silent leases and for owed work: timers, outboxes and erasures.
+ * Any number of sweepers may run at once, since each command is decided again on the log.
+ */
+export class Sweeper {
+  private running: Promise<unknown> | undefined;
+  private readonly stopping = new AbortController();
+
+  constructor(
+    private readonly environment: Environment,
+    private readonly parts: Parts,
+  ) {}
+
+  /** Each kind has a loop of its own, so that a view that is away holds up no other kind. */
+  start(): void {
+    this.running = Promise.all(KINDS.filter(isWatched).map((kind) => this.keepSweeping(kind)));
+  }
+
+  async stop(): Promise<void> {
+    this.stopping.abort();
+    await this.running;
+  }
+
+  private async keepSweeping(kind: Kind): Promise<void> {
+    let failures = 0;
+    let lastListing: WatchedEntity[] = [];
+    let sweepsUntilListing = 0;
+    while (await sleep(SWEEP_EVERY_MS, this.stopping.signal)) {
+      if (!this.environment.isServing()) continue;
+      sweepsUntilListing--;
+      const listsLeases = sweepsUntilListing < 0 || lastListing.some((watched) => this.isSilent(kind, watched));
+      try {
+        const found = await this.sweep(kind, listsLeases);
+        failures = 0;
+        if (!listsLeases) continue;
+        lastListing = found;
+        sweepsUntilListing = Math.min(Math.floor(found.length / LIMITS.pageItems), MAX_SWEEPS_WITHOUT_LEASES);
+      } catch (error) {
+        failures++;
+        if (failures % FAILURES_BETWEEN_WARNINGS === FAILURES_BEFORE_WARNING)
+          this.environment.logger.warn({ kind: kind.name, error: messageOf(error) }, "deadlines can't be checked");
+      }
+    }
+  }
+
+  private async sweep(kind: Kind, leases: boolean): Promise<WatchedEntity[]> {
+    const nowMs = Date.now();
+    const found: WatchedEntity[] = [];
+    let oldestPosition = Infinity;
+    let after: string | null = '';
+    while (after !== null && !this.stopping.signal.aborted) {
+      const page: WatchedPage = await this.environment.views.listWatched(kind, { nowMs, after, leases });
+      await Promise.all(page.items.map((watched) => this.attendTo(kind, watched, nowMs)));
+      found.push(...page.items);
+      oldestPosition = Math.min(oldestPosition, page.position);
+      after = page.next;
+    }
+    this.parts.standby.viewAnswered(kind, oldestPosition, leases ? found : undefined);
+    return found;
+  }
+
+  /** A view says only that something is due. The eraser, the dispatcher and the timers each find out whether it is theirs. */
+  private async attendTo(kind: Kind, watched: WatchedEntity, nowMs: number): Promise<void> {
+    const { eraser, outboxes, expiry, heartbeats } = this.parts;
+    const { id, dueMs, lease } = watched;
+    const isDue = dueMs !== null && dueMs <= nowMs;
+    if (isDue && kind.erasure) eraser.wake(kind, id);
+    if (isDue && kind.outbox) outboxes.wake(kind, id);
+    const isPastGrace = heartbeats.listenedMs(lease?.via ?? 'nats') >= GRACE_AFTER_OUTAGE_MS;
+    try {
+      if (lease && this.isSilent(kind, watched)) await expiry.expire(kind, id, lease);
+      else if (isDue && kind.timers && isPastGrace) await this.fireTimer(kind, id);
+    } catch (err) {
+      this.environment.logger.debug({ err, id }, 'a deadline waits for the next sweep');
+    }
+  }
+
+  private async fireTimer(kind: Kind, id: string): Promise<void> {
+    const decide = (state: unknown, _: unknown, { nowMs }: Context): Decision =>
+      fireTimer(kind.timers?.(state) ?? [], nowMs);
+    await this.parts.writer.execute({ kind, id, verb: 'fire', command: { decide }, input: {}, origin: SWEEPER });
+  }
+
+  private isSilent(kind: Kind, { id, lease }: WatchedEntity): boolean {
+    return lease !== null && this.parts.heartbeats.isSilent(kind.name, id, lease);
+  }
+}

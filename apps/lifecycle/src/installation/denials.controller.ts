@@ -1,0 +1,26 @@
+import type { Msg } from '@nats-io/transport-node';
+import { Controller, Inject } from '@nestjs/common';
+import { MessagePattern } from '@nestjs/microservices';
+import { denial, idFrom, recordDenial } from '@wakeline/domain';
+import { sha256 } from '@wakeline/log';
+import { DENIED, DenialReport, inputOf } from '@wakeline/service';
+import { Kernel } from '../kernel.js';
+
+/** Writes the denials that the services report into the audit trail. */
+@Controller()
+export class DenialsController {
+  constructor(@Inject(Kernel) private readonly kernel: Kernel) {}
+
+  @MessagePattern(DENIED)
+  record(message: Msg): Promise<object> {
+    const { caller, traceparent, denied } = inputOf(message, DenialReport);
+    return this.kernel.commands.execute({
+      kind: denial,
+      id: idFrom(caller.authid, sha256),
+      verb: 'record',
+      command: recordDenial,
+      input: denied,
+      origin: { ...caller, via: 'nats', traceparent },
+    });
+  }
+}

@@ -1,0 +1,89 @@
+import { statfs } from 'node:fs/promises';
+import { Controller, Inject } from '@nestjs/common';
+import { KINDS } from '@wakeline/domain';
+import type { Finding, findings, identity, Kind, viewQueries, ViewStatus } from '@wakeline/domain';
+import { STREAM } from '@wakeline/log';
+import { Connection, Host, OnQuery, type CallOf } from '@wakeline/service';
+import { diagnose, type Facts } from './doctor.js';
+import { Kernel } from '../kernel.js';
+import { LossCheck } from '../storage/loss-check.js';
+import { NatsMonitor } from '../storage/nats-monitor.js';
+import { StorageGuard } from '../storage/storage-guard.js';
+import { askAllViews, askView } from './views.js';
+
+/** What is asked about the installation itself. It works when a view or its service is down. */
+@Controller()
+export class OperationsController {
+  constructor(
+    @Inject(Host) private readonly host: Host,
+    @Inject(Connection) private readonly connection: Connection,
+    @Inject(Kernel) private readonly kernel: Kernel,
+    @Inject(NatsMonitor) private readonly monitor: NatsMonitor,
+    @Inject(StorageGuard) private readonly storage: StorageGuard,
+    @Inject(LossCheck) private readonly lossCheck: LossCheck,
+  ) {}
+
+  @OnQuery('caller', 'get')
+  identity({ caller: { authid, role, expiresMs } }: CallOf<typeof identity>): object {
+    return { name: authid, role, expiresAt: expiresMs ? new Date(expiresMs).toISOString() : null };
+  }
+
+  @OnQuery('view', 'get')
+  async status({ input }: CallOf<typeof viewQueries.get>): Promise<ViewStatus> {
+    await this.kernel.entities.checkPosition(input.minPosition);
+    return askView(this.connection.nats, input.id, 'get');
+  }
+
+  @OnQuery('view', 'rebuild')
+  async rebuild({ input }: CallOf<typeof viewQueries.rebuild>): Promise<ViewStatus> {
+    await this.kernel.entities.checkPosition(input.minPosition);
+    return askView(this.connection.nats, input.id, 'rebuild');
+  }
+
+  @OnQuery('finding', 'list')
+  async findings({ input }: CallOf<typeof findings>): Promise<object> {
+    await this.kernel.entities.checkPosition(input.minPosition);
+    const { log, nats } = this.connection;
+    await log.end().catch(async (error: unknown) => {
+      // With no log there is nothing else to check, but a full disk may be why.
+      await this.storage.check();
+      throw this.storage.fault ?? error;
+    });
+    const [stream, varz, entityFindings, views, check, disk] = await Promise.all([
+      log.manager.streams.info(STREAM),
+      this.monitor.varz(),
+      Promise.all(KINDS.map((kind) => this.diagnoseEntities(kind))),
+      askAllViews(nats),
+      this.lossCheck.report(),
+      this.dataDisk(),
+      this.storage.check(),
+    ]);
+    const items = diagnose({
+      version: nats.info?.version ?? '',
+      stream,
+      varz,
+      check,
+      disk,
+      unwritable: this.storage.fault?.message,
+      open: this.host.config.access === 'open',
+      views,
+      entityFindings: entityFindings.flat(),
+    });
+    return { items, next: null };
+  }
+
+  /** An entity that can't be read is left out, since the views report it. */
+  private async diagnoseEntities(kind: Kind): Promise<Finding[]> {
+    if (!kind.diagnose) return [];
+    const ids = await this.connection.log.idsOf(kind.name);
+    const states = await Promise.all(ids.map((id) => this.kernel.reader.load(kind, id).catch(() => undefined)));
+    return states.filter((state) => state !== undefined).flatMap((state) => kind.diagnose?.(state, Date.now()) ?? []);
+  }
+
+  private async dataDisk(): Promise<Facts['disk']> {
+    const { dataDir } = this.host.config;
+    if (!dataDir) return undefined;
+    const { bavail, bsize } = await statfs(dataDir);
+    return { dir: dataDir, freeBytes: bavail * bsize };
+  }
+}

@@ -1,0 +1,102 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Controller, Inject } from '@nestjs/common';
+import {
+  changed,
+  findingsOf,
+  INTERNAL,
+  MAX_CHECKS,
+  needsCheck,
+  settings,
+  validateSettings,
+  withFindings,
+  type ModelChoice,
+  type Offer,
+  type ProviderCheck,
+  type SettingsRecord,
+  type Validation,
+} from '@wakeline/domain';
+import { Connection, OnQuery, type CallOf } from '@wakeline/service';
+import { LRUCache } from 'lru-cache';
+import { Kernel } from '../kernel.js';
+
+/** Any replica may get a worker's next offer. So replicas tell each other of offers and wanted checks on this subject. */
+const OFFERED = `${INTERNAL}offered`;
+const OFFER_MS = 5000;
+/** Enough for a worker's next offer and its call to the provider, and less than the 10 s that a caller waits. */
+const CHECK_TIMEOUT_MS = 8500;
+const CHECK_POLL_MS = 50;
+const NOT_ASKED = 'The provider was not asked, because only an admin may try settings that are not saved.';
+
+interface WantedCheck {
+  pool: string;
+  check: ProviderCheck;
+}
+
+/**
+ * Only workers have keys and providers' addresses. What is missing is known from what they have lately offered.
+ * To learn whether a provider answers, a check goes out in the reply to an offer, and its findings come back in the next.
+ */
+@Controller()
+export class SettingsController {
+  private readonly offers = new LRUCache<string, Offer>({ max: 10_000, ttl: OFFER_MS });
+  private readonly checks = new LRUCache<string, WantedCheck>({ max: 1000, ttl: CHECK_TIMEOUT_MS });
+  /** Callers who ask the same question at once share one check. */
+  private readonly pending = new Map<string, Promise<Validation>>();
+
+  constructor(
+    @Inject(Connection) private readonly connection: Connection,
+    @Inject(Kernel) private readonly kernel: Kernel,
+  ) {
+    connection.nats.subscribe(OFFERED, {
+      callback: (error, message) => {
+        if (error) return;
+        const news = message.json<Offer | WantedCheck>();
+        if ('check' in news) this.checks.set(news.check.id, news);
+        else this.offers.set(news.worker, news);
+      },
+    });
+  }
+
+  @OnQuery(settings.name, 'offer')
+  async offer({ input }: CallOf<typeof settings.queries.offer>): Promise<object> {
+    this.connection.nats.publish(OFFERED, JSON.stringify(input));
+    const summary = settings.summarize((await this.kernel.entities.read(settings, input)) as SettingsRecord);
+    const newestFirst = [...this.checks.values()].filter(({ pool }) => pool === input.id);
+    return { ...summary, checks: newestFirst.slice(0, MAX_CHECKS).map(({ check }) => check) };
+  }
+
+  @OnQuery(settings.name, 'validate')
+  async validate({ input, caller }: CallOf<typeof settings.queries.validate>): Promise<Validation> {
+    const { values } = (await this.kernel.entities.read(settings, input)) as SettingsRecord;
+    const { provider, model, region } = changed(values, input);
+    const choice = { provider, model, region };
+    const offers = this.offersOf(input.id);
+    if (!needsCheck(choice, offers)) return validateSettings(choice, offers);
+    // A check sends the worker's credentials to the chosen provider and region, and only an admin may choose those.
+    const isSaved = provider === values.provider && model === values.model && region === values.region;
+    if (!isSaved && caller.role !== 'admin') return { ...validateSettings(choice, offers), warning: NOT_ASKED };
+
+    const key = JSON.stringify([input.id, choice]);
+    const validation = this.pending.get(key) ?? this.check(input.id, choice).finally(() => this.pending.delete(key));
+    this.pending.set(key, validation);
+    return validation;
+  }
+
+  private async check(pool: string, choice: ModelChoice): Promise<Validation> {
+    const id = randomUUID();
+    this.connection.nats.publish(OFFERED, JSON.stringify({ pool, check: { id, choice } } satisfies WantedCheck));
+    const deadline = performance.now() + CHECK_TIMEOUT_MS;
+    for (;;) {
+      await sleep(CHECK_POLL_MS);
+      const offers = this.offersOf(pool);
+      const allAnswered = offers.every((offer) => findingsOf(offer, id));
+      if (allAnswered || performance.now() > deadline)
+        return withFindings(validateSettings(choice, offers), offers, id);
+    }
+  }
+
+  private offersOf(pool: string): Offer[] {
+    return [...this.offers.values()].filter(({ id }) => id === pool);
+  }
+}

@@ -1,0 +1,61 @@
+import type { Reader } from '@wakeline/domain';
+import { Commands } from './commands.js';
+import { createEffects } from './effects/effects.js';
+import { Eraser } from './effects/eraser.js';
+import { OutboxDispatcher } from './effects/outbox-dispatcher.js';
+import { Sweeper } from './effects/sweeper.js';
+import type { Environment } from './environment.js';
+import { Heartbeats } from './liveness/heartbeats.js';
+import { LeaseExpiry } from './liveness/lease-expiry.js';
+import { StandbySweeper } from './liveness/standby-sweeper.js';
+import { Entities } from './write/entities.js';
+import { createReader } from './write/reader.js';
+import { Uploads } from './write/uploads.js';
+import { Writer } from './write/writer.js';
+
+/** One replica of the write side. It knows kinds only from the catalogue, and the world only through its environment. */
+export class Kernel {
+  readonly entities: Entities;
+  readonly heartbeats = new Heartbeats();
+  readonly reader: Reader;
+  readonly uploads: Uploads;
+  readonly commands: Commands;
+  private readonly outboxes: OutboxDispatcher;
+  private readonly eraser: Eraser;
+  private readonly standby: StandbySweeper;
+  private readonly sweeper: Sweeper;
+
+  constructor(environment: Environment) {
+    const { storage } = environment;
+    const { heartbeats } = this;
+    const entities = new Entities(storage);
+    const reader = createReader(environment, entities, heartbeats);
+    const uploads = new Uploads(storage.blobs);
+    const writer = new Writer(environment, entities, reader);
+
+    const outboxes = new OutboxDispatcher(environment, writer, () => effects);
+    const effects = createEffects({ reader, writer, outboxes, drafts: storage.drafts });
+    const eraser = new Eraser(environment, entities, writer, effects);
+    const expiry = new LeaseExpiry(environment, entities, writer);
+    const standby = new StandbySweeper(environment, entities, heartbeats, expiry);
+
+    this.entities = entities;
+    this.reader = reader;
+    this.uploads = uploads;
+    this.outboxes = outboxes;
+    this.eraser = eraser;
+    this.standby = standby;
+    this.sweeper = new Sweeper(environment, { writer, heartbeats, expiry, standby, outboxes, eraser });
+    this.commands = new Commands({ writer, uploads, effects, outboxes, eraser });
+  }
+
+  /** Begins to look for silent leases and for work that is owed. */
+  start(): void {
+    this.sweeper.start();
+    this.standby.start();
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all([this.sweeper.stop(), this.standby.stop(), this.outboxes.stop(), this.eraser.stop()]);
+  }
+}

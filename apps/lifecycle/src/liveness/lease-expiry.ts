@@ -1,0 +1,24 @@
+import type { Kind, WatchedLease } from '@wakeline/domain';
+import type { Environment } from '../environment.js';
+import type { Entities } from '../write/entities.js';
+import { leaseExpiry } from '../write/lease-expiry-request.js';
+import type { Writer } from '../write/writer.js';
+
+/** Ends the leases whose holders were silent for their whole term. */
+export class LeaseExpiry {
+  constructor(
+    private readonly environment: Environment,
+    private readonly entities: Entities,
+    private readonly writer: Writer,
+  ) {}
+
+  /** The term may have come from a view, so the log must confirm it. */
+  async expire(kind: Kind, id: string, lease: WatchedLease): Promise<void> {
+    const entity = await this.entities.load(kind, id);
+    const held = entity && kind.lease?.of(entity.state);
+    if (held?.id === lease.id && held.ttlMs > lease.ttlMs)
+      throw new Error(`The view gave a term of ${lease.ttlMs} ms for a lease of ${held.ttlMs} ms`);
+    const { event } = await this.writer.execute(leaseExpiry(kind, id, lease.id));
+    if (event) this.environment.telemetry.countExpiredLease();
+  }
+}

@@ -1,0 +1,31 @@
+import { Controller, Inject } from '@nestjs/common';
+import { MessagePattern } from '@nestjs/microservices';
+import { COMMANDS, findCommand, findKind, SENT_HEADER } from '@wakeline/domain';
+import { Access, headerOf, type Call } from '@wakeline/service';
+import { Repairs } from '../installation/repairs.js';
+import { Kernel } from '../kernel.js';
+import { Delays } from './delays.js';
+import { originOf } from './origin.js';
+
+@Controller()
+export class CommandsController {
+  private readonly delays = new Delays();
+
+  constructor(
+    @Inject(Kernel) private readonly kernel: Kernel,
+    @Inject(Access) private readonly access: Access,
+    @Inject(Repairs) private readonly repairs: Repairs,
+  ) {}
+
+  @MessagePattern(`${COMMANDS}>`)
+  command({ action, caller, input, message }: Call): Promise<object> {
+    const { verb, id = '' } = action;
+    const kind = findKind(action.kind);
+    const command = findCommand(kind, verb);
+    const delayMs = this.delays.of(headerOf(message, SENT_HEADER), performance.now());
+    const origin = originOf(message, caller);
+    const checkOwner = (owner: string): void => this.access.checkOwner(caller, action, owner, origin.traceparent);
+    const request = { kind, id, verb, command, input, delayMs, origin, checkOwner };
+    return this.repairs.executeIfRepair(request) ?? this.kernel.commands.execute(request);
+  }
+}

@@ -1,0 +1,43 @@
+import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { Storage } from '@wakeline/log';
+import { askJson, Connection, Host, WATCHED } from '@wakeline/service';
+import type { Views } from '../environment.js';
+import { Kernel } from '../kernel.js';
+import { StorageGuard } from '../storage/storage-guard.js';
+import { telemetryOf } from './telemetry.js';
+
+/** The kernel on NATS. It starts and stops with its service. */
+@Injectable()
+export class HostedKernel extends Kernel implements OnApplicationBootstrap, OnModuleDestroy {
+  constructor(
+    @Inject(Host) host: Host,
+    @Inject(Connection) connection: Connection,
+    @Inject(Storage) storage: Storage,
+    @Inject(StorageGuard) capacity: StorageGuard,
+  ) {
+    super({
+      storage,
+      capacity,
+      views: viewsOn(connection),
+      lastRestore: () => connection.gate.pass(),
+      isServing: () => connection.online && !connection.gate.closed,
+      logger: host.logger,
+      telemetry: telemetryOf(host),
+    });
+  }
+
+  onApplicationBootstrap(): void {
+    this.start();
+  }
+
+  onModuleDestroy(): Promise<void> {
+    return this.stop();
+  }
+}
+
+function viewsOn({ nats }: Connection): Views {
+  return {
+    ask: (service, subject, input) => askJson(nats, service, subject, input),
+    listWatched: (kind, query) => askJson(nats, kind.view?.service ?? '', WATCHED + kind.name, query),
+  };
+}

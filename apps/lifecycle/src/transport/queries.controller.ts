@@ -1,0 +1,61 @@
+import { Controller, Inject } from '@nestjs/common';
+import { MessagePattern } from '@nestjs/microservices';
+import { findKind, findQuery, KINDS, QUERIES, querySubject, unless } from '@wakeline/domain';
+import type { Fresh, One, Paged } from '@wakeline/domain';
+import { idAfter, idCursor } from '@wakeline/log';
+import { askPast, Connection, type CallOf } from '@wakeline/service';
+import { Kernel } from '../kernel.js';
+
+/** Each item is a load from the log, and a page must fit one message. */
+const MAX_ITEMS = 100;
+
+const SELF_ANSWERED = QUERIES.filter((query) => 'answer' in query).map(({ kind, verb }) => querySubject(kind, verb));
+
+function subjectsOf(verb: string): string[] {
+  const ours = KINDS.filter(({ queries }) => queries[verb]?.service === 'lifecycle');
+  return ours.map(({ name }) => querySubject(name, verb));
+}
+
+/** The kinds' queries that are answered from the log. So an admin can find and revoke a token while Postgres is down. */
+@Controller()
+export class QueriesController {
+  constructor(
+    @Inject(Connection) private readonly connection: Connection,
+    @Inject(Kernel) private readonly kernel: Kernel,
+  ) {}
+
+  @MessagePattern(subjectsOf('get'))
+  async get(call: CallOf<{ input: typeof One }>): Promise<object> {
+    if (call.input.at !== undefined) return askPast(this.connection.nats, call);
+    const kind = findKind(call.action.kind);
+    const state = await this.kernel.entities.read(kind, call.input);
+    return kind.summarize(state, Date.now());
+  }
+
+  @MessagePattern(subjectsOf('list'))
+  async list(call: CallOf<{ input: typeof Paged }>): Promise<object> {
+    const { at, cursor, limit, minPosition } = call.input;
+    if (at !== undefined) return askPast(this.connection.nats, call);
+    const { entities, reader } = this.kernel;
+    const kind = findKind(call.action.kind);
+    const afterId = idAfter(cursor);
+    await entities.checkPosition(minPosition);
+
+    const allIds = await this.connection.log.idsOf(kind.name);
+    const remaining = allIds.filter((id) => id > afterId).sort();
+    const ids = remaining.slice(0, Math.min(limit, MAX_ITEMS));
+    // `doctor` names a quarantined entity, which must not hide the others.
+    const states = await Promise.all(ids.map((id) => reader.load(kind, id).catch(unless('quarantined'))));
+    return {
+      items: states.filter((state) => state !== undefined).map((state) => kind.summarize(state, Date.now())),
+      next: remaining.length > ids.length ? idCursor(ids.at(-1) ?? '') : null,
+    };
+  }
+
+  @MessagePattern(SELF_ANSWERED)
+  async answer({ action, input }: CallOf<{ input: typeof Fresh }>): Promise<object | undefined> {
+    const { entities, reader } = this.kernel;
+    await entities.checkPosition(input.minPosition);
+    return findQuery(`${action.kind}.${action.verb}`).answer?.(input, reader);
+  }
+}

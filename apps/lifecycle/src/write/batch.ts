@@ -1,0 +1,77 @@
+import { isDeleted, type Reader } from '@wakeline/domain';
+import { positionOf, type Entity } from '@wakeline/log';
+import type { Telemetry } from '../environment.js';
+import { factsNeedState, readFacts } from './facts.js';
+import { MAX_EVENTS_PER_APPEND, moveTextsToBlobs, propose, type Proposal } from './proposal.js';
+import type { Task } from './task.js';
+
+/** Fewer commands cost the server less one by one than as a batch. */
+const MIN_QUEUED = 3;
+
+/**
+ * Lets the commands that wait behind a proposal join its append, so that a busy entity takes many events for one disk sync.
+ * Each command is decided on the state that the command before it would leave. The batch ends before the first command
+ * that can't join, and that command is decided again in its own turn.
+ */
+export async function batchQueuedCommands(
+  first: Proposal,
+  queued: readonly Task[],
+  entity: Entity | undefined,
+  reader: Reader,
+  telemetry: Telemetry,
+): Promise<Proposal[]> {
+  const batch = [first];
+  if (queued.length < MIN_QUEUED) return batch;
+  const candidates = queued.slice(0, MAX_EVENTS_PER_APPEND - 1);
+  const reads = candidates.map((task) =>
+    factsNeedState(task.request) ? undefined : readFacts(task, undefined, reader),
+  );
+  const allFacts = await Promise.all(reads.map(async (read) => read?.catch(() => undefined)));
+
+  let previous = first;
+  for (const [index, task] of candidates.entries()) {
+    const facts = allFacts[index];
+    if (!facts || task.isLate || isRepeat(task, batch, entity) || !isOpenTo(task, previous.last.state)) break;
+    // A command that fails here fails again in its own turn, where its caller hears of it.
+    const proposal = await proposeAfter(previous, task, facts, roomIn(batch), telemetry).catch(() => undefined);
+    if (!proposal) break;
+    batch.push(proposal);
+    previous = proposal;
+  }
+  return batch;
+}
+
+/** It returns nothing for a refusal or a no-op, since only the log can confirm such an answer. */
+async function proposeAfter(
+  { last }: Proposal,
+  task: Task,
+  facts: object,
+  room: number,
+  telemetry: Telemetry,
+): Promise<Proposal | undefined> {
+  const decided = task.decide(last.state, facts);
+  const { decision } = decided;
+  if (decision.outcome !== 'emit' || decision.changes.length > room) return undefined;
+  await moveTextsToBlobs(task.request.kind, decision, refuseBlob);
+  return propose(task, { ...decided, decision }, last, telemetry);
+}
+
+function refuseBlob(): never {
+  throw new Error('A command that needs a blob is decided in its own turn');
+}
+
+function roomIn(batch: Proposal[]): number {
+  return MAX_EVENTS_PER_APPEND - batch.flatMap(({ events }) => events).length;
+}
+
+function isRepeat(task: Task, batch: Proposal[], entity: Entity | undefined): boolean {
+  const isInBatch = batch.some((proposal) => proposal.task.commandid === task.commandid);
+  return isInBatch || (entity !== undefined && positionOf(task, entity) !== undefined);
+}
+
+/** The check of another caller's right to an owned entity may record a denial, so that check waits for the command's turn. */
+function isOpenTo({ request, authid }: Task, state: unknown): boolean {
+  const { kind } = request;
+  if (isDeleted(kind, state)) return false;
+  return !kind.ownerOf || !request.checkOwner || kind.ownerOf(state) === authid;
+}

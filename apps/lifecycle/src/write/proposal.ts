@@ -1,0 +1,121 @@
+import assert from 'node:assert/strict';
+import { checkMessageSize, deflate, ERASED, eventType, isDeleted, validate } from '@wakeline/domain';
+import type { BlobRef, Change, CloudEvent, Emission, Kind } from '@wakeline/domain';
+import { logSubject, sha256, type Entity } from '@wakeline/log';
+import type { AppendSpan, Telemetry } from '../environment.js';
+import type { Decided, Task } from './task.js';
+
+/** An entity recognises a repeat by its last 64 events. This many leave room for the events of other replicas. */
+export const MAX_EVENTS_PER_APPEND = 16;
+
+/** The end of an entity's chain of events, stored or proposed. */
+export interface ChainEnd {
+  state: unknown;
+  revision: number;
+  hash: string;
+}
+
+/** An event that is ready to be appended, and the entity's state after it. */
+export interface ProposedEvent extends ChainEnd {
+  change: Change;
+  event: CloudEvent;
+  body: Buffer;
+}
+
+/** The events of one command. */
+export interface Proposal {
+  task: Task;
+  decided: Decided;
+  events: ProposedEvent[];
+  last: ProposedEvent;
+  span: AppendSpan;
+}
+
+export function chainEndOf(entity: Entity | undefined): ChainEnd | undefined {
+  return entity && { state: entity.state, revision: entity.head.revision, hash: entity.head.hash };
+}
+
+/** Moves each text that is too long for an event into a blob. A decision may bring in text that its command did not have. */
+export async function moveTextsToBlobs(
+  kind: Kind,
+  emission: Emission,
+  keep: (text: string) => Promise<BlobRef>,
+): Promise<Emission> {
+  const fit = async (change: Change): Promise<Change> => ({
+    name: change.name,
+    data: await deflate(schemaOf(kind, change), change.data, keep),
+  });
+  const [first, ...rest] = emission.changes;
+  const changes: [Change, ...Change[]] = [await fit(first)];
+  for (const change of rest) changes.push(await fit(change));
+  return { ...emission, changes };
+}
+
+/** Turns a decision into events that follow `before`. */
+export function propose(
+  task: Task,
+  decided: Decided<Emission>,
+  before: ChainEnd | undefined,
+  telemetry: Telemetry,
+): Proposal {
+  const { kind, id, origin } = task.request;
+  const { decision, nowMs } = decided;
+  const { changes, cause } = decision;
+  assert(changes.length <= MAX_EVENTS_PER_APPEND, `A decision may give at most ${MAX_EVENTS_PER_APPEND} events`);
+
+  const traced = { kind: kind.name, subject: logSubject(kind.name, id), type: eventType(kind.name, changes[0].name) };
+  const span = telemetry.startAppendSpan(traced, task.trace);
+  const events: ProposedEvent[] = [];
+  for (const change of changes) {
+    const previous = events.at(-1) ?? before;
+    assertMayFollow(kind, change, previous);
+    const eventId = uuidAt(nowMs);
+    const event: CloudEvent = {
+      specversion: '1.0',
+      id: eventId,
+      source: `/${kind.plural}/${id}`,
+      type: eventType(kind.name, change.name),
+      time: new Date(nowMs).toISOString(),
+      revision: (previous?.revision ?? 0) + 1,
+      prevhash: previous?.hash,
+      authtype: origin.authtype,
+      authid: origin.authid,
+      commandid: task.commandid,
+      commandhash: task.commandhash,
+      tokenid: origin.tokenid,
+      correlationid: origin.correlationId ?? cause?.correlationId ?? events[0]?.event.id ?? eventId,
+      causationid: cause?.id ?? origin.causationId,
+      traceparent: span.traceparent ?? origin.traceparent,
+      data: change.data,
+    };
+    const body = Buffer.from(JSON.stringify(event));
+    checkMessageSize('The event', body.length);
+    const state = kind.fold(previous?.state, change, event);
+    events.push({ change, event, body, state, revision: event.revision, hash: sha256(body) });
+  }
+  const last = events.at(-1);
+  assert(last, 'A decision to emit has at least one event');
+  return { task, decided, events, last, span };
+}
+
+/** A stored event never changes, so an event that readers would refuse would quarantine its entity for good. */
+function assertMayFollow(kind: Kind, change: Change, previous: ChainEnd | undefined): void {
+  validate(schemaOf(kind, change), change.data, `The event ${change.name}`);
+  if (kind.opensWith) {
+    const isFirst = previous === undefined;
+    assert(isFirst === (change.name === kind.opensWith), 'The opening event comes first in a history, and only there');
+  }
+  if (previous && isDeleted(kind, previous.state)) assert(change.name === ERASED, 'Only `erased` follows a tombstone');
+}
+
+function schemaOf(kind: Kind, { name }: Change): Kind['events'][string] {
+  const schema = kind.events[name];
+  if (!schema) throw new Error(`The kind ${kind.name} has no event ${name}`);
+  return schema;
+}
+
+/** A UUID of version 7. Node draws the random bits of its version 4 in bulk, and the `uuid` package makes a system call for each. */
+function uuidAt(nowMs: number): string {
+  const time = nowMs.toString(16).padStart(12, '0');
+  return `${time.slice(0, 8)}-${time.slice(8)}-7${crypto.randomUUID().slice(15)}`;
+}

@@ -1,0 +1,56 @@
+import { findKind, readChange } from '@wakeline/domain';
+import type { Change, KindRef, Reader, StoredChange } from '@wakeline/domain';
+import { logSubject, parseEntry, sha256, type Entry, type EventStore } from '@wakeline/log';
+import type { Environment } from '../environment.js';
+import type { Heartbeats } from '../liveness/heartbeats.js';
+import type { Entities } from './entities.js';
+
+/** Up to this many events, a request for each event costs less than a consumer for the whole history. */
+const SHORT_HISTORY = 64;
+
+/** What a kind's facts, queries and effects may read. */
+export function createReader(environment: Environment, entities: Entities, heartbeats: Heartbeats): Reader {
+  const { storage, views } = environment;
+  return {
+    async load<State>({ name }: KindRef<State>, id: string) {
+      const entity = await entities.load(findKind(name), id);
+      return entity?.state as State | undefined;
+    },
+    cached: <State>({ name }: KindRef<State>, id: string) =>
+      entities.cached(findKind(name), id)?.state as State | undefined,
+    history: (kind, id, after = 0) => readHistory(storage.events, kind, id, after),
+    blobText: (kind, id, ref) => storage.blobs.text(kind.name, id, ref),
+    draft: (id, lease) => storage.drafts.read(id, lease),
+    askView: async (service, subject, input) =>
+      views.ask(service, subject, { ...input, minPosition: await storage.events.end() }),
+    wasRestored: async () => (await environment.lastRestore()) !== undefined,
+    reportedHealth: (kind, id, lease) => heartbeats.reportedHealth(kind.name, id, lease),
+    sha256,
+    crypto,
+  };
+}
+
+/** A message that is no event of the kind is passed over. It quarantines its entity, and a load reports that. */
+async function* readHistory<C extends Change>(
+  events: EventStore,
+  kind: KindRef<unknown, C>,
+  id: string,
+  after: number,
+): AsyncGenerator<StoredChange<C>> {
+  for await (const entry of readEntries(events, logSubject(kind.name, id), after)) {
+    const event = parseEntry(entry)?.event;
+    const change = event && readChange(kind.name, event);
+    if (event && typeof change === 'object') yield { change: change as C, event };
+  }
+}
+
+async function* readEntries(events: EventStore, subject: string, after: number): AsyncGenerator<Entry> {
+  let count = 0;
+  for await (const entry of events.walk(subject, after)) {
+    yield entry;
+    if (++count < SHORT_HISTORY) continue;
+    const last = await events.last(subject);
+    for await (const entries of events.readRange(entry.position, last?.position ?? 0, subject)) yield* entries;
+    return;
+  }
+}

@@ -1,0 +1,53 @@
+import { LIMITS, PART_BYTES, WakelineError, type BlobRef, type Kind, type Upload } from '@wakeline/domain';
+import { blobFault, blobName, PART_PREFIX, type BlobStore } from '@wakeline/log';
+import type { z } from 'zod';
+
+/** A text that is not well formed takes two bytes a character. */
+export const MAX_BLOB_BYTES = 2 * LIMITS.httpBytes;
+
+export type BlobPart = Omit<z.output<typeof Upload>, 'lease'>;
+
+/** Stores the blobs that workers and the gateway send in parts, since they have no rights on the object store. */
+export class Uploads {
+  constructor(private readonly blobs: BlobStore) {}
+
+  async require(kind: Kind, id: string, ref: BlobRef): Promise<void> {
+    if (!(await this.has(blobName(kind.name, id, ref.digest), ref)))
+      throw invalid(`The ${kind.name} ${id} has no blob ${ref.digest}; upload it first`);
+  }
+
+  /** Parts may come to different replicas, so each is an object of its own until the last one joins them. */
+  async store(kind: Kind, id: string, { offset, base64, digest, bytes }: BlobPart): Promise<void> {
+    const ref = { digest, bytes };
+    const name = blobName(kind.name, id, digest);
+    const partAt = (at: number): string => `${PART_PREFIX}${name}.${at}`;
+    const part = Buffer.from(base64, 'base64');
+    if (ref.bytes > MAX_BLOB_BYTES) throw new WakelineError('too_large', `bytes must be at most ${MAX_BLOB_BYTES}`);
+    if (part.length !== Math.min(PART_BYTES, ref.bytes - offset))
+      throw invalid('base64 is not the part at that offset');
+    if (await this.has(name, ref)) return;
+    if (offset + part.length < ref.bytes) return this.blobs.put(partAt(offset), part);
+    const earlier = Array.from({ length: offset / PART_BYTES }, (_, at) => partAt(at * PART_BYTES));
+    const parts = await Promise.all(earlier.map((partName) => this.blobs.get(partName)));
+    const whole = Buffer.concat([...parts.filter((found) => found !== undefined), part]);
+    const fault = blobFault({ name, ...ref }, whole);
+    if (!fault) await this.blobs.put(name, whole);
+    await Promise.allSettled(earlier.map((partName) => this.discard(kind, partName)));
+    // A repeat of this command may have joined them first.
+    if (fault && !(await this.has(name, ref))) throw invalid(`Upload every part again, in order: ${fault}`);
+  }
+
+  /** A dropped part stays on disk beyond the reach of an erasure, so a part is overwritten if its entity can be deleted. */
+  private discard(kind: Kind, partName: string): Promise<void> {
+    return kind.erasure ? this.blobs.erase(partName) : this.blobs.drop(partName);
+  }
+
+  /** This also renews the blob, which an event is about to name. */
+  private async has(name: string, { bytes }: BlobRef): Promise<boolean> {
+    return (await this.blobs.renew(name)) === bytes;
+  }
+}
+
+function invalid(detail: string): WakelineError {
+  return new WakelineError('validation', detail, { reason: 'bad_blob' });
+}

@@ -1,0 +1,192 @@
+import { isError, notFound, quote, WakelineError } from '@wakeline/domain';
+import type { CommandResult, Decision, Emission, Reader } from '@wakeline/domain';
+import { logSubject, parseEntry, positionOf, type Appended, type Entity } from '@wakeline/log';
+import type { Environment, Restore } from '../environment.js';
+import { sleep } from '../sleep.js';
+import { batchQueuedCommands } from './batch.js';
+import type { Entities } from './entities.js';
+import { readEarlyFacts, readFacts } from './facts.js';
+import { KeyedQueue } from './keyed-queue.js';
+import { leaseExpiry } from './lease-expiry-request.js';
+import { chainEndOf, moveTextsToBlobs, propose, type Proposal } from './proposal.js';
+import type { CommandRequest } from './request.js';
+import { COMMAND_TIMEOUT_MS, Task, type Decided } from './task.js';
+import { requireRoom } from './urgency.js';
+
+const UNCLEAR_WAIT_MS = 100;
+const MAX_CONFLICT_WAIT_MS = 100;
+/** After this many failures a command is appended alone, in case it is the batch that the server won't take. */
+const MAX_FAILED_BATCHES = 2;
+
+/** The outcomes that the writer finds by itself: the command's events are stored already, or it has no entity. */
+type Verdict = Decision | { outcome: 'repeat'; position: number } | { outcome: 'missing' };
+
+/** The one loop that writes the log outside a restore, for every kind: load, decide, append. */
+export class Writer {
+  private readonly queue = new KeyedQueue<Task>();
+
+  constructor(
+    private readonly environment: Environment,
+    private readonly entities: Entities,
+    private readonly reader: Reader,
+  ) {}
+
+  /** It throws if the command is refused. The commands for one entity are taken in the order that they came. */
+  execute(request: CommandRequest): Promise<CommandResult> {
+    const task = new Task(request, readEarlyFacts(request, this.reader));
+    return this.queue.run(logSubject(request.kind.name, request.id), task, async (queued) => {
+      if (task.result) return task.result;
+      const restore = await this.environment.lastRestore();
+      if (restore) await this.endLeaseFromBefore(restore, request);
+      return this.run(task, queued);
+    });
+  }
+
+  private async run(task: Task, queued: readonly Task[]): Promise<CommandResult> {
+    for (let attempt = 1; !task.isLate; attempt++) {
+      const { entity, isConfirmed } = await this.load(task, attempt);
+      const { decision, ...basis } = await this.decide(task, entity);
+
+      if (decision.outcome === 'emit') {
+        await this.append(task, entity, { decision, ...basis }, queued);
+        if (task.result) return task.result;
+        await backOff(task);
+      } else if (task.mayYetBeStored(entity)) {
+        // An earlier append of this command had no answer. If that append lands later, a refusal now would be untrue.
+        await sleep(UNCLEAR_WAIT_MS);
+      } else if (isConfirmed) {
+        // Another replica may have moved the entity on, so the cache alone never decides to store nothing.
+        return this.answerWithoutAppend(task, entity, { decision, ...basis });
+      }
+    }
+    throw this.environment.capacity.fault ?? timedOut();
+  }
+
+  /** The first attempt trusts the cache, since a conditional append finds out whether the cache was right. */
+  private async load(
+    { request }: Task,
+    attempt: number,
+  ): Promise<{ entity: Entity | undefined; isConfirmed: boolean }> {
+    const { kind, id, verb } = request;
+    // A heartbeat makes no event, so its answer always needs to be confirmed.
+    if (verb === 'heartbeat') return { entity: await this.entities.confirm(kind, id), isConfirmed: true };
+    const cached = attempt === 1 ? this.entities.cached(kind, id) : undefined;
+    if (cached) return { entity: cached, isConfirmed: false };
+    return { entity: await this.entities.load(kind, id), isConfirmed: true };
+  }
+
+  private async decide(task: Task, entity: Entity | undefined): Promise<Decided<Verdict>> {
+    const { kind, id } = task.request;
+    const state = entity?.state ?? kind.blank?.(id);
+    const isFound = task.findsEntity(state);
+    // A repeat needs the facts too, for the fields that its command adds to the reply.
+    const facts = isFound ? await readFacts(task, state, this.reader) : {};
+    const position = entity && positionOf(task, entity);
+    if (position === undefined && isFound) return task.decide(state, facts);
+    const decision: Verdict = position === undefined ? { outcome: 'missing' } : { outcome: 'repeat', position };
+    return { decision, state, facts, nowMs: Date.now() };
+  }
+
+  /** Stores the task's events, and those of queued tasks that can join them. Each task that is stored gets its result. */
+  private async append(
+    task: Task,
+    entity: Entity | undefined,
+    decided: Decided<Emission>,
+    queued: readonly Task[],
+  ): Promise<void> {
+    const { storage, capacity, telemetry } = this.environment;
+    const { kind, id } = task.request;
+    requireRoom(capacity, task.request, decided.decision);
+    const decision = await moveTextsToBlobs(kind, decided.decision, (text) => storage.blobs.keep(kind.name, id, text));
+    const proposal = propose(task, { ...decided, decision }, chainEndOf(entity), telemetry);
+    const mayBatch = task.failedAppends < MAX_FAILED_BATCHES && !capacity.isFull;
+    const batch = await batchQueuedCommands(proposal, mayBatch ? queued : [], entity, this.reader, telemetry);
+    // The load may have been slow, or this process frozen.
+    if (task.isLate) return;
+
+    const expected = entity?.head.position ?? 0;
+    const appended = await this.store(logSubject(kind.name, id), batch, expected);
+    if (typeof appended === 'number') return this.commit(entity, batch, appended);
+    task.failedAppends++;
+    if (appended === 'conflict') return telemetry.countConflict();
+    for (const member of batch) member.task.markUnclear(expected);
+    await capacity.explainSilence();
+  }
+
+  private async store(subject: string, batch: Proposal[], expected: number): Promise<Appended> {
+    const { storage, capacity } = this.environment;
+    const bodies = batch.flatMap(({ events }) => events.map(({ body }) => body));
+    try {
+      const appended = await storage.events.append(subject, bodies, expected);
+      if (typeof appended !== 'number') for (const { span } of batch) span.end(appended);
+      return appended;
+    } catch (error) {
+      for (const { span } of batch) span.fail(error);
+      if (!isError(error, 'store_full')) throw error;
+      // With the reserve freed, the command is decided again, like a command that lost a race.
+      await capacity.spendReserve();
+      return 'conflict';
+    }
+  }
+
+  /** Brings the cache up to the events that were stored from a position on, and gives each task its result. */
+  private commit(before: Entity | undefined, batch: Proposal[], firstPosition: number): void {
+    let entity = before;
+    let nextPosition = firstPosition;
+    for (const { task, decided, events, last, span } of batch) {
+      const { kind, id, input } = task.request;
+      for (const event of events) entity = this.entities.advance(kind, id, entity, event, nextPosition++);
+      const { state, event, revision } = last;
+      const position = nextPosition - 1;
+      task.result = { id, input, facts: decided.facts, before: decided.state, state, event, position, revision };
+      span.end(position);
+    }
+  }
+
+  private async answerWithoutAppend(
+    task: Task,
+    entity: Entity | undefined,
+    { decision, state, facts }: Decided<Exclude<Verdict, Emission>>,
+  ): Promise<CommandResult> {
+    const { kind, id, input } = task.request;
+    if (decision.outcome === 'missing') throw notFound(kind.name, id);
+    if (decision.outcome === 'refuse') throw new WakelineError(decision.code, decision.detail, decision);
+    const result = { id, input, facts, before: state, state };
+    if (decision.outcome === 'repeat') return { ...result, ...(await this.readOwnEvent(task, decision.position)) };
+    return { ...result, event: null, position: entity?.head.position ?? 0, revision: entity?.head.revision ?? 0 };
+  }
+
+  /** A repeat is answered with the last event of its first attempt. */
+  private async readOwnEvent(
+    task: Task,
+    position: number,
+  ): Promise<Pick<CommandResult, 'event' | 'position' | 'revision'>> {
+    const { commandid, commandhash } = task;
+    const entry = await this.environment.storage.events.at(position);
+    const event = entry && parseEntry(entry)?.event;
+    if (event?.commandid === commandid && event.commandhash === commandhash)
+      return { event, position, revision: event.revision };
+    const detail = `The Idempotency-Key ${quote(commandid)} was used for a different command, at position ${position}`;
+    throw new WakelineError('conflict', detail, { reason: 'idempotency_key_reused' });
+  }
+
+  /** A lease that is older than the last restore is void. It ends, in an event, before anything else is decided. */
+  private async endLeaseFromBefore(restore: Restore, { kind, id }: CommandRequest): Promise<void> {
+    if (!kind.lease) return;
+    const entity = this.entities.cached(kind, id) ?? (await this.entities.load(kind, id));
+    // That event comes before any other, so an entity with an event since the restore has no such lease.
+    if (!entity || entity.head.position >= restore.position) return;
+    const lease = kind.lease.of(entity.state);
+    if (lease) await this.run(new Task(leaseExpiry(kind, id, lease.id, restore)), []);
+  }
+}
+
+/** The first retry is immediate. Later ones wait for a random time, so that replicas which keep colliding fall out of step. */
+async function backOff({ failedAppends }: Task): Promise<void> {
+  if (failedAppends > 1) await sleep(Math.random() * Math.min(2 ** failedAppends, MAX_CONFLICT_WAIT_MS));
+}
+
+function timedOut(): WakelineError {
+  const detail = `The log did not confirm the command in ${COMMAND_TIMEOUT_MS / 1000} s`;
+  return new WakelineError('unavailable', `${detail}; send it again with the same Idempotency-Key`);
+}

@@ -1,0 +1,14 @@
+import { leaseOf, type LeaseEnding } from '../../core/index.js';
+import type { RunChange } from './events.js';
+import type { RunRecord } from './state.js';
+
+function end({ attempt }: RunRecord, trigger: LeaseEnding): RunChange {
+  return { name: 'requeued', data: { trigger, cutShort: attempt ?? undefined } };
+}
+
+function describeLoss({ id, outcome }: RunRecord): string {
+  if (!outcome) return `That lease does not hold ${id}`;
+  return `That lease does not hold ${id}, which ${outcome === 'cancelled' ? 'was cancelled' : 'has ended'}`;
+}
+
+export const runLease = leaseOf({ grantedBy: 'claimed', end, describeLoss });
