@@ -14,20 +14,27 @@ export type MemoryTables = EntityTables<Columns>;
 /** English words are found by their stems, and the commonest not at all. Words of other languages match whole. */
 export const STEMS = "to_tsvector('english', words)";
 
+function columnsOf(record: MemoryRecord): Columns {
+  const created_ms = Date.parse(record.createdAt);
+  if (record.state === 'deleted')
+    return { agent: '', key: null, run: null, model: null, vector: null, created_ms, words: '' };
+  return {
+    agent: record.agent,
+    key: record.key,
+    run: record.provenance?.run ?? null,
+    model: record.embeddingModel && hashTag(record.embeddingModel),
+    vector: record.vector,
+    created_ms,
+    words: wordsOf(record.text).join(' '),
+  };
+}
+
 export const memories = entityProjection<MemoryRecord, Columns>({
   kind: memory,
   version: 1,
   columns:
     'agent text not null, key text, run text, model text, vector text, created_ms bigint not null, words text not null',
-  columnsOf: ({ agent, key, provenance, embeddingModel, vector, createdAt, text }) => ({
-    agent,
-    key,
-    run: provenance?.run ?? null,
-    model: embeddingModel && hashTag(embeddingModel),
-    vector,
-    created_ms: Date.parse(createdAt),
-    words: wordsOf(text).join(' '),
-  }),
+  columnsOf,
   indexes: [
     ...['', 'agent, ', 'agent, key, ', 'run, '].map((first) => `create index on entities (${first}created_ms, id)`),
     `create index on entities using gin (${STEMS})`,

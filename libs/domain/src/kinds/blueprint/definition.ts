@@ -3,7 +3,6 @@ import { between, Id, jsonBytes, Key, LIMITS, list, mapOf, Text, Variable } from
 import { flawsIn, orderSteps, templatesOf, type Flaw } from './steps.js';
 
 export const BLUEPRINT_LIMITS = { bytes: 256 * 1024, steps: 2000, plannedSteps: 100, skills: 256 } as const;
-const MOST = BLUEPRINT_LIMITS;
 
 export const Goal = Text.regex(/\S/, 'must not be empty');
 
@@ -109,10 +108,13 @@ const Outline = z.strictObject({
     .optional()
     .describe('Values for ${{ context.NAME }}, which a run may replace'),
   secrets: ProgramFields.secrets,
-  skills: mapOf(Key, SharedSkill, MOST.skills)
+  skills: mapOf(Key, SharedSkill, BLUEPRINT_LIMITS.skills)
     .optional()
     .describe('One with no command or prompt is left to the worker'),
-  steps: list(Step, MOST.steps).min(1, 'must have a step').optional().describe('Without them, a model plans'),
+  steps: list(Step, BLUEPRINT_LIMITS.steps)
+    .min(1, 'must have a step')
+    .optional()
+    .describe('Without them, a model plans'),
   hooks: z
     .strictObject({ before: Key.optional(), after: Key.optional() })
     .optional()
@@ -138,7 +140,7 @@ export const Blueprint = Outline.superRefine(check);
 export type Blueprint = z.infer<typeof Blueprint>;
 
 const FileOutline = Outline.extend({
-  skills: mapOf(Key, LocalSkill, MOST.skills)
+  skills: mapOf(Key, LocalSkill, BLUEPRINT_LIMITS.skills)
     .optional()
     .describe('One with no command or prompt is left to the worker'),
 });
@@ -148,7 +150,7 @@ export const LocalBlueprint = FileOutline.superRefine(check);
 export type LocalBlueprint = z.infer<typeof FileOutline>;
 
 export const SkillsFile = z
-  .strictObject({ skills: mapOf(Key, LocalSkill, MOST.skills) })
+  .strictObject({ skills: mapOf(Key, LocalSkill, BLUEPRINT_LIMITS.skills) })
   .superRefine(({ skills }, context) => {
     for (const [name, skill] of Object.entries(skills)) {
       const path = ['skills', name];
@@ -164,9 +166,9 @@ function check(blueprint: LocalBlueprint, context: z.RefinementCtx): void {
 
 function flawsOf(blueprint: LocalBlueprint): Flaw[] {
   const { steps, remember, reflect } = blueprint;
-  if (jsonBytes(blueprint) > MOST.bytes)
-    return [{ path: [], message: `must be at most ${MOST.bytes >> 10} KiB as JSON` }];
-  if (steps && steps.length > MOST.steps) return [];
+  if (jsonBytes(blueprint) > BLUEPRINT_LIMITS.bytes)
+    return [{ path: [], message: `must be at most ${BLUEPRINT_LIMITS.bytes >> 10} KiB as JSON` }];
+  if (steps && steps.length > BLUEPRINT_LIMITS.steps) return [];
   const skills = new Map(Object.entries(blueprint.skills ?? {}));
   if (!steps && skills.size === 0)
     return [{ path: ['steps'], message: 'is required, unless there are skills for a model to choose among' }];

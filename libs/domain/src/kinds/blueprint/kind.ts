@@ -1,70 +1,11 @@
 import { z } from 'zod';
-import {
-  ById,
-  defineKind,
-  emit,
-  entityEvents,
-  Id,
-  loadExisting,
-  notFound,
-  One,
-  page,
-  Paged,
-  refuse,
-  unchanged,
-} from '../../core/index.js';
-import type { Context, Decision, Reader, CommandResult } from '../../core/index.js';
-import { provenanceOf, type RunRecord } from '../run/state.js';
+import { ById, defineKind, entityEvents, loadExisting, notFound, One, page, Paged } from '../../core/index.js';
+import type { CommandResult, Reader } from '../../core/index.js';
+import { publish, Publish, record, RecordUse, versionOf, type Hashed } from './decisions.js';
 import { Blueprint } from './definition.js';
 import { events, type BlueprintChange } from './events.js';
 import { definitionHash, readVersion, runs } from './facts.js';
 import { BLUEPRINT, BlueprintSummary, fold, summarize, type BlueprintRecord } from './state.js';
-
-const Publish = z.strictObject({
-  definition: Blueprint.describe('The blueprint'),
-  local: z
-    .boolean()
-    .optional()
-    .describe("As `wakeline run` does: don't put it in the place of a version that was published without this"),
-});
-
-type Hashed = { definitionHash: string };
-
-function versionOf(record: BlueprintRecord | undefined, hash: string): number | undefined {
-  return record?.current.hash === hash
-    ? record.current.version
-    : record?.known.findLast(([known]) => known === hash)?.[1];
-}
-
-function publish(
-  record: BlueprintRecord | undefined,
-  { definition, local }: z.output<typeof Publish>,
-  { id, facts }: Context<Hashed>,
-): Decision<BlueprintChange> {
-  const { definitionHash: hash } = facts;
-  if (definition.id !== id) return refuse('other_id', `definition.id must be ${id}, as in the command`, 'validation');
-  if (local ? versionOf(record, hash) : record?.current.hash === hash && !record.current.local) return unchanged;
-  const version = (record?.versions ?? 0) + 1;
-  return emit({ name: 'published', data: { version, hash, definition: JSON.stringify(definition), local } });
-}
-
-const RecordUse = z.strictObject({ run: Id.describe('A run of it that has reflected') });
-
-/** All that it records comes from the run itself. It counts each run once, however late a repeat comes. */
-function record(
-  { id, open }: BlueprintRecord,
-  input: z.output<typeof RecordUse>,
-  now: Context<{ runs: RunRecord[] }>,
-): Decision<BlueprintChange> {
-  const { runs } = now.facts;
-  const run = runs.find((run) => run.id === input.run);
-  const provenance = run?.blueprint.id === id ? provenanceOf(run) : null;
-  if (!run?.verdict || !provenance)
-    return refuse('not_reflected', `${input.run} is no run of ${id} that has reflected`);
-  if (run.phase !== 'reflecting' || open.includes(run.id)) return unchanged;
-  const settled = runs.filter(({ phase }) => phase !== 'reflecting').map(({ id }) => id);
-  return emit({ name: 'used', data: { outcome: run.verdict.outcome, provenance, settled } }, run.origin);
-}
 
 async function showDefinition({ id, version }: { id: string; version?: number }, reader: Reader): Promise<object> {
   await loadExisting(reader, BLUEPRINT, id);

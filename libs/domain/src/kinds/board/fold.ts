@@ -1,6 +1,6 @@
 import { causeOf, CloudEvent, idOf } from '../../core/index.js';
 import type { BoardChange, BoardData, Notice } from './events.js';
-import { BOARD_LIMITS as MOST, type BoardRecord, type Bundle, type Item, type ItemRecord } from './state.js';
+import { BOARD_LIMITS, type BoardRecord, type Bundle, type Item, type ItemRecord } from './state.js';
 import { countBundle, NO_TOTALS } from './totals.js';
 
 const KEPT_BRANCHES = 4;
@@ -43,10 +43,10 @@ function withParked(before: BoardRecord, after: BoardRecord): BoardRecord {
   const notices = after.notices.filter(({ kind, item = '' }) => kind !== 'parked' || now.has(item));
   for (const item of now) {
     if (was.has(item)) continue;
-    const message = `${item} is parked after ${MOST.attempts} attempts; \`wakeline board unpark ${after.id} --item ${item}\` gives it more`;
+    const message = `${item} is parked after ${BOARD_LIMITS.attempts} attempts; \`wakeline board unpark ${after.id} --item ${item}\` gives it more`;
     notices.push({ key: `parked-${item}`, kind: 'parked', item, message });
   }
-  return { ...after, notices: notices.slice(-MOST.notices) };
+  return { ...after, notices: notices.slice(-BOARD_LIMITS.notices) };
 }
 
 function effect(board: BoardRecord, { name, data }: BoardChange, event: CloudEvent): Effect {
@@ -59,7 +59,7 @@ function effect(board: BoardRecord, { name, data }: BoardChange, event: CloudEve
       return { terms: data };
     case 'added': {
       const { title: _, body: __, ...given } = data;
-      const state = data.reopened >= MOST.attempts ? 'parked' : 'ready';
+      const state = data.reopened >= BOARD_LIMITS.attempts ? 'parked' : 'ready';
       return { items: [...board.items, lean({ ...given, added: event.revision, state, since })] };
     }
     case 'edited':
@@ -167,13 +167,13 @@ function back(
   since: string,
 ): Partial<Item> {
   const attempts = before + Number(failure !== undefined);
-  const state = attempts >= MOST.attempts ? 'parked' : 'ready';
+  const state = attempts >= BOARD_LIMITS.attempts ? 'parked' : 'ready';
   const unset = { landedAt: null, agent: null, assignment: null, bundle: null, group: null, due: false };
   return { state, attempts, since, branch, commit, ...unset };
 }
 
 function raised({ notices }: BoardRecord, notice: Notice): Effect {
-  return { notices: [...notices.filter(({ key }) => key !== notice.key), notice].slice(-MOST.notices) };
+  return { notices: [...notices.filter(({ key }) => key !== notice.key), notice].slice(-BOARD_LIMITS.notices) };
 }
 
 function revised({ bundles }: BoardRecord, id: number, change: Partial<Bundle>): Effect {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { between, ById, Held, Id, Key, list, Name, Paged, Parts, text, Text, TtlMs } from '../../core/index.js';
 import { Flag, ForgeKind, Notice, Terms, WaitsFor } from './events.js';
-import { BOARD_LIMITS as MOST, ItemState } from './state.js';
+import { BOARD_LIMITS, ItemState } from './state.js';
 
 const DAY_MS = 86_400_000;
 
@@ -22,9 +22,9 @@ const assignment = z
   .optional()
   .describe("From the reply to `pop`. With it, a late repeat can't touch a later attempt at the item");
 const title = Name.describe('What is to be done, in a line');
-const body = text(MOST.bodyChars).describe('What else the agent needs to know');
+const body = text(BOARD_LIMITS.bodyChars).describe('What else the agent needs to know');
 const unblocker = z.boolean().describe('It is given out first, and bundled alone and at once');
-const failure = text(MOST.failureChars).describe(
+const failure = text(BOARD_LIMITS.failureChars).describe(
   'What went wrong, for the next attempt. It counts as one of the three',
 );
 
@@ -113,12 +113,15 @@ export const Claim = z.strictObject({
   ttlMs: TtlMs,
 });
 
-const listed = text(MOST.listedChars);
+const listed = text(BOARD_LIMITS.listedChars);
 const count = between(0, 2 ** 31 - 1);
 const Contents = z.strictObject({
-  commits: list(z.strictObject({ commit: Commit, author: listed, subject: listed }), MOST.listedCommits),
+  commits: list(z.strictObject({ commit: Commit, author: listed, subject: listed }), BOARD_LIMITS.listedCommits),
   commitCount: count,
-  files: list(z.strictObject({ path: listed, added: count.nullable(), removed: count.nullable() }), MOST.listedFiles),
+  files: list(
+    z.strictObject({ path: listed, added: count.nullable(), removed: count.nullable() }),
+    BOARD_LIMITS.listedFiles,
+  ),
   fileCount: count,
 });
 
@@ -127,14 +130,14 @@ const Built = z.strictObject({
   base: Commit,
   commits: z
     .record(BoardName, list(Commit, 200))
-    .refine((all) => Object.keys(all).length <= MOST.bundleItems, 'has too many items'),
+    .refine((all) => Object.keys(all).length <= BOARD_LIMITS.bundleItems, 'has too many items'),
   conflicted: z.boolean(),
   contents: Contents.optional().describe('The commits and files of its head'),
 });
 export const MakeBundle = Held.extend({
   ...Built.shape,
   branch: Branch,
-  items: list(z.strictObject({ item, commit: Commit }), MOST.bundleItems).min(1),
+  items: list(z.strictObject({ item, commit: Commit }), BOARD_LIMITS.bundleItems).min(1),
 });
 export const Revise = Held.extend({
   bundle,
@@ -143,8 +146,8 @@ export const Revise = Held.extend({
   sameAs: Commit.optional().describe('An earlier head that makes the same changes as the new one'),
   pull: z.int().min(1).optional(),
   waitsFor: WaitsFor.optional(),
-  waitReason: text(MOST.waitReasonChars).optional().describe('What it waits for, as the end of a sentence'),
-  waitOutput: text(MOST.failureChars).optional().describe('The output of the check that it waits on'),
+  waitReason: text(BOARD_LIMITS.waitReasonChars).optional().describe('What it waits for, as the end of a sentence'),
+  waitOutput: text(BOARD_LIMITS.failureChars).optional().describe('The output of the check that it waits on'),
   queued: z.boolean().optional().describe("Its head was put in the forge's merge queue"),
 });
 export const Close = Held.extend({

@@ -5,7 +5,7 @@ import { ifNoPersona, type WithPersonas } from '../persona/facts.js';
 import { tokensLeft, type Budgeted } from './budget.js';
 import type { ConversationChange, Ending } from './events.js';
 import type { Drafted } from './facts.js';
-import { CONVERSATION_LIMITS as MOST } from './inputs.js';
+import { CONVERSATION_LIMITS } from './inputs.js';
 import type { Abort, Create, Equip, Import, Rename, Retag, Retry, Send } from './inputs.js';
 import { estimateTokens } from './messages.js';
 import { leaseAgeMs, stateOf, withSpent, type ConversationRecord } from './state.js';
@@ -101,8 +101,8 @@ function ifNoRoom(conversation: ConversationRecord, openTurns: number, { facts }
   const { id } = conversation;
   if (stateOf(conversation) === 'importing')
     return refuse('importing', `The import of ${id} has not finished; run it again`);
-  if (openTurns >= MOST.openTurns)
-    return refuse('queue_full', `${id} has ${MOST.openTurns} open turns; wait for one to end, or abort`);
+  if (openTurns >= CONVERSATION_LIMITS.openTurns)
+    return refuse('queue_full', `${id} has ${CONVERSATION_LIMITS.openTurns} open turns; wait for one to end, or abort`);
   const budget = tokensLeft(conversation, facts);
   return budget && budget.left <= 0 ? budget.refusal : null;
 }
@@ -113,8 +113,12 @@ export function rename(conversation: ConversationRecord, { title }: Input<typeof
 
 export function tag(conversation: ConversationRecord, { add, remove }: Input<typeof Retag>): Outcome {
   const tags = [...new Set([...conversation.tags.filter((tag) => !remove.includes(tag)), ...add])];
-  if (tags.length > MOST.tags)
-    return refuse('too_many_tags', `add would give ${conversation.id} more than ${MOST.tags} tags`, 'validation');
+  if (tags.length > CONVERSATION_LIMITS.tags)
+    return refuse(
+      'too_many_tags',
+      `add would give ${conversation.id} more than ${CONVERSATION_LIMITS.tags} tags`,
+      'validation',
+    );
   return canonical(tags) === canonical(conversation.tags) ? unchanged : emit({ name: 'tagged', data: { tags } });
 }
 

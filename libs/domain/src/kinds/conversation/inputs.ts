@@ -46,12 +46,11 @@ export const CONVERSATION_LIMITS = {
   steps: 50,
   resultChars: 64_000,
 } as const;
-const MOST = CONVERSATION_LIMITS;
 
 const Index = between(0, 2 ** 31 - 1);
 const Tokens = between(0, 1e9);
-const Tag = text(MOST.tagChars).regex(/\S/, 'must not be empty');
-const Tags = list(Tag, MOST.tags);
+const Tag = text(CONVERSATION_LIMITS.tagChars).regex(/\S/, 'must not be empty');
+const Tags = list(Tag, CONVERSATION_LIMITS.tags);
 const lease = Name.describe('The lease that claim gave');
 
 const DATA_URL = /^data:[^,]{0,128};base64,/;
@@ -90,7 +89,10 @@ export const Equip = z
       .transform((given) =>
         given.map((one): Capability => ({ version: '1', ...(typeof one === 'string' ? { name: one } : one) })),
       )
-      .refine((all) => jsonBytes(all) <= MOST.capabilityBytes, `must be at most ${MOST.capabilityBytes / 1024} KiB`)
+      .refine(
+        (all) => jsonBytes(all) <= CONVERSATION_LIMITS.capabilityBytes,
+        `must be at most ${CONVERSATION_LIMITS.capabilityBytes / 1024} KiB`,
+      )
       .describe('What other agents can find it by: names, or whole capabilities'),
     permissions: list(Permission, 4).describe(
       'What its tools may do: read, write, execute, message. Without any it has no tools',
@@ -104,8 +106,8 @@ export const Send = z
   .strictObject({
     text: Content.describe('The message'),
     whenBusy: z.enum(['queue', 'reject', 'interrupt']).default('queue').describe('What to do while a turn is open'),
-    images: list(Image, MOST.images).optional().describe('In base64, alone or as data URLs'),
-    files: list(z.strictObject({ path: Text, content: Content }), MOST.files)
+    images: list(Image, CONVERSATION_LIMITS.images).optional().describe('In base64, alone or as data URLs'),
+    files: list(z.strictObject({ path: Text, content: Content }), CONVERSATION_LIMITS.files)
       .optional()
       .describe('Context for the model, each with a path and its content'),
     system: Content.optional().describe('A system instruction for this turn'),
@@ -131,13 +133,16 @@ export const Retag = z.strictObject({
 export const Nothing = z.strictObject({});
 
 export const Decide = z.strictObject({
-  call: list(Name, MOST.calls).min(1, 'must not be empty').optional().describe('These calls; by default all that wait'),
+  call: list(Name, CONVERSATION_LIMITS.calls)
+    .min(1, 'must not be empty')
+    .optional()
+    .describe('These calls; by default all that wait'),
   note: text(1024).optional().describe('Why. The model is told it with a rejection'),
 });
 
 export const Tell = z.strictObject({
   to: Id.describe('The conversation whose agent gets it'),
-  text: text(4 * MOST.letterChars).describe('The message'),
+  text: text(4 * CONVERSATION_LIMITS.letterChars).describe('The message'),
   capability: Name.optional().describe('Refuse unless that agent has this capability or tool'),
   lease: lease.optional().describe('For a worker: the turn whose first open call this is'),
 });
@@ -145,27 +150,32 @@ export const Tell = z.strictObject({
 export const Discover = z.strictObject({
   lease,
   mcpTools: z
-    .partialRecord(Permission, list(text(64), MOST.mcpTools))
+    .partialRecord(Permission, list(text(64), CONVERSATION_LIMITS.mcpTools))
     .describe('Their names, by the permission that each needs'),
 });
 
 export const Result = z.strictObject({
   lease,
   call: Name,
-  output: text(MOST.resultChars),
+  output: text(CONVERSATION_LIMITS.resultChars),
   failed: z.boolean().default(false),
 });
 
 /** The fields of an exported message that mean the same again after an import. */
 export const MessageDetails = z
   .strictObject({
-    files: list(z.object({ path: Text, content: Content }), MOST.files),
+    files: list(z.object({ path: Text, content: Content }), CONVERSATION_LIMITS.files),
     system: Content,
-    from: Sender.extend({ conversation: Id, agent: Id, letter: Name, permissions: list(Permission, MOST.calls) }),
+    from: Sender.extend({
+      conversation: Id,
+      agent: Id,
+      letter: Name,
+      permissions: list(Permission, CONVERSATION_LIMITS.calls),
+    }),
     to: Id,
     calls: list(
       z.object({ call: Name, tool: Name, input: Content, state: StoredCall.shape.state }),
-      MOST.importedCalls,
+      CONVERSATION_LIMITS.importedCalls,
     ),
     call: Name,
     tool: Name,
@@ -190,12 +200,12 @@ export const Import = Opening.extend({
   fingerprint: Name.describe('A hash of the whole record, by which a repeat is known'),
   total: Index.describe('How many messages the record has'),
   index: Index.default(0).describe('The index of the first of these messages'),
-  messages: list(MessageToImport, MOST.importedMessages),
+  messages: list(MessageToImport, CONVERSATION_LIMITS.importedMessages),
   originalId: Text.optional().describe("The record's own id, where that can't be used"),
   createdAt: Time.optional(),
   updatedAt: Time.optional(),
   archived: z.boolean().default(false),
-  participatingAgents: list(Name, MOST.participatingAgents).default([]),
+  participatingAgents: list(Name, CONVERSATION_LIMITS.participatingAgents).default([]),
   extra: Content.optional().describe("The record's other fields, as JSON text"),
 }).refine(({ index, messages, total }) => index + messages.length <= total, {
   path: ['messages'],
@@ -213,8 +223,8 @@ export const Held = z.strictObject({ lease });
 
 export const Write = z.strictObject({
   lease,
-  offset: between(0, MOST.replyChars).describe('Where this text begins in the reply, in UTF-16 units'),
-  text: text(MOST.chunkChars),
+  offset: between(0, CONVERSATION_LIMITS.replyChars).describe('Where this text begins in the reply, in UTF-16 units'),
+  text: text(CONVERSATION_LIMITS.chunkChars),
   after: Position.default(0).describe('The `sequence` that the write before this one got'),
   call: z
     .strictObject({ provider: Name, model: Name, inputTokens: Tokens, trimmed: Index.optional() })
@@ -226,7 +236,9 @@ export const Finish = z.strictObject({
   lease,
   outcome: z.enum(['completed', 'interrupted', 'failed']),
   text: Content.optional(),
-  written: between(1, MOST.replyChars).optional().describe('In place of a long text: the length of what was written'),
+  written: between(1, CONVERSATION_LIMITS.replyChars)
+    .optional()
+    .describe('In place of a long text: the length of what was written'),
   error: z.strictObject({ reason: FailureReason, message: text(1024) }).optional(),
   provider: Name.optional(),
   model: Name.optional(),
@@ -242,15 +254,18 @@ export const Finish = z.strictObject({
   calls: list(
     z.strictObject({
       tool: Name,
-      input: text(MOST.callBytes),
+      input: text(CONVERSATION_LIMITS.callBytes),
       permission: Permission.optional(),
-      metadata: text(MOST.callBytes).optional(),
+      metadata: text(CONVERSATION_LIMITS.callBytes).optional(),
       cut: z.boolean().optional().describe("The reply's limit cut its input off, so it is denied"),
     }),
-    MOST.calls,
+    CONVERSATION_LIMITS.calls,
   )
     .min(1)
-    .refine((calls) => jsonBytes(calls) <= MOST.callBytes, `must be at most ${MOST.callBytes / 1024} KiB`)
+    .refine(
+      (calls) => jsonBytes(calls) <= CONVERSATION_LIMITS.callBytes,
+      `must be at most ${CONVERSATION_LIMITS.callBytes / 1024} KiB`,
+    )
     .optional()
     .describe('The tools that the model asks for, each with the permission that it needs. The turn then goes on'),
 });

@@ -1,5 +1,5 @@
 import { cutText } from '../../core/index.js';
-import { CONVERSATION_LIMITS as MOST } from './inputs.js';
+import { CONVERSATION_LIMITS } from './inputs.js';
 
 const CUT = '\n[The rest was cut off]';
 const HIDDEN = /(?!\n|\t|\u200c|\u200d|\ufe0f)[\p{Cc}\p{Cf}\p{Cs}\p{Default_Ignorable_Code_Point}]/gu;
@@ -7,5 +7,7 @@ const HIDDEN = /(?!\n|\t|\u200c|\u200d|\ufe0f)[\p{Cc}\p{Cf}\p{Cs}\p{Default_Igno
 /** Takes out what a reader can't see, or what changes how the rest is shown. Joiners and U+FE0F stay, as scripts and emoji need them. */
 export function sanitise(text: string): string {
   const plain = text.replace(/\r\n?/g, '\n').replace(HIDDEN, '');
-  return plain.length > MOST.letterChars ? cutText(plain, 0, MOST.letterChars - CUT.length) + CUT : plain;
+  return plain.length > CONVERSATION_LIMITS.letterChars
+    ? cutText(plain, 0, CONVERSATION_LIMITS.letterChars - CUT.length) + CUT
+    : plain;
 }

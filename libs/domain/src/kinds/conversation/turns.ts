@@ -16,7 +16,7 @@ import { rateWarning, tokensLeft, type Budgeted } from './budget.js';
 import { judge, result } from './calls.js';
 import type { ConversationChange } from './events.js';
 import type { Drafted } from './facts.js';
-import { CONVERSATION_LIMITS as MOST, type Claim, type Discover, type Finish, type Result } from './inputs.js';
+import { CONVERSATION_LIMITS, type Claim, type Discover, type Finish, type Result } from './inputs.js';
 import { failedTurn, leasedTurn, turnLease } from './lease.js';
 import { whyCut } from './messages.js';
 import { sanitise } from './sanitise.js';
@@ -94,12 +94,12 @@ export function finish(
   const { turn, index, text, lease, inputTokens, outputTokens, durationMs, finishReason, providerData } = data;
   if (calls && settings && report.outcome === 'completed') {
     const step = { turn, index, text, lease, inputTokens, outputTokens, durationMs, finishReason, providerData };
-    if ((open.spent?.steps ?? 0) < MOST.steps)
+    if ((open.spent?.steps ?? 0) < CONVERSATION_LIMITS.steps)
       return emit(
         { name: 'called', data: { ...step, calls: judge(conversation, calls, settings) } },
         conversation.lease,
       );
-    const message = `The model asked for tools ${MOST.steps} times in this turn, which is the limit. Send a message to go on`;
+    const message = `The model asked for tools ${CONVERSATION_LIMITS.steps} times in this turn, which is the limit. Send a message to go on`;
     Object.assign(data, { outcome: 'interrupted', error: { reason: 'MESSAGE_PROCESSING_FAILED', message } });
   }
   const asked = conversation.senders.some((sender) => sender.turn === turn && !sender.answers);

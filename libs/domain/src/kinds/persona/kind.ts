@@ -35,7 +35,7 @@ import { jobOf, tooLong, type Brief, type Job, type JobResult } from '../convers
 import { jobOutbox } from '../conversation/job-outbox.js';
 import { PERSONA, profileOf, promptOf, Traits, type PersonaRecord } from './state.js';
 
-const MOST = { attributeBytes: 8 * 1024, backstoryChars: 8192 };
+const PERSONA_LIMITS = { attributeBytes: 8 * 1024, backstoryChars: 8192 };
 
 const events = {
   created: Traits.extend(Made.shape),
@@ -51,9 +51,12 @@ const Given = z
   .strictObject({
     name: Name.describe('What it is called'),
     attributes: stringMap(Name, Text)
-      .refine((all) => jsonBytes(all) <= MOST.attributeBytes, `must be at most ${MOST.attributeBytes / 1024} KiB`)
+      .refine(
+        (all) => jsonBytes(all) <= PERSONA_LIMITS.attributeBytes,
+        `must be at most ${PERSONA_LIMITS.attributeBytes / 1024} KiB`,
+      )
       .describe('All that is known of it, such as age=34'),
-    backstory: text(MOST.backstoryChars).describe('Its story; `backstory` has an agent write one'),
+    backstory: text(PERSONA_LIMITS.backstoryChars).describe('Its story; `backstory` has an agent write one'),
   })
   .partial();
 const Change = Given.extend({ ifRevision });
@@ -96,8 +99,8 @@ function brief({ owner, pool, name, attributes, job }: PersonaRecord): Brief {
 
 function collect({ job }: PersonaRecord, result: JobResult): Decision<PersonaChange> {
   if (job?.conversation !== result.conversation) return unchanged;
-  const fits = 'text' in result && result.text.length <= MOST.backstoryChars;
-  const error = 'error' in result ? result.error : tooLong(MOST.backstoryChars, job.conversation);
+  const fits = 'text' in result && result.text.length <= PERSONA_LIMITS.backstoryChars;
+  const error = 'error' in result ? result.error : tooLong(PERSONA_LIMITS.backstoryChars, job.conversation);
   return emit(
     {
       name: 'written',

@@ -27,7 +27,7 @@ import {
 import type { Making, CommandResult } from '../../core/index.js';
 import { jobOf } from '../conversation/job.js';
 import { jobOutbox } from '../conversation/job-outbox.js';
-import { brief, collect, effect, events, jobsOf, PROJECT_LIMITS as MOST, save, stageOf, write } from './stages.js';
+import { brief, collect, effect, events, jobsOf, PROJECT_LIMITS, save, stageOf, write } from './stages.js';
 import type { ProjectChange, ProjectRecord, Stage } from './stages.js';
 
 export type { ProjectRecord };
@@ -36,14 +36,14 @@ const stage = Name.describe("The stage's name");
 const OneStage = z.strictObject({ stage });
 const Create = Pooled.extend({
   title: Name.optional().describe('By default its id'),
-  stages: list(Name, MOST.stages)
+  stages: list(Name, PROJECT_LIMITS.stages)
     .min(1, 'must name at least one')
     .refine((all) => new Set(all).size === all.length, 'must not name one twice')
     .describe('Their names, in order'),
 });
 const Write = OneStage.extend({ prompt: Text.default('').describe('What it should say, or how it should change') });
 const Save = OneStage.extend({
-  content: text(MOST.stageChars).describe('Its whole text'),
+  content: text(PROJECT_LIMITS.stageChars).describe('Its whole text'),
   completed: z.boolean().optional().describe('Mark it complete too'),
   ifRevision,
 });

@@ -1,5 +1,5 @@
 import { fact, refuse } from '../../core/index.js';
-import { system, SYSTEM_ID, type SystemSummary } from './kind.js';
+import { SYSTEM, SYSTEM_ID } from './state.js';
 
 export const WORKERS_HELD = refuse(
   'workers_held',
@@ -9,6 +9,6 @@ export const WORKERS_HELD = refuse(
 /** Whether workers may claim nothing. Only a restore holds them, so an installation that never had one pays for no read. */
 export const workersHeld = fact(async (_, reader) => {
   if (!(await reader.wasRestored())) return false;
-  const record = await reader.load<SystemSummary>(system, SYSTEM_ID);
+  const record = await reader.load(SYSTEM, SYSTEM_ID);
   return record?.workersHeld ?? false;
 });

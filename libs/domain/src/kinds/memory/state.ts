@@ -1,0 +1,64 @@
+import { z } from 'zod';
+import { Id, idOf, Time, type CloudEvent, type ErasureStatus } from '../../core/index.js';
+import { Provenance } from '../run/events.js';
+import type { MemoryChange } from './events.js';
+
+export const MemorySummary = z.object({
+  id: Id,
+  state: z.enum(['kept', 'deleted']),
+  agent: z.string(),
+  key: z.string().nullable(),
+  text: z.string(),
+  provenance: Provenance.nullable(),
+  embeddingModel: z.string().nullable(),
+  createdBy: z.string(),
+  createdAt: Time,
+  revision: z.int(),
+});
+export type MemorySummary = z.infer<typeof MemorySummary>;
+
+export interface KeptMemory extends MemorySummary {
+  state: 'kept';
+  vector: string | null;
+}
+
+export interface DeletedMemory extends Pick<MemorySummary, 'id' | 'createdBy' | 'createdAt' | 'revision'> {
+  state: 'deleted';
+  erasureOwed: boolean;
+}
+
+export type MemoryRecord = KeptMemory | DeletedMemory;
+
+/** Each event alone gives the whole state, since the events before a tombstone may be gone. */
+export function fold(_: MemoryRecord | undefined, { name, data }: MemoryChange, event: CloudEvent): MemoryRecord {
+  const stamp = {
+    id: idOf(event),
+    createdBy: event.authid ?? 'unknown',
+    createdAt: event.time,
+    revision: event.revision,
+  };
+  if (name !== 'remembered') return { ...stamp, state: 'deleted', erasureOwed: name === 'forgotten' };
+  return {
+    ...stamp,
+    state: 'kept',
+    agent: data.agent,
+    key: data.key ?? null,
+    text: data.text,
+    provenance: data.provenance ?? null,
+    embeddingModel: data.embedding?.model ?? null,
+    vector: data.embedding?.vector ?? null,
+  };
+}
+
+export function erasureOf(memory: MemoryRecord): ErasureStatus | null {
+  if (memory.state === 'kept') return null;
+  return memory.erasureOwed ? 'owed' : 'done';
+}
+
+const NO_CONTENT = { agent: '', key: null, text: '', provenance: null, embeddingModel: null };
+
+export function summarize(memory: MemoryRecord): MemorySummary {
+  const { id, state, createdBy, createdAt, revision } = memory;
+  const { agent, key, text, provenance, embeddingModel } = memory.state === 'kept' ? memory : NO_CONTENT;
+  return { id, state, agent, key, text, provenance, embeddingModel, createdBy, createdAt, revision };
+}

@@ -1,0 +1,39 @@
+import { z } from 'zod';
+import { Position, Time, type CloudEvent, type KindRef } from '../../core/index.js';
+import type { SystemChange } from './events.js';
+
+/** The one entity of this kind. It records what was done to the log itself. */
+export const SYSTEM_ID = 'main';
+
+export const SystemSummary = z.object({
+  id: z.string(),
+  workersHeld: z.boolean().describe('True from a restore until an admin releases them'),
+  restoredAt: Time.nullable(),
+  removedMessages: z.int(),
+  lastRemoved: Position.nullable(),
+  revision: z.int(),
+});
+export type SystemSummary = z.infer<typeof SystemSummary>;
+
+export const SYSTEM: KindRef<SystemSummary> = { name: 'system' };
+
+export const UNTOUCHED: SystemSummary = {
+  id: SYSTEM_ID,
+  workersHeld: false,
+  restoredAt: null,
+  removedMessages: 0,
+  lastRemoved: null,
+  revision: 0,
+};
+
+export function fold(
+  before: SystemSummary | undefined,
+  { name, data }: SystemChange,
+  event: CloudEvent,
+): SystemSummary {
+  const state = { ...(before ?? UNTOUCHED), revision: event.revision };
+  if (name === 'restored') return { ...state, workersHeld: true, restoredAt: event.time };
+  if (name === 'accepted') return state;
+  if (name === 'released') return { ...state, workersHeld: false };
+  return { ...state, removedMessages: state.removedMessages + 1, lastRemoved: data.position };
+}

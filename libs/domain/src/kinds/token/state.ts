@@ -1,0 +1,34 @@
+import { z } from 'zod';
+import { Id, idOf, Time, type CloudEvent } from '../../core/index.js';
+import { Grant, type TokenChange } from './events.js';
+
+export const TokenSummary = z.object({
+  id: Id,
+  ...Grant.shape,
+  status: z.enum(['active', 'expired', 'revoked']),
+  createdAt: Time,
+  createdBy: z.string(),
+  revokedAt: Time.nullable(),
+  revision: z.int(),
+});
+export type TokenSummary = z.infer<typeof TokenSummary>;
+export type TokenRecord = Omit<TokenSummary, 'status'> & { sha256: string };
+
+export function fold(before: TokenRecord | undefined, { name, data }: TokenChange, event: CloudEvent): TokenRecord {
+  const { source, time, authid: createdBy = 'unknown', revision } = event;
+  if (name === 'created') return { id: idOf(event), ...data, createdAt: time, createdBy, revokedAt: null, revision };
+  if (!before) throw new Error(`${source} has an event before its creation`);
+  return { ...before, revokedAt: time, revision };
+}
+
+/** A token expires with no event, so its status is not part of its state. */
+function statusOf({ revokedAt, expiresAt }: TokenRecord, nowMs: number): TokenSummary['status'] {
+  if (revokedAt) return 'revoked';
+  const isExpired = expiresAt !== null && Date.parse(expiresAt) <= nowMs;
+  return isExpired ? 'expired' : 'active';
+}
+
+export function summarize(token: TokenRecord, nowMs: number): TokenSummary {
+  const { sha256: _, ...shown } = token;
+  return { ...shown, status: statusOf(token, nowMs) };
+}
