@@ -76,8 +76,8 @@ it('leaves no consumer after 1,000 closed streams', async () => {
     for (const stream of await Promise.all(paths.map((path) => api.stream(path)))) stream.close();
   }
   await until(async () => (await streamsOpen()) === 1);
-  // Sooner than the server would remove idle ones by itself. One stays for the views of each of two services.
-  const left = async () => (await log.manager.streams.info('WAKELINE')).state.consumer_count === 2;
+  // Sooner than the server would remove idle ones by itself. One stays for the open stream, and one for the views of each of two services.
+  const left = async () => (await log.manager.streams.info('WAKELINE')).state.consumer_count === 3;
   expect(await until(left, 20_000)).toBe(true);
 });
 

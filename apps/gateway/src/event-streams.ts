@@ -1,8 +1,8 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { findKind, idOf, isSelected, messageOf, notFound, scopeOf, WakelineError } from '@wakeline/domain';
 import type { Action, EventFilter, HistoryItem, Scope, Visibility } from '@wakeline/domain';
-import { BEGINNING, bookmarkOf, entityOf, followEntity, fromCursor, LiveFeed, Log, logReplaced } from '@wakeline/log';
-import { logSubject, parseEntry, toCursor, type Bookmark, type Entry } from '@wakeline/log';
+import { BEGINNING, bookmarkOf, entityOf, EventStore, followLog, fromCursor, logReplaced } from '@wakeline/log';
+import { logSubject, parseEntry, toCursor, type Bookmark, type Entry, type TailFailure } from '@wakeline/log';
 import { Access, Host } from '@wakeline/service';
 import type { FastifyReply } from 'fastify';
 import { frameOf } from './event-sink.js';
@@ -17,12 +17,12 @@ interface LiveEvent extends HistoryItem {
 /** Live events, read from the log itself. */
 @Injectable()
 export class EventStreams {
-  /** When the log is in doubt every stream is ended, and that closes the feed too. */
-  private feed: LiveFeed<LiveEvent> | undefined;
+  /** Every stream hears of a failure to follow the log, and only the first stream logs it. */
+  private loggedFailure: TailFailure | undefined;
 
   constructor(
     @Inject(Host) private readonly host: Host,
-    @Inject(Log) private readonly log: Log,
+    @Inject(EventStore) private readonly log: EventStore,
     @Inject(Streams) private readonly streams: Streams,
     @Inject(Access) private readonly access: Access,
   ) {}
@@ -37,25 +37,18 @@ export class EventStreams {
       if (filter.kind && filter.id && !findKind(filter.kind).blank?.(filter.id) && !(await this.log.last(subject)))
         throw notFound(filter.kind, filter.id);
       const start = await this.startOf(filter, lastEventId);
-      const batches =
-        kind && id
-          ? decoded(followEntity(this.log, subject, start.position, signal))
-          : await this.readFeed(kind, start.position, signal);
+      const onFailure = (failure: TailFailure): void => this.onFailure(failure, Boolean(kind && id));
+      const batches = followLog(this.log, { kind, id, after: start.position, signal, isClient: true, onFailure });
       return { firstId: toCursor(start), frames: selected(batches, filter, scope, this.access.visibleTo(scope.owner)) };
     });
   }
 
-  private async readFeed(
-    kind: string | undefined,
-    after: number,
-    signal: AbortSignal,
-  ): Promise<AsyncIterable<LiveEvent[]>> {
-    const end = await this.log.end();
-    if (signal.aborted) throw new WakelineError('unavailable', 'The stream ended as it began; open it again');
-    const warn = (error: unknown): void =>
-      this.host.logger.warn({ error: messageOf(error) }, 'live events are held up');
-    if (!this.feed || this.feed.isClosed) this.feed = new LiveFeed(this.log, end, decode, warn);
-    return this.feed.read(kind, after, signal);
+  /** Streams wait through an outage. But an agent's orders can't wait, so an entity's stream ends, and its client can move. */
+  private onFailure(failure: TailFailure, isOfEntity: boolean): void {
+    if (failure.countInARow > 1 && isOfEntity) throw failure.error;
+    if (failure.countInARow > 1 || failure === this.loggedFailure) return;
+    this.loggedFailure = failure;
+    this.host.logger.warn({ error: messageOf(failure.error) }, 'live events are held up');
   }
 
   /** Where the client left off, or where it asks to begin, or else the present. */
@@ -84,12 +77,16 @@ function decode(entry: Entry): LiveEvent | undefined {
   return { kind, position, event: { ...event, data: { order: event.data.order } }, frame };
 }
 
-async function* decoded(batches: AsyncIterable<Entry[]>): AsyncGenerator<LiveEvent[]> {
-  for await (const entries of batches) yield entries.flatMap((entry) => decode(entry) ?? []);
+/** Streams get the same objects from `followLog`, so an entry is decoded once however many streams want it. */
+const decoded = new WeakMap<Entry, LiveEvent | undefined>();
+
+function decodeOnce(entry: Entry): LiveEvent | undefined {
+  if (!decoded.has(entry)) decoded.set(entry, decode(entry));
+  return decoded.get(entry);
 }
 
 async function* selected(
-  batches: AsyncIterable<LiveEvent[]>,
+  batches: AsyncIterable<Entry[]>,
   filter: EventFilter,
   scope: Scope,
   isVisible: Visibility,
@@ -97,7 +94,9 @@ async function* selected(
   const wantedId = filter.id ?? scope.id;
   for await (const batch of batches) {
     const frames: Buffer[] = [];
-    for (const live of batch) {
+    for (const entry of batch) {
+      const live = decodeOnce(entry);
+      if (!live) continue;
       const id = idOf(live.event);
       const isWanted = scope.kinds.includes(live.kind) && (wantedId ?? id) === id && isSelected(live, filter);
       if (isWanted && (await isVisible(live.kind, id))) frames.push(live.frame);

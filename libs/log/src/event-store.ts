@@ -55,6 +55,7 @@ export abstract class EventStore extends EventEmitter<{ 'log-may-be-replaced': [
   /**
    * Batches of the entries after a position, in order and with none left out, as fast as the reader takes them.
    * An empty batch says that nothing came for a while. It ends when the signal aborts. If it throws, follow again.
+   * Each call has a consumer of its own, so a reader that stays at the log's end uses `followLog` instead.
    */
   abstract follow(
     filter: string,
@@ -100,11 +101,11 @@ export abstract class EventStore extends EventEmitter<{ 'log-may-be-replaced': [
     after: number,
     through: number,
     filter = `${LOG}>`,
-    options?: FollowOptions,
+    options?: FollowOptions & { signal?: AbortSignal },
   ): AsyncGenerator<Entry[]> {
     if (after >= through) return;
     let position = after;
-    for await (const entries of this.follow(filter, after, undefined, options)) {
+    for await (const entries of this.follow(filter, after, options?.signal, options)) {
       position = entries.at(-1)?.position ?? position;
       yield position > through ? entries.filter((entry) => entry.position <= through) : entries;
       if (position >= through) return;

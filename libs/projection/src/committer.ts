@@ -51,7 +51,7 @@ export class Committer<Tables> {
   private keptAt: Place | undefined;
 
   constructor(
-    private readonly books: Kysely<Bookkeeping>,
+    private readonly bookkeeping: Kysely<Bookkeeping>,
     private readonly projection: Projection<Tables>,
     private readonly schema: string,
     private readonly setAside: SetAsideTables<Bookkeeping>,
@@ -74,22 +74,24 @@ export class Committer<Tables> {
       throw new Error('The checkpoint was reset by another process');
     if (!isDeepStrictEqual(from, this.keptAt)) this.kept.clear();
     const applied = await this.apply(tx, (write) => write.statement(ALWAYS).execute(tx), from, first, more);
-    // A late guess at a rebuild's tables can land after the swap, with the lock on their former name.
+    // A late optimistic commit to a rebuild's tables can land after the swap, with the lock on their former name.
     const { rows } = await this.move(from, applied.to).execute(tx);
     if (rows.length === 0) throw new Error('The checkpoint was moved by another process');
     return this.settle(applied);
   }
 
   /**
-   * With no lock while it reads, and as a rule with one statement, on the guess that the schema is as this replica left it.
-   * It gives nothing if the guess was wrong, and has then written nothing.
+   * Commits with no lock while it reads, and as a rule in one statement. That assumes that the schema is as this replica left it.
+   * If the schema has changed, it writes nothing and gives nothing.
    */
-  async onGuess(after: number, entries: Entry[]): Promise<Committed | undefined> {
+  async optimistically(after: number, entries: Entry[]): Promise<Committed | undefined> {
     const from = this.keptAt;
     if (from?.position !== after) return undefined;
     const writes: Write[] = [];
     // Rows that are read with no lock may be another writer's, and fail to fold. A real fault comes again under the lock.
-    const applied = await this.apply(this.books, (write) => writes.push(write), from, entries).catch(() => undefined);
+    const applied = await this.apply(this.bookkeeping, (write) => writes.push(write), from, entries).catch(
+      () => undefined,
+    );
     if (!applied) return undefined;
     const moves = async (db: Kysely<Bookkeeping>, along: Write[]): Promise<boolean> => {
       const parts = along.map(
@@ -101,8 +103,8 @@ export class Committer<Tables> {
     // The parts of a statement don't see one another, so a table can be in only one.
     const moved =
       new Set(writes.map(({ table }) => table)).size === writes.length
-        ? await moves(this.books, writes)
-        : await this.books.transaction().execute(async (tx) => {
+        ? await moves(this.bookkeeping, writes)
+        : await this.bookkeeping.transaction().execute(async (tx) => {
             if (!(await moves(tx, []))) return false;
             for (const write of writes) await write.statement(ALWAYS).execute(tx);
             return true;

@@ -1,3 +1,4 @@
+import { messageOf, WakelineError } from '@wakeline/domain';
 import { Kysely, PostgresDialect } from 'kysely';
 import pg from 'pg';
 
@@ -18,6 +19,17 @@ export function isMissingTable(error: unknown): boolean {
 /** Whether Postgres says that a file of a table or an index is missing or corrupt. */
 export function isDamage(error: unknown): boolean {
   return ['58P01', 'XX001', 'XX002'].includes(sqlStateOf(error));
+}
+
+/** Awaits a query, and reports a failure of the database as `unavailable`. */
+export async function fromDatabase<T>(query: Promise<T>): Promise<T> {
+  try {
+    return await query;
+  } catch (cause) {
+    // SQLSTATE classes 22 and 42 are faults in our own statement, except for a table or column of another version.
+    if (cause instanceof WakelineError || /^(22|42(?!P01|703))/.test(sqlStateOf(cause))) throw cause;
+    throw new WakelineError('unavailable', `The database is not available: ${messageOf(cause)}`, { cause });
+  }
 }
 
 export function openPostgres(url: string, onError: (error: Error) => void): Database {

@@ -1,12 +1,12 @@
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
-import { followShared, type Entry, type Log } from '@wakeline/log';
+import { followLog, type Entry, type Log } from '@wakeline/log';
+import type { CommitDelay } from './commit-delay.js';
 import type { Committed, More } from './committer.js';
 import { commitUpToFailure, isCausedByEvents } from './failing-event.js';
 import type { Store } from './store.js';
 
-const BACKLOG_GAP_MS = 200;
-/** Short, so that a writer whose consumer or link is dead notices within seconds, and makes way. */
-const PULL_MS = 1000;
+/** A transaction that applies a backlog commits when no batch has come for this long. */
+const BACKLOG_TIMEOUT_MS = 200;
 
 export interface Filling {
   /** The checkpoint to go on from. */
@@ -15,8 +15,8 @@ export interface Filling {
   end: number;
   transactionMs: number;
   signal: AbortSignal;
-  /** Waited for before each commit, until it says that it is time. What arrives meanwhile is part of it. */
-  pace?(gathered: { count: number; ours: boolean }, waits: number): Promise<boolean>;
+  /** It is asked before each commit, until it says that the commit is due. What arrives meanwhile joins the commit. */
+  delay?: CommitDelay;
 }
 
 /** Feeds the log to a store, and yields after each commit. It yields the same position again while the log is quiet. */
@@ -25,49 +25,65 @@ export async function* fill<Tables>(
   log: Log,
   filling: Filling,
 ): AsyncGenerator<Committed & { beganMs: number }> {
-  const { end, transactionMs } = filling;
+  const { end, transactionMs, delay } = filling;
   let { position } = filling;
   const ending = new AbortController();
   const abort = (): void => ending.abort();
   filling.signal.addEventListener('abort', abort);
   if (filling.signal.aborted) abort();
-  const batches = followShared(log, position, ending.signal, PULL_MS);
+  const batches = followLog(log, { after: position, signal: ending.signal });
   let coming: Promise<IteratorResult<Entry[], unknown>> | undefined;
-  let read = position;
+  let lastRead = position;
 
-  /** Gives nothing at the end, or if `patience` resolves first; the batch that was awaited is then kept for the next call. */
-  async function next(patience?: Promise<undefined>): Promise<Entry[] | undefined> {
+  /** Gives nothing at the end, or if `timeout` resolves first. The batch that was awaited is then kept for the next call. */
+  async function nextBatch(timeout?: Promise<undefined>): Promise<Entry[] | undefined> {
     coming ??= batches.next();
-    const result = await (patience ? Promise.race([coming, patience]) : coming);
+    const result = await (timeout ? Promise.race([coming, timeout]) : coming);
     if (!result || result.done) return undefined;
     coming = undefined;
-    read = result.value.at(-1)?.position ?? read;
+    lastRead = result.value.at(-1)?.position ?? lastRead;
     return result.value;
   }
 
-  async function commit(entries: Entry[], more: More | undefined): Promise<Committed> {
+  async function gather(first: Entry[]): Promise<Entry[]> {
+    if (!delay || first.length === 0) return first;
+    let entries = first;
+    let isRelevant = first.some(store.concerns);
+    for (let steps = 0; ; steps++) {
+      const isDue = await delay({ count: entries.length, isRelevant, steps });
+      const arrived = (await nextBatch(setImmediate(undefined))) ?? [];
+      entries = entries.concat(arrived);
+      if (isDue) return entries;
+      isRelevant ||= arrived.some(store.concerns);
+    }
+  }
+
+  /** Gives one transaction the further batches of the backlog, for as long as that transaction may last. */
+  function moreOfBacklog(): More | undefined {
+    if (lastRead >= end) return undefined;
+    const deadlineMs = performance.now() + transactionMs;
+    return async () => {
+      const mayGoOn = lastRead < end && performance.now() < deadlineMs;
+      return mayGoOn ? nextBatch(sleep(BACKLOG_TIMEOUT_MS, undefined)) : undefined;
+    };
+  }
+
+  async function commit(entries: Entry[]): Promise<Committed> {
     if (entries.length === 0) return { position, stall: undefined, quarantined: [], traced: [] };
     try {
-      return await store.commit(position, entries, more);
+      return await store.commit(position, entries, moreOfBacklog());
     } catch (error) {
       if (!isCausedByEvents(error)) throw error;
-      return commitUpToFailure(store, log, position, read);
+      return commitUpToFailure(store, log, position, lastRead);
     }
   }
 
   try {
-    for (let first: Entry[] | undefined; (first = await next());) {
-      let ours = first.some(store.concerns);
-      for (let [waits, due] = [0, first.length === 0]; filling.pace && !due; waits++) {
-        due = await filling.pace({ count: first.length, ours }, waits);
-        const came = (await next(setImmediate(undefined))) ?? [];
-        [first, ours] = [first.concat(came), ours || came.some(store.concerns)];
-      }
-      const [beganMs, deadline] = [Date.now(), performance.now() + transactionMs];
-      const more = async (): Promise<Entry[] | undefined> =>
-        read < end && performance.now() < deadline ? next(sleep(BACKLOG_GAP_MS, undefined)) : undefined;
-      const committed = await commit(first, read < end ? more : undefined);
-      ({ position } = committed);
+    for (let first = await nextBatch(); first; first = await nextBatch()) {
+      const entries = await gather(first);
+      const beganMs = Date.now();
+      const committed = await commit(entries);
+      position = committed.position;
       yield { ...committed, beganMs };
       if (committed.stall) return;
     }

@@ -17,7 +17,7 @@ export interface Projection<Tables> {
   indexes?: readonly string[];
   /** Queries of its tables, by the names under which users' own SQL finds them. */
   sqlViews?: Record<string, string> | undefined;
-  /** Whether a commit costs much however few events it has. It then rests after each, for twice as long as that took. */
+  /** Whether a commit costs much however few events it has. The view then pauses after each, for twice as long as that took. */
   heavy?: true;
   /** Begins one transaction's work. What it puts in `kept` is there for the next, unless anything else has written meanwhile. */
   begin(tables: Writer<Tables>, kept: Kept): Work;

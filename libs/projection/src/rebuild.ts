@@ -1,46 +1,33 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '@wakeline/domain';
-import { isInLog, type Log } from '@wakeline/log';
-import type { Logger } from 'pino';
+import { isInLog } from '@wakeline/log';
 import type { Checkpoint } from './committer.js';
 import { fill } from './fill.js';
-import type { Projection } from './projection.js';
-import type { Store } from './store.js';
+import { isNewer, type ViewParts } from './view-parts.js';
 
-const LOOK_MS = 2000;
-
-export function isNewer(version: string, than: string): boolean {
-  return version.localeCompare(than, 'en', { numeric: true }) > 0;
-}
-
-export interface RebuildParts<Tables> {
-  projection: Projection<Tables>;
-  live: Store<Tables>;
-  next: Store<Tables>;
-  log: Log;
-  logger: Pick<Logger, 'warn'>;
-  transactionMs: number;
-  onSwap(): void;
-}
+const POLL_MS = 2000;
 
 /**
  * Fills a second schema beside the live one, and swaps them. That schema's existence is the only record of a rebuild,
  * so any replica can take up one that was cut short, from its checkpoint.
  */
 export class Rebuild<Tables> {
-  private round = new AbortController();
-  private stopped = false;
+  private attempt = new AbortController();
+  private isStopped = false;
   private readonly running: Promise<void>;
 
-  constructor(private readonly parts: RebuildParts<Tables>) {
+  constructor(
+    private readonly parts: ViewParts<Tables>,
+    private readonly onSwap: () => void,
+  ) {
     this.running = this.run();
   }
 
-  /** Begins one, unless it is under way. Tables that a newer release is filling are left to it, unless `insist`. */
-  async begin(insist = true): Promise<void> {
+  /** Begins a rebuild, unless it is under way. Tables that a newer release is filling are left alone, unless `force`. */
+  async begin(force = true): Promise<void> {
     const { next, log, projection } = this.parts;
     const wanted = ({ version }: Checkpoint): boolean =>
-      version === projection.version || (!insist && isNewer(version, projection.version));
+      version === projection.version || (!force && isNewer(version, projection.version));
     const found = await next.checkpoint();
     if (found && wanted(found)) return;
     await next.open(log, wanted);
@@ -48,19 +35,20 @@ export class Rebuild<Tables> {
   }
 
   restart(): void {
-    this.round.abort();
+    this.attempt.abort();
   }
 
   async stop(): Promise<void> {
-    this.stopped = true;
+    this.isStopped = true;
     this.restart();
     await this.running;
   }
 
   private async run(): Promise<void> {
     const { next, projection, logger } = this.parts;
-    while (!this.stopped) {
-      const { signal } = (this.round = new AbortController());
+    while (!this.isStopped) {
+      this.attempt = new AbortController();
+      const { signal } = this.attempt;
       let found: Checkpoint | undefined;
       try {
         found = await next.checkpoint();
@@ -69,7 +57,7 @@ export class Rebuild<Tables> {
         if (found && !signal.aborted)
           logger.warn({ projection: projection.name, error: messageOf(error) }, 'the rebuild was interrupted');
       }
-      await sleep(LOOK_MS, undefined, { signal }).catch(() => undefined);
+      await sleep(POLL_MS, undefined, { signal }).catch(() => undefined);
     }
   }
 
@@ -84,7 +72,7 @@ export class Rebuild<Tables> {
     const swap = async (): Promise<boolean> => {
       await next.index();
       const swapped = await next.replace(live, log);
-      if (swapped) this.parts.onSwap();
+      if (swapped) this.onSwap();
       return swapped;
     };
     if (found.position >= end && (await swap())) return;

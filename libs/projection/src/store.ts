@@ -19,7 +19,7 @@ export class Store<Tables> {
   readonly setAside: SetAsideTables<Bookkeeping>;
   /** The schema that tables are in from when they go out of use until they are dropped or set aside. */
   private readonly retired: string;
-  private readonly books: Kysely<Bookkeeping>;
+  private readonly bookkeeping: Kysely<Bookkeeping>;
   private readonly committer: Committer<Tables>;
 
   constructor(
@@ -29,15 +29,15 @@ export class Store<Tables> {
     private readonly isLive = false,
   ) {
     this.tables = database.withSchema(schema) as Kysely<Tables>;
-    this.books = database.withSchema(schema) as Kysely<Bookkeeping>;
+    this.bookkeeping = database.withSchema(schema) as Kysely<Bookkeeping>;
     this.retired = `${schema}_old`;
-    this.setAside = new SetAsideTables(this.books, schema);
-    this.committer = new Committer(this.books, projection, schema, this.setAside);
+    this.setAside = new SetAsideTables(this.bookkeeping, schema);
+    this.committer = new Committer(this.bookkeeping, projection, schema, this.setAside);
     this.lease = new WriterLease(database, schema, projection.version);
   }
 
   /** Nothing if the schema doesn't exist. */
-  async checkpoint(db = this.books): Promise<Checkpoint | undefined> {
+  async checkpoint(db = this.bookkeeping): Promise<Checkpoint | undefined> {
     const { rows } =
       await sql`select from pg_tables where schemaname = ${this.schema} and tablename = 'checkpoint'`.execute(db);
     if (rows.length === 0) return undefined;
@@ -77,8 +77,8 @@ export class Store<Tables> {
 
   /** Applies entries that follow position `after`, and then batches for as long as `more` gives them, and moves the checkpoint. */
   async commit(after: number, first: Entry[], more?: More): Promise<Committed> {
-    const guessed = more ? undefined : await this.committer.onGuess(after, first);
-    return guessed ?? this.locked((tx) => this.committer.underLock(tx, after, first, more));
+    const committed = more ? undefined : await this.committer.optimistically(after, first);
+    return committed ?? this.locked((tx) => this.committer.underLock(tx, after, first, more));
   }
 
   readonly concerns = (entry: Entry): boolean => this.committer.concerns(entry);
@@ -117,7 +117,7 @@ export class Store<Tables> {
 
   /** A page of row digests, with the checkpoint that they are of. */
   async digests(range: DigestRange): Promise<RowDigests & { position: number }> {
-    const digests = await this.books
+    const digests = await this.bookkeeping
       .transaction()
       .setIsolationLevel('repeatable read')
       .execute(async (tx) => {
@@ -139,7 +139,7 @@ export class Store<Tables> {
 
   /** Why an entity is quarantined; null if it is sound, and undefined if it has no messages. */
   async quarantineOf(kind: string, id: string): Promise<string | null | undefined> {
-    const head = await this.books
+    const head = await this.bookkeeping
       .selectFrom('heads')
       .selectAll()
       .where('subject', '=', logSubject(kind, id))
@@ -148,7 +148,7 @@ export class Store<Tables> {
   }
 
   async quarantined(): Promise<{ count: number; some: string[] }> {
-    const rows = await this.books
+    const rows = await this.bookkeeping
       .selectFrom('heads')
       .select(({ fn }) => ['quarantine', fn.countAll<number>().over().as('count')])
       .where('quarantine', 'is not', null)
@@ -160,7 +160,7 @@ export class Store<Tables> {
   /** A rename locks no table, so a query that is running finishes on the old ones. And users' views stay. */
   private async retire(tx: Transaction<Bookkeeping>): Promise<void> {
     await this.dropRetired(tx);
-    // A commit on a guess may have looked these tables up already. It must not land in them.
+    // An optimistic commit may have looked these tables up already. It must not land in them.
     await sql`update ${sql.id(this.schema, 'checkpoint')} set event_id = 'retired'`.execute(tx);
     await sql`alter schema ${sql.id(this.schema)} rename to ${sql.id(this.retired)}`.execute(tx);
   }
@@ -169,7 +169,7 @@ export class Store<Tables> {
   private async keepOrDropRetired(log: Log): Promise<void> {
     const missing = await this.setAside.missingFromLive(this.retired, log);
     if (missing) await this.locked((tx) => this.setAside.keep(tx, this.retired, missing));
-    else await this.dropRetired(this.books);
+    else await this.dropRetired(this.bookkeeping);
   }
 
   private async dropRetired(db: Kysely<Bookkeeping>): Promise<void> {
@@ -182,7 +182,7 @@ export class Store<Tables> {
   }
 
   private locked<T>(work: (tx: Transaction<Bookkeeping>) => Promise<T>): Promise<T> {
-    return this.books.transaction().execute((tx) => this.lock(tx).then(() => work(tx)));
+    return this.bookkeeping.transaction().execute((tx) => this.lock(tx).then(() => work(tx)));
   }
 
   /** The lock is on the schema's name. One on the checkpoint's row would stay with the old tables through a swap. */

@@ -1,11 +1,9 @@
 import { eventType, unlessUnreadable, watchOf, type Kind, type Watch, type WatchedLease } from '@wakeline/domain';
-import { entityOf, logSubject, type Entry, type EventStore } from '@wakeline/log';
-import { sleep } from '../sleep.js';
+import { entityOf, followLog, retryUntilAborted, type Entry, type EventStore } from '@wakeline/log';
 import type { Entities } from '../write/entities.js';
 
 /** How far back the log is read if the view has listed no leases since this process started. */
 const LOOKBACK_EVENTS = 100_000;
-const PULL_MS = 1000;
 const RETRY_MS = 500;
 const LOADS_AT_ONCE = 16;
 const MAX_UNKNOWN_HOLDERS = 10_000;
@@ -39,10 +37,7 @@ export class LeaseFollower {
   /** Follows the log until `stop` is called. After a failure it goes on from where it was. */
   async run(onError: (error: unknown) => void): Promise<void> {
     const { signal } = this.stopping;
-    while (!signal.aborted) {
-      await this.followLog(signal).catch(onError);
-      await sleep(RETRY_MS, signal);
-    }
+    await retryUntilAborted(() => this.readGrants(signal), { signal, delayMs: RETRY_MS, onError });
   }
 
   stop(): void {
@@ -60,13 +55,12 @@ export class LeaseFollower {
     if (this.leases.get(id)?.id === lease.id) this.leases.delete(id);
   }
 
-  private async followLog(signal: AbortSignal): Promise<void> {
+  private async readGrants(signal: AbortSignal): Promise<void> {
     const end = await this.log.end();
     this.position ??= Math.max(end - LOOKBACK_EVENTS, 0);
     // A log that was replaced may end before the position.
     this.position = Math.min(this.position, end);
-    const filter = logSubject(this.kind.name, '*');
-    for await (const entries of this.log.follow(filter, this.position, signal, { maxWaitMs: PULL_MS })) {
+    for await (const entries of followLog(this.log, { kind: this.kind.name, after: this.position, signal })) {
       const ids = new Set([...this.unknownHolders, ...this.grantedIn(entries)]);
       this.unknownHolders.clear();
       await this.loadAll([...ids], signal);

@@ -9,15 +9,15 @@ import { askAllViews } from '../installation/views.js';
 import { LossCheck } from './loss-check.js';
 
 const SWEEPS_PER_GRACE_PERIOD = 6;
-/** A sweep lists every blob, so with many of them it rests this many times as long as it took. */
-const REST_FACTOR = 20;
+/** A sweep lists every blob, so with many blobs the sweeper pauses this many times as long as the sweep took. */
+const PAUSE_FACTOR = 20;
 
 /** Runs the collector of blobs that no event names. */
 @Injectable()
 export class BlobSweeper implements OnApplicationBootstrap, OnModuleDestroy {
   private readonly erased: Counter;
   private running: Promise<void> | undefined;
-  /** Each collector knows one log. This ends it when the log is in doubt, or the service stops. */
+  /** Each collector knows one log. This ends the collector when the log may be replaced, or the service stops. */
   private round = new AbortController();
   private stopped = false;
 
@@ -60,9 +60,9 @@ export class BlobSweeper implements OnApplicationBootstrap, OnModuleDestroy {
       signal,
     });
     let tookMs = 0;
-    const rest = (): Promise<boolean> =>
-      sleep(Math.max(graceMs / SWEEPS_PER_GRACE_PERIOD, tookMs * REST_FACTOR), true, { signal }).catch(() => false);
-    while (await rest()) {
+    const pause = (): Promise<boolean> =>
+      sleep(Math.max(graceMs / SWEEPS_PER_GRACE_PERIOD, tookMs * PAUSE_FACTOR), true, { signal }).catch(() => false);
+    while (await pause()) {
       // Nothing may be erased while the log is damaged or is being restored.
       if (!this.lossCheck.isWhole) continue;
       const beganMs = performance.now();

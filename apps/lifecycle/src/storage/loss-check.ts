@@ -8,13 +8,13 @@ import { Gauge } from 'prom-client';
 const EVERY_MS = 24 * 3_600_000;
 const REPORT_TIMEOUT_MS = 3000;
 const RETRY_MS = 1000;
-/** A check that nobody waits for rests this many times as long as it reads. */
-const REST_FACTOR = 4;
+/** A check that nobody waits for pauses this many times as long as it reads. */
+const PAUSE_FACTOR = 4;
 
 export interface LossReport {
   /** As of the last check that finished. */
   loss: Loss | undefined;
-  /** While no check has finished since the log was last in doubt: how far the present one has come. */
+  /** While no check has finished since the log may last have been replaced: how far the present check has come. */
   checkedThrough?: number;
 }
 
@@ -104,11 +104,11 @@ export class LossCheck implements OnApplicationBootstrap, OnModuleDestroy {
     const { log, gate } = this.connection;
     await gate.pass();
     this.ledger = ledger;
-    let restedAtMs = performance.now();
+    let resumedAtMs = performance.now();
     const loss = await ledger.settle(log, async () => {
-      const restMs = this.waiters > 0 ? 0 : REST_FACTOR * (performance.now() - restedAtMs);
-      await sleep(Math.min(restMs, RETRY_MS), undefined, { signal });
-      restedAtMs = performance.now();
+      const pauseMs = this.waiters > 0 ? 0 : PAUSE_FACTOR * (performance.now() - resumedAtMs);
+      await sleep(Math.min(pauseMs, RETRY_MS), undefined, { signal });
+      resumedAtMs = performance.now();
     });
     signal.throwIfAborted();
     const isNewLoss = loss && !this.loss;

@@ -1,32 +1,29 @@
-import { createInbox, nanos, type Msg } from '@nats-io/transport-node';
-import { LIVE, LOG } from '@wakeline/domain';
+import { createInbox, nanos, type Msg, type Subscription } from '@nats-io/transport-node';
 import { GAP_SUBJECT, type Entry } from '../entry.js';
-import type { FollowOptions } from '../event-store.js';
 import { logAway } from '../errors.js';
+import { FOLLOW_DEFAULTS, type FollowOptions } from '../event-store.js';
 import type { Log } from './log.js';
-import { STREAM } from './stream.js';
 import { RELAY_RETRY_MS } from './relay/relayed-reader.js';
 import { NO_CONSUMER } from './relay/subjects.js';
+import { STREAM } from './stream.js';
 
-const BATCH = 1000;
-const BATCH_BYTES = 4 * 1024 * 1024;
-const PULL_MS = 5000;
-const EARLY_PULLS = 4;
-const RECHECK_MS = 15_000;
+/** The server removes a consumer that has had no pull for this long. */
+const INACTIVE_TIMEOUT_MS = 60_000;
+/** In a cluster, this node may hear of a new consumer on another node only after the first few pulls. */
+const MAX_EARLY_PULLS = 4;
+const EARLY_PULL_DELAY_MS = 100;
+/** A pull counts as lost after this many times its own wait with no message. */
+const SILENT_WAITS = 3;
+const NO_RESPONDERS = 503;
+const PULL_EXPIRED = 408;
 
-/**
- * Batches of the entries after a position, in order and with no gap, as fast as the reader takes them.
- * An empty batch says that nothing came for a while. It ends when the signal aborts, and throws if a message was lost
- * on the way; the reader then follows again.
- *
- * It pulls by the JetStream API itself: the client's `consume` reads ahead without bound, whatever its reader does.
- */
+/** `EventStore.follow` on JetStream, through a consumer that lasts as long as the generator. */
 export async function* consume(
   log: Log,
   filter: string,
   after: number,
   signal?: AbortSignal,
-  { maxWaitMs: pullMs = PULL_MS, maxBytes: pullBytes = BATCH_BYTES }: FollowOptions = {},
+  options: FollowOptions = {},
 ): AsyncGenerator<Entry[]> {
   const { name } = await log.manager.consumers
     .add(STREAM, {
@@ -36,127 +33,148 @@ export async function* consume(
       ack_policy: 'none',
       mem_storage: true,
       num_replicas: 1,
-      inactive_threshold: nanos(60_000),
+      inactive_threshold: nanos(INACTIVE_TIMEOUT_MS),
     })
     .catch((error: unknown) => Promise.reject(logAway(error)));
-  let buffer: Entry[] = [];
-  const prefix = createInbox(log.inboxPrefix);
-  let [pulls, delivered, owed] = [0, 0, 0];
-  let idle = false;
-  let failure: Error | undefined;
-  let wake = (): void => undefined;
-  const fail = (why: string): void => void ((failure ??= logAway(`its consumer ${why}`)), wake());
-  let watchdog: NodeJS.Timeout | undefined;
-
-  function receive(message: Msg): void {
-    const { reply, subject, data } = message;
-    if (!reply) {
-      const { headers } = message;
-      if (subject !== `${prefix}.${pulls}`) return;
-      // The consumer outlives a restart of lifecycle, so a pull that found no relay counts as one that found nothing.
-      if (log.isRelayed && headers?.code === 503 && headers.description !== NO_CONSUMER) {
-        setTimeout(endEmptyPull, RELAY_RETRY_MS);
-        return;
-      }
-      // In a cluster, word of a new consumer on another node can come after our first pulls.
-      if (headers?.code === 503 && delivered === 0 && pulls <= EARLY_PULLS)
-        return void setTimeout(() => ((owed = 0), wake()), 100 * pulls);
-      // A status ends the pull: its time is up (408), or its bytes are (409).
-      if (headers?.code !== 408 && !/MaxBytes|Batch Completed/i.test(headers?.description ?? ''))
-        fail(`ended: ${headers?.code} ${headers?.description}`);
-      [owed, idle] = [0, true];
-    } else {
-      // $JS.ACK.<stream>.<consumer>.<deliveries>.<position>.<delivery>.…, with two more tokens in front in its newer form
-      const tokens = reply.split('.');
-      const at = tokens.length === 9 ? 5 : 7;
-      if (Number(tokens[at + 1]) !== ++delivered) fail('lost a message in transit');
-      if (!failure && subject !== GAP_SUBJECT) buffer.push({ position: Number(tokens[at]), subject, body: data });
-      owed--;
-    }
-    wake();
-  }
-
-  function endEmptyPull(): void {
-    owed = 0;
-    idle = true;
-    wake();
-  }
-
-  const inbox = log.nats.subscribe(`${prefix}.*`, {
-    callback: (error, message) => (error ? fail(error.message) : receive(message)),
-  });
-  function pull(): void {
-    if (owed > 0) return;
-    owed = BATCH;
-    const reply = `${prefix}.${++pulls}`;
-    log.nats.publish(
-      `${log.apiPrefix}.CONSUMER.MSG.NEXT.${STREAM}.${name}`,
-      JSON.stringify({ batch: BATCH, max_bytes: pullBytes, expires: nanos(pullMs) }),
-      { reply },
-    );
-    watch();
-  }
-  function watch(): void {
-    const before = delivered;
-    // Timers run before sockets are read, so after a pause of our own the answer may only be waiting for us.
-    const judge = (): void => void (owed > 0 && (delivered === before ? fail('does not answer') : watch()));
-    clearTimeout(watchdog);
-    const timer = (watchdog = setTimeout(() => setImmediate(() => timer === watchdog && judge()), 3 * pullMs));
-  }
-
-  const onAbort = (): void => wake();
+  const puller = new Puller(log, name, options);
+  const onAbort = (): void => puller.wake();
   signal?.addEventListener('abort', onAbort);
   try {
     while (!signal?.aborted) {
-      if (failure) throw failure;
-      // Before the batch is handed over, so that the next one comes while the reader works.
-      pull();
-      if (buffer.length === 0 && !idle) await new Promise<void>((resolve) => (wake = resolve));
-      else {
-        const batch = buffer;
-        [buffer, idle] = [[], false];
-        yield batch;
-      }
+      const batch = puller.takeBatch();
+      if (batch) yield batch;
+      else await puller.changed();
     }
   } finally {
-    clearTimeout(watchdog);
-    watchdog = undefined;
     signal?.removeEventListener('abort', onAbort);
-    inbox.unsubscribe();
-    // If this is lost, the server removes the consumer when it has been idle for its threshold.
+    puller.close();
+    // If this request is lost, the server removes the consumer once it has been inactive.
     log.manager.consumers.delete(STREAM, name).catch(() => undefined);
   }
 }
 
-/** The same for one entity, with no consumer, so that each agent of a large fleet can keep a stream open. */
-export async function* followEntity(
-  log: Log,
-  subject: string,
-  after: number,
-  signal: AbortSignal,
-): AsyncGenerator<Entry[]> {
-  let due = true;
-  let resume = (): void => undefined;
-  const wake = (): void => {
-    due = true;
-    resume();
-  };
-  // Live messages can be missed, so they only say when to read.
-  const live = log.nats.subscribe(LIVE + subject.slice(LOG.length), { callback: wake });
-  const recheck = setInterval(wake, RECHECK_MS);
-  signal.addEventListener('abort', wake);
-  try {
-    for (let position = after; !signal.aborted;) {
-      due = false;
-      for await (const entry of log.walk(subject, position)) {
-        position = entry.position;
-        yield [entry];
-      }
-      if (!due) await new Promise<void>((resolve) => (resume = resolve));
-    }
-  } finally {
-    live.unsubscribe();
-    clearInterval(recheck);
-    signal.removeEventListener('abort', wake);
+/** Pulls by JetStream's API itself, because the client's own `consume` reads ahead without bound, whatever its reader does. */
+class Puller {
+  wake = (): void => undefined;
+  private entries: Entry[] = [];
+  private pulls = 0;
+  private delivered = 0;
+  /** How many more messages the open pull may bring. It is 0 while no pull is open. */
+  private pending = 0;
+  /** Whether a pull has ended since the last batch, which makes even an empty batch due. */
+  private hasPullEnded = false;
+  private failure: Error | undefined;
+  private watchdog: NodeJS.Timeout | undefined;
+  private readonly inboxPrefix: string;
+  private readonly inbox: Subscription;
+  private readonly maxWaitMs: number;
+  private readonly maxBytes: number;
+
+  constructor(
+    private readonly log: Log,
+    private readonly consumer: string,
+    options: FollowOptions,
+  ) {
+    this.maxWaitMs = options.maxWaitMs ?? FOLLOW_DEFAULTS.maxWaitMs;
+    this.maxBytes = options.maxBytes ?? FOLLOW_DEFAULTS.maxBytes;
+    this.inboxPrefix = createInbox(log.inboxPrefix);
+    this.inbox = log.nats.subscribe(`${this.inboxPrefix}.*`, {
+      callback: (error, message) => {
+        if (error) this.fail(error.message);
+        else if (message.reply) this.onEntry(message, message.reply);
+        else this.onStatus(message);
+      },
+    });
   }
+
+  /** Returns nothing if no batch is due yet. It throws if the consumer has failed. */
+  takeBatch(): Entry[] | undefined {
+    if (this.failure) throw this.failure;
+    // The next pull begins before this batch is handed over, so that more entries come while the reader works.
+    if (this.pending <= 0) this.pull();
+    if (this.entries.length === 0 && !this.hasPullEnded) return undefined;
+    const batch = this.entries;
+    this.entries = [];
+    this.hasPullEnded = false;
+    return batch;
+  }
+
+  changed(): Promise<void> {
+    return new Promise((resolve) => (this.wake = resolve));
+  }
+
+  close(): void {
+    clearTimeout(this.watchdog);
+    this.watchdog = undefined;
+    this.inbox.unsubscribe();
+  }
+
+  private pull(): void {
+    this.pulls++;
+    this.pending = FOLLOW_DEFAULTS.maxEntries;
+    const subject = `${this.log.apiPrefix}.CONSUMER.MSG.NEXT.${STREAM}.${this.consumer}`;
+    const request = { batch: this.pending, max_bytes: this.maxBytes, expires: nanos(this.maxWaitMs) };
+    this.log.nats.publish(subject, JSON.stringify(request), { reply: `${this.inboxPrefix}.${this.pulls}` });
+    this.startWatchdog();
+  }
+
+  private onEntry({ subject, data }: Msg, ackSubject: string): void {
+    const { position, delivery } = parseAckSubject(ackSubject);
+    this.delivered++;
+    if (delivery !== this.delivered) this.fail('lost a message in transit');
+    if (!this.failure && subject !== GAP_SUBJECT) this.entries.push({ position, subject, body: data });
+    this.pending--;
+    this.wake();
+  }
+
+  /** A status ends a pull. */
+  private onStatus({ subject, headers }: Msg): void {
+    if (subject !== `${this.inboxPrefix}.${this.pulls}`) return;
+    const { code, description = '' } = headers ?? {};
+    if (code === NO_RESPONDERS && this.log.isRelayed && description !== NO_CONSUMER) {
+      // The consumer outlives a restart of lifecycle, so a pull that found no relay counts as a pull that found nothing.
+      setTimeout(() => this.endPull(), RELAY_RETRY_MS);
+    } else if (code === NO_RESPONDERS && this.delivered === 0 && this.pulls <= MAX_EARLY_PULLS) {
+      setTimeout(() => this.repeatPull(), EARLY_PULL_DELAY_MS * this.pulls);
+    } else if (code === PULL_EXPIRED || /MaxBytes|Batch Completed/i.test(description)) {
+      this.endPull();
+    } else {
+      this.fail(`ended: ${code} ${description}`);
+    }
+  }
+
+  private endPull(): void {
+    this.hasPullEnded = true;
+    this.repeatPull();
+  }
+
+  private repeatPull(): void {
+    this.pending = 0;
+    this.wake();
+  }
+
+  private fail(why: string): void {
+    this.failure ??= logAway(`its consumer ${why}`);
+    this.wake();
+  }
+
+  private startWatchdog(): void {
+    const deliveredBefore = this.delivered;
+    const check = (): void => {
+      if (timer !== this.watchdog || this.pending <= 0) return;
+      if (this.delivered === deliveredBefore) this.fail('does not answer');
+      else this.startWatchdog();
+    };
+    clearTimeout(this.watchdog);
+    // Timers run before sockets are read. So after this process has been paused, the answer may only be waiting to be read.
+    const timer = setTimeout(() => setImmediate(check), SILENT_WAITS * this.maxWaitMs);
+    this.watchdog = timer;
+  }
+}
+
+/** The subject is `$JS.ACK.<stream>.<consumer>.<deliveries>.<position>.<delivery>.…`. Its newer form has two more tokens in front. */
+function parseAckSubject(subject: string): { position: number; delivery: number } {
+  const tokens = subject.split('.');
+  const index = tokens.length === 9 ? 5 : 7;
+  return { position: Number(tokens[index]), delivery: Number(tokens[index + 1]) };
 }

@@ -16,7 +16,7 @@ const PROBE_MS = 1000;
 
 /** Keeps the chunks in a stream in NATS's memory, which also republishes each chunk to live readers. */
 export class JetStreamDraftStore extends DraftStore {
-  private watching: Promise<unknown> | undefined;
+  private checking: Promise<unknown> | undefined;
 
   constructor(
     private readonly log: Log,
@@ -37,7 +37,7 @@ export class JetStreamDraftStore extends DraftStore {
     // A stream in memory is gone after its server restarts.
     return publish()
       .catch(() => this.create().then(publish))
-      .catch((error: unknown) => this.suspect(logAway(error)));
+      .catch((error: unknown) => this.checkForStuckStream(logAway(error)));
   }
 
   last(id: string, lease = '*'): Promise<StoredChunk | undefined> {
@@ -52,13 +52,13 @@ export class JetStreamDraftStore extends DraftStore {
     await this.log.manager.streams
       .purge(DRAFT_STREAM, { filter: `${DRAFT}${id}.${lease}` })
       .catch(unlessNoStream)
-      .catch((error: Error) => this.suspect(error));
+      .catch((error: Error) => this.checkForStuckStream(error));
   }
 
-  private suspect(error: Error): never {
-    this.watching ??= this.dropIfStuck()
+  private checkForStuckStream(error: Error): never {
+    this.checking ??= this.dropIfStuck()
       .catch(() => undefined)
-      .finally(() => (this.watching = undefined));
+      .finally(() => (this.checking = undefined));
     throw error;
   }
 

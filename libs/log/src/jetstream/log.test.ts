@@ -3,7 +3,7 @@ import { Kvm } from '@nats-io/kv';
 import { emptyLog, lifeOf, LocalNats, openLog, profile, startNats, until, write } from '@testing';
 import { agent } from '@wakeline/domain';
 import { isStoreFull, Reserve } from './reserve.js';
-import { EntityLoader, followEntity, logSubject, SNAPSHOT_BUCKET, JetStreamSnapshotStore, STREAM } from '../index.js';
+import { EntityLoader, logSubject, SNAPSHOT_BUCKET, JetStreamSnapshotStore, STREAM } from '../index.js';
 
 let log, loader;
 beforeAll(async () => {
@@ -153,15 +153,13 @@ describe('load', () => {
   });
 });
 
-const follow = (log, ...args) => log.follow(...args);
-
-describe.each([follow, followEntity])('%p', (following) => {
+describe('follow', () => {
   it('gives the past and then the present with no gap, and leaves nothing behind', async () => {
     await write(log, 'a', ...lifeOf('a', 1200));
     const stop = new AbortController();
     const positions = [];
     const done = (async () => {
-      for await (const batch of following(log, subject('a'), 5, stop.signal))
+      for await (const batch of log.follow(subject('a'), 5, stop.signal))
         positions.push(...batch.map((entry) => entry.position));
     })();
     await write(log, 'a', ...lifeOf('a', 301).slice(1));
@@ -183,7 +181,7 @@ it('shares a read among those who ask at once, and never one that has begun', as
 
 it('does not pull far ahead of a reader that has stopped', async () => {
   await Promise.all(Array.from({ length: 8000 }, (_, index) => append(`a${index}`, 0)));
-  const reader = follow(log, subject('*'), 0, new AbortController().signal);
+  const reader = log.follow(subject('*'), 0, new AbortController().signal);
   await reader.next();
   for (let trips = 0; trips < 200; trips++) await log.last();
   const [{ delivered }] = await log.manager.consumers.list(STREAM).next();

@@ -18,7 +18,7 @@ import { STREAM } from './stream.js';
 import { remainderOfTornAppend } from './torn-append.js';
 
 const TIMEOUT_MS = 3000;
-const READS_AT_ONCE = 32;
+const MAX_CONCURRENT_READS = 32;
 
 /** The stream's settings, its size and its copies. */
 export type LogInfo = Pick<StreamInfo, 'config' | 'state' | 'cluster'>;
@@ -30,8 +30,8 @@ export type LogInfo = Pick<StreamInfo, 'config' | 'state' | 'cluster'>;
 export class Log extends EventStore {
   readonly js: JetStreamClient;
   private readonly appender: Appender;
-  private readonly gathering = new Map<string | undefined, Promise<Entry | undefined>>();
-  private readonly reads = new Semaphore(READS_AT_ONCE);
+  private readonly sharedReads = new Map<string | undefined, Promise<Entry | undefined>>();
+  private readonly reads = new Semaphore(MAX_CONCURRENT_READS);
   private readonly quorum = new Quorum(() => this.info());
 
   private constructor(
@@ -136,18 +136,18 @@ export class Log extends EventStore {
   }
 
   after(position: number, filter = '>'): Promise<Entry | undefined> {
-    return this.inTurn(() => this.read({ seq: position + 1, next_by_subj: filter } as MsgRequest));
+    return this.throttled(() => this.read({ seq: position + 1, next_by_subj: filter } as MsgRequest));
   }
 
-  /** Those who ask in the same moment share one read, which begins after all of them have asked. */
+  /** Callers in the same tick share one read, which begins after all of those callers have asked. */
   last(subject?: string): Promise<Entry | undefined> {
-    let shared = this.gathering.get(subject);
+    let shared = this.sharedReads.get(subject);
     if (shared) return shared;
     shared = new Promise((resolve) => process.nextTick(resolve)).then(() => {
-      this.gathering.delete(subject);
+      this.sharedReads.delete(subject);
       return this.readLast(subject);
     });
-    this.gathering.set(subject, shared);
+    this.sharedReads.set(subject, shared);
     return shared;
   }
 
@@ -189,8 +189,8 @@ export class Log extends EventStore {
     if (await this.at(position)) await this.manager.streams.deleteMessage(STREAM, position, true);
   }
 
-  /** For one read of many. NATS drops a connection that has too much waiting for it, and each answer may be 512 KiB. */
-  inTurn<T>(read: () => Promise<T>): Promise<T> {
+  /** Limits how many reads run at once. NATS drops a connection that has too much waiting for it, and each answer may be 512 KiB. */
+  throttled<T>(read: () => Promise<T>): Promise<T> {
     return this.reads.runExclusive(read);
   }
 

@@ -39,8 +39,8 @@ export class RaftScrubber {
   async scrubThrough(position: number, signal?: AbortSignal): Promise<void> {
     if (!this.log.nats.info?.cluster) return;
     if (position <= (this.scrubbedThrough.get(STREAM) ?? 0)) return;
-    const restMs = this.scrubbedAtMs + MIN_INTERVAL_MS - performance.now();
-    if (restMs > 0) await sleep(restMs, undefined, { signal });
+    const waitMs = this.scrubbedAtMs + MIN_INTERVAL_MS - performance.now();
+    if (waitMs > 0) await sleep(waitMs, undefined, { signal });
     // The log's end is read first, so that the blobs of every event up to there are stored before their scrub begins.
     const end = await this.log.end();
     await this.scrubBlobs(signal);

@@ -72,7 +72,7 @@ export class ReplyStream {
     try {
       while (!signal.aborted) {
         const chunk = live.shift();
-        if (chunk && !due && this.fits(chunk)) yield* this.take(chunk);
+        if (chunk && !due && this.isContiguous(chunk)) yield* this.streamChunk(chunk);
         // Live messages can be missed, so anything but the very next chunk only says when to read.
         else if (chunk || due) {
           [due, live.length] = [false, 0];
@@ -92,27 +92,27 @@ export class ReplyStream {
   private async *catchUp(): AsyncGenerator<Streamed> {
     const { event, items } = this.place;
     for await (const entry of this.log.walk(this.subject, event.position - (items === undefined ? 0 : 1)))
-      yield* this.tell(entry);
+      yield* this.streamEvent(entry);
     // Without the buffer a reply still comes, whole, with the event that ends its turn.
     const last = await this.drafts.last(this.id, this.place.draft?.lease).catch(() => undefined);
     if (!last || (!this.place.draft && last.revision !== this.revision)) return;
     const { sequence } = (this.place.draft ??= { lease: last.lease, offset: 0, sequence: 0 });
-    if (this.fits(last)) yield* this.take(last);
+    if (this.isContiguous(last)) yield* this.streamChunk(last);
     // Sequences begin again in a buffer that was lost.
     for (const after of new Set([sequence, 0])) {
-      if (this.fits(last)) return;
+      if (this.isContiguous(last)) return;
       for await (const chunk of this.drafts.walk(this.id, after, last)) {
-        if (!this.fits(chunk)) break;
-        yield* this.take(chunk);
+        if (!this.isContiguous(chunk)) break;
+        yield* this.streamChunk(chunk);
       }
     }
   }
 
-  private fits({ lease, offset }: Chunk): boolean {
+  private isContiguous({ lease, offset }: Chunk): boolean {
     return lease === this.place.draft?.lease && offset <= this.place.draft.offset;
   }
 
-  private *take({ lease, turn, offset: from, text: whole, sequence }: StoredChunk): Generator<Streamed> {
+  private *streamChunk({ lease, turn, offset: from, text: whole, sequence }: StoredChunk): Generator<Streamed> {
     const offset = this.place.draft?.offset ?? 0;
     const text = whole.slice(offset - from);
     if (!text) return;
@@ -120,7 +120,7 @@ export class ReplyStream {
     yield { item: { type: 'chunk', turn, offset, text }, cursor: this.cursor };
   }
 
-  private async *tell(entry: Entry): AsyncGenerator<Streamed> {
+  private async *streamEvent(entry: Entry): AsyncGenerator<Streamed> {
     if (isTombstoned(entry)) throw notFound(conversation.name, this.id);
     const event = parseEntry(entry)?.event;
     const read = event && readChange(conversation.name, event);

@@ -45,7 +45,7 @@ export class BlobCollector {
     for (const name of this.named.keys()) if (!listed.has(name)) this.named.delete(name);
     const records = await this.recordsOf(names.filter((name) => !this.named.has(name)));
     const used = new Set([...this.named.values(), ...records.map(({ nuid }) => nuid)]);
-    const strays = [...uploads].filter(([upload]) => !used.has(upload));
+    const orphans = [...uploads].filter(([upload]) => !used.has(upload));
 
     const waiting = new Map<string, number>();
     const isDue = (version: string): boolean => {
@@ -54,19 +54,19 @@ export class BlobCollector {
       return performance.now() - seenMs >= this.options.graceMs;
     };
     const dueRecords = records.filter(({ name, sequence }) => isDue(`${name} ${sequence}`));
-    const dueUploads = strays.filter(([upload, chunks]) => isDue(`${upload} ${chunks}`));
+    const dueUploads = orphans.filter(([upload, chunks]) => isDue(`${upload} ${chunks}`));
     this.waiting = waiting;
 
     let erased = 0;
     const unnamed = await this.findUnnamed(dueRecords);
     if (unnamed.length > 0 && !(await this.options.mayLackEvents()))
       for (const record of unnamed) if (await this.erase(record)) erased++;
-    for (const [upload] of dueUploads) if (await this.eraseStray(upload)) erased++;
+    for (const [upload] of dueUploads) if (await this.eraseOrphan(upload)) erased++;
     this.sweptThrough = lastSequence;
     return erased;
   }
 
-  private async eraseStray(upload: string): Promise<boolean> {
+  private async eraseOrphan(upload: string): Promise<boolean> {
     const record = await this.bucket.recordOfUpload(upload);
     if (record) {
       // The blob was uploaded again after its name was judged, so the next sweep judges it afresh.

@@ -93,7 +93,7 @@ export class ObjectBucket {
   async *chunks(upload: string): AsyncGenerator<{ seq: number; data: Uint8Array }> {
     for (let seq = 1; ;) {
       const request = { seq, next_by_subj: CHUNKS + upload } as MsgRequest;
-      const chunk = await this.log.inTurn(() => this.message(request));
+      const chunk = await this.log.throttled(() => this.message(request));
       if (!chunk) return;
       yield chunk;
       seq = chunk.seq + 1;

@@ -1,0 +1,72 @@
+import { LIMITS } from '@wakeline/domain';
+import { Semaphore } from 'async-mutex';
+import { LRUCache } from 'lru-cache';
+import type { Entry } from '../entry.js';
+import type { EventStore } from '../event-store.js';
+import { filterOf, type Page, type Selection } from './selection.js';
+
+export const CLIENT_PAGE_BYTES = LIMITS.messageBytes;
+const MAX_CONCURRENT_READS = 4;
+const MAX_CACHED_PAGES = 64;
+const CACHE_TTL_MS = 5000;
+
+/**
+ * Older entries for clients, a page at a time. Few pages are read at once, and clients at the same position share a page.
+ * So neither many clients nor slow clients use up NATS's consumers, or flood this process's connection.
+ */
+export class BacklogPages {
+  private readonly reads = new Semaphore(MAX_CONCURRENT_READS);
+  private readonly cache = new LRUCache<string, Promise<Page>>({
+    max: MAX_CACHED_PAGES,
+    ttl: CACHE_TTL_MS,
+    ttlAutopurge: true,
+  });
+
+  constructor(
+    private readonly events: EventStore,
+    /** Once it aborts, the reads that still wait for their turn fail. */
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** The next page after a position. `through` is a position that the log has reached. */
+  read(selection: Selection, after: number, through: number): Promise<Page> {
+    const filter = filterOf(selection);
+    if (selection.kind !== undefined && selection.id !== undefined) return this.readOfEntity(filter, after, through);
+    const key = `${filter} ${after}`;
+    let page = this.cache.get(key);
+    if (!page) {
+      page = this.reads.runExclusive(() => this.readOfKinds(selection, after, through));
+      this.cache.set(key, page);
+      page.catch(() => this.cache.delete(key));
+    }
+    return page;
+  }
+
+  clear(): void {
+    this.cache.clear();
+  }
+
+  /** It needs no consumer, so that all agents of a large fleet can resume their streams at once. */
+  private async readOfEntity(subject: string, after: number, through: number): Promise<Page> {
+    const entry = await this.events.after(after, subject);
+    return entry ? { entries: [entry], through: entry.position } : { entries: [], through };
+  }
+
+  private async readOfKinds(selection: Selection, after: number, through: number): Promise<Page> {
+    this.signal.throwIfAborted();
+    const filter = selection.kind === undefined ? undefined : filterOf(selection);
+    // A read that went on past the kind's last entry would wait for one more.
+    const last = await this.events.last(filter);
+    const end = Math.min(through, last?.position ?? 0);
+    const entries: Entry[] = [];
+    let bytes = 0;
+    for await (const batch of this.events.readRange(after, end, filter, { maxBytes: 2 * CLIENT_PAGE_BYTES })) {
+      for (const entry of batch) {
+        if (bytes >= CLIENT_PAGE_BYTES) return { entries, through: entry.position - 1 };
+        entries.push(entry);
+        bytes += entry.body.length;
+      }
+    }
+    return { entries, through };
+  }
+}

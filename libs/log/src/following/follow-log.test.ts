@@ -1,0 +1,147 @@
+import { jest } from '@jest/globals';
+import { emptyLog, openLog, startNats, until, writeAs } from '@testing';
+import { followLog, logSubject, memoryStorage, STREAM } from '../index.js';
+
+let log, stop, made;
+beforeEach(() => {
+  stop = new AbortController();
+  made = 0;
+});
+afterEach(() => stop.abort());
+
+const range = (after, through) => Array.from({ length: through - after }, (_, index) => after + index + 1);
+const append = (kind, id, expected = 0, bytes = 1) => log.append(logSubject(kind, id), [Buffer.alloc(bytes)], expected);
+const add = (count, bytes) => Promise.all(range(0, count).map(() => append('agent', `a${made++}`, 0, bytes)));
+const reach = (position, ...readers) => until(() => readers.every(({ positions }) => positions.at(-1) === position));
+
+/** The positions that a reader has taken. It takes no more while `paused` is pending. */
+function reader(after, options) {
+  const state = { positions: [], batches: 0, paused: undefined };
+  state.done = (async () => {
+    for await (const batch of followLog(log, { after, signal: stop.signal, ...options })) {
+      state.positions.push(...batch.map(({ position }) => position));
+      state.batches++;
+      await state.paused;
+    }
+  })();
+  return state;
+}
+
+describe.each([{ isClient: false }, { isClient: true }])('on JetStream, with %j', (options) => {
+  let jetStream;
+  beforeAll(async () => (jetStream = await openLog(await startNats())));
+  beforeEach(() => emptyLog((log = jetStream)));
+  const consumers = async () => (await log.info()).state.consumer_count;
+
+  it('gives readers from different places each entry once, comes down to one consumer, and leaves none', async () => {
+    await add(3000);
+    const places = [0, 1500, 2990, 3000];
+    const readers = places.map((after) => reader(after, options));
+    await add(500);
+    await reach(3500, ...readers);
+    expect(readers.map(({ positions }) => positions)).toEqual(places.map((after) => range(after, 3500)));
+    await until(async () => (await consumers()) === 1);
+    stop.abort();
+    await Promise.all(readers.map(({ done }) => done));
+    await until(async () => (await consumers()) === 0);
+  });
+
+  it('goes on without a reader that stands still for more than memory holds, which then catches up', async () => {
+    const [quick, slow] = [reader(0, options), reader(0, options)];
+    let resume;
+    slow.paused = new Promise((resolve) => (resume = resolve));
+    await add(300, 50_000);
+    await reach(300, quick);
+    expect(slow.positions.length).toBeLessThan(300);
+    resume();
+    await reach(300, slow);
+    expect(slow.positions).toEqual(range(0, 300));
+  });
+
+  it('fails every reader of a consumer that is lost, except a reader that waits', async () => {
+    const failures = [];
+    const waiting = reader(0, { ...options, onFailure: (failure) => failures.push(failure) });
+    const readers = [reader(0, options), reader(0, options)];
+    await until(async () => (await consumers()) === 1);
+    await add(1);
+    await reach(1, waiting, ...readers);
+    const ends = Promise.allSettled(readers.map(({ done }) => done));
+    for (const { name } of await log.manager.consumers.list(STREAM).next())
+      await log.manager.consumers.delete(STREAM, name);
+    expect(await ends).toMatchObject(Array(2).fill({ reason: { reason: 'log_away' } }));
+    await add(1);
+    await reach(2, waiting);
+    expect([waiting.positions, failures]).toMatchObject([[1, 2], [{ countInARow: 1 }]]);
+  });
+});
+
+describe('in memory', () => {
+  beforeEach(() => (log = memoryStorage().events));
+
+  it.each([false, true])('gives one kind or one entity its past and its present (client: %s)', async (isClient) => {
+    const writeAll = async (after) => {
+      await append('agent', 'a', after && after - 2);
+      await append('agent', 'ab', after && after - 1);
+      await append('run', 'a', after);
+    };
+    await writeAll(0);
+    const [kind, entity] = [reader(0, { isClient, kind: 'agent' }), reader(0, { isClient, kind: 'agent', id: 'a' })];
+    await Promise.all([reach(2, kind), reach(1, entity)]);
+    await writeAll(3);
+    await Promise.all([reach(5, kind), reach(4, entity)]);
+    expect([kind.positions, entity.positions]).toEqual([
+      [1, 2, 4, 5],
+      [1, 4],
+    ]);
+  });
+
+  it('gives a view empty batches while the log is quiet, and a client none', async () => {
+    const [view, client] = [reader(0), reader(0, { isClient: true })];
+    await until(() => view.batches > 0);
+    expect([view.positions, client.batches]).toEqual([[], 0]);
+  });
+
+  it("reads nothing from the log for an idle client, however much of other entities' passes", async () => {
+    const [all, idle] = [reader(0), reader(0, { isClient: true, kind: 'run', id: 'idle' })];
+    await until(() => all.batches > 0);
+    const reads = jest.spyOn(log, 'after');
+    await add(300, 50_000);
+    await reach(300, all);
+    await reach(await append('run', 'idle'), idle);
+    expect(reads.mock.calls.filter(([, filter]) => filter === logSubject('run', 'idle'))).toEqual([]);
+  });
+
+  it('does not give a later view an entry that was removed', async () => {
+    const first = reader(0);
+    await until(() => first.batches > 0);
+    await add(3);
+    await reach(3, first);
+    await log.remove(2);
+    const later = reader(0);
+    await reach(3, later);
+    expect(later.positions).toEqual([1, 3]);
+  });
+
+  it('does not give a later client the events that were erased', async () => {
+    const first = reader(0);
+    await until(() => first.batches > 0);
+    await add(1);
+    await reach(await writeAs('conversation', log, 'c', ['created', {}], ['deleted', {}]), first);
+    await log.erase(2);
+    const later = reader(0, { isClient: true });
+    await reach(3, later);
+    expect(later.positions).toEqual([1, 3]);
+  });
+
+  it('gives a reader that comes after a replacement of the log nothing from memory', async () => {
+    const first = reader(0);
+    await until(() => first.batches > 0);
+    await add(2);
+    await reach(2, first);
+    await log.remove(1);
+    log.emit('log-may-be-replaced');
+    const later = reader(0, { isClient: true });
+    await reach(2, later);
+    expect(later.positions).toEqual([2]);
+  });
+});

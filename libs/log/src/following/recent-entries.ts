@@ -1,0 +1,56 @@
+import { isTombstoned, type Entry } from '../entry.js';
+import { matcherOf, type Page, type Selection } from './selection.js';
+
+const MAX_BYTES = 8 * 1024 * 1024;
+
+/** The log's last entries, in memory: every entry after the position `after`, up to the position `through`. */
+export class RecentEntries {
+  after: number;
+  private readonly entries: Entry[] = [];
+  private bytes = 0;
+
+  constructor(public through: number) {
+    this.after = through;
+  }
+
+  add(entries: readonly Entry[]): void {
+    for (const { position, subject, body } of entries) {
+      // The body is copied, because it is a slice that would keep all of a socket's buffer alive.
+      this.entries.push({ position, subject, body: new Uint8Array(body) });
+      this.bytes += body.length;
+      this.through = position;
+    }
+    this.dropWhile(() => this.bytes > MAX_BYTES);
+  }
+
+  /** Drops the events behind an entity's tombstone, and all that is older. A reader then gets only what the log still has. */
+  dropErasable(subject: string): void {
+    const last = this.entries.findLast((entry) => entry.subject === subject && !isTombstoned(entry));
+    if (last) this.dropWhile(({ position }) => position <= last.position);
+  }
+
+  page(selection: Selection, after: number, maxBytes: number): Page {
+    const isSelected = matcherOf(selection);
+    const entries: Entry[] = [];
+    let bytes = 0;
+    const first = this.entries.findLastIndex(({ position }) => position <= after) + 1;
+    for (const entry of this.entries.slice(first)) {
+      if (bytes >= maxBytes) return { entries, through: entry.position - 1 };
+      if (!isSelected(entry.subject)) continue;
+      entries.push(entry);
+      bytes += entry.body.length;
+    }
+    return { entries, through: this.through };
+  }
+
+  private dropWhile(shouldDrop: (oldest: Entry) => boolean): void {
+    let count = 0;
+    for (const entry of this.entries) {
+      if (!shouldDrop(entry)) break;
+      this.bytes -= entry.body.length;
+      this.after = entry.position;
+      count++;
+    }
+    this.entries.splice(0, count);
+  }
+}

@@ -1,0 +1,25 @@
+import { LOG } from '@wakeline/domain';
+import { logSubject, type Entry } from '../entry.js';
+
+/** The part of the log that a reader wants: all of it, one kind, or one entity of that kind. */
+export interface Selection {
+  kind?: string | undefined;
+  /** It counts only together with `kind`. */
+  id?: string | undefined;
+}
+
+/** The selected entries after some position, and up to `through`. */
+export interface Page {
+  entries: Entry[];
+  through: number;
+}
+
+export function filterOf({ kind, id }: Selection): string {
+  return kind === undefined ? `${LOG}>` : logSubject(kind, id ?? '*');
+}
+
+export function matcherOf({ kind, id }: Selection): (subject: string) => boolean {
+  const prefix = kind === undefined ? LOG : logSubject(kind, id ?? '');
+  if (kind !== undefined && id !== undefined) return (subject) => subject === prefix;
+  return (subject) => subject.startsWith(prefix);
+}
