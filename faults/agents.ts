@@ -1,6 +1,6 @@
 import { NEXT, type AgentSummary } from '@wakeline/domain';
 import type { Operation } from './history.js';
-import type { Random } from './random.js';
+import type { Random } from '../testing/random.js';
 
 const CONTESTED = 6;
 /** Fewer than the 64 events in which a repeat is recognised, however long a retry takes. */

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defer } from '../testing/scope.js';
 import type { Member } from './member.js';
-import type { Random } from './random.js';
+import type { Random } from '../testing/random.js';
 
 const PROBE_MS = 200;
 

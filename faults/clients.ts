@@ -4,7 +4,7 @@ import { Client, type Reply } from '@wakeline/sdk';
 import { agentPlayers, type Move, type Player } from './agents.js';
 import type { Cluster } from './cluster.js';
 import type { Operation, Violation } from './history.js';
-import { Random } from './random.js';
+import { Random } from '../testing/random.js';
 
 const CLIENTS = 24;
 const THINK_MS = 100;

@@ -6,7 +6,7 @@ import type { Cluster } from './cluster.js';
 import type { BoardReply, Violation } from './history.js';
 import { Link } from './link.js';
 import { RECOVERY_MS } from './observe.js';
-import { Random } from './random.js';
+import { Random } from '../testing/random.js';
 import { BOARD, itemId, type Repository } from './repository.js';
 
 const CODERS = 3;

@@ -9,7 +9,7 @@ import { until } from '../testing/until.js';
 import type { Cluster } from './cluster.js';
 import type { Succession } from './history.js';
 import { Link } from './link.js';
-import type { Random } from './random.js';
+import type { Random } from '../testing/random.js';
 
 /** Another fault may keep Wakeline away for part of each wait. */
 const STEP_TIMEOUT_MS = 120_000;

@@ -7,7 +7,7 @@ import type { Cluster, NodeDisk } from './cluster.js';
 import { cutHoldersOff } from './cut-off.js';
 import type { Link } from './link.js';
 import type { Member } from './member.js';
-import type { Random } from './random.js';
+import type { Random } from '../testing/random.js';
 
 const BALLAST = 'BALLAST';
 const BALLAST_BYTES = 512 * 1024;

@@ -2,7 +2,7 @@ import { Agent } from '@wakeline/sdk';
 import type { Cluster } from './cluster.js';
 import type { Violation } from './history.js';
 import { Link } from './link.js';
-import type { Random } from './random.js';
+import type { Random } from '../testing/random.js';
 
 const HOLDERS = 12;
 const ignore = (): void => undefined;

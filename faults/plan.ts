@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import type { Log } from '@wakeline/log';
 import type { Cluster } from './cluster.js';
 import { allFaults, SPLIT, type Fault } from './faults.js';
-import { Random } from './random.js';
+import { Random } from '../testing/random.js';
 
 export interface PlanOptions {
   short?: true;

@@ -22,7 +22,7 @@ import type { Violation } from './history.js';
 import { startHolders } from './holders.js';
 import { checkAtRest, readLog, recovered, RECOVERY_MS } from './observe.js';
 import { plan, type PlanOptions } from './plan.js';
-import { Random } from './random.js';
+import { Random } from '../testing/random.js';
 import { printRounds, printViolations, seconds, type Round } from './report.js';
 import { Starters } from './starters.js';
 import { Talkers } from './talks.js';

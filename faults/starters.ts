@@ -7,7 +7,7 @@ import type { Cluster } from './cluster.js';
 import type { Started, Violation } from './history.js';
 import { Link } from './link.js';
 import { RECOVERY_MS } from './observe.js';
-import { Random } from './random.js';
+import { Random } from '../testing/random.js';
 
 type RunState = RunSummary['state'];
 

@@ -6,7 +6,7 @@ import type { Cluster } from './cluster.js';
 import type { Talk, Violation } from './history.js';
 import { Link } from './link.js';
 import { RECOVERY_MS } from './observe.js';
-import { Random } from './random.js';
+import { Random } from '../testing/random.js';
 import { readEvents } from './server-events.js';
 
 const TALKERS = 4;

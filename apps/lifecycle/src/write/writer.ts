@@ -163,7 +163,9 @@ export class Writer {
   ): Promise<Pick<CommandResult, 'event' | 'position' | 'revision'>> {
     const { commandid, commandhash } = task;
     const entry = await this.environment.storage.events.at(position);
-    const event = entry && parseEntry(entry)?.event;
+    // The entity has been deleted and erased since it was loaded.
+    if (!entry) throw notFound(task.request.kind.name, task.request.id);
+    const event = parseEntry(entry)?.event;
     if (event?.commandid === commandid && event.commandhash === commandhash)
       return { event, position, revision: event.revision };
     const detail = `The Idempotency-Key ${quote(commandid)} was used for a different command, at position ${position}`;

@@ -1,0 +1,51 @@
+import { MemoryBlobStore, MemoryEventStore, MemorySnapshotStore, memoryStorage } from '@wakeline/log';
+import type { Appended, MemoryStorage } from '@wakeline/log';
+import type { History } from './history.js';
+
+/** The memory storage, which also shows the checks each event that it stores and each blob that it still has. */
+export function watchedStorage(history: History): MemoryStorage {
+  const events = new WatchedEventStore(history);
+  const blobs = new WatchedBlobStore(history);
+  return { ...memoryStorage(), events, blobs, snapshots: new MemorySnapshotStore(events) };
+}
+
+class WatchedEventStore extends MemoryEventStore {
+  constructor(private readonly history: History) {
+    super();
+  }
+
+  override async append(subject: string, bodies: readonly Uint8Array[], expected: number): Promise<Appended> {
+    const appended = await super.append(subject, bodies, expected);
+    if (typeof appended === 'number') this.history.recordAppend(subject, bodies, appended);
+    return appended;
+  }
+
+  override remove(position: number): Promise<void> {
+    this.history.recordErasure(position);
+    return super.remove(position);
+  }
+}
+
+class WatchedBlobStore extends MemoryBlobStore {
+  constructor(private readonly history: History) {
+    super();
+  }
+
+  override put(name: string, content: Uint8Array): Promise<void> {
+    this.history.blobs.set(name, this.history.events.length);
+    return super.put(name, content);
+  }
+
+  override drop(name: string): Promise<void> {
+    this.history.blobs.delete(name);
+    return super.drop(name);
+  }
+
+  override async eraseAllOf(kind: string, id: string): Promise<void> {
+    await super.eraseAllOf(kind, id);
+    const left = new Set(this.names());
+    for (const name of this.history.blobs.keys()) {
+      if (!left.has(name)) this.history.blobs.delete(name);
+    }
+  }
+}
