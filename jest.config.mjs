@@ -28,7 +28,7 @@ export default {
       ...common,
       displayName: 'node',
       testMatch: [
-        '<rootDir>/{apps,libs,e2e,faults}/**/*.test.ts',
+        '<rootDir>/{apps,libs,e2e,faults,simulation}/**/*.test.ts',
         '!**/e2e/package.test.ts',
         '!**/e2e/{cluster,dashboard,deploy,disk,forges,git,image,mcp,models,python}/**',
       ],

@@ -20,7 +20,8 @@ function actorIn(world: World): Actor {
     name: scheduler.current.name,
     client: new SimulatedClient(world),
     random,
-    recentId: (prefix) => `${prefix}-${Math.floor(scheduler.nowMs / IDS_CHANGE_EVERY_MS)}-${random.between(1, IDS_AT_ONCE)}`,
+    recentId: (prefix) =>
+      `${prefix}-${Math.floor(scheduler.nowMs / IDS_CHANGE_EVERY_MS)}-${random.between(1, IDS_AT_ONCE)}`,
     pause,
   };
 }

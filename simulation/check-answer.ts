@@ -24,18 +24,25 @@ export async function checkAnswer(
     if (event && history.events[position - 1]?.event.id !== event.id)
       history.report('lost event', `${what} was acknowledged at position ${position}, and is not there`);
     if (!event && revision < revisionAtArrival)
-      history.report('stale answer', `${what} changed nothing at revision ${revision}, which was outdated when it came`);
+      history.report(
+        'stale answer',
+        `${what} changed nothing at revision ${revision}, which was outdated when it came`,
+      );
   }
 
   function checkRefusal({ code, reason, message }: WakelineError): void {
     const events = history.eventsOf(kind.name, id);
     const isOwnRefusal = last?.decision.outcome === 'refuse' && last.decision.detail === message;
     if (last && isOwnRefusal && last.revision < revisionAtArrival)
-      history.report('stale answer', `${what} got ${reason} at revision ${last.revision}, which was outdated when it came`);
+      history.report(
+        'stale answer',
+        `${what} got ${reason} at revision ${last.revision}, which was outdated when it came`,
+      );
     const existed = revisionAtArrival > 0 && !isDeleted(kind, events.at(-1)?.state);
     if (code === 'not_found' && existed && !isOwnRefusal && !command.waitsForOutbox)
       history.report('stale answer', `${what} found no entity, though there was one`);
-    if (code === 'validation' || reason === 'idempotency_key_reused') history.report('wrong refusal', `${what}: ${message}`);
+    if (code === 'validation' || reason === 'idempotency_key_reused')
+      history.report('wrong refusal', `${what}: ${message}`);
 
     const sent = history.commands.get(request.origin.commandId ?? '');
     if (!sent || !isOwnRefusal || sent.arrivals > 1) return;

@@ -45,7 +45,9 @@ const RULES: Record<string, (subject: Case) => string | undefined> = {
     const sent = history.commands.get(recorded.event.commandid ?? '');
     if (sent?.input.lease === undefined || workload?.verbsOfFormerHolders?.includes(sent.verb)) return undefined;
     const beforeCommand = earlier.findLast(({ event }) => event.commandid !== recorded.event.commandid);
-    return leaseAfter(beforeCommand)?.id === sent.input.lease ? undefined : `comes from a ${sent.verb} whose lease had ended`;
+    return leaseAfter(beforeCommand)?.id === sent.input.lease
+      ? undefined
+      : `comes from a ${sent.verb} whose lease had ended`;
   },
 
   'lease expired without silence'({ recorded, earlier, history }) {
@@ -78,7 +80,9 @@ const RULES: Record<string, (subject: Case) => string | undefined> = {
     const keptEvent = earlier.slice(0, -1).find(({ isErased }) => !isErased);
     if (keptEvent) return `leaves the event at position ${keptEvent.position}`;
     // A blob that was written after the tombstone is the collector's, which the simulator doesn't run.
-    const keptBlob = [...history.blobs].find(([blob, writtenAt]) => isBlobOf(kind.name, id, blob) && writtenAt < tombstone.position);
+    const keptBlob = [...history.blobs].find(
+      ([blob, writtenAt]) => isBlobOf(kind.name, id, blob) && writtenAt < tombstone.position,
+    );
     return keptBlob && `leaves the blob ${keptBlob[0]}`;
   },
 
@@ -86,7 +90,9 @@ const RULES: Record<string, (subject: Case) => string | undefined> = {
 };
 
 export function checkEvent(recorded: Recorded, history: History, workload: Workload | undefined): void {
-  const earlier = history.eventsOf(recorded.kind.name, recorded.id).filter(({ position }) => position < recorded.position);
+  const earlier = history
+    .eventsOf(recorded.kind.name, recorded.id)
+    .filter(({ position }) => position < recorded.position);
   for (const [rule, check] of Object.entries(RULES)) {
     const breach = check({ recorded, earlier, history, workload });
     if (breach) history.report(rule, `${describe(recorded)} ${breach}`);

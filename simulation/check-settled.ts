@@ -17,7 +17,8 @@ export function checkNoStuckLease(history: History): void {
     const grant = events.find(({ event }) => event.id === lease?.id);
     if (!lease || !grant) continue;
     const lastSignMs = history.heartbeats.get(lease.id)?.at(-1) ?? grant.storedMs;
-    if (lastSignMs < sinceMs) history.report('stuck lease', `The ${grant.kind.name} ${grant.id} still has a dead holder`);
+    if (lastSignMs < sinceMs)
+      history.report('stuck lease', `The ${grant.kind.name} ${grant.id} still has a dead holder`);
   }
 }
 
@@ -45,7 +46,10 @@ export async function checkLoads(history: History, replica: Replica): Promise<vo
     const entity = await replica.kernel.entities.load(kind, id);
     const revision = entity?.head.revision ?? 0;
     if (revision < revisionBefore || canonical(entity?.state) !== canonical(events[revision - 1]?.state))
-      history.report('wrong load', `${replica.process.name} loads the ${kind.name} ${id} otherwise than a replay gives it`);
+      history.report(
+        'wrong load',
+        `${replica.process.name} loads the ${kind.name} ${id} otherwise than a replay gives it`,
+      );
   });
   await Promise.all(loads);
 }

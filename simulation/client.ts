@@ -27,7 +27,8 @@ class SimulatedTransport implements Transport {
     const stamp = `${sender.name} ${Math.round(performance.now())}`;
     const message: CommandMessage = { kind, id, verb, input, headers: { ...headers, [SENT_HEADER]: stamp } };
     const commandId = headers[HEADER.commandId] ?? '';
-    if (!history.commands.has(commandId)) history.commands.set(commandId, { verb, input, arrivals: 0, wasRefused: false });
+    if (!history.commands.has(commandId))
+      history.commands.set(commandId, { verb, input, arrivals: 0, wasRefused: false });
 
     const fate = network.drawFate('request');
     if (verb === 'heartbeat') {

@@ -69,7 +69,12 @@ export class Network {
   }
 
   /** Has another process do some work, and brings back its answer. It throws `timeout` if no answer comes in time. */
-  request<Answer>(to: Process, timeoutMs: number, work: () => Promise<Answer>, fate = this.drawFate('request')): Promise<Answer> {
+  request<Answer>(
+    to: Process,
+    timeoutMs: number,
+    work: () => Promise<Answer>,
+    fate = this.drawFate('request'),
+  ): Promise<Answer> {
     const from = this.scheduler.current;
     return new Promise((resolve, reject) => {
       const timer = setTimeout(() => reject(new WakelineError('timeout', `${to.name} did not answer`)), timeoutMs);

@@ -58,7 +58,9 @@ export class Replica {
 
   hearHeartbeat({ kind, id, input }: CommandMessage): void {
     const { lease } = input as { lease: string };
-    void this.kernel.heartbeats.hear({ kind: kind.name, id, lease, via: 'nats', sender: '' }, () => Promise.resolve(true));
+    void this.kernel.heartbeats.hear({ kind: kind.name, id, lease, via: 'nats', sender: '' }, () =>
+      Promise.resolve(true),
+    );
   }
 
   /** Pulses meet no random fault. They go the way that heartbeats go, so only an outage of that way loses them. */

@@ -35,7 +35,10 @@ function describeFailure({ violation, atMs, step }: NonNullable<Outcome['failure
 }
 
 function listCounts(counts: Map<string, number>): string {
-  return [...counts].sort().map(([name, count]) => `${name} ${count}`).join(', ');
+  return [...counts]
+    .sort()
+    .map(([name, count]) => `${name} ${count}`)
+    .join(', ');
 }
 
 for (const seed of seeds()) {
@@ -45,13 +48,18 @@ for (const seed of seeds()) {
   // A seed that a failure prints is of use only if it repeats, so the first seed of each run is run twice.
   if (seedCount > 1) continue;
   const repeated = await simulate(seed, workloads, new Tally());
-  if (repeated.logHash !== logHash) fail(seed, 'It gave another log the second time: some code reads a real clock, or real chance');
+  if (repeated.logHash !== logHash)
+    fail(seed, 'It gave another log the second time: some code reads a real clock, or real chance');
 }
 
-const idle = [...workloads.keys()].find(({ name }) => ![...tally.events.keys()].some((event) => event.startsWith(`${name} `)));
+const idle = [...workloads.keys()].find(
+  ({ name }) => ![...tally.events.keys()].some((event) => event.startsWith(`${name} `)),
+);
 if (idle) throw new Error(`The workload of the kind ${idle.name} made no event`);
 
 const seconds = Math.round((Date.now() - beganMs) / 1000);
 console.log(`Faults: ${listCounts(tally.faults)}`);
 console.log(`Events: ${listCounts(tally.events)}`);
-console.log(`${seedCount} seeds held in ${seconds} s: ${tally.faultCount} faults, ${tally.eventCount} events, ${tally.steps} steps`);
+console.log(
+  `${seedCount} seeds held in ${seconds} s: ${tally.faultCount} faults, ${tally.eventCount} events, ${tally.steps} steps`,
+);

@@ -23,7 +23,11 @@ export function virtualizeGlobals(scheduler: Scheduler, random: Random): () => v
   }
 
   function randomUuid(): string {
-    const hex = (digits: number): string => random.between(0, 16 ** digits - 1).toString(16).padStart(digits, '0');
+    const hex = (digits: number): string =>
+      random
+        .between(0, 16 ** digits - 1)
+        .toString(16)
+        .padStart(digits, '0');
     return `${hex(8)}-${hex(4)}-4${hex(3)}-8${hex(3)}-${hex(6)}${hex(6)}`;
   }
 

@@ -7,7 +7,8 @@ export async function act({ client: { conversations }, random, recentId }) {
   const id = recentId('chat');
   const choice = random.next();
   if (choice < 0.2) return conversations.create(id);
-  if (choice < 0.55) return conversations.send(id, { text: 'Hello', whenBusy: random.pick(['queue', 'reject', 'interrupt']) });
+  if (choice < 0.55)
+    return conversations.send(id, { text: 'Hello', whenBusy: random.pick(['queue', 'reject', 'interrupt']) });
   if (choice < 0.555) return conversations.send(id, { text: LONG_TEXT });
   if (choice < 0.75) return conversations.tell(id, { to: recentId('chat'), text: 'Over to you' });
   if (choice < 0.83) return conversations.abort(id);
@@ -25,7 +26,8 @@ export const work = {
     async function run(held) {
       await conversations.write(id, { lease, offset: 0, text: 'The reply' });
       await pause(random.chance(0.1) ? 5000 : random.between(0, 500), held.signal);
-      if (!held.signal.aborted) await conversations.finish(id, { lease, outcome: 'completed', text: 'The reply, whole' });
+      if (!held.signal.aborted)
+        await conversations.finish(id, { lease, outcome: 'completed', text: 'The reply, whole' });
     }
     return { lease, run };
   },

@@ -13,7 +13,9 @@ export async function act({ client: { personas }, random, recentId }) {
 export function checkSettled({ state }, events, history) {
   if (state === 'writing') return 'is still being written';
   if (state !== 'deleted') return undefined;
-  const conversations = events.filter(({ name }) => name === 'asked').map(({ event }) => jobOf('persona', event).conversation);
+  const conversations = events
+    .filter(({ name }) => name === 'asked')
+    .map(({ event }) => jobOf('persona', event).conversation);
   const kept = conversations.find((id) => history.eventsOf('conversation', id).at(-1)?.name !== 'erased');
   return kept && `is deleted, and its conversation ${kept} is not erased`;
 }

@@ -41,7 +41,8 @@ export const work = {
     const { lease, entity } = await worker.client.runs.claim(id, { worker: worker.name, ttlMs }, options);
     async function run(held) {
       let current = entity;
-      while (current.state !== 'ended' && !held.signal.aborted) ({ entity: current } = await moveOn(worker, current, lease));
+      while (current.state !== 'ended' && !held.signal.aborted)
+        ({ entity: current } = await moveOn(worker, current, lease));
     }
     return { lease, run };
   },
