@@ -1,7 +1,7 @@
 import type { JSONSchema7 } from '@ai-sdk/provider';
 import { SpanKind, SpanStatusCode, trace, type Span } from '@opentelemetry/api';
 import { asName, CONVERSATION_LIMITS, cutText, estimateTokens, LIMITS } from '@wakeline/domain';
-import type { conversation, Grant, Message, Tuning } from '@wakeline/domain';
+import type { Grant, Message, Tuning } from '@wakeline/domain';
 import {
   ContextTooLong,
   genAiAttributes,
