@@ -1,4 +1,4 @@
-import { conversation, feedback, memory, persona, project } from '@wakeline/domain';
+import { conversation, KINDS, memory, type Kind } from '@wakeline/domain';
 import { JetStreamBlobStore, type BlobStore } from '@wakeline/log';
 import { EntityRunner, Runner, type AnyKindProjection, type Database } from '@wakeline/projection';
 import { hostEntities, hostView, type ServiceDefinition } from '@wakeline/service';
@@ -9,13 +9,17 @@ import { ConversationsController } from './conversation/controller.js';
 import { conversations } from './conversation/projection.js';
 import { MemoriesController } from './memory/controller.js';
 import { memories } from './memory/projection.js';
-import { ownedProjection, ownedView, StagesController } from './owned.js';
+import { StagesController } from './project/controller.js';
+import { standardProjection, standardView } from './standard-view.js';
 
-const OWNED_KINDS = [persona, feedback, project];
+const KINDS_WITH_OWN_VIEW: Kind[] = [conversation, memory];
+const KINDS_WITH_STANDARD_VIEW = KINDS.filter(
+  (kind) => kind.view?.service === 'persistence' && !KINDS_WITH_OWN_VIEW.includes(kind),
+);
 
 /** For `wakeline verify`, which works out what their rows should be. */
 export function persistenceViews(blobs: BlobStore): AnyKindProjection[] {
-  return [conversations(blobs), memories, ...OWNED_KINDS.map(ownedProjection)];
+  return [conversations(blobs), memories, ...KINDS_WITH_STANDARD_VIEW.map(standardProjection)];
 }
 
 export function persistence(database: Database): ServiceDefinition {
@@ -27,7 +31,7 @@ export function persistence(database: Database): ServiceDefinition {
         new EntityRunner(conversation, conversations(new JetStreamBlobStore(log)), database, log, logger),
     ),
     hostEntities(memory, ({ logger }, log) => new EntityRunner(memory, memories, database, log, logger)),
-    ...OWNED_KINDS.map((kind) => ownedView(kind, database)),
+    ...KINDS_WITH_STANDARD_VIEW.map((kind) => standardView(kind, database)),
   ];
   return {
     name: 'persistence',

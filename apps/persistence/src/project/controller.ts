@@ -1,0 +1,14 @@
+import { Controller, Inject } from '@nestjs/common';
+import { project, showStage, type ProjectRecord } from '@wakeline/domain';
+import { OnQuery, type CallOf } from '@wakeline/service';
+import type { StandardView } from '../standard-view.js';
+
+@Controller()
+export class StagesController {
+  constructor(@Inject(project.plural) private readonly view: StandardView<ProjectRecord>) {}
+
+  @OnQuery(project.name, 'stage')
+  async stage({ input }: CallOf<typeof project.queries.stage>): Promise<object> {
+    return showStage(await this.view.entity(input), input.stage);
+  }
+}

@@ -1,0 +1,56 @@
+import { Controller, Inject } from '@nestjs/common';
+import { isDeleted, onlyOwner, type Kind, type OwnedFilter } from '@wakeline/domain';
+import { byTime, entityProjection, hashTag, EntityRunner, summaryOf } from '@wakeline/projection';
+import type { Database, EntityTables, KindProjection } from '@wakeline/projection';
+import { hostEntities, OnQuery } from '@wakeline/service';
+import type { CallOf, Hosted } from '@wakeline/service';
+
+/** `owner` is the hash of the owner's name. It is empty once the entity is deleted. */
+type Columns = { owner: string; created_ms: number };
+
+export type StandardView<State> = EntityRunner<State, EntityTables<Columns>>;
+
+export function standardProjection(kind: Kind): KindProjection<EntityTables<Columns>> {
+  return entityProjection<unknown, Columns>({
+    kind,
+    version: 1,
+    columns: 'owner text collate "C" not null, created_ms bigint not null',
+    columnsOf: (state) => ({
+      owner: isDeleted(kind, state) ? '' : hashTag(kind.ownerOf?.(state) ?? ''),
+      created_ms: createdMsOf(kind, state),
+    }),
+    indexes: ['create index on entities (created_ms, id)', 'create index on entities (owner, created_ms, id)'],
+    tagsOf: () => [],
+  });
+}
+
+function createdMsOf(kind: Kind, state: unknown): number {
+  const { createdAt } = state as { createdAt?: string };
+  if (!createdAt) throw new Error(`The state of a ${kind.name} needs createdAt, by which its view lists it`);
+  return Date.parse(createdAt);
+}
+
+/** The view of a kind that has no view of its own. It answers `get`, and `list` with the newest entity first. */
+export function standardView(kind: Kind, database: Database): Hosted {
+  @Controller()
+  class ListController {
+    constructor(@Inject(kind.plural) private readonly view: StandardView<unknown>) {}
+
+    @OnQuery(kind.name, 'list')
+    list({ input, caller }: CallOf<{ input: typeof OwnedFilter }>): Promise<object> {
+      const owners = kind.ownerOf ? [input.owner, onlyOwner(caller)] : [];
+      return this.view.read(input.minPosition, (db) => {
+        let query = db.selectFrom('entities').select(['id', 'json']).where('owner', '<>', '');
+        for (const owner of owners) {
+          if (owner !== undefined) query = query.where('owner', '=', hashTag(owner));
+        }
+        return byTime(query, 'created_ms', input, summaryOf(kind));
+      });
+    }
+  }
+  const { controllers, providers } = hostEntities(
+    kind,
+    ({ logger }, log) => new EntityRunner(kind, standardProjection(kind), database, log, logger),
+  );
+  return { controllers: [...controllers, ListController], providers };
+}
