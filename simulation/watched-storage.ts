@@ -1,4 +1,4 @@
-import { MemoryBlobStore, MemoryEventStore, MemorySnapshotStore, memoryStorage } from '@wakeline/log';
+import { MemoryBlobStore, MemoryDraftStore, MemoryEventStore, MemorySnapshotStore } from '@wakeline/log';
 import type { Appended, MemoryStorage } from '@wakeline/log';
 import type { History } from './history.js';
 
@@ -6,7 +6,8 @@ import type { History } from './history.js';
 export function watchedStorage(history: History): MemoryStorage {
   const events = new WatchedEventStore(history);
   const blobs = new WatchedBlobStore(history);
-  return { ...memoryStorage(), events, blobs, snapshots: new MemorySnapshotStore(events) };
+  const snapshots = new MemorySnapshotStore(events);
+  return { events, blobs, snapshots, drafts: new MemoryDraftStore(), scrub: () => Promise.resolve() };
 }
 
 class WatchedEventStore extends MemoryEventStore {

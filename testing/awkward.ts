@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
-import type { Random } from '../faults/random.js';
+import type { Random } from './random.js';
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
