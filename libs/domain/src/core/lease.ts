@@ -27,16 +27,19 @@ export const addsLease = {
 /** Why a lease ends: its holder gave it up, its holder fell silent, or the log was restored from a backup. */
 export type LeaseEnding = 'report' | 'lease_expired' | 'restored';
 
-interface Leased {
+interface Leasable {
   id: string;
   lease: Lease | null;
 }
+
+/** A state that has a lease. Of a union by status, this leaves the statuses that have one. */
+export type Leased<State> = State & { lease: Lease };
 
 interface LeaseOptions<State, C extends Change> {
   /** The name of the event that grants a lease. */
   grantedBy: string;
   /** The change that ends the present lease. */
-  end(state: State, trigger: LeaseEnding): C;
+  end(state: Leased<State>, trigger: LeaseEnding): C;
   /** The first words of the refusal that a former holder gets. */
   describeLoss?(state: State): string;
 }
@@ -57,36 +60,48 @@ export interface LeaseRules<State, C extends Change = Change> {
   of(state: State): Lease | null;
   /** Ends a lease that is silent, or that a restore has voided. It changes nothing if that lease has ended already. */
   expire(state: State, lease: string, restore?: Cause): Decision<C>;
-  ifLost(state: State, lease: string): Refusal | null;
+  isHeldBy(state: State, lease: string): state is Leased<State>;
+  /** The refusal that a former holder gets. */
+  lost(state: State): Refusal;
   /** Makes a decision that only the holder may ask for. */
-  whileHeld<Input, Facts>(decide: Decide<State, Input, Facts, C>): Decide<State, Input & Holding, Facts, C>;
+  whileHeld<Input, Facts>(decide: Decide<Leased<State>, Input, Facts, C>): Decide<State, Input & Holding, Facts, C>;
   heartbeat(this: void, state: State, input: Holding): Decision<C>;
   release(this: void, state: State, input: Holding): Decision<C>;
 }
 
 /** The one implementation of fencing, heartbeats, release and expiry. */
-export function leaseOf<State extends Leased, C extends Change>(options: LeaseOptions<State, C>): LeaseRules<State, C> {
-  function ifLost(state: State, lease: string): Refusal | null {
-    if (state.lease?.id === lease) return null;
+export function leaseOf<State extends Leasable, C extends Change>(
+  options: LeaseOptions<State, C>,
+): LeaseRules<State, C> {
+  function isHeldBy(state: State, lease: string): state is Leased<State> {
+    return state.lease?.id === lease;
+  }
+
+  function lost(state: State): Refusal {
     const loss = options.describeLoss?.(state) ?? `That lease does not hold ${state.id}`;
     return refuse('lease_lost', `${loss}; stop its work`);
   }
 
-  function whileHeld<Input, Facts>(decide: Decide<State, Input, Facts, C>): Decide<State, Input & Holding, Facts, C> {
-    return (state, { lease, ...input }, context) => ifLost(state, lease) ?? decide(state, input as Input, context);
+  function whileHeld<Input, Facts>(
+    decide: Decide<Leased<State>, Input, Facts, C>,
+  ): Decide<State, Input & Holding, Facts, C> {
+    return (state, { lease, ...input }, context) =>
+      isHeldBy(state, lease) ? decide(state, input as Input, context) : lost(state);
   }
 
   return {
     grantedBy: options.grantedBy,
     of: (state) => state.lease,
-    ifLost,
+    isHeldBy,
+    lost,
     expire(state, lease, restore) {
-      if (state.lease?.id !== lease) return unchanged;
+      if (!isHeldBy(state, lease)) return unchanged;
       const trigger = restore ? 'restored' : 'lease_expired';
       return emit(options.end(state, trigger), restore ?? state.lease);
     },
     whileHeld,
-    heartbeat: (state, { lease }) => ifLost(state, lease) ?? unchanged,
-    release: (state, { lease }) => ifLost(state, lease) ?? emit(options.end(state, 'report'), state.lease),
+    heartbeat: (state, { lease }) => (isHeldBy(state, lease) ? unchanged : lost(state)),
+    release: (state, { lease }) =>
+      isHeldBy(state, lease) ? emit(options.end(state, 'report'), state.lease) : lost(state),
   };
 }

@@ -54,8 +54,7 @@ export function reregister(agent: AgentRecord, profile: Profile, { caller, role 
 export function transition(agent: AgentRecord, input: z.output<typeof Transition>): Outcome {
   const { to, from, reason, trigger, lease } = input;
   const forced = lease === undefined && agent.lease !== null && to === 'failed';
-  const barred =
-    lease === undefined ? (ifRetired(agent) ?? (forced ? null : ifHeld(agent))) : agentLease.ifLost(agent, lease);
+  const barred = ifMayNotMove(agent, lease, forced);
   if (barred) return barred;
   const illegal = whyNotMove(agent.id, agent.state, to);
   if (illegal) return refuse('invalid_transition', illegal);
@@ -63,6 +62,12 @@ export function transition(agent: AgentRecord, input: z.output<typeof Transition
   // A forced failure ends the lease: that tells the holder to stop, and frees an agent whose holder hangs.
   const data = { from: agent.state, to, reason, trigger, ...(forced && { trigger: 'operator', endsLease: true }) };
   return emit({ name: 'transitioned', data }, !forced && trigger === 'report' ? agent.order : null);
+}
+
+/** While a process holds the agent, only that holder may move it, unless an operator forces it to fail. */
+function ifMayNotMove(agent: AgentRecord, lease: string | undefined, forced: boolean): Refusal | null {
+  if (lease !== undefined) return agentLease.isHeldBy(agent, lease) ? null : agentLease.lost(agent);
+  return ifRetired(agent) ?? (forced ? null : ifHeld(agent));
 }
 
 export function order(verb: OrderVerb, agent: AgentRecord, input: z.output<typeof GiveOrder>, now: Context): Outcome {

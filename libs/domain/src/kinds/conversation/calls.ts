@@ -4,7 +4,7 @@ import type { SettingsSummary } from '../settings/kind.js';
 import { tokensLeft, type Budgeted } from './budget.js';
 import type { ConversationChange, StoredCall } from './events.js';
 import type { Decide, Finish, Result } from './inputs.js';
-import { permissionsIn, type ConversationRecord } from './state.js';
+import { permissionsIn, type ConversationRecord, type ReplyingConversation } from './state.js';
 import type { OpenCall } from './summary.js';
 import type { Permission } from './tools.js';
 
@@ -22,9 +22,9 @@ function lacking(permission: Permission): string {
 }
 
 /** Says of each call that a model has made whether it runs, waits for a person, or is denied. */
-export function judge(conversation: ConversationRecord, calls: Wanted, settings: SettingsSummary): StoredCall[] {
+export function judge(conversation: ReplyingConversation, calls: Wanted, settings: SettingsSummary): StoredCall[] {
   const { permissions, messageCount, queue, senders } = conversation;
-  const turn = queue[0]?.turn;
+  const { turn } = queue[0];
   return calls.map(({ cut, ...wanted }, at) => {
     const { permission, tool } = wanted;
     const call = { call: `call_${messageCount}_${at}`, ...wanted };
@@ -68,18 +68,18 @@ export function approve(
 }
 
 /** Calls run in order, and each result is in the log before the next begins. */
-export function result(conversation: ConversationRecord, { lease: _, ...input }: z.output<typeof Result>): Outcome {
+export function result(conversation: ReplyingConversation, input: Omit<z.output<typeof Result>, 'lease'>): Outcome {
   const { calls, queue, messageCount: index, lease } = conversation;
   const [first] = calls;
-  if (!calls.some(({ call }) => call === input.call)) return unchanged;
-  if (first?.call !== input.call) return refuse('out_of_order', `The result of ${first?.call} comes first`);
-  return emit({ name: 'returned', data: { turn: queue[0]?.turn ?? 0, index, tool: first.tool, ...input } }, lease);
+  if (!first || !calls.some(({ call }) => call === input.call)) return unchanged;
+  if (first.call !== input.call) return refuse('out_of_order', `The result of ${first.call} comes first`);
+  return emit({ name: 'returned', data: { turn: queue[0].turn, index, tool: first.tool, ...input } }, lease);
 }
 
 export function callsAfter(
   { calls }: ConversationRecord,
   { name, data }: ConversationChange,
-  letter: string,
+  messageKey: string,
 ): OpenCall[] {
   const deny = (call: OpenCall, why: string): OpenCall => ({ ...call, state: 'denied', why });
   switch (name) {
@@ -98,7 +98,7 @@ export function callsAfter(
     case 'requeued':
       return calls.map((call, at) => (at === 0 ? { ...call, doubted: true } : call));
     case 'told':
-      return calls.map((call) => (call.call === data.call ? { ...call, letter } : call));
+      return calls.map((call) => (call.call === data.call ? { ...call, letter: messageKey } : call));
     case 'returned':
       return calls.slice(1);
     default:

@@ -79,8 +79,15 @@ function aborted(conversation: ConversationRecord, all: boolean, now: Context<Dr
   if (!first) return undefined;
   const { text = '', call } = now.facts.draft ?? {};
   return withSpent<Ending>(first, {
-    ...{ turn: first.turn, attempt: first.attempt, outcome: 'aborted', index: messageCount, text: text || undefined },
-    ...{ inputTokens: 0, ...call, outputTokens: estimateTokens(text), estimated: lease ? true : undefined },
+    turn: first.turn,
+    attempt: first.attempt,
+    outcome: 'aborted',
+    index: messageCount,
+    text: text || undefined,
+    inputTokens: 0,
+    ...call,
+    outputTokens: estimateTokens(text),
+    estimated: lease ? true : undefined,
     durationMs: leaseAgeMs(conversation, now.nowMs),
     skipped: all && rest.length > 0 ? rest.map(({ turn }) => turn) : undefined,
   });

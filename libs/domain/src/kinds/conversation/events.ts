@@ -201,8 +201,14 @@ export const events = {
   }),
   /** An attempt to send a message to another conversation's agent. `delivered` or `refused` follows. */
   told: z.object({
-    ...{ index: Index, to: z.string(), text: Content, capability: z.string().optional() },
-    ...{ hops: z.int(), permissions: z.array(Permission), turn: Index.optional(), call: z.string().optional() },
+    index: Index,
+    to: z.string(),
+    text: Content,
+    capability: z.string().optional(),
+    hops: z.int(),
+    permissions: z.array(Permission),
+    turn: Index.optional(),
+    call: z.string().optional(),
   }),
   delivered: z.object({ letter: z.string(), to: z.string(), turn: Index, agent: z.string() }),
   /** With no `told` before it, the message was refused before it was stored. */

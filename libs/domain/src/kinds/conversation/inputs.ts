@@ -38,7 +38,7 @@ export const CONVERSATION_LIMITS = {
   capabilityBytes: 16 * 1024,
   /** For each permission. */
   mcpTools: 512,
-  letterChars: 16_384,
+  agentMessageChars: 16_384,
   /** In one reply of a model. */
   calls: 16,
   callBytes: 192 * 1024,
@@ -142,7 +142,7 @@ export const Decide = z.strictObject({
 
 export const Tell = z.strictObject({
   to: Id.describe('The conversation whose agent gets it'),
-  text: text(4 * CONVERSATION_LIMITS.letterChars).describe('The message'),
+  text: text(4 * CONVERSATION_LIMITS.agentMessageChars).describe('The message'),
   capability: Name.optional().describe('Refuse unless that agent has this capability or tool'),
   lease: lease.optional().describe('For a worker: the turn whose first open call this is'),
 });

@@ -14,8 +14,9 @@ import {
 } from '../../core/index.js';
 import type { Change, Effects, CommandResult } from '../../core/index.js';
 import { workersHeld } from '../system/facts.js';
+import { EARLY_REFUSALS, recordRefusal, tell } from './agent-messages.js';
 import { budget, rateWarning, type Budgeted } from './budget.js';
-import { approve, decide } from './calls.js';
+import { approve, decide, result } from './calls.js';
 import { abort, archive, beginImport, create, goOnImporting, recreate, remove, rename } from './decisions.js';
 import { equip, retry, send, tag } from './decisions.js';
 import { events } from './events.js';
@@ -23,15 +24,14 @@ import { agent, draft, draftIf, personas, settings } from './facts.js';
 import { fold } from './fold.js';
 import { Abort, Claim, ConversationFilter, Create, Export, Finish, Follow, Held, Import, Messages } from './inputs.js';
 import { Decide, Discover, Equip, Nothing, Rename, Result, Retag, Retry, Send, Tell, Write } from './inputs.js';
-import { leasedTurn, turnLease } from './lease.js';
-import { EARLY_REFUSALS, recordRefusal, tell } from './letters.js';
+import { turnLease } from './lease.js';
 import { StoredMessage, Turn } from './messages.js';
 import { narrate } from './narrate.js';
 import { outbox, told } from './outbox.js';
 import { stateOf, summarize, type ConversationRecord } from './state.js';
 import { StreamPage } from './stream.js';
 import { ConversationSummary } from './summary.js';
-import { claim, discover, finish, giveResult } from './turns.js';
+import { claim, discover, finish } from './turns.js';
 
 const user = { role: 'operator' } as const;
 const worker = { role: 'worker' } as const;
@@ -45,18 +45,20 @@ export type Grant = z.infer<typeof Grant>;
 
 /** The lease was confirmed just now, so a worker that has lost it streams nothing more. */
 async function streamChunk(
-  result: CommandResult<ConversationRecord, z.output<typeof Write>>,
+  { id, input, state }: CommandResult<ConversationRecord, z.output<typeof Write>>,
   effects: Effects,
 ): Promise<object> {
-  const { id, input, state } = result;
+  if (!state.lease) throw new Error(`The conversation ${id} took a part of a reply with no lease`);
   const { after, ...written } = input;
-  const chunk = { ...written, turn: leasedTurn(state).turn, revision: state.revision };
+  const chunk = { ...written, turn: state.queue[0].turn, revision: state.revision };
   return { sequence: await effects.writeDraft(id, chunk, after) };
 }
 
 /** Once a reply is in the log, its draft is dropped, and the entity that it was written for may collect it. */
-function afterCommand(result: CommandResult<ConversationRecord, { lease?: string }>, effects: Effects): void {
-  const { id, input, before, state, event } = result;
+function afterCommand(
+  { id, input, before, state, event }: CommandResult<ConversationRecord, { lease?: string }>,
+  effects: Effects,
+): void {
   if (!event || state.lease) return;
   const endedLease = input.lease ?? before?.lease?.id;
   if (endedLease) effects.dropDraft(id, endedLease);
@@ -206,8 +208,18 @@ export const conversation = defineKind({
       facts: { settings, draft: draftIf(({ written }: z.output<typeof Finish>) => Boolean(written)) },
       decide: finish,
     },
-    discover: { ...worker, help: "For a worker: record its agent's MCP tools", input: Discover, decide: discover },
-    result: { ...worker, help: 'For a worker: record what a tool gave', input: Result, decide: giveResult },
+    discover: {
+      ...worker,
+      help: "For a worker: record its agent's MCP tools",
+      input: Discover,
+      decide: turnLease.whileHeld(discover),
+    },
+    result: {
+      ...worker,
+      help: 'For a worker: record what a tool gave',
+      input: Result,
+      decide: turnLease.whileHeld(result),
+    },
     release: { ...worker, help: 'For a worker: give the turn back', input: Held, decide: turnLease.release },
   },
   queries: {

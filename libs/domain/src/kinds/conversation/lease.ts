@@ -1,16 +1,10 @@
 import { leaseOf, type LeaseEnding } from '../../core/index.js';
 import type { ConversationChange } from './events.js';
 import type { FailureReason } from './failures.js';
-import { withSpent, type ConversationRecord, type OpenTurn } from './state.js';
+import { withSpent, type ConversationRecord, type OpenTurn, type ReplyingConversation } from './state.js';
 
 /** A turn that has outlived this many workers may be what kills them. */
 const MAX_LOST = 3;
-
-/** The turn that the lease is on. */
-export function leasedTurn({ id, queue: [first] }: ConversationRecord): OpenTurn {
-  if (!first) throw new Error(`The conversation ${id} has a lease, and no open turn`);
-  return first;
-}
 
 /** The change that ends a turn for which no worker has reported an end. */
 export function failedTurn(
@@ -25,8 +19,8 @@ export function failedTurn(
   return { name: 'ended', data: trigger === 'budget' ? { ...data, keepsMessage: true } : data };
 }
 
-function end(conversation: ConversationRecord, trigger: LeaseEnding): ConversationChange {
-  const open = leasedTurn(conversation);
+function end(conversation: ReplyingConversation, trigger: LeaseEnding): ConversationChange {
+  const [open] = conversation.queue;
   if (trigger === 'lease_expired' && open.lost + 1 >= MAX_LOST) {
     const message = `${MAX_LOST} workers fell silent while they answered this message. You can retry it`;
     return failedTurn(conversation, open, trigger, { reason: 'COMMUNICATION_FAILED', message });
@@ -34,7 +28,7 @@ function end(conversation: ConversationRecord, trigger: LeaseEnding): Conversati
   return { name: 'requeued', data: { turn: open.turn, trigger } };
 }
 
-export const turnLease = leaseOf({
+export const turnLease = leaseOf<ConversationRecord, ConversationChange>({
   grantedBy: 'claimed',
   end,
   describeLoss: ({ id }) => `That lease holds no turn of ${id}`,

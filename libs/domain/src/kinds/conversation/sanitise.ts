@@ -7,7 +7,7 @@ const HIDDEN = /(?!\n|\t|\u200c|\u200d|\ufe0f)[\p{Cc}\p{Cf}\p{Cs}\p{Default_Igno
 /** Takes out what a reader can't see, or what changes how the rest is shown. Joiners and U+FE0F stay, as scripts and emoji need them. */
 export function sanitise(text: string): string {
   const plain = text.replace(/\r\n?/g, '\n').replace(HIDDEN, '');
-  return plain.length > CONVERSATION_LIMITS.letterChars
-    ? cutText(plain, 0, CONVERSATION_LIMITS.letterChars - CUT.length) + CUT
+  return plain.length > CONVERSATION_LIMITS.agentMessageChars
+    ? cutText(plain, 0, CONVERSATION_LIMITS.agentMessageChars - CUT.length) + CUT
     : plain;
 }

@@ -25,8 +25,8 @@ export function withSpent<Last extends Spending>({ spent }: OpenTurn, last: Last
 }
 
 /** A message to another conversation's agent, from when it is in the sender's history until that says what became of it. */
-export interface Letter {
-  /** It is unique among its sender's letters. */
+export interface OutgoingMessage {
+  /** The key is unique among its sender's messages. Events and replies call it `letter`. */
   key: string;
   to: string;
   text: Content;
@@ -43,13 +43,27 @@ export type Receipt = { letter: string } & (
   { turn: number; agent: string } | { code: ErrorCode; reason: string; message: string }
 );
 
-export interface ConversationRecord extends Omit<ConversationSummary, 'state' | 'openTurns' | 'title'> {
-  title: string | null;
+/** No worker has a turn. Any open turn waits for a worker or for a person. */
+interface Unleased {
+  lease: null;
   queue: OpenTurn[];
-  /** On the first of the queue. */
-  lease: (Lease & { at: string }) | null;
-  /** When the first of the queue became free to claim. */
+}
+
+/** A worker answers the first turn of the queue. */
+interface Replying {
+  lease: Lease & { at: string };
+  queue: [OpenTurn, ...OpenTurn[]];
+}
+
+/** A test of `lease` tells the compiler whether there is a turn under way. */
+export type TurnQueue = (Unleased | Replying) & {
+  /** When the first turn of the queue became free to claim. */
   freeSince: string;
+};
+
+/** What a conversation has whether or not a turn is under way. */
+export interface ConversationDetails extends Omit<ConversationSummary, 'state' | 'openTurns' | 'title'> {
+  title: string | null;
   /** The worker that may still have its agent. */
   worker: string | null;
   /** The lease of the last turn that a worker ended. */
@@ -57,14 +71,17 @@ export interface ConversationRecord extends Omit<ConversationSummary, 'state' | 
   retriable: number[];
   today: { day: string; tokens: number };
   thisHour: { hour: string; tokens: number };
-  /** Of the open and retriable turns that agents' messages opened. */
+  /** The senders of the open and retriable turns that agents' messages opened. */
   senders: (Sender & { turn: number })[];
-  outbox: Letter[];
-  /** The turn that each letter opened, for as long as its sender may send it again. */
+  outbox: OutgoingMessage[];
+  /** The turn that each agent's message opened, for as long as its sender may send it again. */
   inbox: Record<string, number>;
   receipts: Receipt[];
   erasure: ErasureStatus | null;
 }
+
+export type ConversationRecord = ConversationDetails & TurnQueue;
+export type ReplyingConversation = ConversationRecord & Replying;
 
 export const CONVERSATION: KindRef<ConversationRecord, ConversationChange> = { name: 'conversation' };
 
@@ -91,38 +108,40 @@ export function hourOf(time: string | number): string {
   return new Date(time).toISOString().slice(0, 13);
 }
 
-export function stateOf({
-  erasure,
-  imported,
-  messageCount,
-  lease,
-  queue,
-  calls,
-}: ConversationRecord): ConversationState {
+export function stateOf(conversation: ConversationRecord): ConversationState {
+  const { erasure, imported, messageCount, lease, queue } = conversation;
   if (erasure) return 'deleted';
   if (imported && messageCount < imported.total) return 'importing';
-  if (isAsking({ calls })) return 'asking';
-  return lease ? 'replying' : queue.length > 0 ? 'waiting' : 'idle';
+  if (isAsking(conversation)) return 'asking';
+  if (lease) return 'replying';
+  return queue.length > 0 ? 'waiting' : 'idle';
 }
 
 export function summarize(record: ConversationRecord): ConversationSummary {
-  const { id, title, messageCount, owner, mode, pool, tags, archived, tokens, lastTurn, agent } = record;
-  const {
-    participatingAgents,
-    capabilities,
-    permissions,
-    mcpTools,
-    calls,
-    persona,
-    serves,
-    imported,
-    createdAt,
-    updatedAt,
-    revision,
-  } = record;
   return {
-    ...{ id, title: title ?? UNTITLED, messageCount, state: stateOf(record), owner, mode, pool, tags, archived },
-    ...{ tokens, openTurns: record.queue.map(({ turn }) => turn), lastTurn, agent, participatingAgents, imported },
-    ...{ capabilities, permissions, mcpTools, calls, persona, serves, createdAt, updatedAt, revision },
+    id: record.id,
+    title: record.title ?? UNTITLED,
+    messageCount: record.messageCount,
+    state: stateOf(record),
+    owner: record.owner,
+    mode: record.mode,
+    pool: record.pool,
+    tags: record.tags,
+    archived: record.archived,
+    tokens: record.tokens,
+    openTurns: record.queue.map(({ turn }) => turn),
+    lastTurn: record.lastTurn,
+    agent: record.agent,
+    participatingAgents: record.participatingAgents,
+    imported: record.imported,
+    capabilities: record.capabilities,
+    permissions: record.permissions,
+    mcpTools: record.mcpTools,
+    calls: record.calls,
+    persona: record.persona,
+    serves: record.serves,
+    createdAt: record.createdAt,
+    updatedAt: record.updatedAt,
+    revision: record.revision,
   };
 }

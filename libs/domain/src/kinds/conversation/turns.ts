@@ -13,14 +13,14 @@ import type { AgentRecord } from '../agent/state.js';
 import type { SettingsSummary } from '../settings/kind.js';
 import { WORKERS_HELD } from '../system/facts.js';
 import { rateWarning, tokensLeft, type Budgeted } from './budget.js';
-import { judge, result } from './calls.js';
+import { judge } from './calls.js';
 import type { ConversationChange } from './events.js';
 import type { Drafted } from './facts.js';
-import { CONVERSATION_LIMITS, type Claim, type Discover, type Finish, type Result } from './inputs.js';
-import { failedTurn, leasedTurn, turnLease } from './lease.js';
+import { CONVERSATION_LIMITS, type Claim, type Discover, type Finish } from './inputs.js';
+import { failedTurn, turnLease } from './lease.js';
 import { whyCut } from './messages.js';
 import { sanitise } from './sanitise.js';
-import { isAsking, leaseAgeMs, withSpent, type ConversationRecord } from './state.js';
+import { isAsking, leaseAgeMs, withSpent, type ConversationRecord, type ReplyingConversation } from './state.js';
 
 /** A turn is kept this long for the worker that has the conversation's agent. After that, any worker takes both over. */
 const AFFINITY_MS = 2000;
@@ -76,9 +76,8 @@ export function finish(
 ): Outcome {
   const { written, calls, ...report } = input;
   if (conversation.finished === input.lease) return unchanged;
-  const lost = turnLease.ifLost(conversation, input.lease);
-  if (lost) return lost;
-  const open = leasedTurn(conversation);
+  if (!turnLease.isHeldBy(conversation, input.lease)) return turnLease.lost(conversation);
+  const [open] = conversation.queue;
   const { draft, settings } = now.facts;
   const drafted = draft?.text ?? '';
   if (written !== undefined && drafted.length !== written)
@@ -87,7 +86,11 @@ export function finish(
       `The stream buffer has ${drafted.length} of ${written} characters; write them again`,
     );
   const data = {
-    ...{ turn: open.turn, attempt: open.attempt, index: conversation.messageCount, trigger: 'report', ...report },
+    turn: open.turn,
+    attempt: open.attempt,
+    index: conversation.messageCount,
+    trigger: 'report',
+    ...report,
     text: (written ? drafted : report.text) || undefined,
     durationMs: report.durationMs ?? leaseAgeMs(conversation, now.nowMs),
   };
@@ -109,13 +112,10 @@ export function finish(
   return emit({ name: 'ended', data: withSpent(open, { ...data, answer }) }, conversation.lease);
 }
 
-export function giveResult(conversation: ConversationRecord, input: z.output<typeof Result>): Outcome {
-  return turnLease.ifLost(conversation, input.lease) ?? result(conversation, input);
-}
-
-export function discover(conversation: ConversationRecord, { lease, mcpTools }: z.output<typeof Discover>): Outcome {
-  const lost = turnLease.ifLost(conversation, lease);
-  if (lost) return lost;
+export function discover(
+  conversation: ReplyingConversation,
+  { mcpTools }: Pick<z.output<typeof Discover>, 'mcpTools'>,
+): Outcome {
   if (canonical(mcpTools) === canonical(conversation.mcpTools)) return unchanged;
   return emit({ name: 'discovered', data: { mcpTools } }, conversation.lease);
 }

@@ -3,7 +3,7 @@ import { between, DEFAULT_POOL, Held, Id, jsonBytes, Key, Name, Paged, Text, Ttl
 import { Budget, Goal } from '../blueprint/definition.js';
 import { Advanced, RunOutcome } from './events.js';
 import { Phase } from './phases.js';
-import { RunState } from './state.js';
+import { RunState } from './summary.js';
 
 const CONTEXT_BYTES = 64 * 1024;
 

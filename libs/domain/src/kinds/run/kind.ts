@@ -17,11 +17,13 @@ import { workersHeld } from '../system/facts.js';
 import { answer, cancel, start, startAgain } from './decisions.js';
 import { Attempted, Began, Called, events, Planned, Question, Reflected } from './events.js';
 import { agent, basis, isCallRecorded } from './facts.js';
+import { fold } from './fold.js';
 import { Advance, Answer, Cancel, Claim, Numbered, Release, RunFilter, Start } from './inputs.js';
 import { runLease } from './lease.js';
 import { PHASES } from './phases.js';
 import { CallEntry, LogEntry, narrateRun, PlanEntry, TraceEntry } from './records.js';
-import { fold, RunSummary, summarize, type RunRecord } from './state.js';
+import { summarize, type RunRecord } from './state.js';
+import { RunSummary } from './summary.js';
 import {
   advance,
   ask,

@@ -1,8 +1,8 @@
 import { leaseOf, type LeaseEnding } from '../../core/index.js';
 import type { RunChange } from './events.js';
-import type { RunRecord } from './state.js';
+import type { RunningRun, RunRecord } from './state.js';
 
-function end({ attempt }: RunRecord, trigger: LeaseEnding): RunChange {
+function end({ attempt }: RunningRun, trigger: LeaseEnding): RunChange {
   return { name: 'requeued', data: { trigger, cutShort: attempt ?? undefined } };
 }
 
@@ -11,4 +11,4 @@ function describeLoss({ id, outcome }: RunRecord): string {
   return `That lease does not hold ${id}, which ${outcome === 'cancelled' ? 'was cancelled' : 'has ended'}`;
 }
 
-export const runLease = leaseOf({ grantedBy: 'claimed', end, describeLoss });
+export const runLease = leaseOf<RunRecord, RunChange>({ grantedBy: 'claimed', end, describeLoss });

@@ -4,16 +4,17 @@ import { RUNNER } from '../agent/ownership.js';
 import type { AgentRecord } from '../agent/state.js';
 import { WORKERS_HELD } from '../system/facts.js';
 import { ownPool } from './decisions.js';
-import type { RunChange, RunData } from './events.js';
+import type { Called, Failure, RunChange, RunData } from './events.js';
 import type { Advance, Claim, Numbered, Release } from './inputs.js';
 import { runLease } from './lease.js';
 import { isBefore, nextPhase, type Phase } from './phases.js';
-import { provenanceOf, runStateOf, type RunRecord } from './state.js';
+import { provenanceOf, runStateOf, type RunningRun, type RunRecord } from './state.js';
 
 type Outcome = Decision<RunChange>;
 export type AgentFact = { agent: AgentRecord | undefined };
-type Leased<Data> = Data & z.output<typeof Held>;
-type Sequenced<Data> = Data & z.output<typeof Numbered>;
+type Decide<Run, Input, Facts> = (run: Run, input: Input, now: Context<Facts>) => Outcome;
+type Holding = z.output<typeof Held>;
+type Sequenced<Data> = Data & Pick<z.output<typeof Numbered>, 'sequence'>;
 
 /** Whether an agent's runs must begin no further step. */
 export function holdsRuns(agent: Pick<AgentRecord, 'state' | 'standingOrder'> | undefined): boolean {
@@ -38,35 +39,50 @@ export function claim(
   return emit({ name: 'claimed', data: { worker, ttlMs, via: now.via } }, run.origin);
 }
 
-export function hold(run: RunRecord, { lease }: z.output<typeof Held>, now: Context): Outcome {
-  return ifNotHeld(run, lease, now) ?? unchanged;
+/** Makes a decision that only the worker that holds the run may ask for. */
+function asHolder<Input, Facts>(decide: Decide<RunningRun, Input, Facts>): Decide<RunRecord, Input & Holding, Facts> {
+  const decideIfHeld = runLease.whileHeld(decide);
+  return (run, input, now) => ifNotWorker(run, now) ?? decideIfHeld(run, input, now);
 }
 
-export function release(run: RunRecord, { lease, trigger }: z.output<typeof Release>, now: Context): Outcome {
+export const hold = asHolder(() => unchanged);
+
+export const release = asHolder((run, { trigger }: Pick<z.output<typeof Release>, 'trigger'>) => {
   // With any other trigger the worker says that it is between steps.
   const cutShort = trigger === 'report' ? (run.attempt ?? undefined) : undefined;
-  return ifNotHeld(run, lease, now) ?? emit({ name: 'requeued', data: { trigger, cutShort } }, run.lease);
+  return emit({ name: 'requeued', data: { trigger, cutShort } }, run.lease);
+});
+
+/** An impossible move is refused as such, even under a lease that has ended. */
+export function advance(run: RunRecord, input: z.output<typeof Advance>, now: Context): Outcome {
+  const illegal = earlyFailure(run, input) ? undefined : whyNotAdvance(run, input.to);
+  if (illegal) return refuse('invalid_transition', `${run.id} is ${run.phase}; ${illegal}`);
+  return enterPhase(run, input, now);
 }
 
-export function advance(run: RunRecord, input: z.output<typeof Advance>, now: Context): Outcome {
-  const { lease, to, agentHash = 'unknown', inherits, memories = [], working, error } = input;
-  const { id, phase: from, verdict } = run;
-  const failure = to === 'terminated' && isBefore(from, 'executing') ? error : undefined;
-  const illegal = failure ? undefined : whyNotAdvance(run, to);
-  if (illegal) return refuse('invalid_transition', `${id} is ${from}; ${illegal}`);
-  const barred = ifNotHeld(run, lease, now);
-  if (barred) return barred;
-  const move = (change: RunChange): Outcome => emit(change, run.lease);
+type Move = Omit<z.output<typeof Advance>, 'lease'>;
+
+/** A run may fail straight to terminated only before it executes. */
+function earlyFailure({ phase }: RunRecord, { to, error }: Move): Failure | undefined {
+  return to === 'terminated' && isBefore(phase, 'executing') ? error : undefined;
+}
+
+const enterPhase = asHolder((run, move: Move) => emit(changeFor(run, move), run.lease));
+
+function changeFor(run: RunningRun, move: Move): RunChange {
+  const { to, agentHash = 'unknown', inherits, memories = [], working } = move;
   const provenance = provenanceOf(run);
-  if (to === 'loaded') return move({ name: to, data: { agentHash, memories, inherits } });
-  if (to === 'persisted' && provenance) return move({ name: to, data: { memories, provenance } });
-  if (to !== 'terminated') return move({ name: to as 'planning', data: {} });
-  const ending = {
-    outcome: verdict?.outcome ?? 'failed',
-    error: failure ? { phase: from, step: null, ...failure } : (run.error ?? undefined),
+  if (to === 'loaded') return { name: to, data: { agentHash, memories, inherits } };
+  if (to === 'persisted' && provenance) return { name: to, data: { memories, provenance } };
+  if (to !== 'terminated') return { name: to as 'planning', data: {} };
+  const failure = earlyFailure(run, move);
+  const data = {
+    from: run.phase,
+    outcome: run.verdict?.outcome ?? 'failed',
+    error: failure ? { phase: run.phase, step: null, ...failure } : (run.error ?? undefined),
     working: run.persistent && !failure ? working : undefined,
   };
-  return move({ name: to, data: { from, ...ending } });
+  return { name: to, data };
 }
 
 function whyNotAdvance({ phase, stepCount, stepsDone, error, verdict }: RunRecord, to: Phase): string | undefined {
@@ -78,28 +94,25 @@ function whyNotAdvance({ phase, stepCount, stepsDone, error, verdict }: RunRecor
   return to === 'persisted' && !verdict ? 'it has no reflection to persist' : undefined;
 }
 
-export function plan(run: RunRecord, { lease, ...data }: Leased<RunData<'planned'>>, now: Context): Outcome {
-  const barred = ifNotHeld(run, lease, now) ?? ifNotIn(run, 'planning');
-  return barred ?? (run.stepCount === null ? emit({ name: 'planned', data }, run.lease) : unchanged);
-}
+export const plan = asHolder((run, data: RunData<'planned'>) => {
+  const barred = ifNotIn(run, 'planning');
+  if (barred) return barred;
+  return run.stepCount === null ? emit({ name: 'planned', data }, run.lease) : unchanged;
+});
 
 /** No attempt begins while the run's agent is paused or stopped. The reply tells the worker so. */
-export function begin(run: RunRecord, { lease, ...data }: Leased<RunData<'began'>>, now: Context<AgentFact>): Outcome {
-  const barred = ifNotHeld(run, lease, now);
-  if (barred) return barred;
-  if (run.attempt || isReported(run, data) || holdsRuns(now.facts.agent)) return unchanged;
+export const begin = asHolder((run, data: RunData<'began'>, { facts }: Context<AgentFact>) => {
+  if (run.attempt || isReported(run, data) || holdsRuns(facts.agent)) return unchanged;
   return ifNotDue(run, data) ?? emit({ name: 'began', data }, run.lease);
-}
+});
 
 /** An attempt that is there already changes nothing, however long ago it came. */
-export function attempt(run: RunRecord, { lease, ...data }: Leased<RunData<'attempted'>>, now: Context): Outcome {
-  const barred = ifNotHeld(run, lease, now);
-  if (barred) return barred;
+export const attempt = asHolder((run, data: RunData<'attempted'>) => {
   if (isReported(run, data)) return unchanged;
   if (data.next !== 'continue' && !data.error)
     return refuse('no_error', `error is required to ${data.next}`, 'validation');
   return ifNotDue(run, data) ?? emit({ name: 'attempted', data }, run.lease);
-}
+});
 
 function isReported({ stepsDone, attempts }: RunRecord, { index, attempt }: RunData<'began'>): boolean {
   return index < stepsDone || (index === stepsDone && attempt <= attempts);
@@ -113,24 +126,17 @@ function ifNotDue(run: RunRecord, { index, attempt }: RunData<'began'>): Refusal
 }
 
 /** A call's tokens count once, however late a repeat comes. */
-export function call(
-  run: RunRecord,
-  { lease, sequence, ...data }: Sequenced<Omit<RunData<'called'>, 'phase'>>,
-  now: Context<{ isCallRecorded: boolean }>,
-): Outcome {
-  const barred = ifNotHeld(run, lease, now) ?? ifNotNext(run, sequence);
+export const call = asHolder((run, report: Sequenced<Called>, { facts }: Context<{ isCallRecorded: boolean }>) => {
+  const { sequence, ...data } = report;
+  const barred = ifNotNext(run, sequence);
   if (barred) return barred;
-  if (now.facts.isCallRecorded) return unchanged;
+  if (facts.isCallRecorded) return unchanged;
   return emit({ name: 'called', data: { phase: run.phase, ...data } }, run.lease);
-}
+});
 
-export function warn(
-  run: RunRecord,
-  { lease, sequence, ...data }: Sequenced<RunData<'warned'>>,
-  now: Context,
-): Outcome {
-  return ifNotHeld(run, lease, now) ?? ifNotNext(run, sequence) ?? emit({ name: 'warned', data }, run.lease);
-}
+export const warn = asHolder((run, { sequence, ...data }: Sequenced<RunData<'warned'>>) => {
+  return ifNotNext(run, sequence) ?? emit({ name: 'warned', data }, run.lease);
+});
 
 /** A report whose number the run has passed is a repeat, and one that skips a number is refused. */
 function ifNotNext({ id, sequence: last }: RunRecord, sequence: number | undefined): Outcome | null {
@@ -139,14 +145,15 @@ function ifNotNext({ id, sequence: last }: RunRecord, sequence: number | undefin
   return refuse('out_of_order', `sequence must be ${last + 1} for the next report on ${id}, not ${sequence}`);
 }
 
-export function ask(run: RunRecord, { lease, ...data }: Leased<RunData<'asked'>>, now: Context): Outcome {
-  return ifNotHeld(run, lease, now) ?? ifNotIn(run, 'executing') ?? emit({ name: 'asked', data }, run.lease);
-}
+export const ask = asHolder((run, data: RunData<'asked'>) => {
+  return ifNotIn(run, 'executing') ?? emit({ name: 'asked', data }, run.lease);
+});
 
-export function reflect(run: RunRecord, { lease, ...data }: Leased<RunData<'reflected'>>, now: Context): Outcome {
-  const barred = ifNotHeld(run, lease, now) ?? ifNotIn(run, 'reflecting');
-  return barred ?? (run.verdict ? unchanged : emit({ name: 'reflected', data }, run.lease));
-}
+export const reflect = asHolder((run, data: RunData<'reflected'>) => {
+  const barred = ifNotIn(run, 'reflecting');
+  if (barred) return barred;
+  return run.verdict ? unchanged : emit({ name: 'reflected', data }, run.lease);
+});
 
 /** An operator is a worker only for a run that it started in that run's own pool. */
 function ifNotWorker({ id, pool, startedBy }: RunRecord, { role, caller }: Context): Refusal | null {
@@ -156,10 +163,6 @@ function ifNotWorker({ id, pool, startedBy }: RunRecord, { role, caller }: Conte
     `Only a worker may work on ${id}, unless you started it with \`wakeline run\``,
     'forbidden',
   );
-}
-
-function ifNotHeld(run: RunRecord, lease: string, now: Context): Refusal | null {
-  return ifNotWorker(run, now) ?? runLease.ifLost(run, lease);
 }
 
 function ifNotIn({ id, phase }: RunRecord, wanted: Phase): Refusal | null {
