@@ -2,7 +2,7 @@ import { Awkward } from '@testing/awkward';
 import { loadSamples, without } from '@testing/samples';
 import { startDev, tempDir, until, wakeline } from '@testing';
 import { findKind, KINDS, QUERIES, VIEWS } from '@wakeline/domain';
-import { Random } from '../faults/random.js';
+import { Random } from '@testing/random';
 
 const SEED = process.env.PROPERTY_SEED ?? 'awkward';
 const awkward = new Awkward(new Random(SEED));
