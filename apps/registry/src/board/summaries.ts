@@ -14,7 +14,7 @@ export class BoardSummaries implements Summaries<BoardRecord> {
     const held = state.items.filter(isHeld);
     // Boards stay readable while the view of agents is not, which readiness and `doctor` report.
     if (held.length === 0 || this.agentsView.unready) return summary;
-    const downAgents = await this.downAgents(held.flatMap(({ agent }) => agent ?? []));
+    const downAgents = await this.downAgents(held.map(({ agent }) => agent));
     return { ...summary, notices: [...agentNotices(state.id, held, downAgents), ...summary.notices] };
   }
 

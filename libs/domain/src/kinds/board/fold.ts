@@ -1,9 +1,9 @@
 import { causeOf, CloudEvent, idOf } from '../../core/index.js';
 import type { BoardChange, BoardData, Notice } from './events.js';
-import { BOARD_LIMITS, type BoardRecord, type Bundle, type Item, type ItemRecord } from './state.js';
+import { bundledItem, edited, itemAfter, itemAfterClosing, newItem, type Closing } from './fold-items.js';
+import { BOARD_LIMITS, type BoardRecord, type Bundle } from './state.js';
 import { countBundle, NO_TOTALS } from './totals.js';
 
-const KEPT_BRANCHES = 4;
 const KEPT_HEADS = 4;
 /** The events by which an item can come to be parked, or cease to be. */
 const PARKING: BoardChange['name'][] = ['added', 'returned', 'rejected', 'unparked', 'removed'];
@@ -12,7 +12,6 @@ const PARKING: BoardChange['name'][] = ['added', 'returned', 'rejected', 'unpark
 const NEW_HEAD = { waitsFor: null, waitReason: null, queued: false, replaces: null };
 
 type Effect = Partial<BoardRecord>;
-type Edit = (item: ItemRecord) => Partial<Item>;
 
 export function fold(before: BoardRecord | undefined, change: BoardChange, event: CloudEvent): BoardRecord {
   const { source, time, revision } = event;
@@ -39,7 +38,8 @@ export function fold(before: BoardRecord | undefined, change: BoardChange, event
 function withParked(before: BoardRecord, after: BoardRecord): BoardRecord {
   const parkedIn = ({ items }: BoardRecord): string[] =>
     items.filter(({ state }) => state === 'parked').map(({ item }) => item);
-  const [was, now] = [new Set(parkedIn(before)), new Set(parkedIn(after))];
+  const was = new Set(parkedIn(before));
+  const now = new Set(parkedIn(after));
   const notices = after.notices.filter(({ kind, item = '' }) => kind !== 'parked' || now.has(item));
   for (const item of now) {
     if (was.has(item)) continue;
@@ -49,57 +49,28 @@ function withParked(before: BoardRecord, after: BoardRecord): BoardRecord {
   return { ...after, notices: notices.slice(-BOARD_LIMITS.notices) };
 }
 
-function effect(board: BoardRecord, { name, data }: BoardChange, event: CloudEvent): Effect {
+function effect(board: BoardRecord, change: BoardChange, event: CloudEvent): Effect {
+  const { name, data } = change;
   const { time: since } = event;
   const origin = causeOf(event);
-  const edit = (ids: string | string[], change: Edit): Effect => ({ items: edited(board.items, [ids].flat(), change) });
   switch (name) {
     case 'created':
     case 'configured':
       return { terms: data };
-    case 'added': {
-      const { title: _, body: __, ...given } = data;
-      const state = data.reopened >= BOARD_LIMITS.attempts ? 'parked' : 'ready';
-      return { items: [...board.items, lean({ ...given, added: event.revision, state, since })] };
-    }
+    case 'added':
+      return { items: [...board.items, newItem(data, event)] };
     case 'edited':
-      return edit(data.item, ({ unblocker }) => ({ unblocker: data.unblocker ?? unblocker }));
     case 'assigned':
-      return edit(data.item, ({ branches }) => {
-        const { agent, branch } = data;
-        const kept = Object.entries({ [branch]: null, ...branches }).slice(0, KEPT_BRANCHES);
-        return {
-          state: 'assigned',
-          agent,
-          assignment: event.revision,
-          branch,
-          since,
-          branches: Object.fromEntries(kept),
-        };
-      });
     case 'progressed':
-      return edit(data.item, (item) => ({ state: 'working', since, ...at(item, data.commit) }));
     case 'landed':
-      return edit(data.item, (item) => ({ state: 'landed', since, landedAt: since, ...at(item, data.commit) }));
-    case 'returned': {
-      const { item, failure, commit, trigger } = data;
-      const notice = {
-        key: `abandoned-${event.id}`,
-        kind: 'abandoned',
-        item,
-        message: failure?.slice(0, 1024) ?? '',
-      } as const;
-      return {
-        ...edit(item, (item) => ({
-          ...back(item, failure, since),
-          ...(commit && at(item, commit)),
-          ...(trigger === 'missing' && { commit: null }),
-        })),
-        ...(trigger === 'abandoned' && raised(board, notice)),
-      };
-    }
     case 'unparked':
-      return edit(data.item, () => ({ state: 'ready', attempts: 0, since }));
+      return { items: edited(board.items, [data.item], (item) => itemAfter(item, change, event)) };
+    case 'returned': {
+      const items = edited(board.items, [data.item], (item) => itemAfter(item, change, event));
+      if (data.trigger !== 'abandoned') return { items };
+      const message = data.failure?.slice(0, 1024) ?? '';
+      return { items, ...raised(board, { key: `abandoned-${event.id}`, kind: 'abandoned', item: data.item, message }) };
+    }
     case 'removed':
       return removed(board, data, since);
     case 'flushed':
@@ -115,7 +86,7 @@ function effect(board: BoardRecord, { name, data }: BoardChange, event: CloudEve
       const { group = null } = board.items.find(({ item }) => item === data.items[0]) ?? {};
       const unset = { ...NEW_HEAD, pull: null, approved: null, earlierHeads: [], mergeCommit: null };
       return {
-        ...edit(data.items, () => ({ state: 'bundled', bundle: data.bundle, due: false, since })),
+        items: edited(board.items, data.items, (item) => bundledItem(item, data.bundle, since)),
         bundles: [...board.bundles, { ...built, built: data.head, state: 'open', ...unset, group, origin, since }],
         lastBundle: data.bundle,
       };
@@ -128,7 +99,7 @@ function effect(board: BoardRecord, { name, data }: BoardChange, event: CloudEve
     case 'split':
     case 'rejected':
     case 'dissolved':
-      return closed(board, { name, data } as Closing, since);
+      return closed(board, change, since);
     case 'tidied':
       return {
         items: board.items.filter(({ item }) => item !== data.item),
@@ -140,36 +111,6 @@ function effect(board: BoardRecord, { name, data }: BoardChange, event: CloudEve
     case 'dismissed':
       return { notices: board.notices.filter(({ key }) => key !== data.key) };
   }
-}
-
-function lean(item: ItemRecord): ItemRecord {
-  return Object.fromEntries(Object.entries(item).filter(([, value]) => value)) as ItemRecord;
-}
-
-/** The items that don't change stay the very same objects, which is how a view knows them. */
-function edited(items: ItemRecord[], ids: string[], change: Edit): ItemRecord[] {
-  const copy = items.slice();
-  for (const id of ids) {
-    const at = items.findIndex(({ item }) => item === id);
-    const item = items[at];
-    if (item) copy[at] = lean({ ...item, ...change(item) });
-  }
-  return copy;
-}
-
-function at({ branch, branches }: ItemRecord, commit: string): Partial<Item> {
-  return { commit, ...(branch && { branches: { ...branches, [branch]: commit } }) };
-}
-
-function back(
-  { attempts: before = 0, commit, branch }: ItemRecord,
-  failure: string | undefined,
-  since: string,
-): Partial<Item> {
-  const attempts = before + Number(failure !== undefined);
-  const state = attempts >= BOARD_LIMITS.attempts ? 'parked' : 'ready';
-  const unset = { landedAt: null, agent: null, assignment: null, bundle: null, group: null, due: false };
-  return { state, attempts, since, branch, commit, ...unset };
 }
 
 function raised({ notices }: BoardRecord, notice: Notice): Effect {
@@ -197,18 +138,11 @@ export function revisedBundle<Some extends Bundle>(bundle: Some, revision: Board
   };
 }
 
-type Closing = Extract<BoardChange, { name: Exclude<Bundle['state'], 'open'> }>;
-
-function closed(board: BoardRecord, { name, data }: Closing, since: string): Effect {
-  const { items: ids = [], group = null } = board.bundles.find(({ bundle }) => bundle === data.bundle) ?? {};
-  const again = { state: 'landed', bundle: null, due: true } as const;
-  const change: Edit = (item) => {
-    if (name === 'merged') return { state: name, group: null, since };
-    if (name === 'rejected') return back(item, data.failure, since);
-    if (name === 'dissolved') return again;
-    return { ...again, group: (group ?? `${data.bundle}:`) + (ids.indexOf(item.item) < ids.length / 2 ? 'a' : 'b') };
-  };
-  const merged = name === 'merged' ? board.items.filter(({ item }) => ids.includes(item)) : [];
+function closed(board: BoardRecord, closing: Closing, since: string): Effect {
+  const { name, data } = closing;
+  const bundle = board.bundles.find((known) => known.bundle === data.bundle);
+  if (!bundle) return {};
+  const merged = name === 'merged' ? board.items.filter(({ item }) => bundle.items.includes(item)) : [];
   const mergeSeconds = merged.map(
     ({ landedAt }) => Math.max(0, Date.parse(since) - Date.parse(landedAt ?? since)) / 1000,
   );
@@ -220,7 +154,7 @@ function closed(board: BoardRecord, { name, data }: Closing, since: string): Eff
       since,
       mergeCommit: name === 'merged' ? data.commit : null,
     }),
-    items: edited(board.items, ids, change),
+    items: edited(board.items, bundle.items, (item) => itemAfterClosing(item, bundle, closing, since)),
     closed: { ...board.closed, merged: board.closed.merged + merged.length },
     totals: countBundle(board.totals, name, mergeSeconds),
   };
@@ -234,7 +168,7 @@ function removed(board: BoardRecord, { item: id, trigger }: BoardData<'removed'>
   return {
     items:
       issue && trigger !== 'taken'
-        ? edited(items, [id], () => ({ state: 'removed', since }))
+        ? edited(items, [id], (item) => ({ ...item, state: 'removed', bundle: undefined, since }))
         : items.filter(({ item }) => item !== id),
     bundles,
     totals,

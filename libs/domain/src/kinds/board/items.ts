@@ -4,7 +4,7 @@ import type { AgentRecord } from '../agent/state.js';
 import type { BoardChange } from './events.js';
 import { DEFAULT_TERMS } from './inputs.js';
 import type { Add, Configure, Create, Edit, OneItem, Pop, Release, Remove, Report } from './inputs.js';
-import { BOARD_LIMITS, isClosed, isHeld, type BoardRecord, type ItemRecord } from './state.js';
+import { BOARD_LIMITS, isClosed, isHeld, type BoardRecord, type HeldItem, type ItemRecord } from './state.js';
 
 type Outcome = Decision<BoardChange>;
 type Input<S extends z.ZodType> = z.output<S>;
@@ -122,7 +122,7 @@ export function land(board: BoardRecord, report: Input<typeof Report>, now: Cont
 }
 
 /** The item of a report, if the agent still holds it. */
-function reportedItem(board: BoardRecord, { agent, item, assignment }: Input<typeof Report>): ItemRecord | undefined {
+function reportedItem(board: BoardRecord, { agent, item, assignment }: Input<typeof Report>): HeldItem | undefined {
   const held = heldBy(board, agent);
   return held?.item === item && !isOutdated(assignment, held) ? held : undefined;
 }
@@ -149,8 +149,8 @@ export function release(
   return emit({ name: 'returned', data: { item: item.item, trigger: 'report', ...rest } });
 }
 
-export function heldBy({ items }: BoardRecord, agent: string): ItemRecord | undefined {
-  return items.find((item) => item.agent === agent && isHeld(item));
+export function heldBy({ items }: BoardRecord, agent: string): HeldItem | undefined {
+  return items.find((item): item is HeldItem => item.agent === agent && isHeld(item));
 }
 
 export function openItem({ items }: BoardRecord, id: string | undefined): ItemRecord | undefined {

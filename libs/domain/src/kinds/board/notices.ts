@@ -1,5 +1,5 @@
 import type { AgentRecord } from '../agent/state.js';
-import { BOARD_LIMITS, type BoardNotice, type BoardRecord, type Bundle, type ItemRecord } from './state.js';
+import { BOARD_LIMITS, type BoardNotice, type BoardRecord, type Bundle, type HeldItem } from './state.js';
 
 /** The stored notices, and those that follow from the board's state and so last as long as their cause. */
 export function noticesOf(board: BoardRecord, isBundleDue: boolean): BoardNotice[] {
@@ -49,11 +49,11 @@ function awaitedBy({ id, terms }: BoardRecord, bundle: Bundle): string | undefin
 /** Names each held item whose agent has failed, or has stopped since it last worked on the item. */
 export function agentNotices(
   boardId: string,
-  held: readonly ItemRecord[],
+  held: readonly HeldItem[],
   agents: ReadonlyMap<string, Pick<AgentRecord, 'state' | 'updatedAt'>>,
 ): BoardNotice[] {
   const notices = held.flatMap(({ item, agent: name, since }): BoardNotice[] => {
-    const agent = name ? agents.get(name) : undefined;
+    const agent = agents.get(name);
     const isDown = agent?.state === 'failed' || (agent?.state === 'stopped' && agent.updatedAt > since);
     if (!isDown) return [];
     const message =

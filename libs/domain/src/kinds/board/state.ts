@@ -99,10 +99,51 @@ export const BoardSummary = z.object({
 });
 export type BoardSummary = z.infer<typeof BoardSummary>;
 
-/** In the state, a field that is null, false, 0 or empty is left out: the state is copied and stored whole. */
-export type ItemRecord = Pick<Item, 'item' | 'added' | 'state' | 'since'> & Partial<Item> & { fingerprint: string };
+/** What an item has in every state. Its branch and its commit outlast an assignment, for the next agent to go on from. */
+export interface ItemBase extends Pick<Item, 'item' | 'added' | 'since'> {
+  fingerprint: string;
+  unblocker?: boolean;
+  issue?: boolean;
+  reopened?: number;
+  attempts?: number;
+  branch?: string;
+  commit?: string;
+  branches?: Item['branches'];
+}
 
-/** It holds no title or body. A closed item or bundle stays only until it is tidied. */
+interface Assignment {
+  agent: string;
+  assignment: number;
+  branch: string;
+}
+
+interface Landing extends Assignment {
+  commit: string;
+  landedAt: string;
+  group?: string;
+  due?: boolean;
+}
+
+interface Bundling extends Landing {
+  bundle: number;
+}
+
+/** An item in these states has these fields, and lacks those that only other states have. */
+type InState<State extends ItemState, Fields = unknown> = ItemBase & { state: State } & Fields & Absent<Fields>;
+type Absent<Fields> = Partial<Record<Exclude<keyof Bundling, keyof ItemBase | keyof Fields>, never>>;
+
+export type FreeItem = InState<'ready' | 'parked'>;
+export type HeldItem = InState<'assigned' | 'working', Assignment>;
+
+/** A field that is false, 0 or empty is left out, because a board's state is copied and stored whole. */
+export type ItemRecord =
+  | FreeItem
+  | HeldItem
+  | InState<'landed', Landing>
+  | InState<'bundled' | 'merged', Bundling>
+  | InState<'removed', Partial<Landing>>;
+
+/** The state holds no title or body. A closed item or bundle stays only until it is tidied. */
 export interface BoardRecord extends Pick<BoardSummary, 'id' | 'createdAt' | 'updatedAt' | 'revision'> {
   terms: Terms;
   notices: Notice[];
@@ -139,8 +180,8 @@ export function itemTextHash(
   return hash(JSON.stringify([title, body])).slice(0, 16);
 }
 
-export function isHeld({ state }: Pick<Item, 'state'>): boolean {
-  return state === 'assigned' || state === 'working';
+export function isHeld<Some extends Pick<Item, 'state'>>(item: Some): item is Some & Pick<HeldItem, 'state'> {
+  return item.state === 'assigned' || item.state === 'working';
 }
 
 export function isClosed({ state }: Pick<Item, 'state'>): boolean {
@@ -152,17 +193,18 @@ export function isAmended({ head, built }: Pick<Bundle, 'head' | 'built'>): bool
   return head !== built;
 }
 
-export function isUrgent({ due, unblocker, group }: Pick<ItemRecord, 'due' | 'unblocker' | 'group'>): boolean {
+export function isUrgent({ due, unblocker, group }: Pick<Partial<Item>, 'due' | 'unblocker' | 'group'>): boolean {
   return Boolean(due || unblocker || group);
 }
 
 /** An unblocker's and a half's time is at once. Other work waits for the next beat of the board's own clock. */
 export function bundleTimeMs(
-  item: Pick<ItemRecord, 'since' | 'due' | 'unblocker' | 'group'>,
+  item: Pick<Item, 'since'> & Pick<Partial<Item>, 'due' | 'unblocker' | 'group'>,
   createdAt: string,
   everyMs: number,
 ): number {
-  const [landedMs, createdMs] = [Date.parse(item.since), Date.parse(createdAt)];
+  const landedMs = Date.parse(item.since);
+  const createdMs = Date.parse(createdAt);
   if (isUrgent(item)) return landedMs;
   return createdMs + Math.ceil((landedMs - createdMs) / everyMs) * everyMs;
 }
