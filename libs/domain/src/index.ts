@@ -62,7 +62,7 @@ export * from './kinds/conversation/tools.js';
 export { v2Message } from './kinds/conversation/v2.js';
 export * from './kinds/denial/kind.js';
 export * from './protocol/exact-json.js';
-export * from './kinds/feedback/kind.js';
+export { FeedbackSummary, type FeedbackRecord } from './kinds/feedback/state.js';
 export * from './protocol/loopback.js';
 export type { MemoryChange } from './kinds/memory/events.js';
 export { MEMORY_CHARS, MemoryFilter } from './kinds/memory/inputs.js';
@@ -72,9 +72,9 @@ export * from './protocol/json-numbers.js';
 export * from './protocol/reply-json.js';
 export * from './protocol/nats-options.js';
 export * from './operations.js';
-export * from './kinds/persona/kind.js';
-export { promptOf, type PersonaRecord } from './kinds/persona/state.js';
-export * from './kinds/project/kind.js';
+export { PersonaSummary, promptOf, type PersonaRecord } from './kinds/persona/state.js';
+export type { ProjectRecord } from './kinds/project/state.js';
+export { ProjectStage, ProjectSummary, showStage } from './kinds/project/summary.js';
 export { ownPool } from './kinds/run/decisions.js';
 export {
   Reflected,

@@ -11,9 +11,6 @@ import {
   Name,
   One,
   OwnedFilter,
-  ownedFold,
-  OwnedSummary,
-  ownedSummary,
   ownerOf,
   page,
   Pooled,
@@ -22,15 +19,14 @@ import {
   stampOf,
   text,
   Text,
-  WakelineError,
 } from '../../core/index.js';
 import type { Making, CommandResult } from '../../core/index.js';
 import { jobOf } from '../conversation/job.js';
 import { jobOutbox } from '../conversation/job-outbox.js';
-import { brief, collect, effect, events, jobsOf, PROJECT_LIMITS, save, stageOf, write } from './stages.js';
-import type { ProjectChange, ProjectRecord, Stage } from './stages.js';
-
-export type { ProjectRecord };
+import { brief, collect, PROJECT_LIMITS, save, write } from './decisions.js';
+import { events, type ProjectChange } from './events.js';
+import { fold, jobsOf, type ProjectRecord } from './state.js';
+import { ProjectStage, ProjectSummary, summarize } from './summary.js';
 
 const stage = Name.describe("The stage's name");
 const OneStage = z.strictObject({ stage });
@@ -48,51 +44,15 @@ const Save = OneStage.extend({
   ifRevision,
 });
 
-const StageSummary = z.object({
-  stage: z.string(),
-  state: z.enum(['empty', 'writing', 'draft', 'completed']),
-  chars: z.int(),
-  conversation: z.string().nullable().describe('Where it is being written'),
-  error: z.string().nullable().describe('Why it last was not'),
-});
-export const ProjectStage = StageSummary.extend({ content: z.string() });
-export type ProjectStage = z.infer<typeof ProjectStage>;
-
-export const ProjectSummary = OwnedSummary.extend({
-  title: z.string(),
-  state: z.enum(['open', 'writing', 'completed', 'deleted']),
-  next: z.string().nullable().describe('The first stage that is not complete'),
-  stages: z.array(StageSummary),
-});
-export type ProjectSummary = z.infer<typeof ProjectSummary>;
-
-function stageSummary({ stage, content, completed, job, error }: Stage): z.infer<typeof StageSummary> {
-  const state = job ? 'writing' : completed ? 'completed' : content ? 'draft' : 'empty';
-  return { stage, state, chars: content.length, conversation: job?.conversation ?? null, error };
-}
-
-export function showStage(record: ProjectRecord, name: string): ProjectStage {
-  const found = stageOf(record, name);
-  if ('outcome' in found) throw new WakelineError(found.code, found.detail, found);
-  return { ...stageSummary(found), content: found.content };
-}
-
-function summarize(record: ProjectRecord): ProjectSummary {
-  const { title, stages, erasure } = record;
-  const next = stages.find(({ completed }) => !completed)?.stage ?? null;
-  const state = erasure ? 'deleted' : jobsOf(record).length > 0 ? 'writing' : next === null ? 'completed' : 'open';
-  return { ...ownedSummary(record), title, state, next, stages: stages.map(stageSummary) };
-}
-
 function narrate({ name, data }: ProjectChange): string {
   if (name === 'asked') return `was to have ${data.stage} written`;
   if (name === 'written')
     return data.error ? `did not get ${data.stage} written: ${data.error}` : `had ${data.stage} written`;
   if (name !== 'saved') return `was ${name}`;
-  return `had ${data.stage} ${data.content !== undefined ? 'saved' : data.completed ? 'completed' : 'reopened'}`;
+  if (data.content !== undefined) return `had ${data.stage} saved`;
+  return `had ${data.stage} ${data.completed ? 'completed' : 'reopened'}`;
 }
 
-const fold = ownedFold<ProjectRecord, ProjectChange>({ title: '', stages: [] }, effect);
 const user = { role: 'operator' } as const;
 const read = { role: 'viewer', service: 'persistence' } as const;
 const mark = (completed: boolean, known: ProjectRecord, input: z.output<typeof OneStage>): ReturnType<typeof save> =>

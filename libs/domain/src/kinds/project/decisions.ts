@@ -1,83 +1,12 @@
-import { z } from 'zod';
-import {
-  CloudEvent,
-  emit,
-  ifChangedSince,
-  jsonBytes,
-  Made,
-  ownedEvents,
-  quote,
-  refuse,
-  unchanged,
-} from '../../core/index.js';
-import type { ChangeOf, Decision, Owned } from '../../core/index.js';
-import { jobOf, tooLong, type Brief, type Job, type JobResult } from '../conversation/job.js';
+import { emit, ifChangedSince, jsonBytes, refuse, unchanged, type Decision } from '../../core/index.js';
+import { tooLong, type Brief, type Job, type JobResult } from '../conversation/job.js';
+import type { ProjectChange } from './events.js';
+import { stageOf, type ProjectRecord } from './state.js';
 
 /** A stage fits an event whatever its characters, and the whole project a snapshot. */
 export const PROJECT_LIMITS = { stages: 16, stageChars: 60_000, bytes: 512 * 1024 } as const;
 
-const stage = z.string();
-
-export const events = {
-  created: Made.extend({ title: z.string(), stages: z.array(stage) }),
-  /** An agent is to write the stage. */
-  asked: z.object({ stage, prompt: z.string() }),
-  written: z.object({ stage, conversation: z.string(), content: z.string().optional(), error: z.string().optional() }),
-  saved: z.object({ stage, content: z.string().optional(), completed: z.boolean() }),
-  ...ownedEvents,
-};
-export type ProjectChange = ChangeOf<typeof events>;
-
-export interface Stage {
-  stage: string;
-  content: string;
-  completed: boolean;
-  job: (Job & { prompt: string }) | null;
-  error: string | null;
-}
-
-export interface ProjectRecord extends Owned {
-  title: string;
-  stages: Stage[];
-}
-
 type Outcome = Decision<ProjectChange>;
-
-export function effect(
-  { stages }: ProjectRecord,
-  { name, data }: ProjectChange,
-  event: CloudEvent,
-): Partial<ProjectRecord> {
-  const edit = (named: string, change: Partial<Stage>): Partial<ProjectRecord> => ({
-    stages: stages.map((known) => (known.stage === named ? { ...known, job: null, error: null, ...change } : known)),
-  });
-  switch (name) {
-    case 'created': {
-      const blank = { content: '', completed: false, job: null, error: null };
-      return { title: data.title, stages: data.stages.map((stage) => ({ stage, ...blank })) };
-    }
-    case 'asked':
-      return edit(data.stage, { job: { ...jobOf('project', event), prompt: data.prompt } });
-    // A save ends a job too, so that an agent never overwrites what a person has written since it began.
-    case 'saved':
-      return edit(data.stage, {
-        completed: data.completed,
-        ...(data.content !== undefined && { content: data.content }),
-      });
-    case 'written':
-      return edit(data.stage, data.content === undefined ? { error: data.error ?? null } : { content: data.content });
-    default:
-      return {};
-  }
-}
-
-export function stageOf({ id, stages }: ProjectRecord, name: string): Stage | Extract<Outcome, { outcome: 'refuse' }> {
-  const all = stages.map(({ stage }) => stage).join(', ');
-  return (
-    stages.find(({ stage }) => stage === name) ??
-    refuse('no_stage', `${id} has no stage ${quote(name)}; it has ${all}`, 'not_found')
-  );
-}
 
 export function write(project: ProjectRecord, data: { stage: string; prompt: string }): Outcome {
   const found = stageOf(project, data.stage);
@@ -117,10 +46,6 @@ function whyFull({ id, stages }: ProjectRecord, named: string, content: string):
   return bytes > PROJECT_LIMITS.bytes
     ? `The stages of ${id} must be at most ${PROJECT_LIMITS.bytes / 1024} KiB in all`
     : undefined;
-}
-
-export function jobsOf({ stages }: ProjectRecord): Job[] {
-  return stages.flatMap(({ job }) => job ?? []);
 }
 
 /** The earlier stages go with it as files, and so does what the stage has now. */
