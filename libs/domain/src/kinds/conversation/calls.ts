@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { cutText, emit, refuse, unchanged, type Context, type Decision, type CommandResult } from '../../core/index.js';
+import { cutText, emit, refuse, unchanged, type Context, type Decision } from '../../core/index.js';
 import type { SettingsSummary } from '../settings/kind.js';
 import { tokensLeft, type Budgeted } from './budget.js';
 import type { ConversationChange, StoredCall } from './events.js';

@@ -4,7 +4,6 @@ import {
   defineKind,
   entityEvents,
   One,
-  ownerOf,
   page,
   Parts,
   Position,

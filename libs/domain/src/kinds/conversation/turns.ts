@@ -1,13 +1,5 @@
 import type { z } from 'zod';
-import {
-  canonical,
-  emit,
-  refuse,
-  unchanged,
-  type Context,
-  type Decision,
-  type CommandResult,
-} from '../../core/index.js';
+import { canonical, emit, refuse, unchanged, type Context, type Decision } from '../../core/index.js';
 import { mayHaveOwner, withSuffix } from '../agent/ownership.js';
 import type { AgentRecord } from '../agent/state.js';
 import type { SettingsSummary } from '../settings/kind.js';
