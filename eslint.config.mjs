@@ -108,6 +108,8 @@ export default defineConfig(
   },
   // The peers' packages are installed, and their types checked, only when they are run.
   { files: [TESTS, '**/*.{cjs,mjs}', 'bench/peers/*.ts'], extends: [typescript.configs.disableTypeChecked] },
+  // The memory stores wait for nothing, but must reject and never throw, as the stores on JetStream do.
+  { files: ['libs/log/src/memory/*.ts'], rules: { '@typescript-eslint/require-await': 'off' } },
   { files: ['**/*.cjs'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
   {
     files: ['libs/domain/**/*.ts'],

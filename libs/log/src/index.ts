@@ -7,6 +7,7 @@ export * from './snapshot-store.js';
 export * from './storage.js';
 export * from './entities/blob-refs.js';
 export * from './entities/entity.js';
+export * from './entities/entity-loader.js';
 export * from './entities/erasure.js';
 export * from './following/follow-log.js';
 export * from './history/audit-row.js';

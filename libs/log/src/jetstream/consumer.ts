@@ -2,7 +2,7 @@ import { createInbox, nanos, type Msg, type Subscription } from '@nats-io/transp
 import { GAP_SUBJECT, type Entry } from '../entry.js';
 import { logAway } from '../errors.js';
 import { FOLLOW_DEFAULTS, type FollowOptions } from '../event-store.js';
-import type { Log } from './log.js';
+import type { Client } from './client.js';
 import { RELAY_RETRY_MS } from './relay/relayed-reader.js';
 import { NO_CONSUMER } from './relay/subjects.js';
 import { STREAM } from './stream.js';
@@ -19,13 +19,13 @@ const PULL_EXPIRED = 408;
 
 /** `EventStore.follow` on JetStream, through a consumer that lasts as long as the generator. */
 export async function* consume(
-  log: Log,
+  client: Client,
   filter: string,
   after: number,
   signal?: AbortSignal,
   options: FollowOptions = {},
 ): AsyncGenerator<Entry[]> {
-  const { name } = await log.manager.consumers
+  const { name } = await client.manager.consumers
     .add(STREAM, {
       filter_subject: filter,
       deliver_policy: 'by_start_sequence',
@@ -36,7 +36,7 @@ export async function* consume(
       inactive_threshold: nanos(INACTIVE_TIMEOUT_MS),
     })
     .catch((error: unknown) => Promise.reject(logAway(error)));
-  const puller = new Puller(log, name, options);
+  const puller = new Puller(client, name, options);
   const onAbort = (): void => puller.wake();
   signal?.addEventListener('abort', onAbort);
   try {
@@ -49,7 +49,7 @@ export async function* consume(
     signal?.removeEventListener('abort', onAbort);
     puller.close();
     // If this request is lost, the server removes the consumer once it has been inactive.
-    log.manager.consumers.delete(STREAM, name).catch(() => undefined);
+    client.manager.consumers.delete(STREAM, name).catch(() => undefined);
   }
 }
 
@@ -71,14 +71,14 @@ class Puller {
   private readonly maxBytes: number;
 
   constructor(
-    private readonly log: Log,
+    private readonly client: Client,
     private readonly consumer: string,
     options: FollowOptions,
   ) {
     this.maxWaitMs = options.maxWaitMs ?? FOLLOW_DEFAULTS.maxWaitMs;
     this.maxBytes = options.maxBytes ?? FOLLOW_DEFAULTS.maxBytes;
-    this.inboxPrefix = createInbox(log.inboxPrefix);
-    this.inbox = log.nats.subscribe(`${this.inboxPrefix}.*`, {
+    this.inboxPrefix = createInbox(client.inboxPrefix);
+    this.inbox = client.nats.subscribe(`${this.inboxPrefix}.*`, {
       callback: (error, message) => {
         if (error) this.fail(error.message);
         else if (message.reply) this.onEntry(message, message.reply);
@@ -112,9 +112,9 @@ class Puller {
   private pull(): void {
     this.pulls++;
     this.pending = FOLLOW_DEFAULTS.maxEntries;
-    const subject = `${this.log.apiPrefix}.CONSUMER.MSG.NEXT.${STREAM}.${this.consumer}`;
+    const subject = `${this.client.apiPrefix}.CONSUMER.MSG.NEXT.${STREAM}.${this.consumer}`;
     const request = { batch: this.pending, max_bytes: this.maxBytes, expires: nanos(this.maxWaitMs) };
-    this.log.nats.publish(subject, JSON.stringify(request), { reply: `${this.inboxPrefix}.${this.pulls}` });
+    this.client.nats.publish(subject, JSON.stringify(request), { reply: `${this.inboxPrefix}.${this.pulls}` });
     this.startWatchdog();
   }
 
@@ -131,7 +131,7 @@ class Puller {
   private onStatus({ subject, headers }: Msg): void {
     if (subject !== `${this.inboxPrefix}.${this.pulls}`) return;
     const { code, description = '' } = headers ?? {};
-    if (code === NO_RESPONDERS && this.log.isRelayed && description !== NO_CONSUMER) {
+    if (code === NO_RESPONDERS && this.client.isRelayed && description !== NO_CONSUMER) {
       // The consumer outlives a restart of lifecycle, so a pull that found no relay counts as a pull that found nothing.
       setTimeout(() => this.endPull(), RELAY_RETRY_MS);
     } else if (code === NO_RESPONDERS && this.delivered === 0 && this.pulls <= MAX_EARLY_PULLS) {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { PeerInfo } from '@nats-io/jetstream';
-import type { Log } from './log.js';
+import type { Client } from './client.js';
 
 /** An idle leader hears from each follower once a second. */
 const TIMEOUT_MS = 2500;
@@ -10,12 +10,12 @@ const POLL_MS = 20;
  * Throws unless every node that has a copy of the stream is there. A node that misses an erase may catch up from a snapshot,
  * which only marks the message as deleted. Its bytes then stay on that node's disk, where no later erase can reach them.
  */
-export async function requireAllReplicas(log: Log, stream: string, signal?: AbortSignal): Promise<void> {
-  if (!log.nats.info?.cluster) return;
+export async function requireAllReplicas(client: Client, stream: string, signal?: AbortSignal): Promise<void> {
+  if (!client.nats.info?.cluster) return;
   const beganMs = performance.now();
   for (;;) {
     const waitedMs = performance.now() - beganMs;
-    const { cluster } = await log.manager.streams.info(stream);
+    const { cluster } = await client.manager.streams.info(stream);
     if (!cluster?.leader) throw new Error(`The stream ${stream} has no leader`);
     const absent = cluster.replicas?.find((peer) => !isPresent(peer, waitedMs));
     if (!absent) return;

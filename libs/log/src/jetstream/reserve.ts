@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { isError } from '@wakeline/domain';
 import { logAway, unlessNoStream, writeFailure } from '../errors.js';
-import type { Log } from './log.js';
+import type { Client } from './client.js';
 import { STREAM } from './stream.js';
 
 const RESERVE_STREAM = 'WAKELINE_RESERVE';
@@ -19,15 +19,15 @@ const SHARE_OF_LOG = 1 / 20;
 const SPARE_CHUNKS = 4;
 
 /** Whether the JetStream store is full, so that what room is left is only for stopping, revoking and erasing. */
-export async function isStoreFull(log: Log): Promise<boolean> {
-  const { config } = await log.info();
+export async function isStoreFull(client: Client): Promise<boolean> {
+  const { config } = await client.manager.streams.info(STREAM);
   return config.metadata?.[FULL_KEY] === 'true';
 }
 
 /** Drops the ballast, and marks the store as full. */
-export async function spendReserve(log: Log): Promise<void> {
-  await purge(log, '>');
-  await markFull(log, true).catch((error: unknown) => {
+export async function spendReserve(client: Client): Promise<void> {
+  await purge(client, '>');
+  await markFull(client, true).catch((error: unknown) => {
     throw logAway(error);
   });
 }
@@ -38,17 +38,17 @@ export async function spendReserve(log: Log): Promise<void> {
  */
 export class Reserve {
   constructor(
-    private readonly log: Log,
+    private readonly client: Client,
     private readonly replicas: number,
   ) {}
 
   spend(): Promise<void> {
-    return spendReserve(this.log);
+    return spendReserve(this.client);
   }
 
   /** Makes the ballast whole if the store has room for that, and otherwise spends it. It returns whether there is room. */
   async replenish(): Promise<boolean> {
-    const wasFull = await isStoreFull(this.log);
+    const wasFull = await isStoreFull(this.client);
     try {
       await this.fill();
       // This write also shows whether a store with whole ballast has filled meanwhile.
@@ -60,13 +60,13 @@ export class Reserve {
       return false;
     }
     if (!wasFull) return true;
-    await purge(this.log, 'spare.*');
-    await markFull(this.log, false);
+    await purge(this.client, 'spare.*');
+    await markFull(this.client, false);
     return true;
   }
 
   private async fill(): Promise<void> {
-    const { streams } = this.log.manager;
+    const { streams } = this.client.manager;
     const logBytes = (await streams.info(STREAM)).state.bytes;
     const wanted = Math.min(Math.max(MIN_CHUNKS, Math.ceil((logBytes * SHARE_OF_LOG) / CHUNK_BYTES)), MAX_CHUNKS);
     const info = await streams.info(RESERVE_STREAM, { subjects_filter: `${SUBJECTS}ballast.*` }).catch(unlessNoStream);
@@ -77,7 +77,7 @@ export class Reserve {
 
   /** Each subject keeps one message, so any number of replicas may fill it at once. */
   private async create(): Promise<void> {
-    await this.log.manager.streams.add({
+    await this.client.manager.streams.add({
       name: RESERVE_STREAM,
       subjects: [`${SUBJECTS}>`],
       storage: 'file',
@@ -88,18 +88,18 @@ export class Reserve {
 
   /** The bytes are random, so that they take their room on a disk that compresses. */
   private async write(name: string, bytes: number): Promise<void> {
-    await this.log.js.publish(SUBJECTS + name, randomBytes(bytes)).catch((error: unknown) => {
+    await this.client.js.publish(SUBJECTS + name, randomBytes(bytes)).catch((error: unknown) => {
       throw writeFailure(error);
     });
   }
 }
 
-async function purge(log: Log, names: string): Promise<void> {
-  await log.manager.streams.purge(RESERVE_STREAM, { filter: SUBJECTS + names }).catch(unlessNoStream);
+async function purge(client: Client, names: string): Promise<void> {
+  await client.manager.streams.purge(RESERVE_STREAM, { filter: SUBJECTS + names }).catch(unlessNoStream);
 }
 
-async function markFull(log: Log, isFull: boolean): Promise<void> {
-  if ((await isStoreFull(log)) === isFull) return;
-  const { metadata } = (await log.info()).config;
-  await log.manager.streams.update(STREAM, { metadata: { ...metadata, [FULL_KEY]: String(isFull) } });
+async function markFull(client: Client, isFull: boolean): Promise<void> {
+  if ((await isStoreFull(client)) === isFull) return;
+  const { metadata } = (await client.manager.streams.info(STREAM)).config;
+  await client.manager.streams.update(STREAM, { metadata: { ...metadata, [FULL_KEY]: String(isFull) } });
 }
