@@ -1,5 +1,5 @@
 import { openLog, startNats } from '@testing';
-import { STREAM } from './log.js';
+import { STREAM } from './stream.js';
 import { Reserve } from './reserve.js';
 
 it("says that the log is away, so that a command is tried again, if it can't mark the store as full", async () => {
