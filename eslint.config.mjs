@@ -93,7 +93,13 @@ export default defineConfig(
   { ignores: ['dist', 'build', '.nx', '.wakeline'] },
   typescript.configs.recommendedTypeChecked,
   {
-    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
+    // Two programs cover all source. With one for each project, the libraries' types would be worked out many times.
+    languageOptions: {
+      parserOptions: {
+        project: ['tsconfig.json', 'apps/dashboard/tsconfig.json'],
+        tsconfigRootDir: import.meta.dirname,
+      },
+    },
     plugins: { wakeline: { rules: { 'no-import-cycles': noImportCycles } } },
     rules: {
       'wakeline/no-import-cycles': 'error',

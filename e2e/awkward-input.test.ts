@@ -1,6 +1,6 @@
 import { Awkward } from '@testing/awkward';
 import { loadSamples, without } from '@testing/samples';
-import { startDev, tempDir, until, wakeline } from '@testing';
+import { startDev, tempDir, until, wakeline, dataWithEmptyViews } from '@testing';
 import { findKind, KINDS, QUERIES, VIEWS } from '@wakeline/domain';
 import { Random } from '@testing/random';
 
@@ -98,7 +98,7 @@ it('verifies and backs up all of that', async () => {
 it('restores that backup', async () => {
   await dev.child.kill('SIGKILL');
   // The restored views are in the embedded database, so both kinds of database take the input.
-  dev = await startDev({ args: ['--restore', backup], env: {} });
+  dev = await startDev({ args: ['--restore', backup], data: await dataWithEmptyViews(), env: {} });
   expect((await dev.api.get('/health/ready')).status).toBe(200);
 });
 

@@ -1,7 +1,17 @@
 import { cpSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import { FAMILY, lifeOf, LocalNats, newDatabase, openLog, processState, query, serveAll } from '@testing';
+import {
+  FAMILY,
+  lifeOf,
+  LocalNats,
+  newDatabase,
+  openLog,
+  processState,
+  query,
+  serveAll,
+  dataWithEmptyViews,
+} from '@testing';
 import { Api, profile, startDev, tempDir, until, wakeline, write, writeNaming } from '@testing';
 import '@testing/tidy';
 import { JetStreamBlobStore, readRestoration, sha256, SNAPSHOT_BUCKET } from '@wakeline/log';
@@ -266,8 +276,8 @@ it('the drill: back up under load, lose NATS and Postgres, restore while agents 
 });
 
 it('restores the archive of format 1, as every release must', async () => {
-  const options = { args: ['--restore', 'e2e/backup-v1'], env: {} };
-  const { api, natsUrl, child, data } = await startDev(options);
+  const options = { args: ['--restore', 'e2e/backup-v1'], data: await dataWithEmptyViews(), env: {} };
+  const { api, natsUrl, child } = await startDev(options);
   const { items } = await api.read('/v1/agents?includeRetired=true');
   expect(items).toMatchObject([
     { id: 'indexer', state: 'running', lease: null, labels: { note: 'naïve 😀' }, revision: 4 },
@@ -285,7 +295,7 @@ it('restores the archive of format 1, as every release must', async () => {
   // The same command again only starts it.
   await api.create('later');
   await child.kill('SIGKILL');
-  expect((await (await startDev({ ...options, data })).api.read('/v1/agents')).items).toHaveLength(2);
+  expect((await (await startDev(options)).api.read('/v1/agents')).items).toHaveLength(2);
 });
 
 describe('of a log whose commands each made three events', () => {

@@ -13,6 +13,7 @@ import {
   write,
   writeAs,
   writeNaming,
+  dataWithEmptyViews,
 } from '@testing';
 import '@testing/tidy';
 import { JetStreamBlobStore, sha256 } from '@wakeline/log';
@@ -32,7 +33,8 @@ async function verify(...args) {
 // Positions 1 to 3 are a's, and 4 to 6 are b's.
 async function begin(env) {
   database = await newDatabase();
-  ({ api } = dev = await startDev({ env: env ?? { WAKELINE_DATABASE_URL: database } }));
+  const options = env ? { env, data: await dataWithEmptyViews() } : { env: { WAKELINE_DATABASE_URL: database } };
+  ({ api } = dev = await startDev(options));
   log = await openLog(dev.natsUrl);
   for (const id of ['a', 'b']) {
     await api.must(id, 'register', { name: id, version: '1', labels: { team: 'x' } });

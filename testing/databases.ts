@@ -1,10 +1,9 @@
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import type { Log } from '@wakeline/log';
 import { openEmbedded, openPostgres, Runner, type Database, type Projection } from '@wakeline/projection';
+import { dataWithEmptyViews, EMBEDDED_WORKER } from './embedded.js';
 import { newDatabase } from './postgres.js';
-import { defer, tempDir } from './scope.js';
-
-export const EMBEDDED_WORKER = resolve('dist/embedded-worker.js');
+import { defer } from './scope.js';
 
 function closedLater(database: Database): Database {
   defer(() => database.destroy());
@@ -17,7 +16,10 @@ export const freshPostgres = async (): Promise<Database> =>
 /** For `describe.each`: every projection must behave the same on both. */
 export const DATABASES: [string, () => Promise<Database>][] = [
   ['Postgres', freshPostgres],
-  ['PGlite', async () => closedLater(await openEmbedded(join(tempDir(), 'views'), { worker: EMBEDDED_WORKER }))],
+  [
+    'PGlite',
+    async () => closedLater(await openEmbedded(join(await dataWithEmptyViews(), 'views'), { worker: EMBEDDED_WORKER })),
+  ],
 ];
 
 export function run<Tables>(projection: Projection<Tables>, database: Database, log: Log): Runner<Tables> {

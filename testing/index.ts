@@ -1,5 +1,6 @@
 export * from './api.js';
 export * from './child.js';
+export * from './embedded.js';
 export * from './nats.js';
 export * from './ports.js';
 export * from './postgres.js';

@@ -25,7 +25,7 @@ async function undoFrom(first: number): Promise<void> {
 }
 
 export function tempDir(): string {
-  const dir = mkdtempSync(join(tmpdir(), 'wakeline-'));
+  const dir = mkdtempSync(join(process.env.TEST_FOLDER || tmpdir(), 'wakeline-'));
   defer(() => rm(dir, { recursive: true, force: true, maxRetries: 5 }));
   return dir;
 }

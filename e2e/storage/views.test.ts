@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { filesWith } from '@testing/disk';
-import { newDatabase, query, say, startDev, until, wakeline } from '@testing';
+import { newDatabase, query, say, startDev, until, wakeline, dataWithEmptyViews } from '@testing';
 import { Client } from '@wakeline/sdk';
 
 const run = ({ url, natsUrl }, ...args) => wakeline(args, { WAKELINE_URL: url, WAKELINE_NATS_URL: natsUrl }).result();
@@ -11,7 +11,7 @@ const newMarker = () => `m${randomBytes(15).toString('hex')}`;
 describe("dev's own views", () => {
   let dev;
   beforeAll(async () => {
-    dev = await startDev({ env: {} });
+    dev = await startDev({ data: await dataWithEmptyViews(), env: {} });
     await dev.api.create('web', 'starting');
   });
 

@@ -1,7 +1,19 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { defer, emptyLog, lifeOf, newDatabase, openLog, query, startNats, tempDir, until, write } from '@testing';
-import { DATABASES, EMBEDDED_WORKER, run } from '@testing/databases';
+import {
+  defer,
+  emptyLog,
+  lifeOf,
+  newDatabase,
+  openLog,
+  query,
+  startNats,
+  until,
+  write,
+  EMBEDDED_WORKER,
+  dataWithEmptyViews,
+} from '@testing';
+import { DATABASES, run } from '@testing/databases';
 import { tally, upTo } from '@testing/tally';
 import { logSubject } from '@wakeline/log';
 import { sql } from 'kysely';
@@ -244,8 +256,7 @@ it('lives on when Postgres ends its connection inside a transaction', async () =
 });
 
 it('discards an embedded database that will not open', async () => {
-  const dir = join(tempDir(), 'views');
-  await (await openEmbedded(dir, { worker: EMBEDDED_WORKER })).destroy();
+  const dir = join(await dataWithEmptyViews(), 'views');
   for (const name of readdirSync(join(dir, 'global'))) writeFileSync(join(dir, 'global', name), 'damaged');
   const discarded = [];
   const database = await openEmbedded(dir, { worker: EMBEDDED_WORKER, onDiscard: (error) => discarded.push(error) });

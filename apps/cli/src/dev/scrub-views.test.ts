@@ -1,14 +1,13 @@
 import { join } from 'node:path';
 import { sql } from 'kysely';
-import { tempDir } from '@testing';
-import { EMBEDDED_WORKER } from '@testing/databases';
+import { dataWithEmptyViews, EMBEDDED_WORKER } from '@testing';
 import { filesWith } from '@testing/disk';
 import { VIEWS } from '@wakeline/domain';
 import { openEmbedded } from '@wakeline/projection';
 import { closeViews } from './scrub-views.js';
 
 it('clears the files again after a view that was behind at the last stop has applied the delete', async () => {
-  const dir = join(tempDir(), 'views');
+  const dir = join(await dataWithEmptyViews(), 'views');
   async function runAndStop(...statements) {
     const database = await openEmbedded(dir, { worker: EMBEDDED_WORKER });
     for (const statement of statements) await sql.raw(statement).execute(database);
