@@ -3,6 +3,7 @@ import './testing/isolate.mjs';
 const swc = ['@swc/jest', { jsc: { parser: { syntax: 'typescript', decorators: true }, target: 'es2022' } }];
 
 const common = {
+  testEnvironment: '<rootDir>/testing/environment.cjs',
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '\\.ts$': swc },
   moduleNameMapper: {
