@@ -13,6 +13,7 @@ import {
   wakeline,
   WEB_SERVER,
 } from '@testing';
+import '@testing/tidy';
 
 it('supervises real programs, is killed, loses its views, and gives the same answers', async () => {
   const [port, natsPort] = [await freePort(), await freePort()];

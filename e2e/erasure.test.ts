@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { filesWith } from '@testing/disk';
 import { defer, LocalNats, newDatabase, openLog, query, serve, serveAll, startDev, tempDir } from '@testing';
 import { until, wakeline } from '@testing';
@@ -206,7 +207,8 @@ it('verifies and backs up while conversations are made and deleted', async () =>
   let busy = true;
   const load = (async () => {
     for (let step = 0; busy || step < 2; step++) {
-      await converse(`passing-${step}`);
+      // Unpaced, the log would grow with the time that the checks take, and they with the log.
+      await Promise.all([converse(`passing-${step}`), sleep(500)]);
       ids.push(`passing-${step}`);
       if (step > 0) await client.conversations.delete(ids.at(-2));
     }

@@ -45,6 +45,12 @@ function sendBothWays({ kind, verb, route, method, command }, caller, id) {
 
 const idFor = ({ kind }) => ({ system: 'main', view: 'agents' })[kind] ?? 'me';
 
+/** A denied request changes nothing that another depends on, so these go some at a time, which costs far less. */
+async function forEachDenied(entries, check) {
+  for (let first = 0; first < entries.length; first += 25)
+    await Promise.all(entries.slice(first, first + 25).map(check));
+}
+
 it('has a line for everything in the catalogue', () => {
   expect(CATALOGUE.map(({ kind, verb }) => `${kind}.${verb}`).sort()).toEqual(Object.keys(MAY).sort());
 });
@@ -52,29 +58,30 @@ it('has a line for everything in the catalogue', () => {
 it.each(['nobody', 'stranger'])(
   'answers 401 to %s for the whole catalogue, the same on both transports',
   async (who) => {
-    for (const entry of CATALOGUE) {
+    await forEachDenied(CATALOGUE, async (entry) => {
       const [http, overNats] = await sendBothWays(entry, as[who], idFor(entry));
       const reason = who === 'nobody' ? 'no_token' : 'invalid_token';
       expect([entry.route, http.status, http.body.reason]).toEqual([entry.route, 401, reason]);
       expect(http.headers['www-authenticate']).toBe('Bearer');
       expect(overNats).toEqual({ status: 401, body: http.body });
-    }
+    });
   },
 );
 
 it.each(EVERYONE)('lets %s do what its role may and nothing else, on both transports', async (role) => {
-  for (const entry of CATALOGUE) {
-    const name = `${entry.kind}.${entry.verb}`;
+  const isAllowed = ({ kind, verb }) => MAY[`${kind}.${verb}`][0].includes(role);
+  for (const entry of CATALOGUE.filter(isAllowed)) {
     const [http, overNats] = await sendBothWays(entry, as[role], idFor(entry));
-    if (MAY[name][0].includes(role)) {
-      // Past the access check, it is for the entity to say. An agent that isn't running has no health.
-      const answered = ({ status, body }) => [200, 404, 409].includes(status) || body.reason === 'not_running';
-      expect([name, answered(http), answered(overNats)]).toEqual([name, true, true]);
-    } else {
-      expect([name, http.status, http.body.reason]).toEqual([name, 403, 'not_allowed']);
-      expect(overNats).toEqual({ status: 403, body: http.body });
-    }
+    // Past the access check, it is for the entity to say. An agent that isn't running has no health.
+    const answered = ({ status, body }) => [200, 404, 409].includes(status) || body.reason === 'not_running';
+    expect([entry.route, answered(http), answered(overNats)]).toEqual([entry.route, true, true]);
   }
+  const denied = CATALOGUE.filter((entry) => !isAllowed(entry));
+  await forEachDenied(denied, async (entry) => {
+    const [http, overNats] = await sendBothWays(entry, as[role], idFor(entry));
+    expect([entry.route, http.status, http.body.reason]).toEqual([entry.route, 403, 'not_allowed']);
+    expect(overNats).toEqual({ status: 403, body: http.body });
+  });
 });
 
 it('keeps an agent from every other agent, whether or not that exists', async () => {

@@ -1,4 +1,5 @@
 import { Api, freePort, LocalNats, newDatabase, serve, tempDir, until, wakeline } from '@testing';
+import '@testing/tidy';
 import { Link } from '../faults/link.js';
 
 const portOf = (url) => Number(new URL(url).port);

@@ -20,7 +20,9 @@ export class Examples {
     private readonly dev: { url: string; natsUrl: string },
     env: NodeJS.ProcessEnv = {},
   ) {
-    this.env = { ...env, NODE: process.execPath, CLI, WAKELINE_URL: dev.url, WAKELINE_NATS_URL: dev.natsUrl };
+    const urls = { WAKELINE_URL: dev.url, WAKELINE_NATS_URL: dev.natsUrl };
+    // Node would read the developer's certificates for each command, and no example needs them.
+    this.env = { NODE_EXTRA_CA_CERTS: '', ...env, NODE: process.execPath, CLI, ...urls };
   }
 
   /** `values` stand for what a reader would fill in. */

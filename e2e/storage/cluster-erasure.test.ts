@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { defer, LocalNats, newDatabase, openLog, serveAll, until, wakeline } from '@testing';
 import { filesWith } from '@testing/disk';
 import { Client } from '@wakeline/sdk';
@@ -53,7 +54,8 @@ it('leaves none while others write, and refuses none of their commands', async (
   const marker = await converse('busy');
   let isWriting = true;
   const writers = Array.from({ length: 4 }, async () => {
-    while (isWriting) await services.gateway.api.create(crypto.randomUUID());
+    // Unpaced, they would take the whole machine for as long as the erasure lasts.
+    while (isWriting) await Promise.all([services.gateway.api.create(crypto.randomUUID()), sleep(50)]);
   });
   await client.conversations.delete('busy');
   await expectErased('busy', marker).finally(() => (isWriting = false));

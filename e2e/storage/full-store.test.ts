@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { freePort, LocalNats, newDatabase, openLog, startDev, until, wakeline, writeAs } from '@testing';
+import '@testing/tidy';
 
 const LIMIT = 6 * 1024 * 1024;
 

@@ -1,23 +1,22 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WakelineError } from '@wakeline/domain';
-import { gateway } from '@wakeline/gateway';
-import { lifecycle } from '@wakeline/lifecycle';
-import { persistence } from '@wakeline/persistence';
-import { openPostgres, type Database } from '@wakeline/projection';
-import { registry } from '@wakeline/registry';
+import type { Database } from '@wakeline/projection';
 import { Port, startService, type Host, type RunningService, type ServiceDefinition } from '@wakeline/service';
-import { worker, type WorkerOptions } from '@wakeline/worker-service';
+import type { WorkerOptions } from '@wakeline/worker-service';
 import { portTaken } from './dev/ports.js';
 
 /** Past this, a process that can't finish stopping gives up. The log has all that was acknowledged. */
 const STOP_MS = 20_000;
 
-const SERVICES: Record<string, (database: () => Database, options?: WorkerOptions) => ServiceDefinition> = {
-  lifecycle,
-  registry: (database) => registry(database()),
-  persistence: (database) => persistence(database()),
-  worker: (_, options) => worker(options),
-  gateway,
+type LoadService = (database: () => Promise<Database>, options?: WorkerOptions) => Promise<ServiceDefinition>;
+
+/** A process loads only the code of the services that it runs. */
+const SERVICES: Record<string, LoadService> = {
+  lifecycle: async () => (await import('@wakeline/lifecycle')).lifecycle(),
+  registry: async (database) => (await import('@wakeline/registry')).registry(await database()),
+  persistence: async (database) => (await import('@wakeline/persistence')).persistence(await database()),
+  worker: async (_, options) => (await import('@wakeline/worker-service')).worker(options),
+  gateway: async () => (await import('@wakeline/gateway')).gateway(),
 };
 
 export const SERVICE_NAMES = Object.keys(SERVICES);
@@ -41,7 +40,7 @@ export class Services {
       throw error.code === 'EADDRINUSE' ? portTaken(config.port, '--port') : error;
     });
     for (const name of names) {
-      const definition = SERVICES[name]?.(() => this.openDatabase(name), this.workerOptions);
+      const definition = await SERVICES[name]?.(() => this.openDatabase(name), this.workerOptions);
       const front = name === names.at(-1) ? port : undefined;
       if (definition) this.running.unshift(await startService(definition, this.host, front));
     }
@@ -65,12 +64,13 @@ export class Services {
     clearTimeout(giveUp);
   }
 
-  private openDatabase(service: string): Database {
+  private async openDatabase(service: string): Promise<Database> {
     const { config, logger } = this.host;
     const opened = this.embedded ?? this.postgres;
     if (opened) return opened;
     if (!config.databaseUrl)
       throw new WakelineError('validation', `The ${service} service needs WAKELINE_DATABASE_URL`);
+    const { openPostgres } = await import('@wakeline/projection');
     return (this.postgres = openPostgres(config.databaseUrl, ({ message }) =>
       logger.warn({ error: message }, 'lost a database connection'),
     ));

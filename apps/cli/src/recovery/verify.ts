@@ -21,7 +21,7 @@ import { openLog, type LogOptions } from './open-log.js';
 import { Replay } from './replay.js';
 import { Report } from './report.js';
 import { SealCheck, writeSeal } from './seal.js';
-import { ViewCheck } from './view-check.js';
+import type { ViewCheck } from './view-check.js';
 
 export interface VerifyOptions extends LogOptions {
   seal?: string;
@@ -91,7 +91,11 @@ async function scanLog(scan: Scan, options: VerifyOptions): Promise<void> {
       tell(scan.replay.position, position);
     }
   };
-  if (options.views) scan.views = new ViewCheck(log, scan.replay, scan.report);
+  if (options.views) {
+    // The views' code comes with their services, and takes longer to load than a small log takes to check.
+    const { ViewCheck } = await import('./view-check.js');
+    scan.views = new ViewCheck(log, scan.replay, scan.report);
+  }
   await readThrough(end);
   await scan.views?.compareEntities(readThrough);
   await scan.views?.compareAudit(true);
