@@ -6,6 +6,12 @@ import { until } from './until.js';
 
 export const CLI = resolve('dist/cli.js');
 
+/**
+ * `npm run jest` has V8 optimise only the hottest WebAssembly. By default, optimising PGlite costs more than all that a
+ * test asks of it. Benchmarks run without this flag, and so do their commands.
+ */
+const WASM_FLAGS = process.execArgv.filter((flag) => flag.startsWith('--wasm-'));
+
 /** A process under test. Whatever is left of it is killed when the test file ends. */
 export class Child {
   stdout = '';
@@ -54,7 +60,7 @@ export class Child {
 }
 
 export function wakeline(args: readonly (string | number)[], env: NodeJS.ProcessEnv = {}, cwd?: string): Child {
-  return new Child(process.execPath, [CLI, ...args], { env, cwd });
+  return new Child(process.execPath, [...WASM_FLAGS, CLI, ...args], { env, cwd });
 }
 
 /** What the system says of a process. A zombie has ended, whether or not anyone has collected it. */
