@@ -38,14 +38,17 @@ export async function checkAnswer(
         'stale answer',
         `${what} got ${reason} at revision ${last.revision}, which was outdated when it came`,
       );
-    const existed = revisionAtArrival > 0 && !isDeleted(kind, events.at(-1)?.state);
+    const latest = events.at(-1);
+    const isGone = latest !== undefined && isDeleted(kind, latest.state);
+    const existed = revisionAtArrival > 0 && !isGone;
     if (code === 'not_found' && existed && !isOwnRefusal && !command.waitsForOutbox)
       history.report('stale answer', `${what} found no entity, though there was one`);
     if (code === 'validation' || reason === 'idempotency_key_reused')
       history.report('wrong refusal', `${what}: ${message}`);
 
     const sent = history.commands.get(request.origin.commandId ?? '');
-    if (!sent || !isOwnRefusal || sent.arrivals > 1) return;
+    // An erasure takes the events by which the writer would have found that an unanswered append was stored.
+    if (!sent || !isOwnRefusal || sent.arrivals > 1 || isGone) return;
     sent.wasRefused = true;
     if (events.some(({ event }) => event.commandid === request.origin.commandId))
       history.report('untrue refusal', `${what} got ${reason}, and was stored`);

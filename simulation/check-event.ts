@@ -79,7 +79,8 @@ const RULES: Record<string, (subject: Case) => string | undefined> = {
     if (name !== ERASED || !tombstone) return undefined;
     const keptEvent = earlier.slice(0, -1).find(({ isErased }) => !isErased);
     if (keptEvent) return `leaves the event at position ${keptEvent.position}`;
-    // A blob that was written after the tombstone is the collector's, which the simulator doesn't run.
+    // What was written after the tombstone is left to the blob collector and the drafts' age, which aren't simulated.
+    if ((history.drafts.get(id) ?? Infinity) < tombstone.position) return 'leaves the draft of a reply';
     const keptBlob = [...history.blobs].find(
       ([blob, writtenAt]) => isBlobOf(kind.name, id, blob) && writtenAt < tombstone.position,
     );

@@ -9,7 +9,7 @@ export const DEAD_HOLDER_TIMEOUT_MS = 15_000;
 /** A timer waits out the grace after an outage, and then the next sweep. */
 const OWED_WORK_TIMEOUT_MS = 10_000;
 
-/** Call it when there has been no fault for `DEAD_HOLDER_TIMEOUT_MS`. */
+/** Call it `DEAD_HOLDER_TIMEOUT_MS` after workers were killed, with no other fault in that time. */
 export function checkNoStuckLease(history: History): void {
   const sinceMs = performance.now() - DEAD_HOLDER_TIMEOUT_MS;
   for (const events of history.entities()) {
@@ -17,7 +17,7 @@ export function checkNoStuckLease(history: History): void {
     const grant = events.find(({ event }) => event.id === lease?.id);
     if (!lease || !grant) continue;
     const lastSignMs = history.heartbeats.get(lease.id)?.at(-1) ?? grant.storedMs;
-    if (lastSignMs < sinceMs)
+    if (lastSignMs <= sinceMs)
       history.report('stuck lease', `The ${grant.kind.name} ${grant.id} still has a dead holder`);
   }
 }

@@ -33,7 +33,8 @@ class SimulatedTransport implements Transport {
     const fate = network.drawFate('request');
     if (verb === 'heartbeat') {
       // A heartbeat that is sent into an outage of Wakeline counts, since the holder is not at fault.
-      if (!fate.isFaulty && scheduler.nowMs >= sender.cutOffUntilMs) history.recordHeartbeat(input.lease ?? '');
+      const isOnTime = fate.fault !== 'lost' && fate.fault !== 'delayed';
+      if (isOnTime && scheduler.nowMs >= sender.cutOffUntilMs) history.recordHeartbeat(input.lease ?? '');
       for (const replica of replicas) network.send(replica.process, fate, () => replica.hearHeartbeat(message));
     }
 

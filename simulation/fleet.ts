@@ -15,13 +15,13 @@ export class Fleet {
 
   /** Each fault takes how long it lasts. */
   private readonly faults: Record<string, (durationMs: number) => void> = {
-    'crashed replica': () => this.withReplica((replica) => this.crashReplica(replica)),
-    'frozen replica': (ms) => this.withReplica(({ process }) => (process.frozenUntilMs = this.after(ms))),
-    'cut-off replica': (ms) => this.withReplica(({ process }) => (process.cutOffUntilMs = this.after(ms))),
-    'crashed worker': () => this.withWorker((process) => this.crashWorker(process)),
-    'stopped worker': () => this.withWorker((process) => this.stopWorker(process)),
-    'frozen worker': (ms) => this.withWorker((process) => (process.frozenUntilMs = this.after(ms))),
-    'cut-off worker': (ms) => this.withWorker((process) => (process.cutOffUntilMs = this.after(ms))),
+    'crashed replica': () => this.crashReplica(this.anyReplica()),
+    'frozen replica': (ms) => (this.anyReplica().process.frozenUntilMs = this.after(ms)),
+    'cut-off replica': (ms) => (this.anyReplica().process.cutOffUntilMs = this.after(ms)),
+    'crashed worker': () => this.crashWorker(this.anyWorker()),
+    'stopped worker': () => this.stopWorker(this.anyWorker()),
+    'frozen worker': (ms) => (this.anyWorker().frozenUntilMs = this.after(ms)),
+    'cut-off worker': (ms) => (this.anyWorker().cutOffUntilMs = this.after(ms)),
     'outage of NATS': (ms) => (this.world.network.downUntilMs = this.after(ms / 2)),
     'stalled views': (ms) => (this.world.viewsStalledUntilMs = this.after(ms)),
   };
@@ -39,11 +39,18 @@ export class Fleet {
   }
 
   injectFault(): void {
-    const { random, tally } = this.world;
+    const { random, tally, replicas } = this.world;
     const [name, inject] = random.pick(Object.entries(this.faults));
+    if ((name.endsWith('replica') && replicas.size === 0) || (name.endsWith('worker') && this.workers.size === 0))
+      return;
     // Short faults end before a timeout notices them, and those are the most varied, so there are more of them.
     inject(random.next() ** 2 * MAX_FAULT_MS);
     tally.countFault(name);
+  }
+
+  /** Kills every worker, and starts one in the place of each. */
+  crashAllWorkers(): void {
+    for (const process of [...this.workers.keys()]) this.crashWorker(process);
   }
 
   private crashReplica(replica: Replica): void {
@@ -68,13 +75,12 @@ export class Fleet {
     this.startWorker(this.world.random.between(0, MAX_RESTART_MS));
   }
 
-  private withReplica(inject: (replica: Replica) => void): void {
-    const { replicas, random } = this.world;
-    if (replicas.size > 0) inject(random.pick([...replicas]));
+  private anyReplica(): Replica {
+    return this.world.random.pick([...this.world.replicas]);
   }
 
-  private withWorker(inject: (process: Process) => void): void {
-    if (this.workers.size > 0) inject(this.world.random.pick([...this.workers.keys()]));
+  private anyWorker(): Process {
+    return this.world.random.pick([...this.workers.keys()]);
   }
 
   private after(ms: number): number {

@@ -46,6 +46,8 @@ export class History {
   readonly heartbeats = new Map<string, number[]>();
   /** The blobs that exist, each with the length that the log had when the blob was last written. */
   readonly blobs = new Map<string, number>();
+  /** The same for the drafts of replies, by their entities' ids. */
+  readonly drafts = new Map<string, number>();
   readonly violations: Violation[] = [];
   private readonly byEntity = new Map<string, Recorded[]>();
 

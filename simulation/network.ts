@@ -16,11 +16,13 @@ export interface MessageFaults {
 
 export const NO_MESSAGE_FAULTS: MessageFaults = { loss: 0, repeat: 0, delay: 0 };
 
-/** When each copy of a message arrives. A lost message has no copies. */
 export interface Fate {
+  /** When each copy of the message arrives. A lost message has no copies. */
   delaysMs: number[];
-  isFaulty: boolean;
+  fault?: 'lost' | 'delayed' | 'repeated';
 }
+
+type MessageType = 'request' | 'acknowledgement';
 
 /** Carries messages between processes. It loses, repeats and delays them, and the delays reorder them. */
 export class Network {
@@ -38,34 +40,25 @@ export class Network {
     return this.scheduler.nowMs >= Math.max(this.downUntilMs, process.cutOffUntilMs);
   }
 
-  drawFate(what: 'request' | 'acknowledgement'): Fate {
-    const { random, faults, tally } = this;
+  drawFate(type: MessageType): Fate {
+    const { random, faults } = this;
     const usual = this.usualFate();
-    if (random.chance(faults.loss)) {
-      tally.countFault(`lost ${what}`);
-      return { delaysMs: [], isFaulty: true };
-    }
-    if (random.chance(faults.delay)) {
-      tally.countFault(`delayed ${what}`);
-      return { delaysMs: [this.longDelayMs()], isFaulty: true };
-    }
+    if (random.chance(faults.loss)) return { delaysMs: [], fault: 'lost' };
+    if (random.chance(faults.delay)) return { delaysMs: [this.longDelayMs()], fault: 'delayed' };
     // Only the first copy of an answer is ever read, so a second copy would test nothing.
-    if (what === 'request' && random.chance(faults.repeat)) {
-      tally.countFault('repeated request');
-      return { delaysMs: [...usual.delaysMs, this.longDelayMs()], isFaulty: false };
-    }
+    if (type === 'request' && random.chance(faults.repeat))
+      return { delaysMs: [...usual.delaysMs, this.longDelayMs()], fault: 'repeated' };
     return usual;
   }
 
   usualFate(): Fate {
-    return { delaysMs: [this.random.next() * MAX_USUAL_DELAY_MS], isFaulty: false };
+    return { delaysMs: [this.random.next() * MAX_USUAL_DELAY_MS] };
   }
 
   /** Sends a message from the present process. It is lost if its sender or its receiver is cut off. */
   send(to: Process, fate: Fate, receive: () => void): void {
-    const { scheduler } = this;
-    if (!this.isOnline(scheduler.current) || !this.isOnline(to)) return;
-    for (const delayMs of fate.delaysMs) scheduler.schedule(to, delayMs, receive);
+    if (!this.canReach(to)) return;
+    for (const delayMs of fate.delaysMs) this.scheduler.schedule(to, delayMs, receive);
   }
 
   /** Has another process do some work, and brings back its answer. It throws `timeout` if no answer comes in time. */
@@ -79,18 +72,28 @@ export class Network {
     return new Promise((resolve, reject) => {
       const timer = setTimeout(() => reject(new WakelineError('timeout', `${to.name} did not answer`)), timeoutMs);
       const answerWith = (settle: () => void): void => {
-        this.send(from, this.drawFate('acknowledgement'), () => {
+        this.sendAndCount('acknowledgement', from, this.drawFate('acknowledgement'), () => {
           clearTimeout(timer);
           settle();
         });
       };
-      this.send(to, fate, () => {
+      this.sendAndCount('request', to, fate, () => {
         work().then(
           (answer) => answerWith(() => resolve(answer)),
           (error: Error) => answerWith(() => reject(error)),
         );
       });
     });
+  }
+
+  /** A fault counts only if the message would otherwise have arrived. */
+  private sendAndCount(type: MessageType, to: Process, fate: Fate, receive: () => void): void {
+    if (fate.fault && to.isAlive && this.canReach(to)) this.tally.countFault(`${fate.fault} ${type}`);
+    this.send(to, fate, receive);
+  }
+
+  private canReach(to: Process): boolean {
+    return this.isOnline(this.scheduler.current) && this.isOnline(to);
   }
 
   private longDelayMs(): number {

@@ -1,6 +1,6 @@
-import { isError, type Kind } from '@wakeline/domain';
+import { isError, type Chunk, type Kind } from '@wakeline/domain';
 import { BlobStore, DraftStore, EventStore, logAway, SnapshotStore } from '@wakeline/log';
-import type { Appended, Chunk, Entity, Entry, Storage, StoredChunk } from '@wakeline/log';
+import type { Appended, Entity, Entry, Storage, StoredChunk } from '@wakeline/log';
 import { pause } from '@wakeline/sdk';
 
 const FOLLOW_POLL_MS = 250;

@@ -53,11 +53,15 @@ async function runPhases(world: World): Promise<void> {
   const { scheduler, network, history, workloads } = world;
   const check = checkerOf(world);
 
-  startStorm(world);
+  const fleet = new Fleet(world);
+  startStorm(world, fleet);
   await scheduler.runFor(STORM_MS, check);
 
   network.faults = NO_MESSAGE_FAULTS;
-  await scheduler.runFor(FADE_MS + DEAD_HOLDER_TIMEOUT_MS, check);
+  await scheduler.runFor(FADE_MS, check);
+
+  fleet.crashAllWorkers();
+  await scheduler.runFor(DEAD_HOLDER_TIMEOUT_MS, check);
   checkNoStuckLease(history);
 
   await scheduler.runFor(SETTLE_MS, check);
@@ -66,9 +70,8 @@ async function runPhases(world: World): Promise<void> {
   await scheduler.runFor(LOAD_CHECK_MS, check);
 }
 
-function startStorm(world: World): void {
+function startStorm(world: World, fleet: Fleet): void {
   const { scheduler, network, random } = world;
-  const fleet = new Fleet(world);
   for (let count = random.between(1, 3); count > 0; count--) fleet.startReplica();
   for (let count = random.between(2, 3); count > 0; count--) fleet.startWorker();
   for (let number = 1; number <= USERS; number++)

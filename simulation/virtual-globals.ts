@@ -2,7 +2,7 @@ import type { Random } from '../testing/random.js';
 import type { Scheduler, Step } from './scheduler.js';
 
 /** The date at which every simulation begins. */
-export const EPOCH_MS = Date.parse('2026-01-01T00:00:00Z');
+const EPOCH_MS = Date.parse('2026-01-01T00:00:00Z');
 
 interface Timer {
   step: Step;

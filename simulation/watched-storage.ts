@@ -1,13 +1,14 @@
+import type { Chunk } from '@wakeline/domain';
 import { MemoryBlobStore, MemoryDraftStore, MemoryEventStore, MemorySnapshotStore } from '@wakeline/log';
 import type { Appended, MemoryStorage } from '@wakeline/log';
 import type { History } from './history.js';
 
-/** The memory storage, which also shows the checks each event that it stores and each blob that it still has. */
+/** The memory storage, which also shows the checks each event that it stores and the blobs and drafts that it still has. */
 export function watchedStorage(history: History): MemoryStorage {
   const events = new WatchedEventStore(history);
   const blobs = new WatchedBlobStore(history);
   const snapshots = new MemorySnapshotStore(events);
-  return { events, blobs, snapshots, drafts: new MemoryDraftStore(), scrub: () => Promise.resolve() };
+  return { events, blobs, snapshots, drafts: new WatchedDraftStore(history), scrub: () => Promise.resolve() };
 }
 
 class WatchedEventStore extends MemoryEventStore {
@@ -48,5 +49,22 @@ class WatchedBlobStore extends MemoryBlobStore {
     for (const name of this.history.blobs.keys()) {
       if (!left.has(name)) this.history.blobs.delete(name);
     }
+  }
+}
+
+class WatchedDraftStore extends MemoryDraftStore {
+  constructor(private readonly history: History) {
+    super();
+  }
+
+  override async write(id: string, chunk: Chunk, after: number): Promise<number> {
+    const sequence = await super.write(id, chunk, after);
+    if (sequence > 0) this.history.drafts.set(id, this.history.events.length);
+    return sequence;
+  }
+
+  override async purge(id: string, lease?: string): Promise<void> {
+    await super.purge(id, lease);
+    if (!(await this.last(id))) this.history.drafts.delete(id);
   }
 }

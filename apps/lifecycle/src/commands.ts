@@ -98,7 +98,7 @@ export class Commands {
   /** Returns whether the entity is deleted. */
   private eraseAgainIfDeleted(kind: Kind, id: string, state: unknown): boolean {
     if (state === undefined || !isDeleted(kind, state)) return false;
-    this.parts.eraser.wake(kind, id);
+    this.parts.eraser.enqueue(kind, id);
     return true;
   }
 

@@ -1,5 +1,6 @@
 import { jest } from '@jest/globals';
 import { TestKernel } from '@testing/kernel';
+import { sha256 } from '@wakeline/log';
 
 let kernel, replicas;
 const PROFILE = { name: 'a', version: '1' };
@@ -91,6 +92,37 @@ it('delivers what a replica stored in an outbox just before it died', async () =
   await pass(5000);
   expect(await namesIn('conversation', 'from')).toEqual(['created', 'told', 'delivered']);
   expect(await namesIn('conversation', 'to')).toEqual(['created', 'sent']);
+});
+
+it("ends a job that a command drops, even if the answer to that command's append is lost", async () => {
+  await kernel.send('persona', 'ada', 'create', { name: 'Ada' });
+  const { conversation } = await kernel.send('persona', 'ada', 'backstory');
+  const { events } = kernel.storage;
+  const append = events.append.bind(events);
+  jest.spyOn(events, 'append').mockImplementationOnce((...call) => append(...call).then(() => 'unclear'));
+
+  await kernel.send('persona', 'ada', 'change', { backstory: 'Her own words' });
+  expect(await namesIn('conversation', conversation)).toEqual(['created', 'sent', 'ended', 'archived']);
+});
+
+it('decides nothing on facts about an entity that needs a newer release', async () => {
+  await kernel.send('persona', 'ada', 'create', { name: 'Ada' });
+  const { subject, body, position } = await kernel.storage.events.last();
+  const newer = { ...JSON.parse(body), type: 'wakeline.persona.unheard.v1', revision: 2, prevhash: sha256(body) };
+  await kernel.storage.events.append(subject, [Buffer.from(JSON.stringify(newer))], position);
+  await expect(kernel.send('conversation', 'c', 'create', { persona: 'ada' })).rejects.toMatchObject({
+    reason: 'newer_event',
+  });
+});
+
+it('runs an erasure once, though it lasts for several sweeps', async () => {
+  await kernel.send('memory', 'm', 'remember', { agent: 'a', text: 'A secret' });
+  const scrub = jest
+    .spyOn(kernel.storage, 'scrub')
+    .mockImplementation(() => new Promise((done) => setTimeout(done, 1700)));
+  await kernel.send('memory', 'm', 'forget');
+  await pass(5000);
+  expect(scrub).toHaveBeenCalledTimes(1);
 });
 
 it('finishes an erasure that failed, with the blobs and the dependents of its entity', async () => {

@@ -1,13 +1,4 @@
-import type { Draft } from '@wakeline/domain';
-
-/** A piece of a reply that is being written. */
-export interface Chunk extends Draft {
-  lease: string;
-  turn: number;
-  /** The conversation's revision when the lease was last found to hold. */
-  revision: number;
-  offset: number;
-}
+import type { Chunk, Draft } from '@wakeline/domain';
 
 export type StoredChunk = Chunk & { sequence: number };
 

@@ -9,7 +9,7 @@ import type { Entry } from './entry.js';
 export type Appended = number | 'conflict' | 'unclear';
 
 /** NATS allows no more messages in one atomic batch. */
-export const MAX_EVENTS_PER_APPEND = 1000;
+export const MAX_BATCH_MESSAGES = 1000;
 
 export interface FollowOptions {
   /** How long the store waits for entries before it gives an empty batch. */
@@ -72,8 +72,8 @@ export abstract class EventStore extends EventEmitter<{ 'log-may-be-replaced': [
 
   /** Every implementation of `append` begins with this check, because a wrong count is the caller's bug. */
   protected assertEventCount({ length }: readonly Uint8Array[]): void {
-    if (length >= 1 && length <= MAX_EVENTS_PER_APPEND) return;
-    throw new RangeError(`An append takes 1 to ${MAX_EVENTS_PER_APPEND} events, and was given ${length}`);
+    if (length >= 1 && length <= MAX_BATCH_MESSAGES) return;
+    throw new RangeError(`An append takes 1 to ${MAX_BATCH_MESSAGES} events, and was given ${length}`);
   }
 
   /** The position of the last entry, or 0. */

@@ -1,6 +1,6 @@
 import { emptyLog, openLog, startNats, until } from '@testing';
 import { agent, conversation, LIMITS } from '@wakeline/domain';
-import { blobName, jetStreamStorage, logSubject, MAX_EVENTS_PER_APPEND, memoryStorage, PART_PREFIX } from './index.js';
+import { blobName, jetStreamStorage, logSubject, MAX_BATCH_MESSAGES, memoryStorage, PART_PREFIX } from './index.js';
 
 let log;
 beforeAll(async () => {
@@ -79,11 +79,11 @@ describe.each([
     });
 
     it('takes the most events that it allows, and neither more nor none', async () => {
-      const bodies = range(1, MAX_EVENTS_PER_APPEND).map(String);
+      const bodies = range(1, MAX_BATCH_MESSAGES).map(String);
       await expect(append('a', 0)).rejects.toThrow(RangeError);
       await expect(append('a', 0, ...bodies, 'one more')).rejects.toThrow(RangeError);
       const results = await Promise.all([append('b', 0, 'x'), append('c', 0, 'x'), append('a', 0, ...bodies)]);
-      expect([...results, await events.end()]).toEqual([1, 2, 3, MAX_EVENTS_PER_APPEND + 2]);
+      expect([...results, await events.end()]).toEqual([1, 2, 3, MAX_BATCH_MESSAGES + 2]);
     });
 
     it('gives each of many concurrent appends its own position', async () => {

@@ -1,6 +1,6 @@
 export { elapsedMs, logError, warningsOnly, type WorkerContext } from './context.js';
 export { limitsOf, type LimitOptions } from './limits.js';
-export { Lease, type LeaseCommands, type LeaseTerms } from './loop/lease.js';
+export { Lease, type LeaseCommands, type LeaseGrant } from './loop/lease.js';
 export { pollAll, repeat, warnOf } from './loop/polling.js';
 export { WorkLoop } from './loop/work-loop.js';
 export type { Candidate, Claim, Job, WorkSource } from './loop/work-source.js';

@@ -13,6 +13,7 @@ const STOP_TIMEOUT_MS = 5000;
 /** Erases what is behind tombstones, one entity at a time. The sweeper wakes it again for any erasure that is not finished. */
 export class Eraser {
   private readonly queued = new Set<string>();
+  private running: string | undefined;
   private lastErasure: Promise<void> = Promise.resolve();
   private readonly stopping = new AbortController();
   /** The commands that these effects send may use the reserve of a full store. */
@@ -44,21 +45,29 @@ export class Eraser {
     }
   }
 
-  /** Erases an entity in the background. It does nothing unless the entity is deleted. */
+  /** Erases an entity in the background, unless that is under way. It does nothing unless the entity is deleted. */
   wake(kind: Kind, id: string): void {
-    const key = `${kind.name}.${id}`;
+    if (this.running !== keyOf(kind, id)) this.enqueue(kind, id);
+  }
+
+  /** As `wake`, but for a blob that may have been stored too late for an erasure that is under way. */
+  enqueue(kind: Kind, id: string): void {
+    const key = keyOf(kind, id);
     if (this.queued.has(key) || this.queued.size >= MAX_QUEUED) return;
     this.queued.add(key);
+    this.lastErasure = this.lastErasure.then(() => this.run(kind, id));
+  }
+
+  private async run(kind: Kind, id: string): Promise<void> {
     const { signal } = this.stopping;
-    this.lastErasure = this.lastErasure
-      .then(() => {
-        // A blob that is stored from now on may come too late for this erasure, so a later call must queue another.
-        this.queued.delete(key);
-        return signal.aborted ? undefined : this.erase(kind, id);
-      })
-      .catch((error: unknown) => {
-        if (!signal.aborted) this.environment.logger.warn({ id, error: messageOf(error) }, 'an erasure will go on');
-      });
+    this.running = keyOf(kind, id);
+    this.queued.delete(this.running);
+    try {
+      if (!signal.aborted) await this.erase(kind, id);
+    } catch (error) {
+      if (!signal.aborted) this.environment.logger.warn({ id, error: messageOf(error) }, 'an erasure will go on');
+    }
+    this.running = undefined;
   }
 
   private async erase(kind: Kind, id: string): Promise<void> {
@@ -91,4 +100,8 @@ export class Eraser {
       includesDeleted: true,
     });
   }
+}
+
+function keyOf(kind: Kind, id: string): string {
+  return `${kind.name}.${id}`;
 }

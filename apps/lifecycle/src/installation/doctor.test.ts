@@ -32,8 +32,7 @@ const flagged = (facts) => diagnose({ ...sound, ...facts }).filter(({ status }) 
 it('finds nothing wrong with a sound installation', () => expect(flagged({})).toEqual([]));
 
 it.each([
-  [{ version: '2.9.10' }, 'server version', 'problem'],
-  [{ version: '2.10.27' }, 'server version', 'warning'],
+  [{ stream: { ...stream, config: { ...config, allow_atomic: false } } }, 'server version', 'problem'],
   [{ varz: varz(false, 10) }, 'fsync', 'problem'],
   [{ varz: varz(true, 85) }, 'disk', 'warning'],
   [{ varz: varz(true, 96) }, 'disk', 'problem'],

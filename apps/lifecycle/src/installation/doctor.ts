@@ -35,15 +35,14 @@ function size(bytes: number): string {
   return bytes < 2 ** 30 ? `${(bytes / 2 ** 20).toFixed(1)} MiB` : `${(bytes / 2 ** 30).toFixed(1)} GiB`;
 }
 
+/** A service refuses to start on a server that is too old, so only the stream's setting can be wrong. */
 function serverVersion({ version, stream }: Facts): Verdict {
   const detail = `nats-server ${version}`;
-  const before = (least: string): boolean => version.localeCompare(least, 'en', { numeric: true }) < 0;
-  if (before('2.10')) return problem(`${detail} can't sync each write`, 'Upgrade to 2.12 or later');
-  if (before('2.12'))
-    return warning(`${detail} has no atomic batches, so appends and restores are slower`, 'Upgrade to 2.12 or later');
-  return stream.config.allow_atomic
-    ? ok(detail)
-    : warning(`${detail}, but the stream takes no atomic batches`, 'Turn on allow_atomic for the stream WAKELINE');
+  if (stream.config.allow_atomic) return ok(detail);
+  return problem(
+    `${detail}, but the stream takes no atomic batches`,
+    'Restart lifecycle, which turns on allow_atomic for the stream WAKELINE',
+  );
 }
 
 function fsync({ varz }: Facts): Verdict {

@@ -1,6 +1,6 @@
 import { jest } from '@jest/globals';
 import { requestOf, TestKernel } from '@testing/kernel';
-import { fact } from '@wakeline/domain';
+import { emit, fact } from '@wakeline/domain';
 
 let kernel, append;
 const move = (to, commandId) => requestOf('agent', 'a', 'transition', { to }, { commandId });
@@ -59,6 +59,15 @@ describe('for an entity that has an owner', () => {
     const replies = await sendAll([rename('1', 'ada'), rename('2', 'ada'), rename('3', 'eve'), rename('4', 'ada')]);
     expect(sizesOfAppends()).toEqual([2, 1]);
     expect(replies[2].reason).toMatchObject({ code: 'forbidden' });
+  });
+
+  it('leaves a command that needs a blob to its own turn', async () => {
+    const send = requestOf('conversation', 'c', 'send', { text: 'word '.repeat(90_000) }, { authid: 'ada' });
+    const decide = (_, { text }) => emit({ name: 'sent', data: { index: 0, text } });
+    const large = withCommand(send, { blobs: undefined, facts: {}, decide });
+    await sendAll([rename('1', 'ada'), rename('2', 'ada'), large, rename('3', 'ada')]);
+    expect(sizesOfAppends()[0]).toBe(2);
+    expect(kernel.storage.blobs.names()).toHaveLength(1);
   });
 
   it('takes nothing after a tombstone', async () => {

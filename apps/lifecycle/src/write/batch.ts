@@ -1,8 +1,8 @@
-import { isDeleted, type Reader } from '@wakeline/domain';
+import { INLINE_BYTES, isDeleted, type Reader } from '@wakeline/domain';
 import { positionOf, type Entity } from '@wakeline/log';
 import type { Telemetry } from '../environment.js';
 import { factsNeedState, readFacts } from './facts.js';
-import { MAX_EVENTS_PER_APPEND, moveTextsToBlobs, propose, type Proposal } from './proposal.js';
+import { MAX_EVENTS_PER_APPEND, propose, type Proposal } from './proposal.js';
 import type { Task } from './task.js';
 
 /** Fewer commands cost the server less one by one than as a batch. */
@@ -32,9 +32,8 @@ export async function batchQueuedCommands(
   for (const [index, task] of candidates.entries()) {
     const facts = allFacts[index];
     if (!facts || task.isLate || isRepeat(task, batch, entity) || !isOpenTo(task, previous.last.state)) break;
-    // A command that fails here fails again in its own turn, where its caller hears of it.
-    const proposal = await proposeAfter(previous, task, facts, roomIn(batch), telemetry).catch(() => undefined);
-    if (!proposal) break;
+    const proposal = tryToPropose(task, facts, previous, telemetry);
+    if (!proposal || !fitsInto(batch, proposal)) break;
     batch.push(proposal);
     previous = proposal;
   }
@@ -42,26 +41,21 @@ export async function batchQueuedCommands(
 }
 
 /** It returns nothing for a refusal or a no-op, since only the log can confirm such an answer. */
-async function proposeAfter(
-  { last }: Proposal,
-  task: Task,
-  facts: object,
-  room: number,
-  telemetry: Telemetry,
-): Promise<Proposal | undefined> {
-  const decided = task.decide(last.state, facts);
-  const { decision } = decided;
-  if (decision.outcome !== 'emit' || decision.changes.length > room) return undefined;
-  await moveTextsToBlobs(task.request.kind, decision, refuseBlob);
-  return propose(task, { ...decided, decision }, last, telemetry);
+function tryToPropose(task: Task, facts: object, { last }: Proposal, telemetry: Telemetry): Proposal | undefined {
+  try {
+    const decided = task.decide(last.state, facts);
+    const { decision } = decided;
+    return decision.outcome === 'emit' ? propose(task, { ...decided, decision }, last, telemetry) : undefined;
+  } catch {
+    // The command fails again in its own turn, where its caller hears of it.
+    return undefined;
+  }
 }
 
-function refuseBlob(): never {
-  throw new Error('A command that needs a blob is decided in its own turn');
-}
-
-function roomIn(batch: Proposal[]): number {
-  return MAX_EVENTS_PER_APPEND - batch.flatMap(({ events }) => events).length;
+/** A large event may need a blob, and no blob is written on the guess that the commands before it will be stored. */
+function fitsInto(batch: Proposal[], { events }: Proposal): boolean {
+  const eventCount = batch.flatMap((proposal) => proposal.events).length + events.length;
+  return eventCount <= MAX_EVENTS_PER_APPEND && events.every(({ body }) => body.length <= INLINE_BYTES);
 }
 
 function isRepeat(task: Task, batch: Proposal[], entity: Entity | undefined): boolean {

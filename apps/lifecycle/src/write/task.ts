@@ -21,6 +21,8 @@ export class Task {
   result: CommandResult | undefined;
   /** How many of its appends were lost to a conflict, or had no answer. */
   failedAppends = 0;
+  /** The decision behind its last append. That append may have been stored, even if it had no answer. */
+  lastAppended: Decided | undefined;
   /** A command with no id gets one too, by which its events are recognised after an append that had no answer. */
   readonly commandid: string;
   readonly authid: string;

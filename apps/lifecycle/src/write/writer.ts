@@ -105,6 +105,7 @@ export class Writer {
     if (task.isLate) return;
 
     const expected = entity?.head.position ?? 0;
+    for (const member of batch) member.task.lastAppended = member.decided;
     const appended = await this.store(logSubject(kind.name, id), batch, expected);
     if (typeof appended === 'number') return this.commit(entity, batch, appended);
     task.failedAppends++;
@@ -152,7 +153,11 @@ export class Writer {
     if (decision.outcome === 'missing') throw notFound(kind.name, id);
     if (decision.outcome === 'refuse') throw new WakelineError(decision.code, decision.detail, decision);
     const result = { id, input, facts, before: state, state };
-    if (decision.outcome === 'repeat') return { ...result, ...(await this.readOwnEvent(task, decision.position)) };
+    if (decision.outcome === 'repeat') {
+      // What follows from a command may depend on what it changed, so the result has the state from before its append.
+      const before = task.lastAppended ? task.lastAppended.state : state;
+      return { ...result, before, ...(await this.readOwnEvent(task, decision.position)) };
+    }
     return { ...result, event: null, position: entity?.head.position ?? 0, revision: entity?.head.revision ?? 0 };
   }
 

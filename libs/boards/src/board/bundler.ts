@@ -1,6 +1,6 @@
 import { board as kind, isError, messageOf, type CloudEvent, type HistoryItem } from '@wakeline/domain';
 import { Wakeup, pause, withDeadline, type CallOptions } from '@wakeline/sdk';
-import { Lease, WorkLoop, type Candidate, type Claim, type LeaseTerms, type WorkSource } from '@wakeline/worker';
+import { Lease, WorkLoop, type Candidate, type Claim, type LeaseGrant, type WorkSource } from '@wakeline/worker';
 import { Board, SLOW_REMOTE_MS, type BoardOptions } from './board.js';
 import type { CheckOptions } from './checker.js';
 import type { Round } from './round.js';
@@ -112,7 +112,7 @@ export class Bundler implements WorkSource {
   }
 
   /** Returns nothing if another bundler has the board. */
-  private async askForLease(): Promise<LeaseTerms | undefined> {
+  private async askForLease(): Promise<LeaseGrant | undefined> {
     const { client, board, worker, ttlMs = DEFAULT_TTL_MS, signal } = this.options;
     try {
       const { lease } = await client.boards.claim(board, { worker, ttlMs }, { signal });

@@ -16,7 +16,7 @@ export interface CommandResult<State = unknown, Input = unknown, Facts = unknown
   id: string;
   input: Input;
   facts: Facts;
-  /** The state that the command was decided on. A command that made the entity has none, and a repeat has the present state. */
+  /** The state that the command was decided on. A command that made the entity has none, and a caller's repeat has the present state. */
   before: State | undefined;
   state: State;
   /** The last event that the command made, or null if it changed nothing. */

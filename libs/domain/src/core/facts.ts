@@ -1,5 +1,5 @@
 import { canonical } from './input.js';
-import { isError, notFound } from './problem.js';
+import { isError, notFound, unless } from './problem.js';
 import type { KindRef, Reader } from './reader.js';
 
 /** The command for which a fact is read. */
@@ -47,9 +47,12 @@ export function unlessUnreadable(error: unknown): undefined {
   throw error;
 }
 
-/** The entities that exist and can be read. Other ids are left out. */
+/**
+ * The entities that exist. Missing and quarantined ids are left out. An entity that needs a newer release throws,
+ * since a replica of that release can read it, and a decision must not take it for absent.
+ */
 export async function loadAll<State>(reader: Reader, kind: KindRef<State>, ids: readonly string[]): Promise<State[]> {
-  const loads = [...new Set(ids)].map((id) => reader.load(kind, id).catch(unlessUnreadable));
+  const loads = [...new Set(ids)].map((id) => reader.load(kind, id).catch(unless('quarantined')));
   const states = await Promise.all(loads);
   return states.filter((state) => state !== undefined);
 }

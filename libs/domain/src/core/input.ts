@@ -28,7 +28,7 @@ export function parseBody(bytes: Uint8Array, { allowsBlobs = true } = {}): unkno
   return body;
 }
 
-export function checkJsonSize(what: string, size: JsonSize, most: { nesting: number; jsonValues: number }): void {
+function checkJsonSize(what: string, size: JsonSize, most: { nesting: number; jsonValues: number }): void {
   if (size.depth > most.nesting)
     throw new WakelineError('validation', `${what}'s nesting must be at most ${most.nesting} levels deep`);
   if (size.values > most.jsonValues) {

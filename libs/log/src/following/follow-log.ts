@@ -6,7 +6,7 @@ import { filterOf, type Selection } from './selection.js';
 
 export type { TailFailure };
 
-export interface Reader extends Selection {
+export interface Follower extends Selection {
   after: number;
   signal: AbortSignal;
   /**
@@ -24,7 +24,7 @@ export interface Reader extends Selection {
  * All readers of a store share one consumer while they keep up, and a slow reader holds up no other.
  * After `log-may-be-replaced`, only a reader that begins again is sure to read the present log.
  */
-export async function* followLog(events: EventStore, reader: Reader): AsyncGenerator<Entry[]> {
+export async function* followLog(events: EventStore, reader: Follower): AsyncGenerator<Entry[]> {
   const leaving = new AbortController();
   const leave = (): void => leaving.abort();
   reader.signal.addEventListener('abort', leave);
@@ -37,7 +37,7 @@ export async function* followLog(events: EventStore, reader: Reader): AsyncGener
   }
 }
 
-async function* readTail(events: EventStore, tail: LogTail, reader: Reader): AsyncGenerator<Entry[]> {
+async function* readTail(events: EventStore, tail: LogTail, reader: Follower): AsyncGenerator<Entry[]> {
   const { signal, isClient } = reader;
   const { recent, backlog } = tail;
   // A view follows again to learn whether the entry that it stalled at has been removed, and only the log knows that.

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { MsgRequest } from '@nats-io/jetstream';
 import { headers, nanos } from '@nats-io/transport-node';
-import { DRAFT, LIVE_DRAFT } from '@wakeline/domain';
-import { DraftStore, type Chunk, type StoredChunk } from '../draft-store.js';
+import { DRAFT, LIVE_DRAFT, type Chunk } from '@wakeline/domain';
+import { DraftStore, type StoredChunk } from '../draft-store.js';
 import { logAway, unlessNoStream } from '../errors.js';
 import type { Log } from './log.js';
 

@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { WakelineError } from '@wakeline/domain';
 import { GAP_SUBJECT, type Entry } from '../entry.js';
-import { MAX_EVENTS_PER_APPEND } from '../event-store.js';
+import { MAX_BATCH_MESSAGES } from '../event-store.js';
 import type { Log } from './log.js';
 import { STREAM } from './stream.js';
 import { publishAtomically, type Message } from './publish.js';
@@ -30,7 +30,7 @@ export class Rewriter {
         const { subject, body } = next === entry.position ? entry : PLACEHOLDER;
         const headers = batch.length === 0 ? { 'Nats-Expected-Last-Sequence': [String(this.position)] } : undefined;
         batch.push({ subject, body, headers });
-        if (batch.length < MAX_EVENTS_PER_APPEND) continue;
+        if (batch.length < MAX_BATCH_MESSAGES) continue;
         await this.send(batch);
         batch = [];
       }

@@ -1,4 +1,5 @@
-import { DraftStore, type Chunk, type StoredChunk } from '../draft-store.js';
+import type { Chunk } from '@wakeline/domain';
+import { DraftStore, type StoredChunk } from '../draft-store.js';
 
 export class MemoryDraftStore extends DraftStore {
   /** Each conversation's chunks, of all its leases, in order. */

@@ -8,9 +8,9 @@ import {
   notFound,
   replyOf,
 } from '@wakeline/domain';
-import { readChange, turnsOf, type CloudEvent, type ConversationChange, type StoredStreamItem } from '@wakeline/domain';
+import { readChange, turnsOf, type Chunk, type CloudEvent, type ConversationChange, type StoredStreamItem } from '@wakeline/domain';
 import { JetStreamBlobStore } from '../jetstream/blobs/blobs.js';
-import type { Chunk, DraftStore, StoredChunk } from '../draft-store.js';
+import type { DraftStore, StoredChunk } from '../draft-store.js';
 import { JetStreamDraftStore } from '../jetstream/drafts.js';
 import { isTombstoned, logSubject, parseEntry, type Entry } from '../entry.js';
 import type { Log } from '../jetstream/log.js';

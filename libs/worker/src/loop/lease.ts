@@ -7,7 +7,7 @@ const HEARTBEAT_RETRY_MS = 250;
 const RELEASE_TIMEOUT_MS = 3000;
 
 /** The lease that a claim was granted. */
-export interface LeaseTerms {
+export interface LeaseGrant {
   id: string;
   /** Wakeline ends the lease after this much silence. */
   ttlMs: number;
@@ -25,7 +25,7 @@ export interface LeaseCommands {
  * A worker's hold on one entity's work. Heartbeats keep the lease from when this object is made, and their answers tell
  * the worker of a cancellation or a takeover.
  */
-export class Lease implements LeaseTerms {
+export class Lease implements LeaseGrant {
   readonly id: string;
   readonly ttlMs: number;
   private readonly ending = new AbortController();
@@ -35,7 +35,7 @@ export class Lease implements LeaseTerms {
   constructor(
     private readonly commands: LeaseCommands,
     readonly entityId: string,
-    terms: LeaseTerms,
+    terms: LeaseGrant,
   ) {
     this.id = terms.id;
     this.ttlMs = terms.ttlMs;

@@ -1,6 +1,6 @@
 import type { CloudEvent } from '@wakeline/domain';
 import type { CallOptions } from '@wakeline/sdk';
-import type { Lease, LeaseCommands, LeaseTerms } from './lease.js';
+import type { Lease, LeaseCommands, LeaseGrant } from './lease.js';
 
 /**
  * One kind of work, such as conversations' turns. A source says how to find, claim and do the work, and a `WorkLoop`
@@ -71,7 +71,7 @@ export interface Claim {
 
 /** Work that this worker has claimed. */
 export interface Job {
-  lease: LeaseTerms;
+  lease: LeaseGrant;
 
   /**
    * Does the work, while the loop sends heartbeats. The job must return soon after `lease.signal` aborts.

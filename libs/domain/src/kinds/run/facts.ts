@@ -51,7 +51,7 @@ type CallReport = Called & { lease: string; sequence?: number | undefined };
  * Whether a run's history has this model call: one with its key under the same lease, or the very same report. A run's
  * state has no room for every key, so this reads the history. A worker that numbers its reports needs no such read.
  */
-export const isCallRecorded = fact(async ({ id, input }: Asker<RunRecord, CallReport>, reader) => {
+export const isCallRecorded = fact(async ({ id, input }: Asker<unknown, CallReport>, reader) => {
   const { lease, sequence, ...call } = input;
   if (sequence !== undefined) return false;
   for await (const { change, event } of reader.history(RUN, id)) {
