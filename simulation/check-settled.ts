@@ -1,8 +1,8 @@
 import { canonical, watchOf } from '@wakeline/domain';
 import { leaseAfter } from './check-event.js';
 import type { History } from './history.js';
-import type { Replica } from './replica.js';
 import type { Workloads } from './workload.js';
+import type { Replica } from './world.js';
 
 /** The README's limit for noticing a holder that is dead. */
 export const DEAD_HOLDER_TIMEOUT_MS = 15_000;

@@ -1,7 +1,7 @@
 import { findKind, HEADER, isDeleted, SENT_HEADER, WakelineError } from '@wakeline/domain';
 import type { HistoryItem, Kind, QueryEntry } from '@wakeline/domain';
 import { abortable, BaseClient, type Transport } from '@wakeline/sdk';
-import type { CommandMessage } from './replica.js';
+import type { CommandMessage } from './command-message.js';
 import type { World } from './world.js';
 
 const COMMAND_TIMEOUT_MS = 10_000;

@@ -1,8 +1,8 @@
 import type { WorkLoop } from '@wakeline/worker';
 import { startWorker } from './actors.js';
-import { Replica } from './replica.js';
+import { KernelReplica } from './replica.js';
 import { Process } from './scheduler.js';
-import type { World } from './world.js';
+import type { World, Replica } from './world.js';
 
 const MAX_FAULT_MS = 12_000;
 const MAX_RESTART_MS = 4000;
@@ -30,7 +30,9 @@ export class Fleet {
 
   startReplica(delayMs = 0): void {
     const process = new Process(`replica-${++this.startedCount}`);
-    this.world.scheduler.schedule(process, delayMs, () => this.world.replicas.add(new Replica(this.world, process)));
+    this.world.scheduler.schedule(process, delayMs, () =>
+      this.world.replicas.add(new KernelReplica(this.world, process)),
+    );
   }
 
   startWorker(delayMs = 0): void {

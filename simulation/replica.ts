@@ -1,27 +1,20 @@
-import { HEADER, SENT_HEADER, type Kind } from '@wakeline/domain';
+import { HEADER, SENT_HEADER } from '@wakeline/domain';
 import { pause } from '@wakeline/sdk';
 import type { Reply } from '../apps/lifecycle/src/commands.js';
 import { Kernel } from '../apps/lifecycle/src/kernel.js';
 import { Delays } from '../apps/lifecycle/src/transport/delays.js';
 import { memoryEnvironment, PULSE_EVERY_MS, requestOf } from '../testing/kernel.js';
 import { checkAnswer } from './check-answer.js';
+import type { CommandMessage } from './command-message.js';
 import { remoteStorage } from './remote-storage.js';
 import type { Process } from './scheduler.js';
-import type { World } from './world.js';
+import type { World, Replica } from './world.js';
 
 const STORE_TIMEOUT_MS = 1000;
 const VIEW_TIMEOUT_MS = 2000;
 
-export interface CommandMessage {
-  kind: Kind;
-  id: string;
-  verb: string;
-  input: object;
-  headers: Record<string, string>;
-}
-
 /** One replica of lifecycle: the production kernel, with the simulated network in the place of NATS. */
-export class Replica {
+export class KernelReplica implements Replica {
   readonly kernel: Kernel;
   private readonly delays = new Delays();
 

@@ -1,12 +1,22 @@
+import type { Reply } from '../apps/lifecycle/src/commands.js';
+import type { Kernel } from '../apps/lifecycle/src/kernel.js';
 import { MemoryViews } from '../testing/memory-views.js';
+import type { CommandMessage } from './command-message.js';
 import { History } from './history.js';
 import { Network } from './network.js';
 import { Random } from '../testing/random.js';
-import type { Replica } from './replica.js';
-import { Scheduler } from './scheduler.js';
+import { Scheduler, type Process } from './scheduler.js';
 import type { Tally } from './tally.js';
 import { watchedStorage } from './watched-storage.js';
 import type { Workloads } from './workload.js';
+
+/** A replica of lifecycle, as the other processes meet it. */
+export interface Replica {
+  readonly process: Process;
+  readonly kernel: Kernel;
+  execute(message: CommandMessage): Promise<Reply>;
+  hearHeartbeat(message: CommandMessage): void;
+}
 
 /** What the processes of one seed share. */
 export class World {
