@@ -37,7 +37,8 @@ export abstract class EventStore extends EventEmitter<{ 'log-may-be-replaced': [
   /**
    * Stores one or more events at consecutive positions, all or none, if the subject's last entry is still at `expected`.
    * For a new entity, `expected` is 0. It throws `store_full` if there is no room. The events that filled the store
-   * may have been stored even so, and only a read can tell.
+   * may have been stored even so, and only a read can tell. A full JetStream store is the one case in which only the
+   * first events may stay: see `jetstream/torn-append.ts`.
    */
   abstract append(subject: string, bodies: readonly Uint8Array[], expected: number): Promise<Appended>;
 
