@@ -83,9 +83,11 @@ export class Lease implements LeaseGrant {
     for (;;) {
       await this.heartbeatWanted.wait(waitMs, this.signal);
       if (this.signal.aborted) return;
+      const sentMs = performance.now();
       try {
         await withDeadline(timeoutMs, [this.signal], send);
-        waitMs = intervalMs;
+        // The interval counts from the sending, or a slow answer and one lost heartbeat would add up to a whole TTL.
+        waitMs = Math.max(0, sentMs + intervalMs - performance.now());
         lastNotDeniedMs = performance.now();
       } catch (error) {
         this.endIfLost(error);

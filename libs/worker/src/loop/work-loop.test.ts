@@ -159,6 +159,12 @@ describe('holding a lease', () => {
     expect(source.release).not.toHaveBeenCalled();
   });
 
+  it('keeps that pace when the answers are slow', async () => {
+    const { source } = start(['a'], { heartbeat: jest.fn(() => pause(900)) });
+    await pass(TTL_MS);
+    expect(source.heartbeat).toHaveBeenCalledTimes(3);
+  });
+
   it('ends the job as soon as an event leads to a refused heartbeat', async () => {
     const { source, logger, jobs } = start(['a']);
     await pass();
