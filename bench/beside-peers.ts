@@ -1,11 +1,11 @@
 // Wakeline beside its peers, in one run. docs/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { Pool } from 'undici';
-import { Child } from '../testing/child.js';
-import { freePort } from '../testing/ports.js';
-import { startLocalPostgres } from '../testing/postgres.js';
-import { cleanUp, defer, tempDir } from '../testing/scope.js';
-import { until } from '../testing/until.js';
+import { Child } from '../tests/support/child.js';
+import { freePort } from '../tests/support/ports.js';
+import { startLocalPostgres } from '../tests/support/postgres.js';
+import { cleanUp, defer, tempDir } from '../tests/support/scope.js';
+import { until } from '../tests/support/until.js';
 import { Fleet, measureRuns, type Speed, type System } from './system.js';
 import { overHttp, overNats, startGuarded } from './wakeline.js';
 

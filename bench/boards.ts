@@ -1,9 +1,9 @@
 // Many agents popping at once from one board. docs/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { Client } from '@wakeline/sdk';
-import { startLocalPostgres } from '../testing/postgres.js';
-import { cleanUp } from '../testing/scope.js';
-import { startDev } from '../testing/stack.js';
+import { startLocalPostgres } from '../tests/support/postgres.js';
+import { cleanUp } from '../tests/support/scope.js';
+import { startDev } from '../tests/support/stack.js';
 import { spread } from './spread.js';
 
 const [AGENTS, ITEMS] = [50, 1000];

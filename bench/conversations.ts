@@ -5,10 +5,10 @@ import type { StreamItem } from '@wakeline/domain';
 import { Client } from '@wakeline/sdk';
 import { createParser } from 'eventsource-parser';
 import { request } from 'undici';
-import { startLocalPostgres } from '../testing/postgres.js';
-import { ProviderServer } from '../testing/providers/server.js';
-import { cleanUp } from '../testing/scope.js';
-import { startDev } from '../testing/stack.js';
+import { startLocalPostgres } from '../tests/support/postgres.js';
+import { ProviderServer } from '../tests/support/providers/server.js';
+import { cleanUp } from '../tests/support/scope.js';
+import { startDev } from '../tests/support/stack.js';
 import { spread } from './spread.js';
 
 const SAMPLES = 300;

@@ -2,8 +2,8 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Browser, Page } from 'playwright-core';
-import { startBrowser } from '../testing/browser.js';
-import { cleanUp } from '../testing/scope.js';
+import { startBrowser } from '../tests/support/browser.js';
+import { cleanUp } from '../tests/support/scope.js';
 import { spread } from './spread.js';
 import { eachOf, moveAt } from './system.js';
 import { overNats, startGuarded, type Guarded } from './wakeline.js';

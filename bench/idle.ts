@@ -4,7 +4,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Agent, Client, latestPosition } from '@wakeline/sdk';
-import { cleanUp, defer } from '../testing/scope.js';
+import { cleanUp, defer } from '../tests/support/scope.js';
 import { eachOf } from './system.js';
 import { startGuarded } from './wakeline.js';
 

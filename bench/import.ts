@@ -5,10 +5,10 @@ import { readFileSync, statSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { wakeline, type Child } from '../testing/child.js';
-import { startLocalPostgres } from '../testing/postgres.js';
-import { cleanUp, tempDir } from '../testing/scope.js';
-import { startDev } from '../testing/stack.js';
+import { wakeline, type Child } from '../tests/support/child.js';
+import { startLocalPostgres } from '../tests/support/postgres.js';
+import { cleanUp, tempDir } from '../tests/support/scope.js';
+import { startDev } from '../tests/support/stack.js';
 
 const BYTES = Number(process.env.MEGABYTES ?? 200) * 1e6;
 const RECORD_BYTES = 100_000;

@@ -4,8 +4,18 @@ import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { findKind, messageOf } from '@wakeline/domain';
 import { findNats } from '../apps/cli/src/dev/nats-binary.js';
-import { cleanUp, defer, freePort, LocalNats, plainClient, scope, serve, tempDir, wakeline } from '../testing/index.js';
-import type { Child } from '../testing/index.js';
+import {
+  cleanUp,
+  defer,
+  freePort,
+  LocalNats,
+  plainClient,
+  scope,
+  serve,
+  tempDir,
+  wakeline,
+} from '../tests/support/index.js';
+import type { Child } from '../tests/support/index.js';
 import * as inputs from './past-limits.js';
 import type { Body, PastLimit } from './past-limits.js';
 

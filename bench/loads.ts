@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { connect as dial, type Socket } from 'node:net';
 import { connect, headers } from '@nats-io/transport-node';
-import { defer } from '../testing/scope.js';
+import { defer } from '../tests/support/scope.js';
 
 const AGENTS = 5000;
 const CONNECTIONS = 5000;

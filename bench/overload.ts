@@ -2,10 +2,10 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findNats } from '../apps/cli/src/dev/nats-binary.js';
-import { LocalNats } from '../testing/nats.js';
-import { startLocalPostgres } from '../testing/postgres.js';
-import { cleanUp } from '../testing/scope.js';
-import { ADMIN_TOKEN, GUARDED, serveAll } from '../testing/stack.js';
+import { LocalNats } from '../tests/support/nats.js';
+import { startLocalPostgres } from '../tests/support/postgres.js';
+import { cleanUp } from '../tests/support/scope.js';
+import { ADMIN_TOKEN, GUARDED, serveAll } from '../tests/support/stack.js';
 import { overHttp, overNats, type OnAnswer } from './loads.js';
 
 const CLIENTS = 64;

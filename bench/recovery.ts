@@ -6,12 +6,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Log } from '@wakeline/log';
 import { v7 as uuid } from 'uuid';
 import { findNats } from '../apps/cli/src/dev/nats-binary.js';
-import { wakeline, type Child } from '../testing/child.js';
-import { startLocalPostgres } from '../testing/postgres.js';
-import { cleanUp, tempDir } from '../testing/scope.js';
-import { serve, type Running } from '../testing/stack.js';
-import { until } from '../testing/until.js';
-import { openLog } from '../testing/writer.js';
+import { wakeline, type Child } from '../tests/support/child.js';
+import { startLocalPostgres } from '../tests/support/postgres.js';
+import { cleanUp, tempDir } from '../tests/support/scope.js';
+import { serve, type Running } from '../tests/support/stack.js';
+import { until } from '../tests/support/until.js';
+import { openLog } from '../tests/support/writer.js';
 import { seed, startNats } from './seed.js';
 
 const AGENTS = 10_000;

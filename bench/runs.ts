@@ -4,10 +4,10 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { Worker } from '../apps/worker/src/package.js';
 import { Client } from '@wakeline/sdk';
-import { startLocalPostgres } from '../testing/postgres.js';
-import { cleanUp } from '../testing/scope.js';
-import { startDev } from '../testing/stack.js';
-import { until } from '../testing/until.js';
+import { startLocalPostgres } from '../tests/support/postgres.js';
+import { cleanUp } from '../tests/support/scope.js';
+import { startDev } from '../tests/support/stack.js';
+import { until } from '../tests/support/until.js';
 import { spread } from './spread.js';
 
 const STEPS_IN_ALL = 3000;

@@ -2,11 +2,11 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { findNats } from '../apps/cli/src/dev/nats-binary.js';
-import type { Api } from '../testing/api.js';
-import { startLocalPostgres } from '../testing/postgres.js';
-import { cleanUp } from '../testing/scope.js';
-import { serve, type Running } from '../testing/stack.js';
-import { openLog } from '../testing/writer.js';
+import type { Api } from '../tests/support/api.js';
+import { startLocalPostgres } from '../tests/support/postgres.js';
+import { cleanUp } from '../tests/support/scope.js';
+import { serve, type Running } from '../tests/support/stack.js';
+import { openLog } from '../tests/support/writer.js';
 import { seed, startNats } from './seed.js';
 import { spread } from './spread.js';
 import { moveAt } from './system.js';

@@ -1,7 +1,7 @@
 import { logSubject, Rewriter, sha256, type Entry, type Log } from '@wakeline/log';
 import { v7 as uuid } from 'uuid';
-import { LocalNats } from '../testing/nats.js';
-import { profile } from '../testing/writer.js';
+import { LocalNats } from '../tests/support/nats.js';
+import { profile } from '../tests/support/writer.js';
 import { moveAt } from './system.js';
 
 export const startNats = (): Promise<LocalNats> =>

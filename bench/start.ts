@@ -1,8 +1,8 @@
 // How long the command takes to start. docs/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { wakeline } from '../testing/child.js';
-import { cleanUp, tempDir } from '../testing/scope.js';
+import { wakeline } from '../tests/support/child.js';
+import { cleanUp, tempDir } from '../tests/support/scope.js';
 
 const STARTS = 9;
 

@@ -1,9 +1,9 @@
 // As many live event streams as one gateway takes. docs/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { findNats } from '../apps/cli/src/dev/nats-binary.js';
-import type { Stream } from '../testing/api.js';
-import { cleanUp, startDev, until, wakeline } from '../testing/index.js';
-import { startLocalPostgres } from '../testing/postgres.js';
+import type { Stream } from '../tests/support/api.js';
+import { cleanUp, startDev, until, wakeline } from '../tests/support/index.js';
+import { startLocalPostgres } from '../tests/support/postgres.js';
 import { spread } from './spread.js';
 
 const STREAMS = Number(process.env.STREAMS ?? 20_000);

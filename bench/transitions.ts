@@ -1,7 +1,7 @@
 // Durable transitions a second, and how soon a query sees one. docs/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { cleanUp } from '../testing/scope.js';
+import { cleanUp } from '../tests/support/scope.js';
 import { spread } from './spread.js';
 import { Fleet } from './system.js';
 import { overHttp, overNats, startGuarded, type Guarded, type Wakeline } from './wakeline.js';

@@ -4,9 +4,9 @@ import type { HistoryItem, Page } from '@wakeline/domain';
 import { Worker } from '../apps/worker/src/package.js';
 import { Client } from '@wakeline/sdk';
 import { Pool } from 'undici';
-import { startLocalPostgres } from '../testing/postgres.js';
-import { defer } from '../testing/scope.js';
-import { ADMIN_TOKEN, GUARDED, startDev } from '../testing/stack.js';
+import { startLocalPostgres } from '../tests/support/postgres.js';
+import { defer } from '../tests/support/scope.js';
+import { ADMIN_TOKEN, GUARDED, startDev } from '../tests/support/stack.js';
 import type { System } from './system.js';
 
 export type Guarded = Awaited<ReturnType<typeof startDev>> & { token: string; admin: Client };

@@ -1,4 +1,4 @@
-import '../testing/isolate.mjs';
+import '../tests/support/isolate.mjs';
 import { importSource } from './bundle.mjs';
 
 await importSource(process.argv[2] ?? '');

@@ -4,8 +4,8 @@ import { Child, freePort, processState, tempDir, until } from '@testing';
 import { SessionServer } from '@testing/mcp/session-server';
 import { TestToolbox } from '@testing/mcp/toolbox';
 
-const MODERN = resolve('testing/mcp/modern-server.mjs');
-const FRAGILE = resolve('testing/mcp/fragile-server.mjs');
+const MODERN = resolve('tests/support/mcp/modern-server.mjs');
+const FRAGILE = resolve('tests/support/mcp/fragile-server.mjs');
 
 async function overHttp(config = {}, options = {}) {
   const server = await SessionServer.start();

@@ -1,6 +1,0 @@
-import { importSource } from '../../scripts/bundle.mjs';
-
-export default async function setup() {
-  const { prepare } = await importSource('e2e/deploy/apiserver.ts');
-  Reflect.set(globalThis, 'endApiserver', await prepare());
-}

@@ -1,6 +1,0 @@
-import { importSource } from '../scripts/bundle.mjs';
-
-export default async function setup() {
-  const { prepare } = await importSource('testing/prepare.ts');
-  Reflect.set(globalThis, 'endServers', await prepare());
-}

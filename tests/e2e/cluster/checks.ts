@@ -1,0 +1,34 @@
+import type { Client } from '@wakeline/sdk';
+import { messagesIn } from '../../support/index.js';
+import { kubectl, pods, poll } from './kubectl.js';
+
+/** Waits until the example agent's pod is an agent in this state, and returns its id. */
+export function exampleAgentIs(client: Client, state: string): Promise<string> {
+  return poll(async () => {
+    const [pod] = await pods('example-agent');
+    return pod && (await client.agents.get(pod.name)).state === state ? pod.name : undefined;
+  });
+}
+
+/** Has the provider `echo` answer a message in a conversation, and returns how that turn ended. */
+export async function converse(client: Client, id: string): Promise<string | undefined> {
+  await client.settings.change('default', { provider: 'echo' });
+  await client.conversations.create(id);
+  await client.conversations.send(id, { text: 'hello' });
+  await poll(async () => (await client.conversations.get(id)).state === 'idle');
+  return (await messagesIn(client, id)).at(-1)?.outcome ?? undefined;
+}
+
+/** Runs a blueprint of one prompt, and returns the run's outcome. */
+export async function runBlueprint(client: Client, id: string): Promise<string> {
+  const skills = { greet: { prompt: 'Say hello' } };
+  const steps = [{ id: 'greet', skill: 'greet' }];
+  await client.blueprints.publish(id, { definition: { id, goal: 'Greet', skills, steps } });
+  await client.runs.start(id, { blueprint: id });
+  return poll(async () => (await client.runs.get(id)).outcome);
+}
+
+/** Checks every hash chain, and compares the views with the log. */
+export async function verify(): Promise<unknown> {
+  return JSON.parse(await kubectl('exec', 'deployment/lifecycle', '--', 'wakeline', 'verify', '--json'));
+}

@@ -1,0 +1,103 @@
+import { appendFileSync, cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { block } from '../../support/docs.js';
+import { Child, defer, tempDir } from '../../support/index.js';
+import { output } from '../deploy/tools.js';
+import { kubectl, TIMEOUT } from './kubectl.js';
+import { S3_SETTINGS } from './s3.js';
+
+const FOLDERS = ['k8s', 'deploy', 'docs'];
+
+/** A copy of the manifests, in which the deployment guide's own commands run. */
+export class Guide {
+  private readonly dir = tempDir();
+  private readonly page = join(this.dir, 'docs/deploy.md');
+
+  /** The overlay takes the place of `ha`, which the guide's examples name. The cluster must be able to get the image. */
+  private constructor(
+    private readonly overlay: string,
+    private readonly image: string,
+  ) {}
+
+  static current(overlay: string): Guide {
+    const guide = new Guide(overlay, process.env.TEST_IMAGE ?? 'wakeline:test');
+    for (const folder of FOLDERS) cpSync(folder, join(guide.dir, folder), { recursive: true });
+    return guide;
+  }
+
+  static async released(commit: string, overlay: string): Promise<Guide> {
+    const guide = new Guide(overlay, process.env.TEST_RELEASED_IMAGE ?? 'wakeline:released');
+    const archive = join(tempDir(), 'release.tar');
+    await output('git', ['archive', '--output', archive, commit, ...FOLDERS]);
+    await output('tar', ['-xf', archive, '-C', guide.dir]);
+    return guide;
+  }
+
+  /** Follows the steps of a first installation, and returns the first admin token. The namespace is deleted in the end. */
+  async install(): Promise<string> {
+    if (await kubectl('get', 'namespace', 'wakeline', '--ignore-not-found'))
+      throw new Error('This cluster has a namespace wakeline, which these tests would destroy');
+    defer(() => kubectl('delete', 'namespace', 'wakeline', '--ignore-not-found', TIMEOUT));
+    const printed = await this.run('create secret generic wakeline --from-env-file');
+    await this.run('create secret generic wakeline-backup', S3_SETTINGS);
+    await this.configure();
+    await this.apply();
+    return /shown only now: (\S+)/.exec(printed)?.[1] ?? '';
+  }
+
+  /** Names the image and the cluster's issuer, which the guide has its reader do by hand. */
+  async configure(): Promise<void> {
+    this.nameImage(this.overlay);
+    const { issuer } = JSON.parse(await kubectl('get', '--raw', '/.well-known/openid-configuration')) as {
+      issuer: string;
+    };
+    this.edit('k8s/base/settings.env', (text) => text.replace(/(?<=^WAKELINE_OIDC_ISSUER=).*/m, issuer));
+  }
+
+  async apply(): Promise<void> {
+    await this.runLine('kubectl apply -k k8s/overlays/ha');
+  }
+
+  /** Writes the overlay that the guide shows for a restore. */
+  writeRestoreOverlay(): void {
+    const shown = block(this.page, 'yaml', 'k8s/overlays/restore/').replace(/^ {3}/gm, '');
+    this.writeOverlay('restore', shown.replace('../ha', `../${this.overlay}`).replace(/^images:.*\n/m, ''));
+    this.nameImage('restore');
+  }
+
+  writeOverlay(name: string, text: string): void {
+    mkdirSync(join(this.dir, 'k8s/overlays', name));
+    writeFileSync(join(this.dir, 'k8s/overlays', name, 'kustomization.yaml'), text);
+  }
+
+  edit(file: string, change: (text: string) => string): void {
+    const path = join(this.dir, file);
+    writeFileSync(path, change(readFileSync(path, 'utf8')));
+  }
+
+  /** Runs the example that has this text, with values for what its reader would fill in. Returns all that it printed. */
+  run(text: string, values: Record<string, string> = {}): Promise<string> {
+    let script = block(this.page, 'sh', text).replace(/^ {3}/gm, '');
+    for (const [shown, value] of Object.entries(values)) script = script.replaceAll(shown, value);
+    return this.shell(script);
+  }
+
+  /** Runs only the line of an example that has this text. */
+  runLine(text: string): Promise<string> {
+    const lines = block(this.page, 'sh', text).split('\n');
+    return this.shell(lines.filter((line) => line.includes(text)).join('\n'));
+  }
+
+  private nameImage(overlay: string): void {
+    const [newName, newTag] = this.image.split(/:(?=[^:/]+$)/);
+    const images = JSON.stringify([{ name: 'wakeline', newName, newTag }]);
+    appendFileSync(join(this.dir, 'k8s/overlays', overlay, 'kustomization.yaml'), `images: ${images}\n`);
+  }
+
+  private async shell(script: string): Promise<string> {
+    const commands = script.replaceAll('overlays/ha', `overlays/${this.overlay}`);
+    const { code, stdout, stderr } = await new Child('sh', ['-ec', commands], { cwd: this.dir }).result();
+    if (code !== 0) throw new Error(`${commands}\nended with ${code}:\n${stdout}${stderr}`);
+    return stdout + stderr;
+  }
+}

@@ -1,0 +1,28 @@
+import { Child, ProviderServer, repeatBack, say } from '@testing';
+import { Client } from '@wakeline/sdk';
+import { Cluster, ready, SERVICES } from './cluster.js';
+import { Manifests } from './manifests.js';
+import { newSecrets } from './tools.js';
+
+it('comes up and holds a conversation with a tenth of a core for each service, and NATS drops none', async () => {
+  const { secret, adminToken } = await newSecrets();
+  const provider = await ProviderServer.start('openai-compatible');
+  provider.answer = repeatBack;
+  const manifests = await Manifests.render('small');
+  manifests.ofKind('ConfigMap').find(({ data }) => data.WAKELINE_NATS_URL).data.WAKELINE_OPENAI_URL = provider.url;
+  const cluster = new Cluster(manifests, { wakeline: secret, 'wakeline-providers': { OPENAI_API_KEY: provider.key } });
+  await cluster.startPostgres();
+  const [nats] = await cluster.start('nats');
+  await ready([nats]);
+
+  const services = await cluster.start(...SERVICES);
+  new Child(process.execPath, ['tests/e2e/deploy/throttle.mjs', ...services.map(({ child }) => child.process.pid)]);
+  for (const { child } of services) await child.prints(/"msg":"ready"/, 150_000);
+  const client = new Client({ url: cluster.network.localize('http://wakeline:7420'), token: adminToken });
+  await client.settings.change('default', { provider: 'openai-compatible', model: 'test' });
+  await client.conversations.create('talk');
+  expect(await say(client, 'talk', 'hello')).toMatchObject({ text: 're: hello', outcome: 'completed' });
+
+  const { connections } = (await nats.api.get('/connz?state=closed')).body;
+  expect(connections.map(({ name, reason }) => `${name}: ${reason}`)).toEqual([]);
+});

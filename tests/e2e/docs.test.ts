@@ -1,0 +1,167 @@
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { idle, startDev, tempDir, until } from '@testing';
+import { block, blocks, Examples } from '@testing/docs';
+import { BoardsFile, ToolsFile } from '@wakeline/domain';
+import { Client, readBlueprint, readYaml } from '@wakeline/sdk';
+import { createProgram } from '../../apps/cli/src/program.js';
+
+const PAGES = [
+  'README.md',
+  'CHANGELOG.md',
+  'CONTRIBUTING.md',
+  ...readdirSync('docs').map((name) => `docs/${name}`),
+].filter((path) => path.endsWith('.md'));
+const read = (page) => readFileSync(page, 'utf8');
+
+it('has links that lead somewhere', () => {
+  const anchors = (page) =>
+    [...read(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    );
+  const broken = PAGES.flatMap((page) =>
+    [...read(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)]
+      .filter(([, path, anchor]) => {
+        const target = path ? join(dirname(page), path) : page;
+        return !existsSync(target) || (anchor && !anchors(target).includes(anchor));
+      })
+      .map(([link]) => `${page}: ${link}`),
+  );
+  expect(broken).toEqual([]);
+});
+
+it('names only commands and flags that there are', () => {
+  const lines = PAGES.flatMap((page) => blocks(page, 'sh'))
+    .flatMap((code) => code.replaceAll('\\\n', '').split('\n'))
+    .flatMap((line) => /^\s*(?:npx |[A-Z_]+=\S+ )*wakeline (.*?)(?: +[#<>&].*)?$/.exec(line)?.[1] ?? []);
+  const disarm = (command) => {
+    command.exitOverride().configureOutput({ writeErr: () => undefined });
+    command.action(() => undefined).commands.forEach(disarm);
+    return command;
+  };
+  const faults = lines.flatMap((line) => {
+    const words = line
+      .replace(/\|\w+|[[\]]/g, '')
+      .match(/"[^"]*"|\S+/g)
+      .map((word) => word.replaceAll('"', ''));
+    try {
+      disarm(createProgram(words, '0')).parse(words, { from: 'user' });
+      return [];
+    } catch ({ message }) {
+      return `${line}: ${message}`;
+    }
+  });
+  expect([faults, lines.length > 100]).toEqual([[], true]);
+});
+
+it.each([
+  ['README.md', 'steps:', readBlueprint],
+  ['docs/blueprints.md', 'skills:', readBlueprint],
+  ['docs/boards.md', 'boards:', (path) => readYaml(BoardsFile, path)],
+  ['docs/tools.md', 'mcp:', (path) => readYaml(ToolsFile, path)],
+])('has a file in %s that can be read', async (page, part, load) => {
+  const path = join(tempDir(), 'example.yaml');
+  writeFileSync(path, block(page, 'yaml', part));
+  expect(await load(path)).toHaveProperty(part.slice(0, -1));
+});
+
+describe('with Wakeline running', () => {
+  let dev, client, examples;
+  const cwd = tempDir();
+  const values = {
+    ...{ ' ID': ' trip', DIR: 'backup', '/backups/wakeline': 'kept', MODEL: 'some-model' },
+    ...{ '[--nats URL] [--no-views]': '', '"yesterday 18:00" --to 9:00': '1' },
+  };
+  beforeAll(async () => {
+    dev = await startDev();
+    [client, examples] = [new Client({ url: dev.url }), new Examples(dev)];
+    await dev.api.create('web', 'starting');
+    const files = {
+      'idea.md': 'Sell hats',
+      'key.txt': 'not-a-real-key',
+      'history.json': block('docs/import.md', 'json', '"version": 2'),
+      'conversations.json': readFileSync('libs/sdk/src/import/applications/chatgpt.sample.json'),
+      'report.yaml': '{ id: report, goal: Write the report, steps: [{ id: render, skill: render }] }',
+    };
+    for (const [name, text] of Object.entries(files)) writeFileSync(join(cwd, name), text);
+    await client.blueprints.publish('report', {
+      definition: { id: 'report', goal: 'Be first', steps: [{ id: 'a', skill: 'a' }] },
+    });
+    for (const id of ['lead', 'scribe']) await client.conversations.create(id, { capabilities: ['minutes'] });
+  });
+
+  it.each([
+    ['README.md', 'wakeline why agent', 0, /web is starting.*No faults.*backup now has/s],
+    ['docs/audit.md', '--no-views', 0, /No faults.*No tests/aflstu / s],
+    ['docs/audit.md', '--seal', 0, /it extends 2026-01.json/],
+    ['docs/recovery.md', 'wakeline backup', 0, /kept now has/],
+    ['docs/access.md', 'token revoke', 0, /ci-1.*scout-1/s],
+    ['docs/import.md', 'wakeline import', 0, /Where to\?/],
+    ['docs/together.md', 'conversation tell', 0, /lead/],
+    ['docs/blueprints.md', 'blueprint publish', 0, /Write the report.*published/s],
+    ['docs/providers.md', 'secret list', 0, /Saved.*Removed/s],
+    // Its last line finds that a key is missing.
+    ['docs/conversations.md', 'settings reset', 1, /ANTHROPIC_API_KEY/],
+    ['docs/memory.md', 'memory remember', 0, /Tuesdays/],
+    ['docs/modes.md', 'persona create', 0, /Grew up by the sea/],
+    ['docs/modes.md', 'project create', 0, /Keep it cheap/],
+  ])('runs the commands in %s with "%s"', async (page, part, code, shown) => {
+    expect(await examples.sh(page, part, cwd, values).result()).toMatchObject({
+      code,
+      stdout: expect.stringMatching(shown),
+    });
+  });
+
+  it("runs the README's agent, which takes orders", async () => {
+    const agent = examples.js('README.md', 'new Agent');
+    await agent.prints(/scouting/);
+    await dev.api.must('scout-1', 'pause');
+    expect((await dev.api.reaches('scout-1', 'paused')).state).toBe('paused');
+  });
+
+  it('runs the agent that a builder makes, and the commands for it', async () => {
+    const database = 'const database = { connect() {}, close() {}, ping: () => true };';
+    const code = { 'scout-1': 'scout-2', ' ID': ' trip' };
+    const agent = examples.js('docs/agents.md', 'AgentBuilder', database, code);
+    await agent.prints(/starting running/);
+    await client.agents.register('indexer', { name: 'indexer', version: '1', labels: { team: 'search' } });
+    for (const [page, part, shown] of [
+      ['docs/together.md', 'agent can', /search.*scout-2.*trip/s],
+      ['docs/agents.md', 'rolling back', /scout-2.*stopped.*indexer +skipped/s],
+    ])
+      expect(await examples.sh(page, part, cwd, code).result()).toMatchObject({
+        code: 0,
+        stdout: expect.stringMatching(shown),
+      });
+  });
+
+  it.each([
+    ['docs/api.md', 'client.follow', 'const signal = undefined;', /wakeline.agent.\w+.v1/],
+    ['docs/dashboard.md', 'narrate', 'const [location, token] = [{ origin: process.env.WAKELINE_URL }];', /regist/],
+  ])('follows events as %s does', async (page, part, before, shown) => {
+    const child = examples.js(page, part, before);
+    await until(() => dev.api.create(crypto.randomUUID()).then(() => shown.test(child.stdout) || child.stderr));
+    expect([child.stdout, child.stderr]).toEqual([expect.stringMatching(shown), '']);
+    await child.kill('SIGKILL');
+  });
+
+  it('streams a reply', async () => {
+    const before = "import { Client } from 'wakeline'; const client = new Client();";
+    const { stdout } = await examples.js('docs/conversations.md', 'client.stream', before).result();
+    expect([stdout, (await idle(client, 'trip')).messageCount]).toEqual([expect.stringContaining('a fourth day'), 3]);
+  });
+
+  it("hosts a model of one's own, and skills", async () => {
+    const model = "const model = { specificationVersion: 'v3', provider: 'own', modelId: 'own' };";
+    expect((await examples.js('docs/workers.md', "'editor'", model).result()).code).toBe(0);
+    examples.js('docs/workers.md', 'Escalation');
+    const steps = [{ id: 'bill', skill: 'charge', input: { total: 20_000 } }];
+    await client.blueprints.publish('bill', { definition: { id: 'bill', goal: 'Charge', steps } });
+    await client.runs.start('bill', { blueprint: 'bill', pool: 'billing' });
+    const { message } = await until(async () => (await client.runs.get('bill')).question ?? undefined);
+    expect(message).toBe('This one is unusually large');
+  });
+});

@@ -1,0 +1,72 @@
+import { HEADER, SENT_HEADER } from '@wakeline/domain';
+import { pause } from '@wakeline/sdk';
+import type { Reply } from '../../apps/lifecycle/src/commands.js';
+import { Kernel } from '../../apps/lifecycle/src/kernel.js';
+import { Delays } from '../../apps/lifecycle/src/transport/delays.js';
+import { memoryEnvironment, PULSE_EVERY_MS, requestOf } from '../support/kernel.js';
+import { checkAnswer } from './check-answer.js';
+import type { CommandMessage } from './command-message.js';
+import { remoteStorage } from './remote-storage.js';
+import type { Process } from './scheduler.js';
+import type { World, Replica } from './world.js';
+
+const STORE_TIMEOUT_MS = 1000;
+const VIEW_TIMEOUT_MS = 2000;
+
+/** One replica of lifecycle: the production kernel, with the simulated network in the place of NATS. */
+export class KernelReplica implements Replica {
+  readonly kernel: Kernel;
+  private readonly delays = new Delays();
+
+  /** Make it in a step of its own process. */
+  constructor(
+    private readonly world: World,
+    readonly process: Process,
+  ) {
+    const { network, scheduler, storage } = world;
+    const environment = memoryEnvironment(
+      remoteStorage((work) => network.request(scheduler.root, STORE_TIMEOUT_MS, () => work(storage))),
+    );
+    this.kernel = new Kernel({
+      ...environment,
+      isServing: () => network.isOnline(process),
+      views: {
+        ask: environment.views.ask,
+        listWatched: (kind, query) => world.askViews(VIEW_TIMEOUT_MS, (views) => views.listAsFolded(kind, query)),
+      },
+    });
+    this.kernel.start();
+    void this.keepPulsing(() => environment.storage.events.emit('log-may-be-replaced'));
+  }
+
+  execute({ kind, id, verb, input, headers }: CommandMessage): Promise<Reply> {
+    const { history } = this.world;
+    const commandId = headers[HEADER.commandId];
+    const sent = history.commands.get(commandId ?? '');
+    if (sent) sent.arrivals++;
+    const delayMs = this.delays.of(headers[SENT_HEADER], performance.now());
+    const request = { ...requestOf(kind.name, id, verb, input, { commandId }), delayMs };
+    return checkAnswer(request, (checked) => this.kernel.commands.execute(checked), history);
+  }
+
+  hearHeartbeat({ kind, id, input }: CommandMessage): void {
+    const { lease } = input as { lease: string };
+    void this.kernel.heartbeats.hear({ kind: kind.name, id, lease, via: 'nats', sender: '' }, () =>
+      Promise.resolve(true),
+    );
+  }
+
+  /** Pulses meet no random fault. They go the way that heartbeats go, so only an outage of that way loses them. */
+  private async keepPulsing(onReconnect: () => void): Promise<void> {
+    const { network, replicas } = this.world;
+    let wasOnline = true;
+    for (;;) {
+      const isOnline = network.isOnline(this.process);
+      if (isOnline && !wasOnline) onReconnect();
+      wasOnline = isOnline;
+      for (const { process, kernel } of replicas)
+        network.send(process, network.usualFate(), () => kernel.heartbeats.pulse('nats', this.process.name));
+      await pause(PULSE_EVERY_MS);
+    }
+  }
+}

@@ -1,0 +1,53 @@
+import { existsSync } from 'node:fs';
+import { KINDS, type Kind } from '@wakeline/domain';
+import type { BaseClient, CallOptions } from '@wakeline/sdk';
+import type { Lease } from '@wakeline/worker';
+import type { History, Recorded } from './history.js';
+import type { Random } from '../support/random.js';
+
+/** A simulated user or worker. */
+export interface Actor {
+  name: string;
+  /** The SDK's client, with its retries. Of queries it has only `list`, which takes no filter and may be out of date. */
+  client: BaseClient;
+  random: Random;
+  /** One of the few ids that all users are working on at present. A later call gives other ids. */
+  recentId: (prefix: string) => string;
+  pause: (ms: number, signal?: AbortSignal) => Promise<void>;
+}
+
+/** What a kind's `workload.samples.ts` exports, for the kind to join the simulation. */
+export interface Workload {
+  /** Does one thing that a user would do. It may throw any refusal. */
+  act(user: Actor): Promise<unknown>;
+  /** For a kind with a lease: how the worker loop finds and does its work. */
+  work?: {
+    isWaiting(summary: object): boolean;
+    /** It returns nothing if it got no lease. */
+    claim(worker: Actor, id: string, terms: { ttlMs: number; options: CallOptions }): Promise<Claimed | undefined>;
+    /** The command that gives a lease back. By default it is `release`. */
+    releaseVerb?: string;
+  };
+  /** The commands that rightly make an event under a lease that has ended. */
+  verbsOfFormerHolders?: string[];
+  /** Says how an event breaks a promise of its kind, given its entity's earlier events. */
+  checkEvent?(recorded: Recorded, earlier: readonly Recorded[]): string | undefined;
+  /** Says what is wrong with an entity once the faults are over and all work should be done. */
+  checkSettled?(summary: object, events: readonly Recorded[], history: History): string | undefined;
+}
+
+interface Claimed {
+  lease: string;
+  run: (lease: Lease) => Promise<void>;
+}
+
+export type Workloads = Map<Kind, Workload>;
+
+export async function loadWorkloads(): Promise<Workloads> {
+  const workloads: Workloads = new Map();
+  for (const kind of KINDS) {
+    if (!existsSync(`libs/domain/src/kinds/${kind.name}/workload.samples.ts`)) continue;
+    workloads.set(kind, (await import(`../../libs/domain/src/kinds/${kind.name}/workload.samples.ts`)) as Workload);
+  }
+  return workloads;
+}

@@ -1,0 +1,66 @@
+import { findKind, LIMITS, WakelineError, watchOf, type Kind } from '@wakeline/domain';
+import { advance, entityOf, link, type Entity, type EventStore } from '@wakeline/log';
+import type { Views, WatchedEntity, WatchedPage } from '../../apps/lifecycle/src/environment.js';
+
+/** What the sweeper needs of the views, in memory. It folds the log with the kinds' own folds, as the real views do. */
+export class MemoryViews implements Views {
+  /** How far the log has been folded. */
+  position = 0;
+  private readonly entities = new Map<string, Entity>();
+  /** For each kind, the entities that have a lease or owed work. */
+  private readonly watched = new Map<string, Map<string, WatchedEntity>>();
+  private catchingUp: Promise<void> = Promise.resolve();
+
+  constructor(private readonly events: EventStore) {}
+
+  ask(service: string): Promise<never> {
+    return Promise.reject(new WakelineError('unavailable', `The ${service} service does not run in memory`));
+  }
+
+  async listWatched(kind: Kind, query: Parameters<Views['listWatched']>[1]): Promise<WatchedPage> {
+    await this.catchUp();
+    return this.listAsFolded(kind, query);
+  }
+
+  /** As `listWatched`, but with only as much of the log as has been folded. */
+  listAsFolded(kind: Kind, { nowMs, after, leases }: Parameters<Views['listWatched']>[1]): WatchedPage {
+    const isWanted = ({ id, dueMs, lease }: WatchedEntity): boolean =>
+      id > after && ((dueMs !== null && dueMs <= nowMs) || (leases && lease !== null));
+    const wanted = [...this.watchedOf(kind).values()].filter(isWanted);
+    const items = wanted.sort((a, b) => (a.id < b.id ? -1 : 1)).slice(0, LIMITS.pageItems);
+    return { items, next: items[LIMITS.pageItems - 1]?.id ?? null, position: this.position };
+  }
+
+  /** The state of each entity of a kind. */
+  statesOf<State>(kind: Kind<State>): State[] {
+    const ofKind = [...this.entities].filter(([subject]) => entityOf(subject)?.kind === kind.name);
+    return ofKind.map(([, { state }]) => state as State);
+  }
+
+  catchUp(): Promise<void> {
+    this.catchingUp = this.catchingUp.then(() => this.foldNewEvents());
+    return this.catchingUp;
+  }
+
+  private async foldNewEvents(): Promise<void> {
+    for await (const entry of this.events.walk('>', this.position)) {
+      this.position = entry.position;
+      const before = this.entities.get(entry.subject);
+      const next = link(entry, before?.head);
+      // An erasure may have taken the events before this one. The tombstone that follows needs none of them.
+      if ('fault' in next) continue;
+      const kind = findKind(next.kind);
+      const entity = advance(kind, before, next);
+      this.entities.set(entry.subject, entity);
+      const watch = watchOf(kind, entity.state);
+      if (watch.dueMs === null && watch.lease === null) this.watchedOf(kind).delete(next.id);
+      else this.watchedOf(kind).set(next.id, { id: next.id, ...watch });
+    }
+  }
+
+  private watchedOf({ name }: Kind): Map<string, WatchedEntity> {
+    const watched = this.watched.get(name) ?? new Map<string, WatchedEntity>();
+    this.watched.set(name, watched);
+    return watched;
+  }
+}
