@@ -12,15 +12,17 @@ export interface CallerRequest extends CommandRequest {
   command: Command;
 }
 
+/** What a command answers. `event` is null if the command changed nothing. */
 export interface Reply {
   position: number;
   revision: number;
   event: CloudEvent | null;
   entity: object;
+  /** For a command that waits for its outbox, the log's position when the outbox had been delivered. */
   reached?: number;
 }
 
-interface Parts {
+interface Dependencies {
   writer: Writer;
   uploads: Uploads;
   effects: Effects;
@@ -28,12 +30,15 @@ interface Parts {
   eraser: Eraser;
 }
 
-/** Carries out a caller's command: its blobs, then the write, then all that its kind declares to follow from it. */
+/**
+ * Carries out a caller's command. It prepares the command's blobs, has the writer store its events, and then starts the
+ * effects that the kind declares: its own hook, an erasure, or the delivery of its outbox.
+ */
 export class Commands {
-  constructor(private readonly parts: Parts) {}
+  constructor(private readonly dependencies: Dependencies) {}
 
   async execute(request: CallerRequest): Promise<Reply> {
-    const { effects, outboxes, eraser } = this.parts;
+    const { effects, outboxes, eraser } = this.dependencies;
     const { kind, id, command } = request;
     const result = await this.write(request);
     const { position, revision, event, state } = result;
@@ -49,7 +54,7 @@ export class Commands {
   }
 
   private async write(request: CallerRequest): Promise<CommandResult> {
-    const { writer, effects } = this.parts;
+    const { writer, effects } = this.dependencies;
     const { kind, id, command } = request;
     if (command.blobs === 'refs') await this.requireBlobs(request);
     const withText = command.blobs === 'text' ? await this.withBlobText(request) : request;
@@ -65,12 +70,15 @@ export class Commands {
 
   private async requireBlobs({ kind, id, command, input }: CallerRequest): Promise<void> {
     const refs = blobRefsIn(command.input, input);
-    for (const ref of refs) await this.parts.uploads.require(kind, id, ref);
+    for (const ref of refs) await this.dependencies.uploads.require(kind, id, ref);
   }
 
-  /** Puts each blob's text in the place of its name. The decision and the limits then see text, wherever it came from. */
+  /**
+   * Replaces each blob reference in the input with the blob's text. The decision and the limits then see text, however
+   * it was sent.
+   */
   private async withBlobText(request: CallerRequest): Promise<CallerRequest> {
-    const { effects } = this.parts;
+    const { effects } = this.dependencies;
     const { kind, id, command, input } = request;
     const schema = command.input;
     if (blobRefsIn(schema, input).length === 0) return request;
@@ -86,7 +94,7 @@ export class Commands {
   }
 
   private async storeUpload({ kind, id, input }: CallerRequest): Promise<void> {
-    const { uploads, effects } = this.parts;
+    const { uploads, effects } = this.dependencies;
     try {
       await uploads.store(kind, id, input as BlobPart);
     } finally {
@@ -95,22 +103,27 @@ export class Commands {
     }
   }
 
-  /** Returns whether the entity is deleted. */
+  /**
+   * Queues another erasure of a deleted entity, which catches a blob that was stored too late for the first. It returns
+   * whether the entity is deleted.
+   */
   private eraseAgainIfDeleted(kind: Kind, id: string, state: unknown): boolean {
     if (state === undefined || !isDeleted(kind, state)) return false;
-    this.parts.eraser.enqueue(kind, id);
+    this.dependencies.eraser.enqueue(kind, id);
     return true;
   }
 
+  /** Some commands declare that certain refusals leave an event in the entity's history. */
   private async recordRefusal({ kind, id, command, input, origin }: CallerRequest, error: unknown): Promise<void> {
     const rules = command.recordsRefusal;
     if (!(error instanceof WakelineError) || !rules?.reasons.includes(error.reason ?? '')) return;
-    // With a key of its own, a repeat is recorded once, and the caller's key stays free for a retry that succeeds.
+    // The record has an idempotency key of its own. So a duplicate is recorded once, and the caller's key stays free
+    // for a retry that succeeds.
     const commandId = origin.commandId && sha256(`refused ${origin.commandId}`);
     const record: CommandRequest['command'] = {
       decide: (state, _, context) => rules.decide(state, { input, error }, context),
     };
-    await this.parts.writer
+    await this.dependencies.writer
       .execute({ kind, id, verb: 'refuse', command: record, input, origin: { ...origin, commandId } })
       .catch(ifRefused);
   }

@@ -3,14 +3,14 @@ import type { Cause, Kind, Page, Reader, WakelineError, Watch } from '@wakeline/
 import type { Appended, Storage } from '@wakeline/log';
 import type { Logger } from 'pino';
 
-/** All that the kernel needs from outside. The service supplies it from NATS, and the simulator from memory. */
+/** Everything that the kernel needs from outside. The service supplies it from NATS, and the simulator from memory. */
 export interface Environment {
   storage: Storage;
   capacity: Capacity;
   views: Views;
   /** The log's last restore, if it ever had one. It throws while a restore is under way. */
   lastRestore(): Promise<Restore | undefined>;
-  /** It is false while NATS is away, and while a restore is under way. */
+  /** It is false while NATS is unavailable, and while a restore is under way. */
   isServing(): boolean;
   logger: Pick<Logger, 'debug' | 'warn'>;
   telemetry: Telemetry;
@@ -23,7 +23,7 @@ export type Restore = Cause & { position: number };
 export interface Capacity {
   /** While it is true, only urgent events are appended. */
   readonly isFull: boolean;
-  /** Why the log can't be written, as a caller is told. */
+  /** The error that callers get while the log can't be written. */
   readonly fault: WakelineError | undefined;
   /** Frees the room that is kept for urgent events. It is called when an append finds the store full. */
   spendReserve(): Promise<void>;
@@ -31,11 +31,13 @@ export interface Capacity {
   explainSilence(): Promise<void>;
 }
 
+/** An entity that the sweeper must look at: its lease, and when its pending work is due. */
 export type WatchedEntity = Watch & { id: string };
 
-/** `position` is how far the view had read. */
+/** A page of a view's answer to the sweeper. `position` is the view's checkpoint. */
 export type WatchedPage = Page<WatchedEntity> & { position: number };
 
+/** The kernel's queries to the views. */
 export interface Views {
   ask: Reader['askView'];
   /** A page of the entities that have work due by `nowMs`. With `leases`, it also has each entity that is leased. */
@@ -49,7 +51,7 @@ export interface Telemetry {
 }
 
 export interface AppendSpan {
-  /** The events carry it, so the trace goes on to whatever reads them. There is none while tracing is off. */
+  /** The events carry this, so that their readers continue the trace. There is none while tracing is off. */
   traceparent: string | undefined;
   end(appended: Appended): void;
   fail(error: unknown): void;

@@ -16,6 +16,7 @@ import { HostedKernel } from './transport/hosted-kernel.js';
 import { QueriesController } from './transport/queries.controller.js';
 import { UploadsController } from './transport/uploads.controller.js';
 
+/** The lifecycle service, which decides every command and is the only writer of the log. */
 export function lifecycle(): ServiceDefinition {
   return {
     name: 'lifecycle',

@@ -31,7 +31,7 @@ describe('a lease', () => {
     ({ lease } = await kernel.send('agent', 'a', 'attach', { ttlMs: 3000 }));
   });
 
-  it('lasts while heartbeats come, and ends one term after the last', async () => {
+  it('lasts while heartbeats come, and ends one TTL after the last', async () => {
     for (let beats = 0; beats < 10; beats++) {
       await pass(2000);
       await kernel.send('agent', 'a', 'heartbeat', { lease });
@@ -48,7 +48,7 @@ describe('a lease', () => {
     expect(await namesIn('agent', 'a')).toEqual(['registered', 'attached', 'transitioned']);
   });
 
-  it('ends while the views are away', async () => {
+  it('ends while the views are down', async () => {
     await kernel.stop();
     startReplica(kernel.storage, { views: { listWatched: () => Promise.reject(new Error('Postgres is down')) } });
     await pass(10_000);
@@ -94,7 +94,7 @@ it('delivers what a replica stored in an outbox just before it died', async () =
   expect(await namesIn('conversation', 'to')).toEqual(['created', 'sent']);
 });
 
-it("ends a job that a command drops, even if the answer to that command's append is lost", async () => {
+it("ends a writing task that a command drops, even if the answer to that command's append is lost", async () => {
   await kernel.send('persona', 'ada', 'create', { name: 'Ada' });
   const { conversation } = await kernel.send('persona', 'ada', 'backstory');
   const { events } = kernel.storage;

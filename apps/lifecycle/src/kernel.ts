@@ -13,7 +13,10 @@ import { createReader } from './write/reader.js';
 import { Uploads } from './write/uploads.js';
 import { Writer } from './write/writer.js';
 
-/** One replica of the write side. It knows kinds only from the catalogue, and the world only through its environment. */
+/**
+ * The write side of Wakeline, as one replica of lifecycle runs it: the write loop, lease expiry and pending work. It
+ * knows kinds only from the catalogue, and reaches the outside only through its environment, so it also runs in memory.
+ */
 export class Kernel {
   readonly entities: Entities;
   readonly heartbeats = new Heartbeats();
@@ -49,7 +52,7 @@ export class Kernel {
     this.commands = new Commands({ writer, uploads, effects, outboxes, eraser });
   }
 
-  /** Begins to look for silent leases and for work that is owed. */
+  /** Begins to look for expired leases and for pending work. */
   start(): void {
     this.sweeper.start();
     this.standby.start();

@@ -17,11 +17,15 @@ const KINDS_WITH_STANDARD_VIEW = KINDS.filter(
   (kind) => kind.view?.service === 'persistence' && !KINDS_WITH_OWN_VIEW.includes(kind),
 );
 
-/** For `wakeline verify`, which works out what their rows should be. */
+/** The projections of this service's kinds. `wakeline verify` runs them to work out what their rows should be. */
 export function persistenceViews(blobs: BlobStore): AnyKindProjection[] {
   return [conversations(blobs), memories, ...KINDS_WITH_STANDARD_VIEW.map(standardProjection)];
 }
 
+/**
+ * The persistence service: the audit trail, and the views of conversations, memories, and each kind that has the
+ * standard view.
+ */
 export function persistence(database: Database): ServiceDefinition {
   const views = [
     hostView(audit.name, ({ logger }, log) => new Runner(audit, database, log, logger)),

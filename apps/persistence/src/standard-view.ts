@@ -10,6 +10,7 @@ type Columns = { owner: string; created_ms: number };
 
 export type StandardView<State> = EntityRunner<State, EntityTables<Columns>>;
 
+/** A row for each entity, indexed by its owner and its time of creation. */
 export function standardProjection(kind: Kind): KindProjection<EntityTables<Columns>> {
   return entityProjection<unknown, Columns>({
     kind,
@@ -30,7 +31,7 @@ function createdMsOf(kind: Kind, state: unknown): number {
   return Date.parse(createdAt);
 }
 
-/** The view of a kind that has no view of its own. It answers `get`, and `list` with the newest entity first. */
+/** The view of a kind that needs no filters of its own. It answers `get`, and `list` with the newest entity first. */
 export function standardView(kind: Kind, database: Database): Hosted {
   @Controller()
   class ListController {

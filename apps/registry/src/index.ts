@@ -10,9 +10,10 @@ import { RunsController } from './run/controller.js';
 import { runs } from './run/projection.js';
 import { StrayQueriesController } from './stray-queries.controller.js';
 
-/** For `wakeline verify`, which works out what their rows should be. */
+/** The projections of this service's kinds. `wakeline verify` runs them to work out what their rows should be. */
 export const REGISTRY_VIEWS: AnyKindProjection[] = [agents, runs, boards];
 
+/** The registry service, which keeps the views of agents, runs and boards. */
 export function registry(database: Database): ServiceDefinition {
   const views = [
     hostEntities(agent, ({ logger }, log) => new EntityRunner(agent, agents, database, log, logger)),

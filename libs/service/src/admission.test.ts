@@ -1,6 +1,6 @@
 import { Admission } from './admission.js';
 
-it('takes a deep burst, keeps the queue short once it overflows, and relaxes when refusals cease', () => {
+it('queues a burst deeply, keeps the queue short once it overflows, and relaxes when the refusals stop', () => {
   let refusals = 0;
   const admission = new Admission('gateway', () => refusals++);
   const refuses = (inHand, nowMs, heartbeat = false) => Object.assign(admission, { inHand }).refuses(heartbeat, nowMs);

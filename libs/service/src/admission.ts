@@ -1,18 +1,20 @@
 import { WakelineError } from '@wakeline/domain';
 
-const MAX_IN_HAND = 4096;
-const OVERLOADED_IN_HAND = 256;
-const CALM_MS = 2000;
+const MAX_IN_FLIGHT = 4096;
+const MAX_IN_FLIGHT_WHEN_OVERLOADED = 256;
+/** A service counts as overloaded until it has refused nothing for this long. */
+const OVERLOAD_COOLDOWN_MS = 2000;
 
 /**
- * Bounds the requests that a service has in hand. A burst may queue deeply. Once that queue overflows, the load is more
- * than we can serve, and a deep queue would only make every answer late: so it is kept short until refusals cease.
+ * Limits how many requests a service works on at once. A burst may queue deeply. Once that queue overflows, the service
+ * has more load than it can serve, and a deep queue would only make every answer late. So the queue is kept short until
+ * the refusals stop.
  */
 export class Admission {
   inHand = 0;
-  /** Made once, since under overload a refusal must cost next to nothing. */
+  /** The error is created once, because under overload a refusal must cost next to nothing. */
   readonly refusal: WakelineError;
-  private calmAtMs = 0;
+  private overloadedUntilMs = 0;
 
   constructor(
     service: string,
@@ -22,15 +24,15 @@ export class Admission {
     this.refusal = new WakelineError('unavailable', detail, { reason: 'overloaded' });
   }
 
-  /** A heartbeat gets the deep queue even under overload: were it turned away, a healthy agent would seem silent. */
-  refuses(heartbeat: boolean, nowMs = performance.now()): boolean {
-    const most = heartbeat ? 2 * MAX_IN_HAND : nowMs < this.calmAtMs ? OVERLOADED_IN_HAND : MAX_IN_HAND;
-    if (this.inHand < most) return false;
-    this.calmAtMs = nowMs + CALM_MS;
+  /** Whether a new request must be refused. Each refusal is counted, and prolongs the overload. */
+  refuses(isHeartbeat: boolean, nowMs = performance.now()): boolean {
+    if (this.inHand < this.limitFor(isHeartbeat, nowMs)) return false;
+    this.overloadedUntilMs = nowMs + OVERLOAD_COOLDOWN_MS;
     this.onRefusal();
     return true;
   }
 
+  /** Runs a request's work, and counts the request as in flight meanwhile. */
   async hold<T>(work: () => Promise<T>): Promise<T> {
     this.inHand++;
     try {
@@ -38,5 +40,11 @@ export class Admission {
     } finally {
       this.inHand--;
     }
+  }
+
+  private limitFor(isHeartbeat: boolean, nowMs: number): number {
+    // A heartbeat gets a deep queue even under overload. If it were refused, the lease of a healthy agent would expire.
+    if (isHeartbeat) return 2 * MAX_IN_FLIGHT;
+    return nowMs < this.overloadedUntilMs ? MAX_IN_FLIGHT_WHEN_OVERLOADED : MAX_IN_FLIGHT;
   }
 }

@@ -3,7 +3,7 @@ import { actionOf, checkMessageSize, COMMANDS, findCommand, findKind, findQuery,
 import { parseBody, QUERY, spanOf, validate, WakelineError, type Action, type Caller } from '@wakeline/domain';
 import type { z } from 'zod';
 
-/** What a handler of a command or a query is given, once the caller has been admitted and the input checked. */
+/** A command or query as its handler receives it: the caller has passed the access check, and the input is valid. */
 export interface Call<Input = unknown> {
   action: Action;
   caller: Caller;
@@ -11,45 +11,61 @@ export interface Call<Input = unknown> {
   message: Msg;
 }
 
+/** The request for one declared command or query, with the type of its input. */
 export type CallOf<Declared extends { input: z.ZodType }> = Call<z.output<Declared['input']>>;
 
+/** The headers of a request that its access check and its trace need. */
+export interface Credentials {
+  authorization: string | undefined;
+  traceparent: string | undefined;
+}
+
+/** What a message on a public subject asks for, before the access check. */
+export interface ParsedRequest {
+  action: Action;
+  /** Parses and validates the body. It throws `validation` for bad input. */
+  input(): unknown;
+}
+
+/** The first value of a header, whatever the case of its name. An empty value counts as missing. */
 export function headerOf({ headers }: Msg, name: string): string | undefined {
-  // The client's own `get` copies and lowers every name, for each one that is asked for.
-  for (const [key, values] of headers ?? [])
-    if (key.length === name.length && (key === name || key.toLowerCase() === name.toLowerCase()))
-      return values[0] || undefined;
+  // The NATS client's own `get` is slow, because it copies and lowercases every name on each call.
+  for (const [key, values] of headers ?? []) {
+    if (key.length !== name.length) continue;
+    if (key === name || key.toLowerCase() === name.toLowerCase()) return values[0] || undefined;
+  }
   return undefined;
 }
 
+/** A `traceparent` that is malformed is left out. */
 export function credentialsOf(message: Msg): Credentials {
   const traceparent = headerOf(message, HEADER.traceparent);
   return { authorization: headerOf(message, HEADER.authorization), traceparent: spanOf(traceparent) && traceparent };
 }
 
-/** What a public subject asks for. A command names its entity in its subject, so its body can wait for the access check. */
-export function readCall(message: Msg): { action: Action; input(): unknown } {
+/**
+ * Finds the command or query that a message's subject names. A command has its entity's id in its subject, so its body
+ * is parsed only after the access check.
+ */
+export function readCall(message: Msg): ParsedRequest {
   const { subject } = message;
   if (subject.startsWith(QUERY)) {
     const query = findQuery(subject.slice(QUERY.length));
     const input = inputOf(message, query.input) as object;
     return { action: actionOf(query, input), input: () => input };
   }
-  const [kindName = '', ...middle] = subject.slice(COMMANDS.length).split('.');
-  const verb = middle.pop();
-  if (verb === undefined || middle.length === 0) {
+  const [kindName = '', ...idParts] = subject.slice(COMMANDS.length).split('.');
+  const verb = idParts.pop();
+  if (verb === undefined || idParts.length === 0) {
     throw new WakelineError('validation', `A command's subject must be ${COMMANDS}<kind>.<id>.<verb>`);
   }
   const kind = findKind(kindName);
-  const id = validate(Id, middle.join('.'), 'id');
+  const id = validate(Id, idParts.join('.'), 'id');
   const { role, input } = findCommand(kind, verb);
   return { action: { kind: kind.name, verb, role, id }, input: () => inputOf(message, input) };
 }
 
-export interface Credentials {
-  authorization: string | undefined;
-  traceparent: string | undefined;
-}
-
+/** A message's body, parsed and validated. */
 export function inputOf<S extends z.ZodType>(message: Msg, schema: S): z.output<S> {
   checkMessageSize('The request', message.data.length);
   return validate(schema, parseBody(message.data));

@@ -10,30 +10,31 @@ import {
 import { isIssuerVariable, readIssuers, type IssuerConfig } from './access/issuer-config.js';
 import { Settings } from './settings.js';
 
-/** The rest of what starts with `WAKELINE_` is for the CLI, the SDK and the model providers. */
-const NOT_OURS =
+/** These variables configure the CLI, the SDK and the model providers, so a service must not warn about them. */
+const CLIENT_VARIABLE =
   /^WAKELINE_(TOKEN|TOKEN_FILE|CACHE|AGENT_ID|BOARD|PROVIDER|MODEL|((NATS_RELEASES|FORGE|GEMINI|ANTHROPIC|BEDROCK|OPENAI|OPENAI_PLATFORM)_)?URL)$/;
 
+/** A service's configuration, as `readConfig` reads it from the environment. `settings.ts` describes each variable. */
 export interface Config {
   natsUrl: string | undefined;
   natsAccess: NatsAccess;
-  /** With the TLS settings in it. */
+  /** The URL includes the TLS settings. */
   databaseUrl: string | undefined;
   natsMonitorUrl: string | undefined;
   /** Serve nothing until the log has been restored. */
   awaitRestore: boolean;
   host: string;
   port: number;
-  /** How many NATS nodes keep the log, when it is first made. */
+  /** How many NATS nodes keep a copy of the log. It applies when the stream is created. */
   replicas: number;
   /** How long a blob may wait for an event to name it. */
   blobGraceMs: number;
-  /** Only for `dev`: its data folder, whose disk it can look at. */
+  /** The data folder of `wakeline dev`, whose disk is checked for free space. Other services have none. */
   dataDir?: string | undefined;
-  /** How long a stopping service goes on serving after its readiness has failed. */
+  /** How long a stopping service continues to serve after its readiness probe has begun to fail. */
   drainMs: number;
   logLevel: string | undefined;
-  /** Nothing if there are no access settings. Only `dev` starts without them. */
+  /** It is undefined if there are no access settings. Only `wakeline dev` starts without them. */
   access: 'tokens' | 'open' | undefined;
   adminTokenSha256: string | undefined;
   workerTokenSha256: string | undefined;
@@ -48,53 +49,59 @@ export interface Config {
   skillsFile: string | undefined;
   boardsFile: string | undefined;
   toolsFile: string | undefined;
-  /** Variables that look like settings and are none. */
+  /** Variables that begin with `WAKELINE_` but are no settings, and so are probably misspelt. */
   unknown: string[];
 }
 
-/** A variable that is set but empty counts as unset, as manifests often leave them. A secret's last newline is dropped. */
+/**
+ * Reads and validates a service's settings. An empty variable counts as unset, because manifests often leave variables
+ * empty. Values are trimmed, because a secret from a file usually ends in a newline.
+ */
 export function readConfig(env: NodeJS.ProcessEnv): Config {
-  const given = Object.entries(env).flatMap(([name, value]) => (value?.trim() ? [[name, value.trim()] as const] : []));
-  const names = given.map(([name]) => name);
-  const values = Object.fromEntries(given);
-  const set = validate(Settings, values);
+  const nonEmpty = Object.entries(env).flatMap(([name, value]) =>
+    value?.trim() ? [[name, value.trim()] as const] : [],
+  );
+  const names = nonEmpty.map(([name]) => name);
+  const values = Object.fromEntries(nonEmpty);
+  const settings = validate(Settings, values);
   const natsAccess = natsAccessFrom(env);
-  natsOptions(set.WAKELINE_NATS_URL ?? DEFAULT_NATS_URL, natsAccess);
+  // This call only checks that the NATS settings fit together.
+  natsOptions(settings.WAKELINE_NATS_URL ?? DEFAULT_NATS_URL, natsAccess);
   const issuers = readIssuers(values);
-  const guarded = issuers.length > 0 || set.WAKELINE_ADMIN_TOKEN_SHA256 !== undefined;
-  if (guarded && set.WAKELINE_ACCESS === 'open')
+  const requiresTokens = issuers.length > 0 || settings.WAKELINE_ADMIN_TOKEN_SHA256 !== undefined;
+  if (requiresTokens && settings.WAKELINE_ACCESS === 'open')
     throw invalid('WAKELINE_ACCESS is open, and an admin token or an issuer is set too; unset one or the other');
   return {
-    natsUrl: set.WAKELINE_NATS_URL,
+    natsUrl: settings.WAKELINE_NATS_URL,
     natsAccess,
-    databaseUrl: databaseUrlOf(set),
-    natsMonitorUrl: set.WAKELINE_NATS_MONITOR_URL,
-    awaitRestore: set.WAKELINE_AWAIT_RESTORE,
-    host: set.WAKELINE_HOST,
-    port: set.WAKELINE_PORT,
-    replicas: set.WAKELINE_LOG_REPLICAS,
-    blobGraceMs: set.WAKELINE_BLOB_GRACE_MS,
-    drainMs: set.WAKELINE_DRAIN_MS,
-    logLevel: set.WAKELINE_LOG_LEVEL,
-    access: guarded ? 'tokens' : set.WAKELINE_ACCESS,
-    adminTokenSha256: set.WAKELINE_ADMIN_TOKEN_SHA256,
-    workerTokenSha256: set.WAKELINE_WORKER_TOKEN_SHA256,
+    databaseUrl: databaseUrlOf(settings),
+    natsMonitorUrl: settings.WAKELINE_NATS_MONITOR_URL,
+    awaitRestore: settings.WAKELINE_AWAIT_RESTORE,
+    host: settings.WAKELINE_HOST,
+    port: settings.WAKELINE_PORT,
+    replicas: settings.WAKELINE_LOG_REPLICAS,
+    blobGraceMs: settings.WAKELINE_BLOB_GRACE_MS,
+    drainMs: settings.WAKELINE_DRAIN_MS,
+    logLevel: settings.WAKELINE_LOG_LEVEL,
+    access: requiresTokens ? 'tokens' : settings.WAKELINE_ACCESS,
+    adminTokenSha256: settings.WAKELINE_ADMIN_TOKEN_SHA256,
+    workerTokenSha256: settings.WAKELINE_WORKER_TOKEN_SHA256,
     issuers,
-    rateLimit: set.WAKELINE_RATE_LIMIT,
+    rateLimit: settings.WAKELINE_RATE_LIMIT,
     worker: {
-      pool: set.WAKELINE_POOL,
-      secretsDir: set.WAKELINE_SECRETS_DIR,
-      workspacesDir: set.WAKELINE_WORKSPACES_DIR,
-      memoryBytes: set.WAKELINE_MEMORY_MIB && set.WAKELINE_MEMORY_MIB * 2 ** 20,
-      maxAgents: set.WAKELINE_MAX_AGENTS,
-      maxRuns: set.WAKELINE_MAX_RUNS,
-      idleMs: set.WAKELINE_AGENT_IDLE_MS,
-      ttlMs: set.WAKELINE_TURN_TTL_MS,
-      graceMs: set.WAKELINE_TURN_GRACE_MS,
+      pool: settings.WAKELINE_POOL,
+      secretsDir: settings.WAKELINE_SECRETS_DIR,
+      workspacesDir: settings.WAKELINE_WORKSPACES_DIR,
+      memoryBytes: settings.WAKELINE_MEMORY_MIB && settings.WAKELINE_MEMORY_MIB * 2 ** 20,
+      maxAgents: settings.WAKELINE_MAX_AGENTS,
+      maxRuns: settings.WAKELINE_MAX_RUNS,
+      idleMs: settings.WAKELINE_AGENT_IDLE_MS,
+      ttlMs: settings.WAKELINE_TURN_TTL_MS,
+      graceMs: settings.WAKELINE_TURN_GRACE_MS,
     },
-    skillsFile: set.WAKELINE_SKILLS_FILE,
-    boardsFile: set.WAKELINE_BOARDS_FILE,
-    toolsFile: set.WAKELINE_TOOLS_FILE,
+    skillsFile: settings.WAKELINE_SKILLS_FILE,
+    boardsFile: settings.WAKELINE_BOARDS_FILE,
+    toolsFile: settings.WAKELINE_TOOLS_FILE,
     unknown: names.filter((name) => name.startsWith('WAKELINE_') && !isKnown(name)),
   };
 }
@@ -104,16 +111,19 @@ function invalid(detail: string): WakelineError {
 }
 
 function isKnown(variable: string): boolean {
-  return variable in Settings.shape || isIssuerVariable(variable) || NOT_OURS.test(variable);
+  return variable in Settings.shape || isIssuerVariable(variable) || CLIENT_VARIABLE.test(variable);
 }
 
-/** The driver lets a URL's parameters override its options, so the settings go into the URL, after any that it has. */
-function databaseUrlOf(set: Settings): string | undefined {
-  const { WAKELINE_DATABASE_URL: url, WAKELINE_DATABASE_CA_FILE: sslrootcert } = set;
-  const { WAKELINE_DATABASE_CERT_FILE: sslcert, WAKELINE_DATABASE_KEY_FILE: sslkey } = set;
-  if (!sslcert !== !sslkey)
+/**
+ * The Postgres driver lets a URL's parameters override its options. So the TLS settings go into the URL, after the
+ * parameters that it already has.
+ */
+function databaseUrlOf(settings: Settings): string | undefined {
+  const { WAKELINE_DATABASE_URL: url, WAKELINE_DATABASE_CA_FILE: sslrootcert } = settings;
+  const { WAKELINE_DATABASE_CERT_FILE: sslcert, WAKELINE_DATABASE_KEY_FILE: sslkey } = settings;
+  if (Boolean(sslcert) !== Boolean(sslkey))
     throw invalid('WAKELINE_DATABASE_CERT_FILE and WAKELINE_DATABASE_KEY_FILE must be set together');
-  const sslmode = set.WAKELINE_DATABASE_TLS ?? (sslrootcert || sslcert ? 'verify-full' : undefined);
+  const sslmode = settings.WAKELINE_DATABASE_TLS ?? (sslrootcert || sslcert ? 'verify-full' : undefined);
   if (!url || !sslmode) return url;
   if (sslmode === 'disable' && (sslrootcert || sslcert))
     throw invalid('WAKELINE_DATABASE_TLS is disable, and a certificate is set too; unset one or the other');

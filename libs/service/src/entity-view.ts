@@ -10,32 +10,38 @@ import type { Host } from './host.js';
 import { askPast, OnQuery, WATCHED, Watching } from './requests.js';
 import { hostView, type Hosted, type View } from './view.js';
 
+/** A view that keeps one row for each entity of a kind. */
 interface EntityView<State> extends View {
   entity(input: z.output<typeof One>): Promise<State>;
   watched(input: z.output<typeof Watching>): Promise<object>;
 }
 
-/** Makes an entity's summary, for a kind whose summary also needs another view. */
+/**
+ * Turns an entity's state into the summary that queries return. A kind has its own if its summary needs another view.
+ */
 export interface Summaries<State> {
   of(state: State): object | Promise<object>;
 }
 
-/** As `hostView`, for the view of a kind, which has the kind's plural as its name. It answers `get`, and the sweeper. */
+/**
+ * Runs the view of one kind in a Nest service, under the kind's plural as its name. Besides all that `hostView` gives,
+ * it answers the kind's `get` query, and the sweeper's query for leases and pending work.
+ */
 export function hostEntities<State>(
   kind: Kind<State>,
   start: (host: Host, log: Log) => EntityView<State>,
   summaries?: Type<Summaries<State>>,
 ): Hosted {
-  const ownSummaries: Summaries<State> = { of: (state) => kind.summarize(state, Date.now()) };
-  const token = summaries ?? `${kind.name} summaries`;
-  const summariesProvider: Provider = summaries ?? { provide: token, useValue: ownSummaries };
+  const defaultSummaries: Summaries<State> = { of: (state) => kind.summarize(state, Date.now()) };
+  const summariesToken = summaries ?? `${kind.name} summaries`;
+  const summariesProvider: Provider = summaries ?? { provide: summariesToken, useValue: defaultSummaries };
 
   @Controller()
   class EntitiesController {
     constructor(
       @Inject(Connection) private readonly connection: Connection,
       @Inject(kind.plural) private readonly view: EntityView<State>,
-      @Inject(token) private readonly summaries: Summaries<State>,
+      @Inject(summariesToken) private readonly summaries: Summaries<State>,
     ) {}
 
     @OnQuery(kind.name, 'get')

@@ -3,6 +3,7 @@ import { HealthCheckService, type HealthIndicatorResult } from '@nestjs/terminus
 import type { FastifyReply } from 'fastify';
 import { Host } from './host.js';
 
+/** The HTTP routes that every service has: its probes, its metrics, and a worker's status pages. */
 @Controller()
 export class HealthController {
   constructor(
@@ -10,7 +11,7 @@ export class HealthController {
     @Inject(Host) private readonly host: Host,
   ) {}
 
-  /** It depends on nothing else: a restart would not bring NATS or Postgres back. */
+  /** Liveness checks no dependency, because a restart of this process would not bring NATS or Postgres back. */
   @Get('health/live')
   live(): Promise<unknown> {
     return this.health.check([]);
@@ -18,12 +19,11 @@ export class HealthController {
 
   @Get('health/ready')
   ready(): Promise<unknown> {
-    return this.health.check(
-      [...this.host.checks].map(([name, check]) => (): HealthIndicatorResult => {
-        const message = check();
-        return { [name]: message === undefined ? { status: 'up' } : { status: 'down', message } };
-      }),
-    );
+    const indicators = [...this.host.checks].map(([name, check]) => (): HealthIndicatorResult => {
+      const message = check();
+      return { [name]: message === undefined ? { status: 'up' } : { status: 'down', message } };
+    });
+    return this.health.check(indicators);
   }
 
   @Get('worker/:name')
@@ -35,6 +35,8 @@ export class HealthController {
 
   @Get('metrics')
   async metrics(@Res() reply: FastifyReply): Promise<void> {
-    await reply.type(this.host.metrics.contentType).send(await this.host.metrics.metrics());
+    const registry = this.host.metrics;
+    const text = await registry.metrics();
+    await reply.type(registry.contentType).send(text);
   }
 }

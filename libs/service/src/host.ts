@@ -3,19 +3,22 @@ import { collectDefaultMetrics, Counter, Histogram, Registry } from 'prom-client
 import type { Config } from './config.js';
 import { traceFields } from './tracing.js';
 
-const BUCKETS_S = [0.001, 0.005, 0.025, 0.1, 0.5, 1, 2.5, 10];
+const LATENCY_BUCKETS_SECONDS = [0.001, 0.005, 0.025, 0.1, 0.5, 1, 2.5, 10];
 
-/** Says why something is not ready, or nothing if it is. */
+/** Returns the reason why something is not ready, or undefined if it is ready. */
 export type ReadinessCheck = () => string | undefined;
 
-/** What the services of one process share. A pod has one service, and `wakeline dev` has them all. */
+/**
+ * What the services in one process share: the configuration, the logger, the metrics and the readiness checks. A pod
+ * runs one service, and `wakeline dev` runs them all.
+ */
 export class Host {
   readonly logger: Logger;
   readonly metrics = new Registry();
   readonly checks = new Map<string, ReadinessCheck>();
-  /** What a worker serves under `/worker/`, given the `Authorization` header. */
+  /** The status pages that a worker serves under `/worker/`, by name. Each checks the `Authorization` header itself. */
   readonly pages = new Map<string, (authorization: string | undefined) => Promise<object>>();
-  /** Aborted when the process begins to stop. */
+  /** It is aborted when the process begins to stop. */
   readonly draining = new AbortController();
 
   readonly requests = this.counter('requests', 'Commands and queries answered, by outcome', ['service', 'code']);
@@ -46,16 +49,16 @@ export class Host {
       name: `wakeline_${name}_duration_seconds`,
       help,
       labelNames,
-      buckets: BUCKETS_S,
+      buckets: LATENCY_BUCKETS_SECONDS,
       registers,
     });
   }
 
-  /** The failing checks, each as a phrase. */
+  /** The readiness checks that fail, each as its name and its reason. */
   unready(): string[] {
     return [...this.checks].flatMap(([name, check]) => {
-      const why = check();
-      return why === undefined ? [] : [`${name}: ${why}`];
+      const reason = check();
+      return reason === undefined ? [] : [`${name}: ${reason}`];
     });
   }
 }

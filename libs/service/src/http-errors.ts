@@ -4,6 +4,7 @@ import type { FastifyReply } from 'fastify';
 import type { Logger } from 'pino';
 import { traceFields } from './tracing.js';
 
+/** Sends a problem document (RFC 9457) that is already serialised, with the headers that its status calls for. */
 export function sendProblem(reply: FastifyReply, status: number, body: string | Uint8Array): void {
   if (status === 429 || status === 503) void reply.header('retry-after', '1');
   if (status === 401) void reply.header('www-authenticate', 'Bearer');
@@ -14,14 +15,14 @@ export function sendError(reply: FastifyReply, error: WakelineError): void {
   sendProblem(reply, error.status, JSON.stringify(error));
 }
 
-/** Anything unforeseen is logged whole, and the caller learns only that it happened. */
+/** An unexpected error is logged in full. The caller learns only that it happened, since its text may hold a secret. */
 export function toWakelineError(error: unknown, logger: Logger, traceparent?: string): WakelineError {
   if (error instanceof WakelineError) return error;
   logger.error({ ...traceFields(traceparent), err: error }, 'a request failed');
   return new WakelineError('internal', "An internal error occurred; the service's log has the cause");
 }
 
-/** Gives every HTTP failure, the framework's too, the form of a problem document. */
+/** Turns every HTTP failure into a problem document, including the failures that Nest and Fastify raise. */
 @Catch()
 export class ProblemFilter implements ExceptionFilter {
   constructor(private readonly logger: Logger) {}
@@ -35,7 +36,7 @@ export class ProblemFilter implements ExceptionFilter {
     if (error instanceof WakelineError) {
       sendError(reply, error);
     } else if (status === 503 && error instanceof HttpException) {
-      // A failed readiness probe, in terminus's own form.
+      // This is a failed readiness probe, which keeps the body that Terminus gave it.
       void reply.code(status).send(error.getResponse());
     } else if (status === 404) {
       const detail = `There is no route ${method} ${quote(url)}; the gateway's /openapi.json lists them`;

@@ -6,13 +6,14 @@ import { sendError } from './http-errors.js';
 import { refuseForeign } from './loopback-guard.js';
 import type { Port } from './port.js';
 
+/** Sets up Fastify for a service. With a port, Fastify uses that port's server, which is already listening. */
 export function httpAdapter({ config, draining }: Host, port?: Port): FastifyAdapter {
   const adapter = new FastifyAdapter({
     bodyLimit: LIMITS.httpBytes,
     serverFactory: port && (() => port.server),
     return503OnClosing: false,
     exposeHeadRoutes: false,
-    // Long enough that a bad id reaches validation, which can say what is wrong with it.
+    // The limit is high so that an id that is too long reaches validation, which can say what is wrong with it.
     routerOptions: { maxParamLength: 8192 },
     frameworkErrors: (error: Error, _: unknown, reply: FastifyReply) =>
       sendError(reply, new WakelineError('validation', error.message)),
@@ -21,16 +22,17 @@ export function httpAdapter({ config, draining }: Host, port?: Port): FastifyAda
   // Bodies stay bytes, whatever type they claim, so that HTTP and NATS share one parser.
   fastify.removeAllContentTypeParsers();
   fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (_, body, done) => done(null, body));
-  const guarded = isLoopback(config.host);
+  const listensOnLoopback = isLoopback(config.host);
   fastify.addHook('onRequest', (request, reply, done) => {
-    const refusal = guarded ? refuseForeign(request.headers) : undefined;
+    const refusal = listensOnLoopback ? refuseForeign(request.headers) : undefined;
     if (refusal) sendError(reply, refusal);
     else done();
   });
   fastify.addHook('onSend', ({ url }, reply, payload, done) => {
-    // A kept connection would bring its client back to a process that is leaving, or that can't pass its heartbeats on.
-    if (draining.signal.aborted || (reply.statusCode >= 500 && url.endsWith('/heartbeat')))
-      void reply.header('connection', 'close');
+    // An open connection would bring the client back to this replica. The client must try another replica if this
+    // one is stopping, or can't pass heartbeats on.
+    const isFailedHeartbeat = reply.statusCode >= 500 && url.endsWith('/heartbeat');
+    if (draining.signal.aborted || isFailedHeartbeat) void reply.header('connection', 'close');
     done(null, payload);
   });
   if (port) fastify.addHook('preClose', () => port.close());

@@ -2,8 +2,8 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { isLoopback, quote, WakelineError } from '@wakeline/domain';
 
 /**
- * Any web page can reach a server on loopback: by a cross-site request, or under a DNS name rebound to it.
- * The first shows in `Origin`, and the second in `Host`.
+ * Returns a refusal for a request that another site's page sent through the user's browser. Any page can reach a server
+ * on loopback: by a cross-site request, which shows in `Origin`, or by DNS rebinding, which shows in `Host`.
  */
 export function refuseForeign({ host = '', origin }: IncomingHttpHeaders): WakelineError | undefined {
   if (!isLoopback(host)) {

@@ -8,16 +8,16 @@ import { LastingSubscription } from '@wakeline/log';
 import { isObservable, lastValueFrom, throwError, type Observable } from 'rxjs';
 import type { Access } from './access/access.js';
 import { Admission } from './admission.js';
-import { credentialsOf, headerOf, readCall, type Call } from './call.js';
+import { credentialsOf, headerOf, readCall, type Call, type ParsedRequest } from './call.js';
 import type { Connection } from './connection.js';
 import type { Host } from './host.js';
 import { toWakelineError } from './http-errors.js';
 import { mayAnswer } from './requests.js';
 import { inSpan, traceFields } from './tracing.js';
 
-const HEADERS: TextMapGetter<Msg> = { get: headerOf, keys: (message) => message.headers?.keys() ?? [] };
+const TRACE_HEADER_GETTER: TextMapGetter<Msg> = { get: headerOf, keys: (message) => message.headers?.keys() ?? [] };
 
-/** Hands a handler's error to the transport as it is. */
+/** Hands a handler's error to the transport unchanged. Nest's default filter would replace it. */
 @Catch()
 export class PassErrorFilter implements RpcExceptionFilter {
   catch(error: unknown): Observable<never> {
@@ -26,11 +26,12 @@ export class PassErrorFilter implements RpcExceptionFilter {
 }
 
 /**
- * Serves `@MessagePattern` handlers on NATS, shared among a service's replicas. Nest's own transport wants its
- * envelope around each body, and drops replies in flight when it closes.
+ * Serves `@MessagePattern` handlers on NATS, in queue groups that a service's replicas share. Nest's own transport
+ * won't do: it needs its envelope around each body, and drops the replies in flight when it closes.
  *
- * A handler of a public subject gets a `Call`, so none can forget to check access. One of an internal subject gets the
- * raw message, and so does a `bystander`, which returns `undefined` to leave the message to another service.
+ * A handler of a public subject gets a request that has passed the access check, so no handler can forget that check. A
+ * handler of an internal subject gets the raw message. So does a handler that is marked `bystander`, which returns
+ * `undefined` to leave the message to another service.
  */
 export class NatsTransport extends Server implements CustomTransportStrategy {
   private subscriptions: LastingSubscription[] = [];
@@ -51,13 +52,15 @@ export class NatsTransport extends Server implements CustomTransportStrategy {
     this.subscriptions = [...this.messageHandlers].map(
       ([subject, handler]) =>
         new LastingSubscription(this.connection.nats, subject, {
-          // NATS gives a message to one member of a group, even among different subjects that match it.
+          // Each subject has its own group, because NATS gives a message to one member of a group even if the members
+          // subscribe to different subjects.
           queue: `${this.service}:${subject.replace(/[*>]/g, '_')}`,
           onMessage: (message) => this.receive(handler, message),
           onRefusal: (err) => this.host.logger.error({ service: this.service, subject, err }, 'a subscription failed'),
         }),
     );
-    // Nest would leave a rejection unhandled. If the connection drops, the client subscribes again when it is back.
+    // Nest would leave a rejection unhandled. A failed flush is harmless, because the client subscribes again when it
+    // reconnects.
     await this.connection.nats
       .flush()
       .catch((err: unknown) => this.host.logger.debug({ err }, 'the subscriptions wait for NATS'));
@@ -80,71 +83,75 @@ export class NatsTransport extends Server implements CustomTransportStrategy {
   private receive(handler: MessageHandler, message: Msg): void {
     const { admission, service } = this;
     const { subject } = message;
-    if (!mayAnswer(message)) return this.host.denials.inc({ code: 'reply_subject' });
+    if (!mayAnswer(message)) {
+      this.host.denials.inc({ code: 'reply_subject' });
+      return;
+    }
     if (admission.refuses(subject.endsWith('.heartbeat'))) {
       if (handler.extras?.bystander) return;
       this.host.requests.inc({ service, code: admission.refusal.code });
-      return this.refuse(message, admission.refusal);
+      this.refuse(message, admission.refusal);
+      return;
     }
     const work = admission.hold(() => this.serve(handler, message)).finally(() => this.inFlight.delete(work));
     this.inFlight.add(work);
   }
 
   private async serve(handler: MessageHandler, message: Msg): Promise<void> {
-    const { service, host } = this;
-    const began = performance.now();
+    const startedMs = performance.now();
     let code = 'ok';
-    let action: Action | undefined;
+    let request: ParsedRequest | undefined;
     try {
       await this.connection.gate.pass();
-      const raw = handler.extras?.bystander === true || message.subject.startsWith(INTERNAL);
-      const asked = raw ? undefined : readCall(message);
-      action = asked?.action;
-      const reply = await (asked ? this.call(handler, message, asked) : run(handler, message));
+      const takesRawMessage = handler.extras?.bystander === true || message.subject.startsWith(INTERNAL);
+      request = takesRawMessage ? undefined : readCall(message);
+      const reply = await (request ? this.servePublic(handler, message, request) : runHandler(handler, message));
       if (reply === undefined) return;
       const body = Buffer.from(JSON.stringify(reply));
       checkMessageSize('The reply', body.length);
       message.respond(body);
     } catch (cause) {
-      const error = toWakelineError(cause, host.logger, credentialsOf(message).traceparent);
+      const error = toWakelineError(cause, this.host.logger, credentialsOf(message).traceparent);
       code = error.code;
       this.refuse(message, error);
     }
-    const seconds = (performance.now() - began) / 1000;
-    host.requests.inc({ service, code });
-    host.latency.observe({ service }, seconds);
-    if (!action || !message.subject.startsWith(COMMANDS)) return;
-    host.commands.inc({ kind: action.kind, verb: action.verb, code });
-    host.commandLatency.observe({ kind: action.kind }, seconds);
+    this.recordMetrics(code, startedMs, isCommand(message) ? request?.action : undefined);
   }
 
-  private call(handler: MessageHandler, message: Msg, asked: ReturnType<typeof readCall>): Promise<unknown> {
-    const { action } = asked;
+  private recordMetrics(code: string, startedMs: number, command: Action | undefined): void {
+    const { service, host } = this;
+    const seconds = (performance.now() - startedMs) / 1000;
+    host.requests.inc({ service, code });
+    host.latency.observe({ service }, seconds);
+    if (!command) return;
+    host.commands.inc({ kind: command.kind, verb: command.verb, code });
+    host.commandLatency.observe({ kind: command.kind }, seconds);
+  }
+
+  /** Checks the caller's access and the input, and then runs the handler, all in one span. */
+  private servePublic(handler: MessageHandler, message: Msg, request: ParsedRequest): Promise<unknown> {
+    const { action } = request;
     const { logger } = this.host;
     const name = `${action.kind}.${action.verb}`;
     const credentials = credentialsOf(message);
     const work = async (span?: Span): Promise<unknown> => {
-      const caller = await this.access[message.subject.startsWith(COMMANDS) ? 'admit' : 'admitReader'](
-        credentials,
-        action,
-      );
+      const caller = isCommand(message)
+        ? await this.access.admit(credentials, action)
+        : await this.access.admitReader(credentials, action);
       span?.setAttribute('enduser.id', caller.authid);
       if (logger.isLevelEnabled('debug'))
         logger.debug({ ...traceFields(credentials.traceparent), caller: caller.authid, id: action.id }, name);
-      const call: Call = { action, caller, input: asked.input(), message };
-      return run(handler, call).catch((cause: unknown) => {
+      const call: Call = { action, caller, input: request.input(), message };
+      return runHandler(handler, call).catch((cause: unknown) => {
         throw toWakelineError(cause, logger, credentials.traceparent);
       });
     };
-    // A fleet's heartbeats would drown every other trace.
+
+    // A fleet's heartbeats would drown every other trace, so a heartbeat is traced only if its sender asks for that.
     if (action.verb === 'heartbeat' && !credentials.traceparent) return work();
     const attributes = { 'rpc.system': 'nats', 'rpc.service': this.service, 'wakeline.entity.id': action.id };
-    return inSpan(
-      name,
-      { kind: SpanKind.SERVER, attributes },
-      work,
-      propagation.extract(ROOT_CONTEXT, message, HEADERS),
-    );
+    const parent = propagation.extract(ROOT_CONTEXT, message, TRACE_HEADER_GETTER);
+    return inSpan(name, { kind: SpanKind.SERVER, attributes }, work, parent);
   }
 
   private refuse(message: Msg, error: WakelineError): void {
@@ -153,17 +160,22 @@ export class NatsTransport extends Server implements CustomTransportStrategy {
       if (!this.connection.nats.isClosed()) message.respond(JSON.stringify(error), { headers: errorHeaders(error) });
       return;
     }
-    // A plain publish has nobody to tell, and its refusal must not vanish.
+    // A message with no reply subject has no sender to tell, so its refusal is logged.
     const trace = traceFields(credentialsOf(message).traceparent);
     this.host.logger.warn({ ...trace, subject, code: error.code, error: error.message }, 'refused a publish');
   }
 }
 
-async function run(handler: MessageHandler, argument: Call | Msg): Promise<unknown> {
+function isCommand({ subject }: Msg): boolean {
+  return subject.startsWith(COMMANDS);
+}
+
+async function runHandler(handler: MessageHandler, argument: Call | Msg): Promise<unknown> {
   const result: unknown = await handler(argument);
   return isObservable(result) ? lastValueFrom(result) : result;
 }
 
+/** The headers that mark a reply as an error. A header's value must be short, and printable ASCII. */
 function errorHeaders({ message, status }: WakelineError): MsgHdrs {
   const result = headers();
   result.set(ERROR_HEADER, message.slice(0, 256).replace(/[^ -~]/g, '?'));

@@ -5,99 +5,105 @@ import { COMMANDS, answerOf, Id, onlyOwner, scopeOf, Upload, WakelineError } fro
 import { z } from 'zod';
 import type { Call } from './call.js';
 
-/** Set by the gateway on what it passes on. */
+/** The gateway sets this header on each request that it forwards. */
 export const VIA_HEADER = 'Wakeline-Via';
 
-/** Each service says here, several times a second, that it is up and can reach NATS. */
+/** Each service publishes under this prefix several times a second, to show that it is up and can reach NATS. */
 export const PULSE = `${INTERNAL}pulse.`;
 export const PULSE_MS = 250;
 
-/** A request here finds no responder while no replica of the service is up. */
+/** A request under this prefix gets no responder while no replica of the service is up. */
 export const PING = `${INTERNAL}ping.`;
 
-/** Where lifecycle's sweeper asks the views for a kind's deadlines and leases. */
+/** Under this prefix, lifecycle's sweeper asks a kind's view for its leases and its pending work. */
 export const WATCHED = `${INTERNAL}watched.`;
 export const Watching = z.object({ nowMs: z.int(), after: z.string(), leases: z.boolean().default(true) });
 
-/** Where persistence answers any kind's `get` or `list` for a moment in the past. */
+/** Under this prefix, persistence answers any kind's `get` or `list` for a moment in the past. */
 export const PAST = `${INTERNAL}past.`;
 
-/** Where any service tells lifecycle of a denial, for the audit trail. */
+/** On this subject, any service reports a denial to lifecycle, for the audit trail. */
 export const DENIED = `${INTERNAL}denied`;
 
-/** Where the gateway sends lifecycle the parts of a blob, in order. */
+/** On this subject, the gateway sends lifecycle the parts of a blob, in order. */
 export const BLOB_PART = `${INTERNAL}blob-part`;
 export const BlobPart = Upload.omit({ lease: true }).extend({ kind: z.string(), id: Id });
 
-/** On a query about the past, the one entity that its caller may see. */
+/** On a query about the past, this header has the id of the one entity that the caller may see. */
 export const ONLY_HEADER = 'Wakeline-Only';
 
-/** On a query about the past, as JSON, the one owner whose entities its caller may see. */
+/** On a query about the past, this header has the one owner whose entities the caller may see, as JSON. */
 export const OWNER_HEADER = 'Wakeline-Owner';
 
-/** Longer than a query waits for its position, so that the service's own, more exact, error comes first. */
-const TIMEOUT_MS = 10_000;
+/** This is longer than a query waits for its position, so that the service's own and more exact error comes first. */
+const REQUEST_TIMEOUT_MS = 10_000;
 
-/** The subjects on which a message is a write or a request. */
-const ACTING_SUBJECT = /^(wakeline\.(log|draft|v1|internal)\.|\$)/;
+/** The subjects on which publishing a message has an effect: it writes to a stream, or sends a request. */
+const EFFECTFUL_SUBJECT = /^(wakeline\.(log|draft|v1|internal)\.|\$)/;
 
 /** Where JetStream answers lifecycle and a backup. Services answer on the shorter `_INBOX.<user>.<id>`. */
 const JETSTREAM_INBOX = /^_INBOX\.(lifecycle|backup)\.[^.]+\./;
 
 /**
- * NATS doesn't check a reply subject against its sender's permissions. So an answer could write the log with our
- * rights, or pass for one of JetStream's.
+ * Whether it is safe to publish on a message's reply subject. NATS doesn't check a reply subject against its sender's
+ * permissions. So a sender could have this service's answer written to the log, or make the answer pass for one of
+ * JetStream's.
  */
 export function mayAnswer({ reply = '' }: Msg): boolean {
-  return !ACTING_SUBJECT.test(reply) && !JETSTREAM_INBOX.test(reply);
+  return !EFFECTFUL_SUBJECT.test(reply) && !JETSTREAM_INBOX.test(reply);
 }
 
+/** Marks a controller's method as the handler of one query. */
 export function OnQuery(kind: string, verb: string): MethodDecorator {
   return MessagePattern(querySubject(kind, verb));
 }
 
-/** Asks another service. Its own errors come back as a message; only a failure to reach it is thrown. */
+/**
+ * Sends a request to another service. The service's own errors come back as a message. Only a failure to reach the
+ * service is thrown.
+ */
 export async function ask(
   nats: NatsConnection,
   service: string,
   subject: string,
   body: Uint8Array | string = '',
-  fields?: MsgHdrs,
+  requestHeaders?: MsgHdrs,
 ): Promise<Msg> {
   try {
     // No service may publish on lifecycle's shared inbox, where JetStream answers. So the request gets its own inbox.
     const noMux = subject.startsWith(INTERNAL);
-    return await nats.request(subject, body, { timeout: TIMEOUT_MS, headers: fields, noMux });
+    return await nats.request(subject, body, { timeout: REQUEST_TIMEOUT_MS, headers: requestHeaders, noMux });
   } catch (cause) {
     if (cause instanceof errors.TimeoutError) {
-      const detail = `The ${service} service did not answer in ${TIMEOUT_MS / 1000} s`;
+      const detail = `The ${service} service did not answer in ${REQUEST_TIMEOUT_MS / 1000} s`;
       throw new WakelineError(
         'timeout',
         subject.startsWith(COMMANDS) ? `${detail}; it is safe to send again with the same Idempotency-Key` : detail,
       );
     }
-    const why = cause instanceof errors.RequestError && cause.isNoResponders() ? 'none is running' : messageOf(cause);
-    throw new WakelineError('unavailable', `The ${service} service can't be reached: ${why}`, { cause });
+    const reason =
+      cause instanceof errors.RequestError && cause.isNoResponders() ? 'none is running' : messageOf(cause);
+    throw new WakelineError('unavailable', `The ${service} service can't be reached: ${reason}`, { cause });
   }
 }
 
-/** The same, with the answer parsed and its error thrown. */
+/** Sends JSON to another service, and returns its parsed answer. The service's own errors are thrown. */
 export async function askJson<T>(
   nats: NatsConnection,
   service: string,
   subject: string,
   input: object = {},
-  fields?: MsgHdrs,
+  requestHeaders?: MsgHdrs,
 ): Promise<T> {
-  const reply = await ask(nats, service, subject, JSON.stringify(input), fields);
+  const reply = await ask(nats, service, subject, JSON.stringify(input), requestHeaders);
   return answerOf(reply);
 }
 
-/** Answers a query that has `at`. */
+/** Has persistence answer a query that has `at`, limited to what the caller may see. */
 export function askPast(nats: NatsConnection, { action, caller, input }: Call<object>): Promise<object> {
-  const fields = headers();
-  fields.set(ONLY_HEADER, scopeOf(caller).id ?? '');
+  const requestHeaders = headers();
+  requestHeaders.set(ONLY_HEADER, scopeOf(caller).id ?? '');
   const owner = onlyOwner(caller);
-  if (owner !== undefined) fields.set(OWNER_HEADER, JSON.stringify(owner));
-  return askJson(nats, 'persistence', `${PAST}${action.kind}.${action.verb}`, input, fields);
+  if (owner !== undefined) requestHeaders.set(OWNER_HEADER, JSON.stringify(owner));
+  return askJson(nats, 'persistence', `${PAST}${action.kind}.${action.verb}`, input, requestHeaders);
 }

@@ -1,30 +1,38 @@
 import { WakelineError } from '@wakeline/domain';
 import { logAway, readRestoration, type Log, type Restoration } from '@wakeline/log';
 
-/** Keeps a service from acting on half a log, or on an empty one that is about to be restored. */
+/** Keeps a service from acting on a log that is only half restored, or on an empty log that is about to be restored. */
 export class RestoreGate {
-  /** Why it was last found closed. */
+  /** Why the gate was closed at the last check. It is undefined while the gate is open. */
   closed: string | undefined;
+  /** The restore status is read once, and again only after the log may have been replaced. */
   private reading: Promise<Restoration> | undefined;
 
   constructor(
     private readonly log: Log,
     private readonly awaitRestore: boolean,
   ) {
-    log.on('log-may-be-replaced', () => (this.reading = undefined));
+    log.on('log-may-be-replaced', () => {
+      this.reading = undefined;
+    });
   }
 
-  /** Throws while it is closed. Otherwise it tells of the last restore, if there was one. */
+  /** Throws while the gate is closed. Otherwise it returns the log's last restore, if there was one. */
   async pass(): Promise<Restoration['last']> {
-    const { underWay, last } = await (this.reading ??= readRestoration(this.log).catch((cause: unknown) => {
+    this.reading ??= readRestoration(this.log).catch((cause: unknown) => {
       this.reading = undefined;
       throw logAway(cause);
-    }));
-    if (underWay) this.closed = 'a restore has not finished; if it was interrupted, run it again';
-    else
-      this.closed = this.awaitRestore && !last ? 'it waits for a restore, as WAKELINE_AWAIT_RESTORE asks' : undefined;
+    });
+    const restoration = await this.reading;
+    this.closed = this.reasonToClose(restoration);
     if (this.closed)
       throw new WakelineError('unavailable', `Wakeline is not serving: ${this.closed}`, { reason: 'restoring' });
-    return last;
+    return restoration.last;
+  }
+
+  private reasonToClose({ underWay, last }: Restoration): string | undefined {
+    if (underWay) return 'a restore has not finished; if it was interrupted, run it again';
+    if (this.awaitRestore && !last) return 'it waits for a restore, as WAKELINE_AWAIT_RESTORE asks';
+    return undefined;
   }
 }

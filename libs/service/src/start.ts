@@ -13,14 +13,18 @@ import { httpAdapter } from './http-server.js';
 import { NatsTransport, PassErrorFilter } from './nats-transport.js';
 import type { Port } from './port.js';
 
+/** One of Wakeline's services, as the Nest controllers and providers that it consists of. */
 export interface ServiceDefinition extends Pick<ModuleMetadata, 'controllers' | 'providers'> {
   name: string;
-  /** For a service that is only a client of the others. It gets just `Host`, and has no handlers on NATS. */
+  /**
+   * It marks a service that is only a client of the others. Such a service can inject only `Host`, and has no handlers
+   * on NATS.
+   */
   offLog?: true;
 }
 
 export interface RunningService {
-  /** Answers what is in flight, then lets go of everything. */
+  /** Answers the requests in flight, and then closes the service's connections. */
   close(): Promise<void>;
 }
 
@@ -38,14 +42,15 @@ function storageProviders(log: Log, { config, logger }: Host): Provider[] {
 }
 
 /**
- * Connects a service to NATS and starts its handlers. Given a port, it takes that over once it is ready, and closes it in the end.
- * Its providers can inject `Host`, `Connection`, `Access`, `Log`, and `Storage` or any of its stores.
+ * Connects a service to NATS, and starts its handlers. Given a port, the service takes that port over once it is ready,
+ * and closes the port when it stops. Its providers can inject `Host`, `Connection`, `Access`, `Log`, and `Storage` or
+ * any of its stores.
  */
 export async function startService(definition: ServiceDefinition, host: Host, port?: Port): Promise<RunningService> {
   const { name, controllers = [], providers = [] } = definition;
   const connection = definition.offLog ? undefined : await Connection.open(name, host);
   const access = connection && new Access(host, connection.log);
-  const onLog = connection && [
+  const logProviders = connection && [
     { provide: Connection, useValue: connection },
     { provide: Access, useValue: access },
     { provide: Log as never, useValue: connection.log },
@@ -56,7 +61,7 @@ export async function startService(definition: ServiceDefinition, host: Host, po
       module: ServiceModule,
       imports: [TerminusModule.forRoot({ logger: false })],
       controllers: [HealthController, ...controllers],
-      providers: [{ provide: Host, useValue: host }, ...(onLog ?? []), ...providers],
+      providers: [{ provide: Host, useValue: host }, ...(logProviders ?? []), ...providers],
     },
     httpAdapter(host, port),
     { logger: false, bodyParser: false, abortOnError: false },
@@ -77,7 +82,7 @@ export async function startService(definition: ServiceDefinition, host: Host, po
 
   return {
     async close() {
-      // Before Nest stops the providers, which the requests in hand still need.
+      // The transport closes first, because the requests in flight still need the providers that Nest is about to stop.
       await transport?.close();
       await app.close();
       await connection?.close();

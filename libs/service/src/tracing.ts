@@ -5,7 +5,10 @@ import { messageOf, spanOf, traceparentOf, WakelineError } from '@wakeline/domai
 const tracer = trace.getTracer('wakeline');
 const NO_SPAN = trace.wrapSpanContext(INVALID_SPAN_CONTEXT);
 
-/** Without an SDK the API records nothing, but would still make a span and a context for each call. */
+/**
+ * Whether an OpenTelemetry SDK is installed. Without one nothing is recorded, but the API would still create a span and
+ * a context for each call.
+ */
 function isTracing(): boolean {
   return (trace.getTracerProvider() as ProxyTracerProvider).getDelegateTracer('wakeline') !== undefined;
 }
@@ -14,6 +17,7 @@ export function startSpan(name: string, options: SpanOptions, parent: Context): 
   return isTracing() ? tracer.startSpan(name, options, parent) : NO_SPAN;
 }
 
+/** Runs work in a new active span, and records the work's failure on that span. */
 export function inSpan<T>(
   name: string,
   options: SpanOptions,
@@ -33,21 +37,21 @@ export function inSpan<T>(
   });
 }
 
-/** A refusal is an answer and no fault of ours, so only a 5xx marks the span as failed. */
+/** Records an error on a span. A refusal is a normal answer, so only a 5xx error marks the span as failed. */
 export function failSpan(span: Span, error: unknown): void {
-  const known = error instanceof WakelineError ? error : undefined;
-  span.setAttribute('error.type', known?.code ?? 'internal');
-  if ((known?.status ?? 500) >= 500) span.setStatus({ code: SpanStatusCode.ERROR, message: messageOf(error) });
+  const wakelineError = error instanceof WakelineError ? error : undefined;
+  span.setAttribute('error.type', wakelineError?.code ?? 'internal');
+  if ((wakelineError?.status ?? 500) >= 500) span.setStatus({ code: SpanStatusCode.ERROR, message: messageOf(error) });
 }
 
-/** There is none while tracing is off. */
+/** A span's W3C `traceparent`. There is none while tracing is off. */
 export function traceparentIn(span: Span | undefined): string | undefined {
   const ids = span?.spanContext();
   return ids && isSpanContextValid(ids) ? traceparentOf(ids) : undefined;
 }
 
-/** For a log line: the ids of the active span, or else of the caller's. */
-export function traceFields(callers?: string): { trace_id?: string; span_id?: string } {
-  const span = spanOf(traceparentIn(trace.getActiveSpan()) ?? callers);
+/** The trace ids for a log line. They are the active span's, or else the caller's. */
+export function traceFields(callerTraceparent?: string): { trace_id?: string; span_id?: string } {
+  const span = spanOf(traceparentIn(trace.getActiveSpan()) ?? callerTraceparent);
   return span ? { trace_id: span.traceId, span_id: span.spanId } : {};
 }

@@ -9,26 +9,33 @@ import { inputOf } from './call.js';
 import { Host } from './host.js';
 import type { ServiceDefinition } from './start.js';
 
-const Digests = z.object({
+const DigestsInput = z.object({
   after: z.string(),
   through: z.string().optional(),
   heads: z.boolean().optional(),
   minPosition: Position,
 });
 
-/** A running projection, as far as its service's shell needs to know it. */
+/** A running view, as the service that hosts it sees it. `libs/projection` implements this. */
 export interface View {
+  /** Why the view can't answer queries. It is undefined while the view is ready. */
   unready: string | undefined;
+  /** Whether this replica is the one that writes the view. */
   writing: boolean;
   status(): Promise<ViewStatus>;
   rebuild(): Promise<ViewStatus>;
-  digests(range: Omit<z.infer<typeof Digests>, 'minPosition'>, minPosition: number): Promise<object>;
+  /** Hashes of a range of the view's rows, which `wakeline verify` compares with the log. */
+  digests(range: Omit<z.infer<typeof DigestsInput>, 'minPosition'>, minPosition: number): Promise<object>;
   stop(): Promise<void>;
 }
 
+/** What a service adds to its Nest module to run one view. */
 export type Hosted = Required<Pick<ServiceDefinition, 'controllers' | 'providers'>>;
 
-/** Runs a view in a service, with its readiness, metrics, rebuilds and digests. Others inject it by its name. */
+/**
+ * Runs a view in a Nest service, with its readiness check, its metrics, and its handlers for status, rebuilds and
+ * digests. Other providers inject the view by its name.
+ */
 export function hostView(name: string, start: (host: Host, log: Log) => View): Hosted {
   @Controller()
   class ViewController implements OnModuleDestroy {
@@ -36,7 +43,7 @@ export function hostView(name: string, start: (host: Host, log: Log) => View): H
       @Inject(Host) host: Host,
       @Inject(name) private readonly view: View,
     ) {
-      monitor(host, name, view);
+      registerChecksAndMetrics(host, name, view);
     }
 
     onModuleDestroy(): Promise<void> {
@@ -55,7 +62,7 @@ export function hostView(name: string, start: (host: Host, log: Log) => View): H
 
     @MessagePattern(viewSubject(name, 'digests'))
     digests(message: Msg): Promise<object> {
-      const { minPosition, ...range } = inputOf(message, Digests);
+      const { minPosition, ...range } = inputOf(message, DigestsInput);
       return this.view.digests(range, minPosition);
     }
   }
@@ -65,10 +72,11 @@ export function hostView(name: string, start: (host: Host, log: Log) => View): H
   };
 }
 
-function monitor({ checks, metrics }: Host, name: string, view: View): void {
+function registerChecksAndMetrics({ checks, metrics }: Host, name: string, view: View): void {
   checks.set(`${name} view`, () => view.unready);
+  // The gauges of one scrape share one read of the status.
   let reading: Promise<ViewStatus> | undefined;
-  const gauge = (suffix: string, help: string, read: (status: ViewStatus) => number): Gauge =>
+  const statusGauge = (suffix: string, help: string, read: (status: ViewStatus) => number): Gauge =>
     new Gauge({
       name: `wakeline_${name}_view_${suffix}`,
       help,
@@ -87,10 +95,14 @@ function monitor({ checks, metrics }: Host, name: string, view: View): void {
       this.set(view.writing ? 1 : 0);
     },
   });
-  gauge('lag_events', 'How far the view is behind the log', ({ lag }) => lag);
-  gauge('stalled', '1 while the view waits at an event that it cannot apply', ({ stall }) => (stall ? 1 : 0));
-  gauge('set_aside', '1 while the view keeps tables with events that the log has lost', ({ setAside }) =>
+  statusGauge('lag_events', 'How far the view is behind the log', ({ lag }) => lag);
+  statusGauge('stalled', '1 while the view waits at an event that it cannot apply', ({ stall }) => (stall ? 1 : 0));
+  statusGauge('set_aside', '1 while the view keeps tables with events that the log has lost', ({ setAside }) =>
     setAside.some(({ beforeRestore }) => !beforeRestore) ? 1 : 0,
   );
-  gauge('quarantined', 'Entities whose history holds an invalid message', ({ quarantinedCount }) => quarantinedCount);
+  statusGauge(
+    'quarantined',
+    'Entities whose history holds an invalid message',
+    ({ quarantinedCount }) => quarantinedCount,
+  );
 }

@@ -9,24 +9,31 @@ interface Outboxes extends Pick<Effects, 'recentReceipt'> {
   wake(kind: Kind, id: string): void;
 }
 
-/** What a kind may do after a decision. */
-export function createEffects(parts: {
+/**
+ * Builds the operations that a kind's hooks and outbox may use after a decision: reading, sending commands, and writing
+ * drafts.
+ */
+export function createEffects(dependencies: {
   reader: Reader;
   writer: Writer;
   outboxes: Outboxes;
   drafts: DraftStore;
 }): Effects {
-  const { reader, writer, outboxes, drafts } = parts;
+  const { reader, writer, outboxes, drafts } = dependencies;
   return {
     ...reader,
     send: sendThrough(writer),
     wakeOutbox: (kind, id) => outboxes.wake(findKind(kind.name), id),
     recentReceipt: (kind, id, key) => outboxes.recentReceipt(kind, id, key),
     writeDraft: (id, chunk, after) => drafts.write(id, chunk, after),
-    dropDraft: (id, lease) => void drafts.purge(id, lease).catch(() => undefined),
+    dropDraft(id, lease) {
+      // A draft that stays behind does no harm, because drafts expire by themselves.
+      drafts.purge(id, lease).catch(() => undefined);
+    },
   };
 }
 
+/** Builds the function by which one entity's effects send a command to another entity. */
 export function sendThrough(writer: Writer, options: Pick<CommandRequest, 'isErasing'> = {}): Effects['send'] {
   return <State, Input, Facts>(
     { name }: KindRef<State>,

@@ -10,7 +10,10 @@ import { sendThrough } from './effects.js';
 const MAX_QUEUED = 1000;
 const STOP_TIMEOUT_MS = 5000;
 
-/** Erases what is behind tombstones, one entity at a time. The sweeper wakes it again for any erasure that is not finished. */
+/**
+ * Erases deleted entities, one at a time: their events before the tombstone, blobs, snapshots and drafts. The sweeper
+ * wakes the eraser again for any erasure that was interrupted.
+ */
 export class Eraser {
   private readonly queued = new Set<string>();
   private running: string | undefined;
@@ -28,7 +31,10 @@ export class Eraser {
     this.effects = { ...effects, send: sendThrough(writer, { isErasing: true }) };
   }
 
-  /** Another replica, or the next start, would finish the erasures. But `dev` promises that a clean stop leaves no deleted text. */
+  /**
+   * Gives the queued erasures time to finish. Another replica or the next start would finish them too, but `wakeline
+   * dev` promises that a clean stop leaves no deleted text.
+   */
   async stop(): Promise<void> {
     const timeout = setTimeout(() => this.stopping.abort(), STOP_TIMEOUT_MS);
     await this.lastErasure;
@@ -36,7 +42,10 @@ export class Eraser {
     this.stopping.abort();
   }
 
-  /** For an entity that has just been deleted. Its dependents are hidden at once, since other erasures may be ahead of its own. */
+  /**
+   * Starts the erasure of an entity that has just been deleted. Its dependents are deleted at once, because its erasure
+   * may have to wait behind others.
+   */
   async begin(kind: Kind, id: string): Promise<void> {
     try {
       await kind.erasure?.deleteDependents?.(id, this.effects);
@@ -50,7 +59,9 @@ export class Eraser {
     if (this.running !== keyOf(kind, id)) this.enqueue(kind, id);
   }
 
-  /** As `wake`, but for a blob that may have been stored too late for an erasure that is under way. */
+  /**
+   * As `wake`, but it also queues an erasure that is under way. A blob may have been stored too late for that erasure.
+   */
   enqueue(kind: Kind, id: string): void {
     const key = keyOf(kind, id);
     if (this.queued.has(key) || this.queued.size >= MAX_QUEUED) return;

@@ -7,38 +7,42 @@ import { KeyedQueue } from '../write/keyed-queue.js';
 import { DISPATCHER } from '../write/request.js';
 import type { Writer } from '../write/writer.js';
 
-const MAX_AT_ONCE = 256;
-const MAX_WOKEN = 100_000;
+const MAX_CONCURRENT_OUTBOXES = 256;
+const MAX_BACKGROUND_DELIVERIES = 100_000;
 const MAX_RECENT_RECEIPTS = 10_000;
 const RECEIPT_TTL_MS = 60_000;
 
 /**
- * Delivers what one entity owes to others. Each step is a command that is idempotent by state, so a crash between two
- * steps loses nothing and repeats nothing: the sweeper wakes the outbox again for as long as anything is owed.
+ * Delivers the commands in an entity's outbox to other entities, and records a receipt for each in the sender's
+ * history. Each of those two steps is idempotent, so a crash between them loses nothing and duplicates nothing. The
+ * sweeper wakes the outbox again for as long as it has pending items.
  */
 export class OutboxDispatcher {
   private readonly queue = new KeyedQueue<null>();
   /** The deliveries that run, or wait to run, in the background. */
-  private readonly woken = new Map<string, Promise<unknown>>();
-  /** It admits outboxes in the order that they were woken, so an item that stays owed for long keeps no other from its turn. */
-  private readonly slots = new Semaphore(MAX_AT_ONCE);
-  /** Without these, each sender of a burst would read the whole burst from the log to find its receipt. */
+  private readonly background = new Map<string, Promise<unknown>>();
+  /**
+   * Outboxes take turns in the order that they were woken, so an item that stays pending for long blocks no other
+   * outbox.
+   */
+  private readonly slots = new Semaphore(MAX_CONCURRENT_OUTBOXES);
+  /** Without this cache, each sender in a burst would read the whole burst from the log to find its receipt. */
   private readonly recentReceipts = new LRUCache<string, object>({ max: MAX_RECENT_RECEIPTS, ttl: RECEIPT_TTL_MS });
   private isStopped = false;
 
   constructor(
     private readonly environment: Environment,
     private readonly writer: Writer,
-    /** The effects can wake an outbox, so they are made after the dispatcher. */
+    /** This is a function because the effects can wake an outbox, and so are created after the dispatcher. */
     private readonly effects: () => Effects,
   ) {}
 
   async stop(): Promise<void> {
     this.isStopped = true;
-    await Promise.all(this.woken.values());
+    await Promise.all(this.background.values());
   }
 
-  /** Goes through an entity's outbox once. It returns a position by which that was done. */
+  /** Goes through an entity's outbox once, and returns the log's position afterwards. */
   async dispatch(kind: Kind, id: string): Promise<number> {
     await this.queue.run(keyOf(kind, id), null, () => this.deliverAll(kind, id));
     return this.environment.storage.events.end();
@@ -47,21 +51,23 @@ export class OutboxDispatcher {
   /** As `dispatch`, but in the background. */
   wake(kind: Kind, id: string): void {
     const key = keyOf(kind, id);
-    if (this.isStopped || this.woken.has(key) || this.woken.size >= MAX_WOKEN) return;
+    if (this.isStopped || this.background.has(key) || this.background.size >= MAX_BACKGROUND_DELIVERIES) return;
     const delivery = this.slots
-      .runExclusive(async () => this.isStopped || this.dispatch(kind, id))
+      .runExclusive(async () => {
+        if (!this.isStopped) await this.dispatch(kind, id);
+      })
       .catch((error: unknown) => {
         this.environment.logger.debug({ id, error: messageOf(error) }, 'a delivery waits for the next sweep');
       })
-      .finally(() => this.woken.delete(key));
-    this.woken.set(key, delivery);
+      .finally(() => this.background.delete(key));
+    this.background.set(key, delivery);
   }
 
   recentReceipt<Receipt>(kind: KindRef, id: string, itemKey: string): Receipt | undefined {
     return this.recentReceipts.get(`${keyOf(kind, id)} ${itemKey}`) as Receipt | undefined;
   }
 
-  /** Tries each item once, including the items that become owed as earlier ones are settled. */
+  /** Tries each item once, including the items that become pending as earlier items are settled. */
   private async deliverAll(kind: Kind, id: string): Promise<void> {
     const { outbox } = kind;
     if (!outbox) return;

@@ -13,12 +13,15 @@ import type { OutboxDispatcher } from './outbox-dispatcher.js';
 const SWEEP_EVERY_MS = 500;
 /** After an outage no timer fires for this long, so that a holder can report an order that it carried out meanwhile. */
 const GRACE_AFTER_OUTAGE_MS = 5000;
-/** Each full page of leases puts off their next listing by one sweep, but by no more sweeps than this. */
+/**
+ * Listing leases is costly when there are many. So each full page of leases delays the next listing by one sweep, up to
+ * this many sweeps.
+ */
 const MAX_SWEEPS_WITHOUT_LEASES = 10;
 const FAILURES_BEFORE_WARNING = 10;
 const FAILURES_BETWEEN_WARNINGS = 120;
 
-interface Parts {
+interface Dependencies {
   writer: Writer;
   heartbeats: Heartbeats;
   expiry: LeaseExpiry;
@@ -28,8 +31,8 @@ interface Parts {
 }
 
 /**
- * Asks the views for silent leases and for owed work: timers, outboxes and erasures.
- * Any number of sweepers may run at once, since each command is decided again on the log.
+ * Twice a second, asks the views for expired leases and for pending work: timers, outboxes and erasures. Any number of
+ * sweepers may run at once, because each of their commands is decided again against the log.
  */
 export class Sweeper {
   private running: Promise<unknown> | undefined;
@@ -37,10 +40,10 @@ export class Sweeper {
 
   constructor(
     private readonly environment: Environment,
-    private readonly parts: Parts,
+    private readonly dependencies: Dependencies,
   ) {}
 
-  /** Each kind has a loop of its own, so that a view that is away holds up no other kind. */
+  /** Each kind has a loop of its own, so that a view that is down holds up no other kind. */
   start(): void {
     this.running = Promise.all(KINDS.filter(isWatched).map((kind) => this.keepSweeping(kind)));
   }
@@ -72,25 +75,32 @@ export class Sweeper {
     }
   }
 
-  private async sweep(kind: Kind, leases: boolean): Promise<WatchedEntity[]> {
+  private async sweep(kind: Kind, includesLeases: boolean): Promise<WatchedEntity[]> {
     const nowMs = Date.now();
     const found: WatchedEntity[] = [];
     let oldestPosition = Infinity;
     let after: string | null = '';
     while (after !== null && !this.stopping.signal.aborted) {
-      const page: WatchedPage = await this.environment.views.listWatched(kind, { nowMs, after, leases });
-      await Promise.all(page.items.map((watched) => this.attendTo(kind, watched, nowMs)));
+      const page: WatchedPage = await this.environment.views.listWatched(kind, {
+        nowMs,
+        after,
+        leases: includesLeases,
+      });
+      await Promise.all(page.items.map((watched) => this.handle(kind, watched, nowMs)));
       found.push(...page.items);
       oldestPosition = Math.min(oldestPosition, page.position);
       after = page.next;
     }
-    this.parts.standby.viewAnswered(kind, oldestPosition, leases ? found : undefined);
+    this.dependencies.standby.viewAnswered(kind, oldestPosition, includesLeases ? found : undefined);
     return found;
   }
 
-  /** A view says only that something is due. The eraser, the dispatcher and the timers each find out whether it is theirs. */
-  private async attendTo(kind: Kind, watched: WatchedEntity, nowMs: number): Promise<void> {
-    const { eraser, outboxes, expiry, heartbeats } = this.parts;
+  /**
+   * A view says only that something is due, and not what. So the eraser, the dispatcher and the timers each check for
+   * work of their own.
+   */
+  private async handle(kind: Kind, watched: WatchedEntity, nowMs: number): Promise<void> {
+    const { eraser, outboxes, expiry, heartbeats } = this.dependencies;
     const { id, dueMs, lease } = watched;
     const isDue = dueMs !== null && dueMs <= nowMs;
     if (isDue && kind.erasure) eraser.wake(kind, id);
@@ -107,10 +117,10 @@ export class Sweeper {
   private async fireTimer(kind: Kind, id: string): Promise<void> {
     const decide = (state: unknown, _: unknown, { nowMs }: Context): Decision =>
       fireTimer(kind.timers?.(state) ?? [], nowMs);
-    await this.parts.writer.execute({ kind, id, verb: 'fire', command: { decide }, input: {}, origin: SWEEPER });
+    await this.dependencies.writer.execute({ kind, id, verb: 'fire', command: { decide }, input: {}, origin: SWEEPER });
   }
 
   private isSilent(kind: Kind, { id, lease }: WatchedEntity): boolean {
-    return lease !== null && this.parts.heartbeats.isSilent(kind.name, id, lease);
+    return lease !== null && this.dependencies.heartbeats.isSilent(kind.name, id, lease);
   }
 }

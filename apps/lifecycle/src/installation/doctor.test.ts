@@ -29,7 +29,7 @@ const faultyBoard = { ...idleBoard, notices: [{ key: 'remote', kind: 'fault', me
 const unservedBoard = { ...idleBoard, lastBundler: { worker: 'w', fellSilent: true } };
 const flagged = (facts) => diagnose({ ...sound, ...facts }).filter(({ status }) => status !== 'ok');
 
-it('finds nothing wrong with a sound installation', () => expect(flagged({})).toEqual([]));
+it('finds nothing wrong with a healthy installation', () => expect(flagged({})).toEqual([]));
 
 it.each([
   [{ stream: { ...stream, config: { ...config, allow_atomic: false } } }, 'server version', 'problem'],
@@ -56,6 +56,6 @@ it.each([
   expect(flagged(facts)).toEqual([{ check, status, detail: expect.any(String), remedy: expect.any(String) }]);
 });
 
-it("doesn't call sound what it can't see", () => {
+it("warns about what it can't see, and doesn't call it healthy", () => {
   expect(flagged({ varz: undefined }).map(({ check }) => check)).toEqual(['fsync', 'disk']);
 });

@@ -11,7 +11,10 @@ import { NatsMonitor } from '../storage/nats-monitor.js';
 import { StorageGuard } from '../storage/storage-guard.js';
 import { askAllViews, askView } from './views.js';
 
-/** What is asked about the installation itself. It works when a view or its service is down. */
+/**
+ * Answers the queries about the installation itself: who the caller is, the views' status and rebuilds, and the
+ * findings of `wakeline doctor`. The findings work even while a view or its service is down.
+ */
 @Controller()
 export class OperationsController {
   constructor(
@@ -45,7 +48,7 @@ export class OperationsController {
     await this.kernel.entities.checkPosition(input.minPosition);
     const { log, nats } = this.connection;
     await log.end().catch(async (error: unknown) => {
-      // With no log there is nothing else to check, but a full disk may be why.
+      // Without the log there is nothing else to check. A full disk may be the cause, and its error says more.
       await this.storage.check();
       throw this.storage.fault ?? error;
     });

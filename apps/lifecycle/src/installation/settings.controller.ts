@@ -20,13 +20,17 @@ import { Connection, OnQuery, type CallOf } from '@wakeline/service';
 import { LRUCache } from 'lru-cache';
 import { Kernel } from '../kernel.js';
 
-/** Any replica may get a worker's next offer. So replicas tell each other of offers and wanted checks on this subject. */
-const OFFERED = `${INTERNAL}offered`;
-const OFFER_MS = 5000;
-/** Enough for a worker's next offer and its call to the provider, and less than the 10 s that a caller waits. */
+/**
+ * Any replica may get a worker's next offer. So on this subject the replicas share the offers and the wanted checks.
+ */
+const OFFERS_SUBJECT = `${INTERNAL}offered`;
+const OFFER_TTL_MS = 5000;
+/**
+ * This is enough for a worker's next offer and its call to the provider, and less than the 10 s that a caller waits.
+ */
 const CHECK_TIMEOUT_MS = 8500;
 const CHECK_POLL_MS = 50;
-const NOT_ASKED = 'The provider was not asked, because only an admin may try settings that are not saved.';
+const NOT_CHECKED_WARNING = 'The provider was not asked, because only an admin may try settings that are not saved.';
 
 interface WantedCheck {
   pool: string;
@@ -34,12 +38,13 @@ interface WantedCheck {
 }
 
 /**
- * Only workers have keys and providers' addresses. What is missing is known from what they have lately offered.
- * To learn whether a provider answers, a check goes out in the reply to an offer, and its findings come back in the next.
+ * Answers `settings validate`, which says whether a pool's workers can use a model. Only workers have the keys and the
+ * providers' addresses, so each worker regularly sends an offer: a report of what it has and lacks. To learn whether a
+ * provider answers, a check goes out in the reply to an offer, and its result comes back in the next offer.
  */
 @Controller()
 export class SettingsController {
-  private readonly offers = new LRUCache<string, Offer>({ max: 10_000, ttl: OFFER_MS });
+  private readonly offers = new LRUCache<string, Offer>({ max: 10_000, ttl: OFFER_TTL_MS });
   private readonly checks = new LRUCache<string, WantedCheck>({ max: 1000, ttl: CHECK_TIMEOUT_MS });
   /** Callers who ask the same question at once share one check. */
   private readonly pending = new Map<string, Promise<Validation>>();
@@ -48,19 +53,19 @@ export class SettingsController {
     @Inject(Connection) private readonly connection: Connection,
     @Inject(Kernel) private readonly kernel: Kernel,
   ) {
-    connection.nats.subscribe(OFFERED, {
+    connection.nats.subscribe(OFFERS_SUBJECT, {
       callback: (error, message) => {
         if (error) return;
-        const news = message.json<Offer | WantedCheck>();
-        if ('check' in news) this.checks.set(news.check.id, news);
-        else this.offers.set(news.worker, news);
+        const shared = message.json<Offer | WantedCheck>();
+        if ('check' in shared) this.checks.set(shared.check.id, shared);
+        else this.offers.set(shared.worker, shared);
       },
     });
   }
 
   @OnQuery(settings.name, 'offer')
   async offer({ input }: CallOf<typeof settings.queries.offer>): Promise<object> {
-    this.connection.nats.publish(OFFERED, JSON.stringify(input));
+    this.connection.nats.publish(OFFERS_SUBJECT, JSON.stringify(input));
     const summary = settings.summarize((await this.kernel.entities.read(settings, input)) as SettingsRecord);
     const newestFirst = [...this.checks.values()].filter(({ pool }) => pool === input.id);
     return { ...summary, checks: newestFirst.slice(0, MAX_CHECKS).map(({ check }) => check) };
@@ -75,7 +80,8 @@ export class SettingsController {
     if (!needsCheck(choice, offers)) return validateSettings(choice, offers);
     // A check sends the worker's credentials to the chosen provider and region, and only an admin may choose those.
     const isSaved = provider === values.provider && model === values.model && region === values.region;
-    if (!isSaved && caller.role !== 'admin') return { ...validateSettings(choice, offers), warning: NOT_ASKED };
+    if (!isSaved && caller.role !== 'admin')
+      return { ...validateSettings(choice, offers), warning: NOT_CHECKED_WARNING };
 
     const key = JSON.stringify([input.id, choice]);
     const validation = this.pending.get(key) ?? this.check(input.id, choice).finally(() => this.pending.delete(key));
@@ -85,7 +91,7 @@ export class SettingsController {
 
   private async check(pool: string, choice: ModelChoice): Promise<Validation> {
     const id = randomUUID();
-    this.connection.nats.publish(OFFERED, JSON.stringify({ pool, check: { id, choice } } satisfies WantedCheck));
+    this.connection.nats.publish(OFFERS_SUBJECT, JSON.stringify({ pool, check: { id, choice } } satisfies WantedCheck));
     const deadline = performance.now() + CHECK_TIMEOUT_MS;
     for (;;) {
       await sleep(CHECK_POLL_MS);

@@ -13,7 +13,7 @@ import {
 } from '@wakeline/log';
 import { Kernel } from '../kernel.js';
 
-/** Judges and deletes the messages that an admin asks to have removed. */
+/** Inspects the entries that an admin asks to remove from the log, and tells a foreign message from a real event. */
 @Injectable()
 export class Suspects {
   constructor(
@@ -21,6 +21,7 @@ export class Suspects {
     @Inject(Kernel) private readonly kernel: Kernel,
   ) {}
 
+  /** Describes the entry at a position, with a verdict on whether it is a real event. */
   async judge(position: number): Promise<Suspect | undefined> {
     const entry = await this.log.at(position);
     if (!entry) return undefined;
@@ -32,36 +33,47 @@ export class Suspects {
     };
   }
 
-  /** The messages on the system's own subject that are no part of its chain. */
+  /** The messages on the system's own subject that are not part of its hash chain, by position. */
   async straysOfSystem(): Promise<Map<number, Suspect>> {
-    const [chain, strays] = [new SystemChain(), new Map<number, Suspect>()];
+    const chain = new SystemChain();
+    const foreignMessages = new Map<number, Suspect>();
     for await (const entry of this.log.walk(SYSTEM_SUBJECT, 0)) {
       const suspect = chain.take(entry) ? undefined : await this.judge(entry.position);
-      if (suspect) strays.set(entry.position, suspect);
+      if (suspect) foreignMessages.set(entry.position, suspect);
     }
-    return strays;
+    return foreignMessages;
   }
 
   async delete(position: number): Promise<void> {
     await this.log.remove(position);
   }
 
+  /**
+   * An entry before its entity's first fault is valid. A later entry is doubtful if it may be a real event, and
+   * otherwise foreign.
+   */
   private async verdict(entry: Entry): Promise<Suspect['verdict']> {
     const fault = await this.firstFault(entry);
     if (!fault || entry.position < fault.position) return 'sound';
     const revision = parseEntry(entry)?.event.revision ?? 0;
     const next = link(entry, fault.previous);
-    // Where an event was lost, those after it are still the truth about what happened.
-    const fits = !('fault' in next) || next.fault === 'newer_event' || revision > (fault.previous?.revision ?? 0) + 1;
-    return fits ? 'doubtful' : 'foreign';
+    // If an event was lost, the events after it are still the truth about what happened.
+    const mayBeReal =
+      !('fault' in next) || next.fault === 'newer_event' || revision > (fault.previous?.revision ?? 0) + 1;
+    return mayBeReal ? 'doubtful' : 'foreign';
   }
 
+  /**
+   * The place where the history of an entry's entity stops being valid. An entry of no known kind is invalid from the
+   * start.
+   */
   private async firstFault(entry: Entry): Promise<Pick<Fault, 'position' | 'previous'> | undefined> {
     const entity = entityOf(entry.subject);
     const kind = KINDS.find(({ name }) => name === entity?.kind);
     if (!entity || !kind) return { position: 0, previous: undefined };
     try {
-      return void (await this.kernel.entities.load(kind, entity.id));
+      await this.kernel.entities.load(kind, entity.id);
+      return undefined;
     } catch (error) {
       if (error instanceof WakelineError && (error.reason === 'quarantined' || error.reason === 'newer_event'))
         return error.cause as Fault;

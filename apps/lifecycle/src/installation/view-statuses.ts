@@ -1,8 +1,9 @@
 import type { SetAside, ViewStatus } from '@wakeline/domain';
 
-/** Each view's status, or why it gave none. */
+/** Each view's name with its status, or with the error that the request for its status gave. */
 export type ViewStatuses = [name: string, status: ViewStatus | string][];
 
+/** The tables that the views have set aside, because they hold events that the log has lost. */
 export function setAsideOf(views: ViewStatuses): SetAside[] {
   return views.flatMap(([, status]) => (typeof status === 'string' ? [] : status.setAside));
 }

@@ -3,11 +3,13 @@ import { messageOf, VIEWS, viewSubject, type ViewStatus } from '@wakeline/domain
 import { askJson } from '@wakeline/service';
 import type { ViewStatuses } from './view-statuses.js';
 
+/** Asks a view's service for the view's status, or to rebuild it. */
 export function askView(nats: NatsConnection, name: string, verb: 'get' | 'rebuild'): Promise<ViewStatus> {
   const service = VIEWS.find((view) => view.name === name)?.service ?? name;
   return askJson(nats, service, viewSubject(name, verb));
 }
 
+/** The status of every view. A view that can't be reached has an error message in its place. */
 export function askAllViews(nats: NatsConnection): Promise<ViewStatuses> {
   return Promise.all(
     VIEWS.map(async ({ name }): Promise<ViewStatuses[number]> => [

@@ -15,67 +15,79 @@ export interface Heartbeat {
   sender: string;
 }
 
-interface LastHeard {
+interface LastHeartbeat {
   via: Via;
-  /** By the liveness clock of that way in. */
+  /** The time by the liveness clock of that transport. */
   atMs: number;
-  /** It is absent until the first heartbeat. */
+  /** The holder's own report of its health. It is absent until the first heartbeat. */
   healthy?: boolean | undefined;
   /** The sender that last passed the access check for this lease. */
   trustedSender?: string;
 }
 
 /**
- * What this replica has heard from the holders of leases. None of it is stored.
- * Every replica hears every heartbeat, so a replica that hangs with requests in hand makes no holder seem silent.
- * The event `heard` comes for each heartbeat from a caller who may send it.
+ * Keeps the time of each lease's last heartbeat, in memory only. Every replica of lifecycle receives every heartbeat,
+ * so a replica that hangs makes no holder seem silent to the others. It emits `heard` for each heartbeat that passes
+ * the access check.
  */
 export class Heartbeats extends EventEmitter<{ heard: [kind: string, id: string] }> {
   private readonly clocks: Record<Via, LivenessClock> = { nats: new LivenessClock(), http: new LivenessClock() };
-  private readonly lastHeard = new LRUCache<string, LastHeard>({ maxSize: MAX_LEASES, sizeCalculation: () => 1 });
+  private readonly lastHeartbeats = new LRUCache<string, LastHeartbeat>({
+    maxSize: MAX_LEASES,
+    sizeCalculation: () => 1,
+  });
   private readonly startedMs = Date.now();
 
-  /** Notes that a replica of the service behind one way in is up, and can be heard. */
+  /** Notes that heartbeats can arrive by this transport, because a replica of the service behind it is up. */
   pulse(via: Via, replica: string): void {
     this.clocks[via].pulse(performance.now(), replica);
   }
 
-  /** Anyone who may read an entity can read its lease, so a heartbeat counts only if its sender passes the access check. */
+  /**
+   * Records a heartbeat. Anyone who may read an entity can see its lease, so a heartbeat counts only if its sender
+   * passes the access check.
+   */
   async hear(heartbeat: Heartbeat, checkAccess: () => Promise<boolean>): Promise<void> {
     const { kind, id, lease, via, healthy, sender } = heartbeat;
     const key = keyOf(kind, id, lease);
-    const heard = { via, atMs: this.clocks[via].nowMs, healthy, trustedSender: sender };
-    // The check may have to wait for the log or the issuer, and that wait is no silence of the holder's.
-    if (this.lastHeard.peek(key)?.trustedSender === sender) this.lastHeard.set(key, heard);
+    const received = { via, atMs: this.clocks[via].nowMs, healthy, trustedSender: sender };
+    // The check may have to wait for the log or an issuer, and that wait must not count as silence. So a sender that
+    // passed before is believed at once.
+    if (this.lastHeartbeats.peek(key)?.trustedSender === sender) this.lastHeartbeats.set(key, received);
 
     const isAllowed = await checkAccess();
-    const last = this.lastHeard.peek(key);
+    const last = this.lastHeartbeats.peek(key);
     if (!isAllowed) {
       if (last?.trustedSender === sender) delete last.trustedSender;
       return;
     }
-    const isOvertaken = last?.via === via && last.atMs > heard.atMs;
-    if (!isOvertaken) this.lastHeard.set(key, heard);
+    const isOvertaken = last?.via === via && last.atMs > received.atMs;
+    if (!isOvertaken) this.lastHeartbeats.set(key, received);
     this.emit('heard', kind, id);
   }
 
-  /** How long a way in has been open without a break. */
+  /** How long heartbeats have been able to arrive by this transport without a break. */
   listenedMs(via: Via): number {
     return this.clocks[via].listenedMs(performance.now());
   }
 
-  /** Whether the holder has been silent for its whole term. The count begins when this replica first learns of the lease. */
+  /**
+   * Whether the holder has been silent for its whole TTL. The count begins when this replica first learns of the lease.
+   */
   isSilent(kind: string, id: string, lease: WatchedLease): boolean {
     const key = keyOf(kind, id, lease.id);
-    const last = this.lastHeard.get(key);
+    const last = this.lastHeartbeats.get(key);
     if (last) return this.clocks[last.via].listenedMs(performance.now(), last.atMs) > lease.ttlMs;
-    this.lastHeard.set(key, { via: lease.via, atMs: this.clocks[lease.via].nowMs });
+    this.lastHeartbeats.set(key, { via: lease.via, atMs: this.clocks[lease.via].nowMs });
     return false;
   }
 
-  /** The holder's last word on its health. A new holder counts as healthy, and one that is older than this replica is unknown. */
+  /**
+   * The health that the holder last reported. Before its first heartbeat, a holder counts as healthy if its lease is
+   * newer than this replica, and otherwise as unknown.
+   */
   reportedHealth(kind: string, id: string, lease: { id: string; at: string }): boolean | undefined {
-    const reported = this.lastHeard.get(keyOf(kind, id, lease.id))?.healthy;
+    const reported = this.lastHeartbeats.get(keyOf(kind, id, lease.id))?.healthy;
     if (reported !== undefined) return reported;
     return Date.parse(lease.at) >= this.startedMs ? true : undefined;
   }

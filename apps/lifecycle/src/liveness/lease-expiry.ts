@@ -4,7 +4,7 @@ import type { Entities } from '../write/entities.js';
 import { leaseExpiry } from '../write/lease-expiry-request.js';
 import type { Writer } from '../write/writer.js';
 
-/** Ends the leases whose holders were silent for their whole term. */
+/** Ends the leases whose holders were silent for their whole TTL. */
 export class LeaseExpiry {
   constructor(
     private readonly environment: Environment,
@@ -12,12 +12,12 @@ export class LeaseExpiry {
     private readonly writer: Writer,
   ) {}
 
-  /** The term may have come from a view, so the log must confirm it. */
+  /** The TTL may have come from a view, so it is confirmed against the log first. */
   async expire(kind: Kind, id: string, lease: WatchedLease): Promise<void> {
     const entity = await this.entities.load(kind, id);
-    const held = entity && kind.lease?.of(entity.state);
-    if (held?.id === lease.id && held.ttlMs > lease.ttlMs)
-      throw new Error(`The view gave a term of ${lease.ttlMs} ms for a lease of ${held.ttlMs} ms`);
+    const current = entity && kind.lease?.of(entity.state);
+    if (current?.id === lease.id && current.ttlMs > lease.ttlMs)
+      throw new Error(`The view gave a TTL of ${lease.ttlMs} ms for a lease of ${current.ttlMs} ms`);
     const { event } = await this.writer.execute(leaseExpiry(kind, id, lease.id));
     if (event) this.environment.telemetry.countExpiredLease();
   }

@@ -14,9 +14,12 @@ export interface LeaseListing {
   items: readonly (Watch & { id: string })[];
 }
 
-/** Knows one kind's leases without its view. It starts from the view's last listing, and reads later grants from the log. */
+/**
+ * Keeps track of one kind's leases while its view is down or behind. It starts from the view's last listing, and reads
+ * later grants from the log.
+ */
 export class LeaseFollower {
-  /** By their entities' ids. A lease that has ended stays until its term has passed in silence, and is then forgotten. */
+  /** The leases, by entity id. A lease that has ended stays here until its TTL has passed in silence. */
   readonly leases = new Map<string, WatchedLease>();
   private readonly unknownHolders = new Set<string>();
   private readonly stopping = new AbortController();
@@ -34,7 +37,7 @@ export class LeaseFollower {
     }
   }
 
-  /** Follows the log until `stop` is called. After a failure it goes on from where it was. */
+  /** Follows the log until `stop` is called. After a failure it resumes from where it was. */
   async run(onError: (error: unknown) => void): Promise<void> {
     const { signal } = this.stopping;
     await retryUntilAborted(() => this.readGrants(signal), { signal, delayMs: RETRY_MS, onError });
@@ -44,13 +47,16 @@ export class LeaseFollower {
     this.stopping.abort();
   }
 
-  /** A heartbeat reveals a lease that is older than the events that were read. A holder that finds no room is heard again. */
+  /**
+   * A heartbeat reveals a lease that was granted before the events that were read. If the set is full, the holder's
+   * next heartbeat tries again.
+   */
   heard(id: string): void {
     if (this.leases.has(id) || this.unknownHolders.size >= MAX_UNKNOWN_HOLDERS) return;
     this.unknownHolders.add(id);
   }
 
-  /** It keeps a newer lease that the entity has been granted meanwhile. */
+  /** Forgets an expired lease, but keeps a newer lease that the entity has been granted meanwhile. */
   forget(id: string, lease: WatchedLease): void {
     if (this.leases.get(id)?.id === lease.id) this.leases.delete(id);
   }
@@ -68,7 +74,10 @@ export class LeaseFollower {
     }
   }
 
-  /** Searching the bytes spares parsing every event. An event that only quotes the type costs one needless load. */
+  /**
+   * The entities that these entries grant a lease. Searching the bytes avoids parsing every event. An event that only
+   * quotes the type costs one needless load.
+   */
   private grantedIn(entries: Entry[]): string[] {
     const type = eventType(this.kind.name, this.kind.lease?.grantedBy ?? '');
     const grants = entries.filter(({ body }) => Buffer.from(body.buffer, body.byteOffset, body.length).includes(type));

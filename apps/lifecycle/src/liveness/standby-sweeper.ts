@@ -6,7 +6,7 @@ import type { Heartbeats } from './heartbeats.js';
 import type { LeaseExpiry } from './lease-expiry.js';
 import { LeaseFollower, type LeaseListing } from './lease-follower.js';
 
-const SWEEP_MS = 500;
+const SWEEP_EVERY_MS = 500;
 /** A view has this long to answer the sweeper, and to reach the end that the log had when that time began. */
 const VIEW_TIMEOUT_MS = 1500;
 
@@ -18,12 +18,13 @@ interface ViewReport {
 }
 
 /**
- * Expires a kind's silent leases while its view is away or behind, as when Postgres is down. While every view keeps up,
- * it only reads the log's end now and then. It may run beside any number of sweepers, since the decider checks again.
+ * Expires a kind's silent leases while its view is down or behind, as when Postgres is down. While every view is caught
+ * up, it only reads the log's end now and then. It may run beside any number of sweepers, because each expiry is
+ * decided again against the log.
  */
 export class StandbySweeper {
   private readonly views = new Map<Kind, ViewReport>();
-  /** By the names of the kinds whose views are away or behind. */
+  /** A follower for each kind whose view is down or behind, by the kind's name. */
   private readonly followers = new Map<string, LeaseFollower>();
   private readonly stopping = new AbortController();
   private running: Promise<unknown> | undefined;
@@ -43,7 +44,7 @@ export class StandbySweeper {
 
   start(): void {
     const checks = this.repeat(VIEW_TIMEOUT_MS, () => this.checkViews());
-    const sweeps = [...this.views.keys()].map((kind) => this.repeat(SWEEP_MS, () => this.sweep(kind)));
+    const sweeps = [...this.views.keys()].map((kind) => this.repeat(SWEEP_EVERY_MS, () => this.sweep(kind)));
     this.running = Promise.all([checks, ...sweeps]);
   }
 
@@ -53,7 +54,7 @@ export class StandbySweeper {
     for (const follower of this.followers.values()) follower.stop();
   }
 
-  /** The sweeper reports each answer of a view, with its items if they include every lease. */
+  /** The main sweeper calls this for each answer of a view. It passes the items only if they include every lease. */
   viewAnswered(kind: Kind, position: number, items?: LeaseListing['items']): void {
     const view = this.views.get(kind);
     if (!view) return;
@@ -85,7 +86,7 @@ export class StandbySweeper {
     const follower = new LeaseFollower(this.environment.storage.events, this.entities, kind, listing);
     this.followers.set(kind.name, follower);
     void follower.run((error) => this.logRetry(error));
-    this.environment.logger.debug({ kind: kind.name }, 'a view is away or behind, so its leases are read from the log');
+    this.environment.logger.debug({ kind: kind.name }, 'a view is down or behind, so its leases are read from the log');
   }
 
   private stopFollowing(kind: Kind): void {
@@ -115,6 +116,6 @@ export class StandbySweeper {
   }
 
   private logRetry(err: unknown): void {
-    this.environment.logger.debug({ err }, 'the leases of a view that is away wait for the next sweep');
+    this.environment.logger.debug({ err }, 'the leases of a view that is down wait for the next sweep');
   }
 }

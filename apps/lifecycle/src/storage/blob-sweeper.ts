@@ -12,14 +12,17 @@ const SWEEPS_PER_GRACE_PERIOD = 6;
 /** A sweep lists every blob, so with many blobs the sweeper pauses this many times as long as the sweep took. */
 const PAUSE_FACTOR = 20;
 
-/** Runs the collector of blobs that no event names. */
+/** Regularly erases the blobs that no event refers to, such as those of a command that was refused after its upload. */
 @Injectable()
 export class BlobSweeper implements OnApplicationBootstrap, OnModuleDestroy {
-  private readonly erased: Counter;
+  private readonly erasedCounter: Counter;
   private running: Promise<void> | undefined;
-  /** Each collector knows one log. This ends the collector when the log may be replaced, or the service stops. */
-  private round = new AbortController();
-  private stopped = false;
+  /**
+   * A collector's knowledge is of one log. This aborts the collector when the log may have been replaced, or the
+   * service stops.
+   */
+  private collecting = new AbortController();
+  private isStopped = false;
 
   constructor(
     @Inject(Host) private readonly host: Host,
@@ -27,11 +30,11 @@ export class BlobSweeper implements OnApplicationBootstrap, OnModuleDestroy {
     @Inject(Kernel) private readonly kernel: Kernel,
     @Inject(LossCheck) private readonly lossCheck: LossCheck,
   ) {
-    this.erased = host.counter(
+    this.erasedCounter = host.counter(
       'blobs_collected',
       'Blobs and unfinished uploads that were erased because no event named them',
     );
-    connection.log.on('log-may-be-replaced', () => this.round.abort());
+    connection.log.on('log-may-be-replaced', () => this.collecting.abort());
   }
 
   onApplicationBootstrap(): void {
@@ -39,15 +42,15 @@ export class BlobSweeper implements OnApplicationBootstrap, OnModuleDestroy {
   }
 
   async onModuleDestroy(): Promise<void> {
-    this.stopped = true;
-    this.round.abort();
+    this.isStopped = true;
+    this.collecting.abort();
     await this.running;
   }
 
   private async run(): Promise<void> {
-    while (!this.stopped) {
-      this.round = new AbortController();
-      await this.collect(this.round.signal);
+    while (!this.isStopped) {
+      this.collecting = new AbortController();
+      await this.collect(this.collecting.signal);
     }
   }
 
@@ -67,7 +70,7 @@ export class BlobSweeper implements OnApplicationBootstrap, OnModuleDestroy {
       if (!this.lossCheck.isWhole) continue;
       const beganMs = performance.now();
       try {
-        this.erased.inc(await collector.sweep());
+        this.erasedCounter.inc(await collector.sweep());
         tookMs = performance.now() - beganMs;
       } catch (error) {
         if (!signal.aborted)
@@ -79,19 +82,20 @@ export class BlobSweeper implements OnApplicationBootstrap, OnModuleDestroy {
   /** A log whose end was cut off can look whole. Then only a view that had read further knows of the loss. */
   private async mayLackEvents(): Promise<boolean> {
     for (const [, status] of await askAllViews(this.connection.nats)) {
-      // A view that is away or not ready may not yet have compared its tables with the log.
+      // A view that is down or not ready may not yet have compared its tables with the log.
       if (typeof status === 'string' || status.unready) return true;
       if (status.setAside.some(({ beforeRestore }) => !beforeRestore)) return true;
     }
     return !this.lossCheck.isWhole;
   }
 
+  /** The holder of a lease may have uploaded blobs for an event that it has not sent yet. */
   private async isInUse(kind: Kind, id: string): Promise<boolean> {
     try {
       const entity = await this.kernel.entities.load(kind, id);
       return entity !== undefined && Boolean(kind.lease?.of(entity.state));
     } catch (error) {
-      // Events that can't be read may name any of its blobs.
+      // Events that can't be read may refer to any of the entity's blobs.
       if (error instanceof WakelineError && !error.transient) return true;
       throw error;
     }

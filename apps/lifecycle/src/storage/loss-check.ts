@@ -5,16 +5,19 @@ import { describeLoss, GapLedger, LOSS_REMEDY, type Loss } from '@wakeline/log';
 import { Connection, Host } from '@wakeline/service';
 import { Gauge } from 'prom-client';
 
-const EVERY_MS = 24 * 3_600_000;
+const CHECK_EVERY_MS = 24 * 3_600_000;
 const REPORT_TIMEOUT_MS = 3000;
 const RETRY_MS = 1000;
 /** A check that nobody waits for pauses this many times as long as it reads. */
 const PAUSE_FACTOR = 4;
 
 export interface LossReport {
-  /** As of the last check that finished. */
+  /** The loss that the last finished check found. */
   loss: Loss | undefined;
-  /** While no check has finished since the log may last have been replaced: how far the present check has come. */
+  /**
+   * How far the present check has come. It is set only while no check has finished since the log may have been
+   * replaced.
+   */
   checkedThrough?: number;
 }
 
@@ -25,13 +28,14 @@ export interface LossReport {
 @Injectable()
 export class LossCheck implements OnApplicationBootstrap, OnModuleDestroy {
   private loss: Loss | undefined;
+  /** Whether a check has finished since the log may last have been replaced. */
   private isCurrent = false;
   private ledger = new GapLedger();
   private checking: Promise<void> | undefined;
   private waiters = 0;
   /** It is aborted to begin the next check at once. */
-  private round = new AbortController();
-  private stopped = false;
+  private restart = new AbortController();
+  private isStopped = false;
 
   constructor(
     @Inject(Host) private readonly host: Host,
@@ -57,8 +61,8 @@ export class LossCheck implements OnApplicationBootstrap, OnModuleDestroy {
   }
 
   onModuleDestroy(): void {
-    this.stopped = true;
-    this.round.abort();
+    this.isStopped = true;
+    this.restart.abort();
   }
 
   /** Checks the log, and waits a while for the result. A long log's check goes on afterwards. */
@@ -66,7 +70,7 @@ export class LossCheck implements OnApplicationBootstrap, OnModuleDestroy {
     this.waiters++;
     const waiting = new AbortController();
     try {
-      // A check that is under way may have passed the place of a damage that came since.
+      // A check that is under way may already have passed damage that happened since, so a fresh check follows it.
       const fresh = Promise.resolve(this.checking).then(() => this.check());
       await Promise.race([fresh, sleep(REPORT_TIMEOUT_MS, undefined, { signal: waiting.signal })]);
     } finally {
@@ -78,21 +82,22 @@ export class LossCheck implements OnApplicationBootstrap, OnModuleDestroy {
 
   private startOver(): void {
     this.isCurrent = false;
-    this.round.abort();
+    this.restart.abort();
   }
 
   private async run(): Promise<void> {
-    while (!this.stopped) {
-      this.round = new AbortController();
-      const { signal } = this.round;
-      // While a loss stands, the check reads on from where it ended, to see an admin accept the loss through any replica.
+    while (!this.isStopped) {
+      this.restart = new AbortController();
+      const { signal } = this.restart;
+      // While there is a loss, the check resumes from where it ended. That is how it sees an admin accept the loss
+      // through any replica.
       await this.check(this.isCurrent && this.loss ? this.ledger : undefined);
-      await sleep(this.isWhole ? EVERY_MS : RETRY_MS, undefined, { signal }).catch(() => undefined);
+      await sleep(this.isWhole ? CHECK_EVERY_MS : RETRY_MS, undefined, { signal }).catch(() => undefined);
     }
   }
 
   private check(ledger = new GapLedger()): Promise<void> {
-    this.checking ??= this.read(ledger, this.round.signal)
+    this.checking ??= this.read(ledger, this.restart.signal)
       .catch((error: unknown) =>
         this.host.logger.debug({ error: messageOf(error) }, "the log's check will begin again"),
       )
@@ -112,13 +117,14 @@ export class LossCheck implements OnApplicationBootstrap, OnModuleDestroy {
     });
     signal.throwIfAborted();
     const isNewLoss = loss && !this.loss;
-    // Each delete adds empty positions that a check can't tell from lost ones, so the first list of a loss is the narrowest.
+    // Each delete adds gaps that a check can't tell from lost events. So the first list of a loss's positions is the
+    // most exact, and is kept.
     const isSameLoss = this.isCurrent && loss?.count === this.loss?.count;
     if (!isSameLoss) this.loss = loss;
     this.isCurrent = true;
     if (!isNewLoss) return;
     this.host.logger.error({ error: `${describeLoss(loss)}. ${LOSS_REMEDY}` }, 'the log is damaged');
     // The loop may be asleep until the next day, and must now watch for an admin's acceptance.
-    this.round.abort();
+    this.restart.abort();
   }
 }

@@ -7,7 +7,7 @@ import { setAsideOf } from '../installation/view-statuses.js';
 import { askAllViews, askView } from '../installation/views.js';
 import { LossCheck } from './loss-check.js';
 
-/** Carries out an admin's choice to go on without the events that the log has lost. */
+/** Carries out `system accept`: an admin's choice to continue without the events that the log has lost. */
 @Injectable()
 export class Losses {
   constructor(

@@ -9,7 +9,9 @@ export interface Varz {
   jetstream?: { config?: { sync_always?: boolean; max_storage?: number }; stats?: { storage?: number } };
 }
 
-/** nats-server's monitoring port. Each method gives nothing if no port is set, or if the port does not answer. */
+/**
+ * Reads nats-server's monitoring port. Each method returns undefined if no port is set, or if the port does not answer.
+ */
 @Injectable()
 export class NatsMonitor {
   constructor(@Inject(Host) private readonly host: Host) {}
@@ -18,7 +20,10 @@ export class NatsMonitor {
     return this.read<Varz>('/varz');
   }
 
-  /** What the server says of a write that its disk refused. A node of a cluster then turns JetStream off. */
+  /**
+   * The server's error about a write that its disk refused. A node of a cluster reacts to such a write by turning
+   * JetStream off.
+   */
   async writeError(): Promise<string | undefined> {
     const health = await this.read<{ error?: string }>('/healthz');
     return /write error|JetStream not enabled/.test(health?.error ?? '') ? health?.error : undefined;

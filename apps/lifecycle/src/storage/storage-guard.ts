@@ -12,7 +12,10 @@ const MIN_FREE_BYTES = 1024 * 1024;
 const RESTART_REMEDY =
   'Make room on that disk. nats-server then needs a restart, which `wakeline dev` and the shipped deployments do by themselves';
 
-/** Knows whether the log can be written, and keeps a reserve for stopping, revoking and erasing when its store is full. */
+/**
+ * Watches for a full JetStream store or a full disk, so that callers get the real cause when the log can't be written.
+ * It also keeps the reserve, which lets stops, revocations and erasures through when the store is full.
+ */
 @Injectable()
 export class StorageGuard implements OnApplicationBootstrap, OnModuleDestroy {
   /** While it is true, only urgent events are appended. */
@@ -21,8 +24,11 @@ export class StorageGuard implements OnApplicationBootstrap, OnModuleDestroy {
   /** Why the log could not be read at the last check, as when it has no leader. */
   private outage: string | undefined;
   /** How many appends in a row had no answer, while the stream stayed at one sequence and did answer reads. */
-  private silence = { sequence: 0, appends: 0 };
-  /** What JetStream had stored when the reserve was last found whole. While that stays the same, the store can't have filled. */
+  private unanswered = { sequence: 0, appends: 0 };
+  /**
+   * The bytes that JetStream had stored when the reserve was last found complete. While that number stays the same, the
+   * store can't have filled.
+   */
   private storedBytes: number | undefined;
   private checking: Promise<void> | undefined;
   private readonly reserve: Reserve;
@@ -44,7 +50,7 @@ export class StorageGuard implements OnApplicationBootstrap, OnModuleDestroy {
     });
   }
 
-  /** Why the log can't be written, as a caller is told. */
+  /** The error that callers get while the log can't be written. */
   get fault(): WakelineError | undefined {
     if (this.diskFault) return diskFull(this.diskFault);
     return this.isFull ? storeFull() : undefined;
@@ -60,7 +66,7 @@ export class StorageGuard implements OnApplicationBootstrap, OnModuleDestroy {
     await this.checking;
   }
 
-  /** JetStream has refused an append for lack of room. */
+  /** Frees the reserve, after JetStream has refused an append for lack of room. */
   async spendReserve(): Promise<void> {
     // An attempt to replenish the reserve may be what has filled the store.
     await this.checking;
@@ -68,11 +74,14 @@ export class StorageGuard implements OnApplicationBootstrap, OnModuleDestroy {
     await this.reserve.spend();
   }
 
-  /** NATS gives no answer to an append that its disk refuses. This throws if that is why. */
+  /**
+   * Looks into an append that got no answer, and throws if a full disk is the cause. NATS does not answer an append
+   * that its disk refuses.
+   */
   async explainSilence(): Promise<void> {
     const sequence = await this.lastSequence();
-    if (sequence === this.silence.sequence) this.silence.appends++;
-    else if (sequence !== undefined) this.silence = { sequence, appends: 1 };
+    if (sequence === this.unanswered.sequence) this.unanswered.appends++;
+    else if (sequence !== undefined) this.unanswered = { sequence, appends: 1 };
     await this.checkDisk();
     if (this.diskFault) throw diskFull(this.diskFault);
   }
@@ -92,7 +101,7 @@ export class StorageGuard implements OnApplicationBootstrap, OnModuleDestroy {
 
   private async reset(): Promise<void> {
     this.storedBytes = undefined;
-    this.silence = { sequence: 0, appends: 0 };
+    this.unanswered = { sequence: 0, appends: 0 };
     this.isFull = await isStoreFull(this.connection.log).catch(() => this.isFull);
   }
 
@@ -133,8 +142,8 @@ export class StorageGuard implements OnApplicationBootstrap, OnModuleDestroy {
     const error = await this.monitor.writeError();
     if (error) return `The disk under NATS refuses writes (${error}). ${RESTART_REMEDY}`;
     // With no monitoring port, the only sign is the silence.
-    if (this.host.config.natsMonitorUrl || this.silence.appends < 2) return undefined;
-    if ((await this.lastSequence()) !== this.silence.sequence) return undefined;
+    if (this.host.config.natsMonitorUrl || this.unanswered.appends < 2) return undefined;
+    if ((await this.lastSequence()) !== this.unanswered.sequence) return undefined;
     return `NATS answers reads and stores no writes, as when its disk is full. ${RESTART_REMEDY}`;
   }
 

@@ -7,6 +7,7 @@ import { Kernel } from '../kernel.js';
 import { Delays } from './delays.js';
 import { originOf } from './origin.js';
 
+/** Receives every kind's commands from NATS, and hands them to the kernel. */
 @Controller()
 export class CommandsController {
   private readonly delays = new Delays();

@@ -1,24 +1,27 @@
 import { LRUCache } from 'lru-cache';
 
-/** Two machines' clocks run apart by less than this part of the time. */
-const DRIFT = 0.001;
+/** Two machines' clocks drift apart by less than this share of the time that passes. */
+const MAX_CLOCK_DRIFT = 0.001;
 
 /**
- * How long a command was held up on its way, as in a frozen process or behind a cut link. Its sender may have given up
- * and sent it again long since, and the entity may have moved on past what it remembers of repeats.
- * No two clocks are compared: the measure is the quickest trip that the same sender's commands have made.
+ * Measures how long a command was delayed on its way, as in a frozen process or behind a broken link. A late command
+ * must be dropped: its sender may have retried it long ago, and the entity may no longer recognise it as a duplicate.
+ *
+ * The sender's clock may differ from ours by any amount. So the delay is how much longer this trip took than the
+ * quickest trip of the same sender's commands.
  */
 export class Delays {
   private readonly quickest = new LRUCache<string, { tripMs: number; atMs: number }>({ max: 100_000 });
 
+  /** A stamp is the id of the sender's clock, and that clock's reading when the command was sent. */
   of(stamp: string | undefined, nowMs: number): number {
-    const [, clock, sentMs] = /^(\S{1,64}) (\d{1,15})$/.exec(stamp ?? '') ?? [];
-    if (!clock) return 0;
+    const [, clockId, sentMs] = /^(\S{1,64}) (\d{1,15})$/.exec(stamp ?? '') ?? [];
+    if (!clockId) return 0;
     const tripMs = nowMs - Number(sentMs);
-    const known = this.quickest.get(clock);
-    const delayMs = known ? tripMs - known.tripMs - (nowMs - known.atMs) * DRIFT : 0;
+    const quickest = this.quickest.get(clockId);
+    const delayMs = quickest ? tripMs - quickest.tripMs - (nowMs - quickest.atMs) * MAX_CLOCK_DRIFT : 0;
     if (delayMs > 0) return delayMs;
-    this.quickest.set(clock, { tripMs, atMs: nowMs });
+    this.quickest.set(clockId, { tripMs, atMs: nowMs });
     return 0;
   }
 }

@@ -14,29 +14,31 @@ export class HeartbeatListener {
     @Inject(Access) private readonly access: Access,
     @Inject(Kernel) private readonly kernel: Kernel,
   ) {
-    this.listen(`${PULSE}lifecycle`, (message) => this.hearPulse('nats', message));
-    this.listen(`${PULSE}gateway`, (message) => this.hearPulse('http', message));
-    // The replica that answers a malformed heartbeat tells its sender what is wrong with it.
-    this.listen(
-      commandSubject('*', '*', 'heartbeat'),
-      (message) => void this.hearHeartbeat(message).catch(() => undefined),
-    );
+    this.listen(`${PULSE}lifecycle`, (message) => this.onPulse('nats', message));
+    this.listen(`${PULSE}gateway`, (message) => this.onPulse('http', message));
+    this.listen(commandSubject('*', '*', 'heartbeat'), (message) => {
+      // A malformed heartbeat is ignored here. The replica that answers it tells the sender what is wrong.
+      this.onHeartbeat(message).catch(() => undefined);
+    });
   }
 
-  private listen(subject: string, hear: (message: Msg) => void): void {
+  private listen(subject: string, onMessage: (message: Msg) => void): void {
     this.connection.nats.subscribe(subject, {
       callback: (error, message) => {
-        if (!error) hear(message);
+        if (!error) onMessage(message);
       },
     });
   }
 
-  /** On a NATS node that is cut off from the others, a replica hears its own pulse and none of the other nodes' holders. */
-  private hearPulse(via: Via, message: Msg): void {
+  /**
+   * A replica on a NATS node that is cut off from the others still gets its own pulses, but no heartbeats from the
+   * other nodes. So those pulses don't count.
+   */
+  private onPulse(via: Via, message: Msg): void {
     if (this.connection.log.withMajority) this.kernel.heartbeats.pulse(via, message.string());
   }
 
-  private async hearHeartbeat(message: Msg): Promise<void> {
+  private async onHeartbeat(message: Msg): Promise<void> {
     const call = readCall(message);
     const { kind, id = '' } = call.action;
     const { lease, healthy } = call.input() as { lease: string; healthy?: boolean };
@@ -45,7 +47,7 @@ export class HeartbeatListener {
     await this.kernel.heartbeats.hear(heartbeat, () => this.isAllowed(authorization, call.action));
   }
 
-  /** While a token can't be checked, its bearer gets the benefit of the doubt. */
+  /** A heartbeat counts while its token can't be checked, because that outage is not the holder's fault. */
   private async isAllowed(authorization: string | undefined, action: Action): Promise<boolean> {
     try {
       const caller = await this.access.identify(authorization);

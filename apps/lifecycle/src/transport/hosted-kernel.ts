@@ -6,7 +6,10 @@ import { Kernel } from '../kernel.js';
 import { StorageGuard } from '../storage/storage-guard.js';
 import { telemetryOf } from './telemetry.js';
 
-/** The kernel on NATS. It starts and stops with its service. */
+/**
+ * The kernel with its real environment: storage in NATS, views in the other services. It starts and stops with its
+ * service.
+ */
 @Injectable()
 export class HostedKernel extends Kernel implements OnApplicationBootstrap, OnModuleDestroy {
   constructor(

@@ -3,12 +3,14 @@ import { HEADER, Name, validate, type Caller, type Via } from '@wakeline/domain'
 import { credentialsOf, headerOf, VIA_HEADER } from '@wakeline/service';
 import type { Origin } from '../write/request.js';
 
+/** The transport by which a command reached Wakeline. The gateway marks the commands that came by HTTP. */
 export function viaOf(message: Msg): Via {
   return headerOf(message, VIA_HEADER) === 'http' ? 'http' : 'nats';
 }
 
+/** Who sent a command, with the ids from its headers. The command's events record these. */
 export function originOf(message: Msg, { authtype, authid, tokenid, role, agent }: Caller): Origin {
-  const named = (name: string): string | undefined => {
+  const idInHeader = (name: string): string | undefined => {
     const value = headerOf(message, name);
     return value && validate(Name, value, name);
   };
@@ -19,9 +21,9 @@ export function originOf(message: Msg, { authtype, authid, tokenid, role, agent 
     role,
     agent,
     via: viaOf(message),
-    commandId: named(HEADER.commandId),
-    correlationId: named(HEADER.correlationId),
-    causationId: named(HEADER.causationId),
+    commandId: idInHeader(HEADER.commandId),
+    correlationId: idInHeader(HEADER.correlationId),
+    causationId: idInHeader(HEADER.causationId),
     traceparent: credentialsOf(message).traceparent,
   };
 }

@@ -9,14 +9,18 @@ import { Kernel } from '../kernel.js';
 /** Each item is a load from the log, and a page must fit one message. */
 const MAX_ITEMS = 100;
 
+/** The queries whose kinds declare their own `answer` function. */
 const SELF_ANSWERED = QUERIES.filter((query) => 'answer' in query).map(({ kind, verb }) => querySubject(kind, verb));
 
 function subjectsOf(verb: string): string[] {
-  const ours = KINDS.filter(({ queries }) => queries[verb]?.service === 'lifecycle');
-  return ours.map(({ name }) => querySubject(name, verb));
+  const kinds = KINDS.filter(({ queries }) => queries[verb]?.service === 'lifecycle');
+  return kinds.map(({ name }) => querySubject(name, verb));
 }
 
-/** The kinds' queries that are answered from the log. So an admin can find and revoke a token while Postgres is down. */
+/**
+ * Answers the queries of the kinds that have no view, straight from the log. So an admin can find and revoke a token
+ * while Postgres is down.
+ */
 @Controller()
 export class QueriesController {
   constructor(
@@ -44,7 +48,7 @@ export class QueriesController {
     const allIds = await this.connection.log.idsOf(kind.name);
     const remaining = allIds.filter((id) => id > afterId).sort();
     const ids = remaining.slice(0, Math.min(limit, MAX_ITEMS));
-    // `doctor` names a quarantined entity, which must not hide the others.
+    // A quarantined entity is left out, so that it doesn't hide the others. `wakeline doctor` reports it.
     const states = await Promise.all(ids.map((id) => reader.load(kind, id).catch(unless('quarantined'))));
     return {
       items: states.filter((state) => state !== undefined).map((state) => kind.summarize(state, Date.now())),

@@ -31,7 +31,8 @@ export async function batchQueuedCommands(
   let previous = first;
   for (const [index, task] of candidates.entries()) {
     const facts = allFacts[index];
-    if (!facts || task.isLate || isRepeat(task, batch, entity) || !isOpenTo(task, previous.last.state)) break;
+    if (!facts || task.isLate || isDuplicate(task, batch, entity) || !needsNoAccessCheck(task, previous.last.state))
+      break;
     const proposal = tryToPropose(task, facts, previous, telemetry);
     if (!proposal || !fitsInto(batch, proposal)) break;
     batch.push(proposal);
@@ -40,14 +41,14 @@ export async function batchQueuedCommands(
   return batch;
 }
 
-/** It returns nothing for a refusal or a no-op, since only the log can confirm such an answer. */
+/** It returns undefined for a refusal or a no-op, since only the log can confirm such an answer. */
 function tryToPropose(task: Task, facts: object, { last }: Proposal, telemetry: Telemetry): Proposal | undefined {
   try {
     const decided = task.decide(last.state, facts);
     const { decision } = decided;
     return decision.outcome === 'emit' ? propose(task, { ...decided, decision }, last, telemetry) : undefined;
   } catch {
-    // The command fails again in its own turn, where its caller hears of it.
+    // The command fails again in its own turn, where its caller gets the error.
     return undefined;
   }
 }
@@ -58,13 +59,16 @@ function fitsInto(batch: Proposal[], { events }: Proposal): boolean {
   return eventCount <= MAX_EVENTS_PER_APPEND && events.every(({ body }) => body.length <= INLINE_BYTES);
 }
 
-function isRepeat(task: Task, batch: Proposal[], entity: Entity | undefined): boolean {
+function isDuplicate(task: Task, batch: Proposal[], entity: Entity | undefined): boolean {
   const isInBatch = batch.some((proposal) => proposal.task.commandid === task.commandid);
   return isInBatch || (entity !== undefined && positionOf(task, entity) !== undefined);
 }
 
-/** The check of another caller's right to an owned entity may record a denial, so that check waits for the command's turn. */
-function isOpenTo({ request, authid }: Task, state: unknown): boolean {
+/**
+ * Only the owner's commands join a batch. The access check of any other caller may record a denial, so that check waits
+ * for the command's own turn.
+ */
+function needsNoAccessCheck({ request, authid }: Task, state: unknown): boolean {
   const { kind } = request;
   if (isDeleted(kind, state)) return false;
   return !kind.ownerOf || !request.checkOwner || kind.ownerOf(state) === authid;

@@ -4,12 +4,12 @@ import { sleep } from '../sleep.js';
 const MAX_GATHER_MS = 20;
 
 /**
- * Knows which cached entities are as the log has them, for as long as no other replica writes to the log.
- * One read of the log's end then confirms any number of entities, where each would need a read of its own.
+ * Knows which cached entities are up to date, for as long as no other replica writes to the log. One read of the log's
+ * end then confirms any number of entities, where each would otherwise need a read of its own.
  */
 export class CacheValidator {
   private current = new WeakSet<Entity>();
-  /** Since `current` was begun, each event up to this position has been this replica's own. */
+  /** Since `current` was last emptied, each event up to this position has been appended by this replica. */
   private ownThrough = 0;
   private nextRead: Promise<WeakSet<Entity>> | undefined;
   private callersOfNextRead = 0;
@@ -21,7 +21,10 @@ export class CacheValidator {
     if (position === this.ownThrough + 1) this.ownThrough = position;
   }
 
-  /** The entities that are current, by a read that begins after this call. The caller may add an entity that it loads afterwards. */
+  /**
+   * The entities that are up to date, as shown by a read that begins after this call. The caller may add an entity that
+   * it loads afterwards.
+   */
   currentEntities(): Promise<WeakSet<Entity>> {
     this.callersOfNextRead++;
     this.nextRead ??= this.read();
@@ -37,7 +40,7 @@ export class CacheValidator {
 
     const reading = this.events.end();
     // The more callers have shared this read, the longer the next read waits for others. A lone caller never waits.
-    const gather = (): unknown => otherCallers > 0 && sleep(Math.min(otherCallers, MAX_GATHER_MS));
+    const gather = (): unknown => (otherCallers > 0 ? sleep(Math.min(otherCallers, MAX_GATHER_MS)) : undefined);
     this.previousRead = reading.then(gather, () => undefined);
 
     const end = await reading;

@@ -9,7 +9,10 @@ import type { ProposedEvent } from './proposal.js';
 const CACHE_BYTES = 128 * 1024 * 1024;
 const LARGE_STATE_BYTES = 32 * 1024;
 
-/** Folded entities: as this replica last saw them, or as the log has them now. */
+/**
+ * Loads entities from the log, and caches their folded states. `cached` gives an entity as this replica last saw it,
+ * and `load` as the log has it now.
+ */
 export class Entities {
   private readonly loader: EntityLoader;
   /** A new validator is made each time that the log may have been replaced. */
@@ -44,7 +47,10 @@ export class Entities {
     return entity;
   }
 
-  /** As `load`, but cheaper for many entities that seldom change. Call it only in the entity's turn. */
+  /**
+   * As `load`, but cheaper for many entities that seldom change. Call it only while the writer's queue is running that
+   * entity's command.
+   */
   async confirm(kind: Kind, id: string): Promise<Entity | undefined> {
     const current = await this.validator.currentEntities();
     const known = this.cached(kind, id);
@@ -54,7 +60,9 @@ export class Entities {
     return entity;
   }
 
-  /** Throws if a query's `minPosition` is beyond the log's end, and so from history that the log has lost. */
+  /**
+   * Throws if a query's `minPosition` is beyond the log's end. The caller has then seen events that the log has lost.
+   */
   async checkPosition(minPosition = 0, seenPosition = 0): Promise<void> {
     if (minPosition <= seenPosition) return;
     if (minPosition > (await this.storage.events.end())) throw logReplaced('minPosition');
@@ -69,7 +77,7 @@ export class Entities {
     return state;
   }
 
-  /** Takes in an event that this replica has just stored, and returns the entity after that event. */
+  /** Updates the cache with an event that this replica has just stored, and returns the entity after that event. */
   advance(kind: Kind, id: string, before: Entity | undefined, stored: ProposedEvent, position: number): Entity {
     const { change, event, state, revision, hash, body } = stored;
     assert(position > (before?.head.position ?? 0), "An event is stored after its entity's earlier events");

@@ -4,12 +4,15 @@ import type { Task } from './task.js';
 
 type NamedFact = [name: string, fact: Fact];
 
-/** Begins to read the facts that need not wait for the command's turn. On a busy entity they would hold up the queue. */
+/**
+ * Begins to read the facts that need not wait for the command's turn in the queue. On a busy entity, reading them later
+ * would hold up the queue.
+ */
 export function readEarlyFacts(request: CommandRequest, reader: Reader): Promise<object> | undefined {
   const early = factsToRead(request).filter(([, { timing }]) => timing === 'on-arrival');
   if (early.length === 0) return undefined;
   const reading = readAll(early, request, undefined, reader);
-  // The task meets the failure in its turn. Until then, the failure must not count as unhandled.
+  // The command gets the failure when its turn comes. Until then, the rejection must not count as unhandled.
   reading.catch(() => undefined);
   return reading;
 }
@@ -31,7 +34,8 @@ function factsToRead({ command, facts: known = {} }: CommandRequest): NamedFact[
 }
 
 async function readAll(facts: NamedFact[], request: CommandRequest, state: unknown, reader: Reader): Promise<object> {
-  // `defineKind` has held each fact to the state and the input of its command.
+  // The casts are safe, because `defineKind` has checked each fact's types against the state and the input of its
+  // command.
   const asker = { id: request.id, state: state as never, input: request.input as never, nowMs: Date.now() };
   const reads = facts.map(async ([name, fact]) => [name, await fact.read(asker, reader)] as const);
   return Object.fromEntries(await Promise.all(reads));

@@ -5,7 +5,10 @@ import { logSubject, sha256, type Entity } from '@wakeline/log';
 import type { AppendSpan, Telemetry } from '../environment.js';
 import type { Decided, Task } from './task.js';
 
-/** An entity recognises a repeat by its last 64 events. This many leave room for the events of other replicas. */
+/**
+ * An entity recognises a duplicate command by its last 64 events. This limit leaves room among them for the events of
+ * other replicas.
+ */
 export const MAX_EVENTS_PER_APPEND = 16;
 
 /** The end of an entity's chain of events, stored or proposed. */
@@ -22,7 +25,7 @@ export interface ProposedEvent extends ChainEnd {
   body: Buffer;
 }
 
-/** The events of one command. */
+/** The events that one command would add, ready to be appended. */
 export interface Proposal {
   task: Task;
   decided: Decided;
@@ -39,19 +42,19 @@ export function chainEndOf(entity: Entity | undefined): ChainEnd | undefined {
 export async function moveTextsToBlobs(
   kind: Kind,
   emission: Emission,
-  keep: (text: string) => Promise<BlobRef>,
+  storeBlob: (text: string) => Promise<BlobRef>,
 ): Promise<Emission> {
-  const fit = async (change: Change): Promise<Change> => ({
+  const shrink = async (change: Change): Promise<Change> => ({
     name: change.name,
-    data: await deflate(schemaOf(kind, change), change.data, keep),
+    data: await deflate(schemaOf(kind, change), change.data, storeBlob),
   });
   const [first, ...rest] = emission.changes;
-  const changes: [Change, ...Change[]] = [await fit(first)];
-  for (const change of rest) changes.push(await fit(change));
+  const changes: [Change, ...Change[]] = [await shrink(first)];
+  for (const change of rest) changes.push(await shrink(change));
   return { ...emission, changes };
 }
 
-/** Turns a decision into events that follow `before`. */
+/** Turns a decision into complete CloudEvents that continue the hash chain from `before`. Nothing is stored yet. */
 export function propose(
   task: Task,
   decided: Decided<Emission>,
@@ -114,7 +117,10 @@ function schemaOf(kind: Kind, { name }: Change): Kind['events'][string] {
   return schema;
 }
 
-/** A UUID of version 7. Node draws the random bits of its version 4 in bulk, and the `uuid` package makes a system call for each. */
+/**
+ * A UUID of version 7, built from Node's version 4. Node draws its random bits in bulk, while the `uuid` package makes
+ * a system call for each id.
+ */
 function uuidAt(nowMs: number): string {
   const time = nowMs.toString(16).padStart(12, '0');
   return `${time.slice(0, 8)}-${time.slice(8)}-7${crypto.randomUUID().slice(15)}`;

@@ -8,7 +8,7 @@ import type { Entities } from './entities.js';
 /** Up to this many events, a request for each event costs less than a consumer for the whole history. */
 const SHORT_HISTORY = 64;
 
-/** What a kind's facts, queries and effects may read. */
+/** Builds the read-only operations that a kind's facts, queries and effects may use. */
 export function createReader(environment: Environment, entities: Entities, heartbeats: Heartbeats): Reader {
   const { storage, views } = environment;
   return {
@@ -44,11 +44,13 @@ async function* readHistory<C extends Change>(
   }
 }
 
+/** Reads a history one entry at a time, and switches to a consumer once the history turns out to be long. */
 async function* readEntries(events: EventStore, subject: string, after: number): AsyncGenerator<Entry> {
   let count = 0;
   for await (const entry of events.walk(subject, after)) {
     yield entry;
-    if (++count < SHORT_HISTORY) continue;
+    count++;
+    if (count < SHORT_HISTORY) continue;
     const last = await events.last(subject);
     for await (const entries of events.readRange(entry.position, last?.position ?? 0, subject)) yield* entries;
     return;

@@ -20,6 +20,7 @@ export const SWEEPER: Origin = { authtype: 'system', authid: 'sweeper', via: 'na
 /** The origin of the commands that one entity sends to another. Histories show it under the name `courier`. */
 export const DISPATCHER: Origin = { ...SWEEPER, authid: 'courier' };
 
+/** One command for the writer: from a caller, from the sweeper, or from another entity's outbox. */
 export interface CommandRequest {
   kind: Kind;
   id: string;

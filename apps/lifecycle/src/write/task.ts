@@ -15,9 +15,15 @@ export interface Decided<D = Decision> {
   nowMs: number;
 }
 
-/** One command, from its arrival to its result. */
+/**
+ * One command inside the writer, from its arrival to its result. It remembers the command's deadline and its earlier
+ * appends.
+ */
 export class Task {
-  /** It is set once the command's events are in the log. That may be before the task's own turn, in an earlier task's batch. */
+  /**
+   * It is set once the command's events are in the log. That may be before the command's own turn, in an earlier
+   * command's batch.
+   */
   result: CommandResult | undefined;
   /** How many of its appends were lost to a conflict, or had no answer. */
   failedAppends = 0;
@@ -33,7 +39,7 @@ export class Task {
 
   constructor(
     readonly request: CommandRequest,
-    /** The facts that are read once, while the task waits for its turn. */
+    /** The facts that are read once, while the command waits for its turn. */
     readonly earlyFacts?: Promise<object>,
   ) {
     this.commandid = request.origin.commandId ?? crypto.randomUUID();
@@ -45,10 +51,12 @@ export class Task {
     return performance.now() >= this.deadlineMs;
   }
 
+  /** The events record this hash, so that an idempotency key that is used again for a different command is noticed. */
   get commandhash(): string {
     return sha256(canonical([this.request.verb, this.request.input]));
   }
 
+  /** Notes that an append got no answer, so that its events may or may not be in the log. */
   markUnclear(expectedPosition: number): void {
     this.unclearAt = expectedPosition;
   }
@@ -59,8 +67,8 @@ export class Task {
   }
 
   /**
-   * Whether the command finds anything to decide on. It throws if the entity is another owner's.
-   * A deleted entity is there only for its erasure, and to refuse a new entity with its id.
+   * Whether the command has an entity to decide on, or may create one. It throws if the entity is another owner's. A
+   * deleted entity is found only by its erasure, and by a creating command, which must refuse to use its id again.
    */
   findsEntity(state: unknown): boolean {
     const { request } = this;

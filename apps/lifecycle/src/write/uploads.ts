@@ -2,7 +2,7 @@ import { LIMITS, PART_BYTES, WakelineError, type BlobRef, type Kind, type Upload
 import { blobFault, blobName, PART_PREFIX, type BlobStore } from '@wakeline/log';
 import type { z } from 'zod';
 
-/** A text that is not well formed takes two bytes a character. */
+/** A text with unpaired surrogates is stored as UTF-16, which can take twice the bytes that its request had. */
 export const MAX_BLOB_BYTES = 2 * LIMITS.httpBytes;
 
 export type BlobPart = Omit<z.output<typeof Upload>, 'lease'>;
@@ -11,29 +11,33 @@ export type BlobPart = Omit<z.output<typeof Upload>, 'lease'>;
 export class Uploads {
   constructor(private readonly blobs: BlobStore) {}
 
+  /** Throws unless the blob that a command refers to has been uploaded. */
   async require(kind: Kind, id: string, ref: BlobRef): Promise<void> {
     if (!(await this.has(blobName(kind.name, id, ref.digest), ref)))
       throw invalid(`The ${kind.name} ${id} has no blob ${ref.digest}; upload it first`);
   }
 
-  /** Parts may come to different replicas, so each is an object of its own until the last one joins them. */
+  /**
+   * Stores one part. Parts may come to different replicas, so each part is an object of its own until the last part
+   * joins them.
+   */
   async store(kind: Kind, id: string, { offset, base64, digest, bytes }: BlobPart): Promise<void> {
     const ref = { digest, bytes };
     const name = blobName(kind.name, id, digest);
-    const partAt = (at: number): string => `${PART_PREFIX}${name}.${at}`;
+    const partNameAt = (at: number): string => `${PART_PREFIX}${name}.${at}`;
     const part = Buffer.from(base64, 'base64');
     if (ref.bytes > MAX_BLOB_BYTES) throw new WakelineError('too_large', `bytes must be at most ${MAX_BLOB_BYTES}`);
     if (part.length !== Math.min(PART_BYTES, ref.bytes - offset))
       throw invalid('base64 is not the part at that offset');
     if (await this.has(name, ref)) return;
-    if (offset + part.length < ref.bytes) return this.blobs.put(partAt(offset), part);
-    const earlier = Array.from({ length: offset / PART_BYTES }, (_, at) => partAt(at * PART_BYTES));
-    const parts = await Promise.all(earlier.map((partName) => this.blobs.get(partName)));
+    if (offset + part.length < ref.bytes) return this.blobs.put(partNameAt(offset), part);
+    const earlierParts = Array.from({ length: offset / PART_BYTES }, (_, at) => partNameAt(at * PART_BYTES));
+    const parts = await Promise.all(earlierParts.map((partName) => this.blobs.get(partName)));
     const whole = Buffer.concat([...parts.filter((found) => found !== undefined), part]);
     const fault = blobFault({ name, ...ref }, whole);
     if (!fault) await this.blobs.put(name, whole);
-    await Promise.allSettled(earlier.map((partName) => this.discard(kind, partName)));
-    // A repeat of this command may have joined them first.
+    await Promise.allSettled(earlierParts.map((partName) => this.discard(kind, partName)));
+    // A duplicate of this command may have joined the parts first.
     if (fault && !(await this.has(name, ref))) throw invalid(`Upload every part again, in order: ${fault}`);
   }
 
@@ -42,7 +46,10 @@ export class Uploads {
     return kind.erasure ? this.blobs.erase(partName) : this.blobs.drop(partName);
   }
 
-  /** This also renews the blob, which an event is about to name. */
+  /**
+   * Whether the blob exists. This also renews the blob, so that it isn't collected before the event that refers to it
+   * is stored.
+   */
   private async has(name: string, { bytes }: BlobRef): Promise<boolean> {
     return (await this.blobs.renew(name)) === bytes;
   }

@@ -49,7 +49,7 @@ describe('a decision with several events', () => {
     expect(await other.get('agent', 'a')).toMatchObject({ state: 'running' });
   });
 
-  it('is answered the same way when it is repeated', async () => {
+  it('is answered the same way when its command is sent again', async () => {
     const first = await decideAs(startAndRun, 'key');
     expect(await decideAs(startAndRun, 'key')).toMatchObject({ position: 3, event: { id: first.event.id } });
     expect(await revisions()).toEqual([1, 2, 3]);
@@ -71,7 +71,7 @@ it('stores no event that would quarantine its entity', async () => {
   await expect(decideAs(() => emit({ name: 'registered', data }))).rejects.toThrow('The opening event comes first');
 });
 
-it('decides again after another replica has moved the entity on', async () => {
+it('decides again after another replica has changed the entity', async () => {
   await move(other, 'starting');
   await expect(move(kernel, 'starting')).rejects.toMatchObject({ reason: 'invalid_transition' });
   expect(await revisions()).toEqual([1, 2]);

@@ -18,10 +18,16 @@ const MAX_CONFLICT_WAIT_MS = 100;
 /** After this many failures a command is appended alone, in case it is the batch that the server won't take. */
 const MAX_FAILED_BATCHES = 2;
 
-/** The outcomes that the writer finds by itself: the command's events are stored already, or it has no entity. */
-type Verdict = Decision | { outcome: 'repeat'; position: number } | { outcome: 'missing' };
+/**
+ * A decision, or one of the two outcomes that the writer finds by itself: the command is a duplicate, or its entity
+ * does not exist.
+ */
+type Outcome = Decision | { outcome: 'duplicate'; position: number } | { outcome: 'missing' };
 
-/** The one loop that writes the log outside a restore, for every kind: load, decide, append. */
+/**
+ * The one loop that writes the log outside a restore, for every kind: load the entity, decide the command, append its
+ * events.
+ */
 export class Writer {
   private readonly queue = new KeyedQueue<Task>();
 
@@ -55,7 +61,7 @@ export class Writer {
         // An earlier append of this command had no answer. If that append lands later, a refusal now would be untrue.
         await sleep(UNCLEAR_WAIT_MS);
       } else if (isConfirmed) {
-        // Another replica may have moved the entity on, so the cache alone never decides to store nothing.
+        // Another replica may have changed the entity, so the cache alone never decides to store nothing.
         return this.answerWithoutAppend(task, entity, { decision, ...basis });
       }
     }
@@ -75,15 +81,15 @@ export class Writer {
     return { entity: await this.entities.load(kind, id), isConfirmed: true };
   }
 
-  private async decide(task: Task, entity: Entity | undefined): Promise<Decided<Verdict>> {
+  private async decide(task: Task, entity: Entity | undefined): Promise<Decided<Outcome>> {
     const { kind, id } = task.request;
     const state = entity?.state ?? kind.blank?.(id);
     const isFound = task.findsEntity(state);
-    // A repeat needs the facts too, for the fields that its command adds to the reply.
+    // A duplicate needs the facts too, for the fields that its command adds to the reply.
     const facts = isFound ? await readFacts(task, state, this.reader) : {};
     const position = entity && positionOf(task, entity);
     if (position === undefined && isFound) return task.decide(state, facts);
-    const decision: Verdict = position === undefined ? { outcome: 'missing' } : { outcome: 'repeat', position };
+    const decision: Outcome = position === undefined ? { outcome: 'missing' } : { outcome: 'duplicate', position };
     return { decision, state, facts, nowMs: Date.now() };
   }
 
@@ -147,13 +153,13 @@ export class Writer {
   private async answerWithoutAppend(
     task: Task,
     entity: Entity | undefined,
-    { decision, state, facts }: Decided<Exclude<Verdict, Emission>>,
+    { decision, state, facts }: Decided<Exclude<Outcome, Emission>>,
   ): Promise<CommandResult> {
     const { kind, id, input } = task.request;
     if (decision.outcome === 'missing') throw notFound(kind.name, id);
     if (decision.outcome === 'refuse') throw new WakelineError(decision.code, decision.detail, decision);
     const result = { id, input, facts, before: state, state };
-    if (decision.outcome === 'repeat') {
+    if (decision.outcome === 'duplicate') {
       // What follows from a command may depend on what it changed, so the result has the state from before its append.
       const before = task.lastAppended ? task.lastAppended.state : state;
       return { ...result, before, ...(await this.readOwnEvent(task, decision.position)) };
@@ -161,7 +167,7 @@ export class Writer {
     return { ...result, event: null, position: entity?.head.position ?? 0, revision: entity?.head.revision ?? 0 };
   }
 
-  /** A repeat is answered with the last event of its first attempt. */
+  /** A duplicate is answered with the last event that the command stored the first time. */
   private async readOwnEvent(
     task: Task,
     position: number,

@@ -9,6 +9,10 @@ import { history } from './history.js';
 import { entityAt, listAt, momentOf, type PastInput } from './past.js';
 import { audit, type AuditTables } from './projection.js';
 
+/**
+ * Answers the queries that the audit view serves: histories of events, and any kind's `get` or `list` at a moment in
+ * the past.
+ */
 @Controller()
 export class AuditController {
   constructor(
@@ -17,6 +21,7 @@ export class AuditController {
     @Inject(Access) private readonly access: Access,
   ) {}
 
+  /** Other services forward a query that has `at` to here, with headers that say what its caller may see. */
   @MessagePattern(`${PAST}*.*`)
   async past(message: Msg): Promise<object> {
     const query = findQuery(message.subject.slice(PAST.length));
@@ -38,7 +43,8 @@ export class AuditController {
   @OnQuery('*', 'events')
   async ofEntity({ action: { kind }, input: filter, caller }: CallOf<typeof entityEvents>): Promise<object> {
     const page = await history(this.view, this.log, { ...filter, kind }, scopeOf(caller));
-    // A quarantined entity's sound events are still given: they are what an operator needs to see.
+    // A quarantined entity's valid events are still returned, because they are what an operator needs to see. Only an
+    // empty page needs the check, which tells a missing entity from a filter that matched nothing.
     if (page.items.length === 0 && !findKind(kind).blank?.(filter.id))
       await this.view.read(undefined, () => this.view.checkEntity(kind, filter.id));
     return page;

@@ -14,20 +14,25 @@ import { sql, type Kysely } from 'kysely';
 import { firstAfter, type AuditTables } from './projection.js';
 
 const ROWS_AT_ONCE = 2000;
-/** A list that filters most entities out ends its page early, and doesn't time out. */
-const PAGE_MS = 2000;
+/** A list whose filter rejects most entities ends its page after this long, so that the query doesn't time out. */
+const PAGE_TIMEOUT_MS = 2000;
 
+type IdRange = { only: string } | { after: string };
+type EventRow = Pick<AuditTables['events'], 'id' | 'position' | 'json'>;
+
+/** `at` is a position in the log, or a time. */
 export interface PastInput {
   at: number | string;
   minPosition?: number | undefined;
 }
 
-/** The last position that counts, and the time for whatever a summary works out from the clock. */
+/** A point in the log's past: the last position that counts, and the time that summaries take as the present. */
 export interface Moment {
   position: number;
   nowMs: number;
 }
 
+/** Resolves a query's `at`. A time means just before the first event that is later than that time. */
 export async function momentOf(
   view: Runner<AuditTables>,
   log: Log,
@@ -52,41 +57,64 @@ export async function momentOf(
   return { position: at, nowMs: event?.time_ms ?? 0 };
 }
 
-/** Entities in order of id, each folded from its events up to a position. It is the fold that lifecycle uses. */
+/** Rebuilds entities' states as of a position, in the order of their ids, with the same fold that lifecycle uses. */
 async function* foldAll(
   db: Kysely<AuditTables>,
   kind: Kind,
   position: number,
-  ids: { only: string } | { after: string },
+  ids: IdRange,
 ): AsyncGenerator<[id: string, state: unknown]> {
-  let [id, last] = 'only' in ids ? [ids.only, 0] : [ids.after, position];
-  let state: unknown;
+  let current: { id: string; state: unknown } | undefined;
+  for await (const rows of eventRows(db, kind, position, ids)) {
+    for (const row of rows) {
+      if (current && current.id !== row.id) {
+        yield [current.id, current.state];
+        current = undefined;
+      }
+      current = { id: row.id, state: foldRow(kind, current?.state, row) };
+    }
+  }
+  if (current) yield [current.id, current.state];
+}
+
+/** The events up to a position, in batches, ordered by entity and then by position. */
+async function* eventRows(
+  db: Kysely<AuditTables>,
+  kind: Kind,
+  position: number,
+  ids: IdRange,
+): AsyncGenerator<EventRow[]> {
   let events = db
     .selectFrom('events')
     .select(['id', 'position', 'json'])
     .where('kind', '=', kind.name)
     .where('position', '<=', position);
-  if ('only' in ids) events = events.where('id', '=', id);
-  for (let full = true; full;) {
-    const next = 'only' in ids ? sql<boolean>`position > ${last}` : sql<boolean>`(id, position) > (${id}, ${last})`;
-    const rows = await events.where(next).orderBy('id').orderBy('position').limit(ROWS_AT_ONCE).execute();
-    for (const row of rows) {
-      if (row.id !== id && state !== undefined) yield [id, state];
-      const event = JSON.parse(row.json) as CloudEvent;
-      const change = readChange(kind.name, event);
-      if (typeof change === 'string')
-        throw new WakelineError(
-          'unavailable',
-          `The audit trail's row at position ${row.position} can't be read; run wakeline verify`,
-        );
-      state = kind.fold(row.id === id ? state : undefined, change, event);
-      [id, last] = [row.id, row.position];
-    }
-    full = rows.length === ROWS_AT_ONCE;
+  if ('only' in ids) events = events.where('id', '=', ids.only);
+
+  let last = 'only' in ids ? { id: ids.only, position: 0 } : { id: ids.after, position };
+  for (;;) {
+    const isLater =
+      'only' in ids
+        ? sql<boolean>`position > ${last.position}`
+        : sql<boolean>`(id, position) > (${last.id}, ${last.position})`;
+    const rows = await events.where(isLater).orderBy('id').orderBy('position').limit(ROWS_AT_ONCE).execute();
+    yield rows;
+    if (rows.length < ROWS_AT_ONCE) return;
+    last = rows.at(-1) ?? last;
   }
-  if (state !== undefined) yield [id, state];
 }
 
+function foldRow(kind: Kind, state: unknown, { position, json }: EventRow): unknown {
+  const event = JSON.parse(json) as CloudEvent;
+  const change = readChange(kind.name, event);
+  if (typeof change === 'string') {
+    const detail = `The audit trail's row at position ${position} can't be read; run wakeline verify`;
+    throw new WakelineError('unavailable', detail);
+  }
+  return kind.fold(state, change, event);
+}
+
+/** One entity's summary, as a `get` would have given it at a moment in the past. */
 export function entityAt(
   view: Runner<AuditTables>,
   kind: Kind,
@@ -101,6 +129,7 @@ export function entityAt(
   });
 }
 
+/** One page of a kind's `list`, as it would have been at a moment in the past. */
 export function listAt(
   view: Runner<AuditTables>,
   kind: Kind,
@@ -108,7 +137,7 @@ export function listAt(
   input: { limit: number; cursor?: string; only?: string | undefined; isVisible: Visibility },
   { position, nowMs }: Moment,
 ): Promise<Page<object>> {
-  const deadline = performance.now() + PAGE_MS;
+  const deadline = performance.now() + PAGE_TIMEOUT_MS;
   return view.read(position, async (db) => {
     const rows: { id: string; json: string; summary: object }[] = [];
     let stoppedAt: string | undefined;

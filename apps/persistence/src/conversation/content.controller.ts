@@ -9,11 +9,14 @@ import { LRUCache } from 'lru-cache';
 
 type Queries = typeof conversation.queries;
 
-/** Streams, blobs and exports, a message at a time, for callers that have neither server-sent events nor rights on JetStream. */
+/**
+ * Serves blobs, exports and reply streams in pieces that fit one NATS message. They are for callers that have neither
+ * server-sent events nor rights on JetStream.
+ */
 @Controller()
 export class ContentController {
-  /** For as long as it takes to ask for the next part. */
-  private readonly reading = new LRUCache<string, Uint8Array>({
+  /** A blob is kept for as long as its reader takes to ask for the next part. */
+  private readonly recentBlobs = new LRUCache<string, Uint8Array>({
     maxSize: 64 * 1024 * 1024,
     sizeCalculation: ({ length }) => length + 1,
     ttl: 2000,
@@ -29,9 +32,9 @@ export class ContentController {
   @MessagePattern(BLOB_KINDS.map(({ name }) => querySubject(name, 'blob')))
   async blob({ action, input: { id, digest, offset } }: CallOf<Queries['blob']>): Promise<object> {
     const name = blobName(action.kind, id, digest);
-    const content = this.reading.get(name) ?? (await this.blobs.get(name));
+    const content = this.recentBlobs.get(name) ?? (await this.blobs.get(name));
     if (!content) throw notFound('blob', name);
-    this.reading.set(name, content);
+    this.recentBlobs.set(name, content);
     const end = offset + PART_BYTES;
     return {
       base64: Buffer.from(content.subarray(offset, end)).toString('base64'),
@@ -39,7 +42,7 @@ export class ContentController {
     };
   }
 
-  /** For a plain NATS client, as far as one message can hold it. Markdown comes as a JSON string. */
+  /** The whole export in one message, for a plain NATS client. Markdown comes as a JSON string. */
   @OnQuery(conversation.name, 'export')
   async export({ input: { id, format, minPosition }, message }: CallOf<Queries['export']>): Promise<unknown> {
     const kind = conversation.name;
@@ -51,25 +54,29 @@ export class ContentController {
     };
     let text = '';
     for await (const part of exportConversation(source, format)) {
-      if (jsonBytes((text += part)) <= LIMITS.messageBytes) continue;
+      text += part;
+      if (jsonBytes(text) <= LIMITS.messageBytes) continue;
       const detail = `The export is over ${LIMITS.messageBytes / 1024} KiB; page its messages, or use HTTP or the SDK`;
       throw new WakelineError('too_large', detail);
     }
     return format === 'json' ? JSON.parse(text) : text;
   }
 
+  /** A long poll. It answers as soon as the stream has items, or else after `waitMs`. */
   @OnQuery(conversation.name, 'stream')
   async stream({ input }: CallOf<Queries['stream']>): Promise<object> {
     const stream = await ReplyStream.open(this.log, input.id, input);
     const page = { items: [] as StoredStreamItem[], next: stream.cursor };
-    const waited = new AbortController();
-    let [bytes, timer]: [number, NodeJS.Timeout?] = [0];
+    const waitEnded = new AbortController();
+    let bytes = 0;
+    let timer: NodeJS.Timeout | undefined;
     try {
-      for await (const streamed of stream.follow(waited.signal)) {
+      for await (const streamed of stream.follow(waitEnded.signal)) {
+        // No item means that the stream has caught up.
         if (!streamed) {
           page.next = stream.cursor;
           if (page.items.length > 0 || input.waitMs === 0 || this.host.draining.signal.aborted) break;
-          timer ??= setTimeout(() => waited.abort(), input.waitMs);
+          timer ??= setTimeout(() => waitEnded.abort(), input.waitMs);
           continue;
         }
         const { item, cursor } = streamed;

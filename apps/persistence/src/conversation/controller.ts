@@ -11,13 +11,14 @@ import { ConversationQueries } from './queries.js';
 
 type Queries = typeof conversation.queries;
 
-const Spending = z.object({
+const SpendingQuery = z.object({
   owner: z.string(),
   day: z.string(),
   hour: z.string().default(''),
   minPosition: Position,
 });
 
+/** Answers the queries on the view of conversations, and lifecycle's query for an owner's token use. */
 @Controller()
 export class ConversationsController {
   private readonly queries: ConversationQueries;
@@ -43,7 +44,7 @@ export class ConversationsController {
 
   @MessagePattern(SPENT)
   spent(message: Msg): Promise<object> {
-    const { owner, day, hour, minPosition } = inputOf(message, Spending);
+    const { owner, day, hour, minPosition } = inputOf(message, SpendingQuery);
     return this.queries.spent(owner, day, hour, minPosition);
   }
 }

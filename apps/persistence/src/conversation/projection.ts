@@ -26,22 +26,25 @@ interface Columns {
   day_tokens: number;
   hour: string;
   hour_tokens: number;
-  /** Of the title and the tags, each after a space. */
+  /** The words of the title and the tags, each after a space. */
   words: string;
 }
 
 interface PartTables {
   messages: PartRow & { words: string };
-  /** The key counts a conversation's endings, since a turn that was retried has several. */
+  /** A row for each time that a turn ended. A turn that was retried has several. */
   turns: PartRow;
 }
 
 export type ConversationTables = EntityTables<Columns> & PartTables;
 
 /** An event ends at most this many turns. */
-const TURNS_AN_EVENT = 64;
+const MAX_TURNS_PER_EVENT = 64;
 
-/** It is longer than a user's tag can be. */
+/**
+ * The tag by which a capability is searched for. It is padded to be longer than any tag of a user's, so the two never
+ * collide.
+ */
 export const abilityTag = (name: string): string => 'capability'.padEnd(CONVERSATION_LIMITS.tagChars) + name;
 
 const summaries = entityProjection<ConversationRecord, Columns>({
@@ -72,11 +75,14 @@ const summaries = entityProjection<ConversationRecord, Columns>({
   tagsOf: (record) => [...record.tags, ...abilitiesOf(record).map(abilityTag)],
 });
 
-/** A row for each conversation, each of its messages and each of its turns. Blobs are read only for their words. */
+/**
+ * The view of conversations: a row for each conversation, each message and each turn. Blobs are read only to index
+ * their words.
+ */
 export function conversations(blobs: Pick<BlobStore, 'text'>): KindProjection<ConversationTables> {
-  const part = 'id text collate "C", key bigint, json text not null, primary key (id, key)';
+  const partColumns = 'id text collate "C", key bigint, json text not null, primary key (id, key)';
   return withParts<EntityTables<Columns>, ConversationTables>(summaries, {
-    tables: [`create table messages (${part}, words tsvector not null)`, `create table turns (${part})`],
+    tables: [`create table messages (${partColumns}, words tsvector not null)`, `create table turns (${partColumns})`],
     indexes: ['create index on messages using gin (words)', 'analyze messages'],
     apply: (tables, links) => applyParts(tables, blobs, links),
   });
@@ -88,24 +94,29 @@ async function applyParts(
   links: Parameters<Work['apply']>[0],
 ): Promise<void> {
   const rows: { [Name in keyof PartTables]: PartTables[Name][] } = { messages: [], turns: [] };
-  // A blob that is gone is being erased, or is a fault that `verify` names.
-  const read = async (id: string, text: Content): Promise<string> =>
-    typeof text === 'string'
-      ? text
-      : blobs
-          .text(conversation.name, id, text)
-          .catch((error: Error) => (isError(error, 'LOAD_FAILED') ? '' : Promise.reject(error)));
   for (const { id, change, event } of links) {
     for (const message of messagesOf(change as ConversationChange, event)) {
-      const words = (await wordsOfLongText(await read(id, message.text))).join(' ');
-      rows.messages.push({ id, key: message.index, json: JSON.stringify(message), words });
+      const text = await readText(blobs, id, message.text);
+      const words = await wordsOfLongText(text);
+      rows.messages.push({ id, key: message.index, json: JSON.stringify(message), words: words.join(' ') });
     }
-    for (const [at, turn] of turnsOf(change as ConversationChange, event).entries())
-      rows.turns.push({ id, key: event.revision * TURNS_AN_EVENT + at, json: JSON.stringify(turn) });
+    for (const [index, turn] of turnsOf(change as ConversationChange, event).entries())
+      rows.turns.push({ id, key: event.revision * MAX_TURNS_PER_EVENT + index, json: JSON.stringify(turn) });
   }
   const deleted = links.filter(({ change }) => change.name === conversation.erasure.tombstone).map(({ id }) => id);
   for (const table of ['messages', 'turns'] as const) {
     await tables.insert(table, rows[table]);
     await tables.deleteOf(table, deleted);
+  }
+}
+
+async function readText(blobs: Pick<BlobStore, 'text'>, id: string, content: Content): Promise<string> {
+  if (typeof content === 'string') return content;
+  try {
+    return await blobs.text(conversation.name, id, content);
+  } catch (error) {
+    // A missing blob must not stall the view. It is being erased, or else `wakeline verify` reports it.
+    if (isError(error, 'LOAD_FAILED')) return '';
+    throw error;
   }
 }

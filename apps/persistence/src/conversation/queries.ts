@@ -5,15 +5,17 @@ import { sql } from 'kysely';
 import { abilityTag, type ConversationTables } from './projection.js';
 import { wordsOf } from '../words.js';
 
-const MAX_WORDS = 16;
+const MAX_SEARCH_WORDS = 16;
 
+/** The SQL behind the queries on conversations. */
 export class ConversationQueries {
   constructor(private readonly view: Runner<ConversationTables>) {}
 
+  /** A search needs each of its words, as the beginning of a word in the title, the tags or a message. */
   list(filter: ConversationFilter, onlyOwner?: string): Promise<Page<ConversationSummary>> {
     const { search, capability, tag = [] } = filter;
     const archived = filter.archived ?? (filter.includeArchived ? undefined : false);
-    const words = wordsOf(search ?? '').slice(0, MAX_WORDS);
+    const words = wordsOf(search ?? '').slice(0, MAX_SEARCH_WORDS);
     if (search && words.length === 0) return Promise.resolve({ items: [], next: null });
     return this.view.read(filter.minPosition, (db) => {
       let query = db.selectFrom('entities').select(['id', 'json']).where('state', '<>', 'deleted');
@@ -22,30 +24,32 @@ export class ConversationQueries {
       for (const owner of [filter.owner, onlyOwner])
         if (owner !== undefined) query = query.where('owner', '=', hashTag(owner));
       if (archived !== undefined) query = query.where('archived', '=', archived);
-      for (const one of [tag, capability ? abilityTag(capability) : []].flat())
-        query = query.where('id', 'in', db.selectFrom('tags').select('id').where('tag', '=', hashTag(one)));
+      for (const wanted of [tag, capability ? abilityTag(capability) : []].flat())
+        query = query.where('id', 'in', db.selectFrom('tags').select('id').where('tag', '=', hashTag(wanted)));
       for (const word of words) {
-        const said = db
+        const inMessages = db
           .selectFrom('messages')
           .select('id')
           .where(sql<boolean>`words @@ ${`${word}:*`}::text::tsquery`);
-        query = query.where((where) => where('words', 'like', `% ${word}%`).or('id', 'in', said));
+        query = query.where((where) => where('words', 'like', `% ${word}%`).or('id', 'in', inMessages));
       }
       return byTime(query, 'updated_ms', filter, summaryOf(conversation));
     });
   }
 
+  /** One page of a conversation's messages or turns. */
   parts(
     table: 'messages' | 'turns',
     range: PartRange & { id: string; minPosition?: number | undefined },
   ): Promise<Page<object>> {
     return this.view.read(range.minPosition, async (db) => {
       await this.view.checkEntity(conversation.name, range.id);
-      const own = db.selectFrom(table).select(['key', 'json']).where('id', '=', range.id);
-      return partsPage(db, own, range, conversation.queries[table].output.shape.items.element);
+      const rows = db.selectFrom(table).select(['key', 'json']).where('id', '=', range.id);
+      return partsPage(db, rows, range, conversation.queries[table].output.shape.items.element);
     });
   }
 
+  /** The model tokens that an owner's conversations have used on one day, and in one hour of that day. */
   spent(owner: string, day: string, hour: string, minPosition: number): Promise<{ tokens: number; thisHour: number }> {
     return this.view.read(minPosition, (db) =>
       db

@@ -5,6 +5,7 @@ import { OnQuery, type CallOf } from '@wakeline/service';
 import { memories, type MemoryTables } from './projection.js';
 import { listMemories } from './search.js';
 
+/** Answers the list of memories, which is also how they are searched. */
 @Controller()
 export class MemoriesController {
   constructor(@Inject(memories.name) private readonly view: Runner<MemoryTables>) {}

@@ -3,7 +3,7 @@ import { entityProjection, hashTag, type EntityTables } from '@wakeline/projecti
 import { wordsOf } from '../words.js';
 
 interface Columns extends Record<'key' | 'run' | 'model' | 'vector', string | null> {
-  /** Empty once it is forgotten. */
+  /** It is empty once the memory is forgotten. */
   agent: string;
   created_ms: number;
   words: string;
@@ -11,7 +11,10 @@ interface Columns extends Record<'key' | 'run' | 'model' | 'vector', string | nu
 
 export type MemoryTables = EntityTables<Columns>;
 
-/** English words are found by their stems, and the commonest not at all. Words of other languages match whole. */
+/**
+ * The SQL for a memory's search terms. English words are found by their stems, and stop words not at all. Words of
+ * other languages must match whole.
+ */
 export const STEMS = "to_tsvector('english', words)";
 
 function columnsOf(record: MemoryRecord): Columns {
@@ -29,6 +32,7 @@ function columnsOf(record: MemoryRecord): Columns {
   };
 }
 
+/** The view of memories: a row for each, with its words and its embedding for search. */
 export const memories = entityProjection<MemoryRecord, Columns>({
   kind: memory,
   version: 1,
@@ -36,7 +40,7 @@ export const memories = entityProjection<MemoryRecord, Columns>({
     'agent text not null, key text, run text, model text, vector text, created_ms bigint not null, words text not null',
   columnsOf,
   indexes: [
-    ...['', 'agent, ', 'agent, key, ', 'run, '].map((first) => `create index on entities (${first}created_ms, id)`),
+    ...['', 'agent, ', 'agent, key, ', 'run, '].map((prefix) => `create index on entities (${prefix}created_ms, id)`),
     `create index on entities using gin (${STEMS})`,
   ],
   tagsOf: () => [],

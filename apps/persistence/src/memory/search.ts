@@ -4,37 +4,41 @@ import { sql, type Kysely, type RawBuilder, type SelectQueryBuilder } from 'kyse
 import { wordsOf } from '../words.js';
 import { STEMS, type MemoryTables } from './projection.js';
 
-const MAX_WORDS = 64;
-/** Of each way to search. Vectors are compared here, so that plain Postgres serves. */
-const CANDIDATES = 2000;
-const LEAST_SIMILARITY = 0.25;
+const MAX_SEARCH_WORDS = 64;
+/**
+ * How many candidates each way of searching considers. Vectors are compared in this process, so Postgres needs no
+ * extension.
+ */
+const MAX_CANDIDATES = 2000;
+const MIN_SIMILARITY = 0.25;
 /** The usual constant of reciprocal rank fusion. */
-const FUSION = 60;
+const RANK_FUSION_K = 60;
 
-type Memories = SelectQueryBuilder<MemoryTables, 'entities', { id: string }>;
+type MemoryQuery = SelectQueryBuilder<MemoryTables, 'entities', { id: string }>;
 
+/** One page of memories, newest first. With a search text or a vector, the best match comes first. */
 export async function listMemories(db: Kysely<MemoryTables>, filter: MemoryFilter): Promise<Page<MemorySummary>> {
   const { search, vector, cursor, limit } = filter;
   let query = db.selectFrom('entities').select('id').where('agent', '<>', '');
   for (const column of ['agent', 'key', 'run'] as const)
     if (filter[column] !== undefined) query = query.where(column, '=', filter[column]);
-  if (filter.current)
-    query = query.where(
-      filter.agent === undefined || filter.key !== undefined ? hasNoLater(db) : isNewest(db, filter.agent),
-    );
+  if (filter.current) {
+    const { agent, key } = filter;
+    query = query.where(agent !== undefined && key === undefined ? isLatestOfKeyFor(db, agent) : isLatestOfKey(db));
+  }
   if (search === undefined && !vector) return byTime(query.select('json'), 'created_ms', filter, summaryOf(memory));
 
-  const first = cursor === undefined ? 0 : Number(readCursor(cursor, /^(\d{1,6})$/)[0]);
-  const ids = fuse([await byWords(query, search ?? ''), await byMeaning(query, filter)]).slice(
-    first,
-    first + limit + 1,
-  );
+  const offset = cursor === undefined ? 0 : Number(readCursor(cursor, /^(\d{1,6})$/)[0]);
+  const wordRanking = await rankByWords(query, search ?? '');
+  const meaningRanking = await rankByMeaning(query, filter);
+  const ids = fuseRankings([wordRanking, meaningRanking]).slice(offset, offset + limit + 1);
   const rows = await db.selectFrom('entities').select(['id', 'json']).where('id', '=', anyOf(ids)).execute();
   rows.sort((a, b) => ids.indexOf(a.id) - ids.indexOf(b.id));
-  return toPage(rows, limit, summaryOf(memory), ({ id }) => String(first + ids.indexOf(id) + 1));
+  return toPage(rows, limit, summaryOf(memory), ({ id }) => String(offset + ids.indexOf(id) + 1));
 }
 
-function hasNoLater(db: Kysely<MemoryTables>): RawBuilder<boolean> {
+/** Keeps a memory unless its agent has a later memory with the same key. */
+function isLatestOfKey(db: Kysely<MemoryTables>): RawBuilder<boolean> {
   const later = db
     .selectFrom('entities as later')
     .select('later.id')
@@ -43,8 +47,11 @@ function hasNoLater(db: Kysely<MemoryTables>): RawBuilder<boolean> {
   return sql`not exists ${later}`;
 }
 
-/** The same for one agent. It steps through the index from key to key, however many memories each has had. */
-function isNewest(db: Kysely<MemoryTables>, agent: string): RawBuilder<boolean> {
+/**
+ * As `isLatestOfKey`, but faster for all keys of one agent. It steps through the index from key to key, however many
+ * memories each key has had.
+ */
+function isLatestOfKeyFor(db: Kysely<MemoryTables>, agent: string): RawBuilder<boolean> {
   const last = db
     .selectFrom('entities')
     .select(['key', 'id'])
@@ -58,35 +65,35 @@ function isNewest(db: Kysely<MemoryTables>, agent: string): RawBuilder<boolean> 
     select id from newest)))`;
 }
 
-async function byWords(query: Memories, search: string): Promise<string[]> {
-  const words = wordsOf(search).slice(0, MAX_WORDS).join(' ');
+async function rankByWords(query: MemoryQuery, search: string): Promise<string[]> {
+  const words = wordsOf(search).slice(0, MAX_SEARCH_WORDS).join(' ');
   if (!words) return [];
-  const any = sql`replace(plainto_tsquery('english', ${words}::text)::text, ' & ', ' | ')::tsquery`;
+  const anyWord = sql`replace(plainto_tsquery('english', ${words}::text)::text, ' & ', ' | ')::tsquery`;
   const rows = await query
-    .where(sql<boolean>`${sql.raw(STEMS)} @@ ${any}`)
-    .orderBy(sql`ts_rank(${sql.raw(STEMS)}, ${any})`, 'desc')
+    .where(sql<boolean>`${sql.raw(STEMS)} @@ ${anyWord}`)
+    .orderBy(sql`ts_rank(${sql.raw(STEMS)}, ${anyWord})`, 'desc')
     .orderBy('created_ms', 'desc')
     .orderBy('id')
-    .limit(CANDIDATES)
+    .limit(MAX_CANDIDATES)
     .execute();
   return rows.map(({ id }) => id);
 }
 
-async function byMeaning(query: Memories, { vector, embeddingModel = '' }: MemoryFilter): Promise<string[]> {
+async function rankByMeaning(query: MemoryQuery, { vector, embeddingModel = '' }: MemoryFilter): Promise<string[]> {
   if (!vector) return [];
   const embedded = query.select('vector').where('model', '=', hashTag(embeddingModel));
-  const rows = await embedded.orderBy('created_ms', 'desc').orderBy('id').limit(CANDIDATES).execute();
+  const rows = await embedded.orderBy('created_ms', 'desc').orderBy('id').limit(MAX_CANDIDATES).execute();
   return rows
     .map((row) => ({ id: row.id, nearness: similarity(vector, row.vector ?? '') }))
-    .filter(({ nearness }) => nearness >= LEAST_SIMILARITY)
+    .filter(({ nearness: nearness }) => nearness >= MIN_SIMILARITY)
     .sort((a, b) => b.nearness - a.nearness)
     .map(({ id }) => id);
 }
 
-/** One order from several, in which what they agree on comes first. */
-function fuse(rankings: string[][]): string[] {
+/** Merges several rankings into one, by reciprocal rank fusion. What ranks high in all of them comes first. */
+function fuseRankings(rankings: string[][]): string[] {
   const scores = new Map<string, number>();
   for (const ranking of rankings)
-    for (const [rank, id] of ranking.entries()) scores.set(id, (scores.get(id) ?? 0) + 1 / (FUSION + rank));
+    for (const [rank, id] of ranking.entries()) scores.set(id, (scores.get(id) ?? 0) + 1 / (RANK_FUSION_K + rank));
   return [...scores].sort(([, a], [, b]) => b - a).map(([id]) => id);
 }

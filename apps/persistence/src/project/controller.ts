@@ -3,6 +3,7 @@ import { project, showStage, type ProjectRecord } from '@wakeline/domain';
 import { OnQuery, type CallOf } from '@wakeline/service';
 import type { StandardView } from '../standard-view.js';
 
+/** Answers the query for the content of one stage of a project, which the project's summary leaves out. */
 @Controller()
 export class StagesController {
   constructor(@Inject(project.plural) private readonly view: StandardView<ProjectRecord>) {}

@@ -1,12 +1,13 @@
 import { Controller, Inject } from '@nestjs/common';
-import { agent, AGENT_STATES, namesOf, scopeOf, type AgentRecord } from '@wakeline/domain';
+import { agent, namesOf, scopeOf, type AgentRecord } from '@wakeline/domain';
 import type { EntityRunner } from '@wakeline/projection';
 import { Access, askPast, Connection, Host, OnQuery } from '@wakeline/service';
 import type { CallOf } from '@wakeline/service';
-import { Gauge } from 'prom-client';
+import { registerAgentMetrics } from './metrics.js';
 import { agents, type AgentTables } from './projection.js';
 import { AgentQueries } from './queries.js';
 
+/** Answers the queries on the view of agents: the list, and what one agent can do. */
 @Controller()
 export class AgentsController {
   private readonly queries: AgentQueries;
@@ -17,39 +18,20 @@ export class AgentsController {
     @Inject(Access) private readonly access: Access,
     @Inject(agents.name) private readonly view: EntityRunner<AgentRecord, AgentTables>,
   ) {
-    const queries = (this.queries = new AgentQueries(view));
-    new Gauge({
-      name: 'wakeline_agents',
-      help: 'Agents that are not retired, by state',
-      labelNames: ['state'],
-      registers: [host.metrics],
-      async collect() {
-        const counts = view.unready ? undefined : await queries.countByState().catch(() => undefined);
-        this.reset();
-        if (!counts) return;
-        for (const state of AGENT_STATES) this.set({ state }, counts.find((row) => row.state === state)?.count ?? 0);
-      },
-    });
-    new Gauge({
-      name: 'wakeline_successors_waiting',
-      help: "Agents whose successor can't start, because their last holder may still be at work",
-      registers: [host.metrics],
-      async collect() {
-        const count = view.unready ? undefined : await queries.countWithWaitingSuccessor().catch(() => undefined);
-        if (count === undefined) this.remove();
-        else this.set(count);
-      },
-    });
+    this.queries = new AgentQueries(view);
+    registerAgentMetrics(host, view, this.queries);
   }
 
   @OnQuery(agent.name, 'capabilities')
   async capabilities({ input }: CallOf<typeof agent.queries.capabilities>): Promise<object> {
-    return { items: (await this.view.entity(input)).capabilities, next: null };
+    const { capabilities } = await this.view.entity(input);
+    return { items: capabilities, next: null };
   }
 
   @OnQuery(agent.name, 'can')
   async can({ input }: CallOf<typeof agent.queries.can>): Promise<object> {
-    const has = [...new Set((await this.view.entity(input)).capabilities.flatMap(namesOf))];
+    const { capabilities } = await this.view.entity(input);
+    const has = [...new Set(capabilities.flatMap(namesOf))];
     return { can: has.includes(input.capability), has };
   }
 

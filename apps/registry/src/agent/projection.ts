@@ -4,6 +4,7 @@ import { entityProjection, hashTag, type EntityTables } from '@wakeline/projecti
 type Columns = Pick<AgentRecord, 'state' | 'retired'> & { owner: string | null; successor_waits: boolean };
 export type AgentTables = EntityTables<Columns>;
 
+/** The view of agents: a row for each agent's state, with the columns that lists and metrics filter by. */
 export const agents = entityProjection<AgentRecord, Columns>({
   kind: agent,
   version: 4,

@@ -4,26 +4,29 @@ import { idAfter, idCursor } from '@wakeline/log';
 import { summaryOf, hashTag, toPage, type Runner } from '@wakeline/projection';
 import type { AgentTables } from './projection.js';
 
+/** The SQL behind the list of agents, and behind the fleet's metrics. */
 export class AgentQueries {
   constructor(private readonly view: Runner<AgentTables>) {}
 
   list(
     filter: AgentFilter,
-    { id: only, owner }: Partial<Scope> = {},
+    { id: onlyId, owner }: Partial<Scope> = {},
     isVisible = EVERYTHING,
   ): Promise<Page<AgentSummary>> {
     const { state = [], includeRetired, cursor, limit } = filter;
-    const [states, tags] = [[state].flat(), tagsWanted(filter).map(hashTag)];
+    const states = [state].flat();
+    const tags = tagsWanted(filter).map(hashTag);
     return this.view.read(filter.minPosition, async (db) => {
       let query = db.selectFrom('entities').select(['id', 'json']);
-      if (only !== undefined) query = query.where('id', '=', only);
+      if (onlyId !== undefined) query = query.where('id', '=', onlyId);
       if (owner !== undefined)
         query = query.where((where) => where('owner', 'is', null).or('owner', '=', hashTag(owner)));
       if (!includeRetired) query = query.where('retired', '=', false);
       if (states.length > 0) query = query.where('state', 'in', states);
-      for (const one of tags)
-        query = query.where('id', 'in', db.selectFrom('tags').select('id').where('tag', '=', one));
-      // A registration may name a conversation and no owner, so the column alone does not hide every agent that it must.
+      for (const tag of tags)
+        query = query.where('id', 'in', db.selectFrom('tags').select('id').where('tag', '=', tag));
+      // A registration may name a conversation and no owner. The column can't hide such an agent, so each row is
+      // checked too.
       const rows = await readVisible<{ id: string; json: string }>(
         limit + 1,
         (last, count) =>

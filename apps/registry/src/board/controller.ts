@@ -5,15 +5,17 @@ import { partsPage, toPage, type Runner } from '@wakeline/projection';
 import { Host, OnQuery, type CallOf } from '@wakeline/service';
 import type { Kysely } from 'kysely';
 import { registerBoardMetrics } from './metrics.js';
-import { boards, type BoardTables, type StoredLineage } from './projection.js';
+import { boards } from './projection.js';
 import { BoardSummaries } from './summaries.js';
+import type { BoardTables, StoredLineage } from './tables.js';
 
 type Queries = typeof board.queries;
 
 const MAX_LINEAGES = 32;
-/** Each is its whole state, before it is made a summary. */
-const MAX_BOARDS = 20;
+/** A page has few boards, because each board's whole state is read to make its summary. */
+const MAX_BOARDS_PER_PAGE = 20;
 
+/** Answers the queries on the view of boards: the list, a board's items and bundles, and where a commit came from. */
 @Controller()
 export class BoardsController {
   constructor(
@@ -25,8 +27,10 @@ export class BoardsController {
   }
 
   @OnQuery(board.name, 'list')
-  async list({ input: { commit, cursor, limit: asked, minPosition } }: CallOf<Queries['list']>): Promise<object> {
-    const limit = Math.min(asked, MAX_BOARDS);
+  async list({
+    input: { commit, cursor, limit: requestedLimit, minPosition },
+  }: CallOf<Queries['list']>): Promise<object> {
+    const limit = Math.min(requestedLimit, MAX_BOARDS_PER_PAGE);
     const rows = await this.view.read(minPosition, (db) => {
       let query = db.selectFrom('entities').select('json').where('id', '>', idAfter(cursor));
       if (commit)
@@ -49,7 +53,7 @@ export class BoardsController {
   items({ input }: CallOf<Queries['items']>): Promise<object> {
     const states = [input.state ?? []].flat();
     const names = [input.item ?? []].flat();
-    return this.of(input, (db) => {
+    return this.readBoard(input, (db) => {
       let query = db
         .selectFrom('items')
         .select(['key', input.brief ? 'brief as json' : 'json'])
@@ -64,17 +68,17 @@ export class BoardsController {
 
   @OnQuery(board.name, 'bundles')
   bundles({ input }: CallOf<Queries['bundles']>): Promise<object> {
-    return this.of(input, (db) => {
+    return this.readBoard(input, (db) => {
       let query = db.selectFrom('bundles').select(['key', 'json']).where('id', '=', input.id);
       if (input.bundle !== undefined) query = query.where('name', '=', `${input.id} ${input.bundle}`);
       return partsPage(db, input.open ? query.where('open', '=', true) : query, input);
     });
   }
 
-  /** A commit that was in several bundles is told of by the last. */
+  /** The item and the bundle that a commit came from. For a commit that was in several bundles, it gives the last. */
   @OnQuery(board.name, 'lineage')
   lineage({ input }: CallOf<Queries['lineage']>): Promise<object> {
-    return this.of(input, async (db) => {
+    return this.readBoard(input, async (db) => {
       const rows = await db
         .selectFrom('commits')
         .innerJoin('bundles', 'bundles.name', 'commits.bundle')
@@ -89,14 +93,17 @@ export class BoardsController {
         .limit(MAX_LINEAGES)
         .execute();
       const items = rows.map(({ commit, json, bundle, brief }): Lineage => ({
-        ...{ commit, title: (JSON.parse(brief) as BoardItem).title, ...(JSON.parse(json) as StoredLineage) },
+        commit,
+        title: (JSON.parse(brief) as BoardItem).title,
+        ...(JSON.parse(json) as StoredLineage),
         bundle: { ...(JSON.parse(bundle) as BoardBundle), failure: null, contents: undefined, waitOutput: undefined },
       }));
       return { items };
     });
   }
 
-  private of<T>(
+  /** Runs a query on one board, and throws if there is no such board. */
+  private readBoard<T>(
     { id, minPosition }: { id: string; minPosition?: number | undefined },
     query: (db: Kysely<BoardTables>) => Promise<T>,
   ): Promise<T> {

@@ -3,8 +3,8 @@ import type { BoardRecord, BoardSummary } from '@wakeline/domain';
 import type { Runner } from '@wakeline/projection';
 import type { Host } from '@wakeline/service';
 import type { Metric } from 'prom-client';
-import type { BoardTables } from './projection.js';
 import type { BoardSummaries } from './summaries.js';
+import type { BoardTables } from './tables.js';
 
 /** A row is a board's whole state, so few are read at a time. */
 const BOARDS_AT_ONCE = 20;
@@ -85,7 +85,10 @@ const METRICS: BoardMetric[] = [
 
 type Series = Required<Omit<Sample, 'suffix'>> & { metricName: string };
 
-/** Every figure is read from the view, so each replica gives the whole of it, and a restart resets no counter. */
+/**
+ * Registers the boards' metrics. Every figure is read from the view at each scrape, so all replicas report the same,
+ * and a restart resets no counter.
+ */
 export function registerBoardMetrics(host: Host, view: Runner<BoardTables>, summaries: BoardSummaries): void {
   let reading: Promise<Map<string, Series[]> | undefined> | undefined;
   const read = async (): Promise<Map<string, Series[]> | undefined> => {
@@ -100,7 +103,10 @@ export function registerBoardMetrics(host: Host, view: Runner<BoardTables>, summ
     }
   };
   // The metrics of one scrape share one read.
-  const readOnce = (): typeof reading => (reading ??= read());
+  const readOnce = (): typeof reading => {
+    reading ??= read();
+    return reading;
+  };
   for (const { name, help, type } of METRICS) {
     // prom-client's own histogram can't be set to stored counts, but its registry takes any metric that has `get`.
     const get = async (): Promise<object> => {
@@ -116,10 +122,10 @@ async function readSeries(view: Runner<BoardTables>, summaries: BoardSummaries):
   for await (const board of everyBoard(view)) {
     const summary = await summaries.of(board);
     for (const metric of METRICS) {
-      for (const { value, labels, suffix = '' } of metric.samples(board, summary, Date.now()))
-        series
-          .get(metric.name)
-          ?.push({ metricName: metric.name + suffix, labels: { board: board.id, ...labels }, value });
+      for (const { value, labels, suffix = '' } of metric.samples(board, summary, Date.now())) {
+        const entry = { metricName: metric.name + suffix, labels: { board: board.id, ...labels }, value };
+        series.get(metric.name)?.push(entry);
+      }
     }
   }
   return series;

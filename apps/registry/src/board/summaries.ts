@@ -4,18 +4,21 @@ import { anyOf, type Runner } from '@wakeline/projection';
 import type { Summaries } from '@wakeline/service';
 import { agents, type AgentTables } from '../agent/projection.js';
 
-/** A board's own events don't say that an agent has died, so its summary is completed from the view of agents. */
+/**
+ * Builds a board's summary. A board's own events don't say that an agent has died, so those notices come from the view
+ * of agents.
+ */
 @Injectable()
 export class BoardSummaries implements Summaries<BoardRecord> {
   constructor(@Inject(agents.name) private readonly agentsView: Runner<AgentTables>) {}
 
   async of(state: BoardRecord): Promise<BoardSummary> {
     const summary = board.summarize(state, Date.now());
-    const held = state.items.filter(isHeld);
-    // Boards stay readable while the view of agents is not, which readiness and `doctor` report.
-    if (held.length === 0 || this.agentsView.unready) return summary;
-    const downAgents = await this.downAgents(held.map(({ agent }) => agent));
-    return { ...summary, notices: [...agentNotices(state.id, held, downAgents), ...summary.notices] };
+    const heldItems = state.items.filter(isHeld);
+    // Boards stay readable while the view of agents is not ready. Readiness and `wakeline doctor` report that view.
+    if (heldItems.length === 0 || this.agentsView.unready) return summary;
+    const downAgents = await this.downAgents(heldItems.map(({ agent }) => agent));
+    return { ...summary, notices: [...agentNotices(state.id, heldItems, downAgents), ...summary.notices] };
   }
 
   private async downAgents(ids: string[]): Promise<Map<string, AgentRecord>> {

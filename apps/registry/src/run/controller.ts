@@ -9,6 +9,7 @@ type Queries = typeof run.queries;
 
 const PARTS: RunPart[] = ['log', 'decisions', 'trace', 'calls'];
 
+/** Answers the queries on the view of runs: the list, and each run's log, planning decisions, trace and model calls. */
 @Controller()
 export class RunsController {
   constructor(@Inject(runs.name) private readonly view: Runner<RunTables>) {}
@@ -29,8 +30,8 @@ export class RunsController {
     return this.view.read(input.minPosition, async (db) => {
       await this.view.checkEntity(run.name, input.id);
       const part = action.verb as RunPart;
-      const own = db.selectFrom('parts').select(['key', 'json']).where('id', '=', input.id).where('part', '=', part);
-      return partsPage(db, own, input, run.queries[part].output.shape.items.element);
+      const rows = db.selectFrom('parts').select(['key', 'json']).where('id', '=', input.id).where('part', '=', part);
+      return partsPage(db, rows, input, run.queries[part].output.shape.items.element);
     });
   }
 }

@@ -11,8 +11,8 @@ interface Columns extends Record<'agent' | 'blueprint' | 'pool' | 'rc' | 'phase'
 
 export type RunTables = EntityTables<Columns> & { parts: PartRow & { part: RunPart } };
 
-/** An event makes fewer entries than this. */
-const ENTRIES_AN_EVENT = 2 ** 14;
+/** One event makes fewer entries than this, so each event gets this many keys. */
+const KEYS_PER_EVENT = 2 ** 14;
 
 const summaries = entityProjection<RunRecord, Columns>({
   kind: run,
@@ -31,13 +31,15 @@ const summaries = entityProjection<RunRecord, Columns>({
     started_ms: Date.parse(record.startedAt),
   }),
   indexes: [
-    ...['', 'agent, ', 'blueprint, ', 'rc, '].map((first) => `create index on entities (${first}started_ms, id)`),
+    ...['', 'agent, ', 'blueprint, ', 'rc, '].map((prefix) => `create index on entities (${prefix}started_ms, id)`),
     "create index on entities (state, pool, started_ms, id) where state <> 'ended'",
   ],
   tagsOf: () => [],
 });
 
-/** A row for each run, and one for each entry of its log, its plan, its trace and its model calls. */
+/**
+ * The view of runs: a row for each run, and a row for each entry of its log, its plan, its trace and its model calls.
+ */
 export const runs = withParts<EntityTables<Columns>, RunTables>(summaries, {
   tables: [
     'create table parts (id text collate "C", part text, key bigint, json text not null, primary key (id, part, key))',
@@ -50,7 +52,7 @@ function partRows({ id, change, event }: Link): RunTables['parts'][] {
   return entriesOf(change as RunChange, event).map(([part, entry], index) => ({
     id,
     part,
-    key: event.revision * ENTRIES_AN_EVENT + index,
+    key: event.revision * KEYS_PER_EVENT + index,
     json: JSON.stringify(entry),
   }));
 }

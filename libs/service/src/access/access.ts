@@ -22,7 +22,7 @@ import { Owners } from './owners.js';
 import { RECHECK_MS, Tokens } from './tokens.js';
 import { Unauthenticated, unknownToken } from './unauthenticated.js';
 
-const BURST_S = 2;
+const BURST_SECONDS = 2;
 const MIN_PRESET_TOKEN_CHARS = 32;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
@@ -30,12 +30,18 @@ const ANYONE: Caller = { authtype: 'unauthenticated', authid: 'unauthenticated',
 const FIRST_ADMIN: Caller = { authtype: 'api_key', authid: 'bootstrap', role: 'admin' };
 const WORKER: Caller = { authtype: 'api_key', authid: 'worker', role: 'worker' };
 
-/** Pods of one service account share an owner, and must not share a limit. */
+/**
+ * The key under which a caller's requests are rate-limited. Pods of one service account share an owner, but must not
+ * share a limit.
+ */
 export function limitKeyOf({ tokenid, authid, agent }: Caller): string {
   return tokenid ?? `${authid}\n${agent}`;
 }
 
-/** Who a caller is, and whether they may. Every service checks for itself, so HTTP and NATS get the same answer. */
+/**
+ * Finds out who a caller is, and checks that the caller may do what it asks. Every service checks for itself, so HTTP
+ * and NATS get the same answer.
+ */
 export class Access {
   private readonly tokens: Tokens;
   private readonly issuers: Issuers;
@@ -50,7 +56,7 @@ export class Access {
     const { issuers, rateLimit } = host.config;
     this.tokens = new Tokens(log);
     this.issuers = new Issuers(issuers, host.logger);
-    this.limits = new Buckets(rateLimit, rateLimit * BURST_S);
+    this.limits = new Buckets(rateLimit, rateLimit * BURST_SECONDS);
     this.denials = new Denials(log.nats);
     this.owners = new Owners(log);
   }
@@ -64,26 +70,30 @@ export class Access {
     } catch (error) {
       throw error instanceof Unauthenticated ? this.deny(error, error.caller, action, traceparent) : error;
     }
-    // Workers stream for all of the users at once, and may share one token.
-    const unlimited = caller === ANYONE || (caller.role === 'worker' && action.verb === 'write');
-    if (rateLimit > 0 && !unlimited && !this.limits.take(limitKeyOf(caller))) {
+    // A worker's `write` commands have no limit, because workers stream replies for all users at once, and may share
+    // one token.
+    const isUnlimited = caller === ANYONE || (caller.role === 'worker' && action.verb === 'write');
+    if (rateLimit > 0 && !isUnlimited && !this.limits.take(limitKeyOf(caller))) {
       const detail = `${quote(caller.authid)} is past its ${rateLimit} requests a second; try again shortly`;
       throw this.deny(new WakelineError('rate_limited', detail, { reason: 'caller_limit' }));
     }
-    const why = whyForbidden(caller, action);
-    if (why)
-      throw this.deny(new WakelineError('forbidden', why, { reason: 'not_allowed' }), caller, action, traceparent);
+    const reason = whyForbidden(caller, action);
+    if (reason)
+      throw this.deny(new WakelineError('forbidden', reason, { reason: 'not_allowed' }), caller, action, traceparent);
     if (action.kind === agent.name) await this.checkAgentOwner(caller, action, traceparent);
     return caller;
   }
 
-  /** What a list, a history or a stream may show to a caller who sees only this owner's entities, or with none, all. */
+  /**
+   * Decides which entities a list, a history or a stream may show to a caller who is limited to one owner. With no
+   * owner, it shows all of them.
+   */
   visibleTo(owner: string | undefined): Visibility {
     if (owner === undefined) return EVERYTHING;
     return async (kind, id) => {
       try {
         if (kind === agent.name) return ((await this.owners.ofAgent(id)) ?? owner) === owner;
-        return !KINDS_WITH_OWNERS.includes(kind) || (await this.owners.of({ kind, id })) === owner;
+        return !KINDS_WITH_OWNERS.includes(kind) || (await this.owners.of({ kind, id: id })) === owner;
       } catch (error) {
         if (isError(error, 'not_found')) return false;
         throw error;
@@ -91,7 +101,10 @@ export class Access {
     };
   }
 
-  /** The same for a read. An entity that can be erased must also exist, and one that has an owner must be the caller's. */
+  /**
+   * As `admit`, for a query. An entity that can be erased must also exist, and an entity that has an owner must be the
+   * caller's.
+   */
   async admitReader(credentials: Credentials, action: Action): Promise<Caller> {
     const caller = await this.admit(credentials, action);
     const kind = action.id === undefined ? undefined : KINDS.find(({ name }) => name === action.kind);
@@ -101,31 +114,36 @@ export class Access {
     return caller;
   }
 
+  /** Throws `forbidden` if the caller is limited to another owner's entities. */
   checkOwner(caller: Caller, action: Action, owner: string, traceparent: string | undefined): void {
     if ((onlyOwner(caller) ?? owner) === owner) return;
     const detail = `The ${action.kind} ${action.id} has another owner than ${quote(caller.authid)}`;
     throw this.deny(new WakelineError('forbidden', detail, { reason: 'UNAUTHORIZED' }), caller, action, traceparent);
   }
 
-  /** With open access, only a token of Wakeline's own is looked at, so that roles can be tried on `wakeline dev`. */
+  /**
+   * Returns the caller that an `Authorization` header names. With open access every caller is an admin, unless it sends
+   * one of Wakeline's own tokens. That exception lets users try roles on `wakeline dev`.
+   */
   async identify(authorization: string | undefined): Promise<Caller> {
-    const { access, adminTokenSha256, workerTokenSha256, issuers } = this.host.config;
-    const text = /^Bearer +(\S+) *$/i.exec(authorization ?? '')?.[1];
-    const id = text && tokenIdOf(text);
+    const { access, issuers } = this.host.config;
+    const bearerToken = /^Bearer +(\S+) *$/i.exec(authorization ?? '')?.[1];
+    const id = bearerToken && tokenIdOf(bearerToken);
     if (access !== 'tokens' && !id) return ANYONE;
-    if (!text) {
+    if (!bearerToken) {
       const how = 'send "Authorization: Bearer <token>", or set WAKELINE_TOKEN for the CLI and the SDK';
       throw new Unauthenticated('no_token', `This needs a token: ${how}`);
     }
-    const hash = sha256(text);
-    const preset = hash === adminTokenSha256 ? FIRST_ADMIN : hash === workerTokenSha256 ? WORKER : undefined;
+    const hash = sha256(bearerToken);
+    const preset = this.presetCaller(hash);
     if (preset) {
-      if (text.length >= MIN_PRESET_TOKEN_CHARS) return preset;
+      if (bearerToken.length >= MIN_PRESET_TOKEN_CHARS) return preset;
       const detail = `The ${preset.role} token must have ${MIN_PRESET_TOKEN_CHARS} characters or more`;
       throw new Unauthenticated('invalid_token', detail);
     }
     if (id) return this.tokens.identify(id, hash);
-    if (issuers.length > 0 && text.split('.').length === 3) return this.issuers.identify(text, hash);
+    const looksLikeJwt = bearerToken.split('.').length === 3;
+    if (issuers.length > 0 && looksLikeJwt) return this.issuers.identify(bearerToken, hash);
     throw unknownToken();
   }
 
@@ -133,19 +151,29 @@ export class Access {
   endWithToken({ authorization }: Credentials, caller: Caller, ending: AbortController): void {
     if (caller.expiresMs === undefined || ending.signal.aborted) return;
     const end = (): void => ending.abort();
-    const check = (): void =>
-      void this.identify(authorization).catch((error: unknown) => error instanceof Unauthenticated && end());
+    const check = (): void => {
+      this.identify(authorization).catch((error: unknown) => {
+        if (error instanceof Unauthenticated) end();
+      });
+    };
     const recheck = setInterval(check, RECHECK_MS);
     const expiry = setTimeout(end, Math.min(caller.expiresMs - Date.now(), MAX_TIMER_MS));
-    const change = `token ${caller.tokenid ?? ''}`;
-    this.tokens.changes.on(change, end);
+    const changeEvent = `token ${caller.tokenid ?? ''}`;
+    this.tokens.changes.on(changeEvent, end);
     ending.signal.addEventListener('abort', () => {
       clearInterval(recheck);
       clearTimeout(expiry);
-      this.tokens.changes.off(change, end);
+      this.tokens.changes.off(changeEvent, end);
     });
-    // It may have been revoked since it was admitted.
+    // The token may have been revoked since the stream was admitted.
     check();
+  }
+
+  /** The caller of a token whose hash is in the service's settings, and not in the log. */
+  private presetCaller(hash: string): Caller | undefined {
+    const { adminTokenSha256, workerTokenSha256 } = this.host.config;
+    if (hash === adminTokenSha256) return FIRST_ADMIN;
+    return hash === workerTokenSha256 ? WORKER : undefined;
   }
 
   /** A conversation's agent is read and commanded only by those who may read and command the conversation. */
@@ -159,10 +187,13 @@ export class Access {
     if (owner !== undefined) this.checkOwner(caller, action, owner, traceparent);
   }
 
+  /** Counts a denial, and returns its error for throwing. The denial of a known caller also goes to the audit trail. */
   private deny(error: WakelineError, caller?: Caller, action?: Action, traceparent?: string): WakelineError {
     const { code, reason = code, message } = error;
     this.host.denials.inc({ code });
-    if (caller && action && this.denials.report(caller, action, reason, traceparent))
+    if (!caller || !action) return error;
+    const wasReported = this.denials.report(caller, action, reason, traceparent);
+    if (wasReported)
       this.host.logger.warn({ ...traceFields(traceparent), caller: caller.authid, error: message }, 'denied a caller');
     return error;
   }

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 
-/** A token bucket for each key. */
+/** A rate limiter, with one token bucket for each key. */
 export class Buckets {
   private readonly levels = new LRUCache<string, { level: number; atMs: number }>({ max: 100_000 });
 
@@ -12,8 +12,9 @@ export class Buckets {
   /** Takes a token if the key's bucket has one, and says whether it did. */
   take(key: string, nowMs = performance.now()): boolean {
     const level = this.levelOf(key, nowMs);
-    if (level >= 1) this.levels.set(key, { level: level - 1, atMs: nowMs });
-    return level >= 1;
+    if (level < 1) return false;
+    this.levels.set(key, { level: level - 1, atMs: nowMs });
+    return true;
   }
 
   isEmpty(key: string, nowMs = performance.now()): boolean {

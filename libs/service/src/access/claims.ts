@@ -2,6 +2,7 @@ import { idFrom, LIMITS, messageOf, Role, type Caller } from '@wakeline/domain';
 import { sha256 } from '@wakeline/log';
 import { z } from 'zod';
 
+/** One rule of `WAKELINE_OIDC_RULES`: a JWT whose claims match `when` gets this role, owner and agent id. */
 const Rule = z
   .strictObject({
     when: z
@@ -20,6 +21,7 @@ const Rule = z
   });
 export type Rule = z.output<typeof Rule>;
 
+/** The variable's text, parsed as a list of rules. */
 export const Rules = z
   .string()
   .transform((text, context): unknown => {
@@ -34,7 +36,10 @@ export const Rules = z
 
 type Claims = Record<string, unknown>;
 
-/** A path has dots between its parts, and a part may have dots of its own, as `kubernetes.io` does. */
+/**
+ * Finds a nested claim. A path has dots between its parts, but a part may have dots of its own, as `kubernetes.io`
+ * does.
+ */
 function claimAt(claims: unknown, path: string): unknown {
   if (typeof claims !== 'object' || claims === null) return undefined;
   if (Object.hasOwn(claims, path)) return (claims as Claims)[path];
@@ -44,44 +49,55 @@ function claimAt(claims: unknown, path: string): unknown {
   return key === undefined ? undefined : claimAt((claims as Claims)[key], path.slice(key.length + 1));
 }
 
+/** A list matches if any of its items does. A wanted text that ends in `*` matches by its prefix. */
 function matches(claim: unknown, wanted: Rule['when'][string]): boolean {
   if (Array.isArray(claim)) return claim.some((item) => matches(item, wanted));
   if (typeof claim !== 'string' || typeof wanted !== 'string' || !wanted.endsWith('*')) return claim === wanted;
   return claim.startsWith(wanted.slice(0, -1));
 }
 
-/** Nothing if a claim is missing, since all who lack it would then share one name. */
-function fill(template: string, claims: Claims): string | undefined {
-  let whole = true;
+/**
+ * Replaces each `{path}` with that claim. It returns undefined if a claim is missing, because all callers who lack the
+ * claim would then share one name.
+ */
+function fillTemplate(template: string, claims: Claims): string | undefined {
+  let hasAllClaims = true;
   const text = template.replace(/\{([^{}]+)\}/g, (_, path: string) => {
     const claim = claimAt(claims, path);
     if (typeof claim === 'number' || (typeof claim === 'string' && claim.trim())) return String(claim);
-    whole = false;
+    hasAllClaims = false;
     return '';
   });
-  return whole ? text : undefined;
+  return hasAllClaims ? text : undefined;
 }
 
-/** What the owners of a named issuer begin with. It keeps them apart from those of every other issuer. */
+/** The prefix of a named issuer's owners. It keeps them apart from the owners of every other issuer. */
 export function ownerPrefixOf(issuerName: string): string {
   return issuerName ? `${issuerName}/` : '';
 }
 
-/** An event's `authid` has a limit, and a subject has none. */
-function nameOf(prefix: string, owner: string): string {
+/**
+ * An event's `authid` has a limit on its length, and a JWT's subject has none. So a name that doesn't fit is shortened
+ * with a hash.
+ */
+function ownerNameOf(prefix: string, owner: string): string {
   const fits = prefix.length + owner.length <= LIMITS.nameChars && owner.trim() !== '';
   return prefix + (fits ? owner : idFrom(owner, sha256));
 }
 
-/** The first rule that matches, and whose claims are all there, gives the role. */
+/**
+ * Maps a verified JWT's claims to a caller. The first rule that matches, and that names no missing claim, gives the
+ * role. With no such rule the caller has no role.
+ */
 export function callerOf(claims: Claims, rules: readonly Rule[], issuerName = ''): Caller {
   const prefix = ownerPrefixOf(issuerName);
   const authtype = 'kubernetes.io' in claims ? 'service_account' : 'user';
-  for (const { when, role, ...names } of rules) {
+  for (const { when, role, ...templates } of rules) {
     if (!Object.entries(when).every(([path, wanted]) => matches(claimAt(claims, path), wanted))) continue;
-    const [owner, agent] = [fill(names.owner, claims), fill(names.agent ?? '', claims)];
+    const owner = fillTemplate(templates.owner, claims);
+    const agent = fillTemplate(templates.agent ?? '', claims);
     if (owner === undefined || agent === undefined) continue;
-    return { authtype, authid: nameOf(prefix, owner), role, agent: agent ? idFrom(agent, sha256) : undefined };
+    return { authtype, authid: ownerNameOf(prefix, owner), role, agent: agent ? idFrom(agent, sha256) : undefined };
   }
-  return { authtype, authid: nameOf(prefix, String(claims.sub)), role: null };
+  return { authtype, authid: ownerNameOf(prefix, String(claims.sub)), role: null };
 }

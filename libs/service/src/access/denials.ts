@@ -5,8 +5,8 @@ import { z } from 'zod';
 import { DENIED } from '../requests.js';
 import { Buckets } from './buckets.js';
 
-const EACH_A_MINUTE = 10;
-const ALL_A_MINUTE = 300;
+const MAX_PER_CALLER_PER_MINUTE = 10;
+const MAX_PER_MINUTE = 300;
 
 export const DenialReport = z.object({
   caller: z.object({ authtype: Name, authid: Name, tokenid: Name.optional() }),
@@ -14,21 +14,25 @@ export const DenialReport = z.object({
   denied: Denied,
 });
 
-/** Tells lifecycle of denials, for the audit trail. The log keeps everything for good, so a caller must not be able to fill it. */
+/**
+ * Reports denials to lifecycle, which writes them to the audit trail. The log keeps every event, so the reports are
+ * rate-limited: a caller must not be able to fill the log.
+ */
 export class Denials {
-  private readonly each = new Buckets(EACH_A_MINUTE / 60, EACH_A_MINUTE);
-  private readonly all = new Buckets(ALL_A_MINUTE / 60, ALL_A_MINUTE);
+  private readonly callerLimit = new Buckets(MAX_PER_CALLER_PER_MINUTE / 60, MAX_PER_CALLER_PER_MINUTE);
+  private readonly totalLimit = new Buckets(MAX_PER_MINUTE / 60, MAX_PER_MINUTE);
+  /** For each caller, how many denials went unreported since its last report. The next report has that count. */
   private readonly passedOver = new LRUCache<string, number>({ max: 100_000 });
 
   constructor(private readonly nats: Pick<NatsConnection, 'publish' | 'isClosed'>) {}
 
-  /** Returns whether it was within the bound. */
+  /** Returns whether the denial was within the limits, and so was reported. */
   report(caller: Caller, { kind, verb, id }: Action, reason: string, traceparent: string | undefined): boolean {
     const passedOver = this.passedOver.get(caller.authid) ?? 0;
-    const within = this.each.take(caller.authid) && this.all.take('') && !this.nats.isClosed();
-    this.passedOver.set(caller.authid, within ? 0 : passedOver + 1);
+    const isWithinLimit = this.callerLimit.take(caller.authid) && this.totalLimit.take('') && !this.nats.isClosed();
+    this.passedOver.set(caller.authid, isWithinLimit ? 0 : passedOver + 1);
     const denied = { action: `${kind}.${verb}`, target: id, reason, passedOver };
-    if (within) this.nats.publish(DENIED, JSON.stringify({ caller, traceparent, denied }));
-    return within;
+    if (isWithinLimit) this.nats.publish(DENIED, JSON.stringify({ caller, traceparent, denied }));
+    return isWithinLimit;
   }
 }

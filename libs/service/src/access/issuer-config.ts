@@ -7,13 +7,14 @@ const FIELDS = Object.keys(Settings.shape)
   .filter((variable) => variable.startsWith(PREFIX))
   .map((variable) => variable.slice(PREFIX.length));
 /** An issuer's name, if it has one, comes before the field, as in `WAKELINE_OIDC_STAFF_RULES`. */
-const VARIABLE = new RegExp(`^${PREFIX}(?:([A-Z][A-Z0-9_]{0,31})_)?(?:${FIELDS.join('|')})$`);
+const ISSUER_VARIABLE = new RegExp(`^${PREFIX}(?:([A-Z][A-Z0-9_]{0,31})_)?(?:${FIELDS.join('|')})$`);
 
 type FieldOf<Variable> = Variable extends `${typeof PREFIX}${infer Field}` ? Field : never;
 type Field = FieldOf<keyof Settings>;
 
+/** The settings of one OIDC issuer, from the variables `WAKELINE_OIDC_[<NAME>_]*`. */
 export interface IssuerConfig {
-  /** In lower case. It is empty for the issuer whose variables have no name. */
+  /** The name in the issuer's variables, in lower case. It is empty for the issuer whose variables have no name. */
   name: string;
   issuer: string;
   audience: string;
@@ -28,21 +29,21 @@ export interface IssuerConfig {
 }
 
 export function isIssuerVariable(variable: string): boolean {
-  return VARIABLE.test(variable);
+  return ISSUER_VARIABLE.test(variable);
 }
 
 /** The OIDC issuers that these variables define, in the order of their names. */
 export function readIssuers(env: Record<string, string>): IssuerConfig[] {
   const variables = Object.keys(env).filter((variable) => variable.startsWith(PREFIX));
   const names = new Set(variables.filter(isIssuerVariable).map(nameIn));
-  if (variables[0] && names.size === 0) throw missing(variables[0], `${PREFIX}ISSUER`);
+  if (variables[0] && names.size === 0) throw missingVariableError(variables[0], `${PREFIX}ISSUER`);
   const issuers = [...names].sort().map((name) => readIssuer(name, env));
   checkDistinct(issuers);
   return issuers;
 }
 
 function nameIn(variable: string): string {
-  return VARIABLE.exec(variable)?.[1]?.toLowerCase() ?? '';
+  return ISSUER_VARIABLE.exec(variable)?.[1]?.toLowerCase() ?? '';
 }
 
 function variableOf(name: string, field: Field): string {
@@ -60,7 +61,7 @@ function readIssuer(name: string, env: Record<string, string>): IssuerConfig {
   const rules = read('RULES');
   if (!issuer || !rules) {
     const given = Object.keys(env).filter((variable) => isIssuerVariable(variable) && nameIn(variable) === name);
-    throw missing(given[0] ?? '', variableOf(name, issuer ? 'RULES' : 'ISSUER'));
+    throw missingVariableError(given[0] ?? '', variableOf(name, issuer ? 'RULES' : 'ISSUER'));
   }
   return {
     name,
@@ -86,6 +87,6 @@ function checkDistinct(issuers: IssuerConfig[]): void {
   }
 }
 
-function missing(given: string, required: string): WakelineError {
+function missingVariableError(given: string, required: string): WakelineError {
   return new WakelineError('validation', `${given} is set, so ${required} is required`);
 }

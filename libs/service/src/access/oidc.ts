@@ -9,21 +9,21 @@ import { callerOf, ownerPrefixOf } from './claims.js';
 import type { IssuerConfig } from './issuer-config.js';
 import { Unauthenticated } from './unauthenticated.js';
 
-const FETCH_MS = 3000;
-const RETRY_MS = 500;
-const SKEW_S = 10;
-/** A JWT signed by a new key makes us fetch the keys again, but not more often than this. */
-const COOLDOWN_MS = 5000;
-const VERIFIED_MS = 60_000;
+const FETCH_TIMEOUT_MS = 3000;
+const RETRY_DELAY_MS = 500;
+const CLOCK_SKEW_SECONDS = 10;
+/** A JWT that is signed with an unknown key causes a new fetch of the keys, but not more often than this. */
+const REFETCH_COOLDOWN_MS = 5000;
+const VERIFIED_CACHE_MS = 60_000;
 
-/** Checks the JWTs of one issuer. */
+/** Verifies the JWTs of one OIDC issuer against its published keys, and maps their claims to callers. */
 export class Oidc {
   private readonly keys: JWTVerifyGetKey;
   private lastKeys: unknown;
   /** Why the last fetch failed, for as long as no fetch has succeeded. */
-  private awayError: WakelineError | undefined;
+  private outageError: WakelineError | undefined;
   private isFetching = false;
-  private readonly verified = new LRUCache<string, Caller>({ max: 50_000, ttl: VERIFIED_MS });
+  private readonly verified = new LRUCache<string, Caller>({ max: 50_000, ttl: VERIFIED_CACHE_MS });
 
   constructor(
     private readonly config: IssuerConfig,
@@ -31,32 +31,38 @@ export class Oidc {
     private readonly logger: Pick<Logger, 'warn'>,
   ) {
     this.keys = createRemoteJWKSet(new URL(config.issuer), {
-      cooldownDuration: COOLDOWN_MS,
+      cooldownDuration: REFETCH_COOLDOWN_MS,
       [customFetch]: async () => Response.json(await this.fetchKeys()),
     });
   }
 
   async identify(jwt: string, hash: string): Promise<Caller> {
-    const known = this.verified.get(hash);
-    if (known && Date.now() < (known.expiresMs ?? 0)) return known;
-    // Requests that queued for an issuer that is away would fill the room that other issuers' callers need.
-    if (this.awayError && this.isFetching) throw this.awayError;
+    const cached = this.verified.get(hash);
+    if (cached && Date.now() < (cached.expiresMs ?? 0)) return cached;
+    // While the issuer is down, requests must not queue for it. They would fill the room that other issuers' callers
+    // need.
+    if (this.outageError && this.isFetching) throw this.outageError;
     const { issuer, audience, clientId } = this.config;
     // The dashboard sends an ID token, whose audience is the client.
     const audiences = clientId && clientId !== audience ? [audience, clientId] : [audience];
     try {
-      const checks = { issuer, audience: audiences, requiredClaims: ['exp', 'sub'], clockTolerance: SKEW_S };
+      const checks = {
+        issuer,
+        audience: audiences,
+        requiredClaims: ['exp', 'sub'],
+        clockTolerance: CLOCK_SKEW_SECONDS,
+      };
       const { payload } = await jwtVerify(jwt, this.keys, checks);
-      const caller = { ...this.callerOf(payload), expiresMs: ((payload.exp ?? 0) + SKEW_S) * 1000 };
+      const caller = { ...this.callerOf(payload), expiresMs: ((payload.exp ?? 0) + CLOCK_SKEW_SECONDS) * 1000 };
       this.verified.set(hash, caller);
       return caller;
     } catch (error) {
       if (error instanceof WakelineError) throw error;
       if (error instanceof errors.JWTExpired)
         throw new Unauthenticated('token_expired', 'The JWT has expired', this.callerOf(error.payload));
-      const isForOthers = error instanceof errors.JWTClaimValidationFailed && error.claim === 'aud';
-      const why = `${messageOf(error).slice(0, 200)}${isForOthers ? `, which must be ${audiences.join(' or ')}` : ''}`;
-      throw new Unauthenticated('invalid_token', `The JWT is refused: ${why}`);
+      const hasWrongAudience = error instanceof errors.JWTClaimValidationFailed && error.claim === 'aud';
+      const reason = `${messageOf(error).slice(0, 200)}${hasWrongAudience ? `, which must be ${audiences.join(' or ')}` : ''}`;
+      throw new Unauthenticated('invalid_token', `The JWT is refused: ${reason}`);
     }
   }
 
@@ -69,7 +75,7 @@ export class Oidc {
     throw new Unauthenticated('invalid_token', detail);
   }
 
-  /** While the issuer is away its last keys stand, or its outage would be ours too. */
+  /** While the issuer is down, its last keys stay in use. Otherwise its outage would be Wakeline's too. */
   private async fetchKeys(): Promise<unknown> {
     const { issuer, jwksUrl } = this.config;
     this.isFetching = true;
@@ -77,18 +83,18 @@ export class Oidc {
       const keys = await this.fetchJson(jwksUrl ?? (await this.discover()));
       if (!Array.isArray(keys.keys)) throw new Error('its answer holds no keys');
       this.lastKeys = keys;
-      this.awayError = undefined;
+      this.outageError = undefined;
       return keys;
     } catch (error) {
-      const why = messageOf((error as Error).cause ?? error);
-      this.logger.warn({ issuer, error: why }, "the issuer's keys can't be fetched");
+      const reason = messageOf((error as Error).cause ?? error);
+      this.logger.warn({ issuer, error: reason }, "the issuer's keys can't be fetched");
       if (this.lastKeys) return this.lastKeys;
-      // All who wait share this fetch, so a pause here paces the next.
-      await sleep(RETRY_MS);
-      this.awayError = new WakelineError('unavailable', `The keys of ${issuer} can't be fetched: ${why}`, {
+      // All waiting requests share this fetch, so a pause here limits how often the issuer is tried.
+      await sleep(RETRY_DELAY_MS);
+      this.outageError = new WakelineError('unavailable', `The keys of ${issuer} can't be fetched: ${reason}`, {
         reason: 'issuer_away',
       });
-      throw this.awayError;
+      throw this.outageError;
     } finally {
       this.isFetching = false;
     }
@@ -96,10 +102,10 @@ export class Oidc {
 
   private async discover(): Promise<string> {
     const { issuer } = this.config;
-    const found = await this.fetchJson(`${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`);
-    if (found.issuer !== issuer) throw new Error(`it calls itself ${quote(String(found.issuer))}`);
-    if (!isSafeUrl(String(found.jwks_uri))) throw new Error('its jwks_uri is no https:// URL');
-    return String(found.jwks_uri);
+    const metadata = await this.fetchJson(`${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`);
+    if (metadata.issuer !== issuer) throw new Error(`it calls itself ${quote(String(metadata.issuer))}`);
+    if (!isSafeUrl(String(metadata.jwks_uri))) throw new Error('its jwks_uri is no https:// URL');
+    return String(metadata.jwks_uri);
   }
 
   /** The files are read each time, since Kubernetes rotates them. */
@@ -110,7 +116,7 @@ export class Oidc {
     const headers: Record<string, string> = {};
     if (tokenFile) headers.authorization = `Bearer ${(await readFile(tokenFile, 'utf8')).trim()}`;
     try {
-      const signal = AbortSignal.timeout(FETCH_MS);
+      const signal = AbortSignal.timeout(FETCH_TIMEOUT_MS);
       const response = await fetch(url, { dispatcher, headers, signal, redirect: 'error' });
       if (!response.ok) throw new Error(`${url} answered HTTP ${response.status}`);
       return (await response.json()) as Record<string, unknown>;

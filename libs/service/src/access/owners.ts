@@ -2,27 +2,33 @@ import { agent, conversation, conversationOf, Id, mayHaveOwner, notFound } from 
 import { isTombstoned, logSubject, parseEntry, type Log } from '@wakeline/log';
 import { LRUCache } from 'lru-cache';
 
-interface Named {
+interface EntityRef {
   kind: string;
   id?: string | undefined;
 }
 
-/** Who owns an entity, and whether it still exists: from the log itself, so that no view's lag shows a deleted one. */
+/**
+ * Finds out who owns an entity, and whether the entity still exists. It reads the log itself, because a view that lags
+ * could still show a deleted entity.
+ */
 export class Owners {
-  private readonly known = new LRUCache<string, { owner: string | undefined }>({ max: 100_000 });
+  private readonly cache = new LRUCache<string, { owner: string | undefined }>({ max: 100_000 });
 
   constructor(private readonly log: Log) {
-    log.on('log-may-be-replaced', () => this.known.clear());
+    log.on('log-may-be-replaced', () => this.cache.clear());
   }
 
-  async checkExists({ kind, id = '' }: Named): Promise<void> {
+  async checkExists({ kind, id = '' }: EntityRef): Promise<void> {
     const last = await this.log.last(logSubject(kind, id));
     if (!last || isTombstoned(last)) throw notFound(kind, id);
   }
 
-  /** For a kind whose entities all have an owner. The first event that is left names it, even if that is the tombstone. */
-  async of({ kind, id = '' }: Named): Promise<string> {
-    const owner = await this.cached(kind, id, ({ owner }) =>
+  /**
+   * The owner of an entity whose kind has owners. The first event that remains names the owner, even if that event is
+   * the tombstone.
+   */
+  async of({ kind, id = '' }: EntityRef): Promise<string> {
+    const owner = await this.findOwner(kind, id, ({ owner }) =>
       Promise.resolve(typeof owner === 'string' ? owner : undefined),
     );
     if (owner === undefined) throw notFound(kind, id);
@@ -32,29 +38,29 @@ export class Owners {
   /** A conversation's agent has that conversation's owner, and any other agent has none. */
   async ofAgent(id: string): Promise<string | undefined> {
     if (!mayHaveOwner(id)) return undefined;
-    return this.cached(agent.name, id, async (data) => {
+    return this.findOwner(agent.name, id, async (data) => {
       if (typeof data.owner === 'string') return data.owner;
       const registered = agent.events.registered.safeParse(data).data;
-      const served = Id.safeParse(registered && conversationOf(id, registered)).data;
-      if (served === undefined) return undefined;
-      return this.of({ kind: conversation.name, id: served });
+      const conversationId = Id.safeParse(registered && conversationOf(id, registered)).data;
+      if (conversationId === undefined) return undefined;
+      return this.of({ kind: conversation.name, id: conversationId });
     });
   }
 
   /** An owner never changes, so it is worked out once, from the data of the entity's first event. */
-  private async cached(
+  private async findOwner(
     kind: string,
     id: string,
     ownerIn: (data: Record<string, unknown>) => Promise<string | undefined>,
   ): Promise<string | undefined> {
     const subject = logSubject(kind, id);
-    const known = this.known.get(subject);
-    if (known) return known.owner;
+    const cache = this.cache.get(subject);
+    if (cache) return cache.owner;
     for await (const entry of this.log.walk(subject, 0)) {
       const data = parseEntry(entry)?.event.data;
       if (!data) continue;
       const owner = await ownerIn(data);
-      this.known.set(subject, { owner });
+      this.cache.set(subject, { owner });
       return owner;
     }
     throw notFound(kind, id);

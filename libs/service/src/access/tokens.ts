@@ -4,25 +4,31 @@ import { EntityLoader, type Log } from '@wakeline/log';
 import { LRUCache } from 'lru-cache';
 import { Unauthenticated, unknownToken } from './unauthenticated.js';
 
-/** A revocation comes at once, as a live event. Should that be lost, it is read from the log after this long. */
+/**
+ * A revocation arrives at once, as a live event. In case that event is lost, a token is read from the log again after
+ * this long.
+ */
 export const RECHECK_MS = 15_000;
 
-/** Wakeline's own tokens, read from the log itself, so that no view's lag can keep a revoked one alive. */
+/** Checks Wakeline's own tokens. It reads the log itself, because a view that lags could keep a revoked token alive. */
 export class Tokens {
-  /** Emits a token's id when it has a new event. */
+  /** It emits `token <id>` when that token has a new event. */
   readonly changes = new EventEmitter().setMaxListeners(0);
   private readonly loader: EntityLoader;
-  /** It holds the read and not its result, so a change also discards a read that began before it. */
+  /**
+   * The cache holds each read's promise and not its result, so that a change also discards a read that is still under
+   * way.
+   */
   private readonly reads = new LRUCache<string, Promise<TokenRecord | undefined>>({ max: 100_000, ttl: RECHECK_MS });
 
   constructor(log: Log) {
     this.loader = new EntityLoader(log);
     log.on('log-may-be-replaced', () => this.reads.clear());
-    const live = `${LIVE}${token.name}.`;
-    log.nats.subscribe(`${live}*`, {
+    const subjectPrefix = `${LIVE}${token.name}.`;
+    log.nats.subscribe(`${subjectPrefix}*`, {
       callback: (error, message) => {
         if (error) return;
-        const id = message.subject.slice(live.length);
+        const id = message.subject.slice(subjectPrefix.length);
         this.reads.delete(id);
         this.changes.emit(`token ${id}`);
       },
@@ -30,10 +36,10 @@ export class Tokens {
   }
 
   async identify(id: string, hash: string): Promise<Caller> {
-    const found = await (this.reads.get(id) ?? this.read(id));
-    // Two hashes are compared, so the time that it takes tells nothing of the secret.
-    if (found?.sha256 !== hash) throw unknownToken();
-    const { owner, role, agent, expiresAt, revokedAt } = found;
+    const record = await (this.reads.get(id) ?? this.read(id));
+    // This compares hashes and not secrets, so its timing reveals nothing about the secret.
+    if (record?.sha256 !== hash) throw unknownToken();
+    const { owner, role, agent, expiresAt, revokedAt } = record;
     const expiresMs = expiresAt ? Date.parse(expiresAt) : Infinity;
     const caller = {
       authtype: 'api_key',
@@ -53,7 +59,9 @@ export class Tokens {
     if (!Id.safeParse(id).success) return undefined;
     const read = this.loader.load(token, id).then((entity) => entity?.state as TokenRecord | undefined);
     this.reads.set(id, read);
-    read.catch(() => this.reads.peek(id) === read && this.reads.delete(id));
+    read.catch(() => {
+      if (this.reads.peek(id) === read) this.reads.delete(id);
+    });
     return read;
   }
 }
