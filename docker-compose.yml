@@ -1,4 +1,4 @@
-# It needs a .env from deploy/secrets.sh. docs/deploy.md is the manual.
+# It needs a .env from deploy/secrets.sh. docs/operations/deploy.md is the manual.
 name: wakeline
 
 x-settings: &settings

@@ -1,4 +1,4 @@
-// Wakeline beside its peers, in one run. docs/performance.md gives the method.
+// Wakeline beside its peers, in one run. docs/internals/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { Pool } from 'undici';
 import { Child } from '../tests/support/child.js';

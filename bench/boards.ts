@@ -1,4 +1,4 @@
-// Many agents popping at once from one board. docs/performance.md gives the method.
+// Many agents popping at once from one board. docs/internals/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { Client } from '@wakeline/sdk';
 import { startLocalPostgres } from '../tests/support/postgres.js';

@@ -1,4 +1,4 @@
-// What Wakeline adds to a conversation. docs/performance.md gives the method.
+// What Wakeline adds to a conversation. docs/internals/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { StreamItem } from '@wakeline/domain';

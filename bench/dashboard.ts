@@ -1,4 +1,4 @@
-// The fleet page with a large and busy fleet. docs/performance.md gives the method.
+// The fleet page with a large and busy fleet. docs/internals/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Browser, Page } from 'playwright-core';

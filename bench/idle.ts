@@ -1,4 +1,4 @@
-// A large fleet that is attached and does nothing. docs/performance.md gives the method.
+// A large fleet that is attached and does nothing. docs/internals/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';

@@ -1,4 +1,4 @@
-// The time and the memory that a large import takes. docs/import.md gives the method.
+// The time and the memory that a large import takes. docs/internals/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { readFileSync, statSync } from 'node:fs';

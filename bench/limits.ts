@@ -1,4 +1,4 @@
-// What it costs to refuse input that is past a limit. docs/performance.md gives the method.
+// What it costs to refuse input that is past a limit. docs/internals/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';

@@ -1,4 +1,4 @@
-// Five times the load that Wakeline can serve. docs/performance.md gives the method.
+// Five times the load that Wakeline can serve. docs/internals/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findNats } from '../apps/cli/src/dev/nats-binary.js';

@@ -1,4 +1,4 @@
-// Rebuild, verify, backup and restore on a large log. docs/performance.md gives the method.
+// Rebuild, verify, backup and restore on a large log. docs/internals/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';

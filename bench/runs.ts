@@ -1,4 +1,4 @@
-// What Wakeline adds to each step of a run. docs/performance.md gives the method.
+// What Wakeline adds to each step of a run. docs/internals/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';

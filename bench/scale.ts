@@ -1,4 +1,4 @@
-// Commands and queries on a small and on a large log. docs/performance.md gives the method.
+// Commands and queries on a small and on a large log. docs/internals/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { findNats } from '../apps/cli/src/dev/nats-binary.js';

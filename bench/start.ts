@@ -1,4 +1,4 @@
-// How long the command takes to start. docs/performance.md gives the method.
+// How long the command takes to start. docs/internals/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { wakeline } from '../tests/support/child.js';

@@ -1,4 +1,4 @@
-// As many live event streams as one gateway takes. docs/performance.md gives the method.
+// As many live event streams as one gateway takes. docs/internals/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { findNats } from '../apps/cli/src/dev/nats-binary.js';
 import type { Stream } from '../tests/support/api.js';

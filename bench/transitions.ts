@@ -1,4 +1,4 @@
-// Durable transitions a second, and how soon a query sees one. docs/performance.md gives the method.
+// Durable transitions a second, and how soon a query sees one. docs/internals/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { cleanUp } from '../tests/support/scope.js';

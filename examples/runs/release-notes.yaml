@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../../docs/blueprint.schema.json
 #
 # It has no steps, so a model chooses among the skills, and then judges the result. Run it inside any git clone, once
-# a model is set: see docs/providers.md.
+# a model is set: see docs/guides/choose-a-model.md.
 id: release-notes
 goal: Write short release notes for the latest work in this repository, for its users
 skills:

@@ -1,17 +1,12 @@
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { idle, startDev, tempDir, until } from '@testing';
-import { block, blocks, Examples } from '@testing/docs';
+import { block, blocks, Examples, manualPages } from '@testing/docs';
 import { BoardsFile, ToolsFile } from '@wakeline/domain';
 import { Client, readBlueprint, readYaml } from '@wakeline/sdk';
 import { createProgram } from '../../apps/cli/src/program.js';
 
-const PAGES = [
-  'README.md',
-  'CHANGELOG.md',
-  'CONTRIBUTING.md',
-  ...readdirSync('docs').map((name) => `docs/${name}`),
-].filter((path) => path.endsWith('.md'));
+const PAGES = ['README.md', 'CHANGELOG.md', 'CONTRIBUTING.md', ...manualPages()];
 const read = (page) => readFileSync(page, 'utf8');
 
 it('has links that lead somewhere', () => {
@@ -59,9 +54,9 @@ it('names only commands and flags that there are', () => {
 
 it.each([
   ['README.md', 'steps:', readBlueprint],
-  ['docs/blueprints.md', 'skills:', readBlueprint],
-  ['docs/boards.md', 'boards:', (path) => readYaml(BoardsFile, path)],
-  ['docs/tools.md', 'mcp:', (path) => readYaml(ToolsFile, path)],
+  ['docs/reference/blueprints.md', 'skills:', readBlueprint],
+  ['docs/guides/merge-bundles.md', 'boards:', (path) => readYaml(BoardsFile, path)],
+  ['docs/guides/give-tools.md', 'mcp:', (path) => readYaml(ToolsFile, path)],
 ])('has a file in %s that can be read', async (page, part, load) => {
   const path = join(tempDir(), 'example.yaml');
   writeFileSync(path, block(page, 'yaml', part));
@@ -82,8 +77,9 @@ describe('with Wakeline running', () => {
     const files = {
       'idea.md': 'Sell hats',
       'key.txt': 'not-a-real-key',
-      'history.json': block('docs/import.md', 'json', '"version": 2'),
+      'history.json': block('docs/reference/import-formats.md', 'json', '"version": 2'),
       'conversations.json': readFileSync('libs/sdk/src/import/applications/chatgpt.sample.json'),
+      'count.yaml': block('docs/guides/run-a-blueprint.md', 'yaml', 'id: count'),
       'report.yaml': '{ id: report, goal: Write the report, steps: [{ id: render, skill: render }] }',
     };
     for (const [name, text] of Object.entries(files)) writeFileSync(join(cwd, name), text);
@@ -95,24 +91,54 @@ describe('with Wakeline running', () => {
 
   it.each([
     ['README.md', 'wakeline why agent', 0, /web is starting.*No faults.*backup now has/s],
-    ['docs/audit.md', '--no-views', 0, /No faults.*No tests/aflstu / s],
-    ['docs/audit.md', '--seal', 0, /it extends 2026-01.json/],
-    ['docs/recovery.md', 'wakeline backup', 0, /kept now has/],
-    ['docs/access.md', 'token revoke', 0, /ci-1.*scout-1/s],
-    ['docs/import.md', 'wakeline import', 0, /Where to\?/],
-    ['docs/together.md', 'conversation tell', 0, /lead/],
-    ['docs/blueprints.md', 'blueprint publish', 0, /Write the report.*published/s],
-    ['docs/providers.md', 'secret list', 0, /Saved.*Removed/s],
+    ['docs/operations/verify.md', '--no-views', 0, /No faults.*No tests/aflstu / s],
+    ['docs/operations/verify.md', '--seal', 0, /it extends 2026-01.json/],
+    ['docs/operations/backup.md', 'wakeline backup', 0, /kept now has/],
+    ['docs/operations/access.md', 'token revoke', 0, /ci-1.*scout-1/s],
+    ['docs/guides/import-conversations.md', 'wakeline import', 0, /Where to\?/],
+    ['docs/guides/connect-agents.md', 'conversation tell', 0, /lead/],
+    ['docs/guides/run-a-blueprint.md', 'blueprint definition', 0, /Write the report.*published/s],
+    ['docs/guides/run-a-blueprint.md', 'blueprint check', 0, /count-1.*succeeded/s],
+    ['docs/guides/choose-a-model.md', 'secret list', 0, /Saved.*Removed/s],
     // Its last line finds that a key is missing.
-    ['docs/conversations.md', 'settings reset', 1, /ANTHROPIC_API_KEY/],
-    ['docs/memory.md', 'memory remember', 0, /Tuesdays/],
-    ['docs/modes.md', 'persona create', 0, /Grew up by the sea/],
-    ['docs/modes.md', 'project create', 0, /Keep it cheap/],
+    ['docs/guides/limit-token-use.md', 'settings reset', 1, /ANTHROPIC_API_KEY/],
+    ['docs/guides/use-memory.md', 'memory remember', 0, /Tuesdays/],
+    ['docs/guides/use-personas.md', 'persona create', 0, /Grew up by the sea/],
+    ['docs/guides/use-personas.md', 'project create', 0, /Keep it cheap/],
   ])('runs the commands in %s with "%s"', async (page, part, code, shown) => {
     expect(await examples.sh(page, part, cwd, values).result()).toMatchObject({
       code,
       stdout: expect.stringMatching(shown),
     });
+  });
+
+  it('gives what the tutorial says, step by step', async () => {
+    const page = 'docs/tutorial.md';
+    const prints = async (part, shown, values) =>
+      expect(await examples.sh(page, part, cwd, values).result()).toMatchObject({
+        code: 0,
+        stdout: expect.stringMatching(shown),
+      });
+    // With `exec`, the shell becomes the command, and so a signal reaches it as Ctrl-C would.
+    const inForeground = { 'wakeline ': 'exec "$NODE" "$CLI" ' };
+
+    const clock = examples.sh(page, 'wakeline exec', cwd, inForeground);
+    await until(async () => (await client.agents.get('clock').catch(() => undefined))?.state === 'running');
+    await prints('agent pause', /paused/);
+    await prints('wakeline why', /trying it out.*running/s);
+
+    writeFileSync(join(cwd, 'greet.yaml'), block(page, 'yaml', 'id: greet'));
+    const run = examples.sh(page, 'wakeline run greet.yaml', cwd, inForeground);
+    await until(async () => (await client.runs.get('first').catch(() => undefined))?.state === 'waiting');
+    await run.kill('SIGINT');
+    await prints('run approve', /HELLO WORLD/);
+    const { items: attempts } = await client.runs.trace('first');
+    expect(attempts.map(({ step }) => step)).toEqual(['write', 'shout']);
+
+    const { items } = await client.events({ kind: 'agent', id: 'clock' });
+    const { position } = items.find(({ event }) => event.data.to === 'paused');
+    await prints('--at POSITION', /clock +paused/, { POSITION: String(position) });
+    expect(await clock.kill('SIGINT')).toBe(0);
   });
 
   it("runs the README's agent, which takes orders", async () => {
@@ -125,12 +151,12 @@ describe('with Wakeline running', () => {
   it('runs the agent that a builder makes, and the commands for it', async () => {
     const database = 'const database = { connect() {}, close() {}, ping: () => true };';
     const code = { 'scout-1': 'scout-2', ' ID': ' trip' };
-    const agent = examples.js('docs/agents.md', 'AgentBuilder', database, code);
+    const agent = examples.js('docs/guides/write-an-agent.md', 'AgentBuilder', database, code);
     await agent.prints(/starting running/);
     await client.agents.register('indexer', { name: 'indexer', version: '1', labels: { team: 'search' } });
     for (const [page, part, shown] of [
-      ['docs/together.md', 'agent can', /search.*scout-2.*trip/s],
-      ['docs/agents.md', 'rolling back', /scout-2.*stopped.*indexer +skipped/s],
+      ['docs/guides/connect-agents.md', 'agent can', /search.*scout-2.*trip/s],
+      ['docs/guides/supervise-a-program.md', 'rolling back', /scout-2.*stopped.*indexer +skipped/s],
     ])
       expect(await examples.sh(page, part, cwd, code).result()).toMatchObject({
         code: 0,
@@ -139,8 +165,13 @@ describe('with Wakeline running', () => {
   });
 
   it.each([
-    ['docs/api.md', 'client.follow', 'const signal = undefined;', /wakeline.agent.\w+.v1/],
-    ['docs/dashboard.md', 'narrate', 'const [location, token] = [{ origin: process.env.WAKELINE_URL }];', /regist/],
+    ['docs/guides/call-the-api.md', 'client.follow', 'const signal = undefined;', /wakeline.agent.\w+.v1/],
+    [
+      'docs/guides/call-the-api.md',
+      'narrate',
+      'const [location, token] = [{ origin: process.env.WAKELINE_URL }];',
+      /regist/,
+    ],
   ])('follows events as %s does', async (page, part, before, shown) => {
     const child = examples.js(page, part, before);
     await until(() => dev.api.create(crypto.randomUUID()).then(() => shown.test(child.stdout) || child.stderr));
@@ -150,14 +181,14 @@ describe('with Wakeline running', () => {
 
   it('streams a reply', async () => {
     const before = "import { Client } from 'wakeline'; const client = new Client();";
-    const { stdout } = await examples.js('docs/conversations.md', 'client.stream', before).result();
+    const { stdout } = await examples.js('docs/guides/hold-a-conversation.md', 'client.stream', before).result();
     expect([stdout, (await idle(client, 'trip')).messageCount]).toEqual([expect.stringContaining('a fourth day'), 3]);
   });
 
   it("hosts a model of one's own, and skills", async () => {
     const model = "const model = { specificationVersion: 'v3', provider: 'own', modelId: 'own' };";
-    expect((await examples.js('docs/workers.md', "'editor'", model).result()).code).toBe(0);
-    examples.js('docs/workers.md', 'Escalation');
+    expect((await examples.js('docs/guides/host-a-worker.md', "'editor'", model).result()).code).toBe(0);
+    examples.js('docs/guides/host-a-worker.md', 'Escalation');
     const steps = [{ id: 'bill', skill: 'charge', input: { total: 20_000 } }];
     await client.blueprints.publish('bill', { definition: { id: 'bill', goal: 'Charge', steps } });
     await client.runs.start('bill', { blueprint: 'bill', pool: 'billing' });

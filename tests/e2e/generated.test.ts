@@ -1,5 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { FILES_WITH_GENERATED_PARTS, regenerate } from '../../scripts/generated-parts.js';
+import { referencePages } from '../../scripts/reference/pages.js';
+
+it.each(Object.entries(referencePages()))('has %s as `npm run generate` writes it', (file, text) => {
+  expect(readFileSync(file, 'utf8')).toBe(text);
+});
 
 describe.each(FILES_WITH_GENERATED_PARTS)('%s', (file) => {
   const text = readFileSync(file, 'utf8');

@@ -1,4 +1,4 @@
-// The fault suite. docs/faults.md gives its method.
+// The fault suite. docs/internals/faults.md gives its method.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '@wakeline/domain';

@@ -1,6 +1,13 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { Child, CLI } from './child.js';
 
+/** The path of every page of the manual. */
+export function manualPages(): string[] {
+  const files = readdirSync('docs', { recursive: true, encoding: 'utf8' });
+  return files.filter((file) => file.endsWith('.md')).map((file) => `docs/${file}`);
+}
+
+/** The code of a page's examples in one language. */
 export function blocks(page: string, language: string): string[] {
   const found = readFileSync(page, 'utf8').matchAll(new RegExp(`^ *\`\`\`${language}\n(.*?)^ *\`\`\``, 'gms'));
   return [...found].map(([, code = '']) => code);

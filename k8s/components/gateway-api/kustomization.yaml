@@ -1,4 +1,4 @@
-# Publishes the dashboard and the API through the Gateway API, with a certificate from cert-manager. See docs/ingress.md.
+# Publishes the dashboard and the API through the Gateway API, with a certificate from cert-manager. See docs/operations/ingress.md.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 resources: [gateway.yaml, routes.yaml, network.yaml]

@@ -1,5 +1,3 @@
-import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
 import { readConfig } from './config.js';
 
 const issuer = { WAKELINE_OIDC_ISSUER: 'https://example.com' };
@@ -67,9 +65,4 @@ it("gives a named issuer none of another issuer's settings", () => {
     { name: 'eu_staff', audience: 'wakeline', tokenFile: undefined, caFile: 'package.json' },
   ]);
   expect(unknown).toEqual(['WAKELINE_OIDC_EU_STAFF_AUDIENCES']);
-});
-
-it('is documented as its schema has it', () => {
-  const page = execFileSync(process.execPath, ['scripts/run.mjs', 'scripts/settings-page.ts'], { encoding: 'utf8' });
-  expect(readFileSync('docs/settings.md', 'utf8')).toBe(page);
 });

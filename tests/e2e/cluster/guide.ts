@@ -11,7 +11,8 @@ const FOLDERS = ['k8s', 'deploy', 'docs'];
 /** A copy of the manifests, in which the deployment guide's own commands run. */
 export class Guide {
   private readonly dir = tempDir();
-  private readonly page = join(this.dir, 'docs/deploy.md');
+  /** The text of the guide's pages, in one file. */
+  private readonly page = join(this.dir, 'guide.md');
 
   /** The overlay takes the place of `ha`, which the guide's examples name. The cluster must be able to get the image. */
   private constructor(
@@ -22,6 +23,7 @@ export class Guide {
   static current(overlay: string): Guide {
     const guide = new Guide(overlay, process.env.TEST_IMAGE ?? 'wakeline:test');
     for (const folder of FOLDERS) cpSync(folder, join(guide.dir, folder), { recursive: true });
+    guide.gatherPages(['operations/deploy.md', 'operations/backup.md']);
     return guide;
   }
 
@@ -30,6 +32,7 @@ export class Guide {
     const archive = join(tempDir(), 'release.tar');
     await output('git', ['archive', '--output', archive, commit, ...FOLDERS]);
     await output('tar', ['-xf', archive, '-C', guide.dir]);
+    guide.gatherPages(['deploy.md']);
     return guide;
   }
 
@@ -86,6 +89,11 @@ export class Guide {
   runLine(text: string): Promise<string> {
     const lines = block(this.page, 'sh', text).split('\n');
     return this.shell(lines.filter((line) => line.includes(text)).join('\n'));
+  }
+
+  private gatherPages(pages: string[]): void {
+    const texts = pages.map((page) => readFileSync(join(this.dir, 'docs', page), 'utf8'));
+    writeFileSync(this.page, texts.join('\n'));
   }
 
   private nameImage(overlay: string): void {

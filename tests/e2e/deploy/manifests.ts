@@ -1,6 +1,7 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { parseAllDocuments } from 'yaml';
+import { manualPages } from '../../support/docs.js';
 import { tempDir } from '../../support/index.js';
 import { output } from './tools.js';
 
@@ -54,8 +55,9 @@ export interface Manifest {
 
 /** The text of all pages of the manual. */
 function manual(): string {
-  const pages = readdirSync('docs').filter((name) => name.endsWith('.md'));
-  return pages.map((name) => readFileSync(join('docs', name), 'utf8')).join('\n');
+  return manualPages()
+    .map((page) => readFileSync(page, 'utf8'))
+    .join('\n');
 }
 
 /** What kustomize makes of an overlay. */

@@ -14,15 +14,17 @@ const shows = (pattern) => ({ code: 0, stdout: expect.stringMatching(pattern) })
 
 it.each([
   ['README.md', 'report-1/register', /"to":"starting"/],
-  ['docs/audit.md', '--at 1042', /report-1/],
-  ['docs/audit.md', 'trail.csv', /^$/],
+  ['docs/guides/audit.md', '--at 1042', /report-1/],
+  ['docs/guides/audit.md', 'trail.csv', /^$/],
 ])('runs the commands in %s with "%s"', async (page, part, shown) => {
   const values = { 'web --at 1042': 'report-1 --at 3', '"yesterday 18:00" --to 9:00': '1', 'curl ': 'curl --fail ' };
   expect(await examples.sh(page, part, tempDir(), values).result()).toMatchObject(shows(shown));
 });
 
 it('holds a conversation with curl', async () => {
-  const child = examples.sh('docs/conversations.md', 'trip/create', tempDir(), { 'curl -N': 'curl -N --max-time 10' });
+  const child = examples.sh('docs/guides/hold-a-conversation.md', 'trip/create', tempDir(), {
+    'curl -N': 'curl -N --max-time 10',
+  });
   await child.prints(/^id: /m);
   await until(async () => (await dev.api.read('/v1/conversations/trip')).messageCount === 2);
   expect(child.stdout).toContain('wakeline.conversation.sent.v1');
@@ -31,7 +33,7 @@ it('holds a conversation with curl', async () => {
 it('takes an item from a board to its base', async () => {
   const dir = await site.clone('ann');
   const values = { 'git commit': 'echo more >> shared.txt; git commit', 'npm test': 'true', '/main': '/trunk' };
-  const result = await examples.sh('docs/boards.md', 'wakeline pop', dir, values).result();
+  const result = await examples.sh('docs/guides/put-agents-on-a-board.md', 'wakeline pop', dir, values).result();
   expect(result).toMatchObject(shows(/which was merged.*Add a --version flag.*ann landed/s));
 });
 
@@ -43,8 +45,8 @@ it("runs the README's blueprint and the example's, and finds them with SQL", asy
     example: resolve('examples/runs/changelog.yaml'),
   })) {
     const values = { 'examples/runs/changelog.yaml': `${file} --id ${id}`, ' ID': ` ${id}` };
-    const result = await examples.sh('docs/runs.md', 'run trace', dir, values).result();
+    const result = await examples.sh('docs/guides/use-memory.md', 'run trace', dir, values).result();
     expect(result).toMatchObject(shows(/Write shared.txt.*succeeded/s));
   }
-  expect(await query(database, block('docs/runs.md', 'sql', 'rc_id').split('\n')[0])).not.toEqual([]);
+  expect(await query(database, block('docs/guides/query-runs.md', 'sql', 'rc_id').split('\n')[0])).not.toEqual([]);
 });
