@@ -3,8 +3,11 @@ import { isAbsolute, resolve } from 'node:path';
 
 export type Environment = Record<string, string | undefined>;
 
-/** Variables that say where a process is. A program that inherited them in another folder would work in ours. */
-const PLACE_VARIABLES = new Set([
+/**
+ * Variables that name a process's folder or repository. A program that inherited them in another folder would work in
+ * this process's folder instead of its own.
+ */
+const LOCATION_VARIABLES = new Set([
   // Shells set these.
   'PWD',
   'OLDPWD',
@@ -29,17 +32,19 @@ const PLACE_VARIABLES = new Set([
   'GIT_CONFIG',
 ]);
 
-export function withoutPlaces(env: Environment): Environment {
-  return Object.fromEntries(Object.entries(env).filter(([name]) => !PLACE_VARIABLES.has(name)));
-}
-
-/** What a program that starts in `cwd` inherits of an environment. */
+/** The environment for a program that starts in `cwd`: `env`, without the variables that point to another folder. */
 export function environmentIn(cwd: string, env: Environment): Environment {
-  const inherited = isSameFolder(cwd, '.') ? env : withoutPlaces(env);
+  const inherited = isSameFolder(cwd, '.') ? env : withoutLocationVariables(env);
   const { PWD } = env;
   if (PWD === undefined) return inherited;
+
   // A PWD that is right keeps its spelling, which may go through a symbolic link.
-  return { ...inherited, PWD: isAbsolute(PWD) && isSameFolder(PWD, cwd) ? PWD : resolve(cwd) };
+  const isPwdRight = isAbsolute(PWD) && isSameFolder(PWD, cwd);
+  return { ...inherited, PWD: isPwdRight ? PWD : resolve(cwd) };
+}
+
+export function withoutLocationVariables(env: Environment): Environment {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !LOCATION_VARIABLES.has(name)));
 }
 
 function isSameFolder(one: string, other: string): boolean {

@@ -8,6 +8,7 @@ export interface Exit {
   stderr: string;
 }
 
+/** The exit in words, for an error message: "exit code 3: broken", or "killed by SIGTERM". */
 export function describeExit({ code, signal, stderr }: Exit): string {
   const ending = signal ? `killed by ${signal}` : `exit code ${code}`;
   return stderr ? `${ending}: ${stderr}` : ending;

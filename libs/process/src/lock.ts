@@ -4,111 +4,126 @@ import { renameSync, rmSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
 import { thisMachine } from './machine.js';
 
-/** What the holder answers once a lock has been released. */
+/** What the holder answers to a waiter once a lock has been released. */
 export const RELEASED = 'released';
 export const TOKEN_CHARS = 16;
 /** Node 20 pads an abstract socket's name to this length and later versions don't, so the name is given in full. */
 const ABSTRACT_NAME_BYTES = 108;
 
 /**
- * A sign of life that any process on this machine can check with `waitForLock`. It lasts until it is released, or
- * until this process and every program that it has started since have ended, however they end.
+ * A sign of life that any process on this machine can check with `waitForLock`. An agent's successor uses it to learn
+ * that the previous holder's programs are gone. A lock lasts until it is released, or until this process and every
+ * program that it has started since have ended, however they end.
  */
 export interface Lock {
   /** Names the lock and its machine, for `waitForLock`. */
   name: string;
   release(): void;
-  /** Releases the lock, when nobody will ask about it any more. */
+  /** Releases the lock, when no successor will ask about it any more. */
   discard(): void;
 }
 
-/**
- * Behind the locks of a process is a listening socket, which programs inherit and the kernel closes. On Linux there
- * are two addresses, because a container that restarts may keep only its /tmp, or only its network namespace.
- */
-export function addressesOf(processToken: string): { file: string; abstract: string | undefined } {
-  const abstract = `\0wakeline-${processToken}`.padEnd(ABSTRACT_NAME_BYTES, '.');
-  return { file: `/tmp/wakeline-${processToken}.lock`, abstract: process.platform === 'linux' ? abstract : undefined };
-}
-
-/** For each lock that is held, the connections of the processes that wait for it. */
-const waiters = new Map<string, Set<Socket>>();
-/** The locks that a successor may ask about, even after this process has ended. */
-const undiscarded = new Set<string>();
-const descriptors: number[] = [];
+/** For the token of each lock that is held, the connections of the processes that wait for that lock. */
+const waitersByLock = new Map<string, Set<Socket>>();
+/** The tokens of the locks that a successor may ask about, even after this process has ended. */
+const undiscardedLocks = new Set<string>();
+const listeningDescriptors: number[] = [];
+/** Resolves with this process's token, once the process listens for waiters. */
 let listening: Promise<string> | undefined;
 
+/**
+ * Takes a new lock. All locks of a process share its listening sockets, which programs inherit and the kernel closes.
+ */
 export async function takeLock(): Promise<Lock> {
   listening ??= listenForWaiters().catch((error: unknown) => {
     listening = undefined;
     throw error;
   });
   const processToken = await listening;
+
   const lockToken = newToken();
-  waiters.set(lockToken, new Set());
-  undiscarded.add(lockToken);
+  waitersByLock.set(lockToken, new Set());
+  undiscardedLocks.add(lockToken);
   const release = (): void => {
-    for (const socket of waiters.get(lockToken) ?? []) socket.end(RELEASED);
-    waiters.delete(lockToken);
+    for (const socket of waitersByLock.get(lockToken) ?? []) socket.end(RELEASED);
+    waitersByLock.delete(lockToken);
   };
+
   const { id, boot, network } = thisMachine();
   return {
     name: [processToken, lockToken, id, boot, network, Date.now()].join(':'),
     release,
     discard() {
       release();
-      undiscarded.delete(lockToken);
+      undiscardedLocks.delete(lockToken);
     },
   };
 }
 
-/** What a program must inherit to keep this process's locks alive. */
+/** The file descriptors that a program must inherit to keep this process's locks alive. */
 export function lockDescriptors(): readonly number[] {
-  return descriptors;
+  return listeningDescriptors;
 }
 
+/**
+ * Where a process listens for the waiters of its locks. On Linux there are two addresses, because a container that
+ * restarts may keep only its /tmp (for the socket file), or only its network namespace (for the abstract socket).
+ */
+export function addressesOf(processToken: string): { file: string; abstract: string | undefined } {
+  const abstract = `\0wakeline-${processToken}`.padEnd(ABSTRACT_NAME_BYTES, '.');
+  return { file: `/tmp/wakeline-${processToken}.lock`, abstract: process.platform === 'linux' ? abstract : undefined };
+}
+
+/** Listens at this process's addresses, and returns the token that names them. */
 async function listenForWaiters(): Promise<string> {
-  const token = newToken();
-  const { file, abstract } = addressesOf(token);
-  if (abstract) await listen(createServer(answer).listen({ path: abstract, exclusive: true }));
+  const processToken = newToken();
+  const { file, abstract } = addressesOf(processToken);
+  if (abstract) await registerServer(createServer(answerWaiter).listen({ path: abstract, exclusive: true }));
   try {
     await listenAtFile(file);
   } catch (error) {
-    // A container's files are often read-only.
+    // A container's files are often read-only. The abstract socket is then enough.
     if (!abstract) throw error;
   }
-  return token;
+  return processToken;
 }
 
-/** A file at which nobody listens shows a successor that this process has ended, so it stays while one may ask. */
+/** A file at which nobody listens shows that this process has ended, so the file stays while a successor may ask. */
 async function listenAtFile(file: string): Promise<void> {
-  // As it exits, Node removes the file that it listens at, unless that has been renamed.
-  const firstName = `${file}.new`;
-  // A successor may run as another user.
-  await listen(createServer(answer).listen({ path: firstName, exclusive: true, writableAll: true }));
-  renameSync(firstName, file);
+  // As it exits, Node removes the file that it listens at, unless that file has been renamed.
+  const temporaryName = `${file}.new`;
+  // Anyone may connect, because a successor may run as another user.
+  await registerServer(createServer(answerWaiter).listen({ path: temporaryName, exclusive: true, writableAll: true }));
+  renameSync(temporaryName, file);
   process.on('exit', () => {
-    if (undiscarded.size === 0) rmSync(file, { force: true });
+    if (undiscardedLocks.size === 0) rmSync(file, { force: true });
   });
 }
 
-async function listen(server: Server): Promise<void> {
+/** Waits until the server listens, and records its descriptor for programs to inherit. */
+async function registerServer(server: Server): Promise<void> {
   await once(server.unref(), 'listening');
   // A connection that can't be accepted only makes its waiter try again.
   server.on('error', () => undefined);
   // Node has no public way to hand a listening socket to a program that is not Node.
-  descriptors.push((server as unknown as { _handle: { fd: number } })._handle.fd);
+  listeningDescriptors.push((server as unknown as { _handle: { fd: number } })._handle.fd);
 }
 
 /** A waiter sends a lock's token, and gets its answer when that lock is released. */
-function answer(socket: Socket): void {
+function answerWaiter(socket: Socket): void {
   socket.unref().on('error', () => undefined);
-  socket.once('data', (token: Buffer) => {
-    if (token.length !== TOKEN_CHARS) return void socket.destroy();
-    const waiting = waiters.get(token.toString());
-    if (!waiting) return void socket.end(RELEASED);
-    waiting.add(socket);
-    socket.on('close', () => waiting.delete(socket));
+  socket.once('data', (lockToken: Buffer) => {
+    if (lockToken.length !== TOKEN_CHARS) {
+      socket.destroy();
+      return;
+    }
+    const waiters = waitersByLock.get(lockToken.toString());
+    if (!waiters) {
+      socket.end(RELEASED);
+      return;
+    }
+    waiters.add(socket);
+    socket.on('close', () => waiters.delete(socket));
   });
 }
 

@@ -9,52 +9,55 @@ export interface Pipe {
   write: number;
 }
 
-/** Starting the shell is most of the cost, so each shell makes enough pipes for several programs. */
+/** Starting the shell is most of the cost, so each shell creates enough pipes for several programs. */
 const PIPES_PER_SHELL = 12;
 
 /**
  * Each `hold` is a stage of one pipeline. It prints its process id, and keeps the pipe that feeds it open as
  * descriptor 5 until the shell's input ends.
  */
-const SCRIPT = `exec 3<&0 4>&1 >&-
+const PIPELINE_SCRIPT = `exec 3<&0 4>&1 >&-
 hold() { exec 5<&0; read -r pid rest </proc/self/stat; echo "$pid" >&4; exec 4>&-; read -r rest <&3; }
 :${' | hold'.repeat(PIPES_PER_SHELL)} &
 exec 4>&-; wait`;
 
-const spare: Pipe[] = [];
+const sparePipes: Pipe[] = [];
 let refilling: Promise<void> | undefined;
 
 /**
- * Gives a new anonymous pipe, on Linux. The caller closes both ends.
+ * Returns a new anonymous pipe, on Linux. The caller closes both ends.
  *
  * What Node calls a pipe is a socket, and Linux refuses to open a socket by a name such as /dev/stdout. Node has no
- * call that makes a real pipe, so a shell makes it, and this process opens it through /proc. A named pipe would not
- * do: it needs a folder to write in, and opening it as /dev/stdin blocks once its writer has finished.
+ * call that creates a real pipe, so a shell creates the pipe, and this process opens it through /proc. A named pipe
+ * would not do: it needs a folder to write in, and opening it as /dev/stdin blocks once its writer has finished.
  */
 export async function takePipe(): Promise<Pipe> {
   for (;;) {
-    const pipe = spare.pop();
+    const pipe = sparePipes.pop();
     if (pipe) return pipe;
-    refilling ??= refill().finally(() => (refilling = undefined));
+    refilling ??= createSparePipes().finally(() => {
+      refilling = undefined;
+    });
     await refilling;
   }
 }
 
-async function refill(): Promise<void> {
-  const shell = spawn('/bin/sh', ['-c', SCRIPT], { cwd: '/', env: {}, detached: true });
+/** Starts the shell's pipeline, opens the pipe of each stage, and then lets the shell end. */
+async function createSparePipes(): Promise<void> {
+  const shell = spawn('/bin/sh', ['-c', PIPELINE_SCRIPT], { cwd: '/', env: {}, detached: true });
   try {
     await once(shell, 'spawn');
     const closed = once(shell, 'close');
     try {
-      const holders = (await text(shell.stdout)).match(/\d+/g);
-      if (!holders) throw new Error('the shell that makes them ended early');
-      for (const pid of holders) spare.push(openPipe(`/proc/${pid}/fd/5`));
+      const stagePids = (await text(shell.stdout)).match(/\d+/g);
+      if (!stagePids) throw new Error('the shell that makes them ended early');
+      for (const pid of stagePids) sparePipes.push(openPipe(`/proc/${pid}/fd/5`));
     } finally {
       shell.stdin.destroy();
       await closed;
     }
   } catch (cause) {
-    // The cause's own code, such as ENOENT, would be taken for the program's.
+    // The error is wrapped, since a caller would take its code, such as ENOENT, to be about the program.
     throw new Error(`no pipes could be made for it: ${(cause as Error).message}`, { cause });
   }
 }

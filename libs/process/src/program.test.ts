@@ -7,7 +7,7 @@ import { outputOf, Program, runToEnd } from './index.js';
 const sh = (script) => ['sh', '-c', script];
 const folder = realpathSync(mkdtempSync(join(tmpdir(), 'wakeline-process-')));
 afterAll(() => rmSync(folder, { recursive: true }));
-const variables = async (options) =>
+const environmentSeenWith = async (options) =>
   JSON.parse(await outputOf(node('console.log(JSON.stringify(process.env))'), options));
 
 describe.each([false, true])('with sharesGroup %s', (sharesGroup) => {
@@ -37,25 +37,29 @@ it('keeps the streams of programs that start together apart', async () => {
 });
 
 it('leaks no descriptor, whether or not a program starts or reads its input', async () => {
-  const round = async () => {
+  const runThreePrograms = async () => {
     await expect(runToEnd(['no-such-program'], { stdin: '' })).rejects.toMatchObject({ code: 'ENOENT' });
     await expect(runToEnd(['echo', '\0'], { stdin: '' })).rejects.toMatchObject({ code: 'ERR_INVALID_ARG_VALUE' });
     await outputOf(['true'], { stdin: 'x'.repeat(300_000) });
   };
   const before = readdirSync('/dev/fd').length;
-  for (let count = 0; count < 40; count++) await round();
+  for (let count = 0; count < 40; count++) await runThreePrograms();
   // Up to 12 spare pipes wait for the next programs.
   expect(readdirSync('/dev/fd').length - before).toBeLessThanOrEqual(24);
 });
 
-it('names the program and its last words when it fails', async () => {
+it('names the program and quotes its stderr when it fails', async () => {
   await expect(outputOf(sh('echo broken >&2; exit 3'))).rejects.toThrow('sh failed: exit code 3: broken');
 });
 
 it('signals the program alone, and ends all that the program started', async () => {
   let output = '';
   const script = 'trap "echo got" USR1; sleep 600 & echo $!; while :; do wait; done';
-  const program = await Program.start(sh(script), { onStdout: (chunk) => void (output += chunk) });
+  const program = await Program.start(sh(script), {
+    onStdout: (chunk) => {
+      output += chunk;
+    },
+  });
   const helper = await until(() => parseInt(output));
   program.signal('SIGUSR1');
   await until(() => output.includes('got'));
@@ -64,21 +68,21 @@ it('signals the program alone, and ends all that the program started', async () 
   expect(processState(helper)).toBe('gone');
 });
 
-describe('variables that name a place', () => {
-  const places = { OLDPWD: '/before', INIT_CWD: '/ours', GIT_DIR: '/ours/.git', GIT_INDEX_FILE: '.git/index' };
-  const env = { ...places, PWD: '/ours', GIT_AUTHOR_NAME: 'kept' };
+describe('variables that name a folder or a repository', () => {
+  const locations = { OLDPWD: '/before', INIT_CWD: '/ours', GIT_DIR: '/ours/.git', GIT_INDEX_FILE: '.git/index' };
+  const env = { ...locations, PWD: '/ours', GIT_AUTHOR_NAME: 'kept' };
 
   it('are left out in another folder, unless they are meant for the program', async () => {
-    const given = await variables({ cwd: folder, env, ownEnv: { GIT_DIR: '/chosen' } });
+    const given = await environmentSeenWith({ cwd: folder, env, ownEnv: { GIT_DIR: '/chosen' } });
     expect(given).toMatchObject({ PWD: folder, GIT_AUTHOR_NAME: 'kept', GIT_DIR: '/chosen' });
-    expect(Object.keys(places).filter((name) => name in given)).toEqual(['GIT_DIR']);
+    expect(Object.keys(locations).filter((name) => name in given)).toEqual(['GIT_DIR']);
   });
 
   it('are kept in the same folder, where a wrong PWD is corrected and a right one keeps its spelling', async () => {
-    expect(await variables({ env })).toMatchObject({ ...places, PWD: process.cwd() });
+    expect(await environmentSeenWith({ env })).toMatchObject({ ...locations, PWD: process.cwd() });
     const link = join(folder, 'link');
     symlinkSync(process.cwd(), link);
-    expect(await variables({ env: { PWD: link } })).toMatchObject({ PWD: link });
+    expect(await environmentSeenWith({ env: { PWD: link } })).toMatchObject({ PWD: link });
   });
 });
 

@@ -4,25 +4,30 @@ import type { Readable, Writable } from 'node:stream';
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { environmentIn, type Environment } from './environment.js';
 import type { Exit } from './exit.js';
-import { hasLiveMember, sendSignal } from './group.js';
 import { lockDescriptors } from './lock.js';
-import { spawnWithPipes, type StreamMode, type Streams } from './stdio.js';
+import { hasLiveMember, sendSignal } from './process-group.js';
+import { spawnWithPipes, type StreamMode, type ProgramStreams } from './stdio.js';
 import { Tail } from './tail.js';
-import { startWatchdog, unwatch, watch } from './watchdog.js';
+import { startWatchdog, unwatchGroup, watchGroup } from './watchdog.js';
 
 const STDERR_TAIL_BYTES = 2048;
 /** Where a program finds the locks that it inherits. Shell scripts take descriptors up to 9 for their own use. */
 const FIRST_LOCK_FD = 20;
 const GROUP_POLL_MS = 50;
 /** How long to wait for the end of the output, when a process that left the group still holds the pipe. */
-const LINGER_MS = 250;
+const OUTPUT_LINGER_MS = 250;
 
-/** If it returns a promise, no more is read until that resolves, which slows the program down. */
+/**
+ * Receives a program's output. If it returns a promise, reading waits for that promise, which slows the program down.
+ */
 export type OutputHandler = (chunk: Buffer) => Promise<void> | void;
 
 export interface ProgramOptions {
   cwd?: string | undefined;
-  /** What the program inherits: `process.env` by default. Variables that name another place than `cwd` are left out. */
+  /**
+   * What the program inherits: `process.env` by default. Variables that point to another folder than `cwd` are left
+   * out.
+   */
   env?: Environment | undefined;
   /** Variables that are meant for this program. They are set as given. */
   ownEnv?: Environment | undefined;
@@ -31,16 +36,20 @@ export interface ProgramOptions {
   /** Without a handler, the output is dropped. */
   onStdout?: OutputHandler | undefined;
   onStderr?: OutputHandler | undefined;
-  /** Streams of this process that the program uses directly, in place of `stdin` and `onStdout`. */
+  /** ProgramStreams of this process that the program uses directly, in place of `stdin` and `onStdout`. */
   inherit?: { stdin: boolean; stdout: boolean } | undefined;
   /**
-   * Keeps the program in this process's own group, where it can ask for a password on the terminal. It is then not
-   * killed when this process dies, and what it starts is left alone. Git needs both: a killed git leaves lock files.
+   * Keeps the program in this process's own group, where it can ask for a password on the terminal. The program is
+   * then not killed when this process dies, and its children are left alone. Git needs this option, since it
+   * may ask for a password, and leaves lock files behind if it is killed.
    */
   sharesGroup?: boolean | undefined;
 }
 
-/** A running program and all that it starts, as one process group. No member outlives the program, or this process. */
+/**
+ * A child process and all the processes that it starts, handled as one process group. No member of the group outlives
+ * the program, or this process.
+ */
 export class Program {
   /** Resolves when the group has ended and its output has been read. */
   readonly exited: Promise<Exit>;
@@ -48,20 +57,20 @@ export class Program {
   /** While this is false, a paused program is not continued, not even to stop gracefully. */
   mayRun = (): boolean => true;
   private readonly stderrTail = new Tail(STDERR_TAIL_BYTES);
-  private isGone = false;
-  /** During the grace of a stop, the rest of the group may outlive the program. */
-  private isInGrace = false;
+  private hasGroupEnded = false;
+  /** During the grace period of a stop, the rest of the group may outlive the program. */
+  private isInGracePeriod = false;
 
   private constructor(
     private readonly child: ChildProcess,
-    private readonly streams: Streams,
+    private readonly streams: ProgramStreams,
     private readonly options: ProgramOptions,
   ) {
     this.pid = child.pid as number;
-    if (streams.stdin) feed(streams.stdin, options.stdin);
+    if (streams.stdin) writeInput(streams.stdin, options.stdin);
     const outputEnded = Promise.all([
-      this.read(streams.stdout, (chunk) => options.onStdout?.(chunk)),
-      this.read(streams.stderr, (chunk) => {
+      this.forwardOutput(streams.stdout, (chunk) => options.onStdout?.(chunk)),
+      this.forwardOutput(streams.stderr, (chunk) => {
         this.stderrTail.add(chunk);
         return options.onStderr?.(chunk);
       }),
@@ -69,17 +78,20 @@ export class Program {
     this.exited = this.waitForExit(outputEnded);
   }
 
-  /** No shell reads the arguments. If the program can't be started, this rejects with the system's error. */
+  /**
+   * Starts a program. No shell reads the arguments. If the program can't start, this rejects with the system's error.
+   */
   static async start([file = '', ...args]: readonly string[], options: ProgramOptions = {}): Promise<Program> {
     const { cwd, inherit, sharesGroup } = options;
     const env = { ...environmentIn(cwd ?? '.', options.env ?? process.env), ...options.ownEnv };
     const stdin = modeOf(inherit?.stdin, options.stdin !== undefined);
     const stdout = modeOf(inherit?.stdout, options.onStdout !== undefined);
+
     if (!sharesGroup) startWatchdog();
-    const { child, streams } = await spawnWithPipes([stdin, stdout, 'pipe'], async (standard) => {
-      const stdio = sharesGroup ? standard : withLocks(standard);
+    const { child, streams } = await spawnWithPipes([stdin, stdout, 'pipe'], async (standardStreams) => {
+      const stdio = sharesGroup ? standardStreams : withLockDescriptors(standardStreams);
       const child = spawn(file, args, { cwd, env, stdio, detached: !sharesGroup });
-      if (child.pid !== undefined && !sharesGroup) watch(child.pid);
+      if (child.pid !== undefined && !sharesGroup) watchGroup(child.pid);
       await once(child, 'spawn');
       return child;
     });
@@ -87,7 +99,7 @@ export class Program {
   }
 
   get isStopping(): boolean {
-    return this.isInGrace;
+    return this.isInGracePeriod;
   }
 
   /** Signals the program alone, and not what it has started. */
@@ -104,13 +116,14 @@ export class Program {
     if (this.mayRun()) this.signalGroup('SIGCONT');
   }
 
-  /** Asks the group to end, and kills whatever is left of it after the grace. */
+  /** Asks the group to end, and kills whatever is left of the group after `graceMs`. */
   async stop(graceMs: number, signal: NodeJS.Signals = 'SIGTERM'): Promise<Exit> {
     if (!this.mayRun()) {
       this.kill();
       return this.exited;
     }
-    this.isInGrace = true;
+
+    this.isInGracePeriod = true;
     this.signalGroup(signal);
     // A paused process takes no signal but SIGKILL until it is continued.
     this.resume();
@@ -120,22 +133,22 @@ export class Program {
 
   kill(): void {
     this.signalGroup('SIGKILL');
-    this.isInGrace = false;
+    this.isInGracePeriod = false;
   }
 
   private signalGroup(name: NodeJS.Signals): void {
-    // Once the group is gone, its id may be another's.
-    if (this.isGone) return;
+    // Once the group is gone, its id may belong to another group.
+    if (this.hasGroupEnded) return;
     if (this.options.sharesGroup) this.signal(name);
     else sendSignal(-this.pid, name);
   }
 
   /** Hands each chunk of a stream to its handler, and resolves when the stream has ended. */
-  private async read(stream: Readable | null, handle: OutputHandler): Promise<void> {
+  private async forwardOutput(stream: Readable | null, handle: OutputHandler): Promise<void> {
     if (!stream) return;
     stream.on('data', (chunk: Buffer) => {
       const handled = handle(chunk);
-      if (!handled || this.isGone) return;
+      if (!handled || this.hasGroupEnded) return;
       stream.pause();
       void handled.then(() => stream.resume());
     });
@@ -146,23 +159,25 @@ export class Program {
     const { child, pid } = this;
     const { stdin, stdout, stderr } = this.streams;
     await new Promise((resolve) => child.on('exit', resolve));
-    while (this.isInGrace && (await hasLiveMember(pid))) await sleep(GROUP_POLL_MS);
+    while (this.isInGracePeriod && (await hasLiveMember(pid))) await sleep(GROUP_POLL_MS);
     this.kill();
-    this.isGone = true;
-    unwatch(pid);
+    this.hasGroupEnded = true;
+    unwatchGroup(pid);
 
+    // A slow handler may have paused these streams.
     stdout?.resume();
     stderr?.resume();
     // Timers run before pipes are read, so after a stall of this process the output gets one more turn to arrive.
-    await Promise.race([outputEnded, sleep(LINGER_MS).then(() => setImmediate())]);
+    await Promise.race([outputEnded, sleep(OUTPUT_LINGER_MS).then(() => setImmediate())]);
     for (const stream of [stdin, stdout, stderr]) stream?.destroy();
     return { code: child.exitCode, signal: child.signalCode, stderr: this.stderrTail.text().trim() };
   }
 }
 
-function withLocks(standard: (StreamMode | number)[]): (StreamMode | number)[] {
-  const unused = Array<StreamMode>(FIRST_LOCK_FD - standard.length).fill('ignore');
-  return [...standard, ...unused, ...lockDescriptors()];
+/** Adds the sockets behind this process's locks, so that the locks stay held for as long as the program lives. */
+function withLockDescriptors(standardStreams: (StreamMode | number)[]): (StreamMode | number)[] {
+  const unused = Array<StreamMode>(FIRST_LOCK_FD - standardStreams.length).fill('ignore');
+  return [...standardStreams, ...unused, ...lockDescriptors()];
 }
 
 function modeOf(isInherited: boolean | undefined, isUsed: boolean): StreamMode {
@@ -170,9 +185,9 @@ function modeOf(isInherited: boolean | undefined, isUsed: boolean): StreamMode {
   return isUsed ? 'pipe' : 'ignore';
 }
 
-function feed(stdin: Writable, input: string | Readable = ''): void {
+function writeInput(stdin: Writable, input: string | Readable = ''): void {
   // A program need not read its input.
   stdin.on('error', () => undefined);
-  if (typeof input !== 'string') input.pipe(stdin);
-  else stdin.end(input);
+  if (typeof input === 'string') stdin.end(input);
+  else input.pipe(stdin);
 }

@@ -7,7 +7,7 @@ import { takePipe, type Pipe } from './pipes.js';
 export type StreamMode = 'pipe' | 'inherit' | 'ignore';
 
 /** This process's ends of a program's standard streams. A stream that is not piped has none. */
-export interface Streams {
+export interface ProgramStreams {
   stdin: Writable | null;
   stdout: Readable | null;
   stderr: Readable | null;
@@ -17,8 +17,8 @@ export interface Streams {
 export async function spawnWithPipes(
   modes: readonly [stdin: StreamMode, stdout: StreamMode, stderr: StreamMode],
   spawn: (stdio: (StreamMode | number)[]) => Promise<ChildProcess>,
-): Promise<{ child: ChildProcess; streams: Streams }> {
-  // Other systems open those names whatever is behind them, so Node's own sockets serve.
+): Promise<{ child: ChildProcess; streams: ProgramStreams }> {
+  // Only Linux needs real pipes for that. Other systems can also open the sockets that Node uses as pipes.
   if (process.platform !== 'linux') {
     const child = await spawn([...modes]);
     return { child, streams: child };
@@ -36,16 +36,22 @@ export async function spawnWithPipes(
     };
     return { child, streams };
   } catch (error) {
-    for (const fd of pipes.flatMap((pipe) => (pipe ? [pipe.read, pipe.write] : []))) closeSync(fd);
+    for (const pipe of pipes) {
+      if (!pipe) continue;
+      closeSync(pipe.read);
+      closeSync(pipe.write);
+    }
     throw error;
   }
 }
 
+/** Closes this process's copy of the end that the program reads, and returns the other end as a stream. */
 function keepWriteEnd({ read, write }: Pipe): Writable {
   closeSync(read);
   return new Socket({ fd: write, readable: false, writable: true });
 }
 
+/** Closes this process's copy of the end that the program writes, and returns the other end as a stream. */
 function keepReadEnd({ read, write }: Pipe): Readable {
   closeSync(write);
   return new Socket({ fd: read, readable: true, writable: false });

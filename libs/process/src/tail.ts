@@ -1,4 +1,4 @@
-/** Keeps the last bytes of a program's output. */
+/** Keeps the last `maxBytes` of a program's output, so that a failure can quote the end of it. */
 export class Tail {
   private bytes = Buffer.alloc(0);
 
@@ -8,7 +8,7 @@ export class Tail {
     this.bytes = Buffer.concat([this.bytes, chunk]).subarray(-this.maxBytes);
   }
 
-  /** The text, without the remains of a character that the cut went through. */
+  /** The bytes as text. If the cut went through a character, the rest of that character is left out. */
   text(): string {
     return this.bytes.toString().replace(/^\uFFFD+/, '');
   }

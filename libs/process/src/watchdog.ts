@@ -5,16 +5,24 @@ import type { Socket } from 'node:net';
  * The watchdog keeps the last list of process groups that it was sent. It kills those groups when its input ends,
  * which happens however this process dies.
  */
-const SCRIPT = `trap "" HUP INT QUIT TERM USR1 USR2; while read -r line; do groups=$line; done
+const WATCHDOG_SCRIPT = `trap "" HUP INT QUIT TERM USR1 USR2; while read -r line; do groups=$line; done
 for group in $groups; do kill -s KILL -- "-$group"; done`;
 
-const groups = new Set<number>();
+const watchedGroups = new Set<number>();
 let watchdog: ChildProcess | undefined;
 
-/** Starts the one watchdog of this process. Call it before a group is started, so that `watch` takes no time. */
+/**
+ * Starts this process's one watchdog: a shell that kills this process's programs if this process dies. Call it before a
+ * program is started, so that `watchGroup` takes no time.
+ */
 export function startWatchdog(): ChildProcess {
   if (watchdog) return watchdog;
-  const started = spawn('/bin/sh', ['-c', SCRIPT], { cwd: '/', detached: true, stdio: ['pipe', 'ignore', 'ignore'] });
+
+  const started = spawn('/bin/sh', ['-c', WATCHDOG_SCRIPT], {
+    cwd: '/',
+    detached: true,
+    stdio: ['pipe', 'ignore', 'ignore'],
+  });
   const forget = (): void => {
     if (watchdog === started) watchdog = undefined;
   };
@@ -24,16 +32,16 @@ export function startWatchdog(): ChildProcess {
   return started;
 }
 
-/** Has a process group killed if this process dies before `unwatch` is called. */
-export function watch(group: number): void {
-  groups.add(group);
+/** Makes the watchdog kill a process group if this process dies before `unwatchGroup` is called. */
+export function watchGroup(groupId: number): void {
+  watchedGroups.add(groupId);
   sendGroups();
 }
 
-export function unwatch(group: number): void {
-  if (groups.delete(group)) sendGroups();
+export function unwatchGroup(groupId: number): void {
+  if (watchedGroups.delete(groupId)) sendGroups();
 }
 
 function sendGroups(): void {
-  startWatchdog().stdin?.write(`${[...groups].join(' ')}\n`);
+  startWatchdog().stdin?.write(`${[...watchedGroups].join(' ')}\n`);
 }
