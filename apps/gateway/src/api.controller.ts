@@ -13,110 +13,139 @@ import {
   validate,
   WakelineError,
 } from '@wakeline/domain';
-import type { EventFilter, ExportFormat, QueryEntry } from '@wakeline/domain';
+import type { Command, EventFilter, ExportFormat, QueryEntry } from '@wakeline/domain';
 import { Access, Connection } from '@wakeline/service';
-import type { FastifyReply } from 'fastify';
-import { Contents } from './contents.js';
-import { Door } from './door.js';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { BlobConverter } from './blob-converter.js';
 import { EventStreams } from './event-streams.js';
-import { exportFormat, sendConversation, sendExport } from './exports.js';
-import { openApi } from './openapi.js';
-import { credentialsIn, Relay } from './relay.js';
+import { exportFormatOf, sendConversationExport, sendEventExport } from './exports.js';
+import { LoadShedder } from './load-shedder.js';
+import { buildOpenApiDocument } from './openapi.js';
+import { findQuery, queryInputOf, type RouteParams } from './query-routes.js';
+import { credentialsOf, Relay } from './relay.js';
 import { ReplyStreams } from './reply-streams.js';
-import { inputFrom, queryAt, type RouteParams } from './routes.js';
-import { traced } from './traced.js';
+import { withRequestSpan } from './tracing.js';
 
-/** The whole HTTP API. Its routes are those of the catalogue, so a new kind or verb needs nothing here. */
+/**
+ * The whole HTTP API. Its routes follow from the catalogue of kinds, so a new kind or verb needs nothing here.
+ * Most requests are relayed over NATS to another service. The gateway itself serves only streams and exports.
+ */
 @Controller()
 export class ApiController {
-  private document: object | undefined;
+  private openApiDocument: object | undefined;
 
   constructor(
     @Inject(Connection) private readonly connection: Connection,
     @Inject(Access) private readonly access: Access,
-    @Inject(Door) private readonly door: Door,
+    @Inject(LoadShedder) private readonly loadShedder: LoadShedder,
     @Inject(Relay) private readonly relay: Relay,
-    @Inject(EventStreams) private readonly streams: EventStreams,
-    @Inject(ReplyStreams) private readonly replies: ReplyStreams,
-    @Inject(Contents) private readonly contents: Contents,
+    @Inject(EventStreams) private readonly eventStreams: EventStreams,
+    @Inject(ReplyStreams) private readonly replyStreams: ReplyStreams,
+    @Inject(BlobConverter) private readonly blobConverter: BlobConverter,
   ) {}
 
   @Get('openapi.json')
   openApi(): object {
-    return (this.document ??= openApi());
+    this.openApiDocument ??= buildOpenApiDocument();
+    return this.openApiDocument;
   }
 
   @Post('v1/:plural/:id/:part')
   command(@Res() reply: FastifyReply): Promise<void> {
-    const { plural, id, part: verb } = reply.request.params as Required<RouteParams>;
-    if (queryAt({ plural, id, part: verb }, 'POST')) return this.query(reply);
+    const { request } = reply;
+    const { plural, id, part: verb } = request.params as Required<RouteParams>;
+    // A query can also be declared with the method POST.
+    if (findQuery({ plural, id, part: verb }, 'POST')) return this.query(reply);
+
     const kind = findKind(plural, 'plural');
-    // These two become part of a subject, so they can't wait for lifecycle to check them.
+    // The verb and the id become part of a NATS subject, so they can't wait for lifecycle to check them.
     const command = findCommand(kind, verb);
     const subject = commandSubject(kind.name, validate(Id, id, 'id'), verb);
-    const [stray] = Object.keys(reply.request.query as object);
-    if (stray)
-      throw new WakelineError(
-        'validation',
-        `A command's fields go in its JSON body, so ${quote(stray)} can't be in the URL`,
-      );
-    const pass = async (): Promise<void> => {
-      let body = (reply.request.body as Buffer | undefined) ?? Buffer.alloc(0);
-      if (command.blobs)
-        body = await this.contents.inward(
-          body,
-          command,
-          { kind: kind.name, verb, role: command.role, id },
-          credentialsIn(reply.request),
-        );
-      // Too large to pass on as it is. Either a field is past its limit, and can be named, or it is only spacing.
-      else if (body.length > LIMITS.messageBytes)
-        body = Buffer.from(JSON.stringify(validate(command.input, parseBody(body, { allowsBlobs: false }))));
-      return this.relay.pass(reply, 'lifecycle', subject, body);
+    checkNoQueryString(request);
+
+    const relayCommand = async (): Promise<void> => {
+      let body = (request.body as Buffer | undefined) ?? Buffer.alloc(0);
+      if (command.blobs) {
+        const action = { kind: kind.name, verb, role: command.role, id };
+        body = await this.blobConverter.storeLongTexts(body, command, action, credentialsOf(request));
+      } else if (body.length > LIMITS.messageBytes) {
+        body = compactBody(body, command);
+      }
+      return this.relay.forward(reply, 'lifecycle', subject, body);
     };
-    if (verb === 'heartbeat' && !reply.request.headers.traceparent) return pass();
-    return traced(reply, `/v1/${plural}/{id}/${verb}`, pass);
+    // Heartbeats are frequent, so a heartbeat gets a span only if it belongs to a caller's trace.
+    if (verb === 'heartbeat' && !request.headers.traceparent) return relayCommand();
+    return withRequestSpan(reply, `/v1/${plural}/{id}/${verb}`, relayCommand);
   }
 
   @Get(['v1/:plural', 'v1/:plural/:id', 'v1/:plural/:id/:part'])
   async query(@Res() reply: FastifyReply): Promise<void> {
-    const { method, params, query: search, headers } = reply.request;
+    const { method, params, query: queryString, headers } = reply.request;
     const { id } = params as RouteParams;
-    const query = queryAt(params as RouteParams, method);
+    const query = findQuery(params as RouteParams, method);
     if (!query) throw new NotFoundException();
-    const input = inputFrom(query, search as Record<string, string | string[]>, id);
-    const format = query.live && exportFormat(headers.accept);
-    const streamed = (query.live ?? query.verb === 'stream') && headers.accept?.includes('text/event-stream');
-    if (format || streamed || query.download) return this.serve(reply, query, input, format);
-    const [subject, body] = [querySubject(query.kind, query.verb), Buffer.from(JSON.stringify(input))];
-    const convert =
-      query.blobs && ((answer: object) => this.contents.outward(query.output, answer, { kind: query.kind, id }));
-    return traced(reply, query.route, () => this.relay.pass(reply, query.service, subject, body, convert));
+    const input = queryInputOf(query, queryString as Record<string, string | string[]>, id);
+
+    const exportFormat = query.live && exportFormatOf(headers.accept);
+    const mayStream = query.live ?? query.verb === 'stream';
+    const isStream = mayStream && headers.accept?.includes('text/event-stream');
+    if (exportFormat || isStream || query.download) return this.serveStreamOrExport(reply, query, input, exportFormat);
+
+    const subject = querySubject(query.kind, query.verb);
+    const body = Buffer.from(JSON.stringify(input));
+    const inlineBlobs =
+      query.blobs &&
+      ((answer: object) => this.blobConverter.inlineBlobs(query.output, answer, { kind: query.kind, id }));
+    return withRequestSpan(reply, query.route, () =>
+      this.relay.forward(reply, query.service, subject, body, inlineBlobs),
+    );
   }
 
-  /** Answers that are too long for one message: streams and exports. */
-  private async serve(
+  /** Serves an answer that is too long for one NATS message. */
+  private async serveStreamOrExport(
     reply: FastifyReply,
     query: QueryEntry,
     input: object,
-    format: ExportFormat | undefined,
+    exportFormat: ExportFormat | undefined,
   ): Promise<void> {
-    const { connection, contents } = this;
-    const { admission } = this.door;
+    const { connection, blobConverter } = this;
+    const { admission } = this.loadShedder;
     this.relay.checkOnline();
     await connection.gate.pass();
     const filter = validate(query.input, input) as EventFilter;
     const action = actionOf(query, filter);
-    const { stream, export: whole } = conversation.queries;
-    if (query.input === stream.input) return this.replies.serve(reply, action, stream.input.parse(input));
-    if (query.input !== whole.input && !format)
-      return this.streams.serve(reply, action, query.kind === 'event' ? filter : { ...filter, kind: query.kind });
-    if (!format) await this.access.admitReader(credentialsIn(reply.request), action);
-    const fields = this.relay.headersOf(reply.request);
-    return admission.hold(() =>
-      format
-        ? sendExport(reply, connection, fields, query, filter, format)
-        : sendConversation(reply, connection, fields, contents, whole.input.parse(input)),
-    );
+
+    const { stream: replyStream, export: conversationExport } = conversation.queries;
+    if (query.input === replyStream.input) {
+      return this.replyStreams.serve(reply, action, replyStream.input.parse(input));
+    }
+    if (exportFormat) {
+      const headers = this.relay.natsHeadersOf(reply.request);
+      return admission.hold(() => sendEventExport(reply, connection, headers, query, filter, exportFormat));
+    }
+    if (query.input === conversationExport.input) {
+      await this.access.admitReader(credentialsOf(reply.request), action);
+      const headers = this.relay.natsHeadersOf(reply.request);
+      return admission.hold(() =>
+        sendConversationExport(reply, connection, headers, blobConverter, conversationExport.input.parse(input)),
+      );
+    }
+    return this.eventStreams.serve(reply, action, query.kind === 'event' ? filter : { ...filter, kind: query.kind });
   }
+}
+
+function checkNoQueryString(request: FastifyRequest): void {
+  const [field] = Object.keys(request.query as object);
+  if (!field) return;
+  const detail = `A command's fields go in its JSON body, so ${quote(field)} can't be in the URL`;
+  throw new WakelineError('validation', detail);
+}
+
+/**
+ * Shrinks a body that is too large for one NATS message. Either a field is past its limit, and the validation names
+ * that field, or the excess is only white space, which is dropped here.
+ */
+function compactBody(body: Buffer, command: Command): Buffer {
+  const input = validate(command.input, parseBody(body, { allowsBlobs: false }));
+  return Buffer.from(JSON.stringify(input));
 }

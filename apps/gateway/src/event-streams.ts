@@ -6,91 +6,96 @@ import { logSubject, parseEntry, toCursor, type Bookmark, type Entry, type TailF
 import { Access, Host } from '@wakeline/service';
 import type { FastifyReply } from 'fastify';
 import { frameOf } from './event-sink.js';
-import { Streams, type Source } from './streams.js';
+import { StreamServer, type StreamClient, type StreamSource } from './stream-server.js';
 
-/** An event that is ready to be sent. */
+/** An event with its server-sent frame, and with the fields that a filter reads. */
 interface LiveEvent extends HistoryItem {
   kind: string;
   frame: Buffer;
 }
 
-/** Live events, read from the log itself. */
+/** Serves live events as server-sent events. It reads them from the log itself, and not from another service. */
 @Injectable()
 export class EventStreams {
-  /** Every stream hears of a failure to follow the log, and only the first stream logs it. */
+  /** Every stream receives the same failure to follow the log, and only the first stream logs it. */
   private loggedFailure: TailFailure | undefined;
 
   constructor(
     @Inject(Host) private readonly host: Host,
     @Inject(EventStore) private readonly log: EventStore,
-    @Inject(Streams) private readonly streams: Streams,
+    @Inject(StreamServer) private readonly streamServer: StreamServer,
     @Inject(Access) private readonly access: Access,
   ) {}
 
   serve(reply: FastifyReply, action: Action, filter: EventFilter): Promise<void> {
-    return this.streams.serve(reply, action, async ({ caller, lastEventId, signal }) => {
-      const scope = scopeOf(caller);
-      const { kind = scope.kinds.length === 1 ? scope.kinds[0] : undefined, id = scope.id } = filter;
-      if (filter.newestFirst || filter.at !== undefined)
-        throw new WakelineError('validation', 'newestFirst and at are for pages, not for a live stream');
-      const subject = logSubject(kind ? findKind(kind).name : '*', id ?? '*');
-      if (filter.kind && filter.id && !findKind(filter.kind).blank?.(filter.id) && !(await this.log.last(subject)))
-        throw notFound(filter.kind, filter.id);
-      const start = await this.startOf(filter, lastEventId);
-      const onFailure = (failure: TailFailure): void => this.onFailure(failure, Boolean(kind && id));
-      const batches = followLog(this.log, { kind, id, after: start.position, signal, isClient: true, onFailure });
-      return { firstId: toCursor(start), frames: selected(batches, filter, scope, this.access.visibleTo(scope.owner)) };
-    });
+    return this.streamServer.serve(reply, action, (client) => this.openSource(filter, client));
   }
 
-  /** Streams wait through an outage. But an agent's orders can't wait, so an entity's stream ends, and its client can move. */
-  private onFailure(failure: TailFailure, isOfEntity: boolean): void {
-    if (failure.countInARow > 1 && isOfEntity) throw failure.error;
-    if (failure.countInARow > 1 || failure === this.loggedFailure) return;
-    this.loggedFailure = failure;
-    this.host.logger.warn({ error: messageOf(failure.error) }, 'live events are held up');
-  }
-
-  /** Where the client left off, or where it asks to begin, or else the present. */
-  private async startOf({ cursor, after }: EventFilter, lastEventId: string | undefined): Promise<Bookmark> {
-    const resumed = lastEventId ?? cursor;
-    if (resumed !== undefined) {
-      const position = await fromCursor(this.log, resumed, lastEventId ? 'Last-Event-ID' : 'cursor');
-      return { position, eventId: resumed.slice(resumed.indexOf('.') + 1) };
+  private async openSource(filter: EventFilter, { caller, lastEventId, signal }: StreamClient): Promise<StreamSource> {
+    // A caller who may see only one kind, or only one entity, follows only that part of the log.
+    const scope = scopeOf(caller);
+    const onlyKindInScope = scope.kinds.length === 1 ? scope.kinds[0] : undefined;
+    const { kind = onlyKindInScope, id = scope.id } = filter;
+    if (filter.newestFirst || filter.at !== undefined) {
+      throw new WakelineError('validation', 'newestFirst and at are for pages, not for a live stream');
     }
+
+    const subject = logSubject(kind ? findKind(kind).name : '*', id ?? '*');
+    if (filter.kind && filter.id) {
+      // An entity that has a blank state exists even before its first event.
+      const isKnown = findKind(filter.kind).blank?.(filter.id) || (await this.log.last(subject));
+      if (!isKnown) throw notFound(filter.kind, filter.id);
+    }
+
+    const start = await this.startOf(filter, lastEventId);
+    const onFailure = (failure: TailFailure): void => this.onFollowFailure(failure, Boolean(kind && id));
+    const batches = followLog(this.log, { kind, id, after: start.position, signal, isClient: true, onFailure });
+    const frames = selectFrames(batches, filter, scope, this.access.visibleTo(scope.owner));
+    return { firstId: toCursor(start), frames };
+  }
+
+  /**
+   * Most streams wait through an outage of the log. But an agent's orders can't wait, so the stream of one entity ends
+   * at the second failure in a row, and its client can reconnect to another gateway.
+   */
+  private onFollowFailure(failure: TailFailure, isEntityStream: boolean): void {
+    if (failure.countInARow > 1) {
+      if (isEntityStream) throw failure.error;
+      return;
+    }
+    if (failure === this.loggedFailure) return;
+    this.loggedFailure = failure;
+    this.host.logger.warn({ error: messageOf(failure.error) }, 'live events are delayed');
+  }
+
+  /** Where a stream starts: where the client left off, or where it asks to begin, or else at the log's end. */
+  private async startOf({ cursor, after }: EventFilter, lastEventId: string | undefined): Promise<Bookmark> {
+    const resumeCursor = lastEventId ?? cursor;
+    if (resumeCursor !== undefined) {
+      const position = await fromCursor(this.log, resumeCursor, lastEventId ? 'Last-Event-ID' : 'cursor');
+      // A cursor is a position, a dot, and an event's id.
+      return { position, eventId: resumeCursor.slice(resumeCursor.indexOf('.') + 1) };
+    }
+
     const last = await this.log.last();
-    if (after !== undefined && after > (last?.position ?? 0)) throw logReplaced('after');
     if (after === undefined) return last ? bookmarkOf(last) : BEGINNING;
-    const entry = after === 0 ? undefined : await this.log.at(after);
-    // The event there may have been erased. The id of any later one then shows that the position is of this log.
-    return entry ? bookmarkOf(entry) : after === 0 || !last ? BEGINNING : { ...bookmarkOf(last), position: after };
+    if (after > (last?.position ?? 0)) throw logReplaced('after');
+    if (after === 0) return BEGINNING;
+
+    const entry = await this.log.at(after);
+    if (entry) return bookmarkOf(entry);
+    // The event there may have been erased. The id of any later event then shows that the position is of this log.
+    return last ? { ...bookmarkOf(last), position: after } : BEGINNING;
   }
 }
 
-function decode(entry: Entry): LiveEvent | undefined {
-  const { position, subject } = entry;
-  const kind = entityOf(subject)?.kind;
-  const event = parseEntry(entry)?.event;
-  if (!kind || !event) return undefined;
-  const frame = frameOf(toCursor({ position, eventId: event.id }), { position, event });
-  // No filter looks at the rest of the data, which would otherwise be in memory twice.
-  return { kind, position, event: { ...event, data: { order: event.data.order } }, frame };
-}
-
-/** Streams get the same objects from `followLog`, so an entry is decoded once however many streams want it. */
-const decoded = new WeakMap<Entry, LiveEvent | undefined>();
-
-function decodeOnce(entry: Entry): LiveEvent | undefined {
-  if (!decoded.has(entry)) decoded.set(entry, decode(entry));
-  return decoded.get(entry);
-}
-
-async function* selected(
+/** Yields the frames of the events that the filter selects and the caller may see, in one buffer for each batch. */
+async function* selectFrames(
   batches: AsyncIterable<Entry[]>,
   filter: EventFilter,
   scope: Scope,
   isVisible: Visibility,
-): Source['frames'] {
+): StreamSource['frames'] {
   const wantedId = filter.id ?? scope.id;
   for await (const batch of batches) {
     const frames: Buffer[] = [];
@@ -98,9 +103,29 @@ async function* selected(
       const live = decodeOnce(entry);
       if (!live) continue;
       const id = idOf(live.event);
-      const isWanted = scope.kinds.includes(live.kind) && (wantedId ?? id) === id && isSelected(live, filter);
-      if (isWanted && (await isVisible(live.kind, id))) frames.push(live.frame);
+      const isWantedEntity = scope.kinds.includes(live.kind) && (wantedId === undefined || wantedId === id);
+      if (isWantedEntity && isSelected(live, filter) && (await isVisible(live.kind, id))) frames.push(live.frame);
     }
     if (frames.length > 0) yield Buffer.concat(frames);
   }
+}
+
+/** Streams get the same objects from `followLog`, so an entry is decoded once however many streams want it. */
+const decodedEntries = new WeakMap<Entry, LiveEvent | undefined>();
+
+function decodeOnce(entry: Entry): LiveEvent | undefined {
+  if (!decodedEntries.has(entry)) decodedEntries.set(entry, decodeEntry(entry));
+  return decodedEntries.get(entry);
+}
+
+/** Returns undefined for an entry that holds no valid event. */
+function decodeEntry(entry: Entry): LiveEvent | undefined {
+  const { position, subject } = entry;
+  const kind = entityOf(subject)?.kind;
+  const event = parseEntry(entry)?.event;
+  if (!kind || !event) return undefined;
+
+  const frame = frameOf(toCursor({ position, eventId: event.id }), { position, event });
+  // No filter reads more of the data than `order`. The rest is dropped, or it would be in memory twice.
+  return { kind, position, event: { ...event, data: { order: event.data.order } }, frame };
 }

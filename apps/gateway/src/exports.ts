@@ -19,14 +19,15 @@ import { askJson, type Connection } from '@wakeline/service';
 import type { FastifyReply } from 'fastify';
 import pRetry from 'p-retry';
 import type { z } from 'zod';
-import type { Contents } from './contents.js';
+import type { BlobConverter } from './blob-converter.js';
 
-export function exportFormat(accept: string | undefined): ExportFormat | undefined {
-  return Object.values(EXPORT_FORMATS).find(({ mediaType }) => accept?.includes(mediaType));
-}
+const MAX_READ_RETRIES = 3;
 
-/** Sends a whole history, a page at a time and as fast as the client reads. It ends where the log ended when it began. */
-export async function sendExport(
+/**
+ * Sends all events that match a filter as one download, a page at a time and as fast as the client reads. The export
+ * ends where the log ended when the export began.
+ */
+export async function sendEventExport(
   reply: FastifyReply,
   { nats, log }: Connection,
   headers: MsgHdrs,
@@ -34,41 +35,63 @@ export async function sendExport(
   filter: EventFilter,
   format: ExportFormat,
 ): Promise<void> {
-  const input = { ...filter, at: filter.at ?? (await log.end()), limit: LIMITS.pageItems };
-  const read = (cursor: string | undefined): Promise<Page<HistoryItem>> =>
+  const at = filter.at ?? (await log.end());
+  const input = { ...filter, at, limit: LIMITS.pageItems };
+  const readPage = (cursor: string | undefined): Promise<Page<HistoryItem>> =>
     askJson(nats, query.service, querySubject(query.kind, query.verb), { ...input, cursor }, headers);
-  // Before any header is sent, so that a refusal is still a problem document. A later failure breaks the connection.
-  let page = await read(filter.cursor);
-  async function* text(): AsyncGenerator<string> {
+
+  // The first page is read before any header is sent, so that a refusal is still a problem document.
+  // A later failure can only break the connection.
+  let page = await readPage(filter.cursor);
+  async function* chunks(): AsyncGenerator<string> {
     yield format.header;
-    for (; ; page = await patiently(read.bind(null, page.next))) {
+    for (;;) {
       yield page.items.map((item) => format.line(item)).join('');
-      if (page.next === null) return;
+      const cursor = page.next;
+      if (cursor === null) return;
+      page = await retryTransientErrors(() => readPage(cursor));
     }
   }
-  await reply.type(`${format.mediaType}; charset=utf-8`).send(Readable.from(text(), { objectMode: false }));
+  await sendChunks(reply, format.mediaType, chunks());
 }
 
-export async function sendConversation(
+/** Sends a whole conversation as one download, with the texts of its blobs. */
+export async function sendConversationExport(
   reply: FastifyReply,
   { nats }: Connection,
   headers: MsgHdrs,
-  contents: Contents,
+  blobConverter: BlobConverter,
   { id, format, minPosition }: z.output<typeof conversation.queries.export.input>,
 ): Promise<void> {
   const kind = conversation.name;
-  const ask: ExportSource['ask'] = (verb, input) =>
-    patiently(() => askJson(nats, 'persistence', querySubject(kind, verb), { ...input, id, minPosition }, headers));
-  const parts = exportConversation({ ask, readBlob: contents.readerOf({ kind, id }) }, format);
-  // Before any header is sent, so that a refusal is still a problem document.
-  const first = await parts.next();
-  async function* text(): AsyncGenerator<string> {
-    if (!first.done) yield first.value;
+  const queryPersistence: ExportSource['ask'] = (verb, input) =>
+    retryTransientErrors(() =>
+      askJson(nats, 'persistence', querySubject(kind, verb), { ...input, id, minPosition }, headers),
+    );
+  const readBlob = blobConverter.blobReaderOf({ kind, id });
+  const parts = exportConversation({ ask: queryPersistence, readBlob }, format);
+
+  // The first part is read before any header is sent, so that a refusal is still a problem document.
+  const firstPart = await parts.next();
+  async function* chunks(): AsyncGenerator<string> {
+    if (!firstPart.done) yield firstPart.value;
     yield* parts;
   }
-  await reply.type(`${CONVERSATION_FORMATS[format]}; charset=utf-8`).send(Readable.from(text(), { objectMode: false }));
+  await sendChunks(reply, CONVERSATION_FORMATS[format], chunks());
 }
 
-function patiently<T>(read: () => Promise<T>): Promise<T> {
-  return pRetry(read, { retries: 3, shouldRetry: ({ error }) => error instanceof WakelineError && error.transient });
+/** The format of event export that an `Accept` header asks for, if any. */
+export function exportFormatOf(accept: string | undefined): ExportFormat | undefined {
+  return Object.values(EXPORT_FORMATS).find(({ mediaType }) => accept?.includes(mediaType));
+}
+
+async function sendChunks(reply: FastifyReply, mediaType: string, chunks: AsyncIterable<string>): Promise<void> {
+  await reply.type(`${mediaType}; charset=utf-8`).send(Readable.from(chunks, { objectMode: false }));
+}
+
+function retryTransientErrors<T>(read: () => Promise<T>): Promise<T> {
+  return pRetry(read, {
+    retries: MAX_READ_RETRIES,
+    shouldRetry: ({ error }) => error instanceof WakelineError && error.transient,
+  });
 }

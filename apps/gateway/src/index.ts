@@ -1,18 +1,19 @@
 import type { ServiceDefinition } from '@wakeline/service';
-import { AddressLimit } from './address-limit.js';
+import { AddressRateLimiter } from './address-rate-limiter.js';
 import { ApiController } from './api.controller.js';
-import { Contents } from './contents.js';
+import { BlobConverter } from './blob-converter.js';
 import { DashboardController } from './dashboard.controller.js';
-import { Door } from './door.js';
 import { EventStreams } from './event-streams.js';
+import { LoadShedder } from './load-shedder.js';
 import { Relay } from './relay.js';
 import { ReplyStreams } from './reply-streams.js';
-import { Streams } from './streams.js';
+import { StreamServer } from './stream-server.js';
 
+/** The gateway: the service that offers the API over HTTP, and serves the dashboard. It has no state of its own. */
 export function gateway(): ServiceDefinition {
   return {
     name: 'gateway',
     controllers: [ApiController, DashboardController],
-    providers: [Door, AddressLimit, Relay, Contents, Streams, EventStreams, ReplyStreams],
+    providers: [LoadShedder, AddressRateLimiter, Relay, BlobConverter, StreamServer, EventStreams, ReplyStreams],
   };
 }

@@ -13,58 +13,37 @@ import {
 import type { Command, Kind, QueryEntry } from '@wakeline/domain';
 import { z } from 'zod';
 
-const SHARED: Record<string, z.ZodType> = {
+/** The schemas that the document declares once, under these names, and refers to elsewhere. */
+const NAMED_SCHEMAS: Record<string, z.ZodType> = {
   Problem,
   CloudEvent,
   ...Object.fromEntries(KINDS.map(({ name, summary }) => [capitalize(name), summary])),
 };
 
-function capitalize(word: string): string {
-  return word.charAt(0).toUpperCase() + word.slice(1);
-}
+/** Builds the OpenAPI description of the HTTP API, from the commands and queries in the catalogue of kinds. */
+export function buildOpenApiDocument(): object {
+  const paths: Record<string, object> = {};
+  for (const query of QUERIES) paths[query.route] = { [query.method ? 'post' : 'get']: queryOperationOf(query) };
+  for (const kind of KINDS) {
+    for (const [verb, command] of Object.entries(kind.commands)) {
+      paths[`/v1/${kind.plural}/{id}/${verb}`] = { post: commandOperationOf(kind, verb, command) };
+    }
+  }
 
-function schemaOf(schema: z.ZodType): object {
-  // As input, a default makes a field optional, and a reply stays open to fields that later releases add.
-  const json = z.toJSONSchema(schema, {
-    io: 'input',
-    override({ zodSchema, jsonSchema }) {
-      const name = Object.keys(SHARED).find((key) => SHARED[key] === (zodSchema as unknown) && SHARED[key] !== schema);
-      if (!name) return;
-      for (const key of Object.keys(jsonSchema)) Reflect.deleteProperty(jsonSchema, key);
-      Object.assign(jsonSchema, ref(name));
-    },
-  });
-  return { ...json, $schema: undefined };
-}
-
-function ref(name: string): object {
-  return { $ref: `#/components/schemas/${name}` };
-}
-
-function responses(output: z.ZodType, live = false, streams = false): object {
-  const name = Object.keys(SHARED).find((key) => SHARED[key] === output);
-  const exports = Object.values(EXPORT_FORMATS).map(
-    ({ mediaType }) => [mediaType, { schema: { type: 'string' } }] as const,
-  );
-  const stream = { schema: { type: 'string', description: 'Each `data` is one item. Resume with `Last-Event-ID`.' } };
+  const schemas = Object.entries(NAMED_SCHEMAS).map(([name, schema]) => [name, jsonSchemaOf(schema)] as const);
   return {
-    200: {
-      description: 'Success',
-      content: {
-        'application/json': { schema: name ? ref(name) : schemaOf(output) },
-        ...((live || streams) && { 'text/event-stream': stream }),
-        ...(live && Object.fromEntries(exports)),
-      },
+    openapi: '3.1.0',
+    info: { title: 'Wakeline', version: '1' },
+    paths,
+    security: [{ bearer: [] }],
+    components: {
+      securitySchemes: { bearer: { type: 'http', scheme: 'bearer' } },
+      schemas: Object.fromEntries(schemas),
     },
-    default: { description: 'A problem', content: { 'application/problem+json': { schema: ref('Problem') } } },
   };
 }
 
-function header(name: string): object {
-  return { name, in: 'header', schema: { type: 'string', maxLength: 256 } };
-}
-
-function commandOperation(kind: Kind, verb: string, { help, role, input, adds }: Command): object {
+function commandOperationOf(kind: Kind, verb: string, { help, role, input, adds }: Command): object {
   const reply = z.object({ position: Position, revision: z.int(), event: CloudEvent.nullable(), entity: kind.summary });
   return {
     operationId: verb + capitalize(kind.name),
@@ -72,52 +51,87 @@ function commandOperation(kind: Kind, verb: string, { help, role, input, adds }:
     summary: help,
     description: `For the roles ${holdersOf(role).join(', ')}.`,
     parameters: [
-      { name: 'id', in: 'path', required: true, schema: schemaOf(Id) },
-      ...[HEADER.commandId, HEADER.correlationId, HEADER.causationId, HEADER.traceparent].map(header),
+      { name: 'id', in: 'path', required: true, schema: jsonSchemaOf(Id) },
+      ...[HEADER.commandId, HEADER.correlationId, HEADER.causationId, HEADER.traceparent].map(headerParameterOf),
     ],
     requestBody: {
       required: fieldsOf(input).some(({ required }) => required),
-      content: { 'application/json': { schema: schemaOf(input) } },
+      content: { 'application/json': { schema: jsonSchemaOf(input) } },
     },
-    responses: responses(reply.extend(adds?.schema.shape ?? {})),
+    responses: responsesOf(reply.extend(adds?.schema.shape ?? {})),
   };
 }
 
-function queryOperation({ kind, verb, route, help, role, input, output, live }: QueryEntry): object {
-  const parameters = fieldsOf(input).map(({ name, required, schema }) => ({
+function queryOperationOf({ kind, verb, route, help, role, input, output, live }: QueryEntry): object {
+  const mayStream = live || verb === 'stream';
+  const parameters: object[] = fieldsOf(input).map(({ name, required, schema }) => ({
     name,
     in: route.includes(`{${name}}`) ? 'path' : 'query',
     required,
     schema,
   }));
+  if (mayStream) parameters.push(headerParameterOf('Last-Event-ID'));
+
   return {
     operationId: verb + capitalize(kind),
     tags: [kind],
     summary: help,
     description: `For the roles ${holdersOf(role).join(', ')}.`,
-    parameters: [...parameters, ...(live || verb === 'stream' ? [header('Last-Event-ID')] : [])],
-    responses: responses(output, live, verb === 'stream'),
+    parameters,
+    responses: responsesOf(output, { mayStream, mayExport: live }),
   };
 }
 
-export function openApi(): object {
-  const commands = KINDS.flatMap((kind) =>
-    Object.entries(kind.commands).map(
-      ([verb, command]) =>
-        [`/v1/${kind.plural}/{id}/${verb}`, { post: commandOperation(kind, verb, command) }] as const,
-    ),
-  );
-  const queries = QUERIES.map(
-    (query) => [query.route, { [query.method ? 'post' : 'get']: queryOperation(query) }] as const,
-  );
+function responsesOf(output: z.ZodType, { mayStream = false, mayExport = false } = {}): object {
+  const name = nameOfSchema(output);
+  const content: Record<string, object> = {
+    'application/json': { schema: name ? referenceTo(name) : jsonSchemaOf(output) },
+  };
+  if (mayStream) {
+    const description = 'Each `data` is one item. Resume with `Last-Event-ID`.';
+    content['text/event-stream'] = { schema: { type: 'string', description } };
+  }
+  if (mayExport) {
+    for (const { mediaType } of Object.values(EXPORT_FORMATS)) content[mediaType] = { schema: { type: 'string' } };
+  }
+
   return {
-    openapi: '3.1.0',
-    info: { title: 'Wakeline', version: '1' },
-    paths: Object.fromEntries<object>([...queries, ...commands]),
-    security: [{ bearer: [] }],
-    components: {
-      securitySchemes: { bearer: { type: 'http', scheme: 'bearer' } },
-      schemas: Object.fromEntries(Object.entries(SHARED).map(([name, schema]) => [name, schemaOf(schema)])),
+    200: { description: 'Success', content },
+    default: {
+      description: 'A problem',
+      content: { 'application/problem+json': { schema: referenceTo('Problem') } },
     },
   };
+}
+
+function headerParameterOf(name: string): object {
+  return { name, in: 'header', schema: { type: 'string', maxLength: 256 } };
+}
+
+/** The JSON Schema of a zod schema. Any named schema within it becomes a reference. */
+function jsonSchemaOf(schema: z.ZodType): object {
+  const json = z.toJSONSchema(schema, {
+    // In this mode a default makes a field optional, and a reply stays open to fields that later releases add.
+    io: 'input',
+    override({ zodSchema, jsonSchema }) {
+      const isRoot = (zodSchema as unknown) === schema;
+      const name = isRoot ? undefined : nameOfSchema(zodSchema);
+      if (!name) return;
+      for (const key of Object.keys(jsonSchema)) Reflect.deleteProperty(jsonSchema, key);
+      Object.assign(jsonSchema, referenceTo(name));
+    },
+  });
+  return { ...json, $schema: undefined };
+}
+
+function nameOfSchema(schema: unknown): string | undefined {
+  return Object.keys(NAMED_SCHEMAS).find((name) => NAMED_SCHEMAS[name] === schema);
+}
+
+function referenceTo(schemaName: string): object {
+  return { $ref: `#/components/schemas/${schemaName}` };
+}
+
+function capitalize(word: string): string {
+  return word.charAt(0).toUpperCase() + word.slice(1);
 }

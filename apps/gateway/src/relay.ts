@@ -5,65 +5,82 @@ import { context, propagation } from '@opentelemetry/api';
 import { checkMessageSize, HEADER, SENT_HEADER, sentStamp, STATUS_HEADER, WakelineError } from '@wakeline/domain';
 import { ask, Connection, sendProblem, VIA_HEADER, type Credentials } from '@wakeline/service';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { Door } from './door.js';
+import { LoadShedder } from './load-shedder.js';
 
-const PASSED_ON = Object.values(HEADER).map((name) => [name, name.toLowerCase()] as const);
+/** Each header that goes on to NATS: its name there, and the lower-case name that Node gives it. */
+const FORWARDED_HEADERS = Object.values(HEADER).map((name) => [name, name.toLowerCase()] as const);
 
-export function credentialsIn({ headers: { authorization } }: FastifyRequest): Credentials {
-  return { authorization, traceparent: undefined };
-}
-
-/** Passes an HTTP request to the service that acts, and its answer back, both unread. */
+/** Forwards an HTTP request over NATS to the service that handles it, and sends the answer back. It parses neither. */
 @Injectable()
 export class Relay {
-  private readonly sender = nuid.next();
-  private turn: Promise<unknown> | undefined;
+  /** Names this gateway in the time stamp of each request. Lifecycle uses the stamp to drop a command that is late. */
+  private readonly senderId = nuid.next();
+  private endOfTick: Promise<void> | undefined;
 
   constructor(
     @Inject(Connection) private readonly connection: Connection,
-    @Inject(Door) private readonly door: Door,
+    @Inject(LoadShedder) private readonly loadShedder: LoadShedder,
   ) {}
 
-  /** `convert` is for an answer that names a blob. */
-  async pass(
+  /** `inlineBlobs` is called only for an answer that may refer to a blob, and only that answer is parsed. */
+  async forward(
     reply: FastifyReply,
     service: string,
     subject: string,
     body: Uint8Array,
-    convert?: (answer: object) => Promise<object>,
+    inlineBlobs?: (answer: object) => Promise<object>,
   ): Promise<void> {
     checkMessageSize('The request', body.length);
     this.checkOnline();
-    const fields = this.headersOf(reply.request);
-    const answer = await this.door.admission.hold(async () => {
-      // Requests that are read in one turn of the event loop go on in one write.
-      await (this.turn ??= setImmediate().then(() => (this.turn = undefined)));
-      return ask(this.connection.nats, service, subject, body, fields);
+    const headers = this.natsHeadersOf(reply.request);
+    const answer = await this.loadShedder.admission.hold(async () => {
+      await this.waitForEndOfTick();
+      return ask(this.connection.nats, service, subject, body, headers);
     });
-    const status = answer.headers?.get(STATUS_HEADER);
-    if (status) return sendProblem(reply, Number(status), answer.data);
-    const named = convert && Buffer.from(answer.data).includes('"digest"');
+
+    const errorStatus = answer.headers?.get(STATUS_HEADER);
+    if (errorStatus) return sendProblem(reply, Number(errorStatus), answer.data);
+
+    const mayHaveBlobs = inlineBlobs && Buffer.from(answer.data).includes('"digest"');
     void reply
       .code(200)
       .type('application/json; charset=utf-8')
-      .send(named ? await convert(answer.json()) : answer.data);
+      .send(mayHaveBlobs ? await inlineBlobs(answer.json()) : answer.data);
   }
 
   checkOnline(): void {
-    if (!this.connection.online) throw new WakelineError('unavailable', 'NATS is away', { reason: 'log_away' });
+    if (this.connection.online) return;
+    throw new WakelineError('unavailable', 'NATS is unavailable; try again shortly', { reason: 'log_away' });
   }
 
-  headersOf(request: FastifyRequest): MsgHdrs {
-    const fields = {
+  /** The caller's own headers, with the trace context and this gateway's time stamp. */
+  natsHeadersOf(request: FastifyRequest): MsgHdrs {
+    const headers = {
       [VIA_HEADER]: ['http'],
-      [SENT_HEADER]: [sentStamp(this.sender, Date.now(), performance.now())],
+      [SENT_HEADER]: [sentStamp(this.senderId, Date.now(), performance.now())],
     } as Record<string, string[]>;
-    // Node's parser lets no line break into a value, so they need no second check.
-    for (const [name, lowerCase] of PASSED_ON) {
-      const value = request.headers[lowerCase];
-      if (typeof value === 'string') fields[name] = [value];
+    // Node's HTTP parser lets no line break into a value, so the values need no second check.
+    for (const [name, lowerCaseName] of FORWARDED_HEADERS) {
+      const value = request.headers[lowerCaseName];
+      if (typeof value === 'string') headers[name] = [value];
     }
-    propagation.inject(context.active(), fields, { set: (_, name, value) => (fields[name] = [value]) });
-    return MsgHdrsImpl.fromRecord(fields);
+    propagation.inject(context.active(), headers, {
+      set(_carrier, name, value) {
+        headers[name] = [value];
+      },
+    });
+    return MsgHdrsImpl.fromRecord(headers);
   }
+
+  /** Requests that are read in one turn of the event loop share this wait, and so go to NATS in one write. */
+  private waitForEndOfTick(): Promise<void> {
+    this.endOfTick ??= setImmediate().then(() => {
+      this.endOfTick = undefined;
+    });
+    return this.endOfTick;
+  }
+}
+
+export function credentialsOf({ headers: { authorization } }: FastifyRequest): Credentials {
+  return { authorization, traceparent: undefined };
 }

@@ -3,28 +3,35 @@ import { StreamItem, type Action, type conversation } from '@wakeline/domain';
 import { Log, ReplyStream } from '@wakeline/log';
 import type { FastifyReply } from 'fastify';
 import type { z } from 'zod';
-import { Contents } from './contents.js';
+import { BlobConverter } from './blob-converter.js';
 import { frameOf } from './event-sink.js';
-import { Streams, type Source } from './streams.js';
+import { StreamServer, type StreamSource } from './stream-server.js';
 
-/** A conversation's replies as server-sent events. All that it needs to resume is in `Last-Event-ID`. */
+/**
+ * Serves a model's replies in a conversation as server-sent events, while they are being written. `Last-Event-ID` holds
+ * all that is needed to resume, so any gateway can continue a stream.
+ */
 @Injectable()
 export class ReplyStreams {
   constructor(
     @Inject(Log) private readonly log: Log,
-    @Inject(Streams) private readonly streams: Streams,
-    @Inject(Contents) private readonly contents: Contents,
+    @Inject(StreamServer) private readonly streamServer: StreamServer,
+    @Inject(BlobConverter) private readonly blobConverter: BlobConverter,
   ) {}
 
   serve(reply: FastifyReply, action: Action, input: z.output<typeof conversation.queries.stream.input>): Promise<void> {
-    const { log, contents } = this;
-    return this.streams.serve(reply, action, async ({ lastEventId = input.cursor, signal }): Promise<Source> => {
-      const stream = await ReplyStream.open(log, input.id, { after: input.after, cursor: lastEventId });
-      async function* frames(): Source['frames'] {
-        for await (const streamed of stream.follow(signal))
-          if (streamed) yield frameOf(streamed.cursor, await contents.outward(StreamItem, streamed.item, action));
-      }
-      return { firstId: stream.cursor, frames: frames() };
+    return this.streamServer.serve(reply, action, async ({ lastEventId, signal }) => {
+      const cursor = lastEventId ?? input.cursor;
+      const stream = await ReplyStream.open(this.log, input.id, { after: input.after, cursor });
+      return { firstId: stream.cursor, frames: this.framesOf(stream, action, signal) };
     });
+  }
+
+  private async *framesOf(stream: ReplyStream, action: Action, signal: AbortSignal): StreamSource['frames'] {
+    for await (const streamed of stream.follow(signal)) {
+      if (!streamed) continue;
+      const { cursor, item } = streamed;
+      yield frameOf(cursor, await this.blobConverter.inlineBlobs(StreamItem, item, action));
+    }
   }
 }

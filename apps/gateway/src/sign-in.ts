@@ -10,11 +10,12 @@ export interface SignInIssuer {
   origins: string[];
 }
 
-/** The issuers that have a client for the dashboard. */
+/** The OIDC issuers that the dashboard offers for signing in: those that are configured with a client id. */
 export function signInIssuers({ issuers }: Config): SignInIssuer[] {
   return issuers.flatMap(({ name, issuer, clientId, scopes, tokenOrigin }) => {
     if (!clientId) return [];
     const urls = tokenOrigin ? [issuer, tokenOrigin] : [issuer];
-    return { name, url: issuer, clientId, scopes, origins: urls.map((url) => new URL(url).origin) };
+    const origins = urls.map((url) => new URL(url).origin);
+    return { name, url: issuer, clientId, scopes, origins };
   });
 }

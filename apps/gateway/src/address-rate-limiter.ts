@@ -4,15 +4,18 @@ import { isError, WakelineError } from '@wakeline/domain';
 import { Access, Buckets, Host, sendError } from '@wakeline/service';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 
-const BURST_S = 2;
+/** An address may use this many seconds' worth of its limit at once. */
+const BURST_SECONDS = 2;
 
 /**
- * Limits requests that have no valid token, by their address. Past its limit an address has its tokens checked here, before
- * a body is read or a service is asked. So callers with a valid token who share that address, as behind a proxy, still get in.
+ * Limits the rate of requests that have no valid token, by IP address. Once an address is past its limit, the tokens
+ * that it sends are checked here, before a body is read or a service is called. So callers with a valid token still get
+ * in when they share that address, as behind a proxy.
  */
 @Injectable()
-export class AddressLimit {
-  private readonly refusals: Buckets;
+export class AddressRateLimiter {
+  /** A bucket for each address. Every 401 response takes one from its address's bucket. */
+  private readonly buckets: Buckets;
 
   constructor(
     @Inject(Host) private readonly host: Host,
@@ -20,27 +23,29 @@ export class AddressLimit {
     @Inject(HttpAdapterHost) { httpAdapter }: HttpAdapterHost,
   ) {
     const { rateLimit } = host.config;
-    this.refusals = new Buckets(rateLimit, rateLimit * BURST_S);
+    this.buckets = new Buckets(rateLimit, rateLimit * BURST_SECONDS);
     if (rateLimit === 0) return;
+
     const fastify = httpAdapter.getInstance<FastifyInstance>();
     fastify.addHook('onRequest', (request, reply, done) => {
       const isApi = request.routeOptions.url?.startsWith('/v1/');
-      if (isApi && this.refusals.isEmpty(request.ip)) void this.admitValidToken(request, reply, done);
+      if (isApi && this.buckets.isEmpty(request.ip)) void this.admitIfTokenIsValid(request, reply, done);
       else done();
     });
     fastify.addHook('onSend', (request, reply, payload, done) => {
-      if (reply.statusCode === 401) this.refusals.take(request.ip);
+      if (reply.statusCode === 401) this.buckets.take(request.ip);
       done(null, payload);
     });
   }
 
-  private async admitValidToken(request: FastifyRequest, reply: FastifyReply, admit: () => void): Promise<void> {
-    // Any other failure comes again in the service that acts, which reports it.
-    const isInvalid = await this.access.identify(request.headers.authorization).then(
+  private async admitIfTokenIsValid(request: FastifyRequest, reply: FastifyReply, admit: () => void): Promise<void> {
+    // Any other error will occur again in the service that handles the request, and that service reports it.
+    const isTokenInvalid = await this.access.identify(request.headers.authorization).then(
       () => false,
       (error: unknown) => isError(error, 'unauthenticated'),
     );
-    if (!isInvalid) return admit();
+    if (!isTokenInvalid) return admit();
+
     this.host.denials.inc({ code: 'rate_limited' });
     const detail = `This address is past its ${this.host.config.rateLimit} requests a second with no valid token`;
     sendError(reply, new WakelineError('rate_limited', detail, { reason: 'address_limit' }));
