@@ -1,9 +1,12 @@
-export { Board, type BoardOptions } from './board/board.js';
-export { Bundler } from './board/bundler.js';
-export { land } from './board/land.js';
-export { pop } from './board/pop.js';
-export { promptFor } from './board/prompt.js';
-export { beforeRelease, forceFree } from './board/release.js';
-export { serveBoards, type BundlingOptions } from './board/served.js';
-export type { WorkOptions } from './board/item-runner.js';
-export { work } from './board/work.js';
+// `agent/` has what an agent does: pop, land and work. `bundler/` checks and merges the work that agents have landed.
+// Both use `shared/` for the board's API, `git/` for the clone, and `forges/` for issues and pull requests.
+export { land } from './agent/land.js';
+export { pop } from './agent/pop.js';
+export { promptFor } from './agent/prompt.js';
+export { beforeRelease, forceFree } from './agent/release.js';
+export type { WorkOptions } from './agent/work/work-options.js';
+export { work } from './agent/work/work.js';
+export { Bundler } from './bundler/bundler.js';
+export { serveBoards, type BundlingOptions } from './bundler/serve-boards.js';
+export { Board } from './shared/board-client.js';
+export type { BoardOptions } from './shared/board-options.js';

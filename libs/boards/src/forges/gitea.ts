@@ -1,19 +1,26 @@
 import { outboundFetch } from '@wakeline/worker';
-import { Api, hasStatus, type Dialect } from './api.js';
+import { ForgeApi, hasStatus, type Dialect } from './forge-api.js';
 import type { ForgeAccess, Proposal } from './forge.js';
 import { GiteaTracker } from './gitea-tracker.js';
-import { CANCELLED, carriesKey, HostedForge } from './hosted-forge.js';
-import type { MergeMethod, PullData, Report, Verdict } from './hosted-forge.js';
+import { CANCELLED, hasProposalKey, HostedForge } from './hosted-forge.js';
+import type { CheckReport, MergeMethod, PullData, Review } from './hosted-forge.js';
 
 /** How many closed pull requests are searched when a branch's name has been used before. */
-const RECENT_PULLS = 500;
+const MAX_CLOSED_PULLS = 500;
 const MERGE_BACKOFF = { retries: 5, minTimeout: 100 };
-const SAYS: Record<string, Verdict['says']> = { APPROVED: 'yes', REQUEST_CHANGES: 'no' };
-const STATES: Record<string, Report['state']> = { pending: 'pending', success: 'passed', skipped: 'passed' };
-/** Its Actions report a cancelled job as a failure with this description. */
-const CANCELLED_JOB = 'Has been cancelled';
+const VERDICT_BY_STATE: Record<string, Review['verdict']> = {
+  APPROVED: 'approved',
+  REQUEST_CHANGES: 'changes-requested',
+};
+const CHECK_STATE_BY_STATUS: Record<string, CheckReport['state']> = {
+  pending: 'pending',
+  success: 'passed',
+  skipped: 'passed',
+};
+/** Gitea's Actions report a cancelled job as a failure with this description. */
+const CANCELLED_JOB_DESCRIPTION = 'Has been cancelled';
 
-interface Review {
+interface ReviewData {
   id: number;
   user: { login: string } | null;
   state: string;
@@ -22,84 +29,96 @@ interface Review {
   official: boolean;
 }
 
-interface Status {
+interface StatusData {
   context: string;
   status: string;
   description: string;
   target_url: string;
 }
 
-/** Gitea or Forgejo. */
+/** The `Forge` for Gitea, and for Forgejo, which has the same API. */
 export class Gitea extends HostedForge {
-  private readonly url: string;
+  private readonly apiUrl: string;
 
   constructor(access: ForgeAccess) {
-    const api = new Api(access, dialectOf(access));
+    const api = new ForgeApi(access, dialectOf(access));
     super(api, new GiteaTracker(api));
-    this.url = access.url;
-  }
-
-  /** Gitea can't list a branch's pull requests. It gives one of them, which is ours unless the name was used before. */
-  async find(proposal: Proposal): Promise<number | undefined> {
-    // Once the branch is deleted, only `label` still has its name.
-    const isOurs = (pull: PullData): boolean => pull.head.label === proposal.branch && carriesKey(pull, proposal);
-    const one = await this.api
-      .get<PullData>(`/pulls/${encodeURIComponent(proposal.base)}/${encodeURIComponent(proposal.branch)}`)
-      .catch((error: unknown) => {
-        if (!hasStatus(error, 404)) throw error;
-      });
-    if (one && isOurs(one)) return one.number;
-    // Even with none, ours may be open and have been given another base.
-    const open = (await this.api.list<PullData>('/pulls', { state: 'open' })).find(isOurs);
-    if (open || !one) return open?.number;
-    const query = { state: 'closed', sort: 'recentupdate' };
-    return (await this.api.list<PullData>('/pulls', query, { most: RECENT_PULLS })).find(isOurs)?.number;
+    this.apiUrl = access.url;
   }
 
   /**
-   * Only an admin may ask what someone else may do. But a review is `official` if its author may write or, where the
-   * branch's protection lists who may approve, is listed.
+   * Gitea can't list a branch's pull requests. It returns only one of them, which is the proposal's unless the branch's
+   * name was used before. Otherwise the repository's pull requests are searched.
    */
-  protected async verdicts(pull: number): Promise<Verdict[]> {
-    const reviews = await this.api.list<Review>(`/pulls/${pull}/reviews`);
-    return reviews
-      .toSorted((a, b) => a.id - b.id)
-      .flatMap(({ user, state, commit_id: commit, dismissed, official }) => {
-        const says = SAYS[state];
-        if (!user || !says) return [];
-        return [{ person: user.login, says: dismissed ? 'dismissed' : says, commit, mayWrite: () => official }];
-      });
+  async find(proposal: Proposal): Promise<number | undefined> {
+    // Once the branch is deleted, only `label` still has the branch's name.
+    const isMatch = (pull: PullData): boolean => pull.head.label === proposal.branch && hasProposalKey(pull, proposal);
+
+    const path = `/pulls/${encodeURIComponent(proposal.base)}/${encodeURIComponent(proposal.branch)}`;
+    const pullOfBranch = await this.api.get<PullData>(path).catch((error: unknown) => {
+      if (!hasStatus(error, 404)) throw error;
+    });
+    if (pullOfBranch && isMatch(pullOfBranch)) return pullOfBranch.number;
+
+    // Even if Gitea returned none, the proposal's pull request may be open, and have been given another base.
+    const openPulls = await this.api.list<PullData>('/pulls', { state: 'open' });
+    const openMatch = openPulls.find(isMatch);
+    if (openMatch) return openMatch.number;
+    if (!pullOfBranch) return undefined;
+
+    const query = { state: 'closed', sort: 'recentupdate' };
+    const closedPulls = await this.api.list<PullData>('/pulls', query, { stopAfter: MAX_CLOSED_PULLS });
+    return closedPulls.find(isMatch)?.number;
   }
 
-  protected async reports(commit: string): Promise<Report[]> {
-    const itemsOf = (page: { statuses: Status[] | null }): Status[] | null => page.statuses;
+  /**
+   * Only an admin may read another user's permissions. But a review is `official` if its author has write access or,
+   * where the branch's protection lists who may approve, is on that list.
+   */
+  protected async listReviews(pull: number): Promise<Review[]> {
+    const reviews = await this.api.list<ReviewData>(`/pulls/${pull}/reviews`);
+    const oldestFirst = reviews.toSorted((a, b) => a.id - b.id);
+    return oldestFirst.flatMap(({ user, state, commit_id: commit, dismissed, official }): Review[] => {
+      const verdict = VERDICT_BY_STATE[state];
+      if (!user || !verdict) return [];
+      return [
+        { reviewer: user.login, verdict: dismissed ? 'dismissed' : verdict, commit, hasWriteAccess: () => official },
+      ];
+    });
+  }
+
+  protected async listCheckReports(commit: string): Promise<CheckReport[]> {
+    const itemsOf = (page: { statuses: StatusData[] | null }): StatusData[] | null => page.statuses;
     const statuses = await this.api.list(`/commits/${encodeURIComponent(commit)}/status`, {}, { itemsOf });
-    return statuses.map(({ context, status, description, target_url: link }) => ({
-      name: context,
-      state: description === CANCELLED_JOB ? 'pending' : (STATES[status] ?? 'failed'),
-      stalled: description === CANCELLED_JOB ? CANCELLED : undefined,
-      summary: description,
-      // Its own Actions give a path with no host.
-      link: link.startsWith('/') ? new URL(this.url).origin + link : link,
-    }));
+    return statuses.map(({ context, status, description, target_url: link }) => {
+      const isCancelled = description === CANCELLED_JOB_DESCRIPTION;
+      return {
+        name: context,
+        state: isCancelled ? 'pending' : (CHECK_STATE_BY_STATUS[status] ?? 'failed'),
+        stallReason: isCancelled ? CANCELLED : undefined,
+        summary: description,
+        // Gitea's own Actions give a path with no host.
+        link: link.startsWith('/') ? new URL(this.apiUrl).origin + link : link,
+      };
+    });
   }
 
-  protected async mergeMethods(): Promise<MergeMethod[]> {
+  protected async listMergeMethods(): Promise<MergeMethod[]> {
     const settings = await this.api.get<Record<string, unknown>>('');
-    const allowed = {
+    const isAllowed = {
       merge: settings.allow_merge_commits,
       rebase: settings.allow_rebase,
       squash: settings.allow_squash_merge,
     };
-    return (['merge', 'rebase', 'squash'] as const).filter((method) => allowed[method]);
+    return (['merge', 'rebase', 'squash'] as const).filter((method) => isAllowed[method]);
   }
 
-  protected async mergeBy(method: MergeMethod, pull: number, head: string): Promise<undefined> {
+  protected async mergeWith(method: MergeMethod, pull: number, head: string): Promise<undefined> {
     const merge = (): Promise<unknown> =>
       this.api.write('POST', `/pulls/${pull}/merge`, { Do: method, head_commit_id: head });
     await this.api.retry(merge, {
       ...MERGE_BACKOFF,
-      // Gitea says this for a moment after every push, while it looks for conflicts, and also if it has found some.
+      // Gitea gives this answer for a moment after every push, while it looks for conflicts, and also if it finds some.
       shouldRetry: ({ error }) => hasStatus(error, 405) && /try again later/i.test(error.message),
     });
   }
@@ -122,7 +141,7 @@ function dialectOf({ url, token }: ForgeAccess): Dialect {
       const data: unknown = isJson ? JSON.parse(text) : text;
       return { status: response.status, headers: Object.fromEntries(response.headers), data };
     },
-    needs(method, path) {
+    permissionFor(method, path) {
       const level = method === 'GET' ? 'read' : 'write';
       const area = /^\/(issues|labels)/.test(path) ? 'issue' : 'repository';
       return `the scope ${level}:${area}, and its account ${level} access`;

@@ -1,16 +1,16 @@
-import type { Api } from './api.js';
-import { CANCELLED, type Report } from './hosted-forge.js';
+import type { ForgeApi } from './forge-api.js';
+import { CANCELLED, type CheckReport } from './hosted-forge.js';
 
 const ACTIONS_APP = 'github-actions';
-const PASSING = ['success', 'neutral', 'skipped'];
+const PASSING_CONCLUSIONS = ['success', 'neutral', 'skipped'];
 /** These conclusions wait for a person, and say nothing against the commit. */
-const STALLED: Record<string, string> = {
+const STALL_REASON_BY_CONCLUSION: Record<string, string> = {
   cancelled: CANCELLED,
   stale: 'went stale, and must be run again',
   action_required: "needs a person's action",
 };
 
-interface Status {
+interface CommitStatus {
   context: string;
   state: string;
   description: string | null;
@@ -32,64 +32,69 @@ interface WorkflowRun {
   check_suite_id?: number;
 }
 
-/** A commit's statuses, and those of its check runs that count. */
-export async function reportsOn(api: Api, commit: string): Promise<Report[]> {
+/** Lists the results of CI on a commit, from both of GitHub's mechanisms: commit statuses and check runs. */
+export async function listGitHubChecks(api: ForgeApi, commit: string): Promise<CheckReport[]> {
   const path = `/commits/${encodeURIComponent(commit)}`;
-  const statuses = await api.list(`${path}/status`, {}, { itemsOf: (page: { statuses: Status[] }) => page.statuses });
+  const statuses = await api.list(
+    `${path}/status`,
+    {},
+    { itemsOf: (page: { statuses: CommitStatus[] }) => page.statuses },
+  );
   const runs = await api.list(
     `${path}/check-runs`,
     { filter: 'latest' },
     { itemsOf: (page: { check_runs: CheckRun[] }) => page.check_runs },
   );
-  return [
-    ...statuses.map(({ context, state, description, target_url }) => ({
-      name: context,
-      ...outcomeOf(state),
-      summary: description,
-      link: target_url,
-    })),
-    ...(await countedRuns(api, commit, runs)).map(({ name, conclusion, output, html_url }) => ({
-      name,
-      ...outcomeOf(conclusion),
-      summary: [output.title, output.summary].filter(Boolean).join('\n'),
-      link: html_url,
-    })),
-  ];
+  const currentRuns = await dropSupersededRuns(api, commit, runs);
+  return [...statuses.map(reportOfStatus), ...currentRuns.map(reportOfRun)];
 }
 
-function outcomeOf(word: string | null): Pick<Report, 'state' | 'stalled'> {
-  if (word === null || word === 'pending') return { state: 'pending' };
-  if (PASSING.includes(word)) return { state: 'passed' };
-  const stalled = STALLED[word];
-  return stalled ? { state: 'pending', stalled } : { state: 'failed' };
+function reportOfStatus({ context, state, description, target_url }: CommitStatus): CheckReport {
+  return { name: context, ...checkStateOf(state), summary: description, link: target_url };
+}
+
+function reportOfRun({ name, conclusion, output, html_url }: CheckRun): CheckReport {
+  const summary = [output.title, output.summary].filter(Boolean).join('\n');
+  return { name, ...checkStateOf(conclusion), summary, link: html_url };
+}
+
+/** `conclusion` is a status's state or a run's conclusion. A run that has not ended has none. */
+function checkStateOf(conclusion: string | null): Pick<CheckReport, 'state' | 'stallReason'> {
+  if (conclusion === null || conclusion === 'pending') return { state: 'pending' };
+  if (PASSING_CONCLUSIONS.includes(conclusion)) return { state: 'passed' };
+  const stallReason = STALL_REASON_BY_CONCLUSION[conclusion];
+  return stallReason ? { state: 'pending', stallReason } : { state: 'failed' };
 }
 
 /**
- * The newest run of each app, workflow and name. `filter=latest` leaves out older runs only within one check suite, and
- * each run of a workflow has a suite of its own.
+ * Keeps only the newest run of each app, workflow and name. GitHub's `filter=latest` leaves out older runs only within
+ * one check suite, and each run of a workflow has a suite of its own.
  */
-async function countedRuns(api: Api, commit: string, runs: CheckRun[]): Promise<CheckRun[]> {
-  const newest = newestRuns(runs, () => undefined);
+async function dropSupersededRuns(api: ForgeApi, commit: string, runs: CheckRun[]): Promise<CheckRun[]> {
   // Workflows cost another request and another permission, so they are read only if they could change the result.
-  const isInDoubt = (run: CheckRun): boolean =>
-    run.app?.slug === ACTIONS_APP && outcomeOf(run.conclusion).state !== 'passed' && !newest.includes(run);
-  if (!runs.some(isInDoubt)) return newest;
+  // They could if a run that has not passed is hidden by a newer run of the same name, perhaps of another workflow.
+  const newestByName = newestRunsOf(runs, () => undefined);
+  const mayBeWronglyHidden = (run: CheckRun): boolean =>
+    run.app?.slug === ACTIONS_APP && checkStateOf(run.conclusion).state !== 'passed' && !newestByName.includes(run);
+  if (!runs.some(mayBeWronglyHidden)) return newestByName;
+
   const workflowRuns = await api.list(
     '/actions/runs',
     { head_sha: commit },
     { itemsOf: (page: { workflow_runs: WorkflowRun[] }) => page.workflow_runs },
   );
-  const workflows = new Map(workflowRuns.map((run) => [run.check_suite_id, `workflow ${run.workflow_id}`]));
-  return newestRuns(runs, ({ app, check_suite: suite }) => {
+  const workflowBySuite = new Map(workflowRuns.map((run) => [run.check_suite_id, `workflow ${run.workflow_id}`]));
+  return newestRunsOf(runs, ({ app, check_suite: suite }) => {
     if (app?.slug !== ACTIONS_APP) return undefined;
-    // A run whose workflow is unknown must not be hidden by another workflow's.
-    return workflows.get(suite?.id) ?? `suite ${suite?.id}`;
+    // A run whose workflow is unknown must not be hidden by another workflow's run.
+    return workflowBySuite.get(suite?.id) ?? `suite ${suite?.id}`;
   });
 }
 
-function newestRuns(runs: CheckRun[], workflowOf: (run: CheckRun) => string | undefined): CheckRun[] {
-  const oldestFirst = runs.toSorted((a, b) => a.id - b.id);
-  return [
-    ...new Map(oldestFirst.map((run) => [JSON.stringify([run.app?.id, workflowOf(run), run.name]), run])).values(),
-  ];
+function newestRunsOf(runs: CheckRun[], workflowOf: (run: CheckRun) => string | undefined): CheckRun[] {
+  const newestByKey = new Map<string, CheckRun>();
+  for (const run of runs.toSorted((a, b) => a.id - b.id)) {
+    newestByKey.set(JSON.stringify([run.app?.id, workflowOf(run), run.name]), run);
+  }
+  return [...newestByKey.values()];
 }

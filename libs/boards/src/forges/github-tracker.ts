@@ -1,22 +1,23 @@
-import type { Api } from './api.js';
+import type { ForgeApi } from './forge-api.js';
+import type { Issue } from './forge.js';
 import { HostedTracker } from './hosted-tracker.js';
 
+/** A repository's issues on GitHub. */
 export class GitHubTracker extends HostedTracker {
-  constructor(api: Api) {
-    // Oldest first, so that a new issue changes only the last page, and the others cost no quota.
+  constructor(api: ForgeApi) {
+    // With the oldest first, a new issue changes only the last page. Pages that have not changed cost no quota.
     super(api, { sort: 'created', direction: 'asc' });
   }
 
-  /** GitHub itself makes a label that the repository lacks. */
+  /** GitHub itself creates a label that the repository lacks. */
   addLabel(number: number, label: string): Promise<void> {
-    return this.change(number, () => this.api.write('POST', `/issues/${number}/labels`, { labels: [label] }));
+    return this.changeIssue(number, () => this.api.write('POST', `/issues/${number}/labels`, { labels: [label] }));
   }
 
   removeLabel(number: number, label: string): Promise<void> {
-    return this.change(
-      number,
-      () => this.api.write('DELETE', `/issues/${number}/labels/${encodeURIComponent(label)}`),
-      ({ labels }) => !labels.some((name) => name.toLowerCase() === label.toLowerCase()),
-    );
+    const path = `/issues/${number}/labels/${encodeURIComponent(label)}`;
+    const lacksLabel = ({ labels }: Issue): boolean =>
+      !labels.some((name) => name.toLowerCase() === label.toLowerCase());
+    return this.changeIssue(number, () => this.api.write('DELETE', path), lacksLabel);
   }
 }

@@ -1,9 +1,18 @@
-import { isTrouble, type Api } from './api.js';
-import { ForgeError, type Checks, type Forge, type Proposal, type Standing, type Tracker } from './forge.js';
-import { fitted } from './hosted-tracker.js';
+import type { ForgeApi } from './forge-api.js';
+import { ForgeError, isForgeError } from './forge.js';
+import type { CheckResult, Forge, IssueTracker, Proposal, PullStatus } from './forge.js';
+import { truncateForForge } from './hosted-tracker.js';
 
-const MAX_SUMMARY_LENGTH = 2000;
+const MAX_SUMMARY_CHARS = 2000;
+/** The hidden comment in a pull request's body that holds a proposal's key. */
+const ANY_MARKER = /<!-- wakeline:\S* -->/;
+/** How a forge says that it refuses one merge method, and might accept another. */
+const METHOD_NOT_ALLOWED = /not allowed|merge commits/i;
 
+/** The `stallReason` of a cancelled check, which says nothing against the commit. */
+export const CANCELLED = 'was cancelled, and must be run again';
+
+/** A pull request, as the APIs of both GitHub and Gitea return it. */
 export interface PullData {
   number: number;
   state: string;
@@ -15,136 +24,152 @@ export interface PullData {
 }
 
 /** A review that approves or asks for changes, or did so until it was dismissed. */
-export interface Verdict {
-  person: string;
-  says: 'yes' | 'no' | 'dismissed';
+export interface Review {
+  reviewer: string;
+  verdict: 'approved' | 'changes-requested' | 'dismissed';
   commit: string | null;
-  mayWrite(): boolean | Promise<boolean>;
+  hasWriteAccess(): boolean | Promise<boolean>;
 }
 
-/** A commit status or a check run. */
-export interface Report {
+/** One commit status or check run. */
+export interface CheckReport {
   name: string;
   state: 'pending' | 'passed' | 'failed';
-  /** For a pending one that won't end without a person: what has happened to it, such as "was cancelled". */
-  stalled?: string | undefined;
+  /** For a pending check that won't end without a person: what has happened to it, such as "was cancelled". */
+  stallReason?: string | undefined;
   summary?: string | null | undefined;
   link?: string | null | undefined;
 }
 
-/** A cancelled check says nothing against the commit. */
-export const CANCELLED = 'was cancelled, and must be run again';
-
 export type MergeMethod = 'merge' | 'rebase' | 'squash';
 
-/** Pull requests, as far as GitHub and Gitea agree on them. */
+/** The handling of pull requests that GitHub and Gitea have in common. Each has a subclass for what differs. */
 export abstract class HostedForge implements Forge {
   constructor(
-    protected readonly api: Api,
-    readonly tracker: Tracker,
+    protected readonly api: ForgeApi,
+    readonly tracker: IssueTracker,
   ) {}
 
   abstract find(proposal: Proposal): Promise<number | undefined>;
-  /** Oldest first. */
-  protected abstract verdicts(pull: number): Promise<Verdict[]>;
-  protected abstract reports(commit: string): Promise<Report[]>;
+  /** The reviews of a pull request, oldest first. */
+  protected abstract listReviews(pull: number): Promise<Review[]>;
+  protected abstract listCheckReports(commit: string): Promise<CheckReport[]>;
   /** The methods that the repository allows, best first. */
-  protected abstract mergeMethods(): Promise<MergeMethod[]>;
-  protected abstract mergeBy(method: MergeMethod, pull: number, head: string): Promise<'queued' | undefined>;
+  protected abstract listMergeMethods(): Promise<MergeMethod[]>;
+  protected abstract mergeWith(method: MergeMethod, pull: number, head: string): Promise<'queued' | undefined>;
 
   propose(proposal: Proposal, { title, body }: { title: string; body: string }): Promise<number> {
-    const text = fitted({ title, body: `${markerOf(proposal)}\n\n${body}` });
-    const pull = { ...text, head: proposal.branch, base: proposal.base };
+    const text = truncateForForge({ title, body: `${markerOf(proposal)}\n\n${body}` });
+    const newPull = { ...text, head: proposal.branch, base: proposal.base };
     return this.api.retryWhileUnavailable(async () => {
-      const found = await this.find(proposal);
-      if (found !== undefined) return found;
+      const existing = await this.find(proposal);
+      if (existing !== undefined) return existing;
       try {
-        return (await this.api.create<PullData>('/pulls', pull)).number;
+        const created = await this.api.create<PullData>('/pulls', newPull);
+        return created.number;
       } catch (error) {
-        // It is refused as a duplicate if an earlier request arrived late.
-        const raced = isTrouble(error, 'refused') ? await this.find(proposal) : undefined;
-        if (raced === undefined) throw error;
-        return raced;
+        // The forge refuses a duplicate, if an earlier request arrived late and has opened the pull request.
+        const openedMeanwhile = isForgeError(error, 'refused') ? await this.find(proposal) : undefined;
+        if (openedMeanwhile === undefined) throw error;
+        return openedMeanwhile;
       }
     });
   }
 
-  /** With no pull request it is closed. So is one that was merged into another branch, as the base lacks its work. */
-  async standing(proposal: Proposal): Promise<Standing> {
-    const pull = await this.pull(proposal);
-    if (!pull?.merged || pull.base.ref !== proposal.base) return { state: pull?.state === 'open' ? 'open' : 'closed' };
-    return { state: 'merged', commit: pull.merge_commit_sha || pull.head.sha };
+  /**
+   * A proposal with no pull request counts as closed. So does a pull request that was merged into another branch, since
+   * the base lacks its work.
+   */
+  async standing(proposal: Proposal): Promise<PullStatus> {
+    const pull = await this.readPull(proposal);
+    if (pull?.merged && pull.base.ref === proposal.base) {
+      return { state: 'merged', commit: pull.merge_commit_sha || pull.head.sha };
+    }
+    return { state: pull?.state === 'open' ? 'open' : 'closed' };
   }
 
   async isApproved(proposal: Proposal, isSameAsHead?: (commit: string) => Promise<boolean>): Promise<boolean> {
-    const number = proposal.pull ?? (await this.find(proposal));
-    if (number === undefined) return false;
-    const latest = new Map((await this.verdicts(number)).map((verdict) => [verdict.person, verdict]));
-    const isOfHead = async ({ commit }: Verdict): Promise<boolean> =>
-      commit === proposal.head || (commit !== null && (await isSameAsHead?.(commit)) === true);
-    let approved = false;
-    for (const verdict of latest.values()) {
-      const counts = verdict.says === 'no' || (verdict.says === 'yes' && (await isOfHead(verdict)));
-      if (!counts || !(await verdict.mayWrite())) continue;
-      if (verdict.says === 'no') return false;
-      approved = true;
+    const pull = proposal.pull ?? (await this.find(proposal));
+    if (pull === undefined) return false;
+
+    const reviews = await this.listReviews(pull);
+    const latestByReviewer = new Map(reviews.map((review) => [review.reviewer, review]));
+    const coversHead = async ({ commit }: Review): Promise<boolean> => {
+      if (commit === proposal.head) return true;
+      return commit !== null && (await isSameAsHead?.(commit)) === true;
+    };
+
+    let hasApproval = false;
+    for (const review of latestByReviewer.values()) {
+      if (review.verdict === 'changes-requested' && (await review.hasWriteAccess())) return false;
+      if (review.verdict === 'approved' && (await coversHead(review)) && (await review.hasWriteAccess())) {
+        hasApproval = true;
+      }
     }
-    return approved;
+    return hasApproval;
   }
 
-  async checks(commit: string): Promise<Checks> {
-    const reports = await this.reports(commit);
-    const failed = reports.filter(({ state }) => state === 'failed');
-    if (failed.length > 0) return { state: 'failed', text: failed.map(describe).join('\n\n') };
+  async checks(commit: string): Promise<CheckResult> {
+    const reports = await this.listCheckReports(commit);
     if (reports.length === 0) return { state: 'none' };
+
+    const failed = reports.filter(({ state }) => state === 'failed');
+    if (failed.length > 0) return { state: 'failed', text: failed.map(describeFailure).join('\n\n') };
     if (reports.every(({ state }) => state === 'passed')) return { state: 'passed' };
-    const stalled = reports.flatMap(({ name, stalled }) => (stalled ? `${name} ${stalled}` : []));
-    return { state: 'pending', ...(stalled.length > 0 && { text: stalled.join('; ') }) };
+
+    const stalls = reports.flatMap(({ name, stallReason }) => (stallReason ? `${name} ${stallReason}` : []));
+    return stalls.length > 0 ? { state: 'pending', text: stalls.join('; ') } : { state: 'pending' };
   }
 
   async merge(proposal: Proposal): Promise<'queued' | undefined> {
     const { branch, base, head } = proposal;
-    const pull = await this.pull(proposal);
-    if (pull?.merged && pull.base.ref === base) return;
+    const pull = await this.readPull(proposal);
+    if (pull?.merged && pull.base.ref === base) return undefined;
     if (pull?.state !== 'open' || pull.base.ref !== base) {
       throw new ForgeError('refused', `${branch} has no open pull request into ${base}.`);
     }
-    let refusal = new ForgeError('refused', 'The repository must allow merge commits, rebasing or squashing.');
-    for (const method of await this.mergeMethods()) {
+
+    let lastRefusal = new ForgeError('refused', 'The repository must allow merge commits, rebasing or squashing.');
+    for (const method of await this.listMergeMethods()) {
       try {
-        return await this.mergeBy(method, pull.number, head);
+        return await this.mergeWith(method, pull.number, head);
       } catch (error) {
         if (!(error instanceof ForgeError)) throw error;
-        // A merge whose reply was lost is refused when it is sent again.
-        if ((await this.standing({ ...proposal, pull: pull.number })).state === 'merged') return;
-        // A branch's rules can bar a method that the repository's settings allow.
-        if (error.trouble !== 'refused' || !/not allowed|merge commits/i.test(error.message)) throw error;
-        refusal = error;
+        // If the response to a merge was lost, the forge refuses the retry, although the merge is done.
+        const { state } = await this.standing({ ...proposal, pull: pull.number });
+        if (state === 'merged') return undefined;
+        // A branch's rules can bar a method that the repository's settings allow, so the next method is tried.
+        if (!isForgeError(error, 'refused') || !METHOD_NOT_ALLOWED.test(error.message)) throw error;
+        lastRefusal = error;
       }
     }
-    throw refusal;
+    throw lastRefusal;
   }
 
   async withdraw(proposal: Proposal): Promise<void> {
-    const pull = await this.pull(proposal);
+    const pull = await this.readPull(proposal);
     if (pull?.state === 'open') await this.api.write('PATCH', `/pulls/${pull.number}`, { state: 'closed' });
   }
 
-  private async pull(proposal: Proposal): Promise<PullData | undefined> {
+  private async readPull(proposal: Proposal): Promise<PullData | undefined> {
     const number = proposal.pull ?? (await this.find(proposal));
     return number === undefined ? undefined : this.api.get<PullData>(`/pulls/${number}`);
   }
 }
 
-/** Anyone can copy a marker into a pull request from a fork, or into an issue whose text a body then quotes. */
-export function carriesKey({ body, head, base }: PullData, proposal: Proposal): boolean {
-  return head.repo?.id === base.repo.id && body?.match(/<!-- wakeline:\S* -->/)?.[0] === markerOf(proposal);
+/**
+ * Whether a pull request was opened for this proposal. Anyone can copy a marker into a pull request from a fork, or
+ * into an issue whose text a body then quotes. So forks don't count, and only the first marker in a body does.
+ */
+export function hasProposalKey({ body, head, base }: PullData, proposal: Proposal): boolean {
+  const isFromSameRepository = head.repo?.id === base.repo.id;
+  return isFromSameRepository && body?.match(ANY_MARKER)?.[0] === markerOf(proposal);
 }
 
 function markerOf({ key }: Proposal): string {
   return `<!-- wakeline:${encodeURIComponent(key)} -->`;
 }
 
-function describe({ name, summary, link }: Report): string {
-  return [`${name} failed`, summary?.slice(0, MAX_SUMMARY_LENGTH), link].filter(Boolean).join('\n');
+function describeFailure({ name, summary, link }: CheckReport): string {
+  return [`${name} failed`, summary?.slice(0, MAX_SUMMARY_CHARS), link].filter(Boolean).join('\n');
 }

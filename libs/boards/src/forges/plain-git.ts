@@ -1,11 +1,14 @@
-import { isStale, type Clone } from '../git/clone.js';
-import { ForgeError, type Checks, type Forge, type Proposal, type Standing } from './forge.js';
+import { isStalePush, type Clone } from '../git/clone.js';
+import { ForgeError, type CheckResult, type Forge, type Proposal, type PullStatus } from './forge.js';
 
-/** No forge at all: a bundle is its branch, and a merge is a fast-forward of the base to the very commit that was checked. */
+/**
+ * The `Forge` of a board that has only a git remote, with no pull requests, issues or CI. A bundle is just its branch,
+ * and a merge fast-forwards the base to the very commit that was checked.
+ */
 export class PlainGit implements Forge {
   constructor(
     private readonly clone: Clone,
-    private readonly approves: (proposal: Proposal) => Promise<boolean>,
+    private readonly isApprovedOnBoard: (proposal: Proposal) => Promise<boolean>,
   ) {}
 
   find(): Promise<undefined> {
@@ -13,26 +16,25 @@ export class PlainGit implements Forge {
   }
 
   propose(): Promise<undefined> {
-    return this.find();
+    return Promise.resolve(undefined);
   }
 
-  async standing({ head }: Proposal): Promise<Standing> {
-    return (await this.clone.git.contains(this.clone.tip, head))
-      ? { state: 'merged', commit: head }
-      : { state: 'open' };
+  async standing({ head }: Proposal): Promise<PullStatus> {
+    const isMerged = await this.clone.isOnBase(head);
+    return isMerged ? { state: 'merged', commit: head } : { state: 'open' };
   }
 
   isApproved(proposal: Proposal): Promise<boolean> {
-    return this.approves(proposal);
+    return this.isApprovedOnBoard(proposal);
   }
 
-  checks(): Promise<Checks> {
+  checks(): Promise<CheckResult> {
     return Promise.resolve({ state: 'none' });
   }
 
   async merge({ head, base }: Proposal): Promise<undefined> {
     await this.clone.push([`${head}:refs/heads/${base}`]).catch((error: unknown) => {
-      throw isStale(error) ? new ForgeError('refused', `${base} has moved`) : error;
+      throw isStalePush(error) ? new ForgeError('refused', `${base} has moved`) : error;
     });
   }
 

@@ -3,207 +3,248 @@ import pRetry from 'p-retry';
 import { Git, GitError, type GitOptions } from './git.js';
 import { usesLfs } from './lfs.js';
 
-const BACKOFF = { retries: 3, minTimeout: 170, randomize: true };
-const TRACKING = 'refs/remotes/origin/';
+const RETRY_BACKOFF = { retries: 3, minTimeout: 170, randomize: true };
+const TRACKING_PREFIX = 'refs/remotes/origin/';
+/** A remote's URL that starts at a home folder, or that has a scheme or a host. */
+const HOME_PATH_OR_ADDRESS = /^~|:/;
+/** In the output of `ls-remote --symref`: the branch that HEAD names, if that branch has a commit. */
+const HEAD_BRANCH = /^ref: refs\/heads\/(\S+)\tHEAD\n\w+\tHEAD/;
+/** In a line of `ls-remote --heads`: a branch whose name has no slash. */
+const BRANCH_WITHOUT_SLASH = /\trefs\/heads\/([^/]+)$/;
 
-type Kept = readonly [item: string, commit: string];
+type ItemCommit = readonly [item: string, commit: string];
 
 export interface CloneOptions extends GitOptions {
-  /** Wraps each exchange with the remote, with its retries. */
-  aroundRemote?: (<T>(exchange: () => Promise<T>) => Promise<T>) | undefined;
+  /** Wraps each call to the remote, together with that call's retries. */
+  wrapRemoteCall?: (<T>(call: () => Promise<T>) => Promise<T>) | undefined;
 }
 
-/** Another try would be answered the same. */
-export function isStale(error: unknown): boolean {
-  return error instanceof GitError && /\((stale info|non-fast-forward|fetch first)\)/.test(error.message);
-}
-
-/** The remote was reached and said no, as a hook or a branch's protection does. */
-export function isRefused(error: unknown): boolean {
-  return error instanceof GitError && error.message.includes('[remote rejected]');
-}
-
-/** A board's clone, and its `origin`. It moves or deletes a branch only from where it was last seen. */
+/**
+ * A local clone of a board's repository, and its remote `origin`. It is built so that no commit is lost:
+ *
+ * - A remote branch is moved or deleted only from the commit at which it was last seen.
+ * - An _archived_ commit has a ref on the remote that nothing moves or deletes.
+ * - A _kept_ commit has a ref in this clone alone. It is work that the board has no record of.
+ */
 export class Clone {
-  /** The remote's branches, as of the last fetch and our own pushes since. */
-  branches = new Map<string, string>();
+  /** The commit of each branch on the remote, as of the last fetch and this object's own pushes since. */
+  remoteBranches = new Map<string, string>();
 
   private constructor(
     readonly git: Git,
-    readonly board: string,
-    /** The base's name. */
-    readonly base: string,
+    readonly boardId: string,
+    /** The branch that work is merged into. */
+    readonly baseBranch: string,
     private readonly options: CloneOptions,
   ) {}
 
+  /** Opens the clone that `dir` is in. `remoteBranches` is empty until the first `fetch`. */
   static async open(
     dir: string,
-    { id, base }: { id: string; base?: string | undefined },
+    board: { id: string; base?: string | undefined },
     options: CloneOptions,
   ): Promise<Clone> {
-    let git = new Git(dir, options);
-    const { code, stdout, stderr } = await git.attempt(['remote', 'get-url', 'origin']);
-    if (code !== 0)
-      throw new GitError(
-        /No such remote/.test(stderr)
-          ? `The clone ${dir} has no remote named origin. A folder will do: \`git clone --bare . ../origin.git && git remote add origin ../origin.git\``
-          : `${dir} is not in a git clone: ${stderr.trim()}`,
-      );
-    const url = stdout.trim();
-    if (!isAbsolute(url) && !/^~|:/.test(url)) {
-      // Git would look for it from each worktree's own folder.
-      const common = await git.read(['rev-parse', '--path-format=absolute', '--git-common-dir']);
-      git = new Git(dir, {
-        ...options,
-        config: [`url.${resolve(common.replace(/\/\.git$/, ''), url)}.insteadOf=${url}`],
-      });
-    }
-    if ((await git.read(['rev-parse', '--is-shallow-repository'])) === 'true')
-      await git.write(['fetch', '--quiet', '--unshallow', 'origin']);
-    return new Clone(git, id, base ?? (await onRemote(options, () => defaultBranch(git))), options);
+    const git = await openGit(dir, options);
+    const isShallow = (await git.read(['rev-parse', '--is-shallow-repository'])) === 'true';
+    if (isShallow) await git.write(['fetch', '--quiet', '--unshallow', 'origin']);
+
+    const baseBranch = board.base ?? (await callRemote(options, () => findDefaultBranch(git)));
+    return new Clone(git, board.id, baseBranch, options);
   }
 
-  /** The base's commit. */
-  get tip(): string {
-    const tip = this.branches.get(this.base);
-    if (!tip)
-      throw new GitError(
-        `origin has no branch ${this.base}; push it, or name another with \`wakeline board configure --base\``,
-      );
-    return tip;
+  /** The latest commit of the base branch on the remote. */
+  get baseTip(): string {
+    const tip = this.remoteBranches.get(this.baseBranch);
+    if (tip) return tip;
+    throw new GitError(
+      `origin has no branch ${this.baseBranch}; push it, or name another with \`wakeline board configure --base\``,
+    );
   }
 
   /** The ref that has the base's commit as of anyone's last fetch in this clone. */
-  get baseRef(): string {
-    return TRACKING + this.base;
+  get baseTrackingRef(): string {
+    return TRACKING_PREFIX + this.baseBranch;
+  }
+
+  /** Whether the base branch on the remote has this commit in its history. */
+  isOnBase(commit: string): Promise<boolean> {
+    return this.git.contains(this.baseTip, commit);
   }
 
   async fetch(): Promise<void> {
-    await onRemote(this.options, () =>
-      this.git.write(['fetch', '--quiet', '--prune', '--no-tags', 'origin', `+refs/heads/*:${TRACKING}*`]),
+    await callRemote(this.options, () =>
+      this.git.write(['fetch', '--quiet', '--prune', '--no-tags', 'origin', `+refs/heads/*:${TRACKING_PREFIX}*`]),
     );
-    this.branches = await this.refs(TRACKING);
+    this.remoteBranches = await this.listRefs(TRACKING_PREFIX);
   }
 
-  async refs(prefix: string): Promise<Map<string, string>> {
-    const lines = await this.git.lines(['for-each-ref', '--format=%(refname) %(objectname)', prefix]);
+  /** The commit of each ref that starts with the prefix, by the rest of the ref's name. */
+  async listRefs(prefix: string): Promise<Map<string, string>> {
+    const lines = await this.git.readLines(['for-each-ref', '--format=%(refname) %(objectname)', prefix]);
     return new Map(lines.map((line) => line.slice(prefix.length).split(' ') as [string, string]));
   }
 
-  archiveRef(item: string, commit: string): string {
-    return `refs/archive/${this.board}/${item}/${commit}`;
+  /** The remote's branch that leaves no room for a new branch of this name: git can't have both `a` and `a/b`. */
+  findClashingBranch(branch: string): string | undefined {
+    const names = [...this.remoteBranches.keys()];
+    return names.find((other) => branch.startsWith(`${other}/`) || other.startsWith(`${branch}/`));
   }
 
+  archiveRefOf(item: string, commit: string): string {
+    return `refs/archive/${this.boardId}/${item}/${commit}`;
+  }
+
+  /** It goes by the local copy of the archive ref, which is written after the push. */
   async isArchived(item: string, commit: string): Promise<boolean> {
-    return (await this.git.commitOf(this.archiveRef(item, commit))) !== undefined;
+    return (await this.git.commitOf(this.archiveRefOf(item, commit))) !== undefined;
   }
 
-  /** Puts commits on the remote under refs that nothing moves or deletes. A local ref says that this was done. */
-  archive(...all: Kept[]): Promise<void> {
-    return this.pushArchives(all, {});
+  /** Pushes commits to their archive refs on the remote. */
+  archive(...commits: ItemCommit[]): Promise<void> {
+    return this.archiveAndSetBranches(commits, {});
   }
 
-  /** It is in this clone alone, and names work that the board has no record of. */
-  keptRef(item: string, commit: string): string {
-    return `refs/wakeline/kept/${this.board}/${item}/${commit}`;
-  }
-
-  async isKept(item: string, commit: string): Promise<boolean> {
-    return (await this.git.commitOf(this.keptRef(item, commit))) !== undefined;
-  }
-
-  async keepHere(item: string, commit: string): Promise<string> {
-    await this.git.write(['update-ref', this.keptRef(item, commit), commit]);
-    return this.keptRef(item, commit);
-  }
-
-  /** Keeps a commit here, and archives it if the remote lets it. It says where the commit is, for a person. */
-  async keep(item: string, commit: string): Promise<string> {
-    const ref = await this.keepHere(item, commit);
-    try {
-      await this.pushLargeFiles(commit);
-      await this.archive([item, commit]);
-      return this.archiveRef(item, commit);
-    } catch (error) {
-      if (!(error instanceof GitError)) throw error;
-      return `${ref}, in this clone alone, as the push failed`;
-    }
-  }
-
-  /** The remote's branch that leaves no room for this one: git can't have both `a` and `a/b`. */
-  inWayOf(branch: string): string | undefined {
-    return [...this.branches.keys()].find((other) => branch.startsWith(`${other}/`) || other.startsWith(`${branch}/`));
-  }
-
-  /** Gets a commit that no branch may have any more, and says whether it is here now. */
-  async obtain(item: string, commit: string): Promise<boolean> {
+  /** Fetches a commit from the archive if this clone lacks it. Returns whether the clone has the commit now. */
+  async ensureCommit(item: string, commit: string): Promise<boolean> {
     if (await this.git.commitOf(commit)) return true;
-    const ref = this.archiveRef(item, commit);
-    if (!(await onRemote(this.options, () => this.git.read(['ls-remote', 'origin', ref])))) return false;
-    await onRemote(this.options, () => this.git.write(['fetch', '--quiet', '--no-tags', 'origin', `${ref}:${ref}`]));
+
+    const ref = this.archiveRefOf(item, commit);
+    const listedRef = await callRemote(this.options, () => this.git.read(['ls-remote', 'origin', ref]));
+    if (!listedRef) return false;
+    await callRemote(this.options, () => this.git.write(['fetch', '--quiet', '--no-tags', 'origin', `${ref}:${ref}`]));
     return true;
   }
 
-  /** Sets branches in one push. An empty commit deletes one. */
-  async setBranches(wanted: Record<string, string>, ...refspecs: string[]): Promise<void> {
-    const moves = Object.entries(wanted).filter(([branch, commit]) => (this.branches.get(branch) ?? '') !== commit);
-    if (moves.length + refspecs.length === 0) return;
-    await this.push(
-      [...refspecs, ...moves.map(([branch, commit]) => `${commit}:refs/heads/${branch}`)],
-      ...moves.map(([branch]) => `--force-with-lease=refs/heads/${branch}:${this.branches.get(branch) ?? ''}`),
-    );
-    for (const [branch, commit] of moves)
-      if (commit) this.branches.set(branch, commit);
-      else this.branches.delete(branch);
+  keptRefOf(item: string, commit: string): string {
+    return `refs/wakeline/kept/${this.boardId}/${item}/${commit}`;
   }
 
-  /** Pushes an item's work. What its branch had is archived first, unless the new commit contains it. */
-  async save(item: string, branch: string, commit: string): Promise<void> {
-    const was = this.branches.get(branch);
-    if (was && !(await this.git.contains(commit, was))) await this.archive([item, was]);
-    if (was !== commit) await this.pushLargeFiles(commit);
-    await this.pushArchives([[item, commit]], { [branch]: commit });
+  async isKept(item: string, commit: string): Promise<boolean> {
+    return (await this.git.commitOf(this.keptRefOf(item, commit))) !== undefined;
   }
 
-  /** With a person there, the clone's own hook does this. */
-  private async pushLargeFiles(commit: string): Promise<void> {
-    if (this.options.attended || !(await usesLfs(this.git))) return;
-    await onRemote(this.options, () => this.git.write(['lfs', 'push', 'origin', commit]));
+  /** Gives a commit a ref in this clone, and returns that ref. */
+  async keepLocally(item: string, commit: string): Promise<string> {
+    const ref = this.keptRefOf(item, commit);
+    await this.git.write(['update-ref', ref, commit]);
+    return ref;
   }
 
-  private async pushArchives(all: Kept[], branches: Record<string, string>): Promise<void> {
-    const owed: [ref: string, commit: string][] = [];
-    for (const [item, commit] of all)
-      if (!(await this.isArchived(item, commit))) owed.push([this.archiveRef(item, commit), commit]);
-    await this.setBranches(branches, ...owed.map(([ref, commit]) => `${commit}:${ref}`));
-    for (const pair of owed) await retried(() => this.git.write(['update-ref', ...pair]));
+  /** Keeps a commit in this clone, and archives it if the remote allows. Returns where it is, in words for a person. */
+  async keepAndArchive(item: string, commit: string): Promise<string> {
+    const keptRef = await this.keepLocally(item, commit);
+    try {
+      await this.pushLfsFiles(commit);
+      await this.archive([item, commit]);
+      return this.archiveRefOf(item, commit);
+    } catch (error) {
+      if (!(error instanceof GitError)) throw error;
+      return `${keptRef}, in this clone alone, as the push failed`;
+    }
+  }
+
+  /**
+   * Pushes and archives an item's work. The branch's old commit is archived first, unless the new commit contains it.
+   */
+  async pushItemBranch(item: string, branch: string, commit: string): Promise<void> {
+    const oldCommit = this.remoteBranches.get(branch);
+    if (oldCommit && !(await this.git.contains(commit, oldCommit))) await this.archive([item, oldCommit]);
+    if (oldCommit !== commit) await this.pushLfsFiles(commit);
+    await this.archiveAndSetBranches([[item, commit]], { [branch]: commit });
+  }
+
+  /**
+   * Moves remote branches to the given commits, in one push with any other refspecs. The commit '' deletes a branch.
+   */
+  async setRemoteBranches(commitByBranch: Record<string, string>, ...otherRefspecs: string[]): Promise<void> {
+    const lastSeen = (branch: string): string => this.remoteBranches.get(branch) ?? '';
+    const updates = Object.entries(commitByBranch).filter(([branch, commit]) => lastSeen(branch) !== commit);
+    if (updates.length === 0 && otherRefspecs.length === 0) return;
+
+    const refspecs = updates.map(([branch, commit]) => `${commit}:refs/heads/${branch}`);
+    const conditions = updates.map(([branch]) => `--force-with-lease=refs/heads/${branch}:${lastSeen(branch)}`);
+    await this.push([...otherRefspecs, ...refspecs], ...conditions);
+
+    for (const [branch, commit] of updates) {
+      if (commit) this.remoteBranches.set(branch, commit);
+      else this.remoteBranches.delete(branch);
+    }
   }
 
   async push(refspecs: string[], ...flags: string[]): Promise<void> {
-    await onRemote(this.options, () =>
+    await callRemote(this.options, () =>
       this.git.write(['push', '--quiet', '--no-follow-tags', ...flags, 'origin', ...refspecs]),
     );
   }
+
+  /** When a person is there, hooks run, and the clone's own pre-push hook uploads these files. */
+  private async pushLfsFiles(commit: string): Promise<void> {
+    if (this.options.attended || !(await usesLfs(this.git))) return;
+    await callRemote(this.options, () => this.git.write(['lfs', 'push', 'origin', commit]));
+  }
+
+  private async archiveAndSetBranches(commits: ItemCommit[], commitByBranch: Record<string, string>): Promise<void> {
+    const newRefs: { ref: string; commit: string }[] = [];
+    for (const [item, commit] of commits) {
+      if (!(await this.isArchived(item, commit))) newRefs.push({ ref: this.archiveRefOf(item, commit), commit });
+    }
+    await this.setRemoteBranches(commitByBranch, ...newRefs.map(({ ref, commit }) => `${commit}:${ref}`));
+    for (const { ref, commit } of newRefs) await retryGit(() => this.git.write(['update-ref', ref, commit]));
+  }
 }
 
-function onRemote<T>({ aroundRemote }: CloneOptions, work: () => Promise<T>): Promise<T> {
-  return aroundRemote ? aroundRemote(() => retried(work)) : retried(work);
+/**
+ * Whether a push failed because the remote branch has moved since it was last seen. A retry would fail the same way.
+ */
+export function isStalePush(error: unknown): boolean {
+  return error instanceof GitError && /\((stale info|non-fast-forward|fetch first)\)/.test(error.message);
 }
 
-function retried<T>(work: () => Promise<T>): Promise<T> {
-  return pRetry(work, { ...BACKOFF, shouldRetry: ({ error }) => error instanceof GitError && !isStale(error) });
+/** Whether the remote was reached and refused a push, as a hook or a branch's protection does. */
+export function isRefusedPush(error: unknown): boolean {
+  return error instanceof GitError && error.message.includes('[remote rejected]');
 }
 
-async function defaultBranch(git: Git): Promise<string> {
-  const named = /^ref: refs\/heads\/(\S+)\tHEAD\n\w+\tHEAD/.exec(
-    await git.read(['ls-remote', '--symref', 'origin', 'HEAD']),
-  )?.[1];
-  if (named) return named;
+/** Git for the clone that `dir` is in. It throws unless there is such a clone, with a remote named `origin`. */
+async function openGit(dir: string, options: CloneOptions): Promise<Git> {
+  const git = new Git(dir, options);
+  const { code, stdout, stderr } = await git.tryRun(['remote', 'get-url', 'origin']);
+  if (code !== 0) {
+    if (!/No such remote/.test(stderr)) throw new GitError(`${dir} is not in a git clone: ${stderr.trim()}`);
+    throw new GitError(
+      `The clone ${dir} has no remote named origin. A folder will do: \`git clone --bare . ../origin.git && git remote add origin ../origin.git\``,
+    );
+  }
+
+  const originUrl = stdout.trim();
+  if (isAbsolute(originUrl) || HOME_PATH_OR_ADDRESS.test(originUrl)) return git;
+
+  // Git would resolve a relative path from each worktree's own folder, so the path is made absolute.
+  const commonDir = await git.read(['rev-parse', '--path-format=absolute', '--git-common-dir']);
+  const absoluteUrl = resolve(commonDir.replace(/\/\.git$/, ''), originUrl);
+  return new Git(dir, { ...options, config: [`url.${absoluteUrl}.insteadOf=${originUrl}`] });
+}
+
+async function findDefaultBranch(git: Git): Promise<string> {
+  const remoteHead = await git.read(['ls-remote', '--symref', 'origin', 'HEAD']);
+  const headBranch = HEAD_BRANCH.exec(remoteHead)?.[1];
+  if (headBranch) return headBranch;
+
   // A bare repository's HEAD may name a branch that nobody pushed. Agents' and bundles' branches have a slash.
-  const plain = (await git.lines(['ls-remote', '--heads', 'origin'])).flatMap(
-    (line) => /\trefs\/heads\/([^/]+)$/.exec(line)?.[1] ?? [],
-  );
-  const only = plain.length === 1 ? plain[0] : plain.find((name) => name === 'main');
-  if (only) return only;
+  const lines = await git.readLines(['ls-remote', '--heads', 'origin']);
+  const candidates = lines.flatMap((line) => BRANCH_WITHOUT_SLASH.exec(line)?.[1] ?? []);
+  const branch = candidates.length === 1 ? candidates[0] : candidates.find((name) => name === 'main');
+  if (branch) return branch;
   throw new GitError('origin has no default branch; push one, or name it with `wakeline board configure --base`');
+}
+
+function callRemote<T>({ wrapRemoteCall }: CloneOptions, call: () => Promise<T>): Promise<T> {
+  return wrapRemoteCall ? wrapRemoteCall(() => retryGit(call)) : retryGit(call);
+}
+
+function retryGit<T>(call: () => Promise<T>): Promise<T> {
+  return pRetry(call, {
+    ...RETRY_BACKOFF,
+    shouldRetry: ({ error }) => error instanceof GitError && !isStalePush(error),
+  });
 }

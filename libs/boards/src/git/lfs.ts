@@ -1,8 +1,11 @@
 import { existsSync } from 'node:fs';
 import type { Git } from './git.js';
 
-/** Whether Git LFS holds files in this clone. It uploads them from a hook, so a push without hooks sends only pointers. */
+/**
+ * Whether Git LFS is installed and holds files in this clone. LFS uploads its files from a hook, so a push without
+ * hooks would send only their pointers.
+ */
 export async function usesLfs(git: Git): Promise<boolean> {
-  const common = await git.read(['rev-parse', '--path-format=absolute', '--git-common-dir']);
-  return existsSync(`${common}/lfs/objects`) && (await git.attempt(['lfs', 'version'])).code === 0;
+  const commonDir = await git.read(['rev-parse', '--path-format=absolute', '--git-common-dir']);
+  return existsSync(`${commonDir}/lfs/objects`) && git.succeeds(['lfs', 'version']);
 }
