@@ -1,8 +1,8 @@
 import { ProviderServer, SERVED_PROVIDERS } from '@testing';
 import { REASONING_EFFORTS } from '@wakeline/domain';
-import { generate } from '../generate.js';
-import { Models } from '../models.js';
-import { outputLimit } from '../usage.js';
+import { generate } from '../inference/generate.js';
+import { outputLimit } from '../inference/output-limit.js';
+import { Models } from '../selection/model-selector.js';
 
 const user = (text) => ({ role: 'user', content: [{ type: 'text', text }] });
 const TOOLS = [{ type: 'function', name: 'look', inputSchema: { type: 'object', properties: {} } }];
@@ -13,8 +13,10 @@ beforeAll(async () => {
   for (const provider of SERVED_PROVIDERS) servers[provider] = await ProviderServer.start(provider);
 });
 
-/** The requests that one generation made. It throws if the provider refused the last. */
-async function sent(provider, model, more = {}) {
+/**
+ * Generates one reply, and returns the requests that the provider got. Throws if the provider refused the last request.
+ */
+async function captureRequests(provider, model, more = {}) {
   const { env, requests } = servers[provider];
   const chosen = await new Models({ env }).choose({ provider, model });
   requests.length = 0;
@@ -49,10 +51,12 @@ const EFFORTS = [
 ];
 
 describe.each(EFFORTS)('%s with %s', (provider, model, expected) => {
-  it('gets each reasoning effort as the nearest that it has', async () => {
+  it('gets each reasoning effort as the nearest level that it has', async () => {
     const efforts = [];
-    for (const reasoningEffort of REASONING_EFFORTS)
-      efforts.push((await sent(provider, model, { reasoningEffort }))[0].effort ?? '-');
+    for (const reasoningEffort of REASONING_EFFORTS) {
+      const [request] = await captureRequests(provider, model, { reasoningEffort });
+      efforts.push(request.effort ?? '-');
+    }
     expect(efforts.join(' ')).toBe(expected);
   });
 
@@ -61,8 +65,15 @@ describe.each(EFFORTS)('%s with %s', (provider, model, expected) => {
     for (const reasoningEffort of [undefined, 'none', 'high']) {
       for (const maxOutputTokens of [20, 3000]) {
         for (const more of [{ tools: TOOLS }, { responseFormat: { type: 'json', schema: SCHEMA } }]) {
-          const request = { prompt, reasoningEffort, maxOutputTokens, temperature: 0.3, cachesPrompt: true, ...more };
-          expect(await sent(provider, model, request)).toMatchObject([{ maxOutputTokens }]);
+          const request = {
+            prompt,
+            reasoningEffort,
+            maxOutputTokens,
+            temperature: 0.3,
+            shouldCachePrompt: true,
+            ...more,
+          };
+          expect(await captureRequests(provider, model, request)).toMatchObject([{ maxOutputTokens }]);
         }
       }
     }
@@ -71,26 +82,28 @@ describe.each(EFFORTS)('%s with %s', (provider, model, expected) => {
 
 it('sends Claude on Bedrock a limit when none is set, and never more than the model has', async () => {
   const limit = async (model, maxOutputTokens) =>
-    (await sent('bedrock', model, { maxOutputTokens }))[0].maxOutputTokens;
+    (await captureRequests('bedrock', model, { maxOutputTokens }))[0].maxOutputTokens;
   expect(await limit('us.anthropic.claude-sonnet-5-5')).toBe(32_000);
   expect(await limit('us.anthropic.claude-haiku-4-5-20251001-v1:0', 100_000)).toBe(64_000);
   expect(await limit('anthropic.claude-3-haiku-20240307-v1:0')).toBe(4096);
 });
 
 it('asks OpenAI to store nothing, to leave optional parameters optional, and for no less than it allows', async () => {
-  const [{ body }] = await sent('openai', 'gpt-6-sol', { tools: TOOLS, maxOutputTokens: 3 });
+  const [{ body }] = await captureRequests('openai', 'gpt-6-sol', { tools: TOOLS, maxOutputTokens: 3 });
   expect(body).toMatchObject({ store: false, tools: [{ strict: false }], max_output_tokens: 16 });
 });
 
 it.each([
   ['anthropic', 'claude-opus-5-5', 'cache_control'],
   ['bedrock', 'us.anthropic.claude-opus-5-5', 'cachePoint'],
-])('marks for the cache of %s where this prompt and the last one end', async (provider, model, marker) => {
+])('gives %s cache markers where this prompt and the previous prompt end', async (provider, model, marker) => {
   const reply = { role: 'assistant', content: [{ type: 'text', text: 'Yes' }] };
   const prompt = [{ role: 'system', content: 'Be brief' }, user('a'), reply, user('b'), reply, user('c')];
-  const marked = async (cachesPrompt) => {
-    const [{ body }] = await sent(provider, model, { prompt, cachesPrompt });
-    return [body.system, ...body.messages].flatMap((one, at) => (JSON.stringify(one).includes(marker) ? at : []));
+  const marked = async (shouldCachePrompt) => {
+    const [{ body }] = await captureRequests(provider, model, { prompt, shouldCachePrompt });
+    return [body.system, ...body.messages].flatMap((message, at) =>
+      JSON.stringify(message).includes(marker) ? at : [],
+    );
   };
   expect(await marked(true)).toEqual([0, 3, 5]);
   expect(await marked(false)).toEqual([0]);
@@ -99,12 +112,15 @@ it.each([
 it.each([
   ['openai-compatible', 'gpt-4o', 16_384],
   ['bedrock', 'meta.llama3-3-70b-instruct-v1:0', 8192],
-])("lowers what is left of a budget to the model's own limit, once %s names it", async (provider, model, most) => {
-  const requests = await sent(provider, model, { maxOutputTokens: outputLimit(100_000, undefined) });
-  expect(requests.map(({ maxOutputTokens }) => maxOutputTokens)).toEqual([100_000, most]);
-});
+])(
+  "lowers what is left of a budget to the model's own limit, once %s names it",
+  async (provider, model, modelLimit) => {
+    const requests = await captureRequests(provider, model, { maxOutputTokens: outputLimit(100_000, undefined) });
+    expect(requests.map(({ maxOutputTokens }) => maxOutputTokens)).toEqual([100_000, modelLimit]);
+  },
+);
 
-it("stops lowering a limit that the provider goes on refusing, and gives the provider's words", async () => {
+it("stops lowering a limit that the provider keeps refusing, and gives the provider's words", async () => {
   const server = await ProviderServer.start('openai-compatible');
   server.answer = (_, reply) => reply.refuse(400, 'max_tokens is too large');
   const chosen = await new Models({ env: server.env }).choose({ provider: server.provider, model: 'm' });

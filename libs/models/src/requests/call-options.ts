@@ -1,29 +1,29 @@
 import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
 import type { Provider } from '@wakeline/domain';
-import type { Chosen } from '../chosen.js';
-import { forBedrock } from './bedrock.js';
-import { forAnthropic } from './claude.js';
-import { forGemini } from './gemini.js';
-import { forOpenAiCompatible } from './openai-compatible.js';
-import { forOpenAi } from './openai.js';
-import type { Adjustments, ModelRequest } from './request.js';
+import type { ModelIdentity } from '../selection/chosen-model.js';
+import { adaptForAnthropic } from './anthropic.js';
+import { adaptForBedrock } from './bedrock.js';
+import { adaptForGemini } from './gemini.js';
+import type { CallOverrides, ModelRequest } from './model-request.js';
+import { adaptForOpenAiCompatible } from './openai-compatible.js';
+import { adaptForOpenAi } from './openai.js';
 
-type Adjuster = (modelId: string, request: ModelRequest) => Adjustments | Promise<Adjustments>;
+type RequestAdapter = (modelId: string, request: ModelRequest) => CallOverrides | Promise<CallOverrides>;
 
-const ADJUSTERS: Partial<Record<Provider, Adjuster>> = {
-  anthropic: forAnthropic,
-  bedrock: forBedrock,
-  gemini: forGemini,
-  openai: forOpenAi,
-  'openai-compatible': forOpenAiCompatible,
+const ADAPTERS: Partial<Record<Provider, RequestAdapter>> = {
+  anthropic: adaptForAnthropic,
+  bedrock: adaptForBedrock,
+  gemini: adaptForGemini,
+  openai: adaptForOpenAi,
+  'openai-compatible': adaptForOpenAiCompatible,
 };
 
-/** A request as the chosen provider's library takes it, in a form that the chosen model accepts. */
-export async function callOptionsFor(
-  { provider, modelId }: Pick<Chosen, 'provider' | 'modelId'>,
+/** Translates a request into the options for the provider's AI SDK library, in a form that the given model accepts. */
+export async function callOptionsOf(
+  { provider, modelId }: ModelIdentity,
   request: ModelRequest,
 ): Promise<LanguageModelV3CallOptions> {
   const { prompt, tools, temperature, maxOutputTokens, responseFormat } = request;
-  const adjustments = await ADJUSTERS[provider]?.(modelId, request);
-  return { prompt, tools, temperature, maxOutputTokens, responseFormat, ...adjustments };
+  const overrides = await ADAPTERS[provider]?.(modelId, request);
+  return { prompt, tools, temperature, maxOutputTokens, responseFormat, ...overrides };
 }

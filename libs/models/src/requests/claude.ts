@@ -1,84 +1,84 @@
+// The rules for thinking and prompt caching that Claude models have on both Anthropic's API and Bedrock.
 import type { LanguageModelV3Prompt, SharedV3ProviderOptions } from '@ai-sdk/provider';
 import type { ReasoningEffort } from '@wakeline/domain';
-import { nearestEffort, thinkingBudget, USUAL_EFFORTS } from './effort.js';
-import type { Adjustments, ModelRequest } from './request.js';
+import type { ModelRequest } from './model-request.js';
+import { nearestEffortOf, STANDARD_EFFORTS, thinkingBudgetOf } from './reasoning-effort.js';
 
 const MIN_THINKING_TOKENS = 1024;
+/**
+ * Captures the major and minor version, which come before or after the family's name. A date is not a minor version.
+ */
+const CLAUDE_VERSION = /claude-(?:[a-z]+-)?v?(\d+)(?:[-.](\d)(?!\d))?/;
+const ALWAYS_THINKING_FAMILY = /fable|mythos/;
 
-export interface Thinking {
+export interface ThinkingOptions {
   type?: 'adaptive' | 'enabled' | 'disabled';
   budgetTokens?: number;
   effort?: ReasoningEffort | undefined;
   /**
-   * The newest models refuse a thinking block once anything before it has changed, as it does when history is trimmed
-   * or a tool is added. With this, they drop such a block instead.
+   * The newest models refuse a thinking block once anything before it has changed, as happens when the history is
+   * trimmed or a tool is added. With this option, they drop such a block instead.
    */
-  dropsStaleBlocks?: boolean;
+  shouldDropStaleBlocks?: boolean;
 }
 
-/** 4.5 for `claude-sonnet-4-5-20250929`. A name with no version is taken for a newer model than any known. */
-export function claudeVersion(modelId: string): number {
-  const [, major, minor = '0'] = /claude-(?:[a-z]+-)?v?(\d+)(?:[-.](\d)(?!\d))?/.exec(modelId) ?? [];
-  return major ? Number(`${major}.${minor}`) : Infinity;
-}
+/**
+ * Translates a request's reasoning effort into the thinking options that this version of Claude accepts.
+ * `hasForcedToolCall` is true if the library gets JSON by forcing a tool call, which can't be combined with thinking.
+ */
+export function thinkingOptionsOf(modelId: string, request: ModelRequest, hasForcedToolCall: boolean): ThinkingOptions {
+  const { reasoningEffort: requestedEffort, maxOutputTokens, prompt } = request;
+  const version = claudeVersionOf(modelId);
+  const isAlwaysThinking = ALWAYS_THINKING_FAMILY.test(modelId);
+  const effort = requestedEffort && nearestEffortOf(requestedEffort, effortLevelsOf(version));
 
-/** `forcesTool` says that the library gets JSON by forcing a tool call, which can't be combined with thinking. */
-export function thinkingOf(modelId: string, request: ModelRequest, forcesTool: boolean): Thinking {
-  const { reasoningEffort: asked, maxOutputTokens, prompt } = request;
-  const version = claudeVersion(modelId);
-  const alwaysThinks = /fable|mythos/.test(modelId);
-  const levels = version > 4.6 ? ([...USUAL_EFFORTS, 'xhigh', 'max'] as const) : ([...USUAL_EFFORTS, 'max'] as const);
-  const effort = asked && nearestEffort(asked, levels);
-  if (version >= (alwaysThinks ? 5.1 : 5.5)) return { type: 'adaptive', effort, dropsStaleBlocks: true };
-  if (!asked || version < 3.7) return {};
+  const refusesStaleBlocks = version >= (isAlwaysThinking ? 5.1 : 5.5);
+  if (refusesStaleBlocks) return { type: 'adaptive', effort, shouldDropStaleBlocks: true };
+
+  // Models before 3.7 can't think.
+  if (!requestedEffort || version < 3.7) return {};
+
+  // Models from 4.6 on take a level of effort.
   if (version >= 4.6) {
-    if (asked === 'none' && !alwaysThinks) return { type: 'disabled' };
-    return forcesTool ? { effort } : { type: 'adaptive', effort };
+    if (requestedEffort === 'none' && !isAlwaysThinking) return { type: 'disabled' };
+    return hasForcedToolCall ? { effort } : { type: 'adaptive', effort };
   }
-  const budgetTokens = thinkingBudget(asked, maxOutputTokens);
-  if (budgetTokens < MIN_THINKING_TOKENS || forcesTool || beganWithoutThinking(prompt)) return {};
-  return { type: 'enabled', budgetTokens };
-}
 
-/** A budget for thinking is refused in the middle of a series of tool calls that did not begin with thinking. */
-function beganWithoutThinking(prompt: LanguageModelV3Prompt): boolean {
-  const replies = prompt.filter((message) => message.role === 'assistant');
-  const lastAnswer = replies.findLastIndex(({ content }) => content.every(({ type }) => type !== 'tool-call'));
-  const firstStep = replies[lastAnswer + 1];
-  return firstStep !== undefined && firstStep.content[0]?.type !== 'reasoning';
+  // The models between take a budget of tokens.
+  const budgetTokens = thinkingBudgetOf(requestedEffort, maxOutputTokens);
+  if (budgetTokens < MIN_THINKING_TOKENS || hasForcedToolCall || isInToolLoopWithoutThinking(prompt)) return {};
+  return { type: 'enabled', budgetTokens };
 }
 
 /**
  * Claude caches a prompt only up to a marker. The first marker follows the tools and the system instruction, and the
- * last ends the prompt. Another is where the previous request ended, since Claude looks back only 20 blocks for its cache.
+ * last marker ends the prompt. A third is where the previous request ended, since Claude looks back only 20 blocks for
+ * its cache.
  */
 export function withCacheMarkers(request: ModelRequest, marker: SharedV3ProviderOptions): LanguageModelV3Prompt {
-  const { prompt, cachesPrompt } = request;
-  const marked = [prompt.findLastIndex(({ role }) => role === 'system')];
-  if (cachesPrompt) marked.push(prompt.length - 1, prompt.findLastIndex(({ role }) => role === 'assistant') - 1);
-  return prompt.map((message, at) => (marked.includes(at) ? { ...message, providerOptions: marker } : message));
+  const { prompt, shouldCachePrompt } = request;
+  const markedIndexes = [prompt.findLastIndex(({ role }) => role === 'system')];
+  if (shouldCachePrompt) {
+    const endOfPreviousRequest = prompt.findLastIndex(({ role }) => role === 'assistant') - 1;
+    markedIndexes.push(prompt.length - 1, endOfPreviousRequest);
+  }
+  return prompt.map((message, at) => (markedIndexes.includes(at) ? { ...message, providerOptions: marker } : message));
 }
 
-export async function forAnthropic(modelId: string, request: ModelRequest): Promise<Adjustments> {
-  const { reasoningEffort, responseFormat } = request;
-  const prompt = withCacheMarkers(request, { anthropic: { cacheControl: { type: 'ephemeral' } } });
-  if (!modelId.includes('claude')) {
-    // Other makers serve their own models in Anthropic's format.
-    const effort = reasoningEffort && nearestEffort(reasoningEffort, [...USUAL_EFFORTS, 'max']);
-    return { prompt, providerOptions: { anthropic: { effort } } };
-  }
-  const { getModelCapabilities, supportsNativeStructuredOutputSchema } = await import('@ai-sdk/anthropic/internal');
-  const model = getModelCapabilities(modelId);
-  const limit = Math.min(request.maxOutputTokens ?? Infinity, model.maxOutputTokens);
-  const schema = responseFormat?.type === 'json' ? responseFormat.schema : undefined;
-  const forcesTool = !!schema && !(model.supportsStructuredOutput && supportsNativeStructuredOutputSchema(schema));
-  const thinking = thinkingOf(modelId, { ...request, maxOutputTokens: limit }, forcesTool);
-  const { type, budgetTokens, effort } = thinking;
-  const blockBinding = thinking.dropsStaleBlocks ? { prefixMismatchBehavior: 'drop_block' } : undefined;
-  return {
-    prompt,
-    // The library adds the budget to the limit.
-    maxOutputTokens: limit - (budgetTokens ?? 0),
-    providerOptions: { anthropic: { effort, thinking: type && { type, budgetTokens, blockBinding } } },
-  };
+/** Returns 4.5 for `claude-sonnet-4-5-20250929`. An id with no version counts as newer than any known model. */
+export function claudeVersionOf(modelId: string): number {
+  const [, major, minor = '0'] = CLAUDE_VERSION.exec(modelId) ?? [];
+  return major ? Number(`${major}.${minor}`) : Infinity;
+}
+
+function effortLevelsOf(version: number): ReasoningEffort[] {
+  return version > 4.6 ? [...STANDARD_EFFORTS, 'xhigh', 'max'] : [...STANDARD_EFFORTS, 'max'];
+}
+
+/** Claude refuses a budget for thinking in the middle of a series of tool calls that did not begin with thinking. */
+function isInToolLoopWithoutThinking(prompt: LanguageModelV3Prompt): boolean {
+  const replies = prompt.filter((message) => message.role === 'assistant');
+  const lastAnswerIndex = replies.findLastIndex(({ content }) => content.every(({ type }) => type !== 'tool-call'));
+  const firstReplyOfLoop = replies[lastAnswerIndex + 1];
+  return firstReplyOfLoop !== undefined && firstReplyOfLoop.content[0]?.type !== 'reasoning';
 }

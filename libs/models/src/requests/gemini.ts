@@ -1,17 +1,25 @@
-import { nearestEffort, thinkingBudget, USUAL_EFFORTS } from './effort.js';
-import type { Adjustments, ModelRequest } from './request.js';
+import type { CallOverrides, ModelRequest } from './model-request.js';
+import { nearestEffortOf, STANDARD_EFFORTS, thinkingBudgetOf } from './reasoning-effort.js';
 
-/** The least that every Gemini 2.5 accepts, other than 0. */
+/** The smallest budget that every Gemini 2.5 model accepts, other than 0. */
 const MIN_THINKING_TOKENS = 512;
+const MODEL_WITHOUT_THINKING = /gemini-(1|2\.0)/;
 
-/** Gemini 2.5 takes a budget of tokens, and later models take a level. Earlier ones don't think. */
-export function forGemini(modelId: string, { reasoningEffort: effort, maxOutputTokens }: ModelRequest): Adjustments {
-  if (!effort || !modelId.includes('gemini-') || /gemini-(1|2\.0)/.test(modelId)) return {};
-  if (!modelId.includes('gemini-2.5')) {
-    const thinkingLevel = nearestEffort(effort, modelId.includes('gemini-3-pro') ? ['low', 'high'] : USUAL_EFFORTS);
-    return { providerOptions: { google: { thinkingConfig: { thinkingLevel } } } };
+/**
+ * Adapts a request's reasoning effort to Google's Gemini API. Gemini 2.5 takes a budget of tokens, and later models
+ * take a level. Earlier models don't think.
+ */
+export function adaptForGemini(modelId: string, request: ModelRequest): CallOverrides {
+  const { reasoningEffort: effort, maxOutputTokens } = request;
+  if (!effort || !modelId.includes('gemini-') || MODEL_WITHOUT_THINKING.test(modelId)) return {};
+
+  if (modelId.includes('gemini-2.5')) {
+    // The Pro model can't turn its thinking off.
+    const isThinkingOff = effort === 'none' && !modelId.includes('-pro');
+    const thinkingBudget = isThinkingOff ? 0 : Math.max(MIN_THINKING_TOKENS, thinkingBudgetOf(effort, maxOutputTokens));
+    return { providerOptions: { google: { thinkingConfig: { thinkingBudget } } } };
   }
-  const turnsOff = effort === 'none' && !modelId.includes('-pro');
-  const tokens = turnsOff ? 0 : Math.max(MIN_THINKING_TOKENS, thinkingBudget(effort, maxOutputTokens));
-  return { providerOptions: { google: { thinkingConfig: { thinkingBudget: tokens } } } };
+
+  const thinkingLevel = nearestEffortOf(effort, modelId.includes('gemini-3-pro') ? ['low', 'high'] : STANDARD_EFFORTS);
+  return { providerOptions: { google: { thinkingConfig: { thinkingLevel } } } };
 }

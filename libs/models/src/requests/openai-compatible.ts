@@ -1,36 +1,42 @@
 import type { LanguageModelV3Message, LanguageModelV3ToolCallPart, SharedV3ProviderMetadata } from '@ai-sdk/provider';
-import { nearestEffort, USUAL_EFFORTS } from './effort.js';
-import { openAiEfforts } from './openai.js';
-import type { Adjustments, ModelRequest } from './request.js';
+import type { CallOverrides, ModelRequest } from './model-request.js';
+import { openAiEffortLevelsOf } from './openai.js';
+import { nearestEffortOf, STANDARD_EFFORTS } from './reasoning-effort.js';
 
-type Assistant = Extract<LanguageModelV3Message, { role: 'assistant' }>;
+type AssistantMessage = Extract<LanguageModelV3Message, { role: 'assistant' }>;
 
-const REASONING_FIELDS = ['reasoning_content', 'reasoning'];
-/** Google's documented stand-in for the signature of a call that Gemini did not make. */
-const NO_SIGNATURE = 'skip_thought_signature_validator';
-/** With tools, these refuse an earlier reply that has no `reasoning_content`, even a reply of another model. */
-const WANTS_REASONING = /deepseek|kimi/i;
-
-/**
- * Servers stream reasoning as `reasoning_content` or as `reasoning`, and some refuse the name that they don't use.
- * The library hides which it was, so this reads it from a raw chunk, as metadata to keep with the reasoning.
- */
-export function reasoningFieldIn(chunk: unknown): SharedV3ProviderMetadata | undefined {
-  const delta = (chunk as { choices?: { delta?: Record<string, unknown> }[] } | undefined)?.choices?.[0]?.delta;
-  const field = REASONING_FIELDS.find((name) => delta?.[name]);
-  return field ? { server: { field } } : undefined;
+/** A chunk of a Chat Completions stream, as the server sent it. */
+interface RawChunk {
+  choices?: { delta?: Record<string, unknown> }[];
 }
 
-export function forOpenAiCompatible(modelId: string, request: ModelRequest): Adjustments {
+/** Servers stream reasoning in one of these fields, and some refuse to get it back in the field that they don't use. */
+const REASONING_FIELDS = ['reasoning_content', 'reasoning'];
+/** Google's documented stand-in for the signature of a tool call that Gemini did not make. */
+const PLACEHOLDER_SIGNATURE = 'skip_thought_signature_validator';
+/** With tools, these models refuse an earlier reply that has no `reasoning_content`, even a reply of another model. */
+const MODEL_THAT_REQUIRES_REASONING = /deepseek|kimi/i;
+
+/**
+ * Adapts a request to a server that speaks OpenAI's Chat Completions format. Such a server may run any vendor's model,
+ * so the model's id decides how reasoning and signatures are sent back, and which options are set.
+ */
+export function adaptForOpenAiCompatible(modelId: string, request: ModelRequest): CallOverrides {
   const { reasoningEffort: effort, maxOutputTokens, tools } = request;
-  const needsReasoning = tools !== undefined && WANTS_REASONING.test(modelId);
-  const prompt = request.prompt.map((message) =>
-    message.role === 'assistant' ? withReasoning(withSignatures(message, modelId), needsReasoning) : message,
-  );
-  const ofOpenAi = openAiEfforts(modelId);
-  const levels = ofOpenAi ?? (modelId.includes('gpt-oss') ? USUAL_EFFORTS : undefined);
-  const reasoningEffort = effort && levels ? nearestEffort(effort, levels) : effort;
-  if (!ofOpenAi) return { prompt, includeRawChunks: true, providerOptions: { openaiCompatible: { reasoningEffort } } };
+  const isReasoningRequired = tools !== undefined && MODEL_THAT_REQUIRES_REASONING.test(modelId);
+  const prompt = request.prompt.map((message) => {
+    if (message.role !== 'assistant') return message;
+    return moveReasoningToFields(addGeminiSignatures(message, modelId), isReasoningRequired);
+  });
+
+  const openAiLevels = openAiEffortLevelsOf(modelId);
+  const levels = openAiLevels ?? (modelId.includes('gpt-oss') ? STANDARD_EFFORTS : undefined);
+  const reasoningEffort = effort && levels ? nearestEffortOf(effort, levels) : effort;
+  if (!openAiLevels) {
+    // The raw chunks are for `detectReasoningField`.
+    return { prompt, includeRawChunks: true, providerOptions: { openaiCompatible: { reasoningEffort } } };
+  }
+
   // OpenAI's reasoning models refuse a temperature, and have another name for the limit.
   return {
     prompt,
@@ -40,25 +46,42 @@ export function forOpenAiCompatible(modelId: string, request: ModelRequest): Adj
   };
 }
 
-/** The library gives Gemini's signature under the provider's name, and sends it back only from under `google`. */
-function withSignatures(message: Assistant, modelId: string): Assistant {
-  const firstCall = message.content.find(({ type }) => type === 'tool-call');
-  const signed = (call: LanguageModelV3ToolCallPart): LanguageModelV3ToolCallPart => {
-    const given = Object.values(call.providerOptions ?? {}).find((options) => options.thoughtSignature);
-    const fallback = call === firstCall && /gemini/i.test(modelId) ? NO_SIGNATURE : undefined;
-    return { ...call, providerOptions: { google: { thoughtSignature: given?.thoughtSignature ?? fallback } } };
-  };
-  return { ...message, content: message.content.map((part) => (part.type === 'tool-call' ? signed(part) : part)) };
+/**
+ * Finds the field in which a raw chunk carries reasoning, because the library hides which field it was. The result is
+ * metadata to store with the reasoning, which `moveReasoningToFields` reads in a later request.
+ */
+export function detectReasoningField(chunk: unknown): SharedV3ProviderMetadata | undefined {
+  const delta = (chunk as RawChunk | undefined)?.choices?.[0]?.delta;
+  const field = REASONING_FIELDS.find((name) => delta?.[name]);
+  return field ? { server: { field } } : undefined;
 }
 
-function withReasoning(message: Assistant, isNeeded: boolean): Assistant {
+/**
+ * The library gives a call's Gemini signature under the provider's name, but sends it back only from under `google`.
+ */
+function addGeminiSignatures(message: AssistantMessage, modelId: string): AssistantMessage {
+  const firstCall = message.content.find(({ type }) => type === 'tool-call');
+  const addSignature = (call: LanguageModelV3ToolCallPart): LanguageModelV3ToolCallPart => {
+    const signedOptions = Object.values(call.providerOptions ?? {}).find((options) => options.thoughtSignature);
+    const placeholder = call === firstCall && /gemini/i.test(modelId) ? PLACEHOLDER_SIGNATURE : undefined;
+    const thoughtSignature = signedOptions?.thoughtSignature ?? placeholder;
+    return { ...call, providerOptions: { google: { thoughtSignature } } };
+  };
+
+  const content = message.content.map((part) => (part.type === 'tool-call' ? addSignature(part) : part));
+  return { ...message, content };
+}
+
+/** Takes the reasoning out of an earlier reply's content, and puts it in the field in which the server sent it. */
+function moveReasoningToFields(message: AssistantMessage, isReasoningRequired: boolean): AssistantMessage {
   const fields: Record<string, string> = {};
   for (const part of message.content) {
     const field = REASONING_FIELDS.find((name) => name === part.providerOptions?.server?.field);
     if (part.type === 'reasoning' && field) fields[field] = (fields[field] ?? '') + part.text;
   }
-  // Kimi takes an empty text for a missing one.
-  if (isNeeded && !fields.reasoning) fields.reasoning_content ??= ' ';
+  // The placeholder is a space, because Kimi treats an empty text as missing.
+  if (isReasoningRequired && !fields.reasoning) fields.reasoning_content ??= ' ';
+
   const content = message.content.filter(({ type }) => type !== 'reasoning');
   return { ...message, content, providerOptions: { openaiCompatible: fields } };
 }

@@ -1,0 +1,11 @@
+// The errors that this library throws to itself while it reads a model's reply. Callers never see them, because
+// `toAgentError` turns each into a message for the user.
+
+/** The provider's stream ended with no finish marker. */
+export class UnfinishedStreamError extends Error {}
+
+/** The provider accepted the prompt, but the model's reply went wrong. Another try may succeed. */
+export class BadReplyError extends Error {}
+
+/** The provider sent no bytes for too long. */
+export class SilenceTimeoutError extends Error {}

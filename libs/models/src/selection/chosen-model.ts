@@ -1,0 +1,19 @@
+import type { LanguageModelV3 } from '@ai-sdk/provider';
+import type { Provider } from '@wakeline/domain';
+
+/** A language model that is ready to be called with this worker's keys. `ModelSelector.choose` returns it. */
+export interface Chosen extends ModelIdentity {
+  model: LanguageModelV3;
+  /**
+   * A hash that changes with the provider, the model, the region or that provider's key, so that a worker can tell when
+   * to replace its agents. It is salted, and means nothing to another process.
+   */
+  fingerprint: string;
+  /** Removes every known key from a text, including a key that was just replaced. */
+  redact(text: string): string;
+}
+
+export interface ModelIdentity {
+  provider: Provider;
+  modelId: string;
+}
