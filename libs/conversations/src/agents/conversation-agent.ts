@@ -11,101 +11,130 @@ import { AgentError, elapsedMs, sha256, warningsOnly, type WorkerContext } from 
 import type { ToolSettings } from '../tools/settings.js';
 import { Toolbox } from '../tools/toolbox.js';
 import { capabilitiesOf } from './capabilities.js';
-import { History } from './history.js';
+import { HistoryCache } from './history-cache.js';
 
-const VERSION = '1';
-/** Long enough that a renewed agent stays in the registry's lists. */
+const AGENT_VERSION = '1';
+/**
+ * A stopped agent is retired after this time, which is long enough that a replaced agent stays in the registry's lists.
+ */
 const RETIRE_AFTER_MS = 1000;
-const SETTLE_MS = 2000;
+const REGISTRATION_GRACE_MS = 2000;
 
-/** The agent of one conversation: its history in memory, its tools, and its entry in the registry. */
+type AgentProfile = Parameters<WorkerContext['client']['agents']['register']>[1];
+
+/**
+ * What a worker keeps for one conversation between its turns: the recent history, the tools, and an entry in the
+ * registry of agents, where operators can see, pause and stop it. `AgentPool` creates it and disposes of it.
+ */
 export class ConversationAgent {
-  readonly history: History;
+  readonly history: HistoryCache;
   readonly toolbox: Toolbox;
-  /** Rejects with `CREATION_FAILED`. A turn need not wait for it to begin. */
+  /**
+   * Resolves once the agent is registered and running, or rejects with `CREATION_FAILED`. A turn may begin before that.
+   */
   readonly registered: Promise<void>;
   /** Aborts when the agent is disposed of, or when an operator or another worker ends it. */
   readonly ended = new AbortController();
-  inUse = true;
-  usedMs = performance.now();
-  /** Of the model that it last used. */
-  fingerprint: string | undefined;
-  unsaved = false;
+  /** Whether a turn is running on this agent. */
+  isInUse = true;
+  lastUsedMs = performance.now();
+  /**
+   * The fingerprint of the model that answered the agent's first turn. The agent is replaced when the model changes.
+   */
+  modelFingerprint: string | undefined;
+  /** While this is true, the agent reports itself as unhealthy. */
+  hasUnsavedReply = false;
+  /** Aborts the agent's own requests to Wakeline, late in `dispose`. */
   private readonly disposed = new AbortController();
-  private readonly agent: Agent;
+  private readonly sdkAgent: Agent;
   private attachment: Attachment | undefined;
-  private noting: Promise<unknown> | undefined;
+  private lastRegistryUpdate: Promise<unknown> | undefined;
 
-  /** It is registered only after `room`, when the agents that make way for it are gone. */
+  /** The agent is registered only after `mayRegister` resolves, when the agents that make room for it are gone. */
   constructor(
     private readonly context: WorkerContext,
     private conversation: ConversationSummary,
-    tools: ToolSettings,
-    room: Promise<unknown>,
+    toolSettings: ToolSettings,
+    mayRegister: Promise<unknown>,
   ) {
     const { client, logger } = context;
-    this.history = new History(client, conversation.id);
-    this.toolbox = new Toolbox(tools, client, conversation);
-    this.agent = new Agent({
+    this.history = new HistoryCache(client, conversation.id);
+    this.toolbox = new Toolbox(toolSettings, client, conversation);
+    this.sdkAgent = new Agent({
       id: conversation.agent ?? agentIdOf(conversation.id, sha256),
-      ...this.profile(),
+      ...this.buildProfile(),
       logger: warningsOnly(logger),
-      checkHealth: () => !this.unsaved,
+      checkHealth: () => !this.hasUnsavedReply,
       onStop: (_, { reason }) => this.ended.abort(reason ?? 'an operator stopped it'),
     });
-    this.registered = room.then(() => this.register());
+
+    this.registered = mayRegister.then(() => this.register());
+    // The turn reports a failure. This only prevents an unhandled rejection.
     this.registered.catch(() => undefined);
   }
 
-  get paused(): boolean {
-    return this.agent.state === 'paused';
+  get isPaused(): boolean {
+    return this.sdkAgent.state === 'paused';
   }
 
-  /** A live event and a claim may bring these in either order. */
-  equip({
-    capabilities,
-    permissions,
-    revision,
-  }: Pick<ConversationSummary, 'capabilities' | 'permissions' | 'revision'>): void {
-    if (revision > this.conversation.revision)
-      this.conversation = { ...this.conversation, capabilities, permissions, revision };
+  /**
+   * Takes the conversation's capabilities and permissions, unless the agent has newer ones. A live event and a claim
+   * may bring them in either order.
+   */
+  equip(update: Pick<ConversationSummary, 'capabilities' | 'permissions' | 'revision'>): void {
+    const { capabilities, permissions, revision } = update;
+    if (revision <= this.conversation.revision) return;
+    this.conversation = { ...this.conversation, capabilities, permissions, revision };
   }
 
-  /** Puts its capabilities, and the time of its last activity, in the registry. */
-  noteActivity(): void {
+  /**
+   * Writes the agent's capabilities and the time of its last activity to the registry, in the background and in order.
+   */
+  updateRegistry(): void {
+    const { client, logger } = this.context;
     const { signal } = this.disposed;
-    const note = (): Promise<unknown> => this.context.client.agents.register(this.agent.id, this.profile(), { signal });
-    this.noting = Promise.resolve(this.noting ?? this.registered)
-      .then(note)
+    const previousWrite = this.lastRegistryUpdate ?? this.registered;
+    this.lastRegistryUpdate = previousWrite
+      .then(() => client.agents.register(this.sdkAgent.id, this.buildProfile(), { signal }))
       .catch((error: unknown) => {
-        // A failed registration is the turn's failure, and is logged as that.
+        // An `AgentError` is the failed registration, which the turn logs as its own failure.
         if (signal.aborted || error instanceof AgentError) return;
-        this.context.logger.warn({ agent: this.agent.id, error: messageOf(error) }, 'failed to update an agent');
+        logger.warn({ agent: this.sdkAgent.id, error: messageOf(error) }, 'failed to update an agent');
       });
   }
 
+  /** Ends the agent's turn if one is running, closes its tools, frees its history, and stops it in the registry. */
   async dispose(reason: string): Promise<void> {
-    const beganMs = performance.now();
+    const startedMs = performance.now();
     this.ended.abort(reason);
-    const closed = this.toolbox.close();
-    const messageCount = this.history.messages.splice(0).length;
-    // Cut short, a registration could leave a lease that nobody knows of; but in an outage it would never end.
-    await withDeadline(SETTLE_MS, [], (limit) =>
-      abortable(Promise.allSettled([this.registered, this.noting]), limit),
-    ).catch(() => undefined);
-    this.disposed.abort();
-    await this.registered.catch(() => undefined);
-    if (ORDERS.stop.from.includes(this.agent.state)) await this.agent.stop({ reason }).catch(() => undefined);
-    await Promise.all([this.attachment?.detach(), closed]);
-    const fields = { conversation: this.conversation.id, reason, messageCount, durationMs: elapsedMs(beganMs) };
+    const toolboxClosed = this.toolbox.close();
+    const messageCount = this.history.clear();
+
+    await this.finishOrAbortRegistration();
+    const isStoppable = ORDERS.stop.from.includes(this.sdkAgent.state);
+    if (isStoppable) await this.sdkAgent.stop({ reason }).catch(() => undefined);
+    await Promise.all([this.attachment?.detach(), toolboxClosed]);
+
+    const fields = { conversation: this.conversation.id, reason, messageCount, durationMs: elapsedMs(startedMs) };
     this.context.logger.info(fields, 'disposed of an agent');
   }
 
-  private profile(): Parameters<WorkerContext['client']['agents']['register']>[1] {
+  /**
+   * An interrupted registration could leave a lease that nobody knows of, so the registration gets time to finish. The
+   * time is limited, because in an outage a registration would never finish.
+   */
+  private async finishOrAbortRegistration(): Promise<void> {
+    const pendingWrites = Promise.allSettled([this.registered, this.lastRegistryUpdate]);
+    await withDeadline(REGISTRATION_GRACE_MS, [], (signal) => abortable(pendingWrites, signal)).catch(() => undefined);
+    this.disposed.abort();
+    await this.registered.catch(() => undefined);
+  }
+
+  private buildProfile(): AgentProfile {
     const { id, mode, pool, permissions } = this.conversation;
     return {
       name: CONVERSATION_AGENT_NAME,
-      version: VERSION,
+      version: AGENT_VERSION,
       capabilities: capabilitiesOf(this.conversation, this.toolbox.known(permissions)),
       labels: { conversation: id, mode, pool, lastActiveAt: new Date().toISOString() },
       ephemeral: true,
@@ -114,43 +143,52 @@ export class ConversationAgent {
   }
 
   private async register(): Promise<void> {
-    const { client, limits, logger } = this.context;
-    const { signal } = this.disposed;
-    const beganMs = performance.now();
-    const attach = (): Promise<Attachment> =>
-      this.agent.attach({ client, ttlMs: limits.ttlMs, isFenced: true, signal });
+    const startedMs = performance.now();
     try {
-      this.attachment = await attach().catch(async (error: unknown) => {
-        if (!isError(error, 'lease_held')) throw error;
-        await this.depose();
-        return attach();
-      });
+      this.attachment = await this.acquireLease();
       void this.attachment.closed.then(() => this.ended.abort('its lease was lost'));
-      await this.agent.start();
-      logger.info(
-        { conversation: this.conversation.id, agent: this.agent.id, durationMs: elapsedMs(beganMs) },
-        'made an agent',
-      );
+      await this.sdkAgent.start();
+
+      const fields = { conversation: this.conversation.id, agent: this.sdkAgent.id, durationMs: elapsedMs(startedMs) };
+      this.context.logger.info(fields, 'created an agent');
     } catch (cause) {
-      throw AgentError.from(cause, 'CREATION_FAILED', "The conversation's agent could not be made");
+      throw AgentError.from(cause, 'CREATION_FAILED', "The conversation's agent could not be created");
     }
   }
 
-  /** This worker has the conversation's turn, so whichever worker still holds its agent must let go. */
-  private async depose(): Promise<void> {
-    const { client } = this.context;
-    const { id } = this.agent;
+  private async acquireLease(): Promise<Attachment> {
+    const { client, limits } = this.context;
+    const { signal } = this.disposed;
+    const attach = (): Promise<Attachment> =>
+      this.sdkAgent.attach({ client, ttlMs: limits.ttlMs, isFenced: true, signal });
+
+    try {
+      return await attach();
+    } catch (error) {
+      if (!isError(error, 'lease_held')) throw error;
+      await this.endOtherWorkersLease();
+      return attach();
+    }
+  }
+
+  /** This worker has claimed the conversation's turn, so any other worker that still holds the agent must lose it. */
+  private async endOtherWorkersLease(): Promise<void> {
+    const { agents } = this.context.client;
+    const { id } = this.sdkAgent;
     const options = { signal: this.disposed.signal };
-    const { name } = await client.agents.get(id, {}, options);
+
+    const { name } = await agents.get(id, {}, options);
     if (name !== CONVERSATION_AGENT_NAME) throw new Error(`another agent has the id ${id}`);
-    const { entity } = await client.agents.register(id, this.profile(), options);
+    const { entity } = await agents.register(id, this.buildProfile(), options);
     if (!entity.lease) return;
-    // Failing it ends its lease. One that has stopped or failed already can't fail, and has only the lease to lose.
-    await client.agents
-      .transition(id, { to: 'failed', reason: 'another worker took its conversation' }, options)
-      .catch((error: unknown) => {
-        if (!isError(error, 'invalid_transition')) throw error;
-        return client.agents.detach(id, { lease: entity.lease?.id ?? '' }, options).catch(() => undefined);
-      });
+
+    try {
+      // The transition to `failed` ends the lease.
+      await agents.transition(id, { to: 'failed', reason: 'another worker took its conversation' }, options);
+    } catch (error) {
+      if (!isError(error, 'invalid_transition')) throw error;
+      // An agent that has already stopped or failed can't fail again, so only its lease is ended.
+      await agents.detach(id, { lease: entity.lease.id }, options).catch(() => undefined);
+    }
   }
 }

@@ -1,21 +1,25 @@
 import { CONVERSATION_LIMITS, messageOf, shorten, type McpTools, type Permission } from '@wakeline/domain';
 import { abortable, withDeadline, type Client } from '@wakeline/sdk';
 import { AgentError } from '@wakeline/worker';
-import { fileTools, messageTools, programTool } from './built-in.js';
+import { createFileTools, createMessageTools, createProgramTool } from './built-in-tools.js';
+import { allowedToolsOf, type ConfiguredServer } from './mcp/config/servers.js';
 import type { McpConnection } from './mcp/connection.js';
-import { chosenTools, type NamedServer } from './mcp/servers.js';
 import type { ToolSettings } from './settings.js';
 import type { Tool } from './tool.js';
 
-/** How long a turn waits for a server's newer list of tools, before it goes on with the list that it has. */
+/** How long a turn waits for a server's newer list of tools, before it continues with the list that it has. */
 const REFRESH_TIMEOUT_MS = 5000;
 
-/** One agent's tools. It starts an MCP server when a turn first may use it, and ends them all when it is closed. */
+/**
+ * The tools of one conversation's agent: the built-in tools, and the tools of its own connections to MCP servers. A
+ * server is started or contacted at the first turn that has the permission to use it. Closing the toolbox closes all
+ * connections.
+ */
 export class Toolbox {
-  private builtIn: Tool[] | undefined;
-  private readonly connections = new Map<string, McpConnection>();
-  /** The servers' tools, as `connect` last found them. */
-  private reported = '[]';
+  private builtInTools: Tool[] | undefined;
+  private readonly connectionsByServer = new Map<string, McpConnection>();
+  /** The servers' tools at the last refresh, for detecting a change. */
+  private lastServerToolsJson = '[]';
   private readonly closing = new AbortController();
 
   constructor(
@@ -24,84 +28,111 @@ export class Toolbox {
     private readonly conversation: { id: string; owner: string },
   ) {}
 
-  /** The built-in tools, and the tools of the servers that are connected. */
+  /**
+   * Lists the built-in tools and the connected servers' tools. If permissions are given, only the tools that they
+   * allow.
+   */
   known(permissions?: readonly Permission[]): Tool[] {
     if (permissions?.length === 0) return [];
-    const { settings, conversation } = this;
-    const workspace = settings.workspaceOf(conversation.id);
-    const { programs } = settings.file;
-    this.builtIn ??= [
-      ...(workspace ? fileTools(workspace) : []),
-      ...(workspace && programs.length > 0 ? [programTool(workspace, programs, () => settings.secrets())] : []),
-      ...messageTools(this.client, conversation),
-    ];
-    const all = [...this.builtIn, ...this.serverTools()];
-    return all.filter(({ permission }) => permissions?.includes(permission) ?? true);
+
+    this.builtInTools ??= this.createBuiltInTools();
+    const tools = [...this.builtInTools, ...this.listServerTools()];
+    return permissions ? tools.filter(({ permission }) => permissions.includes(permission)) : tools;
   }
 
-  /** The tools of the servers that are connected, in an order that is the same on every worker. */
-  mcpTools(): McpTools {
-    const tools = this.serverTools();
-    const names: McpTools = {};
-    for (const { name, permission } of tools.sort((a, b) => (a.name < b.name ? -1 : 1))) {
-      const ofPermission = (names[permission] ??= []);
-      if (ofPermission.length < CONVERSATION_LIMITS.mcpTools) ofPermission.push(name);
+  /** The names of the connected servers' tools by permission, in an order that is the same on every worker. */
+  listMcpToolNames(): McpTools {
+    const sortedTools = this.listServerTools().sort((a, b) => (a.name < b.name ? -1 : 1));
+    const namesByPermission: McpTools = {};
+    for (const { name, permission } of sortedTools) {
+      namesByPermission[permission] ??= [];
+      const names = namesByPermission[permission];
+      if (names.length < CONVERSATION_LIMITS.mcpTools) names.push(name);
     }
-    return names;
+    return namesByPermission;
   }
 
-  /** Brings the tools of the servers that these permissions reach up to date. Says whether any tool has changed. */
+  /**
+   * Connects to each server that has tools for these permissions, and lists its tools again. Returns whether any
+   * server's tool has changed since the last time.
+   */
   async connect(permissions: readonly Permission[]): Promise<boolean> {
-    const wanted = this.settings.servers.filter(({ config }) => {
-      const needed = [...(chosenTools(config)?.values() ?? [config.permission])];
-      return needed.some((permission) => permissions.includes(permission));
-    });
-    await Promise.all(wanted.map((server) => this.refresh(server)));
-    const before = this.reported;
-    this.reported = JSON.stringify(this.serverTools());
-    return this.reported !== before;
+    const usableServers = this.settings.servers.filter((server) =>
+      permissionsOf(server).some((permission) => permissions.includes(permission)),
+    );
+    await Promise.all(usableServers.map((server) => this.refreshServer(server)));
+
+    const previousJson = this.lastServerToolsJson;
+    this.lastServerToolsJson = JSON.stringify(this.listServerTools());
+    return this.lastServerToolsJson !== previousJson;
   }
 
   async close(): Promise<void> {
     this.closing.abort();
-    await Promise.all([...this.connections.values()].map((connection) => connection.close()));
+    await Promise.all([...this.connectionsByServer.values()].map((connection) => connection.close()));
   }
 
-  private serverTools(): Tool[] {
-    return this.settings.servers.flatMap(({ name }) => this.connections.get(name)?.tools ?? []);
+  private createBuiltInTools(): Tool[] {
+    const { settings, conversation } = this;
+    const { programs } = settings.file;
+    const workspace = settings.workspaceOf(conversation.id);
+
+    const tools = workspace ? createFileTools(workspace) : [];
+    if (workspace && programs.length > 0)
+      tools.push(createProgramTool(workspace, programs, () => settings.readSecrets()));
+    tools.push(...createMessageTools(this.client, conversation));
+    return tools;
   }
 
-  /** A server that has never worked fails the turn. A server that has worked keeps its tools, and each call tries it again. */
-  private async refresh(server: NamedServer): Promise<void> {
-    let hasWorked = false;
+  private listServerTools(): Tool[] {
+    return this.settings.servers.flatMap(({ name }) => this.connectionsByServer.get(name)?.tools ?? []);
+  }
+
+  /**
+   * A server that has never worked fails the turn. A server that has worked before only causes a warning: its tools
+   * stay on offer, and each call to one of them tries the server again.
+   */
+  private async refreshServer(server: ConfiguredServer): Promise<void> {
+    let hasWorkedBefore = false;
     try {
-      const connection = await this.connectionTo(server);
-      hasWorked = connection.tools !== undefined;
-      const timeoutMs = hasWorked ? REFRESH_TIMEOUT_MS : Infinity;
-      await withDeadline(timeoutMs, [], (signal) => abortable(connection.refresh(), signal));
+      const connection = await this.getOrCreateConnection(server);
+      hasWorkedBefore = connection.tools !== undefined;
+      const timeoutMs = hasWorkedBefore ? REFRESH_TIMEOUT_MS : Infinity;
+      await withDeadline(timeoutMs, [], (signal) => abortable(connection.refreshTools(), signal));
     } catch (error) {
-      const reason = this.settings.secrets().redact(messageOf(error));
-      const failure = `The MCP server ${server.name} can't be used: ${reason}`;
-      if (!hasWorked) throw new AgentError('INITIALIZATION_FAILED', failure);
-      if (!this.closing.signal.aborted) this.settings.notice(shorten(failure));
+      const reason = this.settings.readSecrets().redact(messageOf(error));
+      const message = `The MCP server ${server.name} can't be used: ${reason}`;
+      if (!hasWorkedBefore) throw new AgentError('INITIALIZATION_FAILED', message);
+      if (!this.closing.signal.aborted) this.settings.warnOnce(shorten(message));
     }
   }
 
-  private async connectionTo(server: NamedServer): Promise<McpConnection> {
-    const { settings, connections } = this;
+  private async getOrCreateConnection(server: ConfiguredServer): Promise<McpConnection> {
+    const { settings } = this;
     const { signal } = this.closing;
+
+    // The MCP library is loaded only by a worker that uses a server. The toolbox may be closed during either wait, and
+    // must then create neither a workspace nor a connection that nothing would close.
     const { McpConnection } = await import('./mcp/connection.js');
     signal.throwIfAborted();
-    const workspace = await settings.workspaceOf(this.conversation.id)?.make();
+    const workspaceDir = await settings.workspaceOf(this.conversation.id)?.ensureExists();
     signal.throwIfAborted();
-    const connection =
-      connections.get(server.name) ??
-      new McpConnection(server, {
-        target: () => settings.target(server, workspace),
-        secrets: () => settings.secrets(),
-        notice: (text) => settings.notice(`The MCP server ${server.name}: ${settings.secrets().redact(text)}`),
-      });
-    connections.set(server.name, connection);
+
+    const existing = this.connectionsByServer.get(server.name);
+    if (existing) return existing;
+
+    const connection = new McpConnection(server, {
+      resolveTarget: () => settings.targetOf(server, workspaceDir),
+      readSecrets: () => settings.readSecrets(),
+      warn: (text) => settings.warnOnce(`The MCP server ${server.name}: ${settings.readSecrets().redact(text)}`),
+    });
+    this.connectionsByServer.set(server.name, connection);
     return connection;
   }
+}
+
+/** The permissions that a server's tools need, according to the tools file. */
+function permissionsOf({ config }: ConfiguredServer): Permission[] {
+  const allowedTools = allowedToolsOf(config);
+  return allowedTools ? [...allowedTools.values()] : [config.permission];
 }

@@ -4,19 +4,20 @@ import { tempDir } from '@testing';
 import { TestToolbox } from '@testing/mcp/toolbox';
 import { readToolsFile } from './tools-file.js';
 
-async function read(name, content, options = {}, dir = tempDir()) {
+async function loadToolsFile(name, content, options = {}, dir = tempDir()) {
   const path = join(dir, name);
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, typeof content === 'string' ? content : JSON.stringify(content, null, '\t'));
   const { settings, notices } = new TestToolbox(await readToolsFile(path), options);
-  const targets = () => Object.fromEntries(settings.servers.map((one) => [one.prefix, settings.target(one, '/ws')]));
+  const targets = () =>
+    Object.fromEntries(settings.servers.map((server) => [server.prefix, settings.targetOf(server, '/ws')]));
   return { dir, settings, notices, targets };
 }
 
 describe('files of other applications', () => {
-  it("reads Claude Desktop's", async () => {
+  it("reads Claude Desktop's file", async () => {
     const bridge = ['bridge', '--header', 'Authorization:${AUTH_HEADER}'];
-    const { targets, notices } = await read('claude_desktop_config.json', {
+    const { targets, notices } = await loadToolsFile('claude_desktop_config.json', {
       globalShortcut: '',
       mcpServers: {
         'Team Notes (v2)': { command: ' npx ', args: ['-y', 'notes', 8080], env: { DEBUG: true } },
@@ -30,14 +31,14 @@ describe('files of other applications', () => {
     expect(notices).toEqual(['The tools file has fields that Wakeline ignores: "globalShortcut"']);
   });
 
-  it("reads Claude Code's", async () => {
+  it("reads Claude Code's file", async () => {
     const headers = { 'X-Team': '${TEAM:-blue}', 'X-Zone': '${ZONE:-eu}', 'X-Odd': '${ODD}' };
     const mcpServers = {
       my_notes: { type: 'stdio', command: '${BIN:-./bin}/notes', args: ['$HOME', '${1}'], env: {} },
       wiki: { type: 'http', url: '${WIKI:-https://wiki.example.com}/mcp', headers },
       old: { type: 'sse', url: 'https://old.example.com/sse' },
     };
-    const { targets, dir } = await read(
+    const { targets, dir } = await loadToolsFile(
       '.mcp.json',
       { mcpServers },
       { env: { ZONE: 'us', TEAM: '', ODD: '$&${ZONE}' } },
@@ -53,7 +54,7 @@ describe('files of other applications', () => {
     });
   });
 
-  it("reads Cursor's", async () => {
+  it("reads Cursor's file", async () => {
     const dir = tempDir();
     writeFileSync(join(dir, '.env'), '\ufeff# Local\r\nREGION="eu west"\r\nLEVEL=info\r\n');
     writeFileSync(join(dir, 'my server'), '');
@@ -61,7 +62,12 @@ describe('files of other applications', () => {
       line: { command: 'npx -y notes --title="My notes"', envFile: '.env', env: { LEVEL: '${env:LEVEL}' } },
       spaced: { command: '${workspaceFolder}${/}my server', cwd: '~/work' },
     };
-    const { targets } = await read('.cursor/mcp.json', { mcpServers }, { env: { LEVEL: 'debug', HOME: '/me' } }, dir);
+    const { targets } = await loadToolsFile(
+      '.cursor/mcp.json',
+      { mcpServers },
+      { env: { LEVEL: 'debug', HOME: '/me' } },
+      dir,
+    );
     expect(targets()).toEqual({
       line: {
         command: ['npx', '-y', 'notes', '--title=My notes'],
@@ -72,13 +78,13 @@ describe('files of other applications', () => {
     });
   });
 
-  it("reads Windsurf's, and leaves out servers that are switched off", async () => {
+  it("reads Windsurf's file, and leaves out servers that are switched off", async () => {
     const mcpServers = {
       wiki: { serverUrl: 'https://wiki.example.com/mcp', disabled: false, disabledTools: ['drop'] },
       off: { command: '${MISSING}', disabled: true },
       bare: { enabled: false },
     };
-    const { targets, notices } = await read('mcp_config.json', { mcpServers });
+    const { targets, notices } = await loadToolsFile('mcp_config.json', { mcpServers });
     expect([targets(), notices]).toEqual([{ wiki: expect.objectContaining({ url: mcpServers.wiki.serverUrl }) }, []]);
   });
 
@@ -100,7 +106,9 @@ describe('files of other applications', () => {
 \t\t},
 \t},
 }`;
-    const { targets, dir, notices, settings } = await read(name, file, { env: { NOTES_LOGIN: 'open sesame' } });
+    const { targets, dir, notices, settings } = await loadToolsFile(name, file, {
+      env: { NOTES_LOGIN: 'open sesame' },
+    });
     expect(targets()).toStrictEqual({
       io_example_notes: {
         command: ['node', `${dir}/notes.js`, 's'],
@@ -109,7 +117,7 @@ describe('files of other applications', () => {
       },
     });
     expect(notices).toEqual(['The MCP server io.example/notes has fields that Wakeline ignores: "dev"']);
-    expect(settings.secrets().redact('open sesame')).toBe('[secret]');
+    expect(settings.readSecrets().redact('open sesame')).toBe('[secret]');
   });
 
   it.each([
@@ -119,8 +127,8 @@ describe('files of other applications', () => {
     [{ url: 'https://example.com', oauth: { clientId: 'a' } }, "can't sign in with oauth"],
     [{ url: 'https://example.com', headersHelper: 'get-token' }, "can't sign in with headersHelper"],
     [{ command: '${command:python.interpreterPath}' }, "can't fill in ${command:"],
-  ])('leaves out %j, says why, and uses the rest', async (odd, reason) => {
-    const { targets, notices } = await read('mcp.json', { servers: { odd, plain: { command: 'notes' } } });
+  ])('leaves out %j, reports why, and uses the rest', async (odd, reason) => {
+    const { targets, notices } = await loadToolsFile('mcp.json', { servers: { odd, plain: { command: 'notes' } } });
     expect(Object.keys(targets())).toEqual(['plain']);
     expect(notices).toEqual([expect.stringContaining(reason)]);
     expect(notices[0]).toMatch(/^The MCP server odd is left out/);
@@ -128,7 +136,7 @@ describe('files of other applications', () => {
 
   it('names all that the worker lacks, at the start and when the server is used', async () => {
     const notes = { command: 'notes', args: ['${DIR}', '${input:api-key}'], envFile: '/no/such.env' };
-    const { targets, notices } = await read('mcp.json', { servers: { notes } });
+    const { targets, notices } = await loadToolsFile('mcp.json', { servers: { notes } });
     const lacks =
       'the worker lacks the envFile /no/such.env (there is no such file), DIR, API_KEY (for the input api-key)';
     expect(notices).toEqual([`The MCP server notes can't be used yet: ${lacks}`]);
@@ -138,19 +146,19 @@ describe('files of other applications', () => {
   it('gives every server a prefix that providers take', async () => {
     const names = ['21st', '笔记', '日历', `${'a'.repeat(40)}1`, `${'a'.repeat(40)}2`, 'a__b_'];
     const mcpServers = Object.fromEntries(names.map((name) => [name, { command: 'notes' }]));
-    const prefixes = Object.keys((await read('mcp.json', { mcpServers })).targets());
+    const prefixes = Object.keys((await loadToolsFile('mcp.json', { mcpServers })).targets());
     expect(prefixes.filter((prefix) => /^[a-z](?!.*__)[\w-]{0,30}[a-z\d]$/.test(prefix))).toHaveLength(names.length);
   });
 });
 
-describe("Wakeline's own form", () => {
+describe("Wakeline's own format", () => {
   it('takes a command that is a list as written, with its env', async () => {
     const file = `mcp:
   files:
     command: [sh, -c, 'exec files "\${KEY}" "$0"', '{workspace}', 1.10]
     env: { PS1: '\${PWD}', PORT: 80 }
     secrets: [KEY]`;
-    const { targets } = await read('tools.yaml', file, { env: { KEY: 'k' }, workspacesDir: tempDir() });
+    const { targets } = await loadToolsFile('tools.yaml', file, { env: { KEY: 'k' }, workspacesDir: tempDir() });
     expect(targets().files).toEqual({
       command: ['sh', '-c', 'exec files "${KEY}" "$0"', '/ws', '1.10'],
       cwd: process.cwd(),
@@ -160,7 +168,7 @@ describe("Wakeline's own form", () => {
 
   it("takes a number for a variable in an application's option", () => {
     const { settings } = new TestToolbox({ mcp: { files: { command: ['files'], env: { PORT: 80 } } } });
-    expect(settings.target(settings.servers[0]).env).toEqual({ PORT: '80' });
+    expect(settings.targetOf(settings.servers[0]).env).toEqual({ PORT: '80' });
   });
 
   it.each([
@@ -174,7 +182,7 @@ describe("Wakeline's own form", () => {
     ['mcp:\n  a: { command: x, tools: { b: raed } }', 'mcp.a.tools must give each tool read, write or execute'],
     ['servers: { a b: { command: x }, a_b: { command: y } }', '"a b" and "a_b" would both be called a_b'],
   ])('refuses %j', async (file, message) => {
-    await expect(read('tools.yaml', file)).rejects.toThrow(message);
+    await expect(loadToolsFile('tools.yaml', file)).rejects.toThrow(message);
   });
 });
 
@@ -199,11 +207,11 @@ describe('secrets', () => {
     const secretsDir = tempDir();
     writeFileSync(join(secretsDir, 'MOUNTED'), 'from a file\n');
     const options = { env: { DB_PASSWORD: SECRET }, secretsDir };
-    const { settings } = await read('mcp.json', { mcpServers: { server } }, options);
-    expect(settings.secrets().redact(`It is ${secret}.`)).toBe('It is [secret].');
+    const { settings } = await loadToolsFile('mcp.json', { mcpServers: { server } }, options);
+    expect(settings.readSecrets().redact(`It is ${secret}.`)).toBe('It is [secret].');
   });
 
-  it('are kept from other programs, and plain values are neither kept nor hidden', async () => {
+  it('are withheld from other programs, while plain values are neither withheld nor redacted', async () => {
     const env = { HOME: '/home/somebody', TEAM: 'platform', WIKI: SECRET };
     const mcpServers = {
       notes: {
@@ -213,7 +221,7 @@ describe('secrets', () => {
       },
       wiki: { url: 'https://example.com', headers: { Authorization: 'Bearer ${WIKI}' } },
     };
-    const secrets = (await read('mcp.json', { mcpServers }, { env })).settings.secrets();
+    const secrets = (await loadToolsFile('mcp.json', { mcpServers }, { env })).settings.readSecrets();
     const plain = '/home/somebody platform password false';
     expect([secrets.environment([]), secrets.redact(plain)]).toEqual([{ HOME: env.HOME, TEAM: env.TEAM }, plain]);
   });

@@ -4,32 +4,42 @@ import { pollAll } from '@wakeline/worker';
 import type { ToolSettings } from './settings.js';
 
 /** One query looks through at most this many events of the audit trail. */
-const EVENTS_AT_ONCE = 200_000;
+const MAX_EVENTS_PER_QUERY = 200_000;
 
-/** Removes the workspaces of conversations whose deletion this worker did not hear, as when it was not running. */
+/**
+ * Removes the workspace folders of deleted conversations whose live event this worker did not receive, for example
+ * because the worker was not running.
+ *
+ * The cleaner goes by the log's tombstones, and not by the folders that it finds. So it never removes a folder that
+ * belongs to no conversation, or whose conversation a restore has lost.
+ */
 export class WorkspaceCleaner {
-  /** The position up to which every deleted conversation's workspace is gone. */
-  private position = 0;
+  /** The position in the log up to which every deleted conversation's workspace is gone. */
+  private cleanedPosition = 0;
 
   constructor(
     private readonly client: Client,
-    private readonly tools: ToolSettings,
+    private readonly toolSettings: ToolSettings,
   ) {}
 
-  /** It goes by tombstones, so a folder that is no conversation's, or whose conversation a restore has lost, stays. */
   async clean(signal: AbortSignal): Promise<void> {
-    if (!this.tools.hasWorkspaces) return;
-    const end = await latestPosition(this.client, { signal, retryMs: 0 });
-    // A log that ends before the position was restored.
-    if (end < this.position) this.position = 0;
-    const deletions = { kind: conversation.name, type: eventType(conversation.name, conversation.erasure.tombstone) };
-    while (this.position < end) {
-      const range = { after: this.position, at: Math.min(end, this.position + EVENTS_AT_ONCE) };
-      const found = pollAll(signal, (page, options) =>
-        this.client.events({ ...deletions, ...range, ...page }, options),
+    if (!this.toolSettings.hasWorkspaces) return;
+
+    const endOfLog = await latestPosition(this.client, { signal, retryMs: 0 });
+    // A log that has become shorter was restored from a backup, so it is read again from its start.
+    if (endOfLog < this.cleanedPosition) this.cleanedPosition = 0;
+
+    const filter = { kind: conversation.name, type: eventType(conversation.name, conversation.erasure.tombstone) };
+    while (this.cleanedPosition < endOfLog) {
+      const range = {
+        after: this.cleanedPosition,
+        at: Math.min(endOfLog, this.cleanedPosition + MAX_EVENTS_PER_QUERY),
+      };
+      const tombstones = pollAll(signal, (page, options) =>
+        this.client.events({ ...filter, ...range, ...page }, options),
       );
-      for await (const { event } of found) await this.tools.workspaceOf(idOf(event))?.remove();
-      this.position = range.at;
+      for await (const { event } of tombstones) await this.toolSettings.workspaceOf(idOf(event))?.remove();
+      this.cleanedPosition = range.at;
     }
   }
 }

@@ -1,30 +1,38 @@
 import { randomUUID } from 'node:crypto';
 import { constants } from 'node:fs';
-import { lstat, mkdir, open, readdir, realpath, rename, rm, writeFile } from 'node:fs/promises';
+import { lstat, mkdir, open, readdir, realpath, rename, rm, writeFile, type FileHandle } from 'node:fs/promises';
 import { dirname, isAbsolute, join, resolve, sep } from 'node:path';
 import { quote } from '@wakeline/domain';
 import { sha256 } from '@wakeline/worker';
 
-const READ_BYTES = 48 * 1024;
-const LISTED = 1000;
-const PLAINLY: Record<string, string> = {
+const MAX_READ_BYTES = 48 * 1024;
+const MAX_BYTES_PER_CHARACTER = 4;
+const MAX_LISTED_ENTRIES = 1000;
+
+const ENCODING_BY_BYTE_ORDER_MARK: Record<string, string> = { fffe: 'utf-16le', feff: 'utf-16be' };
+const REASON_BY_ERROR_CODE: Record<string, string> = {
   ENOENT: 'there is no such file or folder',
   EISDIR: 'it is a folder',
   ENOTDIR: 'a part of it is no folder',
   EEXIST: 'a part of it is no folder',
 };
 
-/** One conversation's folder. No path leads out of it: not by `..`, from the root, or through a link. */
+/**
+ * The folder in which one conversation's model may list, read and write files. The paths come from the model, so none
+ * may lead out of the folder, whether by `..`, as an absolute path, or through a link. Results and errors are text for
+ * the model.
+ */
 export class Workspace {
   readonly dir: string;
 
-  constructor(all: string, conversation: string) {
-    // Two ids that differ only in case are one folder on some disks.
-    const apart = /[A-Z]/.test(conversation) ? `.${sha256(conversation).slice(0, 8)}` : '';
-    this.dir = resolve(all, conversation + apart);
+  constructor(workspacesDir: string, conversationId: string) {
+    // Two ids that differ only in case would be one folder on some disks, so an id with capitals gets a suffix.
+    const suffix = /[A-Z]/.test(conversationId) ? `.${sha256(conversationId).slice(0, 8)}` : '';
+    this.dir = resolve(workspacesDir, conversationId + suffix);
   }
 
-  async make(): Promise<string> {
+  /** Creates the folder if it is missing, and returns its real path. */
+  async ensureExists(): Promise<string> {
     await mkdir(this.dir, { recursive: true, mode: 0o700 });
     return realpath(this.dir);
   }
@@ -34,76 +42,102 @@ export class Workspace {
   }
 
   list(path: string): Promise<string> {
-    return this.at(path, async (folder) => {
-      const entries = await readdir(folder, { withFileTypes: true });
+    return this.withRealPath(path, async (realPath) => {
+      const entries = await readdir(realPath, { withFileTypes: true });
       const names = entries.map((entry) => entry.name + (entry.isDirectory() ? '/' : '')).sort();
-      const more = names.length > LISTED ? [`[and ${names.length - LISTED} more]`] : [];
-      return [...names.slice(0, LISTED), ...more].join('\n') || '[It is empty]';
+
+      const lines = names.slice(0, MAX_LISTED_ENTRIES);
+      if (names.length > MAX_LISTED_ENTRIES) lines.push(`[and ${names.length - MAX_LISTED_ENTRIES} more]`);
+      return lines.join('\n') || '[It is empty]';
     });
   }
 
+  /** Reads a part of a text file, from an offset in bytes. If more follows, the result ends with the next offset. */
   read(path: string, offset: number): Promise<string> {
-    return this.at(path, async (place) => {
-      // Opening a pipe would otherwise wait for its writer.
-      const file = await open(place, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    return this.withRealPath(path, async (realPath) => {
+      // Without O_NONBLOCK, opening a named pipe would wait for its writer.
+      const file = await open(realPath, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
       try {
-        const stats = await file.stat();
-        if (!stats.isFile()) throw new Error(stats.isDirectory() ? 'it is a folder' : 'it is no plain file');
-        if (stats.nlink > 1) throw new Error('it is a hard link, which may be to a file outside the workspace');
-        const head = (await file.read(Buffer.alloc(2), 0, 2, 0)).buffer;
-        const wide = { fffe: 'utf-16le', feff: 'utf-16be' }[head.toString('hex')];
-        const { buffer, bytesRead } = await file.read(Buffer.alloc(READ_BYTES), 0, READ_BYTES, offset);
-        const more = offset + bytesRead < stats.size;
-        const text = new TextDecoder(wide).decode(buffer.subarray(0, bytesRead), { stream: more });
-        if (text.includes('\0')) throw new Error('it is not text');
-        // The next part begins a little early, so that a character that this one cut in two is whole there.
-        return more ? `${text}\n[It has ${stats.size} bytes. Go on at offset ${offset + bytesRead - 4}]` : text;
+        return await readTextPart(file, offset);
       } finally {
         await file.close();
       }
     });
   }
 
-  /** Whole or not at all. A rename also replaces a hard link, where a write would go through it. */
+  /**
+   * Writes a temporary file and renames it, so that the write is whole or not at all. A rename also replaces a hard
+   * link, where a direct write would change the linked file.
+   */
   write(path: string, content: string): Promise<string> {
-    return this.at(path, async (place) => {
-      const before = await lstat(place).catch(() => undefined);
-      if (before?.isDirectory()) throw new Error('it is a folder');
-      await mkdir(dirname(place), { recursive: true });
-      const partial = join(dirname(place), `.${randomUUID()}.partial`);
+    return this.withRealPath(path, async (realPath) => {
+      const existing = await lstat(realPath).catch(() => undefined);
+      if (existing?.isDirectory()) throw new Error('it is a folder');
+
+      await mkdir(dirname(realPath), { recursive: true });
+      const temporaryPath = join(dirname(realPath), `.${randomUUID()}.partial`);
       try {
-        await writeFile(partial, content, { flag: 'wx', flush: true, mode: before?.mode });
-        await rename(partial, place);
+        await writeFile(temporaryPath, content, { flag: 'wx', flush: true, mode: existing?.mode });
+        await rename(temporaryPath, realPath);
       } finally {
-        await rm(partial, { force: true });
+        await rm(temporaryPath, { force: true });
       }
       return `Wrote ${Buffer.byteLength(content)} bytes to ${path}`;
     });
   }
 
-  /** The system's own errors would name this machine's paths. */
-  private async at(path: string, work: (place: string) => Promise<string>): Promise<string> {
+  /**
+   * Runs an operation on a path's real location. Errors are reworded, since the system's own would name this machine's
+   * paths.
+   */
+  private async withRealPath(path: string, operation: (realPath: string) => Promise<string>): Promise<string> {
     try {
-      return await work(await this.placeOf(path));
+      const realPath = await this.resolveInside(path);
+      return await operation(realPath);
     } catch (cause) {
       const { code, message } = cause as NodeJS.ErrnoException;
-      throw new Error(`${quote(path)} can't be used: ${code ? (PLAINLY[code] ?? code) : message}`, { cause });
+      const reason = code ? (REASON_BY_ERROR_CODE[code] ?? code) : message;
+      throw new Error(`${quote(path)} can't be used: ${reason}`, { cause });
     }
   }
 
-  /** Each part of the path that exists is followed to where it really is, and that must be inside. */
-  private async placeOf(path: string): Promise<string> {
-    const root = await this.make();
-    const outside = new Error('it is outside the workspace');
-    if (isAbsolute(path)) throw outside;
+  /** Follows a path one segment at a time, through any symbolic links, and throws if any step leaves the workspace. */
+  private async resolveInside(path: string): Promise<string> {
+    const root = await this.ensureExists();
+    const outsideError = new Error('it is outside the workspace');
+    if (isAbsolute(path)) throw outsideError;
     if (path.includes('\0')) throw new Error('it holds a NUL');
-    let place = root;
-    for (const part of path.split('/')) {
-      place = join(place, part);
-      if ((await lstat(place).catch(() => undefined))?.isSymbolicLink())
-        place = await realpath(place).catch(() => Promise.reject(outside));
-      if (place !== root && !place.startsWith(root + sep)) throw outside;
+
+    let current = root;
+    for (const segment of path.split('/')) {
+      current = join(current, segment);
+      const stats = await lstat(current).catch(() => undefined);
+      // A link that can't be followed may point outside, so it is refused too.
+      if (stats?.isSymbolicLink()) current = await realpath(current).catch(() => Promise.reject(outsideError));
+      if (current !== root && !current.startsWith(root + sep)) throw outsideError;
     }
-    return place;
+    return current;
   }
+}
+
+async function readTextPart(file: FileHandle, offset: number): Promise<string> {
+  const stats = await file.stat();
+  if (!stats.isFile()) throw new Error(stats.isDirectory() ? 'it is a folder' : 'it is no plain file');
+  if (stats.nlink > 1) throw new Error('it is a hard link, which may be to a file outside the workspace');
+
+  const encoding = await detectEncoding(file);
+  const { buffer, bytesRead } = await file.read(Buffer.alloc(MAX_READ_BYTES), 0, MAX_READ_BYTES, offset);
+  const hasMore = offset + bytesRead < stats.size;
+  const text = new TextDecoder(encoding).decode(buffer.subarray(0, bytesRead), { stream: hasMore });
+  if (text.includes('\0')) throw new Error('it is not text');
+  if (!hasMore) return text;
+
+  // The next part begins a little early, so that it has the whole of a character that this part cut in two.
+  const nextOffset = offset + bytesRead - MAX_BYTES_PER_CHARACTER;
+  return `${text}\n[It has ${stats.size} bytes. Go on at offset ${nextOffset}]`;
+}
+
+async function detectEncoding(file: FileHandle): Promise<string> {
+  const { buffer: firstBytes } = await file.read(Buffer.alloc(2), 0, 2, 0);
+  return ENCODING_BY_BYTE_ORDER_MARK[firstBytes.toString('hex')] ?? 'utf-8';
 }

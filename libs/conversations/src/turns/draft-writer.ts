@@ -2,83 +2,112 @@ import { CONVERSATION_LIMITS, cutText, type Draft } from '@wakeline/domain';
 import { Wakeup, pause, withDeadline, type Client } from '@wakeline/sdk';
 import type { Lease } from '@wakeline/worker';
 
-const WRITE_MS = 3000;
-const RETRY_MS = 250;
-const TELL_MS = 20;
+const WRITE_TIMEOUT_MS = 3000;
+const RETRY_DELAY_MS = 250;
+const EMPTY_CHUNK_DELAY_MS = 20;
 
-/** Streams a reply to the buffer. The first text goes at once; after it, whatever comes within one gap goes together. */
+/**
+ * Collects the text of a model's reply, and streams it in chunks to the draft store, where readers follow it before the
+ * reply is in the log. The first text is written at once. After that, all text that arrives within one interval is
+ * written as one chunk.
+ */
 export class DraftWriter {
+  /** The whole reply so far. */
   text = '';
-  /** Notified by each write. */
-  readonly wrote = new Wakeup();
-  private call: Draft['call'];
-  private untold = false;
-  private written = 0;
-  private sequence = 0;
-  private readonly more = new Wakeup();
+  readonly chunkWritten = new Wakeup();
+  private modelCall: Draft['call'];
+  /** Whether a chunk must be written to record the model call, although there is no text yet. */
+  private needsEmptyChunk = false;
+  private writtenChars = 0;
+  /** The draft store's sequence number for the last chunk. */
+  private lastSequence = 0;
+  private readonly workAdded = new Wakeup();
   private readonly closing = new AbortController();
-  private readonly running: Promise<void>;
+  private readonly writeLoop: Promise<void>;
 
   constructor(
     private readonly client: Client,
     private readonly lease: Lease,
-    private readonly gapMs: () => number,
+    private readonly getChunkIntervalMs: () => number,
   ) {
-    this.running = this.run();
+    this.writeLoop = this.writeUntilClosed();
   }
 
-  /** An abort records the call from the buffer. So with no text soon, an empty chunk carries it, or the call would be free. */
-  begin(call: Draft['call']): void {
-    this.call = call;
-    void pause(TELL_MS, this.closing.signal).then(() => {
-      this.untold = this.text === '';
-      this.more.notify();
+  /**
+   * Sets the model call that the draft's first chunk describes. If the turn is aborted, lifecycle reads that
+   * description to charge the call to the budget. So if no text comes soon, an empty chunk carries it, or an aborted
+   * call would be free.
+   */
+  beginModelCall(modelCall: Draft['call']): void {
+    this.modelCall = modelCall;
+    void pause(EMPTY_CHUNK_DELAY_MS, this.closing.signal).then(() => {
+      this.needsEmptyChunk = this.text === '';
+      this.workAdded.notify();
     });
   }
 
-  add(delta: string): void {
+  append(delta: string): void {
     this.text += delta;
-    this.more.notify();
+    this.workAdded.notify();
   }
 
-  /** What it has not written comes to readers with the event that ends the turn. */
+  /** Stops streaming. Readers get any text that is still unwritten from the event that ends the turn. */
   close(): Promise<void> {
     this.closing.abort();
-    return this.running;
+    return this.writeLoop;
   }
 
-  /** After `close`, for a reply too long for one command. It throws if the buffer takes only a part. */
-  async flush(afresh: boolean): Promise<void> {
-    if (afresh) this.written = 0;
-    while (this.written < this.text.length) {
-      await this.write();
-      if (this.written === 0) throw new Error('the stream buffer lost the reply');
+  /**
+   * Writes all the text, after `close`. This is for a reply that is too long for the command `finish`, which then takes
+   * the reply from the draft store. Throws if the store does not keep the whole reply.
+   */
+  async flush({ fromStart }: { fromStart: boolean }): Promise<void> {
+    if (fromStart) this.writtenChars = 0;
+    while (this.writtenChars < this.text.length) {
+      await this.writeChunk();
+      if (this.writtenChars === 0) throw new Error('the draft store lost the reply');
     }
   }
 
-  private async run(): Promise<void> {
+  private async writeUntilClosed(): Promise<void> {
     const { signal } = this.closing;
     while (!signal.aborted && !this.lease.signal.aborted) {
-      if (this.written === this.text.length && !this.untold) await this.more.wait(Infinity, signal);
-      else {
-        const empty = this.text === '';
-        const failed = await this.write().catch((error: unknown) => !this.lease.endIfLost(error));
-        const behind = this.text.length - this.written >= CONVERSATION_LIMITS.chunkChars && this.written > 0;
-        if (failed || !(behind || empty)) await pause(failed ? RETRY_MS : this.gapMs(), signal);
-      }
+      const hasWork = this.writtenChars !== this.text.length || this.needsEmptyChunk;
+      if (hasWork) await this.writeChunkAndWait(signal);
+      else await this.workAdded.wait(Infinity, signal);
     }
   }
 
-  private async write(): Promise<undefined> {
-    const { entityId: conversation, id: lease, signal } = this.lease;
-    const { written: offset, sequence: after } = this;
+  private async writeChunkAndWait(signal: AbortSignal): Promise<void> {
+    const isEmptyChunk = this.text === '';
+    try {
+      await this.writeChunk();
+    } catch (error) {
+      const isLeaseLost = this.lease.endIfLost(error);
+      if (!isLeaseLost) return pause(RETRY_DELAY_MS, signal);
+    }
+
+    // There is no wait after an empty chunk, which would delay the first text, or while a full chunk is waiting.
+    const unwrittenChars = this.text.length - this.writtenChars;
+    const isBehind = this.writtenChars > 0 && unwrittenChars >= CONVERSATION_LIMITS.chunkChars;
+    if (!isEmptyChunk && !isBehind) await pause(this.getChunkIntervalMs(), signal);
+  }
+
+  private async writeChunk(): Promise<void> {
+    const { lease } = this;
+    const offset = this.writtenChars;
     const text = cutText(this.text, offset, CONVERSATION_LIMITS.chunkChars);
-    const input = { lease, offset, text, after, call: offset === 0 ? this.call : undefined };
-    const { sequence } = await withDeadline(WRITE_MS, [signal], (signal) =>
-      this.client.conversations.write(conversation, input, { signal, retryMs: 0 }),
+    const call = offset === 0 ? this.modelCall : undefined;
+    const input = { lease: lease.id, offset, text, after: this.lastSequence, call };
+    const { sequence } = await withDeadline(WRITE_TIMEOUT_MS, [lease.signal], (signal) =>
+      this.client.conversations.write(lease.entityId, input, { signal, retryMs: 0 }),
     );
-    [this.sequence, this.written] = [sequence, sequence > 0 ? offset + text.length : 0];
-    this.untold = false;
-    this.wrote.notify();
+
+    // The sequence 0 means that the draft store has lost the earlier chunks, so the text is written again from its
+    // start.
+    this.lastSequence = sequence;
+    this.writtenChars = sequence > 0 ? offset + text.length : 0;
+    this.needsEmptyChunk = false;
+    this.chunkWritten.notify();
   }
 }

@@ -1,161 +1,242 @@
 import { context, ROOT_CONTEXT, trace } from '@opentelemetry/api';
 import { canonical, cutText, isError, spanOf, whyNoImages } from '@wakeline/domain';
 import type { ConversationSummary, Grant, McpTools, Message } from '@wakeline/domain';
-import { PromptRefused, type PoolSettings } from '@wakeline/models';
+import { PromptRefusedError, type PoolSettings } from '@wakeline/models';
 import { abortable, withDeadline } from '@wakeline/sdk';
 import { AgentError, elapsedMs, logError, type Lease, type WorkerContext } from '@wakeline/worker';
-import { type ConversationAgent } from '../agents/conversation-agent.js';
-import type { AgentPool } from '../agents/pool.js';
-import type { Tool } from '../tools/tool.js';
-import { answer } from './answer.js';
-import { runCall } from './calls.js';
+import type { AgentPool } from '../agents/agent-pool.js';
+import type { ConversationAgent } from '../agents/conversation-agent.js';
 import { DraftWriter } from './draft-writer.js';
-import type { Report } from './report.js';
-import type { Saver } from './saver.js';
+import { ModelCall, type ModelCallInput } from './model-call.js';
+import type { ReplySaver } from './reply-saver.js';
+import { runToolCall } from './run-tool-call.js';
+import type { TurnReport } from './turn-report.js';
 
-const ERROR_CHARS = 1024;
-/** Registering an agent takes a dozen requests, which would compete with the first token. They wait for it, but only so long. */
-const FIRST_TOKEN_MS = 100;
+const MAX_ERROR_CHARS = 1024;
+/**
+ * Registering an agent takes a dozen requests, which would compete with the reply's first chunk. So the registration
+ * waits for that chunk, but no longer than this.
+ */
+const MAX_REGISTRATION_DELAY_MS = 100;
 
-export interface TurnParts extends WorkerContext {
+export interface TurnDependencies extends WorkerContext {
   pool: AgentPool;
   settings: PoolSettings;
-  saver: Saver;
-  recentMessages(conversation: string): readonly Message[];
-  gapMs(): number;
+  saver: ReplySaver;
+  recentMessagesOf(conversationId: string): readonly Message[];
+  getChunkIntervalMs(): number;
 }
 
-/** One turn on this worker, from its claim until it is saved, lost or given back. */
+/**
+ * A worker's work on a conversation's turn under one lease: it runs any tool calls that are waiting, calls the model,
+ * and saves the reply or the error.
+ *
+ * A reply that asks for tools also ends the lease. The turn is then claimed again, and a new `Turn` runs those calls.
+ */
 export class Turn {
   private readonly draft: DraftWriter;
-  private readonly report: Report = { outcome: 'completed' };
+  private readonly report: TurnReport = { outcome: 'completed' };
+  /** How many messages the conversation has. Each tool result adds one. */
+  private messageCount: number;
 
   constructor(
-    private readonly parts: TurnParts,
+    private readonly dependencies: TurnDependencies,
     private readonly conversation: ConversationSummary,
     private readonly grant: Grant,
     private readonly lease: Lease,
   ) {
-    this.draft = new DraftWriter(parts.client, this.lease, () => parts.gapMs());
+    this.draft = new DraftWriter(dependencies.client, lease, () => dependencies.getChunkIntervalMs());
+    this.messageCount = conversation.messageCount;
   }
 
   async run(): Promise<void> {
-    const { pool, saver, logger } = this.parts;
-    const { grant, lease, draft, report } = this;
-    const { id } = this.conversation;
-    const beganMs = performance.now();
-    const agent = pool.acquire(this.conversation, draft.wrote.wait(FIRST_TOKEN_MS));
-    const sent = spanOf(grant.traceparent);
-    const within = sent ? trace.setSpanContext(ROOT_CONTEXT, sent) : ROOT_CONTEXT;
-    const signals = [lease.signal, agent.ended.signal];
-    const failure = await context.with(within, () =>
-      withDeadline(Infinity, signals, (signal) => this.work(agent, signal)),
+    const { pool, saver } = this.dependencies;
+    const { conversation, grant, lease, draft, report } = this;
+    const startedMs = performance.now();
+    const agent = pool.acquire(conversation, draft.chunkWritten.wait(MAX_REGISTRATION_DELAY_MS));
+
+    // The turn's spans join the trace of the request that sent the message.
+    const senderSpan = spanOf(grant.traceparent);
+    const traceContext = senderSpan ? trace.setSpanContext(ROOT_CONTEXT, senderSpan) : ROOT_CONTEXT;
+
+    const failure = await context.with(traceContext, () =>
+      withDeadline(Infinity, [lease.signal, agent.ended.signal], (signal) => this.tryToAnswer(agent, signal)),
     );
-    report.durationMs = elapsedMs(beganMs);
+    report.durationMs = elapsedMs(startedMs);
     await draft.close();
-    if (failure && !lease.signal.aborted) {
-      logError(logger, id, 'answer a message', failure);
-      report.outcome = draft.text ? 'interrupted' : 'failed';
-      report.error = { reason: failure.reason, message: cutText(failure.message, 0, ERROR_CHARS) };
-      if (failure.reason === 'MESSAGE_PROCESSING_FAILED' && !(failure instanceof PromptRefused))
-        report.keepsMessage = true;
-    }
-    const { turn } = grant;
-    const reply = { lease, turn, draft, report };
-    const saved = await context.with(within, () => saver.save(reply, () => (agent.unsaved = true)));
-    const { outcome, model, inputTokens, outputTokens, durationMs } = report;
-    const fields = { conversation: id, turn, model, inputTokens, outputTokens, durationMs };
-    logger.info(
-      { ...fields, outcome: saved ? outcome : 'left' },
-      report.calls && !failure ? 'ended a step' : 'ended a turn',
-    );
-    agent.unsaved = false;
-    // After an abort or a takeover its history and its model's call are in doubt.
-    if (!saved || failure?.reason === 'CREATION_FAILED') void pool.dispose(id, 'its turn was cut short');
-    pool.release(id, agent);
+    if (failure && !lease.signal.aborted) this.recordFailure(failure);
+
+    const markUnsaved = (): void => {
+      agent.hasUnsavedReply = true;
+    };
+    const reply = { lease, turn: grant.turn, draft, report };
+    const isSaved = await context.with(traceContext, () => saver.save(reply, markUnsaved));
+    this.logEnd(isSaved, failure);
+    agent.hasUnsavedReply = false;
+
+    // After an abort or a takeover, the agent's history may be out of date, and its model call may not have ended.
+    if (!isSaved || failure?.reason === 'CREATION_FAILED') void pool.dispose(conversation.id, 'its turn was cut short');
+    pool.release(conversation.id, agent);
   }
 
-  private async work(agent: ConversationAgent, signal: AbortSignal): Promise<AgentError | undefined> {
+  /** Never throws. Returns the error if the turn failed, or `undefined` if the model gave text or tool calls. */
+  private async tryToAnswer(agent: ConversationAgent, signal: AbortSignal): Promise<AgentError | undefined> {
     try {
-      // The model need not wait for the registry, but an agent that can't be made ends its turn.
-      const unmade = new AbortController();
-      agent.registered.catch((error: unknown) => unmade.abort(error));
-      await withDeadline(Infinity, [signal, unmade.signal], (signal) => this.reply(agent, signal));
-      await abortable(agent.registered, signal).catch((error: unknown) =>
-        signal.aborted ? undefined : Promise.reject(error as Error),
+      // The model need not wait for the agent's registration, but a registration that fails ends the turn.
+      const registrationFailed = new AbortController();
+      agent.registered.catch((error: unknown) => registrationFailed.abort(error));
+      await withDeadline(Infinity, [signal, registrationFailed.signal], (eitherSignal) =>
+        this.answer(agent, eitherSignal),
       );
-      return this.draft.text || this.report.calls ? undefined : noText(this.report.finishReason);
+      await abortable(agent.registered, signal).catch((error: unknown) => {
+        if (!signal.aborted) throw error;
+      });
+
+      const hasReply = this.draft.text || this.report.calls;
+      return hasReply ? undefined : emptyReplyErrorOf(this.report.finishReason);
     } catch (cause) {
-      const { aborted, reason } = agent.ended.signal as { aborted: boolean; reason: unknown };
-      if (aborted)
-        return new AgentError('MESSAGE_PROCESSING_FAILED', `The conversation's agent was ended: ${String(reason)}`);
+      const agentEnded = agent.ended.signal;
+      if (agentEnded.aborted) {
+        const message = `The conversation's agent was ended: ${String(agentEnded.reason)}`;
+        return new AgentError('MESSAGE_PROCESSING_FAILED', message);
+      }
       return AgentError.from(cause, 'MESSAGE_PROCESSING_FAILED', 'The message could not be answered');
     }
   }
 
-  private async reply(agent: ConversationAgent, signal: AbortSignal): Promise<void> {
-    const { pool, settings, client } = this.parts;
-    const { id, calls, permissions, serves } = this.conversation;
-    let { messageCount } = this.conversation;
-    const { grant } = this;
-    const given = await settings.at(grant.settingsRevision, { signal, retryMs: Infinity });
-    const chosen = await settings.choose(given);
-    agent.fingerprint ??= chosen.fingerprint;
+  private async answer(agent: ConversationAgent, signal: AbortSignal): Promise<void> {
+    const { pool, settings } = this.dependencies;
+    const { conversation, grant } = this;
+
+    const poolSettings = await settings.getForRevision(grant.settingsRevision, { signal, retryMs: Infinity });
+    const chosen = await settings.chooseModel(poolSettings);
+    agent.modelFingerprint ??= chosen.fingerprint;
     pool.renew(chosen.fingerprint);
-    const load = (contextTokens: number): Promise<Message[]> =>
-      agent.history
-        .load({ turn: grant.turn, messageCount, contextTokens, recent: this.parts.recentMessages(id) }, signal)
-        .catch((cause: unknown) => {
-          throw signal.reason instanceof AgentError
-            ? signal.reason
-            : AgentError.from(cause, 'LOAD_FAILED', "The conversation's history could not be read");
-        });
-    let history = await load(given.contextTokens);
-    const own = history.find(({ index }) => index === grant.turn);
-    const tuning = { ...given, ...own?.settings };
-    const blind = serves && own?.images && whyNoImages(chosen.provider, given.takesImages);
-    if (blind) throw new AgentError('INITIALIZATION_FAILED', blind);
-    const { toolbox } = agent;
-    if (permissions.length > 0 && (await abortable(toolbox.connect(permissions), signal))) agent.noteActivity();
-    await this.recordTools(toolbox.mcpTools(), signal);
-    for (const claimed of calls) {
-      const { lease } = grant;
-      // Since the claim, another worker may have taken over, or a person may have taken the permission away.
-      const { entity } = await client.conversations.heartbeat(id, { lease }, { signal });
-      const open = entity.calls.find(({ call }) => call === claimed.call) ?? claimed;
-      const result = await runCall(open, history, toolbox, { lease, signal });
-      ({ messageCount } = (
-        await client.conversations.result(id, { lease, call: open.call, ...result }, { signal })
-      ).entity);
+
+    let history = await this.loadHistory(agent, poolSettings.contextTokens, signal);
+    const userMessage = history.find(({ index }) => index === grant.turn);
+    const tuning = { ...poolSettings, ...userMessage?.settings };
+    // A conversation that `serves` another entity is a writing task, such as feedback on a screenshot.
+    if (conversation.serves && userMessage?.images) {
+      const problem = whyNoImages(chosen.provider, poolSettings.takesImages);
+      if (problem) throw new AgentError('INITIALIZATION_FAILED', problem);
     }
-    if (calls.length > 0 || tuning.contextTokens > given.contextTokens) history = await load(tuning.contextTokens);
-    const persona = await this.persona(signal);
-    const tools = { offered: toolbox.known(permissions), known: (): Tool[] => toolbox.known() };
-    await answer({ conversation: id, grant, history, chosen, tuning, persona, tools }, this.draft, this.report, signal);
+
+    await this.refreshTools(agent, signal);
+    await this.runOpenCalls(agent, history, signal);
+    // Tool results add messages, and the user's message may ask for a larger context than the pool's.
+    if (conversation.calls.length > 0 || tuning.contextTokens > poolSettings.contextTokens) {
+      history = await this.loadHistory(agent, tuning.contextTokens, signal);
+    }
+
+    const persona = await this.loadPersona(signal);
+    const input: ModelCallInput = {
+      conversationId: conversation.id,
+      grant,
+      history,
+      chosen,
+      tuning,
+      persona,
+      offeredTools: agent.toolbox.known(conversation.permissions),
+      listAllTools: () => agent.toolbox.known(),
+    };
+    await new ModelCall(input, this.draft, this.report).run(signal);
   }
 
-  /** The conversation keeps the names, so that others find it by them while it has no agent. */
-  private async recordTools(mcpTools: McpTools, signal: AbortSignal): Promise<void> {
-    const { id, mcpTools: recorded = {} } = this.conversation;
-    if (canonical(mcpTools) === canonical(recorded)) return;
-    await this.parts.client.conversations.discover(id, { lease: this.lease.id, mcpTools }, { signal });
-  }
-
-  /** As it is now, so a conversation holds no copy of it. */
-  private async persona(signal: AbortSignal): Promise<string | undefined> {
-    const { persona: id } = this.conversation;
+  private async loadHistory(agent: ConversationAgent, contextTokens: number, signal: AbortSignal): Promise<Message[]> {
+    const recentMessages = this.dependencies.recentMessagesOf(this.conversation.id);
+    const request = { turn: this.grant.turn, messageCount: this.messageCount, contextTokens, recentMessages };
     try {
-      return id ? (await this.parts.client.personas.get(id, {}, { signal })).prompt : undefined;
-    } catch (error) {
-      throw isError(error, 'not_found')
-        ? new AgentError('INITIALIZATION_FAILED', `Its persona, ${id}, was deleted`)
-        : error;
+      return await agent.history.load(request, signal);
+    } catch (cause) {
+      // If a failed registration aborted the query, that failure is the one to report.
+      if (signal.reason instanceof AgentError) throw signal.reason;
+      throw AgentError.from(cause, 'LOAD_FAILED', "The conversation's history could not be read");
     }
+  }
+
+  private async refreshTools(agent: ConversationAgent, signal: AbortSignal): Promise<void> {
+    const { permissions } = this.conversation;
+    if (permissions.length > 0) {
+      const haveToolsChanged = await abortable(agent.toolbox.connect(permissions), signal);
+      if (haveToolsChanged) agent.updateRegistry();
+    }
+    await this.recordMcpTools(agent.toolbox.listMcpToolNames(), signal);
+  }
+
+  /**
+   * The conversation stores the names of its MCP tools, so that other agents can find it by them while it has no agent.
+   */
+  private async recordMcpTools(mcpTools: McpTools, signal: AbortSignal): Promise<void> {
+    const { id, mcpTools: recordedTools = {} } = this.conversation;
+    if (canonical(mcpTools) === canonical(recordedTools)) return;
+    await this.dependencies.client.conversations.discover(id, { lease: this.lease.id, mcpTools }, { signal });
+  }
+
+  /** Runs the tool calls of the model's last reply, in order. Each result is in the log before the next call begins. */
+  private async runOpenCalls(agent: ConversationAgent, history: Message[], signal: AbortSignal): Promise<void> {
+    const { conversations } = this.dependencies.client;
+    const { id, calls } = this.conversation;
+    const { lease } = this.grant;
+
+    for (const callAtClaim of calls) {
+      // Since the claim, another worker may have taken over, or a person may have taken the permission away.
+      const { entity: current } = await conversations.heartbeat(id, { lease }, { signal });
+      const openCall = current.calls.find(({ call }) => call === callAtClaim.call) ?? callAtClaim;
+
+      const result = await runToolCall(openCall, history, agent.toolbox, { lease, signal });
+      const { entity: updated } = await conversations.result(id, { lease, call: openCall.call, ...result }, { signal });
+      this.messageCount = updated.messageCount;
+    }
+  }
+
+  /** Reads the persona's current system instruction. A conversation holds no copy of it. */
+  private async loadPersona(signal: AbortSignal): Promise<string | undefined> {
+    const personaId = this.conversation.persona;
+    if (!personaId) return undefined;
+
+    try {
+      const persona = await this.dependencies.client.personas.get(personaId, {}, { signal });
+      return persona.prompt;
+    } catch (error) {
+      if (!isError(error, 'not_found')) throw error;
+      throw new AgentError('INITIALIZATION_FAILED', `Its persona, ${personaId}, was deleted`);
+    }
+  }
+
+  private recordFailure(failure: AgentError): void {
+    const { report } = this;
+    logError(this.dependencies.logger, this.conversation.id, 'answer a message', failure);
+    report.outcome = this.draft.text ? 'interrupted' : 'failed';
+    report.error = { reason: failure.reason, message: cutText(failure.message, 0, MAX_ERROR_CHARS) };
+
+    // After a failure with this reason, later prompts leave out the user's message, unless the message was not the
+    // cause.
+    if (failure.reason === 'MESSAGE_PROCESSING_FAILED' && !(failure instanceof PromptRefusedError)) {
+      report.keepsMessage = true;
+    }
+  }
+
+  private logEnd(isSaved: boolean, failure: AgentError | undefined): void {
+    const { outcome, model, inputTokens, outputTokens, durationMs, calls } = this.report;
+    const fields = {
+      conversation: this.conversation.id,
+      turn: this.grant.turn,
+      model,
+      inputTokens,
+      outputTokens,
+      durationMs,
+      outcome: isSaved ? outcome : 'left',
+    };
+    this.dependencies.logger.info(fields, calls && !failure ? 'ended a step' : 'ended a turn');
   }
 }
 
-function noText(finishReason: string | undefined): AgentError {
-  if (finishReason === 'content-filter') return new PromptRefused("The provider's content filter blocked the reply");
+function emptyReplyErrorOf(finishReason: string | undefined): AgentError {
+  if (finishReason === 'content-filter') {
+    return new PromptRefusedError("The provider's content filter blocked the reply");
+  }
+
   const advice =
     finishReason === 'length'
       ? 'It reached its limit of tokens first: raise maxOutputTokens or the budget, or lower reasoningEffort'

@@ -1,164 +1,195 @@
 import type { CallToolResult, Tool as ListedTool } from '@modelcontextprotocol/client';
-import { messageOf } from '@wakeline/domain';
+import { messageOf, type Permission } from '@wakeline/domain';
 import { abortable, withDeadline } from '@wakeline/sdk';
 import type { Secrets } from '@wakeline/worker';
 import type { Tool } from '../tool.js';
-import { describeFailure, outcomeOf } from './failures.js';
-import { modelNamesOf } from './names.js';
-import { textOf } from './result.js';
-import { chosenTools, type NamedServer } from './servers.js';
-import { Session } from './session.js';
-import type { Target } from './target.js';
+import { allowedToolsOf, type ConfiguredServer } from './config/servers.js';
+import type { ServerTarget } from './config/target.js';
+import { callOutcomeOf, describeError } from './errors.js';
+import { openSession } from './open-session.js';
+import { textOfResult } from './result-text.js';
+import type { McpSession } from './session.js';
+import { assignToolNames } from './tool-names.js';
 
 const CONNECT_TIMEOUT_MS = 60_000;
-/** The turn has its own limit for a call. */
-const NO_TIMEOUT_MS = 2 ** 31 - 1;
+/**
+ * The longest time that a timer takes. It turns off the library's timeout, because the turn sets its own for each call.
+ */
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** What a connection needs from its worker. The target and the secrets are read again for each session. */
-export interface ConnectionHost {
-  target(): Target;
-  secrets(): Secrets;
-  notice(text: string): void;
+export interface ConnectionDependencies {
+  resolveTarget(): ServerTarget;
+  readSecrets(): Secrets;
+  warn(text: string): void;
 }
 
-/** One agent's use of one MCP server. It outlasts the server's restarts, by opening a new session when one is lost. */
+/**
+ * One agent's connection to one MCP server, which presents the server's tools as Wakeline's `Tool`s. The connection
+ * outlasts the server's restarts, by opening a new session whenever the last session is lost.
+ */
 export class McpConnection {
-  /** The tools as they were last listed. Nothing until the server has been reached once. */
+  /** The tools as they were last listed. Undefined until the server has been reached once. */
   tools: Tool[] | undefined;
-  private session: Session | undefined;
-  private opening: Promise<Session> | undefined;
-  private refreshing: Promise<void> | undefined;
+  private session: McpSession | undefined;
+  // While a session is being opened or the tools are being listed, other callers share that work.
+  private pendingSession: Promise<McpSession> | undefined;
+  private pendingRefresh: Promise<void> | undefined;
   private readonly closing = new AbortController();
 
   constructor(
-    private readonly server: NamedServer,
-    private readonly host: ConnectionHost,
+    private readonly server: ConfiguredServer,
+    private readonly dependencies: ConnectionDependencies,
   ) {}
 
-  /** Lists the tools again. Not every server tells of a change, and none tells of a restart. */
-  refresh(): Promise<void> {
-    this.refreshing ??= this.list().finally(() => (this.refreshing = undefined));
-    return this.refreshing;
+  /**
+   * Lists the tools again. Callers must poll, because not every server reports a change, and none reports a restart.
+   */
+  refreshTools(): Promise<void> {
+    this.pendingRefresh ??= this.loadToolsOrReconnect().finally(() => {
+      this.pendingRefresh = undefined;
+    });
+    return this.pendingRefresh;
   }
 
   async close(): Promise<void> {
     this.closing.abort();
-    await Promise.allSettled([this.opening]);
+    await Promise.allSettled([this.pendingSession]);
     await this.session?.close();
   }
 
-  private async list(): Promise<void> {
+  private async loadToolsOrReconnect(): Promise<void> {
     const { session } = this;
-    if (session?.isOpen && !this.opening) {
+    if (session?.isOpen && !this.pendingSession) {
       try {
-        return await withDeadline(CONNECT_TIMEOUT_MS, [this.closing.signal], (signal) => this.adopt(session, signal));
+        await this.withConnectTimeout((signal) => this.loadTools(session, signal));
+        return;
       } catch {
-        // Servers say in many ways that they have lost a session. If the fault is another, the new session reports it.
+        // Servers report a lost session in many ways. If the error has another cause, the new session reports it.
         await session.close();
       }
     }
-    await this.openSession();
+    // Opening a session also loads its tools.
+    await this.ensureSession();
   }
 
-  /** The session that is open, or else a new one. */
-  private openSession(): Promise<Session> {
-    if (this.session?.isOpen && !this.opening) return Promise.resolve(this.session);
-    const opening = (): Promise<Session> =>
-      withDeadline(CONNECT_TIMEOUT_MS, [this.closing.signal], (signal) => this.replaceSession(signal));
-    this.opening ??= opening().finally(() => (this.opening = undefined));
-    return this.opening;
+  /** Returns the open session, or else opens a new session. */
+  private ensureSession(): Promise<McpSession> {
+    if (this.session?.isOpen && !this.pendingSession) return Promise.resolve(this.session);
+
+    this.pendingSession ??= this.withConnectTimeout((signal) => this.replaceSession(signal)).finally(() => {
+      this.pendingSession = undefined;
+    });
+    return this.pendingSession;
   }
 
-  private async replaceSession(signal: AbortSignal): Promise<Session> {
-    const { host } = this;
+  private withConnectTimeout<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    return withDeadline(CONNECT_TIMEOUT_MS, [this.closing.signal], work);
+  }
+
+  private async replaceSession(signal: AbortSignal): Promise<McpSession> {
+    const { dependencies } = this;
     // Two copies of a server's program must not run at once.
     await this.session?.close();
-    let session: Session | undefined;
+
+    let session: McpSession | undefined;
     try {
-      const env = host.secrets().environment([]);
-      session = await Session.open(host.target(), { env, signal, notice: (text) => host.notice(text) });
-      await this.adopt(session, signal);
+      const env = dependencies.readSecrets().environment([]);
+      const target = dependencies.resolveTarget();
+      session = await openSession(target, { env, signal, warn: (text) => dependencies.warn(text) });
+      await this.loadTools(session, signal);
       this.session = session;
       return session;
     } catch (cause) {
-      const reason = session?.explain(cause) ?? describeFailure(cause);
+      const reason = session?.explainError(cause) ?? describeError(cause);
       await session?.close();
       throw new Error(reason, { cause });
     }
   }
 
-  /** Takes the session's list of tools, with all of its pages. */
-  private async adopt({ client }: Session, signal: AbortSignal): Promise<void> {
+  /** Reads all pages of the session's list of tools, and keeps the tools that the tools file allows. */
+  private async loadTools({ client }: McpSession, signal: AbortSignal): Promise<void> {
     const { config, prefix } = this.server;
     const { tools } = await client.listTools(undefined, { signal });
-    const listed = new Map(tools.map((tool) => [tool.name, tool]));
-    const chosen = chosenTools(config);
-    const lacking = [...(chosen?.keys() ?? [])].filter((name) => !listed.has(name));
-    if (lacking.length > 0) {
-      const complaint = `it has no tool ${lacking.join(' or ')}; it has ${[...listed.keys()].join(', ')}`;
-      // At first this is a mistake in the file. Later, the server has changed and its other tools still work.
-      if (!this.tools) throw new Error(complaint);
-      this.host.notice(complaint);
-    }
-    const names = modelNamesOf(prefix, [...listed.keys()]);
-    const secrets = this.host.secrets();
-    this.tools = [...listed.values()].flatMap((tool) => {
-      // A server's own hints that a tool only reads are not trusted.
-      const permission = chosen ? chosen.get(tool.name) : config.permission;
-      if (!permission || config.disabledTools?.includes(tool.name)) return [];
-      if (tool.execution?.taskSupport === 'required') {
-        this.host.notice(`its tool ${tool.name} is left out, as Wakeline does not run MCP tasks`);
+    const listedByName = new Map(tools.map((tool) => [tool.name, tool]));
+    const listedNames = [...listedByName.keys()];
+    const allowedTools = allowedToolsOf(config);
+    if (allowedTools) this.reportMissingTools([...allowedTools.keys()], listedNames);
+
+    const namesForModel = assignToolNames(prefix, listedNames);
+    const secrets = this.dependencies.readSecrets();
+    this.tools = [...listedByName.values()].flatMap((listed) => {
+      // Only the tools file sets a permission. A server's own hint that a tool only reads is not trusted.
+      const permission = allowedTools ? allowedTools.get(listed.name) : config.permission;
+      if (!permission || config.disabledTools?.includes(listed.name)) return [];
+      if (listed.execution?.taskSupport === 'required') {
+        this.dependencies.warn(`its tool ${listed.name} is left out, as Wakeline does not run MCP tasks`);
         return [];
       }
-      const repeatable = permission === 'read';
-      return {
-        name: names.get(tool.name) ?? tool.name,
-        // The agent's record in the log has these two.
-        description: secrets.redact(tool.description ?? ''),
-        parameters: JSON.parse(secrets.redactJson(tool.inputSchema) ?? '{}') as Tool['parameters'],
-        permission,
-        repeatable,
-        run: (input, context) => this.run(tool, input, repeatable, context.signal),
-      } satisfies Tool;
+      return this.createTool(listed, namesForModel.get(listed.name) ?? listed.name, permission, secrets);
     });
   }
 
-  private async run(tool: ListedTool, input: unknown, repeatable: boolean, signal: AbortSignal): Promise<string> {
-    const result = await this.call(
-      { name: tool.name, arguments: input as Record<string, unknown> },
-      repeatable,
-      signal,
-    );
-    const text = textOf(result);
-    if (result.isError) throw new Error(text || 'The tool failed, and gave no reason');
-    return text;
+  /** Throws or warns if the tools file names a tool that the server does not list. */
+  private reportMissingTools(allowedNames: string[], listedNames: string[]): void {
+    const missingNames = allowedNames.filter((name) => !listedNames.includes(name));
+    if (missingNames.length === 0) return;
+
+    // At the first listing this is a mistake in the file. Later, the server has changed and its other tools still work.
+    const problem = `it has no tool ${missingNames.join(' or ')}; it has ${listedNames.join(', ')}`;
+    if (!this.tools) throw new Error(problem);
+    this.dependencies.warn(problem);
   }
 
-  /** Sends a call, and once more in a new session if the first surely did not run or is harmless to repeat. */
-  private async call(
+  private createTool(listed: ListedTool, nameForModel: string, permission: Permission, secrets: Secrets): Tool {
+    const isIdempotent = permission === 'read';
+    return {
+      name: nameForModel,
+      // The description and the parameters are redacted because they are stored in the log, in the agent's
+      // capabilities.
+      description: secrets.redact(listed.description ?? ''),
+      parameters: JSON.parse(secrets.redactJson(listed.inputSchema) ?? '{}') as Tool['parameters'],
+      permission,
+      isIdempotent,
+      run: async (input, { signal }) => {
+        const request = { name: listed.name, arguments: input as Record<string, unknown> };
+        const result = await this.callTool(request, isIdempotent, signal);
+        const text = textOfResult(result);
+        if (result.isError) throw new Error(text || 'The tool failed, and gave no reason');
+        return text;
+      },
+    };
+  }
+
+  /**
+   * Sends a tool call. It is sent once more, in a new session, if it surely did not run or is harmless to run again.
+   */
+  private async callTool(
     request: { name: string; arguments: Record<string, unknown> },
-    repeatable: boolean,
+    isIdempotent: boolean,
     signal: AbortSignal,
   ): Promise<CallToolResult> {
-    const server = `The MCP server ${this.server.name}`;
+    const subject = `The MCP server ${this.server.name}`;
     for (let attempt = 1; ; attempt++) {
-      const session = await abortable(this.openSession(), signal).catch((cause: unknown) => {
-        throw new Error(`${server} can't be used: ${messageOf(cause)}`, { cause });
+      const session = await abortable(this.ensureSession(), signal).catch((cause: unknown) => {
+        throw new Error(`${subject} can't be used: ${messageOf(cause)}`, { cause });
       });
+
       try {
-        // Reports of progress are asked for because they keep a proxy from closing a quiet stream.
-        return await session.client.callTool(request, { signal, timeout: NO_TIMEOUT_MS, onprogress: () => undefined });
+        // Reports of progress are requested only because they keep a proxy from closing a quiet stream.
+        return await session.client.callTool(request, { signal, timeout: MAX_TIMER_MS, onprogress: () => undefined });
       } catch (cause) {
         signal.throwIfAborted();
-        const outcome = outcomeOf(cause);
-        const reason = session.explain(cause);
+        const outcome = callOutcomeOf(cause);
+        const reason = session.explainError(cause);
         if (outcome === 'answered') throw new Error(reason, { cause });
+
         await session.close();
-        if (outcome === 'unknown' && !repeatable) {
-          const doubt = 'This call may have run, wholly or in part. It was not run again';
-          throw new Error(`${server} gave no answer: ${reason}\n${doubt}`, { cause });
+        if (outcome === 'may-have-run' && !isIdempotent) {
+          const caution = 'This call may have run, wholly or in part. It was not run again';
+          throw new Error(`${subject} gave no answer: ${reason}\n${caution}`, { cause });
         }
-        if (attempt > 1) throw new Error(`${server} failed: ${reason}`, { cause });
+        if (attempt > 1) throw new Error(`${subject} failed: ${reason}`, { cause });
       }
     }
   }

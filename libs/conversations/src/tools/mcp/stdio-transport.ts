@@ -2,23 +2,25 @@ import { existsSync } from 'node:fs';
 import { PassThrough } from 'node:stream';
 import { ReadBuffer, serializeMessage, type JSONRPCMessage, type Transport } from '@modelcontextprotocol/client';
 import { describeExit, Program } from '@wakeline/process';
-import type { ProgramTarget } from './target.js';
+import type { ProgramTarget } from './config/target.js';
 
-const GRACE_MS = 2000;
+const STOP_GRACE_MS = 2000;
 const MAX_MESSAGE_MIB = 10;
 
 /**
- * Talks to a server's program. The library's own transport would end only the program and not what it has started, as
- * `npx` does, and would end nothing if this process is killed.
+ * Starts an MCP server's program, and talks to it over its standard input and output.
+ *
+ * This replaces the MCP library's own transport, which would stop only the program and not the children that it has
+ * started, as `npx` does, and would stop nothing if the worker is killed.
  */
 export class StdioTransport implements Transport {
   onclose: Transport['onclose'];
   onerror: Transport['onerror'];
   onmessage: Transport['onmessage'];
-  /** Why the program has ended, once it has. */
-  ending: string | undefined;
+  /** Why the program has ended, or is being stopped for a fault. Undefined until then. */
+  exitReason: string | undefined;
   private readonly stdin = new PassThrough();
-  private readonly buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_MIB * 1024 * 1024 });
+  private readonly readBuffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_MIB * 1024 * 1024 });
   private program: Promise<Program> | undefined;
 
   constructor(
@@ -28,16 +30,14 @@ export class StdioTransport implements Transport {
 
   async start(): Promise<void> {
     const { command, cwd, env: ownEnv } = this.target;
-    const onStdout = (chunk: Buffer): void => this.read(chunk);
+    const onStdout = (chunk: Buffer): void => this.receiveChunk(chunk);
     this.program = Program.start(command, { cwd, env: this.inheritedEnv, ownEnv, stdin: this.stdin, onStdout });
     const program = await this.program.catch((error: NodeJS.ErrnoException) => {
-      // Node's own message would quote the value, which may be a secret.
-      if (error.code === 'ERR_INVALID_ARG_VALUE') throw new Error('its command is empty, or a value has a NUL in it');
-      if (error.code !== 'ENOENT') throw error;
-      throw new Error(existsSync(cwd) ? `there is no program ${command[0]}` : `there is no folder ${cwd}`);
+      throw explainStartError(error, this.target);
     });
+
     void program.exited.then((exit) => {
-      this.ending ??= describeExit(exit);
+      this.exitReason ??= describeExit(exit);
       this.onclose?.();
     });
   }
@@ -50,27 +50,41 @@ export class StdioTransport implements Transport {
   async close(): Promise<void> {
     this.stdin.end();
     const program = await this.program?.catch(() => undefined);
-    await program?.stop(GRACE_MS);
+    await program?.stop(STOP_GRACE_MS);
   }
 
-  private read(chunk: Buffer): void {
+  private receiveChunk(chunk: Buffer): void {
     try {
-      this.buffer.append(chunk);
+      this.readBuffer.append(chunk);
     } catch {
-      // The message is lost, so its call would wait for nothing.
-      this.ending ??= `it sent a message of more than ${MAX_MESSAGE_MIB} MiB`;
+      // The oversized message is lost. The program is stopped, or its call would wait for an answer that never comes.
+      this.exitReason ??= `it sent a message of more than ${MAX_MESSAGE_MIB} MiB`;
       void this.close();
       return;
     }
+    this.deliverCompleteMessages();
+  }
+
+  private deliverCompleteMessages(): void {
     for (;;) {
       try {
-        const message = this.buffer.readMessage();
+        const message = this.readBuffer.readMessage();
         if (!message) return;
         this.onmessage?.(message);
       } catch (error) {
-        // Some servers log JSON to their output. The lines after it still count.
+        // Some servers log JSON to their standard output. Such a line is no valid message, but the lines after it still
+        // count.
         this.onerror?.(error as Error);
       }
     }
   }
+}
+
+function explainStartError(error: NodeJS.ErrnoException, { command, cwd }: ProgramTarget): Error {
+  // Node's own message would quote the value, which may be a secret.
+  if (error.code === 'ERR_INVALID_ARG_VALUE') return new Error('its command is empty, or a value has a NUL in it');
+  if (error.code !== 'ENOENT') return error;
+
+  // Node reports a missing program and a missing folder in the same way.
+  return new Error(existsSync(cwd) ? `there is no program ${command[0]}` : `there is no folder ${cwd}`);
 }
