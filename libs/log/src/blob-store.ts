@@ -2,14 +2,17 @@ import { blobBytes, blobText, WakelineError, type BlobRef } from '@wakeline/doma
 import { blobFault, blobName } from './entities/blob-refs.js';
 import { sha256 } from './entry.js';
 
-/** Large fields, kept outside their events. A blob's name says which entity owns it, and has the digest of its content. */
+/**
+ * Stores blobs: texts and files that are too large for an event, which holds only their digest. A blob's name says
+ * which entity owns the blob, and has the digest of its content.
+ */
 export abstract class BlobStore {
   /** Stores a blob. If a whole blob has this name already, that blob is renewed and keeps its content. */
   abstract put(name: string, content: Uint8Array): Promise<void>;
 
   /**
-   * Makes a blob count as new, so that the collector leaves it alone until an event names it.
-   * It returns the blob's size, or nothing if the blob is missing.
+   * Makes a blob count as new, so that the garbage collector leaves it alone until an event names it. It returns the
+   * blob's size, or nothing if the blob is missing.
    */
   abstract renew(name: string): Promise<number | undefined>;
 
@@ -22,7 +25,9 @@ export abstract class BlobStore {
   /** Overwrites a blob on disk, which is slower than `drop`. */
   abstract erase(name: string): Promise<void>;
 
-  /** Erases all blobs of an entity, even those that no event names, as after a refused command or an unfinished upload. */
+  /**
+   * Erases all blobs of an entity, even blobs that no event names, as after a refused command or an unfinished upload.
+   */
   abstract eraseAllOf(kind: string, id: string, signal?: AbortSignal): Promise<void>;
 
   /** Stores a text as a blob of an entity. */
@@ -33,7 +38,7 @@ export abstract class BlobStore {
     return { digest, bytes: content.length };
   }
 
-  /** Reads a text that `keep` stored. It throws if the blob is missing or damaged. */
+  /** Reads a blob of an entity as text. It throws if the blob is missing or damaged. */
   async text(kind: string, id: string, ref: BlobRef): Promise<string> {
     const name = blobName(kind, id, ref.digest);
     const content = await this.get(name);

@@ -1,15 +1,19 @@
 import type { Chunk, Draft } from '@wakeline/domain';
 
+/** A chunk, with the number that the draft store gave it. Later chunks have higher sequences. */
 export type StoredChunk = Chunk & { sequence: number };
 
 /**
- * The stream buffer: replies so far, so that any gateway can resume a reply and an abort can keep its text.
- * It may lose anything. A worker then writes again, and a reader gets the rest from the event that ends the turn.
+ * Holds the chunks of the replies that models are still writing, so that any gateway can resume a reply and an abort
+ * can keep its text. Chunks are filed by conversation `id`, and by the lease of the worker that writes them.
+ *
+ * The store may lose anything. A worker then writes its reply again, and a reader gets the rest from the event that
+ * ends the turn.
  */
 export abstract class DraftStore {
   /**
-   * Returns the chunk's sequence, or 0 if the last chunk of this lease is not at the sequence `after`.
-   * A chunk at offset 0 is always stored, and replaces the earlier chunks of its lease.
+   * Stores a chunk and returns its sequence. It returns 0, and stores nothing, if the last chunk of this lease is not
+   * at the sequence `after`. A chunk at offset 0 is always stored, and replaces the earlier chunks of its lease.
    */
   abstract write(id: string, chunk: Chunk, after: number): Promise<number>;
 
@@ -22,7 +26,7 @@ export abstract class DraftStore {
   /** Drops a conversation's chunks, of one lease or of all. */
   abstract purge(id: string, lease?: string): Promise<void>;
 
-  /** The chunks after a sequence, up to the chunk `last` and of its lease. */
+  /** The chunks of `last`'s lease that come after a sequence, up to and including `last`. */
   async *walk(id: string, after: number, last: StoredChunk): AsyncGenerator<StoredChunk> {
     let sequence = after;
     while (sequence < last.sequence) {
@@ -33,7 +37,7 @@ export abstract class DraftStore {
     }
   }
 
-  /** As much of a reply as the buffer has from its beginning. */
+  /** The text of a reply from its beginning, up to the first chunk that is missing. */
   async read(id: string, lease: string): Promise<Draft> {
     const draft: Draft = { text: '' };
     const last = await this.last(id, lease);

@@ -8,7 +8,7 @@ export interface Entry {
   body: Uint8Array;
 }
 
-/** The end of one entity's chain. */
+/** The last event of one entity's hash chain. Each event holds the hash of the event before it, as `prevhash`. */
 export interface Head {
   position: number;
   revision: number;
@@ -25,23 +25,29 @@ export interface Link {
   text: string;
 }
 
+/** Why an entry can't be folded into its entity. */
 export interface Fault {
-  /** `quarantined`: no valid event. `newer_event`: a well-chained one of a type that this release doesn't know. */
+  /**
+   * `quarantined` means that the entry is not a valid next event.
+   * `newer_event` means that it continues the chain, but has a type that this release doesn't know.
+   */
   fault: 'quarantined' | 'newer_event';
   detail: string;
   position: number;
-  /** The end of the sound part of the chain. */
+  /** The end of the valid part of the chain. */
   previous: Head | undefined;
 }
 
 /** Where a restore puts a placeholder for each missing position, until it purges them. */
 export const GAP_SUBJECT = `${LOG}_gap`;
 
+/** `wakeline.log.<kind>.<id>` */
 const ENTITY_SUBJECT = /^wakeline\.log\.([A-Za-z0-9][\w-]{0,127})\.([A-Za-z0-9][\w-]{0,127})$/;
-/** It accepts what `CloudEvent` does, without copying the parts that it doesn't look into. */
+/** Accepts what `CloudEvent` accepts, but is faster, because it copies none of the event's data. */
 const Envelope = CloudEvent.extend({ data: CloudEvent.pick({}).strip() }).strip();
-/** A tombstone has no content, so a larger message need not be parsed to know that it is none. */
-const TOMBSTONE_BYTES = 16 * 1024;
+/** A tombstone has no content, so a larger message is known to be no tombstone without being parsed. */
+const MAX_TOMBSTONE_BYTES = 16 * 1024;
+const MAX_SHOWN_SUBJECT_CHARS = 256;
 const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
 export function sha256(data: Uint8Array | string): string {
@@ -58,6 +64,7 @@ export function entityOf(subject: string): { kind: string; id: string } | undefi
   return kind && id ? { kind, id } : undefined;
 }
 
+/** The event in an entry, and its JSON text. It returns nothing if the body is not a CloudEvent. */
 export function parseEntry({ body }: Entry): { event: CloudEvent; text: string } | undefined {
   try {
     const text = utf8.decode(body);
@@ -68,38 +75,46 @@ export function parseEntry({ body }: Entry): { event: CloudEvent; text: string }
   }
 }
 
+/** Searches an entry's bytes, which is much cheaper than parsing them. */
+export function bodyIncludes({ body }: Entry, text: string | Buffer): boolean {
+  return Buffer.from(body.buffer, body.byteOffset, body.length).includes(text);
+}
+
 export function isTombstone(kindName: string, { type }: CloudEvent): boolean {
   const tombstone = KINDS.find((kind) => kind.name === kindName)?.erasure?.tombstone;
   return tombstone !== undefined && type === eventType(kindName, tombstone);
 }
 
-/** Whether an entry is its entity's tombstone, or the event after it. */
+/** Whether an entry shows that its entity is deleted: the entry is the tombstone, or the `erased` event after it. */
 export function isTombstoned(entry: Entry): boolean {
   const kind = entityOf(entry.subject)?.kind ?? '';
   if (!KINDS.some(({ name, erasure }) => name === kind && erasure)) return false;
-  const event = entry.body.length <= TOMBSTONE_BYTES ? parseEntry(entry)?.event : undefined;
+  if (entry.body.length > MAX_TOMBSTONE_BYTES) return false;
+
+  const event = parseEntry(entry)?.event;
   return event !== undefined && (isTombstone(kind, event) || event.type === eventType(kind, 'erased'));
 }
 
-/** Checks an entry against the end of its entity's chain. Every reader of the log judges entries here. */
+/** Checks that an entry is the valid next event after `previous`. Every reader of the log validates entries here. */
 export function link(entry: Entry, previous: Head | undefined): Link | Fault {
   const { position, subject } = entry;
-  const invalid = (why: string): Fault => ({
+  const invalid = (problem: string): Fault => ({
     fault: 'quarantined',
     position,
     previous,
-    detail: `the message at position ${position} on ${subject.slice(0, 256)} ${why}`,
+    detail: `the message at position ${position} on ${subject.slice(0, MAX_SHOWN_SUBJECT_CHARS)} ${problem}`,
   });
+
   const entity = entityOf(subject);
   if (!entity) return invalid('names no entity');
   const { kind, id } = entity;
+
   const parsed = parseEntry(entry);
   if (!parsed) return invalid('is not an event');
   const { event, text } = parsed;
-  const missing = event.revision - 1 - (previous?.revision ?? 0);
-  const follows = missing === 0 ? event.prevhash === previous?.hash : missing > 0 && isTombstone(kind, event);
-  if (!follows) return invalid('does not follow from the event before it');
+  if (!continuesChain(kind, event, previous)) return invalid('does not follow from the event before it');
   if (!event.source.endsWith(`/${id}`)) return invalid('is an event of another entity');
+
   const change = readChange(kind, event);
   if (change === 'invalid') return invalid(`is not a valid ${event.type}`);
   if (change === 'unknown_type') {
@@ -109,7 +124,18 @@ export function link(entry: Entry, previous: Head | undefined): Link | Fault {
   return { kind, id, event, change, text, head: { position, revision: event.revision, hash: sha256(entry.body) } };
 }
 
+function continuesChain(kind: string, event: CloudEvent, previous: Head | undefined): boolean {
+  const missingCount = event.revision - 1 - (previous?.revision ?? 0);
+  if (missingCount === 0) return event.prevhash === previous?.hash;
+  // Only a tombstone may skip revisions, because the events before a tombstone are erased.
+  return missingCount > 0 && isTombstone(kind, event);
+}
+
+/** The error for a command or a query about an entity whose history has a fault. */
 export function faultError(kind: string, id: string, cause: Pick<Fault, 'fault' | 'detail'>): WakelineError {
-  const what = cause.fault === 'quarantined' ? 'is quarantined' : "can't be read";
-  return new WakelineError('unavailable', `The ${kind} ${id} ${what}: ${cause.detail}`, { reason: cause.fault, cause });
+  const problem = cause.fault === 'quarantined' ? 'is quarantined' : "can't be read";
+  return new WakelineError('unavailable', `The ${kind} ${id} ${problem}: ${cause.detail}`, {
+    reason: cause.fault,
+    cause,
+  });
 }

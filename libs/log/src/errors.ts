@@ -1,3 +1,4 @@
+// Recognises JetStream's errors, and builds the errors that the stores throw to their callers.
 import { JetStreamApiCodes, JetStreamApiError } from '@nats-io/jetstream';
 import { messageOf, WakelineError } from '@wakeline/domain';
 
@@ -10,6 +11,7 @@ export const CONFLICT_CODES: readonly number[] = [
 /** JetStream's codes for a write past the account's limit, and past the server's. */
 export const FULL_CODES: readonly number[] = [10002, 10023];
 
+/** The error for any failure to reach the log. A caller may try again. */
 export function logAway(cause: unknown): WakelineError {
   return new WakelineError('unavailable', `The log is not available: ${messageOf(cause)}`, {
     cause,
@@ -17,8 +19,8 @@ export function logAway(cause: unknown): WakelineError {
   });
 }
 
-export function appendRefused(why: string): WakelineError {
-  return new WakelineError('unavailable', `The log refused the event: ${why}`, { reason: 'log_away' });
+export function appendRefusedError(description: string): WakelineError {
+  return new WakelineError('unavailable', `The log refused the event: ${description}`, { reason: 'log_away' });
 }
 
 export function storeFull(): WakelineError {
@@ -28,16 +30,24 @@ export function storeFull(): WakelineError {
   return new WakelineError('unavailable', detail, { reason: 'store_full' });
 }
 
-export function writeFailure(cause: unknown): WakelineError {
+/** Turns whatever a write to JetStream threw into one of Wakeline's errors. */
+export function writeErrorOf(cause: unknown): WakelineError {
   return cause instanceof JetStreamApiError && FULL_CODES.includes(cause.code) ? storeFull() : logAway(cause);
+}
+
+export function isMissingStream(error: unknown): boolean {
+  return error instanceof JetStreamApiError && error.code === JetStreamApiCodes.StreamNotFound;
 }
 
 export function isConflict(error: unknown): boolean {
   return error instanceof JetStreamApiError && CONFLICT_CODES.includes(error.code);
 }
 
-/** For a `catch` around a call to a stream that is made only when it is first needed. */
-export function unlessNoStream(error: unknown): undefined {
-  if (error instanceof JetStreamApiError && error.code === JetStreamApiCodes.StreamNotFound) return undefined;
+/**
+ * A `catch` handler for a call to a stream that is created only when it is first needed. A missing stream gives
+ * `undefined`, and any other error is thrown as `unavailable`.
+ */
+export function ignoreMissingStream(error: unknown): undefined {
+  if (isMissingStream(error)) return undefined;
   throw logAway(error);
 }

@@ -3,8 +3,8 @@ import { LOG } from '@wakeline/domain';
 import type { Entry } from './entry.js';
 
 /**
- * The position of an append's first event. `conflict` means that nothing was stored, because the subject has moved on.
- * `unclear` means that only a read can tell whether the events were stored, and that they may yet be.
+ * The position of an append's first event. `conflict` means that nothing was stored, because the subject has a newer
+ * entry. `unclear` means that only a read can tell whether the events were stored, and that they may yet be.
  */
 export type Appended = number | 'conflict' | 'unclear';
 
@@ -35,10 +35,10 @@ export abstract class EventStore extends EventEmitter<{ 'log-may-be-replaced': [
   }
 
   /**
-   * Stores one or more events at consecutive positions, all or none, if the subject's last entry is still at `expected`.
-   * For a new entity, `expected` is 0. It throws `store_full` if there is no room. The events that filled the store
-   * may have been stored even so, and only a read can tell. A full JetStream store is the one case in which only the
-   * first events may stay: see `jetstream/torn-append.ts`.
+   * Stores one or more events at consecutive positions, all or none, if the subject's last entry is still at
+   * `expected`. For a new entity, `expected` is 0. It throws `store_full` if there is no room. The events that filled
+   * the store may have been stored even so, and only a read can tell. A full JetStream store is the one case in which
+   * only the first events may stay: see `jetstream/torn-append.ts`.
    */
   abstract append(subject: string, bodies: readonly Uint8Array[], expected: number): Promise<Appended>;
 
@@ -50,13 +50,15 @@ export abstract class EventStore extends EventEmitter<{ 'log-may-be-replaced': [
   /** The last entry that matches the filter. */
   abstract last(filter?: string): Promise<Entry | undefined>;
 
-  /** The ids of all entities of a kind, in no order. They come in one answer, so use it only for kinds that have few. */
+  /**
+   * The ids of all entities of a kind, in no order. They come in one answer, so use it only for kinds that have few.
+   */
   abstract idsOf(kind: string): Promise<string[]>;
 
   /**
-   * Batches of the entries after a position, in order and with none left out, as fast as the reader takes them.
-   * An empty batch says that nothing came for a while. It ends when the signal aborts. If it throws, follow again.
-   * Each call has a consumer of its own, so a reader that stays at the log's end uses `followLog` instead.
+   * Batches of the entries after a position, in order and with none left out, as fast as the reader takes them. An
+   * empty batch means that nothing came for a while. It ends when the signal aborts. If it throws, follow again. Each
+   * call has a consumer of its own, so a reader that stays at the log's end uses `followLog` instead.
    */
   abstract follow(
     filter: string,
@@ -65,10 +67,12 @@ export abstract class EventStore extends EventEmitter<{ 'log-may-be-replaced': [
     options?: FollowOptions,
   ): AsyncGenerator<Entry[]>;
 
-  /** Overwrites an entry in every copy of the log, and throws while a copy is away. An empty position is no error. */
+  /** Overwrites an entry in every copy of the log, and throws while a copy is down. An empty position is no error. */
   abstract erase(position: number, signal?: AbortSignal): Promise<void>;
 
-  /** Takes out a message that is no event. Unlike `erase`, it works while a copy is away, which may then keep the bytes. */
+  /**
+   * Removes a foreign message. Unlike `erase`, it works while a copy is down, and that copy may then keep the bytes.
+   */
   abstract remove(position: number): Promise<void>;
 
   /** Every implementation of `append` begins with this check, because a wrong count is the caller's bug. */
@@ -110,6 +114,7 @@ export abstract class EventStore extends EventEmitter<{ 'log-may-be-replaced': [
       position = entries.at(-1)?.position ?? position;
       yield position > through ? entries.filter((entry) => entry.position <= through) : entries;
       if (position >= through) return;
+
       // The entry at `through` may have been erased since the caller saw it, and then it never comes.
       if (entries.length === 0 && !(await this.after(position, filter))) return;
     }

@@ -3,11 +3,13 @@ import pRetry from 'p-retry';
 export interface RetryOptions {
   signal: AbortSignal;
   delayMs: number;
-  /** It is told of each failure, unless the signal has aborted. */
+  /** Called for each failure, unless the signal has aborted. */
   onError(error: unknown): void;
 }
 
-/** Does some long-running work, and starts it again after each failure. It resolves when the work ends or the signal aborts. */
+/**
+ * Runs long-lived work, and starts it again after each failure. It resolves when the work ends or the signal aborts.
+ */
 export async function retryUntilAborted(work: () => Promise<void>, options: RetryOptions): Promise<void> {
   const { signal, delayMs } = options;
   const attempt = (): Promise<void> =>

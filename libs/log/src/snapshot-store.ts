@@ -1,7 +1,10 @@
 import type { Kind } from '@wakeline/domain';
 import type { Entity } from './entities/entity.js';
 
-/** A disposable cache of folded entities. No method throws: whatever goes wrong costs a longer load, and nothing else. */
+/**
+ * A disposable cache of folded entities, so that a load needs only an entity's latest events. No method throws:
+ * whatever goes wrong costs a longer load, and nothing else.
+ */
 export abstract class SnapshotStore {
   /**
    * The last snapshot that was written with this version of the kind's fold. It may be stale, or of another log.

@@ -70,7 +70,7 @@ describe.each([
       expect([await append('b', 1, 'x'), await append('b', 1, 'x', 'y')]).toEqual(['conflict', 'conflict']);
     });
 
-    it.each([0, 1, 2])('stores none of three events if number %i is too large, and says so', async (large) => {
+    it.each([0, 1, 2])('stores none of three events if number %i is too large, and throws', async (large) => {
       const bodies = range(0, 2).map((index) => Buffer.alloc(index === large ? LIMITS.messageBytes + 1 : 1));
       const refused = expect(append('a', 0, ...bodies)).rejects.toMatchObject({ code: 'unavailable' });
       const beside = append('b', 0, '1', '2');
@@ -78,7 +78,7 @@ describe.each([
       expect([await beside, await events.end()]).toEqual([1, 2]);
     });
 
-    it('takes the most events that it allows, and neither more nor none', async () => {
+    it('accepts the maximum number of events, and throws for more or for none', async () => {
       const bodies = range(1, MAX_BATCH_MESSAGES).map(String);
       await expect(append('a', 0)).rejects.toThrow(RangeError);
       await expect(append('a', 0, ...bodies, 'one more')).rejects.toThrow(RangeError);
@@ -182,7 +182,7 @@ describe.each([
   });
 
   describe('follow', () => {
-    it('gives the past and then the present in order, and ends when its signal aborts', async () => {
+    it('yields stored entries and then new entries in order, and ends when its signal aborts', async () => {
       await append('a', 0, ...range(1, 900).map(String));
       await append('a', 900, ...range(901, 1200).map(String));
       const stop = new AbortController();
@@ -199,7 +199,7 @@ describe.each([
       expect(positions).toEqual([...range(6, 1200), 1202, 1203]);
     });
 
-    it('gives an empty batch when nothing comes, and goes on', async () => {
+    it('gives an empty batch when nothing comes, and keeps following', async () => {
       const batches = events.follow(subject('*'), 0, undefined, { maxWaitMs: 100 });
       expect((await batches.next()).value).toEqual([]);
       await append('a', 0, '1');
@@ -223,7 +223,7 @@ describe.each([
       expect([await events.end(), await append('a', 2, 'x'), await append('a', 1, 'x')]).toEqual([1, 'conflict', 3]);
     });
 
-    it('leaves no trace of an entity whose only entry it takes', async () => {
+    it('leaves no trace of an entity whose only entry it deletes', async () => {
       await append('a', 0, '1');
       await events[takeOut](1);
       expect([await events.idsOf('agent'), await append('a', 0, 'x')]).toEqual([[], 2]);
@@ -263,7 +263,7 @@ describe.each([
   });
 
   describe('blobs', () => {
-    it('gives back a long text, and says if it is missing', async () => {
+    it('reads back a long text, and throws if its blob is missing', async () => {
       const long = 'é'.repeat(400_000);
       const ref = await blobs.keep('run', 'a', long);
       expect(await blobs.text('run', 'a', ref)).toBe(long);

@@ -3,7 +3,10 @@ import type { DraftStore } from './draft-store.js';
 import type { EventStore } from './event-store.js';
 import type { SnapshotStore } from './snapshot-store.js';
 
-/** All that the write side stores. Like its parts, it is an abstract class so that Nest can inject it by its type. */
+/**
+ * The four stores that lifecycle writes to, on JetStream or in memory. Like each of the stores, it is an abstract class
+ * so that Nest can inject it by its type.
+ */
 export abstract class Storage {
   abstract readonly events: EventStore;
   abstract readonly snapshots: SnapshotStore;

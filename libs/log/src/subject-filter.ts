@@ -2,10 +2,14 @@ export function hasWildcard(filter: string): boolean {
   return filter.includes('*') || filter.endsWith('>');
 }
 
-/** In a filter, `*` stands for any one token of the subject, and a final `>` for one or more. */
+/**
+ * Matches a subject as NATS does, for the log in memory. In a filter, `*` stands for any one token of the subject, and
+ * a final `>` for one or more tokens.
+ */
 export function matchesFilter(filter: string, subject: string): boolean {
-  const wanted = filter.split('.');
+  const patterns = filter.split('.');
   const tokens = subject.split('.');
-  const isLengthRight = wanted.at(-1) === '>' ? tokens.length >= wanted.length : tokens.length === wanted.length;
-  return isLengthRight && wanted.every((token, index) => token === '*' || token === '>' || token === tokens[index]);
+  const hasRightLength = patterns.at(-1) === '>' ? tokens.length >= patterns.length : tokens.length === patterns.length;
+  if (!hasRightLength) return false;
+  return patterns.every((pattern, index) => pattern === '*' || pattern === '>' || pattern === tokens[index]);
 }

@@ -1,6 +1,6 @@
 import { blobFields, blobRefsIn, KINDS, readChange } from '@wakeline/domain';
-import type { BlobRef as Ref, Kind } from '@wakeline/domain';
-import { entityOf, parseEntry, sha256, type Entry } from '../entry.js';
+import type { BlobRef, Kind } from '@wakeline/domain';
+import { bodyIncludes, entityOf, parseEntry, sha256, type Entry } from '../entry.js';
 
 /** An event that names a blob has these bytes, so any other event need not be parsed. */
 const DIGEST_KEY = Buffer.from('"digest"');
@@ -13,8 +13,11 @@ export const BLOB_KINDS: readonly Kind[] = KINDS.filter(({ events }) =>
   Object.values(events).some((schema) => blobFields(schema).length > 0),
 );
 
-/** A large field, kept outside its event. Its name is `<kind>.<id>.<digest>`, so one entity owns it. */
-export interface BlobRef extends Ref {
+/**
+ * An event's reference to a blob, with the name that the blob store knows the blob by. The name is
+ * `<kind>.<id>.<digest>`, so each blob belongs to one entity, and is erased with that entity.
+ */
+export interface NamedBlobRef extends BlobRef {
   name: string;
 }
 
@@ -29,22 +32,26 @@ export function isBlobOf(kind: string, id: string, name: string): boolean {
 }
 
 /** The blobs that an event names, in the fields that its kind declares. */
-export function blobsOf(entry: Entry): BlobRef[] {
-  const { buffer, byteOffset, length } = entry.body;
-  if (!Buffer.from(buffer, byteOffset, length).includes(DIGEST_KEY)) return [];
-  const owner = entityOf(entry.subject);
-  const kind = BLOB_KINDS.find(({ name }) => name === owner?.kind);
-  const event = kind && parseEntry(entry)?.event;
-  if (!owner || !event) return [];
+export function blobsOf(entry: Entry): NamedBlobRef[] {
+  if (!bodyIncludes(entry, DIGEST_KEY)) return [];
+
+  const entity = entityOf(entry.subject);
+  const kind = BLOB_KINDS.find(({ name }) => name === entity?.kind);
+  if (!entity || !kind) return [];
+
+  const event = parseEntry(entry)?.event;
+  if (!event) return [];
   const change = readChange(kind.name, event);
-  const schema = typeof change === 'object' && kind.events[change.name];
+  if (typeof change !== 'object') return [];
+  const schema = kind.events[change.name];
   if (!schema) return [];
-  return blobRefsIn(schema, change.data).map((ref) => ({ name: blobName(kind.name, owner.id, ref.digest), ...ref }));
+
+  return blobRefsIn(schema, change.data).map((ref) => ({ name: blobName(kind.name, entity.id, ref.digest), ...ref }));
 }
 
-export function blobFault({ name, digest, bytes }: BlobRef, content: Uint8Array | undefined): string | undefined {
+/** What is wrong with a blob's stored content, or nothing if the content matches the reference. */
+export function blobFault({ name, digest, bytes }: NamedBlobRef, content: Uint8Array | undefined): string | undefined {
   if (!content) return `the blob ${name} is missing`;
-  return content.length === bytes && sha256(content) === digest
-    ? undefined
-    : `the blob ${name} does not match its digest`;
+  const isIntact = content.length === bytes && sha256(content) === digest;
+  return isIntact ? undefined : `the blob ${name} does not match its digest`;
 }

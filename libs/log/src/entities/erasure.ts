@@ -2,12 +2,12 @@ import { isTombstoned, logSubject } from '../entry.js';
 import type { EventStore } from '../event-store.js';
 
 /**
- * Erases the events that are behind an entity's tombstone.
- * Any number of erasures may run at once, and an erasure that is cut short is finished by running it again.
+ * Overwrites the events that come before a deleted entity's tombstone. Any number of erasures may run at once, and an
+ * interrupted erasure is finished by running it again.
  */
 export async function eraseEvents(events: EventStore, kind: string, id: string, signal?: AbortSignal): Promise<void> {
   const positions = await positionsBeforeTombstone(events, kind, id);
-  // The newest go first, so that a reader meanwhile finds a sound beginning and then the tombstone.
+  // The newest go first, so that a reader meanwhile finds a valid beginning of the history, and then the tombstone.
   for (const position of positions.reverse()) await events.erase(position, signal);
 }
 

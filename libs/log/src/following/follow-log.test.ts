@@ -2,16 +2,16 @@ import { jest } from '@jest/globals';
 import { emptyLog, openLog, startNats, until, writeAs } from '@testing';
 import { followLog, logSubject, memoryStorage, STREAM } from '../index.js';
 
-let log, stop, made;
+let log, stop, agentCount;
 beforeEach(() => {
   stop = new AbortController();
-  made = 0;
+  agentCount = 0;
 });
 afterEach(() => stop.abort());
 
 const range = (after, through) => Array.from({ length: through - after }, (_, index) => after + index + 1);
 const append = (kind, id, expected = 0, bytes = 1) => log.append(logSubject(kind, id), [Buffer.alloc(bytes)], expected);
-const add = (count, bytes) => Promise.all(range(0, count).map(() => append('agent', `a${made++}`, 0, bytes)));
+const add = (count, bytes) => Promise.all(range(0, count).map(() => append('agent', `a${agentCount++}`, 0, bytes)));
 const reach = (position, ...readers) => until(() => readers.every(({ positions }) => positions.at(-1) === position));
 
 /** The positions that a reader has taken. It takes no more while `paused` is pending. */
@@ -30,24 +30,28 @@ function reader(after, options) {
 describe.each([{ isClient: false }, { isClient: true }])('on JetStream, with %j', (options) => {
   let jetStream;
   beforeAll(async () => (jetStream = await openLog(await startNats())));
-  beforeEach(() => emptyLog((log = jetStream)));
+  beforeEach(() => {
+    log = jetStream;
+    return emptyLog(log);
+  });
   const consumers = async () => (await log.info()).state.consumer_count;
 
-  it('gives readers from different places each entry once, comes down to one consumer, and leaves none', async () => {
+  it('gives each entry once to readers that start at different positions, with one consumer once they catch up', async () => {
     await add(3000);
-    const places = [0, 1500, 2990, 3000];
-    const readers = places.map((after) => reader(after, options));
+    const starts = [0, 1500, 2990, 3000];
+    const readers = starts.map((after) => reader(after, options));
     await add(500);
     await reach(3500, ...readers);
-    expect(readers.map(({ positions }) => positions)).toEqual(places.map((after) => range(after, 3500)));
+    expect(readers.map(({ positions }) => positions)).toEqual(starts.map((after) => range(after, 3500)));
     await until(async () => (await consumers()) === 1);
     stop.abort();
     await Promise.all(readers.map(({ done }) => done));
     await until(async () => (await consumers()) === 0);
   });
 
-  it('goes on without a reader that stands still for more than memory holds, which then catches up', async () => {
-    const [quick, slow] = [reader(0, options), reader(0, options)];
+  it('does not wait for a reader that falls further behind than memory holds, and lets it catch up', async () => {
+    const quick = reader(0, options);
+    const slow = reader(0, options);
     let resume;
     slow.paused = new Promise((resolve) => (resume = resolve));
     await add(300, 50_000);
@@ -58,7 +62,7 @@ describe.each([{ isClient: false }, { isClient: true }])('on JetStream, with %j'
     expect(slow.positions).toEqual(range(0, 300));
   });
 
-  it('fails every reader of a consumer that is lost, except a reader that waits', async () => {
+  it('throws to every reader when the consumer is lost, except to a reader that has onFailure', async () => {
     const failures = [];
     const waiting = reader(0, { ...options, onFailure: (failure) => failures.push(failure) });
     const readers = [reader(0, options), reader(0, options)];
@@ -66,8 +70,9 @@ describe.each([{ isClient: false }, { isClient: true }])('on JetStream, with %j'
     await add(1);
     await reach(1, waiting, ...readers);
     const ends = Promise.allSettled(readers.map(({ done }) => done));
-    for (const { name } of await log.manager.consumers.list(STREAM).next())
+    for (const { name } of await log.manager.consumers.list(STREAM).next()) {
       await log.manager.consumers.delete(STREAM, name);
+    }
     expect(await ends).toMatchObject(Array(2).fill({ reason: { reason: 'log_away' } }));
     await add(1);
     await reach(2, waiting);
@@ -78,31 +83,37 @@ describe.each([{ isClient: false }, { isClient: true }])('on JetStream, with %j'
 describe('in memory', () => {
   beforeEach(() => (log = memoryStorage().events));
 
-  it.each([false, true])('gives one kind or one entity its past and its present (client: %s)', async (isClient) => {
-    const writeAll = async (after) => {
-      await append('agent', 'a', after && after - 2);
-      await append('agent', 'ab', after && after - 1);
-      await append('run', 'a', after);
-    };
-    await writeAll(0);
-    const [kind, entity] = [reader(0, { isClient, kind: 'agent' }), reader(0, { isClient, kind: 'agent', id: 'a' })];
-    await Promise.all([reach(2, kind), reach(1, entity)]);
-    await writeAll(3);
-    await Promise.all([reach(5, kind), reach(4, entity)]);
-    expect([kind.positions, entity.positions]).toEqual([
-      [1, 2, 4, 5],
-      [1, 4],
-    ]);
-  });
+  it.each([false, true])(
+    'yields the stored and the new entries of one kind or one entity (client: %s)',
+    async (isClient) => {
+      const writeAll = async (after) => {
+        await append('agent', 'a', after && after - 2);
+        await append('agent', 'ab', after && after - 1);
+        await append('run', 'a', after);
+      };
+      await writeAll(0);
+      const kind = reader(0, { isClient, kind: 'agent' });
+      const entity = reader(0, { isClient, kind: 'agent', id: 'a' });
+      await Promise.all([reach(2, kind), reach(1, entity)]);
+      await writeAll(3);
+      await Promise.all([reach(5, kind), reach(4, entity)]);
+      expect([kind.positions, entity.positions]).toEqual([
+        [1, 2, 4, 5],
+        [1, 4],
+      ]);
+    },
+  );
 
   it('gives a view empty batches while the log is quiet, and a client none', async () => {
-    const [view, client] = [reader(0), reader(0, { isClient: true })];
+    const view = reader(0);
+    const client = reader(0, { isClient: true });
     await until(() => view.batches > 0);
     expect([view.positions, client.batches]).toEqual([[], 0]);
   });
 
-  it("reads nothing from the log for an idle client, however much of other entities' passes", async () => {
-    const [all, idle] = [reader(0), reader(0, { isClient: true, kind: 'run', id: 'idle' })];
+  it("reads nothing from the log for an idle client, however many of other entities' events pass", async () => {
+    const all = reader(0);
+    const idle = reader(0, { isClient: true, kind: 'run', id: 'idle' });
     await until(() => all.batches > 0);
     const reads = jest.spyOn(log, 'after');
     await add(300, 50_000);

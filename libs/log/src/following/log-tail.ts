@@ -5,7 +5,9 @@ import { BacklogPages } from './backlog-pages.js';
 import { RecentEntries } from './recent-entries.js';
 import { filterOf, type Selection } from './selection.js';
 
-/** It is short, so that a dead consumer or a dead link is noticed within seconds. */
+/**
+ * How long one pull waits for entries. It is short, so that a dead consumer or connection is noticed within seconds.
+ */
 export const MAX_WAIT_MS = 1000;
 const RETRY_MS = 250;
 const WHOLE_LOG = filterOf({});
@@ -16,18 +18,21 @@ export interface TailFailure {
   countInARow: number;
 }
 
-/** It is given a position up to which the reader's selection has no new entry. */
+/** Wakes a waiting reader, with a position up to which the reader's selection has no new entry. */
 type Waiter = (position: number) => void;
 
-/** The live end of the log, which one consumer reads for all the readers in a process. */
+/**
+ * The live end of the log, which one consumer reads for all the readers in a process. It keeps the latest entries in
+ * memory, and wakes the readers that wait for them. Readers use it through `followLog`.
+ */
 export class LogTail {
   readonly recent: RecentEntries;
   readonly backlog: BacklogPages;
   /** The last failure to follow the log. It stays after a success, so that a reader can tell a new failure from it. */
   lastFailure: TailFailure | undefined;
   private failuresInARow = 0;
-  private readers = 0;
-  /** By the filter of their selection. */
+  private readerCount = 0;
+  /** The waiting readers, by the filter of their selection. */
   private readonly waiters = new Map<string, Set<Waiter>>();
   private readonly closing = new AbortController();
 
@@ -46,17 +51,17 @@ export class LogTail {
 
   /** Counts a reader until its signal aborts. The first reader starts the consumer, and the last closes the tail. */
   join(signal: AbortSignal): void {
-    this.readers++;
-    if (this.readers === 1) void this.run();
+    this.readerCount++;
+    if (this.readerCount === 1) void this.run();
     signal.addEventListener('abort', () => {
-      this.readers--;
-      if (this.readers === 0) this.closing.abort();
+      this.readerCount--;
+      if (this.readerCount === 0) this.closing.abort();
     });
   }
 
   /**
-   * Waits for a selected entry, a failure or the abort. A wait for the whole log also ends with an empty batch.
-   * It gives a position up to which the selection has nothing new, so that an idle reader never falls behind.
+   * Waits for a selected entry, a failure or the abort. A wait for the whole log also ends with an empty batch. It
+   * returns a position up to which the selection has nothing new, so that an idle reader never falls behind.
    */
   wait(selection: Selection, signal: AbortSignal): Promise<number> {
     const filter = filterOf(selection);
@@ -79,27 +84,30 @@ export class LogTail {
     const { signal } = this.closing;
     const follow = async (): Promise<void> => {
       const batches = this.events.follow(WHOLE_LOG, this.recent.through, signal, { maxWaitMs: MAX_WAIT_MS });
-      for await (const entries of batches) this.take(entries);
+      for await (const entries of batches) this.onBatch(entries);
     };
-    return retryUntilAborted(follow, { signal, delayMs: RETRY_MS, onError: (error) => this.fail(error) });
+    return retryUntilAborted(follow, { signal, delayMs: RETRY_MS, onError: (error) => this.onFailure(error) });
   }
 
-  private take(entries: Entry[]): void {
+  private onBatch(entries: Entry[]): void {
     this.failuresInARow = 0;
-    const before = this.recent.through;
+    const endBeforeBatch = this.recent.through;
     this.recent.add(entries);
-    const filters = new Set([WHOLE_LOG]);
+
+    const matchedFilters = new Set([WHOLE_LOG]);
     for (const entry of entries) {
-      filters.add(entry.subject).add(filterOf({ kind: entityOf(entry.subject)?.kind }));
-      if (!isTombstoned(entry)) continue;
-      // A reader that comes after an erasure must not get the erased events from memory.
-      this.recent.dropErasable(entry.subject);
-      this.backlog.clear();
+      matchedFilters.add(entry.subject);
+      matchedFilters.add(filterOf({ kind: entityOf(entry.subject)?.kind }));
+      if (isTombstoned(entry)) {
+        // A reader that comes after an erasure must not get the erased events from memory.
+        this.recent.dropErasable(entry.subject);
+        this.backlog.clear();
+      }
     }
-    this.wake(filters, before);
+    this.wake(matchedFilters, endBeforeBatch);
   }
 
-  private fail(error: unknown): void {
+  private onFailure(error: unknown): void {
     this.failuresInARow++;
     this.lastFailure = { error, countInARow: this.failuresInARow };
     this.wake(this.waiters.keys(), this.recent.through);
@@ -112,25 +120,32 @@ export class LogTail {
   }
 }
 
+/** Each store's current tail. A store has a key here from when it gets its `log-may-be-replaced` listener. */
 const tails = new WeakMap<EventStore, LogTail | undefined>();
 
-/** Joins a store's tail until the signal aborts, and opens a tail if the store has none. It gives nothing if the signal aborts first. */
+/**
+ * Joins a store's tail until the signal aborts, and opens a tail if the store has none. It returns nothing if the
+ * signal aborts first.
+ */
 export async function joinTail(events: EventStore, signal: AbortSignal): Promise<LogTail | undefined> {
   if (!tails.has(events)) {
     tails.set(events, undefined);
-    // This listener comes first, since the other listeners make readers join again, and the old tail may be of another log.
+    // This listener comes first, since the other listeners make readers join again, and the old tail may be of another
+    // log.
     events.prependListener('log-may-be-replaced', () => tails.set(events, undefined));
   }
-  const end = openTail(events)?.recent.through ?? (await events.end());
+
+  const end = activeTailOf(events)?.recent.through ?? (await events.end());
   if (signal.aborted) return undefined;
+
   // Another reader may have opened a tail while the log's end was being read.
-  const tail = openTail(events) ?? new LogTail(events, end);
+  const tail = activeTailOf(events) ?? new LogTail(events, end);
   tails.set(events, tail);
   tail.join(signal);
   return tail;
 }
 
-function openTail(events: EventStore): LogTail | undefined {
+function activeTailOf(events: EventStore): LogTail | undefined {
   const tail = tails.get(events);
   return tail?.isClosed ? undefined : tail;
 }

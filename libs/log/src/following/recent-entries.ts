@@ -3,7 +3,10 @@ import { matcherOf, type Page, type Selection } from './selection.js';
 
 const MAX_BYTES = 8 * 1024 * 1024;
 
-/** The log's last entries, in memory: every entry after the position `after`, up to the position `through`. */
+/**
+ * The log's last entries, in memory, so that readers who keep up need no read of their own. It has every entry after
+ * the position `after`, up to the position `through`.
+ */
 export class RecentEntries {
   after: number;
   private readonly entries: Entry[] = [];
@@ -23,18 +26,22 @@ export class RecentEntries {
     this.dropWhile(() => this.bytes > MAX_BYTES);
   }
 
-  /** Drops the events behind an entity's tombstone, and all that is older. A reader then gets only what the log still has. */
+  /**
+   * Drops a deleted entity's events from before its tombstone, so that a reader gets only what the log still has. All
+   * older entries are dropped too, because the range in memory must have no holes.
+   */
   dropErasable(subject: string): void {
     const last = this.entries.findLast((entry) => entry.subject === subject && !isTombstoned(entry));
     if (last) this.dropWhile(({ position }) => position <= last.position);
   }
 
+  /** The selected entries after a position. The page ends once it has `maxBytes`. */
   page(selection: Selection, after: number, maxBytes: number): Page {
     const isSelected = matcherOf(selection);
     const entries: Entry[] = [];
     let bytes = 0;
-    const first = this.entries.findLastIndex(({ position }) => position <= after) + 1;
-    for (const entry of this.entries.slice(first)) {
+    const firstIndex = this.entries.findLastIndex(({ position }) => position <= after) + 1;
+    for (const entry of this.entries.slice(firstIndex)) {
       if (bytes >= maxBytes) return { entries, through: entry.position - 1 };
       if (!isSelected(entry.subject)) continue;
       entries.push(entry);

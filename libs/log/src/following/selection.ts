@@ -4,7 +4,7 @@ import { logSubject, type Entry } from '../entry.js';
 /** The part of the log that a reader wants: all of it, one kind, or one entity of that kind. */
 export interface Selection {
   kind?: string | undefined;
-  /** It counts only together with `kind`. */
+  /** An id is ignored unless `kind` is given too. */
   id?: string | undefined;
 }
 
@@ -14,10 +14,12 @@ export interface Page {
   through: number;
 }
 
+/** A selection as a NATS subject filter. */
 export function filterOf({ kind, id }: Selection): string {
   return kind === undefined ? `${LOG}>` : logSubject(kind, id ?? '*');
 }
 
+/** A selection as a test of a subject, for entries that are already in memory. */
 export function matcherOf({ kind, id }: Selection): (subject: string) => boolean {
   const prefix = kind === undefined ? LOG : logSubject(kind, id ?? '');
   if (kind !== undefined && id !== undefined) return (subject) => subject === prefix;

@@ -1,7 +1,14 @@
 import { hash } from 'node:crypto';
 import type { Link } from '../entry.js';
 
-/** One event in the audit trail's table. `json` is its stored body, as text: `jsonb` refuses some valid strings. */
+/** Text that can go into an indexed column as it is. */
+const INDEXABLE_TEXT = /^[\w.:@-]{0,256}$/;
+const DIGEST_CHARS = 32;
+
+/**
+ * One event as a row of the audit trail's table in Postgres. The persistence service writes these rows, and `wakeline
+ * verify` checks them against the log.
+ */
 export interface AuditRow {
   position: number;
   kind: string;
@@ -13,12 +20,13 @@ export interface AuditRow {
   correlation: string;
   /** The owner that the event names, as the first event of an owned entity does. It is empty if there is none. */
   owner: string;
+  /** The event's stored body. The column is text, because `jsonb` refuses some valid strings. */
   json: string;
 }
 
-/** Any text as ASCII that Postgres can store and index. */
+/** Any text as ASCII that Postgres can store and index. A long or unusual text is replaced by its hash. */
 export function indexable(text = ''): string {
-  return /^[\w.:@-]{0,256}$/.test(text) ? text : `#${hash('sha256', JSON.stringify(text))}`;
+  return INDEXABLE_TEXT.test(text) ? text : `#${hash('sha256', JSON.stringify(text))}`;
 }
 
 export function auditRow({ head, kind, id, event, text }: Link): AuditRow {
@@ -36,15 +44,14 @@ export function auditRow({ head, kind, id, event, text }: Link): AuditRow {
   };
 }
 
-/** A digest of every column of a row: in SQL from the table, and here from the log. `wakeline verify` compares them. */
+/** Computes a digest of a stored row's columns in SQL. It must agree with `auditDigest`. */
 export const AUDIT_DIGEST_SQL = `left(encode(sha256(convert_to(
   concat_ws(' ', kind, id, type, event_id, time_ms, caller, correlation, owner, encode(sha256(convert_to(json, 'UTF8')), 'hex')),
-  'UTF8')), 'hex'), 32)`;
+  'UTF8')), 'hex'), ${DIGEST_CHARS})`;
 
+/** The digest that an event's row should have. `wakeline verify` compares it with the result of `AUDIT_DIGEST_SQL`. */
 export function auditDigest(link: Link): string {
   const { kind, id, type, event_id, time_ms, caller, correlation, owner } = auditRow(link);
-  return hash(
-    'sha256',
-    `${kind} ${id} ${type} ${event_id} ${time_ms} ${caller} ${correlation} ${owner} ${link.head.hash}`,
-  ).slice(0, 32);
+  const columns = `${kind} ${id} ${type} ${event_id} ${time_ms} ${caller} ${correlation} ${owner} ${link.head.hash}`;
+  return hash('sha256', columns).slice(0, DIGEST_CHARS);
 }

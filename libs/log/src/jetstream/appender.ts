@@ -1,12 +1,15 @@
 import type { NatsConnection } from '@nats-io/transport-node';
-import { appendRefused, CONFLICT_CODES, FULL_CODES, storeFull } from '../errors.js';
+import { appendRefusedError, CONFLICT_CODES, FULL_CODES, storeFull } from '../errors.js';
 import type { Appended } from '../event-store.js';
 import { EXPECTED_SUBJECT_SEQUENCE, publishAtomically, type Message } from './publish.js';
 
 const MAX_GROUP_MESSAGES = 256;
 /** A cluster stores the whole of a batch that passes its storage limit, and that batch must not use up the reserve. */
 const MAX_GROUP_BYTES = 512 * 1024;
-/** A single server stages each batch in files of its own, which costs about as much as this many single appends. */
+/**
+ * Smaller groups are sent singly: a single server stages each batch in files of its own, which costs about as much as
+ * this many appends.
+ */
 const MIN_GROUP_APPENDS = 10;
 
 interface PendingAppend {
@@ -16,8 +19,9 @@ interface PendingAppend {
 }
 
 /**
- * Conditional appends, with group commit. Appends that arrive during a write go into the next write together,
- * where they share one sync of the server's disk. An append that arrives alone never waits.
+ * Appends to a JetStream stream on the condition that the subject has not changed, with group commit. Appends that
+ * arrive during a write go into the next write together, where they share one sync of the server's disk. An append that
+ * arrives alone never waits.
  */
 export class Appender {
   private readonly pending: PendingAppend[] = [];
@@ -29,7 +33,8 @@ export class Appender {
   ) {}
 
   append(subject: string, bodies: readonly Uint8Array[], expected: number): Promise<Appended> {
-    // Only a subject's first message in a batch may have a condition. The later messages are stored only with the first.
+    // Only a subject's first message in a batch may have a condition. The later messages are stored only with the
+    // first.
     const condition = { [EXPECTED_SUBJECT_SEQUENCE]: [String(expected)] };
     const messages = bodies.map((body, index) => ({ subject, body, headers: index === 0 ? condition : undefined }));
     return new Promise((resolve, reject) => {
@@ -48,21 +53,24 @@ export class Appender {
     this.isWriting = false;
   }
 
-  /** Takes whole appends, and always at least one. */
+  /** Takes as many whole appends from the queue as fit in one batch, and always at least one. */
   private takeGroup(): PendingAppend[] {
-    let appends = 0;
+    let appendCount = 0;
     let messageCount = 0;
     let bytes = 0;
     for (const { messages } of this.pending) {
       messageCount += messages.length;
       for (const { body } of messages) bytes += body.length;
-      if (appends > 0 && (messageCount > MAX_GROUP_MESSAGES || bytes > MAX_GROUP_BYTES)) break;
-      appends++;
+      if (appendCount > 0 && (messageCount > MAX_GROUP_MESSAGES || bytes > MAX_GROUP_BYTES)) break;
+      appendCount++;
     }
-    return this.pending.splice(0, appends);
+    return this.pending.splice(0, appendCount);
   }
 
-  /** Returns false if the batch was refused. One stale append is enough for that, and the refusal doesn't say which. */
+  /**
+   * Writes a group as one batch, and settles its appends. It returns false if the batch was refused, and the appends
+   * must be sent singly: one stale append is enough for a refusal, and the refusal doesn't say which append it was.
+   */
   private async writeTogether(group: PendingAppend[]): Promise<boolean> {
     const messages = group.flatMap((append) => append.messages);
     const result = await publishAtomically(this.nats, messages, this.timeoutMs);
@@ -71,6 +79,7 @@ export class Appender {
       for (const append of group) append.reject(storeFull());
       return true;
     }
+
     let offset = 0;
     for (const append of group) {
       append.resolve(result === 'unclear' ? result : result + offset);
@@ -84,7 +93,7 @@ export class Appender {
     if (typeof result !== 'object') append.resolve(result);
     else if (CONFLICT_CODES.includes(result.code)) append.resolve('conflict');
     else if (FULL_CODES.includes(result.code)) append.reject(storeFull());
-    else append.reject(appendRefused(result.description));
+    else append.reject(appendRefusedError(result.description));
   }
 }
 

@@ -3,8 +3,11 @@ import { connectLog, JetStreamDraftStore } from '../index.js';
 
 const chunk = (text) => ({ lease: 'l', turn: 0, revision: 1, offset: 0, text });
 
-/** A buffer that has a reply, and that restarts have left with no leader: two nodes are back, and neither remembers it. */
-async function stuck() {
+/**
+ * A draft store that has a reply, and that restarts have left with no leader: two nodes are back, and neither remembers
+ * its stream.
+ */
+async function stuckDraftStore() {
   const nodes = await LocalNats.cluster();
   const log = await connectLog(nodes[0].url);
   defer(() => log.nats.close());
@@ -23,8 +26,8 @@ async function stuck() {
 it.concurrent.each([
   ['a write', (drafts) => drafts.write('b', chunk('new'), 0)],
   ['an erasure', (drafts) => drafts.purge('a')],
-])('drops a buffer that has no leader while the log has one, when %s fails on it', async (_, use) => {
-  const { drafts, third } = await stuck();
+])('deletes a draft stream that has no leader while the log has one, when %s fails on it', async (_, use) => {
+  const { drafts, third } = await stuckDraftStore();
   await expect(use(drafts)).rejects.toMatchObject({ code: 'unavailable' });
   await until(async () => {
     await use(drafts).catch(() => undefined);

@@ -3,20 +3,23 @@ import type { MsgRequest } from '@nats-io/jetstream';
 import { headers, nanos } from '@nats-io/transport-node';
 import { DRAFT, LIVE_DRAFT, type Chunk } from '@wakeline/domain';
 import { DraftStore, type StoredChunk } from '../draft-store.js';
-import { logAway, unlessNoStream } from '../errors.js';
+import { logAway, ignoreMissingStream } from '../errors.js';
 import type { Log } from './log.js';
 
 const DRAFT_STREAM = 'WAKELINE_DRAFTS';
 const MAX_BYTES = 64 * 1024 * 1024;
 const MAX_AGE_MS = 3_600_000;
 const TIMEOUT_MS = 3000;
-/** Longer than an election takes. */
-const STUCK_MS = 12_000;
-const PROBE_MS = 1000;
+/** A stream that has not answered for this long is stuck. An election of a leader takes less time. */
+const STUCK_TIMEOUT_MS = 12_000;
+const PROBE_INTERVAL_MS = 1000;
 
-/** Keeps the chunks in a stream in NATS's memory, which also republishes each chunk to live readers. */
+/**
+ * Keeps the chunks of replies in a stream in NATS's memory, with a subject for each conversation and lease. The stream
+ * also republishes each chunk to live readers.
+ */
 export class JetStreamDraftStore extends DraftStore {
-  private checking: Promise<unknown> | undefined;
+  private stuckCheck: Promise<unknown> | undefined;
 
   constructor(
     private readonly log: Log,
@@ -26,56 +29,77 @@ export class JetStreamDraftStore extends DraftStore {
   }
 
   async write(id: string, chunk: Chunk, after: number): Promise<number> {
-    const fields = headers();
-    if (chunk.offset === 0) fields.set('Nats-Rollup', 'sub');
-    else fields.set('Nats-Expected-Last-Subject-Sequence', String(after));
+    const messageHeaders = headers();
+    if (chunk.offset === 0) messageHeaders.set('Nats-Rollup', 'sub');
+    else messageHeaders.set('Nats-Expected-Last-Subject-Sequence', String(after));
+
     const publish = async (): Promise<number> => {
-      const options = { headers: fields, timeout: TIMEOUT_MS };
+      const options = { headers: messageHeaders, timeout: TIMEOUT_MS };
       const reply = await this.log.nats.request(`${DRAFT}${id}.${chunk.lease}`, JSON.stringify(chunk), options);
       return reply.json<{ seq?: number }>().seq ?? 0;
     };
-    // A stream in memory is gone after its server restarts.
-    return publish()
-      .catch(() => this.create().then(publish))
-      .catch((error: unknown) => this.checkForStuckStream(logAway(error)));
-  }
 
-  last(id: string, lease = '*'): Promise<StoredChunk | undefined> {
-    return this.get({ last_by_subj: `${DRAFT}${id}.${lease}` });
-  }
-
-  after(id: string, lease: string, sequence: number): Promise<StoredChunk | undefined> {
-    return this.get({ seq: sequence + 1, next_by_subj: `${DRAFT}${id}.${lease}` } as MsgRequest);
-  }
-
-  async purge(id: string, lease = '*'): Promise<void> {
-    await this.log.manager.streams
-      .purge(DRAFT_STREAM, { filter: `${DRAFT}${id}.${lease}` })
-      .catch(unlessNoStream)
-      .catch((error: Error) => this.checkForStuckStream(error));
-  }
-
-  private checkForStuckStream(error: Error): never {
-    this.checking ??= this.dropIfStuck()
-      .catch(() => undefined)
-      .finally(() => (this.checking = undefined));
-    throw error;
-  }
-
-  /**
-   * A node that restarts has forgotten a stream in memory. If too many do so before they have caught up, it never has a
-   * leader again. The next write makes a new one. While the log is away too, this throws, as that is only an outage.
-   */
-  private async dropIfStuck(): Promise<void> {
-    const untilMs = performance.now() + STUCK_MS;
-    while ((await this.last('*').catch(() => 'silent')) === 'silent') {
-      await this.log.end();
-      if (performance.now() > untilMs) return void (await this.log.manager.streams.delete(DRAFT_STREAM));
-      await sleep(PROBE_MS, undefined, { ref: false });
+    try {
+      // The stream does not exist before the first write, nor after its server restarts.
+      return await publish().catch(() => this.createStream().then(publish));
+    } catch (error) {
+      this.startStuckCheck();
+      throw logAway(error);
     }
   }
 
-  private create(): Promise<unknown> {
+  last(id: string, lease = '*'): Promise<StoredChunk | undefined> {
+    return this.readChunk({ last_by_subj: `${DRAFT}${id}.${lease}` });
+  }
+
+  after(id: string, lease: string, sequence: number): Promise<StoredChunk | undefined> {
+    return this.readChunk({ seq: sequence + 1, next_by_subj: `${DRAFT}${id}.${lease}` } as MsgRequest);
+  }
+
+  async purge(id: string, lease = '*'): Promise<void> {
+    const filter = `${DRAFT}${id}.${lease}`;
+    try {
+      await this.log.manager.streams.purge(DRAFT_STREAM, { filter }).catch(ignoreMissingStream);
+    } catch (error) {
+      this.startStuckCheck();
+      throw error;
+    }
+  }
+
+  /** One check runs at a time, in the background. If it fails, the next failed write or purge starts another. */
+  private startStuckCheck(): void {
+    this.stuckCheck ??= this.deleteStreamIfStuck()
+      .catch(() => undefined)
+      .finally(() => {
+        this.stuckCheck = undefined;
+      });
+  }
+
+  /**
+   * A node that restarts has forgotten a stream in memory. If too many nodes restart before they have caught up, the
+   * stream never has a leader again. Such a stream is deleted here, and the next write creates a new one.
+   */
+  private async deleteStreamIfStuck(): Promise<void> {
+    const deadlineMs = performance.now() + STUCK_TIMEOUT_MS;
+    while (!(await this.isStreamAnswering())) {
+      // This throws, and so ends the check, if the log is down too. That is an ordinary outage.
+      await this.log.end();
+      if (performance.now() > deadlineMs) {
+        await this.log.manager.streams.delete(DRAFT_STREAM);
+        return;
+      }
+      await sleep(PROBE_INTERVAL_MS, undefined, { ref: false });
+    }
+  }
+
+  private isStreamAnswering(): Promise<boolean> {
+    return this.last('*').then(
+      () => true,
+      () => false,
+    );
+  }
+
+  private createStream(): Promise<unknown> {
     return this.log.manager.streams.add({
       name: DRAFT_STREAM,
       subjects: [`${DRAFT}>`],
@@ -88,8 +112,8 @@ export class JetStreamDraftStore extends DraftStore {
     });
   }
 
-  private async get(request: MsgRequest): Promise<StoredChunk | undefined> {
-    const message = await this.log.manager.streams.getMessage(DRAFT_STREAM, request).catch(unlessNoStream);
+  private async readChunk(request: MsgRequest): Promise<StoredChunk | undefined> {
+    const message = await this.log.manager.streams.getMessage(DRAFT_STREAM, request).catch(ignoreMissingStream);
     return message ? { ...message.json<Chunk>(), sequence: message.seq } : undefined;
   }
 }

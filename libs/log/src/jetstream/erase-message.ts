@@ -1,15 +1,25 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Client } from './client.js';
+import type { JetStreamAccess } from './access.js';
 import { requireAllReplicas } from './replicas.js';
 
-/** Overwrites a message on disk. Another process may be erasing the same one. */
-export async function eraseMessage(client: Client, stream: string, seq: number, signal?: AbortSignal): Promise<void> {
+/** Overwrites a message of a stream on the disks of all its copies. It throws while a copy is down. */
+export async function eraseMessage(
+  client: JetStreamAccess,
+  stream: string,
+  seq: number,
+  signal?: AbortSignal,
+): Promise<void> {
   const { streams } = client.manager;
   await requireAllReplicas(client, stream, signal);
-  const beganMs = performance.now();
-  await streams.deleteMessage(stream, seq, true).catch(async (error: unknown) => {
+
+  const startMs = performance.now();
+  try {
+    await streams.deleteMessage(stream, seq, true);
+  } catch (error) {
+    // Another process may have erased the same message, so the failure counts only if the message is still there.
     if (await streams.getMessage(stream, { seq })) throw error;
-  });
-  // The server holds up appends while it erases, so they get at least half of its time.
-  await sleep(performance.now() - beganMs, undefined, { signal });
+  }
+
+  // The server holds up appends while it erases. Pausing for as long again leaves appends at least half of its time.
+  await sleep(performance.now() - startMs, undefined, { signal });
 }

@@ -21,7 +21,7 @@ const consumers = async () => (await log.manager.streams.info(STREAM)).state.con
 describe('append', () => {
   const ids = Array.from({ length: 20 }, (_, index) => `a${index}`);
 
-  it('calls the result unclear when nothing answers', async () => {
+  it('returns "unclear" when the server does not answer', async () => {
     await log.manager.streams.delete(STREAM);
     expect(await Promise.all(ids.map((id) => append(id, 0)))).toEqual(Array(20).fill('unclear'));
     await log.create(1);
@@ -47,7 +47,7 @@ describe('append', () => {
     expect(await isStoreFull(small)).toBe(true);
   });
 
-  it('says that the store is full to an append of several events, and stores none', async () => {
+  it('refuses an append of several events when the store is full, and stores none of them', async () => {
     const server = await LocalNats.start({ jetstream: { store_dir: 'log', max_file_store: 100_000 } });
     const small = await openLog(server.url);
     await small.append(subject('a'), [Buffer.alloc(200_000)], 0);
@@ -57,7 +57,7 @@ describe('append', () => {
   });
 });
 
-it('upgrades a stream that an older server made, and keeps its events and its other settings', async () => {
+it('upgrades a stream that an older server created, and keeps its events and its other settings', async () => {
   const appendTwo = () => log.append(subject('a'), [Buffer.from('2'), Buffer.from('3')], 1);
   await log.manager.streams.delete(STREAM);
   await until(() => log.manager.streams.add({ name: STREAM, subjects: ['wakeline.log.>'], max_consumers: 77 }));
@@ -88,7 +88,7 @@ describe('load', () => {
     expect(long.reads).toBeLessThanOrEqual(short.reads);
   });
 
-  it('reads the snapshots that were written in a group, over any that were there', async () => {
+  it('writes snapshots in a group, and replaces any that exist', async () => {
     const snapshots = new JetStreamSnapshotStore(log, 1, () => {});
     const all = ['g1', 'g2', 'g3', 'g4'].map((id) => [agent, id, { state: { id } }]);
     await snapshots.write(agent, 'g3', { state: 'old' });
@@ -117,14 +117,14 @@ describe('load', () => {
     'trusts neither cache nor snapshot of a log that was replaced by one of %i events',
     async (events) => {
       await write(log, 'a', ...lifeOf('old', 40));
-      const known = await loader.load(agent, 'a');
+      const cached = await loader.load(agent, 'a');
       await emptyLog(log);
       await write(log, 'a', ...lifeOf('new', events));
-      expect((await loader.load(agent, 'a', known)).state).toMatchObject({ name: 'new', revision: events });
+      expect((await loader.load(agent, 'a', cached)).state).toMatchObject({ name: 'new', revision: events });
     },
   );
 
-  it('does without a snapshot that is damaged, deleted, or of another fold', async () => {
+  it('loads the right state if the snapshot is damaged, deleted, or of another fold version', async () => {
     await write(log, 'a', ...lifeOf('a', 40));
     const { state } = await loader.load(agent, 'a');
     const bucket = await new Kvm(log.js).open(SNAPSHOT_BUCKET);
@@ -145,16 +145,16 @@ describe('load', () => {
     ['an unknown type', () => write(log, 'a', ['teleported', {}]), 'newer_event'],
   ])('names the position of a message that is %s', async (_, spoil, reason) => {
     await write(log, 'a', ['registered', profile('a')]);
-    const known = await loader.load(agent, 'a');
+    const cached = await loader.load(agent, 'a');
     await spoil();
     const error = { code: 'unavailable', reason, message: expect.stringContaining('position 2') };
     await expect(loader.load(agent, 'a')).rejects.toMatchObject(error);
-    await expect(loader.load(agent, 'a', known)).rejects.toMatchObject(error);
+    await expect(loader.load(agent, 'a', cached)).rejects.toMatchObject(error);
   });
 });
 
 describe('follow', () => {
-  it('gives the past and then the present with no gap, and leaves nothing behind', async () => {
+  it('yields stored entries and then new entries with no gap, and leaves no consumer', async () => {
     await write(log, 'a', ...lifeOf('a', 1200));
     const stop = new AbortController();
     const positions = [];
@@ -171,7 +171,7 @@ describe('follow', () => {
   });
 });
 
-it('shares a read among those who ask at once, and never one that has begun', async () => {
+it('shares a read among callers in the same tick, but never a read that has already begun', async () => {
   const reads = jest.spyOn(log.manager.streams, 'getMessage');
   await append('a', 0);
   const early = Promise.all([log.end(), log.end(), log.end()]);

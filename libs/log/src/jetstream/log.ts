@@ -1,4 +1,4 @@
-import { JetStreamApiCodes, JetStreamApiError, jetstreamManager } from '@nats-io/jetstream';
+import { jetstreamManager } from '@nats-io/jetstream';
 import type { JetStreamClient, JetStreamManager, MsgRequest, StreamInfo } from '@nats-io/jetstream';
 import type { NatsConnection } from '@nats-io/transport-node';
 import { isError, LIMITS, LIVE, LOG } from '@wakeline/domain';
@@ -8,9 +8,9 @@ import { Appender } from './appender.js';
 import { consume } from './consumer.js';
 import { eraseMessage } from './erase-message.js';
 import { entityOf, type Entry } from '../entry.js';
-import { logAway } from '../errors.js';
+import { isMissingStream, logAway } from '../errors.js';
 import { Quorum } from './quorum.js';
-import { relayedReader } from './relay/relayed-reader.js';
+import { relayedReaderOf } from './relay/relayed-reader.js';
 import { JETSTREAM_API } from './relay/subjects.js';
 import { spendReserve } from './reserve.js';
 import { assertSupportedNats } from './server-version.js';
@@ -24,12 +24,17 @@ const MAX_CONCURRENT_READS = 32;
 export type LogInfo = Pick<StreamInfo, 'config' | 'state' | 'cluster'>;
 
 /**
- * The stream. Every read here is answered by its leader, and none makes a consumer.
- * It emits `log-may-be-replaced` when the stream may no longer be the one that was being read.
+ * The event store on NATS JetStream: one stream, with a subject for each entity. It also gives the other JetStream
+ * stores their connection. Each read of one entry is answered by the stream's leader, and only `follow` creates a
+ * consumer.
+ *
+ * It emits `log-may-be-replaced` after a reconnection or a change to the stream, when the stream may no longer be the
+ * one that was being read.
  */
 export class Log extends EventStore {
   readonly js: JetStreamClient;
   private readonly appender: Appender;
+  /** The reads of `last` that have not begun yet, by their filter. */
   private readonly sharedReads = new Map<string | undefined, Promise<Entry | undefined>>();
   private readonly reads = new Semaphore(MAX_CONCURRENT_READS);
   private readonly quorum = new Quorum(() => this.info());
@@ -37,7 +42,7 @@ export class Log extends EventStore {
   private constructor(
     readonly nats: NatsConnection,
     readonly manager: JetStreamManager,
-    /** The connection's own, under which alone it may be allowed to subscribe to replies. */
+    /** The prefix of this connection's reply subjects. NATS's permissions may allow it no other. */
     readonly inboxPrefix: string | undefined,
     /** Where JetStream's requests go: to its own API, or to the relay in lifecycle. */
     readonly apiPrefix: string,
@@ -46,17 +51,22 @@ export class Log extends EventStore {
     this.js = manager.jetstream();
     this.appender = new Appender(nats, TIMEOUT_MS);
     this.on('log-may-be-replaced', () => this.quorum.forget());
+    // JetStream announces each creation, update and deletion of the stream.
     nats.subscribe(`$JS.EVENT.ADVISORY.STREAM.*.${STREAM}`, { callback: () => void this.emit('log-may-be-replaced') });
-    void (async (): Promise<void> => {
-      for await (const { type } of nats.status()) if (type === 'reconnect') this.emit('log-may-be-replaced');
-    })();
+    void this.watchReconnections();
   }
 
   static async open(nats: NatsConnection, inboxPrefix?: string): Promise<Log> {
-    const reader = relayedReader(nats, inboxPrefix);
+    const reader = relayedReaderOf(nats, inboxPrefix);
     const apiPrefix = reader?.apiPrefix ?? JETSTREAM_API;
     const manager = await jetstreamManager(reader?.nats ?? nats, { apiPrefix, checkAPI: false, timeout: TIMEOUT_MS });
     return new Log(nats, manager, inboxPrefix, apiPrefix);
+  }
+
+  private async watchReconnections(): Promise<void> {
+    for await (const { type } of this.nats.status()) {
+      if (type === 'reconnect') this.emit('log-may-be-replaced');
+    }
   }
 
   /** Whether this user reads through the relay in lifecycle, and so can write no stream. */
@@ -65,13 +75,13 @@ export class Log extends EventStore {
   }
 
   /**
-   * Makes the stream unless it exists, and turns on atomic batches, which a stream from an older server lacks.
+   * Creates the stream unless it exists, and turns on atomic batches, which a stream from an older server lacks.
    * The other settings of an existing stream are its operator's to change.
    */
   async create(replicas: number): Promise<void> {
     assertSupportedNats(this.nats);
     const { config } = await this.info().catch((error: unknown) => {
-      if (!(error instanceof JetStreamApiError) || error.code !== JetStreamApiCodes.StreamNotFound) throw error;
+      if (!isMissingStream(error)) throw error;
       return this.manager.streams.add({
         name: STREAM,
         subjects: [`${LOG}>`],
@@ -101,17 +111,23 @@ export class Log extends EventStore {
     return storage;
   }
 
-  /** In a cluster, whether we are on the side that has most of the log's nodes. */
+  /**
+   * Whether the leader that answers us is in contact with a majority of the log's nodes. It is always so outside a
+   * cluster.
+   */
   get withMajority(): boolean {
-    return !this.nats.info?.cluster || this.quorum.holds();
+    return !this.nats.info?.cluster || this.quorum.isLeaderTrusted();
   }
 
   async append(subject: string, bodies: readonly Uint8Array[], expected: number): Promise<Appended> {
     this.assertEventCount(bodies);
     // The connection may have moved to an older server since `create`.
     assertSupportedNats(this.nats);
+
     const appending = this.appender.append(subject, bodies, expected);
     if (bodies.length === 1) return appending;
+
+    // A store that fills up may keep only the first events of a batch. See `torn-append.ts`.
     const mayBeTorn = await appending.then(
       (result) => result === 'unclear',
       (error: unknown) => isError(error, 'store_full'),
@@ -121,7 +137,7 @@ export class Log extends EventStore {
     return wasTorn ? 'unclear' : appending;
   }
 
-  /** Stores the rest of an append that a full store cut short, in the room of the reserve. */
+  /** If a full store kept only the first events of an append, frees the reserve, stores the rest, and returns true. */
   private async finishIfTorn(subject: string, bodies: readonly Uint8Array[], expected: number): Promise<boolean> {
     // If the log can't be read, the caller gets the append's own result, which already says that something failed.
     const remainder = await remainderOfTornAppend(this, subject, bodies, expected).catch(() => undefined);
@@ -136,32 +152,42 @@ export class Log extends EventStore {
   }
 
   after(position: number, filter = '>'): Promise<Entry | undefined> {
-    return this.throttled(() => this.read({ seq: position + 1, next_by_subj: filter } as MsgRequest));
+    return this.throttleRead(() => this.read({ seq: position + 1, next_by_subj: filter } as MsgRequest));
   }
 
-  /** Callers in the same tick share one read, which begins after all of those callers have asked. */
-  last(subject?: string): Promise<Entry | undefined> {
-    let shared = this.sharedReads.get(subject);
-    if (shared) return shared;
-    shared = new Promise((resolve) => process.nextTick(resolve)).then(() => {
-      this.sharedReads.delete(subject);
-      return this.readLast(subject);
+  /**
+   * Callers in the same tick share one read. It begins after all of them have called, so its answer is stale for none.
+   */
+  last(filter?: string): Promise<Entry | undefined> {
+    const waitingRead = this.sharedReads.get(filter);
+    if (waitingRead) return waitingRead;
+
+    const read = new Promise((resolve) => process.nextTick(resolve)).then(() => {
+      this.sharedReads.delete(filter);
+      return this.readLast(filter);
     });
-    this.sharedReads.set(subject, shared);
-    return shared;
+    this.sharedReads.set(filter, read);
+    return read;
   }
 
-  private async readLast(subject?: string): Promise<Entry | undefined> {
-    // Any other wildcard costs the server a look at every subject. But this one finds nothing once the last is deleted.
-    const found = await this.read({ last_by_subj: subject ?? '>' });
-    if (found || subject !== undefined) return found;
-    return (await this.read({ last_by_subj: `${LOG}>` })) ?? this.searchLast();
+  private async readLast(filter?: string): Promise<Entry | undefined> {
+    // For the whole log, `>` is the fast way, since any other wildcard makes the server look at every subject.
+    const last = await this.read({ last_by_subj: filter ?? '>' });
+    if (last || filter !== undefined) return last;
+
+    // But `>` finds nothing once the stream's last message has been deleted.
+    const lastRemaining = await this.read({ last_by_subj: `${LOG}>` });
+    return lastRemaining ?? this.searchLastReadable();
   }
 
-  /** If the last message is damaged, NATS answers as it does for an empty log. This finds the last that can be read. */
-  private async searchLast(): Promise<Entry | undefined> {
+  /**
+   * If the last message is damaged, NATS answers as it does for an empty log. This finds the last readable entry by a
+   * search whose step doubles while it finds later entries, and halves when it finds none.
+   */
+  private async searchLastReadable(): Promise<Entry | undefined> {
     let last = await this.after(0);
-    for (let step = 1; last && step >= 1;) {
+    let step = 1;
+    while (last && step >= 1) {
       const later = await this.after(last.position + step - 1);
       last = later ?? last;
       step = later ? step * 2 : step / 2;
@@ -189,8 +215,11 @@ export class Log extends EventStore {
     if (await this.at(position)) await this.manager.streams.deleteMessage(STREAM, position, true);
   }
 
-  /** Limits how many reads run at once. NATS drops a connection that has too much waiting for it, and each answer may be 512 KiB. */
-  throttled<T>(read: () => Promise<T>): Promise<T> {
+  /**
+   * Limits how many reads run at once. Each answer may be 512 KiB, and NATS drops a connection that has too much data
+   * waiting for it.
+   */
+  throttleRead<T>(read: () => Promise<T>): Promise<T> {
     return this.reads.runExclusive(read);
   }
 

@@ -10,14 +10,14 @@ export interface Message {
   headers?: Headers | undefined;
 }
 
-export interface Refusal {
+export interface PublishRefusal {
   /** JetStream's error code, or 0 if the client would not send the message. */
   code: number;
   description: string;
 }
 
 /** The first message's sequence, or why nothing was stored. `unclear` means that no answer came. */
-export type Published = number | Refusal | 'unclear';
+export type PublishResult = number | PublishRefusal | 'unclear';
 
 interface Ack {
   seq?: number;
@@ -33,10 +33,12 @@ export async function publishAtomically(
   nats: NatsConnection,
   messages: readonly Message[],
   timeoutMs: number,
-): Promise<Published> {
+): Promise<PublishResult> {
   const batch = messages.length > 1 ? withBatchHeaders(messages) : [...messages];
+  // Only the last message is acknowledged. It commits the batch.
   const commit = batch.pop();
   if (!commit) return { code: 0, description: 'there is no message to store' };
+
   try {
     for (const { subject, body, headers = {} } of batch) {
       nats.publish(subject, body, { headers: MsgHdrsImpl.fromRecord(headers) });
@@ -45,7 +47,8 @@ export async function publishAtomically(
     // The server drops a batch that is never committed.
     return { code: 0, description: String(error) };
   }
-  const ack = await request(nats, commit, timeoutMs);
+
+  const ack = await requestAck(nats, commit, timeoutMs);
   if (ack?.error) return { code: ack.error.err_code, description: ack.error.description };
   if (!ack?.seq || (ack.count ?? 1) !== messages.length) return 'unclear';
   return ack.seq - messages.length + 1;
@@ -53,17 +56,18 @@ export async function publishAtomically(
 
 function withBatchHeaders(messages: readonly Message[]): Message[] {
   const batchId = [nuid.next()];
-  return messages.map(({ subject, body, headers: own }, index) => {
-    const headers: Headers = { 'Nats-Batch-Id': batchId, 'Nats-Batch-Sequence': [`${index + 1}`], ...own };
+  return messages.map(({ subject, body, headers: ownHeaders }, index) => {
+    const headers: Headers = { 'Nats-Batch-Id': batchId, 'Nats-Batch-Sequence': [`${index + 1}`], ...ownHeaders };
     if (index === messages.length - 1) headers['Nats-Batch-Commit'] = ['1'];
     return { subject, body, headers };
   });
 }
 
-async function request(nats: NatsConnection, message: Message, timeout: number): Promise<Ack | undefined> {
+/** Returns nothing if no answer came, in which case the message may or may not be stored. */
+async function requestAck(nats: NatsConnection, message: Message, timeoutMs: number): Promise<Ack | undefined> {
   try {
     const headers = MsgHdrsImpl.fromRecord(message.headers ?? {});
-    const reply = await nats.request(message.subject, message.body, { headers, timeout });
+    const reply = await nats.request(message.subject, message.body, { headers, timeout: timeoutMs });
     return reply.json<Ack>();
   } catch {
     return undefined;

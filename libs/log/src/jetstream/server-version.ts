@@ -4,12 +4,13 @@ import { WakelineError } from '@wakeline/domain';
 /** The first version with atomic batches. An older server would store a batch's messages one by one. */
 export const MIN_NATS_VERSION = '2.12';
 
-const versions = new Intl.Collator('en', { numeric: true });
+const versionCollator = new Intl.Collator('en', { numeric: true });
 
 export function isSupportedNats(version: string): boolean {
-  return versions.compare(version, MIN_NATS_VERSION) >= 0;
+  return versionCollator.compare(version, MIN_NATS_VERSION) >= 0;
 }
 
+/** Throws if the connected nats-server is too old to store an append of several events all or none. */
 export function assertSupportedNats({ info }: NatsConnection): void {
   if (!info || isSupportedNats(info.version)) return;
   const detail =

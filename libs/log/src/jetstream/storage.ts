@@ -5,7 +5,10 @@ import type { Log } from './log.js';
 import { RaftScrubber } from './raft-scrubber.js';
 import { JetStreamSnapshotStore } from './snapshots.js';
 
-/** The streams beside the log are made when they are first written, each with `replicas` copies. */
+/**
+ * The production `Storage`, on JetStream. Each stream beside the log is created when it is first written, with
+ * `replicas` copies.
+ */
 export function jetStreamStorage(log: Log, replicas: number, onSnapshotError: (error: unknown) => void): Storage {
   const scrubber = new RaftScrubber(log);
   return {

@@ -1,7 +1,10 @@
 import { BlobStore } from '../blob-store.js';
 import { isBlobOf } from '../entities/blob-refs.js';
 
-/** Blobs in memory. No collector runs here, so a blob has no age, and stays until it is dropped or erased. */
+/**
+ * Blobs in memory, for tests and the simulator. No garbage collector runs here, so a blob has no age, and stays until
+ * it is dropped or erased.
+ */
 export class MemoryBlobStore extends BlobStore {
   private readonly blobs = new Map<string, Uint8Array>();
 

@@ -1,14 +1,20 @@
 import type { Chunk } from '@wakeline/domain';
 import { DraftStore, type StoredChunk } from '../draft-store.js';
 
+/** The chunks of replies that are being streamed, in memory, for tests and the simulator. */
 export class MemoryDraftStore extends DraftStore {
   /** Each conversation's chunks, of all its leases, in order. */
   private readonly chunks = new Map<string, StoredChunk[]>();
   private lastSequence = 0;
 
   async write(id: string, chunk: Chunk, after: number): Promise<number> {
-    if (chunk.offset === 0) this.dropChunks(id, chunk.lease);
-    else if ((this.findLast(id, chunk.lease)?.sequence ?? 0) !== after) return 0;
+    if (chunk.offset === 0) {
+      this.dropChunks(id, chunk.lease);
+    } else {
+      const lastOfLease = this.findLast(id, chunk.lease)?.sequence ?? 0;
+      if (lastOfLease !== after) return 0;
+    }
+
     const chunks = this.chunks.get(id) ?? [];
     this.lastSequence++;
     chunks.push({ ...chunk, sequence: this.lastSequence });
@@ -33,8 +39,8 @@ export class MemoryDraftStore extends DraftStore {
   }
 
   private dropChunks(id: string, lease?: string): void {
-    const kept = this.chunks.get(id)?.filter((chunk) => lease !== undefined && chunk.lease !== lease) ?? [];
-    if (kept.length > 0) this.chunks.set(id, kept);
+    const remaining = this.chunks.get(id)?.filter((chunk) => lease !== undefined && chunk.lease !== lease) ?? [];
+    if (remaining.length > 0) this.chunks.set(id, remaining);
     else this.chunks.delete(id);
   }
 }

@@ -1,12 +1,12 @@
 import { LIMITS } from '@wakeline/domain';
 import { entityOf, type Entry } from '../entry.js';
-import { appendRefused } from '../errors.js';
+import { appendRefusedError } from '../errors.js';
 import { EventStore, FOLLOW_DEFAULTS, type Appended, type FollowOptions } from '../event-store.js';
 import { hasWildcard, matchesFilter } from '../subject-filter.js';
 
-/** The log in memory. Each call takes effect at once, before its promise settles. */
+/** The log in memory, for tests and the simulator. Each call takes effect at once, before its promise settles. */
 export class MemoryEventStore extends EventStore {
-  /** The entry at a position is at the index before it. An erased entry leaves a hole. */
+  /** The entry at position `n` is at index `n - 1`. An erased entry leaves a hole. */
   private readonly entries: (Entry | undefined)[] = [];
   /** Each subject's entries, in order. A subject with no entries has no key. */
   private readonly bySubject = new Map<string, Entry[]>();
@@ -14,20 +14,24 @@ export class MemoryEventStore extends EventStore {
 
   async append(subject: string, bodies: readonly Uint8Array[], expected: number): Promise<Appended> {
     this.assertEventCount(bodies);
-    if (bodies.some(({ length }) => length > LIMITS.messageBytes)) throw appendRefused('the message is too large');
+    if (bodies.some(({ length }) => length > LIMITS.messageBytes)) throw appendRefusedError('the message is too large');
+
     const history = this.bySubject.get(subject) ?? [];
-    if ((history.at(-1)?.position ?? 0) !== expected) return 'conflict';
-    const first = this.entries.length + 1;
+    const lastPosition = history.at(-1)?.position ?? 0;
+    if (lastPosition !== expected) return 'conflict';
+
+    const firstPosition = this.entries.length + 1;
     for (const body of bodies) {
       const entry = { position: this.entries.length + 1, subject, body: Buffer.from(body) };
       this.entries.push(entry);
       history.push(entry);
     }
     this.bySubject.set(subject, history);
+
     for (const follower of this.waitingFollowers) {
       if (matchesFilter(follower.filter, subject)) follower.wake();
     }
-    return first;
+    return firstPosition;
   }
 
   async at(position: number): Promise<Entry | undefined> {
@@ -55,7 +59,7 @@ export class MemoryEventStore extends EventStore {
       if (!this.findAfter(position, filter)) await this.waitForAppend(filter, maxWaitMs, signal);
       if (signal?.aborted) return;
       const batch = this.batchAfter(position, filter, maxBytes);
-      // After an empty batch, no entry up to the log's end matches, so the next search need not look at those again.
+      // After an empty batch, no entry up to the log's end matches, so the next search starts at that end.
       position = batch.at(-1)?.position ?? Math.max(position, this.entries.length);
       yield batch;
     }

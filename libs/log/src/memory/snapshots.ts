@@ -4,7 +4,10 @@ import { logSubject } from '../entry.js';
 import type { EventStore } from '../event-store.js';
 import { SnapshotStore } from '../snapshot-store.js';
 
-/** Keeps snapshots as JSON, as JetStream does, so that a state which JSON can't hold fails in the same way. */
+/**
+ * Snapshots in memory, for tests and the simulator. They are kept as JSON, as on JetStream, so that a state which JSON
+ * can't hold fails in the same way.
+ */
 export class MemorySnapshotStore extends SnapshotStore {
   /** By the entity's subject, and then by the version of the fold. */
   private readonly snapshots = new Map<string, Map<number, string>>();

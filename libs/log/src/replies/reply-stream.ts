@@ -2,37 +2,32 @@ import {
   conversation,
   CONVERSATION_LIMITS,
   cutText,
-  LIVE,
-  LIVE_DRAFT,
   messagesOf,
   notFound,
-  replyOf,
-} from '@wakeline/domain';
-import {
   readChange,
+  replyOf,
   turnsOf,
-  type Chunk,
-  type CloudEvent,
-  type ConversationChange,
-  type StoredStreamItem,
 } from '@wakeline/domain';
-import { JetStreamBlobStore } from '../jetstream/blobs/blobs.js';
+import type { Chunk, CloudEvent, ConversationChange, StoredStreamItem } from '@wakeline/domain';
 import type { DraftStore, StoredChunk } from '../draft-store.js';
-import { JetStreamDraftStore } from '../jetstream/drafts.js';
 import { isTombstoned, logSubject, parseEntry, type Entry } from '../entry.js';
+import { JetStreamBlobStore } from '../jetstream/blobs/blobs.js';
+import { JetStreamDraftStore } from '../jetstream/drafts.js';
 import type { Log } from '../jetstream/log.js';
-import { replyCursor, replyPlace, type ReplyPlace } from './reply-place.js';
+import { LiveUpdates } from './live-updates.js';
+import { resolveStart, toReplyCursor } from './reply-cursor.js';
+import type { DraftProgress, ReplyProgress, ReplyStart } from './reply-cursor.js';
 
-const RECHECK_MS = 5000;
-const MAX_LIVE_CHUNKS = 64;
-
-export interface Streamed {
+export interface ItemWithCursor {
   item: StoredStreamItem;
-  /** Goes on after this item. */
+  /** A reader that opens the stream at this cursor continues with the next item. */
   cursor: string;
 }
 
-/** One reader's stream of a conversation: its events from the log, and between them its reply from the buffer. */
+/**
+ * One reader's stream of a conversation. It merges two sources in order: the conversation's events from the log, and,
+ * while a model is answering, the chunks of the reply from the draft store. The reader gets each piece of text once.
+ */
 export class ReplyStream {
   private readonly drafts: DraftStore;
   private readonly subject: string;
@@ -40,72 +35,71 @@ export class ReplyStream {
   private constructor(
     private readonly log: Log,
     private readonly id: string,
-    private place: ReplyPlace,
-    /** The latest that it knows of. A chunk of an earlier revision may be of a turn that is over. */
+    private progress: ReplyProgress,
+    /** The conversation's latest known revision. A chunk of an earlier revision may be of a turn that is over. */
     private revision: number,
   ) {
     this.drafts = new JetStreamDraftStore(log);
     this.subject = logSubject(conversation.name, id);
   }
 
-  static async open(log: Log, id: string, from: Parameters<typeof replyPlace>[2]): Promise<ReplyStream> {
+  /** It throws if the conversation does not exist, or is deleted. */
+  static async open(log: Log, id: string, start: ReplyStart): Promise<ReplyStream> {
     const last = await log.last(logSubject(conversation.name, id));
     if (!last || isTombstoned(last)) throw notFound(conversation.name, id);
-    return new ReplyStream(log, id, await replyPlace(log, last, from), parseEntry(last)?.event.revision ?? 0);
+
+    const progress = await resolveStart(log, last, start);
+    return new ReplyStream(log, id, progress, parseEntry(last)?.event.revision ?? 0);
   }
 
   get cursor(): string {
-    return replyCursor(this.place);
+    return toReplyCursor(this.progress);
   }
 
-  /** Yields nothing each time that it has caught up. It ends when the signal aborts, and throws at a tombstone. */
-  async *follow(signal: AbortSignal): AsyncGenerator<Streamed | undefined> {
-    const live: StoredChunk[] = [];
-    let due = true;
-    let resume = (): void => undefined;
-    const wake = (): void => void ((due = true), resume());
-    const subscriptions = [
-      this.log.nats.subscribe(`${LIVE}${conversation.name}.${this.id}`, { callback: wake }),
-      this.log.nats.subscribe(`${LIVE_DRAFT}${this.id}.*`, {
-        callback(error, message) {
-          if (error || live.length >= MAX_LIVE_CHUNKS) return wake();
-          live.push({ ...message.json<Chunk>(), sequence: Number(message.headers?.get('Nats-Sequence')) });
-          resume();
-        },
-      }),
-    ];
-    const recheck = setInterval(wake, RECHECK_MS);
-    signal.addEventListener('abort', wake);
+  /** Yields `undefined` each time that it has caught up. It ends when the signal aborts, and throws at a tombstone. */
+  async *follow(signal: AbortSignal): AsyncGenerator<ItemWithCursor | undefined> {
+    const live = new LiveUpdates(this.log.nats, this.id, signal);
     try {
       while (!signal.aborted) {
-        const chunk = live.shift();
-        if (chunk && !due && this.isContiguous(chunk)) yield* this.streamChunk(chunk);
-        // Live messages can be missed, so anything but the very next chunk only says when to read.
-        else if (chunk || due) {
-          [due, live.length] = [false, 0];
+        const chunk = live.takeChunk();
+        if (chunk && !live.mustCatchUp && this.isContiguous(chunk)) {
+          yield* this.streamChunk(chunk);
+        } else if (chunk || live.mustCatchUp) {
+          // Live messages can be missed, so anything but the very next chunk is only a sign to read the stores.
+          live.clear();
           yield* this.catchUp();
         } else {
           yield undefined;
-          if (!due && live.length === 0) await new Promise<void>((resolve) => (resume = resolve));
+          if (!live.hasUpdate) await live.waitForUpdate();
         }
       }
     } finally {
-      for (const subscription of subscriptions) subscription.unsubscribe();
-      clearInterval(recheck);
-      signal.removeEventListener('abort', wake);
+      live.close();
     }
   }
 
-  private async *catchUp(): AsyncGenerator<Streamed> {
-    const { event, items } = this.place;
-    for await (const entry of this.log.walk(this.subject, event.position - (items === undefined ? 0 : 1)))
-      yield* this.streamEvent(entry);
-    // Without the buffer a reply still comes, whole, with the event that ends its turn.
-    const last = await this.drafts.last(this.id, this.place.draft?.lease).catch(() => undefined);
-    if (!last || (!this.place.draft && last.revision !== this.revision)) return;
-    const { sequence } = (this.place.draft ??= { lease: last.lease, offset: 0, sequence: 0 });
+  private async *catchUp(): AsyncGenerator<ItemWithCursor> {
+    const { event, itemCount } = this.progress;
+    // If the reader has only some items of its last event, that event is read again.
+    const after = itemCount === undefined ? event.position : event.position - 1;
+    for await (const entry of this.log.walk(this.subject, after)) yield* this.streamEvent(entry);
+
+    yield* this.catchUpWithDraft();
+  }
+
+  private async *catchUpWithDraft(): AsyncGenerator<ItemWithCursor> {
+    // If the draft store is down, the whole reply still comes with the event that ends its turn.
+    const last = await this.drafts.last(this.id, this.progress.draft?.lease).catch(() => undefined);
+    if (!last) return;
+    if (!this.progress.draft) {
+      if (last.revision !== this.revision) return;
+      this.progress.draft = { lease: last.lease, offset: 0, sequence: 0 };
+    }
+
+    const { sequence } = this.progress.draft;
     if (this.isContiguous(last)) yield* this.streamChunk(last);
-    // Sequences begin again in a buffer that was lost.
+
+    // Sequences begin again in a draft store that was lost, so the second try reads from the beginning.
     for (const after of new Set([sequence, 0])) {
       if (this.isContiguous(last)) return;
       for await (const chunk of this.drafts.walk(this.id, after, last)) {
@@ -115,38 +109,46 @@ export class ReplyStream {
     }
   }
 
+  /**
+   * Whether a chunk is of the reply that the reader is receiving, and leaves no hole after the text that the reader
+   * has.
+   */
   private isContiguous({ lease, offset }: Chunk): boolean {
-    return lease === this.place.draft?.lease && offset <= this.place.draft.offset;
+    return lease === this.progress.draft?.lease && offset <= this.progress.draft.offset;
   }
 
-  private *streamChunk({ lease, turn, offset: from, text: whole, sequence }: StoredChunk): Generator<Streamed> {
-    const offset = this.place.draft?.offset ?? 0;
-    const text = whole.slice(offset - from);
+  /** Yields the part of a chunk that the reader does not have yet. */
+  private *streamChunk(chunk: StoredChunk): Generator<ItemWithCursor> {
+    const offset = this.progress.draft?.offset ?? 0;
+    const text = chunk.text.slice(offset - chunk.offset);
     if (!text) return;
-    this.place.draft = { lease, offset: offset + text.length, sequence };
-    yield { item: { type: 'chunk', turn, offset, text }, cursor: this.cursor };
+
+    this.progress.draft = { lease: chunk.lease, offset: offset + text.length, sequence: chunk.sequence };
+    yield { item: { type: 'chunk', turn: chunk.turn, offset, text }, cursor: this.cursor };
   }
 
-  private async *streamEvent(entry: Entry): AsyncGenerator<Streamed> {
+  /** Yields the items of an event that the reader does not have yet. */
+  private async *streamEvent(entry: Entry): AsyncGenerator<ItemWithCursor> {
     if (isTombstoned(entry)) throw notFound(conversation.name, this.id);
     const event = parseEntry(entry)?.event;
-    const read = event && readChange(conversation.name, event);
-    const change = typeof read === 'object' ? (read as ConversationChange) : undefined;
+    const change = event && conversationChangeOf(event);
     if (!event || !change) return;
-    const { draft } = this.place;
+
+    const { draft } = this.progress;
     const bookmark = { position: entry.position, eventId: event.id };
     const items = await this.itemsOf(change, event);
-    const over = change.name === 'requeued' || replyOf(change);
-    const begun = change.name === 'claimed' ? { lease: event.id, offset: 0, sequence: 0 } : undefined;
-    const past = { event: bookmark, draft: begun ?? (over ? undefined : draft) };
-    const had = entry.position === this.place.event.position ? (this.place.items ?? 0) : 0;
+    const afterEvent = { event: bookmark, draft: draftAfter(change, event, draft) };
+    const isResumedEvent = entry.position === this.progress.event.position;
+    const receivedCount = isResumedEvent ? (this.progress.itemCount ?? 0) : 0;
     this.revision = Math.max(this.revision, event.revision);
+
     for (const [index, item] of items.entries()) {
-      if (index < had) continue;
-      this.place = index < items.length - 1 ? { event: bookmark, items: index + 1, draft } : past;
+      if (index < receivedCount) continue;
+      const isLastItem = index === items.length - 1;
+      this.progress = isLastItem ? afterEvent : { event: bookmark, itemCount: index + 1, draft };
       yield { item, cursor: this.cursor };
     }
-    this.place = past;
+    this.progress = afterEvent;
   }
 
   private async itemsOf(change: ConversationChange, event: CloudEvent): Promise<StoredStreamItem[]> {
@@ -154,22 +156,49 @@ export class ReplyStream {
       const { turn, attempt, warning } = change.data;
       return [{ type: 'start', turn, attempt, ...(warning && { warning }) }];
     }
-    const { turn = 0, text = '' } = replyOf(change) ?? {};
-    const reply =
-      typeof text === 'string' ? text : await new JetStreamBlobStore(this.log).text(conversation.name, this.id, text);
-    const items: StoredStreamItem[] = [];
-    for (let offset = this.place.draft?.offset ?? 0; offset < reply.length;) {
-      const part = cutText(reply, offset, CONVERSATION_LIMITS.chunkChars);
-      items.push({ type: 'chunk', turn, offset, text: part });
-      offset += part.length;
-    }
+
+    const chunks = await this.remainingChunksOf(change);
     const messages = messagesOf(change, event).map((message) => ({ type: 'message', message }) as const);
-    const sent = change.name === 'sent' ? messages.splice(-1) : [];
-    return [
-      ...items,
-      ...messages,
-      ...turnsOf(change, event).map((ended) => ({ type: 'end', ...ended }) as const),
-      ...sent,
-    ];
+    const ends = turnsOf(change, event).map((turn) => ({ type: 'end', ...turn }) as const);
+    // A send may end earlier turns, and its own message comes after those ends.
+    const sentMessage = change.name === 'sent' ? messages.splice(-1) : [];
+    return [...chunks, ...messages, ...ends, ...sentMessage];
   }
+
+  /** If an event holds a finished reply, the chunks of that reply that the reader did not get from the draft store. */
+  private async remainingChunksOf(change: ConversationChange): Promise<StoredStreamItem[]> {
+    const { turn = 0, text: content = '' } = replyOf(change) ?? {};
+    const reply =
+      typeof content === 'string'
+        ? content
+        : await new JetStreamBlobStore(this.log).text(conversation.name, this.id, content);
+
+    const chunks: StoredStreamItem[] = [];
+    let offset = this.progress.draft?.offset ?? 0;
+    while (offset < reply.length) {
+      const text = cutText(reply, offset, CONVERSATION_LIMITS.chunkChars);
+      chunks.push({ type: 'chunk', turn, offset, text });
+      offset += text.length;
+    }
+    return chunks;
+  }
+}
+
+/** Returns nothing for an event that is invalid, or of an unknown type. */
+function conversationChangeOf(event: CloudEvent): ConversationChange | undefined {
+  const change = readChange(conversation.name, event);
+  return typeof change === 'object' ? (change as ConversationChange) : undefined;
+}
+
+/**
+ * A claim begins a draft, whose lease is named by the claim's event id. A finished or requeued reply ends the draft.
+ */
+function draftAfter(
+  change: ConversationChange,
+  event: CloudEvent,
+  draft: DraftProgress | undefined,
+): DraftProgress | undefined {
+  if (change.name === 'claimed') return { lease: event.id, offset: 0, sequence: 0 };
+  if (change.name === 'requeued' || replyOf(change)) return undefined;
+  return draft;
 }

@@ -3,7 +3,12 @@ import { isBlobOf } from '../../entities/blob-refs.js';
 import type { Log } from '../log.js';
 import { ObjectBucket, type ObjectRecord } from './object-bucket.js';
 
-/** Keeps blobs in an object store. Only a write makes the bucket, so a reader needs no right to write. */
+/**
+ * Keeps blobs in a NATS object store. Only a write creates the bucket, so a reader needs no right to write.
+ *
+ * A blob's record is replaced only if it has not changed since it was read. If the garbage collector or another writer
+ * came first, `put` and `renew` read the record again and retry.
+ */
 export class JetStreamBlobStore extends BlobStore {
   private readonly bucket: ObjectBucket;
 
@@ -14,25 +19,26 @@ export class JetStreamBlobStore extends BlobStore {
 
   async put(name: string, content: Uint8Array): Promise<void> {
     for (;;) {
-      const before = await this.bucket.record(name);
-      const record = before && (await this.isWhole(before)) ? before : await this.bucket.upload(name, content);
-      if (await this.bucket.replaceRecord(record, before?.sequence ?? 0)) return;
+      const existing = await this.bucket.readRecord(name);
+      const isReusable = existing !== undefined && (await this.isWhole(existing));
+      const record = isReusable ? existing : await this.bucket.upload(name, content);
+      if (await this.bucket.replaceRecord(record, existing?.sequence ?? 0)) return;
     }
   }
 
   async renew(name: string): Promise<number | undefined> {
     for (;;) {
-      const record = await this.bucket.record(name);
+      const record = await this.bucket.readRecord(name);
       if (!record || !(await this.isWhole(record))) return undefined;
       if (await this.bucket.replaceRecord(record, record.sequence)) return record.size;
     }
   }
 
   async get(name: string): Promise<Uint8Array | undefined> {
-    const record = await this.bucket.record(name);
+    const record = await this.bucket.readRecord(name);
     if (!record || record.deleted) return undefined;
     const chunks: Uint8Array[] = [];
-    for await (const { data } of this.bucket.chunks(record.nuid)) chunks.push(data);
+    for await (const { data } of this.bucket.readChunks(record.nuid)) chunks.push(data);
     return chunks.length === record.chunks ? Buffer.concat(chunks) : undefined;
   }
 

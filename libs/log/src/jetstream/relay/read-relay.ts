@@ -1,18 +1,21 @@
 import { headers, type Msg, type NatsConnection } from '@nats-io/transport-node';
 import { messageOf } from '@wakeline/domain';
-import { LastingSubscription } from '../lasting-subscription.js';
-import { checkedBody, PULL_REQUEST } from './read-requests.js';
+import { LastingSubscription } from '../retrying-subscription.js';
+import { validateReadRequest, PULL_REQUEST } from './read-requests.js';
 import { isNoResponders } from './relayed-reader.js';
 import { JETSTREAM_API, NO_CONSUMER, RELAY } from './subjects.js';
 
 const PROBE_TIMEOUT_MS = 3000;
+/** A subject with no wildcard, space or other special character. */
+const PLAIN_SUBJECT = /^[\w.-]+$/;
 
 /**
- * Passes other users' reads on to JetStream, so that they need no JetStream rights.
+ * Runs in lifecycle, and passes the reads of other NATS users on to JetStream, so that those users need no JetStream
+ * rights.
  *
  * JetStream answers on whatever subject a request names, with no regard for its sender's permissions. So any right to
- * ask JetStream is also a right to append to the log or to delete it. The relay passes a request on only if the answer
- * goes to the sender's own inbox. The answer then goes straight from NATS to the reader.
+ * send JetStream a request is also a right to append to the log or to delete it. The relay passes a request on only if
+ * the answer goes to the sender's own inbox. The answer then goes straight from NATS to the reader.
  */
 export class ReadRelay {
   private readonly subscription: LastingSubscription;
@@ -50,7 +53,7 @@ export class ReadRelay {
 
     const request = tokens.join('.');
     const subject = `${JETSTREAM_API}.${request}`;
-    const body = checkOrRefuse(request, message);
+    const body = validateOrRefuse(request, message);
     if (PULL_REQUEST.test(request) && !(await this.hasConsumer(subject))) {
       message.respond('', { headers: headers(503, NO_CONSUMER) });
       return;
@@ -75,13 +78,16 @@ export class ReadRelay {
 }
 
 function isInboxOf(user: string, reply: string): boolean {
-  return reply.startsWith(`_INBOX.${user}.`) && /^[\w.-]+$/.test(reply);
+  return reply.startsWith(`_INBOX.${user}.`) && PLAIN_SUBJECT.test(reply);
 }
 
-/** A refusal has the form of JetStream's own errors, so that the sender's client shows it. */
-function checkOrRefuse(request: string, message: Msg): string {
+/**
+ * Returns the body to pass on. A refusal is sent in the form of JetStream's own errors, so that the sender's client
+ * shows it.
+ */
+function validateOrRefuse(request: string, message: Msg): string {
   try {
-    return checkedBody(request, message.string());
+    return validateReadRequest(request, message.string());
   } catch (error) {
     const description = `The relay refused ${request}: ${messageOf(error)}`;
     message.respond(JSON.stringify({ error: { code: 403, description } }));

@@ -3,8 +3,8 @@ import pRetry from 'p-retry';
 import { RELAY } from './subjects.js';
 
 /**
- * The NATS users that have no JetStream rights, and how long a request of each waits for a relay to come up.
- * A service fails at once, because its callers try again. A backup waits out a restart of lifecycle.
+ * The NATS users that have no JetStream rights, and how long each user's requests wait for a relay to come up. A
+ * service fails at once, because its callers try again. A backup waits out a restart of lifecycle.
  */
 const RELAY_WAIT_MS = new Map([
   ['gateway', 0],
@@ -15,16 +15,22 @@ const RELAY_WAIT_MS = new Map([
 
 export const RELAY_RETRY_MS = 500;
 
+/** `_INBOX.<user>`. The inbox names the user even if it logs in with a file of credentials. */
+const USER_OF_INBOX = /^_INBOX\.([^.]+)/;
+
 /** What a JetStream client needs in order to read through the relay. */
 export interface RelayedReader {
   apiPrefix: string;
-  /** The same connection, whose requests wait for a relay and say so if none comes. */
+  /** The same connection, except that its requests wait for a relay, and fail with a clear error if none comes. */
   nats: NatsConnection;
 }
 
-/** The inbox names the user, even one that logs in with a file of credentials. Other users ask JetStream directly. */
-export function relayedReader(nats: NatsConnection, inboxPrefix = ''): RelayedReader | undefined {
-  const user = /^_INBOX\.([^.]+)/.exec(inboxPrefix)?.[1] ?? '';
+/**
+ * Sets a connection up to read JetStream through the relay in lifecycle, if its NATS user has no JetStream rights. It
+ * returns nothing for any other user, whose requests go to JetStream directly.
+ */
+export function relayedReaderOf(nats: NatsConnection, inboxPrefix = ''): RelayedReader | undefined {
+  const user = USER_OF_INBOX.exec(inboxPrefix)?.[1] ?? '';
   const waitMs = RELAY_WAIT_MS.get(user);
   if (waitMs === undefined) return undefined;
 
@@ -35,7 +41,7 @@ export function relayedReader(nats: NatsConnection, inboxPrefix = ''): RelayedRe
         minTimeout: RELAY_RETRY_MS,
         maxRetryTime: waitMs,
         factor: 1,
-        // A relay that dies takes the requests in its hands with it, and a read is safe to repeat.
+        // A relay that dies loses the requests that it has received, and a read is safe to repeat.
         shouldRetry: ({ error }) => isNoResponders(error) || error instanceof errors.TimeoutError,
       });
     } catch (cause) {
@@ -43,7 +49,8 @@ export function relayedReader(nats: NatsConnection, inboxPrefix = ''): RelayedRe
       throw new Error(`the NATS user ${user} reads it through the lifecycle service, and none is running`, { cause });
     }
   };
-  return { apiPrefix: RELAY + user, nats: Object.create(nats, { request: { value: request } }) as NatsConnection };
+  const waitingNats = Object.create(nats, { request: { value: request } }) as NatsConnection;
+  return { apiPrefix: RELAY + user, nats: waitingNats };
 }
 
 export function isNoResponders(error: unknown): boolean {

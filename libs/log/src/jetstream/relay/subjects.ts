@@ -1,6 +1,9 @@
 import { INTERNAL } from '@wakeline/domain';
 
-/** A reader sends what it would send to `$JS.API.<request>` to `wakeline.internal.relay.<user>.<request>`. */
+/**
+ * How the subjects of the read relay begin. A NATS user with no JetStream rights sends to
+ * `wakeline.internal.relay.<user>.<request>` what it would otherwise send to `$JS.API.<request>`.
+ */
 export const RELAY = `${INTERNAL}relay.`;
 export const JETSTREAM_API = '$JS.API';
 

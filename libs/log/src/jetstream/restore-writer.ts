@@ -10,11 +10,12 @@ const TIMEOUT_MS = 60_000;
 const PLACEHOLDER = { subject: GAP_SUBJECT, body: new Uint8Array() };
 
 /**
- * Writes entries at their own positions, for a restore. Each batch names the position that the stream must be at,
- * so nothing else can come between. A position with no entry gets a placeholder, which `finish` takes out again.
+ * Writes a backup's entries into the log at their original positions, for a restore. Each batch names the position that
+ * the stream must be at, so no other write can come between. JetStream can't skip a position, so a position with no
+ * entry gets a placeholder, which `finish` removes again.
  */
 export class Rewriter {
-  private writing: Promise<void> | undefined;
+  private lastWrite: Promise<void> | undefined;
 
   constructor(
     private readonly log: Log,
@@ -30,34 +31,38 @@ export class Rewriter {
         const { subject, body } = next === entry.position ? entry : PLACEHOLDER;
         const headers = batch.length === 0 ? { 'Nats-Expected-Last-Sequence': [String(this.position)] } : undefined;
         batch.push({ subject, body, headers });
-        if (batch.length < MAX_BATCH_MESSAGES) continue;
-        await this.send(batch);
-        batch = [];
+        if (batch.length >= MAX_BATCH_MESSAGES) {
+          await this.send(batch);
+          batch = [];
+        }
       }
     }
     if (batch.length > 0) await this.send(batch);
   }
 
   async finish(): Promise<void> {
-    await this.writing;
+    await this.lastWrite;
     await this.log.manager.streams.purge(STREAM, { filter: GAP_SUBJECT });
   }
 
+  /** Waits for the previous batch, and then starts to store this batch without waiting for it. */
   private async send(batch: Message[]): Promise<void> {
-    await this.writing;
-    this.writing = this.store(batch, this.position + 1);
+    await this.lastWrite;
+    this.lastWrite = this.store(batch, this.position + 1);
     // The next `send`, or `finish`, throws the failure.
-    this.writing.catch(() => undefined);
+    this.lastWrite.catch(() => undefined);
     this.position += batch.length;
-    // The socket takes the batch before the caller goes back to work.
+    // This lets the socket send the batch before the caller's work blocks the thread again.
     await setImmediate();
   }
 
-  private async store(batch: Message[], first: number): Promise<void> {
+  private async store(batch: Message[], firstPosition: number): Promise<void> {
     const result = await publishAtomically(this.log.nats, batch, TIMEOUT_MS);
-    if (result === first) return;
-    const why = typeof result === 'object' ? result.description : 'NATS did not confirm a write';
-    const detail = `The restore stopped before position ${first + batch.length - 1}: ${why}. Run it again to go on`;
+    if (result === firstPosition) return;
+
+    const problem = typeof result === 'object' ? result.description : 'NATS did not confirm a write';
+    const lastPosition = firstPosition + batch.length - 1;
+    const detail = `The restore stopped before position ${lastPosition}: ${problem}. Run it again to resume`;
     throw new WakelineError('unavailable', detail);
   }
 }

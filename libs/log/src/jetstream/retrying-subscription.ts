@@ -9,12 +9,12 @@ export interface Subscriber {
 }
 
 /**
- * A subscription that is made again whenever NATS refuses it, where the client would forget it.
- * In an upgrade, a new pod can connect before NATS has loaded the users that allow the pod's subjects.
+ * A queue subscription that subscribes again whenever NATS refuses it. The NATS client by itself would give up. In an
+ * upgrade, a new pod can connect before NATS has loaded the users that allow the pod's subjects.
  */
 export class LastingSubscription {
   private subscription: Subscription;
-  private retry: NodeJS.Timeout | undefined;
+  private retryTimer: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly nats: NatsConnection,
@@ -26,7 +26,7 @@ export class LastingSubscription {
 
   /** Takes no more messages, and resolves once the messages that have arrived are handed on. */
   async drain(): Promise<void> {
-    clearTimeout(this.retry);
+    clearTimeout(this.retryTimer);
     if (!this.subscription.isClosed()) await this.subscription.drain();
   }
 
@@ -39,7 +39,7 @@ export class LastingSubscription {
 
   private subscribeLater(error: Error): void {
     this.subscriber.onRefusal(error);
-    this.retry = setTimeout(() => {
+    this.retryTimer = setTimeout(() => {
       if (!this.nats.isClosed()) this.subscription = this.subscribe();
     }, RETRY_MS).unref();
   }
