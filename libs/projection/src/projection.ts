@@ -2,56 +2,77 @@ import type { SetAside } from '@wakeline/domain';
 import type { Link } from '@wakeline/log';
 import type { Kysely } from 'kysely';
 import type { LRUCache } from 'lru-cache';
-import type { RowWriter, Writer } from './writer.js';
+import type { RowWriter, Writer } from './schema/table-writer.js';
 
-/** A read model: tables in a Postgres schema of their own, and how events change them. It has no other effect. */
+/**
+ * Defines a view: its tables, which get a Postgres schema of their own, and how events change them.
+ * A projection must have no other effect, because the same events are applied again in a retry or a rebuild.
+ * A `ViewRunner` runs it.
+ */
 export interface Projection<Tables> {
   name: string;
-  /** Numbers with dots between. When it changes, new tables are filled from the log beside the old. */
+  /** Numbers with dots between. When the version changes, new tables are filled from the log beside the old tables. */
   version: string;
-  /** The kinds whose events it takes; all of them if left out. */
+  /** The kinds whose events it takes. If this is left out, it takes the events of all kinds. */
   kinds?: readonly string[];
-  /** The statements that make its tables, with names unqualified. */
+  /** The statements that create its tables, with no schema in their names. */
   tables: readonly string[];
-  /** Indexes that only queries need. They are made once the tables are full, which is much faster. */
+  /**
+   * The statements that create the indexes that only queries need. They run once the tables are full, which is much
+   * faster.
+   */
   indexes?: readonly string[];
-  /** Queries of its tables, by the names under which users' own SQL finds them. */
+  /** SQL views of its tables for users' own queries: each view's name, and its `select`. */
   sqlViews?: Record<string, string> | undefined;
-  /** Whether a commit costs much however few events it has. The view then pauses after each, for twice as long as that took. */
+  /**
+   * Set this if a commit costs much however few events it has.
+   * The view then pauses after each commit, for twice as long as the commit took.
+   */
   heavy?: true;
-  /** Begins one transaction's work. What it puts in `kept` is there for the next, unless anything else has written meanwhile. */
-  begin(tables: Writer<Tables>, kept: Kept): Work;
-  /** One page of digests of its rows, for `wakeline verify`. */
+  /**
+   * Begins the work of one transaction. What that work puts in `cache` is there for the next transaction, unless
+   * anything else has written to the tables meanwhile.
+   */
+  begin(tables: Writer<Tables>, cache: RowCache): Work;
+  /** One page of digests of its rows, which `wakeline verify` compares with the log. */
   digests?(db: Kysely<Tables>, range: DigestRange, schema: string): Promise<RowDigests>;
 }
 
-/** The view of one kind. It can also write its rows to memory, which is how `wakeline verify` knows what they should be. */
+/**
+ * The projection of one kind. It uses only a `RowWriter`, so it can also write its rows to memory, which is how
+ * `wakeline verify` knows what the rows should be.
+ */
 export interface KindProjection<Tables> extends Projection<Tables> {
   kinds: readonly [string];
-  begin(tables: RowWriter<Tables>, kept: Kept): Work;
+  begin(tables: RowWriter<Tables>, cache: RowCache): Work;
 }
 
-/** Saves reading rows back. Each is set with its size, and may be dropped at any time. */
-export type Kept<Value extends object = object> = Pick<LRUCache<string, Value>, 'get' | 'set'>;
+/**
+ * Saves reading back the rows that were just written. Each value is set with its size, and may be evicted at any time.
+ */
+export type RowCache<Value extends object = object> = Pick<LRUCache<string, Value>, 'get' | 'set'>;
 
-/** A transaction may span many batches, so a row that they all change need be written only once, in `finish`. */
+/** What a projection does in one transaction. */
 export interface Work {
+  /** Called for each batch of events. A transaction may have many batches. */
   apply(links: readonly Link[]): Promise<void>;
+  /** Called before the commit, so that a row which many batches change can be written only once. */
   finish?(): Promise<void>;
 }
 
+/** Which page of digests `wakeline verify` wants, by the keys of the rows. */
 export interface DigestRange {
   after: string;
   through?: string | undefined;
-  /** In place of the view's own tables, the end of each entity's chain as the view has it. */
+  /** Asks for the last event that the view has applied of each entity, instead of the projection's own tables. */
   heads?: boolean | undefined;
 }
 
 export interface RowDigests {
   rows: [key: string, digest: string][];
-  /** Where the next page begins, unless this is the last. */
+  /** The `after` of the next page, or null if this page is the last. */
   next: string | null;
 }
 
-/** What a view answers `wakeline verify`. `position` is the checkpoint that the rows are of. */
+/** A view's answer to `wakeline verify`. `position` is the view's checkpoint when the rows were read. */
 export type DigestPage = RowDigests & { position: number; setAside: SetAside[] };

@@ -1,0 +1,124 @@
+import { isDeleted, LIMITS, notFound, type Kind, type Page, type Watch } from '@wakeline/domain';
+import { logSubject } from '@wakeline/log';
+import type { Kysely } from 'kysely';
+import { Runner } from '../runner/view-runner.js';
+import type { HeadRow } from '../schema/heads-table.js';
+import type { EntityTables } from './entity-projection.js';
+
+/** How long the finding that there is nothing to watch is reused, while the view does not move. */
+const NOTHING_TO_WATCH_TTL_MS = 10_000;
+
+/** The tables that the view of every kind has. */
+type CommonTables = Kysely<EntityTables & { heads: HeadRow }>;
+
+/** The query of lifecycle's sweeper, which looks for expired leases and pending work. */
+interface WatchedQuery {
+  nowMs: number;
+  /** The id that the page begins after. It is empty for the first page. */
+  after: string;
+  /** Whether to list the entities that have a lease too. */
+  leases: boolean;
+}
+
+/** `position` is how far the view had applied the log. */
+type WatchedPage = Page<Watch & { id: string }> & { position: number };
+
+/**
+ * Runs the view of one kind, and answers the two queries that every such view has: for one entity, and for the sweeper.
+ */
+export class EntityRunner<State, Tables extends EntityTables> extends Runner<Tables> {
+  /** The position at which no entity had a lease or a deadline. While the view stays there, a sweep needs no query. */
+  private nothingToWatch: { position: number; untilMs: number } | undefined;
+
+  constructor(
+    private readonly kind: Kind<State>,
+    ...runnerArguments: ConstructorParameters<typeof Runner<Tables>>
+  ) {
+    super(...runnerArguments);
+  }
+
+  /** One entity's folded state. It throws if the entity does not exist, or is quarantined or deleted. */
+  entity({ id, minPosition }: { id: string; minPosition?: number | undefined }): Promise<State> {
+    return this.read(minPosition, async (db) => {
+      const json = await this.readStateJson(db as unknown as CommonTables, id);
+      const state = JSON.parse(json) as State;
+      if (isDeleted(this.kind, state)) throw notFound(this.kind.name, id);
+      return state;
+    });
+  }
+
+  /** A page of the entities that have a deadline that is due, or, if the sweeper asks for leases, a lease. */
+  watched(query: WatchedQuery): Promise<WatchedPage> {
+    return this.read(undefined, async (db) => {
+      const { position, nothingToWatch } = this;
+      if (nothingToWatch?.position === position && performance.now() < nothingToWatch.untilMs) {
+        return { items: [], next: null, position };
+      }
+
+      const tables = db as unknown as CommonTables;
+      const items = await readWatched(tables, query);
+      const hasNoLeases = query.leases && !query.after && items.length === 0;
+      if (hasNoLeases && !(await hasAnyDeadline(tables))) {
+        this.nothingToWatch = { position, untilMs: performance.now() + NOTHING_TO_WATCH_TTL_MS };
+      }
+      return { items, next: items[LIMITS.pageItems - 1]?.id ?? null, position };
+    });
+  }
+
+  /** The usual case, an entity that exists and is not quarantined, takes one query. */
+  private async readStateJson(tables: CommonTables, id: string): Promise<string> {
+    const stateQuery = tables.selectFrom('entities').select('json').where('id', '=', id);
+    const validHead = tables
+      .selectFrom('heads')
+      .select('subject')
+      .where('subject', '=', logSubject(this.kind.name, id))
+      .where('quarantine', 'is', null);
+    const row = await stateQuery.where((where) => where.exists(validHead)).executeTakeFirst();
+    if (row) return row.json;
+
+    // This throws the right error, unless the entity was created, or its quarantine lifted, since the first query.
+    await this.checkEntity(this.kind.name, id);
+    const { json } = await stateQuery.executeTakeFirstOrThrow();
+    return json;
+  }
+}
+
+async function readWatched(
+  tables: CommonTables,
+  { nowMs, after, leases }: WatchedQuery,
+): Promise<WatchedPage['items']> {
+  const rows = await tables
+    .selectFrom('entities')
+    .select(['id', 'due_ms', 'lease'])
+    .where((where) => {
+      const isDue = where('due_ms', '<=', nowMs);
+      const hasLease = where('lease', 'is not', null);
+      return where.or(leases ? [isDue, hasLease] : [isDue]);
+    })
+    .where('id', '>', after)
+    .orderBy('id')
+    .limit(LIMITS.pageItems)
+    .execute();
+  return rows.map(({ id, due_ms, lease }) => ({
+    id,
+    dueMs: due_ms,
+    lease: JSON.parse(lease ?? 'null') as Watch['lease'],
+  }));
+}
+
+async function hasAnyDeadline(tables: CommonTables): Promise<boolean> {
+  const row = await tables
+    .selectFrom('entities')
+    .select('id')
+    .where('due_ms', 'is not', null)
+    .limit(1)
+    .executeTakeFirst();
+  return row !== undefined;
+}
+
+/** Returns the function that turns a row of a kind's view into the summary that a list shows. */
+export function summaryOf<State, Summary>(kind: {
+  summarize(state: State, nowMs: number): Summary;
+}): (row: { json: string }) => Summary {
+  return ({ json }) => kind.summarize(JSON.parse(json) as State, Date.now());
+}
