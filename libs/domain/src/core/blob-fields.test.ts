@@ -19,16 +19,21 @@ it('finds blobs only in the fields that are declared', async () => {
   });
 });
 
-it('makes no blob of a long text in another field, even if a declared field has the same text', async () => {
+it('keeps a long text in an undeclared field inline, even if a declared field has the same text', async () => {
   const long = 'x'.repeat(300_000);
   const note = { text: long, plain: long, parameters: { default: `${long}y` } };
   expect(await deflate(Note, note, async () => ref('a'))).toEqual({ ...note, text: ref('a') });
 });
 
-it.each(KINDS)('marks just those commands and queries of $name that can name a blob', ({ commands, queries }) => {
-  const canName = (schema) => blobFields(schema).length > 0;
-  for (const [verb, { blobs, input }] of Object.entries(commands))
-    expect([verb, blobs !== undefined]).toEqual([verb, canName(input)]);
-  for (const [verb, { blobs, output }] of Object.entries(queries))
-    expect([verb, blobs ?? false]).toEqual([verb, canName(output)]);
-});
+it.each(KINDS)(
+  'marks exactly those commands and queries of $name that can refer to a blob',
+  ({ commands, queries }) => {
+    const hasBlobField = (schema) => blobFields(schema).length > 0;
+    for (const [verb, { blobs, input }] of Object.entries(commands)) {
+      expect([verb, blobs !== undefined]).toEqual([verb, hasBlobField(input)]);
+    }
+    for (const [verb, { blobs, output }] of Object.entries(queries)) {
+      expect([verb, blobs ?? false]).toEqual([verb, hasBlobField(output)]);
+    }
+  },
+);

@@ -4,28 +4,35 @@ import type { Context, Decision } from './decision.js';
 import type { Effects, CommandResult } from './effects.js';
 import type { Fact, ValuesOf } from './facts.js';
 import type { WakelineError } from './problem.js';
-import type { Need } from './roles.js';
+import type { RequiredRole } from './roles.js';
 
+/**
+ * The declaration of one command of a kind: a request to change one entity. Lifecycle checks the caller's role and the
+ * input, reads the facts, and then calls `create` or `decide` to learn which events to append.
+ */
 export interface Command<State = unknown> {
   help: string;
-  role: Need;
+  role: RequiredRole;
   input: z.ZodType;
   /**
-   * For an input with texts that may be too long for a message, and so be blobs. With `text` the decision gets each
-   * blob's text. With `refs` it gets their names, once lifecycle has found that the blobs exist.
+   * Set if the input has texts that may be too long for a message, and so may arrive as blob references.
+   * With `text`, the decision gets each blob's text.
+   * With `refs`, the decision gets the references, once lifecycle has checked that the blobs exist.
    */
   blobs?: 'text' | 'refs';
-  /** The input is a part of a blob, which lifecycle stores unless the decision refuses. */
+  /** Set if the input is a part of a blob. Lifecycle stores the part unless the decision refuses. */
   isUpload?: true;
+  /** What the decision needs to know from outside its entity. It gets the values in `context.facts`. */
   facts?: Record<string, Fact>;
-  /** Decides for an entity with no events. Without it the answer is `not_found`. */
+  /** Decides for an entity that has no events yet. A command without `create` then answers `not_found`. */
   create?(input: unknown, context: Context): Decision;
+  /** Decides for an entity that exists. */
   decide(state: State, input: unknown, context: Context): Decision;
-  /** The reply waits until the entity's outbox has been gone through, and has the position by then as `reached`. */
+  /** Set if the reply waits until lifecycle has gone through the entity's outbox. `reached` is the position by then. */
   waitsForOutbox?: true;
-  /** Fields that the reply has besides the usual four. */
+  /** The fields that this command's reply has besides those of every reply, and the function that computes them. */
   adds?: { schema: z.ZodObject; of(result: CommandResult<State>, effects: Effects): object | Promise<object> };
-  /** The refusals that leave an event in the history, and the decision that makes that event. */
+  /** The reasons of the refusals that are recorded in the entity's history, and the decision that records one. */
   recordsRefusal?: {
     reasons: readonly string[];
     decide(state: State, refused: { input: unknown; error: WakelineError }, context: Context): Decision;
@@ -35,7 +42,10 @@ export interface Command<State = unknown> {
 type InputOf<C extends Command> = C extends { blobs: 'text' } ? Inflated<z.output<C['input']>> : z.output<C['input']>;
 type FactsOf<C extends Command> = C extends { facts: infer Facts } ? ValuesOf<Facts> : unknown;
 
-/** What a command's functions must accept, given its schema and its facts. `defineKind` holds each command to this. */
+/**
+ * The types that a command's functions must accept, given the command's input schema and its facts.
+ * `defineKind` has the compiler check each command against this type.
+ */
 export interface TypedCommand<State, C extends Command> {
   facts?: Record<string, Fact<unknown, C extends { create: unknown } ? State | undefined : State, InputOf<C>>>;
   create?: (input: InputOf<C>, context: Context<FactsOf<C>>) => Decision;

@@ -3,7 +3,33 @@ import type { CloudEvent } from './event.js';
 import type { Fact } from './facts.js';
 import type { Draft, KindRef, Reader } from './reader.js';
 
-/** A command that only lifecycle gives. It has no route, no role and no schema. */
+/**
+ * The side effects that lifecycle lets a kind perform after a decision. A crash may interrupt any of them,
+ * and any of them may be performed twice.
+ */
+export interface Effects extends Reader {
+  /** Sends a command to an entity. Throws a `WakelineError` if the command is refused. */
+  send<State, Input, Facts>(
+    kind: KindRef<State>,
+    id: string,
+    command: InternalCommand<State, Input, Facts>,
+    input: Input,
+  ): Promise<CommandResult<State>>;
+  /** Starts the delivery of an entity's outbox now, without waiting for the next sweep. */
+  wakeOutbox(kind: KindRef, id: string): void;
+  /** The receipt of an outbox item, if this replica has just settled the item. */
+  recentReceipt<Receipt>(kind: KindRef, id: string, key: string): Receipt | undefined;
+  /**
+   * Adds a chunk to the draft store. Returns the chunk's sequence, or 0 if the draft's last sequence is not `after`.
+   */
+  writeDraft(id: string, chunk: Chunk, after: number): Promise<number>;
+  /**
+   * Deletes a draft in the background. If the deletion fails, the draft still leaves the draft store when it is old.
+   */
+  dropDraft(id: string, lease: string): void;
+}
+
+/** A command that only lifecycle sends. No caller can reach it, so it has no route, no role and no input schema. */
 export interface InternalCommand<State, Input, Facts = unknown> {
   verb: string;
   facts?: { [Name in keyof Facts]: Fact<Facts[Name], State, Input> };
@@ -11,43 +37,30 @@ export interface InternalCommand<State, Input, Facts = unknown> {
   decide: (state: State, input: Input, context: Context<Facts>) => Decision;
 }
 
-/** What became of a command that was not refused. */
+/** The result of a command that was not refused. */
 export interface CommandResult<State = unknown, Input = unknown, Facts = unknown> {
   id: string;
   input: Input;
   facts: Facts;
-  /** The state that the command was decided on. A command that made the entity has none, and a caller's repeat has the present state. */
+  /**
+   * The state that the command was decided on. It is undefined if the command created the entity.
+   * For a caller's duplicate command, it is the present state.
+   */
   before: State | undefined;
+  /** The state after the command. */
   state: State;
-  /** The last event that the command made, or null if it changed nothing. */
+  /** The last event that the command appended, or null if the command changed nothing. */
   event: CloudEvent | null;
   position: number;
   revision: number;
 }
 
-/** A part of a reply, for the stream buffer. */
+/** A piece of a model's reply, as a worker streams it to the draft store. */
 export interface Chunk extends Draft {
   lease: string;
   turn: number;
-  /** The conversation's revision when the lease was last found to hold. */
+  /** The conversation's revision when lifecycle last found the lease to be valid. */
   revision: number;
+  /** Where the chunk's text begins within the reply. */
   offset: number;
-}
-
-/** What lifecycle lets a kind do after a decision. Any of it may be cut short by a crash, and may be done twice. */
-export interface Effects extends Reader {
-  send<State, Input, Facts>(
-    kind: KindRef<State>,
-    id: string,
-    command: InternalCommand<State, Input, Facts>,
-    input: Input,
-  ): Promise<CommandResult<State>>;
-  /** Has an entity's outbox delivered now, and not only at the next sweep. */
-  wakeOutbox(kind: KindRef, id: string): void;
-  /** The receipt with which this replica has just settled an item of an entity's outbox. */
-  recentReceipt<Receipt>(kind: KindRef, id: string, key: string): Receipt | undefined;
-  /** Returns the chunk's sequence, or 0 if the stream buffer does not end at `after`. */
-  writeDraft(id: string, chunk: Chunk, after: number): Promise<number>;
-  /** Drops a reply from the stream buffer in the background. What this misses leaves the buffer by its age. */
-  dropDraft(id: string, lease: string): void;
 }

@@ -1,24 +1,29 @@
-import { canonical } from './input.js';
+import { canonical } from './json.js';
 import { isError, notFound, unless } from './problem.js';
 import type { KindRef, Reader } from './reader.js';
 
-/** The command for which a fact is read. */
+/**
+ * Something that a decision needs to know from outside its own entity. Decisions are pure, so a command lists its facts
+ * by name, and lifecycle reads them and passes their values to the decision in `context.facts`.
+ */
+export interface Fact<Value = unknown, State = never, Input = never> {
+  /**
+   * When lifecycle reads the fact:
+   * - `with-state`: each time that the entity has been loaded.
+   * - `state-optional`: the same, but `read` also works without the state, so the command may share an append with
+   *   earlier commands.
+   * - `on-arrival`: once, while the command waits in its entity's queue. `read` never gets the state.
+   */
+  timing: 'with-state' | 'state-optional' | 'on-arrival';
+  read: (request: Asker<State, Input>, reader: Reader) => Value | Promise<Value>;
+}
+
+/** The command for which a fact is read, and that command's entity. */
 export interface Asker<State, Input> {
   id: string;
   state: State;
   input: Input;
   nowMs: number;
-}
-
-/** Something beyond its own entity that a decision needs to know. A command lists its facts by name. */
-export interface Fact<Value = unknown, State = never, Input = never> {
-  /**
-   * `with-state`: the fact is read each time that the entity has been loaded.
-   * `state-optional`: the same, but the fact can do without the state. So its command may share an append with earlier ones.
-   * `on-arrival`: the fact is read once, while its command waits for its turn, and never gets the state.
-   */
-  timing: 'with-state' | 'state-optional' | 'on-arrival';
-  read: (asker: Asker<State, Input>, reader: Reader) => Value | Promise<Value>;
 }
 
 /** The values that a decision gets for a table of facts. */
@@ -31,25 +36,28 @@ export function fact<Value, State = unknown, Input = unknown>(
   return { timing, read };
 }
 
-/** A fact about the log itself, which lifecycle finds out and sends along with the command. */
+/** Declares a fact about the log itself. Lifecycle supplies the value with the command, so the fact is never read. */
 export function suppliedFact<Value>(): Fact<Value, unknown, unknown> {
   return fact(({ id }) => {
     throw new Error(`A command for ${id} came without a fact that lifecycle must supply`);
   });
 }
 
-/** The hash of a command's input. A kind stores it to know a repeat, however late the repeat comes. */
+/** The hash of a command's input. A kind stores the hash to recognise a retry, however late the retry comes. */
 export const inputHash = fact(({ input }, reader) => reader.sha256(canonical(input)));
 
-/** For a `catch` around a load. `doctor` names an entity that can't be read, and that entity must not hold up others. */
+/**
+ * A `catch` handler that ignores the failure to load an entity that is quarantined or that needs a newer release.
+ * Such an entity must not block work on other entities, and `wakeline doctor` reports it.
+ */
 export function unlessUnreadable(error: unknown): undefined {
   if (isError(error, 'quarantined') || isError(error, 'newer_event')) return undefined;
   throw error;
 }
 
 /**
- * The entities that exist. Missing and quarantined ids are left out. An entity that needs a newer release throws,
- * since a replica of that release can read it, and a decision must not take it for absent.
+ * Loads the entities that exist. Missing and quarantined ids are left out. An entity that needs a newer release throws,
+ * since a replica of that release can read the entity, and a decision must not treat the entity as absent.
  */
 export async function loadAll<State>(reader: Reader, kind: KindRef<State>, ids: readonly string[]): Promise<State[]> {
   const loads = [...new Set(ids)].map((id) => reader.load(kind, id).catch(unless('quarantined')));
@@ -57,8 +65,8 @@ export async function loadAll<State>(reader: Reader, kind: KindRef<State>, ids: 
   return states.filter((state) => state !== undefined);
 }
 
-/** An entity's state, for a query. It throws if there is no such entity. */
-export async function loadExisting<State>(reader: Reader, kind: KindRef<State>, id: string): Promise<State> {
+/** Loads an entity's state for a query. Throws `not_found` if there is no such entity. */
+export async function loadOrThrow<State>(reader: Reader, kind: KindRef<State>, id: string): Promise<State> {
   const state = await reader.load(kind, id);
   if (state === undefined) throw notFound(kind.name, id);
   return state;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-/** One line of `wakeline doctor`. */
+/** One result of `wakeline doctor`: what was checked, what was found, and what to do about it. */
 export const Finding = z.object({
   check: z.string(),
   status: z.enum(['ok', 'warning', 'problem']),

@@ -5,7 +5,7 @@ import {
   natsOptions,
   nestsDeeperThan,
   parseBody,
-  parseExactly,
+  parseWithUnsafeIntegersAsText,
   Register,
   validate,
 } from '../index.js';
@@ -13,7 +13,7 @@ import {
 const parse = (text) => parseBody(Buffer.from(text));
 const nested = (depth) => '{"a":'.repeat(depth) + '1' + '}'.repeat(depth);
 
-it('reads a body as people save it', () => {
+it('parses a body that has a byte order mark or CRLF, and takes a blank body for an empty object', () => {
   expect(parse('\ufeff{\r\n  "a": "é"\r\n}\r\n')).toEqual({ a: 'é' });
   expect(parse(' \n')).toEqual({});
 });
@@ -22,7 +22,7 @@ it('refuses bytes that are not UTF-8, where a lenient reader would change them',
   expect(() => parseBody(Buffer.from('{"a":"é"}', 'latin1'))).toThrow('not valid JSON in UTF-8');
 });
 
-it('allows nesting to 32 and no deeper, however deep', () => {
+it('allows 32 levels of nesting, and refuses any deeper body', () => {
   expect(parse(nested(32))).toBeDefined();
   for (const depth of [33, 50_000]) expect(() => parse(nested(depth))).toThrow('at most 32 levels');
 });
@@ -32,7 +32,7 @@ it('allows 50,000 values, and counts no bracket or comma inside a string', () =>
   expect(() => parse(JSON.stringify(Array(50_001).fill(0)))).toThrow('at most 50,000 values in its lists and objects');
 });
 
-it('measures the depth of any JSON, and never more bytes than it needs', () =>
+it('measures the depth of any JSON, and never overestimates its size', () =>
   fc.assert(
     fc.property(fc.jsonValue({ stringUnit: 'binary-ascii' }), (value) => {
       const { depth, minBytes } = measureJson(Buffer.from(JSON.stringify(value, null, 2)));
@@ -49,10 +49,12 @@ it('names only the size of a map or a text that is too large, and checks none of
 });
 
 it('keeps a long number beside a string of millions of escapes', () => {
-  expect(parseExactly(`["${'\\n'.repeat(8e6)}",12345678901234567890]`)[1]).toBe('12345678901234567890');
+  expect(parseWithUnsafeIntegersAsText(`["${'\\n'.repeat(8e6)}",12345678901234567890]`)[1]).toBe(
+    '12345678901234567890',
+  );
 });
 
-it('refuses a key that would be dropped silently', () => {
+it('refuses the key __proto__, which a schema would drop silently', () => {
   expect(() => parse('{"labels":{"__proto__":"x"}}')).toThrow('"__proto__" is reserved');
 });
 
@@ -73,7 +75,7 @@ it('counts characters, not UTF-16 units', () => {
   expect(validate(Register, { name: '😀'.repeat(256), version: '1' }).name).toHaveLength(512);
 });
 
-it('writes equal values the same, and keeps the order of lists', () => {
+it('writes equal values as the same canonical JSON, and keeps the order of lists', () => {
   expect(canonical({ b: [{ d: 1, c: 2 }], a: 1 })).toBe(canonical({ a: 1, b: [{ c: 2, d: 1 }] }));
   expect(canonical([1, 2])).not.toBe(canonical([2, 1]));
 });

@@ -7,42 +7,43 @@ const OPEN_LIST = 0x5b;
 const CLOSE_LIST = 0x5d;
 const OPEN_OBJECT = 0x7b;
 const CLOSE_OBJECT = 0x7d;
-/** `\u0041` may stand for a character of one byte. */
-const MAX_SAVED_BY_ESCAPE = 5;
+/** An escape of six bytes, such as `\u0041`, may stand for a character of one byte. */
+const MAX_UNICODE_ESCAPE_OVERHEAD = 5;
 
 export interface JsonSize {
-  /** How deep its lists and objects nest. */
+  /** How deep the lists and objects nest. */
   depth: number;
-  /** The items of its lists and the fields of its objects, at any depth. An empty list or object counts as one more. */
+  /** The number of list items and object fields, at any depth. An empty list or object counts as one more. */
   values: number;
-  /** Written again with no spacing and no needless escapes, it takes at least this many bytes. */
+  /** A lower bound on the size of the same JSON, written with no spacing and no needless escapes. */
   minBytes: number;
 }
 
 /**
- * Measures JSON in UTF-8 without building any of it, since a parser needs a hundred times the size of some texts.
- * It checks no grammar.
+ * Measures JSON in UTF-8 without parsing it, so that an oversized request can be refused cheaply.
+ * For some texts, a parser needs a hundred times the text's size in memory. The grammar is not checked.
  */
 export function measureJson(bytes: Uint8Array): JsonSize {
   const size = { depth: 0, values: 0, minBytes: bytes.length };
-  let level = 0;
+  let currentDepth = 0;
   let isInString = false;
-  for (let at = 0; at < bytes.length; at++) {
-    const byte = bytes[at] ?? 0;
+  for (let index = 0; index < bytes.length; index++) {
+    const byte = bytes[index] ?? 0;
     if (byte === QUOTE) {
       isInString = !isInString;
     } else if (isInString) {
       if (byte !== BACKSLASH) continue;
-      at++;
-      size.minBytes -= bytes[at] === LETTER_U ? MAX_SAVED_BY_ESCAPE : 1;
+      // The escaped byte is skipped, since it may be a quote.
+      index++;
+      size.minBytes -= bytes[index] === LETTER_U ? MAX_UNICODE_ESCAPE_OVERHEAD : 1;
     } else if (byte === COMMA) {
       size.values++;
     } else if (byte === OPEN_LIST || byte === OPEN_OBJECT) {
       size.values++;
-      level++;
-      size.depth = Math.max(size.depth, level);
+      currentDepth++;
+      size.depth = Math.max(size.depth, currentDepth);
     } else if (byte === CLOSE_LIST || byte === CLOSE_OBJECT) {
-      level--;
+      currentDepth--;
     } else if (byte <= SPACE) {
       size.minBytes--;
     }

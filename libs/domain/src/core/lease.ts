@@ -3,37 +3,78 @@ import { causeOf, emit, refuse, unchanged, Via } from './decision.js';
 import type { Cause, Change, Context, Decision, Refusal } from './decision.js';
 import type { CommandResult } from './effects.js';
 import type { CloudEvent } from './event.js';
+import { TTL_MS } from './limits.js';
+import { between, Name } from './schemas.js';
 
-/** The right to work on an entity. It is named by the event that granted it, and each of its holder's writes carries it. */
+/**
+ * The exclusive right to work on one entity. A lease's id is the id of the event that granted the lease.
+ * Each of the holder's writes carries that id, so that a former holder's writes can be refused.
+ */
 export interface Lease extends Cause {
-  /** How long the holder may be silent. */
+  /** How long the holder may send no heartbeat before the lease expires. */
   ttlMs: number;
   via: Via;
 }
 
+/** The data that an event needs in order to grant a lease. */
 export const LeaseTerms = z.object({ ttlMs: z.int(), via: Via });
+
+/** The field `ttlMs` of a claim's input. */
+export const TtlMs = between(TTL_MS.min, TTL_MS.max)
+  .default(TTL_MS.usual)
+  .describe('The lease expires after this long without a heartbeat');
+
+/** The input of a command that only a lease's holder may send. */
+export const Held = z.strictObject({ lease: Name.describe('The lease that claim returned') });
+type HolderInput = z.output<typeof Held>;
 
 /** For a fold: the lease that an event grants. */
 export function grantedLease(event: CloudEvent, { ttlMs, via }: z.infer<typeof LeaseTerms>): Lease {
   return { ...causeOf(event), ttlMs, via };
 }
 
-/** The `adds` of a claim. It is taken from the event, so a repeat that comes late is never given a later holder's lease. */
+/**
+ * Adds the lease's id to the reply to a claim. The id comes from the claim's event and not from the state,
+ * so that a late duplicate of the claim is never given a later holder's lease.
+ */
 export const addsLease = {
   schema: z.object({ lease: z.string() }),
   of: ({ event }: CommandResult): object => ({ lease: event?.id }),
 };
 
-/** Why a lease ends: its holder gave it up, its holder fell silent, or the log was restored from a backup. */
+/** Why a lease ends: its holder released it (`report`), it expired, or the log was restored from a backup. */
 export type LeaseEnding = 'report' | 'lease_expired' | 'restored';
 
-interface Leasable {
+/** A state that has a lease. If the state is a union by status, only the statuses that have a lease remain. */
+export type Leased<State> = State & { lease: Lease };
+
+type Decide<State, Input, Facts, C extends Change> = (
+  state: State,
+  input: Input,
+  context: Context<Facts>,
+) => Decision<C>;
+
+/** How one kind's leases work. Lifecycle uses the first three members, and the kind's own commands use the rest. */
+export interface LeaseRules<State, C extends Change = Change> {
+  /** The name of the event that grants a lease. */
+  grantedBy: string;
+  /** The entity's present lease. */
+  of(state: State): Lease | null;
+  /** Ends a lease that has expired, or that a restore has voided. Changes nothing if that lease has ended already. */
+  expire(state: State, lease: string, restore?: Cause): Decision<C>;
+  isHeldBy(state: State, lease: string): state is Leased<State>;
+  /** The refusal that a former holder gets. */
+  lost(state: State): Refusal;
+  /** Wraps a decision so that it refuses every caller but the holder. The decision gets the input without `lease`. */
+  whileHeld<Input, Facts>(decide: Decide<Leased<State>, Input, Facts, C>): Decide<State, Input & HolderInput, Facts, C>;
+  heartbeat(this: void, state: State, input: HolderInput): Decision<C>;
+  release(this: void, state: State, input: HolderInput): Decision<C>;
+}
+
+interface LeasableState {
   id: string;
   lease: Lease | null;
 }
-
-/** A state that has a lease. Of a union by status, this leaves the statuses that have one. */
-export type Leased<State> = State & { lease: Lease };
 
 interface LeaseOptions<State, C extends Change> {
   /** The name of the event that grants a lease. */
@@ -44,64 +85,41 @@ interface LeaseOptions<State, C extends Change> {
   describeLoss?(state: State): string;
 }
 
-export interface Holding {
-  lease: string;
-}
-
-type Decide<State, Input, Facts, C extends Change> = (
-  state: State,
-  input: Input,
-  context: Context<Facts>,
-) => Decision<C>;
-
-/** A kind's leases. Lifecycle uses the first three members, and the kind's commands use the rest. */
-export interface LeaseRules<State, C extends Change = Change> {
-  grantedBy: string;
-  of(state: State): Lease | null;
-  /** Ends a lease that is silent, or that a restore has voided. It changes nothing if that lease has ended already. */
-  expire(state: State, lease: string, restore?: Cause): Decision<C>;
-  isHeldBy(state: State, lease: string): state is Leased<State>;
-  /** The refusal that a former holder gets. */
-  lost(state: State): Refusal;
-  /** Makes a decision that only the holder may ask for. */
-  whileHeld<Input, Facts>(decide: Decide<Leased<State>, Input, Facts, C>): Decide<State, Input & Holding, Facts, C>;
-  heartbeat(this: void, state: State, input: Holding): Decision<C>;
-  release(this: void, state: State, input: Holding): Decision<C>;
-}
-
-/** The one implementation of fencing, heartbeats, release and expiry. */
-export function leaseOf<State extends Leasable, C extends Change>(
+/** Builds a kind's lease rules. Every kind shares this implementation of fencing, heartbeats, release and expiry. */
+export function leaseOf<State extends LeasableState, C extends Change>(
   options: LeaseOptions<State, C>,
 ): LeaseRules<State, C> {
   function isHeldBy(state: State, lease: string): state is Leased<State> {
     return state.lease?.id === lease;
   }
 
-  function lost(state: State): Refusal {
+  function refuseFormerHolder(state: State): Refusal {
     const loss = options.describeLoss?.(state) ?? `That lease does not hold ${state.id}`;
     return refuse('lease_lost', `${loss}; stop its work`);
   }
 
   function whileHeld<Input, Facts>(
     decide: Decide<Leased<State>, Input, Facts, C>,
-  ): Decide<State, Input & Holding, Facts, C> {
+  ): Decide<State, Input & HolderInput, Facts, C> {
     return (state, { lease, ...input }, context) =>
-      isHeldBy(state, lease) ? decide(state, input as Input, context) : lost(state);
+      isHeldBy(state, lease) ? decide(state, input as Input, context) : refuseFormerHolder(state);
   }
 
   return {
     grantedBy: options.grantedBy,
     of: (state) => state.lease,
     isHeldBy,
-    lost,
+    lost: refuseFormerHolder,
     expire(state, lease, restore) {
       if (!isHeldBy(state, lease)) return unchanged;
       const trigger = restore ? 'restored' : 'lease_expired';
       return emit(options.end(state, trigger), restore ?? state.lease);
     },
     whileHeld,
-    heartbeat: (state, { lease }) => (isHeldBy(state, lease) ? unchanged : lost(state)),
-    release: (state, { lease }) =>
-      isHeldBy(state, lease) ? emit(options.end(state, 'report'), state.lease) : lost(state),
+    heartbeat: (state, { lease }) => (isHeldBy(state, lease) ? unchanged : refuseFormerHolder(state)),
+    release(state, { lease }) {
+      if (!isHeldBy(state, lease)) return refuseFormerHolder(state);
+      return emit(options.end(state, 'report'), state.lease);
+    },
   };
 }

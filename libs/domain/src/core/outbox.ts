@@ -1,35 +1,40 @@
 import { z } from 'zod';
 import type { Decision } from './decision.js';
 import type { Effects } from './effects.js';
-import { Position } from './limits.js';
 import { WakelineError } from './problem.js';
+import { Position } from './schemas.js';
 
-export interface OutboxItem {
-  /** It tells the item from every other that its entity ever owes. */
-  key: string;
-  /** From this time on any replica delivers it. Until then it is left to the replica that stored it. */
-  dueMs: number;
-}
-
-/** What an entity owes to other entities. An item stays in the state until an event says what became of it. */
+/**
+ * Declares the commands that an entity must still send to other entities. Each item stays in the entity's state until
+ * an event records the item's result, so a crash can't lose an item. Lifecycle's outbox dispatcher does the sending.
+ */
 export interface Outbox<State, Item extends OutboxItem = OutboxItem, Receipt extends object = object> {
   /** The items that may be delivered now. */
   owed(state: State): Item[];
   /**
-   * Sends an item's commands, which must be idempotent by state, since an item may be delivered more than once.
-   * It returns what became of the item, or nothing if that is not known yet.
+   * Sends an item's commands. An item may be delivered more than once, so each receiver must recognise a retry from its
+   * own state. Returns a receipt with the item's result, or undefined if the result is not known yet.
    */
   deliver(item: Item, state: State, effects: Effects): Promise<Receipt | undefined>;
-  /** Records the receipt, and so takes the item out. It changes nothing if the item is out already. */
+  /** Records the receipt, which removes the item from the outbox. Changes nothing if the item is removed already. */
   settle(state: State, receipt: Receipt): Decision;
 }
 
-/** For the reply to a command that waits for its outbox. */
+export interface OutboxItem {
+  /** Unique among all the items that the entity's outbox ever has. */
+  key: string;
+  /** From this time on, any replica delivers the item. Until then, it is left to the replica that stored it. */
+  dueMs: number;
+}
+
+/** The extra field of the reply to a command that waits for its outbox. */
 export const Reached = z.object({
-  reached: Position.optional().describe('The `minPosition` at which queries see what it did to other entities'),
+  reached: Position.optional().describe(
+    "The `minPosition` at which queries see the command's effect on other entities",
+  ),
 });
 
-/** For a `catch` around `send`. It returns a refusal. An error that may pass by itself is thrown on, to be tried again. */
+/** A `catch` handler for `effects.send` that returns a refusal. Any other error is rethrown, so the send is retried. */
 export function ifRefused(error: unknown): WakelineError {
   if (error instanceof WakelineError && !error.transient) return error;
   throw error;

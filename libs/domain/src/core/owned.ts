@@ -1,11 +1,16 @@
+// The parts that the kinds persona, feedback and project share. An entity of these kinds is private to its owner,
+// has a pool of workers that does its writing tasks, and can be erased.
 import { z } from 'zod';
 import { emit, refuse, unchanged, type Change, type Context, type Decision, type Refusal } from './decision.js';
 import { ERASED, type Erasure, type ErasureStatus } from './erasure.js';
 import { idOf, type CloudEvent } from './event.js';
-import { DEFAULT_POOL, Id, Name, Time } from './limits.js';
+import { DEFAULT_POOL, Id } from './ids.js';
 import { Paged } from './query.js';
+import { Name, Time } from './schemas.js';
 
-/** What personas, feedback and projects share: an owner, a pool that writes for them, and erasure. */
+const FINGERPRINT_CHARS = 16;
+
+/** The fields that the API shows for every owned entity. */
 export const OwnedSummary = z.object({
   id: Id,
   owner: z.string(),
@@ -15,43 +20,52 @@ export const OwnedSummary = z.object({
   revision: z.int(),
 });
 
+/** The fields that the state of every owned entity has. */
 export interface Owned extends z.infer<typeof OwnedSummary> {
   erasure: ErasureStatus | null;
-  /** The hash of the command that made the entity, by which a repeat is known. */
+  /** A hash of the input of the command that created the entity. A retry of that command has the same hash. */
   fingerprint: string;
 }
 
-export const Pooled = z.strictObject({ pool: Id.default(DEFAULT_POOL).describe('The workers that write for it') });
+/** The shared part of the input of a command that creates an owned entity. */
+export const Pooled = z.strictObject({
+  pool: Id.default(DEFAULT_POOL).describe('The pool of workers that does its writing tasks'),
+});
+
+/** The shared part of the data of an owned entity's first event. */
 export const Made = z.object({ owner: z.string(), pool: z.string(), fingerprint: z.string() });
 
 export const OwnedFilter = Paged.omit({ at: true }).extend({
-  owner: Name.optional().describe("Of this owner; only an admin sees others'"),
+  owner: Name.optional().describe("Only this owner's. Only an admin sees other owners'"),
 });
 
 export const ownedEvents = {
   /** The tombstone. */
   deleted: z.object({ owner: z.string() }),
-  /** Nothing is left behind the tombstone. */
+  /** The events before the tombstone have been erased. */
   erased: z.object({}),
 };
 
-/** The context of a command that makes an entity. */
+/** The context of a command that creates an owned entity. */
 export type Making = Context<{ inputHash: string }>;
 
+/** The owner and the fingerprint that a creating command puts in the entity's first event. */
 export function stampOf({ caller, facts }: Making): Omit<z.infer<typeof Made>, 'pool'> {
-  return { owner: caller, fingerprint: facts.inputHash.slice(0, 16) };
+  return { owner: caller, fingerprint: facts.inputHash.slice(0, FINGERPRINT_CHARS) };
 }
 
-export function makeAgain({ id, erasure, owner, fingerprint }: Owned, _: unknown, now: Making): Decision {
+/** Decides a creating command whose id exists already. The owner's retry changes nothing, and the rest are refused. */
+export function makeAgain({ id, erasure, owner, fingerprint }: Owned, _input: unknown, context: Making): Decision {
   if (erasure) return refuse('deleted', `${id} was deleted, and its id is never used again`);
-  const same = owner === now.caller && fingerprint === stampOf(now).fingerprint;
-  return same ? unchanged : refuse('exists', `The id ${id} is taken; use another`);
+  const isRetry = owner === context.caller && fingerprint === stampOf(context).fingerprint;
+  return isRetry ? unchanged : refuse('exists', `The id ${id} is taken; use another`);
 }
 
 export function ownedSummary({ id, owner, pool, createdAt, updatedAt, revision }: Owned): z.infer<typeof OwnedSummary> {
   return { id, owner, pool, createdAt, updatedAt, revision };
 }
 
+/** The input field `ifRevision`, with which a caller avoids overwriting a change that the caller has not seen. */
 export const ifRevision = z
   .int()
   .min(1)
@@ -63,6 +77,7 @@ export function ifChangedSince({ id, revision }: Owned, expected: number | undef
   return refuse('changed', `${id} has changed since revision ${expected}, so nothing was saved; look at it again`);
 }
 
+/** The command `delete` of an owned kind. */
 export const remove = {
   role: 'operator',
   help: 'Erase it for good',
@@ -76,22 +91,29 @@ export function ownerOf({ owner }: Owned): string {
 
 export const ownedErasure: Erasure<Owned> = { tombstone: 'deleted', statusOf: ({ erasure }) => erasure };
 
-/** Makes a fold. `empty` is the rest of the state before the first event, and after the tombstone. */
+/**
+ * Builds an owned kind's fold, which keeps the shared fields and handles deletion.
+ * `emptyFields` has the values of the kind's own fields before the first event, and again after the tombstone.
+ * `fieldsChangedBy` returns the fields that one of the kind's own events changes.
+ */
 export function ownedFold<State extends Owned, C extends Change>(
-  empty: Omit<State, keyof Owned>,
-  effect: (state: State, change: C, event: CloudEvent) => Partial<State>,
+  emptyFields: Omit<State, keyof Owned>,
+  fieldsChangedBy: (state: State, change: C, event: CloudEvent) => Partial<State>,
 ): (before: State | undefined, change: C, event: CloudEvent) => State {
-  function initial({ data }: Change, event: CloudEvent): State {
+  function emptyState({ data }: Change, event: CloudEvent): State {
     const { owner, pool = '', fingerprint = '' } = data;
-    return { id: idOf(event), owner, pool, fingerprint, createdAt: event.time, erasure: null, ...empty } as State;
+    return { id: idOf(event), owner, pool, fingerprint, createdAt: event.time, erasure: null, ...emptyFields } as State;
   }
 
   return (before, change, event) => {
-    const stamp = { updatedAt: event.time, revision: event.revision };
-    // The tombstone alone gives the state, since the events before it may be gone.
-    if (change.name === ownedErasure.tombstone) return { ...initial(change, event), ...stamp, erasure: 'owed' };
-    const state = { ...(before ?? initial(change, event)), ...stamp };
+    const lastUpdate = { updatedAt: event.time, revision: event.revision };
+    if (change.name === ownedErasure.tombstone) {
+      // The tombstone alone must give the state, since the events before it may have been erased.
+      return { ...emptyState(change, event), ...lastUpdate, erasure: 'owed' };
+    }
+
+    const state = { ...(before ?? emptyState(change, event)), ...lastUpdate };
     if (change.name === ERASED) return { ...state, erasure: 'done' };
-    return { ...state, ...effect(state, change, event) };
+    return { ...state, ...fieldsChangedBy(state, change, event) };
   };
 }

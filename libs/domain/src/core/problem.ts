@@ -1,6 +1,7 @@
+// Wakeline's one error class, the form that an error has on the wire, and helpers for building and catching errors.
 import { z } from 'zod';
 
-const STATUS_OF = {
+const HTTP_STATUS_BY_CODE = {
   validation: 400,
   unauthenticated: 401,
   forbidden: 403,
@@ -13,10 +14,11 @@ const STATUS_OF = {
   timeout: 504,
 } as const;
 
-export type ErrorCode = keyof typeof STATUS_OF;
+export type ErrorCode = keyof typeof HTTP_STATUS_BY_CODE;
 
-export const ErrorCode = z.enum(Object.keys(STATUS_OF) as ErrorCode[]);
+export const ErrorCode = z.enum(Object.keys(HTTP_STATUS_BY_CODE) as ErrorCode[]);
 
+/** An error as it is sent over HTTP or NATS: an RFC 9457 problem document. */
 export const Problem = z.object({
   type: z.string(),
   title: z.string(),
@@ -27,12 +29,26 @@ export const Problem = z.object({
 });
 export type Problem = z.infer<typeof Problem>;
 
-/** Reasons that are an answer in themselves, and no outage or overload. */
-const LASTING = ['hour_spent', 'not_running', 'unhealthy', 'quarantined', 'newer_event', 'projection_stalled'];
+const TRANSIENT_CODES = ['unavailable', 'timeout', 'rate_limited'];
 
-/** Every failure that Wakeline reports, in a service or in the SDK. On the wire it is an RFC 9457 document. */
+/**
+ * These reasons come with a transient code, but are a definite answer, and no outage or overload. A retry won't help.
+ */
+const NON_TRANSIENT_REASONS = [
+  'hour_spent',
+  'not_running',
+  'unhealthy',
+  'quarantined',
+  'newer_event',
+  'projection_stalled',
+];
+
+const MAX_QUOTED_CHARS = 64;
+
+/** Every failure that Wakeline reports, in a service or in the SDK. On the wire it is a `Problem`. */
 export class WakelineError extends Error {
   override readonly name: string = 'WakelineError';
+  /** A finer cause than the code, such as `lease_lost`. */
   readonly reason: string | undefined;
 
   constructor(
@@ -48,13 +64,14 @@ export class WakelineError extends Error {
     return new WakelineError(code, detail, { reason });
   }
 
+  /** The HTTP status. */
   get status(): number {
-    return STATUS_OF[this.code];
+    return HTTP_STATUS_BY_CODE[this.code];
   }
 
   /** Whether the same request may succeed later with nothing else changed. */
   get transient(): boolean {
-    return ['unavailable', 'timeout', 'rate_limited'].includes(this.code) && !LASTING.includes(this.reason ?? '');
+    return TRANSIENT_CODES.includes(this.code) && !NON_TRANSIENT_REASONS.includes(this.reason ?? '');
   }
 
   toJSON(): Problem {
@@ -63,30 +80,35 @@ export class WakelineError extends Error {
   }
 }
 
+/** Whether an error is a `WakelineError` with the given code or the given reason. */
 export function isError(error: unknown, codeOrReason: string): error is WakelineError {
   return error instanceof WakelineError && (error.code === codeOrReason || error.reason === codeOrReason);
 }
 
-/** For a `catch`: it throws any other error on. */
+/** Builds a `catch` handler that ignores errors with the given code or reason, and rethrows any other error. */
 export function unless(codeOrReason: string): (error: unknown) => undefined {
   return (error) => {
     if (!isError(error, codeOrReason)) throw error;
   };
 }
 
+/** The message of any thrown value. */
 export function messageOf(error: unknown): string {
   if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
   return error instanceof Error ? error.message : String(error);
 }
 
+/** Explains in plain words why a file could not be read. */
 export function whyUnreadable(error: unknown): string {
   const { code } = error as { code?: string };
-  return code === 'ENOENT' ? 'there is no such file' : code === 'EISDIR' ? 'it is a folder' : messageOf(error);
+  if (code === 'ENOENT') return 'there is no such file';
+  if (code === 'EISDIR') return 'it is a folder';
+  return messageOf(error);
 }
 
-/** Quotes a caller's text for an error message: escaped, and short however long the text is. */
+/** Quotes a caller's text for an error message. The text is escaped, and truncated if it is long. */
 export function quote(text: string): string {
-  return JSON.stringify(text.length > 64 ? `${text.slice(0, 64)}…` : text);
+  return JSON.stringify(text.length > MAX_QUOTED_CHARS ? `${text.slice(0, MAX_QUOTED_CHARS)}…` : text);
 }
 
 export function notFound(kind: string, id: string): WakelineError {

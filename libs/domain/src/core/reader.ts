@@ -2,48 +2,59 @@ import type { BlobRef } from './content.js';
 import type { Change } from './decision.js';
 import type { CloudEvent } from './event.js';
 
-/** Names a kind, and carries the types of its state and its changes. Two kinds that read each other import only these. */
+/**
+ * What a kind's facts and queries can read. The domain does no input or output of its own,
+ * so lifecycle implements this interface and passes it in.
+ */
+export interface Reader {
+  /** An entity's state as the log has it now, or undefined if the entity has no events. */
+  load<State>(kind: KindRef<State>, id: string): Promise<State | undefined>;
+  /** An entity's state as this replica last saw it. This costs no read, and the state may be stale. */
+  cached<State>(kind: KindRef<State>, id: string): State | undefined;
+  /** An entity's events after a position, oldest first. */
+  history<C extends Change>(kind: KindRef<unknown, C>, id: string, after?: number): AsyncIterable<StoredChange<C>>;
+  /** The text of one of an entity's blobs. */
+  blobText(kind: KindRef, id: string, ref: BlobRef): Promise<string>;
+  /** What the holder of a lease on a conversation has streamed of its reply so far. */
+  draft(id: string, lease: string): Promise<Draft>;
+  /** Queries a view. A `minPosition` is added to the input, so the view answers only once it has caught up. */
+  askView<Answer>(service: ServiceName, subject: string, input: object): Promise<Answer>;
+  /** Whether the log has ever been restored from a backup. This costs no read. */
+  wasRestored(): Promise<boolean>;
+  /** The health that a lease's holder reported in its last heartbeat, or undefined if this replica doesn't know. */
+  reportedHealth(kind: KindRef, id: string, lease: { id: string; at: string }): boolean | undefined;
+  sha256(text: string): string;
+  crypto: WebCrypto;
+}
+
+/**
+ * Names a kind, and carries the types of the kind's state and changes.
+ * Two kinds that read each other import only each other's `KindRef`, which avoids an import cycle.
+ */
 export interface KindRef<State = unknown, C extends Change = Change> {
   readonly name: string;
-  /** It is never set. It only gives the compiler a place for the types. */
+  /** Never set. This field only gives the compiler a place for the types. */
   readonly types?: { state: State; change: C };
 }
 
-export type Service = 'lifecycle' | 'registry' | 'persistence';
+/** The services that answer queries. */
+export type ServiceName = 'lifecycle' | 'registry' | 'persistence';
 
+/** A stored event, together with its validated name and data. */
 export interface StoredChange<C extends Change = Change> {
   change: C;
   event: CloudEvent;
 }
 
-/** A reply so far, as its worker has streamed it. */
+/** The part of a model's reply that a worker has streamed so far. */
 export interface Draft {
   text: string;
+  /** The model call that is producing the reply. */
   call?: { provider: string; model: string; inputTokens: number; trimmed?: number | undefined } | undefined;
 }
 
-/** What lifecycle lets a kind read. The domain does no input or output of its own. */
-export interface Reader {
-  /** An entity's state as the log has it now, or nothing if the entity has no events. */
-  load<State>(kind: KindRef<State>, id: string): Promise<State | undefined>;
-  /** An entity's state as this replica last saw it. It costs no read, and may be stale. */
-  cached<State>(kind: KindRef<State>, id: string): State | undefined;
-  /** An entity's events after a position, oldest first. */
-  history<C extends Change>(kind: KindRef<unknown, C>, id: string, after?: number): AsyncIterable<StoredChange<C>>;
-  blobText(kind: KindRef, id: string, ref: BlobRef): Promise<string>;
-  draft(id: string, lease: string): Promise<Draft>;
-  /** Asks a view, which answers once it has all that the log has now. The input gets a `minPosition` for that. */
-  askView<Answer>(service: Service, subject: string, input: object): Promise<Answer>;
-  /** Whether the log has ever been restored from a backup. It costs no read. */
-  wasRestored(): Promise<boolean>;
-  /** What a lease's holder last said of its health in a heartbeat, if this replica knows. */
-  reportedHealth(kind: KindRef, id: string, lease: { id: string; at: string }): boolean | undefined;
-  sha256(text: string): string;
-  crypto: Crypto;
-}
-
-/** The part of Web Crypto that makes a secret. */
-export interface Crypto {
+/** The part of the Web Crypto API that is needed to generate a token's secret and to hash it. */
+export interface WebCrypto {
   getRandomValues(bytes: Uint8Array<ArrayBuffer>): Uint8Array;
   subtle: { digest(algorithm: string, data: Uint8Array<ArrayBuffer>): Promise<ArrayBuffer> };
 }

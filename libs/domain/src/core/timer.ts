@@ -1,14 +1,17 @@
 import { unchanged, type Change, type Decision } from './decision.js';
 
-/** A decision that is owed at a time. A timer is part of the state, so its decision must leave a state without it. */
+/**
+ * A decision that an entity's state schedules for a later time. Lifecycle's sweeper fires a timer that is due.
+ * Timers are computed from the state, so the decision must lead to a state without this timer, or it would fire again.
+ */
 export interface Timer<C extends Change = Change> {
   dueMs: number;
   decide(): Decision<C>;
 }
 
-/** The decision of the timer that has been due for longest. Any others fire at later sweeps. */
+/** Returns the decision of the timer that has been due for longest. Other due timers fire at later sweeps. */
 export function fireTimer(timers: readonly Timer[], nowMs: number): Decision {
-  const due = timers.filter(({ dueMs }) => dueMs <= nowMs);
-  const [first] = due.sort((a, b) => a.dueMs - b.dueMs);
-  return first ? first.decide() : unchanged;
+  const dueTimers = timers.filter(({ dueMs }) => dueMs <= nowMs);
+  const [earliest] = dueTimers.sort((a, b) => a.dueMs - b.dueMs);
+  return earliest ? earliest.decide() : unchanged;
 }

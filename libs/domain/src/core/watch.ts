@@ -1,23 +1,32 @@
 import type { Kind } from './kind.js';
 import type { Lease } from './lease.js';
 
-export type WatchedLease = Pick<Lease, 'id' | 'ttlMs' | 'via'>;
-
-/** What the sweeper watches on an entity's behalf. A view keeps it in each row. */
+/**
+ * What lifecycle's sweeper watches for one entity: the entity's lease, which may expire, and its pending work.
+ * A view keeps this in each row, so that the sweeper can find such entities without loading every entity.
+ */
 export interface Watch {
-  /** When the first of its timers, the items of its outbox or its erasure is due. */
+  /** When the entity's earliest timer, outbox item or erasure is due. Null if the entity has no pending work. */
   dueMs: number | null;
   lease: WatchedLease | null;
 }
 
+export type WatchedLease = Pick<Lease, 'id' | 'ttlMs' | 'via'>;
+
 export function watchOf<State>(kind: Kind<State>, state: State): Watch {
   const lease = kind.lease?.of(state);
-  return { dueMs: dueMsOf(kind, state), lease: lease ? { id: lease.id, ttlMs: lease.ttlMs, via: lease.via } : null };
+  return {
+    dueMs: earliestDueMs(kind, state),
+    lease: lease ? { id: lease.id, ttlMs: lease.ttlMs, via: lease.via } : null,
+  };
 }
 
-function dueMsOf<State>(kind: Kind<State>, state: State): number | null {
-  // An erasure is due as soon as it is owed.
+function earliestDueMs<State>(kind: Kind<State>, state: State): number | null {
+  // A pending erasure is due at once.
   if (kind.erasure?.statusOf(state) === 'owed') return 0;
-  const owed = [...(kind.timers?.(state) ?? []), ...(kind.outbox?.owed(state) ?? [])];
-  return owed.length > 0 ? Math.min(...owed.map(({ dueMs }) => dueMs)) : null;
+
+  const timers = kind.timers?.(state) ?? [];
+  const outboxItems = kind.outbox?.owed(state) ?? [];
+  const dueTimesMs = [...timers, ...outboxItems].map(({ dueMs }) => dueMs);
+  return dueTimesMs.length > 0 ? Math.min(...dueTimesMs) : null;
 }
