@@ -1,62 +1,95 @@
-/** A JSON number that is too large for a float to hold exactly, such as a 64-bit id, as it was written. */
+// Reads and writes JSON without rounding large numbers, such as the 64-bit ids in an imported conversation.
+//
+// `JSON.parse` and `JSON.stringify` still do the work. While a value passes through them, each large number is replaced
+// by a placeholder: a float that encodes the index of the real number in a list that is kept on the side.
+
+/** A JSON number that is too large for a float to hold exactly. It keeps the digits as they were written. */
 export class LargeNumber {
   constructor(readonly digits: string) {}
 }
 
-/** While a large number passes through `JSON`, the float `FIRST_STAND_IN + 2 * index` stands in for it. */
-const FIRST_STAND_IN = 2 ** 53;
+/** Placeholders count as large numbers themselves, so no ordinary number can be mistaken for a placeholder. */
+const FIRST_PLACEHOLDER = 2 ** 53;
+/** Above 2 ** 53, a float can hold only every second integer. */
+const PLACEHOLDER_STEP = 2;
 
-/** As `JSON.parse`, but each large number is a `LargeNumber`. */
-export function parseExact(text: string): unknown {
-  const value: unknown = JSON.parse(text);
-  const large: LargeNumber[] = [];
-  const marked = replaceLarge(text, (digits) => String(standIn(large.push(new LargeNumber(digits)) - 1)));
-  if (large.length === 0) return value;
-  return JSON.parse(marked, (_, part: unknown) => (isLarge(part) ? large[indexOf(part)] : part));
-}
+/** Like `JSON.parse`, but returns each large number as a `LargeNumber`. */
+export function parseExact(json: string): unknown {
+  // This throws for invalid JSON, which `replaceLargeNumbers` must never be given.
+  const roundedValue: unknown = JSON.parse(json);
 
-/** As `JSON.stringify`, but each `LargeNumber` is written with its own digits. */
-export function stringifyExact(value: unknown): string {
-  const large: string[] = [];
-  const marked = JSON.stringify(value, (_, part: unknown) => {
-    if (part instanceof LargeNumber) return standIn(large.push(part.digits) - 1);
-    return isLarge(part) ? standIn(large.push(JSON.stringify(part)) - 1) : part;
+  const largeNumbers: LargeNumber[] = [];
+  const withPlaceholders = replaceLargeNumbers(json, (digits) => {
+    largeNumbers.push(new LargeNumber(digits));
+    return String(placeholderFor(largeNumbers.length - 1));
   });
-  return large.length === 0 ? marked : replaceLarge(marked, (digits) => large[indexOf(Number(digits))] ?? digits);
+  if (largeNumbers.length === 0) return roundedValue;
+
+  return JSON.parse(withPlaceholders, (_key, child: unknown) =>
+    isLargeFloat(child) ? largeNumbers[indexOfPlaceholder(child)] : child,
+  );
 }
 
-function isLarge(value: unknown): value is number {
+/** Like `JSON.stringify`, but writes each `LargeNumber` with its own digits. */
+export function stringifyExact(value: unknown): string {
+  const digitsByIndex: string[] = [];
+  function addPlaceholder(digits: string): number {
+    digitsByIndex.push(digits);
+    return placeholderFor(digitsByIndex.length - 1);
+  }
+
+  const withPlaceholders = JSON.stringify(value, (_key, child: unknown) => {
+    if (child instanceof LargeNumber) return addPlaceholder(child.digits);
+    // A large float needs a placeholder too, or it would be mistaken for a placeholder below.
+    return isLargeFloat(child) ? addPlaceholder(JSON.stringify(child)) : child;
+  });
+  if (digitsByIndex.length === 0) return withPlaceholders;
+
+  return replaceLargeNumbers(
+    withPlaceholders,
+    (placeholder) => digitsByIndex[indexOfPlaceholder(Number(placeholder))] ?? placeholder,
+  );
+}
+
+function isLargeFloat(value: unknown): value is number {
   return typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER;
 }
 
-function standIn(index: number): number {
-  return FIRST_STAND_IN + 2 * index;
+function placeholderFor(index: number): number {
+  return FIRST_PLACEHOLDER + PLACEHOLDER_STEP * index;
 }
 
-function indexOf(standingIn: number): number {
-  return (standingIn - FIRST_STAND_IN) / 2;
+function indexOfPlaceholder(placeholder: number): number {
+  return (placeholder - FIRST_PLACEHOLDER) / PLACEHOLDER_STEP;
 }
 
-/** Replaces each large number of valid JSON. Digits inside a string are left alone. */
-function replaceLarge(json: string, replace: (digits: string) => string): string {
-  const tokens = /"|-?\d[\d.eE+-]*/g;
-  const parts: string[] = [];
-  let copied = 0;
-  for (let token = tokens.exec(json); token; token = tokens.exec(json)) {
-    if (token[0] === '"') tokens.lastIndex = endOfString(json, tokens.lastIndex);
-    else if (isLarge(Number(token[0]))) {
-      parts.push(json.slice(copied, token.index), replace(token[0]));
-      copied = tokens.lastIndex;
+/** Replaces each large number in a valid JSON text. Digits inside a string are left alone. */
+function replaceLargeNumbers(json: string, replace: (digits: string) => string): string {
+  const quoteOrNumber = /"|-?\d[\d.eE+-]*/g;
+  const pieces: string[] = [];
+  let copiedUpTo = 0;
+  for (let match = quoteOrNumber.exec(json); match; match = quoteOrNumber.exec(json)) {
+    const token = match[0];
+    if (token === '"') {
+      quoteOrNumber.lastIndex = endOfString(json, quoteOrNumber.lastIndex);
+    } else if (isLargeFloat(Number(token))) {
+      pieces.push(json.slice(copiedUpTo, match.index), replace(token));
+      copiedUpTo = quoteOrNumber.lastIndex;
     }
   }
-  return parts.join('') + json.slice(copied);
+  return pieces.join('') + json.slice(copiedUpTo);
 }
 
-/** The offset after the first quote that no backslash escapes. A regular expression would overflow on a long string. */
-function endOfString(json: string, from: number): number {
-  for (let quote = json.indexOf('"', from); ; quote = json.indexOf('"', quote + 1)) {
-    let backslashes = 0;
-    while (json[quote - 1 - backslashes] === '\\') backslashes++;
-    if (backslashes % 2 === 0) return quote + 1;
-  }
+/** The offset just after a string's closing quote. A regular expression would overflow the stack on a long string. */
+function endOfString(json: string, contentStart: number): number {
+  let quoteOffset = json.indexOf('"', contentStart);
+  while (isEscaped(json, quoteOffset)) quoteOffset = json.indexOf('"', quoteOffset + 1);
+  return quoteOffset + 1;
+}
+
+/** A character is escaped if an odd number of backslashes comes before it. */
+function isEscaped(json: string, offset: number): boolean {
+  let backslashes = 0;
+  while (json[offset - 1 - backslashes] === '\\') backslashes++;
+  return backslashes % 2 === 1;
 }

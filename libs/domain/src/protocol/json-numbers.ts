@@ -1,18 +1,29 @@
-/** A whole number that would lose digits, as many ids would, becomes text. */
-export function parseExactly(json: string): unknown {
+/** An integer with fewer digits always fits a float exactly. */
+const SIXTEEN_DIGITS = /\d{16}/;
+
+/** Like `JSON.parse`, but an integer that would lose digits as a float, as many ids would, becomes a string. */
+export function parseWithUnsafeIntegersAsText(json: string): unknown {
+  // This throws for invalid JSON, which `quoteNumbers` must never be given.
   const value: unknown = JSON.parse(json);
-  if (!/\d{16}/.test(json)) return value;
-  const losesDigits = (number: string): boolean => /^-?\d+$/.test(number) && !Number.isSafeInteger(Number(number));
-  return JSON.parse(quoteNumbers(json, losesDigits));
+  if (!SIXTEEN_DIGITS.test(json)) return value;
+  return JSON.parse(quoteNumbers(json, isUnsafeInteger));
 }
 
-/** Turns the chosen numbers of valid JSON into strings. */
-export function quoteNumbers(json: string, isChosen: (number: string) => boolean): string {
-  // A pattern that matched a whole string would overflow the stack on one with millions of escapes.
+function isUnsafeInteger(number: string): boolean {
+  return /^-?\d+$/.test(number) && !Number.isSafeInteger(Number(number));
+}
+
+/** A pattern that matched a whole string would overflow the stack on a string with millions of escapes. */
+const ESCAPE_QUOTE_OR_NUMBER = /\\.|"|[-\d][-+.\deE]*/g;
+
+/** Puts quotes around the chosen numbers in a valid JSON text. Digits inside a string are left alone. */
+export function quoteNumbers(json: string, shouldQuote: (number: string) => boolean): string {
   let isInString = false;
-  return json.replace(/\\.|"|[-\d][-+.\deE]*/g, (token) => {
-    if (token === '"') isInString = !isInString;
-    else if (!isInString && isChosen(token)) return `"${token}"`;
-    return token;
+  return json.replace(ESCAPE_QUOTE_OR_NUMBER, (token) => {
+    if (token === '"') {
+      isInString = !isInString;
+      return token;
+    }
+    return !isInString && shouldQuote(token) ? `"${token}"` : token;
   });
 }

@@ -1,8 +1,9 @@
+// Turns a NATS URL and credentials into options for the NATS client, for every process that connects to NATS.
 import { WakelineError } from '../core/problem.js';
 
 export const DEFAULT_NATS_URL = 'nats://127.0.0.1:4222';
 
-/** How to prove oneself to NATS, and how to trust it. */
+/** The credentials with which a client authenticates to NATS, and the files that it needs for TLS. */
 export interface NatsAccess {
   user?: string | undefined;
   password?: string | undefined;
@@ -13,6 +14,7 @@ export interface NatsAccess {
   inboxPrefix?: string | undefined;
 }
 
+/** The options of the NATS client's `connect` that Wakeline sets. The domain doesn't import the client's own type. */
 export interface NatsOptions {
   servers: string[];
   user?: string;
@@ -28,6 +30,13 @@ export interface NatsOptions {
   noAsyncTraces: boolean;
 }
 
+type Credentials = Pick<NatsOptions, 'user' | 'pass' | 'token'>;
+
+const RECONNECT_FOREVER = -1;
+const VALID_IN_SUBJECT = /^[\w-]+$/;
+const IPV6_BRACKETS = /^\[|]$/g;
+
+/** Reads the variables `WAKELINE_NATS_…`. A blank variable counts as unset. */
 export function natsAccessFrom(env: Record<string, string | undefined>): NatsAccess {
   const read = (name: string): string | undefined => env[`WAKELINE_NATS_${name}`]?.trim() || undefined;
   return {
@@ -41,47 +50,74 @@ export function natsAccessFrom(env: Record<string, string | undefined>): NatsAcc
   };
 }
 
-function decode(part = ''): string {
+/**
+ * Builds the client's options for one URL, or for several URLs with commas between them.
+ * `access.credsFile` is left to the caller, because the domain can't read a file.
+ */
+export function natsOptions(urlList: string, access: NatsAccess = {}): NatsOptions {
+  const urls = urlList.split(',').map(parseNatsUrl);
+  const credentials = credentialsOf(urls[0], access);
+  const tls = tlsOptionsOf(urls, access);
+  const inboxPrefix = access.inboxPrefix ?? privateInboxOf(credentials);
+
+  return {
+    servers: urls.map(({ host }) => host),
+    ...credentials,
+    ...(tls && { tls }),
+    ...(inboxPrefix && { inboxPrefix }),
+    maxReconnectAttempts: RECONNECT_FOREVER,
+    reconnectTimeWait: 500,
+    // A server that has restarted with the wrong users may get the right users back, so the client keeps trying.
+    ignoreAuthErrorAbort: true,
+    // Two unanswered pings end a connection. These two times limit how long a client stays with a frozen node.
+    pingInterval: 2000,
+    timeout: 5000,
+    noAsyncTraces: true,
+  };
+}
+
+/** The error doesn't quote the URL, which may hold a password. */
+function parseNatsUrl(text: string): URL {
+  const url = text.includes('://') ? text.trim() : `nats://${text.trim()}`;
+  if (/^(nats|tls):\/\/./.test(url) && URL.canParse(url)) return new URL(url);
+  throw new WakelineError('validation', 'A NATS URL must look like nats://127.0.0.1:4222');
+}
+
+/** The client ignores credentials in a URL, so they become options here. They take precedence over `access`. */
+function credentialsOf(url: URL | undefined, { user, password }: NatsAccess): Credentials {
+  const urlUser = decodeCredential(url?.username);
+  const urlPassword = decodeCredential(url?.password);
+  if (urlUser) return urlPassword ? { user: urlUser, pass: urlPassword } : { token: urlUser };
+
+  if (user && password) return { user, pass: password };
+  if (user || password) {
+    throw new WakelineError('validation', 'WAKELINE_NATS_USER and WAKELINE_NATS_PASSWORD must be set together');
+  }
+  return {};
+}
+
+function decodeCredential(encoded = ''): string {
   try {
-    return decodeURIComponent(part);
+    return decodeURIComponent(encoded);
   } catch {
     throw new WakelineError('validation', 'A "%" in the user or password of a NATS URL must be written as %25');
   }
 }
 
-/**
- * Client options for a URL, or several with commas between. The client itself ignores a URL's credentials.
- * A `credsFile` has to be read, and so is left to the caller.
- */
-export function natsOptions(urls: string, access: NatsAccess = {}): NatsOptions {
-  const parsed = urls.split(',').map((part) => {
-    const url = part.includes('://') ? part.trim() : `nats://${part.trim()}`;
-    if (/^(nats|tls):\/\/./.test(url) && URL.canParse(url)) return new URL(url);
-    throw new WakelineError('validation', 'A NATS URL must look like nats://127.0.0.1:4222');
-  });
-  const inUrl = [parsed[0]?.username, parsed[0]?.password].map(decode);
-  const [user, pass] = inUrl[0] ? inUrl : [access.user, access.password];
-  if (!inUrl[0] && !user !== !pass)
-    throw new WakelineError('validation', 'WAKELINE_NATS_USER and WAKELINE_NATS_PASSWORD must be set together');
-  const { caFile, certFile, keyFile } = access;
-  if (!certFile !== !keyFile)
+function tlsOptionsOf(urls: URL[], { caFile, certFile, keyFile }: NatsAccess): NatsOptions['tls'] {
+  if (Boolean(certFile) !== Boolean(keyFile)) {
     throw new WakelineError('validation', 'WAKELINE_NATS_CERT_FILE and WAKELINE_NATS_KEY_FILE must be set together');
-  // With an inbox of its own, a user can be kept from reading the replies to others.
-  const inboxPrefix = access.inboxPrefix ?? (pass && /^[\w-]+$/.test(user ?? '') ? `_INBOX.${user}` : undefined);
-  // The client checks a certificate against a host name by itself, but not against an address.
-  const host = parsed.length === 1 ? parsed[0]?.hostname.replace(/^\[|]$/g, '') : undefined;
-  return {
-    servers: parsed.map(({ host }) => host),
-    ...(pass ? { user, pass } : user ? { token: user } : {}),
-    ...((parsed[0]?.protocol === 'tls:' || caFile || certFile) && { tls: { caFile, certFile, keyFile, host } }),
-    ...(inboxPrefix && { inboxPrefix }),
-    maxReconnectAttempts: -1,
-    reconnectTimeWait: 500,
-    // A server that restarts with other users may get the right ones back.
-    ignoreAuthErrorAbort: true,
-    // Two unanswered pings end a connection. These bound how long a frozen node keeps a client from the others.
-    pingInterval: 2000,
-    timeout: 5000,
-    noAsyncTraces: true,
-  };
+  }
+
+  const [firstUrl] = urls;
+  if (firstUrl?.protocol !== 'tls:' && !caFile && !certFile) return undefined;
+
+  // The client checks a certificate against a host name by itself, but not against an IP address.
+  const host = urls.length === 1 ? firstUrl?.hostname.replace(IPV6_BRACKETS, '') : undefined;
+  return { caFile, certFile, keyFile, host };
+}
+
+/** If each user has an inbox of its own, NATS's permissions can keep a user from reading the replies to other users. */
+function privateInboxOf({ user }: Credentials): string | undefined {
+  return user && VALID_IN_SUBJECT.test(user) ? `_INBOX.${user}` : undefined;
 }
