@@ -30,20 +30,19 @@ export async function sendAwkwardly({ send, ttlMs }) {
   await send('register', { name });
   const { entity } = await send('attach', { ttlMs });
   const lease = entity.lease.id;
-  for (const [order, to] of Object.entries({
-    start: 'running',
-    pause: 'paused',
-    resume: 'running',
-    stop: 'stopped',
-  })) {
+  const stateByOrder = { start: 'running', pause: 'paused', resume: 'running', stop: 'stopped' };
+  for (const [order, to] of Object.entries(stateByOrder)) {
     await send(order);
     await send('transition', { to, lease, ...without('from') });
   }
   await send('detach', { lease });
-  const lost = (await send('attach', { ttlMs, whenCutOff: 'run' })).entity.lease.id;
+
+  // The operator's forced failure ends this second lease, which leaves a lost holder.
+  const secondAttach = await send('attach', { ttlMs, whenCutOff: 'run' });
+  const lostLease = secondAttach.entity.lease.id;
   await send('start');
   await send('transition', { to: 'failed', ...without('from', 'lease') });
-  await send('wait', { lease: lost });
-  await send('release', { lease: lost });
+  await send('wait', { lease: lostLease });
+  await send('release', { lease: lostLease });
   await send('retire');
 }

@@ -1,108 +1,96 @@
+// The decisions of the commands that change an agent's state or its holder: transitions, orders, `attach`, `detach`
+// and `retire`. The other commands' decisions are in `registration.ts` and `succession.ts`.
 import type { z } from 'zod';
-import { canonical, emit, OrderVerb, quote, refuse, servesAllOwners, unchanged } from '../../core/index.js';
-import type { Context, Decision, Refusal } from '../../core/index.js';
-import { Profile, type AgentChange } from './events.js';
-import type { ServedConversation } from './facts.js';
-import type { Attach, Detach, GiveOrder, Retire, Transition } from './inputs.js';
+import { emit, quote, refuse, unchanged, type Context, type OrderVerb, type Refusal } from '../../core/index.js';
+import type { AgentDecision } from './events.js';
+import type { AttachAgentInput, DetachAgentInput, OrderAgentInput, RetireAgentInput, Transition } from './inputs.js';
 import { agentLease } from './lease.js';
-import { conversationNamedBy, RUNNER } from './ownership.js';
 import type { AgentRecord } from './state.js';
 import { atRest, ORDERS, whyNotMove, whyNotOrder } from './states.js';
-import { ifLostHolderMayRun } from './succession.js';
+import { refuseIfLostHolderMayRun } from './succession.js';
 
-type Outcome = Decision<AgentChange>;
-
-export function register(
-  profile: Profile,
-  { id, role, facts }: Context<{ servedConversation: ServedConversation }>,
-): Outcome {
-  const served = facts.servedConversation;
-  const isForConversation = served !== undefined || conversationNamedBy(id, profile) !== undefined;
-  // A worker registers whichever agent a run names, and any operator may start a run.
-  if (isForConversation && (!servesAllOwners(role) || profile.name === RUNNER)) {
-    const detail = `${id} would be a conversation's agent, which only that conversation's worker registers; use another id`;
-    return refuse('id_reserved', detail, 'forbidden');
-  }
-  const ownership = served && { conversation: served.id, owner: served.owner };
-  return emit({ name: 'registered', data: { ...profile, ...ownership } });
-}
-
-export function reregister(agent: AgentRecord, profile: Profile, { caller, role }: Context): Outcome {
-  // The caller may have been admitted while there was no such agent, and so no owner to check.
-  if (!servesAllOwners(role) && (agent.owner ?? caller) !== caller) {
-    return refuse('UNAUTHORIZED', `The agent ${agent.id} has another owner than ${quote(caller)}`, 'forbidden');
-  }
-  if (profile.name !== agent.name) {
-    return refuse('name_fixed', `${agent.id} has the name ${quote(agent.name)}, which never changes; use another id`);
-  }
-  const conversation = conversationNamedBy(agent.id, profile);
-  if (conversation !== undefined && conversation !== agent.conversation) {
-    return refuse(
-      'id_taken',
-      `${agent.id} is not the agent of the conversation ${quote(conversation)}; use another id`,
-    );
-  }
-  if (profile.version !== agent.version && !atRest(agent.state)) {
-    const detail = `${agent.id} is ${agent.state}; its version changes only while it is unknown, stopped or failed`;
-    return refuse('version_in_use', detail);
-  }
-  if (!agent.retired && canonical(Profile.parse(agent)) === canonical(profile)) return unchanged;
-  const changed = agent.retired || canonical(agent.capabilities) !== canonical(profile.capabilities);
-  return emit({ name: 'reregistered', data: { ...profile, ...(changed && { capabilitiesChanged: true }) } });
-}
-
-export function transition(agent: AgentRecord, input: z.output<typeof Transition>): Outcome {
+/**
+ * Records an agent's change of state. While a process holds the agent, only that holder may report a transition.
+ * The exception is a transition to `failed` without the lease, by which an operator forces the agent to fail.
+ */
+export function transition(agent: AgentRecord, input: z.output<typeof Transition>): AgentDecision {
   const { to, from, reason, trigger, lease } = input;
-  const forced = lease === undefined && agent.lease !== null && to === 'failed';
-  const barred = ifMayNotMove(agent, lease, forced);
-  if (barred) return barred;
-  const illegal = whyNotMove(agent.id, agent.state, to);
-  if (illegal) return refuse('invalid_transition', illegal);
+  const isForcedFailure = lease === undefined && agent.lease !== null && to === 'failed';
+
+  const refusal = isForcedFailure ? refuseIfRetired(agent) : refuseIfMayNotReport(agent, lease);
+  if (refusal) return refusal;
+  const whyInvalid = whyNotMove(agent.id, agent.state, to);
+  if (whyInvalid) return refuse('invalid_transition', whyInvalid);
   if (from && from !== agent.state) return refuse('state_mismatch', `${agent.id} is ${agent.state}, not ${from}`);
-  // A forced failure ends the lease: that tells the holder to stop, and frees an agent whose holder hangs.
-  const data = { from: agent.state, to, reason, trigger, ...(forced && { trigger: 'operator', endsLease: true }) };
-  return emit({ name: 'transitioned', data }, !forced && trigger === 'report' ? agent.order : null);
+
+  const data = { from: agent.state, to, reason, trigger };
+  if (isForcedFailure) {
+    // Ending the lease tells the holder to stop, and frees an agent whose holder hangs.
+    return emit({ name: 'transitioned', data: { ...data, trigger: 'operator', endsLease: true } });
+  }
+  // A plain report is the answer to the open order, if there is one.
+  const cause = trigger === 'report' ? agent.order : null;
+  return emit({ name: 'transitioned', data }, cause);
 }
 
-/** While a process holds the agent, only that holder may move it, unless an operator forces it to fail. */
-function ifMayNotMove(agent: AgentRecord, lease: string | undefined, forced: boolean): Refusal | null {
-  if (lease !== undefined) return agentLease.isHeldBy(agent, lease) ? null : agentLease.lost(agent);
-  return ifRetired(agent) ?? (forced ? null : ifHeld(agent));
+/**
+ * A report with a lease needs the agent's present lease. A report without a lease needs an agent that has no holder.
+ */
+function refuseIfMayNotReport(agent: AgentRecord, lease: string | undefined): Refusal | null {
+  if (lease === undefined) return refuseIfRetired(agent) ?? refuseIfHeld(agent);
+  return agentLease.isHeldBy(agent, lease) ? null : agentLease.lost(agent);
 }
 
-export function order(verb: OrderVerb, agent: AgentRecord, input: z.output<typeof GiveOrder>, now: Context): Outcome {
-  const retired = ifRetired(agent);
-  if (retired) return retired;
-  const illegal = whyNotOrder(agent.id, agent.state, verb);
-  if (illegal) return refuse('invalid_transition', illegal);
+/**
+ * Records an operator's order for the holder to carry out. A start or a stop also changes the agent's state at once.
+ */
+export function giveOrder(
+  verb: OrderVerb,
+  agent: AgentRecord,
+  { timeoutMs, reason }: z.output<typeof OrderAgentInput>,
+  { nowMs }: Context,
+): AgentDecision {
+  const refusal = refuseIfRetired(agent);
+  if (refusal) return refusal;
+  const whyInvalid = whyNotOrder(agent.id, agent.state, verb);
+  if (whyInvalid) return refuse('invalid_transition', whyInvalid);
   if (agent.order?.verb === verb) return unchanged;
-  const data = { order: verb, deadline: new Date(now.nowMs + input.timeoutMs).toISOString(), reason: input.reason };
-  const to = ORDERS[verb].during;
-  if (!to) return emit({ name: 'ordered', data });
-  return emit({ name: 'transitioned', data: { from: agent.state, to, trigger: 'order', ...data } });
+
+  const order = { order: verb, deadline: new Date(nowMs + timeoutMs).toISOString(), reason };
+  const interimState = ORDERS[verb].during;
+  if (!interimState) return emit({ name: 'ordered', data: order });
+  return emit({ name: 'transitioned', data: { from: agent.state, to: interimState, trigger: 'order', ...order } });
 }
 
-/** What the reply to an order says when nobody is there to carry it out. */
+/** The warning in the reply to an order, if the agent has no holder to carry the order out. */
 export function noHolderWarning({ id, lease, order }: AgentRecord): string | undefined {
   if (lease || !order) return undefined;
   return `No process holds ${id}. The order to ${order.verb} lapses at ${order.deadline} unless one takes it`;
 }
 
-export function attach(agent: AgentRecord, input: z.output<typeof Attach>, { via, nowMs }: Context): Outcome {
-  const barred = ifRetired(agent) ?? ifHeld(agent) ?? ifLostHolderMayRun(agent, input, nowMs);
-  if (barred) return barred;
+/** Grants the lease on an agent, unless that could start a second copy of the agent's program. */
+export function attach(
+  agent: AgentRecord,
+  input: z.output<typeof AttachAgentInput>,
+  { via, nowMs }: Context,
+): AgentDecision {
+  const refusal = refuseIfRetired(agent) ?? refuseIfHeld(agent) ?? refuseIfLostHolderMayRun(agent, input, nowMs);
+  if (refusal) return refusal;
+
   const { ttlMs, holder, host, lock, whenCutOff } = input;
   const takeOver = agent.lostHolder && input.takeOver ? true : undefined;
   return emit({ name: 'attached', data: { ttlMs, via, holder, host, lock, whenCutOff, takeOver } });
 }
 
-/** A holder that has lost its lease may still say that it is gone, so that its successor need not wait. */
-export function detach(agent: AgentRecord, input: z.output<typeof Detach>): Outcome {
-  if (agent.lostHolder?.lease !== input.lease) return agentLease.release(agent, input);
-  return emit({ name: 'detached', data: { trigger: 'report' } });
+/** Releases the lease. A holder that has lost its lease may detach too, which tells a successor not to wait for it. */
+export function detach(agent: AgentRecord, input: z.output<typeof DetachAgentInput>): AgentDecision {
+  const isFromLostHolder = agent.lostHolder?.lease === input.lease;
+  if (isFromLostHolder) return emit({ name: 'detached', data: { trigger: 'report' } });
+  return agentLease.release(agent, input);
 }
 
-export function retire(agent: AgentRecord, { reason }: z.output<typeof Retire>): Outcome {
+/** Takes an agent out of lists. This is refused while a holder is at work, so that no running work is hidden. */
+export function retire(agent: AgentRecord, { reason }: z.output<typeof RetireAgentInput>): AgentDecision {
   if (agent.retired) return unchanged;
   if (agent.lease && !atRest(agent.state)) {
     return refuse('lease_held', `${agent.id} is ${agent.state} and has a holder; stop it before you retire it`);
@@ -110,11 +98,11 @@ export function retire(agent: AgentRecord, { reason }: z.output<typeof Retire>):
   return emit({ name: 'retired', data: { reason } });
 }
 
-function ifRetired({ id, retired }: AgentRecord): Refusal | null {
+function refuseIfRetired({ id, retired }: AgentRecord): Refusal | null {
   return retired ? refuse('retired', `${id} is retired; register it again to bring it back`) : null;
 }
 
-function ifHeld({ id, lease }: AgentRecord): Refusal | null {
+function refuseIfHeld({ id, lease }: AgentRecord): Refusal | null {
   if (!lease) return null;
   const holder = lease.holder === undefined ? 'a process' : quote(lease.holder);
   const until = `until it detaches or is silent for ${lease.ttlMs / 1000} s`;

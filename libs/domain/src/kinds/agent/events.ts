@@ -1,12 +1,14 @@
+// The schemas of an agent's events. They leave out the limits that the inputs have, so that a limit can change while
+// old events can still be read.
 import { z } from 'zod';
-import { between, OrderVerb, Time, Via, type ChangeOf } from '../../core/index.js';
+import { between, OrderVerb, Time, Via, type ChangeOf, type Decision } from '../../core/index.js';
 import { AgentState } from './states.js';
 
-export const MAX_WAIT_MS = 30 * 24 * 3_600_000;
+/** 30 days: the longest TTL or delay before retirement that an event can hold. */
+export const MAX_DURATION_MS = 30 * 24 * 3_600_000;
 
 const StringMap = z.record(z.string(), z.string());
 
-// Stored shapes leave out the limits on input, so that a limit can change while old events still read.
 export const StoredCapability = z.object({
   name: z.string(),
   version: z.string(),
@@ -25,60 +27,69 @@ export const StoredCapability = z.object({
   modes: z.array(z.string()).optional(),
 });
 
-export const Profile = z.object({
+/** What a registration states about an agent. */
+export const AgentProfile = z.object({
   name: z.string(),
   version: z.string(),
   capabilities: z.array(StoredCapability),
   labels: StringMap,
   ephemeral: z.boolean(),
-  retireAfterMs: between(0, MAX_WAIT_MS).optional(),
+  retireAfterMs: between(0, MAX_DURATION_MS).optional(),
 });
-export type Profile = z.infer<typeof Profile>;
+export type AgentProfile = z.infer<typeof AgentProfile>;
 
-/** What a holder does with its work while it can't reach Wakeline. */
+/** What a holder does while it can't reach Wakeline: keep its work running, or freeze the work. */
 export const WhenCutOff = z.enum(['run', 'freeze']);
 export type WhenCutOff = z.infer<typeof WhenCutOff>;
 
-/** What a lease records of its holder. */
-export const Holder = z.object({
+/** What a lease records about its holder, so that a successor can later tell whether the holder is gone. */
+export const HolderDetails = z.object({
   holder: z.string().optional(),
   host: z.string().optional(),
   lock: z.string().optional(),
   whenCutOff: WhenCutOff.optional(),
 });
 
+/** A process that wants to hold the agent, and must wait because the previous holder may still be running. */
 export const Successor = z.object({
   holder: z.string().optional(),
-  seesLock: z.boolean().describe("Whether it has found the lost holder's lock still held"),
+  seesLock: z.boolean().describe("Whether the successor has found the lost holder's lock still held"),
 });
 
-const Order = z.object({ order: OrderVerb, deadline: Time, reason: z.string().optional() });
+const OrderData = z.object({ order: OrderVerb, deadline: Time, reason: z.string().optional() });
 
 export const events = {
-  /** A conversation's agent names the conversation and its owner. */
-  registered: Profile.extend({ conversation: z.string().optional(), owner: z.string().optional() }),
-  /** A changed profile, or a retired agent brought back. */
-  reregistered: Profile.extend({ capabilitiesChanged: z.literal(true).optional() }),
-  /** Every change of state. Orders to start and stop move at once, so they are of this type too. */
-  transitioned: Order.partial().extend({
+  /** For a conversation's agent, the event names the conversation and its owner. */
+  registered: AgentProfile.extend({ conversation: z.string().optional(), owner: z.string().optional() }),
+  /** The profile has changed, or a retired agent was brought back. */
+  reregistered: AgentProfile.extend({ capabilitiesChanged: z.literal(true).optional() }),
+  /** Every change of state. An order to start or stop changes the state at once, so it is an event of this type too. */
+  transitioned: OrderData.partial().extend({
     from: AgentState,
     to: AgentState,
     trigger: z.string(),
     endsLease: z.boolean().optional(),
   }),
-  /** An order to pause or resume. */
-  ordered: Order,
-  /** An order to pause or resume that no process took. A start or a stop lapses by a move back, in `transitioned`. */
+  /** An operator ordered the agent to pause or resume. */
+  ordered: OrderData,
+  /**
+   * No process took an order to pause or resume in time. A lapsed start or stop is undone by `transitioned` instead.
+   */
   lapsed: z.object({ order: OrderVerb }),
-  /** After a lost holder, `takeOver` says that the new holder was told to start whether or not that one is gone. */
-  attached: Holder.extend({ ttlMs: between(1, MAX_WAIT_MS), via: Via, takeOver: z.literal(true).optional() }),
-  /** The lease has ended, or a holder that had lost its lease says that its work has. */
+  /** A process took the lease. `takeOver` means that it was told to start even if the lost holder is still running. */
+  attached: HolderDetails.extend({
+    ttlMs: between(1, MAX_DURATION_MS),
+    via: Via,
+    takeOver: z.literal(true).optional(),
+  }),
+  /** The lease has ended, or a holder that had lost its lease reports that its work has ended. */
   detached: z.object({ trigger: z.string() }),
   /** A successor can't start, because the lost holder may still be at work. */
   waited: Successor,
-  /** An operator says that the lost holder is gone. */
+  /** An operator declared that the lost holder is gone. */
   released: z.object({ reason: z.string().optional() }),
   retired: z.object({ reason: z.string().optional() }),
 };
 
 export type AgentChange = ChangeOf<typeof events>;
+export type AgentDecision = Decision<AgentChange>;

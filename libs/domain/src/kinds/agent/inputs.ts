@@ -1,42 +1,46 @@
+// The input schemas of an agent's commands and queries. The descriptions are shown in the CLI's help and in OpenAPI.
 import { z } from 'zod';
 import { between, ById, jsonBytes, LIMITS, list, Name, Paged, stringMap, text, Text, TtlMs } from '../../core/index.js';
-import { MAX_WAIT_MS, Successor, WhenCutOff } from './events.js';
+import { MAX_DURATION_MS, Successor, WhenCutOff } from './events.js';
 import { AgentState } from './states.js';
 
 export const DEFAULT_ORDER_MS = 30_000;
+const MAX_ORDER_TIMEOUT_MS = 24 * 3_600_000;
 export const MAX_PROFILE_BYTES = 64 * 1024;
+const MAX_FILTER_VALUES = 16;
+/** A label filter is `key=value`. */
+const MAX_LABEL_FILTER_CHARS = 2 * LIMITS.nameChars + 1;
 
-const Tool = z.strictObject({
+const CapabilityTool = z.strictObject({
   name: Name,
   description: Text.optional(),
-  parameters: z.record(z.string(), z.unknown()).optional().describe('A JSON Schema of its input'),
-  permissions: list(Name, 16).optional().describe('Those that it needs'),
+  parameters: z.record(z.string(), z.unknown()).optional().describe("A JSON Schema of the tool's input"),
+  permissions: list(Name, 16).optional().describe('The permissions that the tool needs'),
 });
 
+/** Something that an agent says it can do. Others find the agent by it. */
 export const Capability = z.strictObject({
   name: Name,
   version: Name,
   description: Text.optional(),
   metadata: stringMap(Name, Text).optional(),
-  tools: list(Tool, 128).optional(),
+  tools: list(CapabilityTool, 128).optional(),
   modes: list(Name, 16).optional(),
 });
 export type Capability = z.infer<typeof Capability>;
 
 export const Register = z
   .strictObject({
-    name: Name.describe('What the agent is. It never changes'),
-    version: Name.describe('It changes only while the agent is unknown, stopped or failed'),
-    capabilities: z
-      .array(Capability)
-      .max(LIMITS.mapEntries, `must have at most ${LIMITS.mapEntries} entries`)
-      .default([])
-      .describe('What the agent can do'),
+    name: Name.describe('What the agent is. The name never changes'),
+    version: Name.describe('The version changes only while the agent is unknown, stopped or failed'),
+    capabilities: list(Capability, LIMITS.mapEntries).default([]).describe('What the agent can do'),
     labels: stringMap(Name.regex(/^[^=]*$/, 'must not contain "="'), text(LIMITS.nameChars))
       .default({})
-      .describe('Labels to find it by'),
-    ephemeral: z.boolean().default(false).describe('Retire it some time after it ends'),
-    retireAfterMs: between(0, MAX_WAIT_MS).optional().describe('That time; 10 minutes unless given'),
+      .describe('Labels to find the agent by'),
+    ephemeral: z.boolean().default(false).describe('Retire the agent some time after it ends'),
+    retireAfterMs: between(0, MAX_DURATION_MS)
+      .optional()
+      .describe('How long after its end an ephemeral agent retires; 10 minutes unless given'),
   })
   .refine(({ ephemeral, retireAfterMs }) => ephemeral || retireAfterMs === undefined, {
     path: ['retireAfterMs'],
@@ -48,8 +52,10 @@ export const Register = z
   );
 
 const reason = Text.optional().describe('Why, for the history');
-const lease = Name.describe('The lease that attach gave');
+const lease = Name.describe('The lease that attach returned');
+const holder = Name.optional().describe('Which process this is, for people to read');
 
+/** What caused a transition that a holder reports: the agent's own work, its program's exit, a signal, or a restart. */
 export const Trigger = z.enum(['report', 'exit', 'signal', 'restart']);
 export type Trigger = z.infer<typeof Trigger>;
 
@@ -57,59 +63,69 @@ export const Transition = z.strictObject({
   to: AgentState.describe('The new state'),
   from: AgentState.optional().describe('Refuse unless the agent is in this state'),
   reason,
-  trigger: Trigger.default('report').describe('What set the move off'),
+  trigger: Trigger.default('report').describe('What caused the transition'),
   lease: lease.optional(),
 });
 
-export const GiveOrder = z.strictObject({
+/** The input of `start`, `stop`, `pause` and `resume`. */
+export const OrderAgentInput = z.strictObject({
   reason,
-  timeoutMs: between(1, 24 * 3_600_000)
+  timeoutMs: between(1, MAX_ORDER_TIMEOUT_MS)
     .default(DEFAULT_ORDER_MS)
     .describe('After this time the order lapses if no process took it, and otherwise the agent fails'),
 });
 
-const holder = Name.optional().describe('Which process this is, for people to read');
-
-export const Attach = z.strictObject({
+export const AttachAgentInput = z.strictObject({
   ttlMs: TtlMs,
   holder,
-  host: Name.optional().describe('Its host. With one, no successor starts until this holder is known to be gone'),
-  lock: Name.optional().describe('The lock by which a successor on that host can tell that'),
-  whenCutOff: WhenCutOff.optional().describe('With freeze, it promises to pause its work before its lease can end'),
+  host: Name.optional().describe(
+    "The holder's host. If given, no successor starts until the holder is known to be gone",
+  ),
+  lock: Name.optional().describe('The lock that shows a successor on the same host whether the holder is gone'),
+  whenCutOff: WhenCutOff.optional().describe(
+    'With freeze, the holder promises to pause its work before its lease can expire',
+  ),
   replaces: Name.optional().describe('The lost lease, if its holder is known to be gone'),
   takeOver: z.boolean().optional().describe('Attach even though a lost holder may still be at work'),
 });
 
-export const Wait = z.strictObject({
+export const WaitForLostHolderInput = z.strictObject({
   lease: Name.describe('The lost lease'),
   holder,
   seesLock: Successor.shape.seesLock.default(false),
 });
 
-export const Release = z.strictObject({
+export const ReleaseAgentInput = z.strictObject({
   lease: Name.optional().describe('Refuse unless this is the lost lease'),
   reason,
 });
 
-export const Heartbeat = z.strictObject({
+export const AgentHeartbeatInput = z.strictObject({
   lease,
   healthy: z.boolean().default(true).describe("Whether the agent's own check passes"),
 });
 
-export const Detach = z.strictObject({ lease });
+export const DetachAgentInput = z.strictObject({ lease });
 
-export const Retire = z.strictObject({ reason });
+export const RetireAgentInput = z.strictObject({ reason });
 
-function oneOrMore<S extends z.ZodType>(item: S, what: string): z.ZodOptional<z.ZodUnion<readonly [S, z.ZodArray<S>]>> {
-  return z.union([item, z.array(item).max(16)], `must be ${what}, or a list of at most 16`).optional();
+/** A filter that takes one value or a list of values. `expected` describes one value, for the error message. */
+function oneOrMore<S extends z.ZodType>(
+  item: S,
+  expected: string,
+): z.ZodOptional<z.ZodUnion<readonly [S, z.ZodArray<S>]>> {
+  const message = `must be ${expected}, or a list of at most ${MAX_FILTER_VALUES}`;
+  return z.union([item, z.array(item).max(MAX_FILTER_VALUES)], message).optional();
 }
 
 export const AgentFilter = Paged.extend({
   state: oneOrMore(AgentState, `one of ${AgentState.options.join(', ')}`).describe('In any of these states'),
   capability: oneOrMore(Name, 'a name').describe('With a capability, tool or mode of each of these names'),
-  label: oneOrMore(text(2 * LIMITS.nameChars + 1), 'key=value').describe('With all these labels: key=value, or a key'),
-  includeRetired: z.boolean().optional().describe('Retired agents too'),
+  label: oneOrMore(text(MAX_LABEL_FILTER_CHARS), 'key=value').describe('With all these labels: key=value, or a key'),
+  includeRetired: z.boolean().optional().describe('Include retired agents'),
 });
 export type AgentFilter = z.output<typeof AgentFilter>;
 
-export const Can = ById.extend({ capability: Name.describe('The name of a capability, a tool or a mode') });
+export const CheckCapabilityInput = ById.extend({
+  capability: Name.describe('The name of a capability, a tool or a mode'),
+});

@@ -1,56 +1,77 @@
 import { z } from 'zod';
 import { ById, defineKind, entityEvents, Id, One, OrderVerb, page } from '../../core/index.js';
 import type { Command, CommandResult } from '../../core/index.js';
-import { attach, detach, noHolderWarning, order, register, reregister, retire, transition } from './decisions.js';
+import { attach, detach, giveOrder, noHolderWarning, retire, transition } from './decisions.js';
 import { events, StoredCapability, type AgentChange } from './events.js';
 import { servedConversation } from './facts.js';
 import { fold } from './fold.js';
-import { health } from './health.js';
+import { answerHealth } from './health.js';
 import {
   AgentFilter,
-  Attach,
-  Can,
-  Detach,
-  GiveOrder,
-  Heartbeat,
+  AgentHeartbeatInput,
+  AttachAgentInput,
+  CheckCapabilityInput,
+  DetachAgentInput,
+  OrderAgentInput,
   Register,
-  Release,
-  Retire,
+  ReleaseAgentInput,
+  RetireAgentInput,
   Transition,
-  Wait,
+  WaitForLostHolderInput,
 } from './inputs.js';
 import { agentLease } from './lease.js';
 import { narrate } from './narrate.js';
+import { register, reregister } from './registration.js';
 import { AgentSummary, summarize, type AgentRecord } from './state.js';
-import { release, wait } from './succession.js';
-import { matches } from './tags.js';
+import { recordWaitingSuccessor, releaseLostHolder } from './succession.js';
+import { matchesFilter } from './tags.js';
 import { timers } from './timers.js';
 
 const OrderReply = z.object({
   held: z.boolean().describe('Whether a process holds the agent, and so can carry the order out'),
-  warning: z.string().optional().describe('If none does, when the order lapses'),
+  warning: z.string().optional().describe('If no process holds the agent: when the order lapses'),
 });
 
 interface OrderCommand extends Pick<Command<AgentRecord>, 'help' | 'role' | 'decide'> {
-  input: typeof GiveOrder;
+  input: typeof OrderAgentInput;
   adds: { schema: typeof OrderReply; of(result: CommandResult<AgentRecord>): object };
 }
 
-function orderTo(verb: OrderVerb): OrderCommand {
+/** Builds the command `start`, `stop`, `pause` or `resume`. */
+function orderCommand(verb: OrderVerb): OrderCommand {
   return {
-    help: `Order its holder to ${verb} it`,
+    help: `Order an agent's holder to ${verb} the agent`,
     role: 'operator',
-    input: GiveOrder,
-    decide: order.bind(null, verb),
+    input: OrderAgentInput,
+    decide: giveOrder.bind(null, verb),
     adds: { schema: OrderReply, of: ({ state }) => ({ held: state.lease !== null, warning: noHolderWarning(state) }) },
   };
 }
 
+const attachReplyFields = {
+  schema: z.object({
+    lease: z.string(),
+    ttlMs: z.int(),
+    fence: z.int().describe('The fencing number. It is 0 in the reply to a duplicate whose lease has ended'),
+  }),
+  // The lease comes from the event and not from the state, so that a late duplicate never gets a later holder's lease.
+  of: ({ state, event }: CommandResult<AgentRecord>) => ({
+    lease: event?.id,
+    ttlMs: event?.data.ttlMs,
+    fence: state.lease?.id === event?.id ? state.fence : 0,
+  }),
+};
+
+/** The events that stop or pause an agent must be stored even when the store is full. */
 function isUrgent({ name, data }: AgentChange): boolean {
   if (name === 'transitioned') return ['paused', 'stopping', 'stopped', 'failed'].includes(data.to);
   return name === 'detached' || (name === 'ordered' && data.order === 'pause');
 }
 
+/**
+ * The kind `agent`: a program that Wakeline knows by an id, and whose state it tracks. One process at a time holds the
+ * agent under a lease. Operators give orders, and the holder carries them out and reports each transition.
+ */
 export const agent = defineKind({
   name: 'agent',
   plural: 'agents',
@@ -77,49 +98,47 @@ export const agent = defineKind({
       create: register,
       decide: reregister,
     },
-    transition: { help: 'Report a move to another state', role: 'agent', input: Transition, decide: transition },
-    start: orderTo('start'),
-    stop: orderTo('stop'),
-    pause: orderTo('pause'),
-    resume: orderTo('resume'),
-    retire: { help: 'Take it out of lists, and keep its history', role: 'operator', input: Retire, decide: retire },
-    release: {
-      help: 'Say that the holder that lost its lease is gone, so that a successor may start',
+    transition: { help: 'Report a transition to another state', role: 'agent', input: Transition, decide: transition },
+    start: orderCommand('start'),
+    stop: orderCommand('stop'),
+    pause: orderCommand('pause'),
+    resume: orderCommand('resume'),
+    retire: {
+      help: 'Take an agent out of lists, and keep its history',
       role: 'operator',
-      input: Release,
-      decide: release,
+      input: RetireAgentInput,
+      decide: retire,
+    },
+    release: {
+      help: 'Declare that the holder that lost its lease is gone, so that a successor may start',
+      role: 'operator',
+      input: ReleaseAgentInput,
+      decide: releaseLostHolder,
     },
     attach: {
-      help: 'Take the lease on it',
+      help: 'Take the lease on an agent',
       role: 'agent',
-      input: Attach,
+      input: AttachAgentInput,
       decide: attach,
-      adds: {
-        schema: z.object({
-          lease: z.string(),
-          ttlMs: z.int(),
-          fence: z.int().describe('The fencing number. It is 0 in a repeated reply whose lease has ended'),
-        }),
-        // From the event, so that a repeat that comes late is never given a later holder's lease.
-        of: ({ state, event }: CommandResult<AgentRecord>) => ({
-          lease: event?.id,
-          ttlMs: event?.data.ttlMs,
-          fence: state.lease?.id === event?.id ? state.fence : 0,
-        }),
-      },
+      adds: attachReplyFields,
     },
     heartbeat: {
       help: 'Keep the lease, and learn of an open order',
       role: 'agent',
-      input: Heartbeat,
+      input: AgentHeartbeatInput,
       decide: agentLease.heartbeat,
       adds: {
         schema: z.object({ order: OrderVerb.nullable() }),
         of: ({ state }: CommandResult<AgentRecord>) => ({ order: state.order?.verb ?? null }),
       },
     },
-    detach: { help: 'Give up the lease', role: 'agent', input: Detach, decide: detach },
-    wait: { help: 'Report that a successor waits for a lost holder', role: 'agent', input: Wait, decide: wait },
+    detach: { help: 'Give up the lease', role: 'agent', input: DetachAgentInput, decide: detach },
+    wait: {
+      help: 'Report that a successor waits for a lost holder',
+      role: 'agent',
+      input: WaitForLostHolderInput,
+      decide: recordWaitingSuccessor,
+    },
   },
   queries: {
     list: {
@@ -129,7 +148,7 @@ export const agent = defineKind({
       service: 'registry',
       input: AgentFilter,
       output: page(AgentSummary),
-      matches,
+      matches: matchesFilter,
     },
     get: {
       help: 'Show one agent',
@@ -140,7 +159,7 @@ export const agent = defineKind({
       output: AgentSummary,
     },
     capabilities: {
-      help: 'Show what it can do',
+      help: 'Show what an agent can do',
       role: 'viewer',
       path: '/{id}/capabilities',
       service: 'registry',
@@ -149,21 +168,24 @@ export const agent = defineKind({
       columns: ['name', 'version', 'modes', 'tools', 'description'],
     },
     can: {
-      help: 'Say whether it can do one thing',
+      help: 'Show whether an agent has a capability, a tool or a mode',
       role: 'viewer',
       path: '/{id}/can',
       service: 'registry',
-      input: Can,
-      output: z.object({ can: z.boolean(), has: z.array(z.string()).describe('All that it can do, by name') }),
+      input: CheckCapabilityInput,
+      output: z.object({
+        can: z.boolean(),
+        has: z.array(z.string()).describe('The names of all its capabilities, tools and modes'),
+      }),
     },
     health: {
-      help: 'Succeed only while it is running and its own check passes',
+      help: 'Succeed only while an agent is running and its own check passes',
       role: 'viewer',
       path: '/{id}/health',
       service: 'lifecycle',
       input: ById,
       output: z.object({ id: Id, state: z.literal('running'), healthy: z.literal(true) }),
-      answer: health,
+      answer: answerHealth,
     },
     events: entityEvents,
   },

@@ -3,9 +3,18 @@ import type { AgentChange } from './events.js';
 import type { AgentRecord } from './state.js';
 import { NEXT } from './states.js';
 
-/** An agent that loses its holder fails, unless it is in a state from which it can't. */
-function end({ state: from, lease }: Leased<AgentRecord>, trigger: LeaseEnding): AgentChange {
-  if (trigger === 'report' || !NEXT[from].includes('failed')) return { name: 'detached', data: { trigger } };
+/** The rules of the lease that a process takes with `attach`, and that makes the process the agent's holder. */
+export const agentLease = leaseOf<AgentRecord, AgentChange>({ grantedBy: 'attached', end: endLease, describeLoss });
+
+/**
+ * A holder that releases its lease leaves the agent's state as it is. An expiry or a restore also fails the agent,
+ * unless the agent is stopped or has failed already.
+ */
+function endLease({ state: from, lease }: Leased<AgentRecord>, trigger: LeaseEnding): AgentChange {
+  const isReleasedByHolder = trigger === 'report';
+  const mayFail = NEXT[from].includes('failed');
+  if (isReleasedByHolder || !mayFail) return { name: 'detached', data: { trigger } };
+
   const reason =
     trigger === 'restored'
       ? 'lease voided: the log was restored from a backup'
@@ -16,5 +25,3 @@ function end({ state: from, lease }: Leased<AgentRecord>, trigger: LeaseEnding):
 function describeLoss({ id, retired, state }: AgentRecord): string {
   return `That lease does not hold ${id}, which is now ${retired ? 'retired' : state}`;
 }
-
-export const agentLease = leaseOf<AgentRecord, AgentChange>({ grantedBy: 'attached', end, describeLoss });

@@ -1,6 +1,6 @@
 import type { AgentChange } from './events.js';
 
-const BECAUSE: Record<string, string> = {
+const TRIGGER_PHRASES: Record<string, string> = {
   report: 'by report',
   exit: 'because its program exited',
   signal: 'because its process got a signal',
@@ -12,7 +12,7 @@ const BECAUSE: Record<string, string> = {
   restored: 'because a restore voided its lease',
 };
 
-/** What an event says of its agent, as the rest of a sentence that begins with the agent. */
+/** Describes an agent's event for people, as the rest of a sentence that begins with the agent's id. */
 export function narrate({ name, data }: AgentChange): string {
   switch (name) {
     case 'registered':
@@ -20,20 +20,26 @@ export function narrate({ name, data }: AgentChange): string {
       return `was registered as ${data.name} ${data.version}`;
     case 'transitioned':
       if (data.order) return `was ordered to ${data.order}`;
-      return `went from ${data.from} to ${data.to} ${BECAUSE[data.trigger] ?? `(${data.trigger})`}`;
+      return `went from ${data.from} to ${data.to} ${describeTrigger(data.trigger)}`;
     case 'ordered':
       return `was ordered to ${data.order}`;
     case 'lapsed':
       return `had an order to ${data.order} that no process took, and that lapsed`;
-    case 'attached':
-      return `was attached to ${data.holder ?? 'a process'}${data.takeOver ? ', which was told to take over' : ''}`;
+    case 'attached': {
+      const takeOverNote = data.takeOver ? ', which was told to take over' : '';
+      return `was attached to ${data.holder ?? 'a process'}${takeOverNote}`;
+    }
     case 'waited':
       return `had ${data.holder ?? 'a process'} wait, because its last holder may still be at work`;
     case 'released':
       return 'was released from its last holder, which is said to be gone';
     case 'detached':
-      return `was detached ${BECAUSE[data.trigger] ?? `(${data.trigger})`}`;
+      return `was detached ${describeTrigger(data.trigger)}`;
     case 'retired':
       return 'was retired';
   }
+}
+
+function describeTrigger(trigger: string): string {
+  return TRIGGER_PHRASES[trigger] ?? `(${trigger})`;
 }

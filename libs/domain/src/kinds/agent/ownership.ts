@@ -1,46 +1,58 @@
-import { idFrom } from '../../core/index.js';
-import type { Profile } from './events.js';
+// Workers register an agent for each conversation, with the id `conversation-<id>`. Such an agent is private to the
+// conversation's owner. This file builds those ids, and works out which conversation an agent belongs to.
+import { idFrom, MAX_ID_CHARS } from '../../core/index.js';
+import type { AgentProfile } from './events.js';
 
 /** The name under which a worker registers a conversation's agent. */
 export const CONVERSATION_AGENT_NAME = 'conversation';
 
-/** The name of an agent that has no process of its own, and that a worker holds while it has its runs. */
+/** The name of an agent that has no process of its own. A worker holds such an agent while it executes its runs. */
 export const RUNNER = 'blueprint-runner';
 
 const ID_PREFIX = 'conversation-';
-/** An id is cut to this length to make room for a suffix. */
-const STEM_CHARS = 111;
+const SUFFIX_CHARS = 16;
+const MAX_CHARS_BEFORE_SUFFIX = MAX_ID_CHARS - '-'.length - SUFFIX_CHARS;
 
-/** The id that a conversation's agent has, unless another agent had it first. */
-export function agentIdOf(conversation: string, hash: (text: string) => string): string {
-  const id = ID_PREFIX + conversation;
-  return idFrom(id, hash) === id ? id : withSuffix(id, hash(id).slice(0, 16));
+/** The id of a conversation's agent, unless another agent had that id first. An id that is too long ends in a hash. */
+export function agentIdOf(conversationId: string, hash: (text: string) => string): string {
+  const id = ID_PREFIX + conversationId;
+  const isValidId = idFrom(id, hash) === id;
+  return isValidId ? id : withSuffix(id, hash(id).slice(0, SUFFIX_CHARS));
 }
 
+/** Appends a suffix of up to 16 characters, and truncates the id first if the result would be too long. */
 export function withSuffix(agentId: string, suffix: string): string {
-  return `${agentId.slice(0, STEM_CHARS)}-${suffix}`;
+  return `${agentId.slice(0, MAX_CHARS_BEFORE_SUFFIX)}-${suffix}`;
 }
 
-/** Only an agent with such an id can be a conversation's, so no other agent needs its owner looked up. */
+/** Only an agent whose id has the prefix can belong to a conversation, so no other agent's owner needs looking up. */
 export function mayHaveOwner(agentId: string): boolean {
   return agentId.startsWith(ID_PREFIX);
 }
 
-/** The conversation whose agent a profile claims to be, by its name and its label. */
-export function conversationNamedBy(agentId: string, profile: Pick<Profile, 'name' | 'labels'>): string | undefined {
+/**
+ * The id of the conversation whose agent a profile claims to be, by the profile's name and its label `conversation`.
+ */
+export function conversationClaimedBy(
+  agentId: string,
+  profile: Pick<AgentProfile, 'name' | 'labels'>,
+): string | undefined {
   return mayHaveOwner(agentId) && profile.name === CONVERSATION_AGENT_NAME ? profile.labels.conversation : undefined;
 }
 
-/** The conversation that a new agent would belong to, if that conversation exists. */
-export function conversationWantedBy(agentId: string, profile: Profile): string | undefined {
+/** The id of the conversation that a new agent would belong to. That conversation may not exist. */
+export function candidateConversationOf(agentId: string, profile: AgentProfile): string | undefined {
   if (!mayHaveOwner(agentId)) return undefined;
-  return conversationNamedBy(agentId, profile) ?? agentId.slice(ID_PREFIX.length);
+  return conversationClaimedBy(agentId, profile) ?? agentId.slice(ID_PREFIX.length);
 }
 
-/** The conversation that a registered agent belongs to. Early registrations say so only by their name and label. */
+/**
+ * The id of the conversation that an agent belongs to, from the data of the agent's `registered` event.
+ * Older events have no field `conversation`, and show the conversation only by their name and label.
+ */
 export function conversationOf(
   agentId: string,
-  registered: Profile & { conversation?: string | undefined },
+  registration: AgentProfile & { conversation?: string | undefined },
 ): string | undefined {
-  return registered.conversation ?? conversationNamedBy(agentId, registered);
+  return registration.conversation ?? conversationClaimedBy(agentId, registration);
 }

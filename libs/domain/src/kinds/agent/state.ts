@@ -1,9 +1,11 @@
+// An agent's state, as the fold keeps it (`AgentRecord`) and as the API shows it (`AgentSummary`).
 import { z } from 'zod';
 import { Id, OrderVerb, Time, Via, type KindRef } from '../../core/index.js';
-import { Holder, Profile, Successor } from './events.js';
+import { HolderDetails, AgentProfile, Successor } from './events.js';
 import { AgentState } from './states.js';
 
-export const Origin = z.object({
+/** The event that opened an order or granted a lease, with its caller and its time. */
+export const EventOrigin = z.object({
   id: z.string().describe('The id of the event that began it'),
   correlationId: z.string(),
   by: z.string(),
@@ -16,23 +18,25 @@ export const LostHolder = z.object({
   holder: z.string().optional(),
   host: z.string().optional(),
   lock: z.string().optional(),
-  reason: z.string().nullable().describe("The agent's reason, without why a successor waits"),
-  frozenBy: Time.optional().describe('If it freezes when it is cut off: when it has surely done so'),
-  isReleased: z.boolean().describe('Whether an operator has said that it is gone'),
-  successor: Successor.optional().describe('A process that has had to wait for it'),
+  reason: z.string().nullable().describe("The agent's reason, without the explanation of why a successor waits"),
+  frozenBy: Time.optional().describe(
+    'For a holder that freezes when it is cut off: the time by which it has surely frozen',
+  ),
+  isReleased: z.boolean().describe('Whether an operator has declared that the holder is gone'),
+  successor: Successor.optional().describe('A process that has had to wait for the holder to be gone'),
 });
 export type LostHolder = z.infer<typeof LostHolder>;
 
 export const AgentSummary = z.object({
   id: Id,
-  ...Profile.shape,
-  conversation: z.string().optional().describe('The conversation whose agent it is'),
+  ...AgentProfile.shape,
+  conversation: z.string().optional().describe('The conversation that the agent belongs to'),
   owner: z.string().optional().describe("That conversation's owner, if the registration recorded it"),
   state: AgentState,
-  reason: z.string().nullable().describe('Why it came to this state'),
+  reason: z.string().nullable().describe('Why the agent is in this state'),
   startedAt: Time.nullable(),
   uptimeMs: z.int(),
-  order: Origin.extend({
+  order: EventOrigin.extend({
     verb: OrderVerb,
     deadline: Time,
     reason: z.string().optional(),
@@ -45,7 +49,7 @@ export const AgentSummary = z.object({
     .nullable()
     .describe('The order that waits to be carried out'),
   standingOrder: z.enum(['stop', 'pause']).nullable().describe('An order that the next holder should honour'),
-  lease: Origin.extend({ ttlMs: z.int(), via: Via, ...Holder.shape }).nullable(),
+  lease: EventOrigin.extend({ ttlMs: z.int(), via: Via, ...HolderDetails.shape }).nullable(),
   fence: z.int().optional().describe('The fencing number of its latest lease'),
   lostHolder: LostHolder.optional().describe('The holder that lost the latest lease, while it may still be at work'),
   retired: z.boolean(),
@@ -53,7 +57,12 @@ export const AgentSummary = z.object({
   revision: z.int(),
 });
 export type AgentSummary = z.infer<typeof AgentSummary>;
+
+/** The uptime depends on the present time, so it is not part of the folded state. */
 export type AgentRecord = Omit<AgentSummary, 'uptimeMs'>;
+
+/** An order that waits to be carried out. */
+export type OpenOrder = NonNullable<AgentRecord['order']>;
 
 export const AGENT: KindRef<AgentRecord> = { name: 'agent' };
 

@@ -1,10 +1,12 @@
+// The agent's state machine: its states, the transitions between them, and the orders that each state accepts.
 import { z } from 'zod';
-import { OrderVerb } from '../../core/index.js';
+import type { OrderVerb } from '../../core/index.js';
 
 export const AGENT_STATES = ['unknown', 'starting', 'running', 'paused', 'stopping', 'stopped', 'failed'] as const;
 export const AgentState = z.enum(AGENT_STATES);
 export type AgentState = z.infer<typeof AgentState>;
 
+/** The states that an agent may enter from each state. */
 export const NEXT: Record<AgentState, readonly AgentState[]> = {
   unknown: ['starting', 'failed'],
   starting: ['running', 'stopping', 'failed'],
@@ -15,7 +17,10 @@ export const NEXT: Record<AgentState, readonly AgentState[]> = {
   failed: ['starting'],
 };
 
-/** Where each order may be given, the state that it moves to at once, if any, and the state that it ends in. */
+/**
+ * For each order: the states in which it may be given (`from`), the state that the agent enters at once, if any
+ * (`during`), and the state that the agent is in once the holder has carried the order out (`goal`).
+ */
 export const ORDERS: Record<OrderVerb, { from: readonly AgentState[]; during?: AgentState; goal: AgentState }> = {
   start: { from: ['unknown', 'stopped', 'failed'], during: 'starting', goal: 'running' },
   stop: { from: ['starting', 'running', 'paused'], during: 'stopping', goal: 'stopped' },
@@ -23,24 +28,32 @@ export const ORDERS: Record<OrderVerb, { from: readonly AgentState[]; during?: A
   resume: { from: ['paused'], goal: 'running' },
 };
 
-/** True while no work of the agent is under way. */
+/** Whether no work of the agent is under way: it is unknown, stopped or failed. */
 export function atRest(state: AgentState): boolean {
   return ORDERS.start.from.includes(state);
 }
 
-/** Says why a move is not allowed, or nothing if it is. */
+/** Explains why a transition is not allowed. Returns undefined if it is allowed. */
 export function whyNotMove(id: string, from: AgentState, to: AgentState): string | undefined {
-  return NEXT[from].includes(to) ? undefined : `${id} is ${from}; it can become ${either(NEXT[from])}, not ${to}`;
+  if (NEXT[from].includes(to)) return undefined;
+  return `${id} is ${from}; it can become ${joinWithOr(NEXT[from])}, not ${to}`;
 }
 
+/** Explains why an order can't be given in a state, and which orders can. Returns undefined if the order is allowed. */
 export function whyNotOrder(id: string, state: AgentState, verb: OrderVerb): string | undefined {
   const { from } = ORDERS[verb];
   if (from.includes(state)) return undefined;
-  const others = Object.entries(ORDERS).flatMap(([other, order]) => (order.from.includes(state) ? other : []));
-  const instead = others.length > 0 ? `. It would take the order ${others.join(' or ')}` : '';
-  return `${id} is ${state}, and can ${verb} only when ${either(from)}; it can become ${either(NEXT[state])}${instead}`;
+
+  const allowedVerbs = Object.entries(ORDERS)
+    .filter(([, order]) => order.from.includes(state))
+    .map(([allowedVerb]) => allowedVerb);
+  const hint = allowedVerbs.length > 0 ? `. It would take the order ${allowedVerbs.join(' or ')}` : '';
+  const nextStates = joinWithOr(NEXT[state]);
+  return `${id} is ${state}, and can ${verb} only when ${joinWithOr(from)}; it can become ${nextStates}${hint}`;
 }
 
-function either(states: readonly AgentState[]): string {
-  return states.join(', ').replace(/, (?=\w+$)/, ' or ');
+/** Lists states as "a, b or c". */
+function joinWithOr(states: readonly AgentState[]): string {
+  const lastComma = /, (?=\w+$)/;
+  return states.join(', ').replace(lastComma, ' or ');
 }

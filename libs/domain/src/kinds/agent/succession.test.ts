@@ -6,38 +6,40 @@ const HERE = { holder: 'here:1', host: 'here', lock: 'lock-1' };
 const THERE = { holder: 'there:2', host: 'there', lock: 'lock-2' };
 const mustWait = { outcome: 'refuse', reason: 'holder_may_run' };
 const attached = { changes: [{ name: 'attached' }] };
-const nothing = { outcome: 'unchanged' };
+const UNCHANGED = { outcome: 'unchanged' };
 
-/** The lease is `e2`. */
+/** An agent that is held under the lease `e2`. */
 const held = (terms = HERE, profile = {}) =>
   new Given(agent, 'a').do('register', { name: 'a', version: '1', ...profile }).do('attach', terms);
+/** An agent whose lease `e2` has expired. */
 const lost = (terms, profile) => held(terms, profile).do('expire', { lease: 'e2' });
 
 it.each([
-  ['silence', () => lost()],
+  ['expiry', () => lost()],
   [
-    'silence while it was at rest',
+    'expiry while it was at rest',
     () => held().do('transition', { to: 'failed', lease: 'e2' }).do('expire', { lease: 'e2' }),
   ],
   ['an operator', () => held().do('transition', { to: 'failed' })],
   ['a restore', () => held().do('expire', { lease: 'e2', restore: { id: 'r', correlationId: 'r' } })],
   ['retiring', () => held().do('retire').do('register', { name: 'a', version: '1' })],
-])('has a successor wait when a lease was ended by %s', (_, given) => {
-  for (const terms of [HERE, THERE, {}, { replaces: 'e1' }])
+])('makes a successor wait when a lease was ended by %s', (_, given) => {
+  for (const terms of [HERE, THERE, {}, { replaces: 'e1' }]) {
     expect(given().when('attach', terms)).toMatchObject(mustWait);
+  }
   expect(given().when('attach', { ...HERE, replaces: 'e2' })).toMatchObject(attached);
   expect(given().when('attach', { ...THERE, takeOver: true }).changes[0].data.takeOver).toBe(true);
   expect(given().do('release').when('attach', THERE)).toMatchObject(attached);
   expect(given().do('detach', { lease: 'e2' }).when('attach', THERE)).toMatchObject(attached);
 });
 
-it('has no successor wait for a holder that detached, or that named no host', () => {
+it('makes no successor wait for a holder that detached, or that named no host', () => {
   expect(held().do('detach', { lease: 'e2' }).when('attach', THERE)).toMatchObject(attached);
   expect(lost({ holder: 'plain' }).when('attach', THERE)).toMatchObject(attached);
   expect(replayStored(agent).states.filter((state) => state.lostHolder)).toEqual([]);
 });
 
-it('has a successor on the same host look at the lock, whatever anyone has said', () => {
+it('makes a successor on the same host check the lock, even after a release and with takeOver', () => {
   expect(
     lost()
       .do('release')
@@ -45,14 +47,14 @@ it('has a successor on the same host look at the lock, whatever anyone has said'
   ).toMatchObject(mustWait);
 });
 
-it('takes no word against a lease that lasts, or about another lease', () => {
+it('refuses a release or a takeover while the lease lasts, and a release that names another lease', () => {
   expect(held().when('release')).toMatchObject({ reason: 'lease_held' });
   expect(held().when('attach', { ...THERE, takeOver: true })).toMatchObject({ reason: 'lease_held' });
   expect(lost().when('release', { lease: 'e1' })).toMatchObject({ reason: 'state_mismatch' });
-  expect(lost().do('release').when('release')).toEqual(nothing);
+  expect(lost().do('release').when('release')).toEqual(UNCHANGED);
 });
 
-it('has a successor wait one term for a holder that freezes', () => {
+it('makes a successor wait one TTL for a holder that freezes', () => {
   const given = lost({ ...HERE, whenCutOff: 'freeze', ttlMs: 5000 });
   given.ms += 4999;
   expect(given.when('attach', THERE)).toMatchObject(mustWait);
@@ -63,12 +65,12 @@ it('has a successor wait one term for a holder that freezes', () => {
   expect(given.when('attach', THERE)).toMatchObject(attached);
 });
 
-it('records once that a successor waits, says so in its reason, and does not retire meanwhile', () => {
+it("records once that a successor waits, explains the wait in the agent's reason, and does not retire meanwhile", () => {
   const given = lost(HERE, { ephemeral: true });
   const { reason } = given.state;
-  expect(given.when('wait', { lease: 'e1' })).toEqual(nothing);
+  expect(given.when('wait', { lease: 'e1' })).toEqual(UNCHANGED);
   given.do('wait', { lease: 'e2', holder: 'there:2' });
-  expect(given.when('wait', { lease: 'e2', holder: 'there:3' })).toEqual(nothing);
+  expect(given.when('wait', { lease: 'e2', holder: 'there:3' })).toEqual(UNCHANGED);
   expect([given.state.reason, watchOf(agent, given.state).dueMs]).toEqual([
     expect.stringContaining('--take-over'),
     null,
@@ -82,7 +84,7 @@ it('offers a release to a successor on another host, though an earlier one saw t
   expect(given.do('wait', { lease: 'e2', holder: 'there:3' }).state.reason).toContain('wakeline agent release a');
 });
 
-it('says why a successor waits for just as long as it does, through an order that lapses', () => {
+it('explains the wait for exactly as long as a successor waits, even across an order that lapses', () => {
   const { reason } = lost().state;
   const lapse = (given) => {
     given.ms += 30_000;

@@ -1,82 +1,116 @@
+// Keeps two copies of one agent from running at once. When a lease ends without its holder's consent, the holder's
+// program may still be running, so the agent remembers a "lost holder". The next process that wants the agent,
+// the "successor", must wait until the lost holder is known to be gone.
 import type { z } from 'zod';
-import { emit, quote, refuse, unchanged, type Decision, type Refusal } from '../../core/index.js';
-import type { AgentChange } from './events.js';
-import type { Attach, Release, Wait } from './inputs.js';
+import { emit, quote, refuse, unchanged, type Refusal } from '../../core/index.js';
+import type { AgentDecision } from './events.js';
+import type { AttachAgentInput, ReleaseAgentInput, WaitForLostHolderInput } from './inputs.js';
 import type { AgentRecord, LostHolder } from './state.js';
 
-type Lease = NonNullable<AgentRecord['lease']>;
+type AgentLease = NonNullable<AgentRecord['lease']>;
 
-/** What to remember of a holder whose lease has ended. No successor waits for one that names no host and does not freeze. */
-export function lostHolderOf(lease: Lease, reason: string | null, time: string): LostHolder | undefined {
+/**
+ * What to remember about a holder whose lease has ended without its consent.
+ * Returns undefined for a holder that named no host and did not promise to freeze:
+ * no successor waits for such a holder.
+ */
+export function lostHolderOf(lease: AgentLease, reason: string | null, leaseEndedAt: string): LostHolder | undefined {
   const { id, holder, host, lock, whenCutOff, ttlMs } = lease;
-  const lost = { lease: id, holder, host, lock, reason, isReleased: false };
-  // A heartbeat may have been answered just before the lease ended, and that answer is good for up to a term.
-  if (whenCutOff === 'freeze') return { ...lost, frozenBy: new Date(Date.parse(time) + ttlMs).toISOString() };
-  return host === undefined ? undefined : lost;
-}
-
-/** Refuses a lease that could start a second copy of the agent. */
-export function ifLostHolderMayRun(agent: AgentRecord, input: z.output<typeof Attach>, nowMs: number): Refusal | null {
-  const { id, lostHolder: lost } = agent;
-  if (!lost || input.replaces === lost.lease) return null;
-  if (lost.frozenBy) {
-    // The wait is at most one term, so neither a release nor a takeover is worth the risk of cutting it short.
-    if (nowMs >= Date.parse(lost.frozenBy)) return null;
-    return refuse('holder_may_run', `${nameOf(lost)} has lost its lease on ${id}, and is frozen by ${lost.frozenBy}`);
+  const lostHolder = { lease: id, holder, host, lock, reason, isReleased: false };
+  if (whenCutOff === 'freeze') {
+    // A heartbeat may have been answered just before the lease ended, and the holder trusts that answer for one TTL.
+    const frozenBy = new Date(Date.parse(leaseEndedAt) + ttlMs).toISOString();
+    return { ...lostHolder, frozenBy };
   }
-  // A successor that can look at the lock must do so, whatever anyone has said.
-  const mayCheckLock = lost.lock !== undefined && input.lock !== undefined && input.host === lost.host;
-  const isSaidToBeGone = lost.isReleased || input.takeOver === true;
-  return isSaidToBeGone && !mayCheckLock ? null : refuse('holder_may_run', whySuccessorWaits(id, lost, false));
+  return host === undefined ? undefined : lostHolder;
 }
 
-export function wait({ lostHolder: lost }: AgentRecord, input: z.output<typeof Wait>): Decision<AgentChange> {
-  const { lease, ...successor } = input;
-  if (lost?.lease !== lease || (lost.isReleased && !successor.seesLock)) return unchanged;
-  // A successor that is restarted again and again must not fill the history. One that waits for another cause is
-  // recorded, because its way out differs.
-  if (lost.successor?.seesLock === successor.seesLock) return unchanged;
+/** Refuses an `attach` that could start a second copy of the agent. */
+export function refuseIfLostHolderMayRun(
+  { id, lostHolder }: AgentRecord,
+  input: z.output<typeof AttachAgentInput>,
+  nowMs: number,
+): Refusal | null {
+  // With `replaces`, the successor reports that it has found the lost holder gone.
+  if (!lostHolder || input.replaces === lostHolder.lease) return null;
+
+  const { frozenBy } = lostHolder;
+  if (frozenBy) {
+    // This wait lasts at most one TTL, so neither a release nor a takeover is worth the risk of shortening it.
+    if (nowMs >= Date.parse(frozenBy)) return null;
+    const detail = `${describeHolder(lostHolder)} has lost its lease on ${id}, and is frozen by ${frozenBy}`;
+    return refuse('holder_may_run', detail);
+  }
+
+  // A successor that can check the lost holder's lock must do so, even after a release or with `takeOver`.
+  const mayCheckLock = lostHolder.lock !== undefined && input.lock !== undefined && input.host === lostHolder.host;
+  const isDeclaredGone = lostHolder.isReleased || input.takeOver === true;
+  if (isDeclaredGone && !mayCheckLock) return null;
+  return refuse('holder_may_run', whySuccessorWaits(id, lostHolder, false));
+}
+
+/** Decides `wait`: records that a successor is waiting, so that operators can see that the agent needs attention. */
+export function recordWaitingSuccessor(
+  { lostHolder }: AgentRecord,
+  { lease, ...successor }: z.output<typeof WaitForLostHolderInput>,
+): AgentDecision {
+  if (lostHolder?.lease !== lease) return unchanged;
+  // After a release, only a lock that is still held keeps a successor waiting.
+  if (lostHolder.isReleased && !successor.seesLock) return unchanged;
+  // A successor that is restarted again and again must not fill the history. A successor that waits for a different
+  // cause is recorded, though, because the operator's remedy differs.
+  if (lostHolder.successor?.seesLock === successor.seesLock) return unchanged;
   return emit({ name: 'waited', data: successor });
 }
 
-export function release(agent: AgentRecord, { lease, reason }: z.output<typeof Release>): Decision<AgentChange> {
-  const { id, lostHolder: lost } = agent;
+/** Decides `release`: records an operator's word that the lost holder is gone. */
+export function releaseLostHolder(
+  agent: AgentRecord,
+  { lease, reason }: z.output<typeof ReleaseAgentInput>,
+): AgentDecision {
+  const { id, lostHolder } = agent;
   if (agent.lease) {
-    return refuse('lease_held', `${id} still has a holder; a lease that ends by silence or by force can be released`);
+    return refuse(
+      'lease_held',
+      `${id} still has a holder; only a lease that has expired or was ended by force can be released`,
+    );
   }
-  if (!lost || lost.isReleased) return unchanged;
-  if (lease !== undefined && lease !== lost.lease) {
-    return refuse('state_mismatch', `${id} has lost another holder since that lease: ${nameOf(lost)}`);
+  if (!lostHolder || lostHolder.isReleased) return unchanged;
+  if (lease !== undefined && lease !== lostHolder.lease) {
+    return refuse('state_mismatch', `${id} has lost another holder since that lease: ${describeHolder(lostHolder)}`);
   }
   return emit({ name: 'released', data: { reason } });
 }
 
-/** The agent once its lost holder has changed. While a successor waits, the agent's reason says why. */
-export function withLostHolder(agent: AgentRecord, lostHolder: LostHolder | undefined): Partial<AgentRecord> {
-  if (lostHolder?.successor) {
-    const why = whySuccessorWaits(agent.id, lostHolder, lostHolder.successor.seesLock);
-    return { lostHolder, reason: [lostHolder.reason, why].filter(Boolean).join('. ') };
-  }
-  return { lostHolder, reason: ownReason(agent) };
+/**
+ * For the fold: the fields that change when an agent's lost holder is set or cleared.
+ * While a successor waits, the agent's `reason` also explains the wait, and `lostHolder.reason` keeps the plain reason.
+ */
+export function lostHolderFields(agent: AgentRecord, lostHolder: LostHolder | undefined): Partial<AgentRecord> {
+  if (!lostHolder?.successor) return { lostHolder, reason: reasonForState(agent) };
+
+  const waitReason = whySuccessorWaits(agent.id, lostHolder, lostHolder.successor.seesLock);
+  return { lostHolder, reason: lostHolder.reason ? `${lostHolder.reason}. ${waitReason}` : waitReason };
 }
 
-/** Why the agent came to its state, without why a successor waits. */
-export function ownReason({ reason, lostHolder }: AgentRecord): string | null {
+/** Why the agent is in its state, without the explanation of why a successor waits. */
+export function reasonForState({ reason, lostHolder }: AgentRecord): string | null {
   return lostHolder?.successor ? lostHolder.reason : reason;
 }
 
-/** Why a successor can't start, and the way out. */
-export function whySuccessorWaits(id: string, lost: LostHolder, seesLock: boolean): string {
-  const where = `on the host ${quote(lost.host ?? '')}`;
+/** Explains why a successor can't start, and what to do. `seesLock` means that the lost holder's lock is still held. */
+export function whySuccessorWaits(id: string, lostHolder: LostHolder, seesLock: boolean): string {
+  const holder = describeHolder(lostHolder);
+  const onHost = `on the host ${quote(lostHolder.host ?? '')}`;
   if (seesLock) {
-    return `${nameOf(lost)} or its program still runs ${where}, and holds its lock. A successor starts once that has ended`;
+    return `${holder} or its program still runs ${onHost}, and holds its lock. A successor starts once that has ended`;
   }
   return (
-    `${nameOf(lost)} may be cut off and still running ${id} ${where}, so a successor waits. If it is gone, ` +
+    `${holder} may be cut off and still running ${id} ${onHost}, so a successor waits. If it is gone, ` +
     `run \`wakeline agent release ${id}\`, or start the successor with --take-over`
   );
 }
 
-function nameOf({ holder }: LostHolder): string {
+function describeHolder({ holder }: LostHolder): string {
   return holder === undefined ? 'The last holder' : `The holder ${quote(holder)}`;
 }

@@ -8,8 +8,8 @@ export async function act({ client, random, recentId }) {
   return client.agents[verb](id, { timeoutMs: random.between(500, 8000) });
 }
 
-/** The move by which a holder carries out each order. */
-const MOVES = { start: 'running', resume: 'running', pause: 'paused', stop: 'stopped' };
+/** The transition by which a holder carries out each order. */
+const STATE_BY_ORDER = { start: 'running', resume: 'running', pause: 'paused', stop: 'stopped' };
 
 export const work = {
   isWaiting: ({ order, lease }) => order !== null && lease === null,
@@ -19,7 +19,7 @@ export const work = {
     async function run(held) {
       for (let rounds = random.between(1, 10); rounds > 0 && !held.signal.aborted; rounds--) {
         const { order } = await client.agents.heartbeat(id, { lease });
-        if (order) await client.agents.transition(id, { to: MOVES[order], lease });
+        if (order) await client.agents.transition(id, { to: STATE_BY_ORDER[order], lease });
         await pause(1000, held.signal);
       }
       await held.release();
@@ -28,16 +28,16 @@ export const work = {
   },
 };
 
-/** A holder that has lost its lease may still say that it is gone. */
+/** A holder that has lost its lease may still report that it is gone. */
 export const verbsOfFormerHolders = ['detach'];
 
-/** Never two copies of one agent: after a lease has expired, someone must say that its holder is gone. */
+/** Never two copies of one agent: after a lease has expired, someone must declare that its holder is gone. */
 export function checkEvent({ name }, earlier) {
   if (name !== 'attached') return undefined;
   const expiry = earlier.findLastIndex(({ data }) => data.trigger === 'lease_expired');
   if (expiry < 0) return undefined;
-  const isSaidToBeGone = earlier.slice(expiry + 1).some((later) => ['released', 'detached'].includes(later.name));
-  return isSaidToBeGone ? undefined : 'starts a second copy beside a holder that may still run';
+  const isDeclaredGone = earlier.slice(expiry + 1).some((later) => ['released', 'detached'].includes(later.name));
+  return isDeclaredGone ? undefined : 'starts a second copy beside a holder that may still run';
 }
 
 export function checkSettled({ order }) {
