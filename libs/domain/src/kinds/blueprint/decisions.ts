@@ -1,3 +1,5 @@
+// The inputs and decisions of a blueprint's two commands:
+// `publish` adds a version, and `record` counts a run's outcome.
 import { z } from 'zod';
 import { emit, Id, refuse, unchanged, type Context, type Decision } from '../../core/index.js';
 import { provenanceOf, type RunRecord } from '../run/state.js';
@@ -5,49 +7,66 @@ import { Blueprint } from './definition.js';
 import type { BlueprintChange } from './events.js';
 import type { BlueprintRecord } from './state.js';
 
-export const Publish = z.strictObject({
+export const PublishBlueprintInput = z.strictObject({
   definition: Blueprint.describe('The blueprint'),
   local: z
     .boolean()
     .optional()
-    .describe("As `wakeline run` does: don't put it in the place of a version that was published without this"),
+    .describe('Record a local version, as `wakeline run` does. It never replaces a version published without this'),
 });
 
-export type Hashed = { definitionHash: string };
+export type PublishFacts = { definitionHash: string };
 
-export function versionOf(record: BlueprintRecord | undefined, hash: string): number | undefined {
-  if (!record) return undefined;
-  if (record.current.hash === hash) return record.current.version;
-  return record.known.findLast(([known]) => known === hash)?.[1];
-}
-
+/**
+ * Adds a version, unless the definition is the current version already. `blueprint` is undefined for the first version.
+ */
 export function publish(
-  record: BlueprintRecord | undefined,
-  { definition, local }: z.output<typeof Publish>,
-  { id, facts }: Context<Hashed>,
+  blueprint: BlueprintRecord | undefined,
+  { definition, local }: z.output<typeof PublishBlueprintInput>,
+  { id, facts }: Context<PublishFacts>,
 ): Decision<BlueprintChange> {
   const { definitionHash: hash } = facts;
   if (definition.id !== id) return refuse('other_id', `definition.id must be ${id}, as in the command`, 'validation');
-  if (local && versionOf(record, hash)) return unchanged;
-  if (record?.current.hash === hash && !record.current.local) return unchanged;
-  const version = (record?.versions ?? 0) + 1;
+
+  // A local version need not become the current version, so any recent version with the same hash will do.
+  if (local && findVersionByHash(blueprint, hash)) return unchanged;
+  const isPublishedAlready = blueprint?.current.hash === hash && !blueprint.current.local;
+  if (isPublishedAlready) return unchanged;
+
+  const version = (blueprint?.versions ?? 0) + 1;
   return emit({ name: 'published', data: { version, hash, definition: JSON.stringify(definition), local } });
 }
 
-export const RecordUse = z.strictObject({ run: Id.describe('A run of it that has reflected') });
+/** The number of the current or a recent version whose definition has this hash. */
+export function findVersionByHash(blueprint: BlueprintRecord | undefined, hash: string): number | undefined {
+  if (!blueprint) return undefined;
+  if (blueprint.current.hash === hash) return blueprint.current.version;
+  const [, version] = blueprint.known.findLast(([knownHash]) => knownHash === hash) ?? [];
+  return version;
+}
 
-/** All that is recorded comes from the run itself. Each run counts once, however late a repeat comes. */
-export function record(
-  { id, open }: BlueprintRecord,
-  input: z.output<typeof RecordUse>,
-  now: Context<{ runs: RunRecord[] }>,
+export const RecordBlueprintUseInput = z.strictObject({
+  run: Id.describe('A run of the blueprint that has reflected'),
+});
+
+/**
+ * Adds a run's outcome to the blueprint's record of use. All that is recorded comes from the run's own state.
+ * Each run counts once, however late a retry comes: a run is recorded only while it is in the phase `reflecting`,
+ * and the blueprint's `open` lists the recorded runs that may still be in that phase.
+ */
+export function recordUse(
+  blueprint: BlueprintRecord,
+  input: z.output<typeof RecordBlueprintUseInput>,
+  { facts: { runs } }: Context<{ runs: RunRecord[] }>,
 ): Decision<BlueprintChange> {
-  const { runs } = now.facts;
-  const run = runs.find((run) => run.id === input.run);
-  const provenance = run?.blueprint.id === id ? provenanceOf(run) : null;
-  if (!run?.verdict || !provenance)
-    return refuse('not_reflected', `${input.run} is no run of ${id} that has reflected`);
-  if (run.phase !== 'reflecting' || open.includes(run.id)) return unchanged;
+  const run = runs.find(({ id }) => id === input.run);
+  const provenance = run?.blueprint.id === blueprint.id ? provenanceOf(run) : null;
+  if (!run?.verdict || !provenance) {
+    return refuse('not_reflected', `${input.run} is no run of ${blueprint.id} that has reflected`);
+  }
+  if (run.phase !== 'reflecting' || blueprint.open.includes(run.id)) return unchanged;
+
+  // The runs that have left that phase can't be recorded again, so the blueprint may forget them.
   const settled = runs.filter(({ phase }) => phase !== 'reflecting').map(({ id }) => id);
   return emit({ name: 'used', data: { outcome: run.verdict.outcome, provenance, settled } }, run.origin);
 }

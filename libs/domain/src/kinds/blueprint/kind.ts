@@ -1,21 +1,42 @@
 import { z } from 'zod';
-import { ById, defineKind, entityEvents, loadExisting, notFound, One, page, Paged } from '../../core/index.js';
+import { ById, defineKind, entityEvents, loadOrThrow, notFound, One, page, Paged } from '../../core/index.js';
 import type { CommandResult, Reader } from '../../core/index.js';
-import { publish, Publish, record, RecordUse, versionOf, type Hashed } from './decisions.js';
+import {
+  findVersionByHash,
+  publish,
+  PublishBlueprintInput,
+  RecordBlueprintUseInput,
+  recordUse,
+  type PublishFacts,
+} from './decisions.js';
 import { Blueprint } from './definition.js';
 import { events, type BlueprintChange } from './events.js';
-import { definitionHash, readVersion, runs } from './facts.js';
+import { definitionHash, readBlueprintVersion, runsForRecord } from './facts.js';
 import { BLUEPRINT, BlueprintSummary, fold, summarize, type BlueprintRecord } from './state.js';
 
-async function showDefinition({ id, version }: { id: string; version?: number }, reader: Reader): Promise<object> {
-  await loadExisting(reader, BLUEPRINT, id);
-  const found = await readVersion(reader, id, version);
-  if (!found) throw notFound('version', `${version} of the blueprint ${id}`);
-  return { version: found.version, hash: found.hash, definition: JSON.parse(found.definition) as unknown };
+async function answerDefinition({ id, version }: { id: string; version?: number }, reader: Reader): Promise<object> {
+  // An unknown blueprint gets a different error from an unknown version.
+  await loadOrThrow(reader, BLUEPRINT, id);
+  const blueprintVersion = await readBlueprintVersion(reader, id, version);
+  if (!blueprintVersion) throw notFound('version', `${version} of the blueprint ${id}`);
+  return {
+    version: blueprintVersion.version,
+    hash: blueprintVersion.hash,
+    definition: JSON.parse(blueprintVersion.definition) as unknown,
+  };
 }
 
-const fromLog = { role: 'viewer', service: 'lifecycle' } as const;
+function narrate({ name, data }: BlueprintChange): string {
+  if (name === 'published') return `got version ${data.version}`;
+  return `was used by ${data.provenance.run}, which ${data.outcome}`;
+}
 
+const lifecycleQuery = { role: 'viewer', service: 'lifecycle' } as const;
+
+/**
+ * The kind `blueprint`: the published versions of a document that describes a run, and a record of how its runs ended.
+ * The kind has no view, so lifecycle answers its queries from the log.
+ */
 export const blueprint = defineKind({
   name: 'blueprint',
   plural: 'blueprints',
@@ -27,41 +48,47 @@ export const blueprint = defineKind({
   summarize,
   columns: ['id', 'version', 'succeeded', 'failed', 'goal'],
   decisive: ['published'],
-  narrate: ({ name, data }: BlueprintChange) =>
-    name === 'published' ? `got version ${data.version}` : `was used by ${data.provenance.run}, which ${data.outcome}`,
+  narrate,
   commands: {
     publish: {
       help: 'Add a version, unless nothing has changed',
       role: 'operator',
-      input: Publish,
+      input: PublishBlueprintInput,
       facts: { definitionHash },
       create: publish.bind(null, undefined),
       decide: publish,
       adds: {
         schema: z.object({ version: z.int() }),
-        of: ({ state, event, facts }: CommandResult<BlueprintRecord, unknown, Hashed>) => ({
-          version: event?.data.version ?? versionOf(state, facts.definitionHash),
+        of: ({ state, event, facts }: CommandResult<BlueprintRecord, unknown, PublishFacts>) => ({
+          // A definition that was known already appends no event.
+          version: event?.data.version ?? findVersionByHash(state, facts.definitionHash),
         }),
       },
     },
     record: {
-      help: 'For a worker: add a run to its record of use',
+      help: "For a worker: add a run to its blueprint's record of use",
       role: 'runner',
-      input: RecordUse,
-      facts: { runs },
-      decide: record,
+      input: RecordBlueprintUseInput,
+      facts: { runs: runsForRecord },
+      decide: recordUse,
     },
   },
   queries: {
-    list: { ...fromLog, help: 'List them, in order of id', path: '', input: Paged, output: page(BlueprintSummary) },
-    get: { ...fromLog, help: 'Show one', path: '/{id}', input: One, output: BlueprintSummary },
+    list: {
+      ...lifecycleQuery,
+      help: 'List blueprints, in order of id',
+      path: '',
+      input: Paged,
+      output: page(BlueprintSummary),
+    },
+    get: { ...lifecycleQuery, help: 'Show one blueprint', path: '/{id}', input: One, output: BlueprintSummary },
     definition: {
-      ...fromLog,
-      help: 'Show what a version says',
+      ...lifecycleQuery,
+      help: 'Show the definition of one version',
       path: '/{id}/definition',
-      input: ById.extend({ version: z.int().min(1).optional().describe('By default the one that a run takes') }),
+      input: ById.extend({ version: z.int().min(1).optional().describe('By default the current version') }),
       output: z.object({ version: z.int(), hash: z.string(), definition: Blueprint }),
-      answer: showDefinition,
+      answer: answerDefinition,
     },
     events: entityEvents,
   },

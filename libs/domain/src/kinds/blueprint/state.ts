@@ -1,28 +1,34 @@
+// A blueprint's state, the fold that builds it from events, and the summary that the API shows.
 import { z } from 'zod';
-import { CloudEvent, Id, idOf, Time, type KindRef } from '../../core/index.js';
+import { Id, idOf, Time, type CloudEvent, type KindRef } from '../../core/index.js';
 import type { Blueprint } from './definition.js';
-import { Use, type BlueprintChange, type BlueprintVersion } from './events.js';
+import { BlueprintUse, type BlueprintChange, type BlueprintVersion } from './events.js';
 
-const KNOWN_VERSIONS = 64;
+const MAX_KNOWN_VERSIONS = 64;
 
 export const BlueprintSummary = z.object({
   id: Id,
-  version: z.int().describe('The one that a run takes unless it names another'),
+  version: z.int().describe('The current version, which a run takes unless it names another'),
   hash: z.string().describe('SHA-256 of that version, as JSON with sorted keys'),
   versions: z.int(),
   goal: z.string(),
   succeeded: z.int(),
   failed: z.int(),
-  lastUse: Use.nullable(),
+  lastUse: BlueprintUse.nullable(),
   updatedAt: Time,
   revision: z.int(),
 });
 export type BlueprintSummary = z.infer<typeof BlueprintSummary>;
 
 export interface BlueprintRecord extends Omit<BlueprintSummary, 'version' | 'hash'> {
+  /** The version that a run takes unless it names another. */
   current: BlueprintVersion;
+  /** The most recent versions, so that a definition that comes again can be recognised by its hash. */
   known: [hash: string, version: number][];
-  /** The recorded runs that were still reflecting when last seen, and so may ask again. Later records drop those that have ended. */
+  /**
+   * The ids of the recorded runs that were still reflecting when last seen. Their workers may send `record` again, and
+   * this list keeps such a run from counting twice. Later `used` events drop the runs that have left that phase.
+   */
   open: string[];
 }
 
@@ -33,24 +39,32 @@ export function fold(
   { name, data }: BlueprintChange,
   event: CloudEvent,
 ): BlueprintRecord {
-  const stamp = { updatedAt: event.time, revision: event.revision };
+  const lastUpdate = { updatedAt: event.time, revision: event.revision };
   if (name === 'published') {
-    const unused = { id: idOf(event), succeeded: 0, failed: 0, lastUse: null, open: [] };
-    const current = before && data.local && !before.current.local ? before.current : data;
-    const known = [...(before?.known.slice(1 - KNOWN_VERSIONS) ?? []), [data.hash, data.version] as [string, number]];
-    return { ...unused, ...before, ...stamp, current, known, versions: data.version, goal: goalOf(current) };
+    const base = before ?? { id: idOf(event), succeeded: 0, failed: 0, lastUse: null, open: [] };
+    const current = currentVersionAfter(before, data);
+    const knownBefore = before?.known ?? [];
+    const known: BlueprintRecord['known'] = [...knownBefore.slice(1 - MAX_KNOWN_VERSIONS), [data.hash, data.version]];
+    return { ...base, ...lastUpdate, current, known, versions: data.version, goal: goalOf(current) };
   }
   if (!before) throw new Error(`${event.source} is used before it is published`);
+
   const { settled, ...lastUse } = data;
-  const ended = new Set(settled);
-  const open = [...before.open.filter((run) => !ended.has(run)), data.provenance.run];
-  return { ...before, ...stamp, lastUse, open, [data.outcome]: before[data.outcome] + 1 };
+  const settledIds = new Set(settled);
+  const stillOpen = before.open.filter((runId) => !settledIds.has(runId));
+  const open = [...stillOpen, data.provenance.run];
+  return { ...before, ...lastUpdate, lastUse, open, [data.outcome]: before[data.outcome] + 1 };
+}
+
+/** A local version, which `wakeline run` records, never replaces a version that somebody has published. */
+function currentVersionAfter(before: BlueprintRecord | undefined, added: BlueprintVersion): BlueprintVersion {
+  return before && added.local && !before.current.local ? before.current : added;
 }
 
 function goalOf({ definition }: BlueprintVersion): string {
   return (JSON.parse(definition) as Blueprint).goal;
 }
 
-export function summarize({ current, known: _, open: __, id, ...rest }: BlueprintRecord): BlueprintSummary {
-  return { id, version: current.version, hash: current.hash, ...rest };
+export function summarize({ current, known, open, id, ...shownFields }: BlueprintRecord): BlueprintSummary {
+  return { id, version: current.version, hash: current.hash, ...shownFields };
 }

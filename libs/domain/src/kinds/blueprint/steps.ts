@@ -1,92 +1,125 @@
 import { quote } from '../../core/index.js';
-import { referencesIn, referencesInText, type Reference } from './templates.js';
+import { findReferenceProblems, templatesOf, type BlueprintProblem } from './references.js';
+import { referencesIn } from './templates.js';
 
-const ROOTS = ['context', 'goal', 'run', 'steps', 'memory', 'memories', 'working'];
-const STEP_FIELDS = ['output', 'status', 'error'];
-const SHOWN_OF_CYCLE = 8;
+const MAX_SHOWN_CYCLE_STEPS = 8;
 
-export interface Flaw {
-  path: (string | number)[];
-  message: string;
-}
-
-interface Linked {
+/** The fields of a step that decide which steps it depends on. */
+interface StepToOrder {
   id: string;
   skill: string;
   input?: unknown;
   needs?: string[] | undefined;
 }
 
-/** A skill's own texts that may hold references. */
-export function templatesOf(skill: object | undefined): Record<string, unknown> {
-  const { prompt, system, command, cwd, env } = (skill ?? {}) as Record<string, unknown>;
-  return { prompt, system, command, cwd, env };
+interface OrderedStep<Step> {
+  step: Step;
+  /** The ids of all the steps that this step depends on. */
+  needs: string[];
 }
 
-/** Only a skill has an `input`. Without `steps`, as for a plan that is not made yet, any step may be named. */
-export function flawsIn(value: unknown, path: Flaw['path'], steps: Set<string> | undefined, inSkill = false): Flaw[] {
-  if (typeof value === 'object' && value !== null)
-    return Object.entries(value).flatMap(([key, part]) => flawsIn(part, [...path, key], steps, inSkill));
-  if (typeof value !== 'string') return [];
-  const roots = inSkill ? ['input', ...ROOTS] : ROOTS;
-  // A text gets one flaw at most, however many references it has.
-  for (const reference of referencesInText(value)) {
-    const why = whyInvalid(reference, roots, steps);
-    if (why) return [{ path, message: `has ${quote(reference.written)}, which ${why}` }];
-  }
-  return [];
+export interface StepOrder<Step> {
+  /** The steps in the order in which they run. If there is a cycle, the list is incomplete. */
+  ordered: OrderedStep<Step>[];
+  flaws: BlueprintProblem[];
 }
 
-function whyInvalid({ path }: Reference, roots: string[], steps: Set<string> | undefined): string | undefined {
-  const [root, step, field] = path;
-  if (!root) return 'is no reference such as ${{ steps.read.output }}; write $${{ for those characters';
-  if (!roots.includes(root)) return `must begin with one of ${roots.join(', ')}`;
-  if (root !== 'steps' || !step) return undefined;
-  if (steps && !steps.has(step)) return 'names no step';
-  return field && !STEP_FIELDS.includes(field) ? `must go on with one of ${STEP_FIELDS.join(', ')}` : undefined;
-}
-
-/** The steps as they are written, except that each comes after those that it needs or refers to. */
-export function orderSteps<Step extends Linked>(
+/**
+ * Puts the steps of a blueprint or of a model's plan in the order in which they run, and finds their mistakes.
+ * Steps keep their written order, except that each comes after the steps that it depends on: the steps in its `needs`,
+ * and the steps that its input or its skill refers to.
+ */
+export function orderSteps<Step extends StepToOrder>(
   steps: readonly Step[],
   skillOf: (name: string) => object | undefined,
-): { ordered: { step: Step; needs: string[] }[]; flaws: Flaw[] } {
-  const places = new Map(steps.map(({ id }, at) => [id, at] as const).reverse());
-  const ids = new Set(places.keys());
-  const flaws = steps.flatMap(({ id, input, needs = [] }, at): Flaw[] => [
-    ...(places.get(id) === at
-      ? []
-      : [{ path: ['steps', at, 'id'], message: `is ${quote(id)}, as an earlier step's is` }]),
-    ...flawsIn(input, ['steps', at, 'input'], ids),
-    ...needs.flatMap((need, nth) =>
-      ids.has(need) ? [] : { path: ['steps', at, 'needs', nth], message: `is ${quote(need)}, which names no step` },
-    ),
-  ]);
-  const named = (value: unknown): string[] =>
-    referencesIn(value).flatMap(({ path: [root, id] }) => (root === 'steps' && id ? id : []));
-  const skills = new Set(steps.map(({ skill }) => skill));
-  const ofSkill = new Map([...skills].map((name) => [name, [...new Set(named(templatesOf(skillOf(name))))]]));
-  const placed = new Map<string, { step: Step; needs: string[] }>();
-  const trail = new Set<string>();
-
-  /** Returns false at the first cycle. */
-  function place(id: string): boolean {
-    const at = places.get(id) ?? -1;
-    const step = steps[at];
-    if (!step || placed.has(id)) return true;
-    if (trail.has(id)) {
-      const cycle = [...trail].slice([...trail].indexOf(id));
-      const shown = [...cycle.slice(0, SHOWN_OF_CYCLE), ...(cycle.length > SHOWN_OF_CYCLE ? ['…'] : []), id];
-      flaws.push({ path: ['steps', at], message: `is in a cycle, where each needs the next: ${shown.join(' → ')}` });
-      return false;
-    }
-    const needs = [...new Set([...(step.needs ?? []), ...named(step.input), ...(ofSkill.get(step.skill) ?? [])])];
-    trail.add(id);
-    if (!needs.every(place)) return false;
-    trail.delete(id);
-    placed.set(id, { step, needs });
-    return true;
+): StepOrder<Step> {
+  const firstIndexById = new Map<string, number>();
+  for (const [index, { id }] of steps.entries()) {
+    if (!firstIndexById.has(id)) firstIndexById.set(id, index);
   }
-  steps.every(({ id }) => place(id));
-  return { ordered: [...placed.values()], flaws };
+
+  const problems = findStepProblems(steps, firstIndexById);
+  const { ordered, cycleProblem } = sortByDependencies(steps, firstIndexById, createDependencyFinder(steps, skillOf));
+  if (cycleProblem) problems.push(cycleProblem);
+  return { ordered, flaws: problems };
+}
+
+/** Finds duplicate ids, invalid references in inputs, and `needs` that name no step. */
+function findStepProblems(steps: readonly StepToOrder[], firstIndexById: Map<string, number>): BlueprintProblem[] {
+  const stepIds = new Set(firstIndexById.keys());
+
+  return steps.flatMap(({ id, input, needs = [] }, index) => {
+    const problems = findReferenceProblems(input, ['steps', index, 'input'], stepIds);
+    if (firstIndexById.get(id) !== index) {
+      problems.unshift({ path: ['steps', index, 'id'], message: `is ${quote(id)}, as an earlier step's is` });
+    }
+    for (const [needIndex, neededId] of needs.entries()) {
+      if (stepIds.has(neededId)) continue;
+      const message = `is ${quote(neededId)}, which names no step`;
+      problems.push({ path: ['steps', index, 'needs', needIndex], message });
+    }
+    return problems;
+  });
+}
+
+/** Returns a function that lists the ids that a step depends on. Many steps may share a skill, so each is read once. */
+function createDependencyFinder(
+  steps: readonly StepToOrder[],
+  skillOf: (name: string) => object | undefined,
+): (step: StepToOrder) => string[] {
+  const stepIdsBySkill = new Map<string, Set<string>>();
+  for (const { skill } of steps) {
+    if (stepIdsBySkill.has(skill)) continue;
+    const templates = templatesOf(skillOf(skill));
+    stepIdsBySkill.set(skill, new Set(stepIdsReferredToBy(templates)));
+  }
+
+  return ({ needs = [], input, skill }) => {
+    const fromInput = stepIdsReferredToBy(input);
+    const fromSkill = stepIdsBySkill.get(skill) ?? [];
+    return [...new Set([...needs, ...fromInput, ...fromSkill])];
+  };
+}
+
+function stepIdsReferredToBy(value: unknown): string[] {
+  return referencesIn(value).flatMap(({ path: [root, stepId] }) => (root === 'steps' && stepId ? stepId : []));
+}
+
+/** A depth-first topological sort, which stops at the first cycle. */
+function sortByDependencies<Step extends StepToOrder>(
+  steps: readonly Step[],
+  firstIndexById: Map<string, number>,
+  dependenciesOf: (step: Step) => string[],
+): { ordered: OrderedStep<Step>[]; cycleProblem: BlueprintProblem | undefined } {
+  const orderedById = new Map<string, OrderedStep<Step>>();
+  /** The chain of steps that are being visited. Each depends on the next. */
+  const visiting = new Set<string>();
+  let cycleProblem: BlueprintProblem | undefined;
+
+  function visit(id: string): void {
+    const index = firstIndexById.get(id) ?? -1;
+    const step = steps[index];
+    // An id that names no step has been reported already.
+    if (cycleProblem || !step || orderedById.has(id)) return;
+    if (visiting.has(id)) {
+      cycleProblem = { path: ['steps', index], message: describeCycle([...visiting], id) };
+      return;
+    }
+
+    const needs = dependenciesOf(step);
+    visiting.add(id);
+    for (const neededId of needs) visit(neededId);
+    visiting.delete(id);
+    if (!cycleProblem) orderedById.set(id, { step, needs });
+  }
+
+  for (const { id } of steps) visit(id);
+  return { ordered: [...orderedById.values()], cycleProblem };
+}
+
+function describeCycle(chain: string[], repeatedId: string): string {
+  const cycle = chain.slice(chain.indexOf(repeatedId));
+  const shownIds = cycle.slice(0, MAX_SHOWN_CYCLE_STEPS);
+  if (cycle.length > MAX_SHOWN_CYCLE_STEPS) shownIds.push('…');
+  return `is in a cycle, where each needs the next: ${[...shownIds, repeatedId].join(' → ')}`;
 }

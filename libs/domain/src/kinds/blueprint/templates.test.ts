@@ -39,16 +39,16 @@ it('takes null for a missing value wherever it would become text', () => {
   expect(() => renderArguments('${{ list }}', { list: ['a', null] })).toThrow('Item 1 of "${{ list }}" has no value');
 });
 
-it('writes JSON as it was read, and ignores a spelling that is not of its value', () => {
+it('writes JSON as it was read, and ignores a spelling that does not match its value', () => {
   const json = String.raw`{"a":[1.10,{"b":-2E3}],"1.0 \" 2.0\\":"3.0","c":null}`;
   expect(asJson(parseWithLiterals(json))).toBe(json);
   expect(asJson(withLiterals([3.2, 'x', true], ['3.10', '1.0', 'False']))).toBe('[3.2,"x",true]');
 });
 
-it('brings any text in as it is', () =>
+it('inserts any text unchanged', () =>
   fc.assert(
     fc.property(awkwardText(40), (text) => render('<${{ text }}>', { text: `$&${text}$1` }) === `<$&${text}$1>`),
   ));
 
-it('stops before references multiply a large output', () =>
+it('refuses to repeat a large value beyond the size limit', () =>
   expect(() => render('${{ big }}'.repeat(10_000), { big: 'x'.repeat(2 ** 20) })).toThrow('longer than 8 MiB'));

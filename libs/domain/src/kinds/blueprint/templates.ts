@@ -1,34 +1,121 @@
+// A blueprint's texts can hold references such as `${{ steps.read.output }}`. This file finds those references,
+// and fills them in with a run's values.
 import { quote, WakelineError } from '../../core/index.js';
-import { asJson, Literal, mapParts, parseWithLiterals } from './literal.js';
+import { asJson, Literal, mapChildren, parseWithLiterals } from './literal.js';
 
-/** The most that one step may take in or give out. */
-export const VALUE_BYTES = 8 * 1024 * 1024;
+const MIB = 1024 * 1024;
 
-/** `${{ path }}` or `${{ path || fallback }}`. With a second `$` in front it is plain text. */
+/** The largest input or output of one step. */
+export const VALUE_BYTES = 8 * MIB;
+
+/**
+ * Matches `${{ path }}` or `${{ path || fallback }}`. The first group is a second `$` in front, which makes the match
+ * plain text. The second group is what is between the braces.
+ * An unclosed `${{` matches too, so that it can be reported.
+ */
 const REFERENCE = /(\$?)\$\{\{(?:([^{}]{0,1024})\}\})?/g;
-const PATH = /^[\w-]+(\.[\w-]+)*$/;
+const DOTTED_PATH = /^[\w-]+(\.[\w-]+)*$/;
+const FALLBACK_SEPARATOR = '||';
+const SINGLE_QUOTED = /^'(.*)'$/s;
+const FINAL_NEWLINE = /\r?\n$/;
 
 export interface Reference {
-  /** Empty if it can't be read. */
+  /** The keys that lead to the value, such as `steps`, `read` and `output`. Empty if the reference is malformed. */
   path: string[];
   fallback: string | undefined;
+  /** The reference as it was written, for error messages. */
   written: string;
-  /** Whether it is all of its text, which then becomes its value. */
+  /** Whether the reference is its whole text. Such a text becomes the value itself, which need not be a string. */
   isWhole: boolean;
 }
 
-/** What references start from. */
+/** The values that references can begin with, by name, such as `context` and `steps`. */
 export type TemplateScope = Record<string, unknown>;
 
-function parse(text: string, written: string, inside = ''): Reference {
-  const at = inside.indexOf('||');
-  const path = (at < 0 ? inside : inside.slice(0, at)).trim();
-  return {
-    path: PATH.test(path) ? path.split('.') : [],
-    fallback: at < 0 ? undefined : inside.slice(at + 2).trim(),
-    written,
-    isWhole: written === text,
-  };
+/** Fills in the references in every text of a value. What a reference brings in is never itself read as a reference. */
+export function render(template: unknown, scope: TemplateScope): unknown {
+  return fillIn(template, scope, { isResultText: false });
+}
+
+/** Fills in a template whose result must be text, such as a prompt, a folder or a variable. */
+export function renderText(template: string, scope: TemplateScope): string {
+  return asText(fillIn(template, scope, { isResultText: true }));
+}
+
+/** Fills in one word of a command line. A reference to a list gives one argument for each item. */
+export function renderArguments(template: string, scope: TemplateScope): string[] {
+  const value = fillIn(template, scope, { isResultText: true });
+  // A word with no reference keeps a final newline, which `toInlineText` would drop.
+  if (value === template) return [template];
+  if (!Array.isArray(value)) return [asText(value)];
+
+  const nullIndex = value.indexOf(null);
+  if (nullIndex >= 0) throw new WakelineError('validation', `Item ${nullIndex} of ${quote(template)} has no value`);
+  return value.map(asText);
+}
+
+function fillIn(template: unknown, scope: TemplateScope, { isResultText }: { isResultText: boolean }): unknown {
+  // The size is counted as references are resolved, so that many references to one large value can't exhaust memory.
+  let insertedChars = 0;
+
+  function resolveWithinLimit(reference: Reference): unknown {
+    const value = resolveReference(reference, scope, { becomesText: isResultText || !reference.isWhole });
+    insertedChars += asText(value).length;
+    if (insertedChars > VALUE_BYTES) {
+      throw new WakelineError('too_large', `${quote(reference.written)} makes it longer than ${VALUE_BYTES / MIB} MiB`);
+    }
+    return value;
+  }
+
+  function fillValue(value: unknown): unknown {
+    if (typeof value !== 'string') return mapChildren(value, fillValue);
+
+    const [firstReference] = referencesInText(value);
+    if (firstReference?.isWhole) return resolveWithinLimit(firstReference);
+
+    return value.replace(REFERENCE, (written, escapeMark: string, content?: string) => {
+      if (escapeMark) return written.slice(escapeMark.length);
+      const reference = parseReference(value, written, content);
+      return asText(resolveWithinLimit(reference));
+    });
+  }
+
+  return fillValue(template);
+}
+
+function resolveReference(
+  { path, fallback, written }: Reference,
+  scope: TemplateScope,
+  { becomesText }: { becomesText: boolean },
+): unknown {
+  const value = path.length > 0 ? valueAt(scope, path) : undefined;
+
+  const isEmpty = value === undefined || value === null || value === '';
+  if (fallback !== undefined && isEmpty) return parseFallback(fallback);
+
+  // Where a value becomes text, null counts as missing, since nobody wants the word "null" there.
+  const isMissing = value === undefined || (value === null && becomesText);
+  if (isMissing) throw new WakelineError('validation', `${quote(written)} has no value; give it a fallback after "||"`);
+  return value;
+}
+
+/** A fallback is JSON if it parses as JSON. Any other fallback is text, which may be in single quotes. */
+function parseFallback(fallback: string): unknown {
+  try {
+    return parseWithLiterals(fallback);
+  } catch {
+    return fallback.replace(SINGLE_QUOTED, '$1');
+  }
+}
+
+/** Follows a path into a value. Only own properties count, so that a name such as `constructor` finds nothing. */
+export function valueAt(root: unknown, path: readonly string[]): unknown {
+  let value = root;
+  for (const key of path) {
+    if (typeof value !== 'object' || value === null || value instanceof Literal) return undefined;
+    value = Object.hasOwn(value, key) ? Reflect.get(value, key) : undefined;
+  }
+  return value;
 }
 
 /** The references in every text of a value. */
@@ -39,7 +126,21 @@ export function referencesIn(value: unknown): Reference[] {
 }
 
 export function* referencesInText(text: string): Generator<Reference> {
-  for (const [written, escaped, inside] of text.matchAll(REFERENCE)) if (!escaped) yield parse(text, written, inside);
+  for (const [written, escapeMark, content] of text.matchAll(REFERENCE)) {
+    if (!escapeMark) yield parseReference(text, written, content);
+  }
+}
+
+function parseReference(wholeText: string, written: string, content = ''): Reference {
+  const separatorIndex = content.indexOf(FALLBACK_SEPARATOR);
+  const hasFallback = separatorIndex >= 0;
+  const path = (hasFallback ? content.slice(0, separatorIndex) : content).trim();
+  return {
+    path: DOTTED_PATH.test(path) ? path.split('.') : [],
+    fallback: hasFallback ? content.slice(separatorIndex + FALLBACK_SEPARATOR.length).trim() : undefined,
+    written,
+    isWhole: written === wholeText,
+  };
 }
 
 /** A value as a program reads it on its stdin: text as it is, a scalar as it was typed, and anything else as JSON. */
@@ -49,71 +150,7 @@ export function asStdin(value: unknown): string {
   return value instanceof Literal ? value.text : asJson(value);
 }
 
-/** A value inside a longer text. It loses its last newline, as in a shell. */
+/** A value as it is put inside a longer text. It loses its final newline, as a command's output does in a shell. */
 export function asText(value: unknown): string {
-  return asStdin(value ?? null).replace(/\r?\n$/, '');
-}
-
-export function valueAt(root: unknown, path: readonly string[]): unknown {
-  let value = root;
-  for (const key of path) {
-    if (typeof value !== 'object' || value === null || value instanceof Literal) return undefined;
-    value = Object.hasOwn(value, key) ? Reflect.get(value, key) : undefined;
-  }
-  return value;
-}
-
-function fallbackOf(fallback: string): unknown {
-  try {
-    return parseWithLiterals(fallback);
-  } catch {
-    return fallback.replace(/^'(.*)'$/s, '$1');
-  }
-}
-
-/** Where a value becomes text, `null` is no value, since nobody means the word. */
-function resolve({ path, fallback, written }: Reference, scope: TemplateScope, becomesText: boolean): unknown {
-  const value = path.length > 0 ? valueAt(scope, path) : undefined;
-  if (fallback !== undefined && (value === undefined || value === null || value === '')) return fallbackOf(fallback);
-  if (value !== undefined && !(value === null && becomesText)) return value;
-  throw new WakelineError('validation', `${quote(written)} has no value; give it a fallback after "||"`);
-}
-
-function fillIn(template: unknown, scope: TemplateScope, wantsText: boolean): unknown {
-  let chars = 0;
-  const take = (reference: Reference): unknown => {
-    const value = resolve(reference, scope, wantsText || !reference.isWhole);
-    chars += asText(value).length;
-    if (chars <= VALUE_BYTES) return value;
-    throw new WakelineError('too_large', `${quote(reference.written)} makes it longer than ${VALUE_BYTES >> 20} MiB`);
-  };
-  const fill = (value: unknown): unknown => {
-    if (typeof value !== 'string') return mapParts(value, fill);
-    const [first] = referencesInText(value);
-    if (first?.isWhole) return take(first);
-    return value.replace(REFERENCE, (written, escaped: string, inside?: string) =>
-      escaped ? written.slice(1) : asText(take(parse(value, written, inside))),
-    );
-  };
-  return fill(template);
-}
-
-/** Fills in references, once: what they bring in is never read as one. A text that is one reference becomes its value. */
-export function render(template: unknown, scope: TemplateScope): unknown {
-  return fillIn(template, scope, false);
-}
-
-/** Fills in a template where text belongs, such as a prompt, a folder or a variable. */
-export function renderText(template: string, scope: TemplateScope): string {
-  return asText(fillIn(template, scope, true));
-}
-
-/** Fills in one word of a command line. A reference to a list gives one argument for each item. */
-export function renderArguments(template: string, scope: TemplateScope): string[] {
-  const value = fillIn(template, scope, true);
-  if (value === template) return [template];
-  if (!Array.isArray(value)) return [asText(value)];
-  const blank = value.indexOf(null);
-  if (blank >= 0) throw new WakelineError('validation', `Item ${blank} of ${quote(template)} has no value`);
-  return value.map(asText);
+  return asStdin(value ?? null).replace(FINAL_NEWLINE, '');
 }
