@@ -59,14 +59,17 @@ export async function sendAwkwardly({ send, id, other, text, pool, ttlMs }) {
   const start = { blueprint: id, pool, agent: 'runner', persistent: true, ...without('version', 'from', 'step') };
   await send('start', start);
   const step = { index: 0, step: 'toString', skill: 'constructor', attempt: 1 };
-  async function askFor(command) {
+
+  /** Takes a run as far as its first step, which then waits for approval. */
+  async function runUntilApproval(command) {
     const { lease } = await command('claim', { pool, ttlMs });
     for (const to of ['loaded', 'planning']) await command('advance', { lease, to, ...without('error') });
     await command('plan', { lease, decisions: [{ step: step.step, skill: step.skill, reason: text(1024) }] });
     await command('advance', { lease, to: 'executing', ...without('error') });
     await command('ask', { lease, step: step.step, kind: 'approval' });
   }
-  await askFor(send);
+
+  await runUntilApproval(send);
   await send('approve', without('step'));
   const { lease } = await send('claim', { pool, ttlMs });
   const advance = (to) => send('advance', { lease, to, ...without('error') });
@@ -78,9 +81,10 @@ export async function sendAwkwardly({ send, id, other, text, pool, ttlMs }) {
   await send('reflect', { lease });
   await advance('persisted');
   await advance('terminated');
+
   const rejected = other('run', `${id}-rejected`);
   await rejected('start', start);
-  await askFor(rejected);
+  await runUntilApproval(rejected);
   await rejected('reject', without('step'));
   await rejected('cancel');
 }

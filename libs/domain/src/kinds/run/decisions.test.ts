@@ -7,10 +7,11 @@ const version = { version: 1, hash: 'h', definition: JSON.stringify(definition) 
 const error = { reason: 'skill_failed', message: 'no' };
 const reflection = { by: 'rules', goalMet: true, summary: 's', worked: [], failed: [], lessons: [] };
 
-class Run extends Given {
+/** A run of the blueprint `b`. It is started unless `input` is null. `source` is the run that a rerun continues. */
+class GivenRun extends Given {
   constructor(input = {}, id = 'r', source) {
     super(run, id);
-    this.facts = { inputHash: 'i', basis: { id: 'b', version, source } };
+    this.facts = { inputHash: 'i', startingPoint: { blueprintId: 'b', version, source } };
     if (input) this.do('start', { blueprint: 'b', ...input });
   }
 
@@ -22,20 +23,20 @@ class Run extends Given {
     return this.do(verb, { lease: this.lease, ...input });
   }
 
-  tried(index, more) {
+  attemptInput(index, more) {
     const startedAt = '2026-01-01T00:00:00Z';
     const base = { index, step: `s${index}`, skill: 's', attempt: 1, status: 'succeeded', next: 'continue' };
     return { lease: this.lease, ...base, startedAt, durationMs: 5, ...more };
   }
 
-  /** Claims it, and does all the work of each phase up to and including this one. */
+  /** Claims the run, and does all the work of each phase up to and including this one. */
   through(phase, steps = 2) {
     this.do('claim', { worker: 'w', pool: this.state.pool });
     for (const to of PHASES.slice(1, PHASES.indexOf(phase) + 1)) {
       this.report('advance', { to });
       const decisions = Array.from({ length: steps }, (_, at) => ({ step: `s${at}`, skill: 's', reason: 'r' }));
       if (to === 'planning') this.report('plan', { by: 'blueprint', decisions });
-      if (to === 'executing') for (let index = 0; index < steps; index++) this.do('attempt', this.tried(index));
+      if (to === 'executing') for (let index = 0; index < steps; index++) this.do('attempt', this.attemptInput(index));
       if (to === 'reflecting') this.report('reflect', reflection);
     }
     return this;
@@ -50,13 +51,13 @@ const refused = (reason, code = 'conflict') => expect.objectContaining({ outcome
 const UNCHANGED = { outcome: 'unchanged' };
 
 describe.each(PHASES)('from %s', (from) => {
-  it('moves only to the next phase', () => {
+  it('advances only to the next phase', () => {
     for (const to of PHASES) {
-      const given = new Run().through(from);
-      const next = PHASES.indexOf(to) === PHASES.indexOf(from) + 1;
+      const given = new GivenRun().through(from);
+      const isNext = PHASES.indexOf(to) === PHASES.indexOf(from) + 1;
       expect([to, given.when('advance', { lease: given.lease, to })]).toEqual([
         to,
-        next
+        isNext
           ? expect.objectContaining({ changes: [expect.objectContaining({ name: to })] })
           : refused('invalid_transition'),
       ]);
@@ -64,57 +65,63 @@ describe.each(PHASES)('from %s', (from) => {
   });
 
   it('fails straight to terminated only before executing', () => {
-    const given = new Run().through(from);
+    const given = new GivenRun().through(from);
     const decision = given.when('advance', { lease: given.lease, to: 'terminated', error });
-    if (['initialized', 'loaded', 'planning'].includes(from))
+    if (['initialized', 'loaded', 'planning'].includes(from)) {
       expect(decision.changes[0].data).toEqual({
         from,
         outcome: 'failed',
         error: { ...error, phase: from, step: null },
       });
-    else if (from === 'persisted') expect(decision.changes[0].data.outcome).toBe('succeeded');
-    else expect(decision).toEqual(refused('invalid_transition'));
+    } else if (from === 'persisted') {
+      expect(decision.changes[0].data.outcome).toBe('succeeded');
+    } else {
+      expect(decision).toEqual(refused('invalid_transition'));
+    }
   });
 
   it('is cancelled at once, unless it has ended', () => {
-    const given = new Run().through(from);
-    if (from === 'terminated') return expect(given.when('cancel')).toEqual(refused('invalid_transition'));
+    const given = new GivenRun().through(from);
+    if (from === 'terminated') {
+      expect(given.when('cancel')).toEqual(refused('invalid_transition'));
+      return;
+    }
     const { lease } = given;
     expect(given.do('cancel').state).toMatchObject({ phase: 'terminated', outcome: 'cancelled', lease: null });
     expect([given.when('cancel'), given.when('heartbeat', { lease })]).toEqual([UNCHANGED, refused('lease_lost')]);
   });
 });
 
-it('leaves no phase with its work undone', () => {
-  const given = new Run().through('loaded').report('advance', { to: 'planning' });
+it('refuses to leave a phase whose work is not done', () => {
+  const given = new GivenRun().through('loaded').report('advance', { to: 'planning' });
   expect(given.when('advance', { lease: given.lease, to: 'executing' }).detail).toMatch('no plan');
-  const midway = new Run().executing();
-  midway.do('attempt', midway.tried(0));
+  const midway = new GivenRun().executing();
+  midway.do('attempt', midway.attemptInput(0));
   expect(midway.when('advance', { lease: midway.lease, to: 'reflecting' }).detail).toMatch('1 of its 2 steps');
 });
 
 it('reflects and persists after a step has failed for good, and ends as failed with its phase and step', () => {
-  const given = new Run().executing();
-  given.do('attempt', given.tried(0, { status: 'failed', next: 'fail', error }));
-  expect(given.when('attempt', given.tried(0, { attempt: 2 }))).toEqual(refused('out_of_order'));
+  const given = new GivenRun().executing();
+  given.do('attempt', given.attemptInput(0, { status: 'failed', next: 'fail', error }));
+  expect(given.when('attempt', given.attemptInput(0, { attempt: 2 }))).toEqual(refused('out_of_order'));
   given.report('advance', { to: 'reflecting' }).report('reflect', reflection);
   given.report('advance', { to: 'persisted' }).report('advance', { to: 'terminated' });
   expect(given.state).toMatchObject({ outcome: 'failed', error: { ...error, phase: 'executing', step: 's0' } });
 });
 
 it('takes each attempt once and in order, and none under a lease that has ended', () => {
-  const given = new Run().executing();
-  const first = given.tried(0);
-  expect(given.when('attempt', given.tried(1))).toEqual(refused('out_of_order'));
+  const given = new GivenRun().executing();
+  const first = given.attemptInput(0);
+  expect(given.when('attempt', given.attemptInput(1))).toEqual(refused('out_of_order'));
   expect(given.do('attempt', first).when('attempt', first)).toEqual(UNCHANGED);
-  const late = given.tried(1);
+  const late = given.attemptInput(1);
   given.do('expire', { lease: given.lease }).do('claim', { worker: 'other' });
   expect([given.when('attempt', late), given.state.lostWorkers]).toEqual([refused('lease_lost'), 1]);
-  expect(given.do('attempt', given.tried(1)).state).toMatchObject({ stepsDone: 2, lostWorkers: 0 });
+  expect(given.do('attempt', given.attemptInput(1)).state).toMatchObject({ stepsDone: 2, lostWorkers: 0 });
 });
 
-it('begins an attempt once, not for a paused agent, and names it in whatever cuts it short', () => {
-  const given = new Run().executing();
+it('begins an attempt once, never for a paused agent, and names the attempt in any event that interrupts it', () => {
+  const given = new GivenRun().executing();
   const began = { index: 0, step: 's0', skill: 's', attempt: 1 };
   const begin = (more) => given.when('begin', { lease: given.lease, ...began, ...more });
   expect(begin({ attempt: 2 })).toEqual(refused('out_of_order'));
@@ -131,12 +138,12 @@ it('begins an attempt once, not for a paused agent, and names it in whatever cut
     began,
   ]);
   expect(cutShortBy('release', { lease, trigger: 'between_steps' })).toBeUndefined();
-  given.do('attempt', given.tried(0));
+  given.do('attempt', given.attemptInput(0));
   expect([begin(), cutShortBy('cancel')]).toEqual([UNCHANGED, undefined]);
 });
 
 it('holds no worker while it waits for a person, and takes an answer only for the step that waits', () => {
-  const given = new Run().executing();
+  const given = new GivenRun().executing();
   expect(given.when('approve')).toEqual(refused('no_question'));
   given.report('ask', { step: 's0', kind: 'approval', message: '?' });
   expect(watchOf(run, given.state).lease).toBeNull();
@@ -156,21 +163,24 @@ it.each([
   [{ state: 'running', standingOrder: 'pause', name: RUNNER, lease: {} }, 'agent_held'],
   [{ state: 'failed', standingOrder: 'pause', name: RUNNER, lease: null }, undefined],
   [{ state: 'running', standingOrder: null, name: 'own', lease: {} }, undefined],
-])('is claimed only if its agent allows, or needs a holder to be resumed: %j', (agent, reason) => {
-  const given = new Run();
+])('is claimed only if its agent is not paused, or needs a worker as its holder to be resumed: %j', (agent, reason) => {
+  const given = new GivenRun();
   given.facts = { agent };
   expect(given.when('claim', { worker: 'w' }).reason).toBe(reason);
 });
 
-it('is claimed only in its pool, not after a restore, and by an operator only if it is its own', () => {
-  const claim = (pool, who, facts = {}) =>
-    Object.assign(new Run({ pool }), { who, facts }).when('claim', { worker: 'w', pool: pool.replace('gpu', 'cpu') })
-      .reason;
-  const [ops, eve, worker] = [
-    ['ops', 'operator'],
-    ['eve', 'operator'],
-    ['w', 'worker'],
-  ].map(([caller, role]) => ({ caller, role }));
+it('is claimed only in its pool, not after a restore, and by an operator only if that operator is its own worker', () => {
+  /** Returns the refusal's reason, if any. The worker is in the run's pool, except that no worker is in `gpu`. */
+  function claim(pool, who, facts = {}) {
+    const given = new GivenRun({ pool });
+    given.who = who;
+    given.facts = facts;
+    return given.when('claim', { worker: 'w', pool: pool === 'gpu' ? 'cpu' : pool }).reason;
+  }
+  const ops = { caller: 'ops', role: 'operator' };
+  const eve = { caller: 'eve', role: 'operator' };
+  const worker = { caller: 'w', role: 'worker' };
+
   expect([claim('run-r', ops), claim('run-r', eve), claim('default', ops)]).toEqual([
     undefined,
     'not_allowed',
@@ -182,33 +192,36 @@ it('is claimed only in its pool, not after a restore, and by an operator only if
   ]);
 });
 
-it('repeats only a run that did not succeed, from a step of its plan, on the same terms', () => {
-  const sourceOf = ({ state, events }) => ({ run: state, started: events[0].data, planned: undefined });
-  const again = (source, input) => new Run(null, 'again', sourceOf(source)).when('start', { from: 'r', ...input });
-  const cancelled = new Run({ context: { a: 1, b: 2 }, rcId: 'v2', pool: 'gpu' }).do('cancel');
+it('reruns only a run that did not succeed, from a step of its plan, with the same settings', () => {
+  const sourceOf = ({ state, events }) => ({ run: state, initialized: events[0].data, planned: undefined });
+  const again = (source, input) => new GivenRun(null, 'again', sourceOf(source)).when('start', { from: 'r', ...input });
+  const cancelled = new GivenRun({ context: { a: 1, b: 2 }, rcId: 'v2', pool: 'gpu' }).do('cancel');
   expect(again(cancelled, { step: 'two', context: { b: 3 } }).changes[0].data).toMatchObject({
-    ...{ from: { run: 'r', step: 'two' }, context: '{"a":1,"b":3}', rcId: 'v2', pool: 'gpu' },
+    from: { run: 'r', step: 'two' },
+    context: '{"a":1,"b":3}',
+    rcId: 'v2',
+    pool: 'gpu',
   });
   expect(again(cancelled, { step: 'three' }).detail).toMatch('(one, two)');
-  expect(again(new Run().through('terminated'))).toEqual(refused('not_failed'));
+  expect(again(new GivenRun().through('terminated'))).toEqual(refused('not_failed'));
 });
 
-it('repeats no finished step through a repeat that never got going, or for a failed reflection', () => {
+it('runs no finished step again when it reruns a rerun that did no work, and refuses a run of another blueprint', () => {
   const sourceOf = ({ state, events }) => ({
     run: state,
-    started: events[0].data,
+    initialized: events[0].data,
     planned: events.find(({ data }) => data.decisions)?.data,
   });
-  const first = new Run().through('executing').do('cancel');
-  const second = new Run({ from: 'r' }, 'second', sourceOf(first)).do('cancel');
-  const third = new Run({ from: 'second' }, 'third', sourceOf(second));
+  const first = new GivenRun().through('executing').do('cancel');
+  const second = new GivenRun({ from: 'r' }, 'second', sourceOf(first)).do('cancel');
+  const third = new GivenRun({ from: 'second' }, 'third', sourceOf(second));
   expect([second.state.from, third.state.from]).toEqual(Array(2).fill({ run: 'r', step: null }));
   first.state = { ...first.state, blueprint: { ...first.state.blueprint, id: 'other' } };
-  expect(() => new Run({ from: 'r' }, 'fourth', sourceOf(first))).toThrow('is a run of other');
+  expect(() => new GivenRun({ from: 'r' }, 'fourth', sourceOf(first))).toThrow('is a run of other');
 });
 
-it('counts a lost worker though it had called a model', () => {
-  const given = new Run().executing();
+it('counts a lost worker even if that worker had called a model', () => {
+  const given = new GivenRun().executing();
   for (const key of ['a', 'b']) {
     given.report('call', {
       key,
@@ -224,9 +237,9 @@ it('counts a lost worker though it had called a model', () => {
   expect(given.state.lostWorkers).toBe(2);
 });
 
-it('has a state of the same size after 1,000 steps as after 10, but for the digits', () => {
+it('has a state of the same size after 1,000 steps as after 10, apart from the digits', () => {
   const [few, many] = [10, 1000].map((steps) =>
-    JSON.stringify(new Run().through('executing', steps).state).replace(/\d+/g, '0'),
+    JSON.stringify(new GivenRun().through('executing', steps).state).replace(/\d+/g, '0'),
   );
   expect(many).toBe(few);
 });
@@ -235,10 +248,12 @@ describe('a blueprint', () => {
   const publish = (given, hash, local) =>
     Object.assign(given, { facts: { definitionHash: hash } }).do('publish', { definition, local });
 
-  it('gets a version for each change, and a local one never displaces one that was published', () => {
+  it('gets a version for each change, and a local version never replaces a published version', () => {
     const given = new Given(blueprint, 'b');
-    const after = (hash, local) =>
-      (({ version, versions }) => [version, versions])(blueprint.summarize(publish(given, hash, local).state));
+    function after(hash, local) {
+      const { version, versions } = blueprint.summarize(publish(given, hash, local).state);
+      return [version, versions];
+    }
     expect([
       after('a', true),
       after('a', true),
@@ -258,9 +273,9 @@ describe('a blueprint', () => {
     ]);
   });
 
-  it('counts a run once, however many others come between its repeats', () => {
+  it('counts a run once, however many other runs are recorded before its retry', () => {
     const given = publish(new Given(blueprint, 'b'), 'a');
-    const slow = new Run({}, 'slow').through('reflecting').state;
+    const slow = new GivenRun({}, 'slow').through('reflecting').state;
     const record = (...runs) => Object.assign(given, { facts: { runs } }).do('record', { run: runs[0].id });
     record(slow);
     let last;
@@ -280,6 +295,6 @@ it.each([
   [run, { phase: 'terminated', outcome: 'failed', stepsDone: 2, error: { reason: 'rejected', step: 'last' } }],
   [blueprint, { version: 1, failed: 1 }],
   [memory, { state: 'deleted', text: '' }],
-])('reads a stored history: %#', (kind, summary) => {
+])('replays a stored history: %#', (kind, summary) => {
   expect(kind.summarize(replayStored(kind).states.at(-1))).toMatchObject(summary);
 });

@@ -1,26 +1,30 @@
+// The schemas of a run's events. Most events are a worker's reports, stored as they arrive, so the same schemas check
+// the commands' inputs. The limits here may grow but must never shrink, or stored events could no longer be read.
 import { z } from 'zod';
-import { between, Content, Id, Key, list, Name, text, Text, Time, Via, type ChangeOf } from '../../core/index.js';
+import { between, Content, Id, Key, list, Name, text, Text, Time, Via } from '../../core/index.js';
+import type { ChangeOf, Decision } from '../../core/index.js';
 import { Budget } from '../blueprint/definition.js';
 import { Phase } from './phases.js';
-
-// A worker's reports are stored as they come, so the limits here may grow and never shrink.
 
 const Count = between(0, 1e12);
 const Notes = list(text(1024), 32);
 
-export const Verdict = z.enum(['succeeded', 'failed']);
-export const RunOutcome = z.enum([...Verdict.options, 'cancelled']);
+/** The outcomes that a run's reflection can decide. */
+export const RunVerdict = z.enum(['succeeded', 'failed']);
+export const RunOutcome = z.enum([...RunVerdict.options, 'cancelled']);
 
-const Failure = z.object({ reason: Name.describe('Its type. More may be added'), message: Text });
+const Failure = z.object({ reason: Name.describe('The type of failure. More may be added'), message: Text });
 export type Failure = z.infer<typeof Failure>;
 
+/** The failure that made a run fail, and where in the run it happened. */
 export const RunError = Failure.extend({ phase: Phase, step: z.string().nullable() });
 
+/** Which run, agent and blueprint version produced a result. */
 export const Provenance = z.object({
   run: Id,
   rcId: Name.describe("The release or change that the caller named, or else the run's own id"),
   agent: Id,
-  agentHash: Name.describe('Of its id, and of the skills and the model that it was loaded with'),
+  agentHash: Name.describe("A hash of the agent's id, and of the skills and the model that it was loaded with"),
   blueprint: Id,
   blueprintVersion: Count,
   blueprintHash: Name,
@@ -30,35 +34,44 @@ export const Provenance = z.object({
 export type Provenance = z.infer<typeof Provenance>;
 
 export const BlueprintRef = z.object({ id: z.string(), version: z.int(), hash: z.string() });
-export const Rerun = z.object({ run: z.string(), step: z.string().nullable().describe('Null if no step runs again') });
 
-export const Decided = z.object({ step: Key, skill: Key, reason: text(1024) });
+/** The earlier run that a rerun continues, and the first step that runs again. */
+export const RerunOrigin = z.object({
+  run: z.string(),
+  step: z.string().nullable().describe('Null if no step runs again'),
+});
+export type RerunOrigin = z.infer<typeof RerunOrigin>;
 
-export const Planned = z.object({
+export const PlannedStep = z.object({ step: Key, skill: Key, reason: text(1024) });
+
+export const PlanReport = z.object({
   by: z.enum(['blueprint', 'model', 'rerun']),
-  decisions: list(Decided, 10_000).describe('One for each step, in the order that they run'),
+  decisions: list(PlannedStep, 10_000).describe('One for each step, in the order that they run'),
   steps: z.string().optional().describe("Unless they are the blueprint's: the steps, as JSON text"),
 });
 
-export const Began = z.object({
+/** Identifies one attempt at one step. */
+export const AttemptRef = z.object({
   index: Count.describe("The step's place in the plan, from 0"),
   step: Key,
   skill: Key,
   attempt: between(1, 1e9),
 });
 
-/** An attempt that has begun, and has not been reported. */
-export const OpenAttempt = Began.extend({ startedAt: Time });
+/** An attempt that has begun, and whose result has not been reported. */
+export const OpenAttempt = AttemptRef.extend({ startedAt: Time });
 export type OpenAttempt = z.infer<typeof OpenAttempt>;
 
-/** The parts of a function's second argument on which its output may depend. */
+/**
+ * The fields of a function skill's second argument on which the skill's output may depend.
+ * The worker tracks which of them the function reads, so that a rerun can tell whether the output may be reused.
+ */
 export const WATCHED_FIELDS = ['goal', 'context', 'steps', 'working'] as const;
 
-export const Attempted = Began.extend({
-  status: z
-    .enum(['succeeded', 'failed', 'reused'])
-    .describe('`reused` is taken over from the run that this one repeats'),
-  next: z.enum(['continue', 'retry', 'escalate', 'fail']).describe('What follows from it'),
+/** The result of one attempt at a step. */
+export const Attempted = AttemptRef.extend({
+  status: z.enum(['succeeded', 'failed', 'reused']).describe('`reused` is copied from the run that this one repeats'),
+  next: z.enum(['continue', 'retry', 'escalate', 'fail']).describe('What the run does next'),
   input: Content.optional().describe('As JSON text'),
   output: Content.optional(),
   isJson: z.boolean().optional().describe('The output is JSON text'),
@@ -68,15 +81,18 @@ export const Attempted = Began.extend({
   backoffMs: Count.optional().describe('The wait before the next attempt'),
   nextStep: Key.optional(),
   nextSkill: Key.optional().describe(
-    "The next step's skill, if its first attempt begins at once. That saves a `begin`",
+    "The next step's skill, if its first attempt begins at once. That saves a `begin` command",
   ),
   fingerprint: Name.optional().describe('A hash of all that the skill was given, which decides whether it is reused'),
-  reads: list(z.enum(WATCHED_FIELDS), WATCHED_FIELDS.length).optional().describe('What a function read of its run'),
+  reads: list(z.enum(WATCHED_FIELDS), WATCHED_FIELDS.length)
+    .optional()
+    .describe('The fields of its second argument that a function skill read'),
 });
 export type Attempted = z.infer<typeof Attempted>;
 
+/** One call to a model, with its answer or its error. */
 export const Called = z.object({
-  key: Name.describe('Names the call within its run. One that has an answer is never made again'),
+  key: Name.describe('Names the call within its run. A call that has an answer is never made again'),
   purpose: z.enum(['plan', 'step', 'reflect', 'embed']),
   step: Key.optional(),
   provider: Name,
@@ -92,8 +108,10 @@ export const Called = z.object({
 });
 export type Called = z.infer<typeof Called>;
 
+/** What a run asks a person: to approve a step before it runs, or to decide about a step that has escalated. */
 export const Question = z.object({ step: Key, kind: z.enum(['approval', 'escalation']), message: Text });
 
+/** A run's judgement of its result against its goal. */
 export const Reflected = z.object({
   by: z.enum(['rules', 'model']),
   goalMet: z.boolean(),
@@ -104,20 +122,22 @@ export const Reflected = z.object({
 });
 export type Reflected = z.infer<typeof Reflected>;
 
-export const Advanced = z
+/** What a worker reports when a run enters a phase. Each field is for certain phases only. */
+export const PhaseReport = z
   .object({
-    agentHash: Name.describe('To loaded'),
-    inherits: Id.describe('To loaded: the run whose working memory it begins with'),
-    memories: list(Id, 256).describe('To loaded: those that it recalled. To persisted: those that it made'),
-    working: Content.describe('To terminated: the working memory that it keeps, as JSON text'),
-    error: Failure.describe('To terminated, before executing: why it failed'),
+    agentHash: Name.describe('For loaded: a hash of the agent, its skills and its model'),
+    inherits: Id.describe('For loaded: the run whose working memory this run begins with'),
+    memories: list(Id, 256).describe('For loaded: the memories recalled. For persisted: the memories created'),
+    working: Content.describe('For terminated: the working memory to keep, as JSON text'),
+    error: Failure.describe('For terminated, before executing: why the run failed'),
   })
   .partial();
 
-const Answer = z.object({ step: z.string(), note: z.string().optional() });
-const Memories = z.array(z.string());
+const AnswerData = z.object({ step: z.string(), note: z.string().optional() });
+const MemoryIds = z.array(z.string());
 
 export const events = {
+  /** The run was started. `definition` and `context` are JSON text. */
   initialized: z.object({
     blueprint: BlueprintRef,
     definition: z.string(),
@@ -128,40 +148,42 @@ export const events = {
     rcId: z.string(),
     persistent: z.boolean(),
     budget: Budget.loose(),
-    from: Rerun.optional(),
-    /** Of the command, by which a repeat is known. */
+    from: RerunOrigin.optional(),
+    /** A hash of the command's input, by which a retry of the command is recognised. */
     fingerprint: z.string(),
   }),
-  loaded: z.object({ agentHash: z.string(), memories: Memories, inherits: z.string().optional() }),
+  loaded: z.object({ agentHash: z.string(), memories: MemoryIds, inherits: z.string().optional() }),
   planning: z.object({}),
-  planned: Planned,
+  planned: PlanReport,
   executing: z.object({}),
-  began: Began,
+  began: AttemptRef,
   attempted: Attempted,
   reflecting: z.object({}),
   reflected: Reflected,
-  persisted: z.object({ memories: Memories, provenance: Provenance }),
+  persisted: z.object({ memories: MemoryIds, provenance: Provenance }),
   terminated: z.object({
     from: Phase,
     outcome: RunOutcome,
     error: RunError.optional(),
     reason: z.string().optional(),
     working: Content.optional(),
+    /** The attempt that a cancel interrupted. */
     cutShort: OpenAttempt.optional(),
   }),
   called: Called.extend({ phase: Phase }),
   /** Something went wrong that does not change the outcome. */
   warned: z.object({ message: Text }),
-  /** It ends the lease: the run waits for a person. */
+  /** The run waits for a person. This ends the lease. */
   asked: Question,
-  approved: Answer,
-  rejected: Answer,
-  /** Its id is the lease. */
+  approved: AnswerData,
+  rejected: AnswerData,
+  /** A worker took the lease. This event's id is the lease's id. */
   claimed: z.object({ worker: z.string(), ttlMs: between(1, 3_600_000), via: Via }),
-  /** The lease ended, and the run waits for another worker. */
+  /** The lease ended, and the run waits for another worker. `cutShort` is the attempt that was interrupted. */
   requeued: z.object({ trigger: z.string(), cutShort: OpenAttempt.optional() }),
 };
 
 export type RunChange = ChangeOf<typeof events>;
+export type RunDecision = Decision<RunChange>;
 export type RunEventName = RunChange['name'];
 export type RunData<Name extends RunEventName> = Extract<RunChange, { name: Name }>['data'];

@@ -1,63 +1,82 @@
+// What a run's decisions need to know besides the run's state. Lifecycle reads these facts before it decides a command.
 import { canonical, fact, type Asker, type Reader } from '../../core/index.js';
 import { readAgent } from '../agent/facts.js';
+import type { AgentRecord } from '../agent/state.js';
 import type { BlueprintVersion } from '../blueprint/events.js';
-import { readVersion } from '../blueprint/facts.js';
+import { readBlueprintVersion } from '../blueprint/facts.js';
 import type { Called, RunData } from './events.js';
 import type { Start } from './inputs.js';
 import { RUN, type RunRecord } from './state.js';
 
-/** The run that another repeats. */
-export interface Source {
+/** The earlier run that a rerun continues, with the data of the two events that the rerun inherits from. */
+export interface RerunSource {
   run: RunRecord;
-  started: RunData<'initialized'>;
+  initialized: RunData<'initialized'>;
+  /** Undefined if the run ended before it had a plan. */
   planned: RunData<'planned'> | undefined;
 }
 
-/** What a run starts from: a version of the blueprint with this id, and perhaps an earlier run. */
-export interface Basis {
-  id?: string | undefined;
+/** What a new run starts from. `version` and `source` are undefined if they were not asked for, or were not found. */
+export interface StartingPoint {
+  blueprintId?: string | undefined;
   version?: BlueprintVersion | undefined;
-  source?: Source | undefined;
+  source?: RerunSource | undefined;
 }
 
-export const basis = fact(async ({ state, input }: Asker<RunRecord | undefined, Start>, reader): Promise<Basis> => {
-  if (state) return {};
-  const source = input.from === undefined ? undefined : await readSource(reader, input.from);
-  const id = input.blueprint ?? source?.started.blueprint.id;
-  if (id === undefined) return { source };
-  if (source && !input.blueprint && !input.version) {
-    const { blueprint, definition } = source.started;
-    return { id, source, version: { ...blueprint, definition } };
-  }
-  return { id, source, version: await readVersion(reader, id, input.version) };
-});
+/** For `start`: the version of the blueprint that the run will use, and for a rerun, the run that it continues. */
+export const startingPoint = fact(
+  async ({ state, input }: Asker<RunRecord | undefined, Start>, reader): Promise<StartingPoint> => {
+    const isStarted = state !== undefined;
+    if (isStarted) return {};
 
-async function readSource(reader: Reader, id: string): Promise<Source | undefined> {
+    const source = input.from === undefined ? undefined : await readRerunSource(reader, input.from);
+    const blueprintId = input.blueprint ?? source?.initialized.blueprint.id;
+    if (blueprintId === undefined) return { source };
+
+    // A rerun that names no blueprint and no version uses the same version as its source.
+    if (source && !input.blueprint && !input.version) {
+      const { blueprint, definition } = source.initialized;
+      return { blueprintId, source, version: { ...blueprint, definition } };
+    }
+    return { blueprintId, source, version: await readBlueprintVersion(reader, blueprintId, input.version) };
+  },
+);
+
+/** A run's state has neither its definition nor its plan, so these are read from the start of the run's history. */
+async function readRerunSource(reader: Reader, id: string): Promise<RerunSource | undefined> {
   const run = await reader.load(RUN, id);
   if (!run) return undefined;
-  let started: Source['started'] | undefined;
+
+  let initialized: RerunSource['initialized'] | undefined;
   for await (const { change } of reader.history(RUN, id)) {
-    if (change.name === 'initialized') started = change.data;
-    if (started && change.name === 'planned') return { run, started, planned: change.data };
+    if (change.name === 'initialized') initialized = change.data;
+    if (initialized && change.name === 'planned') return { run, initialized, planned: change.data };
   }
-  return started && { run, started, planned: undefined };
+  return initialized && { run, initialized, planned: undefined };
 }
 
-export const agent = fact(({ state }: Asker<RunRecord, unknown>, reader) => readAgent(reader, state.agent));
+export type AgentFact = { agent: AgentRecord | undefined };
 
-type CallReport = Called & { lease: string; sequence?: number | undefined };
+/** The agent that the run belongs to. Pausing or stopping that agent puts the run on hold. */
+export const agentOfRun = fact(({ state }: Asker<RunRecord, unknown>, reader) => readAgent(reader, state.agent));
+
+type CallInput = Called & { lease: string; sequence?: number | undefined };
 
 /**
- * Whether a run's history has this model call: one with its key under the same lease, or the very same report. A run's
- * state has no room for every key, so this reads the history. A worker that numbers its reports needs no such read.
+ * For `call`: whether the run has recorded this model call already. That is so if the history has a call with the same
+ * key, either under the same lease or with identical data. A run's state has no room for every key, so this fact reads
+ * the history. A report with a `sequence` needs no such read, because the number shows whether the report is new.
  */
-export const isCallRecorded = fact(async ({ id, input }: Asker<unknown, CallReport>, reader) => {
+export const isCallRecorded = fact(async ({ id, input }: Asker<unknown, CallInput>, reader) => {
   const { lease, sequence, ...call } = input;
   if (sequence !== undefined) return false;
+
   for await (const { change, event } of reader.history(RUN, id)) {
     if (change.name !== 'called' || change.data.key !== call.key) continue;
+    // The decision adds `phase` to the event, so `phase` is left out of the comparison.
     const isSameReport = canonical({ ...event.data, phase: undefined }) === canonical(call);
-    if (isSameReport || event.causationid === lease) return true;
+    const isUnderSameLease = event.causationid === lease;
+    if (isSameReport || isUnderSameLease) return true;
   }
   return false;
 });

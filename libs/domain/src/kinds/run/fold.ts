@@ -1,16 +1,26 @@
 import { causeOf, grantedLease, idOf, type CloudEvent } from '../../core/index.js';
 import type { OpenAttempt, RunChange, RunData, RunEventName } from './events.js';
-import { UNSET, type RunProgress, type RunRecord, type RunStatus } from './state.js';
+import { NULL_STATUS_FIELDS, type RunProgress, type RunRecord, type RunStatus } from './state.js';
 
-/** A step begins, and may call a model, before it kills its worker. So these events are no sign of getting past that. */
-const NOT_PROGRESS: RunEventName[] = ['claimed', 'requeued', 'began', 'warned', 'called'];
+const MAX_ERROR_MESSAGE_CHARS = 4096;
 
+/**
+ * `lostWorkers` counts the workers that died since the run last made progress, to detect a step that kills its worker.
+ * Such a step begins, and may call a model, before the worker dies. So these events don't reset the count.
+ */
+const EVENTS_WITHOUT_PROGRESS: RunEventName[] = ['claimed', 'requeued', 'began', 'warned', 'called'];
+
+/**
+ * Gives a run's next state from its state and one event. The state has two parts: its progress through phases and
+ * steps, and its status, which is queued, running, waiting for a person, or ended.
+ */
 export function fold(before: RunRecord | undefined, change: RunChange, event: CloudEvent): RunRecord {
-  if (change.name === 'initialized') return initial(change.data, event);
+  if (change.name === 'initialized') return initialState(change.data, event);
   if (!before) throw new Error(`${event.source} has an event before its start`);
+
   const run = {
     ...before,
-    lostWorkers: NOT_PROGRESS.includes(change.name) ? before.lostWorkers : 0,
+    lostWorkers: EVENTS_WITHOUT_PROGRESS.includes(change.name) ? before.lostWorkers : 0,
     ...progressAfter(before, change, event),
     updatedAt: event.time,
     revision: event.revision,
@@ -18,14 +28,15 @@ export function fold(before: RunRecord | undefined, change: RunChange, event: Cl
   return { ...run, ...statusAfter(run, change, event) };
 }
 
-/** A summary shows its fields in this order. */
-function initial(data: RunData<'initialized'>, event: CloudEvent): RunRecord {
-  const { definition: _, context: __, from = null, ...given } = data;
+/** The API's summary of a run shows its fields in the order that they have here. */
+function initialState(data: RunData<'initialized'>, event: CloudEvent): RunRecord {
+  // The definition and the context can be large, so they stay in the event, and out of the state.
+  const { definition: _, context: __, from = null, ...settings } = data;
   return {
     id: idOf(event),
     phase: 'initialized',
     outcome: null,
-    ...given,
+    ...settings,
     from,
     step: null,
     stepsDone: 0,
@@ -52,36 +63,37 @@ function initial(data: RunData<'initialized'>, event: CloudEvent): RunRecord {
   };
 }
 
+/** A run's status after an event. */
 function statusAfter(run: RunRecord, { name, data }: RunChange, event: CloudEvent): RunStatus {
   switch (name) {
     case 'claimed': {
       const lease = { ...grantedLease(event, data), correlationId: run.origin.correlationId };
-      return { ...UNSET, lease, worker: data.worker };
+      return { ...NULL_STATUS_FIELDS, lease, worker: data.worker };
     }
     case 'began':
-      return withAttempt(run, { ...data, startedAt: event.time });
+      return withOpenAttempt(run, { ...data, startedAt: event.time });
     case 'attempted':
-      return withAttempt(run, attemptAfter(data, event.time));
+      return withOpenAttempt(run, attemptBegunBy(data, event.time));
     case 'requeued':
-      return { ...UNSET, requeued: data.trigger };
+      return { ...NULL_STATUS_FIELDS, requeued: data.trigger };
     case 'asked':
-      return { ...UNSET, question: data };
+      return { ...NULL_STATUS_FIELDS, question: data };
     case 'approved':
     case 'rejected':
-      return UNSET;
+      return NULL_STATUS_FIELDS;
     case 'terminated':
-      return { ...UNSET, outcome: data.outcome, endedAt: event.time };
+      return { ...NULL_STATUS_FIELDS, outcome: data.outcome, endedAt: event.time };
     default:
       return run;
   }
 }
 
-function withAttempt(status: RunStatus, attempt: OpenAttempt | null): RunStatus {
+function withOpenAttempt(status: RunStatus, attempt: OpenAttempt | null): RunStatus {
   return status.lease ? { ...status, attempt } : status;
 }
 
-/** The attempt that begins with the report of the one before it. */
-function attemptAfter(
+/** One event can both end a step and begin the next step's first attempt, which saves an append between steps. */
+function attemptBegunBy(
   { index, next, nextStep, nextSkill }: RunData<'attempted'>,
   startedAt: string,
 ): OpenAttempt | null {
@@ -89,8 +101,8 @@ function attemptAfter(
   return { index: index + 1, step: nextStep, skill: nextSkill, attempt: 1, startedAt };
 }
 
+/** The fields of a run's progress that an event changes. */
 function progressAfter(run: RunProgress, { name, data }: RunChange, event: CloudEvent): Partial<RunProgress> {
-  const { usage } = run;
   switch (name) {
     case 'loaded':
       return { phase: name, agentHash: data.agentHash };
@@ -101,41 +113,57 @@ function progressAfter(run: RunProgress, { name, data }: RunChange, event: Cloud
     case 'planned':
       return { stepCount: data.decisions.length, step: data.decisions[0]?.step ?? null };
     case 'attempted':
-      return attempted(run, data);
+      return applyAttempted(run, data);
     case 'warned':
       return { sequence: run.sequence + 1 };
-    case 'called': {
-      // A step's calls are part of its own time.
-      const timeMs = usage.timeMs + (data.phase === 'executing' ? 0 : data.durationMs);
-      const tokens = usage.tokens + data.inputTokens + data.outputTokens;
-      return { usage: { ...usage, timeMs, tokens }, sequence: run.sequence + 1 };
-    }
-    case 'rejected': {
-      const who = (event.authtype !== 'unauthenticated' && event.authid) || 'A person';
-      const message = `${who} rejected it${data.note ? `: ${data.note}` : ''}`.slice(0, 4096);
-      return { error: { phase: run.phase, step: data.step, reason: 'rejected', message } };
-    }
-    case 'reflected': {
-      const unmet = { phase: run.phase, step: null, reason: 'goal_not_met', message: data.summary };
-      const error = run.error ?? (data.goalMet ? null : unmet);
-      return { error, verdict: { outcome: error ? 'failed' : 'succeeded', at: event.time } };
-    }
+    case 'called':
+      return applyCalled(run, data);
+    case 'rejected':
+      return applyRejected(run, data, event);
+    case 'reflected':
+      return applyReflected(run, data, event);
     case 'persisted':
       return { phase: name, complete: true };
     case 'terminated':
       return { phase: name, error: data.error ?? run.error };
     case 'requeued':
-      return { lostWorkers: run.lostWorkers + Number(data.trigger === 'lease_expired') };
+      return { lostWorkers: data.trigger === 'lease_expired' ? run.lostWorkers + 1 : run.lostWorkers };
     default:
       return {};
   }
 }
 
-function attempted({ usage: before, phase }: RunProgress, data: RunData<'attempted'>): Partial<RunProgress> {
+function applyAttempted(run: RunProgress, data: RunData<'attempted'>): Partial<RunProgress> {
   const { index, step, attempt, status, next, error, durationMs, backoffMs = 0, nextStep = null } = data;
-  const steps = before.steps + Number(next === 'continue' && status !== 'reused');
-  const usage = { ...before, steps, timeMs: Math.round(before.timeMs + durationMs + backoffMs) };
+  const countsTowardBudget = next === 'continue' && status !== 'reused';
+  const usage = {
+    ...run.usage,
+    steps: countsTowardBudget ? run.usage.steps + 1 : run.usage.steps,
+    timeMs: Math.round(run.usage.timeMs + durationMs + backoffMs),
+  };
+
   if (next === 'continue') return { usage, stepsDone: index + 1, attempts: 0, step: nextStep };
-  if (next === 'fail' && error) return { usage, attempts: attempt, error: { phase, step, ...error } };
+  if (next === 'fail' && error) return { usage, attempts: attempt, error: { phase: run.phase, step, ...error } };
   return { usage, attempts: attempt };
+}
+
+function applyCalled({ usage, sequence }: RunProgress, data: RunData<'called'>): Partial<RunProgress> {
+  // The time of a step's model call is counted with the step's attempt, and must not be counted twice.
+  const timeMs = usage.timeMs + (data.phase === 'executing' ? 0 : data.durationMs);
+  const tokens = usage.tokens + data.inputTokens + data.outputTokens;
+  return { usage: { ...usage, timeMs, tokens }, sequence: sequence + 1 };
+}
+
+function applyRejected(run: RunProgress, { step, note }: RunData<'rejected'>, event: CloudEvent): Partial<RunProgress> {
+  const person = event.authid && event.authtype !== 'unauthenticated' ? event.authid : 'A person';
+  const fullMessage = note ? `${person} rejected it: ${note}` : `${person} rejected it`;
+  const message = fullMessage.slice(0, MAX_ERROR_MESSAGE_CHARS);
+  return { error: { phase: run.phase, step, reason: 'rejected', message } };
+}
+
+/** A run succeeds only if no step has failed it and its reflection finds the goal met. */
+function applyReflected(run: RunProgress, data: RunData<'reflected'>, event: CloudEvent): Partial<RunProgress> {
+  const goalNotMet = { phase: run.phase, step: null, reason: 'goal_not_met', message: data.summary };
+  const error = run.error ?? (data.goalMet ? null : goalNotMet);
+  return { error, verdict: { outcome: error ? 'failed' : 'succeeded', at: event.time } };
 }

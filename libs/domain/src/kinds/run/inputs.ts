@@ -1,64 +1,73 @@
+// The input schemas of a run's commands and queries. The descriptions are shown in the CLI's help and in OpenAPI.
 import { z } from 'zod';
 import { between, DEFAULT_POOL, Held, Id, jsonBytes, Key, Name, Paged, Text, TtlMs } from '../../core/index.js';
 import { Budget, Goal } from '../blueprint/definition.js';
-import { Advanced, RunOutcome } from './events.js';
+import { PhaseReport, RunOutcome } from './events.js';
 import { Phase } from './phases.js';
 import { RunState } from './summary.js';
 
-const CONTEXT_BYTES = 64 * 1024;
+const MAX_CONTEXT_BYTES = 64 * 1024;
+const TOO_LARGE_MESSAGE = `must be at most ${MAX_CONTEXT_BYTES / 1024} KiB as JSON`;
 
 export const Start = z
   .strictObject({
     blueprint: Id.optional().describe('The id of a published blueprint'),
-    version: z.int().min(1).optional().describe("The blueprint's; by default its current one"),
-    goal: Goal.optional().describe("In place of the blueprint's"),
-    agent: Id.optional().describe("In place of the blueprint's"),
+    version: z.int().min(1).optional().describe("The blueprint's version; by default the current version"),
+    goal: Goal.optional().describe("Replaces the blueprint's goal"),
+    agent: Id.optional().describe("Replaces the blueprint's agent"),
     context: z
       .record(z.string(), z.unknown())
-      .refine((context) => jsonBytes(context) <= CONTEXT_BYTES, `must be at most ${CONTEXT_BYTES >> 10} KiB as JSON`)
+      .refine((context) => jsonBytes(context) <= MAX_CONTEXT_BYTES, TOO_LARGE_MESSAGE)
       .optional()
       .describe("Values for the blueprint's references to context"),
     asTyped: z
       .strictObject({ context: z.unknown() })
-      .refine((asTyped) => jsonBytes(asTyped) <= CONTEXT_BYTES, `must be at most ${CONTEXT_BYTES >> 10} KiB as JSON`)
+      .refine((asTyped) => jsonBytes(asTyped) <= MAX_CONTEXT_BYTES, TOO_LARGE_MESSAGE)
       .optional()
       .describe('The spelling of numbers such as 3.10, as texts in their places in context'),
-    rcId: Name.optional().describe("A release or change that it is part of; by default the run's own id"),
-    persistent: z.boolean().optional().describe("Keep its working memory for the agent's next run"),
-    budget: Budget.optional().describe("tokens, steps or timeMs, in place of the blueprint's"),
-    pool: Id.optional().describe(`The workers that run it; ${DEFAULT_POOL} unless given`),
-    from: Id.optional().describe('A failed or cancelled run to repeat. What is not given here is as it was there'),
-    step: Key.optional().describe('With from: the first step to run again; by default the one that it stopped at'),
+    rcId: Name.optional().describe("A release or change that the run is part of; by default the run's own id"),
+    persistent: z.boolean().optional().describe("Keep the run's working memory for the agent's next run"),
+    budget: Budget.optional().describe("tokens, steps or timeMs, to replace the blueprint's limits"),
+    pool: Id.optional().describe(`The pool of workers that executes the run; ${DEFAULT_POOL} unless given`),
+    from: Id.optional().describe(
+      'A failed or cancelled run to repeat. Fields that are not given are taken from that run',
+    ),
+    step: Key.optional().describe('With from: the first step to run again; by default the step where that run stopped'),
   })
   .refine(({ blueprint, from }) => blueprint ?? from, { path: ['blueprint'], message: 'is required' })
   .refine(({ step, from }) => !step || from, { path: ['step'], message: 'is only for a run that has from' });
 export type Start = z.output<typeof Start>;
 
-export const Cancel = z.strictObject({ reason: Text.optional().describe('Why, for the history') });
+export const CancelRunInput = z.strictObject({ reason: Text.optional().describe('Why, for the history') });
 
-export const Answer = z.strictObject({
+/** The input of `approve` and `reject`. */
+export const AnswerQuestionInput = z.strictObject({
   step: Key.optional().describe('Refuse unless this is the step that waits'),
   note: Text.optional().describe('For the history, and for the skill'),
 });
 
-export const Claim = z.strictObject({
+export const ClaimRunInput = z.strictObject({
   worker: Name.describe('Which process this is'),
   pool: Id.default(DEFAULT_POOL).describe("The worker's pool"),
   ttlMs: TtlMs,
 });
 
-export const Advance = Held.extend({ to: Phase.describe('The next phase'), ...Advanced.shape });
+export const AdvanceRunInput = Held.extend({ to: Phase.describe('The next phase'), ...PhaseReport.shape });
 
-/** A report that adds to a run's records and doesn't move the run on, so that only its number tells it from a repeat. */
-export const Numbered = Held.extend({
-  sequence: between(1, 1e12).optional().describe("The run's `sequence` plus one. A number that is not new is a repeat"),
+/**
+ * For a model call or a warning. Such a report doesn't advance the run, so only a number can show that it is a retry.
+ */
+export const SequencedReportInput = Held.extend({
+  sequence: between(1, 1e12)
+    .optional()
+    .describe("The run's `sequence` plus one. A number that is not new marks a retry"),
 });
 
-export const Release = Held.extend({
+export const ReleaseRunInput = Held.extend({
   trigger: z
     .enum(['report', 'between_steps', 'agent_held'])
     .default('report')
-    .describe("The last two say that the last attempt's hooks have run"),
+    .describe("between_steps and agent_held mean that the last attempt's hooks have run"),
 });
 
 export const RunFilter = Paged.omit({ at: true }).extend({
@@ -69,6 +78,6 @@ export const RunFilter = Paged.omit({ at: true }).extend({
   phase: Phase.optional().describe('In this phase'),
   outcome: RunOutcome.optional().describe('With this outcome'),
   state: RunState.optional().describe('In this state'),
-  complete: z.boolean().optional().describe('Only those that have persisted'),
-  oldestFirst: z.boolean().optional().describe('Begin with the one that was started first'),
+  complete: z.boolean().optional().describe('Only runs that have persisted'),
+  oldestFirst: z.boolean().optional().describe('Begin with the run that was started first'),
 });

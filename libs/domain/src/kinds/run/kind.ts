@@ -14,45 +14,58 @@ import {
 } from '../../core/index.js';
 import type { Change, CommandResult } from '../../core/index.js';
 import { workersHeld } from '../system/facts.js';
-import { answer, cancel, start, startAgain } from './decisions.js';
-import { Attempted, Began, Called, events, Planned, Question, Reflected } from './events.js';
-import { agent, basis, isCallRecorded } from './facts.js';
+import { advance } from './advance.js';
+import { Attempted, AttemptRef, Called, events, PlanReport, Question, Reflected } from './events.js';
+import { agentOfRun, isCallRecorded, startingPoint, type AgentFact } from './facts.js';
 import { fold } from './fold.js';
-import { Advance, Answer, Cancel, Claim, Numbered, Release, RunFilter, Start } from './inputs.js';
-import { runLease } from './lease.js';
+import {
+  AdvanceRunInput,
+  AnswerQuestionInput,
+  CancelRunInput,
+  ClaimRunInput,
+  SequencedReportInput,
+  ReleaseRunInput,
+  RunFilter,
+  Start,
+} from './inputs.js';
+import { areRunsOnHold, checkLease, claim, release, runLease } from './lease.js';
+import { narrateRun } from './narrate.js';
+import { answerQuestion, cancel } from './operator-decisions.js';
 import { PHASES } from './phases.js';
-import { CallEntry, LogEntry, narrateRun, PlanEntry, TraceEntry } from './records.js';
+import { CallEntry, LogEntry, PlanEntry, TraceEntry } from './records.js';
+import {
+  askPerson,
+  beginAttempt,
+  recordAttempt,
+  recordModelCall,
+  recordPlan,
+  recordReflection,
+  recordWarning,
+} from './reports.js';
+import { start, startAgain } from './start.js';
 import { summarize, type RunRecord } from './state.js';
 import { RunSummary } from './summary.js';
-import {
-  advance,
-  ask,
-  attempt,
-  begin,
-  call,
-  claim,
-  hold,
-  holdsRuns,
-  plan,
-  reflect,
-  release,
-  warn,
-  type AgentFact,
-} from './work.js';
 
-const user = { role: 'operator' } as const;
-const worker = { role: 'runner' } as const;
-const read = { role: 'viewer', service: 'registry' } as const;
+const forOperator = { role: 'operator' } as const;
+const forWorker = { role: 'runner' } as const;
+const registryQuery = { role: 'viewer', service: 'registry' } as const;
 
-/** For the reports that a step may follow. */
-const tellsOfPause = {
-  facts: { agent },
+/** For the commands after which a worker may begin a step. The reply tells the worker whether the run is on hold. */
+const repliesWithHold = {
+  facts: { agent: agentOfRun },
   adds: {
-    schema: z.object({ held: z.boolean().describe('Its agent is paused or stopped: begin no step, and release it') }),
-    of: ({ facts }: CommandResult<RunRecord, unknown, AgentFact>) => ({ held: holdsRuns(facts.agent) }),
+    schema: z.object({
+      held: z.boolean().describe("The run's agent is paused or stopped: begin no step, and release the run"),
+    }),
+    of: ({ facts }: CommandResult<RunRecord, unknown, AgentFact>) => ({ held: areRunsOnHold(facts.agent) }),
   },
 };
 
+/**
+ * The kind `run`: one agent's work toward one goal, as a blueprint describes it. An operator starts a run. A worker
+ * then claims the run, takes it through its phases, and reports each step, so another worker can continue after a
+ * crash.
+ */
 export const run = defineKind({
   name: 'run',
   plural: 'runs',
@@ -72,109 +85,136 @@ export const run = defineKind({
   isUrgent: ({ name }: Change) => name === 'terminated',
   commands: {
     start: {
-      ...user,
+      ...forOperator,
       help: 'Start a run of a published blueprint, or repeat one that failed',
       input: Start,
-      facts: { inputHash, basis },
+      facts: { inputHash, startingPoint },
       create: start,
       decide: startAgain,
     },
-    cancel: { ...user, help: 'End it, and the skill that is running', input: Cancel, decide: cancel },
+    cancel: { ...forOperator, help: 'End a run, and the skill that is running', input: CancelRunInput, decide: cancel },
     approve: {
-      ...user,
+      ...forOperator,
       help: 'Let the step that waits run, or run again',
-      input: Answer,
-      decide: answer.bind(null, 'approved'),
+      input: AnswerQuestionInput,
+      decide: answerQuestion.bind(null, 'approved'),
     },
-    reject: { ...user, help: 'Fail the step that waits', input: Answer, decide: answer.bind(null, 'rejected') },
+    reject: {
+      ...forOperator,
+      help: 'Fail the step that waits',
+      input: AnswerQuestionInput,
+      decide: answerQuestion.bind(null, 'rejected'),
+    },
     claim: {
-      ...worker,
+      ...forWorker,
       help: 'For a worker: take a queued run',
-      input: Claim,
-      facts: { workersHeld, agent },
+      input: ClaimRunInput,
+      facts: { workersHeld, agent: agentOfRun },
       decide: claim,
       adds: addsLease,
     },
-    heartbeat: { ...worker, ...tellsOfPause, help: 'For a worker: keep the lease', input: Held, decide: hold },
+    heartbeat: {
+      ...forWorker,
+      ...repliesWithHold,
+      help: 'For a worker: keep the lease',
+      input: Held,
+      decide: checkLease,
+    },
     advance: {
-      ...worker,
-      help: 'For a worker: move to the next phase',
-      input: Advance,
+      ...forWorker,
+      help: 'For a worker: advance a run to its next phase',
+      input: AdvanceRunInput,
       blobs: 'refs',
       decide: advance,
     },
-    plan: { ...worker, help: 'For a worker: record the plan', input: Held.extend(Planned.shape), decide: plan },
+    plan: {
+      ...forWorker,
+      help: 'For a worker: record the plan',
+      input: Held.extend(PlanReport.shape),
+      decide: recordPlan,
+    },
     begin: {
-      ...worker,
-      ...tellsOfPause,
+      ...forWorker,
+      ...repliesWithHold,
       help: 'For a worker: record that an attempt at a step begins',
-      input: Held.extend(Began.shape),
-      decide: begin,
+      input: Held.extend(AttemptRef.shape),
+      decide: beginAttempt,
     },
     attempt: {
-      ...worker,
-      ...tellsOfPause,
+      ...forWorker,
+      ...repliesWithHold,
       help: 'For a worker: record an attempt at a step',
       input: Held.extend(Attempted.shape),
       blobs: 'refs',
-      decide: attempt,
+      decide: recordAttempt,
     },
     call: {
-      ...worker,
+      ...forWorker,
       help: 'For a worker: record a model call',
-      input: Numbered.extend(Called.shape),
+      input: SequencedReportInput.extend(Called.shape),
       facts: { isCallRecorded },
       blobs: 'refs',
-      decide: call,
+      decide: recordModelCall,
     },
     ask: {
-      ...worker,
-      help: 'For a worker: leave it to wait for a person',
+      ...forWorker,
+      help: 'For a worker: make a run wait for a person',
       input: Held.extend(Question.shape),
-      decide: ask,
+      decide: askPerson,
     },
     reflect: {
-      ...worker,
+      ...forWorker,
       help: 'For a worker: record the reflection',
       input: Held.extend(Reflected.shape),
-      decide: reflect,
+      decide: recordReflection,
     },
     warn: {
-      ...worker,
+      ...forWorker,
       help: 'For a worker: record a warning',
-      input: Numbered.extend(events.warned.shape),
-      decide: warn,
+      input: SequencedReportInput.extend(events.warned.shape),
+      decide: recordWarning,
     },
     upload: {
-      ...worker,
-      help: 'For a worker: store a part of a blob, which makes no event',
+      ...forWorker,
+      help: 'For a worker: store a part of a blob, which appends no event',
       input: Upload,
       isUpload: true,
-      decide: hold,
+      decide: checkLease,
     },
-    release: { ...worker, help: 'For a worker: give it back', input: Release, decide: release },
+    release: {
+      ...forWorker,
+      help: 'For a worker: put a run back in the queue',
+      input: ReleaseRunInput,
+      decide: release,
+    },
   },
   queries: {
-    list: { ...read, help: 'List runs, the last started first', path: '', input: RunFilter, output: page(RunSummary) },
-    get: { ...read, help: 'Show one run', path: '/{id}', input: One, output: RunSummary },
+    list: {
+      ...registryQuery,
+      help: 'List runs, the last started first',
+      path: '',
+      input: RunFilter,
+      output: page(RunSummary),
+    },
+    get: { ...registryQuery, help: 'Show one run', path: '/{id}', input: One, output: RunSummary },
     log: {
-      ...read,
-      help: 'Show its transitions',
+      ...registryQuery,
+      help: "Show a run's transitions",
       path: '/{id}/log',
       input: Parts,
       output: page(LogEntry),
       columns: ['at', 'event', 'by', 'detail'],
     },
     decisions: {
-      ...read,
-      help: 'Show its planning log: each step, and why',
+      ...registryQuery,
+      help: "Show a run's planning log: each step, and why",
       path: '/{id}/decisions',
       input: Parts,
       output: page(PlanEntry),
       columns: ['step', 'skill', 'by', 'reason'],
     },
     trace: {
-      ...read,
+      ...registryQuery,
       help: 'Show each attempt at each step',
       path: '/{id}/trace',
       input: Parts,
@@ -183,8 +223,8 @@ export const run = defineKind({
       columns: ['step', 'skill', 'attempt', 'status', 'durationMs', 'output', 'error'],
     },
     calls: {
-      ...read,
-      help: 'Show its model calls',
+      ...registryQuery,
+      help: "Show a run's model calls",
       path: '/{id}/calls',
       input: Parts,
       output: page(CallEntry),
@@ -192,7 +232,7 @@ export const run = defineKind({
       columns: ['purpose', 'step', 'model', 'inputTokens', 'outputTokens', 'durationMs', 'response', 'error'],
     },
     blob: {
-      ...read,
+      ...registryQuery,
       service: 'persistence',
       help: 'Read a part of a blob',
       path: '/{id}/blob',

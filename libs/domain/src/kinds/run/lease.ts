@@ -1,8 +1,20 @@
-import { leaseOf, type LeaseEnding } from '../../core/index.js';
-import type { RunChange } from './events.js';
-import type { RunningRun, RunRecord } from './state.js';
+// Who may work on a run: the run's lease, and the decisions by which a worker claims, keeps and releases that lease.
+import type { z } from 'zod';
+import { emit, leaseOf, refuse, unchanged } from '../../core/index.js';
+import type { Context, Held, LeaseEnding, Refusal } from '../../core/index.js';
+import { RUNNER } from '../agent/ownership.js';
+import type { AgentRecord } from '../agent/state.js';
+import { WORKERS_HELD } from '../system/facts.js';
+import type { RunChange, RunDecision } from './events.js';
+import type { AgentFact } from './facts.js';
+import type { ClaimRunInput, ReleaseRunInput } from './inputs.js';
+import { ownPool } from './own-pool.js';
+import { runStateOf, type RunningRun, type RunRecord } from './state.js';
 
-function end({ attempt }: RunningRun, trigger: LeaseEnding): RunChange {
+export const runLease = leaseOf<RunRecord, RunChange>({ grantedBy: 'claimed', end: endLease, describeLoss });
+
+/** A run whose lease ends goes back to the queue. The event names the attempt that was interrupted, if any. */
+function endLease({ attempt }: RunningRun, trigger: LeaseEnding): RunChange {
   return { name: 'requeued', data: { trigger, cutShort: attempt ?? undefined } };
 }
 
@@ -11,4 +23,60 @@ function describeLoss({ id, outcome }: RunRecord): string {
   return `That lease does not hold ${id}, which ${outcome === 'cancelled' ? 'was cancelled' : 'has ended'}`;
 }
 
-export const runLease = leaseOf<RunRecord, RunChange>({ grantedBy: 'claimed', end, describeLoss });
+/** Whether an agent is paused, or is under a standing order to pause or stop. Its runs then begin no further step. */
+export function areRunsOnHold(agent: Pick<AgentRecord, 'state' | 'standingOrder'> | undefined): boolean {
+  return agent?.state === 'paused' || Boolean(agent?.standingOrder);
+}
+
+/** Grants a worker the lease on a queued run. */
+export function claim(
+  run: RunRecord,
+  { worker, pool, ttlMs }: z.output<typeof ClaimRunInput>,
+  context: Context<AgentFact & { workersHeld: boolean }>,
+): RunDecision {
+  const { id } = run;
+  const { workersHeld, agent } = context.facts;
+
+  const refusal = refuseIfMayNotWork(run, context);
+  if (refusal) return refusal;
+  if (run.pool !== pool) return refuse('other_pool', `${id} is for the pool ${run.pool}`);
+  const state = runStateOf(run);
+  if (state !== 'queued') return refuse('no_work', `${id} is ${state}, and waits for no worker`);
+  if (workersHeld) return WORKERS_HELD;
+
+  // An order to resume needs a holder. An agent that has no process of its own gets its holder only through a claim on
+  // one of its runs, so that claim is granted even while the runs are on hold.
+  const needsWorkerAsHolder = agent?.name === RUNNER && !agent.lease;
+  if (agent && areRunsOnHold(agent) && !needsWorkerAsHolder) {
+    return refuse('agent_held', `The agent ${agent.id} is ${agent.state}, so its runs are on hold`);
+  }
+  return emit({ name: 'claimed', data: { worker, ttlMs, via: context.via } }, run.origin);
+}
+
+type Decide<Run, Input, Facts> = (run: Run, input: Input, context: Context<Facts>) => RunDecision;
+
+/** Wraps a decision so that it refuses every caller but the worker that holds the run. */
+export function holderOnly<Input, Facts>(
+  decide: Decide<RunningRun, Input, Facts>,
+): Decide<RunRecord, Input & z.output<typeof Held>, Facts> {
+  const decideIfHeld = runLease.whileHeld(decide);
+  return (run, input, context) => refuseIfMayNotWork(run, context) ?? decideIfHeld(run, input, context);
+}
+
+/** Decides `heartbeat` and `upload`, which only check the lease, and append no event. */
+export const checkLease = holderOnly(() => unchanged);
+
+/** Puts the run back in the queue. */
+export const release = holderOnly((run, { trigger }: Pick<z.output<typeof ReleaseRunInput>, 'trigger'>) => {
+  // Any other trigger means that the worker is between steps, so no attempt is interrupted.
+  const cutShort = trigger === 'report' ? (run.attempt ?? undefined) : undefined;
+  return emit({ name: 'requeued', data: { trigger, cutShort } }, run.lease);
+});
+
+/** An operator may act as a worker only for a run that the operator started in that run's own pool. */
+function refuseIfMayNotWork({ id, pool, startedBy }: RunRecord, { role, caller }: Context): Refusal | null {
+  if (role !== 'operator') return null;
+  if (startedBy === caller && pool === ownPool(id)) return null;
+  const detail = `Only a worker may work on ${id}, unless you started it with \`wakeline run\``;
+  return refuse('not_allowed', detail, 'forbidden');
+}

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { WakelineError } from '../../core/index.js';
 
+/** The phases of a run, in the order in which the run goes through them. Entering a phase is an event of that name. */
 export const PHASES = [
   'initialized',
   'loaded',
@@ -21,7 +22,7 @@ export function isBefore(phase: Phase, other: Phase): boolean {
   return PHASES.indexOf(phase) < PHASES.indexOf(other);
 }
 
-/** A run was asked to move to a phase that it can't reach from its own. Its code is `conflict`. */
+/** A run was asked to enter a phase that it can't reach from its present phase. The error's code is `conflict`. */
 export class LifecycleTransitionError extends WakelineError {
   override readonly name = 'LifecycleTransitionError';
 

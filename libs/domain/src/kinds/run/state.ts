@@ -1,10 +1,11 @@
+// A run's state, as the fold keeps it, and the functions that derive what the API shows from that state.
 import type { z } from 'zod';
 import type { Cause, KindRef, Lease } from '../../core/index.js';
-import type { OpenAttempt, Provenance, RunChange, RunData, Verdict } from './events.js';
+import type { OpenAttempt, Provenance, RunChange, RunData, RunVerdict } from './events.js';
 import type { RunState, RunSummary } from './summary.js';
 
 /** The fields that a run has only in some statuses. In every other status they are null. */
-export const UNSET = {
+export const NULL_STATUS_FIELDS = {
   requeued: null,
   lease: null,
   worker: null,
@@ -14,24 +15,28 @@ export const UNSET = {
   endedAt: null,
 };
 
-type Status<Fields> = Fields & Omit<typeof UNSET, keyof Fields>;
+/** A status that has the given fields. Its other status fields are null. */
+type Status<Fields> = Fields & Omit<typeof NULL_STATUS_FIELDS, keyof Fields>;
 
 type Queued = Status<{ requeued: string | null }>;
 type Running = Status<{ lease: Lease; worker: string; attempt: OpenAttempt | null }>;
 type Waiting = Status<{ question: RunData<'asked'> }>;
 type Ended = Status<{ outcome: RunData<'terminated'>['outcome']; endedAt: string }>;
 
-/** A test of `lease`, `question` or `outcome` tells the compiler which status a run is in. */
+/** A run is in exactly one of these statuses. A test of `lease`, `question` or `outcome` tells the compiler which. */
 export type RunStatus = Queued | Running | Waiting | Ended;
 
-/** What a run has in every status. */
-export interface RunProgress extends Omit<RunSummary, 'state' | 'provenance' | keyof typeof UNSET> {
+/** The fields that a run has in every status. */
+export interface RunProgress extends Omit<RunSummary, 'state' | 'provenance' | keyof typeof NULL_STATUS_FIELDS> {
+  /** The event that started the run. Claims and people's answers name it as their cause. */
   origin: Cause & { traceparent?: string | undefined };
+  /** A hash of the input of `start`, by which a retry of that command is recognised. */
   fingerprint: string;
-  /** How many attempts were reported for the step that the run has come to. */
+  /** How many attempts were reported for the run's present step. */
   attempts: number;
   agentHash: string;
-  verdict: { outcome: z.infer<typeof Verdict>; at: string } | null;
+  /** The outcome that the run's reflection decided. Null until the run has reflected. */
+  verdict: { outcome: z.infer<typeof RunVerdict>; at: string } | null;
   /** Whether the run went through every phase. */
   complete: boolean;
 }
@@ -48,6 +53,9 @@ export function runStateOf(run: RunStatus): RunState {
   return run.lease ? 'running' : 'queued';
 }
 
+/**
+ * Where a run's results came from. Memories and a blueprint's record of use keep it. Null until the run has reflected.
+ */
 export function provenanceOf(run: RunProgress): Provenance | null {
   if (!run.verdict) return null;
   return {
@@ -63,7 +71,9 @@ export function provenanceOf(run: RunProgress): Provenance | null {
   };
 }
 
+/** Leaves out the fields that only decisions need. */
 export function summarize(run: RunRecord): RunSummary {
-  const { origin, fingerprint, lease, attempts, agentHash, verdict, complete, id, phase, outcome, ...shown } = run;
-  return { id, phase, outcome, state: runStateOf(run), ...shown, provenance: provenanceOf(run) };
+  const { origin, fingerprint, lease, attempts, agentHash, verdict, complete, id, phase, outcome, ...shownFields } =
+    run;
+  return { id, phase, outcome, state: runStateOf(run), ...shownFields, provenance: provenanceOf(run) };
 }

@@ -9,8 +9,8 @@ export async function act({ client, random, recentId }) {
   return client.runs.start(id, { blueprint: BLUEPRINT.id });
 }
 
-/** Sends the one command that moves a run on from where it is. */
-async function moveOn({ client, random, pause }, run, lease) {
+/** Sends the one command that takes a run one step further. */
+async function sendNextCommand({ client, random, pause }, run, lease) {
   const { id, phase, stepCount, stepsDone: index, provenance } = run;
   const advance = (to) => client.runs.advance(id, { lease, to });
   if (phase === 'initialized') return advance('loaded');
@@ -41,8 +41,10 @@ export const work = {
     const { lease, entity } = await worker.client.runs.claim(id, { worker: worker.name, ttlMs }, options);
     async function run(held) {
       let current = entity;
-      while (current.state !== 'ended' && !held.signal.aborted)
-        ({ entity: current } = await moveOn(worker, current, lease));
+      while (current.state !== 'ended' && !held.signal.aborted) {
+        const reply = await sendNextCommand(worker, current, lease);
+        current = reply.entity;
+      }
     }
     return { lease, run };
   },

@@ -1,0 +1,94 @@
+import { counted } from '../../core/index.js';
+import type { OpenAttempt, RunChange, RunData } from './events.js';
+
+const REQUEUE_REASONS: Record<string, string> = {
+  report: 'its worker gave it back',
+  between_steps: 'its worker gave it back between steps',
+  agent_held: 'its agent is paused or stopped',
+  lease_expired: 'its worker fell silent',
+  restored: 'a restore voided its lease',
+};
+
+/**
+ * Describes a run's event for people, as the rest of a sentence that begins with the run's id.
+ * The registry's view stores these texts in the run's log, and a run's exported files have them too.
+ */
+export function narrateRun({ name, data }: RunChange): string {
+  switch (name) {
+    case 'initialized':
+      return describeStart(data);
+    case 'loaded': {
+      const workingMemory = data.inherits ? `, and the working memory of ${data.inherits}` : '';
+      return `recalled ${countMemories(data.memories)}${workingMemory}`;
+    }
+    case 'planned':
+      return `got a plan of ${counted(data.decisions.length, 'step')} from the ${data.by}`;
+    case 'began':
+      return `began attempt ${data.attempt} of step ${data.step}`;
+    case 'attempted':
+      return describeAttempt(data);
+    case 'called':
+      return describeModelCall(data);
+    case 'reflected':
+      return `judged its goal ${data.goalMet ? 'met' : 'not met'}: ${data.summary}`;
+    case 'persisted':
+      return `kept ${countMemories(data.memories)}`;
+    case 'terminated':
+      return describeEnd(data);
+    case 'warned':
+      return `has a warning: ${data.message}`;
+    case 'asked':
+      return `waits for a person at ${data.step}: ${data.message}`;
+    case 'approved':
+    case 'rejected': {
+      const note = data.note ? `: ${data.note}` : '';
+      return `had step ${data.step} ${name}${note}`;
+    }
+    case 'claimed':
+      return `was taken by the worker ${data.worker}`;
+    case 'requeued':
+      return `waits for a worker, because ${whyRequeued(data.trigger)}${duringStep(data.cutShort)}`;
+    default:
+      return `began ${name}`;
+  }
+}
+
+/** Explains why a run's lease ended, from the trigger of its `requeued` event. */
+export function whyRequeued(trigger: string): string {
+  return REQUEUE_REASONS[trigger] ?? trigger;
+}
+
+function describeStart({ blueprint, agent, from }: RunData<'initialized'>): string {
+  const started = `was started from version ${blueprint.version} of ${blueprint.id}, for the agent ${agent}`;
+  if (!from) return started;
+  return `${started}, to repeat ${from.run} from ${from.step ?? 'its reflection'}`;
+}
+
+function describeAttempt({ step, attempt, status, error }: RunData<'attempted'>): string {
+  if (error) return `had step ${step} fail in attempt ${attempt}: ${error.message}`;
+  return `had step ${step} ${status === 'reused' ? 'reused' : 'succeed'}`;
+}
+
+function describeModelCall({ model, purpose, step, error }: RunData<'called'>): string {
+  const task = purpose === 'step' ? `do step ${step}` : purpose;
+  const failure = error ? `: ${error.message}` : '';
+  return `called ${model} to ${task}${failure}`;
+}
+
+function describeEnd({ outcome, error, working, cutShort }: RunData<'terminated'>): string {
+  if (outcome === 'cancelled') return `was cancelled${duringStep(cutShort)}`;
+
+  const workingMemory = working ? ', and kept its working memory' : '';
+  if (outcome !== 'failed' || !error) return `${outcome}${workingMemory}`;
+
+  const atStep = error.step ? `, at ${error.step}` : '';
+  return `failed while ${error.phase}${atStep}: ${error.message}${workingMemory}`;
+}
+
+function duringStep(attempt: OpenAttempt | undefined): string {
+  return attempt ? ` during step ${attempt.step}` : '';
+}
+
+function countMemories(memoryIds: readonly string[]): string {
+  return counted(memoryIds.length, 'memory', 'memories');
+}
