@@ -1,23 +1,25 @@
 import { z } from 'zod';
 import {
   adminQueries,
-  CloudEvent,
   defineKind,
   emit,
   Id,
   idOf,
   Time,
   type ChangeOf,
+  type CloudEvent,
   type Command,
   type Decision,
 } from '../../core/index.js';
 
-/** The event's own `authid` and `tokenid` say who was denied. */
+/** The data of a denial's event. The envelope's `authid` and `tokenid` say who was denied. */
 export const Denied = z.object({
   action: z.string(),
   target: z.string().optional(),
   reason: z.string(),
-  /** Denials of this caller, since its last recorded one, that the bound on their rate left out. */
+  /**
+   * Denials are recorded at a limited rate. This counts the caller's denials that were skipped since the last event.
+   */
   passedOver: z.int(),
 });
 export type Denied = z.infer<typeof Denied>;
@@ -36,7 +38,7 @@ const DenialSummary = z.object({
 });
 type DenialSummary = z.infer<typeof DenialSummary>;
 
-function describe({ action, target }: Denied): string {
+function describeRequest({ action, target }: Denied): string {
   return target ? `${action} ${target}` : action;
 }
 
@@ -45,31 +47,34 @@ function fold(before: DenialSummary | undefined, { data }: DenialChange, event: 
     id: idOf(event),
     caller: event.authid ?? 'unknown',
     count: (before?.count ?? 0) + 1 + data.passedOver,
-    lastAction: describe(data),
+    lastAction: describeRequest(data),
     lastReason: data.reason,
     lastAt: event.time,
     revision: event.revision,
   };
 }
 
-function record(data: Denied): Decision<DenialChange> {
+function emitDenial(data: Denied): Decision<DenialChange> {
   return emit({ name: 'recorded', data });
 }
 
-/** It is not among the kind's commands, so no caller can send it. */
+/** Lifecycle sends this command when a service reports a denial. The kind doesn't list it, so no caller can send it. */
 export const recordDenial: Command = {
   help: 'Record a denial',
   role: 'admin',
   input: Denied,
-  create: record,
-  decide: (_, data: Denied) => record(data),
+  create: emitDenial,
+  decide: (_, data: Denied) => emitDenial(data),
 };
 
-/** One entity for each known caller that was ever denied. It has no commands: only the services record a denial. */
+/**
+ * The kind `denial`: the record of the requests that access control turned away. There is one entity for each known
+ * caller that was ever denied. The kind has no commands, since only the services record a denial.
+ */
 export const denial = defineKind({
   name: 'denial',
   plural: 'denials',
-  help: 'What known callers were denied; the id is made from the caller',
+  help: 'The requests that were denied to known callers; the id is derived from the caller',
   events,
   foldVersion: 1,
   fold,
@@ -77,7 +82,7 @@ export const denial = defineKind({
   summarize: (state: DenialSummary) => state,
   columns: ['id', 'count', 'lastAction', 'lastReason', 'lastAt'],
   decisive: ['recorded'],
-  narrate: ({ data }: DenialChange) => `was denied ${describe(data)}`,
+  narrate: ({ data }: DenialChange) => `was denied ${describeRequest(data)}`,
   commands: {},
   queries: adminQueries(DenialSummary),
 });

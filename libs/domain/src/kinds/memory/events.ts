@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { ChangeOf } from '../../core/index.js';
 import { Provenance } from '../run/events.js';
 
+/** The schemas of a memory's events. A memory is stored once and never changed, but it can be forgotten. */
 export const events = {
   remembered: z.object({
     agent: z.string(),
@@ -10,9 +11,9 @@ export const events = {
     embedding: z.object({ model: z.string(), vector: z.string() }).optional(),
     provenance: Provenance.optional(),
   }),
-  /** The tombstone. */
+  /** The tombstone, which marks the memory as deleted. */
   forgotten: z.object({}),
-  /** Nothing is left behind the tombstone. */
+  /** The event before the tombstone, which had the text, has been erased. */
   erased: z.object({}),
 };
 export type MemoryChange = ChangeOf<typeof events>;

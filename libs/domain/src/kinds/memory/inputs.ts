@@ -1,16 +1,20 @@
+// The input schemas of the command that stores an agent's memory, and of the query that lists or searches memories.
 import { z } from 'zod';
 import { Id, Key, Name, Paged, text, Text } from '../../core/index.js';
 import { Provenance } from '../run/events.js';
-import { Vector } from './vectors.js';
+import { EncodedVector } from './vectors.js';
 
 export const MEMORY_CHARS = 32 * 1024;
 
-export const Remember = z.strictObject({
-  agent: Id.describe('Whose memory it is'),
+export const RememberInput = z.strictObject({
+  agent: Id.describe('The agent that the memory belongs to'),
   text: text(MEMORY_CHARS).describe('What to remember'),
-  key: Key.optional().describe("It takes the place of the agent's earlier memories with this key"),
-  embedding: z.strictObject({ model: Name, vector: Vector }).optional().describe("A worker's embedding of the text"),
-  provenance: Provenance.optional().describe('The run that it came from'),
+  key: Key.optional().describe("The memory replaces the agent's earlier memories with this key"),
+  embedding: z
+    .strictObject({ model: Name, vector: EncodedVector })
+    .optional()
+    .describe("A worker's embedding of the text"),
+  provenance: Provenance.optional().describe('The run that the memory came from'),
 });
 
 export const MemoryFilter = Paged.omit({ at: true }).extend({
@@ -18,8 +22,8 @@ export const MemoryFilter = Paged.omit({ at: true }).extend({
   key: Key.optional().describe('With this key'),
   run: Id.optional().describe('From this run'),
   search: Text.optional().describe('With any of these words, the best match first'),
-  vector: Vector.optional().describe('Near this embedding too, of the model embeddingModel'),
+  vector: EncodedVector.optional().describe('Also find memories near this embedding, which is from embeddingModel'),
   embeddingModel: Name.optional(),
-  current: z.boolean().optional().describe('Leave out those whose key has a later memory'),
+  current: z.boolean().optional().describe('Leave out memories whose key has a later memory'),
 });
 export type MemoryFilter = z.output<typeof MemoryFilter>;

@@ -1,15 +1,17 @@
 import { z } from 'zod';
 import { defineKind, emit, entityEvents, One, page, refuse, unchanged, type Decision } from '../../core/index.js';
 import { events, type MemoryChange } from './events.js';
-import { MemoryFilter, Remember } from './inputs.js';
-import { erasureOf, fold, MemorySummary, summarize, type MemoryRecord } from './state.js';
+import { MemoryFilter, RememberInput } from './inputs.js';
+import { erasureStatusOf, fold, MemorySummary, summarize, type MemoryRecord } from './state.js';
 
-function rememberAgain(memory: MemoryRecord, { agent, text, key }: z.output<typeof Remember>): Decision {
+/** Decides a `remember` whose id exists already. A retry changes nothing, and any other content is refused. */
+function rememberAgain(memory: MemoryRecord, { agent, text, key }: z.output<typeof RememberInput>): Decision {
   const { id } = memory;
-  if (memory.state === 'deleted')
+  if (memory.state === 'deleted') {
     return refuse('deleted', `The memory ${id} was forgotten, and its id is never used again`);
-  const isRepeat = memory.agent === agent && memory.text === text && memory.key === (key ?? null);
-  return isRepeat ? unchanged : refuse('exists', `There already is another memory ${id}; use another id`);
+  }
+  const isRetry = memory.agent === agent && memory.text === text && memory.key === (key ?? null);
+  return isRetry ? unchanged : refuse('exists', `There already is another memory ${id}; use another id`);
 }
 
 function narrate({ name, data }: MemoryChange): string {
@@ -18,15 +20,18 @@ function narrate({ name, data }: MemoryChange): string {
   return `was made for ${data.agent}${byRun}`;
 }
 
-const read = { role: 'viewer', service: 'persistence' } as const;
+const persistenceQuery = { role: 'viewer', service: 'persistence' } as const;
 
+/**
+ * The kind `memory`: a text that an agent keeps from one run to the next. Forgetting a memory erases it from the log.
+ */
 export const memory = defineKind({
   name: 'memory',
   plural: 'memories',
   help: 'What agents remember from one run to the next',
   events,
   opensWith: 'remembered',
-  erasure: { tombstone: 'forgotten', statusOf: erasureOf },
+  erasure: { tombstone: 'forgotten', statusOf: erasureStatusOf },
   view: { service: 'persistence' },
   foldVersion: 2,
   fold,
@@ -39,12 +44,12 @@ export const memory = defineKind({
     remember: {
       help: 'Give an agent something to remember',
       role: 'runner',
-      input: Remember,
-      create: (data: z.output<typeof Remember>) => emit({ name: 'remembered', data }),
+      input: RememberInput,
+      create: (data: z.output<typeof RememberInput>) => emit({ name: 'remembered', data }),
       decide: rememberAgain,
     },
     forget: {
-      help: 'Erase it for good',
+      help: 'Erase a memory for good',
       role: 'operator',
       input: z.strictObject({}),
       decide: () => emit({ name: 'forgotten', data: {} }),
@@ -52,13 +57,13 @@ export const memory = defineKind({
   },
   queries: {
     list: {
-      ...read,
+      ...persistenceQuery,
       help: 'List memories, the newest first, or search them',
       path: '',
       input: MemoryFilter,
       output: page(MemorySummary),
     },
-    get: { ...read, help: 'Show one memory', path: '/{id}', input: One, output: MemorySummary },
+    get: { ...persistenceQuery, help: 'Show one memory', path: '/{id}', input: One, output: MemorySummary },
     events: entityEvents,
   },
 });

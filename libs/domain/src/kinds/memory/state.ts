@@ -1,3 +1,4 @@
+// The state of a memory, which is a text that an agent keeps between runs, with its fold and its summary for the API.
 import { z } from 'zod';
 import { Id, idOf, Time, type CloudEvent, type ErasureStatus } from '../../core/index.js';
 import { Provenance } from '../run/events.js';
@@ -19,27 +20,29 @@ export type MemorySummary = z.infer<typeof MemorySummary>;
 
 export interface KeptMemory extends MemorySummary {
   state: 'kept';
+  /** The text's embedding, in the form that `encodeVector` gives. */
   vector: string | null;
 }
 
 export interface DeletedMemory extends Pick<MemorySummary, 'id' | 'createdBy' | 'createdAt' | 'revision'> {
   state: 'deleted';
+  /** Whether the memory's text has yet to be erased from the log. */
   erasureOwed: boolean;
 }
 
 export type MemoryRecord = KeptMemory | DeletedMemory;
 
-/** Each event alone gives the whole state, since the events before a tombstone may be gone. */
+/** Each event alone gives the whole state, since the events before a tombstone may have been erased. */
 export function fold(_: MemoryRecord | undefined, { name, data }: MemoryChange, event: CloudEvent): MemoryRecord {
-  const stamp = {
+  const common = {
     id: idOf(event),
     createdBy: event.authid ?? 'unknown',
     createdAt: event.time,
     revision: event.revision,
   };
-  if (name !== 'remembered') return { ...stamp, state: 'deleted', erasureOwed: name === 'forgotten' };
+  if (name !== 'remembered') return { ...common, state: 'deleted', erasureOwed: name === 'forgotten' };
   return {
-    ...stamp,
+    ...common,
     state: 'kept',
     agent: data.agent,
     key: data.key ?? null,
@@ -50,15 +53,15 @@ export function fold(_: MemoryRecord | undefined, { name, data }: MemoryChange, 
   };
 }
 
-export function erasureOf(memory: MemoryRecord): ErasureStatus | null {
+export function erasureStatusOf(memory: MemoryRecord): ErasureStatus | null {
   if (memory.state === 'kept') return null;
   return memory.erasureOwed ? 'owed' : 'done';
 }
 
-const NO_CONTENT = { agent: '', key: null, text: '', provenance: null, embeddingModel: null };
+const DELETED_CONTENT = { agent: '', key: null, text: '', provenance: null, embeddingModel: null };
 
 export function summarize(memory: MemoryRecord): MemorySummary {
   const { id, state, createdBy, createdAt, revision } = memory;
-  const { agent, key, text, provenance, embeddingModel } = memory.state === 'kept' ? memory : NO_CONTENT;
+  const { agent, key, text, provenance, embeddingModel } = memory.state === 'kept' ? memory : DELETED_CONTENT;
   return { id, state, agent, key, text, provenance, embeddingModel, createdBy, createdAt, revision };
 }

@@ -1,20 +1,22 @@
 import { z } from 'zod';
 import { Position, type ChangeOf } from '../../core/index.js';
 
+/** The schemas of the system's events, which record what was done to the log itself. */
 export const events = {
-  /** The log was restored up to `position`. Every earlier lease is void, and workers are held. */
+  /** The log was restored up to `position`. Every earlier lease is void, and workers may claim no work. */
   restored: z.object({
     position: Position,
-    /** How many empty positions of the backup had nothing in it that explained them. */
+    /** How many positions were empty in the backup, with no erasure, removal or restore to explain them. */
     empty: z.int().optional(),
   }),
   /**
-   * An admin chose to go on without the events that the log has lost. `lost` counts the positions that this left empty,
+   * An admin chose to continue without the events that the log has lost. `lost` counts the positions that are empty,
    * and `detail` describes the loss as `doctor` did.
    */
   accepted: z.object({ lost: z.int(), detail: z.string().optional(), reason: z.string().optional() }),
+  /** An admin let workers claim work again after a restore. */
   released: z.object({ reason: z.string().optional() }),
-  /** A message that was no event was deleted. Its body is not kept, since it may be anything. */
+  /** A foreign message was deleted from the log. Its body is not kept, since it may be anything. */
   removed: z.object({
     position: Position,
     subject: z.string(),

@@ -1,14 +1,18 @@
 import { fact, refuse } from '../../core/index.js';
 import { SYSTEM, SYSTEM_ID } from './state.js';
 
+/** The refusal that any kind's `claim` returns while the fact `workersHeld` is true. */
 export const WORKERS_HELD = refuse(
   'workers_held',
   'Workers are held since a restore, until `wakeline system release main`',
 );
 
-/** Whether workers may claim nothing. Only a restore holds them, so an installation that never had one pays for no read. */
+/**
+ * Whether workers are barred from claiming work. A restore from a backup puts them on hold, until an admin has looked
+ * into what happened after the backup. Only a restore does so, so a log that was never restored needs no read.
+ */
 export const workersHeld = fact(async (_, reader) => {
   if (!(await reader.wasRestored())) return false;
-  const record = await reader.load(SYSTEM, SYSTEM_ID);
-  return record?.workersHeld ?? false;
+  const system = await reader.load(SYSTEM, SYSTEM_ID);
+  return system?.workersHeld ?? false;
 });

@@ -2,14 +2,16 @@ import { z } from 'zod';
 import { Position, Time, type CloudEvent, type KindRef } from '../../core/index.js';
 import type { SystemChange } from './events.js';
 
-/** The one entity of this kind. It records what was done to the log itself. */
+/** The id of the one entity of the kind `system`, which records what was done to the log itself. */
 export const SYSTEM_ID = 'main';
 
+/** The system's state. The API shows the state as it is. */
 export const SystemSummary = z.object({
   id: z.string(),
-  workersHeld: z.boolean().describe('True from a restore until an admin releases them'),
+  workersHeld: z.boolean().describe('True from a restore until an admin releases the workers'),
   restoredAt: Time.nullable(),
   removedMessages: z.int(),
+  /** The position of the foreign message that was removed last. */
   lastRemoved: Position.nullable(),
   revision: z.int(),
 });
@@ -17,7 +19,8 @@ export type SystemSummary = z.infer<typeof SystemSummary>;
 
 export const SYSTEM: KindRef<SystemSummary> = { name: 'system' };
 
-export const UNTOUCHED: SystemSummary = {
+/** The state before the system's first event. */
+export const INITIAL_STATE: SystemSummary = {
   id: SYSTEM_ID,
   workersHeld: false,
   restoredAt: null,
@@ -31,7 +34,7 @@ export function fold(
   { name, data }: SystemChange,
   event: CloudEvent,
 ): SystemSummary {
-  const state = { ...(before ?? UNTOUCHED), revision: event.revision };
+  const state = { ...(before ?? INITIAL_STATE), revision: event.revision };
   if (name === 'restored') return { ...state, workersHeld: true, restoredAt: event.time };
   if (name === 'accepted') return state;
   if (name === 'released') return { ...state, workersHeld: false };

@@ -1,16 +1,18 @@
 import { z } from 'zod';
 import { Role, Time, type ChangeOf } from '../../core/index.js';
 
-export const Grant = z.object({
+/** Who an access token acts for, what it may do, and until when. */
+export const TokenGrant = z.object({
   owner: z.string(),
   role: Role,
-  agent: z.string().nullable().describe('The agent that it acts as'),
+  agent: z.string().nullable().describe('The agent that the bearer acts as'),
   expiresAt: Time.nullable(),
 });
 
+/** The schemas of an access token's events. */
 export const events = {
-  /** Only the token's hash is kept. */
-  created: Grant.extend({ sha256: z.string() }),
+  /** The event has the token's hash, and never the token itself. */
+  created: TokenGrant.extend({ sha256: z.string() }),
   revoked: z.object({ reason: z.string().optional() }),
 };
 export type TokenChange = ChangeOf<typeof events>;

@@ -25,7 +25,7 @@ it('takes its owner and its agent from its id, and lasts 90 days, unless told ot
   });
 });
 
-it('stores a valid event for the longest life that it accepts', () => {
+it('stores a valid event for the longest lifetime that the input accepts', () => {
   expect(token.events.created.safeParse(create({ role: 'admin', expiresIn: '99999d' }).changes[0].data).success).toBe(
     true,
   );
@@ -38,13 +38,13 @@ it.each([
   [{ role: 'root' }, /role must be one of/],
 ])('refuses %j', (input, message) => expect(() => create(input)).toThrow(message));
 
-it('is new each time, and names its id', async () => {
+it('mints a different token each time, from which the id can be read', async () => {
   const [first, second] = await Promise.all([mintToken('a_b-c', crypto), mintToken('a_b-c', crypto)]);
   expect([tokenIdOf(first.token), first.sha256]).toEqual(['a_b-c', hash('sha256', first.token)]);
   expect(first.token).not.toBe(second.token);
 });
 
-it('still reads stored tokens and denials, and keeps the hash out of a summary', () => {
+it('replays stored tokens and denials, and keeps the hash out of a summary', () => {
   const state = replayStored(token).states.at(-1);
   expect(token.summarize(state, 0)).toMatchObject({ id: 'ci', owner: 'build', role: 'operator', status: 'revoked' });
   expect(JSON.stringify(token.summarize(state, 0))).not.toContain(state.sha256);

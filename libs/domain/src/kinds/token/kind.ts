@@ -1,9 +1,20 @@
 import { z } from 'zod';
 import { adminQueries, defineKind } from '../../core/index.js';
-import { create, Create, exists, minted, revoke, Revoke, showToken } from './decisions.js';
+import {
+  create,
+  CreateTokenInput,
+  minted,
+  refuseExistingToken,
+  revoke,
+  RevokeTokenInput,
+  tokenReplyFields,
+} from './decisions.js';
 import { events, type TokenChange } from './events.js';
 import { fold, summarize, TokenSummary } from './state.js';
 
+/**
+ * The kind `token`: a caller's secret, with its owner, its role and its expiry. The log stores only the secret's hash.
+ */
 export const token = defineKind({
   name: 'token',
   plural: 'tokens',
@@ -21,18 +32,23 @@ export const token = defineKind({
   isUrgent: ({ name }: TokenChange) => name === 'revoked',
   commands: {
     create: {
-      help: 'Make a token, which is shown only this once',
+      help: 'Create a token, which is shown only this once',
       role: 'admin',
-      input: Create,
+      input: CreateTokenInput,
       facts: { minted },
       create,
-      decide: exists,
+      decide: refuseExistingToken,
       adds: {
-        schema: z.object({ token: z.string().nullable().describe('Null on a repeat, and if you gave its hash') }),
-        of: showToken,
+        schema: z.object({ token: z.string().nullable().describe('Null for a duplicate, and if you gave the hash') }),
+        of: tokenReplyFields,
       },
     },
-    revoke: { help: 'End it, and its open streams', role: 'admin', input: Revoke, decide: revoke },
+    revoke: {
+      help: 'Revoke a token, and end its open streams',
+      role: 'admin',
+      input: RevokeTokenInput,
+      decide: revoke,
+    },
   },
   queries: adminQueries(TokenSummary),
 });

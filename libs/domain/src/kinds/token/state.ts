@@ -1,10 +1,11 @@
+// An access token's state, the fold that builds it from events, and the summary that the API shows.
 import { z } from 'zod';
 import { Id, idOf, Time, type CloudEvent } from '../../core/index.js';
-import { Grant, type TokenChange } from './events.js';
+import { TokenGrant, type TokenChange } from './events.js';
 
 export const TokenSummary = z.object({
   id: Id,
-  ...Grant.shape,
+  ...TokenGrant.shape,
   status: z.enum(['active', 'expired', 'revoked']),
   createdAt: Time,
   createdBy: z.string(),
@@ -28,7 +29,8 @@ function statusOf({ revokedAt, expiresAt }: TokenRecord, nowMs: number): TokenSu
   return isExpired ? 'expired' : 'active';
 }
 
+/** The summary leaves out the token's hash. */
 export function summarize(token: TokenRecord, nowMs: number): TokenSummary {
-  const { sha256: _, ...shown } = token;
-  return { ...shown, status: statusOf(token, nowMs) };
+  const { sha256: _, ...shownFields } = token;
+  return { ...shownFields, status: statusOf(token, nowMs) };
 }

@@ -1,0 +1,77 @@
+// The event and the state of a pool's settings. Only the values that an admin has set are stored, and the summary fills
+// in the defaults.
+import { z } from 'zod';
+import { Id, idOf, type ChangeOf, type CloudEvent } from '../../core/index.js';
+import { Provider, ReasoningEffort } from './values.js';
+
+const DEFAULTS = {
+  contextTokens: 32_000,
+  conversationTokens: 10_000_000,
+  ownerTokensPerDay: 0,
+  rateLimit: 0,
+  rateLimitWarningThreshold: 80,
+  maxHops: 8,
+  autoRead: true,
+  autoWrite: false,
+  autoExecute: false,
+};
+
+/** The settings as they are stored. The limits on input are left out, so that old events can always be read. */
+const StoredSettings = z
+  .object({
+    provider: Provider,
+    model: z.string(),
+    region: z.string(),
+    temperature: z.number(),
+    maxOutputTokens: z.int(),
+    reasoningEffort: ReasoningEffort,
+    contextTokens: z.int(),
+    conversationTokens: z.int(),
+    ownerTokensPerDay: z.int(),
+    embeddingProvider: Provider,
+    embeddingModel: z.string(),
+    rateLimit: z.int(),
+    rateLimitWarningThreshold: z.int(),
+    maxHops: z.int(),
+    autoRead: z.boolean(),
+    autoWrite: z.boolean(),
+    autoExecute: z.boolean(),
+    takesImages: z.boolean(),
+  })
+  .partial();
+export type StoredSettings = z.infer<typeof StoredSettings>;
+
+export const events = {
+  /** The event has every setting that is set, and not only the settings that the command changed. */
+  changed: StoredSettings,
+};
+export type SettingsChange = ChangeOf<typeof events>;
+
+export interface SettingsRecord {
+  /** The pool's id. */
+  id: string;
+  values: StoredSettings;
+  revision: number;
+}
+
+/** A mask for zod's `required`: a setting that has a default is always present in a summary. */
+const SETTINGS_WITH_DEFAULTS = Object.fromEntries(Object.keys(DEFAULTS).map((name) => [name, true])) as Record<
+  keyof typeof DEFAULTS,
+  true
+>;
+
+export const SettingsSummary = z.object({
+  id: Id,
+  ...StoredSettings.required(SETTINGS_WITH_DEFAULTS).shape,
+  revision: z.int().describe('0 while nothing was ever changed'),
+});
+export type SettingsSummary = z.infer<typeof SettingsSummary>;
+
+/** Each event has all the values, so the earlier state is not needed. */
+export function fold(_before: SettingsRecord | undefined, { data }: SettingsChange, event: CloudEvent): SettingsRecord {
+  return { id: idOf(event), values: data, revision: event.revision };
+}
+
+export function summarize({ id, values, revision }: SettingsRecord): SettingsSummary {
+  return { id, ...DEFAULTS, ...values, revision };
+}
