@@ -1,41 +1,42 @@
+// The rules of access control: which roles may send each command and query, and which entities a caller may see.
 import { findKind, findQuery, KINDS, type QueryEntry } from './catalogue.js';
-import { quote } from './core/problem.js';
-import { servesAllOwners, type Need, type Role } from './core/roles.js';
+import { quote, servesAllOwners, type Kind, type RequiredRole, type Role } from './core/index.js';
 
-/** Who sent a request, as far as their token shows. */
+/** Who sent a request, as far as the request's token shows. */
 export interface Caller {
   authtype: 'api_key' | 'user' | 'service_account' | 'unauthenticated';
   /** The token's owner. */
   authid: string;
-  /** Null for a genuine JWT that no rule gives a role. */
+  /** Null for a genuine JWT to which no rule gives a role. */
   role: Role | null;
-  /** The one agent that the role `agent` acts as. */
+  /** For the role `agent`: the one agent that the caller acts as. */
   agent?: string | undefined;
-  /** The id of a token of Wakeline's own. */
+  /** The token's id, if Wakeline issued the token. */
   tokenid?: string | undefined;
   expiresMs?: number | undefined;
 }
 
-/** A command or a query, and the entity that it names, if any. */
+/** A command or a query that a caller asks for. */
 export interface Action {
   kind: string;
   verb: string;
-  role: Need;
+  role: RequiredRole;
+  /** The entity that the request names, if it names one. */
   id?: string | undefined;
-  /** Whether it is asked of the audit trail, which has the tombstones of entities that are no more. */
+  /** Whether the request reads the audit trail, which still has the tombstones of deleted entities. */
   trail?: true;
 }
 
 /** What a list, a history or a live stream may show a caller. */
 export interface Scope {
   kinds: string[];
+  /** If set, only entities with this id are shown. */
   id?: string | undefined;
-  /** Other owners' entities are left out, and so are the agents of their conversations. */
+  /** If set, other owners' entities are left out, and so are the agents of other owners' conversations. */
   owner?: string | undefined;
 }
 
-/** For the role that the catalogue names, the roles that have it. */
-const HOLDERS: Record<Need, readonly Role[]> = {
+const ALLOWED_ROLES: Record<RequiredRole, readonly Role[]> = {
   viewer: ['viewer', 'agent', 'worker', 'operator', 'admin'],
   agent: ['agent', 'worker', 'operator', 'admin'],
   runner: ['worker', 'operator', 'admin'],
@@ -44,45 +45,65 @@ const HOLDERS: Record<Need, readonly Role[]> = {
   admin: ['admin'],
 };
 
-export function holdersOf(role: Need): readonly Role[] {
-  return HOLDERS[role];
+/** The roles that may send a command or a query for which the catalogue requires `role`. */
+export function holdersOf(role: RequiredRole): readonly Role[] {
+  return ALLOWED_ROLES[role];
 }
 
-/** The roles that may give a command or ask a query, by a name such as `run.cancel`. */
+/** The roles that may send the command or the query with a name such as `run.cancel`. */
 export function rolesFor(name: string): readonly Role[] {
   const [kindName, verb = ''] = name.split('.');
   const command = KINDS.find((kind) => kind.name === kindName)?.commands[verb];
-  return HOLDERS[(command ?? findQuery(name)).role];
+  const { role } = command ?? findQuery(name);
+  return ALLOWED_ROLES[role];
 }
 
+/** Explains why the caller's role does not allow the action. Returns undefined if the role allows it. */
 export function whyForbidden({ authid, role, agent }: Caller, action: Action): string | undefined {
-  const who = quote(authid);
-  if (!role) return `${who} has no role here: its token matches none of the rules for its issuer`;
-  const what = `${action.kind} ${action.verb}`;
-  if (!HOLDERS[action.role].includes(role))
-    return `${who} has the role ${role}, and ${what} needs ${HOLDERS[action.role].join(' or ')}`;
-  const itself = (action.kind === 'agent' || action.kind === 'event') && (action.id ?? agent) === agent;
-  // A board's commands name their agent in their input, which its decisions check.
-  const works = action.kind === 'board' && action.verb !== 'events';
-  if (role !== 'agent' || itself || works || action.kind === 'caller') return undefined;
-  return `${who} acts only as the agent ${agent}, so ${what} is refused${action.id ? ` for ${action.id}` : ''}`;
+  const callerName = quote(authid);
+  if (!role) return `${callerName} has no role here: its token matches none of the rules for its issuer`;
+
+  const actionName = `${action.kind} ${action.verb}`;
+  const allowedRoles = ALLOWED_ROLES[action.role];
+  if (!allowedRoles.includes(role)) {
+    return `${callerName} has the role ${role}, and ${actionName} needs ${allowedRoles.join(' or ')}`;
+  }
+
+  if (role === 'agent' && !isAllowedForAgent(agent, action)) {
+    const target = action.id ? ` for ${action.id}` : '';
+    return `${callerName} acts only as the agent ${agent}, so ${actionName} is refused${target}`;
+  }
+  return undefined;
 }
 
-/** The one owner whose entities a caller may see, or nothing if it may see everyone's. */
+/** A token with the role `agent` may act on its own agent, work on boards, and ask who it is. */
+function isAllowedForAgent(ownAgent: string | undefined, { kind, verb, id }: Action): boolean {
+  if (kind === 'agent' || kind === 'event') return (id ?? ownAgent) === ownAgent;
+  // A board's commands name their agent in their input, and the board's decisions check that name.
+  if (kind === 'board') return verb !== 'events';
+  return kind === 'caller';
+}
+
+/** The one owner whose entities the caller may see, or undefined if the caller may see every owner's. */
 export function onlyOwner({ role, authid }: Pick<Caller, 'role' | 'authid'>): string | undefined {
   return servesAllOwners(role) ? undefined : authid;
 }
 
-/** The audit trail, asked for one kind, is that kind's history. */
+/** The action to check for a query. Reading the audit trail for one kind counts as reading that kind's history. */
 export function actionOf(query: QueryEntry, { kind, id }: { kind?: string; id?: string }): Action {
   if (kind === undefined) return { kind: query.kind, verb: query.verb, role: query.role, id };
-  return { kind, verb: 'events', role: findKind(kind).queries.events?.role ?? 'admin', id, trail: true };
+  return { kind, verb: 'events', role: historyRoleOf(findKind(kind)), id, trail: true };
 }
 
 export function scopeOf(caller: Caller): Scope {
-  const readable = KINDS.filter(
-    (kind) => !whyForbidden(caller, { kind: kind.name, verb: 'events', role: kind.queries.events?.role ?? 'admin' }),
+  const readableKinds = KINDS.filter(
+    (kind) => !whyForbidden(caller, { kind: kind.name, verb: 'events', role: historyRoleOf(kind) }),
   );
   const id = caller.role === 'agent' ? caller.agent : undefined;
-  return { kinds: readable.map(({ name }) => name), id, owner: onlyOwner(caller) };
+  return { kinds: readableKinds.map(({ name }) => name), id, owner: onlyOwner(caller) };
+}
+
+/** The role that a caller needs to read a kind's events. */
+function historyRoleOf(kind: Kind): RequiredRole {
+  return kind.queries.events?.role ?? 'admin';
 }

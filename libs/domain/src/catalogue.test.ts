@@ -9,7 +9,7 @@ it.each(KINDS)('reads a stored event of every type that $name has', (kind) => {
   expect(new Set(types)).toEqual(new Set(Object.keys(kind.events).map((name) => eventType(kind.name, name))));
 });
 
-it('reads a stored removal, restore and release', () => {
+it("replays the system's stored removal, restore and release", () => {
   expect(replayStored(system).states).toMatchObject([
     { workersHeld: false, restoredAt: null, removedMessages: 1, lastRemoved: 10 },
     { workersHeld: true, restoredAt: '2026-12-25T12:53:17.306Z' },

@@ -6,11 +6,15 @@ export { AgentSummary, uptimeMs, type AgentRecord, type LostHolder } from './kin
 export * from './kinds/agent/states.js';
 export { whySuccessorWaits } from './kinds/agent/succession.js';
 export * from './kinds/agent/tags.js';
-export * from './protocol/answer.js';
+export * from './protocol/nats-reply.js';
 export * from './kinds/blueprint/definition.js';
 export type { BlueprintChange, BlueprintVersion } from './kinds/blueprint/events.js';
 export { BlueprintSummary } from './kinds/blueprint/state.js';
+export * from './kinds/blueprint/json-schema.js';
 export * from './kinds/blueprint/literal.js';
+export * from './kinds/blueprint/references.js';
+export { LocalSkill, Policy } from './kinds/blueprint/skills.js';
+export * from './kinds/blueprint/split-programs.js';
 export * from './kinds/blueprint/steps.js';
 export * from './kinds/blueprint/templates.js';
 export { latestFailures, type FailedAttempt } from './kinds/board/attempts.js';
@@ -63,6 +67,7 @@ export { v2Message } from './kinds/conversation/v2.js';
 export * from './kinds/denial/kind.js';
 export * from './protocol/exact-json.js';
 export { FeedbackSummary, type FeedbackRecord } from './kinds/feedback/state.js';
+export * from './protocol/headers.js';
 export * from './protocol/loopback.js';
 export type { MemoryChange } from './kinds/memory/events.js';
 export { MEMORY_CHARS, MemoryFilter } from './kinds/memory/inputs.js';
@@ -75,7 +80,6 @@ export * from './operations.js';
 export { PersonaSummary, promptOf, type PersonaRecord } from './kinds/persona/state.js';
 export type { ProjectRecord } from './kinds/project/state.js';
 export { ProjectStage, ProjectSummary, showStage } from './kinds/project/summary.js';
-export { ownPool } from './kinds/run/decisions.js';
 export {
   Reflected,
   WATCHED_FIELDS,
@@ -86,17 +90,20 @@ export {
 } from './kinds/run/events.js';
 export type { RunChange, RunData, RunEventName } from './kinds/run/events.js';
 export type { Start } from './kinds/run/inputs.js';
+export { narrateRun } from './kinds/run/narrate.js';
+export * from './kinds/run/own-pool.js';
 export * from './kinds/run/phases.js';
 export * from './kinds/run/records.js';
 export { runStateOf, type RunRecord } from './kinds/run/state.js';
 export { RunSummary } from './kinds/run/summary.js';
-export * from './kinds/settings/kind.js';
+export { changed } from './kinds/settings/decisions.js';
+export { SettingsSummary, type SettingsRecord } from './kinds/settings/state.js';
 export * from './kinds/settings/validation.js';
 export * from './kinds/settings/values.js';
 export * from './protocol/subjects.js';
 export { Remove, type FoundLoss, type Suspect } from './kinds/system/decisions.js';
 export { SYSTEM_ID, SystemSummary } from './kinds/system/state.js';
 export type { TokenRecord, TokenSummary } from './kinds/token/state.js';
-export * from './kinds/token/text.js';
+export * from './kinds/token/secret.js';
 export * from './protocol/traceparent.js';
-export * from './protocol/visible.js';
+export * from './protocol/visibility.js';
