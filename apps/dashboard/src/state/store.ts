@@ -1,7 +1,7 @@
 import { useSyncExternalStore } from 'react';
 
-/** A value outside React that components can follow. */
-export class Cell<T> {
+/** An observable value that lives outside React. A component reads it with `useStore`. */
+export class Store<T> {
   private readonly listeners = new Set<() => void>();
 
   constructor(public value: T) {}
@@ -11,20 +11,14 @@ export class Cell<T> {
     for (const listener of this.listeners) listener();
   }
 
+  /** Calls the listener after each `set`. Returns a function that unsubscribes. */
   readonly subscribe = (listener: () => void): (() => void) => {
     this.listeners.add(listener);
     return () => this.listeners.delete(listener);
   };
 }
 
-export function useCell<T>(cell: Cell<T>): T {
-  return useSyncExternalStore(cell.subscribe, () => cell.value);
-}
-
-const clock = new Cell(Date.now());
-setInterval(() => clock.set(Date.now()), 1000);
-
-/** The time, to the second. */
-export function useClock(): number {
-  return useCell(clock);
+/** The store's value. The component renders again whenever the value changes. */
+export function useStore<T>(store: Store<T>): T {
+  return useSyncExternalStore(store.subscribe, () => store.value);
 }
