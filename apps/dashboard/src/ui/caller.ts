@@ -1,17 +1,20 @@
-/** Who caused an event, in words. It is nothing where access is not checked, as nobody is known then. */
-export function callerOf({
-  authtype,
-  authid,
-}: {
+/** The CloudEvents attributes that say who caused an event. */
+interface AuthAttributes {
   authtype?: string | undefined;
   authid?: string | undefined;
-}): string | undefined {
+}
+
+/**
+ * The name to show for whoever caused an event.
+ * It is undefined where access is not checked, as no caller is known then.
+ */
+export function callerNameOf({ authtype, authid }: AuthAttributes): string | undefined {
   if (authtype === 'system') return 'Wakeline';
   return authid === 'unauthenticated' ? undefined : authid;
 }
 
-/** The end of a sentence that says who did it, if that is known. */
-export function byWhom(caller: Parameters<typeof callerOf>[0]): string {
-  const name = callerOf(caller);
+/** The end of a sentence, such as " by ada". It is empty if the caller is not known. */
+export function formatByCaller(attributes: AuthAttributes): string {
+  const name = callerNameOf(attributes);
   return name ? ` by ${name}` : '';
 }

@@ -1,48 +1,65 @@
-import { Cell, useCell } from '../live/cell.js';
+// Keeps a double click, or a key that is held down, from pressing two buttons. Pages update live, so the first click
+// can replace its button with another, such as "Start" with "Stop", before the second click arrives.
+
+import { Store, useStore } from '../state/store.js';
 
 /** The usual longest pause between the two clicks of a double click. */
 export const DOUBLE_CLICK_MS = 500;
-const DOUBLE_CLICK_PX = 8;
+const MAX_DOUBLE_CLICK_DISTANCE_PX = 8;
 
-/** Where the pointer pressed a button a moment ago. Another button may have moved there since. */
-const recentPress = new Cell<{ x: number; y: number } | undefined>(undefined);
-let timer: number | undefined;
+/** What this file needs of a click event. `detail` is the browser's count of clicks in a row. */
+export interface ClickDetails {
+  detail: number;
+  clientX: number;
+  clientY: number;
+}
+
+/** Where the pointer clicked a button a moment ago. */
+const recentClick = new Store<{ x: number; y: number } | undefined>(undefined);
+let expiryTimer: number | undefined;
 
 /** Whether a click now would be the second half of a double click. Buttons are disabled for that moment. */
 export function useIsMidDoubleClick(): boolean {
-  return useCell(recentPress) !== undefined;
+  return useStore(recentClick) !== undefined;
 }
 
-export function notePress({ detail, clientX, clientY }: { detail: number; clientX: number; clientY: number }): void {
-  const isByKeyboard = detail === 0;
-  if (isByKeyboard) return;
-  recentPress.set({ x: clientX, y: clientY });
-  clearTimeout(timer);
-  timer = window.setTimeout(() => recentPress.set(undefined), DOUBLE_CLICK_MS);
+export function isKeyboardClick({ detail }: ClickDetails): boolean {
+  return detail === 0;
 }
 
-function isOnControl({ target }: Event): boolean {
+/** Starts the moment in which another click counts as the second half of a double click. */
+export function recordClick(click: ClickDetails): void {
+  if (isKeyboardClick(click)) return;
+
+  recentClick.set({ x: click.clientX, y: click.clientY });
+  clearTimeout(expiryTimer);
+  expiryTimer = window.setTimeout(() => recentClick.set(undefined), DOUBLE_CLICK_MS);
+}
+
+function isOnButtonOrLink({ target }: Event): boolean {
   return target instanceof Element && target.closest('button, a') !== null;
 }
 
-// A person who moves the pointer on to another button means to press it.
+// A person who moves the pointer to another button means to press that button.
 addEventListener('pointermove', ({ clientX, clientY }) => {
-  const press = recentPress.value;
-  if (press && Math.hypot(clientX - press.x, clientY - press.y) > DOUBLE_CLICK_PX) recentPress.set(undefined);
+  const click = recentClick.value;
+  if (!click) return;
+  const distancePx = Math.hypot(clientX - click.x, clientY - click.y);
+  if (distancePx > MAX_DOUBLE_CLICK_DISTANCE_PX) recentClick.set(undefined);
 });
 
-// The browser counts clicks by the person's own setting, which may be slower than the usual one.
+// The browser counts clicks by the person's own double-click setting, which may be slower than DOUBLE_CLICK_MS.
 addEventListener(
   'click',
   (event) => {
-    if (event.detail < 2 || !isOnControl(event)) return;
+    if (event.detail < 2 || !isOnButtonOrLink(event)) return;
     event.preventDefault();
     event.stopPropagation();
   },
   { capture: true },
 );
 
-// A key that is held down would press the button again after its meaning has changed.
+// A key that is held down would press the button again after the button's meaning has changed.
 addEventListener('keydown', (event) => {
-  if (event.repeat && event.key === 'Enter' && isOnControl(event)) event.preventDefault();
+  if (event.repeat && event.key === 'Enter' && isOnButtonOrLink(event)) event.preventDefault();
 });

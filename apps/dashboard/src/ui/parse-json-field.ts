@@ -1,0 +1,12 @@
+/** Parses the JSON that was typed into a form field. An error starts with `fieldName`, such as "The context". */
+export function parseJsonField(
+  fieldName: string,
+  text: string,
+  parse: (text: string) => unknown = JSON.parse,
+): unknown {
+  try {
+    return parse(text);
+  } catch (cause) {
+    throw new Error(`${fieldName} must be JSON: ${(cause as Error).message}`, { cause });
+  }
+}
