@@ -1,53 +1,66 @@
+// A lost holder is a process whose lease on an agent has ended, but which may still be running the agent. So that two
+// copies never run, a successor can't take the agent until that process is known to be gone.
+
 import type { ReactNode } from 'react';
 import type { AgentSummary } from 'wakeline/browser';
-import { client } from '../live/session.js';
-import { Action } from '../ui/actions.js';
-import { notify } from '../ui/notices.js';
-import { Callout } from '../ui/parts.js';
+import { client } from '../api/client.js';
+import { CommandButton } from '../ui/buttons.js';
+import { Callout } from '../ui/callout.js';
+import { showToast } from '../ui/toasts.js';
 
-type Lost = NonNullable<AgentSummary['lostHolder']>;
+type LostHolder = NonNullable<AgentSummary['lostHolder']>;
 
-/** Why no successor can start, and the way out. */
-export function whyNoSuccessor({ holder = 'Its last holder', host, successor }: Lost): string {
-  if (successor?.seesLock)
+/** The callout on an agent's page that says that a successor waits, or would have to. */
+export function LostHolderCallout({ agent }: { agent: AgentSummary }): ReactNode {
+  const { lostHolder } = agent;
+  if (!lostHolder) return null;
+  if (!lostHolder.successor && !needsRelease(lostHolder)) return null;
+  return (
+    <Callout tone="attention">
+      {lostHolder.successor ? 'A successor waits.' : 'A successor on another host would wait.'}{' '}
+      {explainSuccessorWait(lostHolder)} <ReleaseAgentButton agent={agent} />
+    </Callout>
+  );
+}
+
+/** Says why a successor can't start, and what would let it start. */
+export function explainSuccessorWait({ holder = 'Its last holder', host, successor }: LostHolder): string {
+  if (successor?.seesLock) {
     return `${holder} or its program still runs on ${host}. The successor starts once that has ended.`;
+  }
   return (
     `${holder} may be cut off and still running it on ${host}. If that process is gone, ` +
     'release the agent, or start its successor with --take-over.'
   );
 }
 
-/** The button by which an operator says that the lost holder is gone. It is hidden where it would change nothing. */
-export function Release({ agent: { id, lostHolder: lost } }: { agent: AgentSummary }): ReactNode {
-  if (!lost || !needsRelease(lost)) return null;
+/**
+ * The button by which an operator declares that the lost holder is gone. It is hidden where it would change nothing.
+ */
+export function ReleaseAgentButton({ agent: { id, lostHolder } }: { agent: AgentSummary }): ReactNode {
+  if (!lostHolder || !needsRelease(lostHolder)) return null;
+
   const release = async (reason: string | undefined): Promise<void> => {
-    await client.agents.release(id, { lease: lost.lease, reason });
-    notify(`Released ${id}`);
+    await client.agents.release(id, { lease: lostHolder.lease, reason });
+    showToast(`Released ${id}`);
   };
   return (
-    <Action
-      need="agent.release"
-      run={release}
-      note="Reason"
+    <CommandButton
+      requires="agent.release"
+      onPress={release}
+      noteLabel="Reason"
       aria-label={`Release ${id}`}
-      confirm={`Is ${lost.holder ?? 'its last holder'} gone? If it still runs, there will be two copies of ${id}.`}
+      confirmText={`Is ${lostHolder.holder ?? 'its last holder'} gone? If it still runs, there will be two copies of ${id}.`}
     >
       Release
-    </Action>
+    </CommandButton>
   );
 }
 
-export function LostHolder({ agent }: { agent: AgentSummary }): ReactNode {
-  const { lostHolder: lost } = agent;
-  if (!lost || !(lost.successor || needsRelease(lost))) return null;
-  return (
-    <Callout tone="ask">
-      {lost.successor ? 'A successor waits.' : 'A successor on another host would wait.'} {whyNoSuccessor(lost)}{' '}
-      <Release agent={agent} />
-    </Callout>
-  );
-}
-
-function needsRelease({ isReleased, frozenBy, successor }: Lost): boolean {
+/**
+ * Whether only an operator's word can end the wait. A holder with `frozenBy` freezes itself by that time, and a
+ * successor that sees the holder's lock can tell for itself when the holder has ended.
+ */
+function needsRelease({ isReleased, frozenBy, successor }: LostHolder): boolean {
   return !isReleased && !frozenBy && !successor?.seesLock;
 }

@@ -1,143 +1,115 @@
 import type { ReactNode } from 'react';
-import { WakelineError, type AgentSummary, type Capability } from 'wakeline/browser';
-import { History, Why } from '../audit/story.js';
-import { Labels } from '../fleet/labels.js';
-import { Axis, Lane } from '../fleet/lane.js';
-import { Orders } from '../fleet/orders.js';
-import { FleetPage } from '../fleet/page.js';
-import { useLoad } from '../live/load.js';
-import { href, useNowMs, useRoute } from '../live/route.js';
-import { client } from '../live/session.js';
-import { Badge, toneOf } from '../ui/badge.js';
-import { byWhom, callerOf } from '../ui/caller.js';
-import { clock, duration } from '../ui/format.js';
-import { Ago, Callout, Card, Facts, Head, Show } from '../ui/parts.js';
-import { ErrorText } from '../ui/text.js';
-import { CommandForm, Retire } from './commands.js';
-import { Diagram } from './diagram.js';
-import { LostHolder } from './lost-holder.js';
-import { ProfileForm, RegisterPage } from './profile.js';
-import { RetiredPage } from './retired.js';
+import { ORDERS, type AgentSummary, type Capability } from 'wakeline/browser';
+import { client } from '../api/client.js';
+import { useLiveQuery } from '../api/use-live-query.js';
+import { HistoryCard, WhyCard } from '../audit/entity-cards.js';
+import { OrderButtons } from '../fleet/order-buttons.js';
+import { StateTimeline, TimelineAxis } from '../fleet/timeline.js';
+import { usePastTime } from '../routing/moment.js';
+import { Badge } from '../ui/badge.js';
+import { CommandButton } from '../ui/buttons.js';
+import { Callout, ErrorCallout } from '../ui/callout.js';
+import { Card } from '../ui/card.js';
+import { formatTime } from '../ui/format.js';
+import { PageHead } from '../ui/page-head.js';
+import { toneOf } from '../ui/tone.js';
+import { WhenLoaded } from '../ui/when-loaded.js';
+import { AgentCommandCard } from './command-card.js';
+import { LostHolderCallout } from './lost-holder.js';
+import { EditProfileForm } from './profile.js';
+import { AgentStateCard } from './state-card.js';
 
-export function AgentsPage(): ReactNode {
-  const { id, params } = useRoute();
-  if (id) return <AgentPage key={id} id={id} />;
-  if (params.view === 'retired') return <RetiredPage />;
-  return params.view === 'new' ? <RegisterPage /> : <FleetPage />;
-}
-
-function AgentPage({ id }: { id: string }): ReactNode {
-  const { at } = useRoute().params;
-  const loaded = useLoad({ kind: 'agent', id }, [], (fresh) => client.agents.get(id, { ...fresh, at }));
-  const { data } = loaded;
+/** One agent's page: its state, capabilities and history, with the buttons and forms that command it. */
+export function AgentPage({ id }: { id: string }): ReactNode {
+  const at = usePastTime();
+  const query = useLiveQuery({ kind: 'agent', id }, [], (freshness) => client.agents.get(id, { ...freshness, at }));
+  const agent = query.data;
+  const badge = agent && <Badge state={agent.retired ? 'retired' : agent.state} />;
   return (
     <>
-      <Head title={id} parent={['Fleet', '']} beside={data && <Badge state={data.retired ? 'retired' : data.state} />}>
-        {data && !data.retired && <Orders agents={[data]} />}
-        {data && <Retire agent={data} />}
-      </Head>
-      <Show of={loaded}>
-        {(agent) => (
-          <>
-            <Reason agent={agent} />
-            <LostHolder agent={agent} />
-            {agent.order && !agent.lease && (
-              <Callout tone="ask">
-                No process holds this agent. The order to {agent.order.verb} lapses at {clock(agent.order.deadline)}{' '}
-                unless one takes it.
-              </Callout>
-            )}
-            <div className="card strip">
-              <Lane id={id} />
-              <Axis />
-            </div>
-            <div className="columns">
-              <div>
-                <Card title="State">
-                  <Diagram state={agent.state} />
-                  <About agent={agent} />
-                </Card>
-                <Capabilities all={agent.capabilities} />
-                <CommandForm agent={agent} />
-                <ProfileForm agent={agent} />
-              </div>
-              <div>
-                <Why kind="agent" id={id} />
-                <History kind="agent" id={id} />
-              </div>
-            </div>
-          </>
-        )}
-      </Show>
+      <PageHead title={id} parent={{ name: 'Fleet', path: '' }} afterTitle={badge}>
+        {agent && !agent.retired && <OrderButtons agents={[agent]} />}
+        {agent && <RetireButton agent={agent} />}
+      </PageHead>
+      <WhenLoaded query={query}>{(loadedAgent) => <AgentDetails agent={loadedAgent} />}</WhenLoaded>
     </>
   );
 }
 
-function Reason({ agent }: { agent: AgentSummary }): ReactNode {
-  // Why a successor waits is part of the agent's reason, and has a callout of its own.
-  const { reason } = agent.lostHolder?.successor ? agent.lostHolder : agent;
+function RetireButton({ agent: { id, retired, lease, state } }: { agent: AgentSummary }): ReactNode {
+  // An agent that a process holds can be retired only while it is inactive, which is when it could be started.
+  const isInactive = ORDERS.start.from.includes(state);
+  if (retired || (lease && !isInactive)) return null;
   return (
-    reason && (
-      <Callout tone={toneOf(agent.order?.lapsesTo?.state ?? agent.state)}>
-        <ErrorText>{reason}</ErrorText>
-      </Callout>
-    )
+    <CommandButton
+      requires="agent.retire"
+      confirmText={`Retire ${id}? It leaves the fleet, and its history is kept.`}
+      noteLabel="Reason"
+      onPress={(reason) => client.agents.retire(id, { reason })}
+    >
+      Retire
+    </CommandButton>
   );
 }
 
-function About({ agent }: { agent: AgentSummary }): ReactNode {
-  const { id, name, version, state, startedAt, lease, order, labels, updatedAt } = agent;
-  const [nowMs, { at }] = [useNowMs(), useRoute().params];
-  const running = state === 'running';
+function AgentDetails({ agent }: { agent: AgentSummary }): ReactNode {
+  const { id, order, lease } = agent;
   return (
-    <Facts
-      of={{
-        Health: at ? 'Heartbeats are not kept' : running ? <Health id={id} /> : 'Not running',
-        Program: `${name} ${version}`,
-        Uptime: running && startedAt && duration(Math.round((nowMs - Date.parse(startedAt)) / 1000) * 1000),
-        Holder: lease
-          ? `${lease.holder ?? callerOf({ authid: lease.by }) ?? 'A process'}, over ${lease.via.toUpperCase()}`
-          : 'None',
-        Fence: lease && String(agent.fence),
-        Order:
-          order &&
-          `${order.verb}, given${byWhom({ authid: order.by })} at ${clock(order.at)}, due at ${clock(order.deadline)}`,
-        Changed: <Ago time={updatedAt} />,
-        Labels: Object.keys(labels).length > 0 && <Labels agent={agent} />,
-        Runs: <a href={href('runs', { agent: id })}>Its runs</a>,
-      }}
-    />
+    <>
+      <StateReason agent={agent} />
+      <LostHolderCallout agent={agent} />
+      {order && !lease && (
+        <Callout tone="attention">
+          No process holds this agent. The order to {order.verb} lapses at {formatTime(order.deadline)} unless one takes
+          it.
+        </Callout>
+      )}
+      <div className="card timeline-card">
+        <StateTimeline agentId={id} />
+        <TimelineAxis />
+      </div>
+      <div className="columns">
+        <div>
+          <AgentStateCard agent={agent} />
+          <CapabilitiesCard capabilities={agent.capabilities} />
+          <AgentCommandCard agent={agent} />
+          <EditProfileForm agent={agent} />
+        </div>
+        <div>
+          <WhyCard kind="agent" id={id} />
+          <HistoryCard kind="agent" id={id} />
+        </div>
+      </div>
+    </>
   );
 }
 
-function Health({ id }: { id: string }): ReactNode {
-  const { data } = useLoad({ everyMs: 3000, id }, [], () =>
-    client.agents.health(id, {}, { retryMs: 0 }).then(
-      () => '',
-      (error: unknown) => (error instanceof WakelineError ? error.message : String(error)),
-    ),
-  );
-  return (
-    data !== undefined && (
-      <>
-        <Badge state={data ? 'unhealthy' : 'healthy'} /> {data}
-      </>
-    )
-  );
+function StateReason({ agent }: { agent: AgentSummary }): ReactNode {
+  // While a successor waits, the agent's reason also says why it waits, which `LostHolderCallout` shows already.
+  // The lost holder has the same reason without that part.
+  const reason = agent.lostHolder?.successor ? agent.lostHolder.reason : agent.reason;
+  if (!reason) return null;
+
+  // Until a process takes an order, the reason belongs to the state from before that order.
+  const state = agent.order?.lapsesTo?.state ?? agent.state;
+  return <ErrorCallout tone={toneOf(state)}>{reason}</ErrorCallout>;
 }
 
-function Capabilities({ all }: { all: Capability[] }): ReactNode {
+function CapabilitiesCard({ capabilities }: { capabilities: Capability[] }): ReactNode {
   return (
     <Card title="Capabilities">
-      {all.length === 0 && <p className="pad muted">It has registered none.</p>}
+      {capabilities.length === 0 && <p className="padded muted">It has registered none.</p>}
       <ul className="rows">
-        {all.map(({ name, version, description, tools = [], modes = [] }, at) => (
-          <li key={at}>
+        {capabilities.map(({ name, version, description, tools = [], modes = [] }, index) => (
+          <li key={index}>
             <strong>{name}</strong> <span className="muted">v{version}</span>
             {description && <p>{description}</p>}
-            {[...modes.map((mode) => ({ name: `${mode} mode`, description: undefined })), ...tools].map((one, at) => (
-              <span key={at} className="tag" title={one.description}>
-                {one.name}
+            {modes.map((mode, modeIndex) => (
+              <span key={modeIndex} className="tag">{`${mode} mode`}</span>
+            ))}
+            {tools.map((tool, toolIndex) => (
+              <span key={toolIndex} className="tag" title={tool.description}>
+                {tool.name}
               </span>
             ))}
           </li>

@@ -1,67 +1,80 @@
 import type { ReactNode } from 'react';
 import { eventTypesOf, KIND_NAMES, ORDERS, rolesFor, type OrderVerb } from 'wakeline/browser';
-import { useCell } from '../live/cell.js';
-import { href, setParams, useRoute } from '../live/route.js';
-import { session } from '../live/session.js';
-import { parseTime } from '../live/time.js';
-import { Choice, Filter } from '../ui/parts.js';
+import { sessionStore } from '../api/session.js';
+import { hrefTo, setParams } from '../routing/navigation.js';
+import { parseTime } from '../routing/parse-time.js';
+import { useRoute } from '../routing/route.js';
+import { useStore } from '../state/store.js';
+import { SelectFilter, TextFilter } from '../ui/filters.js';
 import { TimeField } from '../ui/time-field.js';
-import type { EventFilter } from './events.js';
+import type { EventFilter } from './use-latest-events.js';
 
-/** A text that is no time is passed on as it is, so that the server's refusal names it. */
-function asTime(given: string | undefined): string | undefined {
-  const ms = parseTime(given ?? '');
-  return Number.isNaN(ms) ? given : new Date(ms).toISOString();
-}
+/** The audit page's filter controls. They keep their values in the address, where `useAuditFilters` reads them. */
+export function AuditFilters(): ReactNode {
+  const session = useStore(sessionStore);
+  const filters = useAuditFilters();
 
-/** The filters in the address. Each has a field on the page. */
-export function useFilters(): EventFilter {
-  const { kind, id, type, order, caller, correlation, since, until } = useRoute().params;
-  const texts = { id: id?.trim(), caller: caller?.trim(), correlation: correlation?.trim() };
-  const all = {
-    kind,
-    type,
-    order: order as OrderVerb | undefined,
-    ...texts,
-    since: asTime(since),
-    until: asTime(until),
-  };
-  return Object.fromEntries(Object.entries(all).filter(([, value]) => value));
-}
+  const mayReadEventsOf = (kind: string): boolean =>
+    session.state === 'open' && rolesFor(`${kind}.events`).includes(session.identity.role);
+  const readableKinds = KIND_NAMES.filter(mayReadEventsOf);
+  const chosenKinds = readableKinds.filter((kind) => filters.kind === undefined || kind === filters.kind);
 
-export function Filters(): ReactNode {
-  const now = useCell(session);
-  const filters = useFilters();
-  const kinds = KIND_NAMES.filter(
-    (kind) => now.state === 'open' && rolesFor(`${kind}.events`).includes(now.identity.role),
-  );
-  const types = kinds.filter((kind) => kind === (filters.kind ?? kind)).flatMap(eventTypesOf);
   return (
     <div className="filters">
-      <Choice name="kind" label="Kind" options={kinds} />
-      <Choice name="type" label="Event type" options={types} />
-      <Choice name="order" label="Order" options={Object.keys(ORDERS)} />
-      <Filter name="id" label="Entity id" />
-      <Filter name="caller" label="Caller" />
-      <Filter name="correlation" label="Correlation id" />
+      <SelectFilter param="kind" label="Kind" options={readableKinds} />
+      <SelectFilter param="type" label="Event type" options={chosenKinds.flatMap(eventTypesOf)} />
+      <SelectFilter param="order" label="Order" options={Object.keys(ORDERS)} />
+      <TextFilter param="id" label="Entity id" />
+      <TextFilter param="caller" label="Caller" />
+      <TextFilter param="correlation" label="Correlation id" />
       <div className="filters">
-        <Bound name="since" label="From" value={filters.since} />
-        <Bound name="until" label="Until" value={filters.until} />
+        <TimeFilter param="since" label="From" value={filters.since} />
+        <TimeFilter param="until" label="Until" value={filters.until} />
       </div>
-      {Object.keys(filters).length > 0 && <a href={href('audit')}>Clear the filters</a>}
+      {Object.keys(filters).length > 0 && <a href={hrefTo('audit')}>Clear the filters</a>}
     </div>
   );
 }
 
-function Bound({ name, label, value = '' }: { name: string; label: string; value: string | undefined }): ReactNode {
+/** The filters that the address sets. Empty filters are left out. */
+export function useAuditFilters(): EventFilter {
+  const { kind, id, type, order, caller, correlation, since, until } = useRoute().params;
+  const filters = {
+    kind,
+    type,
+    order: order as OrderVerb | undefined,
+    id: id?.trim(),
+    caller: caller?.trim(),
+    correlation: correlation?.trim(),
+    since: normalizeTime(since),
+    until: normalizeTime(until),
+  };
+  return Object.fromEntries(Object.entries(filters).filter(([, value]) => value));
+}
+
+/** A text that is not a time is passed on as it is, so that the server refuses it with an error that names it. */
+function normalizeTime(text: string | undefined): string | undefined {
+  const ms = parseTime(text ?? '');
+  return Number.isNaN(ms) ? text : new Date(ms).toISOString();
+}
+
+function TimeFilter({
+  param,
+  label,
+  value = '',
+}: {
+  param: string;
+  label: string;
+  value: string | undefined;
+}): ReactNode {
+  // NaN stands for an empty field, which removes the filter.
+  const accepts = (ms: number): boolean => Number.isNaN(ms) || ms > 0;
+  const setTime = (ms: number): void =>
+    setParams({ [param]: Number.isNaN(ms) ? undefined : new Date(ms).toISOString() });
   return (
-    <label className="bound">
+    <label className="time-filter">
       <span className="muted">{label}</span>
-      <TimeField
-        valueMs={parseTime(value)}
-        accepts={(ms) => Number.isNaN(ms) || ms > 0}
-        onChange={(ms) => setParams({ [name]: Number.isNaN(ms) ? undefined : new Date(ms).toISOString() })}
-      />
+      <TimeField valueMs={parseTime(value)} accepts={accepts} onChange={setTime} />
     </label>
   );
 }

@@ -1,136 +1,127 @@
 import { useState, type ReactNode } from 'react';
-import { causesOf, exportEvents, latestPosition, narrate, subjectOf, type HistoryItem } from 'wakeline/browser';
-import { useLoad } from '../live/load.js';
-import { here, hrefOf, setParams, useAt, useRoute } from '../live/route.js';
-import { client } from '../live/session.js';
-import { Button, download } from '../ui/actions.js';
-import { callerOf } from '../ui/caller.js';
-import { clock, counted, number } from '../ui/format.js';
-import { notify } from '../ui/notices.js';
+import { exportEvents, latestPosition, narrate, subjectOf, type HistoryItem } from 'wakeline/browser';
+import { client } from '../api/client.js';
+import { hrefToEntity, hrefWithParams, setParams } from '../routing/navigation.js';
+import { useRoute } from '../routing/route.js';
+import { AsyncButton } from '../ui/buttons.js';
+import { callerNameOf } from '../ui/caller.js';
+import { Callout } from '../ui/callout.js';
+import { downloadFile } from '../ui/download.js';
+import { EmptyState } from '../ui/empty-state.js';
+import { formatCount, formatNumber, formatTime } from '../ui/format.js';
+import { PageHead } from '../ui/page-head.js';
 import { ShowMore } from '../ui/paging.js';
-import { Callout, Card, Code, Empty, Head, Show, Table } from '../ui/parts.js';
-import { gistOf, Prose } from '../ui/text.js';
-import { useLatestEvents, type EventFilter } from './events.js';
-import { Filters, useFilters } from './filters.js';
-import { Story } from './story.js';
+import { Table } from '../ui/table.js';
+import { oneLineSummaryOf, Prose } from '../ui/text.js';
+import { showToast } from '../ui/toasts.js';
+import { WhenLoaded } from '../ui/when-loaded.js';
+import { EventInspector } from './event-inspector.js';
+import { AuditFilters, useAuditFilters } from './filters.js';
+import { useLatestEvents, type EventFilter } from './use-latest-events.js';
 
-const FIRST = 100;
+const INITIAL_EVENT_COUNT = 100;
+const WHOLE_NUMBER = /^\d+$/;
 
+/**
+ * The audit trail: a live, filtered table of the log's events, which can be exported.
+ * In the address, `upTo` pauses the table at a position in the log, and `event` opens the event at a position.
+ */
 export function AuditPage(): ReactNode {
-  const { at, upTo, event } = useRoute().params;
-  const filters = useFilters();
-  // The past holds still by itself.
-  const heldAt = at || !/^\d+$/.test(upTo ?? '') ? undefined : Number(upTo);
-  const filter = { ...filters, at: at ?? heldAt };
-  const hold = async (): Promise<void> => setParams({ upTo: String(await latestPosition(client)) });
+  const { at, upTo = '', event: inspectedPosition } = useRoute().params;
+  const filters = useAuditFilters();
+  // The past gains no events, so it needs no pause.
+  const pausedAt = !at && WHOLE_NUMBER.test(upTo) ? Number(upTo) : undefined;
+  const filter = { ...filters, at: at ?? pausedAt };
+
   return (
     <>
-      <Head title="Audit">
-        {filter.at === undefined && <Button run={hold}>Hold still</Button>}
-        <Button run={() => save(filter, 'jsonl')}>Export JSONL</Button>
-        <Button run={() => save(filter, 'csv')}>Export CSV</Button>
-      </Head>
-      <Filters />
-      {heldAt !== undefined && (
-        <Callout tone="held">
-          Held still at position {number(heldAt)}. Later events are left out, also from exports.{' '}
-          <a href={here({ upTo: undefined })}>Follow again</a>
+      <PageHead title="Audit">
+        {filter.at === undefined && <AsyncButton onPress={pauseUpdates}>Pause updates</AsyncButton>}
+        <AsyncButton onPress={() => downloadEvents(filter, 'jsonl')}>Export JSONL</AsyncButton>
+        <AsyncButton onPress={() => downloadEvents(filter, 'csv')}>Export CSV</AsyncButton>
+      </PageHead>
+      <AuditFilters />
+      {pausedAt !== undefined && (
+        <Callout tone="paused">
+          Paused at position {formatNumber(pausedAt)}. Later events are left out, also from exports.{' '}
+          <a href={hrefWithParams({ upTo: undefined })}>Follow again</a>
         </Callout>
       )}
-      <div className={event ? 'columns inspecting' : ''}>
+      <div className={inspectedPosition ? 'columns' : ''}>
         <div className="card">
-          <Events key={JSON.stringify(filters)} filter={filter} isFiltered={Object.keys(filters).length > 0} />
+          <EventTable key={JSON.stringify(filters)} filter={filter} isFiltered={Object.keys(filters).length > 0} />
         </div>
-        {event && <Inspector key={event} position={Number(event)} />}
+        {inspectedPosition && <EventInspector key={inspectedPosition} position={Number(inspectedPosition)} />}
       </div>
     </>
   );
 }
 
-/** An export has every event that matches, however many of them the page shows. */
-async function save(filter: EventFilter, format: 'jsonl' | 'csv'): Promise<void> {
-  let count = 0;
-  async function* texts(): AsyncGenerator<string> {
-    for await (const { text, events } of exportEvents(client, filter, format)) {
-      count += events;
-      yield text;
-    }
-  }
-  await download(`events.${format}`, texts());
-  notify(`Exported ${counted(count, 'event')}`);
+async function pauseUpdates(): Promise<void> {
+  const position = await latestPosition(client);
+  setParams({ upTo: String(position) });
 }
 
-function Events({ filter, isFiltered }: { filter: EventFilter; isFiltered: boolean }): ReactNode {
-  const [count, setCount] = useState(FIRST);
-  const loaded = useLatestEvents(filter, count);
-  const none = isFiltered ? (
-    <Empty>No event matches. An id or a caller must be given whole.</Empty>
-  ) : (
-    <Empty command="wakeline exec --id hello -- sleep 600">There are no events yet. Every command makes one:</Empty>
-  );
+/** Exports every event that matches, however many of them the page shows. */
+async function downloadEvents(filter: EventFilter, format: 'jsonl' | 'csv'): Promise<void> {
+  let eventCount = 0;
+  async function* chunks(): AsyncGenerator<string> {
+    for await (const chunk of exportEvents(client, filter, format)) {
+      eventCount += chunk.events;
+      yield chunk.text;
+    }
+  }
+
+  await downloadFile(`events.${format}`, chunks());
+  showToast(`Exported ${formatCount(eventCount, 'event')}`);
+}
+
+function EventTable({ filter, isFiltered }: { filter: EventFilter; isFiltered: boolean }): ReactNode {
+  const [count, setCount] = useState(INITIAL_EVENT_COUNT);
+  const query = useLatestEvents(filter, count);
   return (
-    <Show of={loaded}>
-      {({ items, more }) =>
-        items.length === 0 ? (
-          none
-        ) : (
+    <WhenLoaded query={query}>
+      {({ items, hasMore }) => {
+        if (items.length === 0) return <NoEvents isFiltered={isFiltered} />;
+        return (
           <>
             <Table label="Events" columns={['Position', 'Time', 'What happened', 'By']}>
               {items.map((item) => (
-                <Row key={item.position} item={item} />
+                <EventRow key={item.position} item={item} />
               ))}
             </Table>
-            {more && <ShowMore shown={items.length} onClick={() => setCount(count * 2)} />}
+            {hasMore && <ShowMore shownCount={items.length} onClick={() => setCount(count * 2)} />}
           </>
-        )
-      }
-    </Show>
+        );
+      }}
+    </WhenLoaded>
   );
 }
 
-function Row({ item: { position, event } }: { item: HistoryItem }): ReactNode {
-  const chosen = Number(useRoute().params.event);
-  const subject = subjectOf(event);
-  const caller = callerOf(event);
+function NoEvents({ isFiltered }: { isFiltered: boolean }): ReactNode {
+  if (isFiltered) return <EmptyState>No event matches. An id or a caller must be given whole.</EmptyState>;
   return (
-    <tr aria-current={position === chosen}>
-      <td className="figure">
-        <a href={here({ event: String(position) })}>{number(position)}</a>
+    <EmptyState cliCommand="wakeline exec --id hello -- sleep 600">
+      There are no events yet. Every command adds one:
+    </EmptyState>
+  );
+}
+
+function EventRow({ item: { position, event } }: { item: HistoryItem }): ReactNode {
+  const inspectedPosition = Number(useRoute().params.event);
+  const entity = subjectOf(event);
+  const caller = callerNameOf(event);
+  return (
+    <tr aria-current={position === inspectedPosition}>
+      <td className="numeric">
+        <a href={hrefWithParams({ event: String(position) })}>{formatNumber(position)}</a>
       </td>
-      <td className="figure muted">{clock(event.time)}</td>
+      <td className="numeric muted">{formatTime(event.time)}</td>
       <td className="wide">
-        <span className="muted">{subject.kind}</span> <a href={hrefOf(subject)}>{subject.id}</a>{' '}
-        <Prose>{gistOf(narrate(event))}</Prose>
+        <span className="muted">{entity.kind}</span> <a href={hrefToEntity(entity)}>{entity.id}</a>{' '}
+        <Prose>{oneLineSummaryOf(narrate(event))}</Prose>
       </td>
-      <td>{caller && <a href={here({ caller: event.authid })}>{caller}</a>}</td>
+      <td>{caller && <a href={hrefWithParams({ caller: event.authid })}>{caller}</a>}</td>
     </tr>
-  );
-}
-
-function Inspector({ position }: { position: number }): ReactNode {
-  const at = useAt();
-  const chain = useLoad({}, [position], async () => {
-    const [item] = (await client.events({ after: position - 1, at, limit: 1 })).items;
-    if (item?.position === position) return causesOf(client, item);
-    return [];
-  });
-  return (
-    <div className="inspector">
-      <Card title={`Event ${number(position)}`} tools={<a href={here({ event: undefined })}>Close</a>}>
-        <Show of={chain}>
-          {(items) => {
-            const event = items[0]?.event;
-            if (!event) return <Empty>No event that you may read is at this position.</Empty>;
-            const { type, data, ...envelope } = event;
-            return (
-              <>
-                <Story items={items} chain />
-                <Code>{JSON.stringify({ type, data, ...envelope }, null, 2)}</Code>
-              </>
-            );
-          }}
-        </Show>
-      </Card>
-    </div>
   );
 }

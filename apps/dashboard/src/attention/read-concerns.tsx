@@ -1,0 +1,110 @@
+// Queries the runs, conversations, boards and views that belong on the fleet page's "Needs attention" card.
+
+import { readAll, type BoardSummary, type ConversationSummary, type RunSummary } from 'wakeline/browser';
+import { client } from '../api/client.js';
+import type { Freshness } from '../api/freshness.js';
+import { hrefTo } from '../routing/navigation.js';
+import { ApprovalButtons } from '../runs/approval-buttons.js';
+import { QueuedReason } from '../runs/queued-reason.js';
+import { problemOfView, readViewStatuses } from '../settings/view-status.js';
+import { formatCount } from '../ui/format.js';
+import { MAX_CONCERNS_PER_CATEGORY, truncateConcerns, type Concern } from './concern.js';
+
+/** One more than is listed, to learn whether there are more. */
+const QUERY_LIMIT = MAX_CONCERNS_PER_CATEGORY + 1;
+
+/** Runs that wait for a person, have failed, or are queued. */
+export async function readRunConcerns(freshness: Freshness): Promise<Concern[]> {
+  const filters = [
+    { state: 'waiting', oldestFirst: true },
+    { outcome: 'failed' },
+    { state: 'queued', oldestFirst: true },
+  ] as const;
+  const lists = await Promise.all(
+    filters.map((filter) => client.runs.list({ ...freshness, ...filter, limit: QUERY_LIMIT })),
+  );
+
+  return lists.flatMap(({ items: runs }) => {
+    const href = hrefTo('runs', { state: runs[0]?.outcome ?? runs[0]?.state });
+    return truncateConcerns(runs.map(concernOfRun), { subject: 'More runs', href });
+  });
+}
+
+function concernOfRun(run: RunSummary): Concern {
+  const { id, question, error, updatedAt } = run;
+  const common = { subject: `Run ${id}`, href: hrefTo(`runs/${id}`), since: updatedAt };
+  if (question) {
+    const status = `waits for a person at ${question.step}`;
+    return { ...common, tone: 'attention', status, detail: question.message, actions: <ApprovalButtons run={run} /> };
+  }
+  if (run.outcome) {
+    const status = error?.step ? `failed at ${error.step}` : 'failed';
+    return { ...common, tone: 'bad', status, detail: error?.message };
+  }
+  const status = run.requeued === 'agent_held' ? 'is on hold' : 'waits for a worker';
+  return { ...common, tone: 'pending', status, detail: <QueuedReason run={run} /> };
+}
+
+/** Conversations that wait for a tool call's approval, or for a worker. */
+export async function readConversationConcerns(freshness: Freshness): Promise<Concern[]> {
+  const states = ['asking', 'waiting'] as const;
+  const lists = await Promise.all(
+    states.map((state) => client.conversations.list({ ...freshness, state, oldestFirst: true, limit: QUERY_LIMIT })),
+  );
+
+  const link = { subject: 'More conversations', href: hrefTo('conversations') };
+  return lists.flatMap(({ items }) => truncateConcerns(items.map(concernOfConversation), link));
+}
+
+function concernOfConversation({ id, title, state, calls, pool, updatedAt }: ConversationSummary): Concern {
+  const common = { subject: `Conversation “${title || id}”`, href: hrefTo(`conversations/${id}`), since: updatedAt };
+  if (state === 'asking') {
+    const tools = calls.filter((call) => call.state === 'asked').map(({ tool }) => tool);
+    return { ...common, tone: 'attention', status: 'waits for approval', detail: `It would call ${tools.join(', ')}` };
+  }
+  return {
+    ...common,
+    tone: 'pending',
+    status: 'waits for a worker',
+    detail: `No worker of the pool ${pool} has taken it`,
+  };
+}
+
+/** Boards that have notices or parked items, or that have landed work and no bundler to merge it. */
+export async function readBoardConcerns(freshness: Freshness): Promise<Concern[]> {
+  const { items: boards } = await readAll<BoardSummary>(client, 'board', 'list', freshness);
+  return boards.map(concernOfBoard).filter((concern) => concern !== undefined);
+}
+
+function concernOfBoard({
+  id,
+  notices,
+  parked,
+  landed,
+  bundled,
+  bundler,
+  updatedAt,
+}: BoardSummary): Concern | undefined {
+  const common = { subject: `Board ${id}`, href: hrefTo(`boards/${id}`) };
+  if (parked > 0 || notices.length > 0) {
+    const count = parked > 0 ? formatCount(parked, 'parked item') : formatCount(notices.length, 'notice');
+    return { ...common, tone: 'attention', status: `has ${count}`, detail: notices.at(-1)?.message };
+  }
+  if (landed + bundled > 0 && !bundler) {
+    const detail = `Nothing merges until \`wakeline bundle --board ${id}\` runs`;
+    return { ...common, tone: 'pending', status: 'has no bundler', detail, since: updatedAt };
+  }
+  return undefined;
+}
+
+/** Views (the read models in Postgres) that have stalled, or have another problem. */
+export async function readViewConcerns(): Promise<Concern[]> {
+  const concerns: Concern[] = [];
+  for (const view of await readViewStatuses()) {
+    const problem = problemOfView(view);
+    if (!problem) continue;
+    const status = view.stall ? 'has stalled' : 'needs a look';
+    concerns.push({ tone: 'bad', subject: `The view ${view.name}`, href: hrefTo('settings'), status, detail: problem });
+  }
+  return concerns;
+}
