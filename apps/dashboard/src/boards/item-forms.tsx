@@ -1,82 +1,100 @@
+// The forms that add an item to a board, and that edit an item.
+
 import type { ReactNode } from 'react';
-import { DraftForm } from '../drafts/form.js';
-import { useDraft, type Draft } from '../drafts/use-draft.js';
-import { client } from '../live/session.js';
-import { Button, Field, type Fields } from '../ui/actions.js';
-import { notify } from '../ui/notices.js';
-import type { Item } from './contents.js';
+import { client } from '../api/client.js';
+import { DiscardButton } from '../drafts/discard-button.js';
+import { DraftForm } from '../drafts/draft-form.js';
+import { useFormDraft, type FormDraft } from '../drafts/use-form-draft.js';
+import type { FieldReader } from '../ui/command-form.js';
+import { Field } from '../ui/field.js';
+import { showToast } from '../ui/toasts.js';
+import type { Item } from './use-board.js';
 
-type ItemDraft = Draft<'title' | 'body' | 'unblocker'>;
+type ItemDraft = FormDraft<'title' | 'body' | 'unblocker'>;
 
-export function AddItem({ id }: { id: string }): ReactNode {
-  const draft = useDraft(`board/${id}/new-item`, { item: '', title: '', body: '', unblocker: '' });
-  const add = async (field: Fields): Promise<void> => {
-    const item = field('item');
+export function AddItemForm({ boardId }: { boardId: string }): ReactNode {
+  const draft = useFormDraft(`board/${boardId}/new-item`, { item: '', title: '', body: '', unblocker: '' });
+
+  const addItem = async (readField: FieldReader): Promise<void> => {
+    const itemId = readField('item');
     const { body, unblocker } = draft.values;
-    const { event } = await client.boards.add(id, { item, title: field('title'), body, unblocker: unblocker === 'on' });
-    // On a long board, the new card is out of sight.
-    notify(event ? `#${item} is added` : `#${item} is on the board already`);
+    const input = { item: itemId, title: readField('title'), body, unblocker: unblocker === 'on' };
+    const { event } = await client.boards.add(boardId, input);
+    // On a long board the new card is out of sight, so a toast confirms it.
+    // A command that changes nothing has no event.
+    showToast(event ? `#${itemId} is added` : `#${itemId} is on the board already`);
   };
   return (
-    <DraftForm need="board.add" label="Add an item" className="card form" draft={draft} submit={add}>
+    <DraftForm requires="board.add" label="Add an item" className="card form" draft={draft} onSubmit={addItem}>
       <h2>Add an item</h2>
       <div className="fields">
-        <Field label="Item id" required {...draft.text('item')} />
-        <Field label="Title" required {...draft.text('title')} />
+        <Field label="Item id" required {...draft.inputProps('item')} />
+        <Field label="Title" required {...draft.inputProps('title')} />
       </div>
       <Field label="Body">
-        <textarea rows={2} {...draft.text('body')} />
+        <textarea rows={2} {...draft.inputProps('body')} />
       </Field>
-      <Field label="It unblocks others" {...draft.check('unblocker')} />
+      <Field label="It unblocks others" {...draft.checkboxProps('unblocker')} />
       <button className="primary">Add</button>
     </DraftForm>
   );
 }
 
-export function useItemDraft(id: string, { added, title, body = '', unblocker }: Item): ItemDraft {
-  return useDraft(`board/${id}/${added}`, { title, body, unblocker: unblocker ? 'on' : '' });
+/**
+ * The draft for `EditItemForm`.
+ * The form's parent calls this, so that it can reopen the form when there are unsaved edits.
+ */
+export function useItemDraft(boardId: string, { added, title, body = '', unblocker }: Item): ItemDraft {
+  return useFormDraft(`board/${boardId}/${added}`, { title, body, unblocker: unblocker ? 'on' : '' });
 }
 
-interface EditProps {
-  id: string;
-  found: Item;
+interface EditItemFormProps {
+  boardId: string;
+  item: Item;
   draft: ItemDraft;
-  close: () => void;
+  onClose: () => void;
 }
 
-export function EditItem({ id, found: { item, added }, draft, close }: EditProps): ReactNode {
-  const { values, saved, edited } = draft;
-  const save = async (field: Fields): Promise<void> => {
-    // A board's state has no texts, so its commands can't refuse an outdated edit. This page may be behind, so it looks again.
-    const [now] = (await client.boards.items(id, { item, open: true })).items;
-    if (now?.added !== added) throw new Error(`#${item} is no longer on the board, so nothing was saved`);
-    if (now.title !== saved.title || now.body !== saved.body)
-      throw new Error(`#${item} has just been changed elsewhere, so nothing was saved`);
-    await client.boards.edit(id, {
-      item,
-      title: edited.includes('title') ? field('title') : undefined,
-      body: edited.includes('body') ? values.body : undefined,
-      unblocker: edited.includes('unblocker') ? values.unblocker === 'on' : undefined,
+export function EditItemForm({ boardId, item, draft, onClose }: EditItemFormProps): ReactNode {
+  const { values, savedValues, editedFields } = draft;
+
+  const save = async (readField: FieldReader): Promise<void> => {
+    await throwIfItemChanged(boardId, item, savedValues);
+    await client.boards.edit(boardId, {
+      item: item.item,
+      title: editedFields.includes('title') ? readField('title') : undefined,
+      body: editedFields.includes('body') ? values.body : undefined,
+      unblocker: editedFields.includes('unblocker') ? values.unblocker === 'on' : undefined,
     });
-    close();
-  };
-  const discard = (): Promise<void> => {
-    draft.clear();
-    return Promise.resolve(close());
+    onClose();
   };
   return (
-    <DraftForm need="board.edit" label={`Edit #${item}`} draft={draft} submit={save}>
-      <Field label="Title" required autoFocus {...draft.text('title')} />
+    <DraftForm requires="board.edit" label={`Edit #${item.item}`} draft={draft} onSubmit={save}>
+      <Field label="Title" required autoFocus {...draft.inputProps('title')} />
       <Field label="Body">
-        <textarea rows={8} {...draft.text('body')} />
+        <textarea rows={8} {...draft.inputProps('body')} />
       </Field>
-      <Field label="It unblocks others" {...draft.check('unblocker')} />
+      <Field label="It unblocks others" {...draft.checkboxProps('unblocker')} />
       <div className="actions">
         <button className="primary">Save</button>
-        <Button confirm={edited.length > 0 ? 'Discard what you have typed?' : undefined} run={discard}>
-          Discard
-        </Button>
+        <DiscardButton draft={draft} onDiscarded={onClose} />
       </div>
     </DraftForm>
   );
+}
+
+/**
+ * A board's state does not hold its items' texts, so the server can't refuse an edit of an outdated text.
+ * This page may be behind, so it reads the item again just before it saves.
+ */
+async function throwIfItemChanged(
+  boardId: string,
+  { item: itemId, added }: Item,
+  expected: ItemDraft['savedValues'],
+): Promise<void> {
+  const [currentItem] = (await client.boards.items(boardId, { item: itemId, open: true })).items;
+  if (currentItem?.added !== added) throw new Error(`#${itemId} is no longer on the board, so nothing was saved`);
+  if (currentItem.title !== expected.title || currentItem.body !== expected.body) {
+    throw new Error(`#${itemId} has just been changed elsewhere, so nothing was saved`);
+  }
 }

@@ -1,40 +1,54 @@
 import { useState, type ReactNode } from 'react';
 import type { BoardSummary } from 'wakeline/browser';
-import { client } from '../live/session.js';
-import { Action } from '../ui/actions.js';
-import { Callout } from '../ui/parts.js';
-import { Folded } from './output.js';
+import { client } from '../api/client.js';
+import { CommandButton } from '../ui/buttons.js';
+import { Callout } from '../ui/callout.js';
+import { HeadlineWithOutput } from './program-output.js';
 
-type Kind = BoardSummary['notices'][number]['kind'];
+type NoticeKind = BoardSummary['notices'][number]['kind'];
 
-const SHOWN_AT_FIRST = 2;
-/** What stops the whole board comes first. Waiting bundles and parked items show further down the page too. */
-const URGENCY: Kind[] = ['fault', 'permission', 'bundler', 'agent', 'unmerged', 'abandoned', 'waiting', 'parked'];
-/** Notices of these kinds last as long as their cause, and can't be dismissed. */
-const LASTING: Kind[] = ['waiting', 'bundler', 'agent'];
+const COLLAPSED_COUNT = 2;
+/**
+ * Problems that stop the whole board come first. Waiting bundles and parked items are also shown further down the page.
+ */
+const KINDS_BY_URGENCY: NoticeKind[] = [
+  'fault',
+  'permission',
+  'bundler',
+  'agent',
+  'unmerged',
+  'abandoned',
+  'waiting',
+  'parked',
+];
+/** Notices of these kinds last as long as their cause does. */
+const UNDISMISSABLE_KINDS: NoticeKind[] = ['waiting', 'bundler', 'agent'];
 
-export function BoardNotices({ id, notices }: BoardSummary): ReactNode {
-  const [isOpen, setOpen] = useState(false);
+/** A board's notices, which are messages that ask for a person's attention. Only the most urgent are shown at first. */
+export function BoardNotices({ board: { id, notices } }: { board: BoardSummary }): ReactNode {
+  const [isExpanded, setExpanded] = useState(false);
   if (notices.length === 0) return null;
-  const sorted = notices.toSorted((a, b) => URGENCY.indexOf(a.kind) - URGENCY.indexOf(b.kind));
+
+  const sortedNotices = notices.toSorted((a, b) => KINDS_BY_URGENCY.indexOf(a.kind) - KINDS_BY_URGENCY.indexOf(b.kind));
+  const shownNotices = isExpanded ? sortedNotices : sortedNotices.slice(0, COLLAPSED_COUNT);
   return (
     <section className="board-notices" aria-label="Notices">
-      <Callout tone="ask">
-        <ul tabIndex={0} className={isOpen ? 'all' : ''}>
-          {(isOpen ? sorted : sorted.slice(0, SHOWN_AT_FIRST)).map(({ key, kind, message }) => (
+      <Callout tone="attention">
+        <ul tabIndex={0} className={isExpanded ? 'expanded' : ''}>
+          {shownNotices.map(({ key, kind, message }) => (
             <li key={key}>
-              <Folded>{message}</Folded>
-              {!LASTING.includes(kind) && (
-                <Action need="board.dismiss" run={() => client.boards.dismiss(id, { key })}>
+              <HeadlineWithOutput>{message}</HeadlineWithOutput>
+              {!UNDISMISSABLE_KINDS.includes(kind) && (
+                <CommandButton requires="board.dismiss" onPress={() => client.boards.dismiss(id, { key })}>
                   Dismiss
-                </Action>
+                </CommandButton>
               )}
             </li>
           ))}
         </ul>
-        {notices.length > SHOWN_AT_FIRST && (
-          <button aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
-            {isOpen ? 'Show fewer' : `Show all ${notices.length} notices`}
+        {notices.length > COLLAPSED_COUNT && (
+          <button aria-expanded={isExpanded} onClick={() => setExpanded(!isExpanded)}>
+            {isExpanded ? 'Show fewer' : `Show all ${notices.length} notices`}
           </button>
         )}
       </Callout>

@@ -1,64 +1,107 @@
 import type { ReactNode } from 'react';
-import { PHASES, type RunSummary } from 'wakeline/browser';
-import { History } from '../audit/story.js';
-import { href, useAt } from '../live/route.js';
-import { client } from '../live/session.js';
-import { Button, download, May } from '../ui/actions.js';
-import { Badge, Icon, toneOf, type Tone } from '../ui/badge.js';
-import { byWhom } from '../ui/caller.js';
-import { clock, duration } from '../ui/format.js';
-import { Callout, Card, Code, Facts, Head, Show } from '../ui/parts.js';
-import { ErrorText } from '../ui/text.js';
-import { Answers, Cancel } from './actions.js';
-import { canRunAgain, contextOf, RunAgain } from './again.js';
-import { Memories, Plan, Reflection, Usage } from './findings.js';
-import { named, useRun, type RunRecord } from './record.js';
-import { Waterfall } from './waterfall.js';
-import { WhyQueued } from './why-queued.js';
+import type { RunSummary } from 'wakeline/browser';
+import { client } from '../api/client.js';
+import { HistoryCard } from '../audit/entity-cards.js';
+import { useIsPast } from '../routing/moment.js';
+import { hrefTo } from '../routing/navigation.js';
+import { AsyncButton, CommandButton } from '../ui/buttons.js';
+import { formatByCaller } from '../ui/caller.js';
+import { Callout } from '../ui/callout.js';
+import { Card } from '../ui/card.js';
+import { downloadFile } from '../ui/download.js';
+import { formatTime } from '../ui/format.js';
+import { IfPermitted } from '../ui/if-permitted.js';
+import { PageHead } from '../ui/page-head.js';
+import { PropertyList } from '../ui/property-list.js';
+import { CodeBlock, ErrorText } from '../ui/text.js';
+import { WhenLoaded } from '../ui/when-loaded.js';
+import { ApprovalButtons } from './approval-buttons.js';
+import { MemoriesCard, PlanCard, ReflectionCard, UsageCard } from './detail-cards.js';
+import { PhaseProgress } from './phase-progress.js';
+import { QueuedReason } from './queued-reason.js';
+import { canRunAgain, RunAgainButton } from './run-again.js';
+import { RunBadge } from './run-badge.js';
+import { StepWaterfall } from './step-waterfall.js';
+import { contextJsonOf, useRun, type LoadedRun } from './use-run.js';
 
-const FILES = [
+const DOWNLOADABLE_FILES = [
   'agent_run_log.yaml',
   'execution_trace.yaml',
   'reflection_summary.yaml',
   'long_term_memory.json',
 ] as const;
 
-export function RunBadge({ run: { outcome, state } }: { run: RunSummary }): ReactNode {
-  return <Badge state={outcome ?? state} tone={state === 'waiting' ? 'ask' : undefined} />;
-}
-
+/** One run's page: its phases, its steps and its results, with buttons to approve it, cancel it or run it again. */
 export function RunPage({ id }: { id: string }): ReactNode {
-  const loaded = useRun(id);
-  const { data } = loaded;
+  const query = useRun(id);
+  const record = query.data;
   return (
     <>
-      <Head title={id} parent={['Runs', 'runs']} beside={data && <RunBadge run={data.run} />}>
-        {data && <RunAgain record={data} />}
-        {data?.run.outcome && (
-          <May need="run.start">
-            <a className="button" href={href('runs', { view: 'new', like: id })}>
+      <PageHead title={id} parent={{ name: 'Runs', path: 'runs' }} afterTitle={record && <RunBadge run={record.run} />}>
+        {record && <RunAgainButton record={record} />}
+        {record?.run.outcome && (
+          <IfPermitted requires="run.start">
+            <a className="button" href={hrefTo('runs', { view: 'new', like: id })}>
               Run again with changes
             </a>
-          </May>
+          </IfPermitted>
         )}
-        {data?.run.outcome === null && <Cancel id={id} />}
-      </Head>
-      <Show of={loaded}>{(record) => <Body record={record} />}</Show>
+        {record?.run.outcome === null && <CancelButton id={id} />}
+      </PageHead>
+      <WhenLoaded query={query}>{(loadedRecord) => <RunDetails record={loadedRecord} />}</WhenLoaded>
     </>
   );
 }
 
-function Body({ record }: { record: RunRecord }): ReactNode {
+function CancelButton({ id }: { id: string }): ReactNode {
+  return (
+    <CommandButton
+      requires="run.cancel"
+      confirmText={`Cancel ${id}? A step that is running is ended.`}
+      noteLabel="Reason"
+      onPress={(reason) => client.runs.cancel(id, { reason })}
+    >
+      Cancel the run
+    </CommandButton>
+  );
+}
+
+function RunDetails({ record }: { record: LoadedRun }): ReactNode {
   const { run } = record;
-  const { id, goal, question, error, state } = run;
   return (
     <>
-      <p className="lead">{goal}</p>
+      <p className="lead">{run.goal}</p>
+      <RunCallouts run={run} />
+      <PhaseProgress record={record} />
+      <Card title="Steps">
+        <StepWaterfall record={record} />
+      </Card>
+      <div className="columns">
+        <div>
+          <ReflectionCard record={record} />
+          <PlanCard record={record} />
+          <MemoriesCard record={record} />
+          <UsageCard record={record} />
+        </div>
+        <div>
+          <AboutCard record={record} />
+          <HistoryCard kind="run" id={run.id} />
+        </div>
+      </div>
+    </>
+  );
+}
+
+/** Says why the run is not progressing: it waits for a person, has failed, or is queued. */
+function RunCallouts({ run }: { run: RunSummary }): ReactNode {
+  const { question, error, state } = run;
+  return (
+    <>
       {question && (
-        <Callout tone="ask">
+        <Callout tone="attention">
           <strong>{question.step}</strong> waits for a person: <ErrorText>{question.message}</ErrorText>
           <div className="actions">
-            <Answers run={run} withNote />
+            <ApprovalButtons run={run} hasNoteButton />
           </div>
         </Callout>
       )}
@@ -72,87 +115,53 @@ function Body({ record }: { record: RunRecord }): ReactNode {
         </Callout>
       )}
       {state === 'queued' && (
-        <Callout tone="busy">
-          <WhyQueued run={run} />
+        <Callout tone="pending">
+          <QueuedReason run={run} />
         </Callout>
       )}
-      <Phases record={record} />
-      <Card title="Steps">
-        <Waterfall record={record} />
-      </Card>
-      <div className="columns">
-        <div>
-          <Reflection record={record} />
-          <Plan record={record} />
-          <Memories record={record} />
-          <Usage record={record} />
-        </div>
-        <div>
-          <About record={record} />
-          <History kind="run" id={id} />
-        </div>
-      </div>
     </>
   );
 }
 
-function Phases({ record }: { record: RunRecord }): ReactNode {
-  const { phase: current, outcome, error } = record.run;
-  const times = PHASES.map((phase) => named(record, phase)[0]?.atMs);
+function AboutCard({ record }: { record: LoadedRun }): ReactNode {
+  const { id, agent, blueprint, pool, worker, from, rcId, startedAt, startedBy, outcome } = record.run;
+  const isPast = useIsPast();
+  const contextJson = contextJsonOf(record);
+  const needsCliToRunAgain = outcome !== null && !canRunAgain(record);
+
+  const properties = {
+    Agent: <a href={hrefTo(`agents/${agent}`)}>{agent}</a>,
+    Blueprint: (
+      <a href={hrefTo('runs', { blueprint: blueprint.id })}>{`${blueprint.id}, version ${blueprint.version}`}</a>
+    ),
+    Context: contextJson !== '{}' && <CodeBlock>{contextJson}</CodeBlock>,
+    Pool: pool,
+    Worker: worker,
+    'Rerun of': from && <a href={hrefTo(`runs/${from.run}`)}>{from.run}</a>,
+    'To run again': needsCliToRunAgain && <code>wakeline run FILE{outcome !== 'succeeded' && ` --from ${id}`}</code>,
+    Release: rcId !== id && rcId,
+    Started: formatTime(startedAt) + formatByCaller({ authid: startedBy }),
+    Files: !isPast && <FileButtons runId={id} />,
+  };
   return (
-    <ol className="phases" aria-label="Phases">
-      {PHASES.map((phase, at) => {
-        const [fromMs, toMs] = [times[at], times.slice(at + 1).find(Boolean)];
-        const tone: Tone =
-          error?.phase === phase ? 'bad' : phase === current ? toneOf(outcome ?? 'running') : fromMs ? 'good' : 'none';
-        const note =
-          fromMs && toMs ? duration(toMs - fromMs) : fromMs ? (outcome ?? 'now') : outcome ? 'skipped' : 'to come';
-        return (
-          <li key={phase} className={tone} aria-current={phase === current && 'step'}>
-            <span>
-              <Icon tone={tone} /> {phase}
-            </span>
-            <small>{note}</small>
-          </li>
-        );
-      })}
-    </ol>
+    <Card title="About">
+      <PropertyList properties={properties} />
+    </Card>
   );
 }
 
-function About({ record }: { record: RunRecord }): ReactNode {
-  const { run } = record;
-  const context = contextOf(record);
-  const { id, agent, blueprint, pool, worker, from, rcId, startedAt, startedBy } = run;
-  const at = useAt();
+function FileButtons({ runId }: { runId: string }): ReactNode {
+  const download = async (fileName: (typeof DOWNLOADABLE_FILES)[number]): Promise<void> => {
+    const files = await client.runFiles(runId);
+    await downloadFile(fileName, [files[fileName]]);
+  };
   return (
-    <Card title="About">
-      <Facts
-        of={{
-          Agent: <a href={href(`agents/${agent}`)}>{agent}</a>,
-          Blueprint: (
-            <a href={href('runs', { blueprint: blueprint.id })}>{`${blueprint.id}, version ${blueprint.version}`}</a>
-          ),
-          Context: context !== '{}' && <Code>{context}</Code>,
-          Pool: pool,
-          Worker: worker,
-          Repeats: from && <a href={href(`runs/${from.run}`)}>{from.run}</a>,
-          'To run again': run.outcome && !canRunAgain(record) && (
-            <code>wakeline run FILE{run.outcome !== 'succeeded' && ` --from ${id}`}</code>
-          ),
-          Release: rcId !== id && rcId,
-          Started: clock(startedAt) + byWhom({ authid: startedBy }),
-          Files: !at && (
-            <div className="actions">
-              {FILES.map((name) => (
-                <Button key={name} run={async () => download(name, [(await client.runFiles(id))[name]])}>
-                  {name}
-                </Button>
-              ))}
-            </div>
-          ),
-        }}
-      />
-    </Card>
+    <div className="actions">
+      {DOWNLOADABLE_FILES.map((fileName) => (
+        <AsyncButton key={fileName} onPress={() => download(fileName)}>
+          {fileName}
+        </AsyncButton>
+      ))}
+    </div>
   );
 }

@@ -1,0 +1,13 @@
+import type { ReactNode } from 'react';
+import { useRoute } from '../routing/route.js';
+import { RunListPage } from './list-page.js';
+import { RunPage } from './page.js';
+import { StartRunPage } from './start-page.js';
+
+/** Chooses the page for an address under `#/runs`. */
+export function RunsSection(): ReactNode {
+  const { id, params } = useRoute();
+  if (id) return <RunPage key={id} id={id} />;
+  if (params.view === 'new') return <StartRunPage key={params.like} earlierRunId={params.like} />;
+  return <RunListPage />;
+}
