@@ -1,77 +1,87 @@
-import { useEffect, useRef, useState, type ReactNode } from 'react';
-import { readAll, type ConversationSummary, type Message, type Turn } from 'wakeline/browser';
-import { useLoad } from '../live/load.js';
-import { href, hrefOf, useAt } from '../live/route.js';
-import { client } from '../live/session.js';
-import { Remove } from './remove.js';
-import { Action, Button, download } from '../ui/actions.js';
+import { useState, type ReactNode } from 'react';
+import { readAll, type ConversationSummary, type Message } from 'wakeline/browser';
+import { client } from '../api/client.js';
+import { useLiveQuery } from '../api/use-live-query.js';
+import { useIsPast, usePastTime } from '../routing/moment.js';
+import { hrefTo, hrefToEntity } from '../routing/navigation.js';
 import { Badge } from '../ui/badge.js';
-import { counted } from '../ui/format.js';
-import { Callout, Empty, Show } from '../ui/parts.js';
-import { Prose } from '../ui/text.js';
+import { AsyncButton, CommandButton } from '../ui/buttons.js';
+import { downloadFile } from '../ui/download.js';
+import { formatCount } from '../ui/format.js';
+import { WhenLoaded } from '../ui/when-loaded.js';
 import { Composer } from './composer.js';
-import { Said } from './message.js';
-import { useNames, type Names } from './names.js';
-import { UnservedPool } from './pool.js';
-import { Draft, useStream } from './stream.js';
-import { ToolInput } from './tool-input.js';
+import { DeleteButton } from './delete-button.js';
+import { useDisplayNames, type DisplayNames } from './display-names.js';
+import { Transcript } from './transcript.js';
 
-const AT_ONCE = 50;
+const MESSAGES_PER_PAGE = 50;
 
-interface Talk {
-  summary: ConversationSummary;
+interface LoadedChat {
+  conversation: ConversationSummary;
+  /** The latest messages, in the order that they were stored. */
   messages: Message[];
 }
 
+/** One open conversation: its heading, its messages, and the form for the next message. */
 export function Chat({ id }: { id: string }): ReactNode {
-  const at = useAt();
-  const [shown, setShown] = useState(AT_ONCE);
-  // A message never changes, so only new ones are read.
-  const loaded = useLoad<Talk>({ kind: 'conversation', id }, [shown], async (fresh, before) => {
-    const summary = await client.conversations.get(id, { ...fresh, at });
-    const { messageCount: count } = summary;
-    const known = before?.messages ?? [];
-    const from = (known.at(-1)?.index ?? Math.max(0, count - shown) - 1) + 1;
-    const { items } =
-      from < count ? await readAll<Message>(client, 'conversation', 'messages', { id, from }) : { items: [] };
-    return { summary, messages: [...known, ...items.filter(({ index }) => index < count)] };
+  const at = usePastTime();
+  const [messageLimit, setMessageLimit] = useState(MESSAGES_PER_PAGE);
+  const query = useLiveQuery<LoadedChat>({ kind: 'conversation', id }, [messageLimit], async (freshness, previous) => {
+    const conversation = await client.conversations.get(id, { ...freshness, at });
+    const messages = await readMessages(conversation, previous?.messages ?? [], messageLimit);
+    return { conversation, messages };
   });
+
   return (
     <section className="card chat" aria-label="Conversation">
-      <Show of={loaded}>
-        {(talk) => <Opened {...talk} showEarlier={() => setShown(talk.messages.length + AT_ONCE)} />}
-      </Show>
+      <WhenLoaded query={query}>
+        {(chat) => (
+          <ChatContents {...chat} onShowEarlier={() => setMessageLimit(chat.messages.length + MESSAGES_PER_PAGE)} />
+        )}
+      </WhenLoaded>
     </section>
   );
 }
 
-type OpenedProps = Talk & { showEarlier: () => void };
+/** The first read gets the last `limit` messages. A message never changes, so later reads only add the new messages. */
+async function readMessages(
+  { id, messageCount }: ConversationSummary,
+  knownMessages: Message[],
+  limit: number,
+): Promise<Message[]> {
+  const lastKnown = knownMessages.at(-1);
+  const from = lastKnown ? lastKnown.index + 1 : Math.max(0, messageCount - limit);
+  if (from >= messageCount) return knownMessages;
 
-function Opened(talk: OpenedProps): ReactNode {
-  const names = useNames(talk.summary, talk.messages);
+  const { items } = await readAll<Message>(client, 'conversation', 'messages', { id, from });
+  // This query always reads the present, so it may return messages from after the summary's moment.
+  const newMessages = items.filter(({ index }) => index < messageCount);
+  return [...knownMessages, ...newMessages];
+}
+
+function ChatContents({
+  conversation,
+  messages,
+  onShowEarlier,
+}: LoadedChat & { onShowEarlier: () => void }): ReactNode {
+  const names = useDisplayNames(conversation, messages);
   return (
     <>
-      <Title {...talk.summary} names={names} />
-      <Transcript {...talk} names={names} />
-      <Composer {...talk.summary} />
+      <ChatHead conversation={conversation} names={names} />
+      <Transcript conversation={conversation} messages={messages} names={names} onShowEarlier={onShowEarlier} />
+      <Composer conversation={conversation} />
     </>
   );
 }
 
-function Title({
-  id,
-  title,
-  state,
-  archived,
-  tokens,
-  owner,
-  permissions,
-  serves,
-  names,
-}: ConversationSummary & { names: Names }): ReactNode {
-  const at = useAt();
-  const save = (format: 'json' | 'markdown', end: string): Promise<void> =>
-    download(`${id}.${end}`, client.export(id, { format }));
+function ChatHead({ conversation, names }: { conversation: ConversationSummary; names: DisplayNames }): ReactNode {
+  const { id, title, state, archived, tokens, owner, permissions, serves } = conversation;
+  const isPast = useIsPast();
+  const exportAs = (format: 'json' | 'markdown', extension: string): Promise<void> =>
+    downloadFile(`${id}.${extension}`, client.export(id, { format }));
+  const toggleArchived = (): Promise<unknown> =>
+    archived ? client.conversations.unarchive(id) : client.conversations.archive(id);
+
   return (
     <div className="card-head">
       <div>
@@ -79,135 +89,20 @@ function Title({
           {title || 'New conversation'} {state !== 'idle' && <Badge state={state} />}
         </h2>
         <small>
-          <a href={href('audit', { kind: 'conversation', id })}>{id}</a> · {counted(tokens, 'token')}
+          <a href={hrefTo('audit', { kind: 'conversation', id })}>{id}</a> · {formatCount(tokens, 'token')}
           {owner !== 'unauthenticated' && ` · ${owner}`}
           {permissions.length > 0 && ` · may ${permissions.join(', ')}`}
-          {serves && <a href={hrefOf(serves)}>{` · for the ${serves.kind} ${names.served ?? ''}`}</a>}
+          {serves && <a href={hrefToEntity(serves)}>{` · for the ${serves.kind} ${names.writesFor ?? ''}`}</a>}
         </small>
       </div>
       <div className="actions">
-        {!at && <Button run={() => save('markdown', 'md')}>Export Markdown</Button>}
-        {!at && <Button run={() => save('json', 'json')}>Export JSON</Button>}
-        <Action need="conversation.archive" run={() => client.conversations[archived ? 'unarchive' : 'archive'](id)}>
+        {!isPast && <AsyncButton onPress={() => exportAs('markdown', 'md')}>Export Markdown</AsyncButton>}
+        {!isPast && <AsyncButton onPress={() => exportAs('json', 'json')}>Export JSON</AsyncButton>}
+        <CommandButton requires="conversation.archive" onPress={toggleArchived}>
           {archived ? 'Unarchive' : 'Archive'}
-        </Action>
-        <Remove kind="conversation" />
+        </CommandButton>
+        <DeleteButton kind="conversation" />
       </div>
     </div>
-  );
-}
-
-function Transcript({ summary, messages, showEarlier, names }: OpenedProps & { names: Names }): ReactNode {
-  const { id, state, pool, calls, lastTurn, serves, messageCount } = summary;
-  const { draft, warning, messages: streamed } = useStream(id);
-  const box = useRef<HTMLDivElement>(null);
-  // While the reader is at the end, the box scrolls on with each new line.
-  const pinned = useRef(true);
-  // A queued message is stored before the earlier reply, and read after it.
-  const all = [...messages, ...streamed.filter(({ index }) => index >= messageCount)].sort(
-    (a, b) => (a.turn ?? a.index) - (b.turn ?? b.index) || a.index - b.index,
-  );
-  const isAfterDraft = ({ turn, index }: Message): boolean => draft !== undefined && (turn ?? index) > draft.turn;
-  const show = (message: Message): ReactNode => <Said key={message.index} message={message} names={names} />;
-  const earlier = all.filter((message) => !isAfterDraft(message)).map(show);
-  const later = all.filter(isAfterDraft).map(show);
-  useEffect(() => {
-    const { current } = box;
-    const observer = new ResizeObserver(() => pinned.current && current?.scrollTo(0, current.scrollHeight));
-    if (current?.firstElementChild) observer.observe(current.firstElementChild);
-    return () => observer.disconnect();
-  }, []);
-  const inputOf = (call: string): string | undefined =>
-    all.flatMap((one) => one.calls ?? []).find((one) => one.call === call)?.input;
-  return (
-    <div
-      {...{ ref: box, className: 'transcript', role: 'group', 'aria-label': 'Messages', tabIndex: 0 }}
-      onScroll={({ currentTarget: it }) => (pinned.current = it.scrollHeight - it.scrollTop - it.clientHeight < 80)}
-    >
-      <div>
-        {(messages[0]?.index ?? 0) > 0 && (
-          <button className="more" onClick={showEarlier}>
-            Earlier messages
-          </button>
-        )}
-        {all.length === 0 && <Empty>Nothing has been said yet.</Empty>}
-        <ol>
-          {earlier}
-          {draft && (
-            <li className="message model">
-              <small>
-                <strong>{names.model}</strong>
-              </small>
-              <Draft text={draft.text} />
-            </li>
-          )}
-          {later}
-        </ol>
-        {calls
-          .filter((call) => call.state === 'asked')
-          .map(({ call, tool, preview = '' }) => (
-            <Question key={call} id={id} call={call} tool={tool} asker={names.model} input={inputOf(call) ?? preview} />
-          ))}
-        {state === 'idle' && lastTurn && <Unread {...lastTurn} />}
-        {warning && <Callout tone="ask">{warning}</Callout>}
-        {state === 'waiting' && !draft && <p className="muted">Waiting for a worker of the pool {pool}…</p>}
-        {state === 'waiting' && !draft && <UnservedPool pool={pool} />}
-        {state === 'idle' && !serves && lastTurn && lastTurn.outcome !== 'completed' && (
-          <Action need="conversation.retry" run={() => client.conversations.retry(id)}>
-            Try again
-          </Action>
-        )}
-      </div>
-    </div>
-  );
-}
-
-function Question({
-  id,
-  call,
-  tool,
-  asker,
-  input,
-}: Record<'id' | 'call' | 'tool' | 'asker' | 'input', string>): ReactNode {
-  return (
-    <Callout tone="ask">
-      <p>
-        {asker === 'Model' ? 'The model' : asker} asks to call <strong>{tool}</strong>
-      </p>
-      <ToolInput>{input}</ToolInput>
-      <div className="actions">
-        <Action
-          need="conversation.approve"
-          className="primary"
-          run={() => client.conversations.approve(id, { call: [call] })}
-        >
-          Approve
-        </Action>
-        <Action
-          need="conversation.reject"
-          confirm={`Reject this call of ${tool}? The model is told, and goes on.`}
-          note="Why, for the model"
-          run={(note) => client.conversations.reject(id, { call: [call], note })}
-        >
-          Reject
-        </Action>
-      </div>
-    </Callout>
-  );
-}
-
-/** What the model did not get to read in a turn. */
-function Unread({ trimmed, warning }: Turn): ReactNode {
-  return (
-    <>
-      {Boolean(trimmed) && (
-        <p className="muted">The model did not see {counted(trimmed ?? 0, 'earlier message')}, to fit its context.</p>
-      )}
-      {warning && (
-        <Callout tone="ask">
-          <Prose>{warning}</Prose>
-        </Callout>
-      )}
-    </>
   );
 }

@@ -1,43 +1,63 @@
 import type { KeyboardEvent, ReactNode } from 'react';
 import type { ConversationSummary } from 'wakeline/browser';
-import { useDraft } from '../drafts/use-draft.js';
-import { client } from '../live/session.js';
-import { Action, Form } from '../ui/actions.js';
-import { Attach, attachmentsOf, useAttached } from './attach.js';
+import { client } from '../api/client.js';
+import { useFormDraft } from '../drafts/use-form-draft.js';
+import { CommandButton } from '../ui/buttons.js';
+import { CommandForm } from '../ui/command-form.js';
+import { AttachButton, readAttachments, useAttachedFiles } from './attachments.js';
 
-function sendOnEnter(event: KeyboardEvent<HTMLTextAreaElement>): void {
-  if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
-  event.preventDefault();
-  event.currentTarget.form?.requestSubmit();
-}
+/**
+ * The form at the bottom of a chat that sends the next message.
+ * While a turn is open, it also has a button to abort that turn.
+ */
+export function Composer({ conversation: { id, openTurns } }: { conversation: ConversationSummary }): ReactNode {
+  const draft = useFormDraft(`conversation/${id}`, { text: '' });
+  const [files, setFiles] = useAttachedFiles(id);
+  const hasFiles = files.length > 0;
+  const [currentTurn] = openTurns;
 
-export function Composer({ id, openTurns: [turn] }: ConversationSummary): ReactNode {
-  const draft = useDraft(`conversation/${id}`, { text: '' });
-  const [chosen, choose] = useAttached(id);
   const send = async (): Promise<void> => {
     const { text } = draft.values;
-    await client.conversations.send(id, { text, ...(chosen.length > 0 && (await attachmentsOf(chosen))) });
-    if (chosen.length > 0) choose([]);
-    // What was typed meanwhile stays.
-    draft.set('text', (now) => (now.startsWith(text) ? now.slice(text.length) : now));
+    const attachments = hasFiles ? await readAttachments(files) : {};
+    await client.conversations.send(id, { text, ...attachments });
+
+    if (hasFiles) setFiles([]);
+    // Only the text that was sent is removed. What was typed during the request stays.
+    draft.set('text', (current) => (current.startsWith(text) ? current.slice(text.length) : current));
   };
   return (
-    <Form need="conversation.send" label="Send a message" className="composer" submit={send} keep>
+    <CommandForm
+      requires="conversation.send"
+      label="Send a message"
+      className="composer"
+      onSubmit={send}
+      shouldReset={false}
+    >
       <textarea
         aria-label="Message"
         placeholder="Message. Shift+Enter begins a new line"
         rows={2}
-        required={chosen.length === 0}
-        onKeyDown={sendOnEnter}
-        {...draft.text('text')}
+        required={!hasFiles}
+        onKeyDown={submitOnEnter}
+        {...draft.inputProps('text')}
       />
-      {turn !== undefined && (
-        <Action need="conversation.abort" run={() => client.conversations.abort(id, { turn })}>
+      {currentTurn !== undefined && (
+        <CommandButton
+          requires="conversation.abort"
+          onPress={() => client.conversations.abort(id, { turn: currentTurn })}
+        >
           Abort
-        </Action>
+        </CommandButton>
       )}
-      <Attach chosen={chosen} choose={choose} />
+      <AttachButton files={files} onChange={setFiles} />
       <button className="primary">Send</button>
-    </Form>
+    </CommandForm>
   );
+}
+
+function submitOnEnter(event: KeyboardEvent<HTMLTextAreaElement>): void {
+  // While an input method is composing text, Enter only confirms that text.
+  if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
+  event.preventDefault();
+  event.currentTarget.form?.requestSubmit();
 }

@@ -1,45 +1,54 @@
 import type { ReactNode } from 'react';
-import { Code } from '../ui/parts.js';
+import { CodeBlock } from '../ui/text.js';
 
 /** Values that are nested deeper than this are shown as JSON, since there is no width left to indent them. */
 const MAX_DEPTH = 3;
-const INLINE_CHARS = 100;
+const MAX_INLINE_CHARS = 100;
 
-/** A tool's input, with each argument under its name and each text as the tool will get it. */
+/**
+ * A tool call's JSON input, laid out for reading.
+ * Each argument is under its name, and each text is unescaped, as the tool will get it.
+ */
 export function ToolInput({ children: json }: { children: string }): ReactNode {
   try {
-    return <div className="tool-input">{shown(JSON.parse(json), 0)}</div>;
+    return <div className="tool-input">{renderValue(JSON.parse(json), 0)}</div>;
   } catch {
-    // A model can write an input that is no JSON.
-    return <Code>{json}</Code>;
+    // A model can write an input that is not valid JSON.
+    return <CodeBlock>{json}</CodeBlock>;
   }
 }
 
-function shown(value: unknown, depth: number): ReactNode {
-  if (typeof value === 'string') {
-    if (value === '') return <span className="muted">an empty text</span>;
-    return value.length > INLINE_CHARS || value.includes('\n') ? <Code>{value}</Code> : <code>{value}</code>;
-  }
+function renderValue(value: unknown, depth: number): ReactNode {
+  if (typeof value === 'string') return renderText(value);
   if (typeof value !== 'object' || value === null) return String(value);
+
   const entries = Object.entries(value);
   if (entries.length === 0) return <span className="muted">{depth === 0 ? 'no input' : 'none'}</span>;
-  if (depth === MAX_DEPTH) return <Code>{JSON.stringify(value)}</Code>;
-  if (Array.isArray(value))
+  if (depth === MAX_DEPTH) return <CodeBlock>{JSON.stringify(value)}</CodeBlock>;
+
+  if (Array.isArray(value)) {
     return (
       <div className="tool-values">
-        {entries.map(([at, item]) => (
-          <div key={at}>{shown(item, depth + 1)}</div>
+        {entries.map(([index, element]) => (
+          <div key={index}>{renderValue(element, depth + 1)}</div>
         ))}
       </div>
     );
+  }
   return (
     <dl>
-      {entries.map(([name, item]) => (
+      {entries.map(([name, member]) => (
         <div key={name}>
           <dt>{name}</dt>
-          <dd>{shown(item, depth + 1)}</dd>
+          <dd>{renderValue(member, depth + 1)}</dd>
         </div>
       ))}
     </dl>
   );
+}
+
+function renderText(text: string): ReactNode {
+  if (text === '') return <span className="muted">an empty text</span>;
+  const fitsInline = text.length <= MAX_INLINE_CHARS && !text.includes('\n');
+  return fitsInline ? <code>{text}</code> : <CodeBlock>{text}</CodeBlock>;
 }

@@ -1,36 +1,49 @@
+// Describes the form field of each setting of a pool of workers.
+
 import { EMBEDDING_PROVIDERS, PROVIDERS, REASONING_EFFORTS, type SettingsSummary } from 'wakeline/browser';
 
 export type SettingName = Exclude<keyof SettingsSummary, 'id' | 'revision'>;
 
-export const GROUPS = {
+/** Settings as the texts of their fields. An empty text stands for the setting's default. */
+export type SettingTexts = Partial<Record<SettingName, string>>;
+
+export const SETTING_GROUP_TITLES = {
   model: 'Model',
   replies: 'Replies',
   budgets: 'Budgets, where 0 tokens is no limit',
   memory: 'Recalling memories by meaning',
   tools: 'Without approval, tools may',
 };
-export type Group = keyof typeof GROUPS;
+export type SettingGroup = keyof typeof SETTING_GROUP_TITLES;
 
-export interface SettingField {
-  group: Group;
+interface SettingField {
+  group: SettingGroup;
   label: string;
+  /** A list is the options of a menu. `boolean` is a menu of Yes and No, which unlike a checkbox can be left unset. */
   type: 'text' | 'number' | 'boolean' | 'checkbox' | readonly string[];
-  /** What applies while the field is empty. */
-  unset?: string;
+  /** Says what applies while the field is empty. */
+  placeholder?: string;
 }
 
-const BY_PROVIDER = "The provider's default";
+const PROVIDER_DEFAULT = "The provider's default";
+/** A number such as 100,000. It can't start with 0, since 0,500 has a decimal comma. */
+const NUMBER_WITH_THOUSANDS_COMMAS = /^[1-9]\d{0,2}(,\d{3})+$/;
 
-/** The compiler asks for a field whenever a setting is added. */
-export const FIELDS: Record<SettingName, SettingField> = {
-  provider: { group: 'model', label: 'Provider', type: PROVIDERS, unset: "The worker's own" },
+/** This record must be complete, so the compiler demands a field whenever a setting is added. */
+export const SETTING_FIELDS: Record<SettingName, SettingField> = {
+  provider: { group: 'model', label: 'Provider', type: PROVIDERS, placeholder: "The worker's own" },
   model: { group: 'model', label: 'Model', type: 'text' },
   region: { group: 'model', label: 'Region, for Bedrock', type: 'text' },
-  reasoningEffort: { group: 'replies', label: 'Reasoning effort', type: REASONING_EFFORTS, unset: BY_PROVIDER },
-  temperature: { group: 'replies', label: 'Temperature, 0 to 2', type: 'number', unset: BY_PROVIDER },
-  takesImages: { group: 'replies', label: 'Takes images', type: 'boolean', unset: BY_PROVIDER },
+  reasoningEffort: {
+    group: 'replies',
+    label: 'Reasoning effort',
+    type: REASONING_EFFORTS,
+    placeholder: PROVIDER_DEFAULT,
+  },
+  temperature: { group: 'replies', label: 'Temperature, 0 to 2', type: 'number', placeholder: PROVIDER_DEFAULT },
+  takesImages: { group: 'replies', label: 'Takes images', type: 'boolean', placeholder: PROVIDER_DEFAULT },
   contextTokens: { group: 'replies', label: 'Tokens in a prompt', type: 'number' },
-  maxOutputTokens: { group: 'replies', label: 'Tokens in a reply', type: 'number', unset: BY_PROVIDER },
+  maxOutputTokens: { group: 'replies', label: 'Tokens in a reply', type: 'number', placeholder: PROVIDER_DEFAULT },
   conversationTokens: { group: 'budgets', label: 'Tokens for a conversation', type: 'number' },
   ownerTokensPerDay: { group: 'budgets', label: 'Tokens a day, for an owner', type: 'number' },
   rateLimit: { group: 'budgets', label: 'Tokens an hour, for an owner', type: 'number' },
@@ -40,22 +53,25 @@ export const FIELDS: Record<SettingName, SettingField> = {
     group: 'memory',
     label: 'Embeddings from',
     type: EMBEDDING_PROVIDERS,
-    unset: 'The same provider',
+    placeholder: 'The same provider',
   },
-  embeddingModel: { group: 'memory', label: 'Embedding model', type: 'text', unset: 'None' },
+  embeddingModel: { group: 'memory', label: 'Embedding model', type: 'text', placeholder: 'None' },
   autoRead: { group: 'tools', label: 'Read files', type: 'checkbox' },
   autoWrite: { group: 'tools', label: 'Write files', type: 'checkbox' },
   autoExecute: { group: 'tools', label: 'Run programs', type: 'checkbox' },
 };
 
-/** Fields as they were typed. An empty one stands for the setting's default. */
-export type Texts = Partial<Record<SettingName, string>>;
+export const SETTING_NAMES = Object.keys(SETTING_FIELDS) as SettingName[];
 
-/** Text that is no number stays text, so that Wakeline refuses it and names the setting. */
-export function valueOf(name: SettingName, text: string): string | number | boolean {
-  const { type } = FIELDS[name];
+/**
+ * The value to send for a field's text.
+ * A number field's text that is not a number stays text, so that the server refuses it and names the setting.
+ */
+export function parseSetting(name: SettingName, text: string): string | number | boolean {
+  const { type } = SETTING_FIELDS[name];
   if (type === 'boolean' || type === 'checkbox') return text === 'true';
   if (type !== 'number') return text;
-  const digits = /^\d{1,3}(,\d{3})+$/.test(text) && !text.startsWith('0') ? text.replaceAll(',', '') : text;
-  return Number.isFinite(Number(digits)) ? Number(digits) : text;
+
+  const number = Number(NUMBER_WITH_THOUSANDS_COMMAS.test(text) ? text.replaceAll(',', '') : text);
+  return Number.isFinite(number) ? number : text;
 }

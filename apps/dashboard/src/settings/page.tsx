@@ -1,26 +1,31 @@
 import type { ReactNode } from 'react';
-import { useAt } from '../live/route.js';
-import { useHas } from '../live/session.js';
-import { Callout, Head } from '../ui/parts.js';
-import { Pool } from './pool.js';
-import { Tokens } from './tokens.js';
-import { Views } from './views.js';
+import { useRoleAllows } from '../api/permissions.js';
+import { useIsPast } from '../routing/moment.js';
+import { Callout } from '../ui/callout.js';
+import { PageHead } from '../ui/page-head.js';
+import { PoolSettingsCard } from './pool-settings-card.js';
+import { TokensCard } from './tokens-card.js';
+import { ViewsCard } from './views-card.js';
 
+/** The settings page: a pool's model settings and, for an admin, the access tokens and the status of the views. */
 export function SettingsPage(): ReactNode {
-  const at = useAt();
-  const mayChange = useHas('settings.change');
-  const seesTokens = useHas('token.list');
-  const seesViews = useHas('view.get');
+  const isPast = useIsPast();
+  const mayChangeSettings = useRoleAllows('settings.change');
+  const mayListTokens = useRoleAllows('token.list');
+  const mayReadViews = useRoleAllows('view.get');
   return (
     <>
-      <Head title="Settings" />
-      {!mayChange && <Callout tone="none">Only an admin can change these, and see tokens and views.</Callout>}
+      <PageHead title="Settings" />
+      {!mayChangeSettings && (
+        <Callout tone="neutral">Only an admin can change these, and see tokens and views.</Callout>
+      )}
       <div className="columns">
         <div>
-          <Pool />
-          {seesTokens && <Tokens />}
+          <PoolSettingsCard />
+          {mayListTokens && <TokensCard />}
         </div>
-        {seesViews && !at && <Views />}
+        {/* A view's status is not in the log, so it has no past. */}
+        {mayReadViews && !isPast && <ViewsCard />}
       </div>
     </>
   );

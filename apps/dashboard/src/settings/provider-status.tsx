@@ -1,19 +1,23 @@
 import { useEffect, useState, type ReactNode } from 'react';
 import type { Validation } from 'wakeline/browser';
-import { useLoad } from '../live/load.js';
-import { client } from '../live/session.js';
-import { counted } from '../ui/format.js';
-import { Callout } from '../ui/parts.js';
+import { client } from '../api/client.js';
+import { useLiveQuery } from '../api/use-live-query.js';
+import { Callout } from '../ui/callout.js';
+import { formatCount } from '../ui/format.js';
 import { Prose } from '../ui/text.js';
-import type { Texts } from './fields.js';
+import type { SettingTexts } from './fields.js';
 
+/** The id of the `<datalist>` from which the field "Model" suggests the provider's models. */
 export const MODEL_LIST_ID = 'listed-models';
-const RECHECK_MS = 5000;
-const TYPING_MS = 300;
-/** The field's own list has the rest. */
+const POLL_INTERVAL_MS = 5000;
+const DEBOUNCE_MS = 300;
+/** With more models than this there are no buttons, and the field's own suggestions have to do. */
 const MAX_MODEL_BUTTONS = 8;
 
-const ADVICE: Record<string, string> = {
+/**
+ * Advice for each thing that a validation can report as missing. Anything else that it reports is a variable's name.
+ */
+const ADVICE_BY_MISSING: Record<string, string> = {
   provider: 'Choose a provider.',
   model: 'Choose a model.',
   region: 'Give the AWS region, such as eu-west-1.',
@@ -21,32 +25,37 @@ const ADVICE: Record<string, string> = {
   "an application's own model": 'Only an application that hosts the worker can supply this model.',
 };
 
-interface Props {
+/** Puts a model's id in the form. It is undefined if the caller may not edit the form. */
+type ModelChooser = ((model: string) => void) | undefined;
+
+interface ProviderStatusProps {
   pool: string;
-  shown: Texts;
-  onModel: ((model: string) => void) | undefined;
+  /** What the form shows, whether it is saved or not. */
+  texts: SettingTexts;
+  onChooseModel: ModelChooser;
 }
 
-/** Whether the workers can use the provider that the form shows, saved or not. Each of them asks the provider itself. */
-export function ProviderStatus({ pool, shown: { provider, model, region }, onModel }: Props): ReactNode {
-  const given = Object.entries({ provider, model: model?.trim(), region: region?.trim() }).filter(([, text]) => text);
-  const choice = JSON.stringify(Object.fromEntries(given));
-  const settled = useSettled(choice);
-  const { data, error } = useLoad({ everyMs: RECHECK_MS }, [pool, settled], async () => ({
-    choice: settled,
-    validation: await client.settings.validate(pool, JSON.parse(settled) as object),
-  }));
-  // The verdict on an earlier choice says nothing about this one.
-  const validation = data?.choice === choice ? data.validation : undefined;
+/**
+ * Says whether the pool's workers can use the provider and model in the settings form.
+ * Each worker asks the provider itself.
+ */
+export function ProviderStatus({ pool, texts, onChooseModel }: ProviderStatusProps): ReactNode {
+  const choice = choiceJsonOf(texts);
+  const debouncedChoice = useDebounced(choice);
+  const { data, error } = useLiveQuery({ pollMs: POLL_INTERVAL_MS }, [pool, debouncedChoice], async () => {
+    const validation = await client.settings.validate(pool, JSON.parse(debouncedChoice) as object);
+    return { choice: debouncedChoice, validation };
+  });
 
+  // The result for an earlier choice says nothing about the current choice.
+  const currentValidation = data?.choice === choice ? data.validation : undefined;
+  const currentError = debouncedChoice === choice ? error : undefined;
   return (
     <div className="provider-status" role="status" aria-label="Status of the provider">
-      {error && settled === choice ? (
-        <Callout tone="bad">{error.message}</Callout>
-      ) : validation ? (
-        <Verdict validation={validation} onModel={onModel} />
+      {currentError ? (
+        <Callout tone="bad">{currentError.message}</Callout>
       ) : (
-        <Callout tone="none">Checking the provider…</Callout>
+        <ValidationResult validation={currentValidation} onChooseModel={onChooseModel} />
       )}
       <datalist id={MODEL_LIST_ID}>
         {data?.validation.models?.map((id) => (
@@ -57,17 +66,34 @@ export function ProviderStatus({ pool, shown: { provider, model, region }, onMod
   );
 }
 
-/** The text, once it has stopped changing. */
-function useSettled(text: string): string {
-  const [settled, setSettled] = useState(text);
-  useEffect(() => {
-    const timer = setTimeout(() => setSettled(text), TYPING_MS);
-    return () => clearTimeout(timer);
-  }, [text]);
-  return settled;
+/** The provider, model and region that are filled in, as JSON text, so that two choices can be compared. */
+function choiceJsonOf({ provider, model, region }: SettingTexts): string {
+  return JSON.stringify({
+    provider: provider || undefined,
+    model: model?.trim() || undefined,
+    region: region?.trim() || undefined,
+  });
 }
 
-function Verdict({ validation, onModel }: { validation: Validation } & Pick<Props, 'onModel'>): ReactNode {
+/** The text as it was when it last stopped changing. */
+function useDebounced(text: string): string {
+  const [debouncedText, setDebouncedText] = useState(text);
+  useEffect(() => {
+    const timer = setTimeout(() => setDebouncedText(text), DEBOUNCE_MS);
+    return () => clearTimeout(timer);
+  }, [text]);
+  return debouncedText;
+}
+
+function ValidationResult({
+  validation,
+  onChooseModel,
+}: {
+  validation: Validation | undefined;
+  onChooseModel: ModelChooser;
+}): ReactNode {
+  if (!validation) return <Callout tone="neutral">Checking the provider…</Callout>;
+
   const { valid, provider, missing, workers, problem, warning, models } = validation;
   if (problem) {
     return (
@@ -76,35 +102,41 @@ function Verdict({ validation, onModel }: { validation: Validation } & Pick<Prop
       </Callout>
     );
   }
+
   if (valid && !warning) {
-    const usable = `${counted(workers, 'worker')} can use ${provider}`;
-    if (provider !== 'echo') return <Callout tone="good">{usable}.</Callout>;
+    const summary = `${formatCount(workers, 'worker')} can use ${provider}`;
+    if (provider !== 'echo') return <Callout tone="good">{summary}.</Callout>;
     return (
-      <Callout tone="none">
-        {usable}, which is no real model. For Ollama, llama.cpp, LM Studio or vLLM, choose openai-compatible.
+      <Callout tone="neutral">
+        {summary}, which is no real model. For Ollama, llama.cpp, LM Studio or vLLM, choose openai-compatible.
       </Callout>
     );
   }
+
+  const forProvider = provider ? `, for ${provider}` : '';
   return (
-    <Callout tone="ask">
-      <p>{warning ?? `Missing: ${missing.join(', ')}${provider ? `, for ${provider}` : ''}.`}</p>
+    <Callout tone="attention">
+      <p>{warning ?? `Missing: ${missing.join(', ')}${forProvider}.`}</p>
       {missing.map((name) => (
         <Advice key={name} missing={name} />
       ))}
-      {models && onModel && <ModelButtons models={models} onModel={onModel} />}
+      {models && onChooseModel && <ModelButtons models={models} onChoose={onChooseModel} />}
     </Callout>
   );
 }
 
+/** Says how to supply one thing that is missing. */
 function Advice({ missing }: { missing: string }): ReactNode {
-  if (ADVICE[missing]) return <p>{ADVICE[missing]}</p>;
-  if (missing !== 'WAKELINE_OPENAI_URL') {
-    return (
-      <p>
-        A key never goes through this page. Where the worker runs, use <code>wakeline secret set {missing}</code>.
-      </p>
-    );
-  }
+  if (ADVICE_BY_MISSING[missing]) return <p>{ADVICE_BY_MISSING[missing]}</p>;
+  if (missing === 'WAKELINE_OPENAI_URL') return <ServerUrlAdvice />;
+  return (
+    <p>
+      A key never goes through this page. Where the worker runs, use <code>wakeline secret set {missing}</code>.
+    </p>
+  );
+}
+
+function ServerUrlAdvice(): ReactNode {
   return (
     <>
       <p>
@@ -119,13 +151,13 @@ function Advice({ missing }: { missing: string }): ReactNode {
   );
 }
 
-function ModelButtons({ models, onModel }: { models: string[]; onModel: (model: string) => void }): ReactNode {
+function ModelButtons({ models, onChoose }: { models: string[]; onChoose: (model: string) => void }): ReactNode {
   if (models.length === 0) return <p>The provider lists no models. Download or load one there first.</p>;
   if (models.length > MAX_MODEL_BUTTONS) return <p>The field Model suggests those that the provider lists.</p>;
   return (
     <div className="actions">
       {models.map((id) => (
-        <button key={id} type="button" onClick={() => onModel(id)}>
+        <button key={id} type="button" onClick={() => onChoose(id)}>
           Use {id}
         </button>
       ))}
