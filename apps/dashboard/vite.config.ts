@@ -1,28 +1,30 @@
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vite';
 
-const here = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
+const absolutePath = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
 
+/** Builds the dashboard into `dist/dashboard`, from where the gateway serves it. */
 export default defineConfig({
-  // Relative, so that it works under any path of a proxy.
+  // URLs are relative, so that the dashboard works under any path of a proxy.
   base: './',
   resolve: {
     alias: {
-      'wakeline/browser': here('../../libs/sdk/src/browser.ts'),
-      '@wakeline/domain': here('../../libs/domain/src/index.ts'),
+      'wakeline/browser': absolutePath('../../libs/sdk/src/browser.ts'),
+      '@wakeline/domain': absolutePath('../../libs/domain/src/index.ts'),
     },
   },
   build: {
-    outDir: here('../../dist/dashboard'),
+    outDir: absolutePath('../../dist/dashboard'),
     emptyOutDir: true,
-    // The content security policy allows no inline script.
+    // The content security policy allows no inline script, so every asset is a file of its own.
     assetsInlineLimit: 0,
     license: { fileName: 'licenses.md' },
-    // The JSON parser's library loads this only where it finds Node.
+    // The streaming JSON parser loads this module only when it runs in Node.
     rolldownOptions: { external: ['node:string_decoder'] },
     reportCompressedSize: false,
     chunkSizeWarningLimit: 700,
   },
+  // Vite's development server passes API requests on to a running `wakeline dev`.
   server: {
     host: '127.0.0.1',
     proxy: { '^/(v1/|sign-in.json)': { target: 'http://127.0.0.1:7420', changeOrigin: false } },
