@@ -1,56 +1,74 @@
+// Reads and writes the files that the CLI keeps for a user, such as exports, backups, seals and keys.
 import { mkdir, open, readFile, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { messageOf, validate, WakelineError, whyUnreadable } from '@wakeline/domain';
 import { decodeText } from '@wakeline/sdk';
 import { z } from 'zod';
 
+/** The `version` field of a backup's manifest and of a seal. */
 export const FormatVersion = z.int().min(1).max(1, 'is of a newer Wakeline');
 
-type Content = Parameters<typeof writeFile>[1];
+const PERMISSION_BITS = 0o777;
 
-/** Replaces a file in one step, and on disk: after a crash it is the old one or the new one, whole. */
+type FileContent = Parameters<typeof writeFile>[1];
+
+/**
+ * Replaces a file by writing `temporaryPath`, syncing it to disk and renaming it. After a crash, the file at `path` has
+ * either all of its old content or all of its new content.
+ */
 export async function replaceFile(
   path: string,
-  partial: string,
-  content: Content,
+  temporaryPath: string,
+  content: FileContent,
   options: { mode?: number | undefined; flag?: 'wx' },
 ): Promise<void> {
   try {
-    await writeFile(partial, content, { ...options, flush: true });
-    await rename(partial, path);
+    await writeFile(temporaryPath, content, { ...options, flush: true });
+    await rename(temporaryPath, path);
   } catch (error) {
-    await rm(partial, { force: true }).catch(() => undefined);
+    await rm(temporaryPath, { force: true }).catch(() => undefined);
     throw error;
   }
+
+  // The rename survives a crash only once the folder is synced too.
   const folder = await open(dirname(path));
   await folder.sync().finally(() => folder.close());
 }
 
-/** Writes to a path that a user named, which may be a link, or in a folder that is not there yet. */
-export async function writeWhole(name: string, content: Content): Promise<void> {
-  const path = await realpath(name).catch(() => name);
+/** Replaces the file at a path that a user gave. The path may be a link, or be in a folder that does not exist yet. */
+export async function writeFileAtomically(givenPath: string, content: FileContent): Promise<void> {
+  const path = await realpath(givenPath).catch(() => givenPath);
   try {
-    const old = await stat(path).catch(() => undefined);
-    if (old?.isDirectory()) throw new WakelineError('validation', `Can't write ${path}: it is a folder`);
+    const existing = await stat(path).catch(() => undefined);
+    if (existing?.isDirectory()) throw new WakelineError('validation', `Can't write ${path}: it is a folder`);
     // A pipe or a device is written to, and never replaced.
-    if (old?.isFile() === false) return await writeFile(name, content);
+    if (existing && !existing.isFile()) return await writeFile(givenPath, content);
+
     await mkdir(dirname(path), { recursive: true });
-    // A private file stays private.
-    await replaceFile(path, `${path}.partial`, content, { mode: old && old.mode & 0o777 });
+    // The new file takes the old file's permissions, so that a private file stays private.
+    const mode = existing ? existing.mode & PERMISSION_BITS : undefined;
+    await replaceFile(path, `${path}.partial`, content, { mode });
   } catch (error) {
-    throw error instanceof WakelineError
-      ? error
-      : new WakelineError('internal', `Can't write ${path}: ${messageOf(error)}`);
+    if (error instanceof WakelineError) throw error;
+    throw new WakelineError('internal', `Can't write ${path}: ${messageOf(error)}`);
   }
 }
 
-/** Reads JSON that may have a byte order mark, or be in UTF-16. */
-export async function readJson<S extends z.ZodType>(path: string, what: string, schema: S): Promise<z.output<S>> {
+/**
+ * Reads and validates a JSON file, which may have a byte order mark or be in UTF-16.
+ * `description` says in errors what the file should be, such as "a seal".
+ */
+export async function readJsonFile<S extends z.ZodType>(
+  path: string,
+  description: string,
+  schema: S,
+): Promise<z.output<S>> {
   try {
     const bytes = await readFile(path);
     return validate(schema, JSON.parse(decodeText(bytes)), 'its');
   } catch (error) {
-    const why = whyUnreadable(error).replaceAll('its.', 'its ').replace(/\s+/g, ' ');
-    throw new WakelineError('validation', `Can't read ${path} as ${what}: ${why}`);
+    // `validate` names a bad field as "its.version", which becomes "its version".
+    const reason = whyUnreadable(error).replaceAll('its.', 'its ').replace(/\s+/g, ' ');
+    throw new WakelineError('validation', `Can't read ${path} as ${description}: ${reason}`);
   }
 }

@@ -1,17 +1,18 @@
+// How the CLI's process reacts to operating-system signals.
 import { closeSync } from 'node:fs';
 import { isatty } from 'node:tty';
 
 const TERMINAL_FDS = [0, 1, 2].filter((fd) => isatty(fd));
 
 /**
- * Whether this process began on a terminal. `nohup` takes stdout and stderr off the terminal, and on Linux stdin too.
- * It also has SIGHUP ignored, but Node undoes that as it starts.
+ * Whether this process began on a terminal, and not under `nohup`. `nohup` takes stdout and stderr off the terminal,
+ * and on Linux stdin too. `nohup` also sets SIGHUP to be ignored, but Node undoes that as it starts.
  */
 const IS_ON_TERMINAL = TERMINAL_FDS.some((fd) => fd !== 0 || process.platform === 'linux');
 
 const STOP_SIGNALS = ['SIGTERM', 'SIGINT', 'SIGXCPU'] as const;
 
-/** Signals whose meaning each program chooses. `exec` passes them on, and other long-lived commands ignore them. */
+/** Signals whose meaning each program chooses. `exec` forwards them, and other long-lived commands ignore them. */
 export const PROGRAM_SIGNALS = [
   'SIGUSR1',
   'SIGUSR2',
@@ -24,40 +25,48 @@ export const PROGRAM_SIGNALS = [
   'SIGSTKFLT',
 ] as const;
 
-const stop = new AbortController();
+const stopController = new AbortController();
 
 function ignore(): void {}
 
-/** What every command does first. */
-export function guardSignals(): void {
-  // Without a listener, SIGUSR1 opens Node's debugger, through which anyone on this machine could run code as us.
+/** Replaces Node's harmful defaults for signals and terminals. It runs before every command. */
+export function installSignalGuards(): void {
+  // Without a listener, SIGUSR1 opens Node's debugger, through which any user of this machine could run code here.
   process.on('SIGUSR1', ignore);
   if (!IS_ON_TERMINAL) process.on('SIGHUP', ignore);
-  // As it exits, Node restores the settings of each terminal that is still open, and aborts if that one has hung up.
+  // As it exits, Node restores the settings of each terminal that is still open, and aborts if one has hung up.
   process.on('exit', () => {
-    for (const fd of TERMINAL_FDS) if (!isatty(fd)) closeSync(fd);
+    for (const fd of TERMINAL_FDS) {
+      if (!isatty(fd)) closeSync(fd);
+    }
   });
 }
 
 /**
- * Makes this a long-lived command, which signals stop gracefully. The result aborts, with the signal's name as its
- * reason, when the process is asked to stop. A command that passes SIGQUIT on to a program is not stopped by it.
+ * Lets a long-lived command stop gracefully. From this call on, a signal such as SIGTERM no longer ends the process.
+ * It aborts the returned `AbortSignal` instead, with the signal's name as the reason.
+ *
+ * A command that forwards SIGQUIT to a program turns `shouldStopOnQuit` off.
  */
-export function stopSignal({ stopsOnQuit = true } = {}): AbortSignal {
-  const names: NodeJS.Signals[] = [...STOP_SIGNALS];
-  if (stopsOnQuit) names.push('SIGQUIT');
-  if (IS_ON_TERMINAL) names.push('SIGHUP');
-  for (const name of names) process.on(name, () => stop.abort(name));
+export function listenForStop({ shouldStopOnQuit = true } = {}): AbortSignal {
+  const stopSignals: NodeJS.Signals[] = [...STOP_SIGNALS];
+  if (shouldStopOnQuit) stopSignals.push('SIGQUIT');
+  if (IS_ON_TERMINAL) stopSignals.push('SIGHUP');
+
+  for (const name of stopSignals) process.on(name, () => stopController.abort(name));
   for (const name of PROGRAM_SIGNALS) process.on(name, ignore);
-  return stop.signal;
+  return stopController.signal;
 }
 
-/** Resolves `delayMs` after a signal has asked a long-lived command to stop. For any other command it never does. */
-export async function afterStop(delayMs: number): Promise<void> {
-  await aborted(stop.signal);
+/** Resolves `delayMs` after a signal has asked the command to stop. Without `listenForStop`, it never resolves. */
+export async function waitAfterStop(delayMs: number): Promise<void> {
+  await whenAborted(stopController.signal);
   await new Promise((resolve) => setTimeout(resolve, delayMs));
 }
 
-export function aborted(signal: AbortSignal): Promise<void> {
-  return new Promise((resolve) => (signal.aborted ? resolve() : signal.addEventListener('abort', () => resolve())));
+export function whenAborted(signal: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    if (signal.aborted) resolve();
+    else signal.addEventListener('abort', () => resolve());
+  });
 }

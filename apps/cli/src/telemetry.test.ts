@@ -1,4 +1,4 @@
-import { tracesWanted } from './telemetry.js';
+import { isTracingRequested } from './telemetry.js';
 
 const endpoint = { OTEL_EXPORTER_OTLP_ENDPOINT: 'http://127.0.0.1:4318' };
 
@@ -10,4 +10,6 @@ it.each([
   [true, endpoint],
   [true, { OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: 'http://127.0.0.1:4318/v1/traces' }],
   [true, { OTEL_TRACES_EXPORTER: 'console' }],
-])('is %s for %j', (wanted, env) => expect(tracesWanted(env)).toBe(wanted));
+])('decides that tracing is requested: %s, for the environment %j', (isRequested, env) =>
+  expect(isTracingRequested(env)).toBe(isRequested),
+);

@@ -1,32 +1,39 @@
 import { createRequire } from 'node:module';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-const FLUSH_MS = 3000;
+const FLUSH_TIMEOUT_MS = 3000;
 
-/** Left to itself, the SDK would send to a collector on localhost whether or not anyone asked. */
-export function tracesWanted(env: NodeJS.ProcessEnv): boolean {
-  const read = (name: string): string => env[`OTEL_${name}`]?.trim().toLowerCase() ?? '';
-  if (read('SDK_DISABLED') === 'true' || read('TRACES_EXPORTER') === 'none') return false;
-  return ['TRACES_EXPORTER', 'EXPORTER_OTLP_ENDPOINT', 'EXPORTER_OTLP_TRACES_ENDPOINT'].some(read);
-}
+/**
+ * Runs a long-lived command with tracing, if the `OTEL_*` variables ask for it, and sends the last spans afterwards.
+ */
+export async function withTelemetry<T>(serviceName: string, runCommand: () => Promise<T>): Promise<T> {
+  if (!isTracingRequested(process.env)) return runCommand();
 
-/** Runs a long-lived command with tracing, if the `OTEL_*` variables ask for it, and sends the last spans afterwards. */
-export async function withTelemetry<T>(serviceName: string, work: () => Promise<T>): Promise<T> {
-  if (!tracesWanted(process.env)) return work();
   const { NodeSDK, resources } = await import('@opentelemetry/sdk-node');
   const { version } = createRequire(import.meta.url)('../package.json') as { version: string };
-  const ours = resources.resourceFromAttributes({ 'service.name': serviceName, 'service.version': version });
+  const service = resources.resourceFromAttributes({ 'service.name': serviceName, 'service.version': version });
   const sdk = new NodeSDK({
-    resource: resources.defaultResource().merge(ours),
-    // None that calls a cloud's metadata address, and not the process's, since a command line may hold a token.
+    resource: resources.defaultResource().merge(service),
+    // This list leaves out the detectors that call a cloud's metadata address. It also leaves out the process detector,
+    // which records the command line, and so perhaps a token.
     resourceDetectors: [resources.hostDetector, resources.serviceInstanceIdDetector, resources.envDetector],
     metricReaders: [],
     logRecordProcessors: [],
   });
   sdk.start();
+
   try {
-    return await work();
+    return await runCommand();
   } finally {
-    await Promise.race([sdk.shutdown().catch(() => undefined), sleep(FLUSH_MS)]);
+    await Promise.race([sdk.shutdown().catch(() => undefined), sleep(FLUSH_TIMEOUT_MS)]);
   }
+}
+
+/** Without this check, the OpenTelemetry SDK would send to a collector on localhost whether or not anyone asked. */
+export function isTracingRequested(env: NodeJS.ProcessEnv): boolean {
+  const otelSetting = (name: string): string => env[`OTEL_${name}`]?.trim().toLowerCase() ?? '';
+  if (otelSetting('SDK_DISABLED') === 'true' || otelSetting('TRACES_EXPORTER') === 'none') return false;
+
+  const exporterSettings = ['TRACES_EXPORTER', 'EXPORTER_OTLP_ENDPOINT', 'EXPORTER_OTLP_TRACES_ENDPOINT'];
+  return exporterSettings.some((name) => otelSetting(name) !== '');
 }

@@ -1,4 +1,4 @@
-import { parsePoint, parseTime } from './times.js';
+import { parsePositionOrTime, parseTime } from './times.js';
 
 const now = new Date(2026, 2, 1, 12, 0, 0);
 const local = (...parts) => new Date(...parts).toISOString();
@@ -17,7 +17,7 @@ it.each([
   ['2026-01-31 09:30', local(2026, 0, 31, 9, 30)],
   ['2026-01-31T09:30:00.250Z', '2026-01-31T09:30:00.250Z'],
   ['2026-01-31 09:30 +0530', '2026-01-31T04:00:00.000Z'],
-])('reads %j', (text, time) => expect(parseTime(text, now)).toBe(time));
+])('parses the time %j', (text, time) => expect(parseTime(text, now)).toBe(time));
 
 it.each([
   '',
@@ -30,8 +30,8 @@ it.each([
   '2 months ago',
   'soon',
   '9999999 weeks ago',
-])('refuses %j', (text) => {
+])('refuses %j as a time', (text) => {
   expect(() => parseTime(text, now)).toThrow('A time looks like');
 });
 
-it('takes a bare number for a position', () => expect(parsePoint('2026')).toBe(2026));
+it('parses a bare number as a position', () => expect(parsePositionOrTime('2026')).toBe(2026));
