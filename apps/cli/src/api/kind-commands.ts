@@ -1,66 +1,104 @@
-import { agent, DEFAULT_POOL, fieldsOf, OrderVerb, settings, type Kind } from '@wakeline/domain';
+import { agent, DEFAULT_POOL, fieldsOf, OrderVerb, settings, system, SYSTEM_ID, type Kind } from '@wakeline/domain';
 import { Argument, type Command } from 'commander';
-import { addFields, repeated, retryOption, subcommand, type Shared } from '../flags.js';
-import { parsePoint } from '../times.js';
-import type { CommandFlags } from './calls.js';
+import { addFieldFlags } from '../field-flags.js';
+import { addSubcommand, collectValues, retryOption, type CommonFlags } from '../flags.js';
+import { parsePositionOrTime } from '../times.js';
 import type { OrderFlags } from './orders.js';
+import type { CommandFlags } from './run-command.js';
 import { SPECIAL_VERBS } from './special-verbs.js';
 
-/** `wakeline <kind> <verb>`, for every query and command that the catalogue has for the kind. */
-export function addVerbs(parent: Command, kind: Kind): void {
-  const add = (verb: string, help: string): Command => subcommand(parent, verb, help).addOption(retryOption(10_000));
-  const special = SPECIAL_VERBS[kind.name] ?? {};
-  const idArgument = (): Argument =>
-    kind.name === settings.name ? new Argument('[id]', 'The pool').default(DEFAULT_POOL) : new Argument('<id>');
+const DEFAULT_RETRY_MS = 10_000;
 
-  for (const [verb, query] of Object.entries(kind.queries)) {
-    const command = add(verb, query.help);
-    if (query.path) command.addArgument(idArgument());
-    const own = special[verb];
-    const inputOf = addFields(
-      command,
-      fieldsOf(query.input).filter(({ name }) => name !== 'id' && !own?.without?.includes(name)),
-    );
-    own?.options?.(command);
-    command.action(async (id: string) => {
-      const [input, flags] = [{ ...inputOf(), ...(query.path && { id }) }, command.optsWithGlobals<Shared>()];
-      await (own ? own.run(id, input, flags) : (await import('./calls.js')).runQuery(kind, verb, input, flags));
-    });
-  }
+/**
+ * Adds `wakeline <kind> <verb>` for every query and command that the catalogue declares for a kind, and adds `diff`.
+ * The fields of a verb's input become its flags.
+ */
+export function addKindVerbs(parent: Command, kind: Kind): void {
+  for (const [verb, query] of Object.entries(kind.queries)) addQueryVerb(parent, kind, verb, query);
+  addDiffVerb(parent, kind);
+  for (const [verb, declaration] of Object.entries(kind.commands)) addCommandVerb(parent, kind, verb, declaration);
+}
 
+function addQueryVerb(parent: Command, kind: Kind, verb: string, query: Kind['queries'][string]): void {
+  const special = SPECIAL_VERBS[kind.name]?.[verb];
+  const command = addVerb(parent, verb, query.help);
+  const isOfOneEntity = Boolean(query.path);
+  if (isOfOneEntity) command.addArgument(idArgumentOf(kind));
+
+  const fields = fieldsOf(query.input).filter(({ name }) => name !== 'id' && !special?.omittedFields?.includes(name));
+  const readInput = addFieldFlags(command, fields);
+  special?.addOptions?.(command);
+
+  command.action(async (id: string) => {
+    const input = isOfOneEntity ? { ...readInput(), id } : readInput();
+    const flags = command.optsWithGlobals<CommonFlags>();
+    if (special) return special.run(id, input, flags);
+    const { runQuery } = await import('./run-query.js');
+    await runQuery(kind, verb, input, flags);
+  });
+}
+
+function addDiffVerb(parent: Command, kind: Kind): void {
   const { list } = kind.queries;
-  const listsThePast = list && fieldsOf(list.input).some(({ name }) => name === 'at');
-  const diff = add('diff', 'Show what changed between two points')
-    .addArgument(listsThePast ? new Argument('[id]') : idArgument())
-    .requiredOption('--from <position|time>', 'The first point, as in "10 minutes ago"', parsePoint)
-    .option('--to <position|time>', 'The second point (default: now)', parsePoint);
-  diff.action(async (id?: string) => (await import('../audit/diff.js')).diff(kind, id, diff.optsWithGlobals()));
+  const canListThePast = list && fieldsOf(list.input).some(({ name }) => name === 'at');
+  const idArgument = canListThePast
+    ? new Argument('[id]', `The ${kind.name}'s id (default: all ${kind.plural})`)
+    : idArgumentOf(kind);
 
-  for (const [verb, { help, input, role }] of Object.entries(kind.commands)) {
-    const command = add(verb, help).option('--idempotency-key <key>', 'Makes it safe to run the same command again');
-    if (role === 'runner' || role === 'worker') command.helpGroup('For workers:');
-    const own = special[verb];
-    const inputOf = addFields(
-      command,
-      fieldsOf(input)
-        .filter(({ name }) => !own?.without?.includes(name))
-        .map((field) => (own?.argument ? { ...field, required: false } : field)),
-    );
-    const order = kind.name === agent.name ? OrderVerb.safeParse(verb).data : undefined;
-    if (order) {
-      command
-        .argument('[id]')
-        .option('--label <key=value>', 'Order all agents with this label (repeatable)', repeated)
-        .option('--no-wait', 'Exit once the order is in the log')
-        .action(async (id: string | undefined) => {
-          await (await import('./orders.js')).giveOrders(order, id, inputOf(), command.optsWithGlobals<OrderFlags>());
-        });
-    } else {
-      own?.options?.(command);
-      command.addArgument(own?.argument ? new Argument(...own.argument) : idArgument()).action(async (id: string) => {
-        const [input, flags] = [inputOf(), command.optsWithGlobals<CommandFlags>()];
-        await (own ? own.run(id, input, flags) : (await import('./calls.js')).runCommand(kind, id, verb, input, flags));
-      });
-    }
-  }
+  const command = addVerb(parent, 'diff', 'Show what changed between two times, or two positions in the log')
+    .addArgument(idArgument)
+    .requiredOption('--from <position|time>', 'Compare from this point, as in "10 minutes ago"', parsePositionOrTime)
+    .option('--to <position|time>', 'Compare up to this point (default: now)', parsePositionOrTime);
+  command.action(async (id?: string) => {
+    const { printDiff } = await import('../audit/diff.js');
+    await printDiff(kind, id, command.optsWithGlobals());
+  });
+}
+
+function addCommandVerb(parent: Command, kind: Kind, verb: string, declaration: Kind['commands'][string]): void {
+  const special = SPECIAL_VERBS[kind.name]?.[verb];
+  const command = addVerb(parent, verb, declaration.help);
+  command.option('--idempotency-key <key>', 'Makes a retry safe: sent again with this key, the command applies once');
+  if (declaration.role === 'runner' || declaration.role === 'worker') command.helpGroup('For workers:');
+
+  // A special argument, such as a file, can supply the fields, so then no flag is marked as required.
+  const fields = fieldsOf(declaration.input)
+    .filter(({ name }) => !special?.omittedFields?.includes(name))
+    .map((field) => (special?.argument ? { ...field, required: false } : field));
+  const readInput = addFieldFlags(command, fields);
+
+  const orderVerb = kind.name === agent.name ? OrderVerb.safeParse(verb).data : undefined;
+  if (orderVerb) return configureOrderVerb(command, orderVerb, readInput);
+
+  special?.addOptions?.(command);
+  command.addArgument(special?.argument ? new Argument(...special.argument) : idArgumentOf(kind));
+  command.action(async (id: string) => {
+    const input = readInput();
+    const flags = command.optsWithGlobals<CommandFlags>();
+    if (special) return special.run(id, input, flags);
+    const { runCommand } = await import('./run-command.js');
+    await runCommand(kind, id, verb, input, flags);
+  });
+}
+
+/** An order to start, stop, pause or resume can go to many agents at once, and waits until it is carried out. */
+function configureOrderVerb(command: Command, verb: OrderVerb, readInput: () => object): void {
+  command
+    .argument('[id]', "The agent's id; leave it out with --label")
+    .option('--label <key=value>', 'Give the order to all agents that have this label (repeatable)', collectValues)
+    .option('--no-wait', 'Exit once the order is in the log, without waiting for it to be carried out')
+    .action(async (id: string | undefined) => {
+      const { giveOrders } = await import('./orders.js');
+      await giveOrders(verb, id, readInput(), command.optsWithGlobals<OrderFlags>());
+    });
+}
+
+function addVerb(parent: Command, verb: string, help: string): Command {
+  return addSubcommand(parent, verb, help).addOption(retryOption(DEFAULT_RETRY_MS));
+}
+
+function idArgumentOf(kind: Kind): Argument {
+  if (kind.name === settings.name) return new Argument('[id]', 'The pool of workers').default(DEFAULT_POOL);
+  if (kind.name === system.name) return new Argument('<id>', `The system's id, which is "${SYSTEM_ID}"`);
+  return new Argument('<id>', `The ${kind.name}'s id`);
 }

@@ -1,76 +1,100 @@
-import { run as runKind } from '@wakeline/domain';
+import { run } from '@wakeline/domain';
 import type { Command } from 'commander';
 import { BOARD_VERBS } from '../boards/commands.js';
-import { repeated } from '../flags.js';
-import { keepSpellings, withSpellings } from '../runs/context.js';
-import type { SpecialVerb } from './verb.js';
+import { collectValues } from '../flags.js';
+import { keepNumberSpellings, withNumberSpellings } from '../runs/context.js';
+import type { SpecialVerb } from './special-verb.js';
 
-const conversation: Record<string, SpecialVerb> = {
+type VerbsByName = Record<string, SpecialVerb>;
+
+const CONVERSATION_VERBS: VerbsByName = {
   send: {
-    options: (command) =>
+    addOptions: (command) =>
       command
-        .option('--image <file>', 'Attach this PNG, JPEG, GIF or WebP file (repeatable)', repeated)
-        .option('--file <path>', 'Attach this text file as context (repeatable)', repeated),
-    run: async (...args) => (await import('../conversations/verbs.js')).send(...args),
+        .option('--image <file>', 'Attach this PNG, JPEG, GIF or WebP file (repeatable)', collectValues)
+        .option('--file <path>', 'Attach this text file as context (repeatable)', collectValues),
+    run: async (...args) => (await import('../conversations/verbs.js')).sendMessage(...args),
   },
   export: {
-    options: (command) => command.option('--out <file>', 'Write to this file, and not to stdout; .md means Markdown'),
-    run: async (...args) => (await import('../conversations/verbs.js')).exportOne(...args),
+    addOptions: (command) =>
+      command.option('--out <file>', 'Write to this file instead of stdout; a .md file gets Markdown'),
+    run: async (...args) => (await import('../conversations/verbs.js')).exportConversation(...args),
   },
   stream: {
-    without: ['cursor', 'waitMs', 'minPosition'],
-    run: async (...args) => (await import('../conversations/verbs.js')).stream(...args),
+    omittedFields: ['cursor', 'waitMs', 'minPosition'],
+    run: async (...args) => (await import('../conversations/verbs.js')).streamConversation(...args),
   },
 };
 
-const blueprint: Record<string, SpecialVerb> = {
+const BLUEPRINT_VERBS: VerbsByName = {
   publish: {
-    argument: ['<file>', 'A blueprint in YAML or JSON; or with --definition, its id'],
-    run: async (...args) => (await import('../runs/blueprints.js')).publish(...args),
+    argument: ['<file>', "A blueprint file in YAML or JSON. With --definition, give the blueprint's id instead"],
+    run: async (...args) => (await import('../runs/blueprints.js')).publishBlueprint(...args),
   },
-  definition: { run: async (...args) => (await import('../runs/blueprints.js')).definition(...args) },
+  definition: {
+    run: async (...args) => (await import('../runs/blueprints.js')).printDefinition(...args),
+  },
 };
 
-const run: Record<string, SpecialVerb> = {
+const RUN_VERBS: VerbsByName = {
   start: {
-    without: ['asTyped'],
-    options: keepSpellings,
-    run: async (id, input, flags) =>
-      (await import('./calls.js')).runCommand(runKind, id, 'start', withSpellings(input), flags),
+    omittedFields: ['asTyped'],
+    addOptions: keepNumberSpellings,
+    async run(id, input, flags) {
+      const { runCommand } = await import('./run-command.js');
+      await runCommand(run, id, 'start', withNumberSpellings(input), flags);
+    },
   },
 };
 
-const noWait = (command: Command): Command => command.option('--no-wait', 'Exit once it is asked for');
-
-const persona: Record<string, SpecialVerb> = {
-  backstory: { options: noWait, run: async (...args) => (await import('../conversations/jobs.js')).backstory(...args) },
+const PERSONA_VERBS: VerbsByName = {
+  backstory: {
+    addOptions: addNoWaitOption,
+    run: async (...args) => (await import('../conversations/writing-tasks.js')).writeBackstory(...args),
+  },
 };
 
-const feedback: Record<string, SpecialVerb> = {
+const FEEDBACK_VERBS: VerbsByName = {
   request: {
-    without: ['screenshot'],
-    options: (command) => noWait(command).option('--screenshot <file>', 'A PNG, JPEG, GIF or WebP file'),
-    run: async (...args) => (await import('../conversations/jobs.js')).request(...args),
+    omittedFields: ['screenshot'],
+    addOptions: (command) =>
+      addNoWaitOption(command).option('--screenshot <file>', 'Show the personas this PNG, JPEG, GIF or WebP file'),
+    run: async (...args) => (await import('../conversations/feedback.js')).requestFeedback(...args),
   },
-  retry: { options: noWait, run: async (...args) => (await import('../conversations/jobs.js')).ask('retry', ...args) },
+  retry: {
+    addOptions: addNoWaitOption,
+    run: async (...args) => (await import('../conversations/feedback.js')).retryFeedback(...args),
+  },
 };
 
-const project: Record<string, SpecialVerb> = {
-  write: { options: noWait, run: async (...args) => (await import('../conversations/jobs.js')).write(...args) },
+const PROJECT_VERBS: VerbsByName = {
+  write: {
+    addOptions: addNoWaitOption,
+    run: async (...args) => (await import('../conversations/writing-tasks.js')).writeStage(...args),
+  },
   save: {
-    options: (command) => command.option('--file <path>', 'Take the content from this text file'),
-    run: async (...args) => (await import('../conversations/jobs.js')).save(...args),
+    addOptions: (command) => command.option('--file <path>', "Read the stage's content from this text file"),
+    run: async (...args) => (await import('../conversations/project-stages.js')).saveStage(...args),
   },
-  stage: { run: async (...args) => (await import('../conversations/jobs.js')).stage(...args) },
+  stage: {
+    run: async (...args) => (await import('../conversations/project-stages.js')).printStage(...args),
+  },
 };
 
-/** By kind, the verbs that do more here than make one call. */
-export const SPECIAL_VERBS: Record<string, Record<string, SpecialVerb>> = {
-  conversation,
-  persona,
-  feedback,
-  project,
-  run,
-  blueprint,
+/**
+ * The CLI's verbs that do more than make one API call, by kind and then by verb.
+ * Each imports its code only when it runs, so that the CLI starts quickly.
+ */
+export const SPECIAL_VERBS: Record<string, VerbsByName> = {
+  conversation: CONVERSATION_VERBS,
+  persona: PERSONA_VERBS,
+  feedback: FEEDBACK_VERBS,
+  project: PROJECT_VERBS,
+  run: RUN_VERBS,
+  blueprint: BLUEPRINT_VERBS,
   board: BOARD_VERBS,
 };
+
+function addNoWaitOption(command: Command): Command {
+  return command.option('--no-wait', 'Exit once the request is in the log, without waiting for the model to write');
+}

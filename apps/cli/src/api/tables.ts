@@ -1,145 +1,106 @@
-import type { HistoryItem } from '@wakeline/domain';
+// Prints entities and lists on stdout, as tables without borders.
 import Table from 'cli-table3';
-import { printable, printableLines } from '../output.js';
+import { sanitizeText } from '../output.js';
+import { formatValue, labelOf, truncateCell } from './format-value.js';
 
 export type Row = Record<string, unknown>;
 
-export const EVENT_COLUMNS = ['position', 'time', 'entity', 'event', 'by', 'detail'];
-const CELL_CHARS = 80;
+const COLUMN_GAP = '  ';
 
 // prettier-ignore
 const NO_BORDERS = {
   top: '', 'top-mid': '', 'top-left': '', 'top-right': '', bottom: '', 'bottom-mid': '', 'bottom-left': '',
-  'bottom-right': '', left: '', 'left-mid': '', mid: '', 'mid-mid': '', right: '', 'right-mid': '', middle: '  ',
+  'bottom-right': '', left: '', 'left-mid': '', mid: '', 'mid-mid': '', right: '', 'right-mid': '', middle: COLUMN_GAP,
 };
 
-/** The library's layout is quadratic in rows, so a long table is laid out in parts of the same widths. */
-const ROWS_AT_ONCE = 50;
+/** The library's layout takes time that is quadratic in rows, so a long table is laid out in chunks. */
+const ROWS_PER_CHUNK = 50;
 
-function print(rows: string[][]): void {
-  const style = { head: [], border: [], 'padding-left': 0, 'padding-right': 0 };
-  const widest = (rows[0] ?? []).map((_, column) =>
-    rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0),
-  );
-  for (let first = 0; first < rows.length; first += ROWS_AT_ONCE) {
-    const table = new Table({ chars: NO_BORDERS, style });
-    table.push(
-      widest.map((width) => ' '.repeat(width)),
-      ...rows.slice(first, first + ROWS_AT_ONCE),
-    );
-    console.log(table.toString().replace(/ +$/gm, '').slice(1));
-  }
-}
+/** An entity's lists that are too long for one line. Each is printed as a table of its own. */
+const NESTED_LISTS = ['opinions', 'stages', 'calls', 'notices'];
 
+/** Prints rows of cells that are already formatted and sanitized, under headings such as STARTED AT for `startedAt`. */
 export function printTable(columns: readonly string[], rows: string[][]): void {
-  print([columns.map((name) => name.replace(/Ms$/, '').replace(/[A-Z]/g, ' $&').toUpperCase()), ...rows]);
+  const headings = columns.map((name) => labelOf(name).replace(/[A-Z]/g, ' $&').toUpperCase());
+  printAligned([headings, ...rows]);
 }
 
-/** A table whose last column is text to be read: it is whole, and its lines stay under one another. */
-export function printTexts(columns: readonly string[], records: Row[]): void {
-  const leading = columns.slice(0, -1);
+/** Prints one line for each record, with the fields that `columns` names. Long values are truncated. */
+export function printRecords(columns: readonly string[], records: Row[]): void {
+  const rows = records.map((record) => cellsOf(columns, record));
+  printTable(columns, rows);
+}
+
+/** Like `printRecords`, but the last column is text to be read. It is printed in full, with its lines aligned. */
+export function printRecordsWithText(columns: readonly string[], records: Row[]): void {
+  const leadingColumns = columns.slice(0, -1);
+  const textColumn = columns.at(-1) ?? '';
   const rows = [
     columns.map((name) => name.toUpperCase()),
-    ...records.map((record) => [...rowOf(leading, record), printableLines(String(record[columns.at(-1) ?? '']))]),
+    ...records.map((record) => [...cellsOf(leadingColumns, record), sanitizeText(String(record[textColumn]))]),
   ];
-  const widths = leading.map((_, column) => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0));
+  const widths = columnWidthsOf(rows).slice(0, -1);
+
   for (const row of rows) {
-    const lead = widths.map((width, column) => row[column]?.padEnd(width + 2)).join('');
-    console.log((lead + row.at(-1)?.replace(/\n(?!\n)/g, `\n${' '.repeat(lead.length)}`)).trimEnd());
+    const leadingCells = widths.map((width, column) => row[column]?.padEnd(width + COLUMN_GAP.length)).join('');
+    const indent = ' '.repeat(leadingCells.length);
+    // Empty lines get no indent.
+    const text = row.at(-1)?.replace(/\n(?!\n)/g, `\n${indent}`);
+    console.log(`${leadingCells}${text}`.trimEnd());
   }
 }
 
-export function printRecord(record: Row): void {
-  print(Object.entries(record).map(([name, value]) => [name.replace(/Ms$/, ''), show(name, value)]));
+/** Prints one line for each field of a record: its name, and its value in full. */
+export function printFields(record: Row): void {
+  printAligned(Object.entries(record).map(([name, value]) => [labelOf(name), formatValue(name, value)]));
 }
 
-/** The parts of an entity that are too much for one line get a table of their own. */
+/** Prints an entity's fields, and then each of its nested lists. */
 export function printEntity(entity: Row): void {
-  const { opinions, stages, calls, notices } = entity as Record<string, Row[] | undefined>;
-  const apart = ([name, value]: [string, unknown]): boolean =>
-    ['opinions', 'stages', 'calls', 'notices'].includes(name) && Array.isArray(value);
-  printRecord(Object.fromEntries(Object.entries(entity).filter((field) => !apart(field))));
-  const parts = [
-    [['persona', 'rating', 'comment'], opinions?.map((one) => ({ ...one, comment: one.comment ?? one.error }))],
-    [['stage', 'state', 'chars', 'error'], stages],
-    [
-      ['call', 'tool', 'state', 'input'],
-      Array.isArray(calls) ? calls.map((one) => ({ ...one, input: one.preview })) : [],
-    ],
-    [['key', 'message'], notices],
-  ] as const;
-  for (const [columns, rows = []] of parts) {
-    if (rows.length > 0) console.log();
-    if (rows.length > 0) printTexts(columns, rows);
+  const isNestedList = ([name, value]: [string, unknown]): boolean =>
+    NESTED_LISTS.includes(name) && Array.isArray(value);
+  const plainFields = Object.entries(entity).filter((field) => !isNestedList(field));
+  printFields(Object.fromEntries(plainFields));
+
+  const { opinions, stages = [], calls, notices = [] } = entity as Record<string, Row[] | undefined>;
+  const opinionRows = (opinions ?? []).map((opinion) => ({ ...opinion, comment: opinion.comment ?? opinion.error }));
+  const callRows = Array.isArray(calls) ? calls.map((call) => ({ ...call, input: call.preview })) : [];
+  printNestedList(['persona', 'rating', 'comment'], opinionRows);
+  printNestedList(['stage', 'state', 'chars', 'error'], stages);
+  printNestedList(['call', 'tool', 'state', 'input'], callRows);
+  printNestedList(['key', 'message'], notices);
+}
+
+/** Prints a list under the table before it, unless the list is empty. */
+export function printNestedList(columns: readonly string[], records: Row[]): void {
+  if (records.length > 0) {
+    console.log();
+    printRecordsWithText(columns, records);
   }
 }
 
-export function rowOf(columns: readonly string[], record: Row): string[] {
-  return columns.map((name) => (name === 'id' ? show(name, record[name]) : shorten(show(name, record[name]))));
+/** An id is never truncated, so that it can be copied into the next command. */
+function cellsOf(columns: readonly string[], record: Row): string[] {
+  return columns.map((name) => {
+    const cell = formatValue(name, record[name]);
+    return name === 'id' ? cell : truncateCell(cell);
+  });
 }
 
-export function eventCells({ position, event }: HistoryItem): string[] {
-  const { from, to, reason, deadline: _, endsLease: __, ...rest } = event.data;
-  // Their texts can be megabytes long, and each has a verb that shows them.
-  const fit = /^\/(conversations|personas|feedback|projects|runs|blueprints|memories|boards)\//.test(event.source)
-    ? shorten
-    : (text: string): string => text;
-  const parts = [
-    to !== undefined && `${show('from', from)} → ${show('to', to)}`,
-    ...Object.entries(rest)
-      .filter(
-        ([name, value]) =>
-          value !== false &&
-          show(name, value) !== '-' &&
-          !(name === 'trigger' && (value === 'report' || value === 'order')),
-      )
-      .map(([name, value]) => `${name.replace(/Ms$/, '')}=${fit(show(name, value))}`),
-    reason !== undefined && `(${shorten(show('reason', reason), 2 * CELL_CHARS)})`,
-  ];
-  const name = event.type.split('.').slice(2, -1).join('.');
-  const cells = [String(position), event.time, event.source.slice(1), name, event.authid ?? '-'];
-  return [...cells.map(printable), parts.filter(Boolean).join(' ')];
+function printAligned(rows: string[][]): void {
+  const style = { head: [], border: [], 'padding-left': 0, 'padding-right': 0 };
+  // Each chunk begins with this blank row, which gives all chunks the same widths. It is cut off before printing.
+  const spacerRow = columnWidthsOf(rows).map((width) => ' '.repeat(width));
+
+  for (let start = 0; start < rows.length; start += ROWS_PER_CHUNK) {
+    const table = new Table({ chars: NO_BORDERS, style });
+    table.push(spacerRow, ...rows.slice(start, start + ROWS_PER_CHUNK));
+    const withoutTrailingSpaces = table.toString().replace(/ +$/gm, '');
+    console.log(withoutTrailingSpaces.slice('\n'.length));
+  }
 }
 
-function show(name: string, value: unknown): string {
-  if (value === null || value === undefined) return '-';
-  if (typeof value === 'number' && name.endsWith('Ms')) return duration(value);
-  if (typeof value !== 'object') return printable(typeof value === 'string' ? value : JSON.stringify(value));
-  if (name === 'error' && 'message' in value && !('phase' in value)) return show(name, value.message);
-  if (name === 'notices' && Array.isArray(value))
-    return show('', [...new Set(value.map((notice: Row) => notice.kind))]);
-  if (name === 'tools' && Array.isArray(value))
-    return show(
-      '',
-      value.map((tool: Row) => tool.name),
-    );
-  if (Array.isArray(value))
-    return (
-      value
-        .map((item: Row) => show('', item.version ? `${String(item.name)}@${item.version as string}` : item))
-        .join(', ') || '-'
-    );
-  return (
-    Object.entries(value)
-      .map(([key, part]) => `${printable(key)}=${show(key, part)}`)
-      .join(', ') || '-'
-  );
-}
-
-function duration(ms: number): string {
-  if (ms === 0) return '-';
-  if (ms < 1000) return `${Math.ceil(ms)}ms`;
-  const parts = [
-    [ms / 86_400_000, 'd'],
-    [(ms / 3_600_000) % 24, 'h'],
-    [(ms / 60_000) % 60, 'm'],
-    [(ms / 1000) % 60, 's'],
-  ] as const;
-  const shown = parts.slice(parts.findIndex(([count]) => count >= 1)).slice(0, 2);
-  return shown.map(([count, unit]) => `${Math.floor(count)}${unit}`).join('');
-}
-
-function shorten(text: string, max = CELL_CHARS): string {
-  const chars = [...text.slice(0, 2 * max + 1)];
-  return chars.length > max ? `${chars.slice(0, max - 1).join('')}…` : text;
+function columnWidthsOf(rows: string[][]): number[] {
+  const [firstRow = []] = rows;
+  return firstRow.map((_, column) => rows.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0));
 }

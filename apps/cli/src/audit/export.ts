@@ -1,26 +1,29 @@
 import { pipeline } from 'node:stream/promises';
 import { counted } from '@wakeline/domain';
 import type { EXPORT_FORMATS, Selection } from '@wakeline/domain';
-import { exportEvents as partsOf } from '@wakeline/sdk';
-import { connect } from '../api/connect.js';
-import { writeWhole } from '../files.js';
-import type { Shared } from '../flags.js';
-import { note } from '../output.js';
+import { exportEvents } from '@wakeline/sdk';
+import { createClient } from '../api/create-client.js';
+import { writeFileAtomically } from '../files.js';
+import type { CommonFlags } from '../flags.js';
+import { printNote } from '../output.js';
 
-export async function exportEvents(
+/** `wakeline export`: streams the events that match a filter to a file or to stdout. */
+export async function exportAuditTrail(
   filter: Selection,
-  options: Shared & { format?: keyof typeof EXPORT_FORMATS; out?: string },
+  flags: CommonFlags & { format?: keyof typeof EXPORT_FORMATS; out?: string },
 ): Promise<void> {
-  const { out } = options;
-  const format = options.format ?? (/\.csv$/i.test(out ?? '') ? 'csv' : 'jsonl');
-  let count = 0;
-  async function* text(): AsyncGenerator<string> {
-    for await (const part of partsOf(connect(options), filter, format)) {
-      count += part.events;
-      yield part.text;
+  const { out } = flags;
+  const format = flags.format ?? (/\.csv$/i.test(out ?? '') ? 'csv' : 'jsonl');
+
+  let eventCount = 0;
+  async function* readChunks(): AsyncGenerator<string> {
+    for await (const chunk of exportEvents(createClient(flags), filter, format)) {
+      eventCount += chunk.events;
+      yield chunk.text;
     }
   }
-  if (!out) return pipeline(text(), process.stdout, { end: false });
-  await writeWhole(out, text());
-  note(`wrote ${counted(count, 'event')} to ${out}`);
+
+  if (!out) return pipeline(readChunks(), process.stdout, { end: false });
+  await writeFileAtomically(out, readChunks());
+  printNote(`wrote ${counted(eventCount, 'event')} to ${out}`);
 }
