@@ -1,12 +1,12 @@
 import { Bundler } from '@wakeline/boards';
-import { board as kind, counted, WakelineError, type BoardSummary } from '@wakeline/domain';
+import { board as boardKind, counted, WakelineError, type BoardSummary } from '@wakeline/domain';
 import { processName } from '@wakeline/sdk';
-import { printTable, printTexts, rowOf } from '../api/tables.js';
+import { printNestedList, printRecords } from '../api/tables.js';
 import { printJson } from '../output.js';
-import { stopSignal } from '../signals.js';
-import { boardOptions, type BoardFlags } from './options.js';
+import { listenForStop } from '../signals.js';
+import { boardOptionsOf, type BoardFlags } from './options.js';
 
-interface Flags extends BoardFlags {
+interface BundleFlags extends BoardFlags {
   check?: string;
   setup?: string;
   watch?: boolean;
@@ -15,45 +15,45 @@ interface Flags extends BoardFlags {
   pollMs: number;
 }
 
-export async function bundle(flags: Flags): Promise<void> {
+/**
+ * `wakeline bundle`: gathers a board's landed items into bundles, and checks and merges those, from the git clone
+ * around the working directory. It runs one round, or with `--watch`, rounds until a signal stops it.
+ */
+export async function runBundler(flags: BundleFlags): Promise<void> {
   const { check, setup, timeoutMs, ttlMs, pollMs } = flags;
-  // An unset variable in a script must not pass for a check.
-  if (check?.trim() === '')
+  // An unset variable in a script must not count as a check that passes.
+  if (check?.trim() === '') {
     throw new WakelineError('validation', '--check is empty; to merge unchecked, give `--check true`');
-  const options = boardOptions({ ...flags, retryMs: flags.watch ? Infinity : flags.retryMs });
+  }
+
+  const options = boardOptionsOf({ ...flags, retryMs: flags.watch ? Infinity : flags.retryMs });
   const { client, board } = options;
   const { forge } = await client.boards.get(board, {}, { retryMs: flags.retryMs });
-  const signal = stopSignal();
-  const bundler = new Bundler({
-    ...options,
-    check,
-    setup,
-    timeoutMs,
-    ttlMs,
-    pollMs,
-    signal,
-    worker: processName(),
-  });
-  // A pull request costs a person's time, so on a forge work waits for the schedule. Here it costs only a check.
-  if (flags.watch && !flags.dryRun) return bundler.watch(forge !== 'git');
-  const troubles = await bundler.once().catch((error: unknown) => {
-    throw signal.aborted ? new WakelineError('timeout', 'It was stopped; run it again to go on') : error;
+  const signal = listenForStop();
+  const bundler = new Bundler({ ...options, check, setup, timeoutMs, ttlMs, pollMs, signal, worker: processName() });
+
+  if (flags.watch && !flags.dryRun) {
+    // On a forge a bundle is a pull request, which costs a person's time, so work waits for the board's schedule.
+    // On plain git a bundle costs only a check, so work is bundled as soon as it lands.
+    const isScheduled = forge !== 'git';
+    return bundler.watch(isScheduled);
+  }
+
+  const problems = await bundler.once().catch((error: unknown) => {
+    throw signal.aborted ? new WakelineError('timeout', 'Bundling was stopped; run it again to continue') : error;
   });
   if (!flags.dryRun) {
     const summary = await client.boards.get(board);
     if (flags.json) printJson(summary);
-    else printSummary(summary);
+    else printBoard(summary);
   }
-  if (troubles?.[0])
-    throw new WakelineError(
-      'conflict',
-      troubles.length > 1 ? `${counted(troubles.length, 'thing')} failed` : troubles[0],
-    );
+  if (problems?.[0]) {
+    const message = problems.length > 1 ? `${counted(problems.length, 'thing')} failed` : problems[0];
+    throw new WakelineError('conflict', message);
+  }
 }
 
-function printSummary(summary: BoardSummary): void {
-  printTable(kind.columns, [rowOf(kind.columns, summary)]);
-  if (summary.notices.length === 0) return;
-  console.log();
-  printTexts(['key', 'message'], summary.notices);
+function printBoard(summary: BoardSummary): void {
+  printRecords(boardKind.columns, [summary]);
+  printNestedList(['key', 'message'], summary.notices);
 }

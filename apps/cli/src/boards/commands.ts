@@ -1,74 +1,116 @@
 import { board } from '@wakeline/domain';
 import { Option, type Command } from 'commander';
-import type { SpecialVerb } from '../api/verb.js';
-import { retryOption, subcommand, takeOverOption, ttlOption, whenCutOffOption, wholeNumber } from '../flags.js';
+import type { SpecialVerb } from '../api/special-verb.js';
+import {
+  addSubcommand,
+  DAY_MS,
+  HOUR_MS,
+  retryOption,
+  takeOverOption,
+  ttlOption,
+  whenCutOffOption,
+  wholeNumber,
+} from '../flags.js';
 
-const DAY_MS = 86_400_000;
+type BoardVerb = keyof typeof board.commands;
 
-/** Each of the catalogue's commands on a board has a dry run. */
+/**
+ * Declares `pop`, `land`, `work` and `bundle`: the commands that work on a board from inside a git clone.
+ * A board is one repository's queue of work for coding agents.
+ */
+export function addBoardCommands(program: Command): void {
+  addPopCommand(program);
+  addLandCommand(program);
+  addWorkCommand(program);
+  addBundleCommand(program);
+}
+
+/** Gives `--dry-run` to each `wakeline board <verb>` that changes a board. */
 export const BOARD_VERBS: Record<string, SpecialVerb> = Object.fromEntries(
-  (Object.keys(board.commands) as (keyof typeof board.commands)[]).map((verb): [string, SpecialVerb] => [
-    verb,
-    {
-      options: (command) => command.option('--dry-run', 'Print what would be done, and do none of it'),
-      run: async (...args) => (await import('./verbs.js')).runVerb(verb, ...args),
-    },
-  ]),
+  Object.keys(board.commands).map((verb) => [verb, withDryRun(verb as BoardVerb)]),
 );
 
-/** The commands that work on a board from inside a git clone. */
-export function addBoardCommands(program: Command): void {
-  const onBoard = (name: string, help: string): Command =>
-    subcommand(program, name, help)
-      .addOption(new Option('--board <id>', 'The board').env('WAKELINE_BOARD').makeOptionMandatory())
-      .addOption(
-        new Option('--forge-url <url>', "The root of the forge's API; by default it follows from origin").env(
-          'WAKELINE_FORGE_URL',
-        ),
-      )
-      .option('--dry-run', 'Print the git and forge operations, and do none')
-      .addOption(retryOption(30_000));
-  const asAgent = (name: string, help: string): Command =>
-    onBoard(name, help).addOption(
-      new Option('--agent <name>', 'Who works; it needs no registration')
-        .env('WAKELINE_AGENT_ID')
-        .makeOptionMandatory(),
-    );
-  const inWorktrees = (command: Command, what: string): Command =>
-    command
-      .option('--setup <command>', 'A line for a shell, which prepares each new worktree')
-      .option(
-        '--timeout-ms <ms>',
-        `The most time for ${what}, and for the setup (default: an hour)`,
-        wholeNumber(1, DAY_MS),
-      )
-      .addOption(ttlOption('Its lease ends after this much silence'));
+function withDryRun(verb: BoardVerb): SpecialVerb {
+  return {
+    addOptions: (command) => command.option('--dry-run', 'Print what would be done, without doing it'),
+    run: async (...args) => (await import('./verbs.js')).runBoardVerb(verb, ...args),
+  };
+}
 
-  const pop = asAgent('pop', "Take a board's next item, and check out a branch for it").option(
-    '--item <item>',
-    'Take this one',
-  );
-  pop.action(async () => (await import('./items.js')).popItem(pop.optsWithGlobals()));
+function addPopCommand(program: Command): void {
+  const command = addAgentCommand(program, 'pop', "Take a board's next item, and check out a branch for it");
+  command.option('--item <item>', 'Take this item instead of the next one');
+  command.action(async () => {
+    const { popItem } = await import('./items.js');
+    await popItem(command.optsWithGlobals());
+  });
+}
 
-  const land = asAgent('land', "Push the agent's work for bundling, and free the agent");
-  land.option('--force-free', 'Free the agent, and make its item ready again with any commits that it has');
-  land.action(async () => (await import('./items.js')).landItem(land.optsWithGlobals()));
+function addLandCommand(program: Command): void {
+  const command = addAgentCommand(program, 'land', "Push an agent's work on its item for bundling, and free the agent");
+  command.option('--force-free', 'Free the agent without landing: push any commits, and make its item ready again');
+  command.action(async () => {
+    const { landItem } = await import('./items.js');
+    await landItem(command.optsWithGlobals());
+  });
+}
 
-  const work = inWorktrees(
-    asAgent('work', 'Be an agent that pops, runs a coding program and lands, again and again'),
-    'the program',
-  )
+function addWorkCommand(program: Command): void {
+  const help = "Run an agent that repeatedly takes a board's item, runs a coding program on it, and lands the work";
+  const programHelp =
+    "The coding program and its arguments, run without a shell. It gets the item's text on stdin, or in place of {prompt}";
+  const backoffHelp = 'The wait after a failure; it doubles with each failure in a row, up to 5 minutes';
+
+  const command = addAgentCommand(program, 'work', help);
+  addWorktreeOptions(command, 'the program');
+  command
     .usage('[options] -- <program> [arguments...]')
-    .argument('<program...>', "It gets the item's text on stdin, or in place of {prompt}; no shell reads it")
-    .option('--backoff-ms <ms>', 'The wait after a failure; it doubles, up to 5 minutes', wholeNumber(0, 300_000), 5000)
+    .argument('<program...>', programHelp)
+    .option('--backoff-ms <ms>', backoffHelp, wholeNumber(0, 300_000), 5000)
     .addOption(takeOverOption())
     .addOption(whenCutOffOption())
     .passThroughOptions();
-  work.action(async (argv: string[]) => (await import('./work.js')).workOn(argv, work.optsWithGlobals()));
+  command.action(async (argv: string[]) => {
+    const { workOnBoard } = await import('./work.js');
+    await workOnBoard(argv, command.optsWithGlobals());
+  });
+}
 
-  const bundle = inWorktrees(onBoard('bundle', 'Bundle what has landed; check, split and merge bundles'), 'the check')
-    .option('--check <command>', 'A line for a shell, which must pass in a checkout of the bundle')
-    .option('--watch', 'Go on until stopped')
-    .option('--poll-ms <ms>', 'With --watch: how often to look at the remote', wholeNumber(100, 3_600_000), 30_000);
-  bundle.action(async () => (await import('./bundle.js')).bundle(bundle.optsWithGlobals()));
+function addBundleCommand(program: Command): void {
+  const help = "Bundle a board's landed items, check the bundles, merge those that pass, and split those that fail";
+  const command = addCloneCommand(program, 'bundle', help);
+  addWorktreeOptions(command, 'the check');
+  command
+    .option('--check <command>', 'A shell command that must pass in a checkout of the bundle')
+    .option('--watch', 'Keep bundling until stopped')
+    .option('--poll-ms <ms>', 'With --watch: how often to poll the git remote', wholeNumber(100, HOUR_MS), 30_000);
+  command.action(async () => {
+    const { runBundler } = await import('./bundle.js');
+    await runBundler(command.optsWithGlobals());
+  });
+}
+
+/** Adds a command with the flags that all work in a clone needs. */
+function addCloneCommand(program: Command, name: string, help: string): Command {
+  const forgeUrlHelp = "The root of the forge's API; by default it is derived from the remote `origin`";
+  return addSubcommand(program, name, help)
+    .addOption(new Option('--board <id>', "The board's id").env('WAKELINE_BOARD').makeOptionMandatory())
+    .addOption(new Option('--forge-url <url>', forgeUrlHelp).env('WAKELINE_FORGE_URL'))
+    .option('--dry-run', 'Print the git and forge operations, without doing them')
+    .addOption(retryOption(30_000));
+}
+
+/** Adds a command that works in a clone as one of the board's agents. */
+function addAgentCommand(program: Command, name: string, help: string): Command {
+  const agentOption = new Option('--agent <name>', 'The agent that does the work; it need not be registered');
+  return addCloneCommand(program, name, help).addOption(agentOption.env('WAKELINE_AGENT_ID').makeOptionMandatory());
+}
+
+/** Adds the flags of a command that holds a lease and runs a task, such as "the check", in git worktrees. */
+function addWorktreeOptions(command: Command, task: string): void {
+  const timeoutHelp = `The time limit for ${task}, and for the setup (default: an hour)`;
+  command
+    .option('--setup <command>', 'A shell command that prepares each new worktree')
+    .option('--timeout-ms <ms>', timeoutHelp, wholeNumber(1, DAY_MS))
+    .addOption(ttlOption("This command's lease expires after this long without a heartbeat"));
 }

@@ -1,35 +1,42 @@
+// The commands with which a person, or an agent's own script, works on a board's items one at a time.
 import { Board, forceFree, land, pop, promptFor } from '@wakeline/boards';
 import { WakelineError } from '@wakeline/domain';
-import { printableLines, printJson } from '../output.js';
-import { boardOptions, type BoardFlags } from './options.js';
+import { printJson, sanitizeText } from '../output.js';
+import { boardOptionsOf, type BoardFlags } from './options.js';
 
-type Flags = BoardFlags & { agent: string };
+const SHORT_HASH_CHARS = 12;
 
-export async function popItem(flags: Flags & { item?: string }): Promise<void> {
-  const board = new Board({ ...boardOptions(flags), attended: true });
-  const taken = await pop(board, flags.agent, flags.item);
-  if (!taken) throw new WakelineError('not_found', `No item of ${board.id} is ready`, { reason: 'no_work' });
+type AgentFlags = BoardFlags & { agent: string };
+
+/** `wakeline pop`: assigns an item to the agent, checks out the item's branch, and prints the item's text. */
+export async function popItem(flags: AgentFlags & { item?: string }): Promise<void> {
+  const board = new Board({ ...boardOptionsOf(flags), attended: true });
+  const item = await pop(board, flags.agent, flags.item);
+  if (!item) throw new WakelineError('not_found', `No item of ${board.id} is ready`, { reason: 'no_work' });
   if (flags.dryRun) return;
-  if (flags.json) return printJson(taken);
-  process.stdout.write(printableLines(promptFor(taken)));
-  board.options.say(
-    `you are on ${taken.branch}; commit your work, and run \`wakeline land --board ${board.id} --agent ${flags.agent}\``,
-  );
+  if (flags.json) return printJson(item);
+
+  process.stdout.write(sanitizeText(promptFor(item)));
+  const landCommand = `wakeline land --board ${board.id} --agent ${flags.agent}`;
+  board.options.say(`you are on ${item.branch}; commit your work, and run \`${landCommand}\``);
 }
 
-export async function landItem(flags: Flags & { forceFree?: boolean }): Promise<void> {
+/** `wakeline land`: pushes the agent's work on its item, records the commit, and frees the agent. */
+export async function landItem(flags: AgentFlags & { forceFree?: boolean }): Promise<void> {
   const { agent } = flags;
-  const board = new Board({ ...boardOptions(flags), attended: true });
-  const item = await (flags.forceFree ? forceFree(board, agent) : land(board, agent));
+  const board = new Board({ ...boardOptionsOf(flags), attended: true });
+  const item = flags.forceFree ? await forceFree(board, agent) : await land(board, agent);
   if (flags.dryRun) return;
-  // The next command won't know this one's position, and must see what it did.
+
+  // This query also waits until the board's view has the change, so that the user's next command sees it.
   const summary = await board.summary().catch(() => undefined);
   if (flags.json) return printJson(item ?? { item: null });
   if (!item) return console.log(`${agent} held nothing`);
-  const at = item.commit ? `, at ${item.commit.slice(0, 12)}` : '';
-  console.log(`${item.item} is ${item.state}${at}, and ${agent} is free`);
-  if (item.state === 'landed' && summary?.bundler === null)
-    board.options.say(
-      `no bundler has this board; run \`wakeline bundle --board ${board.id}${summary.forge === 'git' ? ' --check COMMAND' : ''}\``,
-    );
+
+  const atCommit = item.commit ? `, at ${item.commit.slice(0, SHORT_HASH_CHARS)}` : '';
+  console.log(`${item.item} is ${item.state}${atCommit}, and ${agent} is free`);
+  if (item.state === 'landed' && summary?.bundler === null) {
+    const checkFlag = summary.forge === 'git' ? ' --check COMMAND' : '';
+    board.options.say(`no bundler has this board; run \`wakeline bundle --board ${board.id}${checkFlag}\``);
+  }
 }

@@ -1,29 +1,38 @@
 import type { BoardOptions } from '@wakeline/boards';
 import { BoardName, Id, ServedBoard, validate } from '@wakeline/domain';
-import { connect } from '../api/connect.js';
-import type { Shared } from '../flags.js';
-import { note, printable, printJson } from '../output.js';
-import { secretsFolder } from '../secrets/folder.js';
+import { createClient } from '../api/create-client.js';
+import type { CommonFlags } from '../flags.js';
+import { printJson, printNote, sanitizeLine } from '../output.js';
+import { secretsFolderOf } from '../secrets/folder.js';
 
-export interface BoardFlags extends Shared {
+export interface BoardFlags extends CommonFlags {
   board: string;
   agent?: string;
   forgeUrl?: string;
   dryRun?: boolean;
 }
 
-/** With `--json`, only warnings are said, and each operation of a dry run is a line of JSON. */
-export function boardOptions(flags: BoardFlags): BoardOptions {
-  const { json } = flags;
+/** Validates a board command's flags, and turns them into the options that `@wakeline/boards` takes. */
+export function boardOptionsOf(flags: BoardFlags): BoardOptions {
   if (flags.agent !== undefined) validate(BoardName, flags.agent, '--agent');
-  const tell = (operation: string): void => (json ? printJson({ operation }) : console.log(printable(operation)));
+
+  function printSkippedOperation(operation: string): void {
+    if (flags.json) printJson({ operation });
+    else console.log(sanitizeLine(operation));
+  }
+
+  function printMessage(message: string, level?: 'warn'): void {
+    if (level === 'warn') printNote(`warning: ${message}`);
+    else if (!flags.json && !flags.dryRun) printNote(message);
+  }
+
   return {
-    client: connect(flags),
+    client: createClient(flags),
     board: validate(Id, flags.board, '--board'),
     dir: process.cwd(),
-    secretsDir: secretsFolder(),
+    secretsDir: secretsFolderOf(),
     forgeUrl: validate(ServedBoard.shape.forgeUrl, flags.forgeUrl, '--forge-url'),
-    dryRun: flags.dryRun ? tell : undefined,
-    say: (message, level) => (level ? note(`warning: ${message}`) : json || flags.dryRun ? undefined : note(message)),
+    dryRun: flags.dryRun ? printSkippedOperation : undefined,
+    say: printMessage,
   };
 }

@@ -1,25 +1,38 @@
-import { board as kind, isError, messageOf, validate } from '@wakeline/domain';
-import { runCommand, type CommandFlags } from '../api/calls.js';
-import { boardOptions } from './options.js';
+import { board as boardKind, isError, messageOf, validate } from '@wakeline/domain';
+import { runCommand, type CommandFlags } from '../api/run-command.js';
+import { boardOptionsOf, type BoardFlags } from './options.js';
 
-/** `wakeline board <verb>`. A release first pushes the commits that the clone around it has of the item. */
-export async function runVerb(
-  verb: keyof typeof kind.commands,
+/**
+ * These errors don't stop a release. The release needs only the log, so it can free an agent while the views are down.
+ */
+const TOLERATED_ERRORS = ['unavailable', 'timeout', 'not_held'];
+
+/** `wakeline board <verb> <id>`: sends a command to a board, or with `--dry-run`, only validates and prints it. */
+export async function runBoardVerb(
+  verb: keyof typeof boardKind.commands,
   id: string,
   input: object,
   flags: CommandFlags & { dryRun?: boolean },
 ): Promise<void> {
-  const release = verb === 'release' ? validate(kind.commands.release.input, input) : undefined;
-  if (release && !release.commit) {
-    const { Board, beforeRelease } = await import('@wakeline/boards');
-    const board = new Board({ ...boardOptions({ ...flags, board: id }), attended: true });
-    await beforeRelease(board, { agent: release.agent, item: release.item }).catch((error: unknown) => {
-      // The log can free an agent while the views are down.
-      if (!['unavailable', 'timeout', 'not_held'].some((cause) => isError(error, cause))) throw error;
-      board.options.say(`no local commits were recorded: ${messageOf(error)}`, 'warn');
-    });
+  const boardFlags = { ...flags, board: id };
+  if (verb === 'release') await pushBeforeRelease(input, boardFlags);
+  if (!flags.dryRun) return runCommand(boardKind, id, verb, input, flags);
+
+  validate(boardKind.commands[verb].input, input);
+  boardOptionsOf(boardFlags).dryRun?.(`board ${verb} ${JSON.stringify(input)}`);
+}
+
+/** Pushes the commits that the current clone has of the released item, so that the next agent continues from them. */
+async function pushBeforeRelease(input: object, flags: BoardFlags): Promise<void> {
+  const { agent, item, commit } = validate(boardKind.commands.release.input, input);
+  if (commit) return;
+
+  const { Board, beforeRelease } = await import('@wakeline/boards');
+  const board = new Board({ ...boardOptionsOf(flags), attended: true });
+  try {
+    await beforeRelease(board, { agent, item });
+  } catch (error) {
+    if (!TOLERATED_ERRORS.some((codeOrReason) => isError(error, codeOrReason))) throw error;
+    board.options.say(`no local commits were recorded: ${messageOf(error)}`, 'warn');
   }
-  if (!flags.dryRun) return runCommand(kind, id, verb, input, flags);
-  validate(kind.commands[verb].input, input);
-  boardOptions({ ...flags, board: id }).dryRun?.(`board ${verb} ${JSON.stringify(input)}`);
 }

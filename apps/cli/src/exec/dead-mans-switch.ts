@@ -1,43 +1,56 @@
 import { Program } from '@wakeline/process';
 
-const SCRIPT = 'sleep "$1" && kill -s STOP -- "-$2"';
+/** Sleeps for `$1` seconds, and then sends SIGSTOP to the process group `$2`. */
+const TIMER_SCRIPT = 'sleep "$1" && kill -s STOP -- "-$2"';
 
-/** Pauses a program at a set time from another process, so that it happens even if this process is stopped or stalls. */
+/**
+ * Pauses a program at a deadline, unless the deadline is moved first. The timer is a separate shell process, so that it
+ * fires even if this process is suspended or stalls.
+ */
 export class DeadMansSwitch {
+  /** The current timer process. Changes are chained on this promise, so that they happen one at a time. */
   private timer: Promise<Program | undefined> = Promise.resolve(undefined);
-  private dueMs = Infinity;
+  private deadlineMs = Infinity;
 
   constructor(
     private readonly program: Program,
     private readonly onError: (error: unknown) => void,
   ) {}
 
-  /** Sets a new time. It resolves once the earlier timer is gone, with whether that timer may have fired. */
-  async set(delayMs: number): Promise<boolean> {
-    const earlierDueMs = this.dueMs;
-    const dueMs = performance.now() + delayMs;
-    this.dueMs = dueMs;
-    this.timer = this.timer.then(async (earlier) => {
-      const timer = await startTimer(this.program, dueMs).catch((error: unknown) => void this.onError(error));
-      await endTimer(earlier);
+  /** Moves the deadline to `delayMs` from now. Resolves once the previous timer is gone. */
+  async reset(delayMs: number): Promise<{ mayHaveFired: boolean }> {
+    const previousDeadlineMs = this.deadlineMs;
+    const deadlineMs = performance.now() + delayMs;
+    this.deadlineMs = deadlineMs;
+
+    this.timer = this.timer.then(async (previousTimer) => {
+      // The new timer starts before the previous timer is killed, so that the program is never without one.
+      const timer = await this.startTimer(deadlineMs);
+      await killTimer(previousTimer);
       return timer;
     });
     await this.timer;
-    return performance.now() >= earlierDueMs;
+    return { mayHaveFired: performance.now() >= previousDeadlineMs };
   }
 
   clear(): void {
-    this.dueMs = Infinity;
-    this.timer = this.timer.then(endTimer);
+    this.deadlineMs = Infinity;
+    this.timer = this.timer.then(killTimer);
+  }
+
+  private async startTimer(deadlineMs: number): Promise<Program | undefined> {
+    const seconds = Math.max(0, Math.ceil(deadlineMs - performance.now())) / 1000;
+    const argv = ['/bin/sh', '-c', TIMER_SCRIPT, 'sh', String(seconds), String(this.program.pid)];
+    try {
+      return await Program.start(argv, { cwd: '/' });
+    } catch (error) {
+      this.onError(error);
+      return undefined;
+    }
   }
 }
 
-function startTimer({ pid }: Program, dueMs: number): Promise<Program> {
-  const seconds = Math.max(0, Math.ceil(dueMs - performance.now())) / 1000;
-  return Program.start(['/bin/sh', '-c', SCRIPT, 'sh', String(seconds), String(pid)], { cwd: '/' });
-}
-
-async function endTimer(timer: Program | undefined): Promise<undefined> {
+async function killTimer(timer: Program | undefined): Promise<undefined> {
   timer?.kill();
   await timer?.exited;
 }

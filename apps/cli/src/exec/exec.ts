@@ -1,20 +1,25 @@
 import { atRest, DEFAULT_ORDER_MS, Id, Register, validate, type WhenCutOff } from '@wakeline/domain';
-import { Client, hostName, serveProbes, type AgentOptions } from '@wakeline/sdk';
-import { outageNotice } from '../api/connect.js';
-import type { Shared } from '../flags.js';
-import { aborted, stopSignal } from '../signals.js';
+import { Client, hostName, serveProbes, type Agent, type AgentOptions, type Attachment } from '@wakeline/sdk';
+import { createOutageReporter } from '../api/create-client.js';
+import type { CommonFlags } from '../flags.js';
+import { relayNote } from '../output-relay.js';
+import { listenForStop, whenAborted } from '../signals.js';
+import { createAgentLogger } from './agent-logger.js';
+import { defaultAgentIdOf } from './default-agent-id.js';
 import { forwardSignals } from './forward-signals.js';
-import { loggerFor, note, registered, WAIT_MARGIN_MS } from './holder.js';
-import { idFromHost } from './identity.js';
-import type { RestartPolicy } from './restarts.js';
-import { ownStreams } from './streams.js';
+import { LEASE_EXPIRY_MARGIN_MS, readRegistration } from './registration.js';
+import type { RestartPolicy } from './restart-tracker.js';
+import { shareStandardStreams } from './standard-streams.js';
 import { Supervisor } from './supervisor.js';
 
-/** How long the program's outcome is worth waiting out an outage for. */
-const LAST_REPORT_MS = 60_000;
+/** How long to wait out an outage in order to report how the program ended. */
+const FINAL_REPORT_TIMEOUT_MS = 60_000;
+/** The reason of a failure ends with the program's stderr. This captures the part just before that. */
+const EXIT_STATUS_AND_STDERR = /(exit code \d+|killed by SIG\w+): .*/s;
 
-export interface ExecOptions extends Shared, RestartPolicy {
+export interface ExecOptions extends CommonFlags, RestartPolicy {
   id?: string;
+  /** The name, version, labels and so on that the flags give. They override the agent's earlier registration. */
   profile: Partial<AgentOptions>;
   graceMs: number;
   ttlMs: number;
@@ -23,79 +28,122 @@ export interface ExecOptions extends Shared, RestartPolicy {
   whenCutOff?: WhenCutOff;
   probePort?: number;
   probeHost?: string;
-  /** The program is one of several in this process. It gets no streams or signals, and our own notes are dropped. */
-  quiet?: boolean;
+  /**
+   * For one of several programs in a process, as in the demo. It gets no streams or signals, and no notes are printed.
+   */
+  isQuiet?: boolean;
 }
 
-/** Supervises a program until it ends for good or the signal aborts, and returns the code to exit with. */
-export async function exec(
+/**
+ * `wakeline exec`: registers an agent, takes its lease, and supervises a program as that agent. Returns the exit code
+ * once the program has ended for good, the lease is lost, or the signal aborts.
+ */
+export async function execAsAgent(
   argv: string[],
   options: ExecOptions,
-  signal = stopSignal({ stopsOnQuit: false }),
+  signal = listenForStop({ shouldStopOnQuit: false }),
 ): Promise<number> {
-  const { url, token, ttlMs, quiet, probePort, takeOver, whenCutOff } = options;
-  const id = validate(Id, options.id ?? idFromHost(hostName()), '--id');
-  const defaults = { name: id, version: '0.0.0' };
-  validate(Register, { ...defaults, ...options.profile });
-  const reach = { url, token, retryMs: Infinity, onRetry: quiet ? undefined : outageNotice(note) };
-  const program = quiet ? {} : ownStreams();
-  if (options.graceMs >= DEFAULT_ORDER_MS)
-    note(
-      `an order to stop ends the grace after its own --timeout-ms, which is ${DEFAULT_ORDER_MS / 1000} s by default`,
-    );
-  const supervise = (profile: Partial<AgentOptions>): Supervisor =>
-    new Supervisor(
-      argv,
-      { id, ...defaults, ...profile, ...options.profile, logger: loggerFor(id, options) },
-      { ...options, program },
-    );
+  const { url, token, isQuiet, probePort, probeHost } = options;
+  const id = validate(Id, options.id ?? defaultAgentIdOf(hostName()), '--id');
+  const defaultProfile = { name: id, version: '0.0.0' };
+  validate(Register, { ...defaultProfile, ...options.profile });
+  const programOptions = isQuiet ? {} : shareStandardStreams();
+  warnOfLongGrace(options.graceMs);
 
-  // Probes answer from the first moment, so that a pod isn't killed for waiting on Wakeline.
-  let supervisor = supervise({});
-  if (!quiet) forwardSignals(() => supervisor.program);
-  if (probePort)
-    await serveProbes((check) => supervisor.agent.health(check), { port: probePort, host: options.probeHost });
+  function createSupervisor(registeredProfile: Partial<AgentOptions>): Supervisor {
+    const profile = { ...defaultProfile, ...registeredProfile, ...options.profile };
+    const logger = createAgentLogger(id, options);
+    return new Supervisor(argv, { id, ...profile, logger }, { ...options, programOptions });
+  }
+
+  // This first supervisor only answers probes, so that a pod isn't killed while it waits for Wakeline.
+  let supervisor = createSupervisor({});
+  if (!isQuiet) forwardSignals(() => supervisor.program);
+  if (probePort) await serveProbes((check) => supervisor.agent.health(check), { port: probePort, host: probeHost });
 
   try {
-    const { profile, heldMs } = await registered(new Client(reach), id, signal);
-    supervisor = supervise(profile);
-    const { agent } = supervisor;
-    if (!quiet && !options.json) agent.onStateChange((_, to) => note(`${id} is ${to}${suffix(agent.info().reason)}`));
-    const waitMs = options.waitMs ?? (heldMs ?? ttlMs) + WAIT_MARGIN_MS;
-    const attachment = await agent.attach({
-      ...reach,
-      onRetry: undefined,
-      ttlMs,
-      waitMs,
-      waitForLostHolderMs: options.waitMs ?? Infinity,
-      takeOver,
-      whenCutOff,
-      signal,
-    });
-    supervisor.permit = attachment.permit;
+    const onRetry = isQuiet ? undefined : createOutageReporter(relayNote);
+    const client = new Client({ url, token, retryMs: Infinity, onRetry });
+    const { profile, holderTtlMs } = await readRegistration(client, id, signal);
+    supervisor = createSupervisor(profile);
+    if (!isQuiet && !options.json) printTransitions(supervisor.agent);
 
-    const { standingOrder } = attachment;
-    if (standingOrder === 'stop' && !quiet)
-      note(`${id} was ordered to stop, and waits for \`wakeline agent start ${id}\``);
-    if (standingOrder !== 'stop' && atRest(agent.state)) void supervisor.bringUp(standingOrder === 'pause');
-
-    const end = await Promise.race([supervisor.finished, attachment.closed, aborted(signal)]);
-    if (end === 0 && supervisor.hasGivenUp && !quiet)
-      note(
-        `warning: gave up restarting ${id}, whose program keeps ending within a minute; --max-restarts sets the limit`,
-      );
-    await supervisor.leave(`its supervisor got ${String(signal.reason)}`);
-    if (typeof end === 'number')
-      await Promise.race([attachment.detach({ timeoutMs: LAST_REPORT_MS }), aborted(signal)]);
-    await attachment.detach();
-    return typeof end === 'number' ? end : end ? 1 : 0;
+    const attachment = await takeLease(supervisor.agent, options, holderTtlMs, signal);
+    return await superviseUntilEnd(supervisor, attachment, options, signal);
   } catch (error) {
     if (signal.aborted) return 0;
     throw error;
   }
 }
 
-/** The program's stderr has been shown already. */
-function suffix(reason: string | null): string {
-  return reason ? ` (${reason.replace(/(exit code \d+|killed by SIG\w+): .*/s, '$1')})` : '';
+function warnOfLongGrace(graceMs: number): void {
+  if (graceMs < DEFAULT_ORDER_MS) return;
+  const seconds = DEFAULT_ORDER_MS / 1000;
+  relayNote(`an order to stop ends the grace after its own --timeout-ms, which is ${seconds} s by default`);
+}
+
+function printTransitions(agent: Agent): void {
+  agent.onStateChange((_, to) => {
+    // The user has seen the program's stderr already, so it is left out of the reason.
+    const reason = agent.info().reason?.replace(EXIT_STATUS_AND_STDERR, '$1');
+    relayNote(reason ? `${agent.id} is ${to} (${reason})` : `${agent.id} is ${to}`);
+  });
+}
+
+/** If another process holds the agent, this waits by default until that process's lease has had time to expire. */
+function takeLease(
+  agent: Agent,
+  options: ExecOptions,
+  holderTtlMs: number | undefined,
+  signal: AbortSignal,
+): Promise<Attachment> {
+  const { url, token, ttlMs, takeOver, whenCutOff } = options;
+  return agent.attach({
+    url,
+    token,
+    retryMs: Infinity,
+    onRetry: undefined,
+    ttlMs,
+    waitMs: options.waitMs ?? (holderTtlMs ?? ttlMs) + LEASE_EXPIRY_MARGIN_MS,
+    waitForLostHolderMs: options.waitMs ?? Infinity,
+    takeOver,
+    whenCutOff,
+    signal,
+  });
+}
+
+/** Starts the program, unless an order to stop is still in force. At the end it gives up the lease. */
+async function superviseUntilEnd(
+  supervisor: Supervisor,
+  attachment: Attachment,
+  { isQuiet }: ExecOptions,
+  signal: AbortSignal,
+): Promise<number> {
+  const { agent } = supervisor;
+  const { id } = agent;
+  const { standingOrder } = attachment;
+  supervisor.permit = attachment.permit;
+  if (standingOrder === 'stop') {
+    if (!isQuiet) relayNote(`${id} was ordered to stop, and waits for \`wakeline agent start ${id}\``);
+  } else if (atRest(agent.state)) {
+    void supervisor.start({ isPaused: standingOrder === 'pause', delayMs: 0 });
+  }
+
+  // The result is the program's exit code, the error of a lost lease, or nothing if this process was asked to stop.
+  const result = await Promise.race([supervisor.finished, attachment.closed, whenAborted(signal)]);
+  if (result === 0 && supervisor.hasGivenUp && !isQuiet) {
+    relayNote(
+      `warning: gave up restarting ${id}, whose program keeps ending within a minute; --max-restarts sets the limit`,
+    );
+  }
+
+  await supervisor.shutDown(`its supervisor got ${String(signal.reason)}`);
+  const hasProgramFinished = typeof result === 'number';
+  if (hasProgramFinished) {
+    await Promise.race([attachment.detach({ timeoutMs: FINAL_REPORT_TIMEOUT_MS }), whenAborted(signal)]);
+  }
+  await attachment.detach();
+
+  if (hasProgramFinished) return result;
+  return result ? 1 : 0;
 }

@@ -2,30 +2,35 @@ import { readFileSync } from 'node:fs';
 import type { Program } from '@wakeline/process';
 import { PROGRAM_SIGNALS } from '../signals.js';
 
-/** Passes signals on to the program that runs at the time, as an init process does. */
-export function forwardSignals(running: () => Program | undefined): void {
-  for (const name of [...PROGRAM_SIGNALS, 'SIGQUIT'] as const) process.on(name, () => running()?.signal(name));
+/** In /proc/PID/stat, the index of the terminal's number among the fields that follow the process's name. */
+const TERMINAL_FIELD_INDEX = 4;
+/** In /proc/PID/status, SigCgt is the hex mask of the signals that have handlers. SIGHUP is its lowest bit. */
+const SIGHUP_IS_CAUGHT = /^SigCgt:.*[13579bdf]$/m;
+
+/** Forwards the signals that this process receives to whichever program is running then, as an init process does. */
+export function forwardSignals(currentProgram: () => Program | undefined): void {
+  for (const name of [...PROGRAM_SIGNALS, 'SIGQUIT'] as const) process.on(name, () => currentProgram()?.signal(name));
 
   // With no terminal to hang up, SIGHUP is someone's request to reload. It would kill a program that has no handler.
   if (process.platform !== 'linux' || hasControllingTerminal()) return;
   process.on('SIGHUP', () => {
-    const program = running();
-    if (program && handlesHangup(program.pid)) program.signal('SIGHUP');
+    const program = currentProgram();
+    if (program && hasSighupHandler(program.pid)) program.signal('SIGHUP');
   });
 }
 
 function hasControllingTerminal(): boolean {
-  const fieldsAfterName = readProc('self/stat').replace(/^.*\) /s, '');
-  const terminal = fieldsAfterName.split(' ')[4];
-  return terminal !== '0';
+  // The process's name is in parentheses, and may contain spaces.
+  const fieldsAfterName = readProcFile('self/stat').replace(/^.*\) /s, '');
+  const terminalNumber = fieldsAfterName.split(' ')[TERMINAL_FIELD_INDEX];
+  return terminalNumber !== '0';
 }
 
-/** SIGHUP is the lowest bit in the mask of the signals that a process catches. */
-function handlesHangup(pid: number): boolean {
-  return /^SigCgt:.*[13579bdf]$/m.test(readProc(`${pid}/status`));
+function hasSighupHandler(pid: number): boolean {
+  return SIGHUP_IS_CAUGHT.test(readProcFile(`${pid}/status`));
 }
 
-function readProc(path: string): string {
+function readProcFile(path: string): string {
   try {
     return readFileSync(`/proc/${path}`, 'utf8');
   } catch {

@@ -1,16 +1,20 @@
 import { messageOf } from '@wakeline/domain';
 import type { Program } from '@wakeline/process';
 import type { Permit } from '@wakeline/sdk';
+import { relayNote } from '../output-relay.js';
 import { DeadMansSwitch } from './dead-mans-switch.js';
-import { note } from './holder.js';
 
 /**
- * Lets a program run only while its holder's permit is valid, as `--when-cut-off freeze` promises. A program that is
- * meant to be paused anyway stays paused when the permit is extended.
+ * Implements `--when-cut-off freeze`, which keeps a program from running beside a successor's copy.
+ *
+ * The permit is the time for which the agent's lease is certain to last, and each answered heartbeat extends it. The
+ * program is paused when the permit runs out, and resumed when it is extended again. A program that `shouldStayPaused`,
+ * as under an operator's order, is not resumed.
  */
-export function freezeWhenCutOff(program: Program, permit: Permit, isPaused = (): boolean => false): void {
+export function freezeWhenCutOff(program: Program, permit: Permit, shouldStayPaused = (): boolean => false): void {
+  // The switch pauses the program in time even if this process stalls.
   const deadMansSwitch = new DeadMansSwitch(program, (error) =>
-    note(`the program can't be frozen if this process stalls: ${messageOf(error)}`),
+    relayNote(`the program can't be frozen if this process stalls: ${messageOf(error)}`),
   );
   let isFrozen = false;
 
@@ -20,21 +24,23 @@ export function freezeWhenCutOff(program: Program, permit: Permit, isPaused = ()
     else program.pause();
   }
 
-  async function extend(): Promise<void> {
-    if (await deadMansSwitch.set(permit.remainingMs)) isFrozen = true;
+  async function extendAndResume(): Promise<void> {
+    const { mayHaveFired } = await deadMansSwitch.reset(permit.remainingMs);
+    if (mayHaveFired) isFrozen = true;
     if (!isFrozen || !permit.isValid) return;
+
     isFrozen = false;
-    if (!isPaused()) program.resume();
+    if (!shouldStayPaused()) program.resume();
   }
 
-  function followPermit(): void {
-    if (permit.isValid) void extend();
+  function applyPermit(): void {
+    if (permit.isValid) void extendAndResume();
     else freeze();
   }
 
   program.mayRun = () => permit.isValid;
-  const stopListening = permit.onChange(followPermit);
-  followPermit();
+  const stopListening = permit.onChange(applyPermit);
+  applyPermit();
   void program.exited.then(() => {
     stopListening();
     deadMansSwitch.clear();

@@ -3,52 +3,68 @@ import { atRest, messageOf, ORDERS } from '@wakeline/domain';
 import { describeExit, exitCodeOf, Program, type Exit, type ProgramOptions } from '@wakeline/process';
 import { Agent, type AgentOptions, type OperationOptions, type Permit } from '@wakeline/sdk';
 import { freezeWhenCutOff } from './freeze.js';
-import { Restarts, type RestartPolicy } from './restarts.js';
+import { RestartTracker, type RestartDecision, type RestartPolicy } from './restart-tracker.js';
 
 /** A shell's exit codes for a program that it could not start. */
-const NOT_FOUND = 127;
-const NOT_EXECUTABLE = 126;
+const NOT_FOUND_EXIT_CODE = 127;
+const NOT_EXECUTABLE_EXIT_CODE = 126;
 
 export interface SupervisorOptions extends RestartPolicy {
   graceMs: number;
-  program: ProgramOptions;
+  programOptions: ProgramOptions;
 }
 
-/** An agent whose hooks start, stop, pause and continue a program. */
+interface StartPlan {
+  /** The wait before the program is spawned. */
+  delayMs: number;
+  /**
+   * Whether an order to pause is still in force. The agent then becomes paused, and the program is spawned on resume.
+   */
+  isPaused: boolean;
+}
+
+/**
+ * Ties an operating-system program to an agent, for `wakeline exec`. The agent's hooks start, stop, pause and resume
+ * the program. When the program exits by itself, the agent becomes stopped or failed, and the restart policy applies.
+ */
 export class Supervisor {
   readonly agent: Agent;
-  /** Resolves with the program's exit code, when it has ended by itself for good. */
+  /** Resolves with the program's exit code, once the program has exited by itself and will not be restarted. */
   readonly finished: Promise<number>;
-  /** The program, while the agent answers for it. */
+  /** The running program. It is cleared once the program's exit should no longer change the agent's state. */
   program: Program | undefined;
-  /** Under `--when-cut-off freeze`: until when the program may run. */
+  /** Set under `--when-cut-off freeze`. It is valid while the agent's lease is certain not to have expired. */
   permit: Permit | undefined;
-  /** Whether the program's last end was one too many for the restart policy. */
+  /** Whether the program's last exit was one more than the restart policy allows. */
   hasGivenUp = false;
-  private finish: (code: number) => void = () => undefined;
-  /** Resolves when the program that was started last is gone. */
-  private lastGone: Promise<unknown> = Promise.resolve();
-  private readonly restarts: Restarts;
-  /** How the next `onStart` goes, where that is not at once. */
-  private plan: { delayMs: number; paused: boolean } | undefined;
-  private hasRun = false;
-  private isLeaving = false;
+
+  private resolveFinished: (exitCode: number) => void = () => undefined;
+  /** Resolves when the program that was spawned last has exited. */
+  private lastProgramExited: Promise<unknown> = Promise.resolve();
+  private readonly restarts: RestartTracker;
+  /** What `start` has asked of the next `onStart`. A start that an operator has ordered has no plan. */
+  private startPlan: StartPlan | undefined;
+  private hasEverRun = false;
+  private isShuttingDown = false;
 
   constructor(
     private readonly argv: readonly string[],
-    identity: AgentOptions,
+    agentOptions: AgentOptions,
     private readonly options: SupervisorOptions,
   ) {
-    this.restarts = new Restarts(options);
-    this.finished = new Promise((resolve) => (this.finish = resolve));
+    this.restarts = new RestartTracker(options);
+    this.finished = new Promise((resolve) => {
+      this.resolveFinished = resolve;
+    });
     this.agent = new Agent({
-      ...identity,
+      ...agentOptions,
       onStart: (signal) => this.onStart(signal),
       onStop: () => this.onStop(),
       onPause: () => this.program?.pause(),
       onResume: (signal) => (this.program ? this.program.resume() : this.spawn(signal)),
     });
-    // However it came to fail, no work may go on under a failed agent.
+
+    // Whatever made the agent fail, its program must not keep running.
     this.agent.onStateChange((_, to) => {
       if (to !== 'failed') return;
       this.program?.kill();
@@ -56,39 +72,45 @@ export class Supervisor {
     });
   }
 
-  /** Starts the program. If a pause stands, the agent goes to paused, and the program is first run on resume. */
-  async bringUp(paused: boolean, delayMs = 0, options: OperationOptions = {}): Promise<void> {
-    this.plan = { delayMs, paused };
-    if (paused) {
-      // From the observer, so that no order can come between running and paused.
-      const off = this.agent.onStateChange((from, to) => {
-        if (from === 'starting') off();
+  /** Starts the agent, and with it the program. */
+  async start(plan: StartPlan, options: OperationOptions = {}): Promise<void> {
+    this.startPlan = plan;
+    if (plan.isPaused) {
+      // The observer pauses the agent at once, so that no order can come between `running` and `paused`.
+      const stopObserving = this.agent.onStateChange((from, to) => {
+        if (from === 'starting') stopObserving();
         if (to === 'running') this.agent.setState('paused', { reason: 'an order to pause still stands' });
       });
     }
-    // The agent has logged a failure, and `spawn` has dealt with it.
+    // If the start fails, the agent has logged that, and `spawn` has dealt with it.
     await this.agent.start(options).catch(() => undefined);
   }
 
-  /** Ends the program because this process must end. */
-  async leave(reason: string): Promise<void> {
-    this.isLeaving = true;
-    if (ORDERS.stop.from.includes(this.agent.state))
+  /** Stops the program because this process is about to exit. Resolves once the program is gone. */
+  async shutDown(reason: string): Promise<void> {
+    this.isShuttingDown = true;
+    if (ORDERS.stop.from.includes(this.agent.state)) {
       await this.agent.stop({ reason, trigger: 'signal' }).catch(() => undefined);
+    }
+
+    // A stop that an operator ordered earlier may still be under way.
     await new Promise<void>((resolve) => {
       if (atRest(this.agent.state)) resolve();
-      this.agent.onStateChange((_, to) => atRest(to) && resolve());
+      this.agent.onStateChange((_, to) => {
+        if (atRest(to)) resolve();
+      });
     });
-    await this.lastGone;
+    await this.lastProgramExited;
   }
 
   private async onStart(signal: AbortSignal): Promise<void> {
-    const { plan } = this;
-    this.plan = undefined;
-    if (!plan) this.restarts.inARow = 0;
-    // The wait is spent in starting, where an operator can order a stop. From failed, nobody could.
+    const plan = this.startPlan;
+    this.startPlan = undefined;
+    if (!plan) this.restarts.consecutiveRestarts = 0;
+
+    // The backoff is spent in `starting`, where an operator can order a stop. A failed agent can't be ordered to stop.
     if (plan?.delayMs) await sleep(plan.delayMs, undefined, { signal });
-    if (!plan?.paused) await this.spawn(signal);
+    if (!plan?.isPaused) await this.spawn(signal);
   }
 
   private async onStop(): Promise<void> {
@@ -98,66 +120,80 @@ export class Supervisor {
   }
 
   private async spawn(signal: AbortSignal): Promise<void> {
-    await this.lastGone;
+    await this.lastProgramExited;
     await this.permit?.whenValid(signal);
     signal.throwIfAborted();
-    if (this.isLeaving) throw new Error('its supervisor is leaving');
+    if (this.isShuttingDown) throw new Error('its supervisor is leaving');
+
     const ownEnv = { WAKELINE_AGENT_ID: this.agent.id, WAKELINE_FENCE: String(this.agent.fence) };
-    const starting = Program.start(this.argv, { ...this.options.program, ownEnv });
-    this.lastGone = starting.then((program) => program.exited).catch(() => undefined);
-    const program = await starting.catch((error: NodeJS.ErrnoException) => {
-      throw this.onFailedStart(error);
+    const spawning = Program.start(this.argv, { ...this.options.programOptions, ownEnv });
+    this.lastProgramExited = spawning.then((program) => program.exited).catch(() => undefined);
+    const program = await spawning.catch((error: NodeJS.ErrnoException) => {
+      throw this.handleSpawnFailure(error);
     });
     if (signal.aborted) return program.kill();
+
     this.program = program;
-    this.hasRun = true;
-    const beganMs = performance.now();
+    this.hasEverRun = true;
+    const startedMs = performance.now();
     if (this.permit) freezeWhenCutOff(program, this.permit, () => this.agent.state === 'paused');
     void program.exited.then((exit) => {
-      if (this.program === program && this.agent.state !== 'stopping') this.onExit(exit, performance.now() - beganMs);
+      const hasExitedByItself = this.program === program && this.agent.state !== 'stopping';
+      if (hasExitedByItself) this.handleExit(exit, performance.now() - startedMs);
     });
   }
 
-  /**
-   * Gives the error that fails the agent. A program that has never run is probably mistyped, so no restart would help.
-   * One that has run may be in the middle of an upgrade.
-   */
-  private onFailedStart(error: NodeJS.ErrnoException): Error {
+  /** Schedules a restart or the end of supervision, and returns the error with which the agent is to fail. */
+  private handleSpawnFailure(error: NodeJS.ErrnoException): Error {
     const isMissing = error.code === 'ENOENT';
     const reason = `can't run ${this.argv[0]}: ${isMissing ? 'no such program' : messageOf(error)}`;
-    const next = this.hasRun ? this.restarts.after(false, 0) : 'finished';
-    // By then the agent has failed, unless an order to stop came first.
+    // A program that has never run is probably mistyped, so no restart would help. A program that has run before may be
+    // in the middle of an upgrade.
+    const decision = this.hasEverRun ? this.restarts.recordExit({ hasSucceeded: false, ranMs: 0 }) : 'finished';
+
+    // By the time this callback runs, the agent has failed, unless an order to stop came first.
     setImmediate(() => {
       if (this.agent.state !== 'failed') return;
-      if (typeof next === 'number') this.restart(false, next, reason);
-      else this.finish(isMissing ? NOT_FOUND : NOT_EXECUTABLE);
+      if (typeof decision === 'number') this.restart({ isPaused: false, delayMs: decision }, reason);
+      else this.resolveFinished(isMissing ? NOT_FOUND_EXIT_CODE : NOT_EXECUTABLE_EXIT_CODE);
     });
-    return new Error(this.withGivingUp(next, reason));
+    return new Error(this.prefixIfGivenUp(decision, reason));
   }
 
-  private onExit(exit: Exit, ranMs: number): void {
+  private handleExit(exit: Exit, ranMs: number): void {
     const { agent } = this;
     this.program = undefined;
+    // A pause that an operator ordered carries over to the restarted program. A pause for being cut off does not.
     const isFrozen = this.permit?.isValid === false;
-    const wasPaused = agent.state === 'paused' && !isFrozen;
-    const succeeded = exit.code === 0;
-    const next = this.restarts.after(succeeded, ranMs);
-    this.hasGivenUp = next === 'crash_loop';
-    const ending = describeExit({ ...exit, stderr: '' });
-    const why = { trigger: 'exit', reason: this.withGivingUp(next, succeeded ? ending : describeExit(exit)) } as const;
-    if (succeeded) agent.setState('stopping', why);
-    agent.setState(succeeded ? 'stopped' : 'failed', why);
-    if (typeof next === 'number') this.restart(wasPaused, next, ending);
-    else this.finish(exitCodeOf(exit));
+    const wasPausedByOrder = agent.state === 'paused' && !isFrozen;
+
+    const hasSucceeded = exit.code === 0;
+    const decision = this.restarts.recordExit({ hasSucceeded, ranMs });
+    this.hasGivenUp = decision === 'crash_loop';
+
+    const exitWithoutStderr = describeExit({ ...exit, stderr: '' });
+    const reason = this.prefixIfGivenUp(decision, hasSucceeded ? exitWithoutStderr : describeExit(exit));
+    const cause = { trigger: 'exit', reason } as const;
+    if (hasSucceeded) {
+      agent.setState('stopping', cause);
+      agent.setState('stopped', cause);
+    } else {
+      agent.setState('failed', cause);
+    }
+
+    if (typeof decision === 'number')
+      this.restart({ isPaused: wasPausedByOrder, delayMs: decision }, exitWithoutStderr);
+    else this.resolveFinished(exitCodeOf(exit));
   }
 
-  private restart(paused: boolean, delayMs: number, cause: string): void {
-    if (this.isLeaving) return;
-    const reason = `restart ${this.restarts.inARow}, after ${cause}`;
-    void this.bringUp(paused, delayMs, { trigger: 'restart', reason });
+  private restart(plan: StartPlan, cause: string): void {
+    if (this.isShuttingDown) return;
+    const reason = `restart ${this.restarts.consecutiveRestarts}, after ${cause}`;
+    void this.start(plan, { trigger: 'restart', reason });
   }
 
-  private withGivingUp(next: ReturnType<Restarts['after']>, reason: string): string {
-    return next === 'crash_loop' ? `gave up after ${this.restarts.inARow} restarts; ${reason}` : reason;
+  private prefixIfGivenUp(decision: RestartDecision, reason: string): string {
+    if (decision !== 'crash_loop') return reason;
+    return `gave up after ${this.restarts.consecutiveRestarts} restarts; ${reason}`;
   }
 }
