@@ -1,25 +1,44 @@
 import { Mode } from '@wakeline/domain';
 import { Option, type Command } from 'commander';
-import { retryOption, subcommand } from '../flags.js';
+import { addSubcommand, retryOption } from '../flags.js';
 
+const DEFAULT_RETRY_MS = 30_000;
+
+/** Declares `chat` and `import`. The verbs of `wakeline conversation` are generated from the catalogue instead. */
 export function addConversationCommands(program: Command): void {
-  const chat = subcommand(program, 'chat', 'Talk to a model; with piped input, each line is one message')
-    .argument('[id]', 'The conversation to go on with, or to begin; by default a new one')
-    .option('--id <id>', 'The same as the argument')
-    .addOption(new Option('--mode <mode>', 'What a new conversation is for').choices(Mode.options))
-    .option('--pool <pool>', 'The workers that answer a new conversation')
-    .option('--persona <id>', 'The persona that answers a new conversation')
-    .option('--permissions <list>', 'What its tools may do, of read,write,execute,message', (text) =>
-      text === 'none' ? [] : text.split(','),
-    )
-    .option('--system <text>', 'A system instruction for each turn')
-    .option('--commands', 'Obey slash commands in piped input too')
-    .addOption(retryOption(30_000));
-  chat.action(async (id?: string) => (await import('./chat/chat.js')).chat(id, chat.optsWithGlobals()));
+  addChatCommand(program);
+  addImportCommand(program);
+}
 
-  const importing = subcommand(program, 'import', 'Bring in conversations, as V1 or V2 records')
-    .argument('<file>', 'A record, an array, JSON Lines, or an object with conversationHistory; - is stdin')
-    .option('--pool <pool>', 'The workers that answer them, should they go on')
-    .addOption(retryOption(30_000));
-  importing.action(async (file: string) => (await import('./import.js')).runImport(file, importing.optsWithGlobals()));
+function addChatCommand(program: Command): void {
+  const permissionsHelp = "What the model's tools may do: any of read,write,execute,message, or none";
+  const command = addSubcommand(program, 'chat', 'Talk to a model; with piped input, each line is one message')
+    .argument('[id]', 'The conversation to continue or to create (default: a new one)')
+    .option('--id <id>', "The conversation's id, as an alternative to the argument")
+    .addOption(new Option('--mode <mode>', 'What a new conversation is for').choices(Mode.options))
+    .option('--pool <pool>', 'The pool of workers that answers a new conversation')
+    .option('--persona <id>', 'The persona that answers a new conversation')
+    .option('--permissions <list>', permissionsHelp, (text) => (text === 'none' ? [] : text.split(',')))
+    .option('--system <text>', 'A system instruction for each turn')
+    .option('--commands', 'Run slash commands, such as /file, in piped input too')
+    .addOption(retryOption(DEFAULT_RETRY_MS));
+
+  command.action(async (id?: string) => {
+    const { chat } = await import('./chat/chat.js');
+    await chat(id, command.optsWithGlobals());
+  });
+}
+
+function addImportCommand(program: Command): void {
+  const fileHelp =
+    'A JSON file with one record, an array, JSON Lines, or an object with conversationHistory; - is stdin';
+  const command = addSubcommand(program, 'import', 'Import conversations from a file of V1 or V2 records')
+    .argument('<file>', fileHelp)
+    .option('--pool <pool>', 'The pool of workers that answers these conversations, if they are continued')
+    .addOption(retryOption(DEFAULT_RETRY_MS));
+
+  command.action(async (file: string) => {
+    const { runImport } = await import('./import.js');
+    await runImport(file, command.optsWithGlobals());
+  });
 }

@@ -1,98 +1,117 @@
 import { counted, shorten, whyCut, type Message, type StreamItem, type Turn } from '@wakeline/domain';
-import { note, printableLines } from '../output.js';
+import { printNote, sanitizeText } from '../output.js';
 
-const RESULT_CHARS = 200;
+const MAX_TOOL_TEXT_CHARS = 200;
+const HIGH_SURROGATE = /[\ud800-\udbff]/;
 
-/** Its text then also names its images, files and calls, and the other agent. */
-export function withAttachments(message: Message): Message {
-  const { text, images = [], files = [], calls = [], from, to, tool } = message;
-  const names = [
-    ...(images.length > 0 ? [counted(images.length, 'image')] : []),
-    ...files.map(({ path }) => path),
-    ...calls.map(({ tool, input }) => `${tool} ${input}`),
-  ];
-  const other = from ? `[from ${from.conversation}]` : to ? `[to ${to}]` : tool && `[${tool}]`;
-  return { ...message, text: [other, text, ...names.map((name) => `[${name}]`)].filter(Boolean).join(' ') };
+interface ReplyPrinterOptions {
+  /**
+   * Whether to print a reply's draft as it streams. Otherwise a reply is printed only once it is in the log, because a
+   * draft may be discarded, and a program that reads the output can't take text back.
+   */
+  isLive: boolean;
+  /** Printed before each reply, such as `model> `. */
+  label: string;
 }
 
-export function transcriptOf(message: Message): string {
-  const who = message.from ? 'agent' : message.role === 'user' ? 'you' : message.role;
-  return `${who}> ${printableLines(withAttachments(message).text)}`;
-}
-
-/** Puts replies on stdout, and what became of them on stderr. */
+/** Prints a conversation's stream: the model's replies on stdout, and notes on tool calls and failures on stderr. */
 export class ReplyPrinter {
-  /** The text of the reply that is on the screen, as the model wrote it. */
-  private shown = '';
-  /** Half a surrogate pair, whose other half is in the next chunk. */
-  private held = '';
-  private midLine = false;
-  private warned = false;
+  /** The part of the current reply that has been printed, as the model wrote it. */
+  private printedText = '';
+  /** The first half of a surrogate pair whose second half is in the next chunk. */
+  private pendingSurrogate = '';
+  private isMidLine = false;
+  /** Whether the previous `start` had a warning. The warnings of consecutive starts are printed only once. */
+  private hasWarned = false;
 
-  /** Unless `live`, a reply is printed once it is in the log: a program that reads it can't take back a void start. */
-  constructor(private readonly options: { live: boolean; label: string }) {}
+  constructor(private readonly options: ReplyPrinterOptions) {}
 
-  take(item: StreamItem): void {
-    if (item.type === 'start') this.discard('a worker took the turn over, and the reply begins again');
-    else if (item.type === 'chunk' && this.options.live) this.stream(item.text);
-    else if (item.type === 'end') this.end(item);
-    else if (item.type === 'message' && item.message.role === 'model') this.complete(item.message.text);
-    if (item.type === 'start' && item.warning && !this.warned) note(item.warning);
-    if (item.type === 'start') this.warned = item.warning !== undefined;
-    if (item.type === 'message') this.tools(item.message);
+  print(item: StreamItem): void {
+    switch (item.type) {
+      case 'start':
+        this.discardDraft('a worker took the turn over, and the reply begins again');
+        if (item.warning && !this.hasWarned) printNote(item.warning);
+        this.hasWarned = item.warning !== undefined;
+        break;
+      case 'chunk':
+        if (this.options.isLive) this.printChunk(item.text);
+        break;
+      case 'message':
+        if (item.message.role === 'model') this.completeReply(item.message.text);
+        printToolNotes(item.message);
+        break;
+      case 'end':
+        this.discardDraft('that text was not kept');
+        printTurnEndNotes(item);
+        break;
+    }
   }
 
-  aside(line: string): void {
+  /** Prints a line that is not part of a reply, on a line of its own. */
+  printLine(line: string): void {
     this.endLine();
     console.log(line);
   }
 
   endLine(): void {
-    if (this.midLine) process.stdout.write('\n');
-    this.midLine = false;
+    if (this.isMidLine) process.stdout.write('\n');
+    this.isMidLine = false;
   }
 
-  /** A call that needs approval is shown whole. */
-  private tools({ calls = [], tool, text, failed }: Message): void {
-    const brief = (all: string): string => shorten(all, RESULT_CHARS);
-    for (const { tool, input, state } of calls)
-      note(state === 'asked' ? `${tool} needs approval: ${input}` : `${tool} ${brief(input)}`);
-    if (tool) note(`${tool} ${failed ? 'failed' : 'gave'}: ${brief(text)}`);
-  }
-
-  private stream(chunk: string): void {
-    const text = this.held + chunk;
-    this.held = /[\ud800-\udbff]$/.exec(text.slice(-1))?.[0] ?? '';
-    this.write(text.slice(0, text.length - this.held.length));
+  private printChunk(chunk: string): void {
+    const text = this.pendingSurrogate + chunk;
+    const lastUnit = text.slice(-1);
+    this.pendingSurrogate = HIGH_SURROGATE.test(lastUnit) ? lastUnit : '';
+    this.write(text.slice(0, text.length - this.pendingSurrogate.length));
   }
 
   private write(text: string): void {
     if (!text) return;
-    process.stdout.write((this.shown ? '' : this.options.label) + printableLines(text));
-    this.shown += text;
-    this.midLine = !text.endsWith('\n');
+    const label = this.printedText ? '' : this.options.label;
+    process.stdout.write(label + sanitizeText(text));
+    this.printedText += text;
+    this.isMidLine = !text.endsWith('\n');
   }
 
-  private complete(text: string): void {
-    if (!text.startsWith(this.shown)) this.discard('the reply was kept as follows');
-    this.write(text.slice(this.shown.length));
+  /** Prints what the stored reply has beyond the printed draft, or the whole reply if it differs from the draft. */
+  private completeReply(storedText: string): void {
+    if (!storedText.startsWith(this.printedText)) this.discardDraft('the reply was kept as follows');
+    this.write(storedText.slice(this.printedText.length));
     this.endLine();
-    [this.shown, this.held] = ['', ''];
+    this.resetReply();
   }
 
-  private discard(why: string): void {
+  /** Printed text can't be taken back, so if there is any, the note says why it no longer counts. */
+  private discardDraft(note: string): void {
     this.endLine();
-    if (this.shown) note(why);
-    [this.shown, this.held] = ['', ''];
+    if (this.printedText) printNote(note);
+    this.resetReply();
   }
 
-  private end({ outcome, error, trimmed, finishReason, warning }: Turn): void {
-    this.discard('that text was not kept');
-    if (trimmed) note(`the model did not see ${counted(trimmed, 'earlier message')}, to fit its context`);
-    if (warning) note(warning);
-    const cut = whyCut(finishReason);
-    if (cut && !error) note(cut.replace('The', 'the'));
-    if (error) note(`${error.message} (${error.reason})`);
-    else if (outcome !== 'completed') note(`the turn ${outcome === 'failed' ? outcome : `was ${outcome}`}`);
+  private resetReply(): void {
+    this.printedText = '';
+    this.pendingSurrogate = '';
   }
+}
+
+function printToolNotes(message: Message): void {
+  for (const { tool, input, state } of message.calls ?? []) {
+    // The user must see all of a call in order to approve it.
+    if (state === 'asked') printNote(`${tool} needs approval: ${input}`);
+    else printNote(`${tool} ${shorten(input, MAX_TOOL_TEXT_CHARS)}`);
+  }
+  if (message.tool) {
+    printNote(`${message.tool} ${message.failed ? 'failed' : 'gave'}: ${shorten(message.text, MAX_TOOL_TEXT_CHARS)}`);
+  }
+}
+
+function printTurnEndNotes({ outcome, error, trimmed, finishReason, warning }: Turn): void {
+  if (trimmed) printNote(`the model did not see ${counted(trimmed, 'earlier message')}, to fit its context`);
+  if (warning) printNote(warning);
+  if (error) return printNote(`${error.message} (${error.reason})`);
+
+  const truncationReason = whyCut(finishReason);
+  if (truncationReason) printNote(truncationReason.replace('The', 'the'));
+  if (outcome === 'failed') printNote('the turn failed');
+  else if (outcome !== 'completed') printNote(`the turn was ${outcome}`);
 }
