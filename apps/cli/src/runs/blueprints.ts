@@ -1,33 +1,42 @@
+// The verbs of `wakeline blueprint` that read or print a blueprint's file. A blueprint describes a run's goal and
+// steps.
 import { blueprint, Blueprint, counted, WakelineError } from '@wakeline/domain';
 import { readBlueprint, readBlueprintAs } from '@wakeline/sdk';
-import { runCommand, type CommandFlags } from '../api/calls.js';
-import { connect } from '../api/connect.js';
-import type { Shared } from '../flags.js';
-import { note, printableLines, printJson } from '../output.js';
+import { createClient } from '../api/create-client.js';
+import { runCommand, type CommandFlags } from '../api/run-command.js';
+import type { CommonFlags } from '../flags.js';
+import { printJson, printNote, sanitizeText } from '../output.js';
 
-export async function check(path: string, { json }: Shared): Promise<void> {
+/** `wakeline blueprint check`: validates a file without a server, and names the skills that it uses but lacks. */
+export async function checkBlueprint(path: string, { json }: CommonFlags): Promise<void> {
   const definition = await readBlueprint(path);
+  if (json) return printJson(definition);
+
   const { id, steps, skills = {} } = definition;
-  if (json) printJson(definition);
-  else
-    console.log(
-      `${id} is a valid blueprint, ${steps ? `with ${counted(steps.length, 'step')}` : 'for a model to plan'}`,
-    );
-  const undeclared = new Set(steps?.flatMap(({ skill }) => (Object.hasOwn(skills, skill) ? [] : skill)));
-  const declared = Object.keys(skills).join(', ') || 'no skills';
-  if (undeclared.size > 0 && !json) note(`a worker must bring ${[...undeclared].join(', ')}: the file has ${declared}`);
+  const plan = steps ? `with ${counted(steps.length, 'step')}` : 'for a model to plan';
+  console.log(`${id} is a valid blueprint, ${plan}`);
+
+  const usedSkills = new Set(steps?.map(({ skill }) => skill));
+  const undeclaredSkills = [...usedSkills].filter((skill) => !Object.hasOwn(skills, skill));
+  if (undeclaredSkills.length > 0) {
+    const declaredSkills = Object.keys(skills).join(', ') || 'no skills';
+    printNote(`a worker must bring ${undeclaredSkills.join(', ')}: the file has ${declaredSkills}`);
+  }
 }
 
-/** An id has no dot, so a file's name is told from it. */
-export async function publish(target: string, input: object, flags: CommandFlags): Promise<void> {
-  if ('definition' in input) return runCommand(blueprint, target, 'publish', input, flags);
-  if (!target.includes('.')) throw new WakelineError('validation', 'Give a file, or an id with --definition');
-  const definition = await readBlueprintAs(Blueprint, target);
+/** `wakeline blueprint publish`: publishes a file, or the JSON in `--definition` under the given id. */
+export async function publishBlueprint(pathOrId: string, input: object, flags: CommandFlags): Promise<void> {
+  if ('definition' in input) return runCommand(blueprint, pathOrId, 'publish', input, flags);
+
+  // An id never has a dot, and a file's name does.
+  if (!pathOrId.includes('.')) throw new WakelineError('validation', 'Give a file, or an id with --definition');
+  const definition = await readBlueprintAs(Blueprint, pathOrId);
   await runCommand(blueprint, definition.id, 'publish', { ...input, definition }, flags);
 }
 
-export async function definition(id: string, input: object, flags: Shared): Promise<void> {
-  const found = await connect(flags).blueprints.definition(id, input);
-  if (flags.json) printJson(found);
-  else console.log(printableLines(JSON.stringify(found.definition, null, 2)));
+/** `wakeline blueprint definition`: prints a published blueprint as JSON. */
+export async function printDefinition(id: string, input: object, flags: CommonFlags): Promise<void> {
+  const published = await createClient(flags).blueprints.definition(id, input);
+  if (flags.json) printJson(published);
+  else console.log(sanitizeText(JSON.stringify(published.definition, null, 2)));
 }

@@ -1,17 +1,21 @@
+// `JSON.parse` turns the version number 3.10 into 3.1. These functions keep the numbers in a run's `--context` as the
+// user spelled them.
 import { contextInput, parseWithLiterals } from '@wakeline/domain';
 import type { Command } from 'commander';
 
-/** Has a command's `--context` keep the spelling of the numbers in JSON, such as `3.10`. */
-export function keepSpellings(command: Command): void {
+/** Wraps the parser of the command's `--context` flag, so that a value in JSON keeps the spellings of its numbers. */
+export function keepNumberSpellings(command: Command): void {
   const option = command.options.find(({ long }) => long === '--context');
-  const parse = option?.parseArg?.bind(option);
-  option?.argParser((text, before?: object) => {
-    const context = parse?.(text, before);
+  if (!option) return;
+
+  const parsePlainly = option.parseArg?.bind(option);
+  option.argParser((text, earlier?: object) => {
+    const context = parsePlainly?.(text, earlier);
     return text.startsWith('{') ? { ...context, ...(parseWithLiterals(text) as object) } : context;
   });
 }
 
-/** The input of `start`, with those spellings beside its context. */
-export function withSpellings(input: { context?: object }): object {
+/** Returns the input of a run's `start` as the API takes it: a plain `context`, with the spellings in `asTyped`. */
+export function withNumberSpellings(input: { context?: object }): object {
   return input.context ? { ...input, ...contextInput(input.context) } : input;
 }

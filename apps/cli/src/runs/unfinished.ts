@@ -1,135 +1,108 @@
 import { hash } from 'node:crypto';
-import { hostname } from 'node:os';
-import { canonical, eventType, ownPool, run, WakelineError } from '@wakeline/domain';
-import type { Blueprint, RunData, RunSummary, Start } from '@wakeline/domain';
+import { canonical, ownPool, WakelineError } from '@wakeline/domain';
+import type { Blueprint, RunSummary, Start } from '@wakeline/domain';
 import { pause, type Client } from '@wakeline/sdk';
-import { note } from '../output.js';
+import { printNote } from '../output.js';
+import { isOtherLiveProcess, readLastClaim, readLastEventData } from './last-claim.js';
+import { resumeInstructionsOf } from './resume-hints.js';
 
-const UNFINISHED = ['running', 'queued', 'waiting'] as const;
-const POLL_MS = 250;
-/** How long after its term a silent lease may take to end. */
+const UNFINISHED_STATES = ['running', 'queued', 'waiting'] as const;
+const POLL_INTERVAL_MS = 250;
+/** The time, beyond a lease's TTL, that Wakeline may need to expire the lease. */
 const EXPIRY_DELAY_MS = 2000;
 
-export function howToResume(path: string, id: string): string {
-  return `go on with \`${runCommand(path)} --id ${id}\`, or end it with \`wakeline run cancel ${id}\``;
-}
-
-/** How to go on with an unfinished run of `wakeline run FILE`, unless its process is known to be alive. */
-export async function resumeHint(client: Client, { id, pool, outcome }: RunSummary): Promise<string | undefined> {
-  if (outcome || pool !== ownPool(id)) return undefined;
-  const claim = await lastEvent(client, id, 'claimed');
-  const [host, pid] = claim?.worker.split(':') ?? [];
-  const isHere = host === hostname();
-  if (isHere && isAnotherProcess(Number(pid))) return undefined;
-  // The process may have finished the run, and ended, since the caller's summary was made.
-  const latest = await client.runs.get(id);
-  if (latest.outcome) return undefined;
-  if (isHere) return `no process is running ${id}; ${howToResume('FILE', id)}`;
-  if (latest.state === 'running') return undefined;
-  return `if the command that ran ${id} has ended, ${howToResume('FILE', id)}`;
-}
-
-/** The command line that runs a file, as a shell reads it. */
-export function runCommand(path: string): string {
-  return `wakeline run ${/^[\w./@+-]+$/.test(path) ? path : `'${path.replaceAll("'", `'\\''`)}'`}`;
-}
-
-/** Whether a stored run is of this blueprint. The stored version may have been read without its spellings. */
-export function isRunOf({ blueprint }: RunSummary, definition: Blueprint): boolean {
-  const readings = [definition, { ...definition, asTyped: undefined }];
-  return readings.some((reading) => hash('sha256', canonical(reading)) === blueprint.hash);
-}
-
 /**
- * Names the caller's runs of this blueprint that have lost their process. It throws if one of them is the very run
- * that is asked for, whose finished steps a new run would repeat.
+ * Runs before `wakeline run FILE` starts a new run. It warns of the caller's abandoned runs of the same blueprint: runs
+ * that are unfinished and whose process is gone. It throws if one of them also has the same version and options,
+ * because the new run would repeat that run's finished steps.
  */
-export async function checkUnfinished(
+export async function checkForAbandonedRuns(
   client: Client,
   path: string,
   definition: Blueprint,
   input: Start,
 ): Promise<void> {
-  const runs = await ownUnfinishedRuns(client, definition.id);
-  const abandoned = await Promise.all(runs.map((summary) => isAbandoned(client, summary)));
-  for (const summary of runs.filter((_, index) => abandoned[index])) {
+  const unfinishedRuns = await listOwnUnfinishedRuns(client, definition.id);
+  const isAbandonedByIndex = await Promise.all(unfinishedRuns.map((summary) => isAbandoned(client, summary)));
+  const abandonedRuns = unfinishedRuns.filter((_, index) => isAbandonedByIndex[index]);
+
+  for (const summary of abandonedRuns) {
     const { id, step } = summary;
-    const unfinished = `run ${id} is unfinished${step ? `, at step ${step}` : ''}`;
-    if (!isRunOf(summary, definition)) {
-      note(`${unfinished}, and is of another version of the blueprint; end it with \`wakeline run cancel ${id}\``);
+    const status = `run ${id} is unfinished${step ? `, at step ${step}` : ''}`;
+    if (!isRunOfBlueprint(summary, definition)) {
+      printNote(`${status}, and is of another version of the blueprint; end it with \`wakeline run cancel ${id}\``);
     } else if (await hasSameOptions(client, summary, definition, input)) {
-      const detail = `The ${unfinished}; ${howToResume(path, id)}. To start another beside it, give a new --id`;
-      throw new WakelineError('conflict', detail, { reason: 'unfinished_run' });
+      const message = `The ${status}; ${resumeInstructionsOf(path, id)}. To start another beside it, give a new --id`;
+      throw new WakelineError('conflict', message, { reason: 'unfinished_run' });
     } else {
-      note(`${unfinished}, with other options; ${howToResume(path, id)}`);
+      printNote(`${status}, with other options; ${resumeInstructionsOf(path, id)}`);
     }
   }
 }
 
-async function ownUnfinishedRuns(client: Client, blueprint: string): Promise<RunSummary[]> {
+/**
+ * Whether a stored run is of exactly this definition. The stored version may have been read without `asTyped`, which
+ * holds the original spellings of the file's numbers, so both forms count.
+ */
+export function isRunOfBlueprint({ blueprint }: RunSummary, definition: Blueprint): boolean {
+  const forms = [definition, { ...definition, asTyped: undefined }];
+  return forms.some((form) => hash('sha256', canonical(form)) === blueprint.hash);
+}
+
+/** Lists the unfinished runs of a blueprint that the caller started with `wakeline run FILE`. */
+async function listOwnUnfinishedRuns(client: Client, blueprint: string): Promise<RunSummary[]> {
   const { name: caller } = await client.identity();
-  const runs = new Map<string, RunSummary>();
-  // One list after another, so that a run whose lease ends meanwhile is still in one of them.
-  for (const state of UNFINISHED) {
-    for (const summary of (await client.runs.list({ blueprint, state })).items) {
-      if (summary.pool === ownPool(summary.id) && summary.startedBy === caller) runs.set(summary.id, summary);
+  const runsById = new Map<string, RunSummary>();
+  // The states are listed one after another, so a run that goes from `running` to `queued` meanwhile is not missed.
+  for (const state of UNFINISHED_STATES) {
+    const { items } = await client.runs.list({ blueprint, state });
+    for (const summary of items) {
+      if (summary.pool === ownPool(summary.id) && summary.startedBy === caller) runsById.set(summary.id, summary);
     }
   }
-  return [...runs.values()];
+  return [...runsById.values()];
 }
 
 async function isAbandoned(client: Client, { id, state, requeued }: RunSummary): Promise<boolean> {
-  if (requeued === 'report' || requeued === 'between_steps') return true;
-  const claim = await lastEvent(client, id, 'claimed');
+  const wasReleasedByWorker = requeued === 'report' || requeued === 'between_steps';
+  if (wasReleasedByWorker) return true;
+
+  const claim = await readLastClaim(client, id);
   // A run that no process has claimed has done nothing that could be repeated.
   if (!claim) return false;
-  const [host, pid] = claim.worker.split(':');
-  if (host === hostname()) return requeued === 'lease_expired' || !isAnotherProcess(Number(pid));
-  return state !== 'running' || losesLease(client, id, claim.ttlMs);
+  if (claim.isOnThisHost) return requeued === 'lease_expired' || !isOtherLiveProcess(claim.pid);
+  if (state !== 'running') return true;
+  return waitToSeeLeaseExpire(client, id, claim.ttlMs);
 }
 
-function isAnotherProcess(pid: number): boolean {
-  try {
-    return pid !== process.pid && process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === 'EPERM';
-  }
-}
+/** Only its lease shows whether a process on another machine is alive. Returns whether the lease expired. */
+async function waitToSeeLeaseExpire(client: Client, id: string, ttlMs: number): Promise<boolean> {
+  const waitMs = ttlMs + EXPIRY_DELAY_MS;
+  printNote(`run ${id} is held from another machine; waiting up to ${waitMs} ms to see if it continues`);
 
-/** Only its lease tells whether a process on another machine is alive. */
-async function losesLease(client: Client, id: string, ttlMs: number): Promise<boolean> {
-  note(`run ${id} is held from another machine; waiting up to ${ttlMs + EXPIRY_DELAY_MS} ms to see if it goes on`);
-  const untilMs = performance.now() + ttlMs + EXPIRY_DELAY_MS;
-  while (performance.now() < untilMs) {
+  const deadlineMs = performance.now() + waitMs;
+  while (performance.now() < deadlineMs) {
     const { state } = await client.runs.get(id);
     if (state !== 'running') return state === 'queued';
-    await pause(POLL_MS);
+    await pause(POLL_INTERVAL_MS);
   }
   return false;
 }
 
 async function hasSameOptions(
   client: Client,
-  known: RunSummary,
+  existing: RunSummary,
   definition: Blueprint,
   input: Start,
 ): Promise<boolean> {
-  // A repeat takes what it isn't given from the run that it repeats.
-  if (input.from) return known.from?.run === input.from;
-  const started = await lastEvent(client, known.id, 'initialized');
-  return (
-    known.goal === (input.goal ?? definition.goal) &&
-    known.agent === (input.agent ?? definition.agent ?? definition.id) &&
-    known.rcId === (input.rcId ?? known.id) &&
-    canonical(JSON.parse(started?.context ?? '{}')) === canonical(input.context ?? {})
-  );
-}
+  // A run with `--from` inherits the options that it isn't given, so only the run that it starts from is compared.
+  if (input.from) return existing.from?.run === input.from;
 
-async function lastEvent<Name extends 'initialized' | 'claimed'>(
-  client: Client,
-  id: string,
-  name: Name,
-): Promise<RunData<Name> | undefined> {
-  const { items } = await client.runs.events(id, { type: eventType(run.name, name), newestFirst: true, limit: 1 });
-  return items[0]?.event.data as RunData<Name> | undefined;
+  const initialized = await readLastEventData(client, existing.id, 'initialized');
+  return (
+    existing.goal === (input.goal ?? definition.goal) &&
+    existing.agent === (input.agent ?? definition.agent ?? definition.id) &&
+    existing.rcId === (input.rcId ?? existing.id) &&
+    canonical(JSON.parse(initialized?.context ?? '{}')) === canonical(input.context ?? {})
+  );
 }

@@ -4,15 +4,24 @@ import { dirname, join } from 'node:path';
 import { messageOf, WakelineError } from '@wakeline/domain';
 import { replaceFile } from '../files.js';
 
-/** A worker sees the old key or the new one, whole, and no other user can read either at any moment. */
+const OWNER_ONLY_FOLDER = 0o700;
+const OWNER_ONLY_FILE = 0o600;
+
+/**
+ * Saves an API key as the file `name` in `dir`. A worker that reads the file meanwhile gets either the whole old key or
+ * the whole new key. No other user can read the key at any moment.
+ */
 export async function writeKeyFile(dir: string, name: string, key: string): Promise<void> {
   const path = join(dir, name);
   try {
+    // The parent folders are created first, so that only the folder of keys gets the strict permissions.
     await mkdir(dirname(dir), { recursive: true });
-    const made = await mkdir(dir, { recursive: true, mode: 0o700 });
-    // The default folder is under the working directory, which is often a clone.
-    if (made) await writeFile(join(dir, '.gitignore'), '*\n', { mode: 0o600 });
-    await replaceFile(path, join(dir, `.${name}.${randomUUID()}`), key, { mode: 0o600, flag: 'wx' });
+    const createdDir = await mkdir(dir, { recursive: true, mode: OWNER_ONLY_FOLDER });
+    // The default folder is under the working directory, which is often a git clone.
+    if (createdDir) await writeFile(join(dir, '.gitignore'), '*\n', { mode: OWNER_ONLY_FILE });
+
+    const temporaryPath = join(dir, `.${name}.${randomUUID()}`);
+    await replaceFile(path, temporaryPath, key, { mode: OWNER_ONLY_FILE, flag: 'wx' });
   } catch (error) {
     throw new WakelineError('internal', `Can't write ${path}: ${messageOf(error)}`);
   }

@@ -1,0 +1,91 @@
+import { narrateRun, Phase, type CloudEvent, type RunChange, type RunSummary } from '@wakeline/domain';
+import type { Logger } from '@wakeline/sdk';
+import { printNote } from '../output.js';
+
+type AttemptData = Extract<RunChange, { name: 'attempted' }>['data'];
+
+/**
+ * Prints the progress of `wakeline run FILE` on stderr. With `--json` it prints only what needs a person's attention,
+ * and what `--debug` asks for.
+ */
+export class RunReporter {
+  /** The logger for the run's worker. It prints warnings and errors as notes. */
+  readonly logger: Logger;
+  private phase: Phase | undefined;
+  /** The last problem that was printed since the run made progress. The worker reports a problem on every retry. */
+  private lastProblem = '';
+
+  constructor(
+    private readonly runId: string,
+    private readonly flags: { json?: boolean; debug?: boolean },
+  ) {
+    const logProblem = ({ error }: { error?: string }, message: string): void =>
+      this.printProblemOnce(error ? `${message}: ${error}` : message);
+    this.logger = { info: () => undefined, warn: logProblem, error: logProblem };
+  }
+
+  /** Reports where a run that already existed continues from. */
+  reportResumed({ outcome, state, question, step, phase, worker }: RunSummary): void {
+    if (question) return this.printQuestion(question.step, question.message);
+    if (this.flags.json) return;
+    if (outcome) return printNote(`run ${this.runId} has ended already, so nothing runs again`);
+
+    const from = step && phase === 'executing' ? `step ${step}` : phase;
+    const when = state === 'running' ? `, once the lease of ${worker} has ended` : '';
+    printNote(`run ${this.runId} resumes from ${from}${when}`);
+  }
+
+  /** Reports that the run can't continue, because its agent is paused or stopped. */
+  reportOnHold(reason: string): void {
+    const verb = reason.includes(' is paused') ? 'resume' : 'start';
+    this.printProblemOnce(`${reason}; the run waits for \`wakeline agent ${verb}\``);
+  }
+
+  /** An event from before the run was resumed is not new. It is not printed, and only updates the known phase. */
+  reportEvent(change: RunChange, { time }: CloudEvent, { isNew }: { isNew: boolean }): void {
+    const { name, data } = change;
+    const previousPhase = this.phase;
+    // An event that begins a phase has that phase's name.
+    const newPhase = Phase.safeParse(name).data;
+    this.phase = newPhase ?? previousPhase;
+    if (!isNew) return;
+
+    if (name === 'claimed' || name === 'attempted') this.lastProblem = '';
+    if (this.flags.debug) {
+      const label = newPhase ? [previousPhase, newPhase].filter(Boolean).join(' → ') : `  ${name}`;
+      printNote(`${time} ${label}: ${narrateRun(change)}`);
+    }
+    if (name === 'asked') this.printQuestion(data.step, data.message);
+    if (this.flags.debug || this.flags.json) return;
+
+    if (name === 'initialized') printNote(`run ${this.runId} has started`);
+    if (name === 'warned') printNote(data.message);
+    if (name === 'attempted') printAttempt(data);
+  }
+
+  private printQuestion(step: string, message: string): void {
+    printNote(`step ${step} waits for a person: ${message}`);
+    printNote(`answer with \`wakeline run approve ${this.runId}\` or \`wakeline run reject ${this.runId}\``);
+  }
+
+  private printProblemOnce(message: string): void {
+    if (message === this.lastProblem) return;
+    this.lastProblem = message;
+    printNote(message);
+  }
+}
+
+function printAttempt(attempt: AttemptData): void {
+  const { step, next, error } = attempt;
+  // The run's outcome, or its question for a person, reports such an attempt.
+  if (next === 'fail' || next === 'escalate') return;
+
+  if (error) {
+    const nextAction = next === 'retry' ? `trying again in ${attempt.backoffMs} ms` : 'continuing';
+    printNote(`step ${step} failed; ${nextAction}: ${error.message}`);
+  } else if (attempt.status === 'reused') {
+    printNote(`step ${step} is reused`);
+  } else {
+    printNote(`step ${step} succeeded in ${Math.ceil(attempt.durationMs)} ms`);
+  }
+}
