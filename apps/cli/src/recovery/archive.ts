@@ -1,252 +1,270 @@
 import { readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LOG, messageOf, WakelineError } from '@wakeline/domain';
-import { blobFault, blobsOf, parseEntry, sha256, SystemChain, type Entry } from '@wakeline/log';
-import { readJson, writeWhole } from '../files.js';
-import { progress } from '../progress.js';
-import { Manifest, MANIFEST, type Segment } from './manifest.js';
-import { continuesCommand } from './same-command.js';
-import { fromLines, pack, toLine, unpack } from './segment.js';
-import { erasableKind, tombstoneRevision } from './tombstones.js';
+import { sha256, type Entry } from '@wakeline/log';
+import { readJsonFile, writeFileAtomically } from '../files.js';
+import { Manifest, MANIFEST_FILE, type Segment } from './manifest.js';
+import { compress, decompress, parseEntries, serializeEntries } from './segment.js';
+import { erasableKindOf, isTombstoneEntry } from './tombstones.js';
 
-const BATCH = 1000;
+const ENTRIES_PER_BATCH = 1000;
+const POSITION_DIGITS = 12;
+const DIGEST_SUFFIX_CHARS = 12;
+/** It has no end anchor, so that it also matches the `.partial` file of a write that was killed. */
+const SEGMENT_FILE_NAME = /^\d{12}(-\w+)?\.jsonl\.gz/;
 
-export interface Checked {
-  /** The last position to restore. */
+/** Foreign messages that an admin has removed from the log: the SHA-256 of each, by its position. */
+export type RemovedMessages = Map<number, string>;
+
+export interface ReadOptions {
+  /** The last position to read. */
   through: number;
-  /** The hash of each foreign message that an admin removed, by its position. It may have been backed up before that. */
-  removed: Map<number, string>;
+  /** These messages are left out. */
+  removed?: RemovedMessages;
+  /** The segment to begin with (default: the first). */
+  firstSegment?: Segment;
 }
 
-/** The subject of the entity that owns a blob. */
-export function ownerOf(blobName: string): string {
-  return LOG + blobName.split('.', 2).join('.');
-}
-
-/** A backup's folder. docs/formats.md describes it. The manifest is written last, so it names only whole files. */
-export class Archive {
+/**
+ * A backup of the log, in a folder. `events/` has the log's entries in gzipped segments, `blobs/` has the large texts
+ * and files that events refer to, and the manifest lists the segments. docs/formats.md describes the format.
+ *
+ * The manifest is written last, so it names only complete files, even after a crash.
+ */
+export class BackupArchive {
   private constructor(
     readonly dir: string,
     readonly manifest: Manifest,
   ) {}
 
-  static async open(dir: string): Promise<Archive> {
-    const archive = new Archive(dir, await readJson(join(dir, MANIFEST), "a backup's manifest", Manifest));
-    const { segments, last } = archive.manifest;
-    const ends = [0, ...segments.map(({ through }) => through)];
-    const broken = [...segments.map(({ after }) => after), last?.position ?? 0].findIndex(
-      (after, index) => after !== ends[index],
-    );
-    if (broken >= 0) throw archive.damaged(MANIFEST, `leaves out what follows position ${ends[broken]}`);
+  static async open(dir: string): Promise<BackupArchive> {
+    const manifest = await readJsonFile(join(dir, MANIFEST_FILE), "a backup's manifest", Manifest);
+    const archive = new BackupArchive(dir, manifest);
+    archive.assertContiguous();
     return archive;
   }
 
-  static async create(dir: string): Promise<Archive> {
-    const archive = new Archive(dir, {
-      format: 'wakeline-backup',
-      version: 1,
-      last: null,
-      segments: [],
-      missingBlobs: [],
-    });
-    await archive.save();
+  static async create(dir: string): Promise<BackupArchive> {
+    const manifest: Manifest = { format: 'wakeline-backup', version: 1, last: null, segments: [], missingBlobs: [] };
+    const archive = new BackupArchive(dir, manifest);
+    await archive.saveManifest();
     return archive;
   }
 
+  /** The position in the log of the backup's last entry, or 0 if it has none. */
   get position(): number {
     return this.manifest.last?.position ?? 0;
   }
 
-  async add(entries: readonly Entry[]): Promise<void> {
+  /** Writes the entries as a new segment. The segment is part of the backup only once the manifest is saved. */
+  async appendSegment(entries: readonly Entry[]): Promise<void> {
     const last = entries.at(-1);
     if (!last) return;
-    this.manifest.segments.push(await this.write(entries, this.position));
-    this.manifest.last = { position: last.position, sha256: sha256(last.body) };
-    for (const entry of entries)
-      if (tombstoneRevision(entry)) (this.manifest.erasing ??= {})[entry.subject] = entry.position;
+
+    const { manifest } = this;
+    manifest.segments.push(await this.writeSegment(entries, this.position, { isRewrite: false }));
+    manifest.last = { position: last.position, sha256: sha256(last.body) };
+    for (const tombstone of entries.filter(isTombstoneEntry)) {
+      manifest.erasing ??= {};
+      manifest.erasing[tombstone.subject] = tombstone.position;
+    }
+  }
+
+  saveManifest(): Promise<void> {
+    return writeFileAtomically(join(this.dir, MANIFEST_FILE), `${JSON.stringify(this.manifest, null, 1)}\n`);
   }
 
   /**
-   * Writes anew each segment that has events behind a tombstone, and returns those entities' subjects.
-   * The old files stay until `tidy`, so a crash leaves a manifest whose files are all there.
+   * Rewrites each segment that has events of a deleted entity, without those events, and returns those entities'
+   * subjects. The old files stay until `removeUnusedFiles`, so a crash leaves a manifest whose files all exist.
    */
-  async erase(): Promise<Set<string>> {
+  async eraseDeletedEntities(): Promise<Set<string>> {
     const { manifest } = this;
     const subjects = new Set(Object.keys(manifest.erasing ?? {}));
     if (subjects.size === 0) return subjects;
-    const prefixes = [...new Set([...subjects].map((subject) => `"${LOG}${erasableKind(subject)}.`))];
+
+    // A segment is parsed only if a quick search finds a subject of one of the deleted entities' kinds in it.
+    const searchTexts = [...new Set([...subjects].map((subject) => `"${LOG}${erasableKindOf(subject)}.`))];
     const segments: Segment[] = [];
     for (const segment of manifest.segments) {
-      const content = await this.unpacked(segment);
-      const entries = prefixes.some((prefix) => content.includes(prefix)) ? [...fromLines(content)] : [];
+      const content = await this.readDecompressed(segment);
+      const mayHaveErasedEvents = searchTexts.some((text) => content.includes(text));
+      const entries = mayHaveErasedEvents ? [...parseEntries(content)] : [];
       const kept = entries.filter((entry) => !this.isErased(entry));
+
+      // The segment before this one may now end earlier, or be gone.
       const after = segments.at(-1)?.through ?? 0;
       if (kept.length === entries.length) segments.push({ ...segment, after });
-      else if (kept.length > 0) segments.push(await this.write(kept, after, true));
+      else if (kept.length > 0) segments.push(await this.writeSegment(kept, after, { isRewrite: true }));
     }
-    const missingBlobs = manifest.missingBlobs.filter((name) => !subjects.has(ownerOf(name)));
-    Object.assign(manifest, { segments, missingBlobs, erasing: undefined });
-    await this.save();
+
+    manifest.segments = segments;
+    manifest.missingBlobs = manifest.missingBlobs.filter((name) => !subjects.has(subjectOfBlob(name)));
+    manifest.erasing = undefined;
+    await this.saveManifest();
     return subjects;
   }
 
-  save(): Promise<void> {
-    return writeWhole(join(this.dir, MANIFEST), `${JSON.stringify(this.manifest, null, 1)}\n`);
+  /** Deletes the segment files that the manifest doesn't name, and the blobs of deleted entities. */
+  async removeUnusedFiles(isDeleted: (subject: string) => Promise<boolean>): Promise<void> {
+    const filesInManifest = new Set(this.manifest.segments.map(({ file }) => file));
+    for (const name of await this.listFiles('events')) {
+      const isLeftover = SEGMENT_FILE_NAME.test(name) && !filesInManifest.has(`events/${name}`);
+      if (isLeftover) await rm(join(this.dir, 'events', name));
+    }
+    for (const name of await this.listFiles('blobs')) {
+      if (await isDeleted(subjectOfBlob(name))) await rm(join(this.dir, 'blobs', name));
+    }
   }
 
-  async put(name: string, content: Uint8Array): Promise<void> {
-    await writeWhole(join(this.dir, 'blobs', `${name}.gz`), await pack(content));
+  async writeBlob(name: string, content: Uint8Array): Promise<void> {
+    await writeFileAtomically(this.blobPathOf(name), await compress(content));
   }
 
-  get(name: string): Promise<Uint8Array | undefined> {
-    return readFile(join(this.dir, 'blobs', `${name}.gz`))
-      .then(unpack)
-      .catch(() => undefined);
+  /** Returns `undefined` if the blob is missing or can't be decompressed. */
+  async readBlob(name: string): Promise<Uint8Array | undefined> {
+    try {
+      return await decompress(await readFile(this.blobPathOf(name)));
+    } catch {
+      return undefined;
+    }
   }
 
-  async blobNames(): Promise<string[]> {
-    const files = await this.filesIn('blobs');
+  async listBlobNames(): Promise<string[]> {
+    const files = await this.listFiles('blobs');
     return files.filter((file) => file.endsWith('.gz')).map((file) => file.slice(0, -'.gz'.length));
   }
 
-  /** Deletes the segments that the manifest doesn't name, and the blobs of entities that are gone. */
-  async tidy(isGone: (subject: string) => Promise<boolean>): Promise<void> {
-    const named = new Set(this.manifest.segments.map(({ file }) => file));
-    for (const name of await this.filesIn('events')) {
-      const stray = /^\d{12}(-\w+)?\.jsonl\.gz/.test(name) && !named.has(`events/${name}`);
-      if (stray) await rm(join(this.dir, 'events', name));
-    }
-    for (const name of await this.filesIn('blobs'))
-      if (await isGone(ownerOf(name))) await rm(join(this.dir, 'blobs', name));
-  }
-
+  /** Throws if any segment's file is missing or differs from its digest. */
   async checkDigests(): Promise<void> {
-    for (const segment of this.manifest.segments) await this.load(segment);
+    for (const segment of this.manifest.segments) await this.readCompressed(segment);
   }
 
-  /** Reads all that a restore would write, and throws at the first thing that is wrong with it. */
-  async check(until?: number | string): Promise<Checked> {
-    if (typeof until === 'number' && until > this.position) {
-      throw new WakelineError(
-        'validation',
-        `--until ${until} is past the end of the backup, which is at position ${this.position}`,
-      );
-    }
-    const checked = { through: 0, removed: new Map<number, string>() };
-    const system = new SystemChain();
-    const untilMs = typeof until === 'string' ? Date.parse(until) : undefined;
-    const tell = progress('checking the backup');
-    const through = typeof until === 'number' ? await this.lastWholeCommand(until) : Infinity;
-    let previous: Entry | undefined;
-    for await (const entries of this.read(through)) {
-      for (const entry of entries) {
-        const isTooLate = untilMs !== undefined && Date.parse(parseEntry(entry)?.event.time ?? '') > untilMs;
-        if (isTooLate && !continuesCommand(previous, entry)) return checked;
-        previous = entry;
-        const change = system.take(entry)?.change;
-        if (change?.name === 'removed') checked.removed.set(Number(change.data.position), String(change.data.sha256));
-        for (const ref of blobsOf(entry)) {
-          const fault = this.manifest.missingBlobs.includes(ref.name)
-            ? undefined
-            : blobFault(ref, await this.get(ref.name));
-          if (fault) throw this.damaged(`blobs/${ref.name}.gz`, `is not as it was written: ${fault}`);
-        }
-        checked.through = entry.position;
-      }
-      tell(checked.through, this.position);
-    }
-    return checked;
-  }
+  /**
+   * Yields the entries in order and in batches, without those that are erased or removed. It reads no segment that
+   * begins after `through`, so damage there doesn't matter.
+   */
+  async *readEntries({ through, removed, firstSegment }: ReadOptions): AsyncGenerator<Entry[]> {
+    const start = firstSegment?.after ?? 0;
+    const segments = this.manifest.segments.filter(({ after }) => after >= start && after < through);
+    const isWanted = (entry: Entry): boolean =>
+      entry.position <= through && !isRemoved(entry, removed) && !this.isErased(entry);
 
-  /** Its entries up to a position, in batches. It reads no segment past that, so damage there doesn't matter. */
-  async *read(through: number, without?: Checked['removed'], firstSegmentAfter = 0): AsyncGenerator<Entry[]> {
-    const segments = this.manifest.segments.filter(({ after }) => after >= firstSegmentAfter && after < through);
-    let coming: Promise<Buffer> | undefined;
+    let nextContent: Promise<Buffer> | undefined;
     for (const [index, segment] of segments.entries()) {
-      const content = await (coming ?? this.unpacked(segment));
-      // The next one is unpacked on another thread meanwhile.
-      const next = segments[index + 1];
-      coming = next && this.unpacked(next);
-      coming?.catch(() => undefined);
-      let batch: Entry[] = [];
-      let [position, count] = [segment.after, 0];
-      try {
-        for (const entry of fromLines(content)) {
-          if (entry.position <= position) throw new Error(`position ${entry.position} is out of order`);
-          [position, count] = [entry.position, count + 1];
-          const removed = without?.has(position) && without.get(position) === sha256(entry.body);
-          if (position <= through && !removed && !this.isErased(entry)) batch.push(entry);
-          if (batch.length < BATCH) continue;
+      const content = await (nextContent ?? this.readDecompressed(segment));
+      // The next segment is decompressed on another thread meanwhile. If that fails, the next iteration throws.
+      const nextSegment = segments[index + 1];
+      nextContent = nextSegment && this.readDecompressed(nextSegment);
+      nextContent?.catch(() => undefined);
+      yield* this.parseBatches(segment, content, isWanted);
+    }
+  }
+
+  /** Yields every stored entry, from the last to the first. */
+  async *readNewestFirst(): AsyncGenerator<Entry> {
+    for (const segment of this.manifest.segments.toReversed()) {
+      const content = await this.readDecompressed(segment);
+      yield* [...parseEntries(content)].reverse();
+    }
+  }
+
+  damageError(file: string, problem: string): WakelineError {
+    const message = `The backup in ${this.dir} is damaged: ${file} ${problem}`;
+    return new WakelineError('conflict', message, { reason: 'damaged_backup' });
+  }
+
+  /** Each segment must begin where the one before it ends, and the last must end at the backup's position. */
+  private assertContiguous(): void {
+    const gapError = (position: number): WakelineError =>
+      this.damageError(MANIFEST_FILE, `leaves out what follows position ${position}`);
+
+    let end = 0;
+    for (const { after, through } of this.manifest.segments) {
+      if (after !== end) throw gapError(end);
+      end = through;
+    }
+    if (this.position !== end) throw gapError(end);
+  }
+
+  /** Also checks that the segment's entries are in order, and agree with the manifest. */
+  private *parseBatches(segment: Segment, content: Buffer, isWanted: (entry: Entry) => boolean): Generator<Entry[]> {
+    let batch: Entry[] = [];
+    let position = segment.after;
+    let count = 0;
+    try {
+      for (const entry of parseEntries(content)) {
+        if (entry.position <= position) throw new Error(`position ${entry.position} is out of order`);
+        position = entry.position;
+        count++;
+
+        if (isWanted(entry)) batch.push(entry);
+        if (batch.length >= ENTRIES_PER_BATCH) {
           yield batch;
           batch = [];
         }
-        if (position !== segment.through || count !== segment.count)
-          throw new Error('it has other messages than the manifest says');
-      } catch (error) {
-        throw this.damaged(segment.file, `can't be read after position ${position}: ${messageOf(error)}`);
       }
-      yield batch;
-    }
-  }
-
-  async *newestFirst(): AsyncGenerator<Entry> {
-    for (const segment of this.manifest.segments.toReversed())
-      yield* [...fromLines(await this.unpacked(segment))].reverse();
-  }
-
-  /** The same position, unless that would split a command's events. Then it is the position before the command. */
-  private async lastWholeCommand(position: number): Promise<number> {
-    // No command spans two segments.
-    const segment = this.manifest.segments.find(({ after, through }) => after < position && position < through);
-    if (!segment) return position;
-    let previous: Entry | undefined;
-    let commandStart = 0;
-    for await (const entries of this.read(segment.through, undefined, segment.after)) {
-      for (const entry of entries) {
-        if (!continuesCommand(previous, entry)) commandStart = entry.position;
-        if (entry.position > position) return Math.min(position, commandStart - 1);
-        previous = entry;
+      if (position !== segment.through || count !== segment.count) {
+        throw new Error('it has other messages than the manifest says');
       }
+    } catch (error) {
+      throw this.damageError(segment.file, `can't be read after position ${position}: ${messageOf(error)}`);
     }
-    return position;
+    yield batch;
   }
 
-  /** A copy of a backup may lack a folder that was empty. */
-  private filesIn(folder: string): Promise<string[]> {
-    return readdir(join(this.dir, folder)).catch(() => []);
-  }
-
+  /** Whether the entry comes before its entity's tombstone, and only awaits `eraseDeletedEntities`. */
   private isErased({ subject, position }: Entry): boolean {
     return position < (this.manifest.erasing?.[subject] ?? 0);
   }
 
-  private async write(entries: readonly Entry[], after: number, again = false): Promise<Segment> {
-    const packed = await pack(entries.map(toLine).join(''));
-    const digest = sha256(packed);
-    const first = again ? (entries[0]?.position ?? 0) : after + 1;
-    const file = `events/${String(first).padStart(12, '0')}${again ? `-${digest.slice(0, 12)}` : ''}.jsonl.gz`;
-    await writeWhole(join(this.dir, file), packed);
+  private async writeSegment(
+    entries: readonly Entry[],
+    after: number,
+    { isRewrite }: { isRewrite: boolean },
+  ): Promise<Segment> {
+    const compressed = await compress(serializeEntries(entries));
+    const digest = sha256(compressed);
+
+    // A rewritten segment needs a new name, because the saved manifest still names the old file.
+    const firstPosition = isRewrite ? (entries[0]?.position ?? 0) : after + 1;
+    const suffix = isRewrite ? `-${digest.slice(0, DIGEST_SUFFIX_CHARS)}` : '';
+    const file = `events/${String(firstPosition).padStart(POSITION_DIGITS, '0')}${suffix}.jsonl.gz`;
+    await writeFileAtomically(join(this.dir, file), compressed);
     return { file, after, through: entries.at(-1)?.position ?? after, count: entries.length, sha256: digest };
   }
 
-  private async unpacked(segment: Segment): Promise<Buffer> {
-    return unpack(await this.load(segment)).catch((error: unknown) => {
-      throw this.damaged(segment.file, `can't be unpacked: ${messageOf(error)}`);
+  private async readDecompressed(segment: Segment): Promise<Buffer> {
+    const compressed = await this.readCompressed(segment);
+    return decompress(compressed).catch((error: unknown) => {
+      throw this.damageError(segment.file, `can't be unpacked: ${messageOf(error)}`);
     });
   }
 
-  private async load({ file, after, through, sha256: digest }: Segment): Promise<Buffer> {
-    const packed = await readFile(join(this.dir, file)).catch(() => undefined);
-    if (packed && sha256(packed) === digest) return packed;
-    throw this.damaged(
-      file,
-      `${packed ? 'does not match its digest' : "is missing or can't be read"} (positions ${after + 1} to ${through})`,
-    );
+  private async readCompressed({ file, after, through, sha256: digest }: Segment): Promise<Buffer> {
+    const compressed = await readFile(join(this.dir, file)).catch(() => undefined);
+    if (compressed && sha256(compressed) === digest) return compressed;
+
+    const problem = compressed ? 'does not match its digest' : "is missing or can't be read";
+    throw this.damageError(file, `${problem} (positions ${after + 1} to ${through})`);
   }
 
-  private damaged(file: string, how: string): WakelineError {
-    return new WakelineError('conflict', `The backup in ${this.dir} is damaged: ${file} ${how}`, {
-      reason: 'damaged_backup',
-    });
+  /** A missing folder counts as empty, because a copy of a backup may lack a folder that was empty. */
+  private listFiles(folder: string): Promise<string[]> {
+    return readdir(join(this.dir, folder)).catch(() => []);
   }
+
+  private blobPathOf(name: string): string {
+    return join(this.dir, 'blobs', `${name}.gz`);
+  }
+}
+
+/** The log's subject for the entity that a blob belongs to. A blob is named `<kind>.<id>.<digest>`. */
+export function subjectOfBlob(blobName: string): string {
+  return LOG + blobName.split('.', 2).join('.');
+}
+
+function isRemoved({ position, body }: Entry, removed: RemovedMessages | undefined): boolean {
+  const removedDigest = removed?.get(position);
+  return removedDigest !== undefined && removedDigest === sha256(body);
 }

@@ -12,129 +12,167 @@ import {
   type Log,
 } from '@wakeline/log';
 import { lockFolder } from '../folder-lock.js';
-import { note, printJson } from '../output.js';
-import { progress } from '../progress.js';
-import { Archive, ownerOf } from './archive.js';
-import { MANIFEST } from './manifest.js';
-import { openLog, waitFor, type LogOptions } from './open-log.js';
+import { printJson, printNote } from '../output.js';
+import { createProgressReporter } from '../progress.js';
+import { BackupArchive, subjectOfBlob } from './archive.js';
+import { assertLogExtendsBackup } from './extends-backup.js';
+import { MANIFEST_FILE } from './manifest.js';
+import { openLog, retryWhileWaiting, type LogFlags } from './open-log.js';
 import { continuesCommand } from './same-command.js';
-import { extendsBackup, hasAcceptedLossSince } from './same-log.js';
-import { SEGMENT_BYTES } from './segment.js';
-import { erasableKind, Tombstones } from './tombstones.js';
+import { TARGET_SEGMENT_BYTES } from './segment.js';
+import { erasableKindOf, TombstoneIndex } from './tombstones.js';
 
-/** The manifest grows with the backup, so writing it after every segment would make a long run quadratic. */
-const SAVE_MS = 2000;
-/** Deletes may never pause, and a run must end. */
-const MAX_ROUNDS = 4;
+/** The manifest grows with the backup, so saving it after every segment would make a long backup quadratic. */
+const MANIFEST_SAVE_INTERVAL_MS = 2000;
+/** On a busy system deletes may never pause, and a backup must still end. */
+const MAX_COPY_ROUNDS = 4;
+const MAX_LISTED_BLOBS = 20;
+/** A folder that has only such files counts as empty. */
+const IGNORED_FILE = /^\.|^lost\+found$|\.partial$/;
 
-async function openOrCreate(dir: string): Promise<Archive> {
-  await lockFolder(dir, 'backup');
-  const names = (await readdir(dir)).filter((name) => !/^\.|^lost\+found$|\.partial$/.test(name));
-  if (names.includes(MANIFEST)) return Archive.open(dir);
-  if (names.length > 0)
-    throw new WakelineError(
-      'validation',
-      `${dir} holds other files and no ${MANIFEST}; give an empty folder or an earlier backup`,
-    );
-  return Archive.create(dir);
-}
-
-async function copyBlob(log: Log, archive: Archive, name: string): Promise<void> {
-  const content = await new JetStreamBlobStore(log).get(name);
-  if (content && name.endsWith(sha256(content))) await archive.put(name, content);
-  else archive.manifest.missingBlobs.push(name);
-}
-
-/** Returns how many events it added. */
-async function copyThrough(log: Log, archive: Archive, gaps: GapLedger, end: number): Promise<number> {
-  const tell = progress('backing up');
-  let segment: Entry[] = [];
-  let [bytes, added, savedMs] = [0, 0, performance.now()];
-  let writing: Promise<void> | undefined;
-  async function write(entries: Entry[]): Promise<void> {
-    await archive.add(entries);
-    if (performance.now() - savedMs < SAVE_MS) return;
-    await archive.save();
-    savedMs = performance.now();
+/**
+ * `wakeline backup`: copies the log, and the blobs that its events refer to, into a folder. If the folder has an
+ * earlier backup, it adds only what is new, and erases what has been deleted since. The system may be live meanwhile.
+ */
+export async function backup(dir: string, flags: LogFlags): Promise<void> {
+  const log = await openLog(flags);
+  const logEnd = await retryWhileWaiting('the log', flags, () => log.end());
+  const restoration = await readRestoration(log);
+  if (restoration.underWay) {
+    throw new WakelineError('conflict', 'A restore of this log has not finished, so there is nothing whole to back up');
   }
+
+  const archive = await openOrCreateArchive(dir);
+  await archive.checkDigests();
+  await assertLogExtendsBackup(log, archive);
+
+  const earlierMissingBlobs = archive.manifest.missingBlobs.splice(0);
+  for (const name of earlierMissingBlobs) await copyBlob(log, archive, name);
+  const gaps = new GapLedger(archive.position);
+  await gaps.readSystemSoFar(log);
+  const added = await copyEntriesAndLaterDeletes(log, archive, gaps, logEnd);
+  await eraseDeletedEntities(log, archive);
+  const missingBlobs = await listMissingBlobs(log, archive);
+
+  if (flags.json) printJson({ position: archive.position, added });
+  else console.log(`Added ${counted(added, 'event')}; ${dir} now has the log up to position ${archive.position}`);
+
+  const loss = await gaps.settle(log);
+  if (loss) printNote(`warning: in the log, ${describeLoss(loss)}. Keep your earlier backups`);
+  if (missingBlobs.length > 0) {
+    const names = missingBlobs.slice(0, MAX_LISTED_BLOBS).join(', ');
+    const message = `All events were backed up, but these blobs are missing from the log or damaged: ${names}`;
+    throw new WakelineError('conflict', message);
+  }
+}
+
+async function openOrCreateArchive(dir: string): Promise<BackupArchive> {
+  await lockFolder(dir, 'backup');
+  const files = await readdir(dir);
+  if (files.includes(MANIFEST_FILE)) return BackupArchive.open(dir);
+
+  if (files.some((name) => !IGNORED_FILE.test(name))) {
+    const message = `${dir} holds other files and no ${MANIFEST_FILE}; give an empty folder or an earlier backup`;
+    throw new WakelineError('validation', message);
+  }
+  return BackupArchive.create(dir);
+}
+
+/**
+ * Copies the log up to `logEnd`, and returns how many entries were added. A delete during the copy may erase events
+ * that were not yet read. Only its tombstone explains that gap, so the copy continues as far as the last tombstone.
+ */
+async function copyEntriesAndLaterDeletes(
+  log: Log,
+  archive: BackupArchive,
+  gaps: GapLedger,
+  logEnd: number,
+): Promise<number> {
+  let addedCount = 0;
+  let end = logEnd;
+  for (let round = 0; round < MAX_COPY_ROUNDS; round++) {
+    addedCount += await copyEntries(log, archive, gaps, end);
+
+    const laterTombstones = new TombstoneIndex();
+    await laterTombstones.addFromLog(log, end);
+    if (laterTombstones.lastPosition === 0) break;
+    end = laterTombstones.lastPosition;
+  }
+  return addedCount;
+}
+
+/** Copies the entries from the backup's end up to `end`, with their blobs, and returns how many there were. */
+async function copyEntries(log: Log, archive: BackupArchive, gaps: GapLedger, end: number): Promise<number> {
+  const reportProgress = createProgressReporter('backing up');
+  let manifestSavedMs = performance.now();
+
+  async function writeSegment(entries: Entry[]): Promise<void> {
+    await archive.appendSegment(entries);
+    if (performance.now() - manifestSavedMs < MANIFEST_SAVE_INTERVAL_MS) return;
+    await archive.saveManifest();
+    manifestSavedMs = performance.now();
+  }
+
+  let segment: Entry[] = [];
+  let segmentBytes = 0;
+  let addedCount = 0;
+  let previousWrite: Promise<void> | undefined;
   for await (const entries of log.readRange(archive.position, end)) {
     for (const entry of entries) {
-      // A run that is killed leaves a backup that ends with a segment, so a segment ends only between two commands.
-      if (bytes >= SEGMENT_BYTES && !continuesCommand(segment.at(-1), entry)) {
-        // One segment is packed and synced while the next is read.
-        await writing;
-        writing = write(segment);
-        writing.catch(() => undefined);
+      // A backup that is killed ends with its last whole segment, so a segment may end only between two commands.
+      if (segmentBytes >= TARGET_SEGMENT_BYTES && !continuesCommand(segment.at(-1), entry)) {
+        // One segment is compressed and synced while the next is read. If that fails, the next `await` of it throws.
+        await previousWrite;
+        previousWrite = writeSegment(segment);
+        previousWrite.catch(() => undefined);
         segment = [];
-        bytes = 0;
+        segmentBytes = 0;
       }
+
       for (const { name } of blobsOf(entry)) await copyBlob(log, archive, name);
       gaps.take(entry);
       segment.push(entry);
-      bytes += entry.body.length;
+      segmentBytes += entry.body.length;
     }
-    added += entries.length;
-    tell(entries.at(-1)?.position ?? 0, end);
+    addedCount += entries.length;
+    reportProgress(entries.at(-1)?.position ?? 0, end);
   }
-  await writing;
-  await archive.add(segment);
-  await archive.save();
-  return added;
+
+  await previousWrite;
+  await archive.appendSegment(segment);
+  await archive.saveManifest();
+  return addedCount;
 }
 
-/** Whether the log has a subject's tombstone, and its last event by a position. */
-async function isDeleted(log: Log, subject: string, by = Infinity): Promise<boolean> {
-  const last = erasableKind(subject) ? await log.last(subject) : undefined;
-  return last !== undefined && last.position <= by && isTombstoned(last);
+/** A blob's name ends in its digest. A blob that is absent, or does not match that digest, is recorded as missing. */
+async function copyBlob(log: Log, archive: BackupArchive, name: string): Promise<void> {
+  const content = await new JetStreamBlobStore(log).get(name);
+  if (content && name.endsWith(sha256(content))) await archive.writeBlob(name, content);
+  else archive.manifest.missingBlobs.push(name);
 }
 
-/** A damaged log must never replace a good copy. */
-async function checkContinues(log: Log, archive: Archive, dir: string): Promise<void> {
-  const refusal = (why: string): WakelineError =>
-    new WakelineError('conflict', `The backup in ${dir} ${why}. Keep it, and back up to a new folder`, {
-      reason: 'log_replaced',
-    });
-  if (!(await extendsBackup(log, archive))) {
-    const lacked = `has an event at position ${archive.position} that this log lacks`;
-    throw refusal(`${lacked}. It is of another log, or this one has lost events`);
-  }
-  if (archive.position > 0 && (await hasAcceptedLossSince(log, archive.position)))
-    throw refusal('is from before a loss of events was accepted');
-}
-
-export async function backup(dir: string, options: LogOptions): Promise<void> {
-  const log = await openLog(options);
-  let end = await waitFor('the log', options, () => log.end());
-  if ((await readRestoration(log)).underWay)
-    throw new WakelineError('conflict', 'A restore of this log has not finished, so there is nothing whole to back up');
-  const archive = await openOrCreate(dir);
-  await archive.checkDigests();
-  await checkContinues(log, archive, dir);
-
-  const { manifest } = archive;
-  for (const name of manifest.missingBlobs.splice(0)) await copyBlob(log, archive, name);
-  const gaps = new GapLedger(archive.position);
-  await gaps.readSystemSoFar(log);
-  let added = 0;
-  // A delete during the run may have erased what it had not yet read, so the run goes on as far as that tombstone.
-  for (let round = 0; round < MAX_ROUNDS && (round === 0 || end > 0); round++) {
-    added += await copyThrough(log, archive, gaps, end);
-    end = (await new Tombstones().readAfter(log, end)).last;
-  }
-  const erased = await archive.erase();
-  // The log is asked too, since a run that was killed, or a copy of the folder, may have left an earlier one's blobs.
-  await archive.tidy(async (subject) => erased.has(subject) || isDeleted(log, subject, archive.position));
-  const missing: string[] = [];
-  for (const name of manifest.missingBlobs) if (!(await isDeleted(log, ownerOf(name)))) missing.push(name);
-
-  if (options.json) printJson({ position: archive.position, added });
-  else console.log(`Added ${counted(added, 'event')}; ${dir} now has the log up to position ${archive.position}`);
-  const loss = await gaps.settle(log);
-  if (loss) note(`warning: in the log, ${describeLoss(loss)}. Keep your earlier backups`);
-  if (missing.length === 0) return;
-  const names = missing.slice(0, 20).join(', ');
-  throw new WakelineError(
-    'conflict',
-    `All events were backed up, but these blobs are missing from the log or damaged: ${names}`,
+async function eraseDeletedEntities(log: Log, archive: BackupArchive): Promise<void> {
+  const erasedSubjects = await archive.eraseDeletedEntities();
+  // The log is checked too, because a killed backup, or a copy of the folder, may have left the blobs of earlier
+  // deletes.
+  await archive.removeUnusedFiles(
+    async (subject) => erasedSubjects.has(subject) || isDeletedInLog(log, subject, archive.position),
   );
+}
+
+/** Lists the blobs that could not be copied, except those that are gone because their entity was deleted. */
+async function listMissingBlobs(log: Log, archive: BackupArchive): Promise<string[]> {
+  const missing: string[] = [];
+  for (const name of archive.manifest.missingBlobs) {
+    const isDeleted = await isDeletedInLog(log, subjectOfBlob(name));
+    if (!isDeleted) missing.push(name);
+  }
+  return missing;
+}
+
+/** Whether the subject's entity is deleted, with its last event at or before `maxPosition`. */
+async function isDeletedInLog(log: Log, subject: string, maxPosition = Infinity): Promise<boolean> {
+  if (!erasableKindOf(subject)) return false;
+  const lastEntry = await log.last(subject);
+  return lastEntry !== undefined && lastEntry.position <= maxPosition && isTombstoned(lastEntry);
 }

@@ -1,56 +1,88 @@
 import { VIEWS } from '@wakeline/domain';
 import { Argument, Option, type Command } from 'commander';
-import { subcommand, wholeNumber } from '../flags.js';
-import { parsePoint } from '../times.js';
+import { addSubcommand, DAY_MS, wholeNumber } from '../flags.js';
+import { parsePositionOrTime } from '../times.js';
 
-/** The commands that check, copy and mend the log and its views. */
+/** Declares the commands that check, copy and repair the log of events, and the views that are built from it. */
 export function addRecoveryCommands(program: Command): void {
-  const onLog = (name: string, help: string): Command =>
-    subcommand(program, name, help).option(
-      '--nats <url>',
-      'Where the log is (default: WAKELINE_NATS_URL, or nats://127.0.0.1:4222)',
-    );
+  addDoctorCommand(program);
+  addVerifyCommand(program);
+  addRebuildCommand(program);
+  addBackupCommand(program);
+  addRestoreCommand(program);
+}
 
-  const doctor = subcommand(program, 'doctor', 'Report what is wrong with this installation, and each remedy').option(
-    '--remove <position>',
-    'First delete the foreign message at this position, and record that',
-    wholeNumber(1, Number.MAX_SAFE_INTEGER),
-  );
-  doctor.action(async () => (await import('./doctor.js')).doctor(doctor.optsWithGlobals()));
+function addDoctorCommand(program: Command): void {
+  const removeHelp = 'First delete the foreign message at this position in the log, and record its removal';
+  const command = addSubcommand(program, 'doctor', 'Report what is wrong with this installation, and how to fix it');
+  command.option('--remove <position>', removeHelp, wholeNumber(1, Number.MAX_SAFE_INTEGER));
+  command.action(async () => {
+    const { runDoctor } = await import('./doctor.js');
+    await runDoctor(command.optsWithGlobals());
+  });
+}
 
-  const verify = onLog('verify', 'Check every hash chain and blob, and compare the views with the log')
-    .option('--seal <file>', "Write each entity's last hash to this file, for an auditor to keep")
-    .option('--against <file>', 'Prove that the log still extends this earlier seal')
-    .option('--backup <dir>', 'Check this backup, offline, and not the log')
-    .option('--no-views', 'Leave out the views, as when the services are down');
-  verify.action(async () => (await import('./verify.js')).verify(verify.optsWithGlobals()));
-
-  const rebuild = subcommand(
-    program,
-    'rebuild',
-    'Fill a view again from the log, while the old one goes on answering',
-  ).addArgument(new Argument('[projection]', 'All of them if left out').choices(VIEWS.map(({ name }) => name)));
-  rebuild.action(async (name?: string) => (await import('./rebuild.js')).rebuild(name, rebuild.optsWithGlobals()));
-
-  const backup = onLog('backup', 'Copy the log into a folder, or add what is new to an earlier copy')
-    .argument('<dir>')
-    .addOption(waitOption());
-  backup.action(async (dir: string) => (await import('./backup.js')).backup(dir, backup.optsWithGlobals()));
-
-  const restore = onLog('restore', 'Fill an empty log from a backup')
-    .argument('<dir>')
-    .addOption(waitOption())
-    .option('--until <position|time>', 'Leave out what came after this', parsePoint)
+function addVerifyCommand(program: Command): void {
+  const help = "Check the log's hash chains and blobs, and compare the views with the log";
+  const command = addLogCommand(program, 'verify', help)
     .option(
-      '--replicas <count>',
-      'How many NATS nodes keep a new log (default: WAKELINE_LOG_REPLICAS, or 1)',
-      wholeNumber(1, 5),
-    );
-  restore.action(async (dir: string) => (await import('./restore.js')).restore(dir, restore.optsWithGlobals()));
+      '--seal <file>',
+      "If there is no fault, write a seal: a file of each entity's last hash, for an auditor to keep",
+    )
+    .option('--against <file>', 'Check that the log has only grown since this earlier seal')
+    .option('--backup <dir>', 'Check the backup in this folder instead of the log; this needs no server')
+    .option('--no-views', 'Skip the comparison with the views, as when the services are down');
+  command.action(async () => {
+    const { verify } = await import('./verify.js');
+    await verify(command.optsWithGlobals());
+  });
+}
+
+function addRebuildCommand(program: Command): void {
+  const viewNames = VIEWS.map(({ name }) => name);
+  const help = 'Fill a view again from the log, while its old tables keep answering queries';
+  const command = addSubcommand(program, 'rebuild', help);
+  command.addArgument(new Argument('[view]', 'The view to rebuild; all views if left out').choices(viewNames));
+  command.action(async (view?: string) => {
+    const { rebuildViews } = await import('./rebuild.js');
+    await rebuildViews(view, command.optsWithGlobals());
+  });
+}
+
+function addBackupCommand(program: Command): void {
+  const command = addLogCommand(
+    program,
+    'backup',
+    'Copy the log into a folder, or add what is new to an earlier backup',
+  )
+    .argument('<dir>', 'A new or empty folder, or the folder of an earlier backup')
+    .addOption(waitOption());
+  command.action(async (dir: string) => {
+    const { backup } = await import('./backup.js');
+    await backup(dir, command.optsWithGlobals());
+  });
+}
+
+function addRestoreCommand(program: Command): void {
+  const replicasHelp = 'How many NATS nodes keep a copy of a new log (default: WAKELINE_LOG_REPLICAS, or 1)';
+  const command = addLogCommand(program, 'restore', 'Fill an empty log from a backup')
+    .argument('<dir>', 'The folder of the backup')
+    .addOption(waitOption())
+    .option('--until <position|time>', 'Leave out the events after this position or time', parsePositionOrTime)
+    .option('--replicas <count>', replicasHelp, wholeNumber(1, 5));
+  command.action(async (dir: string) => {
+    const { restore } = await import('./restore.js');
+    await restore(dir, command.optsWithGlobals());
+  });
+}
+
+/** Adds a command that works on the log directly, over NATS, and not through Wakeline's API. */
+function addLogCommand(program: Command, name: string, help: string): Command {
+  const natsHelp = 'The NATS server that has the log (default: WAKELINE_NATS_URL, or nats://127.0.0.1:4222)';
+  return addSubcommand(program, name, help).option('--nats <url>', natsHelp);
 }
 
 function waitOption(): Option {
-  return new Option('--wait-ms <ms>', 'Keep trying for this long if NATS or lifecycle is not up yet').argParser(
-    wholeNumber(0, 86_400_000),
-  );
+  const help = 'Keep retrying for this long if NATS or the lifecycle service is not up yet';
+  return new Option('--wait-ms <ms>', help).argParser(wholeNumber(0, DAY_MS));
 }

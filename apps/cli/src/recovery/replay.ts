@@ -1,52 +1,72 @@
 import { KINDS, type Kind } from '@wakeline/domain';
-import { advance, link, type Entity, type Entry, type Fault, type Link } from '@wakeline/log';
-import { Tombstones } from './tombstones.js';
+import { advance, link as linkToChain, type Entity, type Entry, type Fault, type Link } from '@wakeline/log';
+import { TombstoneIndex } from './tombstones.js';
 
-export interface Replayed {
+export interface ReplayedEntity {
+  /** It is `undefined` if the subject names no known kind. */
   kind: Kind | undefined;
-  /** Its history as far as that is sound. */
+  /** The entity as of its last valid event. */
   entity?: Entity;
+  /** The first entry that was not a valid next event. The entity's later entries are ignored. */
   fault?: Fault;
 }
 
-/** Every entity of a log, folded in one pass over it. */
+/**
+ * Rebuilds the state of every entity in memory, in one pass over a log or a backup, and checks each entity's hash chain
+ * on the way. `verify` and `restore` use it.
+ */
 export class Replay {
-  readonly subjects = new Map<string, Replayed>();
-  readonly tombstones = new Tombstones();
+  /** By the entity's subject, which is `wakeline.log.<kind>.<id>`. */
+  readonly subjects = new Map<string, ReplayedEntity>();
+  readonly tombstones = new TombstoneIndex();
+  /** The position of the last entry that was applied. */
   position = 0;
-  events = 0;
-  private sorted: string[] = [];
+  entryCount = 0;
+  private sortedSubjects: string[] = [];
 
-  /** The subjects after one and up to another, in order. */
-  *between(after: string, through: string): Generator<[string, Replayed]> {
-    if (this.sorted.length < this.subjects.size) this.sorted = [...this.subjects.keys()].sort();
-    for (let index = firstAfter(this.sorted, after); ; index++) {
-      const subject = this.sorted[index];
-      const replayed = subject !== undefined && subject <= through && this.subjects.get(subject);
-      if (!replayed) return;
-      yield [subject, replayed];
+  /** Applies the log's next entry. Returns the parsed event, as a link of its entity's chain, if the entry is valid. */
+  apply(entry: Entry): Link | undefined {
+    this.position = entry.position;
+    this.entryCount++;
+
+    const replayed = this.subjects.get(entry.subject) ?? this.addSubject(entry.subject);
+    if (replayed.fault) return undefined;
+    const link = linkToChain(entry, replayed.entity?.head);
+    if ('fault' in link) {
+      replayed.fault = link;
+      return undefined;
+    }
+
+    if (link.change.name === replayed.kind?.erasure?.tombstone) this.tombstones.addIfTombstone(entry);
+    if (replayed.kind) replayed.entity = advance(replayed.kind, replayed.entity, link);
+    return link;
+  }
+
+  /** Yields the entities whose subjects sort after `after` and no later than `through`, in that order. */
+  *entitiesBetween(after: string, through: string): Generator<[subject: string, replayed: ReplayedEntity]> {
+    if (this.sortedSubjects.length < this.subjects.size) this.sortedSubjects = [...this.subjects.keys()].sort();
+
+    const start = firstIndexAfter(this.sortedSubjects, after);
+    const end = firstIndexAfter(this.sortedSubjects, through);
+    for (const subject of this.sortedSubjects.slice(start, end)) {
+      const replayed = this.subjects.get(subject);
+      if (replayed) yield [subject, replayed];
     }
   }
 
-  /** Returns the entry's link, if it is a sound event. */
-  take(entry: Entry): Link | undefined {
-    this.position = entry.position;
-    this.events++;
-    let own = this.subjects.get(entry.subject);
-    if (!own) {
-      // A copy, since the subject is a slice that would keep a whole buffer alive.
-      const subject = Buffer.from(entry.subject).toString();
-      this.subjects.set(subject, (own = { kind: KINDS.find(({ name }) => subject.split('.')[2] === name) }));
-    }
-    const next = own.fault ?? link(entry, own.entity?.head);
-    if ('fault' in next) return void (own.fault = next);
-    if (next.change.name === own.kind?.erasure?.tombstone) this.tombstones.take(entry);
-    if (own.kind) own.entity = advance(own.kind, own.entity, next);
-    return next;
+  private addSubject(entrySubject: string): ReplayedEntity {
+    // An entry's subject is a slice of a larger string. Keeping the slice, and not a copy, would keep all of that
+    // alive.
+    const subject = Buffer.from(entrySubject).toString();
+    const kindName = subject.split('.')[2];
+    const replayed = { kind: KINDS.find(({ name }) => name === kindName) };
+    this.subjects.set(subject, replayed);
+    return replayed;
   }
 }
 
-function firstAfter(sorted: readonly string[], value: string): number {
+/** A binary search for the first string that sorts after `value`. */
+function firstIndexAfter(sorted: readonly string[], value: string): number {
   let low = 0;
   let high = sorted.length;
   while (low < high) {

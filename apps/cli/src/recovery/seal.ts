@@ -1,11 +1,14 @@
+// A seal is a file with the hash of each entity's last event. Every event includes the hash of its entity's previous
+// event, so an auditor who keeps a seal can prove later that the log has only grown. docs/formats.md has the format.
 import { LOG, Position } from '@wakeline/domain';
 import { logSubject, type Link } from '@wakeline/log';
 import { z } from 'zod';
-import { FormatVersion, readJson, writeWhole } from '../files.js';
+import { FormatVersion, readJsonFile, writeFileAtomically } from '../files.js';
 import type { Replay } from './replay.js';
-import type { Report } from './report.js';
+import type { VerifyReport } from './verify-report.js';
 
-const Head = z.object({
+/** An entity's last event at the time of the seal. */
+const SealedHead = z.object({
   position: Position,
   revision: z.int(),
   hash: z
@@ -14,77 +17,80 @@ const Head = z.object({
     .toLowerCase()
     .regex(/^[\da-f]{64}$/, 'must be 64 hex digits'),
 });
+type SealedHead = z.infer<typeof SealedHead>;
 
 const Seal = z.object({
   format: z.literal('wakeline-seal'),
   version: FormatVersion,
   position: Position,
   /** By `<kind>.<id>`. */
-  entities: z.record(z.string(), Head),
+  entities: z.record(z.string(), SealedHead),
 });
+type Seal = z.infer<typeof Seal>;
 
 export async function writeSeal(path: string, replay: Replay): Promise<void> {
-  const heads = [...replay.subjects].flatMap(([subject, { entity }]) =>
-    entity ? [[subject.slice(LOG.length), entity.head] as const] : [],
-  );
-  const seal = {
-    format: 'wakeline-seal',
-    version: 1,
-    time: new Date().toISOString(),
-    position: replay.position,
-    entities: Object.fromEntries(heads),
-  };
-  await writeWhole(path, `${JSON.stringify(seal, null, 1)}\n`);
+  const entities: Seal['entities'] = {};
+  for (const [subject, { entity }] of replay.subjects) {
+    if (entity) entities[subject.slice(LOG.length)] = entity.head;
+  }
+
+  const time = new Date().toISOString();
+  const seal = { format: 'wakeline-seal', version: 1, time, position: replay.position, entities };
+  await writeFileAtomically(path, `${JSON.stringify(seal, null, 1)}\n`);
 }
 
-/** Checks that each entity's chain passes through the hash that was sealed, and so still has all that came before. */
+/** Checks that each entity's history still has the event that was sealed, and therefore all the events before it. */
 export class SealCheck {
-  private readonly unreached: Map<string, z.infer<typeof Head>>;
+  /** The log's last position at the time of the seal. */
   readonly position: number;
+  /** The sealed events that the replay has not come to yet, by subject. */
+  private readonly unseenHeads: Map<string, SealedHead>;
 
   private constructor(
-    seal: z.infer<typeof Seal>,
-    private readonly report: Report,
+    seal: Seal,
+    private readonly report: VerifyReport,
   ) {
     this.position = seal.position;
-    this.unreached = new Map(Object.entries(seal.entities).map(([name, head]) => [LOG + name, head]));
+    this.unseenHeads = new Map(Object.entries(seal.entities).map(([key, head]) => [LOG + key, head]));
   }
 
-  static async read(path: string, report: Report): Promise<SealCheck> {
-    return new SealCheck(await readJson(path, 'a seal', Seal), report);
+  static async read(path: string, report: VerifyReport): Promise<SealCheck> {
+    return new SealCheck(await readJsonFile(path, 'a seal', Seal), report);
   }
 
-  see({ kind, id, head }: Link): void {
+  /** Must be called for each valid event. If the event has the sealed revision, it must also have the sealed hash. */
+  checkEvent({ kind, id, head }: Link): void {
     const subject = logSubject(kind, id);
-    const sealed = this.unreached.get(subject);
+    const sealed = this.unseenHeads.get(subject);
     if (sealed?.revision !== head.revision) return;
-    this.unreached.delete(subject);
+
+    this.unseenHeads.delete(subject);
     if (sealed.hash === head.hash && sealed.position === head.position) return;
-    this.report.fault(
-      'seal',
-      `${kind} ${id} was rewritten: revision ${head.revision} is not the event that was sealed at position ${sealed.position}`,
-      sealed.position,
-    );
+    const detail = `${kind} ${id} was rewritten: revision ${head.revision} is not the event that was sealed at position ${sealed.position}`;
+    this.report.addFault({ where: 'seal', detail, position: sealed.position });
   }
 
-  finish(replay: Replay): void {
-    for (const [subject, position] of replay.tombstones.positions) {
-      if (position > this.position)
-        this.report.erased.push(`${nameOf(subject)}, by the tombstone at position ${position}`);
+  /**
+   * Lists the entities that were deleted since the seal, and reports any other sealed event that is gone as a fault.
+   */
+  finish({ subjects, tombstones }: Replay): void {
+    for (const [subject, position] of tombstones.positions) {
+      if (position > this.position) {
+        this.report.erased.push(`${entityNameOf(subject)}, by the tombstone at position ${position}`);
+      }
     }
-    for (const [subject, sealed] of this.unreached) {
-      if (replay.tombstones.follow(subject, sealed.position)) continue;
-      const own = replay.subjects.get(subject);
-      const has = own?.entity ? `ends at revision ${own.entity.head.revision}` : 'is missing';
-      this.report.fault(
-        'seal',
-        `${nameOf(subject)} was cut: it ${has}, but revision ${sealed.revision} was sealed at position ${sealed.position}`,
-        sealed.position,
-      );
+
+    for (const [subject, sealed] of this.unseenHeads) {
+      if (tombstones.isDeletedAfter(subject, sealed.position)) continue;
+      const entity = subjects.get(subject)?.entity;
+      const status = entity ? `ends at revision ${entity.head.revision}` : 'is missing';
+      const detail = `${entityNameOf(subject)} was cut: it ${status}, but revision ${sealed.revision} was sealed at position ${sealed.position}`;
+      this.report.addFault({ where: 'seal', detail, position: sealed.position });
     }
   }
 }
 
-function nameOf(subject: string): string {
+/** Turns `wakeline.log.agent.web` into `agent web`. */
+function entityNameOf(subject: string): string {
   return subject.slice(LOG.length).replace('.', ' ');
 }

@@ -1,20 +1,40 @@
+// The format of a segment, which is one file of a backup: gzipped JSON Lines, with one entry of the log on each line.
 import { isUtf8 } from 'node:buffer';
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
 import { LOG } from '@wakeline/domain';
 import type { Entry } from '@wakeline/log';
 
-/** A segment is read and written whole, so this bounds the memory of every command that uses one. */
-export const SEGMENT_BYTES = 4 * 1024 * 1024;
-const MAX_UNPACKED_BYTES = 512 * 1024 * 1024;
+const MIB = 1024 * 1024;
+/** A segment is read and written whole, so its size bounds the memory of every command that uses a backup. */
+export const TARGET_SEGMENT_BYTES = 4 * MIB;
+const MAX_DECOMPRESSED_BYTES = 512 * MIB;
+const NEWLINE = 0x0a;
 
-export const pack = (content: Uint8Array | string): Promise<Buffer> =>
-  promisify(gzip)(content, { level: 3, chunkSize: 2 ** 20 });
-export const unpack = (packed: Uint8Array): Promise<Buffer> =>
-  promisify(gunzip)(packed, { chunkSize: 2 ** 20, maxOutputLength: MAX_UNPACKED_BYTES });
+export function compress(content: Uint8Array | string): Promise<Buffer> {
+  return promisify(gzip)(content, { level: 3, chunkSize: MIB });
+}
 
-/** One line of a segment. A body that is no UTF-8, as a foreign message's may be, is kept in base64. */
-export function toLine({ position, subject, body }: Entry): string {
+export function decompress(compressed: Uint8Array): Promise<Buffer> {
+  return promisify(gunzip)(compressed, { chunkSize: MIB, maxOutputLength: MAX_DECOMPRESSED_BYTES });
+}
+
+export function serializeEntries(entries: readonly Entry[]): string {
+  return entries.map(serializeEntry).join('');
+}
+
+export function* parseEntries(content: Buffer): Generator<Entry> {
+  let lineStart = 0;
+  while (lineStart < content.length) {
+    const newlineIndex = content.indexOf(NEWLINE, lineStart);
+    const lineEnd = newlineIndex < 0 ? content.length : newlineIndex;
+    yield parseLine(content.toString('utf8', lineStart, lineEnd));
+    lineStart = lineEnd + 1;
+  }
+}
+
+/** A message that Wakeline did not write may have a body that is not UTF-8. Such a body is stored in base64. */
+function serializeEntry({ position, subject, body }: Entry): string {
   const bytes = Buffer.from(body.buffer, body.byteOffset, body.length);
   const stored = isUtf8(bytes)
     ? { position, subject, body: bytes.toString() }
@@ -22,25 +42,17 @@ export function toLine({ position, subject, body }: Entry): string {
   return `${JSON.stringify(stored)}\n`;
 }
 
-export function* fromLines(content: Buffer): Generator<Entry> {
-  for (let start = 0, end; start < content.length; start = end + 1) {
-    end = content.indexOf(0x0a, start);
-    if (end < 0) end = content.length;
-    const { position, subject, body, base64 } = JSON.parse(content.toString('utf8', start, end)) as Record<
-      string,
-      unknown
-    >;
-    const text = body ?? base64;
-    // A restore publishes on this subject, so it must be one of the log's.
-    if (
-      !Number.isSafeInteger(position) ||
-      typeof text !== 'string' ||
-      typeof subject !== 'string' ||
-      !subject.startsWith(LOG) ||
-      /\s/.test(subject)
-    ) {
-      throw new Error('a line is not a message of the log');
-    }
-    yield { position: position as number, subject, body: Buffer.from(text, body === undefined ? 'base64' : 'utf8') };
+function parseLine(line: string): Entry {
+  const { position, subject, body, base64 } = JSON.parse(line) as Record<string, unknown>;
+  const text = body ?? base64;
+  if (!Number.isSafeInteger(position) || typeof text !== 'string' || !isLogSubject(subject)) {
+    throw new Error('a line is not a message of the log');
   }
+  const encoding = body === undefined ? 'base64' : 'utf8';
+  return { position: position as number, subject, body: Buffer.from(text, encoding) };
+}
+
+/** A restore publishes each entry on its subject, so a backup must not be able to name a subject outside the log. */
+function isLogSubject(subject: unknown): subject is string {
+  return typeof subject === 'string' && subject.startsWith(LOG) && !/\s/.test(subject);
 }

@@ -1,44 +1,57 @@
 import { KINDS, type Kind } from '@wakeline/domain';
 import { isTombstone, logSubject, parseEntry, type Entry, type Log } from '@wakeline/log';
 
-const ERASABLE = KINDS.filter((kind: Kind) => kind.erasure).map(({ name }) => name);
+/** The kinds whose entities can be deleted, such as `conversation`. */
+const ERASABLE_KINDS = KINDS.filter((kind: Kind) => kind.erasure).map(({ name }) => name);
 
-/** The kind of a subject's entity, if that kind has a tombstone. */
-export function erasableKind(subject: string): string | undefined {
-  return ERASABLE.find((kind) => subject.startsWith(logSubject(kind, '')));
-}
-
-/** The revision of an entry that is its entity's tombstone. */
-export function tombstoneRevision(entry: Entry): number | undefined {
-  const kind = erasableKind(entry.subject);
-  const event = kind && parseEntry(entry)?.event;
-  return event && isTombstone(kind, event) ? event.revision : undefined;
-}
-
-/** Where entities were deleted. */
-export class Tombstones {
-  /** By subject. */
+/**
+ * Records where in the log entities were deleted. A tombstone is the event that marks an entity as deleted. The
+ * entity's earlier events are then erased, so a tombstone explains why they are missing.
+ */
+export class TombstoneIndex {
+  /** The position of each deleted entity's tombstone, by the entity's subject. */
   readonly positions = new Map<string, number>();
-  last = 0;
+  /** The position of the latest tombstone, or 0 if there is none. */
+  lastPosition = 0;
 
-  take(entry: Entry): void {
-    if (tombstoneRevision(entry) === undefined || this.positions.has(entry.subject)) return;
-    this.positions.set(Buffer.from(entry.subject).toString(), entry.position);
-    this.last = Math.max(this.last, entry.position);
+  addIfTombstone(entry: Entry): void {
+    if (!isTombstoneEntry(entry) || this.positions.has(entry.subject)) return;
+    // An entry's subject is a slice of a larger string. Keeping the slice, and not a copy, would keep all of that
+    // alive.
+    const subject = Buffer.from(entry.subject).toString();
+    this.positions.set(subject, entry.position);
+    this.lastPosition = Math.max(this.lastPosition, entry.position);
   }
 
-  /** Takes those that a log has after a position. A delete that comes while a log is read erases what is still ahead. */
-  async readAfter(log: Log, position: number): Promise<this> {
-    for (const filter of ERASABLE.map((kind) => logSubject(kind, '*'))) {
-      // The filter's own end: up to the log's, a reader would wait for an event that may never come.
-      const end = (await log.last(filter))?.position ?? 0;
-      for await (const entries of log.readRange(position, end, filter)) for (const entry of entries) this.take(entry);
+  /**
+   * Adds the tombstones that the log has after a position. A reader of a live log needs these, because a delete that
+   * comes during the read erases events that the reader has not reached yet.
+   */
+  async addFromLog(log: Log, after: number): Promise<void> {
+    for (const kind of ERASABLE_KINDS) {
+      const subjectFilter = logSubject(kind, '*');
+      // The read ends at the kind's own last entry. Up to the log's end, it would wait for an entry that may never
+      // come.
+      const lastEntry = await log.last(subjectFilter);
+      for await (const entries of log.readRange(after, lastEntry?.position ?? 0, subjectFilter)) {
+        for (const entry of entries) this.addIfTombstone(entry);
+      }
     }
-    return this;
   }
 
-  /** Whether an entity was deleted after a position. */
-  follow(subject: string, position: number): boolean {
+  isDeletedAfter(subject: string, position: number): boolean {
     return position < (this.positions.get(subject) ?? 0);
   }
+}
+
+/** Returns the kind of a subject's entity, if entities of that kind can be deleted. */
+export function erasableKindOf(subject: string): string | undefined {
+  return ERASABLE_KINDS.find((kind) => subject.startsWith(logSubject(kind, '')));
+}
+
+export function isTombstoneEntry(entry: Entry): boolean {
+  const kind = erasableKindOf(entry.subject);
+  if (!kind) return false;
+  const event = parseEntry(entry)?.event;
+  return event !== undefined && isTombstone(kind, event);
 }

@@ -1,196 +1,239 @@
-import { answerOf, messageOf, VIEWS, viewSubject, WakelineError, type SetAside } from '@wakeline/domain';
-import { auditDigest, describeSetAside, JetStreamBlobStore, logSubject, type Link, type Log } from '@wakeline/log';
+import { VIEWS } from '@wakeline/domain';
+import {
+  auditDigest,
+  describeSetAside,
+  JetStreamBlobStore,
+  logSubject,
+  type Entity,
+  type Link,
+  type Log,
+} from '@wakeline/log';
 import { persistenceViews } from '@wakeline/persistence';
-import { ExpectedRows, headDigest, type DigestPage, type DigestRange, type RowDigests } from '@wakeline/projection';
+import { ExpectedRows, headDigest, type DigestRange, type RowDigests } from '@wakeline/projection';
 import { REGISTRY_VIEWS } from '@wakeline/registry';
-import pRetry from 'p-retry';
-import type { Replay, Replayed } from './replay.js';
-import type { Report } from './report.js';
-import { erasableKind } from './tombstones.js';
+import type { Replay } from './replay.js';
+import { erasableKindOf } from './tombstones.js';
+import type { ReportedFault, VerifyReport } from './verify-report.js';
+import { ViewDigestReader } from './view-digests.js';
 
-const AUDIT_BLOCK = 5000;
-/** How long a view that is catching up is waited for. */
-const PATIENCE_MS = 120_000;
+const AUDIT_BLOCK_ROWS = 5000;
+/** It sorts after every character that a subject can have. */
+const LAST_CHARACTER = '\uffff';
 
-interface Doubt {
+/** The digest that each row should have, by the row's key. It is null if a fault in the log is reported for the row. */
+type ExpectedDigests = Map<string, string | null>;
+
+interface RowDifference {
+  key: string;
+  problem: string;
+}
+
+/** A fault in a row, which is dismissed if the row's entity turns out to have been deleted after `position`. */
+interface SuspectedFault {
+  fault: ReportedFault;
   subject: string;
   position: number;
 }
 
-/** Rows of a view that are compared by entity, a page at a time. */
-interface Table {
+/** Describes a set of a view's rows that has one row for each entity. */
+interface EntityTable {
+  view: string;
   range: Pick<DigestRange, 'heads'>;
-  /** What the subjects of its entities begin with. */
-  subjects: string;
-  /** What makes a subject of a row's key. */
+  /** What the subjects of the table's entities begin with. */
+  subjectPrefix: string;
+  /** What to put before a row's key to get its entity's subject. */
   keyPrefix: string;
-  commit?: () => Promise<void>;
-  digestOf: (key: string, entity: NonNullable<Replayed['entity']>) => string;
-  nameOf: (key: string) => string;
+  /** Brings `expectedDigestOf` up to date with the replay. */
+  commitExpected?: () => Promise<void>;
+  expectedDigestOf: (key: string, entity: Entity) => string;
+  describeRow: (key: string) => string;
 }
 
-/** Compares the views with the replay, through their services, which is the only way into an embedded database. */
+/**
+ * The part of `wakeline verify` that compares the views, which are tables in Postgres, with the log that they are built
+ * from. It works out each row from the replayed events, and compares that row's digest with the digest of the real row.
+ * The audit view has a row for each event, and is compared block by block. The other views are compared by entity.
+ */
 export class ViewCheck {
-  /** What the audit trail should have after `auditAfter`. Null is for a position whose fault is already named. */
-  private expected = new Map<string, string | null>();
-  /** The subjects of those among them that a tombstone could erase. */
-  private erasable = new Map<string, string>();
-  private auditAfter = 0;
-  /** By the name of each view of a kind. */
-  private readonly rows: Map<string, ExpectedRows>;
-  /** Differences that are no faults if their entity turns out to be deleted after a position. */
-  private readonly doubts: (Doubt & { fault: Parameters<Report['fault']> })[] = [];
-  private comparing: Promise<void> | undefined;
-  private readonly setAside = new Map<string, SetAside>();
-  private readonly failed = new Set<string>();
+  private readonly digests: ViewDigestReader;
+  /** The rows that each view should have, from running that view's own code in memory, by the view's name. */
+  private readonly expectedRowsByView: Map<string, ExpectedRows>;
+  private readonly suspectedFaults: SuspectedFault[] = [];
+  private auditBlock = createAuditBlock(0);
+  private auditComparison: Promise<void> | undefined;
 
   constructor(
     private readonly log: Log,
     private readonly replay: Replay,
-    private readonly report: Report,
+    private readonly report: VerifyReport,
   ) {
+    this.digests = new ViewDigestReader(log, report);
     const projections = [...REGISTRY_VIEWS, ...persistenceViews(new JetStreamBlobStore(log))];
-    this.rows = new Map(projections.map((projection) => [projection.name, new ExpectedRows(projection)]));
+    this.expectedRowsByView = new Map(projections.map((projection) => [projection.name, new ExpectedRows(projection)]));
   }
 
-  see(position: number, link: Link | undefined): void {
-    this.expected.set(String(position), link ? auditDigest(link) : null);
-    const subject = link && logSubject(link.kind, link.id);
-    if (subject && erasableKind(subject)) this.erasable.set(String(position), subject);
+  /** Must be called for each entry of the log. An entry that is not a valid event has no link. */
+  expectAuditRow(position: number, link: Link | undefined): void {
+    const key = String(position);
+    this.auditBlock.expected.set(key, link ? auditDigest(link) : null);
+    if (!link) return;
+    const subject = logSubject(link.kind, link.id);
+    if (erasableKindOf(subject)) this.auditBlock.erasableSubjects.set(key, subject);
   }
 
-  async apply(links: readonly Link[]): Promise<void> {
-    for (const rows of this.rows.values()) await rows.apply(links);
+  async expectEntityRows(links: readonly Link[]): Promise<void> {
+    for (const expectedRows of this.expectedRowsByView.values()) await expectedRows.apply(links);
   }
 
-  /** Once the replay has every tombstone that a view may have seen. */
-  finish(): void {
-    for (const { subject, position, fault } of this.doubts)
-      if (!this.replay.tombstones.follow(subject, position)) this.report.fault(...fault);
-    const all = [...this.setAside.values()];
-    const lost = all.filter(({ beforeRestore }) => !beforeRestore);
-    if (lost.length > 0) this.report.loss(describeSetAside(lost), lost[0]?.from);
-    else if (all.length > 0) this.report.warnings.push(describeSetAside(all));
+  async compareAuditBlockIfFull(): Promise<void> {
+    if (this.auditBlock.expected.size >= AUDIT_BLOCK_ROWS) await this.startAuditComparison();
   }
 
-  /** Audit rows change only by erasure, so each block is compared while the next one is read. */
-  async compareAudit(all = false): Promise<void> {
-    if (!all && this.expected.size < AUDIT_BLOCK) return;
-    await this.comparing;
-    const [{ expected, erasable }, after, through] = [this, this.auditAfter, this.replay.position];
-    [this.expected, this.erasable, this.auditAfter] = [
-      new Map<string, string | null>(),
-      new Map<string, string>(),
-      through,
-    ];
-    // An event that was gone from this block has its tombstone by now, and its row goes when the view reaches that.
-    const minPosition = Math.max(through, await this.log.end());
-    const doubt = (key: string): Doubt => ({ subject: erasable.get(key) ?? '', position: Number(key) });
-    this.comparing = this.ask('audit', { after: String(after), through: String(through), minPosition }).then((page) => {
-      if (page) this.compare('audit', expected, page.rows, (position) => `the row at position ${position}`, doubt);
-    });
-    if (all) await this.comparing;
+  async compareLastAuditBlock(): Promise<void> {
+    await this.startAuditComparison();
+    await this.auditComparison;
   }
 
-  /** Compares the rows of each view of a kind, and in every view the ends of the chains that it has read. */
-  async compareEntities(readThrough: (position: number) => Promise<void>): Promise<void> {
-    for (const { name, kind } of VIEWS) {
-      const rows = this.rows.get(name);
-      const prefix = kind ? logSubject(kind, '') : '';
-      if (rows) {
-        await this.comparePages(name, readThrough, {
+  /**
+   * Compares each view's rows of entities, and each view's record of the last event that it has read of each entity.
+   * `replayThrough` must advance the replay to a position.
+   */
+  async compareEntities(replayThrough: (position: number) => Promise<void>): Promise<void> {
+    for (const { name: view, kind } of VIEWS) {
+      const subjectPrefix = kind ? logSubject(kind, '') : '';
+      const expectedRows = this.expectedRowsByView.get(view);
+      if (expectedRows) {
+        await this.compareTable(replayThrough, {
+          view,
           range: {},
-          subjects: prefix,
-          keyPrefix: prefix,
-          commit: () => rows.commit(),
-          digestOf: (id) => rows.digestOf(id),
-          nameOf: (id) => `the row of ${kind} ${id}`,
+          subjectPrefix,
+          keyPrefix: subjectPrefix,
+          commitExpected: () => expectedRows.commit(),
+          expectedDigestOf: (id) => expectedRows.digestOf(id),
+          describeRow: (id) => `the row of ${kind} ${id}`,
         });
       }
-      await this.comparePages(name, readThrough, {
+      await this.compareTable(replayThrough, {
+        view,
         range: { heads: true },
-        subjects: prefix,
+        subjectPrefix,
         keyPrefix: '',
-        digestOf: (_, { head }) => headDigest(head),
-        nameOf: (subject) => `the end of the chain of ${subject}`,
+        expectedDigestOf: (_, { head }) => headDigest(head),
+        describeRow: (subject) => `the end of the chain of ${subject}`,
       });
+    }
+  }
+
+  /** Must be called only once the replay has every tombstone that a view may have applied. */
+  finish(): void {
+    for (const { fault, subject, position } of this.suspectedFaults) {
+      if (!this.replay.tombstones.isDeletedAfter(subject, position)) this.report.addFault(fault);
+    }
+
+    // Tables that were set aside show that the log has lost events. After a restore that is expected, and only a
+    // warning.
+    const setAside = [...this.digests.setAsideTables.values()];
+    const unexplained = setAside.filter(({ beforeRestore }) => !beforeRestore);
+    if (unexplained.length > 0) this.report.addLoss(describeSetAside(unexplained), unexplained[0]?.from);
+    else if (setAside.length > 0) this.report.warnings.push(describeSetAside(setAside));
+  }
+
+  /** Audit rows change only by erasure, so a block can be compared in the background while the next block is read. */
+  private async startAuditComparison(): Promise<void> {
+    await this.auditComparison;
+    const block = this.auditBlock;
+    const through = this.replay.position;
+    this.auditBlock = createAuditBlock(through);
+
+    // If an event of this block was erased, its tombstone is in the log by now. The view drops the event's row on
+    // reaching that tombstone, so the view must first catch up with the log's present end.
+    const minPosition = Math.max(through, await this.log.end());
+    this.auditComparison = this.compareAuditBlock(block, through, minPosition);
+  }
+
+  private async compareAuditBlock(block: AuditBlock, through: number, minPosition: number): Promise<void> {
+    const request = { after: String(block.after), through: String(through), minPosition };
+    const page = await this.digests.readPage('audit', request);
+    if (!page) return;
+
+    for (const { key, problem } of findDifferences(block.expected, page.rows)) {
+      const position = Number(key);
+      const detail = `the row at position ${key} ${problem}`;
+      const fault = { where: 'audit view', detail, position: position || undefined };
+      this.addRowFault({ fault, subject: block.erasableSubjects.get(key) ?? '', position });
     }
   }
 
   /**
-   * Rows change under a busy system. So each page comes with the checkpoint that it was read at,
-   * and the replay is taken exactly that far before the two are compared.
+   * On a busy system the rows keep changing. So each page comes with the position in the log at which it was read, and
+   * the replay is advanced exactly that far before the two are compared.
    */
-  private async comparePages(
-    view: string,
-    readThrough: (position: number) => Promise<void>,
-    table: Table,
-  ): Promise<void> {
-    const { keyPrefix } = table;
-    for (let after: string | null = ''; after !== null;) {
-      const page = await this.ask(view, { ...table.range, after, minPosition: this.replay.position });
+  private async compareTable(replayThrough: (position: number) => Promise<void>, table: EntityTable): Promise<void> {
+    const { view } = table;
+    let after: string | null = '';
+    while (after !== null) {
+      const page = await this.digests.readPage(view, { ...table.range, after, minPosition: this.replay.position });
       if (!page) return;
-      await readThrough(page.position);
-      await table.commit?.();
-      const expected = new Map<string, string | null>();
-      const first = after ? keyPrefix + after : table.subjects;
-      const last = page.next === null ? `${table.subjects}\uffff` : keyPrefix + page.next;
-      for (const [subject, { entity, fault }] of this.replay.between(first, last)) {
-        const key = subject.slice(keyPrefix.length);
-        expected.set(key, entity && !fault ? table.digestOf(key, entity) : null);
+      await replayThrough(page.position);
+      await table.commitExpected?.();
+
+      const expected = this.expectedDigestsOf(table, after, page.next);
+      for (const { key, problem } of findDifferences(expected, page.rows)) {
+        const fault = { where: `${view} view`, detail: `${table.describeRow(key)} ${problem}` };
+        this.addRowFault({ fault, subject: table.keyPrefix + key, position: page.position });
       }
-      const doubt = (key: string): Doubt => ({ subject: keyPrefix + key, position: page.position });
-      this.compare(view, expected, page.rows, table.nameOf, doubt);
       after = page.next;
     }
   }
 
-  private compare(
-    view: string,
-    expected: Map<string, string | null>,
-    rows: RowDigests['rows'],
-    name: (key: string) => string,
-    doubtOf: (key: string) => Doubt,
-  ): void {
-    const fault = (key: string, what: string): void => {
-      const [doubt, position] = [doubtOf(key), view === 'audit' ? Number(key) || undefined : undefined];
-      const found: Parameters<Report['fault']> = [`${view} view`, `${name(key)} ${what}`, position];
-      if (erasableKind(doubt.subject)) this.doubts.push({ ...doubt, fault: found });
-      else this.report.fault(...found);
-    };
-    for (const [key, digest] of rows) {
-      const wanted = expected.get(key);
-      expected.delete(key);
-      if (wanted === undefined) fault(key, 'has nothing behind it in the log');
-      else if (wanted !== null && wanted !== digest) fault(key, 'differs from the log');
+  /** The first page has an empty `afterKey`, and the last page has no `throughKey`. */
+  private expectedDigestsOf(table: EntityTable, afterKey: string, throughKey: string | null): ExpectedDigests {
+    const { keyPrefix, subjectPrefix } = table;
+    const afterSubject = afterKey ? keyPrefix + afterKey : subjectPrefix;
+    const throughSubject = throughKey === null ? subjectPrefix + LAST_CHARACTER : keyPrefix + throughKey;
+
+    const expected: ExpectedDigests = new Map();
+    for (const [subject, { entity, fault }] of this.replay.entitiesBetween(afterSubject, throughSubject)) {
+      const key = subject.slice(keyPrefix.length);
+      expected.set(key, entity && !fault ? table.expectedDigestOf(key, entity) : null);
     }
-    for (const [key, wanted] of expected) if (wanted !== null) fault(key, 'is missing');
+    return expected;
   }
 
-  /** Gives nothing, and reports that once, if the view can't answer. */
-  private async ask(view: string, input: object): Promise<DigestPage | undefined> {
-    if (this.failed.has(view)) return undefined;
-    const attempt = async (): Promise<DigestPage> => {
-      const reply = await this.log.nats.request(viewSubject(view, 'digests'), JSON.stringify(input), {
-        // No service may publish on the connection's shared inbox, where JetStream answers.
-        noMux: true,
-        timeout: 30_000,
-      });
-      const page: DigestPage = answerOf(reply);
-      for (const kept of page.setAside) this.setAside.set(kept.schema, kept);
-      return page;
-    };
-    const shouldRetry = ({ error }: { error: Error }): boolean => error instanceof WakelineError && error.transient;
-    return pRetry(attempt, {
-      retries: Infinity,
-      factor: 1,
-      minTimeout: 200,
-      maxRetryTime: PATIENCE_MS,
-      shouldRetry,
-    }).catch((error: unknown) => {
-      this.failed.add(view);
-      const why = error instanceof WakelineError ? error.message : `its service does not answer (${messageOf(error)})`;
-      return void this.report.fault(`${view} view`, `can't be compared: ${why}; --no-views checks the log alone`);
-    });
+  /** If the row's entity can be deleted, a delete during the check may explain the fault, so `finish` decides. */
+  private addRowFault(suspected: SuspectedFault): void {
+    if (erasableKindOf(suspected.subject)) this.suspectedFaults.push(suspected);
+    else this.report.addFault(suspected.fault);
   }
+}
+
+/** The audit view's expected rows for the positions after `after`. A row's key is its position. */
+interface AuditBlock {
+  after: number;
+  expected: ExpectedDigests;
+  /** The subject of each row whose entity can be deleted, by the row's key. */
+  erasableSubjects: Map<string, string>;
+}
+
+function createAuditBlock(after: number): AuditBlock {
+  return { after, expected: new Map(), erasableSubjects: new Map() };
+}
+
+/** It removes the keys that it finds from `expected`, so that the missing rows are what is left. */
+function findDifferences(expected: ExpectedDigests, actualRows: RowDigests['rows']): RowDifference[] {
+  const differences: RowDifference[] = [];
+  for (const [key, digest] of actualRows) {
+    const expectedDigest = expected.get(key);
+    expected.delete(key);
+    if (expectedDigest === undefined) {
+      differences.push({ key, problem: 'has nothing behind it in the log' });
+    } else if (expectedDigest !== null && expectedDigest !== digest) {
+      differences.push({ key, problem: 'differs from the log' });
+    }
+  }
+
+  for (const [key, expectedDigest] of expected) {
+    if (expectedDigest !== null) differences.push({ key, problem: 'is missing' });
+  }
+  return differences;
 }
