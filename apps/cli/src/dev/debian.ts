@@ -1,79 +1,104 @@
+// Fetches programs, such as nats-server, from Debian's signed packages, without root and without installing them.
 import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf } from '@wakeline/domain';
 import { outputOf } from '@wakeline/process';
 
 const KEYRING = '/usr/share/keyrings/debian-archive-keyring.gpg';
-const STEP_MS = 300_000;
+const APT_TIMEOUT_MS = 300_000;
 
-/** This system's Debian release, such as `bookworm`, or nothing on any other system. */
-export async function debianRelease(): Promise<string | undefined> {
-  const release = await readFile('/etc/os-release', 'utf8').catch(() => '');
-  return /^ID="?debian"?$/m.test(release) ? (/^VERSION_CODENAME="?(\w+)/m.exec(release)?.[1] ?? 'sid') : undefined;
-}
-
-/** The mirrors in the machine's own apt settings. One that isn't Debian's will fail the signature check. */
-async function mirrors(): Promise<string[]> {
-  const format = '$(REPO_URI) $(RELEASE) $(COMPONENT)';
-  const stdout = await outputOf(['apt-get', 'indextargets', '--no-release-info', '--format', format]);
-  const own = [await debianRelease(), 'oldstable', 'stable', 'testing', 'unstable', 'sid'];
-  const targets = stdout.split('\n').map((line) => line.split(' '));
-  return [
-    ...new Set(
-      targets.filter(([, release, part]) => own.includes(release) && part === 'main').map(([uri = '']) => uri),
-    ),
-  ];
-}
-
-export interface Unpack {
+export interface DebianPackage {
   name: string;
+  /** The Debian release to take it from, which need not be this system's. */
   release: string;
-  /** Also unpack what it depends on and this system lacks. */
+  /** Whether to also unpack the packages that it depends on and that this system lacks. */
   withDependencies?: boolean;
 }
 
-/** Unpacks a package that Debian's keyring has verified into a folder. It needs no root, and changes nothing else. */
-export async function unpackDebian({ name, release, withDependencies }: Unpack, into: string): Promise<void> {
-  const work = join(into, 'apt');
-  const archives = join(work, 'cache/archives');
-  for (const dir of [join(work, 'lists'), archives]) await mkdir(join(dir, 'partial'), { recursive: true });
+/** An apt that keeps all its lists and downloads in a folder of its own. */
+interface PrivateApt {
+  sourcesFile: string;
+  downloadsDir: string;
+  run: (...args: string[]) => Promise<unknown>;
+}
+
+/** Downloads a package, verifies it with Debian's keyring, and unpacks it into a folder. Nothing else is changed. */
+export async function unpackDebian(
+  { name, release, withDependencies }: DebianPackage,
+  targetDir: string,
+): Promise<void> {
+  const aptDir = join(targetDir, 'apt');
+  const apt = await createPrivateApt(aptDir);
+
+  let lastError = "the machine's apt settings name no Debian mirror";
+  for (const mirror of await listMirrors()) {
+    try {
+      await writeFile(apt.sourcesFile, `deb [signed-by=${KEYRING}] ${mirror} ${release} main\n`);
+      await apt.run('update');
+      if (withDependencies) await apt.run('install', '--download-only', '--no-install-recommends', '--yes', name);
+      await apt.run('download', name);
+
+      for (const file of await readdir(apt.downloadsDir)) {
+        if (file.endsWith('.deb')) await outputOf(['dpkg-deb', '-x', join(apt.downloadsDir, file), targetDir]);
+      }
+      await rm(aptDir, { recursive: true });
+      return;
+    } catch (error) {
+      lastError = messageOf(error).split('\n').at(-1) ?? lastError;
+    }
+  }
+  throw new Error(lastError);
+}
+
+/** Returns this system's Debian release, such as `bookworm`, or `undefined` on any other system. */
+export async function debianRelease(): Promise<string | undefined> {
+  const osRelease = await readFile('/etc/os-release', 'utf8').catch(() => '');
+  const isDebian = /^ID="?debian"?$/m.test(osRelease);
+  if (!isDebian) return undefined;
+  return /^VERSION_CODENAME="?(\w+)/m.exec(osRelease)?.[1] ?? 'sid';
+}
+
+/** Lists the mirrors in the machine's own apt settings. A mirror that isn't Debian's will fail the signature check. */
+async function listMirrors(): Promise<string[]> {
+  const format = '$(REPO_URI) $(RELEASE) $(COMPONENT)';
+  const targets = await outputOf(['apt-get', 'indextargets', '--no-release-info', '--format', format]);
+  const debianReleases = [await debianRelease(), 'oldstable', 'stable', 'testing', 'unstable', 'sid'];
+
+  const mirrors = new Set<string>();
+  for (const line of targets.split('\n')) {
+    const [uri = '', release, component] = line.split(' ');
+    if (debianReleases.includes(release) && component === 'main') mirrors.add(uri);
+  }
+  return [...mirrors];
+}
+
+async function createPrivateApt(dir: string): Promise<PrivateApt> {
+  const listsDir = join(dir, 'lists');
+  const downloadsDir = join(dir, 'cache/archives');
+  await mkdir(join(listsDir, 'partial'), { recursive: true });
+  await mkdir(join(downloadsDir, 'partial'), { recursive: true });
+
+  // The system's hooks are cleared, because they would act on the system's own lists.
+  const configFile = join(dir, 'apt.conf');
+  const hooks = ['Pre-Invoke', 'Post-Invoke', 'Post-Invoke-Success'];
+  await writeFile(configFile, hooks.map((hook) => `#clear APT::Update::${hook};\n`).join(''));
+
+  const sourcesFile = join(dir, 'sources.list');
   const settings = {
-    'Dir::Etc::sourcelist': join(work, 'sources.list'),
+    'Dir::Etc::sourcelist': sourcesFile,
     'Dir::Etc::sourceparts': '-',
-    'Dir::State::lists': join(work, 'lists'),
-    'Dir::Cache': join(work, 'cache'),
-    'Dir::Cache::archives': archives,
+    'Dir::State::lists': listsDir,
+    'Dir::Cache': join(dir, 'cache'),
+    'Dir::Cache::archives': downloadsDir,
     'Debug::NoLocking': 'true',
     'Acquire::Languages': 'none',
     'APT::Update::Error-Mode': 'any',
   };
-  // The system's hooks would act on the system's own lists.
-  await writeFile(
-    join(work, 'apt.conf'),
-    ['Pre-Invoke', 'Post-Invoke', 'Post-Invoke-Success'].map((hook) => `#clear APT::Update::${hook};\n`).join(''),
-  );
-  const options = [
-    '-qq',
-    '-c',
-    join(work, 'apt.conf'),
-    ...Object.entries(settings).flatMap((pair) => ['-o', pair.join('=')]),
-  ];
-  const apt = (...args: string[]): Promise<unknown> =>
-    outputOf(['apt-get', ...options, ...args], { cwd: archives, timeoutMs: STEP_MS });
-
-  let failure = "the machine's apt settings name no Debian mirror";
-  for (const mirror of await mirrors()) {
-    try {
-      await writeFile(settings['Dir::Etc::sourcelist'], `deb [signed-by=${KEYRING}] ${mirror} ${release} main\n`);
-      await apt('update');
-      if (withDependencies) await apt('install', '--download-only', '--no-install-recommends', '--yes', name);
-      await apt('download', name);
-      for (const file of await readdir(archives))
-        if (file.endsWith('.deb')) await outputOf(['dpkg-deb', '-x', join(archives, file), into]);
-      return await rm(work, { recursive: true });
-    } catch (error) {
-      failure = messageOf(error).split('\n').at(-1) ?? failure;
-    }
-  }
-  throw new Error(failure);
+  const settingArgs = Object.entries(settings).flatMap(([key, value]) => ['-o', `${key}=${value}`]);
+  const aptGet = ['apt-get', '-qq', '-c', configFile, ...settingArgs];
+  return {
+    sourcesFile,
+    downloadsDir,
+    run: (...args) => outputOf([...aptGet, ...args], { cwd: downloadsDir, timeoutMs: APT_TIMEOUT_MS }),
+  };
 }

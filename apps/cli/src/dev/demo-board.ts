@@ -1,13 +1,14 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { Bundler } from '@wakeline/boards';
-import { isError } from '@wakeline/domain';
+import { Bundler, type BoardOptions } from '@wakeline/boards';
+import { unless } from '@wakeline/domain';
 import { outputOf } from '@wakeline/process';
 import { Client } from '@wakeline/sdk';
-import { superviseWork } from '../boards/work.js';
+import { runWorkAgent } from '../boards/work.js';
 
-const BOARD = 'demo';
-const TITLES = [
+const BOARD_ID = 'demo';
+const AGENT_IDS = ['deckhand-1', 'deckhand-2'];
+const ITEM_TITLES = [
   'Paint the hull',
   'Mend the sail',
   'Drill a hole in the hull',
@@ -16,47 +17,77 @@ const TITLES = [
   'Chart the bay',
 ];
 
-/** It stands in for a coding program. The hole fails the check, and is plugged when its item comes back. */
-const PROGRAM = `const fs = require('fs'), prompt = fs.readFileSync(0, 'utf8');
+/**
+ * A stand-in for a coding program, which writes one file for its item. For the item about a hole it writes "leak",
+ * which fails the check. When that item comes back for a second attempt, the program fixes the file.
+ */
+const CODING_SCRIPT = `const fs = require('fs'), prompt = fs.readFileSync(0, 'utf8');
 const leak = prompt.includes('hole') && !prompt.includes('came back');
 setTimeout(() => fs.writeFileSync(process.env.WAKELINE_ITEM + '.txt', leak ? 'leak' : 'sound'), 3000)`;
-const CHECK = `const fs = require('fs');
+
+/** A stand-in for a test suite, which fails if any file says "leak". */
+const CHECK_SCRIPT = `const fs = require('fs');
 for (const name of fs.readdirSync('.')) if (name.endsWith('.txt') && fs.readFileSync(name, 'utf8') === 'leak') { console.log(name, 'leaks'); process.exit(1) }`;
 
-/** A scratch repository in the data folder, with two agents and a bundler. Without git there is none. */
-export async function runDemoBoard(url: string, data: string, signal: AbortSignal): Promise<void> {
-  const dir = join(data, 'demo-board', 'clone');
-  // Neither the user's own settings nor a repository around the data folder may reach it.
-  const own = Object.entries(process.env).filter(([name]) => !name.startsWith('GIT_'));
-  const env = { ...Object.fromEntries(own), GIT_CONFIG_GLOBAL: '/dev/null', GIT_CEILING_DIRECTORIES: data };
-  const git = (...args: string[]): Promise<string> =>
-    outputOf(['git', '-c', 'user.name=demo', '-c', 'user.email=demo@wakeline.invalid', ...args], { cwd: dir, env });
-  if (!existsSync(join(dir, '.git', 'refs', 'remotes', 'origin'))) {
-    mkdirSync(dir, { recursive: true });
-    try {
-      await git('init', '--initial-branch=main');
-    } catch {
-      return;
-    }
-    await git('init', '--bare', '--initial-branch=main', '../origin.git');
-    await git('config', 'remote.origin.url', join(dir, '../origin.git'));
-    await git('config', 'remote.origin.fetch', '+refs/heads/*:refs/remotes/origin/*');
-    await git('commit', '--allow-empty', '--message=Launch');
-    await git('push', 'origin', 'main');
-  }
+/**
+ * Runs the board of `wakeline dev --demo` until the signal aborts: a queue of work on a scratch git repository in the
+ * data folder, with two coding agents, and a bundler that checks and merges their work. Without git it does nothing.
+ */
+export async function runDemoBoard(url: string, dataDir: string, signal: AbortSignal): Promise<void> {
+  const cloneDir = join(dataDir, 'demo-board', 'clone');
+  const env = isolatedGitEnvironment(dataDir);
+  const hasRepository = await ensureRepository(cloneDir, env);
+  if (!hasRepository) return;
+
   const client = new Client({ url });
-  const { event } = await client.boards.create(BOARD, { bundleEveryMs: 15_000 }).catch((error: unknown) => {
-    if (isError(error, 'exists')) return { event: null };
-    throw error;
-  });
-  for (const [at, title] of event ? TITLES.entries() : [])
-    await client.boards.add(BOARD, { item: String(at + 1), title });
-  const options = { client, board: BOARD, dir, env, say: () => undefined };
-  const program = [process.execPath, '-e', PROGRAM];
-  await Promise.all([
-    new Bundler({ ...options, check: [process.execPath, '-e', CHECK], signal, worker: 'demo' }).watch(true),
-    ...['deckhand-1', 'deckhand-2'].map((agent) =>
-      superviseWork({ ...options, agent, program, backoffMs: 5000 }, { url, ttlMs: 10_000, quiet: true }, signal),
-    ),
-  ]);
+  await ensureBoard(client);
+
+  const options: BoardOptions = { client, board: BOARD_ID, dir: cloneDir, env, say: () => undefined };
+  const check = [process.execPath, '-e', CHECK_SCRIPT];
+  const isScheduled = true;
+  const bundling = new Bundler({ ...options, check, signal, worker: 'demo' }).watch(isScheduled);
+
+  const program = [process.execPath, '-e', CODING_SCRIPT];
+  const agents = AGENT_IDS.map((agent) =>
+    runWorkAgent({ ...options, agent, program, backoffMs: 5000 }, { url, ttlMs: 10_000, isQuiet: true }, signal),
+  );
+  await Promise.all([bundling, ...agents]);
+}
+
+/** Keeps the user's own git settings, and any repository around the data folder, away from the scratch repository. */
+function isolatedGitEnvironment(dataDir: string): NodeJS.ProcessEnv {
+  const withoutGit = Object.entries(process.env).filter(([name]) => !name.startsWith('GIT_'));
+  return { ...Object.fromEntries(withoutGit), GIT_CONFIG_GLOBAL: '/dev/null', GIT_CEILING_DIRECTORIES: dataDir };
+}
+
+/** Creates the clone and its `origin`, unless an earlier demo has. Returns false if git can't be run. */
+async function ensureRepository(cloneDir: string, env: NodeJS.ProcessEnv): Promise<boolean> {
+  if (existsSync(join(cloneDir, '.git', 'refs', 'remotes', 'origin'))) return true;
+
+  const identity = ['-c', 'user.name=demo', '-c', 'user.email=demo@wakeline.invalid'];
+  const git = (...args: string[]): Promise<string> => outputOf(['git', ...identity, ...args], { cwd: cloneDir, env });
+  mkdirSync(cloneDir, { recursive: true });
+  try {
+    await git('init', '--initial-branch=main');
+  } catch {
+    return false;
+  }
+
+  await git('init', '--bare', '--initial-branch=main', '../origin.git');
+  await git('config', 'remote.origin.url', join(cloneDir, '../origin.git'));
+  await git('config', 'remote.origin.fetch', '+refs/heads/*:refs/remotes/origin/*');
+  await git('commit', '--allow-empty', '--message=Launch');
+  await git('push', 'origin', 'main');
+  return true;
+}
+
+/** Creates the board and its items, unless an earlier demo has. */
+async function ensureBoard(client: Client): Promise<void> {
+  const reply = await client.boards.create(BOARD_ID, { bundleEveryMs: 15_000 }).catch(unless('exists'));
+  const isNew = Boolean(reply?.event);
+  if (!isNew) return;
+
+  for (const [index, title] of ITEM_TITLES.entries()) {
+    await client.boards.add(BOARD_ID, { item: String(index + 1), title });
+  }
 }

@@ -1,7 +1,10 @@
-import { statfs } from 'node:fs/promises';
+// The example runs of `wakeline dev --demo`: two blueprints, and the skills that their steps use.
 import type { Blueprint } from '@wakeline/domain';
 import type { Client } from '@wakeline/sdk';
 import type { Skill } from '@wakeline/workflows';
+import { readFreeBytes } from './free-bytes.js';
+
+const MIB = 2 ** 20;
 
 const BLUEPRINTS: Blueprint[] = [
   {
@@ -28,27 +31,37 @@ const BLUEPRINTS: Blueprint[] = [
   },
 ];
 
-export function demoSkills(dir: string): Record<string, Skill> {
+/** Creates the skills that the demo's blueprints use, for the worker of `wakeline dev`. */
+export function createDemoSkills(dataDir: string): Record<string, Skill> {
   return {
-    'demo-free-mib': () => statfs(dir).then(({ bavail, bsize }) => Math.floor((bavail * bsize) / 2 ** 20)),
-    'demo-compare': ({ now, before }: { now: number; before: string | null }) =>
-      `${now} MiB are free${before === null ? '' : `; at the last run, ${before} were`}`,
+    async 'demo-free-mib'() {
+      const freeBytes = await readFreeBytes(dataDir);
+      return Math.floor(freeBytes / MIB);
+    },
+    'demo-compare'({ now, before }: { now: number; before: string | null }) {
+      return before === null ? `${now} MiB are free` : `${now} MiB are free; at the last run, ${before} were`;
+    },
     'demo-stumble'(_, { attempt }) {
       if (attempt > 1) return 'it worked this time';
       const error = new Error("the demo's step is failing on purpose, to show a retry");
-      // The worker logs the stack of a skill's error for whoever must mend the skill, and this one needs no mending.
+      // The worker logs the stack of a skill's error for whoever must fix the skill, and this skill needs no fix.
       error.stack = undefined;
       throw error;
     },
   };
 }
 
-/** Each start of the demo adds a run of each, unless its last one has not ended. */
+/** Publishes each blueprint and starts a run of it, such as `disk-report-3`, unless its latest run has not ended. */
 export async function startDemoRuns(client: Client, pool: string): Promise<void> {
   for (const definition of BLUEPRINTS) {
-    const { id, succeeded, failed } = (await client.blueprints.publish(definition.id, { definition })).entity;
-    const [last] = (await client.runs.list({ blueprint: id, limit: 1 })).items;
-    const count = Math.max(succeeded + failed, Number(/-(\d+)$/.exec(last?.id ?? '')?.[1] ?? 0));
-    if (!last || last.outcome) await client.runs.start(`${id}-${count + 1}`, { blueprint: id, pool });
+    const published = await client.blueprints.publish(definition.id, { definition });
+    const { id, succeeded, failed } = published.entity;
+    const { items } = await client.runs.list({ blueprint: id, limit: 1 });
+    const [latestRun] = items;
+    if (latestRun && !latestRun.outcome) continue;
+
+    const latestRunNumber = Number(/-(\d+)$/.exec(latestRun?.id ?? '')?.[1] ?? 0);
+    const runNumber = Math.max(succeeded + failed, latestRunNumber) + 1;
+    await client.runs.start(`${id}-${runNumber}`, { blueprint: id, pool });
   }
 }

@@ -5,24 +5,27 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, natsOptions, WakelineError } from '@wakeline/domain';
 import { openEmbedded, type Database } from '@wakeline/projection';
 import { Host, readConfig } from '@wakeline/service';
-import pRetry from 'p-retry';
 import { lockFolder } from '../folder-lock.js';
-import { note, printJson } from '../output.js';
-import { Archive } from '../recovery/archive.js';
+import { printJson, printNote } from '../output.js';
+import { BackupArchive } from '../recovery/archive.js';
 import { restore } from '../recovery/restore.js';
-import { SERVICE_NAMES, Services } from '../services.js';
-import { aborted, stopSignal } from '../signals.js';
-import { demoSkills } from './demo-runs.js';
+import { SERVICE_NAMES, ServiceGroup } from '../service-group.js';
+import { listenForStop, whenAborted } from '../signals.js';
+import { createDemoSkills } from './demo-runs.js';
 import { startDemo } from './demo.js';
-import { clearOverrides, workerEnvironment, type ModelFlags } from './model-flags.js';
-import { findNats } from './nats-binary.js';
-import { NatsServer } from './nats-server.js';
-import { freePort } from './ports.js';
-import { closeViews } from './scrub-views.js';
+import { clearConflictingSettings, workerEnvironmentOf, type ModelFlags } from './model-flags.js';
+import { startNatsServer, type NatsServer } from './nats-server.js';
+import { ensureFreePort } from './ports.js';
+import { scrubAndCloseViews } from './scrub-views.js';
 
-const TURN_GRACE_MS = 2000;
+/** The worker's open turns get at most this long to finish, so that Ctrl-C ends `dev` promptly. */
+const MAX_WORKER_GRACE_MS = 2000;
+const READINESS_POLL_INTERVAL_MS = 25;
+const POLLS_PER_WAIT_NOTE = 200;
 
-export interface DevOptions extends ModelFlags {
+type Config = ReturnType<typeof readConfig>;
+
+export interface DevFlags extends ModelFlags {
   data: string;
   port: number;
   natsPort: number;
@@ -30,129 +33,147 @@ export interface DevOptions extends ModelFlags {
   restore?: string;
 }
 
-export async function dev(options: DevOptions): Promise<void> {
-  const dir = resolve(options.data);
+/**
+ * `wakeline dev`: runs all five services in this process until a signal stops it. Unless the environment names others,
+ * the log is in a nats-server that is started as a child, and the views are in an embedded Postgres.
+ */
+export async function runDev(flags: DevFlags): Promise<void> {
+  const dataDir = resolve(flags.data);
+  const viewsDir = join(dataDir, 'views');
   const config = readConfig(process.env);
-  const env = workerEnvironment(options);
-  if (!config.natsUrl && options.port === options.natsPort && options.port !== 0) {
-    throw new WakelineError('validation', `--port and --nats-port are both ${options.port}; they must differ`);
-  }
-  if (config.natsUrl)
-    note('WAKELINE_NATS_URL is set, so dev uses that NATS; unset it to have one started on --nats-port');
-  // A mistyped name is found before anything is made.
-  if (options.restore) await Archive.open(options.restore);
-  await lockFolder(dir, 'dev');
-  await freePort(options.port, '--port');
-  const [nats, embedded] = await Promise.all([
-    config.natsUrl ? undefined : startNats(dir, options.natsPort),
-    config.databaseUrl ? undefined : openViews(join(dir, 'views')),
+  const workerEnv = workerEnvironmentOf(flags);
+  await checkFlags(flags, config);
+
+  await lockFolder(dataDir, 'dev');
+  await ensureFreePort(flags.port, '--port');
+  const [nats, embeddedDatabase] = await Promise.all([
+    config.natsUrl ? undefined : startNatsServer(dataDir, flags.natsPort),
+    config.databaseUrl ? undefined : openEmbeddedViews(viewsDir),
   ]);
   const natsUrl = nats?.url ?? config.natsUrl ?? '';
-  if (options.restore) await restore(options.restore, { nats: natsUrl, json: options.json, forDev: true });
-  const natsMonitorUrl = nats?.monitorUrl ?? config.natsMonitorUrl;
-  const logLevel = config.logLevel ?? 'warn';
-  const destination = options.json ? process.stderr : { write: noteLogLine };
-  const token = randomBytes(32).toString('hex');
-  // With no access settings there are no tokens to check, and one more must not change that.
-  const workerTokenSha256 = config.access === 'tokens' ? hash('sha256', token) : undefined;
-  const host = new Host(
-    {
-      ...config,
-      natsUrl,
-      natsMonitorUrl,
-      logLevel,
-      workerTokenSha256,
-      host: '127.0.0.1',
-      port: options.port,
-      drainMs: 0,
-      dataDir: nats && dir,
-    },
-    destination,
-  );
-  const services = new Services(host, embedded, {
-    token,
-    env,
+  if (flags.restore) await restore(flags.restore, { nats: natsUrl, json: flags.json, isForDev: true });
+
+  const workerToken = randomBytes(32).toString('hex');
+  const host = createHost(config, flags, { natsUrl, nats, dataDir, workerToken });
+  const services = new ServiceGroup(host, embeddedDatabase, {
+    token: workerToken,
+    env: workerEnv,
     fallback: 'echo',
-    skills: options.demo ? demoSkills(dir) : {},
-    secretsDir: config.worker.secretsDir ?? join(dir, 'secrets'),
-    workspacesDir: config.worker.workspacesDir ?? join(dir, 'workspaces'),
-    graceMs: Math.min(config.worker.graceMs, TURN_GRACE_MS),
+    skills: flags.demo ? createDemoSkills(dataDir) : {},
+    secretsDir: config.worker.secretsDir ?? join(dataDir, 'secrets'),
+    workspacesDir: config.worker.workspacesDir ?? join(dataDir, 'workspaces'),
+    graceMs: Math.min(config.worker.graceMs, MAX_WORKER_GRACE_MS),
   });
 
-  // Until here a signal may end the process as usual: the watchdog takes nats-server with it.
-  const signal = stopSignal();
+  // Up to here a signal may simply end the process, because a watchdog process then kills nats-server.
+  const signal = listenForStop();
   try {
-    const url = await Promise.race([services.start(SERVICE_NAMES), aborted(signal)]);
-    await caughtUp(host, signal);
+    const url = await Promise.race([services.start(SERVICE_NAMES), whenAborted(signal)]);
+    await waitUntilReady(host, signal);
     if (!url || signal.aborted) return;
-    if (config.access === 'tokens') note('access settings are in the environment, so callers need a token');
-    await clearOverrides(url, config.worker.pool, workerTokenSha256 && token, options);
-    const demo = options.demo ? await startDemo(url, dir, config.worker.pool, signal) : undefined;
-    announce(url, `nats://${natsOptions(natsUrl).servers.join(',')}`, dir, options);
-    await aborted(signal);
+
+    const needsTokens = config.access === 'tokens';
+    if (needsTokens) printNote('access settings are in the environment, so callers need a token');
+    await clearConflictingSettings(url, config.worker.pool, needsTokens ? workerToken : undefined, flags);
+    const demo = flags.demo ? await startDemo(url, dataDir, config.worker.pool, signal) : undefined;
+    printReadyMessage(url, `nats://${natsOptions(natsUrl).servers.join(',')}`, dataDir, flags);
+
+    await whenAborted(signal);
     await demo?.ended;
   } finally {
     await services.stop();
     await nats?.stop();
-    if (embedded) await closeViews(embedded, join(dir, 'views'));
+    if (embeddedDatabase) await scrubAndCloseViews(embeddedDatabase, viewsDir);
   }
 }
 
-async function startNats(dir: string, port: number): Promise<NatsServer> {
-  const binary = await findNats(note);
-  const start = async (): Promise<NatsServer> => {
-    const ports = { client: await freePort(port, '--nats-port'), monitor: await freePort(0, 'monitoring') };
-    const server = new NatsServer(binary, dir, ports, note);
-    await server.start();
-    return server;
-  };
-  // Another program can take a port between our look and the server's start.
-  return pRetry(start, { retries: 3, minTimeout: 0, shouldRetry: ({ error }) => /bind: address/.test(error.message) });
+/** Finds mistakes in the flags, such as a mistyped backup folder, before anything is created. */
+async function checkFlags(flags: DevFlags, config: Config): Promise<void> {
+  if (config.natsUrl) {
+    printNote('WAKELINE_NATS_URL is set, so dev uses that NATS; unset it to have one started on --nats-port');
+  } else if (flags.port === flags.natsPort && flags.port !== 0) {
+    throw new WakelineError('validation', `--port and --nats-port are both ${flags.port}; they must differ`);
+  }
+  if (flags.restore) await BackupArchive.open(flags.restore);
 }
 
-function openViews(dir: string): Promise<Database> {
-  if (!existsSync(dir)) note('setting up the embedded database; this takes a few seconds, once');
+function openEmbeddedViews(dir: string): Promise<Database> {
+  if (!existsSync(dir)) printNote('setting up the embedded database; this takes a few seconds, once');
   return openEmbedded(dir, {
-    onDiscard: (error) => note(`the views are damaged (${messageOf(error)}); rebuilding them from the log`),
+    onDiscard: (error) => printNote(`the views are damaged (${messageOf(error)}); rebuilding them from the log`),
   });
 }
 
-/** A stalled view, a damaged log and a full store have each been reported, and `doctor` needs the rest of Wakeline. */
-async function caughtUp(host: Host, signal: AbortSignal): Promise<void> {
-  for (let round = 1; !signal.aborted; round++) {
-    const waiting = host.unready().filter((why) => !why.includes('stalled') && !/^(log|storage):/.test(why));
-    if (waiting.length === 0) return;
-    if (round % 200 === 0) note(`waiting for ${waiting.join('; ')}`);
-    await sleep(25);
+/**
+ * Creates the configuration and the logger that the services share, with `dev`'s own settings over the environment's.
+ */
+function createHost(
+  config: Config,
+  flags: DevFlags,
+  setup: { natsUrl: string; nats: NatsServer | undefined; dataDir: string; workerToken: string },
+): Host {
+  const { natsUrl, nats, dataDir, workerToken } = setup;
+  const devConfig: Config = {
+    ...config,
+    natsUrl,
+    natsMonitorUrl: nats?.monitorUrl ?? config.natsMonitorUrl,
+    logLevel: config.logLevel ?? 'warn',
+    // With no access settings no tokens are checked, and the worker's token must not turn that checking on.
+    workerTokenSha256: config.access === 'tokens' ? hash('sha256', workerToken) : undefined,
+    host: '127.0.0.1',
+    port: flags.port,
+    drainMs: 0,
+    dataDir: nats ? dataDir : undefined,
+  };
+  const logDestination = flags.json ? process.stderr : { write: printLogLineAsNote };
+  return new Host(devConfig, logDestination);
+}
+
+function printLogLineAsNote(jsonLine: string): void {
+  const fields = JSON.parse(jsonLine) as Record<string, string> & { err?: Error };
+  const { msg, service, projection, subject, error, reason, err } = fields;
+  const source = service ?? projection ?? subject;
+  // An error that has a reason was foreseen, and its message says what to do. Any other error needs its stack.
+  const detail = error ?? (reason ? err?.message : err?.stack);
+  printNote([source, msg, detail].filter(Boolean).join(': '));
+}
+
+/** Waits until the services are ready and the views have caught up with the log. */
+async function waitUntilReady(host: Host, signal: AbortSignal): Promise<void> {
+  for (let poll = 1; !signal.aborted; poll++) {
+    const pendingChecks = host.unready().filter((reason) => !needsRepair(reason));
+    if (pendingChecks.length === 0) return;
+    if (poll % POLLS_PER_WAIT_NOTE === 0) printNote(`waiting for ${pendingChecks.join('; ')}`);
+    await sleep(READINESS_POLL_INTERVAL_MS);
   }
 }
 
-function announce(url: string, natsUrl: string, data: string, { json, demo }: DevOptions): void {
-  if (json) return printJson({ url, natsUrl, data });
-  const wakeline = process.env.npm_lifecycle_event === 'start' ? 'npx wakeline' : 'wakeline';
-  const where = url.endsWith(':7420') ? '' : ` --url ${url}`;
-  const next = demo
-    ? ['agent list', 'agent pause ticker', 'run list', 'board items demo', 'chat', 'tail'].map((words) => words + where)
-    : [`exec${where} --id hello -- sleep 600`, `agent list${where}`, `chat${where}`];
-  console.log(
-    [
-      `Wakeline is ready at ${url}`,
-      `  NATS  ${natsUrl}`,
-      `  Data  ${data}`,
-      '',
-      'Open that address for the dashboard. In another terminal, try:',
-    ]
-      .concat(next.map((words) => `  ${wakeline} ${words}`))
-      .join('\n'),
-  );
+/**
+ * `dev` does not wait for a stalled view, a damaged log or a full store. Each has been reported already, and the user
+ * needs the rest of Wakeline in order to run `wakeline doctor`.
+ */
+function needsRepair(unreadyReason: string): boolean {
+  return unreadyReason.includes('stalled') || /^(log|storage):/.test(unreadyReason);
 }
 
-function noteLogLine(line: string): void {
-  const { msg, service, projection, subject, error, reason, err } = JSON.parse(line) as Record<string, string> & {
-    err?: Error;
-  };
-  // An error that has a reason was foreseen, and its message says what to do.
-  note(
-    [service ?? projection ?? subject, msg, error ?? err?.[reason ? 'message' : 'stack']].filter(Boolean).join(': '),
-  );
+function printReadyMessage(url: string, natsUrl: string, dataDir: string, { json, demo }: DevFlags): void {
+  if (json) return printJson({ url, natsUrl, data: dataDir });
+
+  // Under `npm start`, the user's shell probably has no `wakeline` on its PATH.
+  const executable = process.env.npm_lifecycle_event === 'start' ? 'npx wakeline' : 'wakeline';
+  const urlFlag = url.endsWith(':7420') ? '' : ` --url ${url}`;
+  const demoCommands = ['agent list', 'agent pause ticker', 'run list', 'board items demo', 'chat', 'tail'];
+  const suggestions = demo
+    ? demoCommands.map((command) => command + urlFlag)
+    : [`exec${urlFlag} --id hello -- sleep 600`, `agent list${urlFlag}`, `chat${urlFlag}`];
+
+  const lines = [
+    `Wakeline is ready at ${url}`,
+    `  NATS  ${natsUrl}`,
+    `  Data  ${dataDir}`,
+    '',
+    'Open that address for the dashboard. In another terminal, try:',
+    ...suggestions.map((command) => `  ${executable} ${command}`),
+  ];
+  console.log(lines.join('\n'));
 }

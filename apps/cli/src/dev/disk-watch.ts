@@ -1,12 +1,14 @@
-import { readdir, stat, statfs } from 'node:fs/promises';
+import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { readFreeBytes } from './free-bytes.js';
 
-/** A restart is worth it once the disk has this much room to gain. */
-const ROOM_BYTES = 4 * 1024 * 1024;
+/** A restart is worthwhile once it gains this much room. */
+const MIN_GAIN_BYTES = 4 * 1024 * 1024;
 
 /**
- * Tells when nats-server needs a restart to make use of its disk again. After one failed write it takes no more, and it
- * works out how much it may store only when it starts, from the room that the disk has then.
+ * Detects when the nats-server of `wakeline dev` needs a restart to use its disk again, after that disk was full.
+ * After one failed write, nats-server accepts no more writes. It also works out its storage limit only when it starts,
+ * from the room that the disk has then.
  */
 export class DiskWatch {
   private hasFailedWrite = false;
@@ -17,39 +19,36 @@ export class DiskWatch {
     private readonly capacityAtStart: number,
   ) {}
 
-  static async begin(dataDir: string): Promise<DiskWatch> {
-    return new DiskWatch(dataDir, await capacityOf(dataDir));
+  /** Must be called just before the server starts. */
+  static async create(dataDir: string): Promise<DiskWatch> {
+    return new DiskWatch(dataDir, await measureCapacity(dataDir));
   }
 
-  /** Takes a line of the server's log, and says whether it is about a lack of room. Lifecycle reports that in its own words. */
-  read(line: string): boolean {
+  /** Takes note of a line of the server's error output. */
+  recordErrorLine(line: string): { isAboutFullDisk: boolean } {
     const isFailedWrite = /write error|no space left/i.test(line);
     const isAtLimit = /resource limits exceeded/.test(line);
     this.hasFailedWrite ||= isFailedWrite;
     this.isAtLimit ||= isAtLimit;
-    return isFailedWrite || isAtLimit;
+    return { isAboutFullDisk: isFailedWrite || isAtLimit };
   }
 
   async needsRestart(): Promise<boolean> {
-    if (this.hasFailedWrite) return (await freeBytes(this.dataDir)) >= ROOM_BYTES;
-    return this.isAtLimit && (await capacityOf(this.dataDir)) >= this.capacityAtStart + ROOM_BYTES;
+    if (this.hasFailedWrite) return (await readFreeBytes(this.dataDir)) >= MIN_GAIN_BYTES;
+    if (this.isAtLimit) return (await measureCapacity(this.dataDir)) >= this.capacityAtStart + MIN_GAIN_BYTES;
+    return false;
   }
 }
 
-async function freeBytes(dir: string): Promise<number> {
-  const { bavail, bsize } = await statfs(dir);
-  return bavail * bsize;
-}
-
-/** What the log has, and what it could still take. */
-async function capacityOf(dataDir: string): Promise<number> {
+/** Returns the size that the log could grow to: its present size plus the disk's free bytes. */
+async function measureCapacity(dataDir: string): Promise<number> {
   const logDir = join(dataDir, 'log');
-  let bytes = await freeBytes(dataDir);
-  // The folder is missing before the first start, and the server removes files as it goes.
-  for (const file of await readdir(logDir, { recursive: true }).catch(() => []))
-    bytes += await stat(join(logDir, file)).then(
-      ({ size }) => size,
-      () => 0,
-    );
+  let bytes = await readFreeBytes(dataDir);
+  // The folder is missing before the first start, and the server may remove a file at any moment.
+  const files = await readdir(logDir, { recursive: true }).catch(() => []);
+  for (const file of files) {
+    const stats = await stat(join(logDir, file)).catch(() => undefined);
+    bytes += stats?.size ?? 0;
+  }
   return bytes;
 }

@@ -5,10 +5,13 @@ import { messageOf } from '@wakeline/domain';
 import { outputOf } from '@wakeline/process';
 import { outboundFetch } from '@wakeline/worker';
 
-export const RELEASE = 'v2.15.1';
+export const NATS_RELEASE = 'v2.15.1';
 const RELEASES_URL = 'https://github.com/nats-io/nats-server/releases/download';
+/** The release's name for each architecture that Node names differently. */
 const ARCHITECTURES: Record<string, string> = { x64: 'amd64', arm: 'arm7', ia32: '386', ppc64: 'ppc64le' };
-const DOWNLOAD_MS = 300_000;
+const DOWNLOAD_TIMEOUT_MS = 300_000;
+const PROGRESS_STEP_PERCENT = 25;
+const MIB = 2 ** 20;
 
 /**
  * The SHA-256 of each platform's archive, as in the release's SHA256SUMS. The sums are pinned here, because whoever can
@@ -26,39 +29,53 @@ const PINNED_SUMS: Record<string, string> = {
   'linux-s390x': '478644ef83c46f585f9714b05201b5596e718cdd55ef295fb31abef6a71b4646',
 };
 
-/** Downloads the makers' build into a folder, checks it against its pinned checksum, and returns the program's path. */
+/**
+ * Downloads the official build of nats-server for this platform into a folder, checks it against its pinned checksum,
+ * and returns the program's path.
+ */
 export async function downloadRelease(
-  into: string,
-  progress: (message: string) => void,
-  base = RELEASES_URL,
+  targetDir: string,
+  onProgress: (message: string) => void,
+  releasesUrl = RELEASES_URL,
   sums = PINNED_SUMS,
 ): Promise<string> {
   const platform = `${process.platform}-${ARCHITECTURES[process.arch] ?? process.arch}`;
   const expectedSum = sums[platform];
   if (!expectedSum) throw new Error(`Wakeline has no checksum for ${platform}, so it can't check a download`);
-  const name = `nats-server-${RELEASE}-${platform}`;
-  const file = `${name}.tar.gz`;
-  const archive = await download(`${base.replace(/\/+$/, '')}/${RELEASE}/${file}`, progress);
+
+  const folderName = `nats-server-${NATS_RELEASE}-${platform}`;
+  const fileName = `${folderName}.tar.gz`;
+  const baseUrl = releasesUrl.replace(/\/+$/, '');
+  const archive = await download(`${baseUrl}/${NATS_RELEASE}/${fileName}`, onProgress);
   const sum = createHash('sha256').update(archive).digest('hex');
-  if (sum !== expectedSum) throw new Error(`${file} does not match its checksum`);
-  await writeFile(join(into, file), archive);
-  await outputOf(['tar', '-xzf', file, `${name}/nats-server`], { cwd: into });
-  return join(into, name, 'nats-server');
+  if (sum !== expectedSum) throw new Error(`${fileName} does not match its checksum`);
+
+  await writeFile(join(targetDir, fileName), archive);
+  await outputOf(['tar', '-xzf', fileName, `${folderName}/nats-server`], { cwd: targetDir });
+  return join(targetDir, folderName, 'nats-server');
 }
 
-async function download(url: string, progress: (message: string) => void): Promise<Buffer> {
-  const response = await outboundFetch(url, { signal: AbortSignal.timeout(DOWNLOAD_MS) }).catch((error: Error) => {
+async function download(url: string, onProgress: (message: string) => void): Promise<Buffer> {
+  const signal = AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS);
+  const response = await outboundFetch(url, { signal }).catch((error: Error) => {
     throw new Error(`can't reach ${new URL(url).host}: ${messageOf(error.cause ?? error)}`);
   });
   if (!response.ok || !response.body) throw new Error(`${url} answered HTTP ${response.status}`);
-  const total = Number(response.headers.get('content-length'));
+
+  const totalBytes = Number(response.headers.get('content-length'));
   const chunks: Uint8Array[] = [];
-  let [bytes, quarters] = [0, 0];
+  let receivedBytes = 0;
+  let reportedPercent = 0;
   for await (const chunk of response.body as AsyncIterable<Uint8Array>) {
     chunks.push(chunk);
-    bytes += chunk.length;
-    const reached = total > 0 ? Math.floor((4 * bytes) / total) : 0;
-    if (reached > quarters) progress(`  ${25 * (quarters = reached)}% of ${(total / 2 ** 20).toFixed(1)} MiB`);
+    receivedBytes += chunk.length;
+
+    const exactPercent = totalBytes > 0 ? (100 * receivedBytes) / totalBytes : 0;
+    const percent = Math.floor(exactPercent / PROGRESS_STEP_PERCENT) * PROGRESS_STEP_PERCENT;
+    if (percent > reportedPercent) {
+      reportedPercent = percent;
+      onProgress(`  ${percent}% of ${(totalBytes / MIB).toFixed(1)} MiB`);
+    }
   }
   return Buffer.concat(chunks);
 }

@@ -3,93 +3,127 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, WakelineError } from '@wakeline/domain';
 import { describeExit, Program } from '@wakeline/process';
+import pRetry from 'p-retry';
+import { printNote } from '../output.js';
 import { DiskWatch } from './disk-watch.js';
-import type { NatsBinary } from './nats-binary.js';
+import { findNats, type NatsBinary } from './nats-binary.js';
+import { ensureFreePort } from './ports.js';
 
-const GRACE_MS = 10_000;
-const RESTART_MS = 1000;
-const LOOK_MS = 1000;
+const STOP_GRACE_MS = 10_000;
+const RESTART_DELAY_MS = 1000;
+const DISK_CHECK_INTERVAL_MS = 1000;
+const CONFIG_FILE = 'nats.conf';
+/** Matches each error and each fatal error in the server's output. */
+const ERROR_LINES = /\[(ERR|FTL)\].*/g;
 
-/** A nats-server as our child, with its store in `<data>/log`. It is started again if it dies, or when a full disk has room again. */
+/** Finds or downloads nats-server, and starts it for `wakeline dev`. The port 0 picks a free port. */
+export async function startNatsServer(dataDir: string, port: number): Promise<NatsServer> {
+  const binary = await findNats(printNote);
+
+  async function tryToStart(): Promise<NatsServer> {
+    const client = await ensureFreePort(port, '--nats-port');
+    const monitor = await ensureFreePort(0, 'monitoring');
+    const server = new NatsServer(binary, dataDir, { client, monitor });
+    await server.start();
+    return server;
+  }
+
+  // Another program can take a port between the check that it is free and the server's start.
+  const lostRaceForPort = ({ error }: { error: Error }): boolean => /bind: address/.test(error.message);
+  return pRetry(tryToStart, { retries: 3, minTimeout: 0, shouldRetry: lostRaceForPort });
+}
+
+/**
+ * A nats-server that runs as a child process, and stores Wakeline's log in `<dataDir>/log`. It is restarted if it dies,
+ * and when a full disk has room again.
+ */
 export class NatsServer {
   private program: Program | undefined;
-  private stopping = false;
+  private isStopping = false;
 
   constructor(
     private readonly binary: NatsBinary,
     private readonly dataDir: string,
     private readonly ports: { client: number; monitor: number },
-    private readonly warn: (message: string) => void,
   ) {}
 
   get url(): string {
     return `nats://127.0.0.1:${this.ports.client}`;
   }
 
-  /** Only there does it tell its sync setting and its disk, which `wakeline doctor` reports. */
+  /** Only the monitoring endpoint gives the server's sync setting and disk use, which `wakeline doctor` reports. */
   get monitorUrl(): string {
     return `http://127.0.0.1:${this.ports.monitor}`;
   }
 
   async start(): Promise<void> {
-    // The store's path is relative, so that no character in the folder's name can upset the file's syntax.
-    const jetstream = { store_dir: 'log', sync_interval: 'always' };
-    await writeFile(
-      join(this.dataDir, 'nats.conf'),
-      JSON.stringify(
-        { listen: `127.0.0.1:${this.ports.client}`, http: `127.0.0.1:${this.ports.monitor}`, jetstream },
-        null,
-        2,
-      ),
-    );
+    const config = {
+      listen: `127.0.0.1:${this.ports.client}`,
+      http: `127.0.0.1:${this.ports.monitor}`,
+      // The store's path is relative, so that no character in the data folder's name can break the file's syntax.
+      jetstream: { store_dir: 'log', sync_interval: 'always' },
+    };
+    await writeFile(join(this.dataDir, CONFIG_FILE), JSON.stringify(config, null, 2));
     await this.launch();
-    void this.keepUp();
+    void this.relaunchAfterEachExit();
   }
 
   async stop(): Promise<void> {
-    this.stopping = true;
-    await this.program?.stop(GRACE_MS, 'SIGINT');
+    this.isStopping = true;
+    await this.program?.stop(STOP_GRACE_MS, 'SIGINT');
   }
 
+  /** Spawns the server, and resolves once it is ready. */
   private async launch(): Promise<void> {
-    const disk = await DiskWatch.begin(this.dataDir);
-    let ready = (): void => undefined;
-    const started = new Promise<void>((resolve) => (ready = resolve));
-    const onStderr = (chunk: Buffer): void => {
-      if (chunk.includes('Server is ready')) ready();
-      for (const line of chunk.toString().match(/\[(ERR|FTL)\].*/g) ?? [])
-        if (!disk.read(line)) this.warn(`nats-server: ${line}`);
-    };
-    this.program = await Program.start([this.binary.path, '-c', 'nats.conf'], {
-      cwd: this.dataDir,
-      onStderr,
+    const diskWatch = await DiskWatch.create(this.dataDir);
+    let resolveReady = (): void => undefined;
+    const ready = new Promise<void>((resolve) => {
+      resolveReady = resolve;
     });
-    const exit = await Promise.race([started, this.program.exited]);
-    if (exit) {
-      const stderr = exit.stderr.split('\n').at(-1) ?? '';
-      throw new WakelineError('unavailable', `nats-server did not start: ${describeExit({ ...exit, stderr })}`);
+
+    function onStderr(chunk: Buffer): void {
+      if (chunk.includes('Server is ready')) resolveReady();
+      for (const line of chunk.toString().match(ERROR_LINES) ?? []) {
+        const { isAboutFullDisk } = diskWatch.recordErrorLine(line);
+        // The lifecycle service reports a full disk in its own words.
+        if (!isAboutFullDisk) printNote(`nats-server: ${line}`);
+      }
     }
-    this.restartWhenThereIsRoom(this.program, disk).catch((error: unknown) => this.warn(messageOf(error)));
+
+    this.program = await Program.start([this.binary.path, '-c', CONFIG_FILE], { cwd: this.dataDir, onStderr });
+    const earlyExit = await Promise.race([ready, this.program.exited]);
+    if (earlyExit) {
+      const lastLine = earlyExit.stderr.split('\n').at(-1) ?? '';
+      const cause = describeExit({ ...earlyExit, stderr: lastLine });
+      throw new WakelineError('unavailable', `nats-server did not start: ${cause}`);
+    }
+    this.stopWhenDiskHasRoomAgain(this.program, diskWatch).catch(printError);
   }
 
-  private async restartWhenThereIsRoom(program: Program, disk: DiskWatch): Promise<void> {
-    while (program === this.program && !this.stopping) {
-      if (await disk.needsRestart()) {
-        this.warn('the disk has room again, so nats-server is restarted');
-        await program.stop(GRACE_MS, 'SIGINT');
+  /** Stopping the server is enough to restart it, because `relaunchAfterEachExit` then starts it again. */
+  private async stopWhenDiskHasRoomAgain(program: Program, diskWatch: DiskWatch): Promise<void> {
+    while (program === this.program && !this.isStopping) {
+      if (await diskWatch.needsRestart()) {
+        printNote('the disk has room again, so nats-server is restarted');
+        await program.stop(STOP_GRACE_MS, 'SIGINT');
         return;
       }
-      await sleep(LOOK_MS, undefined, { ref: false });
+      await sleep(DISK_CHECK_INTERVAL_MS, undefined, { ref: false });
     }
   }
 
-  private async keepUp(): Promise<void> {
+  private async relaunchAfterEachExit(): Promise<void> {
     while (this.program) {
       const exit = await this.program.exited;
-      if (!this.stopping) this.warn(`nats-server ended (${describeExit({ ...exit, stderr: '' })}); starting it again`);
-      await sleep(RESTART_MS);
-      if (this.stopping) return;
-      await this.launch().catch((error: unknown) => this.warn(messageOf(error)));
+      if (!this.isStopping)
+        printNote(`nats-server ended (${describeExit({ ...exit, stderr: '' })}); starting it again`);
+      await sleep(RESTART_DELAY_MS);
+      if (this.isStopping) return;
+      await this.launch().catch(printError);
     }
   }
+}
+
+function printError(error: unknown): void {
+  printNote(messageOf(error));
 }

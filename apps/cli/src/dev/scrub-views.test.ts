@@ -4,14 +4,14 @@ import { dataWithEmptyViews, EMBEDDED_WORKER } from '@testing';
 import { filesWith } from '@testing/disk';
 import { VIEWS } from '@wakeline/domain';
 import { openEmbedded } from '@wakeline/projection';
-import { closeViews } from './scrub-views.js';
+import { scrubAndCloseViews } from './scrub-views.js';
 
-it('clears the files again after a view that was behind at the last stop has applied the delete', async () => {
+it('scrubs the files again, once a view that was behind at the last stop has applied the delete', async () => {
   const dir = join(await dataWithEmptyViews(), 'views');
   async function runAndStop(...statements) {
     const database = await openEmbedded(dir, { worker: EMBEDDED_WORKER });
     for (const statement of statements) await sql.raw(statement).execute(database);
-    await closeViews(database, dir);
+    await scrubAndCloseViews(database, dir);
   }
 
   await runAndStop(
