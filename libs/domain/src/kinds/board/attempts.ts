@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { Time } from '../../core/index.js';
 import { BOARD_LIMITS } from './state.js';
 
+/** One failed attempt at a board's item. The item's next agent is told why each earlier attempt failed. */
 export const FailedAttempt = z.object({
   agent: z.string().nullable(),
   time: Time,
@@ -9,13 +10,16 @@ export const FailedAttempt = z.object({
 });
 export type FailedAttempt = z.infer<typeof FailedAttempt>;
 
-/** The latest failed attempts that fit in a reply and in a prompt, oldest first. The log has the older ones. */
+/** The latest failed attempts that fit in a reply and in a prompt, oldest first. Older attempts stay in the log. */
 export function latestFailures(failures: readonly FailedAttempt[]): FailedAttempt[] {
   const encoder = new TextEncoder();
-  let bytes = 0;
-  const lastLeftOut = failures.findLastIndex((failure) => {
-    bytes += encoder.encode(`${JSON.stringify(failure)},`).length;
-    return bytes > BOARD_LIMITS.failuresBytes;
-  });
-  return failures.slice(lastLeftOut + 1);
+  const latest: FailedAttempt[] = [];
+  let totalBytes = 0;
+  for (const failure of failures.toReversed()) {
+    // The comma stands for the separator between the items of a JSON list.
+    totalBytes += encoder.encode(`${JSON.stringify(failure)},`).length;
+    if (totalBytes > BOARD_LIMITS.failuresBytes) break;
+    latest.push(failure);
+  }
+  return latest.reverse();
 }

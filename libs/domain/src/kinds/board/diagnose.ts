@@ -2,18 +2,20 @@ import type { Finding } from '../../core/index.js';
 import type { BoardNotice, BoardRecord } from './state.js';
 import { summarize } from './summary.js';
 
-/** The notices that say that a board is broken. The others are a normal part of its work. */
-const TROUBLES: Partial<Record<BoardNotice['kind'], Pick<Finding, 'status' | 'remedy'>>> = {
-  permission: { status: 'problem', remedy: 'Grant it; the bundler then goes on by itself' },
-  fault: { status: 'problem', remedy: 'Mend the cause; a running bundler or agent then goes on by itself' },
-  // A board whose bundler is run now and then has no bundler in between, and nobody gets an error.
+/** The kinds of notice that mean that a board is broken. The other kinds are a normal part of a board's work. */
+const FINDING_BY_NOTICE_KIND: Partial<Record<BoardNotice['kind'], Pick<Finding, 'status' | 'remedy'>>> = {
+  permission: { status: 'problem', remedy: 'Grant the permission; the bundler then continues by itself' },
+  fault: { status: 'problem', remedy: 'Fix the cause; a running bundler or agent then continues by itself' },
+  // This is only a warning, because a bundler may be run now and then. Nobody gets an error between its runs.
   bundler: { status: 'warning', remedy: 'Start a bundler for this board' },
 };
 
+/** What `wakeline doctor` reports about a board: one finding for each notice that means that the board is broken. */
 export function diagnose(board: BoardRecord, nowMs: number): Finding[] {
-  return summarize(board, nowMs).notices.flatMap(({ kind, message }) => {
-    const trouble = TROUBLES[kind];
-    if (!trouble) return [];
-    return { check: `board ${board.id}`, status: trouble.status, detail: message, remedy: trouble.remedy };
+  const { notices } = summarize(board, nowMs);
+  return notices.flatMap(({ kind, message }) => {
+    const finding = FINDING_BY_NOTICE_KIND[kind];
+    if (!finding) return [];
+    return { check: `board ${board.id}`, status: finding.status, detail: message, remedy: finding.remedy };
   });
 }

@@ -1,14 +1,17 @@
+// The events in a board's history. These schemas leave out the limits that inputs have, so that a limit can change
+// while old events can still be read.
 import { z } from 'zod';
-import { Via, type ChangeOf } from '../../core/index.js';
+import { Via, type ChangeOf, type Decision } from '../../core/index.js';
 import { BundleContents } from './contents.js';
 
+/** Where a board's issues and pull requests are. `git` means plain git, which has neither. */
 export const ForgeKind = z.enum(['git', 'github', 'gitea', 'forgejo']);
 
+/** What an open bundle waits for. `merge` means that the bundler is merging the bundle now. */
 export const WaitsFor = z.enum(['checks', 'base', 'approval', 'conflict', 'forge', 'merge']);
 export type WaitsFor = z.infer<typeof WaitsFor>;
 
-// Stored shapes leave out the limits on input, so that a limit can change while old events still read.
-export const Terms = z.object({
+export const BoardSettings = z.object({
   forge: ForgeKind,
   repository: z.string().optional(),
   base: z.string().optional(),
@@ -16,89 +19,102 @@ export const Terms = z.object({
   bundleEveryMs: z.int().min(1),
   abandonAfterMs: z.int(),
 });
-export type Terms = z.infer<typeof Terms>;
+export type BoardSettings = z.infer<typeof BoardSettings>;
 
-export const Notice = z.object({
+/** A notice as the event `raised` stores it. A notice asks for a person's attention. */
+export const RaisedNotice = z.object({
   key: z.string(),
   kind: z.enum(['abandoned', 'parked', 'permission']),
   message: z.string(),
   item: z.string().optional(),
 });
 
-/** An older release takes an unknown value for a damaged log, so these kinds of notice have an event of their own. */
-export const Flag = Notice.extend({ kind: z.enum(['fault', 'unmerged']) });
-export type Notice = z.infer<typeof Notice> | z.infer<typeof Flag>;
+/**
+ * A notice as the event `flagged` stores it. These kinds of notice have an event of their own, because an older release
+ * would take an unknown `kind` in `raised` for a damaged log.
+ */
+const FlaggedNotice = RaisedNotice.extend({ kind: z.enum(['fault', 'unmerged']) });
 
-const item = z.string();
-const bundle = z.int();
-const optional = z.string().optional();
+/** A notice that is kept in the board's state. Other notices are derived from the state whenever it is read. */
+export type Notice = z.infer<typeof RaisedNotice> | z.infer<typeof FlaggedNotice>;
+export const STORED_NOTICE_KINDS = [...RaisedNotice.shape.kind.options, ...FlaggedNotice.shape.kind.options] as const;
 
-const Built = z.object({
+const ItemId = z.string();
+const BundleNumber = z.int();
+const OptionalString = z.string().optional();
+
+/** What the bundler got by cherry-picking items onto the base. */
+const BundleBuild = z.object({
   head: z.string(),
-  /** The commit of the base that it was made on. */
+  /** The commit of the base branch that the bundle was built on. */
   base: z.string(),
-  /** By item, the commits that its work became, and those that they were picked from. */
+  /** For each item, the bundle's commits that hold its work, and the original commits that they were picked from. */
   commits: z.record(z.string(), z.array(z.string())),
-  /** Its one item conflicts with the base, so it is that item's own commits. */
+  /** Whether the bundle's only item conflicts with the base. The bundle then consists of that item's own commits. */
   conflicted: z.boolean(),
   contents: BundleContents.optional(),
 });
 
 export const events = {
-  created: Terms,
-  configured: Terms,
+  created: BoardSettings,
+  configured: BoardSettings,
   added: z.object({
-    item,
+    item: ItemId,
     title: z.string(),
     body: z.string(),
     unblocker: z.boolean(),
     issue: z.boolean(),
     reopened: z.int(),
-    /** Of the command, by which a repeat is known. */
+    /** A hash of the command's input, by which a duplicate is recognised. */
     fingerprint: z.string(),
   }),
-  edited: z.object({ item, title: optional, body: optional, unblocker: z.boolean().optional() }),
-  assigned: z.object({ item, agent: z.string(), branch: z.string() }),
-  progressed: z.object({ item, commit: z.string() }),
-  landed: z.object({ item, agent: z.string(), commit: z.string() }),
-  /** It is ready again. With a failure, that was one of its attempts. */
-  returned: z.object({ item, trigger: z.string(), failure: optional, commit: optional }),
-  unparked: z.object({ item }),
-  removed: z.object({ item, trigger: z.string(), reason: optional }),
-  /** All that has landed is to be bundled now. */
+  edited: z.object({ item: ItemId, title: OptionalString, body: OptionalString, unblocker: z.boolean().optional() }),
+  assigned: z.object({ item: ItemId, agent: z.string(), branch: z.string() }),
+  progressed: z.object({ item: ItemId, commit: z.string() }),
+  landed: z.object({ item: ItemId, agent: z.string(), commit: z.string() }),
+  /** The item is back in the queue. With a `failure`, the item has used one of its attempts. */
+  returned: z.object({ item: ItemId, trigger: z.string(), failure: OptionalString, commit: OptionalString }),
+  unparked: z.object({ item: ItemId }),
+  removed: z.object({ item: ItemId, trigger: z.string(), reason: OptionalString }),
+  /** All landed items are to be bundled now. */
   flushed: z.object({}),
-  /** Its id is the bundler's lease. */
+  /** A bundler has taken the board. This event's id is the bundler's lease. */
   claimed: z.object({ worker: z.string(), ttlMs: z.int().min(1).max(3_600_000), via: Via }),
+  /** The bundler's lease has ended. */
   resigned: z.object({ trigger: z.string() }),
-  bundled: Built.extend({ bundle, branch: z.string(), items: z.array(item) }),
-  /** A new head comes with `conflicted` only if the bundler has built that head from the items alone. */
-  revised: Built.partial().extend({
-    bundle,
-    /** Where the branch was when the bundle got a new head. */
-    replaces: optional,
-    /** An earlier head that makes the same changes as the new one, on another base. */
-    sameAs: optional,
+  bundled: BundleBuild.extend({ bundle: BundleNumber, branch: z.string(), items: z.array(ItemId) }),
+  /**
+   * An open bundle has a new head, a pull request or a wait. A new head comes with the field `conflicted` only if the
+   * bundler built that head from the items alone, with no commits that a person pushed.
+   */
+  revised: BundleBuild.partial().extend({
+    bundle: BundleNumber,
+    /** The commit that the bundle's branch was at when the bundle got its new head. */
+    replaces: OptionalString,
+    /** An earlier head that makes the same changes as the new head, on another base. */
+    sameAs: OptionalString,
     pull: z.int().optional(),
     waitsFor: WaitsFor.optional(),
-    waitReason: optional,
-    /** The output of the check that it waits on, of which `waitReason` has only the end. */
-    waitOutput: optional,
+    waitReason: OptionalString,
+    /** The output of the check that the bundle waits on. `waitReason` has only the end of that output. */
+    waitOutput: OptionalString,
     queued: z.boolean().optional(),
   }),
-  approved: z.object({ bundle, commit: z.string() }),
-  merged: z.object({ bundle, commit: z.string() }),
-  /** Its items are bundled again, in two halves. */
-  split: z.object({ bundle, failure: optional }),
-  /** Its items are ready again. */
-  rejected: z.object({ bundle, failure: z.string() }),
-  /** Its items are bundled again. */
-  dissolved: z.object({ bundle }),
-  /** Nothing is left of it to close or delete, so the board's state lets go of it. */
-  tidied: z.object({ item: optional, bundle: bundle.optional() }),
-  raised: Notice,
-  flagged: Flag,
+  approved: z.object({ bundle: BundleNumber, commit: z.string() }),
+  merged: z.object({ bundle: BundleNumber, commit: z.string() }),
+  /** The bundle's items are to be bundled again, in two halves. */
+  split: z.object({ bundle: BundleNumber, failure: OptionalString }),
+  /** The bundle's items go back to the agents. */
+  rejected: z.object({ bundle: BundleNumber, failure: z.string() }),
+  /** The bundle's items are to be bundled again. */
+  dissolved: z.object({ bundle: BundleNumber }),
+  /** A closed item or bundle has no issue left to close and no branch left to delete, so the state drops it. */
+  tidied: z.object({ item: OptionalString, bundle: BundleNumber.optional() }),
+  raised: RaisedNotice,
+  flagged: FlaggedNotice,
   dismissed: z.object({ key: z.string() }),
 };
 
 export type BoardChange = ChangeOf<typeof events>;
 export type BoardData<Name extends BoardChange['name']> = Extract<BoardChange, { name: Name }>['data'];
+export type BoardDecision = Decision<BoardChange>;

@@ -1,96 +1,130 @@
+// The part of a board's fold that works out an item's next state.
 import type { CloudEvent } from '../../core/index.js';
 import type { BoardChange, BoardData } from './events.js';
 import { BOARD_LIMITS, isHeld } from './state.js';
-import type { Bundle, FreeItem, HeldItem, ItemBase, ItemRecord } from './state.js';
+import type { Bundle, HeldItem, ItemBase, ItemRecord, UnassignedItem } from './state.js';
 
-const KEPT_BRANCHES = 4;
+/** An item gets a branch from each agent that takes it, and remembers this many of those branches. */
+const MAX_BRANCHES_PER_ITEM = 4;
 
-type ItemChange = Extract<
+/** An event that concerns exactly one item. */
+export type ItemChange = Extract<
   BoardChange,
   { name: 'edited' | 'assigned' | 'progressed' | 'landed' | 'returned' | 'unparked' }
 >;
-export type Closing = Extract<BoardChange, { name: Exclude<Bundle['state'], 'open'> }>;
 
-/** The items that don't change stay the very same objects, which is how a view knows them. */
-export function edited(items: ItemRecord[], ids: string[], change: (item: ItemRecord) => ItemRecord): ItemRecord[] {
-  const copy = items.slice();
-  for (const id of ids) {
-    const index = items.findIndex(({ item }) => item === id);
+/** An event that closes a bundle: `merged`, `split`, `rejected` or `dissolved`. */
+export type BundleClosing = Extract<BoardChange, { name: Exclude<Bundle['state'], 'open'> }>;
+
+/**
+ * Copies a list of items, with `update` applied to the items that have these ids. The other items stay the very same
+ * objects, because a view compares items by identity to find the rows that it must write.
+ */
+export function updateItems(
+  items: ItemRecord[],
+  itemIds: string[],
+  update: (item: ItemRecord) => ItemRecord,
+): ItemRecord[] {
+  const updated = items.slice();
+  for (const itemId of itemIds) {
+    const index = items.findIndex(({ item }) => item === itemId);
     const item = items[index];
-    if (item) copy[index] = withoutEmptyFields(change(item));
+    if (item) updated[index] = withoutEmptyFields(update(item));
   }
-  return copy;
+  return updated;
 }
 
+/** Drops the fields that are false, 0 or empty, because a board's state is copied and stored whole. */
 function withoutEmptyFields(item: ItemRecord): ItemRecord {
-  return Object.fromEntries(Object.entries(item).filter(([, value]) => value)) as unknown as ItemRecord;
+  const fields = Object.entries(item).filter(([, value]) => value);
+  return Object.fromEntries(fields) as unknown as ItemRecord;
 }
 
-export function newItem(data: BoardData<'added'>, event: CloudEvent): ItemRecord {
-  const { title: _, body: __, ...given } = data;
+export function createItemRecord(data: BoardData<'added'>, event: CloudEvent): ItemRecord {
+  // Only the view keeps an item's text.
+  const { title, body, ...stateFields } = data;
+  // An issue that keeps being reopened after its merge needs a person, like an item that keeps failing.
   const state = data.reopened >= BOARD_LIMITS.attempts ? 'parked' : 'ready';
-  return withoutEmptyFields({ ...given, added: event.revision, state, since: event.time });
+  return withoutEmptyFields({ ...stateFields, added: event.revision, state, since: event.time });
 }
 
-/** An item after an event that names it alone. */
-export function itemAfter(item: ItemRecord, { name, data }: ItemChange, event: CloudEvent): ItemRecord {
+export function itemAfterEvent(item: ItemRecord, { name, data }: ItemChange, event: CloudEvent): ItemRecord {
   const since = event.time;
   switch (name) {
     case 'edited':
       return { ...item, unblocker: data.unblocker ?? item.unblocker };
     case 'assigned':
-      return assigned(item, data, event);
+      return itemAfterAssignment(item, data, event);
     case 'progressed':
-      return isHeld(item) ? { ...item, ...atCommit(item, data.commit), state: 'working', since } : item;
+      if (!isHeld(item)) return item;
+      return { ...item, ...commitFieldsOf(item, data.commit), state: 'working', since };
     case 'landed':
-      return isHeld(item) ? { ...item, ...atCommit(item, data.commit), state: 'landed', since, landedAt: since } : item;
-    case 'returned': {
-      const pushed = data.commit ? { ...item, ...atCommit(item, data.commit) } : item;
-      const free = freed(pushed, data.failure, since);
-      return data.trigger === 'missing' ? { ...free, commit: undefined } : free;
-    }
+      if (!isHeld(item)) return item;
+      return { ...item, ...commitFieldsOf(item, data.commit), state: 'landed', since, landedAt: since };
+    case 'returned':
+      return itemAfterReturn(item, data, since);
     case 'unparked':
-      return { ...baseOf(item), state: 'ready', attempts: 0, since };
+      return { ...baseFieldsOf(item), state: 'ready', attempts: 0, since };
   }
 }
 
-export function bundledItem(item: ItemRecord, bundle: number, since: string): ItemRecord {
+function itemAfterAssignment(item: ItemRecord, { agent, branch }: BoardData<'assigned'>, event: CloudEvent): HeldItem {
+  // The new branch goes first, so that the limit drops the oldest branches. A known branch keeps its commit.
+  const newestFirst = Object.entries({ [branch]: null, ...item.branches });
+  const branches = Object.fromEntries(newestFirst.slice(0, MAX_BRANCHES_PER_ITEM));
+  const assignment = event.revision;
+  return { ...baseFieldsOf(item), state: 'assigned', agent, assignment, branch, branches, since: event.time };
+}
+
+function itemAfterReturn(item: ItemRecord, data: BoardData<'returned'>, since: string): ItemRecord {
+  const withCommit = data.commit ? { ...item, ...commitFieldsOf(item, data.commit) } : item;
+  const returned = returnToQueue(withCommit, data.failure, since);
+  // `missing` means that the landed commit was never pushed, so the next agent can't start from that commit.
+  return data.trigger === 'missing' ? { ...returned, commit: undefined } : returned;
+}
+
+export function itemAfterBundling(item: ItemRecord, bundle: number, since: string): ItemRecord {
   return item.state === 'landed' ? { ...item, state: 'bundled', bundle, due: false, since } : item;
 }
 
-/** An item after its bundle has closed. */
-export function itemAfterClosing(item: ItemRecord, bundle: Bundle, { name, data }: Closing, since: string): ItemRecord {
+export function itemAfterBundleClosed(
+  item: ItemRecord,
+  bundle: Bundle,
+  { name, data }: BundleClosing,
+  since: string,
+): ItemRecord {
   if (item.state !== 'bundled') return item;
   if (name === 'merged') return { ...item, state: 'merged', group: undefined, since };
-  if (name === 'rejected') return freed(item, data.failure, since);
-  const group = name === 'split' ? halfOf(item, bundle) : item.group;
+  if (name === 'rejected') return returnToQueue(item, data.failure, since);
+
+  // The items of a split or dissolved bundle are bundled again at once.
+  const group = name === 'split' ? splitGroupOf(item, bundle) : item.group;
   return { ...item, state: 'landed', bundle: undefined, due: true, group };
 }
 
-function halfOf({ item }: ItemRecord, { bundle, items, group }: Bundle): string {
+/** Names the half that an item goes to. Bundle 7 splits into `7:a` and `7:b`, and `7:a` into `7:aa` and `7:ab`. */
+function splitGroupOf({ item }: ItemRecord, { bundle, items, group }: Bundle): string {
   const half = items.indexOf(item) < items.length / 2 ? 'a' : 'b';
-  return (group ?? `${bundle}:`) + half;
+  const parentGroup = group ?? `${bundle}:`;
+  return parentGroup + half;
 }
 
-function assigned(item: ItemRecord, { agent, branch }: BoardData<'assigned'>, event: CloudEvent): HeldItem {
-  const kept = Object.entries({ [branch]: null, ...item.branches }).slice(0, KEPT_BRANCHES);
-  const branches = Object.fromEntries(kept);
-  return { ...baseOf(item), state: 'assigned', agent, assignment: event.revision, branch, branches, since: event.time };
-}
-
-function atCommit(item: ItemRecord, commit: string): { commit: string; branches: ItemBase['branches'] } {
+/** The fields that record a new commit on the item's current branch. */
+function commitFieldsOf(item: ItemRecord, commit: string): { commit: string; branches: ItemBase['branches'] } {
   const branches = item.branch ? { ...item.branches, [item.branch]: commit } : item.branches;
   return { commit, branches };
 }
 
-/** An item that goes back to the queue. With a failure, the item has used one of its attempts. */
-function freed(item: ItemRecord, failure: string | undefined, since: string): FreeItem {
-  const attempts = (item.attempts ?? 0) + Number(failure !== undefined);
+/** A failure uses up one of the item's attempts. An item with no attempts left is parked, and waits for a person. */
+function returnToQueue(item: ItemRecord, failure: string | undefined, since: string): UnassignedItem {
+  const earlierFailures = item.attempts ?? 0;
+  const attempts = failure === undefined ? earlierFailures : earlierFailures + 1;
   const state = attempts >= BOARD_LIMITS.attempts ? 'parked' : 'ready';
-  return { ...baseOf(item), state, attempts, since };
+  return { ...baseFieldsOf(item), state, attempts, since };
 }
 
-function baseOf(record: ItemRecord): ItemBase {
+/** The item without the fields of its assignment, its landing and its bundle. */
+function baseFieldsOf(record: ItemRecord): ItemBase {
   const { item, added, since, fingerprint, unblocker, issue, reopened, attempts, branch, commit, branches } = record;
   return { item, added, since, fingerprint, unblocker, issue, reopened, attempts, branch, commit, branches };
 }

@@ -1,199 +1,151 @@
+// The inputs of the board commands that people and coding agents send. `bundler-inputs.ts` has the bundler's.
 import { z } from 'zod';
-import { between, ById, Held, Id, Key, list, Name, Paged, Parts, text, Text, TtlMs } from '../../core/index.js';
-import { Flag, ForgeKind, Notice, Terms, WaitsFor } from './events.js';
-import { BOARD_LIMITS, ItemState } from './state.js';
+import { between, Key, Name, text, Text } from '../../core/index.js';
+import { BoardSettings, ForgeKind } from './events.js';
+import { BOARD_LIMITS } from './state.js';
 
+const MINUTE_MS = 60_000;
 const DAY_MS = 86_400_000;
+const MAX_REMOTE_PROBLEM_CHARS = 900;
 
-/** These become parts of a branch's name. */
+const SHA1_OR_SHA256 = /^([\da-f]{40}|[\da-f]{64})$/;
+/** The lookahead bars what git refuses: `..`, `//`, `/.`, a part that ends in `.lock`, and a final `.` or `/`. */
+const BRANCH_NAME = /^(?!.*(\.\.|\/\/|\/\.|\.lock(\/|$)|[./]$))[\p{L}\p{N}_][\p{L}\p{N}_./+-]*$/u;
+/** The lookahead bars a part that has only dots, which would lead to another path of the forge's API. */
+const OWNER_SLASH_NAME = /^(?!.*(^|\/)\.+(\/|$))[\w.-]{1,100}\/[\w.-]{1,100}$/;
+const ISSUE_NUMBER = /^[1-9]\d{0,14}$/;
+
+/** An item's id or an agent's name. Both become parts of a git branch's name. */
 export const BoardName = Key;
-export const Commit = z.string().regex(/^([\da-f]{40}|[\da-f]{64})$/, "must be a commit's whole hash");
-const Branch = Name.regex(
-  /^(?!.*(\.\.|\/\/|\/\.|\.lock(\/|$)|[./]$))[\p{L}\p{N}_][\p{L}\p{N}_./+-]*$/u,
-  "must be a branch's name, such as main or release/2.x",
-);
+export const CommitHash = z.string().regex(SHA1_OR_SHA256, "must be a commit's whole hash");
+export const CommitHashPrefix = z.string().regex(/^[\da-f]{7,64}$/, "must be a commit's hash");
+export const BranchName = Name.regex(BRANCH_NAME, "must be a branch's name, such as main or release/2.x");
 
-const item = BoardName.describe("The item's id");
-const agent = BoardName.describe("The agent's name; it needs no registration");
-const bundle = z.int().min(1).describe("The bundle's number");
-const assignment = z
+export const ItemId = BoardName.describe("The item's id");
+export const BundleNumber = z.int().min(1).describe("The bundle's number");
+export const AssignmentNumber = z
   .int()
   .min(1)
   .optional()
-  .describe("From the reply to `pop`. With it, a late repeat can't touch a later attempt at the item");
-const title = Name.describe('What is to be done, in a line');
-const body = text(BOARD_LIMITS.bodyChars).describe('What else the agent needs to know');
-const unblocker = z.boolean().describe('It is given out first, and bundled alone and at once');
-const failure = text(BOARD_LIMITS.failureChars).describe(
-  'What went wrong, for the next attempt. It counts as one of the three',
+  .describe("From the reply to `pop`. With it, a late duplicate can't affect a later attempt at the item");
+export const FailureText = text(BOARD_LIMITS.failureChars).describe(
+  "What went wrong, for the next agent. It uses one of the item's three attempts",
 );
 
-export const Configure = z
+const AgentName = BoardName.describe("The agent's name; it needs no registration");
+const ItemTitle = Name.describe('What is to be done, in a line');
+const ItemBody = text(BOARD_LIMITS.bodyChars).describe('What else the agent needs to know');
+const IsUnblocker = z.boolean().describe('The item is urgent: it is handed out first, and bundled alone and at once');
+
+export const DEFAULT_BOARD_SETTINGS = {
+  approval: 'automatic',
+  bundleEveryMs: 10 * MINUTE_MS,
+  abandonAfterMs: DAY_MS,
+} as const;
+
+export const ConfigureBoardInput = z
   .strictObject({
     repository: z
       .string()
-      .regex(/^(?!.*(^|\/)\.+(\/|$))[\w.-]{1,100}\/[\w.-]{1,100}$/, 'must be owner/name')
-      .describe("On a forge: owner/name. By default that of the clone's origin"),
-    base: Branch.describe("The branch that work is merged into. By default the remote's own"),
-    approval: Terms.shape.approval.describe('On plain git: manual waits for `board approve`'),
-    bundleEveryMs: between(1000, DAY_MS).describe('How often a worker bundles. 10 minutes unless given'),
+      .regex(OWNER_SLASH_NAME, 'must be owner/name')
+      .describe("On a forge: owner/name. By default, the repository of the clone's origin"),
+    base: BranchName.describe("The branch that work is merged into. By default, the remote's default branch"),
+    approval: BoardSettings.shape.approval.describe('On plain git: manual waits for `board approve`'),
+    bundleEveryMs: between(1000, DAY_MS).describe('How often a worker bundles. 10 minutes by default'),
     abandonAfterMs: between(1000, 365 * DAY_MS).describe(
-      'An agent with no commit for this long is freed. 24 hours unless given',
+      'An agent that makes no commit for this long loses its item. 24 hours by default',
     ),
   })
   .partial();
-export const Create = Configure.extend({
+export type ConfigureBoardInput = z.output<typeof ConfigureBoardInput>;
+
+export const CreateBoardInput = ConfigureBoardInput.extend({
   forge: ForgeKind.default('git').describe('Where issues and pull requests are'),
 });
-export const DEFAULT_TERMS = { approval: 'automatic', bundleEveryMs: 600_000, abandonAfterMs: DAY_MS } as const;
+export type CreateBoardInput = z.output<typeof CreateBoardInput>;
 
-export const Add = z
+export const AddItemInput = z
   .strictObject({
-    item,
-    title,
-    body: body.default(''),
-    unblocker: unblocker.default(false),
-    issue: z.boolean().default(false).describe("For a bundler: it is the forge's issue of that number"),
-    reopened: between(0, 1e6).default(0).describe('For a bundler: how often that was merged before'),
+    item: ItemId,
+    title: ItemTitle,
+    body: ItemBody.default(''),
+    unblocker: IsUnblocker.default(false),
+    issue: z.boolean().default(false).describe("For a bundler: the item is the forge's issue with that number"),
+    reopened: between(0, 1e6).default(0).describe('For a bundler: how often the issue was merged before'),
   })
-  .refine(({ item, issue }) => !issue || /^[1-9]\d{0,14}$/.test(item), {
+  .refine(({ item, issue }) => !issue || ISSUE_NUMBER.test(item), {
     path: ['item'],
     message: "must be the issue's number",
   });
-export const Edit = z.strictObject({
-  item,
-  title: title.optional(),
-  body: body.optional(),
-  unblocker: unblocker.optional(),
+export type AddItemInput = z.output<typeof AddItemInput>;
+
+export const EditItemInput = z.strictObject({
+  item: ItemId,
+  title: ItemTitle.optional(),
+  body: ItemBody.optional(),
+  unblocker: IsUnblocker.optional(),
 });
-export const OneItem = z.strictObject({ item });
-export const Remove = OneItem.extend({
-  reason: Text.optional().describe('Why, for the history'),
+export type EditItemInput = z.output<typeof EditItemInput>;
+
+export const RemoveItemInput = z.strictObject({
+  item: ItemId,
+  reason: Text.optional().describe("Why the item is removed, for the board's history"),
   trigger: z
     .enum(['operator', 'closed', 'taken'])
     .default('operator')
-    .describe('For a bundler: what happened to its issue'),
+    .describe("For a bundler: what happened to the item's issue"),
 });
+export type RemoveItemInput = z.output<typeof RemoveItemInput>;
 
-export const Pop = z.strictObject({ agent, item: item.optional().describe('This one, and no other') });
-export const Report = z.strictObject({
-  agent,
-  item,
-  commit: Commit.describe('Its latest commit, which must be pushed'),
-  assignment,
+export const UnparkItemInput = z.strictObject({ item: ItemId });
+export type UnparkItemInput = z.output<typeof UnparkItemInput>;
+
+export const PopItemInput = z.strictObject({
+  agent: AgentName,
+  item: ItemId.optional().describe('Take this item, instead of the next'),
 });
-export const Release = z
+export type PopItemInput = z.output<typeof PopItemInput>;
+
+/** The input of both `progress` and `land`. */
+export const ReportCommitInput = z.strictObject({
+  agent: AgentName,
+  item: ItemId,
+  commit: CommitHash.describe("The item's latest commit, which must be pushed"),
+  assignment: AssignmentNumber,
+});
+export type ReportCommitInput = z.output<typeof ReportCommitInput>;
+
+export const ReleaseItemInput = z
   .strictObject({
-    agent: agent.optional().describe('Free this agent'),
-    item: item.optional().describe('Give this item back'),
-    commit: Commit.optional().describe('A pushed commit for the next agent to go on from'),
-    failure: failure.optional(),
-    assignment,
+    agent: AgentName.optional().describe('Free this agent'),
+    item: ItemId.optional().describe('Give this item back'),
+    commit: CommitHash.optional().describe('A pushed commit for the next agent to continue from'),
+    failure: FailureText.optional(),
+    assignment: AssignmentNumber,
   })
   .refine(({ agent, item }) => agent ?? item, { path: ['agent'], message: 'or item is required' });
+export type ReleaseItemInput = z.output<typeof ReleaseItemInput>;
 
-export const RemoteStatus = z.strictObject({
-  agent,
-  trouble: text(900).optional().describe("Why it can't. Without this, the agent's notice is taken down"),
-});
-
-export const Approve = z.strictObject({
-  bundle: bundle.optional().describe('By default the one that is open'),
-  commit: z
-    .string()
-    .regex(/^[\da-f]{7,64}$/, "must be a commit's hash")
+export const ReportRemoteInput = z.strictObject({
+  agent: AgentName,
+  trouble: text(MAX_REMOTE_PROBLEM_CHARS)
     .optional()
-    .describe('Refuse unless this is its head, or an earlier head with the same changes'),
+    .describe("Why the agent can't reach the remote. Without this, the agent's notice is taken down"),
 });
-export const Reject = Approve.extend({ note: Text.optional().describe("Why. Its items' next agents are told") });
-export const Dismiss = z.strictObject({ key: Name.describe("The notice's key") });
+export type ReportRemoteInput = z.output<typeof ReportRemoteInput>;
 
-export const Claim = z.strictObject({
-  worker: Name.describe('Which process this is'),
-  ttlMs: TtlMs,
-});
-
-const listed = text(BOARD_LIMITS.listedChars);
-const count = between(0, 2 ** 31 - 1);
-const Contents = z.strictObject({
-  commits: list(z.strictObject({ commit: Commit, author: listed, subject: listed }), BOARD_LIMITS.listedCommits),
-  commitCount: count,
-  files: list(
-    z.strictObject({ path: listed, added: count.nullable(), removed: count.nullable() }),
-    BOARD_LIMITS.listedFiles,
+export const ApproveBundleInput = z.strictObject({
+  bundle: BundleNumber.optional().describe("The bundle's number. It can be left out if only one bundle is open"),
+  commit: CommitHashPrefix.optional().describe(
+    "Refuse unless this commit is the bundle's head, or an earlier head with the same changes",
   ),
-  fileCount: count,
 });
+export type ApproveBundleInput = z.output<typeof ApproveBundleInput>;
 
-const Built = z.strictObject({
-  head: Commit,
-  base: Commit,
-  commits: z
-    .record(BoardName, list(Commit, 200))
-    .refine((all) => Object.keys(all).length <= BOARD_LIMITS.bundleItems, 'has too many items'),
-  conflicted: z.boolean(),
-  contents: Contents.optional().describe('The commits and files of its head'),
+export const RejectBundleInput = ApproveBundleInput.extend({
+  note: Text.optional().describe("Why the bundle is rejected. Its items' next agents are told"),
 });
-export const MakeBundle = Held.extend({
-  ...Built.shape,
-  branch: Branch,
-  items: list(z.strictObject({ item, commit: Commit }), BOARD_LIMITS.bundleItems).min(1),
-});
-export const Revise = Held.extend({
-  bundle,
-  ...Built.partial().shape,
-  replaces: Commit.optional(),
-  sameAs: Commit.optional().describe('An earlier head that makes the same changes as the new one'),
-  pull: z.int().min(1).optional(),
-  waitsFor: WaitsFor.optional(),
-  waitReason: text(BOARD_LIMITS.waitReasonChars).optional().describe('What it waits for, as the end of a sentence'),
-  waitOutput: text(BOARD_LIMITS.failureChars).optional().describe('The output of the check that it waits on'),
-  queued: z.boolean().optional().describe("Its head was put in the forge's merge queue"),
-});
-export const Close = Held.extend({
-  bundle,
-  outcome: z.enum(['merged', 'split', 'rejected', 'dissolved']),
-  commit: Commit.optional().describe('The commit of the base that merged it; by default its head'),
-  failure: failure.optional(),
-});
-export const Recall = Held.extend({
-  item,
-  trigger: z.enum(['conflict', 'missing', 'abandoned', 'stuck']),
-  failure,
-  commit: Commit.optional(),
-  assignment,
-});
-export const Tidy = Held.extend({ item: item.optional(), bundle: bundle.optional() });
-export const Raise = Held.extend({
-  key: Name,
-  kind: z.enum([...Notice.shape.kind.options, ...Flag.shape.kind.options]),
-  message: text(1024),
-});
+export type RejectBundleInput = z.output<typeof RejectBundleInput>;
 
-const CommitPrefix = Approve.shape.commit.unwrap();
-
-export const BoardFilter = Paged.omit({ at: true }).extend({
-  commit: CommitPrefix.optional().describe('Only those that have bundled this commit'),
-});
-
-export const ItemFilter = Parts.extend({
-  state: z
-    .union([ItemState, list(ItemState, 8)], `must be one of ${ItemState.options.join(', ')}`)
-    .optional()
-    .describe('In any of these states'),
-  item: z
-    .union([BoardName, list(BoardName, 100)], "must be an item's id, or a list of at most 100")
-    .optional()
-    .describe('Only these'),
-  agent: Id.optional().describe('Held or done by this agent'),
-  unblocker: z.boolean().optional().describe('Only unblockers, or only the others'),
-  open: z.boolean().optional().describe('Leave out those that are closed and tidied'),
-  brief: z.boolean().optional().describe('Leave out bodies and failures'),
-});
-export type ItemFilter = z.output<typeof ItemFilter>;
-
-export const BundleFilter = Parts.extend({
-  open: ItemFilter.shape.open,
-  bundle: bundle.optional().describe('Only this one'),
-});
-export const OfCommit = ById.extend({ commit: CommitPrefix.describe('Its hash, or the beginning of that') });
+export const DismissNoticeInput = z.strictObject({ key: Name.describe("The notice's key") });
+export type DismissNoticeInput = z.output<typeof DismissNoticeInput>;

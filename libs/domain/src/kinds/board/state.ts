@@ -1,19 +1,44 @@
 import { z } from 'zod';
 import { Id, Time, type Lease } from '../../core/index.js';
-import { Flag, Notice, Terms, WaitsFor } from './events.js';
+import { BoardSettings, RaisedNotice, STORED_NOTICE_KINDS, WaitsFor, type Notice } from './events.js';
 import type { BoardTotals } from './totals.js';
+
+/**
+ * The folded state of a board, which is one git repository's queue of work. The state has no item's title or body: the
+ * registry's view keeps those. A closed item or bundle stays in the state only until the bundler has tidied it.
+ */
+export interface BoardRecord extends Pick<BoardSummary, 'id' | 'createdAt' | 'updatedAt' | 'revision'> {
+  terms: BoardSettings;
+  notices: Notice[];
+  /** The oldest item comes first. */
+  items: ItemRecord[];
+  bundles: Bundle[];
+  /** How many items have ever been merged or removed. */
+  closed: { merged: number; removed: number };
+  totals: BoardTotals;
+  /** The number of the latest bundle. Bundles are numbered from 1. */
+  lastBundle: number;
+  /** The bundler whose lease ended last. `fellSilent` means that the lease expired. */
+  lastBundler: { worker: string; until: string; fellSilent: boolean } | null;
+  /** The lease of the current bundler. */
+  lease: (Lease & { worker: string }) | null;
+}
+
+/** The fields of a board's state that one event changes. */
+export type BoardUpdate = Partial<BoardRecord>;
 
 export const BOARD_LIMITS = {
   openItems: 2000,
+  /** An item is parked after this many failed attempts. */
   attempts: 3,
   bundleItems: 32,
   notices: 32,
   bodyChars: 65_536,
   failureChars: 8192,
-  /** As JSON. It is what a reply has room for beside the longest body. */
+  /** The size of all of an item's failures, as JSON. A reply has room for this much beside the longest body. */
   failuresBytes: 75_000,
   waitReasonChars: 500,
-  /** These three bound the commits and files that are listed for a bundle, so that the list fits in an event. */
+  // These three limit the commits and files that are listed for a bundle, so that the lists fit in an event.
   listedCommits: 50,
   listedFiles: 200,
   listedChars: 160,
@@ -32,75 +57,33 @@ export const ITEM_STATES = [
 export const ItemState = z.enum(ITEM_STATES);
 export type ItemState = z.infer<typeof ItemState>;
 
+/** One piece of work, as queries show it. The state has the more compact `ItemRecord`. */
 export const Item = z.object({
   item: z.string(),
-  added: z.int().describe("The board's revision when it was added, which tells apart items that have had one id"),
+  added: z.int().describe("The board's revision when the item was added. It tells apart items that had the same id"),
   state: ItemState,
-  agent: z.string().nullable().describe('Who holds it; from landed on, who did it'),
-  assignment: z.int().nullable().describe("The board's revision when that agent took it"),
+  agent: z.string().nullable().describe('The agent that holds the item, or that landed it'),
+  assignment: z.int().nullable().describe("The board's revision when that agent took the item"),
   branch: z.string().nullable(),
-  commit: z.string().nullable().describe('Its latest work that is known to be pushed'),
+  commit: z.string().nullable().describe("The item's latest commit that is known to be pushed"),
   unblocker: z.boolean(),
-  attempts: z.int().describe('How many have failed'),
+  attempts: z.int().describe('How many attempts have failed'),
   bundle: z.int().nullable(),
-  since: Time.describe('When it came to this state, or got its latest commit'),
-  landedAt: Time.nullable().describe('When its work landed, unless that work came back'),
-  issue: z.boolean().describe("Whether it is the forge's issue of that number"),
+  since: Time.describe('When the item came to this state, or got its latest commit'),
+  landedAt: Time.nullable().describe("When the item's work landed, unless that work came back"),
+  issue: z.boolean().describe("Whether the item is the forge's issue with that number"),
   reopened: z.int(),
-  branches: z.record(z.string(), z.string().nullable()).describe('Each that it has had, and its last known commit'),
-  group: z.string().nullable().describe('While a bundle is split: the half that it is in'),
-  due: z.boolean().describe('It is to be bundled without waiting for the schedule'),
+  branches: z
+    .record(z.string(), z.string().nullable())
+    .describe('The branches that the item has had, each with its last known commit'),
+  group: z.string().nullable().describe('While a bundle is being split: the half that the item is in'),
+  due: z.boolean().describe('Whether the item is to be bundled without waiting for the schedule'),
 });
 export type Item = z.infer<typeof Item>;
 
-export const Bundle = z.object({
-  bundle: z.int(),
-  state: z.enum(['open', 'merged', 'split', 'rejected', 'dissolved']),
-  branch: z.string(),
-  items: z.array(z.string()),
-  head: z.string(),
-  base: z.string(),
-  waitsFor: WaitsFor.nullable(),
-  waitReason: z.string().nullable().describe('What it waits for, in words, where `waitsFor` does not say enough'),
-  queued: z.boolean().describe("Whether its head was put in the forge's merge queue"),
-  pull: z.int().nullable(),
-  approved: z.string().nullable().describe('The last head that its approval stood for'),
-  earlierHeads: z.array(z.string()).describe('Its latest heads that made the same changes, on other bases'),
-  built: z.string().describe('Its last head that had only its items. Any later head has commits that a person pushed'),
-  mergeCommit: z.string().nullable(),
-  conflicted: z.boolean(),
-  replaces: z.string().nullable(),
-  group: z
-    .string()
-    .nullable()
-    .describe('For a half: the bundle that was first split, a colon, and a letter for each split'),
-  origin: z.object({ id: z.string(), correlationId: z.string() }),
-  since: Time,
-});
-export type Bundle = z.infer<typeof Bundle>;
-
-/** The kinds of notice that last as long as their cause, and so can't be dismissed. */
-const LASTING_NOTICES = ['waiting', 'bundler', 'agent'] as const;
-export const NOTICE_KINDS = [...Notice.shape.kind.options, ...Flag.shape.kind.options, ...LASTING_NOTICES] as const;
-const BoardNotice = Notice.extend({ kind: z.enum(NOTICE_KINDS) });
-export type BoardNotice = z.infer<typeof BoardNotice>;
-
-export const BoardSummary = z.object({
-  id: Id,
-  ...Terms.shape,
-  ...(Object.fromEntries(ITEM_STATES.map((state) => [state, z.int()])) as Record<ItemState, z.ZodInt>),
-  openBundles: z.int(),
-  nextBundleAt: Time.nullable().describe('Null while nothing has landed'),
-  bundler: z.string().nullable(),
-  notices: z.array(BoardNotice).describe('What is wrong, and what bundles wait for'),
-  createdAt: Time,
-  updatedAt: Time,
-  revision: z.int(),
-});
-export type BoardSummary = z.infer<typeof BoardSummary>;
-
-/** What an item has in every state. Its branch and its commit outlast an assignment, for the next agent to go on from. */
+/** The fields that an item has in every state. The branch and commit outlast an assignment, for the next agent. */
 export interface ItemBase extends Pick<Item, 'item' | 'added' | 'since'> {
+  /** A hash of the input that added the item, by which a duplicate is recognised. */
   fingerprint: string;
   unblocker?: boolean;
   issue?: boolean;
@@ -111,55 +94,97 @@ export interface ItemBase extends Pick<Item, 'item' | 'added' | 'since'> {
   branches?: Item['branches'];
 }
 
-interface Assignment {
+interface AssignedFields {
   agent: string;
   assignment: number;
   branch: string;
 }
 
-interface Landing extends Assignment {
+interface LandedFields extends AssignedFields {
   commit: string;
   landedAt: string;
   group?: string;
   due?: boolean;
 }
 
-interface Bundling extends Landing {
+interface BundledFields extends LandedFields {
   bundle: number;
 }
 
-/** An item in these states has these fields, and lacks those that only other states have. */
-type InState<State extends ItemState, Fields = unknown> = ItemBase & { state: State } & Fields & Absent<Fields>;
-type Absent<Fields> = Partial<Record<Exclude<keyof Bundling, keyof ItemBase | keyof Fields>, never>>;
+/** An item in one of these states has these fields, and lacks the fields that only other states have. */
+type ItemInState<State extends ItemState, Fields = unknown> = ItemBase & { state: State } & Fields & NoOther<Fields>;
+type NoOther<Fields> = Partial<Record<Exclude<keyof BundledFields, keyof ItemBase | keyof Fields>, never>>;
 
-export type FreeItem = InState<'ready' | 'parked'>;
-export type HeldItem = InState<'assigned' | 'working', Assignment>;
+export type UnassignedItem = ItemInState<'ready' | 'parked'>;
+export type HeldItem = ItemInState<'assigned' | 'working', AssignedFields>;
 
-/** A field that is false, 0 or empty is left out, because a board's state is copied and stored whole. */
+/**
+ * An item in the state. A field that is false, 0 or empty is left out, because the state is copied and stored whole.
+ */
 export type ItemRecord =
-  | FreeItem
+  | UnassignedItem
   | HeldItem
-  | InState<'landed', Landing>
-  | InState<'bundled' | 'merged', Bundling>
-  | InState<'removed', Partial<Landing>>;
+  | ItemInState<'landed', LandedFields>
+  | ItemInState<'bundled' | 'merged', BundledFields>
+  | ItemInState<'removed', Partial<LandedFields>>;
 
-/** The state holds no title or body. A closed item or bundle stays only until it is tidied. */
-export interface BoardRecord extends Pick<BoardSummary, 'id' | 'createdAt' | 'updatedAt' | 'revision'> {
-  terms: Terms;
-  notices: Notice[];
-  /** Oldest first. */
-  items: ItemRecord[];
-  bundles: Bundle[];
-  closed: { merged: number; removed: number };
-  totals: BoardTotals;
-  lastBundle: number;
-  /** The bundler whose lease ended last. */
-  lastBundler: { worker: string; until: string; fellSilent: boolean } | null;
-  lease: (Lease & { worker: string }) | null;
-}
+/** Landed items that are checked and merged together, on a git branch of their own. */
+export const Bundle = z.object({
+  bundle: z.int(),
+  state: z.enum(['open', 'merged', 'split', 'rejected', 'dissolved']),
+  branch: z.string(),
+  items: z.array(z.string()),
+  head: z.string(),
+  base: z.string(),
+  waitsFor: WaitsFor.nullable(),
+  waitReason: z.string().nullable().describe('What the bundle waits for, in words, if `waitsFor` does not say enough'),
+  queued: z.boolean().describe("Whether the bundle's head was put in the forge's merge queue"),
+  pull: z.int().nullable(),
+  approved: z.string().nullable().describe("The last head that the bundle's approval applied to"),
+  earlierHeads: z.array(z.string()).describe('The latest earlier heads that made the same changes, on other bases'),
+  built: z.string().describe('The last head that had only the items. Any later head has commits that a person pushed'),
+  mergeCommit: z.string().nullable(),
+  conflicted: z.boolean(),
+  replaces: z.string().nullable(),
+  group: z
+    .string()
+    .nullable()
+    .describe('For half of a split bundle: the number of the first bundle, a colon, and a letter for each split'),
+  /** The event that created the bundle. The bundle's later events name that event as their cause. */
+  origin: z.object({ id: z.string(), correlationId: z.string() }),
+  since: Time,
+});
+export type Bundle = z.infer<typeof Bundle>;
 
-export function itemOf({ item, state, fingerprint: _, ...record }: ItemRecord): Item {
-  const unset = {
+/** These kinds of notice are derived from the state. They last as long as their cause, and can't be dismissed. */
+const DERIVED_NOTICE_KINDS = ['waiting', 'bundler', 'agent'] as const;
+export const NOTICE_KINDS = [...STORED_NOTICE_KINDS, ...DERIVED_NOTICE_KINDS] as const;
+const BoardNotice = RaisedNotice.extend({ kind: z.enum(NOTICE_KINDS) });
+export type BoardNotice = z.infer<typeof BoardNotice>;
+
+const itemCountFields = Object.fromEntries(ITEM_STATES.map((state) => [state, z.int()])) as Record<ItemState, z.ZodInt>;
+
+/** A board as queries and commands' replies show it, with the number of items in each state. */
+export const BoardSummary = z.object({
+  id: Id,
+  ...BoardSettings.shape,
+  ...itemCountFields,
+  openBundles: z.int(),
+  nextBundleAt: Time.nullable().describe('Null while no landed item waits to be bundled'),
+  bundler: z.string().nullable(),
+  notices: z.array(BoardNotice).describe('What is wrong, and what bundles wait for'),
+  createdAt: Time,
+  updatedAt: Time,
+  revision: z.int(),
+});
+export type BoardSummary = z.infer<typeof BoardSummary>;
+
+/** Expands an item of the state into the item that queries show, by filling in the fields that were left out. */
+export function itemOf(record: ItemRecord): Item {
+  const { item, state, fingerprint, ...storedFields } = record;
+  return {
+    item,
+    state,
     agent: null,
     assignment: null,
     branch: null,
@@ -168,19 +193,24 @@ export function itemOf({ item, state, fingerprint: _, ...record }: ItemRecord): 
     attempts: 0,
     bundle: null,
     landedAt: null,
+    issue: false,
+    reopened: 0,
+    branches: {},
+    group: null,
+    due: false,
+    ...storedFields,
   };
-  return { item, state, ...unset, issue: false, reopened: 0, branches: {}, group: null, due: false, ...record };
 }
 
-/** A bundler compares these hashes to see that an issue was edited, without reading every body. */
-export function itemTextHash(
-  { title, body }: Record<'title' | 'body', string>,
-  hash: (text: string) => string,
-): string {
-  return hash(JSON.stringify([title, body])).slice(0, 16);
+const TEXT_HASH_CHARS = 16;
+
+/** A bundler compares these hashes to see that an issue was edited, without reading every item's body. */
+export function itemTextHash({ title, body }: { title: string; body: string }, hash: (text: string) => string): string {
+  return hash(JSON.stringify([title, body])).slice(0, TEXT_HASH_CHARS);
 }
 
-export function isHeld<Some extends Pick<Item, 'state'>>(item: Some): item is Some & Pick<HeldItem, 'state'> {
+/** Whether an agent is working on the item. */
+export function isHeld<AnyItem extends Pick<Item, 'state'>>(item: AnyItem): item is AnyItem & Pick<HeldItem, 'state'> {
   return item.state === 'assigned' || item.state === 'working';
 }
 
@@ -193,18 +223,23 @@ export function isAmended({ head, built }: Pick<Bundle, 'head' | 'built'>): bool
   return head !== built;
 }
 
-export function isUrgent({ due, unblocker, group }: Pick<Partial<Item>, 'due' | 'unblocker' | 'group'>): boolean {
+type UrgencyFields = Partial<Pick<Item, 'due' | 'unblocker' | 'group'>>;
+
+/** Whether a landed item skips the board's schedule: it is due, or an unblocker, or in half of a split bundle. */
+export function isBundledAtOnce({ due, unblocker, group }: UrgencyFields): boolean {
   return Boolean(due || unblocker || group);
 }
 
-/** An unblocker's and a half's time is at once. Other work waits for the next beat of the board's own clock. */
+/** When a landed item is to be bundled. The schedule has a round every `bundleEveryMs`, from the board's creation. */
 export function bundleTimeMs(
-  item: Pick<Item, 'since'> & Pick<Partial<Item>, 'due' | 'unblocker' | 'group'>,
-  createdAt: string,
-  everyMs: number,
+  item: Pick<Item, 'since'> & UrgencyFields,
+  boardCreatedAt: string,
+  bundleEveryMs: number,
 ): number {
   const landedMs = Date.parse(item.since);
-  const createdMs = Date.parse(createdAt);
-  if (isUrgent(item)) return landedMs;
-  return createdMs + Math.ceil((landedMs - createdMs) / everyMs) * everyMs;
+  if (isBundledAtOnce(item)) return landedMs;
+
+  const createdMs = Date.parse(boardCreatedAt);
+  const nextRound = Math.ceil((landedMs - createdMs) / bundleEveryMs);
+  return createdMs + nextRound * bundleEveryMs;
 }

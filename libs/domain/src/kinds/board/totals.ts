@@ -1,33 +1,37 @@
-/** The upper bounds of the histogram of the time from landing to merge: from ten seconds to a week. */
-export const MERGE_BUCKETS_SECONDS = [10, 60, 300, 900, 1800, 3600, 14_400, 86_400, 604_800];
-
-/** What a board has done in all its history, for its metrics. */
+/** What a board has done in all its history. The registry exports these totals as metrics. */
 export interface BoardTotals {
-  /** Closed bundles, by how they ended. */
+  /** How many bundles have closed, by outcome. */
   bundles: Record<'merged' | 'split' | 'rejected' | 'dissolved', number>;
-  /** For each of the bounds, how many items merged within that time of their landing. */
+  /** A cumulative histogram: for each of `MERGE_BUCKETS_SECONDS`, how many items merged that soon after landing. */
   mergedWithin: number[];
   /** The sum of all merged items' times from landing to merge. */
   mergeSeconds: number;
 }
 
-export const NO_TOTALS: BoardTotals = {
+/** The upper bounds of the histogram of the time from landing to merge: from ten seconds to a week. */
+export const MERGE_BUCKETS_SECONDS = [10, 60, 300, 900, 1800, 3600, 14_400, 86_400, 604_800];
+
+export const ZERO_TOTALS: BoardTotals = {
   bundles: { merged: 0, split: 0, rejected: 0, dissolved: 0 },
   mergedWithin: MERGE_BUCKETS_SECONDS.map(() => 0),
   mergeSeconds: 0,
 };
 
-/** Counts a bundle that has closed. `mergeSeconds` has a time for each item that it merged. */
-export function countBundle(
+/** Adds a closed bundle to the totals. `mergeSeconds` has a time for each item that the bundle merged. */
+export function countClosedBundle(
   totals: BoardTotals,
   outcome: keyof BoardTotals['bundles'],
   mergeSeconds: readonly number[],
 ): BoardTotals {
+  const mergedWithin = MERGE_BUCKETS_SECONDS.map((upperBound, bucket) => {
+    const earlierCount = totals.mergedWithin[bucket] ?? 0;
+    const newCount = mergeSeconds.filter((seconds) => seconds <= upperBound).length;
+    return earlierCount + newCount;
+  });
+
   return {
     bundles: { ...totals.bundles, [outcome]: totals.bundles[outcome] + 1 },
-    mergedWithin: MERGE_BUCKETS_SECONDS.map(
-      (bound, index) => (totals.mergedWithin[index] ?? 0) + mergeSeconds.filter((seconds) => seconds <= bound).length,
-    ),
+    mergedWithin,
     mergeSeconds: mergeSeconds.reduce((sum, seconds) => sum + seconds, totals.mergeSeconds),
   };
 }
