@@ -1,54 +1,63 @@
+// The budgets that limit a conversation's model tokens: one for the conversation's whole life, one for its owner's day,
+// and one for its owner's hour. The limits are settings of the conversation's pool, and 0 means no limit.
 import { fact, refuse, type Asker, type Refusal } from '../../core/index.js';
 import { INTERNAL } from '../../protocol/subjects.js';
 import { readSettings } from '../settings/facts.js';
 import type { SettingsSummary } from '../settings/kind.js';
 import { dayOf, hourOf, type ConversationRecord } from './state.js';
 
-/** Where lifecycle asks persistence how many tokens an owner has used. */
+/** The NATS subject on which lifecycle queries persistence for the model tokens that an owner has used. */
 export const SPENT = `${INTERNAL}spent`;
 
-/** The pool's limits, and what all of the owner's conversations have spent. */
-export interface Budgeted {
+/** The facts of a command that checks budgets: the pool's limits, and what all the owner's conversations have spent. */
+export interface BudgetFacts {
   budget: { settings: SettingsSummary; spentToday: number; spentThisHour: number };
 }
 
-/** It asks the view only where the settings limit what an owner spends. */
-export const budget = fact(
-  async ({ state, nowMs }: Asker<ConversationRecord, unknown>, reader): Promise<Budgeted['budget']> => {
+/** Reads the budgets' limits. It queries the view for the owner's spending only if the settings limit that spending. */
+export const budgetFact = fact(
+  async ({ state, nowMs }: Asker<ConversationRecord, unknown>, reader): Promise<BudgetFacts['budget']> => {
     const settings = await readSettings(reader, state.pool);
-    if (settings.ownerTokensPerDay + settings.rateLimit === 0) return { settings, spentToday: 0, spentThisHour: 0 };
-    const period = { owner: state.owner, day: dayOf(nowMs), hour: hourOf(nowMs) };
-    const spent = await reader.askView<{ tokens: number; thisHour?: number }>('persistence', SPENT, period);
+    const hasOwnerLimit = settings.ownerTokensPerDay > 0 || settings.rateLimit > 0;
+    if (!hasOwnerLimit) return { settings, spentToday: 0, spentThisHour: 0 };
+
+    const query = { owner: state.owner, day: dayOf(nowMs), hour: hourOf(nowMs) };
+    const spent = await reader.askView<{ tokens: number; thisHour?: number }>('persistence', SPENT, query);
     return { settings, spentToday: spent.tokens, spentThisHour: spent.thisHour ?? 0 };
   },
 );
 
-/** The tokens that the next turn may use, and which budget says so. */
-export function tokensLeft(
-  { id, owner, tokens }: ConversationRecord,
-  { budget }: Budgeted,
-): { left: number; refusal: Refusal } | undefined {
+interface TokenBudget {
+  maxTokens: number;
+  tokensLeft: number;
+  /** The refusal to give once no tokens are left. */
+  refusal: Refusal;
+}
+
+/** The budget that has the fewest tokens left, and so limits the next turn. Returns nothing if there are no limits. */
+export function tightestBudgetOf(conversation: ConversationRecord, { budget }: BudgetFacts): TokenBudget | undefined {
+  const { id, owner, tokens } = conversation;
   const { conversationTokens, ownerTokensPerDay, rateLimit } = budget.settings;
-  const limits = [
+  const budgets: TokenBudget[] = [
     {
-      most: conversationTokens,
-      left: conversationTokens - tokens,
+      maxTokens: conversationTokens,
+      tokensLeft: conversationTokens - tokens,
       refusal: refuse(
         'budget_spent',
         `The conversation ${id} has used its ${conversationTokens} tokens; begin another, or raise conversationTokens`,
       ),
     },
     {
-      most: ownerTokensPerDay,
-      left: ownerTokensPerDay - budget.spentToday,
+      maxTokens: ownerTokensPerDay,
+      tokensLeft: ownerTokensPerDay - budget.spentToday,
       refusal: refuse(
         'budget_spent',
         `${owner} has used today's ${ownerTokensPerDay} tokens; wait for midnight UTC, or raise ownerTokensPerDay`,
       ),
     },
     {
-      most: rateLimit,
-      left: rateLimit - budget.spentThisHour,
+      maxTokens: rateLimit,
+      tokensLeft: rateLimit - budget.spentThisHour,
       refusal: refuse(
         'hour_spent',
         `${owner} has used this hour's ${rateLimit} tokens; wait for the next, or raise rateLimit`,
@@ -56,12 +65,21 @@ export function tokensLeft(
       ),
     },
   ];
-  return limits.filter(({ most }) => most > 0).sort((a, b) => a.left - b.left)[0];
+
+  const limitedBudgets = budgets.filter(({ maxTokens }) => maxTokens > 0);
+  const [tightest] = limitedBudgets.sort((a, b) => a.tokensLeft - b.tokensLeft);
+  return tightest;
 }
 
-export function rateWarning({ owner }: ConversationRecord, { budget }: Budgeted): string | undefined {
-  const { rateLimit, rateLimitWarningThreshold } = budget.settings;
-  const spent = budget.spentThisHour;
-  if (rateLimit === 0 || 100 * spent < rateLimitWarningThreshold * rateLimit) return undefined;
-  return `${owner} has used ${spent} of this hour's ${rateLimit} tokens`;
+export function refuseIfBudgetSpent(conversation: ConversationRecord, facts: BudgetFacts): Refusal | null {
+  const budget = tightestBudgetOf(conversation, facts);
+  return budget && budget.tokensLeft <= 0 ? budget.refusal : null;
+}
+
+/** The warning for an owner that is near its hourly limit, if the owner is. */
+export function rateLimitWarningOf({ owner }: ConversationRecord, { budget }: BudgetFacts): string | undefined {
+  const { rateLimit, rateLimitWarningThreshold: thresholdPercent } = budget.settings;
+  const isBelowThreshold = 100 * budget.spentThisHour < thresholdPercent * rateLimit;
+  if (rateLimit === 0 || isBelowThreshold) return undefined;
+  return `${owner} has used ${budget.spentThisHour} of this hour's ${rateLimit} tokens`;
 }

@@ -16,7 +16,11 @@ import {
   turnsOf,
 } from '../../index.js';
 
-class Talk extends Given {
+/**
+ * A conversation to which these messages have been sent. `do` runs a command and stores its events, while `when` only
+ * returns the decision.
+ */
+class GivenConversation extends Given {
   constructor(...texts) {
     super(conversation, 'c');
     this.do('create');
@@ -29,7 +33,7 @@ class Talk extends Given {
     return super.when(verb, input);
   }
 
-  /** The property sends commands in any order, so a refusal only changes nothing. */
+  /** A property test sends commands in any order, so a refusal is ignored here, instead of failing the test. */
   do(verb, input) {
     return this.when(verb, input).changes ? super.do(verb, input) : this;
   }
@@ -51,27 +55,22 @@ class Talk extends Given {
   }
 }
 
-const claimBy = (worker) => ({ worker, agent: 'a' });
+const claimInput = (worker) => ({ worker, agent: 'a' });
 
-it('makes the same title of any first message, of at most 50 whole characters on one line, and keeps it', () => {
-  const property = fc.property(
-    fc.oneof(
-      awkwardText(80),
-      fc.string({ unit: 'grapheme', maxLength: 80 }).map((text) => `x${text}`),
-    ),
-    (text) => {
-      const { title } = new Talk(text, 'second').state;
-      expect(title).toBe(new Talk(text).state.title);
-      expect(title.length).toBeLessThanOrEqual(50);
-      expect(title).toMatch(/^x[^\p{Cs}\p{Cc}]*$/u);
-    },
-  );
+it('derives a one-line title of at most 50 whole characters from any first message, and keeps that title', () => {
+  const anyGraphemes = fc.string({ unit: 'grapheme', maxLength: 80 }).map((text) => `x${text}`);
+  const property = fc.property(fc.oneof(awkwardText(80), anyGraphemes), (text) => {
+    const { title } = new GivenConversation(text, 'second').state;
+    expect(title).toBe(new GivenConversation(text).state.title);
+    expect(title.length).toBeLessThanOrEqual(50);
+    expect(title).toMatch(/^x[^\p{Cs}\p{Cc}]*$/u);
+  });
   fc.assert(property);
   expect(titleFrom(`${'a'.repeat(45)}👩‍👩‍👧 and more`)).toBe(`${'a'.repeat(45)}…`);
   expect(titleFrom(`  ${'a'.repeat(50)}\n`)).toBe('a'.repeat(50));
 });
 
-it('numbers messages without a gap and ends each opened turn once, under any commands', () => {
+it('numbers messages without a gap and ends each opened turn once, after any sequence of commands', () => {
   const steps = {
     send: (given) => given.do('send', { text: 'x' }),
     interrupt: (given) => given.do('send', { text: 'x', whenBusy: 'interrupt' }),
@@ -84,133 +83,131 @@ it('numbers messages without a gap and ends each opened turn once, under any com
         text: 'y',
         error: { reason: 'LOAD_FAILED', message: 'z' },
       }),
-    late: (given) => given.do('finish', { lease: 'e1', outcome: 'completed', text: 'late' }),
+    finishLate: (given) => given.do('finish', { lease: 'e1', outcome: 'completed', text: 'late' }),
     abort: (given) => given.do('abort'),
     abortAll: (given) => given.do('abort', { all: true }),
     retry: (given) => given.do('retry'),
     release: (given) => given.do('release', { lease: given.lease }),
     expire: (given) => given.do('expire', { lease: given.lease }),
   };
-  const property = fc.property(
-    fc.array(fc.constantFrom(...Object.keys(steps)), { maxLength: 80, size: 'max' }),
-    (names) => {
-      const given = new Talk();
-      let retries = 0;
-      for (const name of names) {
-        const before = given.state.revision;
-        given.facts = { draft: given.state.lease ? { text: 'part' } : undefined };
-        steps[name](given);
-        if (name === 'retry') retries += given.state.revision - before;
-      }
-      const { messages, turns, state } = given;
-      expect(messages.map(({ index }) => index)).toEqual([...Array(state.messageCount).keys()]);
-      expect(turns.length + state.queue.length).toBe(messages.filter(({ role }) => role === 'user').length + retries);
-      const completed = turns.filter(({ outcome }) => outcome === 'completed').map(({ turn }) => turn);
-      expect(new Set(completed).size).toBe(completed.length);
-      expect(messages.map(({ text }) => text)).not.toContain('late');
-    },
-  );
+  const anyStepNames = fc.array(fc.constantFrom(...Object.keys(steps)), { maxLength: 80, size: 'max' });
+  const property = fc.property(anyStepNames, (names) => {
+    const given = new GivenConversation();
+    let retries = 0;
+    for (const name of names) {
+      const revisionBefore = given.state.revision;
+      given.facts = { draft: given.state.lease ? { text: 'part' } : undefined };
+      steps[name](given);
+      if (name === 'retry') retries += given.state.revision - revisionBefore;
+    }
+
+    const { messages, turns, state } = given;
+    const userMessageCount = messages.filter(({ role }) => role === 'user').length;
+    expect(messages.map(({ index }) => index)).toEqual([...Array(state.messageCount).keys()]);
+    expect(turns.length + state.queue.length).toBe(userMessageCount + retries);
+    const completed = turns.filter(({ outcome }) => outcome === 'completed').map(({ turn }) => turn);
+    expect(new Set(completed).size).toBe(completed.length);
+    expect(messages.map(({ text }) => text)).not.toContain('late');
+  });
   fc.assert(property);
 });
 
-it('keeps a turn for the worker that has the agent, but only for 2 s, and not after an abort', () => {
-  const given = new Talk('one').claim();
+it('reserves a turn for the worker that has the agent, but only for 2 s, and not after an abort', () => {
+  const given = new GivenConversation('one').claim();
   given.facts = { agent: { id: 'a', state: 'running', lease: {} } };
   given.do('finish', { lease: given.lease, outcome: 'completed', text: 'y' }).do('send', { text: 'two' });
   given.ms = 1999;
-  expect(given.when('claim', claimBy('w2')).reason).toBe('agent_elsewhere');
+  expect(given.when('claim', claimInput('w2')).reason).toBe('agent_elsewhere');
   given.ms = 2000;
-  expect(given.when('claim', claimBy('w2')).changes[0].name).toBe('claimed');
+  expect(given.when('claim', claimInput('w2')).changes[0].name).toBe('claimed');
   given.claim().do('send', { text: 'three', whenBusy: 'interrupt' });
-  expect(given.when('claim', claimBy('w2')).changes[0].name).toBe('claimed');
+  expect(given.when('claim', claimInput('w2')).changes[0].name).toBe('claimed');
 });
 
-it('gives no turn to a worker of another pool, to a second one, or to any while they are held', () => {
-  const given = new Talk('one');
-  expect(given.when('claim', { ...claimBy('w1'), pool: 'other' }).reason).toBe('other_pool');
+it('gives no turn to a worker of another pool, to a second worker, or to any worker while workers are on hold', () => {
+  const given = new GivenConversation('one');
+  expect(given.when('claim', { ...claimInput('w1'), pool: 'other' }).reason).toBe('other_pool');
   given.facts = { workersHeld: true };
-  expect(given.when('claim', claimBy('w1')).reason).toBe('workers_held');
+  expect(given.when('claim', claimInput('w1')).reason).toBe('workers_held');
   given.facts = {};
-  expect(given.claim().when('claim', claimBy('w2')).reason).toBe('no_work');
+  expect(given.claim().when('claim', claimInput('w2')).reason).toBe('no_work');
 });
 
-it('fails a turn whose third worker falls silent, and counts neither a restore nor a release', () => {
-  const given = new Talk('one');
+it('fails a turn when its third lease expires, and counts neither a restore nor a release', () => {
+  const given = new GivenConversation('one');
   given.claim().do('release', { lease: given.lease });
   given.claim().do('expire', { lease: given.lease, restore: { id: 'r', correlationId: 'r' } });
-  for (const open of [1, 1, 0])
-    expect(given.claim().do('expire', { lease: given.lease }).state.queue).toHaveLength(open);
+  for (const openTurnCount of [1, 1, 0]) {
+    given.claim().do('expire', { lease: given.lease });
+    expect(given.state.queue).toHaveLength(openTurnCount);
+  }
   expect(given.messages.at(-1)).toMatchObject({ role: 'error', reason: 'COMMUNICATION_FAILED', turn: 0 });
 });
 
-it('takes a repeated finish as done, and refuses one that comes after an abort', () => {
-  const given = new Talk('one', 'two').claim();
+it('ignores a duplicate finish, and refuses a finish that comes after an abort', () => {
+  const given = new GivenConversation('one', 'two').claim();
   const first = { lease: given.lease, outcome: 'completed', text: 'y' };
   expect(given.do('finish', first).when('finish', first).outcome).toBe('unchanged');
   const second = { ...first, lease: given.claim().lease };
   expect(given.do('abort').when('finish', second).reason).toBe('lease_lost');
 });
 
-it('aborts a named turn only while it is the first', () => {
-  const given = new Talk('one', 'two');
-  expect([0, 1].map((turn) => given.when('abort', { turn }).outcome)).toEqual(['emit', 'unchanged']);
+it('aborts a named turn only while that turn is the first open turn', () => {
+  const given = new GivenConversation('one', 'two');
+  expect(given.when('abort', { turn: 0 }).outcome).toBe('emit');
+  expect(given.when('abort', { turn: 1 }).outcome).toBe('unchanged');
 });
 
-it('bounds the queue, which an interrupt can still get through', () => {
-  const given = new Talk(...Array(32).fill('x'));
+it('refuses a message while 32 turns are open, unless the message interrupts them', () => {
+  const given = new GivenConversation(...Array(32).fill('x'));
   expect(given.when('send', { text: 'x' }).reason).toBe('queue_full');
   expect(given.do('send', { text: 'x', whenBusy: 'interrupt' }).state.queue).toMatchObject([{ turn: 32 }]);
 });
 
-it('keeps any text in a blob as it was', () => {
-  fc.assert(
-    fc.property(
-      fc.constantFrom('', '\ufeff', '\ufffe'),
-      awkwardText(20),
-      (start, text) => blobText(blobBytes(start + text)) === start + text,
-    ),
-  );
+it('reads any text back from a blob unchanged, even a text that begins with a byte order mark', () => {
+  const anyPrefix = fc.constantFrom('', '\ufeff', '\ufffe');
+  const property = fc.property(anyPrefix, awkwardText(20), (prefix, rest) => {
+    const text = prefix + rest;
+    return blobText(blobBytes(text)) === text;
+  });
+  fc.assert(property);
 });
 
-it.each(
-  [
-    [
-      conversation,
-      { id: 'gone', state: 'deleted', messageCount: 0 },
-      { title: 'Renamed', messageCount: 5, tokens: 7, archived: true },
-    ],
-    [settings, { id: 'default', provider: 'echo', contextTokens: 32_000 }],
-    [
-      persona,
-      { state: 'deleted', name: '' },
-      { name: 'Ada', attributes: { age: '36' }, backstory: expect.stringMatching('Ada') },
-    ],
-    [
-      feedback,
-      { state: 'deleted', opinions: [] },
-      { state: 'done', title: 'The new checkout', opinions: [{ name: 'Ada' }] },
-    ],
-    [
-      project,
-      { state: 'deleted', stages: [] },
-      { next: 'plan', stages: [{ state: 'completed', chars: 4 }, { state: 'draft' }] },
-    ],
-  ].map(([kind, last, beforeDelete]) => ({ kind, last, beforeDelete })),
-)('reads a stored history of $kind.name', ({ kind, last, beforeDelete }) => {
+it.each([
+  {
+    kind: conversation,
+    beforeDelete: { title: 'Renamed', messageCount: 5, tokens: 7, archived: true },
+    last: { id: 'gone', state: 'deleted', messageCount: 0 },
+  },
+  { kind: settings, last: { id: 'default', provider: 'echo', contextTokens: 32_000 } },
+  {
+    kind: persona,
+    beforeDelete: { name: 'Ada', attributes: { age: '36' }, backstory: expect.stringMatching('Ada') },
+    last: { state: 'deleted', name: '' },
+  },
+  {
+    kind: feedback,
+    beforeDelete: { state: 'done', title: 'The new checkout', opinions: [{ name: 'Ada' }] },
+    last: { state: 'deleted', opinions: [] },
+  },
+  {
+    kind: project,
+    beforeDelete: { next: 'plan', stages: [{ state: 'completed', chars: 4 }, { state: 'draft' }] },
+    last: { state: 'deleted', stages: [] },
+  },
+])('replays a stored history of the kind $kind.name', ({ kind, last, beforeDelete }) => {
   const { states } = replayStored(kind);
   expect(kind.summarize(states.at(-1))).toMatchObject(last);
+  // Such a history ends with the two events `deleted` and `erased`.
   if (beforeDelete) expect(kind.summarize(states.at(-3))).toMatchObject(beforeDelete);
 });
 
-it('reads a stored retry of feedback', () => {
-  expect(replayStored(feedback, 'retried.v1.jsonl').states.map((state) => feedback.summarize(state).state)).toEqual([
-    'writing',
-    'failed',
-    'writing',
-  ]);
+it('replays a stored history of feedback that failed and was retried', () => {
+  const { states } = replayStored(feedback, 'retried.v1.jsonl');
+  expect(states.map((state) => feedback.summarize(state).state)).toEqual(['writing', 'failed', 'writing']);
 });
 
-it('reads stored tool calls and messages to other agents', () => {
+it('replays a stored history with tool calls and messages to other agents', () => {
   const summaries = replayStored(conversation, 'together.v1.jsonl').states.map(conversation.summarize);
   expect(summaries.find(({ state }) => state === 'asking').calls).toMatchObject([{ tool: 'write_file' }]);
   expect(summaries.at(-1)).toMatchObject({

@@ -1,9 +1,12 @@
+// The events in a conversation's history, and the shapes that they share. These schemas leave out the limits that
+// inputs have, so that a limit can change while old events can still be read.
 import { z } from 'zod';
-import { Content, ErrorCode, Time, Via, type ChangeOf } from '../../core/index.js';
+import { Content, ErrorCode, Time, Via, type ChangeOf, type Decision } from '../../core/index.js';
 import { StoredCapability } from '../agent/events.js';
 import { ReasoningEffort } from '../settings/values.js';
 import { McpTools, Permission } from './tools.js';
 
+/** What a conversation is for. The mode is also a capability of the conversation's agent. */
 export const Mode = z.enum(['chat', 'build', 'feedback']);
 export type Mode = z.infer<typeof Mode>;
 
@@ -11,19 +14,21 @@ export const MessageRole = z
   .enum(['user', 'model', 'error', 'tool', 'agent'])
   .describe("`agent` is a message that this conversation's agent has sent to another agent");
 
-/** `interrupted` is a reply that broke off by itself, and `aborted` one that somebody stopped. */
+/**
+ * How a turn ended. `interrupted` is a reply that broke off by itself, and `aborted` is a reply that somebody stopped.
+ */
 export const Outcome = z.enum(['completed', 'aborted', 'interrupted', 'failed']);
 export type Outcome = z.infer<typeof Outcome>;
 
-export const MAX_COUNT = 1e12;
-const Count = z.int().min(0).max(MAX_COUNT);
-const Index = z
-  .int()
-  .min(0)
-  .max(2 ** 31 - 1);
+/** The most model tokens or milliseconds that an event can record. */
+export const MAX_USAGE = 1e12;
+export const MAX_MESSAGE_INDEX = 2 ** 31 - 1;
 
-// Stored shapes leave out the limits on input, so that a limit can change while old events still read.
-export const Said = z.object({
+const UsageCount = z.int().min(0).max(MAX_USAGE);
+const MessageIndex = z.int().min(0).max(MAX_MESSAGE_INDEX);
+
+/** A message to the model, with the instruction and the settings that apply to its turn alone. */
+export const UserMessage = z.object({
   text: Content,
   images: z.array(Content).optional(),
   files: z.array(z.object({ path: z.string(), content: Content })).optional(),
@@ -40,103 +45,117 @@ export const Said = z.object({
     .optional(),
 });
 
-export const Origin = z.object({
+/** The old record that an imported conversation came from. */
+export const ImportOrigin = z.object({
+  /** A hash of the whole record. */
   fingerprint: z.string(),
-  total: Index,
-  originalId: z.string().optional().describe("The record's own id, where that could not be used"),
+  /** How many messages the record has. */
+  total: MessageIndex,
+  originalId: z.string().optional().describe("The record's own id, if that id could not be used"),
   createdAt: Time,
   updatedAt: Time,
   archived: z.boolean(),
   participatingAgents: z.array(z.string()),
+  /** The record's other fields, as JSON text, so that an export can give them back. */
   extra: Content.optional(),
 });
 
 /** How a turn went. A turn is named by the index of the user's message that it answers. */
 export const TurnReport = z.object({
-  turn: Index,
-  attempt: z.int().describe('How many workers took it'),
+  turn: MessageIndex,
+  attempt: z.int().describe('How many workers took the turn'),
   outcome: Outcome,
   error: z.object({ reason: z.string(), message: z.string() }).optional(),
   provider: z.string().optional(),
   model: z.string().optional(),
-  inputTokens: Count,
-  outputTokens: Count,
-  estimated: z.boolean().optional().describe('The provider gave no count, so the tokens are worked out from the text'),
-  durationMs: Count,
-  trimmed: Index.optional().describe("How many earlier messages were left out, to fit the model's context"),
+  inputTokens: UsageCount,
+  outputTokens: UsageCount,
+  estimated: z.boolean().optional().describe('The provider gave no count, so the tokens are estimated from the text'),
+  durationMs: UsageCount,
+  trimmed: MessageIndex.optional().describe("How many earlier messages were left out, to fit the model's context"),
   finishReason: z
     .string()
     .optional()
-    .describe('Why the model stopped. With `length` or `content-filter`, the reply is cut off'),
+    .describe('Why the model stopped. With `length` or `content-filter`, the reply is truncated'),
   warning: z.string().optional().describe('The model may have missed a part of the prompt'),
 });
 
-export const Ending = TurnReport.extend({
-  /** Of its first message: the reply if it has any text, and then the error if there is one. */
-  index: Index,
+/** All that is stored when a turn ends: how the turn went, and the model's reply. */
+export const TurnEnding = TurnReport.extend({
+  /** The index of the first message that the ending adds: the reply if it has any text, and then any error. */
+  index: MessageIndex,
   text: Content.optional(),
-  /** Of the worker that reported it. */
+  /** The lease of the worker that reported the ending, if a worker did. */
   lease: z.string().optional(),
-  /** Queued turns that end with it, unanswered. */
-  skipped: z.array(Index).optional(),
-  /** What goes back to the agent whose message this turn answers. */
+  /** The queued turns that end together with this turn, unanswered. */
+  skipped: z.array(MessageIndex).optional(),
+  /** The text that goes back to the agent whose message opened this turn. */
   answer: Content.optional(),
   providerData: Content.optional().describe(
-    'JSON text that the model which wrote the reply gets back with it: its reasoning, signatures and ids',
+    'JSON text that goes back to the model with this reply in later prompts: its reasoning, signatures and ids',
   ),
   keepsMessage: z
     .boolean()
     .optional()
     .describe("The user's message did not cause the error, and stays in later prompts"),
 });
-export type Ending = z.infer<typeof Ending>;
+export type TurnEnding = z.infer<typeof TurnEnding>;
 
-export const Equipment = z.object({ capabilities: z.array(StoredCapability), permissions: z.array(Permission) });
+/** What the command `equip` sets: the capabilities that other agents search by, and the permissions of the tools. */
+export const AgentEquipment = z.object({ capabilities: z.array(StoredCapability), permissions: z.array(Permission) });
 
-export const StoredCall = z.object({
+/** A model's request to run a tool. */
+export const StoredToolCall = z.object({
+  /** The call's id. */
   call: z.string(),
   tool: z.string(),
   input: Content.describe('JSON text, as the model wrote it'),
   permission: Permission.optional(),
+  /** `asked` means that the call waits for a person's approval. */
   state: z.enum(['allowed', 'asked', 'denied']),
-  why: z.string().optional().describe('Why it is denied'),
-  preview: z.string().optional().describe('For one that needs approval: the beginning of its input'),
-  metadata: Content.optional().describe(
-    'JSON text that the provider wants back, where the message has no `providerData`',
-  ),
+  why: z.string().optional().describe('Why the call is denied'),
+  preview: z.string().optional().describe('For a call that needs approval: the beginning of its input'),
+  metadata: Content.optional().describe('JSON text that the provider wants back, if the message has no `providerData`'),
 });
-export type StoredCall = z.infer<typeof StoredCall>;
+export type StoredToolCall = z.infer<typeof StoredToolCall>;
 
-export const Sender = z.object({
+/** Where a message from another conversation's agent came from. */
+export const AgentMessageSender = z.object({
   conversation: z.string(),
   agent: z.string(),
+  /** The message's key, which is unique among the sender's messages. */
   letter: z.string(),
-  hops: z.int().describe('Its place in a chain of messages between agents'),
-  permissions: z.array(Permission).describe('The turn that it opens has no others'),
-  answers: z.boolean().describe("It is the answer to a message of this conversation's"),
+  hops: z.int().describe("The message's place in a chain of messages between agents"),
+  permissions: z.array(Permission).describe('The turn that the message opens has at most these permissions'),
+  answers: z.boolean().describe('Whether the message answers a message that this conversation sent'),
 });
-export type Sender = z.infer<typeof Sender>;
+export type AgentMessageSender = z.infer<typeof AgentMessageSender>;
 
-/** What an import can bring of a message. */
+/** The fields that an imported message can have. */
 export const ImportedMessage = z.object({
   role: MessageRole,
-  ...Said.pick({ text: true, images: true, files: true, system: true }).shape,
-  turn: Index.optional().describe("For all but a user's message, the index of the one that it answers"),
-  from: Sender.optional().describe("For a `user` message: the agent that sent it, in a person's place"),
-  to: z.string().optional().describe('The conversation that an `agent` message goes to, or that refused one'),
-  calls: z.array(StoredCall).optional().describe('The tools that the model asks for'),
+  ...UserMessage.pick({ text: true, images: true, files: true, system: true }).shape,
+  turn: MessageIndex.optional().describe("For all but a user's message: the index of the message that it answers"),
+  from: AgentMessageSender.optional().describe("For a `user` message: the agent that sent it, in a person's place"),
+  to: z
+    .string()
+    .optional()
+    .describe('The conversation that an `agent` message goes to, or that refused such a message'),
+  calls: z.array(StoredToolCall).optional().describe('The tools that the model asks for'),
   call: z.string().optional().describe('For a `tool` message: the call whose result it is'),
   tool: z.string().optional(),
   failed: z.boolean().optional(),
   outcome: Outcome.optional(),
-  finishReason: z.string().optional().describe('Only for a reply that is cut off: `length` or `content-filter`'),
-  providerData: Ending.shape.providerData,
-  reason: z.string().optional().describe('For an error, its type'),
+  finishReason: z.string().optional().describe('Only for a truncated reply: `length` or `content-filter`'),
+  providerData: TurnEnding.shape.providerData,
+  reason: z.string().optional().describe('For an error: its type'),
   keepsMessage: z.boolean().optional().describe("For an error: the user's message stays in later prompts"),
   extra: Content.optional().describe("The imported message's other fields, as JSON text"),
 });
 
-export const Served = z.object({ kind: z.string(), id: z.string() });
+/** The persona, feedback or project whose writing task a conversation runs. */
+export const ServedEntity = z.object({ kind: z.string(), id: z.string() });
+export type ServedEntity = z.infer<typeof ServedEntity>;
 
 export const events = {
   created: z.object({
@@ -145,41 +164,42 @@ export const events = {
     pool: z.string(),
     title: z.string().optional(),
     tags: z.array(z.string()),
-    origin: Origin.optional(),
+    origin: ImportOrigin.optional(),
     messages: z.array(ImportedMessage).optional(),
-    ...Equipment.partial().shape,
+    ...AgentEquipment.partial().shape,
     persona: z.string().optional(),
-    serves: Served.optional(),
+    serves: ServedEntity.optional(),
   }),
-  equipped: Equipment,
-  /** Its agent has connected to MCP servers, and found other tools than it had before. */
+  equipped: AgentEquipment,
+  /** The conversation's agent has connected to MCP servers, and found other tools than it had before. */
   discovered: z.object({ mcpTools: McpTools }),
-  /** More of a record that was too large for one event. */
-  imported: z.object({ index: Index, messages: z.array(ImportedMessage) }),
-  /** It opens a turn. */
-  sent: Said.extend({
-    index: Index,
+  /** More messages of an imported record that was too large for one event. */
+  imported: z.object({ index: MessageIndex, messages: z.array(ImportedMessage) }),
+  /** A user or another agent has sent a message, which opens a turn. */
+  sent: UserMessage.extend({
+    index: MessageIndex,
     title: z.string().optional(),
-    interrupts: Ending.optional(),
-    from: Sender.optional(),
-    /** Letters of the inbox that their senders no longer owe. */
+    /** The ending of the turn that this message aborted. */
+    interrupts: TurnEnding.optional(),
+    from: AgentMessageSender.optional(),
+    /** The keys that the inbox can forget, because their messages are no longer pending at their senders. */
     settled: z.array(z.string()).optional(),
   }),
-  retried: z.object({ turn: Index }),
-  /** Its id is the lease. */
+  retried: z.object({ turn: MessageIndex }),
+  /** A worker has taken the first open turn. This event's id is the worker's lease. */
   claimed: z.object({
-    turn: Index,
+    turn: MessageIndex,
     attempt: z.int(),
     worker: z.string(),
     agent: z.string(),
     ttlMs: z.int().min(1).max(3_600_000),
     via: Via,
     settingsRevision: z.int(),
-    tokensLeft: Count.optional(),
+    tokensLeft: UsageCount.optional(),
     warning: z.string().optional(),
   }),
-  /** The model has asked for tools. That ends the lease, and the turn goes on under another. */
-  called: Ending.pick({
+  /** The model has asked for tools. That ends the lease, and the turn continues under another lease. */
+  called: TurnEnding.pick({
     turn: true,
     index: true,
     text: true,
@@ -189,11 +209,13 @@ export const events = {
     durationMs: true,
     finishReason: true,
     providerData: true,
-  }).extend({ calls: z.array(StoredCall) }),
+  }).extend({ calls: z.array(StoredToolCall) }),
+  /** A person has approved or rejected tool calls. */
   decided: z.object({ calls: z.array(z.string()), approved: z.boolean(), note: z.string().optional() }),
+  /** A tool call has its result. */
   returned: z.object({
-    turn: Index,
-    index: Index,
+    turn: MessageIndex,
+    index: MessageIndex,
     call: z.string(),
     tool: z.string(),
     output: Content,
@@ -201,40 +223,46 @@ export const events = {
   }),
   /** An attempt to send a message to another conversation's agent. `delivered` or `refused` follows. */
   told: z.object({
-    index: Index,
+    index: MessageIndex,
     to: z.string(),
     text: Content,
     capability: z.string().optional(),
     hops: z.int(),
     permissions: z.array(Permission),
-    turn: Index.optional(),
+    turn: MessageIndex.optional(),
     call: z.string().optional(),
   }),
-  delivered: z.object({ letter: z.string(), to: z.string(), turn: Index, agent: z.string() }),
-  /** With no `told` before it, the message was refused before it was stored. */
+  /** The receiver has taken the agent message whose key is `letter`, and opened `turn` with it. */
+  delivered: z.object({ letter: z.string(), to: z.string(), turn: MessageIndex, agent: z.string() }),
+  /** An agent message was refused. If no `told` comes before this event, it was refused before it was stored. */
   refused: z.object({
     letter: z.string(),
     to: z.string(),
-    index: Index,
+    index: MessageIndex,
     code: ErrorCode,
     reason: z.string(),
     message: z.string(),
   }),
-  /** The lease ended, and the turn waits for another worker. */
-  requeued: z.object({ turn: Index, trigger: z.string() }),
-  ended: Ending.extend({ trigger: z.string() }),
+  /** The lease has ended, and the turn waits for another worker. */
+  requeued: z.object({ turn: MessageIndex, trigger: z.string() }),
+  ended: TurnEnding.extend({ trigger: z.string() }),
   renamed: z.object({ title: z.string() }),
   tagged: z.object({ tags: z.array(z.string()) }),
   archived: z.object({ archived: z.boolean() }),
-  /** The tombstone. It keeps the day's and the hour's tokens, or deleting a conversation would give them back to its owner. */
+  /**
+   * The tombstone. It keeps the model tokens that were used on its day and in its hour. Otherwise, deleting a
+   * conversation would give those tokens back to the owner's budgets.
+   */
   deleted: z.object({
     owner: z.string(),
     day: z.string(),
-    tokens: Count,
-    thisHour: z.object({ hour: z.string(), tokens: Count }).optional(),
+    tokens: UsageCount,
+    thisHour: z.object({ hour: z.string(), tokens: UsageCount }).optional(),
   }),
-  /** Nothing is left behind the tombstone. */
+  /** The erasure is complete: nothing is left of the events before the tombstone. */
   erased: z.object({}),
 };
 
 export type ConversationChange = ChangeOf<typeof events>;
+export type ConversationData<Name extends keyof typeof events> = z.output<(typeof events)[Name]>;
+export type ConversationDecision = Decision<ConversationChange>;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-/** What can go wrong with a conversation's agent. Each is the `reason` of an error, and of an `error` message. */
+/** What can go wrong with a conversation's agent. Each value is the `reason` of an error, or of an `error` message. */
 export const FailureReason = z.enum([
   'CREATION_FAILED',
   'INITIALIZATION_FAILED',

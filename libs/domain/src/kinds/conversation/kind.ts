@@ -1,73 +1,69 @@
 import { z } from 'zod';
-import {
-  BlobPart,
-  defineKind,
-  entityEvents,
-  One,
-  page,
-  Parts,
-  Position,
-  Reached,
-  ReadBlob,
-  Upload,
-} from '../../core/index.js';
-import type { Change, Effects, CommandResult } from '../../core/index.js';
+import { defineKind, Held, Position, Reached, Upload } from '../../core/index.js';
+import type { Change, CommandResult, Effects } from '../../core/index.js';
 import { workersHeld } from '../system/facts.js';
-import { EARLY_REFUSALS, recordRefusal, tell } from './agent-messages.js';
-import { budget, rateWarning, type Budgeted } from './budget.js';
-import { approve, decide, result } from './calls.js';
-import { abort, archive, beginImport, create, goOnImporting, recreate, remove, rename } from './decisions.js';
-import { equip, retry, send, tag } from './decisions.js';
+import { recordTellRefusal, TELL_REFUSAL_REASONS, tellAgent } from './agent-messages/decisions.js';
+import { agentMessageOutbox, tellReplyOf } from './agent-messages/outbox.js';
+import { budgetFact, rateLimitWarningOf, type BudgetFacts } from './budget.js';
+import { claimTurn } from './decisions/claim.js';
+import { finishTurn } from './decisions/finish.js';
+import { beginImport, continueImport } from './decisions/import.js';
+import {
+  archiveConversation,
+  createConversation,
+  createExistingConversation,
+  deleteConversation,
+  equipConversation,
+  renameConversation,
+  tagConversation,
+  unarchiveConversation,
+} from './decisions/manage.js';
+import { approveToolCalls, recordMcpTools, recordToolResult, rejectToolCalls } from './decisions/tool-calls.js';
+import { abortTurn, retryTurn, sendMessage } from './decisions/turns.js';
 import { events } from './events.js';
-import { agent, draft, draftIf, personas, settings } from './facts.js';
+import { agentFact, draftFact, draftFactWhen, personasFact, toolSettingsFact } from './facts.js';
 import { fold } from './fold.js';
-import { Abort, Claim, ConversationFilter, Create, Export, Finish, Follow, Held, Import, Messages } from './inputs.js';
-import { Decide, Discover, Equip, Nothing, Rename, Result, Retag, Retry, Send, Tell, Write } from './inputs.js';
+import { ImportConversationInput } from './import-inputs.js';
+import {
+  AbortTurnInput,
+  CreateConversationInput,
+  EquipConversationInput,
+  RenameConversationInput,
+  RetryTurnInput,
+  ReviewToolCallsInput,
+  SendMessageInput,
+  TagConversationInput,
+  TellAgentInput,
+} from './inputs.js';
 import { turnLease } from './lease.js';
-import { StoredMessage, Turn } from './messages.js';
 import { narrate } from './narrate.js';
-import { outbox, told } from './outbox.js';
+import { queries } from './queries.js';
 import { stateOf, summarize, type ConversationRecord } from './state.js';
-import { StreamPage } from './stream.js';
 import { ConversationSummary } from './summary.js';
-import { claim, discover, finish } from './turns.js';
+import {
+  ClaimTurnInput,
+  DiscoverToolsInput,
+  FinishTurnInput,
+  RecordToolResultInput,
+  WriteChunkInput,
+} from './worker-inputs.js';
 
-const user = { role: 'operator' } as const;
-const worker = { role: 'worker' } as const;
-const read = { role: 'viewer', service: 'persistence' } as const;
-
-/** Null where the claim found the budget spent, and failed the turn. */
+/** What a worker gets for a successful claim: its lease, and the limits of the turn. */
 export const Grant = events.claimed
   .pick({ turn: true, attempt: true, ttlMs: true, settingsRevision: true, tokensLeft: true })
   .extend({ lease: z.string(), traceparent: z.string().optional() });
 export type Grant = z.infer<typeof Grant>;
 
-/** The lease was confirmed just now, so a worker that has lost it streams nothing more. */
-async function streamChunk(
-  { id, input, state }: CommandResult<ConversationRecord, z.output<typeof Write>>,
-  effects: Effects,
-): Promise<object> {
-  if (!state.lease) throw new Error(`The conversation ${id} took a part of a reply with no lease`);
-  const { after, ...written } = input;
-  const chunk = { ...written, turn: state.queue[0].turn, revision: state.revision };
-  return { sequence: await effects.writeDraft(id, chunk, after) };
-}
+const EmptyInput = z.strictObject({});
 
-/** Once a reply is in the log, its draft is dropped, and the entity that it was written for may collect it. */
-function afterCommand(
-  { id, input, before, state, event }: CommandResult<ConversationRecord, { lease?: string }>,
-  effects: Effects,
-): void {
-  if (!event || state.lease) return;
-  const endedLease = input.lease ?? before?.lease?.id;
-  if (endedLease) effects.dropDraft(id, endedLease);
-  if (state.serves && stateOf(state) === 'idle') effects.wakeOutbox({ name: state.serves.kind }, state.serves.id);
-}
-
+/**
+ * The kind `conversation`: a stored exchange of messages with a model. A user's message opens a turn. A worker claims
+ * the turn under a lease, streams the model's reply, and finishes the turn. Turns are answered one at a time.
+ */
 export const conversation = defineKind({
   name: 'conversation',
   plural: 'conversations',
-  help: 'Talk to a model, and keep what was said',
+  help: 'Talk to a model, and keep the messages',
   events,
   opensWith: 'created',
   ownerOf: ({ owner }: ConversationRecord) => owner,
@@ -80,190 +76,204 @@ export const conversation = defineKind({
   approvals: ['decided'],
   narrate,
   lease: turnLease,
-  outbox,
+  outbox: agentMessageOutbox,
   erasure: { tombstone: 'deleted', statusOf: ({ erasure }: ConversationRecord) => erasure },
   view: { service: 'persistence' },
   afterCommand,
   isUrgent: ({ name, data }: Change) => name === 'ended' && data.trigger === 'abort',
   commands: {
+    // A user's commands.
     create: {
-      ...user,
-      help: 'Begin a conversation, which you then own',
-      input: Create,
-      facts: { personas },
-      create,
-      decide: recreate,
+      role: 'operator',
+      help: 'Create a conversation, which you then own',
+      input: CreateConversationInput,
+      facts: { personas: personasFact },
+      create: createConversation,
+      decide: createExistingConversation,
     },
-    equip: { ...user, help: "Change its agent's capabilities or permissions", input: Equip, decide: equip },
+    equip: {
+      role: 'operator',
+      help: "Change the capabilities or permissions of a conversation's agent",
+      input: EquipConversationInput,
+      decide: equipConversation,
+    },
     send: {
-      ...user,
+      role: 'operator',
       help: 'Send a message, which opens a turn',
-      input: Send,
+      input: SendMessageInput,
       blobs: 'text',
-      facts: { budget, draft: draftIf(({ whenBusy }: z.output<typeof Send>) => whenBusy === 'interrupt') },
-      decide: send,
+      facts: {
+        budget: budgetFact,
+        draft: draftFactWhen(({ whenBusy }: SendMessageInput) => whenBusy === 'interrupt'),
+      },
+      decide: sendMessage,
       adds: {
         schema: z.object({
           turn: z.int().describe("The message's index, which names its turn"),
-          warning: z.string().optional().describe('Its owner is near the rateLimit'),
+          warning: z.string().optional().describe("The conversation's owner is near the rateLimit"),
         }),
-        of: ({ state, event, facts }: CommandResult<ConversationRecord, unknown, Budgeted>) => ({
-          turn: event?.data.index,
-          warning: rateWarning(state, facts),
-        }),
+        of: sendReplyOf,
       },
     },
     abort: {
-      ...user,
-      help: 'End the turn, and keep its text so far',
-      input: Abort,
-      facts: { draft },
-      decide: abort,
+      role: 'operator',
+      help: 'End the current turn, and keep its reply so far',
+      input: AbortTurnInput,
+      facts: { draft: draftFact },
+      decide: abortTurn,
     },
     retry: {
-      ...user,
-      help: 'Run a turn again that did not complete',
-      input: Retry,
-      facts: { budget },
-      decide: retry,
+      role: 'operator',
+      help: 'Retry a turn that did not complete',
+      input: RetryTurnInput,
+      facts: { budget: budgetFact },
+      decide: retryTurn,
     },
     approve: {
-      ...user,
-      help: 'Let tool calls run that wait for approval',
-      input: Decide,
-      facts: { budget },
-      decide: approve,
+      role: 'operator',
+      help: 'Approve tool calls that wait, so that they run',
+      input: ReviewToolCallsInput,
+      facts: { budget: budgetFact },
+      decide: approveToolCalls,
     },
     reject: {
-      ...user,
-      help: 'Deny them; the model is told, and goes on',
-      input: Decide,
-      decide: decide.bind(null, false),
+      role: 'operator',
+      help: 'Reject tool calls that wait; the model is told, and continues',
+      input: ReviewToolCallsInput,
+      decide: rejectToolCalls,
     },
     tell: {
       role: 'runner',
-      help: "Send a message from its agent to another conversation's, whose answer comes back as a message",
-      input: Tell,
-      decide: tell,
-      recordsRefusal: { reasons: EARLY_REFUSALS, decide: recordRefusal },
+      help: "Send a message from this conversation's agent to another's; the answer comes back as a message",
+      input: TellAgentInput,
+      decide: tellAgent,
+      recordsRefusal: { reasons: TELL_REFUSAL_REASONS, decide: recordTellRefusal },
       waitsForOutbox: true,
       adds: {
         schema: Reached.extend({
           letter: z.string(),
-          turn: z.int().optional().describe('The turn that it opened there'),
+          turn: z.int().optional().describe('The turn that the message opened in the other conversation'),
         }),
-        of: told,
+        of: tellReplyOf,
       },
     },
-    rename: { ...user, help: 'Change its title', input: Rename, decide: rename },
-    tag: { ...user, help: 'Add and remove tags', input: Retag, decide: tag },
-    archive: { ...user, help: 'Take it out of lists', input: Nothing, decide: archive.bind(null, true) },
-    unarchive: { ...user, help: 'Put it back in lists', input: Nothing, decide: archive.bind(null, false) },
-    delete: { ...user, help: 'Erase it for good', input: Nothing, decide: remove },
+    rename: {
+      role: 'operator',
+      help: "Change a conversation's title",
+      input: RenameConversationInput,
+      decide: renameConversation,
+    },
+    tag: { role: 'operator', help: 'Add and remove tags', input: TagConversationInput, decide: tagConversation },
+    archive: {
+      role: 'operator',
+      help: 'Leave a conversation out of lists',
+      input: EmptyInput,
+      decide: archiveConversation,
+    },
+    unarchive: {
+      role: 'operator',
+      help: 'Put a conversation back in lists',
+      input: EmptyInput,
+      decide: unarchiveConversation,
+    },
+    delete: { role: 'operator', help: 'Erase a conversation for good', input: EmptyInput, decide: deleteConversation },
     import: {
-      ...user,
-      help: 'Store a part of an old record; `wakeline import` does it for a whole file',
-      input: Import,
+      role: 'operator',
+      help: 'Store a part of an old record; `wakeline import` imports a whole file',
+      input: ImportConversationInput,
       blobs: 'text',
       create: beginImport,
-      decide: goOnImporting,
+      decide: continueImport,
     },
+
+    // A worker's commands. `write` and `upload` store no event, so their decision only checks the lease.
     claim: {
-      ...worker,
+      role: 'worker',
       help: 'For a worker: take the turn that waits',
-      input: Claim,
-      facts: { budget, workersHeld, agent },
-      decide: claim,
-      adds: {
-        schema: z.object({ grant: Grant.nullable() }),
-        of: ({ state: { queue }, event }: CommandResult<ConversationRecord>) => ({
-          grant: Grant.safeParse({ ...event?.data, lease: event?.id, traceparent: queue[0]?.traceparent }).data ?? null,
-        }),
-      },
+      input: ClaimTurnInput,
+      facts: { budget: budgetFact, workersHeld, agent: agentFact },
+      decide: claimTurn,
+      adds: { schema: z.object({ grant: Grant.nullable() }), of: claimReplyOf },
     },
-    heartbeat: { ...worker, help: 'For a worker: keep the lease', input: Held, decide: turnLease.heartbeat },
+    heartbeat: { role: 'worker', help: 'For a worker: keep the lease', input: Held, decide: turnLease.heartbeat },
     write: {
-      ...worker,
-      help: 'For a worker: stream more of the reply, which makes no event',
-      input: Write,
+      role: 'worker',
+      help: 'For a worker: stream more of the reply, which adds no event',
+      input: WriteChunkInput,
       decide: turnLease.heartbeat,
       adds: {
-        schema: z.object({ sequence: Position.describe('0 if the buffer lacks what came before: write it all again') }),
-        of: streamChunk,
+        schema: z.object({
+          sequence: Position.describe('0 if the draft store lacks the earlier chunks: write the whole reply again'),
+        }),
+        of: writeChunkToDraft,
       },
     },
     upload: {
-      ...worker,
-      help: 'For a worker: store a part of a blob, which makes no event',
+      role: 'worker',
+      help: 'For a worker: store a part of a blob, which adds no event',
       input: Upload,
       isUpload: true,
       decide: turnLease.heartbeat,
     },
     finish: {
-      ...worker,
-      help: 'For a worker: end the turn, or with calls only its lease',
-      input: Finish,
+      role: 'worker',
+      help: 'For a worker: end the turn, or end only the lease if the reply has tool calls',
+      input: FinishTurnInput,
       blobs: 'text',
-      facts: { settings, draft: draftIf(({ written }: z.output<typeof Finish>) => Boolean(written)) },
-      decide: finish,
+      facts: { settings: toolSettingsFact, draft: draftFactWhen(({ written }: FinishTurnInput) => Boolean(written)) },
+      decide: finishTurn,
     },
     discover: {
-      ...worker,
-      help: "For a worker: record its agent's MCP tools",
-      input: Discover,
-      decide: turnLease.whileHeld(discover),
+      role: 'worker',
+      help: "For a worker: record the MCP tools of the conversation's agent",
+      input: DiscoverToolsInput,
+      decide: turnLease.whileHeld(recordMcpTools),
     },
     result: {
-      ...worker,
-      help: 'For a worker: record what a tool gave',
-      input: Result,
-      decide: turnLease.whileHeld(result),
+      role: 'worker',
+      help: "For a worker: record a tool call's result",
+      input: RecordToolResultInput,
+      decide: turnLease.whileHeld(recordToolResult),
     },
-    release: { ...worker, help: 'For a worker: give the turn back', input: Held, decide: turnLease.release },
+    release: { role: 'worker', help: 'For a worker: give the turn back', input: Held, decide: turnLease.release },
   },
-  queries: {
-    list: {
-      ...read,
-      help: 'List or search conversations, the last changed first',
-      path: '',
-      input: ConversationFilter,
-      output: page(ConversationSummary),
-    },
-    get: { ...read, help: 'Show one conversation', path: '/{id}', input: One, output: ConversationSummary },
-    messages: {
-      ...read,
-      help: 'Show its messages, oldest first',
-      path: '/{id}/messages',
-      input: Messages,
-      output: page(StoredMessage),
-      blobs: true,
-      columns: ['index', 'role', 'text'],
-    },
-    turns: {
-      ...read,
-      help: 'Show how each turn went',
-      path: '/{id}/turns',
-      input: Parts,
-      output: page(Turn),
-      columns: ['turn', 'outcome', 'model', 'inputTokens', 'outputTokens', 'durationMs', 'trimmed', 'error'],
-    },
-    stream: {
-      ...read,
-      help: 'Follow its replies as they are written',
-      path: '/{id}/stream',
-      input: Follow,
-      output: StreamPage,
-      blobs: true,
-    },
-    export: {
-      ...read,
-      help: 'Write it out whole, as V2 JSON or Markdown',
-      download: true,
-      path: '/{id}/export',
-      input: Export,
-      output: z.looseObject({ version: z.literal(2) }),
-    },
-    blob: { ...read, help: 'Read a part of a blob', path: '/{id}/blob', input: ReadBlob, output: BlobPart },
-    events: entityEvents,
-  },
+  queries,
 });
+
+function sendReplyOf({ state, event, facts }: CommandResult<ConversationRecord, unknown, BudgetFacts>): object {
+  return { turn: event?.data.index, warning: rateLimitWarningOf(state, facts) };
+}
+
+/** The grant is null if the claim found a budget spent. The claim's event then ended the turn, and is no grant. */
+function claimReplyOf({ state, event }: CommandResult<ConversationRecord>): object {
+  const parsed = Grant.safeParse({ ...event?.data, lease: event?.id, traceparent: state.queue[0]?.traceparent });
+  return { grant: parsed.data ?? null };
+}
+
+/** This runs just after the decision has confirmed the lease, so a worker that has lost its lease streams no more. */
+async function writeChunkToDraft(
+  { id, input, state }: CommandResult<ConversationRecord, WriteChunkInput>,
+  effects: Effects,
+): Promise<object> {
+  if (!state.lease) throw new Error(`The conversation ${id} took a part of a reply with no lease`);
+  const { after, ...chunkFields } = input;
+  const chunk = { ...chunkFields, turn: state.queue[0].turn, revision: state.revision };
+  return { sequence: await effects.writeDraft(id, chunk, after) };
+}
+
+/**
+ * Cleans up once a lease has ended: the reply is in the log or is void, so its draft is dropped. If the conversation
+ * has finished a writing task, the entity that asked for the text is woken to collect it.
+ */
+function afterCommand(
+  { id, input, before, state, event }: CommandResult<ConversationRecord, { lease?: string }>,
+  effects: Effects,
+): void {
+  if (!event || state.lease) return;
+
+  const endedLease = input.lease ?? before?.lease?.id;
+  if (endedLease) effects.dropDraft(id, endedLease);
+
+  const { serves: servedEntity } = state;
+  if (servedEntity && stateOf(state) === 'idle') effects.wakeOutbox({ name: servedEntity.kind }, servedEntity.id);
+}

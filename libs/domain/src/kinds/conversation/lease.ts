@@ -1,35 +1,40 @@
 import { leaseOf, type LeaseEnding } from '../../core/index.js';
 import type { ConversationChange } from './events.js';
 import type { FailureReason } from './failures.js';
-import { withSpent, type ConversationRecord, type OpenTurn, type ReplyingConversation } from './state.js';
+import { addEarlierUsage, type ConversationRecord, type OpenTurn, type ReplyingConversation } from './state.js';
 
-/** A turn that has outlived this many workers may be what kills them. */
-const MAX_LOST = 3;
+/** A turn fails once this many of its leases have expired, because the turn itself may be what kills its workers. */
+const MAX_EXPIRED_LEASES = 3;
 
-/** The change that ends a turn for which no worker has reported an end. */
-export function failedTurn(
-  { messageCount: index }: ConversationRecord,
-  open: OpenTurn,
+/** The lease under which a worker answers a conversation's first open turn. */
+export const turnLease = leaseOf<ConversationRecord, ConversationChange>({
+  grantedBy: 'claimed',
+  end: requeueOrFailTurn,
+  describeLoss: ({ id }) => `That lease holds no turn of ${id}`,
+});
+
+/**
+ * When a lease ends with its turn unfinished, the turn waits for another worker, unless too many leases have expired.
+ */
+function requeueOrFailTurn(conversation: ReplyingConversation, trigger: LeaseEnding): ConversationChange {
+  const [openTurn] = conversation.queue;
+  if (trigger === 'lease_expired' && openTurn.lost + 1 >= MAX_EXPIRED_LEASES) {
+    const message = `${MAX_EXPIRED_LEASES} workers fell silent while they answered this message. You can retry it`;
+    return buildTurnFailure(conversation, openTurn, trigger, { reason: 'COMMUNICATION_FAILED', message });
+  }
+  return { name: 'requeued', data: { turn: openTurn.turn, trigger } };
+}
+
+/** The event that fails a turn without a worker's report. */
+export function buildTurnFailure(
+  conversation: ConversationRecord,
+  openTurn: OpenTurn,
   trigger: 'budget' | 'lease_expired',
   error: { reason: FailureReason; message: string },
 ): ConversationChange {
-  const { turn, attempt } = open;
-  const report = withSpent(open, { turn, attempt, inputTokens: 0, outputTokens: 0, durationMs: 0 });
-  const data = { ...report, outcome: 'failed', error, index, trigger } as const;
+  const { turn, attempt } = openTurn;
+  const report = addEarlierUsage(openTurn, { turn, attempt, inputTokens: 0, outputTokens: 0, durationMs: 0 });
+  const data = { ...report, outcome: 'failed', error, index: conversation.messageCount, trigger } as const;
+  // The user's message did not cause a spent budget, so the message stays in later prompts.
   return { name: 'ended', data: trigger === 'budget' ? { ...data, keepsMessage: true } : data };
 }
-
-function end(conversation: ReplyingConversation, trigger: LeaseEnding): ConversationChange {
-  const [open] = conversation.queue;
-  if (trigger === 'lease_expired' && open.lost + 1 >= MAX_LOST) {
-    const message = `${MAX_LOST} workers fell silent while they answered this message. You can retry it`;
-    return failedTurn(conversation, open, trigger, { reason: 'COMMUNICATION_FAILED', message });
-  }
-  return { name: 'requeued', data: { turn: open.turn, trigger } };
-}
-
-export const turnLease = leaseOf<ConversationRecord, ConversationChange>({
-  grantedBy: 'claimed',
-  end,
-  describeLoss: ({ id }) => `That lease holds no turn of ${id}`,
-});

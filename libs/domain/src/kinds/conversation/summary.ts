@@ -1,20 +1,24 @@
 import { z } from 'zod';
 import { Id, Time } from '../../core/index.js';
-import { Equipment, Mode, Origin, Served, StoredCall } from './events.js';
+import { AgentEquipment, ImportOrigin, Mode, ServedEntity, StoredToolCall } from './events.js';
 import { Turn } from './messages.js';
 import { McpTools } from './tools.js';
 
+/** A conversation's status. It is `waiting` for a worker, and `asking` for a person's approval of tool calls. */
 export const ConversationState = z.enum(['idle', 'waiting', 'replying', 'asking', 'importing', 'deleted']);
 export type ConversationState = z.infer<typeof ConversationState>;
 
-export const Imported = Origin.pick({ fingerprint: true, total: true, originalId: true });
+/** The old record that an imported conversation came from. */
+export const ImportSummary = ImportOrigin.pick({ fingerprint: true, total: true, originalId: true });
 
-export const OpenCall = StoredCall.omit({ input: true, metadata: true }).extend({
-  doubted: z.boolean().optional().describe('A worker that lost the turn may have begun it'),
-  letter: z.string().optional().describe('The message that it has sent'),
+/** A tool call that has no result yet. */
+export const OpenCall = StoredToolCall.omit({ input: true, metadata: true }).extend({
+  doubted: z.boolean().optional().describe('A worker that lost the turn may have begun this call'),
+  letter: z.string().optional().describe('The key of the agent message that this call has sent'),
 });
 export type OpenCall = z.infer<typeof OpenCall>;
 
+/** A conversation as queries and commands' replies show it. It has no messages: those have a query of their own. */
 export const ConversationSummary = z.object({
   id: Id,
   title: z.string(),
@@ -25,17 +29,19 @@ export const ConversationSummary = z.object({
   pool: z.string(),
   tags: z.array(z.string()),
   archived: z.boolean(),
-  tokens: z.int().describe('All that its turns have used'),
+  tokens: z.int().describe('The model tokens that all its turns have used'),
   openTurns: z.array(z.int()).describe('The turns that are under way or wait, in order'),
   lastTurn: Turn.nullable(),
-  agent: z.string().nullable().describe('The id of its agent, once it has had one'),
+  agent: z.string().nullable().describe("The id of the conversation's agent. Null before the first turn"),
   participatingAgents: z.array(z.string()),
-  ...Equipment.shape,
-  mcpTools: McpTools.describe('The MCP tools that its agent had at its last turn, by the permission that each needs'),
+  ...AgentEquipment.shape,
+  mcpTools: McpTools.describe('The MCP tools that the agent had in its last turn, by the permission that each needs'),
   calls: z.array(OpenCall).describe("The open turn's tool calls that have no result yet"),
   persona: z.string().nullable(),
-  serves: Served.nullable().describe('The persona, feedback or project that it writes for'),
-  imported: Imported.nullable(),
+  serves: ServedEntity.nullable().describe(
+    'The persona, feedback or project whose writing task this conversation runs',
+  ),
+  imported: ImportSummary.nullable(),
   createdAt: Time,
   updatedAt: Time,
   revision: z.int(),

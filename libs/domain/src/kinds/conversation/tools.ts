@@ -3,32 +3,38 @@ import { Id, list, Name, Text } from '../../core/index.js';
 import type { Capability } from '../agent/inputs.js';
 import { namesOf } from '../agent/tags.js';
 
-/** What a conversation's agent may do besides talk. Each tool needs one of these. */
+/** What a conversation's agent may do besides talk. Each tool needs one of these permissions. */
 export const Permission = z.enum(['read', 'write', 'execute', 'message']);
 export type Permission = z.infer<typeof Permission>;
 
-/** The names of an agent's MCP tools, by the permission that each needs. */
+/** The names of an agent's MCP tools, by the permission that each tool needs. */
 export const McpTools = z.partialRecord(Permission, z.array(z.string()));
 export type McpTools = z.infer<typeof McpTools>;
 
-const path = Text.describe('Relative to your workspace');
+const WorkspacePath = Text.describe('Relative to your workspace');
 
-/** The tools that workers have built in, as a model is told of them. */
+/**
+ * The tools that are built into workers, with the permission that each tool needs. The descriptions and the input
+ * schemas are sent to the model, so changing their words changes the prompt.
+ */
 export const TOOLS = {
   list_files: {
     permission: 'read',
     description: 'List a folder of your workspace. The names of folders end in a slash',
-    input: z.object({ path: path.default('.') }),
+    input: z.object({ path: WorkspacePath.default('.') }),
   },
   read_file: {
     permission: 'read',
     description: 'Read a text file of your workspace',
-    input: z.object({ path, offset: z.int().min(0).default(0).describe('The byte to begin at, for a long file') }),
+    input: z.object({
+      path: WorkspacePath,
+      offset: z.int().min(0).default(0).describe('The byte to begin at, for a long file'),
+    }),
   },
   write_file: {
     permission: 'write',
     description: 'Make or replace a text file in your workspace, with any folders that it needs',
-    input: z.object({ path, content: z.string() }),
+    input: z.object({ path: WorkspacePath, content: z.string() }),
   },
   run_program: {
     permission: 'execute',
@@ -53,7 +59,10 @@ export const TOOLS = {
 
 export type ToolName = keyof typeof TOOLS;
 
-/** The names that a conversation can be found by, and that a message to it may ask for. */
+/**
+ * The names by which other agents can find a conversation, and which a message to it may require: its mode, its
+ * capabilities, and the tools that its permissions allow.
+ */
 export function abilitiesOf(conversation: {
   mode: string;
   capabilities: readonly Capability[];
@@ -61,7 +70,10 @@ export function abilitiesOf(conversation: {
   mcpTools?: McpTools | undefined;
 }): string[] {
   const { mode, capabilities, permissions, mcpTools = {} } = conversation;
-  const builtIn = Object.entries(TOOLS).filter(([, { permission }]) => permissions.includes(permission));
-  const tools = [...builtIn.map(([name]) => name), ...permissions.flatMap((permission) => mcpTools[permission] ?? [])];
-  return [...new Set([mode, ...capabilities.flatMap(namesOf), ...tools])];
+  const capabilityNames = capabilities.flatMap(namesOf);
+  const builtInToolNames = Object.entries(TOOLS)
+    .filter(([, tool]) => permissions.includes(tool.permission))
+    .map(([name]) => name);
+  const mcpToolNames = permissions.flatMap((permission) => mcpTools[permission] ?? []);
+  return [...new Set([mode, ...capabilityNames, ...builtInToolNames, ...mcpToolNames])];
 }

@@ -1,57 +1,62 @@
-import { z } from 'zod';
-import { emit, fact, Id, inputHash, list, Pooled, refuse, stampOf, text, Text, unchanged } from '../../core/index.js';
-import type { Asker, Context, Decision, Inflated, ValuesOf } from '../../core/index.js';
-import { Image } from '../conversation/inputs.js';
-import type { Brief, Job, JobResult } from '../conversation/job.js';
+// The decisions of the kind `feedback`, in which personas rate something and comment on it.
+import { emit, fact, inputHash, refuse, stampOf, unchanged } from '../../core/index.js';
+import type { Asker, Context, Decision, ValuesOf } from '../../core/index.js';
 import { titleFrom } from '../conversation/title.js';
-import { ifNoPersona, readPersonas } from '../persona/facts.js';
+import type { WritingTaskResult } from '../conversation/writing-tasks/task.js';
+import { readPersonas, refuseIfPersonaMissing } from '../persona/facts.js';
 import { profileOf } from '../persona/state.js';
 import { readSettings } from '../settings/facts.js';
 import { whyNoImages } from '../settings/values.js';
 import type { FeedbackChange } from './events.js';
-import { opinionsIn, question } from './opinions.js';
+import type { RequestFeedbackInput } from './inputs.js';
+import { parseOpinions } from './parse-opinions.js';
 import { hasFailed, type FeedbackRecord } from './state.js';
 
-export const Request = Pooled.extend({
-  personas: list(Id, 10).min(1, 'must name at least one').describe('Whose opinions to give'),
-  context: text(32_768).regex(/\S/, 'must not be empty').describe('What they are asked about'),
-  pageUrl: Text.optional().describe('Its address. It goes to the model as text, and is not fetched'),
-  screenshot: Image.optional().describe('An image in base64, alone or as a data URL'),
-  group: z.boolean().default(false).describe('Ask them together, and sum up'),
-});
-
-export const facts = {
+export const requestFacts = {
   inputHash,
   personas: fact(({ input }: Asker<unknown, { personas: string[] }>, reader) => readPersonas(reader, input.personas)),
   settings: fact(({ input }: Asker<unknown, { pool: string }>, reader) => readSettings(reader, input.pool)),
 };
 
-export function request(
-  input: Inflated<z.output<typeof Request>>,
-  now: Context<ValuesOf<typeof facts>>,
+/** The event holds a copy of each persona's profile, so later changes to a persona don't affect this feedback. */
+export function requestFeedback(
+  input: RequestFeedbackInput,
+  context: Context<ValuesOf<typeof requestFacts>>,
 ): Decision<FeedbackChange> {
-  const { personas: known, settings } = now.facts;
-  const blind = input.screenshot && whyNoImages(settings.provider, settings.takesImages);
-  if (blind) return refuse('no_images', blind, 'validation');
-  const personas = known.map((one) => ({ id: one.id, name: one.name, profile: profileOf(one) }));
-  const data = { ...stampOf(now), ...input, title: titleFrom(input.context), personas };
-  return ifNoPersona(input.personas, now) ?? emit({ name: 'requested', data });
+  const { facts } = context;
+  if (input.screenshot) {
+    const imageProblem = whyNoImages(facts.settings.provider, facts.settings.takesImages);
+    if (imageProblem) return refuse('no_images', imageProblem, 'validation');
+  }
+  const refusal = refuseIfPersonaMissing(input.personas, context);
+  if (refusal) return refusal;
+
+  const personas = facts.personas.map((persona) => ({
+    id: persona.id,
+    name: persona.name,
+    profile: profileOf(persona),
+  }));
+  return emit({
+    name: 'requested',
+    data: { ...stampOf(context), ...input, title: titleFrom(input.context), personas },
+  });
 }
 
-export function retry({ opinions }: FeedbackRecord): Decision<FeedbackChange> {
+export function retryFailedOpinions({ opinions }: FeedbackRecord): Decision<FeedbackChange> {
   return opinions.some(hasFailed) ? emit({ name: 'retried', data: {} }) : unchanged;
 }
 
-export function brief({ owner, pool, title, group, opinions, subject }: Inflated<FeedbackRecord>, job: Job): Brief {
-  const nth = group ? undefined : opinions.findIndex(({ conversation }) => conversation === job.conversation);
-  return { owner, pool, mode: 'feedback', title, said: question(subject ?? { context: '', personas: [] }, nth) };
-}
-
-export function collect({ jobs, opinions, group }: FeedbackRecord, result: JobResult): Decision<FeedbackChange> {
+/** Stores the opinions that a model has written, or why it could not. A task that is no longer open changes nothing. */
+export function recordOpinions(feedback: FeedbackRecord, result: WritingTaskResult): Decision<FeedbackChange> {
   const { conversation } = result;
-  const job = jobs.find((open) => open.conversation === conversation);
-  if (!job) return unchanged;
-  const asked = opinions.filter((entry) => entry.conversation === conversation);
-  const given = 'text' in result ? opinionsIn(result.text, asked, group) : { opinions: [], error: result.error };
-  return emit({ name: 'given', data: { conversation, ...given } }, result.cause ?? job.cause);
+  const task = feedback.jobs.find((openTask) => openTask.conversation === conversation);
+  if (!task) return unchanged;
+
+  const cause = result.cause ?? task.cause;
+  if ('error' in result)
+    return emit({ name: 'given', data: { conversation, opinions: [], error: result.error } }, cause);
+
+  const askedPersonas = feedback.opinions.filter((entry) => entry.conversation === conversation);
+  const parsed = parseOpinions(result.text, askedPersonas, feedback.group);
+  return emit({ name: 'given', data: { conversation, ...parsed } }, cause);
 }

@@ -1,17 +1,38 @@
+// The events of the kind `feedback`, in which personas rate something and comment on it.
 import { z } from 'zod';
-import { Made, ownedEvents, type ChangeOf } from '../../core/index.js';
-import { Opinion, Subject } from './opinions.js';
+import { Content, Made, ownedEvents, type ChangeOf } from '../../core/index.js';
+
+/** What the personas are asked about, and who they are. */
+export const FeedbackSubject = z.object({
+  context: Content,
+  pageUrl: z.string().optional(),
+  screenshot: Content.optional(),
+  /** The personas as they were when the feedback was requested. */
+  personas: z.array(z.object({ id: z.string(), name: z.string(), profile: Content })),
+});
+export type FeedbackSubject = z.infer<typeof FeedbackSubject>;
+
+export const Opinion = z.object({
+  persona: z.string(),
+  rating: z.number().nullable().describe('From 1 to 10. Null if the model gave no rating'),
+  comment: z.string().nullable(),
+});
+export type Opinion = z.infer<typeof Opinion>;
 
 export const events = {
-  requested: Subject.extend({ ...Made.shape, title: z.string(), group: z.boolean() }),
+  /** With `group`, one writing task speaks for all the personas. Otherwise each persona has a task of its own. */
+  requested: FeedbackSubject.extend({ ...Made.shape, title: z.string(), group: z.boolean() }),
+  /** The writing task that ran in `conversation` has ended, with opinions or with an error. */
   given: z.object({
     conversation: z.string(),
     opinions: z.array(Opinion),
     summary: z.string().optional(),
     error: z.string().optional(),
   }),
-  /** The opinions that failed are asked for again. */
+  /** The opinions that failed are requested again. */
   retried: z.object({}),
   ...ownedEvents,
 };
+
 export type FeedbackChange = ChangeOf<typeof events>;
+export type FeedbackData<Name extends keyof typeof events> = z.output<(typeof events)[Name]>;

@@ -13,30 +13,35 @@ import {
   remove,
 } from '../../core/index.js';
 import type { CommandResult } from '../../core/index.js';
-import type { Job } from '../conversation/job.js';
-import { jobOutbox } from '../conversation/job-outbox.js';
-import { brief, collect, facts, request, Request, retry } from './decisions.js';
-import { events, type FeedbackChange } from './events.js';
-import { Subject } from './opinions.js';
-import { FeedbackSummary, fold, summarize, type FeedbackRecord } from './state.js';
+import { defineWritingTasks } from '../conversation/writing-tasks/outbox.js';
+import { recordOpinions, requestFacts, requestFeedback, retryFailedOpinions } from './decisions.js';
+import { events, FeedbackSubject, type FeedbackChange } from './events.js';
+import { fold } from './fold.js';
+import { RequestFeedbackInput } from './inputs.js';
+import { buildOpinionPrompt } from './prompt.js';
+import { FeedbackSummary, summarize, type FeedbackRecord } from './state.js';
 
-function narrate({ name, data }: FeedbackChange): string {
-  if (name !== 'given') return `was ${name}`;
-  if (data.error) return `was not given: ${data.error}`;
-  return `was given by ${data.opinions.map(({ persona }) => persona).join(', ')}`;
-}
+const persistenceQuery = { role: 'viewer', service: 'persistence' } as const;
 
-const jobsOf = ({ jobs }: FeedbackRecord): Job[] => jobs;
-const read = { role: 'viewer', service: 'persistence' } as const;
-const writing = {
+/**
+ * Adds to a command's reply the conversations in which the opinions are written, so that the caller can stream them.
+ */
+const addsConversations = {
   schema: Reached.extend({
-    conversations: z.array(z.string()).describe('Their streams have the replies as they are written'),
+    conversations: z
+      .array(z.string())
+      .describe('The conversations whose streams have the opinions as they are written'),
   }),
-  of: ({ state: { opinions } }: CommandResult<FeedbackRecord>) => ({
-    conversations: [...new Set(opinions.map(({ conversation }) => conversation))],
-  }),
+  of: ({ state }: CommandResult<FeedbackRecord>) => {
+    const conversationIds = state.opinions.map(({ conversation }) => conversation);
+    return { conversations: [...new Set(conversationIds)] };
+  },
 };
 
+/**
+ * The kind `feedback`: personas' ratings of something, with their comments. A model writes the opinions in writing
+ * tasks, each of which runs as a conversation of its own.
+ */
 export const feedback = defineKind({
   name: 'feedback',
   plural: 'feedback',
@@ -45,13 +50,13 @@ export const feedback = defineKind({
   opensWith: 'requested',
   foldVersion: 2,
   fold,
-  ...jobOutbox({
+  ...defineWritingTasks({
     kind: { name: 'feedback' },
     fold,
-    open: jobsOf,
-    blobs: z.object({ subject: Subject }),
-    brief,
-    collect,
+    openTasksOf: ({ jobs }: FeedbackRecord) => jobs,
+    blobs: z.object({ subject: FeedbackSubject }),
+    buildPrompt: buildOpinionPrompt,
+    recordResult: recordOpinions,
   }),
   ownerOf,
   view: { service: 'persistence' },
@@ -64,34 +69,47 @@ export const feedback = defineKind({
     request: {
       role: 'operator',
       help: 'Ask personas what they think',
-      input: Request,
+      input: RequestFeedbackInput,
       blobs: 'text',
-      facts,
-      create: request,
+      facts: requestFacts,
+      create: requestFeedback,
       decide: makeAgain,
       waitsForOutbox: true,
-      adds: writing,
+      adds: addsConversations,
     },
     retry: {
       role: 'operator',
       help: 'Ask again for the opinions that failed',
       input: z.strictObject({}),
-      decide: retry,
+      decide: retryFailedOpinions,
       waitsForOutbox: true,
-      adds: writing,
+      adds: addsConversations,
     },
     delete: remove,
   },
   queries: {
     list: {
-      ...read,
+      ...persistenceQuery,
       help: 'List feedback, the newest first',
       path: '',
       input: OwnedFilter,
       output: page(FeedbackSummary),
     },
-    get: { ...read, help: 'Show one, with its opinions', path: '/{id}', input: One, output: FeedbackSummary },
-    blob: { ...read, help: 'Read a part of a blob', path: '/{id}/blob', input: ReadBlob, output: BlobPart },
+    get: {
+      ...persistenceQuery,
+      help: 'Show one request for feedback, with its opinions',
+      path: '/{id}',
+      input: One,
+      output: FeedbackSummary,
+    },
+    blob: { ...persistenceQuery, help: 'Read a part of a blob', path: '/{id}/blob', input: ReadBlob, output: BlobPart },
     events: entityEvents,
   },
 });
+
+/** Describes an event for people, as words that follow the feedback's name. */
+function narrate({ name, data }: FeedbackChange): string {
+  if (name !== 'given') return `was ${name}`;
+  if (data.error) return `was not given: ${data.error}`;
+  return `was given by ${data.opinions.map(({ persona }) => persona).join(', ')}`;
+}

@@ -1,76 +1,43 @@
-import { z } from 'zod';
-import {
-  canonical,
-  emit,
-  ifChangedSince,
-  ifRevision,
-  jsonBytes,
-  Name,
-  Pooled,
-  refuse,
-  stampOf,
-  stringMap,
-  text,
-  Text,
-  unchanged,
-} from '../../core/index.js';
+// The decisions of the kind `persona`, which is a character that a model plays.
+import { canonical, emit, ifChangedSince, refuse, stampOf, unchanged } from '../../core/index.js';
 import type { Decision, Making } from '../../core/index.js';
-import { tooLong, type Brief, type JobResult } from '../conversation/job.js';
+import { textTooLongMessage, type WritingTaskResult } from '../conversation/writing-tasks/task.js';
 import type { PersonaChange } from './events.js';
-import { profileOf, type PersonaRecord } from './state.js';
+import { MAX_BACKSTORY_CHARS } from './inputs.js';
+import type { ChangePersonaInput, CreatePersonaInput, RequestBackstoryInput } from './inputs.js';
+import type { PersonaRecord } from './state.js';
 
-const PERSONA_LIMITS = { attributeBytes: 8 * 1024, backstoryChars: 8192 };
-
-const Given = z
-  .strictObject({
-    name: Name.describe('What it is called'),
-    attributes: stringMap(Name, Text)
-      .refine(
-        (all) => jsonBytes(all) <= PERSONA_LIMITS.attributeBytes,
-        `must be at most ${PERSONA_LIMITS.attributeBytes / 1024} KiB`,
-      )
-      .describe('All that is known of it, such as age=34'),
-    backstory: text(PERSONA_LIMITS.backstoryChars).describe('Its story; `backstory` has an agent write one'),
-  })
-  .partial();
-export const Change = Given.extend({ ifRevision });
-export const Create = Given.required({ name: true }).extend(Pooled.shape);
-export const Backstory = z.strictObject({ hint: Text.optional().describe('What the story should have in it') });
-
-export function create(input: z.output<typeof Create>, now: Making): Decision<PersonaChange> {
-  const { attributes = {}, backstory = '', ...rest } = input;
-  return emit({ name: 'created', data: { ...stampOf(now), ...rest, attributes, backstory } });
+export function createPersona(input: CreatePersonaInput, context: Making): Decision<PersonaChange> {
+  const { attributes = {}, backstory = '', ...nameAndPool } = input;
+  return emit({ name: 'created', data: { ...stampOf(context), ...nameAndPool, attributes, backstory } });
 }
 
-export function change(
-  known: PersonaRecord,
-  { ifRevision, ...data }: z.output<typeof Change>,
+export function changePersona(persona: PersonaRecord, input: ChangePersonaInput): Decision<PersonaChange> {
+  const { ifRevision: expectedRevision, ...newTraits } = input;
+  if (canonical({ ...persona, ...newTraits }) === canonical(persona)) return unchanged;
+  return ifChangedSince(persona, expectedRevision) ?? emit({ name: 'changed', data: newTraits });
+}
+
+/** Opens a writing task, in which a model writes the persona's backstory. A persona has one such task at a time. */
+export function requestBackstory(
+  { id, job: task }: PersonaRecord,
+  input: RequestBackstoryInput,
 ): Decision<PersonaChange> {
-  if (canonical({ ...known, ...data }) === canonical(known)) return unchanged;
-  return ifChangedSince(known, ifRevision) ?? emit({ name: 'changed', data });
+  if (task) return refuse('busy', `The backstory of ${id} is being written, in ${task.conversation}`);
+  return emit({ name: 'asked', data: input });
 }
 
-export function askForBackstory({ id, job }: PersonaRecord, data: z.output<typeof Backstory>): Decision<PersonaChange> {
-  if (job) return refuse('busy', `The backstory of ${id} is being written, in ${job.conversation}`);
-  return emit({ name: 'asked', data });
+/** Stores the backstory that a model has written, or why it could not. A task that was cancelled changes nothing. */
+export function recordBackstory({ job: task }: PersonaRecord, result: WritingTaskResult): Decision<PersonaChange> {
+  if (task?.conversation !== result.conversation) return unchanged;
+  const data = { conversation: task.conversation, ...backstoryOrErrorOf(result) };
+  return emit({ name: 'written', data }, result.cause ?? task.cause);
 }
 
-export function brief({ owner, pool, name, attributes, job }: PersonaRecord): Brief {
-  const task =
-    'Write a believable backstory for this person, in the third person, in at most 300 words. Reply with the story alone.';
-  const text = [task, profileOf({ name, attributes, backstory: '' }), job?.hint].filter(Boolean).join('\n\n');
-  return { owner, pool, mode: 'chat', title: `The backstory of ${name}`, said: { text } };
-}
-
-export function collect({ job }: PersonaRecord, result: JobResult): Decision<PersonaChange> {
-  if (job?.conversation !== result.conversation) return unchanged;
-  const data = { conversation: job.conversation, ...backstoryIn(result) };
-  return emit({ name: 'written', data }, result.cause ?? job.cause);
-}
-
-function backstoryIn(result: JobResult): { backstory: string } | { error: string } {
+function backstoryOrErrorOf(result: WritingTaskResult): { backstory: string } | { error: string } {
   if ('error' in result) return { error: result.error };
-  const { backstoryChars } = PERSONA_LIMITS;
-  if (result.text.length > backstoryChars) return { error: tooLong(backstoryChars, result.conversation) };
+  if (result.text.length > MAX_BACKSTORY_CHARS) {
+    return { error: textTooLongMessage(MAX_BACKSTORY_CHARS, result.conversation) };
+  }
   return { backstory: result.text.trim() };
 }

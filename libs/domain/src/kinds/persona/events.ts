@@ -1,17 +1,21 @@
+// The events in the history of a persona, which is a character that a model plays.
 import { z } from 'zod';
 import { Made, ownedEvents, type ChangeOf } from '../../core/index.js';
 
-export const Traits = z.object({
+/** All that a model is told about a persona. */
+export const PersonaTraits = z.object({
   name: z.string(),
   attributes: z.record(z.string(), z.string()),
   backstory: z.string(),
 });
+export type PersonaTraits = z.infer<typeof PersonaTraits>;
 
 export const events = {
-  created: Traits.extend(Made.shape),
-  changed: Traits.partial(),
-  /** An agent is to write its backstory. */
+  created: PersonaTraits.extend(Made.shape),
+  changed: PersonaTraits.partial(),
+  /** A writing task is open, in which a model is to write the persona's backstory. */
   asked: z.object({ hint: z.string().optional() }),
+  /** The writing task that ran in `conversation` has ended, with a backstory or with an error. */
   written: z.object({ conversation: z.string(), backstory: z.string().optional(), error: z.string().optional() }),
   ...ownedEvents,
 };

@@ -12,31 +12,35 @@ import {
   remove,
 } from '../../core/index.js';
 import type { CommandResult } from '../../core/index.js';
-import { jobOf, type Job } from '../conversation/job.js';
-import { jobOutbox } from '../conversation/job-outbox.js';
-import { askForBackstory, Backstory, brief, change, Change, collect, create, Create } from './decisions.js';
+import { defineWritingTasks } from '../conversation/writing-tasks/outbox.js';
+import { writingTaskOf } from '../conversation/writing-tasks/task.js';
+import { changePersona, createPersona, recordBackstory, requestBackstory } from './decisions.js';
 import { events, type PersonaChange } from './events.js';
+import { ChangePersonaInput, CreatePersonaInput, RequestBackstoryInput } from './inputs.js';
+import { buildBackstoryPrompt } from './prompt.js';
 import { fold, PERSONA, PersonaSummary, summarize, type PersonaRecord } from './state.js';
 
-function narrate({ name, data }: PersonaChange): string {
-  if (name === 'asked') return 'was to get a backstory';
-  if (name !== 'written') return `was ${name}`;
-  return data.error ? `got no backstory: ${data.error}` : 'got its backstory';
-}
+const persistenceQuery = { role: 'viewer', service: 'persistence' } as const;
 
-const jobsOf = ({ job }: PersonaRecord): Job[] => (job ? [job] : []);
-const user = { role: 'operator' } as const;
-const read = { role: 'viewer', service: 'persistence' } as const;
-
+/**
+ * The kind `persona`: a character that a model plays, in a chat or for feedback. A model can write the persona's
+ * backstory in a writing task, which runs as a conversation of its own.
+ */
 export const persona = defineKind({
   name: 'persona',
   plural: 'personas',
-  help: 'People for a model to play, in a chat or for feedback',
+  help: 'Characters for a model to play, in a chat or for feedback',
   events,
   opensWith: 'created',
   foldVersion: 1,
   fold,
-  ...jobOutbox({ kind: PERSONA, fold, open: jobsOf, brief, collect }),
+  ...defineWritingTasks({
+    kind: PERSONA,
+    fold,
+    openTasksOf: ({ job: task }: PersonaRecord) => (task ? [task] : []),
+    buildPrompt: buildBackstoryPrompt,
+    recordResult: recordBackstory,
+  }),
   ownerOf,
   view: { service: 'persistence' },
   summary: PersonaSummary,
@@ -46,43 +50,50 @@ export const persona = defineKind({
   narrate,
   commands: {
     create: {
-      ...user,
-      help: 'Make a persona, which you then own',
-      input: Create,
+      role: 'operator',
+      help: 'Create a persona, which you then own',
+      input: CreatePersonaInput,
       facts: { inputHash },
-      create,
+      create: createPersona,
       decide: makeAgain,
     },
     change: {
-      ...user,
-      help: 'Change its name, attributes or backstory',
-      input: Change,
-      decide: change,
+      role: 'operator',
+      help: "Change a persona's name, attributes or backstory",
+      input: ChangePersonaInput,
+      decide: changePersona,
     },
     backstory: {
-      ...user,
-      help: 'Have an agent write its backstory',
-      input: Backstory,
-      decide: askForBackstory,
+      role: 'operator',
+      help: "Have a model write a persona's backstory",
+      input: RequestBackstoryInput,
+      decide: requestBackstory,
       waitsForOutbox: true,
       adds: {
-        schema: Reached.extend({ conversation: z.string().describe('Its stream has the text as it is written') }),
-        of: ({ event }: CommandResult) => ({
-          conversation: event && jobOf('persona', event).conversation,
+        schema: Reached.extend({
+          conversation: z.string().describe('The conversation whose stream has the text as it is written'),
         }),
+        of: ({ event }: CommandResult) => ({ conversation: event && writingTaskOf('persona', event).conversation }),
       },
     },
     delete: remove,
   },
   queries: {
     list: {
-      ...read,
+      ...persistenceQuery,
       help: 'List personas, the newest first',
       path: '',
       input: OwnedFilter,
       output: page(PersonaSummary),
     },
-    get: { ...read, help: 'Show one persona', path: '/{id}', input: One, output: PersonaSummary },
+    get: { ...persistenceQuery, help: 'Show one persona', path: '/{id}', input: One, output: PersonaSummary },
     events: entityEvents,
   },
 });
+
+/** Describes an event for people, as words that follow the persona's name. */
+function narrate({ name, data }: PersonaChange): string {
+  if (name === 'asked') return 'was to get a backstory';
+  if (name === 'written') return data.error ? `got no backstory: ${data.error}` : 'got its backstory';
+  return `was ${name}`;
+}

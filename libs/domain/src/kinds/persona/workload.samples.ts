@@ -1,4 +1,6 @@
-import { jobOf } from '../conversation/job.js';
+// What simulated users do with personas, and the invariants that the simulator checks.
+// `tests/simulation/workload.ts` describes each export.
+import { writingTaskOf } from '../conversation/writing-tasks/task.js';
 
 export async function act({ client: { personas }, random, recentId }) {
   const id = recentId('persona');
@@ -9,13 +11,14 @@ export async function act({ client: { personas }, random, recentId }) {
   return personas.delete(id);
 }
 
-/** Each job ends, and a deleted persona takes along every conversation that wrote for it. */
+/** Each writing task ends, and the conversations of a deleted persona's tasks are erased. Returns what is wrong. */
 export function checkSettled({ state }, events, history) {
   if (state === 'writing') return 'is still being written';
   if (state !== 'deleted') return undefined;
+
   const conversations = events
     .filter(({ name }) => name === 'asked')
-    .map(({ event }) => jobOf('persona', event).conversation);
-  const kept = conversations.find((id) => history.eventsOf('conversation', id).at(-1)?.name !== 'erased');
-  return kept && `is deleted, and its conversation ${kept} is not erased`;
+    .map(({ event }) => writingTaskOf('persona', event).conversation);
+  const unerasedId = conversations.find((id) => history.eventsOf('conversation', id).at(-1)?.name !== 'erased');
+  return unerasedId && `is deleted, and its conversation ${unerasedId} is not erased`;
 }

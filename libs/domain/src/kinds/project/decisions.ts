@@ -1,77 +1,96 @@
-import { emit, ifChangedSince, jsonBytes, refuse, unchanged, type Decision } from '../../core/index.js';
-import { tooLong, type Brief, type Job, type JobResult } from '../conversation/job.js';
+// The decisions of the kind `project`. A project is a series of stages, each of which holds a text. A person saves that
+// text, or has a model write it in a writing task. A stage keeps its open task in the field `job`.
+import { emit, ifChangedSince, jsonBytes, refuse, stampOf, unchanged } from '../../core/index.js';
+import type { Decision, Making, Refusal } from '../../core/index.js';
+import { textTooLongMessage, type WritingTask, type WritingTaskResult } from '../conversation/writing-tasks/task.js';
 import type { ProjectChange } from './events.js';
-import { stageOf, type ProjectRecord } from './state.js';
+import { MAX_STAGE_CHARS } from './inputs.js';
+import type { CreateProjectInput, MarkStageInput, SaveStageInput, WriteStageInput } from './inputs.js';
+import { findStageOrRefuse, type ProjectRecord } from './state.js';
 
-/** A stage fits an event whatever its characters, and the whole project a snapshot. */
-export const PROJECT_LIMITS = { stages: 16, stageChars: 60_000, bytes: 512 * 1024 } as const;
+/** At this size, the whole project fits in a snapshot. */
+const MAX_PROJECT_BYTES = 512 * 1024;
 
-type Outcome = Decision<ProjectChange>;
+type ProjectDecision = Decision<ProjectChange>;
 
-export function write(project: ProjectRecord, data: { stage: string; prompt: string }): Outcome {
-  const found = stageOf(project, data.stage);
-  if ('outcome' in found) return found;
-  if (found.job) return refuse('busy', `${data.stage} is being written, in ${found.job.conversation}`);
-  if (found.completed)
-    return refuse('completed', `${data.stage} is complete; \`project reopen\` lets it be written again`);
-  return emit({ name: 'asked', data });
+export function createProject(input: CreateProjectInput, context: Making): ProjectDecision {
+  return emit({ name: 'created', data: { ...stampOf(context), ...input, title: input.title ?? context.id } });
 }
 
-export function save(
-  project: ProjectRecord,
-  input: {
-    stage: string;
-    content?: string | undefined;
-    completed?: boolean | undefined;
-    ifRevision?: number | undefined;
-  },
-): Outcome {
-  const found = stageOf(project, input.stage);
-  if ('outcome' in found) return found;
-  const { stage, content, completed = found.completed } = input;
-  const same = content === undefined || (content === found.content && !found.job);
-  if (same && completed === found.completed) return unchanged;
-  const outdated = ifChangedSince(project, input.ifRevision);
-  if (outdated) return outdated;
-  if (found.job && content === undefined)
-    return refuse('busy', `${stage} is being written, in ${found.job.conversation}`);
-  const full = whyFull(project, stage, content ?? '');
-  return full
-    ? refuse('project_full', full, 'too_large')
-    : emit({ name: 'saved', data: { stage, content, completed } });
+/** Opens a writing task, in which a model writes a stage. */
+export function requestStageText(project: ProjectRecord, input: WriteStageInput): ProjectDecision {
+  const stage = findStageOrRefuse(project, input.stage);
+  if ('outcome' in stage) return stage;
+
+  if (stage.job) return refuseBeingWritten(input.stage, stage.job);
+  if (stage.completed) {
+    return refuse('completed', `${input.stage} is complete; \`project reopen\` lets it be written again`);
+  }
+  return emit({ name: 'asked', data: input });
 }
 
-function whyFull({ id, stages }: ProjectRecord, named: string, content: string): string | undefined {
-  const bytes = jsonBytes([content, ...stages.filter(({ stage }) => stage !== named).map((other) => other.content)]);
-  return bytes > PROJECT_LIMITS.bytes
-    ? `The stages of ${id} must be at most ${PROJECT_LIMITS.bytes / 1024} KiB in all`
-    : undefined;
+/** Stores a stage's text, its mark of completion, or both. A person's text cancels the stage's open writing task. */
+export function saveStage(project: ProjectRecord, input: MarkStageInput & Partial<SaveStageInput>): ProjectDecision {
+  const stage = findStageOrRefuse(project, input.stage);
+  if ('outcome' in stage) return stage;
+
+  const { content, completed = stage.completed } = input;
+  // Saving even the same text is a change while a task is open, because the save cancels the task.
+  const isContentChanged = content !== undefined && (content !== stage.content || stage.job !== null);
+  if (!isContentChanged && completed === stage.completed) return unchanged;
+
+  const conflict = ifChangedSince(project, input.ifRevision);
+  if (conflict) return conflict;
+  if (stage.job && content === undefined) return refuseBeingWritten(input.stage, stage.job);
+
+  const sizeProblem = whyProjectIsTooLarge(project, input.stage, content ?? '');
+  if (sizeProblem) return refuse('project_full', sizeProblem, 'too_large');
+  return emit({ name: 'saved', data: { stage: input.stage, content, completed } });
 }
 
-/** The earlier stages go with it as files, and so does what the stage has now. */
-export function brief({ owner, pool, title, stages }: ProjectRecord, { conversation }: Job): Brief {
-  const at = stages.findIndex(({ job }) => job?.conversation === conversation);
-  const { stage = '', job = null, content = '' } = stages[at] ?? {};
-  const files = stages
-    .slice(0, at + 1)
-    .flatMap((known) => (known.content ? { path: known.stage, content: known.content } : []));
-  const system = [
-    `You write one stage of the project ${JSON.stringify(title)}. Its stages are, in order: ${stages.map((known) => known.stage).join(', ')}.`,
-    `Each file is a stage so far. Reply with the whole ${content ? 'new ' : ''}content of the stage ${stage}, and nothing else.`,
-  ].join(' ');
-  const said = { system, text: job?.prompt.trim() || `Write the stage ${stage}.`, files };
-  return { owner, pool, mode: 'build', title: `${stage}: ${title}`, said };
+export function completeStage(project: ProjectRecord, { stage }: MarkStageInput): ProjectDecision {
+  return saveStage(project, { stage, completed: true });
 }
 
-export function collect(project: ProjectRecord, result: JobResult): Outcome {
+export function reopenStage(project: ProjectRecord, { stage }: MarkStageInput): ProjectDecision {
+  return saveStage(project, { stage, completed: false });
+}
+
+/** Stores the text that a model has written for a stage, or why it could not. A cancelled task changes nothing. */
+export function recordStageText(project: ProjectRecord, result: WritingTaskResult): ProjectDecision {
   const { conversation } = result;
-  const { stage, job } = project.stages.find((known) => known.job?.conversation === conversation) ?? {};
-  if (!stage || !job) return unchanged;
-  const written = (data: { content: string } | { error: string }): Outcome =>
-    emit({ name: 'written', data: { stage, conversation, ...data } }, result.cause ?? job.cause);
-  if ('error' in result) return written({ error: result.error });
-  if (result.text.length > PROJECT_LIMITS.stageChars)
-    return written({ error: tooLong(PROJECT_LIMITS.stageChars, conversation) });
-  const full = whyFull(project, stage, result.text);
-  return written(full ? { error: `${full}. The conversation ${conversation} has the text` } : { content: result.text });
+  const stage = project.stages.find(({ job: task }) => task?.conversation === conversation);
+  if (!stage?.job) return unchanged;
+
+  const data = { stage: stage.stage, conversation, ...contentOrErrorOf(project, stage.stage, result) };
+  return emit({ name: 'written', data }, result.cause ?? stage.job.cause);
+}
+
+function contentOrErrorOf(
+  project: ProjectRecord,
+  stageName: string,
+  result: WritingTaskResult,
+): { content: string } | { error: string } {
+  if ('error' in result) return { error: result.error };
+
+  const { text, conversation } = result;
+  if (text.length > MAX_STAGE_CHARS) return { error: textTooLongMessage(MAX_STAGE_CHARS, conversation) };
+  const sizeProblem = whyProjectIsTooLarge(project, stageName, text);
+  if (sizeProblem) return { error: `${sizeProblem}. The conversation ${conversation} has the text` };
+  return { content: text };
+}
+
+/** Returns a message if the project would be over its limit with this new content in the named stage. */
+function whyProjectIsTooLarge(
+  { id, stages }: ProjectRecord,
+  stageName: string,
+  newContent: string,
+): string | undefined {
+  const otherContents = stages.filter(({ stage }) => stage !== stageName).map(({ content }) => content);
+  if (jsonBytes([newContent, ...otherContents]) <= MAX_PROJECT_BYTES) return undefined;
+  return `The stages of ${id} must be at most ${MAX_PROJECT_BYTES / 1024} KiB in all`;
+}
+
+function refuseBeingWritten(stageName: string, task: WritingTask): Refusal {
+  return refuse('busy', `${stageName} is being written, in ${task.conversation}`);
 }

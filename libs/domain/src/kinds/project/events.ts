@@ -1,14 +1,22 @@
+// The events in the history of a project, which is a series of stages that each hold a text.
 import { z } from 'zod';
 import { Made, ownedEvents, type ChangeOf } from '../../core/index.js';
 
-const stage = z.string();
+const StageName = z.string();
 
 export const events = {
-  created: Made.extend({ title: z.string(), stages: z.array(stage) }),
-  /** An agent is to write the stage. */
-  asked: z.object({ stage, prompt: z.string() }),
-  written: z.object({ stage, conversation: z.string(), content: z.string().optional(), error: z.string().optional() }),
-  saved: z.object({ stage, content: z.string().optional(), completed: z.boolean() }),
+  created: Made.extend({ title: z.string(), stages: z.array(StageName) }),
+  /** A writing task is open, in which a model is to write the stage. */
+  asked: z.object({ stage: StageName, prompt: z.string() }),
+  /** The writing task that ran in `conversation` has ended, with the stage's content or with an error. */
+  written: z.object({
+    stage: StageName,
+    conversation: z.string(),
+    content: z.string().optional(),
+    error: z.string().optional(),
+  }),
+  /** A person has saved the stage's content. With no content, the person has only completed or reopened the stage. */
+  saved: z.object({ stage: StageName, content: z.string().optional(), completed: z.boolean() }),
   ...ownedEvents,
 };
 export type ProjectChange = ChangeOf<typeof events>;

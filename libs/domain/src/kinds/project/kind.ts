@@ -1,72 +1,55 @@
 import { z } from 'zod';
 import {
-  ById,
   defineKind,
-  emit,
   entityEvents,
-  ifRevision,
   inputHash,
-  list,
   makeAgain,
-  Name,
   One,
   OwnedFilter,
   ownerOf,
   page,
-  Pooled,
   Reached,
   remove,
-  stampOf,
-  text,
-  Text,
 } from '../../core/index.js';
-import type { Making, CommandResult } from '../../core/index.js';
-import { jobOf } from '../conversation/job.js';
-import { jobOutbox } from '../conversation/job-outbox.js';
-import { brief, collect, PROJECT_LIMITS, save, write } from './decisions.js';
+import type { CommandResult } from '../../core/index.js';
+import { defineWritingTasks } from '../conversation/writing-tasks/outbox.js';
+import { writingTaskOf } from '../conversation/writing-tasks/task.js';
+import {
+  completeStage,
+  createProject,
+  recordStageText,
+  reopenStage,
+  requestStageText,
+  saveStage,
+} from './decisions.js';
 import { events, type ProjectChange } from './events.js';
-import { fold, jobsOf, type ProjectRecord } from './state.js';
+import { CreateProjectInput, GetStageInput, MarkStageInput, SaveStageInput, WriteStageInput } from './inputs.js';
+import { buildStagePrompt } from './prompt.js';
+import { fold, openTasksOf } from './state.js';
 import { ProjectStage, ProjectSummary, summarize } from './summary.js';
 
-const stage = Name.describe("The stage's name");
-const OneStage = z.strictObject({ stage });
-const Create = Pooled.extend({
-  title: Name.optional().describe('By default its id'),
-  stages: list(Name, PROJECT_LIMITS.stages)
-    .min(1, 'must name at least one')
-    .refine((all) => new Set(all).size === all.length, 'must not name one twice')
-    .describe('Their names, in order'),
-});
-const Write = OneStage.extend({ prompt: Text.default('').describe('What it should say, or how it should change') });
-const Save = OneStage.extend({
-  content: text(PROJECT_LIMITS.stageChars).describe('Its whole text'),
-  completed: z.boolean().optional().describe('Mark it complete too'),
-  ifRevision,
-});
+const persistenceQuery = { role: 'viewer', service: 'persistence' } as const;
 
-function narrate({ name, data }: ProjectChange): string {
-  if (name === 'asked') return `was to have ${data.stage} written`;
-  if (name === 'written')
-    return data.error ? `did not get ${data.stage} written: ${data.error}` : `had ${data.stage} written`;
-  if (name !== 'saved') return `was ${name}`;
-  if (data.content !== undefined) return `had ${data.stage} saved`;
-  return `had ${data.stage} ${data.completed ? 'completed' : 'reopened'}`;
-}
-
-const user = { role: 'operator' } as const;
-const read = { role: 'viewer', service: 'persistence' } as const;
-const mark = (completed: boolean, known: ProjectRecord, input: z.output<typeof OneStage>): ReturnType<typeof save> =>
-  save(known, { ...input, completed });
-
+/**
+ * The kind `project`: a series of stages, such as an idea, a plan and a launch, each of which holds a text. A person
+ * saves a stage's text, or has a model write it from the earlier stages. The model does so in a writing task, which
+ * runs as a conversation of its own.
+ */
 export const project = defineKind({
   name: 'project',
   plural: 'projects',
-  help: 'Build something in stages, each written from those before it',
+  help: 'Build something in stages, each written from the stages before it',
   events,
   opensWith: 'created',
   foldVersion: 1,
   fold,
-  ...jobOutbox({ kind: { name: 'project' }, fold, open: jobsOf, brief, collect }),
+  ...defineWritingTasks({
+    kind: { name: 'project' },
+    fold,
+    openTasksOf,
+    buildPrompt: buildStagePrompt,
+    recordResult: recordStageText,
+  }),
   ownerOf,
   view: { service: 'persistence' },
   summary: ProjectSummary,
@@ -76,48 +59,62 @@ export const project = defineKind({
   narrate,
   commands: {
     create: {
-      ...user,
-      help: 'Begin a project, which you then own',
-      input: Create,
+      role: 'operator',
+      help: 'Create a project, which you then own',
+      input: CreateProjectInput,
       facts: { inputHash },
-      create: (input: z.output<typeof Create>, now: Making) =>
-        emit({ name: 'created', data: { ...stampOf(now), ...input, title: input.title ?? now.id } }),
+      create: createProject,
       decide: makeAgain,
     },
     write: {
-      ...user,
-      help: 'Have an agent write a stage',
-      input: Write,
-      decide: write,
+      role: 'operator',
+      help: 'Have a model write a stage',
+      input: WriteStageInput,
+      decide: requestStageText,
       waitsForOutbox: true,
       adds: {
-        schema: Reached.extend({ conversation: z.string().describe('Its stream has the text as it is written') }),
-        of: ({ event }: CommandResult) => ({
-          conversation: event && jobOf('project', event).conversation,
+        schema: Reached.extend({
+          conversation: z.string().describe('The conversation whose stream has the text as it is written'),
         }),
+        of: ({ event }: CommandResult) => ({ conversation: event && writingTaskOf('project', event).conversation }),
       },
     },
-    save: { ...user, help: 'Give a stage your own text', input: Save, decide: save },
-    complete: { ...user, help: 'Mark a stage complete', input: OneStage, decide: mark.bind(null, true) },
-    reopen: { ...user, help: 'Take that mark off', input: OneStage, decide: mark.bind(null, false) },
+    save: { role: 'operator', help: 'Give a stage your own text', input: SaveStageInput, decide: saveStage },
+    complete: { role: 'operator', help: 'Mark a stage complete', input: MarkStageInput, decide: completeStage },
+    reopen: { role: 'operator', help: 'Mark a stage as not complete', input: MarkStageInput, decide: reopenStage },
     delete: remove,
   },
   queries: {
     list: {
-      ...read,
+      ...persistenceQuery,
       help: 'List projects, the newest first',
       path: '',
       input: OwnedFilter,
       output: page(ProjectSummary),
     },
-    get: { ...read, help: 'Show one project', path: '/{id}', input: One, output: ProjectSummary },
+    get: { ...persistenceQuery, help: 'Show one project', path: '/{id}', input: One, output: ProjectSummary },
     stage: {
-      ...read,
+      ...persistenceQuery,
       help: "Show a stage's content",
       path: '/{id}/stage',
-      input: ById.extend({ stage }),
+      input: GetStageInput,
       output: ProjectStage,
     },
     events: entityEvents,
   },
 });
+
+/** Describes an event for people, as words that follow the project's name. */
+function narrate({ name, data }: ProjectChange): string {
+  switch (name) {
+    case 'asked':
+      return `was to have ${data.stage} written`;
+    case 'written':
+      return data.error ? `did not get ${data.stage} written: ${data.error}` : `had ${data.stage} written`;
+    case 'saved':
+      if (data.content !== undefined) return `had ${data.stage} saved`;
+      return data.completed ? `had ${data.stage} completed` : `had ${data.stage} reopened`;
+    default:
+      return `was ${name}`;
+  }
+}

@@ -1,47 +1,53 @@
 import { ownedFold, quote, refuse, type CloudEvent, type Owned, type Refusal } from '../../core/index.js';
-import { jobOf, type Job } from '../conversation/job.js';
+import { writingTaskOf, type WritingTask } from '../conversation/writing-tasks/task.js';
 import type { ProjectChange } from './events.js';
 
-interface Writing {
-  job: Job & { prompt: string };
-  completed: false;
-  error: null;
-}
-
-interface AtRest {
-  job: null;
-  completed: boolean;
-  /** Why the last job gave no text. */
-  error: string | null;
-}
-
-/** A test of `job` tells the compiler whether an agent is writing the stage. */
-export type Stage = { stage: string; content: string } & (Writing | AtRest);
-
+/** The folded state of a project: a series of stages, whose texts are written by a person or by a model. */
 export interface ProjectRecord extends Owned {
   title: string;
   stages: Stage[];
 }
 
-export const fold = ownedFold<ProjectRecord, ProjectChange>({ title: '', stages: [] }, effect);
+/** `stage` is the stage's name. Testing `job` tells the compiler whether a model is writing the stage. */
+export type Stage = { stage: string; content: string } & (StageBeingWritten | IdleStage);
 
-function effect({ stages }: ProjectRecord, change: ProjectChange, event: CloudEvent): Partial<ProjectRecord> {
+interface StageBeingWritten {
+  /** The open writing task, with what the person asked for. */
+  job: WritingTask & { prompt: string };
+  completed: false;
+  error: null;
+}
+
+interface IdleStage {
+  job: null;
+  completed: boolean;
+  /** Why the last writing task gave no text. */
+  error: string | null;
+}
+
+export const fold = ownedFold<ProjectRecord, ProjectChange>({ title: '', stages: [] }, updateFor);
+
+function updateFor({ stages }: ProjectRecord, change: ProjectChange, event: CloudEvent): Partial<ProjectRecord> {
   const { name, data } = change;
-  if (name === 'created') return { title: data.title, stages: data.stages.map(emptyStage) };
+  if (name === 'created') return { title: data.title, stages: data.stages.map(createEmptyStage) };
   if (!('stage' in data)) return {};
-  return { stages: stages.map((known) => (known.stage === data.stage ? stageAfter(known, change, event) : known)) };
+  return {
+    stages: stages.map((stage) => (stage.stage === data.stage ? stageAfterEvent(stage, change, event) : stage)),
+  };
 }
 
-function emptyStage(stage: string): Stage {
-  return { stage, content: '', completed: false, job: null, error: null };
+function createEmptyStage(name: string): Stage {
+  return { stage: name, content: '', completed: false, job: null, error: null };
 }
 
-function stageAfter(stage: Stage, { name, data }: ProjectChange, event: CloudEvent): Stage {
+function stageAfterEvent(stage: Stage, { name, data }: ProjectChange, event: CloudEvent): Stage {
   switch (name) {
-    case 'asked':
-      return { ...stage, job: { ...jobOf('project', event), prompt: data.prompt }, completed: false, error: null };
-    // A save ends a job too, so that an agent never overwrites what a person has written since the job began.
+    case 'asked': {
+      const task = { ...writingTaskOf('project', event), prompt: data.prompt };
+      return { ...stage, job: task, completed: false, error: null };
+    }
     case 'saved':
+      // A save cancels the open task, so that a model never overwrites what a person has written since the task began.
       return { ...stage, job: null, content: data.content ?? stage.content, completed: data.completed, error: null };
     case 'written':
       return { ...stage, job: null, content: data.content ?? stage.content, error: data.error ?? null };
@@ -50,14 +56,14 @@ function stageAfter(stage: Stage, { name, data }: ProjectChange, event: CloudEve
   }
 }
 
-export function stageOf({ id, stages }: ProjectRecord, name: string): Stage | Refusal {
-  const all = stages.map(({ stage }) => stage).join(', ');
-  return (
-    stages.find(({ stage }) => stage === name) ??
-    refuse('no_stage', `${id} has no stage ${quote(name)}; it has ${all}`, 'not_found')
-  );
+export function findStageOrRefuse({ id, stages }: ProjectRecord, name: string): Stage | Refusal {
+  const found = stages.find(({ stage }) => stage === name);
+  if (found) return found;
+
+  const stageNames = stages.map(({ stage }) => stage).join(', ');
+  return refuse('no_stage', `${id} has no stage ${quote(name)}; it has ${stageNames}`, 'not_found');
 }
 
-export function jobsOf({ stages }: ProjectRecord): Job[] {
-  return stages.flatMap(({ job }) => job ?? []);
+export function openTasksOf({ stages }: ProjectRecord): WritingTask[] {
+  return stages.map(({ job }) => job).filter((task) => task !== null);
 }

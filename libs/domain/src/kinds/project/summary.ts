@@ -1,14 +1,18 @@
+// How queries and commands' replies show a project, which is a series of stages that each hold a text.
 import { z } from 'zod';
 import { OwnedSummary, ownedSummary, WakelineError } from '../../core/index.js';
-import { stageOf, type ProjectRecord, type Stage } from './state.js';
+import { findStageOrRefuse, type ProjectRecord, type Stage } from './state.js';
 
 const StageSummary = z.object({
   stage: z.string(),
   state: z.enum(['empty', 'writing', 'draft', 'completed']),
   chars: z.int(),
-  conversation: z.string().nullable().describe('Where it is being written'),
-  error: z.string().nullable().describe('Why it last was not'),
+  conversation: z.string().nullable().describe('The conversation in which a model is writing the stage'),
+  error: z.string().nullable().describe('Why the last request to write the stage failed'),
 });
+type StageSummary = z.infer<typeof StageSummary>;
+
+/** One stage with its text. A project's summary leaves the texts out, because they can be long. */
 export const ProjectStage = StageSummary.extend({ content: z.string() });
 export type ProjectStage = z.infer<typeof ProjectStage>;
 
@@ -20,31 +24,33 @@ export const ProjectSummary = OwnedSummary.extend({
 });
 export type ProjectSummary = z.infer<typeof ProjectSummary>;
 
-function stageStateOf({ job, completed, content }: Stage): ProjectStage['state'] {
-  if (job) return 'writing';
-  if (completed) return 'completed';
-  return content ? 'draft' : 'empty';
+export function summarize(project: ProjectRecord): ProjectSummary {
+  const { title, stages } = project;
+  const next = stages.find(({ completed }) => !completed)?.stage ?? null;
+  return { ...ownedSummary(project), title, state: projectStatusOf(project), next, stages: stages.map(summarizeStage) };
 }
 
-function stageSummary(record: Stage): z.infer<typeof StageSummary> {
-  const { stage, content, job, error } = record;
-  return { stage, state: stageStateOf(record), chars: content.length, conversation: job?.conversation ?? null, error };
+/** Answers the query `stage`. It throws `not_found` if the project has no stage of that name. */
+export function showStage(project: ProjectRecord, name: string): ProjectStage {
+  const stageOrRefusal = findStageOrRefuse(project, name);
+  if ('outcome' in stageOrRefusal) throw new WakelineError(stageOrRefusal.code, stageOrRefusal.detail, stageOrRefusal);
+  return { ...summarizeStage(stageOrRefusal), content: stageOrRefusal.content };
 }
 
-export function showStage(record: ProjectRecord, name: string): ProjectStage {
-  const found = stageOf(record, name);
-  if ('outcome' in found) throw new WakelineError(found.code, found.detail, found);
-  return { ...stageSummary(found), content: found.content };
-}
-
-function stateOf({ erasure, stages }: ProjectRecord): ProjectSummary['state'] {
+function projectStatusOf({ erasure, stages }: ProjectRecord): ProjectSummary['state'] {
   if (erasure) return 'deleted';
-  if (stages.some(({ job }) => job)) return 'writing';
+  if (stages.some(({ job: writingTask }) => writingTask !== null)) return 'writing';
   return stages.every(({ completed }) => completed) ? 'completed' : 'open';
 }
 
-export function summarize(record: ProjectRecord): ProjectSummary {
-  const { title, stages } = record;
-  const next = stages.find(({ completed }) => !completed)?.stage ?? null;
-  return { ...ownedSummary(record), title, state: stateOf(record), next, stages: stages.map(stageSummary) };
+function summarizeStage(stage: Stage): StageSummary {
+  const { stage: name, content, job: writingTask, error } = stage;
+  const conversation = writingTask?.conversation ?? null;
+  return { stage: name, state: stageStatusOf(stage), chars: content.length, conversation, error };
+}
+
+function stageStatusOf({ job: writingTask, completed, content }: Stage): StageSummary['state'] {
+  if (writingTask) return 'writing';
+  if (completed) return 'completed';
+  return content ? 'draft' : 'empty';
 }
