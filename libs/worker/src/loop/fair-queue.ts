@@ -1,68 +1,80 @@
-/** Polling finds again whatever is past this, once the owner's queue has room. */
-const MAX_PER_OWNER = 10_000;
+/** An entity past this limit is dropped. That loses no work, because a later poll finds the entity again. */
+const MAX_ENTITIES_PER_OWNER = 10_000;
 
-/** Entities that may have work waiting. Owners take turns, and each owner's entities go in the order that they came. */
+/**
+ * The ids of the entities that may have work waiting for a worker. Owners take turns, so that one owner's backlog holds
+ * up no other owner. Each owner's entities are taken in the order that they were added.
+ */
 export class FairQueue {
-  /** Each owner's entities. The owner whose turn is next comes first. */
-  private readonly queues = new Map<string, Set<string>>();
-  private readonly owners = new Map<string, string>();
+  /** The map's order is the order of the owners' turns, so the owner whose turn is next comes first. */
+  private readonly idsByOwner = new Map<string, Set<string>>();
+  private readonly ownerById = new Map<string, string>();
 
   has(id: string): boolean {
-    return this.owners.has(id);
+    return this.ownerById.has(id);
   }
 
-  /** An entity that already waits under this owner keeps its place. */
+  /** An entity that already waits under this owner keeps its place. One that waits under another owner is moved. */
   add(id: string, owner: string): void {
-    if (this.owners.get(id) === owner) return;
+    if (this.ownerById.get(id) === owner) return;
     this.delete(id);
-    const queue = this.queues.get(owner) ?? new Set();
-    if (queue.size >= MAX_PER_OWNER) return;
-    this.queues.set(owner, queue.add(id));
-    this.owners.set(id, owner);
+
+    const ids = this.idsByOwner.get(owner) ?? new Set();
+    if (ids.size >= MAX_ENTITIES_PER_OWNER) return;
+    ids.add(id);
+    this.idsByOwner.set(owner, ids);
+    this.ownerById.set(id, owner);
   }
 
-  /** Takes the next entity of the owner that has the least work running. An entity that is itself running stays. */
-  take(running: ReadonlyMap<string, { owner: string }>): { id: string; owner: string } | undefined {
-    const loads = new Map<string, number>();
-    for (const { owner } of running.values()) loads.set(owner, (loads.get(owner) ?? 0) + 1);
+  /**
+   * Takes the next entity of the owner that has the fewest jobs running. An entity whose own job is running stays in
+   * the queue, because an entity never has two jobs.
+   */
+  take(runningById: ReadonlyMap<string, { owner: string }>): { id: string; owner: string } | undefined {
+    const jobCounts = new Map<string, number>();
+    for (const { owner } of runningById.values()) jobCounts.set(owner, (jobCounts.get(owner) ?? 0) + 1);
 
-    let next: { id: string; owner: string; load: number } | undefined;
-    for (const [owner, queue] of this.queues) {
-      const load = loads.get(owner) ?? 0;
-      if (next && next.load <= load) continue;
-      const id = firstIdle(queue, running);
-      if (id !== undefined) next = { id, owner, load };
+    let best: { id: string; owner: string; jobCount: number } | undefined;
+    for (const [owner, ids] of this.idsByOwner) {
+      const jobCount = jobCounts.get(owner) ?? 0;
+      if (best && best.jobCount <= jobCount) continue;
+      const id = findFirstNotRunning(ids, runningById);
+      if (id !== undefined) best = { id, owner, jobCount };
     }
-    if (!next) return undefined;
-    this.delete(next.id);
-    this.sendToBack(next.owner);
-    return { id: next.id, owner: next.owner };
+    if (!best) return undefined;
+
+    this.delete(best.id);
+    this.moveOwnerToBack(best.owner);
+    return { id: best.id, owner: best.owner };
   }
 
-  /** Puts an owner behind the others that have as much work running. */
-  sendToBack(owner: string): void {
-    const queue = this.queues.get(owner);
-    if (!queue) return;
-    this.queues.delete(owner);
-    this.queues.set(owner, queue);
+  /** Puts an owner behind the other owners that have as many jobs running. */
+  moveOwnerToBack(owner: string): void {
+    const ids = this.idsByOwner.get(owner);
+    if (!ids) return;
+    this.idsByOwner.delete(owner);
+    this.idsByOwner.set(owner, ids);
   }
 
   clear(): void {
-    this.queues.clear();
-    this.owners.clear();
+    this.idsByOwner.clear();
+    this.ownerById.clear();
   }
 
   private delete(id: string): void {
-    const owner = this.owners.get(id);
+    const owner = this.ownerById.get(id);
     if (owner === undefined) return;
-    this.owners.delete(id);
-    const queue = this.queues.get(owner);
-    queue?.delete(id);
-    if (queue?.size === 0) this.queues.delete(owner);
+    this.ownerById.delete(id);
+
+    const ids = this.idsByOwner.get(owner);
+    ids?.delete(id);
+    if (ids?.size === 0) this.idsByOwner.delete(owner);
   }
 }
 
-function firstIdle(queue: Set<string>, running: ReadonlyMap<string, unknown>): string | undefined {
-  for (const id of queue) if (!running.has(id)) return id;
+function findFirstNotRunning(ids: Set<string>, runningById: ReadonlyMap<string, unknown>): string | undefined {
+  for (const id of ids) {
+    if (!runningById.has(id)) return id;
+  }
   return undefined;
 }

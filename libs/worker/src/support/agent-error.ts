@@ -1,6 +1,9 @@
 import { messageOf, type FailureReason } from '@wakeline/domain';
 
-/** Why an agent could not do its work. The message is for the conversation's user, and the cause for the log. */
+/**
+ * Why a conversation's agent could not do its work. The `message` is shown to the conversation's user, while the
+ * `cause` goes only to the worker's service log.
+ */
 export class AgentError extends Error {
   override readonly name = 'AgentError';
 
@@ -12,8 +15,11 @@ export class AgentError extends Error {
     super(message, options);
   }
 
-  /** For a `catch`: an error that has a reason keeps it. */
-  static from(cause: unknown, reason: FailureReason, what: string): AgentError {
-    return cause instanceof AgentError ? cause : new AgentError(reason, `${what}: ${messageOf(cause)}`, { cause });
+  /**
+   * Wraps a caught error, with `summary` before its message. An `AgentError` is returned as it is, with its own reason.
+   */
+  static from(cause: unknown, reason: FailureReason, summary: string): AgentError {
+    if (cause instanceof AgentError) return cause;
+    return new AgentError(reason, `${summary}: ${messageOf(cause)}`, { cause });
   }
 }
