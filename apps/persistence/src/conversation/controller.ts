@@ -16,7 +16,6 @@ const Spending = z.object({
   day: z.string(),
   hour: z.string().default(''),
   minPosition: Position,
-  SPENT,
 });
 
 @Controller()
@@ -44,7 +43,7 @@ export class ConversationsController {
 
   @MessagePattern(SPENT)
   spent(message: Msg): Promise<object> {
-    const { owner, day, hour, minPosition, SPENT } = inputOf(message, Spending);
+    const { owner, day, hour, minPosition } = inputOf(message, Spending);
     return this.queries.spent(owner, day, hour, minPosition);
   }
 }
