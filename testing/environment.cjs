@@ -2,8 +2,11 @@ const { runInContext } = require('node:vm');
 const { TestEnvironment } = require('jest-environment-node');
 
 /** Globals that no test replaces. Fake timers replace `Date`, `performance` and the timers, so those are not here. */
-const FIXED_GLOBALS = `Array ArrayBuffer BigInt Boolean Buffer DataView Error Function JSON Map Math Number Object Promise Reflect
-  RegExp Set String Symbol TextDecoder TextEncoder TypeError Uint8Array WeakMap WeakSet isFinite isNaN parseInt`.split(/\s+/);
+const FIXED_GLOBALS =
+  `Array ArrayBuffer BigInt Boolean Buffer DataView Error Function JSON Map Math Number Object Promise Reflect
+  RegExp Set String Symbol TextDecoder TextEncoder TypeError Uint8Array WeakMap WeakSet isFinite isNaN parseInt`.split(
+    /\s+/,
+  );
 
 /**
  * Jest's environment for Node, with quick globals. In Jest's sandbox each read of a global such as `Object` calls out

@@ -44,7 +44,7 @@ interface LeaseOptions<State, C extends Change> {
   describeLoss?(state: State): string;
 }
 
-interface Holding {
+export interface Holding {
   lease: string;
 }
 

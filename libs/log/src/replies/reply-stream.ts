@@ -8,7 +8,14 @@ import {
   notFound,
   replyOf,
 } from '@wakeline/domain';
-import { readChange, turnsOf, type Chunk, type CloudEvent, type ConversationChange, type StoredStreamItem } from '@wakeline/domain';
+import {
+  readChange,
+  turnsOf,
+  type Chunk,
+  type CloudEvent,
+  type ConversationChange,
+  type StoredStreamItem,
+} from '@wakeline/domain';
 import { JetStreamBlobStore } from '../jetstream/blobs/blobs.js';
 import type { DraftStore, StoredChunk } from '../draft-store.js';
 import { JetStreamDraftStore } from '../jetstream/drafts.js';
