@@ -39,7 +39,8 @@ export class DashboardController implements OnModuleInit {
     const policy = policyFor(this.issuers);
     // The other services are in the same bundle, and start sooner without this plugin.
     const { default: fastifyStatic } = await import('@fastify/static');
-    await this.http.httpAdapter.getInstance<FastifyInstance>().register(fastifyStatic, {
+    // Awaiting this would fix the routes' error handler now, before Nest has set the one that sends problem documents.
+    void this.http.httpAdapter.getInstance<FastifyInstance>().register(fastifyStatic, {
       root: `${FOLDER}assets`,
       prefix: '/assets/',
       // Each file gets a route of its own, so a request's path never reaches the disk.
