@@ -105,7 +105,7 @@ it.each([
   [
     '/v1/views/nothing',
     400,
-    'id must be one of agents, conversations, runs, memories, boards, personas, feedback, projects, audit',
+    'id must be one of agents, boards, conversations, feedback, memories, personas, projects, runs, audit',
   ],
   ['/v1/events?type=%00', 400, 'type must be'],
   ['/v1/events?kind=robot', 404, 'no kind "robot"'],

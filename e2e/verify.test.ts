@@ -71,7 +71,7 @@ it.each([
     [],
     [],
     [],
-    'Rebuilt agents\nRebuilt conversations\nRebuilt runs\nRebuilt memories\nRebuilt boards\nRebuilt personas\nRebuilt feedback\nRebuilt projects\nRebuilt audit\n',
+    'Rebuilt agents\nRebuilt boards\nRebuilt conversations\nRebuilt feedback\nRebuilt memories\nRebuilt personas\nRebuilt projects\nRebuilt runs\nRebuilt audit\n',
   ]);
   expect(after.events).toBeGreaterThan(during.events);
 });
