@@ -167,13 +167,13 @@ groups:
         # generated: a view has no writer
         expr: |
           label_replace(absent(wakeline_agents_view_writer == 1), "view", "agents", "", "")
-            or label_replace(absent(wakeline_conversations_view_writer == 1), "view", "conversations", "", "")
-            or label_replace(absent(wakeline_runs_view_writer == 1), "view", "runs", "", "")
-            or label_replace(absent(wakeline_memories_view_writer == 1), "view", "memories", "", "")
             or label_replace(absent(wakeline_boards_view_writer == 1), "view", "boards", "", "")
-            or label_replace(absent(wakeline_personas_view_writer == 1), "view", "personas", "", "")
+            or label_replace(absent(wakeline_conversations_view_writer == 1), "view", "conversations", "", "")
             or label_replace(absent(wakeline_feedback_view_writer == 1), "view", "feedback", "", "")
+            or label_replace(absent(wakeline_memories_view_writer == 1), "view", "memories", "", "")
+            or label_replace(absent(wakeline_personas_view_writer == 1), "view", "personas", "", "")
             or label_replace(absent(wakeline_projects_view_writer == 1), "view", "projects", "", "")
+            or label_replace(absent(wakeline_runs_view_writer == 1), "view", "runs", "", "")
             or label_replace(absent(wakeline_audit_view_writer == 1), "view", "audit", "", "")
         # end
         for: 2m
@@ -185,13 +185,13 @@ groups:
         # generated: a view is behind
         expr: |
           max(wakeline_agents_view_lag_events) > 10000
-            or max(wakeline_conversations_view_lag_events) > 10000
-            or max(wakeline_runs_view_lag_events) > 10000
-            or max(wakeline_memories_view_lag_events) > 10000
             or max(wakeline_boards_view_lag_events) > 10000
-            or max(wakeline_personas_view_lag_events) > 10000
+            or max(wakeline_conversations_view_lag_events) > 10000
             or max(wakeline_feedback_view_lag_events) > 10000
+            or max(wakeline_memories_view_lag_events) > 10000
+            or max(wakeline_personas_view_lag_events) > 10000
             or max(wakeline_projects_view_lag_events) > 10000
+            or max(wakeline_runs_view_lag_events) > 10000
             or max(wakeline_audit_view_lag_events) > 10000
         # end
         for: 10m
@@ -203,13 +203,13 @@ groups:
         # generated: a view is stalled
         expr: |
           max(wakeline_agents_view_stalled) == 1
-            or max(wakeline_conversations_view_stalled) == 1
-            or max(wakeline_runs_view_stalled) == 1
-            or max(wakeline_memories_view_stalled) == 1
             or max(wakeline_boards_view_stalled) == 1
-            or max(wakeline_personas_view_stalled) == 1
+            or max(wakeline_conversations_view_stalled) == 1
             or max(wakeline_feedback_view_stalled) == 1
+            or max(wakeline_memories_view_stalled) == 1
+            or max(wakeline_personas_view_stalled) == 1
             or max(wakeline_projects_view_stalled) == 1
+            or max(wakeline_runs_view_stalled) == 1
             or max(wakeline_audit_view_stalled) == 1
         # end
         for: 5m
@@ -222,13 +222,13 @@ groups:
         # generated: a view is set aside
         expr: |
           max(wakeline_agents_view_set_aside) == 1
-            or max(wakeline_conversations_view_set_aside) == 1
-            or max(wakeline_runs_view_set_aside) == 1
-            or max(wakeline_memories_view_set_aside) == 1
             or max(wakeline_boards_view_set_aside) == 1
-            or max(wakeline_personas_view_set_aside) == 1
+            or max(wakeline_conversations_view_set_aside) == 1
             or max(wakeline_feedback_view_set_aside) == 1
+            or max(wakeline_memories_view_set_aside) == 1
+            or max(wakeline_personas_view_set_aside) == 1
             or max(wakeline_projects_view_set_aside) == 1
+            or max(wakeline_runs_view_set_aside) == 1
             or max(wakeline_audit_view_set_aside) == 1
         # end
         labels: { severity: critical }
@@ -239,13 +239,13 @@ groups:
         # generated: a view has quarantined an entity
         expr: |
           max(wakeline_agents_view_quarantined) > 0
-            or max(wakeline_conversations_view_quarantined) > 0
-            or max(wakeline_runs_view_quarantined) > 0
-            or max(wakeline_memories_view_quarantined) > 0
             or max(wakeline_boards_view_quarantined) > 0
-            or max(wakeline_personas_view_quarantined) > 0
+            or max(wakeline_conversations_view_quarantined) > 0
             or max(wakeline_feedback_view_quarantined) > 0
+            or max(wakeline_memories_view_quarantined) > 0
+            or max(wakeline_personas_view_quarantined) > 0
             or max(wakeline_projects_view_quarantined) > 0
+            or max(wakeline_runs_view_quarantined) > 0
             or max(wakeline_audit_view_quarantined) > 0
         # end
         for: 1m
