@@ -32,9 +32,11 @@ class SimulatedTransport implements Transport {
 
     const fate = network.drawFate('request');
     if (verb === 'heartbeat') {
-      // A heartbeat that is sent into an outage of Wakeline counts, since the holder is not at fault.
+      // A heartbeat that is sent into an outage of Wakeline counts, since the holder is not at fault. A brief outage
+      // is the exception: it only pauses the count of a holder's silence, which a lost heartbeat can't start again.
       const isOnTime = fate.fault !== 'lost' && fate.fault !== 'delayed';
-      if (isOnTime && scheduler.nowMs >= sender.cutOffUntilMs) history.recordHeartbeat(input.lease ?? '');
+      const counts = isOnTime && scheduler.nowMs >= Math.max(sender.cutOffUntilMs, history.briefOutageUntilMs);
+      if (counts) history.recordHeartbeat(input.lease ?? '');
       for (const replica of replicas) network.send(replica.process, fate, () => replica.hearHeartbeat(message));
     }
 

@@ -1,3 +1,4 @@
+import { OUTAGE_MS } from '../apps/lifecycle/src/liveness/liveness-clock.js';
 import type { WorkLoop } from '@wakeline/worker';
 import { startWorker } from './actors.js';
 import { KernelReplica } from './replica.js';
@@ -17,12 +18,12 @@ export class Fleet {
   private readonly faults: Record<string, (durationMs: number) => void> = {
     'crashed replica': () => this.crashReplica(this.anyReplica()),
     'frozen replica': (ms) => (this.anyReplica().process.frozenUntilMs = this.after(ms)),
-    'cut-off replica': (ms) => (this.anyReplica().process.cutOffUntilMs = this.after(ms)),
+    'cut-off replica': (ms) => (this.anyReplica().process.cutOffUntilMs = this.beginOutage(ms)),
     'crashed worker': () => this.crashWorker(this.anyWorker()),
     'stopped worker': () => this.stopWorker(this.anyWorker()),
     'frozen worker': (ms) => (this.anyWorker().frozenUntilMs = this.after(ms)),
     'cut-off worker': (ms) => (this.anyWorker().cutOffUntilMs = this.after(ms)),
-    'outage of NATS': (ms) => (this.world.network.downUntilMs = this.after(ms / 2)),
+    'outage of NATS': (ms) => (this.world.network.downUntilMs = this.beginOutage(ms / 2)),
     'stalled views': (ms) => (this.world.viewsStalledUntilMs = this.after(ms)),
   };
 
@@ -83,6 +84,14 @@ export class Fleet {
 
   private anyWorker(): Process {
     return this.world.random.pick([...this.workers.keys()]);
+  }
+
+  /** Returns when the outage ends. */
+  private beginOutage(durationMs: number): number {
+    const { history } = this.world;
+    const endMs = this.after(durationMs);
+    if (durationMs <= OUTAGE_MS) history.briefOutageUntilMs = Math.max(history.briefOutageUntilMs, endMs);
+    return endMs;
   }
 
   private after(ms: number): number {

@@ -44,6 +44,8 @@ export class History {
   readonly commands = new Map<string, SentCommand>();
   /** For each lease, when its holder sent each heartbeat that no fault of the holder's own held up. */
   readonly heartbeats = new Map<string, number[]>();
+  /** The end of the last outage that is too brief to give holders a whole TTL again. */
+  briefOutageUntilMs = 0;
   /** The blobs that exist, each with the length that the log had when the blob was last written. */
   readonly blobs = new Map<string, number>();
   /** The same for the drafts of replies, by their entities' ids. */

@@ -1,5 +1,5 @@
 /** A longer gap between pulses is an outage. */
-const OUTAGE_MS = 2000;
+export const OUTAGE_MS = 2000;
 /** A shorter gap counts for at most this long, since heartbeats may have been lost during the rest of the gap. */
 const MAX_STEP_MS = 500;
 
