@@ -71,8 +71,8 @@ function addWorkCommand(program: Command): void {
     .addOption(whenCutOffOption())
     .passThroughOptions();
   command.action(async (argv: string[]) => {
-    const { workOnBoard } = await import('./work.js');
-    await workOnBoard(argv, command.optsWithGlobals());
+    const { runWorkCommand } = await import('./work.js');
+    await runWorkCommand(argv, command.optsWithGlobals());
   });
 }
 

@@ -15,7 +15,7 @@ export async function runBoardVerb(
   flags: CommandFlags & { dryRun?: boolean },
 ): Promise<void> {
   const boardFlags = { ...flags, board: id };
-  if (verb === 'release') await pushBeforeRelease(input, boardFlags);
+  if (verb === 'release') await pushLocalCommits(input, boardFlags);
   if (!flags.dryRun) return runCommand(boardKind, id, verb, input, flags);
 
   validate(boardKind.commands[verb].input, input);
@@ -23,7 +23,7 @@ export async function runBoardVerb(
 }
 
 /** Pushes the commits that the current clone has of the released item, so that the next agent continues from them. */
-async function pushBeforeRelease(input: object, flags: BoardFlags): Promise<void> {
+async function pushLocalCommits(input: object, flags: BoardFlags): Promise<void> {
   const { agent, item, commit } = validate(boardKind.commands.release.input, input);
   if (commit) return;
 

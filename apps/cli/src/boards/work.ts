@@ -23,7 +23,7 @@ interface WorkFlags extends BoardFlags, HolderFlags, Pick<WorkOptions, 'setup' |
 }
 
 /** `wakeline work`: runs an agent that takes a board's items, runs a coding program on each, and lands the work. */
-export async function workOnBoard(program: string[], flags: WorkFlags): Promise<void> {
+export async function runWorkCommand(program: string[], flags: WorkFlags): Promise<void> {
   const { agent, setup, timeoutMs, backoffMs } = flags;
   const options = boardOptionsOf(flags);
   const onOutput = flags.json ? undefined : stdoutRelay.write;
