@@ -5,28 +5,31 @@ import { Agent, AgentBuilder } from '../index.js';
 const spans = new InMemorySpanExporter();
 trace.setGlobalTracerProvider(new BasicTracerProvider({ spanProcessors: [new SimpleSpanProcessor(spans)] }));
 
-let lines, moves;
+let logLines;
+/** The transitions so far as `from>to`, and whatever a test's hooks add between them. */
+let timeline;
 beforeEach(() => {
-  [lines, moves] = [[], []];
+  logLines = [];
+  timeline = [];
   spans.reset();
 });
 
 const logger = Object.fromEntries(
-  ['info', 'warn', 'error'].map((level) => [level, (fields, message) => lines.push({ level, message, ...fields })]),
+  ['info', 'warn', 'error'].map((level) => [level, (fields, message) => logLines.push({ level, message, ...fields })]),
 );
-const observers = [(from, to) => moves.push(`${from}>${to}`)];
-const make = (options) => new Agent({ id: 'a1', name: 'scout', version: '1.0', logger, observers, ...options });
+const observers = [(from, to) => timeline.push(`${from}>${to}`)];
+const createAgent = (options) => new Agent({ id: 'a1', name: 'scout', version: '1.0', logger, observers, ...options });
 const untilAborted = (signal) => new Promise((resolve) => signal.addEventListener('abort', resolve));
-const BEFORE = { start: [], stop: ['start'], pause: ['start'], resume: ['start', 'pause'] };
-const hookOf = (verb) => `on${verb[0].toUpperCase()}${verb.slice(1)}`;
+const VERBS_BEFORE = { start: [], stop: ['start'], pause: ['start'], resume: ['start', 'pause'] };
+const hookNameOf = (verb) => `on${verb[0].toUpperCase()}${verb.slice(1)}`;
 
-async function readyFor(verb, options) {
-  const agent = make(options);
-  for (const earlier of BEFORE[verb]) await agent[earlier]();
+async function createAgentReadyTo(verb, options) {
+  const agent = createAgent(options);
+  for (const earlier of VERBS_BEFORE[verb]) await agent[earlier]();
   return agent;
 }
 
-describe('building', () => {
+describe('creating an agent', () => {
   it.each([
     [{ id: 'a b' }, 'id must be 1 to 128'],
     [{ name: '' }, 'name must not be empty'],
@@ -35,33 +38,34 @@ describe('building', () => {
     [{ onStart: 'go' }, 'onStart must be a function'],
     [{ onstart() {} }, 'unknown field "onstart"'],
     [{ logger: {} }, 'logger.info must be a function'],
-  ])('refuses %j', (options, message) => {
-    expect(() => make(options)).toThrow(
+  ])('refuses the options %j', (options, message) => {
+    expect(() => createAgent(options)).toThrow(
       expect.objectContaining({ code: 'validation', message: expect.stringContaining(message) }),
     );
   });
 
-  it('works fluently, and validates at build', async () => {
+  it('builds an agent by chained calls, and validates its options in build()', async () => {
     const builder = new AgentBuilder('a1', 'scout', '1.0')
       .withLogger(logger)
       .withLabels({ team: 'x' })
       .onStateChange(observers[0]);
     const agent = builder
       .withCapability({ name: 'search', version: '1' })
-      .onStart(() => moves.push('hook'))
+      .onStart(() => timeline.push('hook'))
       .build();
     await agent.start();
-    expect(moves).toEqual(['unknown>starting', 'hook', 'starting>running']);
+    expect(timeline).toEqual(['unknown>starting', 'hook', 'starting>running']);
     expect(agent.info()).toMatchObject({ id: 'a1', labels: { team: 'x' }, capabilities: [{ name: 'search' }] });
     builder.withCapability({ name: '', version: '1' });
     expect(() => builder.build()).toThrow('capabilities.1.name');
   });
 
-  it('shares nothing with its options or its accessors', () => {
+  it('is not changed by changes to its options, or to what its getters return', () => {
     const capabilities = [{ name: 'search', version: '1', metadata: { engine: 'x' } }];
-    const agent = make({ capabilities });
-    for (const list of [capabilities, agent.capabilities, agent.info().capabilities])
+    const agent = createAgent({ capabilities });
+    for (const list of [capabilities, agent.capabilities, agent.info().capabilities]) {
       list[0].metadata.engine = 'changed';
+    }
     agent.info().labels.added = 'yes';
     expect([agent.capabilities[0].metadata, agent.info().labels]).toEqual([{ engine: 'x' }, {}]);
   });
@@ -73,10 +77,12 @@ describe.each([
   ['pause', 'running', 'paused'],
   ['resume', 'paused', 'running'],
 ])('%s', (verb, during, goal) => {
-  it(`runs its hook while ${during}, and tells it who asked`, async () => {
+  it(`runs its hook while ${during}, and tells the hook who asked and why`, async () => {
     let seen;
-    const agent = await readyFor(verb, {
-      [hookOf(verb)]: (signal, order) => (seen = [agent.state, signal.aborted, order]),
+    const agent = await createAgentReadyTo(verb, {
+      [hookNameOf(verb)]: (signal, order) => {
+        seen = [agent.state, signal.aborted, order];
+      },
     });
     await agent[verb]({ by: 'ops', reason: 'why not' });
     expect([seen, agent.state]).toEqual([[during, false, { verb, by: 'ops', reason: 'why not' }], goal]);
@@ -84,60 +90,60 @@ describe.each([
 
   it('fails the agent when its hook throws, with a span and a log line that say so', async () => {
     const cause = new Error('no database');
-    const agent = await readyFor(verb, { [hookOf(verb)]: () => Promise.reject(cause) });
+    const agent = await createAgentReadyTo(verb, { [hookNameOf(verb)]: () => Promise.reject(cause) });
     await expect(agent[verb]()).rejects.toMatchObject({ code: 'internal', cause });
-    expect(agent.info()).toMatchObject({ state: 'failed', reason: `${hookOf(verb)} failed: no database` });
+    expect(agent.info()).toMatchObject({ state: 'failed', reason: `${hookNameOf(verb)} failed: no database` });
     expect(spans.getFinishedSpans().at(-1)).toMatchObject({
       name: `lifecycle.${verb}`,
       attributes: { 'agent.id': 'a1', 'agent.name': 'scout' },
       status: { code: SpanStatusCode.ERROR },
     });
-    expect(lines.at(-1)).toEqual({
+    expect(logLines.at(-1)).toEqual({
       level: 'error',
       message: `lifecycle: failed to ${verb} agent`,
       agent_id: 'a1',
       agent_name: 'scout',
       agent_version: '1.0',
-      error: `${hookOf(verb)} failed: no database`,
+      error: `${hookNameOf(verb)} failed: no database`,
     });
   });
 
-  it('does nothing for a signal that is already aborted', async () => {
-    const agent = await readyFor(verb);
+  it('rejects with timeout and keeps its state if the signal is already aborted', async () => {
+    const agent = await createAgentReadyTo(verb);
     const { state } = agent;
     await expect(agent[verb]({ signal: AbortSignal.abort() })).rejects.toMatchObject({ code: 'timeout' });
     expect(agent.state).toBe(state);
   });
 
-  it('lets one of many concurrent calls win', async () => {
+  it('lets one of many concurrent calls win, and refuses the others as conflicts', async () => {
     let runs = 0;
-    const agent = await readyFor(verb, { [hookOf(verb)]: async () => runs++ });
+    const agent = await createAgentReadyTo(verb, { [hookNameOf(verb)]: async () => runs++ });
     const results = await Promise.allSettled(Array.from({ length: 20 }, () => agent[verb]()));
     expect(results.map(({ reason }) => reason?.code)).toEqual([undefined, ...Array(19).fill('conflict')]);
     expect([runs, agent.state]).toEqual([1, goal]);
   });
 });
 
-it('fails with timeout when the signal aborts under a hook that hangs', async () => {
+it('fails with timeout when the signal aborts while a hook hangs', async () => {
   const controller = new AbortController();
-  const agent = make({ onStart: () => new Promise(() => controller.abort()) });
+  const agent = createAgent({ onStart: () => new Promise(() => controller.abort()) });
   await expect(agent.start({ signal: controller.signal })).rejects.toMatchObject({ code: 'timeout' });
   expect(agent.state).toBe('failed');
 });
 
 it.each(['pause', 'resume'])(
-  'ends its work through onStop when it fails to %s, so that a start never doubles it',
+  'calls onStop when it fails to %s, so that the next start does not run its work twice',
   async (verb) => {
     let workers = 0;
     const onStop = () => new Promise(setImmediate).then(() => workers--);
-    const agent = await readyFor(verb, {
-      onStart: () => moves.push(++workers),
+    const agent = await createAgentReadyTo(verb, {
+      onStart: () => timeline.push(++workers),
       onStop,
-      [hookOf(verb)]: () => JSON.parse('{'),
+      [hookNameOf(verb)]: () => JSON.parse('{'),
     });
     await expect(agent[verb]()).rejects.toMatchObject({ code: 'internal' });
     await agent.start();
-    expect(moves.filter(Number.isInteger)).toEqual([1, 1]);
+    expect(timeline.filter(Number.isInteger)).toEqual([1, 1]);
   },
 );
 
@@ -145,37 +151,39 @@ it('lets a stop overtake a start, and runs the two hooks one after the other', a
   const onStart = (signal) =>
     untilAborted(signal)
       .then(() => new Promise(setImmediate))
-      .then(() => moves.push('start ended'));
-  const agent = make({ onStart, onStop: () => moves.push('stop ran') });
+      .then(() => timeline.push('start ended'));
+  const agent = createAgent({ onStart, onStop: () => timeline.push('stop ran') });
   const [start, stop] = await Promise.allSettled([agent.start(), agent.stop()]);
   expect([start.reason.code, stop.status]).toEqual(['conflict', 'fulfilled']);
-  expect(moves).toEqual(['unknown>starting', 'starting>stopping', 'start ended', 'stop ran', 'stopping>stopped']);
+  expect(timeline).toEqual(['unknown>starting', 'starting>stopping', 'start ended', 'stop ran', 'stopping>stopped']);
 });
 
-it('tells observers in order, even when one throws, rejects or moves the agent', async () => {
-  const agent = make({
+it('notifies observers in order, even when an observer throws, rejects or changes the state', async () => {
+  const agent = createAgent({
     observers: [
       () => JSON.parse('{'),
       () => Promise.reject(new Error('later')),
-      (_, to) => to === 'running' && agent.setState('failed'),
+      (_, to) => {
+        if (to === 'running') agent.setState('failed');
+      },
       ...observers,
     ],
   });
   await agent.start();
-  expect(moves).toEqual(['unknown>starting', 'starting>running', 'running>failed']);
-  expect(lines.filter(({ message }) => message === 'lifecycle: failed to notify observer')).toHaveLength(6);
+  expect(timeline).toEqual(['unknown>starting', 'starting>running', 'running>failed']);
+  expect(logLines.filter(({ message }) => message === 'lifecycle: failed to notify observer')).toHaveLength(6);
 });
 
-it('checks setState against the same table', () => {
-  const agent = make();
+it('refuses a setState to a state that is not allowed next, or that does not exist', () => {
+  const agent = createAgent();
   expect(() => agent.setState('running')).toThrow('a1 is unknown; it can become starting or failed');
   expect(() => agent.setState('flying')).toThrow('state must be one of');
   agent.setState('failed', { reason: 'broken' });
   expect(agent.info()).toMatchObject({ state: 'failed', reason: 'broken' });
 });
 
-it('has a start time from running until stopped, and logs each step', async () => {
-  const agent = make();
+it('has a start time from running until stopped, and logs the beginning and end of each operation', async () => {
+  const agent = createAgent();
   await agent.start();
   const { startedAt } = agent.info();
   await agent.pause();
@@ -185,25 +193,31 @@ it('has a start time from running until stopped, and logs each step', async () =
   await agent.stop();
   expect(agent.info()).toMatchObject({ startedAt: null, uptimeMs: 0 });
   const words = 'starting started pausing paused resuming resumed stopping stopped'.split(' ');
-  expect(lines.map(({ message }) => message)).toEqual(words.map((word) => `lifecycle: ${word} agent`));
+  expect(logLines.map(({ message }) => message)).toEqual(words.map((word) => `lifecycle: ${word} agent`));
 });
 
 it('is ready only while it runs and its checks pass, and live throughout', async () => {
   const passes = { option: true, subclass: true };
-  class Careful extends Agent {
+  class AgentWithExtraCheck extends Agent {
     async health(signal) {
       await super.health(signal);
       if (!passes.subclass) throw new Error('the queue is full');
     }
   }
-  const agent = new Careful({ id: 'a1', name: 'scout', version: '1', logger, checkHealth: () => passes.option });
+  const agent = new AgentWithExtraCheck({
+    id: 'a1',
+    name: 'scout',
+    version: '1',
+    logger,
+    checkHealth: () => passes.option,
+  });
   const probes = await agent.serveProbes({ port: 0 });
-  const status = async (path) => (await fetch(`http://127.0.0.1:${probes.port}/health/${path}`)).status;
-  expect([await status('live'), await status('ready'), await status('other')]).toEqual([200, 503, 404]);
+  const statusOf = async (path) => (await fetch(`http://127.0.0.1:${probes.port}/health/${path}`)).status;
+  expect([await statusOf('live'), await statusOf('ready'), await statusOf('other')]).toEqual([200, 503, 404]);
   await agent.start();
-  expect(await status('ready')).toBe(200);
+  expect(await statusOf('ready')).toBe(200);
   passes.subclass = false;
-  expect(await status('ready')).toBe(503);
+  expect(await statusOf('ready')).toBe(503);
   passes.option = false;
   await expect(agent.health()).rejects.toMatchObject({ code: 'unavailable', reason: 'unhealthy' });
   await probes.close();

@@ -9,315 +9,459 @@ import {
   spanOf,
   WakelineError,
   type AgentSummary,
+  type CloudEvent,
 } from '@wakeline/domain';
 import type { Lock } from '@wakeline/process';
 import type { CallOptions } from '../client/api.js';
 import type { Client } from '../client/client.js';
-import { RECHECK_MS } from '../client/transport.js';
+import { FOLLOW_RECHECK_INTERVAL_MS } from '../client/transport.js';
 import { abortable, Wakeup, pause, withDeadline } from '../waiting.js';
-import type { Grant } from './acquire.js';
+import type { AgentLeaseGrant } from './acquire-lease.js';
 import { Freezer } from './freezer.js';
-import type { Machine, Move } from './machine.js';
-import type { CapabilityObserver, Profile } from './options.js';
-import { Permit } from './permit.js';
-import { fits, nextStep, route } from './reconcile.js';
-import type { Reporter } from './reporter.js';
+import type { AgentProfile, CapabilityObserver } from './options.js';
+import { chooseHolderAction, isReportable, shortestPath, type OpenOrder } from './reconcile.js';
+import type { AgentStateMachine, StateTransition } from './state-machine.js';
+import type { AgentTelemetry } from './telemetry.js';
+import { Permit } from './work-permit.js';
 
-const MAX_UNREPORTED = 1000;
-const MOVES_A_ROUND = 50;
-const RETRY_MS = 500;
+const HEARTBEATS_PER_TTL = 3;
+/** A heartbeat is overdue after this many of its intervals. */
+const OVERDUE_AFTER_INTERVALS = 1.25;
+const OVERDUE_CHECKS_PER_INTERVAL = 4;
+const MIN_REQUEST_TIMEOUT_MS = 1000;
+const OFFLINE_RETRY_MS = 500;
+
+const MAX_UNREPORTED_TRANSITIONS = 1000;
+const MAX_TRANSITIONS_BETWEEN_HEARTBEATS = 50;
+
+const DEFAULT_DETACH_TIMEOUT_MS = 5000;
+const DETACH_POLL_INTERVAL_MS = 20;
 /** How long a holder that has lost its lease waits for its hooks, so that it can report that its work has ended. */
-const HOOKS_END_MS = 30_000;
-const REPORT_END_MS = 5000;
+const HOOKS_END_TIMEOUT_MS = 30_000;
+const REPORT_WORK_ENDED_TIMEOUT_MS = 5000;
 
-/** What an attachment needs of its agent. */
-export interface Holder {
+/** What an attachment needs of its agent. The methods call the agent's own, which a subclass may override. */
+export interface AttachedAgent {
   id: string;
-  machine: Machine;
-  reporter: Reporter;
+  stateMachine: AgentStateMachine;
+  telemetry: AgentTelemetry;
   health(signal: AbortSignal): Promise<void>;
-  /** Calls the agent's own method, which a subclass may extend. */
-  operate(verb: 'start' | 'pause'): Promise<void>;
+  start(): Promise<void>;
+  pause(): Promise<void>;
   onCapabilities: CapabilityObserver | undefined;
-  /** Lets go of the client. */
-  close(): Promise<void>;
+  /** Closes the client, unless the user passed it in to be shared. */
+  closeOwnClient(): Promise<void>;
+}
+
+interface UnreportedTransition extends StateTransition {
+  /** The trace in which the transition happened. Its report joins that trace. */
+  traceContext?: Context;
 }
 
 /**
- * An agent's hold on its lease. One loop reports its moves, sends heartbeats and takes orders, strictly in turn,
- * so it never acts on an answer that a later one has outdated. During an outage the moves wait, and the agent runs on.
+ * An agent's connection to Wakeline, which `agent.attach()` returns. It keeps the agent's lease with heartbeats,
+ * reports the agent's transitions, and carries out operators' orders.
+ *
+ * During an outage the agent keeps running, and its transitions are reported afterwards. If the lease is lost, `onStop`
+ * runs and the agent ends failed.
+ *
+ * @example
+ * const attachment = await agent.attach();
+ * await attachment.bringUp();
+ *
+ * process.once('SIGTERM', async () => {
+ *   if (agent.state === 'running' || agent.state === 'paused') await agent.stop({ trigger: 'signal' });
+ *   await attachment.detach();
+ * });
  */
 export class Attachment {
-  /** Resolves when the attachment is over: with nothing after `detach`, or with the refusal if the lease was lost. */
+  /**
+   * Resolves when the attachment is over: with undefined after `detach()`, or with the error if the lease was lost.
+   *
+   * @example
+   * if (await attachment.closed) process.exitCode = 1;
+   */
   readonly closed: Promise<WakelineError | undefined>;
+  /** The id of the agent's lease. */
   readonly lease: string;
-  /** A number that is higher for each lease on the agent. */
+  /** A number that is higher for each new lease on the agent, so that a store can refuse an earlier holder's writes. */
   readonly fence: number;
-  /** @internal Until when work may go on, if this holder freezes when it is cut off. */
+  /** @internal Says until when work may continue. Only a holder that freezes when it is cut off has a permit. */
   readonly permit: Permit | undefined;
+
   private readonly freezer: Freezer | undefined;
   private readonly lock: Lock | undefined;
-  private logged: AgentSummary;
-  /** Each with the trace that it was made in. */
-  private unreported: (Move & { within?: Context })[];
-  private readonly beatMs: number;
+  private readonly heartbeatIntervalMs: number;
+  /** Wakes the main loop before its next heartbeat is due. */
   private readonly wakeup = new Wakeup();
-  private readonly ending = new AbortController();
-  private readonly waiters: (() => void)[] = [];
-  private registering: Promise<unknown> = Promise.resolve();
-  private offline = false;
-  private healthy = true;
-  private lastBeatMs = performance.now();
+  private readonly closing = new AbortController();
+  /** Resolves the calls of `reported()` that are waiting. */
+  private readonly reportWaiters: (() => void)[] = [];
+
+  /** The agent as the log had it in Wakeline's latest reply. */
+  private loggedAgent: AgentSummary;
+  private unreported: UnreportedTransition[];
+  private lastRegistration: Promise<unknown> = Promise.resolve();
+  private isOffline = false;
+  private isHealthy = true;
+  private lastHeartbeatSentMs = performance.now();
 
   /** @internal */
   constructor(
     private readonly client: Client,
-    private readonly holder: Holder,
-    grant: Grant,
+    private readonly agent: AttachedAgent,
+    grant: AgentLeaseGrant,
   ) {
-    const { state } = holder.machine;
     this.lease = grant.lease;
-    this.logged = grant.entity;
-    this.beatMs = Math.floor(grant.ttlMs / 3);
-    // A route out of stopping would pass an open order off as carried out.
-    this.unreported = atRest(state) || grant.entity.order?.verb === 'stop' ? [] : route(grant.entity.state, state);
     this.fence = grant.fence;
     this.lock = grant.lock;
+    this.loggedAgent = grant.entity;
+    this.heartbeatIntervalMs = Math.floor(grant.ttlMs / HEARTBEATS_PER_TTL);
+
+    // An agent that is already active first brings the log to its own state. That is wrong under an open order to stop:
+    // any path out of `stopping` would close the order as if it had been carried out.
+    const { state } = agent.stateMachine;
+    const shouldReportState = !atRest(state) && grant.entity.order?.verb !== 'stop';
+    this.unreported = shouldReportState ? shortestPath(grant.entity.state, state) : [];
+
     this.permit = grant.entity.lease?.whenCutOff === 'freeze' ? new Permit(grant.ttlMs) : undefined;
-    this.permit?.extend(grant.askedMs);
-    // Otherwise every heartbeat, for ever, would join the trace that `attach` was called in.
+    this.permit?.extend(grant.requestedAtMs);
+
+    // Outside the root context, every heartbeat, for ever, would join the trace that `attach` was called in.
     this.closed = context.with(ROOT_CONTEXT, () => {
-      const running = this.run();
-      void this.listen(grant.position);
-      void this.keepAlive();
-      return running;
+      const closed = this.runUntilClosed();
+      void this.followEvents(grant.position);
+      void this.sendOverdueHeartbeats();
+      return closed;
     });
-    this.freezer = this.permit && new Freezer(holder.machine, this.permit, this.ending.signal);
+    this.freezer = this.permit && new Freezer(agent.stateMachine, this.permit, this.closing.signal);
   }
 
-  /** An operator's stop or pause that no later order has lifted. A process that restarts should honour it. */
+  /**
+   * An operator's stop or pause that no later order has lifted, or null. It stays in force when the process restarts.
+   * {@link Attachment.bringUp} honours it.
+   */
   get standingOrder(): 'stop' | 'pause' | null {
-    return this.logged.standingOrder;
+    return this.loggedAgent.standingOrder;
   }
 
-  /** Starts the agent as its standing order allows: after a stop not at all, and after a pause into `paused`. */
+  /**
+   * Starts the agent, as far as its standing order allows. Under a standing stop it does nothing, and under a standing
+   * pause it starts the agent and then pauses it. Use this in place of `agent.start()` when your process begins, so
+   * that a restart doesn't undo what an operator ordered.
+   */
   async bringUp(): Promise<void> {
-    const { standingOrder, holder } = this;
-    if (standingOrder !== 'stop' && atRest(holder.machine.state)) await holder.operate('start');
-    if (standingOrder === 'pause' && holder.machine.state === 'running') await holder.operate('pause');
+    const { standingOrder, agent } = this;
+    if (standingOrder !== 'stop' && atRest(agent.stateMachine.state)) await agent.start();
+    if (standingOrder === 'pause' && agent.stateMachine.state === 'running') await agent.pause();
   }
 
-  /** Resolves when the log has every move so far, or as soon as Wakeline is found to be out of reach. */
+  /**
+   * Resolves when Wakeline has stored every transition so far, or as soon as Wakeline is found to be unreachable.
+   *
+   * @example
+   * agent.setState('failed', { reason: 'the queue is gone' });
+   * await attachment.reported();
+   */
   async reported(): Promise<void> {
-    if (this.offline || this.ending.signal.aborted) return;
+    if (this.isOffline || this.closing.signal.aborted) return;
     this.wakeup.notify();
-    await new Promise<void>((resolve) => this.waiters.push(resolve));
+    await new Promise<void>((resolve) => this.reportWaiters.push(resolve));
   }
 
-  /** @internal One at a time, so that the last profile stands. */
-  async register(profile: () => Profile): Promise<void> {
-    const { signal } = this.ending;
-    const send = (): Promise<unknown> => this.client.agents.register(this.holder.id, profile(), { signal });
-    await (this.registering = this.registering.then(send, send));
+  /** @internal Registers the agent again. Registrations go one at a time, so that the latest profile is stored last. */
+  async register(currentProfile: () => AgentProfile): Promise<void> {
+    const { signal } = this.closing;
+    const send = (): Promise<unknown> => this.client.agents.register(this.agent.id, currentProfile(), { signal });
+    this.lastRegistration = this.lastRegistration.then(send, send);
+    await this.lastRegistration;
   }
 
-  /** Reports what is left to report, trying for at most `timeoutMs`, and gives up the lease. The state stays as it is. */
-  async detach({ timeoutMs = 5000 }: { timeoutMs?: number } = {}): Promise<void> {
-    await withDeadline(timeoutMs, [this.ending.signal], async (signal) => {
-      while (this.unreported.length > 0 && !signal.aborted) await pause(20, signal);
+  /**
+   * Reports the remaining transitions, and gives up the lease. It leaves the agent's state as it is, so stop the agent
+   * first. If some transitions are still unreported after `timeoutMs` (5 s by default), the lease is left to expire.
+   */
+  async detach({ timeoutMs = DEFAULT_DETACH_TIMEOUT_MS }: { timeoutMs?: number } = {}): Promise<void> {
+    await withDeadline(timeoutMs, [this.closing.signal], async (signal) => {
+      while (this.unreported.length > 0 && !signal.aborted) await pause(DETACH_POLL_INTERVAL_MS, signal);
     });
-    this.ending.abort();
+    this.closing.abort();
     await this.closed;
   }
 
-  private async run(): Promise<WakelineError | undefined> {
-    const { machine, reporter } = this.holder;
-    const stopListening = machine.onMove((move) => this.enqueue(move));
-    const lost = await this.hold();
-    this.ending.abort();
+  /** Runs the main loop, and cleans up after it. Returns the error if the lease was lost. */
+  private async runUntilClosed(): Promise<WakelineError | undefined> {
+    const { stateMachine, telemetry } = this.agent;
+    const stopListening = stateMachine.onTransition((transition) => this.queueTransition(transition));
+    const leaseLostError = await this.runMainLoop();
+
+    this.closing.abort();
     stopListening();
-    this.release();
-    if (lost) {
-      reporter.log('error', 'lost lease', lost);
-      await this.halt(lost.message);
+    this.resolveReportWaiters();
+
+    if (leaseLostError) {
+      telemetry.log('error', 'lost lease', leaseLostError);
+      await this.stopAsFailed(leaseLostError.message);
       await this.reportWorkEnded();
     } else {
       this.lock?.release();
       await this.giveUpLease();
     }
-    this.freezer?.end();
-    await this.holder.close();
-    return lost;
+
+    this.freezer?.dispose();
+    await this.agent.closeOwnClient();
+    return leaseLostError;
   }
 
-  private async hold(): Promise<WakelineError | undefined> {
-    const { signal } = this.ending;
+  /**
+   * Reports transitions, sends a heartbeat and acts on its reply, strictly one after the other, so that the holder
+   * never acts on a reply that a later reply has outdated. Returns the error if the lease is lost, or undefined on a
+   * detach.
+   */
+  private async runMainLoop(): Promise<WakelineError | undefined> {
+    const { signal } = this.closing;
     let deniedSinceMs: number | undefined;
+
     while (!signal.aborted) {
       try {
-        await this.report();
-        await this.beat();
+        await this.reportTransitions();
+        await this.checkHealthAndSendHeartbeat();
         deniedSinceMs = undefined;
-        if (this.offline) this.holder.reporter.log('warn', 'reached Wakeline again');
-        this.offline = false;
-        if (this.unreported.length === 0) this.act();
+        if (this.isOffline) this.agent.telemetry.log('warn', 'reached Wakeline again');
+        this.isOffline = false;
+
+        if (this.unreported.length === 0) this.reconcileWithLog();
+        // Reconciling may have queued transitions too.
         if (this.unreported.length > 0) continue;
       } catch (error) {
         if (isError(error, 'lease_lost') || isError(error, 'not_found')) return error;
-        // A denied heartbeat doesn't count, so the lease ends a term after the last good one. Until then a new token can save it.
-        const denied = isError(error, 'unauthenticated') || isError(error, 'forbidden');
-        if (denied && performance.now() - (deniedSinceMs ??= performance.now()) > 2 * this.beatMs) return error;
-        if (!this.offline && !signal.aborted) this.holder.reporter.log('warn', 'failed to reach Wakeline', error);
-        this.offline = true;
+        if (isError(error, 'unauthenticated') || isError(error, 'forbidden')) {
+          // Wakeline ignores a denied heartbeat, so the lease expires one TTL after the last accepted heartbeat, which
+          // was one interval before the first denial. Until then, a new token can save the lease.
+          deniedSinceMs ??= performance.now();
+          const deniedForMs = performance.now() - deniedSinceMs;
+          if (deniedForMs > (HEARTBEATS_PER_TTL - 1) * this.heartbeatIntervalMs) return error;
+        }
+        if (!this.isOffline && !signal.aborted) this.agent.telemetry.log('warn', 'failed to reach Wakeline', error);
+        this.isOffline = true;
       }
-      this.release();
-      await this.wakeup.wait(this.offline ? Math.min(RETRY_MS, this.beatMs) : this.beatMs, signal);
+
+      this.resolveReportWaiters();
+      const waitMs = this.isOffline ? Math.min(OFFLINE_RETRY_MS, this.heartbeatIntervalMs) : this.heartbeatIntervalMs;
+      await this.wakeup.wait(waitMs, signal);
     }
     return undefined;
   }
 
-  private enqueue(move: Move): void {
-    const full = this.unreported.push({ ...move, within: context.active() }) > MAX_UNREPORTED;
-    if (full) this.unreported = route(this.logged.state, move.to);
+  /** A queue that overflows in a long outage is replaced by the shortest path to the present state. */
+  private queueTransition(transition: StateTransition): void {
+    this.unreported.push({ ...transition, traceContext: context.active() });
+    if (this.unreported.length > MAX_UNREPORTED_TRANSITIONS) {
+      this.unreported = shortestPath(this.loggedAgent.state, transition.to);
+    }
     this.wakeup.notify();
   }
 
-  /** Each move names the state that it leaves, so one that is sent twice is stored once. */
-  private async report(): Promise<void> {
-    for (let move, sent = 0; sent < MOVES_A_ROUND && (move = this.unreported[0]); sent++) {
-      if (fits(move, this.logged.state)) {
-        const { to, trigger } = move;
-        const input = {
-          to,
-          trigger,
-          from: this.logged.state,
-          reason: move.reason?.slice(0, LIMITS.textChars),
-          lease: this.lease,
-        };
+  /** Sends the queued transitions in order, and drops any that no longer follows from the state in the log. */
+  private async reportTransitions(): Promise<void> {
+    for (let count = 0; count < MAX_TRANSITIONS_BETWEEN_HEARTBEATS; count++) {
+      const transition = this.unreported[0];
+      if (!transition) return;
+
+      if (isReportable(transition, this.loggedAgent.state)) {
         try {
-          const send = (options: CallOptions): Promise<{ entity: AgentSummary }> =>
-            this.client.agents.transition(this.holder.id, input, options);
-          this.logged = (await context.with(move.within ?? ROOT_CONTEXT, () => this.call(send))).entity;
+          await this.sendTransition(transition);
         } catch (error) {
           if (!isError(error, 'invalid_transition') && !isError(error, 'state_mismatch')) throw error;
-          await this.beat();
+          // The state in the log has changed. A heartbeat's reply brings the new state, for another look at the
+          // transition.
+          await this.checkHealthAndSendHeartbeat();
           continue;
         }
       }
-      if (this.unreported[0] === move) this.unreported.shift();
+
+      // The queue may have overflowed and been replaced during the request.
+      if (this.unreported[0] === transition) this.unreported.shift();
     }
   }
 
-  private async beat(): Promise<void> {
-    const { holder } = this;
-    const check = (signal: AbortSignal): Promise<boolean> =>
-      abortable(holder.health(signal), signal).then(
-        () => true,
-        () => false,
-      );
-    this.healthy = holder.machine.state !== 'running' || (await withDeadline(this.beatMs / 2, [], check));
-    this.logged = (await this.sendBeat()).entity;
+  /** The command names the state that it leaves, so a transition that is sent twice is stored once. */
+  private async sendTransition({ to, trigger, reason, traceContext }: UnreportedTransition): Promise<void> {
+    const input = {
+      to,
+      trigger,
+      from: this.loggedAgent.state,
+      reason: reason?.slice(0, LIMITS.textChars),
+      lease: this.lease,
+    };
+    const reply = await context.with(traceContext ?? ROOT_CONTEXT, () =>
+      this.requestOnce((options) => this.client.agents.transition(this.agent.id, input, options)),
+    );
+    this.loggedAgent = reply.entity;
   }
 
-  private async sendBeat(): Promise<{ entity: AgentSummary }> {
-    const { holder, lease, healthy } = this;
+  private async checkHealthAndSendHeartbeat(): Promise<void> {
+    // Only a running agent has a health to check.
+    this.isHealthy = this.agent.stateMachine.state === 'running' ? await this.passesHealthCheck() : true;
+    const reply = await this.sendHeartbeat();
+    this.loggedAgent = reply.entity;
+  }
+
+  /** A check that takes more than half of a heartbeat's interval fails, so that it can't cost the agent its lease. */
+  private passesHealthCheck(): Promise<boolean> {
+    return withDeadline(this.heartbeatIntervalMs / 2, [], (signal) =>
+      abortable(this.agent.health(signal), signal).then(
+        () => true,
+        () => false,
+      ),
+    );
+  }
+
+  private async sendHeartbeat(): Promise<{ entity: AgentSummary }> {
+    const input = { lease: this.lease, healthy: this.isHealthy };
     const sentMs = performance.now();
-    this.lastBeatMs = sentMs;
-    const reply = await this.call((options) => this.client.agents.heartbeat(holder.id, { lease, healthy }, options));
+    this.lastHeartbeatSentMs = sentMs;
+
+    const reply = await this.requestOnce((options) => this.client.agents.heartbeat(this.agent.id, input, options));
     this.permit?.extend(sentMs);
     return reply;
   }
 
-  /** The loop may be held up by a move that the log can't take. That must not look like silence. */
-  private async keepAlive(): Promise<void> {
-    for (const { signal } = this.ending; !signal.aborted; await pause(this.beatMs / 4, signal)) {
-      if (performance.now() - this.lastBeatMs > 1.25 * this.beatMs) this.sendBeat().catch(() => undefined);
+  /** A transition that the log can't store may hold up the main loop. The lease must not expire because of that. */
+  private async sendOverdueHeartbeats(): Promise<void> {
+    const { signal } = this.closing;
+    while (!signal.aborted) {
+      const sinceLastHeartbeatMs = performance.now() - this.lastHeartbeatSentMs;
+      const isOverdue = sinceLastHeartbeatMs > OVERDUE_AFTER_INTERVALS * this.heartbeatIntervalMs;
+      // The main loop meets the same errors, and handles them.
+      if (isOverdue) this.sendHeartbeat().catch(() => undefined);
+      await pause(this.heartbeatIntervalMs / OVERDUE_CHECKS_PER_INTERVAL, signal);
     }
   }
 
-  private act(): void {
-    const { machine } = this.holder;
-    this.freezer?.resumeIfInTouch(this.logged);
-    const step = nextStep(this.logged, machine.state, machine.busy);
-    if (step.do === 'halt') void this.halt(this.logged.reason ?? `Wakeline has it as ${this.logged.state}`);
-    if (step.do === 'report') {
-      this.unreported = route(this.logged.state, step.to).map((move) => ({
-        ...move,
-        reason: machine.reason ?? undefined,
-      }));
-    }
-    if (step.do === 'obey') {
-      const { verb, by, reason, at, deadline, traceparent } = step.order;
-      const cause = spanOf(traceparent);
-      // Both times are Wakeline's, so this machine's clock can be wrong. A failure is in the log and the logger already.
-      const allowedMs = Date.parse(deadline) - Date.parse(at);
-      const obey = (): Promise<void> =>
-        withDeadline(allowedMs, [], (signal) => machine.run(verb, { signal, by, reason }));
-      context.with(cause ? trace.setSpanContext(ROOT_CONTEXT, cause) : ROOT_CONTEXT, obey).catch(() => undefined);
+  /**
+   * Acts on any difference between the agent here and the agent in the log. Every transition must be reported first.
+   */
+  private reconcileWithLog(): void {
+    const { stateMachine } = this.agent;
+    this.freezer?.resumeIfReconnected(this.loggedAgent);
+
+    const action = chooseHolderAction(this.loggedAgent, stateMachine.state, stateMachine.isBusy);
+    switch (action.type) {
+      case 'carry-out-order':
+        this.carryOutOrder(action.order);
+        break;
+      case 'stop-as-failed':
+        void this.stopAsFailed(this.loggedAgent.reason ?? `Wakeline has it as ${this.loggedAgent.state}`);
+        break;
+      case 'report-state': {
+        const reason = stateMachine.reason ?? undefined;
+        const path = shortestPath(this.loggedAgent.state, action.state);
+        this.unreported = path.map((transition) => ({ ...transition, reason }));
+        break;
+      }
     }
   }
 
-  /** Ends the agent's work through `onStop`, and leaves it failed, as the log has it. */
-  private async halt(reason: string): Promise<void> {
-    const { machine } = this.holder;
-    if (!ORDERS.stop.from.includes(machine.state)) return;
-    await machine.run('stop', { by: 'wakeline', reason }, 'failed').catch(() => undefined);
+  /** Begins the order's operation, in the trace of whoever gave the order. Heartbeats continue while the hook runs. */
+  private carryOutOrder({ verb, by, reason, at, deadline, traceparent }: OpenOrder): void {
+    const orderSpan = spanOf(traceparent);
+    const traceContext = orderSpan ? trace.setSpanContext(ROOT_CONTEXT, orderSpan) : ROOT_CONTEXT;
+    // Both times are from Wakeline's clock, so it doesn't matter if this machine's clock is wrong.
+    const timeoutMs = Date.parse(deadline) - Date.parse(at);
+
+    const runOperation = (): Promise<void> =>
+      withDeadline(timeoutMs, [], (signal) => this.agent.stateMachine.runOperation(verb, { signal, by, reason }));
+    // The state machine has already logged a failure, and left the agent failed.
+    context.with(traceContext, runOperation).catch(() => undefined);
   }
 
-  /** Live events only bring the next heartbeat forward. Without them, orders still come, a little later. */
-  private async listen(after: number): Promise<void> {
-    const { signal } = this.ending;
+  /** Ends the agent's work through `onStop`, and leaves the agent failed, as it is in the log. */
+  private async stopAsFailed(reason: string): Promise<void> {
+    const { stateMachine } = this.agent;
+    if (!ORDERS.stop.from.includes(stateMachine.state)) return;
+    await stateMachine.runOperation('stop', { by: 'wakeline', reason }, 'failed').catch(() => undefined);
+  }
+
+  /**
+   * Follows live events, to bring the next heartbeat forward when the agent changes in the log. Without live events,
+   * orders still arrive in the replies to heartbeats, a little later. For `onCapabilities`, all agents are followed.
+   */
+  private async followEvents(after: number): Promise<void> {
+    const { signal } = this.closing;
+    const { id, onCapabilities, telemetry } = this.agent;
+    const filter = { kind: 'agent', id: onCapabilities ? undefined : id, after };
+    // The stream need not check for missed events if a heartbeat would reveal them as soon.
+    const patient = !onCapabilities && this.heartbeatIntervalMs <= FOLLOW_RECHECK_INTERVAL_MS;
+
     try {
-      const { id, onCapabilities, reporter } = this.holder;
-      const filter = { kind: 'agent', id: onCapabilities ? undefined : id, after };
-      const patient = !onCapabilities && this.beatMs <= RECHECK_MS;
       for await (const { event } of this.client.follow(filter, { signal, patient })) {
-        const agent = idOf(event);
-        if (agent === id && event.revision > this.logged.revision) this.wakeup.notify();
-        const capabilities = onCapabilities && capabilitiesAfter(event);
-        if (capabilities)
-          Promise.resolve()
-            .then(() => onCapabilities(agent, capabilities))
-            .catch((error: unknown) => reporter.log('warn', 'failed in onCapabilities', error));
+        if (idOf(event) === id && event.revision > this.loggedAgent.revision) this.wakeup.notify();
+        this.notifyCapabilityObserver(event);
       }
     } catch (error) {
-      this.holder.reporter.log('warn', 'lost live events', error);
+      telemetry.log('warn', 'lost live events', error);
     }
   }
 
-  /** A successor waits until the work is known to have ended: on this host from the lock, and elsewhere from the log. */
+  private notifyCapabilityObserver(event: CloudEvent): void {
+    const { onCapabilities, telemetry } = this.agent;
+    if (!onCapabilities) return;
+    const capabilities = capabilitiesAfter(event);
+    if (!capabilities) return;
+
+    Promise.resolve()
+      .then(() => onCapabilities(idOf(event), capabilities))
+      .catch((error: unknown) => telemetry.log('warn', 'failed in onCapabilities', error));
+  }
+
+  /**
+   * After a lost lease, a successor waits until this holder's work is known to have ended. A successor on this host
+   * learns that from the release of the lock, and a successor elsewhere from the `detach` command.
+   */
   private async reportWorkEnded(): Promise<void> {
-    const { id, machine, reporter } = this.holder;
+    const { id, stateMachine, telemetry } = this.agent;
     const { lock, lease } = this;
+    // A holder without a lock is fenced, and no successor waits for it.
     if (!lock) return;
-    const ended = machine.hooksEnded().then(() => lock.release());
+
+    const lockReleased = stateMachine.waitForHooksToEnd().then(() => lock.release());
     try {
-      await withDeadline(HOOKS_END_MS, [], (limit) => abortable(ended, limit));
-      await withDeadline(REPORT_END_MS, [], (signal) => this.client.agents.detach(id, { lease }, { signal }));
+      await withDeadline(HOOKS_END_TIMEOUT_MS, [], (signal) => abortable(lockReleased, signal));
+      await withDeadline(REPORT_WORK_ENDED_TIMEOUT_MS, [], (signal) =>
+        this.client.agents.detach(id, { lease }, { signal }),
+      );
       lock.discard();
     } catch (error) {
-      // A successor that has taken over needs no report.
+      // `lease_lost` means that a successor has already taken over, and needs no report.
       if (isError(error, 'lease_lost')) lock.discard();
-      else reporter.log('warn', 'failed to report that its work has ended', error);
+      else telemetry.log('warn', 'failed to report that its work has ended', error);
     }
   }
 
   private async giveUpLease(): Promise<void> {
-    const { id, reporter } = this.holder;
+    const { id, telemetry } = this.agent;
     try {
-      if (this.unreported.length > 0) throw new WakelineError('unavailable', 'its last moves could not be reported');
-      await withDeadline(this.beatMs, [], (signal) => this.client.agents.detach(id, { lease: this.lease }, { signal }));
+      // A detach would leave an outdated state in the log for good, whereas an expiry marks the agent as failed.
+      if (this.unreported.length > 0) {
+        throw new WakelineError('unavailable', 'its last transitions could not be reported');
+      }
+      await withDeadline(this.heartbeatIntervalMs, [], (signal) =>
+        this.client.agents.detach(id, { lease: this.lease }, { signal }),
+      );
       this.lock?.discard();
     } catch (error) {
-      reporter.log('warn', 'left lease to expire', error);
+      telemetry.log('warn', 'left lease to expire', error);
     }
   }
 
-  private call<T>(send: (options: CallOptions) => Promise<T>): Promise<T> {
-    return withDeadline(Math.max(this.beatMs, 1000), [this.ending.signal], (signal) => send({ signal, retryMs: 0 }));
+  /** Makes a request with a timeout and without the client's retries, because the main loop does the retrying. */
+  private requestOnce<T>(send: (options: CallOptions) => Promise<T>): Promise<T> {
+    const timeoutMs = Math.max(this.heartbeatIntervalMs, MIN_REQUEST_TIMEOUT_MS);
+    return withDeadline(timeoutMs, [this.closing.signal], (signal) => send({ signal, retryMs: 0 }));
   }
 
-  private release(): void {
-    for (const resolve of this.waiters.splice(0)) resolve();
+  private resolveReportWaiters(): void {
+    for (const resolve of this.reportWaiters.splice(0)) resolve();
   }
 }

@@ -1,50 +1,62 @@
 import type { AgentSummary } from '@wakeline/domain';
 import { withDeadline } from '../waiting.js';
-import type { Machine } from './machine.js';
-import type { Permit } from './permit.js';
+import type { AgentStateMachine } from './state-machine.js';
+import type { Permit } from './work-permit.js';
 
-/** Keeps an agent paused while its permit has lapsed, and resumes it afterwards. */
+/**
+ * Carries out `whenCutOff: 'freeze'`. It pauses an agent whose heartbeats go unanswered before the agent's lease can
+ * expire, and resumes the agent once Wakeline answers again. The permit says for how long work may continue.
+ */
 export class Freezer {
-  /** Whether the agent is paused only because it was cut off. */
-  private hasPaused = false;
-  private readonly removers: (() => void)[];
+  /** Whether the agent is paused only because it was cut off from Wakeline. */
+  private isPausedForCutOff = false;
+  private readonly listenerRemovers: (() => void)[];
 
   constructor(
-    private readonly machine: Machine,
+    private readonly stateMachine: AgentStateMachine,
     private readonly permit: Permit,
-    attachmentEnding: AbortSignal,
+    attachmentClosing: AbortSignal,
   ) {
-    machine.beforeWork = (signal) =>
-      withDeadline(Infinity, [signal, attachmentEnding], (either) => permit.whenValid(either));
-    this.removers = [
+    stateMachine.waitUntilWorkAllowed = (hookSignal) =>
+      withDeadline(Infinity, [hookSignal, attachmentClosing], (signal) => permit.whenValid(signal));
+
+    this.listenerRemovers = [
       permit.onChange(() => this.pauseIfCutOff()),
-      machine.onMove(({ to }) => {
-        if (to !== 'paused') this.hasPaused = false;
+      stateMachine.onTransition(({ to }) => {
+        if (to !== 'paused') this.isPausedForCutOff = false;
         this.pauseIfCutOff();
       }),
     ];
     this.pauseIfCutOff();
   }
 
-  /** Call this when the log has every move. The agent stays paused if an operator gave an order during the outage. */
-  resumeIfInTouch(logged: AgentSummary): void {
-    const { machine } = this;
-    if (!this.hasPaused || !this.permit.isValid || machine.busy || logged.state !== 'paused') return;
-    this.hasPaused = false;
-    if (logged.order || logged.standingOrder) return;
-    // The machine logs a failure, and leaves the agent failed.
-    machine.run('resume', { by: 'wakeline', reason: 'it has reached Wakeline again' }).catch(() => undefined);
+  /**
+   * Call this when the log has every transition. The agent stays paused if an operator gave an order during the outage.
+   */
+  resumeIfReconnected(loggedAgent: AgentSummary): void {
+    const { stateMachine, permit } = this;
+    if (!this.isPausedForCutOff || !permit.isValid || stateMachine.isBusy || loggedAgent.state !== 'paused') return;
+
+    this.isPausedForCutOff = false;
+    if (loggedAgent.order || loggedAgent.standingOrder) return;
+    this.beginOperation('resume', 'it has reached Wakeline again');
   }
 
-  end(): void {
-    this.machine.beforeWork = undefined;
-    for (const remove of this.removers) remove();
+  dispose(): void {
+    this.stateMachine.waitUntilWorkAllowed = undefined;
+    for (const removeListener of this.listenerRemovers) removeListener();
   }
 
   private pauseIfCutOff(): void {
-    const { machine } = this;
-    if (this.permit.isValid || machine.state !== 'running' || machine.busy) return;
-    this.hasPaused = true;
-    machine.run('pause', { by: 'wakeline', reason: 'it is cut off from Wakeline' }).catch(() => undefined);
+    const { stateMachine, permit } = this;
+    if (permit.isValid || stateMachine.state !== 'running' || stateMachine.isBusy) return;
+
+    this.isPausedForCutOff = true;
+    this.beginOperation('pause', 'it is cut off from Wakeline');
+  }
+
+  private beginOperation(verb: 'pause' | 'resume', reason: string): void {
+    // If the hook fails, the state machine logs the failure and leaves the agent failed.
+    this.stateMachine.runOperation(verb, { by: 'wakeline', reason }).catch(() => undefined);
   }
 }

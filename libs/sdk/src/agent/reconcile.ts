@@ -1,36 +1,63 @@
 import { atRest, NEXT, ORDERS, type AgentState, type AgentSummary } from '@wakeline/domain';
-import type { Move } from './machine.js';
+import type { StateTransition } from './state-machine.js';
 
-export type Step =
-  | { do: 'nothing' }
-  | { do: 'obey'; order: NonNullable<AgentSummary['order']> }
-  | { do: 'halt' }
-  | { do: 'report'; to: AgentState };
+/** An operator's order that the agent's holder has yet to carry out. */
+export type OpenOrder = NonNullable<AgentSummary['order']>;
+
+export type HolderAction =
+  | { type: 'none' }
+  | { type: 'carry-out-order'; order: OpenOrder }
+  | { type: 'stop-as-failed' }
+  | { type: 'report-state'; state: AgentState };
 
 /**
- * What a holder does next, given that it has reported all its moves.
- * The process is the truth about its work; the log is the truth about orders, and about having failed.
+ * Decides how the process that holds an agent removes a difference between its own state and the state in the log. It
+ * assumes that the process has reported all its transitions. The process is the authority on whether its work runs. The
+ * log is the authority on orders, and on whether the agent has failed.
+ *
+ * `isBusy` says whether a start, stop, pause or resume is under way in the process.
  */
-export function nextStep(logged: Pick<AgentSummary, 'state' | 'order'>, state: AgentState, busy: boolean): Step {
+export function chooseHolderAction(
+  logged: Pick<AgentSummary, 'state' | 'order'>,
+  localState: AgentState,
+  isBusy: boolean,
+): HolderAction {
   const { order } = logged;
-  if (order && ORDERS[order.verb].from.includes(state) && (!busy || order.verb === 'stop'))
-    return { do: 'obey', order };
-  if (atRest(logged.state)) return { do: ORDERS.stop.from.includes(state) ? 'halt' : 'nothing' };
-  if (busy || logged.state === state) return { do: 'nothing' };
-  if (state !== 'unknown') return { do: 'report', to: state };
-  return { do: 'report', to: logged.state === 'stopping' ? 'stopped' : 'failed' };
-}
+  if (order && mayBegin(order, localState, isBusy)) return { type: 'carry-out-order', order };
 
-/** Whether the log can take a move. If not, an order or a deadline came first, and `nextStep` sorts it out. */
-export function fits({ from, to }: Move, logged: AgentState): boolean {
-  return from === logged || (to === 'starting' && atRest(logged));
-}
-
-/** The shortest legal way from one state to another. */
-export function route(from: AgentState, to: AgentState): Move[] {
-  const routes = new Map<AgentState, Move[]>([[from, []]]);
-  for (const [state, moves] of routes) {
-    for (const next of NEXT[state]) if (!routes.has(next)) routes.set(next, [...moves, { from: state, to: next }]);
+  if (atRest(logged.state)) {
+    const isStillWorking = ORDERS.stop.from.includes(localState);
+    return { type: isStillWorking ? 'stop-as-failed' : 'none' };
   }
-  return routes.get(to) ?? [];
+
+  if (isBusy || logged.state === localState) return { type: 'none' };
+  if (localState !== 'unknown') return { type: 'report-state', state: localState };
+
+  // This process has never started the agent. No transition leads to `unknown`, so it reports the nearest true state.
+  return { type: 'report-state', state: logged.state === 'stopping' ? 'stopped' : 'failed' };
+}
+
+/** Only a stop may overtake an operation that is under way. */
+function mayBegin({ verb }: OpenOrder, localState: AgentState, isBusy: boolean): boolean {
+  return ORDERS[verb].from.includes(localState) && (!isBusy || verb === 'stop');
+}
+
+/**
+ * Whether a transition follows from the state in the log. If it doesn't, an order or a timeout changed that state
+ * first, and `chooseHolderAction` settles the difference.
+ */
+export function isReportable({ from, to }: StateTransition, loggedState: AgentState): boolean {
+  return from === loggedState || (to === 'starting' && atRest(loggedState));
+}
+
+/** The fewest allowed transitions that lead from one state to another. It is empty if there is no such path. */
+export function shortestPath(from: AgentState, to: AgentState): StateTransition[] {
+  // This is a breadth-first search, because a loop over a Map also visits the entries that are added during the loop.
+  const pathTo = new Map<AgentState, StateTransition[]>([[from, []]]);
+  for (const [state, path] of pathTo) {
+    for (const next of NEXT[state]) {
+      if (!pathTo.has(next)) pathTo.set(next, [...path, { from: state, to: next }]);
+    }
+  }
+  return pathTo.get(to) ?? [];
 }
