@@ -1,8 +1,14 @@
 import { LIMITS, type Page } from '@wakeline/domain';
 import type { CallOptions } from './api.js';
-import type { ClientCalls } from './calls.js';
+import type { ClientCalls } from './client-calls.js';
 
-/** The items of each page of a list, to its end. */
+/**
+ * Reads a list to its end, and yields the items of each page. `kind` and `verb` name any query that answers with
+ * `{ items, next }`, and `input` is that query's input.
+ *
+ * @example
+ * for await (const agents of pages<AgentSummary>(client, 'agent', 'list', { state: 'failed' })) console.table(agents);
+ */
 export async function* pages<Item>(
   client: ClientCalls,
   kind: string,
@@ -10,19 +16,22 @@ export async function* pages<Item>(
   input: object,
   options?: CallOptions,
 ): AsyncGenerator<Item[]> {
-  for (let more = {}; ;) {
-    const page = (await client.query(
-      kind,
-      verb,
-      { limit: LIMITS.pageItems, ...input, ...more },
-      options,
-    )) as Page<Item>;
+  let pageInput: object = { limit: LIMITS.pageItems, ...input };
+  for (;;) {
+    const page = (await client.query(kind, verb, pageInput, options)) as Page<Item>;
     yield page.items;
+
     if (page.next === null) return;
-    more = { cursor: page.next };
+    pageInput = { ...pageInput, cursor: page.next };
   }
 }
 
+/**
+ * Reads a list to its end, and returns all of its items as one page. For a list that may be long, use {@link pages}.
+ *
+ * @example
+ * const { items } = await readAll<AgentSummary>(client, 'agent', 'list', { label: 'team=search' });
+ */
 export async function readAll<Item>(
   client: ClientCalls,
   kind: string,
@@ -35,7 +44,16 @@ export async function readAll<Item>(
   return { items, next: null };
 }
 
-/** The position of the audit trail's last event, or 0. */
+/**
+ * Returns the position of the audit trail's last event, or 0 if there is none. Read the position before a list, and
+ * then follow events from that position, so that you miss no change to the list.
+ *
+ * @example
+ * const after = await latestPosition(client);
+ * const { items } = await client.agents.list();
+ * for await (const { event } of client.follow({ kind: 'agent', after })) update(items, event);
+ */
 export async function latestPosition(client: ClientCalls, options?: CallOptions): Promise<number> {
-  return (await client.events({ newestFirst: true, limit: 1 }, options)).items[0]?.position ?? 0;
+  const { items } = await client.events({ newestFirst: true, limit: 1 }, options);
+  return items[0]?.position ?? 0;
 }

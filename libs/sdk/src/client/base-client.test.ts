@@ -1,6 +1,6 @@
 import { expect, it } from '@jest/globals';
 import { KINDS } from '@wakeline/domain';
-import { BaseClient } from './base.js';
+import { BaseClient } from './base-client.js';
 
 it.each(KINDS)('sends the commands and queries of $name through the property $plural', async (kind) => {
   const transport = {
@@ -14,7 +14,13 @@ it.each(KINDS)('sends the commands and queries of $name through the property $pl
   expect(await api.get('one')).toBe(`${kind.name} one get`);
 });
 
-it('has no member that the plural of a kind would replace', () => {
-  const members = ['views', 'position', 'transport', 'options', ...Object.getOwnPropertyNames(BaseClient.prototype)];
+it('has no member of its own that is named like the property of a kind', () => {
+  const members = [
+    'views',
+    'lastCommandPosition',
+    'transport',
+    'options',
+    ...Object.getOwnPropertyNames(BaseClient.prototype),
+  ];
   expect(KINDS.map(({ plural }) => plural).filter((plural) => members.includes(plural))).toEqual([]);
 });
