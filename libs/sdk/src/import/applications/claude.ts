@@ -1,60 +1,78 @@
 import { stringifyExact } from '@wakeline/domain';
-import type { Fields } from '../fields.js';
-import { readTime } from '../time.js';
-import { branchTo, objectsIn } from './branch.js';
-import { callOf, nameOf, resultOf } from './calls.js';
+import { objectsIn, type JsonObject } from '../json-object.js';
+import { readTime } from '../read-time.js';
+import { branchTo } from './message-tree.js';
+import { buildToolCall, buildToolResult, toSafeName } from './tool-calls.js';
 
-const PARENT = 'parent_message_uuid';
+const PARENT_KEY = 'parent_message_uuid';
 
-/** A conversation of Claude's `conversations.json`, as a V2 record. Older exports have a list, and newer ones a tree. */
-export function fromClaude(given: Fields): Fields {
-  const all = objectsIn(given.chat_messages);
-  const nodes = new Map(all.map((message) => [message.uuid, message]));
-  const isTree = all.some((message) => message[PARENT] && nodes.has(message[PARENT]));
-  const branch = isTree ? branchTo(given.current_leaf_message_uuid, nodes, PARENT) : all;
+/**
+ * Converts a conversation of Claude's `conversations.json` to a record in Wakeline's own file format (V2). Older
+ * exports have a plain list of messages, and newer exports have a tree.
+ */
+export function convertClaudeRecord(record: JsonObject): JsonObject {
+  const messages = objectsIn(record.chat_messages);
+  const nodesById = new Map(messages.map((message) => [message.uuid, message]));
+  const isTree = messages.some((message) => message[PARENT_KEY] && nodesById.has(message[PARENT_KEY]));
+  const branch = isTree ? branchTo(record.current_leaf_message_uuid, nodesById, PARENT_KEY) : messages;
   return {
-    id: given.uuid,
-    title: given.name,
-    timestamp: given.created_at,
-    lastUpdated: given.updated_at,
-    messages: branch.flatMap(messagesOf),
+    id: record.uuid,
+    title: record.name,
+    timestamp: record.created_at,
+    lastUpdated: record.updated_at,
+    messages: branch.flatMap(convertMessage),
   };
 }
 
-/** One of Claude's messages may hold several rounds of tool calls. Its thinking is left out. */
-function messagesOf(message: Fields, index: number): Fields[] {
+/** One of Claude's messages may become several. The first of those gets the original's time and attachments. */
+function convertMessage(message: JsonObject, messageIndex: number): JsonObject[] {
+  const [first, ...rest] = splitAtToolResults(message, messageIndex);
+  const time = readTime('created_at', message.created_at);
+  const timestamp = time ? Date.parse(time) : undefined;
+  return [{ ...first, timestamp, ...convertAttachments(message) }, ...rest];
+}
+
+/**
+ * Claude keeps several rounds of tool calls and results in one message, as blocks. In Wakeline, each result is a
+ * message of its own, which follows the message that has its call. Blocks of thinking are left out.
+ */
+function splitAtToolResults(message: JsonObject, messageIndex: number): JsonObject[] {
   const blocks = objectsIn(message.content);
-  const messages: Fields[] = [];
-  const unanswered: Fields[] = [];
-  let texts: unknown[] = blocks.length > 0 ? [] : [message.text];
-  let calls: Fields[] = [];
-  const endMessage = (): void => {
-    messages.push({ role: message.sender, text: texts.join('\n\n'), calls: calls.length > 0 ? calls : undefined });
-    texts = [];
-    calls = [];
+  const converted: JsonObject[] = [];
+  const unansweredCalls: JsonObject[] = [];
+
+  let pendingTexts: unknown[] = blocks.length > 0 ? [] : [message.text];
+  let pendingCalls: JsonObject[] = [];
+  const flushPending = (): void => {
+    const calls = pendingCalls.length > 0 ? pendingCalls : undefined;
+    converted.push({ role: message.sender, text: pendingTexts.join('\n\n'), calls });
+    pendingTexts = [];
+    pendingCalls = [];
   };
-  for (const [place, block] of blocks.entries()) {
-    if (block.type === 'text') texts.push(block.text);
-    if (block.type === 'tool_use') {
-      const call = callOf(block.id ?? `call-${index}-${place}`, block.name, block.input);
-      calls.push(call);
-      unanswered.push(call);
-    }
-    if (block.type === 'tool_result') {
-      if (calls.length > 0) endMessage();
-      const call = takeCall(unanswered, block.tool_use_id) ?? { tool: nameOf(block.name) };
-      messages.push({ ...resultOf(call, textOfResult(block.content)), failed: block.is_error === true });
+
+  for (const [blockIndex, block] of blocks.entries()) {
+    if (block.type === 'text') {
+      pendingTexts.push(block.text);
+    } else if (block.type === 'tool_use') {
+      const call = buildToolCall(block.id ?? `call-${messageIndex}-${blockIndex}`, block.name, block.input);
+      pendingCalls.push(call);
+      unansweredCalls.push(call);
+    } else if (block.type === 'tool_result') {
+      if (pendingCalls.length > 0) flushPending();
+      const call = takeAnsweredCall(unansweredCalls, block.tool_use_id) ?? { tool: toSafeName(block.name) };
+      converted.push({ ...buildToolResult(call, textOfResult(block.content)), failed: block.is_error === true });
     }
   }
-  if (texts.length + calls.length > 0 || messages.length === 0) endMessage();
-  const time = readTime('created_at', message.created_at);
-  return messages.with(0, { ...messages[0], timestamp: time && Date.parse(time), ...attachmentsOf(message) });
+
+  const hasPending = pendingTexts.length > 0 || pendingCalls.length > 0;
+  if (hasPending || converted.length === 0) flushPending();
+  return converted;
 }
 
 /** Some exports give calls no ids. Their results then come in the order of the calls. */
-function takeCall(unanswered: Fields[], id: unknown): Fields | undefined {
-  const index = id ? unanswered.findIndex(({ call }) => call === nameOf(id)) : 0;
-  return index < 0 ? undefined : unanswered.splice(index, 1)[0];
+function takeAnsweredCall(unansweredCalls: JsonObject[], callId: unknown): JsonObject | undefined {
+  const index = callId ? unansweredCalls.findIndex(({ call }) => call === toSafeName(callId)) : 0;
+  return index < 0 ? undefined : unansweredCalls.splice(index, 1)[0];
 }
 
 function textOfResult(content: unknown): string {
@@ -64,12 +82,18 @@ function textOfResult(content: unknown): string {
     .join('\n');
 }
 
-/** The export has the text of a document, and only the name of any other file. */
-function attachmentsOf(message: Fields): Fields {
-  const files = objectsIn(message.attachments).map(({ file_name: path, extracted_content: content }) => ({
+/**
+ * Under `attachments`, the export has documents with their text, which Wakeline calls `files`. Under `files`, it has
+ * only the names of other files, which are kept as `attachments`.
+ */
+function convertAttachments(message: JsonObject): JsonObject {
+  const documents = objectsIn(message.attachments).map(({ file_name: path, extracted_content: content }) => ({
     path: path ?? '',
     content: content ?? '',
   }));
-  const named = objectsIn(message.files);
-  return { files: files.length > 0 ? files : undefined, attachments: named.length > 0 ? named : undefined };
+  const filesWithoutContent = objectsIn(message.files);
+  return {
+    files: documents.length > 0 ? documents : undefined,
+    attachments: filesWithoutContent.length > 0 ? filesWithoutContent : undefined,
+  };
 }

@@ -1,14 +1,21 @@
-import type { Fields, OldMessage } from '../fields.js';
-import { fieldsOf, objectsIn } from './branch.js';
-import { nameOf } from './calls.js';
+import type { ImportedMessage } from '../imported-message.js';
+import { objectOrEmpty, objectsIn, type JsonObject } from '../json-object.js';
+import { toSafeName } from './tool-calls.js';
 
-/** The tool calls of a message in the form of OpenAI's chat API, or the call that it answers. */
-export function callsOfOpenAi({ tool_calls: given, tool_call_id: answered, name }: Fields): Partial<OldMessage> {
-  if (typeof answered === 'string') return { call: nameOf(answered), tool: name ? nameOf(name) : undefined };
-  const calls = objectsIn(given).map(({ id, function: called }) => {
-    const { name: tool, arguments: input } = fieldsOf(called);
-    const text = typeof input === 'string' ? input : JSON.stringify(input ?? {});
-    return { call: nameOf(id), tool: nameOf(tool), input: text, state: 'allowed' } as const;
+/**
+ * Reads the fields about tools of an imported message that has the form of OpenAI's chat API. A tool's result names the
+ * call that it answers, and a model's message lists its calls. Any other message gives no fields.
+ */
+export function readOpenAiToolFields(message: JsonObject): Partial<ImportedMessage> {
+  const { tool_call_id: answeredCallId, name: toolName } = message;
+  if (typeof answeredCallId === 'string') {
+    return { call: toSafeName(answeredCallId), tool: toolName ? toSafeName(toolName) : undefined };
+  }
+
+  const calls = objectsIn(message.tool_calls).map((toolCall) => {
+    const { name, arguments: input } = objectOrEmpty(toolCall.function);
+    const inputJson = typeof input === 'string' ? input : JSON.stringify(input ?? {});
+    return { call: toSafeName(toolCall.id), tool: toSafeName(name), input: inputJson, state: 'allowed' } as const;
   });
   return calls.length > 0 ? { calls } : {};
 }
