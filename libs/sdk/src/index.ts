@@ -1,13 +1,15 @@
-// For this workspace. The published package exports only package.ts.
+// `@wakeline/sdk`: the public library, and the helpers that only the other projects of this workspace may use.
+// The published package exports only what `package.ts` does.
 export * from './package.js';
 export * from './waiting.js';
-export { hostName, processName } from './agent/acquire.js';
-export type { Permit } from './agent/permit.js';
-export { BaseClient } from './client/base.js';
+export { hostName, processName } from './agent/process-name.js';
+export type { Permit } from './agent/work-permit.js';
+export { BaseClient } from './client/base-client.js';
 export { tokenFromEnvironment } from './client/client.js';
-export { authorization } from './client/token.js';
+export { buildAuthorizationHeaders } from './client/token.js';
 export type { Transport } from './client/transport.js';
 export { decoderFor, decodeText } from './encoding.js';
 export { importAll, Source } from './import/import.js';
-export { fromJson, outputOf, runHistory } from './runs/history.js';
-export { readBlueprintAs, readYaml } from './runs/parse.js';
+export { readBlueprintAs } from './runs/read-blueprint.js';
+export { outputOf, parseStoredJson, readRunHistory } from './runs/run-history.js';
+export { readYaml } from './yaml/read-yaml.js';

@@ -1,5 +1,6 @@
+// The entry point `wakeline`, for Node. Every name here is public API.
 export type { LocalBlueprint, NatsAccess } from '@wakeline/domain';
-export type { AttachOptions } from './agent/acquire.js';
+export type { AttachOptions } from './agent/attach-options.js';
 export { Agent, type AgentInfo } from './agent/agent.js';
 export type { Attachment } from './agent/attachment.js';
 export { AgentBuilder } from './agent/builder.js';
@@ -17,4 +18,4 @@ export type {
 export { serveProbes, type ProbeOptions, type Probes } from './agent/probes.js';
 export { Client, type ClientOptions } from './client/client.js';
 export * from './portable.js';
-export { parseBlueprint, readBlueprint } from './runs/parse.js';
+export { parseBlueprint, readBlueprint } from './runs/read-blueprint.js';

@@ -1,4 +1,4 @@
-// What the package has both in Node and in a browser.
+// The public API that both `wakeline` and `wakeline/browser` export. Nothing that it imports may need Node.
 export {
   AGENT_STATES,
   eventTypesOf,
@@ -50,14 +50,14 @@ export type {
   ViewStatus,
 } from '@wakeline/domain';
 export { whyCut } from '@wakeline/domain';
-export { boardAt, type BoardContents } from './audit/board.js';
+export { boardAt, type BoardContents } from './audit/board-at.js';
 export { causesOf, why } from './audit/causes.js';
 export { agentAfter, narrate, subjectOf } from './audit/events.js';
-export { exportEvents } from './audit/export.js';
-export { blobReader } from './client/blobs.js';
+export { exportEvents } from './audit/export-events.js';
+export { blobReader } from './client/blob-reader.js';
 export type { CallOptions, CommandOptions, Reply } from './client/api.js';
 export { latestPosition, pages, readAll } from './client/pages.js';
 export type { TokenSource } from './client/token.js';
 export type { FollowFilter } from './client/transport.js';
 export type { ImportOptions, ImportReport } from './import/import.js';
-export type { RunFiles } from './runs/files.js';
+export type { RunFiles } from './runs/run-files.js';

@@ -1,20 +1,46 @@
+// Helpers that interpret a single event, with no request to Wakeline.
 import { agent, idOf, KINDS, readChange, type AgentSummary, type CloudEvent } from '@wakeline/domain';
 
-/** The entity that an event is of. */
+/**
+ * Returns the kind and the id of the entity that an event belongs to.
+ *
+ * @example
+ * subjectOf(event); // { kind: 'agent', id: 'scout-1' }
+ */
 export function subjectOf(event: CloudEvent): { kind: string; id: string } {
-  return { kind: event.type.split('.')[1] ?? '', id: idOf(event) };
+  // An event's type has the form `wakeline.<kind>.<name>.v1`.
+  const [, kind = ''] = event.type.split('.');
+  return { kind, id: idOf(event) };
 }
 
-/** What an event says, as the rest of a sentence that begins with its entity; or its type, if that is newer than this library. */
+/**
+ * Describes an event in words, as the rest of a sentence that begins with the event's entity. For an event that is
+ * newer than this library, it returns the event's type.
+ *
+ * @example
+ * console.log(subjectOf(event).id, narrate(event)); // scout-1 was ordered to pause
+ */
 export function narrate(event: CloudEvent): string {
-  const { kind } = subjectOf(event);
-  const change = readChange(kind, event);
-  return (typeof change === 'object' && KINDS.find(({ name }) => name === kind)?.narrate(change)) || event.type;
+  const { kind: kindName } = subjectOf(event);
+  const change = readChange(kindName, event);
+  if (typeof change === 'string') return event.type;
+
+  const kind = KINDS.find(({ name }) => name === kindName);
+  return kind?.narrate(change) || event.type;
 }
 
-/** An agent as its next event leaves it. It is nothing if an event is missing between them, or this one is newer than this library. */
+/**
+ * Applies an agent's next event to your copy of the agent, which saves a query for each event. For an agent's first
+ * event, `before` is undefined. It returns undefined if an event is missing in between, or if this event is newer than
+ * this library. Query the agent again in that case.
+ *
+ * @example
+ * scout = agentAfter(scout, event) ?? (await client.agents.get('scout-1'));
+ */
 export function agentAfter(before: AgentSummary | undefined, event: CloudEvent): AgentSummary | undefined {
   const change = readChange(agent.name, event) as Parameters<typeof agent.fold>[1] | string;
-  if (typeof change === 'string' || event.revision !== (before?.revision ?? 0) + 1) return undefined;
+  const isNextEvent = event.revision === (before?.revision ?? 0) + 1;
+  if (typeof change === 'string' || !isNextEvent) return undefined;
+
   return agent.summarize(agent.fold(before, change, event), Date.now());
 }

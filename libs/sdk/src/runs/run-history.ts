@@ -1,0 +1,56 @@
+import { eventType, inflate, LIMITS, nestsDeeperThan, readChange, run, WakelineError } from '@wakeline/domain';
+import type { Attempted, CloudEvent, HistoryItem, Inflated, RunChange } from '@wakeline/domain';
+import type { CallOptions } from '../client/api.js';
+import { blobReader } from '../client/blob-reader.js';
+import type { ClientCalls } from '../client/client-calls.js';
+import { pages } from '../client/pages.js';
+
+/** A step's input may have other steps' outputs inside it, so stored JSON may nest deeper than a request may. */
+const MAX_STORED_JSON_NESTING = 4 * LIMITS.nesting;
+
+/**
+ * Yields a run's events in order, or only the events named `onlyName`. Each comes with its typed name and data as
+ * `change`, in which every reference to a blob is replaced by the blob's text. A worker resumes a run from this
+ * history.
+ */
+export async function* readRunHistory(
+  client: ClientCalls,
+  id: string,
+  options: CallOptions = {},
+  onlyName?: RunChange['name'],
+): AsyncGenerator<{ change: Inflated<RunChange>; event: CloudEvent }> {
+  const type = onlyName && eventType(run.name, onlyName);
+  const readBlob = blobReader((part) => client.runs.blob(id, part, options));
+
+  for await (const page of pages<HistoryItem>(client, run.name, 'events', { id, type }, options)) {
+    for (const { event } of page) {
+      const stored = readChange(run.name, event);
+      if (typeof stored === 'string') {
+        const detail = `The run ${id} has a ${event.type}, which needs a newer Wakeline`;
+        throw new WakelineError('unavailable', detail, { reason: 'newer_event' });
+      }
+
+      const { name } = stored as RunChange;
+      const data = await inflate(run.events[name], stored.data, readBlob);
+      yield { event, change: { name, data } as Inflated<RunChange> };
+    }
+  }
+}
+
+/** The output of an attempt at a step, as a value if it was stored as JSON, and otherwise as its text. */
+export function outputOf({ output, isJson }: Pick<Inflated<Attempted>, 'output' | 'isJson'>): unknown {
+  return isJson && output !== undefined ? parseStoredJson(output) : output;
+}
+
+/**
+ * Parses JSON text from a run's event into a deeply frozen value. Any worker may have written the text, so it may not
+ * be JSON, or may nest too deeply for the code that will walk it. In those cases, this returns the text itself.
+ */
+export function parseStoredJson(text: string): unknown {
+  try {
+    const value: unknown = JSON.parse(text, (_, part: object) => Object.freeze(part));
+    return nestsDeeperThan(value, MAX_STORED_JSON_NESTING) ? text : value;
+  } catch {
+    return text;
+  }
+}
