@@ -1,0 +1,184 @@
+import { context, ROOT_CONTEXT, trace } from '@opentelemetry/api';
+import { DEFAULT_POOL, isBefore, messageOf, ownPool, spanOf, WakelineError, type Phase } from '@wakeline/domain';
+import type { Models } from '@wakeline/models';
+import { Secrets, type WorkerContext } from '@wakeline/worker';
+import { checkContext } from '../phases/check-context.js';
+import { persistRun, serializeWorkingMemory } from '../phases/persist.js';
+import { planRun } from '../phases/plan.js';
+import { loadScopes, selectMemories } from '../phases/recall.js';
+import { reflectOnRun } from '../phases/reflect.js';
+import type { NormalizedSkill } from '../skills/normalize-skills.js';
+import { RunFailure } from '../skills/run-failure.js';
+import { RunSkills } from '../skills/run-skills.js';
+import type { SkillHooks } from '../skills/skill.js';
+import { StepExecutor } from '../steps/step-executor.js';
+import { StepReuse } from '../steps/step-reuse.js';
+import { logAndConvertError, type ClaimedRun } from './claimed-run.js';
+import { throwIfTooManyWorkersLost } from './failures.js';
+import type { RunAgentHost } from './run-agent-host.js';
+import type { RunJournal } from './run-journal.js';
+import { RunModel } from './run-model.js';
+import { RunProgress } from './run-progress.js';
+
+/** What all runs of one worker share. */
+export interface RunJobDependencies extends WorkerContext {
+  models: Models;
+  agentHost: RunAgentHost;
+  skills: ReadonlyMap<string, NormalizedSkill>;
+  hooks: SkillHooks;
+  env: Record<string, string | undefined>;
+  secretsDir: string | undefined;
+}
+
+/**
+ * Takes one claimed run through its phases: initialized, loaded, planning, executing, reflecting, persisted and
+ * terminated. It begins at whichever phase the log has the run in, so the same code starts a new run and takes over an
+ * interrupted one.
+ */
+export class RunJob {
+  constructor(
+    private readonly dependencies: RunJobDependencies,
+    private readonly journal: RunJournal,
+    /** Aborts when the worker begins to stop. The run is then given back after the step that it is in. */
+    private readonly draining: AbortSignal,
+  ) {}
+
+  /** Resolves when the run has ended, waits for a person, or has been given back. */
+  run(): Promise<void> {
+    const { agent } = this.journal.summary;
+    return this.dependencies.agentHost.hostDuring(agent, (agentReady) => this.prepareAndRun(agentReady));
+  }
+
+  private async prepareAndRun(agentReady: Promise<void>): Promise<void> {
+    const run = await this.prepare();
+
+    // The run's spans join the trace of the command that started the run, on whichever worker.
+    const startSpan = spanOf(run.progress.firstEvent.traceparent);
+    const traceContext = startSpan ? trace.setSpanContext(ROOT_CONTEXT, startSpan) : ROOT_CONTEXT;
+    await context.with(traceContext, () =>
+      this.runPhases(run, agentReady).catch((error: unknown) => this.terminateOrRethrow(run, error)),
+    );
+
+    const { id, phase, outcome, state } = this.journal.summary;
+    run.logger.info({ run: id, phase, outcome, state }, outcome ? 'ended a run' : 'released a run');
+  }
+
+  private async prepare(): Promise<ClaimedRun> {
+    const { client, logger, models, hooks, env, secretsDir, skills: workerSkills } = this.dependencies;
+    const { journal } = this;
+    const { id, pool } = journal.summary;
+
+    // Under `wakeline run FILE`, the run has a pool and a worker to itself. That pool has no settings of its own.
+    const hasOwnWorker = pool === ownPool(id);
+    const [progress, settings] = await Promise.all([
+      RunProgress.read(client, id, journal.callOptions),
+      client.settings.get(hasOwnWorker ? DEFAULT_POOL : pool, {}, journal.callOptions),
+    ]);
+    journal.progress = progress;
+
+    // A blueprint that came through the API must not read a shared worker's environment. So a blueprint's own list of
+    // secrets counts only on a worker of its own.
+    const secretNames = [...workerSkills.values()].flatMap((skill) => skill.secrets ?? []);
+    if (hasOwnWorker) secretNames.push(...(progress.blueprint.secrets ?? []));
+    const secrets = new Secrets(env, secretsDir, secretNames);
+
+    const model = new RunModel(journal, models, settings, secrets);
+    const skills = new RunSkills(workerSkills, progress.blueprint);
+    return { client, logger, journal, progress, hooks, secrets, model, skills };
+  }
+
+  private async runPhases(run: ClaimedRun, agentReady: Promise<void>): Promise<void> {
+    const { journal, progress } = run;
+    const isInPhase = (phase: Phase): boolean => journal.summary.phase === phase;
+
+    // From `executing` on, this check fails only the step or the reflection, so that the run still reflects and
+    // persists.
+    if (isBefore(journal.summary.phase, 'executing')) throwIfTooManyWorkersLost(journal.summary);
+
+    if (isInPhase('initialized')) await this.load(run);
+    else if (isInPhase('executing')) await this.warnIfAgentChanged(run);
+    const scopes = await loadScopes(run, progress);
+    const earlierRun = await this.readEarlierRun(run);
+
+    if (isInPhase('loaded')) await journal.write('advance', { to: 'planning' });
+
+    if (isInPhase('planning')) {
+      if (!progress.planned) await journal.write('plan', await planRun(run, scopes, earlierRun));
+      await journal.write('advance', { to: 'executing' });
+    }
+
+    if (isInPhase('executing')) {
+      await agentReady;
+      const executor = new StepExecutor(run, scopes, new StepReuse(run, scopes, earlierRun), this.draining);
+      if ((await executor.runSteps()) === 'released') return;
+      await journal.write('advance', { to: 'reflecting' });
+    }
+
+    if (isInPhase('reflecting')) {
+      if (!progress.reflection) await journal.write('reflect', await reflectOnRun(run));
+      const memories = await persistRun(run, scopes.real);
+      await journal.write('advance', { to: 'persisted', memories });
+    }
+
+    const working = journal.summary.persistent ? await serializeWorkingMemory(run, scopes.real) : undefined;
+    await journal.write('advance', { to: 'terminated', working });
+  }
+
+  /**
+   * A failure before `executing` ends the run at once. Any other error ends only this job, and so does an outage or a
+   * lost lease. The lease then expires, and another worker continues the run.
+   */
+  private async terminateOrRethrow(run: ClaimedRun, error: unknown): Promise<void> {
+    const { journal } = run;
+    const isOutage = error instanceof WakelineError && error.transient;
+    if (isOutage || journal.lease.signal.aborted || !isBefore(journal.summary.phase, 'executing')) throw error;
+
+    await journal.write('advance', { to: 'terminated', error: logAndConvertError(run, error, {}, 'internal') });
+  }
+
+  private async load(run: ClaimedRun): Promise<void> {
+    checkContext(run);
+    const agentHash = await this.checkWorkerAndHashAgent(run);
+    const recalled = await selectMemories(run);
+    await run.journal.write('advance', { to: 'loaded', agentHash, ...recalled });
+  }
+
+  /** A worker that takes a run over may have other skills, or another model, than the worker that loaded the run. */
+  private async warnIfAgentChanged(run: ClaimedRun): Promise<void> {
+    const agentHash = await this.checkWorkerAndHashAgent(run).catch(() => undefined);
+    if (agentHash === run.progress.loaded?.agentHash) return;
+
+    const message = 'It continues with other skills, or another model, than it was loaded with';
+    await run.journal.write('warn', { message });
+  }
+
+  /**
+   * Throws with all that the run needs and this worker lacks. Otherwise it returns a hash of the agent's skills and
+   * model.
+   */
+  private async checkWorkerAndHashAgent({ skills, secrets, model, journal }: ClaimedRun): Promise<string> {
+    const missing = skills.listMissing(secrets, this.dependencies.env.PATH);
+
+    let modelName: string | undefined;
+    if (skills.needsModel) {
+      try {
+        const { provider, modelId } = await model.choose();
+        modelName = `${provider}:${modelId}`;
+      } catch (error) {
+        missing.push(`a model (${messageOf(error)})`);
+      }
+    }
+
+    if (missing.length > 0) throw new RunFailure('missing', `Its worker lacks ${missing.join('; ')}`);
+    return skills.hashAgent(journal.summary.agent, modelName);
+  }
+
+  /** Reads the run that this run was started `--from`, if that run's plan or outputs may still be reused. */
+  private async readEarlierRun({ client, journal, progress }: ClaimedRun): Promise<RunProgress | undefined> {
+    const { from, stepsDone } = journal.summary;
+    if (!from) return undefined;
+
+    const mayStillReuse = !progress.planned || stepsDone < progress.reusableStepCount;
+    return mayStillReuse ? RunProgress.read(client, from.run, journal.callOptions) : undefined;
+  }
+}

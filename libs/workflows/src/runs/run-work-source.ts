@@ -1,0 +1,136 @@
+import { eventType, isError, run, type CloudEvent, type HistoryItem } from '@wakeline/domain';
+import type { Models } from '@wakeline/models';
+import type { CallOptions } from '@wakeline/sdk';
+import { pollAll, WorkLoop } from '@wakeline/worker';
+import type { Candidate, Claim, Job, Lease, SecretOptions, WorkerContext, WorkSource } from '@wakeline/worker';
+import { normalizeSkills } from '../skills/normalize-skills.js';
+import type { Skill, SkillHooks } from '../skills/skill.js';
+import { RunAgentHost } from './run-agent-host.js';
+import { RunJob, type RunJobDependencies } from './run-job.js';
+import { RunJournal } from './run-journal.js';
+
+/** The events after which a run may be queued. */
+const QUEUEING_EVENTS = ['initialized', 'requeued', 'approved', 'rejected'].map((name) => eventType(run.name, name));
+const REQUEUED = eventType(run.name, 'requeued');
+const TERMINATED = eventType(run.name, 'terminated');
+
+/** A worker's options for executing runs. */
+export interface RunOptions extends SecretOptions {
+  /**
+   * The functions, programs and prompts that a run's steps may use, by name. Give all workers of a pool the same
+   * skills, because a run fails on a worker that lacks one of its skills.
+   *
+   * @example
+   * new Worker({ skills: { commits: { command: ['git', 'log', '--oneline'] }, count: (text) => text.length } });
+   */
+  skills?: Record<string, Skill> | undefined;
+  /** Your functions that are called before and after each attempt at a step, in every run. */
+  hooks?: SkillHooks | undefined;
+}
+
+/** Limits a source to one run. Such a source subscribes to no events: its owner passes the run's events to the loop. */
+export interface SingleRunOptions {
+  id: string;
+  /** Called with the reason when the run can't be claimed because its agent is paused or stopped. */
+  onAgentOnHold: (reason: string) => void;
+}
+
+/**
+ * The part of a worker that executes runs. It tells a `WorkLoop` how to find the queued runs of the worker's pool, how
+ * to claim them and how to keep their leases. Each run that is claimed becomes a `RunJob`.
+ */
+export class RunWorkSource implements WorkSource {
+  readonly kind = run.name;
+  readonly workName = 'run';
+  readonly concurrency: number;
+  readonly loop: WorkLoop;
+  readonly events?: (signal: AbortSignal) => AsyncIterable<HistoryItem>;
+  private readonly dependencies: RunJobDependencies;
+  /** By run id, the agent of each run that the latest poll found. */
+  private readonly agentByRun = new Map<string, string>();
+  /**
+   * The agents that were found paused or stopped since the latest poll began. Claims of their runs would be refused.
+   */
+  private readonly agentsOnHold = new Set<string>();
+
+  constructor(
+    context: WorkerContext,
+    models: Models,
+    options: RunOptions,
+    private readonly singleRun?: SingleRunOptions,
+  ) {
+    const { skills = {}, hooks = {}, env = process.env, secretsDir } = options;
+    const agentHost = new RunAgentHost(context);
+    this.dependencies = { ...context, models, agentHost, hooks, env, secretsDir, skills: normalizeSkills(skills) };
+    this.concurrency = context.limits.maxRuns;
+    if (!singleRun) this.events = (signal) => context.client.live(run.name, { signal });
+    this.loop = new WorkLoop(this, context.logger);
+  }
+
+  /** Gives each run back after the step that it is in, or when `graceMs` is over. Then it stops the runs' agents. */
+  async stop(graceMs: number): Promise<void> {
+    await this.loop.stop(graceMs);
+    await this.dependencies.agentHost.stop();
+  }
+
+  async *find(signal: AbortSignal): AsyncGenerator<Candidate> {
+    if (this.singleRun) {
+      yield { id: this.singleRun.id };
+      return;
+    }
+
+    const { client, limits } = this.dependencies;
+    const filter = { pool: limits.pool, state: 'queued', oldestFirst: true } as const;
+    const queuedRuns = pollAll(signal, (page, options) => client.runs.list({ ...filter, ...page }, options));
+    this.agentsOnHold.clear();
+    this.agentByRun.clear();
+    for await (const { id, agent, startedBy } of queuedRuns) {
+      this.agentByRun.set(id, agent);
+      yield { id, owner: startedBy };
+    }
+  }
+
+  async claim(id: string, options: CallOptions): Promise<Claim> {
+    const { client, limits } = this.dependencies;
+    const { worker, pool, ttlMs } = limits;
+    const agent = this.agentByRun.get(id);
+    if (agent && this.agentsOnHold.has(agent)) return {};
+
+    try {
+      const { entity, lease: leaseId } = await client.runs.claim(id, { worker, pool, ttlMs }, options);
+      const job: Job = {
+        lease: { id: leaseId, ttlMs },
+        run: (lease, draining) => new RunJob(this.dependencies, new RunJournal(client, entity, lease), draining).run(),
+      };
+      return { job, owner: entity.startedBy };
+    } catch (error) {
+      if (isError(error, 'agent_held')) {
+        if (agent) this.agentsOnHold.add(agent);
+        this.singleRun?.onAgentOnHold(error.message);
+      }
+      throw error;
+    }
+  }
+
+  heartbeat(id: string, lease: string, options: CallOptions): Promise<unknown> {
+    return this.dependencies.client.runs.heartbeat(id, { lease }, options);
+  }
+
+  release(id: string, lease: string, options: CallOptions): Promise<unknown> {
+    return this.dependencies.client.runs.release(id, { lease, trigger: 'report' }, options);
+  }
+
+  /**
+   * Returns whether the event's run may now be queued for this worker. `lease` is given if this worker holds that run.
+   */
+  onEvent({ type, data }: CloudEvent, lease: Lease | undefined): boolean {
+    // Of a run's outcomes, only a cancellation comes from outside. The holder reports every other outcome itself.
+    const mayHaveEndedLease = type === REQUEUED || (type === TERMINATED && data.outcome === 'cancelled');
+    if (mayHaveEndedLease) lease?.check();
+
+    const { pool } = this.dependencies.limits;
+    const mayBeInThisPool = (data.pool ?? pool) === pool;
+    const isAgentOnHold = data.trigger === 'agent_held';
+    return QUEUEING_EVENTS.includes(type) && mayBeInThisPool && !isAgentOnHold;
+  }
+}

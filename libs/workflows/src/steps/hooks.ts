@@ -1,0 +1,82 @@
+import { parseWithLiterals, shorten, withoutLiterals } from '@wakeline/domain';
+import { abortable } from '@wakeline/sdk';
+import { logAndConvertError, type ClaimedRun } from '../runs/claimed-run.js';
+import { throwIfTooManyWorkersLost, toFailure } from '../runs/failures.js';
+import { resultAsTypedOf } from '../runs/run-progress.js';
+import type { RealAndRecorded, Scopes } from '../runs/scopes.js';
+import { RunFailure } from '../skills/run-failure.js';
+import type { SkillCall, StepResult } from '../skills/skill.js';
+import { invokeSkill } from './invoke-skill.js';
+import { createSkillContext, type SkillInvocation } from './skill-context.js';
+import { policyOf } from './step-policy.js';
+import { withTimeLimit } from './time-limit.js';
+
+/** The attempt that hooks are run for. */
+interface HookSubject {
+  skill: string;
+  input: RealAndRecorded<unknown>;
+  /** Only for the `after` hooks. */
+  result?: StepResult;
+}
+
+/**
+ * Runs the hooks before or after one attempt at a step. There may be two: first the function that the worker was given,
+ * and then the skill that the blueprint names as its hook. It throws `hook_failed` if either fails.
+ */
+export async function runHooks(
+  run: ClaimedRun,
+  scopes: Scopes,
+  invocation: Required<SkillInvocation>,
+  { skill, input, result }: HookSubject,
+): Promise<void> {
+  const { hook, step, attempt, signal } = invocation;
+  const workerHook = run.hooks[hook];
+  const blueprintHookSkill = run.progress.blueprint.hooks?.[hook];
+  const callWith = (stepInput: unknown): SkillCall => ({ step, skill, attempt, input: stepInput, ...result });
+
+  try {
+    if (workerHook) {
+      await run.journal.confirmLease(signal);
+      const call = withoutLiterals(callWith(input.real)) as SkillCall;
+      const { context } = createSkillContext(run, scopes, invocation);
+      await abortable(Promise.resolve(workerHook(call, context)), signal);
+    }
+    if (blueprintHookSkill) {
+      const hookInput = { real: callWith(input.real), recorded: callWith(input.recorded) };
+      await invokeSkill(run, scopes, blueprintHookSkill, hookInput, invocation);
+    }
+  } catch (error) {
+    const { reason, message } = logAndConvertError(run, error, { step, attempt, hook });
+    // These two keep their reasons, because the reason decides what follows the attempt.
+    if (reason === 'escalated' || reason === 'budget_spent') throw error;
+    throw new RunFailure('hook_failed', `The hook ${hook} it failed: ${message}`);
+  }
+}
+
+/**
+ * Runs the `after` hooks of the last recorded attempt, unless they are known to have run. It works from the run's
+ * history, so it also makes up for hooks that a crash kept from running. A failure here is only a warning.
+ */
+export async function runPendingAfterHooks(run: ClaimedRun, scopes: Scopes): Promise<void> {
+  const { journal, progress } = run;
+  const recorded = progress.attemptAwaitingHooks;
+  progress.attemptAwaitingHooks = undefined;
+  if (!recorded || recorded.status === 'reused' || !hasAfterHooks(run)) return;
+
+  const { index, step, skill, attempt } = recorded;
+  const { timeoutMs } = policyOf(progress.plan[index] ?? { id: step, skill }, run.skills);
+  try {
+    throwIfTooManyWorkersLost(journal.summary);
+    const input = recorded.input && parseWithLiterals(recorded.input);
+    const subject = { skill, input: { real: input, recorded: input }, result: resultAsTypedOf(recorded) };
+    await withTimeLimit(journal, { timeoutMs, budgetMs: Infinity }, (signal) =>
+      runHooks(run, scopes, { step, attempt, hook: 'after', note: undefined, signal }, subject),
+    );
+  } catch (error) {
+    await journal.write('warn', { message: shorten(`At ${step}: ${toFailure(error, run.secrets).message}`) });
+  }
+}
+
+export function hasAfterHooks({ hooks, progress }: ClaimedRun): boolean {
+  return Boolean(hooks.after ?? progress.blueprint.hooks?.after);
+}

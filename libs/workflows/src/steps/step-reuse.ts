@@ -1,0 +1,146 @@
+import { asJson, asStdin, idOf, renderArguments, renderText, WakelineError, type Step } from '@wakeline/domain';
+import { sha256 } from '@wakeline/worker';
+import { loadScopes } from '../phases/recall.js';
+import type { ClaimedRun } from '../runs/claimed-run.js';
+import type { Attempt, RunProgress } from '../runs/run-progress.js';
+import type { Scope, Scopes } from '../runs/scopes.js';
+import type { NormalizedSkill } from '../skills/normalize-skills.js';
+import { renderStepInput } from './invoke-skill.js';
+
+/** The fields of its context that a skill's function has read. */
+type ContextReads = Attempt['reads'];
+type ReusedResult = Pick<Attempt, 'output' | 'isJson' | 'fingerprint' | 'reads'>;
+
+/**
+ * Decides which steps need not run, in a run that was started `--from` an earlier run that failed or was cancelled. A
+ * step reuses its output from the earlier run if its fingerprint is the same. A fingerprint is a hash of all that a
+ * step is given.
+ *
+ * Once one step's fingerprint differs, every later step runs too, because a later step may depend on that step through
+ * files or other effects.
+ */
+export class StepReuse {
+  /** How many of the plan's first steps may still be reused. */
+  private reusableStepCount: number;
+  private earlierScopes: Promise<Scopes> | undefined;
+
+  constructor(
+    private readonly run: ClaimedRun,
+    private readonly scopes: Scopes,
+    private readonly earlierRun: RunProgress | undefined,
+  ) {
+    // After a takeover, only the history shows that the last worker found a step that differed, and so ended the reuse.
+    const hasRerunAStep = [...run.progress.endedSteps].some(
+      ([stepId, { status }]) => status !== 'reused' && this.hasSucceededEarlier(stepId),
+    );
+    this.reusableStepCount = earlierRun && !hasRerunAStep ? run.progress.reusableStepCount : 0;
+  }
+
+  mayReuse(stepIndex: number): boolean {
+    return stepIndex < this.reusableStepCount;
+  }
+
+  /** Returns the step's result in the earlier run, or undefined if the step must run. */
+  async findReusableResult(step: Step, stepIndex: number): Promise<ReusedResult | undefined> {
+    const { earlierRun } = this;
+    if (!earlierRun || !this.mayReuse(stepIndex) || !this.hasSucceededEarlier(step.id)) return undefined;
+
+    const earlier = await this.findEarlierFingerprint(step, earlierRun);
+    const isSame = earlier.fingerprint !== undefined && earlier.fingerprint === this.fingerprintOf(step, earlier.reads);
+    if (!isSame) {
+      await this.endReuseAt(step, earlierRun);
+      return undefined;
+    }
+
+    const output = earlierRun.resultsAsTyped[step.id]?.output;
+    return typeof output === 'string' ? { ...earlier, output } : { ...earlier, output: asJson(output), isJson: true };
+  }
+
+  /** A step's fingerprint in this run. Every successful attempt stores one, for a later run to compare with. */
+  fingerprintOf(step: Step, reads: ContextReads): string | undefined {
+    const { skills, progress } = this.run;
+    return computeFingerprint(step, skills.get(step.skill), this.scopes.recorded, progress, reads);
+  }
+
+  private hasSucceededEarlier(stepId: string): boolean {
+    return this.earlierRun?.results[stepId]?.status === 'succeeded';
+  }
+
+  private async endReuseAt(step: Step, earlierRun: RunProgress): Promise<void> {
+    this.reusableStepCount = 0;
+
+    // If this step has already been approved or attempted, an earlier worker has written the warning.
+    const { isApproved, lastAttempt } = this.run.progress.currentStep;
+    if (isApproved || lastAttempt) return;
+
+    const reason = `its skill, input or arguments differ from those in ${idOf(earlierRun.firstEvent)}`;
+    await this.run.journal.write('warn', { message: `Step ${step.id} and those after it run again: ${reason}` });
+  }
+
+  /** A stored attempt may have no fingerprint. One is then computed from the earlier run's own blueprint and values. */
+  private async findEarlierFingerprint(
+    step: Step,
+    earlierRun: RunProgress,
+  ): Promise<Pick<Attempt, 'fingerprint' | 'reads'>> {
+    const stored = earlierRun.endedSteps.get(step.id);
+    if (stored?.fingerprint) return { fingerprint: stored.fingerprint, reads: stored.reads };
+
+    const earlierStep = earlierRun.plan.find(({ id }) => id === step.id) ?? step;
+    const skill = { ...this.run.skills.get(earlierStep.skill), ...earlierRun.blueprint.skills?.[earlierStep.skill] };
+    // Nothing recorded what a function read, so it is assumed to have read the goal and the context.
+    const reads: ContextReads = skill.run ? ['goal', 'context'] : undefined;
+
+    this.earlierScopes ??= loadScopes(this.run, earlierRun);
+    const { recorded } = await this.earlierScopes;
+    return { fingerprint: computeFingerprint(earlierStep, skill, recorded, earlierRun, reads), reads };
+  }
+}
+
+/**
+ * Hashes all that a step is given. It returns undefined if a reference has no value, which the step's attempt will
+ * report.
+ */
+function computeFingerprint(
+  step: Step,
+  skill: NormalizedSkill | undefined,
+  scope: Scope,
+  progress: RunProgress,
+  reads: ContextReads = [],
+): string | undefined {
+  const {
+    run: skillFunction,
+    command = [],
+    cwd = '',
+    env = {},
+    prompt = '',
+    system = '',
+    output = 'text',
+  } = skill ?? {};
+  // The steps' results may be large, so their running hash stands in for them.
+  const valueByContextField = {
+    goal: scope.goal,
+    context: scope.context,
+    steps: progress.resultsHash,
+    working: [progress.resultsHash, progress.loaded?.inherits],
+  };
+
+  try {
+    const input = renderStepInput(step, skill, scope);
+    const skillScope = { ...scope, input };
+    const variableNames = Object.keys(env).sort();
+    // Stored fingerprints are hashes of this object, so its keys and their order must not change.
+    const givenToStep = {
+      skill: step.skill,
+      output,
+      input: skillFunction ? input : asStdin(input),
+      arguments: command.flatMap((template) => renderArguments(template, skillScope)),
+      texts: [cwd, prompt, system].map((template) => renderText(template, skillScope)),
+      env: variableNames.map((name) => [name, renderText(env[name] ?? '', skillScope)]),
+      read: reads.map((field) => valueByContextField[field]),
+    };
+    return sha256(asJson(givenToStep));
+  } catch (error) {
+    if (error instanceof WakelineError) return undefined;
+    throw error;
+  }
+}
