@@ -1,3 +1,4 @@
+// The entry point `wakeline/worker`. Every name here is public API.
 export type { UnsavedReply } from '@wakeline/conversations';
 export type { FailureReason, Provider } from '@wakeline/domain';
 export { AgentError } from '@wakeline/worker';
