@@ -5,23 +5,26 @@ import { dataWithEmptyViews, EMBEDDED_WORKER } from './embedded.js';
 import { newDatabase } from './postgres.js';
 import { defer } from './scope.js';
 
-function closedLater(database: Database): Database {
+function closeWhenFileEnds(database: Database): Database {
   defer(() => database.destroy());
   return database;
 }
 
+/** Opens an empty database on the test run's Postgres. */
 export const freshPostgres = async (): Promise<Database> =>
-  closedLater(openPostgres(await newDatabase(), () => undefined));
+  closeWhenFileEnds(openPostgres(await newDatabase(), () => undefined));
 
-/** For `describe.each`: every projection must behave the same on both. */
+/** For `describe.each`: the two databases that views run on. Every projection must behave the same on both. */
 export const DATABASES: [string, () => Promise<Database>][] = [
   ['Postgres', freshPostgres],
   [
     'PGlite',
-    async () => closedLater(await openEmbedded(join(await dataWithEmptyViews(), 'views'), { worker: EMBEDDED_WORKER })),
+    async () =>
+      closeWhenFileEnds(await openEmbedded(join(await dataWithEmptyViews(), 'views'), { worker: EMBEDDED_WORKER })),
   ],
 ];
 
+/** Runs a projection of the log into the database, with no logging, until the test file ends. */
 export function run<Tables>(projection: Projection<Tables>, database: Database, log: Log): Runner<Tables> {
   const runner = new Runner(projection, database, log, { warn: () => undefined, error: () => undefined });
   defer(() => runner.stop());

@@ -4,7 +4,7 @@ import { gunzipSync } from 'node:zlib';
 import { Child } from './child.js';
 import { tempDir } from './scope.js';
 
-/** The files under a folder that hold a text, packed or not. */
+/** The files under a folder that contain the marker. Gzipped files are searched unpacked. */
 export function filesWith(marker: string, dir: string): string[] {
   return readdirSync(dir, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile())
@@ -13,8 +13,8 @@ export function filesWith(marker: string, dir: string): string[] {
 }
 
 /**
- * A real file system that is small enough to fill. It needs Linux, and no privilege: it is mounted in a namespace of
- * its own, which ends with the process that holds it, and is reached through that process's view of the root.
+ * A real file system that is small enough to fill. It needs Linux, and no privilege. It is mounted in a mount namespace
+ * that ends with a helper process, and is reached through that process's `/proc/PID/root`.
  */
 export class SmallDisk {
   private constructor(readonly dir: string) {}
@@ -27,6 +27,7 @@ export class SmallDisk {
     return new SmallDisk(`/proc/${holder.process.pid}/root${mountPoint}`);
   }
 
+  /** Writes a file until the disk has no space left. */
   fill(): void {
     const file = openSync(join(this.dir, 'filler'), 'a');
     const block = Buffer.alloc(1024 * 1024);
@@ -39,12 +40,16 @@ export class SmallDisk {
     }
   }
 
+  /** Undoes `fill`. */
   makeRoom(): void {
     rmSync(join(this.dir, 'filler'), { force: true });
   }
 }
 
-/** What the shipped probe says of a nats-server. It runs on BusyBox's programs, as it does in NATS's image. */
+/**
+ * Whether the shipped probe finds a nats-server stuck. The probe runs on BusyBox's programs, as it does in NATS's
+ * image.
+ */
 export async function isStuck(monitorPort: number, disk: SmallDisk): Promise<boolean> {
   const programs = tempDir();
   const install = await new Child('busybox', ['--install', '-s', programs]).result();

@@ -7,19 +7,20 @@ export function manualPages(): string[] {
   return files.filter((file) => file.endsWith('.md')).map((file) => `docs/${file}`);
 }
 
-/** The code of a page's examples in one language. */
+/** The code of all of a Markdown page's examples in one language. */
 export function blocks(page: string, language: string): string[] {
   const found = readFileSync(page, 'utf8').matchAll(new RegExp(`^ *\`\`\`${language}\n(.*?)^ *\`\`\``, 'gms'));
   return [...found].map(([, code = '']) => code);
 }
 
+/** The code of the page's first example in the language that contains `part`. */
 export function block(page: string, language: string, part: string): string {
   const found = blocks(page, language).find((code) => code.includes(part));
   if (!found) throw new Error(`${page} has no example with ${part}`);
   return found;
 }
 
-/** Runs the docs' examples against one Wakeline, in the place of the one at the default address. */
+/** Runs the manual's examples against a test's Wakeline, whose addresses replace the default ones in the code. */
 export class Examples {
   private readonly env: NodeJS.ProcessEnv;
 
@@ -32,19 +33,23 @@ export class Examples {
     this.env = { NODE_EXTRA_CA_CERTS: '', ...env, NODE: process.execPath, CLI, ...urls };
   }
 
-  /** `values` stand for what a reader would fill in. */
+  /**
+   * Runs the page's shell example that contains `part`. `values` replace the placeholders that a reader would fill in.
+   */
   sh(page: string, part: string, cwd: string, values: Record<string, string> = {}): Child {
-    const script = `wakeline() { "$NODE" "$CLI" "$@"; }\n${this.filled(block(page, 'sh', part), values)}`;
+    const script = `wakeline() { "$NODE" "$CLI" "$@"; }\n${this.fillIn(block(page, 'sh', part), values)}`;
     return new Child('sh', ['-ec', script], { cwd, env: this.env });
   }
 
-  /** `before` declares what the example leaves to its reader. */
+  /**
+   * Runs the page's JavaScript example that contains `part`. `before` declares what the example leaves to its reader.
+   */
   js(page: string, part: string, before = '', values: Record<string, string> = {}): Child {
-    const code = `${before}\n${this.filled(block(page, 'js', part), values)}`;
+    const code = `${before}\n${this.fillIn(block(page, 'js', part), values)}`;
     return new Child(process.execPath, ['--input-type=module', '-e', code], { env: this.env });
   }
 
-  private filled(code: string, values: Record<string, string>): string {
+  private fillIn(code: string, values: Record<string, string>): string {
     const { url, natsUrl } = this.dev;
     return Object.entries(values)
       .reduce((all, pair) => all.replaceAll(...pair), code)

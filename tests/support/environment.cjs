@@ -9,7 +9,7 @@ const FIXED_GLOBALS =
   );
 
 /**
- * Jest's environment for Node, with quick globals. In Jest's sandbox each read of a global such as `Object` calls out
+ * Jest's environment for Node, with faster globals. In Jest's sandbox each read of a global such as `Object` calls out
  * of JavaScript and through a proxy. A constant of the same name at the top level of the sandbox is read directly.
  */
 module.exports = class QuickGlobalsEnvironment extends TestEnvironment {

@@ -1,19 +1,26 @@
 import { eventType, fireTimer, readChange, validate } from '@wakeline/domain';
 import type { Cause, Change, CloudEvent, Context, Decision, Kind } from '@wakeline/domain';
 
-const T0 = Date.parse('2026-01-01T00:00:00.000Z');
+const START_MS = Date.parse('2026-01-01T00:00:00.000Z');
 
-function frozen<T>(value: T): T {
-  if (typeof value === 'object' && value && !Object.isFrozen(value))
-    Object.values(Object.freeze(value)).forEach(frozen);
+function deepFreeze<T>(value: T): T {
+  if (typeof value === 'object' && value && !Object.isFrozen(value)) {
+    Object.freeze(value);
+    Object.values(value).forEach(deepFreeze);
+  }
   return value;
 }
 
-/** Runs commands through a kind's decider and fold, with a clock, a caller and facts that only the test sets. */
+/**
+ * Tests one entity's decisions, with no log: it runs commands through a kind's decider and fold. The test sets the
+ * clock, the caller and the facts.
+ */
 export class Given<State> {
   state: State | undefined;
+  /** The clock, in milliseconds since `START_MS`. */
   ms = 0;
   facts: object = {};
+  /** The caller of the next commands. */
   who: Pick<Context, 'caller' | 'role'> = { caller: 'ops', role: 'admin' };
   readonly events: CloudEvent[] = [];
 
@@ -22,22 +29,26 @@ export class Given<State> {
     private readonly id: string,
   ) {}
 
-  /** Besides the kind's commands, it takes the sweeper's: `expire` ends a lease, and `fire` runs a timer that is due. */
+  /**
+   * Returns the decision for a command, and stores nothing. It also takes two verbs for what the sweeper does: `expire`
+   * ends a lease, and `fire` runs a timer that is due.
+   */
   when(verb: string, input: object = {}): Decision | undefined {
     const { kind, state, id, facts } = this;
-    const context = { id, nowMs: T0 + this.ms, via: 'nats', facts, ...this.who } as const;
+    const context = { id, nowMs: START_MS + this.ms, via: 'nats', facts, ...this.who } as const;
     if (verb === 'fire') return state ? fireTimer(kind.timers?.(state) ?? [], context.nowMs) : undefined;
     if (verb === 'expire') {
       const { lease, restore } = input as { lease: string; restore?: Cause };
       return state ? kind.lease?.expire(state, lease, restore) : undefined;
     }
+
     const command = kind.commands[verb];
     if (!command) throw new Error(`There is no verb ${verb}`);
-    const valid = validate(command.input, input);
-    return state ? command.decide(state, valid, context) : command.create?.(valid, context);
+    const validInput = validate(command.input, input);
+    return state ? command.decide(state, validInput, context) : command.create?.(validInput, context);
   }
 
-  /** A command that must not be refused. */
+  /** Decides a command and stores its events. Throws if the command is refused. */
   do(verb: string, input?: object): this {
     const decision = this.when(verb, input);
     if (!decision || decision.outcome === 'refuse') throw new Error(`${verb} was refused: ${decision?.detail}`);
@@ -45,7 +56,7 @@ export class Given<State> {
     return this;
   }
 
-  /** Stores a change as its event would be read back from the log. */
+  /** Adds a change to the history, and folds it as its event would be read back from the log. */
   store({ name, data }: Change): this {
     const { kind, id, events } = this;
     const revision = events.length + 1;
@@ -54,7 +65,7 @@ export class Given<State> {
       id: `e${revision}`,
       source: `/${kind.plural}/${id}`,
       type: eventType(kind.name, name),
-      time: new Date(T0 + this.ms).toISOString(),
+      time: new Date(START_MS + this.ms).toISOString(),
       revision,
       authid: this.who.caller,
       data: JSON.parse(JSON.stringify(data)) as Change['data'],
@@ -62,8 +73,9 @@ export class Given<State> {
     const change = readChange(kind.name, event);
     if (typeof change === 'string') throw new Error(`The event ${name} can't be read`);
     events.push(event);
-    // Lifecycle folds an event before it knows that the append succeeds, and views keep states between commits.
-    this.state = frozen(kind.fold(this.state, change, event));
+    // A fold must not mutate a state: lifecycle folds an event before it knows that the append succeeds, and views keep
+    // states between commits.
+    this.state = deepFreeze(kind.fold(this.state, change, event));
     return this;
   }
 }

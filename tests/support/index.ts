@@ -1,3 +1,4 @@
+// The helpers that most tests need. Unit tests import this file as `@testing`.
 export * from './api.js';
 export * from './child.js';
 export * from './embedded.js';

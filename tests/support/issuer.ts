@@ -6,11 +6,11 @@ import { defer } from './scope.js';
 
 export interface Issuer {
   url: string;
-  /** A JWT for Wakeline that lasts ten minutes, unless the claims say otherwise. */
+  /** Signs a JWT for Wakeline that lasts ten minutes, unless the claims override that. */
   sign(claims: JWTPayload): Promise<string>;
 }
 
-/** An OIDC issuer with one key, which it publishes by discovery. */
+/** Starts a minimal OIDC issuer on loopback. It has one key, which it publishes by discovery. */
 export async function startIssuer(): Promise<Issuer> {
   const { publicKey, privateKey } = await generateKeyPair('ES256');
   const keys = [{ ...(await exportJWK(publicKey)), kid: 'only' }];
@@ -20,6 +20,7 @@ export async function startIssuer(): Promise<Issuer> {
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   defer(() => server.close());
+
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   const sign = (claims: JWTPayload): Promise<string> =>
     new SignJWT({ iss: url, aud: ['wakeline'], exp: Math.floor(Date.now() / 1000) + 600, ...claims })

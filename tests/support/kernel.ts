@@ -12,7 +12,7 @@ const ADMIN: Origin = { authtype: 'none', authid: 'ops', role: 'admin', via: 'na
 
 function ignore(): void {}
 
-/** An environment with no server behind it. Its store never fills, and its log was never restored. */
+/** The kernel's dependencies, with no server behind them. The store never fills, and the log was never restored. */
 export function memoryEnvironment(storage: Storage): Environment {
   return {
     storage,
@@ -29,7 +29,10 @@ export function memoryEnvironment(storage: Storage): Environment {
   };
 }
 
-/** A command as the transport would hand it to the kernel. The caller is an admin, unless `sender` says otherwise. */
+/**
+ * Builds a command as the transport would hand it to the kernel. The caller is an admin, unless `sender` overrides
+ * that.
+ */
 export function requestOf(
   kindName: string,
   id: string,
@@ -41,8 +44,10 @@ export function requestOf(
   const command = findCommand(kind, verb);
   const origin = { ...ADMIN, ...sender };
   const checkOwner = (owner: string): void => {
-    const only = onlyOwner({ ...origin, role: origin.role ?? null });
-    if (only !== undefined && only !== owner) throw new WakelineError('forbidden', `${id} is another owner's`);
+    const allowedOwner = onlyOwner({ ...origin, role: origin.role ?? null });
+    if (allowedOwner !== undefined && allowedOwner !== owner) {
+      throw new WakelineError('forbidden', `${id} is another owner's`);
+    }
   };
   return { kind, id, verb, command, input: validate(command.input, input), origin, checkOwner };
 }
@@ -71,6 +76,7 @@ export class TestKernel extends Kernel {
     return super.stop();
   }
 
+  /** Executes a command. A heartbeat is also recorded for its lease, as the transport would record it. */
   async send(...command: Parameters<typeof requestOf>): Promise<Reply> {
     const request = requestOf(...command);
     const { kind, id, verb, input, origin } = request;

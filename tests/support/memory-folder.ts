@@ -7,8 +7,8 @@ const SHARED_MEMORY = '/dev/shm';
 const NEEDED_BYTES = 4 * 2 ** 30;
 
 /**
- * A folder in memory for the files of a test run, if the system has one with enough room. nats-server syncs each write
- * of `wakeline dev`, which costs nothing there.
+ * Creates a folder in memory for the files of a test run, if the system has enough shared memory. `wakeline dev` has
+ * nats-server sync each write, which costs nothing there.
  */
 export function memoryFolder(): string | undefined {
   if (!existsSync(SHARED_MEMORY)) return undefined;
@@ -18,11 +18,11 @@ export function memoryFolder(): string | undefined {
   defer(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
   // Under root, Postgres runs as another user.
   chmodSync(folder, 0o755);
-  return runsPrograms(folder) ? folder : undefined;
+  return canRunPrograms(folder) ? folder : undefined;
 }
 
 /** Tests write programs and run them, which a container's shared memory often forbids. */
-function runsPrograms(folder: string): boolean {
+function canRunPrograms(folder: string): boolean {
   const program = join(folder, 'probe');
   writeFileSync(program, '#!/bin/sh\n', { mode: 0o755 });
   return spawnSync(program).status === 0;

@@ -2,12 +2,12 @@ import { findKind, LIMITS, WakelineError, watchOf, type Kind } from '@wakeline/d
 import { advance, entityOf, link, type Entity, type EventStore } from '@wakeline/log';
 import type { Views, WatchedEntity, WatchedPage } from '../../apps/lifecycle/src/environment.js';
 
-/** What the sweeper needs of the views, in memory. It folds the log with the kinds' own folds, as the real views do. */
+/** The views that the sweeper queries, in memory. They fold the log with the kinds' own folds, as the real views do. */
 export class MemoryViews implements Views {
-  /** How far the log has been folded. */
+  /** The position up to which the log has been folded. */
   position = 0;
   private readonly entities = new Map<string, Entity>();
-  /** For each kind, the entities that have a lease or owed work. */
+  /** For each kind, the entities that have a lease or pending work. */
   private readonly watched = new Map<string, Map<string, WatchedEntity>>();
   private catchingUp: Promise<void> = Promise.resolve();
 
@@ -22,7 +22,7 @@ export class MemoryViews implements Views {
     return this.listAsFolded(kind, query);
   }
 
-  /** As `listWatched`, but with only as much of the log as has been folded. */
+  /** Like `listWatched`, but does not catch up with the log first. */
   listAsFolded(kind: Kind, { nowMs, after, leases }: Parameters<Views['listWatched']>[1]): WatchedPage {
     const isWanted = ({ id, dueMs, lease }: WatchedEntity): boolean =>
       id > after && ((dueMs !== null && dueMs <= nowMs) || (leases && lease !== null));
@@ -49,9 +49,11 @@ export class MemoryViews implements Views {
       const next = link(entry, before?.head);
       // An erasure may have taken the events before this one. The tombstone that follows needs none of them.
       if ('fault' in next) continue;
+
       const kind = findKind(next.kind);
       const entity = advance(kind, before, next);
       this.entities.set(entry.subject, entity);
+
       const watch = watchOf(kind, entity.state);
       if (watch.dueMs === null && watch.lease === null) this.watchedOf(kind).delete(next.id);
       else this.watchedOf(kind).set(next.id, { id: next.id, ...watch });

@@ -12,6 +12,7 @@ export class LocalNats {
 
   private constructor(private readonly port: number) {}
 
+  /** `more` is added to the server's configuration. */
   static async start(more: object = {}): Promise<LocalNats> {
     const server = new LocalNats(await freePort());
     const config = {
@@ -25,6 +26,7 @@ export class LocalNats {
     return server;
   }
 
+  /** Starts a cluster of three nodes. */
   static async cluster(): Promise<LocalNats[]> {
     const ports = await Promise.all([1, 2, 3].map(() => freePort()));
     const routes = ports.map((port) => `nats://127.0.0.1:${port}`);
@@ -41,6 +43,7 @@ export class LocalNats {
     return `nats://127.0.0.1:${this.port}`;
   }
 
+  /** Starts the server, or starts it again with the same port and folder. */
   async up(): Promise<void> {
     this.child = new Child(process.env.TEST_NATS_SERVER ?? '', ['-c', 'nats.conf'], { cwd: this.dir });
     await this.child.prints(/Server is ready/);
@@ -51,28 +54,34 @@ export class LocalNats {
   }
 }
 
-/** A NATS of this test file's own: a container where a Docker engine answers, or else a local process. */
+/**
+ * Starts a NATS for one test file, and returns its URL. It is a container if Docker is available, or else a local
+ * process.
+ */
 export async function startNats(): Promise<string> {
   if (process.env.TEST_DOCKER) return (await import('./containers.js')).startNatsContainer();
   return (await LocalNats.start()).url;
 }
 
-/** A client from the `nats` package, which shares no code with ours. */
+/** Connects with the `nats` package, which shares no code with Wakeline's own client. */
 export async function plainClient(url: string): Promise<NatsConnection> {
   const client = await connect({ servers: url, maxReconnectAttempts: -1, reconnectTimeWait: 100 });
   defer(() => client.close());
   return client;
 }
 
-/** A command or a query from a plain client. Its answer has the form of one over HTTP. */
+/** Sends a command or a query over NATS, with `fields` as its headers. Returns the reply in the form of an HTTP one. */
 export async function askNats(
   nats: NatsConnection,
   subject: string,
   body: object,
   fields: Record<string, string> = {},
 ): Promise<{ status: number; body: unknown }> {
-  const sent = headers();
-  for (const [name, value] of Object.entries(fields)) sent.set(name, value);
-  const reply = await nats.request(`wakeline.v1.${subject}`, JSON.stringify(body), { timeout: 60_000, headers: sent });
+  const requestHeaders = headers();
+  for (const [name, value] of Object.entries(fields)) requestHeaders.set(name, value);
+  const reply = await nats.request(`wakeline.v1.${subject}`, JSON.stringify(body), {
+    timeout: 60_000,
+    headers: requestHeaders,
+  });
   return { status: Number(reply.headers?.get('Nats-Service-Error-Code') || 200), body: reply.json() };
 }

@@ -17,7 +17,10 @@ export interface OidcProvider {
   options: { idTokenSeconds: number; givesRefreshTokens: boolean };
 }
 
-/** A real OpenID provider with one public client. Anyone can log in, and is in the group that follows the dot in their name. */
+/**
+ * Starts a real OpenID provider with one public client. Any account name can log in, and the parts after its dots are
+ * its groups: `ada.admins` is in `admins`.
+ */
 export async function startOidcProvider(redirectUri: string): Promise<OidcProvider> {
   const server = createServer();
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -66,7 +69,7 @@ async function configuration(redirectUri: string, options: OidcProvider['options
   };
 }
 
-/** The provider's own pages for this load a font from another site. */
+/** Serves the login form, and takes its answer. The provider's own login pages would load a font from another site. */
 async function logIn(provider: Provider, request: IncomingMessage, response: ServerResponse): Promise<void> {
   const form = new URLSearchParams(request.url?.split('?')[1]);
   const accountId = form.get('account');
@@ -74,7 +77,11 @@ async function logIn(provider: Provider, request: IncomingMessage, response: Ser
     const refusal = { error: 'access_denied', error_description: 'The person said no' };
     return provider.interactionFinished(request, response, refusal);
   }
-  if (!accountId) return void response.setHeader('content-type', 'text/html').end(LOG_IN_PAGE);
+  if (!accountId) {
+    response.setHeader('content-type', 'text/html').end(LOG_IN_PAGE);
+    return;
+  }
+
   const grant = new provider.Grant({ accountId, clientId: CLIENT_ID });
   grant.addOIDCScope('openid profile email');
   const consent = { grantId: await grant.save() };

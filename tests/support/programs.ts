@@ -1,7 +1,8 @@
-/** Command lines of real programs to supervise. They need only Node and a shell. */
+// The command lines of real programs for tests to supervise. They need only Node and a shell.
+
 export const node = (code: string): string[] => [process.execPath, '-e', code];
 
-/** It prints its pid and its port, and answers each request with its pid. */
+/** A server that prints its pid and its port, and answers each request with its pid. */
 export const WEB_SERVER = node(`
   const server = require('node:http').createServer((_, response) => response.end(String(process.pid)));
   server.listen(0, '127.0.0.1', () => console.log('pid', process.pid, 'port', server.address().port));

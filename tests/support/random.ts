@@ -1,6 +1,9 @@
 import { hash } from 'node:crypto';
 
-/** Numbers that follow from a seed, by a xorshift generator. It is fast enough for every message to draw several. */
+/**
+ * Random numbers that follow from a seed, so that a failure can be repeated. The generator is xorshift128, which is
+ * fast enough for each simulated message to draw several numbers.
+ */
 export class Random {
   private readonly state: Uint32Array;
 
@@ -23,7 +26,7 @@ export class Random {
     return this.next() < probability;
   }
 
-  /** A whole number, which may be `min` or `max`. */
+  /** A whole number from `min` to `max`, both included. */
   between(min: number, max: number): number {
     return min + Math.floor(this.next() * (max - min + 1));
   }

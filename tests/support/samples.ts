@@ -1,9 +1,10 @@
 // Each kind has a file `api.samples.ts` in its folder, from which the tests of roles, of the contract and of awkward
-// input learn about that kind. This file says what such a file exports, and has what they share.
+// input learn about that kind. This file defines what such a file exports, and has the helpers that those files share.
 import { fileURLToPath } from 'node:url';
 import { KINDS, type Role } from '@wakeline/domain';
 import { folderOf } from './stored.js';
 
+// The sets of roles that a command or a query can be open to.
 export const EVERYONE: Role[] = ['viewer', 'agent', 'worker', 'operator', 'admin'];
 export const READERS: Role[] = ['viewer', 'worker', 'operator', 'admin'];
 export const HOLDERS: Role[] = ['agent', 'worker', 'operator', 'admin'];
@@ -18,28 +19,32 @@ export const PNG = `iVBORw0KGg${'A'.repeat(500_002)}`;
 /** Sends the largest awkward input that a command accepts, with the given fields fixed, and returns the reply. */
 type Send = (verb: string, fixed?: object) => Promise<unknown>;
 
+/** What the test of awkward input gives to a kind's `sendAwkwardly`. */
 export interface AwkwardTools {
   /** Sends to the entity under test, whose id is `id`. */
   send: Send;
   id: string;
-  /** Returns how to send to another entity. */
+  /** Returns the function that sends to another entity. */
   other: (kind: string, id: string) => Send;
-  /** Makes an awkward text. */
+  /** Generates an awkward text. */
   text: (length: number) => string;
   /** A pool that no worker serves, so that the test can play the worker. */
   pool: string;
-  /** A lease's term that outlasts the test. */
+  /** A lease's TTL that outlasts the test. */
   ttlMs: number;
 }
 
-/** What a kind's `api.samples.ts` exports. It repeats the catalogue on purpose, so that a slip in either one shows. */
+/**
+ * What a kind's `api.samples.ts` exports. It repeats the catalogue on purpose, so that a mistake in either one fails a
+ * test.
+ */
 export interface Samples {
   plural: string;
   /** For every command and query: the roles that may use it, and an input that passes validation, if it needs one. */
   access: Record<string, [roles: Role[], input?: object]>;
   /** The kinds whose entity of the same id must exist first. */
   needs?: string[];
-  /** The command that makes an entity. */
+  /** The command that creates an entity. */
   firstCommand?: (id: string) => [verb: string, input: object];
   /** Takes one entity through every command that accepts free text. */
   sendAwkwardly?: (tools: AwkwardTools) => Promise<void>;

@@ -5,25 +5,27 @@ import { join } from 'node:path';
 
 const cleanups: (() => unknown)[] = [];
 
-/** Has something undone when the test file, or the benchmark, ends. */
+/** Registers a cleanup to run when the test file, or the benchmark, ends. Cleanups run in reverse order. */
 export function defer(cleanup: () => unknown): void {
   cleanups.push(cleanup);
 }
 
+/** Runs all deferred cleanups. */
 export function cleanUp(): Promise<void> {
-  return undoFrom(0);
+  return runCleanupsFrom(0);
 }
 
-/** Returns how to undo only what is deferred from now on. */
+/** Returns a function that runs only the cleanups that are deferred from now on. */
 export function scope(): () => Promise<void> {
   const { length } = cleanups;
-  return () => undoFrom(length);
+  return () => runCleanupsFrom(length);
 }
 
-async function undoFrom(first: number): Promise<void> {
+async function runCleanupsFrom(first: number): Promise<void> {
   for (const cleanup of cleanups.splice(first).reverse()) await cleanup();
 }
 
+/** Creates a folder that is removed when the test file ends. */
 export function tempDir(): string {
   const dir = mkdtempSync(join(process.env.TEST_FOLDER || tmpdir(), 'wakeline-'));
   defer(() => rm(dir, { recursive: true, force: true, maxRetries: 5 }));

@@ -11,13 +11,17 @@ import { tempDir } from './scope.js';
 
 type BundlerOptions = ConstructorParameters<typeof Bundler>[0];
 
-/** It fails while any file holds the word "bad". */
+/** A board's check that fails while any `.txt` file contains the word "bad". */
 export const CHECK = 'if grep -rl bad --include="*.txt" .; then echo "is bad"; exit 1; fi';
 
-let made = 0;
+let boardCount = 0;
 
-/** A board, its remote, and clones of that. Git reads none of the developer's own settings. */
+/**
+ * The fixture for tests of boards: one board, its git remote, and clones of that remote. Git reads none of the
+ * developer's own settings.
+ */
 export class Site {
+  /** The messages that the board's operations have printed. */
   readonly said: string[] = [];
   readonly env: Record<string, string | undefined>;
   /** The bundler's clone. */
@@ -37,22 +41,22 @@ export class Site {
     this.env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1', ...token };
   }
 
-  /** With no world it is on plain git, where its default branch is `trunk`. */
-  static async open(client: Client, url: string, terms: object = {}, world?: World): Promise<Site> {
+  /**
+   * Creates a board with these settings. The remote is the forge's repository in `world`, or else a plain bare
+   * repository whose default branch is `trunk`.
+   */
+  static async open(client: Client, url: string, settings: object = {}, world?: World): Promise<Site> {
     const bareDir = world?.bareDir ?? tempDir();
-    const site = new Site(
-      client,
-      url,
-      `b${++made}`,
-      world ?? { bareDir, cloneUrl: bareDir, defaultBranch: 'trunk' },
-      world,
-    );
+    const remote = world ?? { bareDir, cloneUrl: bareDir, defaultBranch: 'trunk' };
+    const site = new Site(client, url, `b${++boardCount}`, remote, world);
+
     if (!world) await site.git(bareDir, 'init', '--bare', '--initial-branch=trunk');
     site.home = await site.clone('keeper');
     if (!world) await site.toBase({ 'shared.txt': 'first\n' });
+
     await client.boards.create(site.id, {
       ...(world && { forge: world.kind, repository: world.access.repository }),
-      ...terms,
+      ...settings,
     });
     return site;
   }
@@ -61,35 +65,31 @@ export class Site {
     return (await promisify(execFile)('git', args, { cwd: dir, env: this.env })).stdout.trim();
   }
 
+  /** Runs git in the remote's bare repository. */
   onRemote(...args: string[]): Promise<string> {
     return this.git('/', '--git-dir', this.remote.bareDir, ...args);
   }
 
+  /** The remote's branches. */
   async branches(): Promise<string[]> {
     return (await this.onRemote('for-each-ref', '--format=%(refname:short)', 'refs/heads')).split('\n');
   }
 
+  /** The `.txt` files on the base. */
   async files(): Promise<string[]> {
-    return (await this.onRemote('ls-tree', '--name-only', this.remote.defaultBranch))
-      .split('\n')
-      .filter((name) => name.endsWith('.txt'));
+    const names = await this.onRemote('ls-tree', '--name-only', this.remote.defaultBranch);
+    return names.split('\n').filter((name) => name.endsWith('.txt'));
   }
 
+  /** Clones the remote for an author of this name, and returns the folder. */
   async clone(name: string): Promise<string> {
     const dir = tempDir();
-    await this.git(
-      dir,
-      'clone',
-      '-c',
-      `user.name=${name}`,
-      '-c',
-      `user.email=${name}@example.com`,
-      this.remote.cloneUrl,
-      '.',
-    );
+    const identity = ['-c', `user.name=${name}`, '-c', `user.email=${name}@example.com`];
+    await this.git(dir, 'clone', ...identity, this.remote.cloneUrl, '.');
     return dir;
   }
 
+  /** Writes and commits files, and returns the commit. */
   async commit(
     dir: string,
     files: Record<string, string>,
@@ -101,7 +101,7 @@ export class Site {
     return this.git(dir, 'rev-parse', 'HEAD');
   }
 
-  /** As a person would, straight to the base. */
+  /** Pushes a commit straight to the base, as a person would. */
   async toBase(files: Record<string, string>): Promise<string> {
     const dir = await this.clone('person');
     const commit = await this.commit(dir, files);
@@ -109,6 +109,7 @@ export class Site {
     return commit;
   }
 
+  /** The board, as it is used from the clone in `dir`. */
   board(dir: string, more: Partial<BoardOptions> = {}): Board {
     const { client, env, world } = this;
     return new Board({
@@ -147,26 +148,28 @@ export class Site {
     });
   }
 
-  /** One round, which must go through. */
+  /** Runs one round of the bundler, and throws if the round has an error. */
   async bundle(more?: Partial<BundlerOptions>): Promise<void> {
-    const troubles = await this.bundler(more).once();
-    if (troubles?.length !== 0) throw new Error(`The round failed: ${troubles?.join('; ')}`);
+    const errors = await this.bundler(more).once();
+    if (errors?.length !== 0) throw new Error(`The round failed: ${errors?.join('; ')}`);
   }
 
+  /** Starts a CLI command for this board in the folder. */
   start(dir: string, command: string, ...args: (string | number)[]): Child {
     return wakeline([command, '--board', this.id, ...args], { ...this.env, WAKELINE_URL: this.url }, dir);
   }
 
+  /** Like `start`, but waits for the command to end. */
   cli(dir: string, command: string, ...args: (string | number)[]): ReturnType<Child['result']> {
     return this.start(dir, command, ...args).result();
   }
 
-  /** As the log has them now, whoever wrote it. */
+  /** The board's items by id, as the log has them now, whoever wrote the latest events. */
   async items(): Promise<Record<string, BoardItem>> {
+    // This command changes nothing. Its reply gives the client the position that the query must wait for.
     await this.client.boards.configure(this.id);
-    return Object.fromEntries(
-      (await this.client.boards.items(this.id, { limit: 1000 })).items.map((item) => [item.item, item]),
-    );
+    const { items } = await this.client.boards.items(this.id, { limit: 1000 });
+    return Object.fromEntries(items.map((item) => [item.item, item]));
   }
 
   async states(): Promise<Record<string, string>> {

@@ -7,9 +7,10 @@ import { tempDir } from './scope.js';
 import { until } from './until.js';
 
 export const ADMIN_TOKEN = randomBytes(24).toString('hex');
-/** The settings that make `ADMIN_TOKEN` the first admin's. */
+/** The settings that turn access control on, with `ADMIN_TOKEN` as the first admin's token. */
 export const GUARDED = { WAKELINE_ADMIN_TOKEN_SHA256: hash('sha256', ADMIN_TOKEN) };
 
+/** A Wakeline process that is ready, and a client of its HTTP port. */
 export interface Running {
   child: Child;
   api: Api;
@@ -25,7 +26,7 @@ export interface DevOptions {
   env?: NodeJS.ProcessEnv;
 }
 
-/** The built `wakeline dev`, once it says that it is ready. */
+/** Starts the built `wakeline dev`, and waits until it is ready. */
 export async function startDev(options: DevOptions = {}): Promise<Running & { natsUrl: string; data: string }> {
   const { data = tempDir(), port = 0, natsPort = 0, args = [] } = options;
   const env = options.env ?? { WAKELINE_DATABASE_URL: await newDatabase() };
@@ -34,7 +35,7 @@ export async function startDev(options: DevOptions = {}): Promise<Running & { na
   return { child, url, data, api: new Api(url), natsUrl: await child.prints(/NATS {2}(\S+)/) };
 }
 
-/** One service in its own process, as in a pod, once its readiness probe passes. */
+/** Starts one service in its own process, as in a pod, and waits until its readiness probe passes. */
 export async function serve(
   service: string,
   env: NodeJS.ProcessEnv,
@@ -50,6 +51,7 @@ export async function serve(
   return { child, api, url: api.url };
 }
 
+/** Starts the four services, and returns them by name. */
 export async function serveAll(env: NodeJS.ProcessEnv): Promise<Record<string, Running>> {
   const names = ['gateway', 'lifecycle', 'registry', 'persistence'];
   return Object.fromEntries(await Promise.all(names.map(async (name) => [name, await serve(name, env)] as const)));

@@ -1,10 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { CloudEvent, readChange, type Kind } from '@wakeline/domain';
 
+/** A kind's source folder, which also has its stored histories and its samples. */
 export const folderOf = ({ name }: Pick<Kind, 'name'>): URL =>
   new URL(`../../libs/domain/src/kinds/${name}/`, import.meta.url);
 
-/** Reads one entity's history, as it was stored, from its kind's folder. `states` has the state after each event. */
+/**
+ * Replays a history that an earlier release stored, from a file in the kind's folder. `states` has the state after each
+ * event.
+ */
 export function replayStored<State>(
   kind: Kind<State>,
   file = 'history.v1.jsonl',

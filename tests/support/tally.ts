@@ -5,12 +5,15 @@ interface Tally {
   seen: { position: number; id: string };
 }
 
-let names = 0;
+let projectionCount = 0;
 
-/** One row for each event and no key, so that an event that is applied twice shows. */
+/**
+ * A projection for tests of the runner. Its table has one row for each event and no key, so an event that is applied
+ * twice shows as two rows. `also` runs after each batch is inserted.
+ */
 export function tally(also?: (tables: Writer<Tally>, links: readonly Link[]) => Promise<void>): Projection<Tally> {
   return {
-    name: `tally${++names}`,
+    name: `tally${++projectionCount}`,
     version: '1',
     tables: ['create table seen (position bigint, id text)'],
     indexes: ['create index on seen (position)'],
@@ -26,4 +29,5 @@ export function tally(also?: (tables: Writer<Tally>, links: readonly Link[]) => 
   };
 }
 
+/** The numbers from 1 to `last`. */
 export const upTo = (last: number): number[] => Array.from({ length: last }, (_, index) => index + 1);

@@ -1,8 +1,10 @@
 import { afterEach, beforeEach } from '@jest/globals';
 import { scope } from './scope.js';
 
-// Ends what each test has started, since idle servers slow all that follow. It is for files whose tests share
-// only what a `beforeAll` has started.
-let end: () => Promise<void>;
-beforeEach(() => void (end = scope()));
-afterEach(() => end());
+// Importing this file stops what each test has started as soon as that test ends, since idle servers slow down all later
+// tests. It is for files whose tests share only what a `beforeAll` has started.
+let cleanUpTest: () => Promise<void>;
+beforeEach(() => {
+  cleanUpTest = scope();
+});
+afterEach(() => cleanUpTest());

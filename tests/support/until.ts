@@ -1,16 +1,24 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** Waits until the check gives something truthy without throwing, and returns that. */
+const FIRST_PAUSE_MS = 10;
+const MAX_PAUSE_MS = 150;
+/** The pauses grow, so that a long wait leaves the processor to the work that it waits for. */
+const PAUSE_GROWTH = 1.3;
+
+/** Polls until the check returns something truthy without throwing, and returns that value. */
 export async function until<T>(check: () => T | Promise<T>, timeoutMs = 40_000): Promise<NonNullable<T>> {
   const deadline = Date.now() + timeoutMs;
-  // A long wait must leave the machine to what it waits for.
-  for (let cause: unknown, pauseMs = 10; ; await sleep((pauseMs = Math.min(1.3 * pauseMs, 150)))) {
+  let pauseMs = FIRST_PAUSE_MS;
+  let lastError: unknown;
+  for (;;) {
     try {
       const result = await check();
       if (result) return result;
     } catch (error) {
-      cause = error;
+      lastError = error;
     }
-    if (Date.now() > deadline) throw new Error(`Never came true: ${check.toString()}`, { cause });
+    if (Date.now() > deadline) throw new Error(`Never came true: ${check.toString()}`, { cause: lastError });
+    pauseMs = Math.min(PAUSE_GROWTH * pauseMs, MAX_PAUSE_MS);
+    await sleep(pauseMs);
   }
 }

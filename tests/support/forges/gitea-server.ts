@@ -8,9 +8,10 @@ import { tempDir } from '../scope.js';
 import { until } from '../until.js';
 import { forgeTool } from './tools.js';
 
-/** It is the admin, and owns every repository. */
+/** This user is the admin, and owns every repository. */
 export const MAINTAINER = 'maintainer';
 const PASSWORD = 'only-for-tests';
+const PAGE_SIZE = 50;
 
 /** A real Gitea on loopback, which ends with the test file. */
 export class GiteaServer {
@@ -20,8 +21,11 @@ export class GiteaServer {
   ) {}
 
   static async start(): Promise<GiteaServer> {
-    const [dir, port, installed] = [tempDir(), await freePort(), realpathSync(await forgeTool('gitea'))];
-    // Gitea won't run as root, and another user may be unable to reach the folder that it is in.
+    const dir = tempDir();
+    const port = await freePort();
+    const installed = realpathSync(await forgeTool('gitea'));
+
+    // Gitea won't run as root, and another user may be unable to reach the folder where Gitea is installed.
     const isRoot = process.getuid?.() === 0;
     const idOf = (flag: string): number => Number(execFileSync('id', [flag, 'nobody'], { encoding: 'utf8' }));
     const user = isRoot ? { uid: idOf('-u'), gid: idOf('-g') } : undefined;
@@ -38,12 +42,14 @@ export class GiteaServer {
     const web = gitea('web');
     await web.prints(/Starting new Web server/, 90_000);
     await until(async () => (await fetch(`${server.url}/api/healthz`)).ok);
+
     const account = ['--username', MAINTAINER, '--password', PASSWORD, '--email', `${MAINTAINER}@example.com`];
     const { code, stdout, stderr } = await gitea('admin', 'user', 'create', '--admin', ...account).result();
     if (code !== 0) throw new Error(`Gitea made no admin:\n${stdout}${stderr}`);
     return server;
   }
 
+  /** Calls Gitea's API as the user `as`, and throws unless the call succeeds. */
   async call<T>(method: string, path: string, body?: object, as = MAINTAINER): Promise<T> {
     const response = await fetch(`${this.url}/api/v1${path}`, {
       method,
@@ -55,12 +61,13 @@ export class GiteaServer {
     return (text ? JSON.parse(text) : undefined) as T;
   }
 
+  /** Reads every page of a list. */
   async list<T>(path: string, query = ''): Promise<T[]> {
     const all: T[] = [];
     for (let page = 1; ; page++) {
-      const items = await this.call<T[]>('GET', `${path}?limit=50&page=${page}&${query}`);
+      const items = await this.call<T[]>('GET', `${path}?limit=${PAGE_SIZE}&page=${page}&${query}`);
       all.push(...items);
-      if (items.length < 50) return all;
+      if (items.length < PAGE_SIZE) return all;
     }
   }
 
@@ -83,7 +90,9 @@ function linkOrCopy(from: string, to: string): void {
   }
 }
 
-/** Nothing here reaches another host, and passwords are hashed cheaply, as every call of the harness sends one. */
+/**
+ * Gitea's `app.ini`. Nothing in it reaches another host. Passwords are hashed cheaply, since every `call` sends one.
+ */
 function settings(dir: string, port: number, user: string): string {
   return `RUN_USER = ${user}
 WORK_PATH = ${dir}

@@ -25,7 +25,7 @@ interface PullData extends IssueData {
   head: { label: string; sha: string };
 }
 
-/** Call it once in a test file. */
+/** Starts a real Gitea, on which each world is a new repository. Call it once in a test file. */
 export async function startGitea(): Promise<Worlds> {
   const server = await GiteaServer.start();
   for (const user of [BOT, 'reader']) await server.addUser(user);
@@ -40,7 +40,7 @@ export async function startGitea(): Promise<Worlds> {
       const settings = { name, private: true, auto_init: true, readme: 'Default', default_branch: defaultBranch };
       await server.call('POST', '/user/repos', settings);
       const repository = `${MAINTAINER}/${name}`;
-      // Each hook starts Gitea's program anew on every push, and this one only guards refs/pull.
+      // Each hook starts Gitea's program again on every push, which is slow, and this hook only guards refs/pull.
       rmSync(join(server.repositories, `${repository}.git`, 'hooks', 'update'));
       await server.call('PUT', `/repos/${repository}/collaborators/${BOT}`, { permission: 'write' });
       await server.call('PUT', `/repos/${repository}/collaborators/reader`, { permission: 'read' });
@@ -49,6 +49,7 @@ export async function startGitea(): Promise<Worlds> {
   };
 }
 
+/** Implements `World` with calls to Gitea's API. */
 function worldOf(
   server: GiteaServer,
   repository: string,
@@ -62,7 +63,7 @@ function worldOf(
     await server.call(method, root + path, body, as);
   };
 
-  // One at a time, or issues that are opened at once would each make the label.
+  // Labels are looked up one at a time. Otherwise issues that are opened at once would each create the same label.
   let labelling: Promise<unknown> = Promise.resolve();
   const labelId = (name: string): Promise<number> => {
     const find = async (): Promise<number> => {
@@ -126,7 +127,7 @@ function worldOf(
         target_url: `https://ci.example.com/${commit}`,
       }),
     async mergeByHand(number) {
-      // It refuses while it looks for conflicts.
+      // Gitea refuses a merge while it is still looking for conflicts.
       await until(() => send('POST', `/pulls/${number}/merge`, { Do: 'merge' }).then(() => true));
     },
     closePull: (number) => send('PATCH', `/pulls/${number}`, { state: 'closed' }),

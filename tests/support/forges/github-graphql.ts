@@ -6,7 +6,7 @@ import { NAME, OWNER } from './github-operations.js';
 import { Refusal, type Pull, type Repository } from './github-repository.js';
 import { forgeTool } from './tools.js';
 
-/** As much as is used here of the package `graphql`, which is fetched with the schema. */
+/** The part of the package `graphql` that is used here. The package is fetched together with the schema. */
 interface Engine {
   buildSchema(source: string, options: object): unknown;
   graphqlSync(request: object): { data?: unknown; errors?: Failure[] };
@@ -20,9 +20,12 @@ interface Failure {
 
 const ERROR_TYPES: Record<number, string> = { 403: 'FORBIDDEN', 404: 'NOT_FOUND' };
 
-/** Runs requests against GitHub's published GraphQL schema. One that goes against the schema throws a Mismatch. */
+/**
+ * The GraphQL API of the mock GitHub. It runs requests against GitHub's published schema, and throws a Mismatch for a
+ * request that violates the schema.
+ */
 export class GraphQl {
-  /** It takes a second to build, and most tests don't need it. */
+  /** Built on first use, since that takes a second and most tests don't need the schema. */
   private schema: unknown;
 
   private constructor(private readonly dir: string) {}
@@ -47,6 +50,7 @@ function errorOf({ message, path, originalError }: Failure): object {
   return { type: ERROR_TYPES[originalError.status] ?? 'UNPROCESSABLE', path, message };
 }
 
+/** The resolvers of the queries and mutations that Wakeline uses. */
 function rootOf(repository: Repository, mayWrite: boolean): object {
   return {
     repository({ owner, name }: { owner: string; name: string }) {

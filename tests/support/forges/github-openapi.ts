@@ -20,7 +20,7 @@ interface Content {
   content?: Record<string, { schema: Schema }>;
 }
 
-interface Described {
+interface OperationDescription {
   operationId: string;
   parameters?: { name: string; in: string; required?: boolean; schema: Schema }[];
   requestBody?: Content;
@@ -28,23 +28,27 @@ interface Described {
 }
 
 interface Description {
-  paths: Record<string, Record<string, Described>>;
+  paths: Record<string, Record<string, OperationDescription>>;
   components: { schemas: Record<string, Schema> };
 }
 
-export interface Operation extends Described {
-  /** The values in its path, decoded. */
+export interface Operation extends OperationDescription {
+  /** The values of the path's parameters, decoded. */
   values: Record<string, string>;
 }
 
-/** Any operation can fail in these ways, which the description gives for only some. */
+/** Any operation can fail with these statuses, though the description lists them for only some operations. */
 const GENERAL_FAILURES = [401, 403, 404, 429, 500, 502, 503, 504];
 const BASIC_ERROR = { $ref: '#/components/schemas/basic-error' };
 const BLANKS: Record<string, unknown> = { string: '', integer: 0, number: 0, boolean: false, array: [], object: {} };
 
+/** A request or a reply that violates GitHub's published description. */
 export class Mismatch extends Error {}
 
-/** GitHub's published description of its API. Each check throws a Mismatch. */
+/**
+ * Checks the mock GitHub's requests and replies against GitHub's published OpenAPI description. A failed check throws a
+ * Mismatch.
+ */
 export class OpenApi {
   private readonly ajv = new Ajv({
     strict: false,
@@ -54,11 +58,11 @@ export class OpenApi {
     code: { optimize: false },
   });
   private readonly validators = new Map<Schema, ValidateFunction>();
-  private readonly added = new Set<string>();
+  private readonly addedSchemaIds = new Set<string>();
   private readonly templates: { template: string; parts: string[] }[];
 
   private constructor(private readonly description: Description) {
-    // A word wins over a parameter, as /issues/events does over /issues/{issue_number}.
+    // A literal segment wins over a parameter, as /issues/events does over /issues/{issue_number}.
     this.templates = Object.keys(description.paths)
       .map((template) => ({ template, parts: template.split('/') }))
       .sort((a, b) => a.template.split('{').length - b.template.split('{').length);
@@ -68,6 +72,7 @@ export class OpenApi {
     return new OpenApi(JSON.parse(readFileSync(await forgeTool('openapi'), 'utf8')) as Description);
   }
 
+  /** Checks a request's parameters and body, and returns the operation that it calls. */
   checkRequest(method: string, path: string, query: URLSearchParams, body: unknown): Operation {
     const operation = this.operation(method, path);
     const parameters = (operation.parameters ?? []).map((parameter) => this.resolve(parameter));
@@ -79,9 +84,11 @@ export class OpenApi {
       for (const [name, text] of values) {
         const schema = known.find((parameter) => parameter.name === name)?.schema;
         if (!schema) throw new Mismatch(`the parameter ${name} is not described`);
-        this.check(schema, this.resolve(schema).type === 'integer' && /^\d+$/.test(text) ? Number(text) : text, name);
+        const isInteger = this.resolve(schema).type === 'integer' && /^\d+$/.test(text);
+        this.check(schema, isInteger ? Number(text) : text, name);
       }
     }
+
     const schema = this.schemaOf(operation.requestBody);
     if (schema && (body !== undefined || operation.requestBody?.required)) this.check(schema, body, 'request');
     else if (body !== undefined) throw new Mismatch('it takes no body');
@@ -118,50 +125,59 @@ export class OpenApi {
     const validate = this.validators.get(schema) ?? this.ajv.compile(this.toJsonSchema(schema) as object);
     this.validators.set(schema, validate);
     if (!validate(value)) throw new Mismatch(this.ajv.errorsText(validate.errors, { dataVar: name }));
-    this.checkNames([schema], value, name);
+    this.checkFieldNames([schema], value, name);
   }
 
-  /** The description allows any other field, so a name that client and server both misspell would pass. */
-  private checkNames(schemas: Schema[], value: unknown, name: string): void {
+  /**
+   * Refuses fields that are not described. The description allows any extra field, so a name that both the client and
+   * the mock misspell would otherwise pass.
+   */
+  private checkFieldNames(schemas: Schema[], value: unknown, name: string): void {
     if (typeof value !== 'object' || value === null) return;
-    const forms = schemas.flatMap((schema) => this.formsOf(schema));
+    const variants = schemas.flatMap((schema) => this.variantsOf(schema));
     for (const [key, inner] of Object.entries(value)) {
-      const described = forms.flatMap((form) => (Array.isArray(value) ? form.items : form.properties?.[key]) ?? []);
+      const described = variants.flatMap((form) => (Array.isArray(value) ? form.items : form.properties?.[key]) ?? []);
       if (described.length === 0) throw new Mismatch(`${name}/${key} is not described`);
-      this.checkNames(described, inner, `${name}/${key}`);
+      this.checkFieldNames(described, inner, `${name}/${key}`);
     }
   }
 
+  /** Fills in blank values for whatever the schema requires and `given` lacks. */
   private complete(schema: Schema, given: unknown): unknown {
-    const forms = this.formsOf(schema);
-    const typed = forms.find(({ type }) => type);
-    if (given === undefined && forms[0]?.nullable) return null;
+    const variants = this.variantsOf(schema);
+    const typed = variants.find(({ type }) => type);
+    if (given === undefined && variants[0]?.nullable) return null;
     const value = given === undefined ? (typed?.enum?.[0] ?? BLANKS[typed?.type ?? 'object']) : given;
     if (typeof value !== 'object' || value === null) return value;
     if (Array.isArray(value)) return value.map((item) => this.complete(typed?.items ?? {}, item));
+
     const fields: Record<string, unknown> = { ...value };
-    for (const key of new Set([...Object.keys(fields), ...forms.flatMap((form) => form.required ?? [])])) {
-      const field = forms.find((form) => form.properties?.[key])?.properties?.[key];
+    for (const key of new Set([...Object.keys(fields), ...variants.flatMap((form) => form.required ?? [])])) {
+      const field = variants.find((form) => form.properties?.[key])?.properties?.[key];
       fields[key] = this.complete(field ?? {}, fields[key]);
     }
     return fields;
   }
 
-  private formsOf(reference: Schema): Schema[] {
+  /** A schema and all the alternatives and parts that it is composed of. */
+  private variantsOf(reference: Schema): Schema[] {
     const schema = this.resolve(reference);
     const parts = [schema.allOf, schema.anyOf, schema.oneOf].flatMap((list) => list ?? []);
-    return [schema, ...parts.flatMap((part) => this.formsOf(part))];
+    return [schema, ...parts.flatMap((part) => this.variantsOf(part))];
   }
 
-  /** OpenAPI 3.0 has its own word for null. Only the schemas that are reached are given to Ajv. */
+  /**
+   * Translates for Ajv, since OpenAPI 3.0 has its own keyword for null. Only the schemas that are reached are added to
+   * Ajv.
+   */
   private toJsonSchema(node: unknown): unknown {
     if (Array.isArray(node)) return node.map((item) => this.toJsonSchema(item));
     if (typeof node !== 'object' || node === null) return node;
     const { $ref, nullable, example, examples, ...rest } = node as Schema & Record<string, unknown>;
     if ($ref) {
       const id = $ref.replace(/.*\//, 'schema:');
-      if (!this.added.has(id)) {
-        this.added.add(id);
+      if (!this.addedSchemaIds.has(id)) {
+        this.addedSchemaIds.add(id);
         this.ajv.addSchema(this.toJsonSchema(this.resolve(node)) as object, id);
       }
       return { $ref: id };

@@ -1,11 +1,13 @@
 import { isPull, Refusal, type Entry, type Pull, type Repository } from './github-repository.js';
 import type { MergeMethod } from './world.js';
 
-export const [OWNER, NAME] = ['acme', 'widgets'];
+export const OWNER = 'acme';
+export const NAME = 'widgets';
 
-/** A request that has passed the description's check. */
-export interface Asked {
+/** A request that has passed the check against GitHub's description. */
+export interface OperationRequest {
   repository: Repository;
+  /** The values of the path's parameters. */
   values: Record<string, string>;
   query: URLSearchParams;
   body: {
@@ -18,12 +20,15 @@ export interface Asked {
     sha?: string;
     merge_method?: MergeMethod;
   };
-  /** The page that was asked for. It also sets the Link header. */
+  /** Returns the requested page of the items, and sets the Link header. */
   page: <T>(items: T[]) => T[];
 }
 
-/** By the description's operation ids. They give the fields that mean something, and the rest are filled with blanks. */
-export const OPERATIONS: Record<string, (asked: Asked) => unknown> = {
+/**
+ * The mock GitHub's REST handlers, by the operation ids of GitHub's description. A handler returns only the fields that
+ * matter, and the server fills the other required fields with blanks.
+ */
+export const OPERATIONS: Record<string, (request: OperationRequest) => unknown> = {
   'repos/get': ({ repository: { defaultBranch, methods } }) => ({
     full_name: `${OWNER}/${NAME}`,
     default_branch: defaultBranch,
@@ -35,44 +40,44 @@ export const OPERATIONS: Record<string, (asked: Asked) => unknown> = {
     permission: values.username === 'maintainer' ? 'write' : 'read',
   }),
 
-  'issues/list-for-repo': ({ repository, query, page }) => page(listed(repository.entries, query)).map(issueOf),
-  'issues/get': (asked) => issueOf(entryIn(asked)),
+  'issues/list-for-repo': ({ repository, query, page }) => page(filterAndOrder(repository.entries, query)).map(issueOf),
+  'issues/get': (request) => issueOf(entryIn(request)),
   'issues/create': ({ repository, body }) => issueOf(repository.openIssue(body.title, body.body, body.labels)),
-  'issues/update': (asked) => issueOf(updated(entryIn(asked), asked)),
-  'issues/add-labels': (asked) => {
-    for (const name of asked.body.labels ?? []) entryIn(asked).labels.add(name);
-    return labelsOf(entryIn(asked));
+  'issues/update': (request) => issueOf(applyUpdate(entryIn(request), request)),
+  'issues/add-labels': (request) => {
+    for (const name of request.body.labels ?? []) entryIn(request).labels.add(name);
+    return labelsOf(entryIn(request));
   },
-  'issues/remove-label': (asked) => {
-    if (!entryIn(asked).labels.delete(asked.values.name ?? '')) throw new Refusal(404, 'Label does not exist');
-    return labelsOf(entryIn(asked));
+  'issues/remove-label': (request) => {
+    if (!entryIn(request).labels.delete(request.values.name ?? '')) throw new Refusal(404, 'Label does not exist');
+    return labelsOf(entryIn(request));
   },
 
   'pulls/list': ({ repository, query, page }) => {
     // GitHub ignores a head that names no owner.
     const head = query.get('head');
     const pulls = repository.pulls.filter(({ branch }) => !head?.includes(':') || head === `${OWNER}:${branch}`);
-    return page(listed(pulls, query)).map(briefPullOf);
+    return page(filterAndOrder(pulls, query)).map(briefPullOf);
   },
-  'pulls/get': (asked) => pullOf(pullIn(asked)),
+  'pulls/get': (request) => pullOf(pullIn(request)),
   'pulls/create': ({ repository, body }) => pullOf(repository.openPull(body.head, body.base, body.title, body.body)),
-  'pulls/update': (asked) => pullOf(updated(pullIn(asked), asked)),
-  'pulls/merge': (asked) => {
-    const { repository, body } = asked;
-    if (repository.hasMergeQueue)
+  'pulls/update': (request) => pullOf(applyUpdate(pullIn(request), request)),
+  'pulls/merge': (request) => {
+    const { repository, body } = request;
+    if (repository.hasMergeQueue) {
       throw new Refusal(405, 'Repository rule violations found\n\nChanges must be made through the merge queue\n\n');
-    return { sha: repository.merge(pullIn(asked), body.merge_method ?? 'merge', body.sha), merged: true };
+    }
+    return { sha: repository.merge(pullIn(request), body.merge_method ?? 'merge', body.sha), merged: true };
   },
-  'pulls/list-reviews': (asked) =>
-    asked
-      .page(pullIn(asked).reviews)
+  'pulls/list-reviews': (request) =>
+    request
+      .page(pullIn(request).reviews)
       .map(({ by, state, commit }) => ({ user: { login: by }, state, commit_id: commit })),
 
   'repos/get-combined-status-for-ref': ({ repository, values, page }) => {
     const latest = latestOn(values.ref, repository.statuses);
-    const has = (wanted: string): boolean => latest.some(({ state }) => state === wanted);
     return {
-      state: has('failure') ? 'failure' : has('pending') || latest.length === 0 ? 'pending' : 'success',
+      state: combinedStateOf(latest),
       total_count: latest.length,
       statuses: page(latest).map(({ name, state, text, commit }) => ({
         context: name,
@@ -118,25 +123,32 @@ export const OPERATIONS: Record<string, (asked: Asked) => unknown> = {
   },
 };
 
-function entryIn({ repository, values }: Asked): Entry {
+function entryIn({ repository, values }: OperationRequest): Entry {
   return repository.entry(Number(values.issue_number));
 }
 
-function pullIn({ repository, values }: Asked): Pull {
+function pullIn({ repository, values }: OperationRequest): Pull {
   return repository.pull(Number(values.pull_number));
 }
 
-function updated<T extends Entry>(entry: T, { body }: Asked): T {
+function applyUpdate<T extends Entry>(entry: T, { body }: OperationRequest): T {
   if (body.state) entry.open = body.state === 'open';
   return entry;
 }
 
-function listed<T extends Entry>(entries: T[], query: URLSearchParams): T[] {
+function filterAndOrder<T extends Entry>(entries: T[], query: URLSearchParams): T[] {
   const state = query.get('state') ?? 'open';
   const found = entries.filter((entry) => !entry.gone && (state === 'all' || entry.open === (state === 'open')));
   return query.get('direction') === 'asc' ? found : found.reverse();
 }
 
+function combinedStateOf(statuses: { state: string }[]): string {
+  const states = statuses.map(({ state }) => state);
+  if (states.includes('failure')) return 'failure';
+  return states.includes('pending') || states.length === 0 ? 'pending' : 'success';
+}
+
+/** The latest report of each name on a commit. */
 function latestOn<T extends { commit: string; name: string }>(commit: string | undefined, reports: T[]): T[] {
   return [...new Map(reports.filter((each) => each.commit === commit).map((each) => [each.name, each])).values()];
 }

@@ -4,8 +4,10 @@ import { tempDir } from '../scope.js';
 import { git } from './tools.js';
 import type { MergeMethod, Reviewer } from './world.js';
 
-const CLOSING = /\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+#(\d+)\b/gi;
+/** A keyword that closes an issue, such as "Fixes #12". The group is the issue's number. */
+const CLOSING_KEYWORD = /\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+#(\d+)\b/gi;
 
+/** An issue, or the part of a pull request that is like an issue. */
 export interface Entry {
   number: number;
   title: string;
@@ -13,7 +15,7 @@ export interface Entry {
   open: boolean;
   labels: Set<string>;
   assigned: boolean;
-  /** The status that it answers with once it is deleted or transferred. */
+  /** The HTTP status of a request for the issue, once it is transferred (301) or deleted (410). */
   gone?: 301 | 410;
 }
 
@@ -25,7 +27,7 @@ export interface Pull extends Entry {
   reviews: { by: Reviewer; state: string; commit: string }[];
   /** While it is in the merge queue: the commit that the queue checks. */
   queueCommit?: string | undefined;
-  /** Each time that it has left the merge queue. */
+  /** Each time that the pull request has left the merge queue. */
   removals: { reason: string; commit: string | undefined }[];
 }
 
@@ -37,7 +39,7 @@ export interface CheckRun {
   workflow?: number;
   /** The id of its check suite. Each run of a workflow has a suite of its own. 1 unless given. */
   suite?: number;
-  /** It is in progress while it has none. */
+  /** A run with no conclusion is in progress. */
   conclusion?: string;
   summary?: string;
 }
@@ -45,7 +47,7 @@ export interface CheckRun {
 export type StoredCheckRun = CheckRun &
   Required<Pick<CheckRun, 'app' | 'workflow' | 'suite'>> & { id: number; commit: string };
 
-/** An answer other than success. */
+/** An error response of the mock GitHub. */
 export class Refusal extends Error {
   constructor(
     readonly status: number,
@@ -55,7 +57,10 @@ export class Refusal extends Error {
   }
 }
 
-/** What GitHub keeps of one repository, over a real bare one. */
+/**
+ * The mock GitHub's state of one repository: its issues, pull requests and checks, on top of a real bare git
+ * repository.
+ */
 export class Repository {
   private readonly dir = tempDir();
   readonly bareDir = join(this.dir, 'repository.git');
@@ -123,6 +128,7 @@ export class Repository {
     });
   }
 
+  /** Adds a pull request to the merge queue. */
   enqueue(pull: Pull, head = pull.head): void {
     if (!this.hasMergeQueue) throw new Refusal(422, `No merge queue found for branch '${pull.base}'`);
     if (!pull.open) throw new Refusal(422, 'Pull request is closed');
@@ -132,7 +138,10 @@ export class Repository {
     pull.queueCommit = this.git('commit-tree', '-p', pull.base, '-p', head, '-m', `Queue #${pull.number}`, tree);
   }
 
-  /** The timeline has a removal for a merge too. Only a failure names the commit that was checked. */
+  /**
+   * Takes a pull request out of the merge queue. GitHub's timeline has a removal for a merge too, and only a failure
+   * names the commit that was checked.
+   */
   dequeue(pull: Pull, reason: 'merged' | 'failed_checks' | 'manual'): void {
     if (!pull.queueCommit) throw new Error(`Pull request ${pull.number} is not in the merge queue.`);
     pull.removals.push({ reason, commit: reason === 'failed_checks' ? pull.queueCommit : undefined });
@@ -144,6 +153,7 @@ export class Repository {
     if (!pull.open) throw new Refusal(405, 'Pull Request is not mergeable');
     if (head !== pull.head) throw new Refusal(409, 'Head branch was modified. Review and try the merge again.');
     if (!this.methods.includes(method)) throw new Refusal(405, `${method} merges are not allowed on this repository.`);
+
     const work = join(this.dir, 'merging');
     git(this.dir, 'clone', '--shared', `--branch=${pull.base}`, this.bareDir, work);
     try {
@@ -167,19 +177,32 @@ export class Repository {
     }
   }
 
-  /** Does what GitHub does after a push. git writes straight to the disk, so this comes before every look. */
+  /**
+   * Does what GitHub does after a push: updates pull requests and closes issues. git writes straight to the disk, so
+   * this must be called before every read.
+   */
   followPushes(): void {
     const before = this.branches;
     const lines = this.git('for-each-ref', '--format=%(refname:lstrip=2) %(objectname)', 'refs/heads').split('\n');
     this.branches = new Map(lines.map((line) => line.split(' ') as [string, string]));
-    for (const pull of this.pulls.filter(({ open }) => open)) {
-      const [head, base] = [this.branches.get(pull.branch), this.branches.get(pull.base)];
-      if (head && head !== pull.head) this.git('update-ref', `refs/pull/${pull.number}/head`, (pull.head = head));
-      if (base && base !== before.get(pull.base) && this.contains(pull.base, pull.head)) this.markMerged(pull, base);
-      else if (!head || !base) pull.open = false;
-    }
-    const [from, to] = [before.get(this.defaultBranch), this.branches.get(this.defaultBranch)];
+
+    for (const pull of this.pulls.filter(({ open }) => open)) this.updatePull(pull, before.get(pull.base));
+
+    const from = before.get(this.defaultBranch);
+    const to = this.branches.get(this.defaultBranch);
     if (from && to && from !== to) this.closeByKeywords(this.git('log', '--format=%B', `${from}..${to}`));
+  }
+
+  /** Follows an open pull request's branch. It is merged once its base contains it, and closed if either branch is gone. */
+  private updatePull(pull: Pull, previousBase: string | undefined): void {
+    const head = this.branches.get(pull.branch);
+    const base = this.branches.get(pull.base);
+    if (head && head !== pull.head) {
+      pull.head = head;
+      this.git('update-ref', `refs/pull/${pull.number}/head`, head);
+    }
+    if (base && base !== previousBase && this.contains(pull.base, pull.head)) this.markMerged(pull, base);
+    else if (!head || !base) pull.open = false;
   }
 
   private markMerged(pull: Pull, mergeCommit: string): void {
@@ -188,7 +211,7 @@ export class Repository {
   }
 
   private closeByKeywords(text: string): void {
-    for (const [, number] of text.matchAll(CLOSING)) {
+    for (const [, number] of text.matchAll(CLOSING_KEYWORD)) {
       const entry = this.entries[Number(number) - 1];
       if (entry && !isPull(entry)) entry.open = false;
     }

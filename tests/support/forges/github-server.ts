@@ -6,28 +6,30 @@ import { text } from 'node:stream/consumers';
 import { defer } from '../scope.js';
 import type { GraphQl } from './github-graphql.js';
 import { Mismatch, type OpenApi, type Operation } from './github-openapi.js';
-import { NAME, OPERATIONS, OWNER, type Asked } from './github-operations.js';
+import { NAME, OPERATIONS, OWNER, type OperationRequest } from './github-operations.js';
 import { Refusal, type Repository } from './github-repository.js';
 
-export interface Logged {
+/** A request that the server has received. */
+export interface LoggedRequest {
   method: string;
-  /** With its query. */
+  /** The path, with its query. */
   path: string;
-  /** 0 while it has no reply, and if it never gets one. */
+  /** 0 until the request is answered, which may be never. */
   status: number;
-  /** When it arrived. */
+  /** When the request arrived. */
   atMs: number;
 }
 
+/** A failure that a test injects into the requests that match. */
 export interface Fault {
   method?: string;
-  /** It is matched against the path without its query. */
+  /** Matched against the path without its query. */
   path?: RegExp;
-  /** Whether the request takes effect first. `before` unless given. */
+  /** Whether the failure comes before or after the request takes effect. `before` unless given. */
   when?: 'before' | 'after';
-  /** How many requests it hits. 1 unless given. */
+  /** How many requests fail. 1 unless given. */
   times?: number;
-  /** With none, the connection is dropped. */
+  /** With no status, the connection is dropped. */
   status?: number;
   headers?: Record<string, string>;
   message?: string;
@@ -41,18 +43,21 @@ interface Answer {
 
 const mismatches: string[] = [];
 
-/** Throws if, since the last call, a request or a reply went against GitHub's description. */
+/** Throws if a request or a reply has violated GitHub's description since the last call. */
 export function assertConforms(): void {
   const found = mismatches.splice(0);
   if (found.length > 0) throw new Error(`Against GitHub's description of its API:\n${found.join('\n')}`);
 }
 
-// The code under test may swallow an error, so under jest every test ends with this. Scripts call it themselves.
+// The code under test may swallow an error, so under Jest every test ends with this check. Scripts call it themselves.
 (globalThis as { afterEach?: (hook: () => void) => void }).afterEach?.(assertConforms);
 
-/** Serves one repository on loopback, as GitHub's API would. */
+/**
+ * A mock of GitHub's API for one repository, on loopback. It checks each request and reply against GitHub's
+ * description.
+ */
 export class GitHubServer {
-  readonly requests: Logged[] = [];
+  readonly requests: LoggedRequest[] = [];
   readonly faults: Fault[] = [];
   readonly tokens = { write: `ghp_${randomUUID()}`, read: `ghp_${randomUUID()}` };
 
@@ -63,14 +68,17 @@ export class GitHubServer {
     private readonly prefix: string,
   ) {}
 
-  /** Returns the root of its API. */
+  /** Starts the server, and returns the root URL of its API. */
   async listen(): Promise<string> {
     const server = createServer((request, response) => {
       const logged = { method: request.method ?? '', path: request.url ?? '', status: 0, atMs: Date.now() };
       this.requests.push(logged);
       const respond = (body: string): void => {
         const answer = this.answerOrReport(request, body);
-        if (!answer) return void response.destroy();
+        if (!answer) {
+          response.destroy();
+          return;
+        }
         logged.status = answer.status;
         const headers = { 'content-type': 'application/json', 'x-ratelimit-remaining': '4999', ...answer.headers };
         response.writeHead(answer.status, headers).end(JSON.stringify(answer.body));
@@ -94,11 +102,13 @@ export class GitHubServer {
     }
   }
 
+  /** Returns undefined if the connection is to be dropped. */
   private answer(request: IncomingMessage, body: unknown): Answer | undefined {
     const { method = '', headers } = request;
     const url = new URL(request.url ?? '', `http://${headers.host}`);
-    if (method === 'POST' && url.pathname === `${this.prefix.replace('/v3', '')}/graphql`)
+    if (method === 'POST' && url.pathname === `${this.prefix.replace('/v3', '')}/graphql`) {
       return this.answerGraphQl(request, this.takeFault(method, url.pathname), body);
+    }
     if (!url.pathname.startsWith(`${this.prefix}/`)) throw new Mismatch(`the API is under ${this.prefix}`);
     const operation = this.openApi.checkRequest(method, url.pathname.slice(this.prefix.length), url.searchParams, body);
 
@@ -109,11 +119,11 @@ export class GitHubServer {
       ? { status: fault.status, headers: fault.headers, body: { message: fault.message ?? 'An injected failure' } }
       : this.perform(request, operation, url, body);
 
-    const whole = this.openApi.completeReply(operation, answer.status, answer.body);
-    if (method !== 'GET' || answer.status !== 200) return { ...answer, body: whole };
-    const etag = `W/"${hash('sha1', JSON.stringify(whole))}"`;
+    const completeBody = this.openApi.completeReply(operation, answer.status, answer.body);
+    if (method !== 'GET' || answer.status !== 200) return { ...answer, body: completeBody };
+    const etag = `W/"${hash('sha1', JSON.stringify(completeBody))}"`;
     if (headers['if-none-match'] === etag) return { status: 304, headers: { etag } };
-    return { status: 200, headers: { ...answer.headers, etag }, body: whole };
+    return { status: 200, headers: { ...answer.headers, etag }, body: completeBody };
   }
 
   private answerGraphQl(request: IncomingMessage, fault: Fault | undefined, body: unknown): Answer | undefined {
@@ -151,12 +161,19 @@ export class GitHubServer {
       if (items.length > number * size) headers.link = `<${next.href}>; rel="next"`;
       return items.slice((number - 1) * size, number * size);
     };
+
     try {
       this.authorize(request);
       if (values.owner !== OWNER || values.repo !== NAME) throw new Refusal(404, 'Not Found');
       const { repository } = this;
       repository.followPushes();
-      const data = handle({ repository, values, query: url.searchParams, body: (body ?? {}) as Asked['body'], page });
+      const data = handle({
+        repository,
+        values,
+        query: url.searchParams,
+        body: (body ?? {}) as OperationRequest['body'],
+        page,
+      });
       return { status: responses[200] ? 200 : 201, headers, body: data };
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;

@@ -1,7 +1,7 @@
 import { execFile, execFileSync } from 'node:child_process';
 import { promisify } from 'node:util';
 
-/** The path of something that the forges' tests need. It is fetched the first time. */
+/** The path of a program or a schema that the tests of forges need. It is downloaded on first use. */
 export async function forgeTool(name: 'gitea' | 'openapi' | 'graphql'): Promise<string> {
   return (await promisify(execFile)('scripts/forge-tools.sh', [name])).stdout.trim();
 }

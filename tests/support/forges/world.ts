@@ -23,21 +23,26 @@ export type MergeMethod = 'merge' | 'rebase' | 'squash';
 /** `maintainer` may write, and `reader` may not. */
 export type Reviewer = 'maintainer' | 'reader';
 
-/** A fresh repository with one commit, and what people and CI do to it. None of it goes through the code under test. */
+/**
+ * A test's repository on a forge, which starts with one commit. Its methods do what people and CI would do there, and
+ * none of them goes through the code under test.
+ */
 export interface World {
   readonly kind: 'github' | 'gitea';
-  /** Of an account that may write, and is no admin. */
+  /** The access of an account that may write, and is not an admin. */
   readonly access: ForgeAccess;
   readonly readOnlyAccess: ForgeAccess;
   readonly defaultBranch: string;
-  /** git fetches from it and pushes to it with no prompt. */
+  /** git fetches from this URL and pushes to it with no prompt. */
   readonly cloneUrl: string;
-  /** It may belong to another user, so read it with `git --git-dir`, and write through `cloneUrl`. */
+  /**
+   * The bare repository. It may belong to another user, so read it with `git --git-dir`, and write through `cloneUrl`.
+   */
   readonly bareDir: string;
 
   openIssue(issue: { title: string; body?: string; labels?: string[]; assigned?: boolean }): Promise<number>;
   issue(number: number): Promise<Pick<WorldIssue, 'open' | 'labels'>>;
-  /** In every state, oldest first. */
+  /** The issues in every state, oldest first. */
   issues(): Promise<WorldIssue[]>;
   closeIssue(number: number): Promise<void>;
   reopenIssue(number: number): Promise<void>;
@@ -45,14 +50,14 @@ export interface World {
   label(number: number, name: string): Promise<void>;
   unlabel(number: number, name: string): Promise<void>;
 
-  /** In every state, oldest first. */
+  /** The pull requests in every state, oldest first. */
   pulls(): Promise<WorldPull[]>;
-  /** Of the commit that its branch is at. */
+  /** Approves the commit that the pull request's branch is at. */
   approve(number: number, by?: Reviewer): Promise<void>;
   requestChanges(number: number, by?: Reviewer): Promise<void>;
   /** Dismisses the latest review. */
   dismissReview(number: number): Promise<void>;
-  /** It replaces the commit's status of that name, which is `ci` unless given. */
+  /** Replaces the commit's status of that name, which is `ci` unless given. */
   setStatus(commit: string, state: 'success' | 'failure' | 'pending', text?: string, name?: string): Promise<void>;
   mergeByHand(number: number): Promise<void>;
   closePull(number: number): Promise<void>;
@@ -64,6 +69,7 @@ export interface WorldOptions {
   defaultBranch?: string;
 }
 
+/** A running forge, which creates repositories for tests. */
 export interface Worlds<W extends World = World, Options = WorldOptions> {
   newWorld(options?: Options): Promise<W>;
 }

@@ -1,18 +1,22 @@
-// A server of 2024-11-05 over stdio with the faults of real ones. It adds each tool that runs to the file in its argument.
+// An MCP server (protocol 2024-11-05, over stdio) with the faults of real ones: it crashes, floods its client, prints
+// noise on stdout, and exits at any request before `initialize`. It appends the name of each tool that runs to the file
+// in its argument.
 import { appendFileSync, readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 
 const journal = process.argv[2] ?? '';
 const TOOLS = ['pid', 'crash', 'crash_once', 'flood'];
+const FLOOD_BYTES = 11 * 1024 * 1024;
 
 /** @param {string} tool */
 function run(tool) {
   appendFileSync(journal, `${tool}\n`);
-  if (tool === 'crash' || (tool === 'crash_once' && readFileSync(journal, 'utf8') === 'crash_once\n')) {
+  const isFirstCrashOnce = tool === 'crash_once' && readFileSync(journal, 'utf8') === 'crash_once\n';
+  if (tool === 'crash' || isFirstCrashOnce) {
     console.error('out of memory');
     process.exit(1);
   }
-  return { content: [{ type: 'text', text: tool === 'flood' ? 'x'.repeat(11 << 20) : String(process.pid) }] };
+  return { content: [{ type: 'text', text: tool === 'flood' ? 'x'.repeat(FLOOD_BYTES) : String(process.pid) }] };
 }
 
 let isInitialized = false;
@@ -23,6 +27,7 @@ for await (const line of createInterface({ input: process.stdin })) {
   isInitialized ||= method === 'initialize';
   if (!isInitialized) process.exit(2);
   if (id === undefined) continue;
+
   /** @type {Record<string, () => object>} */
   const results = {
     initialize: () => ({

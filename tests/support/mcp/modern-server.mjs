@@ -1,20 +1,21 @@
-// A server on the protocol's own library that speaks only 2026-07-28. Its argument is `stdio` or `http`.
+// An MCP server, built on the protocol's own library, that speaks only version 2026-07-28. Its arguments are `stdio`,
+// or `http` and a port.
 import { createServer } from 'node:http';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { createMcpHandler, McpServer } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 
-function makeServer() {
+function createMcpServer() {
   const server = new McpServer({ name: 'modern', version: '1' });
   server.registerTool('greet', {}, () => ({ content: [{ type: 'text', text: process.env.GREETING ?? 'Hello' }] }));
   return server;
 }
 
 if (process.argv[2] === 'stdio') {
-  serveStdio(makeServer, { legacy: 'reject' });
+  serveStdio(createMcpServer, { legacy: 'reject' });
 } else {
-  const handler = createMcpHandler(makeServer, { legacy: 'reject' });
+  const handler = createMcpHandler(createMcpServer, { legacy: 'reject' });
   /** @type {(request: import('node:http').IncomingMessage, response: import('node:http').ServerResponse) => Promise<void>} */
   const serve = async (request, response) => {
     const headers = /** @type {Record<string, string>} */ (request.headers);

@@ -14,8 +14,8 @@ interface Message {
 }
 
 /**
- * An MCP server over Streamable HTTP with sessions, as versions up to 2025-11-25 have them, whose faults a test chooses.
- * As the protocol says, it answers 400 without a session and 404 to one that it doesn't know.
+ * An MCP server over Streamable HTTP, into which a test can inject faults. It has sessions, as protocol versions up to
+ * 2025-11-25 do: it answers 400 to a request with no session, and 404 to one with an unknown session.
  */
 export class SessionServer {
   version = '2025-11-25';
@@ -24,10 +24,11 @@ export class SessionServer {
   /** The tools that have run, in order. */
   readonly ran: string[] = [];
   readonly sessions = new Set<string>();
+  /** The headers of the last POST. */
   headers: IncomingHttpHeaders = {};
-  /** Takes a request before the server does, and says whether it has answered. */
+  /** Sees each message before the server does. It returns true if it has answered the message. */
   intercept = (_message: Message, _response: ServerResponse): boolean => false;
-  /** Happens to the next calls after they have run, in place of their answers. */
+  /** Each of the next tool calls runs, and then takes one of these in place of its answer. */
   readonly faults: ((response: ServerResponse) => void)[] = [];
   readonly url: string;
   private readonly server = createServer((request, response) => void this.serve(request, response));
@@ -56,19 +57,38 @@ export class SessionServer {
     // Without kept connections, a stopped server always refuses the next one.
     response.setHeader('connection', 'close');
     const session = request.headers['mcp-session-id'] as string | undefined;
-    if (request.method === 'DELETE') this.sessions.delete(session ?? '');
-    if (request.method !== 'POST') return void response.writeHead(request.method === 'DELETE' ? 200 : 405).end();
+    if (request.method === 'DELETE') {
+      this.sessions.delete(session ?? '');
+      response.writeHead(200).end();
+      return;
+    }
+    if (request.method !== 'POST') {
+      response.writeHead(405).end();
+      return;
+    }
+
     this.headers = request.headers;
     const message = (await json(request)) as Message;
     if (this.intercept(message, response)) return;
+
     if (message.method === 'initialize') {
       const id = randomUUID();
       this.sessions.add(id);
       response.setHeader('mcp-session-id', id);
     } else if (!session || !this.sessions.has(session)) {
-      return void response.writeHead(session ? 404 : 400).end(session ? 'Session not found' : 'No session');
+      response.writeHead(session ? 404 : 400).end(session ? 'Session not found' : 'No session');
+      return;
     }
-    if (message.id === undefined) return void response.writeHead(202).end();
+    this.answer(message, response);
+  }
+
+  private answer(message: Message, response: ServerResponse): void {
+    const isNotification = message.id === undefined;
+    if (isNotification) {
+      response.writeHead(202).end();
+      return;
+    }
+
     const result = this.resultOf(message);
     const fault = message.method === 'tools/call' && this.faults.shift();
     if (fault) return fault(response);

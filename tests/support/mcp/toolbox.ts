@@ -5,8 +5,11 @@ import type { Tool } from '../../../libs/conversations/src/tools/tool.js';
 import { Toolbox } from '../../../libs/conversations/src/tools/toolbox.js';
 import { defer } from '../scope.js';
 
-/** An agent's tools with no worker around them. Programs get an empty environment unless the options give one. */
+/**
+ * A conversation's tools, for tests that need no worker. Programs get an empty environment unless the options give one.
+ */
 export class TestToolbox {
+  /** The messages that the toolbox has logged. */
   readonly notices: string[] = [];
   readonly settings: ToolSettings;
   private readonly toolbox: Toolbox;
@@ -18,7 +21,7 @@ export class TestToolbox {
     defer(() => this.close());
   }
 
-  /** The servers' tools, as the next step of a turn would offer them. */
+  /** The MCP servers' tools, as the next step of a turn would offer them. Only their names contain `__`. */
   async tools(): Promise<Tool[]> {
     await this.toolbox.connect(['read', 'write', 'execute']);
     return this.toolbox.known().filter(({ name }) => name.includes('__'));

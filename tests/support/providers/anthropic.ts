@@ -1,6 +1,6 @@
 import { claudeFaults, signThinking, thoughtsIn, type ClaudeBlock, type ClaudeRequest } from './claude.js';
 import { claudeSchemaFaults } from './schemas.js';
-import { hasCall, message, sse, type Block, type Wire } from './wire.js';
+import { hasCall, message, sse, type Block, type Ending, type Wire } from './wire.js';
 
 interface Body extends ClaudeRequest {
   messages: { role: string; content: (ClaudeBlock & { source?: { media_type: string; data: string } })[] }[];
@@ -8,7 +8,7 @@ interface Body extends ClaudeRequest {
 }
 
 const STOP_REASONS = { length: 'max_tokens', 'content-filter': 'refusal' };
-const TYPES: Record<number, string> = {
+const ERROR_TYPES: Record<number, string> = {
   401: 'authentication_error',
   403: 'permission_error',
   404: 'not_found_error',
@@ -20,15 +20,22 @@ const TYPES: Record<number, string> = {
 const event = (type: string, fields: object = {}): string => sse({ type, ...fields }, type);
 const error = (status: number, text: string): object => ({
   type: 'error',
-  error: { type: TYPES[status] ?? (status >= 500 ? 'api_error' : 'invalid_request_error'), message: text },
+  error: { type: ERROR_TYPES[status] ?? (status >= 500 ? 'api_error' : 'invalid_request_error'), message: text },
 });
 
 const blockDelta = ({ index }: Block, delta: object): string => event('content_block_delta', { index, delta });
 
-function formatOf({ output_config: output, tool_choice: choice, tools }: Body): object | undefined {
+/** The JSON schema that the reply must follow: either the output format, or the input of a forced tool named `json`. */
+function responseSchemaOf({ output_config: output, tool_choice: choice, tools }: Body): object | undefined {
   return output?.format?.schema ?? (choice && tools?.find(({ name }) => name === 'json')?.input_schema);
 }
 
+function stopReasonOf(reason: Ending['reason'], blocks: Block[]): string {
+  if (reason) return STOP_REASONS[reason];
+  return hasCall(blocks) ? 'tool_use' : 'end_turn';
+}
+
+/** Anthropic's Messages API, as the mock provider serves it. */
 export const anthropic: Wire<Body> = {
   base: '/v1',
   route: /^\/v1\/messages$/,
@@ -48,13 +55,14 @@ export const anthropic: Wire<Body> = {
     maxOutputTokens: body.max_tokens,
     thoughts: thoughtsIn(body),
     effort: body.output_config?.effort ?? body.thinking?.budget_tokens,
-    responseFormat: formatOf(body) && { type: 'json', schema: formatOf(body) },
+    responseFormat: responseSchemaOf(body) && { type: 'json', schema: responseSchemaOf(body) },
   }),
   *faults(body, headers) {
     yield* claudeFaults(body, { name: 'anthropic', betas: String(headers['anthropic-beta']).split(',') });
     yield* claudeSchemaFaults(body.output_config?.format?.schema);
-    if (body.tools?.some(({ input_schema: schema }) => (schema as { type?: string }).type !== 'object'))
+    if (body.tools?.some(({ input_schema: schema }) => (schema as { type?: string }).type !== 'object')) {
       yield "tools.input_schema.type: Input should be 'object'";
+    }
   },
   badKey: [401, 'invalid x-api-key'],
   noCredit: [400, 'Your credit balance is too low to access the Anthropic API. Please go to Plans & Billing'],
@@ -84,7 +92,7 @@ export const anthropic: Wire<Body> = {
   fail: (status, text) => event('error', error(status, text)),
   finish: ({ inputTokens, outputTokens, reason }, _, blocks) => [
     event('message_delta', {
-      delta: { stop_reason: reason ? STOP_REASONS[reason] : hasCall(blocks) ? 'tool_use' : 'end_turn' },
+      delta: { stop_reason: stopReasonOf(reason, blocks) },
       usage: { input_tokens: inputTokens, output_tokens: outputTokens },
     }),
     event('message_stop'),

@@ -2,7 +2,7 @@ import { crc32 } from 'node:zlib';
 import { claudeFaults, messageFaults, signThinking, thoughtsIn } from './claude.js';
 import type { ClaudeBlock, ClaudeRequest } from './claude.js';
 import { claudeSchemaFaults } from './schemas.js';
-import { bearer, hasCall, message, type Block, type Wire } from './wire.js';
+import { bearer, hasCall, message, type Block, type Ending, type Wire } from './wire.js';
 
 interface Content {
   text?: string;
@@ -26,12 +26,16 @@ interface Body {
   };
 }
 
-/** What Claude may write where a request sets no limit. */
+/** Claude's limit of output tokens for a request that sets none. */
 const DEFAULT_MAX_TOKENS = 4096;
 const STOP_REASONS = { length: 'max_tokens', 'content-filter': 'content_filtered' };
-const SIGNED =
+/** An Authorization header of AWS Signature Version 4. Its group is the access key's id. */
+const SIGV4_AUTHORIZATION =
   /^AWS4-HMAC-SHA256 Credential=([^/]+)\/\d{8}\/[\w-]+\/bedrock\/aws4_request, SignedHeaders=\S+, Signature=[0-9a-f]{64}$/;
+/** In AWS's event stream: the type code of a header whose value is a string. */
 const STRING_HEADER = 7;
+/** The two lengths and the two checksums of a frame. */
+const FRAME_OVERHEAD_BYTES = 16;
 const EXCEPTIONS: Record<number, string> = {
   400: 'validationException',
   429: 'throttlingException',
@@ -56,7 +60,7 @@ function frame(kind: 'event' | 'exception', type: string, payload: object): Buff
     ]),
   );
   const body = Buffer.from(JSON.stringify(payload));
-  const lengths = Buffer.concat([uint32(16 + headers.length + body.length), uint32(headers.length)]);
+  const lengths = Buffer.concat([uint32(FRAME_OVERHEAD_BYTES + headers.length + body.length), uint32(headers.length)]);
   const checked = Buffer.concat([lengths, uint32(crc32(lengths)), headers, body]);
   return Buffer.concat([checked, uint32(crc32(checked))]);
 }
@@ -75,6 +79,7 @@ function claudeBlocks(contents: Content[] = []): ClaudeBlock[] {
   });
 }
 
+/** Translates a request to Anthropic's own format, so that the rules in `claude.ts` can check it. */
 function claudeRequest({ model, inferenceConfig, toolConfig, ...body }: Body): ClaudeRequest {
   return {
     ...body.additionalModelRequestFields,
@@ -88,7 +93,8 @@ function claudeRequest({ model, inferenceConfig, toolConfig, ...body }: Body): C
   };
 }
 
-function formatOf({ additionalModelRequestFields: fields, toolConfig }: Body): object | undefined {
+/** The JSON schema that the reply must follow: either the output format, or the input of a tool named `json`. */
+function responseSchemaOf({ additionalModelRequestFields: fields, toolConfig }: Body): object | undefined {
   const tool = toolConfig?.tools.find(({ toolSpec }) => toolSpec.name === 'json');
   return fields?.output_config?.format?.schema ?? tool?.toolSpec.inputSchema.json;
 }
@@ -101,16 +107,20 @@ function effortOf({ additionalModelRequestFields: fields = {} }: Body): string |
 function* faults(body: Body): Generator<string> {
   const { model, messages, additionalModelRequestFields: fields = {} } = body;
   const contents = [...(body.system ?? []), ...messages.flatMap(({ content }) => content)];
-  if (messages.some(({ role }, at) => role === messages[at - 1]?.role))
+  if (messages.some(({ role }, at) => role === messages[at - 1]?.role)) {
     yield 'A conversation must alternate between user and assistant roles';
-  if (!body.toolConfig && contents.some(({ toolUse }) => toolUse))
+  }
+  if (!body.toolConfig && contents.some(({ toolUse }) => toolUse)) {
     yield 'The toolConfig field must be defined when using toolUse and toolResult content blocks';
-  if (/llama|claude-3-haiku/.test(model) && contents.some(({ cachePoint }) => cachePoint))
+  }
+  if (/llama|claude-3-haiku/.test(model) && contents.some(({ cachePoint }) => cachePoint)) {
     yield 'You invoked an unsupported model or your request did not allow prompt caching';
+  }
   if (/llama/.test(model)) {
     if (Object.keys(fields).length > 0) yield 'Malformed input request: extraneous key is not permitted';
-    if ((body.inferenceConfig?.maxTokens ?? 0) > 8192)
+    if ((body.inferenceConfig?.maxTokens ?? 0) > 8192) {
       yield 'The maximum tokens you requested exceeds the model limit of 8192. Try again with a lower value';
+    }
   }
   if (!/claude/.test(model)) {
     yield* messageFaults(claudeRequest(body));
@@ -120,6 +130,12 @@ function* faults(body: Body): Generator<string> {
   yield* claudeSchemaFaults(fields.output_config?.format?.schema);
 }
 
+function stopReasonOf(reason: Ending['reason'], blocks: Block[]): string {
+  if (reason) return STOP_REASONS[reason];
+  return hasCall(blocks) ? 'tool_use' : 'end_turn';
+}
+
+/** Amazon Bedrock's ConverseStream API, as the mock provider serves it. */
 export const bedrock: Wire<Body> = {
   base: '',
   route: /^\/model\/([^/]+)\/converse-stream$/,
@@ -133,7 +149,7 @@ export const bedrock: Wire<Body> = {
     AWS_SESSION_TOKEN: '',
     AWS_BEARER_TOKEN_BEDROCK: '',
   }),
-  keyOf: (headers) => SIGNED.exec(headers.authorization ?? '')?.[1] ?? bearer(headers),
+  keyOf: (headers) => SIGV4_AUTHORIZATION.exec(headers.authorization ?? '')?.[1] ?? bearer(headers),
   read: (body) => ({
     model: body.model,
     messages: [
@@ -147,7 +163,7 @@ export const bedrock: Wire<Body> = {
     maxOutputTokens: body.inferenceConfig?.maxTokens,
     thoughts: thoughtsIn(claudeRequest(body)),
     effort: effortOf(body),
-    responseFormat: formatOf(body) && { type: 'json', schema: formatOf(body) },
+    responseFormat: responseSchemaOf(body) && { type: 'json', schema: responseSchemaOf(body) },
   }),
   faults,
   badKey: [403, 'The security token included in the request is invalid'],
@@ -175,9 +191,7 @@ export const bedrock: Wire<Body> = {
   },
   fail: (status, text) => frame('exception', EXCEPTIONS[status] ?? 'internalServerException', { message: text }),
   finish: ({ reason, ...usage }, _, blocks) => [
-    frame('event', 'messageStop', {
-      stopReason: reason ? STOP_REASONS[reason] : hasCall(blocks) ? 'tool_use' : 'end_turn',
-    }),
+    frame('event', 'messageStop', { stopReason: stopReasonOf(reason, blocks) }),
     frame('event', 'metadata', { usage: { ...usage, totalTokens: usage.inputTokens + usage.outputTokens } }),
   ],
 };

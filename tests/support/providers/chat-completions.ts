@@ -1,7 +1,7 @@
 import { geminiSignatureFaults } from './gemini.js';
 import { openAiSchemaFaults, type JsonSchemaFormat } from './schemas.js';
 import { sign, verify } from './signatures.js';
-import { bearer, hasCall, imageIn, message, sse, type Wire } from './wire.js';
+import { bearer, hasCall, imageIn, message, sse, type Block, type Ending, type Wire } from './wire.js';
 
 interface Message {
   role: string;
@@ -39,23 +39,29 @@ function signaturesOf({ tool_calls: calls = [] }: Message): (string | undefined)
 }
 
 function* messageFaults({ model, messages, tools }: Body): Generator<string> {
-  const asked = messages.findLastIndex(({ role }) => role === 'user');
+  const lastUserIndex = messages.findLastIndex(({ role }) => role === 'user');
   let unanswered: string[] = [];
-  for (const [at, one] of messages.entries()) {
-    const { role, tool_calls: calls = [], tool_call_id: answered = '' } = one;
-    if (role === 'tool' && !unanswered.includes(answered))
+  for (const [at, chatMessage] of messages.entries()) {
+    const { role, tool_calls: calls = [], tool_call_id: answeredId = '' } = chatMessage;
+    if (role === 'tool' && !unanswered.includes(answeredId)) {
       yield "Messages with role 'tool' must be a response to a preceding message with 'tool_calls'";
+    }
     if (role !== 'tool' && unanswered.length > 0) break;
-    unanswered = role === 'tool' ? unanswered.filter((id) => id !== answered) : calls.map(({ id }) => id);
-    if (role === 'assistant' && !one.content && calls.length === 0) yield 'content or tool_calls must be set';
-    if (/deepseek/.test(model) && tools && role === 'assistant' && one.reasoning_content === undefined)
+    unanswered = role === 'tool' ? unanswered.filter((id) => id !== answeredId) : calls.map(({ id }) => id);
+    if (role === 'assistant' && !chatMessage.content && calls.length === 0) yield 'content or tool_calls must be set';
+
+    if (/deepseek/.test(model) && tools && role === 'assistant' && chatMessage.reasoning_content === undefined) {
       yield 'The `reasoning_content` in the thinking mode must be passed back to the API.';
-    if (/gpt-oss/.test(model) && one.reasoning_content !== undefined)
+    }
+    if (/gpt-oss/.test(model) && chatMessage.reasoning_content !== undefined) {
       yield `property 'messages.${at}.assistant.reasoning_content' is unsupported`;
-    if (/mistral/.test(model) && calls.some(({ id }) => !/^[a-zA-Z\d]{9}$/.test(id)))
+    }
+    if (/mistral/.test(model) && calls.some(({ id }) => !/^[a-zA-Z\d]{9}$/.test(id))) {
       yield 'Tool call id must be a-z, A-Z, 0-9, with a length of 9';
-    for (const [nth, signature] of signaturesOf(one).entries())
-      yield* geminiSignatureFaults(model, signature, at > asked && nth === 0);
+    }
+    for (const [nth, signature] of signaturesOf(chatMessage).entries()) {
+      yield* geminiSignatureFaults(model, signature, at > lastUserIndex && nth === 0);
+    }
   }
   if (unanswered.length > 0) yield "An assistant message with 'tool_calls' must be followed by tool messages";
 }
@@ -63,24 +69,37 @@ function* messageFaults({ model, messages, tools }: Body): Generator<string> {
 function* faults(body: Body): Generator<string> {
   const { model, max_tokens: limit, response_format: format } = body;
   if (/^(gpt-[5-9]|o\d)/.test(model)) {
-    if (limit)
+    if (limit) {
       yield "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens'";
+    }
     if ((body.temperature ?? 1) !== 1) yield "Unsupported value: 'temperature' supports only the default (1)";
   }
-  if (/^gpt-(5\.[4-9]|[6-9])/.test(model) && body.tools && body.reasoning_effort !== 'none')
+  if (/^gpt-(5\.[4-9]|[6-9])/.test(model) && body.tools && body.reasoning_effort !== 'none') {
     yield `Function tools with reasoning_effort are not supported for ${model} in /v1/chat/completions. Use /v1/responses`;
-  if (/^gpt-4o/.test(model) && limit && limit > 16_384)
+  }
+  if (/^gpt-4o/.test(model) && limit && limit > 16_384) {
     yield `max_tokens is too large: ${limit}. This model supports at most 16384 completion tokens`;
+  }
   if (/^gpt-\d/.test(model) && format?.json_schema) yield* openAiSchemaFaults(format.json_schema);
   if (/deepseek/.test(model) && format?.json_schema) yield 'This response_format type is unavailable now';
-  if (/^gpt-\d|deepseek/.test(model) && format?.type === 'json_object' && !/json/i.test(JSON.stringify(body.messages)))
+  if (
+    /^gpt-\d|deepseek/.test(model) &&
+    format?.type === 'json_object' &&
+    !/json/i.test(JSON.stringify(body.messages))
+  ) {
     yield "'messages' must contain the word 'json' in some form, to use 'response_format' of type 'json_object'";
+  }
   yield* messageFaults(body);
 }
 
+function finishReasonOf(reason: Ending['reason'], blocks: Block[]): string {
+  if (reason) return FINISH_REASONS[reason];
+  return hasCall(blocks) ? 'tool_calls' : 'stop';
+}
+
 /**
- * A server with OpenAI's Chat Completions. The model's name says whose rules it adds: `gpt-5` and `gpt-4o` those of
- * OpenAI, `gpt-oss` those of Cerebras, and `deepseek`, `gemini` and `mistral` those of their makers.
+ * OpenAI's Chat Completions API, as the mock provider serves it. The model's name selects further rules: OpenAI's for
+ * `gpt-5` and `gpt-4o`, Cerebras's for `gpt-oss`, and their makers' for `deepseek`, `gemini` and `mistral`.
  */
 export const chatCompletions: Wire<Body> = {
   base: '/v1',
@@ -97,7 +116,11 @@ export const chatCompletions: Wire<Body> = {
     temperature: body.temperature,
     maxOutputTokens: body.max_completion_tokens ?? body.max_tokens,
     thoughts: body.messages
-      .flatMap((one) => [one.reasoning_content, one.reasoning, verify(signaturesOf(one)[0], body.model)?.thought])
+      .flatMap((chatMessage) => [
+        chatMessage.reasoning_content,
+        chatMessage.reasoning,
+        verify(signaturesOf(chatMessage)[0], body.model)?.thought,
+      ])
       .flatMap((thought) => (thought?.trim() ? thought : [])),
     effort: body.reasoning_effort,
     responseFormat: body.response_format && { type: 'json', schema: body.response_format.json_schema?.schema },
@@ -110,8 +133,8 @@ export const chatCompletions: Wire<Body> = {
   ping: ': keep-alive\n\n',
   start({ type, id, name, callsBefore: index, afterThinking = '' }, { model }) {
     if (type !== 'call') return [];
-    const signed = /gemini/.test(model) && index === 0;
-    const extra = signed ? { google: { thought_signature: sign(afterThinking, model) } } : undefined;
+    const isSigned = /gemini/.test(model) && index === 0;
+    const extra = isSigned ? { google: { thought_signature: sign(afterThinking, model) } } : undefined;
     const call = { index, id, type: 'function', function: { name, arguments: '' }, extra_content: extra };
     return [choice({ tool_calls: [call] })];
   },
@@ -125,8 +148,7 @@ export const chatCompletions: Wire<Body> = {
   fail: (status, text) => sse(error(status, text)),
   finish({ inputTokens: input, outputTokens: output, reason }, body, blocks) {
     const usage = { prompt_tokens: input, completion_tokens: output, total_tokens: input + output };
-    const asked = body.stream_options?.include_usage ? [chunk({ choices: [], usage })] : [];
-    const finishReason = reason ? FINISH_REASONS[reason] : hasCall(blocks) ? 'tool_calls' : 'stop';
-    return [choice({}, finishReason), ...asked, 'data: [DONE]\n\n'];
+    const usageChunks = body.stream_options?.include_usage ? [chunk({ choices: [], usage })] : [];
+    return [choice({}, finishReasonOf(reason, blocks)), ...usageChunks, 'data: [DONE]\n\n'];
   },
 };

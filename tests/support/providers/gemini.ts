@@ -38,26 +38,40 @@ const error = (code: number, text: string, details?: object[]): object => ({
   error: { code, message: text, status: STATUSES[code] ?? 'INTERNAL', details },
 });
 
-/** Gemini 3 wants its signature on the first call of each step of the current turn, in either of its formats. */
-export function* geminiSignatureFaults(model: string, signature: string | undefined, due: boolean): Generator<string> {
+/**
+ * Gemini 3 requires its signature on the first call of each step of the current turn, in both its own API and Chat
+ * Completions. `isRequired` says whether this is such a call.
+ */
+export function* geminiSignatureFaults(
+  model: string,
+  signature: string | undefined,
+  isRequired: boolean,
+): Generator<string> {
   if (signature === 'skip_thought_signature_validator') return;
   if (signature && !verify(signature, model)) yield 'Corrupted thought signature';
-  if (!signature && due && /gemini-[3-9]/.test(model))
+  if (!signature && isRequired && /gemini-[3-9]/.test(model)) {
     yield 'Function call is missing a thought_signature in functionCall parts';
+  }
 }
 
 function* faults({ model, contents, generationConfig: { thinkingConfig } = {} }: Body): Generator<string> {
-  const count = (at: number, key: keyof Part): number => contents[at]?.parts.filter((part) => part[key]).length ?? 0;
-  const asked = contents.findLastIndex(({ role }, at) => role === 'user' && count(at, 'functionResponse') === 0);
+  const countParts = (at: number, key: keyof Part): number =>
+    contents[at]?.parts.filter((part) => part[key]).length ?? 0;
+  const lastUserIndex = contents.findLastIndex(
+    ({ role }, at) => role === 'user' && countParts(at, 'functionResponse') === 0,
+  );
   for (const [at, { parts }] of contents.entries()) {
     if (parts.length === 0) yield `contents[${at}].parts: contents.parts must not be empty`;
     if (parts.some(({ text }) => text === '')) yield 'Unable to submit request because it must have a text parameter';
-    if (count(at, 'functionCall') !== count(at + 1, 'functionResponse'))
+    if (countParts(at, 'functionCall') !== countParts(at + 1, 'functionResponse')) {
       yield 'Please ensure that the number of function response parts is equal to the number of function call parts';
+    }
     const firstCall = parts.find(({ functionCall }) => functionCall);
-    for (const part of parts)
-      yield* geminiSignatureFaults(model, part.thoughtSignature, at > asked && part === firstCall);
+    for (const part of parts) {
+      yield* geminiSignatureFaults(model, part.thoughtSignature, at > lastUserIndex && part === firstCall);
+    }
   }
+
   const { thinkingLevel: level, thinkingBudget: budget } = thinkingConfig ?? {};
   if (thinkingConfig && /gemma|gemini-2\.0/.test(model)) yield 'Thinking is not enabled for this model';
   if (level && /gemini-2/.test(model)) yield 'Thinking level is not supported for this model';
@@ -67,6 +81,7 @@ function* faults({ model, contents, generationConfig: { thinkingConfig } = {} }:
   if (budget && budget > (/pro/.test(model) ? 32_768 : 24_576)) yield `The thinking budget ${budget} is invalid`;
 }
 
+/** Google's Gemini API, as the mock provider serves it. */
 export const gemini: Wire<Body> = {
   base: '/v1beta',
   route: /^\/v1beta\/models\/([^/]+):streamGenerateContent\?alt=sse$/,
@@ -104,7 +119,7 @@ export const gemini: Wire<Body> = {
   open: () => [],
   ping: ': ping\n\n',
   start: () => [],
-  // Thoughts are hidden, and a call comes whole or not at all.
+  // Thoughts are hidden, and a tool call is sent whole or not at all.
   delta: ({ type }, text) => (type === 'text' ? [sse({ candidates: [candidate({ text })] })] : []),
   stop({ type, name, content, cut, callsBefore, afterThinking = '' }, { model }) {
     if (type !== 'call' || cut) return [];

@@ -1,4 +1,4 @@
-/** A provider's list of its models, as its docs show it. Bedrock has none at the address where it answers. */
+/** The body of a provider's list of models, as its docs show it. Bedrock has no list at its runtime address. */
 export function modelList(provider: string, ids: string[]): object | undefined {
   if (provider === 'bedrock') return undefined;
   if (provider === 'gemini') return { models: ids.map((id) => ({ name: `models/${id}` })) };

@@ -24,15 +24,15 @@ interface Body {
   text?: { format?: JsonSchemaFormat & { type: string } };
 }
 
-const USUAL = ['low', 'medium', 'high'];
-/** The first that matches counts. A model with no efforts does not reason. */
+const COMMON_EFFORTS = ['low', 'medium', 'high'];
+/** The first entry that matches a model applies. A model with no efforts does not reason. */
 const MODELS = [
-  { id: /^gpt-6-(sol|luna)$/, efforts: ['none', ...USUAL, 'xhigh', 'max'] },
-  { id: /^gpt-6/, efforts: [...USUAL, 'xhigh', 'max'] },
-  { id: /^gpt-5\.1/, efforts: ['none', ...USUAL] },
-  { id: /^gpt-5\./, efforts: ['none', ...USUAL, 'xhigh'] },
-  { id: /^gpt-5/, efforts: ['minimal', ...USUAL] },
-  { id: /^o\d/, efforts: USUAL },
+  { id: /^gpt-6-(sol|luna)$/, efforts: ['none', ...COMMON_EFFORTS, 'xhigh', 'max'] },
+  { id: /^gpt-6/, efforts: [...COMMON_EFFORTS, 'xhigh', 'max'] },
+  { id: /^gpt-5\.1/, efforts: ['none', ...COMMON_EFFORTS] },
+  { id: /^gpt-5\./, efforts: ['none', ...COMMON_EFFORTS, 'xhigh'] },
+  { id: /^gpt-5/, efforts: ['minimal', ...COMMON_EFFORTS] },
+  { id: /^o\d/, efforts: COMMON_EFFORTS },
   { id: /^gpt-4/, efforts: [] },
 ];
 
@@ -45,39 +45,47 @@ const error = (status: number, text: string): object => {
   return { error: { message: text, type: code, param: null, code } };
 };
 
-/** An item's id says whether reasoning came before it, which the real service also knows by the id. */
-function itemOf({ type, id, name, content, afterThinking }: Block, body: Body, done: boolean): object {
+/** An item's id ends in `r` if reasoning came before it, since the real service also knows that by the id. */
+function itemOf({ type, id, name, content, afterThinking }: Block, body: Body, isDone: boolean): object {
   const suffix = `${id}${afterThinking ? 'r' : ''}`;
   if (type === 'text') return { type: 'message', id: `msg_${suffix}`, role: 'assistant' };
   if (type === 'call') {
-    const status = done ? 'completed' : 'in_progress';
+    const status = isDone ? 'completed' : 'in_progress';
     return { type: 'function_call', id: `fc_${suffix}`, call_id: `call_${id}`, name, arguments: content, status };
   }
-  const encrypted = done && body.include?.includes('reasoning.encrypted_content');
+  const encrypted = isDone && body.include?.includes('reasoning.encrypted_content');
   return { type: 'reasoning', id: `rs_${id}`, encrypted_content: encrypted ? sign(content, body.model) : null };
 }
 
+/** The error messages for each rule that the request's input items break. */
 function* itemFaults({ model, input, store = true }: Body): Generator<string> {
-  const has = (type: string, callId: string): boolean =>
+  const hasItem = (type: string, callId: string): boolean =>
     input.some((item) => item.type === type && item.call_id === callId);
-  let reasoned = false;
+  let hasReasoned = false;
   for (const [at, { type, role, id = '', call_id: callId = '', encrypted_content: encrypted }] of input.entries()) {
-    if (type === 'reasoning' || role === 'user' || type === 'function_call_output') reasoned = type === 'reasoning';
-    if (!store && (type === 'item_reference' || (type === 'reasoning' && !encrypted)))
+    if (type === 'reasoning' || role === 'user' || type === 'function_call_output') hasReasoned = type === 'reasoning';
+    if (!store && (type === 'item_reference' || (type === 'reasoning' && !encrypted))) {
       yield `Item with id '${id}' not found. Items are not persisted when \`store\` is set to false`;
+    }
     if (encrypted && !verify(encrypted, model)) yield `The encrypted content for item ${id} could not be verified`;
-    if (type === 'reasoning' && (input[at + 1]?.role ?? (input[at + 1] ? 'assistant' : 'user')) !== 'assistant')
+    const next = input[at + 1];
+    const isFollowedByModel = next !== undefined && (next.role ?? 'assistant') === 'assistant';
+    if (type === 'reasoning' && !isFollowedByModel) {
       yield `Item '${id}' of type 'reasoning' was provided without its required following item`;
-    if (type !== 'item_reference' && id.endsWith('r') && !reasoned)
+    }
+    if (type !== 'item_reference' && id.endsWith('r') && !hasReasoned) {
       yield `Item '${id}' was provided without its required 'reasoning' item`;
-    if (type === 'function_call' && !has('function_call_output', callId))
+    }
+    if (type === 'function_call' && !hasItem('function_call_output', callId)) {
       yield `No tool output found for function call ${callId}`;
-    if (type === 'function_call_output' && !has('function_call', callId))
+    }
+    if (type === 'function_call_output' && !hasItem('function_call', callId)) {
       yield `No tool call found for function call output with call_id ${callId}`;
+    }
   }
 }
 
-/** OpenAI's Responses API. */
+/** OpenAI's Responses API, as the mock provider serves it. */
 export const openai: Wire<Body> = {
   base: '/v1',
   route: /^\/v1\/responses$/,
@@ -86,9 +94,10 @@ export const openai: Wire<Body> = {
   keyOf: bearer,
   read: ({ model, input, text: { format } = {}, ...body }) => ({
     model,
-    messages: input.flatMap(({ role, content, output }) =>
-      role ? message(role, content) : output === undefined ? [] : message('tool', output),
-    ),
+    messages: input.flatMap(({ role, content, output }) => {
+      if (role) return message(role, content);
+      return output === undefined ? [] : message('tool', output);
+    }),
     images: input
       .flatMap(({ content }) => (Array.isArray(content) ? content : []))
       .flatMap((part) => imageIn(part.image_url)),
@@ -102,13 +111,16 @@ export const openai: Wire<Body> = {
     const { model, max_output_tokens: limit = 16, reasoning: { effort } = {}, text: { format } = {} } = body;
     const efforts = MODELS.find(({ id }) => id.test(model))?.efforts;
     if (limit < 16) yield `Invalid 'max_output_tokens': integer below minimum value. Expected >= 16, but got ${limit}`;
-    if (effort && efforts && !efforts.includes(effort))
+    if (effort && efforts && !efforts.includes(effort)) {
       yield `Unsupported value: '${effort}' is not supported with the '${model}' model`;
-    if (efforts?.length && effort !== 'none' && body.temperature !== undefined)
+    }
+    if (efforts?.length && effort !== 'none' && body.temperature !== undefined) {
       yield "Unsupported parameter: 'temperature' is not supported with this model";
+    }
     if (format?.type === 'json_schema') yield* openAiSchemaFaults(format);
-    if (format?.type === 'json_object' && !/json/i.test(JSON.stringify(body.input)))
+    if (format?.type === 'json_object' && !/json/i.test(JSON.stringify(body.input))) {
       yield "Response input messages must contain the word 'json' in some form to use 'text.format' of type 'json_object'";
+    }
     yield* itemFaults(body);
   },
   badKey: [401, 'Incorrect API key provided'],

@@ -2,9 +2,12 @@ import { randomBytes } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
 import type { Block, Ending, Frame, Wire } from './wire.js';
 
-/** The answer to one request. Once it has ended, or the client has hung up, every method does nothing. */
+/**
+ * The mock provider's reply to one request, which a test streams piece by piece. Once the reply has ended, or the
+ * client has hung up, every method does nothing.
+ */
 export class Reply {
-  /** Whether this side ended it. */
+  /** Whether the server ended the reply, and not the client. */
   ended = false;
   private readonly blocks: Block[] = [];
   private readonly body: never;
@@ -21,11 +24,12 @@ export class Reply {
     this.add('text', delta);
   }
 
-  /** Reasoning, which is shown, signed or encrypted as the provider does it. */
+  /** Streams reasoning, which is shown, signed or encrypted as the real provider does it. */
   think(delta: string): void {
     this.add('thinking', delta);
   }
 
+  /** Streams a tool call. */
   call(name: string, input: object): void {
     this.addCall(name, JSON.stringify(input), false);
   }
@@ -59,7 +63,7 @@ export class Reply {
     this.response.socket?.destroySoon();
   }
 
-  /** An error status; or, once the stream has begun, the provider's error event. */
+  /** Answers with an error status or, once the stream has begun, with the provider's error event. */
   refuse(status: number, message: string, headers: Record<string, string> = {}): void {
     if (!this.open) return;
     if (!this.response.headersSent) return this.answer(status, this.wire.error(status, message), headers);
@@ -67,7 +71,7 @@ export class Reply {
     this.end();
   }
 
-  /** A 429 that asks for a wait, in the place where the provider puts it. */
+  /** Answers 429, with the delay in the place where the real provider puts it. */
   rateLimit(seconds: number): void {
     if (this.wire.rateLimited) this.answer(429, this.wire.rateLimited(seconds));
     else this.refuse(429, 'Rate limit reached', { 'retry-after': String(seconds) });
@@ -93,6 +97,7 @@ export class Reply {
 
   private addCall(name: string, input: string, cut: boolean): void {
     this.startBlock({ type: 'call', name, cut });
+    // Two deltas, so that the client has to join them.
     this.add('call', input.slice(0, 5));
     this.add('call', input.slice(5));
   }

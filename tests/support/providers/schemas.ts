@@ -1,3 +1,4 @@
+// The rules by which providers refuse the JSON schema of a structured reply. Each generator yields error messages.
 export interface JsonSchemaFormat {
   name?: string;
   strict?: boolean;
@@ -17,8 +18,9 @@ export function* openAiSchemaFaults({ name = '', strict, schema }: JsonSchemaFor
   if (!/^[\w-]{1,64}$/.test(name)) yield "Invalid 'name': string does not match pattern '^[a-zA-Z0-9_-]+$'";
   if (schema?.type !== 'object') yield `${invalid}: schema must be a JSON Schema of 'type: "object"'`;
   for (const inner of strict ? schemasIn(schema) : []) {
-    for (const keyword of ['oneOf', 'allOf', 'not', 'propertyNames'])
+    for (const keyword of ['oneOf', 'allOf', 'not', 'propertyNames']) {
       if (keyword in inner) yield `${invalid}: '${keyword}' is not permitted`;
+    }
     if (inner.type !== 'object') continue;
     if (inner.additionalProperties !== false) yield `${invalid}: 'additionalProperties' is required to be false`;
     const required = (inner.required ?? []) as string[];
@@ -29,10 +31,12 @@ export function* openAiSchemaFaults({ name = '', strict, schema }: JsonSchemaFor
 
 export function* claudeSchemaFaults(schema: object | undefined): Generator<string> {
   for (const inner of schemasIn(schema)) {
-    if (inner.type === 'object' && inner.additionalProperties !== false)
+    if (inner.type === 'object' && inner.additionalProperties !== false) {
       yield "output_config.format.schema: For 'object' type, 'additionalProperties' must be explicitly set to false";
-    for (const keyword of ['minimum', 'maximum', 'maxItems', 'oneOf'])
+    }
+    for (const keyword of ['minimum', 'maximum', 'maxItems', 'oneOf']) {
       if (keyword in inner) yield `output_config.format.schema: property '${keyword}' is not supported`;
+    }
   }
 }
 

@@ -11,21 +11,22 @@ import { gemini } from './gemini.js';
 import { modelList } from './model-list.js';
 import { openai } from './openai.js';
 import { Reply } from './reply.js';
-import type { Asked, Wire } from './wire.js';
+import type { ParsedRequest, Wire } from './wire.js';
 
 const WIRES = { gemini, bedrock, anthropic, openai, 'openai-compatible': chatCompletions };
 export type ServedProvider = keyof typeof WIRES;
 export const SERVED_PROVIDERS = Object.keys(WIRES) as ServedProvider[];
 
-export interface ProviderRequest extends Asked {
+/** A request that the mock provider has received. */
+export interface ProviderRequest extends ParsedRequest {
   path: string;
   headers: IncomingHttpHeaders;
   body: Record<string, unknown>;
-  /** The key that it came with. For SigV4, the access key's id. */
+  /** The request's API key. For SigV4, the access key's id. */
   key: string | undefined;
   /** Whether the client hung up before the reply ended. */
   cancelled: boolean;
-  /** Why it was refused, if it broke a rule of the real service. */
+  /** Why the request was refused, if it broke a rule of the real service. */
   fault: string | undefined;
 }
 
@@ -33,13 +34,17 @@ export type ProviderAnswer = (request: ProviderRequest, reply: Reply) => unknown
 
 /** Streams "re: " and the last user message. */
 export const repeatBack: ProviderAnswer = ({ messages }, reply) => {
-  const said = [...(messages.findLast(({ role }) => role === 'user')?.text ?? '')];
-  const half = Math.ceil(said.length / 2);
-  for (const chunk of ['re: ', said.slice(0, half).join(''), said.slice(half).join('')]) if (chunk) reply.text(chunk);
+  const characters = [...(messages.findLast(({ role }) => role === 'user')?.text ?? '')];
+  const half = Math.ceil(characters.length / 2);
+  const chunks = ['re: ', characters.slice(0, half).join(''), characters.slice(half).join('')];
+  for (const chunk of chunks.filter(Boolean)) reply.text(chunk);
   reply.finish();
 };
 
-/** A model provider on loopback, which speaks that provider's format, keeps its rules, and answers as it is told. */
+/**
+ * A mock of a model provider, on loopback. It speaks that provider's format, refuses what the real service would
+ * refuse, and replies with the test's `answer`.
+ */
 export class ProviderServer {
   readonly requests: ProviderRequest[] = [];
   /** The key in `env`. */
@@ -48,9 +53,9 @@ export class ProviderServer {
   answer: ProviderAnswer = repeatBack;
   /** For an OpenAI-compatible server: the embedding of a text. */
   embeds: ((text: string) => number[]) | undefined;
-  /** The models that it lists. With none, it has no such route. */
+  /** The models that the server lists. If undefined, the server has no such route. */
   models: string[] | undefined = ['m'];
-  /** A key that fails this is refused as the provider would, and quoted in the refusal. */
+  /** A key that fails this test is refused as the real provider would refuse it, and is quoted in the refusal. */
   accepts = (key: string | undefined): boolean => Boolean(key) || this.provider === 'openai-compatible';
   private readonly wire: Wire;
   private readonly server = createServer({ noDelay: true, keepAliveTimeout: 60_000 }, (incoming, response) => {
@@ -71,7 +76,7 @@ export class ProviderServer {
     return started;
   }
 
-  /** The address and key for a worker. It chooses no provider or model. */
+  /** The variables that give a worker this server's address and key. They choose no provider or model. */
   get env(): Record<string, string> {
     return this.wire.env(this.url, this.key);
   }
@@ -90,32 +95,41 @@ export class ProviderServer {
     response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(list));
   }
 
+  private serveEmbeddings(body: Record<string, unknown>, response: ServerResponse): void {
+    const texts = body.input as string[];
+    const data = texts.map((text, index) => ({ object: 'embedding', index, embedding: this.embeds?.(text) }));
+    const answer = { object: 'list', data, model: body.model, usage: { prompt_tokens: 3, total_tokens: 3 } };
+    response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(answer));
+  }
+
   private async serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const { url: path = '', headers } = incoming;
     if (incoming.method === 'GET') return this.listModels(incoming, response);
     const body = (await json(incoming)) as Record<string, unknown>;
-    if (this.embeds && path === '/v1/embeddings') {
-      const data = (body.input as string[]).map((text, index) => ({
-        object: 'embedding',
-        index,
-        embedding: this.embeds?.(text),
-      }));
-      const answer = { object: 'list', data, model: body.model, usage: { prompt_tokens: 3, total_tokens: 3 } };
-      return void response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(answer));
-    }
+    if (this.embeds && path === '/v1/embeddings') return this.serveEmbeddings(body, response);
+
     const route = this.wire.route.exec(path);
     const model = route?.[1] ? decodeURIComponent(route[1]) : body.model;
-    const whole = { ...body, model } as never;
-    const reply = new Reply(this.wire, response, whole);
+    const bodyWithModel = { ...body, model } as never;
+    const reply = new Reply(this.wire, response, bodyWithModel);
     if (!route) return reply.refuse(404, `Nothing is at ${path}`);
 
-    const [fault] = this.wire.faults(whole, headers);
+    const [fault] = this.wire.faults(bodyWithModel, headers);
     const key = this.wire.keyOf(headers);
-    const request = { ...this.wire.read(whole), path, headers, body, key, fault, cancelled: response.destroyed };
+    const request = {
+      ...this.wire.read(bodyWithModel),
+      path,
+      headers,
+      body,
+      key,
+      fault,
+      cancelled: response.destroyed,
+    };
     response.on('close', () => (request.cancelled = !reply.ended));
     this.requests.push(request);
-    const [status, words] = this.wire.badKey;
-    if (!this.accepts(request.key)) return reply.refuse(status, `${words}: ${request.key}`);
+
+    const [status, message] = this.wire.badKey;
+    if (!this.accepts(request.key)) return reply.refuse(status, `${message}: ${request.key}`);
     if (fault) return reply.refuse(400, fault);
     await this.answer(request, reply);
   }
