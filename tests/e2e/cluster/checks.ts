@@ -1,3 +1,4 @@
+// Checks that a Wakeline in a real Kubernetes cluster works, which the cluster tests repeat after each disruption.
 import type { Client } from '@wakeline/sdk';
 import { messagesIn } from '../../support/index.js';
 import { kubectl, pods, poll } from './kubectl.js';

@@ -8,18 +8,19 @@ import { S3_SETTINGS } from './s3.js';
 
 const FOLDERS = ['k8s', 'deploy', 'docs'];
 
-/** A copy of the manifests, in which the deployment guide's own commands run. */
+/** Installs Wakeline in a cluster by running the deployment guide's own commands, in a copy of the manifests. */
 export class Guide {
   private readonly dir = tempDir();
   /** The text of the guide's pages, in one file. */
   private readonly page = join(this.dir, 'guide.md');
 
-  /** The overlay takes the place of `ha`, which the guide's examples name. The cluster must be able to get the image. */
+  /** `overlay` replaces `ha`, which the guide's examples name. The cluster must be able to pull the image. */
   private constructor(
     private readonly overlay: string,
     private readonly image: string,
   ) {}
 
+  /** The guide and the manifests of the working tree. */
   static current(overlay: string): Guide {
     const guide = new Guide(overlay, process.env.TEST_IMAGE ?? 'wakeline:test');
     for (const folder of FOLDERS) cpSync(folder, join(guide.dir, folder), { recursive: true });
@@ -27,6 +28,7 @@ export class Guide {
     return guide;
   }
 
+  /** The guide and the manifests of an earlier release. */
   static async released(commit: string, overlay: string): Promise<Guide> {
     const guide = new Guide(overlay, process.env.TEST_RELEASED_IMAGE ?? 'wakeline:released');
     const archive = join(tempDir(), 'release.tar');
@@ -38,8 +40,9 @@ export class Guide {
 
   /** Follows the steps of a first installation, and returns the first admin token. The namespace is deleted in the end. */
   async install(): Promise<string> {
-    if (await kubectl('get', 'namespace', 'wakeline', '--ignore-not-found'))
+    if (await kubectl('get', 'namespace', 'wakeline', '--ignore-not-found')) {
       throw new Error('This cluster has a namespace wakeline, which these tests would destroy');
+    }
     defer(() => kubectl('delete', 'namespace', 'wakeline', '--ignore-not-found', TIMEOUT));
     const printed = await this.run('create secret generic wakeline --from-env-file');
     await this.run('create secret generic wakeline-backup', S3_SETTINGS);
@@ -48,9 +51,9 @@ export class Guide {
     return /shown only now: (\S+)/.exec(printed)?.[1] ?? '';
   }
 
-  /** Names the image and the cluster's issuer, which the guide has its reader do by hand. */
+  /** Sets the image and the cluster's OIDC issuer, which the guide has its reader do by hand. */
   async configure(): Promise<void> {
-    this.nameImage(this.overlay);
+    this.setImage(this.overlay);
     const { issuer } = JSON.parse(await kubectl('get', '--raw', '/.well-known/openid-configuration')) as {
       issuer: string;
     };
@@ -65,7 +68,7 @@ export class Guide {
   writeRestoreOverlay(): void {
     const shown = block(this.page, 'yaml', 'k8s/overlays/restore/').replace(/^ {3}/gm, '');
     this.writeOverlay('restore', shown.replace('../ha', `../${this.overlay}`).replace(/^images:.*\n/m, ''));
-    this.nameImage('restore');
+    this.setImage('restore');
   }
 
   writeOverlay(name: string, text: string): void {
@@ -78,7 +81,7 @@ export class Guide {
     writeFileSync(path, change(readFileSync(path, 'utf8')));
   }
 
-  /** Runs the example that has this text, with values for what its reader would fill in. Returns all that it printed. */
+  /** Runs the example that contains `text`, with `values` in place of its placeholders. Returns all that it printed. */
   run(text: string, values: Record<string, string> = {}): Promise<string> {
     let script = block(this.page, 'sh', text).replace(/^ {3}/gm, '');
     for (const [shown, value] of Object.entries(values)) script = script.replaceAll(shown, value);
@@ -96,7 +99,7 @@ export class Guide {
     writeFileSync(this.page, texts.join('\n'));
   }
 
-  private nameImage(overlay: string): void {
+  private setImage(overlay: string): void {
     const [newName, newTag] = this.image.split(/:(?=[^:/]+$)/);
     const images = JSON.stringify([{ name: 'wakeline', newName, newTag }]);
     appendFileSync(join(this.dir, 'k8s/overlays', overlay, 'kustomization.yaml'), `images: ${images}\n`);

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Child, defer, freePort, until } from '../../support/index.js';
 import { output, tempFile } from '../deploy/tools.js';
 
-/** It is long, because a cluster may be pulling images, or may be emulated. */
+/** The wait is long, because a cluster may be pulling images, or may be emulated. */
 export const WAIT_MS = 30 * 60_000;
 export const TIMEOUT = `--timeout=${WAIT_MS}ms`;
 const POLL_MS = 2000;
@@ -24,12 +24,13 @@ export function kubectl(...args: string[]): Promise<string> {
   return output('kubectl', ['--namespace=wakeline', ...args]);
 }
 
+/** Creates Kubernetes objects. */
 export async function create(...objects: object[]): Promise<void> {
   const list = { apiVersion: 'v1', kind: 'List', items: objects };
   await output('kubectl', ['create', '-f', tempFile('list.json', JSON.stringify(list))]);
 }
 
-/** The pods of a workload, or of all, apart from those that are being deleted. */
+/** The pods of one workload, or of all workloads. Pods that are being deleted are left out. */
 export async function pods(workload?: string): Promise<PodStatus[]> {
   const selector = workload ? `app.kubernetes.io/name=${workload}` : 'app.kubernetes.io/name';
   const { items } = JSON.parse(await kubectl('get', 'pods', '--selector', selector, '-o', 'json')) as PodList;
@@ -57,19 +58,25 @@ export async function jobResult(name: string): Promise<{ failed: number; log: st
   };
 }
 
-/** Like `until`, but with pauses that leave the machine to the cluster. */
+/** Like `until`, but with long pauses that leave the processor to the cluster. */
 export function poll<T>(check: () => T | Promise<T>): Promise<NonNullable<T>> {
   return until(() => sleep(POLL_MS).then(check), WAIT_MS);
 }
 
-/** Keeps a local port forwarded to the gateway, and returns its URL. kubectl stays with one pod, and ends with it. */
+/**
+ * Keeps a local port forwarded to the gateway, and returns its URL. `kubectl port-forward` ends with the one pod that
+ * it chose, so it is restarted.
+ */
 export async function forwardGateway(): Promise<string> {
   const port = await freePort();
   let isWanted = true;
   let forward: Child;
   function open(): void {
     forward = new Child('kubectl', ['--namespace=wakeline', 'port-forward', 'service/wakeline', `${port}:7420`]);
-    void forward.exited.then(() => setTimeout(() => isWanted && open(), 1000));
+    void forward.exited.then(() => setTimeout(reopen, 1000));
+  }
+  function reopen(): void {
+    if (isWanted) open();
   }
   open();
   defer(() => {

@@ -6,7 +6,10 @@ import { poll } from './kubectl.js';
 const PAUSE_MS = 500;
 const MAX_COMMANDS = 20_000;
 
-/** Registers agents one after another, and remembers each that was acknowledged. */
+/**
+ * Background load for the cluster tests. It registers agents one after another and remembers each acknowledged one, so
+ * that a test can check that none was lost.
+ */
 export class Load {
   private readonly acknowledged: string[] = [];
   private readonly stopping = new AbortController();
@@ -19,11 +22,13 @@ export class Load {
   /** Keeps up the load from before the work begins until commands succeed after it. */
   async during(work: () => Promise<unknown>): Promise<void> {
     const ending = new AbortController();
-    const running = this.register(ending.signal).catch((error: unknown) => void (this.failure = error));
+    const running = this.register(ending.signal).catch((error: unknown) => {
+      this.failure = error;
+    });
     try {
-      await this.progress();
+      await this.waitForProgress();
       await work();
-      await this.progress();
+      await this.waitForProgress();
     } finally {
       ending.abort();
       await running;
@@ -46,7 +51,8 @@ export class Load {
     return this.acknowledged.length;
   }
 
-  private async progress(): Promise<void> {
+  /** Waits until two more commands have succeeded. */
+  private async waitForProgress(): Promise<void> {
     const before = this.count;
     await poll(() => this.failure !== undefined || this.count >= before + 2);
     if (this.failure) throw new Error('A command of the load failed', { cause: this.failure });

@@ -14,7 +14,10 @@ export const S3_SETTINGS = {
   '…': KEY,
 };
 
-/** Starts an S3 server in a namespace of its own. It is rclone, whose image the cluster needs anyway. */
+/**
+ * Starts an S3 server for backups, in a namespace of its own. The server is rclone, whose image the cluster needs
+ * anyway.
+ */
 export async function startS3(): Promise<void> {
   const image = /rclone\/rclone:\S+/.exec(readFileSync('k8s/base/backup/backup.yaml', 'utf8'))?.[0];
   const metadata = { name: 's3', namespace: NAMESPACE, labels: { app: 's3' } };

@@ -4,7 +4,9 @@ import type { Locator, Page } from 'playwright-core';
 import { startBrowser } from '../../support/browser.js';
 import { until } from '../../support/until.js';
 
+/** Text that the dashboard must never render as HTML. `isSound` fails if it was rendered. */
 export const MARKUP = '<img src=x onerror=alert(1)><b>bold</b>';
+/** A Python traceback that is too long to show whole. */
 export const TRACEBACK = [
   'Traceback (most recent call last):',
   ...Array.from(
@@ -16,9 +18,9 @@ export const TRACEBACK = [
 const AXE = readFileSync('node_modules/axe-core/axe.min.js', 'utf8');
 
 const browser = await startBrowser(['--use-fake-ui-for-media-stream', '--use-fake-device-for-media-stream']);
-const open: Visit[] = [];
+const openVisits: Visit[] = [];
 
-/** One tab, which notes whatever goes wrong in it. */
+/** One browser tab on the dashboard. It records whatever goes wrong in the tab, and `leave` then fails the test. */
 export class Visit {
   /** Errors of the console and the page, alerts, and requests to other origins. */
   readonly faults: string[] = [];
@@ -28,22 +30,24 @@ export class Visit {
     private readonly url: string,
   ) {
     page.setDefaultTimeout(40_000);
-    page.on('console', (line) => line.type() === 'error' && this.faults.push(`${line.text()} ${line.location().url}`));
+    page.on('console', (line) => {
+      if (line.type() === 'error') this.faults.push(`${line.text()} ${line.location().url}`);
+    });
     page.on('pageerror', ({ message }) => this.faults.push(message));
-    page.on(
-      'request',
-      (request) =>
-        /^(data|blob):/.test(request.url()) || request.url().startsWith(url) || this.faults.push(request.url()),
-    );
+    page.on('request', (request) => {
+      const isLocal = /^(data|blob):/.test(request.url()) || request.url().startsWith(url);
+      if (!isLocal) this.faults.push(request.url());
+    });
     page.on('dialog', (dialog) => {
       if (dialog.type() !== 'beforeunload') this.faults.push(`an alert: ${dialog.message()}`);
       void dialog.accept();
     });
   }
 
+  /** Opens a tab at a page of the dashboard. */
   static async begin(url: string, path = ''): Promise<Visit> {
     const visit = new Visit(await browser.newPage({ viewport: { width: 1280, height: 1000 } }), url);
-    open.push(visit);
+    openVisits.push(visit);
     await visit.go(path);
     return visit;
   }
@@ -57,9 +61,12 @@ export class Visit {
     return visit;
   }
 
-  /** A browser logs each request that fails. This forgives those that a test has brought about. */
+  /**
+   * Forgets the faults that match. A browser logs each request that fails, even one that a test has caused on purpose.
+   */
   excuse(pattern: RegExp): void {
-    this.faults.push(...this.faults.splice(0).filter((fault) => !pattern.test(fault)));
+    const recorded = this.faults.splice(0);
+    this.faults.push(...recorded.filter((fault) => !pattern.test(fault)));
   }
 
   async go(path: string): Promise<void> {
@@ -78,7 +85,7 @@ export class Visit {
     return this.page.getByLabel(label, { exact: true });
   }
 
-  /** Says yes to the open confirmation, and waits until its work is done. */
+  /** Accepts the open confirmation dialog, and waits until its action is done. */
   async confirm(note?: string): Promise<void> {
     const dialog = this.page.getByRole('dialog');
     if (note !== undefined) await dialog.getByRole('textbox').fill(note);
@@ -86,23 +93,31 @@ export class Visit {
     await dialog.waitFor({ state: 'detached' });
   }
 
-  /** Waits until the text is there. */
+  /** Waits until the text is shown. */
   async sees(text: string | RegExp, within: Locator = this.page.locator('body')): Promise<void> {
     let shown: string[] = [];
-    const has = (one: string): boolean => (typeof text === 'string' ? one.includes(text) : text.test(one));
-    const read = async (): Promise<string[]> =>
-      (await within.allTextContents()).map((one) => one.replace(/\s+/g, ' ').trim());
-    await until(async () => (shown = await read()).some(has)).catch(() => {
+    const matches = (content: string): boolean =>
+      typeof text === 'string' ? content.includes(text) : text.test(content);
+    const isShown = async (): Promise<boolean> => {
+      const contents = await within.allTextContents();
+      shown = contents.map((content) => content.replace(/\s+/g, ' ').trim());
+      return shown.some(matches);
+    };
+    await until(isShown).catch(() => {
       throw new Error(`It never showed ${String(text)}, but: ${shown.join('\n')}`);
     });
   }
 
+  /** Clicks a button, and returns the text of the file that it downloads. */
   async download(button: string): Promise<string> {
     const [download] = await Promise.all([this.page.waitForEvent('download'), this.button(button).click()]);
     return readFileSync(await download.path(), 'utf8');
   }
 
-  /** In the light at a laptop's width and in the dark at a phone's: axe finds nothing serious, and nothing sticks out. */
+  /**
+   * Asserts that the page has no serious accessibility violation and no horizontal overflow, both dark at a phone's
+   * width and light at a laptop's. Also asserts that `MARKUP` was not rendered.
+   */
   async isSound(): Promise<void> {
     const { page } = this;
     await page.evaluate(`window.axe || (() => { ${AXE} })(); 0`);
@@ -112,18 +127,23 @@ export class Visit {
     ] as const) {
       await page.setViewportSize({ width, height: 1000 });
       await page.emulateMedia({ colorScheme });
-      const found =
+      const violations =
         await page.evaluate(`axe.run({ resultTypes: ['violations'], preload: false }).then(({ violations }) => violations
         .filter(({ impact }) => impact === 'serious' || impact === 'critical')
         .map(({ id, nodes }) => id + ': ' + nodes[0].html + nodes[0].failureSummary))`);
-      expect([width, found, await page.evaluate('document.documentElement.scrollWidth')]).toEqual([width, [], width]);
+      expect([width, violations, await page.evaluate('document.documentElement.scrollWidth')]).toEqual([
+        width,
+        [],
+        width,
+      ]);
     }
     expect(await page.locator('b, img[src=x]').count()).toBe(0);
   }
 }
 
+/** Closes all tabs, and fails the test if any of them has recorded a fault. */
 export async function leave(): Promise<void> {
-  const visits = open.splice(0);
+  const visits = openVisits.splice(0);
   const faults = visits.flatMap((visit) => visit.faults);
   await Promise.all(visits.map(({ page }) => page.close()));
   expect(faults).toEqual([]);

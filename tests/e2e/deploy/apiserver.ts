@@ -6,16 +6,21 @@ import { certificate, output, tempFile } from './tools.js';
 
 const TOOLS = ['kube-apiserver', 'kubectl', 'etcd', 'docker-compose', 'prometheus', 'rclone', 'weed', 'openssl'];
 
-/** Starts the API server that the suite shares, names it in the environment, and returns how to end it. */
+/**
+ * Starts the Kubernetes API server that the deploy tests share, and names it in the environment. Returns the function
+ * that stops it.
+ */
 export async function prepare(): Promise<() => Promise<void>> {
   try {
-    for (const tool of TOOLS)
+    for (const tool of TOOLS) {
       await output('sh', ['-c', `command -v ${tool} || { echo "scripts/deploy-tools.sh gets it" >&2; exit 1; }`]);
+    }
     process.env.TEST_NATS_SERVER = (await findNats(console.error)).path;
     await startApiserver();
     await output('kubectl', ['apply', '-f', 'k8s/base/namespace.yaml']);
-    for (const name of ['wakeline', 'example-agent'])
+    for (const name of ['wakeline', 'example-agent']) {
       await output('kubectl', ['create', 'serviceaccount', name, '--save-config']);
+    }
     return cleanUp;
   } catch (error) {
     await cleanUp();
@@ -23,9 +28,15 @@ export async function prepare(): Promise<() => Promise<void>> {
   }
 }
 
+/**
+ * Starts etcd and kube-apiserver. There are no nodes and no controllers, so objects are validated and stored, but never
+ * run.
+ */
 async function startApiserver(): Promise<void> {
   const address = async (): Promise<string> => `127.0.0.1:${await freePort()}`;
-  const [store, peer, host] = [`http://${await address()}`, `http://${await address()}`, await address()];
+  const store = `http://${await address()}`;
+  const peer = `http://${await address()}`;
+  const host = await address();
   new Child('etcd', [
     `--data-dir=${tempDir()}`,
     `--listen-client-urls=${store}`,
@@ -54,7 +65,7 @@ async function startApiserver(): Promise<void> {
     `--service-account-signing-key-file=${signingKey}`,
     '--service-cluster-ip-range=10.96.0.0/24',
     '--endpoint-reconciler-type=none',
-    // It waits for a controller that doesn't run here.
+    // This plugin waits for a controller that doesn't run here.
     '--disable-admission-plugins=ServiceAccount',
   ]);
 

@@ -23,7 +23,7 @@ interface IssuerSpec {
 const EXTENDED_USAGES: Record<string, string> = { 'server auth': 'serverAuth', 'client auth': 'clientAuth' };
 const NEW_CERTIFICATE = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1'.split(' ');
 
-/** Stands in for cert-manager: it makes the Secret of a Certificate with openssl, from that object's own fields. */
+/** Stands in for cert-manager: it creates each Certificate's Secret with openssl, from the Certificate's own fields. */
 export class CertManager {
   readonly secrets: Record<string, Secret> = {};
 
@@ -32,6 +32,7 @@ export class CertManager {
     private readonly network: Network,
   ) {}
 
+  /** Issues every Certificate in the manifests. CAs come first, since they sign the others. */
   issueAll(): Record<string, Secret> {
     const names = this.manifests.ofKind('Certificate').map(({ metadata }) => metadata.name);
     const authorities = names.filter((name) => this.specOf(name).isCA);
@@ -65,7 +66,7 @@ export class CertManager {
     return this.manifests.get(name, 'Certificate').spec as unknown as CertificateSpec;
   }
 
-  /** Clients here dial the local host that stands for a name, so the certificate names that host too. */
+  /** Clients here connect to the local host that stands in for a DNS name, so the certificate names that host too. */
   private extensionsOf({ isCA = false, dnsNames = [], usages = [] }: CertificateSpec): string[] {
     const extensions = [`basicConstraints=critical,CA:${isCA}`];
     const hosts = new Set(dnsNames.flatMap((name) => [name, ...this.network.localHosts(name)]));

@@ -11,26 +11,30 @@ import { startPostgres, startPostgresWith } from './postgres.js';
 import { output, tempFile, type Secret } from './tools.js';
 
 export const SERVICES = ['gateway', 'lifecycle', 'registry', 'persistence', 'worker'];
+/** An absolute path at the start of a text, or after a space, a quote or `=`. */
+const ABSOLUTE_PATH = /(?<=^|[\s"=])\/[\w./-]+/g;
 
+/** A pod whose container runs as a local process. */
 export interface Pod {
   name: string;
   child: Child;
   env: Secret;
-  /** The port of its probes. */
+  /** A client of the port that serves the pod's probes. */
   api: Api;
   probe(which: 'startupProbe' | 'readinessProbe' | 'livenessProbe'): Promise<number>;
 }
 
+/** What the containers of one pod share. */
 interface Sandbox {
   name: string;
-  /** Its name in the network. */
+  /** The pod's name in `Network`, which stays the same when the pod is replaced. */
   slot: string;
   template: Template;
   /** A local folder for each volume. */
   folders: Map<string, string>;
 }
 
-/** A folder with the programs that the images have on their PATH. */
+/** Returns a PATH that has the programs of the images: `wakeline` and `nats-server`. */
 export function imagePath(): string {
   const bin = tempDir();
   symlinkSync(CLI, join(bin, 'wakeline'));
@@ -38,7 +42,10 @@ export function imagePath(): string {
   return `${bin}${delimiter}${process.env.PATH}`;
 }
 
-/** Does a kubelet's work with local processes: each runs its container's own command and environment. */
+/**
+ * Runs the Kubernetes manifests without a cluster. It does a kubelet's work with local processes, each with its
+ * container's own command and environment.
+ */
 export class Cluster {
   readonly network = new Network();
   private readonly path = imagePath();
@@ -67,13 +74,14 @@ export class Cluster {
   /** Changes a Secret, and its files in the pods that have mounted it. */
   updateSecret(name: string, secret: Secret): void {
     this.secrets[name] = secret;
-    // A kubelet replaces all files at once. Here the certificate, which servers watch, comes after its key.
+    // A kubelet replaces all files at once. Here the certificate, which servers watch, is written after its key.
     const files = Object.keys(secret).sort((a, b) => Number(a === 'tls.crt') - Number(b === 'tls.crt'));
-    for (const { folder } of this.mountedSecrets.filter((mounted) => mounted.name === name))
+    for (const { folder } of this.mountedSecrets.filter((mounted) => mounted.name === name)) {
       for (const file of files) writeFileSync(join(folder, file), secret[file] ?? '');
+    }
   }
 
-  /** Starts all the replicas of these workloads at once. A StatefulSet's get empty disks. */
+  /** Starts all the replicas of these workloads at once. The pods of a StatefulSet get empty disks. */
   start(...workloads: string[]): Promise<Pod[]> {
     const pods = workloads.flatMap((workload) =>
       Array.from({ length: this.manifests.replicas(workload) }, async (_, index): Promise<Pod> => {
@@ -111,7 +119,7 @@ export class Cluster {
     };
   }
 
-  /** The log, as one of the shipped users reaches it. */
+  /** Connects to the log as one of the shipped NATS users. */
   async openLog(user: string): Promise<Log> {
     const env = this.asNatsUser(user);
     const log = await connectLog(env.WAKELINE_NATS_URL ?? '', natsAccessFrom(env));
@@ -119,31 +127,36 @@ export class Cluster {
     return log;
   }
 
+  /** Prepares one replica of a workload: its name, and the files of its volumes. */
   private async sandbox(workload: string, index: number): Promise<Sandbox> {
     const template = this.manifests.template(workload);
     const slot = `${workload}-${index}`;
-    const stateful = this.manifests.ofKind('StatefulSet').some(({ metadata }) => metadata.name === workload);
-    const name = stateful ? slot : `${workload}-${randomBytes(4).toString('hex')}`;
+    const isStateful = this.manifests.ofKind('StatefulSet').some(({ metadata }) => metadata.name === workload);
+    const name = isStateful ? slot : `${workload}-${randomBytes(4).toString('hex')}`;
     const sandbox = { name, slot, template, folders: new Map<string, string>() };
+
     for (const volume of template.spec.volumes ?? []) {
       const claim = volume.persistentVolumeClaim?.claimName;
       const folder = (claim && this.claims.get(claim)) ?? tempDir();
       if (claim) this.claims.set(claim, folder);
       sandbox.folders.set(volume.name, folder);
       if (volume.secret) this.mountedSecrets.push({ name: volume.secret.secretName, folder });
-      for (const [file, content] of Object.entries(await this.files(volume, sandbox)))
+      for (const [file, content] of Object.entries(await this.files(volume, sandbox))) {
         writeFileSync(join(folder, file), content);
+      }
     }
     return sandbox;
   }
 
+  /** The files of a volume that holds a Secret or a projected token. */
   private async files({ secret, projected }: Volume, sandbox: Sandbox): Promise<Secret> {
     if (secret) return secret.optional ? (this.secrets[secret.secretName] ?? {}) : this.secret(secret.secretName);
     const files: Secret = {};
     for (const { serviceAccountToken: token, configMap } of projected?.sources ?? []) {
       if (token) files[token.path] = await boundToken(sandbox, token.audience);
-      if (configMap?.name === 'kube-root-ca.crt')
+      if (configMap?.name === 'kube-root-ca.crt') {
         files['ca.crt'] = readFileSync(process.env.TEST_APISERVER_CA ?? '', 'utf8');
+      }
     }
     return files;
   }
@@ -159,16 +172,18 @@ export class Cluster {
     const { name, slot, template, folders } = sandbox;
     const mounts = container.volumeMounts ?? [];
     for (const mount of mounts) if (!folders.has(mount.name)) folders.set(mount.name, tempDir());
-    const localize = (text: string): string =>
-      this.network.localize(text, slot).replace(/(?<=^|[\s"=])\/[\w./-]+/g, (path) => {
-        // A test's own file, which a volume at /tmp would hide.
-        if (path.startsWith(join(tmpdir(), 'wakeline-'))) return path;
-        const mount = mounts.find(({ mountPath }) => `${path}/`.startsWith(`${mountPath}/`));
-        return mount ? folders.get(mount.name) + path.slice(mount.mountPath.length) : path;
-      });
+    const localPathOf = (path: string): string => {
+      // A volume at /tmp must not hide a test's own file.
+      if (path.startsWith(join(tmpdir(), 'wakeline-'))) return path;
+      const mount = mounts.find(({ mountPath }) => `${path}/`.startsWith(`${mountPath}/`));
+      return mount ? folders.get(mount.name) + path.slice(mount.mountPath.length) : path;
+    };
+    const localize = (text: string): string => this.network.localize(text, slot).replace(ABSOLUTE_PATH, localPathOf);
+
     for (const { name, configMap } of template.spec.volumes ?? []) {
-      for (const [file, content] of Object.entries(configMap ? this.configMap(configMap.name) : {}))
+      for (const [file, content] of Object.entries(configMap ? this.configMap(configMap.name) : {})) {
         writeFileSync(join(folders.get(name) ?? '', file), localize(content));
+      }
     }
 
     const given = this.environment(container, name);
@@ -181,21 +196,20 @@ export class Cluster {
 
   private environment({ envFrom = [], env = [] }: Container, pod: string): Secret {
     const result: Secret = {};
-    for (const { configMapRef, secretRef } of envFrom)
-      Object.assign(
-        result,
-        configMapRef && this.configMap(configMapRef.name),
-        secretRef && this.secret(secretRef.name),
-      );
+    for (const { configMapRef, secretRef } of envFrom) {
+      if (configMapRef) Object.assign(result, this.configMap(configMapRef.name));
+      if (secretRef) Object.assign(result, this.secret(secretRef.name));
+    }
     for (const { name, value, valueFrom } of env) {
       const reference = valueFrom?.secretKeyRef;
-      const found = reference
-        ? this.secret(reference.name)[reference.key]
-        : valueFrom
-          ? pod
-          : expand(value ?? '', result);
-      if (found === undefined) throw new Error(`The Secret ${reference?.name} has no key ${reference?.key}`);
-      result[name] = found;
+      if (reference) {
+        const secretValue = this.secret(reference.name)[reference.key];
+        if (secretValue === undefined) throw new Error(`The Secret ${reference.name} has no key ${reference.key}`);
+        result[name] = secretValue;
+      } else {
+        // Any other reference is taken to be to the pod's name.
+        result[name] = valueFrom ? pod : expand(value ?? '', result);
+      }
     }
     return result;
   }
@@ -211,12 +225,12 @@ export class Cluster {
   }
 }
 
-/** As in Kubernetes, `$(NAME)` takes only a variable that came before it. */
+/** Expands `$(NAME)`. As in Kubernetes, a name that `env` does not have yet is left as it is. */
 function expand(text: string, env: Secret): string {
   return text.replace(/\$\((\w+)\)/g, (whole, name: string) => env[name] ?? whole);
 }
 
-/** Makes the pod on the API server, and gets the token that a kubelet would mount in it. */
+/** Creates the pod on the API server, and returns the token that a kubelet would mount in the pod. */
 async function boundToken({ name, template: { spec } }: Sandbox, audience?: string): Promise<string> {
   const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { name }, spec };
   await output('kubectl', ['create', '--validate=false', '-f', tempFile('pod.json', JSON.stringify(pod))]);
@@ -225,6 +239,7 @@ async function boundToken({ name, template: { spec } }: Sandbox, audience?: stri
   return output('kubectl', ['create', 'token', spec.serviceAccountName ?? 'default', ...options]);
 }
 
+/** Waits until each pod's readiness probe passes. */
 export async function ready(pods: Pod[]): Promise<void> {
   for (const pod of pods) {
     await until(async () => (await pod.probe('readinessProbe')) === 200, 90_000).catch(() => {
@@ -233,7 +248,7 @@ export async function ready(pods: Pod[]): Promise<void> {
   }
 }
 
-/** What these NATS servers have refused to their users. */
+/** The lines in which these NATS servers have logged a refused permission or login. */
 export function violations(servers: Pick<Pod, 'child'>[]): string[] {
   return servers.flatMap(({ child }) =>
     child.stderr.split('\n').filter((line) => /violation|authentication/i.test(line)),

@@ -60,7 +60,7 @@ function manual(): string {
     .join('\n');
 }
 
-/** What kustomize makes of an overlay. */
+/** The Kubernetes objects that kustomize renders from an overlay. */
 export class Manifests {
   readonly all: Manifest[];
 
@@ -68,12 +68,15 @@ export class Manifests {
     this.all = parseAllDocuments(text).map((document) => document.toJS() as Manifest);
   }
 
-  /** A shipped overlay, or one that the manual tells its reader to write. */
+  /**
+   * Renders a shipped overlay, or one that the manual tells its reader to write. `edit` changes only the manual's text.
+   */
   static async render(name: string, edit = (text: string): string => text): Promise<Manifests> {
     const block = new RegExp(`# k8s/overlays/${name}/kustomization.yaml\n([^\`]+)`);
     const documented = block.exec(manual())?.[1];
     if (!documented) return new Manifests(await output('kubectl', ['kustomize', `k8s/overlays/${name}`]));
     const dir = tempDir();
+    // The overlay is written to another folder, so its relative paths must be adjusted.
     const moved = edit(documented).replace(/\.\.\/[\w./-]+/g, (path) =>
       relative(dir, join('k8s/overlays', name, path)),
     );
@@ -111,6 +114,7 @@ export class Manifests {
   }
 }
 
+/** Whether a label selector matches the labels. */
 export function selects(selector: Labels = {}, labels: Labels = {}): boolean {
   return Object.entries(selector).every(([name, value]) => labels[name] === value);
 }

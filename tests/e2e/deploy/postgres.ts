@@ -4,8 +4,9 @@ import { initPostgres, POSTGRES_READY, query, startLocalPostgres, until } from '
 import type { Certificate, Secret } from './tools.js';
 
 /**
- * Stands in for the Postgres image, whose entry point makes this user and database. Returns its `host:port`.
- * With `tls` it takes the user only over TLS, and with a `ca` in that, only with a certificate as well as the password.
+ * Stands in for the Postgres image, whose entry point creates this user and database. Returns the server's `host:port`.
+ * With `tls`, the user must connect over TLS. With `tls.ca`, the user needs a client certificate as well as the
+ * password.
  */
 export async function startPostgres(
   user: string,
@@ -17,6 +18,7 @@ export async function startPostgres(
   const method = tls?.ca ? 'scram-sha-256 clientcert=verify-full' : 'scram-sha-256';
   const rule = `${tls ? 'hostssl' : 'host'} all all all ${method}`;
   writeFileSync(join(dir, 'pg_hba.conf'), `host all postgres all trust\n${rule}\n`);
+
   const { uid, gid } = statSync(dir);
   for (const [part, source] of Object.entries<string>({ ...tls })) {
     const file = join(dir, `${part}.pem`);
@@ -26,6 +28,7 @@ export async function startPostgres(
     await query(url, `alter system set ssl_${part}_file = '${file}'`);
   }
   if (tls) await query(url, 'alter system set ssl = on');
+
   const loadedAt = async (): Promise<string> => JSON.stringify(await query(url, 'select pg_conf_load_time()'));
   const before = await loadedAt();
   await query(url, 'select pg_reload_conf()');
@@ -34,8 +37,8 @@ export async function startPostgres(
 }
 
 /**
- * The same for a container with a command of its own, which runs as it is but for the image's entry point.
- * The folders are the container's volumes. Returns the `host:port`, with a name for its host.
+ * Like `startPostgres`, for a container with a command of its own. The command runs as it is, without the image's entry
+ * point. `folders` are the container's volumes. Returns `localhost:PORT`.
  */
 export async function startPostgresWith(command: string[], env: Secret, folders: string[]): Promise<string> {
   const { url, start } = await initPostgres({ fsync: false });
@@ -57,7 +60,7 @@ export async function startPostgresWith(command: string[], env: Secret, folders:
   return `localhost:${new URL(url).port}`;
 }
 
-/** Makes a user with a database of the same name, and returns the server's data folder. */
+/** Creates a user with a database of the same name, and returns the server's data folder. */
 async function createDatabase(url: string, user: string, password: string): Promise<string> {
   await query(url, `create user ${user} password '${password}'`);
   await query(url, `create database ${user} owner ${user}`);

@@ -15,7 +15,10 @@ function remoteOf(endpoint: string, identity: string): Secret {
   };
 }
 
-/** Starts SeaweedFS with one bucket. The keys of `backup` can use only one prefix of that bucket. */
+/**
+ * Starts SeaweedFS as an S3 server with one bucket, and returns rclone's variables for two identities. `backup` can use
+ * only one prefix of the bucket.
+ */
 export async function startS3(): Promise<{ admin: Secret; backup: Secret }> {
   const keysOf = (name: string): object => ({ name, credentials: [{ accessKey: name, secretKey: `${name}-secret` }] });
   const onPrefix = ['List', 'Read', 'Write'].map((action) => `${action}:${BUCKET}/${PREFIX}/*`);
@@ -25,9 +28,11 @@ export async function startS3(): Promise<{ admin: Secret; backup: Secret }> {
       { ...keysOf('backup'), actions: onPrefix },
     ],
   };
+
   const flags = [];
-  for (const server of ['master', 'volume', 'filer'])
+  for (const server of ['master', 'volume', 'filer']) {
     flags.push(`-${server}.port=${await freePort()}`, `-${server}.port.grpc=${await freePort()}`);
+  }
   const port = await freePort();
   const dir = tempDir();
   new Child(
@@ -48,6 +53,7 @@ export async function startS3(): Promise<{ admin: Secret; backup: Secret }> {
     ],
     { cwd: dir, env: { HOME: dir } },
   );
+
   const endpoint = `http://127.0.0.1:${port}`;
   const admin = remoteOf(endpoint, 'admin');
   await until(() => fetch(endpoint), 120_000);

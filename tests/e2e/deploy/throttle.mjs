@@ -1,5 +1,5 @@
-// Holds processes to a tenth of a core each, as a CPU limit does: one that has used its share is stopped for a moment.
-// Usage: node throttle.mjs PID...
+// Limits processes to a tenth of a core each, as a CPU limit does: a process that has used its share is stopped for a
+// moment. Usage: node throttle.mjs PID...
 import { readFileSync } from 'node:fs';
 
 const SHARE = 0.1;
@@ -8,11 +8,17 @@ const TICK_MS = 10;
 const MAX_CREDIT_MS = 10;
 const MAX_DEBT_MS = 50;
 
-/** @param {number} pid */
+/** Linux counts processor time in hundredths of a second. */
+const MS_PER_CLOCK_TICK = 10;
+
+/**
+ * The processor time that a process has used.
+ * @param {number} pid
+ */
 function usedMs(pid) {
   const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1]?.split(' ') ?? [];
   const [userTicks, systemTicks] = fields.slice(11, 13).map(Number);
-  return 10 * ((userTicks ?? 0) + (systemTicks ?? 0));
+  return MS_PER_CLOCK_TICK * ((userTicks ?? 0) + (systemTicks ?? 0));
 }
 
 for (const pid of process.argv.slice(2).map(Number)) {

@@ -5,9 +5,10 @@ import type { Proposal } from '../../../libs/boards/src/forges/forge.js';
 import { git, type World } from '../../support/forges/index.js';
 import { tempDir } from '../../support/scope.js';
 
+/** The title and body of a pull request. */
 export const TEXT = { title: 'A bundle', body: 'What it holds.' };
 
-/** A clone of a world, which makes things to propose. */
+/** A clone of a test's repository on a forge, which pushes branches to open pull requests from. */
 export class Work {
   private readonly dir = tempDir();
 
@@ -31,6 +32,7 @@ export class Work {
   }
 }
 
+/** Runs git in the forge's own bare repository. */
 export function onDisk(world: World, ...args: string[]): string {
   return git('.', '--git-dir', world.bareDir, ...args);
 }

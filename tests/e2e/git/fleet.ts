@@ -4,12 +4,20 @@ import { pop } from '@wakeline/boards';
 import { tempDir, until } from '../../support/index.js';
 import { CHECK, type Site } from '../../support/site.js';
 
-/** Looking more often would only keep the forge busy. */
-const FORGE_LOOK_MS = 400;
-/** How long the whole takes depends on the machine. A fleet is stuck if it merges nothing for this long. */
+/** Polling more often would only keep the forge busy. */
+const FORGE_POLL_MS = 400;
+/** The total time depends on the machine, so only a lack of progress fails: merging nothing for this long. */
 const STUCK_MS = 150_000;
 
-/** It does as the item's title says. When work comes back, it mends what the failure names. */
+/** The titles other than `Write`, by index. An item's title tells `PROGRAM` what to do. */
+const SPECIAL_TITLES: Record<number, string> = { 0: 'Abandon', 3: 'Clash', 4: 'Clash', 9: 'Break', 29: 'Unblock' };
+const TITLES = Array.from({ length: 30 }, (_, index) => SPECIAL_TITLES[index] ?? 'Write');
+const ITEM_IDS = TITLES.map((_, index) => String(index + 1));
+
+/**
+ * The agents' program. It does what the item's title says, and fixes the named failure when work comes back. The two
+ * `Clash` items wait for each other in the folder `$MEETING`, so that they are sure to conflict.
+ */
 const PROGRAM = `text=$(cat); file=$WAKELINE_ITEM.txt
 case $text in
   *"conflicts with"*|*"closed without"*) git merge "origin/$WAKELINE_BASE"; echo "$WAKELINE_ITEM" > "$file"; echo both > clash.txt ;;
@@ -20,41 +28,34 @@ case $text in
   *) echo good > "$file" ;;
 esac`;
 
-/** On a forge: what its CI and its people do. They close a pull request that conflicts, and approve the others. */
-export async function playForge(site: Site, judged: Set<string>): Promise<void> {
+/**
+ * Acts as the forge's CI and reviewers, if the site has a forge. It closes pull requests that conflict, sets a status
+ * on each new head, and approves the heads that pass. `reviewedHeads` remembers the heads between calls.
+ */
+export async function playForge(site: Site, reviewedHeads: Set<string>): Promise<void> {
   const { world } = site;
   if (!world) return;
   const open = (await world.pulls()).filter(({ state }) => state === 'open');
   const { items: bundles } = await site.client.boards.bundles(site.id, { open: true });
   for (const { number, head } of open) {
     if (bundles.some(({ pull, waitsFor }) => pull === number && waitsFor === 'conflict')) await world.closePull(number);
-    if (judged.has(`${number} ${head}`)) continue;
-    judged.add(`${number} ${head}`);
-    const bad = await site.onRemote('grep', '-l', 'bad', head, '--', '*.txt').catch(() => '');
-    await world.setStatus(head, bad ? 'failure' : 'success', bad);
-    // The bundler may have closed it meanwhile.
-    if (!bad) await world.approve(number).catch(() => undefined);
+    if (reviewedHeads.has(`${number} ${head}`)) continue;
+    reviewedHeads.add(`${number} ${head}`);
+    const badFiles = await site.onRemote('grep', '-l', 'bad', head, '--', '*.txt').catch(() => '');
+    await world.setStatus(head, badFiles ? 'failure' : 'success', badFiles);
+    // The bundler may have closed the pull request meanwhile.
+    if (!badFiles) await world.approve(number).catch(() => undefined);
   }
 }
 
-/** Real processes: 5 agents and a bundler, with a conflict, a failing check, an unblocker and an abandoned item. */
+/**
+ * Tests a whole board with real processes: 5 agents and a bundler take 30 items to merged, through a conflict, a
+ * failing check, an unblocker and an abandoned item.
+ */
 export async function fleet(site: Site): Promise<void> {
-  const { client, id, world } = site;
-  const titles = Array.from(
-    { length: 30 },
-    (_, at) => ({ 0: 'Abandon', 3: 'Clash', 4: 'Clash', 9: 'Break', 29: 'Unblock' })[at] ?? 'Write',
-  );
-  for (const [at, title] of titles.entries()) {
-    const unblocker = title === 'Unblock';
-    if (world) await world.openIssue({ title, labels: ['route:ready', ...(unblocker ? ['route:unblocker'] : [])] });
-    else await client.boards.add(id, { item: String(at + 1), title, unblocker });
-  }
-  await site.bundle();
-  await pop(site.board(site.home), 'idler', '1');
-  const abandoned = await site.commit(site.home, { 'begun.txt': 'good' });
-  await client.boards.configure(id, { abandonAfterMs: 1000, bundleEveryMs: 15_000 });
-  await until(async () => (await site.bundle(), (await site.states())['1'] === 'ready'));
-  await client.boards.configure(id, { abandonAfterMs: 86_400_000 });
+  const { id, world } = site;
+  await addItems(site);
+  const abandonedCommit = await abandonFirstItem(site);
 
   site.env.MEETING = tempDir();
   const dir = await site.clone('fleet');
@@ -64,65 +65,102 @@ export async function fleet(site: Site): Promise<void> {
       site.start(dir, 'work', '--agent', `${id}-${n}`, '--backoff-ms', 0, '--', 'sh', '-c', PROGRAM),
     ),
   ];
-  const judged = new Set<string>();
-  let merged = 0;
-  const done = async (): Promise<boolean> => {
-    await playForge(site, judged);
-    await sleep(FORGE_LOOK_MS);
-    const { landed, ready, assigned, working, ...board } = await client.boards.get(id);
-    merged = board.merged;
-    if (landed > 0 && ready + assigned + working === 0) await client.boards.flush(id);
-    const open = await Promise.all([
-      client.boards.items(id, { open: true, limit: 1 }),
-      client.boards.bundles(id, { open: true }),
-    ]);
-    return open.every(({ items }) => items.length === 0);
-  };
-  const finish = async (): Promise<void> => {
-    for (let finished = false; !finished;) {
-      const before = merged;
-      await until(async () => (finished = await done()) || merged > before, STUCK_MS);
-    }
-  };
-  await finish().catch(async (error: Error) => {
-    throw new Error(`${JSON.stringify(await site.states())}\n${children.map(({ stderr }) => stderr).join('\n')}`, {
-      cause: error,
-    });
+  await waitUntilAllMerged(site).catch(async (error: Error) => {
+    const logs = children.map(({ stderr }) => stderr);
+    throw new Error(`${JSON.stringify(await site.states())}\n${logs.join('\n')}`, { cause: error });
   });
   assert.deepEqual(await Promise.all(children.map((child) => child.kill('SIGTERM'))), Array(6).fill(0));
 
+  await assertBoard(site);
+  await assertRemote(site, abandonedCommit);
+  await assertForge(site);
+}
+
+async function addItems(site: Site): Promise<void> {
+  const { client, id, world } = site;
+  for (const [index, title] of TITLES.entries()) {
+    const unblocker = title === 'Unblock';
+    if (world) await world.openIssue({ title, labels: ['route:ready', ...(unblocker ? ['route:unblocker'] : [])] });
+    else await client.boards.add(id, { item: String(index + 1), title, unblocker });
+  }
+  await site.bundle();
+}
+
+/** Has an agent begin item 1 and go idle, until the board takes the item back. Returns that agent's commit. */
+async function abandonFirstItem(site: Site): Promise<string> {
+  const { client, id } = site;
+  await pop(site.board(site.home), 'idler', '1');
+  const commit = await site.commit(site.home, { 'begun.txt': 'good' });
+  await client.boards.configure(id, { abandonAfterMs: 1000, bundleEveryMs: 15_000 });
+  await until(async () => {
+    await site.bundle();
+    const states = await site.states();
+    return states['1'] === 'ready';
+  });
+  await client.boards.configure(id, { abandonAfterMs: 86_400_000 });
+  return commit;
+}
+
+async function waitUntilAllMerged(site: Site): Promise<void> {
+  const reviewedHeads = new Set<string>();
+  let progress = { merged: 0, isFinished: false };
+  while (!progress.isFinished) {
+    const mergedBefore = progress.merged;
+    await until(async () => {
+      await playForge(site, reviewedHeads);
+      await sleep(FORGE_POLL_MS);
+      progress = await pollBoard(site);
+      return progress.isFinished || progress.merged > mergedBefore;
+    }, STUCK_MS);
+  }
+}
+
+/** Reads the board's progress. If only landed work is left, it asks for a bundle ahead of the schedule. */
+async function pollBoard({ client, id }: Site): Promise<{ merged: number; isFinished: boolean }> {
+  const { landed, ready, assigned, working, merged } = await client.boards.get(id);
+  if (landed > 0 && ready + assigned + working === 0) await client.boards.flush(id);
+  const open = await Promise.all([
+    client.boards.items(id, { open: true, limit: 1 }),
+    client.boards.bundles(id, { open: true }),
+  ]);
+  return { merged, isFinished: open.every(({ items }) => items.length === 0) };
+}
+
+async function assertBoard(site: Site): Promise<void> {
+  const { client, id } = site;
   const items = await site.items();
-  const numbers = titles.map((_, at) => String(at + 1));
-  assert.deepEqual(await site.states(), Object.fromEntries(numbers.map((item) => [item, 'merged'])));
-  const files = await site.files();
-  assert.deepEqual(
-    [...numbers, 'begun', 'clash'].filter((name) => !files.includes(`${name}.txt`)),
-    [],
-  );
-  assert.equal(
-    await site.onRemote('grep', '-l', 'bad', site.remote.defaultBranch, '--', '*.txt').catch(() => 'none'),
-    'none',
-  );
-  assert.equal(await site.onRemote('show', `${site.remote.defaultBranch}:clash.txt`), 'both');
-  assert.deepEqual(await site.branches(), [site.remote.defaultBranch]);
-  assert.equal(await site.onRemote('rev-parse', `refs/archive/${id}/1/${abandoned}`), abandoned);
-  assert.deepEqual(
-    [items['1']?.attempts, items['10']?.attempts, Math.max(items['4']?.attempts ?? 0, items['5']?.attempts ?? 0) > 0],
-    [1, 1, true],
-  );
+  assert.deepEqual(await site.states(), Object.fromEntries(ITEM_IDS.map((item) => [item, 'merged'])));
+  const hasClashFailed = Math.max(items['4']?.attempts ?? 0, items['5']?.attempts ?? 0) > 0;
+  assert.deepEqual([items['1']?.attempts, items['10']?.attempts, hasClashFailed], [1, 1, true]);
+
   const { items: bundles } = await client.boards.bundles(id);
   assert(
     bundles.some(({ items }) => items.join() === '30'),
     'The unblocker has a bundle of its own',
   );
-  const [, first] = (await client.boards.events(id, { type: 'wakeline.board.assigned.v1', limit: 2 })).items;
-  assert.equal(first?.event.data.item, '30');
+  // The first assignment was that of the abandoned item.
+  const assignments = await client.boards.events(id, { type: 'wakeline.board.assigned.v1', limit: 2 });
+  assert.equal(assignments.items[1]?.event.data.item, '30');
+}
+
+async function assertRemote(site: Site, abandonedCommit: string): Promise<void> {
+  const base = site.remote.defaultBranch;
+  const files = await site.files();
+  const missingFiles = [...ITEM_IDS, 'begun', 'clash'].filter((name) => !files.includes(`${name}.txt`));
+  assert.deepEqual(missingFiles, []);
+  assert.equal(await site.onRemote('grep', '-l', 'bad', base, '--', '*.txt').catch(() => 'none'), 'none');
+  assert.equal(await site.onRemote('show', `${base}:clash.txt`), 'both');
+  assert.deepEqual(await site.branches(), [base]);
+  assert.equal(await site.onRemote('rev-parse', `refs/archive/${site.id}/1/${abandonedCommit}`), abandonedCommit);
+}
+
+async function assertForge({ client, id, world }: Site): Promise<void> {
   if (!world) return;
   const issues = await world.issues();
-  assert.deepEqual(
-    [...issues].filter(({ open }) => open).map(({ title }) => title),
-    ['Review abandoned work on 1'],
-  );
+  const openTitles = [...issues].filter(({ open }) => open).map(({ title }) => title);
+  assert.deepEqual(openTitles, ['Review abandoned work on 1']);
   assert.deepEqual([...new Set(issues.flatMap(({ labels }) => labels))], ['route:unblocker']);
+
+  const { items: bundles } = await client.boards.bundles(id);
   assert.equal((await world.pulls()).length, bundles.filter(({ pull }) => pull).length);
 }

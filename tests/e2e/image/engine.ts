@@ -6,7 +6,10 @@ import { output } from '../deploy/tools.js';
 
 const IMAGE = 'localhost/wakeline-test';
 const FILES_THAT_BUILDAH_MOUNTS = ['etc/hosts', 'etc/hostname', 'etc/resolv.conf'];
-/** buildah has no flag for a read-only root. It needs to write to /run, which only root may. */
+/**
+ * A script that makes the root read-only, since buildah has no flag for that. buildah itself needs to write to /run,
+ * which only the root user may.
+ */
 const WITH_READ_ONLY_ROOT = `
   mount --bind "$0" "$0"
   mount --bind "$0/run" "$0/run"
@@ -21,11 +24,14 @@ export interface RunOptions {
 
 export interface RunningContainer {
   child: Child;
-  /** Sends SIGTERM to its first process, and returns the exit code. */
+  /** Sends SIGTERM to the container's first process, and returns the exit code. */
   stop(): Promise<number | string>;
 }
 
-/** Builds the image, and runs it on this machine's network, with a read-only file system and no capabilities. */
+/**
+ * A container engine. It builds Wakeline's image, and runs it on this machine's network, with a read-only file system
+ * and no capabilities.
+ */
 export interface Engine {
   build(): Promise<void>;
   /** The arguments go to the image's entry point. */
@@ -64,9 +70,10 @@ const buildah: Engine = {
     const name = (await output('buildah', ['from', '--pull-never', IMAGE])).trim();
     defer(() => output('buildah', ['rm', name]));
     const root = (await output('buildah', ['mount', name])).trim();
-    // No mount point can be made once the root is read-only.
+    // No mount point can be created once the root is read-only.
     for (const folder of Object.keys(options.volumes ?? {})) mkdirSync(join(root, folder), { recursive: true });
     for (const file of FILES_THAT_BUILDAH_MOUNTS) appendFileSync(join(root, file), '');
+
     const command = ['buildah', 'run', ...flagsOf(options), name, '--', ...(await entryPoint()), ...args];
     const child = new Child('unshare', ['--mount', 'sh', '-ec', WITH_READ_ONLY_ROOT, root, ...command]);
     async function signal(which: NodeJS.Signals): Promise<number | string> {
@@ -93,6 +100,7 @@ async function firstProcessUnder(parent: number | undefined): Promise<number | u
   return /^(buildah|exe|\d+$)/.test(command) ? firstProcessUnder(Number(pid)) : Number(pid);
 }
 
+/** Docker if it is available, or else buildah. */
 export async function findEngine(): Promise<Engine> {
   if (process.env.TEST_DOCKER) return docker;
   const { code } = await new Child('buildah', ['--version']).result();

@@ -7,7 +7,10 @@ export const CONTEXT_TOKENS = 512;
 const tools = execFileSync('scripts/model-tools.sh', { encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'] });
 const [program = '', weights = ''] = tools.trim().split('\n');
 
-/** llama.cpp's server on loopback, with SmolLM2. It always takes the likeliest token, and serves one request at a time. */
+/**
+ * llama.cpp's server on loopback, with the real model SmolLM2. It always takes the likeliest token, and serves one
+ * request at a time.
+ */
 export class LlamaServer {
   readonly url: string;
   private child: Child | undefined;
@@ -22,7 +25,7 @@ export class LlamaServer {
     return server;
   }
 
-  /** It has the same address each time. */
+  /** Starts the server, or starts it again at the same address. */
   async start(): Promise<void> {
     const args = [
       ...['--model', weights, '--alias', MODEL, '--chat-template-file', 'tests/e2e/models/chat-template.jinja'],
@@ -38,7 +41,7 @@ export class LlamaServer {
     await this.child?.kill('SIGKILL');
   }
 
-  /** Whether it is at work on a request, and how many tokens of the last reply it has made. */
+  /** Whether the server is working on a request, and how many tokens of its latest reply it has generated. */
   async slot(): Promise<{ isBusy: boolean; tokens: number }> {
     type Slot = { is_processing: boolean; next_token: [{ n_decoded: number }] };
     const [slot] = (await (await this.get('/slots')).json()) as [Slot];
