@@ -7,14 +7,17 @@ import { Random } from '@testing/random';
 const SEED = process.env.PROPERTY_SEED ?? 'awkward';
 const awkward = new Awkward(new Random(SEED));
 const SAMPLES = await loadSamples();
-/** No worker serves it, so the test plays the worker. */
+/** No worker serves this pool, so the test plays the worker. */
 const pool = 'unserved';
 const ttlMs = 3_600_000;
 
 let dev;
 const sent = new Set();
 
-/** Each is half of the one before. One shape keeps its texts at full length for as long as it can, and the other its lists. */
+/**
+ * The sizes to try, each half of the one before. One shape keeps its texts at full length for as long as it can, and
+ * the other its lists.
+ */
 function sizesOf(shape) {
   const halves = Array.from({ length: 15 }, (_, step) => 2 ** -step);
   const [kept, cut] = shape === 'long' ? ['chars', 'entries'] : ['entries', 'chars'];
@@ -59,7 +62,7 @@ describe.each(['long', 'wide'])('with %s input', (shape) => {
   const commands = (kind, otherId) => commandsOf(kind, otherId, shape);
 
   it.each(SAMPLES.filter(({ sendAwkwardly }) => sendAwkwardly))(
-    'the kind $kind takes it, its view keeps up, and each of its queries answers',
+    'accepts it for the kind $kind, whose view keeps up and whose queries all answer',
     async ({ kind, sendAwkwardly }) => {
       const text = (length) => awkward.text(length);
       await sendAwkwardly({ send: commands(kind, id), other: commands, id, text, pool, ttlMs });
@@ -75,7 +78,7 @@ describe.each(['long', 'wide'])('with %s input', (shape) => {
   );
 });
 
-it('has tried every command that takes free text and can store it', () => {
+it('has sent it to every command that stores free text', () => {
   const takesText = ({ input }) =>
     JSON.stringify(new Awkward(new Random(SEED)).input(input, { entries: 0, chars: 0 }, without('lease'))).includes(
       '"x',
@@ -91,7 +94,7 @@ it('has tried every command that takes free text and can store it', () => {
 
 const backup = tempDir();
 
-it('verifies and backs up all of that', async () => {
+it('verifies and backs up the log that holds it', async () => {
   expect([await run('verify'), await run('backup', backup)]).toMatchObject([{ code: 0 }, { code: 0 }]);
 });
 
@@ -102,7 +105,7 @@ it('restores that backup', async () => {
   expect((await dev.api.get('/health/ready')).status).toBe(200);
 });
 
-it('verifies what it restored', async () => {
+it('verifies the restored log', async () => {
   expect(await run('verify')).toMatchObject({ code: 0 });
   for (const { name } of VIEWS)
     expect((await dev.api.get(`/v1/views/${name}`)).body).toMatchObject({ stall: null, quarantinedCount: 0 });

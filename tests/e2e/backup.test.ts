@@ -28,7 +28,7 @@ async function contents(log, through) {
   return all;
 }
 
-describe('of a log with gaps, a blob and a foreign message', () => {
+describe('a backup of a log with gaps, a blob and a foreign message', () => {
   const dir = tempDir();
   const blob = `conversation.blobby.${sha256('large text')}`;
   let source, end;
@@ -96,7 +96,7 @@ describe('of a log with gaps, a blob and a foreign message', () => {
     expect(await run(byTime, 'restore', dir, '--until', end + 1)).toMatchObject(failure('past the end of the backup'));
   });
 
-  it('resumes a restore that was killed, and until then no service acts on half a log', async () => {
+  it('resumes a restore that was killed, and no service acts on the half-restored log meanwhile', async () => {
     const target = await fresh();
     const restore = wakeline(['restore', dir, '--nats', target.url]);
     await until(async () => (await target.log.end()) > 2000);
@@ -117,13 +117,13 @@ describe('of a log with gaps, a blob and a foreign message', () => {
     await expectRestored(target);
   });
 
-  it('does not call a backup of nothing good', async () => {
+  it('fails the verification of a backup that has no events', async () => {
     const [empty, to] = [await fresh(), tempDir()];
     await run(empty, 'backup', to);
     expect(await run(empty, 'verify', '--backup', to)).toMatchObject(failure('no event to restore'));
   });
 
-  it('refuses a log that holds other events, in either direction', async () => {
+  it('refuses to back up or restore when the log and the archive hold different events', async () => {
     const other = await fresh();
     await write(other.log, 'other', ...lifeOf('other', 5));
     expect(await run(other, 'restore', dir)).toMatchObject(
@@ -191,7 +191,7 @@ describe('of a log with gaps, a blob and a foreign message', () => {
   });
 });
 
-it('the drill: back up under load, lose NATS and Postgres, restore while agents reconnect, and get the same answers', async () => {
+it('gives the same answers after a backup under load, the loss of NATS and Postgres, and a restore while agents reconnect', async () => {
   const [nats, database, dir] = [await LocalNats.start(), new URL(await newDatabase()), tempDir()];
   const env = { WAKELINE_NATS_URL: nats.url, WAKELINE_DATABASE_URL: database.href };
   const first = await serveAll(env);
@@ -298,7 +298,7 @@ it('restores the archive of format 1, as every release must', async () => {
   expect((await (await startDev(options)).api.read('/v1/agents')).items).toHaveLength(2);
 });
 
-describe('of a log whose commands each made three events', () => {
+describe('a backup of a log whose commands each appended three events', () => {
   const dir = tempDir();
   let source;
 
@@ -336,7 +336,7 @@ describe('of a log whose commands each made three events', () => {
     [6, 6],
     [17, 15],
     ['1970-01-01T00:00:04Z', 6],
-  ])('restores whole commands until %s, and they verify', async (limit, through) => {
+  ])('restores only whole commands up to %s, and the restored log verifies', async (limit, through) => {
     const target = await fresh();
     expect((await run(target, 'restore', dir, '--until', limit)).stdout).toContain(`up to position ${through}`);
     expect(await contents(target.log, through)).toEqual(await contents(source.log, through));

@@ -83,11 +83,14 @@ it.each([
   await dev.child.prints(new RegExp(`agent.${id}.${verb}: refused a publish`));
 });
 
-it.each(['a%20b', '*', '%3E', 'a%0D%0APUB%20x', '%00', '_a'])('keeps the id %s out of any subject', async (id) => {
-  expectOverHttp(await api.send('POST', `/v1/agents/${id}/register`, register()), 400, 'id must be');
-  expectOverHttp(await api.get(`/v1/agents/${id}`), 400, 'id must be');
-  expectOverHttp(await api.get(`/v1/agents/${id}/events`, { accept: 'text/event-stream' }), 400, 'id must be');
-});
+it.each(['a%20b', '*', '%3E', 'a%0D%0APUB%20x', '%00', '_a'])(
+  'refuses the id %s before it reaches a NATS subject',
+  async (id) => {
+    expectOverHttp(await api.send('POST', `/v1/agents/${id}/register`, register()), 400, 'id must be');
+    expectOverHttp(await api.get(`/v1/agents/${id}`), 400, 'id must be');
+    expectOverHttp(await api.get(`/v1/agents/${id}/events`, { accept: 'text/event-stream' }), 400, 'id must be');
+  },
+);
 
 it.each([
   ['/v1/agents?limit=1001', 400, 'limit must be at most 1000'],
@@ -124,7 +127,7 @@ it.each([
   ['cmd.agent.start', '{}', 400, '<kind>.<id>.<verb>'],
 ])('refuses a request on %s with %s', (subject, body, status, detail) => expectOverNats(subject, body, status, detail));
 
-it('names the limit that a large request is past', async () => {
+it('names the limit that a large request exceeds', async () => {
   const large = register({ name: 'x'.repeat(600_000) });
   await expectOverNats('cmd.agent.a.register', large, 413, 'the limit is 512 KiB');
   expectOverHttp(await api.send('POST', '/v1/agents/a/register', large), 400, 'name must be at most 256');

@@ -2,7 +2,7 @@ import { startDev, until, wakeline } from '@testing';
 import { BOARD_LIMITS } from '@wakeline/domain';
 import { boardAt, Client } from '@wakeline/sdk';
 
-// What a board says of itself. The tests that need git are in git/.
+// What a board reports about itself. The tests that need git are in git/.
 const dev = await startDev();
 const client = new Client({ url: dev.url });
 const { boards } = client;
@@ -24,7 +24,7 @@ async function settle(id, lease, item, outcome) {
   return boards.tidy(id, { lease, item, bundle });
 }
 
-it('says that its bundler has fallen silent, until another takes over', async () => {
+it("reports that a board's bundler has stopped sending heartbeats, until another takes over", async () => {
   await boards.create('silent');
   await boards.claim('silent', { worker: 'doomed', ttlMs: 1000 });
   await until(async () => (await boards.get('silent')).bundler === null);
@@ -33,7 +33,7 @@ it('says that its bundler has fallen silent, until another takes over', async ()
   expect((await boards.claim('silent', { worker: 'next' })).entity.notices).toEqual([]);
 });
 
-it('says that no bundler runs once work is due', async () => {
+it('reports that a board has no bundler once a bundle is due', async () => {
   await boards.create('unserved');
   await land('unserved', '1');
   expect((await boards.get('unserved')).notices).toEqual([]);
@@ -41,7 +41,7 @@ it('says that no bundler runs once work is due', async () => {
   expect((await boards.get('unserved')).notices).toMatchObject([{ kind: 'bundler' }]);
 });
 
-it('says that an agent which holds an item has failed, with no bundler to notice it', async () => {
+it('reports that an agent which holds an item has failed, even with no bundler running', async () => {
   await boards.create('stranded');
   await boards.add('stranded', { item: '1', title: 'Do it' });
   await dev.api.create('doomed', 'starting', 'running');
@@ -55,7 +55,7 @@ it('says that an agent which holds an item has failed, with no bundler to notice
   expect((await boards.get('stranded')).notices).toEqual([]);
 });
 
-it('keeps every item that has had an id, also as it was in the past', async () => {
+it('lists every item that has used the same id, now and at a past position', async () => {
   await boards.create('reused');
   const { lease } = await boards.claim('reused', { worker: 'w', ttlMs: 600_000 });
   await land('reused', '1', 'First');
@@ -87,7 +87,7 @@ it.each([
   expect(failures.map(({ reason }) => reason[0]).join('')).toBe(kept);
 });
 
-it('has metrics of its items, its merges, its bundles and its bundler', async () => {
+it("has metrics of a board's items, merges, bundles and bundler", async () => {
   await boards.create('measured');
   const { lease } = await boards.claim('measured', { worker: 'w', ttlMs: 600_000 });
   for (const item of ['good', 'bad', 'waiting']) await land('measured', item);

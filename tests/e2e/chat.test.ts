@@ -36,7 +36,7 @@ async function claim(id) {
   };
 }
 
-it('answers each piped line, says how to resume, and then recalls what was said', async () => {
+it('answers each piped line, prints how to resume, and has the earlier messages when resumed', async () => {
   const first = await chat(
     'one\r\n\n/title Counting\ntwo\n',
     '--commands',
@@ -57,7 +57,7 @@ it('answers each piped line, says how to resume, and then recalls what was said'
   ]);
 });
 
-it('makes no conversation before the first message', async () => {
+it('creates no conversation before the first message', async () => {
   expect(await chat('/title Nothing\n', '--commands', '--id', 'unmade').result()).toEqual({
     code: 0,
     stdout: '',
@@ -66,7 +66,7 @@ it('makes no conversation before the first message', async () => {
   await expect(client.conversations.events('unmade')).rejects.toMatchObject({ code: 'not_found' });
 });
 
-it("prints the reply that was kept, and keeps a model's text from acting on the terminal", async () => {
+it("prints the stored reply, and keeps control characters in a model's text from acting on the terminal", async () => {
   const child = chat('hi\n', 'retaken', '--pool', 'manual');
   const lost = await claim('retaken');
   await lost.write('void');
@@ -104,7 +104,7 @@ it('streams items as JSON, and aborts the turn at Ctrl-C', async () => {
   ]);
 });
 
-it('says when it waits for a worker, and sends attachments with the next message', async () => {
+it('reports that it is waiting for a worker, and sends attachments with the next message', async () => {
   const [notes, image] = [file('é', 'my notes.txt'), file(Buffer.from(PNG, 'base64'))];
   const child = chat(`/file ${notes}\n/image ${image}\nlook\n`, '--commands', 'waiting', '--pool', 'manual');
   await child.prints(/waiting for a worker of the pool manual/);
@@ -113,7 +113,7 @@ it('says when it waits for a worker, and sends attachments with the next message
   ]);
 });
 
-it('has verbs that read local files, follow a reply, print whole texts, and see a delete', async () => {
+it('has conversation commands that read local files, follow a reply, print whole texts, and notice a deletion', async () => {
   await run('conversation', 'create', 'verbs', '--pool', 'manual', '--tag', 'a', '--tag', 'b');
   const [text, image] = [`${'long '.repeat(30)}\n\u0007`, file(Buffer.from(PNG, 'base64'))];
   const attached = ['--image', image, '--file', file('A', 'a.txt'), '--settings', 'temperature=0.2'];

@@ -43,7 +43,7 @@ it('lists past the end of a page, in straight columns', async () => {
   expect((await run('agent', 'list', '--limit', 2)).stderr).toMatch(/for more, add --cursor \S+/);
 });
 
-it("keeps users' text from acting on the terminal", async () => {
+it("keeps control characters in users' text from acting on the terminal", async () => {
   await run('agent', 'register', 'tricky', '--name', '\u001b[2J\u202ename', '--version', '1');
   await run('agent', 'transition', 'tricky', '--to', 'failed', '--reason', 'two\nlines\u0007');
   for (const args of [
@@ -66,7 +66,7 @@ it('waits for the outcome of an order, and fails with its reason', async () => {
   expect((await json('agent', 'start', 'nobody-home', '--no-wait')).entity.state).toBe('starting');
 });
 
-it('orders all agents with a label, and tells how each fared', async () => {
+it('gives an order to all agents with a label, and prints the outcome for each', async () => {
   for (const id of ['a', 'b', 'other'])
     start('exec', '--id', id, '--label', `crew=${id === 'other' ? 'no' : 'yes'}`, '--', ...FAMILY);
   await Promise.all(['a', 'b', 'other'].map((id) => dev.api.reaches(id, 'running')));
@@ -101,7 +101,7 @@ it('tails the latest events, and then follows', async () => {
   ).toEqual(['starting', 'running', 'paused']);
 });
 
-it('says where it looked when Wakeline is not there', async () => {
+it('names the address that it tried when Wakeline is unreachable', async () => {
   await dev.child.kill('SIGTERM');
   const { code, stderr } = await run('agent', 'list', '--retry-ms', 300);
   expect([code, stderr]).toEqual([1, expect.stringContaining(`Can't reach Wakeline at ${dev.url}`)]);

@@ -32,7 +32,7 @@ describe.each(Object.entries(TRANSPORTS))('over %s', (via, { command, get, list,
   beforeEach(() => (id = `${via}-${++count}`));
   const refused = (status, reason) => ({ status, body: { status, reason } });
 
-  it('registers, moves, and reads back the same entity', async () => {
+  it('registers an agent, records its transitions, and reads the same entity back', async () => {
     const profile = { name: 'scout', version: '1', labels: { id }, capabilities: [{ name: 'search', version: '2' }] };
     const first = await command(id, 'register', profile);
     expect(first).toMatchObject({
@@ -54,7 +54,7 @@ describe.each(Object.entries(TRANSPORTS))('over %s', (via, { command, get, list,
     }
   });
 
-  it('answers a repeat with the first result for 64 events, and another body with a conflict', async () => {
+  it('answers a duplicate with the first result for 64 events, and the same key with another body with a conflict', async () => {
     await api.create(id);
     const key = { 'idempotency-key': 'once' };
     const { event, position, revision } = (await command(id, 'transition', { to: 'starting', reason: 'go' }, key)).body;
@@ -70,7 +70,7 @@ describe.each(Object.entries(TRANSPORTS))('over %s', (via, { command, get, list,
     expect((await api.agent(id)).revision).toBe(65);
   });
 
-  it('decides a refused command afresh', async () => {
+  it('decides a refused command again when it is retried with the same idempotency key', async () => {
     await api.create(id);
     const again = () => command(id, 'transition', { to: 'running' }, { 'Idempotency-Key': 'k' });
     expect((await again()).status).toBe(409);
@@ -78,7 +78,7 @@ describe.each(Object.entries(TRANSPORTS))('over %s', (via, { command, get, list,
     expect((await again()).status).toBe(200);
   });
 
-  it('holds by lease, takes orders by heartbeat, and links the report to the order', async () => {
+  it('grants a lease, delivers orders in heartbeat replies, and links the reported transition to its order', async () => {
     await api.create(id, 'starting', 'running');
     const { lease, ttlMs, event } = (await command(id, 'attach')).body;
     expect([lease, ttlMs]).toEqual([event.id, 10_000]);
@@ -97,7 +97,7 @@ describe.each(Object.entries(TRANSPORTS))('over %s', (via, { command, get, list,
     expect(await command(id, 'heartbeat', { lease })).toMatchObject(refused(409, 'lease_lost'));
   });
 
-  it('is healthy only while running and passing its own check', async () => {
+  it('reports an agent as healthy only while it is running and passing its own check', async () => {
     await api.create(id, 'starting');
     expect(await health(id)).toMatchObject(refused(503, 'not_running'));
     await api.must(id, 'transition', { to: 'running' });
@@ -111,7 +111,7 @@ describe.each(Object.entries(TRANSPORTS))('over %s', (via, { command, get, list,
     expect((await health(id)).status).toBe(200);
   });
 
-  it('fails an agent whose holder is silent, and tells that holder', async () => {
+  it('fails an agent whose holder sends no heartbeats, and tells that holder', async () => {
     await api.create(id, 'starting', 'running');
     const { lease } = (await command(id, 'attach', { ttlMs: 1000 })).body;
     expect((await api.reaches(id, 'failed')).reason).toMatch(/^lease expired/);
@@ -119,7 +119,7 @@ describe.each(Object.entries(TRANSPORTS))('over %s', (via, { command, get, list,
     expect(await command(id, 'transition', { to: 'starting', lease })).toMatchObject(refused(409, 'lease_lost'));
   });
 
-  it('says that no process holds an agent, and lets the order lapse without hiding why it failed', async () => {
+  it('reports that an agent has no holder, and lets its order lapse without hiding why the agent failed', async () => {
     await api.create(id);
     await api.must(id, 'transition', { to: 'failed', reason: 'out of memory' });
     expect((await command(id, 'start', { timeoutMs: 200, reason: 'try again' })).body).toMatchObject({
@@ -131,7 +131,7 @@ describe.each(Object.entries(TRANSPORTS))('over %s', (via, { command, get, list,
   });
 });
 
-it('allows exactly the legal ones of all 49 pairs of states', async () => {
+it('allows exactly the legal transitions among all 49 pairs of states', async () => {
   const WAYS = { starting: 1, running: 2, paused: 3, stopping: 4, stopped: 5, unknown: 0 };
   const line = ['starting', 'running', 'paused', 'stopping', 'stopped'];
   const allowed = {};
@@ -147,7 +147,7 @@ it('allows exactly the legal ones of all 49 pairs of states', async () => {
   expect(allowed).toEqual(NEXT);
 });
 
-it('takes plain publishes in order, and shows live subscribers only what was stored', async () => {
+it('applies commands that are published with no reply subject in order, and shows live subscribers only stored events', async () => {
   const live = [];
   nats.subscribe('wakeline.v1.event.agent.published', { callback: (_, message) => live.push(message.json()) });
   nats.publish('wakeline.v1.cmd.agent.published.register', '{"name":"p","version":"1"}');

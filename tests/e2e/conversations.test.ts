@@ -18,7 +18,7 @@ const ids = async (filter) => (await client.conversations.list(filter)).items.ma
 /** No worker has this pool, so its turns stay open. */
 const unanswered = (input) => begin(client, { pool: 'nobody', ...input });
 
-it('answers over plain HTTP with an echo provider that says what it is', async () => {
+it('answers over plain HTTP with the echo provider, which identifies itself', async () => {
   expect((await post('plain', 'create')).body.entity).toMatchObject({ id: 'plain', mode: 'chat', messageCount: 0 });
   expect((await post('plain', 'send', { text: 'Hello' })).body).toMatchObject({ turn: 0, entity: { title: 'Hello' } });
   await until(async () => (await api.get('/v1/conversations/plain')).body.messageCount === 2);
@@ -157,7 +157,7 @@ it('lists, filters, searches and pages', async () => {
   ).toBe(1);
 });
 
-it('keeps a conversation from all but its owner, admins and workers, in every way that it can be read or changed', async () => {
+it('lets only its owner, admins and workers read or change a conversation, by every route', async () => {
   const [owner, other] = [
     await api.grant('owner', { role: 'operator' }),
     await api.grant('other', { role: 'operator' }),

@@ -15,7 +15,7 @@ import {
 } from '@testing';
 import '@testing/tidy';
 
-it('supervises real programs, is killed, loses its views, and gives the same answers', async () => {
+it('supervises real programs, and gives the same answers after it is killed and loses its views', async () => {
   const [port, natsPort] = [await freePort(), await freePort()];
   const options = { data: join(tempDir(), 'a "folder" with $paces'), port, natsPort, env: {} };
   const first = await startDev(options);
@@ -70,7 +70,7 @@ it('supervises real programs, is killed, loses its views, and gives the same ans
   expect(await site(web)).toBe(webPid);
 });
 
-describe('beside a running one', () => {
+describe('beside a `dev` that is already running', () => {
   let dev;
   beforeAll(async () => (dev = await startDev({ args: ['--demo'] })));
   const refusal = async (...args) => {
@@ -90,14 +90,14 @@ describe('beside a running one', () => {
   it.each([
     ['--port', 'url'],
     ['--nats-port', 'natsUrl'],
-  ])('names the %s that is taken', async (flag, key) => {
+  ])('names the port of %s when it is already in use', async (flag, key) => {
     const { port } = new URL(dev[key]);
     expect(await refusal(flag, port)).toContain(
       `Port ${port} is already in use; free it, or choose another with ${flag}`,
     );
   });
 
-  it("tells of the demo's failing step in one plain line", async () => {
+  it("reports the demo's failing step in one plain line", async () => {
     await until(async () => (await dev.api.read('/v1/runs?state=waiting')).items.length === 1);
     expect(dev.child.stderr.match(/^.*failing on purpose.*$/gm)).toEqual([expect.stringMatching(/to show a retry$/)]);
   });

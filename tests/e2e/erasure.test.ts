@@ -92,7 +92,7 @@ describe('a conversation that is deleted in the middle of a reply', () => {
     expect((await log.manager.streams.info(`KV_${SNAPSHOT_BUCKET}`)).state.messages).toBe(1);
   });
 
-  it('leaves the disk, the buffer and every view, one of which was down with its checkpoint on an erased event', async () => {
+  it('is erased from the disk, the draft store and every view, even one that was down with its checkpoint on an erased event', async () => {
     const table = () => query(env.WAKELINE_DATABASE_URL, `select 'wakeline_agents.entities'::regclass::oid`);
     await client.agents.list();
     const before = await table();
@@ -112,7 +112,7 @@ describe('a conversation that is deleted in the middle of a reply', () => {
     expect(await table()).toEqual(before);
   });
 
-  it('lets a cursor at one of its events go on', async () => {
+  it('lets a reader continue from a cursor at one of its erased events', async () => {
     const stream = await api.stream('/v1/events', { 'last-event-id': cursor });
     await until(() => stream.items.length === 2);
     const page = await client.events({ cursor });
@@ -130,14 +130,14 @@ describe('a conversation that is deleted in the middle of a reply', () => {
     expect([await tablesWith(marker), await verify()]).toMatchObject([[], SOUND]);
   });
 
-  it('leaves the next backup, whose last event it had, and no other segment is touched', async () => {
+  it("is dropped from the next backup, even though it had the backup's last event, and no other segment changes", async () => {
     await backUp(backup);
     expect([filesWith(marker, backup), filesWith(kept, backup).length]).toEqual([[], 2]);
     expect(manifestOf(backup).segments[0]).toEqual(manifestOf(older).segments[0]);
     expect(await verify('--backup', backup, '--against', seal)).toMatchObject({ ...SOUND, blobs: 1 });
   });
 
-  it('is left out of a restore from a backup that was killed before it could drop it, and the next run does', async () => {
+  it('is left out of a restore from a backup that was killed before dropping it, and the next backup drops it', async () => {
     const [killed, { segments, last }] = [copyOf(backup), manifestOf(backup)];
     cpSync(older, killed, { recursive: true });
     const { position } = manifestOf(older).last;
@@ -155,7 +155,7 @@ describe('a conversation that is deleted in the middle of a reply', () => {
     expect([filesWith(marker, killed), manifestOf(killed)]).toEqual([[], manifestOf(backup)]);
   });
 
-  it('is still deleted after a restore, which a later delete does not keep from starting again', async () => {
+  it('is still deleted after a restore, and the restored Wakeline starts again after a later deletion', async () => {
     const options = { args: ['--restore', backup] };
     const first = await startDev(options);
     const { conversations } = new Client({ url: first.url });
@@ -173,7 +173,7 @@ describe('a conversation that is deleted in the middle of a reply', () => {
   });
 });
 
-it('verifies and backs up an erasure that was cut short, and finishes it when lifecycle is back', async () => {
+it('verifies and backs up an interrupted erasure, and finishes it when lifecycle is back', async () => {
   const { marker } = await converse('halfway', 40);
   const [earlier, fresh] = [tempDir(), tempDir()];
   await backUp(earlier);
@@ -201,13 +201,13 @@ it('verifies and backs up an erasure that was cut short, and finishes it when li
   expect([await typesOf('halfway'), filesWith(marker, nats.dir)]).toEqual([['deleted', 'erased'], []]);
 });
 
-it('verifies and backs up while conversations are made and deleted', async () => {
+it('verifies and backs up while conversations are created and deleted', async () => {
   const [backup, seal] = [tempDir(), join(tempDir(), 'seal.json')];
   const ids = [];
   let busy = true;
   const load = (async () => {
     for (let step = 0; busy || step < 2; step++) {
-      // Unpaced, the log would grow with the time that the checks take, and they with the log.
+      // Without a pause, the log would grow with the time that the checks take, and the checks with the log.
       await Promise.all([converse(`passing-${step}`), sleep(500)]);
       ids.push(`passing-${step}`);
       if (step > 0) await client.conversations.delete(ids.at(-2));
@@ -252,7 +252,7 @@ it.each([
   expect(filesWith(marker, nats.dir)).toEqual([]);
 });
 
-it('names a message that was edited or lost in the view, and a loss that no tombstone accounts for', async () => {
+it('reports a message that was edited or lost in the view, and a lost event that no tombstone explains', async () => {
   const positions = [];
   for (const id of ['edited', 'lost', 'last']) {
     await client.conversations.create(id);

@@ -22,7 +22,7 @@ async function running(...flags) {
   return { child, pids };
 }
 
-it('turns exit code 0 into stopped, with its profile and its output', async () => {
+it("records exit code 0 as stopped, with the agent's profile and the program's output", async () => {
   const flags = ['--name', 'job', '--version', '2.0', '--label', 'team=a=b', '--capability', '@scope/search@1.2'];
   const result = await exec(['sh', '-c', 'echo "$WAKELINE_AGENT_ID $0"', '$(not run) --id'], ...flags).result();
   expect(result).toMatchObject({ code: 0, stdout: `${id} $(not run) --id\n` });
@@ -46,12 +46,12 @@ it.each([
     2,
     /^exit code 2: (😀)+\0end!$/,
   ],
-])('turns %s into failed, and exits with its code', async (_, program, code, reason) => {
+])("records %s as failed, and exits with the program's code", async (_, program, code, reason) => {
   expect(await exec(program).exited).toBe(code);
   expect((await api.reaches(id, 'failed')).reason).toMatch(reason);
 });
 
-it('pauses, continues and stops the whole group, and starts it again', async () => {
+it('pauses, resumes and stops the whole process group, and starts it again', async () => {
   const { child, pids } = await running();
   await order('pause', 'paused');
   await allBecome(pids, 'paused');
@@ -75,7 +75,7 @@ it('stops with SIGTERM, and then with SIGKILL', async () => {
   expect([child.stdout.includes('ignored'), processState(pid)]).toEqual([true, 'gone']);
 });
 
-it('gives the whole grace to a member of the group that has no pipe of ours', async () => {
+it("gives the whole grace period to a process of the group that has closed exec's pipe", async () => {
   const saver = `process.on('SIGTERM', () => setTimeout(() => process.exit(console.log('saved')), 700)); console.log('up'); setInterval(() => {}, 99)`;
   const child = exec(['sh', '-c', '"$@" 2>/dev/null; true', 'sh', ...node(saver)]);
   await child.prints(/^up/);
@@ -84,7 +84,7 @@ it('gives the whole grace to a member of the group that has no pipe of ours', as
   expect(await child.prints(/saved/, 5000)).toBe('saved');
 });
 
-it('slows the program down when nobody reads its stderr, and goes on taking orders', async () => {
+it('slows the program down when nobody reads its stderr, and still takes orders', async () => {
   const child = exec(['sh', '-c', 'echo "pid $$"; head -c 100000000 /dev/zero >&2; echo finished'], '--ttl-ms', 3000);
   child.process.stderr.pause();
   await api.reaches(id, 'running');
@@ -94,13 +94,13 @@ it('slows the program down when nobody reads its stderr, and goes on taking orde
   child.process.stderr.resume();
 });
 
-it('leaves nothing behind when the program ends before its children', async () => {
+it('leaves no process behind when the program ends before its children', async () => {
   const child = exec(['sh', '-c', 'sleep 600 & echo "pids $$ $!"']);
   const pids = await pidsOf(child);
   expect([await child.exited, ...pids.map(processState)]).toEqual([0, 'gone', 'gone']);
 });
 
-it('leaves nothing behind when it is killed, and its agent fails by the default lease', async () => {
+it('leaves no process behind when exec is killed, and its agent fails after the default TTL', async () => {
   const { child, pids } = await running();
   await order('pause', 'paused');
   await child.kill('SIGKILL');
@@ -163,7 +163,7 @@ it('never runs a second copy beside a live holder, or changes its profile', asyn
   expect((await api.agent(id)).labels).toEqual({});
 });
 
-it('stops its program when it thaws and finds its lease gone', async () => {
+it('stops its program when it resumes from a freeze and finds its lease gone', async () => {
   const { child, pids } = await running('--ttl-ms', 3000);
   child.process.kill('SIGSTOP');
   await api.reaches(id, 'failed');

@@ -86,7 +86,7 @@ it('turns any V1 record into V2, with all its data', () =>
     RUNS,
   ));
 
-it('names any record that it cannot read, skips it, and goes on with the rest', () =>
+it('names any record that it cannot read, skips it, and continues with the rest', () =>
   fc.assert(
     fc.asyncProperty(mixed, layout, async (entries, how) => {
       const { report, good, bad } = await loadMixed(entries, how);
@@ -208,7 +208,7 @@ it('reads other spellings, times and encodings alike, from a file or from stdin'
   }
 });
 
-it('maps ids that it cannot use to stable ones, and gives the originals back', async () => {
+it('maps ids that it cannot use to stable ones, and exports the original ids', async () => {
   const metadata = { tags: ['mapped'] };
   const ids = ['a.b', 'a b', '会話', 4711, undefined];
   const long = ['12345678901234567890', '12345678901234567891'];
@@ -221,7 +221,7 @@ it('maps ids that it cannot use to stable ones, and gives the originals back', a
   expect(originals.sort()).toEqual([...ids, ...long].sort());
 });
 
-it('opens no turn, and changes nothing the second time', async () => {
+it('opens no turn, and changes nothing when a file is imported again', async () => {
   const [first, unanswered] = [old(), old({ messages: said('anyone?') })];
   const path = file(
     `${lines([first, { ...first, messages: said('other') }, first])}{"id":"cut","mess\n${lines([unanswered])}`,
@@ -243,7 +243,7 @@ it('opens no turn, and changes nothing the second time', async () => {
   expect(await client.conversations.get(unanswered.id)).toMatchObject({ state: 'idle', agent: null, revision: 1 });
 });
 
-it('takes the export of a live conversation as imported, until they differ', async () => {
+it('counts the export of a live conversation as already imported, until the two differ', async () => {
   const id = fresh();
   await client.conversations.create(id, { pool: 'nobody' });
   await client.conversations.send(id, { text: 'one', files: [{ path: 'a.txt', content: 'A' }] });
@@ -306,7 +306,7 @@ it('writes Markdown whose structure no title or open code block can break', asyn
   ]);
 });
 
-it('says what is wrong with a file that is empty, is not JSON, is cut short or is not Unicode', async () => {
+it('says what is wrong with a file that is empty, is not JSON, is truncated or is not Unicode', async () => {
   await expect(load(' \n')).rejects.toThrow('is empty');
   await expect(load('id,title\n1,a\n')).rejects.toThrow('it is not JSON');
   await expect(load('PK\x03\x04...')).rejects.toThrow('it is a ZIP archive');
@@ -322,7 +322,7 @@ it('says what is wrong with a file that is empty, is not JSON, is cut short or i
   });
 });
 
-it('keeps queued replies with their messages through an export and an import, and takes a bare tool call', async () => {
+it('keeps queued replies with their messages through an export and an import, and accepts a bare tool call', async () => {
   const said = (role, text, turn) => ({ role, text, ...(turn !== undefined && { turn, outcome: 'completed' }) });
   const messages = [said('user', 'Q1'), said('user', 'Q2'), said('model', 'A1', 0), said('model', 'A2', 1)];
   const path = join(dir, 'queued.json');
@@ -336,7 +336,7 @@ it('keeps queued replies with their messages through an export and an import, an
   expect((await exported('markdown')).match(/^[QA]\d/gm)).toEqual(['Q1', 'A1', 'Q2', 'A2']);
 });
 
-it.each(['chatgpt', 'claude', 'open-webui'])('takes an export of %s as it is, and only once', async (name) => {
+it.each(['chatgpt', 'claude', 'open-webui'])('imports an export of %s as it is, and only once', async (name) => {
   const path = `libs/sdk/src/import/applications/${name}.sample.json`;
   for (let times = 0; times < 2; times++)
     expect(await run('import', path)).toMatchObject({ code: 0, stdout: 'Imported 1 of 1 record\n' });
@@ -344,14 +344,14 @@ it.each(['chatgpt', 'claude', 'open-webui'])('takes an export of %s as it is, an
   expect([title, timestamp, messages.at(-1).text]).toEqual(['Tides', 1.7e12, 'High tide is at six.']);
 });
 
-it("takes a record as imported that an earlier release stored, with its tool's result as a user's", async () => {
+it("counts a record as already imported when an earlier release stored its tool result as a user's message", async () => {
   const record = old({ messages: [...said('hi', 'hello'), { role: 'tool', text: '06:00' }] });
   const messages = [...said('hi', 'hello'), { role: 'user', text: '06:00', extra: '{"role":"tool"}' }];
   await client.conversations.import(record.id, { fingerprint: 'earlier', total: 3, messages, pool: 'nobody' });
   expect(await load(record)).toEqual({ total: 1, imported: 1, failed: [] });
 });
 
-it('marks an imported reply as cut off in Markdown only if it was', async () => {
+it('marks an imported reply as truncated in Markdown only if it was', async () => {
   const replies = ['stop', 'length'].map((finishReason) => ({ role: 'model', text: 'hello', finishReason }));
   const record = old({ messages: [...said('hi'), ...replies] });
   await load(record);

@@ -27,7 +27,7 @@ beforeAll(async () => {
   await api.create('a');
 });
 
-it('lets the CLI at the log with a file of credentials, and says why not without one', async () => {
+it('lets the CLI reach the log with a credentials file, and explains the refusal without one', async () => {
   const verify = (env) => wakeline(['verify', '--nats', server.url], env).result();
   expect(await verify({ WAKELINE_NATS_CREDS_FILE: service.credsFile })).toMatchObject({ code: 0 });
   expect(await verify({})).toMatchObject({ code: 1, stderr: expect.stringMatching(/Authorization Violation/) });

@@ -51,7 +51,7 @@ beforeAll(async () => {
   dev = await startDev({ env: { ...GUARDED, ...oidc, WAKELINE_DATABASE_URL: await newDatabase() } });
 });
 
-it('answers 503, and not 401, until it has seen the keys', async () => {
+it("answers 503, and not 401, until it has fetched the issuer's keys", async () => {
   expect((await dev.api.as(await sign(PERSON)).get('/v1/agents')).body).toMatchObject({
     status: 503,
     reason: 'issuer_away',
@@ -68,7 +68,7 @@ it("maps a person's claims to a role and an owner, on both transports", async ()
   expect((await askNats(nats, 'query.token.list', {}, bearer(token))).status).toBe(403);
 });
 
-it('lets a pod be the agent that its host name gives, and no other', async () => {
+it('lets a pod act as the agent of its host name, and as no other', async () => {
   const sub = 'system:serviceaccount:fleet:scout';
   const token = await sign({ sub, 'kubernetes.io': { namespace: 'fleet', pod: { name: 'scout.v2-x7' } } });
   const exec = (HOSTNAME) =>
@@ -121,7 +121,7 @@ it.each([
   expect([status, body.detail]).toEqual([401, expect.stringMatching(detail)]);
 });
 
-it("takes up the issuer's new key, and goes on with the known ones while it is away", async () => {
+it("picks up the issuer's new key, and keeps using the known keys while the issuer is down", async () => {
   await publish('second');
   const rotated = dev.api.as(await sign(PERSON, 'second'));
   await until(async () => (await rotated.get('/v1/agents')).status === 200);

@@ -18,13 +18,13 @@ beforeAll(async () => {
   url = `nats://127.0.0.1:${server.address().port}`;
 });
 
-it('ends a service with both versions in its message', async () => {
+it('ends a service on a NATS that is too old, with both versions in its message', async () => {
   const env = { WAKELINE_ACCESS: 'open', WAKELINE_NATS_URL: url };
   const result = await wakeline(['serve', 'lifecycle', '--port', 0], env).result();
   expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining(REFUSAL) });
 });
 
-it('refuses a restore, without waiting for the server to change', async () => {
+it('refuses a restore to a NATS that is too old, without waiting for the server to change', async () => {
   const source = await startNats();
   const dir = tempDir();
   await write(await openLog(source), 'a', ...lifeOf('a', 1));
@@ -33,7 +33,7 @@ it('refuses a restore, without waiting for the server to change', async () => {
   expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining(REFUSAL) });
 });
 
-it('makes no stream and appends nothing, as after a reconnection to an older node', async () => {
+it('creates no stream and appends nothing, as after a reconnection to an older node', async () => {
   const log = await connectLog(url);
   defer(() => log.nats.close());
   await expect(log.create(1)).rejects.toThrow(REFUSAL);

@@ -38,7 +38,9 @@ const readiness = () =>
 const allReady = () => until(async () => (await readiness()).every((status) => status === 200));
 const restart = async (name) => (services[name] = await serve(name, env, Number(new URL(services[name].url).port)));
 
-/** A lease that nobody renews is the clock: once it has expired, the sweeper has had every chance to err. */
+/**
+ * A lease that nobody renews is the clock: once it has expired, the sweeper has had every chance to expire a wrong one.
+ */
 async function expectNobodyExpired() {
   await allReady();
   const id = crypto.randomUUID();
@@ -49,7 +51,7 @@ async function expectNobodyExpired() {
   expect(pids.map(processState)).toEqual(['running', 'running']);
 }
 
-it('comes back by itself after NATS was away for a minute, and fails no healthy agent', async () => {
+it('recovers by itself after NATS was down for a minute, and fails no healthy agent', async () => {
   const client = new Client({ url: api.url, retryMs: 120_000 });
   const following = client.follow({ id: 'patient', after: 0 });
   const followed = following.next();
@@ -118,7 +120,7 @@ it('on SIGTERM fails readiness first, answers the request in flight, ends the st
   expect([(await answer).status, await exit]).toEqual([200, 0]);
 });
 
-it('answers every command that lifecycle has in hand at SIGTERM', async () => {
+it('answers every command that lifecycle has in progress at SIGTERM', async () => {
   const answers = Array.from({ length: 200 }, (_, index) =>
     api.command(`burst-${index}`, 'register', { name: 'b', version: '1' }),
   );

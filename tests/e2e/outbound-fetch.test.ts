@@ -81,7 +81,7 @@ import { outboundFetch } from '@wakeline/worker';
     expect([proxied[0], reached]).toEqual([expect.stringContaining(`GET http://${remote}/api/repos/team/app`), []]);
   });
 
-  it('goes straight to this machine, and to a host in NO_PROXY', async () => {
+  it('connects directly to this machine, and to a host in NO_PROXY', async () => {
     expect(await chat(provider.env)).toBe('re: Hi');
     process.env.NO_PROXY = 'other.example, 127.0.0.2';
     await outboundFetch(`http://${remote}/direct`);

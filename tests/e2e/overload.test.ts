@@ -19,7 +19,7 @@ afterEach(() => {
   expect({ ended: process.exitCode ?? process.signalCode, stderr }).toMatchObject({ ended: null });
 });
 
-it('turns away with 503 what it has no room for, but no heartbeat or probe, and then serves again', async () => {
+it('refuses excess requests with 503, but never a heartbeat or a probe, and then serves again', async () => {
   const { lease } = await api.must('busy', 'attach', { ttlMs: 600_000 });
   lifecycle.child.process.kill('SIGSTOP');
   const pool = new Pool(api.url, { connections: 50, pipelining: 100 });
@@ -41,7 +41,7 @@ it('turns away with 503 what it has no room for, but no heartbeat or probe, and 
   expect((await api.must('busy', 'detach', { lease })).entity.retired).toBe(false);
 });
 
-it('does the same over NATS, and stores only what it acknowledged', async () => {
+it('refuses excess requests over NATS too, and stores only what it acknowledged', async () => {
   const register = (_, index) => askNats(nats, `cmd.agent.burst-${index}.register`, { name: 'burst', version: '1' });
   // A burst that arrives while it is busy.
   lifecycle.child.process.kill('SIGSTOP');
@@ -56,7 +56,7 @@ it('does the same over NATS, and stores only what it acknowledged', async () => 
   expect((await api.get(`/v1/agents/burst-${turnedAway}?minPosition=${api.position}`)).status).toBe(404);
 });
 
-it('bounds the bytes of large bodies that it holds, and goes on taking small ones', async () => {
+it('limits the bytes of large bodies that it holds in memory, and keeps accepting small ones', async () => {
   const answers = [];
   const uploads = Array.from({ length: 10 }, () => {
     const upload = request(`${api.url}/v1/agents/busy/retire`, { method: 'POST' }, (answer) =>
@@ -74,14 +74,14 @@ it('bounds the bytes of large bodies that it holds, and goes on taking small one
 });
 
 it.each(['GET /v1/events', 'POST /v1/agents/busy/retire', 'POST /nowhere', 'PUT /v1/agents'])(
-  'outlives a body past that bound on %s',
+  'survives a body that exceeds that limit on %s',
   async (line) => {
     const socket = connect(Number(new URL(api.url).port), '127.0.0.1').resume();
     async function* endless() {
       yield `${line} HTTP/1.1\r\nhost: localhost\r\naccept: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n`;
       for (let sent = 0; sent < 160; sent++) yield `100000\r\n${' '.repeat(2 ** 20)}\r\n`;
     }
-    // A server that doesn't read a body holds its sender up, for as long as that cares to wait.
+    // A server that doesn't read a body blocks the sender, for as long as the sender is willing to wait.
     await pipeline(endless(), socket, { signal: AbortSignal.timeout(3000) }).catch(() => undefined);
     socket.destroy();
     expect((await api.get('/health/ready')).status).toBe(200);

@@ -35,10 +35,10 @@ async function stillTakesOrders() {
   await api.reaches(id, 'running');
 }
 
-describe('standard streams open by name', () => {
+describe('a program can open its standard streams by name, such as /dev/stdout', () => {
   const BY_NAME = 'set -e; cat /dev/stdin > /dev/stdout; echo said > /dev/stderr';
 
-  it('under exec, even if its own are sockets', async () => {
+  it("under exec, even if exec's own streams are sockets", async () => {
     const child = spawn(process.execPath, [CLI, ...execArgs(sh(BY_NAME))]);
     defer(() => child.kill('SIGKILL'));
     child.stdin.end('given\n');
@@ -97,7 +97,7 @@ describe('standard streams open by name', () => {
 });
 
 describe('signals', () => {
-  it('are passed on by exec, which lives on and opens no debugger', async () => {
+  it('are passed on by exec, which keeps running and opens no debugger', async () => {
     const signals = ['SIGUSR1', 'SIGUSR2', 'SIGQUIT', 'SIGALRM', 'SIGWINCH', 'SIGVTALRM'];
     const child = exec(listener(signals));
     await running(child);
@@ -138,7 +138,7 @@ describe('signals', () => {
 });
 
 describe('a program that has run, and then fails to start,', () => {
-  /** It takes itself away on its first run, as an upgrade would. */
+  /** A program that makes itself unavailable on its first run, as an upgrade would. */
   function upgraded(takeAway) {
     const path = join(tempDir(), 'program');
     const script = `#!/bin/sh\nif [ -e "$0.ran" ]; then echo back; exec sleep 600; fi\n: > "$0.ran"; ${takeAway}; exit 1\n`;

@@ -29,7 +29,9 @@ async function expectLegalPath(id, acknowledged) {
   expect((await api.agent(id)).state).toBe(state);
 }
 
-/** Several clients for each agent send moves without looking. Returns each agent's acknowledged events. */
+/**
+ * Several clients for each agent send transitions without reading its state. Returns each agent's acknowledged events.
+ */
 async function race(ids, rounds, send) {
   const acknowledged = Object.fromEntries(ids.map((id) => [id, []]));
   for (const id of ids) await api.create(id);
@@ -53,7 +55,7 @@ it('keeps each history a legal path with no gap, while two replicas race on thre
   for (const replica of replicas) expect(await served(replica)).toBeGreaterThan(50);
 });
 
-it('lets one holder win, and gives racing repeats one event', async () => {
+it('lets only one of racing holders win, and stores one event for racing duplicates', async () => {
   for (let round = 0; round < 10; round++) {
     await api.create(`held-${round}`);
     const all = (verb, headers) =>
@@ -66,7 +68,7 @@ it('lets one holder win, and gives racing repeats one event', async () => {
   }
 });
 
-it("commits a busy board's commands together, each once, among repeats and refusals", async () => {
+it("commits a busy board's commands together, each once, among duplicates and refusals", async () => {
   const send = (verb, input, key) =>
     api.send('POST', `/v1/boards/busy/${verb}`, JSON.stringify(input), key && { 'idempotency-key': key });
   expect((await send('create', {})).body).toMatchObject({ revision: 1 });
@@ -93,7 +95,7 @@ it("commits a busy board's commands together, each once, among repeats and refus
   }
 });
 
-it('never refuses from a stale cache', async () => {
+it('never refuses a command because of a stale cache', async () => {
   const cycle = ['starting', 'running', 'paused', 'stopping', 'stopped'];
   await api.create('cached', ...Array(20).fill(cycle).flat());
   expect((await api.agent('cached')).revision).toBe(101);

@@ -45,13 +45,13 @@ function sendBothWays({ kind, verb, route, method, command }, caller, id) {
 
 const idFor = ({ kind }) => ({ system: 'main', view: 'agents' })[kind] ?? 'me';
 
-/** A denied request changes nothing that another depends on, so these go some at a time, which costs far less. */
+/** A denied request changes nothing that another depends on, so these are sent in batches, which is much faster. */
 async function forEachDenied(entries, check) {
   for (let first = 0; first < entries.length; first += 25)
     await Promise.all(entries.slice(first, first + 25).map(check));
 }
 
-it('has a line for everything in the catalogue', () => {
+it('has a rule of access for every command and query in the catalogue', () => {
   expect(CATALOGUE.map(({ kind, verb }) => `${kind}.${verb}`).sort()).toEqual(Object.keys(MAY).sort());
 });
 
@@ -72,7 +72,7 @@ it.each(EVERYONE)('lets %s do what its role may and nothing else, on both transp
   const isAllowed = ({ kind, verb }) => MAY[`${kind}.${verb}`][0].includes(role);
   for (const entry of CATALOGUE.filter(isAllowed)) {
     const [http, overNats] = await sendBothWays(entry, as[role], idFor(entry));
-    // Past the access check, it is for the entity to say. An agent that isn't running has no health.
+    // Past the access check, the answer depends on the entity. An agent that isn't running has no health.
     const answered = ({ status, body }) => [200, 404, 409].includes(status) || body.reason === 'not_running';
     expect([entry.route, answered(http), answered(overNats)]).toEqual([entry.route, true, true]);
   }
@@ -84,7 +84,7 @@ it.each(EVERYONE)('lets %s do what its role may and nothing else, on both transp
   });
 });
 
-it('keeps an agent from every other agent, whether or not that exists', async () => {
+it('denies an agent access to every other agent, whether or not the other exists', async () => {
   for (const entry of CATALOGUE.filter(({ kind, route }) => kind === 'agent' && route.includes('{id}'))) {
     for (const id of ['other', 'missing'])
       expect((await sendBothWays(entry, as.agent, id)).map(({ status }) => status)).toEqual([403, 403]);
@@ -92,7 +92,7 @@ it('keeps an agent from every other agent, whether or not that exists', async ()
   expect(await admin.history('other')).toHaveLength(1);
 });
 
-it('checks streams and exports as it checks pages', async () => {
+it('checks access to streams and exports as it does to pages', async () => {
   for (const { kind, verb, route } of QUERIES.filter(({ live }) => live)) {
     for (const who of ['nobody', ...EVERYONE]) {
       const path = route.replace('{id}', idFor({ kind }));
@@ -127,14 +127,14 @@ describe.each([
     as[role].position = position;
   });
 
-  it('is all that lists show, now and in the past', async () => {
+  it('is the only thing that lists show, now and in the past', async () => {
     for (const at of ['', `&at=${position}`]) {
       const { items } = await as[role].read(`/v1/agents?includeRetired=true${at}`);
       expect(items.map(({ id }) => `/agents/${id}`)).toEqual(sources.filter((source) => source.startsWith('/agents/')));
     }
   });
 
-  it('is all that the history, an export and a live stream show', async () => {
+  it('is the only thing that the history, an export and a live stream show', async () => {
     expect(sourcesOf((await admin.read('/v1/events?limit=1000')).items)).toEqual(
       expect.arrayContaining(['/tokens/as-admin', '/denials/as-viewer']),
     );

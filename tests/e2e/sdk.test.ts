@@ -43,7 +43,7 @@ describe.each(['url', 'natsUrl'])('through its %s', (key) => {
     expect(seen).toEqual(['starting', 'failed']);
   });
 
-  it('an agent reports its moves, and hears orders from live events', async () => {
+  it('an agent reports its transitions, and receives orders from live events', async () => {
     const orders = [];
     const hook = (_, order) => orders.push(order);
     const agent = make({ onStart: hook, onStop: hook, onPause: hook, onResume: hook });
@@ -67,7 +67,7 @@ describe.each(['url', 'natsUrl'])('through its %s', (key) => {
     expect(orders).toHaveLength(5);
   });
 
-  it('an agent that runs already can attach, and its check reaches Wakeline', async () => {
+  it('an agent that is already running can attach, and its health check reaches Wakeline', async () => {
     let passes = false;
     const agent = make({ checkHealth: () => passes });
     await agent.start();
@@ -95,7 +95,7 @@ describe.each(['url', 'natsUrl'])('through its %s', (key) => {
     await until(() => aborted && agent.state === 'failed');
   });
 
-  it('an agent that runs already obeys an order to stop that was waiting', async () => {
+  it('an agent that is already running obeys a pending order to stop', async () => {
     await api.must(id, 'register', { name: 'scout', version: '1' });
     await api.must(id, 'transition', { to: 'starting' });
     await api.must(id, 'stop');
@@ -108,7 +108,7 @@ describe.each(['url', 'natsUrl'])('through its %s', (key) => {
   it.each([
     ['pause', 'paused', 'resume'],
     ['stop', 'unknown', 'start'],
-  ])('a new holder keeps to a standing %s, until it is lifted', async (order, state, lift) => {
+  ])('a new holder obeys a standing %s, until it is lifted', async (order, state, lift) => {
     const first = await attach(make());
     await first.bringUp();
     await api.must(id, order);
@@ -124,7 +124,7 @@ describe.each(['url', 'natsUrl'])('through its %s', (key) => {
     expect([(await api.reaches(id, 'running')).standingOrder, agent.state]).toEqual([null, 'running']);
   });
 
-  it('an agent keeps its lease while the log can take none of its moves', async () => {
+  it('an agent keeps its lease while the log can store none of its transitions', async () => {
     const agent = make();
     await attach(agent, { ttlMs: 2000 });
     await agent.start();
@@ -148,7 +148,7 @@ describe.each(['url', 'natsUrl'])('through its %s', (key) => {
     expect([agent.state, stops]).toEqual(['failed', ['wakeline']]);
   });
 
-  it('an agent takes over from a holder that left it running, and never takes another name', async () => {
+  it('an agent takes over from a holder that left it running, and is refused under another name', async () => {
     await api.must(id, 'register', { name: 'scout', version: '0' });
     for (const to of ['starting', 'running']) await api.must(id, 'transition', { to });
     await api.agent(id);

@@ -11,7 +11,7 @@ beforeAll(async () => {
   env = { WAKELINE_NATS_URL: nats.url, WAKELINE_DATABASE_URL: await newDatabase(), WAKELINE_ACCESS: 'open' };
 });
 
-it('logs what it waits for while NATS and Postgres take connections and say nothing', async () => {
+it('logs what it waits for while NATS and Postgres accept connections and never answer', async () => {
   const database = new URL(env.WAKELINE_DATABASE_URL);
   const toNats = await Link.to(portOf(nats.url));
   const toPostgres = await Link.to(portOf(database));

@@ -26,7 +26,7 @@ const streamsOpen = () => api.metric('wakeline_event_streams');
 it.each([
   ['one', '/v1/agents/one/events'],
   ['all', '/v1/events'],
-])('begins at the present, and resumes with no gap or repeat: %s', async (id, path) => {
+])('begins at the present, and resumes with no gap or duplicate: %s', async (id, path) => {
   await api.create(id, 'starting');
   const first = await api.stream(path);
   await api.must(id, 'transition', { to: 'running' });
@@ -81,7 +81,7 @@ it('leaves no consumer after 1,000 closed streams', async () => {
   expect(await until(left, 20_000)).toBe(true);
 });
 
-it('drops a client that never reads, and goes on serving one that does', async () => {
+it('drops a client that never reads, and keeps serving one that does', async () => {
   const { host, port } = new URL(dev.url);
   const stuck = connect(Number(port), '127.0.0.1')
     .on('error', () => {})
@@ -92,7 +92,8 @@ it('drops a client that never reads, and goes on serving one that does', async (
   await until(async () => (await streamsOpen()) === 3);
   // Far more than the system's socket buffers hold.
   const large = lifeOf('loud', 400).map(([name, data]) => [name, { ...data, reason: 'x'.repeat(60_000) }]);
-  // Each once the last has come. On loopback, TCP can drain a backlog of these so slowly that the gateway gives NATS up.
+  // Each is sent once the one before has arrived. On loopback, TCP can drain a backlog of these so slowly that the
+  // gateway gives up on NATS.
   for (const [index, change] of large.entries()) {
     await write(log, 'loud', change);
     await until(() => reader.items.length > index);

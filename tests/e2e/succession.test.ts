@@ -39,7 +39,7 @@ async function holder({ flags = [], ...options } = {}) {
   return Object.assign(child, { pid });
 }
 
-/** Waits until the successor has either started or said that it can't, and expects the latter. */
+/** Waits until the successor has either started or reported that it can't, and expects the latter. */
 async function waits(successor) {
   await successor.prints(/waiting for last holder|pid \d/);
   expect(successor.stdout).toBe('');
@@ -54,7 +54,7 @@ async function tookTurns() {
 const fenceOf = async (child) => Number(await child.prints(/fence (\d+)/));
 
 describe('on one host', () => {
-  it('a successor waits while the cut-off program runs, whatever it is told, and starts once that is gone', async () => {
+  it("a successor waits while the cut-off holder's program runs, whatever its flags, and starts once that program is gone", async () => {
     const old = await holder();
     cut();
     const successor = copy('new', { flags: ['--take-over'], env: { TMPDIR: tempDir() } });
@@ -87,7 +87,7 @@ describe('on one host', () => {
 it.each([
   ['could not detach', cut, true],
   ['has detached', () => undefined, false],
-])("a holder that stops and %s leaves its lock's file only if a successor may ask", async (_, before, isLeft) => {
+])('a holder that stops and %s leaves its lock file only if a successor may need it', async (_, before, isLeft) => {
   const old = await holder();
   const [token] = (await api.agent(id)).lease.lock.split(':');
   before();
@@ -96,7 +96,7 @@ it.each([
 });
 
 describe('from another host', () => {
-  it('a successor waits, the agent says why and how to go on, and an operator lets it start', async () => {
+  it('a successor waits, the agent shows why and how to continue, and an operator lets the successor start', async () => {
     await (await holder()).kill('SIGKILL');
     const successor = copy('new', { host: 'there' });
     const { reason } = await waits(successor);
@@ -119,7 +119,7 @@ describe('from another host', () => {
     await tookTurns();
   });
 
-  it("a successor needs nobody's word once the holder is back, and has ended its program", async () => {
+  it('a successor needs no operator once the holder is back and has ended its program', async () => {
     const old = await holder();
     cut();
     await waits(copy('new', { host: 'there' }));
@@ -128,7 +128,7 @@ describe('from another host', () => {
     await tookTurns();
   });
 
-  it("a successor needs nobody's word after a clean stop", async () => {
+  it('a successor needs no operator after a clean stop', async () => {
     await (await holder()).kill('SIGTERM');
     copy('new', { host: 'there' });
     await tookTurns();
@@ -148,7 +148,7 @@ describe('--when-cut-off freeze', () => {
     expect([await old.exited, processState(old.pid), turns()]).toEqual([1, 'gone', ['old', 'new']]);
   });
 
-  it('has a successor on its host start when the program is gone: not before, and not a term later', async () => {
+  it('starts a successor on the same host as soon as the program is gone: not before, and not a TTL later', async () => {
     const old = await freezing(60_000);
     cut();
     await api.must(id, 'transition', { to: 'failed' });
@@ -159,7 +159,7 @@ describe('--when-cut-off freeze', () => {
     await tookTurns();
   });
 
-  it('freezes the program even if exec itself stands still', async () => {
+  it('freezes the program even if exec itself is stalled', async () => {
     const old = await freezing();
     old.process.kill('SIGSTOP');
     copy('new', { host: 'there' });
@@ -186,7 +186,7 @@ describe("the SDK's agent", () => {
     return attachment;
   }
 
-  it('is followed only when its onStop has returned, and its successor has a higher fence', async () => {
+  it('gets a successor only when its onStop has returned, and the successor has a higher fence', async () => {
     const steps = [];
     let finishStop;
     const old = make({
@@ -221,7 +221,7 @@ describe("the SDK's agent", () => {
     expect((await attach(agent)).fence).toBeGreaterThan(first.fence);
   });
 
-  it('fails a start that waits out a cut, if it is detached meanwhile', async () => {
+  it('fails a start that is waiting for a lost connection, if the agent is detached meanwhile', async () => {
     const agent = make({ onPause() {} });
     const attachment = await attach(agent, { url: proxy.url, ttlMs: TTL_MS, whenCutOff: 'freeze' });
     await agent.start();
@@ -233,7 +233,7 @@ describe("the SDK's agent", () => {
     expect([await started, agent.state]).toEqual(['internal', 'failed']);
   });
 
-  it('freezes by its onPause, and needs one', async () => {
+  it('freezes by calling its onPause, and requires that hook', async () => {
     await expect(attach(make(), { whenCutOff: 'freeze' })).rejects.toMatchObject({ code: 'validation' });
     const steps = [];
     const old = make({ onPause: () => steps.push('paused'), onResume: () => steps.push('resumed') });

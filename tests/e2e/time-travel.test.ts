@@ -17,7 +17,7 @@ describe.each([
   ['Postgres', undefined],
   ['PGlite', {}],
 ])('on %s', (_, env) => {
-  it('answers at any position, for any commands, what a query answered at that moment', async () => {
+  it('answers at any past position, for any commands, what a query answered at that moment', async () => {
     const { api, child } = await startDev({ env });
     const hour = 3_600_000;
     const command = fc.oneof(
@@ -205,13 +205,13 @@ describe('the audit trail', () => {
   });
 });
 
-describe('why', () => {
+describe('`why`', () => {
   const why = async (id, ...more) => (await run('why', 'agent', id, ...more)).stdout;
   const exec = (id, ...program) => wakeline(['exec', '--url', dev.url, '--id', id, '--ttl-ms', 3000, '--', ...program]);
   const ends = (id, state) =>
     api.reaches(id, state).then(() => until(async () => (await api.path(id)).at(-1) === state));
 
-  it('tells an order from a signal, an exit and an expired lease', async () => {
+  it('distinguishes an order from a signal, an exit and an expired lease', async () => {
     const [, signalled, killed] = ['ordered', 'signalled', 'killed'].map((id) => exec(id, ...FAMILY));
     exec('exited', 'sh', '-c', 'echo no tokens >&2; exit 3');
     for (const id of ['ordered', 'signalled', 'killed']) await api.reaches(id, 'running');

@@ -81,7 +81,7 @@ it('creates, lists and revokes from the CLI, and names the owner on events', asy
   });
 });
 
-it('shows a token once, and keeps it out of the log and the log lines', async () => {
+it('shows a token once, and keeps it out of the log and the service logs', async () => {
   const create = () => admin.send('POST', '/v1/tokens/once/create', '{"role": "viewer"}', { 'idempotency-key': 'k' });
   const [first, repeat] = [(await create()).body, (await create()).body];
   expect(repeat).toEqual({ ...first, token: null });
@@ -148,7 +148,7 @@ it('ends a stream when its token expires', async () => {
   expect((await admin.read('/v1/tokens/brief')).status).toBe('expired');
 });
 
-it("bounds one agent's open streams", async () => {
+it("limits one agent's open streams", async () => {
   const hog = await admin.grant('hog', { role: 'agent' });
   const streams = await Promise.all(Array.from({ length: 65 }, () => hog.stream('/v1/events')));
   expect(streams.map(({ status }) => status).sort()).toEqual([...Array(64).fill(200), 429]);
@@ -173,7 +173,7 @@ it('audits the denials of a known caller at a bounded rate, and none of an unkno
     data: { action: 'agent.retire', target: 'built', reason: 'not_allowed', passedOver: 0 },
   });
   expect((await recorded()).length).toBeLessThan(20);
-  // The next that is recorded counts those that were not.
+  // The next denial that is recorded counts those that were not.
   await until(
     async () => (
       await nosy.command('built', 'retire'),

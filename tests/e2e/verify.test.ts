@@ -22,7 +22,7 @@ let dev, api, log, database;
 const run = (...args) => wakeline(args, { WAKELINE_URL: dev.url, WAKELINE_NATS_URL: dev.natsUrl }).result();
 const remove = (position) => log.manager.streams.deleteMessage('WAKELINE', position);
 
-/** Its faults, one a line. It must exit non-zero exactly when there are some. */
+/** Runs `verify`, and returns its faults, one a line. It must exit non-zero exactly when there are some. */
 async function verify(...args) {
   const { code, stdout, stderr } = await run('verify', '--json', ...args);
   const report = JSON.parse(stdout || stderr);
@@ -57,7 +57,7 @@ it.each([
   let busy = true;
   const load = ['a', 'many-1', 'many-999', 'z'].map(async (id) => {
     for (let step = 0; busy; step++) {
-      // Unpaced, the log would grow with the time that the rebuilds take, and they with the log.
+      // Without a pause, the log would grow with the time that the rebuilds take, and the rebuilds with the log.
       await sleep(env ? 100 : 40);
       await api.command(id, 'transition', { to: step % 2 ? 'starting' : 'failed' });
       await api.create(`${id}-${step}`);
@@ -76,7 +76,7 @@ it.each([
   expect(after.events).toBeGreaterThan(during.events);
 });
 
-it('names each edited, missing or added row, and a rebuild mends them', async () => {
+it('reports each edited, missing or added row, and a rebuild repairs them', async () => {
   await begin();
   for (const id of ['c', 'd', 'e']) await api.create(id);
   await Promise.all([api.agent('e'), api.history('e')]);
@@ -107,7 +107,7 @@ it('names each edited, missing or added row, and a rebuild mends them', async ()
   expect((await verify()).faults).toHaveLength(9);
 });
 
-it('names a deleted message, writes no seal, and keeps the events after it from removal', async () => {
+it('reports a deleted entry, writes no seal, and keeps the events after it from removal', async () => {
   await begin();
   await remove(2);
   const seal = join(tempDir(), 'seal.json');
@@ -124,14 +124,14 @@ it('names a deleted message, writes no seal, and keeps the events after it from 
   expect((await run('doctor', '--remove', 3)).stderr).toContain('may be a real event');
 });
 
-it('catches by a seal what the chain alone passes: a cut tail, and a rewritten one', async () => {
+it('detects with a seal what the hash chain alone misses: a truncated tail, and a rewritten one', async () => {
   await begin();
   const seal = join(tempDir(), 'seal.json');
   await verify('--seal', seal);
   await api.must('a', 'transition', { to: 'paused' });
   expect((await verify('--against', seal)).faults).toEqual([]);
   await remove(6);
-  // Whoever can cut the log can also account for the empty position.
+  // Whoever can truncate the log can also explain the gap.
   await writeAs('system', log, 'main', ['accepted', { lost: 1 }]);
   expect((await verify('--no-views')).faults).toEqual([]);
   expect((await verify('--no-views', '--against', seal)).faults).toEqual([
@@ -144,7 +144,7 @@ it('catches by a seal what the chain alone passes: a cut tail, and a rewritten o
   ]);
 });
 
-it('names a blob that is missing or altered', async () => {
+it('reports a blob that is missing or altered', async () => {
   await begin();
   const blobs = new JetStreamBlobStore(log);
   for (const [id, stored] of [['whole', 'text'], ['altered', 'tExt'], ['missing']]) {
@@ -160,7 +160,7 @@ it('names a blob that is missing or altered', async () => {
   });
 });
 
-it('backs up all events of a log that lacks a blob, and says so until it is there', async () => {
+it('backs up all events of a log that lacks a blob, and reports the blob until it is there', async () => {
   await begin();
   const [backup, name] = [tempDir(), `conversation.c.${sha256('text')}`];
   await writeNaming(log, 'c', 'text');
@@ -171,7 +171,7 @@ it('backs up all events of a log that lacks a blob, and says so until it is ther
   expect(await verify('--backup', backup)).toMatchObject({ faults: [], events: 7, blobs: 1 });
 });
 
-it('names garbage on an event subject, as doctor does, and an admin can remove it on the record', async () => {
+it('reports a foreign message, as doctor does, and lets an admin remove it with an event that records the removal', async () => {
   await begin();
   const [seal, backup] = [join(tempDir(), 'seal.json'), tempDir()];
   await verify('--seal', seal);
@@ -217,7 +217,7 @@ it('names garbage on an event subject, as doctor does, and an admin can remove i
     erased: [7, 8, 9].map((at) => expect.stringContaining(`position ${at},`)),
   });
 
-  // The backup has the garbage too. Restoring it would quarantine the agent again.
+  // The backup has the foreign message too. Restoring that would quarantine the agent again.
   expect((await run('backup', backup)).code).toBe(0);
   expect((await verify('--backup', backup, '--against', seal)).faults).toEqual([]);
   await dev.child.kill('SIGKILL');
@@ -225,7 +225,7 @@ it('names garbage on an event subject, as doctor does, and an admin can remove i
   expect([(await dev.api.agent('a')).state, (await verify()).faults]).toEqual(['paused', []]);
 });
 
-it("removes garbage from the system's own subject, and takes no forged removal at its word", async () => {
+it("removes a foreign message from the system's own subject, and does not trust a forged removal", async () => {
   await begin();
   const data = { position: 2, subject: 'wakeline.log.agent.a', sha256: sha256((await log.at(2)).body), size: 1 };
   const forged = {

@@ -65,7 +65,7 @@ describe('the linter', () => {
     expect(barred[index]).toMatchObject([{ ruleId: 'no-restricted-imports', severity: 2 }]);
   });
 
-  it('refuses each import of a cycle, be it of a type, and no import that only leads to the cycle', () => {
+  it('refuses each import of a cycle, even a type import, and no import that only leads to the cycle', () => {
     const refusal = (files) => [{ severity: 2, message: `This import makes a cycle: ${files}` }];
     expect(cycles).toMatchObject([
       refusal('first.ts → second.ts → third.ts → first.ts'),

@@ -85,7 +85,7 @@ it('backs up to S3', async () => {
   expect(await jobResult('first-backup')).toEqual({ failed: 0, log: expect.stringContaining('Added') });
 });
 
-it("restores all of that after the log's volume is destroyed, with a Job that needs one attempt", async () => {
+it("restores that backup after the log's volume is destroyed, with a Job that needs one attempt", async () => {
   await guide.run('delete pvc');
   guide.writeRestoreOverlay();
   await guide.run('apply -k k8s/overlays/restore');

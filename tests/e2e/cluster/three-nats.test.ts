@@ -33,7 +33,7 @@ beforeAll(async () => {
   load = new Load(client);
 });
 
-it("loses nothing when the log's leader is destroyed with its volume, and fills its replacement", async () => {
+it("loses nothing when the log's leader is destroyed with its volume, and replicates the log to its replacement", async () => {
   const { leader, replicas } = (await logOn('nats-0')).cluster;
   expect(replicas).toHaveLength(2);
   await load.during(async () => {

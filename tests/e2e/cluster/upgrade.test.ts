@@ -7,7 +7,7 @@ import { startS3 } from './s3.js';
 
 const RELEASE_0_1_0 = 'a2427b4';
 
-it("upgrades an installation that was made by 0.1.0's guide, under load, by the changelog's steps", async () => {
+it("upgrades an installation from 0.1.0's guide by the changelog's steps, under load", async () => {
   await startS3();
   const released = await Guide.released(RELEASE_0_1_0, 'small');
   const token = await released.install();

@@ -21,7 +21,7 @@ const nextSecondMs = Math.floor(Date.parse(running.event.time) / 1000) * 1000 + 
 await until(() => Date.now() > nextSecondMs);
 const failed = await agents.transition('mover', { to: 'failed', reason: 'A later failure' });
 
-describe('the moment', () => {
+describe('viewing a past moment', () => {
   const { time } = running.event;
   const withOffset = new Date(Date.parse(time) + 7_200_000).toISOString().replace('Z', '+02:00');
 
@@ -29,7 +29,7 @@ describe('the moment', () => {
     ['a time before the hash', `/?at=${time}#/agents/mover`],
     ['an offset with a plus sign', `/#/agents/mover?at=${withOffset}`],
     ['a position', `/#/agents/mover?at=${running.position}`],
-  ])('may be %s, and links keep it', async (_, address) => {
+  ])('takes the moment from %s, and keeps it in links', async (_, address) => {
     const tab = await Visit.begin(url, 'nowhere');
     await tab.page.goto(url + address);
     await tab.sees('The past, read-only');
@@ -38,7 +38,7 @@ describe('the moment', () => {
     await hasRows(tab, 3);
   });
 
-  it('is the present, with a notice, at a position that the log has not reached', async () => {
+  it('shows the present, with a notice, for a position that the log has not reached', async () => {
     const tab = await Visit.begin(url, 'agents/mover?at=999999');
     await tab.sees('is no past time or position');
     await tab.sees('failed', state(tab));
@@ -57,7 +57,7 @@ describe('the moment', () => {
     tab.excuse(/status of 404/);
   });
 
-  it('has no later event, even one that the address names', async () => {
+  it('shows no later event, even one that the address names', async () => {
     const tab = await Visit.begin(url, `audit?event=${failed.position}&upTo=${failed.position}`);
     await tab.sees('A later failure', tab.card(`Event ${failed.position}`));
     await tab.go(`audit?event=${failed.position}&upTo=${failed.position}&at=${time}`);
@@ -78,7 +78,7 @@ it('filters by a span of time', async () => {
   await tab.isSound();
 });
 
-it('finds stop orders, old and new, and says who gave them in words', async () => {
+it('finds stop orders, old and new, and shows in words who gave them', async () => {
   for (const id of ['one', 'two', 'three']) await api.create(id, 'starting', 'running');
   await agents.stop('one');
   await agents.pause('two', { reason: '"order":"stop"', timeoutMs: 1 });
@@ -95,7 +95,7 @@ it('finds stop orders, old and new, and says who gave them in words', async () =
   expect(stream.items.map(({ event }) => event.source)).toEqual(['/agents/one', '/agents/three']);
 });
 
-it('exports all that match however far it was paged, and hides no bound', async () => {
+it('exports all matching events however far the list was paged, and shows any bound on the export', async () => {
   const ids = Array.from({ length: 250 }, (_, at) => `many-${at}`);
   const register = (id) => agents.register(id, { name: id, version: '1' }, { correlationId: 'many' });
   await Promise.all(ids.map(register));

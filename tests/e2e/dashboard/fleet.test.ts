@@ -79,7 +79,7 @@ it('lists 300 agents, orders many with a reason, and names those that were skipp
   tab.excuse(/status of 409/);
 });
 
-it('leaves agents that no process holds as they were when their orders lapse', async () => {
+it('leaves the state of an agent with no holder unchanged when its order lapses', async () => {
   await api.create('crashed');
   await agents.transition('crashed', { to: 'failed', reason: 'out of memory' });
   await api.create('healthy', 'starting', 'running');
@@ -116,7 +116,7 @@ it('shows a traceback with its lines, and never without its last one', async () 
   await tab.isSound();
 });
 
-it("shows the cause of a JavaScript stack on the agent's row", async () => {
+it("shows the cause from a JavaScript stack trace on the agent's row", async () => {
   await api.create('node');
   await agents.transition('node', { to: 'failed', reason: 'TypeError: no city\n    at run (main.js:1:1)' });
   const tab = await Visit.begin(url, '?q=node');
@@ -155,7 +155,7 @@ it('registers, changes, marks, retires and brings back an agent, and keeps what 
   expect(await agents.get('by-hand')).toMatchObject({ retired: false, labels: { tier: 'back' } });
 });
 
-it('takes a toast away by itself, even that of a failure', async () => {
+it('dismisses a toast by itself, even that of a failure', async () => {
   await register('toasted');
   const tab = await Visit.begin(url, 'agents/toasted');
   await tab.page.clock.install();

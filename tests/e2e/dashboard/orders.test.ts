@@ -3,7 +3,7 @@ import { leave, Visit } from './visit.js';
 
 afterEach(leave);
 
-it('says that no process holds an agent, keeps its failure in sight, and names the agents that an order skips', async () => {
+it('shows that an agent has no holder, keeps its failure visible, and names the agents that an order skips', async () => {
   const { api, url } = await startDev();
   await api.create('broken');
   await api.must('broken', 'transition', { to: 'failed', reason: 'out of memory' });

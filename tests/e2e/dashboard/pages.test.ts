@@ -16,7 +16,7 @@ const moment = () =>
     .then(() => new Date().toISOString())
     .finally(() => sleep(2));
 
-it('is served with a policy that allows nothing from outside, and leaves the index as it was for programs', async () => {
+it('serves the dashboard with a policy that allows nothing from other origins, and leaves the index unchanged for programs', async () => {
   const response = await fetch(dev.url, { headers: { accept: 'text/html' } });
   expect(response.headers.get('content-security-policy')).toMatch(
     /default-src 'none'; script-src 'self';.*img-src 'self' data:;/,
@@ -38,7 +38,7 @@ it('says on each empty page which command fills it', async () => {
   await tab.sees('No such page');
 });
 
-it('shows the fleet live, what needs attention first, gives orders, and rewinds', async () => {
+it('shows the fleet live with what needs attention first, gives orders, and rewinds to the past', async () => {
   const tab = await visit();
   await tab.sees('Nothing needs attention');
   const agents = ['web-1', 'web-2'].map(
@@ -94,7 +94,7 @@ it('shows the fleet live, what needs attention first, gives orders, and rewinds'
   await Promise.all(attachments.map((attachment) => attachment.detach()));
 });
 
-it("shows an agent's state, health, capabilities, history and why, now and as it was", async () => {
+it("shows an agent's state, health, capabilities, history and causes, now and in the past", async () => {
   const capabilities = [{ name: 'search', version: '2', description: MARKUP, tools: [{ name: 'grep' }] }];
   const agent = new Agent({ id: 'scout', name: 'scout', version: '1', capabilities, logger });
   const attachment = await agent.attach({ client });
@@ -104,7 +104,7 @@ it("shows an agent's state, health, capabilities, history and why, now and as it
   await tab.sees(/Healthhealthy/, tab.card('State'));
   await tab.sees(`${MARKUP}grep`, tab.card('Capabilities'));
   await tab.isSound();
-  // The next check of its health would be refused, which a browser logs.
+  // The agent's next health check would be refused, which a browser logs.
   await tab.page.route('**/health*', () => undefined);
   const before = await moment();
   await tab.button('Pause scout').click();
@@ -117,7 +117,7 @@ it("shows an agent's state, health, capabilities, history and why, now and as it
   await attachment.detach();
 });
 
-it('pins errors to their steps, approves, runs again from a step, cancels, and gives the files', async () => {
+it("shows a run's errors at their steps, approves, runs again from a step, cancels, and downloads the run's files", async () => {
   let broken = true;
   const calls = [];
   const skills = {
@@ -170,7 +170,7 @@ it('pins errors to their steps, approves, runs again from a step, cancels, and g
   expect(await tab.button('Approve').count()).toBe(0);
 });
 
-it('says how to resume a run that has lost its process, and shows the attempts that were cut short', async () => {
+it('says how to resume a run that has lost its process, and shows the interrupted attempts', async () => {
   const id = 'orphan';
   const pool = `run-${id}`;
   let began = 0;
@@ -190,7 +190,7 @@ it('says how to resume a run that has lost its process, and shows the attempts t
   await tab.sees(/hang cancelled.*Attempt 1: The run was cancelled/, tab.card('Steps'));
 });
 
-it("shows a board's columns, capacity and split bundles, and how it was", async () => {
+it("shows a board's columns, capacity and split bundles, now and in the past", async () => {
   const { boards } = client;
   const commit = (digit) => String(digit).repeat(40);
   await boards.create('app', { approval: 'manual' });
@@ -320,7 +320,7 @@ it('streams a chat as Markdown, keeps markup as text, loads no image, and aborts
   await tab.sees('4 messages', tab.card('All conversations'));
 });
 
-it('takes approval of a tool, and says which agent sent what', async () => {
+it('lets a person approve a tool call, and shows which agent sent each message', async () => {
   const hosted = await commanded();
   const [lead, scribe] = [
     await hosted.begin({ permissions: ['write'], title: 'Lead' }),
@@ -342,7 +342,7 @@ it('takes approval of a tool, and says which agent sent what', async () => {
   await tab.sees(/To the agent of Scribe.*Answer from the agent of Scribe/);
 });
 
-it('makes a persona, gets its feedback on a screenshot, and builds a project in stages', async () => {
+it('creates a persona, gets its feedback on a screenshot, and builds a project in stages', async () => {
   const { pool, model } = await host();
   model.script = (last) =>
     last.includes('rating')
@@ -414,7 +414,7 @@ it("follows the audit trail with filters, shows an event's JSON and causes, and 
   expect(await tab.download('Export CSV')).toMatch(/^\ufeffposition,time/);
 });
 
-it('takes erased text off an audit page that is open, even one that is held still', async () => {
+it('removes erased text from an open audit page, even one whose live updates are paused', async () => {
   await client.conversations.create('secret', { pool: 'nobody' });
   const { position } = await client.conversations.send('secret', { text: 'For your eyes only' });
   const tab = await visit(`audit?upTo=${position}&event=${position}`);
@@ -437,7 +437,7 @@ it('shows the runs that have waited longest, and says that more wait', async () 
   for (const id of ids) await client.runs.cancel(id);
 });
 
-it('validates a provider before it is saved, makes and revokes a token, and keeps its theme', async () => {
+it('validates a provider before it is saved, creates and revokes a token, and remembers the theme', async () => {
   const tab = await visit('settings');
   await tab.sees('1 worker can use echo');
   await tab.page.getByRole('combobox', { name: 'Provider' }).selectOption('bedrock');

@@ -30,7 +30,7 @@ describe.each([
   ['token', ownToken],
   ['jwt', jwt],
 ])('signed in with a %s', (way, grant) => {
-  it('shows a viewer what operators do as they do it, and offers it nothing that would be refused', async () => {
+  it("shows a viewer operators' changes live, and offers the viewer no action that would be refused", async () => {
     const id = `watched-${way}`;
     await admin.agents.register(id, { name: id, version: '1' });
     const viewer = await Visit.signIn(dev.url, await grant(`vera-${way}`, 'viewer'), `agents/${id}`);
@@ -60,7 +60,7 @@ describe.each([
     await operator.sees('Only an admin can change these');
   });
 
-  it("keeps each of two operators' own things live without polling, and shows neither the other's", async () => {
+  it("updates each of two operators' private entities live without polling, and shows neither the other's", async () => {
     const people = [];
     for (const name of [`ann-${way}`, `bob-${way}`]) {
       const token = await grant(name, 'operator');
@@ -103,7 +103,7 @@ describe.each([
 it('signs a person out when a JWT expires, and keeps the page and what was typed for the next one', async () => {
   const tab = await Visit.signIn(dev.url, await jwt('brief', 'operator'), 'runs?view=new');
   await tab.page.getByLabel('Context').fill('{"kept": true}');
-  // Wakeline allows 10 s for clocks that differ, so this one has 3 s left.
+  // Wakeline allows 10 s for clocks that differ, so this JWT has 3 s left.
   const expiring = await jwt('brief', 'operator', { exp: Math.floor(Date.now() / 1000) - 7 });
   await tab.page.evaluate((token) => sessionStorage.setItem('wakeline.token', token), expiring);
   await tab.page.reload();
@@ -114,7 +114,7 @@ it('signs a person out when a JWT expires, and keeps the page and what was typed
   tab.excuse(/status of 401/);
 });
 
-it('stops saying "Live" when the server freezes, and misses nothing once it thaws', async () => {
+it('stops showing "Live" when the server freezes, and misses nothing once the server resumes', async () => {
   const tab = await Visit.signIn(dev.url, ADMIN_TOKEN, 'audit');
   await tab.sees('was registered');
   const streams = [];
@@ -124,7 +124,7 @@ it('stops saying "Live" when the server freezes, and misses nothing once it thaw
   await until(() => streams[0]?.response());
 
   dev.child.process.kill('SIGSTOP');
-  // The page's own clock is moved by hand, so that this measures the page's patience and not this machine's speed.
+  // The page's own clock is advanced by hand, so that this measures the page's timeout and not this machine's speed.
   await tab.page.clock.pauseAt((await tab.page.evaluate('Date.now()')) + 5000);
   await tab.page.clock.runFor(5000);
   await tab.sees('Reconnecting…').finally(() => dev.child.process.kill('SIGCONT'));
@@ -135,7 +135,7 @@ it('stops saying "Live" when the server freezes, and misses nothing once it thaw
   tab.excuse(/status of 503/);
 });
 
-it("leaves the next person in a tab no question, toast, file or unsaved setting of the last one's", async () => {
+it("clears the last person's dialogs, toasts, files and unsaved settings from a tab for the next person", async () => {
   await admin.conversations.create('handed-over', { pool: 'nobody' });
   await admin.agents.register('handed-over', { name: 'handed-over', version: '1' });
   const tab = await Visit.signIn(dev.url, await ownToken('leaving', 'admin'), 'settings');

@@ -41,7 +41,7 @@ it('approves one step with a double click, and rejects only after a confirmation
   expect(await tab.page.locator('main').textContent()).not.toContain('unauthenticated');
 });
 
-it('keeps a note, and says why, when its answer comes too late', async () => {
+it('keeps a typed note, and says why, when a rejection comes too late', async () => {
   const { pool } = await host({ skills: { go: () => 1 } });
   await runs.start('late', { blueprint: 'gates', pool });
   const tab = await Visit.begin(dev.url, 'runs/late');
@@ -56,7 +56,7 @@ it('keeps a note, and says why, when its answer comes too late', async () => {
   tab.excuse(/status of 409/);
 });
 
-it('runs again with a blueprint that was mended', async () => {
+it('runs again with a blueprint that was fixed', async () => {
   const { pool } = await host({ skills: { broken: () => Promise.reject(new Error('No')), mended: () => 'Yes' } });
   await publish('mendable', [{ id: 'work', skill: 'broken' }], 'The old goal');
   await runs.start('before', { blueprint: 'mendable', pool, context: { city: 'Oslo' } });
@@ -95,7 +95,7 @@ it('starts a run, says that its pool has no worker, and runs it again in the rig
   await tab.sees('{"python":3.10}', tab.card('About'));
 });
 
-it('reaches each of 50 attempts, whole tracebacks, a long output and the whole history', async () => {
+it('can show each of 50 attempts, whole tracebacks, a long output and the whole history', async () => {
   const skills = { long: () => `${'word '.repeat(100_000)}the end`, flaky: () => Promise.reject(new Error(TRACEBACK)) };
   const { pool } = await host({ skills });
   await publish('stubborn', [
@@ -140,7 +140,7 @@ it("shows each failed attempt's own output", async () => {
   }
 });
 
-it("counts a queued run's workers without having them ask their provider", async () => {
+it('counts the workers for a queued run without making them call their provider', async () => {
   await publish('idle', [{ id: 'go', skill: 'go' }]);
   await runs.start('idle', { blueprint: 'idle', pool: 'nobody' });
   const tab = await Visit.begin(dev.url, 'runs/idle');

@@ -14,7 +14,7 @@ const choose = (tab, name, option) => tab.page.getByRole('combobox', { name }).s
 
 afterEach(leave);
 
-it('takes a new user with a local server to a first reply', async () => {
+it('guides a new user with a local model server to a first reply', async () => {
   let tab = await Visit.begin(dev.url, 'settings');
   await tab.sees('no real model. For Ollama', status(tab));
   await choose(tab, 'Provider', 'openai-compatible');
@@ -111,7 +111,7 @@ it('keeps what was typed through a change of provider, a refusal, another page a
   expect(await client.settings.get('typed')).toMatchObject({ provider: 'gemini', contextTokens: 5000 });
 });
 
-it("does not undo another admin's change with a field that was typed in and put back", async () => {
+it("does not undo another admin's change through a field that was edited and then set back", async () => {
   await client.settings.change('shared', { maxHops: 3 });
   const tab = await Visit.begin(dev.url, 'settings?pool=shared');
   await tab.field('Messages in a chain of agents').fill('30');

@@ -131,7 +131,7 @@ it('stays signed out if a renewal is answered after the sign-out', async () => {
   expect(await storedBy(tab)).toEqual({});
 });
 
-it('says why, when an issuer is away, when it refuses, and when no rule matches, and still takes a token', async () => {
+it('explains a failed sign-in when an issuer is down, refuses, or matches no rule, and still accepts a token', async () => {
   const tab = await open();
   await tab.button(`Sign in with ${new URL(absent).host} (vendors)`).click();
   await tab.sees("can't be reached", alertOf(tab));
@@ -157,7 +157,7 @@ it.each([
   ['state', /unexpected "state"/],
   ['nonce', /unexpected ID Token "nonce"/],
   ['verifier', /refused the sign-in.*invalid_grant/],
-])('refuses an answer that does not fit the %s that the tab has kept', async (field, message) => {
+])("refuses an issuer's response that does not match the %s that the tab has stored", async (field, message) => {
   const tab = await open();
   await tab.page.addInitScript((field) => {
     const attempt = JSON.parse(sessionStorage.getItem('wakeline.sign-in'));

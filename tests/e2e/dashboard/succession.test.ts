@@ -3,7 +3,7 @@ import { leave, Visit } from './visit.js';
 
 afterEach(leave);
 
-it("says why a successor waits, and lets it start on an operator's word", async () => {
+it('shows why a successor waits, and lets an operator allow it to start', async () => {
   const { api, url } = await startDev();
   await api.create('indexer');
   await api.must('indexer', 'attach', { ttlMs: 1000, holder: 'far:7', host: 'far' });

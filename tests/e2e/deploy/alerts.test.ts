@@ -138,6 +138,6 @@ it.concurrent.each([
   ],
   ...OTHER_VIEWS.map((view) => [`those of views when only ${view} is in trouble`, troubled(view), VIEW_ALERTS]),
   ['none before the first backup is due', { ...WELL, [SUCCEEDED]: undefined, [CREATED]: hoursAgo(0.5) }, []],
-])('of the alerts, raises %s', async (_, values, expected) => {
+])('raises, of all the shipped alerts, %s', async (_, values, expected) => {
   expect(await alertsOn(values)).toEqual(expected);
 });

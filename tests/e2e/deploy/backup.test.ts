@@ -8,7 +8,7 @@ import { Cluster, ready, SERVICES, violations } from './cluster.js';
 import { Manifests } from './manifests.js';
 import { newSecrets } from './tools.js';
 
-// It has a blob, so the object store's permissions are tried too.
+// The data has a blob, so the object store's permissions are tested too.
 const ARCHIVE = 'tests/e2e/backup-v1';
 const bucket = tempDir();
 const servers = [];
@@ -49,7 +49,7 @@ beforeAll(async () => {
 
 let services;
 
-it('suspends backups, and keeps the services shut, until the restore Job has run', async () => {
+it('suspends backups, and keeps the services from serving, until the restore Job has run', async () => {
   expect(restoring.get('backup', 'CronJob').spec.suspend).toBe(true);
   services = await cluster.start(...SERVICES);
   for (const { api } of services.filter(({ name }) => !name.startsWith('worker')))
@@ -70,7 +70,7 @@ it('adds to the backup that it was restored from', async () => {
   expect(manifestOf(remote).segments.slice(0, -1)).toEqual(manifestOf(ARCHIVE).segments);
 });
 
-it('makes a whole backup in a new folder, whatever its cache held', async () => {
+it('writes a full backup to a new folder, whatever its cache held', async () => {
   const remote = useRemote('new');
   const { conversations } = new Client({ url: admin.url, token: admin.token });
   await conversations.create('long', { pool: 'none' });
@@ -81,7 +81,7 @@ it('makes a whole backup in a new folder, whatever its cache held', async () => 
   expect(JSON.parse(stdout)).toMatchObject({ ok: true, blobs: 1 });
 });
 
-it('leaves the remote manifest as it was if a segment does not get there, and makes up for it in the next run', async () => {
+it('leaves the remote manifest unchanged if a segment fails to upload, and catches up in the next run', async () => {
   const remote = useRemote('new');
   const before = manifestOf(remote);
   await admin.create('late');
@@ -95,7 +95,7 @@ it('leaves the remote manifest as it was if a segment does not get there, and ma
   expect(manifestOf(remote).last.position).toBeGreaterThanOrEqual(admin.position);
 });
 
-it("takes a deleted conversation's files out of the remote", async () => {
+it("removes a deleted conversation's files from the remote", async () => {
   const remote = useRemote('new');
   const { conversations } = new Client({ url: admin.url, token: admin.token });
   await conversations.create('secret', { pool: 'none' });
@@ -121,7 +121,7 @@ it('pushes every event of a log that lacks a blob, and then fails', async () => 
   await succeeds('backup');
 });
 
-it('never overwrites the remote from a log that was lost, even with no cache to remember it by', async () => {
+it('never overwrites the remote after the log was lost, even with an empty cache', async () => {
   const remote = useRemote('new');
   const before = filesOf(remote);
   await Promise.all(services.map(({ child }) => child.kill('SIGKILL')));
@@ -144,6 +144,6 @@ it('restores what the CronJob pushed', async () => {
   expect(JSON.parse(stdout)).toMatchObject({ ok: true, blobs: 2, position });
 });
 
-it('was refused nothing by NATS in all of that', () => {
+it('caused no permission violation in NATS during the tests above', () => {
   expect(violations(servers)).toEqual([]);
 });

@@ -24,7 +24,7 @@ it('publishes ports on loopback alone, and has Jaeger only in the profile for tr
   expect(new Set(hosts)).toEqual(new Set(['127.0.0.1']));
 });
 
-it('makes other secrets each time, and keeps the admin token out of them', async () => {
+it('generates different secrets each time, and keeps the admin token out of them', async () => {
   const [first, second] = [await newSecrets(), await newSecrets()];
   const values = [first, second].flatMap(({ secret, adminToken }) => [...Object.values(secret), adminToken]);
   expect(new Set(values).size).toBe(values.length);

@@ -161,7 +161,7 @@ describe.each(['small', 'ha'])('the NATS of the overlay %s', (overlay) => {
 
     afterAll(() => Promise.all(site.pods.map(({ child }) => child.kill('SIGKILL'))));
 
-    it.each([...READERS, 'worker', 'client'])('lets %s change no stream, by any way', async (user) => {
+    it.each([...READERS, 'worker', 'client'])('lets %s change no stream, directly or indirectly', async (user) => {
       for (const api of ['$JS.API', ...['lifecycle', ...READERS].map((name) => `wakeline.internal.relay.${name}`)]) {
         for (const [way, target] of DETOURS) await detour(site, user, api, way, target);
         for (const one of ORDERS) await order(site, user, api, one);
@@ -171,7 +171,7 @@ describe.each(['small', 'ha'])('the NATS of the overlay %s', (overlay) => {
       expect(await fingerprints()).toEqual(before);
     });
 
-    it('lets no reader send the trace of a read to the log', async () => {
+    it('lets no reader direct the message trace of a read into the log', async () => {
       const trace = headers();
       trace.set('Nats-Trace-Dest', 'wakeline.log.agent.kept');
       for (const user of READERS) {
@@ -245,7 +245,7 @@ describe.each(['small', 'ha'])('the NATS of the overlay %s', (overlay) => {
 
     afterAll(() => Promise.all(site.pods.map(({ child }) => child.kill('SIGKILL'))));
 
-    it.each(DETOURS)('would let %s go to %s', async (way, target, stream, users) => {
+    it.each(DETOURS)('would let %s be directed to %s', async (way, target, stream, users) => {
       for (const user of users) await changes(stream, () => detour(site, user, '$JS.API', way, target));
     });
 
@@ -280,7 +280,7 @@ describe.each(['small', 'ha'])('the NATS of the overlay %s', (overlay) => {
   });
 });
 
-it('begins to relay once NATS has loaded users that allow it', async () => {
+it('starts relaying once NATS has loaded users that allow the relay', async () => {
   const { pods, logs } = await startNats('small', (users) => users.replace('"wakeline.internal.relay.>"', ''));
   await logs.lifecycle.create(1);
   const failures = [];
@@ -294,7 +294,7 @@ it('begins to relay once NATS has loaded users that allow it', async () => {
   expect(await logs.backup.end()).toBe(0);
 });
 
-it("repeats a backup's read that a dying relay took with it", async () => {
+it("retries a backup's read that was lost when the relay died", async () => {
   const { logs } = await startNats('small');
   const { nats } = logs.lifecycle;
   await logs.lifecycle.create(1);

@@ -28,7 +28,7 @@ describe.each(OVERLAYS)('the overlay %s', (name) => {
     expect(stdout.match(/server dry run/g)).toHaveLength(builtIn.length);
   });
 
-  it('holds no secret, stays in its namespace, and bounds every container', () => {
+  it('contains no secret, stays in its namespace, and limits the resources of every container', () => {
     const manifests = rendered[name];
     expect(manifests.ofKind('Secret')).toEqual([]);
     expect(names(manifests.all.filter(({ metadata }) => metadata.namespace !== 'wakeline'))).toEqual(['wakeline']);
@@ -85,7 +85,7 @@ it('waits long enough for a service to stop', () => {
   }
 });
 
-it('leaves out all of the included NATS and Postgres when they are swapped', () => {
+it('leaves out the included NATS and Postgres entirely when they are replaced', () => {
   const left = names(rendered.existing.all).filter((name) => /nats|postgres/.test(name));
   expect(left.sort()).toEqual(['to-external-nats', 'to-external-postgres']);
 });
@@ -176,7 +176,7 @@ describe('the network policies', () => {
     ['restore', 4222, []],
     ['existing', 4222, [...SERVICES, 'backup']],
     ['existing', 5432, ['registry', 'persistence']],
-  ])('of %s let out of the cluster on %d only %j', (name, port, expected) => {
+  ])('of %s allow traffic out of the cluster on port %d only from %j', (name, port, expected) => {
     const manifests = rendered[name];
     const callers = names(manifests.workloads).filter((caller) =>
       allows(manifests, 'Egress', labels(manifests, caller), {}, port),

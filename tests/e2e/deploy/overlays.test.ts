@@ -106,7 +106,7 @@ describe.each([
     await until(async () => JSON.stringify(await admin.read('/v1/events?kind=denial')).includes('example-agent'));
   });
 
-  it("refuses no token, and a service's own Kubernetes token", async () => {
+  it("refuses a request with no token, and one with a service's own Kubernetes token", async () => {
     for (const token of [undefined, readFileSync(services[0].env.WAKELINE_OIDC_TOKEN_FILE, 'utf8')])
       expect((await admin.as(token).get('/v1/agents')).status).toBe(401);
   });
@@ -204,7 +204,7 @@ describe.each([
     expect(await cli(['verify'], cluster.asNatsUser('backup'))).toMatchObject({ ok: true });
   });
 
-  it('serves views without lifecycle, and goes on with streams and a backup when lifecycle is back', async () => {
+  it('serves views without lifecycle, and resumes streams and a backup when lifecycle is back', async () => {
     const { token } = await cli(['token', 'create', 'unused', '--role', 'viewer', '--url', admin.url]);
     const stream = await admin.stream('/v1/events');
     const lifecycles = services.filter(({ name }) => name.startsWith('lifecycle'));
@@ -239,7 +239,7 @@ describe.each([
     expect(await Promise.all(services.map(({ child }) => child.kill('SIGTERM')))).toEqual(services.map(() => 0));
   });
 
-  it('was refused nothing by NATS in all of that', () => {
+  it('caused no permission violation in NATS during the tests above', () => {
     expect(violations(nats)).toEqual([]);
   });
 });

@@ -19,7 +19,10 @@ async function connectAs(user, more) {
   return nats;
 }
 
-/** The server is silent about what it lets pass. So a publish that it refuses to all follows, and should be the first. */
+/**
+ * NATS does not acknowledge a publish that it allows. So a publish that it always refuses follows, and must be the
+ * first refusal.
+ */
 async function permitted(nats, act) {
   const statuses = nats.status();
   act(nats);
@@ -72,7 +75,7 @@ it.each([
   ['_INBOX.lifecycle.a', ['lifecycle', 'registry', 'persistence']],
   ['_INBOX.lifecycle.a.b', ['lifecycle']],
   ['_INBOX.backup.a.b', ['lifecycle']],
-])('lets publish on %s only %j', async (subject, users) => {
+])('allows publishing on %s only to %j', async (subject, users) => {
   expect(await whoMay((nats) => nats.publish(subject))).toEqual(users);
 });
 
@@ -98,11 +101,11 @@ it.each([
   ['_INBOX.>', []],
   ['_INBOX.*.>', []],
   ...USERS.map((user) => [`_INBOX.${user}.>`, [user]]),
-])('lets subscribe to %s only %j', async (subject, users) => {
+])('allows subscribing to %s only to %j', async (subject, users) => {
   expect(await whoMay((nats) => nats.subscribe(subject, { callback() {} }))).toEqual(users);
 });
 
-it('gives a service no right to the subject that a client names for its reply', async () => {
+it('does not let a service publish on any subject that a client names for its reply', async () => {
   const [registry, client] = [await connectAs('registry'), await connectAs('client')];
   const requests = registry.subscribe('wakeline.v1.query.>');
   await registry.flush();

@@ -22,7 +22,7 @@ beforeAll(async () => {
   client = new Client({ url: cluster.network.localize('http://wakeline:7420'), token: adminToken });
 });
 
-it('has keys that can do nothing outside their prefix', async () => {
+it('has S3 keys that can do nothing outside their prefix', async () => {
   const file = tempFile('note', 'text');
   for (const args of [
     ['mkdir', 'offsite:another'],
@@ -34,13 +34,13 @@ it('has keys that can do nothing outside their prefix', async () => {
   }
 });
 
-it('makes a first backup with those keys, in a Job that begins together with NATS', async () => {
+it('writes a first backup with those keys, in a Job that starts at the same time as NATS', async () => {
   const startServers = async () => ready((pods = await cluster.start('nats', 'lifecycle', 'gateway')));
   await Promise.all([succeeds('backup'), startServers()]);
   expect(await filesInRemote()).toContain('manifest.json');
 });
 
-it("adds to it, and takes a deleted conversation's files out", async () => {
+it("adds to the backup in S3, and removes a deleted conversation's files", async () => {
   await client.conversations.create('secret', { pool: 'none' });
   await client.conversations.send('secret', { text: 'word '.repeat(100_000) });
   await succeeds('backup');
@@ -50,7 +50,7 @@ it("adds to it, and takes a deleted conversation's files out", async () => {
   expect(await filesInRemote()).not.toContain('conversation.secret.');
 });
 
-it('restores it', async () => {
+it('restores the backup from S3', async () => {
   await Promise.all(pods.map(({ child }) => child.kill('SIGKILL')));
   cluster.manifests = await Manifests.render('restore', (text) => text.replace('../ha', '../small'));
   await cluster.start('nats');

@@ -4,7 +4,7 @@ import { Cluster, ready, SERVICES } from './cluster.js';
 import { Manifests } from './manifests.js';
 import { newSecrets } from './tools.js';
 
-it('comes up and holds a conversation with a tenth of a core for each service, and NATS drops none', async () => {
+it('starts and holds a conversation with a tenth of a core for each service, and NATS disconnects no service', async () => {
   const { secret, adminToken } = await newSecrets();
   const provider = await ProviderServer.start('openai-compatible');
   provider.answer = repeatBack;

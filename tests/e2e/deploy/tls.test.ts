@@ -62,7 +62,7 @@ it.each(['nats-ca.crt', 'postgres-ca.crt'])('trusts no server that %s did not si
   await registry.child.kill('SIGKILL');
 });
 
-it('gets into NATS from the CLI only with its certificate', async () => {
+it('lets the CLI connect to NATS only with its certificate', async () => {
   const env = {
     WAKELINE_NATS_URL: `tls://${natsAddress}`,
     WAKELINE_NATS_USER: 'backup',

@@ -8,7 +8,7 @@ const labels = Object.fromEntries(Array.from({ length: 30 }, (_, index) => [`l${
 it.each([
   ['PGlite', async () => ({})],
   ['Postgres', async () => ({ WAKELINE_DATABASE_URL: await newDatabase() })],
-])('names a full disk, and writes again by itself once there is room, with its views in %s', async (_, envOf) => {
+])('reports a full disk, and writes again by itself once there is room, with its views in %s', async (_, envOf) => {
   const disk = await SmallDisk.mount(400);
   const { api, url, natsUrl } = await startDev({ data: join(disk.dir, 'data'), env: await envOf() });
   const run = (...args) => wakeline(args, { WAKELINE_URL: url, WAKELINE_NATS_URL: natsUrl }).result();
@@ -26,7 +26,7 @@ it.each([
       stdout: expect.stringMatching(/problem +disk .*\n.* is full/),
     });
     expect((await api.get('/health/ready')).status).toBe(503);
-    // It makes the embedded database write too.
+    // This makes the embedded database write too.
     await api.send('POST', '/v1/views/audit/rebuild');
 
     disk.makeRoom();

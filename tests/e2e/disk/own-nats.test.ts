@@ -10,7 +10,7 @@ it.each([
   ['with', true],
   ['without', false],
 ])(
-  'names the full disk of a separate NATS %s its monitoring port, and the shipped probe asks for its restart',
+  'reports the full disk of a separate NATS %s its monitoring port, and the shipped probe asks for its restart',
   async (_, monitored) => {
     const [disk, port, monitorPort] = [await SmallDisk.mount(64), await freePort(), await freePort()];
     const file = join(tempDir(), 'nats.conf');

@@ -29,7 +29,7 @@ const waits = async ({ id }) => (await client.boards.bundles(id, { open: true })
 const notices = async ({ id }) => (await client.boards.get(id)).notices.map(({ message }) => message);
 const writes = ({ requests }) => requests.filter(({ method }) => method !== 'GET');
 
-it('brings in ready issues that no person has, and follows what people do to them', async () => {
+it("imports ready issues that are assigned to no person, and follows people's changes to them", async () => {
   const { site, world } = await begin(3);
   await world.openIssue({ title: 'Mine', labels: ready, assigned: true });
   await world.openIssue({ title: 'A thought' });
@@ -43,7 +43,7 @@ it('brings in ready issues that no person has, and follows what people do to the
   expect(await pop(site.board(site.home), 'ann')).toMatchObject({ item: '6', title: 'Urgent', body: 'Now' });
 });
 
-it('moves the labels, names each issue with a keyword, and closes them itself on a base that is not the default', async () => {
+it('updates the labels, names each issue with a closing keyword, and closes the issues itself on a base that is not the default', async () => {
   const { site, world, dir } = await begin(2, { defaultBranch: 'develop', enterprise: true });
   await site.git(dir, 'push', 'origin', 'HEAD:refs/heads/next');
   await client.boards.configure(site.id, { base: 'next' });
@@ -68,7 +68,7 @@ it('moves the labels, names each issue with a keyword, and closes them itself on
   expect(await site.onRemote('show', 'next:2.txt')).toBe('good');
 });
 
-it('hands an item out once though its labels stay after the land, and puts them right later', async () => {
+it("hands an item out only once though its labels can't be removed after landing, and fixes the labels later", async () => {
   const { site, world, dir } = await begin(1);
   const mend = world.inject({ method: 'DELETE', status: 403, times: Infinity });
   await site.work(dir, 'ann', '1');
@@ -80,7 +80,7 @@ it('hands an item out once though its labels stay after the land, and puts them 
   expect([(await world.issue(1)).labels, await site.states()]).toEqual([[], { 1: 'bundled' }]);
 });
 
-it('merges only with approval and green checks on the very commit', async () => {
+it('merges only with an approval and passing checks on that exact commit', async () => {
   const { site, world, dir } = await begin(1);
   await site.work(dir, 'ann', '1');
   await site.bundle();
@@ -104,7 +104,7 @@ it('merges only with approval and green checks on the very commit', async () => 
   expect([await site.states(), await site.files()]).toEqual([{ 1: 'merged' }, ['1.txt', 'unseen.txt']]);
 });
 
-it('gives work that conflicts a pull request of its own, and makes a bundle again when the base comes to conflict', async () => {
+it('gives conflicting work its own pull request, and rebuilds a bundle when the base begins to conflict with it', async () => {
   const { site, world, dir } = await begin(3);
   await site.work(dir, 'ann', '1', { 'a.txt': 'one' });
   await site.work(dir, 'ann', '2', { 'a.txt': 'two' });
@@ -147,7 +147,7 @@ it('waits while a check is cancelled, and merges once a newer run of it has pass
   expect(await site.states()).toEqual({ 1: 'merged' });
 });
 
-it('has a notice with the reason when the forge refuses a merge, or is down', async () => {
+it('raises a notice with the reason when the forge refuses a merge, or is down', async () => {
   const { site, world, dir } = await begin(1);
   await site.work(dir, 'ann', '1');
   world.inject({ method: 'PUT', status: 405, message: 'A conversation must be resolved' });
@@ -172,7 +172,7 @@ describe('a base with a merge queue', () => {
     return { site, world, commit };
   }
 
-  it('gets the pull request once, and merges it', async () => {
+  it('enqueues the pull request once, and merges it', async () => {
     const { site, world } = await enqueued({ enterprise: true });
     await site.bundle();
     expect(writes(world).filter(({ method }) => method === 'PUT')).toHaveLength(1);
@@ -192,7 +192,7 @@ describe('a base with a merge queue', () => {
     });
   });
 
-  it('does not put back what a person has taken out', async () => {
+  it('does not enqueue a pull request again that a person has removed from the queue', async () => {
     const { site, world } = await enqueued();
     await world.dequeue(2, 'manual');
     await site.bundle();
@@ -243,7 +243,7 @@ it('opens one pull request though a secondary rate limit hides the answer, and n
   expect([(await world.pulls()).length, writes(world).length]).toEqual([1, before]);
 });
 
-it('raises a missing permission to an admin, until it is given', async () => {
+it('reports a missing permission to an admin, until it is granted', async () => {
   const { site, world, dir } = await begin(1);
   await site.work(dir, 'ann', '1');
   await site.bundler({ env: { ...site.env, GITHUB_TOKEN: world.readOnlyAccess.token } }).once();

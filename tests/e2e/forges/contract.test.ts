@@ -74,7 +74,7 @@ describe.each([
       expect((await tracker.issue(number)).labels).toEqual(['new']);
     });
 
-    it('has nothing, and nothing to do, for one that is gone', async () => {
+    it('finds nothing for a deleted issue, and ignores changes to it', async () => {
       const number = await world.openIssue({ title: 'Doomed', labels: ['old'] });
       await world.deleteIssue(number);
       expect([await tracker.issue(number), await tracker.issue(9999)]).toEqual([undefined, undefined]);
@@ -121,7 +121,7 @@ describe.each([
       expect([await forge.propose(first, TEXT), await forge.propose(second, TEXT)]).toEqual([pull, next]);
     });
 
-    it('is approved by the latest review, of that commit, by someone who may write', async () => {
+    it('count as approved by the latest review of that commit from someone who may write', async () => {
       const proposal = await proposed('bundle/reviewed');
       const after = async (action, by?) => {
         await world[action](proposal.pull, by);
@@ -144,7 +144,7 @@ describe.each([
       expect(await after('approve')).toBe(true);
     });
 
-    it('merges, with the issues that it names, and refuses what has come to conflict', async () => {
+    it('merges one with the issues that it names, and refuses one that has begun to conflict', async () => {
       const issues = [await world.openIssue({ title: 'One' }), await world.openIssue({ title: 'Two' })];
       const body = issues.map((number) => `Closes #${number}`).join('\n');
       const winner = await proposed('bundle/winner', { file: 'same' }, { ...TEXT, body });
@@ -205,7 +205,7 @@ describe.each([
     expect((await forge.checks(commit)).text.match(/shard \d+/g)).toHaveLength(count);
   });
 
-  it('takes a cancelled job for no failure, as each forge reports one', async () => {
+  it('does not count a cancelled job as a failure, however the forge reports it', async () => {
     const { head } = work.push('cancelled');
     if (world.kind === 'github') await world.setCheckRun(head, { name: 'ci', conclusion: 'cancelled' });
     else await world.setStatus(head, 'failure', 'Has been cancelled');
@@ -244,13 +244,16 @@ describe.each([
       );
     });
 
-    it.each(['secret-that-is-wrong', 'secret-that\nis-no-header'])('does not repeat the token %j', async (token) => {
-      const error = await new Forge({ ...world.access, token }).tracker.issues().catch((thrown) => thrown);
-      expect(error).toMatchObject({ name: 'ForgeError', ...(!token.includes('\n') && { trouble: 'permission' }) });
-      expect(inspect(error)).not.toContain('secret-that');
-    });
+    it.each(['secret-that-is-wrong', 'secret-that\nis-no-header'])(
+      'keeps the token %j out of its errors',
+      async (token) => {
+        const error = await new Forge({ ...world.access, token }).tracker.issues().catch((thrown) => thrown);
+        expect(error).toMatchObject({ name: 'ForgeError', ...(!token.includes('\n') && { trouble: 'permission' }) });
+        expect(inspect(error)).not.toContain('secret-that');
+      },
+    );
 
-    it('does not take a repository that it cannot see for an issue that is gone', async () => {
+    it('does not mistake a repository that it cannot see for a deleted issue', async () => {
       const hidden = new Forge({ ...world.access, repository: `${world.access.repository}-hidden` });
       await expect(hidden.tracker.issue(1)).rejects.toMatchObject({ trouble: 'permission' });
       await expect(hidden.tracker.removeLabel(1, 'old')).rejects.toMatchObject({ trouble: 'permission' });

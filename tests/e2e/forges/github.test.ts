@@ -19,7 +19,7 @@ beforeEach(async () => {
 const sent = (method) => world.requests.filter((request) => request.method === method);
 const statuses = (requests) => requests.map(({ status }) => status);
 
-it('reads conditionally, and still sees a page come after a full one', async () => {
+it('uses conditional reads, and still sees a new page after a full one', async () => {
   for (let i = 0; i < 100; i++) await world.openIssue({ title: `Issue ${i}` });
   const first = await forge.tracker.issues();
   expect(await forge.tracker.issues()).toEqual(first);
@@ -45,7 +45,7 @@ it('finds the issues before and after 100 labelled pull requests, and a pull req
 });
 
 describe('rate limits', () => {
-  it('holds every write, in order, for as long as a secondary limit asks', async () => {
+  it('delays every write, in order, for as long as a secondary limit asks', async () => {
     const number = await world.openIssue({ title: 'Labelled' });
     world.inject({ method: 'POST', ...SECONDARY });
     await Promise.all([forge.tracker.addLabel(number, 'one'), forge.tracker.close(number)]);
@@ -58,7 +58,7 @@ describe('rate limits', () => {
     expect(await world.issue(number)).toEqual({ open: false, labels: ['one'] });
   });
 
-  it('does not sit out a spent quota, and sends nothing more until it is back', async () => {
+  it('does not wait for a spent quota, and sends nothing more until the quota is reset', async () => {
     const reset = String(Math.round(Date.now() / 1000) + 1800);
     world.inject({ status: 403, headers: { 'x-ratelimit-remaining': '0', 'x-ratelimit-reset': reset } });
     await expect(forge.tracker.issues()).rejects.toMatchObject({ trouble: 'unavailable' });
@@ -66,7 +66,7 @@ describe('rate limits', () => {
     expect(world.requests).toHaveLength(1);
   });
 
-  it('waits when no time is named, until its signal ends the wait', async () => {
+  it('waits when the forge names no time, until its abort signal ends the wait', async () => {
     const stopping = new AbortController();
     world.inject({ ...SECONDARY, headers: {} });
     const { tracker } = new GitHub({ ...world.access, signal: stopping.signal });
@@ -117,13 +117,13 @@ describe('failures', () => {
     expect(world.requests).toHaveLength(3);
   });
 
-  it('does not take a 404 for a removed label while the issue still has it', async () => {
+  it('does not mistake a 404 for a removed label while the issue still has the label', async () => {
     const number = await world.openIssue({ title: 'Labelled', labels: ['old'] });
     world.inject({ method: 'DELETE', status: 404 });
     await expect(forge.tracker.removeLabel(number, 'old')).rejects.toMatchObject({ trouble: 'permission' });
   });
 
-  it('has nothing for an issue that was transferred', async () => {
+  it('finds nothing for an issue that was transferred', async () => {
     const number = await world.openIssue({ title: 'Moving' });
     await world.transferIssue(number);
     expect(await forge.tracker.issue(number)).toBeUndefined();
@@ -190,7 +190,7 @@ it('enqueues a pull request once, and never another head', async () => {
   expect(await world.mergeQueue()).toHaveLength(1);
 });
 
-it.each([GitHub, Gitea])('sends nothing to where a redirect or a Link points, with %p', async (Forge) => {
+it.each([GitHub, Gitea])('sends nothing to the address in a redirect or a Link header, with %p', async (Forge) => {
   const elsewhere = { location: `${world.access.url}/repos/acme/widgets/issues` };
   const server = createServer(({ url }, response) => {
     if (url.includes('/moved/')) return response.writeHead(307, elsewhere).end();
@@ -220,7 +220,7 @@ describe('the OpenAPI check', () => {
     expect(assertConforms).toThrow(complaint);
   });
 
-  it("fails a GraphQL request that goes against GitHub's schema", async () => {
+  it("fails a GraphQL request that violates GitHub's schema", async () => {
     const body = JSON.stringify({
       query: '{ repository(owner: "acme", name: "widgets") { pullRequest(number: 1) { queued } } }',
     });

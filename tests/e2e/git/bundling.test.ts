@@ -17,7 +17,7 @@ async function begin(terms) {
   return { site, dir: await site.clone('ann') };
 }
 
-it('splits a failing bundle until the culprit is found, merges the rest with their authors, and leads back from a commit', async () => {
+it('splits a failing bundle until the culprit is found, merges the rest with their authors, and traces a commit back to its item', async () => {
   const { site, dir } = await begin();
   for (const item of ['1', '2', '3', '4'])
     await site.work(dir, 'ann', item, { [`${item}.txt`]: item === '3' ? 'bad' : 'good' });
@@ -64,7 +64,7 @@ it('finds the second of two items that fail only together', async () => {
   expect(await site.states()).toEqual({ a: 'merged', b: 'ready' });
 });
 
-it('blames nobody while the base fails by itself, and lets an unblocker mend that', async () => {
+it('blames no item while the base fails by itself, and lets an unblocker fix the base', async () => {
   const { site, dir } = await begin();
   await site.toBase({ 'broken.txt': 'bad' });
   await site.work(dir, 'ann', '1');
@@ -78,7 +78,7 @@ it('blames nobody while the base fails by itself, and lets an unblocker mend tha
   expect(await site.states()).toEqual({ 1: 'merged', fix: 'merged' });
 });
 
-it('sends work that conflicts back with its branch, and takes its resolution, a merge commit, for no conflict', async () => {
+it('sends conflicting work back with its branch, and accepts a merge commit as its resolution', async () => {
   const { site, dir } = await begin();
   await site.work(dir, 'ann', '1', { 'shared.txt': 'one\n' });
   await site.work(dir, 'ann', '2', { 'shared.txt': 'two\n' });
@@ -100,7 +100,7 @@ it('sends work that conflicts back with its branch, and takes its resolution, a 
   );
 });
 
-it('takes a change that is on the base already for merged, with no commit of its own', async () => {
+it('counts a change that is already on the base as merged, with no commit of its own', async () => {
   const { site, dir } = await begin();
   await site.work(dir, 'ann', '1', { 'same.txt': 'same' });
   const tip = await site.toBase({ 'same.txt': 'same', 'more.txt': 'more' });
@@ -143,7 +143,7 @@ it("refuses another repository's clone, and in the right one sends back only wor
   expect(await site.items()).toMatchObject({ 1: { state: 'merged' }, 2: { state: 'ready', commit: null } });
 });
 
-it('says that a branch named bundle is in the way, before it records a bundle', async () => {
+it('reports that a branch named `bundle` is in the way, before it records a bundle', async () => {
   const { site, dir } = await begin();
   await site.onRemote('branch', 'bundle', 'trunk');
   await site.work(dir, 'ann', '1');
@@ -216,7 +216,7 @@ it("has a worker bundle on the board's schedule, an unblocker at once, and the r
   await until(async () => (await site.states()).slow === 'merged');
 });
 
-it('takes 30 items to merged with 5 agents', async () => fleet(await Site.open(client, dev.url)));
+it('merges 30 items with 5 agents', async () => fleet(await Site.open(client, dev.url)));
 
 it(
   'loses nothing when the bundler dies after any one of its git calls',

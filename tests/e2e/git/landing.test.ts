@@ -58,7 +58,7 @@ it('pops an unblocker first, from the fresh base, and frees the agent when it la
   expect(existsSync(join(dir, 'pwned'))).toBe(false);
 });
 
-it('checks before it lands, and says what to do', async () => {
+it('refuses to land work that is not ready, and says what to do', async () => {
   const { site, dir, board } = await begin('1');
   const refusal = () => land(board, 'ann').catch(({ message }) => message);
   expect(await refusal()).toMatch('Take one with `wakeline pop`');
@@ -75,7 +75,7 @@ it('checks before it lands, and says what to do', async () => {
   expect(await site.states()).toEqual({ 1: 'working' });
 });
 
-it('leaves the agent idle if the branch cannot be made, and only warns if it cannot go back to the base', async () => {
+it('leaves the agent idle if the branch cannot be created, and only warns if it cannot switch back to the base', async () => {
   const { site, dir, board } = await begin('1');
   await site.git(dir, 'branch', 'ann');
   await expect(pop(board, 'ann')).rejects.toThrow('could not be made, so ann stays idle');
@@ -90,7 +90,7 @@ it('leaves the agent idle if the branch cannot be made, and only warns if it can
   ]);
 });
 
-it('frees a stuck agent, and the next goes on from its commits; what the first does later is kept too', async () => {
+it('frees a stuck agent, continues from its commits with the next agent, and keeps what the first does later', async () => {
   const { site, dir, board } = await begin('1');
   await pop(board, 'ann');
   const first = await site.commit(dir, { 'a.txt': 'a' });
@@ -103,7 +103,7 @@ it('frees a stuck agent, and the next goes on from its commits; what the first d
   expect(await site.onRemote('for-each-ref', '--contains', late)).toMatch(`refs/archive/${site.id}/1/`);
 });
 
-it('goes on from the commits that a late land has kept, but not from those of an earlier item with that id', async () => {
+it('continues from the commits that a late `land` has kept, but not from those of an earlier item with that id', async () => {
   const { site, dir, board } = await begin('1');
   await pop(board, 'ann');
   await client.boards.release(site.id, { agent: 'ann' });
@@ -117,7 +117,7 @@ it('goes on from the commits that a late land has kept, but not from those of an
   expect(await site.git(dir, 'rev-parse', 'HEAD')).toBe(await site.onRemote('rev-parse', 'trunk'));
 });
 
-it("pushes the clone's commits on `board release`, and warns where it has none to look at", async () => {
+it("pushes the clone's commits on `board release`, and warns when there is no clone to look at", async () => {
   const { site, dir, board } = await begin('1');
   await pop(board, 'ann');
   const commit = await site.commit(dir, { 'a.txt': 'a' });
@@ -133,7 +133,7 @@ it("pushes the clone's commits on `board release`, and warns where it has none t
   });
 });
 
-it('refuses an agent whose branches could not be made, before it takes an item', async () => {
+it('refuses an agent whose branches could not be created, before it takes an item', async () => {
   const { site, dir, board } = await begin('1');
   await site.onRemote('branch', 'dev', 'trunk');
   await site.git(dir, 'branch', 'mine');
@@ -160,7 +160,7 @@ it("gives a paused or failed agent no work, and lets an agent's token act only f
 
 it("keeps the password in origin's address out of an error", async () => {
   const { site, dir } = await begin('1');
-  // Git itself leaves it out of what it says of HTTP, and not of other kinds of address.
+  // Git itself hides the password in its errors for HTTP, but not for other kinds of address.
   await site.git(dir, 'remote', 'set-url', 'origin', 'file://ann:hunter2@nowhere/app.git');
   await site.git(dir, 'config', 'remote.origin.uploadpack', 'echo "no way to $(git remote get-url origin)" >&2; false');
   const { code, stderr } = await site.cli(dir, 'pop', '--agent', 'ann');
@@ -257,7 +257,7 @@ describe('wakeline work', () => {
   it('loses no uncommitted change when it is killed, or stopped, and counts neither as an attempt', async () => {
     const { site, dir } = await begin('1');
     const pids = join(tempDir(), 'pids');
-    // Its input ends only once the watchdog knows of it.
+    // The program's input ends only once the watchdog knows of the program.
     const script = `cat >/dev/null; echo more >> notes.txt; echo $$ >> ${pids}; sleep 600`;
     for (const [nth, signal] of ['SIGKILL', 'SIGTERM'].entries()) {
       const child = work(site, dir, script, '--ttl-ms', 3000);
@@ -287,7 +287,7 @@ describe('wakeline work', () => {
 });
 
 describe('the loop of `work`', () => {
-  /** Runs it in this process, until the board has no item that is ready or held. */
+  /** Runs the loop of `work` in this process, until the board has no item that is ready or held. */
   async function drain(site, dir, script, more = {}) {
     const stop = new AbortController();
     const options = { ...site.board(dir).options, agent: 'ann', backoffMs: 0, mayPop: () => true, ...more };
@@ -297,7 +297,7 @@ describe('the loop of `work`', () => {
   }
   const filesOf = async (site, { commit }) => (await site.onRemote('ls-tree', '--name-only', commit)).split('\n');
 
-  it('keeps work that the remote refuses, also from before a restart, and goes on without it', async () => {
+  it('keeps work that the remote refuses in the clone, also from before a restart, and continues without it', async () => {
     const { site, dir, board } = await begin('1');
     await pop(board, 'ann');
     await site.commit(dir, { 'secret.txt': 'secret' });
@@ -319,7 +319,7 @@ describe('the loop of `work`', () => {
     expect(item).toMatchObject({ state: 'landed', attempts: 0 });
   });
 
-  it('sets aside a nested repository, and a worktree in which git cannot commit, and goes on', async () => {
+  it('sets aside a nested repository, and a worktree in which git cannot commit, and continues', async () => {
     const { site, dir } = await begin('1');
     const script = `case $(cat) in
       *"could not be committed"*) test -e made && echo 3 > third.txt ;;
@@ -333,13 +333,13 @@ describe('the loop of `work`', () => {
     expect(kept.map((path) => readFileSync(path, 'utf8'))).toEqual(['inner\n', '2\n']);
   });
 
-  it("does not land a failed attempt's work when the next changes nothing", async () => {
+  it("does not land a failed attempt's work when the next attempt changes nothing", async () => {
     const { site, dir } = await begin('1');
     const { 1: item } = await drain(site, dir, 'test -e half.txt || { touch half.txt; exit 1; }');
     expect(item).toMatchObject({ state: 'parked', failure: 'The program changed nothing' });
   });
 
-  it("commits nothing of the setup's, whoever commits, and runs none of the clone's hooks", async () => {
+  it("commits none of the setup's files, whoever commits, and runs none of the clone's hooks", async () => {
     const { site, dir } = await begin('1', '2');
     writeFileSync(join(dir, '.git/hooks/pre-push'), '#!/bin/sh\nexit 1\n', { mode: 0o755 });
     site.env.XDG_CONFIG_HOME = tempDir();

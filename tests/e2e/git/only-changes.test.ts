@@ -38,7 +38,7 @@ async function begin() {
   };
 }
 
-/** The same, with the submodule `lib` on the base. */
+/** Like `begin`, with the submodule `lib` on the base. */
 async function beginWithSubmodule() {
   const begun = await begin();
   const library = tempDir();
@@ -93,7 +93,7 @@ describe('a submodule', () => {
     expect([merging.state, await changedBy(merging)]).toEqual(['landed', ['3.txt']]);
   });
 
-  it('is work when the program moves it, and is kept but fails the attempt when the program edits within it', async () => {
+  it('counts as work when the program moves it, and is kept but fails the attempt when the program edits within it', async () => {
     const { site, dir, attempt, commitInLibrary, changedBy } = await beginWithSubmodule();
     await attempt('1', `${WRITE} && touch lib/built.o`, SUBMODULES);
     await commitInLibrary('two');
@@ -105,7 +105,7 @@ describe('a submodule', () => {
     expect(await site.git(join(dir, '.wakeline/work', site.id, 'ann/lib'), 'show', `${ref}:lib.txt`)).toBe('patched');
   });
 
-  it('is no repository that the program has made, once the base has dropped it', async () => {
+  it('is not mistaken for a repository that the program has created, once the base has dropped it', async () => {
     const { attempt, onBase, changedBy } = await beginWithSubmodule();
     await attempt('1', WRITE, SUBMODULES);
     await onBase('git rm -q lib');
@@ -162,14 +162,14 @@ it('writes files again when the base changes their line endings', async () => {
   expect(await site.onRemote('show', `${commit}:old.txt`)).toBe('old\nnew');
 });
 
-it("takes a change of mode for work only if it is the program's", async () => {
+it('counts a change of file mode as work only if the program made it', async () => {
   const { attempt, changedBy } = await begin();
   const setup = 'chmod +x shared.txt';
   expect(await changedBy(await attempt('1', WRITE, setup))).toEqual(['1.txt']);
   expect(await changedBy(await attempt('2', 'chmod +x shared.txt', setup))).toEqual(['shared.txt']);
 });
 
-it('leaves out what the setup or an earlier item has made, whatever .gitignore comes to say, and keeps what is put beside it', async () => {
+it('leaves out the files of the setup or an earlier item, however .gitignore changes, and commits new files beside them', async () => {
   const { site, attempt, onBase, changedBy } = await begin();
   await onBase('printf "deps\\n!*.conf\\n" > .gitignore && git add .');
   const setup = 'mkdir deps config && touch deps/a config/local.json local.conf';
@@ -198,7 +198,7 @@ describe("among the setup's files", () => {
     expect(await changedBy(await attempt('3', 'echo only > many/8', setup))).toEqual(['many/8']);
   });
 
-  it('commits nothing that is written again as it was, is ignored, or only ceases to be ignored', async () => {
+  it('commits no file that is rewritten unchanged, is ignored, or only stops being ignored', async () => {
     const { attempt, onBase, changedBy } = await begin();
     await onBase('printf "deps\\ncache\\n" > .gitignore && git add .');
     const script = `rm -r many && ${setup} && echo new > deps/a && echo deps > .gitignore`;
@@ -216,7 +216,7 @@ describe("among the setup's files", () => {
   });
 });
 
-it('takes nothing for work that it finds after dying between two items', async () => {
+it('does not count leftover files as work after it dies between two items', async () => {
   const { attempt, changedBy } = await begin();
   await attempt('1', 'echo cache > .gitignore && touch cache');
   await new Promise((resolve) => {

@@ -20,7 +20,7 @@ async function begin(...items) {
   return { site, dir };
 }
 
-/** As a person would. It gives that person's clone. */
+/** Pushes a fix as a person would, and returns that person's clone. */
 async function pushTo(site, branch, files) {
   const dir = await site.clone('person');
   await site.git(dir, 'switch', branch);
@@ -204,8 +204,8 @@ describe('an id that is used again', () => {
   });
 });
 
-describe('a remote that is out of reach', () => {
-  it('has a notice until it is back', async () => {
+describe('an unreachable remote', () => {
+  it('raises a notice until it is reachable again', async () => {
     const site = await Site.open(client, dev.url);
     await site.work(await site.clone('ann'), 'ann', '1');
     const head = join(site.remote.bareDir, 'HEAD');
@@ -218,7 +218,7 @@ describe('a remote that is out of reach', () => {
     expect([await noticesOf(site), await site.states()]).toEqual([[], { 1: 'merged' }]);
   });
 
-  it("has a notice while only an agent's machine can't reach it", async () => {
+  it("raises a notice while only an agent's machine can't reach it", async () => {
     const site = await Site.open(client, dev.url);
     const dir = await site.clone('ann');
     const stop = new AbortController();
@@ -237,7 +237,7 @@ describe('a remote that is out of reach', () => {
     await until(async () => (await noticesOf(site)).length === 0);
   });
 
-  it('has a notice while it does not answer', async () => {
+  it('raises a notice while it does not answer', async () => {
     const site = await Site.open(client, dev.url);
     const gate = join(tempDir(), 'closed');
     writeFileSync(gate, '');

@@ -13,7 +13,7 @@ function fromHook(site, dir, command, ...args) {
   return wakeline([command, '--board', site.id, ...args], { ...site.env, ...places, WAKELINE_URL: dev.url }, dir);
 }
 
-it("keeps a setup, a program and a check in their worktrees, whatever names the user's own checkout", async () => {
+it("keeps a setup, a program and a check in their worktrees, even if git's variables name the user's own checkout", async () => {
   const site = await Site.open(client, dev.url);
   await client.boards.add(site.id, { item: '1', title: 'Write' });
   const dir = await site.clone('ann');
@@ -83,7 +83,7 @@ it('keeps work and bundle running through SIGUSR1, SIGUSR2 and a hangup, with no
 });
 
 describe('work', () => {
-  /** It says its process id, and then waits for the file that the test makes. */
+  /** A program that prints its process id, and then waits for the file that the test creates. */
   const WAITER = 'echo "pid $$"; until [ -e "$0" ]; do sleep 0.05; done; echo done > "$WAKELINE_FENCE.txt"';
   let site, dir, go, agent;
   let count = 0;
@@ -144,7 +144,7 @@ describe('work', () => {
     await lands();
   });
 
-  it('goes on when the reader of its output has left', async () => {
+  it('keeps running when the reader of its output has gone', async () => {
     const child = start(`${WAITER}; echo more`);
     await child.prints(/pid \d+/);
     child.process.stdout.destroy();

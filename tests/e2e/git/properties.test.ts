@@ -52,7 +52,7 @@ it(
             delete: deleteBranches,
             push: () => site.toBase({ [`base-${at}.txt`]: 'good' }),
           }[verb];
-          // What fails here may fail in any way. Only what it leaves is judged.
+          // The operations here may fail in any way. Only the state that they leave is checked.
           await Promise.allSettled([
             work(site, dirs.ann, 'ann', failing(one), { vanish: verb === 'vanish' }),
             other ? other() : work(site, dirs.bob, 'bob', failing(two)),
@@ -60,7 +60,7 @@ it(
           await check();
         }
 
-        // Those two never come back.
+        // The agents ann and bob never come back.
         const dir = await site.clone('cy');
         for (
           let turns = 0, states = {};

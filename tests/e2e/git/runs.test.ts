@@ -73,7 +73,7 @@ it('has an example that a model plans', async () => {
   expect((await cli('run', 'decisions', 'notes')).stdout).toMatch(/notes +write +model +To write it up/);
 });
 
-it("waits for a person, with an operator's token alone, and runs a mended file again from the step that failed", async () => {
+it("waits for a person, with only an operator's token, and runs a fixed file again from the step that failed", async () => {
   const { token } = await client.tokens.create('ops', { role: 'operator' });
   const file = (program) => `id: ship\ngoal: g\nskills: {now: {command: [date, +%N]}, ship: {command: [${program}]}}
 steps: [{id: build, skill: now, approval: true}, {id: ship, skill: ship, input: '\${{ steps.build.output }}'}]`;

@@ -29,7 +29,7 @@ beforeAll(async () => {
   natsUrl = await startNats();
 }, BUILD_TIMEOUT_MS);
 
-it('has this version', async () => {
+it('has the version of this release', async () => {
   expect((await finish(['--version'])).trim()).toBe(JSON.parse(readFileSync('package.json', 'utf8')).version);
 });
 
@@ -82,7 +82,7 @@ it("has the program that compose's health check runs", async () => {
   expect(JSON.parse(await inShell('health', script))).toMatchObject({ status: 'ok' });
 });
 
-it('collects a process whose parent has gone', async () => {
+it('reaps a process whose parent has gone', async () => {
   const script = `
     orphan=$(sh -c 'sleep 0.1 >/dev/null & echo $!')
     for try in $(seq 300); do [ -e /proc/$orphan ] || { echo collected; exit; }; sleep 0.1; done`;

@@ -39,7 +39,7 @@ function callsFor(scenario, tools, { toolCalls }) {
   return tools.map(({ name }) => [name, name === 'suite__add_numbers' ? { a: 2, b: 3 } : {}]);
 }
 
-/** Plays a scenario with Wakeline's client, and gives the errors that it met. */
+/** Plays a scenario with Wakeline's client, and returns the errors that the client met. */
 async function play({ url, scenario, context }) {
   const box = new TestToolbox({ mcp: { suite: { url } } });
   const errors = [];
@@ -100,7 +100,7 @@ describe.each([
     expect(failures.filter((failure) => !isExpected(failure))).toEqual([]);
   });
 
-  it('says what Wakeline lacks, where that stops it', () => {
+  it('names the feature that Wakeline lacks, where that stops a scenario', () => {
     const stopped = scenarios.filter(({ name, errors }) => errors || name.startsWith('auth/'));
     const says = ({ name }) =>
       name.startsWith('auth/') ? 'does not sign in with OAuth' : 'does not offer elicitation';

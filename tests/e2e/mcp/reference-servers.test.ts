@@ -38,17 +38,17 @@ describe.each([
     expect(box.notices).toEqual([expect.stringMatching('simulate-research-query is left out')]);
   });
 
-  it('gives text', async () => {
+  it('returns text', async () => {
     expect(await call('echo', { message: 'Grüße 🌍\nagain' })).toBe('Echo: Grüße 🌍\nagain');
   });
 
-  it('gives an image, which is named', async () => {
+  it('returns a description in place of an image', async () => {
     expect(await call('get-tiny-image')).toMatch(
       /^Here's the image.*\n\[image, image\/png, \d+ bytes, left out\]\nThe/,
     );
   });
 
-  it('gives links to resources', async () => {
+  it('returns links to resources', async () => {
     expect(await call('get-resource-links', { count: 2 })).toMatch(
       /\n\[link to demo:\/\/resource\/\S+\/2: \w+ Resource 2/,
     );
@@ -57,23 +57,23 @@ describe.each([
   it.each([
     ['Text', 'This is a plaintext resource'],
     ['Blob', 'This is a base64 blob'],
-  ])('gives an embedded resource of the type %s', async (resourceType, text) => {
+  ])('returns an embedded resource of the type %s', async (resourceType, text) => {
     expect(await call('get-resource-reference', { resourceType, resourceId: 1 })).toContain(text);
   });
 
-  it('gives a binary resource, which is named', async () => {
+  it('returns a description in place of a binary resource', async () => {
     const input = { name: 'a.gz', data: 'data:text/plain,hello', outputType: 'resource' };
     expect(await call('gzip-file-as-resource', input)).toMatch(
       /^\[demo:\S+a\.gz, application\/gzip, \d+ bytes, left out/,
     );
   });
 
-  it('gives structured content once', async () => {
+  it('returns structured content once', async () => {
     const weather = JSON.parse(await call('get-structured-content', { location: 'Chicago' }));
     expect(Object.keys(weather)).toEqual(['temperature', 'conditions', 'humidity']);
   });
 
-  it('gives an error', async () => {
+  it('returns an error', async () => {
     await expect(call('get-sum', { a: 'one' })).rejects.toThrow(/Invalid arguments for tool get-sum/);
   });
 
@@ -83,7 +83,7 @@ describe.each([
     await call('toggle-simulated-logging');
   });
 
-  it('goes on after a call that was given up', async () => {
+  it('keeps working after a call was aborted', async () => {
     const slow = call('trigger-long-running-operation', { duration: 600, steps: 1 }, AbortSignal.timeout(100));
     await expect(slow).rejects.toThrow(/timeout/);
     expect(await call('echo', { message: 'a' })).toBe('Echo: a');
@@ -97,23 +97,23 @@ describe.each([
     return;
   }
 
-  it('is used with its type named', async () => {
+  it('connects when its transport type is named', async () => {
     const typed = new TestToolbox({ servers: { all: { type: transport, url } } });
     expect(await typed.names()).toContain('all__echo');
     await typed.close();
   });
 
-  it('is used again after a restart', async () => {
+  it('reconnects after a restart', async () => {
     await child.kill('SIGKILL');
     child = await listening(transport, port);
     expect(await call('echo', { message: 'back' })).toBe('Echo: back');
   });
 
-  it('fails a call that it is killed in, without waiting for the timeout', async () => {
+  it('fails a call during which the server is killed, without waiting for the timeout', async () => {
     const failed = expect(call('trigger-long-running-operation', { duration: 600, steps: 1 })).rejects.toThrow(
       'may have run',
     );
-    // Once a later call has its answer, the server has the first.
+    // Once a later call has its answer, the server has received the first call.
     await call('echo', { message: 'a' });
     await child.kill('SIGKILL');
     await failed;

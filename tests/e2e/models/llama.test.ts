@@ -12,12 +12,12 @@ const client = new Client({ url: dev.url });
 await client.settings.change('default', { maxOutputTokens: 40 });
 
 const QUESTION = 'What is the capital of France? Give only the city.';
-/** It takes the model hundreds of tokens. */
+/** The model needs hundreds of tokens to answer this. */
 const STORY = 'Write a long story about a dragon.';
 const LONG_REPLY = { settings: { maxOutputTokens: 400 } };
 const lastTurn = async (id) => (await client.conversations.get(id)).lastTurn;
 
-/** Sends a message, and gives the start of the reply as soon as it streams. */
+/** Sends a message, and returns the start of the reply as soon as it streams. */
 async function firstChunk(id, text, more) {
   const { position } = await client.conversations.send(id, { text, ...more });
   for await (const item of client.stream(id, { after: position })) if (item.type === 'chunk') return item.text;
@@ -82,14 +82,14 @@ it('runs a tool that the model calls, and the server takes the result', async ()
   ]);
 });
 
-it('has the server keep a prompt step to JSON', async () => {
+it("has the server constrain a prompt step's reply to JSON", async () => {
   // Left to itself, the model repeats the instruction too.
   const { run, call } = await runPrompt('json', { prompt: 'Repeat this exactly: {"city": "Paris"}', output: 'json' });
   expect(run.outcome).toBe('succeeded');
   expect(JSON.parse(call.response)).toEqual({ city: 'Paris' });
 });
 
-it('marks a chat that is cut at its limit, and fails a step', async () => {
+it('marks a chat reply that is truncated at its limit, and fails a step whose reply is', async () => {
   const id = await begin(client);
   expect(await say(client, id, STORY, { settings: { maxOutputTokens: 5 } })).toMatchObject({ finishReason: 'length' });
   expect((await lastTurn(id)).outputTokens).toBe(5);
@@ -99,7 +99,7 @@ it('marks a chat that is cut at its limit, and fails a step', async () => {
   expect(call.error.message).toContain('The reply reached its limit of tokens');
 });
 
-it('says that a message is longer than the context, and goes on without it', async () => {
+it('reports that a message is longer than the context, and continues without it', async () => {
   const id = await begin(client);
   const error = await say(client, id, 'word '.repeat(2 * CONTEXT_TOKENS));
   expect(error).toMatchObject({ role: 'error', text: expect.stringContaining('too long for the model') });
@@ -117,7 +117,7 @@ it('leaves out the oldest messages once the history is longer than the context',
   expect((await lastTurn('long')).inputTokens).toBeLessThan(CONTEXT_TOKENS);
 });
 
-it('fails a reply whose server dies, says that the server is off, and answers again once it is back', async () => {
+it('fails a reply whose server dies, reports that the server is down, and answers again once it is back', async () => {
   const id = await begin(client);
   const start = await firstChunk(id, STORY, LONG_REPLY);
   await llama.kill();

@@ -6,7 +6,7 @@ import { callsOf, client, dev, host, reaches, stepsOf, stopWorkers, traceOf } fr
 afterEach(stopWorkers);
 
 const linesOf = (path) => (existsSync(path) ? readFileSync(path, 'utf8').trim().split('\n') : []);
-/** Notes outside the log that it ran, and under which key. */
+/** A skill that records outside the log that it ran, and under which idempotency key. */
 const MARK = 'echo "$WAKELINE_STEP $WAKELINE_ATTEMPT $WAKELINE_IDEMPOTENCY_KEY" >> "$WAKELINE_RUN_ID"';
 
 it('ends each run the same when its worker is killed before or after any write, and repeats nothing that was finished', async () => {
@@ -104,16 +104,16 @@ it('ends each run the same when its worker is killed before or after any write, 
       once,
       3 + Number(lost === 'call'),
     ]);
-    // Each attempt that ran twice shows in the trace as cut short.
+    // Each attempt that ran twice shows in the trace as interrupted.
     const cutShort = (await traceOf(id)).filter(({ status }) => status === 'interrupted');
     for (const line of ran.filter((line, index) => ran.indexOf(line) < index))
       expect(cutShort.map(({ step, attempt }) => `${step} ${attempt}`)).toEqual([line.split(' ', 2).join(' ')]);
   }
 });
 
-it('goes on with the same --id after a kill or a Ctrl-C, and leaves no program behind', async () => {
+it('resumes with the same --id after a kill or a Ctrl-C, and leaves no program behind', async () => {
   const dir = tempDir();
-  // Its input ends only once its worker has finished starting it.
+  // The program's input ends only once its worker has finished starting it.
   const wait = `input=$(cat); ${MARK}; echo $$ >> pids; while [ ! -e go ]; do sleep 0.05; done; echo "$input"`;
   const blueprint = {
     ...{
@@ -153,7 +153,7 @@ it('goes on with the same --id after a kill or a Ctrl-C, and leaves no program b
   expect(await run().result()).toMatchObject({ code: 1, stderr: expect.stringMatching('differs from this file') });
 });
 
-it('refuses a worker that thaws after a takeover, which then stops its skill', async () => {
+it('refuses a frozen worker that resumes after a takeover, and that worker then stops its skill', async () => {
   const proxy = await Proxy.before(dev.url);
   let stale;
   const frozen = host({
@@ -171,7 +171,7 @@ it('refuses a worker that thaws after a takeover, which then stops its skill', a
   expect(await traceOf(id)).toMatchObject([{ status: 'interrupted' }, { output: 'the second' }]);
 });
 
-it('fails a step that has outlived three workers, and still reflects and persists', async () => {
+it('fails a step during which three workers have died, and still reflects and persists', async () => {
   const pool = 'poisoned';
   await client.blueprints.publish(pool, { definition: { id: pool, goal: 'g', ...stepsOf('work') } });
   await client.runs.start(pool, { blueprint: pool, pool });

@@ -92,7 +92,7 @@ steps:
   ]);
 });
 
-it('reuses a step only if it is given the same, and runs all that come after one that is not', async () => {
+it('reuses a step only if its input is the same, and runs every step after one that is not reused', async () => {
   const blueprint = (fetched) => `id: deploy
 goal: g
 context: { v: 1.0 }

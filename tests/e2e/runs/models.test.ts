@@ -20,7 +20,7 @@ function replies(...texts) {
   };
 }
 
-it('has a model choose among the skills, mend its plan, and judge the result', async () => {
+it('has a model choose among the skills, fix its plan, and judge the result', async () => {
   const step = (id, skill, more) => ({ id, skill, reason: `because of ${id}`, ...more });
   const steps = [step('look', 'fetch'), step('send', 'mail', { input: '${{ steps.look.output }}', approval: false })];
   replies({ steps: [step('x', 'shell')] }, `Here it is:\n\`\`\`json\n${JSON.stringify({ steps })}\n\`\`\``, {
@@ -58,7 +58,7 @@ it('has a model choose among the skills, mend its plan, and judge the result', a
   ]);
 });
 
-it("asks with the pool's reasoning effort and the budget as its limit, and warns of a prompt that was cut", async () => {
+it("calls the model with the pool's reasoning effort and the budget as its limit, and warns of a truncated prompt", async () => {
   replies('<think>Is it "no"?</think>yes');
   const { run, pool } = host({ env });
   await client.settings.change(pool, { reasoningEffort: 'low' });
@@ -77,7 +77,7 @@ it('fails in planning when the model gives no plan, and never calls unjudged wor
   expect((await run({ ...stepsOf('a'), reflect: { by: 'model' } })).error.message).toMatch('No model judged it');
 });
 
-it("takes a prompt's JSON from its answer alone, and fails one that could mean two values", async () => {
+it("parses a prompt step's JSON from the answer alone, and fails an answer that could mean two values", async () => {
   const { run } = host({ env });
   const definition = { ...stepsOf('pick'), skills: { pick: { prompt: 'Pick one', output: 'json' } } };
   replies('<think>Perhaps {"pick": "wrong"}</think>As [1] says: {"pick": "right"}');
@@ -125,7 +125,7 @@ it("repeats a model's plan without asking for it again", async () => {
   expect((await traceOf('replanned')).map(({ status }) => status)).toEqual(['reused', 'succeeded']);
 });
 
-it("recalls the agent's own memories that bear on the goal: by their words, and by embeddings once a model is set", async () => {
+it("recalls the agent's own memories that are relevant to the goal: by their words, and by embeddings once a model is set", async () => {
   provider.embeds = (text) => [/car|vehicle/.test(text) ? 1 : 0, /soup/.test(text) ? 1 : 0, 0.1];
   const { run, pool: agent } = host({ env, skills: { a: () => 1 } });
   const texts = async (goal) =>

@@ -48,7 +48,7 @@ it('goes through every phase, passes outputs on, and records its plan, its trace
   });
 });
 
-it('names all that is missing at once, and goes straight to terminated', async () => {
+it('names everything that a run lacks at once, and goes straight to terminated', async () => {
   const { run } = host({ skills: { lint: { command: ['no-such-linter'], secrets: ['LINT_KEY'] } } });
   const { id, error } = await run({ ...stepsOf('lint', 'deploy', 'write'), skills: { write: { prompt: 'Write' } } });
   expect(error).toMatchObject({ phase: 'initialized', step: null, reason: 'missing' });
@@ -56,7 +56,7 @@ it('names all that is missing at once, and goes straight to terminated', async (
   expect(await phasesOf(id)).toEqual(['initialized', 'terminated']);
 });
 
-it('takes no step while a later one lacks its context', async () => {
+it('runs no step while a later step lacks its context', async () => {
   const { run } = host({ skills: { pass: (input) => input } });
   const input = '${{ context.week }} ${{ context.day || 1 }}';
   const { id, error } = await run({
@@ -128,7 +128,7 @@ it('still reflects and persists when a step fails for good, and can be run again
   expect(await statuses('again')).toEqual(['a reused', 'b succeeded', 'c succeeded', 'd succeeded']);
 });
 
-it('goes on past a step that may fail, and judges the result by its rules', async () => {
+it("continues past a step that may fail, and judges the result by the blueprint's rules", async () => {
   const { run } = host({
     skills: { test: { command: ['sh', '-c', 'echo 3 failing; exit 1'] }, tell: (input) => input },
   });
@@ -145,7 +145,7 @@ it('goes on past a step that may fail, and judges the result by its rules', asyn
   });
 });
 
-it('waits for approval with no worker, which a blueprint cannot lift, and fails when it is rejected', async () => {
+it('waits for approval without occupying a worker, lets no blueprint waive the approval, and fails when it is rejected', async () => {
   const notes = [];
   const skills = { ship: { run: (_, { note }) => void notes.push(note), approval: true } };
   const first = host({ skills });
@@ -203,7 +203,7 @@ it('stops a program and all that it started, on a cancel and on a timeout', asyn
   expect((await reaches(late, 'ended')).error).toMatchObject({ reason: 'timeout', step: 'a' });
 });
 
-it('records the attempt that a cancel cuts short, and none for a cancel between attempts', async () => {
+it('records the attempt that a cancel interrupts, and none for a cancel between attempts', async () => {
   const running = new Set();
   const hang = (input, context) => (running.add(context.run.id), forever(input, context));
   const { start } = host({ skills: { quick: () => 1, hang, fail } });
@@ -220,7 +220,7 @@ it('records the attempt that a cancel cuts short, and none for a cancel between 
   expect((await client.runFiles(second))['execution_trace.yaml']).toMatch('status: cancelled');
 });
 
-it('counts a model call and a warning once, however late they are repeated', async () => {
+it('counts a model call and a warning once, however late their duplicates arrive', async () => {
   const id = await host({}).start(stepsOf('none'), { pool: 'by-hand' });
   const { lease } = await client.runs.claim(id, { worker: 'w', pool: 'by-hand', ttlMs: 600_000 });
   const call = { lease, purpose: 'plan', provider: 'p', model: 'm', inputTokens: 7, outputTokens: 3, durationMs: 1 };
@@ -256,7 +256,7 @@ it('reuses the output of a function only while what it read of the context is th
   expect([ran, (await traceOf('changed')).at(-1).output]).toEqual([['fetch', 'build', 'build'], '2']);
 });
 
-it('works out what a stored attempt with no fingerprint was given', async () => {
+it('works out the input of a stored attempt that has no fingerprint', async () => {
   const { start, pool } = host({ skills: { say: { command: ['echo', '${{ input }}'] } } });
   const steps = ['a', 'b', 'c'].map((id) => ({ id, skill: 'say', input: `\${{ context.${id} }}` }));
   const id = await start({ steps, context: { a: 1, b: 1, c: 1 } }, { pool: 'by-hand' });
@@ -283,7 +283,7 @@ steps: [{ id: a, skill: take, input: ['\${{ context.rate }}', 'v\${{ context.rat
   expect(given).toEqual({ input: [1.5, 'v1.50', 1, true, null], context: { rate: 1.5, zip: '02134', none: null } });
 });
 
-it("holds a paused agent's runs between steps, through a change of worker, and holds no place meanwhile", async () => {
+it("pauses a paused agent's runs between steps, through a change of worker, and occupies no worker's slot meanwhile", async () => {
   let open;
   const ran = [];
   const skills = {
@@ -317,7 +317,7 @@ it("holds a paused agent's runs between steps, through a change of worker, and h
 it.each([
   [{ steps: 2 }, 'forever', 'used its 2 steps'],
   [{ timeMs: 1000 }, 'forever', 'used its 1000 ms'],
-])('keeps to the budget %j, whatever a step allows', async (budget, step, message) => {
+])('stays within the budget %j, whatever a step allows', async (budget, step, message) => {
   const steps = [...stepsOf('a', 'b').steps, { id: 'forever', skill: 'forever', retries: 9, onFailure: 'continue' }];
   const { id, error } = await host({ skills: { a: () => 1, b: () => 2, forever } }).run({ steps }, { budget });
   expect(error).toMatchObject({ reason: 'budget_spent', step, message: expect.stringMatching(message) });
@@ -334,7 +334,7 @@ it("keeps working memory only for the agent's next run, and only when asked", as
   expect(counts).toEqual(['1', '2', '3', '1']);
 });
 
-it.each(['natsUrl', 'url'])('lands 1.1 MiB of output, and refuses 9, through its %s', async (way) => {
+it.each(['natsUrl', 'url'])('stores 1.1 MiB of output, and refuses 9 MiB, through its %s', async (way) => {
   const text = `\0\ud83d${'é'.repeat(1.1 * 2 ** 19)}`;
   const lookalike = { digest: 'a'.repeat(64), bytes: 1 };
   const skills = { big: () => text, same: (input) => input, flood: { command: ['yes'] } };

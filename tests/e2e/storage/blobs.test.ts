@@ -20,7 +20,7 @@ beforeAll(async () => {
   log = await openLog(dev.natsUrl);
 });
 
-it("takes nothing in a tool's parameters for a blob", async () => {
+it("does not mistake anything in a tool's parameters for a blob reference", async () => {
   const parameters = { digest: 'a'.repeat(64), bytes: 12 };
   const capabilities = [{ name: 'hash', version: '1', tools: [{ name: 'sum', parameters }] }];
   await dev.api.must('hasher', 'register', { name: 'hasher', version: '1', capabilities });
@@ -30,7 +30,7 @@ it("takes nothing in a tool's parameters for a blob", async () => {
   expect(results).toMatchObject([{ code: 0 }, { code: 0 }, { code: 0 }]);
 });
 
-it('leaves nothing of sends that raced with one key, once their conversation is erased', async () => {
+it('leaves no blob of sends that raced with one idempotency key, once their conversation is erased', async () => {
   const { marker, text } = longText();
   await post('conversations/raced/create', { pool: 'unserved' });
   const send = () => post('conversations/raced/send', { text }, { 'idempotency-key': 'same' });

@@ -27,7 +27,7 @@ async function converse(id) {
   const { grant } = await conversations.claim(id, { worker: 'w', agent: 'a', ttlMs: 600_000 });
   await conversations.write(id, { lease: grant.lease, offset: 0, text: marker });
   for (let step = 0; step < 16; step++) await conversations.rename(id, { title: `${marker} ${step}` });
-  // Each node has it in the log and in the blobs' stream, and in the Raft log of each.
+  // Each node has the marker in the log and in the blobs' stream, and in the Raft log of each.
   await until(() => filesOfAllNodes(marker).length >= 12);
   return marker;
 }
@@ -50,11 +50,11 @@ it('leaves no deleted text in any file of an idle cluster', async () => {
   await expectErased('idle', marker);
 });
 
-it('leaves none while others write, and refuses none of their commands', async () => {
+it('leaves no deleted text while other clients write, and refuses none of their commands', async () => {
   const marker = await converse('busy');
   let isWriting = true;
   const writers = Array.from({ length: 4 }, async () => {
-    // Unpaced, they would take the whole machine for as long as the erasure lasts.
+    // Without a pause, the writers would take the whole machine for as long as the erasure lasts.
     while (isWriting) await Promise.all([services.gateway.api.create(crypto.randomUUID()), sleep(50)]);
   });
   await client.conversations.delete('busy');
@@ -62,7 +62,7 @@ it('leaves none while others write, and refuses none of their commands', async (
   await Promise.all(writers);
 });
 
-it('waits for a node that is down, then leaves none there either, and the log stays sound', async () => {
+it('waits for a node that is down, then leaves no deleted text there either, and the log stays valid', async () => {
   const marker = await converse('patient');
   const { cluster } = await log.manager.streams.info('WAKELINE');
   const follower = nodes.find(({ name }) => name !== cluster.leader);

@@ -9,7 +9,7 @@ it.each([
   ['events', 100_000, true],
   ['blobs, with no monitoring port', 1_500_000, false],
 ])(
-  'stops, revokes and erases in a store that is full of %s, and goes on when it has room',
+  'stops, revokes and erases in a store that is full of %s, and resumes when it has room',
   async (_, chars, monitored) => {
     const http = `127.0.0.1:${await freePort()}`;
     const nats = await LocalNats.start({
@@ -51,7 +51,7 @@ it.each([
 
     const register = () => api.command('new', 'register', { name: 'new', version: '1' });
     expect((await register()).body.reason).toBe('store_full');
-    // The store has no room for this job's conversation.
+    // The store has no room for this writing task's conversation.
     await writeAs('project', await openLog(nats.url), 'unbegun', ['asked', asked]);
     const statuses = [];
     for (const [path, body] of [

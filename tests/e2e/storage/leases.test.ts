@@ -3,12 +3,15 @@ import { KINDS } from '@wakeline/domain';
 import { Client } from '@wakeline/sdk';
 
 const TTL_MS = 2000;
-/** The term, the time to notice that the views are away, and room for a busy machine. A request to a view times out later. */
+/**
+ * The TTL, the time to notice that the views are down, and room for a busy machine. A request to a view times out
+ * later.
+ */
 const EXPIRY_MS = TTL_MS + 6500;
 const BLUEPRINT = { id: 'one', goal: 'Wait', steps: [{ id: 'only', skill: 'wait' }] };
 let postgres, database, env, services, client, log, second, living, earlier, untilRestart;
 
-/** Makes an entity of each kind that has leases, and takes its lease. */
+/** Creates an entity of each kind that has leases, and takes its lease. */
 const GRANTS = {
   async agent(id) {
     await client.agents.register(id, { name: id, version: '1' });
@@ -91,7 +94,7 @@ beforeAll(async () => {
 
 afterEach(async () => expect(await expiredOf(living)).toEqual([]));
 
-it('is tested for every kind that has leases', () => {
+it('tests lease expiry for every kind that has leases', () => {
   const leasedKinds = KINDS.filter(({ commands }) => 'heartbeat' in commands);
   expect(leasedKinds.map(({ name }) => name).sort()).toEqual(Object.keys(GRANTS));
 });
@@ -124,11 +127,11 @@ describe('while Postgres is down', () => {
   it('expires the leases that a replica granted before it was killed', async () => {
     const holders = await holdEachKind('orphan');
     await second.child.kill('SIGKILL');
-    // The loss of a replica starts every term again, once it has been silent for 2 s.
+    // The loss of a replica restarts every TTL, once the replica has been silent for 2 s.
     await killAndExpectExpiry(holders, EXPIRY_MS + 2000);
   });
 
-  it('expires, after a restart of lifecycle, the holders that died while it was away', async () => {
+  it('expires, after a restart of lifecycle, the leases of holders that died while it was down', async () => {
     await services.lifecycle.child.kill('SIGKILL');
     for (const { die } of untilRestart) die();
     services.lifecycle = await serve('lifecycle', env);

@@ -33,7 +33,7 @@ async function damage(signal, change) {
   dev = await startDev({ data: dev.data, env });
 }
 
-/** It cuts into the event of this agent, and so loses that and all after it. */
+/** Truncates the log's file inside this agent's event, which loses that event and all later ones. */
 const cutFrom = (id) => (file, bytes) => truncateSync(file, bytes.indexOf(`/agents/${id}"`));
 const flipIn = (id) => (file, bytes) => {
   bytes[bytes.lastIndexOf(`/agents/${id}"`)] ^= 4;
@@ -58,7 +58,7 @@ async function acceptAndExpectSound(loss = /position/) {
   await until(async () => (await keptSchemas()).length === 0);
 }
 
-it('names the events that a cut block has lost, and keeps the views that had them', async () => {
+it('reports the events that a truncated block has lost, and keeps the views that had them', async () => {
   await registerForty();
   await damage('SIGTERM', cutFrom('a37'));
   await expectNamed(/positions 37 to 40/);
@@ -88,7 +88,7 @@ it('names the events that a cut block has lost, and keeps the views that had the
   expect((await run('system', 'accept', 'main')).stderr).toContain('nothing to accept');
 });
 
-it('names a loss that only the views can show, keeps its blobs, and erases deleted text from their tables too', async () => {
+it('reports a loss that only the views can show, keeps its blobs, and erases deleted text from the set-aside tables too', async () => {
   await registerForty();
   await dev.api.send('POST', '/v1/conversations/c/create', '{"title": "secret"}');
   await dev.api.create('last');
@@ -129,7 +129,7 @@ it('names a loss that only the views can show, keeps its blobs, and erases delet
 it.each([
   ['in the middle', 21],
   ['in the last event', 40],
-])('names a flipped bit %s, and no rebuild drops the last copy of that event', async (_, position) => {
+])('reports a flipped bit %s, and no rebuild drops the last copy of that event', async (_, position) => {
   await registerForty();
   await damage('SIGTERM', flipIn(`a${position}`));
   await expectNamed(new RegExp(`1 event is lost or damaged, at position ${position}`));
@@ -143,7 +143,7 @@ it.each([
   expect((await run('verify')).code).toBe(0);
 });
 
-it('lets entities go on from the event before a damaged one, and spares the backup that has it', async () => {
+it('lets entities continue from the event before a damaged one, and does not overwrite the backup that has that event', async () => {
   env = { WAKELINE_DATABASE_URL: await newDatabase() };
   dev = await startDev({ env });
   await dev.api.create('early', 'starting', 'running');
@@ -164,7 +164,7 @@ it('lets entities go on from the event before a damaged one, and spares the back
   expect((await run('verify', '--backup', after)).code).toBe(0);
 });
 
-it('is sound again after a restore, and keeps what the views had beyond the backup', async () => {
+it('is valid again after a restore, and keeps what the views had beyond the backup', async () => {
   await registerForty();
   const backup = tempDir();
   await run('backup', backup);

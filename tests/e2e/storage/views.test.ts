@@ -37,7 +37,7 @@ describe("dev's own views", () => {
     expect([dev.child.stderr, (await run(dev, 'verify')).code]).toEqual(['', 0]);
   });
 
-  it('are made again when some of their files are gone', async () => {
+  it('are rebuilt when some of their files are gone', async () => {
     await dev.child.kill('SIGTERM');
     const base = join(dev.data, 'views/base');
     const files = readdirSync(base, { recursive: true }).filter((file) => /\/\d{5,}$/.test(file));
@@ -66,7 +66,7 @@ describe('views in Postgres', () => {
     expect((await client.conversations.list({ search: 'needle' })).items).toMatchObject([{ id: 'long' }]);
   });
 
-  it('name the event and the entity that they keep failing on, and go on when the cause is gone', async () => {
+  it('name the event and the entity that they keep failing on, and continue when the cause is gone', async () => {
     await dev.api.agent('web');
     await query(database, `alter table wakeline_agents.entities add constraint picky check (id <> 'poison')`);
     await Promise.all(['before', 'poison', 'after'].map((id) => dev.api.create(id)));
@@ -83,7 +83,7 @@ describe('views in Postgres', () => {
   it.each([
     ['a table', 'drop table wakeline_agents.tags'],
     ['their schema', 'drop schema wakeline_agents cascade'],
-  ])('are made again when %s is dropped under a quiet log', async (_, statement) => {
+  ])('are rebuilt when %s is dropped while the log is idle', async (_, statement) => {
     await query(database, statement);
     await until(async () => (await dev.api.read('/v1/agents?label=team%3Dnone')).items.length === 0);
     await until(async () => (await finding('agents view')).status === 'ok');

@@ -34,7 +34,7 @@ describe('agents', () => {
     expect(await starts(id)).toBe(1);
   });
 
-  it('gives any conversation its own history again, on a new agent or the old one, and routes no message elsewhere', async () => {
+  it("gives the model each conversation's own history, on a new agent or the old one, and routes no message elsewhere", async () => {
     const { model, begin } = await host({ maxAgents: 2 });
     const ids = [await begin(), await begin(), await begin()];
     const said = new Map(ids.map((id) => [id, []]));
@@ -50,7 +50,7 @@ describe('agents', () => {
     );
   });
 
-  it('keeps one agent for each of any conversations, across two workers', async () => {
+  it('keeps exactly one agent for each conversation, across two workers', async () => {
     const first = await host();
     const second = await host({ pool: first.pool });
     await check(
@@ -69,7 +69,7 @@ describe('agents', () => {
     );
   });
 
-  it('disposes of the least recently used, and never of one in use; when all are busy, turns wait', async () => {
+  it('disposes of the least recently used agent, never of one in use, and makes turns wait when all are busy', async () => {
     const { worker, model, begin } = await host({ maxAgents: 2 });
     const [a, b, c, d] = [await begin(), await begin(), await begin(), await begin()];
     for (const id of [a, b, a, c]) await say(client, id, 'hi');
@@ -92,26 +92,29 @@ describe('agents', () => {
   it.each([
     ['that are idle too long', { idleMs: 0 }, 'it was idle'],
     ['that are idle when memory is short', { memoryBytes: 1 }, 'the worker is short of memory'],
-  ])('disposes of any agents %s, takes them from the registry, and keeps their history', async (_, limits, reason) => {
-    const { worker, model, begin } = await host(limits);
-    const busy = await begin();
-    await client.conversations.send(busy, { text: 'hold' });
-    const ids = [];
-    await check(
-      fc.asyncProperty(awkwardText(40), async (text) => {
-        const id = await begin();
-        ids.push(id);
-        await say(client, id, text);
-        expect(await agentIs(client, id, 'stopped')).toMatchObject({ reason });
-        await say(client, id, 'again');
-        expect(model.calls.at(-1).said).toEqual([`user: ${text}`, `assistant: re: ${text}`, 'user: again']);
-      }),
-      2,
-    );
-    await until(async () => (await client.agents.get(`conversation-${ids[0]}`)).retired);
-    await until(() => worker.status().agents.length === 1);
-    expect(worker.status().agents).toEqual([busy]);
-  });
+  ])(
+    'disposes of any agents %s, removes them from the registry, and keeps their history',
+    async (_, limits, reason) => {
+      const { worker, model, begin } = await host(limits);
+      const busy = await begin();
+      await client.conversations.send(busy, { text: 'hold' });
+      const ids = [];
+      await check(
+        fc.asyncProperty(awkwardText(40), async (text) => {
+          const id = await begin();
+          ids.push(id);
+          await say(client, id, text);
+          expect(await agentIs(client, id, 'stopped')).toMatchObject({ reason });
+          await say(client, id, 'again');
+          expect(model.calls.at(-1).said).toEqual([`user: ${text}`, `assistant: re: ${text}`, 'user: again']);
+        }),
+        2,
+      );
+      await until(async () => (await client.agents.get(`conversation-${ids[0]}`)).retired);
+      await until(() => worker.status().agents.length === 1);
+      expect(worker.status().agents).toEqual([busy]);
+    },
+  );
 
   it('disposes of the agent of any deleted conversation, idle or mid-reply', async () => {
     const { worker, model, begin } = await host();
@@ -144,7 +147,7 @@ describe('agents', () => {
     expect((await messagesIn(client, cut)).map(({ text }) => text)).toEqual(['hold', 'whole']);
   });
 
-  it("fails one turn if another agent has its agent's id, leaves that one alone, and then takes another id", async () => {
+  it("fails one turn if another agent has the id of the conversation's agent, leaves that agent alone, and then uses another id", async () => {
     const id = await (await host()).begin();
     await client.agents.register(`conversation-${id}`, { name: 'mine', version: '1' });
     expect((await say(client, id, 'one')).reason).toBe('CREATION_FAILED');
@@ -153,7 +156,7 @@ describe('agents', () => {
     expect(await client.agents.get(`conversation-${id}`)).toMatchObject({ name: 'mine', revision: 1 });
   });
 
-  it('holds turns while an operator has its agent paused, and no other conversation', async () => {
+  it("holds back a conversation's turns while an operator has paused its agent, and no other conversation's", async () => {
     const { model, begin } = await host({ maxAgents: 1 });
     const id = await begin();
     await say(client, id, 'hi');
@@ -167,7 +170,7 @@ describe('agents', () => {
     expect(model.calls).toHaveLength(3);
   });
 
-  it('switches to a cold conversation of any length by reading only its end, and says that it trimmed', async () => {
+  it('loads a conversation of any length by reading only its end, and reports that it trimmed the history', async () => {
     const proxy = await Proxy.before(dev.url);
     const { model, pool } = await host({ url: proxy.url });
     await client.settings.change(pool, { contextTokens: 1000 });
@@ -197,7 +200,7 @@ describe('agents', () => {
 });
 
 describe('settings', () => {
-  it('renews all agents for a new provider without cutting off a turn, and none for other settings', async () => {
+  it('replaces all agents for a new provider without interrupting a turn, and none for other settings', async () => {
     const { model, begin, pool } = await host();
     const [resting, busy] = [await begin(), await begin()];
     await say(client, resting, 'hi');
@@ -219,7 +222,7 @@ describe('settings', () => {
     expect((await say(client, busy, 'who?')).text).toBe('re: who?');
   });
 
-  it('names all that is missing, in a validation and in the turn that needs it', async () => {
+  it('names every missing setting, in a validation and in the turn that needs it', async () => {
     expect(await client.settings.validate('nobody')).toMatchObject({
       valid: false,
       missing: ['provider', 'a running worker'],

@@ -18,7 +18,7 @@ async function equipped(options) {
   return { ...hosted, id, use };
 }
 
-it('goes on with an MCP server that has restarted, and learns its new tools', async () => {
+it('keeps using an MCP server that has restarted, and learns its new tools', async () => {
   const server = await SessionServer.start();
   const { id, use } = await equipped({ tools: { mcp: { web: { url: server.url } } } });
   expect(await use('web__note')).toBe('re: note ran');

@@ -58,7 +58,7 @@ async function expectOnlyAlices(agent) {
 it.each([
   ['an ordinary id', 'diary'],
   ['the longest id', 'x'.repeat(128)],
-])("keeps the agent of a conversation with %s for the conversation's owner", async (_, id) => {
+])("shows the agent of a conversation with %s only to the conversation's owner", async (_, id) => {
   const { pool } = await host();
   const streams = await Promise.all([alice, viewer].map(({ api }) => api.stream('/v1/events?kind=agent')));
   await alice.conversations.create(id, { pool });
@@ -79,7 +79,7 @@ it.each([
   await until(async () => (await alice.agents.get(agent)).state === 'paused');
 });
 
-it('does so for an agent whose stored registration names no owner', async () => {
+it("shows a conversation's agent only to the owner even if its stored registration names no owner", async () => {
   // Registered before its conversation exists, the event has the shape that the first release stored.
   const profile = { name: 'conversation', version: '1', labels: { conversation: 'old' } };
   const { event } = await client.agents.register('conversation-old', profile);
@@ -88,7 +88,7 @@ it('does so for an agent whose stored registration names no owner', async () => 
   await expectOnlyAlices('conversation-old');
 });
 
-it('tells an owner why its conversation is as it is now', async () => {
+it('tells an owner which events caused the present state of its conversation', async () => {
   await alice.conversations.create('asked', { pool: 'nobody' });
   await alice.conversations.send('asked', { text: 'hi' });
   await alice.conversations.events('asked');
@@ -106,7 +106,7 @@ it("lets nobody but a worker register a conversation's agent", async () => {
   await expect(bob.agents.register('conversation-later', disguised)).rejects.toMatchObject(reserved);
 });
 
-it('leaves an agent that had the id first to everyone, and gives it no say over the conversation', async () => {
+it("keeps an agent that had a conversation agent's id first visible to everyone, and gives it no control over the conversation", async () => {
   const { pool } = await host();
   const id = 'conversation-helper';
   await bob.agents.register(id, { name: 'conversation', version: '1' });

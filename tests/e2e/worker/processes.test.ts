@@ -55,7 +55,7 @@ describe('with one worker', () => {
   let running, secrets;
   beforeAll(async () => (running = await worker(pool, { WAKELINE_SECRETS_DIR: (secrets = tempDir()) })));
 
-  it('gives each chunk once, in any conversation, wherever its client reconnects and to whichever gateway', async () => {
+  it('delivers each chunk once, in any conversation, wherever its client reconnects and to whichever gateway', async () => {
     const steps = fc.array(fc.record({ delta: fc.constantFrom('a', 'é😀', '\n\n', 'data: x'), hop: fc.boolean() }), {
       minLength: 1,
       maxLength: 5,
@@ -150,7 +150,7 @@ describe('with one worker', () => {
     expect(provider.requests.at(-1).messages.map(({ text }) => text)).toEqual(['hold cut', 'whole', 'next']);
   });
 
-  it('renews its agents for a new key file, and lets no key into an event, an answer or a log line', async () => {
+  it('replaces its agents for a new key file, and lets no key into an event, an answer or a log line', async () => {
     const [id, key] = [await begin(client, { pool }), 'rotated-key-0123456789'];
     await say(client, id, 'hi');
     writeFileSync(join(secrets, 'OPENAI_API_KEY'), `${key}\n`);
@@ -174,7 +174,7 @@ describe('with one worker', () => {
     expect((await running.api.as(token).get('/worker/unsaved')).body).toEqual({ items: [], next: null });
   });
 
-  it('goes on with a reply when NATS restarts and loses the stream buffer', async () => {
+  it('continues a reply when NATS restarts and loses the draft store', async () => {
     const id = await begin(client, { pool });
     const { position } = await client.conversations.send(id, { text: 'hold restart' });
     const { reply } = await asked('hold restart');
@@ -220,7 +220,7 @@ it('gives the turn of a killed worker to another, which takes its agent over', a
   expect(await second.child.kill('SIGTERM')).toBe(0);
 });
 
-it('refuses the writes of a frozen worker after a takeover or an abort, and it stops its work when it thaws', async () => {
+it('refuses the writes of a frozen worker after a takeover or an abort, and that worker stops its work when it resumes', async () => {
   const pool = `p${++pools}`;
   const frozen = await worker(pool);
   const [taken, aborted] = [await begin(client, { pool }), await begin(client, { pool })];

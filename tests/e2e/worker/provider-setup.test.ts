@@ -30,7 +30,7 @@ it('lets the flags replace a saved choice, and keeps the other settings', async 
   expect(server.requests.at(-1).temperature).toBe(0.5);
 });
 
-it("tells `run FILE` how to reach the model, since dev's flags don't", async () => {
+it("explains how to give `run FILE` a model, since dev's flags don't apply to it", async () => {
   const file = join(tempDir(), 'ask.yaml');
   writeFileSync(file, 'id: ask\ngoal: Ask\nskills: { ask: { prompt: Why? } }\nsteps: [{ id: ask, skill: ask }]\n');
   const run = (variables) => wakeline(['run', file, '--out', tempDir(), '--url', dev.url], variables).result();
@@ -39,12 +39,12 @@ it("tells `run FILE` how to reach the model, since dev's flags don't", async () 
   expect(await run(variables)).toMatchObject({ code: 0, stdout: expect.stringContaining('Why?') });
 });
 
-it('takes no address from a caller', async () => {
+it('accepts no provider address from a caller', async () => {
   const { status } = await dev.api.get(`/v1/settings/default/validate?url=${server.url}`);
   expect(status).toBe(400);
 });
 
-it('asks the provider about settings that are not saved only for an admin', async () => {
+it('checks unsaved settings with the provider only for an admin', async () => {
   const viewer = new Client({ url: dev.url, token: (await client.tokens.create('looker', { role: 'viewer' })).token });
   expect(await viewer.settings.validate('default')).toMatchObject({ models: ['m'] });
   const tried = await viewer.settings.validate('default', { model: 'other' });
@@ -52,7 +52,7 @@ it('asks the provider about settings that are not saved only for an admin', asyn
   expect(await client.settings.validate('default', { model: 'other' })).toMatchObject({ models: ['m'] });
 });
 
-it('fails a validation once the server is off', async () => {
+it('fails a validation once the model server is down', async () => {
   await server.close();
   const problem = expect.stringContaining('could not be reached');
   expect(await validate()).toMatchObject({ code: 1, valid: false, missing: [], problem });

@@ -24,7 +24,7 @@ it("answers another owner's first turn before one owner's backlog", async () => 
   const { model } = await host({ pool: 'shared', maxAgents: 2 });
   await until(() => model.calls.length === 2);
 
-  // The first poll may fill both places before it has come to the other owner.
+  // The first poll may fill both slots before it has come to the other owner.
   model.calls[0].text('done');
   model.calls[0].finish();
   await until(() => model.calls.length === 3);
@@ -44,7 +44,7 @@ it("runs another owner's first run before one owner's backlog", async () => {
   expect(order.slice(0, 2)).toEqual(['queued-0', 'late']);
 });
 
-it('finds a turn that waits behind more than a page of turns that it cannot take', async () => {
+it('finds a turn that waits behind more than a page of turns that it cannot claim', async () => {
   const proxy = await Proxy.before(dev.url);
   const stuck = ids('stuck', 210);
   // These make each summary so long that the list has several pages.
@@ -59,7 +59,7 @@ it('finds a turn that waits behind more than a page of turns that it cannot take
   expect((await idle(client, 'behind')).lastTurn).toMatchObject({ outcome: 'completed' });
 });
 
-it('logs a poll that fails, once while it goes on failing', async () => {
+it('logs a failing poll only once while it keeps failing', async () => {
   const proxy = await Proxy.before(dev.url);
   const polls = /^\/v1\/(conversations|runs)\?/;
   proxy.breaks(polls);

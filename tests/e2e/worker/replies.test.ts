@@ -52,7 +52,7 @@ it.each([
   ['openai', 'gpt-6-sol', 'The encrypted content for item rs_1 could not be verified'],
   ['anthropic', 'claude-opus-5-5', 'messages.1: Invalid `signature` in `thinking` block'],
   ['gemini', 'gemini-3-flash-preview', 'Corrupted thought signature'],
-])('goes on without the stored reasoning that %s can no longer verify', async (provider, model, refusal) => {
+])('continues without the stored reasoning that %s can no longer verify', async (provider, model, refusal) => {
   const { server, id } = await talking(provider, model, { reasoningEffort: 'high' });
   server.answer = ({ thoughts }, reply) => {
     if (thoughts.length > 0) return reply.refuse(400, refusal);
@@ -88,7 +88,7 @@ it.each([
   expect((await messagesIn(client, id)).at(-1)).toMatchObject({ text: 'Half', finishReason: reason });
 });
 
-it('tells the model that its call was cut off, asks nobody to approve it, and gives up at the third', async () => {
+it('tells the model that its tool call was truncated, asks nobody to approve it, and gives up at the third', async () => {
   const { server, id, dir } = await talking('openai-compatible', 'm');
   server.answer = (_, reply) => reply.cutCall('write_file', `{"path": "a", "content": "${'x'.repeat(300_000)}`);
   expect(await say(client, id, 'Write')).toMatchObject({

@@ -44,7 +44,7 @@ it('offers no tool to a conversation with no permissions, and denies one that it
   expect(await results(id)).toEqual(['! This conversation lacks the permission write', '! There is no tool made_up']);
 });
 
-it('writes, lists and reads in order, and counts every step in the turn', async () => {
+it('writes, lists and reads files in order, and counts every step in the turn', async () => {
   const { id, model } = await equipped(['read', 'write'], { autoWrite: true });
   const calls = calling(
     write('a/b.txt', 'Grüße'),
@@ -61,7 +61,7 @@ it('writes, lists and reads in order, and counts every step in the turn', async 
   });
 });
 
-it('has no way out of the workspace, by "..", from the root or through a link', async () => {
+it('lets no path escape the workspace, by "..", from the root or through a link', async () => {
   const { id, dir, workspacesDir } = await equipped(['read', 'write'], { autoWrite: true });
   const outside = tempDir();
   writeFileSync(join(outside, 'secret'), 'private');
@@ -99,7 +99,7 @@ it('has no way out of the workspace, by "..", from the root or through a link', 
   ]);
 });
 
-it('waits for approval with no worker held, and tells the model of a rejection', async () => {
+it('waits for approval without occupying a worker, and tells the model of a rejection', async () => {
   const { id, dir, worker } = await equipped(['read', 'write']);
   await client.conversations.send(id, { text: calling(write('yes'), write('no'), ['list_files', {}]) });
   const { calls } = await inState(id, 'asking');
@@ -119,7 +119,7 @@ it('waits for approval with no worker held, and tells the model of a rejection',
   await expect(client.conversations.approve(id)).rejects.toMatchObject({ reason: 'not_asked' });
 });
 
-it('takes approval in chat', async () => {
+it('lets a person approve a tool call in `chat`', async () => {
   const { id, dir } = await equipped(['write']);
   const script = 'printf "%s\\n" "$1" /approve "$2" | "$3" "$4" chat "$5" --commands';
   const args = [calling(write('first')), calling(write('second')), process.execPath, CLI, id];
@@ -132,7 +132,7 @@ it('takes approval in chat', async () => {
   );
 });
 
-it('gives the provider no call that an abort has left unanswered', async () => {
+it('sends the provider no tool call without a result after an abort', async () => {
   const { id, model, dir } = await equipped(['write']);
   await client.conversations.send(id, { text: calling(write('a')) });
   await inState(id, 'asking');
@@ -166,7 +166,7 @@ it('does not run a call whose permission was taken away after the claim', async 
   ]);
 });
 
-it('tells the model, in a retry, of the call that was cut short and of no later one', async () => {
+it('tells the model, in a retry, of the interrupted tool call and of no later one', async () => {
   const { id, model } = await midCall();
   await client.conversations.abort(id);
   model.script = () => 'Noted';
@@ -179,7 +179,7 @@ it('tells the model, in a retry, of the call that was cut short and of no later 
   ]);
 });
 
-it('keeps a call waiting that is approved when the budget is spent', async () => {
+it('keeps an approved tool call waiting when the budget is spent', async () => {
   const { id, pool, dir } = await equipped(['write']);
   await client.conversations.send(id, { text: calling(write('a')) });
   await inState(id, 'asking');
@@ -235,7 +235,7 @@ it('ends a program with its worker, and does not run it a second time', async ()
   expect(readFileSync(join(dir, 'pids'), 'utf8')).toBe(pid);
 });
 
-it("uses the makers' filesystem MCP server, and ends it and the workspace with the conversation", async () => {
+it('uses the reference filesystem MCP server, and ends it and the workspace with the conversation', async () => {
   const pids = join(tempDir(), 'pids');
   // Behind a wrapper that leaves a process of its own.
   const command = [
@@ -304,46 +304,49 @@ it('uses an MCP server over HTTP, with a token that stays out of the log', async
   server.close();
 });
 
-it.each(SERVED_PROVIDERS)("takes a call from %s, and gives it the result in that provider's form", async (provider) => {
-  const server = await ProviderServer.start(provider);
-  const { id, pool, dir } = await equipped(['write'], { autoWrite: true }, { env: server.env, model: undefined });
-  await client.settings.change(pool, { provider, model: 'm-1' });
-  const input = { path: 'a.txt', content: 'Hi' };
-  server.answer = (_, reply) => {
-    if (server.requests.length === 1) reply.call('write_file', input);
-    else reply.text('Done');
-    reply.finish();
-  };
-  expect([(await say(client, id, 'Write')).text, readFileSync(join(dir, 'a.txt'), 'utf8')]).toEqual(['Done', 'Hi']);
-  const { parts } = JSON.parse((await messagesIn(client, id))[1].providerData);
-  const [call, output] = [parts[0].id, 'Wrote 2 bytes to a.txt'];
-  const { input: items, messages = items, contents = messages } = server.requests[1].body;
-  expect(contents.slice(-2)).toMatchObject(
-    {
-      gemini: [
-        { parts: [{ functionCall: { name: 'write_file', args: input }, thoughtSignature: expect.any(String) }] },
-        { parts: [{ functionResponse: { name: 'write_file', response: { content: output } } }] },
-      ],
-      bedrock: [
-        { content: [{ toolUse: { toolUseId: call, input } }] },
-        { content: [{ toolResult: { toolUseId: call, content: [{ text: output }] } }] },
-      ],
-      anthropic: [
-        { content: [{ type: 'tool_use', id: call, input }] },
-        { content: [{ type: 'tool_result', tool_use_id: call, content: output }] },
-      ],
-      openai: [
-        { type: 'function_call', call_id: call, arguments: JSON.stringify(input) },
-        { type: 'function_call_output', call_id: call, output },
-      ],
-      'openai-compatible': [
-        { tool_calls: [{ id: call, function: { arguments: JSON.stringify(input) } }] },
-        { role: 'tool', tool_call_id: call, content: output },
-      ],
-    }[provider],
-  );
-  expect(JSON.stringify(server.requests[0].body)).toMatch('Make or replace a text file');
-});
+it.each(SERVED_PROVIDERS)(
+  "takes a tool call from %s, and returns the result in that provider's format",
+  async (provider) => {
+    const server = await ProviderServer.start(provider);
+    const { id, pool, dir } = await equipped(['write'], { autoWrite: true }, { env: server.env, model: undefined });
+    await client.settings.change(pool, { provider, model: 'm-1' });
+    const input = { path: 'a.txt', content: 'Hi' };
+    server.answer = (_, reply) => {
+      if (server.requests.length === 1) reply.call('write_file', input);
+      else reply.text('Done');
+      reply.finish();
+    };
+    expect([(await say(client, id, 'Write')).text, readFileSync(join(dir, 'a.txt'), 'utf8')]).toEqual(['Done', 'Hi']);
+    const { parts } = JSON.parse((await messagesIn(client, id))[1].providerData);
+    const [call, output] = [parts[0].id, 'Wrote 2 bytes to a.txt'];
+    const { input: items, messages = items, contents = messages } = server.requests[1].body;
+    expect(contents.slice(-2)).toMatchObject(
+      {
+        gemini: [
+          { parts: [{ functionCall: { name: 'write_file', args: input }, thoughtSignature: expect.any(String) }] },
+          { parts: [{ functionResponse: { name: 'write_file', response: { content: output } } }] },
+        ],
+        bedrock: [
+          { content: [{ toolUse: { toolUseId: call, input } }] },
+          { content: [{ toolResult: { toolUseId: call, content: [{ text: output }] } }] },
+        ],
+        anthropic: [
+          { content: [{ type: 'tool_use', id: call, input }] },
+          { content: [{ type: 'tool_result', tool_use_id: call, content: output }] },
+        ],
+        openai: [
+          { type: 'function_call', call_id: call, arguments: JSON.stringify(input) },
+          { type: 'function_call_output', call_id: call, output },
+        ],
+        'openai-compatible': [
+          { tool_calls: [{ id: call, function: { arguments: JSON.stringify(input) } }] },
+          { role: 'tool', tool_call_id: call, content: output },
+        ],
+      }[provider],
+    );
+    expect(JSON.stringify(server.requests[0].body)).toMatch('Make or replace a text file');
+  },
+);
 
 it('forgets the oldest results of a turn that outgrows the context, and never the last', async () => {
   const { id, model } = await equipped(['read', 'write'], { autoWrite: true, contextTokens: 1500 });
@@ -375,7 +378,7 @@ it('starts no MCP server in the folder that a model writes to, and names a tool 
   expect(readFileSync(where, 'utf8').trim()).toBe(process.cwd());
 });
 
-it('lets lists, find_agents and messages go by MCP tools, also once the agent is gone', async () => {
+it('treats MCP tools as capabilities in lists, find_agents and messages, even once the agent is gone', async () => {
   const files = {
     command: [process.execPath, FILES, '{workspace}'],
     tools: { read_text_file: 'read', move_file: 'write' },
@@ -414,7 +417,7 @@ it('ends a turn whose model calls tools without end', async () => {
   expect(model.calls).toHaveLength(51);
 });
 
-it("warns near an owner's tokens for the hour, and then refuses, whatever is deleted", async () => {
+it("warns near an owner's hourly limit of tokens, and then refuses, even if conversations are deleted", async () => {
   const { token } = await client.tokens.create('hourly', { role: 'operator' });
   const own = new client.constructor({ url: dev.url, token });
   const { pool } = await commanded();

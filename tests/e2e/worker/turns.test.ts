@@ -100,7 +100,7 @@ describe('turns', () => {
     expect([model.calls[1].said[0], model.calls[1].temperature]).toEqual([looked, undefined]);
   });
 
-  it('makes one model call for a turn that outlasts its lease many times, and lands a reply of 1.1 MiB', async () => {
+  it('makes one model call for a turn that lasts many TTLs, and stores a reply of 1.1 MiB', async () => {
     const proxy = await Proxy.before(dev.url);
     const { model, begin } = await host({ url: proxy.url, ttlMs: 1000 });
     const id = await begin();
@@ -120,7 +120,7 @@ describe('turns', () => {
     expect([streamed === long, model.calls.length]).toEqual([true, 1]);
   });
 
-  it('grows the log in a line over 100 turns: no event repeats the history', async () => {
+  it('grows the log linearly over 100 turns: no event repeats the history', async () => {
     const id = await (await host()).begin();
     for (let turn = 0; turn < 100; turn += 25) {
       await Promise.all(Array.from({ length: 25 }, () => client.conversations.send(id, { text: 'x'.repeat(100) })));
@@ -141,7 +141,7 @@ describe('turns', () => {
     expect((await client.conversations.abort(id)).entity).toMatchObject({ tokens: 1004, messageCount: 1 });
   });
 
-  it('stops a runaway by the budget of its conversation and of its owner, which a delete does not give back', async () => {
+  it('stops a runaway turn by the budgets of its conversation and its owner, which a deletion does not reset', async () => {
     const { model, pool } = await host();
     const owner = new Client({ url: dev.url, token: (await dev.api.grant('spender', { role: 'operator' })).token });
     await client.settings.change(pool, { conversationTokens: 150, ownerTokensPerDay: 250 });
@@ -171,7 +171,7 @@ describe('turns', () => {
 });
 
 describe('failures', () => {
-  it('tells the user plainly of any failure, logs its stack and context, goes on, and lets the turn be retried', async () => {
+  it('tells the user plainly of any failure, logs its stack and context, keeps working, and lets the turn be retried', async () => {
     const proxy = await Proxy.before(dev.url);
     const { begin, logged } = await host({ url: proxy.url, idleMs: 0 });
     const paths = { CREATION_FAILED: /agents\/.*\/attach/, LOAD_FAILED: /\/messages/ };

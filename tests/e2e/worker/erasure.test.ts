@@ -24,7 +24,7 @@ async function expectErased(kind, id, made, secret) {
   expect(filesWith(secret, dev.data)).toEqual([]);
 }
 
-it('erases every conversation that wrote for a persona with it, and leaves its chats', async () => {
+it("erases a persona's writing tasks together with the persona, and keeps its chats", async () => {
   const { pool, begin } = await host();
   await personas.create('ada', { name: 'Ada', attributes: { job: 'lighthousekeeper' }, pool });
   const made = [];
@@ -40,7 +40,7 @@ it('erases every conversation that wrote for a persona with it, and leaves its c
   expect(await conversations.get(chat)).toMatchObject({ state: 'idle' });
 });
 
-it('erases those of feedback, also one that still waits and one that is deleted already', async () => {
+it('erases the writing tasks of feedback, even one that is still waiting and one that is already deleted', async () => {
   for (const id of ['bo', 'cy']) await personas.create(id, { name: id });
   const request = { personas: ['bo', 'cy'], context: 'The unreleasedcheckout', pool: 'nobody' };
   const { conversations: first } = await feedback.request('shop', request);
@@ -51,7 +51,7 @@ it('erases those of feedback, also one that still waits and one that is deleted 
   await expectErased('feedback', 'shop', [...first, ...second], 'unreleasedcheckout');
 });
 
-it('erases those of a project whose tombstone is all that a crash left, and whose last job had not begun', async () => {
+it('erases the writing tasks of a project when a crash left only its tombstone, and its last task had not begun', async () => {
   const { pool } = await host();
   await projects.create('plan', { stages: ['one', 'two'], pool });
   const { conversation } = await projects.write('plan', { stage: 'one', prompt: 'The secretmerger' });

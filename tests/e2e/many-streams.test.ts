@@ -11,7 +11,7 @@ const consumers = async () => (await log.manager.streams.info('WAKELINE')).state
 const streamsOpen = () => api.metric('wakeline_event_streams');
 const positions = ({ items }) => items.map(({ position }) => position);
 
-/** A stream that is asked for, and never read. */
+/** Opens a stream, and never reads it. */
 function neverRead(path) {
   const socket = connect(Number(new URL(dev.url).port), '127.0.0.1').on('error', () => undefined);
   socket.pause().write(`GET ${path} HTTP/1.1\r\nHost: 127.0.0.1\r\nAccept: text/event-stream\r\n\r\n`);
@@ -30,7 +30,7 @@ it('serves more live streams than NATS allows consumers, each with only its own 
   await until(() => streams.every(({ items }) => items.length >= 2) && byId.items.length >= 2);
   expect(new Set(streams.map((stream) => positions(stream).join()))).toEqual(new Set(['1,3']));
   expect(positions(byId)).toEqual([2, 3]);
-  // Lifecycle has consumers of its own for as long as the crowd makes the views late.
+  // Lifecycle has consumers of its own for as long as the load makes the views lag.
   await until(async () => (await consumers()) < 5);
   for (const stream of [...streams, byId]) stream.close();
   await until(async () => (await streamsOpen()) === 0);
@@ -57,7 +57,7 @@ it('serves others while hundreds of streams from the beginning are never read', 
   for (const socket of sockets) socket.destroy();
 });
 
-it('gives a later stream nothing of what was erased while another was open', async () => {
+it('gives a new stream no event that was erased while another stream was open', async () => {
   const open = await api.stream('/v1/events');
   const { position } = (await api.send('POST', '/v1/conversations/gone/create', '{"title": "secret"}')).body;
   await api.send('POST', '/v1/conversations/gone/delete');

@@ -1,8 +1,9 @@
 import { idle, messagesIn, newDatabase, ProviderServer, say, startDev } from '@testing';
 import { Client } from '@wakeline/sdk';
 
-// The backup is of a2427b4, with Gemini. It has a tool call, a cut reply, a refusal, and a call that waits for approval.
-it('opens a conversation that the first release stored, and goes on with it', async () => {
+// The backup was written by commit a2427b4, with Gemini. It has a tool call, a truncated reply, a refusal, and a call
+// that waits for approval.
+it('opens a conversation that the first release stored, and continues it', async () => {
   const [gemini, anthropic] = [await ProviderServer.start('gemini'), await ProviderServer.start('anthropic')];
   const env = { ...gemini.env, ...anthropic.env, WAKELINE_DATABASE_URL: await newDatabase() };
   const dev = await startDev({ args: ['--restore', 'tests/e2e/backup-v1-conversation'], env });

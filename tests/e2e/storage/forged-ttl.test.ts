@@ -1,7 +1,7 @@
 import { defer, LocalNats, openLog, plainClient, serve, until } from '@testing';
 import { Client } from '@wakeline/sdk';
 
-it('expires no lease early because a view names a shorter term', async () => {
+it('expires no lease early because a view reports a shorter TTL', async () => {
   const nats = await LocalNats.start();
   await serve('lifecycle', { WAKELINE_NATS_URL: nats.url });
   const client = new Client({ url: nats.url });

@@ -13,7 +13,7 @@ const counted = (id, count) => until(async () => (await idle(client, id)).messag
 const eventsOf = async (id) => (await conversations.events(id)).items.map(({ event }) => event.type.split('.')[2]);
 const words = fc.string({ unit: 'grapheme-composite', minLength: 1 }).map((text) => `a${text.replace(/\p{Cf}/gu, '')}`);
 
-it('keeps a message in both histories with its sender, and answers it as it would a user (properties 14 to 16)', async () => {
+it("keeps an agent message in both histories with its sender, and answers it as it would a user's", async () => {
   const { begin, model } = await host();
   await check(
     fc.asyncProperty(words, async (text) => {
@@ -42,7 +42,7 @@ it('keeps a message in both histories with its sender, and answers it as it woul
   expect((await cli('conversation', 'messages', to)).stdout).toMatch(`[from ${from}] Hello`);
 });
 
-it("gives the model a sanitised message as another agent's words (property 32)", async () => {
+it("gives the model an agent message sanitised, and marked as another agent's words", async () => {
   const { begin, model } = await host();
   await check(
     fc.asyncProperty(awkwardText(40), fc.constantFrom(0, 20_000), async (awkward, padding) => {
@@ -62,7 +62,7 @@ it("gives the model a sanitised message as another agent's words (property 32)",
   );
 });
 
-it("refuses another owner's conversation, says nothing of what that can do, and records the attempt (property 32)", async () => {
+it("refuses a message to another owner's conversation, reveals none of its capabilities, and records the attempt", async () => {
   const { begin } = await host();
   const { token } = await client.tokens.create('stranger', { role: 'operator' });
   const stranger = new Client({ url: dev.url, token });
@@ -87,7 +87,7 @@ it("refuses another owner's conversation, says nothing of what that can do, and 
   ]);
 });
 
-it('delivers a message that names a capability only to an agent that has it, and else says what that has (property 34)', () => {
+it("delivers a message that names a capability only to an agent that has it, and otherwise lists the agent's capabilities", () => {
   const name = fc.constantFrom('review', 'translate', 'draw', 'write_file');
   return check(
     fc.asyncProperty(fc.uniqueArray(name), name, async (capabilities, capability) => {
@@ -106,7 +106,7 @@ it('delivers a message that names a capability only to an agent that has it, and
   );
 });
 
-it('lends no permission that the sender lacks: not through a third agent, nor to a retry (property 32)', async () => {
+it('lends no permission that the sender lacks: not through a third agent, nor to a retry', async () => {
   const { begin, pool, workspacesDir } = await commanded();
   await client.settings.change(pool, { autoWrite: true });
   const weak = await begin({ permissions: ['message'] });
@@ -140,7 +140,7 @@ it('lends no permission that the sender lacks: not through a third agent, nor to
 it.each([
   [{ maxHops: 4 }, 'hop_limit'],
   [{ maxHops: 1000, conversationTokens: 1500 }, 'budget_spent'],
-])('ends two agents that answer each other without end, with %j', async (settings, reason) => {
+])('stops two agents that answer each other without end, with %j', async (settings, reason) => {
   const { begin, pool, model } = await host();
   await client.settings.change(pool, settings);
   const pair = [await begin({ permissions: ['message'] }), await begin({ permissions: ['message'] })];
@@ -167,7 +167,7 @@ it.each([
   expect(model.calls.length).toBeLessThanOrEqual(32);
 });
 
-it('brings back the answer to the last message that a chain may have', async () => {
+it('delivers the answer to the last message that a chain may have', async () => {
   const { begin, pool } = await host();
   await client.settings.change(pool, { maxHops: 1 });
   const [from, to] = [await begin(), await begin()];
@@ -190,7 +190,7 @@ describe('capabilities', () => {
     modes: fc.subarray(['chat', 'build']),
   });
 
-  it('are told as they were registered, and a change is seen and heard at once (properties 33 and 35)', async () => {
+  it('are reported as they were registered, and a change shows at once in queries and live events', async () => {
     const logger = { info() {}, warn() {}, error() {} };
     const heard = [[], []];
     const agents = heard.map(
@@ -270,7 +270,10 @@ it('runs the example, whose whole chain `why` shows to its owner', async () => {
   ]);
 });
 
-/** Says whether the kill found any on its way. The senders go in step, so it may fall between two rounds. */
+/**
+ * Returns whether any message was in flight at the kill. The senders run in step, so the kill may fall between two
+ * rounds.
+ */
 async function killAmidLetters(afterMs) {
   const options = { data: tempDir(), env: { WAKELINE_DATABASE_URL: await newDatabase() } };
   const first = await startDev(options);
@@ -304,7 +307,7 @@ async function killAmidLetters(afterMs) {
   return delivered.at(-1).time > killedAt;
 }
 
-it('delivers each message once, in order, when Wakeline is killed with many on their way', async () => {
+it('delivers each message once, in order, when Wakeline is killed with many in flight', async () => {
   for (let kills = 1; !(await killAmidLetters(15 * kills)); kills++) expect(kills).toBeLessThan(8);
 });
 

@@ -14,7 +14,7 @@ await admin.agents.register('first', { name: 'first', version: '1' });
 
 afterEach(leave);
 
-it('signs in by token, offers a viewer nothing that it may not do, and signs it out when its token is revoked', async () => {
+it('signs in by token, offers a viewer no forbidden action, and signs the viewer out when the token is revoked', async () => {
   const { token } = await admin.tokens.create('reader', { role: 'viewer' });
   const tab = await Visit.begin(dev.url, 'agents/first');
   await tab.field('Token').fill('wrong');
@@ -80,7 +80,7 @@ it('says that the connection is lost, keeps what was typed, and misses nothing t
 
 it("shows a rebuild's progress, and puts a stalled view first", async () => {
   const tab = await Visit.signIn(dev.url, ADMIN, 'settings');
-  // The swap waits for this lock, so the rebuild stays in sight.
+  // The swap of tables waits for this lock, so the rebuild stays visible.
   const holder = new pg.Client(database);
   await holder.connect();
   await holder.query("select pg_advisory_lock(hashtext('wakeline_runs'))");

@@ -61,7 +61,7 @@ describe('feedback', () => {
     for (const name of ['Bo', 'Cy']) await personas.create(name.toLowerCase(), { name });
   });
 
-  it('asks each persona alone, with a screenshot of any size, and makes up no rating', async () => {
+  it('asks each persona separately, with a screenshot of any size, and invents no rating', async () => {
     const { pool, model } = await host();
     model.script = (_, { said }) =>
       said[0].includes('Bo') ? 'Sure:\n```json\n{"rating": 7, "comment": "Quick"}\n```' : 'I would rather not';
@@ -82,7 +82,7 @@ describe('feedback', () => {
     ).toBeNull();
   });
 
-  it('asks a group in one call, sums up, and keeps the history', async () => {
+  it('asks a group in one call, summarises, and keeps the history', async () => {
     const { pool, model } = await host();
     const opinions = [
       { persona: 'Cy', rating: '4/10', comment: 'Slow' },
@@ -134,7 +134,7 @@ describe('feedback', () => {
     expect((await feedback.retry(id)).event).toBeNull();
   });
 
-  it('refuses what is no image, and a model that takes none before any call', async () => {
+  it('refuses a screenshot that is not an image, and a model that takes no images, before any call', async () => {
     const { pool, model } = await host();
     for (const screenshot of ['https://example.com/a.png', 'A'.repeat(2 ** 20)])
       await expect(feedback.request('bad', { ...asked, screenshot })).rejects.toThrow('screenshot must be a PNG');
@@ -152,7 +152,7 @@ describe('feedback', () => {
   });
 });
 
-it('stores and shows any text that it takes, in each view of these and of boards, memories and blueprints', async () => {
+it('stores and shows any text that it accepts, in the views of personas, feedback, projects, boards, memories and blueprints', async () => {
   const { boards, memories, blueprints } = client;
   await boards.create('awkward');
   let runs = 0;
@@ -207,7 +207,7 @@ describe('a project', () => {
     );
   });
 
-  it("keeps a person's text over an agent's that began before, and its content when an agent fails", async () => {
+  it("keeps a person's edit over a writing task that began earlier, and keeps its content when a writing task fails", async () => {
     const { pool, model } = await host();
     await projects.create('race', { stages: ['one'], pool });
     const { conversation } = await projects.write('race', { stage: 'one', prompt: 'hold' });

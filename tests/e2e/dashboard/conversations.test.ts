@@ -12,7 +12,7 @@ const box = (tab, name) => tab.page.getByRole('textbox', { name });
 /** Chromium reports each refused request in its console. */
 const expectRefusal = (tab, verb) => expect(tab.faults.splice(0)).toEqual([expect.stringMatching(`/${verb}$`)]);
 
-it("shows a tool's input by its arguments, and takes a double click on Approve for one call", async () => {
+it("shows a tool call's input by argument, and approves only one call on a double click", async () => {
   const hosted = await commanded();
   const id = await hosted.begin({ permissions: ['write'], title: 'Notes' });
   const write = (path) => ['write_file', { path, content: 'She said "yes"\nand left' }];
@@ -59,7 +59,7 @@ it('keeps an unsent message through Back and a reload, until it is sent or its c
   await until(async () => !(await tab.page.evaluate('JSON.stringify(sessionStorage)')).includes(id));
 });
 
-it('drops the unsent message of a chat that was erased while the tab was away, and keeps the others', async () => {
+it('drops the unsent message of a chat that was erased while the tab was elsewhere, and keeps the others', async () => {
   const tab = await visit('conversations');
   for (const id of ['kept', 'erased']) {
     await client.conversations.create(id, { title: `The ${id} chat` });
@@ -75,7 +75,7 @@ it('drops the unsent message of a chat that was erased while the tab was away, a
   tab.excuse(/status of 404/);
 });
 
-it('leaves no empty chat after a refused first message, and sends it once the form is mended', async () => {
+it('leaves no empty chat after a refused first message, and sends the message once the form is fixed', async () => {
   const [spent, other] = [await host(), await host()];
   await say(client, await spent.begin(), 'Use some tokens');
   await client.settings.change(spent.pool, { ownerTokensPerDay: 1 });
@@ -104,7 +104,7 @@ it('notices a mistyped pool, in the form and in a chat that waits', async () => 
   await until(async () => !(await tab.card('Conversation').innerText()).includes('No worker'));
 });
 
-it("marks a reply that was cut, and shows its reasoning and what the model didn't read", async () => {
+it("marks a truncated reply, and shows its reasoning and what the model didn't read", async () => {
   const { conversations } = client;
   const pool = 'played';
   await conversations.create('cut', { pool });
@@ -144,7 +144,7 @@ it('says when archived conversations match a search', async () => {
   await tab.sees('Walrus facts', tab.card('All conversations'));
 });
 
-it('names a persona, and Wakeline where it wrote the message', async () => {
+it("shows a persona's name on its messages, and Wakeline's on those that Wakeline wrote", async () => {
   const hosted = await host();
   await client.personas.create('p-17', { name: 'Ada Byron', pool: hosted.pool });
   const id = await hosted.begin({ persona: 'p-17' });
@@ -178,7 +178,7 @@ it('asks before a model replaces a backstory, and keeps one that is being typed'
   await expect(outdated).rejects.toMatchObject({ reason: 'changed' });
 });
 
-it("keeps a stage's edit on leaving it, and gives a second tab a conflict", async () => {
+it("keeps the edit of a project's stage on leaving the stage, and shows a conflict in a second tab", async () => {
   await client.projects.create('shop', { title: 'Shop', stages: ['Idea', 'Plan'] });
   const saved = async () => (await client.projects.stage('shop', { stage: 'Idea' })).content;
   const [first, second] = [await visit('projects/shop'), await visit('projects/shop')];
@@ -229,7 +229,7 @@ it("offers an admin only the admin's own personas", async () => {
 describe('tokens', () => {
   const row = (tab, id) => tab.card('Tokens').getByRole('listitem').filter({ hasText: id });
 
-  it('are made with an owner or an agent, and revoked with a reason', async () => {
+  it('are created with an owner or an agent, and revoked with a reason', async () => {
     const owner = 'maria.fernandez-oliveira@engineering.example.com';
     const tab = await visit('settings');
     await tab.field('Token id').fill('maria-laptop-replacement-2027');
