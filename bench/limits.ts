@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { findKind, messageOf } from '@wakeline/domain';
-import { findNats } from '../apps/cli/src/dev/nats-binary.js';
+import { findOrDownloadNats } from '../apps/cli/src/dev/nats-binary.js';
 import {
   cleanUp,
   defer,
@@ -143,7 +143,7 @@ async function rowFor(way: Way, input: PastLimit): Promise<{ verdict: string } &
 }
 
 try {
-  process.env.TEST_NATS_SERVER = (await findNats(console.error)).path;
+  process.env.TEST_NATS_SERVER = (await findOrDownloadNats(console.error)).path;
   const { url: natsUrl } = await LocalNats.start();
   const check = (path: string): Child => wakeline(['blueprint', 'check', path], MEASURED);
   const workerWith = (variable: string) => async (path: string) =>

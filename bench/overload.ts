@@ -1,7 +1,7 @@
 // Five times the load that Wakeline can serve. docs/internals/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { findNats } from '../apps/cli/src/dev/nats-binary.js';
+import { findOrDownloadNats } from '../apps/cli/src/dev/nats-binary.js';
 import { LocalNats } from '../tests/support/nats.js';
 import { startLocalPostgres } from '../tests/support/postgres.js';
 import { cleanUp } from '../tests/support/scope.js';
@@ -72,5 +72,5 @@ async function measure(way: 'HTTP' | 'NATS'): Promise<void> {
   console.table(rows);
 }
 
-process.env.TEST_NATS_SERVER = (await findNats(console.error)).path;
+process.env.TEST_NATS_SERVER = (await findOrDownloadNats(console.error)).path;
 for (const way of ['HTTP', 'NATS'] as const) await measure(way).finally(cleanUp);

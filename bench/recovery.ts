@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Log } from '@wakeline/log';
 import { v7 as uuid } from 'uuid';
-import { findNats } from '../apps/cli/src/dev/nats-binary.js';
+import { findOrDownloadNats } from '../apps/cli/src/dev/nats-binary.js';
 import { wakeline, type Child } from '../tests/support/child.js';
 import { startLocalPostgres } from '../tests/support/postgres.js';
 import { cleanUp, tempDir } from '../tests/support/scope.js';
@@ -112,7 +112,7 @@ async function firstCommands(): Promise<object[]> {
 }
 
 assert(process.platform === 'linux', 'This benchmark reads peak memory from /proc, so it needs Linux');
-process.env.TEST_NATS_SERVER = (await findNats(console.error)).path;
+process.env.TEST_NATS_SERVER = (await findOrDownloadNats(console.error)).path;
 const rows: object[] = [];
 for (const events of SIZES) rows.push(...(await measure(events).finally(cleanUp)));
 console.table(rows);

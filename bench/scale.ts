@@ -1,7 +1,7 @@
 // Commands and queries on a small and on a large log. docs/internals/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
-import { findNats } from '../apps/cli/src/dev/nats-binary.js';
+import { findOrDownloadNats } from '../apps/cli/src/dev/nats-binary.js';
 import type { Api } from '../tests/support/api.js';
 import { startLocalPostgres } from '../tests/support/postgres.js';
 import { cleanUp } from '../tests/support/scope.js';
@@ -36,7 +36,7 @@ async function open(agents: number): Promise<Record<string, Running>> {
 }
 
 assert(process.platform === 'linux', 'This benchmark reads peak memory from /proc, so it needs Linux');
-process.env.TEST_NATS_SERVER = (await findNats(console.error)).path;
+process.env.TEST_NATS_SERVER = (await findOrDownloadNats(console.error)).path;
 try {
   const stacks = [];
   for (const agents of FLEETS)

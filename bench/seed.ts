@@ -1,4 +1,4 @@
-import { logSubject, Rewriter, sha256, type Entry, type Log } from '@wakeline/log';
+import { logSubject, RestoreWriter, sha256, type Entry, type Log } from '@wakeline/log';
 import { v7 as uuid } from 'uuid';
 import { LocalNats } from '../tests/support/nats.js';
 import { profile } from '../tests/support/writer.js';
@@ -9,7 +9,7 @@ export const startNats = (): Promise<LocalNats> =>
 
 /** Writes events as lifecycle would, with the ids taking turns, so that each one's history is scattered. */
 export async function seed(log: Log, count: number, idAt: (index: number) => string): Promise<void> {
-  const rewriter = new Rewriter(log, 0);
+  const rewriter = new RestoreWriter(log, 0);
   const heads = new Map<string, { revision: number; hash: string }>();
   let batch: Entry[] = [];
   for (let index = 0; index < count; index++) {

@@ -1,6 +1,6 @@
 // As many live event streams as one gateway takes. docs/internals/performance.md gives the method.
 import assert from 'node:assert/strict';
-import { findNats } from '../apps/cli/src/dev/nats-binary.js';
+import { findOrDownloadNats } from '../apps/cli/src/dev/nats-binary.js';
 import type { Stream } from '../tests/support/api.js';
 import { cleanUp, startDev, until, wakeline } from '../tests/support/index.js';
 import { startLocalPostgres } from '../tests/support/postgres.js';
@@ -11,7 +11,7 @@ const OPENED_AT_ONCE = 100;
 const EVENTS = 20;
 
 try {
-  process.env.TEST_NATS_SERVER = (await findNats(console.error)).path;
+  process.env.TEST_NATS_SERVER = (await findOrDownloadNats(console.error)).path;
   const databaseUrl = await startLocalPostgres({ fsync: true });
   const { api, url, natsUrl } = await startDev({ env: { WAKELINE_DATABASE_URL: databaseUrl } });
   const residentMib = async (): Promise<number> =>

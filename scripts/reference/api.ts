@@ -30,7 +30,7 @@ function kindSection(name: string): string {
   return paragraphs(`## ${name}`, kind ? `${escapeTags(kind.help)}.` : '', ...commands, ...queries);
 }
 
-function commandSection(kind: Kind, verb: string, { help, role, input, adds }: Command): string {
+function commandSection(kind: Kind, verb: string, { help, role, input, replyFields }: Command): string {
   const route = `POST /v1/${kind.plural}/{id}/${verb}`;
   const subject = `wakeline.v1.cmd.${kind.name}.{id}.${verb}`;
   return paragraphs(
@@ -38,7 +38,7 @@ function commandSection(kind: Kind, verb: string, { help, role, input, adds }: C
     `${escapeTags(help)}.`,
     addresses(route, subject, role),
     fieldTable(input),
-    adds ? `The reply adds ${fieldList(adds.schema)}.` : '',
+    replyFields ? `The reply adds ${fieldList(replyFields.schema)}.` : '',
   );
 }
 

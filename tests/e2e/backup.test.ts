@@ -14,7 +14,7 @@ import {
 } from '@testing';
 import { Api, profile, startDev, tempDir, until, wakeline, write, writeNaming } from '@testing';
 import '@testing/tidy';
-import { JetStreamBlobStore, readRestoration, sha256, SNAPSHOT_BUCKET } from '@wakeline/log';
+import { JetStreamBlobStore, readRestoreStatus, sha256, SNAPSHOT_BUCKET } from '@wakeline/log';
 
 const run = (nats, ...args) => wakeline([...args, '--nats', nats.url]).result();
 const manifestOf = (dir) => JSON.parse(readFileSync(join(dir, 'manifest.json'), 'utf8'));
@@ -53,7 +53,7 @@ describe('a backup of a log with gaps, a blob and a foreign message', () => {
 
   async function expectRestored({ log }, through = end) {
     expect(await contents(log, through)).toEqual(await contents(source.log, through));
-    expect(await readRestoration(log)).toMatchObject({ underWay: false, last: { position: through + 1 } });
+    expect(await readRestoreStatus(log)).toMatchObject({ isUnderWay: false, last: { position: through + 1 } });
     expect(await log.end()).toBe(through + 1);
     expect(Buffer.from(await new JetStreamBlobStore(log).get(blob)).toString()).toBe('large text');
   }
@@ -130,9 +130,11 @@ describe('a backup of a log with gaps, a blob and a foreign message', () => {
       failure('holds other events .* from position 1;.*wakeline dev --data NEW --restore'),
     );
     expect(await run(other, 'backup', dir)).toMatchObject(failure('that this log lacks'));
-    expect([await other.log.end(), (await readRestoration(other.log)).underWay, manifestOf(dir).last.position]).toEqual(
-      [5, false, end],
-    );
+    expect([
+      await other.log.end(),
+      (await readRestoreStatus(other.log)).isUnderWay,
+      manifestOf(dir).last.position,
+    ]).toEqual([5, false, end]);
   });
 
   const flip = (path) =>

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { askNats, plainClient, startDev, until } from '@testing';
 import { loadSamples, OTHER_SAMPLES } from '@testing/samples';
-import { AGENT_STATES, NEXT } from '@wakeline/domain';
+import { AGENT_STATES, NEXT_STATES } from '@wakeline/domain';
 
 let api, nats;
 beforeAll(async () => {
@@ -144,7 +144,7 @@ it('allows exactly the legal transitions among all 49 pairs of states', async ()
       else expect(status).toBe(409);
     }
   }
-  expect(allowed).toEqual(NEXT);
+  expect(allowed).toEqual(NEXT_STATES);
 });
 
 it('applies commands that are published with no reply subject in order, and shows live subscribers only stored events', async () => {

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { filesWith } from '@testing/disk';
 import { defer, LocalNats, newDatabase, openLog, query, serve, serveAll, startDev, tempDir } from '@testing';
 import { until, wakeline } from '@testing';
-import { PART_BYTES } from '@wakeline/domain';
+import { BLOB_PART_BYTES } from '@wakeline/domain';
 import { BLOB_BUCKET, bookmarkOf, JetStreamBlobStore, sha256, SNAPSHOT_BUCKET, toCursor } from '@wakeline/log';
 import { Client } from '@wakeline/sdk';
 
@@ -237,11 +237,11 @@ it.each([
   await client.conversations.create(id);
   await client.conversations.send(id, { text: 'Think' });
   const { grant } = await client.conversations.claim(id, { worker: 'w', agent: 'a', ttlMs: 600_000 });
-  const content = Buffer.alloc(2 * PART_BYTES, `${marker} `);
+  const content = Buffer.alloc(2 * BLOB_PART_BYTES, `${marker} `);
   const blob = { digest: sha256(content), bytes: content.length };
   for (let part = 0; part < partCount; part++) {
-    const offset = part * PART_BYTES;
-    const base64 = content.toString('base64', offset, offset + PART_BYTES);
+    const offset = part * BLOB_PART_BYTES;
+    const base64 = content.toString('base64', offset, offset + BLOB_PART_BYTES);
     await client.conversations.upload(id, { lease: grant.lease, ...blob, offset, base64 });
     // Another conversation's text fills the file that has the first part, so that nothing else rewrites that file.
     if (part === 0) await sendFiller(`beside-${id}`);

@@ -6,7 +6,7 @@ import { beforeEach, describe, expect, it } from '@jest/globals';
 import { defer, ProviderServer, tempDir } from '@testing';
 import { Gitea } from '../../libs/boards/src/forges/gitea.js';
 import { GitHub } from '../../libs/boards/src/forges/github.js';
-import { generate, Models } from '@wakeline/models';
+import { generate, ModelSelector } from '@wakeline/models';
 import { outboundFetch } from '@wakeline/worker';
 
 // Only Linux has a second loopback address, which here stands for a host elsewhere.
@@ -47,7 +47,7 @@ import { outboundFetch } from '@wakeline/worker';
   });
 
   async function chat(env, choice = { provider: 'openai-compatible' }) {
-    const chosen = await new Models({ env }).choose({ model: 'm', ...choice });
+    const chosen = await new ModelSelector({ env }).choose({ model: 'm', ...choice });
     const prompt = [{ role: 'user', content: [{ type: 'text', text: 'Hi' }] }];
     let said = '';
     const onText = (delta) => (said += delta);

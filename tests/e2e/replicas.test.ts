@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { LocalNats, newDatabase, plainClient, serve, serveAll, until } from '@testing';
-import { AGENT_STATES, NEXT } from '@wakeline/domain';
+import { AGENT_STATES, NEXT_STATES } from '@wakeline/domain';
 
 let nodes, api, replicas, env;
 beforeAll(async () => {
@@ -21,7 +21,7 @@ async function expectLegalPath(id, acknowledged) {
   expect(events.map(({ revision }) => revision)).toEqual(events.map((_, index) => index + 1));
   let state = 'unknown';
   for (const [index, { data, prevhash }] of events.slice(1).entries()) {
-    expect([data.from, NEXT[state].includes(data.to)]).toEqual([state, true]);
+    expect([data.from, NEXT_STATES[state].includes(data.to)]).toEqual([state, true]);
     expect(prevhash).toBe(createHash('sha256').update(JSON.stringify(events[index])).digest('hex'));
     state = data.to;
   }

@@ -1,6 +1,6 @@
 import { Api, freePort, LocalNats, newDatabase, serve, tempDir, until, wakeline } from '@testing';
 import '@testing/tidy';
-import { Link } from '../faults/link.js';
+import { Link } from '../faults/cluster/link.js';
 
 const portOf = (url) => Number(new URL(url).port);
 const messagesOf = (child) => child.stdout.match(/(?<="msg":")[^"]+/g);
@@ -26,10 +26,10 @@ it('logs what it waits for while NATS and Postgres accept connections and never 
   await registry.prints(/waiting for NATS at 127/);
   expect(messagesOf(registry).slice(0, 2)).toEqual(['loading code', 'connecting to NATS']);
 
-  toNats.mend('deliver');
+  toNats.restore('deliver');
   await registry.prints(/"waitsFor":"agents view: it is connecting to the database/);
   await registry.prints(/"waitsFor":"agents view: [^"]*timeout/);
-  toPostgres.mend('deliver');
+  toPostgres.restore('deliver');
   await registry.prints(/"msg":"ready"/);
   expect(await registry.kill('SIGTERM')).toBe(0);
 });
@@ -45,7 +45,7 @@ it.each([
   link.tamper = (bytes) => {
     if (wasDropped || !bytes.includes(moment)) return;
     wasDropped = true;
-    link.mend('drop');
+    link.restore('drop');
   };
   const { child } = await serve(service, { ...env, WAKELINE_NATS_URL: `nats://127.0.0.1:${link.port}` });
   expect(wasDropped).toBe(true);

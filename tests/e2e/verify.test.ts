@@ -199,7 +199,7 @@ it('reports a foreign message, as doctor does, and lets an admin remove it with 
   });
   expect((await run('backup', backup)).code).toBe(0);
 
-  expect((await run('doctor', '--remove', 3)).stderr).toContain('is a sound event');
+  expect((await run('doctor', '--remove', 3)).stderr).toContain('is a valid event');
   expect((await run('doctor', '--remove', 77)).stderr).toContain('no message at position 77');
   const codes = [];
   for (const position of [7, 8, 9]) codes.push((await run('doctor', '--remove', position)).code);

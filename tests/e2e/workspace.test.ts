@@ -7,7 +7,7 @@ const PROJECTS = ['apps', 'libs'].flatMap((parent) => readdirSync(parent).map((n
 const tool = (path, ...args) => new Child(process.execPath, [`node_modules/${path}`, ...args]).result();
 
 it('marks only the dependents of a library as affected by a change in it', async () => {
-  const changed = '--files=libs/projection/src/store.ts';
+  const changed = '--files=libs/projection/src/index.ts';
   const { stdout } = await tool('.bin/nx', 'show', 'projects', '--affected', changed, '--json');
   expect(JSON.parse(stdout).sort()).toEqual(['cli', 'persistence', 'projection', 'registry', 'wakeline']);
 });

@@ -1,4 +1,4 @@
-import { NEXT, type AgentSummary } from '@wakeline/domain';
+import { NEXT_STATES, type AgentSummary } from '@wakeline/domain';
 import type { Operation } from './history.js';
 import type { Random } from '../support/random.js';
 
@@ -43,7 +43,7 @@ export function agentPlayers(prefix: string): (name: string, random: Random) => 
         if (!state || roll < 0.45)
           return move('register', { name: id, version: '1', labels: { by: `${name} ${++labelled}` } });
         if (roll < 0.8)
-          return move('transition', { from: state, to: random.pick(NEXT[state]), ...(lease && { lease }) });
+          return move('transition', { from: state, to: random.pick(NEXT_STATES[state]), ...(lease && { lease }) });
         if (!lease) return move('attach', { ttlMs: 1000, holder: name });
         return move(roll < 0.9 ? 'heartbeat' : 'detach', { lease });
       },

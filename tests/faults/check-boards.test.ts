@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { canonical } from '@wakeline/domain';
+import { canonicalJson } from '@wakeline/domain';
 import { boardTotals, checkBoard } from './check-boards.js';
 
 const [A, B, X] = ['good-a', 'good-b', 'bad-x'];
@@ -59,7 +59,7 @@ function historyOf(entries, remote) {
       replies.push({ position: log.length, eventId: null, ...data });
       continue;
     }
-    const commandhash = command && hash('sha256', canonical([command[0], { ...command[1], lease }]));
+    const commandhash = command && hash('sha256', canonicalJson([command[0], { ...command[1], lease }]));
     const event = { id, source: '/boards/work', type: `wakeline.board.${name}.v1`, commandid, commandhash, data };
     log.push({ position: log.length + 1, event });
     if (told) replies.push({ position: log.length, eventId: id, ...told });

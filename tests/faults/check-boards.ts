@@ -1,7 +1,7 @@
 import { checkBundler } from './check-bundler.js';
 import { Items } from './check-items.js';
 import type { BoardReply, Remote, Stored, Violation } from './history.js';
-import { BOARD, isBad } from './repository.js';
+import { BOARD_ID, isBad } from './cluster/repository.js';
 import { grouped, named, nameOf, type Fault } from './stored.js';
 
 const EVENT_OF = { add: 'added', pop: 'assigned', land: 'landed', release: 'returned' };
@@ -9,7 +9,7 @@ const EVENT_OF = { add: 'added', pop: 'assigned', land: 'landed', release: 'retu
 /** Compares what clients were told, and what the remote holds, with the log. It reads events without the fold. */
 export function checkBoard(replies: readonly BoardReply[], log: readonly Stored[], remote: Remote): Violation[] {
   const violations: Violation[] = [];
-  const fault: Fault = (rule, detail) => void violations.push({ rule, detail: `board ${BOARD}: ${detail}` });
+  const fault: Fault = (rule, detail) => void violations.push({ rule, detail: `board ${BOARD_ID}: ${detail}` });
   const [stored, items] = [ofBoard(log), new Items(fault)];
   const unmet = grouped(replies, ({ position }) => String(position));
   for (const each of stored) {
@@ -25,7 +25,7 @@ export function checkBoard(replies: readonly BoardReply[], log: readonly Stored[
 }
 
 function ofBoard(log: readonly Stored[]): Stored[] {
-  return log.filter(({ event }) => event.source === `/boards/${BOARD}`);
+  return log.filter(({ event }) => event.source === `/boards/${BOARD_ID}`);
 }
 
 function told({ verb, agent, item, position }: BoardReply): string {

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { canonical } from '@wakeline/domain';
+import { canonicalJson } from '@wakeline/domain';
 import type { Stored } from './history.js';
 import { nameOf, type Fault } from './stored.js';
 
@@ -16,7 +16,7 @@ export function checkBundler(stored: readonly Stored[], fault: Fault): void {
     const [name, { position, event }] = [nameOf(each), each];
     const commands = commandsOf(each, landed);
     const made = ([verb, input]: Command): boolean =>
-      lease !== undefined && hash('sha256', canonical([verb, { ...input, lease }])) === event.commandhash;
+      lease !== undefined && hash('sha256', canonicalJson([verb, { ...input, lease }])) === event.commandhash;
     if (commands && !commands.some(made)) fault('stale lease', `${name}, at ${position}, lacks the lease of its time`);
     if (name === 'claimed' && lease) fault('two holders', `the lease at ${position} was granted over another`);
     if (name === 'claimed') lease = event.id;

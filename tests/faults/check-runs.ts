@@ -1,4 +1,4 @@
-import type { Failure, Provenance } from '@wakeline/domain';
+import type { FailureDetails, Provenance } from '@wakeline/domain';
 import { RESULT } from './blueprints.js';
 import { checkSteps } from './check-steps.js';
 import type { Execution, ModelCall, Started, Stored, Violation } from './history.js';
@@ -51,7 +51,7 @@ function isCancel(stored: Stored): boolean {
 }
 
 function reasonOf(stored: Stored | undefined): string | undefined {
-  return (stored?.event.data.error as Failure | undefined)?.reason;
+  return (stored?.event.data.error as FailureDetails | undefined)?.reason;
 }
 
 function checkPhases(stored: Stored[], fault: Fault): void {

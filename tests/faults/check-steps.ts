@@ -1,4 +1,4 @@
-import type { Attempted } from '@wakeline/domain';
+import type { AttemptReport } from '@wakeline/domain';
 import { ASK, BLUEPRINTS, FLAKY, GATE, STEPS } from './blueprints.js';
 import type { Execution, ModelCall, Started, Stored } from './history.js';
 import { nameOf, timeOf, type Fault } from './stored.js';
@@ -70,7 +70,7 @@ function follow(run: Started, stored: Stored[], fault: Fault): { dues: Due[]; re
     if (name === 'reflecting' && due) fault('steps out of order', `it reflected while ${due.step} was due`);
     if (name !== 'attempted') continue;
 
-    const { step, attempt, next, output } = each.event.data as Attempted;
+    const { step, attempt, next, output } = each.event.data as AttemptReport;
     if (step !== due?.step || attempt !== due.attempt) {
       fault('steps out of order', `attempt ${attempt} of ${step}, at ${each.position}, was not due`);
       continue;
@@ -86,8 +86,8 @@ function follow(run: Started, stored: Stored[], fault: Fault): { dues: Due[]; re
 }
 
 /** The report of an attempt that was made. One that gives up on lost workers makes none. */
-function madeOf({ report }: Due): Attempted | undefined {
-  const data = report?.event.data as Attempted | undefined;
+function madeOf({ report }: Due): AttemptReport | undefined {
+  const data = report?.event.data as AttemptReport | undefined;
   return data?.error?.reason === 'workers_lost' ? undefined : data;
 }
 

@@ -1,4 +1,4 @@
-import { canonical, type conversation } from '@wakeline/domain';
+import { canonicalJson, type conversation } from '@wakeline/domain';
 import type { z } from 'zod';
 import type { ModelCall, Stored, Talk, Violation } from './history.js';
 import { grouped, nameOf, type Fault } from './stored.js';
@@ -74,7 +74,10 @@ function checkTurns(
   }
   const shown = (role: string): unknown[] => messages.filter((each) => each.role === role).map(({ text }) => text);
   const said = [sends.map(({ text }) => text), ends.flatMap(({ text }) => text ?? [])];
-  if (canonical([shown('user'), shown('model')]) !== canonical(said) || messages.some(({ index }, at) => index !== at))
+  if (
+    canonicalJson([shown('user'), shown('model')]) !== canonicalJson(said) ||
+    messages.some(({ index }, at) => index !== at)
+  )
     fault('messages differ', `they read ${JSON.stringify(messages)}`);
 }
 

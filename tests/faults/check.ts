@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { canonical, findCommand, findKind, readChange, type Decision } from '@wakeline/domain';
+import { canonicalJson, findCommand, findKind, readChange, type Decision } from '@wakeline/domain';
 import type { Operation, Stored, Violation } from './history.js';
 
 /**
@@ -79,7 +79,7 @@ class EntityCheck {
       const decision = this.decide(operation, number - 1);
       if (
         decision?.outcome !== 'emit' ||
-        canonical(decision.changes[0].data) !== this.dataOf(own, decision.changes[0].data)
+        canonicalJson(decision.changes[0].data) !== this.dataOf(own, decision.changes[0].data)
       )
         this.fault(
           'lease' in input ? 'two holders' : 'illegal event',
@@ -110,7 +110,7 @@ class EntityCheck {
 
   /** The way in is no part of what a client asks for. */
   private dataOf({ event: { data } }: Stored, expected: Record<string, unknown>): string {
-    return canonical({ ...data, via: expected.via });
+    return canonicalJson({ ...data, via: expected.via });
   }
 
   /** How many events there can have been by then. An event's time is from before it was stored. */

@@ -1,7 +1,7 @@
 import { hash, randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { findNats } from '../../apps/cli/src/dev/nats-binary.js';
+import { findOrDownloadNats } from '../../apps/cli/src/dev/nats-binary.js';
 import { Child, wakeline } from '../support/child.js';
 import { SmallDisk } from '../support/disk.js';
 import { freePort } from '../support/ports.js';
@@ -10,10 +10,10 @@ import { tempDir } from '../support/scope.js';
 import { GUARDED } from '../support/stack.js';
 import { Balancer } from './balancer.js';
 import type { Execution, ModelCall, Succession } from './history.js';
-import { Link } from './link.js';
+import { Link } from './cluster/link.js';
 import { Member } from './member.js';
 import { startModel } from './model.js';
-import { Repository } from './repository.js';
+import { Repository } from './cluster/repository.js';
 import { makeSkills } from './skills.js';
 
 const SERVICES = ['lifecycle', 'registry', 'persistence', 'gateway'];
@@ -61,9 +61,9 @@ export async function startCluster(storeBytes: number): Promise<Cluster> {
   const { env, calls } = await startModel();
   const { env: skills, executions } = makeSkills();
   const workers: Member[] = [];
-  const repository = await Repository.make();
+  const repository = await Repository.create();
   for (const replica of [1, 2]) {
-    const boards = await repository.forWorker(`worker-${replica}`);
+    const boards = await repository.createWorkerEnv(`worker-${replica}`);
     workers.push(await makeService('worker', replica, nodes, postgres, { ...WORKER, ...env, ...skills, ...boards }));
   }
   await Promise.all([...services, ...workers, postgres, ...nodes].map((member) => member.start()));
@@ -87,7 +87,7 @@ export async function startCluster(storeBytes: number): Promise<Cluster> {
 }
 
 async function makeNodes(storeBytes: number): Promise<Pick<Cluster, 'nodes' | 'smallDisks'>> {
-  const { path } = await findNats(console.error);
+  const { path } = await findOrDownloadNats(console.error);
   const plans = await Promise.all(
     [1, 2, 3].map(async (number) => {
       const [name, cwd, route] = [`nats-${number}`, tempDir(), await freePort()];

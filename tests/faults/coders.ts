@@ -4,10 +4,10 @@ import { Client, type Reply } from '@wakeline/sdk';
 import { until } from '../support/until.js';
 import type { Cluster } from './cluster.js';
 import type { BoardReply, Violation } from './history.js';
-import { Link } from './link.js';
+import { Link } from './cluster/link.js';
 import { RECOVERY_MS } from './observe.js';
 import { Random } from '../support/random.js';
-import { BOARD, itemId, type Repository } from './repository.js';
+import { BOARD_ID, itemId, type Repository } from './cluster/repository.js';
 
 const CODERS = 3;
 const REST_MS = 2000;
@@ -48,7 +48,7 @@ export class Coders {
     random: Random,
   ) {
     this.running = this.play(random).catch(
-      (error: unknown) => void this.violations.push({ rule: 'no answer', detail: `${BOARD}: ${messageOf(error)}` }),
+      (error: unknown) => void this.violations.push({ rule: 'no answer', detail: `${BOARD_ID}: ${messageOf(error)}` }),
     );
   }
 
@@ -57,7 +57,7 @@ export class Coders {
     const { port } = await Link.to(() => cluster.balancer.pick(random));
     const connect = (url: string): Client => new Client({ url, token, retryMs: GIVE_UP_MS });
     const [overHttp, overNats] = [connect(`http://127.0.0.1:${port}`), connect(cluster.natsUrl)];
-    await overHttp.boards.create(BOARD, { bundleEveryMs: BUNDLE_EVERY_MS });
+    await overHttp.boards.create(BOARD_ID, { bundleEveryMs: BUNDLE_EVERY_MS });
     const join = async (_: unknown, number: number): Promise<Coder> => {
       const agent = `coder-${number}`;
       return { agent, dir: await cluster.repository.clone(agent), client: number % 2 === 0 ? overHttp : overNats };
@@ -72,13 +72,13 @@ export class Coders {
     await this.running;
     // A pop that changed nothing is not stored, so a late attempt at it may have given the agent another item.
     await this.all(async ({ agent, client }) =>
-      this.keep({ verb: 'release', agent, item: null }, await client.boards.release(BOARD, { agent })),
+      this.keep({ verb: 'release', agent, item: null }, await client.boards.release(BOARD_ID, { agent })),
     );
     const { boards } = this.overHttp;
     // What never comes true here, the checker names.
     await until(async () => {
-      const { items } = await boards.items(BOARD, { open: true, state: ['landed', 'bundled', 'merged'], limit: 1 });
-      return items.length === 0 && (await boards.bundles(BOARD, { open: true, limit: 1 })).items.length === 0;
+      const { items } = await boards.items(BOARD_ID, { open: true, state: ['landed', 'bundled', 'merged'], limit: 1 });
+      return items.length === 0 && (await boards.bundles(BOARD_ID, { open: true, limit: 1 })).items.length === 0;
     }, RECOVERY_MS).catch(() => undefined);
     await this.overNats.close();
     return this.violations;
@@ -86,7 +86,7 @@ export class Coders {
 
   private async play(random: Random): Promise<void> {
     for (let sinceOusted = 0; !this.stopping; await sleep(random.between(0, REST_MS))) {
-      const { ready, landed, bundled } = await this.overHttp.boards.get(BOARD);
+      const { ready, landed, bundled } = await this.overHttp.boards.get(BOARD_ID);
       if (bundled > 0 && sinceOusted >= OUST_EVERY) {
         sinceOusted = 0;
         await this.oust();
@@ -100,10 +100,10 @@ export class Coders {
 
   /** Few faults strike the worker that has the board. This leaves one in the middle of a bundle with a stale lease. */
   private async oust(): Promise<void> {
-    const claims = { kind: 'board', id: BOARD, type: 'wakeline.board.claimed.v1', newestFirst: true, limit: 1 };
+    const claims = { kind: 'board', id: BOARD_ID, type: 'wakeline.board.claimed.v1', newestFirst: true, limit: 1 };
     for (const { event } of (await this.overHttp.events(claims)).items)
       await this.overHttp.boards
-        .resign(BOARD, { lease: event.id })
+        .resign(BOARD_ID, { lease: event.id })
         .catch((error: Error) => isError(error, 'lease_lost') || Promise.reject(error));
   }
 
@@ -121,17 +121,17 @@ export class Coders {
     if (adds) {
       const number = ++this.added;
       const item = itemId(String(number), number % BAD_EVERY === 0);
-      this.keep({ verb: 'add', agent, item }, await boards.add(BOARD, { item, title: `Do ${item}` }));
+      this.keep({ verb: 'add', agent, item }, await boards.add(BOARD_ID, { item, title: `Do ${item}` }));
     }
     // Two at once, under two keys and by two ways, give the agent a chance to get two items.
-    const pops = await Promise.all([this.overHttp, this.overNats].map((way) => way.boards.pop(BOARD, { agent })));
+    const pops = await Promise.all([this.overHttp, this.overNats].map((way) => way.boards.pop(BOARD_ID, { agent })));
     for (const pop of pops) this.keep({ verb: 'pop', agent, item: pop.item }, pop);
     const taken = pops.find(({ item }) => item);
     if (!taken?.item || !taken.branch) return;
     const { item } = taken;
-    if (releases) return this.keep({ verb: 'release', agent, item }, await boards.release(BOARD, { agent, item }));
-    const commit = await this.repository.work(dir, item, taken.branch, taken.commit);
-    this.keep({ verb: 'land', agent, item, commit }, await boards.land(BOARD, { agent, item, commit }));
+    if (releases) return this.keep({ verb: 'release', agent, item }, await boards.release(BOARD_ID, { agent, item }));
+    const commit = await this.repository.commitAndPush(dir, item, taken.branch, taken.commit);
+    this.keep({ verb: 'land', agent, item, commit }, await boards.land(BOARD_ID, { agent, item, commit }));
   }
 
   private keep(sent: Omit<BoardReply, 'position' | 'eventId'>, reply: Reply): void {

@@ -8,7 +8,7 @@ import { ADMIN_TOKEN } from '../support/stack.js';
 import { until } from '../support/until.js';
 import type { Cluster } from './cluster.js';
 import type { Succession } from './history.js';
-import { Link } from './link.js';
+import { Link } from './cluster/link.js';
 import type { Random } from '../support/random.js';
 
 /** Another fault may keep Wakeline away for part of each wait. */
@@ -65,7 +65,7 @@ async function cutOff(
   await until(async () => hasRun('successor') || (await admin.agents.get(id)).lostHolder?.successor, STEP_TIMEOUT_MS);
   await sleep(forMs);
 
-  holdersLink.mend(random.pick(['deliver', 'drop'] as const));
+  holdersLink.restore(random.pick(['deliver', 'drop'] as const));
   await until(() => holder.process.exitCode !== null, STEP_TIMEOUT_MS);
   // The holder reports that its program has ended. If another fault has kept it from that, an operator says so.
   if (holder.stderr.includes('failed to report') && !hasRun('successor')) await admin.agents.release(id);

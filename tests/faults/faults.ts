@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { STREAM, type Log } from '@wakeline/log';
+import { LOG_STREAM, type Log } from '@wakeline/log';
 import { isStuck } from '../support/disk.js';
 import { until } from '../support/until.js';
 import type { Cluster, NodeDisk } from './cluster.js';
 import { cutHoldersOff } from './cut-off.js';
-import type { Link } from './link.js';
+import type { Link } from './cluster/link.js';
 import type { Member } from './member.js';
 import type { Random } from '../support/random.js';
 
@@ -38,11 +38,11 @@ const freeze: Harm = async (member, forMs) => {
   member.signal('SIGCONT');
 };
 
-function cut(to: keyof Member['links'], held: Parameters<Link['mend']>[0]): Harm {
+function cut(to: keyof Member['links'], held: Parameters<Link['restore']>[0]): Harm {
   return async (member, forMs) => {
     for (const link of member.links[to]) link.cut();
     await sleep(forMs);
-    for (const link of member.links[to]) link.mend(held);
+    for (const link of member.links[to]) link.restore(held);
   };
 }
 
@@ -93,7 +93,7 @@ export function allFaults(cluster: Cluster, log: Log, random: Random): Fault[] {
 
 function leaderOf({ nodes }: Cluster, log: Log): Promise<Member> {
   return until(async () => {
-    const { cluster } = await log.manager.streams.info(STREAM);
+    const { cluster } = await log.manager.streams.info(LOG_STREAM);
     return nodes.find(({ name }) => name === cluster?.leader);
   });
 }
@@ -143,7 +143,7 @@ async function roll(services: Member[]): Promise<void> {
 }
 
 export async function copiesAreCurrent(log: Log): Promise<boolean> {
-  const { cluster } = await log.manager.streams.info(STREAM);
+  const { cluster } = await log.manager.streams.info(LOG_STREAM);
   return cluster?.replicas?.filter(({ current }) => current).length === 2;
 }
 

@@ -1,7 +1,7 @@
 import { Agent } from '@wakeline/sdk';
 import type { Cluster } from './cluster.js';
 import type { Violation } from './history.js';
-import { Link } from './link.js';
+import { Link } from './cluster/link.js';
 import type { Random } from '../support/random.js';
 
 const HOLDERS = 12;

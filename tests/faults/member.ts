@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { Child } from '../support/child.js';
-import { Link } from './link.js';
+import { Link } from './cluster/link.js';
 
 /** One process of the cluster, through all its restarts. */
 export class Member {

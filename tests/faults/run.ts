@@ -114,7 +114,7 @@ async function run(cluster: Cluster): Promise<boolean> {
   if (ended) violations.push({ rule: 'live stream', detail: ended });
   const stored = await readLog(log);
   const [{ talks }, { started: runs }, { calls }, executions] = [talkers, starters, cluster, cluster.executions()];
-  const [{ replies }, remote] = [coders, await cluster.repository.read()];
+  const [{ replies }, remote] = [coders, await cluster.repository.readRemote()];
   violations.push(
     ...check(clients.operations, stored),
     ...checkTalks(talks, stored, calls),

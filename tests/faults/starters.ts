@@ -5,7 +5,7 @@ import { until } from '../support/until.js';
 import { BLUEPRINTS, GATE } from './blueprints.js';
 import type { Cluster } from './cluster.js';
 import type { Started, Violation } from './history.js';
-import { Link } from './link.js';
+import { Link } from './cluster/link.js';
 import { RECOVERY_MS } from './observe.js';
 import { Random } from '../support/random.js';
 

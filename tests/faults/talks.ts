@@ -4,7 +4,7 @@ import { Client } from '@wakeline/sdk';
 import { until } from '../support/until.js';
 import type { Cluster } from './cluster.js';
 import type { Talk, Violation } from './history.js';
-import { Link } from './link.js';
+import { Link } from './cluster/link.js';
 import { RECOVERY_MS } from './observe.js';
 import { Random } from '../support/random.js';
 import { readEvents } from './server-events.js';

@@ -1,5 +1,5 @@
 import { messageOf, WakelineError, type Kind, type Page } from '@wakeline/domain';
-import { pause } from '@wakeline/sdk';
+import { sleep } from '@wakeline/sdk';
 import { WorkLoop, type Lease, type WorkSource } from '@wakeline/worker';
 import { SimulatedClient } from './client.js';
 import type { Actor, Workload } from './workload.js';
@@ -22,7 +22,7 @@ function actorIn(world: World): Actor {
     random,
     recentId: (prefix) =>
       `${prefix}-${Math.floor(scheduler.nowMs / IDS_CHANGE_EVERY_MS)}-${random.between(1, IDS_AT_ONCE)}`,
-    pause,
+    pause: sleep,
   };
 }
 
@@ -41,7 +41,7 @@ export async function runUser(world: World, untilMs: number): Promise<void> {
     // A burst makes commands queue for one entity, and so share an append.
     const count = random.chance(BURST_CHANCE) ? BURST_SIZE : 1;
     for (let sent = 0; sent < count; sent++) workload.act(user).catch((error: unknown) => reportIfBug(world, error));
-    await pause(random.between(0, MAX_THINKING_MS));
+    await sleep(random.between(0, MAX_THINKING_MS));
   }
 }
 

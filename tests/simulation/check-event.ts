@@ -1,4 +1,4 @@
-import { ERASED, isDeleted, type Lease } from '@wakeline/domain';
+import { ERASED_EVENT, isDeleted, type Lease } from '@wakeline/domain';
 import { isBlobOf } from '@wakeline/log';
 import { describe, type History, type Recorded } from './history.js';
 import type { Workload } from './workload.js';
@@ -62,7 +62,7 @@ const RULES: Record<string, (subject: Case) => string | undefined> = {
 
   'early timer'({ recorded: { kind, name, data, event }, earlier }) {
     const before = earlier.at(-1);
-    const isTimer = event.authid === 'sweeper' && name !== ERASED && data.trigger !== 'lease_expired';
+    const isTimer = event.authid === 'sweeper' && name !== ERASED_EVENT && data.trigger !== 'lease_expired';
     if (!before || !isTimer || before.event.commandid === event.commandid) return undefined;
     const isDue = kind.timers?.(before.state).some(({ dueMs }) => dueMs <= Date.parse(event.time));
     return isDue ? undefined : 'comes from a timer that was not due';
@@ -71,12 +71,12 @@ const RULES: Record<string, (subject: Case) => string | undefined> = {
   'event after a tombstone'({ recorded: { kind, name }, earlier }) {
     const before = earlier.at(-1);
     if (!before || !isDeleted(kind, before.state)) return undefined;
-    return name === ERASED && before.name !== ERASED ? undefined : 'follows a deletion';
+    return name === ERASED_EVENT && before.name !== ERASED_EVENT ? undefined : 'follows a deletion';
   },
 
   'unfinished erasure'({ recorded: { kind, id, name }, earlier, history }) {
     const tombstone = earlier.at(-1);
-    if (name !== ERASED || !tombstone) return undefined;
+    if (name !== ERASED_EVENT || !tombstone) return undefined;
     const keptEvent = earlier.slice(0, -1).find(({ isErased }) => !isErased);
     if (keptEvent) return `leaves the event at position ${keptEvent.position}`;
     // What was written after the tombstone is left to the blob collector and the drafts' age, which aren't simulated.

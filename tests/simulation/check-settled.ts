@@ -1,4 +1,4 @@
-import { canonical, watchOf } from '@wakeline/domain';
+import { canonicalJson, sweeperWatchOf } from '@wakeline/domain';
 import { leaseAfter } from './check-event.js';
 import type { History } from './history.js';
 import type { Workloads } from './workload.js';
@@ -28,7 +28,7 @@ export function checkAllDone(history: History, workloads: Workloads): void {
     const last = events.at(-1);
     if (!last) continue;
     const { kind, id, state } = last;
-    const { dueMs } = watchOf(kind, state);
+    const { dueMs } = sweeperWatchOf(kind, state);
     if (dueMs !== null && dueMs < Date.now() - OWED_WORK_TIMEOUT_MS)
       history.report('owed work', `The ${kind.name} ${id} still owes a timer, a delivery or its erasure`);
     const breach = workloads.get(kind)?.checkSettled?.(kind.summarize(state, Date.now()), events, history);
@@ -45,7 +45,7 @@ export async function checkLoads(history: History, replica: Replica): Promise<vo
     const revisionBefore = events.length;
     const entity = await replica.kernel.entities.load(kind, id);
     const revision = entity?.head.revision ?? 0;
-    if (revision < revisionBefore || canonical(entity?.state) !== canonical(events[revision - 1]?.state))
+    if (revision < revisionBefore || canonicalJson(entity?.state) !== canonicalJson(events[revision - 1]?.state))
       history.report(
         'wrong load',
         `${replica.process.name} loads the ${kind.name} ${id} otherwise than a replay gives it`,

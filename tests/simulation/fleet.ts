@@ -1,4 +1,4 @@
-import { OUTAGE_MS } from '../apps/lifecycle/src/liveness/liveness-clock.js';
+import { OUTAGE_MS } from '../../apps/lifecycle/src/liveness/liveness-clock.js';
 import type { WorkLoop } from '@wakeline/worker';
 import { startWorker } from './actors.js';
 import { KernelReplica } from './replica.js';

@@ -1,7 +1,7 @@
-import { isError, type Chunk, type Kind } from '@wakeline/domain';
-import { BlobStore, DraftStore, EventStore, logAway, SnapshotStore } from '@wakeline/log';
-import type { Appended, Entity, Entry, Storage, StoredChunk } from '@wakeline/log';
-import { pause } from '@wakeline/sdk';
+import { isError, type DraftChunk, type Kind } from '@wakeline/domain';
+import { BlobStore, DraftStore, EventStore, logUnavailableError, SnapshotStore } from '@wakeline/log';
+import type { AppendResult, Entity, Entry, Storage, StoredChunk } from '@wakeline/log';
+import { sleep } from '@wakeline/sdk';
 
 const FOLLOW_POLL_MS = 250;
 
@@ -12,7 +12,7 @@ export type Ask = <Answer>(work: (storage: Storage) => Promise<Answer>) => Promi
 export function remoteStorage(ask: Ask): Storage {
   const askOrFail: Ask = (work) =>
     ask(work).catch((error: unknown) => {
-      throw isError(error, 'timeout') ? logAway(error) : error;
+      throw isError(error, 'timeout') ? logUnavailableError(error) : error;
     });
   return {
     events: new RemoteEventStore(askOrFail),
@@ -28,7 +28,7 @@ class RemoteEventStore extends EventStore {
     super();
   }
 
-  async append(subject: string, bodies: readonly Uint8Array[], expected: number): Promise<Appended> {
+  async append(subject: string, bodies: readonly Uint8Array[], expected: number): Promise<AppendResult> {
     try {
       return await this.ask(({ events }) => events.append(subject, bodies, expected));
     } catch (error) {
@@ -61,7 +61,7 @@ class RemoteEventStore extends EventStore {
       const entries = await this.ask(({ events }) => readAll(events.walk(filter, from)));
       position = entries.at(-1)?.position ?? position;
       yield entries;
-      await pause(FOLLOW_POLL_MS, signal);
+      await sleep(FOLLOW_POLL_MS, signal);
     }
   }
 
@@ -133,7 +133,7 @@ class RemoteDraftStore extends DraftStore {
     super();
   }
 
-  write(id: string, chunk: Chunk, after: number): Promise<number> {
+  write(id: string, chunk: DraftChunk, after: number): Promise<number> {
     return this.ask(({ drafts }) => drafts.write(id, chunk, after));
   }
 

@@ -1,8 +1,8 @@
 import { HEADER, SENT_HEADER } from '@wakeline/domain';
-import { pause } from '@wakeline/sdk';
+import { sleep } from '@wakeline/sdk';
 import type { Reply } from '../../apps/lifecycle/src/commands.js';
 import { Kernel } from '../../apps/lifecycle/src/kernel.js';
-import { Delays } from '../../apps/lifecycle/src/transport/delays.js';
+import { DelayMeter } from '../../apps/lifecycle/src/transport/delay-meter.js';
 import { memoryEnvironment, PULSE_EVERY_MS, requestOf } from '../support/kernel.js';
 import { checkAnswer } from './check-answer.js';
 import type { CommandMessage } from './command-message.js';
@@ -16,7 +16,7 @@ const VIEW_TIMEOUT_MS = 2000;
 /** One replica of lifecycle: the production kernel, with the simulated network in the place of NATS. */
 export class KernelReplica implements Replica {
   readonly kernel: Kernel;
-  private readonly delays = new Delays();
+  private readonly delays = new DelayMeter();
 
   /** Make it in a step of its own process. */
   constructor(
@@ -51,7 +51,7 @@ export class KernelReplica implements Replica {
 
   hearHeartbeat({ kind, id, input }: CommandMessage): void {
     const { lease } = input as { lease: string };
-    void this.kernel.heartbeats.hear({ kind: kind.name, id, lease, via: 'nats', sender: '' }, () =>
+    void this.kernel.heartbeats.receive({ kind: kind.name, id, lease, via: 'nats', sender: '' }, () =>
       Promise.resolve(true),
     );
   }
@@ -66,7 +66,7 @@ export class KernelReplica implements Replica {
       wasOnline = isOnline;
       for (const { process, kernel } of replicas)
         network.send(process, network.usualFate(), () => kernel.heartbeats.pulse('nats', this.process.name));
-      await pause(PULSE_EVERY_MS);
+      await sleep(PULSE_EVERY_MS);
     }
   }
 }

@@ -1,6 +1,6 @@
-import type { Chunk } from '@wakeline/domain';
+import type { DraftChunk } from '@wakeline/domain';
 import { MemoryBlobStore, MemoryDraftStore, MemoryEventStore, MemorySnapshotStore } from '@wakeline/log';
-import type { Appended, MemoryStorage } from '@wakeline/log';
+import type { AppendResult, MemoryStorage } from '@wakeline/log';
 import type { History } from './history.js';
 
 /** The memory storage, which also shows the checks each event that it stores and the blobs and drafts that it still has. */
@@ -16,7 +16,7 @@ class WatchedEventStore extends MemoryEventStore {
     super();
   }
 
-  override async append(subject: string, bodies: readonly Uint8Array[], expected: number): Promise<Appended> {
+  override async append(subject: string, bodies: readonly Uint8Array[], expected: number): Promise<AppendResult> {
     const appended = await super.append(subject, bodies, expected);
     if (typeof appended === 'number') this.history.recordAppend(subject, bodies, appended);
     return appended;
@@ -57,7 +57,7 @@ class WatchedDraftStore extends MemoryDraftStore {
     super();
   }
 
-  override async write(id: string, chunk: Chunk, after: number): Promise<number> {
+  override async write(id: string, chunk: DraftChunk, after: number): Promise<number> {
     const sequence = await super.write(id, chunk, after);
     if (sequence > 0) this.history.drafts.set(id, this.history.events.length);
     return sequence;

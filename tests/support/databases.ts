@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Log } from '@wakeline/log';
-import { openEmbedded, openPostgres, Runner, type Database, type Projection } from '@wakeline/projection';
+import { openEmbedded, openPostgres, ViewRunner, type Database, type Projection } from '@wakeline/projection';
 import { dataWithEmptyViews, EMBEDDED_WORKER } from './embedded.js';
 import { newDatabase } from './postgres.js';
 import { defer } from './scope.js';
@@ -25,8 +25,8 @@ export const DATABASES: [string, () => Promise<Database>][] = [
 ];
 
 /** Runs a projection of the log into the database, with no logging, until the test file ends. */
-export function run<Tables>(projection: Projection<Tables>, database: Database, log: Log): Runner<Tables> {
-  const runner = new Runner(projection, database, log, { warn: () => undefined, error: () => undefined });
+export function run<Tables>(projection: Projection<Tables>, database: Database, log: Log): ViewRunner<Tables> {
+  const runner = new ViewRunner(projection, database, log, { warn: () => undefined, error: () => undefined });
   defer(() => runner.stop());
   return runner;
 }

@@ -1,5 +1,5 @@
 import { eventType, fireTimer, readChange, validate } from '@wakeline/domain';
-import type { Cause, Change, CloudEvent, Context, Decision, Kind } from '@wakeline/domain';
+import type { Cause, Change, CloudEvent, DecisionContext, Decision, Kind } from '@wakeline/domain';
 
 const START_MS = Date.parse('2026-01-01T00:00:00.000Z');
 
@@ -21,7 +21,7 @@ export class Given<State> {
   ms = 0;
   facts: object = {};
   /** The caller of the next commands. */
-  who: Pick<Context, 'caller' | 'role'> = { caller: 'ops', role: 'admin' };
+  who: Pick<DecisionContext, 'caller' | 'role'> = { caller: 'ops', role: 'admin' };
   readonly events: CloudEvent[] = [];
 
   constructor(

@@ -1,4 +1,4 @@
-import { findCommand, findKind, onlyOwner, validate, WakelineError } from '@wakeline/domain';
+import { findCommand, findKind, ownerFilterOf, validate, WakelineError } from '@wakeline/domain';
 import type { CloudEvent } from '@wakeline/domain';
 import { logSubject, memoryStorage, parseEntry, type Storage } from '@wakeline/log';
 import type { CallerRequest, Reply } from '../../apps/lifecycle/src/commands.js';
@@ -16,7 +16,12 @@ function ignore(): void {}
 export function memoryEnvironment(storage: Storage): Environment {
   return {
     storage,
-    capacity: { isFull: false, fault: undefined, spendReserve: async () => {}, explainSilence: async () => {} },
+    capacity: {
+      isFull: false,
+      fault: undefined,
+      spendReserve: async () => {},
+      explainUnansweredAppend: async () => {},
+    },
     views: new MemoryViews(storage.events),
     lastRestore: () => Promise.resolve(undefined),
     isServing: () => true,
@@ -44,7 +49,7 @@ export function requestOf(
   const command = findCommand(kind, verb);
   const origin = { ...ADMIN, ...sender };
   const checkOwner = (owner: string): void => {
-    const allowedOwner = onlyOwner({ ...origin, role: origin.role ?? null });
+    const allowedOwner = ownerFilterOf({ ...origin, role: origin.role ?? null });
     if (allowedOwner !== undefined && allowedOwner !== owner) {
       throw new WakelineError('forbidden', `${id} is another owner's`);
     }
@@ -88,7 +93,7 @@ export class TestKernel extends Kernel {
         via: origin.via,
         sender: origin.authid,
       };
-      await this.heartbeats.hear(heartbeat, () => Promise.resolve(true));
+      await this.heartbeats.receive(heartbeat, () => Promise.resolve(true));
     }
     return this.commands.execute(request);
   }

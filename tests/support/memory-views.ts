@@ -1,5 +1,5 @@
-import { findKind, LIMITS, WakelineError, watchOf, type Kind } from '@wakeline/domain';
-import { advance, entityOf, link, type Entity, type EventStore } from '@wakeline/log';
+import { findKind, LIMITS, WakelineError, sweeperWatchOf, type Kind } from '@wakeline/domain';
+import { advanceEntity, entityOf, link, type Entity, type EventStore } from '@wakeline/log';
 import type { Views, WatchedEntity, WatchedPage } from '../../apps/lifecycle/src/environment.js';
 
 /** The views that the sweeper queries, in memory. They fold the log with the kinds' own folds, as the real views do. */
@@ -51,10 +51,10 @@ export class MemoryViews implements Views {
       if ('fault' in next) continue;
 
       const kind = findKind(next.kind);
-      const entity = advance(kind, before, next);
+      const entity = advanceEntity(kind, before, next);
       this.entities.set(entry.subject, entity);
 
-      const watch = watchOf(kind, entity.state);
+      const watch = sweeperWatchOf(kind, entity.state);
       if (watch.dueMs === null && watch.lease === null) this.watchedOf(kind).delete(next.id);
       else this.watchedOf(kind).set(next.id, { id: next.id, ...watch });
     }

@@ -5,7 +5,7 @@ import { tmpdir, userInfo } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
 import pg from 'pg';
-import { debianRelease, unpackDebian } from '../../apps/cli/src/dev/debian.js';
+import { readDebianRelease, unpackDebianPackage } from '../../apps/cli/src/dev/debian.js';
 import { Child } from './child.js';
 import { freePort } from './ports.js';
 import { defer, tempDir } from './scope.js';
@@ -34,7 +34,7 @@ async function findOrUnpackBinaries(): Promise<{ bin: string; env: NodeJS.Proces
   );
   if (installed) return { bin: installed, env: {} };
 
-  const release = await debianRelease();
+  const release = await readDebianRelease();
   if (!release) {
     throw new Error('The tests need Postgres: start Docker, put initdb and postgres on PATH, or set PG_BIN');
   }
@@ -43,7 +43,7 @@ async function findOrUnpackBinaries(): Promise<{ bin: string; env: NodeJS.Proces
     console.error("Getting Postgres from Debian's signed packages…");
     const work = join(tempDir(), 'postgres');
     mkdirSync(work);
-    await unpackDebian({ name: 'postgresql', release, withDependencies: true }, work);
+    await unpackDebianPackage({ name: 'postgresql', release, withDependencies: true }, work);
     renameSync(work, root);
   }
 

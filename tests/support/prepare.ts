@@ -1,4 +1,4 @@
-import { findNats } from '../../apps/cli/src/dev/nats-binary.js';
+import { findOrDownloadNats } from '../../apps/cli/src/dev/nats-binary.js';
 import { dockerAnswers, startPostgresContainer } from './containers.js';
 import { memoryFolder } from './memory-folder.js';
 import { startLocalPostgres } from './postgres.js';
@@ -12,7 +12,7 @@ export async function prepare(): Promise<() => Promise<void>> {
   process.env.TEST_FOLDER ??= memoryFolder() ?? '';
   const hasDocker = await dockerAnswers();
   process.env.TEST_DOCKER = hasDocker ? 'yes' : '';
-  process.env.TEST_NATS_SERVER = (await findNats(console.error)).path;
+  process.env.TEST_NATS_SERVER = (await findOrDownloadNats(console.error)).path;
   process.env.TEST_POSTGRES_URL = await (hasDocker ? startPostgresContainer() : startLocalPostgres({ fsync: false }));
   return cleanUp;
 }

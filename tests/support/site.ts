@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { Board, Bundler, land, pop, type BoardOptions } from '@wakeline/boards';
+import { BoardClient, Bundler, land, pop, type BoardOptions } from '@wakeline/boards';
 import type { BoardItem } from '@wakeline/domain';
 import type { Client } from '@wakeline/sdk';
 import { wakeline, type Child } from './child.js';
@@ -110,15 +110,15 @@ export class Site {
   }
 
   /** The board, as it is used from the clone in `dir`. */
-  board(dir: string, more: Partial<BoardOptions> = {}): Board {
+  board(dir: string, more: Partial<BoardOptions> = {}): BoardClient {
     const { client, env, world } = this;
-    return new Board({
+    return new BoardClient({
       client,
       board: this.id,
       dir,
       env,
       forgeUrl: world?.access.url,
-      say: (message) => this.said.push(message),
+      report: (message) => this.said.push(message),
       ...more,
     });
   }

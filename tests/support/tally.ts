@@ -1,5 +1,5 @@
 import type { Link } from '@wakeline/log';
-import type { Projection, Writer } from '@wakeline/projection';
+import type { Projection, TableWriter } from '@wakeline/projection';
 
 interface Tally {
   seen: { position: number; id: string };
@@ -11,7 +11,7 @@ let projectionCount = 0;
  * A projection for tests of the runner. Its table has one row for each event and no key, so an event that is applied
  * twice shows as two rows. `also` runs after each batch is inserted.
  */
-export function tally(also?: (tables: Writer<Tally>, links: readonly Link[]) => Promise<void>): Projection<Tally> {
+export function tally(also?: (tables: TableWriter<Tally>, links: readonly Link[]) => Promise<void>): Projection<Tally> {
   return {
     name: `tally${++projectionCount}`,
     version: '1',

@@ -1,6 +1,6 @@
 // Helpers that write events straight to the log, for tests that need a history without running lifecycle.
 import { eventType, findKind, type CloudEvent } from '@wakeline/domain';
-import { connectLog, logSubject, parseEntry, sha256, STREAM, type Log } from '@wakeline/log';
+import { connectLog, logSubject, parseEntry, sha256, LOG_STREAM, type Log } from '@wakeline/log';
 import { defer } from './scope.js';
 import { until } from './until.js';
 
@@ -17,9 +17,9 @@ export async function openLog(url: string): Promise<Log> {
  */
 export async function emptyLog(log: Log): Promise<void> {
   await until(async () => {
-    await log.manager.streams.delete(STREAM).catch(() => undefined);
+    await log.manager.streams.delete(LOG_STREAM).catch(() => undefined);
     await log.create(1);
-    return (await log.manager.streams.info(STREAM)).state.last_seq === 0;
+    return (await log.manager.streams.info(LOG_STREAM)).state.last_seq === 0;
   });
 }
 

@@ -1,8 +1,8 @@
-import { fromText, messageOf, Switches, type Field } from '@wakeline/domain';
+import { parseFieldText, messageOf, BooleanSettings, type InputField } from '@wakeline/domain';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { parsePositionOrTime, parseTime } from './times.js';
 
-type JsonSchema = Field['schema'];
+type JsonSchema = InputField['schema'];
 
 /** A repeatable flag takes one value at a time, so these fields also get a flag in the singular. */
 const SINGULAR_NAMES: Record<string, string> = {
@@ -19,46 +19,46 @@ const SINGULAR_NAMES: Record<string, string> = {
  * Gives a command one flag for each field of an API input, such as `--timeout-ms` for `timeoutMs`.
  * Returns a function that reads those flags back as an input, once the command line is parsed.
  */
-export function addFieldFlags(command: Command, fields: readonly Field[]): () => Record<string, unknown> {
+export function addFieldFlags(command: Command, fields: readonly InputField[]): () => Record<string, unknown> {
   for (const field of fields) command.addOption(optionOf(field));
 
   const isField = ([key]: [string, unknown]): boolean => fields.some(({ name }) => name === key);
   return () => Object.fromEntries(Object.entries(command.opts()).filter(isField));
 }
 
-function optionOf(field: Field): Option {
-  if (field.time) return timeOption(field);
+function optionOf(field: InputField): Option {
+  if (field.acceptsTime) return timeOption(field);
   if (field.type === 'boolean') return booleanOption(field);
   if (field.type === 'object') return objectOption(field);
   if (field.type === 'array') return arrayOption(field);
 
   const placeholder = field.type === 'integer' || field.type === 'number' ? '<number>' : '<text>';
-  return createOption(field, placeholder).argParser((text) => fromText(field, text));
+  return createOption(field, placeholder).argParser((text) => parseFieldText(field, text));
 }
 
-function timeOption(field: Field): Option {
+function timeOption(field: InputField): Option {
   const hints = ['as in "10 minutes ago"'];
   const takesPosition = field.type === 'integer';
   if (takesPosition) return createOption(field, '<position|time>', hints).argParser(parsePositionOrTime);
   return createOption(field, '<time>', hints).argParser((text) => parseTime(text));
 }
 
-function booleanOption(field: Field): Option {
-  const parse = (text: string): unknown => fromText(field, text);
+function booleanOption(field: InputField): Option {
+  const parse = (text: string): unknown => parseFieldText(field, text);
   if (field.schema.default === true) return createOption(field, '<true|false>').argParser(parse);
   // A saved setting can be turned off as well as on.
-  if (field.name in Switches.shape) return createOption(field, '[true|false]').argParser(parse);
+  if (field.name in BooleanSettings.shape) return createOption(field, '[true|false]').argParser(parse);
   return createOption(field);
 }
 
-function objectOption(field: Field): Option {
+function objectOption(field: InputField): Option {
   return createOption(field, '<key=value>', ['repeatable', 'or JSON']).argParser((text, earlier?: object) => {
     const added = text.startsWith('{') ? (parseJson(text) as object) : parseKeyValue(text, field);
     return { ...earlier, ...added };
   });
 }
 
-function arrayOption(field: Field): Option {
+function arrayOption(field: InputField): Option {
   const itemSchema = field.schema.items as JsonSchema | undefined;
   if (itemSchema?.type !== 'object') {
     const parser = appendingParser((text) => parseListItems(text, itemSchema));
@@ -72,14 +72,14 @@ function arrayOption(field: Field): Option {
 }
 
 /** Without a placeholder, the flag takes no value. */
-function createOption(field: Field, placeholder?: string, hints: string[] = []): Option {
+function createOption(field: InputField, placeholder?: string, hints: string[] = []): Option {
   const flag = `--${field.name.replace(/[A-Z]/g, (upper) => `-${upper.toLowerCase()}`)}`;
   const singular = SINGULAR_NAMES[field.name];
   const flags = singular ? `--${singular}, ${flag}` : flag;
   return new Option(placeholder ? `${flags} ${placeholder}` : flags, helpOf(field, hints));
 }
 
-function helpOf({ help, required, schema }: Field, hints: string[]): string {
+function helpOf({ help, required, schema }: InputField, hints: string[]): string {
   const hasSimpleDefault = typeof schema.default === 'string' || typeof schema.default === 'number';
   const notes = [
     schema.enum?.join(', '),
@@ -103,14 +103,14 @@ function parseJson(text: string): unknown {
   }
 }
 
-function parseKeyValue(text: string, field: Field): object {
+function parseKeyValue(text: string, field: InputField): object {
   const equalsIndex = text.indexOf('=');
   if (equalsIndex < 0) throw new InvalidArgumentError('It must be key=value.');
 
   const key = text.slice(0, equalsIndex);
   const value = text.slice(equalsIndex + 1);
   const { type = 'string' } = (field.schema.properties?.[key] ?? {}) as JsonSchema;
-  return { [key]: fromText({ ...field, type: String(type) }, value) };
+  return { [key]: parseFieldText({ ...field, type: String(type) }, value) };
 }
 
 /** Items of an enum are separated by commas, and `none` is an empty list. An item that may be an object may be JSON. */

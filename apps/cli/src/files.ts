@@ -1,7 +1,7 @@
 // Reads and writes the files that the CLI keeps for a user, such as exports, backups, seals and keys.
 import { mkdir, open, readFile, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { messageOf, validate, WakelineError, whyUnreadable } from '@wakeline/domain';
+import { messageOf, validate, WakelineError, whyFileUnreadable } from '@wakeline/domain';
 import { decodeText } from '@wakeline/sdk';
 import { z } from 'zod';
 
@@ -68,7 +68,7 @@ export async function readJsonFile<S extends z.ZodType>(
     return validate(schema, JSON.parse(decodeText(bytes)), 'its');
   } catch (error) {
     // `validate` names a bad field as "its.version", which becomes "its version".
-    const reason = whyUnreadable(error).replaceAll('its.', 'its ').replace(/\s+/g, ' ');
+    const reason = whyFileUnreadable(error).replaceAll('its.', 'its ').replace(/\s+/g, ' ');
     throw new WakelineError('validation', `Can't read ${path} as ${description}: ${reason}`);
   }
 }

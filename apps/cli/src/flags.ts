@@ -44,7 +44,7 @@ export function collectValues(value: string, earlierValues: string[] = []): stri
   return [...earlierValues, value];
 }
 
-export function ttlOption(help: string, defaultMs: number = TTL_MS.usual): Option {
+export function ttlOption(help: string, defaultMs: number = TTL_MS.defaultValue): Option {
   return new Option('--ttl-ms <ms>', help).argParser(wholeNumber(TTL_MS.min, TTL_MS.max)).default(defaultMs);
 }
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WakelineError } from '@wakeline/domain';
 import type { Database } from '@wakeline/projection';
-import { Port, startService, type Host, type RunningService, type ServiceDefinition } from '@wakeline/service';
+import { HttpPort, startService, type Host, type RunningService, type ServiceDefinition } from '@wakeline/service';
 import type { WorkerOptions } from '@wakeline/worker-service';
 import { portInUseError } from './dev/ports.js';
 
@@ -39,7 +39,7 @@ export class ServiceGroup {
   /** Starts the services in order. The last one serves HTTP, at the URL that is returned. */
   async start(names: readonly string[]): Promise<string> {
     const { config } = this.host;
-    const port = new Port();
+    const port = new HttpPort();
     const url = await port.open(config).catch((error: NodeJS.ErrnoException) => {
       throw error.code === 'EADDRINUSE' ? portInUseError(config.port, '--port') : error;
     });
@@ -55,7 +55,7 @@ export class ServiceGroup {
   }
 
   async stop(): Promise<void> {
-    const { draining, config, logger, checks } = this.host;
+    const { draining, config, logger, readinessChecks: checks } = this.host;
     const workerGraceMs = checks.has('worker') ? config.worker.graceMs : 0;
     const timeoutMs = config.drainMs + STOP_TIMEOUT_MS + workerGraceMs;
     const forcedExit = setTimeout(() => {

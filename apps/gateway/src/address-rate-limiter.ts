@@ -1,7 +1,7 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import { isError, WakelineError } from '@wakeline/domain';
-import { Access, Buckets, Host, sendError } from '@wakeline/service';
+import { Access, RateLimiter, Host, sendError } from '@wakeline/service';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 
 /** An address may use this many seconds' worth of its limit at once. */
@@ -15,7 +15,7 @@ const BURST_SECONDS = 2;
 @Injectable()
 export class AddressRateLimiter {
   /** A bucket for each address. Every 401 response takes one from its address's bucket. */
-  private readonly buckets: Buckets;
+  private readonly buckets: RateLimiter;
 
   constructor(
     @Inject(Host) private readonly host: Host,
@@ -23,7 +23,7 @@ export class AddressRateLimiter {
     @Inject(HttpAdapterHost) { httpAdapter }: HttpAdapterHost,
   ) {
     const { rateLimit } = host.config;
-    this.buckets = new Buckets(rateLimit, rateLimit * BURST_SECONDS);
+    this.buckets = new RateLimiter(rateLimit, rateLimit * BURST_SECONDS);
     if (rateLimit === 0) return;
 
     const fastify = httpAdapter.getInstance<FastifyInstance>();

@@ -1,6 +1,6 @@
 import { Controller, Get, Inject, NotFoundException, Post, Res } from '@nestjs/common';
 import {
-  actionOf,
+  actionOfQuery,
   commandSubject,
   conversation,
   findCommand,
@@ -111,9 +111,9 @@ export class ApiController {
     const { connection, blobConverter } = this;
     const { admission } = this.loadShedder;
     this.relay.checkOnline();
-    await connection.gate.pass();
+    await connection.gate.requireOpen();
     const filter = validate(query.input, input) as EventFilter;
-    const action = actionOf(query, filter);
+    const action = actionOfQuery(query, filter);
 
     const { stream: replyStream, export: conversationExport } = conversation.queries;
     if (query.input === replyStream.input) {
@@ -121,12 +121,12 @@ export class ApiController {
     }
     if (exportFormat) {
       const headers = this.relay.natsHeadersOf(reply.request);
-      return admission.hold(() => sendEventExport(reply, connection, headers, query, filter, exportFormat));
+      return admission.track(() => sendEventExport(reply, connection, headers, query, filter, exportFormat));
     }
     if (query.input === conversationExport.input) {
       await this.access.admitReader(credentialsOf(reply.request), action);
       const headers = this.relay.natsHeadersOf(reply.request);
-      return admission.hold(() =>
+      return admission.track(() =>
         sendConversationExport(reply, connection, headers, blobConverter, conversationExport.input.parse(input)),
       );
     }

@@ -1,12 +1,21 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { deflate, inflate, INLINE_BYTES, isError, notFound, parseBody, uploadBlob, validate } from '@wakeline/domain';
-import type { Action, BlobRef, Command, Inflated } from '@wakeline/domain';
+import {
+  extractBlobs,
+  inlineBlobs,
+  MAX_INLINE_BYTES,
+  isError,
+  notFoundError,
+  parseBody,
+  uploadBlob,
+  validate,
+} from '@wakeline/domain';
+import type { RequestedAction, BlobRef, Command, WithBlobsInlined } from '@wakeline/domain';
 import { BlobStore, Log, logSubject, sha256 } from '@wakeline/log';
-import { Access, askJson, BLOB_PART, type Credentials } from '@wakeline/service';
+import { Access, callServiceJson, BLOB_PART_SUBJECT, type Credentials } from '@wakeline/service';
 import type { z } from 'zod';
 
 /** The entity that a blob belongs to. */
-type BlobEntity = Pick<Action, 'kind' | 'id'>;
+type BlobEntity = Pick<RequestedAction, 'kind' | 'id'>;
 
 /**
  * Turns the long texts of a command into blobs, and the blobs of an answer back into texts, so that an HTTP caller sees
@@ -21,8 +30,13 @@ export class BlobConverter {
   ) {}
 
   /** Stores the long texts of a command's body as blobs, and returns the body with references in their place. */
-  async storeLongTexts(body: Buffer, command: Command, action: Action, credentials: Credentials): Promise<Buffer> {
-    if (body.length <= INLINE_BYTES) return body;
+  async storeLongTexts(
+    body: Buffer,
+    command: Command,
+    action: RequestedAction,
+    credentials: Credentials,
+  ): Promise<Buffer> {
+    if (body.length <= MAX_INLINE_BYTES) return body;
 
     // A blob is stored before lifecycle has seen its command, so the caller, the input and the entity are checked here.
     const { kind, id = '' } = action;
@@ -33,19 +47,19 @@ export class BlobConverter {
       if (!isAboutToBeCreated) throw error;
     }
     const input = validate(command.input, parseBody(body));
-    if (!command.create && !(await this.hasEntity(kind, id))) throw notFound(kind, id);
+    if (!command.create && !(await this.hasEntity(kind, id))) throw notFoundError(kind, id);
 
-    const inputWithBlobs = await deflate(command.input, input, (text) => this.storeBlob(kind, id, text));
+    const inputWithBlobs = await extractBlobs(command.input, input, (text) => this.storeBlob(kind, id, text));
     return Buffer.from(JSON.stringify(inputWithBlobs));
   }
 
   /** Replaces each reference to a blob in a value with the blob's text. */
-  inlineBlobs<T>(schema: z.ZodType, value: T, entity: BlobEntity): Promise<Inflated<T>> {
-    return inflate(schema, value, this.blobReaderOf(entity));
+  inlineBlobs<T>(schema: z.ZodType, value: T, entity: BlobEntity): Promise<WithBlobsInlined<T>> {
+    return inlineBlobs(schema, value, this.blobReaderOf(entity));
   }
 
   blobReaderOf({ kind, id = '' }: BlobEntity): (ref: BlobRef) => Promise<string> {
-    return (ref) => this.blobs.text(kind, id, ref);
+    return (ref) => this.blobs.getText(kind, id, ref);
   }
 
   private async hasEntity(kind: string, id: string): Promise<boolean> {
@@ -57,7 +71,9 @@ export class BlobConverter {
    * neither right, and uploads its blobs through lifecycle.
    */
   private storeBlob(kind: string, id: string, text: string): Promise<BlobRef> {
-    if (!this.log.isRelayed) return this.blobs.keep(kind, id, text);
-    return uploadBlob(text, sha256, (part) => askJson(this.log.nats, 'lifecycle', BLOB_PART, { kind, id, ...part }));
+    if (!this.log.isRelayed) return this.blobs.putText(kind, id, text);
+    return uploadBlob(text, sha256, (part) =>
+      callServiceJson(this.log.nats, 'lifecycle', BLOB_PART_SUBJECT, { kind, id, ...part }),
+    );
   }
 }

@@ -1,7 +1,15 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { findKind, idOf, isSelected, messageOf, notFound, scopeOf, WakelineError } from '@wakeline/domain';
-import type { Action, EventFilter, HistoryItem, Scope, Visibility } from '@wakeline/domain';
-import { BEGINNING, bookmarkOf, entityOf, EventStore, followLog, fromCursor, logReplaced } from '@wakeline/log';
+import {
+  findKind,
+  entityIdOf,
+  matchesSelection,
+  messageOf,
+  notFoundError,
+  readScopeOf,
+  WakelineError,
+} from '@wakeline/domain';
+import type { RequestedAction, EventFilter, HistoryItem, ReadScope, Visibility } from '@wakeline/domain';
+import { BEGINNING, bookmarkOf, entityOf, EventStore, followLog, fromCursor, logReplacedError } from '@wakeline/log';
 import { logSubject, parseEntry, toCursor, type Bookmark, type Entry, type TailFailure } from '@wakeline/log';
 import { Access, Host } from '@wakeline/service';
 import type { FastifyReply } from 'fastify';
@@ -27,13 +35,13 @@ export class EventStreams {
     @Inject(Access) private readonly access: Access,
   ) {}
 
-  serve(reply: FastifyReply, action: Action, filter: EventFilter): Promise<void> {
+  serve(reply: FastifyReply, action: RequestedAction, filter: EventFilter): Promise<void> {
     return this.streamServer.serve(reply, action, (client) => this.openSource(filter, client));
   }
 
   private async openSource(filter: EventFilter, { caller, lastEventId, signal }: StreamClient): Promise<StreamSource> {
     // A caller who may see only one kind, or only one entity, follows only that part of the log.
-    const scope = scopeOf(caller);
+    const scope = readScopeOf(caller);
     const onlyKindInScope = scope.kinds.length === 1 ? scope.kinds[0] : undefined;
     const { kind = onlyKindInScope, id = scope.id } = filter;
     if (filter.newestFirst || filter.at !== undefined) {
@@ -43,8 +51,8 @@ export class EventStreams {
     const subject = logSubject(kind ? findKind(kind).name : '*', id ?? '*');
     if (filter.kind && filter.id) {
       // An entity that has a blank state exists even before its first event.
-      const isKnown = findKind(filter.kind).blank?.(filter.id) || (await this.log.last(subject));
-      if (!isKnown) throw notFound(filter.kind, filter.id);
+      const isKnown = findKind(filter.kind).initialState?.(filter.id) || (await this.log.last(subject));
+      if (!isKnown) throw notFoundError(filter.kind, filter.id);
     }
 
     const start = await this.startOf(filter, lastEventId);
@@ -79,7 +87,7 @@ export class EventStreams {
 
     const last = await this.log.last();
     if (after === undefined) return last ? bookmarkOf(last) : BEGINNING;
-    if (after > (last?.position ?? 0)) throw logReplaced('after');
+    if (after > (last?.position ?? 0)) throw logReplacedError('after');
     if (after === 0) return BEGINNING;
 
     const entry = await this.log.at(after);
@@ -93,7 +101,7 @@ export class EventStreams {
 async function* selectFrames(
   batches: AsyncIterable<Entry[]>,
   filter: EventFilter,
-  scope: Scope,
+  scope: ReadScope,
   isVisible: Visibility,
 ): StreamSource['frames'] {
   const wantedId = filter.id ?? scope.id;
@@ -102,9 +110,9 @@ async function* selectFrames(
     for (const entry of batch) {
       const live = decodeOnce(entry);
       if (!live) continue;
-      const id = idOf(live.event);
+      const id = entityIdOf(live.event);
       const isWantedEntity = scope.kinds.includes(live.kind) && (wantedId === undefined || wantedId === id);
-      if (isWantedEntity && isSelected(live, filter) && (await isVisible(live.kind, id))) frames.push(live.frame);
+      if (isWantedEntity && matchesSelection(live, filter) && (await isVisible(live.kind, id))) frames.push(live.frame);
     }
     if (frames.length > 0) yield Buffer.concat(frames);
   }

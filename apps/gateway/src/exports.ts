@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import type { MsgHdrs } from '@nats-io/transport-node';
 import {
   conversation,
-  CONVERSATION_FORMATS,
+  CONVERSATION_EXPORT_MEDIA_TYPES,
   EXPORT_FORMATS,
   exportConversation,
   type ExportSource,
@@ -15,7 +15,7 @@ import {
   type Page,
   type QueryEntry,
 } from '@wakeline/domain';
-import { askJson, type Connection } from '@wakeline/service';
+import { callServiceJson, type Connection } from '@wakeline/service';
 import type { FastifyReply } from 'fastify';
 import pRetry from 'p-retry';
 import type { z } from 'zod';
@@ -38,7 +38,7 @@ export async function sendEventExport(
   const at = filter.at ?? (await log.end());
   const input = { ...filter, at, limit: LIMITS.pageItems };
   const readPage = (cursor: string | undefined): Promise<Page<HistoryItem>> =>
-    askJson(nats, query.service, querySubject(query.kind, query.verb), { ...input, cursor }, headers);
+    callServiceJson(nats, query.service, querySubject(query.kind, query.verb), { ...input, cursor }, headers);
 
   // The first page is read before any header is sent, so that a refusal is still a problem document.
   // A later failure can only break the connection.
@@ -64,12 +64,12 @@ export async function sendConversationExport(
   { id, format, minPosition }: z.output<typeof conversation.queries.export.input>,
 ): Promise<void> {
   const kind = conversation.name;
-  const queryPersistence: ExportSource['ask'] = (verb, input) =>
+  const queryPersistence: ExportSource['query'] = (verb, input) =>
     retryTransientErrors(() =>
-      askJson(nats, 'persistence', querySubject(kind, verb), { ...input, id, minPosition }, headers),
+      callServiceJson(nats, 'persistence', querySubject(kind, verb), { ...input, id, minPosition }, headers),
     );
   const readBlob = blobConverter.blobReaderOf({ kind, id });
-  const parts = exportConversation({ ask: queryPersistence, readBlob }, format);
+  const parts = exportConversation({ query: queryPersistence, readBlob }, format);
 
   // The first part is read before any header is sent, so that a refusal is still a problem document.
   const firstPart = await parts.next();
@@ -77,7 +77,7 @@ export async function sendConversationExport(
     if (!firstPart.done) yield firstPart.value;
     yield* parts;
   }
-  await sendChunks(reply, CONVERSATION_FORMATS[format], chunks());
+  await sendChunks(reply, CONVERSATION_EXPORT_MEDIA_TYPES[format], chunks());
 }
 
 /** The format of event export that an `Accept` header asks for, if any. */

@@ -1,7 +1,7 @@
 import {
   CloudEvent,
   EXPORT_FORMATS,
-  fieldsOf,
+  inputFieldsOf,
   HEADER,
   holdersOf,
   Id,
@@ -43,7 +43,7 @@ export function buildOpenApiDocument(): object {
   };
 }
 
-function commandOperationOf(kind: Kind, verb: string, { help, role, input, adds }: Command): object {
+function commandOperationOf(kind: Kind, verb: string, { help, role, input, replyFields }: Command): object {
   const reply = z.object({ position: Position, revision: z.int(), event: CloudEvent.nullable(), entity: kind.summary });
   return {
     operationId: verb + capitalize(kind.name),
@@ -55,16 +55,16 @@ function commandOperationOf(kind: Kind, verb: string, { help, role, input, adds 
       ...[HEADER.commandId, HEADER.correlationId, HEADER.causationId, HEADER.traceparent].map(headerParameterOf),
     ],
     requestBody: {
-      required: fieldsOf(input).some(({ required }) => required),
+      required: inputFieldsOf(input).some(({ required }) => required),
       content: { 'application/json': { schema: jsonSchemaOf(input) } },
     },
-    responses: responsesOf(reply.extend(adds?.schema.shape ?? {})),
+    responses: responsesOf(reply.extend(replyFields?.schema.shape ?? {})),
   };
 }
 
 function queryOperationOf({ kind, verb, route, help, role, input, output, live }: QueryEntry): object {
   const mayStream = live || verb === 'stream';
-  const parameters: object[] = fieldsOf(input).map(({ name, required, schema }) => ({
+  const parameters: object[] = inputFieldsOf(input).map(({ name, required, schema }) => ({
     name,
     in: route.includes(`{${name}}`) ? 'path' : 'query',
     required,

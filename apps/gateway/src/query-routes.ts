@@ -1,4 +1,4 @@
-import { fieldsOf, fromText, QUERIES, WakelineError, type QueryEntry } from '@wakeline/domain';
+import { inputFieldsOf, parseFieldText, QUERIES, WakelineError, type QueryEntry } from '@wakeline/domain';
 
 const QUERY_BY_ROUTE = new Map(QUERIES.map((query) => [`${query.method ?? 'GET'} ${query.route}`, query]));
 /** The "+" of a time's UTC offset arrives as a space if the caller did not escape it: "T10:00:00 02:00". */
@@ -26,14 +26,14 @@ export function queryInputOf(query: QueryEntry, queryString: Record<string, stri
     throw new WakelineError('validation', "The id is in the path, so it can't be in the query string too");
   }
 
-  const fields = fieldsOf(query.input);
+  const fields = inputFieldsOf(query.input);
   const entries = Object.entries(queryString).flatMap(([name, valueOrValues]) => {
     const field = fields.find((candidate) => candidate.name === name);
     // An empty value counts as no value. An unknown field is kept even so, for the validation to refuse.
     const values = [valueOrValues].flat().filter((value) => value !== '' || !field);
     if (values.length === 0) return [];
-    if (field?.time) values[0] = values[0]?.replace(SPACE_BEFORE_UTC_OFFSET, '+') ?? '';
-    const value = values.length > 1 ? values : fromText(field, values[0] ?? '');
+    if (field?.acceptsTime) values[0] = values[0]?.replace(SPACE_BEFORE_UTC_OFFSET, '+') ?? '';
+    const value = values.length > 1 ? values : parseFieldText(field, values[0] ?? '');
     return [[name, value] as const];
   });
   return { ...Object.fromEntries(entries), ...(id !== undefined && { id }) };

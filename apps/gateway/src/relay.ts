@@ -2,8 +2,15 @@ import { setImmediate } from 'node:timers/promises';
 import { MsgHdrsImpl, nuid, type MsgHdrs } from '@nats-io/transport-node';
 import { Inject, Injectable } from '@nestjs/common';
 import { context, propagation } from '@opentelemetry/api';
-import { checkMessageSize, HEADER, SENT_HEADER, sentStamp, STATUS_HEADER, WakelineError } from '@wakeline/domain';
-import { ask, Connection, sendProblem, VIA_HEADER, type Credentials } from '@wakeline/service';
+import {
+  checkMessageSize,
+  HEADER,
+  SENT_HEADER,
+  formatSentHeader,
+  STATUS_HEADER,
+  WakelineError,
+} from '@wakeline/domain';
+import { callService, Connection, sendProblem, VIA_HEADER, type Credentials } from '@wakeline/service';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { LoadShedder } from './load-shedder.js';
 
@@ -33,9 +40,9 @@ export class Relay {
     checkMessageSize('The request', body.length);
     this.checkOnline();
     const headers = this.natsHeadersOf(reply.request);
-    const answer = await this.loadShedder.admission.hold(async () => {
+    const answer = await this.loadShedder.admission.track(async () => {
       await this.waitForEndOfTick();
-      return ask(this.connection.nats, service, subject, body, headers);
+      return callService(this.connection.nats, service, subject, body, headers);
     });
 
     const errorStatus = answer.headers?.get(STATUS_HEADER);
@@ -49,7 +56,7 @@ export class Relay {
   }
 
   checkOnline(): void {
-    if (this.connection.online) return;
+    if (this.connection.isOnline) return;
     throw new WakelineError('unavailable', 'NATS is unavailable; try again shortly', { reason: 'log_away' });
   }
 
@@ -57,7 +64,7 @@ export class Relay {
   natsHeadersOf(request: FastifyRequest): MsgHdrs {
     const headers = {
       [VIA_HEADER]: ['http'],
-      [SENT_HEADER]: [sentStamp(this.senderId, Date.now(), performance.now())],
+      [SENT_HEADER]: [formatSentHeader(this.senderId, Date.now(), performance.now())],
     } as Record<string, string[]>;
     // Node's HTTP parser lets no line break into a value, so the values need no second check.
     for (const [name, lowerCaseName] of FORWARDED_HEADERS) {

@@ -1,5 +1,5 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { StreamItem, type Action, type conversation } from '@wakeline/domain';
+import { StreamItem, type RequestedAction, type conversation } from '@wakeline/domain';
 import { Log, ReplyStream } from '@wakeline/log';
 import type { FastifyReply } from 'fastify';
 import type { z } from 'zod';
@@ -19,7 +19,11 @@ export class ReplyStreams {
     @Inject(BlobConverter) private readonly blobConverter: BlobConverter,
   ) {}
 
-  serve(reply: FastifyReply, action: Action, input: z.output<typeof conversation.queries.stream.input>): Promise<void> {
+  serve(
+    reply: FastifyReply,
+    action: RequestedAction,
+    input: z.output<typeof conversation.queries.stream.input>,
+  ): Promise<void> {
     return this.streamServer.serve(reply, action, async ({ lastEventId, signal }) => {
       const cursor = lastEventId ?? input.cursor;
       const stream = await ReplyStream.open(this.log, input.id, { after: input.after, cursor });
@@ -27,7 +31,7 @@ export class ReplyStreams {
     });
   }
 
-  private async *framesOf(stream: ReplyStream, action: Action, signal: AbortSignal): StreamSource['frames'] {
+  private async *framesOf(stream: ReplyStream, action: RequestedAction, signal: AbortSignal): StreamSource['frames'] {
     for await (const streamed of stream.follow(signal)) {
       if (!streamed) continue;
       const { cursor, item } = streamed;

@@ -1,7 +1,13 @@
 import { Inject, Injectable, type OnModuleDestroy } from '@nestjs/common';
-import { KEEP_ALIVE_HEADER, keepAliveFor, WakelineError, type Action, type Caller } from '@wakeline/domain';
+import {
+  KEEP_ALIVE_HEADER,
+  clampKeepAliveMs,
+  WakelineError,
+  type RequestedAction,
+  type Caller,
+} from '@wakeline/domain';
 import { Log } from '@wakeline/log';
-import { Access, Host, limitKeyOf } from '@wakeline/service';
+import { Access, Host, rateLimitKeyOf } from '@wakeline/service';
 import type { FastifyReply } from 'fastify';
 import { Gauge } from 'prom-client';
 import { EventSink } from './event-sink.js';
@@ -61,7 +67,7 @@ export class StreamServer implements OnModuleDestroy {
   /** Admits the caller, and sends the frames of the source. It resolves when the stream has ended. */
   async serve(
     reply: FastifyReply,
-    action: Action,
+    action: RequestedAction,
     openSource: (client: StreamClient) => Promise<StreamSource>,
   ): Promise<void> {
     if (this.isShuttingDown || this.openStreams.size >= MAX_STREAMS) {
@@ -78,7 +84,7 @@ export class StreamServer implements OnModuleDestroy {
       const credentials = credentialsOf(reply.request);
       const caller = await this.access.admitReader(credentials, action);
       this.countAgainstCallerLimit(caller, signal);
-      this.access.endWithToken(credentials, caller, controller);
+      this.access.abortWhenTokenEnds(credentials, caller, controller);
 
       const lastEventId = reply.request.headers['last-event-id']?.toString() || undefined;
       const source = await openSource({ caller, lastEventId, signal });
@@ -94,7 +100,7 @@ export class StreamServer implements OnModuleDestroy {
   private countAgainstCallerLimit(caller: Caller, signal: AbortSignal): void {
     if (caller.authtype === 'unauthenticated' || signal.aborted) return;
 
-    const key = limitKeyOf(caller);
+    const key = rateLimitKeyOf(caller);
     const maxStreams = caller.role === 'agent' ? MAX_STREAMS_PER_AGENT : MAX_STREAMS_PER_CALLER;
     const changeCount = (change: number): void => {
       const count = (this.streamCountByCaller.get(key) ?? 0) + change;
@@ -111,7 +117,7 @@ export class StreamServer implements OnModuleDestroy {
 
   private async sendFrames(reply: FastifyReply, source: StreamSource, signal: AbortSignal): Promise<void> {
     void reply.hijack();
-    const keepAliveMs = keepAliveFor(Number(reply.request.headers[KEEP_ALIVE_HEADER.toLowerCase()]));
+    const keepAliveMs = clampKeepAliveMs(Number(reply.request.headers[KEEP_ALIVE_HEADER.toLowerCase()]));
     const sink = new EventSink(reply.raw, source.firstId, keepAliveMs);
     try {
       for await (const frames of source.frames) {

@@ -1,4 +1,12 @@
-import { blobBytesIn, blobRefsIn, ifRefused, inflate, isDeleted, validate, WakelineError } from '@wakeline/domain';
+import {
+  blobBytesIn,
+  blobRefsIn,
+  catchRefusal,
+  inlineBlobs,
+  isDeleted,
+  validate,
+  WakelineError,
+} from '@wakeline/domain';
 import type { CloudEvent, Command, CommandResult, Effects, Kind } from '@wakeline/domain';
 import { sha256 } from '@wakeline/log';
 import type { Eraser } from './effects/eraser.js';
@@ -48,9 +56,9 @@ export class Commands {
     await kind.afterCommand?.(result, effects);
     if (isDeleted(kind, state)) await eraser.begin(kind, id);
     if (command.waitsForOutbox) reply.reached = await outboxes.dispatch(kind, id);
-    else if (event && kind.outbox?.owed(state).length) outboxes.wake(kind, id);
+    else if (event && kind.outbox?.pendingItems(state).length) outboxes.wake(kind, id);
 
-    return { ...reply, ...(await command.adds?.of(result, effects)) };
+    return { ...reply, ...(await command.replyFields?.of(result, effects)) };
   }
 
   private async write(request: CallerRequest): Promise<CommandResult> {
@@ -63,7 +71,7 @@ export class Commands {
     } catch (error) {
       await this.recordRefusal(request, error);
       // A decision on a stale cache may have stored a blob after another replica's erasure had passed.
-      if (command.blobs) this.eraseAgainIfDeleted(kind, id, effects.cached(kind, id));
+      if (command.blobs) this.eraseAgainIfDeleted(kind, id, effects.cachedState(kind, id));
       throw error;
     }
   }
@@ -89,7 +97,7 @@ export class Commands {
     // The blobs may have been uploaded after the erasure had passed. The writer refuses the command.
     if (this.eraseAgainIfDeleted(kind, id, state)) return request;
     if (state !== undefined && kind.ownerOf) request.checkOwner?.(kind.ownerOf(state));
-    const inflated = await inflate(schema, input, (ref) => effects.blobText(kind, id, ref));
+    const inflated = await inlineBlobs(schema, input, (ref) => effects.readBlobText(kind, id, ref));
     return { ...request, input: validate(schema, inflated) };
   }
 
@@ -125,6 +133,6 @@ export class Commands {
     };
     await this.dependencies.writer
       .execute({ kind, id, verb: 'refuse', command: record, input, origin: { ...origin, commandId } })
-      .catch(ifRefused);
+      .catch(catchRefusal);
   }
 }

@@ -1,6 +1,6 @@
 import type { Context } from '@opentelemetry/api';
-import type { Cause, Kind, Page, Reader, WakelineError, Watch } from '@wakeline/domain';
-import type { Appended, Storage } from '@wakeline/log';
+import type { Cause, Kind, Page, DomainReader, WakelineError, SweeperWatch } from '@wakeline/domain';
+import type { AppendResult, Storage } from '@wakeline/log';
 import type { Logger } from 'pino';
 
 /** Everything that the kernel needs from outside. The service supplies it from NATS, and the simulator from memory. */
@@ -28,18 +28,18 @@ export interface Capacity {
   /** Frees the room that is kept for urgent events. It is called when an append finds the store full. */
   spendReserve(): Promise<void>;
   /** It is called when an append gets no answer, and throws if a full disk is why. */
-  explainSilence(): Promise<void>;
+  explainUnansweredAppend(): Promise<void>;
 }
 
 /** An entity that the sweeper must look at: its lease, and when its pending work is due. */
-export type WatchedEntity = Watch & { id: string };
+export type WatchedEntity = SweeperWatch & { id: string };
 
 /** A page of a view's answer to the sweeper. `position` is the view's checkpoint. */
 export type WatchedPage = Page<WatchedEntity> & { position: number };
 
 /** The kernel's queries to the views. */
 export interface Views {
-  ask: Reader['askView'];
+  ask: DomainReader['queryView'];
   /** A page of the entities that have work due by `nowMs`. With `leases`, it also has each entity that is leased. */
   listWatched(kind: Kind, query: { nowMs: number; after: string; leases: boolean }): Promise<WatchedPage>;
 }
@@ -53,6 +53,6 @@ export interface Telemetry {
 export interface AppendSpan {
   /** The events carry this, so that their readers continue the trace. There is none while tracing is off. */
   traceparent: string | undefined;
-  end(appended: Appended): void;
+  end(appended: AppendResult): void;
   fail(error: unknown): void;
 }

@@ -3,11 +3,11 @@ import { DenialsController } from './installation/denials.controller.js';
 import { OperationsController } from './installation/operations.controller.js';
 import { Repairs } from './installation/repairs.js';
 import { SettingsController } from './installation/settings.controller.js';
-import { Suspects } from './installation/suspects.js';
+import { EntryInspector } from './installation/entry-inspector.js';
 import { Kernel } from './kernel.js';
 import { BlobSweeper } from './storage/blob-sweeper.js';
 import { LossCheck } from './storage/loss-check.js';
-import { Losses } from './storage/losses.js';
+import { LossAcceptance } from './storage/loss-acceptance.js';
 import { NatsMonitor } from './storage/nats-monitor.js';
 import { StorageGuard } from './storage/storage-guard.js';
 import { CommandsController } from './transport/commands.controller.js';
@@ -32,11 +32,11 @@ export function lifecycle(): ServiceDefinition {
       { provide: Kernel, useClass: HostedKernel },
       HeartbeatListener,
       Repairs,
-      Suspects,
+      EntryInspector,
       NatsMonitor,
       StorageGuard,
       LossCheck,
-      Losses,
+      LossAcceptance,
       BlobSweeper,
     ],
   };

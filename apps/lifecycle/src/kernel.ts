@@ -1,4 +1,4 @@
-import type { Reader } from '@wakeline/domain';
+import type { DomainReader } from '@wakeline/domain';
 import { Commands } from './commands.js';
 import { createEffects } from './effects/effects.js';
 import { Eraser } from './effects/eraser.js';
@@ -20,7 +20,7 @@ import { Writer } from './write/writer.js';
 export class Kernel {
   readonly entities: Entities;
   readonly heartbeats = new Heartbeats();
-  readonly reader: Reader;
+  readonly reader: DomainReader;
   readonly uploads: Uploads;
   readonly commands: Commands;
   private readonly outboxes: OutboxDispatcher;

@@ -1,14 +1,14 @@
 import { conversation, KINDS, memory, type Kind } from '@wakeline/domain';
 import { JetStreamBlobStore, type BlobStore } from '@wakeline/log';
-import { EntityRunner, Runner, type AnyKindProjection, type Database } from '@wakeline/projection';
-import { hostEntities, hostView, type ServiceDefinition } from '@wakeline/service';
+import { EntityViewRunner, ViewRunner, type AnyKindProjection, type Database } from '@wakeline/projection';
+import { hostEntityView, hostView, type ServiceDefinition } from '@wakeline/service';
 import { AuditController } from './audit/controller.js';
-import { audit } from './audit/projection.js';
+import { auditProjection } from './audit/projection.js';
 import { ContentController } from './conversation/content.controller.js';
 import { ConversationsController } from './conversation/controller.js';
-import { conversations } from './conversation/projection.js';
+import { conversationProjection } from './conversation/projection.js';
 import { MemoriesController } from './memory/controller.js';
-import { memories } from './memory/projection.js';
+import { memoryProjection } from './memory/projection.js';
 import { StagesController } from './project/controller.js';
 import { standardProjection, standardView } from './standard-view.js';
 
@@ -19,7 +19,7 @@ const KINDS_WITH_STANDARD_VIEW = KINDS.filter(
 
 /** The projections of this service's kinds. `wakeline verify` runs them to work out what their rows should be. */
 export function persistenceViews(blobs: BlobStore): AnyKindProjection[] {
-  return [conversations(blobs), memories, ...KINDS_WITH_STANDARD_VIEW.map(standardProjection)];
+  return [conversationProjection(blobs), memoryProjection, ...KINDS_WITH_STANDARD_VIEW.map(standardProjection)];
 }
 
 /**
@@ -28,13 +28,13 @@ export function persistenceViews(blobs: BlobStore): AnyKindProjection[] {
  */
 export function persistence(database: Database): ServiceDefinition {
   const views = [
-    hostView(audit.name, ({ logger }, log) => new Runner(audit, database, log, logger)),
-    hostEntities(
+    hostView(auditProjection.name, ({ logger }, log) => new ViewRunner(auditProjection, database, log, logger)),
+    hostEntityView(
       conversation,
       ({ logger }, log) =>
-        new EntityRunner(conversation, conversations(new JetStreamBlobStore(log)), database, log, logger),
+        new EntityViewRunner(conversation, conversationProjection(new JetStreamBlobStore(log)), database, log, logger),
     ),
-    hostEntities(memory, ({ logger }, log) => new EntityRunner(memory, memories, database, log, logger)),
+    hostEntityView(memory, ({ logger }, log) => new EntityViewRunner(memory, memoryProjection, database, log, logger)),
     ...KINDS_WITH_STANDARD_VIEW.map((kind) => standardView(kind, database)),
   ];
   return {

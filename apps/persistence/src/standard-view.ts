@@ -1,14 +1,14 @@
 import { Controller, Inject } from '@nestjs/common';
-import { isDeleted, onlyOwner, type Kind, type OwnedFilter } from '@wakeline/domain';
-import { byTime, entityProjection, hashTag, EntityRunner, summaryOf } from '@wakeline/projection';
+import { isDeleted, ownerFilterOf, type Kind, type OwnedFilter } from '@wakeline/domain';
+import { readPageByTime, entityProjection, hashTag, EntityViewRunner, summarizerOf } from '@wakeline/projection';
 import type { Database, EntityTables, KindProjection } from '@wakeline/projection';
-import { hostEntities, OnQuery } from '@wakeline/service';
-import type { CallOf, Hosted } from '@wakeline/service';
+import { hostEntityView, OnQuery } from '@wakeline/service';
+import type { RequestFor, ViewModule } from '@wakeline/service';
 
 /** `owner` is the hash of the owner's name. It is empty once the entity is deleted. */
 type Columns = { owner: string; created_ms: number };
 
-export type StandardView<State> = EntityRunner<State, EntityTables<Columns>>;
+export type StandardView<State> = EntityViewRunner<State, EntityTables<Columns>>;
 
 /** A row for each entity, indexed by its owner and its time of creation. */
 export function standardProjection(kind: Kind): KindProjection<EntityTables<Columns>> {
@@ -32,26 +32,26 @@ function createdMsOf(kind: Kind, state: unknown): number {
 }
 
 /** The view of a kind that needs no filters of its own. It answers `get`, and `list` with the newest entity first. */
-export function standardView(kind: Kind, database: Database): Hosted {
+export function standardView(kind: Kind, database: Database): ViewModule {
   @Controller()
   class ListController {
     constructor(@Inject(kind.plural) private readonly view: StandardView<unknown>) {}
 
     @OnQuery(kind.name, 'list')
-    list({ input, caller }: CallOf<{ input: typeof OwnedFilter }>): Promise<object> {
-      const owners = kind.ownerOf ? [input.owner, onlyOwner(caller)] : [];
+    list({ input, caller }: RequestFor<{ input: typeof OwnedFilter }>): Promise<object> {
+      const owners = kind.ownerOf ? [input.owner, ownerFilterOf(caller)] : [];
       return this.view.read(input.minPosition, (db) => {
         let query = db.selectFrom('entities').select(['id', 'json']).where('owner', '<>', '');
         for (const owner of owners) {
           if (owner !== undefined) query = query.where('owner', '=', hashTag(owner));
         }
-        return byTime(query, 'created_ms', input, summaryOf(kind));
+        return readPageByTime(query, 'created_ms', input, summarizerOf(kind));
       });
     }
   }
-  const { controllers, providers } = hostEntities(
+  const { controllers, providers } = hostEntityView(
     kind,
-    ({ logger }, log) => new EntityRunner(kind, standardProjection(kind), database, log, logger),
+    ({ logger }, log) => new EntityViewRunner(kind, standardProjection(kind), database, log, logger),
   );
   return { controllers: [...controllers, ListController], providers };
 }

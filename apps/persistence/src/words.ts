@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { cutText, LIMITS } from '@wakeline/domain';
+import { sliceText, LIMITS } from '@wakeline/domain';
 
 const MAX_WORD_CHARS = 48;
 /** A `tsvector` holds just under 1 MiB. */
@@ -69,7 +69,7 @@ function* distinctWords(text: string): Generator<string | undefined> {
 function foldCaseAndAccents(text: string): string {
   let plain = '';
   for (let from = 0; from < text.length && plain.length < MAX_PLAIN_CHARS;) {
-    const slice = cutText(text, from, SLICE_CHARS);
+    const slice = sliceText(text, from, SLICE_CHARS);
     plain += slice.normalize('NFKD').replace(/[\u0300-\u036f]/g, '');
     from += slice.length;
   }

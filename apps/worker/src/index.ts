@@ -16,7 +16,7 @@ export type { WorkerOptions };
  */
 export function worker(options: WorkerOptions = {}): ServiceDefinition {
   const useFactory = (host: Host): Promise<OnModuleDestroy> => startWorker(host, options);
-  return { name: 'worker', offLog: true, providers: [{ provide: Worker, inject: [Host], useFactory }] };
+  return { name: 'worker', isClientOnly: true, providers: [{ provide: Worker, inject: [Host], useFactory }] };
 }
 
 async function startWorker(host: Host, options: WorkerOptions): Promise<OnModuleDestroy> {

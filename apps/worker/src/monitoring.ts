@@ -11,7 +11,7 @@ const BEARER_PREFIX = /^Bearer +/i;
  * Adds a worker's readiness check, its metrics and the page `/worker/unsaved` to the HTTP server of the worker's
  * service.
  */
-export function registerMonitoring({ checks, metrics, pages, config }: Host, worker: Worker): void {
+export function registerMonitoring({ readinessChecks: checks, metrics, pages, config }: Host, worker: Worker): void {
   checks.set('worker', () => worker.status().unready);
 
   const addGauge = (name: string, help: string, read: () => number): Gauge =>

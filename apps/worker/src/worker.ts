@@ -1,8 +1,8 @@
 import { serveBoards } from '@wakeline/boards';
-import { Conversations, ToolSettings, type UnsavedReply } from '@wakeline/conversations';
-import { Models, PoolSettings } from '@wakeline/models';
+import { ConversationWorkSource, ToolSettings, type UnsavedReply } from '@wakeline/conversations';
+import { ModelSelector, PoolSettings } from '@wakeline/models';
 import { Client } from '@wakeline/sdk';
-import { limitsOf, type WorkerContext } from '@wakeline/worker';
+import { resolveWorkerLimits, type WorkerContext } from '@wakeline/worker';
 import { RunWorkSource } from '@wakeline/workflows';
 import { destination, pino } from 'pino';
 import type { WorkerOptions } from './options.js';
@@ -36,7 +36,7 @@ export interface WorkerStatus {
 export class Worker {
   private readonly context: WorkerContext;
   private readonly poolSettings: PoolSettings;
-  private readonly conversations: Conversations;
+  private readonly conversations: ConversationWorkSource;
   private readonly runs: RunWorkSource;
   private readonly stopBackgroundTasks = new AbortController();
   /** Bundling boards, and refreshing the pool's settings. */
@@ -47,20 +47,20 @@ export class Worker {
   constructor(options: WorkerOptions = {}) {
     const { env = process.env, secretsDir, model, embeddingModel } = options;
     const logger = options.logger ?? pino(destination({ fd: 2, sync: true }));
-    const limits = limitsOf(options);
+    const limits = resolveWorkerLimits(options);
     const tools = new ToolSettings(options, logger);
-    const models = new Models({ env, secretsDir, model, embeddingModel, fallback: limits.fallback });
+    const models = new ModelSelector({ env, secretsDir, model, embeddingModel, fallback: limits.fallback });
 
     this.context = { client: new Client({ retryMs: Infinity, ...options }), limits, logger };
     this.runs = new RunWorkSource(this.context, models, options);
     this.poolSettings = new PoolSettings(this.context, models);
-    this.conversations = new Conversations(this.context, this.poolSettings, tools);
+    this.conversations = new ConversationWorkSource(this.context, this.poolSettings, tools);
 
     const { signal } = this.stopBackgroundTasks;
     this.backgroundTasks = Promise.all([
       // `serveBoards` comes first, so that nothing has started if it throws for a bad option.
       serveBoards(this.context, options, signal),
-      this.poolSettings.keepFresh(signal, (fingerprint) => this.conversations.pool.renew(fingerprint)),
+      this.poolSettings.keepFresh(signal, (fingerprint) => this.conversations.pool.setCurrentModel(fingerprint)),
     ]);
     this.runs.loop.start();
     this.conversations.start();
@@ -71,8 +71,8 @@ export class Worker {
     return {
       unready: this.poolSettings.problem,
       agents: [...this.conversations.pool.agents.keys()],
-      turns: this.conversations.loop.active,
-      runs: this.runs.loop.active,
+      turns: this.conversations.loop.activeCount,
+      runs: this.runs.loop.activeCount,
     };
   }
 
@@ -82,7 +82,7 @@ export class Worker {
    * deleted.
    */
   unsaved(): UnsavedReply[] {
-    return this.conversations.unsaved();
+    return this.conversations.listUnsavedReplies();
   }
 
   /**

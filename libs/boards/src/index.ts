@@ -3,10 +3,10 @@
 export { land } from './agent/land.js';
 export { pop } from './agent/pop.js';
 export { promptFor } from './agent/prompt.js';
-export { beforeRelease, forceFree } from './agent/release.js';
+export { pushBeforeRelease, forceFree } from './agent/release.js';
 export type { WorkOptions } from './agent/work/work-options.js';
-export { work } from './agent/work/work.js';
+export { workOnBoard } from './agent/work/work.js';
 export { Bundler } from './bundler/bundler.js';
 export { serveBoards, type BundlingOptions } from './bundler/serve-boards.js';
-export { Board } from './shared/board-client.js';
+export { BoardClient } from './shared/board-client.js';
 export type { BoardOptions } from './shared/board-options.js';

@@ -1,24 +1,24 @@
 import {
-  agentIdOf,
+  conversationAgentIdOf,
   blobRefsIn,
   conversation,
-  idOf,
+  entityIdOf,
   isError,
   jsonBytes,
   messageOf,
-  messagesOf,
+  messagesAddedBy,
   readChange,
-  replyOf,
+  modelReplyOf,
   StoredMessage,
 } from '@wakeline/domain';
 import type { CloudEvent, ConversationChange, HistoryItem, Message } from '@wakeline/domain';
 import type { PoolSettings } from '@wakeline/models';
 import type { CallOptions } from '@wakeline/sdk';
-import { pollAll, repeat, sha256, warnOf, WorkLoop } from '@wakeline/worker';
-import type { Candidate, Claim, Lease, WorkerContext, WorkSource } from '@wakeline/worker';
+import { pollAllPages, repeatUntilAborted, sha256, createFailureReporter, WorkLoop } from '@wakeline/worker';
+import type { WorkCandidate, ClaimResult, Lease, WorkerContext, WorkSource } from '@wakeline/worker';
 import { LRUCache } from 'lru-cache';
 import { AgentPool } from './agents/agent-pool.js';
-import type { ToolSettings } from './tools/settings.js';
+import type { ToolSettings } from './tools/tool-settings.js';
 import { WorkspaceCleaner } from './tools/workspace-cleaner.js';
 import { ReplySaver, type UnsavedReply } from './turns/reply-saver.js';
 import { Turn, type TurnDependencies } from './turns/turn.js';
@@ -48,7 +48,7 @@ const QUEUEING_EVENTS = ['sent', 'retried', 'requeued', 'called', 'decided'];
  * `Turn`. It keeps an agent for each conversation that it has recently answered, and drops all that the worker has of a
  * conversation that is deleted.
  */
-export class Conversations implements WorkSource {
+export class ConversationWorkSource implements WorkSource {
   readonly kind = conversation.name;
   readonly workName = 'turn';
   readonly concurrency: number;
@@ -81,7 +81,7 @@ export class Conversations implements WorkSource {
       pool: this.pool,
       saver: this.saver,
       recentMessagesOf: (id) => this.recentMessages.get(id) ?? [],
-      getChunkIntervalMs: () => Math.max(MIN_CHUNK_INTERVAL_MS, CHUNK_INTERVAL_PER_TURN_MS * this.loop.active),
+      getChunkIntervalMs: () => Math.max(MIN_CHUNK_INTERVAL_MS, CHUNK_INTERVAL_PER_TURN_MS * this.loop.activeCount),
     };
   }
 
@@ -90,7 +90,7 @@ export class Conversations implements WorkSource {
     const { signal } = this.stopping;
     const cleaner = new WorkspaceCleaner(client, this.toolSettings);
     const runEvery = (intervalMs: number, operation: string, work: () => unknown): Promise<void> =>
-      repeat(intervalMs, signal, work, warnOf(logger, operation));
+      repeatUntilAborted(intervalMs, signal, work, createFailureReporter(logger, operation));
 
     this.loop.start();
     this.housekeeping = Promise.all([
@@ -108,14 +108,14 @@ export class Conversations implements WorkSource {
   }
 
   /** A copy of the replies that this worker has not been able to store in the log. */
-  unsaved(): UnsavedReply[] {
+  listUnsavedReplies(): UnsavedReply[] {
     return structuredClone([...this.saver.unsavedByLease.values()]);
   }
 
-  async *find(signal: AbortSignal): AsyncGenerator<Candidate> {
+  async *find(signal: AbortSignal): AsyncGenerator<WorkCandidate> {
     const { client, limits } = this.context;
     const filter = { pool: limits.pool, state: 'waiting', includeArchived: true, oldestFirst: true } as const;
-    const waiting = pollAll(signal, (page, options) => client.conversations.list({ ...filter, ...page }, options));
+    const waiting = pollAllPages(signal, (page, options) => client.conversations.list({ ...filter, ...page }, options));
 
     for await (const { id, owner } of waiting) {
       // A claim would be refused for as long as the conversation's agent is paused.
@@ -123,10 +123,10 @@ export class Conversations implements WorkSource {
     }
   }
 
-  async claim(id: string, options: CallOptions): Promise<Claim> {
+  async claim(id: string, options: CallOptions): Promise<ClaimResult> {
     const { client, limits } = this.context;
     const { worker, pool, ttlMs } = limits;
-    const input = { worker, pool, ttlMs, agent: agentIdOf(id, sha256) };
+    const input = { worker, pool, ttlMs, agent: conversationAgentIdOf(id, sha256) };
     const { grant, entity } = await client.conversations.claim(id, input, options);
 
     const { owner, openTurns } = entity;
@@ -156,14 +156,14 @@ export class Conversations implements WorkSource {
     const changeOrProblem = readChange(conversation.name, event);
     if (typeof changeOrProblem === 'string') return false;
     const change = changeOrProblem as ConversationChange;
-    const id = idOf(event);
+    const id = entityIdOf(event);
 
     if (change.name === 'deleted') {
       this.forgetConversation(id);
       return false;
     }
 
-    if (lease && mayHaveEndedLease(event, change, lease)) lease.check();
+    if (lease && mayHaveEndedLease(event, change, lease)) lease.sendHeartbeatNow();
     if (change.name === 'equipped') {
       const agent = this.pool.agents.get(id);
       agent?.equip({ ...change.data, revision: event.revision });
@@ -181,7 +181,7 @@ export class Conversations implements WorkSource {
     if (change.name === 'created' || change.name === 'imported') return;
 
     // An event only names a text that is in a blob, so a turn must query for such a message.
-    const storedMessages = messagesOf(change, event);
+    const storedMessages = messagesAddedBy(change, event);
     const hasBlobs = storedMessages.some((message) => blobRefsIn(StoredMessage, message).length > 0);
     if (storedMessages.length === 0 || hasBlobs) return;
 
@@ -207,7 +207,7 @@ export class Conversations implements WorkSource {
   /** Forgets the deleted conversations whose live events this worker missed. */
   private async findMissedDeletions(): Promise<void> {
     const options = { signal: this.stopping.signal, retryMs: 0 };
-    const ids = new Set([...this.pool.agents.keys(), ...this.unsaved().map((reply) => reply.conversation)]);
+    const ids = new Set([...this.pool.agents.keys(), ...this.listUnsavedReplies().map((reply) => reply.conversation)]);
 
     for (const id of ids) {
       try {
@@ -225,5 +225,5 @@ export class Conversations implements WorkSource {
 /** Any event may have ended a lease, other than the lease's own grant and its holder's reply. */
 function mayHaveEndedLease(event: CloudEvent, change: ConversationChange, lease: Lease): boolean {
   // A lease has the id of the event that granted it.
-  return event.id !== lease.id && replyOf(change)?.lease !== lease.id;
+  return event.id !== lease.id && modelReplyOf(change)?.lease !== lease.id;
 }

@@ -1,6 +1,6 @@
 // The rules of access control: which roles may send each command and query, and which entities a caller may see.
 import { findKind, findQuery, KINDS, type QueryEntry } from './catalogue.js';
-import { quote, servesAllOwners, type Kind, type RequiredRole, type Role } from './core/index.js';
+import { quote, mayAccessAllOwners, type Kind, type RequiredRole, type Role } from './core/index.js';
 
 /** Who sent a request, as far as the request's token shows. */
 export interface Caller {
@@ -17,18 +17,18 @@ export interface Caller {
 }
 
 /** A command or a query that a caller asks for. */
-export interface Action {
+export interface RequestedAction {
   kind: string;
   verb: string;
   role: RequiredRole;
   /** The entity that the request names, if it names one. */
   id?: string | undefined;
   /** Whether the request reads the audit trail, which still has the tombstones of deleted entities. */
-  trail?: true;
+  isAuditTrail?: true;
 }
 
 /** What a list, a history or a live stream may show a caller. */
-export interface Scope {
+export interface ReadScope {
   kinds: string[];
   /** If set, only entities with this id are shown. */
   id?: string | undefined;
@@ -59,7 +59,7 @@ export function rolesFor(name: string): readonly Role[] {
 }
 
 /** Explains why the caller's role does not allow the action. Returns undefined if the role allows it. */
-export function whyForbidden({ authid, role, agent }: Caller, action: Action): string | undefined {
+export function whyForbidden({ authid, role, agent }: Caller, action: RequestedAction): string | undefined {
   const callerName = quote(authid);
   if (!role) return `${callerName} has no role here: its token matches none of the rules for its issuer`;
 
@@ -77,7 +77,7 @@ export function whyForbidden({ authid, role, agent }: Caller, action: Action): s
 }
 
 /** A token with the role `agent` may act on its own agent, work on boards, and ask who it is. */
-function isAllowedForAgent(ownAgent: string | undefined, { kind, verb, id }: Action): boolean {
+function isAllowedForAgent(ownAgent: string | undefined, { kind, verb, id }: RequestedAction): boolean {
   if (kind === 'agent' || kind === 'event') return (id ?? ownAgent) === ownAgent;
   // A board's commands name their agent in their input, and the board's decisions check that name.
   if (kind === 'board') return verb !== 'events';
@@ -85,22 +85,22 @@ function isAllowedForAgent(ownAgent: string | undefined, { kind, verb, id }: Act
 }
 
 /** The one owner whose entities the caller may see, or undefined if the caller may see every owner's. */
-export function onlyOwner({ role, authid }: Pick<Caller, 'role' | 'authid'>): string | undefined {
-  return servesAllOwners(role) ? undefined : authid;
+export function ownerFilterOf({ role, authid }: Pick<Caller, 'role' | 'authid'>): string | undefined {
+  return mayAccessAllOwners(role) ? undefined : authid;
 }
 
 /** The action to check for a query. Reading the audit trail for one kind counts as reading that kind's history. */
-export function actionOf(query: QueryEntry, { kind, id }: { kind?: string; id?: string }): Action {
+export function actionOfQuery(query: QueryEntry, { kind, id }: { kind?: string; id?: string }): RequestedAction {
   if (kind === undefined) return { kind: query.kind, verb: query.verb, role: query.role, id };
-  return { kind, verb: 'events', role: historyRoleOf(findKind(kind)), id, trail: true };
+  return { kind, verb: 'events', role: historyRoleOf(findKind(kind)), id, isAuditTrail: true };
 }
 
-export function scopeOf(caller: Caller): Scope {
+export function readScopeOf(caller: Caller): ReadScope {
   const readableKinds = KINDS.filter(
     (kind) => !whyForbidden(caller, { kind: kind.name, verb: 'events', role: historyRoleOf(kind) }),
   );
   const id = caller.role === 'agent' ? caller.agent : undefined;
-  return { kinds: readableKinds.map(({ name }) => name), id, owner: onlyOwner(caller) };
+  return { kinds: readableKinds.map(({ name }) => name), id, owner: ownerFilterOf(caller) };
 }
 
 /** The role that a caller needs to read a kind's events. */

@@ -1,7 +1,7 @@
-import { allEvents, eventType, quote, WakelineError } from './core/index.js';
+import { auditTrailQuery, eventType, quote, WakelineError } from './core/index.js';
 import type { Change, CloudEvent, Command, Kind, Query } from './core/index.js';
 import * as kinds from './kinds/index.js';
-import { findings, identity, viewQueries } from './operations.js';
+import { findingsQuery, identityQuery, viewQueries } from './operations.js';
 
 /**
  * The catalogue: every kind of entity, with its commands and queries.
@@ -29,10 +29,10 @@ type QueryGroup = Pick<Kind, 'name' | 'plural' | 'queries'>;
 
 /** The queries that belong to no kind of entity. The API presents each group as if it were a kind. */
 const OTHER_QUERY_GROUPS: QueryGroup[] = [
-  { name: 'event', plural: 'events', queries: { list: allEvents } },
+  { name: 'event', plural: 'events', queries: { list: auditTrailQuery } },
   { name: 'view', plural: 'views', queries: viewQueries },
-  { name: 'finding', plural: 'findings', queries: { list: findings } },
-  { name: 'caller', plural: 'caller', queries: { get: identity } },
+  { name: 'finding', plural: 'findings', queries: { list: findingsQuery } },
+  { name: 'caller', plural: 'caller', queries: { get: identityQuery } },
 ];
 
 /** Every query of the API. */
@@ -93,9 +93,9 @@ export function readChange(kindName: string, event: CloudEvent): Change | 'unkno
   if (kind.name !== kindName) return 'invalid';
 
   // A kind's opening event must come first in each history, and nowhere else.
-  const isOpeningEvent = name === kind.opensWith;
+  const isOpeningEvent = name === kind.openingEvent;
   const isFirstInHistory = event.revision === 1;
-  if (kind.opensWith && isOpeningEvent !== isFirstInHistory) return 'invalid';
+  if (kind.openingEvent && isOpeningEvent !== isFirstInHistory) return 'invalid';
 
   const { data } = schema.safeParse(event.data);
   return data ? { name, data } : 'invalid';

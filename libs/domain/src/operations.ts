@@ -1,7 +1,7 @@
 // The queries that are about the installation, and not about any entity: the status and the rebuild of views,
 // the caller's identity, and the findings of `wakeline doctor`. Lifecycle answers all of them.
 import { z } from 'zod';
-import { Finding, Fresh, page, Position, Role, Time, type Kind, type Query } from './core/index.js';
+import { Finding, QueryInput, pageSchemaOf, Position, Role, Time, type Kind, type Query } from './core/index.js';
 import * as kinds from './kinds/index.js';
 
 /** Every view, with the service that keeps it. `kind` is set for a view that has a row for each entity of a kind. */
@@ -13,13 +13,13 @@ export const VIEWS: readonly { name: string; service: string; kind?: string }[] 
 ];
 
 /** A view's earlier tables, which are kept under another name because they have events that the log has lost. */
-export const SetAside = z.object({
+export const SetAsideSummary = z.object({
   schema: z.string().describe('The Postgres schema that has the tables'),
   from: Position,
   through: Position,
   beforeRestore: z.boolean().describe('Whether the log has been restored since the tables were set aside'),
 });
-export type SetAside = z.infer<typeof SetAside>;
+export type SetAsideSummary = z.infer<typeof SetAsideSummary>;
 
 export const ViewStatus = z.object({
   name: z.string(),
@@ -27,14 +27,16 @@ export const ViewStatus = z.object({
   lag: z.int().describe('How many positions the view is behind the log'),
   stall: z.string().nullable().describe('The event at which the view is stalled, and why'),
   unready: z.string().nullable().describe("Why the view can't answer queries"),
-  setAside: z.array(SetAside).describe('Earlier tables, which are kept because they have events that the log lacks'),
+  setAside: z
+    .array(SetAsideSummary)
+    .describe('Earlier tables, which are kept because they have events that the log lacks'),
   quarantined: z.array(z.string()).describe('Why each entity is quarantined, for up to 20 entities'),
   quarantinedCount: z.int(),
   rebuild: z.object({ position: Position, of: Position }).nullable().describe('The rebuild that is under way'),
 });
 export type ViewStatus = z.infer<typeof ViewStatus>;
 
-const ViewInput = Fresh.extend({ id: z.enum(VIEWS.map(({ name }) => name)) });
+const ViewInput = QueryInput.extend({ id: z.enum(VIEWS.map(({ name }) => name)) });
 const adminQuery = { role: 'admin', service: 'lifecycle' } as const;
 
 export const viewQueries = {
@@ -57,20 +59,20 @@ export const Identity = z.object({
 });
 export type Identity = z.infer<typeof Identity>;
 
-export const identity = {
+export const identityQuery = {
   help: 'Show who the caller is',
   role: 'viewer',
   service: 'lifecycle',
   path: '',
-  input: Fresh,
+  input: QueryInput,
   output: Identity,
 } as const satisfies Query;
 
 /** The query behind `wakeline doctor`. */
-export const findings = {
+export const findingsQuery = {
   ...adminQuery,
   help: 'Check this installation',
   path: '',
-  input: Fresh,
-  output: page(Finding),
+  input: QueryInput,
+  output: pageSchemaOf(Finding),
 } as const satisfies Query;

@@ -1,5 +1,5 @@
-import { blobBytes, blobText, WakelineError, type BlobRef } from '@wakeline/domain';
-import { blobFault, blobName } from './entities/blob-refs.js';
+import { encodeBlobText, decodeBlobText, WakelineError, type BlobRef } from '@wakeline/domain';
+import { blobFaultOf, blobName } from './entities/blob-refs.js';
 import { sha256 } from './entry.js';
 
 /**
@@ -31,19 +31,19 @@ export abstract class BlobStore {
   abstract eraseAllOf(kind: string, id: string, signal?: AbortSignal): Promise<void>;
 
   /** Stores a text as a blob of an entity. */
-  async keep(kind: string, id: string, text: string): Promise<BlobRef> {
-    const content = blobBytes(text);
+  async putText(kind: string, id: string, text: string): Promise<BlobRef> {
+    const content = encodeBlobText(text);
     const digest = sha256(content);
     await this.put(blobName(kind, id, digest), content);
     return { digest, bytes: content.length };
   }
 
   /** Reads a blob of an entity as text. It throws if the blob is missing or damaged. */
-  async text(kind: string, id: string, ref: BlobRef): Promise<string> {
+  async getText(kind: string, id: string, ref: BlobRef): Promise<string> {
     const name = blobName(kind, id, ref.digest);
     const content = await this.get(name);
-    const fault = blobFault({ name, ...ref }, content);
-    if (content && !fault) return blobText(content);
+    const fault = blobFaultOf({ name, ...ref }, content);
+    if (content && !fault) return decodeBlobText(content);
     throw new WakelineError('conflict', `A text can't be read: ${fault}`, { reason: 'LOAD_FAILED' });
   }
 }

@@ -1,7 +1,7 @@
-import type { Chunk, Draft } from '@wakeline/domain';
+import type { DraftChunk, Draft } from '@wakeline/domain';
 
 /** A chunk, with the number that the draft store gave it. Later chunks have higher sequences. */
-export type StoredChunk = Chunk & { sequence: number };
+export type StoredChunk = DraftChunk & { sequence: number };
 
 /**
  * Holds the chunks of the replies that models are still writing, so that any gateway can resume a reply and an abort
@@ -15,7 +15,7 @@ export abstract class DraftStore {
    * Stores a chunk and returns its sequence. It returns 0, and stores nothing, if the last chunk of this lease is not
    * at the sequence `after`. A chunk at offset 0 is always stored, and replaces the earlier chunks of its lease.
    */
-  abstract write(id: string, chunk: Chunk, after: number): Promise<number>;
+  abstract write(id: string, chunk: DraftChunk, after: number): Promise<number>;
 
   /** A conversation's last chunk, of one lease or of any. */
   abstract last(id: string, lease?: string): Promise<StoredChunk | undefined>;

@@ -1,5 +1,13 @@
 import { hash } from 'node:crypto';
-import { CloudEvent, eventType, KINDS, LOG, readChange, WakelineError, type Change } from '@wakeline/domain';
+import {
+  CloudEvent,
+  eventType,
+  KINDS,
+  LOG_SUBJECT_PREFIX,
+  readChange,
+  WakelineError,
+  type Change,
+} from '@wakeline/domain';
 
 /** One message of the log, as stored. Nothing about its body is known yet. */
 export interface Entry {
@@ -39,7 +47,7 @@ export interface Fault {
 }
 
 /** Where a restore puts a placeholder for each missing position, until it purges them. */
-export const GAP_SUBJECT = `${LOG}_gap`;
+export const GAP_SUBJECT = `${LOG_SUBJECT_PREFIX}_gap`;
 
 /** `wakeline.log.<kind>.<id>` */
 const ENTITY_SUBJECT = /^wakeline\.log\.([A-Za-z0-9][\w-]{0,127})\.([A-Za-z0-9][\w-]{0,127})$/;
@@ -55,7 +63,7 @@ export function sha256(data: Uint8Array | string): string {
 }
 
 export function logSubject(kind: string, id: string): string {
-  return `${LOG}${kind}.${id}`;
+  return `${LOG_SUBJECT_PREFIX}${kind}.${id}`;
 }
 
 /** The entity that a subject names, if it names one. */

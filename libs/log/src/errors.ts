@@ -12,7 +12,7 @@ export const CONFLICT_CODES: readonly number[] = [
 export const FULL_CODES: readonly number[] = [10002, 10023];
 
 /** The error for any failure to reach the log. A caller may try again. */
-export function logAway(cause: unknown): WakelineError {
+export function logUnavailableError(cause: unknown): WakelineError {
   return new WakelineError('unavailable', `The log is not available: ${messageOf(cause)}`, {
     cause,
     reason: 'log_away',
@@ -23,7 +23,7 @@ export function appendRefusedError(description: string): WakelineError {
   return new WakelineError('unavailable', `The log refused the event: ${description}`, { reason: 'log_away' });
 }
 
-export function storeFull(): WakelineError {
+export function storeFullError(): WakelineError {
   const detail =
     'The JetStream store is full, so Wakeline only stops work, revokes tokens and erases. ' +
     "Make room on its disk, raise max_file_store in nats-server's settings, or delete what is no longer needed";
@@ -32,7 +32,9 @@ export function storeFull(): WakelineError {
 
 /** Turns whatever a write to JetStream threw into one of Wakeline's errors. */
 export function writeErrorOf(cause: unknown): WakelineError {
-  return cause instanceof JetStreamApiError && FULL_CODES.includes(cause.code) ? storeFull() : logAway(cause);
+  return cause instanceof JetStreamApiError && FULL_CODES.includes(cause.code)
+    ? storeFullError()
+    : logUnavailableError(cause);
 }
 
 export function isMissingStream(error: unknown): boolean {
@@ -49,5 +51,5 @@ export function isConflict(error: unknown): boolean {
  */
 export function ignoreMissingStream(error: unknown): undefined {
   if (isMissingStream(error)) return undefined;
-  throw logAway(error);
+  throw logUnavailableError(error);
 }

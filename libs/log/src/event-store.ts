@@ -1,12 +1,12 @@
 import { EventEmitter } from 'node:events';
-import { LOG } from '@wakeline/domain';
+import { LOG_SUBJECT_PREFIX } from '@wakeline/domain';
 import type { Entry } from './entry.js';
 
 /**
  * The position of an append's first event. `conflict` means that nothing was stored, because the subject has a newer
  * entry. `unclear` means that only a read can tell whether the events were stored, and that they may yet be.
  */
-export type Appended = number | 'conflict' | 'unclear';
+export type AppendResult = number | 'conflict' | 'unclear';
 
 /** NATS allows no more messages in one atomic batch. */
 export const MAX_BATCH_MESSAGES = 1000;
@@ -40,7 +40,7 @@ export abstract class EventStore extends EventEmitter<{ 'log-may-be-replaced': [
    * the store may have been stored even so, and only a read can tell. A full JetStream store is the one case in which
    * only the first events may stay: see `jetstream/torn-append.ts`.
    */
-  abstract append(subject: string, bodies: readonly Uint8Array[], expected: number): Promise<Appended>;
+  abstract append(subject: string, bodies: readonly Uint8Array[], expected: number): Promise<AppendResult>;
 
   abstract at(position: number): Promise<Entry | undefined>;
 
@@ -105,7 +105,7 @@ export abstract class EventStore extends EventEmitter<{ 'log-may-be-replaced': [
   async *readRange(
     after: number,
     through: number,
-    filter = `${LOG}>`,
+    filter = `${LOG_SUBJECT_PREFIX}>`,
     options?: FollowOptions & { signal?: AbortSignal },
   ): AsyncGenerator<Entry[]> {
     if (after >= through) return;

@@ -34,5 +34,5 @@ export * from './jetstream/storage.js';
 export * from './jetstream/stream.js';
 export * from './memory/storage.js';
 export * from './replies/reply-stream.js';
-export { logAway, storeFull } from './errors.js';
+export { logUnavailableError, storeFullError } from './errors.js';
 export { BLOB_BUCKET } from './jetstream/blobs/object-bucket.js';

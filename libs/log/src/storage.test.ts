@@ -265,9 +265,9 @@ describe.each([
   describe('blobs', () => {
     it('reads back a long text, and throws if its blob is missing', async () => {
       const long = 'é'.repeat(400_000);
-      const ref = await blobs.keep('run', 'a', long);
-      expect(await blobs.text('run', 'a', ref)).toBe(long);
-      await expect(blobs.text('run', 'b', ref)).rejects.toThrow('is missing');
+      const ref = await blobs.putText('run', 'a', long);
+      expect(await blobs.getText('run', 'a', ref)).toBe(long);
+      await expect(blobs.getText('run', 'b', ref)).rejects.toThrow('is missing');
     });
 
     it('keeps the first content of a name, and renews only a blob that it has', async () => {

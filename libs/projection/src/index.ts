@@ -8,6 +8,6 @@ export * from './entities/entity-view-runner.js';
 export * from './paging/collection-page.js';
 export * from './paging/page.js';
 export * from './runner/view-runner.js';
-export { anyOf, type RowWriter, type Writer } from './schema/table-writer.js';
+export { anyOf, type RowWriter, type TableWriter } from './schema/table-writer.js';
 export { headDigest } from './verify/digests.js';
 export * from './verify/expected-rows.js';

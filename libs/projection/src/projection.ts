@@ -1,8 +1,8 @@
-import type { SetAside } from '@wakeline/domain';
+import type { SetAsideSummary } from '@wakeline/domain';
 import type { Link } from '@wakeline/log';
 import type { Kysely } from 'kysely';
 import type { LRUCache } from 'lru-cache';
-import type { RowWriter, Writer } from './schema/table-writer.js';
+import type { RowWriter, TableWriter } from './schema/table-writer.js';
 
 /**
  * Defines a view: its tables, which get a Postgres schema of their own, and how events change them.
@@ -28,12 +28,12 @@ export interface Projection<Tables> {
    * Set this if a commit costs much however few events it has.
    * The view then pauses after each commit, for twice as long as the commit took.
    */
-  heavy?: true;
+  hasCostlyCommits?: true;
   /**
    * Begins the work of one transaction. What that work puts in `cache` is there for the next transaction, unless
    * anything else has written to the tables meanwhile.
    */
-  begin(tables: Writer<Tables>, cache: RowCache): Work;
+  begin(tables: TableWriter<Tables>, cache: RowCache): TransactionWork;
   /** One page of digests of its rows, which `wakeline verify` compares with the log. */
   digests?(db: Kysely<Tables>, range: DigestRange, schema: string): Promise<RowDigests>;
 }
@@ -44,7 +44,7 @@ export interface Projection<Tables> {
  */
 export interface KindProjection<Tables> extends Projection<Tables> {
   kinds: readonly [string];
-  begin(tables: RowWriter<Tables>, cache: RowCache): Work;
+  begin(tables: RowWriter<Tables>, cache: RowCache): TransactionWork;
 }
 
 /**
@@ -53,7 +53,7 @@ export interface KindProjection<Tables> extends Projection<Tables> {
 export type RowCache<Value extends object = object> = Pick<LRUCache<string, Value>, 'get' | 'set'>;
 
 /** What a projection does in one transaction. */
-export interface Work {
+export interface TransactionWork {
   /** Called for each batch of events. A transaction may have many batches. */
   apply(links: readonly Link[]): Promise<void>;
   /** Called before the commit, so that a row which many batches change can be written only once. */
@@ -75,4 +75,4 @@ export interface RowDigests {
 }
 
 /** A view's answer to `wakeline verify`. `position` is the view's checkpoint when the rows were read. */
-export type DigestPage = RowDigests & { position: number; setAside: SetAside[] };
+export type DigestPage = RowDigests & { position: number; setAside: SetAsideSummary[] };

@@ -12,7 +12,7 @@ export function decodeText(bytes: Uint8Array): string {
  * A decoder for a file that begins with these bytes. It takes the same encodings, but throws on bytes that are not
  * valid.
  */
-export function decoderFor(firstBytes: Uint8Array): InstanceType<typeof TextDecoder> {
+export function strictDecoderFor(firstBytes: Uint8Array): InstanceType<typeof TextDecoder> {
   return new TextDecoder(getBOMEncoding(firstBytes) ?? 'utf-8', { fatal: true });
 }
 
@@ -26,7 +26,7 @@ export function decoderFor(firstBytes: Uint8Array): InstanceType<typeof TextDeco
  */
 export function textIn(bytes: Uint8Array): string | undefined {
   try {
-    const text = decoderFor(bytes).decode(bytes);
+    const text = strictDecoderFor(bytes).decode(bytes);
     const isBinary = text.includes('\0');
     return isBinary ? undefined : text;
   } catch {

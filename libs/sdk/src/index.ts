@@ -3,13 +3,13 @@
 export * from './package.js';
 export * from './waiting.js';
 export { hostName, processName } from './agent/process-name.js';
-export type { Permit } from './agent/work-permit.js';
+export type { WorkPermit } from './agent/work-permit.js';
 export { BaseClient } from './client/base-client.js';
 export { tokenFromEnvironment } from './client/client.js';
 export { buildAuthorizationHeaders } from './client/token.js';
 export type { Transport } from './client/transport.js';
-export { decoderFor, decodeText } from './encoding.js';
-export { importAll, Source } from './import/import.js';
+export { strictDecoderFor, decodeText } from './encoding.js';
+export { importConversations, ImportSource } from './import/import.js';
 export { readBlueprintAs } from './runs/read-blueprint.js';
 export { outputOf, parseStoredJson, readRunHistory } from './runs/run-history.js';
 export { readYaml } from './yaml/read-yaml.js';

@@ -6,7 +6,7 @@ export {
   ITEM_STATES,
   KIND_NAMES,
   LifecycleTransitionError,
-  NEXT as NEXT_STATES,
+  NEXT_STATES,
   rolesFor,
 } from '@wakeline/domain';
 export { ORDERS, ownPool, PHASES, PROVIDERS, traceIn, VIEWS, WakelineError } from '@wakeline/domain';

@@ -68,6 +68,6 @@ export class Wakeup {
 }
 
 /** Resolves after a time, or as soon as the signal aborts. It never rejects. */
-export function pause(durationMs: number, signal?: AbortSignal): Promise<void> {
+export function sleep(durationMs: number, signal?: AbortSignal): Promise<void> {
   return new Wakeup().wait(durationMs, signal);
 }

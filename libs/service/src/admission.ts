@@ -11,7 +11,7 @@ const OVERLOAD_COOLDOWN_MS = 2000;
  * the refusals stop.
  */
 export class Admission {
-  inHand = 0;
+  inFlight = 0;
   /** The error is created once, because under overload a refusal must cost next to nothing. */
   readonly refusal: WakelineError;
   private overloadedUntilMs = 0;
@@ -26,19 +26,19 @@ export class Admission {
 
   /** Whether a new request must be refused. Each refusal is counted, and prolongs the overload. */
   refuses(isHeartbeat: boolean, nowMs = performance.now()): boolean {
-    if (this.inHand < this.limitFor(isHeartbeat, nowMs)) return false;
+    if (this.inFlight < this.limitFor(isHeartbeat, nowMs)) return false;
     this.overloadedUntilMs = nowMs + OVERLOAD_COOLDOWN_MS;
     this.onRefusal();
     return true;
   }
 
   /** Runs a request's work, and counts the request as in flight meanwhile. */
-  async hold<T>(work: () => Promise<T>): Promise<T> {
-    this.inHand++;
+  async track<T>(work: () => Promise<T>): Promise<T> {
+    this.inFlight++;
     try {
       return await work();
     } finally {
-      this.inHand--;
+      this.inFlight--;
     }
   }
 

@@ -51,7 +51,7 @@ it('reads values as manifests and secrets leave them', () => {
 });
 
 it("gives a named issuer none of another issuer's settings", () => {
-  const { issuers, unknown } = readConfig({
+  const { issuers, unknownVariables: unknown } = readConfig({
     ...rules(ANYONE),
     WAKELINE_OIDC_AUDIENCE: 'pods',
     WAKELINE_OIDC_TOKEN_FILE: 'README.md',

@@ -50,7 +50,7 @@ export interface Config {
   boardsFile: string | undefined;
   toolsFile: string | undefined;
   /** Variables that begin with `WAKELINE_` but are no settings, and so are probably misspelt. */
-  unknown: string[];
+  unknownVariables: string[];
 }
 
 /**
@@ -102,7 +102,7 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
     skillsFile: settings.WAKELINE_SKILLS_FILE,
     boardsFile: settings.WAKELINE_BOARDS_FILE,
     toolsFile: settings.WAKELINE_TOOLS_FILE,
-    unknown: names.filter((name) => name.startsWith('WAKELINE_') && !isKnown(name)),
+    unknownVariables: names.filter((name) => name.startsWith('WAKELINE_') && !isKnown(name)),
   };
 }
 

@@ -4,7 +4,7 @@ import { assertSupportedNats, connectLog, ReadRelay, type Log } from '@wakeline/
 import pRetry from 'p-retry';
 import type { Config } from './config.js';
 import type { Host } from './host.js';
-import { mayAnswer, PING, PULSE, PULSE_MS } from './requests.js';
+import { hasSafeReplySubject, PING_PREFIX, PULSE_PREFIX, PULSE_EVERY_MS } from './internal-api.js';
 import { RestoreGate } from './restore-gate.js';
 
 /** While a service waits for NATS, it logs the first failed attempt, and then one in this many. */
@@ -15,7 +15,7 @@ const ATTEMPTS_PER_WARNING = 30;
  * It also shows other services that this service is up, by answering pings and by sending pulses.
  */
 export class Connection {
-  online = true;
+  isOnline = true;
   readonly gate: RestoreGate;
   private readonly pulseTimer: NodeJS.Timeout;
 
@@ -27,10 +27,10 @@ export class Connection {
     private readonly relay: ReadRelay | undefined,
   ) {
     this.gate = new RestoreGate(log, host.config.awaitRestore);
-    host.checks.set(service, () => (this.online ? this.gate.closed : 'NATS is away'));
+    host.readinessChecks.set(service, () => (this.isOnline ? this.gate.closedReason : 'NATS is away'));
     this.answerPings();
     const replicaId = crypto.randomUUID();
-    this.pulseTimer = setInterval(() => this.sendPulse(replicaId), PULSE_MS);
+    this.pulseTimer = setInterval(() => this.sendPulse(replicaId), PULSE_EVERY_MS);
     void this.watchStatus();
   }
 
@@ -58,29 +58,29 @@ export class Connection {
 
   async close(): Promise<void> {
     clearInterval(this.pulseTimer);
-    if (this.online) await this.relay?.drain().catch(() => undefined);
-    if (this.online) await this.nats.flush().catch(() => undefined);
+    if (this.isOnline) await this.relay?.drain().catch(() => undefined);
+    if (this.isOnline) await this.nats.flush().catch(() => undefined);
     await this.nats.close();
   }
 
   private answerPings(): void {
-    this.nats.subscribe(PING + this.service, {
+    this.nats.subscribe(PING_PREFIX + this.service, {
       queue: this.service,
       callback: (error, message) => {
-        if (!error && mayAnswer(message)) message.respond();
+        if (!error && hasSafeReplySubject(message)) message.respond();
       },
     });
   }
 
   private sendPulse(replicaId: string): void {
-    if (!this.online || this.nats.isClosed()) return;
-    this.nats.publish(PULSE + this.service, replicaId);
+    if (!this.isOnline || this.nats.isClosed()) return;
+    this.nats.publish(PULSE_PREFIX + this.service, replicaId);
     void this.refreshGate();
   }
 
   /** Readiness shows the gate's last result. This keeps that result current while no request comes. */
   private async refreshGate(): Promise<void> {
-    await this.gate.pass().catch(() => undefined);
+    await this.gate.requireOpen().catch(() => undefined);
   }
 
   private async watchStatus(): Promise<void> {
@@ -88,16 +88,16 @@ export class Connection {
     const { logger, config } = this.host;
     for await (const { type } of this.nats.status()) {
       if (type === 'disconnect') {
-        this.online = false;
+        this.isOnline = false;
         logger.warn({ service }, 'NATS is away');
       } else if (type === 'reconnect') {
-        this.online = true;
+        this.isOnline = true;
         logger.warn({ service }, 'NATS is back');
         // NATS may have come back with an empty disk.
         ensureStream(service, log, config).catch((err: unknown) => logger.debug({ err }, 'no stream yet'));
       }
     }
-    this.online = false;
+    this.isOnline = false;
   }
 }
 

@@ -1,19 +1,19 @@
 import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject, type Provider, type Type } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import type { Kind, One } from '@wakeline/domain';
+import type { Kind, GetEntityInput } from '@wakeline/domain';
 import type { Log } from '@wakeline/log';
 import type { z } from 'zod';
-import { type Call, inputOf } from './call.js';
+import { type AdmittedRequest, inputOf } from './request.js';
 import { Connection } from './connection.js';
 import type { Host } from './host.js';
-import { askPast, OnQuery, WATCHED, Watching } from './requests.js';
-import { hostView, type Hosted, type View } from './view.js';
+import { queryThePast, OnQuery, WATCHED_PREFIX, WatchedQuery } from './internal-api.js';
+import { hostView, type ViewModule, type View } from './view.js';
 
 /** A view that keeps one row for each entity of a kind. */
 interface EntityView<State> extends View {
-  entity(input: z.output<typeof One>): Promise<State>;
-  watched(input: z.output<typeof Watching>): Promise<object>;
+  entity(input: z.output<typeof GetEntityInput>): Promise<State>;
+  watched(input: z.output<typeof WatchedQuery>): Promise<object>;
 }
 
 /**
@@ -27,11 +27,11 @@ export interface Summaries<State> {
  * Runs the view of one kind in a Nest service, under the kind's plural as its name. Besides all that `hostView` gives,
  * it answers the kind's `get` query, and the sweeper's query for leases and pending work.
  */
-export function hostEntities<State>(
+export function hostEntityView<State>(
   kind: Kind<State>,
   start: (host: Host, log: Log) => EntityView<State>,
   summaries?: Type<Summaries<State>>,
-): Hosted {
+): ViewModule {
   const defaultSummaries: Summaries<State> = { of: (state) => kind.summarize(state, Date.now()) };
   const summariesToken = summaries ?? `${kind.name} summaries`;
   const summariesProvider: Provider = summaries ?? { provide: summariesToken, useValue: defaultSummaries };
@@ -45,14 +45,14 @@ export function hostEntities<State>(
     ) {}
 
     @OnQuery(kind.name, 'get')
-    async get(call: Call<z.output<typeof One>>): Promise<object> {
-      if (call.input.at !== undefined) return askPast(this.connection.nats, call);
+    async get(call: AdmittedRequest<z.output<typeof GetEntityInput>>): Promise<object> {
+      if (call.input.at !== undefined) return queryThePast(this.connection.nats, call);
       return this.summaries.of(await this.view.entity(call.input));
     }
 
-    @MessagePattern(WATCHED + kind.name)
+    @MessagePattern(WATCHED_PREFIX + kind.name)
     watched(message: Msg): Promise<object> {
-      return this.view.watched(inputOf(message, Watching));
+      return this.view.watched(inputOf(message, WatchedQuery));
     }
   }
   const { controllers, providers } = hostView(kind.plural, start);

@@ -19,7 +19,7 @@ export class HealthController {
 
   @Get('health/ready')
   ready(): Promise<unknown> {
-    const indicators = [...this.host.checks].map(([name, check]) => (): HealthIndicatorResult => {
+    const indicators = [...this.host.readinessChecks].map(([name, check]) => (): HealthIndicatorResult => {
       const message = check();
       return { [name]: message === undefined ? { status: 'up' } : { status: 'down', message } };
     });

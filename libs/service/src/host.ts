@@ -15,7 +15,7 @@ export type ReadinessCheck = () => string | undefined;
 export class Host {
   readonly logger: Logger;
   readonly metrics = new Registry();
-  readonly checks = new Map<string, ReadinessCheck>();
+  readonly readinessChecks = new Map<string, ReadinessCheck>();
   /** The status pages that a worker serves under `/worker/`, by name. Each checks the `Authorization` header itself. */
   readonly pages = new Map<string, (authorization: string | undefined) => Promise<object>>();
   /** It is aborted when the process begins to stop. */
@@ -34,8 +34,9 @@ export class Host {
   ) {
     const level = config.logLevel ?? 'info';
     this.logger = pino({ level, timestamp: pino.stdTimeFunctions.isoTime, mixin: () => traceFields() }, destination);
-    if (config.unknown.length > 0) this.logger.warn({ error: config.unknown.join(', ') }, 'these are no settings');
-    this.checks.set('process', () => (this.draining.signal.aborted ? 'it is stopping' : undefined));
+    if (config.unknownVariables.length > 0)
+      this.logger.warn({ error: config.unknownVariables.join(', ') }, 'these are no settings');
+    this.readinessChecks.set('process', () => (this.draining.signal.aborted ? 'it is stopping' : undefined));
     collectDefaultMetrics({ register: this.metrics, eventLoopMonitoringPrecision: 100 });
   }
 
@@ -55,8 +56,8 @@ export class Host {
   }
 
   /** The readiness checks that fail, each as its name and its reason. */
-  unready(): string[] {
-    return [...this.checks].flatMap(([name, check]) => {
+  failingChecks(): string[] {
+    return [...this.readinessChecks].flatMap(([name, check]) => {
       const reason = check();
       return reason === undefined ? [] : [`${name}: ${reason}`];
     });

@@ -3,11 +3,11 @@ import { isLoopback, LIMITS, WakelineError } from '@wakeline/domain';
 import type { FastifyReply } from 'fastify';
 import type { Host } from './host.js';
 import { sendError } from './http-errors.js';
-import { refuseForeign } from './loopback-guard.js';
-import type { Port } from './port.js';
+import { refuseCrossSiteRequest } from './loopback-guard.js';
+import type { HttpPort } from './port.js';
 
 /** Sets up Fastify for a service. With a port, Fastify uses that port's server, which is already listening. */
-export function httpAdapter({ config, draining }: Host, port?: Port): FastifyAdapter {
+export function httpAdapter({ config, draining }: Host, port?: HttpPort): FastifyAdapter {
   const adapter = new FastifyAdapter({
     bodyLimit: LIMITS.httpBytes,
     serverFactory: port && (() => port.server),
@@ -24,7 +24,7 @@ export function httpAdapter({ config, draining }: Host, port?: Port): FastifyAda
   fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (_, body, done) => done(null, body));
   const listensOnLoopback = isLoopback(config.host);
   fastify.addHook('onRequest', (request, reply, done) => {
-    const refusal = listensOnLoopback ? refuseForeign(request.headers) : undefined;
+    const refusal = listensOnLoopback ? refuseCrossSiteRequest(request.headers) : undefined;
     if (refusal) sendError(reply, refusal);
     else done();
   });

@@ -8,7 +8,7 @@ const LOG_AGAIN_AFTER_MS = 30_000;
 export async function logUntilReady(service: string, host: Host): Promise<void> {
   let lastLogged = { waitsFor: '', atMs: 0 };
   while (!host.draining.signal.aborted) {
-    const waitsFor = host.unready().join('; ');
+    const waitsFor = host.failingChecks().join('; ');
     if (!waitsFor) {
       host.logger.info({ service }, 'ready');
       return;

@@ -2,17 +2,23 @@ import { headers, type Msg, type MsgHdrs } from '@nats-io/transport-node';
 import { Catch, type RpcExceptionFilter } from '@nestjs/common';
 import { Server, type CustomTransportStrategy, type MessageHandler } from '@nestjs/microservices';
 import { propagation, ROOT_CONTEXT, SpanKind, type Span, type TextMapGetter } from '@opentelemetry/api';
-import { checkMessageSize, COMMANDS, ERROR_HEADER, INTERNAL, STATUS_HEADER } from '@wakeline/domain';
-import type { Action, WakelineError } from '@wakeline/domain';
-import { LastingSubscription } from '@wakeline/log';
+import {
+  checkMessageSize,
+  COMMAND_SUBJECT_PREFIX,
+  ERROR_HEADER,
+  INTERNAL_SUBJECT_PREFIX,
+  STATUS_HEADER,
+} from '@wakeline/domain';
+import type { RequestedAction, WakelineError } from '@wakeline/domain';
+import { RetryingSubscription } from '@wakeline/log';
 import { isObservable, lastValueFrom, throwError, type Observable } from 'rxjs';
 import type { Access } from './access/access.js';
 import { Admission } from './admission.js';
-import { credentialsOf, headerOf, readCall, type Call, type ParsedRequest } from './call.js';
+import { credentialsOf, headerOf, parseRequest, type AdmittedRequest, type ParsedRequest } from './request.js';
 import type { Connection } from './connection.js';
 import type { Host } from './host.js';
 import { toWakelineError } from './http-errors.js';
-import { mayAnswer } from './requests.js';
+import { hasSafeReplySubject } from './internal-api.js';
 import { inSpan, traceFields } from './tracing.js';
 
 const TRACE_HEADER_GETTER: TextMapGetter<Msg> = { get: headerOf, keys: (message) => message.headers?.keys() ?? [] };
@@ -34,7 +40,7 @@ export class PassErrorFilter implements RpcExceptionFilter {
  * `undefined` to leave the message to another service.
  */
 export class NatsTransport extends Server implements CustomTransportStrategy {
-  private subscriptions: LastingSubscription[] = [];
+  private subscriptions: RetryingSubscription[] = [];
   private readonly inFlight = new Set<Promise<void>>();
   private readonly admission: Admission;
 
@@ -51,7 +57,7 @@ export class NatsTransport extends Server implements CustomTransportStrategy {
   async listen(ready: () => void): Promise<void> {
     this.subscriptions = [...this.messageHandlers].map(
       ([subject, handler]) =>
-        new LastingSubscription(this.connection.nats, subject, {
+        new RetryingSubscription(this.connection.nats, subject, {
           // Each subject has its own group, because NATS gives a message to one member of a group even if the members
           // subscribe to different subjects.
           queue: `${this.service}:${subject.replace(/[*>]/g, '_')}`,
@@ -83,7 +89,7 @@ export class NatsTransport extends Server implements CustomTransportStrategy {
   private receive(handler: MessageHandler, message: Msg): void {
     const { admission, service } = this;
     const { subject } = message;
-    if (!mayAnswer(message)) {
+    if (!hasSafeReplySubject(message)) {
       this.host.denials.inc({ code: 'reply_subject' });
       return;
     }
@@ -93,7 +99,7 @@ export class NatsTransport extends Server implements CustomTransportStrategy {
       this.refuse(message, admission.refusal);
       return;
     }
-    const work = admission.hold(() => this.serve(handler, message)).finally(() => this.inFlight.delete(work));
+    const work = admission.track(() => this.serve(handler, message)).finally(() => this.inFlight.delete(work));
     this.inFlight.add(work);
   }
 
@@ -102,9 +108,9 @@ export class NatsTransport extends Server implements CustomTransportStrategy {
     let code = 'ok';
     let request: ParsedRequest | undefined;
     try {
-      await this.connection.gate.pass();
-      const takesRawMessage = handler.extras?.bystander === true || message.subject.startsWith(INTERNAL);
-      request = takesRawMessage ? undefined : readCall(message);
+      await this.connection.gate.requireOpen();
+      const takesRawMessage = handler.extras?.bystander === true || message.subject.startsWith(INTERNAL_SUBJECT_PREFIX);
+      request = takesRawMessage ? undefined : parseRequest(message);
       const reply = await (request ? this.servePublic(handler, message, request) : runHandler(handler, message));
       if (reply === undefined) return;
       const body = Buffer.from(JSON.stringify(reply));
@@ -118,7 +124,7 @@ export class NatsTransport extends Server implements CustomTransportStrategy {
     this.recordMetrics(code, startedMs, isCommand(message) ? request?.action : undefined);
   }
 
-  private recordMetrics(code: string, startedMs: number, command: Action | undefined): void {
+  private recordMetrics(code: string, startedMs: number, command: RequestedAction | undefined): void {
     const { service, host } = this;
     const seconds = (performance.now() - startedMs) / 1000;
     host.requests.inc({ service, code });
@@ -141,7 +147,7 @@ export class NatsTransport extends Server implements CustomTransportStrategy {
       span?.setAttribute('enduser.id', caller.authid);
       if (logger.isLevelEnabled('debug'))
         logger.debug({ ...traceFields(credentials.traceparent), caller: caller.authid, id: action.id }, name);
-      const call: Call = { action, caller, input: request.input(), message };
+      const call: AdmittedRequest = { action, caller, input: request.input(), message };
       return runHandler(handler, call).catch((cause: unknown) => {
         throw toWakelineError(cause, logger, credentials.traceparent);
       });
@@ -167,10 +173,10 @@ export class NatsTransport extends Server implements CustomTransportStrategy {
 }
 
 function isCommand({ subject }: Msg): boolean {
-  return subject.startsWith(COMMANDS);
+  return subject.startsWith(COMMAND_SUBJECT_PREFIX);
 }
 
-async function runHandler(handler: MessageHandler, argument: Call | Msg): Promise<unknown> {
+async function runHandler(handler: MessageHandler, argument: AdmittedRequest | Msg): Promise<unknown> {
   const result: unknown = await handler(argument);
   return isObservable(result) ? lastValueFrom(result) : result;
 }

@@ -1,10 +1,10 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
-import { Port } from './port.js';
+import { HttpPort } from './port.js';
 
 it('answers what is in flight as it closes, and does not wait for a connection that asked nothing', async () => {
-  const port = new Port();
+  const port = new HttpPort();
   const url = await port.open({ host: '127.0.0.1', port: 0 });
   const accepted = once(port.server, 'connection');
   const silent = text(connect(Number(new URL(url).port), '127.0.0.1'));

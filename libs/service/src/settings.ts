@@ -1,7 +1,7 @@
 import { accessSync, constants, readFileSync, statSync } from 'node:fs';
 import { Id, isLoopback, WORKER_RANGES } from '@wakeline/domain';
 import { z } from 'zod';
-import { Rules } from './access/claims.js';
+import { ClaimRules } from './access/claims.js';
 
 function wholeNumber(min: number, max: number): z.ZodType<number> {
   const message = `must be a whole number from ${min} to ${max}`;
@@ -9,8 +9,8 @@ function wholeNumber(min: number, max: number): z.ZodType<number> {
 }
 
 function workerSetting(name: keyof typeof WORKER_RANGES): z.ZodPrefault<z.ZodType<number>> {
-  const { min, max, usual } = WORKER_RANGES[name];
-  return wholeNumber(min, max).prefault(String(usual));
+  const { min, max, defaultValue } = WORKER_RANGES[name];
+  return wholeNumber(min, max).prefault(String(defaultValue));
 }
 
 function isReadable(path: string): boolean {
@@ -80,7 +80,7 @@ export const Settings = z.object({
     'The `iss` of the JWTs to accept. [Another issuer](../operations/access.md#several-issuers) has the same variables with a name, as in `WAKELINE_OIDC_STAFF_ISSUER`',
   ),
   WAKELINE_OIDC_AUDIENCE: z.string().prefault('wakeline').describe('The `aud` that the JWTs must have'),
-  WAKELINE_OIDC_RULES: Rules.optional().describe('JSON that maps the claims of the JWTs to roles and agent ids'),
+  WAKELINE_OIDC_RULES: ClaimRules.optional().describe('JSON that maps the claims of the JWTs to roles and agent ids'),
   WAKELINE_OIDC_JWKS_URL: SafeUrl.describe("The URL of the issuer's keys. Unless set, it is found by discovery"),
   WAKELINE_OIDC_CA_FILE: ReadableFile.describe(
     "The certificates to trust when fetching the keys, in place of the system's",

@@ -11,7 +11,7 @@ import { Host } from './host.js';
 import { ProblemFilter } from './http-errors.js';
 import { httpAdapter } from './http-server.js';
 import { NatsTransport, PassErrorFilter } from './nats-transport.js';
-import type { Port } from './port.js';
+import type { HttpPort } from './port.js';
 
 /** One of Wakeline's services, as the Nest controllers and providers that it consists of. */
 export interface ServiceDefinition extends Pick<ModuleMetadata, 'controllers' | 'providers'> {
@@ -20,7 +20,7 @@ export interface ServiceDefinition extends Pick<ModuleMetadata, 'controllers' | 
    * It marks a service that is only a client of the others. Such a service can inject only `Host`, and has no handlers
    * on NATS.
    */
-  offLog?: true;
+  isClientOnly?: true;
 }
 
 export interface RunningService {
@@ -46,9 +46,13 @@ function storageProviders(log: Log, { config, logger }: Host): Provider[] {
  * and closes the port when it stops. Its providers can inject `Host`, `Connection`, `Access`, `Log`, and `Storage` or
  * any of its stores.
  */
-export async function startService(definition: ServiceDefinition, host: Host, port?: Port): Promise<RunningService> {
+export async function startService(
+  definition: ServiceDefinition,
+  host: Host,
+  port?: HttpPort,
+): Promise<RunningService> {
   const { name, controllers = [], providers = [] } = definition;
-  const connection = definition.offLog ? undefined : await Connection.open(name, host);
+  const connection = definition.isClientOnly ? undefined : await Connection.open(name, host);
   const access = connection && new Access(host, connection.log);
   const logProviders = connection && [
     { provide: Connection, useValue: connection },

@@ -1,6 +1,6 @@
 import { context, INVALID_SPAN_CONTEXT, isSpanContextValid, SpanStatusCode, trace } from '@opentelemetry/api';
 import type { Context, ProxyTracerProvider, Span, SpanOptions } from '@opentelemetry/api';
-import { messageOf, spanOf, traceparentOf, WakelineError } from '@wakeline/domain';
+import { messageOf, parseTraceparent, formatTraceparent, WakelineError } from '@wakeline/domain';
 
 const tracer = trace.getTracer('wakeline');
 const NO_SPAN = trace.wrapSpanContext(INVALID_SPAN_CONTEXT);
@@ -47,11 +47,11 @@ export function failSpan(span: Span, error: unknown): void {
 /** A span's W3C `traceparent`. There is none while tracing is off. */
 export function traceparentIn(span: Span | undefined): string | undefined {
   const ids = span?.spanContext();
-  return ids && isSpanContextValid(ids) ? traceparentOf(ids) : undefined;
+  return ids && isSpanContextValid(ids) ? formatTraceparent(ids) : undefined;
 }
 
 /** The trace ids for a log line. They are the active span's, or else the caller's. */
 export function traceFields(callerTraceparent?: string): { trace_id?: string; span_id?: string } {
-  const span = spanOf(traceparentIn(trace.getActiveSpan()) ?? callerTraceparent);
+  const span = parseTraceparent(traceparentIn(trace.getActiveSpan()) ?? callerTraceparent);
   return span ? { trace_id: span.traceId, span_id: span.spanId } : {};
 }

@@ -5,7 +5,7 @@ import { Position, viewSubject, type ViewStatus } from '@wakeline/domain';
 import { Log } from '@wakeline/log';
 import { Gauge } from 'prom-client';
 import { z } from 'zod';
-import { inputOf } from './call.js';
+import { inputOf } from './request.js';
 import { Host } from './host.js';
 import type { ServiceDefinition } from './start.js';
 
@@ -21,7 +21,7 @@ export interface View {
   /** Why the view can't answer queries. It is undefined while the view is ready. */
   unready: string | undefined;
   /** Whether this replica is the one that writes the view. */
-  writing: boolean;
+  isWriter: boolean;
   status(): Promise<ViewStatus>;
   rebuild(): Promise<ViewStatus>;
   /** Hashes of a range of the view's rows, which `wakeline verify` compares with the log. */
@@ -30,13 +30,13 @@ export interface View {
 }
 
 /** What a service adds to its Nest module to run one view. */
-export type Hosted = Required<Pick<ServiceDefinition, 'controllers' | 'providers'>>;
+export type ViewModule = Required<Pick<ServiceDefinition, 'controllers' | 'providers'>>;
 
 /**
  * Runs a view in a Nest service, with its readiness check, its metrics, and its handlers for status, rebuilds and
  * digests. Other providers inject the view by its name.
  */
-export function hostView(name: string, start: (host: Host, log: Log) => View): Hosted {
+export function hostView(name: string, start: (host: Host, log: Log) => View): ViewModule {
   @Controller()
   class ViewController implements OnModuleDestroy {
     constructor(
@@ -72,8 +72,8 @@ export function hostView(name: string, start: (host: Host, log: Log) => View): H
   };
 }
 
-function registerChecksAndMetrics({ checks, metrics }: Host, name: string, view: View): void {
-  checks.set(`${name} view`, () => view.unready);
+function registerChecksAndMetrics({ readinessChecks, metrics }: Host, name: string, view: View): void {
+  readinessChecks.set(`${name} view`, () => view.unready);
   // The gauges of one scrape share one read of the status.
   let reading: Promise<ViewStatus> | undefined;
   const statusGauge = (suffix: string, help: string, read: (status: ViewStatus) => number): Gauge =>
@@ -92,7 +92,7 @@ function registerChecksAndMetrics({ checks, metrics }: Host, name: string, view:
     help: '1 on the replica that writes the view',
     registers: [metrics],
     collect() {
-      this.set(view.writing ? 1 : 0);
+      this.set(view.isWriter ? 1 : 0);
     },
   });
   statusGauge('lag_events', 'How far the view is behind the log', ({ lag }) => lag);

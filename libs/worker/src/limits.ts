@@ -1,5 +1,5 @@
 import { totalmem } from 'node:os';
-import { between, DEFAULT_POOL, Id, Provider, validate, WORKER_RANGES } from '@wakeline/domain';
+import { intBetween, DEFAULT_POOL, Id, Provider, validate, WORKER_RANGES } from '@wakeline/domain';
 import { processName } from '@wakeline/sdk';
 import { z } from 'zod';
 
@@ -36,21 +36,21 @@ const ValidLimits = z.object({
   memoryBytes: z.number().positive().default(defaultMemoryBytes),
   ttlMs: rangeSchemaOf('ttlMs'),
   graceMs: rangeSchemaOf('graceMs'),
-  saveBackoffMs: between(1, 60_000).default(1000),
+  saveBackoffMs: intBetween(1, 60_000).default(1000),
 });
 
 /** The options with their defaults filled in. `worker` is the name under which the worker claims work. */
 export type WorkerLimits = z.output<typeof ValidLimits> & { worker: string };
 
 /** Validates the options, fills in the defaults, and gives the worker a name that no other worker has. */
-export function limitsOf(options: LimitOptions): WorkerLimits {
+export function resolveWorkerLimits(options: LimitOptions): WorkerLimits {
   const worker = `${processName()}:${crypto.randomUUID().slice(0, 8)}`;
   return { ...validate(ValidLimits, options), worker };
 }
 
 function rangeSchemaOf(option: keyof typeof WORKER_RANGES): z.ZodDefault<z.ZodInt> {
-  const { min, max, usual } = WORKER_RANGES[option];
-  return between(min, max).default(usual);
+  const { min, max, defaultValue } = WORKER_RANGES[option];
+  return intBetween(min, max).default(defaultValue);
 }
 
 function defaultMemoryBytes(): number {

@@ -110,7 +110,7 @@ it('exports all matching events however far the list was paged, and shows any bo
   await tab.sees('No event matches');
   await register('latest');
   await hasRows(tab, 1);
-  await tab.button('Hold still').click();
+  await tab.button('Pause updates').click();
   await tab.sees('Later events are left out, also from exports');
   await agents.retire('latest', {}, { correlationId: 'many' });
   expect(await exported(tab)).toHaveLength(1);

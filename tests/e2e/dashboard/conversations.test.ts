@@ -234,13 +234,13 @@ describe('tokens', () => {
     const tab = await visit('settings');
     await tab.field('Token id').fill('maria-laptop-replacement-2027');
     await tab.field('Owner').fill(owner);
-    await tab.button('Make a token').click();
+    await tab.button('Create a token').click();
     const token = await tab.card('Tokens').locator('pre').innerText();
     expect((await dev.api.as(token).get('/v1/caller')).body).toMatchObject({ name: owner });
     await tab.field('Token id').fill('robot');
     await tab.page.getByRole('combobox', { name: 'Role' }).selectOption('agent');
     await tab.field('The agent that it acts as').fill('indexer');
-    await tab.button('Make a token').click();
+    await tab.button('Create a token').click();
     await tab.sees('agent indexer', row(tab, 'robot'));
     expect(await tab.card('Tokens').locator('pre').count()).toBe(2);
     await tab.isSound();

@@ -181,7 +181,7 @@ it('says how to resume a run that has lost its process, and shows the interrupte
   await until(() => began === 1);
   await stopWorkers();
   const tab = await visit(`runs/${id}`);
-  await tab.sees(`Go on with wakeline run FILE --id ${id}`);
+  await tab.sees(`Resume it with wakeline run FILE --id ${id}`);
   await tab.sees('Attempt 1: It was cut short, because its worker gave it back', tab.card('Steps'));
 
   await host({ skills, pool });
@@ -453,7 +453,7 @@ it('validates a provider before it is saved, creates and revokes a token, and re
     revision: 1,
   });
   await tab.field('Token id').fill('ci');
-  await tab.button('Make a token').click();
+  await tab.button('Create a token').click();
   const token = await tab.card('Tokens').locator('pre').innerText();
   expect((await dev.api.as(token).get('/v1/caller')).body).toMatchObject({ name: 'ci', role: 'viewer' });
   await tab.isSound();

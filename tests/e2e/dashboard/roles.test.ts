@@ -49,7 +49,7 @@ describe.each([
       ['runs/over', 'cancelled', []],
       ['runs?view=new', "Your role can't start runs", []],
       ['agents?view=new', "Your role can't register agents", []],
-      ['audit', 'was registered', ['Hold still', 'Export JSONL', 'Export CSV']],
+      ['audit', 'was registered', ['Pause updates', 'Export JSONL', 'Export CSV']],
     ]) {
       await viewer.go(path);
       await viewer.sees(text, viewer.page.locator('main'));
@@ -153,7 +153,7 @@ it("clears the last person's dialogs, toasts, files and unsaved settings from a 
   await tab.field('Token').fill(await ownToken('arriving', 'admin'));
   await tab.button('Sign in').click();
   await tab.sees('Capabilities');
-  expect(await tab.page.locator('dialog, .notice').allTextContents()).toEqual([]);
+  expect(await tab.page.locator('dialog, .toast').allTextContents()).toEqual([]);
   await tab.go('conversations/handed-over');
   await tab.button('Attach').waitFor();
   await tab.go('settings');

@@ -1,5 +1,5 @@
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
-import { findNats } from '../../../apps/cli/src/dev/nats-binary.js';
+import { findOrDownloadNats } from '../../../apps/cli/src/dev/nats-binary.js';
 import { Child, cleanUp, tempDir, until } from '../../support/index.js';
 import { freePort } from '../../support/ports.js';
 import { certificate, output, tempFile } from './tools.js';
@@ -15,7 +15,7 @@ export async function prepare(): Promise<() => Promise<void>> {
     for (const tool of TOOLS) {
       await output('sh', ['-c', `command -v ${tool} || { echo "scripts/deploy-tools.sh gets it" >&2; exit 1; }`]);
     }
-    process.env.TEST_NATS_SERVER = (await findNats(console.error)).path;
+    process.env.TEST_NATS_SERVER = (await findOrDownloadNats(console.error)).path;
     await startApiserver();
     await output('kubectl', ['apply', '-f', 'k8s/base/namespace.yaml']);
     for (const name of ['wakeline', 'example-agent']) {

@@ -2,7 +2,7 @@ import { copyFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { createInbox, headers, nanos } from '@nats-io/transport-node';
 import { until, write, lifeOf } from '@testing';
-import { blobBytes, PART_BYTES } from '@wakeline/domain';
+import { encodeBlobText, BLOB_PART_BYTES } from '@wakeline/domain';
 import { JetStreamBlobStore, ReadRelay, sha256 } from '@wakeline/log';
 import { Kvm } from '@nats-io/kv';
 import { Cluster, ready } from './cluster.js';
@@ -12,7 +12,7 @@ import { newSecrets } from './tools.js';
 const READERS = ['gateway', 'registry', 'persistence', 'backup'];
 const STREAMS = ['WAKELINE', 'OBJ_WAKELINE_BLOBS', 'KV_WAKELINE_SNAPSHOTS'];
 const TEXT = 'a long text';
-const BLOB = `conversation.kept.${sha256(blobBytes(TEXT))}`;
+const BLOB = `conversation.kept.${sha256(encodeBlobText(TEXT))}`;
 const json = JSON.stringify;
 
 /** The shipped users, with the JetStream rights that a reader would need if there were no relay. */
@@ -40,7 +40,7 @@ async function startNats(overlay, editUsers = (users) => users) {
 async function fill({ logs: { lifecycle: log }, replicas }) {
   await log.create(replicas);
   if (!(await log.last('wakeline.log.agent.kept'))) await write(log, 'kept', ...lifeOf('kept', 2));
-  await new JetStreamBlobStore(log, replicas).put(BLOB, blobBytes(TEXT));
+  await new JetStreamBlobStore(log, replicas).put(BLOB, encodeBlobText(TEXT));
   const snapshots = await new Kvm(log.js).create('WAKELINE_SNAPSHOTS', { history: 1, replicas });
   await snapshots.put('agent.kept.v0', '{}');
 }
@@ -212,19 +212,19 @@ describe.each(['small', 'ha'])('the NATS of the overlay %s', (overlay) => {
 
     it('lets the gateway add a blob, but not put other content under the name of one', async () => {
       const { nats } = site.logs.gateway;
-      const send = async (id, text, digest = sha256(blobBytes(text))) => {
-        const content = Buffer.from(blobBytes(text));
+      const send = async (id, text, digest = sha256(encodeBlobText(text))) => {
+        const content = Buffer.from(encodeBlobText(text));
         const part = { kind: 'conversation', id, digest, bytes: content.length, offset: 0 };
-        const body = json({ ...part, base64: content.toString('base64', 0, PART_BYTES) });
+        const body = json({ ...part, base64: content.toString('base64', 0, BLOB_PART_BYTES) });
         return (await nats.request('wakeline.internal.blob-part', body, { timeout: 20_000 })).json();
       };
       const blobs = new JetStreamBlobStore(site.logs.gateway);
       expect(await send('new', 'another text')).toEqual({});
-      expect(await blobs.get(`conversation.new.${sha256(blobBytes('another text'))}`)).toBeDefined();
-      expect(await send('kept', 'a forged text', sha256(blobBytes(TEXT)))).toMatchObject({ reason: 'bad_blob' });
+      expect(await blobs.get(`conversation.new.${sha256(encodeBlobText('another text'))}`)).toBeDefined();
+      expect(await send('kept', 'a forged text', sha256(encodeBlobText(TEXT)))).toMatchObject({ reason: 'bad_blob' });
       // This text has the length of the real one.
-      await send('kept', 'a fake text', sha256(blobBytes(TEXT)));
-      expect(Buffer.from(await blobs.get(BLOB))).toEqual(Buffer.from(blobBytes(TEXT)));
+      await send('kept', 'a fake text', sha256(encodeBlobText(TEXT)));
+      expect(Buffer.from(await blobs.get(BLOB))).toEqual(Buffer.from(encodeBlobText(TEXT)));
     });
   });
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Api, ProviderServer, repeatBack, tempDir, until, wakeline } from '@testing';
 import { Client } from '@wakeline/sdk';
-import { BOARD, Repository } from '../../faults/repository.js';
+import { BOARD_ID, Repository } from '../../faults/cluster/repository.js';
 import { Cluster, ready, SERVICES, violations } from './cluster.js';
 import { Manifests } from './manifests.js';
 import { newSecrets, tempFile } from './tools.js';
@@ -38,8 +38,8 @@ describe.each([
       name: 'WAKELINE_SKILLS_FILE',
       value: tempFile('skills.json', JSON.stringify({ skills: SKILLS })),
     });
-    repository = await Repository.make();
-    for (const [name, value] of Object.entries(await repository.forWorker('worker')))
+    repository = await Repository.create();
+    for (const [name, value] of Object.entries(await repository.createWorkerEnv('worker')))
       manifests.template('worker').spec.containers[0].env.push({ name, value });
     cluster = new Cluster(manifests, {
       wakeline: secrets.secret,
@@ -187,12 +187,12 @@ describe.each([
 
   it('has a worker merge what lands on a board', async () => {
     const { boards } = new Client({ url: admin.url, token: adminToken });
-    await boards.create(BOARD, { bundleEveryMs: 1000 });
-    await boards.add(BOARD, { item: 'greeting', title: 'Greet' });
-    const { item, branch } = await boards.pop(BOARD, { agent: 'coder' });
+    await boards.create(BOARD_ID, { bundleEveryMs: 1000 });
+    await boards.add(BOARD_ID, { item: 'greeting', title: 'Greet' });
+    const { item, branch } = await boards.pop(BOARD_ID, { agent: 'coder' });
     const commit = await repository.work(await repository.clone('coder'), item, branch, null);
-    await boards.land(BOARD, { agent: 'coder', item, commit });
-    await until(async () => (await boards.get(BOARD)).merged === 1);
+    await boards.land(BOARD_ID, { agent: 'coder', item, commit });
+    await until(async () => (await boards.get(BOARD_ID)).merged === 1);
     expect((await repository.read()).files).toEqual(['greeting']);
     expect(violations(nats)).toEqual([]);
   });

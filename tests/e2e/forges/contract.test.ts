@@ -88,7 +88,7 @@ describe.each([
     it('opens one for a key, and finds it in any state, with its branch deleted or used again', async () => {
       const branch = 'bundle/1-2#ü+&%';
       const first = work.push(branch);
-      expect(await forge.find(first)).toBeUndefined();
+      expect(await forge.findPull(first)).toBeUndefined();
       const pull = await forge.propose(first, TEXT);
       expect(await new Forge(world.access).propose(first, TEXT)).toBe(pull);
       expect((await world.pulls()).filter((each) => each.branch === branch)).toEqual([
@@ -101,19 +101,19 @@ describe.each([
           state: 'open',
         },
       ]);
-      expect(await forge.standing(first)).toEqual({ state: 'open' });
+      expect(await forge.pullStatus(first)).toEqual({ state: 'open' });
       expect(await tracker.issue(pull)).toBeUndefined();
       expect((await tracker.issues()).map(({ number }) => number)).not.toContain(pull);
-      await expect(forge.propose({ ...first, key: 'other' }, TEXT)).rejects.toMatchObject({ trouble: 'refused' });
+      await expect(forge.propose({ ...first, key: 'other' }, TEXT)).rejects.toMatchObject({ kind: 'refused' });
 
       await world.closePull(pull);
-      expect(await forge.standing(first)).toEqual({ state: 'closed' });
-      await expect(forge.merge(first)).rejects.toMatchObject({ trouble: 'refused' });
+      expect(await forge.pullStatus(first)).toEqual({ state: 'closed' });
+      await expect(forge.merge(first)).rejects.toMatchObject({ kind: 'refused' });
 
       const second = work.push(branch);
-      expect(await forge.find(second)).toBeUndefined();
+      expect(await forge.findPull(second)).toBeUndefined();
       const next = await forge.propose(second, { ...TEXT, body: `It quotes <!-- wakeline:${first.key} -->` });
-      expect([await forge.find(first), await forge.find(second)]).toEqual([pull, next]);
+      expect([await forge.findPull(first), await forge.findPull(second)]).toEqual([pull, next]);
       await forge.withdraw(second);
       await forge.withdraw(second);
       expect(await stateOf({ pull: next })).toBe('closed');
@@ -139,7 +139,7 @@ describe.each([
       const approved = { ...proposal };
       proposal.head = work.push(proposal.branch, { from: proposal.head }).head;
       expect(await forge.isApproved(proposal)).toBe(false);
-      await expect(forge.merge(approved)).rejects.toMatchObject({ trouble: 'refused' });
+      await expect(forge.merge(approved)).rejects.toMatchObject({ kind: 'refused' });
       expect(await stateOf(proposal)).toBe('open');
       expect(await after('approve')).toBe(true);
     });
@@ -152,22 +152,22 @@ describe.each([
 
       const readOnly = new Forge(world.readOnlyAccess);
       const grant = expect.stringMatching(/Grant.*(Contents: read and write|write:repository)/);
-      await expect(readOnly.merge(winner)).rejects.toMatchObject({ trouble: 'permission', message: grant });
+      await expect(readOnly.merge(winner)).rejects.toMatchObject({ kind: 'permission', message: grant });
 
       await forge.merge(winner);
       await forge.merge(winner);
       await forge.withdraw(winner);
-      expect(await forge.standing(winner)).toEqual({ state: 'merged', commit: tip() });
+      expect(await forge.pullStatus(winner)).toEqual({ state: 'merged', commit: tip() });
       expect(onDisk(world, 'rev-parse', `${tip()}^2`)).toBe(winner.head);
       for (const number of issues) await until(async () => !(await world.issue(number)).open);
-      await expect(forge.merge(loser)).rejects.toMatchObject({ trouble: 'refused' });
-      expect(await forge.standing(loser)).toEqual({ state: 'open' });
+      await expect(forge.merge(loser)).rejects.toMatchObject({ kind: 'refused' });
+      expect(await forge.pullStatus(loser)).toEqual({ state: 'open' });
     });
 
     it('notices a merge by hand', async () => {
       const proposal = await proposed('bundle/by-hand');
       await world.mergeByHand(proposal.pull);
-      expect(await forge.standing({ ...proposal, pull: undefined })).toEqual({ state: 'merged', commit: tip() });
+      expect(await forge.pullStatus({ ...proposal, pull: undefined })).toEqual({ state: 'merged', commit: tip() });
     });
 
     it.each([
@@ -178,7 +178,7 @@ describe.each([
       try {
         const proposal = await proposed(`bundle/${methods[0]}`);
         await forge.merge(proposal);
-        expect(await forge.standing(proposal)).toEqual({ state: 'merged', commit: tip() });
+        expect(await forge.pullStatus(proposal)).toEqual({ state: 'merged', commit: tip() });
         expect(onDisk(world, 'log', '-1', '--format=%s', tip())).toMatch(subject);
       } finally {
         await world.allowMerges(['merge', 'rebase', 'squash']);
@@ -227,7 +227,7 @@ describe.each([
       expect(await readOnly.tracker.issue(number)).toMatchObject({ title: 'Guarded' });
       const lacks = (pattern) => ({
         name: 'ForgeError',
-        trouble: 'permission',
+        kind: 'permission',
         message: expect.stringMatching(pattern),
       });
       for (const write of [
@@ -248,15 +248,15 @@ describe.each([
       'keeps the token %j out of its errors',
       async (token) => {
         const error = await new Forge({ ...world.access, token }).tracker.issues().catch((thrown) => thrown);
-        expect(error).toMatchObject({ name: 'ForgeError', ...(!token.includes('\n') && { trouble: 'permission' }) });
+        expect(error).toMatchObject({ name: 'ForgeError', ...(!token.includes('\n') && { kind: 'permission' }) });
         expect(inspect(error)).not.toContain('secret-that');
       },
     );
 
     it('does not mistake a repository that it cannot see for a deleted issue', async () => {
       const hidden = new Forge({ ...world.access, repository: `${world.access.repository}-hidden` });
-      await expect(hidden.tracker.issue(1)).rejects.toMatchObject({ trouble: 'permission' });
-      await expect(hidden.tracker.removeLabel(1, 'old')).rejects.toMatchObject({ trouble: 'permission' });
+      await expect(hidden.tracker.issue(1)).rejects.toMatchObject({ kind: 'permission' });
+      await expect(hidden.tracker.removeLabel(1, 'old')).rejects.toMatchObject({ kind: 'permission' });
     });
   });
 });

@@ -41,7 +41,7 @@ it('finds the issues before and after 100 labelled pull requests, and a pull req
 
   expect((await forge.tracker.issues()).map(({ number }) => number)).toEqual([older, newer]);
   world.requests.length = 0;
-  expect([await forge.find(proposal), world.requests.length]).toEqual([pull, 1]);
+  expect([await forge.findPull(proposal), world.requests.length]).toEqual([pull, 1]);
 });
 
 describe('rate limits', () => {
@@ -61,8 +61,8 @@ describe('rate limits', () => {
   it('does not wait for a spent quota, and sends nothing more until the quota is reset', async () => {
     const reset = String(Math.round(Date.now() / 1000) + 1800);
     world.inject({ status: 403, headers: { 'x-ratelimit-remaining': '0', 'x-ratelimit-reset': reset } });
-    await expect(forge.tracker.issues()).rejects.toMatchObject({ trouble: 'unavailable' });
-    await expect(forge.tracker.open(TEXT)).rejects.toMatchObject({ trouble: 'unavailable' });
+    await expect(forge.tracker.issues()).rejects.toMatchObject({ kind: 'unavailable' });
+    await expect(forge.tracker.open(TEXT)).rejects.toMatchObject({ kind: 'unavailable' });
     expect(world.requests).toHaveLength(1);
   });
 
@@ -70,7 +70,7 @@ describe('rate limits', () => {
     const stopping = new AbortController();
     world.inject({ ...SECONDARY, headers: {} });
     const { tracker } = new GitHub({ ...world.access, signal: stopping.signal });
-    await expect(tracker.open(TEXT)).rejects.toMatchObject({ trouble: 'unavailable' });
+    await expect(tracker.open(TEXT)).rejects.toMatchObject({ kind: 'unavailable' });
     const waiting = tracker.issues();
     stopping.abort();
     await expect(waiting).rejects.toMatchObject({ name: 'AbortError' });
@@ -93,7 +93,7 @@ describe('failures', () => {
 
   it('does not open an issue again when the reply is lost', async () => {
     world.inject({ method: 'POST', when: 'after' });
-    await expect(forge.tracker.open(TEXT)).rejects.toMatchObject({ trouble: 'unavailable' });
+    await expect(forge.tracker.open(TEXT)).rejects.toMatchObject({ kind: 'unavailable' });
     expect(await world.issues()).toHaveLength(1);
   });
 
@@ -113,14 +113,14 @@ describe('failures', () => {
 
   it('gives up on a forge that stays down', async () => {
     world.inject({ status: 503, times: Infinity });
-    await expect(forge.tracker.issues()).rejects.toMatchObject({ trouble: 'unavailable' });
+    await expect(forge.tracker.issues()).rejects.toMatchObject({ kind: 'unavailable' });
     expect(world.requests).toHaveLength(3);
   });
 
   it('does not mistake a 404 for a removed label while the issue still has the label', async () => {
     const number = await world.openIssue({ title: 'Labelled', labels: ['old'] });
     world.inject({ method: 'DELETE', status: 404 });
-    await expect(forge.tracker.removeLabel(number, 'old')).rejects.toMatchObject({ trouble: 'permission' });
+    await expect(forge.tracker.removeLabel(number, 'old')).rejects.toMatchObject({ kind: 'permission' });
   });
 
   it('finds nothing for an issue that was transferred', async () => {
@@ -154,7 +154,7 @@ it('combines check runs with statuses', async () => {
 
   world.inject({ path: /check-runs$/, status: 403 });
   const message = expect.stringMatching(/Checks: read.*classic token/);
-  await expect(forge.checks(head)).rejects.toMatchObject({ trouble: 'permission', message });
+  await expect(forge.checks(head)).rejects.toMatchObject({ kind: 'permission', message });
 });
 
 it.each([
@@ -184,7 +184,7 @@ it('enqueues a pull request once, and never another head', async () => {
   const stale = work.push('bundle/1');
   await forge.propose(stale, TEXT);
   const { head } = work.push('bundle/1', { from: stale.head });
-  await expect(forge.merge(stale)).rejects.toMatchObject({ trouble: 'refused' });
+  await expect(forge.merge(stale)).rejects.toMatchObject({ kind: 'refused' });
   expect(await world.mergeQueue()).toEqual([]);
   expect([await forge.merge({ ...stale, head }), await forge.merge({ ...stale, head })]).toEqual(['queued', 'queued']);
   expect(await world.mergeQueue()).toHaveLength(1);

@@ -103,7 +103,7 @@ function bundleUntilCrash(site: Site, state: string, triedCrashPoints: Set<strin
       resolve(call);
       return new Promise(() => undefined);
     };
-    site.bundle({ after, client: watchedClient }).then(() => resolve(undefined), reject);
+    site.bundle({ afterCall: after, client: watchedClient }).then(() => resolve(undefined), reject);
   });
 }
 

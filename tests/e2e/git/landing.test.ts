@@ -2,7 +2,7 @@ import { chmodSync, existsSync, readFileSync, renameSync, writeFileSync } from '
 import { join, relative } from 'node:path';
 import { processState, startDev, tempDir, until, wakeline } from '@testing';
 import { Site } from '@testing/site';
-import { forceFree, land, pop, work } from '@wakeline/boards';
+import { forceFree, land, pop, workOnBoard } from '@wakeline/boards';
 import { Client } from '@wakeline/sdk';
 
 const dev = await startDev();
@@ -138,7 +138,7 @@ it('refuses an agent whose branches could not be created, before it takes an ite
   await site.onRemote('branch', 'dev', 'trunk');
   await site.git(dir, 'branch', 'mine');
   const { revision } = await client.boards.get(site.id);
-  const loop = (agent) => work({ ...board.options, agent }, AbortSignal.abort());
+  const loop = (agent) => workOnBoard({ ...board.options, agent }, AbortSignal.abort());
   await expect(pop(board, 'dev')).rejects.toThrow('origin has a branch dev');
   await expect(pop(board, 'bundle')).rejects.toThrow("are the bundler's");
   await expect(loop('dev')).rejects.toThrow('origin has a branch dev');
@@ -292,7 +292,7 @@ describe('the loop of `work`', () => {
     const stop = new AbortController();
     const options = { ...site.board(dir).options, agent: 'ann', backoffMs: 0, mayPop: () => true, ...more };
     const say = (message) => (site.said.push(message), /waits for work/.test(message) && stop.abort());
-    await work({ ...options, say, program: ['sh', '-c', script] }, stop.signal);
+    await workOnBoard({ ...options, report: say, program: ['sh', '-c', script] }, stop.signal);
     return site.items();
   }
   const filesOf = async (site, { commit }) => (await site.onRemote('ls-tree', '--name-only', commit)).split('\n');
@@ -315,7 +315,7 @@ describe('the loop of `work`', () => {
     const after = () =>
       site.said.at(-1)?.includes('delivered again') &&
       (site.said.push(''), renameSync(`${bareDir}/away`, `${bareDir}/HEAD`));
-    const { 1: item } = await drain(site, dir, `touch a.txt; mv ${bareDir}/HEAD ${bareDir}/away`, { after });
+    const { 1: item } = await drain(site, dir, `touch a.txt; mv ${bareDir}/HEAD ${bareDir}/away`, { afterCall: after });
     expect(item).toMatchObject({ state: 'landed', attempts: 0 });
   });
 

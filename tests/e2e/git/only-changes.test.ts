@@ -2,7 +2,7 @@ import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { startDev, tempDir } from '@testing';
 import { Site } from '@testing/site';
-import { land, pop, work } from '@wakeline/boards';
+import { land, pop, workOnBoard } from '@wakeline/boards';
 import { Client } from '@wakeline/sdk';
 
 const dev = await startDev();
@@ -31,7 +31,7 @@ async function begin() {
       const stop = new AbortController();
       const say = (message) => (site.said.push(message), /waits for work/.test(message) && stop.abort());
       const options = { ...site.board(dir).options, agent: 'ann', backoffMs: 0, mayPop: () => true };
-      await work({ ...options, ...more, say, setup, program: ['sh', '-c', script] }, stop.signal);
+      await workOnBoard({ ...options, ...more, report: say, setup, program: ['sh', '-c', script] }, stop.signal);
       return (await site.items())[item];
     },
     changedBy: async ({ commit }) => (await site.onRemote('diff', '--name-only', `trunk...${commit}`)).split('\n'),
@@ -221,7 +221,7 @@ it('does not count leftover files as work after it dies between two items', asyn
   await attempt('1', 'echo cache > .gitignore && touch cache');
   await new Promise((resolve) => {
     const after = (call) => call === 'git switch' && new Promise(() => resolve());
-    void attempt('2', WRITE, undefined, { after });
+    void attempt('2', WRITE, undefined, { afterCall: after });
   });
   expect(await changedBy(await attempt('2', WRITE))).toEqual(['2.txt']);
 });

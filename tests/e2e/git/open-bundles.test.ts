@@ -2,7 +2,7 @@ import { existsSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { defer, startDev, tempDir, until, wakeline } from '@testing';
 import { CHECK, Site } from '@testing/site';
-import { land, pop, work } from '@wakeline/boards';
+import { land, pop, workOnBoard } from '@wakeline/boards';
 import { Client } from '@wakeline/sdk';
 
 const dev = await startDev();
@@ -223,7 +223,7 @@ describe('an unreachable remote', () => {
     const dir = await site.clone('ann');
     const stop = new AbortController();
     const options = { ...site.board(dir).options, agent: 'ann', backoffMs: 10, mayPop: () => true };
-    const working = work({ ...options, program: ['true'] }, stop.signal);
+    const working = workOnBoard({ ...options, program: ['true'] }, stop.signal);
     defer(() => (stop.abort(), working));
     await until(() => site.said.includes('ann waits for work'));
     await site.git(dir, 'remote', 'set-url', 'origin', join(tempDir(), 'missing'));

@@ -1,7 +1,7 @@
 import { startDev } from '@testing';
 import { Site } from '@testing/site';
 import { land, pop } from '@wakeline/boards';
-import { isHeld } from '@wakeline/domain';
+import { isItemHeld } from '@wakeline/domain';
 import { Client } from '@wakeline/sdk';
 import fc from 'fast-check';
 
@@ -12,7 +12,9 @@ const ITEMS = ['1', '2', '3', '4', 'bad'];
 /** Effects under which that many git calls go through, and then `run` of them take effect and are reported as failed. */
 function failing([after, run]) {
   let calls = 0;
-  return { after: () => (++calls > after && calls <= after + run ? Promise.reject(new Error('Injected')) : undefined) };
+  return {
+    afterCall: () => (++calls > after && calls <= after + run ? Promise.reject(new Error('Injected')) : undefined),
+  };
 }
 
 async function work(site, dir, agent, effects, { vanish = false } = {}) {
@@ -35,7 +37,7 @@ it(
         for (const item of ITEMS) await client.boards.add(site.id, { item, title: item });
         const check = async () => {
           const items = Object.values(await site.items());
-          const holders = items.filter(isHeld).map(({ agent }) => agent);
+          const holders = items.filter(isItemHeld).map(({ agent }) => agent);
           expect(new Set(holders).size).toBe(holders.length);
           const { items: events } = await client.boards.events(site.id, { type: 'wakeline.board.landed.v1' });
           for (const { event } of events)

@@ -104,7 +104,7 @@ it('publishes versions of a file, runs any of them on a worker, and says where a
     code: 1,
     stderr: expect.stringMatching(/b.yaml:4: steps.0.retries must be at least 0/),
   });
-  expect(await cli('run', 'lsit')).toMatchObject({ code: 1, stderr: expect.stringMatching('is no verb') });
+  expect(await cli('run', 'lsit')).toMatchObject({ code: 1, stderr: expect.stringMatching('is neither a verb') });
 });
 
 it('writes the same files after a rebuild, and keeps the SQL views, their grants and what is built on them', async () => {

@@ -139,7 +139,7 @@ it('resumes with the same --id after a kill or a Ctrl-C, and leaves no program b
   }
   expect(await client.runs.get('mine')).toMatchObject({ state: 'queued', step: 'b' });
   writeFileSync(join(dir, 'go'), '');
-  for (const said of ['goes on from step b', 'nothing runs again'])
+  for (const said of ['resumes from step b', 'nothing runs again'])
     expect(await run().result()).toEqual({ code: 0, stdout: 'first\n', stderr: expect.stringMatching(said) });
   const ran = linesOf(join(dir, 'mine'));
   expect([ran.map(([step]) => step).join(''), new Set(ran).size]).toEqual(['abbb', 2]);

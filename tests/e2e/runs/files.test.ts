@@ -145,7 +145,9 @@ steps: [{ id: a, skill: mark }, { id: b, skill: wait }]`,
 
   const refusal = await run();
   expect([refusal.code, linesOf('marks')]).toEqual([1, ['a', 'a']]);
-  expect(refusal.stderr).toContain(`is unfinished, at step b; go on with \`wakeline run 'my job.yaml' --id ${id}\``);
+  expect(refusal.stderr).toContain(
+    `is unfinished, at step b; resume it with \`wakeline run 'my job.yaml' --id ${id}\``,
+  );
 
   save('', 'go');
   expect(await run('--context', 'for=another')).toMatchObject({ code: 0, stderr: expect.stringContaining(id) });
@@ -177,7 +179,7 @@ steps: [{ id: apply, skill: say }]`);
   const running = start('run', 'b.yaml', '--id', 'orphan');
   await running.prints(/step apply waits for a person/);
   await running.kill('SIGKILL');
-  const hint = { code: 0, stderr: expect.stringContaining('go on with `wakeline run FILE --id orphan`') };
+  const hint = { code: 0, stderr: expect.stringContaining('resume it with `wakeline run FILE --id orphan`') };
   expect(await start('run', 'approve', 'orphan').result()).toMatchObject(hint);
   expect(await start('why', 'run', 'orphan').result()).toMatchObject(hint);
   expect(await run('--id', 'orphan')).toMatchObject({ code: 0 });

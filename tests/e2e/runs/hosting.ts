@@ -1,6 +1,6 @@
 // The fixture for tests of runs. Importing it starts a `wakeline dev` for the test file, and `host` adds workers to
 // that.
-import type { CallEntry, Inflated, RunSummary, TraceEntry } from '@wakeline/domain';
+import type { ModelCallEntry, WithBlobsInlined, RunSummary, TraceEntry } from '@wakeline/domain';
 import { Worker, type WorkerOptions } from '../../../apps/worker/src/package.js';
 import { Client } from '@wakeline/sdk';
 import { newDatabase, startDev, until } from '../../support/index.js';
@@ -53,8 +53,8 @@ export async function reaches(id: string, state: string): Promise<RunSummary> {
   return summary;
 }
 
-export async function traceOf(id: string): Promise<Inflated<TraceEntry>[]> {
-  const entries: Inflated<TraceEntry>[] = [];
+export async function traceOf(id: string): Promise<WithBlobsInlined<TraceEntry>[]> {
+  const entries: WithBlobsInlined<TraceEntry>[] = [];
   let cursor: string | null | undefined;
   while (cursor !== null) {
     const page: { items: typeof entries; next: string | null } = await client.runs.trace(id, { cursor });
@@ -65,7 +65,7 @@ export async function traceOf(id: string): Promise<Inflated<TraceEntry>[]> {
 }
 
 /** The run's calls to models. */
-export async function callsOf(id: string): Promise<Inflated<CallEntry>[]> {
+export async function callsOf(id: string): Promise<WithBlobsInlined<ModelCallEntry>[]> {
   return (await client.runs.calls(id)).items;
 }
 

@@ -202,7 +202,7 @@ describe('failures', () => {
         const id = await begin();
         await say(client, id, text);
         const durationMs = expect.any(Number);
-        expect(await logged('made an agent', id)).toMatchObject({ agent: `conversation-${id}`, durationMs });
+        expect(await logged('created an agent', id)).toMatchObject({ agent: `conversation-${id}`, durationMs });
         expect(await logged('saved a turn', id)).toMatchObject({ messageCount: 2, durationMs });
         expect(await logged('ended a turn', id)).toMatchObject({ outcome: 'completed', outputTokens: 40, durationMs });
         expect(await logged('disposed of an agent', id)).toMatchObject({ reason: 'it was idle', durationMs });

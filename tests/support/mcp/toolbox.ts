@@ -1,6 +1,6 @@
 import type { Client } from '@wakeline/sdk';
-import type { ToolOptions } from '../../../libs/conversations/src/tools/settings.js';
-import { ToolSettings } from '../../../libs/conversations/src/tools/settings.js';
+import type { ToolOptions } from '../../../libs/conversations/src/tools/tool-settings.js';
+import { ToolSettings } from '../../../libs/conversations/src/tools/tool-settings.js';
 import type { Tool } from '../../../libs/conversations/src/tools/tool.js';
 import { Toolbox } from '../../../libs/conversations/src/tools/toolbox.js';
 import { defer } from '../scope.js';
@@ -23,8 +23,8 @@ export class TestToolbox {
 
   /** The MCP servers' tools, as the next step of a turn would offer them. Only their names contain `__`. */
   async tools(): Promise<Tool[]> {
-    await this.toolbox.connect(['read', 'write', 'execute']);
-    return this.toolbox.known().filter(({ name }) => name.includes('__'));
+    await this.toolbox.refreshServerTools(['read', 'write', 'execute']);
+    return this.toolbox.listTools().filter(({ name }) => name.includes('__'));
   }
 
   async names(): Promise<string[]> {
@@ -32,7 +32,7 @@ export class TestToolbox {
   }
 
   call(name: string, input: unknown = {}, signal: AbortSignal = new AbortController().signal): Promise<string> {
-    const tool = this.toolbox.known().find((known) => known.name === name);
+    const tool = this.toolbox.listTools().find((known) => known.name === name);
     return tool ? tool.run(input, { signal, lease: '' }) : Promise.reject(new Error(`There is no tool ${name}`));
   }
 

@@ -1,4 +1,13 @@
-import { agent, DEFAULT_POOL, fieldsOf, OrderVerb, settings, system, SYSTEM_ID, type Kind } from '@wakeline/domain';
+import {
+  agent,
+  DEFAULT_POOL,
+  inputFieldsOf,
+  OrderVerb,
+  settings,
+  system,
+  SYSTEM_ID,
+  type Kind,
+} from '@wakeline/domain';
 import { Argument, type Command } from 'commander';
 import { addFieldFlags } from '../field-flags.js';
 import { addSubcommand, collectValues, retryOption, type CommonFlags } from '../flags.js';
@@ -25,7 +34,9 @@ function addQueryVerb(parent: Command, kind: Kind, verb: string, query: Kind['qu
   const isOfOneEntity = Boolean(query.path);
   if (isOfOneEntity) command.addArgument(idArgumentOf(kind));
 
-  const fields = fieldsOf(query.input).filter(({ name }) => name !== 'id' && !special?.omittedFields?.includes(name));
+  const fields = inputFieldsOf(query.input).filter(
+    ({ name }) => name !== 'id' && !special?.omittedFields?.includes(name),
+  );
   const readInput = addFieldFlags(command, fields);
   special?.addOptions?.(command);
 
@@ -40,7 +51,7 @@ function addQueryVerb(parent: Command, kind: Kind, verb: string, query: Kind['qu
 
 function addDiffVerb(parent: Command, kind: Kind): void {
   const { list } = kind.queries;
-  const canListThePast = list && fieldsOf(list.input).some(({ name }) => name === 'at');
+  const canListThePast = list && inputFieldsOf(list.input).some(({ name }) => name === 'at');
   const idArgument = canListThePast
     ? new Argument('[id]', `The ${kind.name}'s id (default: all ${kind.plural})`)
     : idArgumentOf(kind);
@@ -62,7 +73,7 @@ function addCommandVerb(parent: Command, kind: Kind, verb: string, declaration: 
   if (declaration.role === 'runner' || declaration.role === 'worker') command.helpGroup('For workers:');
 
   // A special argument, such as a file, can supply the fields, so then no flag is marked as required.
-  const fields = fieldsOf(declaration.input)
+  const fields = inputFieldsOf(declaration.input)
     .filter(({ name }) => !special?.omittedFields?.includes(name))
     .map((field) => (special?.argument ? { ...field, required: false } : field));
   const readInput = addFieldFlags(command, fields);

@@ -42,7 +42,7 @@ export async function runCommand(
 function printReply(kind: Kind, verb: string, reply: Reply): void {
   printRecords(kind.columns, [reply.entity as Row]);
 
-  const addedFields = Object.keys(kind.commands[verb]?.adds?.schema.shape ?? {});
+  const addedFields = Object.keys(kind.commands[verb]?.replyFields?.schema.shape ?? {});
   const shownFields = addedFields.filter((name) => !JSON_ONLY_FIELDS.includes(name));
   if (shownFields.length > 0) {
     const shownEntries = Object.entries(reply).filter(([name]) => shownFields.includes(name));

@@ -1,4 +1,4 @@
-import { EXPORT_FORMATS, fieldsOf, KINDS, Selection } from '@wakeline/domain';
+import { EXPORT_FORMATS, inputFieldsOf, KINDS, EventSelection } from '@wakeline/domain';
 import { Option, type Command } from 'commander';
 import { addFieldFlags } from '../field-flags.js';
 import { addSubcommand, wholeNumber } from '../flags.js';
@@ -19,7 +19,7 @@ function addTailCommand(program: Command): void {
     .option('-n, --lines <count>', linesHelp, wholeNumber(0, 1000), 10)
     .option('--no-follow', 'Exit after showing the past events')
     .showHelpAfterError('(for one entity, give --kind and --id; add --help for usage)');
-  const readFilter = addFieldFlags(command, fieldsOf(Selection));
+  const readFilter = addFieldFlags(command, inputFieldsOf(EventSelection));
 
   command.action(async () => {
     const { tailEvents } = await import('./tail.js');
@@ -32,7 +32,7 @@ function addExportCommand(program: Command): void {
   const command = addSubcommand(program, 'export', 'Write the audit trail as JSON Lines of CloudEvents, or as CSV')
     .addOption(new Option('--format <format>', formatHelp).choices(Object.keys(EXPORT_FORMATS)))
     .option('--out <file>', 'Write to this file instead of stdout');
-  const readFilter = addFieldFlags(command, fieldsOf(Selection));
+  const readFilter = addFieldFlags(command, inputFieldsOf(EventSelection));
 
   command.action(async () => {
     const { exportAuditTrail } = await import('./export.js');

@@ -1,4 +1,4 @@
-import { agent, canonical, notFound, unless, type Kind } from '@wakeline/domain';
+import { agent, canonicalJson, notFoundError, ignoreError, type Kind } from '@wakeline/domain';
 import { readAll, type Client } from '@wakeline/sdk';
 import { createClient } from '../api/create-client.js';
 import { printRecords, type Row } from '../api/tables.js';
@@ -28,7 +28,7 @@ export async function printDiff(
     readEntitiesAt(client, kind, id, flags.from),
     readEntitiesAt(client, kind, id, flags.to),
   ]);
-  if (id !== undefined && before.size + after.size === 0) throw notFound(kind.name, `${id} at either point`);
+  if (id !== undefined && before.size + after.size === 0) throw notFoundError(kind.name, `${id} at either point`);
 
   const ids = [...new Set([...before.keys(), ...after.keys()])].sort();
   const changes = ids.flatMap((entityId) => changesOf(kind, entityId, before.get(entityId), after.get(entityId)));
@@ -51,7 +51,7 @@ async function readEntitiesAt(
     const page = await readAll<Row>(client, kind.name, 'list', filter);
     entities = page.items;
   } else {
-    const entity = await client.query(kind.name, 'get', { id, at }).catch(unless('not_found'));
+    const entity = await client.query(kind.name, 'get', { id, at }).catch(ignoreError('not_found'));
     entities = entity === undefined ? [] : [entity as Row];
   }
   return new Map(entities.map((entity) => [String(entity.id), entity]));
@@ -64,7 +64,7 @@ function changesOf(kind: Kind, id: string, before: Row | undefined, after: Row |
   const changes = fields
     .filter((field) => !IGNORED_FIELDS.includes(field))
     .map((field) => ({ id, field, from: before?.[field] ?? null, to: after?.[field] ?? null }))
-    .filter(({ from, to }) => canonical(from) !== canonical(to));
+    .filter(({ from, to }) => canonicalJson(from) !== canonicalJson(to));
 
   if (existsAtBoth) return changes;
   return [{ id, field: 'exists', from: Boolean(before), to: Boolean(after) }, ...changes];

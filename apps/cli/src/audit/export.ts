@@ -1,6 +1,6 @@
 import { pipeline } from 'node:stream/promises';
-import { counted } from '@wakeline/domain';
-import type { EXPORT_FORMATS, Selection } from '@wakeline/domain';
+import { formatCount } from '@wakeline/domain';
+import type { EXPORT_FORMATS, EventSelection } from '@wakeline/domain';
 import { exportEvents } from '@wakeline/sdk';
 import { createClient } from '../api/create-client.js';
 import { writeFileAtomically } from '../files.js';
@@ -9,7 +9,7 @@ import { printNote } from '../output.js';
 
 /** `wakeline export`: streams the events that match a filter to a file or to stdout. */
 export async function exportAuditTrail(
-  filter: Selection,
+  filter: EventSelection,
   flags: CommonFlags & { format?: keyof typeof EXPORT_FORMATS; out?: string },
 ): Promise<void> {
   const { out } = flags;
@@ -25,5 +25,5 @@ export async function exportAuditTrail(
 
   if (!out) return pipeline(readChunks(), process.stdout, { end: false });
   await writeFileAtomically(out, readChunks());
-  printNote(`wrote ${counted(eventCount, 'event')} to ${out}`);
+  printNote(`wrote ${formatCount(eventCount, 'event')} to ${out}`);
 }

@@ -1,4 +1,4 @@
-import type { HistoryItem, Selection } from '@wakeline/domain';
+import type { HistoryItem, EventSelection } from '@wakeline/domain';
 import { latestPosition, pages, type Client } from '@wakeline/sdk';
 import { createClient } from '../api/create-client.js';
 import { eventCellsOf } from '../api/event-cells.js';
@@ -12,7 +12,7 @@ const COLUMN_WIDTHS = [6, 24, 24, 12, 15];
 
 /** `wakeline tail`: prints the past events that match a filter, and then each new one until a signal stops it. */
 export async function tailEvents(
-  filter: Selection,
+  filter: EventSelection,
   flags: CommonFlags & { lines: number; follow: boolean },
 ): Promise<void> {
   const client = createClient({ ...flags, retryMs: RETRY_MS });
@@ -37,7 +37,7 @@ export async function tailEvents(
 }
 
 /** Returns the last `count` events that match the filter, oldest first. */
-async function readLatestEvents(client: Client, filter: Selection, count: number): Promise<HistoryItem[]> {
+async function readLatestEvents(client: Client, filter: EventSelection, count: number): Promise<HistoryItem[]> {
   const input = { ...filter, newestFirst: true, limit: count };
   const newestFirst: HistoryItem[] = [];
   for await (const page of pages<HistoryItem>(client, 'event', 'list', input)) {

@@ -1,5 +1,5 @@
 import { Bundler } from '@wakeline/boards';
-import { board as boardKind, counted, WakelineError, type BoardSummary } from '@wakeline/domain';
+import { board as boardKind, formatCount, WakelineError, type BoardSummary } from '@wakeline/domain';
 import { processName } from '@wakeline/sdk';
 import { printNestedList, printRecords } from '../api/tables.js';
 import { printJson } from '../output.js';
@@ -48,7 +48,7 @@ export async function runBundler(flags: BundleFlags): Promise<void> {
     else printBoard(summary);
   }
   if (problems?.[0]) {
-    const message = problems.length > 1 ? `${counted(problems.length, 'thing')} failed` : problems[0];
+    const message = problems.length > 1 ? `${formatCount(problems.length, 'thing')} failed` : problems[0];
     throw new WakelineError('conflict', message);
   }
 }

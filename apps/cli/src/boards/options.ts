@@ -1,5 +1,5 @@
 import type { BoardOptions } from '@wakeline/boards';
-import { BoardName, Id, ServedBoard, validate } from '@wakeline/domain';
+import { ItemOrAgentName, Id, BoardBundlerConfig, validate } from '@wakeline/domain';
 import { createClient } from '../api/create-client.js';
 import type { CommonFlags } from '../flags.js';
 import { printJson, printNote, sanitizeLine } from '../output.js';
@@ -14,7 +14,7 @@ export interface BoardFlags extends CommonFlags {
 
 /** Validates a board command's flags, and turns them into the options that `@wakeline/boards` takes. */
 export function boardOptionsOf(flags: BoardFlags): BoardOptions {
-  if (flags.agent !== undefined) validate(BoardName, flags.agent, '--agent');
+  if (flags.agent !== undefined) validate(ItemOrAgentName, flags.agent, '--agent');
 
   function printSkippedOperation(operation: string): void {
     if (flags.json) printJson({ operation });
@@ -31,8 +31,8 @@ export function boardOptionsOf(flags: BoardFlags): BoardOptions {
     board: validate(Id, flags.board, '--board'),
     dir: process.cwd(),
     secretsDir: secretsFolderOf(),
-    forgeUrl: validate(ServedBoard.shape.forgeUrl, flags.forgeUrl, '--forge-url'),
+    forgeUrl: validate(BoardBundlerConfig.shape.forgeUrl, flags.forgeUrl, '--forge-url'),
     dryRun: flags.dryRun ? printSkippedOperation : undefined,
-    say: printMessage,
+    report: printMessage,
   };
 }

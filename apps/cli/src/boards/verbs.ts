@@ -27,12 +27,12 @@ async function pushLocalCommits(input: object, flags: BoardFlags): Promise<void>
   const { agent, item, commit } = validate(boardKind.commands.release.input, input);
   if (commit) return;
 
-  const { Board, beforeRelease } = await import('@wakeline/boards');
-  const board = new Board({ ...boardOptionsOf(flags), attended: true });
+  const { BoardClient, pushBeforeRelease } = await import('@wakeline/boards');
+  const board = new BoardClient({ ...boardOptionsOf(flags), isAttended: true });
   try {
-    await beforeRelease(board, { agent, item });
+    await pushBeforeRelease(board, { agent, item });
   } catch (error) {
     if (!TOLERATED_ERRORS.some((codeOrReason) => isError(error, codeOrReason))) throw error;
-    board.options.say(`no local commits were recorded: ${messageOf(error)}`, 'warn');
+    board.options.report(`no local commits were recorded: ${messageOf(error)}`, 'warn');
   }
 }

@@ -1,4 +1,4 @@
-import { WakelineError, type Lineage } from '@wakeline/domain';
+import { WakelineError, type CommitLineage } from '@wakeline/domain';
 import { outputOf } from '@wakeline/process';
 import type { Client } from '@wakeline/sdk';
 import { createClient } from '../api/create-client.js';
@@ -8,7 +8,7 @@ import { printJson, sanitizeLine } from '../output.js';
 const COMMIT_HASH = /^[\da-f]{7,64}$/i;
 const CHERRY_PICKED_HASH = /(?<=\(cherry picked from commit )[\da-f]{40,64}/g;
 
-type BoardLineage = Lineage & { board: string };
+type BoardLineage = CommitLineage & { board: string };
 
 /** `wakeline why <commit>`: prints the bundle, the board's item and the agent that a git commit came from. */
 export async function explainCommit(hashOrRef: string, flags: CommonFlags): Promise<void> {

@@ -1,6 +1,6 @@
-import { work, type WorkOptions } from '@wakeline/boards';
+import { workOnBoard, type WorkOptions } from '@wakeline/boards';
 import { isError, WakelineError } from '@wakeline/domain';
-import { Agent, type AgentOptions, type Permit } from '@wakeline/sdk';
+import { Agent, type AgentOptions, type WorkPermit } from '@wakeline/sdk';
 import { freezeWhenCutOff } from '../exec/freeze.js';
 
 /**
@@ -12,7 +12,7 @@ export class WorkSupervisor {
   /** Resolves with the error that has ended the loop, if one ever does. */
   readonly failed: Promise<Error>;
   /** Set under `--when-cut-off freeze`. It is valid while the agent's lease is certain not to have expired. */
-  permit: Permit | undefined;
+  permit: WorkPermit | undefined;
   private resolveFailed: (error: Error) => void = () => undefined;
   /** The loop that was started last. */
   private loop = { controller: new AbortController(), ended: Promise.resolve() };
@@ -47,7 +47,7 @@ export class WorkSupervisor {
     const mayPop = (): boolean => this.agent.state === 'running';
     const freezeHooks = this.permit && freezeHooksOf(this.permit, controller.signal);
     const options: WorkOptions = { ...this.workOptions, ...freezeHooks, mayPop, fence: this.agent.fence };
-    const ended = work(options, controller.signal).catch((error: Error) => {
+    const ended = workOnBoard(options, controller.signal).catch((error: Error) => {
       if (!isError(error, 'cut_off')) this.resolveFailed(error);
     });
     this.loop = { controller, ended };
@@ -58,9 +58,9 @@ export class WorkSupervisor {
  * Keeps the program, git and the board's commands from running while the agent is cut off from Wakeline. An attempt
  * that is stopped meanwhile ends as in a crash, because its item and its worktree may belong to a successor by then.
  */
-function freezeHooksOf(permit: Permit, stopSignal: AbortSignal): Pick<WorkOptions, 'before' | 'onStarted'> {
+function freezeHooksOf(permit: WorkPermit, stopSignal: AbortSignal): Pick<WorkOptions, 'beforeCall' | 'onStarted'> {
   return {
-    before: () =>
+    beforeCall: () =>
       permit.whenValid(stopSignal).catch(() => {
         const message = 'The agent was stopped while it was cut off, so its work is left in its worktree';
         throw new WakelineError('unavailable', message, { reason: 'cut_off' });

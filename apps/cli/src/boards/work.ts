@@ -1,4 +1,4 @@
-import { work, type WorkOptions } from '@wakeline/boards';
+import { workOnBoard, type WorkOptions } from '@wakeline/boards';
 import { isError, messageOf, ORDERS, type WhenCutOff } from '@wakeline/domain';
 import { Client } from '@wakeline/sdk';
 import { createAgentLogger } from '../exec/agent-logger.js';
@@ -40,7 +40,7 @@ export async function runWorkAgent(
   signal: AbortSignal,
 ): Promise<void> {
   const { agent: id, board, client, dryRun } = options;
-  if (dryRun) return work({ ...options, mayPop: () => true }, signal);
+  if (dryRun) return workOnBoard({ ...options, mayPop: () => true }, signal);
 
   const { profile, holderTtlMs } = await readRegistration(new Client(flags), id, signal);
   const labels = { ...profile.labels, board };
@@ -60,7 +60,7 @@ export async function runWorkAgent(
 
   supervisor.permit = attachment.permit;
   if (attachment.standingOrder === 'stop') {
-    options.say(`${id} was ordered to stop, and waits for \`wakeline agent start ${id}\``);
+    options.report(`${id} was ordered to stop, and waits for \`wakeline agent start ${id}\``);
   }
   await attachment.bringUp();
 

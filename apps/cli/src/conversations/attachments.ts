@@ -1,6 +1,6 @@
 // Reads the local images and text files that a user attaches to a message.
 import { readFileSync, statSync } from 'node:fs';
-import { LIMITS, readImage, WakelineError, whyUnreadable } from '@wakeline/domain';
+import { LIMITS, parseBase64Image, WakelineError, whyFileUnreadable } from '@wakeline/domain';
 import { textIn } from '@wakeline/sdk';
 
 const MIB = 2 ** 20;
@@ -13,7 +13,7 @@ export interface ContextFile {
 
 export function readImageAsDataUrl(path: string): string {
   return readAttachment(path, (bytes) => {
-    const image = readImage(bytes.toString('base64'));
+    const image = parseBase64Image(bytes.toString('base64'));
     if (!image) throw new Error('it is not a PNG, JPEG, GIF or WebP image');
     return `data:${image.mediaType};base64,${image.data}`;
   });
@@ -33,6 +33,6 @@ function readAttachment<T>(path: string, convert: (bytes: Buffer) => T): T {
     if (statSync(path).size > LIMITS.httpBytes) throw new Error(`it is over ${LIMITS.httpBytes / MIB} MiB`);
     return convert(readFileSync(path));
   } catch (error) {
-    throw new WakelineError('validation', `Can't use ${path}: ${whyUnreadable(error)}`);
+    throw new WakelineError('validation', `Can't use ${path}: ${whyFileUnreadable(error)}`);
   }
 }

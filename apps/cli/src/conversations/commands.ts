@@ -1,4 +1,4 @@
-import { Mode } from '@wakeline/domain';
+import { ConversationMode } from '@wakeline/domain';
 import { Option, type Command } from 'commander';
 import { addSubcommand, retryOption } from '../flags.js';
 
@@ -15,7 +15,7 @@ function addChatCommand(program: Command): void {
   const command = addSubcommand(program, 'chat', 'Talk to a model; with piped input, each line is one message')
     .argument('[id]', 'The conversation to continue or to create (default: a new one)')
     .option('--id <id>', "The conversation's id, as an alternative to the argument")
-    .addOption(new Option('--mode <mode>', 'What a new conversation is for').choices(Mode.options))
+    .addOption(new Option('--mode <mode>', 'What a new conversation is for').choices(ConversationMode.options))
     .option('--pool <pool>', 'The pool of workers that answers a new conversation')
     .option('--persona <id>', 'The persona that answers a new conversation')
     .option('--permissions <list>', permissionsHelp, (text) => (text === 'none' ? [] : text.split(',')))

@@ -1,6 +1,6 @@
 // The verbs that ask personas, which are characters that a model plays, for their opinions, and print those opinions.
 import { feedback } from '@wakeline/domain';
-import { pause } from '@wakeline/sdk';
+import { sleep } from '@wakeline/sdk';
 import { createClient } from '../api/create-client.js';
 import { runCommand, type CommandFlags } from '../api/run-command.js';
 import { printRecordsWithText } from '../api/tables.js';
@@ -42,7 +42,7 @@ async function collectOpinions(
   const waitNoteTimer = setTimeout(() => printNote(waitNote), WAIT_NOTE_DELAY_MS);
   let result = await client.feedback.get(id);
   while (result.state === 'writing') {
-    await pause(POLL_INTERVAL_MS);
+    await sleep(POLL_INTERVAL_MS);
     result = await client.feedback.get(id);
   }
   clearTimeout(waitNoteTimer);

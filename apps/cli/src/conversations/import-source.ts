@@ -1,14 +1,14 @@
 import { closeSync, createReadStream, fstatSync, openSync, readSync, unlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { WakelineError, whyUnreadable } from '@wakeline/domain';
-import { decoderFor, Source } from '@wakeline/sdk';
+import { WakelineError, whyFileUnreadable } from '@wakeline/domain';
+import { strictDecoderFor, ImportSource } from '@wakeline/sdk';
 
 const STDIN_PATH = '-';
 const UTF16_BYTE_ORDER_MARK_BYTES = 2;
 
 export interface OpenImportSource {
-  source: Source;
+  source: ImportSource;
   close(): void;
 }
 
@@ -22,9 +22,9 @@ export async function openImportSource(path: string): Promise<OpenImportSource> 
     const seekableFd = await openSeekable(path);
     const fd = await convertToUtf8(seekableFd);
     const readAt = (buffer: Uint8Array, offset: number): number => readSync(fd, buffer, 0, buffer.length, offset);
-    return { source: new Source(name, fstatSync(fd).size, readAt), close: () => closeSync(fd) };
+    return { source: new ImportSource(name, fstatSync(fd).size, readAt), close: () => closeSync(fd) };
   } catch (error) {
-    throw new WakelineError('validation', `Can't read ${name}: ${whyUnreadable(error)}`);
+    throw new WakelineError('validation', `Can't read ${name}: ${whyFileUnreadable(error)}`);
   }
 }
 
@@ -38,7 +38,7 @@ async function openSeekable(path: string): Promise<number> {
 async function convertToUtf8(fd: number): Promise<number> {
   const firstBytes = new Uint8Array(UTF16_BYTE_ORDER_MARK_BYTES);
   readSync(fd, firstBytes, 0, firstBytes.length, 0);
-  const decoder = decoderFor(firstBytes);
+  const decoder = strictDecoderFor(firstBytes);
   if (decoder.encoding === 'utf-8') return fd;
 
   const chunks = createReadStream('', { fd, start: 0 });

@@ -1,5 +1,5 @@
-import { conversation, counted, Id, validate } from '@wakeline/domain';
-import { importAll, type Client, type ImportReport } from '@wakeline/sdk';
+import { conversation, formatCount, Id, validate } from '@wakeline/domain';
+import { importConversations, type Client, type ImportReport } from '@wakeline/sdk';
 import { createClient } from '../api/create-client.js';
 import { waitForKindInViews } from '../api/wait-for-views.js';
 import type { CommonFlags } from '../flags.js';
@@ -24,13 +24,16 @@ export async function runImport(path: string, flags: ImportFlags): Promise<void>
 
   for (const { id, error } of failed) printNote(error.startsWith(`${id}:`) ? error : `${id}, ${error}`);
   const failures = failed.length > 0 ? `; ${failed.length} failed` : '';
-  console.log(`Imported ${imported} of ${counted(total, 'record')}${failures}`);
+  console.log(`Imported ${imported} of ${formatCount(total, 'record')}${failures}`);
 }
 
 export async function importFile(client: Client, path: string, pool?: string): Promise<ImportReport> {
   const file = await openImportSource(path);
   try {
-    return await importAll(client, file.source, { pool, onProgress: createProgressReporter('importing', 'byte') });
+    return await importConversations(client, file.source, {
+      pool,
+      onProgress: createProgressReporter('importing', 'byte'),
+    });
   } finally {
     file.close();
   }

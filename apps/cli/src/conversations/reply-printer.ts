@@ -1,4 +1,4 @@
-import { counted, shorten, whyCut, type Message, type StreamItem, type Turn } from '@wakeline/domain';
+import { formatCount, shorten, whyCut, type Message, type StreamItem, type Turn } from '@wakeline/domain';
 import { printNote, sanitizeText } from '../output.js';
 
 const MAX_TOOL_TEXT_CHARS = 200;
@@ -106,7 +106,7 @@ function printToolNotes(message: Message): void {
 }
 
 function printTurnEndNotes({ outcome, error, trimmed, finishReason, warning }: Turn): void {
-  if (trimmed) printNote(`the model did not see ${counted(trimmed, 'earlier message')}, to fit its context`);
+  if (trimmed) printNote(`the model did not see ${formatCount(trimmed, 'earlier message')}, to fit its context`);
   if (warning) printNote(warning);
   if (error) return printNote(`${error.message} (${error.reason})`);
 

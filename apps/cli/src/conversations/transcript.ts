@@ -1,4 +1,4 @@
-import { counted, type Message } from '@wakeline/domain';
+import { formatCount, type Message } from '@wakeline/domain';
 import { sanitizeText } from '../output.js';
 
 /** Formats a conversation's stored message for the terminal, as in `you> What is this? [1 image]`. */
@@ -12,7 +12,7 @@ export function transcriptLineOf(message: Message): string {
 export function withAttachmentLabels(message: Message): Message {
   const { text, images = [], files = [], calls = [] } = message;
   const attachments = [
-    ...(images.length > 0 ? [counted(images.length, 'image')] : []),
+    ...(images.length > 0 ? [formatCount(images.length, 'image')] : []),
     ...files.map(({ path }) => path),
     ...calls.map(({ tool, input }) => `${tool} ${input}`),
   ];

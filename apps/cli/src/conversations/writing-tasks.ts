@@ -1,6 +1,6 @@
 // The verbs that ask a model to write a text for an entity. Each such writing task runs as a conversation of its own.
 import { persona, project, WakelineError, type Kind } from '@wakeline/domain';
-import { pause, type Client, type Reply } from '@wakeline/sdk';
+import { sleep, type Client, type Reply } from '@wakeline/sdk';
 import { createClient } from '../api/create-client.js';
 import { runCommand, type CommandFlags } from '../api/run-command.js';
 import { printJson, printNote } from '../output.js';
@@ -63,7 +63,7 @@ async function runWritingTask({ kind, id, verb, input, readTarget }: WritingTask
   clearTimeout(waitNoteTimer);
 
   while (target.conversation === conversation) {
-    await pause(POLL_INTERVAL_MS);
+    await sleep(POLL_INTERVAL_MS);
     target = await readTarget(client);
   }
   if (target.error) throw new WakelineError('conflict', target.error);

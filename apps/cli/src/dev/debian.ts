@@ -23,7 +23,7 @@ interface PrivateApt {
 }
 
 /** Downloads a package, verifies it with Debian's keyring, and unpacks it into a folder. Nothing else is changed. */
-export async function unpackDebian(
+export async function unpackDebianPackage(
   { name, release, withDependencies }: DebianPackage,
   targetDir: string,
 ): Promise<void> {
@@ -51,7 +51,7 @@ export async function unpackDebian(
 }
 
 /** Returns this system's Debian release, such as `bookworm`, or `undefined` on any other system. */
-export async function debianRelease(): Promise<string | undefined> {
+export async function readDebianRelease(): Promise<string | undefined> {
   const osRelease = await readFile('/etc/os-release', 'utf8').catch(() => '');
   const isDebian = /^ID="?debian"?$/m.test(osRelease);
   if (!isDebian) return undefined;
@@ -62,7 +62,7 @@ export async function debianRelease(): Promise<string | undefined> {
 async function listMirrors(): Promise<string[]> {
   const format = '$(REPO_URI) $(RELEASE) $(COMPONENT)';
   const targets = await outputOf(['apt-get', 'indextargets', '--no-release-info', '--format', format]);
-  const debianReleases = [await debianRelease(), 'oldstable', 'stable', 'testing', 'unstable', 'sid'];
+  const debianReleases = [await readDebianRelease(), 'oldstable', 'stable', 'testing', 'unstable', 'sid'];
 
   const mirrors = new Set<string>();
   for (const line of targets.split('\n')) {

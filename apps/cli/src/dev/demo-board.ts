@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Bundler, type BoardOptions } from '@wakeline/boards';
-import { unless } from '@wakeline/domain';
+import { ignoreError } from '@wakeline/domain';
 import { outputOf } from '@wakeline/process';
 import { Client } from '@wakeline/sdk';
 import { runWorkAgent } from '../boards/work.js';
@@ -42,7 +42,7 @@ export async function runDemoBoard(url: string, dataDir: string, signal: AbortSi
   const client = new Client({ url });
   await ensureBoard(client);
 
-  const options: BoardOptions = { client, board: BOARD_ID, dir: cloneDir, env, say: () => undefined };
+  const options: BoardOptions = { client, board: BOARD_ID, dir: cloneDir, env, report: () => undefined };
   const check = [process.execPath, '-e', CHECK_SCRIPT];
   const isScheduled = true;
   const bundling = new Bundler({ ...options, check, signal, worker: 'demo' }).watch(isScheduled);
@@ -83,7 +83,7 @@ async function ensureRepository(cloneDir: string, env: NodeJS.ProcessEnv): Promi
 
 /** Creates the board and its items, unless an earlier demo has. */
 async function ensureBoard(client: Client): Promise<void> {
-  const reply = await client.boards.create(BOARD_ID, { bundleEveryMs: 15_000 }).catch(unless('exists'));
+  const reply = await client.boards.create(BOARD_ID, { bundleEveryMs: 15_000 }).catch(ignoreError('exists'));
   const isNew = Boolean(reply?.event);
   if (!isNew) return;
 

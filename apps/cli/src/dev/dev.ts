@@ -141,7 +141,7 @@ function printLogLineAsNote(jsonLine: string): void {
 /** Waits until the services are ready and the views have caught up with the log. */
 async function waitUntilReady(host: Host, signal: AbortSignal): Promise<void> {
   for (let poll = 1; !signal.aborted; poll++) {
-    const pendingChecks = host.unready().filter((reason) => !needsRepair(reason));
+    const pendingChecks = host.failingChecks().filter((reason) => !needsRepair(reason));
     if (pendingChecks.length === 0) return;
     if (poll % POLLS_PER_WAIT_NOTE === 0) printNote(`waiting for ${pendingChecks.join('; ')}`);
     await sleep(READINESS_POLL_INTERVAL_MS);

@@ -1,6 +1,6 @@
 // Applies the flags with which `wakeline dev` chooses a model: --provider, --model and --model-url.
 import { messageOf, WakelineError, type Provider } from '@wakeline/domain';
-import { readEnvironment, URL_VARIABLES } from '@wakeline/models';
+import { readModelEnvironment, URL_VARIABLES } from '@wakeline/models';
 import { Client } from '@wakeline/sdk';
 import type { CommonFlags } from '../flags.js';
 import { printNote } from '../output.js';
@@ -44,7 +44,7 @@ export function workerEnvironmentOf({ provider, model, modelUrl }: ModelFlags): 
   }
 
   // This throws for a bad value before anything starts, and its error names the flag that the user typed.
-  readEnvironment(env, flagByVariable);
+  readModelEnvironment(env, flagByVariable);
   return env;
 }
 

@@ -5,7 +5,7 @@ import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { defer, tempDir } from '@testing';
-import { findNats } from './nats-binary.js';
+import { findOrDownloadNats } from './nats-binary.js';
 import { downloadRelease } from './nats-release.js';
 
 const PLATFORM = `${process.platform}-${process.arch === 'x64' ? 'amd64' : process.arch}`;
@@ -17,7 +17,7 @@ function writeFakeNats(dir, version) {
 }
 
 let files, requestCount, messages, releaseSite, bin, sums;
-const find = (sources = [releaseSite]) => findNats((message) => messages.push(message), sources);
+const find = (sources = [releaseSite]) => findOrDownloadNats((message) => messages.push(message), sources);
 
 // The releaseSite' download site, with the layout of their releases.
 beforeAll(async () => {

@@ -4,7 +4,7 @@ import { messageOf, WakelineError } from '@wakeline/domain';
 import { isSupportedNats, MIN_NATS_VERSION } from '@wakeline/log';
 import { outputOf } from '@wakeline/process';
 import envPaths from 'env-paths';
-import { debianRelease, unpackDebian } from './debian.js';
+import { readDebianRelease, unpackDebianPackage } from './debian.js';
 import { downloadRelease, NATS_RELEASE } from './nats-release.js';
 
 /** The first Debian release whose nats-server is new enough. */
@@ -27,7 +27,10 @@ export interface NatsSource {
  * Returns a nats-server program that is new enough, from PATH or from Wakeline's cache. If there is none, it downloads
  * one into the cache, from the first source that works.
  */
-export async function findNats(onProgress: (message: string) => void, sources?: NatsSource[]): Promise<NatsBinary> {
+export async function findOrDownloadNats(
+  onProgress: (message: string) => void,
+  sources?: NatsSource[],
+): Promise<NatsBinary> {
   const onPath = await inspectBinary('nats-server');
   if (onPath && isSupportedNats(onPath.version)) return onPath;
 
@@ -64,7 +67,7 @@ async function listDefaultSources(onProgress: (message: string) => void): Promis
   const debianPackage: NatsSource = {
     name: `Debian's signed packages (${DEBIAN_RELEASE})`,
     async download(targetDir) {
-      await unpackDebian({ name: 'nats-server', release: DEBIAN_RELEASE }, targetDir);
+      await unpackDebianPackage({ name: 'nats-server', release: DEBIAN_RELEASE }, targetDir);
       return join(targetDir, 'usr/sbin/nats-server');
     },
   };
@@ -74,7 +77,7 @@ async function listDefaultSources(onProgress: (message: string) => void): Promis
     download: (targetDir) => downloadRelease(targetDir, onProgress, releasesUrl),
   };
 
-  const isOnDebian = (await debianRelease()) !== undefined;
+  const isOnDebian = (await readDebianRelease()) !== undefined;
   return isOnDebian ? [debianPackage, officialRelease] : [officialRelease];
 }
 

@@ -6,7 +6,7 @@ import { describeExit, Program } from '@wakeline/process';
 import pRetry from 'p-retry';
 import { printNote } from '../output.js';
 import { DiskWatch } from './disk-watch.js';
-import { findNats, type NatsBinary } from './nats-binary.js';
+import { findOrDownloadNats, type NatsBinary } from './nats-binary.js';
 import { ensureFreePort } from './ports.js';
 
 const STOP_GRACE_MS = 10_000;
@@ -18,7 +18,7 @@ const ERROR_LINES = /\[(ERR|FTL)\].*/g;
 
 /** Finds or downloads nats-server, and starts it for `wakeline dev`. The port 0 picks a free port. */
 export async function startNatsServer(dataDir: string, port: number): Promise<NatsServer> {
-  const binary = await findNats(printNote);
+  const binary = await findOrDownloadNats(printNote);
 
   async function tryToStart(): Promise<NatsServer> {
     const client = await ensureFreePort(port, '--nats-port');

@@ -1,4 +1,4 @@
-import { fieldsOf, Register } from '@wakeline/domain';
+import { inputFieldsOf, RegisterAgentInput } from '@wakeline/domain';
 import { Option, type Command } from 'commander';
 import { addFieldFlags } from '../field-flags.js';
 import {
@@ -29,7 +29,7 @@ export function addExecCommand(program: Command): void {
     .option('--probe-host <address>', 'The address that --probe-port listens on; in a pod, use 0.0.0.0', '127.0.0.1');
 
   // No field is required here, because `exec` falls back on the agent's earlier registration, or on defaults.
-  const profileFields = fieldsOf(Register).map((field) => ({ ...field, required: false }));
+  const profileFields = inputFieldsOf(RegisterAgentInput).map((field) => ({ ...field, required: false }));
   const readProfile = addFieldFlags(command, profileFields);
 
   command.action(async (argv: string[]) => {

@@ -1,4 +1,11 @@
-import { atRest, DEFAULT_ORDER_MS, Id, Register, validate, type WhenCutOff } from '@wakeline/domain';
+import {
+  isAtRest,
+  DEFAULT_ORDER_TIMEOUT_MS,
+  Id,
+  RegisterAgentInput,
+  validate,
+  type WhenCutOff,
+} from '@wakeline/domain';
 import { Client, hostName, serveProbes, type Agent, type AgentOptions, type Attachment } from '@wakeline/sdk';
 import { createOutageReporter } from '../api/create-client.js';
 import type { CommonFlags } from '../flags.js';
@@ -46,7 +53,7 @@ export async function execAsAgent(
   const { url, token, isQuiet, probePort, probeHost } = options;
   const id = validate(Id, options.id ?? defaultAgentIdOf(hostName()), '--id');
   const defaultProfile = { name: id, version: '0.0.0' };
-  validate(Register, { ...defaultProfile, ...options.profile });
+  validate(RegisterAgentInput, { ...defaultProfile, ...options.profile });
   const programOptions = isQuiet ? {} : shareStandardStreams();
   warnOfLongGrace(options.graceMs);
 
@@ -77,8 +84,8 @@ export async function execAsAgent(
 }
 
 function warnOfLongGrace(graceMs: number): void {
-  if (graceMs < DEFAULT_ORDER_MS) return;
-  const seconds = DEFAULT_ORDER_MS / 1000;
+  if (graceMs < DEFAULT_ORDER_TIMEOUT_MS) return;
+  const seconds = DEFAULT_ORDER_TIMEOUT_MS / 1000;
   relayNote(`an order to stop ends the grace after its own --timeout-ms, which is ${seconds} s by default`);
 }
 
@@ -125,7 +132,7 @@ async function superviseUntilEnd(
   supervisor.permit = attachment.permit;
   if (standingOrder === 'stop') {
     if (!isQuiet) relayNote(`${id} was ordered to stop, and waits for \`wakeline agent start ${id}\``);
-  } else if (atRest(agent.state)) {
+  } else if (isAtRest(agent.state)) {
     void supervisor.start({ isPaused: standingOrder === 'pause', delayMs: 0 });
   }
 

@@ -1,6 +1,6 @@
 import { messageOf } from '@wakeline/domain';
 import type { Program } from '@wakeline/process';
-import type { Permit } from '@wakeline/sdk';
+import type { WorkPermit } from '@wakeline/sdk';
 import { relayNote } from '../output-relay.js';
 import { DeadMansSwitch } from './dead-mans-switch.js';
 
@@ -11,7 +11,7 @@ import { DeadMansSwitch } from './dead-mans-switch.js';
  * program is paused when the permit runs out, and resumed when it is extended again. A program that `shouldStayPaused`,
  * as under an operator's order, is not resumed.
  */
-export function freezeWhenCutOff(program: Program, permit: Permit, shouldStayPaused = (): boolean => false): void {
+export function freezeWhenCutOff(program: Program, permit: WorkPermit, shouldStayPaused = (): boolean => false): void {
   // The switch pauses the program in time even if this process stalls.
   const deadMansSwitch = new DeadMansSwitch(program, (error) =>
     relayNote(`the program can't be frozen if this process stalls: ${messageOf(error)}`),

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { atRest, messageOf, ORDERS } from '@wakeline/domain';
+import { isAtRest, messageOf, ORDERS } from '@wakeline/domain';
 import { describeExit, exitCodeOf, Program, type Exit, type ProgramOptions } from '@wakeline/process';
-import { Agent, type AgentOptions, type OperationOptions, type Permit } from '@wakeline/sdk';
+import { Agent, type AgentOptions, type OperationOptions, type WorkPermit } from '@wakeline/sdk';
 import { freezeWhenCutOff } from './freeze.js';
 import { RestartTracker, type RestartDecision, type RestartPolicy } from './restart-tracker.js';
 
@@ -34,7 +34,7 @@ export class Supervisor {
   /** The running program. It is cleared once the program's exit should no longer change the agent's state. */
   program: Program | undefined;
   /** Set under `--when-cut-off freeze`. It is valid while the agent's lease is certain not to have expired. */
-  permit: Permit | undefined;
+  permit: WorkPermit | undefined;
   /** Whether the program's last exit was one more than the restart policy allows. */
   hasGivenUp = false;
 
@@ -95,9 +95,9 @@ export class Supervisor {
 
     // A stop that an operator ordered earlier may still be under way.
     await new Promise<void>((resolve) => {
-      if (atRest(this.agent.state)) resolve();
+      if (isAtRest(this.agent.state)) resolve();
       this.agent.onStateChange((_, to) => {
-        if (atRest(to)) resolve();
+        if (isAtRest(to)) resolve();
       });
     });
     await this.lastProgramExited;

@@ -1,6 +1,6 @@
 import { readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { LOG, messageOf, WakelineError } from '@wakeline/domain';
+import { LOG_SUBJECT_PREFIX, messageOf, WakelineError } from '@wakeline/domain';
 import { sha256, type Entry } from '@wakeline/log';
 import { readJsonFile, writeFileAtomically } from '../files.js';
 import { Manifest, MANIFEST_FILE, type Segment } from './manifest.js';
@@ -84,7 +84,9 @@ export class BackupArchive {
     if (subjects.size === 0) return subjects;
 
     // A segment is parsed only if a quick search finds a subject of one of the deleted entities' kinds in it.
-    const searchTexts = [...new Set([...subjects].map((subject) => `"${LOG}${erasableKindOf(subject)}.`))];
+    const searchTexts = [
+      ...new Set([...subjects].map((subject) => `"${LOG_SUBJECT_PREFIX}${erasableKindOf(subject)}.`)),
+    ];
     const segments: Segment[] = [];
     for (const segment of manifest.segments) {
       const content = await this.readDecompressed(segment);
@@ -261,7 +263,7 @@ export class BackupArchive {
 
 /** The log's subject for the entity that a blob belongs to. A blob is named `<kind>.<id>.<digest>`. */
 export function subjectOfBlob(blobName: string): string {
-  return LOG + blobName.split('.', 2).join('.');
+  return LOG_SUBJECT_PREFIX + blobName.split('.', 2).join('.');
 }
 
 function isRemoved({ position, body }: Entry, removed: RemovedMessages | undefined): boolean {

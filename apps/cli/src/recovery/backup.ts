@@ -1,12 +1,12 @@
 import { readdir } from 'node:fs/promises';
-import { counted, WakelineError } from '@wakeline/domain';
+import { formatCount, WakelineError } from '@wakeline/domain';
 import {
   blobsOf,
   describeLoss,
   GapLedger,
   isTombstoned,
   JetStreamBlobStore,
-  readRestoration,
+  readRestoreStatus,
   sha256,
   type Entry,
   type Log,
@@ -37,8 +37,8 @@ const IGNORED_FILE = /^\.|^lost\+found$|\.partial$/;
 export async function backup(dir: string, flags: LogFlags): Promise<void> {
   const log = await openLog(flags);
   const logEnd = await retryWhileWaiting('the log', flags, () => log.end());
-  const restoration = await readRestoration(log);
-  if (restoration.underWay) {
+  const restoration = await readRestoreStatus(log);
+  if (restoration.isUnderWay) {
     throw new WakelineError('conflict', 'A restore of this log has not finished, so there is nothing whole to back up');
   }
 
@@ -49,15 +49,15 @@ export async function backup(dir: string, flags: LogFlags): Promise<void> {
   const earlierMissingBlobs = archive.manifest.missingBlobs.splice(0);
   for (const name of earlierMissingBlobs) await copyBlob(log, archive, name);
   const gaps = new GapLedger(archive.position);
-  await gaps.readSystemSoFar(log);
+  await gaps.readEarlierSystemEvents(log);
   const added = await copyEntriesAndLaterDeletes(log, archive, gaps, logEnd);
   await eraseDeletedEntities(log, archive);
   const missingBlobs = await listMissingBlobs(log, archive);
 
   if (flags.json) printJson({ position: archive.position, added });
-  else console.log(`Added ${counted(added, 'event')}; ${dir} now has the log up to position ${archive.position}`);
+  else console.log(`Added ${formatCount(added, 'event')}; ${dir} now has the log up to position ${archive.position}`);
 
-  const loss = await gaps.settle(log);
+  const loss = await gaps.readToEnd(log);
   if (loss) printNote(`warning: in the log, ${describeLoss(loss)}. Keep your earlier backups`);
   if (missingBlobs.length > 0) {
     const names = missingBlobs.slice(0, MAX_LISTED_BLOBS).join(', ');
@@ -130,7 +130,7 @@ async function copyEntries(log: Log, archive: BackupArchive, gaps: GapLedger, en
       }
 
       for (const { name } of blobsOf(entry)) await copyBlob(log, archive, name);
-      gaps.take(entry);
+      gaps.addEntry(entry);
       segment.push(entry);
       segmentBytes += entry.body.length;
     }

@@ -1,5 +1,5 @@
 import { WakelineError } from '@wakeline/domain';
-import { blobFault, blobsOf, parseEntry, SystemChain, type Entry } from '@wakeline/log';
+import { blobFaultOf, blobsOf, parseEntry, SystemChain, type Entry } from '@wakeline/log';
 import { createProgressReporter } from '../progress.js';
 import type { BackupArchive, RemovedMessages } from './archive.js';
 import { continuesCommand } from './same-command.js';
@@ -30,14 +30,14 @@ export async function checkBackup(archive: BackupArchive, until?: number | strin
       if (isAfterUntil && !continuesCommand(previous, entry)) return range;
       previous = entry;
 
-      const systemChange = systemChain.take(entry)?.change;
+      const systemChange = systemChain.extend(entry)?.change;
       if (systemChange?.name === 'removed') {
         range.removed.set(Number(systemChange.data.position), String(systemChange.data.sha256));
       }
 
       for (const blob of blobsOf(entry)) {
         if (archive.manifest.missingBlobs.includes(blob.name)) continue;
-        const fault = blobFault(blob, await archive.readBlob(blob.name));
+        const fault = blobFaultOf(blob, await archive.readBlob(blob.name));
         if (fault) throw archive.damageError(`blobs/${blob.name}.gz`, `is not as it was written: ${fault}`);
       }
       range.through = entry.position;

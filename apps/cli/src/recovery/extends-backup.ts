@@ -1,5 +1,5 @@
 import { WakelineError } from '@wakeline/domain';
-import { isTombstoned, sha256, SYSTEM_SUBJECT, systemEvent, type Log } from '@wakeline/log';
+import { isTombstoned, sha256, SYSTEM_SUBJECT, systemEventDataOf, type Log } from '@wakeline/log';
 import type { BackupArchive } from './archive.js';
 
 /**
@@ -48,7 +48,7 @@ async function compareWithLog(log: Log, position: number, digest: string): Promi
   if (entry) return sha256(entry.body) === digest ? 'same' : 'different';
 
   for await (const systemEntry of log.walk(SYSTEM_SUBJECT, position)) {
-    const removal = systemEvent(systemEntry, 'removed');
+    const removal = systemEventDataOf(systemEntry, 'removed');
     if (removal?.position === position && removal.sha256 === digest) return 'same';
   }
   return 'absent';
@@ -56,7 +56,7 @@ async function compareWithLog(log: Log, position: number, digest: string): Promi
 
 async function hasAcceptedLossSince(log: Log, position: number): Promise<boolean> {
   for await (const systemEntry of log.walk(SYSTEM_SUBJECT, position)) {
-    if (systemEvent(systemEntry, 'accepted')?.lost) return true;
+    if (systemEventDataOf(systemEntry, 'accepted')?.lost) return true;
   }
   return false;
 }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { counted, VIEWS, WakelineError, type ViewStatus } from '@wakeline/domain';
+import { formatCount, VIEWS, WakelineError, type ViewStatus } from '@wakeline/domain';
 import type { Client } from '@wakeline/sdk';
 import { createClient } from '../api/create-client.js';
 import type { CommonFlags } from '../flags.js';
@@ -34,7 +34,7 @@ async function rebuildView(client: Client, id: string, { json }: CommonFlags): P
   if (status.stall) throw new WakelineError('unavailable', `The ${id} view is rebuilt, but stalled: ${status.stall}`);
 
   if (!json) {
-    const quarantined = `${counted(status.quarantinedCount, 'entity is', 'entities are')} quarantined`;
+    const quarantined = `${formatCount(status.quarantinedCount, 'entity is', 'entities are')} quarantined`;
     console.log(status.quarantinedCount > 0 ? `Rebuilt ${id}; ${quarantined}` : `Rebuilt ${id}`);
   }
   return status;

@@ -1,5 +1,5 @@
 import { KINDS, type Kind } from '@wakeline/domain';
-import { advance, link as linkToChain, type Entity, type Entry, type Fault, type Link } from '@wakeline/log';
+import { advanceEntity, link as linkToChain, type Entity, type Entry, type Fault, type Link } from '@wakeline/log';
 import { TombstoneIndex } from './tombstones.js';
 
 export interface ReplayedEntity {
@@ -38,7 +38,7 @@ export class Replay {
     }
 
     if (link.change.name === replayed.kind?.erasure?.tombstone) this.tombstones.addIfTombstone(entry);
-    if (replayed.kind) replayed.entity = advance(replayed.kind, replayed.entity, link);
+    if (replayed.kind) replayed.entity = advanceEntity(replayed.kind, replayed.entity, link);
     return link;
   }
 

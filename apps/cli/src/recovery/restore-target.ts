@@ -1,5 +1,5 @@
 import { WakelineError } from '@wakeline/domain';
-import { readRestoration, systemEvent, type Entry, type Log } from '@wakeline/log';
+import { readRestoreStatus, systemEventDataOf, type Entry, type Log } from '@wakeline/log';
 import type { BackupArchive } from './archive.js';
 import type { RestoreRange } from './check-backup.js';
 import { TombstoneIndex } from './tombstones.js';
@@ -23,12 +23,13 @@ export async function inspectRestoreTarget(
   { through, removed }: RestoreRange,
 ): Promise<RestoreTarget> {
   const lastWritten = await log.lastWritten();
-  const { underWay: isMarkedRestoring, last: lastRestore } = await readRestoration(log);
+  const { isUnderWay: isMarkedRestoring, last: lastRestore } = await readRestoreStatus(log);
 
   const isLongerThanBackup = lastWritten > through;
   if (isLongerThanBackup) {
     const nextEntry = await log.at(through + 1);
-    const hasFinishedThisRestore = nextEntry !== undefined && systemEvent(nextEntry, 'restored')?.position === through;
+    const hasFinishedThisRestore =
+      nextEntry !== undefined && systemEventDataOf(nextEntry, 'restored')?.position === through;
     // A log that was restored earlier, then backed up into the same folder, and has grown since, is still the same log.
     const hasGrownSinceEarlierRestore =
       through === archive.position &&

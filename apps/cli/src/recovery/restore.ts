@@ -7,10 +7,10 @@ import {
   JetStreamBlobStore,
   JetStreamSnapshotStore,
   markRestoring,
-  readRestoration,
-  Rewriter,
+  readRestoreStatus,
+  RestoreWriter,
   sha256,
-  SNAPSHOT_EVERY,
+  EVENTS_PER_SNAPSHOT,
   SYSTEM_SUBJECT,
   SystemChain,
   type BlobStore,
@@ -111,7 +111,7 @@ async function writeEntries(
   range: RestoreRange,
   lastWritten: number,
 ): Promise<{ replay: Replay; gaps: GapLedger; systemChain: SystemChain; lastSystemPosition: number }> {
-  const rewriter = new Rewriter(log, lastWritten);
+  const rewriter = new RestoreWriter(log, lastWritten);
   const replay = new Replay();
   const gaps = new GapLedger();
   const systemChain = new SystemChain();
@@ -122,8 +122,8 @@ async function writeEntries(
     await rewriter.write(entries);
     for (const entry of entries) {
       replay.apply(entry);
-      systemChain.take(entry);
-      gaps.take(entry);
+      systemChain.extend(entry);
+      gaps.addEntry(entry);
       if (entry.subject === SYSTEM_SUBJECT) lastSystemPosition = entry.position;
     }
     reportProgress(replay.position, range.through);
@@ -155,7 +155,7 @@ async function writeBlobs(blobs: BlobStore, archive: BackupArchive, replay: Repl
 async function writeSnapshots(log: Log, replay: Replay, replicas: number): Promise<void> {
   const entitiesWithLongHistory = [...replay.subjects].flatMap(([subject, { kind, entity }]) => {
     const id = entityOf(subject)?.id;
-    if (!kind || !id || !entity || entity.head.revision < SNAPSHOT_EVERY) return [];
+    if (!kind || !id || !entity || entity.head.revision < EVENTS_PER_SNAPSHOT) return [];
     return [[kind, id, entity] as const];
   });
   await new JetStreamSnapshotStore(log, replicas, () => undefined).writeAll(entitiesWithLongHistory);
@@ -182,6 +182,6 @@ function createRestoredEvent({ head }: SystemChain, data: { position: number; em
 
 /** Services that were told to wait for a restore would wait for ever on a log that needed none. */
 async function warnIfNeverRestored(log: Log): Promise<void> {
-  const { last: lastRestore } = await readRestoration(log);
+  const { last: lastRestore } = await readRestoreStatus(log);
   if (!lastRestore) printNote('no restore is on record, so start the services without WAKELINE_AWAIT_RESTORE');
 }

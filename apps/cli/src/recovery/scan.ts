@@ -1,4 +1,4 @@
-import { blobFault, blobsOf, describeLoss, GapLedger, systemEvent, type Entry, type Link } from '@wakeline/log';
+import { blobFaultOf, blobsOf, describeLoss, GapLedger, systemEventDataOf, type Entry, type Link } from '@wakeline/log';
 import { Replay } from './replay.js';
 import type { SealCheck } from './seal.js';
 import { VerifyReport } from './verify-report.js';
@@ -30,7 +30,7 @@ export class Scan {
     const links: Link[] = [];
     for (const entry of entries) {
       const { subject, position } = entry;
-      this.gaps.take(entry);
+      this.gaps.addEntry(entry);
       const link = this.replay.apply(entry);
       this.viewCheck?.expectAuditRow(position, link);
       if (!link) continue;
@@ -40,7 +40,7 @@ export class Scan {
       this.listIfRemovalSinceSeal(entry);
       for (const blob of blobsOf(entry)) {
         this.blobCount++;
-        const fault = blobFault(blob, await readBlob(blob.name));
+        const fault = blobFaultOf(blob, await readBlob(blob.name));
         if (!fault) continue;
         this.badBlobs.push({ subject, position, detail: `${fault}; the event at position ${position} names it` });
       }
@@ -71,7 +71,7 @@ export class Scan {
   /** An auditor is told of each foreign message that an admin has removed from the log since the seal. */
   private listIfRemovalSinceSeal(entry: Entry): void {
     if (!this.sealCheck || entry.position <= this.sealCheck.position) return;
-    const removal = systemEvent(entry, 'removed');
+    const removal = systemEventDataOf(entry, 'removed');
     if (!removal) return;
     const removedPosition = Number(removal.position);
     this.report.erased.push(

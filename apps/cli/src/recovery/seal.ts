@@ -1,6 +1,6 @@
 // A seal is a file with the hash of each entity's last event. Every event includes the hash of its entity's previous
 // event, so an auditor who keeps a seal can prove later that the log has only grown. docs/formats.md has the format.
-import { LOG, Position } from '@wakeline/domain';
+import { LOG_SUBJECT_PREFIX, Position } from '@wakeline/domain';
 import { logSubject, type Link } from '@wakeline/log';
 import { z } from 'zod';
 import { FormatVersion, readJsonFile, writeFileAtomically } from '../files.js';
@@ -31,7 +31,7 @@ type Seal = z.infer<typeof Seal>;
 export async function writeSeal(path: string, replay: Replay): Promise<void> {
   const entities: Seal['entities'] = {};
   for (const [subject, { entity }] of replay.subjects) {
-    if (entity) entities[subject.slice(LOG.length)] = entity.head;
+    if (entity) entities[subject.slice(LOG_SUBJECT_PREFIX.length)] = entity.head;
   }
 
   const time = new Date().toISOString();
@@ -51,7 +51,7 @@ export class SealCheck {
     private readonly report: VerifyReport,
   ) {
     this.position = seal.position;
-    this.unseenHeads = new Map(Object.entries(seal.entities).map(([key, head]) => [LOG + key, head]));
+    this.unseenHeads = new Map(Object.entries(seal.entities).map(([key, head]) => [LOG_SUBJECT_PREFIX + key, head]));
   }
 
   static async read(path: string, report: VerifyReport): Promise<SealCheck> {
@@ -92,5 +92,5 @@ export class SealCheck {
 
 /** Turns `wakeline.log.agent.web` into `agent web`. */
 function entityNameOf(subject: string): string {
-  return subject.slice(LOG.length).replace('.', ' ');
+  return subject.slice(LOG_SUBJECT_PREFIX.length).replace('.', ' ');
 }

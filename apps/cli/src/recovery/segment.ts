@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
-import { LOG } from '@wakeline/domain';
+import { LOG_SUBJECT_PREFIX } from '@wakeline/domain';
 import type { Entry } from '@wakeline/log';
 
 const MIB = 1024 * 1024;
@@ -54,5 +54,5 @@ function parseLine(line: string): Entry {
 
 /** A restore publishes each entry on its subject, so a backup must not be able to name a subject outside the log. */
 function isLogSubject(subject: unknown): subject is string {
-  return typeof subject === 'string' && subject.startsWith(LOG) && !/\s/.test(subject);
+  return typeof subject === 'string' && subject.startsWith(LOG_SUBJECT_PREFIX) && !/\s/.test(subject);
 }

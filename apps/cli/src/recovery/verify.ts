@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { counted, WakelineError } from '@wakeline/domain';
-import { JetStreamBlobStore, LOSS_REMEDY, readRestoration } from '@wakeline/log';
+import { formatCount, WakelineError } from '@wakeline/domain';
+import { JetStreamBlobStore, LOSS_REMEDY, readRestoreStatus } from '@wakeline/log';
 import { printJson, sanitizeLine } from '../output.js';
 import { createProgressReporter } from '../progress.js';
 import { BackupArchive } from './archive.js';
@@ -58,8 +58,8 @@ async function scanLog(scan: Scan, flags: VerifyFlags): Promise<void> {
   const log = await openLog(flags);
   const blobs = new JetStreamBlobStore(log);
   const logEnd = await log.end();
-  const restoration = await readRestoration(log);
-  if (restoration.underWay) {
+  const restoration = await readRestoreStatus(log);
+  if (restoration.isUnderWay) {
     throw new WakelineError('conflict', 'A restore of this log has not finished; run it again, and then verify');
   }
 
@@ -82,7 +82,7 @@ async function scanLog(scan: Scan, flags: VerifyFlags): Promise<void> {
 
   // An entity may have been deleted during the scan. Its tombstone, further on in the log, explains what is missing.
   await replay.tombstones.addFromLog(log, replay.position);
-  await scan.gaps.settle(log);
+  await scan.gaps.readToEnd(log);
 }
 
 async function scanBackup(scan: Scan, dir: string): Promise<void> {
@@ -114,10 +114,10 @@ function jsonResultOf({ replay, report, blobCount }: Scan): object {
 
 function printResult(scan: Scan, earlierSealPath: string | undefined, newSealPath: string | undefined): void {
   const { replay, report } = scan;
-  const events = counted(replay.entryCount, 'event');
-  const entities = counted(replay.subjects.size, 'entity', 'entities');
+  const events = formatCount(replay.entryCount, 'event');
+  const entities = formatCount(replay.subjects.size, 'entity', 'entities');
   const lines = [
-    `Read ${events} of ${entities}, and ${counted(scan.blobCount, 'blob')}, up to position ${replay.position}`,
+    `Read ${events} of ${entities}, and ${formatCount(scan.blobCount, 'blob')}, up to position ${replay.position}`,
     ...report.faults.map(({ where, detail }) => `FAULT in the ${where}: ${detail}`),
     ...report.warnings.map((warning) => `Warning: ${warning}`),
     ...report.erased.map((erasure) => `Erased since the seal: ${erasure}`),

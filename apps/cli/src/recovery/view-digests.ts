@@ -1,4 +1,4 @@
-import { answerOf, messageOf, viewSubject, WakelineError, type SetAside } from '@wakeline/domain';
+import { parseNatsReply, messageOf, viewSubject, WakelineError, type SetAsideSummary } from '@wakeline/domain';
 import type { Log } from '@wakeline/log';
 import type { DigestPage, DigestRange } from '@wakeline/projection';
 import pRetry from 'p-retry';
@@ -18,7 +18,7 @@ type DigestRequest = DigestRange & { minPosition: number };
  */
 export class ViewDigestReader {
   /** The old tables that the views keep because they have events that the log lacks, by the name of their schema. */
-  readonly setAsideTables = new Map<string, SetAside>();
+  readonly setAsideTables = new Map<string, SetAsideSummary>();
   private readonly failedViews = new Set<string>();
 
   constructor(
@@ -55,7 +55,7 @@ export class ViewDigestReader {
       noMux: true,
       timeout: REQUEST_TIMEOUT_MS,
     });
-    const page: DigestPage = answerOf(reply);
+    const page: DigestPage = parseNatsReply(reply);
     for (const tables of page.setAside) this.setAsideTables.set(tables.schema, tables);
     return page;
   }

@@ -1,6 +1,6 @@
 // The verbs of `wakeline blueprint` that read or print a blueprint's file. A blueprint describes a run's goal and
 // steps.
-import { blueprint, Blueprint, counted, WakelineError } from '@wakeline/domain';
+import { blueprint, Blueprint, formatCount, WakelineError } from '@wakeline/domain';
 import { readBlueprint, readBlueprintAs } from '@wakeline/sdk';
 import { createClient } from '../api/create-client.js';
 import { runCommand, type CommandFlags } from '../api/run-command.js';
@@ -13,7 +13,7 @@ export async function checkBlueprint(path: string, { json }: CommonFlags): Promi
   if (json) return printJson(definition);
 
   const { id, steps, skills = {} } = definition;
-  const plan = steps ? `with ${counted(steps.length, 'step')}` : 'for a model to plan';
+  const plan = steps ? `with ${formatCount(steps.length, 'step')}` : 'for a model to plan';
   console.log(`${id} is a valid blueprint, ${plan}`);
 
   const usedSkills = new Set(steps?.map(({ skill }) => skill));

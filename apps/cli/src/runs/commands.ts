@@ -1,4 +1,4 @@
-import { blueprint, blueprintSchema, fieldsOf, quote, run, WakelineError } from '@wakeline/domain';
+import { blueprint, blueprintJsonSchema, inputFieldsOf, quote, run, WakelineError } from '@wakeline/domain';
 import type { Command } from 'commander';
 import { addFieldFlags } from '../field-flags.js';
 import { addSubcommand, retryOption, ttlOption } from '../flags.js';
@@ -31,7 +31,7 @@ function addRunFileVerb(runGroup: StrictCommand): void {
     .option('--debug', "Print each of the run's transitions and other events on stderr")
     .addOption(ttlOption(ttlHelp, 5000))
     .addOption(retryOption(30_000));
-  const fields = fieldsOf(run.commands.start.input).filter(({ name }) => !DERIVED_START_FIELDS.includes(name));
+  const fields = inputFieldsOf(run.commands.start.input).filter(({ name }) => !DERIVED_START_FIELDS.includes(name));
   const readInput = addFieldFlags(command, fields);
   keepNumberSpellings(command);
 
@@ -78,5 +78,5 @@ function addBlueprintVerbs(blueprintGroup: Command): void {
   });
 
   const schema = addSubcommand(blueprintGroup, 'schema', 'Print the JSON Schema of a blueprint file');
-  schema.action(() => console.log(JSON.stringify(blueprintSchema(), null, 2)));
+  schema.action(() => console.log(JSON.stringify(blueprintJsonSchema(), null, 2)));
 }

@@ -6,13 +6,13 @@ import {
   readChange,
   run,
   splitPrograms,
-  unless,
+  ignoreError,
   validate,
   WakelineError,
 } from '@wakeline/domain';
-import type { Blueprint, RunChange, RunSummary, Start } from '@wakeline/domain';
+import type { Blueprint, RunChange, RunSummary, StartRunInput } from '@wakeline/domain';
 import { readBlueprint, type Client } from '@wakeline/sdk';
-import { OwnWorker } from '@wakeline/workflows';
+import { SingleRunWorker } from '@wakeline/workflows';
 import { createClient } from '../api/create-client.js';
 import type { CommonFlags } from '../flags.js';
 import { printNote } from '../output.js';
@@ -49,7 +49,7 @@ export async function runBlueprintFile(path: string, input: object, flags: RunFi
   if (flags.id === undefined) await checkForAbandonedRuns(client, path, definition, startInput);
 
   const reporter = new RunReporter(id, flags);
-  const existing = await client.runs.get(id).catch(unless('not_found'));
+  const existing = await client.runs.get(id).catch(ignoreError('not_found'));
   if (existing) {
     assertResumable(existing, definition, startInput);
     if (Object.keys(input).length > 0) await assertSameOptions(client, existing, startInput);
@@ -62,7 +62,7 @@ export async function runBlueprintFile(path: string, input: object, flags: RunFi
   const signal = listenForStop();
   if (!existing?.outcome) {
     const options = { skills: programs, secretsDir: secretsFolderOf(), ttlMs: flags.ttlMs, logger: reporter.logger };
-    const worker = new OwnWorker(id, client, options, (reason) => reporter.reportOnHold(reason));
+    const worker = new SingleRunWorker(id, client, options, (reason) => reporter.reportOnHold(reason));
     await workUntilEnd({ id, path, resumedRevision: existing?.revision ?? 0 }, client, worker, reporter, signal);
   }
   await reportRunResult(client, id, path, flags, signal);
@@ -75,7 +75,7 @@ function generateRunId(blueprintId: string): string {
   return `${blueprintId.slice(0, MAX_ID_PREFIX_CHARS)}-${timestamp}-${randomBytes(2).toString('hex')}`;
 }
 
-function assertResumable(existing: RunSummary, definition: Blueprint, startInput: Start): void {
+function assertResumable(existing: RunSummary, definition: Blueprint, startInput: StartRunInput): void {
   const { id, blueprint, pool } = existing;
   if (pool !== startInput.pool) throw idTakenError(id, `for the workers of the pool ${pool}; use another --id`);
   if (!isRunOfBlueprint(existing, definition)) {
@@ -85,7 +85,11 @@ function assertResumable(existing: RunSummary, definition: Blueprint, startInput
 }
 
 /** Starting a run again does nothing if the options are the same, and is refused if they differ. */
-async function assertSameOptions(client: Client, { id, blueprint }: RunSummary, startInput: Start): Promise<void> {
+async function assertSameOptions(
+  client: Client,
+  { id, blueprint }: RunSummary,
+  startInput: StartRunInput,
+): Promise<void> {
   try {
     await client.runs.start(id, { ...startInput, version: blueprint.version });
   } catch (error) {
@@ -102,7 +106,7 @@ function idTakenError(id: string, detail: string): WakelineError {
 async function workUntilEnd(
   { id, path, resumedRevision }: { id: string; path: string; resumedRevision: number },
   client: Client,
-  worker: OwnWorker,
+  worker: SingleRunWorker,
   reporter: RunReporter,
   signal: AbortSignal,
 ): Promise<void> {

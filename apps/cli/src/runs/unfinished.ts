@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
-import { canonical, ownPool, WakelineError } from '@wakeline/domain';
-import type { Blueprint, RunSummary, Start } from '@wakeline/domain';
-import { pause, type Client } from '@wakeline/sdk';
+import { canonicalJson, ownPool, WakelineError } from '@wakeline/domain';
+import type { Blueprint, RunSummary, StartRunInput } from '@wakeline/domain';
+import { sleep, type Client } from '@wakeline/sdk';
 import { printNote } from '../output.js';
 import { isOtherLiveProcess, readLastClaim, readLastEventData } from './last-claim.js';
 import { resumeInstructionsOf } from './resume-hints.js';
@@ -20,7 +20,7 @@ export async function checkForAbandonedRuns(
   client: Client,
   path: string,
   definition: Blueprint,
-  input: Start,
+  input: StartRunInput,
 ): Promise<void> {
   const unfinishedRuns = await listOwnUnfinishedRuns(client, definition.id);
   const isAbandonedByIndex = await Promise.all(unfinishedRuns.map((summary) => isAbandoned(client, summary)));
@@ -46,7 +46,7 @@ export async function checkForAbandonedRuns(
  */
 export function isRunOfBlueprint({ blueprint }: RunSummary, definition: Blueprint): boolean {
   const forms = [definition, { ...definition, asTyped: undefined }];
-  return forms.some((form) => hash('sha256', canonical(form)) === blueprint.hash);
+  return forms.some((form) => hash('sha256', canonicalJson(form)) === blueprint.hash);
 }
 
 /** Lists the unfinished runs of a blueprint that the caller started with `wakeline run FILE`. */
@@ -84,7 +84,7 @@ async function waitToSeeLeaseExpire(client: Client, id: string, ttlMs: number): 
   while (performance.now() < deadlineMs) {
     const { state } = await client.runs.get(id);
     if (state !== 'running') return state === 'queued';
-    await pause(POLL_INTERVAL_MS);
+    await sleep(POLL_INTERVAL_MS);
   }
   return false;
 }
@@ -93,7 +93,7 @@ async function hasSameOptions(
   client: Client,
   existing: RunSummary,
   definition: Blueprint,
-  input: Start,
+  input: StartRunInput,
 ): Promise<boolean> {
   // A run with `--from` inherits the options that it isn't given, so only the run that it starts from is compared.
   if (input.from) return existing.from?.run === input.from;
@@ -103,6 +103,6 @@ async function hasSameOptions(
     existing.goal === (input.goal ?? definition.goal) &&
     existing.agent === (input.agent ?? definition.agent ?? definition.id) &&
     existing.rcId === (input.rcId ?? existing.id) &&
-    canonical(JSON.parse(initialized?.context ?? '{}')) === canonical(input.context ?? {})
+    canonicalJson(JSON.parse(initialized?.context ?? '{}')) === canonicalJson(input.context ?? {})
   );
 }

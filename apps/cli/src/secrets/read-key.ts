@@ -1,13 +1,13 @@
 import { createInterface } from 'node:readline';
 import { WakelineError } from '@wakeline/domain';
-import { decodeKey, flawOfKey, MAX_KEY_BYTES } from '@wakeline/worker';
+import { decodeKey, whyKeyIsInvalid, MAX_KEY_BYTES } from '@wakeline/worker';
 
 /** Reads and validates the API key for `wakeline secret set`: at a hidden prompt on a terminal, or else from stdin. */
 export async function readKey(name: string): Promise<string> {
   const key = process.stdin.isTTY ? await promptWithoutEcho(`${name} (it won't be shown): `) : await readPipedKey();
   if (!key) throw new WakelineError('validation', `No key came on standard input, so ${name} was not saved`);
 
-  const problem = flawOfKey(key);
+  const problem = whyKeyIsInvalid(key);
   if (problem)
     throw new WakelineError('validation', `${name} was not saved: the input ${problem}. Give the key alone.`);
   return key;

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { WakelineError } from '@wakeline/domain';
-import { KEY_HELP, KEY_NAMES, KEY_OF, type KeyName } from '@wakeline/worker';
+import { KEY_HELP, KEY_NAMES, KEY_NAME_BY_PROVIDER, type KeyName } from '@wakeline/worker';
 import type { CommonFlags } from '../flags.js';
 import { printJson, printNote, sanitizeLine } from '../output.js';
 import { secretsFolderOf } from './folder.js';
@@ -61,7 +61,8 @@ export async function removeSecret(nameArg: string, flags: SecretFlags): Promise
 /** Accepts a key's name, such as GEMINI_API_KEY, or its provider's name, such as gemini, in any case. */
 function parseKeyName(nameArg: string): KeyName {
   const byKeyName = KEY_NAMES.find((name) => name === nameArg.toUpperCase());
-  const [, byProvider] = Object.entries(KEY_OF).find(([provider]) => provider === nameArg.toLowerCase()) ?? [];
+  const [, byProvider] =
+    Object.entries(KEY_NAME_BY_PROVIDER).find(([provider]) => provider === nameArg.toLowerCase()) ?? [];
   const keyName = byKeyName ?? byProvider;
   if (keyName) return keyName;
 

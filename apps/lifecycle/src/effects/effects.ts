@@ -1,7 +1,7 @@
 import { findKind } from '@wakeline/domain';
-import type { CommandResult, Effects, InternalCommand, Kind, KindRef, Reader } from '@wakeline/domain';
+import type { CommandResult, Effects, InternalCommand, Kind, KindRef, DomainReader } from '@wakeline/domain';
 import type { DraftStore } from '@wakeline/log';
-import { DISPATCHER, type CommandRequest } from '../write/request.js';
+import { OUTBOX_ORIGIN, type CommandRequest } from '../write/request.js';
 import type { Writer } from '../write/writer.js';
 
 /** The part of the outbox dispatcher that kinds may use. */
@@ -14,7 +14,7 @@ interface Outboxes extends Pick<Effects, 'recentReceipt'> {
  * drafts.
  */
 export function createEffects(dependencies: {
-  reader: Reader;
+  reader: DomainReader;
   writer: Writer;
   outboxes: Outboxes;
   drafts: DraftStore;
@@ -43,7 +43,15 @@ export function sendThrough(writer: Writer, options: Pick<CommandRequest, 'isEra
   ) => {
     // The writer serves every kind, so it knows neither the state's type nor the input's.
     const command = declared as CommandRequest['command'];
-    const result = writer.execute({ kind: findKind(name), id, verb, command, input, origin: DISPATCHER, ...options });
+    const result = writer.execute({
+      kind: findKind(name),
+      id,
+      verb,
+      command,
+      input,
+      origin: OUTBOX_ORIGIN,
+      ...options,
+    });
     return result as Promise<CommandResult<State>>;
   };
 }

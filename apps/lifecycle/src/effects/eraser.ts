@@ -1,9 +1,9 @@
-import { emit, ERASED, findKind, isDeleted, messageOf, unchanged } from '@wakeline/domain';
+import { emit, ERASED_EVENT, findKind, isDeleted, messageOf, unchanged } from '@wakeline/domain';
 import type { Decision, Effects, Kind } from '@wakeline/domain';
 import { eraseEvents } from '@wakeline/log';
 import type { Environment } from '../environment.js';
 import type { Entities } from '../write/entities.js';
-import { SWEEPER } from '../write/request.js';
+import { SWEEPER_ORIGIN } from '../write/request.js';
 import type { Writer } from '../write/writer.js';
 import { sendThrough } from './effects.js';
 
@@ -100,14 +100,14 @@ export class Eraser {
 
   private async markErased(kind: Kind, id: string): Promise<void> {
     const decide = (state: unknown): Decision =>
-      kind.erasure?.statusOf(state) === 'owed' ? emit({ name: ERASED, data: {} }) : unchanged;
+      kind.erasure?.statusOf(state) === 'owed' ? emit({ name: ERASED_EVENT, data: {} }) : unchanged;
     await this.writer.execute({
       kind,
       id,
       verb: 'erase',
       command: { decide },
       input: {},
-      origin: SWEEPER,
+      origin: SWEEPER_ORIGIN,
       includesDeleted: true,
     });
   }

@@ -4,7 +4,7 @@ import { Semaphore } from 'async-mutex';
 import { LRUCache } from 'lru-cache';
 import type { Environment } from '../environment.js';
 import { KeyedQueue } from '../write/keyed-queue.js';
-import { DISPATCHER } from '../write/request.js';
+import { OUTBOX_ORIGIN } from '../write/request.js';
 import type { Writer } from '../write/writer.js';
 
 const MAX_CONCURRENT_OUTBOXES = 256;
@@ -74,7 +74,7 @@ export class OutboxDispatcher {
     const tried = new Set<string>();
     for (;;) {
       const state = await this.effects().load(kind, id);
-      const items = state === undefined ? [] : outbox.owed(state).filter(({ key }) => !tried.has(key));
+      const items = state === undefined ? [] : outbox.pendingItems(state).filter(({ key }) => !tried.has(key));
       if (items.length === 0) return;
       for (const item of items) {
         tried.add(item.key);
@@ -98,7 +98,7 @@ export class OutboxDispatcher {
       verb: 'settle',
       command,
       input: receipt,
-      origin: DISPATCHER,
+      origin: OUTBOX_ORIGIN,
     });
     // With no event, another replica settled the item first, and that replica's receipt is the one that counts.
     if (event) this.recentReceipts.set(`${keyOf(kind, id)} ${item.key}`, receipt);

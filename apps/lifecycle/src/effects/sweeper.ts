@@ -1,11 +1,11 @@
-import { fireTimer, isWatched, KINDS, LIMITS, messageOf } from '@wakeline/domain';
-import type { Context, Decision, Kind } from '@wakeline/domain';
+import { fireTimer, isWatchedBySweeper, KINDS, LIMITS, messageOf } from '@wakeline/domain';
+import type { DecisionContext, Decision, Kind } from '@wakeline/domain';
 import type { Environment, WatchedEntity, WatchedPage } from '../environment.js';
 import type { Heartbeats } from '../liveness/heartbeats.js';
 import type { LeaseExpiry } from '../liveness/lease-expiry.js';
 import type { StandbySweeper } from '../liveness/standby-sweeper.js';
 import { sleep } from '../sleep.js';
-import { SWEEPER } from '../write/request.js';
+import { SWEEPER_ORIGIN } from '../write/request.js';
 import type { Writer } from '../write/writer.js';
 import type { Eraser } from './eraser.js';
 import type { OutboxDispatcher } from './outbox-dispatcher.js';
@@ -45,7 +45,7 @@ export class Sweeper {
 
   /** Each kind has a loop of its own, so that a view that is down holds up no other kind. */
   start(): void {
-    this.running = Promise.all(KINDS.filter(isWatched).map((kind) => this.keepSweeping(kind)));
+    this.running = Promise.all(KINDS.filter(isWatchedBySweeper).map((kind) => this.keepSweeping(kind)));
   }
 
   async stop(): Promise<void> {
@@ -115,9 +115,16 @@ export class Sweeper {
   }
 
   private async fireTimer(kind: Kind, id: string): Promise<void> {
-    const decide = (state: unknown, _: unknown, { nowMs }: Context): Decision =>
+    const decide = (state: unknown, _: unknown, { nowMs }: DecisionContext): Decision =>
       fireTimer(kind.timers?.(state) ?? [], nowMs);
-    await this.dependencies.writer.execute({ kind, id, verb: 'fire', command: { decide }, input: {}, origin: SWEEPER });
+    await this.dependencies.writer.execute({
+      kind,
+      id,
+      verb: 'fire',
+      command: { decide },
+      input: {},
+      origin: SWEEPER_ORIGIN,
+    });
   }
 
   private isSilent(kind: Kind, { id, lease }: WatchedEntity): boolean {

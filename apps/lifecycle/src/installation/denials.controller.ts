@@ -1,9 +1,9 @@
 import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import { denial, idFrom, recordDenial } from '@wakeline/domain';
+import { denial, toValidId, recordDenialCommand } from '@wakeline/domain';
 import { sha256 } from '@wakeline/log';
-import { DENIED, DenialReport, inputOf } from '@wakeline/service';
+import { DENIAL_SUBJECT, DenialReport, inputOf } from '@wakeline/service';
 import { Kernel } from '../kernel.js';
 
 /** Writes the denials that the services report into the audit trail. */
@@ -11,14 +11,14 @@ import { Kernel } from '../kernel.js';
 export class DenialsController {
   constructor(@Inject(Kernel) private readonly kernel: Kernel) {}
 
-  @MessagePattern(DENIED)
+  @MessagePattern(DENIAL_SUBJECT)
   record(message: Msg): Promise<object> {
     const { caller, traceparent, denied } = inputOf(message, DenialReport);
     return this.kernel.commands.execute({
       kind: denial,
-      id: idFrom(caller.authid, sha256),
+      id: toValidId(caller.authid, sha256),
       verb: 'record',
-      command: recordDenial,
+      command: recordDenialCommand,
       input: denied,
       origin: { ...caller, via: 'nats', traceparent },
     });

@@ -1,5 +1,5 @@
 import type { StreamInfo } from '@nats-io/jetstream';
-import type { Finding, SetAside, ViewStatus } from '@wakeline/domain';
+import type { Finding, SetAsideSummary, ViewStatus } from '@wakeline/domain';
 import { describeLoss, describeSetAside, LOSS_REMEDY } from '@wakeline/log';
 import type { LossReport } from '../storage/loss-check.js';
 import type { Varz } from '../storage/nats-monitor.js';
@@ -11,7 +11,7 @@ const STORE_PROBLEM_SHARE = 0.95;
 const LOW_DISK_BYTES = 256 * 1024 * 1024;
 
 /** Everything that `wakeline doctor` judges, as lifecycle has collected it. */
-export interface Facts {
+export interface InstallationFacts {
   version: string;
   stream: Pick<StreamInfo, 'config' | 'state' | 'cluster'>;
   varz: Varz | undefined;
@@ -39,7 +39,7 @@ function formatSize(bytes: number): string {
 }
 
 /** A service refuses to start on a server that is too old, so only the stream's setting can be wrong. */
-function checkServerVersion({ version, stream }: Facts): CheckResult {
+function checkServerVersion({ version, stream }: InstallationFacts): CheckResult {
   const detail = `nats-server ${version}`;
   if (stream.config.allow_atomic) return ok(detail);
   return problem(
@@ -48,7 +48,7 @@ function checkServerVersion({ version, stream }: Facts): CheckResult {
   );
 }
 
-function checkFsync({ varz }: Facts): CheckResult {
+function checkFsync({ varz }: InstallationFacts): CheckResult {
   if (!varz) return warning('Unknown', SET_MONITOR_URL);
   if (varz.jetstream?.config?.sync_always) return ok('Each write is synced before it is acknowledged');
   return problem(
@@ -57,7 +57,7 @@ function checkFsync({ varz }: Facts): CheckResult {
   );
 }
 
-function checkReplicas({ stream: { config, cluster } }: Facts): CheckResult {
+function checkReplicas({ stream: { config, cluster } }: InstallationFacts): CheckResult {
   const behind = cluster?.replicas?.filter(({ offline, current }) => offline || !current).map(({ name }) => name) ?? [];
   if (behind.length > 0)
     return problem(`Offline or behind: ${behind.join(', ')}`, 'Bring those NATS nodes back before another fails');
@@ -65,7 +65,7 @@ function checkReplicas({ stream: { config, cluster } }: Facts): CheckResult {
   return warning('One copy of the log', 'Run `wakeline backup` on a schedule, or keep the log on three NATS nodes');
 }
 
-function checkDisk({ varz, stream, disk: dataDisk, unwritable }: Facts): CheckResult {
+function checkDisk({ varz, stream, disk: dataDisk, unwritable }: InstallationFacts): CheckResult {
   if (unwritable) return problem("The log can't be written", unwritable);
   if (dataDisk && dataDisk.freeBytes < LOW_DISK_BYTES)
     return warning(`The disk of ${dataDisk.dir} has only ${formatSize(dataDisk.freeBytes)} free`, 'Make room on it');
@@ -79,20 +79,20 @@ function checkDisk({ varz, stream, disk: dataDisk, unwritable }: Facts): CheckRe
   return used < STORE_PROBLEM_SHARE * max ? warning(detail, remedy) : problem(detail, remedy);
 }
 
-function checkLostEvents({ check: { loss, checkedThrough }, stream }: Facts): CheckResult {
+function checkLostEvents({ check: { loss, checkedThrough }, stream }: InstallationFacts): CheckResult {
   if (loss) return problem(describeLoss(loss), LOSS_REMEDY);
   if (checkedThrough === undefined) return ok('Each position has its event, or a record of why it has none');
   return warning(`Checked up to position ${checkedThrough} of ${stream.state.last_seq}`, 'Ask again in a while');
 }
 
-function checkSetAside(all: SetAside[]): CheckResult {
+function checkSetAside(all: SetAsideSummary[]): CheckResult {
   const lost = all.filter(({ beforeRestore }) => !beforeRestore);
   if (lost.length > 0) return problem(`Events are lost: ${describeSetAside(lost)}`, LOSS_REMEDY);
   const remedy = 'Copy what you need from those tables; `wakeline system accept main` drops them';
   return warning(`Since the restore, ${describeSetAside(all)}`, remedy);
 }
 
-function checkRetention({ stream: { config } }: Facts): CheckResult {
+function checkRetention({ stream: { config } }: InstallationFacts): CheckResult {
   const limits = (['max_age', 'max_msgs', 'max_bytes', 'max_msgs_per_subject'] as const).filter(
     (name) => config[name] > 0,
   );
@@ -123,14 +123,14 @@ function checkView(name: string, status: ViewStatus | string): Finding[] {
   ];
 }
 
-function checkAccess({ open }: Facts): Finding[] {
+function checkAccess({ open }: InstallationFacts): Finding[] {
   if (!open) return [];
   const detail = 'Open: anyone who can reach Wakeline is an admin';
   return [{ check: 'access', ...warning(detail, 'Set WAKELINE_ADMIN_TOKEN_SHA256 or an issuer') }];
 }
 
 /** Turns the facts about an installation into the findings of `wakeline doctor`, each with its remedy. */
-export function diagnose(facts: Facts): Finding[] {
+export function diagnose(facts: InstallationFacts): Finding[] {
   const tablesSetAside = setAsideOf(facts.views);
   const findings: Finding[] = [
     { check: 'server version', ...checkServerVersion(facts) },

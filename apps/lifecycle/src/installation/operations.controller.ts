@@ -1,15 +1,15 @@
 import { statfs } from 'node:fs/promises';
 import { Controller, Inject } from '@nestjs/common';
 import { KINDS } from '@wakeline/domain';
-import type { Finding, findings, identity, Kind, viewQueries, ViewStatus } from '@wakeline/domain';
-import { STREAM } from '@wakeline/log';
-import { Connection, Host, OnQuery, type CallOf } from '@wakeline/service';
-import { diagnose, type Facts } from './doctor.js';
+import type { Finding, findingsQuery, identityQuery, Kind, viewQueries, ViewStatus } from '@wakeline/domain';
+import { LOG_STREAM } from '@wakeline/log';
+import { Connection, Host, OnQuery, type RequestFor } from '@wakeline/service';
+import { diagnose, type InstallationFacts } from './doctor.js';
 import { Kernel } from '../kernel.js';
 import { LossCheck } from '../storage/loss-check.js';
 import { NatsMonitor } from '../storage/nats-monitor.js';
 import { StorageGuard } from '../storage/storage-guard.js';
-import { askAllViews, askView } from './views.js';
+import { readViewStatuses, callView } from './views.js';
 
 /**
  * Answers the queries about the installation itself: who the caller is, the views' status and rebuilds, and the
@@ -27,24 +27,24 @@ export class OperationsController {
   ) {}
 
   @OnQuery('caller', 'get')
-  identity({ caller: { authid, role, expiresMs } }: CallOf<typeof identity>): object {
+  identity({ caller: { authid, role, expiresMs } }: RequestFor<typeof identityQuery>): object {
     return { name: authid, role, expiresAt: expiresMs ? new Date(expiresMs).toISOString() : null };
   }
 
   @OnQuery('view', 'get')
-  async status({ input }: CallOf<typeof viewQueries.get>): Promise<ViewStatus> {
+  async status({ input }: RequestFor<typeof viewQueries.get>): Promise<ViewStatus> {
     await this.kernel.entities.checkPosition(input.minPosition);
-    return askView(this.connection.nats, input.id, 'get');
+    return callView(this.connection.nats, input.id, 'get');
   }
 
   @OnQuery('view', 'rebuild')
-  async rebuild({ input }: CallOf<typeof viewQueries.rebuild>): Promise<ViewStatus> {
+  async rebuild({ input }: RequestFor<typeof viewQueries.rebuild>): Promise<ViewStatus> {
     await this.kernel.entities.checkPosition(input.minPosition);
-    return askView(this.connection.nats, input.id, 'rebuild');
+    return callView(this.connection.nats, input.id, 'rebuild');
   }
 
   @OnQuery('finding', 'list')
-  async findings({ input }: CallOf<typeof findings>): Promise<object> {
+  async findings({ input }: RequestFor<typeof findingsQuery>): Promise<object> {
     await this.kernel.entities.checkPosition(input.minPosition);
     const { log, nats } = this.connection;
     await log.end().catch(async (error: unknown) => {
@@ -53,10 +53,10 @@ export class OperationsController {
       throw this.storage.fault ?? error;
     });
     const [stream, varz, entityFindings, views, check, disk] = await Promise.all([
-      log.manager.streams.info(STREAM),
+      log.manager.streams.info(LOG_STREAM),
       this.monitor.varz(),
       Promise.all(KINDS.map((kind) => this.diagnoseEntities(kind))),
-      askAllViews(nats),
+      readViewStatuses(nats),
       this.lossCheck.report(),
       this.dataDisk(),
       this.storage.check(),
@@ -83,7 +83,7 @@ export class OperationsController {
     return states.filter((state) => state !== undefined).flatMap((state) => kind.diagnose?.(state, Date.now()) ?? []);
   }
 
-  private async dataDisk(): Promise<Facts['disk']> {
+  private async dataDisk(): Promise<InstallationFacts['disk']> {
     const { dataDir } = this.host.config;
     if (!dataDir) return undefined;
     const { bavail, bsize } = await statfs(dataDir);

@@ -1,9 +1,9 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { Remove, system, SYSTEM_ID, type Suspect } from '@wakeline/domain';
+import { RemoveMessageInput, system, SYSTEM_ID, type InspectedMessage } from '@wakeline/domain';
 import type { CallerRequest } from '../commands.js';
 import { Kernel } from '../kernel.js';
-import { Losses } from '../storage/losses.js';
-import { Suspects } from './suspects.js';
+import { LossAcceptance } from '../storage/loss-acceptance.js';
+import { EntryInspector } from './entry-inspector.js';
 
 /**
  * Carries out the two commands that repair the log itself: `system accept`, which accepts that events are lost, and
@@ -13,8 +13,8 @@ import { Suspects } from './suspects.js';
 export class Repairs {
   constructor(
     @Inject(Kernel) private readonly kernel: Kernel,
-    @Inject(Suspects) private readonly suspects: Suspects,
-    @Inject(Losses) private readonly losses: Losses,
+    @Inject(EntryInspector) private readonly suspects: EntryInspector,
+    @Inject(LossAcceptance) private readonly losses: LossAcceptance,
   ) {}
 
   /** It returns undefined for any other command. */
@@ -26,13 +26,13 @@ export class Repairs {
 
   /** The removal is recorded first, so that no message is ever gone without a record. */
   private async remove(request: CallerRequest): Promise<object> {
-    const { position, force } = Remove.parse(request.input);
-    const foreignMessages = await this.suspects.straysOfSystem();
+    const { position, force } = RemoveMessageInput.parse(request.input);
+    const foreignMessages = await this.suspects.foreignMessagesOfSystem();
     const areRemovable = [...foreignMessages.values()].every(({ verdict }) => verdict === 'foreign' || force);
     if (foreignMessages.has(position) && areRemovable && request.id === SYSTEM_ID)
       return this.clearSystem(request, foreignMessages);
 
-    const reply = await this.record(request, await this.suspects.judge(position));
+    const reply = await this.record(request, await this.suspects.inspect(position));
     await this.suspects.delete(position);
     return reply;
   }
@@ -41,8 +41,8 @@ export class Repairs {
    * A foreign message on the system's own subject quarantines the entity that records removals. So all such messages
    * are deleted first, and their records follow.
    */
-  private async clearSystem(request: CallerRequest, foreignMessages: Map<number, Suspect>): Promise<object> {
-    const input = Remove.parse(request.input);
+  private async clearSystem(request: CallerRequest, foreignMessages: Map<number, InspectedMessage>): Promise<object> {
+    const input = RemoveMessageInput.parse(request.input);
     for (const position of foreignMessages.keys()) await this.suspects.delete(position);
     const origin = { ...request.origin, commandId: undefined };
     for (const [position, suspect] of foreignMessages) {
@@ -52,7 +52,7 @@ export class Repairs {
     return this.record(request, foreignMessages.get(input.position));
   }
 
-  private record(request: CallerRequest, suspect: Suspect | undefined): Promise<object> {
+  private record(request: CallerRequest, suspect: InspectedMessage | undefined): Promise<object> {
     return this.kernel.commands.execute({ ...request, facts: { suspect } });
   }
 }

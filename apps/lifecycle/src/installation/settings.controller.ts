@@ -2,28 +2,28 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Controller, Inject } from '@nestjs/common';
 import {
-  changed,
-  findingsOf,
-  INTERNAL,
-  MAX_CHECKS,
-  needsCheck,
+  mergeSettings,
+  providerFindingsOf,
+  INTERNAL_SUBJECT_PREFIX,
+  MAX_PROVIDER_CHECKS,
+  needsProviderCheck,
   settings,
   validateSettings,
-  withFindings,
+  withProviderFindings,
   type ModelChoice,
-  type Offer,
+  type WorkerOffer,
   type ProviderCheck,
   type SettingsRecord,
   type Validation,
 } from '@wakeline/domain';
-import { Connection, OnQuery, type CallOf } from '@wakeline/service';
+import { Connection, OnQuery, type RequestFor } from '@wakeline/service';
 import { LRUCache } from 'lru-cache';
 import { Kernel } from '../kernel.js';
 
 /**
  * Any replica may get a worker's next offer. So on this subject the replicas share the offers and the wanted checks.
  */
-const OFFERS_SUBJECT = `${INTERNAL}offered`;
+const OFFERS_SUBJECT = `${INTERNAL_SUBJECT_PREFIX}offered`;
 const OFFER_TTL_MS = 5000;
 /**
  * This is enough for a worker's next offer and its call to the provider, and less than the 10 s that a caller waits.
@@ -44,7 +44,7 @@ interface WantedCheck {
  */
 @Controller()
 export class SettingsController {
-  private readonly offers = new LRUCache<string, Offer>({ max: 10_000, ttl: OFFER_TTL_MS });
+  private readonly offers = new LRUCache<string, WorkerOffer>({ max: 10_000, ttl: OFFER_TTL_MS });
   private readonly checks = new LRUCache<string, WantedCheck>({ max: 1000, ttl: CHECK_TIMEOUT_MS });
   /** Callers who ask the same question at once share one check. */
   private readonly pending = new Map<string, Promise<Validation>>();
@@ -56,7 +56,7 @@ export class SettingsController {
     connection.nats.subscribe(OFFERS_SUBJECT, {
       callback: (error, message) => {
         if (error) return;
-        const shared = message.json<Offer | WantedCheck>();
+        const shared = message.json<WorkerOffer | WantedCheck>();
         if ('check' in shared) this.checks.set(shared.check.id, shared);
         else this.offers.set(shared.worker, shared);
       },
@@ -64,20 +64,20 @@ export class SettingsController {
   }
 
   @OnQuery(settings.name, 'offer')
-  async offer({ input }: CallOf<typeof settings.queries.offer>): Promise<object> {
+  async offer({ input }: RequestFor<typeof settings.queries.offer>): Promise<object> {
     this.connection.nats.publish(OFFERS_SUBJECT, JSON.stringify(input));
     const summary = settings.summarize((await this.kernel.entities.read(settings, input)) as SettingsRecord);
     const newestFirst = [...this.checks.values()].filter(({ pool }) => pool === input.id);
-    return { ...summary, checks: newestFirst.slice(0, MAX_CHECKS).map(({ check }) => check) };
+    return { ...summary, checks: newestFirst.slice(0, MAX_PROVIDER_CHECKS).map(({ check }) => check) };
   }
 
   @OnQuery(settings.name, 'validate')
-  async validate({ input, caller }: CallOf<typeof settings.queries.validate>): Promise<Validation> {
+  async validate({ input, caller }: RequestFor<typeof settings.queries.validate>): Promise<Validation> {
     const { values } = (await this.kernel.entities.read(settings, input)) as SettingsRecord;
-    const { provider, model, region } = changed(values, input);
+    const { provider, model, region } = mergeSettings(values, input);
     const choice = { provider, model, region };
     const offers = this.offersOf(input.id);
-    if (!needsCheck(choice, offers)) return validateSettings(choice, offers);
+    if (!needsProviderCheck(choice, offers)) return validateSettings(choice, offers);
     // A check sends the worker's credentials to the chosen provider and region, and only an admin may choose those.
     const isSaved = provider === values.provider && model === values.model && region === values.region;
     if (!isSaved && caller.role !== 'admin')
@@ -96,13 +96,13 @@ export class SettingsController {
     for (;;) {
       await sleep(CHECK_POLL_MS);
       const offers = this.offersOf(pool);
-      const allAnswered = offers.every((offer) => findingsOf(offer, id));
+      const allAnswered = offers.every((offer) => providerFindingsOf(offer, id));
       if (allAnswered || performance.now() > deadline)
-        return withFindings(validateSettings(choice, offers), offers, id);
+        return withProviderFindings(validateSettings(choice, offers), offers, id);
     }
   }
 
-  private offersOf(pool: string): Offer[] {
+  private offersOf(pool: string): WorkerOffer[] {
     return [...this.offers.values()].filter(({ id }) => id === pool);
   }
 }

@@ -1,20 +1,20 @@
 import type { NatsConnection } from '@nats-io/transport-node';
 import { messageOf, VIEWS, viewSubject, type ViewStatus } from '@wakeline/domain';
-import { askJson } from '@wakeline/service';
+import { callServiceJson } from '@wakeline/service';
 import type { ViewStatuses } from './view-statuses.js';
 
 /** Asks a view's service for the view's status, or to rebuild it. */
-export function askView(nats: NatsConnection, name: string, verb: 'get' | 'rebuild'): Promise<ViewStatus> {
+export function callView(nats: NatsConnection, name: string, verb: 'get' | 'rebuild'): Promise<ViewStatus> {
   const service = VIEWS.find((view) => view.name === name)?.service ?? name;
-  return askJson(nats, service, viewSubject(name, verb));
+  return callServiceJson(nats, service, viewSubject(name, verb));
 }
 
 /** The status of every view. A view that can't be reached has an error message in its place. */
-export function askAllViews(nats: NatsConnection): Promise<ViewStatuses> {
+export function readViewStatuses(nats: NatsConnection): Promise<ViewStatuses> {
   return Promise.all(
     VIEWS.map(async ({ name }): Promise<ViewStatuses[number]> => [
       name,
-      await askView(nats, name, 'get').catch(messageOf),
+      await callView(nats, name, 'get').catch(messageOf),
     ]),
   );
 }

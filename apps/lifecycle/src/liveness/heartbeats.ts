@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events';
-import type { Via, WatchedLease } from '@wakeline/domain';
+import type { RequestChannel, WatchedLease } from '@wakeline/domain';
 import { LRUCache } from 'lru-cache';
 import { LivenessClock } from './liveness-clock.js';
 
@@ -9,14 +9,14 @@ export interface Heartbeat {
   kind: string;
   id: string;
   lease: string;
-  via: Via;
+  via: RequestChannel;
   healthy?: boolean | undefined;
   /** A hash of the sender's credentials. */
   sender: string;
 }
 
 interface LastHeartbeat {
-  via: Via;
+  via: RequestChannel;
   /** The time by the liveness clock of that transport. */
   atMs: number;
   /** The holder's own report of its health. It is absent until the first heartbeat. */
@@ -31,7 +31,10 @@ interface LastHeartbeat {
  * the access check.
  */
 export class Heartbeats extends EventEmitter<{ heard: [kind: string, id: string] }> {
-  private readonly clocks: Record<Via, LivenessClock> = { nats: new LivenessClock(), http: new LivenessClock() };
+  private readonly clocks: Record<RequestChannel, LivenessClock> = {
+    nats: new LivenessClock(),
+    http: new LivenessClock(),
+  };
   private readonly lastHeartbeats = new LRUCache<string, LastHeartbeat>({
     maxSize: MAX_LEASES,
     sizeCalculation: () => 1,
@@ -39,7 +42,7 @@ export class Heartbeats extends EventEmitter<{ heard: [kind: string, id: string]
   private readonly startedMs = Date.now();
 
   /** Notes that heartbeats can arrive by this transport, because a replica of the service behind it is up. */
-  pulse(via: Via, replica: string): void {
+  pulse(via: RequestChannel, replica: string): void {
     this.clocks[via].pulse(performance.now(), replica);
   }
 
@@ -47,7 +50,7 @@ export class Heartbeats extends EventEmitter<{ heard: [kind: string, id: string]
    * Records a heartbeat. Anyone who may read an entity can see its lease, so a heartbeat counts only if its sender
    * passes the access check.
    */
-  async hear(heartbeat: Heartbeat, checkAccess: () => Promise<boolean>): Promise<void> {
+  async receive(heartbeat: Heartbeat, checkAccess: () => Promise<boolean>): Promise<void> {
     const { kind, id, lease, via, healthy, sender } = heartbeat;
     const key = keyOf(kind, id, lease);
     const received = { via, atMs: this.clocks[via].nowMs, healthy, trustedSender: sender };
@@ -67,7 +70,7 @@ export class Heartbeats extends EventEmitter<{ heard: [kind: string, id: string]
   }
 
   /** How long heartbeats have been able to arrive by this transport without a break. */
-  listenedMs(via: Via): number {
+  listenedMs(via: RequestChannel): number {
     return this.clocks[via].listenedMs(performance.now());
   }
 

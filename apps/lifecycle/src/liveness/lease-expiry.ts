@@ -1,7 +1,7 @@
 import type { Kind, WatchedLease } from '@wakeline/domain';
 import type { Environment } from '../environment.js';
 import type { Entities } from '../write/entities.js';
-import { leaseExpiry } from '../write/lease-expiry-request.js';
+import { leaseExpiryRequest } from '../write/lease-expiry-request.js';
 import type { Writer } from '../write/writer.js';
 
 /** Ends the leases whose holders were silent for their whole TTL. */
@@ -18,7 +18,7 @@ export class LeaseExpiry {
     const current = entity && kind.lease?.of(entity.state);
     if (current?.id === lease.id && current.ttlMs > lease.ttlMs)
       throw new Error(`The view gave a TTL of ${lease.ttlMs} ms for a lease of ${current.ttlMs} ms`);
-    const { event } = await this.writer.execute(leaseExpiry(kind, id, lease.id));
+    const { event } = await this.writer.execute(leaseExpiryRequest(kind, id, lease.id));
     if (event) this.environment.telemetry.countExpiredLease();
   }
 }

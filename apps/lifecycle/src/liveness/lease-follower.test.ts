@@ -18,7 +18,7 @@ it('finds a lease that is older than what it reads by the heartbeat of its holde
   void follower.run(console.error);
   await until(() => follower.leases.size > 0);
   expect([...follower.leases.keys()]).toEqual(['new']);
-  follower.heard('old');
+  follower.onHeartbeat('old');
   await until(() => follower.leases.has('old'));
 });
 

@@ -1,4 +1,11 @@
-import { eventType, unlessUnreadable, watchOf, type Kind, type Watch, type WatchedLease } from '@wakeline/domain';
+import {
+  eventType,
+  ignoreUnreadableEntity,
+  sweeperWatchOf,
+  type Kind,
+  type SweeperWatch,
+  type WatchedLease,
+} from '@wakeline/domain';
 import { entityOf, followLog, retryUntilAborted, type Entry, type EventStore } from '@wakeline/log';
 import type { Entities } from '../write/entities.js';
 
@@ -11,7 +18,7 @@ const MAX_UNKNOWN_HOLDERS = 10_000;
 /** Every lease of one kind, as of a position in the log. */
 export interface LeaseListing {
   position: number;
-  items: readonly (Watch & { id: string })[];
+  items: readonly (SweeperWatch & { id: string })[];
 }
 
 /**
@@ -51,7 +58,7 @@ export class LeaseFollower {
    * A heartbeat reveals a lease that was granted before the events that were read. If the set is full, the holder's
    * next heartbeat tries again.
    */
-  heard(id: string): void {
+  onHeartbeat(id: string): void {
     if (this.leases.has(id) || this.unknownHolders.size >= MAX_UNKNOWN_HOLDERS) return;
     this.unknownHolders.add(id);
   }
@@ -92,8 +99,8 @@ export class LeaseFollower {
   }
 
   private async load(id: string): Promise<void> {
-    const entity = await this.entities.load(this.kind, id).catch(unlessUnreadable);
-    const lease = entity && watchOf(this.kind, entity.state).lease;
+    const entity = await this.entities.load(this.kind, id).catch(ignoreUnreadableEntity);
+    const lease = entity && sweeperWatchOf(this.kind, entity.state).lease;
     if (lease) this.leases.set(id, lease);
     else this.leases.delete(id);
   }

@@ -39,7 +39,7 @@ export class StandbySweeper {
     for (const kind of KINDS) {
       if (kind.lease) this.views.set(kind, {});
     }
-    heartbeats.on('heard', (kindName, id) => this.followers.get(kindName)?.heard(id));
+    heartbeats.on('heard', (kindName, id) => this.followers.get(kindName)?.onHeartbeat(id));
   }
 
   start(): void {

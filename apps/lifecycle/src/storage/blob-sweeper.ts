@@ -5,7 +5,7 @@ import { BlobCollector } from '@wakeline/log';
 import { Connection, Host } from '@wakeline/service';
 import type { Counter } from 'prom-client';
 import { Kernel } from '../kernel.js';
-import { askAllViews } from '../installation/views.js';
+import { readViewStatuses } from '../installation/views.js';
 import { LossCheck } from './loss-check.js';
 
 const SWEEPS_PER_GRACE_PERIOD = 6;
@@ -67,7 +67,7 @@ export class BlobSweeper implements OnApplicationBootstrap, OnModuleDestroy {
       sleep(Math.max(graceMs / SWEEPS_PER_GRACE_PERIOD, tookMs * PAUSE_FACTOR), true, { signal }).catch(() => false);
     while (await pause()) {
       // Nothing may be erased while the log is damaged or is being restored.
-      if (!this.lossCheck.isWhole) continue;
+      if (!this.lossCheck.isComplete) continue;
       const beganMs = performance.now();
       try {
         this.erasedCounter.inc(await collector.sweep());
@@ -81,12 +81,12 @@ export class BlobSweeper implements OnApplicationBootstrap, OnModuleDestroy {
 
   /** A log whose end was cut off can look whole. Then only a view that had read further knows of the loss. */
   private async mayLackEvents(): Promise<boolean> {
-    for (const [, status] of await askAllViews(this.connection.nats)) {
+    for (const [, status] of await readViewStatuses(this.connection.nats)) {
       // A view that is down or not ready may not yet have compared its tables with the log.
       if (typeof status === 'string' || status.unready) return true;
       if (status.setAside.some(({ beforeRestore }) => !beforeRestore)) return true;
     }
-    return !this.lossCheck.isWhole;
+    return !this.lossCheck.isComplete;
   }
 
   /** The holder of a lease may have uploaded blobs for an event that it has not sent yet. */

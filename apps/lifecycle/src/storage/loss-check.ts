@@ -42,7 +42,7 @@ export class LossCheck implements OnApplicationBootstrap, OnModuleDestroy {
     @Inject(Connection) private readonly connection: Connection,
   ) {
     connection.log.on('log-may-be-replaced', () => this.startOver());
-    host.checks.set('log', () => this.loss && `${describeLoss(this.loss)}. ${LOSS_REMEDY}`);
+    host.readinessChecks.set('log', () => this.loss && `${describeLoss(this.loss)}. ${LOSS_REMEDY}`);
     const gauge = new Gauge({
       name: 'wakeline_log_lost_events',
       help: 'Events that the log has lost, as of its last check',
@@ -52,7 +52,7 @@ export class LossCheck implements OnApplicationBootstrap, OnModuleDestroy {
   }
 
   /** Whether a check has shown that the log, as it is now, has all of its events. */
-  get isWhole(): boolean {
+  get isComplete(): boolean {
     return this.isCurrent && !this.loss;
   }
 
@@ -92,7 +92,7 @@ export class LossCheck implements OnApplicationBootstrap, OnModuleDestroy {
       // While there is a loss, the check resumes from where it ended. That is how it sees an admin accept the loss
       // through any replica.
       await this.check(this.isCurrent && this.loss ? this.ledger : undefined);
-      await sleep(this.isWhole ? CHECK_EVERY_MS : RETRY_MS, undefined, { signal }).catch(() => undefined);
+      await sleep(this.isComplete ? CHECK_EVERY_MS : RETRY_MS, undefined, { signal }).catch(() => undefined);
     }
   }
 
@@ -107,10 +107,10 @@ export class LossCheck implements OnApplicationBootstrap, OnModuleDestroy {
 
   private async read(ledger: GapLedger, signal: AbortSignal): Promise<void> {
     const { log, gate } = this.connection;
-    await gate.pass();
+    await gate.requireOpen();
     this.ledger = ledger;
     let resumedAtMs = performance.now();
-    const loss = await ledger.settle(log, async () => {
+    const loss = await ledger.readToEnd(log, async () => {
       const pauseMs = this.waiters > 0 ? 0 : PAUSE_FACTOR * (performance.now() - resumedAtMs);
       await sleep(Math.min(pauseMs, RETRY_MS), undefined, { signal });
       resumedAtMs = performance.now();

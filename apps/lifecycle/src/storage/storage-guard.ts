@@ -2,7 +2,7 @@ import { statfs } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import { messageOf, WakelineError } from '@wakeline/domain';
-import { isStoreFull, Reserve, storeFull } from '@wakeline/log';
+import { isStoreFull, Reserve, storeFullError } from '@wakeline/log';
 import { Connection, Host } from '@wakeline/service';
 import { Gauge } from 'prom-client';
 import { NatsMonitor } from './nats-monitor.js';
@@ -41,7 +41,7 @@ export class StorageGuard implements OnApplicationBootstrap, OnModuleDestroy {
   ) {
     this.reserve = new Reserve(connection.log, host.config.replicas);
     connection.log.on('log-may-be-replaced', () => void this.reset());
-    host.checks.set('storage', () => this.fault?.message ?? this.outage);
+    host.readinessChecks.set('storage', () => this.fault?.message ?? this.outage);
     const gauge = new Gauge({
       name: 'wakeline_log_unwritable',
       help: "1 while the log's store or disk is full",
@@ -53,7 +53,7 @@ export class StorageGuard implements OnApplicationBootstrap, OnModuleDestroy {
   /** The error that callers get while the log can't be written. */
   get fault(): WakelineError | undefined {
     if (this.diskFault) return diskFull(this.diskFault);
-    return this.isFull ? storeFull() : undefined;
+    return this.isFull ? storeFullError() : undefined;
   }
 
   async onApplicationBootstrap(): Promise<void> {
@@ -78,7 +78,7 @@ export class StorageGuard implements OnApplicationBootstrap, OnModuleDestroy {
    * Looks into an append that got no answer, and throws if a full disk is the cause. NATS does not answer an append
    * that its disk refuses.
    */
-  async explainSilence(): Promise<void> {
+  async explainUnansweredAppend(): Promise<void> {
     const sequence = await this.lastSequence();
     if (sequence === this.unanswered.sequence) this.unanswered.appends++;
     else if (sequence !== undefined) this.unanswered = { sequence, appends: 1 };
@@ -96,7 +96,7 @@ export class StorageGuard implements OnApplicationBootstrap, OnModuleDestroy {
 
   private async keepChecking(): Promise<void> {
     while (await sleep(CHECK_EVERY_MS, true, { signal: this.stopping.signal }).catch(() => false))
-      if (this.connection.online) await this.check();
+      if (this.connection.isOnline) await this.check();
   }
 
   private async reset(): Promise<void> {
@@ -110,7 +110,7 @@ export class StorageGuard implements OnApplicationBootstrap, OnModuleDestroy {
   }
 
   private async checkStore(): Promise<void> {
-    if (this.diskFault || this.outage || this.connection.gate.closed) return;
+    if (this.diskFault || this.outage || this.connection.gate.closedReason) return;
     const { log } = this.connection;
     if (!this.isFull && (await log.storedBytes()) === this.storedBytes) return;
     if (await this.reserve.replenish()) this.isFull = false;
@@ -119,7 +119,7 @@ export class StorageGuard implements OnApplicationBootstrap, OnModuleDestroy {
   }
 
   private becomeFull(): void {
-    if (!this.isFull) this.host.logger.error({ error: storeFull().message }, 'the store is full');
+    if (!this.isFull) this.host.logger.error({ error: storeFullError().message }, 'the store is full');
     this.isFull = true;
   }
 

@@ -1,16 +1,16 @@
 import { Controller, Inject } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import { COMMANDS, findCommand, findKind, SENT_HEADER } from '@wakeline/domain';
-import { Access, headerOf, type Call } from '@wakeline/service';
+import { COMMAND_SUBJECT_PREFIX, findCommand, findKind, SENT_HEADER } from '@wakeline/domain';
+import { Access, headerOf, type AdmittedRequest } from '@wakeline/service';
 import { Repairs } from '../installation/repairs.js';
 import { Kernel } from '../kernel.js';
-import { Delays } from './delays.js';
+import { DelayMeter } from './delay-meter.js';
 import { originOf } from './origin.js';
 
 /** Receives every kind's commands from NATS, and hands them to the kernel. */
 @Controller()
 export class CommandsController {
-  private readonly delays = new Delays();
+  private readonly delays = new DelayMeter();
 
   constructor(
     @Inject(Kernel) private readonly kernel: Kernel,
@@ -18,8 +18,8 @@ export class CommandsController {
     @Inject(Repairs) private readonly repairs: Repairs,
   ) {}
 
-  @MessagePattern(`${COMMANDS}>`)
-  command({ action, caller, input, message }: Call): Promise<object> {
+  @MessagePattern(`${COMMAND_SUBJECT_PREFIX}>`)
+  command({ action, caller, input, message }: AdmittedRequest): Promise<object> {
     const { verb, id = '' } = action;
     const kind = findKind(action.kind);
     const command = findCommand(kind, verb);

@@ -1,6 +1,6 @@
 import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import { Storage } from '@wakeline/log';
-import { askJson, Connection, Host, WATCHED } from '@wakeline/service';
+import { callServiceJson, Connection, Host, WATCHED_PREFIX } from '@wakeline/service';
 import type { Views } from '../environment.js';
 import { Kernel } from '../kernel.js';
 import { StorageGuard } from '../storage/storage-guard.js';
@@ -22,8 +22,8 @@ export class HostedKernel extends Kernel implements OnApplicationBootstrap, OnMo
       storage,
       capacity,
       views: viewsOn(connection),
-      lastRestore: () => connection.gate.pass(),
-      isServing: () => connection.online && !connection.gate.closed,
+      lastRestore: () => connection.gate.requireOpen(),
+      isServing: () => connection.isOnline && !connection.gate.closedReason,
       logger: host.logger,
       telemetry: telemetryOf(host),
     });
@@ -40,7 +40,7 @@ export class HostedKernel extends Kernel implements OnApplicationBootstrap, OnMo
 
 function viewsOn({ nats }: Connection): Views {
   return {
-    ask: (service, subject, input) => askJson(nats, service, subject, input),
-    listWatched: (kind, query) => askJson(nats, kind.view?.service ?? '', WATCHED + kind.name, query),
+    ask: (service, subject, input) => callServiceJson(nats, service, subject, input),
+    listWatched: (kind, query) => callServiceJson(nats, kind.view?.service ?? '', WATCHED_PREFIX + kind.name, query),
   };
 }

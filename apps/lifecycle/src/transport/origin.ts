@@ -1,10 +1,10 @@
 import type { Msg } from '@nats-io/transport-node';
-import { HEADER, Name, validate, type Caller, type Via } from '@wakeline/domain';
+import { HEADER, Name, validate, type Caller, type RequestChannel } from '@wakeline/domain';
 import { credentialsOf, headerOf, VIA_HEADER } from '@wakeline/service';
 import type { Origin } from '../write/request.js';
 
 /** The transport by which a command reached Wakeline. The gateway marks the commands that came by HTTP. */
-export function viaOf(message: Msg): Via {
+export function viaOf(message: Msg): RequestChannel {
   return headerOf(message, VIA_HEADER) === 'http' ? 'http' : 'nats';
 }
 

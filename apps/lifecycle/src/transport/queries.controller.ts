@@ -1,9 +1,9 @@
 import { Controller, Inject } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import { findKind, findQuery, KINDS, QUERIES, querySubject, unless } from '@wakeline/domain';
-import type { Fresh, One, Paged } from '@wakeline/domain';
-import { idAfter, idCursor } from '@wakeline/log';
-import { askPast, Connection, type CallOf } from '@wakeline/service';
+import { findKind, findQuery, KINDS, QUERIES, querySubject, ignoreError } from '@wakeline/domain';
+import type { QueryInput, GetEntityInput, PageInput } from '@wakeline/domain';
+import { fromIdCursor, toIdCursor } from '@wakeline/log';
+import { queryThePast, Connection, type RequestFor } from '@wakeline/service';
 import { Kernel } from '../kernel.js';
 
 /** Each item is a load from the log, and a page must fit one message. */
@@ -29,35 +29,35 @@ export class QueriesController {
   ) {}
 
   @MessagePattern(subjectsOf('get'))
-  async get(call: CallOf<{ input: typeof One }>): Promise<object> {
-    if (call.input.at !== undefined) return askPast(this.connection.nats, call);
+  async get(call: RequestFor<{ input: typeof GetEntityInput }>): Promise<object> {
+    if (call.input.at !== undefined) return queryThePast(this.connection.nats, call);
     const kind = findKind(call.action.kind);
     const state = await this.kernel.entities.read(kind, call.input);
     return kind.summarize(state, Date.now());
   }
 
   @MessagePattern(subjectsOf('list'))
-  async list(call: CallOf<{ input: typeof Paged }>): Promise<object> {
+  async list(call: RequestFor<{ input: typeof PageInput }>): Promise<object> {
     const { at, cursor, limit, minPosition } = call.input;
-    if (at !== undefined) return askPast(this.connection.nats, call);
+    if (at !== undefined) return queryThePast(this.connection.nats, call);
     const { entities, reader } = this.kernel;
     const kind = findKind(call.action.kind);
-    const afterId = idAfter(cursor);
+    const afterId = fromIdCursor(cursor);
     await entities.checkPosition(minPosition);
 
     const allIds = await this.connection.log.idsOf(kind.name);
     const remaining = allIds.filter((id) => id > afterId).sort();
     const ids = remaining.slice(0, Math.min(limit, MAX_ITEMS));
     // A quarantined entity is left out, so that it doesn't hide the others. `wakeline doctor` reports it.
-    const states = await Promise.all(ids.map((id) => reader.load(kind, id).catch(unless('quarantined'))));
+    const states = await Promise.all(ids.map((id) => reader.load(kind, id).catch(ignoreError('quarantined'))));
     return {
       items: states.filter((state) => state !== undefined).map((state) => kind.summarize(state, Date.now())),
-      next: remaining.length > ids.length ? idCursor(ids.at(-1) ?? '') : null,
+      next: remaining.length > ids.length ? toIdCursor(ids.at(-1) ?? '') : null,
     };
   }
 
   @MessagePattern(SELF_ANSWERED)
-  async answer({ action, input }: CallOf<{ input: typeof Fresh }>): Promise<object | undefined> {
+  async answer({ action, input }: RequestFor<{ input: typeof QueryInput }>): Promise<object | undefined> {
     const { entities, reader } = this.kernel;
     await entities.checkPosition(input.minPosition);
     return findQuery(`${action.kind}.${action.verb}`).answer?.(input, reader);

@@ -2,7 +2,7 @@ import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
 import { findKind } from '@wakeline/domain';
-import { BLOB_PART, BlobPart, inputOf } from '@wakeline/service';
+import { BLOB_PART_SUBJECT, BlobPart, inputOf } from '@wakeline/service';
 import { Kernel } from '../kernel.js';
 
 /** Stores blobs for a gateway whose NATS user may not. A blob must match the digest in its name, so none can be replaced. */
@@ -10,7 +10,7 @@ import { Kernel } from '../kernel.js';
 export class UploadsController {
   constructor(@Inject(Kernel) private readonly kernel: Kernel) {}
 
-  @MessagePattern(BLOB_PART)
+  @MessagePattern(BLOB_PART_SUBJECT)
   async store(message: Msg): Promise<object> {
     const { kind, id, ...part } = inputOf(message, BlobPart);
     await this.kernel.uploads.store(findKind(kind), id, part);

@@ -1,6 +1,6 @@
 import { jest } from '@jest/globals';
 import { requestOf, TestKernel } from '@testing/kernel';
-import { emit, fact } from '@wakeline/domain';
+import { emit, defineFact } from '@wakeline/domain';
 
 let kernel, append;
 const move = (to, commandId) => requestOf('agent', 'a', 'transition', { to }, { commandId });
@@ -38,10 +38,13 @@ it.each([
   ['a repeat of a command in the batch', () => move('paused', 'first')],
   ['a command whose caller has given up', () => ({ ...move('paused'), delayMs: 6000 })],
   ['a decision that throws', () => withCommand(move('paused'), { decide: () => JSON.parse('') })],
-  ['a command whose facts need its state', () => withCommand(move('paused'), { facts: { any: fact(() => 1) } })],
+  ['a command whose facts need its state', () => withCommand(move('paused'), { facts: { any: defineFact(() => 1) } })],
   [
     "a command whose facts can't be read",
-    () => withCommand(move('paused'), { facts: { any: fact(() => Promise.reject(new Error('away')), 'on-arrival') } }),
+    () =>
+      withCommand(move('paused'), {
+        facts: { any: defineFact(() => Promise.reject(new Error('away')), 'on-arrival') },
+      }),
   ],
 ])('ends before %s, and lets nothing overtake it', async (_, third) => {
   await sendAll([move('starting', 'first'), move('running'), third(), move('stopping')]);

@@ -1,9 +1,9 @@
-import { INLINE_BYTES, isDeleted, type Reader } from '@wakeline/domain';
-import { positionOf, type Entity } from '@wakeline/log';
+import { MAX_INLINE_BYTES, isDeleted, type DomainReader } from '@wakeline/domain';
+import { positionOfCommand, type Entity } from '@wakeline/log';
 import type { Telemetry } from '../environment.js';
 import { factsNeedState, readFacts } from './facts.js';
 import { MAX_EVENTS_PER_APPEND, propose, type Proposal } from './proposal.js';
-import type { Task } from './task.js';
+import type { PendingCommand } from './pending-command.js';
 
 /** Fewer commands cost the server less one by one than as a batch. */
 const MIN_QUEUED = 3;
@@ -15,25 +15,25 @@ const MIN_QUEUED = 3;
  */
 export async function batchQueuedCommands(
   first: Proposal,
-  queued: readonly Task[],
+  queued: readonly PendingCommand[],
   entity: Entity | undefined,
-  reader: Reader,
+  reader: DomainReader,
   telemetry: Telemetry,
 ): Promise<Proposal[]> {
   const batch = [first];
   if (queued.length < MIN_QUEUED) return batch;
   const candidates = queued.slice(0, MAX_EVENTS_PER_APPEND - 1);
-  const reads = candidates.map((task) =>
-    factsNeedState(task.request) ? undefined : readFacts(task, undefined, reader),
+  const reads = candidates.map((pending) =>
+    factsNeedState(pending.request) ? undefined : readFacts(pending, undefined, reader),
   );
   const allFacts = await Promise.all(reads.map(async (read) => read?.catch(() => undefined)));
 
   let previous = first;
-  for (const [index, task] of candidates.entries()) {
+  for (const [index, pending] of candidates.entries()) {
     const facts = allFacts[index];
-    if (!facts || task.isLate || isDuplicate(task, batch, entity) || !needsNoAccessCheck(task, previous.last.state))
+    if (!facts || pending.isLate || isDuplicate(pending, batch, entity) || !needsNoAccessCheck(pending, previous.last.state))
       break;
-    const proposal = tryToPropose(task, facts, previous, telemetry);
+    const proposal = tryToPropose(pending, facts, previous, telemetry);
     if (!proposal || !fitsInto(batch, proposal)) break;
     batch.push(proposal);
     previous = proposal;
@@ -42,11 +42,16 @@ export async function batchQueuedCommands(
 }
 
 /** It returns undefined for a refusal or a no-op, since only the log can confirm such an answer. */
-function tryToPropose(task: Task, facts: object, { last }: Proposal, telemetry: Telemetry): Proposal | undefined {
+function tryToPropose(
+  pending: PendingCommand,
+  facts: object,
+  { last }: Proposal,
+  telemetry: Telemetry,
+): Proposal | undefined {
   try {
-    const decided = task.decide(last.state, facts);
+    const decided = pending.decide(last.state, facts);
     const { decision } = decided;
-    return decision.outcome === 'emit' ? propose(task, { ...decided, decision }, last, telemetry) : undefined;
+    return decision.outcome === 'emit' ? propose(pending, { ...decided, decision }, last, telemetry) : undefined;
   } catch {
     // The command fails again in its own turn, where its caller gets the error.
     return undefined;
@@ -56,19 +61,19 @@ function tryToPropose(task: Task, facts: object, { last }: Proposal, telemetry: 
 /** A large event may need a blob, and no blob is written on the guess that the commands before it will be stored. */
 function fitsInto(batch: Proposal[], { events }: Proposal): boolean {
   const eventCount = batch.flatMap((proposal) => proposal.events).length + events.length;
-  return eventCount <= MAX_EVENTS_PER_APPEND && events.every(({ body }) => body.length <= INLINE_BYTES);
+  return eventCount <= MAX_EVENTS_PER_APPEND && events.every(({ body }) => body.length <= MAX_INLINE_BYTES);
 }
 
-function isDuplicate(task: Task, batch: Proposal[], entity: Entity | undefined): boolean {
-  const isInBatch = batch.some((proposal) => proposal.task.commandid === task.commandid);
-  return isInBatch || (entity !== undefined && positionOf(task, entity) !== undefined);
+function isDuplicate(pending: PendingCommand, batch: Proposal[], entity: Entity | undefined): boolean {
+  const isInBatch = batch.some((proposal) => proposal.pending.commandid === pending.commandid);
+  return isInBatch || (entity !== undefined && positionOfCommand(pending, entity) !== undefined);
 }
 
 /**
  * Only the owner's commands join a batch. The access check of any other caller may record a denial, so that check waits
  * for the command's own turn.
  */
-function needsNoAccessCheck({ request, authid }: Task, state: unknown): boolean {
+function needsNoAccessCheck({ request, authid }: PendingCommand, state: unknown): boolean {
   const { kind } = request;
   if (isDeleted(kind, state)) return false;
   return !kind.ownerOf || !request.checkOwner || kind.ownerOf(state) === authid;

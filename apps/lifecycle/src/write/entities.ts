@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { notFound, type Kind } from '@wakeline/domain';
-import { advance, EntityLoader, logReplaced, logSubject, SNAPSHOT_EVERY } from '@wakeline/log';
+import { notFoundError, type Kind } from '@wakeline/domain';
+import { advanceEntity, EntityLoader, logReplacedError, logSubject, EVENTS_PER_SNAPSHOT } from '@wakeline/log';
 import type { Entity, Storage } from '@wakeline/log';
 import { LRUCache } from 'lru-cache';
 import { CacheValidator } from './cache-validator.js';
@@ -65,15 +65,15 @@ export class Entities {
    */
   async checkPosition(minPosition = 0, seenPosition = 0): Promise<void> {
     if (minPosition <= seenPosition) return;
-    if (minPosition > (await this.storage.events.end())) throw logReplaced('minPosition');
+    if (minPosition > (await this.storage.events.end())) throw logReplacedError('minPosition');
   }
 
   /** An entity's state, for a query. It throws if there is no such entity. */
   async read(kind: Kind, { id, minPosition }: { id: string; minPosition?: number | undefined }): Promise<unknown> {
     const entity = await this.load(kind, id);
     await this.checkPosition(minPosition, entity?.head.position);
-    const state = entity?.state ?? kind.blank?.(id);
-    if (!state) throw notFound(kind.name, id);
+    const state = entity?.state ?? kind.initialState?.(id);
+    if (!state) throw notFoundError(kind.name, id);
     return state;
   }
 
@@ -82,10 +82,10 @@ export class Entities {
     const { change, event, state, revision, hash, body } = stored;
     assert(position > (before?.head.position ?? 0), "An event is stored after its entity's earlier events");
     assert(revision === (before?.head.revision ?? 0) + 1, "An entity's revisions have no gaps");
-    const entity = advance(kind, before, { change, event, head: { position, revision, hash } }, state);
+    const entity = advanceEntity(kind, before, { change, event, head: { position, revision, hash } }, state);
 
     const subject = logSubject(kind.name, id);
-    const isSnapshotDue = revision % SNAPSHOT_EVERY === 0;
+    const isSnapshotDue = revision % EVENTS_PER_SNAPSHOT === 0;
     // Measuring a large state costs more than the command did, so between snapshots the state is taken to grow by each event.
     const sizeBefore = isSnapshotDue ? 0 : (this.cache.info(subject)?.size ?? 0);
     this.cache.set(subject, entity, sizeBefore > LARGE_STATE_BYTES ? { size: sizeBefore + 2 * body.length } : {});

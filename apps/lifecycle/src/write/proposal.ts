@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import { checkMessageSize, deflate, ERASED, eventType, isDeleted, validate } from '@wakeline/domain';
+import { checkMessageSize, extractBlobs, ERASED_EVENT, eventType, isDeleted, validate } from '@wakeline/domain';
 import type { BlobRef, Change, CloudEvent, Emission, Kind } from '@wakeline/domain';
 import { logSubject, sha256, type Entity } from '@wakeline/log';
 import type { AppendSpan, Telemetry } from '../environment.js';
-import type { Decided, Task } from './task.js';
+import type { Decided, PendingCommand } from './pending-command.js';
 
 /**
  * An entity recognises a duplicate command by its last 64 events. This limit leaves room among them for the events of
@@ -27,7 +27,7 @@ export interface ProposedEvent extends ChainEnd {
 
 /** The events that one command would add, ready to be appended. */
 export interface Proposal {
-  task: Task;
+  pending: PendingCommand;
   decided: Decided;
   events: ProposedEvent[];
   last: ProposedEvent;
@@ -46,7 +46,7 @@ export async function moveTextsToBlobs(
 ): Promise<Emission> {
   const shrink = async (change: Change): Promise<Change> => ({
     name: change.name,
-    data: await deflate(schemaOf(kind, change), change.data, storeBlob),
+    data: await extractBlobs(schemaOf(kind, change), change.data, storeBlob),
   });
   const [first, ...rest] = emission.changes;
   const changes: [Change, ...Change[]] = [await shrink(first)];
@@ -56,18 +56,18 @@ export async function moveTextsToBlobs(
 
 /** Turns a decision into complete CloudEvents that continue the hash chain from `before`. Nothing is stored yet. */
 export function propose(
-  task: Task,
+  pending: PendingCommand,
   decided: Decided<Emission>,
   before: ChainEnd | undefined,
   telemetry: Telemetry,
 ): Proposal {
-  const { kind, id, origin } = task.request;
+  const { kind, id, origin } = pending.request;
   const { decision, nowMs } = decided;
   const { changes, cause } = decision;
   assert(changes.length <= MAX_EVENTS_PER_APPEND, `A decision may give at most ${MAX_EVENTS_PER_APPEND} events`);
 
   const traced = { kind: kind.name, subject: logSubject(kind.name, id), type: eventType(kind.name, changes[0].name) };
-  const span = telemetry.startAppendSpan(traced, task.trace);
+  const span = telemetry.startAppendSpan(traced, pending.trace);
   const events: ProposedEvent[] = [];
   for (const change of changes) {
     const previous = events.at(-1) ?? before;
@@ -83,8 +83,8 @@ export function propose(
       prevhash: previous?.hash,
       authtype: origin.authtype,
       authid: origin.authid,
-      commandid: task.commandid,
-      commandhash: task.commandhash,
+      commandid: pending.commandid,
+      commandhash: pending.commandhash,
       tokenid: origin.tokenid,
       correlationid: origin.correlationId ?? cause?.correlationId ?? events[0]?.event.id ?? eventId,
       causationid: cause?.id ?? origin.causationId,
@@ -98,17 +98,21 @@ export function propose(
   }
   const last = events.at(-1);
   assert(last, 'A decision to emit has at least one event');
-  return { task, decided, events, last, span };
+  return { pending, decided, events, last, span };
 }
 
 /** A stored event never changes, so an event that readers would refuse would quarantine its entity for good. */
 function assertMayFollow(kind: Kind, change: Change, previous: ChainEnd | undefined): void {
   validate(schemaOf(kind, change), change.data, `The event ${change.name}`);
-  if (kind.opensWith) {
+  if (kind.openingEvent) {
     const isFirst = previous === undefined;
-    assert(isFirst === (change.name === kind.opensWith), 'The opening event comes first in a history, and only there');
+    assert(
+      isFirst === (change.name === kind.openingEvent),
+      'The opening event comes first in a history, and only there',
+    );
   }
-  if (previous && isDeleted(kind, previous.state)) assert(change.name === ERASED, 'Only `erased` follows a tombstone');
+  if (previous && isDeleted(kind, previous.state))
+    assert(change.name === ERASED_EVENT, 'Only `erased` follows a tombstone');
 }
 
 function schemaOf(kind: Kind, { name }: Change): Kind['events'][string] {

@@ -1,5 +1,5 @@
 import { findKind, readChange } from '@wakeline/domain';
-import type { Change, KindRef, Reader, StoredChange } from '@wakeline/domain';
+import type { Change, KindRef, DomainReader, StoredChange } from '@wakeline/domain';
 import { logSubject, parseEntry, sha256, type Entry, type EventStore } from '@wakeline/log';
 import type { Environment } from '../environment.js';
 import type { Heartbeats } from '../liveness/heartbeats.js';
@@ -9,19 +9,19 @@ import type { Entities } from './entities.js';
 const SHORT_HISTORY = 64;
 
 /** Builds the read-only operations that a kind's facts, queries and effects may use. */
-export function createReader(environment: Environment, entities: Entities, heartbeats: Heartbeats): Reader {
+export function createReader(environment: Environment, entities: Entities, heartbeats: Heartbeats): DomainReader {
   const { storage, views } = environment;
   return {
     async load<State>({ name }: KindRef<State>, id: string) {
       const entity = await entities.load(findKind(name), id);
       return entity?.state as State | undefined;
     },
-    cached: <State>({ name }: KindRef<State>, id: string) =>
+    cachedState: <State>({ name }: KindRef<State>, id: string) =>
       entities.cached(findKind(name), id)?.state as State | undefined,
     history: (kind, id, after = 0) => readHistory(storage.events, kind, id, after),
-    blobText: (kind, id, ref) => storage.blobs.text(kind.name, id, ref),
-    draft: (id, lease) => storage.drafts.read(id, lease),
-    askView: async (service, subject, input) =>
+    readBlobText: (kind, id, ref) => storage.blobs.getText(kind.name, id, ref),
+    readDraft: (id, lease) => storage.drafts.read(id, lease),
+    queryView: async (service, subject, input) =>
       views.ask(service, subject, { ...input, minPosition: await storage.events.end() }),
     wasRestored: async () => (await environment.lastRestore()) !== undefined,
     reportedHealth: (kind, id, lease) => heartbeats.reportedHealth(kind.name, id, lease),

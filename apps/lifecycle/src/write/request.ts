@@ -1,4 +1,4 @@
-import type { Caller, Command, Kind, Via } from '@wakeline/domain';
+import type { Caller, Command, Kind, RequestChannel } from '@wakeline/domain';
 
 /** Who sent a command, and what they sent along with it. */
 export interface Origin {
@@ -7,7 +7,7 @@ export interface Origin {
   tokenid?: string | undefined;
   role?: Caller['role'];
   agent?: string | undefined;
-  via: Via;
+  via: RequestChannel;
   commandId?: string | undefined;
   correlationId?: string | undefined;
   causationId?: string | undefined;
@@ -15,10 +15,10 @@ export interface Origin {
 }
 
 /** The origin of timers, of the expiry of leases, and of the event that ends an erasure. */
-export const SWEEPER: Origin = { authtype: 'system', authid: 'sweeper', via: 'nats' };
+export const SWEEPER_ORIGIN: Origin = { authtype: 'system', authid: 'sweeper', via: 'nats' };
 
 /** The origin of the commands that one entity sends to another. Histories show it under the name `courier`. */
-export const DISPATCHER: Origin = { ...SWEEPER, authid: 'courier' };
+export const OUTBOX_ORIGIN: Origin = { ...SWEEPER_ORIGIN, authid: 'courier' };
 
 /** One command for the writer: from a caller, from the sweeper, or from another entity's outbox. */
 export interface CommandRequest {

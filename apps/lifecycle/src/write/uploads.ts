@@ -1,11 +1,18 @@
-import { LIMITS, PART_BYTES, WakelineError, type BlobRef, type Kind, type Upload } from '@wakeline/domain';
-import { blobFault, blobName, PART_PREFIX, type BlobStore } from '@wakeline/log';
+import {
+  LIMITS,
+  BLOB_PART_BYTES,
+  WakelineError,
+  type BlobRef,
+  type Kind,
+  type UploadBlobPartInput,
+} from '@wakeline/domain';
+import { blobFaultOf, blobName, PART_PREFIX, type BlobStore } from '@wakeline/log';
 import type { z } from 'zod';
 
 /** A text with unpaired surrogates is stored as UTF-16, which can take twice the bytes that its request had. */
 export const MAX_BLOB_BYTES = 2 * LIMITS.httpBytes;
 
-export type BlobPart = Omit<z.output<typeof Upload>, 'lease'>;
+export type BlobPart = Omit<z.output<typeof UploadBlobPartInput>, 'lease'>;
 
 /** Stores the blobs that workers and the gateway send in parts, since they have no rights on the object store. */
 export class Uploads {
@@ -27,14 +34,14 @@ export class Uploads {
     const partNameAt = (at: number): string => `${PART_PREFIX}${name}.${at}`;
     const part = Buffer.from(base64, 'base64');
     if (ref.bytes > MAX_BLOB_BYTES) throw new WakelineError('too_large', `bytes must be at most ${MAX_BLOB_BYTES}`);
-    if (part.length !== Math.min(PART_BYTES, ref.bytes - offset))
+    if (part.length !== Math.min(BLOB_PART_BYTES, ref.bytes - offset))
       throw invalid('base64 is not the part at that offset');
     if (await this.has(name, ref)) return;
     if (offset + part.length < ref.bytes) return this.blobs.put(partNameAt(offset), part);
-    const earlierParts = Array.from({ length: offset / PART_BYTES }, (_, at) => partNameAt(at * PART_BYTES));
+    const earlierParts = Array.from({ length: offset / BLOB_PART_BYTES }, (_, at) => partNameAt(at * BLOB_PART_BYTES));
     const parts = await Promise.all(earlierParts.map((partName) => this.blobs.get(partName)));
     const whole = Buffer.concat([...parts.filter((found) => found !== undefined), part]);
-    const fault = blobFault({ name, ...ref }, whole);
+    const fault = blobFaultOf({ name, ...ref }, whole);
     if (!fault) await this.blobs.put(name, whole);
     await Promise.allSettled(earlierParts.map((partName) => this.discard(kind, partName)));
     // A duplicate of this command may have joined the parts first.

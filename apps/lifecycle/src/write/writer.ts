@@ -1,16 +1,16 @@
-import { isError, notFound, quote, WakelineError } from '@wakeline/domain';
-import type { CommandResult, Decision, Emission, Reader } from '@wakeline/domain';
-import { logSubject, parseEntry, positionOf, type Appended, type Entity } from '@wakeline/log';
+import { isError, notFoundError, quote, WakelineError } from '@wakeline/domain';
+import type { CommandResult, Decision, Emission, DomainReader } from '@wakeline/domain';
+import { logSubject, parseEntry, positionOfCommand, type AppendResult, type Entity } from '@wakeline/log';
 import type { Environment, Restore } from '../environment.js';
 import { sleep } from '../sleep.js';
 import { batchQueuedCommands } from './batch.js';
 import type { Entities } from './entities.js';
 import { readEarlyFacts, readFacts } from './facts.js';
 import { KeyedQueue } from './keyed-queue.js';
-import { leaseExpiry } from './lease-expiry-request.js';
+import { leaseExpiryRequest } from './lease-expiry-request.js';
 import { chainEndOf, moveTextsToBlobs, propose, type Proposal } from './proposal.js';
 import type { CommandRequest } from './request.js';
-import { COMMAND_TIMEOUT_MS, Task, type Decided } from './task.js';
+import { COMMAND_TIMEOUT_MS, PendingCommand, type Decided } from './pending-command.js';
 import { requireRoom } from './urgency.js';
 
 const UNCLEAR_WAIT_MS = 100;
@@ -29,40 +29,40 @@ type Outcome = Decision | { outcome: 'duplicate'; position: number } | { outcome
  * events.
  */
 export class Writer {
-  private readonly queue = new KeyedQueue<Task>();
+  private readonly queue = new KeyedQueue<PendingCommand>();
 
   constructor(
     private readonly environment: Environment,
     private readonly entities: Entities,
-    private readonly reader: Reader,
+    private readonly reader: DomainReader,
   ) {}
 
   /** It throws if the command is refused. The commands for one entity are taken in the order that they came. */
   execute(request: CommandRequest): Promise<CommandResult> {
-    const task = new Task(request, readEarlyFacts(request, this.reader));
-    return this.queue.run(logSubject(request.kind.name, request.id), task, async (queued) => {
-      if (task.result) return task.result;
+    const pending = new PendingCommand(request, readEarlyFacts(request, this.reader));
+    return this.queue.run(logSubject(request.kind.name, request.id), pending, async (queued) => {
+      if (pending.result) return pending.result;
       const restore = await this.environment.lastRestore();
       if (restore) await this.endLeaseFromBefore(restore, request);
-      return this.run(task, queued);
+      return this.run(pending, queued);
     });
   }
 
-  private async run(task: Task, queued: readonly Task[]): Promise<CommandResult> {
-    for (let attempt = 1; !task.isLate; attempt++) {
-      const { entity, isConfirmed } = await this.load(task, attempt);
-      const { decision, ...basis } = await this.decide(task, entity);
+  private async run(pending: PendingCommand, queued: readonly PendingCommand[]): Promise<CommandResult> {
+    for (let attempt = 1; !pending.isLate; attempt++) {
+      const { entity, isConfirmed } = await this.load(pending, attempt);
+      const { decision, ...basis } = await this.decide(pending, entity);
 
       if (decision.outcome === 'emit') {
-        await this.append(task, entity, { decision, ...basis }, queued);
-        if (task.result) return task.result;
-        await backOff(task);
-      } else if (task.mayYetBeStored(entity)) {
+        await this.append(pending, entity, { decision, ...basis }, queued);
+        if (pending.result) return pending.result;
+        await backOff(pending);
+      } else if (pending.mayYetBeStored(entity)) {
         // An earlier append of this command had no answer. If that append lands later, a refusal now would be untrue.
         await sleep(UNCLEAR_WAIT_MS);
       } else if (isConfirmed) {
         // Another replica may have changed the entity, so the cache alone never decides to store nothing.
-        return this.answerWithoutAppend(task, entity, { decision, ...basis });
+        return this.answerWithoutAppend(pending, entity, { decision, ...basis });
       }
     }
     throw this.environment.capacity.fault ?? timedOut();
@@ -70,7 +70,7 @@ export class Writer {
 
   /** The first attempt trusts the cache, since a conditional append finds out whether the cache was right. */
   private async load(
-    { request }: Task,
+    { request }: PendingCommand,
     attempt: number,
   ): Promise<{ entity: Entity | undefined; isConfirmed: boolean }> {
     const { kind, id, verb } = request;
@@ -81,46 +81,48 @@ export class Writer {
     return { entity: await this.entities.load(kind, id), isConfirmed: true };
   }
 
-  private async decide(task: Task, entity: Entity | undefined): Promise<Decided<Outcome>> {
-    const { kind, id } = task.request;
-    const state = entity?.state ?? kind.blank?.(id);
-    const isFound = task.findsEntity(state);
+  private async decide(pending: PendingCommand, entity: Entity | undefined): Promise<Decided<Outcome>> {
+    const { kind, id } = pending.request;
+    const state = entity?.state ?? kind.initialState?.(id);
+    const isFound = pending.findsEntity(state);
     // A duplicate needs the facts too, for the fields that its command adds to the reply.
-    const facts = isFound ? await readFacts(task, state, this.reader) : {};
-    const position = entity && positionOf(task, entity);
-    if (position === undefined && isFound) return task.decide(state, facts);
+    const facts = isFound ? await readFacts(pending, state, this.reader) : {};
+    const position = entity && positionOfCommand(pending, entity);
+    if (position === undefined && isFound) return pending.decide(state, facts);
     const decision: Outcome = position === undefined ? { outcome: 'missing' } : { outcome: 'duplicate', position };
     return { decision, state, facts, nowMs: Date.now() };
   }
 
-  /** Stores the task's events, and those of queued tasks that can join them. Each task that is stored gets its result. */
+  /** Stores a command's events, and those of the queued commands that can join them. Each stored command gets its result. */
   private async append(
-    task: Task,
+    pending: PendingCommand,
     entity: Entity | undefined,
     decided: Decided<Emission>,
-    queued: readonly Task[],
+    queued: readonly PendingCommand[],
   ): Promise<void> {
     const { storage, capacity, telemetry } = this.environment;
-    const { kind, id } = task.request;
-    requireRoom(capacity, task.request, decided.decision);
-    const decision = await moveTextsToBlobs(kind, decided.decision, (text) => storage.blobs.keep(kind.name, id, text));
-    const proposal = propose(task, { ...decided, decision }, chainEndOf(entity), telemetry);
-    const mayBatch = task.failedAppends < MAX_FAILED_BATCHES && !capacity.isFull;
+    const { kind, id } = pending.request;
+    requireRoom(capacity, pending.request, decided.decision);
+    const decision = await moveTextsToBlobs(kind, decided.decision, (text) =>
+      storage.blobs.putText(kind.name, id, text),
+    );
+    const proposal = propose(pending, { ...decided, decision }, chainEndOf(entity), telemetry);
+    const mayBatch = pending.failedAppends < MAX_FAILED_BATCHES && !capacity.isFull;
     const batch = await batchQueuedCommands(proposal, mayBatch ? queued : [], entity, this.reader, telemetry);
     // The load may have been slow, or this process frozen.
-    if (task.isLate) return;
+    if (pending.isLate) return;
 
     const expected = entity?.head.position ?? 0;
-    for (const member of batch) member.task.lastAppended = member.decided;
+    for (const member of batch) member.pending.lastAppended = member.decided;
     const appended = await this.store(logSubject(kind.name, id), batch, expected);
     if (typeof appended === 'number') return this.commit(entity, batch, appended);
-    task.failedAppends++;
+    pending.failedAppends++;
     if (appended === 'conflict') return telemetry.countConflict();
-    for (const member of batch) member.task.markUnclear(expected);
-    await capacity.explainSilence();
+    for (const member of batch) member.pending.markUnclear(expected);
+    await capacity.explainUnansweredAppend();
   }
 
-  private async store(subject: string, batch: Proposal[], expected: number): Promise<Appended> {
+  private async store(subject: string, batch: Proposal[], expected: number): Promise<AppendResult> {
     const { storage, capacity } = this.environment;
     const bodies = batch.flatMap(({ events }) => events.map(({ body }) => body));
     try {
@@ -136,46 +138,46 @@ export class Writer {
     }
   }
 
-  /** Brings the cache up to the events that were stored from a position on, and gives each task its result. */
+  /** Brings the cache up to the events that were stored from a position on, and gives each command its result. */
   private commit(before: Entity | undefined, batch: Proposal[], firstPosition: number): void {
     let entity = before;
     let nextPosition = firstPosition;
-    for (const { task, decided, events, last, span } of batch) {
-      const { kind, id, input } = task.request;
+    for (const { pending, decided, events, last, span } of batch) {
+      const { kind, id, input } = pending.request;
       for (const event of events) entity = this.entities.advance(kind, id, entity, event, nextPosition++);
       const { state, event, revision } = last;
       const position = nextPosition - 1;
-      task.result = { id, input, facts: decided.facts, before: decided.state, state, event, position, revision };
+      pending.result = { id, input, facts: decided.facts, before: decided.state, state, event, position, revision };
       span.end(position);
     }
   }
 
   private async answerWithoutAppend(
-    task: Task,
+    pending: PendingCommand,
     entity: Entity | undefined,
     { decision, state, facts }: Decided<Exclude<Outcome, Emission>>,
   ): Promise<CommandResult> {
-    const { kind, id, input } = task.request;
-    if (decision.outcome === 'missing') throw notFound(kind.name, id);
+    const { kind, id, input } = pending.request;
+    if (decision.outcome === 'missing') throw notFoundError(kind.name, id);
     if (decision.outcome === 'refuse') throw new WakelineError(decision.code, decision.detail, decision);
     const result = { id, input, facts, before: state, state };
     if (decision.outcome === 'duplicate') {
       // What follows from a command may depend on what it changed, so the result has the state from before its append.
-      const before = task.lastAppended ? task.lastAppended.state : state;
-      return { ...result, before, ...(await this.readOwnEvent(task, decision.position)) };
+      const before = pending.lastAppended ? pending.lastAppended.state : state;
+      return { ...result, before, ...(await this.readOwnEvent(pending, decision.position)) };
     }
     return { ...result, event: null, position: entity?.head.position ?? 0, revision: entity?.head.revision ?? 0 };
   }
 
   /** A duplicate is answered with the last event that the command stored the first time. */
   private async readOwnEvent(
-    task: Task,
+    pending: PendingCommand,
     position: number,
   ): Promise<Pick<CommandResult, 'event' | 'position' | 'revision'>> {
-    const { commandid, commandhash } = task;
+    const { commandid, commandhash } = pending;
     const entry = await this.environment.storage.events.at(position);
     // The entity has been deleted and erased since it was loaded.
-    if (!entry) throw notFound(task.request.kind.name, task.request.id);
+    if (!entry) throw notFoundError(pending.request.kind.name, pending.request.id);
     const event = parseEntry(entry)?.event;
     if (event?.commandid === commandid && event.commandhash === commandhash)
       return { event, position, revision: event.revision };
@@ -190,12 +192,12 @@ export class Writer {
     // That event comes before any other, so an entity with an event since the restore has no such lease.
     if (!entity || entity.head.position >= restore.position) return;
     const lease = kind.lease.of(entity.state);
-    if (lease) await this.run(new Task(leaseExpiry(kind, id, lease.id, restore)), []);
+    if (lease) await this.run(new PendingCommand(leaseExpiryRequest(kind, id, lease.id, restore)), []);
   }
 }
 
 /** The first retry is immediate. Later ones wait for a random time, so that replicas which keep colliding fall out of step. */
-async function backOff({ failedAppends }: Task): Promise<void> {
+async function backOff({ failedAppends }: PendingCommand): Promise<void> {
   if (failedAppends > 1) await sleep(Math.random() * Math.min(2 ** failedAppends, MAX_CONFLICT_WAIT_MS));
 }
 

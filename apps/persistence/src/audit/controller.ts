@@ -1,13 +1,22 @@
 import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import { findKind, findQuery, scopeOf, type allEvents, type entityEvents } from '@wakeline/domain';
+import { findKind, findQuery, readScopeOf, type auditTrailQuery, type entityEventsQuery } from '@wakeline/domain';
 import { Log } from '@wakeline/log';
-import type { Runner } from '@wakeline/projection';
-import { Access, headerOf, inputOf, ONLY_HEADER, OnQuery, OWNER_HEADER, PAST, type CallOf } from '@wakeline/service';
-import { history } from './history.js';
+import type { ViewRunner } from '@wakeline/projection';
+import {
+  Access,
+  headerOf,
+  inputOf,
+  ONLY_ID_HEADER,
+  OnQuery,
+  OWNER_HEADER,
+  PAST_QUERY_PREFIX,
+  type RequestFor,
+} from '@wakeline/service';
+import { readHistoryPage } from './history.js';
 import { entityAt, listAt, momentOf, type PastInput } from './past.js';
-import { audit, type AuditTables } from './projection.js';
+import { auditProjection, type AuditTables } from './projection.js';
 
 /**
  * Answers the queries that the audit view serves: histories of events, and any kind's `get` or `list` at a moment in
@@ -16,37 +25,37 @@ import { audit, type AuditTables } from './projection.js';
 @Controller()
 export class AuditController {
   constructor(
-    @Inject(audit.name) private readonly view: Runner<AuditTables>,
+    @Inject(auditProjection.name) private readonly view: ViewRunner<AuditTables>,
     @Inject(Log) private readonly log: Log,
     @Inject(Access) private readonly access: Access,
   ) {}
 
   /** Other services forward a query that has `at` to here, with headers that say what its caller may see. */
-  @MessagePattern(`${PAST}*.*`)
+  @MessagePattern(`${PAST_QUERY_PREFIX}*.*`)
   async past(message: Msg): Promise<object> {
-    const query = findQuery(message.subject.slice(PAST.length));
+    const query = findQuery(message.subject.slice(PAST_QUERY_PREFIX.length));
     const kind = findKind(query.kind);
     const input = inputOf(message, query.input) as PastInput & { id: string; limit: number };
     const moment = await momentOf(this.view, this.log, input);
     if (query.verb === 'get') return entityAt(this.view, kind, input.id, moment);
     const owner = headerOf(message, OWNER_HEADER);
     const isVisible = this.access.visibleTo(owner && (JSON.parse(owner) as string));
-    return listAt(this.view, kind, query, { ...input, only: headerOf(message, ONLY_HEADER), isVisible }, moment);
+    return listAt(this.view, kind, query, { ...input, only: headerOf(message, ONLY_ID_HEADER), isVisible }, moment);
   }
 
   @OnQuery('event', 'list')
-  all({ input, caller }: CallOf<typeof allEvents>): Promise<object> {
-    const scope = scopeOf(caller);
-    return history(this.view, this.log, input, scope, this.access.visibleTo(scope.owner));
+  all({ input, caller }: RequestFor<typeof auditTrailQuery>): Promise<object> {
+    const scope = readScopeOf(caller);
+    return readHistoryPage(this.view, this.log, input, scope, this.access.visibleTo(scope.owner));
   }
 
   @OnQuery('*', 'events')
-  async ofEntity({ action: { kind }, input: filter, caller }: CallOf<typeof entityEvents>): Promise<object> {
-    const page = await history(this.view, this.log, { ...filter, kind }, scopeOf(caller));
+  async ofEntity({ action: { kind }, input: filter, caller }: RequestFor<typeof entityEventsQuery>): Promise<object> {
+    const page = await readHistoryPage(this.view, this.log, { ...filter, kind }, readScopeOf(caller));
     // A quarantined entity's valid events are still returned, because they are what an operator needs to see. Only an
     // empty page needs the check, which tells a missing entity from a filter that matched nothing.
-    if (page.items.length === 0 && !findKind(kind).blank?.(filter.id))
-      await this.view.read(undefined, () => this.view.checkEntity(kind, filter.id));
+    if (page.items.length === 0 && !findKind(kind).initialState?.(filter.id))
+      await this.view.read(undefined, () => this.view.assertEntityIsReadable(kind, filter.id));
     return page;
   }
 }

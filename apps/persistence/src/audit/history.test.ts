@@ -1,10 +1,10 @@
 import { emptyLog, lifeOf, openLog, profile, startNats, write } from '@testing';
 import { awkwardText } from '@testing/arbitraries';
 import { DATABASES, run } from '@testing/databases';
-import { allEvents, validate } from '@wakeline/domain';
+import { auditTrailQuery, validate } from '@wakeline/domain';
 import fc from 'fast-check';
-import { history } from './history.js';
-import { audit } from './projection.js';
+import { readHistoryPage } from './history.js';
+import { auditProjection } from './projection.js';
 
 let log;
 beforeAll(async () => (log = await openLog(await startNats())));
@@ -14,12 +14,16 @@ describe.each(DATABASES)('on %s', (_, open) => {
   beforeAll(async () => (database = await open()));
   beforeEach(async () => {
     await emptyLog(log);
-    view = run(audit, database, log);
+    view = run(auditProjection, database, log);
   });
   afterEach(() => view.stop());
 
   const page = async (filter) =>
-    history(view, log, validate(allEvents.input, { minPosition: (await log.last()).position, ...filter }));
+    readHistoryPage(
+      view,
+      log,
+      validate(auditTrailQuery.input, { minPosition: (await log.last()).position, ...filter }),
+    );
   async function positions(filter) {
     const { items, next } = await page(filter);
     const own = items.map(({ position }) => position);

@@ -1,18 +1,18 @@
 import {
-  EVERYTHING,
+  ALL_VISIBLE,
   findKind,
   KINDS,
   KINDS_WITH_OWNERS,
-  ORDER_TYPES,
-  readVisible,
+  ORDER_EVENT_TYPES,
+  readVisibleRows,
   type CloudEvent,
   type EventFilter,
   type HistoryItem,
   type Page,
-  type Scope,
+  type ReadScope,
 } from '@wakeline/domain';
-import { fromCursor, indexable, logReplaced, toCursor, type Log } from '@wakeline/log';
-import { toPage, type Runner } from '@wakeline/projection';
+import { fromCursor, toIndexableText, logReplacedError, toCursor, type Log } from '@wakeline/log';
+import { toPage, type ViewRunner } from '@wakeline/projection';
 import { sql, type Kysely, type RawBuilder, type SelectQueryBuilder } from 'kysely';
 import { momentOf } from './past.js';
 import { firstAfter, type AuditTables } from './projection.js';
@@ -21,16 +21,16 @@ type Row = Pick<AuditTables['events'], 'position' | 'kind' | 'id' | 'json'>;
 type EventQuery = SelectQueryBuilder<AuditTables, 'events', Row>;
 
 /** One page of the audit trail: the events that match a filter, and that the caller may see. */
-export async function history(
-  view: Runner<AuditTables>,
+export async function readHistoryPage(
+  view: ViewRunner<AuditTables>,
   log: Log,
   filter: EventFilter,
-  scope?: Scope,
-  isVisible = EVERYTHING,
+  scope?: ReadScope,
+  isVisible = ALL_VISIBLE,
 ): Promise<Page<HistoryItem>> {
   const { since, after, at, newestFirst, limit } = filter;
   const cursorPosition = filter.cursor === undefined ? undefined : await fromCursor(log, filter.cursor, 'cursor');
-  if (after !== undefined && after > view.position && after > (await log.end())) throw logReplaced('after');
+  if (after !== undefined && after > view.position && after > (await log.end())) throw logReplacedError('after');
   const moment = at === undefined ? undefined : await momentOf(view, log, { at });
 
   return view.read(filter.minPosition, async (db) => {
@@ -54,7 +54,7 @@ export async function history(
         .limit(count)
         .execute();
     };
-    const rows = await readVisible(limit + 1, readAfter, (row) => isVisible(row.kind, row.id));
+    const rows = await readVisibleRows(limit + 1, readAfter, (row) => isVisible(row.kind, row.id));
     return toPage(
       rows,
       limit,
@@ -70,16 +70,17 @@ function matchingFields(query: EventQuery, filter: EventFilter): EventQuery {
   if (id !== undefined) query = query.where('id', '=', id);
   if (type !== undefined) query = query.where('type', '=', type);
   // Inside a JSON string every quote is escaped, so only the field itself can match.
-  if (order !== undefined) query = query.where('type', 'in', ORDER_TYPES).where('json', 'like', `%"order":"${order}"%`);
-  if (caller !== undefined) query = query.where('caller', '=', indexable(caller));
-  if (correlation !== undefined) query = query.where('correlation', '=', indexable(correlation));
-  if (eventId !== undefined) query = query.where('event_id', '=', indexable(eventId));
+  if (order !== undefined)
+    query = query.where('type', 'in', ORDER_EVENT_TYPES).where('json', 'like', `%"order":"${order}"%`);
+  if (caller !== undefined) query = query.where('caller', '=', toIndexableText(caller));
+  if (correlation !== undefined) query = query.where('correlation', '=', toIndexableText(correlation));
+  if (eventId !== undefined) query = query.where('event_id', '=', toIndexableText(eventId));
   if (until !== undefined) query = query.where('time_ms', '<=', Date.parse(until));
   return query;
 }
 
 /** Keeps only the events that the caller's role and owner allow it to see. */
-function withinScope(db: Kysely<AuditTables>, query: EventQuery, { kinds, id, owner }: Scope): EventQuery {
+function withinScope(db: Kysely<AuditTables>, query: EventQuery, { kinds, id, owner }: ReadScope): EventQuery {
   if (kinds.length < KINDS.length) query = query.where('kind', 'in', kinds);
   if (id !== undefined) query = query.where('id', '=', id);
   if (owner === undefined) return query;
@@ -95,7 +96,7 @@ function isNotOthersAgent(db: Kysely<AuditTables>, owner: string): RawBuilder<bo
     .selectFrom('events as registration')
     .select('registration.id')
     .where(sql<boolean>`registration.kind = 'agent' and registration.owner <> ''`)
-    .where('registration.owner', '<>', indexable(owner))
+    .where('registration.owner', '<>', toIndexableText(owner))
     .where(sql<boolean>`(registration.kind, registration.id) = (events.kind, events.id)`);
   return sql<boolean>`not exists ${registration}`;
 }
@@ -108,5 +109,5 @@ function isNotOthersEntity(db: Kysely<AuditTables>, owner: string): RawBuilder<b
     .where(sql<boolean>`(opening.kind, opening.id) = (events.kind, events.id)`)
     .orderBy('opening.position')
     .limit(1);
-  return sql<boolean>`(events.kind not in (${sql.join(KINDS_WITH_OWNERS)}) or ${ownerOfEntity} = ${indexable(owner)})`;
+  return sql<boolean>`(events.kind not in (${sql.join(KINDS_WITH_OWNERS)}) or ${ownerOfEntity} = ${toIndexableText(owner)})`;
 }

@@ -1,5 +1,5 @@
 import {
-  notFound,
+  notFoundError,
   readChange,
   WakelineError,
   type CloudEvent,
@@ -8,8 +8,8 @@ import {
   type Query,
   type Visibility,
 } from '@wakeline/domain';
-import { idAfter, idCursor, logReplaced, type Log } from '@wakeline/log';
-import { toPage, type Runner } from '@wakeline/projection';
+import { fromIdCursor, toIdCursor, logReplacedError, type Log } from '@wakeline/log';
+import { toPage, type ViewRunner } from '@wakeline/projection';
 import { sql, type Kysely } from 'kysely';
 import { firstAfter, type AuditTables } from './projection.js';
 
@@ -34,7 +34,7 @@ export interface Moment {
 
 /** Resolves a query's `at`. A time means just before the first event that is later than that time. */
 export async function momentOf(
-  view: Runner<AuditTables>,
+  view: ViewRunner<AuditTables>,
   log: Log,
   { at, minPosition = 0 }: PastInput,
 ): Promise<Moment> {
@@ -44,7 +44,7 @@ export async function momentOf(
     const later = await view.read(Math.max(end, minPosition), (db) => firstAfter(db, nowMs));
     return { position: later === undefined ? end : later - 1, nowMs: Math.min(nowMs, Date.now()) };
   }
-  if (at > end) throw logReplaced('at', end);
+  if (at > end) throw logReplacedError('at', end);
   const event = await view.read(Math.max(at, minPosition), (db) =>
     db
       .selectFrom('events')
@@ -116,22 +116,22 @@ function foldRow(kind: Kind, state: unknown, { position, json }: EventRow): unkn
 
 /** One entity's summary, as a `get` would have given it at a moment in the past. */
 export function entityAt(
-  view: Runner<AuditTables>,
+  view: ViewRunner<AuditTables>,
   kind: Kind,
   id: string,
   { position, nowMs }: Moment,
 ): Promise<object> {
   return view.read(position, async (db) => {
     for await (const [, state] of foldAll(db, kind, position, { only: id })) return kind.summarize(state, nowMs);
-    const blank = kind.blank?.(id);
+    const blank = kind.initialState?.(id);
     if (blank) return kind.summarize(blank, nowMs);
-    throw notFound(kind.name, `${id} at position ${position}`);
+    throw notFoundError(kind.name, `${id} at position ${position}`);
   });
 }
 
 /** One page of a kind's `list`, as it would have been at a moment in the past. */
 export function listAt(
-  view: Runner<AuditTables>,
+  view: ViewRunner<AuditTables>,
   kind: Kind,
   query: Query,
   input: { limit: number; cursor?: string; only?: string | undefined; isVisible: Visibility },
@@ -141,7 +141,7 @@ export function listAt(
   return view.read(position, async (db) => {
     const rows: { id: string; json: string; summary: object }[] = [];
     let stoppedAt: string | undefined;
-    const after = idAfter(input.cursor);
+    const after = fromIdCursor(input.cursor);
     for await (const [id, state] of foldAll(db, kind, position, input.only ? { only: input.only } : { after })) {
       if (id <= after) continue;
       const summary = kind.summarize(state, nowMs);
@@ -160,8 +160,8 @@ export function listAt(
       rows,
       input.limit,
       ({ summary }) => summary,
-      ({ id }) => idCursor(id),
+      ({ id }) => toIdCursor(id),
     );
-    return { items, next: next ?? (stoppedAt === undefined ? null : idCursor(stoppedAt)) };
+    return { items, next: next ?? (stoppedAt === undefined ? null : toIdCursor(stoppedAt)) };
   });
 }

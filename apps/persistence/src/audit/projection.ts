@@ -1,5 +1,5 @@
-import { AUDIT_DIGEST_SQL, auditRow, isTombstone, type AuditRow } from '@wakeline/log';
-import type { Projection, Writer } from '@wakeline/projection';
+import { AUDIT_DIGEST_SQL, auditRowOf, isTombstone, type AuditRow } from '@wakeline/log';
+import type { Projection, TableWriter } from '@wakeline/projection';
 import { sql, type Kysely } from 'kysely';
 
 const MAX_DIGESTS = 8000;
@@ -32,7 +32,7 @@ const COLUMNS = {
 const COLUMN_NAMES = Object.keys(COLUMNS) as (keyof AuditRow)[];
 
 /** The audit view: a row for every event in the log. It answers histories and queries about the past. */
-export const audit: Projection<AuditTables> = {
+export const auditProjection: Projection<AuditTables> = {
   name: 'audit',
   version: '2',
   tables: [
@@ -50,7 +50,7 @@ export const audit: Projection<AuditTables> = {
 
   begin: (tables) => ({
     async apply(links) {
-      await insertRows(tables, links.map(auditRow));
+      await insertRows(tables, links.map(auditRowOf));
       const tombstones = links.filter(({ kind, event }) => isTombstone(kind, event));
       for (const { kind, id, head } of tombstones)
         await tables.delete('events', sql`id = ${id} and kind = ${kind} and position < ${head.position}`);
@@ -80,7 +80,7 @@ export const audit: Projection<AuditTables> = {
   },
 };
 
-async function insertRows(tables: Writer<AuditTables>, rows: AuditRow[]): Promise<void> {
+async function insertRows(tables: TableWriter<AuditTables>, rows: AuditRow[]): Promise<void> {
   const [first] = rows;
   if (!first) return;
   const latestMs = Math.max(...rows.map(({ time_ms }) => time_ms));

@@ -1,10 +1,10 @@
 import { Controller, Inject } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import { blobBytesIn, conversation, exportConversation, INLINE_BYTES, jsonBytes, LIMITS } from '@wakeline/domain';
-import { notFound, PART_BYTES, querySubject, StreamItem, WakelineError } from '@wakeline/domain';
+import { blobBytesIn, conversation, exportConversation, MAX_INLINE_BYTES, jsonBytes, LIMITS } from '@wakeline/domain';
+import { notFoundError, BLOB_PART_BYTES, querySubject, StreamItem, WakelineError } from '@wakeline/domain';
 import type { ExportSource, StoredStreamItem } from '@wakeline/domain';
 import { BLOB_KINDS, blobName, BlobStore, Log, ReplyStream } from '@wakeline/log';
-import { askJson, Host, OnQuery, type CallOf } from '@wakeline/service';
+import { callServiceJson, Host, OnQuery, type RequestFor } from '@wakeline/service';
 import { LRUCache } from 'lru-cache';
 
 type Queries = typeof conversation.queries;
@@ -30,12 +30,12 @@ export class ContentController {
   ) {}
 
   @MessagePattern(BLOB_KINDS.map(({ name }) => querySubject(name, 'blob')))
-  async blob({ action, input: { id, digest, offset } }: CallOf<Queries['blob']>): Promise<object> {
+  async blob({ action, input: { id, digest, offset } }: RequestFor<Queries['blob']>): Promise<object> {
     const name = blobName(action.kind, id, digest);
     const content = this.recentBlobs.get(name) ?? (await this.blobs.get(name));
-    if (!content) throw notFound('blob', name);
+    if (!content) throw notFoundError('blob', name);
     this.recentBlobs.set(name, content);
-    const end = offset + PART_BYTES;
+    const end = offset + BLOB_PART_BYTES;
     return {
       base64: Buffer.from(content.subarray(offset, end)).toString('base64'),
       next: end < content.length ? end : null,
@@ -44,13 +44,13 @@ export class ContentController {
 
   /** The whole export in one message, for a plain NATS client. Markdown comes as a JSON string. */
   @OnQuery(conversation.name, 'export')
-  async export({ input: { id, format, minPosition }, message }: CallOf<Queries['export']>): Promise<unknown> {
+  async export({ input: { id, format, minPosition }, message }: RequestFor<Queries['export']>): Promise<unknown> {
     const kind = conversation.name;
     const { nats } = this.log;
     const source: ExportSource = {
-      ask: (verb, input) =>
-        askJson(nats, 'persistence', querySubject(kind, verb), { ...input, id, minPosition }, message.headers),
-      readBlob: (ref) => this.blobs.text(kind, id, ref),
+      query: (verb, input) =>
+        callServiceJson(nats, 'persistence', querySubject(kind, verb), { ...input, id, minPosition }, message.headers),
+      readBlob: (ref) => this.blobs.getText(kind, id, ref),
     };
     let text = '';
     for await (const part of exportConversation(source, format)) {
@@ -64,7 +64,7 @@ export class ContentController {
 
   /** A long poll. It answers as soon as the stream has items, or else after `waitMs`. */
   @OnQuery(conversation.name, 'stream')
-  async stream({ input }: CallOf<Queries['stream']>): Promise<object> {
+  async stream({ input }: RequestFor<Queries['stream']>): Promise<object> {
     const stream = await ReplyStream.open(this.log, input.id, input);
     const page = { items: [] as StoredStreamItem[], next: stream.cursor };
     const waitEnded = new AbortController();
@@ -81,7 +81,7 @@ export class ContentController {
         }
         const { item, cursor } = streamed;
         bytes += jsonBytes(item) + blobBytesIn(StreamItem, item);
-        if (bytes > INLINE_BYTES && page.items.length > 0) break;
+        if (bytes > MAX_INLINE_BYTES && page.items.length > 0) break;
         page.items.push(item);
         page.next = cursor;
       }

@@ -1,10 +1,10 @@
 import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import { conversation, onlyOwner, Position, SPENT } from '@wakeline/domain';
-import { type Runner } from '@wakeline/projection';
+import { conversation, ownerFilterOf, Position, OWNER_SPENDING_SUBJECT } from '@wakeline/domain';
+import { type ViewRunner } from '@wakeline/projection';
 import { inputOf, OnQuery } from '@wakeline/service';
-import type { CallOf } from '@wakeline/service';
+import type { RequestFor } from '@wakeline/service';
 import { z } from 'zod';
 import { CONVERSATIONS, type ConversationTables } from './projection.js';
 import { ConversationQueries } from './queries.js';
@@ -23,26 +23,26 @@ const SpendingQuery = z.object({
 export class ConversationsController {
   private readonly queries: ConversationQueries;
 
-  constructor(@Inject(CONVERSATIONS) private readonly view: Runner<ConversationTables>) {
+  constructor(@Inject(CONVERSATIONS) private readonly view: ViewRunner<ConversationTables>) {
     this.queries = new ConversationQueries(view);
   }
 
   @OnQuery(conversation.name, 'list')
-  list({ input, caller }: CallOf<Queries['list']>): Promise<object> {
-    return this.queries.list(input, onlyOwner(caller));
+  list({ input, caller }: RequestFor<Queries['list']>): Promise<object> {
+    return this.queries.list(input, ownerFilterOf(caller));
   }
 
   @OnQuery(conversation.name, 'messages')
-  messages({ input }: CallOf<Queries['messages']>): Promise<object> {
+  messages({ input }: RequestFor<Queries['messages']>): Promise<object> {
     return this.queries.parts('messages', input);
   }
 
   @OnQuery(conversation.name, 'turns')
-  turns({ input }: CallOf<Queries['turns']>): Promise<object> {
+  turns({ input }: RequestFor<Queries['turns']>): Promise<object> {
     return this.queries.parts('turns', input);
   }
 
-  @MessagePattern(SPENT)
+  @MessagePattern(OWNER_SPENDING_SUBJECT)
   spent(message: Msg): Promise<object> {
     const { owner, day, hour, minPosition } = inputOf(message, SpendingQuery);
     return this.queries.spent(owner, day, hour, minPosition);

@@ -1,16 +1,16 @@
 import {
-  abilitiesOf,
+  searchableCapabilitiesOf,
   conversation,
   CONVERSATION_LIMITS,
   isError,
-  messagesOf,
-  stateOf,
-  turnsOf,
+  messagesAddedBy,
+  conversationStateOf,
+  turnsEndedBy,
 } from '@wakeline/domain';
-import type { Content, ConversationChange, ConversationRecord } from '@wakeline/domain';
+import type { TextOrBlob, ConversationChange, ConversationRecord } from '@wakeline/domain';
 import type { BlobStore } from '@wakeline/log';
-import { entityProjection, hashTag, withParts } from '@wakeline/projection';
-import type { EntityTables, KindProjection, PartRow, RowWriter, Work } from '@wakeline/projection';
+import { entityProjection, hashTag, withCollections } from '@wakeline/projection';
+import type { EntityTables, KindProjection, CollectionRow, RowWriter, TransactionWork } from '@wakeline/projection';
 import { wordsOf, wordsOfLongText } from '../words.js';
 
 export const CONVERSATIONS = conversation.plural;
@@ -31,9 +31,9 @@ interface Columns {
 }
 
 interface PartTables {
-  messages: PartRow & { words: string };
+  messages: CollectionRow & { words: string };
   /** A row for each time that a turn ended. A turn that was retried has several. */
-  turns: PartRow;
+  turns: CollectionRow;
 }
 
 export type ConversationTables = EntityTables<Columns> & PartTables;
@@ -45,7 +45,7 @@ const MAX_TURNS_PER_EVENT = 64;
  * The tag by which a capability is searched for. It is padded to be longer than any tag of a user's, so the two never
  * collide.
  */
-export const abilityTag = (name: string): string => 'capability'.padEnd(CONVERSATION_LIMITS.tagChars) + name;
+export const capabilityTag = (name: string): string => 'capability'.padEnd(CONVERSATION_LIMITS.tagChars) + name;
 
 const summaries = entityProjection<ConversationRecord, Columns>({
   kind: conversation,
@@ -55,7 +55,7 @@ const summaries = entityProjection<ConversationRecord, Columns>({
     hour text not null, hour_tokens bigint not null, words text not null`,
   columnsOf: (record) => ({
     owner: hashTag(record.owner),
-    state: stateOf(record),
+    state: conversationStateOf(record),
     mode: record.mode,
     pool: record.pool,
     archived: record.archived,
@@ -72,16 +72,16 @@ const summaries = entityProjection<ConversationRecord, Columns>({
     'create index on entities (owner, day)',
     "create index on entities (pool, updated_ms, id) where state = 'waiting'",
   ],
-  tagsOf: (record) => [...record.tags, ...abilitiesOf(record).map(abilityTag)],
+  tagsOf: (record) => [...record.tags, ...searchableCapabilitiesOf(record).map(capabilityTag)],
 });
 
 /**
  * The view of conversations: a row for each conversation, each message and each turn. Blobs are read only to index
  * their words.
  */
-export function conversations(blobs: Pick<BlobStore, 'text'>): KindProjection<ConversationTables> {
+export function conversationProjection(blobs: Pick<BlobStore, 'getText'>): KindProjection<ConversationTables> {
   const partColumns = 'id text collate "C", key bigint, json text not null, primary key (id, key)';
-  return withParts<EntityTables<Columns>, ConversationTables>(summaries, {
+  return withCollections<EntityTables<Columns>, ConversationTables>(summaries, {
     tables: [`create table messages (${partColumns}, words tsvector not null)`, `create table turns (${partColumns})`],
     indexes: ['create index on messages using gin (words)', 'analyze messages'],
     apply: (tables, links) => applyParts(tables, blobs, links),
@@ -90,30 +90,30 @@ export function conversations(blobs: Pick<BlobStore, 'text'>): KindProjection<Co
 
 async function applyParts(
   tables: RowWriter<ConversationTables>,
-  blobs: Pick<BlobStore, 'text'>,
-  links: Parameters<Work['apply']>[0],
+  blobs: Pick<BlobStore, 'getText'>,
+  links: Parameters<TransactionWork['apply']>[0],
 ): Promise<void> {
   const rows: { [Name in keyof PartTables]: PartTables[Name][] } = { messages: [], turns: [] };
   for (const { id, change, event } of links) {
-    for (const message of messagesOf(change as ConversationChange, event)) {
+    for (const message of messagesAddedBy(change as ConversationChange, event)) {
       const text = await readText(blobs, id, message.text);
       const words = await wordsOfLongText(text);
       rows.messages.push({ id, key: message.index, json: JSON.stringify(message), words: words.join(' ') });
     }
-    for (const [index, turn] of turnsOf(change as ConversationChange, event).entries())
+    for (const [index, turn] of turnsEndedBy(change as ConversationChange, event).entries())
       rows.turns.push({ id, key: event.revision * MAX_TURNS_PER_EVENT + index, json: JSON.stringify(turn) });
   }
   const deleted = links.filter(({ change }) => change.name === conversation.erasure.tombstone).map(({ id }) => id);
   for (const table of ['messages', 'turns'] as const) {
     await tables.insert(table, rows[table]);
-    await tables.deleteOf(table, deleted);
+    await tables.deleteRowsOf(table, deleted);
   }
 }
 
-async function readText(blobs: Pick<BlobStore, 'text'>, id: string, content: Content): Promise<string> {
+async function readText(blobs: Pick<BlobStore, 'getText'>, id: string, content: TextOrBlob): Promise<string> {
   if (typeof content === 'string') return content;
   try {
-    return await blobs.text(conversation.name, id, content);
+    return await blobs.getText(conversation.name, id, content);
   } catch (error) {
     // A missing blob must not stall the view. It is being erased, or else `wakeline verify` reports it.
     if (isError(error, 'LOAD_FAILED')) return '';

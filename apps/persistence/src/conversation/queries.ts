@@ -1,15 +1,22 @@
 import { conversation } from '@wakeline/domain';
 import type { ConversationFilter, ConversationSummary, Page } from '@wakeline/domain';
-import { summaryOf, byTime, hashTag, partsPage, type PartRange, type Runner } from '@wakeline/projection';
+import {
+  summarizerOf,
+  readPageByTime,
+  hashTag,
+  readCollectionPage,
+  type CollectionRange,
+  type ViewRunner,
+} from '@wakeline/projection';
 import { sql } from 'kysely';
-import { abilityTag, type ConversationTables } from './projection.js';
+import { capabilityTag, type ConversationTables } from './projection.js';
 import { wordsOf } from '../words.js';
 
 const MAX_SEARCH_WORDS = 16;
 
 /** The SQL behind the queries on conversations. */
 export class ConversationQueries {
-  constructor(private readonly view: Runner<ConversationTables>) {}
+  constructor(private readonly view: ViewRunner<ConversationTables>) {}
 
   /** A search needs each of its words, as the beginning of a word in the title, the tags or a message. */
   list(filter: ConversationFilter, onlyOwner?: string): Promise<Page<ConversationSummary>> {
@@ -24,7 +31,7 @@ export class ConversationQueries {
       for (const owner of [filter.owner, onlyOwner])
         if (owner !== undefined) query = query.where('owner', '=', hashTag(owner));
       if (archived !== undefined) query = query.where('archived', '=', archived);
-      for (const wanted of [tag, capability ? abilityTag(capability) : []].flat())
+      for (const wanted of [tag, capability ? capabilityTag(capability) : []].flat())
         query = query.where('id', 'in', db.selectFrom('tags').select('id').where('tag', '=', hashTag(wanted)));
       for (const word of words) {
         const inMessages = db
@@ -33,19 +40,19 @@ export class ConversationQueries {
           .where(sql<boolean>`words @@ ${`${word}:*`}::text::tsquery`);
         query = query.where((where) => where('words', 'like', `% ${word}%`).or('id', 'in', inMessages));
       }
-      return byTime(query, 'updated_ms', filter, summaryOf(conversation));
+      return readPageByTime(query, 'updated_ms', filter, summarizerOf(conversation));
     });
   }
 
   /** One page of a conversation's messages or turns. */
   parts(
     table: 'messages' | 'turns',
-    range: PartRange & { id: string; minPosition?: number | undefined },
+    range: CollectionRange & { id: string; minPosition?: number | undefined },
   ): Promise<Page<object>> {
     return this.view.read(range.minPosition, async (db) => {
-      await this.view.checkEntity(conversation.name, range.id);
+      await this.view.assertEntityIsReadable(conversation.name, range.id);
       const rows = db.selectFrom(table).select(['key', 'json']).where('id', '=', range.id);
-      return partsPage(db, rows, range, conversation.queries[table].output.shape.items.element);
+      return readCollectionPage(db, rows, range, conversation.queries[table].output.shape.items.element);
     });
   }
 

@@ -33,7 +33,7 @@ function columnsOf(record: MemoryRecord): Columns {
 }
 
 /** The view of memories: a row for each, with its words and its embedding for search. */
-export const memories = entityProjection<MemoryRecord, Columns>({
+export const memoryProjection = entityProjection<MemoryRecord, Columns>({
   kind: memory,
   version: 1,
   columns:

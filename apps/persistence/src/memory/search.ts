@@ -1,5 +1,5 @@
-import { memory, similarity, type MemoryFilter, type MemorySummary, type Page } from '@wakeline/domain';
-import { summaryOf, anyOf, byTime, hashTag, readCursor, toPage } from '@wakeline/projection';
+import { memory, cosineSimilarity, type MemoryFilter, type MemorySummary, type Page } from '@wakeline/domain';
+import { summarizerOf, anyOf, readPageByTime, hashTag, parseCursor, toPage } from '@wakeline/projection';
 import { sql, type Kysely, type RawBuilder, type SelectQueryBuilder } from 'kysely';
 import { wordsOf } from '../words.js';
 import { STEMS, type MemoryTables } from './projection.js';
@@ -26,15 +26,16 @@ export async function listMemories(db: Kysely<MemoryTables>, filter: MemoryFilte
     const { agent, key } = filter;
     query = query.where(agent !== undefined && key === undefined ? isLatestOfKeyFor(db, agent) : isLatestOfKey(db));
   }
-  if (search === undefined && !vector) return byTime(query.select('json'), 'created_ms', filter, summaryOf(memory));
+  if (search === undefined && !vector)
+    return readPageByTime(query.select('json'), 'created_ms', filter, summarizerOf(memory));
 
-  const offset = cursor === undefined ? 0 : Number(readCursor(cursor, /^(\d{1,6})$/)[0]);
+  const offset = cursor === undefined ? 0 : Number(parseCursor(cursor, /^(\d{1,6})$/)[0]);
   const wordRanking = await rankByWords(query, search ?? '');
   const meaningRanking = await rankByMeaning(query, filter);
   const ids = fuseRankings([wordRanking, meaningRanking]).slice(offset, offset + limit + 1);
   const rows = await db.selectFrom('entities').select(['id', 'json']).where('id', '=', anyOf(ids)).execute();
   rows.sort((a, b) => ids.indexOf(a.id) - ids.indexOf(b.id));
-  return toPage(rows, limit, summaryOf(memory), ({ id }) => String(offset + ids.indexOf(id) + 1));
+  return toPage(rows, limit, summarizerOf(memory), ({ id }) => String(offset + ids.indexOf(id) + 1));
 }
 
 /** Keeps a memory unless its agent has a later memory with the same key. */
@@ -84,7 +85,7 @@ async function rankByMeaning(query: MemoryQuery, { vector, embeddingModel = '' }
   const embedded = query.select('vector').where('model', '=', hashTag(embeddingModel));
   const rows = await embedded.orderBy('created_ms', 'desc').orderBy('id').limit(MAX_CANDIDATES).execute();
   return rows
-    .map((row) => ({ id: row.id, nearness: similarity(vector, row.vector ?? '') }))
+    .map((row) => ({ id: row.id, nearness: cosineSimilarity(vector, row.vector ?? '') }))
     .filter(({ nearness: nearness }) => nearness >= MIN_SIMILARITY)
     .sort((a, b) => b.nearness - a.nearness)
     .map(({ id }) => id);

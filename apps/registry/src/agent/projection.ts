@@ -1,11 +1,11 @@
-import { agent, tagsOf, type AgentRecord } from '@wakeline/domain';
+import { agent, agentTagsOf, type AgentRecord } from '@wakeline/domain';
 import { entityProjection, hashTag, type EntityTables } from '@wakeline/projection';
 
 type Columns = Pick<AgentRecord, 'state' | 'retired'> & { owner: string | null; successor_waits: boolean };
 export type AgentTables = EntityTables<Columns>;
 
 /** The view of agents: a row for each agent's state, with the columns that lists and metrics filter by. */
-export const agents = entityProjection<AgentRecord, Columns>({
+export const agentProjection = entityProjection<AgentRecord, Columns>({
   kind: agent,
   version: 4,
   columns: 'state text not null, retired boolean not null, owner text, successor_waits boolean not null',
@@ -19,5 +19,5 @@ export const agents = entityProjection<AgentRecord, Columns>({
     'create index on entities (state, id) where not retired',
     'create index on entities (id) where successor_waits',
   ],
-  tagsOf,
+  tagsOf: agentTagsOf,
 });

@@ -1,10 +1,10 @@
 import { emptyLog, openLog, profile, startNats, write } from '@testing';
 import { awkwardText } from '@testing/arbitraries';
 import { DATABASES } from '@testing/databases';
-import { agent, AgentFilter, Register, validate } from '@wakeline/domain';
-import { EntityRunner } from '@wakeline/projection';
+import { agent, AgentFilter, RegisterAgentInput, validate } from '@wakeline/domain';
+import { EntityViewRunner } from '@wakeline/projection';
 import fc from 'fast-check';
-import { agents } from './projection.js';
+import { agentProjection } from './projection.js';
 import { AgentQueries } from './queries.js';
 
 let log;
@@ -15,7 +15,7 @@ describe.each(DATABASES)('on %s', (_, open) => {
   beforeAll(async () => (database = await open()));
   beforeEach(async () => {
     await emptyLog(log);
-    view = new EntityRunner(agent, agents, database, log, console);
+    view = new EntityViewRunner(agent, agentProjection, database, log, console);
     queries = new AgentQueries(view);
   });
   afterEach(() => view.stop());
@@ -100,7 +100,7 @@ describe.each(DATABASES)('on %s', (_, open) => {
     let count = 0;
     await fc.assert(
       fc.asyncProperty(inputs, async (input) => {
-        fc.pre(Register.safeParse(input).success);
+        fc.pre(RegisterAgentInput.safeParse(input).success);
         const id = `p${count++}`.padEnd(128, '_');
         expect(await view.entity({ id, minPosition: await write(log, id, ['registered', input]) })).toMatchObject(
           input,

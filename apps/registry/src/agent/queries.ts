@@ -1,21 +1,21 @@
-import { agent, EVERYTHING, readVisible, tagsWanted } from '@wakeline/domain';
-import type { AgentFilter, AgentSummary, Page, Scope } from '@wakeline/domain';
-import { idAfter, idCursor } from '@wakeline/log';
-import { summaryOf, hashTag, toPage, type Runner } from '@wakeline/projection';
+import { agent, ALL_VISIBLE, readVisibleRows, tagsRequiredBy } from '@wakeline/domain';
+import type { AgentFilter, AgentSummary, Page, ReadScope } from '@wakeline/domain';
+import { fromIdCursor, toIdCursor } from '@wakeline/log';
+import { summarizerOf, hashTag, toPage, type ViewRunner } from '@wakeline/projection';
 import type { AgentTables } from './projection.js';
 
 /** The SQL behind the list of agents, and behind the fleet's metrics. */
 export class AgentQueries {
-  constructor(private readonly view: Runner<AgentTables>) {}
+  constructor(private readonly view: ViewRunner<AgentTables>) {}
 
   list(
     filter: AgentFilter,
-    { id: onlyId, owner }: Partial<Scope> = {},
-    isVisible = EVERYTHING,
+    { id: onlyId, owner }: Partial<ReadScope> = {},
+    isVisible = ALL_VISIBLE,
   ): Promise<Page<AgentSummary>> {
     const { state = [], includeRetired, cursor, limit } = filter;
     const states = [state].flat();
-    const tags = tagsWanted(filter).map(hashTag);
+    const tags = tagsRequiredBy(filter).map(hashTag);
     return this.view.read(filter.minPosition, async (db) => {
       let query = db.selectFrom('entities').select(['id', 'json']);
       if (onlyId !== undefined) query = query.where('id', '=', onlyId);
@@ -27,17 +27,17 @@ export class AgentQueries {
         query = query.where('id', 'in', db.selectFrom('tags').select('id').where('tag', '=', tag));
       // A registration may name a conversation and no owner. The column can't hide such an agent, so each row is
       // checked too.
-      const rows = await readVisible<{ id: string; json: string }>(
+      const rows = await readVisibleRows<{ id: string; json: string }>(
         limit + 1,
         (last, count) =>
           query
-            .where('id', '>', last?.id ?? idAfter(cursor))
+            .where('id', '>', last?.id ?? fromIdCursor(cursor))
             .orderBy('id')
             .limit(count)
             .execute(),
         ({ id }) => isVisible(agent.name, id),
       );
-      return toPage(rows, limit, summaryOf(agent), ({ id }) => idCursor(id));
+      return toPage(rows, limit, summarizerOf(agent), ({ id }) => toIdCursor(id));
     });
   }
 

@@ -1,11 +1,11 @@
 import { Controller, Inject } from '@nestjs/common';
-import { board, type BoardBundle, type BoardItem, type BoardRecord, type Lineage } from '@wakeline/domain';
-import { idAfter, idCursor } from '@wakeline/log';
-import { partsPage, toPage, type Runner } from '@wakeline/projection';
-import { Host, OnQuery, type CallOf } from '@wakeline/service';
+import { board, type BoardBundle, type BoardItem, type BoardRecord, type CommitLineage } from '@wakeline/domain';
+import { fromIdCursor, toIdCursor } from '@wakeline/log';
+import { readCollectionPage, toPage, type ViewRunner } from '@wakeline/projection';
+import { Host, OnQuery, type RequestFor } from '@wakeline/service';
 import type { Kysely } from 'kysely';
 import { registerBoardMetrics } from './metrics.js';
-import { boards } from './projection.js';
+import { boardProjection } from './projection.js';
 import { BoardSummaries } from './summaries.js';
 import type { BoardTables, StoredLineage } from './tables.js';
 
@@ -20,7 +20,7 @@ const MAX_BOARDS_PER_PAGE = 20;
 export class BoardsController {
   constructor(
     @Inject(Host) host: Host,
-    @Inject(boards.name) private readonly view: Runner<BoardTables>,
+    @Inject(boardProjection.name) private readonly view: ViewRunner<BoardTables>,
     @Inject(BoardSummaries) private readonly summaries: BoardSummaries,
   ) {
     registerBoardMetrics(host, view, summaries);
@@ -29,10 +29,10 @@ export class BoardsController {
   @OnQuery(board.name, 'list')
   async list({
     input: { commit, cursor, limit: requestedLimit, minPosition },
-  }: CallOf<Queries['list']>): Promise<object> {
+  }: RequestFor<Queries['list']>): Promise<object> {
     const limit = Math.min(requestedLimit, MAX_BOARDS_PER_PAGE);
     const rows = await this.view.read(minPosition, (db) => {
-      let query = db.selectFrom('entities').select('json').where('id', '>', idAfter(cursor));
+      let query = db.selectFrom('entities').select('json').where('id', '>', fromIdCursor(cursor));
       if (commit)
         query = query.where('id', 'in', db.selectFrom('commits').select('id').where('commit', 'like', `${commit}%`));
       return query
@@ -45,12 +45,12 @@ export class BoardsController {
       summaries.map((summary) => ({ summary, json: JSON.stringify(summary) })),
       limit,
       ({ summary }) => summary,
-      ({ summary }) => idCursor(summary.id),
+      ({ summary }) => toIdCursor(summary.id),
     );
   }
 
   @OnQuery(board.name, 'items')
-  items({ input }: CallOf<Queries['items']>): Promise<object> {
+  items({ input }: RequestFor<Queries['items']>): Promise<object> {
     const states = [input.state ?? []].flat();
     const names = [input.item ?? []].flat();
     return this.readBoard(input, (db) => {
@@ -62,22 +62,22 @@ export class BoardsController {
       if (names.length > 0) query = query.where('item', 'in', names);
       if (input.unblocker !== undefined) query = query.where('unblocker', '=', input.unblocker);
       if (input.agent !== undefined) query = query.where('agent', '=', input.agent);
-      return partsPage(db, input.open ? query.where('open', '=', true) : query, input);
+      return readCollectionPage(db, input.open ? query.where('open', '=', true) : query, input);
     });
   }
 
   @OnQuery(board.name, 'bundles')
-  bundles({ input }: CallOf<Queries['bundles']>): Promise<object> {
+  bundles({ input }: RequestFor<Queries['bundles']>): Promise<object> {
     return this.readBoard(input, (db) => {
       let query = db.selectFrom('bundles').select(['key', 'json']).where('id', '=', input.id);
       if (input.bundle !== undefined) query = query.where('name', '=', `${input.id} ${input.bundle}`);
-      return partsPage(db, input.open ? query.where('open', '=', true) : query, input);
+      return readCollectionPage(db, input.open ? query.where('open', '=', true) : query, input);
     });
   }
 
   /** The item and the bundle that a commit came from. For a commit that was in several bundles, it gives the last. */
   @OnQuery(board.name, 'lineage')
-  lineage({ input }: CallOf<Queries['lineage']>): Promise<object> {
+  lineage({ input }: RequestFor<Queries['lineage']>): Promise<object> {
     return this.readBoard(input, async (db) => {
       const rows = await db
         .selectFrom('commits')
@@ -92,7 +92,7 @@ export class BoardsController {
         .orderBy('bundles.key', 'desc')
         .limit(MAX_LINEAGES)
         .execute();
-      const items = rows.map(({ commit, json, bundle, brief }): Lineage => ({
+      const items = rows.map(({ commit, json, bundle, brief }): CommitLineage => ({
         commit,
         title: (JSON.parse(brief) as BoardItem).title,
         ...(JSON.parse(json) as StoredLineage),
@@ -107,6 +107,6 @@ export class BoardsController {
     { id, minPosition }: { id: string; minPosition?: number | undefined },
     query: (db: Kysely<BoardTables>) => Promise<T>,
   ): Promise<T> {
-    return this.view.read(minPosition, (db) => this.view.checkEntity(board.name, id).then(() => query(db)));
+    return this.view.read(minPosition, (db) => this.view.assertEntityIsReadable(board.name, id).then(() => query(db)));
   }
 }

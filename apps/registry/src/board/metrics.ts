@@ -1,6 +1,6 @@
-import { isClosed, ITEM_STATES, MERGE_BUCKETS_SECONDS, messageOf, NOTICE_KINDS } from '@wakeline/domain';
+import { isItemClosed, ITEM_STATES, MERGE_BUCKETS_SECONDS, messageOf, NOTICE_KINDS } from '@wakeline/domain';
 import type { BoardRecord, BoardSummary } from '@wakeline/domain';
-import type { Runner } from '@wakeline/projection';
+import type { ViewRunner } from '@wakeline/projection';
 import type { Host } from '@wakeline/service';
 import type { Metric } from 'prom-client';
 import type { BoardSummaries } from './summaries.js';
@@ -8,7 +8,7 @@ import type { BoardTables } from './tables.js';
 
 /** A row is a board's whole state, so few are read at a time. */
 const BOARDS_AT_ONCE = 20;
-const OPEN_STATES = ITEM_STATES.filter((state) => !isClosed({ state }));
+const OPEN_STATES = ITEM_STATES.filter((state) => !isItemClosed({ state }));
 
 interface Sample {
   value: number;
@@ -89,7 +89,7 @@ type Series = Required<Omit<Sample, 'suffix'>> & { metricName: string };
  * Registers the boards' metrics. Every figure is read from the view at each scrape, so all replicas report the same,
  * and a restart resets no counter.
  */
-export function registerBoardMetrics(host: Host, view: Runner<BoardTables>, summaries: BoardSummaries): void {
+export function registerBoardMetrics(host: Host, view: ViewRunner<BoardTables>, summaries: BoardSummaries): void {
   let reading: Promise<Map<string, Series[]> | undefined> | undefined;
   const read = async (): Promise<Map<string, Series[]> | undefined> => {
     try {
@@ -117,7 +117,7 @@ export function registerBoardMetrics(host: Host, view: Runner<BoardTables>, summ
   }
 }
 
-async function readSeries(view: Runner<BoardTables>, summaries: BoardSummaries): Promise<Map<string, Series[]>> {
+async function readSeries(view: ViewRunner<BoardTables>, summaries: BoardSummaries): Promise<Map<string, Series[]>> {
   const series = new Map(METRICS.map(({ name }) => [name, [] as Series[]]));
   for await (const board of everyBoard(view)) {
     const summary = await summaries.of(board);
@@ -131,7 +131,7 @@ async function readSeries(view: Runner<BoardTables>, summaries: BoardSummaries):
   return series;
 }
 
-async function* everyBoard(view: Runner<BoardTables>): AsyncGenerator<BoardRecord> {
+async function* everyBoard(view: ViewRunner<BoardTables>): AsyncGenerator<BoardRecord> {
   let after = '';
   for (;;) {
     const rows = await view.read(undefined, (db) =>

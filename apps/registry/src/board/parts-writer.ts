@@ -1,7 +1,7 @@
-import { itemOf, itemTextHash, latestFailures, shorten } from '@wakeline/domain';
+import { expandItemRecord, itemTextHash, latestFailures, shorten } from '@wakeline/domain';
 import type { BoardBundle, BoardChange, BoardItem, BoardRecord, FailedAttempt } from '@wakeline/domain';
 import { sha256, type Link } from '@wakeline/log';
-import type { Follower, RowWriter } from '@wakeline/projection';
+import type { StateObserver, RowWriter } from '@wakeline/projection';
 import { commitRowsOf } from './commit-rows.js';
 import type { PartRow, PartTables } from './tables.js';
 
@@ -25,18 +25,18 @@ type PatchedRow<Value> = Omit<PartRow, 'json'> & { value: Value };
  * Writes the rows of items, bundles and commits for one transaction of the view of boards.
  * It collects each event's changes as patches, so that a row is read and written once however many events touch it.
  */
-export class PartsWriter implements Follower<BoardRecord> {
+export class PartsWriter implements StateObserver<BoardRecord> {
   private readonly items: Patches<BoardItem> = new Map();
   private readonly bundles: Patches<BoardBundle> = new Map();
   private readonly commits: PartTables['commits'][] = [];
 
   constructor(private readonly tables: RowWriter<PartTables>) {}
 
-  see(before: BoardRecord | undefined, after: BoardRecord, link: Link): void {
+  onChange(before: BoardRecord | undefined, after: BoardRecord, link: Link): void {
     this.patchItemsFromEvent(before, after, link);
     this.patchBundlesFromEvent(link);
     for (const item of changedParts(before?.items, after.items))
-      addPatch(this.items, link.id, item.added, itemOf(item));
+      addPatch(this.items, link.id, item.added, expandItemRecord(item));
     for (const bundle of changedParts(before?.bundles, after.bundles)) {
       const fields = bundle.waitsFor ? bundle : { ...bundle, waitOutput: undefined };
       addPatch(this.bundles, link.id, bundle.bundle, fields);

@@ -21,16 +21,16 @@ const summaries = entityProjection<BoardRecord, { forge: string }>({
     'create index on commits (commit)',
   ],
   tagsOf: () => [],
-  follow: (tables) => new PartsWriter(tables as unknown as RowWriter<PartTables>),
+  createObserver: (tables) => new PartsWriter(tables as unknown as RowWriter<PartTables>),
 }) as unknown as KindProjection<BoardTables>;
 
 /**
  * The view of boards: a row for each board, each item and each bundle. It keeps what a board's state leaves out, which
  * is the items' texts, and the items and bundles that are closed.
  */
-export const boards: KindProjection<BoardTables> = {
+export const boardProjection: KindProjection<BoardTables> = {
   ...summaries,
-  heavy: true,
+  hasCostlyCommits: true,
 
   tables: [
     ...summaries.tables,

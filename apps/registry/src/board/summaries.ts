@@ -1,8 +1,15 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { agentNotices, board, isHeld, type AgentRecord, type BoardRecord, type BoardSummary } from '@wakeline/domain';
-import { anyOf, type Runner } from '@wakeline/projection';
+import {
+  downAgentNoticesOf,
+  board,
+  isItemHeld,
+  type AgentRecord,
+  type BoardRecord,
+  type BoardSummary,
+} from '@wakeline/domain';
+import { anyOf, type ViewRunner } from '@wakeline/projection';
 import type { Summaries } from '@wakeline/service';
-import { agents, type AgentTables } from '../agent/projection.js';
+import { agentProjection, type AgentTables } from '../agent/projection.js';
 
 /**
  * Builds a board's summary. A board's own events don't say that an agent has died, so those notices come from the view
@@ -10,15 +17,15 @@ import { agents, type AgentTables } from '../agent/projection.js';
  */
 @Injectable()
 export class BoardSummaries implements Summaries<BoardRecord> {
-  constructor(@Inject(agents.name) private readonly agentsView: Runner<AgentTables>) {}
+  constructor(@Inject(agentProjection.name) private readonly agentsView: ViewRunner<AgentTables>) {}
 
   async of(state: BoardRecord): Promise<BoardSummary> {
     const summary = board.summarize(state, Date.now());
-    const heldItems = state.items.filter(isHeld);
+    const heldItems = state.items.filter(isItemHeld);
     // Boards stay readable while the view of agents is not ready. Readiness and `wakeline doctor` report that view.
     if (heldItems.length === 0 || this.agentsView.unready) return summary;
     const downAgents = await this.downAgents(heldItems.map(({ agent }) => agent));
-    return { ...summary, notices: [...agentNotices(state.id, heldItems, downAgents), ...summary.notices] };
+    return { ...summary, notices: [...downAgentNoticesOf(state.id, heldItems, downAgents), ...summary.notices] };
   }
 
   private async downAgents(ids: string[]): Promise<Map<string, AgentRecord>> {

@@ -1,4 +1,4 @@
-import type { Lineage } from '@wakeline/domain';
+import type { CommitLineage } from '@wakeline/domain';
 import type { EntityTables } from '@wakeline/projection';
 
 /** The columns that the rows of items and of bundles share. */
@@ -26,4 +26,4 @@ export interface PartTables {
 export type BoardTables = EntityTables & PartTables;
 
 /** The JSON in a row of `commits`. */
-export type StoredLineage = Omit<Lineage, 'commit' | 'title' | 'bundle'>;
+export type StoredLineage = Omit<CommitLineage, 'commit' | 'title' | 'bundle'>;

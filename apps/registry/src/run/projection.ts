@@ -1,6 +1,12 @@
-import { entriesOf, run, runStateOf, type RunChange, type RunPart, type RunRecord } from '@wakeline/domain';
+import { runEntriesOf, run, runStateOf, type RunChange, type RunCollection, type RunRecord } from '@wakeline/domain';
 import type { Link } from '@wakeline/log';
-import { entityProjection, hashTag, withParts, type EntityTables, type PartRow } from '@wakeline/projection';
+import {
+  entityProjection,
+  hashTag,
+  withCollections,
+  type EntityTables,
+  type CollectionRow,
+} from '@wakeline/projection';
 import { SQL_VIEWS } from './sql-views.js';
 
 interface Columns extends Record<'agent' | 'blueprint' | 'pool' | 'rc' | 'phase' | 'state', string> {
@@ -9,7 +15,7 @@ interface Columns extends Record<'agent' | 'blueprint' | 'pool' | 'rc' | 'phase'
   started_ms: number;
 }
 
-export type RunTables = EntityTables<Columns> & { parts: PartRow & { part: RunPart } };
+export type RunTables = EntityTables<Columns> & { parts: CollectionRow & { part: RunCollection } };
 
 /** One event makes fewer entries than this, so each event gets this many keys. */
 const KEYS_PER_EVENT = 2 ** 14;
@@ -40,7 +46,7 @@ const summaries = entityProjection<RunRecord, Columns>({
 /**
  * The view of runs: a row for each run, and a row for each entry of its log, its plan, its trace and its model calls.
  */
-export const runs = withParts<EntityTables<Columns>, RunTables>(summaries, {
+export const runProjection = withCollections<EntityTables<Columns>, RunTables>(summaries, {
   tables: [
     'create table parts (id text collate "C", part text, key bigint, json text not null, primary key (id, part, key))',
   ],
@@ -49,7 +55,7 @@ export const runs = withParts<EntityTables<Columns>, RunTables>(summaries, {
 });
 
 function partRows({ id, change, event }: Link): RunTables['parts'][] {
-  return entriesOf(change as RunChange, event).map(([part, entry], index) => ({
+  return runEntriesOf(change as RunChange, event).map(([part, entry], index) => ({
     id,
     part,
     key: event.revision * KEYS_PER_EVENT + index,

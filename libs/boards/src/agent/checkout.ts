@@ -3,7 +3,7 @@ import type { Clone } from '../git/clone.js';
 import { GitError, type Git } from '../git/git.js';
 import { listChanges } from '../git/status.js';
 import { updateSubmodules } from '../git/submodules.js';
-import type { Board } from '../shared/board-client.js';
+import type { BoardClient } from '../shared/board-client.js';
 
 /** An item that an agent has popped, with the name of its branch and of the base branch. */
 export type TakenItem = BoardItem & { branch: string; base: string };
@@ -21,7 +21,7 @@ interface CheckoutOptions {
  * that branch, or its commits are archived before it is reset.
  */
 export async function checkOutItem(
-  board: Board,
+  board: BoardClient,
   clone: Clone,
   taken: TakenItem,
   { isNew, shouldForce }: CheckoutOptions,

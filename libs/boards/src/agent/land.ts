@@ -1,7 +1,7 @@
-import { counted, isHeld, messageOf, WakelineError, type BoardItem } from '@wakeline/domain';
+import { formatCount, isItemHeld, messageOf, WakelineError, type BoardItem } from '@wakeline/domain';
 import type { Clone } from '../git/clone.js';
 import { listChanges, pathsOf } from '../git/status.js';
-import { assignmentOf, type Board } from '../shared/board-client.js';
+import { assignmentOf, type BoardClient } from '../shared/board-client.js';
 import { trySyncLabels } from '../shared/labels.js';
 import { formatConflictAdvice, formatPaths } from '../shared/messages.js';
 import { refreshCheckout } from './checkout.js';
@@ -18,12 +18,12 @@ const LEADING_ITEM_ID = /^[\w-]+/;
  *
  * `isAgentWorktree` says that all the work is known to be committed, and that the worktree is to stay at its commit.
  */
-export async function land(board: Board, agent: string, { isAgentWorktree = false } = {}): Promise<BoardItem> {
+export async function land(board: BoardClient, agent: string, { isAgentWorktree = false } = {}): Promise<BoardItem> {
   const { summary, clone } = await board.openClone();
   const itemsOfAgent = await board.listItems({ agent });
   const branch = await clone.git.currentBranch();
   const head = await clone.git.commitOf('HEAD');
-  const held = itemsOfAgent.find(isHeld);
+  const held = itemsOfAgent.find(isItemHeld);
   await clone.fetch();
 
   // An earlier `land` may have recorded this commit, and then been interrupted.
@@ -68,7 +68,7 @@ async function checkAllCommitted({ git }: Clone): Promise<void> {
 }
 
 /** Throws if HEAD adds no commit to the base, or conflicts with the base. Being behind the base is only a warning. */
-async function checkAgainstBase(board: Board, clone: Clone, { item, agent }: BoardItem): Promise<void> {
+async function checkAgainstBase(board: BoardClient, clone: Clone, { item, agent }: BoardItem): Promise<void> {
   const { git, baseTip, baseBranch } = clone;
   const counts = await git.read(['rev-list', '--left-right', '--count', `${baseTip}...HEAD`]);
   const [commitsBehind = 0, commitsAhead = 0] = counts.split('\t').map(Number);
@@ -83,7 +83,7 @@ async function checkAgainstBase(board: Board, clone: Clone, { item, agent }: Boa
 
   const { conflicts } = await git.previewMerge(baseTip, 'HEAD');
   if (conflicts.length > 0) throw new NotLandableError('conflicts', formatConflictAdvice(baseBranch, conflicts));
-  board.warn(`the branch is ${counted(commitsBehind, 'commit')} behind ${baseBranch}, with no conflict`);
+  board.warn(`the branch is ${formatCount(commitsBehind, 'commit')} behind ${baseBranch}, with no conflict`);
 }
 
 /**
@@ -111,7 +111,7 @@ async function keepWorkOfFreedAgent(
 }
 
 /** Switches away from the item's branch. The work has landed by now, so a failure is only a warning. */
-async function leaveBranch(board: Board, clone: Clone, isAgentWorktree: boolean): Promise<void> {
+async function leaveBranch(board: BoardClient, clone: Clone, isAgentWorktree: boolean): Promise<void> {
   const { git, baseBranch, baseTrackingRef, baseTip } = clone;
   try {
     if (isAgentWorktree) {

@@ -1,7 +1,7 @@
-import { branchFor, messageOf, nextItem, type BoardItem } from '@wakeline/domain';
+import { itemBranchOf, messageOf, findNextReadyItem, type BoardItem } from '@wakeline/domain';
 import { GitError, type Git } from '../git/git.js';
 import { listChanges } from '../git/status.js';
-import { assignmentOf, type Board } from '../shared/board-client.js';
+import { assignmentOf, type BoardClient } from '../shared/board-client.js';
 import { trySyncLabels } from '../shared/labels.js';
 import { checkAgentName } from '../shared/name-clashes.js';
 import { checkOutItem, refreshCheckout, type TakenItem } from './checkout.js';
@@ -22,7 +22,7 @@ interface Assignment {
  * since whatever else looks changed is discarded.
  */
 export async function pop(
-  board: Board,
+  board: BoardClient,
   agent: string,
   wantedItem?: string,
   worktree?: AgentWorktree,
@@ -73,13 +73,13 @@ async function checkNoUncommittedChanges(git: Git): Promise<void> {
 
 /** Sends the command `pop`, and reads the assigned item with its text. */
 async function requestAssignment(
-  board: Board,
+  board: BoardClient,
   agent: string,
   held: BoardItem | undefined,
   wantedItem: string | undefined,
 ): Promise<Assignment> {
   const { client } = board.options;
-  await board.options.before?.();
+  await board.options.beforeCall?.();
   const reply = await client.boards.pop(board.id, { agent, item: wantedItem });
   const { item, branch, commit, added, attempts, assignment, event } = reply;
   if (item === null) return { item: undefined, isNew: false };
@@ -97,11 +97,11 @@ async function requestAssignment(
 
 /** For a dry run: the item that the command `pop` would assign. */
 async function previewAssignment(
-  board: Board,
+  board: BoardClient,
   agent: string,
   held: BoardItem | undefined,
   wantedItem: string | undefined,
 ): Promise<Assignment> {
-  const next = held ?? nextItem(await board.listItems({ state: 'ready', item: wantedItem, brief: false }));
-  return { item: next && { ...next, state: 'assigned', agent, branch: branchFor(agent, next) }, isNew: !held };
+  const next = held ?? findNextReadyItem(await board.listItems({ state: 'ready', item: wantedItem, brief: false }));
+  return { item: next && { ...next, state: 'assigned', agent, branch: itemBranchOf(agent, next) }, isNew: !held };
 }

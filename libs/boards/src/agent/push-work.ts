@@ -1,5 +1,5 @@
 import { isStalePush, type Clone } from '../git/clone.js';
-import { assignmentOf, type Board } from '../shared/board-client.js';
+import { assignmentOf, type BoardClient } from '../shared/board-client.js';
 import type { TakenItem } from './checkout.js';
 
 /**
@@ -27,7 +27,7 @@ export async function pushWork(
 }
 
 /** Pushes an item's commits, and tells the board. An item counts as abandoned if the board learns of no new commit. */
-export async function reportProgress(board: Board, clone: Clone, agent: string, taken: TakenItem): Promise<void> {
+export async function reportProgress(board: BoardClient, clone: Clone, agent: string, taken: TakenItem): Promise<void> {
   const commit = await pushWork(clone, taken);
   if (commit) await board.send('progress', { agent, ...assignmentOf(taken), commit });
 }

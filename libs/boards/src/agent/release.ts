@@ -1,7 +1,7 @@
 import { messageOf, type BoardItem } from '@wakeline/domain';
 import type { Clone } from '../git/clone.js';
 import { Git } from '../git/git.js';
-import { assignmentOf, type Board } from '../shared/board-client.js';
+import { assignmentOf, type BoardClient } from '../shared/board-client.js';
 import { trySyncLabels } from '../shared/labels.js';
 import { shortHashOf } from '../shared/messages.js';
 import { pushWork } from './push-work.js';
@@ -10,7 +10,7 @@ import { pushWork } from './push-work.js';
  * `wakeline land --force-free`: frees an agent whatever state its work is in, and makes its item ready again. The
  * commits that this clone has are pushed first, if they can be. Returns the item, if the agent held one.
  */
-export async function forceFree(board: Board, agent: string): Promise<BoardItem | undefined> {
+export async function forceFree(board: BoardClient, agent: string): Promise<BoardItem | undefined> {
   const held = await board.findHeldItem({ agent });
   const opened = await board.openClone().catch(() => undefined);
   const commit = opened && held ? await tryPushLocalCommits(board, opened.clone, held) : undefined;
@@ -26,8 +26,8 @@ export async function forceFree(board: Board, agent: string): Promise<BoardItem 
  * Runs before `wakeline board release`. It pushes and records the item's commits in the current clone, so that the next
  * agent continues from them. If the item's branch is not here, it warns.
  */
-export async function beforeRelease(
-  board: Board,
+export async function pushBeforeRelease(
+  board: BoardClient,
   filter: { agent?: string | undefined; item?: string | undefined },
 ): Promise<void> {
   const held = await board.findHeldItem(filter);
@@ -54,7 +54,7 @@ export async function beforeRelease(
  * Pushes what the remote lacks of an item's branch, and returns the branch's last commit there. A failure only warns.
  */
 async function tryPushLocalCommits(
-  board: Board,
+  board: BoardClient,
   clone: Clone,
   { item, branch }: BoardItem,
 ): Promise<string | undefined> {

@@ -2,7 +2,7 @@ import type { BoardSummary } from '@wakeline/domain';
 import { openForge } from '../forges/open-forge.js';
 import type { Clone } from '../git/clone.js';
 import { removeLeftoverWorktrees } from '../git/temporary-worktrees.js';
-import type { Board } from '../shared/board-client.js';
+import type { BoardClient } from '../shared/board-client.js';
 import type { Reporter } from '../shared/board-options.js';
 import { checkBundlePrefixIsFree } from '../shared/name-clashes.js';
 import { advanceBundles } from './advance-bundles.js';
@@ -25,7 +25,7 @@ export class BundlerSession {
   private dependencies: SessionDependencies | undefined;
 
   constructor(
-    private readonly board: Board,
+    private readonly board: BoardClient,
     private readonly options: CheckOptions & { signal: AbortSignal },
   ) {}
 

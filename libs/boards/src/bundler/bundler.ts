@@ -1,7 +1,14 @@
 import { board as boardKind, isError, messageOf, type CloudEvent, type HistoryItem } from '@wakeline/domain';
-import { Wakeup, pause, withDeadline, type CallOptions } from '@wakeline/sdk';
-import { Lease, WorkLoop, type Candidate, type Claim, type LeaseGrant, type WorkSource } from '@wakeline/worker';
-import { Board } from '../shared/board-client.js';
+import { Wakeup, sleep, withDeadline, type CallOptions } from '@wakeline/sdk';
+import {
+  Lease,
+  WorkLoop,
+  type WorkCandidate,
+  type ClaimResult,
+  type LeaseGrant,
+  type WorkSource,
+} from '@wakeline/worker';
+import { BoardClient } from '../shared/board-client.js';
 import { DEFAULT_SLOW_REMOTE_MS, type BoardOptions, type Reporter } from '../shared/board-options.js';
 import { BundlerSession } from './bundler-session.js';
 import type { CheckOptions } from './checker.js';
@@ -74,35 +81,35 @@ export class Bundler implements WorkSource {
 
       const { entity, position } = await client.boards.flush(board);
       if (!firstFlush) {
-        this.options.say(`${entity.bundler} has the board, and is asked to bundle now`);
+        this.options.report(`${entity.bundler} has the board, and is asked to bundle now`);
         firstFlush = { atMs: performance.now(), position };
       }
       // Either sign shows that the other bundler is alive: a dead one would add no event, and its lease would expire.
       const hasBundled = position > firstFlush.position && entity.landed === 0;
       const hasKeptLease = performance.now() - firstFlush.atMs > FLUSH_TIMEOUT_MS;
       if (entity.bundler && (hasBundled || hasKeptLease)) return undefined;
-      await pause(FLUSH_POLL_MS, signal);
+      await sleep(FLUSH_POLL_MS, signal);
     }
   }
 
   /** Runs rounds until the signal aborts. Work waits for the board's schedule only if `isScheduled`. */
   async watch(isScheduled: boolean): Promise<void> {
     const warn = ({ error }: { error?: string }, message: string): void =>
-      this.options.say(`${message}: ${error}`, 'warn');
+      this.options.report(`${message}: ${error}`, 'warn');
     this.isScheduled = isScheduled;
     const loop = new WorkLoop(this, { warn, error: warn });
     loop.start();
-    await pause(Infinity, this.options.signal);
+    await sleep(Infinity, this.options.signal);
     await loop.stop(0);
   }
 
   // The methods from `find` to `onEvent` implement `WorkSource`, for the loop that `watch` starts.
 
-  find(): Candidate[] {
+  find(): WorkCandidate[] {
     return [{ id: this.options.board }];
   }
 
-  async claim(): Promise<Claim> {
+  async claim(): Promise<ClaimResult> {
     if (performance.now() < this.nextClaimAtMs) return {};
     try {
       const grant = await this.tryClaimLease();
@@ -165,7 +172,7 @@ export class Bundler implements WorkSource {
     const { nextBundleAt } = await client.boards.get(board, {}, { signal });
     const untilDueMs = nextBundleAt ? Date.parse(nextBundleAt) - Date.now() : 0;
     await this.boardChanged.wait(untilDueMs > 0 ? Math.min(untilDueMs, pollMs) : pollMs, signal);
-    await pause(DEBOUNCE_MS, signal);
+    await sleep(DEBOUNCE_MS, signal);
   }
 
   /** Reports an error, and leaves the board to other bundlers for a while. */
@@ -186,7 +193,7 @@ export class Bundler implements WorkSource {
       return await withDeadline(Infinity, [this.options.signal, lease?.signal], async (signal) => {
         const wrapRemoteCall = <Result>(call: () => Promise<Result>): Promise<Result> =>
           withSlowRemoteNotice(board, slowRemoteMs, call);
-        const board: Board = new Board({ ...this.options, signal, wrapRemoteCall }, { signal });
+        const board: BoardClient = new BoardClient({ ...this.options, signal, wrapRemoteCall }, { signal });
         board.lease = lease?.id;
         const session = new BundlerSession(board, { ...this.options, signal });
         return work((dueByMs) => this.runRound(board, session, signal, dueByMs), signal);
@@ -198,7 +205,7 @@ export class Bundler implements WorkSource {
 
   /** Runs one round, puts its errors on the board as notices, and returns them. */
   private async runRound(
-    board: Board,
+    board: BoardClient,
     session: BundlerSession,
     signal: AbortSignal,
     dueByMs: number,
@@ -223,7 +230,7 @@ export class Bundler implements WorkSource {
   }
 
   private reportOnce(message: string, level?: 'warn'): void {
-    if (!this.recentMessages.has(message)) this.options.say(message, level);
+    if (!this.recentMessages.has(message)) this.options.report(message, level);
     this.recentMessages.add(message);
   }
 }

@@ -1,13 +1,13 @@
 import { WakelineError, type BoardItem } from '@wakeline/domain';
 import type { Clone } from '../git/clone.js';
-import type { Board } from '../shared/board-client.js';
+import type { BoardClient } from '../shared/board-client.js';
 
 /**
  * Throws `wrong_clone` if work has landed, and neither the bundler's clone nor its remote has any commit of the board.
  * A board names no remote, so its repository is known only by its items' commits. Without this check, a bundler in a
  * clone of another repository would take all landed work for work that was never pushed.
  */
-export async function checkRepository(board: Board, clone: Clone): Promise<void> {
+export async function checkRepository(board: BoardClient, clone: Clone): Promise<void> {
   const unmergedItems = await board.listItems({ state: ['landed', 'bundled'] });
   const [firstItem] = unmergedItems;
   if (!firstItem || (await hasAnyCommitOf(clone, unmergedItems))) return;

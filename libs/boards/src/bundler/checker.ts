@@ -1,12 +1,12 @@
 import { messageOf } from '@wakeline/domain';
-import { pause, withDeadline } from '@wakeline/sdk';
-import { runCommand, wordsOf, type CommandLine } from '@wakeline/worker';
+import { sleep, withDeadline } from '@wakeline/sdk';
+import { runCommandLine, argvOf, type CommandLine } from '@wakeline/worker';
 import { LRUCache } from 'lru-cache';
 import type { CheckResult, Forge } from '../forges/forge.js';
 import type { Clone } from '../git/clone.js';
 import { formatCommandLine } from '../git/command-line.js';
 import { withTemporaryWorktree } from '../git/temporary-worktrees.js';
-import type { Board } from '../shared/board-client.js';
+import type { BoardClient } from '../shared/board-client.js';
 import { DEFAULT_COMMAND_TIMEOUT_MS } from '../shared/board-options.js';
 import { shortHashOf } from '../shared/messages.js';
 
@@ -39,7 +39,7 @@ export class Checker {
   private readonly localResults = new LRUCache<string, CheckResult>({ max: MAX_CACHED_RESULTS });
 
   constructor(
-    private readonly board: Board,
+    private readonly board: BoardClient,
     private readonly clone: Clone,
     private readonly forge: Forge,
     private readonly options: CheckOptions & { signal: AbortSignal },
@@ -86,7 +86,7 @@ export class Checker {
         // An outage of Wakeline is no reason to stop a check.
         if (!signal.aborted) this.board.warn(`could not look for unblockers: ${messageOf(error)}`);
       }
-      await pause(UNBLOCKER_POLL_MS, signal);
+      await sleep(UNBLOCKER_POLL_MS, signal);
     }
   }
 
@@ -100,7 +100,7 @@ export class Checker {
 
     const { dryRun } = board.options;
     if (dryRun) {
-      for (const [, command] of commands) dryRun(`at ${commit}: ${formatCommandLine(wordsOf(command))}`);
+      for (const [, command] of commands) dryRun(`at ${commit}: ${formatCommandLine(argvOf(command))}`);
       return { state: 'passed' };
     }
 
@@ -108,8 +108,8 @@ export class Checker {
     return withTemporaryWorktree(clone, commit, async ({ dir: cwd }) => {
       for (const [name, command] of commands) {
         // The command runs code that agents wrote, so its environment has no token or key.
-        const env = board.secrets.environment([]);
-        const { failure, output } = await runCommand(command, { cwd, env, timeoutMs, signal });
+        const env = board.secrets.programEnvironment([]);
+        const { failure, output } = await runCommandLine(command, { cwd, env, timeoutMs, signal });
         signal.throwIfAborted();
         if (failure) return { state: 'failed', text: board.formatFailure(`The ${name} failed: ${failure}`, output) };
       }

@@ -1,4 +1,4 @@
-import { BOARD_LIMITS, cutText, isClosed, isError, itemTextHash, LIMITS, type BoardItem } from '@wakeline/domain';
+import { BOARD_LIMITS, sliceText, isItemClosed, isError, itemTextHash, LIMITS, type BoardItem } from '@wakeline/domain';
 import { sha256 } from '@wakeline/worker';
 import type { Issue, IssueTracker } from '../forges/forge.js';
 import { agentsOf, hasLabel, READY_LABEL, syncLabels, UNBLOCKER_LABEL } from '../shared/labels.js';
@@ -27,7 +27,7 @@ export class IssueSync {
     const agents = [...new Set(items.flatMap(agentsOf))];
 
     for (const item of items) {
-      if (!item.issue || isClosed(item)) continue;
+      if (!item.issue || isItemClosed(item)) continue;
       await tryStep(`issue ${item.item}`, () => this.syncItem(round, item, issueByItem.get(item.item), agents));
     }
     await tryStep('opening review issues', () => this.openReviewIssues(round, [...issueByItem.values()]));
@@ -139,7 +139,7 @@ async function isPullMerged(round: Round, item: BoardItem): Promise<boolean> {
   const bundle = bundles.find((candidate) => candidate.bundle === item.bundle);
   if (!bundle?.pull) return false;
 
-  const { state } = await round.forge.standing(proposalOf(round, bundle));
+  const { state } = await round.forge.pullStatus(proposalOf(round, bundle));
   return state === 'merged';
 }
 
@@ -149,8 +149,8 @@ function isReady(issue: Issue): boolean {
 
 function itemFieldsOf(issue: Issue): { title: string; body: string; unblocker: boolean } {
   return {
-    title: cutText(issue.title.trim(), 0, LIMITS.nameChars) || `Issue ${issue.number}`,
-    body: cutText(issue.body, 0, BOARD_LIMITS.bodyChars),
+    title: sliceText(issue.title.trim(), 0, LIMITS.nameChars) || `Issue ${issue.number}`,
+    body: sliceText(issue.body, 0, BOARD_LIMITS.bodyChars),
     unblocker: hasLabel(issue.labels, UNBLOCKER_LABEL),
   };
 }

@@ -1,6 +1,6 @@
 // The notices with which the bundler tells people about its own problems. A notice is a message on the board.
-import { cutText, messageOf } from '@wakeline/domain';
-import type { Board } from '../shared/board-client.js';
+import { sliceText, messageOf } from '@wakeline/domain';
+import type { BoardClient } from '../shared/board-client.js';
 
 const MAX_NOTICE_CHARS = 1024;
 
@@ -17,7 +17,7 @@ export type NoticeKey = keyof typeof NOTICE_KIND_BY_KEY;
  * Runs a call to the git remote. If the call takes longer than `slowMs`, the board has a notice until the call ends.
  * Git can wait many minutes for a remote that neither answers nor fails.
  */
-export async function withSlowRemoteNotice<T>(board: Board, slowMs: number, call: () => Promise<T>): Promise<T> {
+export async function withSlowRemoteNotice<T>(board: BoardClient, slowMs: number, call: () => Promise<T>): Promise<T> {
   const key = 'remote-slow' satisfies NoticeKey;
   const message = `The bundler has waited over ${slowMs / 1000} s for origin`;
   const warnOfFailure = (error: unknown): void => board.warn(`a notice was not changed: ${messageOf(error)}`);
@@ -40,5 +40,5 @@ export async function withSlowRemoteNotice<T>(board: Board, slowMs: number, call
 }
 
 export function truncateNotice(text: string): string {
-  return cutText(text, 0, MAX_NOTICE_CHARS);
+  return sliceText(text, 0, MAX_NOTICE_CHARS);
 }

@@ -1,4 +1,4 @@
-import { isHeld, stuckAfterMs, type BoardItem } from '@wakeline/domain';
+import { isItemHeld, stuckAfterMs, type BoardItem } from '@wakeline/domain';
 import { assignmentOf } from '../shared/board-client.js';
 import type { Round } from './round.js';
 import { deleteBranchIfUnmoved } from './tidy.js';
@@ -14,7 +14,7 @@ export async function recoverItems(round: Round): Promise<void> {
   const localBranches = await clone.listRefs('refs/heads/');
   const items = (await board.listItems({ state: ['assigned', 'working', 'landed', 'bundled'] })) as ItemWithBranch[];
   for (const item of items) {
-    if (isHeld(item)) {
+    if (isItemHeld(item)) {
       const result = await superviseHeldItem(round, item, localBranches.get(item.branch));
       if (result === 'changed') continue;
     }

@@ -1,7 +1,7 @@
 import { isError, isSameNotice, messageOf, WakelineError } from '@wakeline/domain';
 import { isForgeError } from '../forges/forge.js';
 import { GitError } from '../git/git.js';
-import type { Board } from '../shared/board-client.js';
+import type { BoardClient } from '../shared/board-client.js';
 import type { Reporter } from '../shared/board-options.js';
 import { CheckPreemptedError } from './checker.js';
 import { NOTICE_KIND_BY_KEY, truncateNotice, type NoticeKey } from './notices.js';
@@ -17,7 +17,7 @@ export class RoundErrors {
   private readonly noticeKeyByMessage = new Map<string, NoticeKey>();
 
   constructor(
-    private readonly board: Board,
+    private readonly board: BoardClient,
     private readonly signal: AbortSignal,
     private readonly report: Reporter,
   ) {}

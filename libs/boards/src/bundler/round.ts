@@ -1,7 +1,7 @@
 import type { BoardBundle, BoardItem, BoardSummary } from '@wakeline/domain';
 import type { Forge, Proposal } from '../forges/forge.js';
 import type { Clone } from '../git/clone.js';
-import type { Board } from '../shared/board-client.js';
+import type { BoardClient } from '../shared/board-client.js';
 import type { Reporter } from '../shared/board-options.js';
 import type { Checker } from './checker.js';
 
@@ -10,7 +10,7 @@ import type { Checker } from './checker.js';
  * with the remote and the forge, and does what is left to do. So a round can be interrupted at any point.
  */
 export interface Round {
-  board: Board;
+  board: BoardClient;
   /** The board as it was when the round began. */
   summary: BoardSummary;
   clone: Clone;

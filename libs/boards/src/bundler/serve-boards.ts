@@ -1,10 +1,10 @@
-import { BoardsFile, validate, type ServedBoard } from '@wakeline/domain';
+import { BoardsFile, validate, type BoardBundlerConfig } from '@wakeline/domain';
 import type { WorkerContext, SecretOptions } from '@wakeline/worker';
 import { Bundler } from './bundler.js';
 
 export interface BundlingOptions extends SecretOptions {
   /** The boards that the worker bundles, by id. */
-  boards?: Record<string, ServedBoard> | undefined;
+  boards?: Record<string, BoardBundlerConfig> | undefined;
 }
 
 /** Runs a bundler for each board that a worker's own configuration names, until the signal aborts. */
@@ -25,7 +25,7 @@ export function serveBoards(
       dir,
       env,
       secretsDir,
-      say: (message, level) => logger[level ?? 'info']({ board }, message),
+      report: (message, level) => logger[level ?? 'info']({ board }, message),
       signal,
       worker,
       ttlMs,

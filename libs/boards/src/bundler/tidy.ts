@@ -1,4 +1,4 @@
-import { isAmended, type BoardBundle, type BoardItem } from '@wakeline/domain';
+import { isBundleAmended, type BoardBundle, type BoardItem } from '@wakeline/domain';
 import { isStalePush } from '../git/clone.js';
 import { syncLabels } from '../shared/labels.js';
 import { shortHashOf } from '../shared/messages.js';
@@ -96,11 +96,11 @@ async function deleteItemBranch(round: Round, item: string, branch: string, comm
 async function tidyBundle(round: Round, bundle: BoardBundle): Promise<void> {
   const { board, forge } = round;
   const proposal = proposalOf(round, bundle);
-  const pull = bundle.pull ?? (await forge.find(proposal));
+  const pull = bundle.pull ?? (await forge.findPull(proposal));
   if (pull) await forge.withdraw({ ...proposal, pull });
 
   // An amended bundle has commits that a person pushed to its branch.
-  const hasUnmergedFix = bundle.state !== 'merged' && isAmended(bundle);
+  const hasUnmergedFix = bundle.state !== 'merged' && isBundleAmended(bundle);
   const isDeleted =
     !hasUnmergedFix && (await deleteBranchIfUnmoved(round, bundle.branch, [bundle.head, bundle.replaces]));
   if (!isDeleted) await raiseUnmergedNotice(round, bundle.branch, `Bundle ${bundle.bundle} is ${bundle.state}`);

@@ -1,4 +1,4 @@
-import { pause, withDeadline } from '@wakeline/sdk';
+import { sleep, withDeadline } from '@wakeline/sdk';
 import { Mutex } from 'async-mutex';
 import { LRUCache } from 'lru-cache';
 import pRetry, { type Options as RetryOptions } from 'p-retry';
@@ -196,7 +196,7 @@ export class ForgeApi {
         const until = new Date(this.rateLimitedUntilMs).toISOString();
         throw new ForgeError('unavailable', `${this.dialect.name}'s rate limit lasts until ${until}.`);
       }
-      await pause(remainingMs, this.access.signal);
+      await sleep(remainingMs, this.access.signal);
       this.access.signal?.throwIfAborted();
     }
   }

@@ -8,11 +8,11 @@ export interface Forge {
   /** It is missing on plain git, which has no issues and no pull requests. */
   readonly tracker?: IssueTracker | undefined;
   /** The number of the pull request that has the proposal's key, in whatever state. */
-  find(proposal: Proposal): Promise<number | undefined>;
+  findPull(proposal: Proposal): Promise<number | undefined>;
   /** Opens a pull request, unless the proposal has one already. Returns its number. */
   propose(proposal: Proposal, text: { title: string; body: string }): Promise<number | undefined>;
   /** Whether the proposal's pull request is open, closed or merged. */
-  standing(proposal: Proposal): Promise<PullStatus>;
+  pullStatus(proposal: Proposal): Promise<PullStatus>;
   /**
    * Whether someone with write access has approved the head, and nobody with write access still asks for changes. The
    * approval of another commit counts if `isSameAsHead` says that the commit makes the same changes.
@@ -104,7 +104,7 @@ export class ForgeError extends Error {
   override readonly name = 'ForgeError';
 
   constructor(
-    readonly trouble: ForgeErrorKind,
+    readonly kind: ForgeErrorKind,
     message: string,
   ) {
     super(message);
@@ -112,5 +112,5 @@ export class ForgeError extends Error {
 }
 
 export function isForgeError(error: unknown, errorKind: ForgeErrorKind): boolean {
-  return error instanceof ForgeError && error.trouble === errorKind;
+  return error instanceof ForgeError && error.kind === errorKind;
 }

@@ -50,7 +50,7 @@ export class Gitea extends HostedForge {
    * Gitea can't list a branch's pull requests. It returns only one of them, which is the proposal's unless the branch's
    * name was used before. Otherwise the repository's pull requests are searched.
    */
-  async find(proposal: Proposal): Promise<number | undefined> {
+  async findPull(proposal: Proposal): Promise<number | undefined> {
     // Once the branch is deleted, only `label` still has the branch's name.
     const isMatch = (pull: PullData): boolean => pull.head.label === proposal.branch && hasProposalKey(pull, proposal);
 

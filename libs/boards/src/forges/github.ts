@@ -33,7 +33,7 @@ export class GitHub extends HostedForge {
     this.queue = new MergeQueue(api, access.repository);
   }
 
-  async find(proposal: Proposal): Promise<number | undefined> {
+  async findPull(proposal: Proposal): Promise<number | undefined> {
     const pulls = await this.api.list<PullData>('/pulls', { state: 'all', head: `${this.owner}:${proposal.branch}` });
     return pulls.find((pull) => pull.head.ref === proposal.branch && hasProposalKey(pull, proposal))?.number;
   }

@@ -50,7 +50,7 @@ export abstract class HostedForge implements Forge {
     readonly tracker: IssueTracker,
   ) {}
 
-  abstract find(proposal: Proposal): Promise<number | undefined>;
+  abstract findPull(proposal: Proposal): Promise<number | undefined>;
   /** The reviews of a pull request, oldest first. */
   protected abstract listReviews(pull: number): Promise<Review[]>;
   protected abstract listCheckReports(commit: string): Promise<CheckReport[]>;
@@ -62,14 +62,14 @@ export abstract class HostedForge implements Forge {
     const text = truncateForForge({ title, body: `${markerOf(proposal)}\n\n${body}` });
     const newPull = { ...text, head: proposal.branch, base: proposal.base };
     return this.api.retryWhileUnavailable(async () => {
-      const existing = await this.find(proposal);
+      const existing = await this.findPull(proposal);
       if (existing !== undefined) return existing;
       try {
         const created = await this.api.create<PullData>('/pulls', newPull);
         return created.number;
       } catch (error) {
         // The forge refuses a duplicate, if an earlier request arrived late and has opened the pull request.
-        const openedMeanwhile = isForgeError(error, 'refused') ? await this.find(proposal) : undefined;
+        const openedMeanwhile = isForgeError(error, 'refused') ? await this.findPull(proposal) : undefined;
         if (openedMeanwhile === undefined) throw error;
         return openedMeanwhile;
       }
@@ -80,7 +80,7 @@ export abstract class HostedForge implements Forge {
    * A proposal with no pull request counts as closed. So does a pull request that was merged into another branch, since
    * the base lacks its work.
    */
-  async standing(proposal: Proposal): Promise<PullStatus> {
+  async pullStatus(proposal: Proposal): Promise<PullStatus> {
     const pull = await this.readPull(proposal);
     if (pull?.merged && pull.base.ref === proposal.base) {
       return { state: 'merged', commit: pull.merge_commit_sha || pull.head.sha };
@@ -89,7 +89,7 @@ export abstract class HostedForge implements Forge {
   }
 
   async isApproved(proposal: Proposal, isSameAsHead?: (commit: string) => Promise<boolean>): Promise<boolean> {
-    const pull = proposal.pull ?? (await this.find(proposal));
+    const pull = proposal.pull ?? (await this.findPull(proposal));
     if (pull === undefined) return false;
 
     const reviews = await this.listReviews(pull);
@@ -136,7 +136,7 @@ export abstract class HostedForge implements Forge {
       } catch (error) {
         if (!(error instanceof ForgeError)) throw error;
         // If the response to a merge was lost, the forge refuses the retry, although the merge is done.
-        const { state } = await this.standing({ ...proposal, pull: pull.number });
+        const { state } = await this.pullStatus({ ...proposal, pull: pull.number });
         if (state === 'merged') return undefined;
         // A branch's rules can bar a method that the repository's settings allow, so the next method is tried.
         if (!isForgeError(error, 'refused') || !METHOD_NOT_ALLOWED.test(error.message)) throw error;
@@ -152,7 +152,7 @@ export abstract class HostedForge implements Forge {
   }
 
   private async readPull(proposal: Proposal): Promise<PullData | undefined> {
-    const number = proposal.pull ?? (await this.find(proposal));
+    const number = proposal.pull ?? (await this.findPull(proposal));
     return number === undefined ? undefined : this.api.get<PullData>(`/pulls/${number}`);
   }
 }

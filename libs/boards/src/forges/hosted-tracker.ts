@@ -1,4 +1,4 @@
-import { cutText } from '@wakeline/domain';
+import { sliceText } from '@wakeline/domain';
 import { hasStatus, type ForgeApi } from './forge-api.js';
 import type { Issue, IssueTracker } from './forge.js';
 
@@ -86,7 +86,7 @@ export abstract class HostedTracker implements IssueTracker {
 
 /** Cuts a title and a body to the lengths that both forges accept, since a longer text would be refused every time. */
 export function truncateForForge({ title, body }: { title: string; body: string }): { title: string; body: string } {
-  return { title: cutText(title, 0, MAX_TITLE_CHARS), body: cutText(body, 0, MAX_BODY_CHARS) };
+  return { title: sliceText(title, 0, MAX_TITLE_CHARS), body: sliceText(body, 0, MAX_BODY_CHARS) };
 }
 
 function issueOf({ number, title, body, state, labels, assignees }: IssueData): Issue {

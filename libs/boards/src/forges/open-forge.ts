@@ -1,4 +1,4 @@
-import { isApproved, WakelineError, type BoardSummary, type BoardBundle } from '@wakeline/domain';
+import { isBundleApproved, WakelineError, type BoardSummary, type BoardBundle } from '@wakeline/domain';
 import type { Secrets } from '@wakeline/worker';
 import type { Clone } from '../git/clone.js';
 import type { EffectOptions } from '../git/git.js';
@@ -58,7 +58,7 @@ export async function openForge(
 /** Plain git has no reviews, so the board itself records approvals. */
 async function isApprovedOnBoard(board: BoardReader, { branch, head }: Proposal): Promise<boolean> {
   const [summary, bundles] = await Promise.all([board.summary(), board.listBundles()]);
-  return bundles.some((bundle) => bundle.branch === branch && isApproved(summary, { ...bundle, head }));
+  return bundles.some((bundle) => bundle.branch === branch && isBundleApproved(summary, { ...bundle, head }));
 }
 
 /** A forge's code is loaded only when a board needs it. */
@@ -84,9 +84,9 @@ function withEffectOptions<Target extends object>(target: Target, forgeName: str
         if (effects.dryRun && WRITE_METHODS.includes(key)) {
           return effects.dryRun(`${operation} ${args.map((arg) => JSON.stringify(arg)).join(' ')}`);
         }
-        await effects.before?.();
+        await effects.beforeCall?.();
         const result: unknown = await Reflect.apply(member, target, args);
-        await effects.after?.(operation);
+        await effects.afterCall?.(operation);
         return result;
       };
     },

@@ -11,7 +11,7 @@ export class PlainGit implements Forge {
     private readonly isApprovedOnBoard: (proposal: Proposal) => Promise<boolean>,
   ) {}
 
-  find(): Promise<undefined> {
+  findPull(): Promise<undefined> {
     return Promise.resolve(undefined);
   }
 
@@ -19,7 +19,7 @@ export class PlainGit implements Forge {
     return Promise.resolve(undefined);
   }
 
-  async standing({ head }: Proposal): Promise<PullStatus> {
+  async pullStatus({ head }: Proposal): Promise<PullStatus> {
     const isMerged = await this.clone.isOnBase(head);
     return isMerged ? { state: 'merged', commit: head } : { state: 'open' };
   }

@@ -179,7 +179,7 @@ export class Clone {
 
   /** When a person is there, hooks run, and the clone's own pre-push hook uploads these files. */
   private async pushLfsFiles(commit: string): Promise<void> {
-    if (this.options.attended || !(await usesLfs(this.git))) return;
+    if (this.options.isAttended || !(await usesLfs(this.git))) return;
     await callRemote(this.options, () => this.git.write(['lfs', 'push', 'origin', commit]));
   }
 

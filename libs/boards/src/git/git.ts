@@ -17,9 +17,9 @@ export interface EffectOptions {
   /** If this is set, each operation that would change anything is only passed to it. Reads are still made. */
   dryRun?: ((operation: string) => void) | undefined;
   /** Awaited before each call. If it rejects, the call is not made. */
-  before?: (() => Promise<void>) | undefined;
+  beforeCall?: (() => Promise<void>) | undefined;
   /** Awaited after each call to git or a forge. */
-  after?: ((operation: string) => unknown) | undefined;
+  afterCall?: ((operation: string) => unknown) | undefined;
 }
 
 export interface GitOptions extends EffectOptions {
@@ -27,7 +27,7 @@ export interface GitOptions extends EffectOptions {
   /** The variables that `Git.at` has set. Unlike inherited variables, they may name a path, as GIT_INDEX_FILE does. */
   ownEnv?: Record<string, string> | undefined;
   /** Whether a person is there, who can type a password and wants their own hooks to run. */
-  attended?: boolean | undefined;
+  isAttended?: boolean | undefined;
   /** Git's settings, each as `name=value`. */
   config?: string[];
 }
@@ -62,15 +62,15 @@ export class Git {
   async tryRun(args: readonly string[], input = ''): Promise<{ code: number; stdout: string; stderr: string }> {
     const { options } = this;
     const { env = process.env, ownEnv, config = [] } = options;
-    await options.before?.();
+    await options.beforeCall?.();
 
-    const settings = options.attended ? config : [...config, ...UNATTENDED_CONFIG];
+    const settings = options.isAttended ? config : [...config, ...UNATTENDED_CONFIG];
     const configFlags = settings.flatMap((setting) => ['-c', setting]);
     const { code, stdout, stderr, failure } = await runToEnd(['git', ...configFlags, ...args], {
       cwd: this.dir,
       // Only the folder may decide which repository is meant, even when a hook of another repository runs Wakeline.
       env: withoutLocationVariables(env),
-      ownEnv: { ...ownEnv, LC_ALL: 'C', GIT_EDITOR: 'true', ...(!options.attended && { GIT_TERMINAL_PROMPT: '0' }) },
+      ownEnv: { ...ownEnv, LC_ALL: 'C', GIT_EDITOR: 'true', ...(!options.isAttended && { GIT_TERMINAL_PROMPT: '0' }) },
       stdin: input || undefined,
       timeoutMs: TIMEOUT_MS,
       sharesGroup: true,
@@ -79,7 +79,7 @@ export class Git {
       throw new GitError(`git could not be started: ${error.message}`);
     });
 
-    await options.after?.(`git ${args[0]}`);
+    await options.afterCall?.(`git ${args[0]}`);
     return { code: failure ? code || FATAL_EXIT_CODE : 0, stdout, stderr: stderr || (failure ?? '') };
   }
 

@@ -1,7 +1,7 @@
 import { lstat, mkdtemp, readFile, readlink, rm, utimes } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { pause } from '@wakeline/sdk';
+import { sleep } from '@wakeline/sdk';
 import type { Git } from './git.js';
 
 /** The only permission bit that git stores. */
@@ -97,7 +97,7 @@ async function markClean(git: Git, paths: string[]): Promise<void> {
   const indexFile = await git.read(['rev-parse', '--path-format=absolute', '--git-path', 'index']);
 
   const untilNextSecondMs = 1000 - (Date.now() % 1000);
-  await pause(untilNextSecondMs + CLOCK_LAG_MS);
+  await sleep(untilNextSecondMs + CLOCK_LAG_MS);
   const now = new Date();
   await utimes(indexFile, now, now);
 }

@@ -15,7 +15,7 @@ type Commands = typeof boardKind.commands;
 type ItemFilter = Omit<z.input<typeof boardKind.queries.items.input>, 'id'>;
 
 /** Reads and changes one board through Wakeline's API, for an agent or the bundler. A dry run sends no command. */
-export class Board {
+export class BoardClient {
   readonly id: string;
   readonly secrets: Secrets;
   /** The id of the bundler's lease, which goes with each command that needs it. An agent has none. */
@@ -67,7 +67,7 @@ export class Board {
       return undefined;
     }
 
-    await this.options.before?.();
+    await this.options.beforeCall?.();
     const needsLease = 'lease' in boardKind.commands[verb].input.shape;
     const fullInput = needsLease ? { ...input, lease: this.lease } : input;
     return (await client.command(boardKind.name, this.id, verb, fullInput, this.callOptions)) as Reply<BoardSummary>;
@@ -75,11 +75,11 @@ export class Board {
 
   /** Tells the person at this process what was done. */
   report(message: string): void {
-    this.options.say(message);
+    this.options.report(message);
   }
 
   warn(...warnings: string[]): void {
-    for (const warning of warnings) this.options.say(warning, 'warn');
+    for (const warning of warnings) this.options.report(warning, 'warn');
   }
 
   /** A headline and the end of a program's output, as a text that may go in the log: short, and without secrets. */

@@ -16,7 +16,7 @@ export interface BoardOptions extends CloneOptions, ForgeOptions {
   secretsDir?: string | undefined;
   /** If a fetch or a push of the bundler or of `wakeline work` takes longer, the board gets a notice. */
   slowRemoteMs?: number | undefined;
-  say: Reporter;
+  report: Reporter;
 }
 
 /** Tells a person what was done or, with `warn`, what went wrong without stopping the work. */

@@ -1,8 +1,8 @@
-import { isError, isHeld, messageOf, type BoardItem, type BoardSummary } from '@wakeline/domain';
+import { isError, isItemHeld, messageOf, type BoardItem, type BoardSummary } from '@wakeline/domain';
 import type { Issue, IssueTracker } from '../forges/forge.js';
 import { openForge } from '../forges/open-forge.js';
 import type { Clone } from '../git/clone.js';
-import type { Board } from './board-client.js';
+import type { BoardClient } from './board-client.js';
 
 export const READY_LABEL = 'route:ready';
 export const UNBLOCKER_LABEL = 'route:unblocker';
@@ -38,7 +38,12 @@ export async function syncLabels(
  * Syncs an item's labels right after an agent's own command. The command has already taken effect, so a failure here
  * only leaves the labels to the bundler. An agent need not have a token for the forge.
  */
-export async function trySyncLabels(board: Board, summary: BoardSummary, clone: Clone, item: BoardItem): Promise<void> {
+export async function trySyncLabels(
+  board: BoardClient,
+  summary: BoardSummary,
+  clone: Clone,
+  item: BoardItem,
+): Promise<void> {
   if (!item.issue) return;
   try {
     const options = { ...board.options, signal: AbortSignal.timeout(AGENT_SYNC_TIMEOUT_MS) };
@@ -60,7 +65,7 @@ export function hasLabel(labels: readonly string[], label: string): boolean {
 }
 
 function wantedLabelsOf(item: LabelledItem): string[] {
-  if (isHeld(item) && item.agent) return [READY_LABEL, item.agent];
+  if (isItemHeld(item) && item.agent) return [READY_LABEL, item.agent];
   if (item.state === 'ready') return [READY_LABEL];
   if (item.state === 'landed') return [REVIEW_LABEL];
   if (item.state === 'parked') return [PARKED_LABEL];

@@ -1,6 +1,6 @@
 import type { ConversationSummary } from '@wakeline/domain';
 import type { WorkerContext } from '@wakeline/worker';
-import type { ToolSettings } from '../tools/settings.js';
+import type { ToolSettings } from '../tools/tool-settings.js';
 import { ConversationAgent } from './conversation-agent.js';
 
 const MODEL_CHANGED = 'its model or key changed';
@@ -55,7 +55,7 @@ export class AgentPool {
    * Records which model is current, and disposes of the idle agents that used another. An agent that is in use finishes
    * its turn on the model that it began with.
    */
-  renew(modelFingerprint: string | undefined): void {
+  setCurrentModel(modelFingerprint: string | undefined): void {
     this.modelFingerprint = modelFingerprint;
     for (const [id, agent] of this.listIdle()) {
       if (this.hasOutdatedModel(agent)) void this.dispose(id, MODEL_CHANGED);

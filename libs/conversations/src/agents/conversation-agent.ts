@@ -1,5 +1,5 @@
 import {
-  agentIdOf,
+  conversationAgentIdOf,
   CONVERSATION_AGENT_NAME,
   isError,
   messageOf,
@@ -7,8 +7,8 @@ import {
   type ConversationSummary,
 } from '@wakeline/domain';
 import { abortable, Agent, withDeadline, type Attachment } from '@wakeline/sdk';
-import { AgentError, elapsedMs, sha256, warningsOnly, type WorkerContext } from '@wakeline/worker';
-import type { ToolSettings } from '../tools/settings.js';
+import { AgentError, elapsedMs, sha256, createWarningsOnlyLogger, type WorkerContext } from '@wakeline/worker';
+import type { ToolSettings } from '../tools/tool-settings.js';
 import { Toolbox } from '../tools/toolbox.js';
 import { capabilitiesOf } from './capabilities.js';
 import { HistoryCache } from './history-cache.js';
@@ -61,9 +61,9 @@ export class ConversationAgent {
     this.history = new HistoryCache(client, conversation.id);
     this.toolbox = new Toolbox(toolSettings, client, conversation);
     this.sdkAgent = new Agent({
-      id: conversation.agent ?? agentIdOf(conversation.id, sha256),
+      id: conversation.agent ?? conversationAgentIdOf(conversation.id, sha256),
       ...this.buildProfile(),
-      logger: warningsOnly(logger),
+      logger: createWarningsOnlyLogger(logger),
       checkHealth: () => !this.hasUnsavedReply,
       onStop: (_, { reason }) => this.ended.abort(reason ?? 'an operator stopped it'),
     });
@@ -135,7 +135,7 @@ export class ConversationAgent {
     return {
       name: CONVERSATION_AGENT_NAME,
       version: AGENT_VERSION,
-      capabilities: capabilitiesOf(this.conversation, this.toolbox.known(permissions)),
+      capabilities: capabilitiesOf(this.conversation, this.toolbox.listTools(permissions)),
       labels: { conversation: id, mode, pool, lastActiveAt: new Date().toISOString() },
       ephemeral: true,
       retireAfterMs: RETIRE_AFTER_MS,

@@ -1,4 +1,4 @@
-import { LIMITS, placeOf, type Message } from '@wakeline/domain';
+import { LIMITS, readingOrderOf, type Message } from '@wakeline/domain';
 import type { Client } from '@wakeline/sdk';
 import { MESSAGE_OVERHEAD_TOKENS, tokensOfMessage } from '../prompts/message-tokens.js';
 
@@ -88,7 +88,7 @@ export class HistoryCache {
     for (let offset = this.messages.length - 1; offset >= 0; offset--) {
       const message = this.messages[offset] as Message;
       // A prompt has neither errors nor the messages of later turns.
-      if (placeOf(message) > turn || message.role === 'error') continue;
+      if (readingOrderOf(message) > turn || message.role === 'error') continue;
 
       tokens += tokensOfMessage(message);
       if (tokens > contextTokens && message.index <= turn) return offset;

@@ -1,5 +1,5 @@
 import { ProviderServer, SERVED_PROVIDERS } from '@testing';
-import { generate, Models, writeProviderData } from '@wakeline/models';
+import { generate, ModelSelector, writeProviderData } from '@wakeline/models';
 import { buildPrompt } from './build-prompt.js';
 
 const TOOLS = [{ type: 'function', name: 'look', inputSchema: { type: 'object', properties: {} } }];
@@ -41,7 +41,7 @@ class Chat {
       answer(reply);
       reply.finish();
     };
-    const targetModel = await new Models({ env: server.env }).choose({ provider, model });
+    const targetModel = await new ModelSelector({ env: server.env }).choose({ provider, model });
     const { prompt } = buildPrompt(this.history, this.turn, contextTokens, { targetModel });
     let text = '';
     const request = { prompt, tools: TOOLS, reasoningEffort: 'low', shouldCachePrompt: true };

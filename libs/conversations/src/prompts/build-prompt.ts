@@ -1,5 +1,5 @@
 import type { LanguageModelV3Prompt } from '@ai-sdk/provider';
-import { estimateTokens, placeOf, type Message } from '@wakeline/domain';
+import { estimateTokens, readingOrderOf, type Message } from '@wakeline/domain';
 import type { ModelIdentity } from '@wakeline/models';
 import { toAssistantMessages } from './assistant-message.js';
 import { pairToolCalls } from './pair-tool-calls.js';
@@ -37,7 +37,7 @@ export function buildPrompt(
 ): BuiltPrompt {
   const history = pairToolCalls(storedHistory);
   const messages = selectMessages(history, turn);
-  const turnMessages = messages.filter((message) => placeOf(message) === turn);
+  const turnMessages = messages.filter((message) => readingOrderOf(message) === turn);
   const earlierMessages = messages.slice(0, messages.length - turnMessages.length);
   const results = new ToolResults(history);
   results.addResultsForUnfinishedCalls(messages);
@@ -104,7 +104,7 @@ function fitReasoning(messages: readonly Message[], turn: number, availableToken
   let tokensLeft = availableTokens;
   for (const message of messages.toReversed()) {
     tokensLeft -= estimateTokens(message.providerData ?? '');
-    if (tokensLeft < 0 && placeOf(message) !== turn) break;
+    if (tokensLeft < 0 && readingOrderOf(message) !== turn) break;
     chosen.add(message);
   }
   return chosen;

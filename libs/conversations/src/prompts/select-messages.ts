@@ -1,4 +1,4 @@
-import { placeOf, type Message } from '@wakeline/domain';
+import { readingOrderOf, type Message } from '@wakeline/domain';
 
 /**
  * Selects the stored messages that a model may get in the prompt for a turn, before any are trimmed to fit its context.
@@ -10,11 +10,11 @@ import { placeOf, type Message } from '@wakeline/domain';
 export function selectMessages(history: readonly Message[], currentTurn: number): Message[] {
   // A turn that was retried has several answers, and only the last counts.
   const answers = history.filter(({ role, calls }) => role === 'model' && !calls);
-  const lastAnswerByTurn = new Map(answers.map((answer) => [placeOf(answer), answer]));
+  const lastAnswerByTurn = new Map(answers.map((answer) => [readingOrderOf(answer), answer]));
   const refusedTurns = findRefusedTurns(history, lastAnswerByTurn);
 
   function isSelected(message: Message): boolean {
-    const turn = placeOf(message);
+    const turn = readingOrderOf(message);
     if (message.index === currentTurn || message.calls) return turn <= currentTurn;
     if (turn >= currentTurn || refusedTurns.has(turn)) return false;
     if (message.role === 'model') return lastAnswerByTurn.get(turn) === message;
@@ -23,7 +23,7 @@ export function selectMessages(history: readonly Message[], currentTurn: number)
     return message.role === 'user' || (message.role === 'agent' && message.turn === undefined);
   }
 
-  return history.filter(isSelected).sort((a, b) => placeOf(a) - placeOf(b) || a.index - b.index);
+  return history.filter(isSelected).sort((a, b) => readingOrderOf(a) - readingOrderOf(b) || a.index - b.index);
 }
 
 /**
@@ -34,10 +34,10 @@ function findRefusedTurns(history: readonly Message[], lastAnswerByTurn: Readonl
   const refusals = history.filter(
     ({ reason, keepsMessage }) => reason === 'MESSAGE_PROCESSING_FAILED' && !keepsMessage,
   );
-  const refusedTurns = new Set(refusals.map(placeOf));
+  const refusedTurns = new Set(refusals.map(readingOrderOf));
 
   for (const message of history) {
-    const turn = placeOf(message);
+    const turn = readingOrderOf(message);
     if (message.calls || lastAnswerByTurn.has(turn)) refusedTurns.delete(turn);
   }
   return refusedTurns;

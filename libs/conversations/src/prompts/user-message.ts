@@ -1,5 +1,5 @@
 import type { LanguageModelV3Message } from '@ai-sdk/provider';
-import { readImage, type Message } from '@wakeline/domain';
+import { parseBase64Image, type Message } from '@wakeline/domain';
 
 type UserContent = Extract<LanguageModelV3Message, { role: 'user' }>['content'];
 
@@ -15,7 +15,7 @@ export function toUserMessage(message: Message): LanguageModelV3Message | undefi
     content.push({ type: 'text', text: `<file path=${JSON.stringify(file.path)}>\n${file.content}\n</file>` });
   }
   for (const storedImage of images) {
-    const image = readImage(storedImage);
+    const image = parseBase64Image(storedImage);
     if (image) content.push({ type: 'file', ...image });
   }
 

@@ -1,8 +1,15 @@
 // The implementations of the tools that Wakeline itself offers to a conversation's model. Their names, descriptions,
 // inputs and permissions are declared in the domain's `TOOLS`.
-import { abilitiesOf, quote, TOOLS, validate, type ConversationSummary, type ToolName } from '@wakeline/domain';
+import {
+  searchableCapabilitiesOf,
+  quote,
+  BUILT_IN_TOOLS,
+  validate,
+  type ConversationSummary,
+  type BuiltInToolName,
+} from '@wakeline/domain';
 import { pages, type Client } from '@wakeline/sdk';
-import { runCommand, type Secrets } from '@wakeline/worker';
+import { runCommandLine, type Secrets } from '@wakeline/worker';
 import { z } from 'zod';
 import type { Tool, ToolContext } from './tool.js';
 import type { Workspace } from './workspace.js';
@@ -32,9 +39,9 @@ export function createProgramTool(
     }
 
     const cwd = await workspace.ensureExists();
-    const env = readSecrets().environment([]);
+    const env = readSecrets().programEnvironment([]);
     // The signal carries the timeout that all tool calls have.
-    const { failure, output } = await runCommand([program, ...args], { cwd, env, timeoutMs: Infinity, signal });
+    const { failure, output } = await runCommandLine([program, ...args], { cwd, env, timeoutMs: Infinity, signal });
     if (failure) throw new Error(`${program} failed: ${failure}\n\n${output}`.trim());
     return output;
   });
@@ -71,18 +78,18 @@ async function findAgents(
       }
 
       const descriptions = other.capabilities.flatMap(({ description }) => description ?? []);
-      found.push({ id: other.id, can: abilitiesOf(other), about: descriptions });
+      found.push({ id: other.id, can: searchableCapabilitiesOf(other), about: descriptions });
     }
   }
   return JSON.stringify(found);
 }
 
 /** Joins a tool's declaration to its implementation, which gets an input that has been validated. */
-function createTool<Name extends ToolName>(
+function createTool<Name extends BuiltInToolName>(
   name: Name,
-  run: (input: z.output<(typeof TOOLS)[Name]['input']>, context: ToolContext) => Promise<string>,
+  run: (input: z.output<(typeof BUILT_IN_TOOLS)[Name]['input']>, context: ToolContext) => Promise<string>,
 ): Tool {
-  const { input: inputSchema, permission, description } = TOOLS[name];
+  const { input: inputSchema, permission, description } = BUILT_IN_TOOLS[name];
   const { $schema: _, ...parameters } = z.toJSONSchema(inputSchema, { io: 'input' });
   return {
     name,

@@ -4,7 +4,7 @@ import { AgentError } from '@wakeline/worker';
 import { createFileTools, createMessageTools, createProgramTool } from './built-in-tools.js';
 import { allowedToolsOf, type ConfiguredServer } from './mcp/config/servers.js';
 import type { McpConnection } from './mcp/connection.js';
-import type { ToolSettings } from './settings.js';
+import type { ToolSettings } from './tool-settings.js';
 import type { Tool } from './tool.js';
 
 /** How long a turn waits for a server's newer list of tools, before it continues with the list that it has. */
@@ -32,7 +32,7 @@ export class Toolbox {
    * Lists the built-in tools and the connected servers' tools. If permissions are given, only the tools that they
    * allow.
    */
-  known(permissions?: readonly Permission[]): Tool[] {
+  listTools(permissions?: readonly Permission[]): Tool[] {
     if (permissions?.length === 0) return [];
 
     this.builtInTools ??= this.createBuiltInTools();
@@ -56,7 +56,7 @@ export class Toolbox {
    * Connects to each server that has tools for these permissions, and lists its tools again. Returns whether any
    * server's tool has changed since the last time.
    */
-  async connect(permissions: readonly Permission[]): Promise<boolean> {
+  async refreshServerTools(permissions: readonly Permission[]): Promise<boolean> {
     const usableServers = this.settings.servers.filter((server) =>
       permissionsOf(server).some((permission) => permissions.includes(permission)),
     );

@@ -223,6 +223,9 @@ describe('secrets', () => {
     };
     const secrets = (await loadToolsFile('mcp.json', { mcpServers }, { env })).settings.readSecrets();
     const plain = '/home/somebody platform password false';
-    expect([secrets.environment([]), secrets.redact(plain)]).toEqual([{ HOME: env.HOME, TEAM: env.TEAM }, plain]);
+    expect([secrets.programEnvironment([]), secrets.redact(plain)]).toEqual([
+      { HOME: env.HOME, TEAM: env.TEAM },
+      plain,
+    ]);
   });
 });

@@ -1,7 +1,7 @@
-import { conversation, eventType, idOf } from '@wakeline/domain';
+import { conversation, eventType, entityIdOf } from '@wakeline/domain';
 import { latestPosition, type Client } from '@wakeline/sdk';
-import { pollAll } from '@wakeline/worker';
-import type { ToolSettings } from './settings.js';
+import { pollAllPages } from '@wakeline/worker';
+import type { ToolSettings } from './tool-settings.js';
 
 /** One query looks through at most this many events of the audit trail. */
 const MAX_EVENTS_PER_QUERY = 200_000;
@@ -35,10 +35,10 @@ export class WorkspaceCleaner {
         after: this.cleanedPosition,
         at: Math.min(endOfLog, this.cleanedPosition + MAX_EVENTS_PER_QUERY),
       };
-      const tombstones = pollAll(signal, (page, options) =>
+      const tombstones = pollAllPages(signal, (page, options) =>
         this.client.events({ ...filter, ...range, ...page }, options),
       );
-      for await (const { event } of tombstones) await this.toolSettings.workspaceOf(idOf(event))?.remove();
+      for await (const { event } of tombstones) await this.toolSettings.workspaceOf(entityIdOf(event))?.remove();
       this.cleanedPosition = range.at;
     }
   }

@@ -1,5 +1,5 @@
-import { CONVERSATION_LIMITS, cutText, type Draft } from '@wakeline/domain';
-import { Wakeup, pause, withDeadline, type Client } from '@wakeline/sdk';
+import { CONVERSATION_LIMITS, sliceText, type Draft } from '@wakeline/domain';
+import { Wakeup, sleep, withDeadline, type Client } from '@wakeline/sdk';
 import type { Lease } from '@wakeline/worker';
 
 const WRITE_TIMEOUT_MS = 3000;
@@ -40,7 +40,7 @@ export class DraftWriter {
    */
   beginModelCall(modelCall: Draft['call']): void {
     this.modelCall = modelCall;
-    void pause(EMPTY_CHUNK_DELAY_MS, this.closing.signal).then(() => {
+    void sleep(EMPTY_CHUNK_DELAY_MS, this.closing.signal).then(() => {
       this.needsEmptyChunk = this.text === '';
       this.workAdded.notify();
     });
@@ -84,19 +84,19 @@ export class DraftWriter {
       await this.writeChunk();
     } catch (error) {
       const isLeaseLost = this.lease.endIfLost(error);
-      if (!isLeaseLost) return pause(RETRY_DELAY_MS, signal);
+      if (!isLeaseLost) return sleep(RETRY_DELAY_MS, signal);
     }
 
     // There is no wait after an empty chunk, which would delay the first text, or while a full chunk is waiting.
     const unwrittenChars = this.text.length - this.writtenChars;
     const isBehind = this.writtenChars > 0 && unwrittenChars >= CONVERSATION_LIMITS.chunkChars;
-    if (!isEmptyChunk && !isBehind) await pause(this.getChunkIntervalMs(), signal);
+    if (!isEmptyChunk && !isBehind) await sleep(this.getChunkIntervalMs(), signal);
   }
 
   private async writeChunk(): Promise<void> {
     const { lease } = this;
     const offset = this.writtenChars;
-    const text = cutText(this.text, offset, CONVERSATION_LIMITS.chunkChars);
+    const text = sliceText(this.text, offset, CONVERSATION_LIMITS.chunkChars);
     const call = offset === 0 ? this.modelCall : undefined;
     const input = { lease: lease.id, offset, text, after: this.lastSequence, call };
     const { sequence } = await withDeadline(WRITE_TIMEOUT_MS, [lease.signal], (signal) =>

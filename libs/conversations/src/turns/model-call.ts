@@ -1,15 +1,15 @@
 import type { JSONSchema7, LanguageModelV3FunctionTool, LanguageModelV3Prompt } from '@ai-sdk/provider';
 import { SpanKind, SpanStatusCode, trace, type Span } from '@opentelemetry/api';
-import { asName, estimateTokens, LIMITS } from '@wakeline/domain';
-import type { Grant, Message, Tuning } from '@wakeline/domain';
+import { toValidName, estimateTokens, LIMITS } from '@wakeline/domain';
+import type { TurnGrant, Message, ModelTuning } from '@wakeline/domain';
 import {
   ContextTooLongError,
-  genAiAttributes,
+  genAiAttributesOf,
   generateToSchema,
-  outputLimit,
+  outputLimitOf,
   ReasoningRefusedError,
   writeProviderData,
-  type Chosen,
+  type ChosenModel,
   type GenerationResult,
 } from '@wakeline/models';
 import { AgentError } from '@wakeline/worker';
@@ -23,16 +23,16 @@ import type { TurnReport } from './turn-report.js';
 export interface ModelCallInput {
   conversationId: string;
   /** What the claim gave the worker, including the turn and what is left of the token budget. */
-  grant: Grant;
+  grant: TurnGrant;
   history: readonly Message[];
-  chosen: Chosen;
+  chosen: ChosenModel;
   /** The system instruction of the conversation's persona. */
   persona: string | undefined;
   /** The tools that the conversation's permissions allow. */
   offeredTools: readonly Tool[];
   /** Lists every tool of the agent, since a model may call a tool that it was not offered. */
   listAllTools: () => readonly Tool[];
-  tuning: Tuning & { contextTokens: number };
+  tuning: ModelTuning & { contextTokens: number };
 }
 
 /**
@@ -61,7 +61,7 @@ export class ModelCall {
   run(signal: AbortSignal): Promise<void> {
     const { conversationId, chosen, tuning } = this.input;
     const attributes = {
-      ...genAiAttributes('chat', chosen),
+      ...genAiAttributesOf('chat', chosen),
       'gen_ai.request.temperature': tuning.temperature,
       'gen_ai.request.max_tokens': tuning.maxOutputTokens,
       'gen_ai.conversation.id': conversationId,
@@ -97,7 +97,7 @@ export class ModelCall {
     const { draft, report } = this;
     const { chosen, history, grant, tuning } = this.input;
     const schema = replySchemaOf(history, grant.turn);
-    const modelFields = { provider: chosen.provider, model: asName(chosen.modelId) };
+    const modelFields = { provider: chosen.provider, model: toValidName(chosen.modelId) };
     Object.assign(report, modelFields);
     let { contextTokens } = tuning;
 
@@ -146,7 +146,7 @@ export class ModelCall {
       prompt,
       tools: this.toolDefinitions,
       temperature: tuning.temperature,
-      maxOutputTokens: outputLimit(this.budgetTokens, tuning.maxOutputTokens),
+      maxOutputTokens: outputLimitOf(this.budgetTokens, tuning.maxOutputTokens),
       reasoningEffort: tuning.reasoningEffort,
       shouldCachePrompt: true,
       signal,

@@ -1,4 +1,4 @@
-import { CONVERSATION_LIMITS, cutText, estimateTokens } from '@wakeline/domain';
+import { CONVERSATION_LIMITS, sliceText, estimateTokens } from '@wakeline/domain';
 import { AgentError } from '@wakeline/worker';
 import type { DraftWriter } from './draft-writer.js';
 
@@ -25,7 +25,7 @@ export class ReplyLimiter {
   readonly onText = (delta: string): void => {
     const maxChars = CONVERSATION_LIMITS.replyChars;
     const charsLeft = maxChars - this.draft.text.length;
-    this.draft.append(cutText(delta, 0, charsLeft));
+    this.draft.append(sliceText(delta, 0, charsLeft));
     this.spend(estimateTokens(delta));
     if (delta.length > charsLeft) {
       throw new AgentError('MESSAGE_PROCESSING_FAILED', `The reply was stopped at ${maxChars} characters`);

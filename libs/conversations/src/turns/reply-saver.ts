@@ -1,5 +1,5 @@
-import { conversation as conversationKind, deflate, isError, jsonBytes, uploadBlob } from '@wakeline/domain';
-import { AgentError, elapsedMs, logError, sha256, type Lease, type WorkerContext } from '@wakeline/worker';
+import { conversation as conversationKind, extractBlobs, isError, jsonBytes, uploadBlob } from '@wakeline/domain';
+import { AgentError, elapsedMs, logAgentError, sha256, type Lease, type WorkerContext } from '@wakeline/worker';
 import pRetry from 'p-retry';
 import type { DraftWriter } from './draft-writer.js';
 import type { TurnReport } from './turn-report.js';
@@ -122,7 +122,7 @@ export class ReplySaver {
 
     // Other long fields, such as the model's reasoning, are uploaded as blobs, and the command only names them.
     const fullInput = { ...report, lease: lease.id, ...textFields };
-    const input = await deflate(conversationKind.commands.finish.input, fullInput, (text) =>
+    const input = await extractBlobs(conversationKind.commands.finish.input, fullInput, (text) =>
       uploadBlob(text, sha256, (part) =>
         conversations.upload(conversationId, { ...part, lease: lease.id }, { retryMs: 0 }),
       ),
@@ -144,7 +144,7 @@ export class ReplySaver {
 
     const message = `${error.message}. The worker keeps the reply, and continues to try`;
     const loggedError = new AgentError(error.reason, message, { cause: error.cause });
-    logError(this.context.logger, conversation, 'save a reply', loggedError);
+    logAgentError(this.context.logger, conversation, 'save a reply', loggedError);
   }
 
   /** Ends the turn as failed, without its reply. */

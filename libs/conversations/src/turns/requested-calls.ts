@@ -1,5 +1,5 @@
 // Checks the tool calls that a model asks for in a reply, and prepares them to be stored. They run under a later claim.
-import { asName, CONVERSATION_LIMITS, cutText, jsonBytes, type Message } from '@wakeline/domain';
+import { toValidName, CONVERSATION_LIMITS, sliceText, jsonBytes, type Message } from '@wakeline/domain';
 import type { ToolCall } from '@wakeline/models';
 import { AgentError } from '@wakeline/worker';
 import type { Tool } from '../tools/tool.js';
@@ -17,8 +17,8 @@ const MAX_TRUNCATED_CALLS = 2;
 export function toReportedCalls(calls: readonly ToolCall[], tools: readonly Tool[]): TurnReport['calls'] {
   const { calls: maxCalls, callBytes: maxBytes } = CONVERSATION_LIMITS;
   const reportedCalls = calls.slice(0, maxCalls).map(({ toolName, input, isTruncated }) => ({
-    tool: asName(toolName),
-    input: isTruncated ? cutText(input, 0, MAX_TRUNCATED_INPUT_CHARS) : input.trim() || '{}',
+    tool: toValidName(toolName),
+    input: isTruncated ? sliceText(input, 0, MAX_TRUNCATED_INPUT_CHARS) : input.trim() || '{}',
     permission: tools.find(({ name }) => name === toolName)?.permission,
     cut: isTruncated || undefined,
   }));

@@ -1,4 +1,4 @@
-import { CONVERSATION_LIMITS, cutText, messageOf, type Message, type OpenCall } from '@wakeline/domain';
+import { CONVERSATION_LIMITS, sliceText, messageOf, type Message, type OpenToolCall } from '@wakeline/domain';
 import { parseJsonObject } from '@wakeline/models';
 import { withDeadline } from '@wakeline/sdk';
 import type { Tool, ToolContext } from '../tools/tool.js';
@@ -13,7 +13,7 @@ const OMISSION_MARKER = '\n[Some was left out]\n';
  * function throws only if the turn itself is aborted.
  */
 export async function runToolCall(
-  openCall: OpenCall,
+  openCall: OpenToolCall,
   history: readonly Message[],
   toolbox: Toolbox,
   context: ToolContext,
@@ -37,11 +37,11 @@ export async function runToolCall(
 }
 
 /** Returns the call's tool, or throws the reason why the call must not run. */
-function findRunnableTool(openCall: OpenCall, toolbox: Toolbox): Tool {
+function findRunnableTool(openCall: OpenToolCall, toolbox: Toolbox): Tool {
   if (openCall.state !== 'allowed') throw new Error(openCall.why);
 
   // The call was allowed for one permission, so a tool of the same name that needs another permission must not run.
-  const tools = toolbox.known();
+  const tools = toolbox.listTools();
   const tool = tools.find(({ name, permission }) => name === openCall.tool && permission === openCall.permission);
   if (!tool) throw new Error(`This worker has no tool ${openCall.tool}`);
 
@@ -53,7 +53,7 @@ function findRunnableTool(openCall: OpenCall, toolbox: Toolbox): Tool {
 }
 
 /** An open call has only the beginning of its input. The whole input is in the model's message. */
-function findInput(openCall: OpenCall, history: readonly Message[]): Record<string, unknown> {
+function findInput(openCall: OpenToolCall, history: readonly Message[]): Record<string, unknown> {
   const storedCalls = history.flatMap(({ calls = [] }) => calls);
   const storedCall = storedCalls.findLast(({ call }) => call === openCall.call);
   const input = parseJsonObject(storedCall?.input ?? '');
@@ -66,5 +66,5 @@ function truncateMiddle(text: string): string {
   if (text.length <= maxChars) return text;
 
   const charsAtEachEnd = Math.floor((maxChars - OMISSION_MARKER.length) / 2);
-  return cutText(text, 0, charsAtEachEnd) + OMISSION_MARKER + text.slice(-charsAtEachEnd);
+  return sliceText(text, 0, charsAtEachEnd) + OMISSION_MARKER + text.slice(-charsAtEachEnd);
 }

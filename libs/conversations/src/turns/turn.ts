@@ -1,9 +1,9 @@
 import { context, ROOT_CONTEXT, trace } from '@opentelemetry/api';
-import { canonical, cutText, isError, spanOf, whyNoImages } from '@wakeline/domain';
-import type { ConversationSummary, Grant, McpTools, Message } from '@wakeline/domain';
+import { canonicalJson, sliceText, isError, parseTraceparent, whyNoImages } from '@wakeline/domain';
+import type { ConversationSummary, TurnGrant, McpTools, Message } from '@wakeline/domain';
 import { PromptRefusedError, type PoolSettings } from '@wakeline/models';
 import { abortable, withDeadline } from '@wakeline/sdk';
-import { AgentError, elapsedMs, logError, type Lease, type WorkerContext } from '@wakeline/worker';
+import { AgentError, elapsedMs, logAgentError, type Lease, type WorkerContext } from '@wakeline/worker';
 import type { AgentPool } from '../agents/agent-pool.js';
 import type { ConversationAgent } from '../agents/conversation-agent.js';
 import { DraftWriter } from './draft-writer.js';
@@ -42,7 +42,7 @@ export class Turn {
   constructor(
     private readonly dependencies: TurnDependencies,
     private readonly conversation: ConversationSummary,
-    private readonly grant: Grant,
+    private readonly grant: TurnGrant,
     private readonly lease: Lease,
   ) {
     this.draft = new DraftWriter(dependencies.client, lease, () => dependencies.getChunkIntervalMs());
@@ -56,7 +56,7 @@ export class Turn {
     const agent = pool.acquire(conversation, draft.chunkWritten.wait(MAX_REGISTRATION_DELAY_MS));
 
     // The turn's spans join the trace of the request that sent the message.
-    const senderSpan = spanOf(grant.traceparent);
+    const senderSpan = parseTraceparent(grant.traceparent);
     const traceContext = senderSpan ? trace.setSpanContext(ROOT_CONTEXT, senderSpan) : ROOT_CONTEXT;
 
     const failure = await context.with(traceContext, () =>
@@ -111,7 +111,7 @@ export class Turn {
     const poolSettings = await settings.getForRevision(grant.settingsRevision, { signal, retryMs: Infinity });
     const chosen = await settings.chooseModel(poolSettings);
     agent.modelFingerprint ??= chosen.fingerprint;
-    pool.renew(chosen.fingerprint);
+    pool.setCurrentModel(chosen.fingerprint);
 
     let history = await this.loadHistory(agent, poolSettings.contextTokens, signal);
     const userMessage = history.find(({ index }) => index === grant.turn);
@@ -137,8 +137,8 @@ export class Turn {
       chosen,
       tuning,
       persona,
-      offeredTools: agent.toolbox.known(conversation.permissions),
-      listAllTools: () => agent.toolbox.known(),
+      offeredTools: agent.toolbox.listTools(conversation.permissions),
+      listAllTools: () => agent.toolbox.listTools(),
     };
     await new ModelCall(input, this.draft, this.report).run(signal);
   }
@@ -158,7 +158,7 @@ export class Turn {
   private async refreshTools(agent: ConversationAgent, signal: AbortSignal): Promise<void> {
     const { permissions } = this.conversation;
     if (permissions.length > 0) {
-      const haveToolsChanged = await abortable(agent.toolbox.connect(permissions), signal);
+      const haveToolsChanged = await abortable(agent.toolbox.refreshServerTools(permissions), signal);
       if (haveToolsChanged) agent.updateRegistry();
     }
     await this.recordMcpTools(agent.toolbox.listMcpToolNames(), signal);
@@ -169,7 +169,7 @@ export class Turn {
    */
   private async recordMcpTools(mcpTools: McpTools, signal: AbortSignal): Promise<void> {
     const { id, mcpTools: recordedTools = {} } = this.conversation;
-    if (canonical(mcpTools) === canonical(recordedTools)) return;
+    if (canonicalJson(mcpTools) === canonicalJson(recordedTools)) return;
     await this.dependencies.client.conversations.discover(id, { lease: this.lease.id, mcpTools }, { signal });
   }
 
@@ -206,9 +206,9 @@ export class Turn {
 
   private recordFailure(failure: AgentError): void {
     const { report } = this;
-    logError(this.dependencies.logger, this.conversation.id, 'answer a message', failure);
+    logAgentError(this.dependencies.logger, this.conversation.id, 'answer a message', failure);
     report.outcome = this.draft.text ? 'interrupted' : 'failed';
-    report.error = { reason: failure.reason, message: cutText(failure.message, 0, MAX_ERROR_CHARS) };
+    report.error = { reason: failure.reason, message: sliceText(failure.message, 0, MAX_ERROR_CHARS) };
 
     // After a failure with this reason, later prompts leave out the user's message, unless the message was not the
     // cause.

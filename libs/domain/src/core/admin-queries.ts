@@ -1,13 +1,13 @@
 import type { z } from 'zod';
-import { entityEvents } from './event-queries.js';
-import { One, page, Paged, type Query } from './query.js';
+import { entityEventsQuery } from './event-queries.js';
+import { GetEntityInput, pageSchemaOf, PageInput, type Query } from './query.js';
 
 type TypedQuery<Path, Input, Output> = Query & { path: Path; input: Input; output: Output };
 
 type AdminQueries<Summary extends z.ZodType> = {
-  list: TypedQuery<'', typeof Paged, ReturnType<typeof page<Summary>>>;
-  get: TypedQuery<'/{id}', typeof One, Summary>;
-  events: Omit<typeof entityEvents, 'role'> & { role: 'admin' };
+  list: TypedQuery<'', typeof PageInput, ReturnType<typeof pageSchemaOf<Summary>>>;
+  get: TypedQuery<'/{id}', typeof GetEntityInput, Summary>;
+  events: Omit<typeof entityEventsQuery, 'role'> & { role: 'admin' };
 };
 
 /**
@@ -17,8 +17,14 @@ type AdminQueries<Summary extends z.ZodType> = {
 export function adminQueries<Summary extends z.ZodType>(summary: Summary): AdminQueries<Summary> {
   const lifecycleQuery = { role: 'admin', service: 'lifecycle' } as const;
   return {
-    list: { ...lifecycleQuery, help: 'List them, in order of id', path: '', input: Paged, output: page(summary) },
-    get: { ...lifecycleQuery, help: 'Show one', path: '/{id}', input: One, output: summary },
-    events: { ...entityEvents, role: 'admin' },
+    list: {
+      ...lifecycleQuery,
+      help: 'List them, in order of id',
+      path: '',
+      input: PageInput,
+      output: pageSchemaOf(summary),
+    },
+    get: { ...lifecycleQuery, help: 'Show one', path: '/{id}', input: GetEntityInput, output: summary },
+    events: { ...entityEventsQuery, role: 'admin' },
   };
 }

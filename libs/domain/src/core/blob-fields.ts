@@ -1,7 +1,7 @@
 // An event, an input or a reply can hold a long text either inline or as a reference to a blob. The functions here
 // find those fields by walking the value's schema, and convert between the two forms.
 import { z } from 'zod';
-import { BlobRef, INLINE_BYTES, type Content, type Inflated } from './content.js';
+import { BlobRef, MAX_INLINE_BYTES, type TextOrBlob, type WithBlobsInlined } from './content.js';
 import { isObject, jsonBytes } from './json.js';
 import { LIMITS } from './limits.js';
 
@@ -17,7 +17,7 @@ const blobFieldsCache = new WeakMap<z.ZodType, FieldPath[]>();
  * The paths of the fields that a schema declares as `TextOrBlob`. Only these fields can refer to a blob,
  * so a user's own value is never mistaken for a blob reference, whatever its shape.
  */
-export function blobFields(schema: z.ZodType): readonly FieldPath[] {
+export function blobFieldPathsOf(schema: z.ZodType): readonly FieldPath[] {
   let paths = blobFieldsCache.get(schema);
   if (!paths) {
     // Several options of a union can declare the same field, so duplicate paths are dropped.
@@ -41,18 +41,18 @@ export function blobBytesIn(schema: z.ZodType, value: unknown): number {
 }
 
 /** Returns the value with each blob reference replaced by the blob's text. */
-export async function inflate<T>(
+export async function inlineBlobs<T>(
   schema: z.ZodType,
   value: T,
   readBlob: (ref: BlobRef) => Promise<string>,
-): Promise<Inflated<T>> {
-  const textsByRef = new Map<unknown, Content>();
+): Promise<WithBlobsInlined<T>> {
+  const textsByRef = new Map<unknown, TextOrBlob>();
   for (const ref of blobRefsIn(schema, value)) textsByRef.set(ref, await readBlob(ref));
-  return replaceBlobFieldValues(schema, value, textsByRef) as Inflated<T>;
+  return replaceBlobFieldValues(schema, value, textsByRef) as WithBlobsInlined<T>;
 }
 
 /** Stores the value's longest texts as blobs, and refers to the blobs instead, until the value fits a NATS message. */
-export async function deflate<T>(
+export async function extractBlobs<T>(
   schema: z.ZodType,
   value: T,
   writeBlob: (text: string) => Promise<BlobRef>,
@@ -64,9 +64,9 @@ export async function deflate<T>(
   longTexts.sort((a, b) => b.length - a.length);
 
   let inlineBytes = jsonBytes(value);
-  const refsByText = new Map<unknown, Content>();
+  const refsByText = new Map<unknown, TextOrBlob>();
   for (const text of longTexts) {
-    if (inlineBytes <= INLINE_BYTES) break;
+    if (inlineBytes <= MAX_INLINE_BYTES) break;
     if (!refsByText.has(text)) refsByText.set(text, await writeBlob(text));
     inlineBytes -= jsonBytes(text) - jsonBytes(refsByText.get(text));
   }
@@ -95,7 +95,7 @@ function findBlobPathsUnder(key: string, fieldSchema: z.core.$ZodType): FieldPat
 }
 
 function blobFieldValues(schema: z.ZodType, value: unknown): unknown[] {
-  return blobFields(schema).flatMap((path) => valuesAt(value, path));
+  return blobFieldPathsOf(schema).flatMap((path) => valuesAt(value, path));
 }
 
 function valuesAt(value: unknown, [key, ...rest]: FieldPath): unknown[] {
@@ -104,12 +104,12 @@ function valuesAt(value: unknown, [key, ...rest]: FieldPath): unknown[] {
   return isObject(value) ? valuesAt(value[key], rest) : [];
 }
 
-function replaceBlobFieldValues(schema: z.ZodType, value: unknown, replacements: Map<unknown, Content>): unknown {
+function replaceBlobFieldValues(schema: z.ZodType, value: unknown, replacements: Map<unknown, TextOrBlob>): unknown {
   if (replacements.size === 0) return value;
-  return blobFields(schema).reduce((result, path) => replaceAt(result, path, replacements), value);
+  return blobFieldPathsOf(schema).reduce((result, path) => replaceAt(result, path, replacements), value);
 }
 
-function replaceAt(value: unknown, [key, ...rest]: FieldPath, replacements: Map<unknown, Content>): unknown {
+function replaceAt(value: unknown, [key, ...rest]: FieldPath, replacements: Map<unknown, TextOrBlob>): unknown {
   if (key === undefined) return replacements.get(value) ?? value;
   if (key === EVERY_ITEM) {
     return Array.isArray(value) ? value.map((item) => replaceAt(item, rest, replacements)) : value;

@@ -1,8 +1,8 @@
 import type { z } from 'zod';
-import type { Inflated } from './content.js';
-import type { Context, Decision } from './decision.js';
+import type { WithBlobsInlined } from './content.js';
+import type { DecisionContext, Decision } from './decision.js';
 import type { Effects, CommandResult } from './effects.js';
-import type { Fact, ValuesOf } from './facts.js';
+import type { Fact, FactValues } from './facts.js';
 import type { WakelineError } from './problem.js';
 import type { RequiredRole } from './roles.js';
 
@@ -25,22 +25,24 @@ export interface Command<State = unknown> {
   /** What the decision needs to know from outside its entity. It gets the values in `context.facts`. */
   facts?: Record<string, Fact>;
   /** Decides for an entity that has no events yet. A command without `create` then answers `not_found`. */
-  create?(input: unknown, context: Context): Decision;
+  create?(input: unknown, context: DecisionContext): Decision;
   /** Decides for an entity that exists. */
-  decide(state: State, input: unknown, context: Context): Decision;
+  decide(state: State, input: unknown, context: DecisionContext): Decision;
   /** Set if the reply waits until lifecycle has gone through the entity's outbox. `reached` is the position by then. */
   waitsForOutbox?: true;
   /** The fields that this command's reply has besides those of every reply, and the function that computes them. */
-  adds?: { schema: z.ZodObject; of(result: CommandResult<State>, effects: Effects): object | Promise<object> };
+  replyFields?: { schema: z.ZodObject; of(result: CommandResult<State>, effects: Effects): object | Promise<object> };
   /** The reasons of the refusals that are recorded in the entity's history, and the decision that records one. */
   recordsRefusal?: {
     reasons: readonly string[];
-    decide(state: State, refused: { input: unknown; error: WakelineError }, context: Context): Decision;
+    decide(state: State, refused: { input: unknown; error: WakelineError }, context: DecisionContext): Decision;
   };
 }
 
-type InputOf<C extends Command> = C extends { blobs: 'text' } ? Inflated<z.output<C['input']>> : z.output<C['input']>;
-type FactsOf<C extends Command> = C extends { facts: infer Facts } ? ValuesOf<Facts> : unknown;
+type InputOf<C extends Command> = C extends { blobs: 'text' }
+  ? WithBlobsInlined<z.output<C['input']>>
+  : z.output<C['input']>;
+type FactsOf<C extends Command> = C extends { facts: infer Facts } ? FactValues<Facts> : unknown;
 
 /**
  * The types that a command's functions must accept, given the command's input schema and its facts.
@@ -48,7 +50,7 @@ type FactsOf<C extends Command> = C extends { facts: infer Facts } ? ValuesOf<Fa
  */
 export interface TypedCommand<State, C extends Command> {
   facts?: Record<string, Fact<unknown, C extends { create: unknown } ? State | undefined : State, InputOf<C>>>;
-  create?: (input: InputOf<C>, context: Context<FactsOf<C>>) => Decision;
-  decide: (state: State, input: InputOf<C>, context: Context<FactsOf<C>>) => Decision;
-  adds?: { of: (result: CommandResult<State, InputOf<C>, FactsOf<C>>, effects: Effects) => unknown };
+  create?: (input: InputOf<C>, context: DecisionContext<FactsOf<C>>) => Decision;
+  decide: (state: State, input: InputOf<C>, context: DecisionContext<FactsOf<C>>) => Decision;
+  replyFields?: { of: (result: CommandResult<State, InputOf<C>, FactsOf<C>>, effects: Effects) => unknown };
 }

@@ -10,16 +10,20 @@ export type BlobRef = z.infer<typeof BlobRef>;
  * Text of any length. In a command or a query the text is a string, except over NATS, where it may be a blob reference.
  * A kind declares that a field may refer to a blob by giving the field this schema.
  */
-export const Content = z.union([z.string(), BlobRef], {
+export const TextOrBlob = z.union([z.string(), BlobRef], {
   error: ({ input }) => (input === undefined ? 'is required' : 'must be a string'),
 });
-export type Content = z.infer<typeof Content>;
+export type TextOrBlob = z.infer<typeof TextOrBlob>;
 
 /** The type `T` with every blob reference replaced by the blob's text. */
-export type Inflated<T> = T extends BlobRef ? string : T extends object ? { [Key in keyof T]: Inflated<T[Key]> } : T;
+export type WithBlobsInlined<T> = T extends BlobRef
+  ? string
+  : T extends object
+    ? { [Key in keyof T]: WithBlobsInlined<T[Key]> }
+    : T;
 
 /** A value of this size still fits a NATS message together with an event's envelope or a reply's summary. */
-export const INLINE_BYTES = 384 * 1024;
+export const MAX_INLINE_BYTES = 384 * 1024;
 
 const LONE_SURROGATE = /\p{Cs}/u;
 const BYTE_ORDER_MARK = '\ufeff';
@@ -30,12 +34,12 @@ const MAX_UNITS_PER_CALL = 8192;
 /**
  * Encodes a text as UTF-8. UTF-8 can't hold half a surrogate pair, so such a text is UTF-16 after a byte order mark.
  */
-export function blobBytes(text: string): Uint8Array {
+export function encodeBlobText(text: string): Uint8Array {
   return LONE_SURROGATE.test(text) ? Buffer.from(BYTE_ORDER_MARK + text, 'utf16le') : Buffer.from(text);
 }
 
 /** The inverse of `encodeBlobText`. */
-export function blobText(bytes: Uint8Array): string {
+export function decodeBlobText(bytes: Uint8Array): string {
   const hasUtf16Mark = bytes[0] === 0xff && bytes[1] === 0xfe;
   if (hasUtf16Mark) return decodeUtf16(bytes.subarray(UTF16_UNIT_BYTES));
   return new TextDecoder('utf-8', { ignoreBOM: true }).decode(bytes);

@@ -47,15 +47,15 @@ export interface Cause {
 }
 
 /** How a request reached Wakeline. A lease records this, so that a gateway's outage is not blamed on the holder. */
-export const Via = z.enum(['http', 'nats']);
-export type Via = z.infer<typeof Via>;
+export const RequestChannel = z.enum(['http', 'nats']);
+export type RequestChannel = z.infer<typeof RequestChannel>;
 
 /** All that a decision may know, besides its entity's state and its command's input. */
-export interface Context<Facts = unknown> {
+export interface DecisionContext<Facts = unknown> {
   /** The entity's id. */
   id: string;
   nowMs: number;
-  via: Via;
+  via: RequestChannel;
   /** The owner of the caller's token. */
   caller: string;
   role?: Role | null | undefined;

@@ -1,13 +1,13 @@
-import type { Context, Decision } from './decision.js';
+import type { DecisionContext, Decision } from './decision.js';
 import type { CloudEvent } from './event.js';
 import type { Fact } from './facts.js';
-import type { Draft, KindRef, Reader } from './reader.js';
+import type { Draft, KindRef, DomainReader } from './reader.js';
 
 /**
  * The side effects that lifecycle lets a kind perform after a decision. A crash may interrupt any of them,
  * and any of them may be performed twice.
  */
-export interface Effects extends Reader {
+export interface Effects extends DomainReader {
   /** Sends a command to an entity. Throws a `WakelineError` if the command is refused. */
   send<State, Input, Facts>(
     kind: KindRef<State>,
@@ -22,7 +22,7 @@ export interface Effects extends Reader {
   /**
    * Adds a chunk to the draft store. Returns the chunk's sequence, or 0 if the draft's last sequence is not `after`.
    */
-  writeDraft(id: string, chunk: Chunk, after: number): Promise<number>;
+  writeDraft(id: string, chunk: DraftChunk, after: number): Promise<number>;
   /**
    * Deletes a draft in the background. If the deletion fails, the draft still leaves the draft store when it is old.
    */
@@ -33,8 +33,8 @@ export interface Effects extends Reader {
 export interface InternalCommand<State, Input, Facts = unknown> {
   verb: string;
   facts?: { [Name in keyof Facts]: Fact<Facts[Name], State, Input> };
-  create?: (input: Input, context: Context<Facts>) => Decision;
-  decide: (state: State, input: Input, context: Context<Facts>) => Decision;
+  create?: (input: Input, context: DecisionContext<Facts>) => Decision;
+  decide: (state: State, input: Input, context: DecisionContext<Facts>) => Decision;
 }
 
 /** The result of a command that was not refused. */
@@ -56,7 +56,7 @@ export interface CommandResult<State = unknown, Input = unknown, Facts = unknown
 }
 
 /** A piece of a model's reply, as a worker streams it to the draft store. */
-export interface Chunk extends Draft {
+export interface DraftChunk extends Draft {
   lease: string;
   turn: number;
   /** The conversation's revision when lifecycle last found the lease to be valid. */

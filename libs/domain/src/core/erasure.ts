@@ -20,4 +20,4 @@ export interface Erasure<State> {
 export type ErasureStatus = 'owed' | 'done';
 
 /** The name of the event that records that an erasure has finished. Every erasable kind declares this event. */
-export const ERASED = 'erased';
+export const ERASED_EVENT = 'erased';

@@ -3,11 +3,11 @@ import { z } from 'zod';
 import { EventType, eventType, HistoryItem } from './event.js';
 import { Id } from './ids.js';
 import { OrderVerb } from './orders.js';
-import { page, Paged, ZonedTime, type Query } from './query.js';
+import { pageSchemaOf, PageInput, ZonedTime, type Query } from './query.js';
 import { Name, Position } from './schemas.js';
 
 /** The filters on events that a page, a live stream and an export all take. */
-export const Selection = z.strictObject({
+export const EventSelection = z.strictObject({
   kind: Id.optional().describe('Only events of this kind of entity'),
   id: Id.optional().describe('Only events of entities with this id'),
   type: EventType.optional().describe('Only events of this type'),
@@ -19,44 +19,44 @@ export const Selection = z.strictObject({
   until: ZonedTime.optional().describe('Only events at or before this time'),
   after: Position.optional().describe('Only events after this position'),
 });
-export type Selection = z.output<typeof Selection>;
+export type EventSelection = z.output<typeof EventSelection>;
 
-const EventPageInput = Paged.extend({
-  ...Selection.shape,
+const EventPageInput = PageInput.extend({
+  ...EventSelection.shape,
   newestFirst: z.boolean().optional().describe('Page backwards from the newest event'),
 });
 
-const eventQuery = { role: 'viewer', service: 'persistence', output: page(HistoryItem), live: true } as const;
+const eventQuery = { role: 'viewer', service: 'persistence', output: pageSchemaOf(HistoryItem), live: true } as const;
 
 /** The query `events`, which every kind has. */
-export const entityEvents = {
+export const entityEventsQuery = {
   ...eventQuery,
   help: 'Show its history, oldest first',
   path: '/{id}/events',
   input: EventPageInput.omit({ kind: true }).extend({ id: Id }),
 } as const satisfies Query;
 
-export const allEvents = {
+export const auditTrailQuery = {
   ...eventQuery,
   help: 'Show the audit trail, oldest first',
   path: '',
   input: EventPageInput,
 } as const satisfies Query;
 
-export type EventFilter = z.output<typeof allEvents.input>;
+export type EventFilter = z.output<typeof auditTrailQuery.input>;
 
 /** The types of the events that can give an agent an order. */
-export const ORDER_TYPES = [eventType('agent', 'ordered'), eventType('agent', 'transitioned')];
+export const ORDER_EVENT_TYPES = [eventType('agent', 'ordered'), eventType('agent', 'transitioned')];
 
 /** Whether an event passes a selection. `kind`, `id` and `after` are left to the subject and position that are read. */
-export function isSelected(
+export function matchesSelection(
   { event }: HistoryItem,
-  { type, order, caller, correlation, eventId, since, until }: Selection,
+  { type, order, caller, correlation, eventId, since, until }: EventSelection,
 ): boolean {
   const timeMs = Date.parse(event.time);
   return (
     (type === undefined || event.type === type) &&
-    (order === undefined || (ORDER_TYPES.includes(event.type) && event.data.order === order)) &&
+    (order === undefined || (ORDER_EVENT_TYPES.includes(event.type) && event.data.order === order)) &&
     (caller === undefined || event.authid === caller) &&
     (correlation === undefined || event.correlationid === correlation) &&
     (eventId === undefined || event.id === eventId) &&

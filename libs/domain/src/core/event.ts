@@ -37,6 +37,6 @@ export function eventType(kind: string, name: string): string {
 }
 
 /** The id of the entity that an event belongs to. An event's source is a path such as `/agents/scout-1`. */
-export function idOf({ source }: Pick<CloudEvent, 'source'>): string {
+export function entityIdOf({ source }: Pick<CloudEvent, 'source'>): string {
   return source.slice(source.lastIndexOf('/') + 1);
 }

@@ -27,7 +27,7 @@ const MAX_READABLE_CHARS = MAX_ID_CHARS - '-'.length - HASH_SUFFIX_CHARS;
  * Turns any text, such as a host name, into a valid id. A text that is a valid id already is returned as it is.
  * Any other text gets a part of its hash, in hex, as a suffix, so that `a.b` and `a-b` give different ids.
  */
-export function idFrom(text: string, hash: (text: string) => string): string {
+export function toValidId(text: string, hash: (text: string) => string): string {
   if (Id.safeParse(text).success) return text;
 
   const readablePart = text

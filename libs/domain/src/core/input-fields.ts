@@ -3,28 +3,28 @@ import { z } from 'zod';
 type JsonSchema = z.core.JSONSchema.JSONSchema;
 
 /** Describes one top-level field of an input, so that the field can be read from a query string or a CLI flag. */
-export interface Field {
+export interface InputField {
   name: string;
   /** The field's JSON type. For a union of a string and another type, this is the other type, unless that is a blob. */
   type: string;
   /** Whether the field accepts a date and time. */
-  time: boolean;
+  acceptsTime: boolean;
   help: string;
   required: boolean;
   schema: JsonSchema;
 }
 
-const fieldsCache = new WeakMap<z.ZodType, Field[]>();
+const fieldsCache = new WeakMap<z.ZodType, InputField[]>();
 
 /** The top-level fields of a command's or a query's input schema. */
-export function fieldsOf(input: z.ZodType): Field[] {
+export function inputFieldsOf(input: z.ZodType): InputField[] {
   let fields = fieldsCache.get(input);
   if (!fields) {
     const { properties = {}, required = [] } = z.toJSONSchema(input, { io: 'input' });
     fields = Object.entries(properties as Record<string, JsonSchema>).map(([name, schema]) => ({
       name,
       type: jsonTypeOf(schema),
-      time: [schema, ...(schema.anyOf ?? [])].some(({ format }) => format === 'date-time'),
+      acceptsTime: [schema, ...(schema.anyOf ?? [])].some(({ format }) => format === 'date-time'),
       help: schema.description ?? '',
       required: required.includes(name),
       schema,
@@ -46,7 +46,7 @@ const DECIMAL = /^-?\d*\.?\d+$/;
 /**
  * Converts text to the field's type. Text that doesn't fit the type stays text, so that validation can name the field.
  */
-export function fromText(field: Field | undefined, text: string): unknown {
+export function parseFieldText(field: InputField | undefined, text: string): unknown {
   if (field?.type === 'integer' && INTEGER.test(text)) return Number(text);
   if (field?.type === 'number' && DECIMAL.test(text)) return Number(text);
   if (field?.type === 'boolean' && (text === 'true' || text === 'false')) return text === 'true';

@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import {
-  canonical,
+  canonicalJson,
   measureJson,
   natsOptions,
   nestsDeeperThan,
   parseBody,
   parseWithUnsafeIntegersAsText,
-  Register,
+  RegisterAgentInput,
   validate,
 } from '../index.js';
 
@@ -43,7 +43,7 @@ it('measures the depth of any JSON, and never overestimates its size', () =>
 
 it('names only the size of a map or a text that is too large, and checks none of its parts', () => {
   const labels = Object.fromEntries(Array.from({ length: 65 }, (_, index) => [`k${index}`, index]));
-  expect(() => validate(Register, { name: ' '.repeat(257), version: '1', labels })).toThrow(
+  expect(() => validate(RegisterAgentInput, { name: ' '.repeat(257), version: '1', labels })).toThrow(
     /^name must be at most 256 characters; labels must have at most 64 entries$/,
   );
 });
@@ -68,16 +68,16 @@ it.each([
   [{ name: 'a', version: '1', labels: { 'a=b': 'c' } }, 'labels.a=b is a key that must not contain "="'],
   [{ name: 'a', version: '1', retireAfterMs: 5 }, 'retireAfterMs is only for an ephemeral agent'],
 ])('names what is wrong with %j', (input, message) => {
-  expect(() => validate(Register, input)).toThrow(message);
+  expect(() => validate(RegisterAgentInput, input)).toThrow(message);
 });
 
 it('counts characters, not UTF-16 units', () => {
-  expect(validate(Register, { name: '😀'.repeat(256), version: '1' }).name).toHaveLength(512);
+  expect(validate(RegisterAgentInput, { name: '😀'.repeat(256), version: '1' }).name).toHaveLength(512);
 });
 
 it('writes equal values as the same canonical JSON, and keeps the order of lists', () => {
-  expect(canonical({ b: [{ d: 1, c: 2 }], a: 1 })).toBe(canonical({ a: 1, b: [{ c: 2, d: 1 }] }));
-  expect(canonical([1, 2])).not.toBe(canonical([2, 1]));
+  expect(canonicalJson({ b: [{ d: 1, c: 2 }], a: 1 })).toBe(canonicalJson({ a: 1, b: [{ c: 2, d: 1 }] }));
+  expect(canonicalJson([1, 2])).not.toBe(canonicalJson([2, 1]));
 });
 
 it('takes credentials out of a NATS URL, and never repeats them in an error', () => {

@@ -64,7 +64,7 @@ export function checkMessageSize(what: string, bytes: number): void {
 
 /** Returns the parsed value, or throws a `validation` error that names each bad field by its path under `rootName`. */
 export function validate<S extends z.ZodType>(schema: S, value: unknown, rootName?: string): z.output<S> {
-  const result = schema.safeParse(value, { error: phrase });
+  const result = schema.safeParse(value, { error: describeIssue });
   if (result.success) return result.data;
 
   const { issues } = result.error;
@@ -85,7 +85,7 @@ function fieldNameOf(path: PropertyKey[], rootName: string | undefined): string 
  * Describes what is wrong with a field, as the rest of a sentence that begins with the field's name.
  * Returns undefined where zod's own message should be used.
  */
-export function phrase(issue: z.core.$ZodRawIssue): string | undefined {
+export function describeIssue(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.input === undefined) return 'is required';
   switch (issue.code) {
     case 'invalid_type': {

@@ -19,7 +19,7 @@ export function jsonBytes(value: unknown): number {
 }
 
 /** Writes JSON with sorted keys, so that equal values give the same text and can be compared or hashed. */
-export function canonical(value: unknown): string {
+export function canonicalJson(value: unknown): string {
   return JSON.stringify(value, (_key, child: unknown) => (isObject(child) ? withSortedKeys(child) : child));
 }
 

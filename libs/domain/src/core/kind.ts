@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import type { Command, TypedCommand } from './command.js';
 import type { Change } from './decision.js';
 import type { Effects, CommandResult } from './effects.js';
-import { ERASED, type Erasure } from './erasure.js';
+import { ERASED_EVENT, type Erasure } from './erasure.js';
 import type { CloudEvent } from './event.js';
 import type { Finding } from './finding.js';
 import type { LeaseRules } from './lease.js';
@@ -22,9 +22,9 @@ export interface Kind<State = unknown> {
   /** The schema of each event's data, by the event's name. */
   events: Record<string, z.ZodType<Change['data']>>;
   /** The name of the event that begins each history, and that comes nowhere else in a history. */
-  opensWith?: string;
+  openingEvent?: string;
   /** For a kind whose entities exist before their first event: the state of an entity that has no events. */
-  blank?(id: string): State | undefined;
+  initialState?(id: string): State | undefined;
   /** Gives an entity's next state from its state and one event. */
   fold(state: State | undefined, change: Change, event: CloudEvent): State;
   /** Raise this number when the state's shape or the fold changes. Snapshots and views are then rebuilt. */
@@ -57,11 +57,11 @@ export interface Kind<State = unknown> {
   /** The fields of the summary that the CLI shows in a table. */
   columns: readonly string[];
   /** The names of the events that decide an entity's status. `wakeline why` starts from the last such event. */
-  decisive: readonly string[];
+  decisiveEvents: readonly string[];
   /**
    * The names of the events in which a person approved or rejected work. `wakeline why` shows them among the causes.
    */
-  approvals?: readonly string[];
+  approvalEvents?: readonly string[];
   /** Describes an event, as the rest of a sentence that begins with the entity's name. */
   narrate(change: Change): string;
   /**
@@ -89,19 +89,26 @@ export function defineKind<const K extends Kind>(kind: K & NoInfer<TypedKind<K>>
   if (undeclaredEvent) {
     throw new Error(`The kind ${kind.name} names the event ${undeclaredEvent}, and does not declare it`);
   }
-  if (isWatched(kind) && !kind.view) {
+  if (isWatchedBySweeper(kind) && !kind.view) {
     throw new Error(`The kind ${kind.name} needs a view, where the sweeper finds its leases and its pending work`);
   }
   return kind;
 }
 
-function eventsNamedBy({ opensWith, decisive, approvals = [], lease, erasure }: Kind): string[] {
-  const names = [opensWith, ...decisive, ...approvals, lease?.grantedBy, erasure?.tombstone, erasure && ERASED];
+function eventsNamedBy({ openingEvent, decisiveEvents, approvalEvents = [], lease, erasure }: Kind): string[] {
+  const names = [
+    openingEvent,
+    ...decisiveEvents,
+    ...approvalEvents,
+    lease?.grantedBy,
+    erasure?.tombstone,
+    erasure && ERASED_EVENT,
+  ];
   return names.filter((name) => name !== undefined);
 }
 
 /** Whether a kind can have leases or pending work, which lifecycle's sweeper must watch. */
-export function isWatched(kind: Kind): boolean {
+export function isWatchedBySweeper(kind: Kind): boolean {
   return ['lease', 'timers', 'outbox', 'erasure'].some((member) => member in kind);
 }
 

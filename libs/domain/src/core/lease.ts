@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { causeOf, emit, refuse, unchanged, Via } from './decision.js';
-import type { Cause, Change, Context, Decision, Refusal } from './decision.js';
+import { causeOf, emit, refuse, unchanged, RequestChannel } from './decision.js';
+import type { Cause, Change, DecisionContext, Decision, Refusal } from './decision.js';
 import type { CommandResult } from './effects.js';
 import type { CloudEvent } from './event.js';
 import { TTL_MS } from './limits.js';
-import { between, Name } from './schemas.js';
+import { intBetween, Name } from './schemas.js';
 
 /**
  * The exclusive right to work on one entity. A lease's id is the id of the event that granted the lease.
@@ -13,23 +13,23 @@ import { between, Name } from './schemas.js';
 export interface Lease extends Cause {
   /** How long the holder may send no heartbeat before the lease expires. */
   ttlMs: number;
-  via: Via;
+  via: RequestChannel;
 }
 
 /** The data that an event needs in order to grant a lease. */
-export const LeaseTerms = z.object({ ttlMs: z.int(), via: Via });
+export const LeaseTerms = z.object({ ttlMs: z.int(), via: RequestChannel });
 
 /** The field `ttlMs` of a claim's input. */
-export const TtlMs = between(TTL_MS.min, TTL_MS.max)
-  .default(TTL_MS.usual)
+export const TtlMs = intBetween(TTL_MS.min, TTL_MS.max)
+  .default(TTL_MS.defaultValue)
   .describe('The lease expires after this long without a heartbeat');
 
 /** The input of a command that only a lease's holder may send. */
-export const Held = z.strictObject({ lease: Name.describe('The lease that claim returned') });
-type HolderInput = z.output<typeof Held>;
+export const LeaseInput = z.strictObject({ lease: Name.describe('The lease that claim returned') });
+type HolderInput = z.output<typeof LeaseInput>;
 
 /** For a fold: the lease that an event grants. */
-export function grantedLease(event: CloudEvent, { ttlMs, via }: z.infer<typeof LeaseTerms>): Lease {
+export function leaseGrantedBy(event: CloudEvent, { ttlMs, via }: z.infer<typeof LeaseTerms>): Lease {
   return { ...causeOf(event), ttlMs, via };
 }
 
@@ -37,13 +37,13 @@ export function grantedLease(event: CloudEvent, { ttlMs, via }: z.infer<typeof L
  * Adds the lease's id to the reply to a claim. The id comes from the claim's event and not from the state,
  * so that a late duplicate of the claim is never given a later holder's lease.
  */
-export const addsLease = {
+export const leaseReplyFields = {
   schema: z.object({ lease: z.string() }),
   of: ({ event }: CommandResult): object => ({ lease: event?.id }),
 };
 
 /** Why a lease ends: its holder released it (`report`), it expired, or the log was restored from a backup. */
-export type LeaseEnding = 'report' | 'lease_expired' | 'restored';
+export type LeaseEndTrigger = 'report' | 'lease_expired' | 'restored';
 
 /** A state that has a lease. If the state is a union by status, only the statuses that have a lease remain. */
 export type Leased<State> = State & { lease: Lease };
@@ -51,7 +51,7 @@ export type Leased<State> = State & { lease: Lease };
 type Decide<State, Input, Facts, C extends Change> = (
   state: State,
   input: Input,
-  context: Context<Facts>,
+  context: DecisionContext<Facts>,
 ) => Decision<C>;
 
 /** How one kind's leases work. Lifecycle uses the first three members, and the kind's own commands use the rest. */
@@ -64,7 +64,7 @@ export interface LeaseRules<State, C extends Change = Change> {
   expire(state: State, lease: string, restore?: Cause): Decision<C>;
   isHeldBy(state: State, lease: string): state is Leased<State>;
   /** The refusal that a former holder gets. */
-  lost(state: State): Refusal;
+  refuseFormerHolder(state: State): Refusal;
   /** Wraps a decision so that it refuses every caller but the holder. The decision gets the input without `lease`. */
   whileHeld<Input, Facts>(decide: Decide<Leased<State>, Input, Facts, C>): Decide<State, Input & HolderInput, Facts, C>;
   heartbeat(this: void, state: State, input: HolderInput): Decision<C>;
@@ -80,13 +80,13 @@ interface LeaseOptions<State, C extends Change> {
   /** The name of the event that grants a lease. */
   grantedBy: string;
   /** The change that ends the present lease. */
-  end(state: Leased<State>, trigger: LeaseEnding): C;
+  end(state: Leased<State>, trigger: LeaseEndTrigger): C;
   /** The first words of the refusal that a former holder gets. */
   describeLoss?(state: State): string;
 }
 
 /** Builds a kind's lease rules. Every kind shares this implementation of fencing, heartbeats, release and expiry. */
-export function leaseOf<State extends LeasableState, C extends Change>(
+export function defineLeaseRules<State extends LeasableState, C extends Change>(
   options: LeaseOptions<State, C>,
 ): LeaseRules<State, C> {
   function isHeldBy(state: State, lease: string): state is Leased<State> {
@@ -109,7 +109,7 @@ export function leaseOf<State extends LeasableState, C extends Change>(
     grantedBy: options.grantedBy,
     of: (state) => state.lease,
     isHeldBy,
-    lost: refuseFormerHolder,
+    refuseFormerHolder: refuseFormerHolder,
     expire(state, lease, restore) {
       if (!isHeldBy(state, lease)) return unchanged;
       const trigger = restore ? 'restored' : 'lease_expired';

@@ -18,19 +18,19 @@ export const LIMITS = {
 export interface NumberRange {
   readonly min: number;
   readonly max: number;
-  readonly usual: number;
+  readonly defaultValue: number;
 }
 
 /** How long a lease's holder may send no heartbeat before the lease expires. */
-export const TTL_MS: NumberRange = { min: 1000, max: 3_600_000, usual: 10_000 };
+export const TTL_MS: NumberRange = { min: 1000, max: 3_600_000, defaultValue: 10_000 };
 
 type WorkerSetting = 'maxAgents' | 'maxRuns' | 'idleMs' | 'ttlMs' | 'graceMs';
 
 /** A worker's numeric settings. `Worker` takes them as options, and `wakeline serve` from the environment. */
 export const WORKER_RANGES: Readonly<Record<WorkerSetting, NumberRange>> = {
-  maxAgents: { min: 1, max: 10_000, usual: 10 },
-  maxRuns: { min: 1, max: 10_000, usual: 10 },
-  idleMs: { min: 0, max: 86_400_000, usual: 300_000 },
+  maxAgents: { min: 1, max: 10_000, defaultValue: 10 },
+  maxRuns: { min: 1, max: 10_000, defaultValue: 10 },
+  idleMs: { min: 0, max: 86_400_000, defaultValue: 300_000 },
   ttlMs: TTL_MS,
-  graceMs: { min: 0, max: 3_600_000, usual: 10_000 },
+  graceMs: { min: 0, max: 3_600_000, defaultValue: 10_000 },
 };

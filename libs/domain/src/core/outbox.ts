@@ -10,7 +10,7 @@ import { Position } from './schemas.js';
  */
 export interface Outbox<State, Item extends OutboxItem = OutboxItem, Receipt extends object = object> {
   /** The items that may be delivered now. */
-  owed(state: State): Item[];
+  pendingItems(state: State): Item[];
   /**
    * Sends an item's commands. An item may be delivered more than once, so each receiver must recognise a retry from its
    * own state. Returns a receipt with the item's result, or undefined if the result is not known yet.
@@ -28,14 +28,14 @@ export interface OutboxItem {
 }
 
 /** The extra field of the reply to a command that waits for its outbox. */
-export const Reached = z.object({
+export const OutboxReplyFields = z.object({
   reached: Position.optional().describe(
     "The `minPosition` at which queries see the command's effect on other entities",
   ),
 });
 
 /** A `catch` handler for `effects.send` that returns a refusal. Any other error is rethrown, so the send is retried. */
-export function ifRefused(error: unknown): WakelineError {
+export function catchRefusal(error: unknown): WakelineError {
   if (error instanceof WakelineError && !error.transient) return error;
   throw error;
 }

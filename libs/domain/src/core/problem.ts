@@ -86,7 +86,7 @@ export function isError(error: unknown, codeOrReason: string): error is Wakeline
 }
 
 /** Builds a `catch` handler that ignores errors with the given code or reason, and rethrows any other error. */
-export function unless(codeOrReason: string): (error: unknown) => undefined {
+export function ignoreError(codeOrReason: string): (error: unknown) => undefined {
   return (error) => {
     if (!isError(error, codeOrReason)) throw error;
   };
@@ -99,7 +99,7 @@ export function messageOf(error: unknown): string {
 }
 
 /** Explains in plain words why a file could not be read. */
-export function whyUnreadable(error: unknown): string {
+export function whyFileUnreadable(error: unknown): string {
   const { code } = error as { code?: string };
   if (code === 'ENOENT') return 'there is no such file';
   if (code === 'EISDIR') return 'it is a folder';
@@ -111,6 +111,6 @@ export function quote(text: string): string {
   return JSON.stringify(text.length > MAX_QUOTED_CHARS ? `${text.slice(0, MAX_QUOTED_CHARS)}…` : text);
 }
 
-export function notFound(kind: string, id: string): WakelineError {
+export function notFoundError(kind: string, id: string): WakelineError {
   return new WakelineError('not_found', `There is no ${kind} ${id}`);
 }

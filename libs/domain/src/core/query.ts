@@ -2,9 +2,9 @@ import { z } from 'zod';
 import { BlobRef } from './content.js';
 import { Id } from './ids.js';
 import { LIMITS } from './limits.js';
-import type { Reader, ServiceName } from './reader.js';
+import type { DomainReader, ServiceName } from './reader.js';
 import type { RequiredRole } from './roles.js';
-import { between, Name, Position } from './schemas.js';
+import { intBetween, Name, Position } from './schemas.js';
 
 /**
  * The declaration of one query: a request to read, which changes no entity. The query's subject, route, SDK method and
@@ -32,7 +32,7 @@ export interface Query {
   /** For a list that takes `at`: whether an entity's summary passes the input's filters. */
   matches?(summary: unknown, input: unknown): boolean;
   /** For a query of lifecycle's, other than `get` and `list`: computes the answer from the log. */
-  answer?(input: unknown, reader: Reader): Promise<object>;
+  answer?(input: unknown, reader: DomainReader): Promise<object>;
 }
 
 export interface Page<Item> {
@@ -41,7 +41,7 @@ export interface Page<Item> {
   next: string | null;
 }
 
-export function page<Item extends z.ZodType>(
+export function pageSchemaOf<Item extends z.ZodType>(
   item: Item,
 ): z.ZodObject<{ items: z.ZodArray<Item>; next: z.ZodNullable<z.ZodString> }> {
   return z.object({
@@ -67,30 +67,30 @@ const PointInHistory = z
   .describe('As it was at this position or time');
 
 /** The input that every query takes. `minPosition` lets a caller read its own writes. */
-export const Fresh = z.strictObject({
+export const QueryInput = z.strictObject({
   minPosition: Position.optional().describe('Wait until the view has reached this position'),
 });
 
 /** The input of a query about one entity. */
-export const ById = Fresh.extend({ id: Id });
+export const EntityQueryInput = QueryInput.extend({ id: Id });
 
 /** The input of every kind's `get`. */
-export const One = ById.extend({ at: PointInHistory });
+export const GetEntityInput = EntityQueryInput.extend({ at: PointInHistory });
 
 /** The input of a query that answers in pages. */
-export const Paged = Fresh.extend({
-  limit: between(1, LIMITS.pageItems).default(100).describe('The maximum number of items on a page'),
+export const PageInput = QueryInput.extend({
+  limit: intBetween(1, LIMITS.pageItems).default(100).describe('The maximum number of items on a page'),
   cursor: Name.optional().describe('The `next` of the previous page'),
   at: PointInHistory,
 });
 
 /** The input of a query for a page of one of an entity's collections, such as a run's trace. */
-export const Parts = Paged.omit({ at: true }).extend({
+export const CollectionPageInput = PageInput.omit({ at: true }).extend({
   id: Id,
   newestFirst: z.boolean().optional().describe('Page backwards from the newest'),
 });
 
-export const ReadBlob = ById.extend({
+export const ReadBlobInput = EntityQueryInput.extend({
   digest: BlobRef.shape.digest.describe("The blob's digest, as a message or an event gives it"),
   offset: Position.default(0).describe('In bytes'),
 });

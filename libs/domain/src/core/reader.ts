@@ -6,19 +6,19 @@ import type { CloudEvent } from './event.js';
  * What a kind's facts and queries can read. The domain does no input or output of its own,
  * so lifecycle implements this interface and passes it in.
  */
-export interface Reader {
+export interface DomainReader {
   /** An entity's state as the log has it now, or undefined if the entity has no events. */
   load<State>(kind: KindRef<State>, id: string): Promise<State | undefined>;
   /** An entity's state as this replica last saw it. This costs no read, and the state may be stale. */
-  cached<State>(kind: KindRef<State>, id: string): State | undefined;
+  cachedState<State>(kind: KindRef<State>, id: string): State | undefined;
   /** An entity's events after a position, oldest first. */
   history<C extends Change>(kind: KindRef<unknown, C>, id: string, after?: number): AsyncIterable<StoredChange<C>>;
   /** The text of one of an entity's blobs. */
-  blobText(kind: KindRef, id: string, ref: BlobRef): Promise<string>;
+  readBlobText(kind: KindRef, id: string, ref: BlobRef): Promise<string>;
   /** What the holder of a lease on a conversation has streamed of its reply so far. */
-  draft(id: string, lease: string): Promise<Draft>;
+  readDraft(id: string, lease: string): Promise<Draft>;
   /** Queries a view. A `minPosition` is added to the input, so the view answers only once it has caught up. */
-  askView<Answer>(service: ServiceName, subject: string, input: object): Promise<Answer>;
+  queryView<Answer>(service: ServiceName, subject: string, input: object): Promise<Answer>;
   /** Whether the log has ever been restored from a backup. This costs no read. */
   wasRestored(): Promise<boolean>;
   /** The health that a lease's holder reported in its last heartbeat, or undefined if this replica doesn't know. */

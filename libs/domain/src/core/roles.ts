@@ -11,6 +11,6 @@ export type Role = z.infer<typeof Role>;
 export type RequiredRole = Role | 'runner';
 
 /** Whether a role may read and command every owner's entities, and not only the caller's own. */
-export function servesAllOwners(role: Role | null | undefined): boolean {
+export function mayAccessAllOwners(role: Role | null | undefined): boolean {
   return role === 'admin' || role === 'worker';
 }

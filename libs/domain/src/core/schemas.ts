@@ -4,15 +4,15 @@ import { z } from 'zod';
 import { LIMITS } from './limits.js';
 
 /** A string of limited length. A string that is too long gets no further check, so no pattern ever runs on it. */
-export function text(maxChars: number): z.ZodString {
+export function boundedText(maxChars: number): z.ZodString {
   return z.string().max(maxChars, { error: `must be at most ${maxChars} characters`, abort: true });
 }
 
 /** A short string that is not blank. */
-export const Name = text(LIMITS.nameChars).regex(/\S/, 'must not be empty');
+export const Name = boundedText(LIMITS.nameChars).regex(/\S/, 'must not be empty');
 
 /** Free text that is short enough to be stored inside an event. */
-export const Text = text(LIMITS.textChars);
+export const Text = boundedText(LIMITS.textChars);
 
 export const Time = z.iso.datetime();
 
@@ -20,22 +20,22 @@ export const Time = z.iso.datetime();
 export const Position = z.int().min(0);
 
 /** The name of an environment variable. */
-export const Variable = z
+export const EnvVariableName = z
   .string()
   .regex(/^[A-Za-z_]\w{0,127}$/, 'must be the name of a variable, such as GITHUB_TOKEN');
 
-export function between(min: number, max: number): z.ZodInt {
+export function intBetween(min: number, max: number): z.ZodInt {
   return z.int().min(min, `must be at least ${min}`).max(max, `must be at most ${max}`);
 }
 
-export function list<S extends z.ZodType>(item: S, maxEntries: number): z.ZodArray<S> {
+export function boundedList<S extends z.ZodType>(item: S, maxEntries: number): z.ZodArray<S> {
   return z.array(item).max(maxEntries, `must have at most ${maxEntries} entries`);
 }
 
 type BoundedMap<S extends z.ZodType> = z.ZodType<Record<string, z.output<S>>, Record<string, z.input<S>>>;
 
 /** A map of limited size. The entries are counted first, since zod's own record checks every entry before its size. */
-export function mapOf<S extends z.ZodType>(key: z.ZodString, value: S, maxEntries: number): BoundedMap<S> {
+export function boundedMap<S extends z.ZodType>(key: z.ZodString, value: S, maxEntries: number): BoundedMap<S> {
   function checkSize(map: Record<string, z.input<S>>, context: z.RefinementCtx): unknown {
     const isTooLarge = typeof map === 'object' && map !== null && Object.keys(map).length > maxEntries;
     if (isTooLarge) context.addIssue(`must have at most ${maxEntries} entries`);
@@ -44,6 +44,6 @@ export function mapOf<S extends z.ZodType>(key: z.ZodString, value: S, maxEntrie
   return z.preprocess(checkSize, z.record(key, value));
 }
 
-export function stringMap(key: z.ZodString, value: z.ZodString): BoundedMap<z.ZodString> {
-  return mapOf(key, value, LIMITS.mapEntries);
+export function boundedStringMap(key: z.ZodString, value: z.ZodString): BoundedMap<z.ZodString> {
+  return boundedMap(key, value, LIMITS.mapEntries);
 }

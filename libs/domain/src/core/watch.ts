@@ -5,7 +5,7 @@ import type { Lease } from './lease.js';
  * What lifecycle's sweeper watches for one entity: the entity's lease, which may expire, and its pending work.
  * A view keeps this in each row, so that the sweeper can find such entities without loading every entity.
  */
-export interface Watch {
+export interface SweeperWatch {
   /** When the entity's earliest timer, outbox item or erasure is due. Null if the entity has no pending work. */
   dueMs: number | null;
   lease: WatchedLease | null;
@@ -13,7 +13,7 @@ export interface Watch {
 
 export type WatchedLease = Pick<Lease, 'id' | 'ttlMs' | 'via'>;
 
-export function watchOf<State>(kind: Kind<State>, state: State): Watch {
+export function sweeperWatchOf<State>(kind: Kind<State>, state: State): SweeperWatch {
   const lease = kind.lease?.of(state);
   return {
     dueMs: earliestDueMs(kind, state),
@@ -26,7 +26,7 @@ function earliestDueMs<State>(kind: Kind<State>, state: State): number | null {
   if (kind.erasure?.statusOf(state) === 'owed') return 0;
 
   const timers = kind.timers?.(state) ?? [];
-  const outboxItems = kind.outbox?.owed(state) ?? [];
+  const outboxItems = kind.outbox?.pendingItems(state) ?? [];
   const dueTimesMs = [...timers, ...outboxItems].map(({ dueMs }) => dueMs);
   return dueTimesMs.length > 0 ? Math.min(...dueTimesMs) : null;
 }

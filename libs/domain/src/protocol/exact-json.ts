@@ -14,7 +14,7 @@ const FIRST_PLACEHOLDER = 2 ** 53;
 const PLACEHOLDER_STEP = 2;
 
 /** Like `JSON.parse`, but returns each large number as a `LargeNumber`. */
-export function parseExact(json: string): unknown {
+export function parseWithLargeNumbers(json: string): unknown {
   // This throws for invalid JSON, which `replaceLargeNumbers` must never be given.
   const roundedValue: unknown = JSON.parse(json);
 
@@ -31,7 +31,7 @@ export function parseExact(json: string): unknown {
 }
 
 /** Like `JSON.stringify`, but writes each `LargeNumber` with its own digits. */
-export function stringifyExact(value: unknown): string {
+export function stringifyWithLargeNumbers(value: unknown): string {
   const digitsByIndex: string[] = [];
   function addPlaceholder(digits: string): number {
     digitsByIndex.push(digits);

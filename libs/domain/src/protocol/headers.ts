@@ -22,7 +22,7 @@ const MIN_KEEP_ALIVE_MS = 1000;
 const MAX_KEEP_ALIVE_MS = 15_000;
 
 /** The keep-alive interval that a live stream really has when its client asks for `requestedMs`. */
-export function keepAliveFor(requestedMs: number | undefined): number {
+export function clampKeepAliveMs(requestedMs: number | undefined): number {
   if (!requestedMs) return MAX_KEEP_ALIVE_MS;
   return Math.max(MIN_KEEP_ALIVE_MS, Math.min(requestedMs, MAX_KEEP_ALIVE_MS));
 }
@@ -38,7 +38,7 @@ export const SENT_HEADER = 'Wakeline-Sent';
  * times of one clock. A monotonic clock stops while a laptop sleeps, so the name includes the clock's offset from the
  * wall clock, and changes after a sleep.
  */
-export function sentStamp(sender: string, wallMs: number, monotonicMs: number): string {
+export function formatSentHeader(sender: string, wallMs: number, monotonicMs: number): string {
   const offsetSeconds = Math.round((wallMs - monotonicMs) / 1000);
   return `${sender}.${offsetSeconds} ${Math.round(monotonicMs)}`;
 }

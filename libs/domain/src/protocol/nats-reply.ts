@@ -8,7 +8,7 @@ interface NatsReply {
 }
 
 /** Returns the JSON body of a service's reply over NATS. If the reply reports an error, that error is thrown. */
-export function answerOf<T>(reply: NatsReply): T {
+export function parseNatsReply<T>(reply: NatsReply): T {
   if (reply.headers?.has(STATUS_HEADER)) throw WakelineError.from(reply.json<Problem>());
   return reply.json<T>();
 }

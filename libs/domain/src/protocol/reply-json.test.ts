@@ -1,4 +1,4 @@
-import { jsonIn } from './reply-json.js';
+import { extractJsonFromReply } from './reply-json.js';
 
 it.each([
   ['alone', ' {"a": 1}\n', { a: 1 }],
@@ -13,7 +13,7 @@ it.each([
   ['after thinking that the prompt opened', 'Maybe {"a": 0}?\n</think>\n\ntrue', true],
   ['with a tag in a text', 'Here: {"a": "</think>", "b": {"c": 1}}', { a: '</think>', b: { c: 1 } }],
 ])('finds the value %s', (_, reply, value) => {
-  expect(jsonIn(reply)).toEqual(value);
+  expect(extractJsonFromReply(reply)).toEqual(value);
 });
 
 it.each([
@@ -26,6 +26,6 @@ it.each([
   ['thinking that never ends', '<think>It may be {"a": 1}', /only thinking/],
   ['thinking with no answer', '<think>It may be {"a": 1}</think> I give up.', /no JSON/],
 ])('refuses %s, and quotes nothing', (_, reply, why) => {
-  expect(() => jsonIn(reply)).toThrow(why);
-  expect(() => jsonIn(reply)).not.toThrow(/secret/);
+  expect(() => extractJsonFromReply(reply)).toThrow(why);
+  expect(() => extractJsonFromReply(reply)).not.toThrow(/secret/);
 });

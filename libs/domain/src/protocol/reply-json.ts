@@ -18,7 +18,7 @@ const MAX_CHARS_TO_CLOSING_FENCE = 16;
  * Extracts the JSON value from a model's reply. Models put words or a code block around the value, whatever they are
  * told. Throws unless exactly one value can be meant. The errors quote nothing of the reply, which may hold a secret.
  */
-export function jsonIn(reply: string, parse = parseWithUnsafeIntegersAsText): unknown {
+export function extractJsonFromReply(reply: string, parse = parseWithUnsafeIntegersAsText): unknown {
   const answer = withoutThinking(reply);
   try {
     return parse(answer);

@@ -13,12 +13,12 @@ export interface SpanIds {
 }
 
 /** Returns undefined for a missing or malformed header, since the standard tells a receiver to ignore such a header. */
-export function spanOf(traceparent: string | undefined): SpanIds | undefined {
+export function parseTraceparent(traceparent: string | undefined): SpanIds | undefined {
   const [, traceId, spanId, flags = ''] = TRACEPARENT.exec(traceparent ?? '') ?? [];
   if (!traceId || !spanId) return undefined;
   return { traceId, spanId, traceFlags: parseInt(flags, 16), isRemote: true };
 }
 
-export function traceparentOf({ traceId, spanId, traceFlags }: SpanIds): string {
+export function formatTraceparent({ traceId, spanId, traceFlags }: SpanIds): string {
   return `00-${traceId}-${spanId}-0${traceFlags & SAMPLED_FLAG}`;
 }

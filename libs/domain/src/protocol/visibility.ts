@@ -4,7 +4,7 @@
 export type Visibility = (kind: string, id: string) => Promise<boolean>;
 
 /** The visibility of a caller who may see every owner's entities. */
-export const EVERYTHING: Visibility = () => Promise.resolve(true);
+export const ALL_VISIBLE: Visibility = () => Promise.resolve(true);
 
 /** How many rows are read at once after the first read has found hidden rows. */
 const REFILL_BATCH_ROWS = 200;
@@ -13,7 +13,7 @@ const REFILL_BATCH_ROWS = 200;
  * Reads rows until `count` visible rows are found, or no row is left. So hidden rows never make a page short,
  * and a page's cursor never reveals a hidden row.
  */
-export async function readVisible<Row>(
+export async function readVisibleRows<Row>(
   count: number,
   readRows: (after: Row | undefined, limit: number) => Promise<Row[]>,
   isVisible: (row: Row) => Promise<boolean>,

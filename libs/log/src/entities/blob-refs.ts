@@ -1,4 +1,4 @@
-import { blobFields, blobRefsIn, KINDS, readChange } from '@wakeline/domain';
+import { blobFieldPathsOf, blobRefsIn, KINDS, readChange } from '@wakeline/domain';
 import type { BlobRef, Kind } from '@wakeline/domain';
 import { bodyIncludes, entityOf, parseEntry, sha256, type Entry } from '../entry.js';
 
@@ -10,7 +10,7 @@ export const PART_PREFIX = 'part.';
 
 /** The kinds that declare a field which may name a blob. */
 export const BLOB_KINDS: readonly Kind[] = KINDS.filter(({ events }) =>
-  Object.values(events).some((schema) => blobFields(schema).length > 0),
+  Object.values(events).some((schema) => blobFieldPathsOf(schema).length > 0),
 );
 
 /**
@@ -50,7 +50,10 @@ export function blobsOf(entry: Entry): NamedBlobRef[] {
 }
 
 /** What is wrong with a blob's stored content, or nothing if the content matches the reference. */
-export function blobFault({ name, digest, bytes }: NamedBlobRef, content: Uint8Array | undefined): string | undefined {
+export function blobFaultOf(
+  { name, digest, bytes }: NamedBlobRef,
+  content: Uint8Array | undefined,
+): string | undefined {
   if (!content) return `the blob ${name} is missing`;
   const isIntact = content.length === bytes && sha256(content) === digest;
   return isIntact ? undefined : `the blob ${name} does not match its digest`;

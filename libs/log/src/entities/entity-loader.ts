@@ -2,10 +2,10 @@ import type { Kind } from '@wakeline/domain';
 import { faultError, link, logSubject, parseEntry, sha256, type Entry, type Head } from '../entry.js';
 import type { EventStore } from '../event-store.js';
 import type { SnapshotStore } from '../snapshot-store.js';
-import { advance, type Entity } from './entity.js';
+import { advanceEntity, type Entity } from './entity.js';
 
 /** An entity gets a new snapshot once it has this many events after its last snapshot. */
-export const SNAPSHOT_EVERY = 16;
+export const EVENTS_PER_SNAPSHOT = 16;
 /** From this many events on, a consumer reads a history faster than one request for each event does. */
 const MIN_EVENTS_FOR_CONSUMER = 512;
 
@@ -28,7 +28,7 @@ export class EntityLoader {
     if (!last) return undefined;
 
     // A cached entity that other replicas have left far behind is a worse start than a snapshot.
-    const fromCache = cached && (await this.replay(kind, id, cached, last, SNAPSHOT_EVERY));
+    const fromCache = cached && (await this.replay(kind, id, cached, last, EVENTS_PER_SNAPSHOT));
     if (fromCache) return fromCache;
 
     const snapshot = await this.snapshots?.read(kind, id);
@@ -36,7 +36,8 @@ export class EntityLoader {
     const entity = fromSnapshot ?? (await this.replay(kind, id, undefined, last));
 
     const startRevision = fromSnapshot ? snapshot.head.revision : 0;
-    if (entity && entity.head.revision - startRevision >= SNAPSHOT_EVERY) await this.snapshots?.write(kind, id, entity);
+    if (entity && entity.head.revision - startRevision >= EVENTS_PER_SNAPSHOT)
+      await this.snapshots?.write(kind, id, entity);
     return entity;
   }
 
@@ -68,7 +69,7 @@ export class EntityLoader {
         if (start && entity === start && !(await this.isInLog(start.head))) return undefined;
         throw faultError(kind.name, id, next);
       }
-      entity = advance(kind, entity, next);
+      entity = advanceEntity(kind, entity, next);
     }
     return entity;
   }

@@ -18,7 +18,7 @@ export interface Entity {
 type CommandIdentity = Pick<CloudEvent, 'authid' | 'commandid'>;
 
 /** The entity after one more event. A caller that has already folded the event passes the new `state`. */
-export function advance(
+export function advanceEntity(
   kind: Kind,
   entity: Entity | undefined,
   next: Pick<Link, 'change' | 'event' | 'head'>,
@@ -32,7 +32,7 @@ export function advance(
 }
 
 /** The position of the last event that a command caused, if that is one of the entity's recent events. */
-export function positionOf(command: CommandIdentity, { recent }: Entity): number | undefined {
+export function positionOfCommand(command: CommandIdentity, { recent }: Entity): number | undefined {
   const index = recent.lastIndexOf(commandKeyOf(command));
   // Keys are at the even indexes. A match at an odd index is only a position that happens to equal the key.
   return index % 2 === 0 ? recent[index + 1] : undefined;

@@ -1,6 +1,6 @@
 import { jest } from '@jest/globals';
 import { emptyLog, openLog, startNats, until, writeAs } from '@testing';
-import { followLog, logSubject, memoryStorage, STREAM } from '../index.js';
+import { followLog, logSubject, memoryStorage, LOG_STREAM } from '../index.js';
 
 let log, stop, agentCount;
 beforeEach(() => {
@@ -70,8 +70,8 @@ describe.each([{ isClient: false }, { isClient: true }])('on JetStream, with %j'
     await add(1);
     await reach(1, waiting, ...readers);
     const ends = Promise.allSettled(readers.map(({ done }) => done));
-    for (const { name } of await log.manager.consumers.list(STREAM).next()) {
-      await log.manager.consumers.delete(STREAM, name);
+    for (const { name } of await log.manager.consumers.list(LOG_STREAM).next()) {
+      await log.manager.consumers.delete(LOG_STREAM, name);
     }
     expect(await ends).toMatchObject(Array(2).fill({ reason: { reason: 'log_away' } }));
     await add(1);

@@ -1,4 +1,4 @@
-import { LOG } from '@wakeline/domain';
+import { LOG_SUBJECT_PREFIX } from '@wakeline/domain';
 import { logSubject, type Entry } from '../entry.js';
 
 /** The part of the log that a reader wants: all of it, one kind, or one entity of that kind. */
@@ -16,12 +16,12 @@ export interface Page {
 
 /** A selection as a NATS subject filter. */
 export function filterOf({ kind, id }: Selection): string {
-  return kind === undefined ? `${LOG}>` : logSubject(kind, id ?? '*');
+  return kind === undefined ? `${LOG_SUBJECT_PREFIX}>` : logSubject(kind, id ?? '*');
 }
 
 /** A selection as a test of a subject, for entries that are already in memory. */
 export function matcherOf({ kind, id }: Selection): (subject: string) => boolean {
-  const prefix = kind === undefined ? LOG : logSubject(kind, id ?? '');
+  const prefix = kind === undefined ? LOG_SUBJECT_PREFIX : logSubject(kind, id ?? '');
   if (kind !== undefined && id !== undefined) return (subject) => subject === prefix;
   return (subject) => subject.startsWith(prefix);
 }

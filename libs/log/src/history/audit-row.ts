@@ -25,11 +25,11 @@ export interface AuditRow {
 }
 
 /** Any text as ASCII that Postgres can store and index. A long or unusual text is replaced by its hash. */
-export function indexable(text = ''): string {
+export function toIndexableText(text = ''): string {
   return INDEXABLE_TEXT.test(text) ? text : `#${hash('sha256', JSON.stringify(text))}`;
 }
 
-export function auditRow({ head, kind, id, event, text }: Link): AuditRow {
+export function auditRowOf({ head, kind, id, event, text }: Link): AuditRow {
   return {
     position: head.position,
     kind,
@@ -37,9 +37,9 @@ export function auditRow({ head, kind, id, event, text }: Link): AuditRow {
     type: event.type,
     event_id: event.id,
     time_ms: Date.parse(event.time),
-    caller: indexable(event.authid),
-    correlation: indexable(event.correlationid),
-    owner: typeof event.data.owner === 'string' ? indexable(event.data.owner) : '',
+    caller: toIndexableText(event.authid),
+    correlation: toIndexableText(event.correlationid),
+    owner: typeof event.data.owner === 'string' ? toIndexableText(event.data.owner) : '',
     json: text,
   };
 }
@@ -51,7 +51,7 @@ export const AUDIT_DIGEST_SQL = `left(encode(sha256(convert_to(
 
 /** The digest that an event's row should have. `wakeline verify` compares it with the result of `AUDIT_DIGEST_SQL`. */
 export function auditDigest(link: Link): string {
-  const { kind, id, type, event_id, time_ms, caller, correlation, owner } = auditRow(link);
+  const { kind, id, type, event_id, time_ms, caller, correlation, owner } = auditRowOf(link);
   const columns = `${kind} ${id} ${type} ${event_id} ${time_ms} ${caller} ${correlation} ${owner} ${link.head.hash}`;
   return hash('sha256', columns).slice(0, DIGEST_CHARS);
 }

@@ -1,7 +1,7 @@
 import { WakelineError } from '@wakeline/domain';
 import { parseEntry, sha256, type Entry } from '../entry.js';
 import type { EventStore } from '../event-store.js';
-import { SYSTEM_SUBJECT, systemEvent } from './system-events.js';
+import { SYSTEM_SUBJECT, systemEventDataOf } from './system-events.js';
 
 /** Wakeline's event ids are UUIDs of version 7, which begin with their time and so sort by it. */
 const UUID_V7 = /^[\da-f]{8}-[\da-f]{4}-7/;
@@ -40,7 +40,7 @@ async function wasErased(log: EventStore, { position, eventId }: Bookmark): Prom
 
   let historyStart = await log.after(0);
   for await (const entry of log.walk(SYSTEM_SUBJECT, 0, position)) {
-    if (entry.position <= position && systemEvent(entry, 'restored')) historyStart = entry;
+    if (entry.position <= position && systemEventDataOf(entry, 'restored')) historyStart = entry;
   }
   if (!historyStart || historyStart.position > position) return true;
   return bookmarkOf(historyStart).eventId < eventId;
@@ -74,7 +74,7 @@ export async function firstLostPosition(log: EventStore, bookmark: Bookmark): Pr
  * The error for a request whose `field` names a position or a cursor that this log does not have.
  * Pass the log's `end` where a person may simply have typed too large a number.
  */
-export function logReplaced(field: string, end?: number): WakelineError {
+export function logReplacedError(field: string, end?: number): WakelineError {
   const detail =
     end === undefined
       ? `${field} names history that this log does not have. The log was restored or replaced; start afresh`

@@ -1,6 +1,6 @@
 import { Id, quote, WakelineError } from '@wakeline/domain';
 import type { EventStore } from '../event-store.js';
-import { isInLog, logReplaced, type Bookmark } from './bookmark.js';
+import { isInLog, logReplacedError, type Bookmark } from './bookmark.js';
 
 /** `<position>.<event id>` */
 const LOG_CURSOR = /^(\d{1,15})\.([\w-]{1,64})$/;
@@ -21,7 +21,7 @@ export async function fromCursor(log: EventStore, cursor: string, field: string)
 
   const position = Number(digits);
   if (await isInLog(log, { position, eventId })) return position;
-  throw logReplaced(field);
+  throw logReplacedError(field);
 }
 
 export function badCursorError(field: string, cursor: string): WakelineError {
@@ -29,14 +29,14 @@ export function badCursorError(field: string, cursor: string): WakelineError {
 }
 
 /** The cursor that continues a list in order of id, after this id. */
-export function idCursor(id: string): string {
+export function toIdCursor(id: string): string {
   return Buffer.from(ID_CURSOR_PREFIX + id).toString('base64url');
 }
 
 /** The id that such a cursor continues after. With no cursor it is empty, which sorts before every id. */
-export function idAfter(cursor: string | undefined): string {
+export function fromIdCursor(cursor: string | undefined): string {
   if (cursor === undefined) return '';
   const id = Buffer.from(cursor, 'base64url').toString().slice(ID_CURSOR_PREFIX.length);
-  if (Id.safeParse(id).success && idCursor(id) === cursor) return id;
+  if (Id.safeParse(id).success && toIdCursor(id) === cursor) return id;
   throw badCursorError('cursor', cursor);
 }

@@ -1,4 +1,4 @@
-import { counted, type SetAside } from '@wakeline/domain';
+import { formatCount, type SetAsideSummary } from '@wakeline/domain';
 import type { Loss, PositionRange } from './gap-ledger.js';
 
 const MAX_SHOWN_RANGES = 10;
@@ -13,17 +13,17 @@ export const LOSS_REMEDY =
 export function describeLoss({ count, among }: Loss): string {
   const isEveryPositionLost = count === countPositions(among);
   const preposition = isEveryPositionLost ? 'at' : 'among';
-  const summary = `${counted(count, 'event is', 'events are')} lost or damaged, ${preposition} ${describePositions(among)}`;
+  const summary = `${formatCount(count, 'event is', 'events are')} lost or damaged, ${preposition} ${describePositions(among)}`;
   if (isEveryPositionLost && among.length === 1) return summary;
   return `${summary}. Some of those positions may be of events that a delete erased, which count as lost only if that delete is lost too`;
 }
 
 /** Tells a person that views have set tables aside, because those tables have events that the log has lost. */
-export function describeSetAside(setAside: readonly SetAside[]): string {
+export function describeSetAside(setAside: readonly SetAsideSummary[]): string {
   const first = Math.min(...setAside.map(({ from }) => from));
   const last = Math.max(...setAside.map(({ through }) => through));
   // The example is the last schema, which is the audit trail's. Its tables have every event whole.
-  const schemas = `${counted(setAside.length, 'schema')}, such as ${setAside.at(-1)?.schema}`;
+  const schemas = `${formatCount(setAside.length, 'schema')}, such as ${setAside.at(-1)?.schema}`;
   return `the log lacks what the views had read at ${describePositions([[first, last]])}. Their tables are set aside in ${schemas}`;
 }
 

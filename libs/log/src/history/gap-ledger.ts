@@ -39,7 +39,7 @@ export class GapLedger {
   }
 
   /** Accounts for the log's next entry, and for any gap before it. */
-  take(entry: Entry): void {
+  addEntry(entry: Entry): void {
     this.addGapThrough(entry.position - 1);
     this.position = entry.position;
     this.accountForErasure(entry);
@@ -50,9 +50,9 @@ export class GapLedger {
    * Call this first on a ledger that starts in the middle of a log. It reads the system entity's earlier events,
    * because the later events count only if they continue that hash chain.
    */
-  async readSystemSoFar(log: Log): Promise<void> {
+  async readEarlierSystemEvents(log: Log): Promise<void> {
     for await (const entry of log.walk(logSubject(system.name, '*'), 0, this.position)) {
-      if (entry.position <= this.position) this.systemChain.take(entry);
+      if (entry.position <= this.position) this.systemChain.extend(entry);
     }
   }
 
@@ -60,12 +60,12 @@ export class GapLedger {
    * Reads the rest of a log, and returns what the log has lost. An entity that is deleted during a pass leaves gaps
    * whose tombstone is beyond the end of that pass. So a loss counts only after a pass that found no new gap.
    */
-  async settle(log: Log, onBatch?: () => Promise<void>): Promise<Loss | undefined> {
+  async readToEnd(log: Log, onBatch?: () => Promise<void>): Promise<Loss | undefined> {
     for (;;) {
       const unexplainedBefore = this.unexplainedCount;
       const lastWritten = await log.lastWritten();
       for await (const entries of log.readRange(this.position, await log.end())) {
-        for (const entry of entries) this.take(entry);
+        for (const entry of entries) this.addEntry(entry);
         await onBatch?.();
       }
       this.addGapThrough(lastWritten);
@@ -95,7 +95,7 @@ export class GapLedger {
   }
 
   private accountForSystemEvent(entry: Entry): void {
-    const change = this.systemChain.take(entry)?.change;
+    const change = this.systemChain.extend(entry)?.change;
     if (change?.name === 'removed') this.explainPosition(Number(change.data.position));
     if (change?.name === 'accepted') this.explain(Number(change.data.lost));
     // A restore that recorded no count explains every gap before it.

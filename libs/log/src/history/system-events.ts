@@ -18,7 +18,7 @@ export interface RestoreHistory {
 }
 
 /** If an entry is the system entity's event of this name, the event's data. */
-export function systemEvent(entry: Entry, name: keyof typeof system.events): Record<string, unknown> | undefined {
+export function systemEventDataOf(entry: Entry, name: keyof typeof system.events): Record<string, unknown> | undefined {
   const event = entry.subject === SYSTEM_SUBJECT ? parseEntry(entry)?.event : undefined;
   return event?.type === eventType(system.name, name) ? event.data : undefined;
 }
@@ -31,7 +31,7 @@ export class SystemChain {
   head: Head | undefined;
 
   /** Extends the chain with an entry and returns its link, if the entry is the system entity's next event. */
-  take(entry: Entry): Link | undefined {
+  extend(entry: Entry): Link | undefined {
     if (entry.subject !== SYSTEM_SUBJECT) return undefined;
     const next = link(entry, this.head);
     if ('fault' in next) return undefined;
@@ -44,7 +44,7 @@ export async function readRestoreHistory(events: EventStore): Promise<RestoreHis
   const chain = new SystemChain();
   const history: RestoreHistory = { last: undefined, restoredMs: 0, acceptedMs: 0 };
   for await (const entry of events.walk(SYSTEM_SUBJECT, 0)) {
-    const next = chain.take(entry);
+    const next = chain.extend(entry);
     if (next?.change.name === 'accepted') history.acceptedMs = Date.parse(next.event.time);
     if (next?.change.name === 'restored') {
       history.last = { id: next.event.id, correlationId: next.event.id, position: entry.position };

@@ -1,6 +1,6 @@
 import type { NatsConnection } from '@nats-io/transport-node';
-import { appendRefusedError, CONFLICT_CODES, FULL_CODES, storeFull } from '../errors.js';
-import type { Appended } from '../event-store.js';
+import { appendRefusedError, CONFLICT_CODES, FULL_CODES, storeFullError } from '../errors.js';
+import type { AppendResult } from '../event-store.js';
 import { EXPECTED_SUBJECT_SEQUENCE, publishAtomically, type Message } from './publish.js';
 
 const MAX_GROUP_MESSAGES = 256;
@@ -14,7 +14,7 @@ const MIN_GROUP_APPENDS = 10;
 
 interface PendingAppend {
   messages: Message[];
-  resolve(result: Appended): void;
+  resolve(result: AppendResult): void;
   reject(error: Error): void;
 }
 
@@ -32,7 +32,7 @@ export class Appender {
     private readonly timeoutMs: number,
   ) {}
 
-  append(subject: string, bodies: readonly Uint8Array[], expected: number): Promise<Appended> {
+  append(subject: string, bodies: readonly Uint8Array[], expected: number): Promise<AppendResult> {
     // Only a subject's first message in a batch may have a condition. The later messages are stored only with the
     // first.
     const condition = { [EXPECTED_SUBJECT_SEQUENCE]: [String(expected)] };
@@ -76,7 +76,7 @@ export class Appender {
     const result = await publishAtomically(this.nats, messages, this.timeoutMs);
     if (typeof result === 'object') {
       if (!FULL_CODES.includes(result.code)) return false;
-      for (const append of group) append.reject(storeFull());
+      for (const append of group) append.reject(storeFullError());
       return true;
     }
 
@@ -92,7 +92,7 @@ export class Appender {
     const result = await publishAtomically(this.nats, append.messages, this.timeoutMs);
     if (typeof result !== 'object') append.resolve(result);
     else if (CONFLICT_CODES.includes(result.code)) append.resolve('conflict');
-    else if (FULL_CODES.includes(result.code)) append.reject(storeFull());
+    else if (FULL_CODES.includes(result.code)) append.reject(storeFullError());
     else append.reject(appendRefusedError(result.description));
   }
 }

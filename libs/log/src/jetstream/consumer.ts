@@ -1,11 +1,11 @@
 import { createInbox, nanos, type Msg, type Subscription } from '@nats-io/transport-node';
 import { GAP_SUBJECT, type Entry } from '../entry.js';
-import { logAway } from '../errors.js';
+import { logUnavailableError } from '../errors.js';
 import { FOLLOW_DEFAULTS, type FollowOptions } from '../event-store.js';
 import type { JetStreamAccess } from './access.js';
 import { RELAY_RETRY_MS } from './relay/relayed-reader.js';
 import { NO_CONSUMER } from './relay/subjects.js';
-import { STREAM } from './stream.js';
+import { LOG_STREAM } from './stream.js';
 
 /** The server removes a consumer that has had no pull for this long. */
 const INACTIVE_TIMEOUT_MS = 60_000;
@@ -33,7 +33,7 @@ export async function* consume(
   options: FollowOptions = {},
 ): AsyncGenerator<Entry[]> {
   const { name } = await client.manager.consumers
-    .add(STREAM, {
+    .add(LOG_STREAM, {
       filter_subject: filter,
       deliver_policy: 'by_start_sequence',
       opt_start_seq: after + 1,
@@ -42,7 +42,7 @@ export async function* consume(
       num_replicas: 1,
       inactive_threshold: nanos(INACTIVE_TIMEOUT_MS),
     })
-    .catch((error: unknown) => Promise.reject(logAway(error)));
+    .catch((error: unknown) => Promise.reject(logUnavailableError(error)));
 
   const puller = new Puller(client, name, options);
   const onAbort = (): void => puller.wake();
@@ -57,7 +57,7 @@ export async function* consume(
     signal?.removeEventListener('abort', onAbort);
     puller.close();
     // If this request is lost, the server removes the consumer once it has been inactive.
-    client.manager.consumers.delete(STREAM, name).catch(() => undefined);
+    client.manager.consumers.delete(LOG_STREAM, name).catch(() => undefined);
   }
 }
 
@@ -127,7 +127,7 @@ class Puller {
   private pull(): void {
     this.pullCount++;
     this.remainingInPull = FOLLOW_DEFAULTS.maxEntries;
-    const subject = `${this.client.apiPrefix}.CONSUMER.MSG.NEXT.${STREAM}.${this.consumer}`;
+    const subject = `${this.client.apiPrefix}.CONSUMER.MSG.NEXT.${LOG_STREAM}.${this.consumer}`;
     const request = { batch: this.remainingInPull, max_bytes: this.maxBytes, expires: nanos(this.maxWaitMs) };
     this.client.nats.publish(subject, JSON.stringify(request), { reply: `${this.inboxPrefix}.${this.pullCount}` });
     this.startWatchdog();
@@ -173,7 +173,7 @@ class Puller {
   }
 
   private fail(problem: string): void {
-    this.failure ??= logAway(`its consumer ${problem}`);
+    this.failure ??= logUnavailableError(`its consumer ${problem}`);
     this.wake();
   }
 

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { MsgRequest } from '@nats-io/jetstream';
 import { headers, nanos } from '@nats-io/transport-node';
-import { DRAFT, LIVE_DRAFT, type Chunk } from '@wakeline/domain';
+import { DRAFT_SUBJECT_PREFIX, LIVE_DRAFT_SUBJECT_PREFIX, type DraftChunk } from '@wakeline/domain';
 import { DraftStore, type StoredChunk } from '../draft-store.js';
-import { logAway, ignoreMissingStream } from '../errors.js';
+import { logUnavailableError, ignoreMissingStream } from '../errors.js';
 import type { Log } from './log.js';
 
 const DRAFT_STREAM = 'WAKELINE_DRAFTS';
@@ -28,14 +28,18 @@ export class JetStreamDraftStore extends DraftStore {
     super();
   }
 
-  async write(id: string, chunk: Chunk, after: number): Promise<number> {
+  async write(id: string, chunk: DraftChunk, after: number): Promise<number> {
     const messageHeaders = headers();
     if (chunk.offset === 0) messageHeaders.set('Nats-Rollup', 'sub');
     else messageHeaders.set('Nats-Expected-Last-Subject-Sequence', String(after));
 
     const publish = async (): Promise<number> => {
       const options = { headers: messageHeaders, timeout: TIMEOUT_MS };
-      const reply = await this.log.nats.request(`${DRAFT}${id}.${chunk.lease}`, JSON.stringify(chunk), options);
+      const reply = await this.log.nats.request(
+        `${DRAFT_SUBJECT_PREFIX}${id}.${chunk.lease}`,
+        JSON.stringify(chunk),
+        options,
+      );
       return reply.json<{ seq?: number }>().seq ?? 0;
     };
 
@@ -44,20 +48,20 @@ export class JetStreamDraftStore extends DraftStore {
       return await publish().catch(() => this.createStream().then(publish));
     } catch (error) {
       this.startStuckCheck();
-      throw logAway(error);
+      throw logUnavailableError(error);
     }
   }
 
   last(id: string, lease = '*'): Promise<StoredChunk | undefined> {
-    return this.readChunk({ last_by_subj: `${DRAFT}${id}.${lease}` });
+    return this.readChunk({ last_by_subj: `${DRAFT_SUBJECT_PREFIX}${id}.${lease}` });
   }
 
   after(id: string, lease: string, sequence: number): Promise<StoredChunk | undefined> {
-    return this.readChunk({ seq: sequence + 1, next_by_subj: `${DRAFT}${id}.${lease}` } as MsgRequest);
+    return this.readChunk({ seq: sequence + 1, next_by_subj: `${DRAFT_SUBJECT_PREFIX}${id}.${lease}` } as MsgRequest);
   }
 
   async purge(id: string, lease = '*'): Promise<void> {
-    const filter = `${DRAFT}${id}.${lease}`;
+    const filter = `${DRAFT_SUBJECT_PREFIX}${id}.${lease}`;
     try {
       await this.log.manager.streams.purge(DRAFT_STREAM, { filter }).catch(ignoreMissingStream);
     } catch (error) {
@@ -102,18 +106,18 @@ export class JetStreamDraftStore extends DraftStore {
   private createStream(): Promise<unknown> {
     return this.log.manager.streams.add({
       name: DRAFT_STREAM,
-      subjects: [`${DRAFT}>`],
+      subjects: [`${DRAFT_SUBJECT_PREFIX}>`],
       storage: 'memory',
       num_replicas: this.replicas,
       max_bytes: MAX_BYTES,
       max_age: nanos(MAX_AGE_MS),
       allow_rollup_hdrs: true,
-      republish: { src: `${DRAFT}>`, dest: `${LIVE_DRAFT}>` },
+      republish: { src: `${DRAFT_SUBJECT_PREFIX}>`, dest: `${LIVE_DRAFT_SUBJECT_PREFIX}>` },
     });
   }
 
   private async readChunk(request: MsgRequest): Promise<StoredChunk | undefined> {
     const message = await this.log.manager.streams.getMessage(DRAFT_STREAM, request).catch(ignoreMissingStream);
-    return message ? { ...message.json<Chunk>(), sequence: message.seq } : undefined;
+    return message ? { ...message.json<DraftChunk>(), sequence: message.seq } : undefined;
   }
 }

@@ -1,8 +1,8 @@
-import { LOG } from '@wakeline/domain';
+import { LOG_SUBJECT_PREFIX } from '@wakeline/domain';
 import type { Entry } from '../entry.js';
-import { logAway } from '../errors.js';
+import { logUnavailableError } from '../errors.js';
 import type { Log } from './log.js';
-import { STREAM } from './stream.js';
+import { LOG_STREAM } from './stream.js';
 import { requireAllReplicas } from './replicas.js';
 
 const MAX_CONCURRENT_SUBJECTS = 32;
@@ -13,7 +13,7 @@ const MAX_CONCURRENT_SUBJECTS = 32;
  * finds it again. This returns how many events were moved. Each move leaves an empty position.
  */
 export async function recoverHiddenEntities(log: Log): Promise<number> {
-  const { state } = await log.manager.streams.info(STREAM, { subjects_filter: `${LOG}>` });
+  const { state } = await log.manager.streams.info(LOG_STREAM, { subjects_filter: `${LOG_SUBJECT_PREFIX}>` });
   const subjects = Object.keys(state.subjects ?? {});
 
   let movedCount = 0;
@@ -37,10 +37,11 @@ async function findHiddenLastEntry(log: Log, subject: string): Promise<Entry | u
 
 async function moveToEnd(log: Log, { subject, body, position }: Entry): Promise<boolean> {
   // The erase below needs every node, and without the erase the event would be stored twice.
-  await requireAllReplicas(log, STREAM);
+  await requireAllReplicas(log, LOG_STREAM);
   const result = await log.append(subject, [body], 0);
   if (result === 'conflict') return false;
-  if (result === 'unclear' && !(await log.last(subject))) throw logAway(new Error('an append was not confirmed'));
+  if (result === 'unclear' && !(await log.last(subject)))
+    throw logUnavailableError(new Error('an append was not confirmed'));
   await log.erase(position);
   return true;
 }

@@ -3,7 +3,7 @@ import { Kvm } from '@nats-io/kv';
 import { emptyLog, lifeOf, LocalNats, openLog, profile, startNats, until, write } from '@testing';
 import { agent } from '@wakeline/domain';
 import { isStoreFull, Reserve } from './reserve.js';
-import { EntityLoader, logSubject, SNAPSHOT_BUCKET, JetStreamSnapshotStore, STREAM } from '../index.js';
+import { EntityLoader, logSubject, SNAPSHOT_BUCKET, JetStreamSnapshotStore, LOG_STREAM } from '../index.js';
 
 let log, loader;
 beforeAll(async () => {
@@ -16,13 +16,13 @@ afterEach(() => jest.restoreAllMocks());
 const subject = (id) => logSubject('agent', id);
 const append = (id, expected, text = id) => log.append(subject(id), [Buffer.from(text)], expected);
 const textAt = async (position) => Buffer.from((await log.at(position)).body).toString();
-const consumers = async () => (await log.manager.streams.info(STREAM)).state.consumer_count;
+const consumers = async () => (await log.manager.streams.info(LOG_STREAM)).state.consumer_count;
 
 describe('append', () => {
   const ids = Array.from({ length: 20 }, (_, index) => `a${index}`);
 
   it('returns "unclear" when the server does not answer', async () => {
-    await log.manager.streams.delete(STREAM);
+    await log.manager.streams.delete(LOG_STREAM);
     expect(await Promise.all(ids.map((id) => append(id, 0)))).toEqual(Array(20).fill('unclear'));
     await log.create(1);
   });
@@ -59,8 +59,8 @@ describe('append', () => {
 
 it('upgrades a stream that an older server created, and keeps its events and its other settings', async () => {
   const appendTwo = () => log.append(subject('a'), [Buffer.from('2'), Buffer.from('3')], 1);
-  await log.manager.streams.delete(STREAM);
-  await until(() => log.manager.streams.add({ name: STREAM, subjects: ['wakeline.log.>'], max_consumers: 77 }));
+  await log.manager.streams.delete(LOG_STREAM);
+  await until(() => log.manager.streams.add({ name: LOG_STREAM, subjects: ['wakeline.log.>'], max_consumers: 77 }));
   await append('a', 0, '1');
   await expect(appendTwo()).rejects.toThrow('atomic publish is disabled');
   await log.create(1);
@@ -184,7 +184,7 @@ it('does not pull far ahead of a reader that has stopped', async () => {
   const reader = log.follow(subject('*'), 0, new AbortController().signal);
   await reader.next();
   for (let trips = 0; trips < 200; trips++) await log.last();
-  const [{ delivered }] = await log.manager.consumers.list(STREAM).next();
+  const [{ delivered }] = await log.manager.consumers.list(LOG_STREAM).next();
   expect(delivered.stream_seq).toBeLessThanOrEqual(3000);
   await reader.return(undefined);
 });

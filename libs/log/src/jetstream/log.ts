@@ -1,20 +1,20 @@
 import { jetstreamManager } from '@nats-io/jetstream';
 import type { JetStreamClient, JetStreamManager, MsgRequest, StreamInfo } from '@nats-io/jetstream';
 import type { NatsConnection } from '@nats-io/transport-node';
-import { isError, LIMITS, LIVE, LOG } from '@wakeline/domain';
+import { isError, LIMITS, LIVE_EVENT_SUBJECT_PREFIX, LOG_SUBJECT_PREFIX } from '@wakeline/domain';
 import { Semaphore } from 'async-mutex';
-import { EventStore, type Appended, type FollowOptions } from '../event-store.js';
+import { EventStore, type AppendResult, type FollowOptions } from '../event-store.js';
 import { Appender } from './appender.js';
 import { consume } from './consumer.js';
 import { eraseMessage } from './erase-message.js';
 import { entityOf, type Entry } from '../entry.js';
-import { isMissingStream, logAway } from '../errors.js';
+import { isMissingStream, logUnavailableError } from '../errors.js';
 import { Quorum } from './quorum.js';
 import { relayedReaderOf } from './relay/relayed-reader.js';
 import { JETSTREAM_API } from './relay/subjects.js';
 import { spendReserve } from './reserve.js';
 import { assertSupportedNats } from './server-version.js';
-import { STREAM } from './stream.js';
+import { LOG_STREAM } from './stream.js';
 import { remainderOfTornAppend } from './torn-append.js';
 
 const TIMEOUT_MS = 3000;
@@ -52,7 +52,9 @@ export class Log extends EventStore {
     this.appender = new Appender(nats, TIMEOUT_MS);
     this.on('log-may-be-replaced', () => this.quorum.forget());
     // JetStream announces each creation, update and deletion of the stream.
-    nats.subscribe(`$JS.EVENT.ADVISORY.STREAM.*.${STREAM}`, { callback: () => void this.emit('log-may-be-replaced') });
+    nats.subscribe(`$JS.EVENT.ADVISORY.STREAM.*.${LOG_STREAM}`, {
+      callback: () => void this.emit('log-may-be-replaced'),
+    });
     void this.watchReconnections();
   }
 
@@ -83,20 +85,20 @@ export class Log extends EventStore {
     const { config } = await this.info().catch((error: unknown) => {
       if (!isMissingStream(error)) throw error;
       return this.manager.streams.add({
-        name: STREAM,
-        subjects: [`${LOG}>`],
+        name: LOG_STREAM,
+        subjects: [`${LOG_SUBJECT_PREFIX}>`],
         storage: 'file',
         num_replicas: replicas,
         max_msg_size: LIMITS.messageBytes,
-        republish: { src: `${LOG}>`, dest: `${LIVE}>` },
+        republish: { src: `${LOG_SUBJECT_PREFIX}>`, dest: `${LIVE_EVENT_SUBJECT_PREFIX}>` },
         allow_atomic: true,
       });
     });
-    if (!config.allow_atomic) await this.manager.streams.update(STREAM, { allow_atomic: true });
+    if (!config.allow_atomic) await this.manager.streams.update(LOG_STREAM, { allow_atomic: true });
   }
 
   info(): Promise<LogInfo> {
-    return this.manager.streams.info(STREAM);
+    return this.manager.streams.info(LOG_STREAM);
   }
 
   /** The last position that was ever written. Unlike `end`, it counts an entry that has since been erased or lost. */
@@ -115,11 +117,11 @@ export class Log extends EventStore {
    * Whether the leader that answers us is in contact with a majority of the log's nodes. It is always so outside a
    * cluster.
    */
-  get withMajority(): boolean {
+  get hasMajority(): boolean {
     return !this.nats.info?.cluster || this.quorum.isLeaderTrusted();
   }
 
-  async append(subject: string, bodies: readonly Uint8Array[], expected: number): Promise<Appended> {
+  async append(subject: string, bodies: readonly Uint8Array[], expected: number): Promise<AppendResult> {
     this.assertEventCount(bodies);
     // The connection may have moved to an older server since `create`.
     assertSupportedNats(this.nats);
@@ -176,7 +178,7 @@ export class Log extends EventStore {
     if (last || filter !== undefined) return last;
 
     // But `>` finds nothing once the stream's last message has been deleted.
-    const lastRemaining = await this.read({ last_by_subj: `${LOG}>` });
+    const lastRemaining = await this.read({ last_by_subj: `${LOG_SUBJECT_PREFIX}>` });
     return lastRemaining ?? this.searchLastReadable();
   }
 
@@ -196,9 +198,9 @@ export class Log extends EventStore {
   }
 
   async idsOf(kind: string): Promise<string[]> {
-    const prefix = `${LOG}${kind}.`;
-    const { state } = await this.manager.streams.info(STREAM, { subjects_filter: `${prefix}*` }).catch((error) => {
-      throw logAway(error);
+    const prefix = `${LOG_SUBJECT_PREFIX}${kind}.`;
+    const { state } = await this.manager.streams.info(LOG_STREAM, { subjects_filter: `${prefix}*` }).catch((error) => {
+      throw logUnavailableError(error);
     });
     return Object.keys(state.subjects ?? {}).flatMap((subject) => entityOf(subject)?.id ?? []);
   }
@@ -208,11 +210,11 @@ export class Log extends EventStore {
   }
 
   erase(position: number, signal?: AbortSignal): Promise<void> {
-    return eraseMessage(this, STREAM, position, signal);
+    return eraseMessage(this, LOG_STREAM, position, signal);
   }
 
   async remove(position: number): Promise<void> {
-    if (await this.at(position)) await this.manager.streams.deleteMessage(STREAM, position, true);
+    if (await this.at(position)) await this.manager.streams.deleteMessage(LOG_STREAM, position, true);
   }
 
   /**
@@ -225,11 +227,11 @@ export class Log extends EventStore {
 
   private async read(request: MsgRequest): Promise<Entry | undefined> {
     try {
-      if (!this.withMajority) await this.quorum.confirm();
-      const message = await this.manager.streams.getMessage(STREAM, request);
+      if (!this.hasMajority) await this.quorum.confirm();
+      const message = await this.manager.streams.getMessage(LOG_STREAM, request);
       return message ? { position: message.seq, subject: message.subject, body: message.data } : undefined;
     } catch (error) {
-      throw logAway(error);
+      throw logUnavailableError(error);
     }
   }
 }

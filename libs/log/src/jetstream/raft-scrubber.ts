@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { BLOB_STREAM } from './blobs/object-bucket.js';
 import { ignoreMissingStream } from '../errors.js';
 import type { Log } from './log.js';
-import { STREAM } from './stream.js';
+import { LOG_STREAM } from './stream.js';
 import { requireAllReplicas } from './replicas.js';
 
 const MIB = 1024 * 1024;
@@ -44,7 +44,7 @@ export class RaftScrubber {
   /** Covers the events up to a position, and the blobs that were stored before that event. */
   async scrubThrough(position: number, signal?: AbortSignal): Promise<void> {
     if (!this.log.nats.info?.cluster) return;
-    if (position <= (this.scrubbedThrough.get(STREAM) ?? 0)) return;
+    if (position <= (this.scrubbedThrough.get(LOG_STREAM) ?? 0)) return;
 
     const waitMs = this.scrubbedAtMs + MIN_INTERVAL_MS - performance.now();
     if (waitMs > 0) await sleep(waitMs, undefined, { signal });
@@ -52,8 +52,8 @@ export class RaftScrubber {
     // The log's end is read first, so that the blobs of every event up to there are stored before their scrub begins.
     const end = await this.log.end();
     await this.scrubBlobs(signal);
-    await this.pad(STREAM, signal);
-    this.scrubbedThrough.set(STREAM, end);
+    await this.pad(LOG_STREAM, signal);
+    this.scrubbedThrough.set(LOG_STREAM, end);
     this.scrubbedAtMs = performance.now();
   }
 

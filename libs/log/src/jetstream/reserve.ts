@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { isError } from '@wakeline/domain';
-import { logAway, ignoreMissingStream, writeErrorOf } from '../errors.js';
+import { logUnavailableError, ignoreMissingStream, writeErrorOf } from '../errors.js';
 import type { JetStreamAccess } from './access.js';
-import { STREAM } from './stream.js';
+import { LOG_STREAM } from './stream.js';
 
 const RESERVE_STREAM = 'WAKELINE_RESERVE';
 const SUBJECT_PREFIX = 'wakeline.internal.reserve.';
@@ -23,7 +23,7 @@ const SPARE_CHUNKS = 4;
 
 /** Whether the JetStream store is full, so that what room is left is only for stopping, revoking and erasing. */
 export async function isStoreFull(client: JetStreamAccess): Promise<boolean> {
-  const { config } = await client.manager.streams.info(STREAM);
+  const { config } = await client.manager.streams.info(LOG_STREAM);
   return config.metadata?.[FULL_KEY] === 'true';
 }
 
@@ -31,7 +31,7 @@ export async function isStoreFull(client: JetStreamAccess): Promise<boolean> {
 export async function spendReserve(client: JetStreamAccess): Promise<void> {
   await purge(client, '>');
   await markFull(client, true).catch((error: unknown) => {
-    throw logAway(error);
+    throw logUnavailableError(error);
   });
 }
 
@@ -80,7 +80,7 @@ export class Reserve {
 
   private async fillBallast(): Promise<void> {
     const { streams } = this.client.manager;
-    const logInfo = await streams.info(STREAM);
+    const logInfo = await streams.info(LOG_STREAM);
     const chunksForLog = Math.ceil((logInfo.state.bytes * SHARE_OF_LOG) / CHUNK_BYTES);
     const wantedChunks = Math.min(Math.max(MIN_CHUNKS, chunksForLog), MAX_CHUNKS);
 
@@ -122,6 +122,6 @@ async function purge(client: JetStreamAccess, namePattern: string): Promise<void
 
 async function markFull(client: JetStreamAccess, isFull: boolean): Promise<void> {
   if ((await isStoreFull(client)) === isFull) return;
-  const { config } = await client.manager.streams.info(STREAM);
-  await client.manager.streams.update(STREAM, { metadata: { ...config.metadata, [FULL_KEY]: String(isFull) } });
+  const { config } = await client.manager.streams.info(LOG_STREAM);
+  await client.manager.streams.update(LOG_STREAM, { metadata: { ...config.metadata, [FULL_KEY]: String(isFull) } });
 }

@@ -1,19 +1,19 @@
 import { readRestoreHistory, type RestoreHistory } from '../history/system-events.js';
 import type { Log } from './log.js';
-import { STREAM } from './stream.js';
+import { LOG_STREAM } from './stream.js';
 
 /** The mark: the log's stream has this description from before a restore's first write until after its last. */
 const RESTORING = 'A restore is under way';
 
-export interface Restoration extends RestoreHistory {
-  underWay: boolean;
+export interface RestoreStatus extends RestoreHistory {
+  isUnderWay: boolean;
 }
 
 /** Whether a restore has begun and not finished, so that the log is incomplete, and when the log was last restored. */
-export async function readRestoration(log: Log): Promise<Restoration> {
-  const { config } = await log.manager.streams.info(STREAM);
+export async function readRestoreStatus(log: Log): Promise<RestoreStatus> {
+  const { config } = await log.manager.streams.info(LOG_STREAM);
   const history = await readRestoreHistory(log);
-  return { underWay: config.description === RESTORING, ...history };
+  return { isUnderWay: config.description === RESTORING, ...history };
 }
 
 /**
@@ -21,5 +21,5 @@ export async function readRestoration(log: Log): Promise<Restoration> {
  * replaced, so each service reads the mark again.
  */
 export async function markRestoring(log: Log, isUnderWay: boolean): Promise<void> {
-  await log.manager.streams.update(STREAM, { description: isUnderWay ? RESTORING : '' });
+  await log.manager.streams.update(LOG_STREAM, { description: isUnderWay ? RESTORING : '' });
 }

@@ -3,7 +3,7 @@ import { WakelineError } from '@wakeline/domain';
 import { GAP_SUBJECT, type Entry } from '../entry.js';
 import { MAX_BATCH_MESSAGES } from '../event-store.js';
 import type { Log } from './log.js';
-import { STREAM } from './stream.js';
+import { LOG_STREAM } from './stream.js';
 import { publishAtomically, type Message } from './publish.js';
 
 const TIMEOUT_MS = 60_000;
@@ -14,7 +14,7 @@ const PLACEHOLDER = { subject: GAP_SUBJECT, body: new Uint8Array() };
  * the stream must be at, so no other write can come between. JetStream can't skip a position, so a position with no
  * entry gets a placeholder, which `finish` removes again.
  */
-export class Rewriter {
+export class RestoreWriter {
   private lastWrite: Promise<void> | undefined;
 
   constructor(
@@ -42,7 +42,7 @@ export class Rewriter {
 
   async finish(): Promise<void> {
     await this.lastWrite;
-    await this.log.manager.streams.purge(STREAM, { filter: GAP_SUBJECT });
+    await this.log.manager.streams.purge(LOG_STREAM, { filter: GAP_SUBJECT });
   }
 
   /** Waits for the previous batch, and then starts to store this batch without waiting for it. */

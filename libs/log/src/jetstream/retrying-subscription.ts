@@ -12,7 +12,7 @@ export interface Subscriber {
  * A queue subscription that subscribes again whenever NATS refuses it. The NATS client by itself would give up. In an
  * upgrade, a new pod can connect before NATS has loaded the users that allow the pod's subjects.
  */
-export class LastingSubscription {
+export class RetryingSubscription {
   private subscription: Subscription;
   private retryTimer: NodeJS.Timeout | undefined;
 

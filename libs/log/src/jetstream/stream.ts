@@ -1,2 +1,2 @@
 /** The JetStream stream that holds the log. */
-export const STREAM = 'WAKELINE';
+export const LOG_STREAM = 'WAKELINE';

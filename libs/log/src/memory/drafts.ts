@@ -1,4 +1,4 @@
-import type { Chunk } from '@wakeline/domain';
+import type { DraftChunk } from '@wakeline/domain';
 import { DraftStore, type StoredChunk } from '../draft-store.js';
 
 /** The chunks of replies that are being streamed, in memory, for tests and the simulator. */
@@ -7,7 +7,7 @@ export class MemoryDraftStore extends DraftStore {
   private readonly chunks = new Map<string, StoredChunk[]>();
   private lastSequence = 0;
 
-  async write(id: string, chunk: Chunk, after: number): Promise<number> {
+  async write(id: string, chunk: DraftChunk, after: number): Promise<number> {
     if (chunk.offset === 0) {
       this.dropChunks(id, chunk.lease);
     } else {

@@ -1,7 +1,7 @@
 import { LIMITS } from '@wakeline/domain';
 import { entityOf, type Entry } from '../entry.js';
 import { appendRefusedError } from '../errors.js';
-import { EventStore, FOLLOW_DEFAULTS, type Appended, type FollowOptions } from '../event-store.js';
+import { EventStore, FOLLOW_DEFAULTS, type AppendResult, type FollowOptions } from '../event-store.js';
 import { hasWildcard, matchesFilter } from '../subject-filter.js';
 
 /** The log in memory, for tests and the simulator. Each call takes effect at once, before its promise settles. */
@@ -12,7 +12,7 @@ export class MemoryEventStore extends EventStore {
   private readonly bySubject = new Map<string, Entry[]>();
   private readonly waitingFollowers = new Set<{ filter: string; wake(): void }>();
 
-  async append(subject: string, bodies: readonly Uint8Array[], expected: number): Promise<Appended> {
+  async append(subject: string, bodies: readonly Uint8Array[], expected: number): Promise<AppendResult> {
     this.assertEventCount(bodies);
     if (bodies.some(({ length }) => length > LIMITS.messageBytes)) throw appendRefusedError('the message is too large');
 

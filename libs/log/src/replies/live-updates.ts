@@ -1,5 +1,5 @@
 import type { Msg, NatsConnection, Subscription } from '@nats-io/transport-node';
-import { conversation, LIVE, LIVE_DRAFT, type Chunk } from '@wakeline/domain';
+import { conversation, LIVE_EVENT_SUBJECT_PREFIX, LIVE_DRAFT_SUBJECT_PREFIX, type DraftChunk } from '@wakeline/domain';
 import type { StoredChunk } from '../draft-store.js';
 
 const RECHECK_INTERVAL_MS = 5000;
@@ -26,8 +26,10 @@ export class LiveUpdates {
     private readonly signal: AbortSignal,
   ) {
     this.subscriptions = [
-      nats.subscribe(`${LIVE}${conversation.name}.${conversationId}`, { callback: this.requestCatchUp }),
-      nats.subscribe(`${LIVE_DRAFT}${conversationId}.*`, { callback: this.onChunk }),
+      nats.subscribe(`${LIVE_EVENT_SUBJECT_PREFIX}${conversation.name}.${conversationId}`, {
+        callback: this.requestCatchUp,
+      }),
+      nats.subscribe(`${LIVE_DRAFT_SUBJECT_PREFIX}${conversationId}.*`, { callback: this.onChunk }),
     ];
     this.recheckTimer = setInterval(this.requestCatchUp, RECHECK_INTERVAL_MS);
     signal.addEventListener('abort', this.requestCatchUp);
@@ -69,7 +71,7 @@ export class LiveUpdates {
       this.requestCatchUp();
       return;
     }
-    this.chunks.push({ ...message.json<Chunk>(), sequence: Number(message.headers?.get('Nats-Sequence')) });
+    this.chunks.push({ ...message.json<DraftChunk>(), sequence: Number(message.headers?.get('Nats-Sequence')) });
     this.wakeReader();
   };
 }

@@ -1,7 +1,7 @@
 import { WakelineError } from '@wakeline/domain';
 import type { Entry } from '../entry.js';
 import type { EventStore } from '../event-store.js';
-import { BEGINNING, bookmarkOf, logReplaced, type Bookmark } from '../history/bookmark.js';
+import { BEGINNING, bookmarkOf, logReplacedError, type Bookmark } from '../history/bookmark.js';
 import { fromCursor, toCursor } from '../history/cursors.js';
 
 /** How much of a conversation's stream a reader has received. A cursor is this as text, so that a reader can resume. */
@@ -43,7 +43,7 @@ export async function resolveStart(log: EventStore, last: Entry, start: ReplySta
   if (cursor !== undefined) return fromReplyCursor(log, cursor);
   if (after === undefined) return { event: bookmarkOf(last) };
   if (after === 0) return { event: BEGINNING };
-  if (after > last.position && after > (await log.end())) throw logReplaced('after');
+  if (after > last.position && after > (await log.end())) throw logReplacedError('after');
 
   const next = after < last.position ? await log.after(after, last.subject) : undefined;
   return next ? { event: bookmarkOf(next), itemCount: 0 } : { event: bookmarkOf(last) };

@@ -1,14 +1,14 @@
 import {
   conversation,
   CONVERSATION_LIMITS,
-  cutText,
-  messagesOf,
-  notFound,
+  sliceText,
+  messagesAddedBy,
+  notFoundError,
   readChange,
-  replyOf,
-  turnsOf,
+  modelReplyOf,
+  turnsEndedBy,
 } from '@wakeline/domain';
-import type { Chunk, CloudEvent, ConversationChange, StoredStreamItem } from '@wakeline/domain';
+import type { DraftChunk, CloudEvent, ConversationChange, StoredStreamItem } from '@wakeline/domain';
 import type { DraftStore, StoredChunk } from '../draft-store.js';
 import { isTombstoned, logSubject, parseEntry, type Entry } from '../entry.js';
 import { JetStreamBlobStore } from '../jetstream/blobs/blobs.js';
@@ -46,7 +46,7 @@ export class ReplyStream {
   /** It throws if the conversation does not exist, or is deleted. */
   static async open(log: Log, id: string, start: ReplyStart): Promise<ReplyStream> {
     const last = await log.last(logSubject(conversation.name, id));
-    if (!last || isTombstoned(last)) throw notFound(conversation.name, id);
+    if (!last || isTombstoned(last)) throw notFoundError(conversation.name, id);
 
     const progress = await resolveStart(log, last, start);
     return new ReplyStream(log, id, progress, parseEntry(last)?.event.revision ?? 0);
@@ -113,7 +113,7 @@ export class ReplyStream {
    * Whether a chunk is of the reply that the reader is receiving, and leaves no hole after the text that the reader
    * has.
    */
-  private isContiguous({ lease, offset }: Chunk): boolean {
+  private isContiguous({ lease, offset }: DraftChunk): boolean {
     return lease === this.progress.draft?.lease && offset <= this.progress.draft.offset;
   }
 
@@ -129,7 +129,7 @@ export class ReplyStream {
 
   /** Yields the items of an event that the reader does not have yet. */
   private async *streamEvent(entry: Entry): AsyncGenerator<ItemWithCursor> {
-    if (isTombstoned(entry)) throw notFound(conversation.name, this.id);
+    if (isTombstoned(entry)) throw notFoundError(conversation.name, this.id);
     const event = parseEntry(entry)?.event;
     const change = event && conversationChangeOf(event);
     if (!event || !change) return;
@@ -158,8 +158,8 @@ export class ReplyStream {
     }
 
     const chunks = await this.remainingChunksOf(change);
-    const messages = messagesOf(change, event).map((message) => ({ type: 'message', message }) as const);
-    const ends = turnsOf(change, event).map((turn) => ({ type: 'end', ...turn }) as const);
+    const messages = messagesAddedBy(change, event).map((message) => ({ type: 'message', message }) as const);
+    const ends = turnsEndedBy(change, event).map((turn) => ({ type: 'end', ...turn }) as const);
     // A send may end earlier turns, and its own message comes after those ends.
     const sentMessage = change.name === 'sent' ? messages.splice(-1) : [];
     return [...chunks, ...messages, ...ends, ...sentMessage];
@@ -167,16 +167,16 @@ export class ReplyStream {
 
   /** If an event holds a finished reply, the chunks of that reply that the reader did not get from the draft store. */
   private async remainingChunksOf(change: ConversationChange): Promise<StoredStreamItem[]> {
-    const { turn = 0, text: content = '' } = replyOf(change) ?? {};
+    const { turn = 0, text: content = '' } = modelReplyOf(change) ?? {};
     const reply =
       typeof content === 'string'
         ? content
-        : await new JetStreamBlobStore(this.log).text(conversation.name, this.id, content);
+        : await new JetStreamBlobStore(this.log).getText(conversation.name, this.id, content);
 
     const chunks: StoredStreamItem[] = [];
     let offset = this.progress.draft?.offset ?? 0;
     while (offset < reply.length) {
-      const text = cutText(reply, offset, CONVERSATION_LIMITS.chunkChars);
+      const text = sliceText(reply, offset, CONVERSATION_LIMITS.chunkChars);
       chunks.push({ type: 'chunk', turn, offset, text });
       offset += text.length;
     }
@@ -199,6 +199,6 @@ function draftAfter(
   draft: DraftProgress | undefined,
 ): DraftProgress | undefined {
   if (change.name === 'claimed') return { lease: event.id, offset: 0, sequence: 0 };
-  if (change.name === 'requeued' || replyOf(change)) return undefined;
+  if (change.name === 'requeued' || modelReplyOf(change)) return undefined;
   return draft;
 }

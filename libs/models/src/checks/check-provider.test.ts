@@ -2,11 +2,11 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { describe, expect, it } from '@jest/globals';
 import { defer, ProviderServer, SERVED_PROVIDERS } from '@testing';
-import { Models } from '../selection/model-selector.js';
+import { ModelSelector } from '../selection/model-selector.js';
 import { checkProvider } from './check-provider.js';
 
 const { signal } = new AbortController();
-const check = (env, choice) => new Models({ env }).check({ model: 'm', ...choice }, signal);
+const check = (env, choice) => new ModelSelector({ env }).check({ model: 'm', ...choice }, signal);
 const COMPATIBLE = { provider: 'openai-compatible' };
 
 async function startServer(listener) {

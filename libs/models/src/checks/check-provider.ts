@@ -1,5 +1,5 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider';
-import { MAX_LISTED_MODELS, ModelChoice, type Findings } from '@wakeline/domain';
+import { MAX_LISTED_MODELS, ModelChoice, type ProviderFindings } from '@wakeline/domain';
 import { abortable, withDeadline } from '@wakeline/sdk';
 import { diagnose } from '../errors/diagnose.js';
 import { toAgentError } from '../errors/to-agent-error.js';
@@ -28,7 +28,7 @@ export function checkProvider(
   target: CheckTarget,
   stopSignal: AbortSignal,
   timeoutMs = CHECK_TIMEOUT_MS,
-): Promise<Findings> {
+): Promise<ProviderFindings> {
   return withDeadline(timeoutMs, [stopSignal], async (signal) => {
     try {
       return await abortable(probeProvider(target, signal), signal);
@@ -45,7 +45,10 @@ export function checkProvider(
 }
 
 /** Requests the provider's list of models, or sends an empty prompt if the provider gives no list. */
-async function probeProvider({ provider, connection, model }: CheckTarget, signal: AbortSignal): Promise<Findings> {
+async function probeProvider(
+  { provider, connection, model }: CheckTarget,
+  signal: AbortSignal,
+): Promise<ProviderFindings> {
   const listedIds = await listModels(provider, connection, signal);
   if (!listedIds) {
     if (model) await sendEmptyPrompt(model, signal);

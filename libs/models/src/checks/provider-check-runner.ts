@@ -1,5 +1,11 @@
-import { messageOf, type Findings, type ModelChoice, type Offer, type ProviderCheck } from '@wakeline/domain';
-import type { Models } from '../selection/model-selector.js';
+import {
+  messageOf,
+  type ProviderFindings,
+  type ModelChoice,
+  type WorkerOffer,
+  type ProviderCheck,
+} from '@wakeline/domain';
+import type { ModelSelector } from '../selection/model-selector.js';
 
 /** However often users request checks, a worker starts them no more often than this. */
 const MIN_START_INTERVAL_MS = 500;
@@ -10,11 +16,11 @@ const MIN_START_INTERVAL_MS = 500;
  */
 export class ProviderCheckRunner {
   /** A check that is still running has the value `undefined`. */
-  private readonly findingsByCheckId = new Map<string, Findings | undefined>();
+  private readonly findingsByCheckId = new Map<string, ProviderFindings | undefined>();
   private lastStartMs = -Infinity;
 
   constructor(
-    private readonly models: Models,
+    private readonly models: ModelSelector,
     private readonly onCheckFinished: () => void,
   ) {}
 
@@ -32,7 +38,7 @@ export class ProviderCheckRunner {
   }
 
   /** The findings of the checks that have finished, for the worker's next offer. */
-  listFindings(): Offer['checked'] {
+  listFindings(): WorkerOffer['checked'] {
     const finished = [...this.findingsByCheckId].flatMap(([id, findings]) => (findings ? { id, ...findings } : []));
     return finished.length > 0 ? finished : undefined;
   }

@@ -7,7 +7,7 @@ import { text } from 'node:stream/consumers';
 import { afterEach, beforeEach, expect, it, jest } from '@jest/globals';
 import { defer, ProviderServer, tempDir } from '@testing';
 import { generate } from '../inference/generate.js';
-import { Models } from '../selection/model-selector.js';
+import { ModelSelector } from '../selection/model-selector.js';
 
 const REGION = 'eu-west-1';
 const TOKEN = 'session-token-0123456789';
@@ -81,7 +81,7 @@ function sso() {
 /** The AWS SDK reads the process's own environment. */
 function modelsWith(variables, secretsDir) {
   Object.assign(process.env, variables);
-  return new Models({ env: { WAKELINE_BEDROCK_URL: bedrock.url }, secretsDir });
+  return new ModelSelector({ env: { WAKELINE_BEDROCK_URL: bedrock.url }, secretsDir });
 }
 
 /** Calls Bedrock, and returns the id of the access key that signed the request. */

@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { decodeKey, flawOfKey, KEY_NAMES, MAX_KEY_BYTES, withoutSecrets, type KeyName } from '@wakeline/worker';
+import { decodeKey, whyKeyIsInvalid, KEY_NAMES, MAX_KEY_BYTES, createRedactor, type KeyName } from '@wakeline/worker';
 
 export interface Key {
   name: KeyName;
@@ -51,7 +51,7 @@ export class Keyring {
     // Reading a key adds its current value to the secrets.
     for (const name of KEY_NAMES) this.get(name);
 
-    const redactSecrets = withoutSecrets([...this.secrets], '[key]');
+    const redactSecrets = createRedactor([...this.secrets], '[key]');
     return redactSecrets(text);
   }
 
@@ -98,7 +98,7 @@ export class Keyring {
 
   /** Validates a key that was just read, and adds a valid key to the secrets. */
   private recordKey(key: Omit<Key, 'problem'>): Key {
-    const problem = flawOfKey(key.value);
+    const problem = whyKeyIsInvalid(key.value);
     if (!problem) this.addSecret(key.value);
     return { ...key, problem };
   }

@@ -1,7 +1,7 @@
 import type { LanguageModelV3Prompt } from '@ai-sdk/provider';
 import { shorten } from '@wakeline/domain';
 import { AgentError } from '@wakeline/worker';
-import type { Chosen } from '../selection/chosen-model.js';
+import type { ChosenModel } from '../selection/chosen-model.js';
 import { diagnose, type Diagnosis } from './diagnose.js';
 import { causeChainOf, textOfError } from './library-error.js';
 import { redactPrompt } from './redact-prompt.js';
@@ -9,7 +9,7 @@ import { ContextTooLongError, PromptRefusedError, ReasoningRefusedError } from '
 import { BadReplyError } from './stream-errors.js';
 
 export interface FailedRequest {
-  chosen: Pick<Chosen, 'provider' | 'redact'>;
+  chosen: Pick<ChosenModel, 'provider' | 'redact'>;
   prompt: LanguageModelV3Prompt;
   tries: number;
   /** Whether the caller had already received some of the reply's text. */

@@ -1,13 +1,13 @@
 import type { EmbeddingModelV3 } from '@ai-sdk/provider';
-import { MAX_DIMENSIONS, toVector } from '@wakeline/domain';
+import { MAX_EMBEDDING_DIMENSIONS, encodeVector } from '@wakeline/domain';
 import { abortable, withDeadline } from '@wakeline/sdk';
 import { toAgentError } from '../errors/to-agent-error.js';
-import type { Chosen } from '../selection/chosen-model.js';
+import type { ChosenModel } from '../selection/chosen-model.js';
 
 const EMBED_TIMEOUT_MS = 30_000;
 
 /** An embedding model that is ready to be called with this worker's keys. */
-export type Embedder = Omit<Chosen, 'model' | 'fingerprint'> & { model: EmbeddingModelV3 };
+export type Embedder = Omit<ChosenModel, 'model' | 'fingerprint'> & { model: EmbeddingModelV3 };
 
 /**
  * Requests a text's embedding, by which an agent's memories are recalled, and encodes it as events store it. A failure
@@ -25,10 +25,12 @@ export async function embed(
     });
 
     const [embedding = []] = embeddings;
-    if (embedding.length === 0 || embedding.length > MAX_DIMENSIONS) {
-      throw new Error(`The embedding has ${embedding.length} dimensions, and must have 1 to ${MAX_DIMENSIONS}`);
+    if (embedding.length === 0 || embedding.length > MAX_EMBEDDING_DIMENSIONS) {
+      throw new Error(
+        `The embedding has ${embedding.length} dimensions, and must have 1 to ${MAX_EMBEDDING_DIMENSIONS}`,
+      );
     }
-    return { vector: toVector(embedding), tokens: usage?.tokens };
+    return { vector: encodeVector(embedding), tokens: usage?.tokens };
   } catch (error) {
     // The text is passed as a prompt so that quotes of it are redacted from the error.
     const prompt = [{ role: 'system' as const, content: text }];

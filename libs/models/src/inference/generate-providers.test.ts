@@ -3,7 +3,7 @@ import { afterEach, beforeEach, describe, expect, it } from '@jest/globals';
 import { ProviderServer, repeatBack, SERVED_PROVIDERS, until } from '@testing';
 import { pino } from 'pino';
 import { ContextTooLongError, PromptRefusedError } from '../errors/refusal-errors.js';
-import { Models } from '../selection/model-selector.js';
+import { ModelSelector } from '../selection/model-selector.js';
 import { generate } from './generate.js';
 
 const UNFINISHED_REPLY_ERROR = {
@@ -31,7 +31,7 @@ describe.each(SERVED_PROVIDERS)('%s', (provider) => {
   afterEach(() => server.close());
 
   async function generateReply(more = {}, policy = {}) {
-    const chosen = await new Models({ env: server.env }).choose({ provider, model: 'm-1' });
+    const chosen = await new ModelSelector({ env: server.env }).choose({ provider, model: 'm-1' });
     const prompt = [{ role: 'user', content: [{ type: 'text', text: QUESTION }] }];
     const generation = { prompt, signal: new AbortController().signal, onText: (text) => received.push(text), ...more };
     return generate(chosen, generation, { backoffMs: 1, ...policy });

@@ -1,7 +1,7 @@
 import { afterEach, expect, it, jest } from '@jest/globals';
 import { ProviderServer, repeatBack, SERVED_PROVIDERS, until } from '@testing';
 import { diagnose } from '../errors/diagnose.js';
-import { Models } from '../selection/model-selector.js';
+import { ModelSelector } from '../selection/model-selector.js';
 import { generate } from './generate.js';
 
 const prompt = [{ role: 'user', content: [{ type: 'text', text: 'Hi' }] }];
@@ -11,7 +11,7 @@ afterEach(() => void jest.restoreAllMocks());
 
 it.each(SERVED_PROVIDERS)('restarts the silence timer at each ping of %s', async (provider) => {
   const server = await ProviderServer.start(provider);
-  const chosen = await new Models({ env: server.env }).choose({ provider, model: 'm' });
+  const chosen = await new ModelSelector({ env: server.env }).choose({ provider, model: 'm' });
   const timers = jest.spyOn(globalThis, 'setTimeout');
   const silenceMs = 123_456;
   const requestReceived = new Promise((resolve) => (server.answer = (_, reply) => resolve(reply)));
@@ -33,7 +33,7 @@ it.each(SERVED_PROVIDERS)('restarts the silence timer at each ping of %s', async
 
 it("waits for the delay in the body of Gemini's 429", async () => {
   const server = await ProviderServer.start('gemini');
-  const chosen = await new Models({ env: server.env }).choose({ provider: 'gemini', model: 'm' });
+  const chosen = await new ModelSelector({ env: server.env }).choose({ provider: 'gemini', model: 'm' });
   server.answer = (_, reply) => reply.rateLimit(47);
   expect(diagnose(await chosen.model.doStream({ prompt }).catch((error) => error)).retryAfterMs).toBe(47_000);
 

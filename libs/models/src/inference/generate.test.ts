@@ -1,6 +1,6 @@
 import { expect, it } from '@jest/globals';
 import { ProviderServer, until } from '@testing';
-import { Models } from '../selection/model-selector.js';
+import { ModelSelector } from '../selection/model-selector.js';
 import { generate } from './generate.js';
 
 const prompt = [{ role: 'user', content: [{ type: 'text', text: 'Is anyone there?' }] }];
@@ -9,7 +9,7 @@ const text = (delta: string) => ({ type: 'text-delta', id: '0', delta });
 async function start(options: object, more = {}, policy = {}) {
   const controller = new AbortController();
   const received: string[] = [];
-  const chosen = await new Models({ env: {}, ...options }).choose({});
+  const chosen = await new ModelSelector({ env: {}, ...options }).choose({});
   const generation = { prompt, signal: controller.signal, onText: (delta) => received.push(delta), ...more };
   return { controller, received, outcome: generate(chosen, generation, policy).catch((error) => error) };
 }

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { diagnose, type Diagnosis, type ProviderProblem } from '../errors/diagnose.js';
 import { toAgentError } from '../errors/to-agent-error.js';
 import { truncatedPromptWarningOf } from '../replies/truncated-prompt.js';
-import type { Chosen } from '../selection/chosen-model.js';
+import type { ChosenModel } from '../selection/chosen-model.js';
 import type { GenerationRequest, GenerationResult, ReplyListener } from './generation.js';
 import { lowerOutputLimit } from './output-limit.js';
 import { requestReply } from './request-reply.js';
@@ -29,7 +29,7 @@ const TRANSIENT_PROBLEMS: readonly ProviderProblem[] = ['busy', 'unreachable', '
  * unchanged.
  */
 export async function generate(
-  chosen: Chosen,
+  chosen: ChosenModel,
   request: GenerationRequest,
   policyOverrides: Partial<RetryPolicy> = {},
 ): Promise<GenerationResult> {

@@ -17,7 +17,7 @@ const TOKEN_COUNT = /(?<![\w-])\d{4,7}(?![\w-])/g;
  * The `maxOutputTokens` to send to a model: the configured limit, or what is left of the budget if that is less. Hidden
  * reasoning can't be counted as it streams, so only this limit keeps it within the budget.
  */
-export function outputLimit(tokensLeft: number, configuredLimit: number | undefined): number | undefined {
+export function outputLimitOf(tokensLeft: number, configuredLimit: number | undefined): number | undefined {
   return tokensLeft < (configuredLimit ?? MAX_REPLY_TOKENS) ? tokensLeft : configuredLimit;
 }
 

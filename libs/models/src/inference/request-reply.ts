@@ -3,7 +3,7 @@ import { onBytesReceived } from '../providers/provider-fetch.js';
 import { generationResultOf } from '../replies/generation-result.js';
 import { ReplyCollector } from '../replies/reply-collector.js';
 import { callOptionsOf } from '../requests/call-options.js';
-import type { Chosen } from '../selection/chosen-model.js';
+import type { ChosenModel } from '../selection/chosen-model.js';
 import type { GenerationRequest, GenerationResult } from './generation.js';
 
 /** How long a stream may take to close after its finish part. */
@@ -22,7 +22,7 @@ interface OpenRequest {
  * abort, or after `silenceMs` with nothing from the provider, even if the model ignores its abort signal.
  */
 export async function requestReply(
-  chosen: Chosen,
+  chosen: ChosenModel,
   request: GenerationRequest,
   silenceMs: number,
 ): Promise<GenerationResult> {
@@ -52,7 +52,7 @@ export async function requestReply(
 }
 
 async function streamReply(
-  chosen: Chosen,
+  chosen: ChosenModel,
   request: GenerationRequest,
   { controller, aborted, resetSilenceTimer }: OpenRequest,
 ): Promise<GenerationResult> {

@@ -5,7 +5,7 @@ import type { ModelIdentity } from '../selection/chosen-model.js';
 const OTEL_PROVIDER_NAMES: Record<string, string> = { gemini: 'gcp.gemini', bedrock: 'aws.bedrock' };
 
 /** The attributes of a span around a model call, named as in OpenTelemetry's conventions for generative AI. */
-export function genAiAttributes(operation: string, { provider, modelId }: ModelIdentity): Attributes {
+export function genAiAttributesOf(operation: string, { provider, modelId }: ModelIdentity): Attributes {
   return {
     'gen_ai.operation.name': operation,
     'gen_ai.provider.name': OTEL_PROVIDER_NAMES[provider] ?? provider,

@@ -2,8 +2,8 @@ import { ProviderServer, SERVED_PROVIDERS } from '@testing';
 import { CONVERSATION_LIMITS } from '@wakeline/domain';
 import { AgentError } from '@wakeline/worker';
 import { PromptRefusedError } from '../errors/refusal-errors.js';
-import { Models } from '../selection/model-selector.js';
-import { ANY_JSON, generateToSchema } from './structured-output.js';
+import { ModelSelector } from '../selection/model-selector.js';
+import { ANY_JSON_SCHEMA, generateToSchema } from './structured-output.js';
 
 const STRICT_SCHEMA = {
   type: 'object',
@@ -18,7 +18,7 @@ describe.each(SERVED_PROVIDERS)('%s', (provider) => {
   afterEach(() => server.close());
 
   async function generateWith(schema) {
-    const chosen = await new Models({ env: server.env }).choose({ provider, model: 'm-1' });
+    const chosen = await new ModelSelector({ env: server.env }).choose({ provider, model: 'm-1' });
     const prompt = [{ role: 'user', content: [{ type: 'text', text: 'Judge' }] }];
     await generateToSchema(chosen, { prompt, signal: new AbortController().signal, onText: () => undefined }, schema);
   }
@@ -30,7 +30,7 @@ describe.each(SERVED_PROVIDERS)('%s', (provider) => {
   });
 
   it('is asked for free-form JSON only if its JSON mode allows any value', async () => {
-    await generateWith(ANY_JSON);
+    await generateWith(ANY_JSON_SCHEMA);
     expect(matchEachRequest(/json/)).toEqual([['openai-compatible', 'gemini'].includes(provider)]);
   });
 
@@ -42,7 +42,7 @@ describe.each(SERVED_PROVIDERS)('%s', (provider) => {
 });
 
 async function generateError(server, more = {}) {
-  const chosen = await new Models({ env: server.env }).choose({ provider: 'openai-compatible', model: 'm' });
+  const chosen = await new ModelSelector({ env: server.env }).choose({ provider: 'openai-compatible', model: 'm' });
   const prompt = [{ role: 'user', content: [{ type: 'text', text: 'Judge' }] }];
   const generation = { prompt, signal: new AbortController().signal, onText: () => undefined, ...more };
   return generateToSchema(chosen, generation, STRICT_SCHEMA).catch((error) => error);

@@ -2,12 +2,12 @@ import type { JSONSchema7, JSONSchema7Definition } from '@ai-sdk/provider';
 import type { Provider } from '@wakeline/domain';
 import { AgentError } from '@wakeline/worker';
 import { ContextTooLongError } from '../errors/refusal-errors.js';
-import type { Chosen } from '../selection/chosen-model.js';
+import type { ChosenModel } from '../selection/chosen-model.js';
 import { generate } from './generate.js';
 import type { GenerationRequest, GenerationResult } from './generation.js';
 
 /** A schema for any JSON value except a string. Allowing a string would let a model's prose pass for an answer. */
-export const ANY_JSON: JSONSchema7 = {
+export const ANY_JSON_SCHEMA: JSONSchema7 = {
   anyOf: [
     { type: 'object', additionalProperties: true },
     { type: 'array', items: {} },
@@ -24,7 +24,7 @@ export const ANY_JSON: JSONSchema7 = {
  * request is made again without the schema. So the caller must still validate the reply.
  */
 export async function generateToSchema(
-  chosen: Chosen,
+  chosen: ChosenModel,
   request: GenerationRequest,
   schema?: JSONSchema7,
 ): Promise<GenerationResult> {

@@ -3,7 +3,7 @@ import { BadReplyError, UnfinishedStreamError } from '../errors/stream-errors.js
 import type { GenerationResult } from '../inference/generation.js';
 import { parseJsonObject } from './parse-json-object.js';
 import type { ReplyCollector } from './reply-collector.js';
-import { asCount } from './token-count.js';
+import { validTokenCountOf } from './token-count.js';
 
 type FinishPart = Extract<LanguageModelV3StreamPart, { type: 'finish' }>;
 
@@ -16,8 +16,8 @@ export function generationResultOf(
   reply: ReplyCollector,
   maxOutputTokens = Infinity,
 ): GenerationResult {
-  const inputTokens = asCount(finish.usage.inputTokens.total);
-  const outputTokens = asCount(finish.usage.outputTokens.total);
+  const inputTokens = validTokenCountOf(finish.usage.inputTokens.total);
+  const outputTokens = validTokenCountOf(finish.usage.outputTokens.total);
   const lastCall = reply.calls.at(-1);
   const lastInput = lastCall?.isFinished ? parseJsonObject(lastCall.input) : undefined;
 

@@ -2,7 +2,7 @@
 // JSON in its field `providerData`, so that any worker can continue the conversation. This file writes and reads that
 // field.
 import type { SharedV3ProviderMetadata } from '@ai-sdk/provider';
-import { asName, isObject } from '@wakeline/domain';
+import { toValidName, isObject } from '@wakeline/domain';
 import { z } from 'zod';
 import type { ModelIdentity } from '../selection/chosen-model.js';
 import { parseJsonObject } from './parse-json-object.js';
@@ -28,7 +28,7 @@ const ProviderData = z.object({ provider: z.string(), model: z.string(), parts: 
 /** Serializes a reply's parts, with the model that wrote them. A reply of plain text needs no `providerData`. */
 export function writeProviderData({ provider, modelId }: ModelIdentity, parts: ReplyPart[]): string | undefined {
   if (parts.every((part) => part.type === 'text' && !part.metadata)) return undefined;
-  return JSON.stringify({ provider, model: asName(modelId), parts });
+  return JSON.stringify({ provider, model: toValidName(modelId), parts });
 }
 
 /**
@@ -37,6 +37,6 @@ export function writeProviderData({ provider, modelId }: ModelIdentity, parts: R
  */
 export function readProviderData({ provider, modelId }: ModelIdentity, providerData: string): ReplyPart[] | undefined {
   const { data } = ProviderData.safeParse(parseJsonObject(providerData));
-  const isSameModel = data?.provider === provider && data.model === asName(modelId);
+  const isSameModel = data?.provider === provider && data.model === toValidName(modelId);
   return isSameModel ? data.parts : undefined;
 }

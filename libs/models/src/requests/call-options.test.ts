@@ -1,8 +1,8 @@
 import { ProviderServer, SERVED_PROVIDERS } from '@testing';
 import { REASONING_EFFORTS } from '@wakeline/domain';
 import { generate } from '../inference/generate.js';
-import { outputLimit } from '../inference/output-limit.js';
-import { Models } from '../selection/model-selector.js';
+import { outputLimitOf } from '../inference/output-limit.js';
+import { ModelSelector } from '../selection/model-selector.js';
 
 const user = (text) => ({ role: 'user', content: [{ type: 'text', text }] });
 const TOOLS = [{ type: 'function', name: 'look', inputSchema: { type: 'object', properties: {} } }];
@@ -18,7 +18,7 @@ beforeAll(async () => {
  */
 async function captureRequests(provider, model, more = {}) {
   const { env, requests } = servers[provider];
-  const chosen = await new Models({ env }).choose({ provider, model });
+  const chosen = await new ModelSelector({ env }).choose({ provider, model });
   requests.length = 0;
   await generate(chosen, { prompt: [user('Hi')], signal: new AbortController().signal, onText() {}, ...more });
   return [...requests];
@@ -115,7 +115,7 @@ it.each([
 ])(
   "lowers what is left of a budget to the model's own limit, once %s names it",
   async (provider, model, modelLimit) => {
-    const requests = await captureRequests(provider, model, { maxOutputTokens: outputLimit(100_000, undefined) });
+    const requests = await captureRequests(provider, model, { maxOutputTokens: outputLimitOf(100_000, undefined) });
     expect(requests.map(({ maxOutputTokens }) => maxOutputTokens)).toEqual([100_000, modelLimit]);
   },
 );
@@ -123,7 +123,7 @@ it.each([
 it("stops lowering a limit that the provider keeps refusing, and gives the provider's words", async () => {
   const server = await ProviderServer.start('openai-compatible');
   server.answer = (_, reply) => reply.refuse(400, 'max_tokens is too large');
-  const chosen = await new Models({ env: server.env }).choose({ provider: server.provider, model: 'm' });
+  const chosen = await new ModelSelector({ env: server.env }).choose({ provider: server.provider, model: 'm' });
   const generation = { prompt: [user('Hi')], signal: new AbortController().signal, maxOutputTokens: 5000 };
   await expect(generate(chosen, generation)).rejects.toThrow('max_tokens is too large');
   expect(server.requests.map(({ maxOutputTokens }) => maxOutputTokens)).toEqual([5000, 2500, 1250]);

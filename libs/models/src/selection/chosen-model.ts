@@ -2,7 +2,7 @@ import type { LanguageModelV3 } from '@ai-sdk/provider';
 import type { Provider } from '@wakeline/domain';
 
 /** A language model that is ready to be called with this worker's keys. `ModelSelector.choose` returns it. */
-export interface Chosen extends ModelIdentity {
+export interface ChosenModel extends ModelIdentity {
   model: LanguageModelV3;
   /**
    * A hash that changes with the provider, the model, the region or that provider's key, so that a worker can tell when

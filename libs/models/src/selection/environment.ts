@@ -25,7 +25,7 @@ export interface ModelEnvironment {
  * No error message quotes a value, because the value may be a misplaced key, or a URL with a password.
  * `flagsByVariable` has the CLI flags that stood in for variables, so that a message names what the user typed.
  */
-export function readEnvironment(
+export function readModelEnvironment(
   env: Record<string, string | undefined>,
   flagsByVariable: Record<string, string | undefined> = {},
 ): ModelEnvironment {

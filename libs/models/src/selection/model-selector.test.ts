@@ -2,11 +2,11 @@ import { mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:
 import { join } from 'node:path';
 import { afterEach, describe, expect, it, jest } from '@jest/globals';
 import { defer, ProviderServer, SERVED_PROVIDERS, tempDir, until } from '@testing';
-import { toVector } from '@wakeline/domain';
+import { encodeVector } from '@wakeline/domain';
 import { embed } from '../inference/embed.js';
 import { generate } from '../inference/generate.js';
 import { echoModel } from '../providers/echo-model.js';
-import { Models } from './model-selector.js';
+import { ModelSelector } from './model-selector.js';
 
 const KEY = 'sk-test-0123456789';
 const OPENAI = { provider: 'openai-compatible', model: 'm' } as const;
@@ -14,7 +14,7 @@ const GEMINI = { provider: 'gemini', model: 'm' } as const;
 
 afterEach(() => void jest.restoreAllMocks());
 
-async function callModel(models: Models, choice: object): Promise<void> {
+async function callModel(models: ModelSelector, choice: object): Promise<void> {
   const prompt = [{ role: 'user', content: [{ type: 'text', text: 'Hi' }] }];
   await generate(await models.choose(choice), { prompt, signal: new AbortController().signal, onText: () => {} });
 }
@@ -27,7 +27,8 @@ function createSecretsDir(files: Record<string, string | Buffer>): string {
 
 describe('choosing a model', () => {
   it("prefers the environment's provider, then the application's model, then the fallback", () => {
-    const providerOf = (options: object) => new Models({ env: { GEMINI_API_KEY: KEY }, ...options }).defaultProvider;
+    const providerOf = (options: object) =>
+      new ModelSelector({ env: { GEMINI_API_KEY: KEY }, ...options }).defaultProvider;
     expect(providerOf({ env: { WAKELINE_PROVIDER: 'gemini' }, model: echoModel, fallback: 'echo' })).toBe('gemini');
     expect(providerOf({ model: echoModel, fallback: 'echo' })).toBe('custom');
     expect(providerOf({ fallback: 'echo' })).toBe('echo');
@@ -36,14 +37,14 @@ describe('choosing a model', () => {
 
   it("uses WAKELINE_MODEL only for the worker's default provider", async () => {
     const env = { WAKELINE_PROVIDER: 'gemini', WAKELINE_MODEL: 'g', GEMINI_API_KEY: KEY, ANTHROPIC_API_KEY: KEY };
-    const models = new Models({ env });
+    const models = new ModelSelector({ env });
     expect(await models.choose({})).toMatchObject({ provider: 'gemini', modelId: 'g' });
     await expect(models.choose({ provider: 'anthropic' })).rejects.toThrow('The model is missing');
     expect(models.listMissing().filter((name) => /^(gemini|anthropic)/.test(name))).toEqual(['anthropic:model']);
   });
 
   it('names all that is missing', async () => {
-    const models = new Models({ env: { AWS_ACCESS_KEY_ID: 'ID' } });
+    const models = new ModelSelector({ env: { AWS_ACCESS_KEY_ID: 'ID' } });
     await expect(models.choose({})).rejects.toThrow('No model provider is chosen');
     await expect(models.choose({ provider: 'bedrock' })).rejects.toMatchObject({
       reason: 'INITIALIZATION_FAILED',
@@ -66,14 +67,14 @@ describe('choosing a model', () => {
     ['WAKELINE_PROVIDER', KEY],
     ['WAKELINE_MODEL', '../other'],
   ])('refuses a bad %s at the start, and does not quote it', (name, value) => {
-    const start = () => new Models({ env: { [name]: value } });
+    const start = () => new ModelSelector({ env: { [name]: value } });
     expect(start).toThrow(expect.objectContaining({ code: 'validation', message: expect.stringContaining(name) }));
     expect(start).not.toThrow(value);
   });
 
   it('lets no model id change the path of a request', async () => {
     const server = await ProviderServer.start('bedrock');
-    const models = new Models({ env: { ...server.env, GEMINI_API_KEY: KEY } });
+    const models = new ModelSelector({ env: { ...server.env, GEMINI_API_KEY: KEY } });
     for (const model of ['files/abc', 'm/../x', 'm?x', 'm:countTokens']) {
       await expect(models.choose({ provider: 'gemini', model })).rejects.toThrow('is not an id');
     }
@@ -84,7 +85,7 @@ describe('choosing a model', () => {
 
   it("changes the fingerprint with the model, region or the provider's own key, and with nothing else", async () => {
     const secretsDir = createSecretsDir({ GEMINI_API_KEY: KEY });
-    const models = new Models({ env: {}, secretsDir });
+    const models = new ModelSelector({ env: {}, secretsDir });
     const first = await models.choose(GEMINI);
     writeFileSync(join(secretsDir, 'ANTHROPIC_API_KEY'), KEY);
     writeFileSync(join(secretsDir, 'GEMINI_API_KEY'), `${KEY}\n`);
@@ -108,14 +109,17 @@ describe('keys', () => {
     ['big-endian UTF-16', Buffer.from(`\ufeff${KEY}`, 'utf16le').swap16()],
   ])('reads a file with %s, in place of the variable', async (_, content) => {
     const server = await ProviderServer.start('openai-compatible');
-    await callModel(new Models({ env: server.env, secretsDir: createSecretsDir({ OPENAI_API_KEY: content }) }), OPENAI);
+    await callModel(
+      new ModelSelector({ env: server.env, secretsDir: createSecretsDir({ OPENAI_API_KEY: content }) }),
+      OPENAI,
+    );
     expect(server.requests).toMatchObject([{ key: KEY }]);
   });
 
   it.each([`${KEY}\nmore`, `${KEY}é`, `"${KEY}"`, `GEMINI_API_KEY=${KEY}`])(
     'refuses a key file with %j, and does not quote it',
     async (content) => {
-      const models = new Models({ env: {}, secretsDir: createSecretsDir({ GEMINI_API_KEY: content }) });
+      const models = new ModelSelector({ env: {}, secretsDir: createSecretsDir({ GEMINI_API_KEY: content }) });
       const error = await models.choose(GEMINI).catch((error) => error);
       expect(error.message).toContain('The file GEMINI_API_KEY');
       expect(error.stack).not.toContain(KEY);
@@ -132,10 +136,10 @@ describe('keys', () => {
       { env: { ...address, ...other.env } },
       { env: address, secretsDir: createSecretsDir({ OPENAI_API_KEY: other.key }) },
     ]) {
-      await expect(callModel(new Models(options), choice)).rejects.toThrow('OPENAI_PLATFORM_API_KEY is missing');
+      await expect(callModel(new ModelSelector(options), choice)).rejects.toThrow('OPENAI_PLATFORM_API_KEY is missing');
     }
-    await callModel(new Models({ env: { ...address, OPENAI_API_KEY: KEY } }), choice);
-    const both = new Models({ env: { ...openai.env, WAKELINE_OPENAI_URL: other.url } });
+    await callModel(new ModelSelector({ env: { ...address, OPENAI_API_KEY: KEY } }), choice);
+    const both = new ModelSelector({ env: { ...openai.env, WAKELINE_OPENAI_URL: other.url } });
     await callModel(both, choice);
     await callModel(both, OPENAI);
     expect([openai, other].map(({ requests }) => requests.map(({ key }) => key))).toEqual([
@@ -147,14 +151,20 @@ describe('keys', () => {
   it('embeds with OpenAI', async () => {
     const server = await ProviderServer.start('openai');
     server.embeds = () => [3, 4];
-    const embedder = await new Models({ env: server.env }).embedder({ provider: 'openai', embeddingModel: 'e' });
-    expect(await embed(embedder, 'Hi', new AbortController().signal)).toEqual({ vector: toVector([3, 4]), tokens: 3 });
+    const embedder = await new ModelSelector({ env: server.env }).chooseEmbedder({
+      provider: 'openai',
+      embeddingModel: 'e',
+    });
+    expect(await embed(embedder, 'Hi', new AbortController().signal)).toEqual({
+      vector: encodeVector([3, 4]),
+      tokens: 3,
+    });
   });
 
   it("takes Gemini's key under its other name", async () => {
     const server = await ProviderServer.start('gemini');
     await callModel(
-      new Models({ env: server.env, secretsDir: createSecretsDir({ GOOGLE_GENERATIVE_AI_API_KEY: KEY }) }),
+      new ModelSelector({ env: server.env, secretsDir: createSecretsDir({ GOOGLE_GENERATIVE_AI_API_KEY: KEY }) }),
       GEMINI,
     );
     expect(server.requests).toMatchObject([{ key: KEY }]);
@@ -169,7 +179,7 @@ describe('keys', () => {
       { AWS_ACCESS_KEY_ID: 'ID', AWS_SECRET_ACCESS_KEY: KEY },
       { AWS_BEARER_TOKEN_BEDROCK: KEY },
     ]) {
-      await callModel(new Models({ env, secretsDir: createSecretsDir(files) }), choice);
+      await callModel(new ModelSelector({ env, secretsDir: createSecretsDir(files) }), choice);
     }
     expect(server.requests.map(({ headers }) => [headers.authorization, headers['x-amz-security-token']])).toEqual([
       [expect.stringMatching(`Credential=${server.key}/\\d+/us-east-2/`), 'session'],
@@ -189,7 +199,10 @@ describe('keys', () => {
     });
     for (const provider of SERVED_PROVIDERS) {
       const server = await ProviderServer.start(provider);
-      await callModel(new Models({ env: { ...server.env, OPENAI_API_KEY: undefined } }), { provider, model: 'm' });
+      await callModel(new ModelSelector({ env: { ...server.env, OPENAI_API_KEY: undefined } }), {
+        provider,
+        model: 'm',
+      });
       expect(server.requests.map(({ key }) => key)).toEqual([
         provider === 'openai-compatible' ? undefined : server.key,
       ]);
@@ -200,7 +213,10 @@ describe('keys', () => {
 
   it('redacts every key, including a replaced key, and leaves words that contain a short key', async () => {
     const secretsDir = createSecretsDir({ GEMINI_API_KEY: KEY });
-    const models = new Models({ env: { OPENAI_API_KEY: 'x', AWS_SECRET_ACCESS_KEY: 'abc/def+ghi' }, secretsDir });
+    const models = new ModelSelector({
+      env: { OPENAI_API_KEY: 'x', AWS_SECRET_ACCESS_KEY: 'abc/def+ghi' },
+      secretsDir,
+    });
     const { redact } = await models.choose(GEMINI);
     writeFileSync(join(secretsDir, 'GEMINI_API_KEY'), `${KEY}-next`);
     expect(redact(`${KEY} ${KEY}-next abc%2Fdef%2Bghi x context`)).toBe('[key] [key] [key] [key] context');
@@ -208,7 +224,7 @@ describe('keys', () => {
 
   it('notices a folder that appears, a swap of its ..data link, and a removal', async () => {
     const secretsDir = join(tempDir(), 'later');
-    const models = new Models({ env: {}, secretsDir });
+    const models = new ModelSelector({ env: {}, secretsDir });
     defer(() => models.close());
     const seen: boolean[] = [];
     models.watchKeyFiles(() => seen.push(models.listMissing().includes('gemini:GEMINI_API_KEY')));

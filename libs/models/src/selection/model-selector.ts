@@ -3,7 +3,7 @@ import type { EmbeddingModelV3, LanguageModelV3, ProviderV3 } from '@ai-sdk/prov
 import {
   EMBEDDING_PROVIDERS,
   PROVIDERS,
-  type Findings,
+  type ProviderFindings,
   type ModelChoice,
   type Provider,
   type SettingsSummary,
@@ -17,8 +17,8 @@ import type { Embedder } from '../inference/embed.js';
 import { CLIENT_FACTORIES } from '../providers/clients.js';
 import type { ProviderConnection, RemoteProvider } from '../providers/connection.js';
 import { echoModel } from '../providers/echo-model.js';
-import type { Chosen } from './chosen-model.js';
-import { readEnvironment, type ModelEnvironment } from './environment.js';
+import type { ChosenModel } from './chosen-model.js';
+import { readModelEnvironment, type ModelEnvironment } from './environment.js';
 import { MISSING_CUSTOM_MODEL, unmetRequirementsOf, type ModelConfig, type UnmetRequirement } from './requirements.js';
 
 const MAX_CACHED_CLIENTS = 16;
@@ -47,19 +47,19 @@ export interface ModelSelectorOptions {
  * Turns the provider and model that a pool's settings name into a model that can be called. The keys and URLs come
  * only from this worker's own configuration, so no caller of the API can read a key or send it elsewhere.
  */
-export class Models {
+export class ModelSelector {
   /** The provider that is used while the settings name none. */
   readonly defaultProvider: Provider | undefined;
   private readonly environment: ModelEnvironment;
   private readonly keyring: Keyring;
   private readonly customModel: LanguageModelV3 | undefined;
   private readonly customEmbeddingModel: EmbeddingModelV3 | undefined;
-  private readonly lastChosenByProvider = new Map<Provider, Chosen>();
+  private readonly lastChosenByProvider = new Map<Provider, ChosenModel>();
   private readonly clients = new LRUCache<string, Promise<ProviderV3>>({ max: MAX_CACHED_CLIENTS });
   private readonly redact = (text: string): string => this.keyring.redact(text);
 
   constructor({ env, secretsDir, model, embeddingModel, fallback }: ModelSelectorOptions) {
-    this.environment = readEnvironment(env);
+    this.environment = readModelEnvironment(env);
     this.keyring = new Keyring(env, secretsDir);
     this.customModel = model;
     this.customEmbeddingModel = embeddingModel;
@@ -67,7 +67,7 @@ export class Models {
   }
 
   /** Returns the language model for a choice, or throws `INITIALIZATION_FAILED` with all that is missing. */
-  async choose(choice: ModelChoice): Promise<Chosen> {
+  async choose(choice: ModelChoice): Promise<ChosenModel> {
     const provider = choice.provider ?? this.defaultProvider;
     if (!provider) throw new AgentError('INITIALIZATION_FAILED', NO_PROVIDER_MESSAGE);
 
@@ -86,12 +86,12 @@ export class Models {
   }
 
   /** Whether the settings or the hosting application name an embedding model. */
-  embeds({ embeddingModel }: SettingsSummary): boolean {
+  hasEmbeddingModel({ embeddingModel }: SettingsSummary): boolean {
     return Boolean(embeddingModel || this.customEmbeddingModel);
   }
 
   /** Returns the embedding model that the settings name, or else the hosting application's, if there is one. */
-  async embedder(settings: SettingsSummary): Promise<Embedder | undefined> {
+  async chooseEmbedder(settings: SettingsSummary): Promise<Embedder | undefined> {
     const { customEmbeddingModel: custom, redact } = this;
     const modelId = settings.embeddingModel;
     if (!modelId) return custom && { provider: 'custom', modelId: custom.modelId, model: custom, redact };
@@ -110,7 +110,7 @@ export class Models {
   }
 
   /** Tests whether a choice's provider answers. Throws if anything other than the model is missing. */
-  async check(choice: ModelChoice, signal: AbortSignal): Promise<Findings> {
+  async check(choice: ModelChoice, signal: AbortSignal): Promise<ProviderFindings> {
     const provider = choice.provider ?? this.defaultProvider;
     if (!provider || provider === 'echo' || provider === 'custom') return {};
 

@@ -1,9 +1,9 @@
 import { messageOf, settings as settingsKind, type ProviderCheck, type SettingsSummary } from '@wakeline/domain';
 import { Wakeup, type CallOptions } from '@wakeline/sdk';
-import { repeat, warnOf, type WorkerContext } from '@wakeline/worker';
+import { repeatUntilAborted, createFailureReporter, type WorkerContext } from '@wakeline/worker';
 import { ProviderCheckRunner } from '../checks/provider-check-runner.js';
-import type { Chosen } from './chosen-model.js';
-import type { Models } from './model-selector.js';
+import type { ChosenModel } from './chosen-model.js';
+import type { ModelSelector } from './model-selector.js';
 
 const REFRESH_INTERVAL_MS = 2000;
 const REFRESH_RETRY_MS = 250;
@@ -24,7 +24,7 @@ export class PoolSettings {
 
   constructor(
     private readonly context: WorkerContext,
-    private readonly models: Models,
+    private readonly models: ModelSelector,
   ) {
     this.checkRunner = new ProviderCheckRunner(models, () => this.refreshWanted.notify());
     models.watchKeyFiles(() => this.refreshWanted.notify());
@@ -41,7 +41,7 @@ export class PoolSettings {
     return settings;
   }
 
-  chooseModel({ provider, model, region }: SettingsSummary): Promise<Chosen> {
+  chooseModel({ provider, model, region }: SettingsSummary): Promise<ChosenModel> {
     return this.models.choose({ provider, model, region });
   }
 
@@ -50,8 +50,8 @@ export class PoolSettings {
    * the fingerprint of the chosen model, or `undefined` if no model can be used.
    */
   async keepFresh(signal: AbortSignal, onModel: (fingerprint: string | undefined) => void): Promise<void> {
-    const logFailure = warnOf(this.context.logger, 'listen for settings');
-    const listening = repeat(LISTEN_RETRY_MS, signal, () => this.listenForChanges(signal), logFailure);
+    const logFailure = createFailureReporter(this.context.logger, 'listen for settings');
+    const listening = repeatUntilAborted(LISTEN_RETRY_MS, signal, () => this.listenForChanges(signal), logFailure);
 
     while (!signal.aborted) {
       try {

@@ -3,7 +3,7 @@ import type { KindProjection, Projection } from '../projection.js';
 import type { RowWriter } from '../schema/table-writer.js';
 
 /** One item of a collection that belongs to an entity, such as one message of a conversation. */
-export interface PartRow {
+export interface CollectionRow {
   /** The entity's id. */
   id: string;
   /** Orders the items of one entity. */
@@ -20,7 +20,7 @@ export interface CollectionsDefinition<Tables> extends Pick<Projection<Tables>, 
  * Extends the projection of a kind with tables for its entities' collections: lists, such as a conversation's messages,
  * that are too long for an entity's state. Both are written in the same transaction.
  */
-export function withParts<BaseTables, Tables extends BaseTables>(
+export function withCollections<BaseTables, Tables extends BaseTables>(
   entities: KindProjection<BaseTables>,
   collections: CollectionsDefinition<Tables>,
 ): KindProjection<Tables> {

@@ -1,6 +1,6 @@
-import { LIMITS, watchOf, type Kind } from '@wakeline/domain';
+import { LIMITS, sweeperWatchOf, type Kind } from '@wakeline/domain';
 import { sha256, type Link } from '@wakeline/log';
-import type { KindProjection, RowCache, Work } from '../projection.js';
+import type { KindProjection, RowCache, TransactionWork } from '../projection.js';
 import type { RowWriter } from '../schema/table-writer.js';
 import { readEntityDigests } from '../verify/digests.js';
 
@@ -38,12 +38,12 @@ export interface EntityViewDefinition<State, Columns> {
    * For a view with more tables, whose rows follow from how each event changes the state. It is called once a
    * transaction.
    */
-  follow?(tables: RowWriter<EntityTables>): Follower<State>;
+  createObserver?(tables: RowWriter<EntityTables>): StateObserver<State>;
 }
 
 /** Sees every change of state in one transaction, and writes its own rows in `finish`. */
-export interface Follower<State> {
-  see: (before: State | undefined, after: State, link: Link) => void;
+export interface StateObserver<State> {
+  onChange: (before: State | undefined, after: State, link: Link) => void;
   finish: () => Promise<void>;
 }
 
@@ -77,18 +77,18 @@ export function hashTag(text: string): string {
 }
 
 /** Folds one transaction's events in memory, and writes each changed entity once, at the end. */
-class EntityTransaction<State> implements Work {
+class EntityTransaction<State> implements TransactionWork {
   private readonly states = new Map<string, State>();
   /** The tags, as JSON, of each entity that existed before this transaction. Tags are rewritten only if they change. */
   private readonly storedTags = new Map<string, string>();
-  private readonly observer: Follower<State> | undefined;
+  private readonly observer: StateObserver<State> | undefined;
 
   constructor(
     private readonly view: EntityViewDefinition<State, object>,
     private readonly tables: RowWriter<EntityTables>,
     private readonly cache: RowCache<State & object>,
   ) {
-    this.observer = view.follow?.(tables);
+    this.observer = view.createObserver?.(tables);
   }
 
   async apply(links: readonly Link[]): Promise<void> {
@@ -97,7 +97,7 @@ class EntityTransaction<State> implements Work {
       const before = this.states.get(link.id);
       const after = this.view.kind.fold(before, link.change, link.event);
       this.states.set(link.id, after);
-      this.observer?.see(before, after, link);
+      this.observer?.onChange(before, after, link);
     }
   }
 
@@ -153,14 +153,14 @@ class EntityTransaction<State> implements Work {
 
     // A new entity has no tags to delete.
     const existingIds = changed.map(([id]) => id).filter((id) => this.storedTags.has(id));
-    await this.tables.deleteOf('tags', existingIds);
+    await this.tables.deleteRowsOf('tags', existingIds);
 
     const rows = changed.flatMap(([id, state]) => this.tagHashesOf(state).map((tag) => ({ tag, id })));
     await this.tables.insert('tags', rows);
   }
 
   private rowOf(id: string, state: State): EntityRow {
-    const { dueMs, lease } = watchOf(this.view.kind, state);
+    const { dueMs, lease } = sweeperWatchOf(this.view.kind, state);
     return {
       id,
       due_ms: dueMs,

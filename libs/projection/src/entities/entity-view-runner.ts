@@ -1,7 +1,7 @@
-import { isDeleted, LIMITS, notFound, type Kind, type Page, type Watch } from '@wakeline/domain';
+import { isDeleted, LIMITS, notFoundError, type Kind, type Page, type SweeperWatch } from '@wakeline/domain';
 import { logSubject } from '@wakeline/log';
 import type { Kysely } from 'kysely';
-import { Runner } from '../runner/view-runner.js';
+import { ViewRunner } from '../runner/view-runner.js';
 import type { HeadRow } from '../schema/heads-table.js';
 import type { EntityTables } from './entity-projection.js';
 
@@ -21,18 +21,18 @@ interface WatchedQuery {
 }
 
 /** `position` is how far the view had applied the log. */
-type WatchedPage = Page<Watch & { id: string }> & { position: number };
+type WatchedPage = Page<SweeperWatch & { id: string }> & { position: number };
 
 /**
  * Runs the view of one kind, and answers the two queries that every such view has: for one entity, and for the sweeper.
  */
-export class EntityRunner<State, Tables extends EntityTables> extends Runner<Tables> {
+export class EntityViewRunner<State, Tables extends EntityTables> extends ViewRunner<Tables> {
   /** The position at which no entity had a lease or a deadline. While the view stays there, a sweep needs no query. */
   private nothingToWatch: { position: number; untilMs: number } | undefined;
 
   constructor(
     private readonly kind: Kind<State>,
-    ...runnerArguments: ConstructorParameters<typeof Runner<Tables>>
+    ...runnerArguments: ConstructorParameters<typeof ViewRunner<Tables>>
   ) {
     super(...runnerArguments);
   }
@@ -42,7 +42,7 @@ export class EntityRunner<State, Tables extends EntityTables> extends Runner<Tab
     return this.read(minPosition, async (db) => {
       const json = await this.readStateJson(db as unknown as CommonTables, id);
       const state = JSON.parse(json) as State;
-      if (isDeleted(this.kind, state)) throw notFound(this.kind.name, id);
+      if (isDeleted(this.kind, state)) throw notFoundError(this.kind.name, id);
       return state;
     });
   }
@@ -77,7 +77,7 @@ export class EntityRunner<State, Tables extends EntityTables> extends Runner<Tab
     if (row) return row.json;
 
     // This throws the right error, unless the entity was created, or its quarantine lifted, since the first query.
-    await this.checkEntity(this.kind.name, id);
+    await this.assertEntityIsReadable(this.kind.name, id);
     const { json } = await stateQuery.executeTakeFirstOrThrow();
     return json;
   }
@@ -102,7 +102,7 @@ async function readWatched(
   return rows.map(({ id, due_ms, lease }) => ({
     id,
     dueMs: due_ms,
-    lease: JSON.parse(lease ?? 'null') as Watch['lease'],
+    lease: JSON.parse(lease ?? 'null') as SweeperWatch['lease'],
   }));
 }
 
@@ -117,7 +117,7 @@ async function hasAnyDeadline(tables: CommonTables): Promise<boolean> {
 }
 
 /** Returns the function that turns a row of a kind's view into the summary that a list shows. */
-export function summaryOf<State, Summary>(kind: {
+export function summarizerOf<State, Summary>(kind: {
   summarize(state: State, nowMs: number): Summary;
 }): (row: { json: string }) => Summary {
   return ({ json }) => kind.summarize(JSON.parse(json) as State, Date.now());

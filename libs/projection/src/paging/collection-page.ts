@@ -1,16 +1,16 @@
 import { blobBytesIn, LIMITS, type Page } from '@wakeline/domain';
 import { sql, type Kysely, type SelectQueryBuilder } from 'kysely';
 import type { z } from 'zod';
-import type { PartRow } from '../entities/collections.js';
-import { readCursor, toPage } from './page.js';
+import type { CollectionRow } from '../entities/collections.js';
+import { parseCursor, toPage } from './page.js';
 
 /** A cursor is the key that the next page begins at. */
 const KEY_CURSOR = /^(\d{1,15})$/;
 
-type ItemRow = Omit<PartRow, 'id'>;
+type ItemRow = Omit<CollectionRow, 'id'>;
 
 /** Which page of a collection a caller wants. */
-export interface PartRange {
+export interface CollectionRange {
   limit: number;
   /** The key to begin at. A cursor takes its place. */
   from?: number | undefined;
@@ -23,13 +23,13 @@ export interface PartRange {
  * If `itemSchema` declares blobs, their size counts toward the page's, because the gateway puts their text into the
  * reply.
  */
-export async function partsPage<Tables, Table extends keyof Tables>(
+export async function readCollectionPage<Tables, Table extends keyof Tables>(
   db: Kysely<Tables>,
   collection: SelectQueryBuilder<Tables, Table, ItemRow>,
-  { limit, from, cursor, newestFirst }: PartRange,
+  { limit, from, cursor, newestFirst }: CollectionRange,
   itemSchema?: z.ZodType,
 ): Promise<Page<object>> {
-  const firstKey = cursor === undefined ? from : Number(readCursor(cursor, KEY_CURSOR)[0]);
+  const firstKey = cursor === undefined ? from : Number(parseCursor(cursor, KEY_CURSOR)[0]);
   const order = sql.raw(newestFirst ? 'desc' : 'asc');
   const comparison = sql.raw(newestFirst ? '<=' : '>=');
   const isInRange = firstKey === undefined ? sql`true` : sql`key ${comparison} ${firstKey}`;

@@ -36,7 +36,7 @@ export function toPage<Row extends { json: string; blobBytes?: number }, Item>(
 /**
  * Returns the groups that the pattern captures in a cursor. It throws a validation error if the cursor does not match.
  */
-export function readCursor(cursor: string, pattern: RegExp): string[] {
+export function parseCursor(cursor: string, pattern: RegExp): string[] {
   const [, ...groups] = pattern.exec(cursor) ?? [];
   if (groups.length === 0) throw badCursorError('cursor', cursor);
   return groups;
@@ -45,7 +45,7 @@ export function readCursor(cursor: string, pattern: RegExp): string[] {
 /**
  * Reads a page of entities in the order of a column of times, and then of their ids. By default the newest come first.
  */
-export async function byTime<Tables, Table extends keyof Tables, Item>(
+export async function readPageByTime<Tables, Table extends keyof Tables, Item>(
   query: SelectQueryBuilder<Tables, Table, { id: string; json: string }>,
   timeColumn: string,
   { cursor, limit, oldestFirst }: { cursor?: string | undefined; limit: number; oldestFirst?: boolean | undefined },
@@ -56,7 +56,7 @@ export async function byTime<Tables, Table extends keyof Tables, Item>(
 
   let remaining = query;
   if (cursor !== undefined) {
-    const [cursorMs, cursorId] = readCursor(cursor, TIME_CURSOR);
+    const [cursorMs, cursorId] = parseCursor(cursor, TIME_CURSOR);
     const comparison = sql.raw(oldestFirst ? '>' : '<');
     remaining = query.where(sql<boolean>`(${time}, id) ${comparison} (${cursorMs}::bigint, ${cursorId})`);
   }

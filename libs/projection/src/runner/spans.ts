@@ -1,5 +1,5 @@
 import { ROOT_CONTEXT, SpanKind, trace } from '@opentelemetry/api';
-import { spanOf } from '@wakeline/domain';
+import { parseTraceparent } from '@wakeline/domain';
 import type { TracedEvent } from '../schema/committer.js';
 
 /**
@@ -9,7 +9,7 @@ import type { TracedEvent } from '../schema/committer.js';
 export function recordSpans(viewName: string, events: readonly TracedEvent[], startMs: number): void {
   const tracer = trace.getTracer('wakeline');
   for (const { position, traceparent } of events) {
-    const parent = spanOf(traceparent);
+    const parent = parseTraceparent(traceparent);
     if (!parent) continue;
 
     const options = { kind: SpanKind.CONSUMER, startTime: startMs, attributes: { 'wakeline.position': position } };

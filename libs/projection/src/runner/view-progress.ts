@@ -1,6 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import { WakelineError } from '@wakeline/domain';
-import { logReplaced, type EventStore } from '@wakeline/log';
+import { logReplacedError, type EventStore } from '@wakeline/log';
 
 const QUERY_TIMEOUT_MS = 5000;
 
@@ -82,7 +82,7 @@ export class ViewProgress {
     try {
       // Waiting first makes a delayed commit begin at once, so that it runs while the log's end is read.
       const firstChange = this.waitForChange(signal);
-      if (minPosition > (await this.events.end())) throw logReplaced('minPosition');
+      if (minPosition > (await this.events.end())) throw logReplacedError('minPosition');
       if (!this.hasReached(minPosition) && !this.stall) await firstChange;
 
       while (!this.hasReached(minPosition)) {

@@ -78,8 +78,8 @@ describe.each(DATABASES)('on %s', (_, open) => {
     await log.js.publish(`wakeline.log.${'é'.repeat(900)}`, 'x');
     await write(log, 'bad', ...lifeOf('bad', 1));
     expect(await positions(runner, await write(log, 'good', ...lifeOf('good', 2)))).toEqual([1, 5, 6]);
-    await expect(runner.checkEntity('agent', 'bad')).rejects.toThrow(/is quarantined.*position 2/);
-    await expect(runner.checkEntity('agent', 'good')).resolves.toBeUndefined();
+    await expect(runner.assertEntityIsReadable('agent', 'bad')).rejects.toThrow(/is quarantined.*position 2/);
+    await expect(runner.assertEntityIsReadable('agent', 'good')).resolves.toBeUndefined();
     expect([(await runner.status()).quarantinedCount, runner.unready]).toEqual([2, undefined]);
   });
 
@@ -193,7 +193,7 @@ describe('with several replicas on Postgres', () => {
     });
     return { url, runners };
   };
-  const writers = (runners) => runners.filter(({ writing }) => writing);
+  const writers = (runners) => runners.filter(({ isWriter }) => isWriter);
 
   it('has one writer, and another replica takes over when that writer stops', async () => {
     const projection = tally();
@@ -214,15 +214,15 @@ describe('with several replicas on Postgres', () => {
     const name = new URL(url).pathname.slice(1);
     const allowConnections = (allowed) =>
       query(process.env.TEST_POSTGRES_URL, `alter database ${name} allow_connections ${allowed}`);
-    await until(() => runner.writing && !runner.unready);
+    await until(() => runner.isWriter && !runner.unready);
     await allowConnections(false);
     await query(
       process.env.TEST_POSTGRES_URL,
       `select pg_terminate_backend(pid) from pg_stat_activity where datname = '${name}'`,
     );
-    await until(() => !runner.writing && runner.unready);
+    await until(() => !runner.isWriter && runner.unready);
     await allowConnections(true);
-    await until(() => runner.writing && !runner.unready);
+    await until(() => runner.isWriter && !runner.unready);
     expect(await positions(runner, await write(log, 'a', ...lifeOf('a', 3)))).toEqual(upTo(3));
     await runner.stop();
   });
@@ -239,7 +239,7 @@ describe('with several replicas on Postgres', () => {
     const { url, runners } = await replicas(projection, projection);
     await write(log, 'a', ...lifeOf('a', 10));
     await until(() => hasHung);
-    const [standby] = runners.filter(({ writing }) => !writing);
+    const [standby] = runners.filter(({ isWriter: writing }) => !writing);
     // What a frozen process leaves: a lease that nobody renews.
     await query(url, `update wakeline_writers.leases set holder = 'frozen'`);
     expect(await until(() => positions(standby, 10))).toEqual(upTo(10));

@@ -1,4 +1,4 @@
-import { messageOf, notFound, type ViewStatus } from '@wakeline/domain';
+import { messageOf, notFoundError, type ViewStatus } from '@wakeline/domain';
 import { faultError, retryUntilAborted, type Log } from '@wakeline/log';
 import type { Kysely } from 'kysely';
 import type { Logger } from 'pino';
@@ -25,7 +25,7 @@ const MAX_EMBEDDED_TRANSACTION_MS = 100;
  * The replica that has the view's lease applies the log to the tables. Every other replica watches the checkpoint, so
  * that it knows when it may answer a query, and takes over when the lease is free.
  */
-export class Runner<Tables> {
+export class ViewRunner<Tables> {
   private readonly view: ViewDependencies<Tables>;
   private readonly rebuilder: Rebuilder<Tables>;
   private readonly updater: ViewUpdater<Tables>;
@@ -80,7 +80,7 @@ export class Runner<Tables> {
   }
 
   /** Whether this replica is the one that writes the view. */
-  get writing(): boolean {
+  get isWriter(): boolean {
     return this.view.live.lease.isHeld;
   }
 
@@ -93,9 +93,9 @@ export class Runner<Tables> {
   }
 
   /** Throws if the entity does not exist, or is quarantined. Call it inside `read`. */
-  async checkEntity(kind: string, id: string): Promise<void> {
+  async assertEntityIsReadable(kind: string, id: string): Promise<void> {
     const status = await this.view.live.readEntityStatus(kind, id);
-    if (!status) throw notFound(kind, id);
+    if (!status) throw notFoundError(kind, id);
     if (status.quarantineDetail !== undefined) {
       throw faultError(kind, id, { fault: 'quarantined', detail: status.quarantineDetail });
     }

@@ -69,7 +69,7 @@ export class ViewUpdater<Tables> {
       recordSpans(projection.name, currentEvents, startMs);
       for (const detail of quarantineDetails) this.logError('quarantined an entity', detail);
 
-      if (projection.heavy && position >= backlogEnd) {
+      if (projection.hasCostlyCommits && position >= backlogEnd) {
         const commitMs = Date.now() - startMs;
         await sleep(Math.min(2 * commitMs, MAX_PAUSE_MS));
       }

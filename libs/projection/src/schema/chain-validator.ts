@@ -1,7 +1,7 @@
-import { link, SYSTEM_SUBJECT, systemEvent, type Entry, type Link } from '@wakeline/log';
+import { link, SYSTEM_SUBJECT, systemEventDataOf, type Entry, type Link } from '@wakeline/log';
 import type { RowCache } from '../projection.js';
 import { skippedMessagesOf, type HeadRow, type SkippedMessage } from './heads-table.js';
-import type { Writer } from './table-writer.js';
+import type { TableWriter } from './table-writer.js';
 
 /** A quarantined entity's row lists no more than this many skipped messages. */
 const MAX_SKIPPED_MESSAGES = 100;
@@ -28,7 +28,7 @@ export class ChainValidator {
   private readonly heads = new Map<string, HeadRow | undefined>();
 
   constructor(
-    private readonly tables: Writer<{ heads: HeadRow }>,
+    private readonly tables: TableWriter<{ heads: HeadRow }>,
     /** Whether an entry is of a kind that the projection takes. */
     private readonly isWanted: (entry: Entry) => boolean,
     private readonly cache: RowCache<HeadRow>,
@@ -49,7 +49,7 @@ export class ChainValidator {
       if (this.stall) break;
       if (next) links.push(next);
 
-      const removal = systemEvent(entry, 'removed');
+      const removal = systemEventDataOf(entry, 'removed');
       if (removal) await this.forgetRemovedMessage(keyOf(String(removal.subject)), removal.position);
       this.lastEntry = entry;
     }

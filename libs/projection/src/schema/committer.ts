@@ -2,12 +2,12 @@ import { isDeepStrictEqual } from 'node:util';
 import { bookmarkOf, isTombstone, logSubject, SYSTEM_SUBJECT, type Entry, type Link } from '@wakeline/log';
 import { sql, type Kysely, type RawBuilder, type Transaction } from 'kysely';
 import { LRUCache } from 'lru-cache';
-import type { Projection, RowCache, Work } from '../projection.js';
+import type { Projection, RowCache, TransactionWork } from '../projection.js';
 import { ChainValidator } from './chain-validator.js';
 import type { BookkeepingTables } from './checkpoint.js';
 import type { HeadRow } from './heads-table.js';
 import type { SetAsideTables } from './set-aside.js';
-import { Writer, type TableWrite } from './table-writer.js';
+import { TableWriter, type TableWrite } from './table-writer.js';
 
 /** A transaction keeps each entity that it touches in memory, so it takes no more batches once it has this many. */
 const MAX_ENTITIES = 20_000;
@@ -177,10 +177,14 @@ export class Committer<Tables> {
 
     const headsDb = db as unknown as Kysely<{ heads: HeadRow }>;
     const headsCache = this.cache as unknown as RowCache<HeadRow>;
-    const validator = new ChainValidator(new Writer(headsDb, this.schema, onWrite), this.isOfProjectedKind, headsCache);
+    const validator = new ChainValidator(
+      new TableWriter(headsDb, this.schema, onWrite),
+      this.isOfProjectedKind,
+      headsCache,
+    );
 
     const projectionDb = db as unknown as Kysely<Tables>;
-    const work = this.projection.begin(new Writer(projectionDb, this.schema, onWrite), this.cache);
+    const work = this.projection.begin(new TableWriter(projectionDb, this.schema, onWrite), this.cache);
     const { tracedEvents, tombstones } = await applyBatches(validator, work, start.position, firstBatch, nextBatch);
 
     const { lastEntry, stall, quarantineDetails } = validator;
@@ -199,7 +203,7 @@ export class Committer<Tables> {
  */
 async function applyBatches(
   validator: ChainValidator,
-  work: Work,
+  work: TransactionWork,
   checkpointPosition: number,
   firstBatch: Entry[],
   nextBatch: NextBatch | undefined,

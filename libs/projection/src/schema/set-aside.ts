@@ -1,5 +1,5 @@
-import type { SetAside } from '@wakeline/domain';
-import { bookmarkOf, firstLostPosition, isTombstoned, readRestoration, timeMsOf } from '@wakeline/log';
+import type { SetAsideSummary } from '@wakeline/domain';
+import { bookmarkOf, firstLostPosition, isTombstoned, readRestoreStatus, timeMsOf } from '@wakeline/log';
 import type { Bookmark, Link, Log } from '@wakeline/log';
 import { sql, type Kysely } from 'kysely';
 
@@ -41,11 +41,11 @@ export class SetAsideTables<Tables> {
   }
 
   /** The set-aside schemas whose loss no admin has accepted yet. */
-  async list(log: Log): Promise<SetAside[]> {
+  async list(log: Log): Promise<SetAsideSummary[]> {
     const schemas = await this.readSchemas();
     if (schemas.length === 0) return [];
 
-    const { restoredMs, acceptedMs } = await readRestoration(log);
+    const { restoredMs, acceptedMs } = await readRestoreStatus(log);
     return schemas
       .filter(({ timeMs }) => timeMs >= acceptedMs)
       .map(({ schema, first, last, timeMs }) => ({
@@ -64,10 +64,10 @@ export class SetAsideTables<Tables> {
     const schemas = await this.readSchemas();
     if (schemas.length === 0) return false;
 
-    const restoreStatus = await readRestoration(log);
+    const restoreStatus = await readRestoreStatus(log);
     let remainingCount = schemas.length;
     for (const { schema, last, eventId, timeMs } of schemas) {
-      const entry = restoreStatus.underWay ? undefined : await log.at(last);
+      const entry = restoreStatus.isUnderWay ? undefined : await log.at(last);
       const isBackInLog = entry !== undefined && bookmarkOf(entry).eventId === eventId;
       const isAccepted = timeMs < restoreStatus.acceptedMs;
       if (isBackInLog || isAccepted) {

@@ -28,7 +28,7 @@ export interface RowWriter<Tables> {
     values: Iterable<string>,
   ): Promise<Tables[Name][]>;
   /** Deletes the rows of these entities. It is only for a table whose rows are inserted with no key. */
-  deleteOf(name: keyof Tables & string, ids: readonly string[]): Promise<void>;
+  deleteRowsOf(name: keyof Tables & string, ids: readonly string[]): Promise<void>;
 }
 
 /**
@@ -38,7 +38,7 @@ export interface RowWriter<Tables> {
  * Writes to one table keep their order. Nothing else may depend on whether it sees an earlier write of the same commit,
  * not even the query of a write to another table.
  */
-export class Writer<Tables> implements RowWriter<Tables> {
+export class TableWriter<Tables> implements RowWriter<Tables> {
   constructor(
     private readonly db: Kysely<Tables>,
     private readonly schema: string,
@@ -62,7 +62,7 @@ export class Writer<Tables> implements RowWriter<Tables> {
     return rows;
   }
 
-  async deleteOf(name: keyof Tables & string, ids: readonly string[]): Promise<void> {
+  async deleteRowsOf(name: keyof Tables & string, ids: readonly string[]): Promise<void> {
     if (ids.length > 0) await this.delete(name, sql`id = ${anyOf(ids)}`);
   }
 

@@ -1,6 +1,6 @@
 // Digests of a view's stored rows. `wakeline verify` compares them with the digests that `ExpectedRows` works out from
 // the log.
-import { canonical, LIMITS } from '@wakeline/domain';
+import { canonicalJson, LIMITS } from '@wakeline/domain';
 import { sha256, type Head } from '@wakeline/log';
 import { sql, type Kysely, type RawBuilder } from 'kysely';
 import type { RowDigests } from '../projection.js';
@@ -29,7 +29,7 @@ export function rowDigest(table: string, row: object): bigint {
   const columns = Object.entries(row)
     .filter(([, value]) => value !== null && value !== undefined)
     .map(([name, value]) => [name, parseIfJson(value)] as const);
-  const hash = sha256(canonical([table, Object.fromEntries(columns)]));
+  const hash = sha256(canonicalJson([table, Object.fromEntries(columns)]));
   return BigInt(`0x${hash.slice(0, DIGEST_HEX_CHARS)}`);
 }
 

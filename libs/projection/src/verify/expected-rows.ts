@@ -1,5 +1,5 @@
 import type { Link } from '@wakeline/log';
-import type { KindProjection, RowCache, Work } from '../projection.js';
+import type { KindProjection, RowCache, TransactionWork } from '../projection.js';
 import type { RowWriter } from '../schema/table-writer.js';
 import { rowDigest, type RowWithId } from './digests.js';
 
@@ -19,7 +19,7 @@ export class ExpectedRows implements RowWriter<Record<string, AnyRow>> {
   private readonly keyedRows = new Map<string, Map<unknown, AnyRow>>();
   /** The sum of the rows' digests, by entity and table. A row with no key is not kept, but only added here. */
   private readonly digestSums = new Map<string, Record<string, bigint>>();
-  private work: Work | undefined;
+  private work: TransactionWork | undefined;
 
   constructor(readonly projection: AnyKindProjection) {}
 
@@ -62,7 +62,7 @@ export class ExpectedRows implements RowWriter<Record<string, AnyRow>> {
     return Promise.resolve(rows);
   }
 
-  deleteOf(table: string, ids: readonly string[]): Promise<void> {
+  deleteRowsOf(table: string, ids: readonly string[]): Promise<void> {
     for (const id of ids) delete this.digestSums.get(id)?.[table];
     return Promise.resolve();
   }

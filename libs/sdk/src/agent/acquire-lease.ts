@@ -1,7 +1,7 @@
-import { atRest, isError, type AgentSummary } from '@wakeline/domain';
+import { isAtRest, isError, type AgentSummary } from '@wakeline/domain';
 import { takeLock, type Lock } from '@wakeline/process';
 import type { Client } from '../client/client.js';
-import { pause } from '../waiting.js';
+import { sleep } from '../waiting.js';
 import type { AttachOptions } from './attach-options.js';
 import { LostHolderCheck } from './lost-holder-check.js';
 import type { AgentProfile } from './options.js';
@@ -48,7 +48,7 @@ export async function acquireLease(
 
   // An agent's name never changes. If the name differs, `register` throws that refusal before any wait for the lease.
   const registered = await client.agents.get(id, {}, { signal, retryMs: 0 }).catch(() => undefined);
-  if (registered && registered.name !== profile.name) await client.agents.register(id, profile, { signal });
+  if (registered && registered.name !== local.profile.name) await client.agents.register(id, profile, { signal });
 
   const lock = options.isFenced ? undefined : await takeLock();
   const grant = await waitForLease(client, agent, lock, options).catch((error: unknown) => {
@@ -74,12 +74,12 @@ export async function acquireLease(
  * An earlier process may have left the agent active in the log. That state is wrong if nothing runs here and no open
  * order explains it. It is also in the way of a new version, which can be registered only while the agent is at rest.
  */
-function shouldFailLeftoverState(logged: AgentSummary, { profile, isAtRest }: LocalAgent): boolean {
-  if (atRest(logged.state) || logged.name !== profile.name) return false;
+function shouldFailLeftoverState(logged: AgentSummary, local: LocalAgent): boolean {
+  if (isAtRest(logged.state) || logged.name !== profile.name) return false;
 
   const hasOrderToStartOrStop = logged.order?.verb === 'start' || logged.order?.verb === 'stop';
-  const isAbandoned = isAtRest && !hasOrderToStartOrStop;
-  return isAbandoned || logged.version !== profile.version;
+  const isAbandoned = local.isAtRest && !hasOrderToStartOrStop;
+  return isAbandoned || logged.version !== local.profile.version;
 }
 
 async function giveUpLease(client: Client, id: string, { lease, lock }: AgentLeaseGrant): Promise<void> {
@@ -130,7 +130,7 @@ async function waitForLease(
         waitedForLeaseMs += RETRY_INTERVAL_MS;
       }
 
-      await pause(RETRY_INTERVAL_MS, signal);
+      await sleep(RETRY_INTERVAL_MS, signal);
       totalWaitedMs += RETRY_INTERVAL_MS;
     }
   }

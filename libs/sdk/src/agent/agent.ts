@@ -1,11 +1,11 @@
 import {
   AgentState,
-  atRest,
+  isAtRest,
   messageOf,
-  namesOf,
-  Register,
-  Transition,
-  uptimeMs,
+  capabilityNamesOf,
+  RegisterAgentInput,
+  TransitionAgentInput,
+  uptimeMsOf,
   validate,
   WakelineError,
 } from '@wakeline/domain';
@@ -121,7 +121,7 @@ export class Agent {
 
   /** Whether the agent has a capability of this name, or a capability with a tool or a mode of this name. */
   can(name: string): boolean {
-    return this.#profile.capabilities.flatMap(namesOf).includes(name);
+    return this.#profile.capabilities.flatMap(capabilityNamesOf).includes(name);
   }
 
   /**
@@ -131,7 +131,7 @@ export class Agent {
    * await agent.setCapabilities([...agent.capabilities, { name: 'translate', version: '1' }]);
    */
   async setCapabilities(capabilities: Capability[]): Promise<void> {
-    this.#profile = validate(Register, { ...this.#profile, capabilities });
+    this.#profile = validate(RegisterAgentInput, { ...this.#profile, capabilities });
     if (this.#attachment instanceof Attachment) await this.#attachment.register(() => this.#profile);
   }
 
@@ -149,7 +149,7 @@ export class Agent {
       capabilities,
       labels,
       startedAt,
-      uptimeMs: uptimeMs(this.#stateMachine, Date.now()),
+      uptimeMs: uptimeMsOf(this.#stateMachine, Date.now()),
     };
   }
 
@@ -261,7 +261,7 @@ export class Agent {
     this.#attachment = 'attaching';
     try {
       const profile = this.#profile;
-      const localAgent = { id, profile, telemetry: this.#telemetry, isAtRest: atRest(this.state) };
+      const localAgent = { id, profile, telemetry: this.#telemetry, isAtRest: isAtRest(this.state) };
       const grant = await acquireLease(client, localAgent, options);
 
       const attachment = new Attachment(client, this.#asAttachedAgent(closeOwnClient), grant);
@@ -272,7 +272,7 @@ export class Agent {
 
       // `setCapabilities` may have been called during the wait for the lease.
       if (profile !== this.#profile) await attachment.register(() => this.#profile);
-      if (!atRest(this.state)) await attachment.reported();
+      if (!isAtRest(this.state)) await attachment.reported();
       return attachment;
     } catch (error) {
       this.#attachment = undefined;
@@ -316,6 +316,6 @@ export class Agent {
 function validateTransitionOptions({ reason, trigger }: MoveOptions): MoveOptions {
   return {
     reason: reason === undefined ? undefined : messageOf(reason),
-    trigger: validate(Transition.shape.trigger, trigger, 'trigger'),
+    trigger: validate(TransitionAgentInput.shape.trigger, trigger, 'trigger'),
   };
 }

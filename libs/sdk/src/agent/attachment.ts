@@ -1,12 +1,12 @@
 import { context, ROOT_CONTEXT, trace, type Context } from '@opentelemetry/api';
 import {
-  atRest,
+  isAtRest,
   capabilitiesAfter,
-  idOf,
+  entityIdOf,
   isError,
   LIMITS,
   ORDERS,
-  spanOf,
+  parseTraceparent,
   WakelineError,
   type AgentSummary,
   type CloudEvent,
@@ -15,14 +15,14 @@ import type { Lock } from '@wakeline/process';
 import type { CallOptions } from '../client/api.js';
 import type { Client } from '../client/client.js';
 import { FOLLOW_RECHECK_INTERVAL_MS } from '../client/transport.js';
-import { abortable, Wakeup, pause, withDeadline } from '../waiting.js';
+import { abortable, Wakeup, sleep, withDeadline } from '../waiting.js';
 import type { AgentLeaseGrant } from './acquire-lease.js';
 import { Freezer } from './freezer.js';
 import type { AgentProfile, CapabilityObserver } from './options.js';
 import { chooseHolderAction, isReportable, shortestPath, type OpenOrder } from './reconcile.js';
 import type { AgentStateMachine, StateTransition } from './state-machine.js';
 import type { AgentTelemetry } from './telemetry.js';
-import { Permit } from './work-permit.js';
+import { WorkPermit } from './work-permit.js';
 
 const HEARTBEATS_PER_TTL = 3;
 /** A heartbeat is overdue after this many of its intervals. */
@@ -87,7 +87,7 @@ export class Attachment {
   /** A number that is higher for each new lease on the agent, so that a store can refuse an earlier holder's writes. */
   readonly fence: number;
   /** @internal Says until when work may continue. Only a holder that freezes when it is cut off has a permit. */
-  readonly permit: Permit | undefined;
+  readonly permit: WorkPermit | undefined;
 
   private readonly freezer: Freezer | undefined;
   private readonly lock: Lock | undefined;
@@ -121,10 +121,10 @@ export class Attachment {
     // An agent that is already active first brings the log to its own state. That is wrong under an open order to stop:
     // any path out of `stopping` would close the order as if it had been carried out.
     const { state } = agent.stateMachine;
-    const shouldReportState = !atRest(state) && grant.entity.order?.verb !== 'stop';
+    const shouldReportState = !isAtRest(state) && grant.entity.order?.verb !== 'stop';
     this.unreported = shouldReportState ? shortestPath(grant.entity.state, state) : [];
 
-    this.permit = grant.entity.lease?.whenCutOff === 'freeze' ? new Permit(grant.ttlMs) : undefined;
+    this.permit = grant.entity.lease?.whenCutOff === 'freeze' ? new WorkPermit(grant.ttlMs) : undefined;
     this.permit?.extend(grant.requestedAtMs);
 
     // Outside the root context, every heartbeat, for ever, would join the trace that `attach` was called in.
@@ -152,7 +152,7 @@ export class Attachment {
    */
   async bringUp(): Promise<void> {
     const { standingOrder, agent } = this;
-    if (standingOrder !== 'stop' && atRest(agent.stateMachine.state)) await agent.start();
+    if (standingOrder !== 'stop' && isAtRest(agent.stateMachine.state)) await agent.start();
     if (standingOrder === 'pause' && agent.stateMachine.state === 'running') await agent.pause();
   }
 
@@ -183,7 +183,7 @@ export class Attachment {
    */
   async detach({ timeoutMs = DEFAULT_DETACH_TIMEOUT_MS }: { timeoutMs?: number } = {}): Promise<void> {
     await withDeadline(timeoutMs, [this.closing.signal], async (signal) => {
-      while (this.unreported.length > 0 && !signal.aborted) await pause(DETACH_POLL_INTERVAL_MS, signal);
+      while (this.unreported.length > 0 && !signal.aborted) await sleep(DETACH_POLL_INTERVAL_MS, signal);
     });
     this.closing.abort();
     await this.closed;
@@ -335,7 +335,7 @@ export class Attachment {
       const isOverdue = sinceLastHeartbeatMs > OVERDUE_AFTER_INTERVALS * this.heartbeatIntervalMs;
       // The main loop meets the same errors, and handles them.
       if (isOverdue) this.sendHeartbeat().catch(() => undefined);
-      await pause(this.heartbeatIntervalMs / OVERDUE_CHECKS_PER_INTERVAL, signal);
+      await sleep(this.heartbeatIntervalMs / OVERDUE_CHECKS_PER_INTERVAL, signal);
     }
   }
 
@@ -365,7 +365,7 @@ export class Attachment {
 
   /** Begins the order's operation, in the trace of whoever gave the order. Heartbeats continue while the hook runs. */
   private carryOutOrder({ verb, by, reason, at, deadline, traceparent }: OpenOrder): void {
-    const orderSpan = spanOf(traceparent);
+    const orderSpan = parseTraceparent(traceparent);
     const traceContext = orderSpan ? trace.setSpanContext(ROOT_CONTEXT, orderSpan) : ROOT_CONTEXT;
     // Both times are from Wakeline's clock, so it doesn't matter if this machine's clock is wrong.
     const timeoutMs = Date.parse(deadline) - Date.parse(at);
@@ -396,7 +396,7 @@ export class Attachment {
 
     try {
       for await (const { event } of this.client.follow(filter, { signal, patient })) {
-        if (idOf(event) === id && event.revision > this.loggedAgent.revision) this.wakeup.notify();
+        if (entityIdOf(event) === id && event.revision > this.loggedAgent.revision) this.wakeup.notify();
         this.notifyCapabilityObserver(event);
       }
     } catch (error) {
@@ -411,7 +411,7 @@ export class Attachment {
     if (!capabilities) return;
 
     Promise.resolve()
-      .then(() => onCapabilities(idOf(event), capabilities))
+      .then(() => onCapabilities(entityIdOf(event), capabilities))
       .catch((error: unknown) => telemetry.log('warn', 'failed in onCapabilities', error));
   }
 

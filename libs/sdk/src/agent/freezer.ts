@@ -1,7 +1,7 @@
 import type { AgentSummary } from '@wakeline/domain';
 import { withDeadline } from '../waiting.js';
 import type { AgentStateMachine } from './state-machine.js';
-import type { Permit } from './work-permit.js';
+import type { WorkPermit } from './work-permit.js';
 
 /**
  * Carries out `whenCutOff: 'freeze'`. It pauses an agent whose heartbeats go unanswered before the agent's lease can
@@ -14,7 +14,7 @@ export class Freezer {
 
   constructor(
     private readonly stateMachine: AgentStateMachine,
-    private readonly permit: Permit,
+    private readonly permit: WorkPermit,
     attachmentClosing: AbortSignal,
   ) {
     stateMachine.waitUntilWorkAllowed = (hookSignal) =>

@@ -1,7 +1,7 @@
 import { WakelineError, whySuccessorWaits, type LostHolder } from '@wakeline/domain';
 import { waitForLock } from '@wakeline/process';
 import type { Client } from '../client/client.js';
-import { pause, withDeadline } from '../waiting.js';
+import { sleep, withDeadline } from '../waiting.js';
 import type { AgentTelemetry } from './telemetry.js';
 
 /** A lock that is free is found to be free well within this time. */
@@ -78,7 +78,7 @@ export class LostHolderCheck {
     for (let waitedMs = 0; waitedMs < MAX_VIEW_LAG_MS; waitedMs += VIEW_POLL_INTERVAL_MS) {
       const { lostHolder } = await this.client.agents.get(this.successor.id, {}, { signal });
       if (lostHolder && lostHolder.lease !== this.replaceableLease) return lostHolder;
-      await pause(VIEW_POLL_INTERVAL_MS, signal);
+      await sleep(VIEW_POLL_INTERVAL_MS, signal);
     }
     return undefined;
   }

@@ -1,5 +1,5 @@
-import { Id, Register, validate, WakelineError } from '@wakeline/domain';
-import type { AgentState, Capability, OrderVerb, Trigger } from '@wakeline/domain';
+import { Id, RegisterAgentInput, validate, WakelineError } from '@wakeline/domain';
+import type { AgentState, Capability, OrderVerb, TransitionTrigger } from '@wakeline/domain';
 import type { z } from 'zod';
 
 /** The options of `new Agent()`: who the agent is, and the hooks that control its work. */
@@ -86,7 +86,7 @@ export interface MoveOptions {
   /** Why the transition happens, for people to read. */
   reason?: string | undefined;
   /** What caused the transition: `report`, which is the default, `exit`, `signal` or `restart`. */
-  trigger?: Trigger | undefined;
+  trigger?: TransitionTrigger | undefined;
 }
 
 /** The options of an agent's `start`, `stop`, `pause` and `resume`. */
@@ -98,7 +98,7 @@ export interface OperationOptions extends MoveOptions {
 }
 
 /** The options that are registered with Wakeline: the name, the version, the capabilities and so on. */
-export type AgentProfile = z.output<typeof Register>;
+export type AgentProfile = z.output<typeof RegisterAgentInput>;
 
 /** Throws a `validation` error for the first option that is not valid. Returns a copy of the agent's profile. */
 export function validateAgentOptions(options: AgentOptions): AgentProfile {
@@ -125,7 +125,7 @@ export function validateAgentOptions(options: AgentOptions): AgentProfile {
     for (const level of ['info', 'warn', 'error'] as const) checkIsFunction(`logger.${level}`, logger[level]);
   }
 
-  return validate(Register, profile);
+  return validate(RegisterAgentInput, profile);
 }
 
 function checkIsFunction(name: string, value: unknown): void {

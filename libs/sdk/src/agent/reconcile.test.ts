@@ -1,4 +1,4 @@
-import { AGENT_STATES, NEXT } from '@wakeline/domain';
+import { AGENT_STATES, NEXT_STATES } from '@wakeline/domain';
 import { chooseHolderAction, shortestPath } from './reconcile.js';
 
 it.each([
@@ -25,7 +25,7 @@ it('finds a path of allowed transitions from any state to any state but unknown'
       let state = from;
       for (const transition of shortestPath(from, to)) {
         expect(transition.from).toBe(state);
-        expect(NEXT[state]).toContain(transition.to);
+        expect(NEXT_STATES[state]).toContain(transition.to);
         state = transition.to;
       }
       expect(state).toBe(to);

@@ -1,4 +1,4 @@
-import { atRest, NEXT, ORDERS, type AgentState, type AgentSummary } from '@wakeline/domain';
+import { isAtRest, NEXT_STATES, ORDERS, type AgentState, type AgentSummary } from '@wakeline/domain';
 import type { StateTransition } from './state-machine.js';
 
 /** An operator's order that the agent's holder has yet to carry out. */
@@ -25,7 +25,7 @@ export function chooseHolderAction(
   const { order } = logged;
   if (order && mayBegin(order, localState, isBusy)) return { type: 'carry-out-order', order };
 
-  if (atRest(logged.state)) {
+  if (isAtRest(logged.state)) {
     const isStillWorking = ORDERS.stop.from.includes(localState);
     return { type: isStillWorking ? 'stop-as-failed' : 'none' };
   }
@@ -47,7 +47,7 @@ function mayBegin({ verb }: OpenOrder, localState: AgentState, isBusy: boolean):
  * first, and `chooseHolderAction` settles the difference.
  */
 export function isReportable({ from, to }: StateTransition, loggedState: AgentState): boolean {
-  return from === loggedState || (to === 'starting' && atRest(loggedState));
+  return from === loggedState || (to === 'starting' && isAtRest(loggedState));
 }
 
 /** The fewest allowed transitions that lead from one state to another. It is empty if there is no such path. */
@@ -55,7 +55,7 @@ export function shortestPath(from: AgentState, to: AgentState): StateTransition[
   // This is a breadth-first search, because a loop over a Map also visits the entries that are added during the loop.
   const pathTo = new Map<AgentState, StateTransition[]>([[from, []]]);
   for (const [state, path] of pathTo) {
-    for (const next of NEXT[state]) {
+    for (const next of NEXT_STATES[state]) {
       if (!pathTo.has(next)) pathTo.set(next, [...path, { from: state, to: next }]);
     }
   }

@@ -1,6 +1,6 @@
-import { messageOf, ORDERS, WakelineError, whyNotMove, whyNotOrder } from '@wakeline/domain';
+import { messageOf, ORDERS, WakelineError, whyNotTransition, whyNotOrder } from '@wakeline/domain';
 import type { AgentState, OrderVerb } from '@wakeline/domain';
-import { abortable, pause, withDeadline } from '../waiting.js';
+import { abortable, sleep, withDeadline } from '../waiting.js';
 import type { AgentOptions, MoveOptions, OperationOptions, Order } from './options.js';
 import type { AgentTelemetry } from './telemetry.js';
 
@@ -53,7 +53,7 @@ export class AgentStateMachine {
   /** Resolves when no hook is running, not even a hook that was aborted and has yet to return. */
   async waitForHooksToEnd(): Promise<void> {
     while (this.isBusy || this.runningHook) {
-      await (this.runningHook ?? pause(BUSY_POLL_INTERVAL_MS));
+      await (this.runningHook ?? sleep(BUSY_POLL_INTERVAL_MS));
     }
   }
 
@@ -65,7 +65,7 @@ export class AgentStateMachine {
 
   /** Changes the state without running a hook, and aborts any operation that is under way. */
   setState(to: AgentState, options: MoveOptions): void {
-    const problem = whyNotMove(this.options.id, this.state, to);
+    const problem = whyNotTransition(this.options.id, this.state, to);
     if (problem) throw invalidTransition(problem);
 
     this.replaceOperation(undefined);

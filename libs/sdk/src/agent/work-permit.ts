@@ -12,7 +12,7 @@ const SHARE_OF_TTL = 0.8;
  * The time counts from when the last answered heartbeat was sent. Wakeline counts the lease's TTL from when that
  * heartbeat arrived, which is later. So a permit always lapses before its lease can expire.
  */
-export class Permit {
+export class WorkPermit {
   private validUntilMs = -Infinity;
   private lapseTimer: NodeJS.Timeout | undefined;
   private readonly listeners = new Set<() => void>();

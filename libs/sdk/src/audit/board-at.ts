@@ -1,4 +1,4 @@
-import { board, isClosed, itemOf, readChange } from '@wakeline/domain';
+import { board, isItemClosed, expandItemRecord, readChange } from '@wakeline/domain';
 import type { BoardBundle, BoardChange, BoardItem, BoardRecord, CloudEvent, HistoryItem } from '@wakeline/domain';
 import type { CallOptions } from '../client/api.js';
 import type { BaseClient } from '../client/base-client.js';
@@ -70,7 +70,7 @@ class BoardReplay {
     this.copyFromState({ includeOpenItems: true });
 
     const items = [...this.items.values()].map((item) => ({
-      ...itemOf(item),
+      ...expandItemRecord(item),
       title: this.itemTitles.get(item.added) ?? '',
     }));
     const bundles = [...this.bundles.values()].map((bundle) => {
@@ -83,7 +83,7 @@ class BoardReplay {
 
   private copyFromState({ includeOpenItems }: { includeOpenItems: boolean }): void {
     for (const item of this.state?.items ?? []) {
-      if (includeOpenItems || isClosed(item)) this.items.set(item.added, item);
+      if (includeOpenItems || isItemClosed(item)) this.items.set(item.added, item);
     }
     for (const bundle of this.state?.bundles ?? []) this.bundles.set(bundle.bundle, bundle);
   }

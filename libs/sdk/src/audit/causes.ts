@@ -19,7 +19,7 @@ export async function why(
   id: string,
   at?: number | string,
 ): Promise<HistoryItem[]> {
-  const { name: kind, decisive: decisiveNames, approvals: approvalNames = [] } = findKind(kindName);
+  const { name: kind, decisiveEvents: decisiveNames, approvalEvents: approvalNames = [] } = findKind(kindName);
   const readEventsNamed = async (names: readonly string[], filter: object): Promise<HistoryItem[]> => {
     const pages = await Promise.all(
       names.map((name) => client.events({ kind, id, type: eventType(kind, name), newestFirst: true, ...filter })),
@@ -32,14 +32,14 @@ export async function why(
   if (!decidingEvent) return [];
 
   const causes = await causesOf(client, decidingEvent);
-  const approvals = await readEventsNamed(approvalNames, {
+  const approvalEvents = await readEventsNamed(approvalNames, {
     after: causes.at(-1)?.position,
     at: decidingEvent.position,
     limit: MAX_CAUSES,
   });
 
   // An approval may also be one of the causes, and must be listed once.
-  const byPosition = new Map([...causes, ...approvals].map((item) => [item.position, item]));
+  const byPosition = new Map([...causes, ...approvalEvents].map((item) => [item.position, item]));
   return [...byPosition.values()].sort(byNewestFirst);
 }
 

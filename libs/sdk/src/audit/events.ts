@@ -1,5 +1,5 @@
 // Helpers that interpret a single event, with no request to Wakeline.
-import { agent, idOf, KINDS, readChange, type AgentSummary, type CloudEvent } from '@wakeline/domain';
+import { agent, entityIdOf, KINDS, readChange, type AgentSummary, type CloudEvent } from '@wakeline/domain';
 
 /**
  * Returns the kind and the id of the entity that an event belongs to.
@@ -10,7 +10,7 @@ import { agent, idOf, KINDS, readChange, type AgentSummary, type CloudEvent } fr
 export function subjectOf(event: CloudEvent): { kind: string; id: string } {
   // An event's type has the form `wakeline.<kind>.<name>.v1`.
   const [, kind = ''] = event.type.split('.');
-  return { kind, id: idOf(event) };
+  return { kind, id: entityIdOf(event) };
 }
 
 /**

@@ -1,4 +1,4 @@
-import { EXPORT_FORMATS, type ExportFormat, type HistoryItem, type Selection } from '@wakeline/domain';
+import { EXPORT_FORMATS, type ExportFormat, type HistoryItem, type EventSelection } from '@wakeline/domain';
 import type { BaseClient } from '../client/base-client.js';
 import { latestPosition, pages } from '../client/pages.js';
 
@@ -13,7 +13,7 @@ import { latestPosition, pages } from '../client/pages.js';
  */
 export async function* exportEvents(
   client: BaseClient,
-  filter: Selection & { at?: number | string | undefined },
+  filter: EventSelection & { at?: number | string | undefined },
   formatName: keyof typeof EXPORT_FORMATS,
 ): AsyncGenerator<{ text: string; events: number }> {
   const format: ExportFormat = EXPORT_FORMATS[formatName];

@@ -1,6 +1,6 @@
 // The types of the client's methods. They are derived from the catalogue, which declares each kind of entity with its
 // commands and queries. `BaseClient` creates the methods themselves.
-import type { CloudEvent, Inflated, Kind, KnownKind } from '@wakeline/domain';
+import type { CloudEvent, WithBlobsInlined, Kind, KnownKind } from '@wakeline/domain';
 import type { z } from 'zod';
 
 /**
@@ -80,9 +80,9 @@ type InputAndOptions<Input, Options> =
   Record<never, never> extends Input ? [input?: Input, options?: Options] : [input: Input, options?: Options];
 
 /** Some commands add fields to their reply, as `attach` adds `lease`. */
-type ExtraReplyFields<Command> = Command extends { adds: { schema: infer Schema } } ? z.output<Schema> : unknown;
+type ExtraReplyFields<Command> = Command extends { replyFields: { schema: infer Schema } } ? z.output<Schema> : unknown;
 
 /** The client replaces each reference to a blob with the blob's text. */
 type QueryResult<Query extends Kind['queries'][string]> = Query extends { blobs: true }
-  ? Inflated<z.output<Query['output']>>
+  ? WithBlobsInlined<z.output<Query['output']>>
   : z.output<Query['output']>;

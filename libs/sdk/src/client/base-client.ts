@@ -1,19 +1,19 @@
 import {
-  allEvents,
+  auditTrailQuery,
   conversation,
   exportConversation,
-  fieldsOf,
+  inputFieldsOf,
   findCommand,
   findKind,
   findQuery,
   Id,
-  inflate,
+  inlineBlobs,
   isError,
   KINDS,
   LifecycleTransitionError,
   mintToken,
   run,
-  Selection,
+  EventSelection,
   token,
   validate,
   WakelineError,
@@ -24,7 +24,7 @@ import pRetry from 'p-retry';
 import type { z } from 'zod';
 import type { ImportOptions, ImportReport } from '../import/import.js';
 import type { RunFiles } from '../runs/run-files.js';
-import { pause, withDeadline } from '../waiting.js';
+import { sleep, withDeadline } from '../waiting.js';
 import type { CallOptions, CommandOptions, KindApis, Reply } from './api.js';
 import { blobReader, type ReadBlobPart } from './blob-reader.js';
 import { buildCommandHeaders, buildTraceHeaders } from './request-headers.js';
@@ -138,7 +138,7 @@ export class BaseClient extends WithKindApis {
       if (!query.blobs) return answer;
 
       const { id } = input as { id: string };
-      return inflate(query.output, answer, this.createBlobReader(kind, id, options));
+      return inlineBlobs(query.output, answer, this.createBlobReader(kind, id, options));
     };
 
     try {
@@ -163,7 +163,7 @@ export class BaseClient extends WithKindApis {
    * @example
    * const { items, next } = await client.events({ kind: 'agent', newestFirst: true, limit: 20 });
    */
-  events(filter: z.input<typeof allEvents.input> = {}, options?: CallOptions): Promise<Page<HistoryItem>> {
+  events(filter: z.input<typeof auditTrailQuery.input> = {}, options?: CallOptions): Promise<Page<HistoryItem>> {
     return this.query('event', 'list', filter, options) as Promise<Page<HistoryItem>>;
   }
 
@@ -178,7 +178,7 @@ export class BaseClient extends WithKindApis {
     filter: FollowFilter = {},
     { signal = new AbortController().signal, patient, keepAliveMs }: FollowOptions = {},
   ): AsyncGenerator<HistoryItem> {
-    validate(Selection, filter);
+    validate(EventSelection, filter);
     const state: FollowState = { after: filter.after, patient, keepAliveMs };
 
     while (!signal.aborted) {
@@ -190,7 +190,7 @@ export class BaseClient extends WithKindApis {
         this.options.onRetry?.(error);
       }
       // The wait is random, so that clients that lost their streams together don't all reconnect together.
-      await pause(MAX_BACKOFF_MS * Math.random(), signal);
+      await sleep(MAX_BACKOFF_MS * Math.random(), signal);
     }
   }
 
@@ -246,7 +246,7 @@ export class BaseClient extends WithKindApis {
     { format = 'json', ...options }: { format?: 'json' | 'markdown' } & CallOptions = {},
   ): AsyncGenerator<string> {
     const source: ExportSource = {
-      ask: (verb, input) => this.query(conversation.name, verb, { ...input, id }, options),
+      query: (verb, input) => this.query(conversation.name, verb, { ...input, id }, options),
       readBlob: this.createBlobReader(conversation.name, id, options),
     };
     const validated = validate(conversation.queries.export.input, { id, format });
@@ -266,7 +266,7 @@ export class BaseClient extends WithKindApis {
     { name = 'the file', ...options }: ImportOptions & { name?: string } = {},
   ): Promise<ImportReport> {
     const importer = await import('../import/import.js');
-    return importer.importAll(this, importer.Source.fromBytes(name, bytes), options);
+    return importer.importConversations(this, importer.ImportSource.fromBytes(name, bytes), options);
   }
 
   /**
@@ -287,7 +287,7 @@ export class BaseClient extends WithKindApis {
 
   /** The position that a query's view must have reached before it answers, or undefined if the query need not wait. */
   private minPositionFor(query: QueryEntry, requestedPosition: number, { stale }: CallOptions): number | undefined {
-    const takesMinPosition = fieldsOf(query.input).some(({ name }) => name === 'minPosition');
+    const takesMinPosition = inputFieldsOf(query.input).some(({ name }) => name === 'minPosition');
     if (!takesMinPosition) return undefined;
 
     const position = Math.max(requestedPosition, stale ? 0 : this.lastCommandPosition);

@@ -1,4 +1,4 @@
-import { blobText, type BlobRef } from '@wakeline/domain';
+import { decodeBlobText, type BlobRef } from '@wakeline/domain';
 
 /**
  * A kind's `blob` query. It returns one part of a blob, and the offset of the next part, or null after the last part.
@@ -29,7 +29,7 @@ export function blobReader(readPart: ReadBlobPart): (ref: BlobRef) => Promise<st
     }
 
     const joined = await new Blob(parts).arrayBuffer();
-    return blobText(new Uint8Array(joined));
+    return decodeBlobText(new Uint8Array(joined));
   };
 }
 

@@ -1,4 +1,4 @@
-import type { allEvents, HistoryItem, Page } from '@wakeline/domain';
+import type { auditTrailQuery, HistoryItem, Page } from '@wakeline/domain';
 import type { z } from 'zod';
 import type { CallOptions, KindApis } from './api.js';
 
@@ -8,5 +8,5 @@ import type { CallOptions, KindApis } from './api.js';
  */
 export interface ClientCalls extends KindApis {
   query(kind: string, verb: string, input?: object, options?: CallOptions): Promise<unknown>;
-  events(filter?: z.input<typeof allEvents.input>, options?: CallOptions): Promise<Page<HistoryItem>>;
+  events(filter?: z.input<typeof auditTrailQuery.input>, options?: CallOptions): Promise<Page<HistoryItem>>;
 }

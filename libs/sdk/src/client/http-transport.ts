@@ -1,4 +1,12 @@
-import { findKind, KEEP_ALIVE_HEADER, keepAliveFor, messageOf, Problem, quote, WakelineError } from '@wakeline/domain';
+import {
+  findKind,
+  KEEP_ALIVE_HEADER,
+  clampKeepAliveMs,
+  messageOf,
+  Problem,
+  quote,
+  WakelineError,
+} from '@wakeline/domain';
 import type { HistoryItem, Kind, QueryEntry } from '@wakeline/domain';
 import { createParser } from 'eventsource-parser';
 import type { HttpRequest, HttpResponse, SendHttpRequest } from './http-request.js';
@@ -45,7 +53,7 @@ export class HttpTransport implements Transport {
     signal: AbortSignal,
   ): AsyncGenerator<HistoryItem> {
     const path = buildEventsPath(filter);
-    const keepAliveMs = keepAliveFor(state.keepAliveMs);
+    const keepAliveMs = clampKeepAliveMs(state.keepAliveMs);
     const headers = {
       ...(await getAuthorizationHeaders()),
       accept: 'text/event-stream',

@@ -1,7 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { connect, credsAuthenticator, headers, nuid, type NatsConnection } from '@nats-io/transport-node';
-import { checkMessageSize, commandSubject, LIVE, messageOf, natsOptions, querySubject } from '@wakeline/domain';
-import { answerOf, CloudEvent, isError, SENT_HEADER, sentStamp, WakelineError } from '@wakeline/domain';
+import {
+  checkMessageSize,
+  commandSubject,
+  LIVE_EVENT_SUBJECT_PREFIX,
+  messageOf,
+  natsOptions,
+  querySubject,
+} from '@wakeline/domain';
+import { parseNatsReply, CloudEvent, isError, SENT_HEADER, formatSentHeader, WakelineError } from '@wakeline/domain';
 import type { HistoryItem, Kind, NatsAccess, Page, QueryEntry } from '@wakeline/domain';
 import { abortable, Wakeup } from '../waiting.js';
 import { FOLLOW_RECHECK_INTERVAL_MS } from './transport.js';
@@ -62,7 +69,7 @@ export class NatsTransport implements Transport {
     let lastLivePosition = 0;
     let maxWaitMs = state.patient ? Infinity : FOLLOW_RECHECK_INTERVAL_MS;
     const nats = await this.connect();
-    const subscription = nats.subscribe(`${LIVE}${filter.kind ?? '*'}.${filter.id ?? '*'}`, {
+    const subscription = nats.subscribe(`${LIVE_EVENT_SUBJECT_PREFIX}${filter.kind ?? '*'}.${filter.id ?? '*'}`, {
       callback(error, message) {
         if (error) maxWaitMs = FOLLOW_POLL_INTERVAL_MS;
         else lastLivePosition = Number(message.headers?.get(POSITION_HEADER) ?? 0);
@@ -93,7 +100,7 @@ export class NatsTransport implements Transport {
 
   async *live(kind: string, signal: AbortSignal): AsyncGenerator<HistoryItem> {
     const nats = await abortable(this.connect(), signal);
-    const subscription = nats.subscribe(`${LIVE}${kind}.*`);
+    const subscription = nats.subscribe(`${LIVE_EVENT_SUBJECT_PREFIX}${kind}.*`);
     const unsubscribe = (): void => subscription.unsubscribe();
     signal.addEventListener('abort', unsubscribe);
 
@@ -154,11 +161,11 @@ export class NatsTransport implements Transport {
     for (const [name, value] of Object.entries(request.headers)) options.headers.set(name, value);
 
     const nats = await abortable(this.connect(), request.signal);
-    options.headers.set(SENT_HEADER, sentStamp(this.senderId, Date.now(), performance.now()));
+    options.headers.set(SENT_HEADER, formatSentHeader(this.senderId, Date.now(), performance.now()));
     const reply = await abortable(nats.request(subject, body, options), request.signal).catch((error: unknown) => {
       throw this.unreachableError(error);
     });
-    return answerOf(reply);
+    return parseNatsReply(reply);
   }
 
   /** All calls share one connection. If it can't be opened, the next call tries again. */

@@ -1,11 +1,11 @@
 import { isSpanContextValid, trace } from '@opentelemetry/api';
-import { HEADER, text, traceparentOf, validate } from '@wakeline/domain';
+import { HEADER, boundedText, formatTraceparent, validate } from '@wakeline/domain';
 import { v4 as uuid } from 'uuid';
 import type { CommandOptions } from './api.js';
 
 const MAX_HEADER_CHARS = 256;
 const PRINTABLE_ASCII = /^[ -~]+$/;
-const HeaderValue = text(MAX_HEADER_CHARS).regex(PRINTABLE_ASCII, 'must be printable ASCII').optional();
+const HeaderValue = boundedText(MAX_HEADER_CHARS).regex(PRINTABLE_ASCII, 'must be printable ASCII').optional();
 
 /**
  * The headers that identify a command and link it to its causes. Every retry of a command must send the same headers,
@@ -27,5 +27,5 @@ export function buildCommandHeaders(options: CommandOptions): Record<string, str
 export function buildTraceHeaders(): Record<string, string> {
   const span = trace.getActiveSpan()?.spanContext();
   if (!span || !isSpanContextValid(span)) return {};
-  return { [HEADER.traceparent]: traceparentOf(span) };
+  return { [HEADER.traceparent]: formatTraceparent(span) };
 }

@@ -1,4 +1,4 @@
-import type { HistoryItem, Kind, QueryEntry, Selection } from '@wakeline/domain';
+import type { HistoryItem, Kind, QueryEntry, EventSelection } from '@wakeline/domain';
 
 /** How a client reaches Wakeline: over HTTP or over NATS. A transport makes one attempt, and the client retries. */
 export interface Transport {
@@ -33,7 +33,7 @@ export type GetAuthorizationHeaders = () => Promise<Record<string, string>>;
  * @example
  * const wholeHistory: FollowFilter = { kind: 'agent', id: 'scout-1', after: 0 };
  */
-export type FollowFilter = Selection;
+export type FollowFilter = EventSelection;
 
 /** How often a quiet stream over NATS queries for events, in case it has missed the live event that should wake it. */
 export const FOLLOW_RECHECK_INTERVAL_MS = 15_000;

@@ -1,12 +1,12 @@
 import fc from 'fast-check';
-import { importAll } from './import.js';
+import { importConversations } from './import.js';
 import { readRecord } from './read-record.js';
 import { findRecords } from './find-records.js';
-import { Source } from './import-source.js';
+import { ImportSource } from './import-source.js';
 
 /** The id of each record that can be read, and null for each record that can't. */
 function idsIn(text) {
-  const source = Source.fromBytes('records.json', Buffer.from(text));
+  const source = ImportSource.fromBytes('records.json', Buffer.from(text));
   return [...findRecords(source)].map((location) => {
     try {
       return readRecord(source, location).id;
@@ -61,7 +61,9 @@ it('finds the other records of an array with one on each line, whichever charact
 it('reports that the rest of a one-line array is left out after broken JSON', () => {
   const text = `[${recordJson('a')},null,{"id":"b"},${recordJson('c')},{"id":"d","messages":oops},${recordJson('e')}]`;
   expect(idsIn(text)).toEqual(['a', null, null, 'c', null]);
-  expect([...findRecords(Source.fromBytes('records.json', Buffer.from(text)))].at(-1).problem).toMatch(/left out too$/);
+  expect([...findRecords(ImportSource.fromBytes('records.json', Buffer.from(text)))].at(-1).problem).toMatch(
+    /left out too$/,
+  );
 });
 
 it('finds each message of a record that spans many reads of the file, whatever brackets its texts hold', () => {
@@ -69,7 +71,7 @@ it('finds each message of a record that spans many reads of the file, whatever b
     role: 'user',
     text: `é😀"]}\\${'{['.repeat(index % 200)}`,
   }));
-  const source = Source.fromBytes('long.json', Buffer.from(JSON.stringify([{ messages: many, id: 'long' }])));
+  const source = ImportSource.fromBytes('long.json', Buffer.from(JSON.stringify([{ messages: many, id: 'long' }])));
   const [location, ...others] = findRecords(source);
   expect([[...readRecord(source, location).readMessages()], others]).toEqual([many, []]);
 });
@@ -80,15 +82,15 @@ it.each([
   ['beside messages must have at most 500,000 values', `{"more":[${'0,'.repeat(500_000)}0],"messages":[]}`],
 ])('refuses only the record that is past a limit: %s', (limit, line) => {
   const text = [recordJson('a'), line, recordJson('b')].join('\n');
-  const source = Source.fromBytes('records.json', Buffer.from(text));
+  const source = ImportSource.fromBytes('records.json', Buffer.from(text));
   expect(idsIn(text)).toEqual(['a', null, 'b']);
   expect(() => readRecord(source, [...findRecords(source)][1])).toThrow(limit);
 });
 
 it('gives up on a file after 10,000 unreadable records in a row', async () => {
-  const { total, failed } = await importAll(
+  const { total, failed } = await importConversations(
     undefined,
-    Source.fromBytes('empty.json', Buffer.from('{}\n'.repeat(20_000))),
+    ImportSource.fromBytes('empty.json', Buffer.from('{}\n'.repeat(20_000))),
     {},
   );
   expect([total, failed.at(-1).error]).toEqual([10_001, expect.stringMatching(/^line 10001: The rest is left out/)]);

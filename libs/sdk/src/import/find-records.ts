@@ -1,6 +1,6 @@
 import { messageOf, quote } from '@wakeline/domain';
 import { MAX_VALUES, throwInvalid, throwTruncatedJson, tooManyValuesError } from './errors.js';
-import type { ByteRange, Source } from './import-source.js';
+import type { ByteRange, ImportSource } from './import-source.js';
 import { walkJson } from './walk-json.js';
 
 const HISTORY_KEY = 'conversationHistory';
@@ -43,7 +43,7 @@ type Placement = 'top-level' | 'in-array';
  * A record with broken JSON is yielded with a `problem`, and the search continues at the next line that begins a
  * record.
  */
-export function* findRecords(source: Source): Generator<RecordLocation> {
+export function* findRecords(source: ImportSource): Generator<RecordLocation> {
   let offset = skipSeparators(source, 0);
   checkLooksLikeJson(source, offset);
 
@@ -53,7 +53,7 @@ export function* findRecords(source: Source): Generator<RecordLocation> {
   }
 }
 
-function checkLooksLikeJson(source: Source, start: number): void {
+function checkLooksLikeJson(source: ImportSource, start: number): void {
   if (start === source.size) throwInvalid(`There is nothing to import: ${source.name} is empty`);
 
   const refuse = (reason: string): never => throwInvalid(`Can't import ${source.name}: ${reason}`);
@@ -69,7 +69,7 @@ function checkLooksLikeJson(source: Source, start: number): void {
 }
 
 /** Returns the offset after the value. */
-function* findRecordsInTopLevelValue(source: Source, start: number): Generator<RecordLocation, number> {
+function* findRecordsInTopLevelValue(source: ImportSource, start: number): Generator<RecordLocation, number> {
   if (source.rawTextFrom(start).startsWith('[')) return yield* findRecordsInArray(source, start);
 
   const found = locateRecord(source, start, 'top-level');
@@ -83,7 +83,7 @@ function* findRecordsInTopLevelValue(source: Source, start: number): Generator<R
 }
 
 /** Returns the offset after the array. */
-function* findRecordsInArray(source: Source, arrayStart: number): Generator<RecordLocation, number> {
+function* findRecordsInArray(source: ImportSource, arrayStart: number): Generator<RecordLocation, number> {
   let lastRecord: RecordLocation | undefined;
   let offset = skipSeparators(source, arrayStart + 1);
   while (offset < source.size) {
@@ -103,7 +103,7 @@ function* findRecordsInArray(source: Source, arrayStart: number): Generator<Reco
 }
 
 /** The wrapper's fields after its array of records are not used, so it doesn't matter if their JSON is broken. */
-function findEndOfWrapper(source: Source, historyEnd: number): number {
+function findEndOfWrapper(source: ImportSource, historyEnd: number): number {
   let end = historyEnd;
   try {
     for (const { offset } of walkJson(source, historyEnd, `{"${HISTORY_KEY}":[]`)) end = offset;
@@ -114,7 +114,7 @@ function findEndOfWrapper(source: Source, historyEnd: number): number {
 }
 
 /** Finds the extent of the record that begins at an offset. Only a top-level object can turn out to be a wrapper. */
-function locateRecord(source: Source, start: number, placement: Placement): RecordLocation | HistoryWrapper {
+function locateRecord(source: ImportSource, start: number, placement: Placement): RecordLocation | HistoryWrapper {
   const beginning = source.rawTextFrom(start, PEEK_BYTES).slice(0, PEEK_BYTES);
   const scalar = placement === 'in-array' ? SCALAR_ITEM.exec(beginning)?.[0] : undefined;
   if (scalar) return { start, end: start + scalar.length, problem: 'A record must be an object' };
@@ -131,7 +131,7 @@ function locateRecord(source: Source, start: number, placement: Placement): Reco
 }
 
 /** Walks through a record to find its end and its array of messages. It throws if the JSON is broken or too large. */
-function scanRecord(source: Source, start: number, placement: Placement): RecordLocation | HistoryWrapper {
+function scanRecord(source: ImportSource, start: number, placement: Placement): RecordLocation | HistoryWrapper {
   let end = start;
   let messages: ByteRange | undefined;
   let isInsideMessages = false;
@@ -168,7 +168,7 @@ function scanRecord(source: Source, start: number, placement: Placement): Record
  * A truncated record in an array can still look like valid JSON: it takes the later records for its messages, and the
  * file's last brackets for its own. It then ends the file, and has a line inside it that begins another record.
  */
-function hasSwallowedLaterRecords(source: Source, { start, end }: ByteRange): boolean {
+function hasSwallowedLaterRecords(source: ImportSource, { start, end }: ByteRange): boolean {
   const endsFile = skipSeparators(source, end) === source.size;
   return endsFile && findNextRecordLine(source, start, indentAt(source, start)) < end;
 }
@@ -177,7 +177,7 @@ function hasSwallowedLaterRecords(source: Source, { start, end }: ByteRange): bo
  * After broken JSON, brackets no longer show where a record ends. So the next record is taken to begin at the next line
  * that is indented no further than the broken record. Returns the size of the file if there is no such line.
  */
-function findNextRecordLine(source: Source, from: number, maxIndent: number): number {
+function findNextRecordLine(source: ImportSource, from: number, maxIndent: number): number {
   let lineStart = startOfNextLine(source, from);
   while (lineStart < source.size) {
     const indent = INDENT_BEFORE_RECORD.exec(source.rawTextFrom(lineStart, PEEK_BYTES))?.[0].length;
@@ -187,22 +187,22 @@ function findNextRecordLine(source: Source, from: number, maxIndent: number): nu
   return source.size;
 }
 
-function startOfNextLine(source: Source, from: number): number {
+function startOfNextLine(source: ImportSource, from: number): number {
   return source.findCharacter(/\n/, from) + 1;
 }
 
-function skipSeparators(source: Source, from: number): number {
+function skipSeparators(source: ImportSource, from: number): number {
   return source.findCharacter(NOT_A_SEPARATOR, from);
 }
 
 /** The indentation of the line that an offset is in. It is 0 if that line begins too far back to see. */
-function indentAt(source: Source, offset: number): number {
+function indentAt(source: ImportSource, offset: number): number {
   const from = Math.max(0, offset - PEEK_BYTES);
   const textBefore = source.rawTextFrom(from, PEEK_BYTES).slice(0, offset - from);
   return INDENT_OF_LAST_LINE.exec(textBefore)?.[1]?.length ?? 0;
 }
 
-function peekLine(source: Source, start: number): string {
+function peekLine(source: ImportSource, start: number): string {
   const text = new TextDecoder().decode(source.readBytes({ start, end: start + PEEK_BYTES }));
   const [line = ''] = text.split(/\r?\n/);
   return line;

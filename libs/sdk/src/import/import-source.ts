@@ -1,4 +1,4 @@
-import { decodeText, decoderFor } from '../encoding.js';
+import { decodeText, strictDecoderFor } from '../encoding.js';
 
 const WINDOW_BYTES = 256 * 1024;
 const NEWLINE = 0x0a;
@@ -14,7 +14,7 @@ export interface ByteRange {
  * The file that an import reads. It is in UTF-8, and can be read at any offset. So the importer can go through a record
  * several times, and never needs to hold the whole record in memory.
  */
-export class Source {
+export class ImportSource {
   /** The part of the file that was read last, which serves most reads. */
   private window = { start: 0, bytes: new Uint8Array(), rawText: '' };
   /** How far `lineAt` has counted. */
@@ -29,10 +29,10 @@ export class Source {
   ) {}
 
   /** A source for a file that is in memory. A file in UTF-16 is converted first. */
-  static fromBytes(name: string, fileBytes: Uint8Array): Source {
-    const isUtf8 = decoderFor(fileBytes).encoding === 'utf-8';
+  static fromBytes(name: string, fileBytes: Uint8Array): ImportSource {
+    const isUtf8 = strictDecoderFor(fileBytes).encoding === 'utf-8';
     const bytes = isUtf8 ? fileBytes : new TextEncoder().encode(decodeText(fileBytes));
-    return new Source(name, bytes.length, (buffer, offset) => {
+    return new ImportSource(name, bytes.length, (buffer, offset) => {
       const part = bytes.subarray(offset, offset + buffer.length);
       buffer.set(part);
       return part.length;

@@ -1,12 +1,12 @@
-import { counted, isError, messageOf, WakelineError } from '@wakeline/domain';
+import { formatCount, isError, messageOf, WakelineError } from '@wakeline/domain';
 import { Semaphore } from 'async-mutex';
 import type { ClientCalls } from '../client/client-calls.js';
 import { findRecords, type RecordLocation } from './find-records.js';
-import type { Source } from './import-source.js';
+import type { ImportSource } from './import-source.js';
 import { peekRecordId, readRecord, type ImportedRecord } from './read-record.js';
 import { storeRecord } from './store-record.js';
 
-export { Source } from './import-source.js';
+export { ImportSource } from './import-source.js';
 
 /** Up to this many records are stored at once, each in at least one slot. */
 const SLOT_COUNT = 8;
@@ -44,7 +44,11 @@ export interface ImportReport {
  * Imports every conversation in a file, for `wakeline import` and `client.import()`. A record that fails is reported
  * and skipped. An outage or a refused token stops the import with an error, and running the import again resumes it.
  */
-export function importAll(client: ClientCalls, source: Source, options: ImportOptions): Promise<ImportReport> {
+export function importConversations(
+  client: ClientCalls,
+  source: ImportSource,
+  options: ImportOptions,
+): Promise<ImportReport> {
   return new FileImport(client, source, options).run();
 }
 
@@ -63,7 +67,7 @@ class FileImport {
 
   constructor(
     private readonly client: ClientCalls,
-    private readonly source: Source,
+    private readonly source: ImportSource,
     private readonly options: ImportOptions,
   ) {}
 
@@ -134,7 +138,7 @@ class FileImport {
   private buildReport(): ImportReport {
     if (this.fatalError) {
       const { code, message, reason } = this.fatalError;
-      const progress = counted(this.importedCount, 'record');
+      const progress = formatCount(this.importedCount, 'record');
       const detail = `${message}. The import stopped after ${progress}; run it again to resume`;
       throw new WakelineError(code, detail, { reason });
     }

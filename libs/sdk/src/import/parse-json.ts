@@ -1,6 +1,6 @@
-import { LIMITS, measureJson, messageOf, parseExact } from '@wakeline/domain';
+import { LIMITS, measureJson, messageOf, parseWithLargeNumbers } from '@wakeline/domain';
 import { MAX_VALUES, throwInvalid, tooLargeError, tooManyValuesError } from './errors.js';
-import type { ByteRange, Source } from './import-source.js';
+import type { ByteRange, ImportSource } from './import-source.js';
 import { walkJson } from './walk-json.js';
 
 /**
@@ -17,7 +17,7 @@ const strictUtf8 = new TextDecoder('utf-8', { fatal: true });
  * errors.
  */
 export function parseRanges(
-  source: Source,
+  source: ImportSource,
   subject: string,
   ranges: ByteRange[],
   maxBytes: number = LIMITS.httpBytes,
@@ -32,7 +32,7 @@ export function parseRanges(
 
   const text = parts.map(decodeUtf8).join('');
   try {
-    return parseExact(text);
+    return parseWithLargeNumbers(text);
   } catch (error) {
     // The parser's position counts from the beginning of this part, and would mislead a reader of the file.
     return throwInvalid(`It is not valid JSON: ${messageOf(error).replace(POSITION_IN_ERROR, '')}`);
@@ -40,14 +40,14 @@ export function parseRanges(
 }
 
 /** Parses a record that has no array of messages to read one at a time, and so must be in memory whole. */
-export function parseWholeRecord(source: Source, record: ByteRange): unknown {
+export function parseWholeRecord(source: ImportSource, record: ByteRange): unknown {
   return parseRanges(source, 'A record with no array of messages', [record], MAX_TEXT_BYTES);
 }
 
 /**
  * Parses the items of the array that begins at an offset, one at a time. A scalar, which is no message, comes as null.
  */
-export function* parseMessagesAt(source: Source, arrayStart: number): Generator<unknown> {
+export function* parseMessagesAt(source: ImportSource, arrayStart: number): Generator<unknown> {
   let messageStart = arrayStart;
   for (const { type, depth, offset } of walkJson(source, arrayStart)) {
     if (depth !== 1) continue;

@@ -1,4 +1,13 @@
-import { canonical, CONVERSATION_LIMITS, cutText, isObject, LargeNumber, LIMITS, Mode, quote } from '@wakeline/domain';
+import {
+  canonicalJson,
+  CONVERSATION_LIMITS,
+  sliceText,
+  isObject,
+  LargeNumber,
+  LIMITS,
+  ConversationMode,
+  quote,
+} from '@wakeline/domain';
 import { throwInvalid } from './errors.js';
 import type { JsonObject } from './json-object.js';
 import { serializeExtra } from './read-message.js';
@@ -9,7 +18,7 @@ const READABLE_VERSIONS: unknown[] = [undefined, null, 1, 2, '1', '2'];
 /** All of an imported conversation but its id and its messages, as the `import` command takes it. */
 export interface RecordHeader {
   title: string | undefined;
-  mode: Mode;
+  mode: ConversationMode;
   tags: string[];
   archived: boolean;
   participatingAgents: string[];
@@ -54,7 +63,7 @@ export function readHeader(record: JsonObject, replacedId: string | number | und
 
 function checkFieldTypes(version: unknown, metadata: unknown, title: unknown): void {
   if (!READABLE_VERSIONS.includes(version)) {
-    const versionText = typeof version === 'string' ? version : canonical(version);
+    const versionText = typeof version === 'string' ? version : canonicalJson(version);
     throwInvalid(`version is ${quote(versionText)}; only 1 and 2 can be read`);
   }
   if (!isObject(metadata ?? {})) throwInvalid('metadata must be an object');
@@ -66,14 +75,14 @@ function checkFieldTypes(version: unknown, metadata: unknown, title: unknown): v
 /** Returns a field's converted value. It removes the field, unless the conversion has changed the value. */
 function takeField<T>(fields: JsonObject, name: string, convert: (value: unknown) => T): T {
   const converted = convert(fields[name]);
-  const isUnchanged = canonical(fields[name] ?? converted) === canonical(converted);
+  const isUnchanged = canonicalJson(fields[name] ?? converted) === canonicalJson(converted);
   if (isUnchanged) delete fields[name];
   return converted;
 }
 
-function toMode(value: unknown): Mode {
+function toMode(value: unknown): ConversationMode {
   const name = toName(value, LIMITS.nameChars)?.toLowerCase();
-  return Mode.safeParse(name).data ?? 'chat';
+  return ConversationMode.safeParse(name).data ?? 'chat';
 }
 
 function toTags(value: unknown): string[] {
@@ -101,5 +110,5 @@ function toName(value: unknown, maxChars: number): string | undefined {
   const text = String(value);
   if (!/\S/.test(text)) return undefined;
   // A long text loses its leading spaces first, or the part that is kept might be blank.
-  return cutText(text.length > maxChars ? text.trimStart() : text, 0, maxChars);
+  return sliceText(text.length > maxChars ? text.trimStart() : text, 0, maxChars);
 }

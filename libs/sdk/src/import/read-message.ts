@@ -1,4 +1,11 @@
-import { blobRefsIn, canonical, isObject, MessageDetails, quote, stringifyExact } from '@wakeline/domain';
+import {
+  blobRefsIn,
+  canonicalJson,
+  isObject,
+  ImportableMessageFields,
+  quote,
+  stringifyWithLargeNumbers,
+} from '@wakeline/domain';
 import { readOpenAiToolFields } from './applications/openai.js';
 import { throwInvalid } from './errors.js';
 import type { ImportedMessage } from './imported-message.js';
@@ -45,7 +52,7 @@ export function readMessage(raw: unknown, index: number): ImportedMessage {
 
 /** The JSON text for an `extra` field, or undefined if there is nothing to keep. */
 export function serializeExtra(fields: JsonObject): string | undefined {
-  const text = stringifyExact(fields);
+  const text = stringifyWithLargeNumbers(fields);
   return text === '{}' ? undefined : text;
 }
 
@@ -123,14 +130,14 @@ function takeTurn(fields: JsonObject, index: number): number | undefined {
  */
 function takeDetails(fields: JsonObject): Partial<ImportedMessage> {
   const details: JsonObject = {};
-  for (const [name, schema] of Object.entries(MessageDetails.shape)) {
+  for (const [name, schema] of Object.entries(ImportableMessageFields.shape)) {
     if (fields[name] === undefined) continue;
     const usable: unknown = schema.safeParse(fields[name]).data;
     // A file has no blobs with it, so a reference to a blob is not usable.
     if (usable === undefined || blobRefsIn(schema, usable).length > 0) continue;
 
     details[name] = usable;
-    if (canonical(usable) === canonical(fields[name])) delete fields[name];
+    if (canonicalJson(usable) === canonicalJson(fields[name])) delete fields[name];
   }
   return details;
 }

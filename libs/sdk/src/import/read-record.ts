@@ -1,10 +1,10 @@
 import { sha256 } from '@noble/hashes/sha2.js';
 import { bytesToHex, utf8ToBytes } from '@noble/hashes/utils.js';
-import { canonical, idFrom, jsonBytes, LargeNumber, LIMITS, titleFrom } from '@wakeline/domain';
+import { canonicalJson, toValidId, jsonBytes, LargeNumber, LIMITS, titleFrom } from '@wakeline/domain';
 import { convertApplicationRecord } from './applications/convert-record.js';
 import { throwInvalid, tooLargeError } from './errors.js';
 import type { RecordLocation } from './find-records.js';
-import type { ByteRange, Source } from './import-source.js';
+import type { ByteRange, ImportSource } from './import-source.js';
 import type { ImportedMessage } from './imported-message.js';
 import type { JsonObject } from './json-object.js';
 import { parseMessagesAt, parseRanges, parseWholeRecord } from './parse-json.js';
@@ -35,13 +35,13 @@ export interface ImportedRecord {
  * Reads and checks one record of an imported file. It goes through every message without keeping any, so that nothing
  * is stored of a record that has an error further on.
  */
-export function readRecord(source: Source, location: RecordLocation): ImportedRecord {
+export function readRecord(source: ImportSource, location: RecordLocation): ImportedRecord {
   const { fields, readRawMessages } = openRecord(source, location);
   const idInFile = normalizeId(fields.id);
-  const validId = idInFile === undefined ? undefined : toValidId(String(idInFile));
+  const validId = idInFile === undefined ? undefined : conversationIdFor(String(idInFile));
   const header = readHeader(fields, validId === fields.id ? undefined : idInFile);
 
-  const hash = sha256.create().update(utf8ToBytes(canonical(header)));
+  const hash = sha256.create().update(utf8ToBytes(canonicalJson(header)));
   let messageCount = 0;
   let largestPartBytes = measureWithinLimit('The fields beside messages', header);
   for (const raw of readRawMessages()) {
@@ -71,7 +71,7 @@ export function readRecord(source: Source, location: RecordLocation): ImportedRe
 }
 
 /** Finds a record's id near its beginning, to name the record in an error. The rest of the record need not be valid. */
-export function peekRecordId(source: Source, { start, end }: ByteRange): string | undefined {
+export function peekRecordId(source: ImportSource, { start, end }: ByteRange): string | undefined {
   const bytes = source.readBytes({ start, end: Math.min(end, start + MAX_PEEK_BYTES) });
   const [, stringId, numberId] = LEADING_ID.exec(new TextDecoder().decode(bytes)) ?? [];
   return stringId ?? numberId;
@@ -79,7 +79,7 @@ export function peekRecordId(source: Source, { start, end }: ByteRange): string 
 
 /** Returns a record's fields, and a function that goes through its messages as the file has them. */
 function openRecord(
-  source: Source,
+  source: ImportSource,
   { start, end, messages, problem }: RecordLocation,
 ): { fields: JsonObject; readRawMessages: () => Iterable<unknown> } {
   if (problem) throwInvalid(problem);
@@ -102,13 +102,13 @@ function openRecord(
 function normalizeId(id: unknown): string | number | undefined {
   if (id === undefined || id === null || id === '') return undefined;
   if (typeof id === 'string' || Number.isSafeInteger(id)) return id as string | number;
-  return id instanceof LargeNumber ? id.digits : canonical(id);
+  return id instanceof LargeNumber ? id.digits : canonicalJson(id);
 }
 
 /** Maps any text to a valid id, which is the same on every run. A text that is already a valid id stays as it is. */
-function toValidId(text: string): string {
+function conversationIdFor(text: string): string {
   const hasLetterOrDigit = /[A-Za-z0-9]/.test(text);
-  return idFrom(hasLetterOrDigit ? text : `imported ${text}`, hashText);
+  return toValidId(hasLetterOrDigit ? text : `imported ${text}`, hashText);
 }
 
 function hashText(text: string): string {

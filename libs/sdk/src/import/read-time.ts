@@ -1,4 +1,4 @@
-import { stringifyExact, quote, Time } from '@wakeline/domain';
+import { stringifyWithLargeNumbers, quote, Time } from '@wakeline/domain';
 import { throwInvalid } from './errors.js';
 
 /**
@@ -17,7 +17,7 @@ const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:[.,]\d+)?)? ?(?:Z
 export function readTime(fieldName: string, value: unknown): string | undefined {
   if (value === undefined || value === null || value === '') return undefined;
 
-  const text = typeof value === 'string' ? value.trim() : stringifyExact(value);
+  const text = typeof value === 'string' ? value.trim() : stringifyWithLargeNumbers(value);
   const epochMs = DECIMAL_NUMBER.test(text) ? toEpochMs(Number(text)) : parseIsoTime(text);
   const time = Time.safeParse(new Date(epochMs).toJSON());
   if (!time.success) {

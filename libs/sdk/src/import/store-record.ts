@@ -1,4 +1,4 @@
-import { conversation, CONVERSATION_LIMITS, isError, jsonBytes, v2Message, type Message } from '@wakeline/domain';
+import { conversation, CONVERSATION_LIMITS, isError, jsonBytes, toV2Message, type Message } from '@wakeline/domain';
 import type { ClientCalls } from '../client/client-calls.js';
 import { pages } from '../client/pages.js';
 import type { ImportedMessage } from './imported-message.js';
@@ -91,6 +91,6 @@ async function hasSameMessages(client: ClientCalls, record: ImportedRecord): Pro
  * This uses the role that an export shows, because earlier releases stored a `tool` or an `agent` message as a user's.
  */
 function comparisonKeyOf(message: ImportedMessage): string {
-  const { role, text, images = [] } = v2Message({ ...message, index: 0 });
+  const { role, text, images = [] } = toV2Message({ ...message, index: 0 });
   return JSON.stringify([role, text, images]);
 }

@@ -1,7 +1,7 @@
 import { messageOf, quote } from '@wakeline/domain';
 import { jsonParser, type Token } from 'stream-json/core/parser.js';
 import { throwInvalid, throwTruncatedJson } from './errors.js';
-import type { Source } from './import-source.js';
+import type { ImportSource } from './import-source.js';
 
 const MAX_DEPTH = 1000;
 const MAX_KEY_BYTES = 64 * 1024;
@@ -27,7 +27,7 @@ export interface JsonBoundary {
  *
  * To begin in the middle of a value, give a `prefix`: JSON text that stands in for the part before the offset.
  */
-export function* walkJson(source: Source, start: number, prefix = ''): Generator<JsonBoundary> {
+export function* walkJson(source: ImportSource, start: number, prefix = ''): Generator<JsonBoundary> {
   const parser = jsonParser({ packValues: false, packKeys: true, streamKeys: false, maxPackedLength: MAX_KEY_BYTES });
   let depth = 0;
   let key = '';

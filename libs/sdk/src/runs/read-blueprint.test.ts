@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { Blueprint, blueprintSchema, orderSteps, splitPrograms } from '@wakeline/domain';
+import { Blueprint, blueprintJsonSchema, orderSteps, splitPrograms } from '@wakeline/domain';
 import { Ajv } from 'ajv';
 import { parse } from 'yaml';
 import { toYaml } from '../yaml/to-yaml.js';
@@ -143,7 +143,7 @@ it('keeps command lines out of what may be published', async () => {
 
 it('has an up-to-date JSON Schema in the docs, which accepts the examples and refuses an unknown field', async () => {
   const schema = JSON.parse(readFileSync('docs/blueprint.schema.json', 'utf8'));
-  expect(schema).toEqual(blueprintSchema());
+  expect(schema).toEqual(blueprintJsonSchema());
   const isValid = new Ajv({ allowUnionTypes: true }).compile(schema);
   const examples = readdirSync('examples/runs')
     .filter((name) => name.endsWith('.yaml'))

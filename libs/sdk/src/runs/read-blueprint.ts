@@ -1,4 +1,4 @@
-import { LocalBlueprint, withoutBlanks } from '@wakeline/domain';
+import { LocalBlueprint, objectOfDefinedEntries } from '@wakeline/domain';
 import type { z } from 'zod';
 import { parseYaml, readYaml } from '../yaml/read-yaml.js';
 import { locate, spellingsOf, toPlainValue, type YamlNode } from '../yaml/yaml-node.js';
@@ -41,10 +41,12 @@ function toBlueprintValue(root: YamlNode): unknown {
   const spellingsAt = (...path: PropertyKey[]): unknown => spellingsOf(locate(root, path).node);
 
   const steps = locate(root, ['steps']).node?.items ?? [];
-  const spellingsOfSteps = steps.map((_, index) => withoutBlanks([['input', spellingsAt('steps', index, 'input')]]));
-  const asTyped = withoutBlanks([
+  const spellingsOfSteps = steps.map((_, index) =>
+    objectOfDefinedEntries([['input', spellingsAt('steps', index, 'input')]]),
+  );
+  const asTyped = objectOfDefinedEntries([
     ['context', spellingsAt('context')],
-    ['steps', withoutBlanks([...spellingsOfSteps.entries()])],
+    ['steps', objectOfDefinedEntries([...spellingsOfSteps.entries()])],
   ]);
 
   const blueprint = toPlainValue(root);

@@ -1,5 +1,5 @@
-import { entriesOf, eventType, run, unless } from '@wakeline/domain';
-import type { Attempted, Inflated, MemoryChange, RunData, RunRecord } from '@wakeline/domain';
+import { runEntriesOf, eventType, run, ignoreError } from '@wakeline/domain';
+import type { AttemptReport, WithBlobsInlined, MemoryChange, RunData, RunRecord } from '@wakeline/domain';
 import type { CallOptions } from '../client/api.js';
 import type { ClientCalls } from '../client/client-calls.js';
 import { toYaml } from '../yaml/to-yaml.js';
@@ -72,15 +72,15 @@ async function replayRun(client: ClientCalls, id: string, options: CallOptions):
   for await (const { change, event } of readRunHistory(client, id, options)) {
     state = run.fold(state, change, event);
     Object.assign(lastData, { [change.name]: change.data });
-    for (const [list, entry] of entriesOf(change, event)) {
-      entries[list].push(list === 'trace' ? withParsedJson(entry as Inflated<Attempted>) : entry);
+    for (const [list, entry] of runEntriesOf(change, event)) {
+      entries[list].push(list === 'trace' ? withParsedJson(entry as WithBlobsInlined<AttemptReport>) : entry);
     }
   }
   return { state: state as RunRecord, entries, lastData };
 }
 
 /** An event has an attempt's input and output as JSON text. The file shows them as values. */
-function withParsedJson(attempt: Inflated<Attempted>): object {
+function withParsedJson(attempt: WithBlobsInlined<AttemptReport>): object {
   const input = attempt.input && parseStoredJson(attempt.input);
   return { ...attempt, input, output: outputOf(attempt), isJson: undefined };
 }
@@ -95,7 +95,7 @@ async function readMemories(client: ClientCalls, ids: string[], options: CallOpt
  * Reads a memory from its first event. That event is erased when the memory is forgotten, and then only the id is left.
  */
 async function readMemory(client: ClientCalls, id: string, options: CallOptions): Promise<object> {
-  const page = await client.memories.events(id, { limit: 1 }, options).catch(unless('not_found'));
+  const page = await client.memories.events(id, { limit: 1 }, options).catch(ignoreError('not_found'));
   const event = page?.items[0]?.event;
   if (event?.type !== eventType('memory', 'remembered')) return { id, forgotten: true };
 

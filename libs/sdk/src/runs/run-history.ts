@@ -1,5 +1,5 @@
-import { eventType, inflate, LIMITS, nestsDeeperThan, readChange, run, WakelineError } from '@wakeline/domain';
-import type { Attempted, CloudEvent, HistoryItem, Inflated, RunChange } from '@wakeline/domain';
+import { eventType, inlineBlobs, LIMITS, nestsDeeperThan, readChange, run, WakelineError } from '@wakeline/domain';
+import type { AttemptReport, CloudEvent, HistoryItem, WithBlobsInlined, RunChange } from '@wakeline/domain';
 import type { CallOptions } from '../client/api.js';
 import { blobReader } from '../client/blob-reader.js';
 import type { ClientCalls } from '../client/client-calls.js';
@@ -18,7 +18,7 @@ export async function* readRunHistory(
   id: string,
   options: CallOptions = {},
   onlyName?: RunChange['name'],
-): AsyncGenerator<{ change: Inflated<RunChange>; event: CloudEvent }> {
+): AsyncGenerator<{ change: WithBlobsInlined<RunChange>; event: CloudEvent }> {
   const type = onlyName && eventType(run.name, onlyName);
   const readBlob = blobReader((part) => client.runs.blob(id, part, options));
 
@@ -31,14 +31,14 @@ export async function* readRunHistory(
       }
 
       const { name } = stored as RunChange;
-      const data = await inflate(run.events[name], stored.data, readBlob);
-      yield { event, change: { name, data } as Inflated<RunChange> };
+      const data = await inlineBlobs(run.events[name], stored.data, readBlob);
+      yield { event, change: { name, data } as WithBlobsInlined<RunChange> };
     }
   }
 }
 
 /** The output of an attempt at a step, as a value if it was stored as JSON, and otherwise as its text. */
-export function outputOf({ output, isJson }: Pick<Inflated<Attempted>, 'output' | 'isJson'>): unknown {
+export function outputOf({ output, isJson }: Pick<WithBlobsInlined<AttemptReport>, 'output' | 'isJson'>): unknown {
   return isJson && output !== undefined ? parseStoredJson(output) : output;
 }
 

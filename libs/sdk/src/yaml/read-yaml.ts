@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import { isObject, phrase, WakelineError, whyUnreadable } from '@wakeline/domain';
+import { isObject, describeIssue, WakelineError, whyFileUnreadable } from '@wakeline/domain';
 import type { z } from 'zod';
 import { decodeText, textIn } from '../encoding.js';
 import { YamlError } from './yaml-error.js';
@@ -36,7 +36,7 @@ export async function readYaml<S extends z.ZodType>(
 ): Promise<z.output<S>> {
   // `end` is inclusive, so this reads one byte past the limit. That is enough to tell that a file is too large.
   const bytes = await buffer(createReadStream(path, { end: MAX_FILE_BYTES })).catch((error: unknown) => {
-    throw new WakelineError('validation', `Can't read ${path}: ${whyUnreadable(error)}`);
+    throw new WakelineError('validation', `Can't read ${path}: ${whyFileUnreadable(error)}`);
   });
   return parseYaml(schema, bytes, path, toValue);
 }
@@ -52,15 +52,15 @@ export async function parseYaml<S extends z.ZodType>(
   removeIgnoredFields(root);
   const value = toValue(root);
 
-  let result = schema.safeParse(value, { error: phrase });
+  let result = schema.safeParse(value, { error: describeIssue });
   let wasRepaired = false;
   for (const issue of result.error?.issues ?? []) {
     if (repairIssue(value, issue, locate(root, issue.path).node)) wasRepaired = true;
   }
-  if (wasRepaired) result = schema.safeParse(value, { error: phrase });
+  if (wasRepaired) result = schema.safeParse(value, { error: describeIssue });
   if (result.success) return result.data;
 
-  const problems = result.error.issues.map((issue) => describeIssue(issue, root));
+  const problems = result.error.issues.map((issue) => locateIssue(issue, root));
   problems.sort((a, b) => a.line - b.line);
   throw invalidFileError(fileName, problems);
 }
@@ -128,7 +128,7 @@ function repairIssue(value: unknown, issue: z.core.$ZodIssue, node: YamlNode | u
   return Reflect.set(parent as object, key, node.text);
 }
 
-function describeIssue(issue: z.core.$ZodIssue, root: YamlNode): FileProblem {
+function locateIssue(issue: z.core.$ZodIssue, root: YamlNode): FileProblem {
   const { path, message } = issue;
   const pathToBlame = issue.code === 'unrecognized_keys' ? [...path, issue.keys[0] ?? ''] : path;
   const fieldName = path.map((key) => String(key).slice(0, MAX_SHOWN_KEY_CHARS)).join('.');

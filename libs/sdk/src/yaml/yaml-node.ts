@@ -1,4 +1,4 @@
-import { withoutBlanks } from '@wakeline/domain';
+import { objectOfDefinedEntries } from '@wakeline/domain';
 
 /**
  * A value of a YAML or JSON file, with the line that it is on and the text that was typed for it. A node is a scalar, a
@@ -41,8 +41,8 @@ export function spellingsOf(node: YamlNode | undefined): unknown {
 
   const { scalar, text, items = [], fields } = node;
   if (typeof scalar === 'number' || typeof scalar === 'boolean') return text === String(scalar) ? undefined : text;
-  if (fields) return withoutBlanks([...fields].map(([key, { value }]) => [key, spellingsOf(value)]));
-  return withoutBlanks(items.map((item, index) => [index, spellingsOf(item)]));
+  if (fields) return objectOfDefinedEntries([...fields].map(([key, { value }]) => [key, spellingsOf(value)]));
+  return objectOfDefinedEntries(items.map((item, index) => [index, spellingsOf(item)]));
 }
 
 /** Finds the node at a path, and its line. If there is no such node, the line is that of the last node on the way. */

@@ -1,25 +1,25 @@
 import {
   agent,
-  EVERYTHING,
+  ALL_VISIBLE,
   isError,
   KINDS,
   KINDS_WITH_OWNERS,
-  onlyOwner,
+  ownerFilterOf,
   quote,
   tokenIdOf,
   WakelineError,
   whyForbidden,
 } from '@wakeline/domain';
-import type { Action, Caller, Visibility } from '@wakeline/domain';
+import type { RequestedAction, Caller, Visibility } from '@wakeline/domain';
 import { sha256, type Log } from '@wakeline/log';
-import type { Credentials } from '../call.js';
+import type { Credentials } from '../request.js';
 import type { Host } from '../host.js';
 import { traceFields } from '../tracing.js';
-import { Buckets } from './buckets.js';
-import { Denials } from './denials.js';
+import { RateLimiter } from './rate-limiter.js';
+import { DenialReporter } from './denials.js';
 import { Issuers } from './issuers.js';
 import { Owners } from './owners.js';
-import { RECHECK_MS, Tokens } from './tokens.js';
+import { TOKEN_RECHECK_MS, Tokens } from './tokens.js';
 import { Unauthenticated, unknownToken } from './unauthenticated.js';
 
 const BURST_SECONDS = 2;
@@ -34,7 +34,7 @@ const WORKER: Caller = { authtype: 'api_key', authid: 'worker', role: 'worker' }
  * The key under which a caller's requests are rate-limited. Pods of one service account share an owner, but must not
  * share a limit.
  */
-export function limitKeyOf({ tokenid, authid, agent }: Caller): string {
+export function rateLimitKeyOf({ tokenid, authid, agent }: Caller): string {
   return tokenid ?? `${authid}\n${agent}`;
 }
 
@@ -45,8 +45,8 @@ export function limitKeyOf({ tokenid, authid, agent }: Caller): string {
 export class Access {
   private readonly tokens: Tokens;
   private readonly issuers: Issuers;
-  private readonly limits: Buckets;
-  private readonly denials: Denials;
+  private readonly limits: RateLimiter;
+  private readonly denials: DenialReporter;
   private readonly owners: Owners;
 
   constructor(
@@ -56,13 +56,13 @@ export class Access {
     const { issuers, rateLimit } = host.config;
     this.tokens = new Tokens(log);
     this.issuers = new Issuers(issuers, host.logger);
-    this.limits = new Buckets(rateLimit, rateLimit * BURST_SECONDS);
-    this.denials = new Denials(log.nats);
+    this.limits = new RateLimiter(rateLimit, rateLimit * BURST_SECONDS);
+    this.denials = new DenialReporter(log.nats);
     this.owners = new Owners(log);
   }
 
   /** Returns the caller, or throws `unauthenticated`, `rate_limited` or `forbidden`. */
-  async admit({ authorization, traceparent }: Credentials, action: Action): Promise<Caller> {
+  async admit({ authorization, traceparent }: Credentials, action: RequestedAction): Promise<Caller> {
     const { rateLimit } = this.host.config;
     let caller: Caller;
     try {
@@ -73,7 +73,7 @@ export class Access {
     // A worker's `write` commands have no limit, because workers stream replies for all users at once, and may share
     // one token.
     const isUnlimited = caller === ANYONE || (caller.role === 'worker' && action.verb === 'write');
-    if (rateLimit > 0 && !isUnlimited && !this.limits.take(limitKeyOf(caller))) {
+    if (rateLimit > 0 && !isUnlimited && !this.limits.take(rateLimitKeyOf(caller))) {
       const detail = `${quote(caller.authid)} is past its ${rateLimit} requests a second; try again shortly`;
       throw this.deny(new WakelineError('rate_limited', detail, { reason: 'caller_limit' }));
     }
@@ -89,7 +89,7 @@ export class Access {
    * owner, it shows all of them.
    */
   visibleTo(owner: string | undefined): Visibility {
-    if (owner === undefined) return EVERYTHING;
+    if (owner === undefined) return ALL_VISIBLE;
     return async (kind, id) => {
       try {
         if (kind === agent.name) return ((await this.owners.ofAgent(id)) ?? owner) === owner;
@@ -105,18 +105,18 @@ export class Access {
    * As `admit`, for a query. An entity that can be erased must also exist, and an entity that has an owner must be the
    * caller's.
    */
-  async admitReader(credentials: Credentials, action: Action): Promise<Caller> {
+  async admitReader(credentials: Credentials, action: RequestedAction): Promise<Caller> {
     const caller = await this.admit(credentials, action);
     const kind = action.id === undefined ? undefined : KINDS.find(({ name }) => name === action.kind);
-    if (kind?.erasure && !action.trail) await this.owners.checkExists(action);
-    if (kind?.ownerOf && onlyOwner(caller) !== undefined)
+    if (kind?.erasure && !action.isAuditTrail) await this.owners.checkExists(action);
+    if (kind?.ownerOf && ownerFilterOf(caller) !== undefined)
       this.checkOwner(caller, action, await this.owners.of(action), credentials.traceparent);
     return caller;
   }
 
   /** Throws `forbidden` if the caller is limited to another owner's entities. */
-  checkOwner(caller: Caller, action: Action, owner: string, traceparent: string | undefined): void {
-    if ((onlyOwner(caller) ?? owner) === owner) return;
+  checkOwner(caller: Caller, action: RequestedAction, owner: string, traceparent: string | undefined): void {
+    if ((ownerFilterOf(caller) ?? owner) === owner) return;
     const detail = `The ${action.kind} ${action.id} has another owner than ${quote(caller.authid)}`;
     throw this.deny(new WakelineError('forbidden', detail, { reason: 'UNAUTHORIZED' }), caller, action, traceparent);
   }
@@ -148,7 +148,7 @@ export class Access {
   }
 
   /** Aborts a stream when its token is revoked or expires. */
-  endWithToken({ authorization }: Credentials, caller: Caller, ending: AbortController): void {
+  abortWhenTokenEnds({ authorization }: Credentials, caller: Caller, ending: AbortController): void {
     if (caller.expiresMs === undefined || ending.signal.aborted) return;
     const end = (): void => ending.abort();
     const check = (): void => {
@@ -156,7 +156,7 @@ export class Access {
         if (error instanceof Unauthenticated) end();
       });
     };
-    const recheck = setInterval(check, RECHECK_MS);
+    const recheck = setInterval(check, TOKEN_RECHECK_MS);
     const expiry = setTimeout(end, Math.min(caller.expiresMs - Date.now(), MAX_TIMER_MS));
     const changeEvent = `token ${caller.tokenid ?? ''}`;
     this.tokens.changes.on(changeEvent, end);
@@ -177,8 +177,12 @@ export class Access {
   }
 
   /** A conversation's agent is read and commanded only by those who may read and command the conversation. */
-  private async checkAgentOwner(caller: Caller, action: Action, traceparent: string | undefined): Promise<void> {
-    if (action.id === undefined || onlyOwner(caller) === undefined) return;
+  private async checkAgentOwner(
+    caller: Caller,
+    action: RequestedAction,
+    traceparent: string | undefined,
+  ): Promise<void> {
+    if (action.id === undefined || ownerFilterOf(caller) === undefined) return;
     // A missing agent is refused here, since a worker might register it before the request is served.
     const owner = await this.owners.ofAgent(action.id).catch((error: unknown) => {
       if (action.verb === 'register' && isError(error, 'not_found')) return undefined;
@@ -188,7 +192,7 @@ export class Access {
   }
 
   /** Counts a denial, and returns its error for throwing. The denial of a known caller also goes to the audit trail. */
-  private deny(error: WakelineError, caller?: Caller, action?: Action, traceparent?: string): WakelineError {
+  private deny(error: WakelineError, caller?: Caller, action?: RequestedAction, traceparent?: string): WakelineError {
     const { code, reason = code, message } = error;
     this.host.denials.inc({ code });
     if (!caller || !action) return error;

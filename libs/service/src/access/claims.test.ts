@@ -1,8 +1,8 @@
 import { Id, Name } from '@wakeline/domain';
 import fc from 'fast-check';
-import { callerOf, Rules } from './claims.js';
+import { callerOf, ClaimRules } from './claims.js';
 
-const mapped = (claims, ...rules) => callerOf({ sub: 's', ...claims }, Rules.parse(JSON.stringify(rules)));
+const mapped = (claims, ...rules) => callerOf({ sub: 's', ...claims }, ClaimRules.parse(JSON.stringify(rules)));
 
 it('takes the first rule whose every claim matches', () => {
   const rules = [

@@ -1,9 +1,9 @@
-import { idFrom, LIMITS, messageOf, Role, type Caller } from '@wakeline/domain';
+import { toValidId, LIMITS, messageOf, Role, type Caller } from '@wakeline/domain';
 import { sha256 } from '@wakeline/log';
 import { z } from 'zod';
 
 /** One rule of `WAKELINE_OIDC_RULES`: a JWT whose claims match `when` gets this role, owner and agent id. */
-const Rule = z
+const ClaimRule = z
   .strictObject({
     when: z
       .record(
@@ -19,10 +19,10 @@ const Rule = z
     path: ['agent'],
     message: 'is required for the role agent, and is only for that role',
   });
-export type Rule = z.output<typeof Rule>;
+export type ClaimRule = z.output<typeof ClaimRule>;
 
 /** The variable's text, parsed as a list of rules. */
-export const Rules = z
+export const ClaimRules = z
   .string()
   .transform((text, context): unknown => {
     try {
@@ -32,7 +32,7 @@ export const Rules = z
       return z.NEVER;
     }
   })
-  .pipe(z.array(Rule).min(1, 'must have a rule'));
+  .pipe(z.array(ClaimRule).min(1, 'must have a rule'));
 
 type Claims = Record<string, unknown>;
 
@@ -50,7 +50,7 @@ function claimAt(claims: unknown, path: string): unknown {
 }
 
 /** A list matches if any of its items does. A wanted text that ends in `*` matches by its prefix. */
-function matches(claim: unknown, wanted: Rule['when'][string]): boolean {
+function matches(claim: unknown, wanted: ClaimRule['when'][string]): boolean {
   if (Array.isArray(claim)) return claim.some((item) => matches(item, wanted));
   if (typeof claim !== 'string' || typeof wanted !== 'string' || !wanted.endsWith('*')) return claim === wanted;
   return claim.startsWith(wanted.slice(0, -1));
@@ -82,14 +82,14 @@ export function ownerPrefixOf(issuerName: string): string {
  */
 function ownerNameOf(prefix: string, owner: string): string {
   const fits = prefix.length + owner.length <= LIMITS.nameChars && owner.trim() !== '';
-  return prefix + (fits ? owner : idFrom(owner, sha256));
+  return prefix + (fits ? owner : toValidId(owner, sha256));
 }
 
 /**
  * Maps a verified JWT's claims to a caller. The first rule that matches, and that names no missing claim, gives the
  * role. With no such rule the caller has no role.
  */
-export function callerOf(claims: Claims, rules: readonly Rule[], issuerName = ''): Caller {
+export function callerOf(claims: Claims, rules: readonly ClaimRule[], issuerName = ''): Caller {
   const prefix = ownerPrefixOf(issuerName);
   const authtype = 'kubernetes.io' in claims ? 'service_account' : 'user';
   for (const { when, role, ...templates } of rules) {
@@ -97,7 +97,7 @@ export function callerOf(claims: Claims, rules: readonly Rule[], issuerName = ''
     const owner = fillTemplate(templates.owner, claims);
     const agent = fillTemplate(templates.agent ?? '', claims);
     if (owner === undefined || agent === undefined) continue;
-    return { authtype, authid: ownerNameOf(prefix, owner), role, agent: agent ? idFrom(agent, sha256) : undefined };
+    return { authtype, authid: ownerNameOf(prefix, owner), role, agent: agent ? toValidId(agent, sha256) : undefined };
   }
   return { authtype, authid: ownerNameOf(prefix, String(claims.sub)), role: null };
 }

@@ -1,6 +1,6 @@
 import { validate, WakelineError } from '@wakeline/domain';
 import { Settings } from '../settings.js';
-import type { Rule } from './claims.js';
+import type { ClaimRule } from './claims.js';
 
 const PREFIX = 'WAKELINE_OIDC_';
 const FIELDS = Object.keys(Settings.shape)
@@ -18,7 +18,7 @@ export interface IssuerConfig {
   name: string;
   issuer: string;
   audience: string;
-  rules: Rule[];
+  rules: ClaimRule[];
   jwksUrl: string | undefined;
   caFile: string | undefined;
   tokenFile: string | undefined;

@@ -2,17 +2,17 @@ import { messageOf, quote, type Caller } from '@wakeline/domain';
 import { decodeJwt } from 'jose';
 import type { Logger } from 'pino';
 import type { IssuerConfig } from './issuer-config.js';
-import { Oidc } from './oidc.js';
+import { OidcVerifier } from './oidc.js';
 import { Unauthenticated } from './unauthenticated.js';
 
 /** Gives each JWT to the one issuer that it names. Issuers share no keys, rules or caches. */
 export class Issuers {
-  private readonly byUrl = new Map<string, Oidc>();
+  private readonly byUrl = new Map<string, OidcVerifier>();
 
   constructor(configs: IssuerConfig[], logger: Pick<Logger, 'warn'>) {
     for (const config of configs) {
       const otherNames = configs.filter((other) => other !== config).map(({ name }) => name);
-      this.byUrl.set(config.issuer, new Oidc(config, otherNames, logger));
+      this.byUrl.set(config.issuer, new OidcVerifier(config, otherNames, logger));
     }
   }
 

@@ -17,7 +17,7 @@ const REFETCH_COOLDOWN_MS = 5000;
 const VERIFIED_CACHE_MS = 60_000;
 
 /** Verifies the JWTs of one OIDC issuer against its published keys, and maps their claims to callers. */
-export class Oidc {
+export class OidcVerifier {
   private readonly keys: JWTVerifyGetKey;
   private lastKeys: unknown;
   /** Why the last fetch failed, for as long as no fetch has succeeded. */

@@ -1,4 +1,4 @@
-import { agent, conversation, conversationOf, Id, mayHaveOwner, notFound } from '@wakeline/domain';
+import { agent, conversation, conversationOfAgent, Id, mayHaveOwner, notFoundError } from '@wakeline/domain';
 import { isTombstoned, logSubject, parseEntry, type Log } from '@wakeline/log';
 import { LRUCache } from 'lru-cache';
 
@@ -20,7 +20,7 @@ export class Owners {
 
   async checkExists({ kind, id = '' }: EntityRef): Promise<void> {
     const last = await this.log.last(logSubject(kind, id));
-    if (!last || isTombstoned(last)) throw notFound(kind, id);
+    if (!last || isTombstoned(last)) throw notFoundError(kind, id);
   }
 
   /**
@@ -31,7 +31,7 @@ export class Owners {
     const owner = await this.findOwner(kind, id, ({ owner }) =>
       Promise.resolve(typeof owner === 'string' ? owner : undefined),
     );
-    if (owner === undefined) throw notFound(kind, id);
+    if (owner === undefined) throw notFoundError(kind, id);
     return owner;
   }
 
@@ -41,7 +41,7 @@ export class Owners {
     return this.findOwner(agent.name, id, async (data) => {
       if (typeof data.owner === 'string') return data.owner;
       const registered = agent.events.registered.safeParse(data).data;
-      const conversationId = Id.safeParse(registered && conversationOf(id, registered)).data;
+      const conversationId = Id.safeParse(registered && conversationOfAgent(id, registered)).data;
       if (conversationId === undefined) return undefined;
       return this.of({ kind: conversation.name, id: conversationId });
     });
@@ -63,6 +63,6 @@ export class Owners {
       this.cache.set(subject, { owner });
       return owner;
     }
-    throw notFound(kind, id);
+    throw notFoundError(kind, id);
   }
 }

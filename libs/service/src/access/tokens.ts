@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events';
-import { Id, LIVE, token, type Caller, type TokenRecord } from '@wakeline/domain';
+import { Id, LIVE_EVENT_SUBJECT_PREFIX, token, type Caller, type TokenRecord } from '@wakeline/domain';
 import { EntityLoader, type Log } from '@wakeline/log';
 import { LRUCache } from 'lru-cache';
 import { Unauthenticated, unknownToken } from './unauthenticated.js';
@@ -8,7 +8,7 @@ import { Unauthenticated, unknownToken } from './unauthenticated.js';
  * A revocation arrives at once, as a live event. In case that event is lost, a token is read from the log again after
  * this long.
  */
-export const RECHECK_MS = 15_000;
+export const TOKEN_RECHECK_MS = 15_000;
 
 /** Checks Wakeline's own tokens. It reads the log itself, because a view that lags could keep a revoked token alive. */
 export class Tokens {
@@ -19,12 +19,15 @@ export class Tokens {
    * The cache holds each read's promise and not its result, so that a change also discards a read that is still under
    * way.
    */
-  private readonly reads = new LRUCache<string, Promise<TokenRecord | undefined>>({ max: 100_000, ttl: RECHECK_MS });
+  private readonly reads = new LRUCache<string, Promise<TokenRecord | undefined>>({
+    max: 100_000,
+    ttl: TOKEN_RECHECK_MS,
+  });
 
   constructor(log: Log) {
     this.loader = new EntityLoader(log);
     log.on('log-may-be-replaced', () => this.reads.clear());
-    const subjectPrefix = `${LIVE}${token.name}.`;
+    const subjectPrefix = `${LIVE_EVENT_SUBJECT_PREFIX}${token.name}.`;
     log.nats.subscribe(`${subjectPrefix}*`, {
       callback: (error, message) => {
         if (error) return;

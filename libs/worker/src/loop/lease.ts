@@ -48,7 +48,7 @@ export class Lease implements LeaseGrant {
   }
 
   /** Sends the next heartbeat at once, to find out whether the lease still holds. */
-  check(): void {
+  sendHeartbeatNow(): void {
     this.heartbeatWanted.notify();
   }
 

@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, describe, expect, it, jest } from '@jest/globals';
 import { WakelineError } from '@wakeline/domain';
-import { abortable, pause } from '@wakeline/sdk';
+import { abortable, sleep } from '@wakeline/sdk';
 import { WorkLoop } from './work-loop.js';
 
 const TTL_MS = 3000;
@@ -120,7 +120,7 @@ describe('finding work', () => {
         connections++;
         if (connections === 1) throw new Error('no connection');
         yield { event: eventOf('a') };
-        await pause(Infinity, signal);
+        await sleep(Infinity, signal);
       },
     });
     await advanceClock();
@@ -166,7 +166,7 @@ describe('holding a lease', () => {
   });
 
   it('still sends three heartbeats in each TTL when their answers are slow', async () => {
-    const { source } = startLoop(['a'], { heartbeat: jest.fn(() => pause(900)) });
+    const { source } = startLoop(['a'], { heartbeat: jest.fn(() => sleep(900)) });
     await advanceClock(TTL_MS);
     expect(source.heartbeat).toHaveBeenCalledTimes(3);
   });
@@ -184,7 +184,7 @@ describe('holding a lease', () => {
 
   it('checks the lease at once if an event came during the claim', async () => {
     const { source, jobFor } = startLoop([]);
-    source.claim.mockImplementationOnce((id) => pause(100).then(() => ({ job: jobFor(id) })));
+    source.claim.mockImplementationOnce((id) => sleep(100).then(() => ({ job: jobFor(id) })));
     loop.handleEvent(eventOf('a'));
     loop.handleEvent(eventOf('a'));
     await advanceClock(100);
@@ -234,7 +234,7 @@ describe('stopping', () => {
 
   it('ends a job that outlasts the grace period, and releases its lease only when the job has returned', async () => {
     const { source } = startLoop(['a']);
-    const run = (lease) => pause(Infinity, lease.signal).then(() => pause(500));
+    const run = (lease) => sleep(Infinity, lease.signal).then(() => sleep(500));
     source.claim.mockResolvedValueOnce({ job: { lease: { id: 'slow', ttlMs: TTL_MS }, run } });
     await advanceClock();
     const stopped = loop.stop(5000);
@@ -247,7 +247,7 @@ describe('stopping', () => {
 
   it('releases work whose claim was on its way, without running it', async () => {
     const { source, started, jobFor } = startLoop(['a']);
-    source.claim.mockImplementationOnce((id) => pause(100).then(() => ({ job: jobFor(id) })));
+    source.claim.mockImplementationOnce((id) => sleep(100).then(() => ({ job: jobFor(id) })));
     await advanceClock();
     const stopped = loop.stop(0);
     await advanceClock(100);

@@ -1,9 +1,9 @@
-import { idOf, isError, messageOf, type CloudEvent } from '@wakeline/domain';
+import { entityIdOf, isError, messageOf, type CloudEvent } from '@wakeline/domain';
 import { Wakeup, type Logger } from '@wakeline/sdk';
 import { FairQueue } from './fair-queue.js';
 import { Lease } from './lease.js';
-import { repeat, warnOf } from './polling.js';
-import type { Claim, Job, WorkSource } from './work-source.js';
+import { repeatUntilAborted, createFailureReporter } from './polling.js';
+import type { ClaimResult, Job, WorkSource } from './work-source.js';
 
 const DEFAULT_POLL_MS = 1000;
 const LISTEN_RETRY_MS = 1000;
@@ -43,7 +43,7 @@ export class WorkLoop {
   ) {}
 
   /** The number of jobs that run, and of claims that are on their way. */
-  get active(): number {
+  get activeCount(): number {
     return this.slotsByEntity.size;
   }
 
@@ -58,15 +58,25 @@ export class WorkLoop {
     const { pollMs = DEFAULT_POLL_MS, workName } = source;
     const { signal } = this.stopping;
     const listening = source.events
-      ? repeat(LISTEN_RETRY_MS, signal, () => this.listen(), warnOf(logger, `listen for ${workName}s`))
+      ? repeatUntilAborted(
+          LISTEN_RETRY_MS,
+          signal,
+          () => this.listen(),
+          createFailureReporter(logger, `listen for ${workName}s`),
+        )
       : undefined;
-    const polling = repeat(pollMs, signal, () => this.poll(), warnOf(logger, `poll for ${workName}s`));
+    const polling = repeatUntilAborted(
+      pollMs,
+      signal,
+      () => this.poll(),
+      createFailureReporter(logger, `poll for ${workName}s`),
+    );
     this.pollingAndListening = Promise.all([listening, polling]);
   }
 
   /** Handles one live event. The loop calls this for the source's `events`, and other code may pass in more events. */
   handleEvent(event: CloudEvent): void {
-    const id = idOf(event);
+    const id = entityIdOf(event);
     const slot = this.slotsByEntity.get(id);
     const mayHaveWork = this.source.onEvent?.(event, slot?.lease);
     if (!mayHaveWork || this.candidates.has(id)) return;
@@ -137,7 +147,7 @@ export class WorkLoop {
   }
 
   /** A claim that fails gives a result with no job, so this never throws. */
-  private async tryClaim(id: string): Promise<Claim> {
+  private async tryClaim(id: string): Promise<ClaimResult> {
     const { kind, workName } = this.source;
     try {
       const claim = await this.source.claim(id, { retryMs: CLAIM_RETRY_MS });
@@ -163,7 +173,7 @@ export class WorkLoop {
     if (this.draining.signal.aborted) return lease.release();
 
     // The entity is a candidate again if an event came during the claim. That event may have ended the lease.
-    if (this.candidates.has(id)) lease.check();
+    if (this.candidates.has(id)) lease.sendHeartbeatNow();
     try {
       await job.run(lease, this.draining.signal);
     } catch (error) {

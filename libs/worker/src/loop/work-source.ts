@@ -37,13 +37,13 @@ export interface WorkSource extends LeaseCommands {
   readonly pollMs?: number;
 
   /** Lists every entity that may have work waiting. The list may be out of date, because the claim decides. */
-  find(signal: AbortSignal): AsyncIterable<Candidate> | Iterable<Candidate>;
+  find(signal: AbortSignal): AsyncIterable<WorkCandidate> | Iterable<WorkCandidate>;
 
   /**
    * Requests the lease on an entity's work. If this throws `conflict` or `not_found`, there is nothing to
    * do. Any other error is logged. In both cases, the next poll finds the entity again if its work still waits.
    */
-  claim(id: string, options: CallOptions): Promise<Claim>;
+  claim(id: string, options: CallOptions): Promise<ClaimResult>;
 
   /** Live events, which the loop passes to `onEvent`. They only save the wait for a poll, so some may be missed. */
   events?(signal: AbortSignal): AsyncIterable<{ event: CloudEvent }>;
@@ -56,14 +56,14 @@ export interface WorkSource extends LeaseCommands {
 }
 
 /** An entity that may have work waiting. */
-export interface Candidate {
+export interface WorkCandidate {
   id: string;
   /** Whose work this is. Owners take turns, so one owner's backlog holds up no other owner. */
   owner?: string | undefined;
 }
 
 /** The result of a claim. */
-export interface Claim {
+export interface ClaimResult {
   /** Missing if the entity had no work for this worker. */
   job?: Job | undefined;
   /** Replaces the candidate's owner, which may have been a guess. */

@@ -20,7 +20,7 @@ export type KeyName = keyof typeof KEY_HELP;
 export const KEY_NAMES = Object.keys(KEY_HELP) as readonly KeyName[];
 
 /** The key's name, for each provider that has just one key. */
-export const KEY_OF = {
+export const KEY_NAME_BY_PROVIDER = {
   gemini: 'GEMINI_API_KEY',
   anthropic: 'ANTHROPIC_API_KEY',
   openai: 'OPENAI_PLATFORM_API_KEY',
@@ -37,7 +37,7 @@ export function decodeKey(bytes: Uint8Array): string {
 }
 
 /** Why this text can't be sent as a key, as words that follow the key's name. The words never quote the key. */
-export function flawOfKey(key: string): string | undefined {
+export function whyKeyIsInvalid(key: string): string | undefined {
   if (key.length > MAX_KEY_BYTES) return 'is longer than 16 KiB';
   if (/[\r\n]/.test(key)) return 'has more than one line';
   if (NOT_VISIBLE_ASCII.test(key)) return 'has a space, or a character that is not printable ASCII';

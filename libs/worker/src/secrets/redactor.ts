@@ -5,7 +5,7 @@ export const MIN_KEY_CHARS = 8;
  * Creates a function that replaces each of these secrets in a text. The function also finds a secret that is escaped
  * as it would be in a URL or in a JSON string.
  */
-export function withoutSecrets(secrets: readonly string[], replacement: string): (text: string) => string {
+export function createRedactor(secrets: readonly string[], replacement: string): (text: string) => string {
   if (secrets.length === 0) return (text) => text;
 
   const spellings = new Set(secrets.flatMap(spellingsOf));

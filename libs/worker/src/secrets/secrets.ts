@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { isObject } from '@wakeline/domain';
 import { decodeText } from '@wakeline/sdk';
 import { KEY_NAMES } from './keys.js';
-import { MIN_KEY_CHARS, withoutSecrets } from './redactor.js';
+import { MIN_KEY_CHARS, createRedactor } from './redactor.js';
 
 type Environment = Record<string, string | undefined>;
 
@@ -57,7 +57,7 @@ export class Secrets {
     // A program may print only some lines of a certificate or the like.
     const lines = toRedact.flatMap((value) => value.split(/\r?\n/));
     const longLines = lines.filter((line) => line.length >= MIN_SECRET_LINE_CHARS);
-    this.redactKnownSecrets = withoutSecrets([...toRedact, ...longLines], REDACTED);
+    this.redactKnownSecrets = createRedactor([...toRedact, ...longLines], REDACTED);
   }
 
   has(name: string): boolean {
@@ -71,7 +71,7 @@ export class Secrets {
   }
 
   /** A program's environment: the worker's own, without Wakeline's settings and with only these of the secrets. */
-  environment(secretNames: readonly string[] | undefined): Environment {
+  programEnvironment(secretNames: readonly string[] | undefined): Environment {
     const publicVariables = Object.entries(this.env).filter(
       ([name]) => !name.startsWith('WAKELINE_') && !this.has(name),
     );

@@ -3,7 +3,7 @@ import type { Logger } from '@wakeline/sdk';
 import type { AgentError } from './agent-error.js';
 
 /** Logs a conversation's error with its stack and its cause's stack, which the message for the user leaves out. */
-export function logError(logger: Logger, conversation: string, operation: string, error: AgentError): void {
+export function logAgentError(logger: Logger, conversation: string, operation: string, error: AgentError): void {
   logger.error({ conversation, operation, reason: error.reason, err: error }, `failed to ${operation}`);
 }
 
@@ -11,7 +11,7 @@ export function logError(logger: Logger, conversation: string, operation: string
  * Creates the logger for an agent that a worker holds. It drops `info` lines, because the agent's transitions are in
  * the event log anyway. It turns errors into warnings, because an agent's error is not an error of the worker.
  */
-export function warningsOnly(logger: Logger): Logger {
+export function createWarningsOnlyLogger(logger: Logger): Logger {
   return { info: () => undefined, warn: logger.warn.bind(logger), error: logger.warn.bind(logger) };
 }
 

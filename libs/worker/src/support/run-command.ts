@@ -33,7 +33,7 @@ interface CommandLineResult {
  * Runs a program, such as a bundle's check or a model's tool, until it exits, times out or is stopped. A failure is
  * returned, and not thrown. No process that the program started outlives it.
  */
-export async function runCommand(command: CommandLine, options: CommandLineOptions): Promise<CommandLineResult> {
+export async function runCommandLine(command: CommandLine, options: CommandLineOptions): Promise<CommandLineResult> {
   const { cwd, env, timeoutMs, signal, stdin = '', onOutput, onStarted } = options;
   const outputTail = new Tail(MAX_OUTPUT_BYTES);
   const handleOutput: OutputHandler = (chunk) => {
@@ -43,7 +43,7 @@ export async function runCommand(command: CommandLine, options: CommandLineOptio
 
   let program: Program;
   try {
-    program = await Program.start(wordsOf(command), {
+    program = await Program.start(argvOf(command), {
       cwd,
       env,
       stdin,
@@ -69,6 +69,6 @@ export async function runCommand(command: CommandLine, options: CommandLineOptio
 }
 
 /** The program and the arguments that run a command line. */
-export function wordsOf(command: CommandLine): readonly string[] {
+export function argvOf(command: CommandLine): readonly string[] {
   return typeof command === 'string' ? ['/bin/sh', '-c', command] : command;
 }

@@ -1,4 +1,4 @@
-import { referencesIn, templatesOf, valueAt, type Reference, type Step } from '@wakeline/domain';
+import { referencesIn, skillTemplatesOf, valueAt, type TemplateReference, type Step } from '@wakeline/domain';
 import type { ClaimedRun } from '../runs/claimed-run.js';
 import type { NormalizedSkill } from '../skills/normalize-skills.js';
 import { RunFailure } from '../skills/run-failure.js';
@@ -15,7 +15,7 @@ export function checkContext({ progress: { blueprint, context }, skills }: Claim
     .filter(needsContextValue);
 
   // An input may be null, but a text may not: a program or a prompt would get the word "null".
-  const valueOf = ({ path }: Reference): unknown => valueAt({ context }, path);
+  const valueOf = ({ path }: TemplateReference): unknown => valueAt({ context }, path);
   const missing = [
     ...referencesInInputs.filter((reference) => valueOf(reference) === undefined),
     ...textReferences.filter((reference) => valueOf(reference) === undefined || valueOf(reference) === null),
@@ -26,15 +26,15 @@ export function checkContext({ progress: { blueprint, context }, skills }: Claim
   throw new RunFailure('bad_input', `Its steps need a context that it lacks; give ${[...flags].join(' ')}`);
 }
 
-function needsContextValue({ path, fallback }: Reference): boolean {
+function needsContextValue({ path, fallback }: TemplateReference): boolean {
   return path[0] === 'context' && fallback === undefined;
 }
 
 /**
  * The references of a step whose values end up in an argument, a variable, a folder's name, a prompt or a longer text.
  */
-function referencesThatBecomeText({ input }: Step, skill: NormalizedSkill | undefined): Reference[] {
-  const skillReferences = referencesIn(templatesOf(skill));
+function referencesThatBecomeText({ input }: Step, skill: NormalizedSkill | undefined): TemplateReference[] {
+  const skillReferences = referencesIn(skillTemplatesOf(skill));
   const referencesToInput = skillReferences.filter(({ path }) => path[0] === 'input');
 
   // The skill turns these parts of the step's input into text, and those parts may be references themselves.

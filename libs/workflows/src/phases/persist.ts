@@ -1,4 +1,4 @@
-import { MEMORY_CHARS, messageOf, renderText, shorten, unless, VALUE_BYTES } from '@wakeline/domain';
+import { MAX_MEMORY_CHARS, messageOf, renderText, shorten, ignoreError, MAX_STEP_VALUE_BYTES } from '@wakeline/domain';
 import type { CommandOptions } from '@wakeline/sdk';
 import { sha256 } from '@wakeline/worker';
 import type { ClaimedRun } from '../runs/claimed-run.js';
@@ -36,10 +36,10 @@ export async function persistRun(run: ClaimedRun, scope: Scope): Promise<string[
 
     await warnOnError(run, `The memory ${memory.name}`, async () => {
       const fullText = secrets.redact(memory.renderText());
-      const text = shorten(fullText, MEMORY_CHARS);
+      const text = shorten(fullText, MAX_MEMORY_CHARS);
       await storeMemory(run, { id, key: memory.key, text }, { mayEmbed });
       storedIds.push(id);
-      if (text !== fullText) throw new Error(`only its first ${MEMORY_CHARS} characters are kept`);
+      if (text !== fullText) throw new Error(`only its first ${MAX_MEMORY_CHARS} characters are kept`);
     });
   }
 
@@ -63,7 +63,7 @@ export async function serializeWorkingMemory({ journal }: ClaimedRun, { working 
   let totalChars = 0;
   for (const { entry, chars } of smallestFirst) {
     totalChars += chars;
-    if (totalChars <= VALUE_BYTES) keptEntries.push(entry);
+    if (totalChars <= MAX_STEP_VALUE_BYTES) keptEntries.push(entry);
     else droppedSteps.push(entry[0]);
   }
 
@@ -119,7 +119,7 @@ async function storeMemory(
   const embeddingKey = `embed:${id}`;
   const wasEmbedded = progress.modelResponses.has(embeddingKey);
   const storedMemory = wasEmbedded
-    ? await client.memories.get(id, {}, callOptions).catch(unless('not_found'))
+    ? await client.memories.get(id, {}, callOptions).catch(ignoreError('not_found'))
     : undefined;
   const shouldEmbed = mayEmbed && !storedMemory && text.trim() !== '';
   const embedding = shouldEmbed ? await model.embed(embeddingKey, text, { shouldRecordVector: false }) : undefined;
@@ -131,7 +131,7 @@ async function storeMemory(
     causationId: ifPrintable(progress.firstEvent.id),
   };
   // A conflict means that an earlier worker has stored this memory.
-  await client.memories.remember(id, input, options).catch(unless('conflict'));
+  await client.memories.remember(id, input, options).catch(ignoreError('conflict'));
 }
 
 /** Outages are retried, so an error here is one that would come again. It must not keep the run from ending. */

@@ -1,12 +1,12 @@
 import {
-  asJson,
+  stringifyWithLiterals,
   BLUEPRINT_LIMITS,
   jsonBytes,
   Key,
   orderSteps,
   referencesIn,
   shorten,
-  templatesOf,
+  skillTemplatesOf,
   type RunData,
   type Step,
 } from '@wakeline/domain';
@@ -43,7 +43,7 @@ export async function planRun(run: ClaimedRun, scopes: Scopes, earlierRun: RunPr
 
 function planFromBlueprint({ skills }: ClaimedRun, steps: Step[]): Plan {
   // The blueprint was checked when it was published, but only now are the references in the worker's own skills known.
-  const { ordered, flaws: problems } = orderSteps(steps, (name) => skills.get(name));
+  const { ordered, problems: problems } = orderSteps(steps, (name) => skills.get(name));
   const [problem] = problems;
   if (problem) throw new RunFailure('bad_plan', `${problem.path.join('.')} ${problem.message}`);
 
@@ -75,7 +75,7 @@ function buildPrompt(run: ClaimedRun, { goal, context, memories }: Scope): Promp
   const paragraphs = [
     `Goal: ${goal}`,
     `Skills: ${JSON.stringify(skills)}`,
-    `Context: ${asJson(context)}`,
+    `Context: ${stringifyWithLiterals(context)}`,
     `Memories: ${JSON.stringify(memories.map((text) => shorten(text, MAX_MEMORY_CHARS_IN_PROMPT)))}`,
     `Use at most ${maxStepsOf(run)} steps.${requirement}`,
   ];
@@ -85,7 +85,7 @@ function buildPrompt(run: ClaimedRun, { goal, context, memories }: Scope): Promp
 /** `reads` shows the model which fields the skill expects in its input, such as `input.branch`. */
 function describeSkill({ skills }: ClaimedRun, name: string): object {
   const skill = skills.get(name);
-  const inputPaths = referencesIn(templatesOf(skill))
+  const inputPaths = referencesIn(skillTemplatesOf(skill))
     .filter(({ path }) => path[0] === 'input')
     .map(({ path }) => path.join('.'));
   return { name, description: skill?.description, reads: inputPaths.length > 0 ? [...new Set(inputPaths)] : undefined };
@@ -101,7 +101,7 @@ function buildReplySchema(run: ClaimedRun): z.ZodType<{ steps: (Step & { reason:
   });
 
   return z.object({ steps: z.array(PlannedStep).min(1).max(maxStepsOf(run)) }).superRefine(({ steps }, validation) => {
-    const { flaws: orderProblems } = orderSteps(steps, (name) => run.skills.get(name));
+    const { problems: orderProblems } = orderSteps(steps, (name) => run.skills.get(name));
     for (const problem of orderProblems) validation.addIssue({ code: 'custom', ...problem });
 
     const addProblem = (message: string): void => validation.addIssue({ code: 'custom', path: ['steps'], message });

@@ -1,4 +1,11 @@
-import { cutText, referencesIn, templatesOf, unless, type MemorySummary, type RunData } from '@wakeline/domain';
+import {
+  sliceText,
+  referencesIn,
+  skillTemplatesOf,
+  ignoreError,
+  type MemorySummary,
+  type RunData,
+} from '@wakeline/domain';
 import { parseStoredJson, readRunHistory } from '@wakeline/sdk';
 import type { ClaimedRun } from '../runs/claimed-run.js';
 import type { RunProgress } from '../runs/run-progress.js';
@@ -22,7 +29,7 @@ export async function selectMemories(run: ClaimedRun): Promise<Pick<RunData<'loa
 
   // A reference may name a key that no memory can have, and such a query is refused as not valid.
   const queriesByKey = referencedMemoryKeys(run).map((key) =>
-    client.memories.list({ agent, key, limit: 1 }, callOptions).catch(unless('validation')),
+    client.memories.list({ agent, key, limit: 1 }, callOptions).catch(ignoreError('validation')),
   );
   const [anyMemory, lastCompleteRun, ...pagesByKey] = await Promise.all([
     model.hasEmbeddingModel ? client.memories.list({ agent, limit: 1 }, callOptions) : undefined,
@@ -35,7 +42,7 @@ export async function selectMemories(run: ClaimedRun): Promise<Pick<RunData<'loa
   const embedding = shouldEmbedGoal ? await model.embed('embed:goal', goal, { shouldRecordVector: true }) : undefined;
   const search = {
     agent,
-    search: cutText(goal, 0, MAX_SEARCH_CHARS),
+    search: sliceText(goal, 0, MAX_SEARCH_CHARS),
     vector: embedding?.vector,
     embeddingModel: embedding?.model,
     current: true,
@@ -60,7 +67,7 @@ export async function loadScopes(run: ClaimedRun, progress: RunProgress): Promis
   const workingMemory = inheritedRunId ? await readWorkingMemory(run, inheritedRunId) : {};
 
   const readMemory = (id: string): Promise<MemorySummary | undefined> =>
-    run.client.memories.get(id, {}, run.journal.callOptions).catch(unless('not_found'));
+    run.client.memories.get(id, {}, run.journal.callOptions).catch(ignoreError('not_found'));
   const memories = await Promise.all(memoryIds.map(readMemory));
   const unforgotten = memories.filter((memory) => memory !== undefined);
   return buildScopes(progress, unforgotten, workingMemory);
@@ -69,7 +76,7 @@ export async function loadScopes(run: ClaimedRun, progress: RunProgress): Promis
 /** Each KEY of a `${{ memory.KEY }}` in the blueprint or in its skills. */
 function referencedMemoryKeys({ progress, skills }: ClaimedRun): string[] {
   const { steps, remember } = progress.blueprint;
-  const skillTemplates = skills.names.map((name) => templatesOf(skills.get(name)));
+  const skillTemplates = skills.names.map((name) => skillTemplatesOf(skills.get(name)));
 
   const keys = new Set<string>();
   for (const { path } of referencesIn([steps, remember, skillTemplates])) {

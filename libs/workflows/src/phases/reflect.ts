@@ -1,4 +1,11 @@
-import { asText, counted, quote, shorten, type Reflected, type Rule } from '@wakeline/domain';
+import {
+  toInlineText,
+  formatCount,
+  quote,
+  shorten,
+  type ReflectionReport,
+  type ExpectationRule,
+} from '@wakeline/domain';
 import { z } from 'zod';
 import type { ClaimedRun } from '../runs/claimed-run.js';
 import { throwIfTooManyWorkersLost, toFailure } from '../runs/failures.js';
@@ -37,7 +44,7 @@ interface RuleCheck {
  * rules always apply. With `reflect.by: model`, a model judges too: it can fail a run that the rules pass, but it can't
  * pass a run that the rules fail. If the model can't be asked, the goal counts as not met.
  */
-export async function reflectOnRun(run: ClaimedRun): Promise<Reflected> {
+export async function reflectOnRun(run: ClaimedRun): Promise<ReflectionReport> {
   const byRules = judgeByRules(run);
   if (run.progress.blueprint.reflect?.by !== 'model') return fitToLimits(byRules);
 
@@ -50,7 +57,7 @@ export async function reflectOnRun(run: ClaimedRun): Promise<Reflected> {
   }
 }
 
-function judgeByRules({ journal, progress }: ClaimedRun): Reflected {
+function judgeByRules({ journal, progress }: ClaimedRun): ReflectionReport {
   const { error, stepCount } = journal.summary;
   // A run that a step has failed lacks the outputs that the rules are about.
   const rules = error ? [] : (progress.blueprint.reflect?.expect ?? []);
@@ -72,7 +79,7 @@ function judgeByRules({ journal, progress }: ClaimedRun): Reflected {
   }
 
   const ending = error ? `, and ${error.step} failed` : describeChecks(checks);
-  const summary = `${succeededCount} of ${counted(stepCount ?? 0, 'step')} succeeded${ending}.`;
+  const summary = `${succeededCount} of ${formatCount(stepCount ?? 0, 'step')} succeeded${ending}.`;
   return { by: 'rules', goalMet, summary, worked, failed, lessons: [] };
 }
 
@@ -87,10 +94,10 @@ function describeChecks(checks: RuleCheck[]): string {
 /**
  * Checks each condition of a rule against its step's output. A rule with no condition needs an output that isn't blank.
  */
-function checkRule({ step, contains, excludes, equals }: Rule, result: StepResult | undefined): RuleCheck[] {
+function checkRule({ step, contains, excludes, equals }: ExpectationRule, result: StepResult | undefined): RuleCheck[] {
   if (result?.status !== 'succeeded') return [{ isMet: false, note: `The step ${step} did not succeed` }];
 
-  const output = asText(result.output ?? '');
+  const output = toInlineText(result.output ?? '');
   const checks: RuleCheck[] = [];
   const addCheck = (isMet: boolean, finding: string): void => {
     checks.push({ isMet, note: `The output of ${step} ${finding}` });
@@ -111,7 +118,7 @@ function checkRule({ step, contains, excludes, equals }: Rule, result: StepResul
   return checks;
 }
 
-async function addModelJudgement(run: ClaimedRun, byRules: Reflected): Promise<Reflected> {
+async function addModelJudgement(run: ClaimedRun, byRules: ReflectionReport): Promise<ReflectionReport> {
   throwIfTooManyWorkersLost(run.journal.summary);
 
   const prompt = { system: SYSTEM_PROMPT, prompt: describeRun(run, byRules.summary) };
@@ -132,13 +139,13 @@ function describeRun({ journal, progress }: ClaimedRun, summaryByRules: string):
   const charsPerOutput = Math.floor(MAX_OUTPUT_CHARS_IN_PROMPT / endedSteps.length);
   const steps = endedSteps.map(({ id, skill }) => {
     const { status, output, error } = progress.results[id] ?? {};
-    return { id, skill, status, error, output: shorten(asText(output), charsPerOutput) };
+    return { id, skill, status, error, output: shorten(toInlineText(output), charsPerOutput) };
   });
   return `Goal: ${journal.summary.goal}\n\n${summaryByRules}\n\nSteps: ${JSON.stringify(steps)}`;
 }
 
 /** Shortens a reflection to what its event can hold. */
-function fitToLimits({ summary, worked, failed, lessons, ...rest }: Reflected): Reflected {
+function fitToLimits({ summary, worked, failed, lessons, ...rest }: ReflectionReport): ReflectionReport {
   return {
     ...rest,
     summary: shorten(summary),

@@ -1,4 +1,4 @@
-import { WakelineError, type Failure } from '@wakeline/domain';
+import { WakelineError, type FailureDetails } from '@wakeline/domain';
 import type { Client, Logger } from '@wakeline/sdk';
 import { AgentError, type Secrets } from '@wakeline/worker';
 import { RunFailure } from '../skills/run-failure.js';
@@ -33,7 +33,7 @@ export function logAndConvertError(
   error: unknown,
   logFields: object,
   defaultReason?: string,
-): Failure {
+): FailureDetails {
   const isExpected = error instanceof RunFailure || error instanceof AgentError || error instanceof WakelineError;
   // After the lease has ended, an error is most likely only the result of the abort.
   if (error instanceof Error && !isExpected && !journal.lease.signal.aborted) {

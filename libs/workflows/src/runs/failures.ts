@@ -1,5 +1,5 @@
 // The failures that several phases of a run share, and the form in which a run's history stores any error.
-import { messageOf, shorten, type Failure, type RunSummary } from '@wakeline/domain';
+import { messageOf, shorten, type FailureDetails, type RunSummary } from '@wakeline/domain';
 import { AgentError, type Secrets } from '@wakeline/worker';
 import { RunFailure } from '../skills/run-failure.js';
 
@@ -9,7 +9,7 @@ const MAX_LOST_WORKERS = 3;
 const BUDGET_UNITS = { tokens: 'tokens', steps: 'steps', timeMs: 'ms' } as const;
 
 /** Converts any error to what a run's history may store: a reason, and a short message without secrets. */
-export function toFailure(error: unknown, secrets: Secrets, defaultReason = 'skill_failed'): Failure {
+export function toFailure(error: unknown, secrets: Secrets, defaultReason = 'skill_failed'): FailureDetails {
   return { reason: reasonOf(error) ?? defaultReason, message: shorten(secrets.redact(messageOf(error))) };
 }
 

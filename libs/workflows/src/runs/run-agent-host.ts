@@ -1,6 +1,6 @@
-import { isError, messageOf, ORDERS, RUNNER, unless } from '@wakeline/domain';
-import { Agent, pause, withDeadline, type Attachment } from '@wakeline/sdk';
-import { warningsOnly, type WorkerContext } from '@wakeline/worker';
+import { isError, messageOf, ORDERS, RUNNER_AGENT_NAME, ignoreError } from '@wakeline/domain';
+import { Agent, sleep, withDeadline, type Attachment } from '@wakeline/sdk';
+import { createWarningsOnlyLogger, type WorkerContext } from '@wakeline/worker';
 
 const CHECK_INTERVAL_MS = 1000;
 const ATTACH_TIMEOUT_MS = 10_000;
@@ -78,7 +78,7 @@ export class RunAgentHost {
     const { signal } = this.stopping;
     let held = await firstAttempt;
     for (;;) {
-      await pause(CHECK_INTERVAL_MS, signal);
+      await sleep(CHECK_INTERVAL_MS, signal);
       if (signal.aborted) break;
 
       if (held?.isLeaseLost) held = undefined;
@@ -116,8 +116,8 @@ export class RunAgentHost {
     let attachment: Attachment | undefined;
     try {
       return await withDeadline(ATTACH_TIMEOUT_MS, [], async (signal) => {
-        const registered = await client.agents.get(agentId, {}, { signal, retryMs: 0 }).catch(unless('not_found'));
-        const belongsElsewhere = registered && (registered.name !== RUNNER || registered.lease);
+        const registered = await client.agents.get(agentId, {}, { signal, retryMs: 0 }).catch(ignoreError('not_found'));
+        const belongsElsewhere = registered && (registered.name !== RUNNER_AGENT_NAME || registered.lease);
         if (belongsElsewhere) return undefined;
 
         const agent = this.createAgent(agentId, registered?.labels ?? {});
@@ -143,11 +143,11 @@ export class RunAgentHost {
   private createAgent(id: string, labels: Record<string, string>): Agent {
     return new Agent({
       id,
-      name: RUNNER,
+      name: RUNNER_AGENT_NAME,
       version: '1',
       labels,
       capabilities: [{ name: 'runs', version: '1', description: 'Runs blueprints' }],
-      logger: warningsOnly(this.context.logger),
+      logger: createWarningsOnlyLogger(this.context.logger),
     });
   }
 }

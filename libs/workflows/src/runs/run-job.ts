@@ -1,6 +1,14 @@
 import { context, ROOT_CONTEXT, trace } from '@opentelemetry/api';
-import { DEFAULT_POOL, isBefore, messageOf, ownPool, spanOf, WakelineError, type Phase } from '@wakeline/domain';
-import type { Models } from '@wakeline/models';
+import {
+  DEFAULT_POOL,
+  isPhaseBefore,
+  messageOf,
+  ownPool,
+  parseTraceparent,
+  WakelineError,
+  type Phase,
+} from '@wakeline/domain';
+import type { ModelSelector } from '@wakeline/models';
 import { Secrets, type WorkerContext } from '@wakeline/worker';
 import { checkContext } from '../phases/check-context.js';
 import { persistRun, serializeWorkingMemory } from '../phases/persist.js';
@@ -22,7 +30,7 @@ import { RunProgress } from './run-progress.js';
 
 /** What all runs of one worker share. */
 export interface RunJobDependencies extends WorkerContext {
-  models: Models;
+  models: ModelSelector;
   agentHost: RunAgentHost;
   skills: ReadonlyMap<string, NormalizedSkill>;
   hooks: SkillHooks;
@@ -53,7 +61,7 @@ export class RunJob {
     const run = await this.prepare();
 
     // The run's spans join the trace of the command that started the run, on whichever worker.
-    const startSpan = spanOf(run.progress.firstEvent.traceparent);
+    const startSpan = parseTraceparent(run.progress.firstEvent.traceparent);
     const traceContext = startSpan ? trace.setSpanContext(ROOT_CONTEXT, startSpan) : ROOT_CONTEXT;
     await context.with(traceContext, () =>
       this.runPhases(run, agentReady).catch((error: unknown) => this.terminateOrRethrow(run, error)),
@@ -93,7 +101,7 @@ export class RunJob {
 
     // From `executing` on, this check fails only the step or the reflection, so that the run still reflects and
     // persists.
-    if (isBefore(journal.summary.phase, 'executing')) throwIfTooManyWorkersLost(journal.summary);
+    if (isPhaseBefore(journal.summary.phase, 'executing')) throwIfTooManyWorkersLost(journal.summary);
 
     if (isInPhase('initialized')) await this.load(run);
     else if (isInPhase('executing')) await this.warnIfAgentChanged(run);
@@ -131,7 +139,7 @@ export class RunJob {
   private async terminateOrRethrow(run: ClaimedRun, error: unknown): Promise<void> {
     const { journal } = run;
     const isOutage = error instanceof WakelineError && error.transient;
-    if (isOutage || journal.lease.signal.aborted || !isBefore(journal.summary.phase, 'executing')) throw error;
+    if (isOutage || journal.lease.signal.aborted || !isPhaseBefore(journal.summary.phase, 'executing')) throw error;
 
     await journal.write('advance', { to: 'terminated', error: logAndConvertError(run, error, {}, 'internal') });
   }

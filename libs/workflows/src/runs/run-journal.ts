@@ -1,5 +1,5 @@
-import { deflate, eventType, run, uploadBlob } from '@wakeline/domain';
-import type { Inflated, RunChange, RunSummary } from '@wakeline/domain';
+import { extractBlobs, eventType, run, uploadBlob } from '@wakeline/domain';
+import type { WithBlobsInlined, RunChange, RunSummary } from '@wakeline/domain';
 import { abortable, type CallOptions, type Client, type Reply } from '@wakeline/sdk';
 import { sha256, type Lease } from '@wakeline/worker';
 import { Mutex } from 'async-mutex';
@@ -9,7 +9,9 @@ import type { RunProgress } from './run-progress.js';
 /** The commands with which a worker reports on a run. */
 type ReportVerb = 'advance' | 'plan' | 'begin' | 'attempt' | 'call' | 'ask' | 'reflect' | 'warn';
 /** Such a command's input, without the lease, and with every text in full. */
-type RunReport<Verb extends ReportVerb> = Inflated<Omit<z.input<(typeof run.commands)[Verb]['input']>, 'lease'>>;
+type RunReport<Verb extends ReportVerb> = WithBlobsInlined<
+  Omit<z.input<(typeof run.commands)[Verb]['input']>, 'lease'>
+>;
 
 interface ReportResult {
   /** For `begin` and `attempt`: whether the run's agent is paused or stopped, so that no further step may begin. */
@@ -52,7 +54,7 @@ export class RunJournal {
    */
   async write<Verb extends ReportVerb>(verb: Verb, report: RunReport<Verb>): Promise<ReportResult> {
     const fullReport = report as object;
-    const input = await deflate(run.commands[verb].input, fullReport, (text) =>
+    const input = await extractBlobs(run.commands[verb].input, fullReport, (text) =>
       uploadBlob(text, sha256, (part) => this.sendCommand('upload', part)),
     );
 
@@ -89,7 +91,7 @@ export class RunJournal {
     if (event) {
       // The event may have references to blobs, where the report has their texts.
       const change = { name: EVENT_NAME_BY_TYPE.get(event.type), data: { ...event.data, ...fullReport } };
-      this.progress?.apply(change as Inflated<RunChange>, event.time);
+      this.progress?.apply(change as WithBlobsInlined<RunChange>, event.time);
     }
     return { isAgentOnHold: held === true };
   }

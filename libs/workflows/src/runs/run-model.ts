@@ -1,27 +1,27 @@
 import type { JSONSchema7, LanguageModelV3Prompt } from '@ai-sdk/provider';
 import { SpanKind, trace } from '@opentelemetry/api';
 import {
-  asName,
-  cutText,
+  toValidName,
+  sliceText,
   estimateTokens,
-  jsonIn,
+  extractJsonFromReply,
   LIMITS,
   messageOf,
   shorten,
   validate,
-  VALUE_BYTES,
+  MAX_STEP_VALUE_BYTES,
   whyCut,
 } from '@wakeline/domain';
-import type { Called, Failure, Inflated, SettingsSummary } from '@wakeline/domain';
+import type { ModelCallReport, FailureDetails, WithBlobsInlined, SettingsSummary } from '@wakeline/domain';
 import {
-  asCount,
+  validTokenCountOf,
   embed,
-  genAiAttributes,
+  genAiAttributesOf,
   generateToSchema,
-  outputLimit,
-  type Chosen,
+  outputLimitOf,
+  type ChosenModel,
   type Embedder,
-  type Models,
+  type ModelSelector,
 } from '@wakeline/models';
 import { withDeadline } from '@wakeline/sdk';
 import { elapsedMs, type Secrets } from '@wakeline/worker';
@@ -50,7 +50,7 @@ export interface Prompt {
 /**
  * `key` identifies the call within its run. It must be the same when another worker makes the call after a takeover.
  */
-type ModelCallIdentity = Pick<Called, 'key' | 'purpose' | 'step'>;
+type ModelCallIdentity = Pick<ModelCallReport, 'key' | 'purpose' | 'step'>;
 
 export interface ModelRequest extends ModelCallIdentity, RealAndRecorded<Prompt> {
   /** Asks for a reply in JSON of this shape. */
@@ -58,10 +58,13 @@ export interface ModelRequest extends ModelCallIdentity, RealAndRecorded<Prompt>
 }
 
 /** What a call has cost and returned. The call fills this in as it proceeds, so that a failed call is counted too. */
-type ModelCallResult = Pick<Inflated<Called>, 'inputTokens' | 'outputTokens' | 'estimated' | 'response'>;
+type ModelCallResult = Pick<
+  WithBlobsInlined<ModelCallReport>,
+  'inputTokens' | 'outputTokens' | 'estimated' | 'response'
+>;
 
 interface Generation {
-  model: Chosen;
+  model: ChosenModel;
   prompt: Prompt;
   schema: JSONSchema7 | undefined;
   /** An estimate. */
@@ -79,17 +82,17 @@ interface Generation {
 export class RunModel {
   constructor(
     private readonly journal: RunJournal,
-    private readonly models: Models,
+    private readonly models: ModelSelector,
     private readonly settings: SettingsSummary,
     private readonly secrets: Secrets,
   ) {}
 
   get hasEmbeddingModel(): boolean {
-    return this.models.embeds(this.settings);
+    return this.models.hasEmbeddingModel(this.settings);
   }
 
   /** Returns the model that the pool's settings name. It rejects if this worker can't use that model. */
-  choose(): Promise<Chosen> {
+  choose(): Promise<ChosenModel> {
     const { provider, model, region } = this.settings;
     return this.models.choose({ provider, model, region });
   }
@@ -103,8 +106,8 @@ export class RunModel {
     const promptTokens = estimateTokens(real.prompt) + estimateTokens(real.system ?? '');
     const availableTokens = (budget.tokens ?? Infinity) - usage.tokens - promptTokens;
     if (availableTokens <= 0) throw budgetSpentError(this.journal.summary, 'tokens');
-    if (real.prompt.length + (real.system?.length ?? 0) > VALUE_BYTES) {
-      throw new RunFailure('bad_input', `The prompt is over ${formatMiB(VALUE_BYTES)}`);
+    if (real.prompt.length + (real.system?.length ?? 0) > MAX_STEP_VALUE_BYTES) {
+      throw new RunFailure('bad_input', `The prompt is over ${formatMiB(MAX_STEP_VALUE_BYTES)}`);
     }
 
     const model = await this.choose();
@@ -139,7 +142,7 @@ export class RunModel {
       });
 
       try {
-        return validate(schema, jsonIn(reply), 'reply');
+        return validate(schema, extractJsonFromReply(reply), 'reply');
       } catch (error) {
         const problem = shorten(messageOf(error), MAX_PROBLEM_CHARS);
         if (attempt === MAX_JSON_ATTEMPTS) {
@@ -163,9 +166,9 @@ export class RunModel {
     { shouldRecordVector }: { shouldRecordVector: boolean },
   ): Promise<{ model: string; vector: string } | undefined> {
     const { summary, callOptions } = this.journal;
-    const text = cutText(fullText, 0, MAX_EMBEDDED_CHARS);
+    const text = sliceText(fullText, 0, MAX_EMBEDDED_CHARS);
     try {
-      const embedder = await this.models.embedder(this.settings);
+      const embedder = await this.models.chooseEmbedder(this.settings);
       if (!embedder) return undefined;
       const model = shorten(`${embedder.provider}:${embedder.modelId}`, LIMITS.nameChars);
 
@@ -176,7 +179,7 @@ export class RunModel {
 
       await this.callAndRecord({ key, purpose: 'embed' }, embedder, async (result) => {
         const embedding = await embed(embedder, text, callOptions.signal);
-        const reportedTokens = asCount(embedding.tokens);
+        const reportedTokens = validTokenCountOf(embedding.tokens);
         vector = embedding.vector;
         result.inputTokens = reportedTokens ?? estimateTokens(text);
         if (reportedTokens === undefined) result.estimated = true;
@@ -211,7 +214,7 @@ export class RunModel {
   private async generate(generation: Generation, result: ModelCallResult): Promise<void> {
     const { model, prompt, schema, promptTokens, availableTokens, signal } = generation;
     const { temperature, reasoningEffort } = this.settings;
-    const maxOutputTokens = outputLimit(availableTokens, this.settings.maxOutputTokens);
+    const maxOutputTokens = outputLimitOf(availableTokens, this.settings.maxOutputTokens);
     let text = '';
 
     // The provider reports its count of tokens only at the end. Until then, the result has an estimate.
@@ -225,7 +228,8 @@ export class RunModel {
     const onText = (delta: string): void => {
       text += delta;
       countTokens(delta);
-      if (text.length > VALUE_BYTES) throw new RunFailure('too_large', `The reply is over ${formatMiB(VALUE_BYTES)}`);
+      if (text.length > MAX_STEP_VALUE_BYTES)
+        throw new RunFailure('too_large', `The reply is over ${formatMiB(MAX_STEP_VALUE_BYTES)}`);
     };
     const parameters = { prompt: toMessages(prompt), temperature, maxOutputTokens, reasoningEffort, signal };
     const generated = await generateToSchema(model, { ...parameters, onText, onReasoning: countTokens }, schema);
@@ -248,16 +252,16 @@ export class RunModel {
   /** Makes one call in a span of its own, and records the call in the run's history, whether or not it succeeds. */
   private async callAndRecord(
     call: ModelCallIdentity & Partial<Prompt>,
-    model: Chosen | Embedder,
+    model: ChosenModel | Embedder,
     makeCall: (result: ModelCallResult) => Promise<void>,
   ): Promise<ModelCallResult> {
     const operation = call.purpose === 'embed' ? 'embeddings' : 'chat';
-    const spanOptions = { kind: SpanKind.CLIENT, attributes: genAiAttributes(operation, model) };
+    const spanOptions = { kind: SpanKind.CLIENT, attributes: genAiAttributesOf(operation, model) };
     const span = trace.getTracer('wakeline').startSpan(`${operation} ${model.modelId}`, spanOptions);
 
     const result: ModelCallResult = { inputTokens: 0, outputTokens: 0 };
     const beganMs = performance.now();
-    let failure: Failure | undefined;
+    let failure: FailureDetails | undefined;
     let thrownError: unknown;
     try {
       await makeCall(result);
@@ -276,7 +280,7 @@ export class RunModel {
     await this.journal.write('call', {
       ...call,
       provider: model.provider,
-      model: asName(model.modelId),
+      model: toValidName(model.modelId),
       ...result,
       error: failure,
       durationMs: elapsedMs(beganMs),

@@ -1,11 +1,20 @@
 import { parseWithLiterals, valueAt, WakelineError, withLiterals, withSpellingsOf } from '@wakeline/domain';
-import type { Attempted, Blueprint, CloudEvent, Inflated, Reflected, RunChange, RunData, Step } from '@wakeline/domain';
+import type {
+  AttemptReport,
+  Blueprint,
+  CloudEvent,
+  WithBlobsInlined,
+  ReflectionReport,
+  RunChange,
+  RunData,
+  Step,
+} from '@wakeline/domain';
 import { outputOf, parseStoredJson, readRunHistory, type CallOptions, type Client } from '@wakeline/sdk';
 import { sha256 } from '@wakeline/worker';
 import type { StepResult } from '../skills/skill.js';
 
 /** The record of one finished attempt at a step. */
-export type Attempt = Inflated<Attempted>;
+export type Attempt = WithBlobsInlined<AttemptReport>;
 
 /** The triggers with which a worker gives a run back on purpose, after it has run the hooks of the last attempt. */
 const ORDERLY_RELEASE_TRIGGERS = ['between_steps', 'agent_held'];
@@ -34,7 +43,7 @@ export class RunProgress {
   // The data of the events that end three of the phases.
   loaded: RunData<'loaded'> | undefined;
   planned: RunData<'planned'> | undefined;
-  reflection: Reflected | undefined;
+  reflection: ReflectionReport | undefined;
 
   /** The steps in the order in which they run. */
   plan: Step[] = [];
@@ -85,7 +94,7 @@ export class RunProgress {
     return hadFinishedAllSteps ? this.plan.length : this.plan.findIndex(({ id }) => id === from?.step);
   }
 
-  apply({ name, data }: Inflated<RunChange>, time: string): void {
+  apply({ name, data }: WithBlobsInlined<RunChange>, time: string): void {
     switch (name) {
       case 'loaded':
         this.loaded = data;

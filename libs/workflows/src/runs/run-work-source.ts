@@ -1,8 +1,16 @@
 import { eventType, isError, run, type CloudEvent, type HistoryItem } from '@wakeline/domain';
-import type { Models } from '@wakeline/models';
+import type { ModelSelector } from '@wakeline/models';
 import type { CallOptions } from '@wakeline/sdk';
-import { pollAll, WorkLoop } from '@wakeline/worker';
-import type { Candidate, Claim, Job, Lease, SecretOptions, WorkerContext, WorkSource } from '@wakeline/worker';
+import { pollAllPages, WorkLoop } from '@wakeline/worker';
+import type {
+  WorkCandidate,
+  ClaimResult,
+  Job,
+  Lease,
+  SecretOptions,
+  WorkerContext,
+  WorkSource,
+} from '@wakeline/worker';
 import { normalizeSkills } from '../skills/normalize-skills.js';
 import type { Skill, SkillHooks } from '../skills/skill.js';
 import { RunAgentHost } from './run-agent-host.js';
@@ -55,7 +63,7 @@ export class RunWorkSource implements WorkSource {
 
   constructor(
     context: WorkerContext,
-    models: Models,
+    models: ModelSelector,
     options: RunOptions,
     private readonly singleRun?: SingleRunOptions,
   ) {
@@ -73,7 +81,7 @@ export class RunWorkSource implements WorkSource {
     await this.dependencies.agentHost.stop();
   }
 
-  async *find(signal: AbortSignal): AsyncGenerator<Candidate> {
+  async *find(signal: AbortSignal): AsyncGenerator<WorkCandidate> {
     if (this.singleRun) {
       yield { id: this.singleRun.id };
       return;
@@ -81,7 +89,7 @@ export class RunWorkSource implements WorkSource {
 
     const { client, limits } = this.dependencies;
     const filter = { pool: limits.pool, state: 'queued', oldestFirst: true } as const;
-    const queuedRuns = pollAll(signal, (page, options) => client.runs.list({ ...filter, ...page }, options));
+    const queuedRuns = pollAllPages(signal, (page, options) => client.runs.list({ ...filter, ...page }, options));
     this.agentsOnHold.clear();
     this.agentByRun.clear();
     for await (const { id, agent, startedBy } of queuedRuns) {
@@ -90,7 +98,7 @@ export class RunWorkSource implements WorkSource {
     }
   }
 
-  async claim(id: string, options: CallOptions): Promise<Claim> {
+  async claim(id: string, options: CallOptions): Promise<ClaimResult> {
     const { client, limits } = this.dependencies;
     const { worker, pool, ttlMs } = limits;
     const agent = this.agentByRun.get(id);
@@ -126,7 +134,7 @@ export class RunWorkSource implements WorkSource {
   onEvent({ type, data }: CloudEvent, lease: Lease | undefined): boolean {
     // Of a run's outcomes, only a cancellation comes from outside. The holder reports every other outcome itself.
     const mayHaveEndedLease = type === REQUEUED || (type === TERMINATED && data.outcome === 'cancelled');
-    if (mayHaveEndedLease) lease?.check();
+    if (mayHaveEndedLease) lease?.sendHeartbeatNow();
 
     const { pool } = this.dependencies.limits;
     const mayBeInThisPool = (data.pool ?? pool) === pool;

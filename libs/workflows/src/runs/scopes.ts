@@ -1,4 +1,4 @@
-import { idOf, WakelineError, type MemorySummary, type TemplateScope } from '@wakeline/domain';
+import { entityIdOf, WakelineError, type MemorySummary, type TemplateScope } from '@wakeline/domain';
 import { RunFailure } from '../skills/run-failure.js';
 import type { SkillContext } from '../skills/skill.js';
 import { createDictionary, type RunProgress } from './run-progress.js';
@@ -26,7 +26,7 @@ export function buildScopes(
   recalledMemories: readonly MemorySummary[],
   inheritedWorkingMemory: object,
 ): Scopes {
-  const id = idOf(progress.firstEvent);
+  const id = entityIdOf(progress.firstEvent);
   const { rcId, agent, goal } = progress.initialized;
 
   const working = Object.assign(createDictionary<unknown>(), inheritedWorkingMemory);

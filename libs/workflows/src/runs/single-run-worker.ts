@@ -1,14 +1,14 @@
 import { ownPool, type CloudEvent } from '@wakeline/domain';
-import { Models } from '@wakeline/models';
+import { ModelSelector } from '@wakeline/models';
 import type { Client, Logger } from '@wakeline/sdk';
-import { limitsOf, type LimitOptions } from '@wakeline/worker';
+import { resolveWorkerLimits, type LimitOptions } from '@wakeline/worker';
 import { RunWorkSource, type RunOptions } from './run-work-source.js';
 
 /**
  * The worker inside `wakeline run FILE`. It starts at once, and executes one run in a pool that only that run has. So
  * the file's programs run where the command was typed. An operator's token is enough for this worker.
  */
-export class OwnWorker {
+export class SingleRunWorker {
   private readonly runs: RunWorkSource;
 
   /** `onAgentOnHold` is called with the reason when the run must wait because its agent is paused or stopped. */
@@ -19,8 +19,11 @@ export class OwnWorker {
     onAgentOnHold: (reason: string) => void,
   ) {
     const { env = process.env, secretsDir, logger } = options;
-    const context = { client, logger, limits: limitsOf({ ...options, pool: ownPool(runId) }) };
-    this.runs = new RunWorkSource(context, new Models({ env, secretsDir }), options, { id: runId, onAgentOnHold });
+    const context = { client, logger, limits: resolveWorkerLimits({ ...options, pool: ownPool(runId) }) };
+    this.runs = new RunWorkSource(context, new ModelSelector({ env, secretsDir }), options, {
+      id: runId,
+      onAgentOnHold,
+    });
     this.runs.loop.start();
   }
 

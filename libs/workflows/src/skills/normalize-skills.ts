@@ -1,11 +1,11 @@
-import { Key, LocalSkill, Policy, SkillsFile, validate, WakelineError } from '@wakeline/domain';
+import { Key, LocalSkill, StepPolicy, SkillsFile, validate, WakelineError } from '@wakeline/domain';
 import type { Skill, SkillFunction } from './skill.js';
 
 /** Any kind of skill in one shape. It has exactly one of `run`, `command` and `prompt`. */
 export type NormalizedSkill = LocalSkill & { run?: SkillFunction };
 
 /** The fields that a function's skill may have besides `run`. */
-const FunctionSkillSettings = Policy.extend({
+const FunctionSkillSettings = StepPolicy.extend({
   description: LocalSkill.shape.description,
   secrets: LocalSkill.shape.secrets,
 });

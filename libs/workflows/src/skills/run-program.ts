@@ -1,4 +1,12 @@
-import { asStdin, messageOf, quote, referencesIn, renderArguments, renderText, VALUE_BYTES } from '@wakeline/domain';
+import {
+  toStdinText,
+  messageOf,
+  quote,
+  referencesIn,
+  renderArguments,
+  renderText,
+  MAX_STEP_VALUE_BYTES,
+} from '@wakeline/domain';
 import type { LocalSkill, TemplateScope } from '@wakeline/domain';
 import { describeExit, Program, Tail } from '@wakeline/process';
 import { abortable } from '@wakeline/sdk';
@@ -38,9 +46,9 @@ export async function runProgram(
   const stderr = new Tail(STDERR_BUFFER_BYTES);
   const program = await Program.start(argv, {
     cwd,
-    env: secrets.environment(skill.secrets),
+    env: secrets.programEnvironment(skill.secrets),
     ownEnv,
-    stdin: asStdin(scope.input),
+    stdin: toStdinText(scope.input),
     onStdout: (chunk) => stdout.add(chunk),
     onStderr: (chunk) => stderr.add(chunk),
   }).catch((error: NodeJS.ErrnoException) => {
@@ -54,7 +62,10 @@ export async function runProgram(
   const exit = ownExit ?? (await program.stop(STOP_GRACE_MS));
 
   if (stdout.hasOverflowed) {
-    throw new RunFailure('too_large', `${argv[0]} wrote more than ${formatMiB(VALUE_BYTES)}; have it write to a file`);
+    throw new RunFailure(
+      'too_large',
+      `${argv[0]} wrote more than ${formatMiB(MAX_STEP_VALUE_BYTES)}; have it write to a file`,
+    );
   }
   if (ownExit?.code === 0) return stdout.text();
 
@@ -113,7 +124,7 @@ class LimitedOutput {
   }
 
   get hasOverflowed(): boolean {
-    return this.byteCount > VALUE_BYTES;
+    return this.byteCount > MAX_STEP_VALUE_BYTES;
   }
 
   add(chunk: Buffer): void {

@@ -1,4 +1,4 @@
-import { canonical, type Blueprint } from '@wakeline/domain';
+import { canonicalJson, type Blueprint } from '@wakeline/domain';
 import { sha256, type Secrets } from '@wakeline/worker';
 import { findMissingProgram } from './find-missing-program.js';
 import type { NormalizedSkill } from './normalize-skills.js';
@@ -76,6 +76,6 @@ export class RunSkills {
     const skills = [...this.skillsByName].map(
       ([name, skill]) => [name, { ...skill, run: skill.run?.toString() }] as const,
     );
-    return sha256(canonical({ agent, model, skills: Object.fromEntries(skills) }));
+    return sha256(canonicalJson({ agent, model, skills: Object.fromEntries(skills) }));
   }
 }

@@ -1,5 +1,5 @@
 // The public types with which an application gives a worker its skills and hooks.
-import type { LocalSkill, Policy } from '@wakeline/domain';
+import type { LocalSkill, StepPolicy } from '@wakeline/domain';
 
 /**
  * Something that a step of a run can use: a function, a program (`{ command }`) or a prompt (`{ prompt }`). A
@@ -39,7 +39,7 @@ export type SkillFunction = (input: any, context: SkillContext) => unknown;
  *   approval: true,
  * };
  */
-export interface FunctionSkill extends Policy {
+export interface FunctionSkill extends StepPolicy {
   /** The function that does the work. */
   run: SkillFunction;
   /** What the skill does, for a model that plans a run. */

@@ -1,5 +1,5 @@
 import { SpanStatusCode, trace, type Span } from '@opentelemetry/api';
-import { asJson, VALUE_BYTES, type Step } from '@wakeline/domain';
+import { stringifyWithLiterals, MAX_STEP_VALUE_BYTES, type Step } from '@wakeline/domain';
 import type { Secrets } from '@wakeline/worker';
 import { formatMiB } from '../format-mib.js';
 import { logAndConvertError, type ClaimedRun } from '../runs/claimed-run.js';
@@ -9,14 +9,14 @@ import { renderInBothScopes, type Scopes } from '../runs/scopes.js';
 import { RunFailure } from '../skills/run-failure.js';
 import { runHooks } from './hooks.js';
 import { invokeSkill, renderStepInput } from './invoke-skill.js';
-import type { StepPolicy } from './step-policy.js';
+import type { ResolvedPolicy } from './step-policy.js';
 import type { StepReuse } from './step-reuse.js';
 import { withTimeLimit } from './time-limit.js';
 
 /** An input may be a whole output of another step, and that output grows when it is escaped as JSON. */
-const MAX_INPUT_JSON_BYTES = 2 * VALUE_BYTES;
+const MAX_INPUT_JSON_BYTES = 2 * MAX_STEP_VALUE_BYTES;
 /** The limit for all of a run's outputs together, which the worker keeps in memory. */
-const MAX_TOTAL_OUTPUT_CHARS = 8 * VALUE_BYTES;
+const MAX_TOTAL_OUTPUT_CHARS = 8 * MAX_STEP_VALUE_BYTES;
 
 /** What an attempt adds to its report. It has an `error` if the attempt failed. */
 export type AttemptResult = Pick<Attempt, 'input' | 'output' | 'isJson' | 'error' | 'fingerprint' | 'reads'>;
@@ -25,7 +25,7 @@ interface PlannedAttempt {
   step: Step;
   /** The number of the attempt, from 1. */
   attempt: number;
-  policy: StepPolicy;
+  policy: ResolvedPolicy;
 }
 
 /**
@@ -80,7 +80,7 @@ function checkMayAttempt({ journal: { summary } }: ClaimedRun): void {
 function serializeInput(input: unknown, secrets: Secrets): string | undefined {
   if (input === undefined) return undefined;
 
-  const json = secrets.redactJson(input, asJson);
+  const json = secrets.redactJson(input, stringifyWithLiterals);
   if (Buffer.byteLength(json ?? '') > MAX_INPUT_JSON_BYTES) {
     throw new RunFailure('bad_input', `Its input is over ${formatMiB(MAX_INPUT_JSON_BYTES)} as JSON`);
   }

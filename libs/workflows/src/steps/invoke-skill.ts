@@ -1,5 +1,5 @@
-import { asText, referencesIn, render, renderText, withoutLiterals, type Step } from '@wakeline/domain';
-import { ANY_JSON } from '@wakeline/models';
+import { toInlineText, referencesIn, renderTemplate, renderText, withoutLiterals, type Step } from '@wakeline/domain';
+import { ANY_JSON_SCHEMA } from '@wakeline/models';
 import { abortable } from '@wakeline/sdk';
 import type { ClaimedRun } from '../runs/claimed-run.js';
 import type { Prompt } from '../runs/run-model.js';
@@ -43,7 +43,7 @@ export async function invokeSkill(
     const prompts = renderInBothScopes(scopes, (scope, version) =>
       renderPrompt(skill, { ...scope, input: input[version] }),
     );
-    output = await askModel(prompts, skill.output === 'json' ? ANY_JSON : undefined);
+    output = await askModel(prompts, skill.output === 'json' ? ANY_JSON_SCHEMA : undefined);
   }
   return { ...serializeOutput(output, skill, run.secrets), reads };
 }
@@ -54,7 +54,7 @@ export async function invokeSkill(
  */
 export function renderStepInput({ input }: Step, skill: NormalizedSkill | undefined, scope: Scope): unknown {
   const isBlankText = input === null && !skill?.run;
-  return isBlankText ? undefined : render(input, scope);
+  return isBlankText ? undefined : renderTemplate(input, scope);
 }
 
 /** If neither of a skill's texts refers to the step's input, the input is appended to the prompt. */
@@ -63,6 +63,6 @@ function renderPrompt({ prompt = '', system }: NormalizedSkill, scope: Scope): P
     scope.input !== undefined && !referencesIn([prompt, system]).some(({ path }) => path[0] === 'input');
   return {
     system: system && renderText(system, scope),
-    prompt: renderText(prompt, scope) + (shouldAppendInput ? `\n\n${asText(scope.input)}` : ''),
+    prompt: renderText(prompt, scope) + (shouldAppendInput ? `\n\n${toInlineText(scope.input)}` : ''),
   };
 }

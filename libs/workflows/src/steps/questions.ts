@@ -1,7 +1,14 @@
-import { asJson, referencesIn, render, shorten, templatesOf, type Step } from '@wakeline/domain';
+import {
+  stringifyWithLiterals,
+  referencesIn,
+  renderTemplate,
+  shorten,
+  skillTemplatesOf,
+  type Step,
+} from '@wakeline/domain';
 import type { ClaimedRun } from '../runs/claimed-run.js';
 import type { Scope } from '../runs/scopes.js';
-import type { StepPolicy } from './step-policy.js';
+import type { ResolvedPolicy } from './step-policy.js';
 
 interface Question {
   kind: 'approval' | 'escalation';
@@ -16,7 +23,7 @@ interface Question {
 export function questionBefore(
   run: ClaimedRun,
   step: Step,
-  { approval }: StepPolicy,
+  { approval }: ResolvedPolicy,
   recordedScope: Scope,
 ): Question | undefined {
   // An approval resets the count of failures, so an escalation that has been answered is not asked again.
@@ -38,9 +45,10 @@ export function questionBefore(
 function describeValuesForSkill({ skills }: ClaimedRun, step: Step, scope: Scope): string[] {
   const descriptions = new Set<string>();
   try {
-    if (step.input !== undefined) descriptions.add(asJson(render(step.input, scope)));
-    for (const { path, written } of referencesIn(templatesOf(skills.get(step.skill)))) {
-      if (path[0] !== 'input') descriptions.add(`${path.join('.')} ${asJson(render(written, scope))}`);
+    if (step.input !== undefined) descriptions.add(stringifyWithLiterals(renderTemplate(step.input, scope)));
+    for (const { path, written } of referencesIn(skillTemplatesOf(skills.get(step.skill)))) {
+      if (path[0] !== 'input')
+        descriptions.add(`${path.join('.')} ${stringifyWithLiterals(renderTemplate(written, scope))}`);
     }
   } catch {
     // A reference has no value. The attempt will fail with an error that names that reference.

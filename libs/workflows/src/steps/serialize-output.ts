@@ -1,4 +1,12 @@
-import { asJson, jsonIn, LIMITS, messageOf, nestsDeeperThan, parseOutput, VALUE_BYTES } from '@wakeline/domain';
+import {
+  stringifyWithLiterals,
+  extractJsonFromReply,
+  LIMITS,
+  messageOf,
+  nestsDeeperThan,
+  parseStepOutput,
+  MAX_STEP_VALUE_BYTES,
+} from '@wakeline/domain';
 import type { Secrets } from '@wakeline/worker';
 import { formatMiB } from '../format-mib.js';
 import type { Attempt } from '../runs/run-progress.js';
@@ -20,7 +28,7 @@ export function serializeOutput(output: unknown, skill: NormalizedSkill, secrets
   if (skill.output === 'json') {
     const value = skill.prompt ? parseModelReply(output) : parseJsonText(output);
     // `asJson` writes each number as the skill spelled it, such as `3.10`.
-    return serializeAsJson(value, secrets, asJson);
+    return serializeAsJson(value, secrets, stringifyWithLiterals);
   }
 
   const text = secrets.redact(output);
@@ -28,7 +36,7 @@ export function serializeOutput(output: unknown, skill: NormalizedSkill, secrets
   return { output: text };
 }
 
-function serializeAsJson(value: unknown, secrets: Secrets, stringify?: typeof asJson): StoredOutput {
+function serializeAsJson(value: unknown, secrets: Secrets, stringify?: typeof stringifyWithLiterals): StoredOutput {
   let json: string | undefined;
   try {
     if (nestsDeeperThan(value, LIMITS.nesting)) throw new Error(`it nests more than ${LIMITS.nesting} levels deep`);
@@ -46,7 +54,7 @@ function serializeAsJson(value: unknown, secrets: Secrets, stringify?: typeof as
 /** A model may put words or a code block around its JSON. */
 function parseModelReply(reply: string): unknown {
   try {
-    return jsonIn(reply, parseOutput);
+    return extractJsonFromReply(reply, parseStepOutput);
   } catch (error) {
     throw new RunFailure('skill_failed', `Its output is not JSON: ${messageOf(error)}`, reply);
   }
@@ -54,7 +62,7 @@ function parseModelReply(reply: string): unknown {
 
 function parseJsonText(text: string): unknown {
   try {
-    return parseOutput(text.trim());
+    return parseStepOutput(text.trim());
   } catch (error) {
     // The parser's message quotes a piece of the text, which may be half of a secret that redaction would then miss.
     const position = POSITION_IN_ERROR.exec(messageOf(error))?.[0];
@@ -64,7 +72,7 @@ function parseJsonText(text: string): unknown {
 }
 
 function checkSize(output: string): void {
-  if (Buffer.byteLength(output) > VALUE_BYTES) {
-    throw new RunFailure('too_large', `Its output is over ${formatMiB(VALUE_BYTES)}; have it write to a file`);
+  if (Buffer.byteLength(output) > MAX_STEP_VALUE_BYTES) {
+    throw new RunFailure('too_large', `Its output is over ${formatMiB(MAX_STEP_VALUE_BYTES)}; have it write to a file`);
   }
 }

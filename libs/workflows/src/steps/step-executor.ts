@@ -1,12 +1,12 @@
-import type { Failure, RunData, Step } from '@wakeline/domain';
-import { abortable, pause } from '@wakeline/sdk';
+import type { FailureDetails, RunData, Step } from '@wakeline/domain';
+import { abortable, sleep } from '@wakeline/sdk';
 import type { ClaimedRun } from '../runs/claimed-run.js';
 import type { Attempt } from '../runs/run-progress.js';
 import type { Scopes } from '../runs/scopes.js';
 import { attemptStep, type AttemptResult } from './attempt-step.js';
 import { hasAfterHooks, runPendingAfterHooks } from './hooks.js';
 import { questionBefore } from './questions.js';
-import { policyOf, type StepPolicy } from './step-policy.js';
+import { policyOf, type ResolvedPolicy } from './step-policy.js';
 import type { StepReuse } from './step-reuse.js';
 
 const MAX_BACKOFF_MS = 60_000;
@@ -75,7 +75,7 @@ export class StepExecutor {
   private async attemptAndReport(
     step: Step,
     began: RunData<'began'>,
-    policy: StepPolicy,
+    policy: ResolvedPolicy,
     reused: AttemptResult | undefined,
   ): Promise<{ isAgentOnHold: boolean }> {
     const { run, scopes, reuse } = this;
@@ -99,8 +99,8 @@ export class StepExecutor {
   }
 
   private decideNext(
-    error: Failure | undefined,
-    policy: StepPolicy,
+    error: FailureDetails | undefined,
+    policy: ResolvedPolicy,
     durationMs: number,
   ): Pick<Attempt, 'next' | 'backoffMs'> {
     if (!error) return { next: 'continue' };
@@ -142,7 +142,7 @@ export class StepExecutor {
     // Both times are from Wakeline's clock, because this machine's clock may differ.
     const waitedMs = Math.max(0, Date.parse(journal.summary.updatedAt) - Date.parse(lastAttemptAt));
     const remainingMs = Math.max(0, lastAttempt.backoffMs - waitedMs);
-    await abortable(pause(remainingMs, this.draining), journal.callOptions.signal);
+    await abortable(sleep(remainingMs, this.draining), journal.callOptions.signal);
   }
 }
 

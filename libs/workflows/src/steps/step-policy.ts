@@ -1,10 +1,10 @@
-import type { Policy, Step } from '@wakeline/domain';
+import type { StepPolicy, Step } from '@wakeline/domain';
 import type { RunSkills } from '../skills/run-skills.js';
 
 /** How a step is retried, timed and approved, with every default filled in. */
-export type StepPolicy = { [Name in keyof Policy]-?: NonNullable<Policy[Name]> };
+export type ResolvedPolicy = { [Name in keyof StepPolicy]-?: NonNullable<StepPolicy[Name]> };
 
-const DEFAULT_POLICY: StepPolicy = {
+const DEFAULT_POLICY: ResolvedPolicy = {
   retries: 0,
   backoffMs: 500,
   timeoutMs: 600_000,
@@ -13,7 +13,7 @@ const DEFAULT_POLICY: StepPolicy = {
 };
 
 /** A step's own settings win over its skill's, except that a step can't lift an approval that its skill requires. */
-export function policyOf(step: Step, skills: RunSkills): StepPolicy {
+export function policyOf(step: Step, skills: RunSkills): ResolvedPolicy {
   const skill = skills.get(step.skill);
   return { ...DEFAULT_POLICY, ...skill, ...step, approval: step.approval || skill?.approval || false };
 }

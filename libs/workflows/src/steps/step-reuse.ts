@@ -1,4 +1,12 @@
-import { asJson, asStdin, idOf, renderArguments, renderText, WakelineError, type Step } from '@wakeline/domain';
+import {
+  stringifyWithLiterals,
+  toStdinText,
+  entityIdOf,
+  renderArguments,
+  renderText,
+  WakelineError,
+  type Step,
+} from '@wakeline/domain';
 import { sha256 } from '@wakeline/worker';
 import { loadScopes } from '../phases/recall.js';
 import type { ClaimedRun } from '../runs/claimed-run.js';
@@ -53,7 +61,9 @@ export class StepReuse {
     }
 
     const output = earlierRun.resultsAsTyped[step.id]?.output;
-    return typeof output === 'string' ? { ...earlier, output } : { ...earlier, output: asJson(output), isJson: true };
+    return typeof output === 'string'
+      ? { ...earlier, output }
+      : { ...earlier, output: stringifyWithLiterals(output), isJson: true };
   }
 
   /** A step's fingerprint in this run. Every successful attempt stores one, for a later run to compare with. */
@@ -73,7 +83,7 @@ export class StepReuse {
     const { isApproved, lastAttempt } = this.run.progress.currentStep;
     if (isApproved || lastAttempt) return;
 
-    const reason = `its skill, input or arguments differ from those in ${idOf(earlierRun.firstEvent)}`;
+    const reason = `its skill, input or arguments differ from those in ${entityIdOf(earlierRun.firstEvent)}`;
     await this.run.journal.write('warn', { message: `Step ${step.id} and those after it run again: ${reason}` });
   }
 
@@ -132,13 +142,13 @@ function computeFingerprint(
     const givenToStep = {
       skill: step.skill,
       output,
-      input: skillFunction ? input : asStdin(input),
+      input: skillFunction ? input : toStdinText(input),
       arguments: command.flatMap((template) => renderArguments(template, skillScope)),
       texts: [cwd, prompt, system].map((template) => renderText(template, skillScope)),
       env: variableNames.map((name) => [name, renderText(env[name] ?? '', skillScope)]),
       read: reads.map((field) => valueByContextField[field]),
     };
-    return sha256(asJson(givenToStep));
+    return sha256(stringifyWithLiterals(givenToStep));
   } catch (error) {
     if (error instanceof WakelineError) return undefined;
     throw error;

@@ -1,4 +1,4 @@
-import { WATCHED_FIELDS } from '@wakeline/domain';
+import { TRACKED_CONTEXT_FIELDS } from '@wakeline/domain';
 import type { Attempt } from '../runs/run-progress.js';
 import type { SkillContext } from '../skills/skill.js';
 
@@ -10,7 +10,7 @@ import type { SkillContext } from '../skills/skill.js';
 export function watchReads(context: SkillContext): { watchedContext: SkillContext; listReads: () => Attempt['reads'] } {
   const fieldsRead = new Set<string>();
   const watchedContext = { ...context };
-  for (const field of WATCHED_FIELDS) {
+  for (const field of TRACKED_CONTEXT_FIELDS) {
     Object.defineProperty(watchedContext, field, {
       get(): unknown {
         fieldsRead.add(field);
@@ -20,6 +20,6 @@ export function watchReads(context: SkillContext): { watchedContext: SkillContex
   }
 
   const listReads = (): Attempt['reads'] =>
-    fieldsRead.size > 0 ? WATCHED_FIELDS.filter((field) => fieldsRead.has(field)) : undefined;
+    fieldsRead.size > 0 ? TRACKED_CONTEXT_FIELDS.filter((field) => fieldsRead.has(field)) : undefined;
   return { watchedContext, listReads };
 }

@@ -1,5 +1,5 @@
-import { messageOf, SYSTEM_ID, unless, WakelineError, whyCut } from '@wakeline/domain';
-import type { ConversationSummary, Mode, Outcome, Permission } from '@wakeline/domain';
+import { messageOf, SYSTEM_ID, ignoreError, WakelineError, whyCut } from '@wakeline/domain';
+import type { ConversationSummary, ConversationMode, TurnOutcome, Permission } from '@wakeline/domain';
 import type { Client, Reply } from '@wakeline/sdk';
 import { printJson, printNote } from '../../output.js';
 import type { ContextFile } from '../attachments.js';
@@ -13,12 +13,12 @@ const OLDEST_TURN = 0;
 const NEWEST_TURN = -1;
 
 /** Why a turn has handed control back to the user. A turn that is awaiting approval has not ended. */
-export type TurnResult = Outcome | 'awaiting-approval' | 'truncated';
+export type TurnResult = TurnOutcome | 'awaiting-approval' | 'truncated';
 
 export interface ChatSettings {
   persona?: string | undefined;
   permissions?: Permission[] | undefined;
-  mode?: Mode | undefined;
+  mode?: ConversationMode | undefined;
   pool?: string | undefined;
   system?: string | undefined;
 }
@@ -61,7 +61,7 @@ export class ChatSession {
   /** Returns the conversation, if it exists. */
   async load(): Promise<ConversationSummary | undefined> {
     const { client, id, signal } = this;
-    const summary = await client.conversations.get(id, {}, { signal }).catch(unless('not_found'));
+    const summary = await client.conversations.get(id, {}, { signal }).catch(ignoreError('not_found'));
     this.exists = summary !== undefined;
     return summary;
   }

@@ -1,4 +1,4 @@
-import { conversation, counted, Id, messageOf, shorten, validate, WakelineError } from '@wakeline/domain';
+import { conversation, formatCount, Id, messageOf, shorten, validate, WakelineError } from '@wakeline/domain';
 import type { ConversationSummary } from '@wakeline/domain';
 import type { Client } from '@wakeline/sdk';
 import { createClient } from '../../api/create-client.js';
@@ -90,7 +90,7 @@ async function resumeConversation(
 /** Prints the conversation's last messages on stderr, so that stdout has only the new replies. */
 async function printRecap(client: Client, summary: ConversationSummary, settings: ChatSettings): Promise<void> {
   const { id, title, messageCount, openTurns } = summary;
-  printNote(`${title} (${counted(messageCount, 'message')})`);
+  printNote(`${title} (${formatCount(messageCount, 'message')})`);
 
   // These flags apply only to a new conversation.
   for (const field of ['mode', 'pool', 'persona'] as const) {

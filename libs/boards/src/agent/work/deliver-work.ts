@@ -1,5 +1,5 @@
 import { isError, messageOf } from '@wakeline/domain';
-import { pause } from '@wakeline/sdk';
+import { sleep } from '@wakeline/sdk';
 import { isRefusedPush } from '../../git/clone.js';
 import { GitError } from '../../git/git.js';
 import type { TakenItem } from '../checkout.js';
@@ -47,7 +47,7 @@ export async function deliverWork(
       if (isLastTry || !RETRYABLE_ERRORS.some((cause) => isError(error, cause))) throw error;
 
       board.warn(`${taken.item} will be delivered again: ${messageOf(error)}`);
-      await pause(backoffMsAfter(tries, options), signal);
+      await sleep(backoffMsAfter(tries, options), signal);
     }
   }
 }

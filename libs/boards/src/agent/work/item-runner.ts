@@ -1,7 +1,7 @@
 import { WakelineError } from '@wakeline/domain';
 import type { CommandLine } from '@wakeline/worker';
 import type { Clone } from '../../git/clone.js';
-import { assignmentOf, Board } from '../../shared/board-client.js';
+import { assignmentOf, BoardClient } from '../../shared/board-client.js';
 import { formatPaths } from '../../shared/messages.js';
 import type { TakenItem } from '../checkout.js';
 import { pop } from '../pop.js';
@@ -27,7 +27,7 @@ export class ItemRunner {
   private readonly context: WorkContext;
 
   private constructor(clone: Clone, worktree: AgentWorktree, options: WorkOptions) {
-    const board = new Board({ ...options, dir: worktree.git.dir, env: worktree.git.options.env });
+    const board = new BoardClient({ ...options, dir: worktree.git.dir, env: worktree.git.options.env });
     this.context = { board, clone, worktree, options };
   }
 

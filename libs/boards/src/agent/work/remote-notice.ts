@@ -1,6 +1,6 @@
-import { cutText, messageOf } from '@wakeline/domain';
+import { sliceText, messageOf } from '@wakeline/domain';
 import { isRefusedPush, isStalePush } from '../../git/clone.js';
-import type { Board } from '../../shared/board-client.js';
+import type { BoardClient } from '../../shared/board-client.js';
 
 const MAX_PROBLEM_CHARS = 900;
 
@@ -13,7 +13,7 @@ export class RemoteNotice {
   mayBeShown = true;
 
   constructor(
-    private readonly board: Board,
+    private readonly board: BoardClient,
     private readonly agent: string,
     /** A call that takes longer gets the notice while it lasts. */
     private readonly slowMs: number,
@@ -33,7 +33,7 @@ export class RemoteNotice {
       return await call();
     } catch (error) {
       const wasReached = isRefusedPush(error) || isStalePush(error);
-      if (!wasReached) problem = cutText(this.board.formatFailure(messageOf(error)), 0, MAX_PROBLEM_CHARS);
+      if (!wasReached) problem = sliceText(this.board.formatFailure(messageOf(error)), 0, MAX_PROBLEM_CHARS);
       throw error;
     } finally {
       clearTimeout(slowTimer);

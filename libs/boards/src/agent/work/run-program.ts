@@ -1,7 +1,7 @@
 import { createWriteStream } from 'node:fs';
 import type { OutputHandler } from '@wakeline/process';
-import { pause, withDeadline } from '@wakeline/sdk';
-import { KEY_NAMES, runCommand, type CommandLine } from '@wakeline/worker';
+import { sleep, withDeadline } from '@wakeline/sdk';
+import { KEY_NAMES, runCommandLine, type CommandLine } from '@wakeline/worker';
 import { DEFAULT_COMMAND_TIMEOUT_MS } from '../../shared/board-options.js';
 import type { TakenItem } from '../checkout.js';
 import { promptFor } from '../prompt.js';
@@ -65,12 +65,12 @@ export function runInWorktree(
   command: CommandLine,
   signal: AbortSignal,
   { extraEnv, onOutput, stdin = '' }: { extraEnv?: object; onOutput: OutputHandler | undefined; stdin?: string },
-): ReturnType<typeof runCommand> {
+): ReturnType<typeof runCommandLine> {
   const { git } = worktree;
   const gitIdentity = Object.entries(git.options.env ?? {}).filter(([name]) => GIT_IDENTITY_VARIABLE.test(name));
-  return runCommand(command, {
+  return runCommandLine(command, {
     cwd: git.dir,
-    env: { ...board.secrets.environment(KEY_NAMES), ...Object.fromEntries(gitIdentity), ...extraEnv },
+    env: { ...board.secrets.programEnvironment(KEY_NAMES), ...Object.fromEntries(gitIdentity), ...extraEnv },
     timeoutMs: options.timeoutMs ?? DEFAULT_COMMAND_TIMEOUT_MS,
     signal,
     stdin,
@@ -99,7 +99,7 @@ async function reportProgressWhileHeld(
 ): Promise<void> {
   const { agent } = options;
   for (;;) {
-    await pause(PROGRESS_INTERVAL_MS, attemptEnd.signal);
+    await sleep(PROGRESS_INTERVAL_MS, attemptEnd.signal);
     if (attemptEnd.signal.aborted) return;
 
     const isTakenAway = await board.findHeldItem({ agent, item: taken.item }).then(

@@ -1,7 +1,7 @@
 import type { OutputHandler, Program } from '@wakeline/process';
 import type { CommandLine } from '@wakeline/worker';
 import type { Clone } from '../../git/clone.js';
-import type { Board } from '../../shared/board-client.js';
+import type { BoardClient } from '../../shared/board-client.js';
 import type { BoardOptions } from '../../shared/board-options.js';
 import type { AgentWorktree } from '../worktree/agent-worktree.js';
 
@@ -30,7 +30,7 @@ export interface WorkOptions extends BoardOptions {
 /** What the steps of an attempt at an item share. */
 export interface WorkContext {
   /** Its `dir` is the agent's worktree, so `pop` and `land` work there. */
-  board: Board;
+  board: BoardClient;
   /** The clone in which `wakeline work` was started, and to which the worktree belongs. */
   clone: Clone;
   worktree: AgentWorktree;

@@ -1,9 +1,9 @@
-import { branchFor, isError, messageOf, nextItem } from '@wakeline/domain';
-import { pause } from '@wakeline/sdk';
-import { wordsOf } from '@wakeline/worker';
+import { itemBranchOf, isError, messageOf, findNextReadyItem } from '@wakeline/domain';
+import { sleep } from '@wakeline/sdk';
+import { argvOf } from '@wakeline/worker';
 import type { Clone } from '../../git/clone.js';
 import { formatCommandLine } from '../../git/command-line.js';
-import { Board } from '../../shared/board-client.js';
+import { BoardClient } from '../../shared/board-client.js';
 import { DEFAULT_SLOW_REMOTE_MS } from '../../shared/board-options.js';
 import { agentNameClashError, checkAgentName } from '../../shared/name-clashes.js';
 import { AgentWorktree } from '../worktree/agent-worktree.js';
@@ -19,15 +19,15 @@ const FATAL_ERRORS = ['forbidden', 'unauthenticated', 'not_startable', 'name_cla
  * `wakeline work`: pops an item, runs a coding program on it, and lands the result, again and again until the signal
  * aborts. If an attempt fails, whatever the program has done is kept before the item is given back.
  */
-export async function work(givenOptions: WorkOptions, signal: AbortSignal): Promise<void> {
+export async function workOnBoard(givenOptions: WorkOptions, signal: AbortSignal): Promise<void> {
   const { agent, dryRun, slowRemoteMs = DEFAULT_SLOW_REMOTE_MS } = givenOptions;
   // Work must not wait for Wakeline only to change a notice. The next call to the remote tries again.
-  const notice = new RemoteNotice(new Board(givenOptions, { retryMs: 0 }), agent, slowRemoteMs);
+  const notice = new RemoteNotice(new BoardClient(givenOptions, { retryMs: 0 }), agent, slowRemoteMs);
   const options: WorkOptions = dryRun
     ? givenOptions
     : { ...givenOptions, wrapRemoteCall: (call) => notice.watchCall(call) };
 
-  const board = new Board(options);
+  const board = new BoardClient(options);
   const { clone } = await board.openClone();
   await clone.fetch();
   checkAgentName(clone, agent);
@@ -55,17 +55,17 @@ export async function work(givenOptions: WorkOptions, signal: AbortSignal): Prom
       failuresInARow = 0;
     } else if (result === 'failed') {
       failuresInARow++;
-      await pause(backoffMsAfter(failuresInARow, options), signal);
+      await sleep(backoffMsAfter(failuresInARow, options), signal);
     } else {
       if (previousResult !== 'idle') board.report(`${agent} waits for work`);
-      await pause(IDLE_POLL_MS, signal);
+      await sleep(IDLE_POLL_MS, signal);
     }
     previousResult = result;
   }
 }
 
 /** Rethrows a fatal error. For any other error, returns the result that the loop continues with. */
-function handleError(board: Board, error: unknown): ItemResult {
+function handleError(board: BoardClient, error: unknown): ItemResult {
   if (FATAL_ERRORS.some((reason) => isError(error, reason))) throw error;
   // The board gives no work to a registered agent that is paused or failed.
   if (isError(error, 'agent_unfit')) return 'idle';
@@ -74,19 +74,19 @@ function handleError(board: Board, error: unknown): ItemResult {
 }
 
 /** For a dry run: reports the operations of one attempt at the next item, and does none of them. */
-async function previewWork(board: Board, clone: Clone, worktreeDir: string, options: WorkOptions): Promise<void> {
+async function previewWork(board: BoardClient, clone: Clone, worktreeDir: string, options: WorkOptions): Promise<void> {
   const { agent, setup, program, dryRun } = options;
   const printCommand = (words: readonly string[]): void => dryRun?.(formatCommandLine(words));
   const gitInWorktree = ['git', '-C', worktreeDir];
 
   printCommand(['git', 'worktree', 'add', '--detach', worktreeDir, clone.baseTip]);
-  if (setup) printCommand(wordsOf(setup));
+  if (setup) printCommand(argvOf(setup));
 
   const held = await board.findHeldItem({ agent });
-  const next = held ?? nextItem(await board.listItems({ state: 'ready' }));
+  const next = held ?? findNextReadyItem(await board.listItems({ state: 'ready' }));
   if (!next) return board.report('no item is ready, so it would wait');
 
-  const branch = branchFor(agent, next);
+  const branch = itemBranchOf(agent, next);
   const archiveRef = clone.archiveRefOf(next.item, 'COMMIT');
   await board.send('pop', { agent });
   printCommand([...gitInWorktree, 'switch', '--force-create', branch, next.commit ?? clone.baseTip]);

@@ -1,4 +1,4 @@
-import { isAmended } from '@wakeline/domain';
+import { isBundleAmended } from '@wakeline/domain';
 import type { CheckResult } from '../../forges/forge.js';
 import type { Round } from '../round.js';
 import type { OpenBundle, PassResult } from './open-bundle.js';
@@ -21,7 +21,7 @@ export async function handleFailedChecks(
     checker.check(commit, { rerunIf, isUnblockerWaiting });
   const hasFailed = async (commit: string, rerunIf?: CheckResult['state']): Promise<boolean> =>
     (await check(commit, rerunIf)).state === 'failed';
-  const hasPushedFix = isAmended(bundle.record);
+  const hasPushedFix = isBundleAmended(bundle.record);
   const wasWaitingForBase = waitsFor === 'base';
 
   // Whatever broke the bundle may also have broken the base since it passed, so the base is checked again.

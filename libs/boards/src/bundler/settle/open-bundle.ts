@@ -1,5 +1,5 @@
-import { BOARD_LIMITS, cutText, revisedBundle } from '@wakeline/domain';
-import type { BoardBundle, BoardData, WaitsFor } from '@wakeline/domain';
+import { BOARD_LIMITS, sliceText, applyBundleRevision } from '@wakeline/domain';
+import type { BoardBundle, BoardData, BundleWait } from '@wakeline/domain';
 import type { Proposal } from '../../forges/forge.js';
 import { readBundleContents } from '../commits/contents.js';
 import { proposalOf, type LandedItem, type Round } from '../round.js';
@@ -55,18 +55,18 @@ export class OpenBundle {
     const contents = update.head ? await readBundleContents(this.round, update.head) : undefined;
     const data = { bundle: this.record.bundle, ...update, contents };
     await this.round.board.send('revise', data);
-    this.record = revisedBundle(this.record, data);
+    this.record = applyBundleRevision(this.record, data);
   }
 
   /**
    * Records what the bundle waits for, which the board shows as a notice. `description` ends the sentence "It waits
    * for …", and `output` is that of a check.
    */
-  async recordWait(waitsFor: WaitsFor, description: string, output = ''): Promise<PassResult> {
+  async recordWait(waitsFor: BundleWait, description: string, output = ''): Promise<PassResult> {
     const { board, report } = this.round;
     report(`bundle ${this.record.bundle} waits for ${description}${output && `. ${output}`}`);
 
-    const headline = cutText(board.secrets.redact(description), 0, BOARD_LIMITS.waitReasonChars);
+    const headline = sliceText(board.secrets.redact(description), 0, BOARD_LIMITS.waitReasonChars);
     const waitOutput = board.secrets.redact(output).slice(-BOARD_LIMITS.failureChars);
     const roomForOutput = BOARD_LIMITS.waitReasonChars - headline.length - '\n\n'.length;
     const outputEnd = roomForOutput > 0 ? waitOutput.slice(-roomForOutput) : '';
@@ -91,9 +91,9 @@ export class OpenBundle {
    */
   async closeIfEnded(): Promise<boolean> {
     const { clone, forge } = this.round;
-    const pull = this.record.pull ?? (await forge.find(this.proposal));
+    const pull = this.record.pull ?? (await forge.findPull(this.proposal));
     if (pull && !this.record.pull) await this.revise({ pull });
-    const pullStatus = pull ? await forge.standing(this.proposal) : undefined;
+    const pullStatus = pull ? await forge.pullStatus(this.proposal) : undefined;
 
     if (pullStatus?.state === 'merged') {
       await this.close('merged', { commit: pullStatus.commit });

@@ -1,4 +1,4 @@
-import { isAmended } from '@wakeline/domain';
+import { isBundleAmended } from '@wakeline/domain';
 import { isStalePush } from '../../git/clone.js';
 import { forkPointOf, hasSameChanges } from '../commits/compare-heads.js';
 import { formatCodeSpan } from '../markdown.js';
@@ -29,7 +29,9 @@ export async function publishBranch(round: Round, bundle: OpenBundle): Promise<P
   }
 
   // An amended head has a person's commits, and so is in the archive. Any other head can be rebuilt from the items.
-  const hasHead = isAmended(record) ? await clone.ensureCommit(archiveName, head) : await clone.git.commitOf(head);
+  const hasHead = isBundleAmended(record)
+    ? await clone.ensureCommit(archiveName, head)
+    : await clone.git.commitOf(head);
   if (!hasHead) return 'head-lost';
 
   try {

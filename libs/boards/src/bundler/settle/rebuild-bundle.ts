@@ -1,4 +1,4 @@
-import { isAmended } from '@wakeline/domain';
+import { isBundleAmended } from '@wakeline/domain';
 import { formatConflictAdvice, formatPaths } from '../../shared/messages.js';
 import { buildBundle, rebaseBundle } from '../commits/build.js';
 import { hasSameChanges } from '../commits/compare-heads.js';
@@ -20,7 +20,7 @@ export async function rebuildBundle(round: Round, bundle: OpenBundle): Promise<P
 
   const { branch, head } = bundle.record;
   const oldHead = (await clone.git.commitOf(head)) ?? clone.remoteBranches.get(branch);
-  if (oldHead && isAmended(bundle.record)) return rebaseWholeBranch(round, bundle, oldHead);
+  if (oldHead && isBundleAmended(bundle.record)) return rebaseWholeBranch(round, bundle, oldHead);
   return rebuildFromItems(round, bundle, oldHead);
 }
 

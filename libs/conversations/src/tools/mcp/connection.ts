@@ -94,7 +94,7 @@ export class McpConnection {
 
     let session: McpSession | undefined;
     try {
-      const env = dependencies.readSecrets().environment([]);
+      const env = dependencies.readSecrets().programEnvironment([]);
       const target = dependencies.resolveTarget();
       session = await openSession(target, { env, signal, warn: (text) => dependencies.warn(text) });
       await this.loadTools(session, signal);

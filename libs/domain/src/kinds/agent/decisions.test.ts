@@ -1,6 +1,6 @@
 import { Given } from '@testing/given';
 import { replayStored } from '@testing/stored';
-import { agent, AGENT_STATES, watchOf } from '../../index.js';
+import { agent, AGENT_STATES, sweeperWatchOf } from '../../index.js';
 
 const T0 = Date.parse('2026-01-01T00:00:00.000Z');
 const iso = (ms) => new Date(T0 + ms).toISOString();
@@ -143,7 +143,7 @@ describe('an order', () => {
 
   it('fails the agent at its deadline and not before, and leaves the lease', () => {
     const scout = held('running').do('pause', { timeoutMs: 500 });
-    expect(watchOf(agent, scout.state).dueMs).toBe(T0 + 500);
+    expect(sweeperWatchOf(agent, scout.state).dueMs).toBe(T0 + 500);
     expect(scout.after(499).when('fire')).toEqual(UNCHANGED);
     expect(scout.after(1).do('fire').state).toMatchObject({
       state: 'failed',
@@ -259,7 +259,7 @@ describe('retire', () => {
     expect(scout.after(1000).when('fire')).toEqual(UNCHANGED);
     expect(scout.transitionsTo('failed').after(99).when('fire')).toEqual(UNCHANGED);
     expect(scout.after(1).do('fire').state.retired).toBe(true);
-    expect(watchOf(agent, scout.state).dueMs).toBeNull();
+    expect(sweeperWatchOf(agent, scout.state).dueMs).toBeNull();
     expect(given('failed').after(1e10).when('fire')).toEqual(UNCHANGED);
   });
 });

@@ -1,25 +1,39 @@
 // The decisions of the commands that change an agent's state or its holder: transitions, orders, `attach`, `detach`
 // and `retire`. The other commands' decisions are in `registration.ts` and `succession.ts`.
 import type { z } from 'zod';
-import { emit, quote, refuse, unchanged, type Context, type OrderVerb, type Refusal } from '../../core/index.js';
+import {
+  emit,
+  quote,
+  refuse,
+  unchanged,
+  type DecisionContext,
+  type OrderVerb,
+  type Refusal,
+} from '../../core/index.js';
 import type { AgentDecision } from './events.js';
-import type { AttachAgentInput, DetachAgentInput, OrderAgentInput, RetireAgentInput, Transition } from './inputs.js';
+import type {
+  AttachAgentInput,
+  DetachAgentInput,
+  OrderAgentInput,
+  RetireAgentInput,
+  TransitionAgentInput,
+} from './inputs.js';
 import { agentLease } from './lease.js';
 import type { AgentRecord } from './state.js';
-import { atRest, ORDERS, whyNotMove, whyNotOrder } from './states.js';
+import { isAtRest, ORDERS, whyNotTransition, whyNotOrder } from './states.js';
 import { refuseIfLostHolderMayRun } from './succession.js';
 
 /**
  * Records an agent's change of state. While a process holds the agent, only that holder may report a transition.
  * The exception is a transition to `failed` without the lease, by which an operator forces the agent to fail.
  */
-export function transition(agent: AgentRecord, input: z.output<typeof Transition>): AgentDecision {
+export function transition(agent: AgentRecord, input: z.output<typeof TransitionAgentInput>): AgentDecision {
   const { to, from, reason, trigger, lease } = input;
   const isForcedFailure = lease === undefined && agent.lease !== null && to === 'failed';
 
   const refusal = isForcedFailure ? refuseIfRetired(agent) : refuseIfMayNotReport(agent, lease);
   if (refusal) return refusal;
-  const whyInvalid = whyNotMove(agent.id, agent.state, to);
+  const whyInvalid = whyNotTransition(agent.id, agent.state, to);
   if (whyInvalid) return refuse('invalid_transition', whyInvalid);
   if (from && from !== agent.state) return refuse('state_mismatch', `${agent.id} is ${agent.state}, not ${from}`);
 
@@ -38,7 +52,7 @@ export function transition(agent: AgentRecord, input: z.output<typeof Transition
  */
 function refuseIfMayNotReport(agent: AgentRecord, lease: string | undefined): Refusal | null {
   if (lease === undefined) return refuseIfRetired(agent) ?? refuseIfHeld(agent);
-  return agentLease.isHeldBy(agent, lease) ? null : agentLease.lost(agent);
+  return agentLease.isHeldBy(agent, lease) ? null : agentLease.refuseFormerHolder(agent);
 }
 
 /**
@@ -48,7 +62,7 @@ export function giveOrder(
   verb: OrderVerb,
   agent: AgentRecord,
   { timeoutMs, reason }: z.output<typeof OrderAgentInput>,
-  { nowMs }: Context,
+  { nowMs }: DecisionContext,
 ): AgentDecision {
   const refusal = refuseIfRetired(agent);
   if (refusal) return refusal;
@@ -72,7 +86,7 @@ export function noHolderWarning({ id, lease, order }: AgentRecord): string | und
 export function attach(
   agent: AgentRecord,
   input: z.output<typeof AttachAgentInput>,
-  { via, nowMs }: Context,
+  { via, nowMs }: DecisionContext,
 ): AgentDecision {
   const refusal = refuseIfRetired(agent) ?? refuseIfHeld(agent) ?? refuseIfLostHolderMayRun(agent, input, nowMs);
   if (refusal) return refusal;
@@ -92,7 +106,7 @@ export function detach(agent: AgentRecord, input: z.output<typeof DetachAgentInp
 /** Takes an agent out of lists. This is refused while a holder is at work, so that no running work is hidden. */
 export function retire(agent: AgentRecord, { reason }: z.output<typeof RetireAgentInput>): AgentDecision {
   if (agent.retired) return unchanged;
-  if (agent.lease && !atRest(agent.state)) {
+  if (agent.lease && !isAtRest(agent.state)) {
     return refuse('lease_held', `${agent.id} is ${agent.state} and has a holder; stop it before you retire it`);
   }
   return emit({ name: 'retired', data: { reason } });

@@ -1,7 +1,7 @@
 // The schemas of an agent's events. They leave out the limits that the inputs have, so that a limit can change while
 // old events can still be read.
 import { z } from 'zod';
-import { between, OrderVerb, Time, Via, type ChangeOf, type Decision } from '../../core/index.js';
+import { intBetween, OrderVerb, Time, RequestChannel, type ChangeOf, type Decision } from '../../core/index.js';
 import { AgentState } from './states.js';
 
 /** 30 days: the longest TTL or delay before retirement that an event can hold. */
@@ -34,7 +34,7 @@ export const AgentProfile = z.object({
   capabilities: z.array(StoredCapability),
   labels: StringMap,
   ephemeral: z.boolean(),
-  retireAfterMs: between(0, MAX_DURATION_MS).optional(),
+  retireAfterMs: intBetween(0, MAX_DURATION_MS).optional(),
 });
 export type AgentProfile = z.infer<typeof AgentProfile>;
 
@@ -78,8 +78,8 @@ export const events = {
   lapsed: z.object({ order: OrderVerb }),
   /** A process took the lease. `takeOver` means that it was told to start even if the lost holder is still running. */
   attached: HolderDetails.extend({
-    ttlMs: between(1, MAX_DURATION_MS),
-    via: Via,
+    ttlMs: intBetween(1, MAX_DURATION_MS),
+    via: RequestChannel,
     takeOver: z.literal(true).optional(),
   }),
   /** The lease has ended, or a holder that had lost its lease reports that its work has ended. */

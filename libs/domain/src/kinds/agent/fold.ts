@@ -1,9 +1,9 @@
 import type { z } from 'zod';
-import { idOf, type CloudEvent } from '../../core/index.js';
+import { entityIdOf, type CloudEvent } from '../../core/index.js';
 import type { AgentChange } from './events.js';
-import { conversationOf } from './ownership.js';
+import { conversationOfAgent } from './ownership.js';
 import type { AgentRecord, EventOrigin, LostHolder, OpenOrder } from './state.js';
-import { atRest, type AgentState } from './states.js';
+import { isAtRest, type AgentState } from './states.js';
 import { lostHolderFields, lostHolderOf, reasonForState } from './succession.js';
 
 type EventData<Name> = Extract<AgentChange, { name: Name }>['data'];
@@ -23,8 +23,8 @@ const NEW_AGENT_FIELDS = {
 export function fold(before: AgentRecord | undefined, change: AgentChange, event: CloudEvent): AgentRecord {
   const lastUpdate = { updatedAt: event.time, revision: event.revision };
   if (change.name === 'registered') {
-    const id = idOf(event);
-    const conversation = conversationOf(id, change.data);
+    const id = entityIdOf(event);
+    const conversation = conversationOfAgent(id, change.data);
     return { id, ...change.data, ...(conversation && { conversation }), ...NEW_AGENT_FIELDS, ...lastUpdate };
   }
   if (!before) throw new Error(`${event.source} has an event before its registration`);
@@ -129,7 +129,7 @@ function openOrder(agent: AgentRecord, data: EventData<'ordered'>, event: CloudE
 
 /** A stop or a pause that has lapsed must not take effect later on an agent that is still at work. */
 function dropLapsedOrder(agent: AgentRecord, stateAfterLapse: AgentState): ChangedFields {
-  if (atRest(stateAfterLapse)) return { order: null, standingOrder: agent.standingOrder };
+  if (isAtRest(stateAfterLapse)) return { order: null, standingOrder: agent.standingOrder };
   // The stop had replaced the paused agent's standing pause, which now applies again.
   const staysPaused = stateAfterLapse === 'paused' && agent.order?.verb === 'stop';
   return { order: null, standingOrder: staysPaused ? 'pause' : null };

@@ -1,11 +1,11 @@
-import { loadOrThrow, WakelineError, type Reader } from '../../core/index.js';
+import { loadOrThrow, WakelineError, type DomainReader } from '../../core/index.js';
 import { AGENT } from './state.js';
 
 /**
  * Answers the agent query `health`. Throws `unavailable` unless the agent is running and its own health check passes.
  * Lifecycle answers this query, because the result of that check arrives in heartbeats, which no view sees.
  */
-export async function answerHealth({ id }: { id: string }, reader: Reader): Promise<object> {
+export async function answerHealth({ id }: { id: string }, reader: DomainReader): Promise<object> {
   const { state, lease, retired } = await loadOrThrow(reader, AGENT, id);
   if (state !== 'running' || retired) {
     const detail = `${id} is ${retired ? 'retired' : state}, not running`;

@@ -1,10 +1,22 @@
 // The input schemas of an agent's commands and queries. The descriptions are shown in the CLI's help and in OpenAPI.
 import { z } from 'zod';
-import { between, ById, jsonBytes, LIMITS, list, Name, Paged, stringMap, text, Text, TtlMs } from '../../core/index.js';
+import {
+  intBetween,
+  EntityQueryInput,
+  jsonBytes,
+  LIMITS,
+  boundedList,
+  Name,
+  PageInput,
+  boundedStringMap,
+  boundedText,
+  Text,
+  TtlMs,
+} from '../../core/index.js';
 import { MAX_DURATION_MS, Successor, WhenCutOff } from './events.js';
 import { AgentState } from './states.js';
 
-export const DEFAULT_ORDER_MS = 30_000;
+export const DEFAULT_ORDER_TIMEOUT_MS = 30_000;
 const MAX_ORDER_TIMEOUT_MS = 24 * 3_600_000;
 export const MAX_PROFILE_BYTES = 64 * 1024;
 const MAX_FILTER_VALUES = 16;
@@ -15,7 +27,7 @@ const CapabilityTool = z.strictObject({
   name: Name,
   description: Text.optional(),
   parameters: z.record(z.string(), z.unknown()).optional().describe("A JSON Schema of the tool's input"),
-  permissions: list(Name, 16).optional().describe('The permissions that the tool needs'),
+  permissions: boundedList(Name, 16).optional().describe('The permissions that the tool needs'),
 });
 
 /** Something that an agent says it can do. Others find the agent by it. */
@@ -23,22 +35,22 @@ export const Capability = z.strictObject({
   name: Name,
   version: Name,
   description: Text.optional(),
-  metadata: stringMap(Name, Text).optional(),
-  tools: list(CapabilityTool, 128).optional(),
-  modes: list(Name, 16).optional(),
+  metadata: boundedStringMap(Name, Text).optional(),
+  tools: boundedList(CapabilityTool, 128).optional(),
+  modes: boundedList(Name, 16).optional(),
 });
 export type Capability = z.infer<typeof Capability>;
 
-export const Register = z
+export const RegisterAgentInput = z
   .strictObject({
     name: Name.describe('What the agent is. The name never changes'),
     version: Name.describe('The version changes only while the agent is unknown, stopped or failed'),
-    capabilities: list(Capability, LIMITS.mapEntries).default([]).describe('What the agent can do'),
-    labels: stringMap(Name.regex(/^[^=]*$/, 'must not contain "="'), text(LIMITS.nameChars))
+    capabilities: boundedList(Capability, LIMITS.mapEntries).default([]).describe('What the agent can do'),
+    labels: boundedStringMap(Name.regex(/^[^=]*$/, 'must not contain "="'), boundedText(LIMITS.nameChars))
       .default({})
       .describe('Labels to find the agent by'),
     ephemeral: z.boolean().default(false).describe('Retire the agent some time after it ends'),
-    retireAfterMs: between(0, MAX_DURATION_MS)
+    retireAfterMs: intBetween(0, MAX_DURATION_MS)
       .optional()
       .describe('How long after its end an ephemeral agent retires; 10 minutes unless given'),
   })
@@ -56,22 +68,22 @@ const lease = Name.describe('The lease that attach returned');
 const holder = Name.optional().describe('Which process this is, for people to read');
 
 /** What caused a transition that a holder reports: the agent's own work, its program's exit, a signal, or a restart. */
-export const Trigger = z.enum(['report', 'exit', 'signal', 'restart']);
-export type Trigger = z.infer<typeof Trigger>;
+export const TransitionTrigger = z.enum(['report', 'exit', 'signal', 'restart']);
+export type TransitionTrigger = z.infer<typeof TransitionTrigger>;
 
-export const Transition = z.strictObject({
+export const TransitionAgentInput = z.strictObject({
   to: AgentState.describe('The new state'),
   from: AgentState.optional().describe('Refuse unless the agent is in this state'),
   reason,
-  trigger: Trigger.default('report').describe('What caused the transition'),
+  trigger: TransitionTrigger.default('report').describe('What caused the transition'),
   lease: lease.optional(),
 });
 
 /** The input of `start`, `stop`, `pause` and `resume`. */
 export const OrderAgentInput = z.strictObject({
   reason,
-  timeoutMs: between(1, MAX_ORDER_TIMEOUT_MS)
-    .default(DEFAULT_ORDER_MS)
+  timeoutMs: intBetween(1, MAX_ORDER_TIMEOUT_MS)
+    .default(DEFAULT_ORDER_TIMEOUT_MS)
     .describe('After this time the order lapses if no process took it, and otherwise the agent fails'),
 });
 
@@ -118,14 +130,16 @@ function oneOrMore<S extends z.ZodType>(
   return z.union([item, z.array(item).max(MAX_FILTER_VALUES)], message).optional();
 }
 
-export const AgentFilter = Paged.extend({
+export const AgentFilter = PageInput.extend({
   state: oneOrMore(AgentState, `one of ${AgentState.options.join(', ')}`).describe('In any of these states'),
   capability: oneOrMore(Name, 'a name').describe('With a capability, tool or mode of each of these names'),
-  label: oneOrMore(text(MAX_LABEL_FILTER_CHARS), 'key=value').describe('With all these labels: key=value, or a key'),
+  label: oneOrMore(boundedText(MAX_LABEL_FILTER_CHARS), 'key=value').describe(
+    'With all these labels: key=value, or a key',
+  ),
   includeRetired: z.boolean().optional().describe('Include retired agents'),
 });
 export type AgentFilter = z.output<typeof AgentFilter>;
 
-export const CheckCapabilityInput = ById.extend({
+export const CheckCapabilityInput = EntityQueryInput.extend({
   capability: Name.describe('The name of a capability, a tool or a mode'),
 });

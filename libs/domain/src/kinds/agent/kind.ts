@@ -1,5 +1,13 @@
 import { z } from 'zod';
-import { ById, defineKind, entityEvents, Id, One, OrderVerb, page } from '../../core/index.js';
+import {
+  EntityQueryInput,
+  defineKind,
+  entityEventsQuery,
+  Id,
+  GetEntityInput,
+  OrderVerb,
+  pageSchemaOf,
+} from '../../core/index.js';
 import type { Command, CommandResult } from '../../core/index.js';
 import { attach, detach, giveOrder, noHolderWarning, retire, transition } from './decisions.js';
 import { events, StoredCapability, type AgentChange } from './events.js';
@@ -13,10 +21,10 @@ import {
   CheckCapabilityInput,
   DetachAgentInput,
   OrderAgentInput,
-  Register,
+  RegisterAgentInput,
   ReleaseAgentInput,
   RetireAgentInput,
-  Transition,
+  TransitionAgentInput,
   WaitForLostHolderInput,
 } from './inputs.js';
 import { agentLease } from './lease.js';
@@ -34,7 +42,7 @@ const OrderReply = z.object({
 
 interface OrderCommand extends Pick<Command<AgentRecord>, 'help' | 'role' | 'decide'> {
   input: typeof OrderAgentInput;
-  adds: { schema: typeof OrderReply; of(result: CommandResult<AgentRecord>): object };
+  replyFields: { schema: typeof OrderReply; of(result: CommandResult<AgentRecord>): object };
 }
 
 /** Builds the command `start`, `stop`, `pause` or `resume`. */
@@ -44,7 +52,10 @@ function orderCommand(verb: OrderVerb): OrderCommand {
     role: 'operator',
     input: OrderAgentInput,
     decide: giveOrder.bind(null, verb),
-    adds: { schema: OrderReply, of: ({ state }) => ({ held: state.lease !== null, warning: noHolderWarning(state) }) },
+    replyFields: {
+      schema: OrderReply,
+      of: ({ state }) => ({ held: state.lease !== null, warning: noHolderWarning(state) }),
+    },
   };
 }
 
@@ -77,13 +88,13 @@ export const agent = defineKind({
   plural: 'agents',
   help: 'List, inspect and command agents',
   events,
-  opensWith: 'registered',
+  openingEvent: 'registered',
   foldVersion: 5,
   fold,
   summary: AgentSummary,
   summarize,
   columns: ['id', 'name', 'version', 'state', 'uptimeMs', 'labels', 'reason'],
-  decisive: ['registered', 'transitioned', 'retired'],
+  decisiveEvents: ['registered', 'transitioned', 'retired'],
   narrate,
   lease: agentLease,
   timers,
@@ -93,12 +104,17 @@ export const agent = defineKind({
     register: {
       help: 'Register an agent, or change its version, capabilities or labels',
       role: 'agent',
-      input: Register,
+      input: RegisterAgentInput,
       facts: { servedConversation },
       create: register,
       decide: reregister,
     },
-    transition: { help: 'Report a transition to another state', role: 'agent', input: Transition, decide: transition },
+    transition: {
+      help: 'Report a transition to another state',
+      role: 'agent',
+      input: TransitionAgentInput,
+      decide: transition,
+    },
     start: orderCommand('start'),
     stop: orderCommand('stop'),
     pause: orderCommand('pause'),
@@ -120,14 +136,14 @@ export const agent = defineKind({
       role: 'agent',
       input: AttachAgentInput,
       decide: attach,
-      adds: attachReplyFields,
+      replyFields: attachReplyFields,
     },
     heartbeat: {
       help: 'Keep the lease, and learn of an open order',
       role: 'agent',
       input: AgentHeartbeatInput,
       decide: agentLease.heartbeat,
-      adds: {
+      replyFields: {
         schema: z.object({ order: OrderVerb.nullable() }),
         of: ({ state }: CommandResult<AgentRecord>) => ({ order: state.order?.verb ?? null }),
       },
@@ -147,7 +163,7 @@ export const agent = defineKind({
       path: '',
       service: 'registry',
       input: AgentFilter,
-      output: page(AgentSummary),
+      output: pageSchemaOf(AgentSummary),
       matches: matchesFilter,
     },
     get: {
@@ -155,7 +171,7 @@ export const agent = defineKind({
       role: 'viewer',
       path: '/{id}',
       service: 'registry',
-      input: One,
+      input: GetEntityInput,
       output: AgentSummary,
     },
     capabilities: {
@@ -163,8 +179,8 @@ export const agent = defineKind({
       role: 'viewer',
       path: '/{id}/capabilities',
       service: 'registry',
-      input: ById,
-      output: page(StoredCapability),
+      input: EntityQueryInput,
+      output: pageSchemaOf(StoredCapability),
       columns: ['name', 'version', 'modes', 'tools', 'description'],
     },
     can: {
@@ -183,10 +199,10 @@ export const agent = defineKind({
       role: 'viewer',
       path: '/{id}/health',
       service: 'lifecycle',
-      input: ById,
+      input: EntityQueryInput,
       output: z.object({ id: Id, state: z.literal('running'), healthy: z.literal(true) }),
       answer: answerHealth,
     },
-    events: entityEvents,
+    events: entityEventsQuery,
   },
 });

@@ -1,18 +1,22 @@
-import { leaseOf, type Leased, type LeaseEnding } from '../../core/index.js';
+import { defineLeaseRules, type Leased, type LeaseEndTrigger } from '../../core/index.js';
 import type { AgentChange } from './events.js';
 import type { AgentRecord } from './state.js';
-import { NEXT } from './states.js';
+import { NEXT_STATES } from './states.js';
 
 /** The rules of the lease that a process takes with `attach`, and that makes the process the agent's holder. */
-export const agentLease = leaseOf<AgentRecord, AgentChange>({ grantedBy: 'attached', end: endLease, describeLoss });
+export const agentLease = defineLeaseRules<AgentRecord, AgentChange>({
+  grantedBy: 'attached',
+  end: endLease,
+  describeLoss,
+});
 
 /**
  * A holder that releases its lease leaves the agent's state as it is. An expiry or a restore also fails the agent,
  * unless the agent is stopped or has failed already.
  */
-function endLease({ state: from, lease }: Leased<AgentRecord>, trigger: LeaseEnding): AgentChange {
+function endLease({ state: from, lease }: Leased<AgentRecord>, trigger: LeaseEndTrigger): AgentChange {
   const isReleasedByHolder = trigger === 'report';
-  const mayFail = NEXT[from].includes('failed');
+  const mayFail = NEXT_STATES[from].includes('failed');
   if (isReleasedByHolder || !mayFail) return { name: 'detached', data: { trigger } };
 
   const reason =

@@ -1,27 +1,27 @@
 // Workers register an agent for each conversation, with the id `conversation-<id>`. Such an agent is private to the
 // conversation's owner. This file builds those ids, and works out which conversation an agent belongs to.
-import { idFrom, MAX_ID_CHARS } from '../../core/index.js';
+import { toValidId, MAX_ID_CHARS } from '../../core/index.js';
 import type { AgentProfile } from './events.js';
 
 /** The name under which a worker registers a conversation's agent. */
 export const CONVERSATION_AGENT_NAME = 'conversation';
 
 /** The name of an agent that has no process of its own. A worker holds such an agent while it executes its runs. */
-export const RUNNER = 'blueprint-runner';
+export const RUNNER_AGENT_NAME = 'blueprint-runner';
 
 const ID_PREFIX = 'conversation-';
 const SUFFIX_CHARS = 16;
 const MAX_CHARS_BEFORE_SUFFIX = MAX_ID_CHARS - '-'.length - SUFFIX_CHARS;
 
 /** The id of a conversation's agent, unless another agent had that id first. An id that is too long ends in a hash. */
-export function agentIdOf(conversationId: string, hash: (text: string) => string): string {
+export function conversationAgentIdOf(conversationId: string, hash: (text: string) => string): string {
   const id = ID_PREFIX + conversationId;
-  const isValidId = idFrom(id, hash) === id;
-  return isValidId ? id : withSuffix(id, hash(id).slice(0, SUFFIX_CHARS));
+  const isValidId = toValidId(id, hash) === id;
+  return isValidId ? id : agentIdWithSuffix(id, hash(id).slice(0, SUFFIX_CHARS));
 }
 
 /** Appends a suffix of up to 16 characters, and truncates the id first if the result would be too long. */
-export function withSuffix(agentId: string, suffix: string): string {
+export function agentIdWithSuffix(agentId: string, suffix: string): string {
   return `${agentId.slice(0, MAX_CHARS_BEFORE_SUFFIX)}-${suffix}`;
 }
 
@@ -50,7 +50,7 @@ export function candidateConversationOf(agentId: string, profile: AgentProfile):
  * The id of the conversation that an agent belongs to, from the data of the agent's `registered` event.
  * Older events have no field `conversation`, and show the conversation only by their name and label.
  */
-export function conversationOf(
+export function conversationOfAgent(
   agentId: string,
   registration: AgentProfile & { conversation?: string | undefined },
 ): string | undefined {

@@ -1,6 +1,6 @@
 // An agent's state, as the fold keeps it (`AgentRecord`) and as the API shows it (`AgentSummary`).
 import { z } from 'zod';
-import { Id, OrderVerb, Time, Via, type KindRef } from '../../core/index.js';
+import { Id, OrderVerb, Time, RequestChannel, type KindRef } from '../../core/index.js';
 import { HolderDetails, AgentProfile, Successor } from './events.js';
 import { AgentState } from './states.js';
 
@@ -49,7 +49,7 @@ export const AgentSummary = z.object({
     .nullable()
     .describe('The order that waits to be carried out'),
   standingOrder: z.enum(['stop', 'pause']).nullable().describe('An order that the next holder should honour'),
-  lease: EventOrigin.extend({ ttlMs: z.int(), via: Via, ...HolderDetails.shape }).nullable(),
+  lease: EventOrigin.extend({ ttlMs: z.int(), via: RequestChannel, ...HolderDetails.shape }).nullable(),
   fence: z.int().optional().describe('The fencing number of its latest lease'),
   lostHolder: LostHolder.optional().describe('The holder that lost the latest lease, while it may still be at work'),
   retired: z.boolean(),
@@ -66,10 +66,10 @@ export type OpenOrder = NonNullable<AgentRecord['order']>;
 
 export const AGENT: KindRef<AgentRecord> = { name: 'agent' };
 
-export function uptimeMs({ state, startedAt }: Pick<AgentRecord, 'state' | 'startedAt'>, nowMs: number): number {
+export function uptimeMsOf({ state, startedAt }: Pick<AgentRecord, 'state' | 'startedAt'>, nowMs: number): number {
   return state === 'running' && startedAt ? Math.max(0, nowMs - Date.parse(startedAt)) : 0;
 }
 
 export function summarize(agent: AgentRecord, nowMs: number): AgentSummary {
-  return { ...agent, uptimeMs: uptimeMs(agent, nowMs) };
+  return { ...agent, uptimeMs: uptimeMsOf(agent, nowMs) };
 }

@@ -7,7 +7,7 @@ export const AgentState = z.enum(AGENT_STATES);
 export type AgentState = z.infer<typeof AgentState>;
 
 /** The states that an agent may enter from each state. */
-export const NEXT: Record<AgentState, readonly AgentState[]> = {
+export const NEXT_STATES: Record<AgentState, readonly AgentState[]> = {
   unknown: ['starting', 'failed'],
   starting: ['running', 'stopping', 'failed'],
   running: ['paused', 'stopping', 'failed'],
@@ -29,14 +29,14 @@ export const ORDERS: Record<OrderVerb, { from: readonly AgentState[]; during?: A
 };
 
 /** Whether no work of the agent is under way: it is unknown, stopped or failed. */
-export function atRest(state: AgentState): boolean {
+export function isAtRest(state: AgentState): boolean {
   return ORDERS.start.from.includes(state);
 }
 
 /** Explains why a transition is not allowed. Returns undefined if it is allowed. */
-export function whyNotMove(id: string, from: AgentState, to: AgentState): string | undefined {
-  if (NEXT[from].includes(to)) return undefined;
-  return `${id} is ${from}; it can become ${joinWithOr(NEXT[from])}, not ${to}`;
+export function whyNotTransition(id: string, from: AgentState, to: AgentState): string | undefined {
+  if (NEXT_STATES[from].includes(to)) return undefined;
+  return `${id} is ${from}; it can become ${joinWithOr(NEXT_STATES[from])}, not ${to}`;
 }
 
 /** Explains why an order can't be given in a state, and which orders can. Returns undefined if the order is allowed. */
@@ -48,7 +48,7 @@ export function whyNotOrder(id: string, state: AgentState, verb: OrderVerb): str
     .filter(([, order]) => order.from.includes(state))
     .map(([allowedVerb]) => allowedVerb);
   const hint = allowedVerbs.length > 0 ? `. It would take the order ${allowedVerbs.join(' or ')}` : '';
-  const nextStates = joinWithOr(NEXT[state]);
+  const nextStates = joinWithOr(NEXT_STATES[state]);
   return `${id} is ${state}, and can ${verb} only when ${joinWithOr(from)}; it can become ${nextStates}${hint}`;
 }
 

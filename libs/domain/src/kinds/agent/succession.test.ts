@@ -1,6 +1,6 @@
 import { Given } from '@testing/given';
 import { replayStored } from '@testing/stored';
-import { agent, watchOf } from '../../index.js';
+import { agent, sweeperWatchOf } from '../../index.js';
 
 const HERE = { holder: 'here:1', host: 'here', lock: 'lock-1' };
 const THERE = { holder: 'there:2', host: 'there', lock: 'lock-2' };
@@ -71,7 +71,7 @@ it("records once that a successor waits, explains the wait in the agent's reason
   expect(given.when('wait', { lease: 'e1' })).toEqual(UNCHANGED);
   given.do('wait', { lease: 'e2', holder: 'there:2' });
   expect(given.when('wait', { lease: 'e2', holder: 'there:3' })).toEqual(UNCHANGED);
-  expect([given.state.reason, watchOf(agent, given.state).dueMs]).toEqual([
+  expect([given.state.reason, sweeperWatchOf(agent, given.state).dueMs]).toEqual([
     expect.stringContaining('--take-over'),
     null,
   ]);

@@ -6,21 +6,21 @@ import type { AgentFilter, Capability } from './inputs.js';
 import type { AgentRecord } from './state.js';
 
 /** The tags by which an agent can be found. */
-export function tagsOf({ labels, capabilities }: AgentRecord): string[] {
+export function agentTagsOf({ labels, capabilities }: AgentRecord): string[] {
   const labelTags = Object.entries(labels).flatMap(([key, value]) => [`label:${key}`, `label:${key}=${value}`]);
-  const capabilityTags = capabilities.flatMap(namesOf).map((name) => `capability:${name}`);
+  const capabilityTags = capabilities.flatMap(capabilityNamesOf).map((name) => `capability:${name}`);
   return [...labelTags, ...capabilityTags];
 }
 
 /** The tags that an agent must have to pass a filter. */
-export function tagsWanted(filter: AgentFilter): string[] {
+export function tagsRequiredBy(filter: AgentFilter): string[] {
   const labelTags = toList(filter.label).map((label) => `label:${label}`);
   const capabilityTags = toList(filter.capability).map((name) => `capability:${name}`);
   return [...labelTags, ...capabilityTags];
 }
 
 /** The names by which a capability can be found: its own name, and the names of its tools and modes. */
-export function namesOf({ name, tools = [], modes = [] }: Capability): string[] {
+export function capabilityNamesOf({ name, tools = [], modes = [] }: Capability): string[] {
   return [name, ...tools.map((tool) => tool.name), ...modes];
 }
 
@@ -31,8 +31,8 @@ export function matchesFilter(agent: AgentRecord, filter: AgentFilter): boolean 
   const states = toList(filter.state);
   if (states.length > 0 && !states.includes(agent.state)) return false;
 
-  const tags = tagsOf(agent);
-  return tagsWanted(filter).every((tag) => tags.includes(tag));
+  const tags = agentTagsOf(agent);
+  return tagsRequiredBy(filter).every((tag) => tags.includes(tag));
 }
 
 /** An agent's capabilities after one of its events, or undefined if the event doesn't change them. */

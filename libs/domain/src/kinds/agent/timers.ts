@@ -1,7 +1,7 @@
 import { emit, type Timer } from '../../core/index.js';
 import type { AgentChange, AgentDecision } from './events.js';
 import type { AgentRecord, OpenOrder } from './state.js';
-import { atRest, ORDERS } from './states.js';
+import { isAtRest, ORDERS } from './states.js';
 
 const DEFAULT_RETIRE_AFTER_MS = 600_000;
 
@@ -19,7 +19,7 @@ export function timers(agent: AgentRecord): Timer<AgentChange>[] {
 
 function shouldRetireByItself({ ephemeral, retired, lease, state, lostHolder }: AgentRecord): boolean {
   // While a successor waits, retiring would hide that the agent needs attention.
-  return Boolean(ephemeral) && !retired && !lease && atRest(state) && !lostHolder?.successor;
+  return Boolean(ephemeral) && !retired && !lease && isAtRest(state) && !lostHolder?.successor;
 }
 
 /** An agent fails only for an order that a holder had and did not carry out. Any other order lapses, and is undone. */

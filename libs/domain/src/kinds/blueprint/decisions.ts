@@ -1,7 +1,7 @@
 // The inputs and decisions of a blueprint's two commands:
 // `publish` adds a version, and `record` counts a run's outcome.
 import { z } from 'zod';
-import { emit, Id, refuse, unchanged, type Context, type Decision } from '../../core/index.js';
+import { emit, Id, refuse, unchanged, type DecisionContext, type Decision } from '../../core/index.js';
 import { provenanceOf, type RunRecord } from '../run/state.js';
 import { Blueprint } from './definition.js';
 import type { BlueprintChange } from './events.js';
@@ -23,7 +23,7 @@ export type PublishFacts = { definitionHash: string };
 export function publish(
   blueprint: BlueprintRecord | undefined,
   { definition, local }: z.output<typeof PublishBlueprintInput>,
-  { id, facts }: Context<PublishFacts>,
+  { id, facts }: DecisionContext<PublishFacts>,
 ): Decision<BlueprintChange> {
   const { definitionHash: hash } = facts;
   if (definition.id !== id) return refuse('other_id', `definition.id must be ${id}, as in the command`, 'validation');
@@ -57,7 +57,7 @@ export const RecordBlueprintUseInput = z.strictObject({
 export function recordUse(
   blueprint: BlueprintRecord,
   input: z.output<typeof RecordBlueprintUseInput>,
-  { facts: { runs } }: Context<{ runs: RunRecord[] }>,
+  { facts: { runs } }: DecisionContext<{ runs: RunRecord[] }>,
 ): Decision<BlueprintChange> {
   const run = runs.find(({ id }) => id === input.run);
   const provenance = run?.blueprint.id === blueprint.id ? provenanceOf(run) : null;

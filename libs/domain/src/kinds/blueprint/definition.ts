@@ -1,9 +1,9 @@
 // The schema of a blueprint: the document that describes a run, with its goal, its skills and its steps.
 // The descriptions are shown in editors, through `docs/blueprint.schema.json`.
 import { z } from 'zod';
-import { between, Id, jsonBytes, Key, LIMITS, list, mapOf, Text } from '../../core/index.js';
+import { intBetween, Id, jsonBytes, Key, LIMITS, boundedList, boundedMap, Text } from '../../core/index.js';
 import { findReferenceProblems, findSkillReferenceProblems, type BlueprintProblem } from './references.js';
-import { LocalSkill, Policy, ProgramFields, PublishedSkill } from './skills.js';
+import { LocalSkill, StepPolicy, ProgramFields, PublishedSkill } from './skills.js';
 import { orderSteps } from './steps.js';
 
 /** Each number is a maximum. `plannedSteps` is for a plan that a model makes. */
@@ -15,31 +15,31 @@ export const Step = z.strictObject({
   id: Key.describe('The name by which later steps refer to its output'),
   skill: Key.describe('The skill that the step uses'),
   input: z.unknown().optional().describe('Any value. Its texts may hold references, as in ${{ steps.read.output }}'),
-  needs: list(Key, LIMITS.mapEntries)
+  needs: boundedList(Key, LIMITS.mapEntries)
     .optional()
     .describe('Steps that must come first, besides the steps that it refers to'),
-  ...Policy.shape,
+  ...StepPolicy.shape,
 });
 export type Step = z.infer<typeof Step>;
 
 /** The limits of one run. A run that exceeds a limit fails. */
 export const Budget = z
   .strictObject({
-    tokens: between(1, 1e12).describe('The limit on the tokens of all model calls. A million unless given'),
-    steps: between(1, 1e6).describe('The limit on the number of steps that run'),
-    timeMs: between(1, 1e12).describe('The limit on time at work, without waits for a worker or a person'),
+    tokens: intBetween(1, 1e12).describe('The limit on the tokens of all model calls. A million unless given'),
+    steps: intBetween(1, 1e6).describe('The limit on the number of steps that run'),
+    timeMs: intBetween(1, 1e12).describe('The limit on time at work, without waits for a worker or a person'),
   })
   .partial();
 export type Budget = z.infer<typeof Budget>;
 
 /** A condition on a step's output that must hold for the run's goal to count as met. */
-const Rule = z.strictObject({
+const ExpectationRule = z.strictObject({
   step: Key.describe('The step whose output is judged. With nothing else, it must not be empty'),
   contains: Text.optional(),
   excludes: Text.optional(),
   equals: Text.optional(),
 });
-export type Rule = z.infer<typeof Rule>;
+export type ExpectationRule = z.infer<typeof ExpectationRule>;
 
 const BlueprintFields = z.strictObject({
   id: Id.describe("The blueprint's id in the registry"),
@@ -51,10 +51,10 @@ const BlueprintFields = z.strictObject({
     .optional()
     .describe('Values for ${{ context.NAME }}, which a run may replace'),
   secrets: ProgramFields.secrets,
-  skills: mapOf(Key, PublishedSkill, BLUEPRINT_LIMITS.skills)
+  skills: boundedMap(Key, PublishedSkill, BLUEPRINT_LIMITS.skills)
     .optional()
     .describe('A skill with no command or prompt is supplied by the worker'),
-  steps: list(Step, BLUEPRINT_LIMITS.steps)
+  steps: boundedList(Step, BLUEPRINT_LIMITS.steps)
     .min(1, 'must have a step')
     .optional()
     .describe('Without steps, a model makes the plan'),
@@ -66,10 +66,12 @@ const BlueprintFields = z.strictObject({
   reflect: z
     .strictObject({
       by: z.enum(['rules', 'model']).optional().describe('Whether a model judges too. Only rules unless given'),
-      expect: list(Rule, LIMITS.mapEntries).optional().describe('What must hold for the goal to be met'),
+      expect: boundedList(ExpectationRule, LIMITS.mapEntries)
+        .optional()
+        .describe('What must hold for the goal to be met'),
     })
     .optional(),
-  remember: mapOf(Key, z.string(), LIMITS.mapEntries)
+  remember: boundedMap(Key, z.string(), LIMITS.mapEntries)
     .optional()
     .describe('What a run that succeeds keeps for later runs, as ${{ memory.NAME }}'),
   asTyped: z
@@ -85,7 +87,7 @@ export const Blueprint = BlueprintFields.superRefine(checkBlueprint);
 export type Blueprint = z.infer<typeof Blueprint>;
 
 export const LocalBlueprintFields = BlueprintFields.extend({
-  skills: mapOf(Key, LocalSkill, BLUEPRINT_LIMITS.skills)
+  skills: boundedMap(Key, LocalSkill, BLUEPRINT_LIMITS.skills)
     .optional()
     .describe('A skill with no command or prompt is supplied by the worker'),
 });
@@ -96,7 +98,7 @@ export type LocalBlueprint = z.infer<typeof LocalBlueprintFields>;
 
 /** A worker's skills file, which supplies the programs and prompts that published blueprints only name. */
 export const SkillsFile = z
-  .strictObject({ skills: mapOf(Key, LocalSkill, BLUEPRINT_LIMITS.skills) })
+  .strictObject({ skills: boundedMap(Key, LocalSkill, BLUEPRINT_LIMITS.skills) })
   .superRefine(({ skills }, context) => {
     for (const [name, skill] of Object.entries(skills)) {
       const path = ['skills', name];
@@ -130,13 +132,13 @@ function findBlueprintProblems(blueprint: LocalBlueprint): BlueprintProblem[] {
   const stepIds = steps && new Set(steps.map(({ id }) => id));
   return [
     ...[...skills].flatMap(([name, skill]) => findSkillReferenceProblems(skill, ['skills', name], stepIds)),
-    ...orderSteps(steps ?? [], (name) => skills.get(name)).flaws,
+    ...orderSteps(steps ?? [], (name) => skills.get(name)).problems,
     ...(stepIds ? findRulesForUnknownSteps(reflect?.expect ?? [], stepIds) : []),
     ...findReferenceProblems(remember, ['remember'], stepIds),
   ];
 }
 
-function findRulesForUnknownSteps(rules: Rule[], stepIds: Set<string>): BlueprintProblem[] {
+function findRulesForUnknownSteps(rules: ExpectationRule[], stepIds: Set<string>): BlueprintProblem[] {
   return rules.flatMap(({ step }, index) =>
     stepIds.has(step) ? [] : { path: ['reflect', 'expect', index, 'step'], message: 'names no step' },
   );

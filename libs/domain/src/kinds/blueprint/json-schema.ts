@@ -8,7 +8,7 @@ const EXPECTATION_FIELDS = ['contains', 'excludes', 'equals'];
  * The JSON Schema of a blueprint file, for editors. `wakeline blueprint schema` prints it.
  * It also allows any top-level field whose name begins with `x-`, which gives YAML anchors a place.
  */
-export function blueprintSchema(): object {
+export function blueprintJsonSchema(): object {
   const { $schema, properties, ...rest } = z.toJSONSchema(LocalBlueprintFields, { io: 'input', target: 'draft-7' });
 
   // The round trip through JSON text lets the reviver visit every field, at any depth.

@@ -1,6 +1,15 @@
 import { z } from 'zod';
-import { ById, defineKind, entityEvents, loadOrThrow, notFound, One, page, Paged } from '../../core/index.js';
-import type { CommandResult, Reader } from '../../core/index.js';
+import {
+  EntityQueryInput,
+  defineKind,
+  entityEventsQuery,
+  loadOrThrow,
+  notFoundError,
+  GetEntityInput,
+  pageSchemaOf,
+  PageInput,
+} from '../../core/index.js';
+import type { CommandResult, DomainReader } from '../../core/index.js';
 import {
   findVersionByHash,
   publish,
@@ -14,11 +23,14 @@ import { events, type BlueprintChange } from './events.js';
 import { definitionHash, readBlueprintVersion, runsForRecord } from './facts.js';
 import { BLUEPRINT, BlueprintSummary, fold, summarize, type BlueprintRecord } from './state.js';
 
-async function answerDefinition({ id, version }: { id: string; version?: number }, reader: Reader): Promise<object> {
+async function answerDefinition(
+  { id, version }: { id: string; version?: number },
+  reader: DomainReader,
+): Promise<object> {
   // An unknown blueprint gets a different error from an unknown version.
   await loadOrThrow(reader, BLUEPRINT, id);
   const blueprintVersion = await readBlueprintVersion(reader, id, version);
-  if (!blueprintVersion) throw notFound('version', `${version} of the blueprint ${id}`);
+  if (!blueprintVersion) throw notFoundError('version', `${version} of the blueprint ${id}`);
   return {
     version: blueprintVersion.version,
     hash: blueprintVersion.hash,
@@ -47,7 +59,7 @@ export const blueprint = defineKind({
   summary: BlueprintSummary,
   summarize,
   columns: ['id', 'version', 'succeeded', 'failed', 'goal'],
-  decisive: ['published'],
+  decisiveEvents: ['published'],
   narrate,
   commands: {
     publish: {
@@ -57,7 +69,7 @@ export const blueprint = defineKind({
       facts: { definitionHash },
       create: publish.bind(null, undefined),
       decide: publish,
-      adds: {
+      replyFields: {
         schema: z.object({ version: z.int() }),
         of: ({ state, event, facts }: CommandResult<BlueprintRecord, unknown, PublishFacts>) => ({
           // A definition that was known already appends no event.
@@ -78,18 +90,24 @@ export const blueprint = defineKind({
       ...lifecycleQuery,
       help: 'List blueprints, in order of id',
       path: '',
-      input: Paged,
-      output: page(BlueprintSummary),
+      input: PageInput,
+      output: pageSchemaOf(BlueprintSummary),
     },
-    get: { ...lifecycleQuery, help: 'Show one blueprint', path: '/{id}', input: One, output: BlueprintSummary },
+    get: {
+      ...lifecycleQuery,
+      help: 'Show one blueprint',
+      path: '/{id}',
+      input: GetEntityInput,
+      output: BlueprintSummary,
+    },
     definition: {
       ...lifecycleQuery,
       help: 'Show the definition of one version',
       path: '/{id}/definition',
-      input: ById.extend({ version: z.int().min(1).optional().describe('By default the current version') }),
+      input: EntityQueryInput.extend({ version: z.int().min(1).optional().describe('By default the current version') }),
       output: z.object({ version: z.int(), hash: z.string(), definition: Blueprint }),
       answer: answerDefinition,
     },
-    events: entityEvents,
+    events: entityEventsQuery,
   },
 });

@@ -56,11 +56,11 @@ export function contextInput(context: object): { context: Record<string, unknown
 function spellingsIn(value: unknown): unknown {
   if (value instanceof Literal) return value.text;
   if (typeof value !== 'object' || value === null) return undefined;
-  return withoutBlanks(Object.entries(value).map(([key, child]) => [key, spellingsIn(child)]));
+  return objectOfDefinedEntries(Object.entries(value).map(([key, child]) => [key, spellingsIn(child)]));
 }
 
 /** Builds an object of the entries whose value is defined. Returns undefined if there is no such entry. */
-export function withoutBlanks(entries: [string | number, unknown][]): Record<string, unknown> | undefined {
+export function objectOfDefinedEntries(entries: [string | number, unknown][]): Record<string, unknown> | undefined {
   const definedEntries = entries.filter(([, value]) => value !== undefined);
   return definedEntries.length > 0 ? Object.fromEntries(definedEntries) : undefined;
 }
@@ -80,7 +80,7 @@ export function parseWithLiterals(json: string): unknown {
 /**
  * Parses a step's JSON output, and keeps the spelling of its numbers. An integer that would lose digits becomes text.
  */
-export function parseOutput(json: string): unknown {
+export function parseStepOutput(json: string): unknown {
   return withSpellingsOf(json, parseWithUnsafeIntegersAsText(json));
 }
 
@@ -94,13 +94,13 @@ export function withSpellingsOf(json: string, value: unknown): unknown {
 }
 
 /** Writes JSON with each number as it was typed, where JSON allows that spelling. */
-export function asJson(value: unknown): string {
+export function stringifyWithLiterals(value: unknown): string {
   if (value instanceof Literal) return JSON_NUMBER.test(value.text) ? value.text : JSON.stringify(value);
-  if (Array.isArray(value)) return `[${value.map(asJson).join(',')}]`;
+  if (Array.isArray(value)) return `[${value.map(stringifyWithLiterals).join(',')}]`;
   if (!isObject(value)) return JSON.stringify(value ?? null);
 
   const fields = Object.entries(value)
     .filter(([, field]) => field !== undefined)
-    .map(([key, field]) => `${JSON.stringify(key)}:${asJson(field)}`);
+    .map(([key, field]) => `${JSON.stringify(key)}:${stringifyWithLiterals(field)}`);
   return `{${fields.join(',')}}`;
 }

@@ -1,6 +1,6 @@
 // Checks the references in a blueprint, such as `${{ steps.read.output }}`, before any step runs.
 import { quote } from '../../core/index.js';
-import { referencesInText, type Reference } from './templates.js';
+import { referencesInText, type TemplateReference } from './templates.js';
 
 /** The names that a reference may begin with. */
 const ROOTS = ['context', 'goal', 'run', 'steps', 'memory', 'memories', 'working'];
@@ -19,7 +19,7 @@ export interface BlueprintProblem {
 type KnownStepIds = Set<string> | undefined;
 
 /** The fields of a skill whose texts may hold references. */
-export function templatesOf(skill: object | undefined): Record<string, unknown> {
+export function skillTemplatesOf(skill: object | undefined): Record<string, unknown> {
   const { prompt, system, command, cwd, env } = (skill ?? {}) as Record<string, unknown>;
   return { prompt, system, command, cwd, env };
 }
@@ -30,7 +30,7 @@ export function findSkillReferenceProblems(
   path: BlueprintProblem['path'],
   stepIds: KnownStepIds,
 ): BlueprintProblem[] {
-  return findReferenceProblems(templatesOf(skill), path, stepIds, SKILL_ROOTS);
+  return findReferenceProblems(skillTemplatesOf(skill), path, stepIds, SKILL_ROOTS);
 }
 
 /** Finds the invalid references in every text of a value. `path` is the value's place in its file. */
@@ -55,7 +55,7 @@ export function findReferenceProblems(
   return [];
 }
 
-function whyInvalid({ path }: Reference, roots: string[], stepIds: KnownStepIds): string | undefined {
+function whyInvalid({ path }: TemplateReference, roots: string[], stepIds: KnownStepIds): string | undefined {
   const [root, stepId, field] = path;
   if (!root) return 'is no reference such as ${{ steps.read.output }}; write $${{ for those characters';
   if (!roots.includes(root)) return `must begin with one of ${roots.join(', ')}`;

@@ -1,15 +1,17 @@
 // The schemas of skills. A skill is a program, a prompt or a worker's function that a blueprint's step can use.
 import { z } from 'zod';
-import { between, LIMITS, list, mapOf, Text, Variable } from '../../core/index.js';
+import { intBetween, LIMITS, boundedList, boundedMap, Text, EnvVariableName } from '../../core/index.js';
 
 const ApprovalQuestion = Text.regex(/\S/, 'must not be empty');
 
 /** How a step is attempted. A skill can have these fields too, as the defaults for the steps that use the skill. */
-export const Policy = z
+export const StepPolicy = z
   .strictObject({
-    retries: between(0, 100).describe('How often to try again after a failure. 0 unless given'),
-    backoffMs: between(0, 3_600_000).describe('The wait before the first retry, which then doubles. 500 unless given'),
-    timeoutMs: between(1, 86_400_000).describe('The time limit of one attempt. 10 minutes unless given'),
+    retries: intBetween(0, 100).describe('How often to try again after a failure. 0 unless given'),
+    backoffMs: intBetween(0, 3_600_000).describe(
+      'The wait before the first retry, which then doubles. 500 unless given',
+    ),
+    timeoutMs: intBetween(1, 86_400_000).describe('The time limit of one attempt. 10 minutes unless given'),
     approval: z
       .union([z.boolean(), ApprovalQuestion], 'must be true, false, or a question')
       .describe('Wait for a person first: true, or the question to ask'),
@@ -18,7 +20,7 @@ export const Policy = z
       .describe('After the last retry: fail the run, ask a person, or continue. The default is fail'),
   })
   .partial();
-export type Policy = z.infer<typeof Policy>;
+export type StepPolicy = z.infer<typeof StepPolicy>;
 
 const CommonSkillFields = z.strictObject({
   description: Text.optional().describe('What the skill does, for a model that plans'),
@@ -26,7 +28,7 @@ const CommonSkillFields = z.strictObject({
     .enum(['text', 'json'])
     .optional()
     .describe('How to read what a program or a model gives. Text unless given'),
-  ...Policy.shape,
+  ...StepPolicy.shape,
 });
 
 const PromptFields = {
@@ -52,8 +54,8 @@ export const ProgramFields = {
     .optional()
     .describe('A program and its arguments. No shell reads them'),
   cwd: z.string().optional().describe("The program's folder. The worker's own unless given"),
-  env: mapOf(Variable, z.string(), LIMITS.mapEntries).optional().describe('More variables for the program'),
-  secrets: list(Variable, LIMITS.mapEntries)
+  env: boundedMap(EnvVariableName, z.string(), LIMITS.mapEntries).optional().describe('More variables for the program'),
+  secrets: boundedList(EnvVariableName, LIMITS.mapEntries)
     .optional()
     .describe('Variables that a program needs, whose values no record may show'),
   allowOptions: z.boolean().optional().describe('Let a reference give an argument that begins with "-"'),

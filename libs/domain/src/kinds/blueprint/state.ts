@@ -1,6 +1,6 @@
 // A blueprint's state, the fold that builds it from events, and the summary that the API shows.
 import { z } from 'zod';
-import { Id, idOf, Time, type CloudEvent, type KindRef } from '../../core/index.js';
+import { Id, entityIdOf, Time, type CloudEvent, type KindRef } from '../../core/index.js';
 import type { Blueprint } from './definition.js';
 import { BlueprintUse, type BlueprintChange, type BlueprintVersion } from './events.js';
 
@@ -41,7 +41,7 @@ export function fold(
 ): BlueprintRecord {
   const lastUpdate = { updatedAt: event.time, revision: event.revision };
   if (name === 'published') {
-    const base = before ?? { id: idOf(event), succeeded: 0, failed: 0, lastUse: null, open: [] };
+    const base = before ?? { id: entityIdOf(event), succeeded: 0, failed: 0, lastUse: null, open: [] };
     const current = currentVersionAfter(before, data);
     const knownBefore = before?.known ?? [];
     const known: BlueprintRecord['known'] = [...knownBefore.slice(1 - MAX_KNOWN_VERSIONS), [data.hash, data.version]];

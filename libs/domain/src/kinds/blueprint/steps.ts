@@ -1,5 +1,5 @@
 import { quote } from '../../core/index.js';
-import { findReferenceProblems, templatesOf, type BlueprintProblem } from './references.js';
+import { findReferenceProblems, skillTemplatesOf, type BlueprintProblem } from './references.js';
 import { referencesIn } from './templates.js';
 
 const MAX_SHOWN_CYCLE_STEPS = 8;
@@ -21,7 +21,7 @@ interface OrderedStep<Step> {
 export interface StepOrder<Step> {
   /** The steps in the order in which they run. If there is a cycle, the list is incomplete. */
   ordered: OrderedStep<Step>[];
-  flaws: BlueprintProblem[];
+  problems: BlueprintProblem[];
 }
 
 /**
@@ -41,7 +41,7 @@ export function orderSteps<Step extends StepToOrder>(
   const problems = findStepProblems(steps, firstIndexById);
   const { ordered, cycleProblem } = sortByDependencies(steps, firstIndexById, createDependencyFinder(steps, skillOf));
   if (cycleProblem) problems.push(cycleProblem);
-  return { ordered, flaws: problems };
+  return { ordered, problems: problems };
 }
 
 /** Finds duplicate ids, invalid references in inputs, and `needs` that name no step. */
@@ -70,7 +70,7 @@ function createDependencyFinder(
   const stepIdsBySkill = new Map<string, Set<string>>();
   for (const { skill } of steps) {
     if (stepIdsBySkill.has(skill)) continue;
-    const templates = templatesOf(skillOf(skill));
+    const templates = skillTemplatesOf(skillOf(skill));
     stepIdsBySkill.set(skill, new Set(stepIdsReferredToBy(templates)));
   }
 

@@ -1,12 +1,12 @@
 // A blueprint's texts can hold references such as `${{ steps.read.output }}`. This file finds those references,
 // and fills them in with a run's values.
 import { quote, WakelineError } from '../../core/index.js';
-import { asJson, Literal, mapChildren, parseWithLiterals } from './literal.js';
+import { stringifyWithLiterals, Literal, mapChildren, parseWithLiterals } from './literal.js';
 
 const MIB = 1024 * 1024;
 
 /** The largest input or output of one step. */
-export const VALUE_BYTES = 8 * MIB;
+export const MAX_STEP_VALUE_BYTES = 8 * MIB;
 
 /**
  * Matches `${{ path }}` or `${{ path || fallback }}`. The first group is a second `$` in front, which makes the match
@@ -19,7 +19,7 @@ const FALLBACK_SEPARATOR = '||';
 const SINGLE_QUOTED = /^'(.*)'$/s;
 const FINAL_NEWLINE = /\r?\n$/;
 
-export interface Reference {
+export interface TemplateReference {
   /** The keys that lead to the value, such as `steps`, `read` and `output`. Empty if the reference is malformed. */
   path: string[];
   fallback: string | undefined;
@@ -33,13 +33,13 @@ export interface Reference {
 export type TemplateScope = Record<string, unknown>;
 
 /** Fills in the references in every text of a value. What a reference brings in is never itself read as a reference. */
-export function render(template: unknown, scope: TemplateScope): unknown {
+export function renderTemplate(template: unknown, scope: TemplateScope): unknown {
   return fillIn(template, scope, { isResultText: false });
 }
 
 /** Fills in a template whose result must be text, such as a prompt, a folder or a variable. */
 export function renderText(template: string, scope: TemplateScope): string {
-  return asText(fillIn(template, scope, { isResultText: true }));
+  return toInlineText(fillIn(template, scope, { isResultText: true }));
 }
 
 /** Fills in one word of a command line. A reference to a list gives one argument for each item. */
@@ -47,22 +47,25 @@ export function renderArguments(template: string, scope: TemplateScope): string[
   const value = fillIn(template, scope, { isResultText: true });
   // A word with no reference keeps a final newline, which `toInlineText` would drop.
   if (value === template) return [template];
-  if (!Array.isArray(value)) return [asText(value)];
+  if (!Array.isArray(value)) return [toInlineText(value)];
 
   const nullIndex = value.indexOf(null);
   if (nullIndex >= 0) throw new WakelineError('validation', `Item ${nullIndex} of ${quote(template)} has no value`);
-  return value.map(asText);
+  return value.map(toInlineText);
 }
 
 function fillIn(template: unknown, scope: TemplateScope, { isResultText }: { isResultText: boolean }): unknown {
   // The size is counted as references are resolved, so that many references to one large value can't exhaust memory.
   let insertedChars = 0;
 
-  function resolveWithinLimit(reference: Reference): unknown {
+  function resolveWithinLimit(reference: TemplateReference): unknown {
     const value = resolveReference(reference, scope, { becomesText: isResultText || !reference.isWhole });
-    insertedChars += asText(value).length;
-    if (insertedChars > VALUE_BYTES) {
-      throw new WakelineError('too_large', `${quote(reference.written)} makes it longer than ${VALUE_BYTES / MIB} MiB`);
+    insertedChars += toInlineText(value).length;
+    if (insertedChars > MAX_STEP_VALUE_BYTES) {
+      throw new WakelineError(
+        'too_large',
+        `${quote(reference.written)} makes it longer than ${MAX_STEP_VALUE_BYTES / MIB} MiB`,
+      );
     }
     return value;
   }
@@ -76,7 +79,7 @@ function fillIn(template: unknown, scope: TemplateScope, { isResultText }: { isR
     return value.replace(REFERENCE, (written, escapeMark: string, content?: string) => {
       if (escapeMark) return written.slice(escapeMark.length);
       const reference = parseReference(value, written, content);
-      return asText(resolveWithinLimit(reference));
+      return toInlineText(resolveWithinLimit(reference));
     });
   }
 
@@ -84,7 +87,7 @@ function fillIn(template: unknown, scope: TemplateScope, { isResultText }: { isR
 }
 
 function resolveReference(
-  { path, fallback, written }: Reference,
+  { path, fallback, written }: TemplateReference,
   scope: TemplateScope,
   { becomesText }: { becomesText: boolean },
 ): unknown {
@@ -119,19 +122,19 @@ export function valueAt(root: unknown, path: readonly string[]): unknown {
 }
 
 /** The references in every text of a value. */
-export function referencesIn(value: unknown): Reference[] {
+export function referencesIn(value: unknown): TemplateReference[] {
   if (value instanceof Literal) return [];
   if (typeof value === 'object' && value !== null) return Object.values(value).flatMap(referencesIn);
   return typeof value === 'string' ? [...referencesInText(value)] : [];
 }
 
-export function* referencesInText(text: string): Generator<Reference> {
+export function* referencesInText(text: string): Generator<TemplateReference> {
   for (const [written, escapeMark, content] of text.matchAll(REFERENCE)) {
     if (!escapeMark) yield parseReference(text, written, content);
   }
 }
 
-function parseReference(wholeText: string, written: string, content = ''): Reference {
+function parseReference(wholeText: string, written: string, content = ''): TemplateReference {
   const separatorIndex = content.indexOf(FALLBACK_SEPARATOR);
   const hasFallback = separatorIndex >= 0;
   const path = (hasFallback ? content.slice(0, separatorIndex) : content).trim();
@@ -144,13 +147,13 @@ function parseReference(wholeText: string, written: string, content = ''): Refer
 }
 
 /** A value as a program reads it on its stdin: text as it is, a scalar as it was typed, and anything else as JSON. */
-export function asStdin(value: unknown): string {
+export function toStdinText(value: unknown): string {
   if (value === undefined) return '';
   if (typeof value === 'string') return value;
-  return value instanceof Literal ? value.text : asJson(value);
+  return value instanceof Literal ? value.text : stringifyWithLiterals(value);
 }
 
 /** A value as it is put inside a longer text. It loses its final newline, as a command's output does in a shell. */
-export function asText(value: unknown): string {
-  return asStdin(value ?? null).replace(FINAL_NEWLINE, '');
+export function toInlineText(value: unknown): string {
+  return toStdinText(value ?? null).replace(FINAL_NEWLINE, '');
 }

@@ -1,9 +1,17 @@
 // The inputs of the board commands that the bundler sends. The bundler is the process that holds a board's lease, and
 // that checks and merges landed items in bundles.
 import { z } from 'zod';
-import { between, Held, list, Name, text, TtlMs } from '../../core/index.js';
-import { STORED_NOTICE_KINDS, WaitsFor } from './events.js';
-import { AssignmentNumber, BoardName, BranchName, BundleNumber, CommitHash, FailureText, ItemId } from './inputs.js';
+import { intBetween, LeaseInput, boundedList, Name, boundedText, TtlMs } from '../../core/index.js';
+import { STORED_NOTICE_KINDS, BundleWait } from './events.js';
+import {
+  AssignmentNumber,
+  ItemOrAgentName,
+  BranchName,
+  BundleNumber,
+  CommitHash,
+  FailureText,
+  ItemId,
+} from './inputs.js';
 import { BOARD_LIMITS } from './state.js';
 
 const MAX_COMMITS_PER_ITEM = 200;
@@ -18,15 +26,15 @@ export const ClaimBoardInput = z.strictObject({
 });
 export type ClaimBoardInput = z.output<typeof ClaimBoardInput>;
 
-const ListedText = text(BOARD_LIMITS.listedChars);
-const Count = between(0, 2 ** 31 - 1);
+const ListedText = boundedText(BOARD_LIMITS.listedChars);
+const Count = intBetween(0, 2 ** 31 - 1);
 const ListedCommit = z.strictObject({ commit: CommitHash, author: ListedText, subject: ListedText });
 const ListedFile = z.strictObject({ path: ListedText, added: Count.nullable(), removed: Count.nullable() });
 
 const BundleContentsInput = z.strictObject({
-  commits: list(ListedCommit, BOARD_LIMITS.listedCommits),
+  commits: boundedList(ListedCommit, BOARD_LIMITS.listedCommits),
   commitCount: Count,
-  files: list(ListedFile, BOARD_LIMITS.listedFiles),
+  files: boundedList(ListedFile, BOARD_LIMITS.listedFiles),
   fileCount: Count,
 });
 
@@ -35,35 +43,37 @@ const BundleBuildInput = z.strictObject({
   head: CommitHash,
   base: CommitHash,
   commits: z
-    .record(BoardName, list(CommitHash, MAX_COMMITS_PER_ITEM))
+    .record(ItemOrAgentName, boundedList(CommitHash, MAX_COMMITS_PER_ITEM))
     .refine((commitsByItem) => Object.keys(commitsByItem).length <= BOARD_LIMITS.bundleItems, 'has too many items'),
   conflicted: z.boolean(),
   contents: BundleContentsInput.optional().describe("The commits and files of the bundle's head"),
 });
 
-export const CreateBundleInput = Held.extend({
+export const CreateBundleInput = LeaseInput.extend({
   ...BundleBuildInput.shape,
   branch: BranchName,
-  items: list(z.strictObject({ item: ItemId, commit: CommitHash }), BOARD_LIMITS.bundleItems).min(1),
+  items: boundedList(z.strictObject({ item: ItemId, commit: CommitHash }), BOARD_LIMITS.bundleItems).min(1),
 });
 export type CreateBundleInput = WithoutLease<typeof CreateBundleInput>;
 
-export const ReviseBundleInput = Held.extend({
+export const ReviseBundleInput = LeaseInput.extend({
   bundle: BundleNumber,
   ...BundleBuildInput.partial().shape,
   replaces: CommitHash.optional(),
   sameAs: CommitHash.optional().describe('An earlier head that makes the same changes as the new head'),
   pull: z.int().min(1).optional(),
-  waitsFor: WaitsFor.optional(),
-  waitReason: text(BOARD_LIMITS.waitReasonChars)
+  waitsFor: BundleWait.optional(),
+  waitReason: boundedText(BOARD_LIMITS.waitReasonChars)
     .optional()
     .describe('What the bundle waits for, as words that follow "waits for"'),
-  waitOutput: text(BOARD_LIMITS.failureChars).optional().describe('The output of the check that the bundle waits on'),
+  waitOutput: boundedText(BOARD_LIMITS.failureChars)
+    .optional()
+    .describe('The output of the check that the bundle waits on'),
   queued: z.boolean().optional().describe("The bundle's head was put in the forge's merge queue"),
 });
 export type ReviseBundleInput = WithoutLease<typeof ReviseBundleInput>;
 
-export const CloseBundleInput = Held.extend({
+export const CloseBundleInput = LeaseInput.extend({
   bundle: BundleNumber,
   outcome: z.enum(['merged', 'split', 'rejected', 'dissolved']),
   commit: CommitHash.optional().describe("The commit of the base that merged the bundle; by default the bundle's head"),
@@ -71,7 +81,7 @@ export const CloseBundleInput = Held.extend({
 });
 export type CloseBundleInput = WithoutLease<typeof CloseBundleInput>;
 
-export const RecallItemInput = Held.extend({
+export const RecallItemInput = LeaseInput.extend({
   item: ItemId,
   /**
    * The item's landed work has a `conflict` with the base, or its landed commit is `missing` from the remote, or its
@@ -84,12 +94,12 @@ export const RecallItemInput = Held.extend({
 });
 export type RecallItemInput = WithoutLease<typeof RecallItemInput>;
 
-export const TidyBoardInput = Held.extend({ item: ItemId.optional(), bundle: BundleNumber.optional() });
+export const TidyBoardInput = LeaseInput.extend({ item: ItemId.optional(), bundle: BundleNumber.optional() });
 export type TidyBoardInput = WithoutLease<typeof TidyBoardInput>;
 
-export const RaiseNoticeInput = Held.extend({
+export const RaiseNoticeInput = LeaseInput.extend({
   key: Name,
   kind: z.enum(STORED_NOTICE_KINDS),
-  message: text(MAX_NOTICE_CHARS),
+  message: boundedText(MAX_NOTICE_CHARS),
 });
 export type RaiseNoticeInput = WithoutLease<typeof RaiseNoticeInput>;

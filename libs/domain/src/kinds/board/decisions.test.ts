@@ -1,7 +1,7 @@
 import { Given } from '@testing/given';
 import { replayStored } from '@testing/stored';
 import fc from 'fast-check';
-import { board, BOARD_LIMITS, isClosed, isHeld } from '../../index.js';
+import { board, BOARD_LIMITS, isItemClosed, isItemHeld } from '../../index.js';
 
 const COMMIT_A = 'a'.repeat(40);
 const COMMIT_B = 'b'.repeat(40);
@@ -255,7 +255,7 @@ describe('after any sequence of commands', () => {
       return ['close', { lease, bundle, outcome: action, failure: action }];
     }
 
-    const heldId = items.find((record) => record.agent === agent && isHeld(record))?.item ?? item;
+    const heldId = items.find((record) => record.agent === agent && isItemHeld(record))?.item ?? item;
     const landedIds = items.filter(({ state }) => state === 'landed').map((record) => record.item);
     const commands = {
       add: ['add', { item, title: item }],
@@ -278,7 +278,7 @@ describe('after any sequence of commands', () => {
   }
 
   function expectConsistentState({ items, bundles }) {
-    const holders = items.filter(isHeld).map(({ agent }) => agent);
+    const holders = items.filter(isItemHeld).map(({ agent }) => agent);
     expect(new Set(holders).size).toBe(holders.length);
     expect(new Set(items.map(({ item }) => item)).size).toBe(items.length);
 
@@ -305,7 +305,7 @@ describe('after any sequence of commands', () => {
       for (const { item } of given.state.items) {
         for (const action of ['merged', 'pop', 'land', 'bundle', 'merged']) tryAction(given, action, 'di', item);
       }
-      expect(given.state.items.filter((item) => !isClosed(item) && item.state !== 'parked')).toEqual([]);
+      expect(given.state.items.filter((item) => !isItemClosed(item) && item.state !== 'parked')).toEqual([]);
     });
     fc.assert(property, { numRuns: 200 });
   });

@@ -1,15 +1,15 @@
 // The events in a board's history. These schemas leave out the limits that inputs have, so that a limit can change
 // while old events can still be read.
 import { z } from 'zod';
-import { Via, type ChangeOf, type Decision } from '../../core/index.js';
+import { RequestChannel, type ChangeOf, type Decision } from '../../core/index.js';
 import { BundleContents } from './contents.js';
 
 /** Where a board's issues and pull requests are. `git` means plain git, which has neither. */
 export const ForgeKind = z.enum(['git', 'github', 'gitea', 'forgejo']);
 
 /** What an open bundle waits for. `merge` means that the bundler is merging the bundle now. */
-export const WaitsFor = z.enum(['checks', 'base', 'approval', 'conflict', 'forge', 'merge']);
-export type WaitsFor = z.infer<typeof WaitsFor>;
+export const BundleWait = z.enum(['checks', 'base', 'approval', 'conflict', 'forge', 'merge']);
+export type BundleWait = z.infer<typeof BundleWait>;
 
 export const BoardSettings = z.object({
   forge: ForgeKind,
@@ -36,7 +36,7 @@ export const RaisedNotice = z.object({
 const FlaggedNotice = RaisedNotice.extend({ kind: z.enum(['fault', 'unmerged']) });
 
 /** A notice that is kept in the board's state. Other notices are derived from the state whenever it is read. */
-export type Notice = z.infer<typeof RaisedNotice> | z.infer<typeof FlaggedNotice>;
+export type StoredNotice = z.infer<typeof RaisedNotice> | z.infer<typeof FlaggedNotice>;
 export const STORED_NOTICE_KINDS = [...RaisedNotice.shape.kind.options, ...FlaggedNotice.shape.kind.options] as const;
 
 const ItemId = z.string();
@@ -79,7 +79,7 @@ export const events = {
   /** All landed items are to be bundled now. */
   flushed: z.object({}),
   /** A bundler has taken the board. This event's id is the bundler's lease. */
-  claimed: z.object({ worker: z.string(), ttlMs: z.int().min(1).max(3_600_000), via: Via }),
+  claimed: z.object({ worker: z.string(), ttlMs: z.int().min(1).max(3_600_000), via: RequestChannel }),
   /** The bundler's lease has ended. */
   resigned: z.object({ trigger: z.string() }),
   bundled: BundleBuild.extend({ bundle: BundleNumber, branch: z.string(), items: z.array(ItemId) }),
@@ -94,7 +94,7 @@ export const events = {
     /** An earlier head that makes the same changes as the new head, on another base. */
     sameAs: OptionalString,
     pull: z.int().optional(),
-    waitsFor: WaitsFor.optional(),
+    waitsFor: BundleWait.optional(),
     waitReason: OptionalString,
     /** The output of the check that the bundle waits on. `waitReason` has only the end of that output. */
     waitOutput: OptionalString,

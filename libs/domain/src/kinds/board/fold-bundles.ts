@@ -37,11 +37,14 @@ export function foldBundled(board: BoardRecord, data: BoardData<'bundled'>, even
 }
 
 export function foldRevised(board: BoardRecord, data: BoardData<'revised'>): BoardUpdate {
-  return { bundles: updateBundle(board, data.bundle, (bundle) => revisedBundle(bundle, data)) };
+  return { bundles: updateBundle(board, data.bundle, (bundle) => applyBundleRevision(bundle, data)) };
 }
 
 /** A bundle after the event `revised`. An approval passes to a new head that makes the same changes as the old head. */
-export function revisedBundle<AnyBundle extends Bundle>(bundle: AnyBundle, revision: BoardData<'revised'>): AnyBundle {
+export function applyBundleRevision<AnyBundle extends Bundle>(
+  bundle: AnyBundle,
+  revision: BoardData<'revised'>,
+): AnyBundle {
   const { commits, contents, waitOutput, sameAs, ...stateFields } = revision;
   const { head: newHead, waitsFor, conflicted } = revision;
   if (!newHead) {

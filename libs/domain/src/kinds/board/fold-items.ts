@@ -1,7 +1,7 @@
 // The part of a board's fold that works out an item's next state.
 import type { CloudEvent } from '../../core/index.js';
 import type { BoardChange, BoardData } from './events.js';
-import { BOARD_LIMITS, isHeld } from './state.js';
+import { BOARD_LIMITS, isItemHeld } from './state.js';
 import type { Bundle, HeldItem, ItemBase, ItemRecord, UnassignedItem } from './state.js';
 
 /** An item gets a branch from each agent that takes it, and remembers this many of those branches. */
@@ -56,10 +56,10 @@ export function itemAfterEvent(item: ItemRecord, { name, data }: ItemChange, eve
     case 'assigned':
       return itemAfterAssignment(item, data, event);
     case 'progressed':
-      if (!isHeld(item)) return item;
+      if (!isItemHeld(item)) return item;
       return { ...item, ...commitFieldsOf(item, data.commit), state: 'working', since };
     case 'landed':
-      if (!isHeld(item)) return item;
+      if (!isItemHeld(item)) return item;
       return { ...item, ...commitFieldsOf(item, data.commit), state: 'landed', since, landedAt: since };
     case 'returned':
       return itemAfterReturn(item, data, since);

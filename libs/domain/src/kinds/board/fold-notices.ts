@@ -1,15 +1,15 @@
 // The part of a board's fold that keeps the stored notices. Past the limit on notices, the oldest are dropped.
-import type { Notice } from './events.js';
+import type { StoredNotice } from './events.js';
 import { BOARD_LIMITS, type BoardRecord } from './state.js';
 
 /** Adds a notice, which replaces any earlier notice that has the same key. */
-export function addNotice(notices: Notice[], notice: Notice): Notice[] {
+export function addNotice(notices: StoredNotice[], notice: StoredNotice): StoredNotice[] {
   const others = notices.filter(({ key }) => key !== notice.key);
   return [...others, notice].slice(-BOARD_LIMITS.notices);
 }
 
 /** Adds a notice for each item that an event has parked, and drops the notices of items that are no longer parked. */
-export function updateParkedNotices(before: BoardRecord, after: BoardRecord): Notice[] {
+export function updateParkedNotices(before: BoardRecord, after: BoardRecord): StoredNotice[] {
   const parkedBefore = parkedItemIdsOf(before);
   const parkedNow = parkedItemIdsOf(after);
 

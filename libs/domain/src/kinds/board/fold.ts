@@ -1,12 +1,10 @@
-import { causeOf, idOf, type CloudEvent } from '../../core/index.js';
-import type { BoardChange, BoardData, BoardSettings, Notice } from './events.js';
+import { causeOf, entityIdOf, type CloudEvent } from '../../core/index.js';
+import type { BoardChange, BoardData, BoardSettings, StoredNotice } from './events.js';
 import { foldApproved, foldBundleClosed, foldBundled, foldRevised } from './fold-bundles.js';
 import { createItemRecord, itemAfterEvent, updateItems, type ItemChange } from './fold-items.js';
 import { addNotice, updateParkedNotices } from './fold-notices.js';
 import type { BoardRecord, BoardUpdate } from './state.js';
 import { ZERO_TOTALS } from './totals.js';
-
-export { revisedBundle } from './fold-bundles.js';
 
 const MAX_ABANDONED_NOTICE_CHARS = 1024;
 
@@ -25,7 +23,7 @@ export function fold(before: BoardRecord | undefined, change: BoardChange, event
 
 function createBoardRecord(settings: BoardSettings, event: CloudEvent): BoardRecord {
   return {
-    id: idOf(event),
+    id: entityIdOf(event),
     terms: settings,
     items: [],
     bundles: [],
@@ -98,7 +96,7 @@ function foldItemChange(board: BoardRecord, change: ItemChange, event: CloudEven
 }
 
 /** An item that comes back because its agent abandoned it gets a notice. */
-function noticesAfterReturn({ notices }: BoardRecord, data: BoardData<'returned'>, event: CloudEvent): Notice[] {
+function noticesAfterReturn({ notices }: BoardRecord, data: BoardData<'returned'>, event: CloudEvent): StoredNotice[] {
   if (data.trigger !== 'abandoned') return notices;
   const message = data.failure?.slice(0, MAX_ABANDONED_NOTICE_CHARS) ?? '';
   return addNotice(notices, { key: `abandoned-${event.id}`, kind: 'abandoned', item: data.item, message });

@@ -1,6 +1,6 @@
 // The inputs of the board commands that people and coding agents send. `bundler-inputs.ts` has the bundler's.
 import { z } from 'zod';
-import { between, Key, Name, text, Text } from '../../core/index.js';
+import { intBetween, Key, Name, boundedText, Text } from '../../core/index.js';
 import { BoardSettings, ForgeKind } from './events.js';
 import { BOARD_LIMITS } from './state.js';
 
@@ -16,25 +16,25 @@ const OWNER_SLASH_NAME = /^(?!.*(^|\/)\.+(\/|$))[\w.-]{1,100}\/[\w.-]{1,100}$/;
 const ISSUE_NUMBER = /^[1-9]\d{0,14}$/;
 
 /** An item's id or an agent's name. Both become parts of a git branch's name. */
-export const BoardName = Key;
+export const ItemOrAgentName = Key;
 export const CommitHash = z.string().regex(SHA1_OR_SHA256, "must be a commit's whole hash");
 export const CommitHashPrefix = z.string().regex(/^[\da-f]{7,64}$/, "must be a commit's hash");
 export const BranchName = Name.regex(BRANCH_NAME, "must be a branch's name, such as main or release/2.x");
 
-export const ItemId = BoardName.describe("The item's id");
+export const ItemId = ItemOrAgentName.describe("The item's id");
 export const BundleNumber = z.int().min(1).describe("The bundle's number");
 export const AssignmentNumber = z
   .int()
   .min(1)
   .optional()
   .describe("From the reply to `pop`. With it, a late duplicate can't affect a later attempt at the item");
-export const FailureText = text(BOARD_LIMITS.failureChars).describe(
+export const FailureText = boundedText(BOARD_LIMITS.failureChars).describe(
   "What went wrong, for the next agent. It uses one of the item's three attempts",
 );
 
-const AgentName = BoardName.describe("The agent's name; it needs no registration");
+const AgentName = ItemOrAgentName.describe("The agent's name; it needs no registration");
 const ItemTitle = Name.describe('What is to be done, in a line');
-const ItemBody = text(BOARD_LIMITS.bodyChars).describe('What else the agent needs to know');
+const ItemBody = boundedText(BOARD_LIMITS.bodyChars).describe('What else the agent needs to know');
 const IsUnblocker = z.boolean().describe('The item is urgent: it is handed out first, and bundled alone and at once');
 
 export const DEFAULT_BOARD_SETTINGS = {
@@ -51,8 +51,8 @@ export const ConfigureBoardInput = z
       .describe("On a forge: owner/name. By default, the repository of the clone's origin"),
     base: BranchName.describe("The branch that work is merged into. By default, the remote's default branch"),
     approval: BoardSettings.shape.approval.describe('On plain git: manual waits for `board approve`'),
-    bundleEveryMs: between(1000, DAY_MS).describe('How often a worker bundles. 10 minutes by default'),
-    abandonAfterMs: between(1000, 365 * DAY_MS).describe(
+    bundleEveryMs: intBetween(1000, DAY_MS).describe('How often a worker bundles. 10 minutes by default'),
+    abandonAfterMs: intBetween(1000, 365 * DAY_MS).describe(
       'An agent that makes no commit for this long loses its item. 24 hours by default',
     ),
   })
@@ -71,7 +71,7 @@ export const AddItemInput = z
     body: ItemBody.default(''),
     unblocker: IsUnblocker.default(false),
     issue: z.boolean().default(false).describe("For a bundler: the item is the forge's issue with that number"),
-    reopened: between(0, 1e6).default(0).describe('For a bundler: how often the issue was merged before'),
+    reopened: intBetween(0, 1e6).default(0).describe('For a bundler: how often the issue was merged before'),
   })
   .refine(({ item, issue }) => !issue || ISSUE_NUMBER.test(item), {
     path: ['item'],
@@ -128,7 +128,7 @@ export type ReleaseItemInput = z.output<typeof ReleaseItemInput>;
 
 export const ReportRemoteInput = z.strictObject({
   agent: AgentName,
-  trouble: text(MAX_REMOTE_PROBLEM_CHARS)
+  trouble: boundedText(MAX_REMOTE_PROBLEM_CHARS)
     .optional()
     .describe("Why the agent can't reach the remote. Without this, the agent's notice is taken down"),
 });

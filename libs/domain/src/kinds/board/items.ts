@@ -1,10 +1,10 @@
 // Lookups of the items in a board's state, which the board's decisions share.
 import { refuse, type Refusal } from '../../core/index.js';
-import { isClosed, isHeld, type BoardRecord, type HeldItem, type ItemRecord } from './state.js';
+import { isItemClosed, isItemHeld, type BoardRecord, type HeldItem, type ItemRecord } from './state.js';
 
 /** The item with this id, unless that item is merged or removed. */
 export function findOpenItem(board: BoardRecord, itemId: string | undefined): ItemRecord | undefined {
-  return board.items.find((record) => record.item === itemId && !isClosed(record));
+  return board.items.find((record) => record.item === itemId && !isItemClosed(record));
 }
 
 export function refuseNoOpenItem(board: BoardRecord, itemId: string | undefined): Refusal {
@@ -13,11 +13,11 @@ export function refuseNoOpenItem(board: BoardRecord, itemId: string | undefined)
 
 /** The item that an agent is working on. An agent holds at most one item. */
 export function findItemHeldBy(board: BoardRecord, agent: string): HeldItem | undefined {
-  return board.items.find((record): record is HeldItem => record.agent === agent && isHeld(record));
+  return board.items.find((record): record is HeldItem => record.agent === agent && isItemHeld(record));
 }
 
 /** The item that `pop` hands out next: the oldest ready unblocker, or else the oldest ready item. */
-export function nextItem<Candidate extends Pick<ItemRecord, 'state' | 'unblocker'>>(
+export function findNextReadyItem<Candidate extends Pick<ItemRecord, 'state' | 'unblocker'>>(
   itemsOldestFirst: readonly Candidate[],
 ): Candidate | undefined {
   const unblocker = itemsOldestFirst.find((item) => item.state === 'ready' && item.unblocker);
@@ -28,7 +28,7 @@ export function nextItem<Candidate extends Pick<ItemRecord, 'state' | 'unblocker
  * The git branch on which an agent works on an item, such as `ann/7`. An issue that was reopened after its merge gets
  * a fresh branch, such as `ann/7.2`.
  */
-export function branchFor(agent: string, { item, reopened }: Pick<ItemRecord, 'item' | 'reopened'>): string {
+export function itemBranchOf(agent: string, { item, reopened }: Pick<ItemRecord, 'item' | 'reopened'>): string {
   const suffix = reopened ? `.${reopened + 1}` : '';
   return `${agent}/${item}${suffix}`;
 }

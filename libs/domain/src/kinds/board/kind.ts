@@ -1,5 +1,13 @@
 import { z } from 'zod';
-import { addsLease, defineKind, fact, Held, inputHash, leaseOf, type Asker } from '../../core/index.js';
+import {
+  leaseReplyFields,
+  defineKind,
+  defineFact,
+  LeaseInput,
+  inputHash,
+  defineLeaseRules,
+  type FactRequest,
+} from '../../core/index.js';
 import { readAgent } from '../agent/facts.js';
 import { workersHeld } from '../system/facts.js';
 import {
@@ -37,14 +45,12 @@ import {
 import { narrate } from './narrate.js';
 import { PopReply, popReplyOf } from './pop-reply.js';
 import { queries } from './queries.js';
-import { dismissNotice, raiseNotice, reportRemote } from './remote.js';
+import { dismissNotice, raiseNotice, reportRemote } from './decisions/notices.js';
 import { BoardSummary, type BoardRecord } from './state.js';
 import { summarize } from './summary.js';
 
-export { BoardBundle, BoardItem, Lineage } from './queries.js';
-
 /** A board has one bundler at a time, which holds this lease. */
-const bundlerLease = leaseOf<BoardRecord, BoardChange>({
+const bundlerLease = defineLeaseRules<BoardRecord, BoardChange>({
   grantedBy: 'claimed',
   end: (_board, trigger) => ({ name: 'resigned', data: { trigger } }),
 });
@@ -53,8 +59,8 @@ const bundlerLease = leaseOf<BoardRecord, BoardChange>({
  * The agent that asks for an item, if that agent is registered. The fact is read as the command arrives, because on a
  * busy board a read in the command's own turn would hold up the commands behind it.
  */
-const registeredAgent = fact(
-  ({ input }: Asker<unknown, { agent: string }>, reader) => readAgent(reader, input.agent),
+const registeredAgent = defineFact(
+  ({ input }: FactRequest<unknown, { agent: string }>, reader) => readAgent(reader, input.agent),
   'on-arrival',
 );
 
@@ -68,13 +74,13 @@ export const board = defineKind({
   plural: 'boards',
   help: "A repository's queue of work, and its agents",
   events,
-  opensWith: 'created',
+  openingEvent: 'created',
   foldVersion: 4,
   fold,
   summary: BoardSummary,
   summarize,
   columns: ['id', 'forge', 'ready', 'assigned', 'working', 'landed', 'bundled', 'merged', 'parked', 'notices'],
-  decisive: [
+  decisiveEvents: [
     'created',
     'assigned',
     'landed',
@@ -127,7 +133,7 @@ export const board = defineKind({
       input: PopItemInput,
       facts: { registeredAgent },
       decide: popItem,
-      adds: { schema: PopReply, of: popReplyOf },
+      replyFields: { schema: PopReply, of: popReplyOf },
     },
     progress: {
       role: 'agent',
@@ -182,10 +188,20 @@ export const board = defineKind({
       input: ClaimBoardInput,
       facts: { workersHeld },
       decide: claimBoard,
-      adds: addsLease,
+      replyFields: leaseReplyFields,
     },
-    heartbeat: { role: 'runner', help: 'For a bundler: keep the lease', input: Held, decide: bundlerLease.heartbeat },
-    resign: { role: 'runner', help: 'For a bundler: give up the lease', input: Held, decide: bundlerLease.release },
+    heartbeat: {
+      role: 'runner',
+      help: 'For a bundler: keep the lease',
+      input: LeaseInput,
+      decide: bundlerLease.heartbeat,
+    },
+    resign: {
+      role: 'runner',
+      help: 'For a bundler: give up the lease',
+      input: LeaseInput,
+      decide: bundlerLease.release,
+    },
     bundle: {
       role: 'runner',
       help: 'For a bundler: record a bundle, before it is pushed',

@@ -63,7 +63,7 @@ function describeWait({ id, terms }: BoardRecord, bundle: Bundle): string | unde
  * A notice for each held item whose agent has failed, or has stopped since it last worked on the item. A board's own
  * state doesn't know its agents' states, so the registry adds these notices when it answers a query.
  */
-export function agentNotices(
+export function downAgentNoticesOf(
   boardId: string,
   heldItems: readonly HeldItem[],
   agentsById: ReadonlyMap<string, Pick<AgentRecord, 'state' | 'updatedAt'>>,

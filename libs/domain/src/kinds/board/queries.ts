@@ -1,9 +1,19 @@
 // The queries about boards, with their inputs and outputs. The registry answers them from its view.
 import { z } from 'zod';
-import { ById, entityEvents, Id, list, One, page, Paged, Parts, Time } from '../../core/index.js';
+import {
+  EntityQueryInput,
+  entityEventsQuery,
+  Id,
+  boundedList,
+  GetEntityInput,
+  pageSchemaOf,
+  PageInput,
+  CollectionPageInput,
+  Time,
+} from '../../core/index.js';
 import { FailedAttempt } from './attempts.js';
 import { BundleContents } from './contents.js';
-import { BoardName, BundleNumber, CommitHashPrefix } from './inputs.js';
+import { ItemOrAgentName, BundleNumber, CommitHashPrefix } from './inputs.js';
 import { BoardSummary, Bundle, Item, ItemState } from './state.js';
 
 /** An item, with the text and the failures that only the view keeps. */
@@ -29,7 +39,7 @@ export const BoardBundle = Bundle.extend({
 export type BoardBundle = z.infer<typeof BoardBundle>;
 
 /** Where a commit came from: its item, the agent that landed the item, and the bundle that carried it. */
-export const Lineage = z.object({
+export const CommitLineage = z.object({
   commit: z.string(),
   item: z.string(),
   title: z.string(),
@@ -39,21 +49,24 @@ export const Lineage = z.object({
   bundledAt: Time,
   bundle: BoardBundle,
 });
-export type Lineage = z.infer<typeof Lineage>;
+export type CommitLineage = z.infer<typeof CommitLineage>;
 
-const ListBoardsInput = Paged.omit({ at: true }).extend({
+const ListBoardsInput = PageInput.omit({ at: true }).extend({
   commit: CommitHashPrefix.optional().describe('Only boards that have bundled this commit'),
 });
 
 const OnlyOpen = z.boolean().optional().describe('Leave out what is closed and tidied');
 
-const ListItemsInput = Parts.extend({
+const ListItemsInput = CollectionPageInput.extend({
   state: z
-    .union([ItemState, list(ItemState, ItemState.options.length)], `must be one of ${ItemState.options.join(', ')}`)
+    .union(
+      [ItemState, boundedList(ItemState, ItemState.options.length)],
+      `must be one of ${ItemState.options.join(', ')}`,
+    )
     .optional()
     .describe('Only items in any of these states'),
   item: z
-    .union([BoardName, list(BoardName, 100)], "must be an item's id, or a list of at most 100")
+    .union([ItemOrAgentName, boundedList(ItemOrAgentName, 100)], "must be an item's id, or a list of at most 100")
     .optional()
     .describe('Only the items with these ids'),
   agent: Id.optional().describe('Only items that this agent holds or has landed'),
@@ -62,12 +75,12 @@ const ListItemsInput = Parts.extend({
   brief: z.boolean().optional().describe('Leave out bodies and failures'),
 });
 
-const ListBundlesInput = Parts.extend({
+const ListBundlesInput = CollectionPageInput.extend({
   open: OnlyOpen,
   bundle: BundleNumber.optional().describe('Only the bundle with this number'),
 });
 
-const GetLineageInput = ById.extend({
+const GetLineageInput = EntityQueryInput.extend({
   commit: CommitHashPrefix.describe("The commit's hash, or a prefix of the hash"),
 });
 
@@ -79,15 +92,15 @@ export const queries = {
     help: 'List boards, in order of id',
     path: '',
     input: ListBoardsInput,
-    output: page(BoardSummary),
+    output: pageSchemaOf(BoardSummary),
   },
-  get: { ...registryQuery, help: 'Show one board', path: '/{id}', input: One, output: BoardSummary },
+  get: { ...registryQuery, help: 'Show one board', path: '/{id}', input: GetEntityInput, output: BoardSummary },
   items: {
     ...registryQuery,
     help: "Show a board's items, oldest first",
     path: '/{id}/items',
     input: ListItemsInput,
-    output: page(BoardItem),
+    output: pageSchemaOf(BoardItem),
     columns: ['item', 'state', 'agent', 'branch', 'attempts', 'title', 'failure'],
   },
   bundles: {
@@ -95,7 +108,7 @@ export const queries = {
     help: "Show a board's bundles, oldest first",
     path: '/{id}/bundles',
     input: ListBundlesInput,
-    output: page(BoardBundle),
+    output: pageSchemaOf(BoardBundle),
     columns: ['bundle', 'state', 'waitsFor', 'branch', 'pull', 'head', 'waitReason', 'failure'],
   },
   lineage: {
@@ -103,7 +116,7 @@ export const queries = {
     help: 'Show the bundle, item and agent of a commit',
     path: '/{id}/lineage',
     input: GetLineageInput,
-    output: z.object({ items: z.array(Lineage) }),
+    output: z.object({ items: z.array(CommitLineage) }),
   },
-  events: entityEvents,
+  events: entityEventsQuery,
 } as const;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Id, Time, type Lease } from '../../core/index.js';
-import { BoardSettings, RaisedNotice, STORED_NOTICE_KINDS, WaitsFor, type Notice } from './events.js';
+import { BoardSettings, RaisedNotice, STORED_NOTICE_KINDS, BundleWait, type StoredNotice } from './events.js';
 import type { BoardTotals } from './totals.js';
 
 /**
@@ -9,7 +9,7 @@ import type { BoardTotals } from './totals.js';
  */
 export interface BoardRecord extends Pick<BoardSummary, 'id' | 'createdAt' | 'updatedAt' | 'revision'> {
   terms: BoardSettings;
-  notices: Notice[];
+  notices: StoredNotice[];
   /** The oldest item comes first. */
   items: ItemRecord[];
   bundles: Bundle[];
@@ -136,7 +136,7 @@ export const Bundle = z.object({
   items: z.array(z.string()),
   head: z.string(),
   base: z.string(),
-  waitsFor: WaitsFor.nullable(),
+  waitsFor: BundleWait.nullable(),
   waitReason: z.string().nullable().describe('What the bundle waits for, in words, if `waitsFor` does not say enough'),
   queued: z.boolean().describe("Whether the bundle's head was put in the forge's merge queue"),
   pull: z.int().nullable(),
@@ -180,7 +180,7 @@ export const BoardSummary = z.object({
 export type BoardSummary = z.infer<typeof BoardSummary>;
 
 /** Expands an item of the state into the item that queries show, by filling in the fields that were left out. */
-export function itemOf(record: ItemRecord): Item {
+export function expandItemRecord(record: ItemRecord): Item {
   const { item, state, fingerprint, ...storedFields } = record;
   return {
     item,
@@ -210,16 +210,18 @@ export function itemTextHash({ title, body }: { title: string; body: string }, h
 }
 
 /** Whether an agent is working on the item. */
-export function isHeld<AnyItem extends Pick<Item, 'state'>>(item: AnyItem): item is AnyItem & Pick<HeldItem, 'state'> {
+export function isItemHeld<AnyItem extends Pick<Item, 'state'>>(
+  item: AnyItem,
+): item is AnyItem & Pick<HeldItem, 'state'> {
   return item.state === 'assigned' || item.state === 'working';
 }
 
-export function isClosed({ state }: Pick<Item, 'state'>): boolean {
+export function isItemClosed({ state }: Pick<Item, 'state'>): boolean {
   return state === 'merged' || state === 'removed';
 }
 
 /** Whether the bundle has commits that a person pushed to its branch. */
-export function isAmended({ head, built }: Pick<Bundle, 'head' | 'built'>): boolean {
+export function isBundleAmended({ head, built }: Pick<Bundle, 'head' | 'built'>): boolean {
   return head !== built;
 }
 

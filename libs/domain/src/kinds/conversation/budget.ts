@@ -1,13 +1,13 @@
 // The budgets that limit a conversation's model tokens: one for the conversation's whole life, one for its owner's day,
 // and one for its owner's hour. The limits are settings of the conversation's pool, and 0 means no limit.
-import { fact, refuse, type Asker, type Refusal } from '../../core/index.js';
-import { INTERNAL } from '../../protocol/subjects.js';
+import { defineFact, refuse, type FactRequest, type Refusal } from '../../core/index.js';
+import { INTERNAL_SUBJECT_PREFIX } from '../../protocol/subjects.js';
 import { readSettings } from '../settings/facts.js';
 import type { SettingsSummary } from '../settings/kind.js';
 import { dayOf, hourOf, type ConversationRecord } from './state.js';
 
 /** The NATS subject on which lifecycle queries persistence for the model tokens that an owner has used. */
-export const SPENT = `${INTERNAL}spent`;
+export const OWNER_SPENDING_SUBJECT = `${INTERNAL_SUBJECT_PREFIX}spent`;
 
 /** The facts of a command that checks budgets: the pool's limits, and what all the owner's conversations have spent. */
 export interface BudgetFacts {
@@ -15,14 +15,18 @@ export interface BudgetFacts {
 }
 
 /** Reads the budgets' limits. It queries the view for the owner's spending only if the settings limit that spending. */
-export const budgetFact = fact(
-  async ({ state, nowMs }: Asker<ConversationRecord, unknown>, reader): Promise<BudgetFacts['budget']> => {
+export const budgetFact = defineFact(
+  async ({ state, nowMs }: FactRequest<ConversationRecord, unknown>, reader): Promise<BudgetFacts['budget']> => {
     const settings = await readSettings(reader, state.pool);
     const hasOwnerLimit = settings.ownerTokensPerDay > 0 || settings.rateLimit > 0;
     if (!hasOwnerLimit) return { settings, spentToday: 0, spentThisHour: 0 };
 
     const query = { owner: state.owner, day: dayOf(nowMs), hour: hourOf(nowMs) };
-    const spent = await reader.askView<{ tokens: number; thisHour?: number }>('persistence', SPENT, query);
+    const spent = await reader.queryView<{ tokens: number; thisHour?: number }>(
+      'persistence',
+      OWNER_SPENDING_SUBJECT,
+      query,
+    );
     return { settings, spentToday: spent.tokens, spentThisHour: spent.thisHour ?? 0 };
   },
 );

@@ -3,17 +3,17 @@ import { Given } from '@testing/given';
 import { replayStored } from '@testing/stored';
 import fc from 'fast-check';
 import {
-  blobBytes,
-  blobText,
+  encodeBlobText,
+  decodeBlobText,
   conversation,
   feedback,
-  messagesOf,
+  messagesAddedBy,
   persona,
   project,
   readChange,
   settings,
   titleFrom,
-  turnsOf,
+  turnsEndedBy,
 } from '../../index.js';
 
 /**
@@ -28,7 +28,7 @@ class GivenConversation extends Given {
   }
 
   when(verb, input) {
-    const budget = { settings: settings.summarize(settings.blank('default')), spentToday: 0, spentThisHour: 0 };
+    const budget = { settings: settings.summarize(settings.initialState('default')), spentToday: 0, spentThisHour: 0 };
     this.facts = { personas: [], budget, ...this.facts };
     return super.when(verb, input);
   }
@@ -39,11 +39,11 @@ class GivenConversation extends Given {
   }
 
   get messages() {
-    return this.events.flatMap((event) => messagesOf(readChange('conversation', event), event));
+    return this.events.flatMap((event) => messagesAddedBy(readChange('conversation', event), event));
   }
 
   get turns() {
-    return this.events.flatMap((event) => turnsOf(readChange('conversation', event), event));
+    return this.events.flatMap((event) => turnsEndedBy(readChange('conversation', event), event));
   }
 
   claim(worker = 'w1') {
@@ -168,7 +168,7 @@ it('reads any text back from a blob unchanged, even a text that begins with a by
   const anyPrefix = fc.constantFrom('', '\ufeff', '\ufffe');
   const property = fc.property(anyPrefix, awkwardText(20), (prefix, rest) => {
     const text = prefix + rest;
-    return blobText(blobBytes(text)) === text;
+    return decodeBlobText(encodeBlobText(text)) === text;
   });
   fc.assert(property);
 });

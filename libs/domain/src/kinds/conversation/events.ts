@@ -1,14 +1,14 @@
 // The events in a conversation's history, and the shapes that they share. These schemas leave out the limits that
 // inputs have, so that a limit can change while old events can still be read.
 import { z } from 'zod';
-import { Content, ErrorCode, Time, Via, type ChangeOf, type Decision } from '../../core/index.js';
+import { TextOrBlob, ErrorCode, Time, RequestChannel, type ChangeOf, type Decision } from '../../core/index.js';
 import { StoredCapability } from '../agent/events.js';
 import { ReasoningEffort } from '../settings/values.js';
 import { McpTools, Permission } from './tools.js';
 
 /** What a conversation is for. The mode is also a capability of the conversation's agent. */
-export const Mode = z.enum(['chat', 'build', 'feedback']);
-export type Mode = z.infer<typeof Mode>;
+export const ConversationMode = z.enum(['chat', 'build', 'feedback']);
+export type ConversationMode = z.infer<typeof ConversationMode>;
 
 export const MessageRole = z
   .enum(['user', 'model', 'error', 'tool', 'agent'])
@@ -17,8 +17,8 @@ export const MessageRole = z
 /**
  * How a turn ended. `interrupted` is a reply that broke off by itself, and `aborted` is a reply that somebody stopped.
  */
-export const Outcome = z.enum(['completed', 'aborted', 'interrupted', 'failed']);
-export type Outcome = z.infer<typeof Outcome>;
+export const TurnOutcome = z.enum(['completed', 'aborted', 'interrupted', 'failed']);
+export type TurnOutcome = z.infer<typeof TurnOutcome>;
 
 /** The most model tokens or milliseconds that an event can record. */
 export const MAX_USAGE = 1e12;
@@ -29,10 +29,10 @@ const MessageIndex = z.int().min(0).max(MAX_MESSAGE_INDEX);
 
 /** A message to the model, with the instruction and the settings that apply to its turn alone. */
 export const UserMessage = z.object({
-  text: Content,
-  images: z.array(Content).optional(),
-  files: z.array(z.object({ path: z.string(), content: Content })).optional(),
-  system: Content.optional(),
+  text: TextOrBlob,
+  images: z.array(TextOrBlob).optional(),
+  files: z.array(z.object({ path: z.string(), content: TextOrBlob })).optional(),
+  system: TextOrBlob.optional(),
   replySchema: z.string().optional().describe('The JSON Schema that Wakeline asked the reply to fit, as text'),
   settings: z
     .object({
@@ -57,14 +57,14 @@ export const ImportOrigin = z.object({
   archived: z.boolean(),
   participatingAgents: z.array(z.string()),
   /** The record's other fields, as JSON text, so that an export can give them back. */
-  extra: Content.optional(),
+  extra: TextOrBlob.optional(),
 });
 
 /** How a turn went. A turn is named by the index of the user's message that it answers. */
 export const TurnReport = z.object({
   turn: MessageIndex,
   attempt: z.int().describe('How many workers took the turn'),
-  outcome: Outcome,
+  outcome: TurnOutcome,
   error: z.object({ reason: z.string(), message: z.string() }).optional(),
   provider: z.string().optional(),
   model: z.string().optional(),
@@ -84,14 +84,14 @@ export const TurnReport = z.object({
 export const TurnEnding = TurnReport.extend({
   /** The index of the first message that the ending adds: the reply if it has any text, and then any error. */
   index: MessageIndex,
-  text: Content.optional(),
+  text: TextOrBlob.optional(),
   /** The lease of the worker that reported the ending, if a worker did. */
   lease: z.string().optional(),
   /** The queued turns that end together with this turn, unanswered. */
   skipped: z.array(MessageIndex).optional(),
   /** The text that goes back to the agent whose message opened this turn. */
-  answer: Content.optional(),
-  providerData: Content.optional().describe(
+  answer: TextOrBlob.optional(),
+  providerData: TextOrBlob.optional().describe(
     'JSON text that goes back to the model with this reply in later prompts: its reasoning, signatures and ids',
   ),
   keepsMessage: z
@@ -109,13 +109,15 @@ export const StoredToolCall = z.object({
   /** The call's id. */
   call: z.string(),
   tool: z.string(),
-  input: Content.describe('JSON text, as the model wrote it'),
+  input: TextOrBlob.describe('JSON text, as the model wrote it'),
   permission: Permission.optional(),
   /** `asked` means that the call waits for a person's approval. */
   state: z.enum(['allowed', 'asked', 'denied']),
   why: z.string().optional().describe('Why the call is denied'),
   preview: z.string().optional().describe('For a call that needs approval: the beginning of its input'),
-  metadata: Content.optional().describe('JSON text that the provider wants back, if the message has no `providerData`'),
+  metadata: TextOrBlob.optional().describe(
+    'JSON text that the provider wants back, if the message has no `providerData`',
+  ),
 });
 export type StoredToolCall = z.infer<typeof StoredToolCall>;
 
@@ -145,12 +147,12 @@ export const ImportedMessage = z.object({
   call: z.string().optional().describe('For a `tool` message: the call whose result it is'),
   tool: z.string().optional(),
   failed: z.boolean().optional(),
-  outcome: Outcome.optional(),
+  outcome: TurnOutcome.optional(),
   finishReason: z.string().optional().describe('Only for a truncated reply: `length` or `content-filter`'),
   providerData: TurnEnding.shape.providerData,
   reason: z.string().optional().describe('For an error: its type'),
   keepsMessage: z.boolean().optional().describe("For an error: the user's message stays in later prompts"),
-  extra: Content.optional().describe("The imported message's other fields, as JSON text"),
+  extra: TextOrBlob.optional().describe("The imported message's other fields, as JSON text"),
 });
 
 /** The persona, feedback or project whose writing task a conversation runs. */
@@ -160,7 +162,7 @@ export type ServedEntity = z.infer<typeof ServedEntity>;
 export const events = {
   created: z.object({
     owner: z.string(),
-    mode: Mode,
+    mode: ConversationMode,
     pool: z.string(),
     title: z.string().optional(),
     tags: z.array(z.string()),
@@ -193,7 +195,7 @@ export const events = {
     worker: z.string(),
     agent: z.string(),
     ttlMs: z.int().min(1).max(3_600_000),
-    via: Via,
+    via: RequestChannel,
     settingsRevision: z.int(),
     tokensLeft: UsageCount.optional(),
     warning: z.string().optional(),
@@ -218,14 +220,14 @@ export const events = {
     index: MessageIndex,
     call: z.string(),
     tool: z.string(),
-    output: Content,
+    output: TextOrBlob,
     failed: z.boolean(),
   }),
   /** An attempt to send a message to another conversation's agent. `delivered` or `refused` follows. */
   told: z.object({
     index: MessageIndex,
     to: z.string(),
-    text: Content,
+    text: TextOrBlob,
     capability: z.string().optional(),
     hops: z.int(),
     permissions: z.array(Permission),

@@ -1,8 +1,8 @@
 // Formats an exported conversation as Markdown. An imported record's fields can hold any JSON value, which is why some
 // values here are `unknown`.
-import { readImage } from './images.js';
+import { parseBase64Image } from './images.js';
 import { whyCut, type Message } from './messages.js';
-import type { V2Header } from './v2.js';
+import type { V2Header } from './export-v2.js';
 
 /** What Markdown would read as markup: a special character, the `&` of an entity, or a `_` at the edge of a word. */
 const MARKUP = /[\\`*[\]<>#~|]|&(?=#?\w+;)|(?<![A-Za-z\d])_|_(?![A-Za-z\d])/g;
@@ -65,7 +65,7 @@ function escapeInline(value: unknown): string {
 
 /** Only an image whose data is in the message is embedded. Any other is shown as text, or a viewer would fetch it. */
 function formatImage(source: string): string {
-  const image = readImage(source);
+  const image = parseBase64Image(source);
   return image ? `![Image](data:${image.mediaType};base64,${image.data})` : `Image: ${escapeInline(source)}`;
 }
 

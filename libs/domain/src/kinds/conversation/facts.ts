@@ -1,6 +1,6 @@
 // The facts that a conversation's decisions need from outside the conversation. Lifecycle reads a command's facts
 // before it decides. `budget.ts` has the fact about budgets.
-import { fact, type Asker, type Draft, type Fact } from '../../core/index.js';
+import { defineFact, type FactRequest, type Draft, type Fact } from '../../core/index.js';
 import { readAgent } from '../agent/facts.js';
 import { readPersonas } from '../persona/facts.js';
 import { readSettings } from '../settings/facts.js';
@@ -16,27 +16,27 @@ export interface DraftFacts {
 export function draftFactWhen<Input>(
   isNeeded: (input: Input) => boolean,
 ): Fact<Draft | undefined, ConversationRecord, Input> {
-  return fact(({ state: { id, lease }, input }, reader) => {
+  return defineFact(({ state: { id, lease }, input }, reader) => {
     if (!lease || !isNeeded(input)) return undefined;
     // An abort must work even while the draft store is down, so a failed read counts as no draft.
-    return reader.draft(id, lease.id).catch(() => undefined);
+    return reader.readDraft(id, lease.id).catch(() => undefined);
   });
 }
 
 export const draftFact = draftFactWhen<unknown>(() => true);
 
 /** The conversation's agent. Before the conversation's first claim, it is the agent whose id the claim proposes. */
-export const agentFact = fact(({ state, input }: Asker<ConversationRecord, { agent: string }>, reader) =>
+export const agentFact = defineFact(({ state, input }: FactRequest<ConversationRecord, { agent: string }>, reader) =>
   readAgent(reader, state.agent ?? input.agent),
 );
 
 /** The persona that a new conversation names, as a list of one. The list is empty if there is no such persona. */
-export const personasFact = fact(({ input }: Asker<unknown, { persona?: string | undefined }>, reader) =>
+export const personasFact = defineFact(({ input }: FactRequest<unknown, { persona?: string | undefined }>, reader) =>
   readPersonas(reader, input.persona ? [input.persona] : []),
 );
 
 /** The pool's settings say which tool calls wait for a person, so they are read only for a reply that has calls. */
-export const toolSettingsFact = fact(
-  ({ state, input }: Asker<ConversationRecord, Pick<FinishTurnInput, 'calls'>>, reader) =>
+export const toolSettingsFact = defineFact(
+  ({ state, input }: FactRequest<ConversationRecord, Pick<FinishTurnInput, 'calls'>>, reader) =>
     input.calls ? readSettings(reader, state.pool) : undefined,
 );

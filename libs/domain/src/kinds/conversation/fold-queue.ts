@@ -1,6 +1,6 @@
-import { causeOf, grantedLease, type CloudEvent } from '../../core/index.js';
+import { causeOf, leaseGrantedBy, type CloudEvent } from '../../core/index.js';
 import type { ConversationChange } from './events.js';
-import { turnsOf } from './messages.js';
+import { turnsEndedBy } from './messages.js';
 import { addEarlierUsage, type OpenTurn, type TurnQueue } from './state.js';
 
 /**
@@ -9,7 +9,7 @@ import { addEarlierUsage, type OpenTurn, type TurnQueue } from './state.js';
  */
 export function foldTurnQueue(before: TurnQueue, change: ConversationChange, event: CloudEvent): TurnQueue {
   const { name, data } = change;
-  const endedCount = turnsOf(change, event).length;
+  const endedCount = turnsEndedBy(change, event).length;
   const turns = removeEndedTurns(before, endedCount, event);
 
   if (name === 'sent') return addOpenTurn(turns, data.index, event);
@@ -35,7 +35,7 @@ function updateFirstTurn(turns: TurnQueue, { name, data }: ConversationChange, e
 
   switch (name) {
     case 'claimed': {
-      const lease = { ...grantedLease(event, data), at: event.time };
+      const lease = { ...leaseGrantedBy(event, data), at: event.time };
       const claimedTurn = { ...firstTurn, attempt: data.attempt, resumes: false };
       return { lease, queue: [claimedTurn, ...laterTurns], freeSince: turns.freeSince };
     }

@@ -1,10 +1,14 @@
 import type { CloudEvent } from '../../core/index.js';
 import type { ConversationChange, ConversationData } from './events.js';
-import type { OpenCall } from './summary.js';
+import type { OpenToolCall } from './summary.js';
 import type { Permission } from './tools.js';
 
 /** The part of a conversation's fold that tracks the open tool calls: those of the current turn that have no result. */
-export function foldToolCalls(calls: OpenCall[], { name, data }: ConversationChange, event: CloudEvent): OpenCall[] {
+export function foldToolCalls(
+  calls: OpenToolCall[],
+  { name, data }: ConversationChange,
+  event: CloudEvent,
+): OpenToolCall[] {
   switch (name) {
     case 'called':
       // A call's input and metadata can be large, so they stay in the event.
@@ -26,14 +30,14 @@ export function foldToolCalls(calls: OpenCall[], { name, data }: ConversationCha
   }
 }
 
-function callAfterReview(call: OpenCall, review: ConversationData<'decided'>): OpenCall {
+function callAfterReview(call: OpenToolCall, review: ConversationData<'decided'>): OpenToolCall {
   if (!review.calls.includes(call.call)) return call;
   if (review.approved) return { ...call, state: 'allowed' };
   const note = review.note ? `: ${review.note}` : '';
   return { ...call, state: 'denied', why: `A person rejected this call${note}` };
 }
 
-function denyIfPermissionLost(call: OpenCall, permissions: Permission[]): OpenCall {
+function denyIfPermissionLost(call: OpenToolCall, permissions: Permission[]): OpenToolCall {
   if (!call.permission || permissions.includes(call.permission)) return call;
   return { ...call, state: 'denied', why: missingPermissionMessage(call.permission) };
 }

@@ -1,9 +1,9 @@
-import { idOf, type CloudEvent } from '../../core/index.js';
+import { entityIdOf, type CloudEvent } from '../../core/index.js';
 import { foldAgentMessages } from './agent-messages/fold.js';
 import type { ConversationChange, ConversationData } from './events.js';
 import { foldTurnQueue } from './fold-queue.js';
 import { foldToolCalls } from './fold-tool-calls.js';
-import { messagesOf, turnEndingOf, turnsOf } from './messages.js';
+import { messagesAddedBy, turnEndingOf, turnsEndedBy } from './messages.js';
 import { dayOf, hourOf, type ConversationDetails, type ConversationRecord } from './state.js';
 import { ImportSummary } from './summary.js';
 
@@ -31,7 +31,7 @@ export function fold(
     ...foldTurnQueue(before, change, event),
     calls: foldToolCalls(before.calls, change, event),
     ...foldTurnEnding(before, change, event),
-    messageCount: before.messageCount + messagesOf(change, event).length,
+    messageCount: before.messageCount + messagesAddedBy(change, event).length,
     // An imported conversation keeps the time at which its old record last changed.
     updatedAt: name === 'imported' ? before.updatedAt : event.time,
     revision: event.revision,
@@ -42,7 +42,7 @@ export function fold(
 
 function createEmptyRecord(owner: string, event: CloudEvent): ConversationRecord {
   return {
-    id: idOf(event),
+    id: entityIdOf(event),
     owner,
     mode: 'chat',
     pool: '',
@@ -92,7 +92,7 @@ function foldTurnEnding(state: ConversationRecord, change: ConversationChange, e
   const ending = turnEndingOf(change);
   if (!ending) return {};
 
-  const endedTurns = turnsOf(change, event);
+  const endedTurns = turnsEndedBy(change, event);
   const uncompletedTurns = endedTurns.filter(({ outcome }) => outcome !== 'completed').map(({ turn }) => turn);
 
   // The ending counts the tokens of the whole turn, but the replies with tool calls were charged as they came.

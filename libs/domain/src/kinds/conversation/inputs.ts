@@ -1,17 +1,21 @@
 // The inputs of the conversation commands that users send. `worker-inputs.ts` and `import-inputs.ts` have the others.
 import { z } from 'zod';
-import { Content, Id, jsonBytes, list, Name, text, Text, type Inflated } from '../../core/index.js';
+import {
+  TextOrBlob,
+  Id,
+  jsonBytes,
+  boundedList,
+  Name,
+  boundedText,
+  Text,
+  type WithBlobsInlined,
+} from '../../core/index.js';
 import { Capability } from '../agent/inputs.js';
-import { Tuning } from '../settings/values.js';
+import { ModelTuning } from '../settings/values.js';
 import { ImageInput } from './images.js';
 import { MessageIndex, NewConversationFields, Tags } from './input-fields.js';
 import { CONVERSATION_LIMITS } from './limits.js';
 import { Permission } from './tools.js';
-
-export { readImage } from './images.js';
-export { MessageDetails } from './import-inputs.js';
-export { CONVERSATION_LIMITS } from './limits.js';
-export type { ConversationFilter } from './queries.js';
 
 const MAX_CAPABILITIES = 32;
 const MAX_NOTE_CHARS = 1024;
@@ -28,14 +32,14 @@ function toCapability(input: z.output<typeof CapabilityInput>): Capability {
 
 export const EquipConversationInput = z
   .strictObject({
-    capabilities: list(CapabilityInput, MAX_CAPABILITIES)
+    capabilities: boundedList(CapabilityInput, MAX_CAPABILITIES)
       .transform((inputs) => inputs.map(toCapability))
       .refine(
         (capabilities) => jsonBytes(capabilities) <= CONVERSATION_LIMITS.capabilityBytes,
         `must be at most ${CONVERSATION_LIMITS.capabilityBytes / 1024} KiB`,
       )
       .describe("What other agents can find the conversation's agent by: names, or whole capabilities"),
-    permissions: list(Permission, Permission.options.length).describe(
+    permissions: boundedList(Permission, Permission.options.length).describe(
       "What the model's tools may do: read, write, execute, message. With no permissions, the model has no tools",
     ),
   })
@@ -50,14 +54,16 @@ export type CreateConversationInput = z.output<typeof CreateConversationInput>;
 
 export const SendMessageInput = z
   .strictObject({
-    text: Content.describe('The message'),
+    text: TextOrBlob.describe('The message'),
     whenBusy: z.enum(['queue', 'reject', 'interrupt']).default('queue').describe('What to do while a turn is open'),
-    images: list(ImageInput, CONVERSATION_LIMITS.images).optional().describe('Images in base64, alone or as data URLs'),
-    files: list(z.strictObject({ path: Text, content: Content }), CONVERSATION_LIMITS.files)
+    images: boundedList(ImageInput, CONVERSATION_LIMITS.images)
+      .optional()
+      .describe('Images in base64, alone or as data URLs'),
+    files: boundedList(z.strictObject({ path: Text, content: TextOrBlob }), CONVERSATION_LIMITS.files)
       .optional()
       .describe('Files for the model to read, each with a path and its content'),
-    system: Content.optional().describe('A system instruction for this turn'),
-    settings: Tuning.optional().describe(
+    system: TextOrBlob.optional().describe('A system instruction for this turn'),
+    settings: ModelTuning.optional().describe(
       'temperature, maxOutputTokens, reasoningEffort or contextTokens, for this turn',
     ),
   })
@@ -66,9 +72,9 @@ export const SendMessageInput = z
     message: 'must not be empty, unless the message has images or files',
   });
 /** The input as its decision gets it: lifecycle has replaced each blob with the blob's text. */
-export type SendMessageInput = Inflated<z.output<typeof SendMessageInput>>;
+export type SendMessageInput = WithBlobsInlined<z.output<typeof SendMessageInput>>;
 
-function isEmptyMessage({ text, images, files }: { text: Content; images?: unknown[]; files?: unknown[] }): boolean {
+function isEmptyMessage({ text, images, files }: { text: TextOrBlob; images?: unknown[]; files?: unknown[] }): boolean {
   const isBlank = typeof text === 'string' && !/\S/.test(text);
   return isBlank && !images?.length && !files?.length;
 }
@@ -95,17 +101,17 @@ export type TagConversationInput = z.output<typeof TagConversationInput>;
 
 /** The input of both `approve` and `reject`. */
 export const ReviewToolCallsInput = z.strictObject({
-  call: list(Name, CONVERSATION_LIMITS.calls)
+  call: boundedList(Name, CONVERSATION_LIMITS.calls)
     .min(1, 'must not be empty')
     .optional()
     .describe('The ids of the tool calls; by default, all calls that wait'),
-  note: text(MAX_NOTE_CHARS).optional().describe('Your reason. The model is told the reason for a rejection'),
+  note: boundedText(MAX_NOTE_CHARS).optional().describe('Your reason. The model is told the reason for a rejection'),
 });
 export type ReviewToolCallsInput = z.output<typeof ReviewToolCallsInput>;
 
 export const TellAgentInput = z.strictObject({
   to: Id.describe('The conversation whose agent gets the message'),
-  text: text(MAX_TELL_CHARS).describe('The message'),
+  text: boundedText(MAX_TELL_CHARS).describe('The message'),
   capability: Name.optional().describe('Refuse unless that agent has this capability or tool'),
   lease: Name.optional().describe('For a worker: the lease of the turn whose first open tool call sends the message'),
 });

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { defineKind, Held, Position, Reached, Upload } from '../../core/index.js';
+import { defineKind, LeaseInput, Position, OutboxReplyFields, UploadBlobPartInput } from '../../core/index.js';
 import type { Change, CommandResult, Effects } from '../../core/index.js';
 import { workersHeld } from '../system/facts.js';
 import { recordTellRefusal, TELL_REFUSAL_REASONS, tellAgent } from './agent-messages/decisions.js';
@@ -38,7 +38,7 @@ import {
 import { turnLease } from './lease.js';
 import { narrate } from './narrate.js';
 import { queries } from './queries.js';
-import { stateOf, summarize, type ConversationRecord } from './state.js';
+import { conversationStateOf, summarize, type ConversationRecord } from './state.js';
 import { ConversationSummary } from './summary.js';
 import {
   ClaimTurnInput,
@@ -49,10 +49,10 @@ import {
 } from './worker-inputs.js';
 
 /** What a worker gets for a successful claim: its lease, and the limits of the turn. */
-export const Grant = events.claimed
+export const TurnGrant = events.claimed
   .pick({ turn: true, attempt: true, ttlMs: true, settingsRevision: true, tokensLeft: true })
   .extend({ lease: z.string(), traceparent: z.string().optional() });
-export type Grant = z.infer<typeof Grant>;
+export type TurnGrant = z.infer<typeof TurnGrant>;
 
 const EmptyInput = z.strictObject({});
 
@@ -65,15 +65,15 @@ export const conversation = defineKind({
   plural: 'conversations',
   help: 'Talk to a model, and keep the messages',
   events,
-  opensWith: 'created',
+  openingEvent: 'created',
   ownerOf: ({ owner }: ConversationRecord) => owner,
   foldVersion: 3,
   fold,
   summary: ConversationSummary,
   summarize,
   columns: ['id', 'title', 'state', 'messageCount', 'tags', 'owner', 'updatedAt'],
-  decisive: ['created', 'sent', 'retried', 'claimed', 'requeued', 'called', 'decided', 'ended'],
-  approvals: ['decided'],
+  decisiveEvents: ['created', 'sent', 'retried', 'claimed', 'requeued', 'called', 'decided', 'ended'],
+  approvalEvents: ['decided'],
   narrate,
   lease: turnLease,
   outbox: agentMessageOutbox,
@@ -107,7 +107,7 @@ export const conversation = defineKind({
         draft: draftFactWhen(({ whenBusy }: SendMessageInput) => whenBusy === 'interrupt'),
       },
       decide: sendMessage,
-      adds: {
+      replyFields: {
         schema: z.object({
           turn: z.int().describe("The message's index, which names its turn"),
           warning: z.string().optional().describe("The conversation's owner is near the rateLimit"),
@@ -149,8 +149,8 @@ export const conversation = defineKind({
       decide: tellAgent,
       recordsRefusal: { reasons: TELL_REFUSAL_REASONS, decide: recordTellRefusal },
       waitsForOutbox: true,
-      adds: {
-        schema: Reached.extend({
+      replyFields: {
+        schema: OutboxReplyFields.extend({
           letter: z.string(),
           turn: z.int().optional().describe('The turn that the message opened in the other conversation'),
         }),
@@ -193,15 +193,15 @@ export const conversation = defineKind({
       input: ClaimTurnInput,
       facts: { budget: budgetFact, workersHeld, agent: agentFact },
       decide: claimTurn,
-      adds: { schema: z.object({ grant: Grant.nullable() }), of: claimReplyOf },
+      replyFields: { schema: z.object({ grant: TurnGrant.nullable() }), of: claimReplyOf },
     },
-    heartbeat: { role: 'worker', help: 'For a worker: keep the lease', input: Held, decide: turnLease.heartbeat },
+    heartbeat: { role: 'worker', help: 'For a worker: keep the lease', input: LeaseInput, decide: turnLease.heartbeat },
     write: {
       role: 'worker',
       help: 'For a worker: stream more of the reply, which adds no event',
       input: WriteChunkInput,
       decide: turnLease.heartbeat,
-      adds: {
+      replyFields: {
         schema: z.object({
           sequence: Position.describe('0 if the draft store lacks the earlier chunks: write the whole reply again'),
         }),
@@ -211,7 +211,7 @@ export const conversation = defineKind({
     upload: {
       role: 'worker',
       help: 'For a worker: store a part of a blob, which adds no event',
-      input: Upload,
+      input: UploadBlobPartInput,
       isUpload: true,
       decide: turnLease.heartbeat,
     },
@@ -235,7 +235,7 @@ export const conversation = defineKind({
       input: RecordToolResultInput,
       decide: turnLease.whileHeld(recordToolResult),
     },
-    release: { role: 'worker', help: 'For a worker: give the turn back', input: Held, decide: turnLease.release },
+    release: { role: 'worker', help: 'For a worker: give the turn back', input: LeaseInput, decide: turnLease.release },
   },
   queries,
 });
@@ -246,7 +246,7 @@ function sendReplyOf({ state, event, facts }: CommandResult<ConversationRecord, 
 
 /** The grant is null if the claim found a budget spent. The claim's event then ended the turn, and is no grant. */
 function claimReplyOf({ state, event }: CommandResult<ConversationRecord>): object {
-  const parsed = Grant.safeParse({ ...event?.data, lease: event?.id, traceparent: state.queue[0]?.traceparent });
+  const parsed = TurnGrant.safeParse({ ...event?.data, lease: event?.id, traceparent: state.queue[0]?.traceparent });
   return { grant: parsed.data ?? null };
 }
 
@@ -275,5 +275,6 @@ function afterCommand(
   if (endedLease) effects.dropDraft(id, endedLease);
 
   const { serves: servedEntity } = state;
-  if (servedEntity && stateOf(state) === 'idle') effects.wakeOutbox({ name: servedEntity.kind }, servedEntity.id);
+  if (servedEntity && conversationStateOf(state) === 'idle')
+    effects.wakeOutbox({ name: servedEntity.kind }, servedEntity.id);
 }

@@ -1,4 +1,4 @@
-import { leaseOf, type LeaseEnding } from '../../core/index.js';
+import { defineLeaseRules, type LeaseEndTrigger } from '../../core/index.js';
 import type { ConversationChange } from './events.js';
 import type { FailureReason } from './failures.js';
 import { addEarlierUsage, type ConversationRecord, type OpenTurn, type ReplyingConversation } from './state.js';
@@ -7,7 +7,7 @@ import { addEarlierUsage, type ConversationRecord, type OpenTurn, type ReplyingC
 const MAX_EXPIRED_LEASES = 3;
 
 /** The lease under which a worker answers a conversation's first open turn. */
-export const turnLease = leaseOf<ConversationRecord, ConversationChange>({
+export const turnLease = defineLeaseRules<ConversationRecord, ConversationChange>({
   grantedBy: 'claimed',
   end: requeueOrFailTurn,
   describeLoss: ({ id }) => `That lease holds no turn of ${id}`,
@@ -16,7 +16,7 @@ export const turnLease = leaseOf<ConversationRecord, ConversationChange>({
 /**
  * When a lease ends with its turn unfinished, the turn waits for another worker, unless too many leases have expired.
  */
-function requeueOrFailTurn(conversation: ReplyingConversation, trigger: LeaseEnding): ConversationChange {
+function requeueOrFailTurn(conversation: ReplyingConversation, trigger: LeaseEndTrigger): ConversationChange {
   const [openTurn] = conversation.queue;
   if (trigger === 'lease_expired' && openTurn.lost + 1 >= MAX_EXPIRED_LEASES) {
     const message = `${MAX_EXPIRED_LEASES} workers fell silent while they answered this message. You can retry it`;

@@ -1,7 +1,7 @@
 // Reads a conversation's messages and ended turns out of its events. The fold, the view, the stream of replies and the
 // workers all use these functions, so they agree on what each event adds.
 import { z } from 'zod';
-import { Time, type CloudEvent, type Inflated } from '../../core/index.js';
+import { Time, type CloudEvent, type WithBlobsInlined } from '../../core/index.js';
 import { ImportedMessage, TurnReport, UserMessage } from './events.js';
 import type { ConversationChange, ConversationData, TurnEnding } from './events.js';
 
@@ -18,14 +18,14 @@ export const StoredMessage = z.object({
 export type StoredMessage = z.infer<typeof StoredMessage>;
 
 /** A message whose blobs have been read. */
-export type Message = Inflated<StoredMessage>;
+export type Message = WithBlobsInlined<StoredMessage>;
 
 /** A turn that has ended. */
 export const Turn = TurnReport.extend({ endedAt: Time });
 export type Turn = z.infer<typeof Turn>;
 
 /** The messages that an event adds, in order of index. */
-export function messagesOf(change: ConversationChange, event: CloudEvent): StoredMessage[] {
+export function messagesAddedBy(change: ConversationChange, event: CloudEvent): StoredMessage[] {
   const { name, data } = change;
   const { time: at, authid: by } = event;
   switch (name) {
@@ -91,7 +91,7 @@ function replyMetadataOf({ finishReason, providerData }: ReplyMetadata): ReplyMe
 }
 
 /** The turns that an event ends: the first open turn, and any queued turns that were aborted with it. */
-export function turnsOf(change: ConversationChange, { time: endedAt }: CloudEvent): Turn[] {
+export function turnsEndedBy(change: ConversationChange, { time: endedAt }: CloudEvent): Turn[] {
   const ending = turnEndingOf(change);
   if (!ending) return [];
 
@@ -111,7 +111,7 @@ export function turnEndingOf({ name, data }: ConversationChange): TurnEnding | u
 /**
  * The model's reply, if the event ends a call of the model: either the turn's last reply, or a reply with tool calls.
  */
-export function replyOf(change: ConversationChange): Pick<TurnEnding, 'turn' | 'text' | 'lease'> | undefined {
+export function modelReplyOf(change: ConversationChange): Pick<TurnEnding, 'turn' | 'text' | 'lease'> | undefined {
   return change.name === 'called' ? change.data : turnEndingOf(change);
 }
 
@@ -119,7 +119,7 @@ export function replyOf(change: ConversationChange): Pick<TurnEnding, 'turn' | '
  * The key by which to sort messages for a model or a reader, so that each reply follows the message that it answers.
  * The log's order differs, because a queued message is stored before the reply to the earlier message.
  */
-export function placeOf({ turn, index }: Pick<Message, 'turn' | 'index'>): number {
+export function readingOrderOf({ turn, index }: Pick<Message, 'turn' | 'index'>): number {
   return turn ?? index;
 }
 

@@ -1,21 +1,21 @@
 // The queries about conversations, with their inputs. The service persistence answers them.
 import { z } from 'zod';
 import {
-  between,
+  intBetween,
   BlobPart,
-  ById,
-  entityEvents,
+  EntityQueryInput,
+  entityEventsQuery,
   Id,
-  list,
+  boundedList,
   Name,
-  One,
-  page,
-  Paged,
-  Parts,
+  GetEntityInput,
+  pageSchemaOf,
+  PageInput,
+  CollectionPageInput,
   Position,
-  ReadBlob,
+  ReadBlobInput,
 } from '../../core/index.js';
-import { Mode } from './events.js';
+import { ConversationMode } from './events.js';
 import { MessageIndex, Tag } from './input-fields.js';
 import { StoredMessage, Turn } from './messages.js';
 import { StreamPage } from './stream.js';
@@ -24,13 +24,13 @@ import { ConversationState, ConversationSummary } from './summary.js';
 const MAX_FILTER_TAGS = 16;
 const MAX_STREAM_WAIT_MS = 5000;
 
-const ConversationFilter = Paged.omit({ at: true }).extend({
+const ConversationFilter = PageInput.omit({ at: true }).extend({
   search: Name.optional().describe('Words to find. Each must begin a word in the title, the tags or the messages'),
   tag: z
-    .union([Tag, list(Tag, MAX_FILTER_TAGS)], `must be a tag, or a list of at most ${MAX_FILTER_TAGS}`)
+    .union([Tag, boundedList(Tag, MAX_FILTER_TAGS)], `must be a tag, or a list of at most ${MAX_FILTER_TAGS}`)
     .optional()
     .describe('Only conversations that have all these tags'),
-  mode: Mode.optional().describe('Only conversations of this mode'),
+  mode: ConversationMode.optional().describe('Only conversations of this mode'),
   capability: Name.optional().describe('Only conversations whose agent has a capability or tool of this name'),
   state: ConversationState.exclude(['deleted']).optional().describe('Only conversations in this state'),
   owner: Name.optional().describe("Only this owner's conversations; only an admin sees other owners'"),
@@ -41,15 +41,15 @@ const ConversationFilter = Paged.omit({ at: true }).extend({
 });
 export type ConversationFilter = z.output<typeof ConversationFilter>;
 
-const ListMessagesInput = Parts.extend({ from: MessageIndex.optional().describe('Begin at this index') });
+const ListMessagesInput = CollectionPageInput.extend({ from: MessageIndex.optional().describe('Begin at this index') });
 
-const StreamRepliesInput = ById.extend({
+const StreamRepliesInput = EntityQueryInput.extend({
   after: Position.optional().describe('Begin after this position, such as that of a send; by default, now'),
   cursor: Name.optional().describe('Continue from this cursor'),
-  waitMs: between(0, MAX_STREAM_WAIT_MS).default(0).describe('For a page: how long to wait for its first item'),
+  waitMs: intBetween(0, MAX_STREAM_WAIT_MS).default(0).describe('For a page: how long to wait for its first item'),
 });
 
-const ExportConversationInput = ById.extend({
+const ExportConversationInput = EntityQueryInput.extend({
   format: z.enum(['json', 'markdown']).default('json').describe('V2 JSON, or Markdown'),
 });
 
@@ -61,15 +61,21 @@ export const queries = {
     help: 'List or search conversations, the last changed first',
     path: '',
     input: ConversationFilter,
-    output: page(ConversationSummary),
+    output: pageSchemaOf(ConversationSummary),
   },
-  get: { ...persistenceQuery, help: 'Show one conversation', path: '/{id}', input: One, output: ConversationSummary },
+  get: {
+    ...persistenceQuery,
+    help: 'Show one conversation',
+    path: '/{id}',
+    input: GetEntityInput,
+    output: ConversationSummary,
+  },
   messages: {
     ...persistenceQuery,
     help: "Show a conversation's messages, oldest first",
     path: '/{id}/messages',
     input: ListMessagesInput,
-    output: page(StoredMessage),
+    output: pageSchemaOf(StoredMessage),
     blobs: true,
     columns: ['index', 'role', 'text'],
   },
@@ -77,8 +83,8 @@ export const queries = {
     ...persistenceQuery,
     help: 'Show how each turn went',
     path: '/{id}/turns',
-    input: Parts,
-    output: page(Turn),
+    input: CollectionPageInput,
+    output: pageSchemaOf(Turn),
     columns: ['turn', 'outcome', 'model', 'inputTokens', 'outputTokens', 'durationMs', 'trimmed', 'error'],
   },
   stream: {
@@ -97,6 +103,12 @@ export const queries = {
     input: ExportConversationInput,
     output: z.looseObject({ version: z.literal(2) }),
   },
-  blob: { ...persistenceQuery, help: 'Read a part of a blob', path: '/{id}/blob', input: ReadBlob, output: BlobPart },
-  events: entityEvents,
+  blob: {
+    ...persistenceQuery,
+    help: 'Read a part of a blob',
+    path: '/{id}/blob',
+    input: ReadBlobInput,
+    output: BlobPart,
+  },
+  events: entityEventsQuery,
 } as const;

@@ -1,4 +1,4 @@
-import type { Cause, Content, ErasureStatus, ErrorCode, KindRef, Lease } from '../../core/index.js';
+import type { Cause, TextOrBlob, ErasureStatus, ErrorCode, KindRef, Lease } from '../../core/index.js';
 import { MAX_USAGE, type AgentMessageSender, type ConversationChange, type TurnEnding } from './events.js';
 import type { ConversationState, ConversationSummary } from './summary.js';
 import { UNTITLED } from './title.js';
@@ -79,7 +79,7 @@ export interface OutgoingMessage {
   /** The key is unique among the sender's messages. Events and replies call it `letter`. */
   key: string;
   to: string;
-  text: Content;
+  text: TextOrBlob;
   capability?: string | undefined;
   /** The message's place in a chain of messages between agents, from 1. */
   hops: number;
@@ -148,7 +148,7 @@ export function hourOf(time: string | number): string {
 }
 
 /** The conversation's status, which its summary shows as `state`. */
-export function stateOf(conversation: ConversationRecord): ConversationState {
+export function conversationStateOf(conversation: ConversationRecord): ConversationState {
   const { erasure, imported, messageCount, lease, queue } = conversation;
   if (erasure) return 'deleted';
   if (imported && messageCount < imported.total) return 'importing';
@@ -162,7 +162,7 @@ export function summarize(record: ConversationRecord): ConversationSummary {
     id: record.id,
     title: record.title ?? UNTITLED,
     messageCount: record.messageCount,
-    state: stateOf(record),
+    state: conversationStateOf(record),
     owner: record.owner,
     mode: record.mode,
     pool: record.pool,

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Inflated } from '../../core/index.js';
+import type { WithBlobsInlined } from '../../core/index.js';
 import { StoredMessage, Turn } from './messages.js';
 
 /** One item of the stream by which a client follows a conversation's replies as they are written. */
@@ -15,7 +15,7 @@ export const StreamItem = z.discriminatedUnion('type', [
 ]);
 /** A stream item whose long texts may be references to blobs. */
 export type StoredStreamItem = z.infer<typeof StreamItem>;
-export type StreamItem = Inflated<StoredStreamItem>;
+export type StreamItem = WithBlobsInlined<StoredStreamItem>;
 
 /** A page of the stream, for a client that polls instead of reading server-sent events. */
 export const StreamPage = z.object({

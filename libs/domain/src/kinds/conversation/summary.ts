@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Id, Time } from '../../core/index.js';
-import { AgentEquipment, ImportOrigin, Mode, ServedEntity, StoredToolCall } from './events.js';
+import { AgentEquipment, ImportOrigin, ConversationMode, ServedEntity, StoredToolCall } from './events.js';
 import { Turn } from './messages.js';
 import { McpTools } from './tools.js';
 
@@ -12,11 +12,11 @@ export type ConversationState = z.infer<typeof ConversationState>;
 export const ImportSummary = ImportOrigin.pick({ fingerprint: true, total: true, originalId: true });
 
 /** A tool call that has no result yet. */
-export const OpenCall = StoredToolCall.omit({ input: true, metadata: true }).extend({
+export const OpenToolCall = StoredToolCall.omit({ input: true, metadata: true }).extend({
   doubted: z.boolean().optional().describe('A worker that lost the turn may have begun this call'),
   letter: z.string().optional().describe('The key of the agent message that this call has sent'),
 });
-export type OpenCall = z.infer<typeof OpenCall>;
+export type OpenToolCall = z.infer<typeof OpenToolCall>;
 
 /** A conversation as queries and commands' replies show it. It has no messages: those have a query of their own. */
 export const ConversationSummary = z.object({
@@ -25,7 +25,7 @@ export const ConversationSummary = z.object({
   messageCount: z.int(),
   state: ConversationState,
   owner: z.string(),
-  mode: Mode,
+  mode: ConversationMode,
   pool: z.string(),
   tags: z.array(z.string()),
   archived: z.boolean(),
@@ -36,7 +36,7 @@ export const ConversationSummary = z.object({
   participatingAgents: z.array(z.string()),
   ...AgentEquipment.shape,
   mcpTools: McpTools.describe('The MCP tools that the agent had in its last turn, by the permission that each needs'),
-  calls: z.array(OpenCall).describe("The open turn's tool calls that have no result yet"),
+  calls: z.array(OpenToolCall).describe("The open turn's tool calls that have no result yet"),
   persona: z.string().nullable(),
   serves: ServedEntity.nullable().describe(
     'The persona, feedback or project whose writing task this conversation runs',

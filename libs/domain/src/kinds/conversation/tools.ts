@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { Id, list, Name, Text } from '../../core/index.js';
+import { Id, boundedList, Name, Text } from '../../core/index.js';
 import type { Capability } from '../agent/inputs.js';
-import { namesOf } from '../agent/tags.js';
+import { capabilityNamesOf } from '../agent/tags.js';
 
 /** What a conversation's agent may do besides talk. Each tool needs one of these permissions. */
 export const Permission = z.enum(['read', 'write', 'execute', 'message']);
@@ -17,7 +17,7 @@ const WorkspacePath = Text.describe('Relative to your workspace');
  * The tools that are built into workers, with the permission that each tool needs. The descriptions and the input
  * schemas are sent to the model, so changing their words changes the prompt.
  */
-export const TOOLS = {
+export const BUILT_IN_TOOLS = {
   list_files: {
     permission: 'read',
     description: 'List a folder of your workspace. The names of folders end in a slash',
@@ -39,7 +39,7 @@ export const TOOLS = {
   run_program: {
     permission: 'execute',
     description: 'Run a program in your workspace, with no shell',
-    input: z.object({ program: Name, args: list(z.string(), 256).default([]) }),
+    input: z.object({ program: Name, args: boundedList(z.string(), 256).default([]) }),
   },
   find_agents: {
     permission: 'message',
@@ -57,21 +57,21 @@ export const TOOLS = {
   },
 } as const satisfies Record<string, { permission: Permission; description: string; input: z.ZodType }>;
 
-export type ToolName = keyof typeof TOOLS;
+export type BuiltInToolName = keyof typeof BUILT_IN_TOOLS;
 
 /**
  * The names by which other agents can find a conversation, and which a message to it may require: its mode, its
  * capabilities, and the tools that its permissions allow.
  */
-export function abilitiesOf(conversation: {
+export function searchableCapabilitiesOf(conversation: {
   mode: string;
   capabilities: readonly Capability[];
   permissions: readonly Permission[];
   mcpTools?: McpTools | undefined;
 }): string[] {
   const { mode, capabilities, permissions, mcpTools = {} } = conversation;
-  const capabilityNames = capabilities.flatMap(namesOf);
-  const builtInToolNames = Object.entries(TOOLS)
+  const capabilityNames = capabilities.flatMap(capabilityNamesOf);
+  const builtInToolNames = Object.entries(BUILT_IN_TOOLS)
     .filter(([, tool]) => permissions.includes(tool.permission))
     .map(([name]) => name);
   const mcpToolNames = permissions.flatMap((permission) => mcpTools[permission] ?? []);

@@ -2,16 +2,16 @@
 // then sends the lease that it got with each later command.
 import { z } from 'zod';
 import {
-  between,
-  Content,
+  intBetween,
+  TextOrBlob,
   DEFAULT_POOL,
-  Held,
+  LeaseInput,
   Id,
   jsonBytes,
-  list,
+  boundedList,
   Name,
   Position,
-  text,
+  boundedText,
   TtlMs,
 } from '../../core/index.js';
 import { MAX_USAGE } from './events.js';
@@ -23,7 +23,7 @@ import { Permission } from './tools.js';
 const MAX_TOOL_NAME_CHARS = 64;
 const MAX_ERROR_CHARS = 1024;
 
-const TokenCount = between(0, 1e9);
+const TokenCount = intBetween(0, 1e9);
 
 export const ClaimTurnInput = z.strictObject({
   worker: Name.describe("The name of the worker's process"),
@@ -34,9 +34,11 @@ export const ClaimTurnInput = z.strictObject({
 export type ClaimTurnInput = z.output<typeof ClaimTurnInput>;
 
 /** One chunk of a reply that is being streamed. It goes to the draft store, and not to the log. */
-export const WriteChunkInput = Held.extend({
-  offset: between(0, CONVERSATION_LIMITS.replyChars).describe('Where this text begins in the reply, in UTF-16 units'),
-  text: text(CONVERSATION_LIMITS.chunkChars),
+export const WriteChunkInput = LeaseInput.extend({
+  offset: intBetween(0, CONVERSATION_LIMITS.replyChars).describe(
+    'Where this text begins in the reply, in UTF-16 units',
+  ),
+  text: boundedText(CONVERSATION_LIMITS.chunkChars),
   after: Position.default(0).describe('The `sequence` in the reply to the previous write'),
   call: z
     .strictObject({ provider: Name, model: Name, inputTokens: TokenCount, trimmed: MessageIndex.optional() })
@@ -48,32 +50,32 @@ export type WriteChunkInput = z.output<typeof WriteChunkInput>;
 /** A tool call as the model made it, before Wakeline has decided whether it may run. */
 const RequestedToolCall = z.strictObject({
   tool: Name,
-  input: text(CONVERSATION_LIMITS.callBytes),
+  input: boundedText(CONVERSATION_LIMITS.callBytes),
   permission: Permission.optional(),
-  metadata: text(CONVERSATION_LIMITS.callBytes).optional(),
+  metadata: boundedText(CONVERSATION_LIMITS.callBytes).optional(),
   cut: z.boolean().optional().describe("The reply's limit of tokens truncated the call's input, so the call is denied"),
 });
 export type RequestedToolCall = z.output<typeof RequestedToolCall>;
 
-export const FinishTurnInput = Held.extend({
+export const FinishTurnInput = LeaseInput.extend({
   outcome: z.enum(['completed', 'interrupted', 'failed']),
-  text: Content.optional(),
-  written: between(1, CONVERSATION_LIMITS.replyChars)
+  text: TextOrBlob.optional(),
+  written: intBetween(1, CONVERSATION_LIMITS.replyChars)
     .optional()
     .describe('In place of a long text: the length of the text that was streamed with `write`'),
-  error: z.strictObject({ reason: FailureReason, message: text(MAX_ERROR_CHARS) }).optional(),
+  error: z.strictObject({ reason: FailureReason, message: boundedText(MAX_ERROR_CHARS) }).optional(),
   provider: Name.optional(),
   model: Name.optional(),
   inputTokens: TokenCount.default(0),
   outputTokens: TokenCount.default(0),
   estimated: z.boolean().optional(),
-  durationMs: between(0, MAX_USAGE).optional(),
+  durationMs: intBetween(0, MAX_USAGE).optional(),
   trimmed: MessageIndex.optional(),
   finishReason: Name.optional(),
-  warning: text(MAX_ERROR_CHARS).optional(),
-  providerData: Content.optional().describe("JSON text to keep with the reply, such as the model's reasoning"),
+  warning: boundedText(MAX_ERROR_CHARS).optional(),
+  providerData: TextOrBlob.optional().describe("JSON text to keep with the reply, such as the model's reasoning"),
   keepsMessage: z.boolean().optional().describe("The user's message did not cause the error"),
-  calls: list(RequestedToolCall, CONVERSATION_LIMITS.calls)
+  calls: boundedList(RequestedToolCall, CONVERSATION_LIMITS.calls)
     .min(1)
     .refine(
       (calls) => jsonBytes(calls) <= CONVERSATION_LIMITS.callBytes,
@@ -84,16 +86,16 @@ export const FinishTurnInput = Held.extend({
 });
 export type FinishTurnInput = z.output<typeof FinishTurnInput>;
 
-export const DiscoverToolsInput = Held.extend({
+export const DiscoverToolsInput = LeaseInput.extend({
   mcpTools: z
-    .partialRecord(Permission, list(text(MAX_TOOL_NAME_CHARS), CONVERSATION_LIMITS.mcpTools))
+    .partialRecord(Permission, boundedList(boundedText(MAX_TOOL_NAME_CHARS), CONVERSATION_LIMITS.mcpTools))
     .describe("The tools' names, by the permission that each tool needs"),
 });
 export type DiscoverToolsInput = Omit<z.output<typeof DiscoverToolsInput>, 'lease'>;
 
-export const RecordToolResultInput = Held.extend({
+export const RecordToolResultInput = LeaseInput.extend({
   call: Name,
-  output: text(CONVERSATION_LIMITS.resultChars),
+  output: boundedText(CONVERSATION_LIMITS.resultChars),
   failed: z.boolean().default(false),
 });
 export type RecordToolResultInput = Omit<z.output<typeof RecordToolResultInput>, 'lease'>;

@@ -1,6 +1,6 @@
 // What simulated users and workers do with conversations, and the invariants that the simulator checks.
 // `tests/simulation/workload.ts` describes each export.
-import { messagesOf, turnsOf } from './messages.js';
+import { messagesAddedBy, turnsEndedBy } from './messages.js';
 
 /** This text is too long for an event, and so becomes a blob. */
 const LONG_TEXT = 'word '.repeat(100_000);
@@ -37,8 +37,8 @@ export const work = {
   },
 };
 
-const messagesIn = (events) => events.flatMap((recorded) => messagesOf(recorded, recorded.event));
-const endedTurnsIn = (events) => events.flatMap((recorded) => turnsOf(recorded, recorded.event));
+const messagesIn = (events) => events.flatMap((recorded) => messagesAddedBy(recorded, recorded.event));
+const endedTurnsIn = (events) => events.flatMap((recorded) => turnsEndedBy(recorded, recorded.event));
 const isSameMessage = (a, b) => a?.conversation === b.conversation && a.letter === b.letter;
 
 /** Messages are numbered without a gap, and an agent message is taken only once. Returns what the event breaks. */

@@ -4,7 +4,7 @@ import {
   defineKind,
   emit,
   Id,
-  idOf,
+  entityIdOf,
   Time,
   type ChangeOf,
   type CloudEvent,
@@ -13,7 +13,7 @@ import {
 } from '../../core/index.js';
 
 /** The data of a denial's event. The envelope's `authid` and `tokenid` say who was denied. */
-export const Denied = z.object({
+export const DenialData = z.object({
   action: z.string(),
   target: z.string().optional(),
   reason: z.string(),
@@ -22,9 +22,9 @@ export const Denied = z.object({
    */
   passedOver: z.int(),
 });
-export type Denied = z.infer<typeof Denied>;
+export type DenialData = z.infer<typeof DenialData>;
 
-const events = { recorded: Denied };
+const events = { recorded: DenialData };
 type DenialChange = ChangeOf<typeof events>;
 
 const DenialSummary = z.object({
@@ -38,13 +38,13 @@ const DenialSummary = z.object({
 });
 type DenialSummary = z.infer<typeof DenialSummary>;
 
-function describeRequest({ action, target }: Denied): string {
+function describeRequest({ action, target }: DenialData): string {
   return target ? `${action} ${target}` : action;
 }
 
 function fold(before: DenialSummary | undefined, { data }: DenialChange, event: CloudEvent): DenialSummary {
   return {
-    id: idOf(event),
+    id: entityIdOf(event),
     caller: event.authid ?? 'unknown',
     count: (before?.count ?? 0) + 1 + data.passedOver,
     lastAction: describeRequest(data),
@@ -54,17 +54,17 @@ function fold(before: DenialSummary | undefined, { data }: DenialChange, event: 
   };
 }
 
-function emitDenial(data: Denied): Decision<DenialChange> {
+function emitDenial(data: DenialData): Decision<DenialChange> {
   return emit({ name: 'recorded', data });
 }
 
 /** Lifecycle sends this command when a service reports a denial. The kind doesn't list it, so no caller can send it. */
-export const recordDenial: Command = {
+export const recordDenialCommand: Command = {
   help: 'Record a denial',
   role: 'admin',
-  input: Denied,
+  input: DenialData,
   create: emitDenial,
-  decide: (_, data: Denied) => emitDenial(data),
+  decide: (_, data: DenialData) => emitDenial(data),
 };
 
 /**
@@ -81,7 +81,7 @@ export const denial = defineKind({
   summary: DenialSummary,
   summarize: (state: DenialSummary) => state,
   columns: ['id', 'count', 'lastAction', 'lastReason', 'lastAt'],
-  decisive: ['recorded'],
+  decisiveEvents: ['recorded'],
   narrate: ({ data }: DenialChange) => `was denied ${describeRequest(data)}`,
   commands: {},
   queries: adminQueries(DenialSummary),

@@ -1,6 +1,6 @@
 // The decisions of the kind `feedback`, in which personas rate something and comment on it.
-import { emit, fact, inputHash, refuse, stampOf, unchanged } from '../../core/index.js';
-import type { Asker, Context, Decision, ValuesOf } from '../../core/index.js';
+import { emit, defineFact, inputHash, refuse, creationStampOf, unchanged } from '../../core/index.js';
+import type { FactRequest, DecisionContext, Decision, FactValues } from '../../core/index.js';
 import { titleFrom } from '../conversation/title.js';
 import type { WritingTaskResult } from '../conversation/writing-tasks/task.js';
 import { readPersonas, refuseIfPersonaMissing } from '../persona/facts.js';
@@ -14,14 +14,16 @@ import { hasFailed, type FeedbackRecord } from './state.js';
 
 export const requestFacts = {
   inputHash,
-  personas: fact(({ input }: Asker<unknown, { personas: string[] }>, reader) => readPersonas(reader, input.personas)),
-  settings: fact(({ input }: Asker<unknown, { pool: string }>, reader) => readSettings(reader, input.pool)),
+  personas: defineFact(({ input }: FactRequest<unknown, { personas: string[] }>, reader) =>
+    readPersonas(reader, input.personas),
+  ),
+  settings: defineFact(({ input }: FactRequest<unknown, { pool: string }>, reader) => readSettings(reader, input.pool)),
 };
 
 /** The event holds a copy of each persona's profile, so later changes to a persona don't affect this feedback. */
 export function requestFeedback(
   input: RequestFeedbackInput,
-  context: Context<ValuesOf<typeof requestFacts>>,
+  context: DecisionContext<FactValues<typeof requestFacts>>,
 ): Decision<FeedbackChange> {
   const { facts } = context;
   if (input.screenshot) {
@@ -38,7 +40,7 @@ export function requestFeedback(
   }));
   return emit({
     name: 'requested',
-    data: { ...stampOf(context), ...input, title: titleFrom(input.context), personas },
+    data: { ...creationStampOf(context), ...input, title: titleFrom(input.context), personas },
   });
 }
 

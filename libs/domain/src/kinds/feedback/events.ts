@@ -1,14 +1,14 @@
 // The events of the kind `feedback`, in which personas rate something and comment on it.
 import { z } from 'zod';
-import { Content, Made, ownedEvents, type ChangeOf } from '../../core/index.js';
+import { TextOrBlob, OwnedCreationData, ownedEvents, type ChangeOf } from '../../core/index.js';
 
 /** What the personas are asked about, and who they are. */
 export const FeedbackSubject = z.object({
-  context: Content,
+  context: TextOrBlob,
   pageUrl: z.string().optional(),
-  screenshot: Content.optional(),
+  screenshot: TextOrBlob.optional(),
   /** The personas as they were when the feedback was requested. */
-  personas: z.array(z.object({ id: z.string(), name: z.string(), profile: Content })),
+  personas: z.array(z.object({ id: z.string(), name: z.string(), profile: TextOrBlob })),
 });
 export type FeedbackSubject = z.infer<typeof FeedbackSubject>;
 
@@ -21,7 +21,7 @@ export type Opinion = z.infer<typeof Opinion>;
 
 export const events = {
   /** With `group`, one writing task speaks for all the personas. Otherwise each persona has a task of its own. */
-  requested: FeedbackSubject.extend({ ...Made.shape, title: z.string(), group: z.boolean() }),
+  requested: FeedbackSubject.extend({ ...OwnedCreationData.shape, title: z.string(), group: z.boolean() }),
   /** The writing task that ran in `conversation` has ended, with opinions or with an error. */
   given: z.object({
     conversation: z.string(),

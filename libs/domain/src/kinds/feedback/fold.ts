@@ -1,4 +1,4 @@
-import { ownedFold, type CloudEvent } from '../../core/index.js';
+import { defineOwnedFold, type CloudEvent } from '../../core/index.js';
 import { writingTaskOf, type WritingTask } from '../conversation/writing-tasks/task.js';
 import { FeedbackSubject, type FeedbackChange, type FeedbackData } from './events.js';
 import { hasFailed, type FeedbackRecord } from './state.js';
@@ -20,7 +20,7 @@ const EMPTY_FIELDS = {
  * Gives the next state of a request for feedback from its state and one event. `jobs` holds the open writing tasks, in
  * each of which a model writes opinions. The owner, the timestamps and deletion are folded as for every owned kind.
  */
-export const fold = ownedFold<FeedbackRecord, FeedbackChange>(EMPTY_FIELDS, updateFor);
+export const fold = defineOwnedFold<FeedbackRecord, FeedbackChange>(EMPTY_FIELDS, updateFor);
 
 function updateFor(feedback: FeedbackRecord, { name, data }: FeedbackChange, event: CloudEvent): FeedbackUpdate {
   switch (name) {

@@ -2,15 +2,15 @@ import { z } from 'zod';
 import {
   BlobPart,
   defineKind,
-  entityEvents,
-  makeAgain,
-  One,
+  entityEventsQuery,
+  decideCreateAgain,
+  GetEntityInput,
   OwnedFilter,
   ownerOf,
-  page,
-  Reached,
-  ReadBlob,
-  remove,
+  pageSchemaOf,
+  OutboxReplyFields,
+  ReadBlobInput,
+  deleteOwnedCommand,
 } from '../../core/index.js';
 import type { CommandResult } from '../../core/index.js';
 import { defineWritingTasks } from '../conversation/writing-tasks/outbox.js';
@@ -27,7 +27,7 @@ const persistenceQuery = { role: 'viewer', service: 'persistence' } as const;
  * Adds to a command's reply the conversations in which the opinions are written, so that the caller can stream them.
  */
 const addsConversations = {
-  schema: Reached.extend({
+  schema: OutboxReplyFields.extend({
     conversations: z
       .array(z.string())
       .describe('The conversations whose streams have the opinions as they are written'),
@@ -47,7 +47,7 @@ export const feedback = defineKind({
   plural: 'feedback',
   help: "Personas' ratings of something, and their comments",
   events,
-  opensWith: 'requested',
+  openingEvent: 'requested',
   foldVersion: 2,
   fold,
   ...defineWritingTasks({
@@ -63,7 +63,7 @@ export const feedback = defineKind({
   summary: FeedbackSummary,
   summarize,
   columns: ['id', 'title', 'state', 'rating', 'summary', 'createdAt'],
-  decisive: ['requested', 'given'],
+  decisiveEvents: ['requested', 'given'],
   narrate,
   commands: {
     request: {
@@ -73,9 +73,9 @@ export const feedback = defineKind({
       blobs: 'text',
       facts: requestFacts,
       create: requestFeedback,
-      decide: makeAgain,
+      decide: decideCreateAgain,
       waitsForOutbox: true,
-      adds: addsConversations,
+      replyFields: addsConversations,
     },
     retry: {
       role: 'operator',
@@ -83,9 +83,9 @@ export const feedback = defineKind({
       input: z.strictObject({}),
       decide: retryFailedOpinions,
       waitsForOutbox: true,
-      adds: addsConversations,
+      replyFields: addsConversations,
     },
-    delete: remove,
+    delete: deleteOwnedCommand,
   },
   queries: {
     list: {
@@ -93,17 +93,23 @@ export const feedback = defineKind({
       help: 'List feedback, the newest first',
       path: '',
       input: OwnedFilter,
-      output: page(FeedbackSummary),
+      output: pageSchemaOf(FeedbackSummary),
     },
     get: {
       ...persistenceQuery,
       help: 'Show one request for feedback, with its opinions',
       path: '/{id}',
-      input: One,
+      input: GetEntityInput,
       output: FeedbackSummary,
     },
-    blob: { ...persistenceQuery, help: 'Read a part of a blob', path: '/{id}/blob', input: ReadBlob, output: BlobPart },
-    events: entityEvents,
+    blob: {
+      ...persistenceQuery,
+      help: 'Read a part of a blob',
+      path: '/{id}/blob',
+      input: ReadBlobInput,
+      output: BlobPart,
+    },
+    events: entityEventsQuery,
   },
 });
 

@@ -1,5 +1,5 @@
 import { isObject, shorten } from '../../core/index.js';
-import { jsonIn } from '../../protocol/reply-json.js';
+import { extractJsonFromReply } from '../../protocol/reply-json.js';
 import type { Opinion } from './events.js';
 
 /** The end of a rating that a model wrote as text, such as "7/10". */
@@ -30,7 +30,7 @@ export function parseOpinions(
 /** A reply that holds no JSON has no fields. That is not an error, because the reply is then kept as text. */
 function parseReplyFields(reply: string): Record<string, unknown> {
   try {
-    return Object(jsonIn(reply)) as Record<string, unknown>;
+    return Object(extractJsonFromReply(reply)) as Record<string, unknown>;
   } catch {
     return {};
   }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { Inflated } from '../../core/index.js';
+import type { WithBlobsInlined } from '../../core/index.js';
 import type { WritingTask, WritingTaskPrompt } from '../conversation/writing-tasks/task.js';
-import { promptOf } from '../persona/state.js';
+import { personaInstructionOf } from '../persona/state.js';
 import type { FeedbackSubject } from './events.js';
 import type { FeedbackRecord } from './state.js';
 
@@ -13,7 +13,7 @@ const GroupReply = z.object({
   summary: z.string(),
 });
 
-type Persona = Inflated<FeedbackSubject>['personas'][number];
+type Persona = WithBlobsInlined<FeedbackSubject>['personas'][number];
 
 interface Instructions {
   system: string;
@@ -25,7 +25,7 @@ interface Instructions {
  * Builds the prompt that asks a model for opinions. The model plays either the one persona whose task this is, or all
  * the personas of a group at once, so that its summary can weigh their opinions.
  */
-export function buildOpinionPrompt(feedback: Inflated<FeedbackRecord>, task: WritingTask): WritingTaskPrompt {
+export function buildOpinionPrompt(feedback: WithBlobsInlined<FeedbackRecord>, task: WritingTask): WritingTaskPrompt {
   const { owner, pool, title, group: isGroup, opinions, subject } = feedback;
   const { context = '', pageUrl, screenshot, personas = [] } = subject ?? {};
 
@@ -48,7 +48,7 @@ export function buildOpinionPrompt(feedback: Inflated<FeedbackRecord>, task: Wri
 
 function instructionsForOne(persona: Persona): Instructions {
   return {
-    system: promptOf(persona.profile),
+    system: personaInstructionOf(persona.profile),
     request: `Give your honest opinion of this. Reply with JSON alone: {${OPINION_FIELDS}}`,
     replyShape: SingleReply,
   };

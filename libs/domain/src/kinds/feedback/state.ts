@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { OwnedSummary, ownedSummary, type Owned } from '../../core/index.js';
+import { OwnedSummary, summarizeOwned, type OwnedRecord } from '../../core/index.js';
 import type { WritingTask } from '../conversation/writing-tasks/task.js';
 import { Opinion, type FeedbackSubject } from './events.js';
 
 /** The folded state of one request for feedback: the personas' opinions so far, and the tasks that write the rest. */
-export interface FeedbackRecord extends Owned, Omit<FeedbackSummary, 'state' | 'rating'> {
+export interface FeedbackRecord extends OwnedRecord, Omit<FeedbackSummary, 'state' | 'rating'> {
   /** The writing tasks that have no result yet. */
   jobs: WritingTask[];
   /**
@@ -42,7 +42,7 @@ export function summarize(feedback: FeedbackRecord): FeedbackSummary {
   const { title, pageUrl, hasScreenshot, group, opinions, summary } = feedback;
   const state = statusOf(feedback);
   const rating = meanRatingOf(opinions);
-  return { ...ownedSummary(feedback), state, title, pageUrl, hasScreenshot, group, opinions, rating, summary };
+  return { ...summarizeOwned(feedback), state, title, pageUrl, hasScreenshot, group, opinions, rating, summary };
 }
 
 function statusOf({ erasure, jobs: openTasks, opinions }: FeedbackRecord): FeedbackSummary['state'] {

@@ -1,14 +1,14 @@
 // The input schemas of the command that stores an agent's memory, and of the query that lists or searches memories.
 import { z } from 'zod';
-import { Id, Key, Name, Paged, text, Text } from '../../core/index.js';
+import { Id, Key, Name, PageInput, boundedText, Text } from '../../core/index.js';
 import { Provenance } from '../run/events.js';
 import { EncodedVector } from './vectors.js';
 
-export const MEMORY_CHARS = 32 * 1024;
+export const MAX_MEMORY_CHARS = 32 * 1024;
 
 export const RememberInput = z.strictObject({
   agent: Id.describe('The agent that the memory belongs to'),
-  text: text(MEMORY_CHARS).describe('What to remember'),
+  text: boundedText(MAX_MEMORY_CHARS).describe('What to remember'),
   key: Key.optional().describe("The memory replaces the agent's earlier memories with this key"),
   embedding: z
     .strictObject({ model: Name, vector: EncodedVector })
@@ -17,7 +17,7 @@ export const RememberInput = z.strictObject({
   provenance: Provenance.optional().describe('The run that the memory came from'),
 });
 
-export const MemoryFilter = Paged.omit({ at: true }).extend({
+export const MemoryFilter = PageInput.omit({ at: true }).extend({
   agent: Id.optional().describe('Of this agent'),
   key: Key.optional().describe('With this key'),
   run: Id.optional().describe('From this run'),

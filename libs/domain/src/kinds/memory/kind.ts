@@ -1,5 +1,14 @@
 import { z } from 'zod';
-import { defineKind, emit, entityEvents, One, page, refuse, unchanged, type Decision } from '../../core/index.js';
+import {
+  defineKind,
+  emit,
+  entityEventsQuery,
+  GetEntityInput,
+  pageSchemaOf,
+  refuse,
+  unchanged,
+  type Decision,
+} from '../../core/index.js';
 import { events, type MemoryChange } from './events.js';
 import { MemoryFilter, RememberInput } from './inputs.js';
 import { erasureStatusOf, fold, MemorySummary, summarize, type MemoryRecord } from './state.js';
@@ -30,7 +39,7 @@ export const memory = defineKind({
   plural: 'memories',
   help: 'What agents remember from one run to the next',
   events,
-  opensWith: 'remembered',
+  openingEvent: 'remembered',
   erasure: { tombstone: 'forgotten', statusOf: erasureStatusOf },
   view: { service: 'persistence' },
   foldVersion: 2,
@@ -38,7 +47,7 @@ export const memory = defineKind({
   summary: MemorySummary,
   summarize,
   columns: ['id', 'agent', 'key', 'text'],
-  decisive: ['remembered'],
+  decisiveEvents: ['remembered'],
   narrate,
   commands: {
     remember: {
@@ -61,9 +70,9 @@ export const memory = defineKind({
       help: 'List memories, the newest first, or search them',
       path: '',
       input: MemoryFilter,
-      output: page(MemorySummary),
+      output: pageSchemaOf(MemorySummary),
     },
-    get: { ...persistenceQuery, help: 'Show one memory', path: '/{id}', input: One, output: MemorySummary },
-    events: entityEvents,
+    get: { ...persistenceQuery, help: 'Show one memory', path: '/{id}', input: GetEntityInput, output: MemorySummary },
+    events: entityEventsQuery,
   },
 });

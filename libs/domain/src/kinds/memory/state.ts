@@ -1,6 +1,6 @@
 // The state of a memory, which is a text that an agent keeps between runs, with its fold and its summary for the API.
 import { z } from 'zod';
-import { Id, idOf, Time, type CloudEvent, type ErasureStatus } from '../../core/index.js';
+import { Id, entityIdOf, Time, type CloudEvent, type ErasureStatus } from '../../core/index.js';
 import { Provenance } from '../run/events.js';
 import type { MemoryChange } from './events.js';
 
@@ -35,7 +35,7 @@ export type MemoryRecord = KeptMemory | DeletedMemory;
 /** Each event alone gives the whole state, since the events before a tombstone may have been erased. */
 export function fold(_: MemoryRecord | undefined, { name, data }: MemoryChange, event: CloudEvent): MemoryRecord {
   const common = {
-    id: idOf(event),
+    id: entityIdOf(event),
     createdBy: event.authid ?? 'unknown',
     createdAt: event.time,
     revision: event.revision,

@@ -1,21 +1,21 @@
 // The decisions of the kind `persona`, which is a character that a model plays.
-import { canonical, emit, ifChangedSince, refuse, stampOf, unchanged } from '../../core/index.js';
-import type { Decision, Making } from '../../core/index.js';
+import { canonicalJson, emit, refuseIfChangedSince, refuse, creationStampOf, unchanged } from '../../core/index.js';
+import type { Decision, CreationContext } from '../../core/index.js';
 import { textTooLongMessage, type WritingTaskResult } from '../conversation/writing-tasks/task.js';
 import type { PersonaChange } from './events.js';
 import { MAX_BACKSTORY_CHARS } from './inputs.js';
 import type { ChangePersonaInput, CreatePersonaInput, RequestBackstoryInput } from './inputs.js';
 import type { PersonaRecord } from './state.js';
 
-export function createPersona(input: CreatePersonaInput, context: Making): Decision<PersonaChange> {
+export function createPersona(input: CreatePersonaInput, context: CreationContext): Decision<PersonaChange> {
   const { attributes = {}, backstory = '', ...nameAndPool } = input;
-  return emit({ name: 'created', data: { ...stampOf(context), ...nameAndPool, attributes, backstory } });
+  return emit({ name: 'created', data: { ...creationStampOf(context), ...nameAndPool, attributes, backstory } });
 }
 
 export function changePersona(persona: PersonaRecord, input: ChangePersonaInput): Decision<PersonaChange> {
   const { ifRevision: expectedRevision, ...newTraits } = input;
-  if (canonical({ ...persona, ...newTraits }) === canonical(persona)) return unchanged;
-  return ifChangedSince(persona, expectedRevision) ?? emit({ name: 'changed', data: newTraits });
+  if (canonicalJson({ ...persona, ...newTraits }) === canonicalJson(persona)) return unchanged;
+  return refuseIfChangedSince(persona, expectedRevision) ?? emit({ name: 'changed', data: newTraits });
 }
 
 /** Opens a writing task, in which a model writes the persona's backstory. A persona has one such task at a time. */

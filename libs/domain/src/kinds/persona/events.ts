@@ -1,6 +1,6 @@
 // The events in the history of a persona, which is a character that a model plays.
 import { z } from 'zod';
-import { Made, ownedEvents, type ChangeOf } from '../../core/index.js';
+import { OwnedCreationData, ownedEvents, type ChangeOf } from '../../core/index.js';
 
 /** All that a model is told about a persona. */
 export const PersonaTraits = z.object({
@@ -11,7 +11,7 @@ export const PersonaTraits = z.object({
 export type PersonaTraits = z.infer<typeof PersonaTraits>;
 
 export const events = {
-  created: PersonaTraits.extend(Made.shape),
+  created: PersonaTraits.extend(OwnedCreationData.shape),
   changed: PersonaTraits.partial(),
   /** A writing task is open, in which a model is to write the persona's backstory. */
   asked: z.object({ hint: z.string().optional() }),

@@ -1,5 +1,5 @@
 // How the commands of other kinds, conversations and feedback, read and check the personas that they name.
-import { loadAll, refuse, type Context, type Reader, type Refusal } from '../../core/index.js';
+import { loadAllExisting, refuse, type DecisionContext, type DomainReader, type Refusal } from '../../core/index.js';
 import { PERSONA, type PersonaRecord } from './state.js';
 
 /** The facts of a command that names personas. */
@@ -8,14 +8,14 @@ export interface PersonaFacts {
 }
 
 /** The personas that exist. Missing ids are left out. */
-export function readPersonas(reader: Reader, ids: readonly string[]): Promise<PersonaRecord[]> {
-  return loadAll(reader, PERSONA, ids);
+export function readPersonas(reader: DomainReader, ids: readonly string[]): Promise<PersonaRecord[]> {
+  return loadAllExisting(reader, PERSONA, ids);
 }
 
 /** Personas are private to their owner, so another owner's persona counts as missing. So does a deleted persona. */
 export function refuseIfPersonaMissing(
   ids: readonly string[],
-  { facts, caller }: Context<PersonaFacts>,
+  { facts, caller }: DecisionContext<PersonaFacts>,
 ): Refusal | null {
   const usablePersonas = facts.personas.filter(({ owner, erasure }) => owner === caller && !erasure);
   const missingIds = ids.filter((id) => !usablePersonas.some((persona) => persona.id === id));

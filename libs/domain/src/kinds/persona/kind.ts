@@ -1,15 +1,15 @@
 import { z } from 'zod';
 import {
   defineKind,
-  entityEvents,
+  entityEventsQuery,
   inputHash,
-  makeAgain,
-  One,
+  decideCreateAgain,
+  GetEntityInput,
   OwnedFilter,
   ownerOf,
-  page,
-  Reached,
-  remove,
+  pageSchemaOf,
+  OutboxReplyFields,
+  deleteOwnedCommand,
 } from '../../core/index.js';
 import type { CommandResult } from '../../core/index.js';
 import { defineWritingTasks } from '../conversation/writing-tasks/outbox.js';
@@ -31,7 +31,7 @@ export const persona = defineKind({
   plural: 'personas',
   help: 'Characters for a model to play, in a chat or for feedback',
   events,
-  opensWith: 'created',
+  openingEvent: 'created',
   foldVersion: 1,
   fold,
   ...defineWritingTasks({
@@ -46,7 +46,7 @@ export const persona = defineKind({
   summary: PersonaSummary,
   summarize,
   columns: ['id', 'name', 'state', 'attributes', 'backstory'],
-  decisive: ['created', 'changed', 'asked', 'written'],
+  decisiveEvents: ['created', 'changed', 'asked', 'written'],
   narrate,
   commands: {
     create: {
@@ -55,7 +55,7 @@ export const persona = defineKind({
       input: CreatePersonaInput,
       facts: { inputHash },
       create: createPersona,
-      decide: makeAgain,
+      decide: decideCreateAgain,
     },
     change: {
       role: 'operator',
@@ -69,14 +69,14 @@ export const persona = defineKind({
       input: RequestBackstoryInput,
       decide: requestBackstory,
       waitsForOutbox: true,
-      adds: {
-        schema: Reached.extend({
+      replyFields: {
+        schema: OutboxReplyFields.extend({
           conversation: z.string().describe('The conversation whose stream has the text as it is written'),
         }),
         of: ({ event }: CommandResult) => ({ conversation: event && writingTaskOf('persona', event).conversation }),
       },
     },
-    delete: remove,
+    delete: deleteOwnedCommand,
   },
   queries: {
     list: {
@@ -84,10 +84,16 @@ export const persona = defineKind({
       help: 'List personas, the newest first',
       path: '',
       input: OwnedFilter,
-      output: page(PersonaSummary),
+      output: pageSchemaOf(PersonaSummary),
     },
-    get: { ...persistenceQuery, help: 'Show one persona', path: '/{id}', input: One, output: PersonaSummary },
-    events: entityEvents,
+    get: {
+      ...persistenceQuery,
+      help: 'Show one persona',
+      path: '/{id}',
+      input: GetEntityInput,
+      output: PersonaSummary,
+    },
+    events: entityEventsQuery,
   },
 });
 

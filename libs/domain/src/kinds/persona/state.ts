@@ -1,10 +1,17 @@
 import { z } from 'zod';
-import { ownedFold, OwnedSummary, ownedSummary, type CloudEvent, type KindRef, type Owned } from '../../core/index.js';
+import {
+  defineOwnedFold,
+  OwnedSummary,
+  summarizeOwned,
+  type CloudEvent,
+  type KindRef,
+  type OwnedRecord,
+} from '../../core/index.js';
 import { writingTaskOf, type WritingTask } from '../conversation/writing-tasks/task.js';
 import { PersonaTraits, type PersonaChange } from './events.js';
 
 /** The folded state of a persona, which is a character that a model plays in a chat or for feedback. */
-export interface PersonaRecord extends Owned, PersonaTraits {
+export interface PersonaRecord extends OwnedRecord, PersonaTraits {
   /** The open writing task, while a model is writing the backstory. */
   job: (WritingTask & { hint?: string | undefined }) | null;
   /** Why the last writing task gave no backstory. */
@@ -16,7 +23,7 @@ export const PERSONA: KindRef<PersonaRecord> = { name: 'persona' };
 
 const EMPTY_FIELDS = { name: '', attributes: {}, backstory: '', job: null, error: null };
 
-export const fold = ownedFold<PersonaRecord, PersonaChange>(EMPTY_FIELDS, updateFor);
+export const fold = defineOwnedFold<PersonaRecord, PersonaChange>(EMPTY_FIELDS, updateFor);
 
 function updateFor(persona: PersonaRecord, { name, data }: PersonaChange, event: CloudEvent): Partial<PersonaRecord> {
   if (name === 'asked') return { job: { ...writingTaskOf('persona', event), ...data }, error: null };
@@ -41,9 +48,9 @@ export type PersonaSummary = z.infer<typeof PersonaSummary>;
 export function summarize(persona: PersonaRecord): PersonaSummary {
   const { name, attributes, backstory, job: task, error } = persona;
   const state = statusOf(persona);
-  const prompt = promptOf(profileOf(persona));
+  const prompt = personaInstructionOf(profileOf(persona));
   const conversation = task?.conversation ?? null;
-  return { ...ownedSummary(persona), name, attributes, backstory, state, prompt, conversation, error };
+  return { ...summarizeOwned(persona), name, attributes, backstory, state, prompt, conversation, error };
 }
 
 function statusOf({ erasure, job: task }: PersonaRecord): PersonaSummary['state'] {
@@ -58,6 +65,6 @@ export function profileOf({ name, attributes, backstory }: PersonaTraits): strin
 }
 
 /** The system instruction that has a model play the persona with this profile. */
-export function promptOf(profile: string): string {
+export function personaInstructionOf(profile: string): string {
   return `You are the person described below. Speak as they would, in the first person, and stay in character.\n\n${profile}`;
 }

@@ -1,7 +1,7 @@
 // The decisions of the kind `project`. A project is a series of stages, each of which holds a text. A person saves that
 // text, or has a model write it in a writing task. A stage keeps its open task in the field `job`.
-import { emit, ifChangedSince, jsonBytes, refuse, stampOf, unchanged } from '../../core/index.js';
-import type { Decision, Making, Refusal } from '../../core/index.js';
+import { emit, refuseIfChangedSince, jsonBytes, refuse, creationStampOf, unchanged } from '../../core/index.js';
+import type { Decision, CreationContext, Refusal } from '../../core/index.js';
 import { textTooLongMessage, type WritingTask, type WritingTaskResult } from '../conversation/writing-tasks/task.js';
 import type { ProjectChange } from './events.js';
 import { MAX_STAGE_CHARS } from './inputs.js';
@@ -13,8 +13,8 @@ const MAX_PROJECT_BYTES = 512 * 1024;
 
 type ProjectDecision = Decision<ProjectChange>;
 
-export function createProject(input: CreateProjectInput, context: Making): ProjectDecision {
-  return emit({ name: 'created', data: { ...stampOf(context), ...input, title: input.title ?? context.id } });
+export function createProject(input: CreateProjectInput, context: CreationContext): ProjectDecision {
+  return emit({ name: 'created', data: { ...creationStampOf(context), ...input, title: input.title ?? context.id } });
 }
 
 /** Opens a writing task, in which a model writes a stage. */
@@ -39,7 +39,7 @@ export function saveStage(project: ProjectRecord, input: MarkStageInput & Partia
   const isContentChanged = content !== undefined && (content !== stage.content || stage.job !== null);
   if (!isContentChanged && completed === stage.completed) return unchanged;
 
-  const conflict = ifChangedSince(project, input.ifRevision);
+  const conflict = refuseIfChangedSince(project, input.ifRevision);
   if (conflict) return conflict;
   if (stage.job && content === undefined) return refuseBeingWritten(input.stage, stage.job);
 

@@ -1,11 +1,11 @@
 // The events in the history of a project, which is a series of stages that each hold a text.
 import { z } from 'zod';
-import { Made, ownedEvents, type ChangeOf } from '../../core/index.js';
+import { OwnedCreationData, ownedEvents, type ChangeOf } from '../../core/index.js';
 
 const StageName = z.string();
 
 export const events = {
-  created: Made.extend({ title: z.string(), stages: z.array(StageName) }),
+  created: OwnedCreationData.extend({ title: z.string(), stages: z.array(StageName) }),
   /** A writing task is open, in which a model is to write the stage. */
   asked: z.object({ stage: StageName, prompt: z.string() }),
   /** The writing task that ran in `conversation` has ended, with the stage's content or with an error. */

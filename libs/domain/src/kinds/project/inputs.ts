@@ -1,6 +1,14 @@
 // The inputs of the commands and queries on a project, which is a series of stages that each hold a text.
 import { z } from 'zod';
-import { ById, ifRevision, list, Name, Pooled, text, Text } from '../../core/index.js';
+import {
+  EntityQueryInput,
+  ExpectedRevision,
+  boundedList,
+  Name,
+  PoolInput,
+  boundedText,
+  Text,
+} from '../../core/index.js';
 
 const MAX_STAGES = 16;
 /** At this length a stage fits in an event, whatever its characters. */
@@ -8,9 +16,9 @@ export const MAX_STAGE_CHARS = 60_000;
 
 const StageName = Name.describe("The stage's name");
 
-export const CreateProjectInput = Pooled.extend({
+export const CreateProjectInput = PoolInput.extend({
   title: Name.optional().describe("By default, the project's id"),
-  stages: list(Name, MAX_STAGES)
+  stages: boundedList(Name, MAX_STAGES)
     .min(1, 'must name at least one')
     .refine((names) => new Set(names).size === names.length, 'must not name one twice')
     .describe("The stages' names, in order"),
@@ -29,10 +37,10 @@ export type WriteStageInput = z.output<typeof WriteStageInput>;
 
 export const SaveStageInput = z.strictObject({
   stage: StageName,
-  content: text(MAX_STAGE_CHARS).describe("The stage's whole text"),
+  content: boundedText(MAX_STAGE_CHARS).describe("The stage's whole text"),
   completed: z.boolean().optional().describe('Mark the stage complete too'),
-  ifRevision,
+  ifRevision: ExpectedRevision,
 });
 export type SaveStageInput = z.output<typeof SaveStageInput>;
 
-export const GetStageInput = ById.extend({ stage: StageName });
+export const GetStageInput = EntityQueryInput.extend({ stage: StageName });

@@ -1,15 +1,15 @@
 import { z } from 'zod';
 import {
   defineKind,
-  entityEvents,
+  entityEventsQuery,
   inputHash,
-  makeAgain,
-  One,
+  decideCreateAgain,
+  GetEntityInput,
   OwnedFilter,
   ownerOf,
-  page,
-  Reached,
-  remove,
+  pageSchemaOf,
+  OutboxReplyFields,
+  deleteOwnedCommand,
 } from '../../core/index.js';
 import type { CommandResult } from '../../core/index.js';
 import { defineWritingTasks } from '../conversation/writing-tasks/outbox.js';
@@ -40,7 +40,7 @@ export const project = defineKind({
   plural: 'projects',
   help: 'Build something in stages, each written from the stages before it',
   events,
-  opensWith: 'created',
+  openingEvent: 'created',
   foldVersion: 1,
   fold,
   ...defineWritingTasks({
@@ -55,7 +55,7 @@ export const project = defineKind({
   summary: ProjectSummary,
   summarize,
   columns: ['id', 'title', 'state', 'next', 'updatedAt'],
-  decisive: ['created', 'asked', 'written', 'saved'],
+  decisiveEvents: ['created', 'asked', 'written', 'saved'],
   narrate,
   commands: {
     create: {
@@ -64,7 +64,7 @@ export const project = defineKind({
       input: CreateProjectInput,
       facts: { inputHash },
       create: createProject,
-      decide: makeAgain,
+      decide: decideCreateAgain,
     },
     write: {
       role: 'operator',
@@ -72,8 +72,8 @@ export const project = defineKind({
       input: WriteStageInput,
       decide: requestStageText,
       waitsForOutbox: true,
-      adds: {
-        schema: Reached.extend({
+      replyFields: {
+        schema: OutboxReplyFields.extend({
           conversation: z.string().describe('The conversation whose stream has the text as it is written'),
         }),
         of: ({ event }: CommandResult) => ({ conversation: event && writingTaskOf('project', event).conversation }),
@@ -82,7 +82,7 @@ export const project = defineKind({
     save: { role: 'operator', help: 'Give a stage your own text', input: SaveStageInput, decide: saveStage },
     complete: { role: 'operator', help: 'Mark a stage complete', input: MarkStageInput, decide: completeStage },
     reopen: { role: 'operator', help: 'Mark a stage as not complete', input: MarkStageInput, decide: reopenStage },
-    delete: remove,
+    delete: deleteOwnedCommand,
   },
   queries: {
     list: {
@@ -90,9 +90,15 @@ export const project = defineKind({
       help: 'List projects, the newest first',
       path: '',
       input: OwnedFilter,
-      output: page(ProjectSummary),
+      output: pageSchemaOf(ProjectSummary),
     },
-    get: { ...persistenceQuery, help: 'Show one project', path: '/{id}', input: One, output: ProjectSummary },
+    get: {
+      ...persistenceQuery,
+      help: 'Show one project',
+      path: '/{id}',
+      input: GetEntityInput,
+      output: ProjectSummary,
+    },
     stage: {
       ...persistenceQuery,
       help: "Show a stage's content",
@@ -100,7 +106,7 @@ export const project = defineKind({
       input: GetStageInput,
       output: ProjectStage,
     },
-    events: entityEvents,
+    events: entityEventsQuery,
   },
 });
 

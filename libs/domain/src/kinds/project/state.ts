@@ -1,9 +1,9 @@
-import { ownedFold, quote, refuse, type CloudEvent, type Owned, type Refusal } from '../../core/index.js';
+import { defineOwnedFold, quote, refuse, type CloudEvent, type OwnedRecord, type Refusal } from '../../core/index.js';
 import { writingTaskOf, type WritingTask } from '../conversation/writing-tasks/task.js';
 import type { ProjectChange } from './events.js';
 
 /** The folded state of a project: a series of stages, whose texts are written by a person or by a model. */
-export interface ProjectRecord extends Owned {
+export interface ProjectRecord extends OwnedRecord {
   title: string;
   stages: Stage[];
 }
@@ -25,7 +25,7 @@ interface IdleStage {
   error: string | null;
 }
 
-export const fold = ownedFold<ProjectRecord, ProjectChange>({ title: '', stages: [] }, updateFor);
+export const fold = defineOwnedFold<ProjectRecord, ProjectChange>({ title: '', stages: [] }, updateFor);
 
 function updateFor({ stages }: ProjectRecord, change: ProjectChange, event: CloudEvent): Partial<ProjectRecord> {
   const { name, data } = change;

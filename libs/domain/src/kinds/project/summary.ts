@@ -1,6 +1,6 @@
 // How queries and commands' replies show a project, which is a series of stages that each hold a text.
 import { z } from 'zod';
-import { OwnedSummary, ownedSummary, WakelineError } from '../../core/index.js';
+import { OwnedSummary, summarizeOwned, WakelineError } from '../../core/index.js';
 import { findStageOrRefuse, type ProjectRecord, type Stage } from './state.js';
 
 const StageSummary = z.object({
@@ -27,7 +27,13 @@ export type ProjectSummary = z.infer<typeof ProjectSummary>;
 export function summarize(project: ProjectRecord): ProjectSummary {
   const { title, stages } = project;
   const next = stages.find(({ completed }) => !completed)?.stage ?? null;
-  return { ...ownedSummary(project), title, state: projectStatusOf(project), next, stages: stages.map(summarizeStage) };
+  return {
+    ...summarizeOwned(project),
+    title,
+    state: projectStatusOf(project),
+    next,
+    stages: stages.map(summarizeStage),
+  };
 }
 
 /** Answers the query `stage`. It throws `not_found` if the project has no stage of that name. */

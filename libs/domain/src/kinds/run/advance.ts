@@ -1,9 +1,9 @@
 import type { z } from 'zod';
-import { emit, refuse, type Context } from '../../core/index.js';
-import type { Failure, RunChange, RunDecision } from './events.js';
+import { emit, refuse, type DecisionContext } from '../../core/index.js';
+import type { FailureDetails, RunChange, RunDecision } from './events.js';
 import type { AdvanceRunInput } from './inputs.js';
 import { holderOnly } from './lease.js';
-import { isBefore, nextPhase, type Phase } from './phases.js';
+import { isPhaseBefore, nextPhase, type Phase } from './phases.js';
 import { provenanceOf, type RunningRun, type RunRecord } from './state.js';
 
 type PhaseTransition = Omit<z.output<typeof AdvanceRunInput>, 'lease'>;
@@ -13,7 +13,11 @@ type PhaseTransition = Omit<z.output<typeof AdvanceRunInput>, 'lease'>;
  * done. The transition is checked before the lease, so an impossible transition is refused as such even under an ended
  * lease.
  */
-export function advance(run: RunRecord, input: z.output<typeof AdvanceRunInput>, context: Context): RunDecision {
+export function advance(
+  run: RunRecord,
+  input: z.output<typeof AdvanceRunInput>,
+  context: DecisionContext,
+): RunDecision {
   const whyInvalid = earlyFailureOf(run, input) ? undefined : whyNotAdvance(run, input.to);
   if (whyInvalid) return refuse('invalid_transition', `${run.id} is ${run.phase}; ${whyInvalid}`);
   return enterPhase(run, input, context);
@@ -22,8 +26,8 @@ export function advance(run: RunRecord, input: z.output<typeof AdvanceRunInput>,
 /**
  * The error of a run that fails straight to `terminated`. A run may skip phases in this way only before it executes.
  */
-function earlyFailureOf({ phase }: RunRecord, { to, error }: PhaseTransition): Failure | undefined {
-  return to === 'terminated' && isBefore(phase, 'executing') ? error : undefined;
+function earlyFailureOf({ phase }: RunRecord, { to, error }: PhaseTransition): FailureDetails | undefined {
+  return to === 'terminated' && isPhaseBefore(phase, 'executing') ? error : undefined;
 }
 
 function whyNotAdvance({ phase, stepCount, stepsDone, error, verdict }: RunRecord, to: Phase): string | undefined {

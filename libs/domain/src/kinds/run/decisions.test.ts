@@ -1,6 +1,6 @@
 import { Given } from '@testing/given';
 import { replayStored } from '@testing/stored';
-import { blueprint, memory, PHASES, run, RUNNER, watchOf } from '../../index.js';
+import { blueprint, memory, PHASES, run, RUNNER_AGENT_NAME, sweeperWatchOf } from '../../index.js';
 
 const definition = { id: 'b', goal: 'g', steps: ['one', 'two'].map((id) => ({ id, skill: 's' })) };
 const version = { version: 1, hash: 'h', definition: JSON.stringify(definition) };
@@ -146,7 +146,7 @@ it('holds no worker while it waits for a person, and takes an answer only for th
   const given = new GivenRun().executing();
   expect(given.when('approve')).toEqual(refused('no_question'));
   given.report('ask', { step: 's0', kind: 'approval', message: '?' });
-  expect(watchOf(run, given.state).lease).toBeNull();
+  expect(sweeperWatchOf(run, given.state).lease).toBeNull();
   expect([given.when('claim', { worker: 'w' }), given.when('approve', { step: 's1' })]).toEqual([
     refused('no_work'),
     refused('other_step'),
@@ -160,8 +160,8 @@ it('holds no worker while it waits for a person, and takes an answer only for th
 
 it.each([
   [{ state: 'paused', name: 'own', lease: null }, 'agent_held'],
-  [{ state: 'running', standingOrder: 'pause', name: RUNNER, lease: {} }, 'agent_held'],
-  [{ state: 'failed', standingOrder: 'pause', name: RUNNER, lease: null }, undefined],
+  [{ state: 'running', standingOrder: 'pause', name: RUNNER_AGENT_NAME, lease: {} }, 'agent_held'],
+  [{ state: 'failed', standingOrder: 'pause', name: RUNNER_AGENT_NAME, lease: null }, undefined],
   [{ state: 'running', standingOrder: null, name: 'own', lease: {} }, undefined],
 ])('is claimed only if its agent is not paused, or needs a worker as its holder to be resumed: %j', (agent, reason) => {
   const given = new GivenRun();

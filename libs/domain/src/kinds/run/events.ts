@@ -1,23 +1,34 @@
 // The schemas of a run's events. Most events are a worker's reports, stored as they arrive, so the same schemas check
 // the commands' inputs. The limits here may grow but must never shrink, or stored events could no longer be read.
 import { z } from 'zod';
-import { between, Content, Id, Key, list, Name, text, Text, Time, Via } from '../../core/index.js';
+import {
+  intBetween,
+  TextOrBlob,
+  Id,
+  Key,
+  boundedList,
+  Name,
+  boundedText,
+  Text,
+  Time,
+  RequestChannel,
+} from '../../core/index.js';
 import type { ChangeOf, Decision } from '../../core/index.js';
 import { Budget } from '../blueprint/definition.js';
 import { Phase } from './phases.js';
 
-const Count = between(0, 1e12);
-const Notes = list(text(1024), 32);
+const Count = intBetween(0, 1e12);
+const Notes = boundedList(boundedText(1024), 32);
 
 /** The outcomes that a run's reflection can decide. */
 export const RunVerdict = z.enum(['succeeded', 'failed']);
 export const RunOutcome = z.enum([...RunVerdict.options, 'cancelled']);
 
-const Failure = z.object({ reason: Name.describe('The type of failure. More may be added'), message: Text });
-export type Failure = z.infer<typeof Failure>;
+const FailureDetails = z.object({ reason: Name.describe('The type of failure. More may be added'), message: Text });
+export type FailureDetails = z.infer<typeof FailureDetails>;
 
 /** The failure that made a run fail, and where in the run it happened. */
-export const RunError = Failure.extend({ phase: Phase, step: z.string().nullable() });
+export const RunError = FailureDetails.extend({ phase: Phase, step: z.string().nullable() });
 
 /** Which run, agent and blueprint version produced a result. */
 export const Provenance = z.object({
@@ -42,11 +53,11 @@ export const RerunOrigin = z.object({
 });
 export type RerunOrigin = z.infer<typeof RerunOrigin>;
 
-export const PlannedStep = z.object({ step: Key, skill: Key, reason: text(1024) });
+export const PlannedStep = z.object({ step: Key, skill: Key, reason: boundedText(1024) });
 
 export const PlanReport = z.object({
   by: z.enum(['blueprint', 'model', 'rerun']),
-  decisions: list(PlannedStep, 10_000).describe('One for each step, in the order that they run'),
+  decisions: boundedList(PlannedStep, 10_000).describe('One for each step, in the order that they run'),
   steps: z.string().optional().describe("Unless they are the blueprint's: the steps, as JSON text"),
 });
 
@@ -55,7 +66,7 @@ export const AttemptRef = z.object({
   index: Count.describe("The step's place in the plan, from 0"),
   step: Key,
   skill: Key,
-  attempt: between(1, 1e9),
+  attempt: intBetween(1, 1e9),
 });
 
 /** An attempt that has begun, and whose result has not been reported. */
@@ -66,16 +77,16 @@ export type OpenAttempt = z.infer<typeof OpenAttempt>;
  * The fields of a function skill's second argument on which the skill's output may depend.
  * The worker tracks which of them the function reads, so that a rerun can tell whether the output may be reused.
  */
-export const WATCHED_FIELDS = ['goal', 'context', 'steps', 'working'] as const;
+export const TRACKED_CONTEXT_FIELDS = ['goal', 'context', 'steps', 'working'] as const;
 
 /** The result of one attempt at a step. */
-export const Attempted = AttemptRef.extend({
+export const AttemptReport = AttemptRef.extend({
   status: z.enum(['succeeded', 'failed', 'reused']).describe('`reused` is copied from the run that this one repeats'),
   next: z.enum(['continue', 'retry', 'escalate', 'fail']).describe('What the run does next'),
-  input: Content.optional().describe('As JSON text'),
-  output: Content.optional(),
+  input: TextOrBlob.optional().describe('As JSON text'),
+  output: TextOrBlob.optional(),
   isJson: z.boolean().optional().describe('The output is JSON text'),
-  error: Failure.optional(),
+  error: FailureDetails.optional(),
   startedAt: Time,
   durationMs: z.number().min(0).max(1e12),
   backoffMs: Count.optional().describe('The wait before the next attempt'),
@@ -84,35 +95,35 @@ export const Attempted = AttemptRef.extend({
     "The next step's skill, if its first attempt begins at once. That saves a `begin` command",
   ),
   fingerprint: Name.optional().describe('A hash of all that the skill was given, which decides whether it is reused'),
-  reads: list(z.enum(WATCHED_FIELDS), WATCHED_FIELDS.length)
+  reads: boundedList(z.enum(TRACKED_CONTEXT_FIELDS), TRACKED_CONTEXT_FIELDS.length)
     .optional()
     .describe('The fields of its second argument that a function skill read'),
 });
-export type Attempted = z.infer<typeof Attempted>;
+export type AttemptReport = z.infer<typeof AttemptReport>;
 
 /** One call to a model, with its answer or its error. */
-export const Called = z.object({
+export const ModelCallReport = z.object({
   key: Name.describe('Names the call within its run. A call that has an answer is never made again'),
   purpose: z.enum(['plan', 'step', 'reflect', 'embed']),
   step: Key.optional(),
   provider: Name,
   model: Name,
-  system: Content.optional(),
-  prompt: Content.optional(),
-  response: Content.optional(),
-  error: Failure.optional(),
-  inputTokens: between(0, 1e9),
-  outputTokens: between(0, 1e9),
+  system: TextOrBlob.optional(),
+  prompt: TextOrBlob.optional(),
+  response: TextOrBlob.optional(),
+  error: FailureDetails.optional(),
+  inputTokens: intBetween(0, 1e9),
+  outputTokens: intBetween(0, 1e9),
   estimated: z.boolean().optional().describe('The provider gave no count, so the tokens are worked out from the text'),
   durationMs: Count,
 });
-export type Called = z.infer<typeof Called>;
+export type ModelCallReport = z.infer<typeof ModelCallReport>;
 
 /** What a run asks a person: to approve a step before it runs, or to decide about a step that has escalated. */
 export const Question = z.object({ step: Key, kind: z.enum(['approval', 'escalation']), message: Text });
 
 /** A run's judgement of its result against its goal. */
-export const Reflected = z.object({
+export const ReflectionReport = z.object({
   by: z.enum(['rules', 'model']),
   goalMet: z.boolean(),
   summary: Text,
@@ -120,16 +131,16 @@ export const Reflected = z.object({
   failed: Notes,
   lessons: Notes.describe('What a model would have the agent remember'),
 });
-export type Reflected = z.infer<typeof Reflected>;
+export type ReflectionReport = z.infer<typeof ReflectionReport>;
 
 /** What a worker reports when a run enters a phase. Each field is for certain phases only. */
 export const PhaseReport = z
   .object({
     agentHash: Name.describe('For loaded: a hash of the agent, its skills and its model'),
     inherits: Id.describe('For loaded: the run whose working memory this run begins with'),
-    memories: list(Id, 256).describe('For loaded: the memories recalled. For persisted: the memories created'),
-    working: Content.describe('For terminated: the working memory to keep, as JSON text'),
-    error: Failure.describe('For terminated, before executing: why the run failed'),
+    memories: boundedList(Id, 256).describe('For loaded: the memories recalled. For persisted: the memories created'),
+    working: TextOrBlob.describe('For terminated: the working memory to keep, as JSON text'),
+    error: FailureDetails.describe('For terminated, before executing: why the run failed'),
   })
   .partial();
 
@@ -157,20 +168,20 @@ export const events = {
   planned: PlanReport,
   executing: z.object({}),
   began: AttemptRef,
-  attempted: Attempted,
+  attempted: AttemptReport,
   reflecting: z.object({}),
-  reflected: Reflected,
+  reflected: ReflectionReport,
   persisted: z.object({ memories: MemoryIds, provenance: Provenance }),
   terminated: z.object({
     from: Phase,
     outcome: RunOutcome,
     error: RunError.optional(),
     reason: z.string().optional(),
-    working: Content.optional(),
+    working: TextOrBlob.optional(),
     /** The attempt that a cancel interrupted. */
     cutShort: OpenAttempt.optional(),
   }),
-  called: Called.extend({ phase: Phase }),
+  called: ModelCallReport.extend({ phase: Phase }),
   /** Something went wrong that does not change the outcome. */
   warned: z.object({ message: Text }),
   /** The run waits for a person. This ends the lease. */
@@ -178,7 +189,7 @@ export const events = {
   approved: AnswerData,
   rejected: AnswerData,
   /** A worker took the lease. This event's id is the lease's id. */
-  claimed: z.object({ worker: z.string(), ttlMs: between(1, 3_600_000), via: Via }),
+  claimed: z.object({ worker: z.string(), ttlMs: intBetween(1, 3_600_000), via: RequestChannel }),
   /** The lease ended, and the run waits for another worker. `cutShort` is the attempt that was interrupted. */
   requeued: z.object({ trigger: z.string(), cutShort: OpenAttempt.optional() }),
 };

@@ -1,11 +1,11 @@
 // What a run's decisions need to know besides the run's state. Lifecycle reads these facts before it decides a command.
-import { canonical, fact, type Asker, type Reader } from '../../core/index.js';
+import { canonicalJson, defineFact, type FactRequest, type DomainReader } from '../../core/index.js';
 import { readAgent } from '../agent/facts.js';
 import type { AgentRecord } from '../agent/state.js';
 import type { BlueprintVersion } from '../blueprint/events.js';
 import { readBlueprintVersion } from '../blueprint/facts.js';
-import type { Called, RunData } from './events.js';
-import type { Start } from './inputs.js';
+import type { ModelCallReport, RunData } from './events.js';
+import type { StartRunInput } from './inputs.js';
 import { RUN, type RunRecord } from './state.js';
 
 /** The earlier run that a rerun continues, with the data of the two events that the rerun inherits from. */
@@ -24,8 +24,8 @@ export interface StartingPoint {
 }
 
 /** For `start`: the version of the blueprint that the run will use, and for a rerun, the run that it continues. */
-export const startingPoint = fact(
-  async ({ state, input }: Asker<RunRecord | undefined, Start>, reader): Promise<StartingPoint> => {
+export const startingPoint = defineFact(
+  async ({ state, input }: FactRequest<RunRecord | undefined, StartRunInput>, reader): Promise<StartingPoint> => {
     const isStarted = state !== undefined;
     if (isStarted) return {};
 
@@ -43,7 +43,7 @@ export const startingPoint = fact(
 );
 
 /** A run's state has neither its definition nor its plan, so these are read from the start of the run's history. */
-async function readRerunSource(reader: Reader, id: string): Promise<RerunSource | undefined> {
+async function readRerunSource(reader: DomainReader, id: string): Promise<RerunSource | undefined> {
   const run = await reader.load(RUN, id);
   if (!run) return undefined;
 
@@ -58,23 +58,25 @@ async function readRerunSource(reader: Reader, id: string): Promise<RerunSource 
 export type AgentFact = { agent: AgentRecord | undefined };
 
 /** The agent that the run belongs to. Pausing or stopping that agent puts the run on hold. */
-export const agentOfRun = fact(({ state }: Asker<RunRecord, unknown>, reader) => readAgent(reader, state.agent));
+export const agentOfRun = defineFact(({ state }: FactRequest<RunRecord, unknown>, reader) =>
+  readAgent(reader, state.agent),
+);
 
-type CallInput = Called & { lease: string; sequence?: number | undefined };
+type CallInput = ModelCallReport & { lease: string; sequence?: number | undefined };
 
 /**
  * For `call`: whether the run has recorded this model call already. That is so if the history has a call with the same
  * key, either under the same lease or with identical data. A run's state has no room for every key, so this fact reads
  * the history. A report with a `sequence` needs no such read, because the number shows whether the report is new.
  */
-export const isCallRecorded = fact(async ({ id, input }: Asker<unknown, CallInput>, reader) => {
+export const isCallRecorded = defineFact(async ({ id, input }: FactRequest<unknown, CallInput>, reader) => {
   const { lease, sequence, ...call } = input;
   if (sequence !== undefined) return false;
 
   for await (const { change, event } of reader.history(RUN, id)) {
     if (change.name !== 'called' || change.data.key !== call.key) continue;
     // The decision adds `phase` to the event, so `phase` is left out of the comparison.
-    const isSameReport = canonical({ ...event.data, phase: undefined }) === canonical(call);
+    const isSameReport = canonicalJson({ ...event.data, phase: undefined }) === canonicalJson(call);
     const isUnderSameLease = event.causationid === lease;
     if (isSameReport || isUnderSameLease) return true;
   }

@@ -1,4 +1,4 @@
-import { causeOf, grantedLease, idOf, type CloudEvent } from '../../core/index.js';
+import { causeOf, leaseGrantedBy, entityIdOf, type CloudEvent } from '../../core/index.js';
 import type { OpenAttempt, RunChange, RunData, RunEventName } from './events.js';
 import { NULL_STATUS_FIELDS, type RunProgress, type RunRecord, type RunStatus } from './state.js';
 
@@ -33,7 +33,7 @@ function initialState(data: RunData<'initialized'>, event: CloudEvent): RunRecor
   // The definition and the context can be large, so they stay in the event, and out of the state.
   const { definition: _, context: __, from = null, ...settings } = data;
   return {
-    id: idOf(event),
+    id: entityIdOf(event),
     phase: 'initialized',
     outcome: null,
     ...settings,
@@ -67,7 +67,7 @@ function initialState(data: RunData<'initialized'>, event: CloudEvent): RunRecor
 function statusAfter(run: RunRecord, { name, data }: RunChange, event: CloudEvent): RunStatus {
   switch (name) {
     case 'claimed': {
-      const lease = { ...grantedLease(event, data), correlationId: run.origin.correlationId };
+      const lease = { ...leaseGrantedBy(event, data), correlationId: run.origin.correlationId };
       return { ...NULL_STATUS_FIELDS, lease, worker: data.worker };
     }
     case 'began':

@@ -1,6 +1,17 @@
 // The input schemas of a run's commands and queries. The descriptions are shown in the CLI's help and in OpenAPI.
 import { z } from 'zod';
-import { between, DEFAULT_POOL, Held, Id, jsonBytes, Key, Name, Paged, Text, TtlMs } from '../../core/index.js';
+import {
+  intBetween,
+  DEFAULT_POOL,
+  LeaseInput,
+  Id,
+  jsonBytes,
+  Key,
+  Name,
+  PageInput,
+  Text,
+  TtlMs,
+} from '../../core/index.js';
 import { Budget, Goal } from '../blueprint/definition.js';
 import { PhaseReport, RunOutcome } from './events.js';
 import { Phase } from './phases.js';
@@ -9,7 +20,7 @@ import { RunState } from './summary.js';
 const MAX_CONTEXT_BYTES = 64 * 1024;
 const TOO_LARGE_MESSAGE = `must be at most ${MAX_CONTEXT_BYTES / 1024} KiB as JSON`;
 
-export const Start = z
+export const StartRunInput = z
   .strictObject({
     blueprint: Id.optional().describe('The id of a published blueprint'),
     version: z.int().min(1).optional().describe("The blueprint's version; by default the current version"),
@@ -36,7 +47,7 @@ export const Start = z
   })
   .refine(({ blueprint, from }) => blueprint ?? from, { path: ['blueprint'], message: 'is required' })
   .refine(({ step, from }) => !step || from, { path: ['step'], message: 'is only for a run that has from' });
-export type Start = z.output<typeof Start>;
+export type StartRunInput = z.output<typeof StartRunInput>;
 
 export const CancelRunInput = z.strictObject({ reason: Text.optional().describe('Why, for the history') });
 
@@ -52,25 +63,25 @@ export const ClaimRunInput = z.strictObject({
   ttlMs: TtlMs,
 });
 
-export const AdvanceRunInput = Held.extend({ to: Phase.describe('The next phase'), ...PhaseReport.shape });
+export const AdvanceRunInput = LeaseInput.extend({ to: Phase.describe('The next phase'), ...PhaseReport.shape });
 
 /**
  * For a model call or a warning. Such a report doesn't advance the run, so only a number can show that it is a retry.
  */
-export const SequencedReportInput = Held.extend({
-  sequence: between(1, 1e12)
+export const SequencedReportInput = LeaseInput.extend({
+  sequence: intBetween(1, 1e12)
     .optional()
     .describe("The run's `sequence` plus one. A number that is not new marks a retry"),
 });
 
-export const ReleaseRunInput = Held.extend({
+export const ReleaseRunInput = LeaseInput.extend({
   trigger: z
     .enum(['report', 'between_steps', 'agent_held'])
     .default('report')
     .describe("between_steps and agent_held mean that the last attempt's hooks have run"),
 });
 
-export const RunFilter = Paged.omit({ at: true }).extend({
+export const RunFilter = PageInput.omit({ at: true }).extend({
   agent: Id.optional().describe('Of this agent'),
   blueprint: Id.optional().describe('Of this blueprint'),
   pool: Id.optional().describe('Of this pool'),

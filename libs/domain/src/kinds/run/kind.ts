@@ -1,21 +1,29 @@
 import { z } from 'zod';
 import {
-  addsLease,
+  leaseReplyFields,
   BlobPart,
   defineKind,
-  entityEvents,
-  Held,
+  entityEventsQuery,
+  LeaseInput,
   inputHash,
-  One,
-  page,
-  Parts,
-  ReadBlob,
-  Upload,
+  GetEntityInput,
+  pageSchemaOf,
+  CollectionPageInput,
+  ReadBlobInput,
+  UploadBlobPartInput,
 } from '../../core/index.js';
 import type { Change, CommandResult } from '../../core/index.js';
 import { workersHeld } from '../system/facts.js';
 import { advance } from './advance.js';
-import { Attempted, AttemptRef, Called, events, PlanReport, Question, Reflected } from './events.js';
+import {
+  AttemptReport,
+  AttemptRef,
+  ModelCallReport,
+  events,
+  PlanReport,
+  Question,
+  ReflectionReport,
+} from './events.js';
 import { agentOfRun, isCallRecorded, startingPoint, type AgentFact } from './facts.js';
 import { fold } from './fold.js';
 import {
@@ -26,13 +34,13 @@ import {
   SequencedReportInput,
   ReleaseRunInput,
   RunFilter,
-  Start,
+  StartRunInput,
 } from './inputs.js';
 import { areRunsOnHold, checkLease, claim, release, runLease } from './lease.js';
 import { narrateRun } from './narrate.js';
 import { answerQuestion, cancel } from './operator-decisions.js';
 import { PHASES } from './phases.js';
-import { CallEntry, LogEntry, PlanEntry, TraceEntry } from './records.js';
+import { ModelCallEntry, LogEntry, PlanEntry, TraceEntry } from './records.js';
 import {
   askPerson,
   beginAttempt,
@@ -53,7 +61,7 @@ const registryQuery = { role: 'viewer', service: 'registry' } as const;
 /** For the commands after which a worker may begin a step. The reply tells the worker whether the run is on hold. */
 const repliesWithHold = {
   facts: { agent: agentOfRun },
-  adds: {
+  replyFields: {
     schema: z.object({
       held: z.boolean().describe("The run's agent is paused or stopped: begin no step, and release the run"),
     }),
@@ -71,14 +79,14 @@ export const run = defineKind({
   plural: 'runs',
   help: 'Run a blueprint, and look into runs',
   events,
-  opensWith: 'initialized',
+  openingEvent: 'initialized',
   foldVersion: 2,
   fold,
   summary: RunSummary,
   summarize,
   columns: ['id', 'agent', 'phase', 'state', 'outcome', 'step', 'startedAt'],
-  decisive: [...PHASES, 'asked', 'approved', 'rejected', 'requeued'],
-  approvals: ['approved', 'rejected'],
+  decisiveEvents: [...PHASES, 'asked', 'approved', 'rejected', 'requeued'],
+  approvalEvents: ['approved', 'rejected'],
   narrate: narrateRun,
   lease: runLease,
   view: { service: 'registry' },
@@ -87,7 +95,7 @@ export const run = defineKind({
     start: {
       ...forOperator,
       help: 'Start a run of a published blueprint, or repeat one that failed',
-      input: Start,
+      input: StartRunInput,
       facts: { inputHash, startingPoint },
       create: start,
       decide: startAgain,
@@ -111,13 +119,13 @@ export const run = defineKind({
       input: ClaimRunInput,
       facts: { workersHeld, agent: agentOfRun },
       decide: claim,
-      adds: addsLease,
+      replyFields: leaseReplyFields,
     },
     heartbeat: {
       ...forWorker,
       ...repliesWithHold,
       help: 'For a worker: keep the lease',
-      input: Held,
+      input: LeaseInput,
       decide: checkLease,
     },
     advance: {
@@ -130,28 +138,28 @@ export const run = defineKind({
     plan: {
       ...forWorker,
       help: 'For a worker: record the plan',
-      input: Held.extend(PlanReport.shape),
+      input: LeaseInput.extend(PlanReport.shape),
       decide: recordPlan,
     },
     begin: {
       ...forWorker,
       ...repliesWithHold,
       help: 'For a worker: record that an attempt at a step begins',
-      input: Held.extend(AttemptRef.shape),
+      input: LeaseInput.extend(AttemptRef.shape),
       decide: beginAttempt,
     },
     attempt: {
       ...forWorker,
       ...repliesWithHold,
       help: 'For a worker: record an attempt at a step',
-      input: Held.extend(Attempted.shape),
+      input: LeaseInput.extend(AttemptReport.shape),
       blobs: 'refs',
       decide: recordAttempt,
     },
     call: {
       ...forWorker,
       help: 'For a worker: record a model call',
-      input: SequencedReportInput.extend(Called.shape),
+      input: SequencedReportInput.extend(ModelCallReport.shape),
       facts: { isCallRecorded },
       blobs: 'refs',
       decide: recordModelCall,
@@ -159,13 +167,13 @@ export const run = defineKind({
     ask: {
       ...forWorker,
       help: 'For a worker: make a run wait for a person',
-      input: Held.extend(Question.shape),
+      input: LeaseInput.extend(Question.shape),
       decide: askPerson,
     },
     reflect: {
       ...forWorker,
       help: 'For a worker: record the reflection',
-      input: Held.extend(Reflected.shape),
+      input: LeaseInput.extend(ReflectionReport.shape),
       decide: recordReflection,
     },
     warn: {
@@ -177,7 +185,7 @@ export const run = defineKind({
     upload: {
       ...forWorker,
       help: 'For a worker: store a part of a blob, which appends no event',
-      input: Upload,
+      input: UploadBlobPartInput,
       isUpload: true,
       decide: checkLease,
     },
@@ -194,31 +202,31 @@ export const run = defineKind({
       help: 'List runs, the last started first',
       path: '',
       input: RunFilter,
-      output: page(RunSummary),
+      output: pageSchemaOf(RunSummary),
     },
-    get: { ...registryQuery, help: 'Show one run', path: '/{id}', input: One, output: RunSummary },
+    get: { ...registryQuery, help: 'Show one run', path: '/{id}', input: GetEntityInput, output: RunSummary },
     log: {
       ...registryQuery,
       help: "Show a run's transitions",
       path: '/{id}/log',
-      input: Parts,
-      output: page(LogEntry),
+      input: CollectionPageInput,
+      output: pageSchemaOf(LogEntry),
       columns: ['at', 'event', 'by', 'detail'],
     },
     decisions: {
       ...registryQuery,
       help: "Show a run's planning log: each step, and why",
       path: '/{id}/decisions',
-      input: Parts,
-      output: page(PlanEntry),
+      input: CollectionPageInput,
+      output: pageSchemaOf(PlanEntry),
       columns: ['step', 'skill', 'by', 'reason'],
     },
     trace: {
       ...registryQuery,
       help: 'Show each attempt at each step',
       path: '/{id}/trace',
-      input: Parts,
-      output: page(TraceEntry),
+      input: CollectionPageInput,
+      output: pageSchemaOf(TraceEntry),
       blobs: true,
       columns: ['step', 'skill', 'attempt', 'status', 'durationMs', 'output', 'error'],
     },
@@ -226,8 +234,8 @@ export const run = defineKind({
       ...registryQuery,
       help: "Show a run's model calls",
       path: '/{id}/calls',
-      input: Parts,
-      output: page(CallEntry),
+      input: CollectionPageInput,
+      output: pageSchemaOf(ModelCallEntry),
       blobs: true,
       columns: ['purpose', 'step', 'model', 'inputTokens', 'outputTokens', 'durationMs', 'response', 'error'],
     },
@@ -236,9 +244,9 @@ export const run = defineKind({
       service: 'persistence',
       help: 'Read a part of a blob',
       path: '/{id}/blob',
-      input: ReadBlob,
+      input: ReadBlobInput,
       output: BlobPart,
     },
-    events: entityEvents,
+    events: entityEventsQuery,
   },
 });

@@ -1,20 +1,20 @@
 // Who may work on a run: the run's lease, and the decisions by which a worker claims, keeps and releases that lease.
 import type { z } from 'zod';
-import { emit, leaseOf, refuse, unchanged } from '../../core/index.js';
-import type { Context, Held, LeaseEnding, Refusal } from '../../core/index.js';
-import { RUNNER } from '../agent/ownership.js';
+import { emit, defineLeaseRules, refuse, unchanged } from '../../core/index.js';
+import type { DecisionContext, LeaseInput, LeaseEndTrigger, Refusal } from '../../core/index.js';
+import { RUNNER_AGENT_NAME } from '../agent/ownership.js';
 import type { AgentRecord } from '../agent/state.js';
-import { WORKERS_HELD } from '../system/facts.js';
+import { WORKERS_HELD_REFUSAL } from '../system/facts.js';
 import type { RunChange, RunDecision } from './events.js';
 import type { AgentFact } from './facts.js';
 import type { ClaimRunInput, ReleaseRunInput } from './inputs.js';
 import { ownPool } from './own-pool.js';
 import { runStateOf, type RunningRun, type RunRecord } from './state.js';
 
-export const runLease = leaseOf<RunRecord, RunChange>({ grantedBy: 'claimed', end: endLease, describeLoss });
+export const runLease = defineLeaseRules<RunRecord, RunChange>({ grantedBy: 'claimed', end: endLease, describeLoss });
 
 /** A run whose lease ends goes back to the queue. The event names the attempt that was interrupted, if any. */
-function endLease({ attempt }: RunningRun, trigger: LeaseEnding): RunChange {
+function endLease({ attempt }: RunningRun, trigger: LeaseEndTrigger): RunChange {
   return { name: 'requeued', data: { trigger, cutShort: attempt ?? undefined } };
 }
 
@@ -32,7 +32,7 @@ export function areRunsOnHold(agent: Pick<AgentRecord, 'state' | 'standingOrder'
 export function claim(
   run: RunRecord,
   { worker, pool, ttlMs }: z.output<typeof ClaimRunInput>,
-  context: Context<AgentFact & { workersHeld: boolean }>,
+  context: DecisionContext<AgentFact & { workersHeld: boolean }>,
 ): RunDecision {
   const { id } = run;
   const { workersHeld, agent } = context.facts;
@@ -42,23 +42,23 @@ export function claim(
   if (run.pool !== pool) return refuse('other_pool', `${id} is for the pool ${run.pool}`);
   const state = runStateOf(run);
   if (state !== 'queued') return refuse('no_work', `${id} is ${state}, and waits for no worker`);
-  if (workersHeld) return WORKERS_HELD;
+  if (workersHeld) return WORKERS_HELD_REFUSAL;
 
   // An order to resume needs a holder. An agent that has no process of its own gets its holder only through a claim on
   // one of its runs, so that claim is granted even while the runs are on hold.
-  const needsWorkerAsHolder = agent?.name === RUNNER && !agent.lease;
+  const needsWorkerAsHolder = agent?.name === RUNNER_AGENT_NAME && !agent.lease;
   if (agent && areRunsOnHold(agent) && !needsWorkerAsHolder) {
     return refuse('agent_held', `The agent ${agent.id} is ${agent.state}, so its runs are on hold`);
   }
   return emit({ name: 'claimed', data: { worker, ttlMs, via: context.via } }, run.origin);
 }
 
-type Decide<Run, Input, Facts> = (run: Run, input: Input, context: Context<Facts>) => RunDecision;
+type Decide<Run, Input, Facts> = (run: Run, input: Input, context: DecisionContext<Facts>) => RunDecision;
 
 /** Wraps a decision so that it refuses every caller but the worker that holds the run. */
 export function holderOnly<Input, Facts>(
   decide: Decide<RunningRun, Input, Facts>,
-): Decide<RunRecord, Input & z.output<typeof Held>, Facts> {
+): Decide<RunRecord, Input & z.output<typeof LeaseInput>, Facts> {
   const decideIfHeld = runLease.whileHeld(decide);
   return (run, input, context) => refuseIfMayNotWork(run, context) ?? decideIfHeld(run, input, context);
 }
@@ -74,7 +74,7 @@ export const release = holderOnly((run, { trigger }: Pick<z.output<typeof Releas
 });
 
 /** An operator may act as a worker only for a run that the operator started in that run's own pool. */
-function refuseIfMayNotWork({ id, pool, startedBy }: RunRecord, { role, caller }: Context): Refusal | null {
+function refuseIfMayNotWork({ id, pool, startedBy }: RunRecord, { role, caller }: DecisionContext): Refusal | null {
   if (role !== 'operator') return null;
   if (startedBy === caller && pool === ownPool(id)) return null;
   const detail = `Only a worker may work on ${id}, unless you started it with \`wakeline run\``;

@@ -1,4 +1,4 @@
-import { counted } from '../../core/index.js';
+import { formatCount } from '../../core/index.js';
 import type { OpenAttempt, RunChange, RunData } from './events.js';
 
 const REQUEUE_REASONS: Record<string, string> = {
@@ -22,7 +22,7 @@ export function narrateRun({ name, data }: RunChange): string {
       return `recalled ${countMemories(data.memories)}${workingMemory}`;
     }
     case 'planned':
-      return `got a plan of ${counted(data.decisions.length, 'step')} from the ${data.by}`;
+      return `got a plan of ${formatCount(data.decisions.length, 'step')} from the ${data.by}`;
     case 'began':
       return `began attempt ${data.attempt} of step ${data.step}`;
     case 'attempted':
@@ -90,5 +90,5 @@ function duringStep(attempt: OpenAttempt | undefined): string {
 }
 
 function countMemories(memoryIds: readonly string[]): string {
-  return counted(memoryIds.length, 'memory', 'memories');
+  return formatCount(memoryIds.length, 'memory', 'memories');
 }

@@ -18,7 +18,7 @@ export function nextPhase(phase: Phase): Phase | undefined {
   return PHASES[PHASES.indexOf(phase) + 1];
 }
 
-export function isBefore(phase: Phase, other: Phase): boolean {
+export function isPhaseBefore(phase: Phase, other: Phase): boolean {
   return PHASES.indexOf(phase) < PHASES.indexOf(other);
 }
 

@@ -3,7 +3,7 @@
 // the run's events, for the registry's view and for a run's exported files.
 import { z } from 'zod';
 import { eventType, shorten, Time, type CloudEvent } from '../../core/index.js';
-import { Attempted, events, PlannedStep, PlanReport, type RunChange } from './events.js';
+import { AttemptReport, events, PlannedStep, PlanReport, type RunChange } from './events.js';
 import { narrateRun, whyRequeued } from './narrate.js';
 import { Phase, PHASES } from './phases.js';
 
@@ -12,16 +12,21 @@ const RecordedAt = Time.describe('When the entry was recorded');
 export const PlanEntry = PlannedStep.extend({ index: z.int(), by: PlanReport.shape.by, at: RecordedAt });
 export type PlanEntry = z.infer<typeof PlanEntry>;
 
-export const TraceEntry = Attempted.omit({ nextStep: true, nextSkill: true, fingerprint: true, reads: true }).extend({
+export const TraceEntry = AttemptReport.omit({
+  nextStep: true,
+  nextSkill: true,
+  fingerprint: true,
+  reads: true,
+}).extend({
   status: z
-    .enum([...Attempted.shape.status.options, 'cancelled', 'interrupted'])
+    .enum([...AttemptReport.shape.status.options, 'cancelled', 'interrupted'])
     .describe('`reused` is copied from the run that this one repeats, and `interrupted` lost its worker'),
   at: RecordedAt,
 });
 export type TraceEntry = z.infer<typeof TraceEntry>;
 
-export const CallEntry = events.called.extend({ at: RecordedAt });
-export type CallEntry = z.infer<typeof CallEntry>;
+export const ModelCallEntry = events.called.extend({ at: RecordedAt });
+export type ModelCallEntry = z.infer<typeof ModelCallEntry>;
 
 /** Any other event of note, such as a new phase, a warning, or a handover between a worker, the queue and a person. */
 export const LogEntry = z.object({
@@ -34,13 +39,13 @@ export const LogEntry = z.object({
 });
 export type LogEntry = z.infer<typeof LogEntry>;
 
-export type RunPart = 'decisions' | 'trace' | 'calls' | 'log';
-type RunEntry = [collection: RunPart, entry: PlanEntry | TraceEntry | CallEntry | LogEntry];
+export type RunCollection = 'decisions' | 'trace' | 'calls' | 'log';
+type RunEntry = [collection: RunCollection, entry: PlanEntry | TraceEntry | ModelCallEntry | LogEntry];
 
 const EVENTS_WITH_TRACE_ENTRIES = ['attempted', 'requeued', 'terminated'] as const;
 
 /** The entries that one event adds to its run's collections. */
-export function entriesOf(change: RunChange, event: CloudEvent): RunEntry[] {
+export function runEntriesOf(change: RunChange, event: CloudEvent): RunEntry[] {
   const { name, data } = change;
   const { time: at, revision, authid: by = 'unknown' } = event;
   switch (name) {
@@ -68,7 +73,7 @@ export function entriesOf(change: RunChange, event: CloudEvent): RunEntry[] {
 export function traceIn(event: CloudEvent): TraceEntry[] {
   const name = EVENTS_WITH_TRACE_ENTRIES.find((name) => event.type === eventType('run', name));
   if (!name) return [];
-  const entries = entriesOf({ name, data: event.data } as RunChange, event);
+  const entries = runEntriesOf({ name, data: event.data } as RunChange, event);
   return entries.filter(([collection]) => collection === 'trace').map(([, entry]) => entry as TraceEntry);
 }
 

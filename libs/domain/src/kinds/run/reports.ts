@@ -2,8 +2,8 @@
 // decisions only keep its reports in order and under one lease. A report that is recorded already changes nothing,
 // so a worker can safely send any report again.
 import type { z } from 'zod';
-import { emit, refuse, unchanged, type Context, type Refusal } from '../../core/index.js';
-import type { Called, RunData, RunDecision } from './events.js';
+import { emit, refuse, unchanged, type DecisionContext, type Refusal } from '../../core/index.js';
+import type { ModelCallReport, RunData, RunDecision } from './events.js';
 import type { AgentFact } from './facts.js';
 import type { SequencedReportInput } from './inputs.js';
 import { areRunsOnHold, holderOnly } from './lease.js';
@@ -20,7 +20,7 @@ export const recordPlan = holderOnly((run, data: RunData<'planned'>) => {
 });
 
 /** No attempt begins while the run's agent is paused or stopped. The field `held` of the reply tells the worker so. */
-export const beginAttempt = holderOnly((run, data: RunData<'began'>, { facts }: Context<AgentFact>) => {
+export const beginAttempt = holderOnly((run, data: RunData<'began'>, { facts }: DecisionContext<AgentFact>) => {
   if (run.attempt || isAttemptRecorded(run, data) || areRunsOnHold(facts.agent)) return unchanged;
   return refuseIfNotNextAttempt(run, data) ?? emit({ name: 'began', data }, run.lease);
 });
@@ -36,7 +36,7 @@ export const recordAttempt = holderOnly((run, data: RunData<'attempted'>) => {
 
 /** Records a model call. The call's tokens count once, however late a retry comes. */
 export const recordModelCall = holderOnly(
-  (run, { sequence, ...data }: Sequenced<Called>, { facts }: Context<{ isCallRecorded: boolean }>) => {
+  (run, { sequence, ...data }: Sequenced<ModelCallReport>, { facts }: DecisionContext<{ isCallRecorded: boolean }>) => {
     const outOfSequence = decideIfOutOfSequence(run, sequence);
     if (outOfSequence) return outOfSequence;
     if (facts.isCallRecorded) return unchanged;

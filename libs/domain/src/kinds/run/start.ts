@@ -1,11 +1,11 @@
 // The decisions of the run command `start`. A run starts from a version of a blueprint. With `from` it is a rerun:
 // a new run that continues a failed or cancelled one, which is called its source.
-import { DEFAULT_POOL, emit, refuse, unchanged, type Context, type Refusal } from '../../core/index.js';
+import { DEFAULT_POOL, emit, refuse, unchanged, type DecisionContext, type Refusal } from '../../core/index.js';
 import type { Blueprint } from '../blueprint/definition.js';
-import { asJson, parseWithLiterals, withLiterals } from '../blueprint/literal.js';
+import { stringifyWithLiterals, parseWithLiterals, withLiterals } from '../blueprint/literal.js';
 import type { RerunOrigin, RunData, RunDecision } from './events.js';
 import type { RerunSource, StartingPoint } from './facts.js';
-import type { Start } from './inputs.js';
+import type { StartRunInput } from './inputs.js';
 import { ownPool } from './own-pool.js';
 import type { RunRecord } from './state.js';
 
@@ -14,8 +14,8 @@ const MAX_SHOWN_STEPS = 20;
 
 /** Starts a run. Each of its settings comes from the input, or else from the source run, or else from the blueprint. */
 export function start(
-  input: Start,
-  { id, facts }: Context<{ startingPoint: StartingPoint; inputHash: string }>,
+  input: StartRunInput,
+  { id, facts }: DecisionContext<{ startingPoint: StartingPoint; inputHash: string }>,
 ): RunDecision {
   const { blueprintId, version, source } = facts.startingPoint;
   if (input.from && !source) return refuse('unknown_run', `There is no run ${input.from}`, 'not_found');
@@ -47,8 +47,8 @@ export function start(
 /** Decides a `start` whose id exists already. A retry with the same input changes nothing, and the rest are refused. */
 export function startAgain(
   { id, fingerprint }: RunRecord,
-  _input: Start,
-  { facts }: Context<{ inputHash: string }>,
+  _input: StartRunInput,
+  { facts }: DecisionContext<{ inputHash: string }>,
 ): RunDecision {
   if (fingerprint === facts.inputHash) return unchanged;
   return refuse('exists', `There already is another run ${id}; use another id`);
@@ -61,10 +61,10 @@ function refuseUnknownBlueprint(id: string | undefined, version: number | undefi
 }
 
 /** Lays the input's context over the source run's. The result is JSON text, which keeps the spelling of numbers. */
-function mergeContexts({ context, asTyped }: Start, inherited: RunData<'initialized'> | undefined): string {
+function mergeContexts({ context, asTyped }: StartRunInput, inherited: RunData<'initialized'> | undefined): string {
   const inheritedContext = parseWithLiterals(inherited?.context ?? '{}') as object;
   const givenContext = withLiterals(context, asTyped?.context) as object;
-  return asJson({ ...inheritedContext, ...givenContext });
+  return stringifyWithLiterals({ ...inheritedContext, ...givenContext });
 }
 
 /** A run's `rcId` is its own id by default. A rerun inherits only an `rcId` that a caller has chosen. */
@@ -73,7 +73,7 @@ function inheritedRcId(source: RerunSource | undefined): string | undefined {
   return source.initialized.rcId;
 }
 
-function refuseIfMayNotRerun(source: RerunSource, definition: Blueprint, input: Start): Refusal | null {
+function refuseIfMayNotRerun(source: RerunSource, definition: Blueprint, input: StartRunInput): Refusal | null {
   const { id, outcome, phase, pool, blueprint } = source.run;
   if (outcome !== 'failed' && outcome !== 'cancelled') {
     const status = outcome ?? `is still ${phase}`;

@@ -1,15 +1,15 @@
 // The inputs and decisions of the two commands on a pool's settings: `change` and `reset`.
 import { z } from 'zod';
-import { canonical, emit, unchanged, type Decision } from '../../core/index.js';
+import { canonicalJson, emit, unchanged, type Decision } from '../../core/index.js';
 import type { SettingsChange, SettingsRecord, StoredSettings } from './state.js';
-import { Budgets, EmbeddingChoice, ModelChoice, Switches, Tuning } from './values.js';
+import { Budgets, EmbeddingChoice, ModelChoice, BooleanSettings, ModelTuning } from './values.js';
 
 export const ChangeSettingsInput = z.strictObject({
   ...ModelChoice.shape,
-  ...Tuning.shape,
+  ...ModelTuning.shape,
   ...Budgets.shape,
   ...EmbeddingChoice.shape,
-  ...Switches.shape,
+  ...BooleanSettings.shape,
 });
 
 export const ResetSettingsInput = z.strictObject({
@@ -23,11 +23,14 @@ export function change(
   { values }: SettingsRecord,
   input: z.output<typeof ChangeSettingsInput>,
 ): Decision<SettingsChange> {
-  return emitIfDifferent(values, changed(values, input));
+  return emitIfDifferent(values, mergeSettings(values, input));
 }
 
 /** The values that result from laying the given settings over the stored settings. */
-export function changed<Given extends StoredSettings>(values: StoredSettings, input: Given): StoredSettings & Given {
+export function mergeSettings<Given extends StoredSettings>(
+  values: StoredSettings,
+  input: Given,
+): StoredSettings & Given {
   // One provider's model means nothing to another provider, so a change of provider clears what describes the model.
   const isProviderChanged = values.provider && input.provider && input.provider !== values.provider;
   return { ...values, ...(isProviderChanged && { model: undefined, takesImages: undefined }), ...input };
@@ -43,5 +46,5 @@ export function reset(
 }
 
 function emitIfDifferent(before: StoredSettings, after: StoredSettings): Decision<SettingsChange> {
-  return canonical(before) === canonical(after) ? unchanged : emit({ name: 'changed', data: after });
+  return canonicalJson(before) === canonicalJson(after) ? unchanged : emit({ name: 'changed', data: after });
 }

@@ -1,14 +1,21 @@
 import { z } from 'zod';
-import { ById, canonical, DEFAULT_POOL, defineKind, entityEvents, One } from '../../core/index.js';
+import {
+  EntityQueryInput,
+  canonicalJson,
+  DEFAULT_POOL,
+  defineKind,
+  entityEventsQuery,
+  GetEntityInput,
+} from '../../core/index.js';
 import { change, ChangeSettingsInput, reset, ResetSettingsInput } from './decisions.js';
 import { events, fold, SettingsSummary, summarize, type SettingsChange, type SettingsRecord } from './state.js';
-import { Offer, ProviderCheck, Validation } from './validation.js';
+import { WorkerOffer, ProviderCheck, Validation } from './validation.js';
 import { ModelChoice } from './values.js';
 
 export type { SettingsSummary };
 
 function narrate({ data }: SettingsChange): string {
-  return Object.keys(data).length > 0 ? `became ${canonical(data)}` : 'became the defaults';
+  return Object.keys(data).length > 0 ? `became ${canonicalJson(data)}` : 'became the defaults';
 }
 
 const lifecycleQuery = { role: 'viewer', service: 'lifecycle' } as const;
@@ -23,7 +30,7 @@ export const settings = defineKind({
   help: `The model and the budgets of a pool of workers; the id is the pool's, ${DEFAULT_POOL} unless you have others`,
   events,
   foldVersion: 1,
-  blank: (id: string): SettingsRecord => ({ id, values: {}, revision: 0 }),
+  initialState: (id: string): SettingsRecord => ({ id, values: {}, revision: 0 }),
   fold,
   summary: SettingsSummary,
   summarize,
@@ -38,7 +45,7 @@ export const settings = defineKind({
     'maxOutputTokens',
     'reasoningEffort',
   ],
-  decisive: ['changed'],
+  decisiveEvents: ['changed'],
   narrate,
   commands: {
     change: {
@@ -50,12 +57,18 @@ export const settings = defineKind({
     reset: { help: 'Go back to the defaults', role: 'admin', input: ResetSettingsInput, decide: reset },
   },
   queries: {
-    get: { ...lifecycleQuery, help: "Show a pool's settings", path: '/{id}', input: One, output: SettingsSummary },
+    get: {
+      ...lifecycleQuery,
+      help: "Show a pool's settings",
+      path: '/{id}',
+      input: GetEntityInput,
+      output: SettingsSummary,
+    },
     validate: {
       ...lifecycleQuery,
       help: 'Show what the workers lack for these settings, and whether the provider answers',
       path: '/{id}/validate',
-      input: ById.extend(ModelChoice.shape),
+      input: EntityQueryInput.extend(ModelChoice.shape),
       output: Validation,
     },
     offer: {
@@ -64,9 +77,9 @@ export const settings = defineKind({
       role: 'worker',
       method: 'POST',
       path: '/{id}/offer',
-      input: Offer,
+      input: WorkerOffer,
       output: SettingsSummary.extend({ checks: z.array(ProviderCheck).optional() }),
     },
-    events: entityEvents,
+    events: entityEventsQuery,
   },
 });

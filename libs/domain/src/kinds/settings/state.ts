@@ -1,7 +1,7 @@
 // The event and the state of a pool's settings. Only the values that an admin has set are stored, and the summary fills
 // in the defaults.
 import { z } from 'zod';
-import { Id, idOf, type ChangeOf, type CloudEvent } from '../../core/index.js';
+import { Id, entityIdOf, type ChangeOf, type CloudEvent } from '../../core/index.js';
 import { Provider, ReasoningEffort } from './values.js';
 
 const DEFAULTS = {
@@ -69,7 +69,7 @@ export type SettingsSummary = z.infer<typeof SettingsSummary>;
 
 /** Each event has all the values, so the earlier state is not needed. */
 export function fold(_before: SettingsRecord | undefined, { data }: SettingsChange, event: CloudEvent): SettingsRecord {
-  return { id: idOf(event), values: data, revision: event.revision };
+  return { id: entityIdOf(event), values: data, revision: event.revision };
 }
 
 export function summarize({ id, values, revision }: SettingsRecord): SettingsSummary {

@@ -1,6 +1,6 @@
 // The values that a pool's settings accept, in groups. Other kinds reuse some groups, as a message does for its tuning.
 import { z } from 'zod';
-import { between } from '../../core/index.js';
+import { intBetween } from '../../core/index.js';
 
 /** The services that can run models. `custom` is a model that the application hosting the worker supplies. */
 export const PROVIDERS = ['gemini', 'bedrock', 'anthropic', 'openai', 'openai-compatible', 'custom', 'echo'] as const;
@@ -44,28 +44,28 @@ export const ReasoningEffort = z.enum(REASONING_EFFORTS);
 export type ReasoningEffort = z.infer<typeof ReasoningEffort>;
 
 /** How the model is called. A change applies from the next turn on, and a message may override these settings. */
-export const Tuning = z
+export const ModelTuning = z
   .strictObject({
     temperature: z.number().min(0).max(2).describe('From 0 to 2'),
-    maxOutputTokens: between(1, 1_000_000).describe('The limit on the tokens of one reply'),
+    maxOutputTokens: intBetween(1, 1_000_000).describe('The limit on the tokens of one reply'),
     reasoningEffort: ReasoningEffort.describe('How long a reasoning model thinks before it answers'),
-    contextTokens: between(256, 2_000_000).describe('The history is trimmed to about this many tokens'),
+    contextTokens: intBetween(256, 2_000_000).describe('The history is trimmed to about this many tokens'),
   })
   .partial();
-export type Tuning = z.infer<typeof Tuning>;
+export type ModelTuning = z.infer<typeof ModelTuning>;
 
 export const Budgets = z
   .strictObject({
-    conversationTokens: between(0, 1e12).describe('The limit on the tokens of one conversation; 0 is no limit'),
-    ownerTokensPerDay: between(0, 1e12).describe("The limit on one owner's tokens in a UTC day; 0 is no limit"),
-    rateLimit: between(0, 1e12).describe("The limit on one owner's tokens in a clock hour; 0 is no limit"),
-    rateLimitWarningThreshold: between(1, 100).describe('The percentage of rateLimit from which each turn warns'),
-    maxHops: between(0, 1000).describe('The longest chain of messages between agents'),
+    conversationTokens: intBetween(0, 1e12).describe('The limit on the tokens of one conversation; 0 is no limit'),
+    ownerTokensPerDay: intBetween(0, 1e12).describe("The limit on one owner's tokens in a UTC day; 0 is no limit"),
+    rateLimit: intBetween(0, 1e12).describe("The limit on one owner's tokens in a clock hour; 0 is no limit"),
+    rateLimitWarningThreshold: intBetween(1, 100).describe('The percentage of rateLimit from which each turn warns'),
+    maxHops: intBetween(0, 1000).describe('The longest chain of messages between agents'),
   })
   .partial();
 
 /** The settings that are either on or off. */
-export const Switches = z
+export const BooleanSettings = z
   .strictObject({
     autoRead: z.boolean().describe('Tools that read run without approval'),
     autoWrite: z.boolean().describe('Tools that write run without approval'),

@@ -1,6 +1,6 @@
 // The inputs and decisions of the commands by which an admin recovers from a restore, a loss or a foreign message.
 import { z } from 'zod';
-import { emit, refuse, Text, unchanged, type Context, type Decision } from '../../core/index.js';
+import { emit, refuse, Text, unchanged, type DecisionContext, type Decision } from '../../core/index.js';
 import type { SystemChange } from './events.js';
 import { SYSTEM_ID, type SystemSummary } from './state.js';
 
@@ -10,7 +10,7 @@ export const AcceptLossInput = z.strictObject({ reason });
 
 const UNKNOWN_SYSTEM_REFUSAL = refuse('unknown_system', `The system's id is ${SYSTEM_ID}`, 'not_found');
 
-export const Remove = z.strictObject({
+export const RemoveMessageInput = z.strictObject({
   position: z.int().min(1).describe('The position of the message'),
   force: z
     .boolean()
@@ -20,7 +20,7 @@ export const Remove = z.strictObject({
 });
 
 /** What lifecycle found when it inspected the message that an admin wants to remove. */
-export interface Suspect {
+export interface InspectedMessage {
   /**
    * - `sound`: a valid event.
    * - `doubtful`: perhaps a real event, which follows a lost event or has a type from a newer release.
@@ -49,7 +49,7 @@ export interface FoundLoss {
   detail: string;
 }
 
-export type AcceptLossContext = Context<{ loss: FoundLoss }>;
+export type AcceptLossContext = DecisionContext<{ loss: FoundLoss }>;
 
 /** Records an admin's choice to continue without the events that the log has lost. */
 export function acceptLoss(
@@ -65,8 +65,8 @@ export function acceptLoss(
 /** Decides whether a message may be deleted from the log. Lifecycle deletes the message after this event is stored. */
 export function removeMessage(
   state: SystemSummary | undefined,
-  input: z.output<typeof Remove>,
-  context: Context<{ suspect: Suspect | undefined }>,
+  input: z.output<typeof RemoveMessageInput>,
+  context: DecisionContext<{ suspect: InspectedMessage | undefined }>,
 ): Decision<SystemChange> {
   const { position, force, reason } = input;
   if (context.id !== SYSTEM_ID) return UNKNOWN_SYSTEM_REFUSAL;

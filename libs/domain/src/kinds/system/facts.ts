@@ -1,8 +1,8 @@
-import { fact, refuse } from '../../core/index.js';
+import { defineFact, refuse } from '../../core/index.js';
 import { SYSTEM, SYSTEM_ID } from './state.js';
 
 /** The refusal that any kind's `claim` returns while the fact `workersHeld` is true. */
-export const WORKERS_HELD = refuse(
+export const WORKERS_HELD_REFUSAL = refuse(
   'workers_held',
   'Workers are held since a restore, until `wakeline system release main`',
 );
@@ -11,7 +11,7 @@ export const WORKERS_HELD = refuse(
  * Whether workers are barred from claiming work. A restore from a backup puts them on hold, until an admin has looked
  * into what happened after the backup. Only a restore does so, so a log that was never restored needs no read.
  */
-export const workersHeld = fact(async (_, reader) => {
+export const workersHeld = defineFact(async (_, reader) => {
   if (!(await reader.wasRestored())) return false;
   const system = await reader.load(SYSTEM, SYSTEM_ID);
   return system?.workersHeld ?? false;

@@ -1,14 +1,14 @@
 import type { z } from 'zod';
-import { defineKind, entityEvents, One, suppliedFact, type Finding } from '../../core/index.js';
+import { defineKind, entityEventsQuery, GetEntityInput, suppliedFact, type Finding } from '../../core/index.js';
 import {
   acceptLoss,
   AcceptLossInput,
   releaseWorkers,
   ReleaseWorkersInput,
-  Remove,
+  RemoveMessageInput,
   removeMessage,
 } from './decisions.js';
-import type { AcceptLossContext, FoundLoss, Suspect } from './decisions.js';
+import type { AcceptLossContext, FoundLoss, InspectedMessage } from './decisions.js';
 import { events, type SystemChange } from './events.js';
 import { fold, SYSTEM_ID, SystemSummary, INITIAL_STATE } from './state.js';
 
@@ -42,11 +42,11 @@ export const system = defineKind({
   events,
   foldVersion: 1,
   fold,
-  blank: (id: string) => (id === SYSTEM_ID ? INITIAL_STATE : undefined),
+  initialState: (id: string) => (id === SYSTEM_ID ? INITIAL_STATE : undefined),
   summary: SystemSummary,
   summarize: (state: SystemSummary) => state,
   columns: ['id', 'workersHeld', 'restoredAt', 'removedMessages'],
-  decisive: ['restored', 'released', 'accepted', 'removed'],
+  decisiveEvents: ['restored', 'released', 'accepted', 'removed'],
   narrate,
   diagnose,
   // An admin must be able to repair the log even when the store is full.
@@ -70,8 +70,8 @@ export const system = defineKind({
     remove: {
       help: 'Delete a foreign message from the log, which lifts its quarantine',
       role: 'admin',
-      input: Remove,
-      facts: { suspect: suppliedFact<Suspect | undefined>() },
+      input: RemoveMessageInput,
+      facts: { suspect: suppliedFact<InspectedMessage | undefined>() },
       create: removeMessage.bind(null, undefined),
       decide: removeMessage,
     },
@@ -82,9 +82,9 @@ export const system = defineKind({
       role: 'viewer',
       path: '/{id}',
       service: 'lifecycle',
-      input: One,
+      input: GetEntityInput,
       output: SystemSummary,
     },
-    events: entityEvents,
+    events: entityEventsQuery,
   },
 });

@@ -1,8 +1,8 @@
 // The inputs and decisions of the two commands on an access token: `create` and `revoke`.
 import ms, { type StringValue } from 'ms';
 import { z } from 'zod';
-import { emit, fact, Id, Name, refuse, Role, Text, unchanged } from '../../core/index.js';
-import type { Asker, CommandResult, Context, Decision } from '../../core/index.js';
+import { emit, defineFact, Id, Name, refuse, Role, Text, unchanged } from '../../core/index.js';
+import type { FactRequest, CommandResult, DecisionContext, Decision } from '../../core/index.js';
 import type { TokenChange } from './events.js';
 import type { TokenRecord } from './state.js';
 import { mintToken } from './secret.js';
@@ -39,8 +39,8 @@ export interface MintedToken {
 type CreateTokenFacts = { minted: MintedToken };
 
 /** The new token. A decision must be pure, so the random secret is generated as a fact, once for each command. */
-export const minted = fact(
-  async ({ id, input }: Asker<unknown, z.output<typeof CreateTokenInput>>, reader): Promise<MintedToken> =>
+export const minted = defineFact(
+  async ({ id, input }: FactRequest<unknown, z.output<typeof CreateTokenInput>>, reader): Promise<MintedToken> =>
     input.sha256 ? { token: null, sha256: input.sha256 } : mintToken(id, reader.crypto),
   'on-arrival',
 );
@@ -57,7 +57,7 @@ export function tokenReplyFields({ event, facts }: CommandResult<TokenRecord, un
 
 export function create(
   input: z.output<typeof CreateTokenInput>,
-  { id, nowMs, facts }: Context<CreateTokenFacts>,
+  { id, nowMs, facts }: DecisionContext<CreateTokenFacts>,
 ): Decision<TokenChange> {
   const { role, owner = id, agent = id, expiresIn } = input;
   const { sha256 } = facts.minted;

@@ -20,13 +20,13 @@ export const token = defineKind({
   plural: 'tokens',
   help: 'Create, list and revoke access tokens',
   events,
-  opensWith: 'created',
+  openingEvent: 'created',
   foldVersion: 1,
   fold,
   summary: TokenSummary,
   summarize,
   columns: ['id', 'owner', 'role', 'agent', 'status', 'expiresAt'],
-  decisive: ['created', 'revoked'],
+  decisiveEvents: ['created', 'revoked'],
   narrate: ({ name, data }: TokenChange) =>
     name === 'created' ? `was created with the role ${data.role}` : 'was revoked',
   isUrgent: ({ name }: TokenChange) => name === 'revoked',
@@ -38,7 +38,7 @@ export const token = defineKind({
       facts: { minted },
       create,
       decide: refuseExistingToken,
-      adds: {
+      replyFields: {
         schema: z.object({ token: z.string().nullable().describe('Null for a duplicate, and if you gave the hash') }),
         of: tokenReplyFields,
       },

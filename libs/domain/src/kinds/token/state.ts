@@ -1,6 +1,6 @@
 // An access token's state, the fold that builds it from events, and the summary that the API shows.
 import { z } from 'zod';
-import { Id, idOf, Time, type CloudEvent } from '../../core/index.js';
+import { Id, entityIdOf, Time, type CloudEvent } from '../../core/index.js';
 import { TokenGrant, type TokenChange } from './events.js';
 
 export const TokenSummary = z.object({
@@ -17,7 +17,8 @@ export type TokenRecord = Omit<TokenSummary, 'status'> & { sha256: string };
 
 export function fold(before: TokenRecord | undefined, { name, data }: TokenChange, event: CloudEvent): TokenRecord {
   const { source, time, authid: createdBy = 'unknown', revision } = event;
-  if (name === 'created') return { id: idOf(event), ...data, createdAt: time, createdBy, revokedAt: null, revision };
+  if (name === 'created')
+    return { id: entityIdOf(event), ...data, createdAt: time, createdBy, revokedAt: null, revision };
   if (!before) throw new Error(`${source} has an event before its creation`);
   return { ...before, revokedAt: time, revision };
 }

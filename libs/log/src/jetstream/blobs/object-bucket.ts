@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { MsgRequest } from '@nats-io/jetstream';
 import { Objm } from '@nats-io/obj';
 import { headers, nuid } from '@nats-io/transport-node';
-import { isConflict, storeFull, ignoreMissingStream, writeErrorOf } from '../../errors.js';
+import { isConflict, storeFullError, ignoreMissingStream, writeErrorOf } from '../../errors.js';
 import type { Log } from '../log.js';
 import { eraseMessage } from '../erase-message.js';
 import { isStoreFull } from '../reserve.js';
@@ -79,7 +79,7 @@ export class ObjectBucket {
 
   /** Stores the chunks, and returns the record that would make them an object. */
   async upload(name: string, content: Uint8Array): Promise<ObjectRecord> {
-    if (await isStoreFull(this.log).catch(ignoreMissingStream)) throw storeFull();
+    if (await isStoreFull(this.log).catch(ignoreMissingStream)) throw storeFullError();
 
     // The upload's name begins with the object's, so an erasure finds the chunks even if no record is ever written.
     const upload = `${name}.${nuid.next()}`;

@@ -1,6 +1,6 @@
 import { headers, type Msg, type NatsConnection } from '@nats-io/transport-node';
 import { messageOf } from '@wakeline/domain';
-import { LastingSubscription } from '../retrying-subscription.js';
+import { RetryingSubscription } from '../retrying-subscription.js';
 import { validateReadRequest, PULL_REQUEST } from './read-requests.js';
 import { isNoResponders } from './relayed-reader.js';
 import { JETSTREAM_API, NO_CONSUMER, RELAY } from './subjects.js';
@@ -18,14 +18,14 @@ const PLAIN_SUBJECT = /^[\w.-]+$/;
  * the answer goes to the sender's own inbox. The answer then goes straight from NATS to the reader.
  */
 export class ReadRelay {
-  private readonly subscription: LastingSubscription;
+  private readonly subscription: RetryingSubscription;
   private readonly inFlight = new Set<Promise<void>>();
 
   constructor(
     private readonly nats: NatsConnection,
     private readonly onFailure: (subject: string, error: unknown) => void,
   ) {
-    this.subscription = new LastingSubscription(nats, `${RELAY}>`, {
+    this.subscription = new RetryingSubscription(nats, `${RELAY}>`, {
       queue: 'relay',
       onMessage: (message) => this.receive(message),
       onRefusal: (error) => onFailure(`${RELAY}>`, error),

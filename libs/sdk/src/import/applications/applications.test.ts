@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { readRecord } from '../read-record.js';
 import { findRecords } from '../find-records.js';
-import { Source } from '../import-source.js';
+import { ImportSource } from '../import-source.js';
 
 const loadSample = (name) => JSON.parse(readFileSync(new URL(`${name}.sample.json`, import.meta.url), 'utf8'))[0];
 
 function importRecord(record) {
-  const source = Source.fromBytes('export.json', Buffer.from(JSON.stringify([record])));
+  const source = ImportSource.fromBytes('export.json', Buffer.from(JSON.stringify([record])));
   const { header, readMessages } = readRecord(source, [...findRecords(source)][0]);
   return { header, messages: [...readMessages()] };
 }

@@ -1,4 +1,4 @@
-import { stringifyExact } from '@wakeline/domain';
+import { stringifyWithLargeNumbers } from '@wakeline/domain';
 import { objectOrEmpty, objectsIn, type JsonObject } from '../json-object.js';
 import { toEpochMs } from '../read-time.js';
 import { branchTo, readNodesById } from './message-tree.js';
@@ -72,7 +72,7 @@ function textOfContent(content: JsonObject, attachments: JsonObject[]): string {
   }
 
   const text = content.text ?? content.result;
-  return typeof text === 'string' ? text : stringifyExact(content);
+  return typeof text === 'string' ? text : stringifyWithLargeNumbers(content);
 }
 
 /**

@@ -1,4 +1,4 @@
-import { stringifyExact } from '@wakeline/domain';
+import { stringifyWithLargeNumbers } from '@wakeline/domain';
 import { objectsIn, type JsonObject } from '../json-object.js';
 import { readTime } from '../read-time.js';
 import { branchTo } from './message-tree.js';
@@ -78,7 +78,7 @@ function takeAnsweredCall(unansweredCalls: JsonObject[], callId: unknown): JsonO
 function textOfResult(content: unknown): string {
   if (typeof content === 'string') return content;
   return objectsIn(content)
-    .map((part) => (typeof part.text === 'string' ? part.text : stringifyExact(part)))
+    .map((part) => (typeof part.text === 'string' ? part.text : stringifyWithLargeNumbers(part)))
     .join('\n');
 }
 

@@ -1,6 +1,6 @@
 // Converts other applications' tool calls and results to a form that model providers accept in a prompt, in case
 // someone continues the imported conversation.
-import { isObject, stringifyExact } from '@wakeline/domain';
+import { isObject, stringifyWithLargeNumbers } from '@wakeline/domain';
 import type { JsonObject } from '../json-object.js';
 
 const MAX_NAME_CHARS = 64;
@@ -11,7 +11,7 @@ export function buildToolCall(id: unknown, tool: unknown, input: unknown): JsonO
   return {
     call: toSafeName(id),
     tool: toSafeName(tool),
-    input: stringifyExact(isObject(input) ? input : { input }),
+    input: stringifyWithLargeNumbers(isObject(input) ? input : { input }),
     state: 'allowed',
   };
 }

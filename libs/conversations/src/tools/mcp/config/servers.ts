@@ -1,4 +1,4 @@
-import { isDisabled, MCP_SERVER_FIELDS, quote, TOOLS_FILE_FIELDS, WakelineError } from '@wakeline/domain';
+import { isMcpServerDisabled, MCP_SERVER_FIELDS, quote, TOOLS_FILE_FIELDS, WakelineError } from '@wakeline/domain';
 import type { McpServer, Permission, ToolsFile } from '@wakeline/domain';
 import { toolPrefixOf } from '../tool-names.js';
 
@@ -30,7 +30,7 @@ export function selectServers(file: ToolsFile): { servers: ConfiguredServer[]; w
   const entries = [file.mcp, file.mcpServers, file.servers].flatMap((section) => Object.entries(section ?? {}));
 
   for (const [name, config] of entries) {
-    if (isDisabled(config)) continue;
+    if (isMcpServerDisabled(config)) continue;
     const problem = whyUnsupported(config);
     if (problem) {
       warnings.push(`The MCP server ${name} is left out: ${problem}`);

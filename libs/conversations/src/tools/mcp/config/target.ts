@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { parseEnv } from 'node:util';
-import { whyUnreadable, type McpServer } from '@wakeline/domain';
+import { whyFileUnreadable, type McpServer } from '@wakeline/domain';
 import { decodeText } from '@wakeline/sdk';
 import type { VariableExpander } from './variable-expander.js';
 
@@ -78,7 +78,7 @@ function readEnvFile(path: string, variables: VariableExpander): ProgramTarget['
   try {
     return { ...parseEnv(decodeText(readFileSync(path))) };
   } catch (error) {
-    variables.missing.add(`the envFile ${path} (${whyUnreadable(error)})`);
+    variables.missing.add(`the envFile ${path} (${whyFileUnreadable(error)})`);
     return {};
   }
 }

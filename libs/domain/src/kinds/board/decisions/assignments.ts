@@ -1,9 +1,16 @@
 // The decisions for a coding agent's commands: it pops an item, reports progress, and lands or releases the item.
-import { emit, refuse, unchanged, type Context, type Refusal } from '../../../core/index.js';
+import { emit, refuse, unchanged, type DecisionContext, type Refusal } from '../../../core/index.js';
 import type { AgentRecord } from '../../agent/state.js';
 import type { BoardDecision } from '../events.js';
 import type { PopItemInput, ReleaseItemInput, ReportCommitInput } from '../inputs.js';
-import { branchFor, findItemHeldBy, findOpenItem, isAssignmentOutdated, nextItem, refuseNoOpenItem } from '../items.js';
+import {
+  itemBranchOf,
+  findItemHeldBy,
+  findOpenItem,
+  isAssignmentOutdated,
+  findNextReadyItem,
+  refuseNoOpenItem,
+} from '../items.js';
 import type { BoardRecord, HeldItem } from '../state.js';
 
 /**
@@ -13,7 +20,7 @@ import type { BoardRecord, HeldItem } from '../state.js';
 export function popItem(
   board: BoardRecord,
   { agent, item: wantedId }: PopItemInput,
-  context: Context<{ registeredAgent: AgentRecord | undefined }>,
+  context: DecisionContext<{ registeredAgent: AgentRecord | undefined }>,
 ): BoardDecision {
   const refusal = refuseIfOtherAgent(agent, context);
   if (refusal) return refusal;
@@ -27,10 +34,10 @@ export function popItem(
   const unfitReason = whyAgentIsUnfit(context.facts.registeredAgent);
   if (unfitReason) return refuse('agent_unfit', `The agent ${agent} is ${unfitReason}, and gets no work`);
 
-  const next = wantedId ? findOpenItem(board, wantedId) : nextItem(board.items);
+  const next = wantedId ? findOpenItem(board, wantedId) : findNextReadyItem(board.items);
   if (!next) return wantedId ? refuseNoOpenItem(board, wantedId) : unchanged;
   if (next.state !== 'ready') return refuse('not_ready', `${next.item} is ${next.state}`);
-  return emit({ name: 'assigned', data: { item: next.item, agent, branch: branchFor(agent, next) } });
+  return emit({ name: 'assigned', data: { item: next.item, agent, branch: itemBranchOf(agent, next) } });
 }
 
 /** Why an agent must get no work, as words that follow "is". An agent that never registered may always work. */
@@ -40,7 +47,7 @@ function whyAgentIsUnfit(agent: AgentRecord | undefined): string | undefined {
   return agent.standingOrder ? `ordered to ${agent.standingOrder}` : undefined;
 }
 
-export function reportProgress(board: BoardRecord, report: ReportCommitInput, context: Context): BoardDecision {
+export function reportProgress(board: BoardRecord, report: ReportCommitInput, context: DecisionContext): BoardDecision {
   const { agent, item, commit } = report;
   const refusal = refuseIfOtherAgent(agent, context);
   if (refusal) return refusal;
@@ -51,7 +58,7 @@ export function reportProgress(board: BoardRecord, report: ReportCommitInput, co
 }
 
 /** Records an item's finished work, which frees the agent. The bundler merges the work later. */
-export function landItem(board: BoardRecord, report: ReportCommitInput, context: Context): BoardDecision {
+export function landItem(board: BoardRecord, report: ReportCommitInput, context: DecisionContext): BoardDecision {
   const { agent, item, commit } = report;
   const refusal = refuseIfOtherAgent(agent, context);
   if (refusal) return refusal;
@@ -66,7 +73,7 @@ export function landItem(board: BoardRecord, report: ReportCommitInput, context:
 }
 
 /** Makes an item ready again. A release that names only the item, and no agent, takes back a landed item too. */
-export function releaseItem(board: BoardRecord, input: ReleaseItemInput, context: Context): BoardDecision {
+export function releaseItem(board: BoardRecord, input: ReleaseItemInput, context: DecisionContext): BoardDecision {
   const { agent, item: itemId, assignment, ...commitAndFailure } = input;
   const refusal = refuseIfOtherAgent(agent, context);
   if (refusal) return refusal;
@@ -84,7 +91,7 @@ export function releaseItem(board: BoardRecord, input: ReleaseItemInput, context
 }
 
 /** A token of the role `agent` may act only as its own agent. */
-export function refuseIfOtherAgent(agent: string | undefined, context: Context): Refusal | null {
+export function refuseIfOtherAgent(agent: string | undefined, context: DecisionContext): Refusal | null {
   if (context.role !== 'agent' || context.agent === agent) return null;
   return refuse('not_allowed', `This token acts only as the agent ${context.agent}`, 'forbidden');
 }

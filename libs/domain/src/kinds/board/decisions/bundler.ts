@@ -1,8 +1,8 @@
 // The decisions for the bundler's commands. The bundler is the process that holds a board's lease, and that checks and
 // merges landed items in bundles. Except for `claimBoard`, each decision here runs after that lease has been checked.
-import { emit, refuse, unchanged, type Context, type Refusal } from '../../../core/index.js';
-import { WORKERS_HELD } from '../../system/facts.js';
-import { isApproved, stuckAfterMs } from '../bundles.js';
+import { emit, refuse, unchanged, type DecisionContext, type Refusal } from '../../../core/index.js';
+import { WORKERS_HELD_REFUSAL } from '../../system/facts.js';
+import { isBundleApproved, stuckAfterMs } from '../bundler-rules.js';
 import type { BoardDecision } from '../events.js';
 import type {
   ClaimBoardInput,
@@ -13,14 +13,14 @@ import type {
   TidyBoardInput,
 } from '../bundler-inputs.js';
 import { findOpenItem, isAssignmentOutdated } from '../items.js';
-import { isClosed, isHeld, type BoardRecord, type Bundle, type ItemRecord } from '../state.js';
+import { isItemClosed, isItemHeld, type BoardRecord, type Bundle, type ItemRecord } from '../state.js';
 
 export function claimBoard(
   { id, lease }: BoardRecord,
   input: ClaimBoardInput,
-  { via, facts }: Context<{ workersHeld: boolean }>,
+  { via, facts }: DecisionContext<{ workersHeld: boolean }>,
 ): BoardDecision {
-  if (facts.workersHeld) return WORKERS_HELD;
+  if (facts.workersHeld) return WORKERS_HELD_REFUSAL;
   if (lease) {
     const detail = `${lease.worker} bundles ${id}, until it stops or is silent for ${lease.ttlMs / 1000} s`;
     return refuse('lease_held', detail);
@@ -49,7 +49,7 @@ export function reviseBundle(board: BoardRecord, revision: ReviseBundleInput): B
   if (!bundle) return refuseNoOpenBundle(board, revision.bundle);
 
   const isMergingOnPlainGit = revision.waitsFor === 'merge' && board.terms.forge === 'git';
-  if (isMergingOnPlainGit && !isApproved(board.terms, bundle)) {
+  if (isMergingOnPlainGit && !isBundleApproved(board.terms, bundle)) {
     return refuse('not_approved', `Bundle ${bundle.bundle} is not approved at ${bundle.head}`);
   }
 
@@ -85,7 +85,7 @@ export function closeBundle(board: BoardRecord, input: CloseBundleInput): BoardD
 }
 
 /** Makes an item ready again. The bundler reads a view, which may be behind, so the recall is checked again here. */
-export function recallItem(board: BoardRecord, input: RecallItemInput, { nowMs }: Context): BoardDecision {
+export function recallItem(board: BoardRecord, input: RecallItemInput, { nowMs }: DecisionContext): BoardDecision {
   const { assignment, ...data } = input;
   const item = findOpenItem(board, input.item);
   if (!item || isAssignmentOutdated(assignment, item)) return unchanged;
@@ -96,9 +96,9 @@ function mayRecall(board: BoardRecord, item: ItemRecord, trigger: RecallItemInpu
   const idleMs = nowMs - Date.parse(item.since);
   switch (trigger) {
     case 'abandoned':
-      return isHeld(item) && idleMs >= board.terms.abandonAfterMs;
+      return isItemHeld(item) && idleMs >= board.terms.abandonAfterMs;
     case 'stuck':
-      return isHeld(item) && idleMs >= stuckAfterMs(board.terms);
+      return isItemHeld(item) && idleMs >= stuckAfterMs(board.terms);
     case 'conflict':
     case 'missing':
       return item.state === 'landed';
@@ -107,7 +107,7 @@ function mayRecall(board: BoardRecord, item: ItemRecord, trigger: RecallItemInpu
 
 /** Drops a closed item or bundle from the state, once the bundler has closed its issue and deleted its branches. */
 export function tidyBoard(board: BoardRecord, input: TidyBoardInput): BoardDecision {
-  const closedItem = board.items.find((record) => record.item === input.item && isClosed(record));
+  const closedItem = board.items.find((record) => record.item === input.item && isItemClosed(record));
   const closedBundle = board.bundles.find(({ bundle, state }) => bundle === input.bundle && state !== 'open');
   if (!closedItem && !closedBundle) return unchanged;
   return emit({ name: 'tidied', data: { item: closedItem?.item, bundle: closedBundle?.bundle } });

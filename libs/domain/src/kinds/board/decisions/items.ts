@@ -1,9 +1,9 @@
 // The decisions that maintain a board's queue of work: adding, editing, removing and unparking items.
-import { emit, refuse, unchanged, type Context } from '../../../core/index.js';
+import { emit, refuse, unchanged, type DecisionContext } from '../../../core/index.js';
 import type { BoardDecision } from '../events.js';
 import type { AddItemInput, EditItemInput, RemoveItemInput, UnparkItemInput } from '../inputs.js';
 import { findOpenItem, refuseNoOpenItem } from '../items.js';
-import { BOARD_LIMITS, isClosed, type BoardRecord } from '../state.js';
+import { BOARD_LIMITS, isItemClosed, type BoardRecord } from '../state.js';
 
 const FINGERPRINT_CHARS = 12;
 
@@ -11,12 +11,12 @@ const FINGERPRINT_CHARS = 12;
 export function addItem(
   board: BoardRecord,
   input: AddItemInput,
-  { facts }: Context<{ inputHash: string }>,
+  { facts }: DecisionContext<{ inputHash: string }>,
 ): BoardDecision {
   const fingerprint = facts.inputHash.slice(0, FINGERPRINT_CHARS);
 
   const existing = board.items.find(({ item }) => item === input.item);
-  if (existing && isClosed(existing)) {
+  if (existing && isItemClosed(existing)) {
     const detail = `${input.item} is ${existing.state}, and can be added again once the bundler has tidied it`;
     return refuse('not_tidied', detail);
   }

@@ -1,5 +1,5 @@
 // The decisions that create a board and change its settings, which the state keeps as `terms`.
-import { canonical, emit, refuse, unchanged } from '../../../core/index.js';
+import { canonicalJson, emit, refuse, unchanged } from '../../../core/index.js';
 import type { BoardDecision } from '../events.js';
 import { DEFAULT_BOARD_SETTINGS, type ConfigureBoardInput, type CreateBoardInput } from '../inputs.js';
 import type { BoardRecord } from '../state.js';
@@ -10,7 +10,7 @@ export function createBoard(input: CreateBoardInput): BoardDecision {
 
 /** Decides `create` for a board that exists. The command is harmless if it asks for no different settings. */
 export function createExistingBoard({ id, terms: settings }: BoardRecord, input: CreateBoardInput): BoardDecision {
-  if (canonical({ ...settings, ...input }) === canonical(settings)) return unchanged;
+  if (canonicalJson({ ...settings, ...input }) === canonicalJson(settings)) return unchanged;
   return refuse('exists', `There already is a board ${id}, with other settings; \`board configure\` changes them`);
 }
 
@@ -24,6 +24,6 @@ export function configureBoard(board: BoardRecord, input: ConfigureBoardInput): 
     return refuse('bundles_open', `${id} has bundles for its present base and repository; wait until they are done`);
   }
 
-  if (canonical(newSettings) === canonical(oldSettings)) return unchanged;
+  if (canonicalJson(newSettings) === canonicalJson(oldSettings)) return unchanged;
   return emit({ name: 'configured', data: newSettings });
 }

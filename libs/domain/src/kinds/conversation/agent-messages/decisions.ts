@@ -1,8 +1,8 @@
 // The decisions for a message from one conversation's agent to another's. A message takes three steps: the sender
 // stores it in its outbox, the receiver takes or refuses it, and the sender records that receipt. `outbox.ts` carries
 // the message between the two. Events and replies call a message's key `letter`.
-import { cutText, emit, quote, refuse, servesAllOwners, unchanged } from '../../../core/index.js';
-import type { Context, Refusal, WakelineError } from '../../../core/index.js';
+import { sliceText, emit, quote, refuse, mayAccessAllOwners, unchanged } from '../../../core/index.js';
+import type { DecisionContext, Refusal, WakelineError } from '../../../core/index.js';
 import type { BudgetFacts } from '../budget.js';
 import { sendMessage } from '../decisions/turns.js';
 import type { ConversationDecision } from '../events.js';
@@ -10,7 +10,7 @@ import type { TellAgentInput } from '../inputs.js';
 import { turnLease } from '../lease.js';
 import { inboxKeyOf, permissionsOfTurn, senderOfTurn } from '../state.js';
 import type { ConversationRecord, DeliveryReceipt, OutgoingMessage } from '../state.js';
-import { abilitiesOf } from '../tools.js';
+import { searchableCapabilitiesOf } from '../tools.js';
 import { sanitiseAgentMessage } from './sanitise.js';
 
 const MAX_OUTBOX_MESSAGES = 16;
@@ -20,7 +20,11 @@ const MAX_REFUSAL_CHARS = 4000;
  * Decides the command `tell`, which puts a message in the sender's outbox. A person may send the command, or a worker
  * that runs the model's call of `send_message`. Whether the receiver takes the message is decided later.
  */
-export function tellAgent(sender: ConversationRecord, input: TellAgentInput, { role }: Context): ConversationDecision {
+export function tellAgent(
+  sender: ConversationRecord,
+  input: TellAgentInput,
+  { role }: DecisionContext,
+): ConversationDecision {
   const { id, queue, calls, outbox, lease, messageCount: index } = sender;
   const { to, capability } = input;
 
@@ -28,7 +32,7 @@ export function tellAgent(sender: ConversationRecord, input: TellAgentInput, { r
   const toolCall = input.lease === undefined ? undefined : calls[0];
   const isFromWorker = input.lease !== undefined || role === 'worker';
   if (isFromWorker) {
-    if (!turnLease.isHeldBy(sender, input.lease ?? '')) return turnLease.lost(sender);
+    if (!turnLease.isHeldBy(sender, input.lease ?? '')) return turnLease.refuseFormerHolder(sender);
     if (toolCall?.permission !== 'message' || toolCall.state !== 'allowed') {
       return refuse('UNAUTHORIZED', `${id} has no call that may send a message`, 'forbidden');
     }
@@ -58,9 +62,9 @@ export const TELL_REFUSAL_REASONS = ['lease_lost', 'UNAUTHORIZED', 'outbox_full'
 export function recordTellRefusal(
   sender: ConversationRecord,
   { input, error }: { input: TellAgentInput; error: WakelineError },
-  context: Context,
+  context: DecisionContext,
 ): ConversationDecision {
-  const isOtherOwner = !servesAllOwners(context.role) && context.caller !== sender.owner;
+  const isOtherOwner = !mayAccessAllOwners(context.role) && context.caller !== sender.owner;
   const hasLostLease = input.lease !== undefined && input.lease !== sender.lease?.id;
   if (isOtherOwner || hasLostLease) return unchanged;
 
@@ -86,7 +90,7 @@ export interface ReceiveMessageInput {
 export function receiveAgentMessage(
   receiver: ConversationRecord,
   { from, agent, message }: ReceiveMessageInput,
-  context: Context<BudgetFacts & { senders: ConversationRecord[] }>,
+  context: DecisionContext<BudgetFacts & { senders: ConversationRecord[] }>,
 ): ConversationDecision {
   const { senders, budget } = context.facts;
   const sender = senders.find(({ id }) => id === from);
@@ -121,11 +125,11 @@ function refuseIfMessageNotAllowed(
   }
   if (receiver.id === sender.id) return refuse('to_itself', "An agent can't send a message to itself");
 
-  const capabilities = abilitiesOf(receiver);
+  const capabilities = searchableCapabilitiesOf(receiver);
   if (message.capability !== undefined && !capabilities.includes(message.capability)) {
     const wanted = quote(message.capability);
     const detail = `${receiver.id} lacks the capability ${wanted}; it has ${capabilities.join(', ')}`;
-    return refuse('CAPABILITY_NOT_FOUND', cutText(detail, 0, MAX_REFUSAL_CHARS));
+    return refuse('CAPABILITY_NOT_FOUND', sliceText(detail, 0, MAX_REFUSAL_CHARS));
   }
 
   // An answer may pass the limit on hops. It gets no answer itself, so it can't keep a loop going, and the work that it

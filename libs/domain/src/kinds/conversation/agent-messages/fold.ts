@@ -1,6 +1,6 @@
 import { causeOf, type CloudEvent } from '../../../core/index.js';
 import type { ConversationChange, ConversationData } from '../events.js';
-import { turnEndingOf, turnsOf } from '../messages.js';
+import { turnEndingOf, turnsEndedBy } from '../messages.js';
 import {
   inboxKeyOf,
   permissionsOfTurn,
@@ -67,7 +67,7 @@ function answersForEndedTurns(
   change: ConversationChange,
   event: CloudEvent,
 ): OutgoingMessage[] {
-  return turnsOf(change, event).flatMap(({ turn, outcome, error }) => {
+  return turnsEndedBy(change, event).flatMap(({ turn, outcome, error }) => {
     const sender = senderOfTurn(conversation, turn);
     if (!sender || sender.answers) return [];
 

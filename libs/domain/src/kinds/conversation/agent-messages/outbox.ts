@@ -1,6 +1,6 @@
-import { fact, ifRefused, inflate, loadAll, WakelineError } from '../../../core/index.js';
-import type { Asker, CommandResult, Effects, Outbox, OutboxItem } from '../../../core/index.js';
-import { agentIdOf } from '../../agent/ownership.js';
+import { defineFact, catchRefusal, inlineBlobs, loadAllExisting, WakelineError } from '../../../core/index.js';
+import type { FactRequest, CommandResult, Effects, Outbox, OutboxItem } from '../../../core/index.js';
+import { conversationAgentIdOf } from '../../agent/ownership.js';
 import { budgetFact } from '../budget.js';
 import { events } from '../events.js';
 import { CONVERSATION, inboxKeyOf, senderIdOf } from '../state.js';
@@ -14,16 +14,18 @@ const REDELIVER_AFTER_MS = 3000;
  * Carries each message that a conversation's agent has sent to the receiving conversation, and brings back a receipt.
  */
 export const agentMessageOutbox: Outbox<ConversationRecord, OutgoingMessage & OutboxItem, DeliveryReceipt> = {
-  owed: deliverableMessagesOf,
+  pendingItems: deliverableMessagesOf,
   deliver: deliverMessage,
   settle: recordDeliveryReceipt,
 };
 
 /** The sender of the new message, and the senders of the messages in the receiver's inbox. */
-const sendersFact = fact(({ state: receiver, input }: Asker<ConversationRecord, ReceiveMessageInput>, reader) => {
-  const earlierSenderIds = Object.keys(receiver.inbox).map(senderIdOf);
-  return loadAll(reader, CONVERSATION, [input.from, ...earlierSenderIds]);
-});
+const sendersFact = defineFact(
+  ({ state: receiver, input }: FactRequest<ConversationRecord, ReceiveMessageInput>, reader) => {
+    const earlierSenderIds = Object.keys(receiver.inbox).map(senderIdOf);
+    return loadAllExisting(reader, CONVERSATION, [input.from, ...earlierSenderIds]);
+  },
+);
 
 const RECEIVE_COMMAND = {
   verb: 'receive',
@@ -45,7 +47,9 @@ async function deliverMessage(
 ): Promise<DeliveryReceipt | undefined> {
   const { key, to } = storedMessage;
   try {
-    const message = await inflate(events.told, storedMessage, (ref) => effects.blobText(CONVERSATION, sender.id, ref));
+    const message = await inlineBlobs(events.told, storedMessage, (ref) =>
+      effects.readBlobText(CONVERSATION, sender.id, ref),
+    );
     const input = { from: sender.id, agent: agentOf(sender, effects), message };
     const { state: receiver } = await effects.send(CONVERSATION, to, RECEIVE_COMMAND, input);
 
@@ -54,7 +58,7 @@ async function deliverMessage(
     return { letter: key, turn, agent: agentOf(receiver, effects) };
   } catch (error) {
     // A refusal is the message's receipt. A transient error is thrown again, so that the delivery is retried.
-    const { code, reason = code, message } = ifRefused(error);
+    const { code, reason = code, message } = catchRefusal(error);
     return { letter: key, code, reason, message };
   }
 }
@@ -63,7 +67,7 @@ async function deliverMessage(
  * The id of a conversation's agent. Before its first turn a conversation has no agent, so this is the id it would get.
  */
 function agentOf({ id, agent }: ConversationRecord, effects: Effects): string {
-  return agent ?? agentIdOf(id, (text) => effects.sha256(text));
+  return agent ?? conversationAgentIdOf(id, (text) => effects.sha256(text));
 }
 
 /**

@@ -1,4 +1,4 @@
-import { cutText } from '../../../core/index.js';
+import { sliceText } from '../../../core/index.js';
 import { CONVERSATION_LIMITS } from '../limits.js';
 
 const TRUNCATION_NOTE = '\n[The rest was cut off]';
@@ -17,5 +17,5 @@ export function sanitiseAgentMessage(text: string): string {
   const visibleText = text.replace(/\r\n?/g, '\n').replace(HIDDEN_CHARACTERS, '');
   const maxChars = CONVERSATION_LIMITS.agentMessageChars;
   if (visibleText.length <= maxChars) return visibleText;
-  return cutText(visibleText, 0, maxChars - TRUNCATION_NOTE.length) + TRUNCATION_NOTE;
+  return sliceText(visibleText, 0, maxChars - TRUNCATION_NOTE.length) + TRUNCATION_NOTE;
 }

@@ -1,7 +1,7 @@
-import { emit, refuse, type Context, type Refusal } from '../../../core/index.js';
-import { mayHaveOwner, withSuffix } from '../../agent/ownership.js';
+import { emit, refuse, type DecisionContext, type Refusal } from '../../../core/index.js';
+import { mayHaveOwner, agentIdWithSuffix } from '../../agent/ownership.js';
 import type { AgentRecord } from '../../agent/state.js';
-import { WORKERS_HELD } from '../../system/facts.js';
+import { WORKERS_HELD_REFUSAL } from '../../system/facts.js';
 import { rateLimitWarningOf, refuseIfBudgetSpent, tightestBudgetOf, type BudgetFacts } from '../budget.js';
 import type { ConversationDecision } from '../events.js';
 import { buildTurnFailure } from '../lease.js';
@@ -25,14 +25,14 @@ interface ClaimFacts extends BudgetFacts {
 export function claimTurn(
   conversation: ConversationRecord,
   input: ClaimTurnInput,
-  context: Context<ClaimFacts>,
+  context: DecisionContext<ClaimFacts>,
 ): ConversationDecision {
   const { id, queue, lease, pool } = conversation;
   const { facts } = context;
   const [openTurn] = queue;
   if (pool !== input.pool) return refuse('other_pool', `${id} is for the pool ${pool}`);
   if (!openTurn || lease || isAwaitingApproval(conversation)) return refuse('no_work', `${id} has no turn that waits`);
-  if (facts.workersHeld) return WORKERS_HELD;
+  if (facts.workersHeld) return WORKERS_HELD_REFUSAL;
 
   const agentRefusal = refuseIfAgentUnavailable(conversation, input.worker, context);
   if (agentRefusal) return agentRefusal;
@@ -61,7 +61,7 @@ export function claimTurn(
 function refuseIfAgentUnavailable(
   conversation: ConversationRecord,
   claimingWorker: string,
-  { facts: { agent }, nowMs }: Context<ClaimFacts>,
+  { facts: { agent }, nowMs }: DecisionContext<ClaimFacts>,
 ): Refusal | null {
   if (!agent?.lease || isUnrelatedAgent(agent, conversation)) return null;
   if (agent.state === 'paused') return refuse('agent_paused', `The agent ${agent.id} is paused`);
@@ -78,12 +78,12 @@ function refuseIfAgentUnavailable(
 function chooseAgentId(
   conversation: ConversationRecord,
   proposedId: string,
-  { facts, nowMs }: Context<ClaimFacts>,
+  { facts, nowMs }: DecisionContext<ClaimFacts>,
 ): string {
   const isIdTaken = facts.agent !== undefined && isUnrelatedAgent(facts.agent, conversation);
   // The id may also have been taken just after the last claim, which must not end this conversation for good.
   const hasRegistrationFailed = conversation.lastTurn?.error?.reason === 'CREATION_FAILED';
-  if (isIdTaken || hasRegistrationFailed) return withSuffix(proposedId, nowMs.toString(36));
+  if (isIdTaken || hasRegistrationFailed) return agentIdWithSuffix(proposedId, nowMs.toString(36));
   return conversation.agent ?? proposedId;
 }
 

@@ -1,4 +1,4 @@
-import { emit, refuse, unchanged, type Context } from '../../../core/index.js';
+import { emit, refuse, unchanged, type DecisionContext } from '../../../core/index.js';
 import type { SettingsSummary } from '../../settings/kind.js';
 import { sanitiseAgentMessage } from '../agent-messages/sanitise.js';
 import type { ConversationData, ConversationDecision } from '../events.js';
@@ -25,11 +25,11 @@ type ReplyReport = ConversationData<'ended'>;
 export function finishTurn(
   conversation: ConversationRecord,
   input: FinishTurnInput,
-  { facts, nowMs }: Context<FinishFacts>,
+  { facts, nowMs }: DecisionContext<FinishFacts>,
 ): ConversationDecision {
   const isDuplicate = conversation.finished === input.lease;
   if (isDuplicate) return unchanged;
-  if (!turnLease.isHeldBy(conversation, input.lease)) return turnLease.lost(conversation);
+  if (!turnLease.isHeldBy(conversation, input.lease)) return turnLease.refuseFormerHolder(conversation);
 
   // A reply that is too long for one command is taken from the draft store, and the worker sends only its length.
   const { written: writtenChars, calls, ...reportedFields } = input;

@@ -1,5 +1,5 @@
 // The decisions that import an old record as a conversation. A large record arrives in parts, one command for each.
-import { emit, refuse, unchanged, type Context } from '../../../core/index.js';
+import { emit, refuse, unchanged, type DecisionContext } from '../../../core/index.js';
 import type { ConversationDecision } from '../events.js';
 import type { ImportConversationInput } from '../import-inputs.js';
 import type { ConversationRecord } from '../state.js';
@@ -7,7 +7,10 @@ import { titleFrom } from '../title.js';
 import { refuseDeletedId } from './manage.js';
 
 /** Creates the conversation from the record's first part. */
-export function beginImport(input: ImportConversationInput, { id, nowMs, caller }: Context): ConversationDecision {
+export function beginImport(
+  input: ImportConversationInput,
+  { id, nowMs, caller }: DecisionContext,
+): ConversationDecision {
   const { mode, pool, title: givenTitle, tags, index, messages, createdAt: givenCreatedAt, ...originFields } = input;
   if (index > 0) return refuse('import_gap', `The import of ${id} must begin at index 0`);
 

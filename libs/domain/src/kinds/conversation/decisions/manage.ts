@@ -1,6 +1,6 @@
 // The decisions by which an owner manages a conversation: creating, equipping, renaming, tagging, archiving and
 // deleting it.
-import { canonical, emit, refuse, unchanged, type Context, type Refusal } from '../../../core/index.js';
+import { canonicalJson, emit, refuse, unchanged, type DecisionContext, type Refusal } from '../../../core/index.js';
 import { refuseIfPersonaMissing, type PersonaFacts } from '../../persona/facts.js';
 import type { ConversationDecision } from '../events.js';
 import type {
@@ -14,7 +14,7 @@ import type { ConversationRecord } from '../state.js';
 
 export function createConversation(
   { tags, ...fields }: CreateConversationInput,
-  context: Context<PersonaFacts>,
+  context: DecisionContext<PersonaFacts>,
 ): ConversationDecision {
   const refusal = refuseIfPersonaMissing(fields.persona ? [fields.persona] : [], context);
   if (refusal) return refusal;
@@ -25,7 +25,7 @@ export function createConversation(
 export function createExistingConversation(
   conversation: ConversationRecord,
   input: CreateConversationInput,
-  { caller }: Context,
+  { caller }: DecisionContext,
 ): ConversationDecision {
   if (conversation.erasure) return refuseDeletedId(conversation);
 
@@ -49,7 +49,7 @@ export function equipConversation(
     capabilities: input.capabilities ?? before.capabilities,
     permissions: input.permissions ?? before.permissions,
   };
-  return canonical(after) === canonical(before) ? unchanged : emit({ name: 'equipped', data: after });
+  return canonicalJson(after) === canonicalJson(before) ? unchanged : emit({ name: 'equipped', data: after });
 }
 
 export function renameConversation(
@@ -69,7 +69,9 @@ export function tagConversation(
     const detail = `add would give ${conversation.id} more than ${CONVERSATION_LIMITS.tags} tags`;
     return refuse('too_many_tags', detail, 'validation');
   }
-  return canonical(tags) === canonical(conversation.tags) ? unchanged : emit({ name: 'tagged', data: { tags } });
+  return canonicalJson(tags) === canonicalJson(conversation.tags)
+    ? unchanged
+    : emit({ name: 'tagged', data: { tags } });
 }
 
 export function archiveConversation({ archived }: ConversationRecord): ConversationDecision {

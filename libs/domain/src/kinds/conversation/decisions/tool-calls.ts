@@ -1,6 +1,6 @@
 // The decisions about a conversation's tools: whether a model's tool calls may run, a person's approval or rejection
 // of calls, and what a worker reports of calls' results and of MCP tools.
-import { canonical, cutText, emit, refuse, unchanged, type Context } from '../../../core/index.js';
+import { canonicalJson, sliceText, emit, refuse, unchanged, type DecisionContext } from '../../../core/index.js';
 import type { SettingsSummary } from '../../settings/kind.js';
 import { refuseIfBudgetSpent, type BudgetFacts } from '../budget.js';
 import type { ConversationDecision, StoredToolCall } from '../events.js';
@@ -59,13 +59,13 @@ function authorizeToolCall(
 
 function previewOf(input: string): string {
   const truncationNote = input.length > MAX_PREVIEW_CHARS ? `… (${input.length} characters in all)` : '';
-  return cutText(input, 0, MAX_PREVIEW_CHARS) + truncationNote;
+  return sliceText(input, 0, MAX_PREVIEW_CHARS) + truncationNote;
 }
 
 export function approveToolCalls(
   conversation: ConversationRecord,
   input: ReviewToolCallsInput,
-  { facts }: Context<BudgetFacts>,
+  { facts }: DecisionContext<BudgetFacts>,
 ): ConversationDecision {
   const decision = reviewToolCalls(conversation, input, { approved: true });
   if (decision.outcome !== 'emit') return decision;
@@ -113,6 +113,6 @@ export function recordMcpTools(
   conversation: ReplyingConversation,
   { mcpTools }: DiscoverToolsInput,
 ): ConversationDecision {
-  if (canonical(mcpTools) === canonical(conversation.mcpTools)) return unchanged;
+  if (canonicalJson(mcpTools) === canonicalJson(conversation.mcpTools)) return unchanged;
   return emit({ name: 'discovered', data: { mcpTools } }, conversation.lease);
 }

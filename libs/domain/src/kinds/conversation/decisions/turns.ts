@@ -1,20 +1,20 @@
 // The decisions by which a user opens and ends a conversation's turns: send, abort and retry. A turn is one message to
 // the model and all that the model does to answer it. It is named by the index of that message.
-import { emit, refuse, unchanged, type Context, type Decision, type Refusal } from '../../../core/index.js';
+import { emit, refuse, unchanged, type DecisionContext, type Decision, type Refusal } from '../../../core/index.js';
 import { refuseIfBudgetSpent, type BudgetFacts } from '../budget.js';
 import type { ConversationChange, ConversationDecision, TurnEnding } from '../events.js';
 import type { DraftFacts } from '../facts.js';
 import type { AbortTurnInput, RetryTurnInput, SendMessageInput } from '../inputs.js';
 import { CONVERSATION_LIMITS } from '../limits.js';
 import { estimateTokens } from '../messages.js';
-import { addEarlierUsage, leaseAgeMs, stateOf, type ConversationRecord } from '../state.js';
+import { addEarlierUsage, leaseAgeMs, conversationStateOf, type ConversationRecord } from '../state.js';
 import { titleFrom } from '../title.js';
 
 /** Stores a user's message, which opens a turn. `whenBusy` says what to do if other turns are open. */
 export function sendMessage(
   conversation: ConversationRecord,
   { whenBusy, ...message }: SendMessageInput,
-  context: Context<BudgetFacts & DraftFacts>,
+  context: DecisionContext<BudgetFacts & DraftFacts>,
 ): Decision<Extract<ConversationChange, { name: 'sent' }>> {
   const { id, queue, messageCount } = conversation;
   if (queue.length > 0 && whenBusy === 'reject') return refuse('busy', `${id} is still answering an earlier message`);
@@ -33,7 +33,7 @@ export function sendMessage(
 export function abortTurn(
   conversation: ConversationRecord,
   input: AbortTurnInput,
-  context: Context<DraftFacts>,
+  context: DecisionContext<DraftFacts>,
 ): ConversationDecision {
   const [firstTurn] = conversation.queue;
   if (input.turn !== undefined && input.turn !== firstTurn?.turn) return unchanged;
@@ -49,7 +49,7 @@ export function abortTurn(
 function buildAbortEnding(
   conversation: ConversationRecord,
   { all }: Pick<AbortTurnInput, 'all'>,
-  { facts, nowMs }: Context<DraftFacts>,
+  { facts, nowMs }: DecisionContext<DraftFacts>,
 ): TurnEnding | undefined {
   const { queue, lease, messageCount } = conversation;
   const [firstTurn, ...queuedTurns] = queue;
@@ -76,7 +76,7 @@ function buildAbortEnding(
 export function retryTurn(
   conversation: ConversationRecord,
   input: RetryTurnInput,
-  { facts }: Context<BudgetFacts>,
+  { facts }: DecisionContext<BudgetFacts>,
 ): ConversationDecision {
   const { id, retriable, queue } = conversation;
   const turn = input.turn ?? retriable.at(-1);
@@ -96,7 +96,7 @@ function refuseIfTurnCannotOpen(
   facts: BudgetFacts,
 ): Refusal | null {
   const { id } = conversation;
-  if (stateOf(conversation) === 'importing') {
+  if (conversationStateOf(conversation) === 'importing') {
     return refuse('importing', `The import of ${id} has not finished; run it again`);
   }
   if (openTurnCount >= CONVERSATION_LIMITS.openTurns) {

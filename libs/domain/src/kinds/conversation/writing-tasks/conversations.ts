@@ -1,7 +1,17 @@
 // What lifecycle does to the conversation of a writing task, which is a text that a model writes for a persona,
 // feedback or a project. Any of these steps may be run twice, so each is idempotent.
-import { causeOf, cutText, emit, emitAll, ifRefused, inflate, LIMITS, unchanged, unless } from '../../../core/index.js';
-import type { Cause, Context, Decision, Effects } from '../../../core/index.js';
+import {
+  causeOf,
+  sliceText,
+  emit,
+  emitAll,
+  catchRefusal,
+  inlineBlobs,
+  LIMITS,
+  unchanged,
+  ignoreError,
+} from '../../../core/index.js';
+import type { Cause, DecisionContext, Decision, Effects } from '../../../core/index.js';
 import { budgetFact, type BudgetFacts } from '../budget.js';
 import { archiveConversation, deleteConversation } from '../decisions/manage.js';
 import { abortTurn, sendMessage } from '../decisions/turns.js';
@@ -23,14 +33,14 @@ export async function startTask(
   effects: Effects,
 ): Promise<void> {
   const { owner, pool, mode, message } = prompt;
-  const title = cutText(prompt.title, 0, LIMITS.nameChars);
+  const title = sliceText(prompt.title, 0, LIMITS.nameChars);
   const fields = { owner, pool, mode, title, tags: [serves.kind], serves };
   await createConversationIfMissing(task.conversation, fields, effects, task.cause);
 
   function sendFirstMessage(
     conversation: ConversationRecord,
     _input: unknown,
-    context: Context<BudgetFacts>,
+    context: DecisionContext<BudgetFacts>,
   ): Decision {
     if (conversation.messageCount > 0) return unchanged;
     const decision = sendMessage(conversation, { ...message, whenBusy: 'queue' }, context);
@@ -51,7 +61,7 @@ export async function readTaskResult(
     const storedEnding = turnEndingOf(change);
     if (!storedEnding) continue;
 
-    const ending = await inflate(events.ended, storedEnding, (ref) => effects.blobText(CONVERSATION, id, ref));
+    const ending = await inlineBlobs(events.ended, storedEnding, (ref) => effects.readBlobText(CONVERSATION, id, ref));
     const origin = { conversation: id, cause: causeOf(event) };
     if (ending.outcome !== 'completed') {
       return { ...origin, error: ending.error?.message ?? `The turn was ${ending.outcome}` };
@@ -67,13 +77,13 @@ export async function readTaskResult(
 export async function archiveTask(task: WritingTask, effects: Effects): Promise<void> {
   const command = { verb: 'archive', decide: archiveConversation };
   // A refusal, as when the conversation was deleted or never created, leaves nothing to do.
-  await effects.send(CONVERSATION, task.conversation, command, {}).catch(ifRefused);
+  await effects.send(CONVERSATION, task.conversation, command, {}).catch(catchRefusal);
 }
 
 /** Stops a task whose text is no longer wanted. Only turn 0 is the task's: any later turn is a person's own. */
 export async function abortTask(task: WritingTask, effects: Effects): Promise<void> {
   const command = { verb: 'abort', facts: { draft: draftFact }, decide: abortTurn };
-  await effects.send(CONVERSATION, task.conversation, command, { turn: 0 }).catch(ifRefused);
+  await effects.send(CONVERSATION, task.conversation, command, { turn: 0 }).catch(catchRefusal);
   await archiveTask(task, effects);
 }
 
@@ -89,7 +99,9 @@ export async function deleteTaskConversation(
   // A conversation that serves no entity is either deleted already, or is a user's own conversation that took the id.
   if (!state.serves) return state.erasure === 'owed';
 
-  await effects.send(CONVERSATION, id, { verb: 'delete', decide: deleteConversation }, {}).catch(unless('not_found'));
+  await effects
+    .send(CONVERSATION, id, { verb: 'delete', decide: deleteConversation }, {})
+    .catch(ignoreError('not_found'));
   return true;
 }
 

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { ERASED, ifRefused, inflate, ownedErasure } from '../../../core/index.js';
+import { ERASED_EVENT, catchRefusal, inlineBlobs, ownedErasure } from '../../../core/index.js';
 import type {
   BlobRef,
   Change,
@@ -7,12 +7,12 @@ import type {
   CommandResult,
   Decision,
   Effects,
-  Inflated,
+  WithBlobsInlined,
   Kind,
   KindRef,
   Outbox,
   OutboxItem,
-  Owned,
+  OwnedRecord,
 } from '../../../core/index.js';
 import { CONVERSATION } from '../state.js';
 import { abortTask, archiveTask, deleteTaskConversation, readTaskResult, startTask } from './conversations.js';
@@ -26,7 +26,7 @@ export interface WritingTaskRules<State, C extends Change> {
   openTasksOf(state: State): WritingTask[];
   /** A schema of the state's fields that may name a blob. `buildPrompt` gets those blobs' text. */
   blobs?: z.ZodType;
-  buildPrompt(state: Inflated<State>, task: WritingTask): WritingTaskPrompt;
+  buildPrompt(state: WithBlobsInlined<State>, task: WritingTask): WritingTaskPrompt;
   /** The decision that stores a task's result, and so closes the task. */
   recordResult: (state: State, result: WritingTaskResult) => Decision;
 }
@@ -35,11 +35,11 @@ export interface WritingTaskRules<State, C extends Change> {
  * Gives a kind the parts that run its writing tasks. The outbox starts a conversation for each open task, and brings
  * the result back. A task that a command cancels is aborted. Deleting an entity deletes its tasks' conversations too.
  */
-export function defineWritingTasks<State extends Owned, C extends Change>(
+export function defineWritingTasks<State extends OwnedRecord, C extends Change>(
   rules: WritingTaskRules<State, C>,
 ): Required<Pick<Kind<State>, 'outbox' | 'afterCommand' | 'erasure'>> {
   const outbox: Outbox<State, WritingTask & OutboxItem, WritingTaskResult> = {
-    owed: (state) => {
+    pendingItems: (state) => {
       const dueMs = Date.parse(state.updatedAt);
       return rules.openTasksOf(state).map((task) => ({ ...task, key: task.conversation, dueMs }));
     },
@@ -58,7 +58,7 @@ export function defineWritingTasks<State extends Owned, C extends Change>(
 }
 
 /** Lifecycle calls this again and again for an open task, until it returns the task's result. */
-async function deliverTask<State extends Owned, C extends Change>(
+async function deliverTask<State extends OwnedRecord, C extends Change>(
   rules: WritingTaskRules<State, C>,
   task: WritingTask,
   state: State,
@@ -69,14 +69,14 @@ async function deliverTask<State extends Owned, C extends Change>(
     result = await startOrCheckTask(rules, task, state, effects);
   } catch (error) {
     // A refusal, as when a budget is spent, is the task's result. A transient error is thrown again, to be retried.
-    result = { conversation: task.conversation, error: ifRefused(error).message };
+    result = { conversation: task.conversation, error: catchRefusal(error).message };
   }
 
   if (result) await archiveTask(task, effects);
   return result;
 }
 
-async function startOrCheckTask<State extends Owned, C extends Change>(
+async function startOrCheckTask<State extends OwnedRecord, C extends Change>(
   rules: WritingTaskRules<State, C>,
   task: WritingTask,
   state: State,
@@ -89,8 +89,10 @@ async function startOrCheckTask<State extends Owned, C extends Change>(
   const isStarted = conversation !== undefined && conversation.messageCount > 0;
   if (isStarted) return readTaskResult(conversation, effects);
 
-  const readBlob = (ref: BlobRef): Promise<string> => effects.blobText(rules.kind, state.id, ref);
-  const stateWithText = rules.blobs ? await inflate(rules.blobs, state, readBlob) : (state as Inflated<State>);
+  const readBlob = (ref: BlobRef): Promise<string> => effects.readBlobText(rules.kind, state.id, ref);
+  const stateWithText = rules.blobs
+    ? await inlineBlobs(rules.blobs, state, readBlob)
+    : (state as WithBlobsInlined<State>);
   const prompt = rules.buildPrompt(stateWithText, task);
   await startTask(task, prompt, { kind: rules.kind.name, id: state.id }, effects);
 
@@ -101,7 +103,7 @@ async function startOrCheckTask<State extends Owned, C extends Change>(
 }
 
 /** Aborts those of the tasks that are no longer open. If a crash interrupts this, their turns only run to their end. */
-async function abortCancelledTasks<State extends Owned, C extends Change>(
+async function abortCancelledTasks<State extends OwnedRecord, C extends Change>(
   rules: WritingTaskRules<State, C>,
   tasks: WritingTask[],
   state: State | undefined,
@@ -119,7 +121,7 @@ async function abortCancelledTasks<State extends Owned, C extends Change>(
  * Deletes the conversations of a deleted entity's tasks, which hold copies of its text. Returns the conversations that
  * are yet to be erased. Only the entity's events name those conversations, so the events must be erased after them.
  */
-async function deleteTaskConversations<State extends Owned, C extends Change>(
+async function deleteTaskConversations<State extends OwnedRecord, C extends Change>(
   rules: WritingTaskRules<State, C>,
   entityId: string,
   effects: Effects,
@@ -136,7 +138,7 @@ async function deleteTaskConversations<State extends Owned, C extends Change>(
 }
 
 /** Replays an entity to find the conversation of every task that it ever had, each with a state that had the task. */
-async function findAllTaskConversations<State extends Owned, C extends Change>(
+async function findAllTaskConversations<State extends OwnedRecord, C extends Change>(
   rules: WritingTaskRules<State, C>,
   entityId: string,
   effects: Effects,
@@ -144,7 +146,7 @@ async function findAllTaskConversations<State extends Owned, C extends Change>(
   const stateByConversation = new Map<string, State>();
   let state: State | undefined;
   for await (const { change, event } of effects.history(rules.kind, entityId)) {
-    if (change.name === ownedErasure.tombstone || change.name === ERASED) break;
+    if (change.name === ownedErasure.tombstone || change.name === ERASED_EVENT) break;
     state = rules.fold(state, change, event);
     for (const { conversation } of rules.openTasksOf(state)) stateByConversation.set(conversation, state);
   }

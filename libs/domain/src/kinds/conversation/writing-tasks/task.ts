@@ -1,5 +1,5 @@
 import { causeOf, type Cause, type CloudEvent } from '../../../core/index.js';
-import type { Mode } from '../events.js';
+import type { ConversationMode } from '../events.js';
 
 /**
  * A request for a model to write a text for a persona, feedback or a project. A task runs as the only turn of a
@@ -16,7 +16,7 @@ export interface WritingTask {
 export interface WritingTaskPrompt {
   owner: string;
   pool: string;
-  mode: Mode;
+  mode: ConversationMode;
   title: string;
   message: {
     text: string;

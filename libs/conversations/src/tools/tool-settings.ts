@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { ToolsOption, validate, WakelineError, type ToolsFile, type ToolsOptions } from '@wakeline/domain';
+import { ToolsOptionsSchema, validate, WakelineError, type ToolsFile, type ToolsOptions } from '@wakeline/domain';
 import type { Logger } from '@wakeline/sdk';
 import { Secrets, type SecretOptions } from '@wakeline/worker';
 import { findSecrets } from './mcp/config/find-secrets.js';
@@ -47,7 +47,7 @@ export class ToolSettings {
     private readonly logger: Logger,
   ) {
     this.env = options.env ?? process.env;
-    this.file = validate(ToolsOption, options.tools ?? {}, 'tools');
+    this.file = validate(ToolsOptionsSchema, options.tools ?? {}, 'tools');
     const { servers, warnings } = selectServers(this.file);
     this.servers = servers;
 

@@ -1,7 +1,7 @@
 // Converts a conversation to V2 JSON, the format of the records that Wakeline imports and exports. An import keeps, as
 // JSON text in `extra`, each field that Wakeline has no place for or had to alter. An export gives those fields back.
-import { canonical, isObject, type Inflated } from '../../core/index.js';
-import { parseExact } from '../../protocol/exact-json.js';
+import { canonicalJson, isObject, type WithBlobsInlined } from '../../core/index.js';
+import { parseWithLargeNumbers } from '../../protocol/exact-json.js';
 import type { ConversationData } from './events.js';
 import type { Message } from './messages.js';
 import type { ConversationSummary } from './summary.js';
@@ -10,7 +10,7 @@ import { UNTITLED } from './title.js';
 type JsonFields = Record<string, unknown>;
 
 /** The data of a conversation's first event, with its blobs read. */
-export type CreatedEventData = Inflated<ConversationData<'created'>>;
+export type CreatedEventData = WithBlobsInlined<ConversationData<'created'>>;
 
 /** A V2 record without its messages. */
 export interface V2Header extends JsonFields {
@@ -62,12 +62,12 @@ function toV2Metadata(
 }
 
 function originalUnlessChanged(originalValue: unknown, importedValue: unknown, currentValue: unknown): unknown {
-  const isChanged = canonical(importedValue) !== canonical(currentValue);
+  const isChanged = canonicalJson(importedValue) !== canonicalJson(currentValue);
   return isChanged ? currentValue : (originalValue ?? currentValue);
 }
 
 /** A message as V2 JSON has it. An imported message gets its original role and its other original fields back. */
-export function v2Message(message: Message): JsonFields {
+export function toV2Message(message: Message): JsonFields {
   const { index, role, text, images, extra, at, ...wakelineFields } = message;
   const original = parseExtraFields(extra);
   const knownFields = { role: original.role ?? role, text, ...(images && { images }) };
@@ -79,7 +79,7 @@ export function v2Message(message: Message): JsonFields {
 function parseExtraFields(extra: string | undefined): JsonFields {
   if (extra === undefined) return {};
   try {
-    const value: unknown = parseExact(extra);
+    const value: unknown = parseWithLargeNumbers(extra);
     return isObject(value) ? value : { extra: value };
   } catch {
     return { extra };

@@ -1,10 +1,10 @@
 // The decisions that put up and take down a board's stored notices, which ask for a person's attention.
-import { emit, unchanged, type Context } from '../../core/index.js';
-import type { RaiseNoticeInput } from './bundler-inputs.js';
-import { refuseIfOtherAgent } from './decisions/assignments.js';
-import type { BoardDecision } from './events.js';
-import type { DismissNoticeInput, ReportRemoteInput } from './inputs.js';
-import type { BoardRecord } from './state.js';
+import { emit, unchanged, type DecisionContext } from '../../../core/index.js';
+import type { RaiseNoticeInput } from '../bundler-inputs.js';
+import { refuseIfOtherAgent } from './assignments.js';
+import type { BoardDecision } from '../events.js';
+import type { DismissNoticeInput, ReportRemoteInput } from '../inputs.js';
+import type { BoardRecord } from '../state.js';
 
 const UNREACHABLE_KEY_PREFIX = 'unreachable-';
 /** An outage can hit a whole fleet, and the agents' notices must not push out the board's other notices. */
@@ -29,7 +29,7 @@ export function dismissNotice({ notices }: BoardRecord, input: DismissNoticeInpu
 export function reportRemote(
   { notices }: BoardRecord,
   { agent, trouble: problem }: ReportRemoteInput,
-  context: Context,
+  context: DecisionContext,
 ): BoardDecision {
   const refusal = refuseIfOtherAgent(agent, context);
   if (refusal) return refusal;

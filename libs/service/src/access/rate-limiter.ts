@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 
 /** A rate limiter, with one token bucket for each key. */
-export class Buckets {
+export class RateLimiter {
   private readonly levels = new LRUCache<string, { level: number; atMs: number }>({ max: 100_000 });
 
   constructor(

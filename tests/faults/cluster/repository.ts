@@ -2,10 +2,10 @@ import { execFile } from 'node:child_process';
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { tempDir } from '../support/scope.js';
-import type { Remote } from './history.js';
+import { tempDir } from '../../support/scope.js';
+import type { Remote } from '../history.js';
 
-export const BOARD = 'work';
+export const BOARD_ID = 'work';
 const BASE = 'main';
 const BAD = 'bad-';
 /** The sleep is long enough for faults to strike while it runs. */
@@ -32,7 +32,7 @@ async function git(cwd: string, ...args: string[]): Promise<string> {
 export class Repository {
   private readonly bare = tempDir();
 
-  static async make(): Promise<Repository> {
+  static async create(): Promise<Repository> {
     const repository = new Repository();
     await git(repository.bare, 'init', '--bare', `--initial-branch=${BASE}`);
     const dir = await repository.clone('founder');
@@ -48,14 +48,14 @@ export class Repository {
   }
 
   /** The environment of a worker that bundles the board, in a clone of its own. */
-  async forWorker(name: string): Promise<Record<string, string>> {
+  async createWorkerEnv(name: string): Promise<Record<string, string>> {
     const [file, clone] = [join(tempDir(), 'boards.json'), await this.clone(name)];
-    writeFileSync(file, JSON.stringify({ boards: { [BOARD]: { clone, check: CHECK, pollMs: POLL_MS } } }));
+    writeFileSync(file, JSON.stringify({ boards: { [BOARD_ID]: { clone, check: CHECK, pollMs: POLL_MS } } }));
     return { ...ISOLATED, WAKELINE_BOARDS_FILE: file };
   }
 
   /** Commits the item's change in a clone, on the base or on an earlier attempt, and pushes it. */
-  async work(dir: string, item: string, branch: string, earlier: string | null): Promise<string> {
+  async commitAndPush(dir: string, item: string, branch: string, earlier: string | null): Promise<string> {
     await git(dir, 'fetch', '--quiet', 'origin', earlier ?? BASE);
     await git(dir, 'switch', '--quiet', '--detach', 'FETCH_HEAD');
     // A good change stays one commit, so that a second on the base is the bundler's doing.
@@ -68,7 +68,7 @@ export class Repository {
     return git(dir, 'rev-parse', 'HEAD');
   }
 
-  async read(): Promise<Remote> {
+  async readRemote(): Promise<Remote> {
     const lines = async (...args: string[]): Promise<string[]> => (await git(this.bare, ...args)).split('\n');
     return {
       reachable: await lines('rev-list', '--all'),

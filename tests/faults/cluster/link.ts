@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
-import { defer } from '../support/scope.js';
+import { defer } from '../../support/scope.js';
 
 /** A TCP link on loopback that can be cut. A cut one tells nobody: bytes just stop, as when a switch fails. */
 export class Link {
@@ -20,7 +20,7 @@ export class Link {
     });
     await once(server.listen(0, '127.0.0.1'), 'listening');
     link.port = (server.address() as AddressInfo).port;
-    defer(() => (server.close(), link.mend('drop')));
+    defer(() => (server.close(), link.restore('drop')));
     return link;
   }
 
@@ -30,7 +30,7 @@ export class Link {
   }
 
   /** What was held up arrives late, or is lost with its connection. */
-  mend(held: 'deliver' | 'drop'): void {
+  restore(held: 'deliver' | 'drop'): void {
     this.isCut = false;
     for (const socket of this.sockets) void (held === 'drop' ? socket.destroy() : socket.resume());
   }

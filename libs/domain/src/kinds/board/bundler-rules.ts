@@ -5,7 +5,7 @@ import type { Bundle } from './state.js';
 const MAX_STUCK_AFTER_MS = 5 * 60_000;
 
 /** Whether a bundle may be merged, on a board that uses plain git. A forge has its own reviews. */
-export function isApproved(
+export function isBundleApproved(
   settings: Pick<BoardSettings, 'approval'>,
   bundle: Pick<Bundle, 'approved' | 'head'>,
 ): boolean {

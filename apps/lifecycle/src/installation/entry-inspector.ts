@@ -1,5 +1,5 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { KINDS, WakelineError, type Suspect } from '@wakeline/domain';
+import { KINDS, WakelineError, type InspectedMessage } from '@wakeline/domain';
 import {
   entityOf,
   link,
@@ -15,14 +15,14 @@ import { Kernel } from '../kernel.js';
 
 /** Inspects the entries that an admin asks to remove from the log, and tells a foreign message from a real event. */
 @Injectable()
-export class Suspects {
+export class EntryInspector {
   constructor(
     @Inject(Log) private readonly log: Log,
     @Inject(Kernel) private readonly kernel: Kernel,
   ) {}
 
   /** Describes the entry at a position, with a verdict on whether it is a real event. */
-  async judge(position: number): Promise<Suspect | undefined> {
+  async inspect(position: number): Promise<InspectedMessage | undefined> {
     const entry = await this.log.at(position);
     if (!entry) return undefined;
     return {
@@ -34,11 +34,11 @@ export class Suspects {
   }
 
   /** The messages on the system's own subject that are not part of its hash chain, by position. */
-  async straysOfSystem(): Promise<Map<number, Suspect>> {
+  async foreignMessagesOfSystem(): Promise<Map<number, InspectedMessage>> {
     const chain = new SystemChain();
-    const foreignMessages = new Map<number, Suspect>();
+    const foreignMessages = new Map<number, InspectedMessage>();
     for await (const entry of this.log.walk(SYSTEM_SUBJECT, 0)) {
-      const suspect = chain.take(entry) ? undefined : await this.judge(entry.position);
+      const suspect = chain.extend(entry) ? undefined : await this.inspect(entry.position);
       if (suspect) foreignMessages.set(entry.position, suspect);
     }
     return foreignMessages;
@@ -52,7 +52,7 @@ export class Suspects {
    * An entry before its entity's first fault is valid. A later entry is doubtful if it may be a real event, and
    * otherwise foreign.
    */
-  private async verdict(entry: Entry): Promise<Suspect['verdict']> {
+  private async verdict(entry: Entry): Promise<InspectedMessage['verdict']> {
     const fault = await this.firstFault(entry);
     if (!fault || entry.position < fault.position) return 'sound';
     const revision = parseEntry(entry)?.event.revision ?? 0;

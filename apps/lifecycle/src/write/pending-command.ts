@@ -1,5 +1,5 @@
 import { context as tracing, type Context as TraceContext } from '@opentelemetry/api';
-import { canonical, isDeleted } from '@wakeline/domain';
+import { canonicalJson, isDeleted } from '@wakeline/domain';
 import type { CommandResult, Decision } from '@wakeline/domain';
 import { sha256, type Entity } from '@wakeline/log';
 import type { CommandRequest } from './request.js';
@@ -19,7 +19,7 @@ export interface Decided<D = Decision> {
  * One command inside the writer, from its arrival to its result. It remembers the command's deadline and its earlier
  * appends.
  */
-export class Task {
+export class PendingCommand {
   /**
    * It is set once the command's events are in the log. That may be before the command's own turn, in an earlier
    * command's batch.
@@ -53,7 +53,7 @@ export class Task {
 
   /** The events record this hash, so that an idempotency key that is used again for a different command is noticed. */
   get commandhash(): string {
-    return sha256(canonical([this.request.verb, this.request.input]));
+    return sha256(canonicalJson([this.request.verb, this.request.input]));
   }
 
   /** Notes that an append got no answer, so that its events may or may not be in the log. */

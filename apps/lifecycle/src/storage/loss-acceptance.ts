@@ -4,12 +4,12 @@ import { describeLoss, describeSetAside, Log, recoverHiddenEntities } from '@wak
 import type { CallerRequest } from '../commands.js';
 import { Kernel } from '../kernel.js';
 import { setAsideOf } from '../installation/view-statuses.js';
-import { askAllViews, askView } from '../installation/views.js';
+import { readViewStatuses, callView } from '../installation/views.js';
 import { LossCheck } from './loss-check.js';
 
 /** Carries out `system accept`: an admin's choice to continue without the events that the log has lost. */
 @Injectable()
-export class Losses {
+export class LossAcceptance {
   constructor(
     @Inject(Log) private readonly log: Log,
     @Inject(Kernel) private readonly kernel: Kernel,
@@ -17,7 +17,10 @@ export class Losses {
   ) {}
 
   async accept(request: CallerRequest): Promise<object> {
-    const [{ loss, checkedThrough }, views] = await Promise.all([this.lossCheck.report(), askAllViews(this.log.nats)]);
+    const [{ loss, checkedThrough }, views] = await Promise.all([
+      this.lossCheck.report(),
+      readViewStatuses(this.log.nats),
+    ]);
     if (checkedThrough !== undefined)
       throw new WakelineError('unavailable', `The log is being checked, and is at position ${checkedThrough}`);
     const setAside = setAsideOf(views);
@@ -29,7 +32,7 @@ export class Losses {
     if (loss && request.id === SYSTEM_ID) found.lost += await recoverHiddenEntities(this.log);
     const reply = await this.kernel.commands.execute({ ...request, facts: { loss: found } });
     // The views' rows may still show what the lost events did.
-    if (loss) await Promise.all(VIEWS.map(({ name }) => askView(this.log.nats, name, 'rebuild')));
+    if (loss) await Promise.all(VIEWS.map(({ name }) => callView(this.log.nats, name, 'rebuild')));
     return reply;
   }
 }

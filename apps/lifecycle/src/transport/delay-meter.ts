@@ -10,7 +10,7 @@ const MAX_CLOCK_DRIFT = 0.001;
  * The sender's clock may differ from ours by any amount. So the delay is how much longer this trip took than the
  * quickest trip of the same sender's commands.
  */
-export class Delays {
+export class DelayMeter {
   private readonly quickest = new LRUCache<string, { tripMs: number; atMs: number }>({ max: 100_000 });
 
   /** A stamp is the id of the sender's clock, and that clock's reading when the command was sent. */

@@ -1,7 +1,7 @@
 // The schema of a worker's tools file, which names the programs and MCP servers that conversations' agents may use.
 // The file is the worker's own configuration, and never goes through the API.
 import { z } from 'zod';
-import { between, list, mapOf, Name, phrase, Text, Variable } from '../../core/index.js';
+import { intBetween, boundedList, boundedMap, Name, describeIssue, Text, EnvVariableName } from '../../core/index.js';
 import { Permission } from './tools.js';
 
 const MAX_SERVERS = 256;
@@ -23,7 +23,7 @@ const StringList = z.array(z.string(), 'must be a list');
  */
 const ServerCommand = z.custom<string | string[]>().check(({ value, issues }) => {
   const schema = typeof value === 'string' ? Text : StringList.min(1);
-  const { error } = schema.safeParse(value, { error: phrase });
+  const { error } = schema.safeParse(value, { error: describeIssue });
   for (const issue of error?.issues ?? []) issues.push({ ...issue, input: value } as z.core.$ZodRawIssue);
 });
 
@@ -37,13 +37,13 @@ const ServerInFile = z.object({
   env: z.record(Name, z.string().nullable()).optional().describe('Null unsets a variable'),
   envFile: z.string().optional(),
   cwd: z.string().optional(),
-  secrets: list(Variable, MAX_SECRETS_PER_SERVER)
+  secrets: boundedList(EnvVariableName, MAX_SECRETS_PER_SERVER)
     .optional()
     .describe('The variables or key files that the program gets'),
   url: z.string().optional(),
   serverUrl: z.string().optional().describe("Windsurf's name for the URL"),
   headers: z.record(Name, z.string()).optional(),
-  tokenSecret: Variable.optional().describe('The variable or key file with a bearer token for the URL'),
+  tokenSecret: EnvVariableName.optional().describe('The variable or key file with a bearer token for the URL'),
   permission: McpPermission.default('execute').describe("The permission that the server's tools need"),
   tools: z
     .union(
@@ -64,12 +64,12 @@ export const MCP_SERVER_FIELDS = Object.keys(ServerInFile.shape);
 const ServerInOption = ServerInFile.extend({ env: z.record(Name, z.coerce.string().nullable()).optional() });
 
 /** Applications differ in which of the two fields they use to turn a server off. */
-export function isDisabled({ disabled, enabled }: McpServer): boolean {
+export function isMcpServerDisabled({ disabled, enabled }: McpServer): boolean {
   return disabled === true || enabled === false;
 }
 
 function checkCommandOrUrl(server: McpServer, context: z.RefinementCtx): void {
-  if (isDisabled(server)) return;
+  if (isMcpServerDisabled(server)) return;
 
   const url = server.url ?? server.serverUrl;
   const hasBothOrNeither = Boolean(server.command) === Boolean(url);
@@ -97,20 +97,20 @@ function serverSectionsOf(serverSchema: typeof ServerInOption | typeof ServerInF
   servers: z.ZodOptional<ServerSection>;
 } {
   const server = serverSchema as typeof ServerInOption;
-  const strictSection: ServerSection = mapOf(Name, server.strict().superRefine(checkCommandOrUrl), MAX_SERVERS);
-  const looseSection: ServerSection = mapOf(Name, server.loose().superRefine(checkCommandOrUrl), MAX_SERVERS);
+  const strictSection: ServerSection = boundedMap(Name, server.strict().superRefine(checkCommandOrUrl), MAX_SERVERS);
+  const looseSection: ServerSection = boundedMap(Name, server.loose().superRefine(checkCommandOrUrl), MAX_SERVERS);
   return { mcp: strictSection.default({}), mcpServers: looseSection.optional(), servers: looseSection.optional() };
 }
 
 const ToolsFileFields = z.object({
-  programs: list(Name, MAX_PROGRAMS).default([]).describe('The programs that run_program may start'),
-  timeoutMs: between(1, MAX_CALL_TIMEOUT_MS)
+  programs: boundedList(Name, MAX_PROGRAMS).default([]).describe('The programs that run_program may start'),
+  timeoutMs: intBetween(1, MAX_CALL_TIMEOUT_MS)
     .default(DEFAULT_CALL_TIMEOUT_MS)
     .describe('The longest that one call may take'),
   projectDir: z.string().optional().describe("Where servers' programs run, and what ${workspaceFolder} stands for"),
   ...serverSectionsOf(ServerInFile),
   /** VS Code's declarations of the values that `${input:…}` refers to. */
-  inputs: list(z.object({ id: Name, default: z.string().optional() }), MAX_INPUTS).optional(),
+  inputs: boundedList(z.object({ id: Name, default: z.string().optional() }), MAX_INPUTS).optional(),
 });
 export const TOOLS_FILE_FIELDS = Object.keys(ToolsFileFields.shape);
 
@@ -129,7 +129,7 @@ export const ToolsFile = ToolsFileFields.loose().superRefine(checkUnknownFields)
 export type ToolsFile = z.output<typeof ToolsFile>;
 
 /** The same configuration as an application gives it, in the option `tools` of a `Worker`. */
-export const ToolsOption = ToolsFileFields.extend(serverSectionsOf(ServerInOption))
+export const ToolsOptionsSchema = ToolsFileFields.extend(serverSectionsOf(ServerInOption))
   .loose()
   .superRefine(checkUnknownFields);
 export type ToolsOptions = z.input<typeof ToolsFileFields>;

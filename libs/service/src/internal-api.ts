@@ -1,36 +1,44 @@
 import { errors, headers, type Msg, type MsgHdrs, type NatsConnection } from '@nats-io/transport-node';
 import { MessagePattern } from '@nestjs/microservices';
-import { INTERNAL, messageOf, querySubject } from '@wakeline/domain';
-import { COMMANDS, answerOf, Id, onlyOwner, scopeOf, Upload, WakelineError } from '@wakeline/domain';
+import { INTERNAL_SUBJECT_PREFIX, messageOf, querySubject } from '@wakeline/domain';
+import {
+  COMMAND_SUBJECT_PREFIX,
+  parseNatsReply,
+  Id,
+  ownerFilterOf,
+  readScopeOf,
+  UploadBlobPartInput,
+  WakelineError,
+} from '@wakeline/domain';
 import { z } from 'zod';
-import type { Call } from './call.js';
+import type { AdmittedRequest } from './request.js';
 
 /** The gateway sets this header on each request that it forwards. */
 export const VIA_HEADER = 'Wakeline-Via';
 
 /** Each service publishes under this prefix several times a second, to show that it is up and can reach NATS. */
-export const PULSE = `${INTERNAL}pulse.`;
-export const PULSE_MS = 250;
+export const PULSE_PREFIX = `${INTERNAL_SUBJECT_PREFIX}pulse.`;
+export const PULSE_EVERY_MS = 250;
 
 /** A request under this prefix gets no responder while no replica of the service is up. */
-export const PING = `${INTERNAL}ping.`;
+export const PING_PREFIX = `${INTERNAL_SUBJECT_PREFIX}ping.`;
 
 /** Under this prefix, lifecycle's sweeper asks a kind's view for its leases and its pending work. */
-export const WATCHED = `${INTERNAL}watched.`;
-export const Watching = z.object({ nowMs: z.int(), after: z.string(), leases: z.boolean().default(true) });
+export const WATCHED_PREFIX = `${INTERNAL_SUBJECT_PREFIX}watched.`;
+export const WatchedQuery = z.object({ nowMs: z.int(), after: z.string(), leases: z.boolean().default(true) });
 
 /** Under this prefix, persistence answers any kind's `get` or `list` for a moment in the past. */
-export const PAST = `${INTERNAL}past.`;
+export const PAST_QUERY_PREFIX = `${INTERNAL_SUBJECT_PREFIX}past.`;
 
 /** On this subject, any service reports a denial to lifecycle, for the audit trail. */
-export const DENIED = `${INTERNAL}denied`;
+export const DENIAL_SUBJECT = `${INTERNAL_SUBJECT_PREFIX}denied`;
 
 /** On this subject, the gateway sends lifecycle the parts of a blob, in order. */
-export const BLOB_PART = `${INTERNAL}blob-part`;
-export const BlobPart = Upload.omit({ lease: true }).extend({ kind: z.string(), id: Id });
+export const BLOB_PART_SUBJECT = `${INTERNAL_SUBJECT_PREFIX}blob-part`;
+export const BlobPart = UploadBlobPartInput.omit({ lease: true }).extend({ kind: z.string(), id: Id });
 
 /** On a query about the past, this header has the id of the one entity that the caller may see. */
-export const ONLY_HEADER = 'Wakeline-Only';
+export const ONLY_ID_HEADER = 'Wakeline-Only';
 
 /** On a query about the past, this header has the one owner whose entities the caller may see, as JSON. */
 export const OWNER_HEADER = 'Wakeline-Owner';
@@ -49,7 +57,7 @@ const JETSTREAM_INBOX = /^_INBOX\.(lifecycle|backup)\.[^.]+\./;
  * permissions. So a sender could have this service's answer written to the log, or make the answer pass for one of
  * JetStream's.
  */
-export function mayAnswer({ reply = '' }: Msg): boolean {
+export function hasSafeReplySubject({ reply = '' }: Msg): boolean {
   return !EFFECTFUL_SUBJECT.test(reply) && !JETSTREAM_INBOX.test(reply);
 }
 
@@ -62,7 +70,7 @@ export function OnQuery(kind: string, verb: string): MethodDecorator {
  * Sends a request to another service. The service's own errors come back as a message. Only a failure to reach the
  * service is thrown.
  */
-export async function ask(
+export async function callService(
   nats: NatsConnection,
   service: string,
   subject: string,
@@ -71,14 +79,16 @@ export async function ask(
 ): Promise<Msg> {
   try {
     // No service may publish on lifecycle's shared inbox, where JetStream answers. So the request gets its own inbox.
-    const noMux = subject.startsWith(INTERNAL);
+    const noMux = subject.startsWith(INTERNAL_SUBJECT_PREFIX);
     return await nats.request(subject, body, { timeout: REQUEST_TIMEOUT_MS, headers: requestHeaders, noMux });
   } catch (cause) {
     if (cause instanceof errors.TimeoutError) {
       const detail = `The ${service} service did not answer in ${REQUEST_TIMEOUT_MS / 1000} s`;
       throw new WakelineError(
         'timeout',
-        subject.startsWith(COMMANDS) ? `${detail}; it is safe to send again with the same Idempotency-Key` : detail,
+        subject.startsWith(COMMAND_SUBJECT_PREFIX)
+          ? `${detail}; it is safe to send again with the same Idempotency-Key`
+          : detail,
       );
     }
     const reason =
@@ -88,22 +98,31 @@ export async function ask(
 }
 
 /** Sends JSON to another service, and returns its parsed answer. The service's own errors are thrown. */
-export async function askJson<T>(
+export async function callServiceJson<T>(
   nats: NatsConnection,
   service: string,
   subject: string,
   input: object = {},
   requestHeaders?: MsgHdrs,
 ): Promise<T> {
-  const reply = await ask(nats, service, subject, JSON.stringify(input), requestHeaders);
-  return answerOf(reply);
+  const reply = await callService(nats, service, subject, JSON.stringify(input), requestHeaders);
+  return parseNatsReply(reply);
 }
 
 /** Has persistence answer a query that has `at`, limited to what the caller may see. */
-export function askPast(nats: NatsConnection, { action, caller, input }: Call<object>): Promise<object> {
+export function queryThePast(
+  nats: NatsConnection,
+  { action, caller, input }: AdmittedRequest<object>,
+): Promise<object> {
   const requestHeaders = headers();
-  requestHeaders.set(ONLY_HEADER, scopeOf(caller).id ?? '');
-  const owner = onlyOwner(caller);
+  requestHeaders.set(ONLY_ID_HEADER, readScopeOf(caller).id ?? '');
+  const owner = ownerFilterOf(caller);
   if (owner !== undefined) requestHeaders.set(OWNER_HEADER, JSON.stringify(owner));
-  return askJson(nats, 'persistence', `${PAST}${action.kind}.${action.verb}`, input, requestHeaders);
+  return callServiceJson(
+    nats,
+    'persistence',
+    `${PAST_QUERY_PREFIX}${action.kind}.${action.verb}`,
+    input,
+    requestHeaders,
+  );
 }
