@@ -1,7 +1,12 @@
+// What the fault suite records while it runs. The workloads fill these records, and the checks compare them with the
+// log.
 import type { CloudEvent, Message, StreamItem } from '@wakeline/domain';
 
-/** One command, from its first attempt to the answer that ended its retries. Times are from this machine's one clock. */
+/**
+ * One command, from its first attempt to the answer that ended its retries. All times come from this machine's clock.
+ */
 export interface Operation {
+  /** The idempotency key, which all attempts share. */
   key: string;
   kind: string;
   id: string;
@@ -9,7 +14,7 @@ export interface Operation {
   input: Record<string, unknown>;
   beganMs: number;
   endedMs: number;
-  /** Whether an earlier attempt failed, and so may still have been on its way. */
+  /** Whether an earlier attempt failed, and so may still have been in flight when the answer came. */
   retried: boolean;
   answer:
     | { is: 'acknowledged'; position: number; revision: number; eventId: string | null }
@@ -17,63 +22,67 @@ export interface Operation {
     | { is: 'failed'; error: string };
 }
 
-export interface Stored {
+export interface StoredEvent {
   position: number;
   event: CloudEvent;
 }
 
+/** A promise of Wakeline's that a check found broken. */
 export interface Violation {
   rule: string;
   detail: string;
 }
 
-/** What two copies of one agent wrote, in order, when the holder was cut off and a successor was started. */
+/** What two copies of one agent's program wrote when the holder was cut off and a successor was started. */
 export interface Succession {
   id: string;
+  /** The lines of the file that both copies append to, in order. `copy` is `holder` or `successor`. */
   ticks: { copy: string; fence: number }[];
 }
 
 /** One conversation, as its user saw it. */
-export interface Talk {
+export interface ObservedConversation {
   id: string;
-  /** Those that were acknowledged. Each text is the only one of its kind. */
+  /** The sends that were acknowledged. Each text is unique. */
   sends: { text: string; position: number; turn: number }[];
   deleted: boolean;
   streamed: StreamItem[];
-  /** As read at the end; nothing if it was not found. */
+  /** The messages as they were read at the end, or undefined if the conversation was not found. */
   messages: Pick<Message, 'index' | 'role' | 'text'>[] | undefined;
 }
 
+/** One request that the mock model received. */
 export interface ModelCall {
+  /** The text of the request's last message. */
   asked: string;
-  /** All that the model meant to say. */
+  /** The whole reply, even if the caller stopped reading it. */
   reply: string;
   beganMs: number;
 }
 
-/** One run whose start was acknowledged, as the client that started it saw it. */
-export interface Started {
+/** One run whose start was acknowledged, as the client that started the run saw it. */
+export interface ObservedRun {
   id: string;
   blueprint: string;
-  /** The input of its first step. */
+  /** The input of the first step. */
   word: string;
   position: number;
-  /** What the client said at the step that waits, once that was acknowledged. */
+  /** The client's answer at the step that needs approval, once that answer was acknowledged. */
   answer?: 'approved' | 'rejected';
   /** Whether a cancel was acknowledged. */
   cancelled: boolean;
-  /** The memories whose forgetting was acknowledged. */
+  /** The ids of the memories for which a `forget` was acknowledged. */
   forgotten: string[];
 }
 
-/** One start of a step's program, by its own account. */
+/** One start of a step's program, as the program itself recorded it. */
 export interface Execution {
   run: string;
   step: string;
   attempt: number;
-  /** Its idempotency key. */
+  /** The idempotency key that the program was given. */
   key: string;
-  /** The process ids of its worker and of itself. */
+  /** The process id of the worker that started the program. */
   worker: string;
   pid: string;
   beganMs: number;
@@ -83,20 +92,44 @@ export interface Execution {
 export interface BoardReply {
   verb: 'add' | 'pop' | 'land' | 'release';
   agent: string;
-  /** For a pop, the item that it was given, if any. */
+  /** For a pop, the item that the agent was given, if any. */
   item: string | null;
   commit?: string;
-  /** Of its event; with none, of the board's last event at the time. */
+  /** The position of the command's event. If there was no event, the position of the board's last event at the time. */
   position: number;
   eventId: string | null;
 }
 
-/** The board's remote at the end, as git shows it. */
-export interface Remote {
+/** What the board's git remote holds at the end. */
+export interface RemoteContents {
   /** Every commit that some ref leads to. */
   reachable: string[];
-  /** Of each commit of the base. An agent's commit has its item's id as its subject. */
+  /** The subject of each commit of the base branch. An agent's commit has its item's id as its subject. */
   subjects: string[];
-  /** At the base's tip. An item's change is a file named by its id. */
+  /** The files at the tip of the base branch. An item's change is a file named by the item's id. */
   files: string[];
+}
+
+/** Everything that the checks compare. A failed run saves it as `history.json`. */
+export interface History {
+  operations: Operation[];
+  stored: StoredEvent[];
+  rounds: RoundTiming[];
+  talks: ObservedConversation[];
+  runs: ObservedRun[];
+  calls: ModelCall[];
+  executions: Execution[];
+  replies: BoardReply[];
+  remote: RemoteContents;
+  successions: Succession[];
+}
+
+/** When one round of faults began, ended and was recovered from. A round is one fault, or two at once. */
+export interface RoundTiming {
+  kinds: string[];
+  beganMs: number;
+  /** When the last of the round's faults was undone. */
+  undoneMs: number;
+  /** When every service was ready, and a new command had reached both views through each gateway. */
+  recoveredMs: number;
 }

@@ -1,55 +1,53 @@
-import type { Operation, Violation } from './history.js';
+// Prints the fault suite's results: how long each kind of fault took to recover from, and which rules were broken.
+import type { Operation, RoundTiming, Violation } from './history.js';
 
-export interface Round {
-  kinds: string[];
-  beganMs: number;
-  /** When the last of its faults was undone. */
-  undoneMs: number;
-  /** When every service was ready, and a new command had reached both views through each gateway. */
-  recoveredMs: number;
-}
+const MAX_DETAILS_PER_RULE = 3;
 
-const SHOWN = 3;
-
-export function seconds(ms: number): number {
-  return Number((ms / 1000).toFixed(1));
-}
-
-/** The longest time within a round in which no client got an event stored. */
-function longestSilenceMs({ beganMs, recoveredMs }: Round, storedAtMs: number[]): number {
-  const times = [beganMs, ...storedAtMs.filter((time) => time > beganMs && time < recoveredMs), recoveredMs];
-  return times.reduce((most, time, index) => Math.max(most, time - (times[index - 1] ?? time)), 0);
-}
-
-/** Times are from the rounds in which a fault came alone, so that they are its own. */
-export function printRounds(rounds: Round[], operations: Operation[]): void {
-  const storedAtMs = operations.flatMap(({ answer, endedMs }) =>
-    answer.is === 'acknowledged' && answer.eventId ? [endedMs] : [],
-  );
-  const spread = (values: number[]): string => {
-    const sorted = values.toSorted((a, b) => a - b);
-    return sorted.length > 0
-      ? [sorted[sorted.length >> 1], sorted.at(-1)].map((ms) => seconds(ms ?? 0)).join(' / ')
-      : '';
-  };
-  const row = (count: number, timed: Round[]): object => ({
+/** Prints a row for each kind of fault. Its times come only from rounds that had no second fault to blur them. */
+export function printRecoveryTable(rounds: RoundTiming[], operations: Operation[]): void {
+  const writeTimesMs = operations
+    .filter(({ answer }) => answer.is === 'acknowledged' && answer.eventId)
+    .map(({ endedMs }) => endedMs);
+  const rowOf = (count: number, timed: RoundTiming[]): object => ({
     count,
-    'recovery, s (median / most)': spread(timed.map(({ undoneMs, recoveredMs }) => recoveredMs - undoneMs)),
-    'no write, s (median / most)': spread(timed.map((round) => longestSilenceMs(round, storedAtMs))),
+    'recovery, s (median / most)': formatMedianAndMax(timed.map(({ undoneMs, recoveredMs }) => recoveredMs - undoneMs)),
+    'no write, s (median / most)': formatMedianAndMax(timed.map((round) => longestWriteGapMs(round, writeTimesMs))),
   });
-  const all = rounds.flatMap(({ kinds }) => kinds);
-  const rows = [...new Set(all)].sort().map((kind) => {
-    const alone = rounds.filter(({ kinds }) => kinds.join() === kind);
-    return [kind, row(all.filter((other) => other === kind).length, alone)] as const;
-  });
-  const pairs = rounds.filter(({ kinds }) => kinds.length > 1);
-  console.table({ ...Object.fromEntries(rows), 'of those, two at once': row(2 * pairs.length, pairs) });
+
+  const table: Record<string, object> = {};
+  const injectedKinds = rounds.flatMap(({ kinds }) => kinds);
+  for (const kind of new Set(injectedKinds.toSorted())) {
+    const count = injectedKinds.filter((other) => other === kind).length;
+    const singleRounds = rounds.filter(({ kinds }) => kinds.length === 1 && kinds[0] === kind);
+    table[kind] = rowOf(count, singleRounds);
+  }
+  const pairedRounds = rounds.filter(({ kinds }) => kinds.length > 1);
+  table['of those, two at once'] = rowOf(2 * pairedRounds.length, pairedRounds);
+  console.table(table);
 }
 
 export function printViolations(violations: Violation[]): void {
   for (const rule of new Set(violations.map((violation) => violation.rule))) {
-    const broken = violations.filter((violation) => violation.rule === rule);
-    console.log(`  ${rule}: ${broken.length}`);
-    for (const { detail } of broken.slice(0, SHOWN)) console.log(`    ${detail}`);
+    const ofRule = violations.filter((violation) => violation.rule === rule);
+    console.log(`  ${rule}: ${ofRule.length}`);
+    for (const { detail } of ofRule.slice(0, MAX_DETAILS_PER_RULE)) console.log(`    ${detail}`);
   }
+}
+
+export function toSeconds(ms: number): number {
+  return Number((ms / 1000).toFixed(1));
+}
+
+/** The longest time within a round in which no client got an event stored. */
+function longestWriteGapMs({ beganMs, recoveredMs }: RoundTiming, writeTimesMs: number[]): number {
+  const times = [beganMs, ...writeTimesMs.filter((time) => time > beganMs && time < recoveredMs), recoveredMs];
+  return times.reduce((longest, time, index) => Math.max(longest, time - (times[index - 1] ?? time)), 0);
+}
+
+function formatMedianAndMax(timesMs: number[]): string {
+  if (timesMs.length === 0) return '';
+  const sorted = timesMs.toSorted((a, b) => a - b);
+  const medianMs = sorted[Math.floor(sorted.length / 2)] ?? 0;
+  const maxMs = sorted.at(-1) ?? 0;
+  return `${toSeconds(medianMs)} / ${toSeconds(maxMs)}`;
 }

@@ -1,0 +1,85 @@
+import { hash } from 'node:crypto';
+import { profile } from '@testing';
+import { checkCommands } from './check-commands.js';
+
+// A change is `[idempotency key, event name, event data]`.
+const registered = ['k1', 'registered', profile('a')];
+const attached = (key) => [key, 'attached', { ttlMs: 10_000, via: 'http' }];
+const transitioned = (key, from, to) => [key, 'transitioned', { from, to, trigger: 'report' }];
+
+/** Builds one agent's log. Event number n has the id `e<n>`, and is written at n seconds. */
+function logOf(...changes) {
+  const log = [];
+  for (const [index, [commandid, name, data]] of changes.entries()) {
+    const prevhash = log.at(-1) && hash('sha256', JSON.stringify(log.at(-1).event));
+    const revision = index + 1;
+    const type = `wakeline.agent.${name}.v1`;
+    const time = new Date(revision * 1000).toISOString();
+    log.push({
+      position: revision,
+      event: { id: `e${revision}`, source: '/agents/a', type, time, revision, prevhash, commandid, data },
+    });
+  }
+  return log;
+}
+
+const acknowledged = (revision) => ({ is: 'acknowledged', position: revision, revision, eventId: `e${revision}` });
+const refused = (reason) => ({ is: 'refused', reason });
+function operation(key, verb, input, [beganMs, endedMs], answer, retried = false) {
+  return { key, kind: 'agent', id: 'a', verb, input, beganMs, endedMs, answer, retried };
+}
+const brokenRules = (operations, log) => checkCommands(operations, log).map(({ rule }) => rule);
+
+const start = operation('k2', 'transition', { to: 'starting' }, [1900, 2100], acknowledged(2));
+const started = logOf(registered, transitioned('k2', 'unknown', 'starting'));
+
+it('accepts a refusal from the state before an event that the command raced with', () => {
+  const early = operation('k3', 'transition', { to: 'running' }, [2050, 2200], refused('invalid_transition'));
+  expect(brokenRules([start, early], started)).toEqual([]);
+});
+
+it('finds a refusal from a state that was outdated before the command began', () => {
+  const stale = operation('k3', 'transition', { to: 'running' }, [2150, 2200], refused('invalid_transition'));
+  expect(brokenRules([start, stale], started)).toEqual(['contradicted refusal']);
+});
+
+it('finds a refused command in the log, unless an earlier attempt made it after the refusal', () => {
+  const log = logOf(registered, transitioned('k2', 'unknown', 'starting'), transitioned('k3', 'starting', 'running'));
+  const run = (times, retried) =>
+    operation('k3', 'transition', { to: 'running' }, times, refused('invalid_transition'), retried);
+  expect(brokenRules([start, run([1500, 1800], false)], log)).toEqual(['contradicted refusal']);
+  expect(brokenRules([start, run([1500, 1800], true)], log)).toEqual([]);
+  expect(brokenRules([start, run([2500, 3500], true)], log)).toEqual(['contradicted refusal']);
+});
+
+it('finds an acknowledged command that is lost', () => {
+  expect(brokenRules([start], logOf(registered))).toEqual(['lost']);
+});
+
+it('finds a command that was applied twice', () => {
+  const log = logOf(
+    registered,
+    transitioned('k2', 'unknown', 'starting'),
+    transitioned('x', 'starting', 'failed'),
+    transitioned('k2', 'failed', 'starting'),
+  );
+  expect(brokenRules([start], log)).toEqual(['applied twice']);
+});
+
+it("finds two holders: in a grant, in an old holder's write, and in its heartbeat", () => {
+  expect(brokenRules([], logOf(registered, attached('k2'), attached('k3')))).toEqual(['two holders']);
+  const handedOver = [registered, attached('k2'), ['x', 'detached', { trigger: 'lease_expired' }], attached('k4')];
+  const write = operation('k5', 'transition', { to: 'starting', lease: 'e2' }, [4900, 5100], acknowledged(5));
+  expect(brokenRules([write], logOf(...handedOver, transitioned('k5', 'unknown', 'starting')))).toEqual([
+    'two holders',
+  ]);
+  const beat = operation('k5', 'heartbeat', { lease: 'e2' }, [4500, 4600], { ...acknowledged(4), eventId: null });
+  expect(
+    brokenRules([operation('k4', 'attach', {}, [3900, 4100], acknowledged(4)), beat], logOf(...handedOver)),
+  ).toEqual(['two holders']);
+});
+
+it('finds a fork, and a command that never got an answer', () => {
+  expect(brokenRules([], [...started, started[1]])).toContain('forked history');
+  expect(brokenRules([{ ...start, answer: { is: 'failed', error: 'internal' } }], started)).toEqual(['no answer']);
+});
