@@ -1,7 +1,7 @@
 import { TestKernel } from '@testing/kernel';
 import { checkEvent } from './check-event.js';
 import { History } from './history.js';
-import { watchedStorage } from './watched-storage.js';
+import { recordingStorage } from './recording-storage.js';
 
 let history, kernel, lease;
 
@@ -15,13 +15,13 @@ function rulesBrokenBy(falsify = () => {}) {
 
 beforeEach(async () => {
   history = new History();
-  kernel = new TestKernel(watchedStorage(history));
+  kernel = new TestKernel(recordingStorage(history));
   await kernel.send('agent', 'a', 'register', { name: 'a', version: '1' }, { commandId: 'first' });
   ({ lease } = await kernel.send('agent', 'a', 'attach', { ttlMs: 60_000 }));
   await kernel.send('agent', 'a', 'transition', { to: 'starting', lease }, { commandId: 'last' });
 });
 
-it('finds nothing wrong with a sound event', () => {
+it('finds nothing wrong with a valid event', () => {
   history.commands.set('last', { verb: 'transition', input: { lease }, arrivals: 1 });
   expect(rulesBrokenBy()).toEqual([]);
 });
@@ -34,7 +34,7 @@ it.each([
   ['write under an old lease', () => history.commands.set('last', { verb: 'transition', input: { lease: 'old' } })],
   ['lease expired without silence', ({ data }) => (data.trigger = 'lease_expired')],
   ['early timer', ({ event }) => (event.authid = 'sweeper')],
-])('finds the breach "%s"', (rule, falsify) => {
+])('reports an event that breaks the rule "%s"', (rule, falsify) => {
   expect(rulesBrokenBy(falsify)).toEqual([rule]);
 });
 

@@ -1,32 +1,34 @@
+// The rules that the simulator checks for every event, as soon as the event is stored.
 import { ERASED, isDeleted, type Lease } from '@wakeline/domain';
 import { isBlobOf } from '@wakeline/log';
-import { describe, type History, type Recorded } from './history.js';
+import { describeEvent, type History, type RecordedEvent } from './history.js';
 import type { Workload } from './workload.js';
 
-/** The rules of the log promise to recognise a repeat for this many events of its entity. */
-const REMEMBERED_EVENTS = 64;
-/** A replica counts time in steps of one pulse, and so may find a term over by that much too early. */
+/** Wakeline promises to recognise a duplicate command for this many events of its entity. */
+const DUPLICATE_WINDOW_EVENTS = 64;
+/** A replica counts time in steps of one pulse, and so may expire a lease up to that much too early. */
 const EXPIRY_TOLERANCE_MS = 600;
 
-interface Case {
-  recorded: Recorded;
+interface RuleInput {
+  recorded: RecordedEvent;
   /** The earlier events of the same entity. */
-  earlier: readonly Recorded[];
+  earlier: readonly RecordedEvent[];
   history: History;
   workload: Workload | undefined;
 }
 
-/** Each rule returns how an event breaks it, or nothing. They hold for every kind. */
-const RULES: Record<string, (subject: Case) => string | undefined> = {
+/** The rules apply to every kind. Each returns how the event breaks the rule, or undefined if the event is valid. */
+const RULES: Record<string, (input: RuleInput) => string | undefined> = {
   'forked history'({ recorded: { event }, earlier }) {
-    const follows = event.revision === earlier.length + 1 && event.prevhash === earlier.at(-1)?.hash;
-    return follows ? undefined : 'does not follow from the event before it';
+    const isNextInChain = event.revision === earlier.length + 1 && event.prevhash === earlier.at(-1)?.hash;
+    return isNextInChain ? undefined : 'does not follow from the event before it';
   },
 
   'applied twice'({ recorded, earlier }) {
-    const isFirstAttempt = ({ event, appendedAt }: Recorded): boolean =>
+    // One command may add several events in one append, and those events are not duplicates.
+    const isFirstAttempt = ({ event, appendedAt }: RecordedEvent): boolean =>
       event.commandid === recorded.event.commandid && appendedAt !== recorded.appendedAt;
-    const first = earlier.slice(-REMEMBERED_EVENTS).find(isFirstAttempt);
+    const first = earlier.slice(-DUPLICATE_WINDOW_EVENTS).find(isFirstAttempt);
     return first && `repeats the command of position ${first.position}`;
   },
 
@@ -36,23 +38,23 @@ const RULES: Record<string, (subject: Case) => string | undefined> = {
   },
 
   'two holders'({ recorded, earlier }) {
-    const held = leaseAfter(earlier.at(-1));
-    const holds = leaseAfter(recorded);
-    return held && holds && held.id !== holds.id ? 'grants a lease over another' : undefined;
+    const leaseBefore = leaseAfter(earlier.at(-1));
+    const lease = leaseAfter(recorded);
+    return leaseBefore && lease && leaseBefore.id !== lease.id ? 'grants a lease over another' : undefined;
   },
 
   'write under an old lease'({ recorded, earlier, history, workload }) {
     const sent = history.commands.get(recorded.event.commandid ?? '');
     if (sent?.input.lease === undefined || workload?.verbsOfFormerHolders?.includes(sent.verb)) return undefined;
     const beforeCommand = earlier.findLast(({ event }) => event.commandid !== recorded.event.commandid);
-    return leaseAfter(beforeCommand)?.id === sent.input.lease
-      ? undefined
-      : `comes from a ${sent.verb} whose lease had ended`;
+    if (leaseAfter(beforeCommand)?.id === sent.input.lease) return undefined;
+    return `comes from a ${sent.verb} whose lease had ended`;
   },
 
   'lease expired without silence'({ recorded, earlier, history }) {
     const lease = leaseAfter(earlier.at(-1));
     if (!lease || recorded.data.trigger !== 'lease_expired') return undefined;
+
     const grantedMs = earlier.find(({ event }) => event.id === lease.id)?.storedMs ?? 0;
     const times = [grantedMs, ...(history.heartbeats.get(lease.id) ?? []), recorded.storedMs];
     const longestSilenceMs = Math.max(...times.map((timeMs, index) => timeMs - (times[index - 1] ?? timeMs)));
@@ -79,7 +81,9 @@ const RULES: Record<string, (subject: Case) => string | undefined> = {
     if (name !== ERASED || !tombstone) return undefined;
     const keptEvent = earlier.slice(0, -1).find(({ isErased }) => !isErased);
     if (keptEvent) return `leaves the event at position ${keptEvent.position}`;
-    // What was written after the tombstone is left to the blob collector and the drafts' age, which aren't simulated.
+
+    // A blob or a draft that was written after the tombstone is allowed. The blob collector and the expiry of drafts
+    // would remove it, and neither is simulated.
     if ((history.drafts.get(id) ?? Infinity) < tombstone.position) return 'leaves the draft of a reply';
     const keptBlob = [...history.blobs].find(
       ([blob, writtenAt]) => isBlobOf(kind.name, id, blob) && writtenAt < tombstone.position,
@@ -90,16 +94,18 @@ const RULES: Record<string, (subject: Case) => string | undefined> = {
   'broken promise of its kind': ({ recorded, earlier, workload }) => workload?.checkEvent?.(recorded, earlier),
 };
 
-export function checkEvent(recorded: Recorded, history: History, workload: Workload | undefined): void {
+/** Reports each rule that the event breaks to the history. */
+export function checkEvent(recorded: RecordedEvent, history: History, workload: Workload | undefined): void {
   const earlier = history
     .eventsOf(recorded.kind.name, recorded.id)
     .filter(({ position }) => position < recorded.position);
   for (const [rule, check] of Object.entries(RULES)) {
-    const breach = check({ recorded, earlier, history, workload });
-    if (breach) history.report(rule, `${describe(recorded)} ${breach}`);
+    const problem = check({ recorded, earlier, history, workload });
+    if (problem) history.report(rule, `${describeEvent(recorded)} ${problem}`);
   }
 }
 
-export function leaseAfter(recorded: Recorded | undefined): Lease | null {
+/** The lease that the entity has after the event. */
+export function leaseAfter(recorded: RecordedEvent | undefined): Lease | null {
   return recorded?.kind.lease?.of(recorded.state) ?? null;
 }

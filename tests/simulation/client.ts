@@ -7,9 +7,11 @@ import type { World } from './world.js';
 const COMMAND_TIMEOUT_MS = 10_000;
 const QUERY_TIMEOUT_MS = 2000;
 
-type Call = Parameters<Transport['command']>[3];
+type CommandCall = Parameters<Transport['command']>[3];
 
-/** The SDK's client, on the simulated network. */
+/**
+ * The SDK's real client, with its retries, on the simulated network. The simulator's users and workers send through it.
+ */
 export class SimulatedClient extends BaseClient {
   constructor(world: World) {
     super(new SimulatedTransport(world), {});
@@ -19,36 +21,38 @@ export class SimulatedClient extends BaseClient {
 class SimulatedTransport implements Transport {
   constructor(private readonly world: World) {}
 
-  /** One replica answers a command, as in a queue group. Every replica hears a heartbeat. */
-  command(kind: Kind, id: string, verb: string, { body, headers, signal }: Call): Promise<unknown> {
+  /** One replica answers a command, as in a NATS queue group. Every replica also receives a heartbeat. */
+  command(kind: Kind, id: string, verb: string, { body, headers, signal }: CommandCall): Promise<unknown> {
     const { network, scheduler, history, random, replicas } = this.world;
     const sender = scheduler.current;
     const input = JSON.parse(body) as { lease?: string };
-    const stamp = `${sender.name} ${Math.round(performance.now())}`;
-    const message: CommandMessage = { kind, id, verb, input, headers: { ...headers, [SENT_HEADER]: stamp } };
+    const sentHeader = `${sender.name} ${Math.round(performance.now())}`;
+    const message: CommandMessage = { kind, id, verb, input, headers: { ...headers, [SENT_HEADER]: sentHeader } };
     const commandId = headers[HEADER.commandId] ?? '';
-    if (!history.commands.has(commandId))
+    if (!history.commands.has(commandId)) {
       history.commands.set(commandId, { verb, input, arrivals: 0, wasRefused: false });
-
-    const fate = network.drawFate('request');
-    if (verb === 'heartbeat') {
-      // A heartbeat that is sent into an outage of Wakeline counts, since the holder is not at fault.
-      const isOnTime = fate.fault !== 'lost' && fate.fault !== 'delayed';
-      if (isOnTime && scheduler.nowMs >= sender.cutOffUntilMs) history.recordHeartbeat(input.lease ?? '');
-      for (const replica of replicas) network.send(replica.process, fate, () => replica.hearHeartbeat(message));
     }
 
-    const responders = [...replicas].filter(({ process }) => network.isOnline(process));
-    if (responders.length === 0) return Promise.reject(new WakelineError('unavailable', 'No replica is running'));
-    const replica = random.pick(responders);
-    const reply = network.request(replica.process, COMMAND_TIMEOUT_MS, () => replica.execute(message), fate);
-    return abortable(reply, signal).catch(asTimeout(signal));
+    const delivery = network.drawDelivery('request');
+    if (verb === 'heartbeat') {
+      // The checks count a heartbeat that is sent during an outage of Wakeline, since the holder is not at fault.
+      const isOnTime = delivery.fault !== 'lost' && delivery.fault !== 'delayed';
+      const isSenderCutOff = scheduler.nowMs < sender.cutOffUntilMs;
+      if (isOnTime && !isSenderCutOff) history.recordHeartbeat(input.lease ?? '');
+      for (const replica of replicas) network.send(replica.process, delivery, () => replica.receiveHeartbeat(message));
+    }
+
+    const onlineReplicas = [...replicas].filter(({ process }) => network.isOnline(process));
+    if (onlineReplicas.length === 0) return Promise.reject(new WakelineError('unavailable', 'No replica is running'));
+    const replica = random.pick(onlineReplicas);
+    const reply = network.request(replica.process, COMMAND_TIMEOUT_MS, () => replica.execute(message), delivery);
+    return abortable(reply, signal).catch(rethrowAbortAsTimeout(signal));
   }
 
   query({ kind: kindName, verb }: QueryEntry): Promise<unknown> {
     if (verb !== 'list') throw new Error(`The simulator answers only list, and not ${verb}`);
     const kind = findKind(kindName);
-    return this.world.askViews(QUERY_TIMEOUT_MS, (views) => {
+    return this.world.queryViews(QUERY_TIMEOUT_MS, (views) => {
       const states = views.statesOf(kind).filter((state) => !isDeleted(kind, state));
       return { items: states.map((state) => kind.summarize(state, Date.now())), next: null };
     });
@@ -63,7 +67,7 @@ class SimulatedTransport implements Transport {
   }
 }
 
-function asTimeout(signal: AbortSignal): (error: unknown) => never {
+function rethrowAbortAsTimeout(signal: AbortSignal): (error: unknown) => never {
   return (error) => {
     throw error === signal.reason ? new WakelineError('timeout', 'The attempt took too long') : error;
   };

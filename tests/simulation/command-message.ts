@@ -1,5 +1,6 @@
 import type { Kind } from '@wakeline/domain';
 
+/** A command as it crosses the simulated network, from a client to a replica of lifecycle. */
 export interface CommandMessage {
   kind: Kind;
   id: string;

@@ -2,18 +2,18 @@ import { hash } from 'node:crypto';
 import { findKind, readChange } from '@wakeline/domain';
 import type { Change, CloudEvent, Kind } from '@wakeline/domain';
 
-/** An event as the checks see it. They keep it even after it is erased from the log. */
-export interface Recorded extends Change {
+/** An event as the checks see it. The history keeps the event even after it is erased from the log. */
+export interface RecordedEvent extends Change {
   kind: Kind;
   id: string;
   position: number;
   /** The position of the first event of its append. */
   appendedAt: number;
-  /** When it was stored, by the virtual clock. */
+  /** When the event was stored, by the virtual clock. */
   storedMs: number;
   event: CloudEvent;
   hash: string;
-  /** Its entity's state after it. */
+  /** The entity's state after the event. */
   state: unknown;
   isErased: boolean;
 }
@@ -21,12 +21,13 @@ export interface Recorded extends Change {
 export interface SentCommand {
   verb: string;
   input: { lease?: string };
-  /** How many copies of it have reached a replica, counting its sender's retries. */
+  /** How many copies of the command have reached a replica, counting its sender's retries. */
   arrivals: number;
-  /** Whether its one arrival so far was answered with a refusal. */
+  /** Whether the command was refused when it had arrived only once. */
   wasRefused: boolean;
 }
 
+/** A broken rule. The first violation is thrown, and ends the simulation. */
 export class Violation extends Error {
   constructor(
     readonly rule: string,
@@ -36,27 +37,30 @@ export class Violation extends Error {
   }
 }
 
-/** All that has happened under one seed. It shares no code with the kernel's loads and appends, which are what is tested. */
+/**
+ * The simulator's own record of all that has happened under one seed, which the checks read. It shares no code with the
+ * kernel's loads and appends, because those are under test.
+ */
 export class History {
   /** In the order of the log. */
-  readonly events: Recorded[] = [];
+  readonly events: RecordedEvent[] = [];
   /** By command id. */
   readonly commands = new Map<string, SentCommand>();
-  /** For each lease, when its holder sent each heartbeat that no fault of the holder's own held up. */
+  /** For each lease, the times at which its holder sent a heartbeat that was not lost, delayed or cut off. */
   readonly heartbeats = new Map<string, number[]>();
   /** The blobs that exist, each with the length that the log had when the blob was last written. */
   readonly blobs = new Map<string, number>();
-  /** The same for the drafts of replies, by their entities' ids. */
+  /** The drafts that exist, by entity id, each with the length that the log had when the draft was last written. */
   readonly drafts = new Map<string, number>();
   readonly violations: Violation[] = [];
-  private readonly byEntity = new Map<string, Recorded[]>();
+  private readonly byEntity = new Map<string, RecordedEvent[]>();
 
-  eventsOf(kindName: string, id: string): readonly Recorded[] {
+  eventsOf(kindName: string, id: string): readonly RecordedEvent[] {
     return this.byEntity.get(`${kindName}.${id}`) ?? [];
   }
 
   /** The events of each entity. */
-  entities(): Iterable<readonly Recorded[]> {
+  entities(): Iterable<readonly RecordedEvent[]> {
     return this.byEntity.values();
   }
 
@@ -69,14 +73,28 @@ export class History {
     const kind = findKind(kindName);
     const earlier = this.byEntity.get(`${kindName}.${id}`) ?? [];
     this.byEntity.set(`${kindName}.${id}`, earlier);
+
     for (const [index, body] of bodies.entries()) {
       const position = appendedAt + index;
       const event = JSON.parse(Buffer.from(body).toString()) as CloudEvent;
       const change = readChange(kindName, event);
-      if (typeof change === 'string') return this.report('unreadable event', `${subject} at ${position} is ${change}`);
-      const state = kind.fold(earlier.at(-1)?.state, change, event);
-      const stored = { position, appendedAt, storedMs: performance.now(), hash: hash('sha256', body), isErased: false };
-      const recorded = { ...change, kind, id, event, state, ...stored };
+      if (typeof change === 'string') {
+        this.report('unreadable event', `${subject} at ${position} is ${change}`);
+        return;
+      }
+
+      const recorded: RecordedEvent = {
+        ...change,
+        kind,
+        id,
+        event,
+        state: kind.fold(earlier.at(-1)?.state, change, event),
+        position,
+        appendedAt,
+        storedMs: performance.now(),
+        hash: hash('sha256', body),
+        isErased: false,
+      };
       earlier.push(recorded);
       this.events.push(recorded);
     }
@@ -88,8 +106,9 @@ export class History {
     recorded.isErased = true;
     const { kind, id } = recorded;
     const tombstone = this.eventsOf(kind.name, id).find(({ name }) => name === kind.erasure?.tombstone);
-    if (!tombstone || tombstone.position <= position)
-      this.report('lost event', `${describe(recorded)} was erased, and no tombstone follows it`);
+    if (!tombstone || tombstone.position <= position) {
+      this.report('lost event', `${describeEvent(recorded)} was erased, and no tombstone follows it`);
+    }
   }
 
   recordHeartbeat(lease: string): void {
@@ -99,6 +118,6 @@ export class History {
   }
 }
 
-export function describe({ kind, id, name, position }: Recorded): string {
+export function describeEvent({ kind, id, name, position }: RecordedEvent): string {
   return `the event ${name} of the ${kind.name} ${id} at position ${position}`;
 }

@@ -5,32 +5,36 @@ import { pause } from '@wakeline/sdk';
 
 const FOLLOW_POLL_MS = 250;
 
-/** Does some work on the shared storage, over the simulated network. It throws `timeout` if no answer comes. */
-export type Ask = <Answer>(work: (storage: Storage) => Promise<Answer>) => Promise<Answer>;
+/** Runs `work` on the shared storage, across the simulated network. It rejects with `timeout` if no answer comes. */
+export type StorageRequest = <Answer>(work: (storage: Storage) => Promise<Answer>) => Promise<Answer>;
 
-/** One replica's storage. It turns a missing answer into what each store's contract says of that case. */
-export function remoteStorage(ask: Ask): Storage {
-  const askOrFail: Ask = (work) =>
-    ask(work).catch((error: unknown) => {
+/**
+ * One simulated replica's connection to the shared storage. Every call crosses the network, and so may get no answer.
+ * Each store then does what its contract says: an append is `unclear`, a snapshot is treated as missing because it is
+ * only a cache, and any other call throws `log_away`.
+ */
+export function remoteStorage(request: StorageRequest): Storage {
+  const requestOrFail: StorageRequest = (work) =>
+    request(work).catch((error: unknown) => {
       throw isError(error, 'timeout') ? logAway(error) : error;
     });
   return {
-    events: new RemoteEventStore(askOrFail),
-    snapshots: new RemoteSnapshotStore(ask),
-    blobs: new RemoteBlobStore(askOrFail),
-    drafts: new RemoteDraftStore(askOrFail),
-    scrub: (position) => askOrFail((storage) => storage.scrub(position)),
+    events: new RemoteEventStore(requestOrFail),
+    snapshots: new RemoteSnapshotStore(request),
+    blobs: new RemoteBlobStore(requestOrFail),
+    drafts: new RemoteDraftStore(requestOrFail),
+    scrub: (position) => requestOrFail((storage) => storage.scrub(position)),
   };
 }
 
 class RemoteEventStore extends EventStore {
-  constructor(private readonly ask: Ask) {
+  constructor(private readonly request: StorageRequest) {
     super();
   }
 
   async append(subject: string, bodies: readonly Uint8Array[], expected: number): Promise<Appended> {
     try {
-      return await this.ask(({ events }) => events.append(subject, bodies, expected));
+      return await this.request(({ events }) => events.append(subject, bodies, expected));
     } catch (error) {
       if (isError(error, 'log_away')) return 'unclear';
       throw error;
@@ -38,27 +42,27 @@ class RemoteEventStore extends EventStore {
   }
 
   at(position: number): Promise<Entry | undefined> {
-    return this.ask(({ events }) => events.at(position));
+    return this.request(({ events }) => events.at(position));
   }
 
   after(position: number, filter?: string): Promise<Entry | undefined> {
-    return this.ask(({ events }) => events.after(position, filter));
+    return this.request(({ events }) => events.after(position, filter));
   }
 
   last(filter?: string): Promise<Entry | undefined> {
-    return this.ask(({ events }) => events.last(filter));
+    return this.request(({ events }) => events.last(filter));
   }
 
   idsOf(kind: string): Promise<string[]> {
-    return this.ask(({ events }) => events.idsOf(kind));
+    return this.request(({ events }) => events.idsOf(kind));
   }
 
-  /** It polls, since a follower that the shared store woke would run inside another process's step. */
+  /** This polls. If the shared store woke the follower, the follower's code would run inside another process's step. */
   async *follow(filter: string, after: number, signal?: AbortSignal): AsyncGenerator<Entry[]> {
     let position = after;
     while (!signal?.aborted) {
       const from = position;
-      const entries = await this.ask(({ events }) => readAll(events.walk(filter, from)));
+      const entries = await this.request(({ events }) => readAll(events.walk(filter, from)));
       position = entries.at(-1)?.position ?? position;
       yield entries;
       await pause(FOLLOW_POLL_MS, signal);
@@ -66,11 +70,11 @@ class RemoteEventStore extends EventStore {
   }
 
   erase(position: number): Promise<void> {
-    return this.ask(({ events }) => events.erase(position));
+    return this.request(({ events }) => events.erase(position));
   }
 
   remove(position: number): Promise<void> {
-    return this.ask(({ events }) => events.remove(position));
+    return this.request(({ events }) => events.remove(position));
   }
 }
 
@@ -81,71 +85,71 @@ async function readAll(entries: AsyncIterable<Entry>): Promise<Entry[]> {
 }
 
 class RemoteSnapshotStore extends SnapshotStore {
-  constructor(private readonly ask: Ask) {
+  constructor(private readonly request: StorageRequest) {
     super();
   }
 
   read(kind: Kind, id: string): Promise<Entity | undefined> {
-    return this.ask(({ snapshots }) => snapshots.read(kind, id)).catch(() => undefined);
+    return this.request(({ snapshots }) => snapshots.read(kind, id)).catch(() => undefined);
   }
 
   write(kind: Kind, id: string, entity: Entity): Promise<void> {
-    return this.ask(({ snapshots }) => snapshots.write(kind, id, entity)).catch(() => undefined);
+    return this.request(({ snapshots }) => snapshots.write(kind, id, entity)).catch(() => undefined);
   }
 
   drop(kind: Kind, id: string): Promise<void> {
-    return this.ask(({ snapshots }) => snapshots.drop(kind, id)).catch(() => undefined);
+    return this.request(({ snapshots }) => snapshots.drop(kind, id)).catch(() => undefined);
   }
 }
 
 class RemoteBlobStore extends BlobStore {
-  constructor(private readonly ask: Ask) {
+  constructor(private readonly request: StorageRequest) {
     super();
   }
 
   put(name: string, content: Uint8Array): Promise<void> {
-    return this.ask(({ blobs }) => blobs.put(name, content));
+    return this.request(({ blobs }) => blobs.put(name, content));
   }
 
   renew(name: string): Promise<number | undefined> {
-    return this.ask(({ blobs }) => blobs.renew(name));
+    return this.request(({ blobs }) => blobs.renew(name));
   }
 
   get(name: string): Promise<Uint8Array | undefined> {
-    return this.ask(({ blobs }) => blobs.get(name));
+    return this.request(({ blobs }) => blobs.get(name));
   }
 
   drop(name: string): Promise<void> {
-    return this.ask(({ blobs }) => blobs.drop(name));
+    return this.request(({ blobs }) => blobs.drop(name));
   }
 
   erase(name: string): Promise<void> {
-    return this.ask(({ blobs }) => blobs.erase(name));
+    return this.request(({ blobs }) => blobs.erase(name));
   }
 
   eraseAllOf(kind: string, id: string): Promise<void> {
-    return this.ask(({ blobs }) => blobs.eraseAllOf(kind, id));
+    return this.request(({ blobs }) => blobs.eraseAllOf(kind, id));
   }
 }
 
 class RemoteDraftStore extends DraftStore {
-  constructor(private readonly ask: Ask) {
+  constructor(private readonly request: StorageRequest) {
     super();
   }
 
   write(id: string, chunk: Chunk, after: number): Promise<number> {
-    return this.ask(({ drafts }) => drafts.write(id, chunk, after));
+    return this.request(({ drafts }) => drafts.write(id, chunk, after));
   }
 
   last(id: string, lease?: string): Promise<StoredChunk | undefined> {
-    return this.ask(({ drafts }) => drafts.last(id, lease));
+    return this.request(({ drafts }) => drafts.last(id, lease));
   }
 
   after(id: string, lease: string, sequence: number): Promise<StoredChunk | undefined> {
-    return this.ask(({ drafts }) => drafts.after(id, lease, sequence));
+    return this.request(({ drafts }) => drafts.after(id, lease, sequence));
   }
 
   purge(id: string, lease?: string): Promise<void> {
-    return this.ask(({ drafts }) => drafts.purge(id, lease));
+    return this.request(({ drafts }) => drafts.purge(id, lease));
   }
 }

@@ -4,7 +4,7 @@ import type { Reply } from '../../apps/lifecycle/src/commands.js';
 import { Kernel } from '../../apps/lifecycle/src/kernel.js';
 import { Delays } from '../../apps/lifecycle/src/transport/delays.js';
 import { memoryEnvironment, PULSE_EVERY_MS, requestOf } from '../support/kernel.js';
-import { checkAnswer } from './check-answer.js';
+import { executeAndCheck } from './check-answer.js';
 import type { CommandMessage } from './command-message.js';
 import { remoteStorage } from './remote-storage.js';
 import type { Process } from './scheduler.js';
@@ -18,21 +18,20 @@ export class KernelReplica implements Replica {
   readonly kernel: Kernel;
   private readonly delays = new Delays();
 
-  /** Make it in a step of its own process. */
+  /** Call this in a step of `process`, so that the kernel's timers belong to that process. */
   constructor(
     private readonly world: World,
     readonly process: Process,
   ) {
     const { network, scheduler, storage } = world;
-    const environment = memoryEnvironment(
-      remoteStorage((work) => network.request(scheduler.root, STORE_TIMEOUT_MS, () => work(storage))),
-    );
+    const remote = remoteStorage((work) => network.request(scheduler.root, STORE_TIMEOUT_MS, () => work(storage)));
+    const environment = memoryEnvironment(remote);
     this.kernel = new Kernel({
       ...environment,
       isServing: () => network.isOnline(process),
       views: {
         ask: environment.views.ask,
-        listWatched: (kind, query) => world.askViews(VIEW_TIMEOUT_MS, (views) => views.listAsFolded(kind, query)),
+        listWatched: (kind, query) => world.queryViews(VIEW_TIMEOUT_MS, (views) => views.listAsFolded(kind, query)),
       },
     });
     this.kernel.start();
@@ -44,19 +43,23 @@ export class KernelReplica implements Replica {
     const commandId = headers[HEADER.commandId];
     const sent = history.commands.get(commandId ?? '');
     if (sent) sent.arrivals++;
+
     const delayMs = this.delays.of(headers[SENT_HEADER], performance.now());
     const request = { ...requestOf(kind.name, id, verb, input, { commandId }), delayMs };
-    return checkAnswer(request, (checked) => this.kernel.commands.execute(checked), history);
+    return executeAndCheck(request, (checked) => this.kernel.commands.execute(checked), history);
   }
 
-  hearHeartbeat({ kind, id, input }: CommandMessage): void {
+  receiveHeartbeat({ kind, id, input }: CommandMessage): void {
     const { lease } = input as { lease: string };
     void this.kernel.heartbeats.hear({ kind: kind.name, id, lease, via: 'nats', sender: '' }, () =>
       Promise.resolve(true),
     );
   }
 
-  /** Pulses meet no random fault. They go the way that heartbeats go, so only an outage of that way loses them. */
+  /**
+   * Pulses show that heartbeats can arrive. So they get no random message faults, and only an outage or a cut loses
+   * them.
+   */
   private async keepPulsing(onReconnect: () => void): Promise<void> {
     const { network, replicas } = this.world;
     let wasOnline = true;
@@ -64,8 +67,9 @@ export class KernelReplica implements Replica {
       const isOnline = network.isOnline(this.process);
       if (isOnline && !wasOnline) onReconnect();
       wasOnline = isOnline;
-      for (const { process, kernel } of replicas)
-        network.send(process, network.usualFate(), () => kernel.heartbeats.pulse('nats', this.process.name));
+      for (const { process, kernel } of replicas) {
+        network.send(process, network.normalDelivery(), () => kernel.heartbeats.pulse('nats', this.process.name));
+      }
       await pause(PULSE_EVERY_MS);
     }
   }

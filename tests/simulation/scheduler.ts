@@ -3,30 +3,31 @@ import { Heap } from 'heap-js';
 /** One simulated program. All of its code runs in steps that the scheduler gives it. */
 export class Process {
   isAlive = true;
-  /** Until then its timers don't fire, and its messages wait. */
+  /** Until this time, the process's timers don't fire, and its messages wait. */
   frozenUntilMs = 0;
-  /** Until then it can't reach NATS, and so no other process. */
+  /** Until this time, the process can't reach NATS, and so can't reach any other process. */
   cutOffUntilMs = 0;
 
   constructor(readonly name: string) {}
 }
 
+/** A callback that is due in one process: a timer, or the arrival of a message. */
 export interface Step {
   atMs: number;
-  /** It keeps steps that have the same time in the order that they were scheduled. */
+  /** Steps with the same time run in the order in which they were scheduled. */
   order: number;
   process: Process;
   run: (() => void) | undefined;
 }
 
 /**
- * The virtual clock. It runs one step at a time, with every promise that the step settles, and then jumps to the next.
- * Processes share no promises, so all that happens in a step belongs to that step's process.
+ * The simulator's virtual clock. It runs one step at a time, with every promise that the step settles, and then jumps
+ * to the next. Processes share no promises, so all that happens in a step belongs to that step's process.
  */
 export class Scheduler {
   nowMs = 0;
   stepCount = 0;
-  /** The simulator's own process, which also has the store and the views. Nothing stops it. */
+  /** The simulator's own process, which also has the store and the views. No fault hits this process. */
   readonly root = new Process('root');
   current = this.root;
   private readonly steps = new Heap<Step>((a, b) => a.atMs - b.atMs || a.order - b.order);
@@ -34,12 +35,13 @@ export class Scheduler {
 
   /** To cancel the step, clear its `run`. */
   schedule(process: Process, delayMs: number, run: () => void): Step {
-    const step = { atMs: this.nowMs + delayMs, order: this.scheduledCount++, process, run };
+    const step = { atMs: this.nowMs + delayMs, order: this.scheduledCount, process, run };
+    this.scheduledCount++;
     this.steps.push(step);
     return step;
   }
 
-  /** `afterStep` may throw, to end the run. */
+  /** Advances the clock, and runs every step that falls due. `afterStep` may throw, to end the simulation. */
   async runFor(durationMs: number, afterStep: () => void): Promise<void> {
     const endMs = this.nowMs + durationMs;
     for (let step = this.steps.peek(); step && step.atMs <= endMs; step = this.steps.peek()) {
@@ -51,6 +53,7 @@ export class Scheduler {
         this.steps.push(step);
         continue;
       }
+
       this.nowMs = atMs;
       this.current = process;
       this.stepCount++;
@@ -63,7 +66,10 @@ export class Scheduler {
   }
 }
 
-/** From inside a promise's callback, Node runs the next tick only once no other promise is left to settle. */
+/**
+ * Waits for all pending promise callbacks. From inside such a callback, Node runs the next tick only once no other
+ * promise is left to settle.
+ */
 function settlePromises(): Promise<void> {
   return new Promise((resolve) => process.nextTick(resolve));
 }

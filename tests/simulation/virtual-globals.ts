@@ -9,7 +9,10 @@ interface Timer {
   unref(): Timer;
 }
 
-/** Makes time and chance follow a scheduler and a seed, for all code in this process. It returns a function that undoes that. */
+/**
+ * Replaces the global clocks, timers and sources of randomness, so that production code follows the simulator's
+ * scheduler and seed without being changed. Returns a function that restores the originals.
+ */
 export function virtualizeGlobals(scheduler: Scheduler, random: Random): () => void {
   function virtualTimeout(callback: () => void, delayMs = 0): Timer {
     // Node waits for at least a millisecond too.
@@ -31,19 +34,22 @@ export function virtualizeGlobals(scheduler: Scheduler, random: Random): () => v
     return `${hex(8)}-${hex(4)}-4${hex(3)}-8${hex(3)}-${hex(6)}${hex(6)}`;
   }
 
-  const undos = [
-    replace(globalThis, 'setTimeout', virtualTimeout),
-    replace(globalThis, 'clearTimeout', clearVirtualTimeout),
-    replace(Date, 'now', () => EPOCH_MS + Math.floor(scheduler.nowMs)),
-    replace(performance, 'now', () => scheduler.nowMs),
-    replace(Math, 'random', () => random.next()),
-    replace(crypto, 'randomUUID', randomUuid),
+  const restorers = [
+    replaceProperty(globalThis, 'setTimeout', virtualTimeout),
+    replaceProperty(globalThis, 'clearTimeout', clearVirtualTimeout),
+    replaceProperty(Date, 'now', () => EPOCH_MS + Math.floor(scheduler.nowMs)),
+    replaceProperty(performance, 'now', () => scheduler.nowMs),
+    replaceProperty(Math, 'random', () => random.next()),
+    replaceProperty(crypto, 'randomUUID', randomUuid),
   ];
-  return () => undos.forEach((undo) => undo());
+  return () => restorers.forEach((restore) => restore());
 }
 
-function replace<Owner extends object>(owner: Owner, name: keyof Owner, value: unknown): () => void {
+/** Returns a function that restores the property. */
+function replaceProperty<Owner extends object>(owner: Owner, name: keyof Owner, value: unknown): () => void {
   const original = owner[name];
   Object.defineProperty(owner, name, { value, configurable: true, writable: true });
-  return () => void Object.defineProperty(owner, name, { value: original });
+  return () => {
+    Object.defineProperty(owner, name, { value: original });
+  };
 }

@@ -2,16 +2,16 @@ import { existsSync } from 'node:fs';
 import { KINDS, type Kind } from '@wakeline/domain';
 import type { BaseClient, CallOptions } from '@wakeline/sdk';
 import type { Lease } from '@wakeline/worker';
-import type { History, Recorded } from './history.js';
+import type { History, RecordedEvent } from './history.js';
 import type { Random } from '../support/random.js';
 
 /** A simulated user or worker. */
 export interface Actor {
   name: string;
-  /** The SDK's client, with its retries. Of queries it has only `list`, which takes no filter and may be out of date. */
+  /** The SDK's client, with its retries. Its only query is `list`, which takes no filter and may be out of date. */
   client: BaseClient;
   random: Random;
-  /** One of the few ids that all users are working on at present. A later call gives other ids. */
+  /** Returns one of the few ids that all users are working on now. The set of ids changes as time passes. */
   recentId: (prefix: string) => string;
   pause: (ms: number, signal?: AbortSignal) => Promise<void>;
 }
@@ -23,26 +23,31 @@ export interface Workload {
   /** For a kind with a lease: how the worker loop finds and does its work. */
   work?: {
     isWaiting(summary: object): boolean;
-    /** It returns nothing if it got no lease. */
-    claim(worker: Actor, id: string, terms: { ttlMs: number; options: CallOptions }): Promise<Claimed | undefined>;
+    /** Returns undefined if the worker got no lease. */
+    claim(
+      worker: Actor,
+      id: string,
+      settings: { ttlMs: number; options: CallOptions },
+    ): Promise<ClaimedJob | undefined>;
     /** The command that gives a lease back. By default it is `release`. */
     releaseVerb?: string;
   };
-  /** The commands that rightly make an event under a lease that has ended. */
+  /** The commands that are allowed to add an event under a lease that has ended. */
   verbsOfFormerHolders?: string[];
-  /** Says how an event breaks a promise of its kind, given its entity's earlier events. */
-  checkEvent?(recorded: Recorded, earlier: readonly Recorded[]): string | undefined;
-  /** Says what is wrong with an entity once the faults are over and all work should be done. */
-  checkSettled?(summary: object, events: readonly Recorded[], history: History): string | undefined;
+  /** Returns how an event breaks a promise of its kind, given its entity's earlier events. */
+  checkEvent?(recorded: RecordedEvent, earlier: readonly RecordedEvent[]): string | undefined;
+  /** Returns what is wrong with an entity once the faults are over and all work should be done. */
+  checkSettled?(summary: object, events: readonly RecordedEvent[], history: History): string | undefined;
 }
 
-interface Claimed {
+interface ClaimedJob {
   lease: string;
   run: (lease: Lease) => Promise<void>;
 }
 
 export type Workloads = Map<Kind, Workload>;
 
+/** Imports the workload of each kind that has one. */
 export async function loadWorkloads(): Promise<Workloads> {
   const workloads: Workloads = new Map();
   for (const kind of KINDS) {

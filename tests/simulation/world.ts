@@ -6,42 +6,44 @@ import { History } from './history.js';
 import { Network } from './network.js';
 import { Random } from '../support/random.js';
 import { Scheduler, type Process } from './scheduler.js';
-import type { Tally } from './tally.js';
-import { watchedStorage } from './watched-storage.js';
+import type { Statistics } from './statistics.js';
+import { recordingStorage } from './recording-storage.js';
 import type { Workloads } from './workload.js';
 
-/** A replica of lifecycle, as the other processes meet it. */
+/** A replica of lifecycle, as the other simulated processes see it. */
 export interface Replica {
   readonly process: Process;
   readonly kernel: Kernel;
   execute(message: CommandMessage): Promise<Reply>;
-  hearHeartbeat(message: CommandMessage): void;
+  receiveHeartbeat(message: CommandMessage): void;
 }
 
-/** What the processes of one seed share. */
+/**
+ * All that the simulated processes of one seed share: the clock, the network, the storage, the views and the history.
+ */
 export class World {
   readonly scheduler = new Scheduler();
   readonly history = new History();
-  readonly storage = watchedStorage(this.history);
+  readonly storage = recordingStorage(this.history);
   readonly views = new MemoryViews(this.storage.events);
   readonly random: Random;
   readonly network: Network;
   /** The replicas of lifecycle that are alive. */
   readonly replicas = new Set<Replica>();
-  /** Until then the views answer from what they had folded, and fold nothing new. */
+  /** Until this time, the views answer from what they had folded, and fold nothing new. */
   viewsStalledUntilMs = 0;
 
   constructor(
     seed: string,
     readonly workloads: Workloads,
-    readonly tally: Tally,
+    readonly statistics: Statistics,
   ) {
     this.random = new Random(seed);
-    this.network = new Network(this.scheduler, this.random, tally);
+    this.network = new Network(this.scheduler, this.random, statistics);
   }
 
-  /** Asks the views, from the present process. */
-  askViews<Answer>(timeoutMs: number, read: (views: MemoryViews) => Answer): Promise<Answer> {
+  /** Queries the views from the current process, across the simulated network. */
+  queryViews<Answer>(timeoutMs: number, read: (views: MemoryViews) => Answer): Promise<Answer> {
     return this.network.request(this.scheduler.root, timeoutMs, async () => {
       if (this.scheduler.nowMs >= this.viewsStalledUntilMs) await this.views.catchUp();
       return read(this.views);

@@ -8,51 +8,69 @@ const MAX_FAULT_MS = 12_000;
 const MAX_RESTART_MS = 4000;
 const DRAIN_GRACE_MS = 1000;
 
-/** The replicas and the workers, and the faults that can befall whole processes. */
-export class Fleet {
+/** Starts a simulation's replicas of lifecycle and its workers, and injects the faults that hit whole processes. */
+export class Cluster {
   private readonly workers = new Map<Process, WorkLoop[]>();
   private startedCount = 0;
 
-  /** Each fault takes how long it lasts. */
+  /** The faults, by the names that the statistics show. A process that crashes or stops is replaced after a delay. */
   private readonly faults: Record<string, (durationMs: number) => void> = {
-    'crashed replica': () => this.crashReplica(this.anyReplica()),
-    'frozen replica': (ms) => (this.anyReplica().process.frozenUntilMs = this.after(ms)),
-    'cut-off replica': (ms) => (this.anyReplica().process.cutOffUntilMs = this.after(ms)),
-    'crashed worker': () => this.crashWorker(this.anyWorker()),
-    'stopped worker': () => this.stopWorker(this.anyWorker()),
-    'frozen worker': (ms) => (this.anyWorker().frozenUntilMs = this.after(ms)),
-    'cut-off worker': (ms) => (this.anyWorker().cutOffUntilMs = this.after(ms)),
-    'outage of NATS': (ms) => (this.world.network.downUntilMs = this.after(ms / 2)),
-    'stalled views': (ms) => (this.world.viewsStalledUntilMs = this.after(ms)),
+    'crashed replica': () => this.crashReplica(this.pickReplica()),
+    'frozen replica': (ms) => {
+      this.pickReplica().process.frozenUntilMs = this.timeIn(ms);
+    },
+    'cut-off replica': (ms) => {
+      this.pickReplica().process.cutOffUntilMs = this.timeIn(ms);
+    },
+    'crashed worker': () => this.crashWorker(this.pickWorker()),
+    'stopped worker': () => this.stopWorker(this.pickWorker()),
+    'frozen worker': (ms) => {
+      this.pickWorker().frozenUntilMs = this.timeIn(ms);
+    },
+    'cut-off worker': (ms) => {
+      this.pickWorker().cutOffUntilMs = this.timeIn(ms);
+    },
+    'outage of NATS': (ms) => {
+      this.world.network.downUntilMs = this.timeIn(ms / 2);
+    },
+    'stalled views': (ms) => {
+      this.world.viewsStalledUntilMs = this.timeIn(ms);
+    },
   };
 
   constructor(private readonly world: World) {}
 
   startReplica(delayMs = 0): void {
-    const process = new Process(`replica-${++this.startedCount}`);
+    const process = new Process(this.nextName('replica'));
     this.world.scheduler.schedule(process, delayMs, () =>
       this.world.replicas.add(new KernelReplica(this.world, process)),
     );
   }
 
   startWorker(delayMs = 0): void {
-    const process = new Process(`worker-${++this.startedCount}`);
+    const process = new Process(this.nextName('worker'));
     this.world.scheduler.schedule(process, delayMs, () => this.workers.set(process, startWorker(this.world)));
   }
 
   injectFault(): void {
-    const { random, tally, replicas } = this.world;
+    const { random, statistics, replicas } = this.world;
     const [name, inject] = random.pick(Object.entries(this.faults));
-    if ((name.endsWith('replica') && replicas.size === 0) || (name.endsWith('worker') && this.workers.size === 0))
-      return;
-    // Short faults end before a timeout notices them, and those are the most varied, so there are more of them.
+    if (name.endsWith('replica') && replicas.size === 0) return;
+    if (name.endsWith('worker') && this.workers.size === 0) return;
+
+    // Squaring makes short faults more common. They end before a timeout notices them, so their effects vary the most.
     inject(random.next() ** 2 * MAX_FAULT_MS);
-    tally.countFault(name);
+    statistics.countFault(name);
   }
 
   /** Kills every worker, and starts one in the place of each. */
   crashAllWorkers(): void {
     for (const process of [...this.workers.keys()]) this.crashWorker(process);
+  }
+
+  private nextName(role: string): string {
+    this.startedCount++;
+    return `${role}-${this.startedCount}`;
   }
 
   private crashReplica(replica: Replica): void {
@@ -77,15 +95,16 @@ export class Fleet {
     this.startWorker(this.world.random.between(0, MAX_RESTART_MS));
   }
 
-  private anyReplica(): Replica {
+  private pickReplica(): Replica {
     return this.world.random.pick([...this.world.replicas]);
   }
 
-  private anyWorker(): Process {
+  private pickWorker(): Process {
     return this.world.random.pick([...this.workers.keys()]);
   }
 
-  private after(ms: number): number {
+  /** The virtual time that is `ms` from now. */
+  private timeIn(ms: number): number {
     return this.world.scheduler.nowMs + ms;
   }
 }

@@ -3,15 +3,18 @@ import { MemoryBlobStore, MemoryDraftStore, MemoryEventStore, MemorySnapshotStor
 import type { Appended, MemoryStorage } from '@wakeline/log';
 import type { History } from './history.js';
 
-/** The memory storage, which also shows the checks each event that it stores and the blobs and drafts that it still has. */
-export function watchedStorage(history: History): MemoryStorage {
-  const events = new WatchedEventStore(history);
-  const blobs = new WatchedBlobStore(history);
+/**
+ * The simulator's shared storage. It is the in-memory storage, but it also records in the history each append, each
+ * erasure, and which blobs and drafts still exist, for the checks to read.
+ */
+export function recordingStorage(history: History): MemoryStorage {
+  const events = new RecordingEventStore(history);
+  const blobs = new RecordingBlobStore(history);
   const snapshots = new MemorySnapshotStore(events);
-  return { events, blobs, snapshots, drafts: new WatchedDraftStore(history), scrub: () => Promise.resolve() };
+  return { events, blobs, snapshots, drafts: new RecordingDraftStore(history), scrub: () => Promise.resolve() };
 }
 
-class WatchedEventStore extends MemoryEventStore {
+class RecordingEventStore extends MemoryEventStore {
   constructor(private readonly history: History) {
     super();
   }
@@ -28,7 +31,7 @@ class WatchedEventStore extends MemoryEventStore {
   }
 }
 
-class WatchedBlobStore extends MemoryBlobStore {
+class RecordingBlobStore extends MemoryBlobStore {
   constructor(private readonly history: History) {
     super();
   }
@@ -45,14 +48,14 @@ class WatchedBlobStore extends MemoryBlobStore {
 
   override async eraseAllOf(kind: string, id: string): Promise<void> {
     await super.eraseAllOf(kind, id);
-    const left = new Set(this.names());
+    const remaining = new Set(this.names());
     for (const name of this.history.blobs.keys()) {
-      if (!left.has(name)) this.history.blobs.delete(name);
+      if (!remaining.has(name)) this.history.blobs.delete(name);
     }
   }
 }
 
-class WatchedDraftStore extends MemoryDraftStore {
+class RecordingDraftStore extends MemoryDraftStore {
   constructor(private readonly history: History) {
     super();
   }

@@ -1,5 +1,5 @@
-/** What has happened, over any number of seeds. */
-export class Tally {
+/** Counts the simulator's faults, events and steps across all seeds, for the summary that it prints. */
+export class Statistics {
   readonly faults = new Map<string, number>();
   readonly events = new Map<string, number>();
   steps = 0;
