@@ -1,91 +1,114 @@
-// What Wakeline adds to a conversation. docs/internals/performance.md gives the method.
+// Measures the delay that Wakeline adds to a conversation, with a mock model that takes no time itself.
+// docs/internals/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { StreamItem } from '@wakeline/domain';
 import { Client } from '@wakeline/sdk';
 import { createParser } from 'eventsource-parser';
 import { request } from 'undici';
-import { startLocalPostgres } from '../tests/support/postgres.js';
 import { ProviderServer } from '../tests/support/providers/server.js';
 import { cleanUp } from '../tests/support/scope.js';
-import { startDev } from '../tests/support/stack.js';
-import { spread } from './spread.js';
+import { startDurableDev } from './support/servers.js';
+import { percentilesOf } from './support/statistics.js';
 
-const SAMPLES = 300;
-const WARM_UP = 100;
+const SAMPLE_COUNT = 300;
+const WARM_UP_COUNT = 100;
+/** How many conversations' agents the worker keeps in memory, when turns are measured one at a time. */
+const MAX_WARM_AGENTS = 10;
 const LONG = { conversations: 12, messages: 10_000, chars: 200 };
-const CROWD = { conversations: 200, tokens: 400, gapMs: 50 };
-/** Lets the last turn's bookkeeping end, as it does while a person reads. */
+const IMPORT_BATCH_SIZE = 1000;
+const CONCURRENT = { conversations: 200, tokens: 400, gapMs: 50 };
+/** This pause lets the last turn's bookkeeping end, as it does while a person reads. */
 const THINK_MS = 60;
 
 const provider = await ProviderServer.start('openai-compatible');
 
-async function start(maxAgents: number): Promise<{ client: Client; url: string; stop(): Promise<unknown> }> {
-  const model = { WAKELINE_PROVIDER: 'openai-compatible', WAKELINE_MODEL: 'm', ...provider.env };
-  const database = await startLocalPostgres({ fsync: true });
-  const { url, child } = await startDev({
-    env: { ...model, WAKELINE_DATABASE_URL: database, WAKELINE_MAX_AGENTS: String(maxAgents) },
-  });
-  assert(!child.stderr.includes('can lose acknowledged events'), 'This nats-server does not sync each write');
+async function startServer(maxAgents: number): Promise<{ client: Client; url: string; stop(): Promise<unknown> }> {
+  const modelEnv = { WAKELINE_PROVIDER: 'openai-compatible', WAKELINE_MODEL: 'm', ...provider.env };
+  const { url, child } = await startDurableDev({ ...modelEnv, WAKELINE_MAX_AGENTS: String(maxAgents) });
   return { client: new Client({ url }), url, stop: () => child.kill('SIGTERM') };
 }
 
-/** Opens a conversation's stream, then sends a message, and gives the time from that send to its first chunk. */
-async function turn(url: string, id: string, onChunk?: (text: string) => void): Promise<number> {
+/**
+ * Opens a conversation's stream, sends a message, and reads the reply. Returns the time from the send to the first
+ * chunk.
+ */
+async function timeFirstChunk(url: string, id: string, onChunk?: (text: string) => void): Promise<number> {
   const { body } = await request(`${url}/v1/conversations/${id}/stream`, { headers: { accept: 'text/event-stream' } });
-  let [firstMs, outcome] = [NaN, ''];
+  let firstChunkMs: number | undefined;
+  let outcome = '';
   const parser = createParser({
     onEvent({ data }) {
       const item = JSON.parse(data) as StreamItem;
       if (item.type === 'end') outcome = item.outcome;
       if (item.type !== 'chunk') return;
-      firstMs ||= performance.now();
+      firstChunkMs ??= performance.now();
       onChunk?.(item.text);
     },
   });
+
   const sentMs = performance.now();
-  const sent = request(`${url}/v1/conversations/${id}/send`, { method: 'POST', body: JSON.stringify({ text: id }) });
-  for await (const bytes of body as AsyncIterable<Buffer>) if ((parser.feed(bytes.toString()), outcome)) break;
-  await (await sent).body.dump();
-  assert.equal(outcome, 'completed');
-  return firstMs - sentMs;
-}
-
-async function sample(measure: (round: number) => Promise<number>): Promise<object> {
-  const times: number[] = [];
-  for (let round = 0; round < WARM_UP + SAMPLES; round++, await sleep(THINK_MS)) times.push(await measure(round));
-  provider.requests.length = 0;
-  return spread(times.slice(WARM_UP));
-}
-
-async function latencies(): Promise<Record<string, object>> {
-  const stack = await start(10);
-  const { client, url } = stack;
-  const create = async (id: string): Promise<string> => (await client.conversations.create(id)).entity.id;
-  for (let index = 0; index < 10; index++) await create(`warm-${index}`);
-  const warm = await sample((round) => turn(url, `warm-${round % 10}`));
-  const fresh = await sample(async (round) => turn(url, await create(`new-${round}`)));
-
-  const total = LONG.messages;
-  for (let long = 0; long < LONG.conversations; long++) {
-    for (let index = 0; index < total; index += 1000) {
-      const messages = Array.from({ length: 1000 }, (_, at) => ({
-        role: at % 2 ? ('model' as const) : ('user' as const),
-        text: `message ${index + at} `.padEnd(LONG.chars, 'lorem ipsum '),
-      }));
-      await client.conversations.import(`long-${long}`, { fingerprint: 'f', total, index, messages });
-    }
-    await client.conversations.get(`long-${long}`);
+  const sending = request(`${url}/v1/conversations/${id}/send`, { method: 'POST', body: JSON.stringify({ text: id }) });
+  for await (const bytes of body as AsyncIterable<Buffer>) {
+    parser.feed(bytes.toString());
+    if (outcome) break;
   }
-  // With more conversations than agents, and in rotation, each has lost its agent by its next turn.
-  const cold = await sample(async (round) => {
-    const id = `long-${round % LONG.conversations}`;
-    const beganMs = performance.now();
-    const paths = [id, `${id}/messages?newestFirst=true&limit=100`];
-    await Promise.all(paths.map(async (path) => (await request(`${url}/v1/conversations/${path}`)).body.json()));
-    return performance.now() - beganMs + (await turn(url, id));
+
+  const sendResponse = await sending;
+  await sendResponse.body.dump();
+  assert.equal(outcome, 'completed');
+  return (firstChunkMs ?? NaN) - sentMs;
+}
+
+async function samplePercentiles(measureMs: (round: number) => Promise<number>): Promise<object> {
+  const timesMs: number[] = [];
+  for (let round = 0; round < WARM_UP_COUNT + SAMPLE_COUNT; round++) {
+    timesMs.push(await measureMs(round));
+    await sleep(THINK_MS);
+  }
+  // The mock keeps every request, and long conversations make them large.
+  provider.requests.length = 0;
+  return percentilesOf(timesMs.slice(WARM_UP_COUNT));
+}
+
+async function importLongConversation(client: Client, id: string): Promise<void> {
+  for (let index = 0; index < LONG.messages; index += IMPORT_BATCH_SIZE) {
+    const messages = Array.from({ length: IMPORT_BATCH_SIZE }, (_, offset) => ({
+      role: offset % 2 === 0 ? ('user' as const) : ('model' as const),
+      text: `message ${index + offset} `.padEnd(LONG.chars, 'lorem ipsum '),
+    }));
+    await client.conversations.import(id, { fingerprint: 'f', total: LONG.messages, index, messages });
+  }
+  // This query waits until the view has all the messages.
+  await client.conversations.get(id);
+}
+
+/** The time to load a conversation and its latest messages, as a page would, and then to get a reply's first chunk. */
+async function timeSwitchTo(url: string, id: string): Promise<number> {
+  const beganMs = performance.now();
+  const paths = [id, `${id}/messages?newestFirst=true&limit=100`];
+  await Promise.all(paths.map(async (path) => (await request(`${url}/v1/conversations/${path}`)).body.json()));
+  const loadMs = performance.now() - beganMs;
+  return loadMs + (await timeFirstChunk(url, id));
+}
+
+async function measureSingleTurns(): Promise<Record<string, object>> {
+  const server = await startServer(MAX_WARM_AGENTS);
+  const { client, url } = server;
+
+  for (let index = 0; index < MAX_WARM_AGENTS; index++) await client.conversations.create(`warm-${index}`);
+  const warm = await samplePercentiles((round) => timeFirstChunk(url, `warm-${round % MAX_WARM_AGENTS}`));
+
+  const fresh = await samplePercentiles(async (round) => {
+    const { entity } = await client.conversations.create(`new-${round}`);
+    return timeFirstChunk(url, entity.id);
   });
-  await stack.stop();
+
+  for (let index = 0; index < LONG.conversations; index++) await importLongConversation(client, `long-${index}`);
+  // There are more conversations than warm agents, and they take turns, so each has lost its agent by its next turn.
+  const cold = await samplePercentiles((round) => timeSwitchTo(url, `long-${round % LONG.conversations}`));
+
+  await server.stop();
   return {
     'first token, warm agent': warm,
     'first token, new conversation': fresh,
@@ -93,39 +116,51 @@ async function latencies(): Promise<Record<string, object>> {
   };
 }
 
-/** No reply goes on until all have begun, so the run ends only if all of them stream at once. */
-async function crowd(): Promise<object> {
-  const stack = await start(CROWD.conversations);
-  const ids = Array.from({ length: CROWD.conversations }, (_, index) => `crowd-${index}`);
-  for (const id of ids) await stack.client.conversations.create(id);
-  let go = (): void => undefined;
-  const all = new Promise<void>((resolve) => (go = resolve));
+/** No reply continues until all replies have begun, so the measurement ends only if all of them can stream at once. */
+async function measureConcurrentTurns(): Promise<object> {
+  const server = await startServer(CONCURRENT.conversations);
+  const ids = Array.from({ length: CONCURRENT.conversations }, (_, index) => `crowd-${index}`);
+  for (const id of ids) await server.client.conversations.create(id);
+
+  // Each token is the time at which the model wrote it, and a semicolon. A reply's first token is 0.
+  let onAllBegun = (): void => undefined;
+  const allBegun = new Promise<void>((resolve) => {
+    onAllBegun = resolve;
+  });
   provider.answer = async (_, reply) => {
     reply.text('0;');
-    await all;
-    for (let token = 1; token < CROWD.tokens; token++, await sleep(CROWD.gapMs))
+    await allBegun;
+    for (let token = 1; token < CONCURRENT.tokens; token++) {
       reply.text(`${performance.now().toFixed(1)};`);
+      await sleep(CONCURRENT.gapMs);
+    }
     reply.finish();
   };
-  const delays: number[] = [];
-  let begun = 0;
+
+  const tokenDelaysMs: number[] = [];
+  let begunCount = 0;
   function onChunk(text: string): void {
-    for (const madeMs of text.split(';').slice(0, -1).map(Number)) {
-      if (madeMs > 0) delays.push(performance.now() - madeMs);
-      else if (++begun === ids.length) go();
+    const tokens = text.split(';').slice(0, -1);
+    for (const writtenMs of tokens.map(Number)) {
+      if (writtenMs > 0) tokenDelaysMs.push(performance.now() - writtenMs);
+      else begunCount++;
     }
+    if (begunCount === ids.length) onAllBegun();
   }
-  const firsts = await Promise.all(ids.map((id) => turn(stack.url, id, onChunk)));
-  assert.equal(delays.length, ids.length * (CROWD.tokens - 1));
-  await stack.stop();
+
+  const firstChunkTimesMs = await Promise.all(ids.map((id) => timeFirstChunk(server.url, id, onChunk)));
+  assert.equal(tokenDelaysMs.length, ids.length * (CONCURRENT.tokens - 1));
+  await server.stop();
   return {
-    [`${ids.length} at once: first token`]: spread(firsts),
-    [`${ids.length} at once: each later token`]: spread(delays),
+    [`${ids.length} at once: first token`]: percentilesOf(firstChunkTimesMs),
+    [`${ids.length} at once: each later token`]: percentilesOf(tokenDelaysMs),
   };
 }
 
 try {
-  console.table({ ...(await latencies()), ...(await crowd()) });
+  const singleRows = await measureSingleTurns();
+  const concurrentRows = await measureConcurrentTurns();
+  console.table({ ...singleRows, ...concurrentRows });
 } finally {
   await cleanUp();
 }

@@ -1,59 +1,78 @@
-// A large fleet that is attached and does nothing. docs/internals/performance.md gives the method.
+// Measures the CPU that Wakeline uses for a large fleet that is attached and only sends heartbeats.
+// docs/internals/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Agent, Client, latestPosition } from '@wakeline/sdk';
 import { cleanUp, defer } from '../tests/support/scope.js';
-import { eachOf } from './system.js';
-import { startGuarded } from './wakeline.js';
+import { startSecuredDev } from './support/servers.js';
+import { roundTo } from './support/statistics.js';
+import { forEachConcurrently } from './support/system.js';
 
-const AGENTS = 10_000;
-const SECONDS = Number(process.env.SECONDS_IDLE ?? 600);
+const AGENT_COUNT = 10_000;
+const ATTACHES_AT_ONCE = 128;
+const SETTLE_MS = 10_000;
+const SECONDS_IDLE = Number(process.env.SECONDS_IDLE ?? 600);
+const IGNORED_PROGRAMS = ['ps', 'esbuild', 'sh'];
+const CLOCK_TICKS_PER_SECOND = 100;
+/** The beginning of /proc/PID/stat: the process id, and the program's name in parentheses. */
+const PID_AND_NAME = /^.*\) /;
 
 /** The seconds of CPU that this process's descendants have used, by program. */
-function cpuSeconds(): Record<string, number> {
+function cpuSecondsByProgram(): Record<string, number> {
   const rows = execFileSync('ps', ['-eo', 'pid=,ppid=,comm='], { encoding: 'utf8' }).trim().split('\n');
-  const [ours, used] = [new Set([String(process.pid)]), {} as Record<string, number>];
-  for (const [pid = '', parent = '', name = ''] of rows.map((row) => row.trim().split(/\s+/))) {
-    if (!ours.has(parent) || ['ps', 'esbuild', 'sh'].includes(name)) continue;
-    ours.add(pid);
-    // With its children that have ended, since Postgres's connections come and go.
-    const ticks = readFileSync(`/proc/${pid}/stat`, 'utf8')
-      .replace(/^.*\) /, '')
-      .split(' ')
-      .slice(11, 15);
-    used[name] = (used[name] ?? 0) + ticks.reduce((sum, count) => sum + Number(count), 0) / 100;
+  const ownPids = new Set([String(process.pid)]);
+  const seconds: Record<string, number> = {};
+
+  for (const row of rows) {
+    const [pid = '', parentPid = '', program = ''] = row.trim().split(/\s+/);
+    if (!ownPids.has(parentPid) || IGNORED_PROGRAMS.includes(program)) continue;
+    ownPids.add(pid);
+    seconds[program] = (seconds[program] ?? 0) + cpuSecondsOf(pid);
   }
-  return used;
+  return seconds;
+}
+
+/** This includes the process's children that have exited, since Postgres's connections come and go. */
+function cpuSecondsOf(pid: string): number {
+  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').replace(PID_AND_NAME, '').split(' ');
+  // These fields are utime, stime, cutime and cstime.
+  const ticks = fields.slice(11, 15).reduce((sum, field) => sum + Number(field), 0);
+  return ticks / CLOCK_TICKS_PER_SECOND;
 }
 
 assert(process.platform === 'linux', 'This benchmark reads /proc, so it needs Linux');
 try {
-  const dev = await startGuarded();
+  const dev = await startSecuredDev();
   const client = new Client({ url: dev.natsUrl, token: dev.token });
   defer(() => client.close());
+
   const logger = { info: () => undefined, warn: () => undefined, error: () => undefined };
   const agents = Array.from(
-    { length: AGENTS },
-    (_, nth) => new Agent({ id: `idle-${nth}`, name: 'idle', version: '1', logger }),
+    { length: AGENT_COUNT },
+    (_, index) => new Agent({ id: `idle-${index}`, name: 'idle', version: '1', logger }),
   );
-  await eachOf(agents, (agent) => agent.attach({ client }).then(() => agent.start()), 128);
-  await sleep(10_000);
+  await forEachConcurrently(agents, (agent) => agent.attach({ client }).then(() => agent.start()), ATTACHES_AT_ONCE);
+  await sleep(SETTLE_MS);
 
-  const [before, position] = [cpuSeconds(), await latestPosition(dev.admin)];
-  await sleep(SECONDS * 1000);
-  const cores = Object.entries(cpuSeconds()).map(
-    ([name, seconds]) => [name, (seconds - (before[name] ?? 0)) / SECONDS] as const,
-  );
-  console.table({
-    seconds: SECONDS,
+  const cpuBefore = cpuSecondsByProgram();
+  const positionBefore = await latestPosition(dev.admin);
+  await sleep(SECONDS_IDLE * 1000);
+  const cpuAfter = cpuSecondsByProgram();
+
+  const table: Record<string, number> = {
+    seconds: SECONDS_IDLE,
     'agents still running': agents.filter(({ state }) => state === 'running').length,
-    'events added': (await latestPosition(dev.admin)) - position,
-    ...Object.fromEntries(cores.map(([name, share]) => [`cores for ${name}`, Number(share.toFixed(2))])),
-  });
+    'events added': (await latestPosition(dev.admin)) - positionBefore,
+  };
+  for (const [program, seconds] of Object.entries(cpuAfter)) {
+    const usedSeconds = seconds - (cpuBefore[program] ?? 0);
+    table[`cores for ${program}`] = roundTo(2, usedSeconds / SECONDS_IDLE);
+  }
+  console.table(table);
 } finally {
   await cleanUp();
 }
-// Their heartbeats would go on.
+// The agents' heartbeats would keep the process alive.
 process.exit();

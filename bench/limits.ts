@@ -1,4 +1,5 @@
-// What it costs to refuse input that is past a limit. docs/internals/performance.md gives the method.
+// Measures the CPU time and the memory that Wakeline needs to refuse an input that is past a limit, and fails if either
+// is above the target. docs/internals/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
@@ -16,119 +17,125 @@ import {
   wakeline,
 } from '../tests/support/index.js';
 import type { Child } from '../tests/support/index.js';
-import * as inputs from './past-limits.js';
-import type { Body, PastLimit } from './past-limits.js';
+import * as inputs from './support/over-limit-inputs.js';
+import type { OverLimitBody, OverLimitInput } from './support/over-limit-inputs.js';
 
 const TARGET = { cpuMs: 1000, growthMib: 100 };
+/** Each measured process is capped, so that a missing limit fails its row and does not exhaust the machine. */
 const CAPS = { timeMs: 30_000, heapMib: 512 };
-const MEASURED = {
-  NODE_OPTIONS: `--max-old-space-size=${CAPS.heapMib} --import=${JSON.stringify(resolve('bench/usage-probe.mjs'))}`,
+const PROBE_ENV = {
+  NODE_OPTIONS: `--max-old-space-size=${CAPS.heapMib} --import=${JSON.stringify(resolve('bench/support/usage-probe.mjs'))}`,
 };
 
+/** What `support/usage-probe.mjs` prints from inside a measured process. */
 interface Usage {
   cpuMs: number;
   nowMib: number;
   peakMib: number;
 }
 
-interface Refusal {
-  said: string;
+interface RefusalCost {
+  message: string;
   cpuMs: number;
   growthMib: number;
 }
 
-interface Way<Input extends PastLimit = PastLimit> {
+/** One way in which input reaches Wakeline, with the inputs to try on it. */
+interface Channel<Input extends OverLimitInput = OverLimitInput> {
   name: string;
   inputs: Input[];
-  refuse(input: Input): Promise<Refusal>;
+  measureRefusal(input: Input): Promise<RefusalCost>;
 }
 
 /** Kills a process that outlasts the cap, which fails its row. */
-function capTime(child: Child): void {
+function killAfterTimeCap(child: Child): void {
   const timer = setTimeout(() => void child.kill('SIGKILL'), CAPS.timeMs);
   defer(() => clearTimeout(timer));
 }
 
-async function reportOf(child: Child, nth: number): Promise<Usage> {
-  return JSON.parse(await child.prints(new RegExp(`usage ${nth} (.*)\\n`))) as Usage;
+async function readUsageReport(child: Child, reportNumber: number): Promise<Usage> {
+  return JSON.parse(await child.prints(new RegExp(`usage ${reportNumber} (.*)\\n`))) as Usage;
 }
 
-function askUsage(child: Child, nth: number): Promise<Usage> {
+function requestUsageReport(child: Child, reportNumber: number): Promise<Usage> {
   child.process.kill('SIGWINCH');
-  return reportOf(child, nth);
+  return readUsageReport(child, reportNumber);
 }
 
 /** The cost of one request, summed over the services that it passes through. */
-async function requestCost(services: Child[], send: () => Promise<string>): Promise<Refusal> {
-  services.forEach(capTime);
-  const before = await Promise.all(services.map((child) => askUsage(child, 1)));
-  const refusal = { said: await send(), cpuMs: 0, growthMib: 0 };
+async function measureRequest(services: Child[], send: () => Promise<string>): Promise<RefusalCost> {
+  services.forEach(killAfterTimeCap);
+  const before = await Promise.all(services.map((child) => requestUsageReport(child, 1)));
+  const refusal = { message: await send(), cpuMs: 0, growthMib: 0 };
   for (const [index, child] of services.entries()) {
-    const after = await askUsage(child, 2);
+    const after = await requestUsageReport(child, 2);
     refusal.cpuMs += after.cpuMs - (before[index]?.cpuMs ?? 0);
     refusal.growthMib += after.peakMib - (before[index]?.nowMib ?? 0);
   }
   return refusal;
 }
 
-function overHttp(natsUrl: string): Way<Body> {
-  async function refuse({ to: [kind, verb], make }: Body): Promise<Refusal> {
-    const env = { ...MEASURED, WAKELINE_NATS_URL: natsUrl };
+function httpChannel(natsUrl: string): Channel<OverLimitBody> {
+  async function measureRefusal({ command: [kind, verb], build }: OverLimitBody): Promise<RefusalCost> {
+    const env = { ...PROBE_ENV, WAKELINE_NATS_URL: natsUrl };
     const [gateway, lifecycle] = await Promise.all([serve('gateway', env), serve('lifecycle', env)]);
     await gateway.api.send('POST', '/v1/conversations/x/create');
-    return requestCost([gateway.child, lifecycle.child], async () => {
-      const { status, body } = await gateway.api.send('POST', `/v1/${findKind(kind).plural}/x/${verb}`, make());
+    return measureRequest([gateway.child, lifecycle.child], async () => {
+      const { status, body } = await gateway.api.send('POST', `/v1/${findKind(kind).plural}/x/${verb}`, build());
       assert([400, 413].includes(status), `The status is ${status}`);
       return JSON.stringify(body);
     });
   }
-  return { name: 'HTTP', inputs: inputs.HTTP_BODIES, refuse };
+  return { name: 'HTTP', inputs: inputs.HTTP_BODIES, measureRefusal };
 }
 
-function overNats(natsUrl: string): Way<Body> {
-  async function refuse({ to: [kind, verb], make }: Body): Promise<Refusal> {
-    const lifecycle = await serve('lifecycle', { ...MEASURED, WAKELINE_NATS_URL: natsUrl });
+function natsChannel(natsUrl: string): Channel<OverLimitBody> {
+  async function measureRefusal({ command: [kind, verb], build }: OverLimitBody): Promise<RefusalCost> {
+    const lifecycle = await serve('lifecycle', { ...PROBE_ENV, WAKELINE_NATS_URL: natsUrl });
     const client = await plainClient(natsUrl);
-    return requestCost([lifecycle.child], async () => {
-      const reply = await client.request(`wakeline.v1.cmd.${kind}.x.${verb}`, make(), { timeout: CAPS.timeMs });
+    return measureRequest([lifecycle.child], async () => {
+      const reply = await client.request(`wakeline.v1.cmd.${kind}.x.${verb}`, build(), { timeout: CAPS.timeMs });
       return reply.string();
     });
   }
-  return { name: 'NATS', inputs: inputs.NATS_BODIES, refuse };
+  return { name: 'NATS', inputs: inputs.NATS_BODIES, measureRefusal };
 }
 
-/** A command's cost is what it uses beyond the same command on a file of one bad character. */
-function asFile(
+/** A CLI command that reads a file. Its cost is what it uses beyond the same command on a file of one bad character. */
+function fileChannel(
   name: string,
   fileName: string,
-  all: PastLimit[],
+  fileInputs: OverLimitInput[],
   start: (path: string) => Promise<Child> | Child,
-): Way {
-  async function run(text: string): Promise<Usage & { said: string }> {
+): Channel {
+  async function runOnFile(text: string): Promise<Usage & { message: string }> {
     const path = join(tempDir(), fileName);
     writeFileSync(path, text);
     const child = await start(path);
-    capTime(child);
+    killAfterTimeCap(child);
     const exit = await child.exited;
     assert(exit === 1, `It ended with ${exit}`);
-    return { ...(await reportOf(child, 1)), said: child.stdout + child.stderr };
+    return { ...(await readUsageReport(child, 1)), message: child.stdout + child.stderr };
   }
+
   let baseline: Usage | undefined;
-  async function refuse({ make }: PastLimit): Promise<Refusal> {
-    baseline ??= await run('0');
-    const { said, cpuMs, peakMib } = await run(make());
-    return { said, cpuMs: cpuMs - baseline.cpuMs, growthMib: peakMib - baseline.peakMib };
+  async function measureRefusal({ build }: OverLimitInput): Promise<RefusalCost> {
+    baseline ??= await runOnFile('0');
+    const { message, cpuMs, peakMib } = await runOnFile(build());
+    return { message, cpuMs: cpuMs - baseline.cpuMs, growthMib: peakMib - baseline.peakMib };
   }
-  return { name, inputs: all, refuse };
+  return { name, inputs: fileInputs, measureRefusal };
 }
 
-async function rowFor(way: Way, input: PastLimit): Promise<{ verdict: string } & Record<string, unknown>> {
+async function measureRow(
+  channel: Channel,
+  input: OverLimitInput,
+): Promise<{ verdict: string } & Record<string, unknown>> {
   const undo = scope();
-  const row = { way: way.name, input: input.what };
+  const row = { way: channel.name, input: input.description };
   try {
-    const { said, cpuMs, growthMib } = await way.refuse(input);
-    const isCheap = cpuMs <= TARGET.cpuMs && growthMib <= TARGET.growthMib;
-    const verdict = !input.says.test(said) ? `it said: ${said.slice(0, 100)}` : isCheap ? 'ok' : 'past the target';
+    const { message, cpuMs, growthMib } = await channel.measureRefusal(input);
+    const verdict = verdictOf(input, { message, cpuMs, growthMib });
     return {
       ...row,
       'CPU, ms': Math.max(0, Math.round(cpuMs)),
@@ -142,36 +149,45 @@ async function rowFor(way: Way, input: PastLimit): Promise<{ verdict: string } &
   }
 }
 
+function verdictOf(input: OverLimitInput, { message, cpuMs, growthMib }: RefusalCost): string {
+  if (!input.refusal.test(message)) return `it said: ${message.slice(0, 100)}`;
+  return cpuMs <= TARGET.cpuMs && growthMib <= TARGET.growthMib ? 'ok' : 'past the target';
+}
+
 try {
   process.env.TEST_NATS_SERVER = (await findNats(console.error)).path;
   const { url: natsUrl } = await LocalNats.start();
-  const check = (path: string): Child => wakeline(['blueprint', 'check', path], MEASURED);
-  const workerWith = (variable: string) => async (path: string) =>
+  const checkBlueprint = (path: string): Child => wakeline(['blueprint', 'check', path], PROBE_ENV);
+  const startWorkerWith = (variable: string) => async (path: string) =>
     wakeline(['serve', 'worker', '--port', await freePort()], {
-      ...MEASURED,
+      ...PROBE_ENV,
       WAKELINE_NATS_URL: natsUrl,
       [variable]: path,
     });
-  const ways: Way[] = [
-    overHttp(natsUrl),
-    overNats(natsUrl),
-    asFile('YAML blueprint', 'b.yaml', inputs.YAML_FILES, check),
-    asFile('JSON blueprint', 'b.json', inputs.JSON_FILES, check),
-    asFile('tools file', 'tools.yaml', inputs.TOOLS_FILES, workerWith('WAKELINE_TOOLS_FILE')),
-    asFile('skills file', 'skills.yaml', inputs.SKILLS_FILES, workerWith('WAKELINE_SKILLS_FILE')),
-    asFile('import', 'chats.json', inputs.IMPORT_FILES, (path) =>
-      wakeline(['import', path, '--url', natsUrl], MEASURED),
+  const channels: Channel[] = [
+    httpChannel(natsUrl),
+    natsChannel(natsUrl),
+    fileChannel('YAML blueprint', 'b.yaml', inputs.YAML_FILES, checkBlueprint),
+    fileChannel('JSON blueprint', 'b.json', inputs.JSON_FILES, checkBlueprint),
+    fileChannel('tools file', 'tools.yaml', inputs.TOOLS_FILES, startWorkerWith('WAKELINE_TOOLS_FILE')),
+    fileChannel('skills file', 'skills.yaml', inputs.SKILLS_FILES, startWorkerWith('WAKELINE_SKILLS_FILE')),
+    fileChannel('import', 'chats.json', inputs.IMPORT_FILES, (path) =>
+      wakeline(['import', path, '--url', natsUrl], PROBE_ENV),
     ),
   ];
-  const only = new RegExp(process.env.ONLY ?? '');
+
+  const rowFilter = new RegExp(process.env.ONLY ?? '');
   const rows = [];
-  for (const way of ways) {
-    for (const input of way.inputs) if (only.test(`${way.name}: ${input.what}`)) rows.push(await rowFor(way, input));
+  for (const channel of channels) {
+    for (const input of channel.inputs) {
+      if (rowFilter.test(`${channel.name}: ${input.description}`)) rows.push(await measureRow(channel, input));
+    }
   }
+
   console.table(rows);
-  const missed = rows.filter(({ verdict }) => verdict !== 'ok').length;
-  console.log(`${rows.length - missed} of ${rows.length} within ${TARGET.cpuMs} ms and ${TARGET.growthMib} MiB`);
-  if (missed > 0 || rows.length === 0) process.exitCode = 1;
+  const failedCount = rows.filter(({ verdict }) => verdict !== 'ok').length;
+  console.log(`${rows.length - failedCount} of ${rows.length} within ${TARGET.cpuMs} ms and ${TARGET.growthMib} MiB`);
+  if (failedCount > 0 || rows.length === 0) process.exitCode = 1;
 } finally {
   await cleanUp();
 }

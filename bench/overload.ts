@@ -1,76 +1,133 @@
-// Five times the load that Wakeline can serve. docs/internals/performance.md gives the method.
+// Measures what Wakeline serves and refuses when it is offered five times the load that it can serve.
+// docs/internals/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findNats } from '../apps/cli/src/dev/nats-binary.js';
-import { LocalNats } from '../tests/support/nats.js';
 import { startLocalPostgres } from '../tests/support/postgres.js';
 import { cleanUp } from '../tests/support/scope.js';
-import { ADMIN_TOKEN, GUARDED, serveAll } from '../tests/support/stack.js';
-import { overHttp, overNats, type OnAnswer } from './loads.js';
+import { ADMIN_TOKEN, GUARDED, serveAll, type Running } from '../tests/support/stack.js';
+import { createHttpSender, createNatsSender, type OnAnswer, type Send } from './support/raw-senders.js';
+import { startDurableNats } from './support/servers.js';
+import { quantileOf } from './support/statistics.js';
 
-const CLIENTS = 64;
+const CLIENT_COUNT = 64;
+const OVERLOAD_FACTOR = 5;
 const WINDOW_MS = 10_000;
-const WINDOWS = 9;
+const WINDOW_COUNT = 9;
+const OFFER_EVERY_MS = 2;
 
 interface Answer {
   status: number;
-  tookMs: number;
+  latencyMs: number;
 }
 
-function quantiles(answers: Answer[]): string {
-  const sorted = Float64Array.from(answers, ({ tookMs }) => tookMs).sort();
-  return [0.5, 0.99].map((share) => Math.round(sorted[Math.ceil(share * sorted.length) - 1] ?? NaN)).join(' / ');
+/** Sends commands, first as fast as they are answered, and then at a fixed rate whether or not they are answered. */
+class LoadGenerator {
+  private answers: Answer[] = [];
+  private send: Send = () => undefined;
+  private isClosedLoop = true;
+  /** The commands that have been sent and not answered. */
+  unansweredCount = 0;
+
+  async connect(createSender: (onAnswer: OnAnswer) => Promise<Send>): Promise<void> {
+    this.send = await createSender((status, dueMs) => {
+      this.answers.push({ status, latencyMs: performance.now() - dueMs });
+      if (this.isClosedLoop) this.send(performance.now());
+      else this.unansweredCount--;
+    });
+  }
+
+  /** Returns how many commands are served in a millisecond, when each client sends as soon as it has an answer. */
+  async measureCapacity(): Promise<number> {
+    for (let client = 0; client < CLIENT_COUNT; client++) this.send(performance.now());
+    this.unansweredCount = CLIENT_COUNT;
+
+    // The first window is a warm-up.
+    await sleep(WINDOW_MS);
+    this.takeAnswers();
+    await sleep(WINDOW_MS);
+    this.isClosedLoop = false;
+
+    const answers = this.takeAnswers();
+    assert(answers.every(({ status }) => status === 200));
+    return answers.length / WINDOW_MS;
+  }
+
+  /** Returns a function that stops the load. */
+  startOffering(perMs: number, beganMs: number): () => void {
+    let sentCount = 0;
+    const timer = setInterval(() => {
+      while (sentCount < (performance.now() - beganMs) * perMs) {
+        this.send(beganMs + sentCount / perMs);
+        sentCount++;
+        this.unansweredCount++;
+      }
+    }, OFFER_EVERY_MS);
+    return () => clearInterval(timer);
+  }
+
+  /** Returns the answers that have come since the last call. */
+  takeAnswers(): Answer[] {
+    const { answers } = this;
+    this.answers = [];
+    return answers;
+  }
 }
 
-async function measure(way: 'HTTP' | 'NATS'): Promise<void> {
-  const nats = await LocalNats.start({ jetstream: { store_dir: 'log', sync_interval: 'always' } });
+async function measureOverload(transport: 'HTTP' | 'NATS'): Promise<void> {
+  const nats = await startDurableNats();
   const stores = { WAKELINE_NATS_URL: nats.url, WAKELINE_DATABASE_URL: await startLocalPostgres({ fsync: true }) };
-  // With no rate limit, so that it is Wakeline's own capacity that runs out.
+  // There is no rate limit, so that it is Wakeline's own capacity that runs out.
   const { gateway, lifecycle } = await serveAll({ ...GUARDED, ...stores, WAKELINE_RATE_LIMIT: '0' });
   assert(gateway && lifecycle);
   const { token = '' } = await gateway.api.as(ADMIN_TOKEN).grant('load', { role: 'operator' });
-  let [answers, closedLoop, answered] = [[] as Answer[], true, 0];
-  const onAnswer: OnAnswer = (status, dueMs) => {
-    answers.push({ status, tookMs: performance.now() - dueMs });
-    if (closedLoop) send(performance.now());
-    else answered++;
-  };
-  const send = await (way === 'HTTP' ? overHttp(gateway.url, token, onAnswer) : overNats(nats.url, token, onAnswer));
 
-  for (let client = 0; client < CLIENTS; client++) send(performance.now());
-  await sleep(WINDOW_MS);
-  answers = [];
-  await sleep(WINDOW_MS);
-  closedLoop = false;
-  assert(answers.every(({ status }) => status === 200));
-  const perMs = (5 * answers.splice(0).length) / WINDOW_MS;
-  console.log(`Over ${way} it serves ${Math.round(perMs * 200)} a second, so ${Math.round(perMs * 1000)} are offered`);
+  const load = new LoadGenerator();
+  await load.connect((onAnswer) =>
+    transport === 'HTTP' ? createHttpSender(gateway.url, token, onAnswer) : createNatsSender(nats.url, token, onAnswer),
+  );
+  const servedPerMs = await load.measureCapacity();
+  const offeredPerMs = OVERLOAD_FACTOR * servedPerMs;
+  console.log(
+    `Over ${transport} it serves ${Math.round(servedPerMs * 1000)} a second, so ${Math.round(offeredPerMs * 1000)} are offered`,
+  );
 
-  const [beganMs, rows] = [performance.now(), [] as object[]];
-  let sent = 0;
-  const offering = setInterval(() => {
-    for (; sent < (performance.now() - beganMs) * perMs; sent++) send(beganMs + sent / perMs);
-  }, 2);
-  for (let window = 1; window <= WINDOWS; window++) {
+  const beganMs = performance.now();
+  const stopOffering = load.startOffering(offeredPerMs, beganMs);
+  const rows: object[] = [];
+  for (let window = 1; window <= WINDOW_COUNT; window++) {
     await sleep(beganMs + window * WINDOW_MS - performance.now());
-    const all = answers.splice(0);
-    const served = all.filter(({ status }) => status === 200);
-    const refused = all.filter(({ status }) => status === 429 || status === 503);
-    const memory = [gateway, lifecycle].map(({ api }) => api.metric('process_resident_memory_bytes'));
     rows.push({
       'to s': (window * WINDOW_MS) / 1000,
-      'served/s': Math.round((served.length * 1000) / WINDOW_MS),
-      'ms, p50 / p99': quantiles(served),
-      'refused/s': Math.round((refused.length * 1000) / WINDOW_MS),
-      'refusal ms': quantiles(refused),
-      other: all.length - served.length - refused.length,
-      unanswered: CLIENTS + sent - answered,
-      'MiB, gateway / lifecycle': (await Promise.all(memory)).map((bytes) => Math.round(bytes / 2 ** 20)).join(' / '),
+      ...summarizeWindow(load.takeAnswers()),
+      unanswered: load.unansweredCount,
+      'MiB, gateway / lifecycle': (await Promise.all([gateway, lifecycle].map(residentMibOf))).join(' / '),
     });
   }
-  clearInterval(offering);
+  stopOffering();
   console.table(rows);
 }
 
+function summarizeWindow(answers: Answer[]): object {
+  const served = answers.filter(({ status }) => status === 200);
+  const refused = answers.filter(({ status }) => status === 429 || status === 503);
+  return {
+    'served/s': Math.round((served.length * 1000) / WINDOW_MS),
+    'ms, p50 / p99': formatPercentiles(served),
+    'refused/s': Math.round((refused.length * 1000) / WINDOW_MS),
+    'refusal ms': formatPercentiles(refused),
+    other: answers.length - served.length - refused.length,
+  };
+}
+
+function formatPercentiles(answers: Answer[]): string {
+  const sorted = Float64Array.from(answers, ({ latencyMs }) => latencyMs).sort();
+  return `${Math.round(quantileOf(sorted, 0.5))} / ${Math.round(quantileOf(sorted, 0.99))}`;
+}
+
+async function residentMibOf({ api }: Running): Promise<number> {
+  return Math.round((await api.metric('process_resident_memory_bytes')) / 2 ** 20);
+}
+
 process.env.TEST_NATS_SERVER = (await findNats(console.error)).path;
-for (const way of ['HTTP', 'NATS'] as const) await measure(way).finally(cleanUp);
+for (const transport of ['HTTP', 'NATS'] as const) await measureOverload(transport).finally(cleanUp);

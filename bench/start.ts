@@ -1,46 +1,48 @@
-// How long the command takes to start. docs/internals/performance.md gives the method.
+// Measures how long `wakeline --help` and `wakeline dev` take to start. docs/internals/performance.md gives the method.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { wakeline } from '../tests/support/child.js';
 import { cleanUp, tempDir } from '../tests/support/scope.js';
+import { medianOf } from './support/statistics.js';
 
-const STARTS = 9;
+const START_COUNT = 9;
 
-async function helpMs(): Promise<number> {
+async function timeHelp(): Promise<number> {
   const beganMs = performance.now();
   assert.equal(await wakeline(['--help']).exited, 0);
   return performance.now() - beganMs;
 }
 
-async function devMs(data: string): Promise<number> {
+async function timeDevStart(dataDir: string): Promise<number> {
   const beganMs = performance.now();
-  const dev = wakeline(['dev', '--data', data, '--port', 0, '--nats-port', 0]);
+  const dev = wakeline(['dev', '--data', dataDir, '--port', 0, '--nats-port', 0]);
   const { stdout } = dev.process;
   assert(stdout);
-  // Not by `prints`, whose pauses would count.
-  while (!dev.stdout.includes('is ready'))
-    await Promise.race([
-      once(stdout, 'data'),
-      dev.exited.then(() => assert(dev.stdout.includes('is ready'), dev.stderr)),
-    ]);
-  const ms = performance.now() - beganMs;
+
+  // `Child.prints` polls, and its pauses would count as start time. So this wakes on each piece of output instead.
+  const isReady = (): boolean => dev.stdout.includes('is ready');
+  while (!isReady()) {
+    const failsIfExited = dev.exited.then(() => assert(isReady(), dev.stderr));
+    await Promise.race([once(stdout, 'data'), failsIfExited]);
+  }
+  const startMs = performance.now() - beganMs;
+
   assert.equal(await dev.kill('SIGTERM'), 0);
-  return ms;
+  return startMs;
 }
 
-async function repeat(count: number, start: () => Promise<number>): Promise<object> {
-  const times: number[] = [];
-  while (times.length < count) times.push(Math.round(await start()));
-  times.sort((a, b) => a - b);
-  return { medianMs: times[count >> 1], slowestMs: times.at(-1) };
+async function measureStarts(count: number, start: () => Promise<number>): Promise<object> {
+  const timesMs: number[] = [];
+  while (timesMs.length < count) timesMs.push(Math.round(await start()));
+  return { medianMs: medianOf(timesMs), slowestMs: Math.max(...timesMs) };
 }
 
 try {
-  const data = tempDir();
+  const dataDir = tempDir();
   console.table({
-    '--help': await repeat(STARTS, helpMs),
-    'dev, in a new folder': await repeat(1, () => devMs(data)),
-    'dev, again': await repeat(STARTS, () => devMs(data)),
+    '--help': await measureStarts(START_COUNT, timeHelp),
+    'dev, in a new folder': await measureStarts(1, () => timeDevStart(dataDir)),
+    'dev, again': await measureStarts(START_COUNT, () => timeDevStart(dataDir)),
   });
 } finally {
   await cleanUp();

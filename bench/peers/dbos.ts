@@ -1,20 +1,27 @@
+// A peer for `npm run bench:peers`: DBOS. A transition is a durable workflow around the plain Postgres peer's one
+// statement, and a run is a workflow of five steps.
 import { DBOS } from '@dbos-inc/dbos-sdk';
-import { CONNECTIONS, DATABASE_URL, serve } from './front.ts';
-import { byStatement } from './statement.ts';
-import { fiveSteps, type Move } from './work.ts';
+import { MAX_CONNECTIONS, DATABASE_URL, servePeer } from './http-server.ts';
+import { createSqlPeer } from './sql-peer.ts';
+import { runFiveSteps, type Transition } from './workload.ts';
 
-const tables = await byStatement();
-const move = DBOS.registerWorkflow(
-  (id: string, input: Move) => DBOS.runStep(() => tables.transition(id, input), { name: 'move' }),
+const sqlPeer = await createSqlPeer();
+const transitionWorkflow = DBOS.registerWorkflow(
+  (id: string, input: Transition) => DBOS.runStep(() => sqlPeer.transition(id, input), { name: 'move' }),
   { name: 'transition' },
 );
-const count = DBOS.registerWorkflow(
-  () => fiveSteps((before) => DBOS.runStep(() => Promise.resolve(before + 1), { name: 'add' })),
+const countWorkflow = DBOS.registerWorkflow(
+  () => runFiveSteps((count) => DBOS.runStep(() => Promise.resolve(count + 1), { name: 'add' })),
   { name: 'count' },
 );
+
 DBOS.setConfig({
-  ...{ name: 'peer', systemDatabaseUrl: DATABASE_URL, systemDatabasePoolSize: CONNECTIONS },
-  ...{ runAdminServer: false, enableOTLP: false, logLevel: 'error' },
+  name: 'peer',
+  systemDatabaseUrl: DATABASE_URL,
+  systemDatabasePoolSize: MAX_CONNECTIONS,
+  runAdminServer: false,
+  enableOTLP: false,
+  logLevel: 'error',
 });
 await DBOS.launch();
-serve({ ...tables, transition: (id, input) => move(id, input), run: () => count() });
+servePeer({ ...sqlPeer, transition: (id, input) => transitionWorkflow(id, input), run: () => countWorkflow() });

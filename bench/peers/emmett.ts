@@ -1,22 +1,30 @@
+// A peer for `npm run bench:peers`: Emmett, an event-sourcing library, on Postgres. Each agent is one stream of events.
 import { CommandHandler, type Event } from '@event-driven-io/emmett';
 import { getPostgreSQLEventStore } from '@event-driven-io/emmett-postgresql';
 import pg from 'pg';
-import { CONNECTIONS, DATABASE_URL, serve } from './front.ts';
-import { mayMove } from './work.ts';
+import { MAX_CONNECTIONS, DATABASE_URL, servePeer } from './http-server.ts';
+import { isAllowedTransition } from './workload.ts';
 
-type Moved = Event<'moved', { to: string }>;
+type MovedEvent = Event<'moved', { to: string }>;
 
-const pool = new pg.Pool({ connectionString: DATABASE_URL, max: CONNECTIONS });
+const pool = new pg.Pool({ connectionString: DATABASE_URL, max: MAX_CONNECTIONS });
 const store = getPostgreSQLEventStore(DATABASE_URL, { connectionOptions: { pool }, schema: { autoMigration: 'None' } });
 await store.schema.migrate();
-const handle = CommandHandler<string, Moved>({ initialState: () => '', evolve: (_, { data }) => data.to });
-const moved = (to: string): Moved[] => [{ type: 'moved', data: { to } }];
 
-serve({
-  create: (id) => handle(store, id, () => moved('starting')).then(() => true),
-  async transition(id, move) {
-    const { newEvents } = await handle(store, id, (state) => (mayMove(state, move) ? moved(move.to) : []));
+const handleCommand = CommandHandler<string, MovedEvent>({ initialState: () => '', evolve: (_, { data }) => data.to });
+const eventsForMoveTo = (to: string): MovedEvent[] => [{ type: 'moved', data: { to } }];
+
+servePeer({
+  create: (id) => handleCommand(store, id, () => eventsForMoveTo('starting')).then(() => true),
+  async transition(id, transition) {
+    const { newEvents } = await handleCommand(store, id, (state) =>
+      isAllowedTransition(state, transition) ? eventsForMoveTo(transition.to) : [],
+    );
     return newEvents.length > 0;
   },
-  history: async (id) => (await store.readStream<Moved>(id)).events.map(({ data }) => data.to).slice(1),
+  async history(id) {
+    const { events } = await store.readStream<MovedEvent>(id);
+    // The first event is the agent's creation.
+    return events.slice(1).map(({ data }) => data.to);
+  },
 });

@@ -1,4 +1,5 @@
-import { serve } from './front.ts';
-import { byStatement } from './statement.ts';
+// A peer for `npm run bench:peers`: plain Postgres, with no framework. It is the baseline for the others.
+import { servePeer } from './http-server.ts';
+import { createSqlPeer } from './sql-peer.ts';
 
-serve(await byStatement());
+servePeer(await createSqlPeer());
