@@ -3,7 +3,10 @@ import { basename, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
 
-/** @param {import('esbuild').BuildOptions} options */
+/**
+ * Runs esbuild with the workspace's defaults: an ES module for Node 20, which imports its npm packages at run time.
+ * @param {import('esbuild').BuildOptions} options
+ */
 export function bundle(options) {
   return build({ bundle: true, packages: 'external', platform: 'node', format: 'esm', target: 'node20', ...options });
 }
@@ -15,9 +18,9 @@ export function bundle(options) {
  */
 export async function importSource(file) {
   const outfile = resolve('node_modules/.cache/wakeline', `${basename(file, '.ts')}.mjs`);
-  // Suites that start together bundle the same file, and none may import what another has only half written.
-  const draft = `${outfile}.${process.pid}`;
-  await bundle({ entryPoints: [file], outfile: draft });
-  await rename(draft, outfile);
+  // Suites that start together bundle the same file, so each renames its copy into place, and none imports half a file.
+  const temporaryFile = `${outfile}.${process.pid}`;
+  await bundle({ entryPoints: [file], outfile: temporaryFile });
+  await rename(temporaryFile, outfile);
   return import(pathToFileURL(outfile).href);
 }

@@ -6,7 +6,7 @@ set -eu
 prefix=$1
 shift
 
-# The list is written last, so an interrupted run is made again.
+# The list of packages is written last, so an interrupted installation is repeated.
 if [ "$(cat "$prefix/packages" 2>/dev/null)" != "$*" ]; then
   rm -rf "$prefix"
   micromamba create -q -y -p "$prefix" -c conda-forge "$@" >&2

@@ -13,7 +13,8 @@ GRAPHQL=16.11.0
 cache="${WAKELINE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/wakeline}/forge-tools"
 mkdir -p "$cache"
 
-# Each is made aside and then moved into place, as test files may ask at once and a run may be interrupted.
+# Each tool is prepared in a temporary folder and then moved into place, because several test files may run this script
+# at once, and a run may be interrupted.
 work=$(mktemp -d "$cache/partial.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 
@@ -21,7 +22,7 @@ get_gitea() {
   command -v gitea && return
   file="$cache/gitea-$GITEA"
   if [ ! -f "$file" ]; then
-    # Its one dependency that matters is git, and the tests use the machine's own.
+    # Gitea's one dependency that matters is git, and the tests use the machine's own.
     micromamba create -q -y -p "$work/env" -c conda-forge --no-deps "gitea=$GITEA" >&2
     cp "$work/env/bin/gitea" "$work/gitea"
     mv "$work/gitea" "$file"
@@ -43,13 +44,13 @@ get_openapi() {
 get_graphql() {
   dir="$cache/github-graphql-$GRAPHQL_SCHEMA-$GRAPHQL"
   if [ ! -d "$dir" ]; then
-    made="$work/graphql/$(basename "$dir")"
-    mkdir -p "$made/node_modules/graphql"
+    staged="$work/graphql/$(basename "$dir")"
+    mkdir -p "$staged/node_modules/graphql"
     (cd "$work/graphql" && npm pack --silent "@octokit/graphql-schema@$GRAPHQL_SCHEMA" "graphql@$GRAPHQL" >/dev/null)
-    tar -xzf "$work"/graphql/octokit-*.tgz -C "$made" --strip-components=1 package/schema.graphql
-    tar -xzf "$work"/graphql/graphql-*.tgz -C "$made/node_modules/graphql" --strip-components=1
+    tar -xzf "$work"/graphql/octokit-*.tgz -C "$staged" --strip-components=1 package/schema.graphql
+    tar -xzf "$work"/graphql/graphql-*.tgz -C "$staged/node_modules/graphql" --strip-components=1
     # This fails if another test file has put the folder there meanwhile.
-    mv "$made" "$cache/" 2>/dev/null || [ -d "$dir" ]
+    mv "$staged" "$cache/" 2>/dev/null || [ -d "$dir" ]
   fi
   echo "$dir"
 }

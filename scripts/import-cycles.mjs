@@ -16,7 +16,9 @@ export function findCycle(start, firstSteps, stepsFrom) {
   // A map's iterator also visits the entries that are added meanwhile, which makes this a breadth-first search.
   for (const [node, path] of paths) {
     if (node === start) return path;
-    for (const next of stepsFrom(node)) if (!paths.has(next)) paths.set(next, [...path, next]);
+    for (const next of stepsFrom(node)) {
+      if (!paths.has(next)) paths.set(next, [...path, next]);
+    }
   }
   return undefined;
 }
@@ -30,14 +32,17 @@ function importsIn(file, text) {
   const { importedFiles } = ts.preProcessFile(text);
   return importedFiles.flatMap(({ fileName, pos }) => {
     if (!fileName.startsWith('.')) return [];
-    const named = resolve(dirname(file), fileName);
-    const target = [named.replace(/\.js$/, '.ts'), named.replace(/\.js$/, '.tsx'), named].find(existsSync);
+    const importedPath = resolve(dirname(file), fileName);
+    // An import names a `.js` file even when the source is TypeScript.
+    const target = [importedPath.replace(/\.js$/, '.ts'), importedPath.replace(/\.js$/, '.tsx'), importedPath].find(
+      existsSync,
+    );
     return target ? [{ target, offset: pos }] : [];
   });
 }
 
 /** @type {Map<string, { changedMs: number, targets: string[] }>} */
-const scanned = new Map();
+const importCache = new Map();
 
 /**
  * An editor keeps the linter running, so a file is scanned again once it has changed.
@@ -46,10 +51,10 @@ const scanned = new Map();
 function filesImportedBy(file) {
   const changedMs = statSync(file, { throwIfNoEntry: false })?.mtimeMs;
   if (changedMs === undefined) return [];
-  const known = scanned.get(file);
-  if (known?.changedMs === changedMs) return known.targets;
+  const cached = importCache.get(file);
+  if (cached?.changedMs === changedMs) return cached.targets;
   const targets = importsIn(file, readFileSync(file, 'utf8')).map(({ target }) => target);
-  scanned.set(file, { changedMs, targets });
+  importCache.set(file, { changedMs, targets });
   return targets;
 }
 

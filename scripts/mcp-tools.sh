@@ -1,6 +1,7 @@
 #!/bin/sh
 # Gets what `npm run test:mcp` needs, and prints two lines: a Node that can run MCP's conformance suite, and the suite.
-# The suite needs Node 22 or later, so it is no dependency. If PATH has an older Node, one comes from conda-forge.
+# The suite needs Node 22 or later, so it can't be a dependency of this package.
+# If PATH has an older Node, one comes from conda-forge.
 set -eu
 
 CONFORMANCE=0.2.0-alpha.12
@@ -16,7 +17,7 @@ if [ -z "$node" ]; then
 fi
 
 suite="$cache/conformance-$CONFORMANCE"
-# The mark is written last, so an interrupted run is made again.
+# The file `complete` is written last, so an interrupted installation is repeated.
 if [ ! -f "$suite/complete" ]; then
   rm -rf "$suite"
   npm install --loglevel=error --no-audit --no-fund --ignore-scripts --prefix "$suite" \

@@ -3,12 +3,18 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
+const GGUF_VERSION = 3;
 const ALIGNMENT = 32;
-const VALUE = { uint32: 4, int32: 5, float32: 6, bool: 7, string: 8, array: 9 };
-const TENSOR = { f32: 0, bf16: 30 };
-const TOKEN = { normal: 1, control: 3 };
+/** A safetensors file begins with the length of its JSON header, in this many bytes. */
+const HEADER_LENGTH_BYTES = 8;
 
-const NAMES: Record<string, string> = {
+// GGUF's codes for the types of metadata values, tensors and tokens.
+const VALUE_TYPE = { uint32: 4, int32: 5, float32: 6, bool: 7, string: 8, array: 9 };
+const TENSOR_TYPE = { f32: 0, bf16: 30 };
+const TOKEN_TYPE = { normal: 1, control: 3 };
+
+/** Each part of a tensor's name at Hugging Face, and what llama.cpp calls it. */
+const TENSOR_NAME_PARTS: Record<string, string> = {
   'model.embed_tokens': 'token_embd',
   'model.norm': 'output_norm',
   'model.layers': 'blk',
@@ -23,7 +29,7 @@ const NAMES: Record<string, string> = {
   'mlp.down_proj': 'ffn_down',
 };
 
-interface Config {
+interface ModelConfig {
   bos_token_id: number;
   eos_token_id: number;
   hidden_size: number;
@@ -48,60 +54,66 @@ interface Tensor {
   data: Buffer;
 }
 
-const [folder = '', output = ''] = process.argv.slice(3);
+const [folder = '', outputFile = ''] = process.argv.slice(3);
 const readJson = (name: string): unknown => JSON.parse(readFileSync(join(folder, name), 'utf8'));
-const config = readJson('config.json') as Config;
+const config = readJson('config.json') as ModelConfig;
 const headSize = config.hidden_size / config.num_attention_heads;
 
 const uint32 = (value: number): Buffer => Buffer.from(Uint32Array.of(value).buffer);
 const uint64 = (value: number): Buffer => Buffer.from(BigUint64Array.of(BigInt(value)).buffer);
-const string = (text: string): Buffer => Buffer.concat([uint64(Buffer.byteLength(text)), Buffer.from(text)]);
-const padded = (data: Buffer): Buffer => Buffer.concat([data], Math.ceil(data.length / ALIGNMENT) * ALIGNMENT);
+const encodeString = (text: string): Buffer => Buffer.concat([uint64(Buffer.byteLength(text)), Buffer.from(text)]);
+const padToAlignment = (data: Buffer): Buffer => Buffer.concat([data], Math.ceil(data.length / ALIGNMENT) * ALIGNMENT);
 
-const whole = (value: number): Buffer[] => [uint32(VALUE.uint32), uint32(value)];
-const real = (value: number): Buffer[] => [uint32(VALUE.float32), Buffer.from(Float32Array.of(value).buffer)];
-const text = (value: string): Buffer[] => [uint32(VALUE.string), string(value)];
-const list = (type: number, items: Buffer[]): Buffer[] => [
-  uint32(VALUE.array),
+// A metadata value is its type's code, followed by its bytes.
+const uint32Value = (value: number): Buffer[] => [uint32(VALUE_TYPE.uint32), uint32(value)];
+const float32Value = (value: number): Buffer[] => [
+  uint32(VALUE_TYPE.float32),
+  Buffer.from(Float32Array.of(value).buffer),
+];
+const stringValue = (value: string): Buffer[] => [uint32(VALUE_TYPE.string), encodeString(value)];
+const arrayValue = (type: number, items: Buffer[]): Buffer[] => [
+  uint32(VALUE_TYPE.array),
   uint32(type),
   uint64(items.length),
   Buffer.concat(items),
 ];
 
-function metadata(): Record<string, Buffer[]> {
+function buildMetadata(): Record<string, Buffer[]> {
   const { model, added_tokens: added } = readJson('tokenizer.json') as Tokenizer;
   const { chat_template: template } = readJson('tokenizer_config.json') as { chat_template: string };
   const tokens = Object.entries(model.vocab).sort(([, a], [, b]) => a - b);
-  const types = tokens.map(([, id]) => (added.some((token) => token.id === id) ? TOKEN.control : TOKEN.normal));
+  const types = tokens.map(([, id]) =>
+    added.some((token) => token.id === id) ? TOKEN_TYPE.control : TOKEN_TYPE.normal,
+  );
   return {
-    'general.architecture': text('llama'),
-    'llama.block_count': whole(config.num_hidden_layers),
-    'llama.context_length': whole(config.max_position_embeddings),
-    'llama.embedding_length': whole(config.hidden_size),
-    'llama.feed_forward_length': whole(config.intermediate_size),
-    'llama.attention.head_count': whole(config.num_attention_heads),
-    'llama.attention.head_count_kv': whole(config.num_key_value_heads),
-    'llama.attention.layer_norm_rms_epsilon': real(config.rms_norm_eps),
-    'llama.rope.freq_base': real(config.rope_theta),
-    'llama.rope.dimension_count': whole(headSize),
-    'tokenizer.chat_template': text(template),
-    'tokenizer.ggml.model': text('gpt2'),
-    'tokenizer.ggml.pre': text('smollm'),
-    'tokenizer.ggml.tokens': list(
-      VALUE.string,
-      tokens.map(([token]) => string(token)),
+    'general.architecture': stringValue('llama'),
+    'llama.block_count': uint32Value(config.num_hidden_layers),
+    'llama.context_length': uint32Value(config.max_position_embeddings),
+    'llama.embedding_length': uint32Value(config.hidden_size),
+    'llama.feed_forward_length': uint32Value(config.intermediate_size),
+    'llama.attention.head_count': uint32Value(config.num_attention_heads),
+    'llama.attention.head_count_kv': uint32Value(config.num_key_value_heads),
+    'llama.attention.layer_norm_rms_epsilon': float32Value(config.rms_norm_eps),
+    'llama.rope.freq_base': float32Value(config.rope_theta),
+    'llama.rope.dimension_count': uint32Value(headSize),
+    'tokenizer.chat_template': stringValue(template),
+    'tokenizer.ggml.model': stringValue('gpt2'),
+    'tokenizer.ggml.pre': stringValue('smollm'),
+    'tokenizer.ggml.tokens': arrayValue(
+      VALUE_TYPE.string,
+      tokens.map(([token]) => encodeString(token)),
     ),
-    'tokenizer.ggml.token_type': list(VALUE.int32, types.map(uint32)),
-    'tokenizer.ggml.merges': list(VALUE.string, model.merges.map(string)),
-    'tokenizer.ggml.bos_token_id': whole(config.bos_token_id),
-    'tokenizer.ggml.eos_token_id': whole(config.eos_token_id),
-    'tokenizer.ggml.add_bos_token': [uint32(VALUE.bool), Buffer.of(0)],
+    'tokenizer.ggml.token_type': arrayValue(VALUE_TYPE.int32, types.map(uint32)),
+    'tokenizer.ggml.merges': arrayValue(VALUE_TYPE.string, model.merges.map(encodeString)),
+    'tokenizer.ggml.bos_token_id': uint32Value(config.bos_token_id),
+    'tokenizer.ggml.eos_token_id': uint32Value(config.eos_token_id),
+    'tokenizer.ggml.add_bos_token': [uint32(VALUE_TYPE.bool), Buffer.of(0)],
   };
 }
 
 /** A bfloat16 is the upper half of a float32. */
 function toFloat32(data: Buffer): Buffer {
-  const values = Uint32Array.from({ length: data.length / 2 }, (_, at) => data.readUInt16LE(2 * at) << 16);
+  const values = Uint32Array.from({ length: data.length / 2 }, (_, index) => data.readUInt16LE(2 * index) << 16);
   return Buffer.from(values.buffer);
 }
 
@@ -118,8 +130,8 @@ function interleaveHeads(data: Buffer, rowCount: number): Buffer {
 
 function readTensors(): Tensor[] {
   const file = readFileSync(join(folder, 'model.safetensors'));
-  const start = 8 + Number(file.readBigUInt64LE());
-  const header = JSON.parse(file.toString('utf8', 8, start)) as Record<
+  const dataStart = HEADER_LENGTH_BYTES + Number(file.readBigUInt64LE());
+  const header = JSON.parse(file.toString('utf8', HEADER_LENGTH_BYTES, dataStart)) as Record<
     string,
     { dtype: string; shape: number[]; data_offsets: [number, number] }
   >;
@@ -127,24 +139,32 @@ function readTensors(): Tensor[] {
 
   return Object.entries(header).map(([original, { dtype, shape, data_offsets: offsets }]) => {
     if (dtype !== 'BF16') throw new Error(`${original} is ${dtype}, and only BF16 can be converted`);
-    const name = Object.entries(NAMES).reduce((renamed, [from, to]) => renamed.replace(from, to), original);
-    const data = file.subarray(start + offsets[0], start + offsets[1]);
-    if (shape.length === 1) return { name, shape, type: TENSOR.f32, data: toFloat32(data) };
+    const name = Object.entries(TENSOR_NAME_PARTS).reduce((renamed, [from, to]) => renamed.replace(from, to), original);
+    const data = file.subarray(dataStart + offsets[0], dataStart + offsets[1]);
+    if (shape.length === 1) return { name, shape, type: TENSOR_TYPE.f32, data: toFloat32(data) };
     const isRotated = /attn_[qk]\./.test(name);
-    return { name, shape, type: TENSOR.bf16, data: isRotated ? interleaveHeads(data, shape[0] ?? 0) : data };
+    return { name, shape, type: TENSOR_TYPE.bf16, data: isRotated ? interleaveHeads(data, shape[0] ?? 0) : data };
   });
 }
 
-const entries = Object.entries(metadata());
+// The file is a header, with the metadata and a description of each tensor, and then the tensors' data.
+const entries = Object.entries(buildMetadata());
 const tensors = readTensors();
-const header = [Buffer.from('GGUF'), uint32(3), uint64(tensors.length), uint64(entries.length)];
-for (const [key, value] of entries) header.push(string(key), ...value);
+const header = [Buffer.from('GGUF'), uint32(GGUF_VERSION), uint64(tensors.length), uint64(entries.length)];
+for (const [key, value] of entries) header.push(encodeString(key), ...value);
+
 const bodies: Buffer[] = [];
 let offset = 0;
 for (const { name, shape, type, data } of tensors) {
-  header.push(string(name), uint32(shape.length), ...shape.toReversed().map(uint64), uint32(type), uint64(offset));
-  const body = padded(data);
+  header.push(
+    encodeString(name),
+    uint32(shape.length),
+    ...shape.toReversed().map(uint64),
+    uint32(type),
+    uint64(offset),
+  );
+  const body = padToAlignment(data);
   bodies.push(body);
   offset += body.length;
 }
-writeFileSync(output, Buffer.concat([padded(Buffer.concat(header)), ...bodies]));
+writeFileSync(outputFile, Buffer.concat([padToAlignment(Buffer.concat(header)), ...bodies]));

@@ -6,13 +6,14 @@ import { dirname, join, relative } from 'node:path';
 
 const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
 execFileSync(process.execPath, [tsc, '-p', 'tsconfig.types.json'], { stdio: 'inherit' });
-// Only this workspace knows the names @wakeline/….
+
+// The names `@wakeline/…` resolve only inside this workspace, so they are replaced with relative paths.
 for (const name of readdirSync('dist/types', { recursive: true, encoding: 'utf8' })) {
   if (!name.endsWith('.d.ts')) continue;
   const file = join('dist/types', name);
   const source = readFileSync(file, 'utf8');
-  writeFileSync(
-    file,
-    source.replace(/@wakeline\/(\w+)/g, (_, lib) => relative(dirname(file), `dist/types/libs/${lib}/src/index.js`)),
+  const rewritten = source.replace(/@wakeline\/(\w+)/g, (_, lib) =>
+    relative(dirname(file), `dist/types/libs/${lib}/src/index.js`),
   );
+  writeFileSync(file, rewritten);
 }
