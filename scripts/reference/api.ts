@@ -42,13 +42,13 @@ function commandSection(kind: Kind, verb: string, { help, role, input, adds }: C
   );
 }
 
-function querySection({ kind, verb, help, role, method = 'GET', route, input, output, live }: QueryEntry): string {
+function querySection({ kind, verb, help, role, method, route, input, output, live }: QueryEntry): string {
   // Every kind's history takes the same filters, which are shown once.
   const isEntityHistory = live && kind !== 'event';
   return paragraphs(
     `### ${kind} ${verb}`,
     `${escapeTags(help)}.`,
-    addresses(`${method} ${route}`, `wakeline.v1.query.${kind}.${verb}`, role),
+    addresses(`${method ?? 'GET'} ${route}`, `wakeline.v1.query.${kind}.${verb}`, role),
     isEntityHistory
       ? 'It takes the filters of [`event list`](#event-list).'
       : fieldTable(input, route.includes('{id}') ? [...COMMON_PARAMETERS, 'id'] : COMMON_PARAMETERS),

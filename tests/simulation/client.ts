@@ -35,10 +35,12 @@ class SimulatedTransport implements Transport {
 
     const delivery = network.drawDelivery('request');
     if (verb === 'heartbeat') {
-      // The checks count a heartbeat that is sent during an outage of Wakeline, since the holder is not at fault.
+      // The checks count a heartbeat that is sent during an outage of Wakeline, since the holder is not at fault. A
+      // brief outage is the exception. It only pauses the count of a holder's silence, and doesn't start it again.
       const isOnTime = delivery.fault !== 'lost' && delivery.fault !== 'delayed';
       const isSenderCutOff = scheduler.nowMs < sender.cutOffUntilMs;
-      if (isOnTime && !isSenderCutOff) history.recordHeartbeat(input.lease ?? '');
+      const isInBriefOutage = scheduler.nowMs < history.briefOutageUntilMs;
+      if (isOnTime && !isSenderCutOff && !isInBriefOutage) history.recordHeartbeat(input.lease ?? '');
       for (const replica of replicas) network.send(replica.process, delivery, () => replica.receiveHeartbeat(message));
     }
 

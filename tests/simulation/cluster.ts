@@ -1,4 +1,5 @@
 import type { WorkLoop } from '@wakeline/worker';
+import { OUTAGE_MS } from '../apps/lifecycle/src/liveness/liveness-clock.js';
 import { startWorker } from './actors.js';
 import { KernelReplica } from './replica.js';
 import { Process } from './scheduler.js';
@@ -20,7 +21,7 @@ export class Cluster {
       this.pickReplica().process.frozenUntilMs = this.timeIn(ms);
     },
     'cut-off replica': (ms) => {
-      this.pickReplica().process.cutOffUntilMs = this.timeIn(ms);
+      this.pickReplica().process.cutOffUntilMs = this.beginOutage(ms);
     },
     'crashed worker': () => this.crashWorker(this.pickWorker()),
     'stopped worker': () => this.stopWorker(this.pickWorker()),
@@ -31,7 +32,7 @@ export class Cluster {
       this.pickWorker().cutOffUntilMs = this.timeIn(ms);
     },
     'outage of NATS': (ms) => {
-      this.world.network.downUntilMs = this.timeIn(ms / 2);
+      this.world.network.downUntilMs = this.beginOutage(ms / 2);
     },
     'stalled views': (ms) => {
       this.world.viewsStalledUntilMs = this.timeIn(ms);
@@ -101,6 +102,14 @@ export class Cluster {
 
   private pickWorker(): Process {
     return this.world.random.pick([...this.workers.keys()]);
+  }
+
+  /** Notes an outage of Wakeline for the checks, and returns when it ends. */
+  private beginOutage(durationMs: number): number {
+    const { history } = this.world;
+    const endMs = this.timeIn(durationMs);
+    if (durationMs <= OUTAGE_MS) history.briefOutageUntilMs = Math.max(history.briefOutageUntilMs, endMs);
+    return endMs;
   }
 
   /** The virtual time that is `ms` from now. */

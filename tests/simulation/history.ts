@@ -48,6 +48,8 @@ export class History {
   readonly commands = new Map<string, SentCommand>();
   /** For each lease, the times at which its holder sent a heartbeat that was not lost, delayed or cut off. */
   readonly heartbeats = new Map<string, number[]>();
+  /** The end of the last outage that is too brief to give holders a whole TTL again. */
+  briefOutageUntilMs = 0;
   /** The blobs that exist, each with the length that the log had when the blob was last written. */
   readonly blobs = new Map<string, number>();
   /** The drafts that exist, by entity id, each with the length that the log had when the draft was last written. */

@@ -26,7 +26,8 @@ export class DashboardController implements OnModuleInit {
     // The plugin is loaded only here, because the other services share this JavaScript file and start sooner without
     // it.
     const { default: fastifyStatic } = await import('@fastify/static');
-    await this.http.httpAdapter.getInstance<FastifyInstance>().register(fastifyStatic, {
+    // Awaiting this would settle the routes' error handler now, before Nest has set the one that sends problem documents.
+    void this.http.httpAdapter.getInstance<FastifyInstance>().register(fastifyStatic, {
       root: ASSETS_DIR,
       prefix: '/assets/',
       // Each file gets a route of its own, so a request's path never reaches the disk.
