@@ -190,10 +190,10 @@ describe.each([
     await boards.create(BOARD_ID, { bundleEveryMs: 1000 });
     await boards.add(BOARD_ID, { item: 'greeting', title: 'Greet' });
     const { item, branch } = await boards.pop(BOARD_ID, { agent: 'coder' });
-    const commit = await repository.work(await repository.clone('coder'), item, branch, null);
+    const commit = await repository.commitAndPush(await repository.clone('coder'), item, branch, null);
     await boards.land(BOARD_ID, { agent: 'coder', item, commit });
     await until(async () => (await boards.get(BOARD_ID)).merged === 1);
-    expect((await repository.read()).files).toEqual(['greeting']);
+    expect((await repository.readRemote()).files).toEqual(['greeting']);
     expect(violations(nats)).toEqual([]);
   });
 
