@@ -48,7 +48,7 @@ export async function acquireLease(
 
   // An agent's name never changes. If the name differs, `register` throws that refusal before any wait for the lease.
   const registered = await client.agents.get(id, {}, { signal, retryMs: 0 }).catch(() => undefined);
-  if (registered && registered.name !== local.profile.name) await client.agents.register(id, profile, { signal });
+  if (registered && registered.name !== profile.name) await client.agents.register(id, profile, { signal });
 
   const lock = options.isFenced ? undefined : await takeLock();
   const grant = await waitForLease(client, agent, lock, options).catch((error: unknown) => {
@@ -75,7 +75,7 @@ export async function acquireLease(
  * order explains it. It is also in the way of a new version, which can be registered only while the agent is at rest.
  */
 function shouldFailLeftoverState(logged: AgentSummary, local: LocalAgent): boolean {
-  if (isAtRest(logged.state) || logged.name !== profile.name) return false;
+  if (isAtRest(logged.state) || logged.name !== local.profile.name) return false;
 
   const hasOrderToStartOrStop = logged.order?.verb === 'start' || logged.order?.verb === 'stop';
   const isAbandoned = local.isAtRest && !hasOrderToStartOrStop;
