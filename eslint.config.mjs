@@ -50,6 +50,20 @@ const JETSTREAM_SYNTAX = [
   'ObjectPattern > Property[key.name=/^(js|manager)$/]',
 ].map((selector) => ({ selector, message: JETSTREAM_MESSAGE }));
 
+/** One statement does one thing. */
+const PLAIN_STATEMENTS = {
+  curly: ['error', 'multi-line'],
+  'no-multi-assign': 'error',
+  'no-nested-ternary': 'error',
+  'no-return-assign': ['error', 'always'],
+  'no-sequences': 'error',
+};
+const PAIRED_ASSIGNMENT = {
+  selector:
+    ':matches(VariableDeclarator[id.type=ArrayPattern] > ArrayExpression.init, AssignmentExpression[left.type=ArrayPattern] > ArrayExpression.right)',
+  message: 'Assign one variable in each statement.',
+};
+
 const projects = ['apps', 'libs'].flatMap((parent) =>
   readdirSync(new URL(parent, import.meta.url)).map((name) => ({
     root: `${parent}/${name}`,
@@ -110,7 +124,11 @@ export default defineConfig(
   {
     files: ['**/*.{ts,tsx}'],
     ignores: [TESTS],
-    rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
+    rules: {
+      '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+      'no-restricted-syntax': ['error', PAIRED_ASSIGNMENT],
+      ...PLAIN_STATEMENTS,
+    },
   },
   // The peers' packages are installed, and their types checked, only when they are run.
   { files: [TESTS, '**/*.{cjs,mjs}', 'bench/peers/*.ts'], extends: [typescript.configs.disableTypeChecked] },
@@ -130,8 +148,8 @@ export default defineConfig(
   },
   {
     files: ['{apps,libs}/**/*.{ts,tsx}'],
-    ignores: ['libs/log/**', '**/*.test.ts'],
-    rules: { 'no-restricted-syntax': ['error', ...JETSTREAM_SYNTAX] },
+    ignores: ['libs/log/**', TESTS],
+    rules: { 'no-restricted-syntax': ['error', PAIRED_ASSIGNMENT, ...JETSTREAM_SYNTAX] },
   },
   boundaries,
 );

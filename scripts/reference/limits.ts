@@ -10,13 +10,13 @@ const SECTIONS = {
   tools: 'Tools',
   runs: 'Blueprints and runs',
   boards: 'Boards',
-  projects: 'Projects',
+  projects: 'Personas, feedback and projects',
 };
 
 const INTRODUCTION = `# Limits
 
 Wakeline's fixed limits. Input that is past one is refused with an error that names the limit, unless its row says otherwise.
-The ranges of single fields are in the gateway's \`/openapi.json\`.`;
+Each caller also has a [rate limit](../operations/access.md#rate-limits). The ranges of single fields are in the gateway's \`/openapi.json\`.`;
 
 /** A one-line doc comment that begins with the tag, and then a constant or a property whose value is a product of numbers. */
 const TAGGED = /\/\*\* @limit (\w+) (.+?)\.? \*\/\s+(?:export )?(?:const )?(\w+)(?: =|:) ([\d_ *]+)[,;]/g;

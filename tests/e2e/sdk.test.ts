@@ -18,6 +18,18 @@ describe.each(['url', 'natsUrl'])('through its %s', (key) => {
   const attach = async (agent, options) =>
     attachments[attachments.push(await agent.attach({ url: dev[key], ...options })) - 1];
 
+  it('gives up the lease if attach fails after it was granted', async () => {
+    const agent = make();
+    const { register } = client.agents;
+    client.agents.register = (agentId, profile, options) =>
+      profile.capabilities.length > 0 ? Promise.reject(new Error('refused')) : register(agentId, profile, options);
+
+    const attaching = agent.attach({ client });
+    await agent.setCapabilities([{ name: 'search', version: '1' }]);
+    await expect(attaching).rejects.toThrow('refused');
+    expect((await client.agents.get(id)).lease).toBeNull();
+  });
+
   it('the client reads its own writes, and raises problems as errors', async () => {
     for (let version = 0; version < 20; version++) {
       await client.agents.register(id, { name: 'scout', version: String(version), labels: { [id]: 'a&b=c' } });

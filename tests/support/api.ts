@@ -132,7 +132,11 @@ export class Api {
     });
 
     const decoder = new TextDecoder();
-    response.body.on('error', () => undefined).on('close', () => (stream.ended = true));
+    response.body
+      .on('error', () => undefined)
+      .on('close', () => {
+        stream.ended = true;
+      });
     response.body.on('data', (chunk: Buffer) => {
       const text = decoder.decode(chunk, { stream: true });
       stream.text += text;

@@ -35,9 +35,15 @@ export class Child {
   constructor(program: string, args: readonly (string | number)[], options: SpawnOptions = {}) {
     const env = { ...inheritedEnv(program), ...options.env };
     this.process = spawn(program, args.map(String), { ...options, env, stdio: ['ignore', 'pipe', 'pipe'] });
-    this.process.stdout?.setEncoding('utf8').on('data', (text: string) => (this.stdout += text));
-    this.process.stderr?.setEncoding('utf8').on('data', (text: string) => (this.stderr += text));
-    this.process.on('error', (error) => (this.stderr += error.message));
+    this.process.stdout?.setEncoding('utf8').on('data', (text: string) => {
+      this.stdout += text;
+    });
+    this.process.stderr?.setEncoding('utf8').on('data', (text: string) => {
+      this.stderr += text;
+    });
+    this.process.on('error', (error) => {
+      this.stderr += error.message;
+    });
     this.exited = new Promise((done) =>
       this.process.on('close', (code, signal) => {
         this.hasEnded = true;

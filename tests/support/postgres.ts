@@ -82,7 +82,8 @@ export async function initPostgres({ fsync }: { fsync: boolean }): Promise<{ url
   const port = await freePort();
   const args = ['-D', 'data', '-h', '127.0.0.1', '-p', port, '-k', '', '-c', `fsync=${fsync}`];
   function start(more: string[] = [], wrapper: string[] = []): Child {
-    const [program = '', ...words] = [...wrapper, join(bin, 'postgres')];
+    const command = [...wrapper, join(bin, 'postgres')];
+    const [program = '', ...words] = command;
     const server = new Child(program, [...words, ...args, ...more], options);
     defer(() => server.kill('SIGQUIT'));
     return server;

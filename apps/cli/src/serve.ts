@@ -4,7 +4,7 @@ import { ServiceGroup } from './service-group.js';
 import { listenForStop, whenAborted } from './signals.js';
 
 const NO_ACCESS_SETTINGS = `There are no access settings, so anyone who reached this service could do anything. Set one of:
-  WAKELINE_ADMIN_TOKEN_SHA256  the hash of a first admin token (docs/access.md shows how to make one)
+  WAKELINE_ADMIN_TOKEN_SHA256  the hash of a first admin token (docs/operations/access.md shows how to make one)
   WAKELINE_OIDC_ISSUER         with WAKELINE_OIDC_RULES, to accept an issuer's JWTs
   WAKELINE_ACCESS=open         to check no tokens`;
 

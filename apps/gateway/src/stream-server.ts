@@ -13,9 +13,12 @@ import { Gauge } from 'prom-client';
 import { EventSink } from './event-sink.js';
 import { credentialsOf } from './relay.js';
 
+/** @limit load The event streams on one gateway. Further streams get 503. */
 const MAX_STREAMS = 20_000;
-/** One token may serve a whole fleet, but must leave room for other callers. */
+// One token may serve a whole fleet, but must leave room for other callers.
+/** @limit load One caller's event streams on one gateway. Further streams get 429. */
 const MAX_STREAMS_PER_CALLER = 15_000;
+/** @limit load The same for a caller with the role `agent`. */
 const MAX_STREAMS_PER_AGENT = 64;
 
 /** What one stream sends. */

@@ -90,8 +90,9 @@ export class Commands {
     const { kind, id, command, input } = request;
     const schema = command.input;
     if (blobRefsIn(schema, input).length === 0) return request;
-    if (blobBytesIn(schema, input) > MAX_BLOB_BYTES)
+    if (blobBytesIn(schema, input) > MAX_BLOB_BYTES) {
       throw new WakelineError('too_large', `The blobs must be at most ${MAX_BLOB_BYTES / 2 ** 20} MiB in all`);
+    }
 
     const state = await effects.load(kind, id);
     // The blobs may have been uploaded after the erasure had passed. The writer refuses the command.

@@ -12,6 +12,7 @@ export const KINDS: readonly Kind[] = Object.values(kinds);
 /** The union of all kinds. Unlike `Kind`, it keeps the exact types of each kind's commands and queries. */
 export type KnownKind = (typeof kinds)[keyof typeof kinds];
 
+/** The name of every kind, such as `agent` and `run`. */
 export const KIND_NAMES: readonly string[] = KINDS.map(({ name }) => name);
 
 /** The kinds whose entities only their owner, admins and workers may see. */

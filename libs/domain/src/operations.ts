@@ -21,6 +21,7 @@ export const SetAsideSummary = z.object({
 });
 export type SetAsideSummary = z.infer<typeof SetAsideSummary>;
 
+/** How far a view has read the log, and what keeps it from answering. */
 export const ViewStatus = z.object({
   name: z.string(),
   position: Position,

@@ -1,5 +1,6 @@
 import { WakelineError } from '@wakeline/domain';
 
+/** @limit load The requests in flight in one service. Further requests get 503. */
 const MAX_IN_FLIGHT = 4096;
 const MAX_IN_FLIGHT_WHEN_OVERLOADED = 256;
 /** A service counts as overloaded until it has refused nothing for this long. */

@@ -69,8 +69,9 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
   natsOptions(settings.WAKELINE_NATS_URL ?? DEFAULT_NATS_URL, natsAccess);
   const issuers = readIssuers(values);
   const requiresTokens = issuers.length > 0 || settings.WAKELINE_ADMIN_TOKEN_SHA256 !== undefined;
-  if (requiresTokens && settings.WAKELINE_ACCESS === 'open')
+  if (requiresTokens && settings.WAKELINE_ACCESS === 'open') {
     throw invalid('WAKELINE_ACCESS is open, and an admin token or an issuer is set too; unset one or the other');
+  }
   return {
     natsUrl: settings.WAKELINE_NATS_URL,
     natsAccess,
@@ -121,12 +122,14 @@ function isKnown(variable: string): boolean {
 function databaseUrlOf(settings: Settings): string | undefined {
   const { WAKELINE_DATABASE_URL: url, WAKELINE_DATABASE_CA_FILE: sslrootcert } = settings;
   const { WAKELINE_DATABASE_CERT_FILE: sslcert, WAKELINE_DATABASE_KEY_FILE: sslkey } = settings;
-  if (Boolean(sslcert) !== Boolean(sslkey))
+  if (Boolean(sslcert) !== Boolean(sslkey)) {
     throw invalid('WAKELINE_DATABASE_CERT_FILE and WAKELINE_DATABASE_KEY_FILE must be set together');
+  }
   const sslmode = settings.WAKELINE_DATABASE_TLS ?? (sslrootcert || sslcert ? 'verify-full' : undefined);
   if (!url || !sslmode) return url;
-  if (sslmode === 'disable' && (sslrootcert || sslcert))
+  if (sslmode === 'disable' && (sslrootcert || sslcert)) {
     throw invalid('WAKELINE_DATABASE_TLS is disable, and a certificate is set too; unset one or the other');
+  }
   const parameters = Object.entries({ uselibpqcompat: 'true', sslmode, sslrootcert, sslcert, sslkey })
     .flatMap(([name, value]) => (value ? [`${name}=${encodeURIComponent(value)}`] : []))
     .join('&');

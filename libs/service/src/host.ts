@@ -34,8 +34,9 @@ export class Host {
   ) {
     const level = config.logLevel ?? 'info';
     this.logger = pino({ level, timestamp: pino.stdTimeFunctions.isoTime, mixin: () => traceFields() }, destination);
-    if (config.unknownVariables.length > 0)
+    if (config.unknownVariables.length > 0) {
       this.logger.warn({ error: config.unknownVariables.join(', ') }, 'these are no settings');
+    }
     this.readinessChecks.set('process', () => (this.draining.signal.aborted ? 'it is stopping' : undefined));
     collectDefaultMetrics({ register: this.metrics, eventLoopMonitoringPrecision: 100 });
   }

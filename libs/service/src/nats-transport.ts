@@ -145,8 +145,9 @@ export class NatsTransport extends Server implements CustomTransportStrategy {
         ? await this.access.admit(credentials, action)
         : await this.access.admitReader(credentials, action);
       span?.setAttribute('enduser.id', caller.authid);
-      if (logger.isLevelEnabled('debug'))
+      if (logger.isLevelEnabled('debug')) {
         logger.debug({ ...traceFields(credentials.traceparent), caller: caller.authid, id: action.id }, name);
+      }
       const call: AdmittedRequest = { action, caller, input: request.input(), message };
       return runHandler(handler, call).catch((cause: unknown) => {
         throw toWakelineError(cause, logger, credentials.traceparent);

@@ -25,8 +25,9 @@ export class RestoreGate {
     });
     const restoration = await this.reading;
     this.closedReason = this.reasonToClose(restoration);
-    if (this.closedReason)
+    if (this.closedReason) {
       throw new WakelineError('unavailable', `Wakeline is not serving: ${this.closedReason}`, { reason: 'restoring' });
+    }
     return restoration.last;
   }
 

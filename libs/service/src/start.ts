@@ -72,10 +72,11 @@ export async function startService(
   );
   app.useGlobalFilters(new ProblemFilter(host.logger));
   const transport = connection && access && new NatsTransport(name, connection, access, host);
-  if (transport)
+  if (transport) {
     app
       .connectMicroservice({ strategy: transport }, { deferInitialization: true })
       .useGlobalFilters(new PassErrorFilter());
+  }
   await app.init();
   await app.startAllMicroservices();
   if (port) {

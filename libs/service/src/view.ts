@@ -82,7 +82,9 @@ function registerChecksAndMetrics({ readinessChecks, metrics }: Host, name: stri
       help,
       registers: [metrics],
       async collect() {
-        reading ??= view.status().finally(() => (reading = undefined));
+        reading ??= view.status().finally(() => {
+          reading = undefined;
+        });
         // A scrape matters most during an outage, so one unknown figure must not fail it.
         this.set(await reading.then(read, () => NaN));
       },

@@ -72,10 +72,22 @@ function worldOf(repository: Repository, server: GitHubServer, url: string): Git
     },
     issues: () =>
       withCurrentState(() => repository.entries.filter((entry) => !isPull(entry) && !entry.gone).map(issueOf)),
-    closeIssue: (number) => change(() => (repository.entry(number).open = false)),
-    reopenIssue: (number) => change(() => (repository.entry(number).open = true)),
-    deleteIssue: (number) => change(() => (repository.entry(number).gone = 410)),
-    transferIssue: (number) => change(() => (repository.entry(number).gone = 301)),
+    closeIssue: (number) =>
+      change(() => {
+        repository.entry(number).open = false;
+      }),
+    reopenIssue: (number) =>
+      change(() => {
+        repository.entry(number).open = true;
+      }),
+    deleteIssue: (number) =>
+      change(() => {
+        repository.entry(number).gone = 410;
+      }),
+    transferIssue: (number) =>
+      change(() => {
+        repository.entry(number).gone = 301;
+      }),
     label: (number, name) => change(() => repository.entry(number).labels.add(name)),
     unlabel: (number, name) => change(() => repository.entry(number).labels.delete(name)),
 
@@ -97,15 +109,24 @@ function worldOf(repository: Repository, server: GitHubServer, url: string): Git
     setStatus: (commit, state, text = '', name = 'ci') =>
       change(() => repository.statuses.push({ commit, name, state, text })),
     setCheckRun: (commit, run) => change(() => repository.addCheckRun(commit, run)),
-    requireMergeQueue: () => change(() => (repository.hasMergeQueue = true)),
+    requireMergeQueue: () =>
+      change(() => {
+        repository.hasMergeQueue = true;
+      }),
     mergeQueue: () =>
       withCurrentState(() =>
         repository.pulls.flatMap(({ number, open, queueCommit: commit }) => (open && commit ? { number, commit } : [])),
       ),
     dequeue: (number, reason) => change(() => repository.dequeue(repository.pull(number), reason)),
     mergeByHand: (number) => change(() => repository.merge(repository.pull(number), 'merge')),
-    closePull: (number) => change(() => (repository.pull(number).open = false)),
-    allowMerges: (methods) => change(() => (repository.methods = methods)),
+    closePull: (number) =>
+      change(() => {
+        repository.pull(number).open = false;
+      }),
+    allowMerges: (methods) =>
+      change(() => {
+        repository.methods = methods;
+      }),
 
     requests: server.requests,
     inject(fault) {

@@ -125,7 +125,9 @@ export class ProviderServer {
       fault,
       cancelled: response.destroyed,
     };
-    response.on('close', () => (request.cancelled = !reply.ended));
+    response.on('close', () => {
+      request.cancelled = !reply.ended;
+    });
     this.requests.push(request);
 
     const [status, message] = this.wire.badKey;

@@ -102,8 +102,9 @@ async function orderLabelledAgents(client: Client, verb: OrderVerb, input: objec
   else printTable(['id', 'outcome', 'detail'], rows);
 
   const failedCount = results.filter(({ outcome }) => outcome === 'failed').length;
-  if (failedCount > 0)
+  if (failedCount > 0) {
     throw new WakelineError('conflict', `${failedCount} of ${results.length} agents did not ${verb}`);
+  }
 }
 
 /** Returns the agent once the order is carried out, and throws if the order ends in any other way. */

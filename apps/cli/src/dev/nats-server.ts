@@ -115,8 +115,9 @@ export class NatsServer {
   private async relaunchAfterEachExit(): Promise<void> {
     while (this.program) {
       const exit = await this.program.exited;
-      if (!this.isStopping)
+      if (!this.isStopping) {
         printNote(`nats-server ended (${describeExit({ ...exit, stderr: '' })}); starting it again`);
+      }
       await sleep(RESTART_DELAY_MS);
       if (this.isStopping) return;
       await this.launch().catch(printError);

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isAtRest, messageOf, ORDERS } from '@wakeline/domain';
+import { formatCount, isAtRest, messageOf, ORDERS } from '@wakeline/domain';
 import { describeExit, exitCodeOf, Program, type Exit, type ProgramOptions } from '@wakeline/process';
 import { Agent, type AgentOptions, type OperationOptions, type WorkPermit } from '@wakeline/sdk';
 import { freezeWhenCutOff } from './freeze.js';
@@ -181,9 +181,9 @@ export class Supervisor {
       agent.setState('failed', cause);
     }
 
-    if (typeof decision === 'number')
+    if (typeof decision === 'number') {
       this.restart({ isPaused: wasPausedByOrder, delayMs: decision }, exitWithoutStderr);
-    else this.resolveFinished(exitCodeOf(exit));
+    } else this.resolveFinished(exitCodeOf(exit));
   }
 
   private restart(plan: StartPlan, cause: string): void {
@@ -194,6 +194,6 @@ export class Supervisor {
 
   private prefixIfGivenUp(decision: RestartDecision, reason: string): string {
     if (decision !== 'crash_loop') return reason;
-    return `gave up after ${this.restarts.consecutiveRestarts} restarts; ${reason}`;
+    return `gave up after ${formatCount(this.restarts.consecutiveRestarts, 'restart')}; ${reason}`;
   }
 }

@@ -27,7 +27,7 @@ export interface ReadOptions {
 
 /**
  * A backup of the log, in a folder. `events/` has the log's entries in gzipped segments, `blobs/` has the large texts
- * and files that events refer to, and the manifest lists the segments. docs/formats.md describes the format.
+ * and files that events refer to, and the manifest lists the segments. docs/internals/formats.md describes the format.
  *
  * The manifest is written last, so it names only complete files, even after a crash.
  */

@@ -18,7 +18,7 @@ const Segment = z.object({
 });
 export type Segment = z.infer<typeof Segment>;
 
-/** The table of contents of a backup's folder. docs/formats.md describes the format. */
+/** The table of contents of a backup's folder. docs/internals/formats.md describes the format. */
 export const Manifest = z.object({
   format: z.literal('wakeline-backup'),
   version: FormatVersion,

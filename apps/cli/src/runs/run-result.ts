@@ -64,9 +64,9 @@ function printOutcome({ id, outcome, error }: RunSummary, blueprintPath: string,
   const lacksModel = error?.reason === 'missing' && error.message.includes('a model (');
   if (lacksModel) printNote(MISSING_MODEL_ADVICE);
 
-  if (outcome)
+  if (outcome) {
     printNote(`run ${id} ${outcome === 'cancelled' ? 'was cancelled' : outcome}; its files are in ${filesDir}`);
-  else printNote(`its files so far are in ${filesDir}`);
+  } else printNote(`its files so far are in ${filesDir}`);
 
   if (failure?.step) {
     printNote(`to run it again from ${failure.step}: \`${runCommandLineOf(blueprintPath)} --from ${id}\``);

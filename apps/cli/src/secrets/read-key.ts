@@ -8,8 +8,9 @@ export async function readKey(name: string): Promise<string> {
   if (!key) throw new WakelineError('validation', `No key came on standard input, so ${name} was not saved`);
 
   const problem = whyKeyIsInvalid(key);
-  if (problem)
+  if (problem) {
     throw new WakelineError('validation', `${name} was not saved: the input ${problem}. Give the key alone.`);
+  }
   return key;
 }
 

@@ -62,10 +62,11 @@ export const ChatMessage = memo(function ChatMessage({ message, names }: Message
  */
 function Sender({ message: { role, from, to, by, tool }, names }: MessageProps): ReactNode {
   const personName = usePersonName(by);
-  if (from)
+  if (from) {
     return (
       <OtherAgent prefix={from.answers ? 'Answer from' : 'From'} conversationId={from.conversation} names={names} />
     );
+  }
   if (to) return <OtherAgent prefix={role === 'agent' ? 'To' : 'Refused by'} conversationId={to} names={names} />;
 
   const nameByRole = {

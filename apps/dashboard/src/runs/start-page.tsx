@@ -48,8 +48,9 @@ function RerunFormLoader({ earlierRunId }: { earlierRunId: string }): ReactNode 
   return (
     <WhenLoaded query={query}>
       {(record) => {
-        if (record.currentBlueprint)
+        if (record.currentBlueprint) {
           return <StartRunForm blueprintIds={[record.run.blueprint.id]} earlierRun={record} />;
+        }
         if (!record.run.outcome) return <EmptyState>It has not ended yet.</EmptyState>;
         // The run has ended, and its blueprint is still loading.
         return null;

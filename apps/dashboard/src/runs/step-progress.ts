@@ -83,8 +83,9 @@ function markCurrentStep(steps: StepsByName, run: RunSummary, endMs: number): vo
   if (!step) return;
 
   step.state = run.question ? 'asking' : run.state;
-  if (run.attempt)
+  if (run.attempt) {
     step.bars.push({ fromMs: Date.parse(run.attempt.startedAt), toMs: endMs, tone: 'live', label: 'Running' });
+  }
 }
 
 function markFailedStep(steps: StepsByName, run: RunSummary): void {

@@ -31,8 +31,9 @@ export function StepWaterfall({ record }: { record: LoadedRun }): ReactNode {
   const [isShowingAll, setShowingAll] = useState(false);
 
   const steps = stepProgressOf(record, shownTimeMs);
-  if (steps.length === 0)
+  if (steps.length === 0) {
     return <EmptyState>{record.run.outcome ? 'It ended with no plan.' : 'It has no plan yet.'}</EmptyState>;
+  }
 
   const scale = timeScaleOf(steps);
   const shownSteps = isShowingAll

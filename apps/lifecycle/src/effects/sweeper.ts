@@ -69,8 +69,9 @@ export class Sweeper {
         sweepsUntilListing = Math.min(Math.floor(found.length / LIMITS.pageItems), MAX_SWEEPS_WITHOUT_LEASES);
       } catch (error) {
         failures++;
-        if (failures % FAILURES_BETWEEN_WARNINGS === FAILURES_BEFORE_WARNING)
+        if (failures % FAILURES_BETWEEN_WARNINGS === FAILURES_BEFORE_WARNING) {
           this.environment.logger.warn({ kind: kind.name, error: messageOf(error) }, "deadlines can't be checked");
+        }
       }
     }
   }

@@ -59,20 +59,23 @@ function checkFsync({ varz }: InstallationFacts): CheckResult {
 
 function checkReplicas({ stream: { config, cluster } }: InstallationFacts): CheckResult {
   const behind = cluster?.replicas?.filter(({ offline, current }) => offline || !current).map(({ name }) => name) ?? [];
-  if (behind.length > 0)
+  if (behind.length > 0) {
     return problem(`Offline or behind: ${behind.join(', ')}`, 'Bring those NATS nodes back before another fails');
+  }
   if (config.num_replicas > 1) return ok(`${config.num_replicas} copies of the log, all current`);
   return warning('One copy of the log', 'Run `wakeline backup` on a schedule, or keep the log on three NATS nodes');
 }
 
 function checkDisk({ varz, stream, disk: dataDisk, unwritable }: InstallationFacts): CheckResult {
   if (unwritable) return problem("The log can't be written", unwritable);
-  if (dataDisk && dataDisk.freeBytes < LOW_DISK_BYTES)
+  if (dataDisk && dataDisk.freeBytes < LOW_DISK_BYTES) {
     return warning(`The disk of ${dataDisk.dir} has only ${formatSize(dataDisk.freeBytes)} free`, 'Make room on it');
+  }
   const used = varz?.jetstream?.stats?.storage;
   const max = varz?.jetstream?.config?.max_storage;
-  if (used === undefined || !max)
+  if (used === undefined || !max) {
     return warning(`The log is ${formatSize(stream.state.bytes)}; the room left is unknown`, SET_MONITOR_URL);
+  }
   const detail = `${formatSize(used)} used of the ${formatSize(max)} that JetStream may use`;
   if (used < STORE_WARNING_SHARE * max) return ok(detail);
   const remedy = 'Grow the disk, and raise max_file_store';
@@ -103,8 +106,9 @@ function checkRetention({ stream: { config } }: InstallationFacts): CheckResult 
 
 function checkProgress({ lag, stall, unready, rebuild }: ViewStatus): CheckResult {
   if (stall) return problem(`Stalled: ${stall}`, 'Upgrade its service; if that is the latest release, report this');
-  if (unready)
+  if (unready) {
     return problem(`It can't answer: ${unready}`, 'Wait if it is catching up; otherwise repair its database');
+  }
   const detail = `${lag} events behind${rebuild ? `; a rebuild is at ${rebuild.position} of ${rebuild.of}` : ''}`;
   return lag < HIGH_LAG_EVENTS
     ? ok(detail)
@@ -112,8 +116,9 @@ function checkProgress({ lag, stall, unready, rebuild }: ViewStatus): CheckResul
 }
 
 function checkView(name: string, status: ViewStatus | string): Finding[] {
-  if (typeof status === 'string')
+  if (typeof status === 'string') {
     return [{ check: `${name} view`, ...problem(status, 'Start its service, and check that it can reach Postgres') }];
+  }
   const { quarantined, quarantinedCount } = status;
   const more = quarantinedCount > quarantined.length ? [`${quarantinedCount - quarantined.length} more entities`] : [];
   const remedy = 'Run `wakeline verify`. Remove a foreign message with `wakeline doctor --remove POSITION`';

@@ -75,8 +75,9 @@ export class EntryInspector {
       await this.kernel.entities.load(kind, entity.id);
       return undefined;
     } catch (error) {
-      if (error instanceof WakelineError && (error.reason === 'quarantined' || error.reason === 'newer_event'))
+      if (error instanceof WakelineError && (error.reason === 'quarantined' || error.reason === 'newer_event')) {
         return error.cause as Fault;
+      }
       throw error;
     }
   }

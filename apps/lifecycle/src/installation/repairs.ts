@@ -29,8 +29,9 @@ export class Repairs {
     const { position, force } = RemoveMessageInput.parse(request.input);
     const foreignMessages = await this.suspects.foreignMessagesOfSystem();
     const areRemovable = [...foreignMessages.values()].every(({ verdict }) => verdict === 'foreign' || force);
-    if (foreignMessages.has(position) && areRemovable && request.id === SYSTEM_ID)
+    if (foreignMessages.has(position) && areRemovable && request.id === SYSTEM_ID) {
       return this.clearSystem(request, foreignMessages);
+    }
 
     const reply = await this.record(request, await this.suspects.inspect(position));
     await this.suspects.delete(position);
@@ -46,8 +47,9 @@ export class Repairs {
     for (const position of foreignMessages.keys()) await this.suspects.delete(position);
     const origin = { ...request.origin, commandId: undefined };
     for (const [position, suspect] of foreignMessages) {
-      if (position !== input.position)
+      if (position !== input.position) {
         await this.record({ ...request, origin, input: { ...input, position } }, suspect);
+      }
     }
     return this.record(request, foreignMessages.get(input.position));
   }

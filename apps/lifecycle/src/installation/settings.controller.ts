@@ -80,8 +80,9 @@ export class SettingsController {
     if (!needsProviderCheck(choice, offers)) return validateSettings(choice, offers);
     // A check sends the worker's credentials to the chosen provider and region, and only an admin may choose those.
     const isSaved = provider === values.provider && model === values.model && region === values.region;
-    if (!isSaved && caller.role !== 'admin')
+    if (!isSaved && caller.role !== 'admin') {
       return { ...validateSettings(choice, offers), warning: NOT_CHECKED_WARNING };
+    }
 
     const key = JSON.stringify([input.id, choice]);
     const validation = this.pending.get(key) ?? this.check(input.id, choice).finally(() => this.pending.delete(key));
@@ -97,8 +98,9 @@ export class SettingsController {
       await sleep(CHECK_POLL_MS);
       const offers = this.offersOf(pool);
       const allAnswered = offers.every((offer) => providerFindingsOf(offer, id));
-      if (allAnswered || performance.now() > deadline)
+      if (allAnswered || performance.now() > deadline) {
         return withProviderFindings(validateSettings(choice, offers), offers, id);
+      }
     }
   }
 

@@ -16,8 +16,9 @@ export class LeaseExpiry {
   async expire(kind: Kind, id: string, lease: WatchedLease): Promise<void> {
     const entity = await this.entities.load(kind, id);
     const current = entity && kind.lease?.of(entity.state);
-    if (current?.id === lease.id && current.ttlMs > lease.ttlMs)
+    if (current?.id === lease.id && current.ttlMs > lease.ttlMs) {
       throw new Error(`The view gave a TTL of ${lease.ttlMs} ms for a lease of ${current.ttlMs} ms`);
+    }
     const { event } = await this.writer.execute(leaseExpiryRequest(kind, id, lease.id));
     if (event) this.environment.telemetry.countExpiredLease();
   }

@@ -73,8 +73,9 @@ export class BlobSweeper implements OnApplicationBootstrap, OnModuleDestroy {
         this.erasedCounter.inc(await collector.sweep());
         tookMs = performance.now() - beganMs;
       } catch (error) {
-        if (!signal.aborted)
+        if (!signal.aborted) {
           this.host.logger.warn({ error: messageOf(error) }, 'unused blobs will be looked for again');
+        }
       }
     }
   }

@@ -21,8 +21,9 @@ export class LossAcceptance {
       this.lossCheck.report(),
       readViewStatuses(this.log.nats),
     ]);
-    if (checkedThrough !== undefined)
+    if (checkedThrough !== undefined) {
       throw new WakelineError('unavailable', `The log is being checked, and is at position ${checkedThrough}`);
+    }
     const setAside = setAsideOf(views);
     const detail = [loss && describeLoss(loss), setAside.length > 0 && describeSetAside(setAside)]
       .filter(Boolean)

@@ -101,7 +101,9 @@ export class LossCheck implements OnApplicationBootstrap, OnModuleDestroy {
       .catch((error: unknown) =>
         this.host.logger.debug({ error: messageOf(error) }, "the log's check will begin again"),
       )
-      .finally(() => (this.checking = undefined));
+      .finally(() => {
+        this.checking = undefined;
+      });
     return this.checking;
   }
 

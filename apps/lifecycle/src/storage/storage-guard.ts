@@ -90,13 +90,16 @@ export class StorageGuard implements OnApplicationBootstrap, OnModuleDestroy {
     this.checking ??= Promise.all([this.checkDisk(), this.checkLog()])
       .then(() => this.checkStore())
       .catch((error: unknown) => this.host.logger.debug({ error: messageOf(error) }, "the store can't be checked"))
-      .finally(() => (this.checking = undefined));
+      .finally(() => {
+        this.checking = undefined;
+      });
     return this.checking;
   }
 
   private async keepChecking(): Promise<void> {
-    while (await sleep(CHECK_EVERY_MS, true, { signal: this.stopping.signal }).catch(() => false))
+    while (await sleep(CHECK_EVERY_MS, true, { signal: this.stopping.signal }).catch(() => false)) {
       if (this.connection.isOnline) await this.check();
+    }
   }
 
   private async reset(): Promise<void> {

@@ -31,8 +31,14 @@ export async function batchQueuedCommands(
   let previous = first;
   for (const [index, pending] of candidates.entries()) {
     const facts = allFacts[index];
-    if (!facts || pending.isLate || isDuplicate(pending, batch, entity) || !needsNoAccessCheck(pending, previous.last.state))
+    if (
+      !facts ||
+      pending.isLate ||
+      isDuplicate(pending, batch, entity) ||
+      !needsNoAccessCheck(pending, previous.last.state)
+    ) {
       break;
+    }
     const proposal = tryToPropose(pending, facts, previous, telemetry);
     if (!proposal || !fitsInto(batch, proposal)) break;
     batch.push(proposal);

@@ -1,5 +1,6 @@
 import { WakelineError } from '@wakeline/domain';
 
+/** @limit load The commands that wait for one entity in one replica. Further commands get 429. */
 const MAX_QUEUED = 1024;
 
 interface Queue<Item> {
@@ -16,8 +17,9 @@ export class KeyedQueue<Item> {
   /** The work is given the items that wait behind its own. That list grows as more items come. */
   async run<Result>(key: string, item: Item, work: (queued: readonly Item[]) => Promise<Result>): Promise<Result> {
     const queue = this.queues.get(key) ?? { lastWork: Promise.resolve(), waiting: [], size: 0 };
-    if (queue.size >= MAX_QUEUED)
+    if (queue.size >= MAX_QUEUED) {
       throw new WakelineError('rate_limited', `${MAX_QUEUED} commands already wait for this entity; try again shortly`);
+    }
     this.queues.set(key, queue);
     queue.waiting.push(item);
     queue.size++;

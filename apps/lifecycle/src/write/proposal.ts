@@ -111,8 +111,9 @@ function assertMayFollow(kind: Kind, change: Change, previous: ChainEnd | undefi
       'The opening event comes first in a history, and only there',
     );
   }
-  if (previous && isDeleted(kind, previous.state))
+  if (previous && isDeleted(kind, previous.state)) {
     assert(change.name === ERASED_EVENT, 'Only `erased` follows a tombstone');
+  }
 }
 
 function schemaOf(kind: Kind, { name }: Change): Kind['events'][string] {

@@ -20,8 +20,9 @@ export class Uploads {
 
   /** Throws unless the blob that a command refers to has been uploaded. */
   async require(kind: Kind, id: string, ref: BlobRef): Promise<void> {
-    if (!(await this.has(blobName(kind.name, id, ref.digest), ref)))
+    if (!(await this.has(blobName(kind.name, id, ref.digest), ref))) {
       throw invalid(`The ${kind.name} ${id} has no blob ${ref.digest}; upload it first`);
+    }
   }
 
   /**
@@ -34,8 +35,9 @@ export class Uploads {
     const partNameAt = (at: number): string => `${PART_PREFIX}${name}.${at}`;
     const part = Buffer.from(base64, 'base64');
     if (ref.bytes > MAX_BLOB_BYTES) throw new WakelineError('too_large', `bytes must be at most ${MAX_BLOB_BYTES}`);
-    if (part.length !== Math.min(BLOB_PART_BYTES, ref.bytes - offset))
+    if (part.length !== Math.min(BLOB_PART_BYTES, ref.bytes - offset)) {
       throw invalid('base64 is not the part at that offset');
+    }
     if (await this.has(name, ref)) return;
     if (offset + part.length < ref.bytes) return this.blobs.put(partNameAt(offset), part);
     const earlierParts = Array.from({ length: offset / BLOB_PART_BYTES }, (_, at) => partNameAt(at * BLOB_PART_BYTES));

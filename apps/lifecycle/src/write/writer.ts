@@ -179,8 +179,9 @@ export class Writer {
     // The entity has been deleted and erased since it was loaded.
     if (!entry) throw notFoundError(pending.request.kind.name, pending.request.id);
     const event = parseEntry(entry)?.event;
-    if (event?.commandid === commandid && event.commandhash === commandhash)
+    if (event?.commandid === commandid && event.commandhash === commandhash) {
       return { event, position, revision: event.revision };
+    }
     const detail = `The Idempotency-Key ${quote(commandid)} was used for a different command, at position ${position}`;
     throw new WakelineError('conflict', detail, { reason: 'idempotency_key_reused' });
   }

@@ -54,8 +54,9 @@ export class AuditController {
     const page = await readHistoryPage(this.view, this.log, { ...filter, kind }, readScopeOf(caller));
     // A quarantined entity's valid events are still returned, because they are what an operator needs to see. Only an
     // empty page needs the check, which tells a missing entity from a filter that matched nothing.
-    if (page.items.length === 0 && !findKind(kind).initialState?.(filter.id))
+    if (page.items.length === 0 && !findKind(kind).initialState?.(filter.id)) {
       await this.view.read(undefined, () => this.view.assertEntityIsReadable(kind, filter.id));
+    }
     return page;
   }
 }

@@ -70,8 +70,9 @@ function matchingFields(query: EventQuery, filter: EventFilter): EventQuery {
   if (id !== undefined) query = query.where('id', '=', id);
   if (type !== undefined) query = query.where('type', '=', type);
   // Inside a JSON string every quote is escaped, so only the field itself can match.
-  if (order !== undefined)
+  if (order !== undefined) {
     query = query.where('type', 'in', ORDER_EVENT_TYPES).where('json', 'like', `%"order":"${order}"%`);
+  }
   if (caller !== undefined) query = query.where('caller', '=', toIndexableText(caller));
   if (correlation !== undefined) query = query.where('correlation', '=', toIndexableText(correlation));
   if (eventId !== undefined) query = query.where('event_id', '=', toIndexableText(eventId));

@@ -52,8 +52,9 @@ export const auditProjection: Projection<AuditTables> = {
     async apply(links) {
       await insertRows(tables, links.map(auditRowOf));
       const tombstones = links.filter(({ kind, event }) => isTombstone(kind, event));
-      for (const { kind, id, head } of tombstones)
+      for (const { kind, id, head } of tombstones) {
         await tables.delete('events', sql`id = ${id} and kind = ${kind} and position < ${head.position}`);
+      }
     },
   }),
 

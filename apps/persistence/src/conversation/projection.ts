@@ -100,8 +100,9 @@ async function applyParts(
       const words = await wordsOfLongText(text);
       rows.messages.push({ id, key: message.index, json: JSON.stringify(message), words: words.join(' ') });
     }
-    for (const [index, turn] of turnsEndedBy(change as ConversationChange, event).entries())
+    for (const [index, turn] of turnsEndedBy(change as ConversationChange, event).entries()) {
       rows.turns.push({ id, key: event.revision * MAX_TURNS_PER_EVENT + index, json: JSON.stringify(turn) });
+    }
   }
   const deleted = links.filter(({ change }) => change.name === conversation.erasure.tombstone).map(({ id }) => id);
   for (const table of ['messages', 'turns'] as const) {

@@ -26,13 +26,16 @@ export class ConversationQueries {
     if (search && words.length === 0) return Promise.resolve({ items: [], next: null });
     return this.view.read(filter.minPosition, (db) => {
       let query = db.selectFrom('entities').select(['id', 'json']).where('state', '<>', 'deleted');
-      for (const column of ['state', 'mode', 'pool'] as const)
+      for (const column of ['state', 'mode', 'pool'] as const) {
         if (filter[column] !== undefined) query = query.where(column, '=', filter[column]);
-      for (const owner of [filter.owner, onlyOwner])
+      }
+      for (const owner of [filter.owner, onlyOwner]) {
         if (owner !== undefined) query = query.where('owner', '=', hashTag(owner));
+      }
       if (archived !== undefined) query = query.where('archived', '=', archived);
-      for (const wanted of [tag, capability ? capabilityTag(capability) : []].flat())
+      for (const wanted of [tag, capability ? capabilityTag(capability) : []].flat()) {
         query = query.where('id', 'in', db.selectFrom('tags').select('id').where('tag', '=', hashTag(wanted)));
+      }
       for (const word of words) {
         const inMessages = db
           .selectFrom('messages')

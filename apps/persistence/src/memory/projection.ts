@@ -19,8 +19,9 @@ export const STEMS = "to_tsvector('english', words)";
 
 function columnsOf(record: MemoryRecord): Columns {
   const created_ms = Date.parse(record.createdAt);
-  if (record.state === 'deleted')
+  if (record.state === 'deleted') {
     return { agent: '', key: null, run: null, model: null, vector: null, created_ms, words: '' };
+  }
   return {
     agent: record.agent,
     key: record.key,

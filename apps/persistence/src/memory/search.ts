@@ -20,14 +20,16 @@ type MemoryQuery = SelectQueryBuilder<MemoryTables, 'entities', { id: string }>;
 export async function listMemories(db: Kysely<MemoryTables>, filter: MemoryFilter): Promise<Page<MemorySummary>> {
   const { search, vector, cursor, limit } = filter;
   let query = db.selectFrom('entities').select('id').where('agent', '<>', '');
-  for (const column of ['agent', 'key', 'run'] as const)
+  for (const column of ['agent', 'key', 'run'] as const) {
     if (filter[column] !== undefined) query = query.where(column, '=', filter[column]);
+  }
   if (filter.current) {
     const { agent, key } = filter;
     query = query.where(agent !== undefined && key === undefined ? isLatestOfKeyFor(db, agent) : isLatestOfKey(db));
   }
-  if (search === undefined && !vector)
+  if (search === undefined && !vector) {
     return readPageByTime(query.select('json'), 'created_ms', filter, summarizerOf(memory));
+  }
 
   const offset = cursor === undefined ? 0 : Number(parseCursor(cursor, /^(\d{1,6})$/)[0]);
   const wordRanking = await rankByWords(query, search ?? '');
@@ -94,7 +96,8 @@ async function rankByMeaning(query: MemoryQuery, { vector, embeddingModel = '' }
 /** Merges several rankings into one, by reciprocal rank fusion. What ranks high in all of them comes first. */
 function fuseRankings(rankings: string[][]): string[] {
   const scores = new Map<string, number>();
-  for (const ranking of rankings)
+  for (const ranking of rankings) {
     for (const [rank, id] of ranking.entries()) scores.set(id, (scores.get(id) ?? 0) + 1 / (RANK_FUSION_K + rank));
+  }
   return [...scores].sort(([, a], [, b]) => b - a).map(([id]) => id);
 }

@@ -19,12 +19,14 @@ export class AgentQueries {
     return this.view.read(filter.minPosition, async (db) => {
       let query = db.selectFrom('entities').select(['id', 'json']);
       if (onlyId !== undefined) query = query.where('id', '=', onlyId);
-      if (owner !== undefined)
+      if (owner !== undefined) {
         query = query.where((where) => where('owner', 'is', null).or('owner', '=', hashTag(owner)));
+      }
       if (!includeRetired) query = query.where('retired', '=', false);
       if (states.length > 0) query = query.where('state', 'in', states);
-      for (const tag of tags)
+      for (const tag of tags) {
         query = query.where('id', 'in', db.selectFrom('tags').select('id').where('tag', '=', tag));
+      }
       // A registration may name a conversation and no owner. The column can't hide such an agent, so each row is
       // checked too.
       const rows = await readVisibleRows<{ id: string; json: string }>(

@@ -33,8 +33,9 @@ export class BoardsController {
     const limit = Math.min(requestedLimit, MAX_BOARDS_PER_PAGE);
     const rows = await this.view.read(minPosition, (db) => {
       let query = db.selectFrom('entities').select('json').where('id', '>', fromIdCursor(cursor));
-      if (commit)
+      if (commit) {
         query = query.where('id', 'in', db.selectFrom('commits').select('id').where('commit', 'like', `${commit}%`));
+      }
       return query
         .orderBy('id')
         .limit(limit + 1)

@@ -35,8 +35,9 @@ export class PartsWriter implements StateObserver<BoardRecord> {
   onChange(before: BoardRecord | undefined, after: BoardRecord, link: Link): void {
     this.patchItemsFromEvent(before, after, link);
     this.patchBundlesFromEvent(link);
-    for (const item of changedParts(before?.items, after.items))
+    for (const item of changedParts(before?.items, after.items)) {
       addPatch(this.items, link.id, item.added, expandItemRecord(item));
+    }
     for (const bundle of changedParts(before?.bundles, after.bundles)) {
       const fields = bundle.waitsFor ? bundle : { ...bundle, waitOutput: undefined };
       addPatch(this.bundles, link.id, bundle.bundle, fields);

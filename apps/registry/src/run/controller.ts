@@ -18,8 +18,9 @@ export class RunsController {
   list({ input }: RequestFor<Queries['list']>): Promise<object> {
     return this.view.read(input.minPosition, (db) => {
       let query = db.selectFrom('entities').select(['id', 'json']);
-      for (const column of ['agent', 'blueprint', 'pool', 'phase', 'state', 'outcome', 'complete'] as const)
+      for (const column of ['agent', 'blueprint', 'pool', 'phase', 'state', 'outcome', 'complete'] as const) {
         if (input[column] !== undefined) query = query.where(column, '=', input[column]);
+      }
       if (input.rcId !== undefined) query = query.where('rc', '=', hashTag(input.rcId));
       return readPageByTime(query, 'started_ms', input, summarizerOf(run));
     });

@@ -60,8 +60,9 @@ export class ToolSettings {
     for (const warning of warnings) this.warnOnce(warning);
     for (const server of servers) {
       const { missing } = this.resolveServer(server).variables;
-      if (missing.size > 0)
+      if (missing.size > 0) {
         this.warnOnce(`The MCP server ${server.name} can't be used yet: ${describeMissing(missing)}`);
+      }
     }
   }
 

@@ -78,8 +78,9 @@ export class Toolbox {
     const workspace = settings.workspaceOf(conversation.id);
 
     const tools = workspace ? createFileTools(workspace) : [];
-    if (workspace && programs.length > 0)
+    if (workspace && programs.length > 0) {
       tools.push(createProgramTool(workspace, programs, () => settings.readSecrets()));
+    }
     tools.push(...createMessageTools(this.client, conversation));
     return tools;
   }

@@ -5,8 +5,10 @@ import { dirname, isAbsolute, join, resolve, sep } from 'node:path';
 import { quote } from '@wakeline/domain';
 import { sha256 } from '@wakeline/worker';
 
+/** @limit tools One `read_file`, which gives the offset to continue at. */
 const MAX_READ_BYTES = 48 * 1024;
 const MAX_BYTES_PER_CHARACTER = 4;
+/** @limit tools The names that one `list_files` gives. */
 const MAX_LISTED_ENTRIES = 1000;
 
 const ENCODING_BY_BYTE_ORDER_MARK: Record<string, string> = { fffe: 'utf-16le', feff: 'utf-16be' };

@@ -4,6 +4,7 @@ import { withDeadline } from '@wakeline/sdk';
 import type { Tool, ToolContext } from '../tools/tool.js';
 import type { Toolbox } from '../tools/toolbox.js';
 
+const LEADING_HALF_OF_PAIR = /^[\udc00-\udfff]/;
 const OMISSION_MARKER = '\n[Some was left out]\n';
 
 /**
@@ -66,5 +67,6 @@ function truncateMiddle(text: string): string {
   if (text.length <= maxChars) return text;
 
   const charsAtEachEnd = Math.floor((maxChars - OMISSION_MARKER.length) / 2);
-  return sliceText(text, 0, charsAtEachEnd) + OMISSION_MARKER + text.slice(-charsAtEachEnd);
+  const ending = text.slice(-charsAtEachEnd).replace(LEADING_HALF_OF_PAIR, '');
+  return sliceText(text, 0, charsAtEachEnd) + OMISSION_MARKER + ending;
 }

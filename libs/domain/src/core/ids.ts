@@ -1,5 +1,6 @@
 import { z } from 'zod';
 
+/** @limit requests An id. */
 export const MAX_ID_CHARS = 128;
 
 /** The id of an entity or of a pool of workers. An entity's id is a part of NATS subjects and of URLs. */

@@ -1,16 +1,20 @@
 /** The limits on input that every kind shares. Each number is a maximum. */
 export const LIMITS = {
+  /** @limit requests A name, a version, a label's key or value, or an id in a header. */
   nameChars: 256,
+  /** @limit requests A reason, a description or a metadata value. */
   textChars: 4096,
+  /** @limit requests An agent's capabilities, its labels, or one capability's metadata. */
   mapEntries: 64,
-  /** How deep the lists and objects of a request may nest. */
+  /** @limit requests How deep the lists and objects of a request nest. */
   nesting: 32,
-  /** How many items and fields a request may have, at any depth. */
+  /** @limit requests The items and fields of a request, at any depth. */
   jsonValues: 50_000,
+  /** @limit requests The items on one page of a list. */
   pageItems: 1000,
-  /** The size of an HTTP request's body. */
+  /** @limit requests The body of a request over HTTP. */
   httpBytes: 16 * 1024 * 1024,
-  /** The size of a NATS message's body. */
+  /** @limit requests The body of a message over NATS. */
   messageBytes: 512 * 1024,
 } as const;
 

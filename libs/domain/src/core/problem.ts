@@ -14,6 +14,7 @@ const HTTP_STATUS_BY_CODE = {
   timeout: 504,
 } as const;
 
+/** The class of an error, which also gives its HTTP status. */
 export type ErrorCode = keyof typeof HTTP_STATUS_BY_CODE;
 
 export const ErrorCode = z.enum(Object.keys(HTTP_STATUS_BY_CODE) as ErrorCode[]);

@@ -35,6 +35,7 @@ export interface Query {
   answer?(input: unknown, reader: DomainReader): Promise<object>;
 }
 
+/** One page of a list. Pass `next` as `cursor` to get the next page. Only a `next` of null ends the list. */
 export interface Page<Item> {
   items: Item[];
   /** The cursor of the next page, or null on the last page. */

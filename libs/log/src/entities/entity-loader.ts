@@ -36,8 +36,9 @@ export class EntityLoader {
     const entity = fromSnapshot ?? (await this.replay(kind, id, undefined, last));
 
     const startRevision = fromSnapshot ? snapshot.head.revision : 0;
-    if (entity && entity.head.revision - startRevision >= EVENTS_PER_SNAPSHOT)
+    if (entity && entity.head.revision - startRevision >= EVENTS_PER_SNAPSHOT) {
       await this.snapshots?.write(kind, id, entity);
+    }
     return entity;
   }
 

@@ -40,8 +40,9 @@ async function moveToEnd(log: Log, { subject, body, position }: Entry): Promise<
   await requireAllReplicas(log, LOG_STREAM);
   const result = await log.append(subject, [body], 0);
   if (result === 'conflict') return false;
-  if (result === 'unclear' && !(await log.last(subject)))
+  if (result === 'unclear' && !(await log.last(subject))) {
     throw logUnavailableError(new Error('an append was not confirmed'));
+  }
   await log.erase(position);
   return true;
 }

@@ -275,6 +275,8 @@ export class Agent {
       if (!isAtRest(this.state)) await attachment.reported();
       return attachment;
     } catch (error) {
+      // The caller gets no attachment to end, so a lease that was already granted must be given up here.
+      if (this.#attachment instanceof Attachment) await this.#attachment.detach();
       this.#attachment = undefined;
       await closeOwnClient();
       throw error;

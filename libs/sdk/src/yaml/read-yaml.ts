@@ -6,6 +6,7 @@ import { decodeText, textIn } from '../encoding.js';
 import { YamlError } from './yaml-error.js';
 import { locate, toPlainValue, type YamlNode } from './yaml-node.js';
 
+/** @limit runs A blueprint's file, or a worker's file of tools, skills or boards. */
 const MAX_FILE_BYTES = 1024 * 1024;
 const MAX_SHOWN_PROBLEMS = 10;
 const MAX_SHOWN_KEY_CHARS = 64;

@@ -78,8 +78,9 @@ export class Access {
       throw this.deny(new WakelineError('rate_limited', detail, { reason: 'caller_limit' }));
     }
     const reason = whyForbidden(caller, action);
-    if (reason)
+    if (reason) {
       throw this.deny(new WakelineError('forbidden', reason, { reason: 'not_allowed' }), caller, action, traceparent);
+    }
     if (action.kind === agent.name) await this.checkAgentOwner(caller, action, traceparent);
     return caller;
   }
@@ -109,8 +110,9 @@ export class Access {
     const caller = await this.admit(credentials, action);
     const kind = action.id === undefined ? undefined : KINDS.find(({ name }) => name === action.kind);
     if (kind?.erasure && !action.isAuditTrail) await this.owners.checkExists(action);
-    if (kind?.ownerOf && ownerFilterOf(caller) !== undefined)
+    if (kind?.ownerOf && ownerFilterOf(caller) !== undefined) {
       this.checkOwner(caller, action, await this.owners.of(action), credentials.traceparent);
+    }
     return caller;
   }
 
@@ -197,8 +199,9 @@ export class Access {
     this.host.denials.inc({ code });
     if (!caller || !action) return error;
     const wasReported = this.denials.report(caller, action, reason, traceparent);
-    if (wasReported)
+    if (wasReported) {
       this.host.logger.warn({ ...traceFields(traceparent), caller: caller.authid, error: message }, 'denied a caller');
+    }
     return error;
   }
 }

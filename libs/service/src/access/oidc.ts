@@ -58,8 +58,9 @@ export class OidcVerifier {
       return caller;
     } catch (error) {
       if (error instanceof WakelineError) throw error;
-      if (error instanceof errors.JWTExpired)
+      if (error instanceof errors.JWTExpired) {
         throw new Unauthenticated('token_expired', 'The JWT has expired', this.callerOf(error.payload));
+      }
       const hasWrongAudience = error instanceof errors.JWTClaimValidationFailed && error.claim === 'aud';
       const reason = `${messageOf(error).slice(0, 200)}${hasWrongAudience ? `, which must be ${audiences.join(' or ')}` : ''}`;
       throw new Unauthenticated('invalid_token', `The JWT is refused: ${reason}`);

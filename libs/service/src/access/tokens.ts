@@ -53,8 +53,9 @@ export class Tokens {
       expiresMs,
     } as const;
     if (revokedAt) throw new Unauthenticated('token_revoked', `The token ${id} was revoked at ${revokedAt}`, caller);
-    if (expiresMs <= Date.now())
+    if (expiresMs <= Date.now()) {
       throw new Unauthenticated('token_expired', `The token ${id} expired at ${expiresAt}`, caller);
+    }
     return caller;
   }
 

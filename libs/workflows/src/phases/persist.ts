@@ -55,15 +55,15 @@ export async function persistRun(run: ClaimedRun, scope: Scope): Promise<string[
  */
 export async function serializeWorkingMemory({ journal }: ClaimedRun, { working }: Scope): Promise<string> {
   const smallestFirst = Object.entries(working)
-    .map((entry) => ({ entry, chars: JSON.stringify(entry).length }))
-    .sort((a, b) => a.chars - b.chars);
+    .map((entry) => ({ entry, bytes: Buffer.byteLength(JSON.stringify(entry)) }))
+    .sort((a, b) => a.bytes - b.bytes);
 
   const keptEntries: [step: string, output: unknown][] = [];
   const droppedSteps: string[] = [];
-  let totalChars = 0;
-  for (const { entry, chars } of smallestFirst) {
-    totalChars += chars;
-    if (totalChars <= MAX_STEP_VALUE_BYTES) keptEntries.push(entry);
+  let totalBytes = 0;
+  for (const { entry, bytes } of smallestFirst) {
+    totalBytes += bytes;
+    if (totalBytes <= MAX_STEP_VALUE_BYTES) keptEntries.push(entry);
     else droppedSteps.push(entry[0]);
   }
 

@@ -228,8 +228,9 @@ export class RunModel {
     const onText = (delta: string): void => {
       text += delta;
       countTokens(delta);
-      if (text.length > MAX_STEP_VALUE_BYTES)
+      if (text.length > MAX_STEP_VALUE_BYTES) {
         throw new RunFailure('too_large', `The reply is over ${formatMiB(MAX_STEP_VALUE_BYTES)}`);
+      }
     };
     const parameters = { prompt: toMessages(prompt), temperature, maxOutputTokens, reasoningEffort, signal };
     const generated = await generateToSchema(model, { ...parameters, onText, onReasoning: countTokens }, schema);

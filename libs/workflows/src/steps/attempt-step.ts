@@ -15,8 +15,8 @@ import { withTimeLimit } from './time-limit.js';
 
 /** An input may be a whole output of another step, and that output grows when it is escaped as JSON. */
 const MAX_INPUT_JSON_BYTES = 2 * MAX_STEP_VALUE_BYTES;
-/** The limit for all of a run's outputs together, which the worker keeps in memory. */
-const MAX_TOTAL_OUTPUT_CHARS = 8 * MAX_STEP_VALUE_BYTES;
+/** @limit runs All of a run's outputs together, which the worker keeps in memory. */
+const MAX_TOTAL_OUTPUT_CHARS = 64 * 1024 * 1024;
 
 /** What an attempt adds to its report. It has an `error` if the attempt failed. */
 export type AttemptResult = Pick<Attempt, 'input' | 'output' | 'isJson' | 'error' | 'fingerprint' | 'reads'>;

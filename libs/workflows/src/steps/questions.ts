@@ -47,8 +47,9 @@ function describeValuesForSkill({ skills }: ClaimedRun, step: Step, scope: Scope
   try {
     if (step.input !== undefined) descriptions.add(stringifyWithLiterals(renderTemplate(step.input, scope)));
     for (const { path, written } of referencesIn(skillTemplatesOf(skills.get(step.skill)))) {
-      if (path[0] !== 'input')
+      if (path[0] !== 'input') {
         descriptions.add(`${path.join('.')} ${stringifyWithLiterals(renderTemplate(written, scope))}`);
+      }
     }
   } catch {
     // A reference has no value. The attempt will fail with an error that names that reference.

@@ -59,7 +59,7 @@ export const Successor = z.object({
 const OrderData = z.object({ order: OrderVerb, deadline: Time, reason: z.string().optional() });
 
 export const events = {
-  /** For a conversation's agent, the event names the conversation and its owner. */
+  /** The agent was registered. For a conversation's agent, the event names the conversation and its owner. */
   registered: AgentProfile.extend({ conversation: z.string().optional(), owner: z.string().optional() }),
   /** The profile has changed, or a retired agent was brought back. */
   reregistered: AgentProfile.extend({ capabilitiesChanged: z.literal(true).optional() }),
@@ -88,6 +88,7 @@ export const events = {
   waited: Successor,
   /** An operator declared that the lost holder is gone. */
   released: z.object({ reason: z.string().optional() }),
+  /** The agent was taken out of lists and metrics. */
   retired: z.object({ reason: z.string().optional() }),
 };
 

@@ -18,6 +18,7 @@ import { AgentState } from './states.js';
 
 export const DEFAULT_ORDER_TIMEOUT_MS = 30_000;
 const MAX_ORDER_TIMEOUT_MS = 24 * 3_600_000;
+/** @limit requests One registration of an agent. */
 export const MAX_PROFILE_BYTES = 64 * 1024;
 const MAX_FILTER_VALUES = 16;
 /** A label filter is `key=value`. */

@@ -27,6 +27,7 @@ export const LostHolder = z.object({
 });
 export type LostHolder = z.infer<typeof LostHolder>;
 
+/** An agent, as queries and the replies to commands give it. */
 export const AgentSummary = z.object({
   id: Id,
   ...AgentProfile.shape,

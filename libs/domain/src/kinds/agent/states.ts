@@ -2,7 +2,9 @@
 import { z } from 'zod';
 import type { OrderVerb } from '../../core/index.js';
 
+/** Every state that an agent can be in. */
 export const AGENT_STATES = ['unknown', 'starting', 'running', 'paused', 'stopping', 'stopped', 'failed'] as const;
+/** An agent's state, such as `running` or `failed`. */
 export const AgentState = z.enum(AGENT_STATES);
 export type AgentState = z.infer<typeof AgentState>;
 

@@ -6,8 +6,16 @@ import { findReferenceProblems, findSkillReferenceProblems, type BlueprintProble
 import { LocalSkill, StepPolicy, ProgramFields, PublishedSkill } from './skills.js';
 import { orderSteps } from './steps.js';
 
-/** Each number is a maximum. `plannedSteps` is for a plan that a model makes. */
-export const BLUEPRINT_LIMITS = { bytes: 256 * 1024, steps: 2000, plannedSteps: 100, skills: 256 } as const;
+export const BLUEPRINT_LIMITS = {
+  /** @limit runs A blueprint, as JSON. */
+  bytes: 256 * 1024,
+  /** @limit runs A blueprint's steps. */
+  steps: 2000,
+  /** @limit runs The steps of a plan that a model makes. */
+  plannedSteps: 100,
+  /** @limit runs A blueprint's skills. */
+  skills: 256,
+} as const;
 
 export const Goal = Text.regex(/\S/, 'must not be empty');
 

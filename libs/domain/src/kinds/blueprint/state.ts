@@ -6,6 +6,7 @@ import { BlueprintUse, type BlueprintChange, type BlueprintVersion } from './eve
 
 const MAX_KNOWN_VERSIONS = 64;
 
+/** A published blueprint, with its current version and how its runs have ended. */
 export const BlueprintSummary = z.object({
   id: Id,
   version: z.int().describe('The current version, which a run takes unless it names another'),

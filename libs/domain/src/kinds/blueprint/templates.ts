@@ -5,8 +5,8 @@ import { stringifyWithLiterals, Literal, mapChildren, parseWithLiterals } from '
 
 const MIB = 1024 * 1024;
 
-/** The largest input or output of one step. */
-export const MAX_STEP_VALUE_BYTES = 8 * MIB;
+/** @limit runs A step's input or output. An input may be twice that as JSON. */
+export const MAX_STEP_VALUE_BYTES = 8 * 1024 * 1024;
 
 /**
  * Matches `${{ path }}` or `${{ path || fallback }}`. The first group is a second `$` in front, which makes the match

@@ -56,8 +56,11 @@ const BundleBuild = z.object({
 });
 
 export const events = {
+  /** The board was created. */
   created: BoardSettings,
+  /** The board's settings were changed. The event has all of them. */
   configured: BoardSettings,
+  /** An item was added. */
   added: z.object({
     item: ItemId,
     title: z.string(),
@@ -68,13 +71,19 @@ export const events = {
     /** A hash of the command's input, by which a duplicate is recognised. */
     fingerprint: z.string(),
   }),
+  /** An item's text or urgency was changed. */
   edited: z.object({ item: ItemId, title: OptionalString, body: OptionalString, unblocker: z.boolean().optional() }),
+  /** An agent popped an item. */
   assigned: z.object({ item: ItemId, agent: z.string(), branch: z.string() }),
+  /** An item's branch has a new commit. */
   progressed: z.object({ item: ItemId, commit: z.string() }),
+  /** An agent pushed its work on an item, and is free. */
   landed: z.object({ item: ItemId, agent: z.string(), commit: z.string() }),
   /** The item is back in the queue. With a `failure`, the item has used one of its attempts. */
   returned: z.object({ item: ItemId, trigger: z.string(), failure: OptionalString, commit: OptionalString }),
+  /** A parked item was given all its attempts again. */
   unparked: z.object({ item: ItemId }),
+  /** An item was taken off the board. */
   removed: z.object({ item: ItemId, trigger: z.string(), reason: OptionalString }),
   /** All landed items are to be bundled now. */
   flushed: z.object({}),
@@ -82,6 +91,7 @@ export const events = {
   claimed: z.object({ worker: z.string(), ttlMs: z.int().min(1).max(3_600_000), via: RequestChannel }),
   /** The bundler's lease has ended. */
   resigned: z.object({ trigger: z.string() }),
+  /** Landed items were put into a new bundle. */
   bundled: BundleBuild.extend({ bundle: BundleNumber, branch: z.string(), items: z.array(ItemId) }),
   /**
    * An open bundle has a new head, a pull request or a wait. A new head comes with the field `conflicted` only if the
@@ -100,7 +110,9 @@ export const events = {
     waitOutput: OptionalString,
     queued: z.boolean().optional(),
   }),
+  /** A person approved a bundle at this commit. */
   approved: z.object({ bundle: BundleNumber, commit: z.string() }),
+  /** A bundle was merged into the base. */
   merged: z.object({ bundle: BundleNumber, commit: z.string() }),
   /** The bundle's items are to be bundled again, in two halves. */
   split: z.object({ bundle: BundleNumber, failure: OptionalString }),
@@ -110,8 +122,11 @@ export const events = {
   dissolved: z.object({ bundle: BundleNumber }),
   /** A closed item or bundle has no issue left to close and no branch left to delete, so the state drops it. */
   tidied: z.object({ item: OptionalString, bundle: BundleNumber.optional() }),
+  /** A notice of the kind `abandoned`, `parked` or `permission` was put up. */
   raised: RaisedNotice,
+  /** A notice of the kind `fault` or `unmerged` was put up. */
   flagged: FlaggedNotice,
+  /** A notice was taken down. */
   dismissed: z.object({ key: z.string() }),
 };
 

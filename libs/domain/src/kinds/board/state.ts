@@ -28,12 +28,16 @@ export interface BoardRecord extends Pick<BoardSummary, 'id' | 'createdAt' | 'up
 export type BoardUpdate = Partial<BoardRecord>;
 
 export const BOARD_LIMITS = {
+  /** @limit boards A board's open items. */
   openItems: 2000,
-  /** An item is parked after this many failed attempts. */
+  /** @limit boards The failed attempts at an item. Then the item is parked. */
   attempts: 3,
+  /** @limit boards The items in one bundle. */
   bundleItems: 32,
   notices: 32,
+  /** @limit boards An item's body. */
   bodyChars: 65_536,
+  /** @limit boards The reason of a failed attempt. The end of a longer reason is kept. */
   failureChars: 8192,
   /** The size of all of an item's failures, as JSON. A reply has room for this much beside the longest body. */
   failuresBytes: 75_000,
@@ -44,6 +48,7 @@ export const BOARD_LIMITS = {
   listedChars: 160,
 } as const;
 
+/** Every state that a board's item can be in. */
 export const ITEM_STATES = [
   'ready',
   'assigned',

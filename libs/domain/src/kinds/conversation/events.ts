@@ -160,6 +160,7 @@ export const ServedEntity = z.object({ kind: z.string(), id: z.string() });
 export type ServedEntity = z.infer<typeof ServedEntity>;
 
 export const events = {
+  /** The conversation was created, with its owner, mode and pool. */
   created: z.object({
     owner: z.string(),
     mode: ConversationMode,
@@ -172,6 +173,7 @@ export const events = {
     persona: z.string().optional(),
     serves: ServedEntity.optional(),
   }),
+  /** The conversation's permissions or capabilities were changed. */
   equipped: AgentEquipment,
   /** The conversation's agent has connected to MCP servers, and found other tools than it had before. */
   discovered: z.object({ mcpTools: McpTools }),
@@ -187,6 +189,7 @@ export const events = {
     /** The keys that the inbox can forget, because their messages are no longer pending at their senders. */
     settled: z.array(z.string()).optional(),
   }),
+  /** A turn was opened again. */
   retried: z.object({ turn: MessageIndex }),
   /** A worker has taken the first open turn. This event's id is the worker's lease. */
   claimed: z.object({
@@ -247,9 +250,13 @@ export const events = {
   }),
   /** The lease has ended, and the turn waits for another worker. */
   requeued: z.object({ turn: MessageIndex, trigger: z.string() }),
+  /** A turn has ended. The event has the reply, and how the turn went. */
   ended: TurnEnding.extend({ trigger: z.string() }),
+  /** The title was changed. */
   renamed: z.object({ title: z.string() }),
+  /** The tags were changed. The event has all of them. */
   tagged: z.object({ tags: z.array(z.string()) }),
+  /** The conversation was put into the archive, or taken out. */
   archived: z.object({ archived: z.boolean() }),
   /**
    * The tombstone. It keeps the model tokens that were used on its day and in its hour. Otherwise, deleting a

@@ -275,6 +275,7 @@ function afterCommand(
   if (endedLease) effects.dropDraft(id, endedLease);
 
   const { serves: servedEntity } = state;
-  if (servedEntity && conversationStateOf(state) === 'idle')
+  if (servedEntity && conversationStateOf(state) === 'idle') {
     effects.wakeOutbox({ name: servedEntity.kind }, servedEntity.id);
+  }
 }

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { intBetween, boundedList, boundedMap, Name, describeIssue, Text, EnvVariableName } from '../../core/index.js';
 import { Permission } from './tools.js';
 
+/** @limit tools The MCP servers in a tools file. */
 const MAX_SERVERS = 256;
 const MAX_PROGRAMS = 256;
 const MAX_INPUTS = 256;

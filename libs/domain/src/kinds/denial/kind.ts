@@ -24,7 +24,10 @@ export const DenialData = z.object({
 });
 export type DenialData = z.infer<typeof DenialData>;
 
-const events = { recorded: DenialData };
+const events = {
+  /** A known caller was denied a command or a query. */
+  recorded: DenialData,
+};
 type DenialChange = ChangeOf<typeof events>;
 
 const DenialSummary = z.object({

@@ -55,8 +55,9 @@ export function recordOpinions(feedback: FeedbackRecord, result: WritingTaskResu
   if (!task) return unchanged;
 
   const cause = result.cause ?? task.cause;
-  if ('error' in result)
+  if ('error' in result) {
     return emit({ name: 'given', data: { conversation, opinions: [], error: result.error } }, cause);
+  }
 
   const askedPersonas = feedback.opinions.filter((entry) => entry.conversation === conversation);
   const parsed = parseOpinions(result.text, askedPersonas, feedback.group);

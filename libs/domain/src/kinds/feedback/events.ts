@@ -20,7 +20,7 @@ export const Opinion = z.object({
 export type Opinion = z.infer<typeof Opinion>;
 
 export const events = {
-  /** With `group`, one writing task speaks for all the personas. Otherwise each persona has a task of its own. */
+  /** Feedback was requested. With `group` one writing task speaks for all personas, and otherwise each has its own. */
   requested: FeedbackSubject.extend({ ...OwnedCreationData.shape, title: z.string(), group: z.boolean() }),
   /** The writing task that ran in `conversation` has ended, with opinions or with an error. */
   given: z.object({

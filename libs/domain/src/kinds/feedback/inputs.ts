@@ -2,7 +2,9 @@ import { z } from 'zod';
 import { Id, boundedList, PoolInput, boundedText, Text, type WithBlobsInlined } from '../../core/index.js';
 import { ImageInput } from '../conversation/images.js';
 
+/** @limit projects The personas that give one piece of feedback. */
 const MAX_PERSONAS = 10;
+/** @limit projects The context of feedback. */
 const MAX_CONTEXT_CHARS = 32_768;
 
 /** The input of the command `request`, which asks personas for their opinions of something. */

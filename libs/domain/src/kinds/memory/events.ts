@@ -4,6 +4,7 @@ import { Provenance } from '../run/events.js';
 
 /** The schemas of a memory's events. A memory is stored once and never changed, but it can be forgotten. */
 export const events = {
+  /** The memory was stored. */
   remembered: z.object({
     agent: z.string(),
     text: z.string(),

@@ -4,6 +4,7 @@ import { Id, Key, Name, PageInput, boundedText, Text } from '../../core/index.js
 import { Provenance } from '../run/events.js';
 import { EncodedVector } from './vectors.js';
 
+/** @limit runs A memory. */
 export const MAX_MEMORY_CHARS = 32 * 1024;
 
 export const RememberInput = z.strictObject({

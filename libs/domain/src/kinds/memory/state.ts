@@ -4,6 +4,7 @@ import { Id, entityIdOf, Time, type CloudEvent, type ErasureStatus } from '../..
 import { Provenance } from '../run/events.js';
 import type { MemoryChange } from './events.js';
 
+/** A memory, as queries and the replies to commands give it. */
 export const MemorySummary = z.object({
   id: Id,
   state: z.enum(['kept', 'deleted']),

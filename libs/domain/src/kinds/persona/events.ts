@@ -11,7 +11,9 @@ export const PersonaTraits = z.object({
 export type PersonaTraits = z.infer<typeof PersonaTraits>;
 
 export const events = {
+  /** The persona was created. */
   created: PersonaTraits.extend(OwnedCreationData.shape),
+  /** The persona's name, attributes or backstory were changed. */
   changed: PersonaTraits.partial(),
   /** A writing task is open, in which a model is to write the persona's backstory. */
   asked: z.object({ hint: z.string().optional() }),

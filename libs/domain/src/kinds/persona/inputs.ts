@@ -2,7 +2,9 @@
 import { z } from 'zod';
 import { ExpectedRevision, jsonBytes, Name, PoolInput, boundedStringMap, boundedText, Text } from '../../core/index.js';
 
+/** @limit projects A persona's attributes. */
 const MAX_ATTRIBUTES_BYTES = 8 * 1024;
+/** @limit projects A persona's backstory. */
 export const MAX_BACKSTORY_CHARS = 8192;
 
 const TraitsInput = z

@@ -8,7 +8,8 @@ import { MAX_STAGE_CHARS } from './inputs.js';
 import type { CreateProjectInput, MarkStageInput, SaveStageInput, WriteStageInput } from './inputs.js';
 import { findStageOrRefuse, type ProjectRecord } from './state.js';
 
-/** At this size, the whole project fits in a snapshot. */
+// At this size, the whole project fits in a snapshot.
+/** @limit projects All stages of a project. */
 const MAX_PROJECT_BYTES = 512 * 1024;
 
 type ProjectDecision = Decision<ProjectChange>;

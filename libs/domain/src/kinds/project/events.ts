@@ -5,6 +5,7 @@ import { OwnedCreationData, ownedEvents, type ChangeOf } from '../../core/index.
 const StageName = z.string();
 
 export const events = {
+  /** The project was created, with the names of its stages. */
   created: OwnedCreationData.extend({ title: z.string(), stages: z.array(StageName) }),
   /** A writing task is open, in which a model is to write the stage. */
   asked: z.object({ stage: StageName, prompt: z.string() }),

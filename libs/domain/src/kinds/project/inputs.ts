@@ -10,8 +10,10 @@ import {
   Text,
 } from '../../core/index.js';
 
+/** @limit projects A project's stages. */
 const MAX_STAGES = 16;
-/** At this length a stage fits in an event, whatever its characters. */
+// At this length a stage fits in an event, whatever its characters.
+/** @limit projects One stage of a project. */
 export const MAX_STAGE_CHARS = 60_000;
 
 const StageName = Name.describe("The stage's name");

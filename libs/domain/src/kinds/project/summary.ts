@@ -16,6 +16,7 @@ type StageSummary = z.infer<typeof StageSummary>;
 export const ProjectStage = StageSummary.extend({ content: z.string() });
 export type ProjectStage = z.infer<typeof ProjectStage>;
 
+/** A project, as queries give it. The query `stage` gives a stage's content. */
 export const ProjectSummary = OwnedSummary.extend({
   title: z.string(),
   state: z.enum(['open', 'writing', 'completed', 'deleted']),

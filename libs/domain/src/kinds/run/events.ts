@@ -163,15 +163,25 @@ export const events = {
     /** A hash of the command's input, by which a retry of the command is recognised. */
     fingerprint: z.string(),
   }),
+  /** The worker has recalled the agent's memories. */
   loaded: z.object({ agentHash: z.string(), memories: MemoryIds, inherits: z.string().optional() }),
+  /** The worker has begun to plan. */
   planning: z.object({}),
+  /** The plan is made. Each step has the reason why it was chosen. */
   planned: PlanReport,
+  /** The worker has begun to execute the steps. */
   executing: z.object({}),
+  /** An attempt at a step has begun. */
   began: AttemptRef,
+  /** An attempt has ended. With `nextStep`, the next step has also begun. */
   attempted: AttemptReport,
+  /** The worker has begun to judge the result. */
   reflecting: z.object({}),
+  /** The result has been judged against the goal. */
   reflected: ReflectionReport,
+  /** The run's memories are stored, and the blueprint has recorded the run. */
   persisted: z.object({ memories: MemoryIds, provenance: Provenance }),
+  /** The run has ended, with its outcome. */
   terminated: z.object({
     from: Phase,
     outcome: RunOutcome,
@@ -181,12 +191,15 @@ export const events = {
     /** The attempt that a cancel interrupted. */
     cutShort: OpenAttempt.optional(),
   }),
+  /** A model was called. */
   called: ModelCallReport.extend({ phase: Phase }),
   /** Something went wrong that does not change the outcome. */
   warned: z.object({ message: Text }),
   /** The run waits for a person. This ends the lease. */
   asked: Question,
+  /** A person let the waiting step run. */
   approved: AnswerData,
+  /** A person failed the waiting step. */
   rejected: AnswerData,
   /** A worker took the lease. This event's id is the lease's id. */
   claimed: z.object({ worker: z.string(), ttlMs: intBetween(1, 3_600_000), via: RequestChannel }),
@@ -196,5 +209,7 @@ export const events = {
 
 export type RunChange = ChangeOf<typeof events>;
 export type RunDecision = Decision<RunChange>;
+/** The name of a run's event, such as `attempted`. */
 export type RunEventName = RunChange['name'];
+/** The `data` of a run's event of this name. */
 export type RunData<Name extends RunEventName> = Extract<RunChange, { name: Name }>['data'];

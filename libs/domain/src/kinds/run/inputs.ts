@@ -17,6 +17,7 @@ import { PhaseReport, RunOutcome } from './events.js';
 import { Phase } from './phases.js';
 import { RunState } from './summary.js';
 
+/** @limit runs A run's context. */
 const MAX_CONTEXT_BYTES = 64 * 1024;
 const TOO_LARGE_MESSAGE = `must be at most ${MAX_CONTEXT_BYTES / 1024} KiB as JSON`;
 

@@ -11,6 +11,7 @@ export const PHASES = [
   'persisted',
   'terminated',
 ] as const;
+/** The stage that a run has reached, such as `planning` or `executing`. */
 export const Phase = z.enum(PHASES);
 export type Phase = z.infer<typeof Phase>;
 

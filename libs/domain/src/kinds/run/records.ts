@@ -12,6 +12,7 @@ const RecordedAt = Time.describe('When the entry was recorded');
 export const PlanEntry = PlannedStep.extend({ index: z.int(), by: PlanReport.shape.by, at: RecordedAt });
 export type PlanEntry = z.infer<typeof PlanEntry>;
 
+/** One attempt at a step, as a run's trace gives it. */
 export const TraceEntry = AttemptReport.omit({
   nextStep: true,
   nextSkill: true,

@@ -42,7 +42,7 @@ const StoredSettings = z
 export type StoredSettings = z.infer<typeof StoredSettings>;
 
 export const events = {
-  /** The event has every setting that is set, and not only the settings that the command changed. */
+  /** The settings were changed. The event has every setting that is set, and not only those that changed. */
   changed: StoredSettings,
 };
 export type SettingsChange = ChangeOf<typeof events>;
@@ -60,6 +60,7 @@ const SETTINGS_WITH_DEFAULTS = Object.fromEntries(Object.keys(DEFAULTS).map((nam
   true
 >;
 
+/** A pool's settings, with the defaults filled in. */
 export const SettingsSummary = z.object({
   id: Id,
   ...StoredSettings.required(SETTINGS_WITH_DEFAULTS).shape,

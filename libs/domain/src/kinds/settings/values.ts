@@ -4,6 +4,7 @@ import { intBetween } from '../../core/index.js';
 
 /** The services that can run models. `custom` is a model that the application hosting the worker supplies. */
 export const PROVIDERS = ['gemini', 'bedrock', 'anthropic', 'openai', 'openai-compatible', 'custom', 'echo'] as const;
+/** The name of a model provider, such as `anthropic`. */
 export const Provider = z.enum(PROVIDERS);
 export type Provider = z.infer<typeof Provider>;
 
@@ -26,6 +27,7 @@ export const ModelChoice = z
   .partial();
 export type ModelChoice = z.infer<typeof ModelChoice>;
 
+/** The providers that can turn a memory into an embedding. */
 export const EMBEDDING_PROVIDERS = ['gemini', 'bedrock', 'openai', 'openai-compatible'] as const;
 
 /** If an embedding model is set, runs recall memories by their meaning as well as by their words. */

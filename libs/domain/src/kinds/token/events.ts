@@ -11,8 +11,9 @@ export const TokenGrant = z.object({
 
 /** The schemas of an access token's events. */
 export const events = {
-  /** The event has the token's hash, and never the token itself. */
+  /** The token was created. The event has the token's hash, and never the token itself. */
   created: TokenGrant.extend({ sha256: z.string() }),
+  /** The token was revoked. */
   revoked: z.object({ reason: z.string().optional() }),
 };
 export type TokenChange = ChangeOf<typeof events>;

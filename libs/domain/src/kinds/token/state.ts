@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { Id, entityIdOf, Time, type CloudEvent } from '../../core/index.js';
 import { TokenGrant, type TokenChange } from './events.js';
 
+/** A token's owner, role and expiry. It never has the token itself. */
 export const TokenSummary = z.object({
   id: Id,
   ...TokenGrant.shape,
@@ -17,8 +18,9 @@ export type TokenRecord = Omit<TokenSummary, 'status'> & { sha256: string };
 
 export function fold(before: TokenRecord | undefined, { name, data }: TokenChange, event: CloudEvent): TokenRecord {
   const { source, time, authid: createdBy = 'unknown', revision } = event;
-  if (name === 'created')
+  if (name === 'created') {
     return { id: entityIdOf(event), ...data, createdAt: time, createdBy, revokedAt: null, revision };
+  }
   if (!before) throw new Error(`${source} has an event before its creation`);
   return { ...before, revokedAt: time, revision };
 }
