@@ -27,6 +27,7 @@ export default defineConfig({
   // Vite's development server passes API requests on to a running `wakeline dev`.
   server: {
     host: '127.0.0.1',
+    // The gateway refuses a request whose `Origin` differs from its `Host`, so the proxy leaves `Host` as it is.
     proxy: { '^/(v1/|sign-in.json)': { target: 'http://127.0.0.1:7420', changeOrigin: false } },
   },
 });

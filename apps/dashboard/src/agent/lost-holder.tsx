@@ -58,8 +58,8 @@ export function ReleaseAgentButton({ agent: { id, lostHolder } }: { agent: Agent
 }
 
 /**
- * Whether only an operator's word can end the wait. A holder with `frozenBy` freezes itself by that time, and a
- * successor that sees the holder's lock can tell for itself when the holder has ended.
+ * Whether only an operator's word can end the wait. A holder with `frozenBy` freezes itself when it is cut off, at the
+ * latest by that time. A successor that sees the holder's lock on their shared host can tell when the holder has ended.
  */
 function needsRelease({ isReleased, frozenBy, successor }: LostHolder): boolean {
   return !isReleased && !frozenBy && !successor?.seesLock;

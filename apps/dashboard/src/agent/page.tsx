@@ -90,7 +90,7 @@ function StateReason({ agent }: { agent: AgentSummary }): ReactNode {
   const reason = agent.lostHolder?.successor ? agent.lostHolder.reason : agent.reason;
   if (!reason) return null;
 
-  // Until a process takes an order, the reason belongs to the state from before that order.
+  // Until a process takes an order, the reason belongs to the state from before that order, which `lapsesTo` keeps.
   const state = agent.order?.lapsesTo?.state ?? agent.state;
   return <ErrorCallout tone={toneOf(state)}>{reason}</ErrorCallout>;
 }

@@ -18,6 +18,7 @@ import { PageHead } from '../ui/page-head.js';
 import { parseJsonField } from '../ui/parse-json-field.js';
 import { showToast } from '../ui/toasts.js';
 
+/** For `split`. The group captures the rest of the text, so later equals signs stay in the value. */
 const AT_FIRST_EQUALS_SIGN = /=(.*)/s;
 
 type Profile = Parameters<typeof client.agents.register>[1];

@@ -37,6 +37,7 @@ function AgentProperties({ agent }: { agent: AgentSummary }): ReactNode {
     Program: `${name} ${version}`,
     Uptime: isRunning && startedAt && formatElapsed(shownTimeMs - Date.parse(startedAt)),
     Holder: describeHolder(lease),
+    // The fence rises with each new lease, so that other systems can refuse an old holder's writes.
     Fence: lease && String(agent.fence),
     Order: order && describeOrder(order),
     Changed: <TimeAgo time={updatedAt} />,

@@ -30,6 +30,7 @@ export const client = new DashboardClient({
   token: currentToken,
   retryMs: RETRY_TIMEOUT_MS,
   onRetry({ reason }) {
+    // `log_away` means that Wakeline answers, but that its event log is not available.
     if (reason === 'unreachable' || reason === 'log_away') void markOfflineUntilReachable();
   },
 });

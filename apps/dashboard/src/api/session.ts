@@ -89,7 +89,8 @@ function handleConnectError({ code, reason, message }: WakelineError): void {
   // A person who has no role may want to try another account.
   if (code === 'forbidden') requireLogInNextTime();
 
-  // Behind a proxy, other callers can use up the address's limit. That refusal also means that there is no valid token.
+  // `address_limit` refuses an address that has sent too many requests with no valid token, as other callers behind
+  // the same proxy may have. It is given only to a request that has no valid token either.
   const needsSignIn = code === 'unauthenticated' || code === 'forbidden' || reason === 'address_limit';
   if (needsSignIn) {
     endSession(message);

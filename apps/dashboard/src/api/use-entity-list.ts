@@ -49,8 +49,8 @@ export function useListLength(): number {
 }
 
 /**
- * Turns entities as they are now into the entities as they were at a past time. Only the list of agents can be queried
- * for the past. For other kinds, each entity that has changed since that time takes a query of its own.
+ * Turns entities as they are now into the entities as they were at a past time. Most kinds' lists can't be queried for
+ * the past, so each entity that has changed since that time takes a query of its own.
  */
 async function rewindEntities<Item extends ListedEntity>(kind: string, entities: Item[], at: string): Promise<Item[]> {
   const rewind = async (entity: Item): Promise<Item | undefined> => {

@@ -31,6 +31,7 @@ function waitingSuccessorConcernsOf(agents: AgentSummary[]): Concern[] {
 
 function failureConcernsOf(agents: AgentSummary[]): Concern[] {
   // An order changes a failed agent's state at once, but fixes nothing until a process takes the order.
+  // Until then, `lapsesTo` has the state from before the order.
   const failed = agents.filter(({ state, order }) => state === 'failed' || order?.lapsesTo?.state === 'failed');
   failed.sort((a, b) => (a.updatedAt < b.updatedAt ? 1 : -1));
 

@@ -37,10 +37,12 @@ function concernOfRun(run: RunSummary): Concern {
     const status = `waits for a person at ${question.step}`;
     return { ...common, tone: 'attention', status, detail: question.message, actions: <ApprovalButtons run={run} /> };
   }
+  // Of the runs that have ended, only the failed runs were queried.
   if (run.outcome) {
     const status = error?.step ? `failed at ${error.step}` : 'failed';
     return { ...common, tone: 'bad', status, detail: error?.message };
   }
+  // `agent_held` means that a worker gave the run back because the run's agent was paused or stopped.
   const status = run.requeued === 'agent_held' ? 'is on hold' : 'waits for a worker';
   return { ...common, tone: 'pending', status, detail: <QueuedReason run={run} /> };
 }

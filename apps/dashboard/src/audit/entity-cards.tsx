@@ -38,7 +38,7 @@ export function HistoryCard({ kind, id }: EntityRef): ReactNode {
 export function WhyCard({ kind, id }: EntityRef): ReactNode {
   const at = usePastTime();
   const query = useLiveQuery({ kind, id }, [], async (freshness) => {
-    // `why` takes no minimum position, so this query first waits until the audit view has caught up.
+    // `why` takes no minimum position, so this query is sent only to wait until the audit view has caught up.
     await client.events({ ...freshness, kind, id, limit: 1 });
     return why(client, kind, id, at);
   });

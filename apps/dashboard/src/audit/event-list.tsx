@@ -35,6 +35,7 @@ interface EventSentenceProps {
 function EventSentence({ item: { position, event }, pageEntity, isCause }: EventSentenceProps): ReactNode {
   const entity = subjectOf(event);
   const isOtherEntity = pageEntity?.kind !== entity.kind || pageEntity.id !== entity.id;
+  // `narrate` gives the words that follow the entity's name, such as "was ordered to pause".
   const sentence = narrate(event);
   const reason = event.data.reason ?? event.data.note;
   const hasExtraReason = typeof reason === 'string' && !sentence.includes(reason);

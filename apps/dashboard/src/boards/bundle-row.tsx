@@ -27,7 +27,7 @@ interface BundleProps {
 export function BundleRow({ board, bundle }: BundleProps): ReactNode {
   const { bundle: number, state, items: itemIds, pull, failure, conflicted, since } = bundle;
   const waitText = describeWait(board, bundle);
-  // On a forge such as GitHub, people review the bundle's pull request instead.
+  // The forge `git` is a plain remote. On a forge such as GitHub, people review the bundle's pull request instead.
   const isReviewedHere = state === 'open' && board.forge === 'git';
   return (
     <div className="bundle-row">

@@ -14,7 +14,10 @@ export function BundlingStatus({ contents }: { contents: LoadedBoard }): ReactNo
   return <span className="muted">{describeNextBundle(contents, shownTimeMs)}</span>;
 }
 
-/** What keeps the board from bundling, if anything does. The board's notices have the details. */
+/**
+ * What keeps the board from bundling, if anything does. The board's notices have the details.
+ * The two notices about the remote are of the kind `fault` too, so their keys are checked first.
+ */
 export function bundlingProblemOf({ bundler, notices }: BoardSummary): string | undefined {
   if (notices.some(({ key }) => key === 'remote')) return 'The bundler cannot reach the remote';
   if (notices.some(({ key }) => key === 'remote-slow')) return 'The bundler waits for the remote';

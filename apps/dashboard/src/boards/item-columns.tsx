@@ -18,7 +18,7 @@ interface ItemColumnsProps extends Pick<LoadedBoard, 'board' | 'items'> {
   onShowMore: (list: keyof ListLimits) => void;
 }
 
-/** A board's items as cards, in a column for each state. */
+/** A board's items as cards, in a column for each state. `board[state]` is the number of items in that state. */
 export function ItemColumns(props: ItemColumnsProps): ReactNode {
   const { board } = props;
   const states = ITEM_STATES.filter((state) => !OPTIONAL_COLUMNS.includes(state) || board[state] > 0);
@@ -50,6 +50,7 @@ function ColumnItems({
   const columnItems = items.filter((item) => item.state === state);
 
   if (state === 'merged' || state === 'removed') {
+    // `added` is the board's revision when the item was added, so a newer item has a higher number.
     const latestItems = columnItems.sort((a, b) => b.added - a.added).slice(0, limits[state]);
     const totalCount = board[state];
     return (
@@ -62,7 +63,7 @@ function ColumnItems({
     );
   }
 
-  // Unblockers first, and then oldest first, is the order in which agents take ready items.
+  // Agents take ready items in this order: unblockers, which are the urgent items, and then the oldest first.
   const unblockersFirst = columnItems.sort((a, b) => Number(b.unblocker) - Number(a.unblocker));
   return <Paged items={unblockersFirst}>{(shownItems) => <ItemCards boardId={board.id} items={shownItems} />}</Paged>;
 }

@@ -93,6 +93,7 @@ async function throwIfItemChanged(
   expected: ItemDraft['savedValues'],
 ): Promise<void> {
   const [currentItem] = (await client.boards.items(boardId, { item: itemId, open: true })).items;
+  // An id can be reused. `added`, the board's revision when the item was added, tells the items apart.
   if (currentItem?.added !== added) throw new Error(`#${itemId} is no longer on the board, so nothing was saved`);
   if (currentItem.title !== expected.title || currentItem.body !== expected.body) {
     throw new Error(`#${itemId} has just been changed elsewhere, so nothing was saved`);

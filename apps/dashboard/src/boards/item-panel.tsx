@@ -20,7 +20,10 @@ import type { Item } from './use-board.js';
 interface ItemPanelProps {
   boardId: string;
   itemId: string;
-  /** Tells apart the items that have had this id. Without it, the latest of those items is shown. */
+  /**
+   * The board's revision when the item was added, which tells apart the items that have had this id.
+   * Without it, the latest of those items is shown.
+   */
   added: string | undefined;
 }
 

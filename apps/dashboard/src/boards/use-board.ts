@@ -56,6 +56,7 @@ async function readCurrentContents(
   freshness: Freshness,
 ): Promise<BoardContents> {
   const bundlesInput = { ...freshness, id: board.id };
+  // `brief` leaves out the items' bodies and failures.
   const itemsInput = { ...bundlesInput, brief: true };
   const [openItems, mergedItems, removedItems, openBundles, latestBundles] = await Promise.all([
     readAll<BoardItem>(client, 'board', 'items', { ...itemsInput, open: true }),

@@ -74,6 +74,7 @@ function ChatContents({
   );
 }
 
+/** If the conversation runs a writing task, `serves` names the persona, feedback or project that it writes for. */
 function ChatHead({ conversation, names }: { conversation: ConversationSummary; names: DisplayNames }): ReactNode {
   const { id, title, state, archived, tokens, owner, permissions, serves } = conversation;
   const isPast = useIsPast();

@@ -18,7 +18,10 @@ export interface DisplayNames {
 
 const NAMES_WHILE_LOADING: DisplayNames = { model: DEFAULT_MODEL_NAME, conversationTitles: {}, writesFor: undefined };
 
-/** The callers that are not people: two parts of Wakeline itself, and every caller where access is not checked. */
+/**
+ * The callers that are not people. `courier` delivers one entity's commands to another, and `sweeper` fires timers and
+ * expires leases. `unauthenticated` is every caller where access is not checked.
+ */
 const BUILT_IN_CALLER_NAMES = new Map([
   ['courier', 'Wakeline'],
   ['sweeper', 'Wakeline'],

@@ -33,7 +33,7 @@ export const Markdown = memo(function Markdown({ children: text }: { children: s
   );
 });
 
-/** Any other address is shown as text. A relative link, for example, would lead into Wakeline itself. */
+/** Only web and mail addresses become links. A relative link, for example, would lead into Wakeline itself. */
 function ExternalLink({ href, children }: { href?: string | undefined; children?: ReactNode }): ReactNode {
   if (!ALLOWED_LINK.test(href ?? '')) return children;
   return (

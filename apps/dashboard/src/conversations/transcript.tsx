@@ -29,6 +29,7 @@ export function Transcript({ conversation, messages, names, onShowEarlier }: Tra
   const stream = useConversationStream(id);
   const scrollProps = useStickToEnd();
 
+  // The stream can be ahead of the query, so it supplies the messages that the summary does not count yet.
   const streamedMessages = stream.messages.filter(({ index }) => index >= messageCount);
   const allMessages = [...messages, ...streamedMessages].sort(inReadingOrder);
   const hasEarlierMessages = (messages[0]?.index ?? 0) > 0;
@@ -88,6 +89,7 @@ function inReadingOrder(a: Message, b: Message): number {
   return turnOf(a) - turnOf(b) || a.index - b.index;
 }
 
+/** A turn is named by the index of the user's message that it answers. That message has no `turn` of its own. */
 function turnOf({ turn, index }: Message): number {
   return turn ?? index;
 }

@@ -102,7 +102,7 @@ function captionOf({ id, name, version, reason, order, lease }: AgentSummary): s
   }
   if (lease) return `ordered to ${order.verb}`;
 
-  // No process has taken the order, so the failure that came before the order still matters.
+  // No process has taken the order, so a failure from before the order, which `lapsesTo` keeps, still matters.
   const orderText = `ordered to ${order.verb}, but no process holds it`;
   const hadFailed = order.lapsesTo?.state === 'failed';
   return hadFailed && cause ? `${cause} (${orderText})` : orderText;

@@ -7,7 +7,8 @@ const SEARCH_TERM = /"((?:[^"]|"")*)"|\S+/g;
 const NEEDS_QUOTES = /[\s"]/;
 
 /**
- * The search runs over the whole fleet at every update. An agent that changes is a new object, so no entry goes stale.
+ * The texts are cached because the search runs over the whole fleet at every update.
+ * An agent that changes is a new object, so no entry goes stale.
  */
 const searchableTextCache = new WeakMap<AgentSummary, string>();
 

@@ -7,6 +7,7 @@ import { parseTime } from './parse-time.js';
 /** An `at` in the future is invalid. This much is tolerated, because the browser's clock may be behind the server's. */
 const MAX_CLOCK_SKEW_MS = 60_000;
 const LOG_POSITION = /^\d{1,15}$/;
+/** For `split`. The group captures the rest of the text, so later question marks stay in the query. */
 const AT_FIRST_QUESTION_MARK = /\?(.*)/s;
 
 export type Params = Record<string, string | undefined>;

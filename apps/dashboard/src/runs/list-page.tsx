@@ -24,6 +24,7 @@ const OUTCOMES = ['succeeded', 'failed', 'cancelled'];
  * The filter "State" takes either the state of an open run, or the outcome of an ended run.
  */
 export function RunListPage(): ReactNode {
+  // `rcId` names the release or change that a run is part of.
   const { state, agent, blueprint, pool, rcId, at } = useRoute().params;
   // The server filters by a run's present state, which says nothing of its past state.
   // So in the past only the table filters.

@@ -139,6 +139,7 @@ function AboutCard({ record }: { record: LoadedRun }): ReactNode {
     Worker: worker,
     'Rerun of': from && <a href={hrefTo(`runs/${from.run}`)}>{from.run}</a>,
     'To run again': needsCliToRunAgain && <code>wakeline run FILE{outcome !== 'succeeded' && ` --from ${id}`}</code>,
+    // `rcId` names the release or change that the run is part of. By default it is only the run's own id.
     Release: rcId !== id && rcId,
     Started: formatTime(startedAt) + formatByCaller({ authid: startedBy }),
     Files: !isPast && <FileButtons runId={id} />,

@@ -4,6 +4,7 @@ import { useHasNoWorkers } from '../pools/use-has-no-workers.js';
 
 /** A sentence that says why a queued run is not running, and what to do about it. */
 export function QueuedReason({ run: { id, agent, pool, requeued } }: { run: RunSummary }): ReactNode {
+  // `requeued` says why the run last went back to the queue.
   if (requeued === 'agent_held') return `Its agent, ${agent}, is paused or stopped.`;
   if (pool !== ownPool(id)) return <UnclaimedReason pool={pool} />;
 

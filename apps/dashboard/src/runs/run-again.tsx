@@ -61,6 +61,7 @@ export function rerunInputOf(record: LoadedRun): StartRunInput {
     // After a failure or a cancellation the new run continues from a step.
     // After a success it starts from the beginning.
     from: outcome === 'succeeded' ? undefined : id,
+    // These two functions keep the spelling of the context's numbers, so that 3.10 does not become 3.1.
     ...contextInput(parseWithLiterals(contextJsonOf(record)) as object),
   };
 }

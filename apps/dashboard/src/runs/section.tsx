@@ -8,6 +8,7 @@ import { StartRunPage } from './start-page.js';
 export function RunsSection(): ReactNode {
   const { id, params } = useRoute();
   if (id) return <RunPage key={id} id={id} />;
+  // `like` is the id of an earlier run, whose settings fill the form.
   if (params.view === 'new') return <StartRunPage key={params.like} earlierRunId={params.like} />;
   return <RunListPage />;
 }

@@ -151,7 +151,8 @@ function readStartInput(readField: FieldReader): StartRunInput {
   const optionalText = (name: string): string | undefined => readField(name) || undefined;
   const optionalNumber = (name: string): number | undefined => (readField(name) ? Number(readField(name)) : undefined);
 
-  // `parseWithLiterals` keeps a number as it was typed, so that a version such as 3.10 does not become 3.1.
+  // `parseWithLiterals` keeps the spelling of numbers, so that a version such as 3.10 does not become 3.1.
+  // `contextInput` then sends those spellings beside the context.
   const context = parseJsonField('The context', readField('context') || '{}', parseWithLiterals);
   if (context?.constructor !== Object) throw new Error('The context must be a JSON object, such as {"city": "Oslo"}');
 

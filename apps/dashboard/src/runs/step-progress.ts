@@ -51,7 +51,7 @@ function addEndedAttempts(steps: StepsByName, { history }: LoadedRun): void {
     step.state = status;
     step.attempts.push(attempt);
 
-    // A reused attempt has the times of an earlier run, so it gets no bar.
+    // A reused attempt is copied from the run that this run repeats. It has that run's times, so it gets no bar.
     if (status === 'reused') continue;
     const fromMs = Date.parse(startedAt);
     step.bars.push({

@@ -12,6 +12,7 @@ import type { LoadedRun } from './use-run.js';
 
 const INITIAL_STEP_COUNT = 100;
 const INITIAL_FAILURE_COUNT = 5;
+/** A step is `reused` if its result is copied from the run that this run repeats. */
 const ROUTINE_STATES = ['succeeded', 'reused', 'not run'];
 
 /** The stretch of time that the full width of a row stands for. */

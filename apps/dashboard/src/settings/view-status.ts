@@ -41,12 +41,14 @@ export function isPositionUnknown({ stall, position, lag }: ViewStatus): boolean
 
 /** The view's most serious problem, as a sentence, or undefined if the view is healthy. */
 export function problemOfView({ stall, unready, setAside, quarantined, lag }: ViewStatus): string | undefined {
-  // A view sets its tables aside when they have events that the log has lost. A later restore of the log settles that.
+  // A view sets its tables aside when they have events that the log has lost.
+  // That is no longer a problem once the log has been restored, which is what `beforeRestore` says.
   const loss = setAside.find(({ beforeRestore }) => !beforeRestore);
   if (loss) {
     return `The log has lost what it had read at positions ${loss.from} to ${loss.through}; run \`wakeline doctor\``;
   }
 
   const lagProblem = lag > MAX_NORMAL_LAG ? `It is ${formatNumber(lag)} events behind the log` : undefined;
+  // `stall`, `unready` and each entry of `quarantined` are the server's explanations, in words.
   return stall ?? unready ?? quarantined[0] ?? lagProblem;
 }

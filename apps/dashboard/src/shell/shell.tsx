@@ -83,6 +83,7 @@ export function Shell({ headerActions }: { headerActions: ReactNode }): ReactNod
       <main ref={main} tabIndex={-1} inert={isShowingStaleData}>
         <PageErrorBoundary key={page} route={route}>
           <Suspense fallback={<p className="loading">Loading…</p>}>
+            {/* Queries restart only when the shown time changes. Two positions can share a time, hence the key. */}
             <WhenLoaded query={resolvedMoment}>{() => <Page key={route.position} />}</WhenLoaded>
           </Suspense>
         </PageErrorBoundary>
