@@ -34,13 +34,16 @@ const MAX_RECENT_MESSAGES_PER_CONVERSATION = 8;
 const MAX_RECENT_MESSAGES_BYTES = 16 * 1024 * 1024;
 
 /**
- * A draft's chunks are this far apart, and further when so many turns run that the worker would write over 500 a
- * second.
+ * A draft's chunks are written at least this far apart. The interval grows with the number of running turns, so that
+ * the worker writes no more than 500 chunks a second.
  */
 const MIN_CHUNK_INTERVAL_MS = 25;
 const CHUNK_INTERVAL_PER_TURN_MS = 2;
 
-/** The events after which a turn may be waiting for a worker. */
+/**
+ * The events after which a turn may be waiting for a worker. `called` means that the model has asked for tools, and
+ * `decided` that a person has approved or rejected tool calls.
+ */
 const QUEUEING_EVENTS = ['sent', 'retried', 'requeued', 'called', 'decided'];
 
 /**
@@ -163,7 +166,9 @@ export class ConversationWorkSource implements WorkSource {
       return false;
     }
 
+    // The reply to a heartbeat shows whether the lease has ended, so an aborted turn stops at once.
     if (lease && mayHaveEndedLease(event, change, lease)) lease.sendHeartbeatNow();
+    // `equipped` means that the conversation's permissions or capabilities have changed.
     if (change.name === 'equipped') {
       const agent = this.pool.agents.get(id);
       agent?.equip({ ...change.data, revision: event.revision });

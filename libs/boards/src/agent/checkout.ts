@@ -32,11 +32,14 @@ export async function checkOutItem(
   if (clashingBranch) throw new GitError(`origin's branch ${clashingBranch} is in its way`);
 
   const localTip = await git.commitOf(`refs/heads/${branch}`);
+  // A commit is archived if it has a permanent ref on the remote. `ensureCommit` fetches a missing commit from there.
   const start = commit && (await clone.ensureCommit(item, commit)) ? commit : baseTip;
   const switchCommand = ['switch', '--quiet', ...(shouldForce ? ['--force'] : [])];
 
   if (localTip) {
     const hasOwnCommits = !(await git.contains(start, localTip)) && !(await git.contains(baseTip, localTip));
+    // An agent that held the item already continues on its branch. For a new assignment, a branch of that name may be
+    // left from an earlier item with the same id.
     const shouldContinue = isNew
       ? hasOwnCommits && (await isWorkOnItem(clone, taken, localTip, start))
       : hasOwnCommits || (await git.currentBranch()) === branch;

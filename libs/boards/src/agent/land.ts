@@ -87,8 +87,8 @@ async function checkAgainstBase(board: BoardClient, clone: Clone, { item, agent 
 }
 
 /**
- * For an agent that holds no item. It may have been freed while it worked, so any commits on its branch are archived.
- * Returns the error to throw.
+ * For an agent that holds no item. The agent may have been freed while it worked, so any commits on its branch are
+ * archived under a permanent ref on the remote. Returns the error to throw.
  */
 async function keepWorkOfFreedAgent(
   clone: Clone,

@@ -84,14 +84,15 @@ async function requestAssignment(
   const { item, branch, commit, added, attempts, assignment, event } = reply;
   if (item === null) return { item: undefined, isNew: false };
 
-  // The item's text is older than this pop, so on a busy board there is mostly no need to wait for the view to catch
-  // up.
+  // The item's text is older than this pop, so there is mostly no need to wait for the view to catch up. If `added`
+  // differs, the view still shows an earlier item with the same id. If `attempts` differs, it lacks the latest failure.
   const stalePage = await client.boards.items(board.id, { item, open: true }, { stale: true });
   let [record] = stalePage.items;
   const isCurrent = record?.added === added && record.attempts === attempts;
   if (!isCurrent) [record] = await board.listItems({ item, brief: false });
 
   const state = held?.item === item ? held.state : 'assigned';
+  // The reply has no event if the agent held the item already.
   return { item: record && { ...record, state, agent, assignment, branch, commit }, isNew: event !== null };
 }
 

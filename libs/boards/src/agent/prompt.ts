@@ -9,5 +9,6 @@ export function promptFor({ item, title, body, failures = [], commit }: BoardIte
     commit && 'This branch has the commits of an earlier attempt.',
     ...failures.map(({ reason }, index) => `${index === 0 ? 'It' : 'Then it'} came back with this:\n\n${reason}`),
   ];
+  // A program's argument can't hold a NUL.
   return `${paragraphs.filter(Boolean).join('\n\n').replaceAll('\0', '')}\n`;
 }

@@ -45,6 +45,7 @@ async function runPass(round: Round, creator: BundleCreator | undefined): Promis
   await settleEach(round, urgentBundles);
   await creator?.bundleUnblockers(round);
 
+  // Only the checks of ordinary bundles look for unblockers, and stop for them.
   const preemptibleRound = { ...round, isUnblockerWaiting: creator && (() => creator.isUnblockerWaiting(round)) };
   await settleEach(preemptibleRound, otherBundles);
   await creator?.bundleDueItems(preemptibleRound);

@@ -32,7 +32,7 @@ const DEBOUNCE_MS = 250;
  */
 const IGNORED_EVENTS = /\.(progressed|claimed|resigned|bundled|revised|tidied|raised|flagged|dismissed)\.v1$/;
 
-/** Runs one round, which bundles the work that is due by this time. Returns the round's errors. */
+/** Runs one round, which bundles the work that is due by this time, or all work for `Infinity`. Returns its errors. */
 type RunRound = (dueByMs: number) => Promise<string[]>;
 
 export interface BundlerOptions extends BoardOptions, CheckOptions {
@@ -79,6 +79,7 @@ export class Bundler implements WorkSource {
       const grant = await this.tryClaimLease();
       if (grant) return this.withSession(new Lease(this, board, grant), bundleEverything);
 
+      // `flush` makes all landed work due at once.
       const { entity, position } = await client.boards.flush(board);
       if (!firstFlush) {
         this.options.report(`${entity.bundler} has the board, and is asked to bundle now`);

@@ -12,6 +12,7 @@ export async function checkRepository(board: BoardClient, clone: Clone): Promise
   const [firstItem] = unmergedItems;
   if (!firstItem || (await hasAnyCommitOf(clone, unmergedItems))) return;
 
+  // `open: false` lists the closed items as well as the open ones.
   const allItems = await board.listItems({ open: false });
   await clone.fetch();
   if (await hasAnyCommitOf(clone, allItems)) return;
@@ -19,6 +20,7 @@ export async function checkRepository(board: BoardClient, clone: Clone): Promise
   const archivedCommits = await listArchivedCommits(clone);
   if (allItems.some(({ commit }) => commit && archivedCommits.has(commit))) return;
 
+  // The board refuses to release an item that is in a bundle.
   const verb = firstItem.state === 'landed' ? 'release' : 'remove';
   throw new WakelineError(
     'conflict',

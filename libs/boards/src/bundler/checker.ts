@@ -98,6 +98,7 @@ export class Checker {
       (entry): entry is [string, CommandLine] => entry[1] !== undefined,
     );
 
+    // In a dry run, `dryRun` is the function that prints an operation.
     const { dryRun } = board.options;
     if (dryRun) {
       for (const [, command] of commands) dryRun(`at ${commit}: ${formatCommandLine(argvOf(command))}`);

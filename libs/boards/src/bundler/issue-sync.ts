@@ -71,6 +71,7 @@ export class IssueSync {
 
     for (let start = 0; start < candidates.length; start += LOOKUP_BATCH_SIZE) {
       const batch = candidates.slice(start, start + LOOKUP_BATCH_SIZE);
+      // `open: false` lists the closed items as well as the open ones.
       const earlierItems = await board.listItems({ item: batch.map(({ number }) => String(number)), open: false });
       for (const listed of batch) {
         const earlierItem = earlierItems.findLast(({ item, issue }) => issue && item === String(listed.number));

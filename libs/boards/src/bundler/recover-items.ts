@@ -41,13 +41,17 @@ async function superviseHeldItem(
     return 'changed';
   }
 
+  // `since` is when the item came to its state, or got its latest commit.
   const isAbandoned = Date.now() - Date.parse(since) >= summary.abandonAfterMs;
   if (!isAbandoned && !(await isAgentStuck(round, agent, since))) return 'unchanged';
   await tryStep(`freeing ${agent}`, () => freeAgent(round, held, agent, isAbandoned ? 'abandoned' : 'stuck'));
   return 'changed';
 }
 
-/** Archives the item's commit, takes the item back from its agent, and deletes the agent's branch. */
+/**
+ * Archives the item's commit under a permanent ref on the remote, takes the item back from its agent, and deletes the
+ * agent's branch.
+ */
 async function freeAgent(
   round: Round,
   held: ItemWithBranch,

@@ -36,6 +36,7 @@ export async function deleteBranchIfUnmoved(
 
   if (expectedCommits.includes(remoteTip)) {
     try {
+      // The commit '' deletes the branch.
       await clone.setRemoteBranches({ [branch]: '' });
       return true;
     } catch (error) {

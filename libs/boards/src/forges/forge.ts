@@ -95,7 +95,8 @@ export interface ForgeAccess {
 }
 
 /**
- * To be fixed, `permission` needs an admin, `refused` needs a change on the forge, and `unavailable` needs only time.
+ * What it takes to fix a failure: an admin for `permission`, a change on the forge for `refused`, and only time for
+ * `unavailable`.
  */
 export type ForgeErrorKind = 'permission' | 'refused' | 'unavailable';
 

@@ -6,7 +6,10 @@ const TIMEOUT_MS = 600_000;
 const MAX_ERROR_CHARS = 2000;
 /** Git's own exit code for a fatal error. It stands in when git was killed, and so has no code. */
 const FATAL_EXIT_CODE = 128;
-/** With no person there, a hook could be one that an agent has just written. */
+/**
+ * With no person there, no hook runs, since it could be one that an agent has just written. Git also reuses no recorded
+ * resolution of a conflict (`rerere`).
+ */
 const UNATTENDED_CONFIG = ['core.hooksPath=/dev/null', 'rerere.enabled=false'];
 /** The `user:password@` of a URL. */
 const URL_CREDENTIALS = /(?<=:\/\/)[^\s/]*@/g;
@@ -24,7 +27,10 @@ export interface EffectOptions {
 
 export interface GitOptions extends EffectOptions {
   env?: Record<string, string | undefined> | undefined;
-  /** The variables that `Git.at` has set. Unlike inherited variables, they may name a path, as GIT_INDEX_FILE does. */
+  /**
+   * The variables that `Git.at` has set. Unlike inherited variables, they reach git even if they point to a part of a
+   * repository, as GIT_INDEX_FILE does.
+   */
   ownEnv?: Record<string, string> | undefined;
   /** Whether a person is there, who can type a password and wants their own hooks to run. */
   isAttended?: boolean | undefined;
@@ -70,9 +76,11 @@ export class Git {
       cwd: this.dir,
       // Only the folder may decide which repository is meant, even when a hook of another repository runs Wakeline.
       env: withoutLocationVariables(env),
+      // Callers match git's messages in English, and git must not wait for an editor.
       ownEnv: { ...ownEnv, LC_ALL: 'C', GIT_EDITOR: 'true', ...(!options.isAttended && { GIT_TERMINAL_PROMPT: '0' }) },
       stdin: input || undefined,
       timeoutMs: TIMEOUT_MS,
+      // Git stays in this process group, since it may ask for a password, and leaves lock files behind if it is killed.
       sharesGroup: true,
     }).catch((error: NodeJS.ErrnoException) => {
       if (error.code === 'ENOENT') throw new GitError(`git is not installed, or there is no folder ${this.dir}`);

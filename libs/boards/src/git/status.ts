@@ -68,6 +68,7 @@ async function readStatus(git: Git, { untracked, ignoreSubmodules }: StatusOptio
   const flags = ['--porcelain', '-z', '--no-renames', `--untracked-files=${untracked}`];
   if (ignoreSubmodules) flags.push(`--ignore-submodules=${ignoreSubmodules}`);
   const entries = await git.readEntries(['--no-optional-locks', 'status', ...flags]);
+  // An entry is the two letters, a space and the path.
   return entries.map((entry) => ({ staged: entry.charAt(0), unstaged: entry.charAt(1), path: entry.slice(3) }));
 }
 

@@ -56,7 +56,10 @@ export class BoardClient {
     return this.readAllPages('bundles', { open: true });
   }
 
-  /** Sends a command to the board. In a dry run, it only reports the command, and returns undefined. */
+  /**
+   * Sends a command to the board. A dry run only prints the command, through the function `dryRun`, and returns
+   * undefined.
+   */
   async send<Verb extends keyof Commands>(
     verb: Verb,
     input: Omit<z.input<Commands[Verb]['input']>, 'lease'>,
@@ -100,7 +103,8 @@ export class BoardClient {
 }
 
 /**
- * The fields of a command that name an item and its current assignment, so that a late retry can't touch a later one.
+ * The fields of a command that name an item and its current assignment to an agent, so that a late retry of the command
+ * can't touch a later assignment.
  */
 export function assignmentOf({ item, assignment }: BoardItem): { item: string; assignment: number | undefined } {
   return { item, assignment: assignment ?? undefined };

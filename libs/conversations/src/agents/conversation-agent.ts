@@ -15,7 +15,8 @@ import { HistoryCache } from './history-cache.js';
 
 const AGENT_VERSION = '1';
 /**
- * A stopped agent is retired after this time, which is long enough that a replaced agent stays in the registry's lists.
+ * A stopped agent is retired after this time. An agent that is replaced registers again under the same id before then,
+ * and so stays in the registry's lists.
  */
 const RETIRE_AFTER_MS = 1000;
 const REGISTRATION_GRACE_MS = 2000;
@@ -159,6 +160,7 @@ export class ConversationAgent {
   private async acquireLease(): Promise<Attachment> {
     const { client, limits } = this.context;
     const { signal } = this.disposed;
+    // `isFenced` says that Wakeline checks each write against a lease, so a successor need not wait for this holder.
     const attach = (): Promise<Attachment> =>
       this.sdkAgent.attach({ client, ttlMs: limits.ttlMs, isFenced: true, signal });
 

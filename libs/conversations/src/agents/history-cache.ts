@@ -39,6 +39,7 @@ export class HistoryCache {
   /** Returns enough of the latest messages to fill a turn's prompt. Only messages that are not cached are queried. */
   async load(request: HistoryRequest, signal: AbortSignal): Promise<Message[]> {
     const { turn, messageCount, contextTokens, recentMessages } = request;
+    // Even an empty message costs tokens, which limits how many messages can fit in the context.
     const limit = Math.min(Math.ceil(contextTokens / MESSAGE_OVERHEAD_TOKENS), LIMITS.pageItems);
 
     // Read forward, from the last cached message to the end of the conversation.
@@ -87,7 +88,7 @@ export class HistoryCache {
     let tokens = 0;
     for (let offset = this.messages.length - 1; offset >= 0; offset--) {
       const message = this.messages[offset] as Message;
-      // A prompt has neither errors nor the messages of later turns.
+      // A prompt has neither errors nor the messages of later turns. `readingOrderOf` gives a message's turn.
       if (readingOrderOf(message) > turn || message.role === 'error') continue;
 
       tokens += tokensOfMessage(message);

@@ -37,6 +37,7 @@ export function buildPrompt(
 ): BuiltPrompt {
   const history = pairToolCalls(storedHistory);
   const messages = selectMessages(history, turn);
+  // `readingOrderOf` gives the turn that a message belongs to.
   const turnMessages = messages.filter((message) => readingOrderOf(message) === turn);
   const earlierMessages = messages.slice(0, messages.length - turnMessages.length);
   const results = new ToolResults(history);

@@ -8,13 +8,15 @@ import { readingOrderOf, type Message } from '@wakeline/domain';
  * its message. Errors are left out, and so are tool results, which are added later beside their calls.
  */
 export function selectMessages(history: readonly Message[], currentTurn: number): Message[] {
-  // A turn that was retried has several answers, and only the last counts.
+  // An answer is a reply with no tool calls, and `readingOrderOf` gives its turn. A turn that was retried has several
+  // answers, and only the last counts.
   const answers = history.filter(({ role, calls }) => role === 'model' && !calls);
   const lastAnswerByTurn = new Map(answers.map((answer) => [readingOrderOf(answer), answer]));
   const refusedTurns = findRefusedTurns(history, lastAnswerByTurn);
 
   function isSelected(message: Message): boolean {
     const turn = readingOrderOf(message);
+    // The current turn's own message is selected, and so is every reply with tool calls up to and in that turn.
     if (message.index === currentTurn || message.calls) return turn <= currentTurn;
     if (turn >= currentTurn || refusedTurns.has(turn)) return false;
     if (message.role === 'model') return lastAnswerByTurn.get(turn) === message;

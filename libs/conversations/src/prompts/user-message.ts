@@ -29,6 +29,7 @@ export function toUserMessage(message: Message): LanguageModelV3Message | undefi
 /** An agent message is quoted as JSON, so that nothing in it can pass for the end of the quotation. */
 function promptTextOf({ text, role, from, to }: Message): string {
   if (role === 'agent') return `You have sent this message to the agent ${to}:\n${JSON.stringify(text)}`;
+  // Only a message that came from another conversation's agent has `from`.
   if (!from) return text;
 
   const action = from.answers ? 'has answered your message' : 'has sent you a message, and will get your reply';

@@ -1,5 +1,5 @@
 // The implementations of the tools that Wakeline itself offers to a conversation's model. Their names, descriptions,
-// inputs and permissions are declared in the domain's `TOOLS`.
+// inputs and permissions are declared in the domain's `BUILT_IN_TOOLS`.
 import {
   searchableCapabilitiesOf,
   quote,
@@ -39,6 +39,7 @@ export function createProgramTool(
     }
 
     const cwd = await workspace.ensureExists();
+    // The list names the secrets that the program may have, so it gets none.
     const env = readSecrets().programEnvironment([]);
     // The signal carries the timeout that all tool calls have.
     const { failure, output } = await runCommandLine([program, ...args], { cwd, env, timeoutMs: Infinity, signal });
@@ -96,6 +97,7 @@ function createTool<Name extends BuiltInToolName>(
     description,
     parameters,
     permission,
+    // Even `send_message` may run again, because lifecycle sends only one message for each tool call.
     isIdempotent: permission !== 'execute',
     run: (input, context) => run(validate(inputSchema, input) as Parameters<typeof run>[0], context),
   };

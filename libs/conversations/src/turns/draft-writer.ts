@@ -35,8 +35,8 @@ export class DraftWriter {
 
   /**
    * Sets the model call that the draft's first chunk describes. If the turn is aborted, lifecycle reads that
-   * description to charge the call to the budget. So if no text comes soon, an empty chunk carries it, or an aborted
-   * call would be free.
+   * description to charge the call to the budget. So if no text comes soon, an empty chunk carries the description.
+   * Otherwise an aborted call would be free.
    */
   beginModelCall(modelCall: Draft['call']): void {
     this.modelCall = modelCall;

@@ -4,6 +4,7 @@ import { withDeadline } from '@wakeline/sdk';
 import type { Tool, ToolContext } from '../tools/tool.js';
 import type { Toolbox } from '../tools/toolbox.js';
 
+/** The second half of a surrogate pair at the start of a text, where a cut has split a character. */
 const LEADING_HALF_OF_PAIR = /^[\udc00-\udfff]/;
 const OMISSION_MARKER = '\n[Some was left out]\n';
 

@@ -59,6 +59,7 @@ export class Turn {
     const senderSpan = parseTraceparent(grant.traceparent);
     const traceContext = senderSpan ? trace.setSpanContext(ROOT_CONTEXT, senderSpan) : ROOT_CONTEXT;
 
+    // With no timeout, `withDeadline` only combines the signals.
     const failure = await context.with(traceContext, () =>
       withDeadline(Infinity, [lease.signal, agent.ended.signal], (signal) => this.tryToAnswer(agent, signal)),
     );
@@ -210,8 +211,8 @@ export class Turn {
     report.outcome = this.draft.text ? 'interrupted' : 'failed';
     report.error = { reason: failure.reason, message: sliceText(failure.message, 0, MAX_ERROR_CHARS) };
 
-    // After a failure with this reason, later prompts leave out the user's message, unless the message was not the
-    // cause.
+    // Later prompts leave out a user's message that failed with this reason, since the provider would refuse it again.
+    // `keepsMessage` says that the message was not the cause, and stays.
     if (failure.reason === 'MESSAGE_PROCESSING_FAILED' && !(failure instanceof PromptRefusedError)) {
       report.keepsMessage = true;
     }

@@ -49,6 +49,7 @@ export function toAgentError(error: unknown, request: FailedRequest): AgentError
 
   switch (problem) {
     case 'key-refused': {
+      // The provider `custom` is the hosting application's own model, whose key Wakeline does not manage.
       const isCustom = request.chosen.provider === 'custom';
       const advice = isCustom ? '' : ' Check it, or give another with `wakeline secret set`.';
       return new AgentError('UNAUTHORIZED', `${subject} refused the key${detail}${advice}`, options);
@@ -87,7 +88,10 @@ function detailOf({ status, providerMessage }: Diagnosis, request: FailedRequest
   return `${statusPart}: ${quote}.`;
 }
 
-/** A refusal is blamed on the prompt unless it has another known cause. */
+/**
+ * A refusal is blamed on the prompt unless it has another known cause, such as payment (402) or a wrong URL or model
+ * (404).
+ */
 function isCausedByPrompt(error: unknown, status: number | undefined, detail: string): boolean {
   if (error instanceof BadReplyError || status === 402 || status === 404) return false;
   return !ABOUT_THE_ACCOUNT.test(detail) && !ABOUT_THE_SETTINGS.test(detail);

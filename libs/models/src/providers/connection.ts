@@ -12,7 +12,10 @@ export interface ProviderConnection {
   onSecret: (secret: string) => void;
 }
 
-/** A provider that is called over HTTP. */
+/**
+ * A provider that is called over HTTP. `custom` is the model of the application that hosts the worker, and `echo` is a
+ * built-in stand-in.
+ */
 export type RemoteProvider = Exclude<Provider, 'custom' | 'echo'>;
 
 export function baseUrlOf(provider: RemoteProvider, { url, region }: ProviderConnection): string {

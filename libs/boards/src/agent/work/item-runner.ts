@@ -70,6 +70,7 @@ export class ItemRunner {
     const startCommit = await worktree.git.commitOf('HEAD');
     const run = await runProgramOnItem(this.context, taken, signal);
 
+    // Git refuses a commit message that has a NUL.
     const message = run.failure ? `Unfinished work on ${taken.item}` : taken.title.replaceAll('\0', '');
     const commitProblem = await worktree.commitWork(clone, taken, message);
     let problem = joinSentences(run.failure && `The program failed: ${run.failure}`, commitProblem);
@@ -98,7 +99,8 @@ export class ItemRunner {
     const isStillHeld = (await board.findHeldItem({ agent, item })) !== undefined;
     if (commit && !isStillHeld) await clone.keepLocally(item, commit);
 
-    // E2BIG means that this item's text is too long for an argument, so the program may well start for other items.
+    // These first words of the failure come from `runCommandLine`. E2BIG means that this item's text is too long for an
+    // argument, so the program may well start for other items.
     const isNotStartable = failure?.startsWith('it could not be started') && !/E2BIG/.test(failure);
     // A stop excuses the attempt, unless the program had already finished and its work had a problem.
     const wasStopped = signal.aborted && (failure !== undefined || !problem);
@@ -142,11 +144,12 @@ export class ItemRunner {
 
   /**
    * Commits what a crash has left in the worktree. If the agent still holds an item, the commit goes on `heldBranch`,
-   * and the next attempt continues from it. Otherwise the commit is archived.
+   * and the next attempt continues from it. Otherwise the commit is archived under a permanent ref on the remote.
    */
   private async saveInterruptedWork(heldBranch: string | null | undefined): Promise<void> {
     const { board, clone, worktree } = this.context;
     const currentBranch = await worktree.git.currentBranch();
+    // An attempt that ends in order detaches HEAD, so a branch that is still checked out shows an interruption.
     if (!currentBranch && (await worktree.isClean())) return;
 
     const branch = heldBranch ?? currentBranch;

@@ -50,6 +50,7 @@ export async function runProgramOnItem(
 
   const attemptEnd = new AbortController();
   const reporting = reportProgressWhileHeld(context, taken, attemptEnd);
+  // With no timeout, `withDeadline` only combines the two signals.
   const result = await withDeadline(Infinity, [signal, attemptEnd.signal], (stopSignal) =>
     runInWorktree(context, command, stopSignal, { extraEnv, onOutput, stdin }),
   );

@@ -31,6 +31,7 @@ export async function workOnBoard(givenOptions: WorkOptions, signal: AbortSignal
   const { clone } = await board.openClone();
   await clone.fetch();
   checkAgentName(clone, agent);
+  // Git can't have both a branch `<agent>` and the branches `<agent>/<item>`.
   if (await clone.git.commitOf(`refs/heads/${agent}`)) throw agentNameClashError('This clone', agent);
   const worktreeDir = await AgentWorktree.folderOf(clone, agent);
   if (dryRun) return previewWork(board, clone, worktreeDir, options);
@@ -76,6 +77,7 @@ function handleError(board: BoardClient, error: unknown): ItemResult {
 /** For a dry run: reports the operations of one attempt at the next item, and does none of them. */
 async function previewWork(board: BoardClient, clone: Clone, worktreeDir: string, options: WorkOptions): Promise<void> {
   const { agent, setup, program, dryRun } = options;
+  // `dryRun` is the function that prints an operation. In a dry run, `board.send` also only prints.
   const printCommand = (words: readonly string[]): void => dryRun?.(formatCommandLine(words));
   const gitInWorktree = ['git', '-C', worktreeDir];
 

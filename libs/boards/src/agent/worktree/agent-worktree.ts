@@ -42,6 +42,7 @@ export class AgentWorktree {
   static async open(clone: Clone, dir: string, agent: string): Promise<AgentWorktree> {
     if (!existsSync(join(dir, '.git'))) {
       await mkdir(dirname(dir), { recursive: true });
+      // This hides the agents' worktrees from git in the clone around them.
       await writeFile(join(dirname(dir), '.gitignore'), '*\n');
       await clone.git.write(['worktree', 'add', '--quiet', '--force', '--detach', dir, clone.baseTip]);
     }

@@ -48,6 +48,7 @@ export async function commitProgramChanges(context: CommitContext, message: stri
   const problems = submoduleWork.map(({ problem }) => problem);
 
   const excludedPaths = [...new Set([...untouchedPaths, ...submoduleWork.map(({ path }) => path)])];
+  // Git's status has a space for a file that is the same as in the index.
   const unstagedPaths = new Set(pathsOf(changes.filter((change) => change.unstaged !== ' ')));
   const exclusions = excludedPaths.filter((path) => unstagedPaths.has(path)).map((path) => `:(exclude,literal)${path}`);
   await git.write(['add', '--all', ...PATHS_ON_STDIN], ['.', ...exclusions].join('\0'));
@@ -64,6 +65,7 @@ export async function commitProgramChanges(context: CommitContext, message: stri
   }
   if (operation || (await hasStagedChanges(git))) await commitIndex(git, message);
 
+  // An excluded path with no unstaged change is either unchanged, or was staged or committed by the program itself.
   const maybeCommittedPaths = excludedPaths.filter((path) => !unstagedPaths.has(path));
   await revertPaths(context, maybeCommittedPaths);
   const branchProblems = await returnToBranch(context);

@@ -70,7 +70,10 @@ export async function rebaseBundle(
   return { head, base, conflicts };
 }
 
-/** Copies the work's commits onto `onto`, which is checked out, so that the new head has exactly `expectedTree`. */
+/**
+ * Copies the work's commits onto `onto`, which is checked out, so that the new head has exactly `expectedTree`. If
+ * cherry-picking does not give that tree, the work is squashed into one commit.
+ */
 async function applyWork(
   git: Git,
   onto: string,
@@ -101,6 +104,7 @@ async function applyWork(
  * out.
  */
 async function squashWork(git: Git, onto: string, { item, commit, title }: WorkToApply, tree: string): Promise<string> {
+  // Each line has the author's name, email and date, and the subject, with a NUL between them.
   const lines = await git.readLines(['log', '--reverse', '--format=%an%x00%ae%x00%aI%x00%s', `${onto}..${commit}`]);
   const originals = lines.map((line) => {
     const [name = '', email = '', date = '', subject = ''] = line.split('\0');

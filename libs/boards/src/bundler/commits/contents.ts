@@ -9,6 +9,7 @@ import { forkPointOf } from './compare-heads.js';
 export async function readBundleContents({ board, clone }: Round, head: string): Promise<BundleContents> {
   const { git, baseTip } = clone;
   const base = await forkPointOf(clone, head);
+  // Each line has the hash, the author's name and the subject, with a NUL between them.
   const logFlags = ['--reverse', '--no-show-signature', '--format=%H%x00%an%x00%s'];
   const commitLines = await git.readLines(['log', ...logFlags, `${baseTip}..${head}`]);
   const fileLines = await git.readEntries(['diff', '--numstat', '-z', '--no-renames', '--no-relative', base, head]);

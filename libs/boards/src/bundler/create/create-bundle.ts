@@ -25,7 +25,7 @@ interface BundleCommits {
 export async function createBundle(round: Round, candidates: LandedItem[]): Promise<void> {
   const { clone } = round;
   const pushedItems = await recallUnpushedItems(round, candidates);
-  // Work that was landed through the API alone has only its branch, and is not archived yet.
+  // Work that was landed through the API alone has only its branch, and no permanent archive ref on the remote yet.
   await clone.archive(...pushedItems.map(({ item, commit }) => [item, commit] as const));
   if (pushedItems.length === 0) return;
 
@@ -43,6 +43,7 @@ export async function createBundle(round: Round, candidates: LandedItem[]): Prom
  */
 export async function previewBundle(round: Round, items: LandedItem[], bundles: readonly BoardBundle[]): Promise<void> {
   const { board, clone, forge, checker, summary } = round;
+  // `dryRun` is the function that prints an operation.
   const printCommand = (...words: string[]): void => board.options.dryRun?.(formatCommandLine(words));
   const branch = chooseBranchName(round, items, bundles);
 
@@ -87,8 +88,8 @@ async function isPushed({ board, clone }: Round, { item, commit }: LandedItem): 
 }
 
 /**
- * On a forge the item gets a pull request, where a person can resolve the conflict. Otherwise it goes back to the
- * agents.
+ * On a forge, which has a `tracker`, the item gets a pull request, where a person can resolve the conflict. On plain
+ * git, the item goes back to the agents.
  */
 async function handleConflictWithBase(round: Round, landed: LandedItem, base: string, files: string[]): Promise<void> {
   const { board, clone, forge, report } = round;

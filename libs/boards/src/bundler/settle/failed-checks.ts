@@ -17,10 +17,12 @@ export async function handleFailedChecks(
   const { board, clone, checker, isUnblockerWaiting } = round;
   const { baseBranch } = clone;
   const { base: builtOn, head, branch, items, waitsFor, queued } = bundle.record;
+  // With `rerunIf`, a cached result in that state does not count, and the local check runs again.
   const check = (commit: string, rerunIf?: CheckResult['state']): Promise<CheckResult> =>
     checker.check(commit, { rerunIf, isUnblockerWaiting });
   const hasFailed = async (commit: string, rerunIf?: CheckResult['state']): Promise<boolean> =>
     (await check(commit, rerunIf)).state === 'failed';
+  // A bundle is amended if a person has pushed commits to its branch.
   const hasPushedFix = isBundleAmended(bundle.record);
   const wasWaitingForBase = waitsFor === 'base';
 
@@ -42,6 +44,7 @@ export async function handleFailedChecks(
 
   // The same base may pass now because a fault of this machine, or of the forge, is gone. Then the bundle may pass too.
   if (wasWaitingForBase && !(await hasFailed(head, 'failed'))) {
+    // A head that is marked `queued` is never put in the forge's merge queue again, so the mark is cleared.
     if (queued) await bundle.revise({ queued: false });
     return 'needs-another-pass';
   }

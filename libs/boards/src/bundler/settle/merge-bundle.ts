@@ -10,15 +10,16 @@ import type { OpenBundle, PassResult } from './open-bundle.js';
 export async function mergeBundle(round: Round, bundle: OpenBundle): Promise<PassResult> {
   const { board, clone, forge } = round;
   if (!forge.tracker) {
-    // A forge merges only the head that it is given. Plain git would pass over a fix that was pushed during the check.
+    // With no tracker, this is plain git. A forge merges only if the branch is still at the head that was checked, but
+    // plain git would pass over a fix that was pushed during the check.
     await clone.fetch();
     if (bundle.hasUnknownPush) return 'needs-another-pass';
     const isOnTopOfBase = await clone.git.contains(bundle.record.head, clone.baseTip);
     if (!isOnTopOfBase) return 'needs-another-pass';
   }
 
-  // The board refuses this command if the lease is lost or an item was taken out of the bundle. Once it has accepted
-  // the command, it lets no item be taken out.
+  // The board refuses this command if the lease is lost or an item was taken out of the bundle. While the bundle waits
+  // for `merge`, the board lets no item be taken out.
   await bundle.revise(bundle.record.waitsFor === 'forge' ? {} : { waitsFor: 'merge' });
 
   const baseTipBefore = clone.baseTip;

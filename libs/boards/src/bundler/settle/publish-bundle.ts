@@ -28,7 +28,8 @@ export async function publishBranch(round: Round, bundle: OpenBundle): Promise<P
     return 'published';
   }
 
-  // An amended head has a person's commits, and so is in the archive. Any other head can be rebuilt from the items.
+  // An amended head has a person's commits, and so has a permanent archive ref on the remote. Any other head can be
+  // rebuilt from the items.
   const hasHead = isBundleAmended(record)
     ? await clone.ensureCommit(archiveName, head)
     : await clone.git.commitOf(head);
@@ -65,6 +66,7 @@ export async function openPullRequest({ board, forge, report }: Round, bundle: O
 
 /** Makes a person's push the bundle's head. That commit is now what must be checked, approved and merged. */
 async function adoptPushedCommit({ clone }: Round, bundle: OpenBundle, pushed: string): Promise<void> {
+  // `built` is the last head that had only the items' changes.
   const { head, built, conflicted } = bundle.record;
   await clone.archive([bundle.archiveName, pushed]);
 

@@ -11,6 +11,7 @@ import type { OpenBundle, PassResult } from './open-bundle.js';
  */
 export async function rebuildBundle(round: Round, bundle: OpenBundle): Promise<PassResult> {
   const { board, clone } = round;
+  // In a dry run, `dryRun` is the function that prints an operation.
   if (board.options.dryRun) {
     board.options.dryRun(`make bundle ${bundle.record.bundle} again on ${clone.baseTip}`);
     return 'done-for-now';
@@ -51,6 +52,7 @@ async function rebuildFromItems(round: Round, bundle: OpenBundle, oldHead: strin
   }
 
   const { head, base, commits, conflicts } = await buildBundle(clone, items);
+  // `replaces` marks the branch's present commit as the bundler's own, so that it is not taken for a person's push.
   const replaces = clone.remoteBranches.get(bundle.record.branch);
   const [firstConflict] = conflicts;
   if (!firstConflict) {

@@ -51,7 +51,8 @@ async function runPass(round: Round, bundle: OpenBundle): Promise<PassResult> {
 
 /** Whether a head can be merged into the base as the base is now. */
 async function fitsOnBase({ clone, forge }: Round, head: string): Promise<boolean> {
-  // Plain git merges by a fast-forward, so only a head on top of the base can be both checked and merged.
+  // Plain git, which has no tracker, merges by a fast-forward. So only a head on top of the base can be both checked
+  // and merged.
   if (!forge.tracker) return clone.git.contains(head, clone.baseTip);
   const { conflicts } = await clone.git.previewMerge(clone.baseTip, head);
   return conflicts.length === 0;

@@ -94,6 +94,7 @@ export class McpConnection {
 
     let session: McpSession | undefined;
     try {
+      // A server's program inherits none of the worker's secrets. It gets only those that the tools file gives it.
       const env = dependencies.readSecrets().programEnvironment([]);
       const target = dependencies.resolveTarget();
       session = await openSession(target, { env, signal, warn: (text) => dependencies.warn(text) });

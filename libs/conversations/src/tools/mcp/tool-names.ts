@@ -26,8 +26,8 @@ export function toolPrefixOf(serverName: string): string {
 }
 
 /**
- * Maps each of a server's tool names to the name that a model sees. If several names would become the same, each name
- * that had to be changed ends in a digest.
+ * Maps each of a server's tool names to the name that a model sees. That is its safe name, which has the prefix and
+ * fits what providers accept. If several safe names are the same, each one that had to be changed ends in a digest.
  */
 export function assignToolNames(prefix: string, toolNames: readonly string[]): Map<string, string> {
   const safeNameOf = (toolName: string): string =>

@@ -1,6 +1,7 @@
 import type { HttpTarget, ProgramTarget, ServerTarget } from './target.js';
 import type { VariableExpander } from './variable-expander.js';
 
+/** The end of a name that holds a secret. A "pat" is a personal access token. */
 const SECRET_NAME = /(key|token|secret|pass(word|wd)?|(^|[_-])pat|auth|authorization|credentials?|cookie)$/i;
 /** A run of 16 characters that mixes letters and digits, or a UUID. */
 const RANDOM_LOOKING = /(?=[a-z]{0,32}\d)(?=\d{0,32}[a-z])[a-z\d]{16}|[a-f\d]{8}(-[a-f\d]{4}){3}-[a-f\d]{12}/i;
