@@ -17,6 +17,7 @@ export async function withTelemetry<T>(serviceName: string, runCommand: () => Pr
     // This list leaves out the detectors that call a cloud's metadata address. It also leaves out the process detector,
     // which records the command line, and so perhaps a token.
     resourceDetectors: [resources.hostDetector, resources.serviceInstanceIdDetector, resources.envDetector],
+    // With these two lists empty, the SDK exports only traces.
     metricReaders: [],
     logRecordProcessors: [],
   });

@@ -4,7 +4,7 @@ import { renameSync, rmSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
 import { thisMachine } from './machine.js';
 
-/** What the holder answers to a waiter once a lock has been released. */
+/** What a lock's holder answers to a waiter, which is a process in `waitForLock`, once the lock has been released. */
 export const RELEASED = 'released';
 export const TOKEN_CHARS = 16;
 /** Node 20 pads an abstract socket's name to this length and later versions don't, so the name is given in full. */
@@ -70,6 +70,7 @@ export function lockDescriptors(): readonly number[] {
  * restarts may keep only its /tmp (for the socket file), or only its network namespace (for the abstract socket).
  */
 export function addressesOf(processToken: string): { file: string; abstract: string | undefined } {
+  // A name that begins with a zero byte is Linux's abstract socket, which has no file.
   const abstract = `\0wakeline-${processToken}`.padEnd(ABSTRACT_NAME_BYTES, '.');
   return { file: `/tmp/wakeline-${processToken}.lock`, abstract: process.platform === 'linux' ? abstract : undefined };
 }

@@ -4,15 +4,18 @@ import { readFileSync, readlinkSync } from 'node:fs';
 const HASH_CHARS = 16;
 
 /**
- * Short hashes that identify a machine. They are part of a lock's name, so that a waiter can tell whether it is on the
- * holder's machine. Each is empty where the system does not provide the value.
+ * Short hashes that identify a machine. Each is empty where the system does not provide the value.
+ *
+ * They are part of the name of a lock (see lock.ts), which shows an agent's successor whether the previous holder's
+ * programs still run. `waitForLock` compares them with its own machine's, to learn whether it can reach the lock's
+ * abstract socket, and whether a reboot has ended those programs.
  */
 export interface Machine {
   /** Stays the same after a reboot. */
   id: string;
   /** Changes at each reboot. */
   boot: string;
-  /** The network namespace, within which abstract sockets can be reached. */
+  /** The network namespace. An abstract socket, which has a name but no file, is reachable only within its own. */
   network: string;
 }
 
@@ -32,6 +35,7 @@ export function thisMachine(): Machine {
 function hashOf(read: () => string): string {
   try {
     const text = read().trim();
+    // The prefix keeps this hash from matching another program's plain hash of the same id.
     return text && hash('sha256', `wakeline ${text}`).slice(0, HASH_CHARS);
   } catch {
     return '';

@@ -15,6 +15,10 @@ const PIPES_PER_SHELL = 12;
 /**
  * Each `hold` is a stage of one pipeline. It prints its process id, and keeps the pipe that feeds it open as
  * descriptor 5 until the shell's input ends.
+ *
+ * A stage's own stdin and stdout are the pipeline's pipes, so the script first saves the shell's input as descriptor 3
+ * and the shell's output as descriptor 4. Every process closes 4 when it has no more to print, so the output ends once
+ * all the ids are in it. A stage reads its id from /proc/self/stat, because `$$` is the id of the parent shell.
  */
 const PIPELINE_SCRIPT = `exec 3<&0 4>&1 >&-
 hold() { exec 5<&0; read -r pid rest </proc/self/stat; echo "$pid" >&4; exec 4>&-; read -r rest <&3; }
@@ -44,6 +48,7 @@ export async function takePipe(): Promise<Pipe> {
 
 /** Starts the shell's pipeline, opens the pipe of each stage, and then lets the shell end. */
 async function createSparePipes(): Promise<void> {
+  // `detached` puts the shell in its own process group, where a Ctrl-C on the terminal does not reach it.
   const shell = spawn('/bin/sh', ['-c', PIPELINE_SCRIPT], { cwd: '/', env: {}, detached: true });
   try {
     await once(shell, 'spawn');
@@ -57,7 +62,8 @@ async function createSparePipes(): Promise<void> {
       await closed;
     }
   } catch (cause) {
-    // The error is wrapped, since a caller would take its code, such as ENOENT, to be about the program.
+    // The error is wrapped, since a caller would take its code, such as ENOENT, to be about the program that needs the
+    // pipes. The "it" of the message is that program, which the caller names.
     throw new Error(`no pipes could be made for it: ${(cause as Error).message}`, { cause });
   }
 }

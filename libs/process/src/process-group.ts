@@ -14,6 +14,7 @@ export async function hasLiveMember(groupId: number): Promise<boolean> {
   const pids = (await readdir('/proc')).filter((name) => /^\d+$/.test(name));
   for (const pid of pids) {
     const stat = await readFile(`/proc/${pid}/stat`, 'utf8').catch(() => '');
+    // The fields after the command's name are the state, the parent's id and the group's id.
     const [state, , groupOfProcess] = stat.replace(PID_AND_COMMAND, '').split(' ');
     if (Number(groupOfProcess) === groupId && state !== ZOMBIE_STATE) return true;
   }

@@ -36,7 +36,7 @@ export interface ProgramOptions {
   /** Without a handler, the output is dropped. */
   onStdout?: OutputHandler | undefined;
   onStderr?: OutputHandler | undefined;
-  /** ProgramStreams of this process that the program uses directly, in place of `stdin` and `onStdout`. */
+  /** The streams of this process that the program uses directly, in place of `stdin` and `onStdout`. */
   inherit?: { stdin: boolean; stdout: boolean } | undefined;
   /**
    * Keeps the program in this process's own group, where it can ask for a password on the terminal. The program is
@@ -54,7 +54,10 @@ export class Program {
   /** Resolves when the group has ended and its output has been read. */
   readonly exited: Promise<Exit>;
   readonly pid: number;
-  /** While this is false, a paused program is not continued, not even to stop gracefully. */
+  /**
+   * While this returns false, a paused program is not continued, not even to stop gracefully. `--when-cut-off freeze`
+   * replaces the function, so that a program does not run while its agent's lease may have expired.
+   */
   mayRun = (): boolean => true;
   private readonly stderrTail = new Tail(STDERR_TAIL_BYTES);
   private hasGroupEnded = false;
@@ -90,6 +93,7 @@ export class Program {
     if (!sharesGroup) startWatchdog();
     const { child, streams } = await spawnWithPipes([stdin, stdout, 'pipe'], async (standardStreams) => {
       const stdio = sharesGroup ? standardStreams : withLockDescriptors(standardStreams);
+      // `detached` makes the program the leader of a new process group, whose id is the program's pid.
       const child = spawn(file, args, { cwd, env, stdio, detached: !sharesGroup });
       if (child.pid !== undefined && !sharesGroup) watchGroup(child.pid);
       await once(child, 'spawn');
@@ -98,6 +102,7 @@ export class Program {
     return new Program(child, streams, options);
   }
 
+  /** Whether `stop` has asked the group to end, and the group has not been killed yet. */
   get isStopping(): boolean {
     return this.isInGracePeriod;
   }
@@ -148,6 +153,7 @@ export class Program {
     if (!stream) return;
     stream.on('data', (chunk: Buffer) => {
       const handled = handle(chunk);
+      // Once the group has ended, the rest of the output is read without waiting, since the stream is soon destroyed.
       if (!handled || this.hasGroupEnded) return;
       stream.pause();
       void handled.then(() => stream.resume());

@@ -24,6 +24,7 @@ export async function waitForLock(name: string, signal: AbortSignal): Promise<bo
   const [, processToken = '', lockToken = '', id = '', boot = '', network = '', takenAtMs] = parts;
   const { file, abstract } = addressesOf(processToken);
   const here = thisMachine();
+  // An abstract socket can be reached only from its own network namespace, whose id holds only for one boot.
   const isSameNetwork = boot !== '' && network !== '' && boot === here.boot && network === here.network;
   const address = abstract && isSameNetwork ? abstract : file;
 

@@ -3,7 +3,8 @@ import type { Socket } from 'node:net';
 
 /**
  * The watchdog keeps the last list of process groups that it was sent. It kills those groups when its input ends,
- * which happens however this process dies.
+ * which happens however this process dies. It ignores the usual signals, so that a signal which ends this process does
+ * not end the watchdog too.
  */
 const WATCHDOG_SCRIPT = `trap "" HUP INT QUIT TERM USR1 USR2; while read -r line; do groups=$line; done
 for group in $groups; do kill -s KILL -- "-$group"; done`;
@@ -20,6 +21,7 @@ export function startWatchdog(): ChildProcess {
 
   const started = spawn('/bin/sh', ['-c', WATCHDOG_SCRIPT], {
     cwd: '/',
+    // In its own process group, the watchdog survives a SIGKILL to this process's group.
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],
   });

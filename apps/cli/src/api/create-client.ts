@@ -15,6 +15,7 @@ export function createClient({ url, token, retryMs, json }: CommonFlags): Client
 export function createOutageReporter(print = printNote): (error: Error) => void {
   let lastRetryMs = -Infinity;
   return (error) => {
+    // "Authorization Violation" is how NATS refuses credentials, so it shows that a server is running.
     const mayNotBeRunning = isError(error, 'unreachable') && !/Authorization Violation/.test(error.message);
     const hint = mayNotBeRunning ? '. Is Wakeline running, as by `wakeline dev`?' : '';
     const isNewOutage = performance.now() - lastRetryMs > OUTAGE_GAP_MS;

@@ -26,6 +26,7 @@ function detailOf({ source, data }: CloudEvent): string {
   if (to !== undefined) parts.push(`${formatValue('from', from)} → ${formatValue('to', to)}`);
   for (const [name, value] of Object.entries(otherFields)) {
     const text = formatValue(name, value);
+    // A trigger says what caused the event. A holder's own report, or an operator's order, is too common to show.
     const isUsualTrigger = name === 'trigger' && (value === 'report' || value === 'order');
     if (value === false || text === EMPTY_CELL || isUsualTrigger) continue;
     parts.push(`${labelOf(name)}=${shouldTruncate ? truncateCell(text) : text}`);

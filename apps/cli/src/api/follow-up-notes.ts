@@ -14,6 +14,7 @@ export async function followUpNoteOf(
   if (command === run.commands.approve || command === run.commands.reject) {
     return resumeHintOf(client, reply.entity as RunSummary);
   }
+  // With `accept`, an admin records that events which the log has lost are gone for good.
   if (command === system.commands.accept) {
     return `accepted that ${String(reply.event?.data.detail)}. The views drop what they still have of those events`;
   }

@@ -34,6 +34,7 @@ export function truncateCell(text: string, maxChars = MAX_CELL_CHARS): string {
   return chars.length > maxChars ? `${chars.slice(0, maxChars - 1).join('')}…` : text;
 }
 
+/** A board's notices are shown by their kinds, tools by their names, and an item with a version as `name@version`. */
 function formatList(name: string, items: Fields[]): string {
   let shownItems: unknown[];
   if (name === 'notices') shownItems = [...new Set(items.map((notice) => notice.kind))];

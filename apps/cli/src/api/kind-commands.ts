@@ -31,6 +31,7 @@ export function addKindVerbs(parent: Command, kind: Kind): void {
 function addQueryVerb(parent: Command, kind: Kind, verb: string, query: Kind['queries'][string]): void {
   const special = SPECIAL_VERBS[kind.name]?.[verb];
   const command = addVerb(parent, verb, query.help);
+  // A query's `path` is the end of its URL, such as `/{id}/events`. It is empty for a query about the whole kind.
   const isOfOneEntity = Boolean(query.path);
   if (isOfOneEntity) command.addArgument(idArgumentOf(kind));
 
@@ -70,6 +71,7 @@ function addCommandVerb(parent: Command, kind: Kind, verb: string, declaration: 
   const special = SPECIAL_VERBS[kind.name]?.[verb];
   const command = addVerb(parent, verb, declaration.help);
   command.option('--idempotency-key <key>', 'Makes a retry safe: sent again with this key, the command applies once');
+  // The role `runner` admits workers, and also operators, who act as a run's worker under `wakeline run FILE`.
   if (declaration.role === 'runner' || declaration.role === 'worker') command.helpGroup('For workers:');
 
   // A special argument, such as a file, can supply the fields, so then no flag is marked as required.

@@ -127,8 +127,10 @@ async function waitUntilCarriedOut(client: Client, verb: OrderVerb, reply: Order
 
 function assertCarriedOut(verb: OrderVerb, entity: AgentSummary, closingEvent: CloudEvent): void {
   const { id } = entity;
+  // The event `retired` has no `to`.
   const { to = 'retired', reason, trigger } = closingEvent.data as { to?: string; reason?: string; trigger?: string };
 
+  // An order lapses if no process takes it in time.
   const hasLapsed = trigger === 'order_lapsed' || closingEvent.type === eventType(agent.name, 'lapsed');
   if (hasLapsed) {
     const state = entity.reason ? `${entity.state}: ${entity.reason}` : entity.state;

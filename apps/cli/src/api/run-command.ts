@@ -25,6 +25,7 @@ export async function runCommand(
   const client = createClient(flags);
   const reply = await client.command(kind.name, id, verb, input, { idempotencyKey: flags.idempotencyKey });
 
+  // Only a kind that has `erasure` can delete its entities.
   const isDeleted = kind.erasure !== undefined && (reply.entity as Row).state === 'deleted';
   if (isDeleted) await waitForKindInViews(client, kind, { retryMs: 0 });
   else await waitForEntityInViews(client, kind, id);

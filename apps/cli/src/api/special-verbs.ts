@@ -38,6 +38,7 @@ const BLUEPRINT_VERBS: VerbsByName = {
 
 const RUN_VERBS: VerbsByName = {
   start: {
+    // `asTyped` holds the numbers of `--context` as the user spelled them, such as 3.10. The CLI fills it in.
     omittedFields: ['asTyped'],
     addOptions: keepNumberSpellings,
     async run(id, input, flags) {

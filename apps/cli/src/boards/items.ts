@@ -1,4 +1,5 @@
 // The commands with which a person, or an agent's own script, works on a board's items one at a time.
+// They set `isAttended`, which lets git ask for a password and run the user's own hooks.
 import { BoardClient, forceFree, land, pop, promptFor } from '@wakeline/boards';
 import { WakelineError } from '@wakeline/domain';
 import { printJson, sanitizeText } from '../output.js';

@@ -32,6 +32,7 @@ export function boardOptionsOf(flags: BoardFlags): BoardOptions {
     dir: process.cwd(),
     secretsDir: secretsFolderOf(),
     forgeUrl: validate(BoardBundlerConfig.shape.forgeUrl, flags.forgeUrl, '--forge-url'),
+    // In a dry run, each operation that would change anything is passed to this function instead.
     dryRun: flags.dryRun ? printSkippedOperation : undefined,
     report: printMessage,
   };

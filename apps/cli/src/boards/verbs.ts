@@ -19,15 +19,18 @@ export async function runBoardVerb(
   if (!flags.dryRun) return runCommand(boardKind, id, verb, input, flags);
 
   validate(boardKind.commands[verb].input, input);
+  // The options' `dryRun` is the function that prints a skipped operation.
   boardOptionsOf(boardFlags).dryRun?.(`board ${verb} ${JSON.stringify(input)}`);
 }
 
 /** Pushes the commits that the current clone has of the released item, so that the next agent continues from them. */
 async function pushLocalCommits(input: object, flags: BoardFlags): Promise<void> {
   const { agent, item, commit } = validate(boardKind.commands.release.input, input);
+  // The user has named a pushed commit for the next agent to continue from.
   if (commit) return;
 
   const { BoardClient, pushBeforeRelease } = await import('@wakeline/boards');
+  // `isAttended` lets git ask for a password and run the user's own hooks.
   const board = new BoardClient({ ...boardOptionsOf(flags), isAttended: true });
   try {
     await pushBeforeRelease(board, { agent, item });

@@ -48,6 +48,7 @@ export class WorkSupervisor {
     const freezeHooks = this.permit && freezeHooksOf(this.permit, controller.signal);
     const options: WorkOptions = { ...this.workOptions, ...freezeHooks, mayPop, fence: this.agent.fence };
     const ended = workOnBoard(options, controller.signal).catch((error: Error) => {
+      // `cut_off` comes from `freezeHooksOf` below, after a stop. It is not a failure of the loop.
       if (!isError(error, 'cut_off')) this.resolveFailed(error);
     });
     this.loop = { controller, ended };

@@ -40,6 +40,7 @@ export async function runWorkAgent(
   signal: AbortSignal,
 ): Promise<void> {
   const { agent: id, board, client, dryRun } = options;
+  // A dry run registers no agent, and takes no lease.
   if (dryRun) return workOnBoard({ ...options, mayPop: () => true }, signal);
 
   const { profile, holderTtlMs } = await readRegistration(new Client(flags), id, signal);
@@ -62,9 +63,11 @@ export async function runWorkAgent(
   if (attachment.standingOrder === 'stop') {
     options.report(`${id} was ordered to stop, and waits for \`wakeline agent start ${id}\``);
   }
+  // This starts the agent, and with it the work loop, as far as a standing order to stop or to pause allows.
   await attachment.bringUp();
 
   const failure = await Promise.race([supervisor.failed, attachment.closed, whenAborted(signal)]);
+  // The agent is active if it is in a state from which it can be stopped.
   const isActive = ORDERS.stop.from.includes(agent.state);
   if (isActive && failure) agent.setState('failed', { reason: messageOf(failure) });
   else if (isActive) await agent.stop({ trigger: 'signal' }).catch(() => undefined);

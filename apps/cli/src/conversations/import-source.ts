@@ -41,6 +41,7 @@ async function convertToUtf8(fd: number): Promise<number> {
   const decoder = strictDecoderFor(firstBytes);
   if (decoder.encoding === 'utf-8') return fd;
 
+  // Node ignores the path when it is given a descriptor.
   const chunks = createReadStream('', { fd, start: 0 });
   return copyToTemporaryFile(chunks.map((bytes: Buffer) => decoder.decode(bytes, { stream: true })));
 }

@@ -7,6 +7,7 @@ import type { DevFlags } from './dev.js';
 /** Declares `wakeline dev`, which runs all of Wakeline on one machine. */
 export function addDevCommand(program: Command): void {
   const providerHelp = 'The model provider that answers chats and prompts; for a local server, use openai-compatible';
+  // `custom` is a model that a program passes to `new Worker()`, so no flag can choose it.
   const providers = PROVIDERS.filter((name) => name !== 'custom');
   const command = addSubcommand(program, 'dev', 'Run all of Wakeline on this machine, listening on loopback only')
     .option('--data <dir>', 'The folder for the log and the views', '.wakeline')

@@ -86,12 +86,14 @@ async function createPrivateApt(dir: string): Promise<PrivateApt> {
   const sourcesFile = join(dir, 'sources.list');
   const settings = {
     'Dir::Etc::sourcelist': sourcesFile,
+    // This leaves out the system's sources.list.d.
     'Dir::Etc::sourceparts': '-',
     'Dir::State::lists': listsDir,
     'Dir::Cache': join(dir, 'cache'),
     'Dir::Cache::archives': downloadsDir,
     'Debug::NoLocking': 'true',
     'Acquire::Languages': 'none',
+    // By default, `apt-get update` only warns of a mirror that it can't reach.
     'APT::Update::Error-Mode': 'any',
   };
   const settingArgs = Object.entries(settings).flatMap(([key, value]) => ['-o', `${key}=${value}`]);

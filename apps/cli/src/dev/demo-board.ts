@@ -84,6 +84,7 @@ async function ensureRepository(cloneDir: string, env: NodeJS.ProcessEnv): Promi
 /** Creates the board and its items, unless an earlier demo has. */
 async function ensureBoard(client: Client): Promise<void> {
   const reply = await client.boards.create(BOARD_ID, { bundleEveryMs: 15_000 }).catch(ignoreError('exists'));
+  // A reply has no event if the command changed nothing.
   const isNew = Boolean(reply?.event);
   if (!isNew) return;
 

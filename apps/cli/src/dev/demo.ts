@@ -89,6 +89,7 @@ async function waitForAgents(client: Client, expectedCount: number): Promise<voi
   }
 }
 
+/** A lease names its holder as `host:pid`. */
 function isHeldByThisProcess({ lease }: AgentSummary): boolean {
   return lease?.holder?.endsWith(`:${process.pid}`) ?? false;
 }

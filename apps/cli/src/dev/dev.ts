@@ -58,6 +58,7 @@ export async function runDev(flags: DevFlags): Promise<void> {
   const services = new ServiceGroup(host, embeddedDatabase, {
     token: workerToken,
     env: workerEnv,
+    // If nothing names a provider, the stand-in `echo` answers, which needs no key and no model.
     fallback: 'echo',
     skills: flags.demo ? createDemoSkills(dataDir) : {},
     secretsDir: config.worker.secretsDir ?? join(dataDir, 'secrets'),

@@ -78,6 +78,10 @@ async function emptyWriteAheadLog(database: Database, walDir: string): Promise<v
   await removeUnneededSegments(database, walDir);
 }
 
+/**
+ * Removes the write-ahead log's files, except those that recovery needs: from the file in which Postgres's latest
+ * checkpoint begins, to the file that is being written. The files' names sort in the order of that log.
+ */
 async function removeUnneededSegments(database: Database, walDir: string): Promise<void> {
   await sql`checkpoint`.execute(database);
   const { rows } = await sql<{ first: string; last: string }>`

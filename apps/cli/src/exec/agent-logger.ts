@@ -12,6 +12,7 @@ export function createAgentLogger(agentId: string, { json, isQuiet }: { json?: b
   function printProblem({ error }: { error?: string }, message: string): void {
     if (isQuiet) return;
     const cause = error ? `: ${error}` : '';
+    // The SDK begins each of an agent's log messages with "lifecycle: ", which a note does not need.
     relayNote(`${agentId} ${message.replace('lifecycle: ', '')}${cause}`);
   }
 

@@ -17,7 +17,10 @@ export class DeadMansSwitch {
     private readonly onError: (error: unknown) => void,
   ) {}
 
-  /** Moves the deadline to `delayMs` from now. Resolves once the previous timer is gone. */
+  /**
+   * Moves the deadline to `delayMs` from now. Resolves once the previous timer is gone. `mayHaveFired` says that the
+   * previous deadline had passed by then, so that timer may have paused the program.
+   */
   async reset(delayMs: number): Promise<{ mayHaveFired: boolean }> {
     const previousDeadlineMs = this.deadlineMs;
     const deadlineMs = performance.now() + delayMs;
@@ -40,6 +43,7 @@ export class DeadMansSwitch {
 
   private async startTimer(deadlineMs: number): Promise<Program | undefined> {
     const seconds = Math.max(0, Math.ceil(deadlineMs - performance.now())) / 1000;
+    // The 'sh' is the script's `$0`. A program's pid is also the id of its process group.
     const argv = ['/bin/sh', '-c', TIMER_SCRIPT, 'sh', String(seconds), String(this.program.pid)];
     try {
       return await Program.start(argv, { cwd: '/' });

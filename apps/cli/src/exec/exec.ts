@@ -138,6 +138,7 @@ async function superviseUntilEnd(
 
   // The result is the program's exit code, the error of a lost lease, or nothing if this process was asked to stop.
   const result = await Promise.race([supervisor.finished, attachment.closed, whenAborted(signal)]);
+  // The exit code 0 looks like a success, so it takes a warning to show that the restarts have run out.
   if (result === 0 && supervisor.hasGivenUp && !isQuiet) {
     relayNote(
       `warning: gave up restarting ${id}, whose program keeps ending within a minute; --max-restarts sets the limit`,

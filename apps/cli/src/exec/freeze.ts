@@ -20,12 +20,14 @@ export function freezeWhenCutOff(program: Program, permit: WorkPermit, shouldSta
 
   function freeze(): void {
     isFrozen = true;
+    // A program that is being stopped can't use its grace period while it is paused, so it is killed at once.
     if (program.isStopping) program.kill();
     else program.pause();
   }
 
   async function extendAndResume(): Promise<void> {
     const { mayHaveFired } = await deadMansSwitch.reset(permit.remainingMs);
+    // The switch does not tell this process when it pauses the program. Resuming a running program does no harm.
     if (mayHaveFired) isFrozen = true;
     if (!isFrozen || !permit.isValid) return;
 

@@ -125,12 +125,14 @@ export class Supervisor {
     signal.throwIfAborted();
     if (this.isShuttingDown) throw new Error('its supervisor is leaving');
 
+    // The fence is higher for each new lease, so that other systems can refuse the writes of an old holder's program.
     const ownEnv = { WAKELINE_AGENT_ID: this.agent.id, WAKELINE_FENCE: String(this.agent.fence) };
     const spawning = Program.start(this.argv, { ...this.options.programOptions, ownEnv });
     this.lastProgramExited = spawning.then((program) => program.exited).catch(() => undefined);
     const program = await spawning.catch((error: NodeJS.ErrnoException) => {
       throw this.handleSpawnFailure(error);
     });
+    // The start was called off while the program was being spawned.
     if (signal.aborted) return program.kill();
 
     this.program = program;

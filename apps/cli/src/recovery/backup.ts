@@ -46,8 +46,10 @@ export async function backup(dir: string, flags: LogFlags): Promise<void> {
   await archive.checkDigests();
   await assertLogExtendsBackup(log, archive);
 
+  // The blobs that an earlier backup could not copy are tried again. `copyBlob` lists again any that still fail.
   const earlierMissingBlobs = archive.manifest.missingBlobs.splice(0);
   for (const name of earlierMissingBlobs) await copyBlob(log, archive, name);
+  // The ledger finds lost events: positions with no entry, which no erasure, removal or restore explains.
   const gaps = new GapLedger(archive.position);
   await gaps.readEarlierSystemEvents(log);
   const added = await copyEntriesAndLaterDeletes(log, archive, gaps, logEnd);

@@ -30,6 +30,7 @@ export async function checkBackup(archive: BackupArchive, until?: number | strin
       if (isAfterUntil && !continuesCommand(previous, entry)) return range;
       previous = entry;
 
+      // The system entity's event `removed` records that an admin has removed a foreign message from the log.
       const systemChange = systemChain.extend(entry)?.change;
       if (systemChange?.name === 'removed') {
         range.removed.set(Number(systemChange.data.position), String(systemChange.data.sha256));

@@ -54,6 +54,7 @@ async function compareWithLog(log: Log, position: number, digest: string): Promi
   return 'absent';
 }
 
+/** Whether an admin has recorded since the position, with `wakeline system accept`, that the log has lost events. */
 async function hasAcceptedLossSince(log: Log, position: number): Promise<boolean> {
   for await (const systemEntry of log.walk(SYSTEM_SUBJECT, position)) {
     if (systemEventDataOf(systemEntry, 'accepted')?.lost) return true;

@@ -27,6 +27,7 @@ export async function inspectRestoreTarget(
 
   const isLongerThanBackup = lastWritten > through;
   if (isLongerThanBackup) {
+    // A restore ends with the event `restored`, directly after the backup's last entry.
     const nextEntry = await log.at(through + 1);
     const hasFinishedThisRestore =
       nextEntry !== undefined && systemEventDataOf(nextEntry, 'restored')?.position === through;

@@ -55,6 +55,7 @@ export class Scan {
     const { replay, report } = this;
     const { loss } = this.gaps;
     if (loss) {
+      // `among` lists ranges of positions, each as its first and its last position.
       const firstGapPosition = loss.among[0]?.[0];
       report.addLoss(describeLoss(loss), firstGapPosition);
     }

@@ -1,5 +1,6 @@
 // A seal is a file with the hash of each entity's last event. Every event includes the hash of its entity's previous
-// event, so an auditor who keeps a seal can prove later that the log has only grown. docs/internals/formats.md has the format.
+// event, so an auditor who keeps a seal can prove later that the log has only grown.
+// docs/internals/formats.md has the format.
 import { LOG_SUBJECT_PREFIX, Position } from '@wakeline/domain';
 import { logSubject, type Link } from '@wakeline/log';
 import { z } from 'zod';

@@ -38,6 +38,7 @@ interface SuspectedFault {
 /** Describes a set of a view's rows that has one row for each entity. */
 interface EntityTable {
   view: string;
+  /** With `heads`, the rows are the view's record of each entity's last event, and not the view's own tables. */
   range: Pick<DigestRange, 'heads'>;
   /** What the subjects of the table's entities begin with. */
   subjectPrefix: string;

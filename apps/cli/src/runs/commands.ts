@@ -8,7 +8,10 @@ import { keepNumberSpellings, withNumberSpellings } from './context.js';
 const OUT_HELP =
   "The folder for the files of the run's log, trace, reflection and memories (default: .wakeline/runs/ID)";
 const BLUEPRINT_EXTENSION = /\.(ya?ml|json)$/i;
-/** The fields of a run's `start` that `wakeline run FILE` fills in by itself. */
+/**
+ * The fields of a run's `start` that `wakeline run FILE` fills in by itself. `asTyped` holds the numbers of `--context`
+ * as the user spelled them, such as 3.10.
+ */
 const DERIVED_START_FIELDS = ['blueprint', 'version', 'pool', 'asTyped'];
 
 /** Adds the verbs that work with local files to `wakeline run` and `wakeline blueprint`, beside the API's own verbs. */
@@ -45,6 +48,7 @@ function addRunFileVerb(runGroup: StrictCommand): void {
 
   runGroup.checkNonVerb = (word) => assertBlueprintPath(runGroup, word);
   runGroup.usage('<file> [options] | <command>');
+  // `wakeline run --help` also lists the options of `file`, since that verb is usually left out.
   runGroup.addHelpText('after', () => `\nOptions for a file:${command.helpInformation().split('Options:')[1]}`);
 }
 

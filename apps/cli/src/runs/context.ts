@@ -11,6 +11,7 @@ export function keepNumberSpellings(command: Command): void {
   const parsePlainly = option.parseArg?.bind(option);
   option.argParser((text, earlier?: object) => {
     const context = parsePlainly?.(text, earlier);
+    // `parseWithLiterals` is a `JSON.parse` that keeps the spelling of numbers.
     return text.startsWith('{') ? { ...context, ...(parseWithLiterals(text) as object) } : context;
   });
 }

@@ -13,6 +13,7 @@ export interface RunClaim {
 export async function readLastClaim(client: Client, runId: string): Promise<RunClaim | undefined> {
   const claim = await readLastEventData(client, runId, 'claimed');
   if (!claim) return undefined;
+  // A worker's name begins with `host:pid`.
   const [host, pid] = claim.worker.split(':');
   return { isOnThisHost: host === hostname(), pid: Number(pid), ttlMs: claim.ttlMs };
 }

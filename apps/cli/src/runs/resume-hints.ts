@@ -8,6 +8,7 @@ const NEEDS_NO_SHELL_QUOTES = /^[\w./@+-]+$/;
 
 /** Says how to resume an unfinished run of `wakeline run FILE`. There is no hint if its process seems to be alive. */
 export async function resumeHintOf(client: Client, { id, pool, outcome }: RunSummary): Promise<string | undefined> {
+  // `wakeline run FILE` gives each run a pool of its own, which no shared worker serves.
   const isRunOfFile = pool === ownPool(id);
   if (outcome || !isRunOfFile) return undefined;
 

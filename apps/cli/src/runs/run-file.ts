@@ -41,6 +41,7 @@ export interface RunFileFlags extends CommonFlags {
 export async function runBlueprintFile(path: string, input: object, flags: RunFileFlags): Promise<void> {
   const { shared: definition, programs } = splitPrograms(await readBlueprint(path));
   const id = validate(Id, flags.id ?? generateRunId(definition.id), '--id');
+  // The run gets a pool of its own, so that no shared worker claims it.
   const startInput = validate(run.commands.start.input, { ...input, blueprint: definition.id, pool: ownPool(id) });
   const client = createClient(flags);
 
@@ -55,6 +56,7 @@ export async function runBlueprintFile(path: string, input: object, flags: RunFi
     if (Object.keys(input).length > 0) await assertSameOptions(client, existing, startInput);
     reporter.reportResumed(existing);
   } else {
+    // A `local` version never replaces a version that someone has published with `wakeline blueprint publish`.
     const { version } = await client.blueprints.publish(definition.id, { definition, local: true });
     await client.runs.start(id, { ...startInput, version });
   }

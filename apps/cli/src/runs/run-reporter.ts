@@ -84,6 +84,7 @@ function printAttempt(attempt: AttemptData): void {
     const nextAction = next === 'retry' ? `trying again in ${attempt.backoffMs} ms` : 'continuing';
     printNote(`step ${step} failed; ${nextAction}: ${error.message}`);
   } else if (attempt.status === 'reused') {
+    // A rerun copies a finished step's result from the earlier run, and does not execute the step again.
     printNote(`step ${step} is reused`);
   } else {
     printNote(`step ${step} succeeded in ${Math.ceil(attempt.durationMs)} ms`);

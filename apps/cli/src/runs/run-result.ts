@@ -25,6 +25,7 @@ export async function reportRunResult(
 ): Promise<void> {
   // A user who has asked to stop should not have to wait out an outage.
   const callOptions = stopSignal.aborted ? { retryMs: 0 } : {};
+  // The summary is read no earlier than the run's last event, because the view of runs may lag behind that event.
   const events = await client.runs.events(id, { newestFirst: true, limit: 1 }, callOptions);
   const summary = await client.runs.get(id, { minPosition: events.items[0]?.position }, callOptions);
   const { dir } = await writeRunFiles(client, id, flags.out, callOptions);
@@ -61,6 +62,7 @@ function printOutcome({ id, outcome, error }: RunSummary, blueprintPath: string,
     printNote(`${where}: ${failure.message}`);
   }
 
+  // A worker that has no usable model lists "a model (<why>)" among the things that the run is missing.
   const lacksModel = error?.reason === 'missing' && error.message.includes('a model (');
   if (lacksModel) printNote(MISSING_MODEL_ADVICE);
 

@@ -57,6 +57,7 @@ async function listOwnUnfinishedRuns(client: Client, blueprint: string): Promise
   for (const state of UNFINISHED_STATES) {
     const { items } = await client.runs.list({ blueprint, state });
     for (const summary of items) {
+      // Only a run of `wakeline run FILE` has a pool of its own.
       if (summary.pool === ownPool(summary.id) && summary.startedBy === caller) runsById.set(summary.id, summary);
     }
   }
@@ -64,6 +65,7 @@ async function listOwnUnfinishedRuns(client: Client, blueprint: string): Promise
 }
 
 async function isAbandoned(client: Client, { id, state, requeued }: RunSummary): Promise<boolean> {
+  // While a run is queued, `requeued` says why its last lease ended.
   const wasReleasedByWorker = requeued === 'report' || requeued === 'between_steps';
   if (wasReleasedByWorker) return true;
 
@@ -102,6 +104,7 @@ async function hasSameOptions(
   return (
     existing.goal === (input.goal ?? definition.goal) &&
     existing.agent === (input.agent ?? definition.agent ?? definition.id) &&
+    // `rcId` is the run's release id, which defaults to the run's own id.
     existing.rcId === (input.rcId ?? existing.id) &&
     canonicalJson(JSON.parse(initialized?.context ?? '{}')) === canonicalJson(input.context ?? {})
   );

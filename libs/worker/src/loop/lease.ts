@@ -69,6 +69,7 @@ export class Lease implements LeaseGrant {
     this.end();
     const sendRelease = (signal: AbortSignal): Promise<unknown> =>
       this.commands.release(this.entityId, this.id, { signal });
+    // The request is tied to no other signal, because the lease's own signal has just aborted.
     this.releaseRequest ??= withDeadline(RELEASE_TIMEOUT_MS, [], sendRelease).catch(() => undefined);
     await this.releaseRequest;
   }

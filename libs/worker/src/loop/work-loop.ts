@@ -154,6 +154,7 @@ export class WorkLoop {
       this.hasWarnedWorkersOnHold = false;
       return claim;
     } catch (error) {
+      // After a restore from a backup, all work is on hold until an admin releases it.
       if (isError(error, 'workers_held')) {
         if (!this.hasWarnedWorkersOnHold) this.logger.warn({ error: error.message }, `${workName}s wait`);
         this.hasWarnedWorkersOnHold = true;

@@ -70,7 +70,10 @@ export class Secrets {
     return Object.fromEntries(picked);
   }
 
-  /** A program's environment: the worker's own, without Wakeline's settings and with only these of the secrets. */
+  /**
+   * A program's environment: the worker's own, without Wakeline's settings, and with only the secrets in `secretNames`.
+   * An empty list gives the program no secret.
+   */
   programEnvironment(secretNames: readonly string[] | undefined): Environment {
     const publicVariables = Object.entries(this.env).filter(
       ([name]) => !name.startsWith('WAKELINE_') && !this.has(name),

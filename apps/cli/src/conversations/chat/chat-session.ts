@@ -169,11 +169,13 @@ export class ChatSession {
         clearTimeout(waitNoteTimer);
         printer?.print(item);
         if (item.type === 'end') {
+          // `whyCut` gives a reason only if the model's reply was cut short.
           const isTruncated = item.outcome === 'completed' && whyCut(item.finishReason) !== undefined;
           return isTruncated ? 'truncated' : item.outcome;
         }
 
         const calls = item.type === 'message' ? (item.message.calls ?? []) : [];
+        // A tool call is `asked` while it waits for the user's approval.
         this.callsAwaitingApproval = calls.filter(({ state }) => state === 'asked').map(({ call }) => call);
         if (this.callsAwaitingApproval.length > 0) return 'awaiting-approval';
       }

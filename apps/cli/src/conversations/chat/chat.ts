@@ -77,8 +77,10 @@ async function resumeConversation(
   summary: ConversationSummary,
   flags: ChatFlags,
 ): Promise<void> {
+  // `equip` sets what the conversation's tools may do.
   if (flags.permissions) await client.conversations.equip(session.id, { permissions: flags.permissions });
 
+  // A tool call is `asked`, and its conversation is `asking`, while the call waits for the user's approval.
   const callsAwaitingApproval = summary.calls.filter(({ state }) => state === 'asked');
   session.callsAwaitingApproval = callsAwaitingApproval.map(({ call }) => call);
   if (flags.json) return;
