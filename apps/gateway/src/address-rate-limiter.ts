@@ -24,6 +24,7 @@ export class AddressRateLimiter {
   ) {
     const { rateLimit } = host.config;
     this.buckets = new RateLimiter(rateLimit, rateLimit * BURST_SECONDS);
+    // A limit of 0 means no limit.
     if (rateLimit === 0) return;
 
     const fastify = httpAdapter.getInstance<FastifyInstance>();

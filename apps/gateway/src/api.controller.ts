@@ -86,6 +86,8 @@ export class ApiController {
     if (!query) throw new NotFoundException();
     const input = queryInputOf(query, queryString as Record<string, string | string[]>, id);
 
+    // A `live` query reads a history of events, which can also be streamed or exported. The answer to a `download`
+    // query is a whole file.
     const exportFormat = query.live && exportFormatOf(headers.accept);
     const mayStream = query.live ?? query.verb === 'stream';
     const isStream = mayStream && headers.accept?.includes('text/event-stream');
@@ -111,10 +113,12 @@ export class ApiController {
     const { connection, blobConverter } = this;
     const { admission } = this.loadShedder;
     this.relay.checkOnline();
+    // This throws while the log is being restored.
     await connection.gate.requireOpen();
     const filter = validate(query.input, input) as EventFilter;
     const action = actionOfQuery(query, filter);
 
+    // These two queries are recognized by their input schemas.
     const { stream: replyStream, export: conversationExport } = conversation.queries;
     if (query.input === replyStream.input) {
       return this.replyStreams.serve(reply, action, replyStream.input.parse(input));

@@ -43,6 +43,7 @@ export class BlobConverter {
     try {
       await this.access.admitReader(credentials, action);
     } catch (error) {
+      // A command that has `create` may be the first command of its entity.
       const isAboutToBeCreated = command.create && isError(error, 'not_found') && !(await this.hasEntity(kind, id));
       if (!isAboutToBeCreated) throw error;
     }

@@ -18,6 +18,7 @@ export class EventSink {
     response.writeHead(200, {
       'content-type': 'text/event-stream; charset=utf-8',
       'cache-control': 'no-cache, no-transform',
+      // This tells a proxy such as nginx not to buffer the stream.
       'x-accel-buffering': 'no',
       connection: 'close',
     });

@@ -50,7 +50,7 @@ export class EventStreams {
 
     const subject = logSubject(kind ? findKind(kind).name : '*', id ?? '*');
     if (filter.kind && filter.id) {
-      // An entity that has a blank state exists even before its first event.
+      // If a kind has an initial state, its entities exist even before their first event.
       const isKnown = findKind(filter.kind).initialState?.(filter.id) || (await this.log.last(subject));
       if (!isKnown) throw notFoundError(filter.kind, filter.id);
     }

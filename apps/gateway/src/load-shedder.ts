@@ -8,7 +8,10 @@ const MAX_SMALL_BODY_BYTES = 64 * 1024;
 /** The budget that all large request bodies share. */
 const MAX_LARGE_BODIES_BYTES = 128 * 1024 * 1024;
 const FREEZE_CHECK_INTERVAL_MS = 250;
-/** After a freeze this long, the sockets hold requests whose senders may have given up and retried elsewhere. */
+/**
+ * A freeze is a time in which the event loop does not run. After a freeze this long, the sockets hold requests whose
+ * senders may have given up and retried elsewhere.
+ */
 const FREEZE_THRESHOLD_MS = 3000;
 /** How long requests are refused after such a freeze. */
 const REFUSE_AFTER_FREEZE_MS = 500;
@@ -51,6 +54,7 @@ export class LoadShedder implements OnModuleDestroy {
     const isApi = routeOptions.url?.startsWith('/v1/');
     if (!isApi) return false;
     const wasJustFrozen = this.detectFreeze();
+    // Heartbeats get a higher limit, so that an overload does not cost healthy holders their leases.
     return wasJustFrozen || this.admission.refuses(url.endsWith('/heartbeat'));
   }
 

@@ -63,6 +63,7 @@ function commandOperationOf(kind: Kind, verb: string, { help, role, input, reply
 }
 
 function queryOperationOf({ kind, verb, route, help, role, input, output, live }: QueryEntry): object {
+  // A `live` query reads a history of events, which can also be streamed or exported.
   const mayStream = live || verb === 'stream';
   const parameters: object[] = inputFieldsOf(input).map(({ name, required, schema }) => ({
     name,

@@ -17,7 +17,7 @@ import { LoadShedder } from './load-shedder.js';
 /** Each header that goes on to NATS: its name there, and the lower-case name that Node gives it. */
 const FORWARDED_HEADERS = Object.values(HEADER).map((name) => [name, name.toLowerCase()] as const);
 
-/** Forwards an HTTP request over NATS to the service that handles it, and sends the answer back. It parses neither. */
+/** Forwards an HTTP request over NATS to the service that handles it, and sends the answer back. */
 @Injectable()
 export class Relay {
   /** Names this gateway in the time stamp of each request. Lifecycle uses the stamp to drop a command that is late. */
@@ -29,7 +29,10 @@ export class Relay {
     @Inject(LoadShedder) private readonly loadShedder: LoadShedder,
   ) {}
 
-  /** `inlineBlobs` is called only for an answer that may refer to a blob, and only that answer is parsed. */
+  /**
+   * Sends the answer on unparsed, unless it may refer to a blob (a long text that is stored apart, under its digest).
+   * Such an answer goes through `inlineBlobs`, which replaces each reference with its text.
+   */
   async forward(
     reply: FastifyReply,
     service: string,

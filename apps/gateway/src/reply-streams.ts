@@ -33,6 +33,7 @@ export class ReplyStreams {
 
   private async *framesOf(stream: ReplyStream, action: RequestedAction, signal: AbortSignal): StreamSource['frames'] {
     for await (const streamed of stream.follow(signal)) {
+      // The stream yields undefined each time that it has caught up.
       if (!streamed) continue;
       const { cursor, item } = streamed;
       yield frameOf(cursor, await this.blobConverter.inlineBlobs(StreamItem, item, action));

@@ -54,6 +54,7 @@ export class StreamServer implements OnModuleDestroy {
     @Inject(Host) private readonly host: Host,
     @Inject(Access) private readonly access: Access,
   ) {
+    // What the open streams have read so far may be of another log.
     log.on('log-may-be-replaced', () => this.endAllStreams());
     this.openStreamsGauge = new Gauge({
       name: 'wakeline_event_streams',
@@ -119,6 +120,7 @@ export class StreamServer implements OnModuleDestroy {
   }
 
   private async sendFrames(reply: FastifyReply, source: StreamSource, signal: AbortSignal): Promise<void> {
+    // From here on, Fastify leaves the response to the sink.
     void reply.hijack();
     const keepAliveMs = clampKeepAliveMs(Number(reply.request.headers[KEEP_ALIVE_HEADER.toLowerCase()]));
     const sink = new EventSink(reply.raw, source.firstId, keepAliveMs);

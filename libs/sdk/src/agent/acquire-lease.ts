@@ -15,6 +15,7 @@ export interface AgentLeaseGrant {
   /** The id of the lease. */
   lease: string;
   ttlMs: number;
+  /** A number that is higher for each new lease on the agent, so that a store can refuse an earlier holder's writes. */
   fence: number;
   /** The reading of `performance.now()` at which the lease was requested. */
   requestedAtMs: number;
@@ -82,6 +83,7 @@ function shouldFailLeftoverState(logged: AgentSummary, local: LocalAgent): boole
   return isAbandoned || logged.version !== local.profile.version;
 }
 
+/** The lock is released at once. It is discarded only after the detach, when no successor will ask about it. */
 async function giveUpLease(client: Client, id: string, { lease, lock }: AgentLeaseGrant): Promise<void> {
   lock?.release();
   await client.agents.detach(id, { lease }, { retryMs: 0 }).then(
@@ -114,11 +116,13 @@ async function waitForLease(
       const reply = await client.agents.attach(id, { ...terms, replaces: lostHolder.replaceableLease }, { signal });
       return { ...reply, requestedAtMs, lock };
     } catch (error) {
+      // Wakeline grants a lease only on an agent that is registered, and not retired.
       if (isError(error, 'not_found') || isError(error, 'retired')) {
         await client.agents.register(id, profile, { signal });
         continue;
       }
 
+      // The agent has a lost holder: a process whose lease has ended, but which may still be working.
       if (isError(error, 'holder_may_run')) {
         const remainingMs = Math.max(0, waitForLostHolderMs - totalWaitedMs);
         const reasonToWait = await lostHolder.findReasonToWait(error, remainingMs, signal);

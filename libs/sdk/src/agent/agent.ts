@@ -272,6 +272,7 @@ export class Agent {
 
       // `setCapabilities` may have been called during the wait for the lease.
       if (profile !== this.#profile) await attachment.register(() => this.#profile);
+      // An agent that was started before it attached has that state to report.
       if (!isAtRest(this.state)) await attachment.reported();
       return attachment;
     } catch (error) {

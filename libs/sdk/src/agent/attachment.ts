@@ -89,7 +89,12 @@ export class Attachment {
   /** @internal Says until when work may continue. Only a holder that freezes when it is cut off has a permit. */
   readonly permit: WorkPermit | undefined;
 
+  /** Pauses the agent when the permit lapses, and resumes the agent when Wakeline answers again. */
   private readonly freezer: Freezer | undefined;
+  /**
+   * Shows a successor on this host that this holder's work may still run. The lock is released when the work has ended,
+   * and discarded once no successor will ask about it.
+   */
   private readonly lock: Lock | undefined;
   private readonly heartbeatIntervalMs: number;
   /** Wakes the main loop before its next heartbeat is due. */
@@ -340,7 +345,8 @@ export class Attachment {
   }
 
   /**
-   * Acts on any difference between the agent here and the agent in the log. Every transition must be reported first.
+   * Acts on any difference between the agent here and the agent in the log. Call this only when every transition has
+   * been reported.
    */
   private reconcileWithLog(): void {
     const { stateMachine } = this.agent;
@@ -422,7 +428,7 @@ export class Attachment {
   private async reportWorkEnded(): Promise<void> {
     const { id, stateMachine, telemetry } = this.agent;
     const { lock, lease } = this;
-    // A holder without a lock is fenced, and no successor waits for it.
+    // A holder has no lock if Wakeline checks each write of its work against a lease. No successor waits for it.
     if (!lock) return;
 
     const lockReleased = stateMachine.waitForHooksToEnd().then(() => lock.release());

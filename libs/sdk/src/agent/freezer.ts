@@ -31,7 +31,8 @@ export class Freezer {
   }
 
   /**
-   * Call this when the log has every transition. The agent stays paused if an operator gave an order during the outage.
+   * Resumes an agent that was paused for being cut off, unless an operator gave an order during the outage. Call this
+   * only when the log has every transition.
    */
   resumeIfReconnected(loggedAgent: AgentSummary): void {
     const { stateMachine, permit } = this;

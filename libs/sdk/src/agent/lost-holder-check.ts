@@ -62,6 +62,7 @@ export class LostHolderCheck {
       if (lockStatus === 'held') throw reasonToWait;
     }
 
+    // `isReleased` means that an operator has declared the lost holder gone.
     const isDeclaredGone = this.successor.takeOver || lostHolder.isReleased;
     if (lockStatus === 'not-visible' && !isDeclaredGone) {
       return this.reportWaiting(lostHolder, { seesLock: false }, signal);
@@ -72,7 +73,8 @@ export class LostHolderCheck {
   }
 
   /**
-   * The refusal came from the log, and the view that answers this query may be a moment behind the log. So it polls.
+   * Polls for the lost holder, because the refusal came from the log, and the view that answers this query may be a
+   * moment behind the log.
    */
   private async readLostHolder(signal: AbortSignal | undefined): Promise<LostHolder | undefined> {
     for (let waitedMs = 0; waitedMs < MAX_VIEW_LAG_MS; waitedMs += VIEW_POLL_INTERVAL_MS) {

@@ -25,6 +25,7 @@ export function chooseHolderAction(
   const { order } = logged;
   if (order && mayBegin(order, localState, isBusy)) return { type: 'carry-out-order', order };
 
+  // At rest means unknown, stopped or failed. The states that allow a stop are those in which work is under way.
   if (isAtRest(logged.state)) {
     const isStillWorking = ORDERS.stop.from.includes(localState);
     return { type: isStillWorking ? 'stop-as-failed' : 'none' };

@@ -26,6 +26,7 @@ export class AgentTelemetry {
       ...activeTraceFields(),
       ...(error !== undefined && { error: messageOf(error) }),
     };
+    // In these lines and in the spans, "lifecycle" means the agent's own, and not the service of that name.
     this.logger[level](fields, `lifecycle: ${message}`);
   }
 

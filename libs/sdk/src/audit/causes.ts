@@ -19,6 +19,7 @@ export async function why(
   id: string,
   at?: number | string,
 ): Promise<HistoryItem[]> {
+  // Each kind declares which of its events decide its state, and which record a person's approval or rejection.
   const { name: kind, decisiveEvents: decisiveNames, approvalEvents: approvalNames = [] } = findKind(kindName);
   const readEventsNamed = async (names: readonly string[], filter: object): Promise<HistoryItem[]> => {
     const pages = await Promise.all(

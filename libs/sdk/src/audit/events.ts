@@ -23,6 +23,7 @@ export function subjectOf(event: CloudEvent): { kind: string; id: string } {
 export function narrate(event: CloudEvent): string {
   const { kind: kindName } = subjectOf(event);
   const change = readChange(kindName, event);
+  // `readChange` returns a string, which says why, for an event that it can't read.
   if (typeof change === 'string') return event.type;
 
   const kind = KINDS.find(({ name }) => name === kindName);

@@ -103,6 +103,7 @@ export class BaseClient extends WithKindApis {
     validate(Id, id, 'id');
     const commandHeaders = buildCommandHeaders(options);
 
+    // For a command that creates a token, Wakeline gets only the hash, and the caller gets the token with the reply.
     const minted = shouldMintToken(kind, verb, input) ? await mintToken(id, crypto) : undefined;
     const body = JSON.stringify(minted ? { ...input, sha256: minted.sha256 } : input);
 

@@ -67,6 +67,7 @@ export class NatsTransport implements Transport {
 
     const wakeup = new Wakeup();
     let lastLivePosition = 0;
+    // A `patient` caller would learn of a missed event in another way, so its stream needs no regular recheck.
     let maxWaitMs = state.patient ? Infinity : FOLLOW_RECHECK_INTERVAL_MS;
     const nats = await this.connect();
     const subscription = nats.subscribe(`${LIVE_EVENT_SUBJECT_PREFIX}${filter.kind ?? '*'}.${filter.id ?? '*'}`, {

@@ -8,7 +8,10 @@ const HISTORY_KEY = 'conversationHistory';
 const PEEK_BYTES = 256;
 const ZIP_SIGNATURE = 'PK\x03\x04';
 
-/** Records are separated by white space, by commas, and by the byte order marks of files that were concatenated. */
+/**
+ * Records are separated by white space, by commas, and by the byte order marks (EF BB BF) of files that were
+ * concatenated. The patterns here match raw text, which has one character for each byte of the file.
+ */
 const NOT_A_SEPARATOR = /[^\s,\xef\xbb\xbf]/;
 /** A line that begins an object or an array. A bracket before a letter, as in `[section]` or `[INFO]`, is not JSON. */
 const LINE_THAT_BEGINS_JSON = /^(\{|\[(?![A-Za-z]))/m;
@@ -106,6 +109,7 @@ function* findRecordsInArray(source: ImportSource, arrayStart: number): Generato
 function findEndOfWrapper(source: ImportSource, historyEnd: number): number {
   let end = historyEnd;
   try {
+    // The walk begins in the middle of the wrapper, and the last argument stands in for the part before that point.
     for (const { offset } of walkJson(source, historyEnd, `{"${HISTORY_KEY}":[]`)) end = offset;
     return end;
   } catch {

@@ -32,6 +32,7 @@ export function parseRanges(
 
   const text = parts.map(decodeUtf8).join('');
   try {
+    // Unlike `JSON.parse`, this keeps every digit of a number that is too large for a float.
     return parseWithLargeNumbers(text);
   } catch (error) {
     // The parser's position counts from the beginning of this part, and would mislead a reader of the file.

@@ -68,6 +68,7 @@ function checkFieldTypes(version: unknown, metadata: unknown, title: unknown): v
   }
   if (!isObject(metadata ?? {})) throwInvalid('metadata must be an object');
 
+  // A `LargeNumber` is a JSON number that is too large for a float, and so counts as a scalar.
   const isListOrObject = typeof title === 'object' && title !== null && !(title instanceof LargeNumber);
   if (isListOrObject) throwInvalid('title must be a string');
 }

@@ -125,8 +125,8 @@ function takeTurn(fields: JsonObject, index: number): number | undefined {
 }
 
 /**
- * Takes each optional field of a message that is valid. A field that is only partly usable also stays, to be kept
- * whole.
+ * Takes each optional field of a message that is valid. A field that is only partly usable also stays in `fields`, so
+ * that `extra` keeps the whole value.
  */
 function takeDetails(fields: JsonObject): Partial<ImportedMessage> {
   const details: JsonObject = {};

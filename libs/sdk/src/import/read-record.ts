@@ -107,6 +107,7 @@ function normalizeId(id: unknown): string | number | undefined {
 
 /** Maps any text to a valid id, which is the same on every run. A text that is already a valid id stays as it is. */
 function conversationIdFor(text: string): string {
+  // `toValidId` would begin the id with "host" if nothing of the text were left.
   const hasLetterOrDigit = /[A-Za-z0-9]/.test(text);
   return toValidId(hasLetterOrDigit ? text : `imported ${text}`, hashText);
 }

@@ -88,7 +88,8 @@ async function hasSameMessages(client: ClientCalls, record: ImportedRecord): Pro
 }
 
 /**
- * This uses the role that an export shows, because earlier releases stored a `tool` or an `agent` message as a user's.
+ * The key has the role that an export (format V2) shows, because earlier releases stored a `tool` or an `agent` message
+ * as a user's.
  */
 function comparisonKeyOf(message: ImportedMessage): string {
   const { role, text, images = [] } = toV2Message({ ...message, index: 0 });

@@ -25,6 +25,7 @@ export async function* readRunHistory(
   for await (const page of pages<HistoryItem>(client, run.name, 'events', { id, type }, options)) {
     for (const { event } of page) {
       const stored = readChange(run.name, event);
+      // `readChange` returns a string, which says why, for an event that it can't read.
       if (typeof stored === 'string') {
         const detail = `The run ${id} has a ${event.type}, which needs a newer Wakeline`;
         throw new WakelineError('unavailable', detail, { reason: 'newer_event' });

@@ -15,7 +15,10 @@ const REPLACEMENT_CHARACTER = '\ufffd';
 const LEADING_BYTE_ORDER_MARKS = /^\ufeff+/;
 const CR_OR_CRLF = /\r\n?/g;
 const JSON_FILE_NAME = /\.jsonc?$/i;
-/** Strings are matched too, so that a `//` inside a string is not taken for a comment. */
+/**
+ * A string, a line comment or a block comment, which need not be closed. Strings are matched so that a `//` inside a
+ * string is not taken for a comment.
+ */
 const JSON_STRING_OR_COMMENT = /"(?:[^"\\\n]|\\.)*"?|\/\/.*|\/\*[^]*?(?:\*\/|$)/g;
 
 /** Turns a file's tree into the value that the schema checks. */

@@ -26,6 +26,7 @@ export function checkContext({ progress: { blueprint, context }, skills }: Claim
   throw new RunFailure('bad_input', `Its steps need a context that it lacks; give ${[...flags].join(' ')}`);
 }
 
+/** A reference with a fallback, as in `${{ context.name || none }}`, needs no value. */
 function needsContextValue({ path, fallback }: TemplateReference): boolean {
   return path[0] === 'context' && fallback === undefined;
 }

@@ -31,6 +31,7 @@ export async function persistRun(run: ClaimedRun, scope: Scope): Promise<string[
 
   const storedIds: string[] = [];
   for (const memory of listNewMemories(run, scope)) {
+    // The first event's id keeps different runs' memories apart, even if the runs' ids are cut to the same text.
     const suffix = shortHash(`${progress.firstEvent.id} ${memory.name}`);
     const id = `${runId.slice(0, MAX_RUN_ID_CHARS_IN_MEMORY_ID)}-${suffix}`;
 
@@ -39,6 +40,7 @@ export async function persistRun(run: ClaimedRun, scope: Scope): Promise<string[
       const text = shorten(fullText, MAX_MEMORY_CHARS);
       await storeMemory(run, { id, key: memory.key, text }, { mayEmbed });
       storedIds.push(id);
+      // The memory is stored by now, so this error only adds a warning.
       if (text !== fullText) throw new Error(`only its first ${MAX_MEMORY_CHARS} characters are kept`);
     });
   }
@@ -75,8 +77,8 @@ export async function serializeWorkingMemory({ journal }: ClaimedRun, { working 
 }
 
 /**
- * What the blueprint's `remember` names, if the run succeeded; the run's outcome; and the lessons of a model's
- * judgement.
+ * The new memories are what the blueprint's `remember` names (if the run succeeded), the run's outcome, and the lessons
+ * of a model's judgement.
  */
 function listNewMemories({ journal, progress }: ClaimedRun, scope: Scope): NewMemory[] {
   const { id, goal, error } = journal.summary;

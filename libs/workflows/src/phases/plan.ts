@@ -55,6 +55,7 @@ function planFromBlueprint({ skills }: ClaimedRun, steps: Step[]): Plan {
 }
 
 async function planWithModel(run: ClaimedRun, scopes: Scopes): Promise<Plan> {
+  // The model gets the `real` prompt. The run's history stores the `recorded` prompt, which has no texts of memories.
   const prompts = { real: buildPrompt(run, scopes.real), recorded: buildPrompt(run, scopes.recorded) };
   const reply = await run.model.askForJson({ purpose: 'plan', ...prompts }, buildReplySchema(run));
 
@@ -75,6 +76,7 @@ function buildPrompt(run: ClaimedRun, { goal, context, memories }: Scope): Promp
   const paragraphs = [
     `Goal: ${goal}`,
     `Skills: ${JSON.stringify(skills)}`,
+    // This is JSON in which each number is spelled as it was typed, such as `3.10`.
     `Context: ${stringifyWithLiterals(context)}`,
     `Memories: ${JSON.stringify(memories.map((text) => shorten(text, MAX_MEMORY_CHARS_IN_PROMPT)))}`,
     `Use at most ${maxStepsOf(run)} steps.${requirement}`,

@@ -31,6 +31,7 @@ export async function selectMemories(run: ClaimedRun): Promise<Pick<RunData<'loa
   const queriesByKey = referencedMemoryKeys(run).map((key) =>
     client.memories.list({ agent, key, limit: 1 }, callOptions).catch(ignoreError('validation')),
   );
+  // A run is `complete` once it has reached the phase `persisted`.
   const [anyMemory, lastCompleteRun, ...pagesByKey] = await Promise.all([
     model.hasEmbeddingModel ? client.memories.list({ agent, limit: 1 }, callOptions) : undefined,
     client.runs.list({ agent, complete: true, limit: 1 }, callOptions),
@@ -45,6 +46,7 @@ export async function selectMemories(run: ClaimedRun): Promise<Pick<RunData<'loa
     search: sliceText(goal, 0, MAX_SEARCH_CHARS),
     vector: embedding?.vector,
     embeddingModel: embedding?.model,
+    // This leaves out any memory whose key has a later memory.
     current: true,
     limit: MAX_MEMORIES_BY_SEARCH,
   };

@@ -59,7 +59,7 @@ export async function reflectOnRun(run: ClaimedRun): Promise<ReflectionReport> {
 
 function judgeByRules({ journal, progress }: ClaimedRun): ReflectionReport {
   const { error, stepCount } = journal.summary;
-  // A run that a step has failed lacks the outputs that the rules are about.
+  // A run that has already failed at a step lacks the outputs that the rules are about.
   const rules = error ? [] : (progress.blueprint.reflect?.expect ?? []);
   const checks = rules.flatMap((rule) => checkRule(rule, progress.results[rule.step]));
   const worked = checks.filter(({ isMet }) => isMet).map(({ note }) => note);
@@ -122,6 +122,7 @@ async function addModelJudgement(run: ClaimedRun, byRules: ReflectionReport): Pr
   throwIfTooManyWorkersLost(run.journal.summary);
 
   const prompt = { system: SYSTEM_PROMPT, prompt: describeRun(run, byRules.summary) };
+  // The run's history stores the `recorded` prompt, which here is the same as the prompt that the model gets.
   const byModel = await run.model.askForJson({ purpose: 'reflect', real: prompt, recorded: prompt }, ModelJudgement);
   return {
     by: 'model',

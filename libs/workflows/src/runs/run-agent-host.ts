@@ -121,6 +121,8 @@ export class RunAgentHost {
         if (belongsElsewhere) return undefined;
 
         const agent = this.createAgent(agentId, registered?.labels ?? {});
+        // Wakeline checks each write of a run against the run's lease. `isFenced` says so, so that the agent's next
+        // holder need not wait for this worker to end.
         attachment = await agent.attach({ client, ttlMs: limits.ttlMs, isFenced: true, signal });
         const held = { agent, attachment, isLeaseLost: false };
         void attachment.closed.then(() => {

@@ -57,6 +57,7 @@ export class RunJob {
     return this.dependencies.agentHost.hostDuring(agent, (agentReady) => this.prepareAndRun(agentReady));
   }
 
+  /** `agentReady` resolves once this worker has tried to hold the run's agent. Only the steps wait for that. */
   private async prepareAndRun(agentReady: Promise<void>): Promise<void> {
     const run = await this.prepare();
 
@@ -105,6 +106,8 @@ export class RunJob {
 
     if (isInPhase('initialized')) await this.load(run);
     else if (isInPhase('executing')) await this.warnIfAgentChanged(run);
+    // The scopes have the values for the blueprint's references. `real` has the texts of memories, and `recorded`,
+    // which is for the run's history, has only their ids.
     const scopes = await loadScopes(run, progress);
     const earlierRun = await this.readEarlierRun(run);
 

@@ -27,7 +27,7 @@ const EVENT_NAME_BY_TYPE = new Map(Object.keys(run.events).map((name) => [eventT
 export class RunJournal {
   /** The options for any call on the run's behalf: it retries for as long as the lease lasts. */
   readonly callOptions: CallOptions & { signal: AbortSignal };
-  /** The job sets this once it has read the run's history. Each later report is then applied to it. */
+  /** The job sets this once it has read the run's history. Each later report is then applied to this progress. */
   progress: RunProgress | undefined;
   /** When the last command that Wakeline accepted under the lease was sent. */
   private leaseConfirmedAtMs = -Infinity;

@@ -36,7 +36,8 @@ const MAX_JSON_ATTEMPTS = 3;
 const MAX_PROBLEM_CHARS = 1000;
 const MAX_EMBEDDED_CHARS = 6000;
 /**
- * The estimate of a reply's tokens is high. So a reply is interrupted only at this multiple of the remaining budget.
+ * The estimate of a reply's tokens errs on the high side. So a reply is interrupted only when the estimate passes this
+ * multiple of the remaining budget.
  */
 const TOKEN_ESTIMATE_TOLERANCE = 2;
 /** `setTimeout` fires at once for this delay or any longer delay. */
@@ -52,6 +53,7 @@ export interface Prompt {
  */
 type ModelCallIdentity = Pick<ModelCallReport, 'key' | 'purpose' | 'step'>;
 
+/** The model gets the `real` prompt. The run's history stores the `recorded` prompt, which has no texts of memories. */
 export interface ModelRequest extends ModelCallIdentity, RealAndRecorded<Prompt> {
   /** Asks for a reply in JSON of this shape. */
   schema?: JSONSchema7 | undefined;
@@ -243,6 +245,7 @@ export class RunModel {
     if (warning) await this.journal.write('warn', { message: warning });
 
     const hasReachedLimit = finishReason === 'length';
+    // If the two are equal, the run's budget set the limit, and not the pool's settings.
     if (hasReachedLimit && maxOutputTokens === availableTokens) throw budgetSpentError(this.journal.summary, 'tokens');
     const whyIncomplete = whyCut(finishReason);
     const advice = hasReachedLimit ? ". Raise the pool's maxOutputTokens, or ask for less" : '';

@@ -134,6 +134,7 @@ export class RunWorkSource implements WorkSource {
   onEvent({ type, data }: CloudEvent, lease: Lease | undefined): boolean {
     // Of a run's outcomes, only a cancellation comes from outside. The holder reports every other outcome itself.
     const mayHaveEndedLease = type === REQUEUED || (type === TERMINATED && data.outcome === 'cancelled');
+    // The heartbeat's reply tells the holder at once whether it still has the lease.
     if (mayHaveEndedLease) lease?.sendHeartbeatNow();
 
     const { pool } = this.dependencies.limits;

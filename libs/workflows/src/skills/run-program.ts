@@ -46,6 +46,7 @@ export async function runProgram(
   const stderr = new Tail(STDERR_BUFFER_BYTES);
   const program = await Program.start(argv, {
     cwd,
+    // This is the worker's environment, without Wakeline's settings and with only the secrets that the skill names.
     env: secrets.programEnvironment(skill.secrets),
     ownEnv,
     stdin: toStdinText(scope.input),
@@ -92,7 +93,7 @@ function buildArguments({ command = [], allowOptions }: LocalSkill, scope: Templ
   });
 }
 
-/** The variables that the program gets on top of the worker's environment. */
+/** The variables that the program gets on top of those that it inherits from the worker. */
 function buildOwnEnvironment(
   { env = {} }: LocalSkill,
   scope: TemplateScope,

@@ -44,6 +44,7 @@ export function attemptStep(
     let recordedInput: string | undefined;
     try {
       checkMayAttempt(run);
+      // The skill gets `input.real`. The history stores `input.recorded`, which has no texts of memories.
       const input = renderInBothScopes(scopes, (scope) => renderStepInput(step, run.skills.get(step.skill), scope));
       recordedInput = serializeInput(input.recorded, run.secrets);
 
@@ -57,6 +58,7 @@ export function attemptStep(
       if (progress.totalOutputChars + (skillResult.output?.length ?? 0) > MAX_TOTAL_OUTPUT_CHARS) {
         throw new RunFailure('too_large', `The run's outputs are over ${formatMiB(MAX_TOTAL_OUTPUT_CHARS)} in all`);
       }
+      // The fingerprint is a hash of all that the step was given. A rerun may reuse the output if the hash is the same.
       return { input: recordedInput, ...skillResult, fingerprint: reuse.fingerprintOf(step, skillResult.reads) };
     } catch (cause) {
       const error = logAndConvertError(run, cause, { step: step.id, attempt });
@@ -76,7 +78,7 @@ function checkMayAttempt({ journal: { summary } }: ClaimedRun): void {
   if (summary.usage.steps >= (summary.budget.steps ?? Infinity)) throw budgetSpentError(summary, 'steps');
 }
 
-/** The input as the run's history stores it: JSON text without secrets. */
+/** The input as the run's history stores it: JSON text without secrets, with each number spelled as it was typed. */
 function serializeInput(input: unknown, secrets: Secrets): string | undefined {
   if (input === undefined) return undefined;
 

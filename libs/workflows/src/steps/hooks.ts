@@ -14,6 +14,7 @@ import { withTimeLimit } from './time-limit.js';
 /** The attempt that hooks are run for. */
 interface HookSubject {
   skill: string;
+  /** A hook gets the `real` input. The `recorded` input is for the run's history, and has no texts of memories. */
   input: RealAndRecorded<unknown>;
   /** Only for the `after` hooks. */
   result?: StepResult;
@@ -37,6 +38,7 @@ export async function runHooks(
   try {
     if (workerHook) {
       await run.journal.confirmLease(signal);
+      // A literal is a number or a boolean with its spelling, such as `3.10`. A function gets plain values instead.
       const call = withoutLiterals(callWith(input.real)) as SkillCall;
       const { context } = createSkillContext(run, scopes, invocation);
       await abortable(Promise.resolve(workerHook(call, context)), signal);
@@ -61,6 +63,7 @@ export async function runPendingAfterHooks(run: ClaimedRun, scopes: Scopes): Pro
   const { journal, progress } = run;
   const recorded = progress.attemptAwaitingHooks;
   progress.attemptAwaitingHooks = undefined;
+  // A `reused` attempt only copied its output from an earlier run, and ran no skill.
   if (!recorded || recorded.status === 'reused' || !hasAfterHooks(run)) return;
 
   const { index, step, skill, attempt } = recorded;

@@ -14,8 +14,9 @@ import { createSkillContext, type SkillInvocation } from './skill-context.js';
 import { watchReads } from './watch-reads.js';
 
 /**
- * Runs one skill, which is a function, a program or a prompt, for a step or as a hook. Returns its output as the run's
- * history stores it. For a function, `reads` lists the parts of the run that the function read from its context.
+ * Runs one skill, which is a function, a program or a prompt, for a step or as a hook. The skill gets `input.real`, and
+ * `input.recorded` is the same input without the texts of memories. Returns the output as the run's history stores it.
+ * For a function, `reads` lists the parts of the run that the function read from its context.
  */
 export async function invokeSkill(
   run: ClaimedRun,
@@ -33,6 +34,7 @@ export async function invokeSkill(
   let reads: Attempt['reads'];
   if (skill.run) {
     const { watchedContext, listReads } = watchReads(context);
+    // A literal is a number or a boolean with its spelling, such as `3.10`. A function gets plain values instead.
     const returned = skill.run(withoutLiterals(input.real), watchedContext);
     output = await abortable(Promise.resolve(returned), context.signal);
     reads = listReads();

@@ -33,6 +33,7 @@ export function questionBefore(
   }
 
   if (!approval || isApproved) return undefined;
+  // An `approval` that is a text is the question itself.
   if (typeof approval === 'string') return { kind: 'approval', message: approval };
 
   // Whoever approves must see what the skill will be given.
@@ -41,7 +42,10 @@ export function questionBefore(
   return { kind: 'approval', message: shorten(run.secrets.redact(`May it run ${step.skill}${withValues}?`)) };
 }
 
-/** The step's input, and each other value that the skill's own texts refer to, such as `context.branch "main"`. */
+/**
+ * The step's input, and each other value that the skill's own texts refer to, such as `context.branch "main"`. The
+ * values are written as JSON, with each number spelled as it was typed.
+ */
 function describeValuesForSkill({ skills }: ClaimedRun, step: Step, scope: Scope): string[] {
   const descriptions = new Set<string>();
   try {

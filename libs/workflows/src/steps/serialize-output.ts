@@ -27,7 +27,7 @@ export function serializeOutput(output: unknown, skill: NormalizedSkill, secrets
 
   if (skill.output === 'json') {
     const value = skill.prompt ? parseModelReply(output) : parseJsonText(output);
-    // `asJson` writes each number as the skill spelled it, such as `3.10`.
+    // `stringifyWithLiterals` writes each number as the skill spelled it, such as `3.10`.
     return serializeAsJson(value, secrets, stringifyWithLiterals);
   }
 

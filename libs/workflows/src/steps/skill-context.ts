@@ -20,6 +20,7 @@ export interface SkillInvocation {
   signal: AbortSignal;
 }
 
+/** The model gets the `real` prompt. The run's history stores the `recorded` prompt, which has no texts of memories. */
 type AskModel = (prompts: RealAndRecorded<Prompt>, schema?: JSONSchema7) => Promise<string>;
 
 /**
@@ -43,6 +44,7 @@ export function createSkillContext(
   const context: SkillContext = {
     run,
     goal,
+    // A literal is a number or a boolean with its spelling, such as `3.10`. A function gets plain values instead.
     context: withoutLiterals(scopes.real.context) as SkillContext['context'],
     steps: progress.results,
     working,

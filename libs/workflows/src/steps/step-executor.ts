@@ -43,6 +43,7 @@ export class StepExecutor {
       if (!step || error) return 'finished';
 
       const policy = policyOf(step, run.skills);
+      // In a rerun, a step may take its result from the earlier run, and then its skill does not run.
       const reused = await this.reuse.findReusableResult(step, index);
       const question = reused ? undefined : questionBefore(run, step, policy, scopes.recorded);
       if (question) {
@@ -94,6 +95,7 @@ export class StepExecutor {
     const report = { ...began, status, next, ...result, startedAt, durationMs, backoffMs, ...nextStep } as const;
     const reply = await journal.write('attempt', report);
 
+    // The output joins the working memory, which both scopes share.
     if (!result.error) scopes.real.working[step.id] = progress.results[step.id]?.output;
     return reply;
   }

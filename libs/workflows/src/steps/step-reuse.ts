@@ -60,6 +60,7 @@ export class StepReuse {
       return undefined;
     }
 
+    // The output is copied with each number spelled as the step printed it, such as `3.10`.
     const output = earlierRun.resultsAsTyped[step.id]?.output;
     return typeof output === 'string'
       ? { ...earlier, output }
@@ -69,6 +70,7 @@ export class StepReuse {
   /** A step's fingerprint in this run. Every successful attempt stores one, for a later run to compare with. */
   fingerprintOf(step: Step, reads: ContextReads): string | undefined {
     const { skills, progress } = this.run;
+    // The `recorded` scope has each memory's id in place of its text.
     return computeFingerprint(step, skills.get(step.skill), this.scopes.recorded, progress, reads);
   }
 

@@ -55,6 +55,7 @@ function convertMessages(messages: JsonObject[]): JsonObject[] {
       unansweredCall = buildToolCall(id, recipient, text);
       converted.push({ role, text: '', calls: [unansweredCall], ...details });
     } else if (role === 'tool') {
+      // A result with no call names only its tool. A safe name has only the characters that providers allow.
       const call = unansweredCall ?? { tool: toSafeName(authorName) };
       converted.push({ ...buildToolResult(call, text), ...details });
       unansweredCall = undefined;
@@ -76,7 +77,8 @@ function textOfContent(content: JsonObject, attachments: JsonObject[]): string {
 }
 
 /**
- * An image or a recording is a file beside the export, and its part only points to that file. So it becomes its name.
+ * An image or a recording is a file beside the export, and its part only points to that file. So the file's name stands
+ * in for the part.
  */
 function textOfPart(part: unknown, fileNamesById: Map<unknown, unknown>): string {
   if (typeof part === 'string') return part;

@@ -59,6 +59,7 @@ function splitAtToolResults(message: JsonObject, messageIndex: number): JsonObje
       unansweredCalls.push(call);
     } else if (block.type === 'tool_result') {
       if (pendingCalls.length > 0) flushPending();
+      // A result with no call names only its tool. A safe name has only the characters that providers allow.
       const call = takeAnsweredCall(unansweredCalls, block.tool_use_id) ?? { tool: toSafeName(block.name) };
       converted.push({ ...buildToolResult(call, textOfResult(block.content)), failed: block.is_error === true });
     }

@@ -12,6 +12,7 @@ export function buildToolCall(id: unknown, tool: unknown, input: unknown): JsonO
     call: toSafeName(id),
     tool: toSafeName(tool),
     input: stringifyWithLargeNumbers(isObject(input) ? input : { input }),
+    // The call waits for no approval.
     state: 'allowed',
   };
 }
