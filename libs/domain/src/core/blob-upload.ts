@@ -13,8 +13,8 @@ export const UploadBlobPartInput = LeaseInput.extend({
     .int()
     .min(0)
     .multipleOf(BLOB_PART_BYTES)
-    .describe(`In bytes. Each part but the last has ${BLOB_PART_BYTES}`),
-  base64: z.string(),
+    .describe(`Where this part begins in the blob, in bytes. Each part but the last has ${BLOB_PART_BYTES} bytes`),
+  base64: z.string().describe('The bytes of this part, in base64'),
 });
 
 /**

@@ -3,7 +3,13 @@
 import { z } from 'zod';
 
 /** A reference to a blob: the SHA-256 of the blob's bytes, under which the blob is stored, and its size. */
-export const BlobRef = z.strictObject({ digest: z.string().regex(/^[\da-f]{64}$/), bytes: z.int().min(0) });
+export const BlobRef = z.strictObject({
+  digest: z
+    .string()
+    .regex(/^[\da-f]{64}$/)
+    .describe('The SHA-256 of the whole blob, in hex'),
+  bytes: z.int().min(0).describe('The size of the whole blob'),
+});
 export type BlobRef = z.infer<typeof BlobRef>;
 
 /**

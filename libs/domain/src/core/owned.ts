@@ -22,6 +22,7 @@ export const OwnedSummary = z.object({
 
 /** The fields that the state of every owned entity has. */
 export interface OwnedRecord extends z.infer<typeof OwnedSummary> {
+  /** This is null until the entity is deleted. `owed` means that the erasure is still pending. */
   erasure: ErasureStatus | null;
   /** A hash of the input of the command that created the entity. A retry of that command has the same hash. */
   fingerprint: string;
@@ -29,14 +30,20 @@ export interface OwnedRecord extends z.infer<typeof OwnedSummary> {
 
 /** The shared part of the input of a command that creates an owned entity. */
 export const PoolInput = z.strictObject({
-  pool: Id.default(DEFAULT_POOL).describe('The pool of workers that does its writing tasks'),
+  pool: Id.default(DEFAULT_POOL).describe('The pool of workers that does the writing tasks'),
 });
 
 /** The shared part of the data of an owned entity's first event. */
-export const OwnedCreationData = z.object({ owner: z.string(), pool: z.string(), fingerprint: z.string() });
+export const OwnedCreationData = z.object({
+  owner: z.string(),
+  /** This pool of workers does the entity's writing tasks. */
+  pool: z.string(),
+  /** This is a hash of the command's input, by which a duplicate is recognised. */
+  fingerprint: z.string(),
+});
 
 export const OwnedFilter = PageInput.omit({ at: true }).extend({
-  owner: Name.optional().describe("Only this owner's. Only an admin sees other owners'"),
+  owner: Name.optional().describe('Only what this owner has. Only an admin sees what other owners have'),
 });
 
 export const ownedEvents = {
@@ -81,7 +88,7 @@ export const ExpectedRevision = z
   .int()
   .min(1)
   .optional()
-  .describe('Refuse unless it is still at this revision, so that no later change is overwritten');
+  .describe('Refuse unless the entity is still at this revision, so that no later change is overwritten');
 
 export function refuseIfChangedSince({ id, revision }: OwnedRecord, expected: number | undefined): Refusal | null {
   if (expected === undefined || expected === revision) return null;

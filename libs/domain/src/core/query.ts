@@ -93,7 +93,7 @@ export const CollectionPageInput = PageInput.omit({ at: true }).extend({
 
 export const ReadBlobInput = EntityQueryInput.extend({
   digest: BlobRef.shape.digest.describe("The blob's digest, as a message or an event gives it"),
-  offset: Position.default(0).describe('In bytes'),
+  offset: Position.default(0).describe('The byte of the blob to begin at'),
 });
 
 /** The answer to a query that reads a blob. */

@@ -45,7 +45,7 @@ export type Capability = z.infer<typeof Capability>;
 export const RegisterAgentInput = z
   .strictObject({
     name: Name.describe('What the agent is. The name never changes'),
-    version: Name.describe('The version changes only while the agent is unknown, stopped or failed'),
+    version: Name.describe("The agent's version. It changes only while the agent is unknown, stopped or failed"),
     capabilities: boundedList(Capability, LIMITS.mapEntries).default([]).describe('What the agent can do'),
     labels: boundedStringMap(Name.regex(/^[^=]*$/, 'must not contain "="'), boundedText(LIMITS.nameChars))
       .default({})
@@ -64,9 +64,9 @@ export const RegisterAgentInput = z
     `must be at most ${MAX_PROFILE_BYTES / 1024} KiB, with its capabilities and labels`,
   );
 
-const reason = Text.optional().describe('Why, for the history');
+const reason = Text.optional().describe('Your reason, which is kept in the history');
 const lease = Name.describe('The lease that attach returned');
-const holder = Name.optional().describe('Which process this is, for people to read');
+const holder = Name.optional().describe('The name of the calling process, for people to read');
 
 /** What caused a transition that a holder reports: the agent's own work, its program's exit, a signal, or a restart. */
 export const TransitionTrigger = z.enum(['report', 'exit', 'signal', 'restart']);
@@ -132,10 +132,12 @@ function oneOrMore<S extends z.ZodType>(
 }
 
 export const AgentFilter = PageInput.extend({
-  state: oneOrMore(AgentState, `one of ${AgentState.options.join(', ')}`).describe('In any of these states'),
-  capability: oneOrMore(Name, 'a name').describe('With a capability, tool or mode of each of these names'),
+  state: oneOrMore(AgentState, `one of ${AgentState.options.join(', ')}`).describe(
+    'Only agents in any of these states',
+  ),
+  capability: oneOrMore(Name, 'a name').describe('Only agents with a capability, tool or mode of each of these names'),
   label: oneOrMore(boundedText(MAX_LABEL_FILTER_CHARS), 'key=value').describe(
-    'With all these labels: key=value, or a key',
+    'Only agents with all these labels: key=value, or a key',
   ),
   includeRetired: z.boolean().optional().describe('Include retired agents'),
 });

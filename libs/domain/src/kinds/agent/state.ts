@@ -8,12 +8,14 @@ import { AgentState } from './states.js';
 export const EventOrigin = z.object({
   id: z.string().describe('The id of the event that began it'),
   correlationId: z.string(),
+  /** This is the caller that caused the event. */
   by: z.string(),
   at: Time,
 });
 
 /** A holder whose lease ended without its consent. It may be dead, or cut off and still at work. */
 export const LostHolder = z.object({
+  /** This is the id of the lease that the holder lost. */
   lease: z.string(),
   holder: z.string().optional(),
   host: z.string().optional(),
@@ -35,7 +37,9 @@ export const AgentSummary = z.object({
   owner: z.string().optional().describe("That conversation's owner, if the registration recorded it"),
   state: AgentState,
   reason: z.string().nullable().describe('Why the agent is in this state'),
-  startedAt: Time.nullable(),
+  startedAt: Time.nullable().describe(
+    'When the agent went from starting to running. Null before that, and once it has stopped',
+  ),
   uptimeMs: z.int(),
   order: EventOrigin.extend({
     verb: OrderVerb,

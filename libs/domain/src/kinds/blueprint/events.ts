@@ -11,6 +11,7 @@ export const events = {
   /** A version was added. */
   published: z.object({
     version: z.int(),
+    /** This is the SHA-256 of the definition, as JSON with sorted keys. */
     hash: z.string(),
     /** The definition is stored as JSON text, so that nothing in it is mistaken for a blob reference. */
     definition: z.string(),

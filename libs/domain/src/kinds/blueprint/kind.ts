@@ -104,7 +104,9 @@ export const blueprint = defineKind({
       ...lifecycleQuery,
       help: 'Show the definition of one version',
       path: '/{id}/definition',
-      input: EntityQueryInput.extend({ version: z.int().min(1).optional().describe('By default the current version') }),
+      input: EntityQueryInput.extend({
+        version: z.int().min(1).optional().describe('The version to show; by default the current version'),
+      }),
       output: z.object({ version: z.int(), hash: z.string(), definition: Blueprint }),
       answer: answerDefinition,
     },

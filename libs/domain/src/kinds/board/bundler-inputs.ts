@@ -40,29 +40,40 @@ const BundleContentsInput = z.strictObject({
 
 /** What the bundler got by cherry-picking items onto the base. */
 const BundleBuildInput = z.strictObject({
-  head: CommitHash,
-  base: CommitHash,
+  head: CommitHash.describe("The commit at the tip of the bundle's branch"),
+  base: CommitHash.describe('The commit of the base branch that the bundle was built on'),
   commits: z
     .record(ItemOrAgentName, boundedList(CommitHash, MAX_COMMITS_PER_ITEM))
-    .refine((commitsByItem) => Object.keys(commitsByItem).length <= BOARD_LIMITS.bundleItems, 'has too many items'),
-  conflicted: z.boolean(),
+    .refine((commitsByItem) => Object.keys(commitsByItem).length <= BOARD_LIMITS.bundleItems, 'has too many items')
+    .describe("For each item, the bundle's commits that hold its work, and the commits that they were picked from"),
+  conflicted: z
+    .boolean()
+    .describe(
+      "Whether the bundle's only item conflicts with the base. Not given for a head that has a person's commits",
+    ),
   contents: BundleContentsInput.optional().describe("The commits and files of the bundle's head"),
 });
 
 export const CreateBundleInput = LeaseInput.extend({
   ...BundleBuildInput.shape,
-  branch: BranchName,
-  items: boundedList(z.strictObject({ item: ItemId, commit: CommitHash }), BOARD_LIMITS.bundleItems).min(1),
+  branch: BranchName.describe("The bundle's git branch"),
+  items: boundedList(z.strictObject({ item: ItemId, commit: CommitHash }), BOARD_LIMITS.bundleItems)
+    .min(1)
+    .describe('The items in the bundle, each with the commit at which it landed'),
 });
 export type CreateBundleInput = WithoutLease<typeof CreateBundleInput>;
 
 export const ReviseBundleInput = LeaseInput.extend({
   bundle: BundleNumber,
   ...BundleBuildInput.partial().shape,
-  replaces: CommitHash.optional(),
+  replaces: CommitHash.optional().describe(
+    "With a new head: the commit that the bundle's branch is at until that head is pushed",
+  ),
   sameAs: CommitHash.optional().describe('An earlier head that makes the same changes as the new head'),
-  pull: z.int().min(1).optional(),
-  waitsFor: BundleWait.optional(),
+  pull: z.int().min(1).optional().describe("The number of the bundle's pull request"),
+  waitsFor: BundleWait.optional().describe(
+    'What the bundle waits for. With merge, the bundler is merging the bundle now',
+  ),
   waitReason: boundedText(BOARD_LIMITS.waitReasonChars)
     .optional()
     .describe('What the bundle waits for, as words that follow "waits for"'),
@@ -75,9 +86,16 @@ export type ReviseBundleInput = WithoutLease<typeof ReviseBundleInput>;
 
 export const CloseBundleInput = LeaseInput.extend({
   bundle: BundleNumber,
-  outcome: z.enum(['merged', 'split', 'rejected', 'dissolved']),
+  outcome: z
+    .enum(['merged', 'split', 'rejected', 'dissolved'])
+    .describe(
+      'How the bundle ended. Its items go back to the agents if it is rejected, ' +
+        'and are bundled again if it is split or dissolved',
+    ),
   commit: CommitHash.optional().describe("The commit of the base that merged the bundle; by default the bundle's head"),
-  failure: FailureText.optional(),
+  failure: FailureText.optional().describe(
+    "Why the bundle is split or rejected. A rejection uses one of each item's three attempts",
+  ),
 });
 export type CloseBundleInput = WithoutLease<typeof CloseBundleInput>;
 
@@ -87,9 +105,9 @@ export const RecallItemInput = LeaseInput.extend({
    * The item's landed work has a `conflict` with the base, or its landed commit is `missing` from the remote, or its
    * agent has `abandoned` it by making no commit, or it is `stuck` with an agent that has failed.
    */
-  trigger: z.enum(['conflict', 'missing', 'abandoned', 'stuck']),
+  trigger: z.enum(['conflict', 'missing', 'abandoned', 'stuck']).describe('Why the item is taken back'),
   failure: FailureText,
-  commit: CommitHash.optional(),
+  commit: CommitHash.optional().describe('A pushed commit for the next agent to continue from'),
   assignment: AssignmentNumber,
 });
 export type RecallItemInput = WithoutLease<typeof RecallItemInput>;
@@ -98,8 +116,8 @@ export const TidyBoardInput = LeaseInput.extend({ item: ItemId.optional(), bundl
 export type TidyBoardInput = WithoutLease<typeof TidyBoardInput>;
 
 export const RaiseNoticeInput = LeaseInput.extend({
-  key: Name,
-  kind: z.enum(STORED_NOTICE_KINDS),
-  message: boundedText(MAX_NOTICE_CHARS),
+  key: Name.describe("The notice's key. The notice replaces an earlier notice that has the same key"),
+  kind: z.enum(STORED_NOTICE_KINDS).describe('What sort of problem the notice is about'),
+  message: boundedText(MAX_NOTICE_CHARS).describe('The text that people are shown'),
 });
 export type RaiseNoticeInput = WithoutLease<typeof RaiseNoticeInput>;

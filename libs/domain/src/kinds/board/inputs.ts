@@ -93,7 +93,7 @@ export const RemoveItemInput = z.strictObject({
   trigger: z
     .enum(['operator', 'closed', 'taken'])
     .default('operator')
-    .describe("For a bundler: what happened to the item's issue"),
+    .describe("For a bundler: the item's issue was closed, or was taken by a person"),
 });
 export type RemoveItemInput = z.output<typeof RemoveItemInput>;
 

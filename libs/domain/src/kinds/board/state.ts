@@ -8,6 +8,7 @@ import type { BoardTotals } from './totals.js';
  * registry's view keeps those. A closed item or bundle stays in the state only until the bundler has tidied it.
  */
 export interface BoardRecord extends Pick<BoardSummary, 'id' | 'createdAt' | 'updatedAt' | 'revision'> {
+  /** These are the board's settings. `terms` is their stored name. */
   terms: BoardSettings;
   notices: StoredNotice[];
   /** The oldest item comes first. */
@@ -48,7 +49,11 @@ export const BOARD_LIMITS = {
   listedChars: 160,
 } as const;
 
-/** Every state that a board's item can be in. */
+/**
+ * Every state that a board's item can be in. A `ready` item waits for an agent. An agent holds the item while it is
+ * `assigned`, and `working` from the first reported commit. Finished work is `landed` until it is `bundled`, and then
+ * `merged`. A `parked` item has used all its attempts, and waits for a person.
+ */
 export const ITEM_STATES = [
   'ready',
   'assigned',
@@ -69,15 +74,18 @@ export const Item = z.object({
   state: ItemState,
   agent: z.string().nullable().describe('The agent that holds the item, or that landed it'),
   assignment: z.int().nullable().describe("The board's revision when that agent took the item"),
-  branch: z.string().nullable(),
+  branch: z
+    .string()
+    .nullable()
+    .describe("The git branch of the item's latest agent. Null until an agent takes the item"),
   commit: z.string().nullable().describe("The item's latest commit that is known to be pushed"),
-  unblocker: z.boolean(),
+  unblocker: z.boolean().describe('Whether the item is urgent, and so is handed out and merged before the others'),
   attempts: z.int().describe('How many attempts have failed'),
-  bundle: z.int().nullable(),
+  bundle: z.int().nullable().describe("The number of the item's bundle, while the item is bundled or merged"),
   since: Time.describe('When the item came to this state, or got its latest commit'),
   landedAt: Time.nullable().describe("When the item's work landed, unless that work came back"),
   issue: z.boolean().describe("Whether the item is the forge's issue with that number"),
-  reopened: z.int(),
+  reopened: z.int().describe("How often the item's issue was merged and then reopened"),
   branches: z
     .record(z.string(), z.string().nullable())
     .describe('The branches that the item has had, each with its last known commit'),
@@ -136,32 +144,41 @@ export type ItemRecord =
 /** Landed items that are checked and merged together, on a git branch of their own. */
 export const Bundle = z.object({
   bundle: z.int(),
+  /** Each state but `open` is named after the event that closed the bundle. */
   state: z.enum(['open', 'merged', 'split', 'rejected', 'dissolved']),
   branch: z.string(),
   items: z.array(z.string()),
-  head: z.string(),
-  base: z.string(),
+  head: z.string().describe("The commit at the tip of the bundle's branch"),
+  base: z.string().describe('The commit of the base branch that the bundle was built on'),
   waitsFor: BundleWait.nullable(),
   waitReason: z.string().nullable().describe('What the bundle waits for, in words, if `waitsFor` does not say enough'),
   queued: z.boolean().describe("Whether the bundle's head was put in the forge's merge queue"),
-  pull: z.int().nullable(),
+  pull: z.int().nullable().describe("The number of the bundle's pull request, if it has one"),
   approved: z.string().nullable().describe("The last head that the bundle's approval applied to"),
   earlierHeads: z.array(z.string()).describe('The latest earlier heads that made the same changes, on other bases'),
   built: z.string().describe('The last head that had only the items. Any later head has commits that a person pushed'),
-  mergeCommit: z.string().nullable(),
-  conflicted: z.boolean(),
-  replaces: z.string().nullable(),
+  mergeCommit: z.string().nullable().describe('The commit of the base that merged the bundle. Null until the merge'),
+  conflicted: z.boolean().describe("Whether the bundle's only item conflicts with the base"),
+  replaces: z
+    .string()
+    .nullable()
+    .describe("The commit that the bundle's branch was at when the bundle got its present head"),
   group: z
     .string()
     .nullable()
     .describe('For half of a split bundle: the number of the first bundle, a colon, and a letter for each split'),
   /** The event that created the bundle. The bundle's later events name that event as their cause. */
   origin: z.object({ id: z.string(), correlationId: z.string() }),
-  since: Time,
+  since: Time.describe('When the bundle was opened or, if it is closed, when it was closed'),
 });
 export type Bundle = z.infer<typeof Bundle>;
 
-/** These kinds of notice are derived from the state. They last as long as their cause, and can't be dismissed. */
+/**
+ * These kinds of notice are derived from the state. They last as long as their cause, and can't be dismissed.
+ * - `waiting`: An open bundle waits for something.
+ * - `bundler`: The board needs a bundler, and has none.
+ * - `agent`: An agent holds an item, but has failed or stopped.
+ */
 const DERIVED_NOTICE_KINDS = ['waiting', 'bundler', 'agent'] as const;
 export const NOTICE_KINDS = [...STORED_NOTICE_KINDS, ...DERIVED_NOTICE_KINDS] as const;
 const BoardNotice = RaisedNotice.extend({ kind: z.enum(NOTICE_KINDS) });
@@ -176,7 +193,7 @@ export const BoardSummary = z.object({
   ...itemCountFields,
   openBundles: z.int(),
   nextBundleAt: Time.nullable().describe('Null while no landed item waits to be bundled'),
-  bundler: z.string().nullable(),
+  bundler: z.string().nullable().describe("The name of the process that holds the board's lease, if any does"),
   notices: z.array(BoardNotice).describe('What is wrong, and what bundles wait for'),
   createdAt: Time,
   updatedAt: Time,

@@ -44,12 +44,16 @@ export const ImportConversationInput = NewConversationFields.extend({
   fingerprint: Name.describe('A hash of the whole record, by which a duplicate is recognised'),
   total: MessageIndex.describe('How many messages the record has'),
   index: MessageIndex.default(0).describe('The index of the first message of this part'),
-  messages: boundedList(MessageToImport, CONVERSATION_LIMITS.importedMessages),
+  messages: boundedList(MessageToImport, CONVERSATION_LIMITS.importedMessages).describe(
+    'The messages of this part of the record, oldest first',
+  ),
   originalId: Text.optional().describe("The record's own id, if that id can't be used"),
-  createdAt: Time.optional(),
-  updatedAt: Time.optional(),
-  archived: z.boolean().default(false),
-  participatingAgents: boundedList(Name, CONVERSATION_LIMITS.participatingAgents).default([]),
+  createdAt: Time.optional().describe('When the record was created; by default now'),
+  updatedAt: Time.optional().describe('When the record last changed; by default createdAt'),
+  archived: z.boolean().default(false).describe('Put the conversation into the archive'),
+  participatingAgents: boundedList(Name, CONVERSATION_LIMITS.participatingAgents)
+    .default([])
+    .describe('The ids of the agents that took part in the conversation'),
   extra: TextOrBlob.optional().describe("The record's other fields, as JSON text"),
 }).refine(({ index, messages, total }) => index + messages.length <= total, {
   path: ['messages'],

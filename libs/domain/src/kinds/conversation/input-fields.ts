@@ -13,7 +13,7 @@ export const Tags = boundedList(Tag, CONVERSATION_LIMITS.tags);
 /** The fields of both commands that create a conversation: `create` and `import`. */
 export const NewConversationFields = z.strictObject({
   mode: ConversationMode.default('chat').describe('What the conversation is for'),
-  title: Name.optional().describe('By default, the beginning of the first message'),
+  title: Name.optional().describe("The conversation's title; by default the beginning of the first message"),
   tags: Tags.default([]).describe('Tags to find the conversation by'),
   pool: Id.default(DEFAULT_POOL).describe('The pool of workers that answers'),
 });

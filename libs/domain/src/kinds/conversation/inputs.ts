@@ -86,7 +86,7 @@ export const AbortTurnInput = z.strictObject({
 export type AbortTurnInput = z.output<typeof AbortTurnInput>;
 
 export const RetryTurnInput = z.strictObject({
-  turn: MessageIndex.optional().describe('By default, the last turn that did not complete'),
+  turn: MessageIndex.optional().describe('The turn to open again; by default the last turn that did not complete'),
 });
 export type RetryTurnInput = z.output<typeof RetryTurnInput>;
 

@@ -35,6 +35,7 @@ export interface ConversationDetails extends Omit<ConversationSummary, 'state' |
   inbox: Record<string, number>;
   /** What became of the latest messages to other agents. */
   receipts: DeliveryReceipt[];
+  /** This is null until the conversation is deleted. `owed` means that the erasure is still pending. */
   erasure: ErasureStatus | null;
 }
 
@@ -61,13 +62,18 @@ interface LeasedQueue {
 export interface OpenTurn extends Cause {
   /** The index of the user's message that opened the turn. */
   turn: number;
+  /** This is the number of the turn's latest attempt. It is 0 until a worker claims the turn. */
   attempt: number;
   /** How many of the turn's leases have expired. */
   lost: number;
+  /** The turn continues this OpenTelemetry trace, if the request that opened the turn had one. */
   traceparent?: string | undefined;
   /** What the turn's replies with tool calls have used so far. `steps` counts those replies. */
   spent?: TurnUsage & { steps: number };
-  /** Whether the next claim continues the same attempt, as it does after tool calls. */
+  /**
+   * This is true from a reply with tool calls until the next claim. Such a reply ends the lease though nothing has
+   * failed, so the next claim continues the same attempt.
+   */
   resumes?: boolean;
 }
 
@@ -78,14 +84,18 @@ type TurnSender = AgentMessageSender & { turn: number };
 export interface OutgoingMessage {
   /** The key is unique among the sender's messages. Events and replies call it `letter`. */
   key: string;
+  /** This is the id of the receiving conversation. */
   to: string;
   text: TextOrBlob;
+  /** If this is present, a receiver that lacks this capability or tool refuses the message. */
   capability?: string | undefined;
   /** The message's place in a chain of messages between agents, from 1. */
   hops: number;
+  /** The turn that the message opens at the receiver has at most these permissions. */
   permissions: Permission[];
   /** Whether the message answers another message. An answer gets no answer itself. */
   answers: boolean;
+  /** This event put the message in the outbox, at the time `at`. */
   cause: Cause;
   at: string;
 }

@@ -33,11 +33,13 @@ export const ConversationSummary = z.object({
   openTurns: z.array(z.int()).describe('The turns that are under way or wait, in order'),
   lastTurn: Turn.nullable(),
   agent: z.string().nullable().describe("The id of the conversation's agent. Null before the first turn"),
-  participatingAgents: z.array(z.string()),
+  participatingAgents: z
+    .array(z.string())
+    .describe('The agents that have answered here, or have exchanged a message with this conversation'),
   ...AgentEquipment.shape,
   mcpTools: McpTools.describe('The MCP tools that the agent had in its last turn, by the permission that each needs'),
   calls: z.array(OpenToolCall).describe("The open turn's tool calls that have no result yet"),
-  persona: z.string().nullable(),
+  persona: z.string().nullable().describe('The id of the persona that answers, if one does'),
   serves: ServedEntity.nullable().describe(
     'The persona, feedback or project whose writing task this conversation runs',
   ),

@@ -38,7 +38,7 @@ export const WriteChunkInput = LeaseInput.extend({
   offset: intBetween(0, CONVERSATION_LIMITS.replyChars).describe(
     'Where this text begins in the reply, in UTF-16 units',
   ),
-  text: boundedText(CONVERSATION_LIMITS.chunkChars),
+  text: boundedText(CONVERSATION_LIMITS.chunkChars).describe('The next chunk of the reply'),
   after: Position.default(0).describe('The `sequence` in the reply to the previous write'),
   call: z
     .strictObject({ provider: Name, model: Name, inputTokens: TokenCount, trimmed: MessageIndex.optional() })
@@ -58,21 +58,32 @@ const RequestedToolCall = z.strictObject({
 export type RequestedToolCall = z.output<typeof RequestedToolCall>;
 
 export const FinishTurnInput = LeaseInput.extend({
-  outcome: z.enum(['completed', 'interrupted', 'failed']),
-  text: TextOrBlob.optional(),
+  outcome: z
+    .enum(['completed', 'interrupted', 'failed'])
+    .describe("How the model's reply ended. An interrupted reply broke off by itself"),
+  text: TextOrBlob.optional().describe("The model's reply, or as much of it as there is"),
   written: intBetween(1, CONVERSATION_LIMITS.replyChars)
     .optional()
     .describe('In place of a long text: the length of the text that was streamed with `write`'),
-  error: z.strictObject({ reason: FailureReason, message: boundedText(MAX_ERROR_CHARS) }).optional(),
-  provider: Name.optional(),
-  model: Name.optional(),
-  inputTokens: TokenCount.default(0),
-  outputTokens: TokenCount.default(0),
-  estimated: z.boolean().optional(),
-  durationMs: intBetween(0, MAX_USAGE).optional(),
-  trimmed: MessageIndex.optional(),
-  finishReason: Name.optional(),
-  warning: boundedText(MAX_ERROR_CHARS).optional(),
+  error: z
+    .strictObject({ reason: FailureReason, message: boundedText(MAX_ERROR_CHARS) })
+    .optional()
+    .describe('What went wrong, if the reply is interrupted or failed'),
+  provider: Name.optional().describe('The provider that was called'),
+  model: Name.optional().describe("The provider's id for the model that was called"),
+  inputTokens: TokenCount.default(0).describe('The model tokens of the prompt'),
+  outputTokens: TokenCount.default(0).describe('The model tokens of the reply'),
+  estimated: z.boolean().optional().describe('The provider gave no count, so the tokens are estimated from the text'),
+  durationMs: intBetween(0, MAX_USAGE)
+    .optional()
+    .describe('How long the reply took; by default the time since the claim'),
+  trimmed: MessageIndex.optional().describe("How many earlier messages were left out, to fit the model's context"),
+  finishReason: Name.optional().describe(
+    'Why the model stopped. With `length` or `content-filter`, the reply is truncated',
+  ),
+  warning: boundedText(MAX_ERROR_CHARS)
+    .optional()
+    .describe('A warning for the user that the model may have missed a part of the prompt'),
   providerData: TextOrBlob.optional().describe("JSON text to keep with the reply, such as the model's reasoning"),
   keepsMessage: z.boolean().optional().describe("The user's message did not cause the error"),
   calls: boundedList(RequestedToolCall, CONVERSATION_LIMITS.calls)
@@ -94,8 +105,8 @@ export const DiscoverToolsInput = LeaseInput.extend({
 export type DiscoverToolsInput = Omit<z.output<typeof DiscoverToolsInput>, 'lease'>;
 
 export const RecordToolResultInput = LeaseInput.extend({
-  call: Name,
-  output: boundedText(CONVERSATION_LIMITS.resultChars),
-  failed: z.boolean().default(false),
+  call: Name.describe('The id of the tool call, which must be the first that has no result'),
+  output: boundedText(CONVERSATION_LIMITS.resultChars).describe('The result that the model is shown'),
+  failed: z.boolean().default(false).describe('Whether the call failed'),
 });
 export type RecordToolResultInput = Omit<z.output<typeof RecordToolResultInput>, 'lease'>;

@@ -14,7 +14,9 @@ import {
 
 /** The data of a denial's event. The envelope's `authid` and `tokenid` say who was denied. */
 export const DenialData = z.object({
+  /** This is the command or query that was denied, as `kind.verb`. */
   action: z.string(),
+  /** This is the id of the entity that the request named, if it named one. */
   target: z.string().optional(),
   reason: z.string(),
   /**
@@ -33,7 +35,7 @@ type DenialChange = ChangeOf<typeof events>;
 const DenialSummary = z.object({
   id: Id,
   caller: z.string(),
-  count: z.int(),
+  count: z.int().describe("How many of the caller's requests were denied, including those that have no event"),
   lastAction: z.string(),
   lastReason: z.string(),
   lastAt: Time,

@@ -4,10 +4,12 @@ import { TextOrBlob, OwnedCreationData, ownedEvents, type ChangeOf } from '../..
 
 /** What the personas are asked about, and who they are. */
 export const FeedbackSubject = z.object({
+  /** This is the text that the personas are asked about. */
   context: TextOrBlob,
+  /** If this address is present, it goes to the model as text. The page is not fetched. */
   pageUrl: z.string().optional(),
   screenshot: TextOrBlob.optional(),
-  /** The personas as they were when the feedback was requested. */
+  /** These are the personas as they were at the request. `profile` describes a persona for the model. */
   personas: z.array(z.object({ id: z.string(), name: z.string(), profile: TextOrBlob })),
 });
 export type FeedbackSubject = z.infer<typeof FeedbackSubject>;
@@ -26,6 +28,7 @@ export const events = {
   given: z.object({
     conversation: z.string(),
     opinions: z.array(Opinion),
+    /** This sums up the opinions. Only a group's writing task is asked for it. */
     summary: z.string().optional(),
     error: z.string().optional(),
   }),

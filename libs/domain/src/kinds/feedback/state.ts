@@ -5,7 +5,7 @@ import { Opinion, type FeedbackSubject } from './events.js';
 
 /** The folded state of one request for feedback: the personas' opinions so far, and the tasks that write the rest. */
 export interface FeedbackRecord extends OwnedRecord, Omit<FeedbackSummary, 'state' | 'rating'> {
-  /** The writing tasks that have no result yet. */
+  /** These are the writing tasks that have no result yet. `jobs` is their stored name, and not a worker's jobs. */
   jobs: WritingTask[];
   /**
    * Kept only while a prompt may still be needed: while a task is open, or an opinion has failed and can be retried.
@@ -27,10 +27,10 @@ export const FeedbackSummary = OwnedSummary.extend({
   title: z.string().describe('The beginning of the context'),
   pageUrl: z.string().nullable(),
   hasScreenshot: z.boolean(),
-  group: z.boolean(),
+  group: z.boolean().describe('Whether the personas were asked together, in one writing task'),
   opinions: z.array(OpinionEntry),
   rating: z.number().nullable().describe('The mean of the ratings that were given'),
-  summary: z.string().nullable(),
+  summary: z.string().nullable().describe("The model's summary of a group's opinions"),
 });
 export type FeedbackSummary = z.infer<typeof FeedbackSummary>;
 

@@ -8,8 +8,11 @@ export const events = {
   remembered: z.object({
     agent: z.string(),
     text: z.string(),
+    /** If this is present, the memory replaces the agent's earlier memories that have the same key. */
     key: z.string().optional(),
+    /** This is present if a worker embedded the text. `vector` has the form that `encodeVector` gives. */
     embedding: z.object({ model: z.string(), vector: z.string() }).optional(),
+    /** This is present if the memory came from a run. */
     provenance: Provenance.optional(),
   }),
   /** The tombstone, which marks the memory as deleted. */

@@ -19,12 +19,12 @@ export const RememberInput = z.strictObject({
 });
 
 export const MemoryFilter = PageInput.omit({ at: true }).extend({
-  agent: Id.optional().describe('Of this agent'),
-  key: Key.optional().describe('With this key'),
-  run: Id.optional().describe('From this run'),
-  search: Text.optional().describe('With any of these words, the best match first'),
+  agent: Id.optional().describe('Only memories of this agent'),
+  key: Key.optional().describe('Only memories with this key'),
+  run: Id.optional().describe('Only memories from this run'),
+  search: Text.optional().describe('Find memories with any of these words, the best match first'),
   vector: EncodedVector.optional().describe('Also find memories near this embedding, which is from embeddingModel'),
-  embeddingModel: Name.optional(),
+  embeddingModel: Name.optional().describe('The model that made the embedding in vector'),
   current: z.boolean().optional().describe('Leave out memories whose key has a later memory'),
 });
 export type MemoryFilter = z.output<typeof MemoryFilter>;

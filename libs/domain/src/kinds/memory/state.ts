@@ -27,7 +27,7 @@ export interface KeptMemory extends MemorySummary {
 
 export interface DeletedMemory extends Pick<MemorySummary, 'id' | 'createdBy' | 'createdAt' | 'revision'> {
   state: 'deleted';
-  /** Whether the memory's text has yet to be erased from the log. */
+  /** This is true while the erasure is pending: the memory's text has yet to be erased from the log. */
   erasureOwed: boolean;
 }
 

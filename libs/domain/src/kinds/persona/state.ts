@@ -12,7 +12,7 @@ import { PersonaTraits, type PersonaChange } from './events.js';
 
 /** The folded state of a persona, which is a character that a model plays in a chat or for feedback. */
 export interface PersonaRecord extends OwnedRecord, PersonaTraits {
-  /** The open writing task, while a model is writing the backstory. */
+  /** This is the open writing task, while a model is writing the backstory. `job` is its stored name. */
   job: (WritingTask & { hint?: string | undefined }) | null;
   /** Why the last writing task gave no backstory. */
   error: string | null;

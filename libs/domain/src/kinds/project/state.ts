@@ -12,7 +12,7 @@ export interface ProjectRecord extends OwnedRecord {
 export type Stage = { stage: string; content: string } & (StageBeingWritten | IdleStage);
 
 interface StageBeingWritten {
-  /** The open writing task, with what the person asked for. */
+  /** This is the open writing task, with what the person asked for. `job` is its stored name. */
   job: WritingTask & { prompt: string };
   completed: false;
   error: null;

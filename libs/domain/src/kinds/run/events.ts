@@ -28,7 +28,11 @@ const FailureDetails = z.object({ reason: Name.describe('The type of failure. Mo
 export type FailureDetails = z.infer<typeof FailureDetails>;
 
 /** The failure that made a run fail, and where in the run it happened. */
-export const RunError = FailureDetails.extend({ phase: Phase, step: z.string().nullable() });
+export const RunError = FailureDetails.extend({
+  phase: Phase,
+  /** This is null if the run did not fail at a step. */
+  step: z.string().nullable(),
+});
 
 /** Which run, agent and blueprint version produced a result. */
 export const Provenance = z.object({
@@ -53,20 +57,29 @@ export const RerunOrigin = z.object({
 });
 export type RerunOrigin = z.infer<typeof RerunOrigin>;
 
-export const PlannedStep = z.object({ step: Key, skill: Key, reason: boundedText(1024) });
+export const PlannedStep = z.object({
+  step: Key,
+  skill: Key,
+  /** This text says why the step was chosen. */
+  reason: boundedText(1024),
+});
 
 export const PlanReport = z.object({
-  by: z.enum(['blueprint', 'model', 'rerun']),
-  decisions: boundedList(PlannedStep, 10_000).describe('One for each step, in the order that they run'),
-  steps: z.string().optional().describe("Unless they are the blueprint's: the steps, as JSON text"),
+  by: z
+    .enum(['blueprint', 'model', 'rerun'])
+    .describe("Where the plan came from: the blueprint's steps, a model, or the run that this run repeats"),
+  decisions: boundedList(PlannedStep, 10_000).describe(
+    "The plan's steps in the order that they run, each with its skill and why it was chosen",
+  ),
+  steps: z.string().optional().describe("The plan's steps as JSON text, unless they are the blueprint's steps"),
 });
 
 /** Identifies one attempt at one step. */
 export const AttemptRef = z.object({
   index: Count.describe("The step's place in the plan, from 0"),
-  step: Key,
-  skill: Key,
-  attempt: intBetween(1, 1e9),
+  step: Key.describe("The step's id"),
+  skill: Key.describe('The name of the skill that the step uses'),
+  attempt: intBetween(1, 1e9).describe("The attempt's number at this step, from 1"),
 });
 
 /** An attempt that has begun, and whose result has not been reported. */
@@ -81,16 +94,18 @@ export const TRACKED_CONTEXT_FIELDS = ['goal', 'context', 'steps', 'working'] as
 
 /** The result of one attempt at a step. */
 export const AttemptReport = AttemptRef.extend({
-  status: z.enum(['succeeded', 'failed', 'reused']).describe('`reused` is copied from the run that this one repeats'),
+  status: z
+    .enum(['succeeded', 'failed', 'reused'])
+    .describe('How the attempt ended. A `reused` result is copied from the run that this run repeats'),
   next: z.enum(['continue', 'retry', 'escalate', 'fail']).describe('What the run does next'),
-  input: TextOrBlob.optional().describe('As JSON text'),
-  output: TextOrBlob.optional(),
+  input: TextOrBlob.optional().describe('The input that the skill was given, as JSON text'),
+  output: TextOrBlob.optional().describe("The skill's output, if it gave any"),
   isJson: z.boolean().optional().describe('The output is JSON text'),
-  error: FailureDetails.optional(),
-  startedAt: Time,
-  durationMs: z.number().min(0).max(1e12),
+  error: FailureDetails.optional().describe('Why the attempt failed. It is required unless next is continue'),
+  startedAt: Time.describe('When the attempt began'),
+  durationMs: z.number().min(0).max(1e12).describe('How long the attempt took'),
   backoffMs: Count.optional().describe('The wait before the next attempt'),
-  nextStep: Key.optional(),
+  nextStep: Key.optional().describe('The id of the next step, if the run continues and has one'),
   nextSkill: Key.optional().describe(
     "The next step's skill, if its first attempt begins at once. That saves a `begin` command",
   ),
@@ -104,31 +119,39 @@ export type AttemptReport = z.infer<typeof AttemptReport>;
 /** One call to a model, with its answer or its error. */
 export const ModelCallReport = z.object({
   key: Name.describe('Names the call within its run. A call that has an answer is never made again'),
-  purpose: z.enum(['plan', 'step', 'reflect', 'embed']),
-  step: Key.optional(),
-  provider: Name,
-  model: Name,
-  system: TextOrBlob.optional(),
-  prompt: TextOrBlob.optional(),
-  response: TextOrBlob.optional(),
-  error: FailureDetails.optional(),
-  inputTokens: intBetween(0, 1e9),
-  outputTokens: intBetween(0, 1e9),
+  purpose: z
+    .enum(['plan', 'step', 'reflect', 'embed'])
+    .describe('What the call was for: the plan, a step, the reflection, or an embedding'),
+  step: Key.optional().describe('The id of the step that made the call, if a step did'),
+  provider: Name.describe('The provider that was called'),
+  model: Name.describe("The provider's id for the model that was called"),
+  system: TextOrBlob.optional().describe('The system instruction, if the call had one'),
+  prompt: TextOrBlob.optional().describe('The prompt that the model was sent'),
+  response: TextOrBlob.optional().describe("The model's answer, if it gave one"),
+  error: FailureDetails.optional().describe('Why the call failed, if it did'),
+  inputTokens: intBetween(0, 1e9).describe('The model tokens of the prompt'),
+  outputTokens: intBetween(0, 1e9).describe('The model tokens of the answer'),
   estimated: z.boolean().optional().describe('The provider gave no count, so the tokens are worked out from the text'),
-  durationMs: Count,
+  durationMs: Count.describe('How long the call took'),
 });
 export type ModelCallReport = z.infer<typeof ModelCallReport>;
 
 /** What a run asks a person: to approve a step before it runs, or to decide about a step that has escalated. */
-export const Question = z.object({ step: Key, kind: z.enum(['approval', 'escalation']), message: Text });
+export const Question = z.object({
+  step: Key.describe('The id of the step that waits'),
+  kind: z
+    .enum(['approval', 'escalation'])
+    .describe('An approval is asked before a step runs, and an escalation after an attempt at the step'),
+  message: Text.describe('The question that the person is shown'),
+});
 
 /** A run's judgement of its result against its goal. */
 export const ReflectionReport = z.object({
-  by: z.enum(['rules', 'model']),
-  goalMet: z.boolean(),
-  summary: Text,
-  worked: Notes,
-  failed: Notes,
+  by: z.enum(['rules', 'model']).describe('Whether fixed rules or a model judged the result'),
+  goalMet: z.boolean().describe('Whether the result meets the goal. If it does not, the run fails'),
+  summary: Text.describe('The judgment, in words'),
+  worked: Notes.describe('Notes on what went well'),
+  failed: Notes.describe('Notes on what went wrong'),
   lessons: Notes.describe('What a model would have the agent remember'),
 });
 export type ReflectionReport = z.infer<typeof ReflectionReport>;
@@ -156,15 +179,24 @@ export const events = {
     agent: z.string(),
     pool: z.string(),
     context: z.string(),
+    /** This names the release or change that the run is part of. If the caller named none, it is the run's own id. */
     rcId: z.string(),
+    /** A persistent run passes its working memory on to the agent's next run. */
     persistent: z.boolean(),
     budget: Budget.loose(),
+    /** This is present only for a rerun. */
     from: RerunOrigin.optional(),
     /** A hash of the command's input, by which a retry of the command is recognised. */
     fingerprint: z.string(),
   }),
   /** The worker has recalled the agent's memories. */
-  loaded: z.object({ agentHash: z.string(), memories: MemoryIds, inherits: z.string().optional() }),
+  loaded: z.object({
+    /** This is a hash of the agent's id, and of the skills and the model that the agent was loaded with. */
+    agentHash: z.string(),
+    memories: MemoryIds,
+    /** This run begins with the working memory of the run with this id. It is absent if there is none to inherit. */
+    inherits: z.string().optional(),
+  }),
   /** The worker has begun to plan. */
   planning: z.object({}),
   /** The plan is made. Each step has the reason why it was chosen. */
@@ -173,7 +205,7 @@ export const events = {
   executing: z.object({}),
   /** An attempt at a step has begun. */
   began: AttemptRef,
-  /** An attempt has ended. With `nextStep`, the next step has also begun. */
+  /** An attempt has ended. With `nextSkill`, the next step has also begun. */
   attempted: AttemptReport,
   /** The worker has begun to judge the result. */
   reflecting: z.object({}),
@@ -183,18 +215,21 @@ export const events = {
   persisted: z.object({ memories: MemoryIds, provenance: Provenance }),
   /** The run has ended, with its outcome. */
   terminated: z.object({
+    /** The run was in this phase when it ended. */
     from: Phase,
     outcome: RunOutcome,
     error: RunError.optional(),
+    /** This is present if the run was cancelled, and the caller said why. */
     reason: z.string().optional(),
+    /** This is the working memory that a persistent run passes on, as JSON text. */
     working: TextOrBlob.optional(),
-    /** The attempt that a cancel interrupted. */
+    /** This is the interrupted attempt. It is present if the run was cancelled while an attempt was under way. */
     cutShort: OpenAttempt.optional(),
   }),
   /** A model was called. */
   called: ModelCallReport.extend({ phase: Phase }),
   /** Something went wrong that does not change the outcome. */
-  warned: z.object({ message: Text }),
+  warned: z.object({ message: Text.describe('What went wrong, for people to read') }),
   /** The run waits for a person. This ends the lease. */
   asked: Question,
   /** A person let the waiting step run. */
@@ -204,7 +239,19 @@ export const events = {
   /** A worker took the lease. This event's id is the lease's id. */
   claimed: z.object({ worker: z.string(), ttlMs: intBetween(1, 3_600_000), via: RequestChannel }),
   /** The lease ended, and the run waits for another worker. `cutShort` is the attempt that was interrupted. */
-  requeued: z.object({ trigger: z.string(), cutShort: OpenAttempt.optional() }),
+  requeued: z.object({
+    /**
+     * This code says why the lease ended.
+     * - `report`: The worker gave up the lease, perhaps during an attempt.
+     * - `between_steps`: The worker is stopping, and gave up the lease between two attempts.
+     * - `agent_held`: The run's agent is paused, or is ordered to pause or stop, so its runs are on hold.
+     * - `lease_expired`: The worker fell silent.
+     * - `restored`: A restore voided the lease.
+     */
+    trigger: z.string(),
+    /** This is the interrupted attempt. It is present if an attempt was under way when the lease ended. */
+    cutShort: OpenAttempt.optional(),
+  }),
 };
 
 export type RunChange = ChangeOf<typeof events>;

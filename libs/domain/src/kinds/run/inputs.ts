@@ -36,10 +36,10 @@ export const StartRunInput = z
       .strictObject({ context: z.unknown() })
       .refine((asTyped) => jsonBytes(asTyped) <= MAX_CONTEXT_BYTES, TOO_LARGE_MESSAGE)
       .optional()
-      .describe('The spelling of numbers such as 3.10, as texts in their places in context'),
+      .describe('The original spelling of numbers such as 3.10, as texts in their places in context'),
     rcId: Name.optional().describe("A release or change that the run is part of; by default the run's own id"),
     persistent: z.boolean().optional().describe("Keep the run's working memory for the agent's next run"),
-    budget: Budget.optional().describe("tokens, steps or timeMs, to replace the blueprint's limits"),
+    budget: Budget.optional().describe("Limits on tokens, steps or timeMs, which replace the blueprint's limits"),
     pool: Id.optional().describe(`The pool of workers that executes the run; ${DEFAULT_POOL} unless given`),
     from: Id.optional().describe(
       'A failed or cancelled run to repeat. Fields that are not given are taken from that run',
@@ -50,16 +50,18 @@ export const StartRunInput = z
   .refine(({ step, from }) => !step || from, { path: ['step'], message: 'is only for a run that has from' });
 export type StartRunInput = z.output<typeof StartRunInput>;
 
-export const CancelRunInput = z.strictObject({ reason: Text.optional().describe('Why, for the history') });
+export const CancelRunInput = z.strictObject({
+  reason: Text.optional().describe('Your reason, which is kept in the history'),
+});
 
 /** The input of `approve` and `reject`. */
 export const AnswerQuestionInput = z.strictObject({
   step: Key.optional().describe('Refuse unless this is the step that waits'),
-  note: Text.optional().describe('For the history, and for the skill'),
+  note: Text.optional().describe('Your note, which is kept in the history and passed to the skill'),
 });
 
 export const ClaimRunInput = z.strictObject({
-  worker: Name.describe('Which process this is'),
+  worker: Name.describe("The name of the worker's process"),
   pool: Id.default(DEFAULT_POOL).describe("The worker's pool"),
   ttlMs: TtlMs,
 });
@@ -79,17 +81,19 @@ export const ReleaseRunInput = LeaseInput.extend({
   trigger: z
     .enum(['report', 'between_steps', 'agent_held'])
     .default('report')
-    .describe("between_steps and agent_held mean that the last attempt's hooks have run"),
+    .describe(
+      "Why the worker gives the run back. between_steps and agent_held mean that the last attempt's hooks have run",
+    ),
 });
 
 export const RunFilter = PageInput.omit({ at: true }).extend({
-  agent: Id.optional().describe('Of this agent'),
-  blueprint: Id.optional().describe('Of this blueprint'),
-  pool: Id.optional().describe('Of this pool'),
-  rcId: Name.optional().describe('Of this release or change'),
-  phase: Phase.optional().describe('In this phase'),
-  outcome: RunOutcome.optional().describe('With this outcome'),
-  state: RunState.optional().describe('In this state'),
+  agent: Id.optional().describe('Only runs of this agent'),
+  blueprint: Id.optional().describe('Only runs of this blueprint'),
+  pool: Id.optional().describe('Only runs of this pool'),
+  rcId: Name.optional().describe('Only runs of this release or change'),
+  phase: Phase.optional().describe('Only runs in this phase'),
+  outcome: RunOutcome.optional().describe('Only runs with this outcome'),
+  state: RunState.optional().describe('Only runs in this state'),
   complete: z.boolean().optional().describe('Only runs that have persisted'),
   oldestFirst: z.boolean().optional().describe('Begin with the run that was started first'),
 });

@@ -68,7 +68,7 @@ export const checkLease = holderOnly(() => unchanged);
 
 /** Puts the run back in the queue. */
 export const release = holderOnly((run, { trigger }: Pick<z.output<typeof ReleaseRunInput>, 'trigger'>) => {
-  // Any other trigger means that the worker is between steps, so no attempt is interrupted.
+  // `cutShort` is the interrupted attempt. With any trigger but `report` the worker is between steps, so there is none.
   const cutShort = trigger === 'report' ? (run.attempt ?? undefined) : undefined;
   return emit({ name: 'requeued', data: { trigger, cutShort } }, run.lease);
 });

@@ -18,7 +18,10 @@ export const NULL_STATUS_FIELDS = {
 /** A status that has the given fields. Its other status fields are null. */
 type Status<Fields> = Fields & Omit<typeof NULL_STATUS_FIELDS, keyof Fields>;
 
-type Queued = Status<{ requeued: string | null }>;
+type Queued = Status<{
+  /** This is the `trigger` that ended the last lease, if the event `requeued` put the run in the queue. */
+  requeued: string | null;
+}>;
 type Running = Status<{ lease: Lease; worker: string; attempt: OpenAttempt | null }>;
 type Waiting = Status<{ question: RunData<'asked'> }>;
 type Ended = Status<{ outcome: RunData<'terminated'>['outcome']; endedAt: string }>;
@@ -34,6 +37,7 @@ export interface RunProgress extends Omit<RunSummary, 'state' | 'provenance' | k
   fingerprint: string;
   /** How many attempts were reported for the run's present step. */
   attempts: number;
+  /** This is the hash from the event `loaded`. It is empty until then. */
   agentHash: string;
   /** The outcome that the run's reflection decided. Null until the run has reflected. */
   verdict: { outcome: z.infer<typeof RunVerdict>; at: string } | null;

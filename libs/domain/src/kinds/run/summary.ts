@@ -18,8 +18,8 @@ export const RunSummary = z.object({
   agent: z.string(),
   blueprint: BlueprintRef,
   pool: z.string(),
-  rcId: z.string(),
-  persistent: z.boolean(),
+  rcId: z.string().describe("The release or change that the caller named, or else the run's own id"),
+  persistent: z.boolean().describe("Whether the run passes its working memory on to the agent's next run"),
   from: RerunOrigin.nullable().describe('The run that this run repeats, and from which step'),
   step: z.string().nullable().describe('The step that the run has reached'),
   stepsDone: z.int(),
@@ -29,7 +29,9 @@ export const RunSummary = z.object({
   question: Question.nullable().describe('The question that waits for a person'),
   error: RunError.nullable(),
   budget: Budget,
-  usage: z.object({ tokens: z.number(), steps: z.number(), timeMs: z.number() }),
+  usage: z
+    .object({ tokens: z.number(), steps: z.number(), timeMs: z.number() })
+    .describe('How much of each budget the run has used'),
   worker: z.string().nullable(),
   requeued: z.string().nullable().describe('While the run is queued: why its last lease ended'),
   lostWorkers: z.int().describe("How many workers' leases have expired since the run last made progress"),

@@ -16,7 +16,10 @@ const DEFAULTS = {
   autoExecute: false,
 };
 
-/** The settings as they are stored. The limits on input are left out, so that old events can always be read. */
+/**
+ * The settings as they are stored. The limits on input are left out, so that old events can always be read. `values.ts`
+ * describes each setting.
+ */
 const StoredSettings = z
   .object({
     provider: Provider,
@@ -25,17 +28,24 @@ const StoredSettings = z
     temperature: z.number(),
     maxOutputTokens: z.int(),
     reasoningEffort: ReasoningEffort,
+    /** A conversation's history is trimmed to about this many model tokens. */
     contextTokens: z.int(),
+    /** One conversation may use this many model tokens in all. 0 is no limit. */
     conversationTokens: z.int(),
     ownerTokensPerDay: z.int(),
     embeddingProvider: Provider,
     embeddingModel: z.string(),
+    /** One owner may use this many model tokens in a clock hour. 0 is no limit. */
     rateLimit: z.int(),
+    /** Each turn warns once its owner has used this percentage of `rateLimit`. */
     rateLimitWarningThreshold: z.int(),
+    /** A chain of messages between agents may be this long. */
     maxHops: z.int(),
+    /** Each `auto` setting lets the tools that need that permission run without a person's approval. */
     autoRead: z.boolean(),
     autoWrite: z.boolean(),
     autoExecute: z.boolean(),
+    /** This says whether the model takes images, where its provider doesn't tell. */
     takesImages: z.boolean(),
   })
   .partial();

@@ -24,7 +24,7 @@ export type ProviderFindings = z.infer<typeof ProviderFindings>;
 
 /** What a worker reports about itself every few seconds. An offer is not stored in the log. */
 export const WorkerOffer = EntityQueryInput.extend({
-  worker: Name,
+  worker: Name.describe("The name of the worker's process"),
   provider: Provider.optional().describe('The provider that the worker uses while the settings name none'),
   lacks: z
     .union([Name, z.array(Name).max(64)])

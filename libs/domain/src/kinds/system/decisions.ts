@@ -4,7 +4,7 @@ import { emit, refuse, Text, unchanged, type DecisionContext, type Decision } fr
 import type { SystemChange } from './events.js';
 import { SYSTEM_ID, type SystemSummary } from './state.js';
 
-const reason = Text.optional().describe('Why, for the history');
+const reason = Text.optional().describe('Your reason, which is kept in the history');
 export const ReleaseWorkersInput = z.strictObject({ reason });
 export const AcceptLossInput = z.strictObject({ reason });
 

@@ -19,7 +19,9 @@ export const events = {
   /** A foreign message was deleted from the log. Its body is not kept, since it may be anything. */
   removed: z.object({
     position: Position,
+    /** This is the NATS subject that the message was stored under. */
     subject: z.string(),
+    /** `sha256` and `size` are the hash and the number of bytes of the message's body. */
     sha256: z.string(),
     size: z.int(),
     reason: z.string().optional(),

@@ -9,8 +9,8 @@ export const SYSTEM_ID = 'main';
 export const SystemSummary = z.object({
   id: z.string(),
   workersHeld: z.boolean().describe('True from a restore until an admin releases the workers'),
-  restoredAt: Time.nullable(),
-  removedMessages: z.int(),
+  restoredAt: Time.nullable().describe('When the log was last restored. Null if it never was'),
+  removedMessages: z.int().describe('How many foreign messages were removed from the log'),
   /** The position of the foreign message that was removed last. */
   lastRemoved: Position.nullable(),
   revision: z.int(),

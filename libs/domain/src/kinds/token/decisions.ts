@@ -28,7 +28,9 @@ export const CreateTokenInput = z
     message: 'is only for the role agent',
   });
 
-export const RevokeTokenInput = z.strictObject({ reason: Text.optional().describe('Why, for the history') });
+export const RevokeTokenInput = z.strictObject({
+  reason: Text.optional().describe('Your reason, which is kept in the history'),
+});
 
 export interface MintedToken {
   /** Null if the caller generated the token, and gave only its hash. */

@@ -3,10 +3,11 @@ import { Role, Time, type ChangeOf } from '../../core/index.js';
 
 /** Who an access token acts for, what it may do, and until when. */
 export const TokenGrant = z.object({
+  /** The token acts for this person or team, and the bearer's events are attributed to this name. */
   owner: z.string(),
   role: Role,
   agent: z.string().nullable().describe('The agent that the bearer acts as'),
-  expiresAt: Time.nullable(),
+  expiresAt: Time.nullable().describe('When the token expires. Null if it never does'),
 });
 
 /** The schemas of an access token's events. */

@@ -36,6 +36,7 @@ export function tellAgent(
     if (toolCall?.permission !== 'message' || toolCall.state !== 'allowed') {
       return refuse('UNAUTHORIZED', `${id} has no call that may send a message`, 'forbidden');
     }
+    // A tool call gets `letter`, the key of its agent message, once that message is stored.
     const hasSentMessage = Boolean(toolCall.letter);
     if (hasSentMessage) return unchanged;
   }

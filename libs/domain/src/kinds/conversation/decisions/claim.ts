@@ -45,6 +45,7 @@ export function claimTurn(
 
   const data = {
     turn: openTurn.turn,
+    // A reply with tool calls ends the lease and sets `resumes`. The claim that follows it is not a new attempt.
     attempt: openTurn.resumes ? openTurn.attempt : openTurn.attempt + 1,
     worker: input.worker,
     agent: chooseAgentId(conversation, input.agent, context),
@@ -81,13 +82,22 @@ function chooseAgentId(
   { facts, nowMs }: DecisionContext<ClaimFacts>,
 ): string {
   const isIdTaken = facts.agent !== undefined && isUnrelatedAgent(facts.agent, conversation);
-  // The id may also have been taken just after the last claim, which must not end this conversation for good.
+  // A worker registers the agent only after its claim. If another agent takes the id in between, the registration
+  // fails the turn with `CREATION_FAILED`. The next turn gets a new id, so that it does not fail in the same way.
   const hasRegistrationFailed = conversation.lastTurn?.error?.reason === 'CREATION_FAILED';
   if (isIdTaken || hasRegistrationFailed) return agentIdWithSuffix(proposedId, nowMs.toString(36));
   return conversation.agent ?? proposedId;
 }
 
-/** An agent that had the id before the conversation existed is not the conversation's, and can't hold up its turns. */
+/**
+ * Whether somebody else's agent has the id that this conversation's agent would use. Such an agent must not hold up the
+ * conversation's turns.
+ *
+ * Once a conversation exists, its agent's id is reserved, and a registration under that id records the conversation in
+ * `agent.conversation`. So an agent that lacks this record was registered before the conversation existed, or belongs
+ * to another conversation. Only an id that begins with `conversation-` ever gets the record, which is what
+ * `mayHaveOwner` tests. An agent with any other id is taken to be the conversation's own.
+ */
 function isUnrelatedAgent(agent: AgentRecord, conversation: ConversationRecord): boolean {
   return mayHaveOwner(agent.id) && agent.conversation !== conversation.id;
 }

@@ -27,6 +27,7 @@ export function finishTurn(
   input: FinishTurnInput,
   { facts, nowMs }: DecisionContext<FinishFacts>,
 ): ConversationDecision {
+  // `finished` is the last lease that ended with this command.
   const isDuplicate = conversation.finished === input.lease;
   if (isDuplicate) return unchanged;
   if (!turnLease.isHeldBy(conversation, input.lease)) return turnLease.refuseFormerHolder(conversation);
