@@ -22,13 +22,13 @@ import { exportFormatOf, sendConversationExport, sendEventExport } from './expor
 import { LoadShedder } from './load-shedder.js';
 import { buildOpenApiDocument } from './openapi.js';
 import { findQuery, queryInputOf, type RouteParams } from './query-routes.js';
-import { credentialsOf, Relay } from './relay.js';
+import { credentialsOf, Forwarder } from './forwarder.js';
 import { ReplyStreams } from './reply-streams.js';
 import { withRequestSpan } from './tracing.js';
 
 /**
  * The whole HTTP API. Its routes follow from the catalogue of kinds, so a new kind or verb needs nothing here.
- * Most requests are relayed over NATS to another service. The gateway itself serves only streams and exports.
+ * Most requests are forwarded over NATS to another service. The gateway itself serves only streams and exports.
  */
 @Controller()
 export class ApiController {
@@ -38,7 +38,7 @@ export class ApiController {
     @Inject(Connection) private readonly connection: Connection,
     @Inject(Access) private readonly access: Access,
     @Inject(LoadShedder) private readonly loadShedder: LoadShedder,
-    @Inject(Relay) private readonly relay: Relay,
+    @Inject(Forwarder) private readonly forwarder: Forwarder,
     @Inject(EventStreams) private readonly eventStreams: EventStreams,
     @Inject(ReplyStreams) private readonly replyStreams: ReplyStreams,
     @Inject(BlobConverter) private readonly blobConverter: BlobConverter,
@@ -63,7 +63,7 @@ export class ApiController {
     const subject = commandSubject(kind.name, validate(Id, id, 'id'), verb);
     checkNoQueryString(request);
 
-    const relayCommand = async (): Promise<void> => {
+    const forwardCommand = async (): Promise<void> => {
       let body = (request.body as Buffer | undefined) ?? Buffer.alloc(0);
       if (command.blobs) {
         const action = { kind: kind.name, verb, role: command.role, id };
@@ -71,11 +71,11 @@ export class ApiController {
       } else if (body.length > LIMITS.messageBytes) {
         body = compactBody(body, command);
       }
-      return this.relay.forward(reply, 'lifecycle', subject, body);
+      return this.forwarder.forward(reply, 'lifecycle', subject, body);
     };
     // Heartbeats are frequent, so a heartbeat gets a span only if it belongs to a caller's trace.
-    if (verb === 'heartbeat' && !request.headers.traceparent) return relayCommand();
-    return withRequestSpan(reply, `/v1/${plural}/{id}/${verb}`, relayCommand);
+    if (verb === 'heartbeat' && !request.headers.traceparent) return forwardCommand();
+    return withRequestSpan(reply, `/v1/${plural}/{id}/${verb}`, forwardCommand);
   }
 
   @Get(['v1/:plural', 'v1/:plural/:id', 'v1/:plural/:id/:part'])
@@ -99,7 +99,7 @@ export class ApiController {
       query.blobs &&
       ((answer: object) => this.blobConverter.inlineBlobs(query.output, answer, { kind: query.kind, id }));
     return withRequestSpan(reply, query.route, () =>
-      this.relay.forward(reply, query.service, subject, body, inlineBlobs),
+      this.forwarder.forward(reply, query.service, subject, body, inlineBlobs),
     );
   }
 
@@ -112,7 +112,7 @@ export class ApiController {
   ): Promise<void> {
     const { connection, blobConverter } = this;
     const { admission } = this.loadShedder;
-    this.relay.checkOnline();
+    this.forwarder.checkOnline();
     // This throws while the log is being restored.
     await connection.gate.requireOpen();
     const filter = validate(query.input, input) as EventFilter;
@@ -124,12 +124,12 @@ export class ApiController {
       return this.replyStreams.serve(reply, action, replyStream.input.parse(input));
     }
     if (exportFormat) {
-      const headers = this.relay.natsHeadersOf(reply.request);
+      const headers = this.forwarder.natsHeadersOf(reply.request);
       return admission.track(() => sendEventExport(reply, connection, headers, query, filter, exportFormat));
     }
     if (query.input === conversationExport.input) {
       await this.access.admitReader(credentialsOf(reply.request), action);
-      const headers = this.relay.natsHeadersOf(reply.request);
+      const headers = this.forwarder.natsHeadersOf(reply.request);
       return admission.track(() =>
         sendConversationExport(reply, connection, headers, blobConverter, conversationExport.input.parse(input)),
       );

@@ -5,7 +5,7 @@ import { BlobConverter } from './blob-converter.js';
 import { DashboardController } from './dashboard.controller.js';
 import { EventStreams } from './event-streams.js';
 import { LoadShedder } from './load-shedder.js';
-import { Relay } from './relay.js';
+import { Forwarder } from './forwarder.js';
 import { ReplyStreams } from './reply-streams.js';
 import { StreamServer } from './stream-server.js';
 
@@ -14,6 +14,6 @@ export function gateway(): ServiceDefinition {
   return {
     name: 'gateway',
     controllers: [ApiController, DashboardController],
-    providers: [LoadShedder, AddressRateLimiter, Relay, BlobConverter, StreamServer, EventStreams, ReplyStreams],
+    providers: [LoadShedder, AddressRateLimiter, Forwarder, BlobConverter, StreamServer, EventStreams, ReplyStreams],
   };
 }

@@ -11,7 +11,7 @@ import { Access, Host, rateLimitKeyOf } from '@wakeline/service';
 import type { FastifyReply } from 'fastify';
 import { Gauge } from 'prom-client';
 import { EventSink } from './event-sink.js';
-import { credentialsOf } from './relay.js';
+import { credentialsOf } from './forwarder.js';
 
 /** @limit load The event streams on one gateway. Further streams get 503. */
 const MAX_STREAMS = 20_000;

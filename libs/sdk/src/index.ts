@@ -2,7 +2,7 @@
 // The published package exports only what `package.ts` does.
 export * from './package.js';
 export * from './waiting.js';
-export { hostName, processName } from './agent/process-name.js';
+export { hostName, processName, truncatedHostName } from './agent/process-name.js';
 export type { WorkPermit } from './agent/work-permit.js';
 export { BaseClient } from './client/base-client.js';
 export { tokenFromEnvironment } from './client/client.js';

@@ -1,6 +1,5 @@
-import { hostname } from 'node:os';
 import { eventType, run, type RunData } from '@wakeline/domain';
-import type { Client } from '@wakeline/sdk';
+import { truncatedHostName, type Client } from '@wakeline/sdk';
 
 export interface RunClaim {
   isOnThisHost: boolean;
@@ -15,7 +14,7 @@ export async function readLastClaim(client: Client, runId: string): Promise<RunC
   if (!claim) return undefined;
   // A worker's name begins with `host:pid`.
   const [host, pid] = claim.worker.split(':');
-  return { isOnThisHost: host === hostname(), pid: Number(pid), ttlMs: claim.ttlMs };
+  return { isOnThisHost: host === truncatedHostName(), pid: Number(pid), ttlMs: claim.ttlMs };
 }
 
 /** Whether a process other than this one has the id on this host. */

@@ -88,7 +88,7 @@ async function rankByMeaning(query: MemoryQuery, { vector, embeddingModel = '' }
   const rows = await embedded.orderBy('created_ms', 'desc').orderBy('id').limit(MAX_CANDIDATES).execute();
   return rows
     .map((row) => ({ id: row.id, nearness: cosineSimilarity(vector, row.vector ?? '') }))
-    .filter(({ nearness: nearness }) => nearness >= MIN_SIMILARITY)
+    .filter(({ nearness }) => nearness >= MIN_SIMILARITY)
     .sort((a, b) => b.nearness - a.nearness)
     .map(({ id }) => id);
 }

@@ -5,7 +5,7 @@ import type { Tool, ToolContext } from '../tools/tool.js';
 import type { Toolbox } from '../tools/toolbox.js';
 
 /** The second half of a surrogate pair at the start of a text, where a cut has split a character. */
-const LEADING_HALF_OF_PAIR = /^[\udc00-\udfff]/;
+const SECOND_HALF_OF_PAIR_AT_START = /^[\udc00-\udfff]/;
 const OMISSION_MARKER = '\n[Some was left out]\n';
 
 /**
@@ -68,6 +68,6 @@ function truncateMiddle(text: string): string {
   if (text.length <= maxChars) return text;
 
   const charsAtEachEnd = Math.floor((maxChars - OMISSION_MARKER.length) / 2);
-  const ending = text.slice(-charsAtEachEnd).replace(LEADING_HALF_OF_PAIR, '');
+  const ending = text.slice(-charsAtEachEnd).replace(SECOND_HALF_OF_PAIR_AT_START, '');
   return sliceText(text, 0, charsAtEachEnd) + OMISSION_MARKER + ending;
 }

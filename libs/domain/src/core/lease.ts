@@ -109,7 +109,7 @@ export function defineLeaseRules<State extends LeasableState, C extends Change>(
     grantedBy: options.grantedBy,
     of: (state) => state.lease,
     isHeldBy,
-    refuseFormerHolder: refuseFormerHolder,
+    refuseFormerHolder,
     expire(state, lease, restore) {
       if (!isHeldBy(state, lease)) return unchanged;
       const trigger = restore ? 'restored' : 'lease_expired';

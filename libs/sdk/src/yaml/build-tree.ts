@@ -5,7 +5,7 @@ import { tooDeepError, YamlError } from './yaml-error.js';
 import type { YamlField, YamlNode } from './yaml-node.js';
 
 const MIB = 1024 * 1024;
-/** @limit runs Such a file with its aliases spelled out. */
+/** @limit runs A YAML file with its aliases spelled out. */
 const MAX_EXPANDED_CHARS = 2 * 1024 * 1024;
 /** The file's root is one level inside the input of the command that will carry it. */
 const ROOT_LEVEL = 2;

@@ -3,7 +3,7 @@ import { Composer, CST, isScalar, Lexer, LineCounter, Parser, type Document, typ
 import { tooDeepError, YamlError } from './yaml-error.js';
 
 // A token is a key, a value, a punctuation mark or the end of a line. The parser needs about 700 bytes for each.
-/** @limit runs The YAML tokens of such a file: its keys, values, punctuation marks and lines. */
+/** @limit runs The tokens of a YAML file: its keys, values, punctuation marks and lines. */
 const MAX_TOKENS = 100_000;
 /** Besides the open lists and mappings, the parser's stack holds the document and a scalar. */
 const MAX_PARSER_STACK = LIMITS.nesting + 2;

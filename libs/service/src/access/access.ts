@@ -94,7 +94,7 @@ export class Access {
     return async (kind, id) => {
       try {
         if (kind === agent.name) return ((await this.owners.ofAgent(id)) ?? owner) === owner;
-        return !KINDS_WITH_OWNERS.includes(kind) || (await this.owners.of({ kind, id: id })) === owner;
+        return !KINDS_WITH_OWNERS.includes(kind) || (await this.owners.of({ kind, id })) === owner;
       } catch (error) {
         if (isError(error, 'not_found')) return false;
         throw error;

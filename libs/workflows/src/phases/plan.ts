@@ -43,7 +43,7 @@ export async function planRun(run: ClaimedRun, scopes: Scopes, earlierRun: RunPr
 
 function planFromBlueprint({ skills }: ClaimedRun, steps: Step[]): Plan {
   // The blueprint was checked when it was published, but only now are the references in the worker's own skills known.
-  const { ordered, problems: problems } = orderSteps(steps, (name) => skills.get(name));
+  const { ordered, problems } = orderSteps(steps, (name) => skills.get(name));
   const [problem] = problems;
   if (problem) throw new RunFailure('bad_plan', `${problem.path.join('.')} ${problem.message}`);
 

@@ -11,7 +11,7 @@ const MAX_AGENTS_BEFORE_EVICTION = 100;
 interface HeldAgent {
   agent: Agent;
   attachment: Attachment;
-  isLeaseLost: boolean;
+  isDetached: boolean;
 }
 
 /** This worker's use of one agent, whether or not the worker could take the agent's lease. */
@@ -81,7 +81,7 @@ export class RunAgentHost {
       await sleep(CHECK_INTERVAL_MS, signal);
       if (signal.aborted) break;
 
-      if (held?.isLeaseLost) held = undefined;
+      if (held?.isDetached) held = undefined;
       if (!this.isStillNeeded(use, held)) break;
       held ??= await this.tryToAttach(agentId);
     }
@@ -124,9 +124,9 @@ export class RunAgentHost {
         // Wakeline checks each write of a run against the run's lease. `isFenced` says so, so that the agent's next
         // holder need not wait for this worker to end.
         attachment = await agent.attach({ client, ttlMs: limits.ttlMs, isFenced: true, signal });
-        const held = { agent, attachment, isLeaseLost: false };
+        const held = { agent, attachment, isDetached: false };
         void attachment.closed.then(() => {
-          held.isLeaseLost = true;
+          held.isDetached = true;
         });
 
         await attachment.bringUp();

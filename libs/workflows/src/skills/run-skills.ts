@@ -62,7 +62,7 @@ export class RunSkills {
       // A hook can't wait for a person.
       ...this.hookNames
         .filter((name) => this.get(name)?.approval)
-        .map((name) => `a hook that needs no approval, as ${name} does`),
+        .map((name) => `a hook that needs no approval, in place of ${name}`),
       ...programs.flatMap((program) => findMissingProgram(program, pathVariable) ?? []),
       ...secretNames.filter((name) => !secrets.has(name)).map((name) => `the secret ${name}`),
     ];

@@ -51,7 +51,7 @@ export async function runHooks(
     const { reason, message } = logAndConvertError(run, error, { step, attempt, hook });
     // These two keep their reasons, because the reason decides what follows the attempt.
     if (reason === 'escalated' || reason === 'budget_spent') throw error;
-    throw new RunFailure('hook_failed', `The hook ${hook} it failed: ${message}`);
+    throw new RunFailure('hook_failed', `The ${hook} hook failed: ${message}`);
   }
 }
 

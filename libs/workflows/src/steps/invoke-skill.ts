@@ -55,8 +55,8 @@ export async function invokeSkill(
  * "null".
  */
 export function renderStepInput({ input }: Step, skill: NormalizedSkill | undefined, scope: Scope): unknown {
-  const isBlankText = input === null && !skill?.run;
-  return isBlankText ? undefined : renderTemplate(input, scope);
+  const hasNoInput = input === null && !skill?.run;
+  return hasNoInput ? undefined : renderTemplate(input, scope);
 }
 
 /** If neither of a skill's texts refers to the step's input, the input is appended to the prompt. */

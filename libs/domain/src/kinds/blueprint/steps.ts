@@ -41,7 +41,7 @@ export function orderSteps<Step extends StepToOrder>(
   const problems = findStepProblems(steps, firstIndexById);
   const { ordered, cycleProblem } = sortByDependencies(steps, firstIndexById, createDependencyFinder(steps, skillOf));
   if (cycleProblem) problems.push(cycleProblem);
-  return { ordered, problems: problems };
+  return { ordered, problems };
 }
 
 /** Finds duplicate ids, invalid references in inputs, and `needs` that name no step. */

@@ -19,7 +19,7 @@ const FORWARDED_HEADERS = Object.values(HEADER).map((name) => [name, name.toLowe
 
 /** Forwards an HTTP request over NATS to the service that handles it, and sends the answer back. */
 @Injectable()
-export class Relay {
+export class Forwarder {
   /** Names this gateway in the time stamp of each request. Lifecycle uses the stamp to drop a command that is late. */
   private readonly senderId = nuid.next();
   private endOfTick: Promise<void> | undefined;
