@@ -64,6 +64,8 @@ export class Commands {
   private async write(request: CallerRequest): Promise<CommandResult> {
     const { writer, effects } = this.dependencies;
     const { kind, id, command } = request;
+    // A long text in the input may arrive as a blob's reference. A command declares whether its decision takes the
+    // references (`refs`), or the blobs' texts (`text`).
     if (command.blobs === 'refs') await this.requireBlobs(request);
     const withText = command.blobs === 'text' ? await this.withBlobText(request) : request;
     try {

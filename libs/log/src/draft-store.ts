@@ -45,6 +45,7 @@ export abstract class DraftStore {
     for await (const { offset, text, call } of this.walk(id, 0, last)) {
       if (offset !== draft.text.length) break;
       draft.text += text;
+      // `call` describes the model call that produces the reply: its provider, its model and its input tokens.
       draft.call ??= call;
     }
     return draft;

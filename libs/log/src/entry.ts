@@ -29,7 +29,9 @@ export interface Link {
   id: string;
   head: Head;
   event: CloudEvent;
+  /** The event's name and validated data, which is what a fold takes. */
   change: Change;
+  /** The event's JSON, as stored. */
   text: string;
 }
 

@@ -25,8 +25,8 @@ export interface Projection<Tables> {
   /** SQL views of its tables for users' own queries: each view's name, and its `select`. */
   sqlViews?: Record<string, string> | undefined;
   /**
-   * Set this if a commit costs much however few events it has.
-   * The view then pauses after each commit, for twice as long as the commit took.
+   * Set this if a commit costs much however few events it has. The view then pauses after each commit, for twice as
+   * long as the commit took, up to a short limit.
    */
   hasCostlyCommits?: true;
   /**

@@ -130,6 +130,8 @@ function databaseUrlOf(settings: Settings): string | undefined {
   if (sslmode === 'disable' && (sslrootcert || sslcert)) {
     throw invalid('WAKELINE_DATABASE_TLS is disable, and a certificate is set too; unset one or the other');
   }
+  // `uselibpqcompat` gives `sslmode` the meaning that it has in `psql`. Without it, the driver takes `require` for
+  // `verify-full`.
   const parameters = Object.entries({ uselibpqcompat: 'true', sslmode, sslrootcert, sslcert, sslkey })
     .flatMap(([name, value]) => (value ? [`${name}=${encodeURIComponent(value)}`] : []))
     .join('&');

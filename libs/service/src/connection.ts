@@ -11,8 +11,8 @@ import { RestoreGate } from './restore-gate.js';
 const ATTEMPTS_PER_WARNING = 30;
 
 /**
- * One service's connection to NATS, and the log on that connection. It waits for NATS to start, and reconnects after an outage.
- * It also shows other services that this service is up, by answering pings and by sending pulses.
+ * One service's connection to NATS, and the log on that connection. It waits for NATS to start, and reconnects after an
+ * outage. It also shows other services that this service is up, by answering pings and by sending pulses.
  */
 export class Connection {
   isOnline = true;
@@ -101,7 +101,9 @@ export class Connection {
   }
 }
 
-/** Where each service has a NATS user of its own, only lifecycle may create the stream. The others fail until it exists. */
+/**
+ * Where each service has a NATS user of its own, only lifecycle may create the stream. The others fail until it exists.
+ */
 async function ensureStream(service: string, log: Log, { natsAccess, replicas }: Config): Promise<void> {
   const hasOwnUser = Boolean(natsAccess.user ?? natsAccess.credsFile);
   if (service === 'lifecycle' || !hasOwnUser) await log.create(replicas);

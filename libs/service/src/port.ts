@@ -31,7 +31,9 @@ const answerStarting: RequestListener = ({ url }, response) => {
   }
 };
 
-/** A process's one HTTP listener. It opens before the services start, so a pod that waits for NATS is seen to be alive. */
+/**
+ * A process's one HTTP listener. It opens before the services start, so a pod that waits for NATS is seen to be alive.
+ */
 export class HttpPort {
   /** The function that answers requests. Replacing it drops no connection. */
   handler = answerStarting;

@@ -22,7 +22,10 @@ function isReadable(path: string): boolean {
   }
 }
 
-/** A missing or unreadable file passes here, because the file's own check reports that. */
+/**
+ * Whether a NATS `.creds` file has its two blocks, whose marker lines end in `JWT---` and `SEED---`. A missing or
+ * unreadable file passes here, because the file's own check reports that.
+ */
 function holdsCredentials(path: string | undefined): boolean {
   return !path || !isReadable(path) || /JWT-{3}.*SEED-{3}/s.test(readFileSync(path, 'utf8'));
 }

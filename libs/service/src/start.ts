@@ -72,6 +72,7 @@ export async function startService(
   );
   app.useGlobalFilters(new ProblemFilter(host.logger));
   const transport = connection && access && new NatsTransport(name, connection, access, host);
+  // Initialization is deferred, because Nest applies only the filters that are set before it.
   if (transport) {
     app
       .connectMicroservice({ strategy: transport }, { deferInitialization: true })

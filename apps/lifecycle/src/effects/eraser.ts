@@ -43,8 +43,8 @@ export class Eraser {
   }
 
   /**
-   * Starts the erasure of an entity that has just been deleted. Its dependents are deleted at once, because its erasure
-   * may have to wait behind others.
+   * Starts the erasure of an entity that has just been deleted. Its dependents, which are the other entities that hold
+   * its text, are deleted at once, because its erasure may have to wait behind others.
    */
   async begin(kind: Kind, id: string): Promise<void> {
     try {
@@ -98,6 +98,7 @@ export class Eraser {
     await this.markErased(kind, id);
   }
 
+  /** Appends the event `erased`. An erasure's status is `owed` from the tombstone until that event. */
   private async markErased(kind: Kind, id: string): Promise<void> {
     const decide = (state: unknown): Decision =>
       kind.erasure?.statusOf(state) === 'owed' ? emit({ name: ERASED_EVENT, data: {} }) : unchanged;

@@ -16,6 +16,7 @@ export class DenialsController {
     const { caller, traceparent, denied } = inputOf(message, DenialReport);
     return this.kernel.commands.execute({
       kind: denial,
+      // Each caller has one entity, whose history is that caller's denials.
       id: toValidId(caller.authid, sha256),
       verb: 'record',
       command: recordDenialCommand,

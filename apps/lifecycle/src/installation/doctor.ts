@@ -14,6 +14,7 @@ const LOW_DISK_BYTES = 256 * 1024 * 1024;
 export interface InstallationFacts {
   version: string;
   stream: Pick<StreamInfo, 'config' | 'state' | 'cluster'>;
+  /** What nats-server's monitoring port reports, if that port is set and answers. */
   varz: Varz | undefined;
   check: LossReport;
   /** The disk of the data folder. Only `wakeline dev` has one. */
@@ -88,6 +89,7 @@ function checkLostEvents({ check: { loss, checkedThrough }, stream }: Installati
   return warning(`Checked up to position ${checkedThrough} of ${stream.state.last_seq}`, 'Ask again in a while');
 }
 
+/** Tables are set aside if they have events that the log lacks. That is no loss if a later restore is the cause. */
 function checkSetAside(all: SetAsideSummary[]): CheckResult {
   const lost = all.filter(({ beforeRestore }) => !beforeRestore);
   if (lost.length > 0) return problem(`Events are lost: ${describeSetAside(lost)}`, LOSS_REMEDY);

@@ -49,8 +49,8 @@ export class EntryInspector {
   }
 
   /**
-   * An entry before its entity's first fault is valid. A later entry is doubtful if it may be a real event, and
-   * otherwise foreign.
+   * An entry before its entity's first fault is `sound`. A later entry is `doubtful` if it may be a real event, and
+   * otherwise `foreign`.
    */
   private async verdict(entry: Entry): Promise<InspectedMessage['verdict']> {
     const fault = await this.firstFault(entry);

@@ -45,6 +45,7 @@ export class Repairs {
   private async clearSystem(request: CallerRequest, foreignMessages: Map<number, InspectedMessage>): Promise<object> {
     const input = RemoveMessageInput.parse(request.input);
     for (const position of foreignMessages.keys()) await this.suspects.delete(position);
+    // Only the requested removal keeps the idempotency key, or the other records would be taken for its duplicates.
     const origin = { ...request.origin, commandId: undefined };
     for (const [position, suspect] of foreignMessages) {
       if (position !== input.position) {

@@ -67,6 +67,7 @@ export class SettingsController {
   async offer({ input }: RequestFor<typeof settings.queries.offer>): Promise<object> {
     this.connection.nats.publish(OFFERS_SUBJECT, JSON.stringify(input));
     const summary = settings.summarize((await this.kernel.entities.read(settings, input)) as SettingsRecord);
+    // The cache lists its newest entry first. The id of a `settings` entity is the id of its pool.
     const newestFirst = [...this.checks.values()].filter(({ pool }) => pool === input.id);
     return { ...summary, checks: newestFirst.slice(0, MAX_PROVIDER_CHECKS).map(({ check }) => check) };
   }

@@ -64,6 +64,7 @@ export class Heartbeats extends EventEmitter<{ heard: [kind: string, id: string]
       if (last?.trustedSender === sender) delete last.trustedSender;
       return;
     }
+    // A later heartbeat may have been recorded while this heartbeat's access was being checked.
     const isOvertaken = last?.via === via && last.atMs > received.atMs;
     if (!isOvertaken) this.lastHeartbeats.set(key, received);
     this.emit('heard', kind, id);

@@ -6,7 +6,7 @@ const MAX_STEP_MS = 500;
 /**
  * A clock that runs only while heartbeats can arrive by one transport, HTTP or NATS. Silence is measured on this clock,
  * so an outage of Wakeline expires no lease. Each replica of the service behind the transport sends a pulse several
- * times a second, and each pulse advances the clock.
+ * times a second, and each pulse advances the clock. Each `wallMs` is a reading of `performance.now()`.
  */
 export class LivenessClock {
   nowMs = 0;
@@ -31,7 +31,9 @@ export class LivenessClock {
     }
   }
 
-  /** How long heartbeats could arrive since a reading of this clock. An outage starts the count again for every holder. */
+  /**
+   * How long heartbeats could arrive since a reading of this clock. An outage starts the count again for every holder.
+   */
   listenedMs(wallMs: number, sinceMs = 0): number {
     if (wallMs - this.lastPulseMs > OUTAGE_MS) return 0;
     return this.nowMs - Math.max(sinceMs, this.outageEndedAtMs);

@@ -85,6 +85,8 @@ export class BlobSweeper implements OnApplicationBootstrap, OnModuleDestroy {
     for (const [, status] of await readViewStatuses(this.connection.nats)) {
       // A view that is down or not ready may not yet have compared its tables with the log.
       if (typeof status === 'string' || status.unready) return true;
+      // A view sets tables aside if they have events that the log lacks. That is no loss if a later restore is the
+      // cause.
       if (status.setAside.some(({ beforeRestore }) => !beforeRestore)) return true;
     }
     return !this.lossCheck.isComplete;

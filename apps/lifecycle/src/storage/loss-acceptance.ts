@@ -29,7 +29,8 @@ export class LossAcceptance {
       .filter(Boolean)
       .join('; ');
     const found: FoundLoss = { lost: loss?.count ?? 0, setAside: setAside.length, detail };
-    // The decision refuses any other id, and a refused command must change nothing.
+    // Each recovered entity's last event is moved, and leaves a gap that the acceptance must cover too. The decision
+    // refuses any id but the system's, and a refused command must change nothing.
     if (loss && request.id === SYSTEM_ID) found.lost += await recoverHiddenEntities(this.log);
     const reply = await this.kernel.commands.execute({ ...request, facts: { loss: found } });
     // The views' rows may still show what the lost events did.

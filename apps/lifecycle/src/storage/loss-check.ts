@@ -22,8 +22,9 @@ export interface LossReport {
 }
 
 /**
- * Reads the whole log to find lost and damaged events: at the start, whenever NATS comes back, once a day, and for `doctor`.
- * NATS checks a message's bytes only when it reads them, and then passes over a damaged one, so nothing cheaper would do.
+ * Reads the whole log to find lost and damaged events: at the start, whenever NATS comes back, once a day, and for
+ * `doctor`. NATS checks a message's bytes only when it reads them, and then passes over a damaged one, so nothing
+ * cheaper would do.
  */
 @Injectable()
 export class LossCheck implements OnApplicationBootstrap, OnModuleDestroy {
@@ -109,6 +110,7 @@ export class LossCheck implements OnApplicationBootstrap, OnModuleDestroy {
 
   private async read(ledger: GapLedger, signal: AbortSignal): Promise<void> {
     const { log, gate } = this.connection;
+    // This throws during a restore, while the log is incomplete.
     await gate.requireOpen();
     this.ledger = ledger;
     let resumedAtMs = performance.now();

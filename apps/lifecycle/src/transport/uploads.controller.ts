@@ -5,7 +5,10 @@ import { findKind } from '@wakeline/domain';
 import { BLOB_PART_SUBJECT, BlobPart, inputOf } from '@wakeline/service';
 import { Kernel } from '../kernel.js';
 
-/** Stores blobs for a gateway whose NATS user may not. A blob must match the digest in its name, so none can be replaced. */
+/**
+ * Stores blobs for a gateway whose NATS user may not. A blob must match the digest in its name, so none can be
+ * replaced.
+ */
 @Controller()
 export class UploadsController {
   constructor(@Inject(Kernel) private readonly kernel: Kernel) {}

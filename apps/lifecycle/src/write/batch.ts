@@ -5,13 +5,13 @@ import { factsNeedState, readFacts } from './facts.js';
 import { MAX_EVENTS_PER_APPEND, propose, type Proposal } from './proposal.js';
 import type { PendingCommand } from './pending-command.js';
 
-/** Fewer commands cost the server less one by one than as a batch. */
+/** With fewer queued commands than this, single appends cost NATS less than a batch does. */
 const MIN_QUEUED = 3;
 
 /**
- * Lets the commands that wait behind a proposal join its append, so that a busy entity takes many events for one disk sync.
- * Each command is decided on the state that the command before it would leave. The batch ends before the first command
- * that can't join, and that command is decided again in its own turn.
+ * Lets the commands that wait behind a proposal join its append, so that a busy entity takes many events for one disk
+ * sync. Each command is decided on the state that the command before it would leave. The batch ends before the first
+ * command that can't join, and that command is decided again in its own turn.
  */
 export async function batchQueuedCommands(
   first: Proposal,
@@ -23,6 +23,8 @@ export async function batchQueuedCommands(
   const batch = [first];
   if (queued.length < MIN_QUEUED) return batch;
   const candidates = queued.slice(0, MAX_EVENTS_PER_APPEND - 1);
+  // Facts are what a decision needs from outside its entity. A command whose facts depend on the state, or can't be
+  // read, gets none here, and so ends the batch.
   const reads = candidates.map((pending) =>
     factsNeedState(pending.request) ? undefined : readFacts(pending, undefined, reader),
   );

@@ -44,6 +44,7 @@ export class CacheValidator {
     this.previousRead = reading.then(gather, () => undefined);
 
     const end = await reading;
+    // An end that has gone back means a replaced log. An end beyond `ownThrough` may be another replica's event.
     const isOnlyOwn = end >= ownBefore && end <= this.ownThrough;
     if (!isOnlyOwn) {
       this.current = new WeakSet();

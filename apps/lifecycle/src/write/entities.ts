@@ -19,6 +19,7 @@ export class Entities {
   private validator: CacheValidator;
   private readonly cache = new LRUCache<string, Entity>({
     maxSize: CACHE_BYTES,
+    // The estimate is two bytes for each character of the state, and eight for each number in `recent`.
     sizeCalculation: ({ state, recent }) => 2 * JSON.stringify(state).length + 8 * recent.length,
   });
 
@@ -26,7 +27,8 @@ export class Entities {
     const { events, snapshots } = storage;
     this.loader = new EntityLoader(events, snapshots);
     this.validator = new CacheValidator(events);
-    // In a replaced log, another event can sit at a cached position, and an append that expects that position would pass.
+    // In a replaced log, another event can sit at a cached position, and an append that expects that position would
+    // pass.
     events.on('log-may-be-replaced', () => {
       this.cache.clear();
       this.validator = new CacheValidator(events);
@@ -62,6 +64,7 @@ export class Entities {
 
   /**
    * Throws if a query's `minPosition` is beyond the log's end. The caller has then seen events that the log has lost.
+   * `seenPosition` is a position that the log is known to have, which saves a read.
    */
   async checkPosition(minPosition = 0, seenPosition = 0): Promise<void> {
     if (minPosition <= seenPosition) return;
@@ -86,7 +89,8 @@ export class Entities {
 
     const subject = logSubject(kind.name, id);
     const isSnapshotDue = revision % EVENTS_PER_SNAPSHOT === 0;
-    // Measuring a large state costs more than the command did, so between snapshots the state is taken to grow by each event.
+    // Measuring a large state costs more than the command did, so between snapshots the state is taken to grow by each
+    // event.
     const sizeBefore = isSnapshotDue ? 0 : (this.cache.info(subject)?.size ?? 0);
     this.cache.set(subject, entity, sizeBefore > LARGE_STATE_BYTES ? { size: sizeBefore + 2 * body.length } : {});
     this.validator.appended(position);

@@ -38,7 +38,10 @@ export function chainEndOf(entity: Entity | undefined): ChainEnd | undefined {
   return entity && { state: entity.state, revision: entity.head.revision, hash: entity.head.hash };
 }
 
-/** Moves each text that is too long for an event into a blob. A decision may bring in text that its command did not have. */
+/**
+ * Moves each text that is too long for an event into a blob. A decision may bring in text that its command did not
+ * have.
+ */
 export async function moveTextsToBlobs(
   kind: Kind,
   emission: Emission,
@@ -86,6 +89,8 @@ export function propose(
       commandid: pending.commandid,
       commandhash: pending.commandhash,
       tokenid: origin.tokenid,
+      // `cause` is an earlier event that the decision follows from. With no such event, and no id from the caller, a
+      // command's first event begins a new correlation.
       correlationid: origin.correlationId ?? cause?.correlationId ?? events[0]?.event.id ?? eventId,
       causationid: cause?.id ?? origin.causationId,
       traceparent: span.traceparent ?? origin.traceparent,

@@ -21,6 +21,7 @@ export function createReader(environment: Environment, entities: Entities, heart
     history: (kind, id, after = 0) => readHistory(storage.events, kind, id, after),
     readBlobText: (kind, id, ref) => storage.blobs.getText(kind.name, id, ref),
     readDraft: (id, lease) => storage.drafts.read(id, lease),
+    // The view must first reach the log's end, so that its answer reflects every event that is stored by now.
     queryView: async (service, subject, input) =>
       views.ask(service, subject, { ...input, minPosition: await storage.events.end() }),
     wasRestored: async () => (await environment.lastRestore()) !== undefined,

@@ -50,7 +50,9 @@ export class Uploads {
     if (fault && !(await this.has(name, ref))) throw invalid(`Upload every part again, in order: ${fault}`);
   }
 
-  /** A dropped part stays on disk beyond the reach of an erasure, so a part is overwritten if its entity can be deleted. */
+  /**
+   * A dropped part stays on disk beyond the reach of an erasure, so a part is overwritten if its entity can be deleted.
+   */
   private discard(kind: Kind, partName: string): Promise<void> {
     return kind.erasure ? this.blobs.erase(partName) : this.blobs.drop(partName);
   }

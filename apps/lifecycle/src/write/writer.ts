@@ -93,7 +93,10 @@ export class Writer {
     return { decision, state, facts, nowMs: Date.now() };
   }
 
-  /** Stores a command's events, and those of the queued commands that can join them. Each stored command gets its result. */
+  /**
+   * Stores a command's events, and those of the queued commands that can join them. Each stored command gets its
+   * result.
+   */
   private async append(
     pending: PendingCommand,
     entity: Entity | undefined,
@@ -197,7 +200,10 @@ export class Writer {
   }
 }
 
-/** The first retry is immediate. Later ones wait for a random time, so that replicas which keep colliding fall out of step. */
+/**
+ * The first retry is immediate. Later ones wait for a random time, so that replicas which keep colliding fall out of
+ * step.
+ */
 async function backOff({ failedAppends }: PendingCommand): Promise<void> {
   if (failedAppends > 1) await sleep(Math.random() * Math.min(2 ** failedAppends, MAX_CONFLICT_WAIT_MS));
 }

@@ -89,8 +89,8 @@ function withinScope(db: Kysely<AuditTables>, query: EventQuery, { kinds, id, ow
 }
 
 /**
- * Leaves out the agents whose registration names another owner.
- * The few registrations that name only a conversation are checked afterwards, one by one.
+ * Leaves out the agents whose registration names another owner. The few registrations that name only a conversation are
+ * left to `isVisible`, which checks the rows one by one.
  */
 function isNotOthersAgent(db: Kysely<AuditTables>, owner: string): RawBuilder<boolean> {
   const registration = db
@@ -102,7 +102,9 @@ function isNotOthersAgent(db: Kysely<AuditTables>, owner: string): RawBuilder<bo
   return sql<boolean>`not exists ${registration}`;
 }
 
-/** Leaves out other owners' entities. An entity's first remaining event names its owner, even if that is the tombstone. */
+/**
+ * Leaves out other owners' entities. An entity's first remaining event names its owner, even if that is the tombstone.
+ */
 function isNotOthersEntity(db: Kysely<AuditTables>, owner: string): RawBuilder<boolean> {
   const ownerOfEntity = db
     .selectFrom('events as opening')

@@ -91,6 +91,7 @@ async function* eventRows(
     .where('position', '<=', position);
   if ('only' in ids) events = events.where('id', '=', ids.only);
 
+  // No row is beyond `position`, so this start skips every row of the entity `after`.
   let last = 'only' in ids ? { id: ids.only, position: 0 } : { id: ids.after, position };
   for (;;) {
     const isLater =

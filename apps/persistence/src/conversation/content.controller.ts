@@ -18,6 +18,7 @@ export class ContentController {
   /** A blob is kept for as long as its reader takes to ask for the next part. */
   private readonly recentBlobs = new LRUCache<string, Uint8Array>({
     maxSize: 64 * 1024 * 1024,
+    // The cache refuses a size of 0, and a blob may be empty.
     sizeCalculation: ({ length }) => length + 1,
     ttl: 2000,
     ttlAutopurge: true,

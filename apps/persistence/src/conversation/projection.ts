@@ -22,6 +22,7 @@ interface Columns {
   pool: string;
   archived: boolean;
   updated_ms: number;
+  /** The last day and hour for which the conversation has counted model tokens, each with its count, for budgets. */
   day: string;
   day_tokens: number;
   hour: string;
@@ -38,7 +39,7 @@ interface PartTables {
 
 export type ConversationTables = EntityTables<Columns> & PartTables;
 
-/** An event ends at most this many turns. */
+/** An event ends at most this many turns, so each revision gets this many keys in `turns`. */
 const MAX_TURNS_PER_EVENT = 64;
 
 /**

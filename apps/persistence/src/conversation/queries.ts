@@ -37,6 +37,7 @@ export class ConversationQueries {
         query = query.where('id', 'in', db.selectFrom('tags').select('id').where('tag', '=', hashTag(wanted)));
       }
       for (const word of words) {
+        // In a `tsquery`, `:*` matches every word that has this beginning.
         const inMessages = db
           .selectFrom('messages')
           .select('id')

@@ -19,6 +19,7 @@ type MemoryQuery = SelectQueryBuilder<MemoryTables, 'entities', { id: string }>;
 /** One page of memories, newest first. With a search text or a vector, the best match comes first. */
 export async function listMemories(db: Kysely<MemoryTables>, filter: MemoryFilter): Promise<Page<MemorySummary>> {
   const { search, vector, cursor, limit } = filter;
+  // A forgotten memory's row has an empty agent.
   let query = db.selectFrom('entities').select('id').where('agent', '<>', '');
   for (const column of ['agent', 'key', 'run'] as const) {
     if (filter[column] !== undefined) query = query.where(column, '=', filter[column]);
@@ -31,6 +32,7 @@ export async function listMemories(db: Kysely<MemoryTables>, filter: MemoryFilte
     return readPageByTime(query.select('json'), 'created_ms', filter, summarizerOf(memory));
   }
 
+  // In a search, the cursor is the number of results that earlier pages had.
   const offset = cursor === undefined ? 0 : Number(parseCursor(cursor, /^(\d{1,6})$/)[0]);
   const wordRanking = await rankByWords(query, search ?? '');
   const meaningRanking = await rankByMeaning(query, filter);
@@ -61,6 +63,8 @@ function isLatestOfKeyFor(db: Kysely<MemoryTables>, agent: string): RawBuilder<b
     .where('agent', '=', agent)
     .orderBy(sql`key desc, created_ms desc, id desc`)
     .limit(1);
+  // `newest` begins with the latest memory of the highest key, and each step adds the latest memory of the next lower
+  // key. A memory with no key is always kept.
   return sql`(key is null or id = any(array(
     with recursive newest as (
       ${last.where('key', 'is not', null)}
@@ -71,6 +75,7 @@ function isLatestOfKeyFor(db: Kysely<MemoryTables>, agent: string): RawBuilder<b
 async function rankByWords(query: MemoryQuery, search: string): Promise<string[]> {
   const words = wordsOf(search).slice(0, MAX_SEARCH_WORDS).join(' ');
   if (!words) return [];
+  // `plainto_tsquery` asks for all of the words. Replacing its `&` with `|` asks for any of them.
   const anyWord = sql`replace(plainto_tsquery('english', ${words}::text)::text, ' & ', ' | ')::tsquery`;
   const rows = await query
     .where(sql<boolean>`${sql.raw(STEMS)} @@ ${anyWord}`)

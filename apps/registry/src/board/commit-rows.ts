@@ -8,10 +8,12 @@ export function commitRowsOf(before: BoardRecord | undefined, after: BoardRecord
   const { name, data } = link.change as BoardChange;
   if (name !== 'bundled' && name !== 'revised' && name !== 'merged') return [];
   const bundle = after.bundles.find((candidate) => candidate.bundle === data.bundle);
-  // A fast-forward makes no merge commit. The base is then at one item's own commit, which must not stand for all items.
+  // A fast-forward makes no merge commit. The base is then at one item's own commit, which must not stand for all
+  // items.
   if (name === 'merged' && data.commit === bundle?.head) return [];
 
   const items = before?.items.filter(({ item }) => bundle?.items.includes(item)) ?? [];
+  // `added` is the board's revision at which the item was added, and is the item's key in its row's name.
   return items.flatMap(({ item, added, agent, branch, commit: landed, since }) => {
     const commits = name === 'merged' ? [data.commit] : commitsOfItem(data.commits, item);
     const bundledAt = name === 'bundled' ? event.time : since;

@@ -39,6 +39,7 @@ export class PartsWriter implements StateObserver<BoardRecord> {
       addPatch(this.items, link.id, item.added, expandItemRecord(item));
     }
     for (const bundle of changedParts(before?.bundles, after.bundles)) {
+      // `waitOutput` is the output of the check that the bundle waits on, so it is cleared when the wait is over.
       const fields = bundle.waitsFor ? bundle : { ...bundle, waitOutput: undefined };
       addPatch(this.bundles, link.id, bundle.bundle, fields);
     }
@@ -57,7 +58,10 @@ export class PartsWriter implements StateObserver<BoardRecord> {
     await this.tables.insert('commits', this.commits);
   }
 
-  /** Takes from an event what the board's state doesn't keep about its items: their texts, failures and closing. */
+  /**
+   * Takes from an event what the board's state doesn't keep about its items: their texts, failures and closing. The
+   * event `tidied` says that the state has dropped a closed item.
+   */
   private patchItemsFromEvent(before: BoardRecord | undefined, after: BoardRecord, { id, change, event }: Link): void {
     const { name, data } = change as BoardChange;
     const findItem = (item: string | undefined): BoardRecord['items'][number] | undefined =>
@@ -136,6 +140,7 @@ export class PartsWriter implements StateObserver<BoardRecord> {
   }
 }
 
+/** `partKey` is a bundle's number, or the revision at which an item was added. */
 function addPatch<Value>(
   patches: Patches<Value>,
   id: string,
@@ -165,7 +170,10 @@ function toItemRow({ value, ...row }: PatchedRow<BoardItem>, newFailures: Failed
   };
 }
 
-/** The items or bundles that an event changed. The fold keeps their order, and keeps each unchanged one as the same object. */
+/**
+ * The items or bundles that an event changed. The fold keeps their order, and keeps each unchanged one as the same
+ * object.
+ */
 function changedParts<Part>(before: readonly Part[] = [], after: readonly Part[]): Part[] {
   // Once a part is dropped, the later parts are at other indexes, so only a set can show that they are unchanged.
   const unchanged = new Set(before.length > after.length ? before : []);

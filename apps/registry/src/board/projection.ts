@@ -6,6 +6,7 @@ import type { BoardTables, PartTables } from './tables.js';
 const PART_COLUMNS =
   'name text collate "C" primary key, id text collate "C" not null, key bigint not null, open boolean not null, json text not null';
 
+/** The row for each board. The tables of its items, bundles and commits are added below. */
 const summaries = entityProjection<BoardRecord, { forge: string }>({
   kind: board,
   version: 4,

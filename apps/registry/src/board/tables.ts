@@ -3,7 +3,10 @@ import type { EntityTables } from '@wakeline/projection';
 
 /** The columns that the rows of items and of bundles share. */
 export interface PartRow {
-  /** The board's id, a space, and the bundle's number or the item's key. An item's own id won't do, as it can be used again. */
+  /**
+   * The board's id, a space, and the bundle's number or the item's key. An item's own id won't do, as it can be used
+   * again.
+   */
   name: string;
   /** The board's id. */
   id: string;

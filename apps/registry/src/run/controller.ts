@@ -21,6 +21,7 @@ export class RunsController {
       for (const column of ['agent', 'blueprint', 'pool', 'phase', 'state', 'outcome', 'complete'] as const) {
         if (input[column] !== undefined) query = query.where(column, '=', input[column]);
       }
+      // `rcId` names the release or change that a run is part of. The column holds its hash.
       if (input.rcId !== undefined) query = query.where('rc', '=', hashTag(input.rcId));
       return readPageByTime(query, 'started_ms', input, summarizerOf(run));
     });

@@ -29,6 +29,7 @@ const summaries = entityProjection<RunRecord, Columns>({
     agent: record.agent,
     blueprint: record.blueprint.id,
     pool: record.pool,
+    // `rcId` names the release or change that the run is part of.
     rc: hashTag(record.rcId),
     phase: record.phase,
     state: runStateOf(record),

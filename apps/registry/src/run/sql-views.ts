@@ -1,6 +1,7 @@
 /**
  * Parses a row's JSON as `data`. `jsonb` refuses NUL and unpaired surrogates, and one such row would fail every query.
- * So the regular expression removes their escapes, and steps over escaped backslashes.
+ * So the regular expression removes their escapes, and steps over escaped backslashes. `offset 0` keeps Postgres from
+ * inlining the subquery, which would parse the JSON again for each column.
  */
 const PARSED_JSON = String.raw`lateral (
   select regexp_replace(json, E'(\\\\\\\\)|\\\\u(0000|d[89a-f]..)', E'\\1', 'g')::jsonb as data offset 0) as parsed`;

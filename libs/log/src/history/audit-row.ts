@@ -44,7 +44,10 @@ export function auditRowOf({ head, kind, id, event, text }: Link): AuditRow {
   };
 }
 
-/** Computes a digest of a stored row's columns in SQL. It must agree with `auditDigest`. */
+/**
+ * Computes a digest of a stored row's columns in SQL. It must agree with `auditDigest`, which has the event's own hash
+ * where this hashes the column `json`.
+ */
 export const AUDIT_DIGEST_SQL = `left(encode(sha256(convert_to(
   concat_ws(' ', kind, id, type, event_id, time_ms, caller, correlation, owner, encode(sha256(convert_to(json, 'UTF8')), 'hex')),
   'UTF8')), 'hex'), ${DIGEST_CHARS})`;

@@ -49,6 +49,7 @@ async function wasErased(log: EventStore, { position, eventId }: Bookmark): Prom
 /** When a bookmark's event was created, or nothing if its id is not one that Wakeline generated. */
 export function timeMsOf({ eventId }: Pick<Bookmark, 'eventId'>): number | undefined {
   if (!UUID_V7.test(eventId)) return undefined;
+  // The id's first 12 hex digits, which have a dash among them, are its time in milliseconds.
   const timestampHex = eventId.slice(0, 8) + eventId.slice(9, 13);
   return parseInt(timestampHex, 16);
 }

@@ -37,6 +37,7 @@ export function toIdCursor(id: string): string {
 export function fromIdCursor(cursor: string | undefined): string {
   if (cursor === undefined) return '';
   const id = Buffer.from(cursor, 'base64url').toString().slice(ID_CURSOR_PREFIX.length);
+  // Decoding accepts any text, so the id must also encode to the same cursor again.
   if (Id.safeParse(id).success && toIdCursor(id) === cursor) return id;
   throw badCursorError('cursor', cursor);
 }

@@ -137,6 +137,7 @@ class Puller {
     const { position, delivery } = parseAckSubject(ackSubject);
     this.deliveredCount++;
     if (delivery !== this.deliveredCount) this.fail('lost a message in transit');
+    // A message on the gap subject is a restore's placeholder for a position that has no entry.
     if (!this.failure && subject !== GAP_SUBJECT) this.entries.push({ position, subject, body: data });
     this.remainingInPull--;
     this.wake();

@@ -30,6 +30,7 @@ export class JetStreamDraftStore extends DraftStore {
 
   async write(id: string, chunk: DraftChunk, after: number): Promise<number> {
     const messageHeaders = headers();
+    // A rollup makes this chunk replace the earlier chunks on its subject.
     if (chunk.offset === 0) messageHeaders.set('Nats-Rollup', 'sub');
     else messageHeaders.set('Nats-Expected-Last-Subject-Sequence', String(after));
 
@@ -40,6 +41,7 @@ export class JetStreamDraftStore extends DraftStore {
         JSON.stringify(chunk),
         options,
       );
+      // JetStream's refusal, as when the last chunk is not at `after`, has no sequence.
       return reply.json<{ seq?: number }>().seq ?? 0;
     };
 

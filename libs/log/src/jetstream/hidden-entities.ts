@@ -38,6 +38,7 @@ async function findHiddenLastEntry(log: Log, subject: string): Promise<Entry | u
 async function moveToEnd(log: Log, { subject, body, position }: Entry): Promise<boolean> {
   // The erase below needs every node, and without the erase the event would be stored twice.
   await requireAllReplicas(log, LOG_STREAM);
+  // The append expects position 0, because NATS takes the subject to be empty.
   const result = await log.append(subject, [body], 0);
   if (result === 'conflict') return false;
   if (result === 'unclear' && !(await log.last(subject))) {

@@ -90,6 +90,7 @@ export class Log extends EventStore {
         storage: 'file',
         num_replicas: replicas,
         max_msg_size: LIMITS.messageBytes,
+        // NATS also publishes each stored event on a live subject, which a reader can subscribe to with no consumer.
         republish: { src: `${LOG_SUBJECT_PREFIX}>`, dest: `${LIVE_EVENT_SUBJECT_PREFIX}>` },
         allow_atomic: true,
       });

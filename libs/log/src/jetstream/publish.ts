@@ -51,6 +51,7 @@ export async function publishAtomically(
   const ack = await requestAck(nats, commit, timeoutMs);
   if (ack?.error) return { code: ack.error.err_code, description: ack.error.description };
   if (!ack?.seq || (ack.count ?? 1) !== messages.length) return 'unclear';
+  // The acknowledgement has the sequence of the last message.
   return ack.seq - messages.length + 1;
 }
 

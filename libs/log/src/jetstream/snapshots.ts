@@ -102,6 +102,7 @@ export class JetStreamSnapshotStore extends SnapshotStore {
   }
 }
 
+/** A kind raises its `foldVersion` when its fold changes, so a snapshot of an older fold is not found. */
 function keyOf(kind: Kind, id: string): string {
   return `${kind.name}.${id}.v${kind.foldVersion}`;
 }

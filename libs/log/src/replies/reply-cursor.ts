@@ -46,6 +46,7 @@ export async function resolveStart(log: EventStore, last: Entry, start: ReplySta
   if (after > last.position && after > (await log.end())) throw logReplacedError('after');
 
   const next = after < last.position ? await log.after(after, last.subject) : undefined;
+  // With an `itemCount` of 0, the reader gets all items of the next event.
   return next ? { event: bookmarkOf(next), itemCount: 0 } : { event: bookmarkOf(last) };
 }
 

@@ -17,6 +17,7 @@ const MIN_FREE_BYTES = 32 * MIB;
 
 /**
  * This query fails if the file of any table or index is gone, which Postgres would notice only when a query came to it.
+ * `relpersistence = 'p'` selects the permanent relations.
  */
 const CHECK_FILES = `select count(pg_stat_file(pg_relation_filepath(oid))) from pg_class where relpersistence = 'p'`;
 

@@ -40,7 +40,10 @@ export class ViewUpdater<Tables> {
     else await this.serveOtherRelease(checkpoint, backlogEnd, signal);
   }
 
-  /** `backlogEnd` is where the log ended when the checkpoint `start` was read. */
+  /**
+   * `backlogEnd` is where the log ended when the checkpoint `start` was read. `hasSetAside` says whether earlier tables
+   * are still kept, because they have events that the log has lost.
+   */
   private async applyLog(
     start: Checkpoint,
     backlogEnd: number,

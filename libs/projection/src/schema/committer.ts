@@ -224,8 +224,8 @@ async function applyBatches(
         if (isTombstone(link.kind, link.event)) tombstones.push(link);
       }
 
-      // Postgres works on one batch while we read and validate the next. A failure is thrown by the next `await
-      // applying`.
+      // Postgres works on one batch while we read and validate the next. A failure is thrown by the next
+      // `await applying`.
       await applying;
       applying = work.apply(links);
       applying.catch(() => undefined);
@@ -245,6 +245,7 @@ async function runAsOneStatement(
   checkpointUpdate: RawBuilder<unknown>,
   writes: TableWrite[],
 ): Promise<boolean> {
+  // The statement is `with moved as (<update>), "to <table>" as (<write>), … select from moved`.
   const hasMoved = sql`exists (select from moved)`;
   const clauses = writes.map((write) => sql`, ${sql.id(`to ${write.table}`)} as (${write.statement(hasMoved)})`);
   const statement = sql`with moved as (${checkpointUpdate}) ${sql.join(clauses, sql``)} select from moved`;

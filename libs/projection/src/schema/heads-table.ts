@@ -14,6 +14,9 @@ export interface HeadRow {
 /** A message that the view did not apply, and why. */
 export type SkippedMessage = [position: number, detail: string];
 
+/**
+ * Each commit updates rows of this table, and the low `fillfactor` leaves room for their new versions on the same page.
+ */
 export const CREATE_HEADS_TABLE = [
   `create table heads (subject text collate "C" primary key, position bigint not null, revision bigint not null,
      hash text not null, quarantine text) with (fillfactor = 70)`,

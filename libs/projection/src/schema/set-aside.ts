@@ -85,6 +85,7 @@ export class SetAsideTables<Tables> {
   async eraseEntities(db: Kysely<Tables>, tombstones: readonly Link[]): Promise<void> {
     if (tombstones.length === 0) return;
 
+    // This finds each table of the set-aside schemas that has a column `id`, and whether the table has `kind` too.
     const { rows: tablesWithId } = await sql<{ schema: string; name: string; has_kind: boolean }>`
       select nspname as schema, relname as name, bool_or(attname = 'kind') as has_kind
       from pg_namespace join pg_class on relnamespace = pg_namespace.oid join pg_attribute on attrelid = pg_class.oid

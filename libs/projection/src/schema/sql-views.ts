@@ -29,6 +29,7 @@ async function addPublicAlias<Tables>(tx: Kysely<Tables>, name: string): Promise
 
   // A host such as Supabase grants anonymous callers all that is new in `public`, so every automatic grant is revoked.
   const aliasName = `public.${name}`;
+  // This lists every role but the owner that has a right on the alias. The grantee 0 stands for everyone.
   const { rows: grantees } = await sql<{ role: string }>`
     select distinct case grantee when 0 then 'public' else grantee::regrole::text end as role
     from pg_class, aclexplode(relacl) where oid = ${aliasName}::text::regclass and grantee <> relowner`.execute(tx);

@@ -73,6 +73,8 @@ export class WriterLease {
 
   /** Takes the lease if it is free, expired or already ours, and returns whether we have it. */
   private async acquire(): Promise<boolean> {
+    // The claim gives a row only if it has the lease. `before` sees the table as it was before the claim, and so shows
+    // whether the lease was taken from another holder.
     const claim = sql<{ is_takeover: boolean }>`
       with before as (select holder from wakeline_writers.leases where name = ${this.name})
       insert into wakeline_writers.leases as lease values (${this.name}, ${this.holder}, ${newExpiry()})

@@ -109,6 +109,7 @@ export class Access {
   async admitReader(credentials: Credentials, action: RequestedAction): Promise<Caller> {
     const caller = await this.admit(credentials, action);
     const kind = action.id === undefined ? undefined : KINDS.find(({ name }) => name === action.kind);
+    // The audit trail still has a deleted entity's tombstone, so a read of the trail needs no living entity.
     if (kind?.erasure && !action.isAuditTrail) await this.owners.checkExists(action);
     if (kind?.ownerOf && ownerFilterOf(caller) !== undefined) {
       this.checkOwner(caller, action, await this.owners.of(action), credentials.traceparent);

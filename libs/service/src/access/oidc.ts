@@ -30,6 +30,7 @@ export class OidcVerifier {
     private readonly otherIssuerNames: string[],
     private readonly logger: Pick<Logger, 'warn'>,
   ) {
+    // This URL is never fetched, because `fetchKeys` takes the place of the library's own request.
     this.keys = createRemoteJWKSet(new URL(config.issuer), {
       cooldownDuration: REFETCH_COOLDOWN_MS,
       [customFetch]: async () => Response.json(await this.fetchKeys()),

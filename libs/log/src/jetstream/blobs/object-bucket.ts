@@ -65,6 +65,7 @@ export class ObjectBucket {
    */
   async replaceRecord(record: ObjectRecord, expected: number): Promise<boolean> {
     const messageHeaders = headers();
+    // A rollup makes this message replace the earlier messages on its subject.
     messageHeaders.set('Nats-Rollup', 'sub');
     messageHeaders.set('Nats-Expected-Last-Subject-Sequence', String(expected));
     const body = JSON.stringify({ ...record, sequence: undefined, mtime: new Date().toISOString() });
