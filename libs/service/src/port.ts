@@ -14,7 +14,7 @@ const LOOPBACK_OF_WILDCARD: Record<string, string> = { '0.0.0.0': '127.0.0.1', '
 
 const STARTING_ERROR = new WakelineError(
   'unavailable',
-  'It is starting, or waits for NATS or lifecycle; its own log says which',
+  'The service is starting, or waits for NATS or lifecycle; its own log says which',
   {
     reason: 'log_away',
   },

@@ -76,7 +76,8 @@ export class Eraser {
     try {
       if (!signal.aborted) await this.erase(kind, id);
     } catch (error) {
-      if (!signal.aborted) this.environment.logger.warn({ id, error: messageOf(error) }, 'an erasure will go on');
+      if (!signal.aborted)
+        this.environment.logger.warn({ id, error: messageOf(error) }, 'an erasure failed, and will be retried');
     }
     this.running = undefined;
   }

@@ -22,7 +22,7 @@ export class OperationsController {
     @Inject(Connection) private readonly connection: Connection,
     @Inject(Kernel) private readonly kernel: Kernel,
     @Inject(NatsMonitor) private readonly monitor: NatsMonitor,
-    @Inject(StorageGuard) private readonly storage: StorageGuard,
+    @Inject(StorageGuard) private readonly storageGuard: StorageGuard,
     @Inject(LossCheck) private readonly lossCheck: LossCheck,
   ) {}
 
@@ -49,8 +49,8 @@ export class OperationsController {
     const { log, nats } = this.connection;
     await log.end().catch(async (error: unknown) => {
       // Without the log there is nothing else to check. A full disk may be the cause, and its error says more.
-      await this.storage.check();
-      throw this.storage.fault ?? error;
+      await this.storageGuard.check();
+      throw this.storageGuard.fault ?? error;
     });
     const [stream, varz, entityFindings, views, check, disk] = await Promise.all([
       log.manager.streams.info(LOG_STREAM),
@@ -59,7 +59,7 @@ export class OperationsController {
       readViewStatuses(nats),
       this.lossCheck.report(),
       this.dataDisk(),
-      this.storage.check(),
+      this.storageGuard.check(),
     ]);
     const items = diagnose({
       version: nats.info?.version ?? '',
@@ -67,7 +67,7 @@ export class OperationsController {
       varz,
       check,
       disk,
-      unwritable: this.storage.fault?.message,
+      unwritable: this.storageGuard.fault?.message,
       open: this.host.config.access === 'open',
       views,
       entityFindings: entityFindings.flat(),

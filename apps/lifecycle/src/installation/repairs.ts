@@ -13,7 +13,7 @@ import { EntryInspector } from './entry-inspector.js';
 export class Repairs {
   constructor(
     @Inject(Kernel) private readonly kernel: Kernel,
-    @Inject(EntryInspector) private readonly suspects: EntryInspector,
+    @Inject(EntryInspector) private readonly inspector: EntryInspector,
     @Inject(LossAcceptance) private readonly losses: LossAcceptance,
   ) {}
 
@@ -27,14 +27,14 @@ export class Repairs {
   /** The removal is recorded first, so that no message is ever gone without a record. */
   private async remove(request: CallerRequest): Promise<object> {
     const { position, force } = RemoveMessageInput.parse(request.input);
-    const foreignMessages = await this.suspects.foreignMessagesOfSystem();
+    const foreignMessages = await this.inspector.foreignMessagesOfSystem();
     const areRemovable = [...foreignMessages.values()].every(({ verdict }) => verdict === 'foreign' || force);
     if (foreignMessages.has(position) && areRemovable && request.id === SYSTEM_ID) {
       return this.clearSystem(request, foreignMessages);
     }
 
-    const reply = await this.record(request, await this.suspects.inspect(position));
-    await this.suspects.delete(position);
+    const reply = await this.record(request, await this.inspector.inspect(position));
+    await this.inspector.delete(position);
     return reply;
   }
 
@@ -44,7 +44,7 @@ export class Repairs {
    */
   private async clearSystem(request: CallerRequest, foreignMessages: Map<number, InspectedMessage>): Promise<object> {
     const input = RemoveMessageInput.parse(request.input);
-    for (const position of foreignMessages.keys()) await this.suspects.delete(position);
+    for (const position of foreignMessages.keys()) await this.inspector.delete(position);
     // Only the requested removal keeps the idempotency key, or the other records would be taken for its duplicates.
     const origin = { ...request.origin, commandId: undefined };
     for (const [position, suspect] of foreignMessages) {

@@ -48,7 +48,7 @@ const MAX_TURNS_PER_EVENT = 64;
  */
 export const capabilityTag = (name: string): string => 'capability'.padEnd(CONVERSATION_LIMITS.tagChars) + name;
 
-const summaries = entityProjection<ConversationRecord, Columns>({
+const conversationRows = entityProjection<ConversationRecord, Columns>({
   kind: conversation,
   version: 3,
   columns: `owner text collate "C" not null, state text not null, mode text not null, pool text not null,
@@ -82,7 +82,7 @@ const summaries = entityProjection<ConversationRecord, Columns>({
  */
 export function conversationProjection(blobs: Pick<BlobStore, 'getText'>): KindProjection<ConversationTables> {
   const partColumns = 'id text collate "C", key bigint, json text not null, primary key (id, key)';
-  return withCollections<EntityTables<Columns>, ConversationTables>(summaries, {
+  return withCollections<EntityTables<Columns>, ConversationTables>(conversationRows, {
     tables: [`create table messages (${partColumns}, words tsvector not null)`, `create table turns (${partColumns})`],
     indexes: ['create index on messages using gin (words)', 'analyze messages'],
     apply: (tables, links) => applyParts(tables, blobs, links),

@@ -7,7 +7,7 @@ const PART_COLUMNS =
   'name text collate "C" primary key, id text collate "C" not null, key bigint not null, open boolean not null, json text not null';
 
 /** The row for each board. The tables of its items, bundles and commits are added below. */
-const summaries = entityProjection<BoardRecord, { forge: string }>({
+const boardRows = entityProjection<BoardRecord, { forge: string }>({
   kind: board,
   version: 4,
   columns: 'forge text not null',
@@ -30,11 +30,11 @@ const summaries = entityProjection<BoardRecord, { forge: string }>({
  * is the items' texts, and the items and bundles that are closed.
  */
 export const boardProjection: KindProjection<BoardTables> = {
-  ...summaries,
+  ...boardRows,
   hasCostlyCommits: true,
 
   tables: [
-    ...summaries.tables,
+    ...boardRows.tables,
     // A board's whole state is written at each commit, and compressing it would take most of that time.
     'alter table entities alter json set storage external',
     `create table items (${PART_COLUMNS}, item text collate "C" not null, unblocker boolean not null, state text not null, agent text, brief text not null)`,

@@ -20,7 +20,7 @@ export type RunTables = EntityTables<Columns> & { parts: CollectionRow & { part:
 /** One event makes fewer entries than this, so each event gets this many keys. */
 const KEYS_PER_EVENT = 2 ** 14;
 
-const summaries = entityProjection<RunRecord, Columns>({
+const runRows = entityProjection<RunRecord, Columns>({
   kind: run,
   version: 1,
   columns: `agent text not null, blueprint text not null, pool text not null, rc text not null, phase text not null,
@@ -47,7 +47,7 @@ const summaries = entityProjection<RunRecord, Columns>({
 /**
  * The view of runs: a row for each run, and a row for each entry of its log, its plan, its trace and its model calls.
  */
-export const runProjection = withCollections<EntityTables<Columns>, RunTables>(summaries, {
+export const runProjection = withCollections<EntityTables<Columns>, RunTables>(runRows, {
   tables: [
     'create table parts (id text collate "C", part text, key bigint, json text not null, primary key (id, part, key))',
   ],

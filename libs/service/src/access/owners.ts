@@ -54,8 +54,8 @@ export class Owners {
     ownerIn: (data: Record<string, unknown>) => Promise<string | undefined>,
   ): Promise<string | undefined> {
     const subject = logSubject(kind, id);
-    const cache = this.cache.get(subject);
-    if (cache) return cache.owner;
+    const cached = this.cache.get(subject);
+    if (cached) return cached.owner;
     for await (const entry of this.log.walk(subject, 0)) {
       const data = parseEntry(entry)?.event.data;
       if (!data) continue;
