@@ -1,6 +1,6 @@
 import { Controller, Inject } from '@nestjs/common';
 import { isDeleted, ownerFilterOf, type Kind, type OwnedFilter } from '@wakeline/domain';
-import { readPageByTime, entityProjection, hashTag, EntityViewRunner, summarizerOf } from '@wakeline/projection';
+import { readPageByTime, entityProjection, toHashedKey, EntityViewRunner, summarizerOf } from '@wakeline/projection';
 import type { Database, EntityTables, KindProjection } from '@wakeline/projection';
 import { hostEntityView, OnQuery } from '@wakeline/service';
 import type { RequestFor, ViewModule } from '@wakeline/service';
@@ -17,7 +17,7 @@ export function standardProjection(kind: Kind): KindProjection<EntityTables<Colu
     version: 1,
     columns: 'owner text collate "C" not null, created_ms bigint not null',
     columnsOf: (state) => ({
-      owner: isDeleted(kind, state) ? '' : hashTag(kind.ownerOf?.(state) ?? ''),
+      owner: isDeleted(kind, state) ? '' : toHashedKey(kind.ownerOf?.(state) ?? ''),
       created_ms: createdMsOf(kind, state),
     }),
     indexes: ['create index on entities (created_ms, id)', 'create index on entities (owner, created_ms, id)'],
@@ -43,7 +43,7 @@ export function standardView(kind: Kind, database: Database): ViewModule {
       return this.view.read(input.minPosition, (db) => {
         let query = db.selectFrom('entities').select(['id', 'json']).where('owner', '<>', '');
         for (const owner of owners) {
-          if (owner !== undefined) query = query.where('owner', '=', hashTag(owner));
+          if (owner !== undefined) query = query.where('owner', '=', toHashedKey(owner));
         }
         return readPageByTime(query, 'created_ms', input, summarizerOf(kind));
       });

@@ -109,7 +109,7 @@ it("shows an agent's state, health, capabilities, history and causes, now and in
   const before = await moment();
   await tab.button('Pause scout').click();
   await tab.page.getByRole('img', { name: 'It is paused, and can become running, stopping, failed' }).waitFor();
-  await tab.sees(/Went from running to paused.*Following: Was ordered to pause/, tab.card('Why'));
+  await tab.sees(/Went from running to paused.*Caused by: Was ordered to pause/, tab.card('Why'));
   await tab.sees('Was registered as scout 1', tab.card('History'));
   await tab.go(`agents/scout?at=${before}`);
   await tab.page.getByRole('img', { name: /^It is running/ }).waitFor();
@@ -401,7 +401,7 @@ it("follows the audit trail with filters, shows an event's JSON and causes, and 
   await until(async () => (await rows.count()) === 3);
   await rows.first().getByRole('link').first().click();
   await tab.sees(
-    /went from starting to running.*Following: Agent audited was ordered to start.*"revision": 3/s,
+    /went from starting to running.*Caused by: Agent audited was ordered to start.*"revision": 3/s,
     tab.card(`Event ${position}`),
   );
   await tab.isSound();

@@ -7,7 +7,10 @@ import { followUpNoteOf } from './follow-up-notes.js';
 import { printFields, printRecords, type Row } from './tables.js';
 import { waitForEntityInViews, waitForKindInViews } from './wait-for-views.js';
 
-/** The fields of a reply that only a program has a use for. They are printed only with `--json`. */
+/**
+ * The fields of a reply that only a program has a use for, and that are printed only with `--json`. `reached` is a
+ * position in the log, and `letter` is the key of an agent message.
+ */
 const JSON_ONLY_FIELDS = ['reached', 'letter'];
 
 export interface CommandFlags extends CommonFlags {
@@ -27,6 +30,7 @@ export async function runCommand(
 
   // Only a kind that has `erasure` can delete its entities.
   const isDeleted = kind.erasure !== undefined && (reply.entity as Row).state === 'deleted';
+  // A deleted entity can't be queried, so the wait is for its kind's list, with no retries.
   if (isDeleted) await waitForKindInViews(client, kind, { retryMs: 0 });
   else await waitForEntityInViews(client, kind, id);
 

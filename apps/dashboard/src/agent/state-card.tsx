@@ -6,7 +6,7 @@ import { LabelLinks } from '../fleet/label-links.js';
 import { useIsPast, useShownTimeMs } from '../routing/moment.js';
 import { hrefTo } from '../routing/navigation.js';
 import { Badge } from '../ui/badge.js';
-import { callerNameOf, formatByCaller } from '../ui/caller.js';
+import { callerNameOf, describeCaller } from '../ui/caller.js';
 import { Card } from '../ui/card.js';
 import { formatElapsed, formatTime } from '../ui/format.js';
 import { PropertyList } from '../ui/property-list.js';
@@ -54,7 +54,7 @@ function describeHolder(lease: AgentSummary['lease']): string {
 }
 
 function describeOrder({ verb, by, at, deadline }: NonNullable<AgentSummary['order']>): string {
-  return `${verb}, given${formatByCaller({ authid: by })} at ${formatTime(at)}, due at ${formatTime(deadline)}`;
+  return `${verb}, given${describeCaller({ authid: by })} at ${formatTime(at)}, due at ${formatTime(deadline)}`;
 }
 
 /** Health comes from heartbeats, which are not in the log, so it is polled. */

@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 import { narrate, subjectOf, type HistoryItem } from 'wakeline/browser';
 import type { EntityRef } from '../api/live-events.js';
 import { hrefTo, hrefToEntity } from '../routing/navigation.js';
-import { formatByCaller } from '../ui/caller.js';
+import { describeCaller } from '../ui/caller.js';
 import { capitalize, formatTime } from '../ui/format.js';
 import { CollapsibleText } from '../ui/text.js';
 
@@ -43,7 +43,7 @@ function EventSentence({ item: { position, event }, pageEntity, isCause }: Event
   return (
     <li>
       <div>
-        {isCause && <span className="muted">Following: </span>}
+        {isCause && <span className="muted">Caused by: </span>}
         {isOtherEntity && <a href={hrefToEntity(entity)}>{`${capitalize(entity.kind)} ${entity.id}`}</a>}{' '}
         <CollapsibleText>{isOtherEntity ? sentence : capitalize(sentence)}</CollapsibleText>
         {hasExtraReason && (
@@ -54,7 +54,7 @@ function EventSentence({ item: { position, event }, pageEntity, isCause }: Event
       </div>
       <small>
         <a href={hrefTo('audit', { ...entity, event: String(position) })}>{formatTime(event.time)}</a>
-        {formatByCaller(event)}
+        {describeCaller(event)}
       </small>
     </li>
   );

@@ -5,7 +5,7 @@ import { HistoryCard } from '../audit/entity-cards.js';
 import { useIsPast } from '../routing/moment.js';
 import { hrefTo } from '../routing/navigation.js';
 import { AsyncButton, CommandButton } from '../ui/buttons.js';
-import { formatByCaller } from '../ui/caller.js';
+import { describeCaller } from '../ui/caller.js';
 import { Callout } from '../ui/callout.js';
 import { Card } from '../ui/card.js';
 import { downloadFile } from '../ui/download.js';
@@ -141,7 +141,7 @@ function AboutCard({ record }: { record: LoadedRun }): ReactNode {
     'To run again': needsCliToRunAgain && <code>wakeline run FILE{outcome !== 'succeeded' && ` --from ${id}`}</code>,
     // `rcId` names the release or change that the run is part of. By default it is only the run's own id.
     Release: rcId !== id && rcId,
-    Started: formatTime(startedAt) + formatByCaller({ authid: startedBy }),
+    Started: formatTime(startedAt) + describeCaller({ authid: startedBy }),
     Files: !isPast && <FileButtons runId={id} />,
   };
   return (

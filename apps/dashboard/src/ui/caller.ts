@@ -14,7 +14,7 @@ export function callerNameOf({ authtype, authid }: AuthAttributes): string | und
 }
 
 /** The end of a sentence, such as " by ada". It is empty if the caller is not known. */
-export function formatByCaller(attributes: AuthAttributes): string {
+export function describeCaller(attributes: AuthAttributes): string {
   const name = callerNameOf(attributes);
   return name ? ` by ${name}` : '';
 }

@@ -8,9 +8,9 @@ import {
   turnsEndedBy,
 } from '@wakeline/domain';
 import type { TextOrBlob, ConversationChange, ConversationRecord } from '@wakeline/domain';
-import type { BlobStore } from '@wakeline/log';
-import { entityProjection, hashTag, withCollections } from '@wakeline/projection';
-import type { EntityTables, KindProjection, CollectionRow, RowWriter, TransactionWork } from '@wakeline/projection';
+import type { BlobStore, Link } from '@wakeline/log';
+import { entityProjection, toHashedKey, withCollections } from '@wakeline/projection';
+import type { EntityTables, KindProjection, CollectionRow, RowWriter } from '@wakeline/projection';
 import { wordsOf, wordsOfLongText } from '../words.js';
 
 export const CONVERSATIONS = conversation.plural;
@@ -31,13 +31,13 @@ interface Columns {
   words: string;
 }
 
-interface PartTables {
+interface CollectionTables {
   messages: CollectionRow & { words: string };
   /** A row for each time that a turn ended. A turn that was retried has several. */
   turns: CollectionRow;
 }
 
-export type ConversationTables = EntityTables<Columns> & PartTables;
+export type ConversationTables = EntityTables<Columns> & CollectionTables;
 
 /** An event ends at most this many turns, so each revision gets this many keys in `turns`. */
 const MAX_TURNS_PER_EVENT = 64;
@@ -55,7 +55,7 @@ const conversationRows = entityProjection<ConversationRecord, Columns>({
     archived boolean not null, updated_ms bigint not null, day text not null, day_tokens bigint not null,
     hour text not null, hour_tokens bigint not null, words text not null`,
   columnsOf: (record) => ({
-    owner: hashTag(record.owner),
+    owner: toHashedKey(record.owner),
     state: conversationStateOf(record),
     mode: record.mode,
     pool: record.pool,
@@ -81,20 +81,24 @@ const conversationRows = entityProjection<ConversationRecord, Columns>({
  * their words.
  */
 export function conversationProjection(blobs: Pick<BlobStore, 'getText'>): KindProjection<ConversationTables> {
-  const partColumns = 'id text collate "C", key bigint, json text not null, primary key (id, key)';
+  const collectionColumns = 'id text collate "C", key bigint, json text not null, primary key (id, key)';
   return withCollections<EntityTables<Columns>, ConversationTables>(conversationRows, {
-    tables: [`create table messages (${partColumns}, words tsvector not null)`, `create table turns (${partColumns})`],
+    tables: [
+      `create table messages (${collectionColumns}, words tsvector not null)`,
+      `create table turns (${collectionColumns})`,
+    ],
     indexes: ['create index on messages using gin (words)', 'analyze messages'],
-    apply: (tables, links) => applyParts(tables, blobs, links),
+    apply: (tables, links) => applyToCollections(tables, blobs, links),
   });
 }
 
-async function applyParts(
+/** Writes the rows of messages and turns. Each link is one event, with its entity's id and its parsed change. */
+async function applyToCollections(
   tables: RowWriter<ConversationTables>,
   blobs: Pick<BlobStore, 'getText'>,
-  links: Parameters<TransactionWork['apply']>[0],
+  links: readonly Link[],
 ): Promise<void> {
-  const rows: { [Name in keyof PartTables]: PartTables[Name][] } = { messages: [], turns: [] };
+  const rows: { [Name in keyof CollectionTables]: CollectionTables[Name][] } = { messages: [], turns: [] };
   for (const { id, change, event } of links) {
     for (const message of messagesAddedBy(change as ConversationChange, event)) {
       const text = await readText(blobs, id, message.text);

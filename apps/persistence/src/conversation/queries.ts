@@ -3,7 +3,7 @@ import type { ConversationFilter, ConversationSummary, Page } from '@wakeline/do
 import {
   summarizerOf,
   readPageByTime,
-  hashTag,
+  toHashedKey,
   readCollectionPage,
   type CollectionRange,
   type ViewRunner,
@@ -30,11 +30,11 @@ export class ConversationQueries {
         if (filter[column] !== undefined) query = query.where(column, '=', filter[column]);
       }
       for (const owner of [filter.owner, onlyOwner]) {
-        if (owner !== undefined) query = query.where('owner', '=', hashTag(owner));
+        if (owner !== undefined) query = query.where('owner', '=', toHashedKey(owner));
       }
       if (archived !== undefined) query = query.where('archived', '=', archived);
       for (const wanted of [tag, capability ? capabilityTag(capability) : []].flat()) {
-        query = query.where('id', 'in', db.selectFrom('tags').select('id').where('tag', '=', hashTag(wanted)));
+        query = query.where('id', 'in', db.selectFrom('tags').select('id').where('tag', '=', toHashedKey(wanted)));
       }
       for (const word of words) {
         // In a `tsquery`, `:*` matches every word that has this beginning.
@@ -67,7 +67,7 @@ export class ConversationQueries {
         .selectFrom('entities')
         .select(sql<number>`coalesce(sum(day_tokens), 0)::bigint`.as('tokens'))
         .select(sql<number>`coalesce(sum(hour_tokens) filter (where hour = ${hour}), 0)::bigint`.as('thisHour'))
-        .where('owner', '=', hashTag(owner))
+        .where('owner', '=', toHashedKey(owner))
         .where('day', '=', day)
         .executeTakeFirstOrThrow(),
     );

@@ -1,5 +1,5 @@
 import { memory, type MemoryRecord } from '@wakeline/domain';
-import { entityProjection, hashTag, type EntityTables } from '@wakeline/projection';
+import { entityProjection, toHashedKey, type EntityTables } from '@wakeline/projection';
 import { wordsOf } from '../words.js';
 
 interface Columns extends Record<'key' | 'run' | 'model' | 'vector', string | null> {
@@ -26,7 +26,7 @@ function columnsOf(record: MemoryRecord): Columns {
     agent: record.agent,
     key: record.key,
     run: record.provenance?.run ?? null,
-    model: record.embeddingModel && hashTag(record.embeddingModel),
+    model: record.embeddingModel && toHashedKey(record.embeddingModel),
     vector: record.vector,
     created_ms,
     words: wordsOf(record.text).join(' '),

@@ -1,5 +1,5 @@
 import { memory, cosineSimilarity, type MemoryFilter, type MemorySummary, type Page } from '@wakeline/domain';
-import { summarizerOf, anyOf, readPageByTime, hashTag, parseCursor, toPage } from '@wakeline/projection';
+import { summarizerOf, anyOf, readPageByTime, toHashedKey, parseCursor, toPage } from '@wakeline/projection';
 import { sql, type Kysely, type RawBuilder, type SelectQueryBuilder } from 'kysely';
 import { wordsOf } from '../words.js';
 import { STEMS, type MemoryTables } from './projection.js';
@@ -89,7 +89,7 @@ async function rankByWords(query: MemoryQuery, search: string): Promise<string[]
 
 async function rankByMeaning(query: MemoryQuery, { vector, embeddingModel = '' }: MemoryFilter): Promise<string[]> {
   if (!vector) return [];
-  const embedded = query.select('vector').where('model', '=', hashTag(embeddingModel));
+  const embedded = query.select('vector').where('model', '=', toHashedKey(embeddingModel));
   const rows = await embedded.orderBy('created_ms', 'desc').orderBy('id').limit(MAX_CANDIDATES).execute();
   return rows
     .map((row) => ({ id: row.id, nearness: cosineSimilarity(vector, row.vector ?? '') }))

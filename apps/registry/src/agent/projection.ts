@@ -1,5 +1,5 @@
 import { agent, agentTagsOf, type AgentRecord } from '@wakeline/domain';
-import { entityProjection, hashTag, type EntityTables } from '@wakeline/projection';
+import { entityProjection, toHashedKey, type EntityTables } from '@wakeline/projection';
 
 type Columns = Pick<AgentRecord, 'state' | 'retired'> & { owner: string | null; successor_waits: boolean };
 export type AgentTables = EntityTables<Columns>;
@@ -12,7 +12,7 @@ export const agentProjection = entityProjection<AgentRecord, Columns>({
   columnsOf: ({ state, retired, owner, lostHolder }) => ({
     state,
     retired,
-    owner: owner === undefined ? null : hashTag(owner),
+    owner: owner === undefined ? null : toHashedKey(owner),
     successor_waits: lostHolder?.successor !== undefined,
   }),
   indexes: [

@@ -1,7 +1,7 @@
 import { agent, ALL_VISIBLE, readVisibleRows, tagsRequiredBy } from '@wakeline/domain';
 import type { AgentFilter, AgentSummary, Page, ReadScope } from '@wakeline/domain';
 import { fromIdCursor, toIdCursor } from '@wakeline/log';
-import { summarizerOf, hashTag, toPage, type ViewRunner } from '@wakeline/projection';
+import { summarizerOf, toHashedKey, toPage, type ViewRunner } from '@wakeline/projection';
 import type { AgentTables } from './projection.js';
 
 /** The SQL behind the list of agents, and behind the fleet's metrics. */
@@ -15,12 +15,12 @@ export class AgentQueries {
   ): Promise<Page<AgentSummary>> {
     const { state = [], includeRetired, cursor, limit } = filter;
     const states = [state].flat();
-    const tags = tagsRequiredBy(filter).map(hashTag);
+    const tags = tagsRequiredBy(filter).map(toHashedKey);
     return this.view.read(filter.minPosition, async (db) => {
       let query = db.selectFrom('entities').select(['id', 'json']);
       if (onlyId !== undefined) query = query.where('id', '=', onlyId);
       if (owner !== undefined) {
-        query = query.where((where) => where('owner', 'is', null).or('owner', '=', hashTag(owner)));
+        query = query.where((where) => where('owner', 'is', null).or('owner', '=', toHashedKey(owner)));
       }
       if (!includeRetired) query = query.where('retired', '=', false);
       if (states.length > 0) query = query.where('state', 'in', states);

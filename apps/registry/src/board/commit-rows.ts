@@ -1,9 +1,13 @@
 import type { BoardChange, BoardRecord } from '@wakeline/domain';
 import type { Link } from '@wakeline/log';
-import type { PartTables } from './tables.js';
+import type { CollectionTables } from './tables.js';
 
 /** The rows by which `wakeline why COMMIT` finds the bundle and the item of each commit that one event records. */
-export function commitRowsOf(before: BoardRecord | undefined, after: BoardRecord, link: Link): PartTables['commits'][] {
+export function commitRowsOf(
+  before: BoardRecord | undefined,
+  after: BoardRecord,
+  link: Link,
+): CollectionTables['commits'][] {
   const { id, event } = link;
   const { name, data } = link.change as BoardChange;
   if (name !== 'bundled' && name !== 'revised' && name !== 'merged') return [];

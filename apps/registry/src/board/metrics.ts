@@ -24,6 +24,7 @@ interface BoardMetric {
   samples(board: BoardRecord, summary: BoardSummary, nowMs: number): Sample[];
 }
 
+/** An item has landed once its agent has pushed its work. It is merged later, in a bundle. */
 const METRICS: BoardMetric[] = [
   {
     name: 'wakeline_board_items',

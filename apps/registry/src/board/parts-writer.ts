@@ -3,7 +3,7 @@ import type { BoardBundle, BoardChange, BoardItem, BoardRecord, FailedAttempt } 
 import { sha256, type Link } from '@wakeline/log';
 import type { StateObserver, RowWriter } from '@wakeline/projection';
 import { commitRowsOf } from './commit-rows.js';
-import type { PartRow, PartTables } from './tables.js';
+import type { PartRow, CollectionTables } from './tables.js';
 
 const FAILURE_LINE_CHARS = 200;
 
@@ -28,9 +28,9 @@ type PatchedRow<Value> = Omit<PartRow, 'json'> & { value: Value };
 export class PartsWriter implements StateObserver<BoardRecord> {
   private readonly items: Patches<BoardItem> = new Map();
   private readonly bundles: Patches<BoardBundle> = new Map();
-  private readonly commits: PartTables['commits'][] = [];
+  private readonly commits: CollectionTables['commits'][] = [];
 
-  constructor(private readonly tables: RowWriter<PartTables>) {}
+  constructor(private readonly tables: RowWriter<CollectionTables>) {}
 
   onChange(before: BoardRecord | undefined, after: BoardRecord, link: Link): void {
     this.patchItemsFromEvent(before, after, link);
@@ -153,7 +153,7 @@ function addPatch<Value>(
   patches.set(name, { id, ...earlier, ...columns, fields: { ...earlier?.fields, ...fields } });
 }
 
-function toItemRow({ value, ...row }: PatchedRow<BoardItem>, newFailures: FailedAttempt[]): PartTables['items'] {
+function toItemRow({ value, ...row }: PatchedRow<BoardItem>, newFailures: FailedAttempt[]): CollectionTables['items'] {
   const { title, body = '', failure, failures: stored = [], failuresLeftOut: leftOutBefore = 0, ...rest } = value;
   const allFailures = [...stored, ...newFailures];
   const failures = latestFailures(allFailures);

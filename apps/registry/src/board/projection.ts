@@ -1,7 +1,7 @@
 import { board, type BoardRecord } from '@wakeline/domain';
 import { entityProjection, type KindProjection, type RowWriter } from '@wakeline/projection';
 import { PartsWriter } from './parts-writer.js';
-import type { BoardTables, PartTables } from './tables.js';
+import type { BoardTables, CollectionTables } from './tables.js';
 
 const PART_COLUMNS =
   'name text collate "C" primary key, id text collate "C" not null, key bigint not null, open boolean not null, json text not null';
@@ -22,7 +22,7 @@ const boardRows = entityProjection<BoardRecord, { forge: string }>({
     'create index on commits (commit)',
   ],
   tagsOf: () => [],
-  createObserver: (tables) => new PartsWriter(tables as unknown as RowWriter<PartTables>),
+  createObserver: (tables) => new PartsWriter(tables as unknown as RowWriter<CollectionTables>),
 }) as unknown as KindProjection<BoardTables>;
 
 /**

@@ -18,7 +18,7 @@ export interface PartRow {
 }
 
 /** The tables of the view of boards, besides the table of the boards themselves. */
-export interface PartTables {
+export interface CollectionTables {
   /** `brief` is the item's JSON without its long texts. */
   items: PartRow & { item: string; unblocker: boolean; state: string; agent: string | null; brief: string };
   bundles: PartRow;
@@ -26,7 +26,7 @@ export interface PartTables {
   commits: { id: string; commit: string; bundle: string; item: string; json: string };
 }
 
-export type BoardTables = EntityTables & PartTables;
+export type BoardTables = EntityTables & CollectionTables;
 
 /** The JSON in a row of `commits`. */
 export type StoredLineage = Omit<CommitLineage, 'commit' | 'title' | 'bundle'>;

@@ -1,7 +1,7 @@
 import { Controller, Inject } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
 import { querySubject, run, type RunCollection } from '@wakeline/domain';
-import { summarizerOf, readPageByTime, hashTag, readCollectionPage, type ViewRunner } from '@wakeline/projection';
+import { summarizerOf, readPageByTime, toHashedKey, readCollectionPage, type ViewRunner } from '@wakeline/projection';
 import { OnQuery, type RequestFor } from '@wakeline/service';
 import { runProjection, type RunTables } from './projection.js';
 
@@ -22,7 +22,7 @@ export class RunsController {
         if (input[column] !== undefined) query = query.where(column, '=', input[column]);
       }
       // `rcId` names the release or change that a run is part of. The column holds its hash.
-      if (input.rcId !== undefined) query = query.where('rc', '=', hashTag(input.rcId));
+      if (input.rcId !== undefined) query = query.where('rc', '=', toHashedKey(input.rcId));
       return readPageByTime(query, 'started_ms', input, summarizerOf(run));
     });
   }

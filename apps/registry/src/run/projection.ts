@@ -2,7 +2,7 @@ import { runEntriesOf, run, runStateOf, type RunChange, type RunCollection, type
 import type { Link } from '@wakeline/log';
 import {
   entityProjection,
-  hashTag,
+  toHashedKey,
   withCollections,
   type EntityTables,
   type CollectionRow,
@@ -30,7 +30,7 @@ const runRows = entityProjection<RunRecord, Columns>({
     blueprint: record.blueprint.id,
     pool: record.pool,
     // `rcId` names the release or change that the run is part of.
-    rc: hashTag(record.rcId),
+    rc: toHashedKey(record.rcId),
     phase: record.phase,
     state: runStateOf(record),
     outcome: record.outcome,

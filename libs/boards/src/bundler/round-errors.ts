@@ -34,7 +34,8 @@ export class RoundErrors {
       return true;
     } catch (error) {
       if (this.signal.aborted || error instanceof CheckPreemptedError) throw error;
-      // These two errors end the session. After `wrong_clone`, a bundler in the right clone can have the lease.
+      // These two errors end the session. `wrong_clone` means that this clone is of another repository than the
+      // board's, so the lease is left to a bundler in the right clone.
       if (isError(error, 'lease_lost') || isError(error, 'wrong_clone')) throw error;
       if (error instanceof WakelineError && BOARD_CHANGED_REASONS.includes(error.reason ?? '')) return false;
 

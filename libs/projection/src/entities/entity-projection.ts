@@ -72,7 +72,7 @@ export function entityProjection<State, Columns extends object>(
 }
 
 /** Users' text can hold what Postgres refuses, and can outgrow an index row, so it is stored and found by its hash. */
-export function hashTag(text: string): string {
+export function toHashedKey(text: string): string {
   return sha256(JSON.stringify(text)).slice(0, TAG_HASH_CHARS);
 }
 
@@ -176,6 +176,6 @@ class EntityTransaction<State> implements TransactionWork {
 
   private tagHashesOf(state: State): string[] {
     const tags = new Set(this.view.tagsOf(state));
-    return [...tags].map(hashTag).sort();
+    return [...tags].map(toHashedKey).sort();
   }
 }

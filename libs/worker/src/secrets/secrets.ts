@@ -72,7 +72,7 @@ export class Secrets {
 
   /**
    * A program's environment: the worker's own, without Wakeline's settings, and with only the secrets in `secretNames`.
-   * An empty list gives the program no secret.
+   * With no list, or an empty one, the program gets no secret.
    */
   programEnvironment(secretNames: readonly string[] | undefined): Environment {
     const publicVariables = Object.entries(this.env).filter(
