@@ -10,8 +10,10 @@ import { Host } from './host.js';
 import type { ServiceDefinition } from './start.js';
 
 const DigestsInput = z.object({
+  /** The range of rows begins after this key, and ends with `through`. */
   after: z.string(),
   through: z.string().optional(),
+  /** Whether to hash the head of each entity's history, in place of the view's own rows. */
   heads: z.boolean().optional(),
   minPosition: Position,
 });
@@ -99,6 +101,7 @@ function registerChecksAndMetrics({ readinessChecks, metrics }: Host, name: stri
   });
   statusGauge('lag_events', 'How far the view is behind the log', ({ lag }) => lag);
   statusGauge('stalled', '1 while the view waits at an event that it cannot apply', ({ stall }) => (stall ? 1 : 0));
+  // Tables that were set aside by a restore are expected, and so raise no alarm.
   statusGauge('set_aside', '1 while the view keeps tables with events that the log has lost', ({ setAside }) =>
     setAside.some(({ beforeRestore }) => !beforeRestore) ? 1 : 0,
   );

@@ -18,15 +18,19 @@ const RECEIPT_TTL_MS = 60_000;
  * sweeper wakes the outbox again for as long as it has pending items.
  */
 export class OutboxDispatcher {
+  /** It runs one turn at a time for each outbox. The turns share no data, so the queue's items are null. */
   private readonly queue = new KeyedQueue<null>();
   /** The deliveries that run, or wait to run, in the background. */
   private readonly background = new Map<string, Promise<unknown>>();
   /**
-   * Outboxes take turns in the order that they were woken, so an item that stays pending for long blocks no other
-   * outbox.
+   * Outboxes take turns in the order that they were woken. A turn tries each item once, so an item that stays pending
+   * for long blocks no other outbox.
    */
   private readonly slots = new Semaphore(MAX_CONCURRENT_OUTBOXES);
-  /** Without this cache, each sender in a burst would read the whole burst from the log to find its receipt. */
+  /**
+   * A command may wait for its item's receipt. Without this cache, each such command in a burst would read the whole
+   * burst from the log to find its receipt.
+   */
   private readonly recentReceipts = new LRUCache<string, object>({ max: MAX_RECENT_RECEIPTS, ttl: RECEIPT_TTL_MS });
   private isStopped = false;
 
@@ -79,6 +83,7 @@ export class OutboxDispatcher {
       for (const item of items) {
         tried.add(item.key);
         const receipt = await outbox.deliver(item, state, this.effects());
+        // With no receipt, the item stays pending for a later turn.
         if (receipt) await this.settle(kind, id, outbox, item, receipt);
       }
     }

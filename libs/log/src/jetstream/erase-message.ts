@@ -20,6 +20,6 @@ export async function eraseMessage(
     if (await streams.getMessage(stream, { seq })) throw error;
   }
 
-  // The server holds up appends while it erases. Pausing for as long again leaves appends at least half of its time.
+  // The server holds up appends while it erases. Pausing for as long again leaves appends at least half of the server's time.
   await sleep(performance.now() - startMs, undefined, { signal });
 }

@@ -12,7 +12,8 @@ export async function answerHealth({ id }: { id: string }, reader: DomainReader)
     throw new WakelineError('unavailable', detail, { reason: 'not_running' });
   }
 
-  // An agent with no holder sends no heartbeats, and counts as healthy.
+  // An agent with no holder only reports its transitions. It sends no heartbeats and has no health check, so it counts
+  // as healthy.
   const isHealthy = lease ? reader.reportedHealth(AGENT, id, lease) : true;
   if (isHealthy) return { id, state, healthy: true };
 
