@@ -1,4 +1,4 @@
-import { KINDS, QUERIES, holdersOf, type Command, type Kind, type QueryEntry } from '@wakeline/domain';
+import { KINDS, QUERIES, documentedRolesOf, type Command, type Kind, type QueryEntry } from '@wakeline/domain';
 import { z } from 'zod';
 import { code, escapeTags, paragraphs } from './markdown.js';
 import { fieldList, fieldTable } from './schema-fields.js';
@@ -36,7 +36,7 @@ function commandSection(kind: Kind, verb: string, { help, role, input, replyFiel
   return paragraphs(
     `### ${kind.name} ${verb}`,
     `${escapeTags(help)}.`,
-    addresses(route, subject, role),
+    addresses(route, subject, documentedRolesOf({ kind: kind.name, verb, role })),
     fieldTable(input),
     replyFields ? `The reply adds ${fieldList(replyFields.schema)}.` : '',
   );
@@ -48,9 +48,13 @@ function querySection({ kind, verb, help, role, method, route, input, output, li
   return paragraphs(
     `### ${kind} ${verb}`,
     `${escapeTags(help)}.`,
-    addresses(`${method ?? 'GET'} ${route}`, `wakeline.v1.query.${kind}.${verb}`, role),
+    addresses(
+      `${method ?? 'GET'} ${route}`,
+      `wakeline.v1.query.${kind}.${verb}`,
+      documentedRolesOf({ kind, verb, role }),
+    ),
     isEntityHistory
-      ? 'It takes the filters of [`event list`](#event-list).'
+      ? 'It takes the filters of [`event list`](#event-list), except `kind` and `id`.'
       : fieldTable(input, route.includes('{id}') ? [...COMMON_PARAMETERS, 'id'] : COMMON_PARAMETERS),
     describeAnswer(output),
   );
@@ -64,6 +68,6 @@ function describeAnswer(output: z.ZodType): string {
   return `${isList ? 'Each item' : 'The answer'} has ${fields}.`;
 }
 
-function addresses(route: string, subject: string, role: Command['role']): string {
-  return `${code(route)} · ${code(subject)} · Roles: ${holdersOf(role).join(', ')}`;
+function addresses(route: string, subject: string, roles: string[]): string {
+  return `${code(route)} · ${code(subject)} · Roles: ${roles.join(', ')}`;
 }

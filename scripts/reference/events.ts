@@ -20,7 +20,7 @@ function kindSection({ name, events }: Kind): string {
   const source = eventDeclarationsOf(name);
   const rows = Object.entries(events).map(([event, schema]) => [
     code(eventType(name, event)),
-    escapeTags(meaningOf(event, source)),
+    escapeTags(meaningOf(name, event, source)),
     fieldList(schema),
   ]);
   return paragraphs(`## ${name}`, table(['Type', 'Meaning', 'Data'], rows));
@@ -34,8 +34,11 @@ function eventDeclarationsOf(kind: string): string {
   return paths.map((path) => EVENTS_OBJECT.exec(readFileSync(path, 'utf8'))?.[0] ?? '').join('\n');
 }
 
-function meaningOf(event: string, source: string): string {
+function meaningOf(kind: string, event: string, source: string): string {
   const documented = [...source.matchAll(DOCUMENTED_PROPERTY)].find(([, , property]) => property === event);
-  if (!documented?.[1]) throw new Error(`The event ${event} needs a doc comment, for the manual's page of events`);
+  if (!documented?.[1])
+    throw new Error(
+      `The event ${event} needs a doc comment, inside \`const events = {\` in the folder of the kind ${kind}`,
+    );
   return documented[1].replace(/\s*\n\s*\*?\s*/g, ' ').trim();
 }

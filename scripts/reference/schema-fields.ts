@@ -12,9 +12,8 @@ export function fieldTable(schema: z.ZodType, omitted: readonly string[] = []): 
 }
 
 /** The names of an object schema's fields, on one line. */
-export function fieldList(schema: z.ZodType, omitted: readonly string[] = []): string {
+export function fieldList(schema: z.ZodType): string {
   return fieldsOf(z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }))
-    .filter(({ name }) => !omitted.includes(name))
     .map(({ label }) => code(label))
     .join(', ');
 }

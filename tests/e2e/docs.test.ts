@@ -80,12 +80,10 @@ describe('with Wakeline running', () => {
       'history.json': block('docs/reference/import-formats.md', 'json', '"version": 2'),
       'conversations.json': readFileSync('libs/sdk/src/import/applications/chatgpt.sample.json'),
       'count.yaml': block('docs/guides/run-a-blueprint.md', 'yaml', 'id: count'),
-      'report.yaml': '{ id: report, goal: Write the report, steps: [{ id: render, skill: render }] }',
+      'report.yaml': block('docs/guides/run-a-blueprint.md', 'yaml', 'id: report'),
     };
     for (const [name, text] of Object.entries(files)) writeFileSync(join(cwd, name), text);
-    await client.blueprints.publish('report', {
-      definition: { id: 'report', goal: 'Be first', steps: [{ id: 'a', skill: 'a' }] },
-    });
+
     for (const id of ['lead', 'scribe']) await client.conversations.create(id, { capabilities: ['minutes'] });
   });
 
@@ -97,6 +95,7 @@ describe('with Wakeline running', () => {
     ['docs/operations/access.md', 'token revoke', 0, /ci-1.*scout-1/s],
     ['docs/guides/import-conversations.md', 'wakeline import', 0, /Where to\?/],
     ['docs/guides/connect-agents.md', 'conversation tell', 0, /lead/],
+    ['docs/guides/run-a-blueprint.md', 'run start report-7', 0, /report-7/],
     ['docs/guides/run-a-blueprint.md', 'blueprint definition', 0, /Write the report.*published/s],
     ['docs/guides/run-a-blueprint.md', 'blueprint check', 0, /count-1.*succeeded/s],
     ['docs/guides/choose-a-model.md', 'secret list', 0, /Saved.*Removed/s],
@@ -150,13 +149,13 @@ describe('with Wakeline running', () => {
 
   it('runs the agent that a builder makes, and the commands for it', async () => {
     const database = 'const database = { connect() {}, close() {}, ping: () => true };';
-    const code = { 'scout-1': 'scout-2', ' ID': ' trip' };
+    const code = { 'scout-1': 'scout-2', ' ID': ' trip', 'stop indexer': 'stop scout-2' };
     const agent = examples.js('docs/guides/write-an-agent.md', 'AgentBuilder', database, code);
     await agent.prints(/starting running/);
-    await client.agents.register('indexer', { name: 'indexer', version: '1', labels: { team: 'search' } });
+    await client.agents.register('idle', { name: 'idle', version: '1', labels: { team: 'search' } });
     for (const [page, part, shown] of [
       ['docs/guides/connect-agents.md', 'agent can', /search.*scout-2.*trip/s],
-      ['docs/guides/supervise-a-program.md', 'rolling back', /scout-2.*stopped.*indexer +skipped/s],
+      ['docs/guides/supervise-a-program.md', 'rolling back', /idle +skipped.*scout-2.*stopped/s],
     ])
       expect(await examples.sh(page, part, cwd, code).result()).toMatchObject({
         code: 0,

@@ -3,7 +3,7 @@ import {
   EXPORT_FORMATS,
   inputFieldsOf,
   HEADER,
-  holdersOf,
+  documentedRolesOf,
   Id,
   KINDS,
   Position,
@@ -49,7 +49,7 @@ function commandOperationOf(kind: Kind, verb: string, { help, role, input, reply
     operationId: verb + capitalize(kind.name),
     tags: [kind.name],
     summary: help,
-    description: `For the roles ${holdersOf(role).join(', ')}.`,
+    description: `For the roles ${documentedRolesOf({ kind: kind.name, verb, role }).join(', ')}.`,
     parameters: [
       { name: 'id', in: 'path', required: true, schema: jsonSchemaOf(Id) },
       ...[HEADER.commandId, HEADER.correlationId, HEADER.causationId, HEADER.traceparent].map(headerParameterOf),
@@ -77,7 +77,7 @@ function queryOperationOf({ kind, verb, route, help, role, input, output, live }
     operationId: verb + capitalize(kind),
     tags: [kind],
     summary: help,
-    description: `For the roles ${holdersOf(role).join(', ')}.`,
+    description: `For the roles ${documentedRolesOf({ kind, verb, role }).join(', ')}.`,
     parameters,
     responses: responsesOf(output, { mayStream, mayExport: live }),
   };

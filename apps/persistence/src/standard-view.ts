@@ -1,5 +1,5 @@
 import { Controller, Inject } from '@nestjs/common';
-import { isDeleted, ownerFilterOf, type Kind, type OwnedFilter } from '@wakeline/domain';
+import { inputFieldsOf, isDeleted, ownerFilterOf, type Kind, type OwnedFilter } from '@wakeline/domain';
 import { readPageByTime, entityProjection, toHashedKey, EntityViewRunner, summarizerOf } from '@wakeline/projection';
 import type { Database, EntityTables, KindProjection } from '@wakeline/projection';
 import { hostEntityView, OnQuery } from '@wakeline/service';
@@ -33,6 +33,11 @@ function createdMsOf(kind: Kind, state: unknown): number {
 
 /** The view of a kind that needs no filters of its own. It answers `get`, and `list` with the newest entity first. */
 export function standardView(kind: Kind, database: Database): ViewModule {
+  const { list } = kind.queries;
+  if (list && inputFieldsOf(list.input).some(({ name }) => name === 'at')) {
+    throw new Error(`The list of ${kind.plural} must omit \`at\`, because the standard view can't list the past`);
+  }
+
   @Controller()
   class ListController {
     constructor(@Inject(kind.plural) private readonly view: StandardView<unknown>) {}

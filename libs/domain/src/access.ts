@@ -107,3 +107,9 @@ export function readScopeOf(caller: Caller): ReadScope {
 function historyRoleOf(kind: Kind): RequiredRole {
   return kind.queries.events?.role ?? 'admin';
 }
+
+/** The roles that a command or query is documented for. The role `agent` is left out where no agent may use it. */
+export function documentedRolesOf(action: Pick<RequestedAction, 'kind' | 'verb' | 'role'>): Role[] {
+  const isOpenToAgents = isAllowedForAgent(undefined, action);
+  return ALLOWED_ROLES[action.role].filter((role) => role !== 'agent' || isOpenToAgents);
+}

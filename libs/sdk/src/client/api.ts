@@ -66,7 +66,10 @@ type CommandMethods<K extends Kind> = {
   ) => Promise<Reply<z.output<K['summary']>> & ExtraReplyFields<K['commands'][Verb]>>;
 };
 
-/** A query with an empty path, such as `list`, is about the whole kind. Any other query takes an entity's id first. */
+/**
+ * A query with an empty path, such as `list`, is about the whole kind. Any other query takes an entity's id first.
+ * `export` is left out, because the client has a method of its own that streams it.
+ */
 type QueryMethods<K extends Kind> = {
   [Verb in Exclude<keyof K['queries'], 'export'>]: (
     ...rest: K['queries'][Verb]['path'] extends ''
