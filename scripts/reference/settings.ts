@@ -1,5 +1,5 @@
-import { Settings } from '@wakeline/service';
 import { z } from 'zod';
+import { Settings } from '../../libs/service/src/settings.js';
 import { code, paragraphs, table } from './markdown.js';
 
 const INTRODUCTION = `# Settings

@@ -89,7 +89,7 @@ describe('with Wakeline running', () => {
 
   it.each([
     ['README.md', 'wakeline why agent', 0, /web is starting.*No faults.*backup now has/s],
-    ['docs/operations/verify.md', '--no-views', 0, /No faults.*No tests/aflstu / s],
+    ['docs/operations/verify.md', '--no-views', 0, /No faults.*No faults/s],
     ['docs/operations/verify.md', '--seal', 0, /it extends 2026-01.json/],
     ['docs/operations/backup.md', 'wakeline backup', 0, /kept now has/],
     ['docs/operations/access.md', 'token revoke', 0, /ci-1.*scout-1/s],

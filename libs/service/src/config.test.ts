@@ -42,11 +42,11 @@ it('reads values as manifests and secrets leave them', () => {
     adminTokenSha256: 'ab'.repeat(32),
     issuers: [],
     port: 7420,
-    unknown: ['WAKELINE_ADMIN'],
+    unknownVariables: ['WAKELINE_ADMIN'],
   });
   expect(readConfig({ WAKELINE_TOKEN: 'for the CLI', WAKELINE_OPENAI_PLATFORM_URL: 'for the worker' })).toMatchObject({
     access: undefined,
-    unknown: [],
+    unknownVariables: [],
   });
 });
 

@@ -35,7 +35,7 @@ function startLoop(ids, overrides = {}) {
     heartbeat: jest.fn(async () => undefined),
     release: jest.fn(async () => undefined),
     onEvent(event, lease) {
-      if (event.type === 'cancelled') lease?.check();
+      if (event.type === 'cancelled') lease?.sendHeartbeatNow();
       return event.type === 'queued';
     },
     ...overrides,
@@ -178,7 +178,7 @@ describe('holding a lease', () => {
     loop.handleEvent(eventOf('a', 'cancelled'));
     await advanceClock();
     expect(jobs.get('a').lease.signal.reason).toMatchObject({ reason: 'lease_lost' });
-    expect(loop.active).toBe(0);
+    expect(loop.activeCount).toBe(0);
     expect(logger.error).not.toHaveBeenCalled();
   });
 
