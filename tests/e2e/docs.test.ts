@@ -40,6 +40,7 @@ it('names only commands and flags that there are', () => {
   const faults = lines.flatMap((line) => {
     const words = line
       .replace(/\|\w+|[[\]]/g, '')
+      .replace('POSITION', '1')
       .match(/"[^"]*"|\S+/g)
       .map((word) => word.replaceAll('"', ''));
     try {
@@ -136,7 +137,7 @@ describe('with Wakeline running', () => {
 
     const { items } = await client.events({ kind: 'agent', id: 'clock' });
     const { position } = items.find(({ event }) => event.data.to === 'paused');
-    await prints('--at POSITION', /clock +paused/, { POSITION: String(position) });
+    await prints('--at POSITION', /clock .* paused /, { POSITION: String(position) });
     expect(await clock.kill('SIGINT')).toBe(0);
   });
 

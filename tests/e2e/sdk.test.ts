@@ -18,6 +18,14 @@ describe.each(['url', 'natsUrl'])('through its %s', (key) => {
   const attach = async (agent, options) =>
     attachments[attachments.push(await agent.attach({ url: dev[key], ...options })) - 1];
 
+  it.each(['follow', 'live'])('ends %s if its signal aborts before the stream is open', async (method) => {
+    const stopping = new AbortController();
+    const filter = method === 'live' ? 'agent' : { kind: 'agent' };
+    const first = client[method](filter, { signal: stopping.signal }).next();
+    stopping.abort();
+    expect((await first).done).toBe(true);
+  });
+
   it('gives up the lease if attach fails after it was granted', async () => {
     const agent = make();
     const { register } = client.agents;

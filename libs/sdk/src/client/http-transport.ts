@@ -61,6 +61,8 @@ export class HttpTransport implements Transport {
       ...(state.cursor && { 'last-event-id': state.cursor }),
     };
 
+    // The signal may have aborted while the token was read, and a listener that is added now would never be called.
+    if (signal.aborted) return;
     const connection = new AbortController();
     const disconnect = (): void => connection.abort();
     const maxSilenceMs = MAX_MISSED_KEEP_ALIVES * keepAliveMs;

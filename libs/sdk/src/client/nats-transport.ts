@@ -100,7 +100,11 @@ export class NatsTransport implements Transport {
   }
 
   async *live(kind: string, signal: AbortSignal): AsyncGenerator<HistoryItem> {
-    const nats = await abortable(this.connect(), signal);
+    const nats = await abortable(this.connect(), signal).catch((error: unknown) => {
+      if (!signal.aborted) throw error;
+    });
+    if (!nats || signal.aborted) return;
+
     const subscription = nats.subscribe(`${LIVE_EVENT_SUBJECT_PREFIX}${kind}.*`);
     const unsubscribe = (): void => subscription.unsubscribe();
     signal.addEventListener('abort', unsubscribe);
