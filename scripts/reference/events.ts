@@ -36,9 +36,10 @@ function eventDeclarationsOf(kind: string): string {
 
 function meaningOf(kind: string, event: string, source: string): string {
   const documented = [...source.matchAll(DOCUMENTED_PROPERTY)].find(([, , property]) => property === event);
-  if (!documented?.[1])
+  if (!documented?.[1]) {
     throw new Error(
       `The event ${event} needs a doc comment, inside \`const events = {\` in the folder of the kind ${kind}`,
     );
+  }
   return documented[1].replace(/\s*\n\s*\*?\s*/g, ' ').trim();
 }

@@ -76,8 +76,9 @@ export class Eraser {
     try {
       if (!signal.aborted) await this.erase(kind, id);
     } catch (error) {
-      if (!signal.aborted)
+      if (!signal.aborted) {
         this.environment.logger.warn({ id, error: messageOf(error) }, 'an erasure failed, and will be retried');
+      }
     }
     this.running = undefined;
   }

@@ -1,6 +1,5 @@
-import type { StreamInfo } from '@nats-io/jetstream';
 import type { Finding, SetAsideSummary, ViewStatus } from '@wakeline/domain';
-import { describeLoss, describeSetAside, LOSS_REMEDY } from '@wakeline/log';
+import { describeLoss, describeSetAside, LOSS_REMEDY, type LogInfo } from '@wakeline/log';
 import type { LossReport } from '../storage/loss-check.js';
 import type { Varz } from '../storage/nats-monitor.js';
 import { setAsideOf, type ViewStatuses } from './view-statuses.js';
@@ -13,7 +12,7 @@ const LOW_DISK_BYTES = 256 * 1024 * 1024;
 /** Everything that `wakeline doctor` judges, as lifecycle has collected it. */
 export interface InstallationFacts {
   version: string;
-  stream: Pick<StreamInfo, 'config' | 'state' | 'cluster'>;
+  stream: LogInfo;
   /** What nats-server's monitoring port reports, if that port is set and answers. */
   varz: Varz | undefined;
   check: LossReport;

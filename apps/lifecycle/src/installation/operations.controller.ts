@@ -2,7 +2,6 @@ import { statfs } from 'node:fs/promises';
 import { Controller, Inject } from '@nestjs/common';
 import { KINDS } from '@wakeline/domain';
 import type { Finding, findingsQuery, identityQuery, Kind, viewQueries, ViewStatus } from '@wakeline/domain';
-import { LOG_STREAM } from '@wakeline/log';
 import { Connection, Host, OnQuery, type RequestFor } from '@wakeline/service';
 import { diagnose, type InstallationFacts } from './doctor.js';
 import { Kernel } from '../kernel.js';
@@ -53,7 +52,7 @@ export class OperationsController {
       throw this.storageGuard.fault ?? error;
     });
     const [stream, varz, entityFindings, views, check, disk] = await Promise.all([
-      log.manager.streams.info(LOG_STREAM),
+      log.info(),
       this.monitor.varz(),
       Promise.all(KINDS.map((kind) => this.diagnoseEntities(kind))),
       readViewStatuses(nats),
