@@ -19,8 +19,12 @@ export default defineConfig({
     // The content security policy allows no inline script, so every asset is a file of its own.
     assetsInlineLimit: 0,
     license: { fileName: 'licenses.md' },
-    // The streaming JSON parser loads this module only when it runs in Node.
-    rolldownOptions: { external: ['node:string_decoder'] },
+    rolldownOptions: {
+      // The streaming JSON parser loads this module only when it runs in Node.
+      external: ['node:string_decoder'],
+      // React is a file of its own, so that a browser keeps it in its cache from one release to the next.
+      output: { codeSplitting: { groups: [{ name: 'react', test: /node_modules\/(react|react-dom|scheduler)\// }] } },
+    },
     reportCompressedSize: false,
     chunkSizeWarningLimit: 700,
   },
