@@ -1,4 +1,13 @@
-import { KINDS, QUERIES, documentedRolesOf, type Command, type Kind, type QueryEntry } from '@wakeline/domain';
+import {
+  commandSubject,
+  KINDS,
+  QUERIES,
+  querySubject,
+  documentedRolesOf,
+  type Command,
+  type Kind,
+  type QueryEntry,
+} from '@wakeline/domain';
 import { z } from 'zod';
 import { code, escapeTags, paragraphs } from './markdown.js';
 import { fieldList, fieldTable } from './schema-fields.js';
@@ -32,7 +41,7 @@ function kindSection(name: string): string {
 
 function commandSection(kind: Kind, verb: string, { help, role, input, replyFields }: Command): string {
   const route = `POST /v1/${kind.plural}/{id}/${verb}`;
-  const subject = `wakeline.v1.cmd.${kind.name}.{id}.${verb}`;
+  const subject = commandSubject(kind.name, '{id}', verb);
   return paragraphs(
     `### ${kind.name} ${verb}`,
     `${escapeTags(help)}.`,
@@ -48,11 +57,7 @@ function querySection({ kind, verb, help, role, method, route, input, output, li
   return paragraphs(
     `### ${kind} ${verb}`,
     `${escapeTags(help)}.`,
-    addresses(
-      `${method ?? 'GET'} ${route}`,
-      `wakeline.v1.query.${kind}.${verb}`,
-      documentedRolesOf({ kind, verb, role }),
-    ),
+    addresses(`${method ?? 'GET'} ${route}`, querySubject(kind, verb), documentedRolesOf({ kind, verb, role })),
     isEntityHistory
       ? 'It takes the filters of [`event list`](#event-list), except `kind` and `id`.'
       : fieldTable(input, route.includes('{id}') ? [...COMMON_PARAMETERS, 'id'] : COMMON_PARAMETERS),

@@ -5,7 +5,7 @@ type Schema = z.core.JSONSchema.JSONSchema;
 
 /** A table of an object schema's fields. It is empty if there are none. */
 export function fieldTable(schema: z.ZodType, omitted: readonly string[] = []): string {
-  const rows = fieldsOf(z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }))
+  const rows = fieldsOf(jsonSchemaOf(schema))
     .filter(({ name }) => !omitted.includes(name))
     .map(({ label, field }) => [code(label), typeOf(field), meaningOf(field)]);
   return rows.length > 0 ? table(['Field', 'Type', 'Meaning'], rows) : '';
@@ -13,9 +13,13 @@ export function fieldTable(schema: z.ZodType, omitted: readonly string[] = []): 
 
 /** The names of an object schema's fields, on one line. */
 export function fieldList(schema: z.ZodType): string {
-  return fieldsOf(z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }))
+  return fieldsOf(jsonSchemaOf(schema))
     .map(({ label }) => code(label))
     .join(', ');
+}
+
+function jsonSchemaOf(schema: z.ZodType): Schema {
+  return z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' });
 }
 
 /** The fields of an object, or of each object in a union. An optional field's label ends in `?`. */

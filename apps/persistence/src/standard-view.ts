@@ -1,5 +1,5 @@
 import { Controller, Inject } from '@nestjs/common';
-import { inputFieldsOf, isDeleted, ownerFilterOf, type Kind, type OwnedFilter } from '@wakeline/domain';
+import { hasInputField, isDeleted, ownerFilterOf, type Kind, type OwnedFilter } from '@wakeline/domain';
 import { readPageByTime, entityProjection, toHashedKey, EntityViewRunner, summarizerOf } from '@wakeline/projection';
 import type { Database, EntityTables, KindProjection } from '@wakeline/projection';
 import { hostEntityView, OnQuery } from '@wakeline/service';
@@ -34,7 +34,7 @@ function createdMsOf(kind: Kind, state: unknown): number {
 /** The view of a kind that needs no filters of its own. It answers `get`, and `list` with the newest entity first. */
 export function standardView(kind: Kind, database: Database): ViewModule {
   const { list } = kind.queries;
-  if (list && inputFieldsOf(list.input).some(({ name }) => name === 'at')) {
+  if (list && hasInputField(list.input, 'at')) {
     throw new Error(`The list of ${kind.plural} must omit \`at\`, because the standard view can't list the past`);
   }
 

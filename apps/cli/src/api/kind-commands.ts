@@ -1,6 +1,7 @@
 import {
   agent,
   DEFAULT_POOL,
+  hasInputField,
   inputFieldsOf,
   OrderVerb,
   settings,
@@ -52,7 +53,7 @@ function addQueryVerb(parent: Command, kind: Kind, verb: string, query: Kind['qu
 
 function addDiffVerb(parent: Command, kind: Kind): void {
   const { list } = kind.queries;
-  const canListThePast = list && inputFieldsOf(list.input).some(({ name }) => name === 'at');
+  const canListThePast = list && hasInputField(list.input, 'at');
   const idArgument = canListThePast
     ? new Argument('[id]', `The ${kind.name}'s id (default: all ${kind.plural})`)
     : idArgumentOf(kind);

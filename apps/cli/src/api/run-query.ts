@@ -1,6 +1,6 @@
 import {
   agent,
-  inputFieldsOf,
+  hasInputField,
   settings,
   type HistoryItem,
   type Kind,
@@ -28,7 +28,7 @@ export async function runQuery(kind: Kind, verb: string, input: object, flags: C
   const query = kind.queries[verb];
   const columns = verb === 'list' ? kind.columns : query?.columns;
   const isList = columns !== undefined || verb === 'events';
-  const hasPages = query && inputFieldsOf(query.input).some(({ name }) => name === 'limit');
+  const hasPages = query && hasInputField(query.input, 'limit');
   const shouldReadAll = isList && hasPages && !('limit' in input);
   const result = shouldReadAll
     ? await readAll(client, kind.name, verb, input)

@@ -52,3 +52,8 @@ export function parseFieldText(field: InputField | undefined, text: string): unk
   if (field?.type === 'boolean' && (text === 'true' || text === 'false')) return text === 'true';
   return text;
 }
+
+/** Whether a command's or a query's input has a top-level field of this name. */
+export function hasInputField(input: z.ZodType, name: string): boolean {
+  return inputFieldsOf(input).some((field) => field.name === name);
+}

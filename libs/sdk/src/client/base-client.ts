@@ -2,7 +2,7 @@ import {
   auditTrailQuery,
   conversation,
   exportConversation,
-  inputFieldsOf,
+  hasInputField,
   findCommand,
   findKind,
   findQuery,
@@ -288,7 +288,7 @@ export class BaseClient extends WithKindApis {
 
   /** The position that a query's view must have reached before it answers, or undefined if the query need not wait. */
   private minPositionFor(query: QueryEntry, requestedPosition: number, { stale }: CallOptions): number | undefined {
-    const takesMinPosition = inputFieldsOf(query.input).some(({ name }) => name === 'minPosition');
+    const takesMinPosition = hasInputField(query.input, 'minPosition');
     if (!takesMinPosition) return undefined;
 
     const position = Math.max(requestedPosition, stale ? 0 : this.lastCommandPosition);
