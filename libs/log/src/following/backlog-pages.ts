@@ -32,13 +32,10 @@ export class BacklogPages {
 
   /** The next page after a position. `through` is a position that the log has reached. */
   read(selection: Selection, after: number, through: number): Promise<Page> {
-    const filter = filterOf(selection);
-    if (selection.kind !== undefined && selection.id !== undefined) return this.readEntityPage(filter, after, through);
-
-    const key = `${filter} ${after}`;
+    const key = `${filterOf(selection)} ${after}`;
     let page = this.cache.get(key);
     if (!page) {
-      page = this.reads.runExclusive(() => this.readPageWithConsumer(selection, after, through));
+      page = this.readPage(selection, after, through);
       this.cache.set(key, page);
       page.catch(() => this.cache.delete(key));
     }
@@ -47,6 +44,12 @@ export class BacklogPages {
 
   clear(): void {
     this.cache.clear();
+  }
+
+  private readPage(selection: Selection, after: number, through: number): Promise<Page> {
+    const isOneEntity = selection.kind !== undefined && selection.id !== undefined;
+    if (isOneEntity) return this.readEntityPage(filterOf(selection), after, through);
+    return this.reads.runExclusive(() => this.readPageWithConsumer(selection, after, through));
   }
 
   /** Reads one entry, with no consumer, so that all agents of a large fleet can resume their streams at once. */

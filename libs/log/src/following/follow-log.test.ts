@@ -122,6 +122,15 @@ describe('in memory', () => {
     expect(reads.mock.calls.filter(([, filter]) => filter === logSubject('run', 'idle'))).toEqual([]);
   });
 
+  it("reads an entity's old entry once for all the clients that want it", async () => {
+    const first = await append('agent', 'a');
+    const second = await append('agent', 'a', first);
+    const after = jest.spyOn(log, 'after');
+    const clients = range(0, 50).map(() => reader(0, { isClient: true, kind: 'agent', id: 'a' }));
+    await reach(second, ...clients);
+    expect(after.mock.calls.filter(([, filter]) => filter === logSubject('agent', 'a'))).toHaveLength(2);
+  });
+
   it('does not give a later view an entry that was removed', async () => {
     const first = reader(0);
     await until(() => first.batches > 0);

@@ -179,6 +179,22 @@ it('shares a read among callers in the same tick, but never a read that has alre
   expect([await Promise.all([early, log.end()]), reads.mock.calls.length]).toEqual([[[1, 1, 1], 1], 2]);
 });
 
+it('has few reads open at once, since NATS drops a connection that has too much data waiting', async () => {
+  const ids = Array.from({ length: 200 }, (_, index) => `a${index}`);
+  await Promise.all(ids.map((id) => append(id, 0)));
+  const { streams } = log.manager;
+  const getMessage = streams.getMessage.bind(streams);
+  let open = 0;
+  let mostOpen = 0;
+  jest.spyOn(streams, 'getMessage').mockImplementation((...args) => {
+    mostOpen = Math.max(mostOpen, ++open);
+    return getMessage(...args).finally(() => open--);
+  });
+  const entries = await Promise.all(ids.flatMap((id, index) => [log.last(subject(id)), log.at(index + 1)]));
+  expect(entries.filter(Boolean)).toHaveLength(400);
+  expect(mostOpen).toBe(32);
+});
+
 it('does not pull far ahead of a reader that has stopped', async () => {
   await Promise.all(Array.from({ length: 8000 }, (_, index) => append(`a${index}`, 0)));
   const reader = log.follow(subject('*'), 0, new AbortController().signal);

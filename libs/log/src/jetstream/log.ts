@@ -151,24 +151,31 @@ export class Log extends EventStore {
   }
 
   at(position: number): Promise<Entry | undefined> {
-    return this.read({ seq: position });
+    return this.throttleRead(() => this.read({ seq: position }));
   }
 
-  after(position: number, filter = '>'): Promise<Entry | undefined> {
-    return this.throttleRead(() => this.read({ seq: position + 1, next_by_subj: filter } as MsgRequest));
+  after(position: number, filter?: string): Promise<Entry | undefined> {
+    return this.throttleRead(() => this.readAfter(position, filter));
+  }
+
+  private readAfter(position: number, filter = '>'): Promise<Entry | undefined> {
+    return this.read({ seq: position + 1, next_by_subj: filter } as MsgRequest);
   }
 
   /**
-   * Callers in the same tick share one read. It begins after all of them have called, so its answer is stale for none.
+   * Callers share a read that has not begun yet, so its answer is stale for none of them. A read waits for the end of
+   * the tick, and then for its turn.
    */
   last(filter?: string): Promise<Entry | undefined> {
     const waitingRead = this.sharedReads.get(filter);
     if (waitingRead) return waitingRead;
 
-    const read = new Promise((resolve) => process.nextTick(resolve)).then(() => {
+    const begin = (): Promise<Entry | undefined> => {
       this.sharedReads.delete(filter);
       return this.readLast(filter);
-    });
+    };
+    const endOfTick = new Promise((resolve) => process.nextTick(resolve));
+    const read = endOfTick.then(() => this.throttleRead(begin));
     this.sharedReads.set(filter, read);
     return read;
   }
@@ -188,10 +195,11 @@ export class Log extends EventStore {
    * search whose step doubles while it finds later entries, and halves when it finds none.
    */
   private async searchLastReadable(): Promise<Entry | undefined> {
-    let last = await this.after(0);
+    // This runs within the turn of a `last`. It must not wait for a second turn, which might never come.
+    let last = await this.readAfter(0);
     let step = 1;
     while (last && step >= 1) {
-      const later = await this.after(last.position + step - 1);
+      const later = await this.readAfter(last.position + step - 1);
       last = later ?? last;
       step = later ? step * 2 : step / 2;
     }
