@@ -10,6 +10,7 @@ import {
   startNats,
   until,
   write,
+  writeAs,
   EMBEDDED_WORKER,
   dataWithEmptyViews,
 } from '@testing';
@@ -81,6 +82,16 @@ describe.each(DATABASES)('on %s', (_, open) => {
     await expect(runner.assertEntityIsReadable('agent', 'bad')).rejects.toThrow(/is quarantined.*position 2/);
     await expect(runner.assertEntityIsReadable('agent', 'good')).resolves.toBeUndefined();
     expect([(await runner.status()).quarantinedCount, runner.unready]).toEqual([2, undefined]);
+  });
+
+  it('keeps a quarantine while it may have skipped more messages than it lists', async () => {
+    const runner = start(tally());
+    const subject = logSubject('agent', 'bad');
+    await write(log, 'bad', ...lifeOf('bad', 1));
+    for (let count = 0; count < 101; count++) await log.js.publish(subject, 'x');
+    const removals = upTo(100).map((index) => ['removed', { position: index + 1, subject, sha256: '', size: 1 }]);
+    await rows(runner, await writeAs('system', log, 'main', ...removals));
+    await expect(runner.assertEntityIsReadable('agent', 'bad')).rejects.toThrow(/more than 100.*wakeline rebuild/);
   });
 
   it('stalls visibly at an event of a newer release', async () => {

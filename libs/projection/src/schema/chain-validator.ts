@@ -5,6 +5,8 @@ import type { TableWriter } from './table-writer.js';
 
 /** A quarantined entity's row lists no more than this many skipped messages. */
 const MAX_SKIPPED_MESSAGES = 100;
+/** No message has this position, so no removal takes an item with this position off the list. */
+const NO_POSITION = 0;
 /** The rough size of a row in the cache, without its quarantine. */
 const HEAD_ROW_BYTES = 200;
 const MAX_KEY_CHARS = 300;
@@ -92,7 +94,11 @@ export class ChainValidator {
 
   private recordSkipped(subject: string, message: SkippedMessage): void {
     const head = this.heads.get(subject);
-    const skipped = [...skippedMessagesOf(head?.quarantine), message].slice(0, MAX_SKIPPED_MESSAGES);
+    const skipped = skippedMessagesOf(head?.quarantine);
+    const hasOverflowed = skipped.some(([position]) => position === NO_POSITION);
+    if (hasOverflowed) return;
+
+    skipped.push(skipped.length < MAX_SKIPPED_MESSAGES ? message : overflowOf(subject));
     const quarantine = JSON.stringify(skipped);
     this.heads.set(subject, { position: 0, revision: 0, hash: '', ...head, subject, quarantine });
   }
@@ -117,6 +123,12 @@ export class ChainValidator {
     const rows = await this.tables.find('heads', 'subject', uncached);
     for (const row of rows) this.heads.set(row.subject, row);
   }
+}
+
+/** Stands for the skipped messages that are not listed. The view can't tell when the last of them has been removed. */
+function overflowOf(subject: string): SkippedMessage {
+  const advice = 'once all are removed, run `wakeline rebuild`';
+  return [NO_POSITION, `more than ${MAX_SKIPPED_MESSAGES} messages on ${subject} were skipped; ${advice}`];
 }
 
 /**
