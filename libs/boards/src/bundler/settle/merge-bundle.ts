@@ -19,7 +19,7 @@ export async function mergeBundle(round: Round, bundle: OpenBundle): Promise<Pas
   }
 
   // The board refuses this command if the lease is lost or an item was taken out of the bundle. While the bundle waits
-  // for `merge`, the board lets no item be taken out.
+  // for `merge` or `forge`, the board lets no item be taken out.
   await bundle.revise(bundle.record.waitsFor === 'forge' ? {} : { waitsFor: 'merge' });
 
   const baseTipBefore = clone.baseTip;

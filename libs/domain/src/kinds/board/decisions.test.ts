@@ -178,6 +178,9 @@ describe('bundles', () => {
     const lease = leaseIdOf(given);
     given.do('bundle', bundleInput(given, ['1', '2'])).do('revise', { lease, bundle: 1, waitsFor: 'merge' });
     expect(given.when('remove', { item: '1' }).reason).toBe('merging');
+    given.do('revise', { lease, bundle: 1, waitsFor: 'forge' });
+    expect(given.when('remove', { item: '1' }).reason).toBe('merging');
+    expect(given.when('remove', { item: '1', trigger: 'closed' }).outcome).toBe('emit');
 
     given.do('revise', { lease, bundle: 1, waitsFor: 'checks' }).do('remove', { item: '1' });
     expect(given.state.items).toMatchObject([{ item: '2', state: 'landed' }]);

@@ -267,3 +267,8 @@ export function bundleTimeMs(
   const nextRound = Math.ceil((landedMs - createdMs) / bundleEveryMs);
   return createdMs + nextRound * bundleEveryMs;
 }
+
+/** Whether the bundler may be pushing a bundle's merge at this moment. While it waits for the forge, it retries. */
+export function mayBeMerging({ lease }: BoardRecord, { waitsFor }: Bundle): boolean {
+  return lease !== null && (waitsFor === 'merge' || waitsFor === 'forge');
+}

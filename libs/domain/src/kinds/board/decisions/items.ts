@@ -3,7 +3,7 @@ import { emit, refuse, unchanged, type DecisionContext } from '../../../core/ind
 import type { BoardDecision } from '../events.js';
 import type { AddItemInput, EditItemInput, RemoveItemInput, UnparkItemInput } from '../inputs.js';
 import { findOpenItem, refuseNoOpenItem } from '../items.js';
-import { BOARD_LIMITS, isItemClosed, type BoardRecord } from '../state.js';
+import { BOARD_LIMITS, isItemClosed, mayBeMerging, type BoardRecord } from '../state.js';
 
 const FINGERPRINT_CHARS = 12;
 
@@ -43,9 +43,13 @@ export function removeItem(board: BoardRecord, input: RemoveItemInput): BoardDec
   const item = findOpenItem(board, input.item);
   if (!item) return refuseNoOpenItem(board, input.item);
 
-  // The bundler, which holds the board's lease, may be pushing the item's merge at this moment.
-  const isBeingMerged = board.bundles.some(({ bundle, waitsFor }) => bundle === item.bundle && waitsFor === 'merge');
-  if (board.lease && isBeingMerged) return refuse('merging', `${input.item} is being merged`);
+  const bundle = board.bundles.find(({ bundle }) => bundle === item.bundle);
+  // The bundler removes an item between two tries of a merge, so its own removal can't cross the push.
+  const isBetweenTries = input.trigger !== 'operator' && bundle?.waitsFor === 'forge';
+  if (bundle && mayBeMerging(board, bundle) && !isBetweenTries) {
+    const advice = 'If the merge is stuck, close its pull request, or stop the bundler';
+    return refuse('merging', `${input.item} is being merged. ${advice}`);
+  }
 
   return emit({ name: 'removed', data: input });
 }

@@ -2,7 +2,7 @@
 import { emit, refuse, unchanged, type Refusal } from '../../../core/index.js';
 import type { BoardDecision } from '../events.js';
 import type { ApproveBundleInput, RejectBundleInput } from '../inputs.js';
-import type { BoardRecord, Bundle } from '../state.js';
+import { mayBeMerging, type BoardRecord, type Bundle } from '../state.js';
 import { refuseNoOpenBundle } from './bundler.js';
 
 const MAX_BUNDLES_IN_REFUSAL = 20;
@@ -27,10 +27,8 @@ export function rejectBundle(board: BoardRecord, input: RejectBundleInput): Boar
   const bundleOrRefusal = findReviewedBundle(board, input, 'close');
   if ('outcome' in bundleOrRefusal) return bundleOrRefusal;
 
-  const { bundle, waitsFor, origin } = bundleOrRefusal;
-  // In either of these waits, the bundler that holds the lease may be pushing the merge at this moment.
-  const mayBeMerging = waitsFor === 'merge' || waitsFor === 'forge';
-  if (board.lease && mayBeMerging) return refuse('merging', `Bundle ${bundle} is being merged`);
+  const { bundle, origin } = bundleOrRefusal;
+  if (mayBeMerging(board, bundleOrRefusal)) return refuse('merging', `Bundle ${bundle} is being merged`);
 
   const note = input.note ? `: ${input.note}` : '';
   return emit({ name: 'rejected', data: { bundle, failure: `A person rejected bundle ${bundle}${note}` } }, origin);
