@@ -26,7 +26,10 @@ const NEST = { regex: '^@nestjs/', message: 'The SDK and the worker run without 
 
 /** Packages that a project with each tag must not import. */
 const BARRED = {
-  'scope:domain': { regex: '^(?!(zod|ms)$|\\.)', message: 'The domain is pure: it imports only zod and ms.' },
+  'scope:domain': {
+    regex: '^(?!(zod|ms|croner)$|\\.)',
+    message: 'The domain is pure: it imports only zod, ms and croner.',
+  },
   'scope:sdk': NEST,
   'scope:worker': NEST,
   'scope:models': NEST,

@@ -174,6 +174,7 @@ groups:
             or label_replace(absent(wakeline_personas_view_writer == 1), "view", "personas", "", "")
             or label_replace(absent(wakeline_projects_view_writer == 1), "view", "projects", "", "")
             or label_replace(absent(wakeline_runs_view_writer == 1), "view", "runs", "", "")
+            or label_replace(absent(wakeline_schedules_view_writer == 1), "view", "schedules", "", "")
             or label_replace(absent(wakeline_audit_view_writer == 1), "view", "audit", "", "")
         # end
         for: 2m
@@ -192,6 +193,7 @@ groups:
             or max(wakeline_personas_view_lag_events) > 10000
             or max(wakeline_projects_view_lag_events) > 10000
             or max(wakeline_runs_view_lag_events) > 10000
+            or max(wakeline_schedules_view_lag_events) > 10000
             or max(wakeline_audit_view_lag_events) > 10000
         # end
         for: 10m
@@ -210,6 +212,7 @@ groups:
             or max(wakeline_personas_view_stalled) == 1
             or max(wakeline_projects_view_stalled) == 1
             or max(wakeline_runs_view_stalled) == 1
+            or max(wakeline_schedules_view_stalled) == 1
             or max(wakeline_audit_view_stalled) == 1
         # end
         for: 5m
@@ -229,6 +232,7 @@ groups:
             or max(wakeline_personas_view_set_aside) == 1
             or max(wakeline_projects_view_set_aside) == 1
             or max(wakeline_runs_view_set_aside) == 1
+            or max(wakeline_schedules_view_set_aside) == 1
             or max(wakeline_audit_view_set_aside) == 1
         # end
         labels: { severity: critical }
@@ -246,6 +250,7 @@ groups:
             or max(wakeline_personas_view_quarantined) > 0
             or max(wakeline_projects_view_quarantined) > 0
             or max(wakeline_runs_view_quarantined) > 0
+            or max(wakeline_schedules_view_quarantined) > 0
             or max(wakeline_audit_view_quarantined) > 0
         # end
         for: 1m

@@ -36,7 +36,7 @@ export class Given<State> {
   when(verb: string, input: object = {}): Decision | undefined {
     const { kind, state, id, facts } = this;
     const context = { id, nowMs: START_MS + this.ms, via: 'nats', facts, ...this.who } as const;
-    if (verb === 'fire') return state ? fireTimer(kind.timers?.(state) ?? [], context.nowMs) : undefined;
+    if (verb === 'fire') return state ? fireTimer(kind.timers?.(state) ?? [], context) : undefined;
     if (verb === 'expire') {
       const { lease, restore } = input as { lease: string; restore?: Cause };
       return state ? kind.lease?.expire(state, lease, restore) : undefined;

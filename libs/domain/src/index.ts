@@ -94,6 +94,8 @@ export * from './kinds/run/phases.js';
 export * from './kinds/run/records.js';
 export { runStateOf, type RunRecord } from './kinds/run/state.js';
 export { RunSummary } from './kinds/run/summary.js';
+export { FiringOutcome, type ScheduleRecord } from './kinds/schedule/state.js';
+export { ScheduleSummary, startOf } from './kinds/schedule/summary.js';
 export { mergeSettings } from './kinds/settings/decisions.js';
 export { SettingsSummary, type SettingsRecord } from './kinds/settings/state.js';
 export * from './kinds/settings/validation.js';

@@ -42,6 +42,7 @@ export type {
   RunData,
   RunEventName,
   RunSummary,
+  ScheduleSummary,
   SettingsSummary,
   StreamItem,
   TokenSummary,

@@ -6,7 +6,8 @@ export const EVENT_COLUMNS = ['position', 'time', 'entity', 'event', 'by', 'deta
 
 const MAX_REASON_CHARS = 2 * MAX_CELL_CHARS;
 /** Events from these sources can hold megabytes of text, which other verbs show in full. */
-const SOURCES_WITH_LONG_TEXTS = /^\/(conversations|personas|feedback|projects|runs|blueprints|memories|boards)\//;
+const SOURCES_WITH_LONG_TEXTS =
+  /^\/(conversations|personas|feedback|projects|runs|schedules|blueprints|memories|boards)\//;
 
 /** Formats an event as one row of a table, with a cell for each of `EVENT_COLUMNS`. */
 export function eventCellsOf({ position, event }: HistoryItem): string[] {

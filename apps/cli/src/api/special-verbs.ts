@@ -1,6 +1,7 @@
-import { run } from '@wakeline/domain';
+import { inputFieldsOf, run } from '@wakeline/domain';
 import type { Command } from 'commander';
 import { BOARD_VERBS } from '../boards/commands.js';
+import { addFieldFlags } from '../field-flags.js';
 import { collectValues } from '../flags.js';
 import { keepNumberSpellings, withNumberSpellings } from '../runs/context.js';
 import type { SpecialVerb } from './special-verb.js';
@@ -48,6 +49,23 @@ const RUN_VERBS: VerbsByName = {
   },
 };
 
+const SCHEDULE_VERBS: VerbsByName = {
+  set: {
+    addOptions(command) {
+      const runFields = inputFieldsOf(run.commands.start.input);
+      addFieldFlags(
+        command,
+        runFields.filter(({ name }) => name === 'blueprint' || name === 'context'),
+      );
+      keepNumberSpellings(command);
+    },
+    run: async (...args) => (await import('../runs/schedules.js')).setSchedule(...args),
+  },
+  times: {
+    run: async (...args) => (await import('../runs/schedules.js')).printTimes(...args),
+  },
+};
+
 const PERSONA_VERBS: VerbsByName = {
   backstory: {
     addOptions: addNoWaitOption,
@@ -92,6 +110,7 @@ export const SPECIAL_VERBS: Record<string, VerbsByName> = {
   feedback: FEEDBACK_VERBS,
   project: PROJECT_VERBS,
   run: RUN_VERBS,
+  schedule: SCHEDULE_VERBS,
   blueprint: BLUEPRINT_VERBS,
   board: BOARD_VERBS,
 };

@@ -116,16 +116,18 @@ export class Sweeper {
   }
 
   private async fireTimer(kind: Kind, id: string): Promise<void> {
-    const decide = (state: unknown, _: unknown, { nowMs }: DecisionContext): Decision =>
-      fireTimer(kind.timers?.(state) ?? [], nowMs);
-    await this.dependencies.writer.execute({
+    const decide = (state: unknown, _: unknown, context: DecisionContext): Decision =>
+      fireTimer(kind.timers?.(state) ?? [], context);
+    const { writer, outboxes } = this.dependencies;
+    const { event } = await writer.execute({
       kind,
       id,
       verb: 'fire',
-      command: { decide },
+      command: { decide, facts: kind.timerFacts },
       input: {},
       origin: SWEEPER_ORIGIN,
     });
+    if (event && kind.outbox) outboxes.wake(kind, id);
   }
 
   private isSilent(kind: Kind, { id, lease }: WatchedEntity): boolean {

@@ -60,6 +60,6 @@ export class QueriesController {
   async answer({ action, input }: RequestFor<{ input: typeof QueryInput }>): Promise<object | undefined> {
     const { entities, reader } = this.kernel;
     await entities.checkPosition(input.minPosition);
-    return findQuery(`${action.kind}.${action.verb}`).answer?.(input, reader);
+    return findQuery(`${action.kind}.${action.verb}`).answer?.(input, reader, Date.now());
   }
 }

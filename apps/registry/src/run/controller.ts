@@ -18,7 +18,16 @@ export class RunsController {
   list({ input }: RequestFor<Queries['list']>): Promise<object> {
     return this.view.read(input.minPosition, (db) => {
       let query = db.selectFrom('entities').select(['id', 'json']);
-      for (const column of ['agent', 'blueprint', 'pool', 'phase', 'state', 'outcome', 'complete'] as const) {
+      for (const column of [
+        'agent',
+        'blueprint',
+        'schedule',
+        'pool',
+        'phase',
+        'state',
+        'outcome',
+        'complete',
+      ] as const) {
         if (input[column] !== undefined) query = query.where(column, '=', input[column]);
       }
       // `rcId` names the release or change that a run is part of. The column holds its hash.

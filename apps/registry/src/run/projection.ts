@@ -10,6 +10,7 @@ import {
 import { SQL_VIEWS } from './sql-views.js';
 
 interface Columns extends Record<'agent' | 'blueprint' | 'pool' | 'rc' | 'phase' | 'state', string> {
+  schedule: string | null;
   outcome: string | null;
   complete: boolean;
   started_ms: number;
@@ -22,12 +23,13 @@ const KEYS_PER_EVENT = 2 ** 14;
 
 const runRows = entityProjection<RunRecord, Columns>({
   kind: run,
-  version: 1,
+  version: 2,
   columns: `agent text not null, blueprint text not null, pool text not null, rc text not null, phase text not null,
-    state text not null, outcome text, complete boolean not null, started_ms bigint not null`,
+    state text not null, outcome text, complete boolean not null, started_ms bigint not null, schedule text`,
   columnsOf: (record) => ({
     agent: record.agent,
     blueprint: record.blueprint.id,
+    schedule: record.schedule,
     pool: record.pool,
     // `rcId` names the release or change that the run is part of.
     rc: toHashedKey(record.rcId),
@@ -40,6 +42,7 @@ const runRows = entityProjection<RunRecord, Columns>({
   indexes: [
     ...['', 'agent, ', 'blueprint, ', 'rc, '].map((prefix) => `create index on entities (${prefix}started_ms, id)`),
     "create index on entities (state, pool, started_ms, id) where state <> 'ended'",
+    'create index on entities (schedule, started_ms, id) where schedule is not null',
   ],
   tagsOf: () => [],
 });

@@ -50,6 +50,8 @@ export const SQL_VIEWS = {
     'started_by',
     'started_at timestamptz',
     'ended_at timestamptz',
+    'schedule_id text schedule',
+    'scheduled_at timestamptz',
   ]),
   planning_log: select(
     'parts',

@@ -5,6 +5,7 @@ export * from './blob-upload.js';
 export * from './command.js';
 export * from './content.js';
 export * from './decision.js';
+export * from './duration.js';
 export * from './effects.js';
 export * from './erasure.js';
 export * from './event-queries.js';

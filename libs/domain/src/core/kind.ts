@@ -4,6 +4,7 @@ import type { Change } from './decision.js';
 import type { Effects, CommandResult } from './effects.js';
 import { ERASED_EVENT, type Erasure } from './erasure.js';
 import type { CloudEvent } from './event.js';
+import type { Fact } from './facts.js';
 import type { Finding } from './finding.js';
 import type { LeaseRules } from './lease.js';
 import type { Outbox } from './outbox.js';
@@ -42,6 +43,8 @@ export interface Kind<State = unknown> {
   lease?: Pick<LeaseRules<State>, 'grantedBy' | 'of' | 'expire'>;
   /** The decisions that a state schedules for later. */
   timers?(state: State): Timer[];
+  /** What the timers' decisions need to know from outside the entity. */
+  timerFacts?: Record<string, Fact>;
   outbox?: Outbox<State>;
   erasure?: Erasure<State>;
 

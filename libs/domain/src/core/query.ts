@@ -32,7 +32,7 @@ export interface Query {
   /** For a list that takes `at`: whether an entity's summary passes the input's filters. */
   matches?(summary: unknown, input: unknown): boolean;
   /** For a query of lifecycle's, other than `get` and `list`: computes the answer from the log. */
-  answer?(input: unknown, reader: DomainReader): Promise<object>;
+  answer?(input: unknown, reader: DomainReader, nowMs: number): Promise<object>;
 }
 
 /** One page of a list. Pass `next` as `cursor` to get the next page. Only a `next` of null ends the list. */

@@ -9,6 +9,7 @@ export { memory } from './memory/kind.js';
 export { persona } from './persona/kind.js';
 export { project } from './project/kind.js';
 export { run } from './run/kind.js';
+export { schedule } from './schedule/kind.js';
 export { settings } from './settings/kind.js';
 export { system } from './system/kind.js';
 export { token } from './token/kind.js';

@@ -27,7 +27,7 @@ export function buildScopes(
   inheritedWorkingMemory: object,
 ): Scopes {
   const id = entityIdOf(progress.firstEvent);
-  const { rcId, agent, goal } = progress.initialized;
+  const { rcId, agent, goal, scheduledAt } = progress.initialized;
 
   const working = Object.assign(createDictionary<unknown>(), inheritedWorkingMemory);
   for (const [step, { status, output }] of Object.entries(progress.results)) {
@@ -39,7 +39,7 @@ export function buildScopes(
       memory.key ? [[memory.key, textOf(memory)] as const] : [],
     );
     return {
-      run: { id, rcId, agent },
+      run: { id, rcId, agent, ...(scheduledAt && { scheduledAt }) },
       goal,
       context: progress.context,
       steps: progress.resultsAsTyped,

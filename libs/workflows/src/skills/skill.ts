@@ -53,8 +53,11 @@ export interface FunctionSkill extends StepPolicy {
 
 /** The second argument of a skill's function and of a hook: what it may know of its run, and a way to ask a model. */
 export interface SkillContext {
-  /** The run's id, the id of the release or change that the run is part of (`rcId`), and the id of its agent. */
-  run: { id: string; rcId: string; agent: string };
+  /**
+   * The run's id, the id of the release or change that the run is part of (`rcId`), and the id of its agent. A run that
+   * a schedule started also has the time that it was scheduled for.
+   */
+  run: { id: string; rcId: string; agent: string; scheduledAt?: string };
   /** What the run is meant to achieve. */
   goal: string;
   /** The id of this step. */

@@ -186,6 +186,10 @@ export const events = {
     budget: Budget.loose(),
     /** This is present only for a rerun. */
     from: RerunOrigin.optional(),
+    /** This is present only if a schedule started the run. */
+    schedule: z.string().optional(),
+    /** This is the time of the schedule's firing. A rerun inherits it. */
+    scheduledAt: Time.optional(),
     /** A hash of the command's input, by which a retry of the command is recognised. */
     fingerprint: z.string(),
   }),

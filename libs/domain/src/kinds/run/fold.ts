@@ -31,13 +31,15 @@ export function fold(before: RunRecord | undefined, change: RunChange, event: Cl
 /** The API's summary of a run shows its fields in the order that they have here. */
 function initialState(data: RunData<'initialized'>, event: CloudEvent): RunRecord {
   // The definition and the context can be large, so they stay in the event, and out of the state.
-  const { definition: _, context: __, from = null, ...settings } = data;
+  const { definition: _, context: __, from = null, schedule = null, scheduledAt = null, ...settings } = data;
   return {
     id: entityIdOf(event),
     phase: 'initialized',
     outcome: null,
     ...settings,
     from,
+    schedule,
+    scheduledAt,
     step: null,
     stepsDone: 0,
     stepCount: null,

@@ -21,33 +21,36 @@ import { RunState } from './summary.js';
 const MAX_CONTEXT_BYTES = 64 * 1024;
 const TOO_LARGE_MESSAGE = `must be at most ${MAX_CONTEXT_BYTES / 1024} KiB as JSON`;
 
-export const StartRunInput = z
-  .strictObject({
-    blueprint: Id.optional().describe('The id of a published blueprint'),
-    version: z.int().min(1).optional().describe("The blueprint's version; by default the current version"),
-    goal: Goal.optional().describe("Replaces the blueprint's goal"),
-    agent: Id.optional().describe("Replaces the blueprint's agent"),
-    context: z
-      .record(z.string(), z.unknown())
-      .refine((context) => jsonBytes(context) <= MAX_CONTEXT_BYTES, TOO_LARGE_MESSAGE)
-      .optional()
-      .describe("Values for the blueprint's references to context"),
-    asTyped: z
-      .strictObject({ context: z.unknown() })
-      .refine((asTyped) => jsonBytes(asTyped) <= MAX_CONTEXT_BYTES, TOO_LARGE_MESSAGE)
-      .optional()
-      .describe('The original spelling of numbers such as 3.10, as texts in their places in context'),
-    rcId: Name.optional().describe("A release or change that the run is part of; by default the run's own id"),
-    persistent: z.boolean().optional().describe("Keep the run's working memory for the agent's next run"),
-    budget: Budget.optional().describe("Limits on tokens, steps or timeMs, which replace the blueprint's limits"),
-    pool: Id.optional().describe(`The pool of workers that executes the run; ${DEFAULT_POOL} unless given`),
-    from: Id.optional().describe(
-      'A failed or cancelled run to repeat. Fields that are not given are taken from that run',
-    ),
-    step: Key.optional().describe('With from: the first step to run again; by default the step where that run stopped'),
-  })
-  .refine(({ blueprint, from }) => blueprint ?? from, { path: ['blueprint'], message: 'is required' })
-  .refine(({ step, from }) => !step || from, { path: ['step'], message: 'is only for a run that has from' });
+/** The fields of `start`, without the rules that tie them together. */
+export const StartRunFields = z.strictObject({
+  blueprint: Id.optional().describe('The id of a published blueprint'),
+  version: z.int().min(1).optional().describe("The blueprint's version; by default the current version"),
+  goal: Goal.optional().describe("Replaces the blueprint's goal"),
+  agent: Id.optional().describe("Replaces the blueprint's agent"),
+  context: z
+    .record(z.string(), z.unknown())
+    .refine((context) => jsonBytes(context) <= MAX_CONTEXT_BYTES, TOO_LARGE_MESSAGE)
+    .optional()
+    .describe("Values for the blueprint's references to context"),
+  asTyped: z
+    .strictObject({ context: z.unknown() })
+    .refine((asTyped) => jsonBytes(asTyped) <= MAX_CONTEXT_BYTES, TOO_LARGE_MESSAGE)
+    .optional()
+    .describe('The original spelling of numbers such as 3.10, as texts in their places in context'),
+  rcId: Name.optional().describe("A release or change that the run is part of; by default the run's own id"),
+  persistent: z.boolean().optional().describe("Keep the run's working memory for the agent's next run"),
+  budget: Budget.optional().describe("Limits on tokens, steps or timeMs, which replace the blueprint's limits"),
+  pool: Id.optional().describe(`The pool of workers that executes the run; ${DEFAULT_POOL} unless given`),
+  from: Id.optional().describe(
+    'A failed or cancelled run to repeat. Fields that are not given are taken from that run',
+  ),
+  step: Key.optional().describe('With from: the first step to run again; by default the step where that run stopped'),
+});
+
+export const StartRunInput = StartRunFields.refine(({ blueprint, from }) => blueprint ?? from, {
+  path: ['blueprint'],
+  message: 'is required',
+}).refine(({ step, from }) => !step || from, { path: ['step'], message: 'is only for a run that has from' });
 export type StartRunInput = z.output<typeof StartRunInput>;
 
 export const CancelRunInput = z.strictObject({
@@ -89,6 +92,7 @@ export const ReleaseRunInput = LeaseInput.extend({
 export const RunFilter = PageInput.omit({ at: true }).extend({
   agent: Id.optional().describe('Only runs of this agent'),
   blueprint: Id.optional().describe('Only runs of this blueprint'),
+  schedule: Id.optional().describe('Only runs that this schedule started'),
   pool: Id.optional().describe('Only runs of this pool'),
   rcId: Name.optional().describe('Only runs of this release or change'),
   phase: Phase.optional().describe('Only runs in this phase'),

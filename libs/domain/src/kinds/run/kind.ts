@@ -80,7 +80,7 @@ export const run = defineKind({
   help: 'Run a blueprint, and look into runs',
   events,
   openingEvent: 'initialized',
-  foldVersion: 2,
+  foldVersion: 3,
   fold,
   summary: RunSummary,
   summarize,

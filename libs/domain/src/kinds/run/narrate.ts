@@ -58,8 +58,9 @@ export function whyRequeued(trigger: string): string {
   return REQUEUE_REASONS[trigger] ?? trigger;
 }
 
-function describeStart({ blueprint, agent, from }: RunData<'initialized'>): string {
+function describeStart({ blueprint, agent, from, schedule }: RunData<'initialized'>): string {
   const started = `was started from version ${blueprint.version} of ${blueprint.id}, for the agent ${agent}`;
+  if (schedule) return `${started}, by the schedule ${schedule}`;
   if (!from) return started;
   return `${started}, to repeat ${from.run} from ${from.step ?? 'its reflection'}`;
 }

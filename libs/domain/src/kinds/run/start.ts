@@ -1,6 +1,14 @@
 // The decisions of the run command `start`. A run starts from a version of a blueprint. With `from` it is a rerun:
 // a new run that continues a failed or cancelled one, which is called its source.
-import { DEFAULT_POOL, emit, refuse, unchanged, type DecisionContext, type Refusal } from '../../core/index.js';
+import {
+  DEFAULT_POOL,
+  emit,
+  refuse,
+  unchanged,
+  type Cause,
+  type DecisionContext,
+  type Refusal,
+} from '../../core/index.js';
 import type { Blueprint } from '../blueprint/definition.js';
 import { stringifyWithLiterals, parseWithLiterals, withLiterals } from '../blueprint/literal.js';
 import type { RerunOrigin, RunData, RunDecision } from './events.js';
@@ -12,11 +20,15 @@ import type { RunRecord } from './state.js';
 const DEFAULT_TOKEN_BUDGET = 1_000_000;
 const MAX_SHOWN_STEPS = 20;
 
+/** The input of `start`. Only a schedule can give `firing`, because the API's schema has no such field. */
+export interface RunStart extends StartRunInput {
+  firing?: { schedule: string; time: string; cause: Cause };
+}
+
+export type StartFacts = { startingPoint: StartingPoint; inputHash: string };
+
 /** Starts a run. Each of its settings comes from the input, or else from the source run, or else from the blueprint. */
-export function start(
-  input: StartRunInput,
-  { id, facts }: DecisionContext<{ startingPoint: StartingPoint; inputHash: string }>,
-): RunDecision {
+export function start(input: RunStart, { id, facts }: DecisionContext<StartFacts>): RunDecision {
   const { blueprintId, version, source } = facts.startingPoint;
   if (input.from && !source) return refuse('unknown_run', `There is no run ${input.from}`, 'not_found');
   if (!version) return refuseUnknownBlueprint(blueprintId, input.version);
@@ -39,9 +51,11 @@ export function start(
     persistent: input.persistent ?? inherited?.persistent ?? false,
     budget: { tokens: DEFAULT_TOKEN_BUDGET, ...inherited?.budget, ...blueprintBudget, ...input.budget },
     from: source && rerunOriginOf(source, input.step),
+    schedule: input.firing?.schedule,
+    scheduledAt: input.firing?.time ?? inherited?.scheduledAt,
     fingerprint: facts.inputHash,
   };
-  return emit({ name: 'initialized', data }, source?.run.origin);
+  return emit({ name: 'initialized', data }, input.firing?.cause ?? source?.run.origin);
 }
 
 /** Decides a `start` whose id exists already. A retry with the same input changes nothing, and the rest are refused. */
@@ -54,7 +68,7 @@ export function startAgain(
   return refuse('exists', `There already is another run ${id}; use another id`);
 }
 
-function refuseUnknownBlueprint(id: string | undefined, version: number | undefined): Refusal {
+export function refuseUnknownBlueprint(id: string | undefined, version: number | undefined): Refusal {
   const missing = version ? `version ${version} of the blueprint ${id}` : `blueprint ${id}`;
   const detail = `There is no ${missing}; add it with \`wakeline blueprint publish FILE\``;
   return refuse('unknown_blueprint', detail, 'not_found');

@@ -79,5 +79,8 @@ export function provenanceOf(run: RunProgress): Provenance | null {
 export function summarize(run: RunRecord): RunSummary {
   const { origin, fingerprint, lease, attempts, agentHash, verdict, complete, id, phase, outcome, ...shownFields } =
     run;
-  return { id, phase, outcome, state: runStateOf(run), ...shownFields, provenance: provenanceOf(run) };
+  // A view that is still being rebuilt has rows without these two fields.
+  const { schedule = null, scheduledAt = null } = run;
+  const provenance = provenanceOf(run);
+  return { id, phase, outcome, state: runStateOf(run), ...shownFields, schedule, scheduledAt, provenance };
 }

@@ -21,6 +21,8 @@ export const RunSummary = z.object({
   rcId: z.string().describe("The release or change that the caller named, or else the run's own id"),
   persistent: z.boolean().describe("Whether the run passes its working memory on to the agent's next run"),
   from: RerunOrigin.nullable().describe('The run that this run repeats, and from which step'),
+  schedule: z.string().nullable().describe('The schedule that started the run'),
+  scheduledAt: Time.nullable().describe('The time that the run was scheduled for'),
   step: z.string().nullable().describe('The step that the run has reached'),
   stepsDone: z.int(),
   stepCount: z.int().nullable().describe('Null until the run has a plan'),

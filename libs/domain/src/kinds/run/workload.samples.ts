@@ -11,7 +11,7 @@ export async function act({ client, random, recentId }) {
 
 /** Sends the one command that takes a run one step further. */
 async function sendNextCommand({ client, random, pause }, run, lease) {
-  const { id, phase, stepCount, stepsDone: index, provenance } = run;
+  const { id, phase, stepCount, stepsDone: index, provenance, blueprint } = run;
   const advance = (to) => client.runs.advance(id, { lease, to });
   if (phase === 'initialized') return advance('loaded');
   if (phase === 'loaded') return advance('planning');
@@ -31,7 +31,7 @@ async function sendNextCommand({ client, random, pause }, run, lease) {
   if (phase === 'executing') return advance('reflecting');
   if (phase === 'reflecting' && !provenance) return client.runs.reflect(id, { lease, ...REFLECTION });
   if (phase !== 'reflecting') return advance('terminated');
-  await client.blueprints.record(BLUEPRINT.id, { run: id });
+  await client.blueprints.record(blueprint.id, { run: id });
   return advance('persisted');
 }
 
@@ -57,9 +57,9 @@ export function checkEvent({ name, data }, earlier) {
   return isFinished ? `runs the finished step ${data.step} again` : undefined;
 }
 
-export function checkSettled({ id, state, outcome }, _, history) {
+export function checkSettled({ id, state, outcome, blueprint }, _, history) {
   if (state !== 'ended') return `is still ${state}`;
-  const uses = history.eventsOf('blueprint', BLUEPRINT.id).filter(({ data }) => data.provenance?.run === id);
+  const uses = history.eventsOf('blueprint', blueprint.id).filter(({ data }) => data.provenance?.run === id);
   const isCountedOnce = outcome === 'succeeded' ? uses.length === 1 : uses.length <= 1;
   return isCountedOnce ? undefined : `is in its blueprint's record ${uses.length} times`;
 }
