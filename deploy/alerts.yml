@@ -163,6 +163,26 @@ groups:
         annotations:
           summary: '{{ $value }} items of {{ $labels.board }} are parked. Mend and unpark them, or remove them.'
 
+      - alert: WakelineScheduleFiringsLost
+        expr: max by (schedule) (increase(wakeline_schedule_firings_total{outcome=~"missed|failed"}[1h])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: Firings of {{ $labels.schedule }} started no run. `wakeline schedule events {{ $labels.schedule }}` says why.
+
+      - alert: WakelineScheduleNotStarting
+        expr: |
+          max by (schedule) (increase(wakeline_schedule_firings_total{outcome="skipped"}[6h])) > 0
+            and max by (schedule) (increase(wakeline_schedule_firings_total{outcome="started"}[6h])) == 0
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.schedule }} skips its firings, because its last run has not ended. See what that run waits for.'
+
+      - alert: WakelineScheduleOverdue
+        expr: max by (schedule) (wakeline_schedule_overdue_seconds) > 600
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.schedule }} was due {{ $value | humanizeDuration }} ago. Check lifecycle, and whether its queue is full.'
+
       - alert: WakelineViewWithoutWriter
         # generated: a view has no writer
         expr: |

@@ -108,7 +108,7 @@ it.each([
   [
     '/v1/views/nothing',
     400,
-    'id must be one of agents, boards, conversations, feedback, memories, personas, projects, runs, audit',
+    'id must be one of agents, boards, conversations, feedback, memories, personas, projects, runs, schedules, audit',
   ],
   ['/v1/events?type=%00', 400, 'type must be'],
   ['/v1/events?kind=robot', 404, 'no kind "robot"'],

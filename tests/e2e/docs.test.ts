@@ -99,6 +99,8 @@ describe('with Wakeline running', () => {
     ['docs/guides/run-a-blueprint.md', 'run start report-7', 0, /report-7/],
     ['docs/guides/run-a-blueprint.md', 'blueprint definition', 0, /Write the report.*published/s],
     ['docs/guides/run-a-blueprint.md', 'blueprint check', 0, /count-1.*succeeded/s],
+    ['docs/guides/schedule-runs.md', 'schedule trigger', 0, /02:30:00.*nightly-\d{8}-/s],
+    ['docs/guides/schedule-runs.md', 'schedule pause', 0, /warehouse is being moved/],
     ['docs/guides/choose-a-model.md', 'secret list', 0, /Saved.*Removed/s],
     // Its last line finds that a key is missing.
     ['docs/guides/limit-token-use.md', 'settings reset', 1, /ANTHROPIC_API_KEY/],
