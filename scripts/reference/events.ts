@@ -3,7 +3,7 @@ import { eventType, KINDS, type Kind } from '@wakeline/domain';
 import { code, escapeTags, paragraphs, table } from './markdown.js';
 import { fieldList } from './schema-fields.js';
 
-const EVENTS_OBJECT = /^(?:export )?const (?:events|ownedEvents) = \{$.*?^\}/ms;
+const EVENTS_OBJECT = /^(?:export )?const (?:events|ownedEvents|workflowEvents) = \{$.*?^\}/ms;
 const DOCUMENTED_PROPERTY = /^ {2}\/\*\*(.*?)\*\/\n {2}(\w+):/gms;
 
 const INTRODUCTION = `# Events
@@ -29,7 +29,7 @@ function kindSection({ name, events }: Kind): string {
 /** The source of a kind's object `events`, and of the events that all kinds with owners share. */
 function eventDeclarationsOf(kind: string): string {
   const folder = `libs/domain/src/kinds/${kind}`;
-  const files = readdirSync(folder).filter((file) => file.endsWith('.ts'));
+  const files = readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((file) => file.endsWith('.ts'));
   const paths = [...files.map((file) => `${folder}/${file}`), 'libs/domain/src/core/owned.ts'];
   return paths.map((path) => EVENTS_OBJECT.exec(readFileSync(path, 'utf8'))?.[0] ?? '').join('\n');
 }

@@ -28,12 +28,27 @@ export function addFieldFlags(command: Command, fields: readonly InputField[]): 
 
 function optionOf(field: InputField): Option {
   if (field.acceptsTime) return timeOption(field);
+  if (takesAnyValue(field)) return createOption(field, '<value>', ['JSON, or plain text']).argParser(parseAnyValue);
   if (field.type === 'boolean') return booleanOption(field);
   if (field.type === 'object') return objectOption(field);
   if (field.type === 'array') return arrayOption(field);
 
   const placeholder = field.type === 'integer' || field.type === 'number' ? '<number>' : '<text>';
   return createOption(field, placeholder).argParser((text) => parseFieldText(field, text));
+}
+
+function takesAnyValue({ schema }: InputField): boolean {
+  return Object.keys(schema).every((keyword) => keyword === 'description');
+}
+
+/** A word that is not JSON is a string, so `--answer bug` needs no inner quotes. A broken list or object is an error. */
+function parseAnyValue(text: string): unknown {
+  try {
+    return parseJson(text);
+  } catch (error) {
+    if (looksLikeJson(text)) throw error;
+    return text;
+  }
 }
 
 function timeOption(field: InputField): Option {

@@ -10,6 +10,7 @@ import {
   parseBody,
   querySubject,
   quote,
+  run,
   validate,
   WakelineError,
 } from '@wakeline/domain';
@@ -24,6 +25,7 @@ import { buildOpenApiDocument } from './openapi.js';
 import { findQuery, queryInputOf, type RouteParams } from './query-routes.js';
 import { credentialsOf, Forwarder } from './forwarder.js';
 import { ReplyStreams } from './reply-streams.js';
+import { SIGNAL_ROUTE, signalValueOf } from './signal-body.js';
 import { withRequestSpan } from './tracing.js';
 
 /**
@@ -76,6 +78,17 @@ export class ApiController {
     // Heartbeats are frequent, so a heartbeat gets a span only if it belongs to a caller's trace.
     if (verb === 'heartbeat' && !request.headers.traceparent) return forwardCommand();
     return withRequestSpan(reply, `/v1/${plural}/{id}/${verb}`, forwardCommand);
+  }
+
+  /** The run's command `signal`, for a sender such as a webhook, whose whole body is the signal's value. */
+  @Post('v1/runs/:id/signals/:name')
+  signal(@Res() reply: FastifyReply): Promise<void> {
+    const { request } = reply;
+    const { id, name } = request.params as { id: string; name: string };
+    const subject = commandSubject(run.name, validate(Id, id, 'id'), 'signal');
+    const value = signalValueOf(request);
+    const body = Buffer.from(JSON.stringify(validate(run.commands.signal.input, { name, value })));
+    return withRequestSpan(reply, SIGNAL_ROUTE, () => this.forwarder.forward(reply, 'lifecycle', subject, body));
   }
 
   @Get(['v1/:plural', 'v1/:plural/:id', 'v1/:plural/:id/:part'])

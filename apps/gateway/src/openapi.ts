@@ -9,7 +9,9 @@ import {
   Position,
   Problem,
   QUERIES,
+  run,
 } from '@wakeline/domain';
+import { SIGNAL_ROUTE } from './signal-body.js';
 import type { Command, Kind, QueryEntry } from '@wakeline/domain';
 import { z } from 'zod';
 
@@ -29,6 +31,7 @@ export function buildOpenApiDocument(): object {
       paths[`/v1/${kind.plural}/{id}/${verb}`] = { post: commandOperationOf(kind, verb, command) };
     }
   }
+  paths[SIGNAL_ROUTE] = { post: signalOperation() };
 
   const schemas = Object.entries(NAMED_SCHEMAS).map(([name, schema]) => [name, jsonSchemaOf(schema)] as const);
   return {
@@ -59,6 +62,19 @@ function commandOperationOf(kind: Kind, verb: string, { help, role, input, reply
       content: { 'application/json': { schema: jsonSchemaOf(input) } },
     },
     responses: responsesOf(reply.extend(replyFields?.schema.shape ?? {})),
+  };
+}
+
+/** The second route of the run's command `signal`, which takes the name from the path, and the value from the body. */
+function signalOperation(): object {
+  const operation = commandOperationOf(run, 'signal', run.commands.signal) as { parameters: object[] };
+  const nameParameter = { name: 'name', in: 'path', required: true, schema: { type: 'string' } };
+  return {
+    ...operation,
+    operationId: 'signalRunWithBody',
+    summary: 'Send a signal whose value is the whole body, as from a webhook',
+    parameters: [...operation.parameters, nameParameter],
+    requestBody: { content: { 'application/json': { schema: {} }, 'text/plain': { schema: { type: 'string' } } } },
   };
 }
 

@@ -156,7 +156,11 @@ describe('after an outage over ten firings', () => {
     await set({ overlap, catchUp: '3m' });
     await outage(10.5 * MINUTE);
     expect(await minutesOfRuns()).toEqual(minutes);
-    expect(await summary()).toMatchObject({ totals, nextAt: '2027-01-01T00:11:00.000Z' });
+    expect(await summary()).toMatchObject({
+      totals,
+      lastLostFiring: { outcome: 'missed' },
+      nextAt: '2027-01-01T00:11:00.000Z',
+    });
   });
 
   it('fires none of them with no window, and then fires on time again', async () => {
@@ -225,6 +229,14 @@ describe('set', () => {
     expect((await set({ every: MINUTE })).event).toBeNull();
     expect(minuteOf((await set({ overlap: 'allow' })).entity.nextAt)).toBe(1);
     expect(minuteOf((await set({ every: '2m' })).entity.nextAt)).toBe(2.5);
+  });
+
+  it("overwrites no other caller's settings if it names a revision, though firings may come between", async () => {
+    const { revision } = await set({ ifRevision: 0 });
+    await expect(set({ ifRevision: 0, overlap: 'allow' })).rejects.toMatchObject({ reason: 'changed' });
+    await pass(1.5 * MINUTE);
+    await set({ ifRevision: revision, overlap: 'queue' });
+    await expect(set({ ifRevision: revision })).rejects.toMatchObject({ reason: 'changed' });
   });
 
   it('refuses a blueprint or a version that is not published', async () => {

@@ -4,6 +4,17 @@ export type { FailureReason, Provider } from '@wakeline/domain';
 export { AgentError } from '@wakeline/worker';
 export {
   Escalation,
+  PermanentError,
+  StepError,
+  workflow,
+  WorkflowTest,
+  type ApprovalOptions,
+  type StepContext,
+  type StepOptions,
+  type Stored,
+  type Workflow,
+  type WorkflowRun,
+  type WorkflowTestOptions,
   type FunctionSkill,
   type Skill,
   type SkillCall,

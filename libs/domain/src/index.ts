@@ -83,10 +83,13 @@ export {
   TRACKED_CONTEXT_FIELDS,
   type AttemptReport,
   type ModelCallReport,
-  type FailureDetails,
   type Provenance,
 } from './kinds/run/events.js';
 export type { RunChange, RunData, RunEventName } from './kinds/run/events.js';
+export type { FailureDetails } from './kinds/run/errors.js';
+export type { StepReport, WaitKind } from './kinds/run/workflow/events.js';
+export { MAX_STEP_NAME_CHARS, MAX_WORKFLOW_VALUE_BYTES, StepName } from './kinds/run/workflow/inputs.js';
+export type { WaitEntry } from './kinds/run/workflow/summary.js';
 export type { StartRunInput } from './kinds/run/inputs.js';
 export { narrateRun } from './kinds/run/narrate.js';
 export * from './kinds/run/own-pool.js';

@@ -49,6 +49,7 @@ export type {
   TraceEntry,
   Turn,
   ViewStatus,
+  WaitEntry,
 } from '@wakeline/domain';
 export { whyCut } from '@wakeline/domain';
 export { boardAt, type BoardContents } from './audit/board-at.js';

@@ -49,13 +49,16 @@ const RUN_VERBS: VerbsByName = {
   },
 };
 
+/** The fields of a schedule's `start` that have flags of their own. */
+const SCHEDULED_START_FLAGS = ['blueprint', 'context', 'workflow', 'input'];
+
 const SCHEDULE_VERBS: VerbsByName = {
   set: {
     addOptions(command) {
       const runFields = inputFieldsOf(run.commands.start.input);
       addFieldFlags(
         command,
-        runFields.filter(({ name }) => name === 'blueprint' || name === 'context'),
+        runFields.filter(({ name }) => SCHEDULED_START_FLAGS.includes(name)),
       );
       keepNumberSpellings(command);
     },

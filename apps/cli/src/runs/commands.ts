@@ -13,6 +13,7 @@ const BLUEPRINT_EXTENSION = /\.(ya?ml|json)$/i;
  * as the user spelled them, such as 3.10.
  */
 const DERIVED_START_FIELDS = ['blueprint', 'version', 'pool', 'asTyped'];
+const WORKFLOW_START_FIELDS = ['workflow', 'input'];
 
 /** Adds the verbs that work with local files to `wakeline run` and `wakeline blueprint`, beside the API's own verbs. */
 export function addRunCommands(commandsByKind: ReadonlyMap<string, Command>): void {
@@ -34,7 +35,8 @@ function addRunFileVerb(runGroup: StrictCommand): void {
     .option('--debug', "Print each of the run's transitions and other events on stderr")
     .addOption(ttlOption(ttlHelp, 5000))
     .addOption(retryOption(30_000));
-  const fields = inputFieldsOf(run.commands.start.input).filter(({ name }) => !DERIVED_START_FIELDS.includes(name));
+  const omittedFields = [...DERIVED_START_FIELDS, ...WORKFLOW_START_FIELDS];
+  const fields = inputFieldsOf(run.commands.start.input).filter(({ name }) => !omittedFields.includes(name));
   const readInput = addFieldFlags(command, fields);
   keepNumberSpellings(command);
 

@@ -79,6 +79,7 @@ function generateRunId(blueprintId: string): string {
 
 function assertResumable(existing: RunSummary, definition: Blueprint, startInput: StartRunInput): void {
   const { id, blueprint, pool } = existing;
+  if (!blueprint) throw idTakenError(id, 'of a workflow; use another --id');
   if (pool !== startInput.pool) throw idTakenError(id, `for the workers of the pool ${pool}; use another --id`);
   if (!isRunOfBlueprint(existing, definition)) {
     const hint = `\`wakeline blueprint definition ${blueprint.id} --version ${blueprint.version}\` shows that`;
@@ -93,7 +94,7 @@ async function assertSameOptions(
   startInput: StartRunInput,
 ): Promise<void> {
   try {
-    await client.runs.start(id, { ...startInput, version: blueprint.version });
+    await client.runs.start(id, { ...startInput, version: blueprint?.version });
   } catch (error) {
     if (!isError(error, 'exists')) throw error;
     throw idTakenError(id, 'which was started with other options; give the same ones, or none');

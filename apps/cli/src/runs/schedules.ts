@@ -1,5 +1,5 @@
 // The verbs of `wakeline schedule` that do more than make one API call.
-import { schedule, type Page, type ScheduleSummary } from '@wakeline/domain';
+import { schedule, type Page, type ScheduleSummary, type StartRunInput } from '@wakeline/domain';
 import { createClient } from '../api/create-client.js';
 import { runCommand, type CommandFlags } from '../api/run-command.js';
 import { printTable } from '../api/tables.js';
@@ -7,16 +7,14 @@ import type { CommonFlags } from '../flags.js';
 import { printJson, printNote } from '../output.js';
 import { withNumberSpellings } from './context.js';
 
-interface SetFlags extends CommandFlags {
-  blueprint?: string;
-  context?: object;
-}
+type SetFlags = CommandFlags & Pick<StartRunInput, 'blueprint' | 'context' | 'workflow' | 'input'>;
 
-/** `--blueprint` and `--context` are short for those two fields of `--start`. */
-export function setSchedule(id: string, input: { start?: object }, flags: SetFlags): Promise<void> {
-  const { blueprint, context } = flags;
-  const start = { ...input.start, ...(blueprint && { blueprint }), ...(context && withNumberSpellings({ context })) };
-  return runCommand(schedule, id, 'set', { ...input, start }, flags);
+/** The flags `--blueprint`, `--context`, `--workflow` and `--input` are short for those fields of `--start`. */
+export function setSchedule(id: string, settings: { start?: object }, flags: SetFlags): Promise<void> {
+  const { blueprint, context, workflow, input } = flags;
+  const fields = Object.entries(withNumberSpellings({ blueprint, context, workflow, input } as object));
+  const givenFields = Object.fromEntries(fields.filter(([, value]) => value !== undefined));
+  return runCommand(schedule, id, 'set', { ...settings, start: { ...settings.start, ...givenFields } }, flags);
 }
 
 /** Prints each time in UTC, and beside it as a clock in the schedule's time zone shows it. */

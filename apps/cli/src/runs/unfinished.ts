@@ -46,7 +46,7 @@ export async function checkForAbandonedRuns(
  */
 export function isRunOfBlueprint({ blueprint }: RunSummary, definition: Blueprint): boolean {
   const forms = [definition, { ...definition, asTyped: undefined }];
-  return forms.some((form) => hash('sha256', canonicalJson(form)) === blueprint.hash);
+  return forms.some((form) => hash('sha256', canonicalJson(form)) === blueprint?.hash);
 }
 
 /** Lists the unfinished runs of a blueprint that the caller started with `wakeline run FILE`. */

@@ -109,25 +109,27 @@ export class Sweeper {
     const isPastGrace = heartbeats.listenedMs(lease?.via ?? 'nats') >= GRACE_AFTER_OUTAGE_MS;
     try {
       if (lease && this.isSilent(kind, watched)) await expiry.expire(kind, id, lease);
-      else if (isDue && kind.timers && isPastGrace) await this.fireTimer(kind, id);
+      else if (isDue && kind.timers && isPastGrace) await this.fireTimers(kind, id, nowMs);
     } catch (err) {
       this.environment.logger.debug({ err, id }, 'a deadline waits for the next sweep');
     }
   }
 
-  private async fireTimer(kind: Kind, id: string): Promise<void> {
+  /** Fires an entity's timers one after another, until none is left that was due when the sweep began. */
+  private async fireTimers(kind: Kind, id: string, sweepMs: number): Promise<void> {
+    const { writer, outboxes } = this.dependencies;
     const decide = (state: unknown, _: unknown, context: DecisionContext): Decision =>
       fireTimer(kind.timers?.(state) ?? [], context);
-    const { writer, outboxes } = this.dependencies;
-    const { event } = await writer.execute({
-      kind,
-      id,
-      verb: 'fire',
-      command: { decide, facts: kind.timerFacts },
-      input: {},
-      origin: SWEEPER_ORIGIN,
-    });
-    if (event && kind.outbox) outboxes.wake(kind, id);
+    const command = { decide, facts: kind.timerFacts };
+    const request = { kind, id, verb: 'fire', command, input: {}, origin: SWEEPER_ORIGIN };
+
+    let hasMore = true;
+    while (hasMore && !this.stopping.signal.aborted) {
+      const { event, state } = await writer.execute(request);
+      if (!event) return;
+      if (kind.outbox?.pendingItems(state).length) outboxes.wake(kind, id);
+      hasMore = kind.timers?.(state).some(({ dueMs }) => dueMs <= sweepMs) ?? false;
+    }
   }
 
   private isSilent(kind: Kind, { id, lease }: WatchedEntity): boolean {

@@ -8,6 +8,19 @@ import { runProjection, type RunTables } from './projection.js';
 type Queries = typeof run.queries;
 
 const PARTS: RunCollection[] = ['log', 'decisions', 'trace', 'calls'];
+/** The fields of the list's input that must equal the column of the same name. */
+const FILTERS = [
+  'agent',
+  'blueprint',
+  'workflow',
+  'parent',
+  'schedule',
+  'pool',
+  'phase',
+  'state',
+  'outcome',
+  'complete',
+] as const;
 
 /** Answers the queries on the view of runs: the list, and each run's log, planning decisions, trace and model calls. */
 @Controller()
@@ -18,16 +31,7 @@ export class RunsController {
   list({ input }: RequestFor<Queries['list']>): Promise<object> {
     return this.view.read(input.minPosition, (db) => {
       let query = db.selectFrom('entities').select(['id', 'json']);
-      for (const column of [
-        'agent',
-        'blueprint',
-        'schedule',
-        'pool',
-        'phase',
-        'state',
-        'outcome',
-        'complete',
-      ] as const) {
+      for (const column of FILTERS) {
         if (input[column] !== undefined) query = query.where(column, '=', input[column]);
       }
       // `rcId` names the release or change that a run is part of. The column holds its hash.

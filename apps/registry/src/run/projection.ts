@@ -9,7 +9,10 @@ import {
 } from '@wakeline/projection';
 import { SQL_VIEWS } from './sql-views.js';
 
-interface Columns extends Record<'agent' | 'blueprint' | 'pool' | 'rc' | 'phase' | 'state', string> {
+interface Columns extends Record<'agent' | 'pool' | 'rc' | 'phase' | 'state', string> {
+  blueprint: string | null;
+  workflow: string | null;
+  parent: string | null;
   schedule: string | null;
   outcome: string | null;
   complete: boolean;
@@ -24,11 +27,14 @@ const KEYS_PER_EVENT = 2 ** 14;
 const runRows = entityProjection<RunRecord, Columns>({
   kind: run,
   version: 2,
-  columns: `agent text not null, blueprint text not null, pool text not null, rc text not null, phase text not null,
-    state text not null, outcome text, complete boolean not null, started_ms bigint not null, schedule text`,
+  columns: `agent text not null, blueprint text, pool text not null, rc text not null, phase text not null,
+    state text not null, outcome text, complete boolean not null, started_ms bigint not null, schedule text,
+    workflow text, parent text`,
   columnsOf: (record) => ({
     agent: record.agent,
-    blueprint: record.blueprint.id,
+    blueprint: record.blueprint?.id ?? null,
+    workflow: record.flow?.name ?? null,
+    parent: record.flow?.parent?.run ?? null,
     schedule: record.schedule,
     pool: record.pool,
     // `rcId` names the release or change that the run is part of.
@@ -42,7 +48,9 @@ const runRows = entityProjection<RunRecord, Columns>({
   indexes: [
     ...['', 'agent, ', 'blueprint, ', 'rc, '].map((prefix) => `create index on entities (${prefix}started_ms, id)`),
     "create index on entities (state, pool, started_ms, id) where state <> 'ended'",
-    'create index on entities (schedule, started_ms, id) where schedule is not null',
+    ...['workflow', 'parent', 'schedule'].map(
+      (column) => `create index on entities (${column}, started_ms, id) where ${column} is not null`,
+    ),
   ],
   tagsOf: () => [],
 });

@@ -52,6 +52,8 @@ export const SQL_VIEWS = {
     'ended_at timestamptz',
     'schedule_id text schedule',
     'scheduled_at timestamptz',
+    'workflow text flow.name',
+    'parent_run_id text flow.parent.run',
   ]),
   planning_log: select(
     'parts',

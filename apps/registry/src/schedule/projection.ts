@@ -4,7 +4,7 @@ import { entityProjection, type EntityTables } from '@wakeline/projection';
 /** A column that is named for an outcome counts the firings that had that outcome. */
 interface Columns extends Record<FiringOutcome, number> {
   state: ScheduleRecord['state'];
-  blueprint: string;
+  blueprint: string | null;
   created_ms: number;
   next_ms: number | null;
   pending: number;
@@ -16,12 +16,12 @@ export type ScheduleTables = EntityTables<Columns>;
 export const scheduleProjection = entityProjection<ScheduleRecord, Columns>({
   kind: schedule,
   version: 1,
-  columns: `state text not null, blueprint text not null, created_ms bigint not null, next_ms bigint,
+  columns: `state text not null, blueprint text, created_ms bigint not null, next_ms bigint,
     pending bigint not null, started bigint not null, skipped bigint not null, missed bigint not null,
     failed bigint not null`,
   columnsOf: (record) => ({
     state: record.state,
-    blueprint: startOf(record).blueprint,
+    blueprint: startOf(record).blueprint ?? null,
     created_ms: Date.parse(record.createdAt),
     next_ms: record.nextAt === null ? null : Date.parse(record.nextAt),
     pending: record.pending.length,

@@ -10,7 +10,7 @@ export interface Timer<C extends Change = Change, Facts = unknown> {
   decide(context: DecisionContext<Facts>): Decision<C>;
 }
 
-/** Returns the decision of the timer that has been due for longest. Other due timers fire at later sweeps. */
+/** Returns the decision of the timer that has been due for longest. The sweeper then asks again. */
 export function fireTimer(timers: readonly Timer[], context: DecisionContext): Decision {
   const dueTimers = timers.filter(({ dueMs }) => dueMs <= context.nowMs);
   const [earliest] = dueTimers.sort((a, b) => a.dueMs - b.dueMs);

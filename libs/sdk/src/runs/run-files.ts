@@ -41,6 +41,7 @@ export async function buildRunFiles(client: ClientCalls, id: string, options: Ca
     agent: summary.agent,
     goal: summary.goal,
     blueprint: summary.blueprint,
+    ...(summary.workflow && { workflow: summary.workflow }),
     rc_id: summary.rcId,
   };
   const context = parseStoredJson(lastData.initialized?.context ?? '{}');

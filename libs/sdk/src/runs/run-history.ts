@@ -1,5 +1,5 @@
 import { eventType, inlineBlobs, LIMITS, nestsDeeperThan, readChange, run, WakelineError } from '@wakeline/domain';
-import type { AttemptReport, CloudEvent, HistoryItem, WithBlobsInlined, RunChange } from '@wakeline/domain';
+import type { AttemptReport, HistoryItem, WithBlobsInlined, RunChange } from '@wakeline/domain';
 import type { CallOptions } from '../client/api.js';
 import { blobReader } from '../client/blob-reader.js';
 import type { ClientCalls } from '../client/client-calls.js';
@@ -9,21 +9,21 @@ import { pages } from '../client/pages.js';
 const MAX_STORED_JSON_NESTING = 4 * LIMITS.nesting;
 
 /**
- * Yields a run's events in order, or only the events named `onlyName`. Each comes with its typed name and data as
- * `change`, in which every reference to a blob is replaced by the blob's text. A worker resumes a run from this
+ * Yields a run's events in order, or only those with a name or after a position. Each comes with its typed name and
+ * data as `change`, in which every reference to a blob is replaced by the blob's text. A worker resumes a run from this
  * history.
  */
 export async function* readRunHistory(
   client: ClientCalls,
   id: string,
   options: CallOptions = {},
-  onlyName?: RunChange['name'],
-): AsyncGenerator<{ change: WithBlobsInlined<RunChange>; event: CloudEvent }> {
-  const type = onlyName && eventType(run.name, onlyName);
+  only: { name?: RunChange['name']; after?: number } = {},
+): AsyncGenerator<HistoryItem & { change: WithBlobsInlined<RunChange> }> {
+  const type = only.name && eventType(run.name, only.name);
   const readBlob = blobReader((part) => client.runs.blob(id, part, options));
 
-  for await (const page of pages<HistoryItem>(client, run.name, 'events', { id, type }, options)) {
-    for (const { event } of page) {
+  for await (const page of pages<HistoryItem>(client, run.name, 'events', { id, type, after: only.after }, options)) {
+    for (const { event, position } of page) {
       const stored = readChange(run.name, event);
       // `readChange` returns a string, which says why, for an event that it can't read.
       if (typeof stored === 'string') {
@@ -33,7 +33,7 @@ export async function* readRunHistory(
 
       const { name } = stored as RunChange;
       const data = await inlineBlobs(run.events[name], stored.data, readBlob);
-      yield { event, change: { name, data } as WithBlobsInlined<RunChange> };
+      yield { event, position, change: { name, data } as WithBlobsInlined<RunChange> };
     }
   }
 }

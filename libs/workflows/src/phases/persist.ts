@@ -25,7 +25,7 @@ interface NewMemory {
  */
 export async function persistRun(run: ClaimedRun, scope: Scope): Promise<string[]> {
   const { client, journal, progress, secrets } = run;
-  const { id: runId, blueprint, lostWorkers } = journal.summary;
+  const { id: runId, lostWorkers } = journal.summary;
   // If workers keep being lost here, the call to the embedding model may be the cause.
   const mayEmbed = lostWorkers <= 1;
 
@@ -46,7 +46,7 @@ export async function persistRun(run: ClaimedRun, scope: Scope): Promise<string[
   }
 
   await warnOnError(run, "The blueprint's record of use", () =>
-    client.blueprints.record(blueprint.id, { run: runId }, journal.callOptions),
+    client.blueprints.record(run.progress.blueprint.id, { run: runId }, journal.callOptions),
   );
   return storedIds;
 }

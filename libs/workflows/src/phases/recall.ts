@@ -91,7 +91,7 @@ function referencedMemoryKeys({ progress, skills }: ClaimedRun): string[] {
 /** A persistent run leaves its working memory in its last event. */
 async function readWorkingMemory({ client, journal }: ClaimedRun, runId: string): Promise<object> {
   let workingMemory = {};
-  for await (const { change } of readRunHistory(client, runId, journal.callOptions, 'terminated')) {
+  for await (const { change } of readRunHistory(client, runId, journal.callOptions, { name: 'terminated' })) {
     if (change.name === 'terminated') workingMemory = parseStoredJson(change.data.working ?? '{}') as object;
   }
   return workingMemory;

@@ -29,7 +29,7 @@ export interface ClaimedRun {
  * an unexpected error also goes to the worker's service log, with `logFields`, for whoever wrote the code that threw.
  */
 export function logAndConvertError(
-  { journal, logger, secrets }: ClaimedRun,
+  { journal, logger, secrets }: Pick<ClaimedRun, 'journal' | 'logger' | 'secrets'>,
   error: unknown,
   logFields: object,
   defaultReason?: string,

@@ -1,13 +1,4 @@
-import { context, ROOT_CONTEXT, trace } from '@opentelemetry/api';
-import {
-  DEFAULT_POOL,
-  isPhaseBefore,
-  messageOf,
-  ownPool,
-  parseTraceparent,
-  WakelineError,
-  type Phase,
-} from '@wakeline/domain';
+import { DEFAULT_POOL, isPhaseBefore, messageOf, ownPool, WakelineError, type Phase } from '@wakeline/domain';
 import type { ModelSelector } from '@wakeline/models';
 import { Secrets, type WorkerContext } from '@wakeline/worker';
 import { checkContext } from '../phases/check-context.js';
@@ -27,6 +18,7 @@ import type { RunAgentHost } from './run-agent-host.js';
 import type { RunJournal } from './run-journal.js';
 import { RunModel } from './run-model.js';
 import { RunProgress } from './run-progress.js';
+import { inTraceOfStart } from './trace-context.js';
 
 /** What all runs of one worker share. */
 export interface RunJobDependencies extends WorkerContext {
@@ -61,10 +53,7 @@ export class RunJob {
   private async prepareAndRun(agentReady: Promise<void>): Promise<void> {
     const run = await this.prepare();
 
-    // The run's spans join the trace of the command that started the run, on whichever worker.
-    const startSpan = parseTraceparent(run.progress.firstEvent.traceparent);
-    const traceContext = startSpan ? trace.setSpanContext(ROOT_CONTEXT, startSpan) : ROOT_CONTEXT;
-    await context.with(traceContext, () =>
+    await inTraceOfStart(run.progress.firstEvent.traceparent, () =>
       this.runPhases(run, agentReady).catch((error: unknown) => this.terminateOrRethrow(run, error)),
     );
 

@@ -1,22 +1,26 @@
 import { extractBlobs, eventType, run, uploadBlob } from '@wakeline/domain';
 import type { WithBlobsInlined, RunChange, RunSummary } from '@wakeline/domain';
-import { abortable, type CallOptions, type Client, type Reply } from '@wakeline/sdk';
+import { abortable, type BaseClient, type CallOptions, type Reply } from '@wakeline/sdk';
 import { sha256, type Lease } from '@wakeline/worker';
 import { Mutex } from 'async-mutex';
 import type { z } from 'zod';
 import type { RunProgress } from './run-progress.js';
 
 /** The commands with which a worker reports on a run. */
-type ReportVerb = 'advance' | 'plan' | 'begin' | 'attempt' | 'call' | 'ask' | 'reflect' | 'warn';
-/** Such a command's input, without the lease, and with every text in full. */
-type RunReport<Verb extends ReportVerb> = WithBlobsInlined<
-  Omit<z.input<(typeof run.commands)[Verb]['input']>, 'lease'>
+type ReportVerb = BlueprintVerb | 'step' | 'wait' | 'suspend' | 'unwind' | 'finish';
+type BlueprintVerb = 'advance' | 'plan' | 'begin' | 'attempt' | 'call' | 'ask' | 'reflect' | 'warn';
+/** Such a command's input, without the lease and the number, and with every text in full. */
+export type RunReport<Verb extends ReportVerb> = WithBlobsInlined<
+  Omit<z.input<(typeof run.commands)[Verb]['input']>, 'lease' | 'sequence'>
 >;
 
-interface ReportResult {
+export interface ReportResult extends Pick<Reply, 'event' | 'position'> {
   /** For `begin` and `attempt`: whether the run's agent is paused or stopped, so that no further step may begin. */
   isAgentOnHold: boolean;
 }
+
+/** Wakeline recognizes a duplicate of one of these reports by its number. */
+const NUMBERED_VERBS: ReportVerb[] = ['call', 'warn', 'step', 'wait'];
 
 const EVENT_NAME_BY_TYPE = new Map(Object.keys(run.events).map((name) => [eventType(run.name, name), name]));
 
@@ -29,13 +33,15 @@ export class RunJournal {
   readonly callOptions: CallOptions & { signal: AbortSignal };
   /** The job sets this once it has read the run's history. Each later report is then applied to this progress. */
   progress: RunProgress | undefined;
+  /** Whether the run's agent was paused or stopped, by the last reply that told. */
+  isAgentOnHold = false;
   /** When the last command that Wakeline accepted under the lease was sent. */
   private leaseConfirmedAtMs = -Infinity;
   /** A skill may call a model several times at once, but numbered reports must arrive in the order of their numbers. */
   private readonly numberedReports = new Mutex();
 
   constructor(
-    private readonly client: Client,
+    private readonly client: BaseClient,
     /** The run as Wakeline had it after the last report. */
     public summary: RunSummary,
     readonly lease: Lease,
@@ -58,9 +64,7 @@ export class RunJournal {
       uploadBlob(text, sha256, (part) => this.sendCommand('upload', part)),
     );
 
-    // Model calls and warnings are numbered, so that Wakeline can recognize a duplicate by its number.
-    const isNumbered = verb === 'call' || verb === 'warn';
-    if (!isNumbered) return this.sendAndApply(verb, input, fullReport);
+    if (!NUMBERED_VERBS.includes(verb)) return this.sendAndApply(verb, input, fullReport);
     return this.numberedReports.runExclusive(() =>
       this.sendAndApply(verb, { ...input, sequence: this.summary.sequence + 1 }, fullReport),
     );
@@ -84,7 +88,7 @@ export class RunJournal {
   }
 
   private async sendAndApply(verb: ReportVerb, input: object, fullReport: object): Promise<ReportResult> {
-    const { entity, event, held } = await this.sendCommand(verb, input);
+    const { entity, event, position, held } = await this.sendCommand(verb, input);
     // The replies to concurrent reports may arrive out of order.
     if (entity.revision > this.summary.revision) this.summary = entity;
 
@@ -93,7 +97,7 @@ export class RunJournal {
       const change = { name: EVENT_NAME_BY_TYPE.get(event.type), data: { ...event.data, ...fullReport } };
       this.progress?.apply(change as WithBlobsInlined<RunChange>, event.time);
     }
-    return { isAgentOnHold: held === true };
+    return { event, position, isAgentOnHold: held === true };
   }
 
   private async sendCommand(verb: string, input: object): Promise<Reply<RunSummary> & { held?: boolean }> {
@@ -102,6 +106,7 @@ export class RunJournal {
       const inputWithLease = { ...input, lease: this.lease.id };
       const reply = await this.client.command(run.name, this.summary.id, verb, inputWithLease, this.callOptions);
       this.leaseConfirmedAtMs = Math.max(this.leaseConfirmedAtMs, sentMs);
+      this.isAgentOnHold = (reply as { held?: boolean }).held ?? this.isAgentOnHold;
       return reply as Reply<RunSummary>;
     } catch (error) {
       this.lease.endIfLost(error);

@@ -69,7 +69,7 @@ export class RunProgress {
     readonly initialized: RunData<'initialized'>,
     readonly firstEvent: CloudEvent,
   ) {
-    this.blueprint = parseStoredBlueprint(initialized.definition);
+    this.blueprint = parseStoredBlueprint(initialized.definition ?? '{}');
     // A literal is a number or a boolean that keeps the spelling that was typed, such as `3.10`.
     this.context = { ...this.blueprint.context, ...(parseWithLiterals(initialized.context) as object) };
   }

@@ -11,6 +11,8 @@ import type {
   WorkerContext,
   WorkSource,
 } from '@wakeline/worker';
+import { WorkflowRunner } from '../functions/workflow-runner.js';
+import type { Workflow } from '../functions/workflow.js';
 import { normalizeSkills } from '../skills/normalize-skills.js';
 import type { Skill, SkillHooks } from '../skills/skill.js';
 import { RunAgentHost } from './run-agent-host.js';
@@ -18,7 +20,9 @@ import { RunJob, type RunJobDependencies } from './run-job.js';
 import { RunJournal } from './run-journal.js';
 
 /** The events after which a run may be queued. */
-const QUEUEING_EVENTS = ['initialized', 'requeued', 'approved', 'rejected'].map((name) => eventType(run.name, name));
+const QUEUEING_EVENTS = typesOf('initialized', 'requeued', 'approved', 'rejected', 'resolved', 'unwinding');
+/** The events that come from outside while a worker holds a workflow, and that the workflow must react to. */
+const WORKFLOW_NEWS = typesOf('resolved', 'unwinding');
 const REQUEUED = eventType(run.name, 'requeued');
 const TERMINATED = eventType(run.name, 'terminated');
 
@@ -32,7 +36,15 @@ export interface RunOptions extends SecretOptions {
    * new Worker({ skills: { commits: { command: ['git', 'log', '--oneline'] }, count: (text) => text.length } });
    */
   skills?: Record<string, Skill> | undefined;
-  /** Your functions that are called before and after each attempt at a step, in every run. */
+  /**
+   * The workflows that this worker runs, including those that they start as children. A worker takes only the runs of
+   * its own workflows.
+   *
+   * @example
+   * new Worker({ workflows: [triage, summarize] });
+   */
+  workflows?: readonly Workflow[] | undefined;
+  /** Your functions that are called before and after each attempt at a step, in every run of a blueprint. */
   hooks?: SkillHooks | undefined;
 }
 
@@ -45,7 +57,7 @@ export interface SingleRunOptions {
 
 /**
  * The part of a worker that executes runs. It tells a `WorkLoop` how to find the queued runs of the worker's pool, how
- * to claim them and how to keep their leases. Each run that is claimed becomes a `RunJob`.
+ * to claim them and how to keep their leases. Each run that is claimed becomes a `RunJob` or a `WorkflowJob`.
  */
 export class RunWorkSource implements WorkSource {
   readonly kind = run.name;
@@ -54,6 +66,7 @@ export class RunWorkSource implements WorkSource {
   readonly loop: WorkLoop;
   readonly events?: (signal: AbortSignal) => AsyncIterable<HistoryItem>;
   private readonly dependencies: RunJobDependencies;
+  private readonly workflows: WorkflowRunner;
   /** By run id, the agent of each run that the latest poll found. */
   private readonly agentByRun = new Map<string, string>();
   /**
@@ -67,9 +80,10 @@ export class RunWorkSource implements WorkSource {
     options: RunOptions,
     private readonly singleRun?: SingleRunOptions,
   ) {
-    const { skills = {}, hooks = {}, env = process.env, secretsDir } = options;
+    const { skills = {}, hooks = {}, workflows = [], env = process.env, secretsDir } = options;
     const agentHost = new RunAgentHost(context);
     this.dependencies = { ...context, models, agentHost, hooks, env, secretsDir, skills: normalizeSkills(skills) };
+    this.workflows = new WorkflowRunner(this.dependencies, workflows);
     this.concurrency = context.limits.maxRuns;
     if (!singleRun) this.events = (signal) => context.client.live(run.name, { signal });
     this.loop = new WorkLoop(this, context.logger);
@@ -92,7 +106,9 @@ export class RunWorkSource implements WorkSource {
     const queuedRuns = pollAllPages(signal, (page, options) => client.runs.list({ ...filter, ...page }, options));
     this.agentsOnHold.clear();
     this.agentByRun.clear();
-    for await (const { id, agent, startedBy } of queuedRuns) {
+    for await (const { id, agent, startedBy, workflow, declinedBy } of queuedRuns) {
+      // A claim of a workflow that this worker lacks is refused, which makes the run say so. Once is enough.
+      if (workflow && declinedBy && !this.workflows.has(workflow)) continue;
       this.agentByRun.set(id, agent);
       yield { id, owner: startedBy };
     }
@@ -104,11 +120,12 @@ export class RunWorkSource implements WorkSource {
     const agent = this.agentByRun.get(id);
     if (agent && this.agentsOnHold.has(agent)) return {};
 
+    const workflows = this.workflows.names;
     try {
-      const { entity, lease: leaseId } = await client.runs.claim(id, { worker, pool, ttlMs }, options);
+      const { entity, lease: leaseId } = await client.runs.claim(id, { worker, pool, ttlMs, workflows }, options);
       const job: Job = {
         lease: { id: leaseId, ttlMs },
-        run: (lease, draining) => new RunJob(this.dependencies, new RunJournal(client, entity, lease), draining).run(),
+        run: (lease, draining) => this.execute(new RunJournal(client, entity, lease), draining),
       };
       return { job, owner: entity.startedBy };
     } catch (error) {
@@ -120,8 +137,15 @@ export class RunWorkSource implements WorkSource {
     }
   }
 
-  heartbeat(id: string, lease: string, options: CallOptions): Promise<unknown> {
-    return this.dependencies.client.runs.heartbeat(id, { lease }, options);
+  private execute(journal: RunJournal, draining: AbortSignal): Promise<void> {
+    const { workflow } = journal.summary;
+    if (workflow) return this.workflows.run(workflow, journal, draining);
+    return new RunJob(this.dependencies, journal, draining).run();
+  }
+
+  async heartbeat(id: string, lease: string, options: CallOptions): Promise<void> {
+    const { revision } = await this.dependencies.client.runs.heartbeat(id, { lease }, options);
+    this.workflows.notice(id, revision);
   }
 
   release(id: string, lease: string, options: CallOptions): Promise<unknown> {
@@ -134,12 +158,17 @@ export class RunWorkSource implements WorkSource {
   onEvent({ type, data }: CloudEvent, lease: Lease | undefined): boolean {
     // Of a run's outcomes, only a cancellation comes from outside. The holder reports every other outcome itself.
     const mayHaveEndedLease = type === REQUEUED || (type === TERMINATED && data.outcome === 'cancelled');
-    // The heartbeat's reply tells the holder at once whether it still has the lease.
-    if (mayHaveEndedLease) lease?.sendHeartbeatNow();
+    // The heartbeat's reply tells the holder at once whether it still has the lease, and whether the run has news.
+    if (mayHaveEndedLease || WORKFLOW_NEWS.includes(type)) lease?.sendHeartbeatNow();
 
     const { pool } = this.dependencies.limits;
     const mayBeInThisPool = (data.pool ?? pool) === pool;
     const isAgentOnHold = data.trigger === 'agent_held';
-    return QUEUEING_EVENTS.includes(type) && mayBeInThisPool && !isAgentOnHold;
+    const lacksWorkflow = typeof data.workflow === 'string' && !this.workflows.has(data.workflow);
+    return QUEUEING_EVENTS.includes(type) && mayBeInThisPool && !isAgentOnHold && !lacksWorkflow;
   }
+}
+
+function typesOf(...eventNames: string[]): string[] {
+  return eventNames.map((name) => eventType(run.name, name));
 }

@@ -29,3 +29,17 @@ export class Escalation extends RunFailure {
     super('escalated', message);
   }
 }
+
+/**
+ * Throw this from a workflow's step to fail the step at once, whatever retries it has left.
+ *
+ * @example
+ * if (response.status === 404) throw new PermanentError('There is no such customer');
+ */
+export class PermanentError extends RunFailure {
+  override readonly name = 'PermanentError';
+
+  constructor(message: string) {
+    super('permanent', message);
+  }
+}

@@ -60,7 +60,7 @@ export function recordUse(
   { facts: { runs } }: DecisionContext<{ runs: RunRecord[] }>,
 ): Decision<BlueprintChange> {
   const run = runs.find(({ id }) => id === input.run);
-  const provenance = run?.blueprint.id === blueprint.id ? provenanceOf(run) : null;
+  const provenance = run?.blueprint?.id === blueprint.id ? provenanceOf(run) : null;
   if (!run?.verdict || !provenance) {
     return refuse('not_reflected', `${input.run} is no run of ${blueprint.id} that has reflected`);
   }

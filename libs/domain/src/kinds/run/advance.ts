@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { emit, refuse, type DecisionContext } from '../../core/index.js';
-import type { FailureDetails, RunChange, RunDecision } from './events.js';
+import type { FailureDetails } from './errors.js';
+import type { RunChange, RunDecision } from './events.js';
 import type { AdvanceRunInput } from './inputs.js';
 import { holderOnly } from './lease.js';
 import { isPhaseBefore, nextPhase, type Phase } from './phases.js';
@@ -18,6 +19,7 @@ export function advance(
   input: z.output<typeof AdvanceRunInput>,
   context: DecisionContext,
 ): RunDecision {
+  if (run.flow) return refuse('not_a_blueprint', `${run.id} is a run of a workflow, which ends with finish`);
   const whyInvalid = earlyFailureOf(run, input) ? undefined : whyNotAdvance(run, input.to);
   if (whyInvalid) return refuse('invalid_transition', `${run.id} is ${run.phase}; ${whyInvalid}`);
   return enterPhase(run, input, context);

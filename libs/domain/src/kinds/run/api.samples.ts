@@ -6,12 +6,21 @@ export const needs = ['blueprint'];
 
 const lease = 'none';
 const digest = '0'.repeat(64);
+const WORKFLOW_STEP = {
+  step: 's',
+  index: 0,
+  skill: 'function',
+  attempt: 1,
+  startedAt: '2026-01-01T00:00:00Z',
+  durationMs: 1,
+};
 
 export const access = {
   start: [OPERATORS, { blueprint: 'b' }],
   cancel: [OPERATORS],
   approve: [OPERATORS],
   reject: [OPERATORS],
+  signal: [OPERATORS, { name: 'go' }],
   claim: [RUNNERS, { worker: 'w' }],
   heartbeat: [RUNNERS, { lease }],
   advance: [RUNNERS, { lease, to: 'loaded' }],
@@ -38,6 +47,11 @@ export const access = {
   ask: [RUNNERS, { lease, step: 's', kind: 'approval', message: '?' }],
   reflect: [RUNNERS, { lease, by: 'rules', goalMet: true, summary: '', worked: [], failed: [], lessons: [] }],
   warn: [RUNNERS, { lease, message: '!' }],
+  step: [RUNNERS, { lease, sequence: 1, ...WORKFLOW_STEP, status: 'succeeded', next: 'continue' }],
+  wait: [RUNNERS, { lease, sequence: 1, step: 's', kind: 'sleep', duration: 1 }],
+  suspend: [RUNNERS, { lease, revision: 1 }],
+  unwind: [RUNNERS, { lease, error: { reason: 'r', message: '!' } }],
+  finish: [RUNNERS, { lease }],
   upload: [RUNNERS, { lease, digest, bytes: 0, offset: 0, base64: '' }],
   release: [RUNNERS, { lease }],
   list: [READERS],
@@ -46,6 +60,7 @@ export const access = {
   decisions: [READERS],
   trace: [READERS],
   calls: [READERS],
+  waits: [READERS],
   blob: [READERS, { digest }],
   events: [READERS],
 };
@@ -56,7 +71,13 @@ export const firstCommand = (id) => ['start', { blueprint: id, pool: 'none' }];
 export const notSentAwkwardly = ['upload'];
 
 export async function sendAwkwardly({ send, id, other, text, pool, ttlMs }) {
-  const start = { blueprint: id, pool, agent: 'runner', persistent: true, ...without('version', 'from', 'step') };
+  const start = {
+    blueprint: id,
+    pool,
+    agent: 'runner',
+    persistent: true,
+    ...without('version', 'from', 'step', 'workflow', 'input'),
+  };
   await send('start', start);
   const step = { index: 0, step: 'toString', skill: 'constructor', attempt: 1 };
 
@@ -70,7 +91,7 @@ export async function sendAwkwardly({ send, id, other, text, pool, ttlMs }) {
   }
 
   await runUntilApproval(send);
-  await send('approve', without('step'));
+  await send('approve', without('step', 'answer'));
   const { lease } = await send('claim', { pool, ttlMs });
   const advance = (to) => send('advance', { lease, to, ...without('error') });
   await send('begin', { lease, ...step });
@@ -87,4 +108,21 @@ export async function sendAwkwardly({ send, id, other, text, pool, ttlMs }) {
   await runUntilApproval(rejected);
   await rejected('reject', without('step'));
   await rejected('cancel');
+
+  await sendWorkflowAwkwardly(other('run', `${id}-workflow`), { text, pool, ttlMs });
+}
+
+async function sendWorkflowAwkwardly(send, { text, pool, ttlMs }) {
+  const json = JSON.stringify({ [text(8)]: text(10_000) });
+  const blueprintFields = ['blueprint', 'version', 'context', 'asTyped', 'persistent', 'from', 'step'];
+  await send('start', { workflow: 'constructor', pool, agent: 'runner', ...without(...blueprintFields) });
+  await send('signal', { name: 'toString' });
+  const { lease } = await send('claim', { pool, ttlMs, workflows: ['constructor'] });
+
+  await send('step', { lease, sequence: 1 });
+  const approval = { kind: 'approval', duration: '1d', schema: '{}', input: json, ...without('signal', 'approvers') };
+  await send('wait', { lease, sequence: 2, ...approval });
+  await send('approve', without('step'));
+  await send('unwind', { lease });
+  await send('finish', { lease, output: json, hasUnwound: true });
 }

@@ -15,7 +15,9 @@ import {
 } from '../../core/index.js';
 import type { ChangeOf, Decision } from '../../core/index.js';
 import { Budget } from '../blueprint/definition.js';
+import { FailureDetails, RunError } from './errors.js';
 import { Phase } from './phases.js';
+import { ParentRef, workflowEvents } from './workflow/events.js';
 
 const Count = intBetween(0, 1e12);
 const Notes = boundedList(boundedText(1024), 32);
@@ -23,16 +25,6 @@ const Notes = boundedList(boundedText(1024), 32);
 /** The outcomes that a run's reflection can decide. */
 export const RunVerdict = z.enum(['succeeded', 'failed']);
 export const RunOutcome = z.enum([...RunVerdict.options, 'cancelled']);
-
-const FailureDetails = z.object({ reason: Name.describe('The type of failure. More may be added'), message: Text });
-export type FailureDetails = z.infer<typeof FailureDetails>;
-
-/** The failure that made a run fail, and where in the run it happened. */
-export const RunError = FailureDetails.extend({
-  phase: Phase,
-  /** This is null if the run did not fail at a step. */
-  step: z.string().nullable(),
-});
 
 /** Which run, agent and blueprint version produced a result. */
 export const Provenance = z.object({
@@ -47,6 +39,11 @@ export const Provenance = z.object({
   finishedAt: Time,
 });
 export type Provenance = z.infer<typeof Provenance>;
+
+/** A child may be started with no tokens at all, if its parent has used them up. */
+export const RunBudget = Budget.extend({
+  tokens: Count.optional().describe('The limit on the tokens of all model calls'),
+});
 
 export const BlueprintRef = z.object({ id: z.string(), version: z.int(), hash: z.string() });
 
@@ -171,10 +168,14 @@ const AnswerData = z.object({ step: z.string(), note: z.string().optional() });
 const MemoryIds = z.array(z.string());
 
 export const events = {
-  /** The run was started. `definition` and `context` are JSON text. */
+  /** The run was started, from a blueprint or a workflow. `definition`, `context` and `input` are JSON text. */
   initialized: z.object({
-    blueprint: BlueprintRef,
-    definition: z.string(),
+    blueprint: BlueprintRef.optional(),
+    definition: z.string().optional(),
+    workflow: z.string().optional(),
+    input: z.string().optional(),
+    /** This is present only if another run started this run as its child. */
+    parent: ParentRef.optional(),
     goal: z.string(),
     agent: z.string(),
     pool: z.string(),
@@ -183,7 +184,7 @@ export const events = {
     rcId: z.string(),
     /** A persistent run passes its working memory on to the agent's next run. */
     persistent: z.boolean(),
-    budget: Budget.loose(),
+    budget: RunBudget.loose(),
     /** This is present only for a rerun. */
     from: RerunOrigin.optional(),
     /** This is present only if a schedule started the run. */
@@ -227,6 +228,8 @@ export const events = {
     reason: z.string().optional(),
     /** This is the working memory that a persistent run passes on, as JSON text. */
     working: TextOrBlob.optional(),
+    /** This is what a workflow returned, as JSON text. */
+    output: z.string().optional(),
     /** This is the interrupted attempt. It is present if the run was cancelled while an attempt was under way. */
     cutShort: OpenAttempt.optional(),
   }),
@@ -256,6 +259,7 @@ export const events = {
     /** This is the interrupted attempt. It is present if an attempt was under way when the lease ended. */
     cutShort: OpenAttempt.optional(),
   }),
+  ...workflowEvents,
 };
 
 export type RunChange = ChangeOf<typeof events>;

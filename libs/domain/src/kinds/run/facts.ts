@@ -30,12 +30,12 @@ export const startingPoint = defineFact(
     if (isStarted) return {};
 
     const source = input.from === undefined ? undefined : await readRerunSource(reader, input.from);
-    const blueprintId = input.blueprint ?? source?.initialized.blueprint.id;
+    const blueprintId = input.blueprint ?? source?.initialized.blueprint?.id;
     if (blueprintId === undefined) return { source };
 
     // A rerun that names no blueprint and no version uses the same version as its source.
-    if (source && !input.blueprint && !input.version) {
-      const { blueprint, definition } = source.initialized;
+    const { blueprint, definition } = source?.initialized ?? {};
+    if (blueprint && definition && !input.blueprint && !input.version) {
       return { blueprintId, source, version: { ...blueprint, definition } };
     }
     return { blueprintId, source, version: await readBlueprintVersion(reader, blueprintId, input.version) };

@@ -1,6 +1,7 @@
 import { causeOf, leaseGrantedBy, entityIdOf, type CloudEvent } from '../../core/index.js';
 import type { OpenAttempt, RunChange, RunData, RunEventName } from './events.js';
 import { NULL_STATUS_FIELDS, type RunProgress, type RunRecord, type RunStatus } from './state.js';
+import { foldWorkflow, initialWorkflowState, needsWorker } from './workflow/state.js';
 
 const MAX_ERROR_MESSAGE_CHARS = 4096;
 
@@ -8,11 +9,11 @@ const MAX_ERROR_MESSAGE_CHARS = 4096;
  * `lostWorkers` counts the workers that died since the run last made progress, to detect a step that kills its worker.
  * Such a step begins, and may call a model, before the worker dies. So these events don't reset the count.
  */
-const EVENTS_WITHOUT_PROGRESS: RunEventName[] = ['claimed', 'requeued', 'began', 'warned', 'called'];
+const EVENTS_WITHOUT_PROGRESS: RunEventName[] = ['claimed', 'requeued', 'began', 'warned', 'called', 'declined'];
 
 /**
  * Gives a run's next state from its state and one event. The state has two parts: its progress through phases and
- * steps, and its status, which is queued, running, waiting for a person, or ended.
+ * steps, and its status, which is queued, running, waiting for a person, suspended, or ended.
  */
 export function fold(before: RunRecord | undefined, change: RunChange, event: CloudEvent): RunRecord {
   if (change.name === 'initialized') return initialState(change.data, event);
@@ -22,6 +23,7 @@ export function fold(before: RunRecord | undefined, change: RunChange, event: Cl
     ...before,
     lostWorkers: EVENTS_WITHOUT_PROGRESS.includes(change.name) ? before.lostWorkers : 0,
     ...progressAfter(before, change, event),
+    ...(before.flow && { flow: foldWorkflow(before.flow, change, event) }),
     updatedAt: event.time,
     revision: event.revision,
   };
@@ -30,13 +32,16 @@ export function fold(before: RunRecord | undefined, change: RunChange, event: Cl
 
 /** The API's summary of a run shows its fields in the order that they have here. */
 function initialState(data: RunData<'initialized'>, event: CloudEvent): RunRecord {
-  // The definition and the context can be large, so they stay in the event, and out of the state.
-  const { definition: _, context: __, from = null, schedule = null, scheduledAt = null, ...settings } = data;
+  // The definition, the context and the input can be large, so they stay in the event, and out of the state.
+  const { definition, context, input, workflow, parent, ...kept } = data;
+  const { blueprint = null, from = null, schedule = null, scheduledAt = null, ...settings } = kept;
   return {
     id: entityIdOf(event),
     phase: 'initialized',
     outcome: null,
+    blueprint,
     ...settings,
+    ...(workflow !== undefined && { flow: initialWorkflowState(workflow, parent) }),
     from,
     schedule,
     scheduledAt,
@@ -45,6 +50,7 @@ function initialState(data: RunData<'initialized'>, event: CloudEvent): RunRecor
     stepCount: null,
     attempts: 0,
     question: null,
+    suspendedAt: null,
     error: null,
     verdict: null,
     usage: { tokens: 0, steps: 0, timeMs: 0 },
@@ -83,6 +89,11 @@ function statusAfter(run: RunRecord, { name, data }: RunChange, event: CloudEven
     case 'approved':
     case 'rejected':
       return NULL_STATUS_FIELDS;
+    case 'suspended':
+      return { ...NULL_STATUS_FIELDS, suspendedAt: event.time };
+    case 'resolved':
+    case 'unwinding':
+      return run.suspendedAt && run.flow && needsWorker(run.flow) ? NULL_STATUS_FIELDS : run;
     case 'terminated':
       return { ...NULL_STATUS_FIELDS, outcome: data.outcome, endedAt: event.time };
     default:
@@ -116,6 +127,15 @@ function progressAfter(run: RunProgress, { name, data }: RunChange, event: Cloud
       return { stepCount: data.decisions.length, step: data.decisions[0]?.step ?? null };
     case 'attempted':
       return applyAttempted(run, data);
+    case 'claimed':
+      // A workflow has no phases before its steps.
+      return run.flow ? { phase: 'executing' } : {};
+    case 'stepped':
+      return applyStepped(run, data);
+    case 'resolved':
+      return { usage: { ...run.usage, tokens: run.usage.tokens + (data.tokens ?? 0) } };
+    case 'awaited':
+      return { step: data.step, sequence: run.sequence + 1 };
     case 'warned':
       return { sequence: run.sequence + 1 };
     case 'called':
@@ -147,6 +167,17 @@ function applyAttempted(run: RunProgress, data: RunData<'attempted'>): Partial<R
   if (next === 'continue') return { usage, stepsDone: index + 1, attempts: 0, step: nextStep };
   if (next === 'fail' && error) return { usage, attempts: attempt, error: { phase: run.phase, step, ...error } };
   return { usage, attempts: attempt };
+}
+
+function applyStepped({ usage, stepsDone, sequence }: RunProgress, data: RunData<'stepped'>): Partial<RunProgress> {
+  const { step, status, tokens = 0, durationMs } = data;
+  const finishedSteps = status === 'succeeded' ? 1 : 0;
+  return {
+    step,
+    stepsDone: stepsDone + finishedSteps,
+    usage: { tokens: usage.tokens + tokens, steps: usage.steps + finishedSteps, timeMs: usage.timeMs + durationMs },
+    sequence: sequence + 1,
+  };
 }
 
 function applyCalled({ usage, sequence }: RunProgress, data: RunData<'called'>): Partial<RunProgress> {

@@ -1,6 +1,7 @@
 // The input schemas of a run's commands and queries. The descriptions are shown in the CLI's help and in OpenAPI.
 import { z } from 'zod';
 import {
+  boundedList,
   intBetween,
   DEFAULT_POOL,
   LeaseInput,
@@ -16,6 +17,7 @@ import { Budget, Goal } from '../blueprint/definition.js';
 import { PhaseReport, RunOutcome } from './events.js';
 import { Phase } from './phases.js';
 import { RunState } from './summary.js';
+import { WorkflowValue } from './workflow/inputs.js';
 
 /** @limit runs A run's context. */
 const MAX_CONTEXT_BYTES = 64 * 1024;
@@ -24,6 +26,8 @@ const TOO_LARGE_MESSAGE = `must be at most ${MAX_CONTEXT_BYTES / 1024} KiB as JS
 /** The fields of `start`, without the rules that tie them together. */
 export const StartRunFields = z.strictObject({
   blueprint: Id.optional().describe('The id of a published blueprint'),
+  workflow: Id.optional().describe('The name of a workflow that a worker has, in place of a blueprint'),
+  input: WorkflowValue.optional().describe("The workflow's input"),
   version: z.int().min(1).optional().describe("The blueprint's version; by default the current version"),
   goal: Goal.optional().describe("Replaces the blueprint's goal"),
   agent: Id.optional().describe("Replaces the blueprint's agent"),
@@ -47,26 +51,47 @@ export const StartRunFields = z.strictObject({
   step: Key.optional().describe('With from: the first step to run again; by default the step where that run stopped'),
 });
 
-export const StartRunInput = StartRunFields.refine(({ blueprint, from }) => blueprint ?? from, {
-  path: ['blueprint'],
-  message: 'is required',
-}).refine(({ step, from }) => !step || from, { path: ['step'], message: 'is only for a run that has from' });
+const BLUEPRINT_ONLY_FIELDS = ['blueprint', 'version', 'context', 'asTyped', 'persistent', 'from'] as const;
+
+/** The rules that tie the fields of `start` together. */
+export function checkStartFields(fields: z.output<typeof StartRunFields>, context: z.RefinementCtx): void {
+  const report = (field: string, message: string): void => context.addIssue({ code: 'custom', path: [field], message });
+  if (fields.step && !fields.from) report('step', 'is only for a run that has from');
+
+  if (fields.workflow) {
+    const misplaced = BLUEPRINT_ONLY_FIELDS.filter((field) => fields[field] !== undefined);
+    for (const field of misplaced) report(field, "can't be given together with workflow");
+    return;
+  }
+  if (!fields.blueprint && !fields.from) report('blueprint', 'is required, unless you give a workflow');
+  if (fields.input !== undefined) report('input', 'is only for a workflow; a blueprint takes context');
+}
+
+export const StartRunInput = StartRunFields.superRefine(checkStartFields);
 export type StartRunInput = z.output<typeof StartRunInput>;
 
 export const CancelRunInput = z.strictObject({
   reason: Text.optional().describe('Your reason, which is kept in the history'),
+  force: z.boolean().optional().describe('End a workflow at once, and leave its steps uncompensated'),
 });
 
-/** The input of `approve` and `reject`. */
+/** The input of `reject`, which `approve` extends. */
 export const AnswerQuestionInput = z.strictObject({
-  step: Key.optional().describe('Refuse unless this is the step that waits'),
+  step: Name.optional().describe('Refuse unless this is a step that waits'),
   note: Text.optional().describe('Your note, which is kept in the history and passed to the skill'),
+});
+
+export const ApproveInput = AnswerQuestionInput.extend({
+  answer: WorkflowValue.optional().describe(
+    "The answer to a workflow's question, which must fit the question's schema",
+  ),
 });
 
 export const ClaimRunInput = z.strictObject({
   worker: Name.describe("The name of the worker's process"),
   pool: Id.default(DEFAULT_POOL).describe("The worker's pool"),
   ttlMs: TtlMs,
+  workflows: boundedList(Id, 1000).optional().describe('The workflows that the worker has'),
 });
 
 export const AdvanceRunInput = LeaseInput.extend({ to: Phase.describe('The next phase'), ...PhaseReport.shape });
@@ -92,6 +117,8 @@ export const ReleaseRunInput = LeaseInput.extend({
 export const RunFilter = PageInput.omit({ at: true }).extend({
   agent: Id.optional().describe('Only runs of this agent'),
   blueprint: Id.optional().describe('Only runs of this blueprint'),
+  workflow: Id.optional().describe('Only runs of this workflow'),
+  parent: Id.optional().describe('Only children of this run'),
   schedule: Id.optional().describe('Only runs that this schedule started'),
   pool: Id.optional().describe('Only runs of this pool'),
   rcId: Name.optional().describe('Only runs of this release or change'),

@@ -3,6 +3,9 @@ import {
   leaseReplyFields,
   BlobPart,
   defineKind,
+  EntityQueryInput,
+  loadOrThrow,
+  OutboxReplyFields,
   entityEventsQuery,
   LeaseInput,
   inputHash,
@@ -12,7 +15,7 @@ import {
   ReadBlobInput,
   UploadBlobPartInput,
 } from '../../core/index.js';
-import type { Change, CommandResult } from '../../core/index.js';
+import type { Change, CommandResult, DomainReader } from '../../core/index.js';
 import { workersHeld } from '../system/facts.js';
 import { advance } from './advance.js';
 import {
@@ -29,6 +32,7 @@ import { fold } from './fold.js';
 import {
   AdvanceRunInput,
   AnswerQuestionInput,
+  ApproveInput,
   CancelRunInput,
   ClaimRunInput,
   SequencedReportInput,
@@ -36,7 +40,7 @@ import {
   RunFilter,
   StartRunInput,
 } from './inputs.js';
-import { areRunsOnHold, checkLease, claim, release, runLease } from './lease.js';
+import { areRunsOnHold, checkLease, claim, recordsDecline, release, runLease } from './lease.js';
 import { narrateRun } from './narrate.js';
 import { answerQuestion, cancel } from './operator-decisions.js';
 import { PHASES } from './phases.js';
@@ -51,8 +55,13 @@ import {
   recordWarning,
 } from './reports.js';
 import { start, startAgain } from './start.js';
-import { summarize, type RunRecord } from './state.js';
+import { RUN, summarize, type RunRecord } from './state.js';
 import { RunSummary } from './summary.js';
+import { FinishInput, RecordStepInput, SignalInput, SuspendInput, UnwindInput, WaitInput } from './workflow/inputs.js';
+import { familyOutbox } from './workflow/outbox.js';
+import { beginWait, finish, recordStep, suspend, unwind } from './workflow/reports.js';
+import { WaitEntry, waitEntryOf } from './workflow/summary.js';
+import { signal, timers } from './workflow/waits.js';
 
 const forOperator = { role: 'operator' } as const;
 const forWorker = { role: 'runner' } as const;
@@ -69,15 +78,20 @@ const repliesWithHold = {
   },
 };
 
+async function answerWaits({ id }: { id: string }, reader: DomainReader): Promise<object> {
+  const { flow, outcome } = await loadOrThrow(reader, RUN, id);
+  const waits = flow && !outcome ? flow.waits : [];
+  return { items: waits.map(waitEntryOf), next: null };
+}
+
 /**
- * The kind `run`: one agent's work toward one goal, as a blueprint describes it. An operator starts a run. A worker
- * then claims the run, takes it through its phases, and reports each step, so another worker can continue after a
- * crash.
+ * The kind `run`: one agent's work toward one goal, as a blueprint or a workflow describes it. An operator starts a
+ * run. A worker then claims the run and reports each step, so another worker can continue after a crash.
  */
 export const run = defineKind({
   name: 'run',
   plural: 'runs',
-  help: 'Run a blueprint, and look into runs',
+  help: 'Run a blueprint or a workflow, and look into runs',
   events,
   openingEvent: 'initialized',
   foldVersion: 3,
@@ -85,16 +99,28 @@ export const run = defineKind({
   summary: RunSummary,
   summarize,
   columns: ['id', 'agent', 'phase', 'state', 'outcome', 'step', 'startedAt'],
-  decisiveEvents: [...PHASES, 'asked', 'approved', 'rejected', 'requeued'],
+  decisiveEvents: [
+    ...PHASES,
+    'asked',
+    'approved',
+    'rejected',
+    'requeued',
+    'awaited',
+    'resolved',
+    'unwinding',
+    'declined',
+  ],
   approvalEvents: ['approved', 'rejected'],
   narrate: narrateRun,
   lease: runLease,
+  timers,
+  outbox: familyOutbox,
   view: { service: 'registry' },
-  isUrgent: ({ name }: Change) => name === 'terminated',
+  isUrgent: ({ name }: Change) => name === 'terminated' || name === 'unwinding',
   commands: {
     start: {
       ...forOperator,
-      help: 'Start a run of a published blueprint, or repeat one that failed',
+      help: 'Start a run of a workflow or a published blueprint, or repeat one that failed',
       input: StartRunInput,
       facts: { inputHash, startingPoint },
       create: start,
@@ -103,8 +129,8 @@ export const run = defineKind({
     cancel: { ...forOperator, help: 'End a run, and the skill that is running', input: CancelRunInput, decide: cancel },
     approve: {
       ...forOperator,
-      help: 'Let the step that waits run, or run again',
-      input: AnswerQuestionInput,
+      help: 'Answer a question, or let the step that waits run',
+      input: ApproveInput,
       decide: answerQuestion.bind(null, 'approved'),
     },
     reject: {
@@ -113,6 +139,7 @@ export const run = defineKind({
       input: AnswerQuestionInput,
       decide: answerQuestion.bind(null, 'rejected'),
     },
+    signal: { ...forOperator, help: 'Send a signal to a workflow', input: SignalInput, decide: signal },
     claim: {
       ...forWorker,
       help: 'For a worker: take a queued run',
@@ -120,6 +147,7 @@ export const run = defineKind({
       facts: { workersHeld, agent: agentOfRun },
       decide: claim,
       replyFields: leaseReplyFields,
+      recordsRefusal: recordsDecline,
     },
     heartbeat: {
       ...forWorker,
@@ -182,6 +210,36 @@ export const run = defineKind({
       input: SequencedReportInput.extend(events.warned.shape),
       decide: recordWarning,
     },
+    step: {
+      ...forWorker,
+      ...repliesWithHold,
+      help: "For a worker: record an attempt at a workflow's step",
+      input: RecordStepInput,
+      blobs: 'refs',
+      decide: recordStep,
+    },
+    wait: {
+      ...forWorker,
+      help: 'For a worker: begin a sleep, a wait for a signal or an approval, or a child',
+      input: WaitInput,
+      decide: beginWait,
+      // A child's input stays in the run's state until the child has started, so the inputs must not pile up.
+      waitsForOutbox: true,
+      replyFields: { schema: OutboxReplyFields, of: () => ({}) },
+    },
+    suspend: {
+      ...forWorker,
+      help: 'For a worker: let go of a workflow that can only wait',
+      input: SuspendInput,
+      decide: suspend,
+    },
+    unwind: {
+      ...forWorker,
+      help: 'For a worker: record that a workflow has failed, before its steps are compensated',
+      input: UnwindInput,
+      decide: unwind,
+    },
+    finish: { ...forWorker, help: 'For a worker: end a workflow', input: FinishInput, decide: finish },
     upload: {
       ...forWorker,
       help: 'For a worker: store a part of a blob, which appends no event',
@@ -238,6 +296,16 @@ export const run = defineKind({
       output: pageSchemaOf(ModelCallEntry),
       blobs: true,
       columns: ['purpose', 'step', 'model', 'inputTokens', 'outputTokens', 'durationMs', 'response', 'error'],
+    },
+    waits: {
+      ...registryQuery,
+      service: 'lifecycle',
+      help: 'Show all that a workflow waits for',
+      path: '/{id}/waits',
+      input: EntityQueryInput,
+      output: pageSchemaOf(WaitEntry),
+      columns: ['step', 'kind', 'since', 'until', 'child', 'question'],
+      answer: answerWaits,
     },
     blob: {
       ...registryQuery,

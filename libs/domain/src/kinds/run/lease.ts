@@ -11,6 +11,9 @@ import type { ClaimRunInput, ReleaseRunInput } from './inputs.js';
 import { ownPool } from './own-pool.js';
 import { runStateOf, type RunningRun, type RunRecord } from './state.js';
 
+const UNKNOWN_WORKFLOW = 'unknown_workflow';
+const DECLINE_AFTER_MS = 5000;
+
 export const runLease = defineLeaseRules<RunRecord, RunChange>({ grantedBy: 'claimed', end: endLease, describeLoss });
 
 /** A run whose lease ends goes back to the queue. The event names the attempt that was interrupted, if any. */
@@ -31,7 +34,7 @@ export function areRunsOnHold(agent: Pick<AgentRecord, 'state' | 'standingOrder'
 /** Grants a worker the lease on a queued run. */
 export function claim(
   run: RunRecord,
-  { worker, pool, ttlMs }: z.output<typeof ClaimRunInput>,
+  { worker, pool, ttlMs, workflows = [] }: z.output<typeof ClaimRunInput>,
   context: DecisionContext<AgentFact & { workersHeld: boolean }>,
 ): RunDecision {
   const { id } = run;
@@ -42,6 +45,9 @@ export function claim(
   if (run.pool !== pool) return refuse('other_pool', `${id} is for the pool ${run.pool}`);
   const state = runStateOf(run);
   if (state !== 'queued') return refuse('no_work', `${id} is ${state}, and waits for no worker`);
+  if (run.flow && !workflows.includes(run.flow.name)) {
+    return refuse(UNKNOWN_WORKFLOW, `${id} is a run of the workflow ${run.flow.name}, which this worker does not have`);
+  }
   if (workersHeld) return WORKERS_HELD_REFUSAL;
 
   // An order to resume needs a holder. An agent that has no process of its own gets its holder only through a claim on
@@ -52,6 +58,20 @@ export function claim(
   }
   return emit({ name: 'claimed', data: { worker, ttlMs, via: context.via } }, run.origin);
 }
+
+/**
+ * A worker that lacks a run's workflow claims the run anyway, so that the run can say why it is not moving. Another
+ * worker may have the workflow, so the refusal is recorded only once the run has been queued for a while.
+ */
+export const recordsDecline = {
+  reasons: [UNKNOWN_WORKFLOW],
+  decide(run: RunRecord, { input }: { input: unknown }, { nowMs }: DecisionContext): RunDecision {
+    const isStranded = runStateOf(run) === 'queued' && nowMs - Date.parse(run.updatedAt) >= DECLINE_AFTER_MS;
+    if (!isStranded || run.flow?.declinedBy) return unchanged;
+    const { worker } = input as z.output<typeof ClaimRunInput>;
+    return emit({ name: 'declined', data: { worker } }, run.origin);
+  },
+};
 
 type Decide<Run, Input, Facts> = (run: Run, input: Input, context: DecisionContext<Facts>) => RunDecision;
 
@@ -73,10 +93,13 @@ export const release = holderOnly((run, { trigger }: Pick<z.output<typeof Releas
   return emit({ name: 'requeued', data: { trigger, cutShort } }, run.lease);
 });
 
-/** An operator may act as a worker only for a run that the operator started in that run's own pool. */
-function refuseIfMayNotWork({ id, pool, startedBy }: RunRecord, { role, caller }: DecisionContext): Refusal | null {
+/** An operator may act as a worker only for a blueprint's run that the operator started in its own pool. */
+function refuseIfMayNotWork(
+  { id, pool, startedBy, flow }: RunRecord,
+  { role, caller }: DecisionContext,
+): Refusal | null {
   if (role !== 'operator') return null;
-  if (startedBy === caller && pool === ownPool(id)) return null;
+  if (startedBy === caller && pool === ownPool(id) && !flow) return null;
   const detail = `Only a worker may work on ${id}, unless you started it with \`wakeline run\``;
   return refuse('not_allowed', detail, 'forbidden');
 }

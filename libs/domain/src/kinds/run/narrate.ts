@@ -1,5 +1,7 @@
 import { formatCount } from '../../core/index.js';
 import type { OpenAttempt, RunChange, RunData } from './events.js';
+import type { WorkflowChange } from './workflow/events.js';
+import { narrateWorkflow } from './workflow/narrate.js';
 
 const REQUEUE_REASONS: Record<string, string> = {
   report: 'its worker gave it back',
@@ -13,7 +15,8 @@ const REQUEUE_REASONS: Record<string, string> = {
  * Describes a run's event for people, as the rest of a sentence that begins with the run's id.
  * The registry's view stores these texts in the run's log, and a run's exported files have them too.
  */
-export function narrateRun({ name, data }: RunChange): string {
+export function narrateRun(change: RunChange): string {
+  const { name, data } = change;
   switch (name) {
     case 'initialized':
       return describeStart(data);
@@ -48,8 +51,12 @@ export function narrateRun({ name, data }: RunChange): string {
       return `was taken by the worker ${data.worker}`;
     case 'requeued':
       return `waits for a worker, because ${whyRequeued(data.trigger)}${duringStep(data.cutShort)}`;
-    default:
+    case 'planning':
+    case 'executing':
+    case 'reflecting':
       return `began ${name}`;
+    default:
+      return narrateWorkflow(change as WorkflowChange);
   }
 }
 
@@ -58,8 +65,10 @@ export function whyRequeued(trigger: string): string {
   return REQUEUE_REASONS[trigger] ?? trigger;
 }
 
-function describeStart({ blueprint, agent, from, schedule }: RunData<'initialized'>): string {
-  const started = `was started from version ${blueprint.version} of ${blueprint.id}, for the agent ${agent}`;
+function describeStart({ blueprint, workflow, parent, agent, from, schedule }: RunData<'initialized'>): string {
+  const source = blueprint ? `version ${blueprint.version} of ${blueprint.id}` : `the workflow ${workflow}`;
+  const started = `was started from ${source}, for the agent ${agent}`;
+  if (parent) return `${started}, as a child of ${parent.run}`;
   if (schedule) return `${started}, by the schedule ${schedule}`;
   if (!from) return started;
   return `${started}, to repeat ${from.run} from ${from.step ?? 'its reflection'}`;

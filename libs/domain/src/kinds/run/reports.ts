@@ -78,13 +78,14 @@ function refuseIfNotNextAttempt(run: RunRecord, { index, attempt }: RunData<'beg
  * A report whose number the run has passed is a retry, and changes nothing. A report that skips a number is refused.
  * Returns null for the next report, and for a report that has no number.
  */
-function decideIfOutOfSequence(run: RunRecord, sequence: number | undefined): RunDecision | null {
+export function decideIfOutOfSequence(run: RunRecord, sequence: number | undefined): RunDecision | null {
   const expected = run.sequence + 1;
   if (sequence === undefined || sequence === expected) return null;
   if (sequence < expected) return unchanged;
   return refuse('out_of_order', `sequence must be ${expected} for the next report on ${run.id}, not ${sequence}`);
 }
 
-function refuseIfNotInPhase({ id, phase }: RunRecord, requiredPhase: Phase): Refusal | null {
+function refuseIfNotInPhase({ id, phase, flow }: RunRecord, requiredPhase: Phase): Refusal | null {
+  if (flow) return refuse('not_a_blueprint', `${id} is a run of a workflow, and this is only for blueprints`);
   return phase === requiredPhase ? null : refuse('invalid_transition', `${id} is ${phase}, not ${requiredPhase}`);
 }

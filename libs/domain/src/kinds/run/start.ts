@@ -1,18 +1,11 @@
-// The decisions of the run command `start`. A run starts from a version of a blueprint. With `from` it is a rerun:
-// a new run that continues a failed or cancelled one, which is called its source.
-import {
-  DEFAULT_POOL,
-  emit,
-  refuse,
-  unchanged,
-  type Cause,
-  type DecisionContext,
-  type Refusal,
-} from '../../core/index.js';
+// The decisions of the run command `start`. A run starts from a workflow, or from a version of a blueprint. With `from`
+// it is a rerun: a new run that continues a failed or cancelled one, which is called its source.
+import { DEFAULT_POOL, emit, inputHash, refuse, unchanged } from '../../core/index.js';
+import type { Cause, DecisionContext, InternalCommand, Refusal } from '../../core/index.js';
 import type { Blueprint } from '../blueprint/definition.js';
 import { stringifyWithLiterals, parseWithLiterals, withLiterals } from '../blueprint/literal.js';
 import type { RerunOrigin, RunData, RunDecision } from './events.js';
-import type { RerunSource, StartingPoint } from './facts.js';
+import { startingPoint, type RerunSource, type StartingPoint } from './facts.js';
 import type { StartRunInput } from './inputs.js';
 import { ownPool } from './own-pool.js';
 import type { RunRecord } from './state.js';
@@ -20,17 +13,53 @@ import type { RunRecord } from './state.js';
 const DEFAULT_TOKEN_BUDGET = 1_000_000;
 const MAX_SHOWN_STEPS = 20;
 
-/** The input of `start`. Only a schedule can give `firing`, because the API's schema has no such field. */
-export interface RunStart extends StartRunInput {
-  firing?: { schedule: string; time: string; cause: Cause };
+/** The input of `start`, with the fields that only a schedule or a parent can give, since the API's schema lacks them. */
+export interface RunStart extends StartRunInput, Pick<RunData<'initialized'>, 'schedule' | 'scheduledAt' | 'parent'> {
+  cause?: Cause;
 }
 
-export type StartFacts = { startingPoint: StartingPoint; inputHash: string };
+type StartFacts = { startingPoint: StartingPoint; inputHash: string };
 
-/** Starts a run. Each of its settings comes from the input, or else from the source run, or else from the blueprint. */
-export function start(input: RunStart, { id, facts }: DecisionContext<StartFacts>): RunDecision {
+export function start(input: RunStart, context: DecisionContext<StartFacts>): RunDecision {
+  return input.workflow === undefined ? startBlueprint(input, context) : startWorkflow(input.workflow, input, context);
+}
+
+/**
+ * How a schedule or a parent starts a run. The sender derives the run's id from an event of its own. So a run that has
+ * that id is the wanted run, even if the sender's settings have changed since.
+ */
+export const startOnce: InternalCommand<RunRecord, RunStart, StartFacts> = {
+  verb: 'start',
+  facts: { inputHash, startingPoint },
+  create: start,
+  decide: () => unchanged,
+};
+
+/** Only workers know which workflows there are, so any name is accepted, and the run waits for a worker that has it. */
+function startWorkflow(workflow: string, input: RunStart, { id, facts }: DecisionContext<StartFacts>): RunDecision {
+  const data = {
+    workflow,
+    input: JSON.stringify(input.input),
+    parent: input.parent,
+    goal: input.goal ?? `Run the workflow ${workflow}`,
+    agent: input.agent ?? workflow,
+    pool: input.pool ?? DEFAULT_POOL,
+    context: '{}',
+    rcId: input.rcId ?? id,
+    persistent: false,
+    budget: { tokens: DEFAULT_TOKEN_BUDGET, ...input.budget },
+    schedule: input.schedule,
+    scheduledAt: input.scheduledAt,
+    fingerprint: facts.inputHash,
+  };
+  return emit({ name: 'initialized', data }, input.cause);
+}
+
+/** Each of the run's settings comes from the input, or else from the source run, or else from the blueprint. */
+function startBlueprint(input: RunStart, { id, facts }: DecisionContext<StartFacts>): RunDecision {
   const { blueprintId, version, source } = facts.startingPoint;
   if (input.from && !source) return refuse('unknown_run', `There is no run ${input.from}`, 'not_found');
+  if (source?.run.flow) return refuse('not_a_blueprint', `${input.from} is a run of a workflow; start it anew`);
   if (!version) return refuseUnknownBlueprint(blueprintId, input.version);
 
   const definition = JSON.parse(version.definition) as Blueprint;
@@ -51,11 +80,11 @@ export function start(input: RunStart, { id, facts }: DecisionContext<StartFacts
     persistent: input.persistent ?? inherited?.persistent ?? false,
     budget: { tokens: DEFAULT_TOKEN_BUDGET, ...inherited?.budget, ...blueprintBudget, ...input.budget },
     from: source && rerunOriginOf(source, input.step),
-    schedule: input.firing?.schedule,
-    scheduledAt: input.firing?.time ?? inherited?.scheduledAt,
+    schedule: input.schedule,
+    scheduledAt: input.scheduledAt ?? inherited?.scheduledAt,
     fingerprint: facts.inputHash,
   };
-  return emit({ name: 'initialized', data }, input.firing?.cause ?? source?.run.origin);
+  return emit({ name: 'initialized', data }, input.cause ?? source?.run.origin);
 }
 
 /** Decides a `start` whose id exists already. A retry with the same input changes nothing, and the rest are refused. */
@@ -93,8 +122,8 @@ function refuseIfMayNotRerun(source: RerunSource, definition: Blueprint, input: 
     const status = outcome ?? `is still ${phase}`;
     return refuse('not_failed', `${id} ${status}; only a failed or cancelled run can be repeated`);
   }
-  if (blueprint.id !== definition.id) {
-    return refuse('other_blueprint', `${id} is a run of ${blueprint.id}, not of ${definition.id}`);
+  if (blueprint?.id !== definition.id) {
+    return refuse('other_blueprint', `${id} is a run of ${blueprint?.id}, not of ${definition.id}`);
   }
   if (!input.pool && pool === ownPool(id)) {
     const detail = `${id} had a worker of its own; use \`wakeline run FILE --from ${id}\`, or give a pool`;

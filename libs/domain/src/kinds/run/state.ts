@@ -3,6 +3,8 @@ import type { z } from 'zod';
 import type { Cause, KindRef, Lease } from '../../core/index.js';
 import type { OpenAttempt, Provenance, RunChange, RunData, RunVerdict } from './events.js';
 import type { RunState, RunSummary } from './summary.js';
+import type { WorkflowState } from './workflow/state.js';
+import { summarizeWorkflow, type WorkflowSummary } from './workflow/summary.js';
 
 /** The fields that a run has only in some statuses. In every other status they are null. */
 export const NULL_STATUS_FIELDS = {
@@ -11,6 +13,7 @@ export const NULL_STATUS_FIELDS = {
   worker: null,
   attempt: null,
   question: null,
+  suspendedAt: null,
   outcome: null,
   endedAt: null,
 };
@@ -24,13 +27,19 @@ type Queued = Status<{
 }>;
 type Running = Status<{ lease: Lease; worker: string; attempt: OpenAttempt | null }>;
 type Waiting = Status<{ question: RunData<'asked'> }>;
+/** A workflow that has nothing to do until one of its waits ends. */
+type Suspended = Status<{ suspendedAt: string }>;
 type Ended = Status<{ outcome: RunData<'terminated'>['outcome']; endedAt: string }>;
 
-/** A run is in exactly one of these statuses. A test of `lease`, `question` or `outcome` tells the compiler which. */
-export type RunStatus = Queued | Running | Waiting | Ended;
+/** A run is in exactly one of these statuses. A test of one of the status's own fields tells the compiler which. */
+export type RunStatus = Queued | Running | Waiting | Suspended | Ended;
+
+type DerivedField = 'state' | 'provenance' | keyof WorkflowSummary | keyof typeof NULL_STATUS_FIELDS;
 
 /** The fields that a run has in every status. */
-export interface RunProgress extends Omit<RunSummary, 'state' | 'provenance' | keyof typeof NULL_STATUS_FIELDS> {
+export interface RunProgress extends Omit<RunSummary, DerivedField> {
+  /** Only the run of a workflow has this. */
+  flow?: WorkflowState;
   /** The event that started the run. Claims and people's answers name it as their cause. */
   origin: Cause & { traceparent?: string | undefined };
   /** A hash of the input of `start`, by which a retry of that command is recognised. */
@@ -53,7 +62,7 @@ export const RUN: KindRef<RunRecord, RunChange> = { name: 'run' };
 
 export function runStateOf(run: RunStatus): RunState {
   if (run.outcome) return 'ended';
-  if (run.question) return 'waiting';
+  if (run.question || run.suspendedAt) return 'waiting';
   return run.lease ? 'running' : 'queued';
 }
 
@@ -61,7 +70,7 @@ export function runStateOf(run: RunStatus): RunState {
  * Where a run's results came from. Memories and a blueprint's record of use keep it. Null until the run has reflected.
  */
 export function provenanceOf(run: RunProgress): Provenance | null {
-  if (!run.verdict) return null;
+  if (!run.verdict || !run.blueprint) return null;
   return {
     run: run.id,
     rcId: run.rcId,
@@ -77,10 +86,24 @@ export function provenanceOf(run: RunProgress): Provenance | null {
 
 /** Leaves out the fields that only decisions need. */
 export function summarize(run: RunRecord): RunSummary {
-  const { origin, fingerprint, lease, attempts, agentHash, verdict, complete, id, phase, outcome, ...shownFields } =
-    run;
-  // A view that is still being rebuilt has rows without these two fields.
-  const { schedule = null, scheduledAt = null } = run;
-  const provenance = provenanceOf(run);
-  return { id, phase, outcome, state: runStateOf(run), ...shownFields, schedule, scheduledAt, provenance };
+  const { origin, fingerprint, lease, suspendedAt, attempts, agentHash, verdict, complete, flow, ...shown } = run;
+  // A view that is still being rebuilt has rows without the two fields of a schedule.
+  const { id, phase, outcome, schedule = null, scheduledAt = null, ...rest } = shown;
+  return {
+    id,
+    phase,
+    outcome,
+    state: runStateOf(run),
+    ...rest,
+    question: run.question ?? oldestApprovalOf(flow),
+    schedule,
+    scheduledAt,
+    provenance: provenanceOf(run),
+    ...summarizeWorkflow(flow, outcome !== null),
+  };
+}
+
+function oldestApprovalOf(flow: WorkflowState | undefined): RunSummary['question'] {
+  const wait = flow?.waits.find(({ kind }) => kind === 'approval');
+  return wait ? { step: wait.step, kind: 'approval', message: wait.question ?? '' } : null;
 }

@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { Id, Time } from '../../core/index.js';
-import { Budget } from '../blueprint/definition.js';
-import { BlueprintRef, OpenAttempt, Provenance, Question, RerunOrigin, RunError, RunOutcome } from './events.js';
+import { RunError } from './errors.js';
+import { BlueprintRef, OpenAttempt, Provenance, Question, RerunOrigin, RunBudget, RunOutcome } from './events.js';
 import { Phase } from './phases.js';
+import { WorkflowSummary } from './workflow/summary.js';
 
 /** A run's status, which is separate from its phase. */
 export const RunState = z.enum(['queued', 'running', 'waiting', 'ended']);
@@ -13,10 +14,12 @@ export const RunSummary = z.object({
   id: Id,
   phase: Phase,
   outcome: RunOutcome.nullable().describe('Null until the run is terminated'),
-  state: RunState.describe('A `queued` run waits for a worker, and a `waiting` run for a person'),
+  state: RunState.describe(
+    'A `queued` run waits for a worker, and a `waiting` run for a person or for what `waits` lists',
+  ),
   goal: z.string(),
   agent: z.string(),
-  blueprint: BlueprintRef,
+  blueprint: BlueprintRef.nullable().describe('Null for the run of a workflow'),
   pool: z.string(),
   rcId: z.string().describe("The release or change that the caller named, or else the run's own id"),
   persistent: z.boolean().describe("Whether the run passes its working memory on to the agent's next run"),
@@ -27,10 +30,10 @@ export const RunSummary = z.object({
   stepsDone: z.int(),
   stepCount: z.int().nullable().describe('Null until the run has a plan'),
   attempt: OpenAttempt.nullable().describe('The attempt that is under way'),
-  sequence: z.int().describe('How many model calls and warnings the run has recorded'),
-  question: Question.nullable().describe('The question that waits for a person'),
+  sequence: z.int().describe('How many numbered reports the run has recorded'),
+  question: Question.extend({ step: z.string() }).nullable().describe('The question that waits for a person'),
   error: RunError.nullable(),
-  budget: Budget,
+  budget: RunBudget,
   usage: z
     .object({ tokens: z.number(), steps: z.number(), timeMs: z.number() })
     .describe('How much of each budget the run has used'),
@@ -43,5 +46,6 @@ export const RunSummary = z.object({
   endedAt: Time.nullable(),
   updatedAt: Time,
   revision: z.int(),
+  ...WorkflowSummary.shape,
 });
 export type RunSummary = z.infer<typeof RunSummary>;

@@ -20,7 +20,7 @@ export const firstCommand = (id) => ['set', { every: '1d', start: { blueprint: i
 
 export async function sendAwkwardly({ send, id, text, pool }) {
   const start = { blueprint: id, pool, goal: text(1000), rcId: text(200), context: { [text(8)]: text(5000) } };
-  await send('set', { every: '366d', catchUp: 0, start, ...without('cron', 'timezone') });
+  await send('set', { every: '366d', catchUp: 0, start, ...without('cron', 'timezone', 'ifRevision') });
   await send('trigger');
   await send('pause');
 }

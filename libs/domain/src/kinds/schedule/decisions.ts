@@ -16,11 +16,18 @@ const DEFAULT_TIMEZONE = 'UTC';
 export function set(
   schedule: ScheduleRecord | undefined,
   input: SetScheduleInput,
-  { nowMs, facts }: DecisionContext<{ isBlueprintPublished: boolean }>,
+  { id, nowMs, facts }: DecisionContext<{ isBlueprintMissing: boolean }>,
 ): ScheduleDecision {
-  if (!facts.isBlueprintPublished) return refuseUnknownBlueprint(input.start.blueprint, input.start.version);
+  if (facts.isBlueprintMissing) return refuseUnknownBlueprint(input.start.blueprint, input.start.version);
 
   const existing = schedule?.state === 'deleted' ? undefined : schedule;
+  if (input.ifRevision !== undefined && hasChangedSince(existing, input.ifRevision)) {
+    return refuse(
+      'changed',
+      `Somebody else has set or deleted ${id} meanwhile, so nothing was saved; look at it again`,
+    );
+  }
+
   const settings = {
     timing: timingOf(input, existing, nowMs),
     overlap: input.overlap,
@@ -33,6 +40,11 @@ export function set(
   const keepsNextTime = existing && (existing.state === 'paused' || isSame(existing.timing, settings.timing));
   const nextAt = keepsNextTime ? existing.nextAt : firstTimeAfter(settings.timing, nowMs);
   return emit({ name: 'set', data: { ...settings, nextAt } });
+}
+
+/** Each firing raises the revision too, and only a later `set` is a change that a caller could overwrite. */
+function hasChangedSince(existing: ScheduleRecord | undefined, revision: number): boolean {
+  return existing ? existing.setRevision > revision : revision !== 0;
 }
 
 /** An interval is counted from when it was first set, so setting the same interval again doesn't put off a firing. */

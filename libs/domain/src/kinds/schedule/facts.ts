@@ -5,10 +5,10 @@ import { RUN } from '../run/state.js';
 import type { SetScheduleInput } from './inputs.js';
 import type { ScheduleRecord } from './state.js';
 
-/** For `set`: whether the blueprint is published. A mistake is then found at once, and not at the first firing. */
-export const isBlueprintPublished = defineFact(async ({ input }: FactRequest<unknown, SetScheduleInput>, reader) => {
-  const version = await readBlueprintVersion(reader, input.start.blueprint, input.start.version);
-  return version !== undefined;
+/** For `set`: whether it names a blueprint that is not published. Otherwise only the first firing would show that. */
+export const isBlueprintMissing = defineFact(async ({ input }: FactRequest<unknown, SetScheduleInput>, reader) => {
+  const { blueprint, version } = input.start;
+  return blueprint !== undefined && (await readBlueprintVersion(reader, blueprint, version)) === undefined;
 });
 
 export type LastRunFact = { isLastRunUnfinished: boolean };

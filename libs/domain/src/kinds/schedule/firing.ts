@@ -7,8 +7,8 @@ import { firstTimeAfter, timesAfter, type Timing } from './timing.js';
 
 /** The sweeper always comes a little late, so a firing that is no later than this is on time, whatever `catchUp` is. */
 const ON_TIME_MS = 3000;
-/** The next sweep goes on with any further times. A decision may give at most 16 events. */
-const MAX_EVENTS_PER_SWEEP = 16;
+/** A decision may give no more events than this. The next decision goes on with any further times. */
+const MAX_EVENTS = 16;
 /** Counting the times of a long outage one by one must not hold up lifecycle. */
 const MAX_COUNTED_TIMES = 1000;
 
@@ -24,7 +24,7 @@ function decideDueTimes(schedule: ActiveSchedule, { nowMs, facts }: DecisionCont
   const changes: TimerChange[] = [];
   let time = schedule.nextAt;
   let pendingCount = schedule.pending.length;
-  while (Date.parse(time) <= nowMs && changes.length < MAX_EVENTS_PER_SWEEP && pendingCount < MAX_PENDING_FIRINGS) {
+  while (Date.parse(time) <= nowMs && changes.length < MAX_EVENTS && pendingCount < MAX_PENDING_FIRINGS) {
     const change = decideTime(schedule, time, nowMs, pendingCount > 0 || facts.isLastRunUnfinished);
     changes.push(change);
     if (change.name === 'fired') pendingCount++;

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { boundedText, durationBetween, EntityQueryInput, Id, intBetween, LIMITS } from '../../core/index.js';
 import { PageInput, Text, ZonedTime } from '../../core/index.js';
-import { StartRunFields } from '../run/inputs.js';
+import { checkStartFields, StartRunFields } from '../run/inputs.js';
 import { OverlapPolicy } from './events.js';
 import { cronProblemOf, isTimezone } from './timing.js';
 
@@ -14,9 +14,7 @@ const CronExpression = boundedText(LIMITS.nameChars).superRefine((cron, context)
 const Timezone = boundedText(LIMITS.nameChars).refine(isTimezone, 'must be a time zone such as Europe/Berlin or UTC');
 
 /** The input of a run's `start`, without the fields that repeat an earlier run. */
-export const ScheduledStart = StartRunFields.omit({ from: true, step: true }).extend({
-  blueprint: Id.describe('The id of a published blueprint'),
-});
+export const ScheduledStart = StartRunFields.omit({ from: true, step: true }).superRefine(checkStartFields);
 export type ScheduledStart = z.output<typeof ScheduledStart>;
 
 export const SetScheduleInput = z
@@ -28,7 +26,12 @@ export const SetScheduleInput = z
     catchUp: durationBetween('0s', '366d')
       .default('1h')
       .describe('How late a firing may still happen, as after an outage'),
-    start: ScheduledStart.describe("The input of each run's start, such as its blueprint and context"),
+    start: ScheduledStart.describe("The input of each run's start, such as its blueprint or its workflow"),
+    ifRevision: z
+      .int()
+      .min(0)
+      .optional()
+      .describe('Refuse if the schedule was set after this revision. With 0, it must be new'),
   })
   .refine(({ cron, every }) => cron !== undefined || every !== undefined, {
     path: ['cron'],

@@ -4,7 +4,7 @@ import { OutboxReplyFields, pageSchemaOf, Time } from '../../core/index.js';
 import type { Change, CommandResult, DomainReader } from '../../core/index.js';
 import { deleteSchedule, pause, resume, set, trigger } from './decisions.js';
 import { events } from './events.js';
-import { isBlueprintPublished, isLastRunUnfinished } from './facts.js';
+import { isBlueprintMissing, isLastRunUnfinished } from './facts.js';
 import { timers } from './firing.js';
 import { PauseScheduleInput, ScheduleFilter, ScheduleTimesInput, SetScheduleInput } from './inputs.js';
 import { narrate } from './narrate.js';
@@ -59,7 +59,7 @@ export const schedule = defineKind({
       ...forOperator,
       help: 'Create a schedule, or replace its settings',
       input: SetScheduleInput,
-      facts: { isBlueprintPublished },
+      facts: { isBlueprintMissing },
       create: set.bind(null, undefined),
       decide: set,
     },

@@ -1,11 +1,10 @@
 // Starts the runs of a schedule's firings. A firing is in the log before its run is started, and the firing names the
 // run's id. So any replica can finish the job after a crash, and two replicas that both try start the same run.
-import { catchRefusal, emit, inputHash, isError, shorten, unchanged } from '../../core/index.js';
-import type { Effects, InternalCommand, Outbox, OutboxItem } from '../../core/index.js';
-import { startingPoint } from '../run/facts.js';
-import { cancel } from '../run/operator-decisions.js';
-import { start, type RunStart, type StartFacts } from '../run/start.js';
-import { RUN, type RunRecord } from '../run/state.js';
+import { catchRefusal, emit, isError, shorten, unchanged } from '../../core/index.js';
+import type { Effects, Outbox, OutboxItem } from '../../core/index.js';
+import { cancelUnlessEnded } from '../run/operator-decisions.js';
+import { startOnce } from '../run/start.js';
+import { RUN } from '../run/state.js';
 import type { ScheduleDecision } from './events.js';
 import { isRunUnfinished } from './facts.js';
 import { isQueueHeld, type PendingFiring, type ScheduleRecord } from './state.js';
@@ -16,19 +15,6 @@ interface Receipt {
   /** Why the run could not be started. */
   error?: string;
 }
-
-/** Only this firing can have used the run's id. So a run that exists is its run, even if the settings have changed. */
-const startRun: InternalCommand<RunRecord, RunStart, StartFacts> = {
-  verb: 'start',
-  facts: { inputHash, startingPoint },
-  create: start,
-  decide: () => unchanged,
-};
-
-const cancelRun: InternalCommand<RunRecord, { reason: string }> = {
-  verb: 'cancel',
-  decide: (run, input) => (run.outcome ? unchanged : cancel(run, input)),
-};
 
 export const firingOutbox: Outbox<ScheduleRecord, PendingFiring & OutboxItem, Receipt> = {
   pendingItems,
@@ -52,11 +38,14 @@ async function deliver(
   const { id, lastRun } = schedule;
   if (overlap && lastRun && (await isRunUnfinished(effects, lastRun))) {
     if (overlap === 'queue') return undefined;
-    await effects.send(RUN, lastRun, cancelRun, { reason: `The schedule ${id} fired again, for the run ${run}` });
+    const reason = `The schedule ${id} fired again, for the run ${run}`;
+    const cancelled = await effects.send(RUN, lastRun, cancelUnlessEnded, { reason });
+    // A workflow compensates its steps before it ends.
+    if (!cancelled.state.outcome) return undefined;
   }
 
   try {
-    await effects.send(RUN, run, startRun, { ...startOf(schedule), firing: { schedule: id, time, cause } });
+    await effects.send(RUN, run, startOnce, { ...startOf(schedule), schedule: id, scheduledAt: time, cause });
     return { run };
   } catch (error) {
     // During an upgrade, a replica of the newer release can start the run that this replica can't.

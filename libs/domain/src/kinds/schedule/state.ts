@@ -41,8 +41,10 @@ interface ScheduleFields extends ScheduleSettings {
   pending: PendingFiring[];
   lastRun: string | null;
   lastFiring: z.infer<typeof LastFiring> | null;
+  lastLostFiring: z.infer<typeof LastFiring> | null;
   totals: Record<FiringOutcome, number>;
   setBy: string;
+  setRevision: number;
   createdAt: string;
   updatedAt: string;
   revision: number;
@@ -58,7 +60,7 @@ export function fold(before: ScheduleRecord | undefined, change: ScheduleChange,
   if (change.name === 'set') {
     const { nextAt, ...settings } = change.data;
     const status: ScheduleStatus = nextAt ? activeUntil(nextAt) : pausedFor(before?.pauseReason);
-    const setter = { origin: causeOf(event), setBy: event.authid ?? 'unknown' };
+    const setter = { origin: causeOf(event), setBy: event.authid ?? 'unknown', setRevision: event.revision };
     return { ...(before ?? neverFired(event)), ...settings, ...status, ...setter, ...lastUpdate };
   }
   if (!before) throw new Error(`${event.source} has an event before it is set`);
@@ -67,11 +69,19 @@ export function fold(before: ScheduleRecord | undefined, change: ScheduleChange,
   return { ...schedule, ...statusAfter(schedule, change) };
 }
 
-type FiringFields = Pick<ScheduleFields, 'pending' | 'lastRun' | 'lastFiring' | 'totals'>;
+type FiringFields = Pick<ScheduleFields, 'pending' | 'lastRun' | 'lastFiring' | 'lastLostFiring' | 'totals'>;
 
 function neverFired(event: CloudEvent): FiringFields & Pick<ScheduleFields, 'id' | 'createdAt'> {
   const totals = { started: 0, skipped: 0, missed: 0, failed: 0 };
-  return { id: entityIdOf(event), createdAt: event.time, pending: [], lastRun: null, lastFiring: null, totals };
+  return {
+    id: entityIdOf(event),
+    createdAt: event.time,
+    pending: [],
+    lastRun: null,
+    lastFiring: null,
+    lastLostFiring: null,
+    totals,
+  };
 }
 
 function activeUntil(nextAt: string): ScheduleStatus {
@@ -99,30 +109,36 @@ function statusAfter(before: ScheduleStatus, { name, data }: ScheduleChange): Sc
 }
 
 function firingsAfter(before: FiringFields, { name, data }: ScheduleChange, event: CloudEvent): Partial<FiringFields> {
-  const { pending, totals } = before;
+  const { pending } = before;
   switch (name) {
     case 'fired':
     case 'triggered':
       return { pending: [...pending, pendingFiringOf(data, name === 'triggered', event)] };
     case 'skipped':
     case 'missed':
-      return {
-        lastFiring: { time: data.time, outcome: name, error: null },
-        totals: { ...totals, [name]: totals[name] + data.count },
-      };
+      return withOutcome(before, { time: data.time, outcome: name, error: null }, data.count);
     case 'started':
     case 'failed':
       return {
+        ...withOutcome(before, { time: data.time, outcome: name, error: name === 'failed' ? data.error : null }, 1),
         pending: pending.filter(({ run }) => run !== data.run),
         lastRun: name === 'started' ? data.run : before.lastRun,
-        lastFiring: { time: data.time, outcome: name, error: name === 'failed' ? data.error : null },
-        totals: { ...totals, [name]: totals[name] + 1 },
       };
     case 'deleted':
       return { pending: [] };
     default:
       return {};
   }
+}
+
+function withOutcome(before: FiringFields, firing: z.infer<typeof LastFiring>, count: number): Partial<FiringFields> {
+  const { outcome } = firing;
+  const isLost = outcome === 'missed' || outcome === 'failed';
+  return {
+    lastFiring: firing,
+    lastLostFiring: isLost ? firing : before.lastLostFiring,
+    totals: { ...before.totals, [outcome]: before.totals[outcome] + count },
+  };
 }
 
 function pendingFiringOf({ time, overlap }: FiringData, isTriggered: boolean, event: CloudEvent): PendingFiring {

@@ -1,0 +1,111 @@
+// The part of a run's state that only a workflow has, and its fold. It holds what is still open, and no step's result,
+// so it doesn't grow with the run's history.
+import { entityIdOf, causeOf, type Cause, type CloudEvent } from '../../../core/index.js';
+import type { RunChange, RunData } from '../events.js';
+import type { ParentRef, WaitData } from './events.js';
+
+/** A child's id has room for this much of its parent's id. */
+const MAX_CHILD_ID_PREFIX_CHARS = 100;
+const CHILD_ID_SUFFIX_CHARS = 12;
+
+export interface OpenWait extends WaitData {
+  since: string;
+  child?: { run: string; cause: Cause; lastAction: RunData<'dispatched'>['action'] | null };
+}
+
+export interface WorkflowState {
+  name: string;
+  parent: ParentRef | null;
+  waits: OpenWait[];
+  /** The signals that came before the workflow waited for them, oldest first. */
+  signals: RunData<'signalled'>[];
+  hasCompensations: boolean;
+  unwinding: RunData<'unwinding'> | null;
+  /** What the workflow returned, as JSON text. */
+  output: string | null;
+  hasReportedToParent: boolean;
+  /** The worker that lacks the workflow, for as long as no other worker has claimed the run. */
+  declinedBy: string | null;
+}
+
+export function initialWorkflowState(name: string, parent: ParentRef | undefined): WorkflowState {
+  return {
+    name,
+    parent: parent ?? null,
+    waits: [],
+    signals: [],
+    hasCompensations: false,
+    unwinding: null,
+    output: null,
+    hasReportedToParent: false,
+    declinedBy: null,
+  };
+}
+
+export function foldWorkflow(flow: WorkflowState, { name, data }: RunChange, event: CloudEvent): WorkflowState {
+  switch (name) {
+    case 'stepped':
+      return data.hasCompensation ? { ...flow, hasCompensations: true } : flow;
+    case 'awaited':
+      return { ...flow, waits: [...flow.waits, openWaitOf(data, event)] };
+    case 'resolved':
+      return closeWait(flow, data.step);
+    case 'signalled':
+      return { ...flow, signals: [...flow.signals, data] };
+    case 'dispatched':
+      return { ...flow, waits: flow.waits.map((wait) => (wait.step === data.step ? afterDispatch(wait, data) : wait)) };
+    case 'unwinding':
+      return { ...withOnlyChildren(flow), unwinding: data };
+    case 'terminated':
+      return { ...withOnlyChildren(flow), output: data.output ?? null, declinedBy: null };
+    case 'reported':
+      return { ...flow, hasReportedToParent: true };
+    case 'declined':
+      return { ...flow, declinedBy: data.worker };
+    case 'claimed':
+      return { ...flow, declinedBy: null };
+    default:
+      return flow;
+  }
+}
+
+function openWaitOf(data: WaitData, event: CloudEvent): OpenWait {
+  const wait = { ...data, since: event.time };
+  if (data.kind !== 'child') return wait;
+  return { ...wait, child: { run: childIdOf(event), cause: causeOf(event), lastAction: null } };
+}
+
+/**
+ * Every replica derives the same id from the event `awaited`, so a child is started once however often that is tried.
+ * The suffix is the random end of the event's id.
+ */
+function childIdOf(event: CloudEvent): string {
+  const prefix = entityIdOf(event).slice(0, MAX_CHILD_ID_PREFIX_CHARS);
+  return `${prefix}-${event.id.slice(-CHILD_ID_SUFFIX_CHARS)}`;
+}
+
+/** A child that has started has its input itself. */
+function afterDispatch({ input: _, ...wait }: OpenWait, { action }: RunData<'dispatched'>): OpenWait {
+  return wait.child ? { ...wait, child: { ...wait.child, lastAction: action } } : wait;
+}
+
+/** A signal is never kept while the workflow waits for it, so a kept signal of that name is what ends the wait. */
+function closeWait(flow: WorkflowState, step: string): WorkflowState {
+  const closed = flow.waits.find((wait) => wait.step === step);
+  const takenSignal = flow.signals.find(({ name }) => name === closed?.signal);
+  return {
+    ...flow,
+    waits: flow.waits.filter((wait) => wait !== closed),
+    signals: flow.signals.filter((signal) => signal !== takenSignal),
+  };
+}
+
+/** A workflow that is over waits for nothing more, except that its children must still be cancelled. */
+function withOnlyChildren(flow: WorkflowState): WorkflowState {
+  return { ...flow, waits: flow.waits.filter(({ child }) => child), signals: [] };
+}
+
+/** Whether a suspended workflow has something to do after one of its waits has ended, or after a cancel. */
+export function needsWorker({ unwinding, waits }: WorkflowState): boolean {
+  return unwinding === null || waits.length === 0;
+}

@@ -1,0 +1,51 @@
+// What the API shows of a workflow's state.
+import { z } from 'zod';
+import { Time } from '../../../core/index.js';
+import { ParentRef, WaitData, workflowEvents } from './events.js';
+import type { OpenWait, WorkflowState } from './state.js';
+
+const MAX_WAITS_IN_SUMMARY = 10;
+
+/** Something that a workflow is waiting for. */
+export const WaitEntry = WaitData.omit({ input: true, schema: true }).extend({
+  since: Time,
+  schema: z.record(z.string(), z.unknown()).optional().describe('The JSON Schema of the answer'),
+  child: z.string().optional().describe("The child's run"),
+});
+export type WaitEntry = z.infer<typeof WaitEntry>;
+
+const BriefWait = WaitEntry.pick({ step: true, kind: true, since: true, until: true, signal: true, child: true });
+
+/** The fields of a run's summary that are null or empty for the run of a blueprint. */
+export const WorkflowSummary = z.object({
+  workflow: z.string().nullable(),
+  parent: ParentRef.nullable().describe('The run that started this run as its child'),
+  output: z.unknown().describe('What the workflow returned'),
+  waits: z.array(BriefWait).describe('The ten oldest of the things that the workflow waits for'),
+  unwinding: workflowEvents.unwinding.shape.outcome
+    .nullable()
+    .describe('The outcome that the run will have, once its children are cancelled and its steps compensated'),
+  declinedBy: z.string().nullable().describe('A worker that lacks the workflow, while no other has claimed the run'),
+});
+export type WorkflowSummary = z.infer<typeof WorkflowSummary>;
+
+export function summarizeWorkflow(flow: WorkflowState | undefined, hasEnded: boolean): WorkflowSummary {
+  const waits = flow && !hasEnded ? flow.waits.slice(0, MAX_WAITS_IN_SUMMARY) : [];
+  return {
+    workflow: flow?.name ?? null,
+    parent: flow?.parent ?? null,
+    output: JSON.parse(flow?.output ?? 'null') as unknown,
+    waits: waits.map(briefWaitOf),
+    unwinding: hasEnded ? null : (flow?.unwinding?.outcome ?? null),
+    declinedBy: flow?.declinedBy ?? null,
+  };
+}
+
+function briefWaitOf({ step, kind, since, until, signal, child }: OpenWait): z.infer<typeof BriefWait> {
+  return { step, kind, since, until, signal, child: child?.run };
+}
+
+export function waitEntryOf({ input: _, schema, child, ...wait }: OpenWait): WaitEntry {
+  const parsedSchema = schema === undefined ? undefined : (JSON.parse(schema) as WaitEntry['schema']);
+  return { ...wait, schema: parsedSchema, child: child?.run };
+}

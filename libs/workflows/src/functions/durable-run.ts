@@ -1,0 +1,171 @@
+import type { LanguageModelV3 } from '@ai-sdk/provider';
+import { durationBetween, durationMsOf, intBetween, messageOf } from '@wakeline/domain';
+import { quote, shorten, StepName, toValidName, validate, type Duration } from '@wakeline/domain';
+import { z } from 'zod';
+import { durableModel, durableTools, type AiSteps } from './ai-sdk.js';
+import type { StepDefinition } from './attempt.js';
+import type { Execution } from './execution.js';
+import type { Steps } from './steps.js';
+import { fromStoredJson, workflowValueJsonOf } from './stored-json.js';
+import { beginWait } from './waits.js';
+import type { RecordedResult } from './workflow-history.js';
+import type { WaitRequest } from './workflow-journal.js';
+import { StepError } from './workflow.js';
+import type { ApprovalOptions, StepContext, StepOptions, Stored, Workflow, WorkflowRun } from './workflow.js';
+
+const StepPolicy = z.strictObject({
+  retries: intBetween(0, 1_000_000).default(0),
+  backoff: durationBetween(0, '366d').default(500),
+  // A timer of Node's can't wait for much longer.
+  timeout: durationBetween(1, '24d').default('10m'),
+  compensate: z
+    .custom<StepDefinition['compensate']>((value) => typeof value === 'function', 'must be a function')
+    .optional(),
+});
+
+/** The `run` that a workflow's code is given. It checks names and options, and turns recorded results into values. */
+export class DurableRun implements WorkflowRun {
+  readonly id: string;
+  readonly scheduledAt: string | null;
+  private readonly usedNames = new Set<string>();
+  /** How often each name that may come again has come. */
+  private readonly repeatCounts = new Map<string, number>();
+
+  constructor(
+    private readonly execution: Execution,
+    private readonly steps: Steps,
+    private readonly choosePoolModel: () => Promise<LanguageModelV3>,
+  ) {
+    this.id = execution.journal.summary.id;
+    this.scheduledAt = execution.journal.summary.scheduledAt;
+  }
+
+  step<Result>(
+    name: string,
+    work: (context: StepContext) => Result | Promise<Result>,
+    options: StepOptions<Stored<Result>> = {},
+  ): Promise<Stored<Result>> {
+    return asStep(name, () => this.runStep(checkedName(name), 'function', (context) => work(context), options));
+  }
+
+  sleep(name: string, duration: Duration): Promise<void> {
+    return asStep(name, () => this.wait({ step: checkedName(name), kind: 'sleep', duration }));
+  }
+
+  signal<Value>(name: string, { timeout }: { timeout?: Duration | undefined } = {}): Promise<Value> {
+    return asStep(name, () => {
+      const step = this.numbered(checkedName(name));
+      return this.wait({ step, kind: 'signal', signal: name, duration: timeout });
+    });
+  }
+
+  approval<Answer = void>(name: string, options: ApprovalOptions<Answer>): Promise<Answer> {
+    return asStep(name, async () => {
+      const { question, schema, approvers, timeout } = options;
+      const answer = await this.wait({
+        step: checkedName(name),
+        kind: 'approval',
+        question: shorten(this.execution.secrets.redact(validate(z.string(), question, 'question'))),
+        schema: schema && JSON.stringify(z.toJSONSchema(schema, { io: 'input' })),
+        approvers,
+        duration: timeout,
+      });
+      // A JSON Schema can't express the schema's own refinements and transformations.
+      return schema ? validate(schema, answer, 'The answer') : undefined;
+    });
+  }
+
+  child<Input, Output>(name: string, child: Workflow<Input, Output>, input: Input): Promise<Stored<Output>> {
+    return asStep(name, () => {
+      const json = workflowValueJsonOf(input, 'Its input', this.execution.secrets);
+      return this.wait({ step: checkedName(name), kind: 'child', workflow: child.name, input: json });
+    });
+  }
+
+  model(model?: LanguageModelV3): LanguageModelV3 {
+    return durableModel(this.aiSteps(), model ?? this.choosePoolModel);
+  }
+
+  tools<Tools extends Record<string, object>>(tools: Tools): Tools {
+    return durableTools(this.aiSteps(), tools);
+  }
+
+  private aiSteps(): AiSteps {
+    return {
+      journal: this.execution.journal,
+      run: (name, skill, work, options) => asStep(name, () => this.runStep(this.numbered(name), skill, work, options)),
+    };
+  }
+
+  private async runStep(
+    step: string,
+    skill: StepDefinition['skill'],
+    work: StepDefinition['work'],
+    options: object,
+  ): Promise<unknown> {
+    const { history, results } = this.execution;
+    const { retries, backoff, timeout, compensate } = validate(StepPolicy, options, 'options');
+    const index = this.usedNames.size;
+    this.useName(step, 'step');
+
+    const result = results.request(step, history.results.get(step));
+    const timing = { backoffMs: durationMsOf(backoff), timeoutMs: durationMsOf(timeout) };
+    this.steps.add({ step, index, skill, work, retries, compensate, ...timing });
+    return valueOf(await result);
+  }
+
+  private async wait(request: WaitRequest): Promise<unknown> {
+    this.useName(request.step, request.kind);
+    return valueOf(await beginWait(this.execution, request));
+  }
+
+  private useName(name: string, kind: RecordedResult['kind']): void {
+    if (this.usedNames.has(name)) {
+      const advice = 'In a loop, put the index or an id into the name';
+      throw new StepError(name, 'duplicate_name', `The name ${quote(name)} is used twice in this run. ${advice}`);
+    }
+    this.usedNames.add(name);
+
+    const recordedKind = this.execution.history.kindOf(name) ?? kind;
+    if (recordedKind !== kind) {
+      const message = `This run has recorded ${quote(name)} as a ${recordedKind}, so the ${kind} needs another name`;
+      throw new StepError(name, 'duplicate_name', message);
+    }
+  }
+
+  /** The name itself the first time, and then `name#2`, `name#3` and so on. */
+  private numbered(name: string): string {
+    const count = (this.repeatCounts.get(name) ?? 0) + 1;
+    this.repeatCounts.set(name, count);
+    return count === 1 ? name : `${name}#${count}`;
+  }
+}
+
+function checkedName(name: string): string {
+  return validate(StepName, name, `The name ${quote(String(name))}`);
+}
+
+function valueOf({ name, json, error }: RecordedResult): unknown {
+  if (error) throw new StepError(name, error.reason, error.message);
+  return fromStoredJson(json);
+}
+
+/**
+ * Gives every failure of a step its name. The failure also counts as handled, because a workflow may begin a step now
+ * and await it later, or never.
+ */
+function asStep<Value>(name: string, begin: () => Promise<unknown>): Promise<Value> {
+  async function beginAndNameErrors(): Promise<Value> {
+    try {
+      return (await begin()) as Value;
+    } catch (error) {
+      throw error instanceof StepError
+        ? error
+        : new StepError(toValidName(String(name)), 'bad_input', messageOf(error));
+    }
+  }
+
+  const result = beginAndNameErrors();
+  result.catch(() => undefined);
+  return result;
+}
