@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { contextInput, ownPool, parseWithLiterals } from 'wakeline/browser';
+import { ownPool } from 'wakeline/browser';
 import { client } from '../api/client.js';
 import { createId } from '../api/create-id.js';
 import { DraftForm } from '../drafts/draft-form.js';
@@ -8,7 +8,7 @@ import { PoolField } from '../pools/pool-field.js';
 import { navigateTo } from '../routing/navigation.js';
 import type { FieldReader } from '../ui/command-form.js';
 import { Field } from '../ui/field.js';
-import { parseJsonField } from '../ui/parse-json-field.js';
+import { parseContextField } from './parse-context-field.js';
 import { rerunInputOf, type StartRunInput } from './run-again.js';
 import { contextJsonOf, eventsNamed, type LoadedRun } from './use-run.js';
 
@@ -151,11 +151,6 @@ function readStartInput(readField: FieldReader): StartRunInput {
   const optionalText = (name: string): string | undefined => readField(name) || undefined;
   const optionalNumber = (name: string): number | undefined => (readField(name) ? Number(readField(name)) : undefined);
 
-  // `parseWithLiterals` keeps the spelling of numbers, so that a version such as 3.10 does not become 3.1.
-  // `contextInput` then sends those spellings beside the context.
-  const context = parseJsonField('The context', readField('context') || '{}', parseWithLiterals);
-  if (context?.constructor !== Object) throw new Error('The context must be a JSON object, such as {"city": "Oslo"}');
-
   return {
     blueprint: readField('blueprint'),
     version: optionalNumber('version'),
@@ -165,6 +160,6 @@ function readStartInput(readField: FieldReader): StartRunInput {
     rcId: optionalText('rcId'),
     step: optionalText('step'),
     budget: { tokens: optionalNumber('tokens'), steps: optionalNumber('steps'), timeMs: optionalNumber('timeMs') },
-    ...contextInput(context),
+    ...parseContextField(readField('context')),
   };
 }

@@ -1,13 +1,11 @@
 import type { ReactNode } from 'react';
-import { readAll, type BlueprintSummary } from 'wakeline/browser';
-import { client } from '../api/client.js';
 import { useMayCommand } from '../api/permissions.js';
-import { useLiveQuery } from '../api/use-live-query.js';
 import { EmptyState } from '../ui/empty-state.js';
 import { PageHead } from '../ui/page-head.js';
 import { WhenLoaded } from '../ui/when-loaded.js';
 import { StartRunForm } from './start-form.js';
 import { useRun } from './use-run.js';
+import { WithBlueprintIds } from './with-blueprint-ids.js';
 
 /**
  * The page that starts a run of a published blueprint.
@@ -26,21 +24,7 @@ export function StartRunPage({ earlierRunId }: { earlierRunId: string | undefine
 }
 
 function NewRunFormLoader(): ReactNode {
-  const query = useLiveQuery({ kind: 'blueprint' }, [], (freshness) =>
-    readAll<BlueprintSummary>(client, 'blueprint', 'list', freshness),
-  );
-  return (
-    <WhenLoaded query={query}>
-      {({ items: blueprints }) => {
-        if (blueprints.length > 0) return <StartRunForm blueprintIds={blueprints.map(({ id }) => id)} />;
-        return (
-          <div className="card">
-            <EmptyState cliCommand="wakeline blueprint publish FILE.yaml">No blueprint is published yet:</EmptyState>
-          </div>
-        );
-      }}
-    </WhenLoaded>
-  );
+  return <WithBlueprintIds>{(blueprintIds) => <StartRunForm blueprintIds={blueprintIds} />}</WithBlueprintIds>;
 }
 
 function RerunFormLoader({ earlierRunId }: { earlierRunId: string }): ReactNode {
