@@ -50,7 +50,7 @@ export type {
   Turn,
   ViewStatus,
 } from '@wakeline/domain';
-export { whyCut } from '@wakeline/domain';
+export { durationTextOf, stringifyWithLiterals, whyCut, withLiterals } from '@wakeline/domain';
 export { boardAt, type BoardContents } from './audit/board-at.js';
 export { causesOf, why } from './audit/causes.js';
 export { agentAfter, narrate, subjectOf } from './audit/events.js';

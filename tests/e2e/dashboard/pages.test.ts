@@ -29,6 +29,7 @@ it('says on each empty page which command fills it', async () => {
   const tab = await visit();
   for (const [path, command] of Object.entries({
     ...{ '': 'exec', runs: 'run', boards: 'board create', conversations: 'chat', personas: 'persona create' },
+    schedules: 'schedule set',
     ...{ feedback: 'feedback request', projects: 'project create', audit: 'exec', settings: 'token create' },
   })) {
     await tab.go(path);

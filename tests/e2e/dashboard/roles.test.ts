@@ -25,6 +25,8 @@ await admin.blueprints.publish('gate', {
 await admin.runs.start('queued', { blueprint: 'gate', pool: 'nobody' });
 await admin.runs.start('over', { blueprint: 'gate', pool: 'nobody' });
 await admin.runs.cancel('over');
+for (const id of ['yearly', 'resting']) await admin.schedules.set(id, { every: '366d', start: { blueprint: 'gate' } });
+await admin.schedules.pause('resting');
 
 describe.each([
   ['token', ownToken],
@@ -48,6 +50,11 @@ describe.each([
       ['runs/queued', 'No worker', []],
       ['runs/over', 'cancelled', []],
       ['runs?view=new', "Your role can't start runs", []],
+      ['schedules', 'yearly', []],
+      ['schedules/yearly', 'Coming times', []],
+      ['schedules/resting', 'Paused.', []],
+      ['schedules?view=new', "Your role can't set schedules", []],
+      ['schedules/yearly?view=edit', "Edit yearlyYour role can't set schedules", []],
       ['agents?view=new', "Your role can't register agents", []],
       ['audit', 'was registered', ['Pause updates', 'Export JSONL', 'Export CSV']],
     ]) {

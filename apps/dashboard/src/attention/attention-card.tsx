@@ -13,7 +13,13 @@ import { TimeAgo } from '../ui/time-ago.js';
 import { ToneIcon } from '../ui/tone.js';
 import { agentConcernsOf } from './agent-concerns.js';
 import type { Concern } from './concern.js';
-import { readBoardConcerns, readConversationConcerns, readRunConcerns, readViewConcerns } from './read-concerns.js';
+import {
+  readBoardConcerns,
+  readConversationConcerns,
+  readRunConcerns,
+  readScheduleConcerns,
+  readViewConcerns,
+} from './read-concerns.js';
 
 const VIEWS_POLL_MS = 5000;
 /** Work that no worker has taken for this long counts as stuck. */
@@ -57,7 +63,7 @@ export function AttentionCard({ agents, isFleetComplete }: AttentionCardProps): 
   );
 }
 
-/** The card's rows, in order. `hasLoaded` says whether the runs, conversations and boards have all been read. */
+/** The card's rows, in order. `hasLoaded` says whether all but the views have been read. */
 function useConcerns(agents: AgentSummary[], isOnline: boolean): { concerns: Concern[]; hasLoaded: boolean } {
   const isPast = useIsPast();
   const mayReadViews = useRoleAllows('view.get');
@@ -68,7 +74,9 @@ function useConcerns(agents: AgentSummary[], isOnline: boolean): { concerns: Con
   const runs = useLiveQuery({ kind: 'run' }, [], isPast ? readNothing : readRunConcerns);
   const conversations = useLiveQuery({ kind: 'conversation' }, [], isPast ? readNothing : readConversationConcerns);
   const boards = useLiveQuery({ kind: 'board' }, [], isPast ? readNothing : readBoardConcerns);
+  const schedules = useLiveQuery({ kind: 'schedule' }, [], isPast ? readNothing : readScheduleConcerns);
   const workQueries = [runs, conversations, boards];
+  const requiredQueries = [schedules, ...workQueries];
 
   // A wait for a worker matters only once it is long, and a failure only within the time span that is shown.
   const isWorthShowing = ({ tone, since = '' }: Concern): boolean => {
@@ -77,15 +85,17 @@ function useConcerns(agents: AgentSummary[], isOnline: boolean): { concerns: Con
     return true;
   };
   // While the dashboard is offline every query fails, and the time bar already says so.
-  const queryError = isOnline ? workQueries.find(({ error }) => error)?.error?.message : undefined;
+  const queryError = isOnline ? requiredQueries.find(({ error }) => error)?.error?.message : undefined;
 
   const concerns = [
     ...(views.data ?? []),
     ...(queryError ? [concernOfQueryError(queryError)] : []),
     ...agentConcernsOf(agents),
+    // A schedule may fire less often than the time span is long, so it is listed until its next firing's outcome.
+    ...(schedules.data ?? []),
     ...workQueries.flatMap(({ data = [] }) => data.filter(isWorthShowing)),
   ];
-  return { concerns, hasLoaded: workQueries.every(({ data }) => data !== undefined) };
+  return { concerns, hasLoaded: requiredQueries.every(({ data }) => data !== undefined) };
 }
 
 function readNothing(): Promise<Concern[]> {

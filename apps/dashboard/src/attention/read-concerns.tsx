@@ -1,6 +1,12 @@
-// Queries the runs, conversations, boards and views that belong on the fleet page's "Needs attention" card.
+// Queries the runs, schedules, conversations, boards and views that belong on the fleet page's "Needs attention" card.
 
-import { readAll, type BoardSummary, type ConversationSummary, type RunSummary } from 'wakeline/browser';
+import {
+  readAll,
+  type BoardSummary,
+  type ConversationSummary,
+  type RunSummary,
+  type ScheduleSummary,
+} from 'wakeline/browser';
 import { client } from '../api/client.js';
 import type { Freshness } from '../api/freshness.js';
 import { hrefTo } from '../routing/navigation.js';
@@ -45,6 +51,24 @@ function concernOfRun(run: RunSummary): Concern {
   // `agent_held` means that a worker gave the run back because the run's agent was paused or stopped.
   const status = run.requeued === 'agent_held' ? 'is on hold' : 'waits for a worker';
   return { ...common, tone: 'pending', status, detail: <QueuedReason run={run} /> };
+}
+
+/** Schedules whose last firing failed or was missed, the latest firing first. */
+export async function readScheduleConcerns(freshness: Freshness): Promise<Concern[]> {
+  const { items: schedules } = await readAll<ScheduleSummary>(client, 'schedule', 'list', freshness);
+  const concerns = schedules.map(concernOfSchedule).filter((concern) => concern !== undefined);
+  concerns.sort(({ since: a = '' }, { since: b = '' }) => b.localeCompare(a));
+  return truncateConcerns(concerns, { subject: 'More schedules', href: hrefTo('schedules') });
+}
+
+function concernOfSchedule({ id, lastFiring }: ScheduleSummary): Concern | undefined {
+  if (!lastFiring) return undefined;
+
+  const { outcome, time, error } = lastFiring;
+  const common = { tone: 'bad', subject: `Schedule ${id}`, href: hrefTo(`schedules/${id}`), since: time } as const;
+  if (outcome === 'failed') return { ...common, status: 'could not start a run', detail: error };
+  if (outcome === 'missed') return { ...common, status: 'missed a firing', detail: 'It was too late to catch up' };
+  return undefined;
 }
 
 /** Conversations that wait for a tool call's approval, or for a worker. */

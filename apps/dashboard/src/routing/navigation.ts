@@ -7,6 +7,7 @@ import { refreshRoute, routeStore, type Params } from './route.js';
 const PATH_BY_KIND: Record<string, string | undefined> = {
   agent: 'agents',
   run: 'runs',
+  schedule: 'schedules',
   board: 'boards',
   conversation: 'conversations',
   persona: 'personas',

@@ -15,6 +15,7 @@ import { oneLineSummaryOf, Prose } from '../ui/text.js';
 import { TimeAgo } from '../ui/time-ago.js';
 import { WhenLoaded } from '../ui/when-loaded.js';
 import { RunBadge } from './run-badge.js';
+import { RunTabs } from './tabs.js';
 
 const OPEN_STATES = ['queued', 'running', 'waiting'];
 const OUTCOMES = ['succeeded', 'failed', 'cancelled'];
@@ -34,7 +35,7 @@ export function RunListPage(): ReactNode {
 
   return (
     <>
-      <PageHead title="Runs">
+      <PageHead title="Runs" afterTitle={<RunTabs />}>
         <IfPermitted requires="run.start">
           <a className="button" href={hrefTo('runs', { view: 'new' })}>
             Start a run

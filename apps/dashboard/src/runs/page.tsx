@@ -125,6 +125,7 @@ function RunCallouts({ run }: { run: RunSummary }): ReactNode {
 
 function AboutCard({ record }: { record: LoadedRun }): ReactNode {
   const { id, agent, blueprint, pool, worker, from, rcId, startedAt, startedBy, outcome } = record.run;
+  const { schedule, scheduledAt } = record.run;
   const isPast = useIsPast();
   const contextJson = contextJsonOf(record);
   const needsCliToRunAgain = outcome !== null && !canRunAgain(record);
@@ -141,6 +142,8 @@ function AboutCard({ record }: { record: LoadedRun }): ReactNode {
     'To run again': needsCliToRunAgain && <code>wakeline run FILE{outcome !== 'succeeded' && ` --from ${id}`}</code>,
     // `rcId` names the release or change that the run is part of. By default it is only the run's own id.
     Release: rcId !== id && rcId,
+    Schedule: schedule && <a href={hrefTo(`schedules/${schedule}`)}>{schedule}</a>,
+    'Scheduled for': scheduledAt && <time dateTime={scheduledAt}>{formatTime(scheduledAt)}</time>,
     Started: formatTime(startedAt) + describeCaller({ authid: startedBy }),
     Files: !isPast && <FileButtons runId={id} />,
   };

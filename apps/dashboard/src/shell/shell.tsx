@@ -9,6 +9,7 @@ import { hrefTo } from '../routing/navigation.js';
 import { useRoute } from '../routing/route.js';
 import { useResolvedMoment } from '../routing/use-resolved-moment.js';
 import { RunsSection } from '../runs/section.js';
+import { SchedulesSection } from '../schedules/section.js';
 import { SettingsPage } from '../settings/page.js';
 import { useStore } from '../state/store.js';
 import { ConfirmationHost } from '../ui/confirmation.js';
@@ -31,7 +32,7 @@ interface Section {
 
 const SECTIONS: Section[] = [
   { name: 'Fleet', pages: { '': FleetPage, agents: AgentsSection } },
-  { name: 'Runs', pages: { runs: RunsSection } },
+  { name: 'Runs', pages: { runs: RunsSection, schedules: SchedulesSection } },
   { name: 'Boards', pages: { boards: BoardsSection } },
   {
     name: 'Conversations',

@@ -42,6 +42,13 @@ export function formatTime(time: string | number): string {
   return isToday ? TIME_FORMAT.format(date) : `${DATE_FORMAT.format(date)}, ${TIME_FORMAT.format(date)}`;
 }
 
+/** The weekday, date and time that a clock shows in a time zone, or else in the browser's time zone. */
+export function formatTimeInZone(time: string, timeZone: string | undefined): string {
+  const date = new Date(time);
+  const weekday = date.toLocaleDateString(undefined, { weekday: 'short', timeZone });
+  return `${weekday}, ${date.toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'medium', timeZone })}`;
+}
+
 export function formatNumber(value: number): string {
   return NUMBER_FORMAT.format(value);
 }
