@@ -75,6 +75,16 @@ export interface ObservedRun {
   forgotten: string[];
 }
 
+/** One schedule, as the client that set and triggered the schedule saw it. */
+export interface ObservedSchedule {
+  id: string;
+  overlap: 'skip' | 'queue' | 'cancel' | 'allow';
+  /** The triggers that were acknowledged, each with the run that its reply named. */
+  triggers: { position: number; run: string }[];
+  /** The client left the schedule's interval as it was until this time, so each time up to here must be in the log. */
+  activeUntilMs: number;
+}
+
 /** One start of a step's program, as the program itself recorded it. */
 export interface Execution {
   run: string;
@@ -117,6 +127,7 @@ export interface History {
   rounds: RoundTiming[];
   talks: ObservedConversation[];
   runs: ObservedRun[];
+  schedules: ObservedSchedule[];
   calls: ModelCall[];
   executions: Execution[];
   replies: BoardReply[];

@@ -10,6 +10,7 @@ import { summarizeBoard } from './checks/check-boards.js';
 import { summarizeConversations } from './checks/check-conversations.js';
 import { checkHistory } from './checks/check-history.js';
 import { summarizeRuns } from './checks/check-runs.js';
+import { scheduledRunsOf, summarizeSchedules } from './checks/check-schedules.js';
 import { checkerDetectsSabotage } from './checks/sabotage.js';
 import { readLog } from './checks/stored-events.js';
 import type { Cluster } from './cluster/cluster.js';
@@ -24,6 +25,7 @@ import { CommandWorkload } from './workloads/command-workload.js';
 import { ConversationWorkload } from './workloads/conversation-workload.js';
 import { startHealthyAgents, type HealthyAgents } from './workloads/healthy-agents.js';
 import { RunWorkload } from './workloads/run-workload.js';
+import { ScheduleWorkload } from './workloads/schedule-workload.js';
 
 const TIMEOUT_PER_COMMAND_MS = 100;
 
@@ -37,6 +39,7 @@ interface Workloads {
   commands: CommandWorkload;
   conversations: ConversationWorkload;
   runs: RunWorkload;
+  schedules: ScheduleWorkload;
   board: BoardWorkload;
 }
 
@@ -98,13 +101,15 @@ async function startWorkloads(cluster: Cluster, token: string, seed: string): Pr
     commands: new CommandWorkload(cluster, token, 'agent', seed),
     conversations: await ConversationWorkload.start(cluster, token, seed),
     runs: await RunWorkload.start(cluster, token, seed),
+    schedules: await ScheduleWorkload.start(cluster, token, seed),
     board: await BoardWorkload.start(cluster, token, seed),
   };
 }
 
 /** Returns the violations that the workloads noticed by themselves. */
-async function stopWorkloads({ healthyAgents, commands, conversations, runs, board }: Workloads): Promise<Violation[]> {
-  const violations = await Promise.all([conversations.stop(), runs.stop(), board.stop(), commands.stop()]);
+async function stopWorkloads(workloads: Workloads): Promise<Violation[]> {
+  const { healthyAgents, commands, conversations, runs, schedules, board } = workloads;
+  const violations = await Promise.all([conversations, runs, schedules, board, commands].map((load) => load.stop()));
   const lostLeases = await healthyAgents.stop();
   return [...violations.flat(), ...lostLeases];
 }
@@ -121,6 +126,7 @@ async function collectHistory(
     rounds,
     talks: workloads.conversations.conversations,
     runs: workloads.runs.runs,
+    schedules: workloads.schedules.schedules,
     calls: cluster.modelCalls,
     executions: cluster.readExecutions(),
     replies: workloads.board.replies,
@@ -133,6 +139,7 @@ function printTotals(history: History, commands: CommandWorkload, attemptsDuring
   const { operations, stored, rounds } = history;
   const faultCount = rounds.flatMap(({ kinds }) => kinds).length;
   const refusedCount = operations.filter(({ answer }) => answer.is === 'refused').length;
+  const runs = [...history.runs, ...scheduledRunsOf(history.schedules, stored)];
 
   printRecoveryTable(rounds, operations);
   console.log(
@@ -141,7 +148,8 @@ function printTotals(history: History, commands: CommandWorkload, attemptsDuring
       `${attemptsDuringRollingRestarts} requests during rolling restarts`,
   );
   console.log(summarizeConversations(history.talks, stored));
-  console.log(summarizeRuns(history.runs, stored, history.executions));
+  console.log(summarizeRuns(runs, stored, history.executions));
+  console.log(summarizeSchedules(stored));
   console.log(summarizeBoard(history.replies, stored));
   console.log(`${history.successions.length} holders were cut off while a successor started`);
 }

@@ -1,6 +1,6 @@
 import type { AttemptReport } from '@wakeline/domain';
 import type { ObservedRun, StoredEvent } from '../history.js';
-import { APPROVAL_STEP, BLUEPRINTS, STEPS } from '../workloads/blueprints.js';
+import { APPROVAL_STEP, BLUEPRINTS, stepsOf } from '../workloads/blueprints.js';
 import { nameOf, type ReportViolation } from './stored-events.js';
 
 /** One attempt at a step that the log made due, whether or not the attempt ever ran. */
@@ -28,6 +28,8 @@ export class AttemptTracker {
   readonly attempts: DueAttempt[] = [];
   /** The output of the last step, once that step has succeeded. */
   result: string | undefined;
+  /** The steps that have not yet been due, in order. */
+  private readonly remainingSteps: string[];
   private current: DueAttempt | undefined;
   private lastClaim: StoredEvent | undefined;
   private isAwaitingApproval: boolean;
@@ -36,6 +38,7 @@ export class AttemptTracker {
     private readonly run: ObservedRun,
     private readonly report: ReportViolation,
   ) {
+    this.remainingSteps = stepsOf(run.blueprint);
     this.isAwaitingApproval = run.blueprint === BLUEPRINTS.gated.id;
   }
 
@@ -47,7 +50,7 @@ export class AttemptTracker {
 
     switch (nameOf(stored)) {
       case 'executing':
-        if (this.attempts.length === 0) this.makeDue(STEPS[0], 1, this.run.word);
+        if (this.attempts.length === 0) this.advance(this.run.word);
         break;
       case 'approved':
         this.isAwaitingApproval = false;
@@ -82,12 +85,14 @@ export class AttemptTracker {
     this.current = undefined;
 
     if (next === 'retry') this.makeDue(step, attempt + 1, ended.input);
-    if (next !== 'continue') return;
+    if (next === 'continue') this.advance(typeof output === 'string' ? output : '');
+  }
 
-    const nextStep = STEPS.find((_, index) => STEPS[index - 1] === step);
-    const outputText = typeof output === 'string' ? output : '';
-    if (nextStep) this.makeDue(nextStep, 1, outputText);
-    else this.result = outputText;
+  /** Passes a text to the next step. After the last step, the text is the run's result. */
+  private advance(text: string): void {
+    const nextStep = this.remainingSteps.shift();
+    if (nextStep) this.makeDue(nextStep, 1, text);
+    else this.result = text;
   }
 
   private makeDue(step: string, attempt: number, input: string): void {

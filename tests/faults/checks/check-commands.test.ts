@@ -66,6 +66,26 @@ it('finds a command that was applied twice', () => {
   expect(brokenRules([start], log)).toEqual(['applied twice']);
 });
 
+it("lets one decision of a schedule's timer account for times in a row, and for no time twice", () => {
+  const at = (seconds) => new Date(seconds * 1000).toISOString();
+  const set = { timing: { everyMs: 1000, since: at(0) }, overlap: 'allow', catchUpMs: 0, start: '{}', nextAt: at(1) };
+  const fired = (seconds) => ['k2', 'fired', { time: at(seconds), nextAt: at(seconds + 1) }];
+  function rulesOf(second, overrides) {
+    const log = logOf(['k1', 'set', set], fired(1), second);
+    for (const [index, { event }] of log.entries()) {
+      const type = event.type.replace('agent', 'schedule');
+      const prevhash = log[index - 1] && hash('sha256', JSON.stringify(log[index - 1].event));
+      Object.assign(event, { source: '/schedules/s', type, authid: 'sweeper', time: at(9), prevhash });
+    }
+    Object.assign(log.at(-1).event, overrides);
+    return brokenRules([], log);
+  }
+  expect(rulesOf(fired(2))).toEqual([]);
+  expect(rulesOf(fired(1))).toEqual(['applied twice']);
+  expect(rulesOf(fired(2), { time: at(10) })).toEqual(['applied twice']);
+  expect(rulesOf(fired(2), { authid: 'clients' })).toEqual(['applied twice']);
+});
+
 it("finds two holders: in a grant, in an old holder's write, and in its heartbeat", () => {
   expect(brokenRules([], logOf(registered, attached('k2'), attached('k3')))).toEqual(['two holders']);
   const handedOver = [registered, attached('k2'), ['x', 'detached', { trigger: 'lease_expired' }], attached('k4')];

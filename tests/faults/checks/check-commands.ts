@@ -61,7 +61,7 @@ class EntityChecker {
       }
 
       const key = event.commandid;
-      if (!key) continue;
+      if (!key || continuesSweep(event, this.events[index - 1]?.event)) continue;
       if (this.revisionsByKey.has(key)) this.report('applied twice', `${key} is there again at ${position}`);
       else this.revisionsByKey.set(key, index + 1);
     }
@@ -164,6 +164,16 @@ class EntityChecker {
 function isNextInChain(event: CloudEvent, previous: CloudEvent | undefined): boolean {
   const previousHash = previous && hash('sha256', JSON.stringify(previous));
   return event.revision === (previous?.revision ?? 0) + 1 && event.prevhash === previousHash;
+}
+
+/**
+ * After an outage, one decision of a schedule's timer gives an event for each due time, and those events share a key.
+ * Each is for the time after the one before, which a decision that was applied twice would not be.
+ */
+function continuesSweep(event: CloudEvent, previous: CloudEvent | undefined): boolean {
+  if (!previous || !event.source.startsWith('/schedules/') || event.authid !== 'sweeper') return false;
+  const isSameDecision = event.commandid === previous.commandid && event.time === previous.time;
+  return isSameDecision && event.data.time === previous.data.nextAt;
 }
 
 function resultOf(decision: Decision | undefined): string {

@@ -1,30 +1,37 @@
-import type { History, StoredEvent, Violation } from '../history.js';
+import type { History, ObservedRun, StoredEvent, Violation } from '../history.js';
 import { checkBoard } from './check-boards.js';
 import { checkCommands } from './check-commands.js';
 import { checkConversations } from './check-conversations.js';
 import { checkRuns } from './check-runs.js';
+import { checkSchedules, scheduledRunsOf } from './check-schedules.js';
 import { checkSuccessions } from './check-successions.js';
 
 /** Runs every check that needs only the records of a finished fault run, and no live cluster. */
 export function checkHistory(history: History): Violation[] {
-  const { stored, calls } = history;
+  const { stored, calls, runs, schedules } = history;
+  const scheduledRuns = scheduledRunsOf(schedules, stored);
   return [
     ...checkCommands(history.operations, stored),
     ...checkConversations(history.talks, stored, calls),
-    ...checkRuns(history.runs, stored, history.executions, calls),
+    ...checkRuns([...runs, ...scheduledRuns], stored, history.executions, calls),
+    ...checkSchedules(schedules, stored),
     ...checkBoard(history.replies, stored, history.remote),
     ...checkSuccessions(history.successions),
-    ...checkProgress(stored),
+    ...checkProgress(stored, runs, scheduledRuns),
   ];
 }
 
 /** A workload that got nothing done would pass all the other checks. */
-function checkProgress(log: StoredEvent[]): Violation[] {
+function checkProgress(log: StoredEvent[], clientRuns: ObservedRun[], scheduledRuns: ObservedRun[]): Violation[] {
   const details: string[] = [];
   if (!log.some(({ event }) => event.data.outcome === 'completed')) details.push('no turn was completed');
-  if (!log.some(({ event }) => event.source.startsWith('/runs/') && event.data.outcome === 'succeeded')) {
-    details.push('no run succeeded');
-  }
+  if (!hasAnySucceeded(clientRuns, log)) details.push("no client's run succeeded");
+  if (!hasAnySucceeded(scheduledRuns, log)) details.push('no scheduled run succeeded');
   if (!log.some(({ event }) => event.type === 'wakeline.board.merged.v1')) details.push('no bundle was merged');
   return details.map((detail) => ({ rule: 'no answer', detail }));
+}
+
+function hasAnySucceeded(runs: ObservedRun[], log: StoredEvent[]): boolean {
+  const sources = new Set(runs.map(({ id }) => `/runs/${id}`));
+  return log.some(({ event }) => sources.has(event.source) && event.data.outcome === 'succeeded');
 }

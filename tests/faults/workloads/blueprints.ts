@@ -1,8 +1,6 @@
-// The blueprints of the fault suite's runs. The run workload publishes them, and the checks know their steps from here.
+// The blueprints of the fault suite's runs. The workloads publish them, and the checks know their steps from here.
 import type { Blueprint } from '@wakeline/domain';
 
-/** The steps in order. The first step's input is the run's `word`, and each later step takes the output before it. */
-export const STEPS = ['first', 'ask', 'flaky', 'last'] as const;
 /** The step that calls the model. The other steps run programs. */
 export const PROMPT_STEP = 'ask';
 /** The step whose first attempt always fails. */
@@ -11,11 +9,28 @@ export const FLAKY_STEP = 'flaky';
 export const APPROVAL_STEP = 'last';
 /** The key of the memory in which a successful run keeps its last output. */
 export const RESULT_MEMORY_KEY = 'result';
+/** The `word` of every run that a schedule starts. */
+export const SCHEDULED_WORD = 'tick';
 
+/** The first step's input is the run's `word`, and each later step takes the output before it. */
 export const BLUEPRINTS = {
   open: buildBlueprint('open', { approval: false }),
   gated: buildBlueprint('gated', { approval: true }),
+  /** The schedules' runs have only one step, to keep the load light. */
+  scheduled: {
+    id: 'scheduled',
+    goal: 'Mark a word',
+    steps: [{ id: 'first', skill: 'mark', input: '${{ context.word }}' }],
+    remember: { [RESULT_MEMORY_KEY]: '${{ steps.first.output }}' },
+  } satisfies Blueprint,
 };
+
+/** The ids of a blueprint's steps, in order. */
+export function stepsOf(blueprintId: string): string[] {
+  const blueprint = Object.values(BLUEPRINTS).find(({ id }) => id === blueprintId);
+  if (!blueprint?.steps) throw new Error(`The fault suite has no blueprint ${blueprintId}`);
+  return blueprint.steps.map(({ id }) => id);
+}
 
 function buildBlueprint(id: string, { approval }: { approval: boolean }): Blueprint {
   const outputOf = (step: string): string => `\${{ steps.${step}.output }}`;

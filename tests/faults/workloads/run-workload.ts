@@ -43,7 +43,7 @@ export class RunWorkload {
     const { port } = await cluster.loadBalancer.openLink(new Random(`${seed} starters`));
     const connect = (url: string): Client => new Client({ url, token, retryMs: TIMEOUT_MS });
     const httpClient = connect(`http://127.0.0.1:${port}`);
-    for (const definition of Object.values(BLUEPRINTS)) {
+    for (const definition of [BLUEPRINTS.open, BLUEPRINTS.gated]) {
       await httpClient.blueprints.publish(definition.id, { definition });
     }
     return new RunWorkload(httpClient, connect(cluster.natsUrl), seed);
