@@ -8,6 +8,8 @@ import { client, dev, host, reaches, stopWorkers, traceOf } from './hosting.js';
 
 afterEach(stopWorkers);
 
+const MAX_WORKER_LIVES = 10;
+
 let lastId = 0;
 const cli = (...args) => wakeline(args, { WAKELINE_URL: dev.url }).result();
 const untilAborted = ({ signal }) => new Promise((_, reject) => signal.addEventListener('abort', reject));
@@ -29,7 +31,7 @@ it('ends the example triage though its worker is killed in every step, and repea
   let isDone = false;
   let worker;
   const supervising = (async () => {
-    while (!isDone) {
+    for (let lives = 0; lives < MAX_WORKER_LIVES && !isDone; lives++) {
       worker = new Child(process.execPath, ['tests/e2e/runs/triage-worker.mjs', log], {
         env: { WAKELINE_URL: dev.url },
       });
