@@ -9,6 +9,7 @@ export {
   workflow,
   WorkflowTest,
   type ApprovalOptions,
+  type ChildOptions,
   type StepContext,
   type StepOptions,
   type Stored,

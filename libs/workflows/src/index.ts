@@ -1,10 +1,18 @@
-// `@wakeline/workflows` is the part of a worker that executes runs. To follow a blueprint's run, begin at
-// `runs/run-job.ts`. For a workflow's run, begin at `functions/workflow-job.ts`.
+// `@wakeline/workflows` is the part of a worker that executes runs. `engine/execution.ts` runs the steps and waits of
+// every run. `blueprints/blueprint-job.ts` gives it a blueprint's steps, and `functions/workflow-job.ts` a function.
 export { StepError, workflow } from './functions/workflow.js';
-export type { ApprovalOptions, StepContext, StepOptions, Stored, Workflow, WorkflowRun } from './functions/workflow.js';
+export type {
+  ApprovalOptions,
+  ChildOptions,
+  StepContext,
+  StepOptions,
+  Stored,
+  Workflow,
+  WorkflowRun,
+} from './functions/workflow.js';
 export { RunWorkSource, type RunOptions } from './runs/run-work-source.js';
 export { SingleRunWorker } from './runs/single-run-worker.js';
-export { Escalation, PermanentError } from './skills/run-failure.js';
+export { Escalation, PermanentError } from './engine/run-failure.js';
 export type {
   FunctionSkill,
   Skill,

@@ -1,6 +1,8 @@
 // The example's workflows in a worker that logs each call to the outside world, and that kills itself in each call's
 // first run. So a worker dies in every step.
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
+import { setTimeout as delay } from 'node:timers/promises';
+import { Client } from 'wakeline';
 import { Worker } from 'wakeline/worker';
 import { triageWorkflows } from '../../../examples/triage/workflows.mjs';
 
@@ -12,12 +14,20 @@ function logCall(call) {
   if (!earlier.includes(call)) process.kill(process.pid, 'SIGKILL');
 }
 
+/** Otherwise a death in one step could cut off the report of the step beside it, which would then rightly run again. */
+async function untilStepsDone(count) {
+  const client = new Client();
+  const isThere = ({ stepsDone }) => stepsDone === count;
+  while (!(await client.runs.list({ workflow: 'triage', state: 'running' })).items.some(isThere)) await delay(20);
+}
+
 const desk = {
   fetchTickets() {
     logCall('fetch');
     return [1, 2].map((id) => ({ id, title: `Ticket ${id}` }));
   },
-  classify({ id }) {
+  async classify({ id }) {
+    await untilStepsDone(id);
     logCall(`classify-${id}`);
     return { label: 'bug', confidence: id === 1 ? 1 : 0 };
   },

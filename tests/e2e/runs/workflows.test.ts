@@ -58,13 +58,12 @@ it('ends the example triage though its worker is killed in every step, and repea
 
   const attempts = (await traceOf(id)).map(({ step, status }) => `${step} ${status}`);
   expect(attempts.sort()).toEqual(['classify-1 succeeded', 'classify-2 succeeded', 'fetch succeeded']);
-  // Each call is made once to die in, and once for each run that needs it. `classify-1` is also under way, and not yet
-  // recorded, when the worker dies in `classify-2`.
+  // Each call is made once to die in, and once for each run that needs it.
   const calls = readFileSync(log, 'utf8').trim().split('\n');
   const counts = Object.fromEntries(calls.map((call) => [call, calls.filter((other) => other === call).length]));
   expect(counts).toEqual({
     fetch: 3,
-    'classify-1': 4,
+    'classify-1': 3,
     'classify-2': 3,
     [`post ${summary}`]: 2,
     'post The triage failed: A person rejected it': 2,
@@ -113,7 +112,7 @@ it('says so if no worker has its workflow, and runs once a worker has', async ()
   const { pool } = host({});
   const id = await start('late', pool, { input: 20 });
   await shows(id, ({ declinedBy }) => declinedBy);
-  expect((await cli('why', 'run', id)).stdout).toContain('waits for a worker that has its workflow');
+  expect((await cli('why', 'run', id)).stdout).toContain('lacks its workflow');
   host({ pool, workflows: [workflow('late', async (_, input) => input + 1)] });
   expect(await reaches(id, 'ended')).toMatchObject({ output: 21, declinedBy: null });
 });
@@ -186,6 +185,26 @@ it("calls the pool's model, counts a child's tokens, and stops at the budget", a
   const { outcome, error, usage } = await reaches(id, 'ended');
   expect([outcome, usage.tokens >= 30]).toEqual(['failed', true]);
   expect(error.message).toMatch(/has used its \d+ tokens/);
+});
+
+it('shares one budget of tokens among children that run side by side', async () => {
+  const ask = (run, prompt) => generateText({ model: run.model(), prompt });
+  const child = workflow('child', async (run) => {
+    await run.signal('go');
+    await ask(run, 'A prompt of several words, to be echoed');
+    await run.signal('end');
+  });
+  const body = (run) => Promise.all(['a', 'b'].map((name) => run.child(name, child)));
+  const { pool } = host({ workflows: [workflow('main', body), child], fallback: 'echo' });
+  const id = await start('main', pool, { budget: { tokens: 12 } });
+  const { waits } = await shows(id, ({ state, waits }) => state === 'waiting' && waits.length === 2);
+  const [first, second] = waits.map(({ child }) => child);
+
+  expect(await client.runs.tokens(second)).toEqual({ left: 12 });
+  await client.runs.signal(first, { name: 'go' });
+  await shows(first, ({ usage }) => usage.tokens >= 12);
+  await client.runs.signal(second, { name: 'go' });
+  expect(await reaches(second, 'ended')).toMatchObject({ error: { reason: 'budget_spent' }, usage: { tokens: 0 } });
 });
 
 it("keeps the worker's keys out of the log", async () => {

@@ -1,6 +1,6 @@
 // The verbs of `wakeline blueprint` that read or print a blueprint's file. A blueprint describes a run's goal and
 // steps.
-import { blueprint, Blueprint, formatCount, WakelineError } from '@wakeline/domain';
+import { allStepsOf, blueprint, Blueprint, formatCount, WakelineError } from '@wakeline/domain';
 import { readBlueprint, readBlueprintAs } from '@wakeline/sdk';
 import { createClient } from '../api/create-client.js';
 import { runCommand, type CommandFlags } from '../api/run-command.js';
@@ -16,7 +16,7 @@ export async function checkBlueprint(path: string, { json }: CommonFlags): Promi
   const plan = steps ? `with ${formatCount(steps.length, 'step')}` : 'for a model to plan';
   console.log(`${id} is a valid blueprint, ${plan}`);
 
-  const usedSkills = new Set(steps?.map(({ skill }) => skill));
+  const usedSkills = new Set(allStepsOf(definition).flatMap(({ skill }) => skill ?? []));
   const undeclaredSkills = [...usedSkills].filter((skill) => !Object.hasOwn(skills, skill));
   if (undeclaredSkills.length > 0) {
     const declaredSkills = Object.keys(skills).join(', ') || 'no skills';

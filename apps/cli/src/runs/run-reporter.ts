@@ -56,16 +56,20 @@ export class RunReporter {
       printNote(`${time} ${label}: ${narrateRun(change)}`);
     }
     if (name === 'asked') this.printQuestion(data.step, data.message);
+    if (name === 'awaited' && data.kind === 'approval') this.printQuestion(data.step, data.question ?? '', data.schema);
     if (this.flags.debug || this.flags.json) return;
 
     if (name === 'initialized') printNote(`run ${this.runId} has started`);
+    if (name === 'awaited' && data.kind !== 'approval') printNote(`run ${this.runId} ${narrateRun(change)}`);
     if (name === 'warned') printNote(data.message);
     if (name === 'attempted') printAttempt(data);
   }
 
-  private printQuestion(step: string, message: string): void {
+  private printQuestion(step: string, message: string, schema?: string): void {
+    const approve = `wakeline run approve ${this.runId}${schema ? ' --answer VALUE' : ''}`;
     printNote(`step ${step} waits for a person: ${message}`);
-    printNote(`answer with \`wakeline run approve ${this.runId}\` or \`wakeline run reject ${this.runId}\``);
+    printNote(`answer with \`${approve}\` or \`wakeline run reject ${this.runId}\``);
+    if (schema) printNote(`the answer must fit ${schema}`);
   }
 
   private printProblemOnce(message: string): void {
@@ -86,6 +90,8 @@ function printAttempt(attempt: AttemptData): void {
   } else if (attempt.status === 'reused') {
     // A rerun copies a finished step's result from the earlier run, and does not execute the step again.
     printNote(`step ${step} is reused`);
+  } else if (attempt.status === 'skipped') {
+    printNote(`step ${step} is skipped`);
   } else {
     printNote(`step ${step} succeeded in ${Math.ceil(attempt.durationMs)} ms`);
   }

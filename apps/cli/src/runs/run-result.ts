@@ -35,7 +35,8 @@ export async function reportRunResult(
   const hasSucceeded = summary.outcome === 'succeeded';
   const trace = hasSucceeded ? await client.runs.trace(id, { newestFirst: true, limit: 1 }) : undefined;
   const lastAttempt = trace?.items[0];
-  const output = lastAttempt && outputOf(lastAttempt);
+  // The summary has no room for a large output.
+  const output = summary.output ?? (lastAttempt && outputOf(lastAttempt));
 
   if (!summary.outcome) {
     process.exitCode = SIGNAL_EXIT_CODE_BASE + constants.signals[stopSignal.reason as NodeJS.Signals];

@@ -33,8 +33,8 @@ const runRows = entityProjection<RunRecord, Columns>({
   columnsOf: (record) => ({
     agent: record.agent,
     blueprint: record.blueprint?.id ?? null,
-    workflow: record.flow?.name ?? null,
-    parent: record.flow?.parent?.run ?? null,
+    workflow: record.flow.name,
+    parent: record.flow.parent?.run ?? null,
     schedule: record.schedule,
     pool: record.pool,
     // `rcId` names the release or change that the run is part of.

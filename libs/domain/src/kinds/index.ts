@@ -12,4 +12,5 @@ export { run } from './run/kind.js';
 export { schedule } from './schedule/kind.js';
 export { settings } from './settings/kind.js';
 export { system } from './system/kind.js';
+export { throttle } from './throttle/kind.js';
 export { token } from './token/kind.js';

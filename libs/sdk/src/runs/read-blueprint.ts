@@ -1,4 +1,4 @@
-import { LocalBlueprint, objectOfDefinedEntries } from '@wakeline/domain';
+import { LocalBlueprint, objectOfDefinedEntries, STEP_FIELDS_WITH_SPELLINGS } from '@wakeline/domain';
 import type { z } from 'zod';
 import { parseYaml, readYaml } from '../yaml/read-yaml.js';
 import { locate, spellingsOf, toPlainValue, type YamlNode } from '../yaml/yaml-node.js';
@@ -35,18 +35,23 @@ export function readBlueprintAs<S extends z.ZodType>(schema: S, path: string): P
 
 /**
  * A blueprint is stored as JSON, where `3.10` becomes `3.1`, but a program must get what was typed. So the field
- * `asTyped` is added, with the original spellings in the context and in each step's input.
+ * `asTyped` is added, with the original spellings in the context and in the steps.
  */
 function toBlueprintValue(root: YamlNode): unknown {
   const spellingsAt = (...path: PropertyKey[]): unknown => spellingsOf(locate(root, path).node);
 
-  const steps = locate(root, ['steps']).node?.items ?? [];
-  const spellingsOfSteps = steps.map((_, index) =>
-    objectOfDefinedEntries([['input', spellingsAt('steps', index, 'input')]]),
-  );
+  function spellingsOfSteps(list: string): unknown {
+    const steps = locate(root, [list]).node?.items ?? [];
+    const spellings = steps.map((_, index) =>
+      objectOfDefinedEntries(STEP_FIELDS_WITH_SPELLINGS.map((field) => [field, spellingsAt(list, index, field)])),
+    );
+    return objectOfDefinedEntries([...spellings.entries()]);
+  }
+
   const asTyped = objectOfDefinedEntries([
     ['context', spellingsAt('context')],
-    ['steps', objectOfDefinedEntries([...spellingsOfSteps.entries()])],
+    ['steps', spellingsOfSteps('steps')],
+    ['onFailure', spellingsOfSteps('onFailure')],
   ]);
 
   const blueprint = toPlainValue(root);

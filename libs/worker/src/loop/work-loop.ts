@@ -3,7 +3,7 @@ import { Wakeup, type Logger } from '@wakeline/sdk';
 import { FairQueue } from './fair-queue.js';
 import { Lease } from './lease.js';
 import { repeatUntilAborted, createFailureReporter } from './polling.js';
-import type { ClaimResult, Job, WorkSource } from './work-source.js';
+import type { ClaimResult, Job, WorkCandidate, WorkSource } from './work-source.js';
 
 const DEFAULT_POLL_MS = 1000;
 const LISTEN_RETRY_MS = 1000;
@@ -81,7 +81,13 @@ export class WorkLoop {
     const mayHaveWork = this.source.onEvent?.(event, slot?.lease);
     if (!mayHaveWork || this.candidates.has(id)) return;
     // An event names no owner, so its caller stands in for the owner until the next poll.
-    this.enqueue(id, slot?.owner ?? event.authid ?? '');
+    this.offer({ id, owner: slot?.owner ?? event.authid });
+  }
+
+  /** Adds an entity that may have work waiting, which saves the wait for the next poll. */
+  offer({ id, owner = '' }: WorkCandidate): void {
+    this.candidates.add(id, owner);
+    this.fillSlots();
   }
 
   /** Claims no more work, and gives jobs `graceMs` to finish. Jobs that take longer are interrupted and released. */
@@ -113,12 +119,7 @@ export class WorkLoop {
 
   private async poll(): Promise<void> {
     const candidates = this.source.find(this.stopping.signal);
-    for await (const { id, owner = '' } of candidates) this.enqueue(id, owner);
-  }
-
-  private enqueue(id: string, owner: string): void {
-    this.candidates.add(id, owner);
-    this.fillSlots();
+    for await (const candidate of candidates) this.offer(candidate);
   }
 
   private fillSlots(): void {

@@ -4,10 +4,10 @@ import type { LanguageModelV3StreamPart, LanguageModelV3StreamResult, LanguageMo
 import { estimateTokens, messageOf, shorten } from '@wakeline/domain';
 import { outputLimitOf, validTokenCountOf } from '@wakeline/models';
 import { sha256 } from '@wakeline/worker';
-import { budgetSpentError } from '../runs/failures.js';
-import type { RunJournal } from '../runs/run-journal.js';
-import { PermanentError } from '../skills/run-failure.js';
-import type { StepDefinition } from './attempt.js';
+import { budgetSpentError, remainingTokens } from '../engine/budget.js';
+import type { RunJournal } from '../engine/run-journal.js';
+import { PermanentError } from '../engine/run-failure.js';
+import type { FunctionStep } from './function-step.js';
 import type { StepOptions } from './workflow.js';
 
 const PROMPT_HASH_CHARS = 16;
@@ -18,12 +18,7 @@ const MODEL_STEP_OPTIONS = { retries: 2, backoff: '2s' };
 /** What these wrappers need of the run. A name may come more than once. */
 export interface AiSteps {
   journal: RunJournal;
-  run<Result>(
-    name: string,
-    skill: 'model' | 'tool',
-    work: StepDefinition['work'],
-    options: StepOptions,
-  ): Promise<Result>;
+  run<Result>(name: string, skill: 'model' | 'tool', work: FunctionStep['work'], options: StepOptions): Promise<Result>;
 }
 
 interface ModelReply {
@@ -49,10 +44,9 @@ export function durableModel(
     const promptJson = JSON.stringify([options.prompt, options.responseFormat]);
     const name = `${method}-${sha256(promptJson).slice(0, PROMPT_HASH_CHARS)}`;
 
-    const work: StepDefinition['work'] = async ({ signal }, countTokens) => {
-      const { summary } = steps.journal;
-      const tokensLeft = (summary.budget.tokens ?? Infinity) - summary.usage.tokens;
-      if (tokensLeft <= 0) throw budgetSpentError(summary, 'tokens');
+    const work: FunctionStep['work'] = async ({ signal }, countTokens) => {
+      const tokensLeft = await remainingTokens(steps.journal);
+      if (tokensLeft <= 0) throw budgetSpentError(steps.journal.summary, 'tokens');
 
       const model = typeof source === 'function' ? await source() : source;
       const abortSignal = AbortSignal.any([signal, options.abortSignal ?? signal]);
@@ -143,7 +137,7 @@ export function durableTools<Tools extends Record<string, object>>(steps: AiStep
 
     const executeAsStep: ExecuteTool = (input, options) => {
       const name = shorten(`${toolName}-${options.toolCallId}`, MAX_TOOL_STEP_NAME_CHARS);
-      const work: StepDefinition['work'] = ({ signal }) => {
+      const work: FunctionStep['work'] = ({ signal }) => {
         const abortSignal = AbortSignal.any([signal, options.abortSignal ?? signal]);
         return finalResultOf(execute.call(tool, input, { ...options, abortSignal }));
       };

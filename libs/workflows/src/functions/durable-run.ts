@@ -3,15 +3,23 @@ import { durationBetween, durationMsOf, intBetween, messageOf } from '@wakeline/
 import { quote, shorten, StepName, toValidName, validate, type Duration } from '@wakeline/domain';
 import { z } from 'zod';
 import { durableModel, durableTools, type AiSteps } from './ai-sdk.js';
-import type { StepDefinition } from './attempt.js';
-import type { Execution } from './execution.js';
-import type { Steps } from './steps.js';
+import type { Execution } from '../engine/execution.js';
+import type { RunReporting } from '../engine/failures.js';
+import type { RecordedResult } from '../engine/run-history.js';
+import type { WaitRequest } from '../engine/waits.js';
+import type { Compensations } from './compensations.js';
+import { defineFunctionStep, type FunctionStep } from './function-step.js';
 import { fromStoredJson, workflowValueJsonOf } from './stored-json.js';
-import { beginWait } from './waits.js';
-import type { RecordedResult } from './workflow-history.js';
-import type { WaitRequest } from './workflow-journal.js';
 import { StepError } from './workflow.js';
-import type { ApprovalOptions, StepContext, StepOptions, Stored, Workflow, WorkflowRun } from './workflow.js';
+import type {
+  ApprovalOptions,
+  ChildOptions,
+  StepContext,
+  StepOptions,
+  Stored,
+  Workflow,
+  WorkflowRun,
+} from './workflow.js';
 
 const StepPolicy = z.strictObject({
   retries: intBetween(0, 1_000_000).default(0),
@@ -19,9 +27,14 @@ const StepPolicy = z.strictObject({
   // A timer of Node's can't wait for much longer.
   timeout: durationBetween(1, '24d').default('10m'),
   compensate: z
-    .custom<StepDefinition['compensate']>((value) => typeof value === 'function', 'must be a function')
+    .custom<FunctionStep['compensate']>((value) => typeof value === 'function', 'must be a function')
     .optional(),
 });
+
+/** What a worker gives the run of a workflow. */
+export interface WorkflowContext extends RunReporting {
+  choosePoolModel: () => Promise<LanguageModelV3>;
+}
 
 /** The `run` that a workflow's code is given. It checks names and options, and turns recorded results into values. */
 export class DurableRun implements WorkflowRun {
@@ -32,9 +45,9 @@ export class DurableRun implements WorkflowRun {
   private readonly repeatCounts = new Map<string, number>();
 
   constructor(
+    private readonly context: WorkflowContext,
     private readonly execution: Execution,
-    private readonly steps: Steps,
-    private readonly choosePoolModel: () => Promise<LanguageModelV3>,
+    private readonly compensations: Compensations,
   ) {
     this.id = execution.journal.summary.id;
     this.scheduledAt = execution.journal.summary.scheduledAt;
@@ -65,7 +78,7 @@ export class DurableRun implements WorkflowRun {
       const answer = await this.wait({
         step: checkedName(name),
         kind: 'approval',
-        question: shorten(this.execution.secrets.redact(validate(z.string(), question, 'question'))),
+        question: shorten(this.context.secrets.redact(validate(z.string(), question, 'question'))),
         schema: schema && JSON.stringify(z.toJSONSchema(schema, { io: 'input' })),
         approvers,
         duration: timeout,
@@ -75,15 +88,20 @@ export class DurableRun implements WorkflowRun {
     });
   }
 
-  child<Input, Output>(name: string, child: Workflow<Input, Output>, input: Input): Promise<Stored<Output>> {
+  child<Input, Output>(
+    name: string,
+    child: Workflow<Input, Output>,
+    input: Input,
+    { throttle }: ChildOptions = {},
+  ): Promise<Stored<Output>> {
     return asStep(name, () => {
-      const json = workflowValueJsonOf(input, 'Its input', this.execution.secrets);
-      return this.wait({ step: checkedName(name), kind: 'child', workflow: child.name, input: json });
+      const json = workflowValueJsonOf(input, 'Its input', this.context.secrets);
+      return this.wait({ step: checkedName(name), kind: 'child', workflow: child.name, input: json, throttle });
     });
   }
 
   model(model?: LanguageModelV3): LanguageModelV3 {
-    return durableModel(this.aiSteps(), model ?? this.choosePoolModel);
+    return durableModel(this.aiSteps(), model ?? this.context.choosePoolModel);
   }
 
   tools<Tools extends Record<string, object>>(tools: Tools): Tools {
@@ -98,25 +116,34 @@ export class DurableRun implements WorkflowRun {
   }
 
   private async runStep(
-    step: string,
-    skill: StepDefinition['skill'],
-    work: StepDefinition['work'],
+    name: string,
+    skill: FunctionStep['skill'],
+    work: FunctionStep['work'],
     options: object,
   ): Promise<unknown> {
-    const { history, results } = this.execution;
+    const { results, steps, journal } = this.execution;
     const { retries, backoff, timeout, compensate } = validate(StepPolicy, options, 'options');
-    const index = this.usedNames.size;
-    this.useName(step, 'step');
-
-    const result = results.request(step, history.results.get(step));
     const timing = { backoffMs: durationMsOf(backoff), timeoutMs: durationMsOf(timeout) };
-    this.steps.add({ step, index, skill, work, retries, compensate, ...timing });
+    const step = { name, index: this.usedNames.size, skill, work, retries, compensate, ...timing };
+    this.useName(name, 'step');
+    this.compensations.register(step);
+
+    // The result comes through the queue, whether it is recorded already or not.
+    const result = results.request(name, journal.history.stepResults.get(name));
+    steps.run(defineFunctionStep(this.context, step)).catch((cause: unknown) => this.failRun(name, cause));
     return valueOf(await result);
   }
 
   private async wait(request: WaitRequest): Promise<unknown> {
     this.useName(request.step, request.kind);
-    return valueOf(await beginWait(this.execution, request));
+    const waiting = this.execution.waits.begin(request);
+    return valueOf(await waiting.catch((cause: unknown) => this.failRun(request.step, cause)));
+  }
+
+  /** Such an error is not in the history, so a replay might not meet it. The workflow's code must therefore never see it. */
+  private failRun(step: string, cause: unknown): Promise<never> {
+    this.execution.end({ cause, step });
+    return new Promise(() => undefined);
   }
 
   private useName(name: string, kind: RecordedResult['kind']): void {
@@ -126,7 +153,7 @@ export class DurableRun implements WorkflowRun {
     }
     this.usedNames.add(name);
 
-    const recordedKind = this.execution.history.kindOf(name) ?? kind;
+    const recordedKind = this.context.journal.history.kindOf(name) ?? kind;
     if (recordedKind !== kind) {
       const message = `This run has recorded ${quote(name)} as a ${recordedKind}, so the ${kind} needs another name`;
       throw new StepError(name, 'duplicate_name', message);
@@ -145,9 +172,9 @@ function checkedName(name: string): string {
   return validate(StepName, name, `The name ${quote(String(name))}`);
 }
 
-function valueOf({ name, json, error }: RecordedResult): unknown {
+function valueOf({ name, output, error }: RecordedResult): unknown {
   if (error) throw new StepError(name, error.reason, error.message);
-  return fromStoredJson(json);
+  return fromStoredJson(output);
 }
 
 /**

@@ -2,7 +2,7 @@
 // even the first time, so a replay can't see a different value.
 import { LIMITS, MAX_STEP_VALUE_BYTES, MAX_WORKFLOW_VALUE_BYTES, messageOf, nestsDeeperThan } from '@wakeline/domain';
 import type { Secrets } from '@wakeline/worker';
-import { RunFailure } from '../skills/run-failure.js';
+import { RunFailure } from '../engine/run-failure.js';
 
 export function stepResultJsonOf(result: unknown, secrets: Secrets): string | undefined {
   return toStoredJson(result, 'Its result', secrets, MAX_STEP_VALUE_BYTES);
@@ -27,7 +27,7 @@ function toStoredJson(value: unknown, what: string, secrets: Secrets, maxBytes: 
 
   if (Buffer.byteLength(json ?? '') > maxBytes) {
     const limit = `${(maxBytes / 1024).toLocaleString('en')} KiB`;
-    throw new RunFailure('too_large', `${what} is over ${limit} as JSON; store it elsewhere, and pass on its name`);
+    throw new RunFailure('bad_output', `${what} is over ${limit} as JSON; store it elsewhere, and pass on its name`);
   }
   return json;
 }

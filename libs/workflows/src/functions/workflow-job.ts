@@ -1,104 +1,62 @@
-import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { shorten } from '@wakeline/domain';
-import type { BaseClient, Logger } from '@wakeline/sdk';
-import type { Secrets } from '@wakeline/worker';
-import { logAndConvertError } from '../runs/claimed-run.js';
-import { throwIfTooManyWorkersLost } from '../runs/failures.js';
-import type { RunJournal, RunReport } from '../runs/run-journal.js';
-import { inTraceOfStart } from '../runs/trace-context.js';
-import { Activity } from './activity.js';
-import { DurableRun } from './durable-run.js';
-import type { Execution } from './execution.js';
-import { ResultQueue } from './result-queue.js';
-import { Steps } from './steps.js';
+import { Execution, type ExecutionFailure, type ExecutionOptions } from '../engine/execution.js';
+import { logAndConvertError, throwIfTooManyWorkersLost } from '../engine/failures.js';
+import type { RunReport } from '../engine/run-journal.js';
+import { inTraceOfStart } from '../engine/trace-context.js';
+import { Compensations } from './compensations.js';
+import { DurableRun, type WorkflowContext } from './durable-run.js';
+import { defineFunctionStep } from './function-step.js';
 import { fromStoredJson, workflowValueJsonOf } from './stored-json.js';
-import { WorkflowHistory } from './workflow-history.js';
-import { WorkflowJournal } from './workflow-journal.js';
 import { StepError, type Workflow } from './workflow.js';
 
-/**
- * A workflow is suspended once nothing has been under way for this long. Libraries such as the AI SDK take a few turns
- * of the event loop between one step and the next.
- */
-const QUIET_MS = 20;
 /** How long a replay may stand still before a compensation that it has not reached counts as gone from the code. */
 const REPLAY_TIMEOUT_MS = 2000;
 
-/** How the workflow's function has ended. */
-type Ending = Pick<RunReport<'finish'>, 'output' | 'error'>;
-
-export interface WorkflowJobDependencies {
-  client: BaseClient;
-  logger: Logger;
-  secrets: Secrets;
-  choosePoolModel: () => Promise<LanguageModelV3>;
-}
-
-/**
- * Executes one claimed run of a workflow. It calls the workflow's function from its first line, and the run's history
- * answers all that has happened already. So the same code starts a run, takes one over, and wakes one from a wait.
- */
+/** Executes one claimed run of a workflow: it runs the function, and undoes its steps if it fails or is cancelled. */
 export class WorkflowJob {
   private readonly execution: Execution;
-  private readonly steps: Steps;
-  private readonly over = new AbortController();
-  private ending: Ending | undefined;
+  private readonly compensations: Compensations;
+  private outputJson: string | undefined;
   private isFunctionRunning = false;
 
   constructor(
-    private readonly dependencies: WorkflowJobDependencies,
+    private readonly context: WorkflowContext,
     private readonly workflow: Workflow,
-    private readonly journal: RunJournal,
-    /** Aborts when the worker begins to stop. The run is then given back after the steps that are under way. */
-    private readonly draining: AbortSignal,
+    private readonly options: ExecutionOptions,
   ) {
-    const { client, logger, secrets } = dependencies;
-    const activity = new Activity();
-    const results = new ResultQueue(activity);
-    const history = new WorkflowHistory((result) => results.offer(result));
-    this.execution = {
-      journal,
-      reports: new WorkflowJournal(client, journal, history, activity),
-      history,
-      results,
-      activity,
-      secrets,
-      logger,
-      over: this.over.signal,
-      mustRelease: () => draining.aborted || journal.isAgentOnHold,
-      spawn: (step, work) => void work().catch((error: unknown) => this.fail(error, step)),
-    };
-    this.steps = new Steps(this.execution);
+    const { journal } = context;
+    this.execution = new Execution(journal, options);
+    this.compensations = new Compensations(journal.history);
+    journal.subscribe(({ name }) => name === 'unwinding' && this.execution.end());
   }
 
   /** Resolves when the run has ended, is suspended, or has been given back. */
   async run(): Promise<void> {
-    const { history, reports } = this.execution;
-    await reports.catchUp(this.journal.summary.revision);
-    if (history.unwinding) this.over.abort();
-    if (this.mayCallWorkflow()) void inTraceOfStart(history.traceparent, () => this.callWorkflow());
-
-    if ((await this.waitUntilOver()) === 'let-go') return;
-    this.over.abort();
-    const { ending = {} } = this;
-    // The failure is in the log before any step is cancelled, so a worker that takes over starts no further step.
-    if (ending.error && this.mayHaveWorkToUndo) await reports.unwind({ error: ending.error });
-    await this.steps.cancelUnfinished();
-
-    if (!history.unwinding && (await reports.finish(ending))) return;
-    await this.unwind();
+    const { journal } = this.context;
+    await journal.catchUp();
+    await inTraceOfStart(journal.history.traceparent, () => this.runAndEnd());
   }
 
-  /** Tells the job of the run's latest revision. A wait may have ended, or the run may have been cancelled. */
-  notice(revision: number): void {
-    const { history, reports } = this.execution;
-    // If this read fails, the next heartbeat leads to another.
-    if (revision > history.revision) reports.catchUp(revision).catch(() => undefined);
+  private async runAndEnd(): Promise<void> {
+    const { execution } = this;
+    const { journal } = this.context;
+    const status = await execution.run(() => (this.mayCallWorkflow() ? this.callWorkflow() : Promise.resolve()));
+    if (status === 'released') return;
+
+    const error = execution.failure && this.errorOf(execution.failure);
+    // The failure is in the log before any step is recorded as cancelled, so a takeover starts no further step.
+    if (error && this.mayHaveWorkToUndo) await journal.write('unwind', { error });
+    await execution.steps.cancelUnfinished();
+
+    // `finish` changes nothing if the run was cancelled just now.
+    const hasFinished =
+      !journal.history.unwinding && (await journal.write('finish', { output: this.outputJson, error }));
+    if (!hasFinished) await this.unwind();
   }
 
   private get mayHaveWorkToUndo(): boolean {
-    const { history } = this.execution;
-    return history.compensableSteps.length > 0 || history.hasOpenChildren || this.steps.hasUnfinished;
+    const { history } = this.context.journal;
+    return history.compensableSteps.length > 0 || history.hasOpenChildren || this.execution.steps.hasUnfinished;
   }
 
   /**
@@ -106,78 +64,60 @@ export class WorkflowJob {
    * workers have died in that too.
    */
   private mayCallWorkflow(): boolean {
-    const { history } = this.execution;
+    const { history, summary } = this.context.journal;
     try {
-      throwIfTooManyWorkersLost(this.journal.summary);
+      throwIfTooManyWorkersLost(summary);
       return true;
-    } catch (error) {
-      this.fail(error);
+    } catch (cause) {
+      this.execution.end({ cause });
       return !history.unwinding && history.compensableSteps.length > 0;
     }
   }
 
   private async callWorkflow(): Promise<void> {
-    const { history, secrets } = this.execution;
+    const { journal, secrets } = this.context;
     this.isFunctionRunning = true;
     try {
-      const run = new DurableRun(this.execution, this.steps, this.dependencies.choosePoolModel);
-      const output = await this.workflow.run(run, fromStoredJson(history.inputJson) as never);
-      this.end({ output: workflowValueJsonOf(output, "The workflow's output", secrets) });
-    } catch (error) {
-      this.fail(error);
+      const run = new DurableRun(this.context, this.execution, this.compensations);
+      const output = await this.workflow.run(run, fromStoredJson(journal.history.inputJson) as never);
+      this.outputJson = workflowValueJsonOf(output, "The workflow's output", secrets);
+    } finally {
+      this.isFunctionRunning = false;
+      journal.activity.notify();
     }
-    this.isFunctionRunning = false;
-    this.execution.activity.notify();
   }
 
-  private fail(cause: unknown, step?: string): void {
-    if (this.ending) return;
+  private errorOf({ cause, step }: ExecutionFailure): RunReport<'unwind'>['error'] {
     if (cause instanceof StepError) {
-      const message = shorten(this.execution.secrets.redact(cause.message));
-      return this.end({ error: { step: cause.step, reason: cause.reason, message } });
+      return { step: cause.step, reason: cause.reason, message: shorten(this.context.secrets.redact(cause.message)) };
     }
-    this.end({ error: { step, ...logAndConvertError(this.execution, cause, { step }, 'workflow_failed') } });
-  }
-
-  private end(ending: Ending): void {
-    this.ending ??= ending;
-    this.over.abort();
-    this.execution.activity.notify();
-  }
-
-  /** Returns `over` when the function has ended or the run is cancelled, and `let-go` once the lease is given up. */
-  private async waitUntilOver(): Promise<'over' | 'let-go'> {
-    const { history, activity, reports, results } = this.execution;
-    const { signal } = this.journal.lease;
-    while (!this.ending && !history.unwinding) {
-      // Code that awaits no recorded wait is awaiting something of its own, and nothing would wake it from a suspension.
-      const isWaiting = [...history.openWaits.keys()].some((name) => results.isRequested(name));
-      const quietMs = isWaiting || this.steps.hasHeldBackStep ? QUIET_MS : Infinity;
-      if (!(await activity.isQuietFor(quietMs, signal))) continue;
-
-      if (this.steps.hasHeldBackStep) {
-        await this.journal.release(this.draining.aborted ? 'between_steps' : 'agent_held');
-        return 'let-go';
-      }
-      if (await reports.suspend()) return 'let-go';
-    }
-    signal.throwIfAborted();
-    return 'over';
+    return { step, ...logAndConvertError(this.context, cause, { step }, 'workflow_failed') };
   }
 
   /** Lifecycle cancels the children. Once they have ended, this undoes the run's own steps, and ends the run. */
   private async unwind(): Promise<void> {
-    const { history, activity, reports } = this.execution;
+    const { journal } = this.context;
+    const { history, activity, lease } = journal;
     while (history.hasOpenChildren) {
-      if (await reports.suspend()) return;
+      if (await journal.write('suspend', { revision: history.revision })) return;
     }
 
     // Only the workflow's code has the compensations, so a replay must first come to each of those steps.
     let isReplayStuck = false;
-    while (!this.steps.knowsAllCompensations && this.isFunctionRunning && !isReplayStuck) {
-      isReplayStuck = await activity.isQuietFor(REPLAY_TIMEOUT_MS, this.journal.lease.signal);
+    while (!this.compensations.areAllKnown && this.isFunctionRunning && !isReplayStuck) {
+      isReplayStuck = await activity.isQuietFor(REPLAY_TIMEOUT_MS, lease.signal);
     }
-    await this.steps.compensate();
-    await reports.finish({ hasUnwound: true });
+    if ((await this.compensate()) === 'over') await journal.write('finish', { hasUnwound: true });
+  }
+
+  /** A compensation that fails is recorded, and the others still run. */
+  private async compensate(): Promise<'over' | 'released'> {
+    // A run that unwinds can open no wait, so every backoff is spent in the worker.
+    const execution = new Execution(this.context.journal, { ...this.options, maxBackoffInWorkerMs: Infinity });
+    const status = await execution.run(async () => {
+      for (const step of this.compensations.list()) await execution.steps.run(defineFunctionStep(this.context, step));
+    });
+    if (execution.failure) throw execution.failure.cause;
+    return status;
   }
 }

@@ -1,67 +1,35 @@
 import { WakelineError } from '@wakeline/domain';
 import { Secrets } from '@wakeline/worker';
-import type { RunJobDependencies } from '../runs/run-job.js';
-import type { RunJournal } from '../runs/run-journal.js';
-import { WorkflowJob, type WorkflowJobDependencies } from './workflow-job.js';
+import type { ExecutionOptions } from '../engine/execution.js';
+import type { RunJournal } from '../engine/run-journal.js';
+import { secretNamesOf, type JobDependencies } from '../runs/job-dependencies.js';
+import type { WorkflowContext } from './durable-run.js';
+import { WorkflowJob } from './workflow-job.js';
 import type { Workflow } from './workflow.js';
 
-/** The workflows of one worker, and the jobs that are running them. */
-export class WorkflowRunner {
-  private readonly workflows: Map<string, Workflow>;
-  private readonly jobsByRun = new Map<string, WorkflowJob>();
+/** Runs a claimed run of a workflow in a worker. Resolves when the run has ended, is suspended, or is given back. */
+export async function runWorkflow(
+  dependencies: JobDependencies,
+  workflow: Workflow,
+  journal: RunJournal,
+  options: ExecutionOptions,
+): Promise<void> {
+  const { client, logger, models, env, secretsDir, skills, agentHost } = dependencies;
+  const context: WorkflowContext = {
+    journal,
+    logger,
+    secrets: new Secrets(env, secretsDir, secretNamesOf(skills)),
+    async choosePoolModel() {
+      const { provider, model, region } = await client.settings.get(journal.summary.pool, {}, journal.callOptions);
+      const chosen = await models.choose({ provider, model, region });
+      return chosen.model;
+    },
+  };
 
-  constructor(
-    private readonly dependencies: RunJobDependencies,
-    workflows: readonly Workflow[],
-  ) {
-    this.workflows = workflowsByName(workflows);
-  }
-
-  get names(): string[] {
-    return [...this.workflows.keys()];
-  }
-
-  has(name: string): boolean {
-    return this.workflows.has(name);
-  }
-
-  /** Passes a run's latest revision on to its job, if the run is a workflow's. */
-  notice(runId: string, revision: number): void {
-    this.jobsByRun.get(runId)?.notice(revision);
-  }
-
-  /** Resolves when the run has ended, is suspended, or has been given back. */
-  async run(name: string, journal: RunJournal, draining: AbortSignal): Promise<void> {
-    const { id, agent } = journal.summary;
-    const workflow = this.workflows.get(name);
-    if (!workflow) throw new Error(`This worker was given a run of ${name}, which it does not have`);
-
-    const job = new WorkflowJob(this.jobDependencies(journal), workflow, journal, draining);
-    this.jobsByRun.set(id, job);
-    try {
-      await this.dependencies.agentHost.hostDuring(agent, async (agentReady) => {
-        await agentReady;
-        await job.run();
-      });
-    } finally {
-      this.jobsByRun.delete(id);
-    }
-  }
-
-  private jobDependencies({ summary, callOptions }: RunJournal): WorkflowJobDependencies {
-    const { client, logger, models, env, secretsDir, skills } = this.dependencies;
-    const secretNames = [...skills.values()].flatMap((skill) => skill.secrets ?? []);
-    return {
-      client,
-      logger,
-      secrets: new Secrets(env, secretsDir, secretNames),
-      async choosePoolModel() {
-        const { provider, model, region } = await client.settings.get(summary.pool, {}, callOptions);
-        const chosen = await models.choose({ provider, model, region });
-        return chosen.model;
-      },
-    };
-  }
+  await agentHost.hostDuring(journal.summary.agent, async (agentReady) => {
+    await agentReady;
+    await new WorkflowJob(context, workflow, options).run();
+  });
 }
 
 export function workflowsByName(workflows: readonly Workflow[]): Map<string, Workflow> {

@@ -84,7 +84,7 @@ describe('a step', () => {
     expect(attemptsOf(test)).toEqual(['get failed']);
   });
 
-  it('is retried with a doubling backoff, under one idempotency key, and holds no worker meanwhile', async () => {
+  it('is retried with a doubling backoff, under one idempotency key, and a test can skip that backoff', async () => {
     const contexts = [];
     const flaky = (context) => (contexts.push(context) < 3 ? Promise.reject(new Error('Busy')) : 'done');
     const test = await start((run) => run.step('call', flaky, { retries: 2, backoff: '10s' }));

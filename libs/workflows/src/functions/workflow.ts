@@ -1,6 +1,6 @@
 // The public types of a workflow, and `workflow()`, which declares one.
 import type { LanguageModelV3 } from '@ai-sdk/provider';
-import { Id, validate, type Duration } from '@wakeline/domain';
+import { Id, validate, type Duration, type ThrottleRule } from '@wakeline/domain';
 import type { z } from 'zod';
 
 /** A value as it is after a trip through JSON. For example, a `Date` has become a string. */
@@ -68,6 +68,17 @@ export interface ApprovalOptions<Answer> {
   timeout?: Duration | undefined;
 }
 
+/** How a child is run. */
+export interface ChildOptions {
+  /**
+   * Limits all runs with one key, whichever run has started them. A child that must wait for its turn holds no worker.
+   *
+   * @example
+   * await run.child(`page-${id}`, fetchPage, { id }, { throttle: { key: 'crm', concurrency: 5, rate: 100, per: '1m' } });
+   */
+  throttle?: ThrottleRule | undefined;
+}
+
 /**
  * A workflow's first argument. Each method that takes a name records its result under that name, and a name can be used
  * only once in a run. A method that fails throws a {@link StepError}.
@@ -108,7 +119,12 @@ export interface WorkflowRun {
   approval<Answer = void>(name: string, options: ApprovalOptions<Answer>): Promise<Answer>;
 
   /** Runs another workflow as a run of its own, in the same pool, and returns its output. */
-  child<Input, Output>(name: string, child: Workflow<Input, Output>, input: Input): Promise<Stored<Output>>;
+  child<Input, Output>(
+    name: string,
+    child: Workflow<Input, Output>,
+    input: Input,
+    options?: ChildOptions,
+  ): Promise<Stored<Output>>;
 
   /**
    * Wraps a model of the AI SDK so that each call is a step. With no argument, it uses the model that the pool's

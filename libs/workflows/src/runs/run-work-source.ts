@@ -1,4 +1,4 @@
-import { eventType, isError, run, type CloudEvent, type HistoryItem } from '@wakeline/domain';
+import { eventType, isError, run, WORKER_PROTOCOL, type CloudEvent, type HistoryItem } from '@wakeline/domain';
 import type { ModelSelector } from '@wakeline/models';
 import type { CallOptions } from '@wakeline/sdk';
 import { pollAllPages, WorkLoop } from '@wakeline/worker';
@@ -11,18 +11,21 @@ import type {
   WorkerContext,
   WorkSource,
 } from '@wakeline/worker';
-import { WorkflowRunner } from '../functions/workflow-runner.js';
+import { BlueprintJob } from '../blueprints/blueprint-job.js';
+import { MAX_BACKOFF_MS } from '../engine/retries.js';
+import { RunJournal } from '../engine/run-journal.js';
+import { runWorkflow, workflowsByName } from '../functions/workflow-runner.js';
 import type { Workflow } from '../functions/workflow.js';
 import { normalizeSkills } from '../skills/normalize-skills.js';
 import type { Skill, SkillHooks } from '../skills/skill.js';
+import type { JobDependencies } from './job-dependencies.js';
 import { RunAgentHost } from './run-agent-host.js';
-import { RunJob, type RunJobDependencies } from './run-job.js';
-import { RunJournal } from './run-journal.js';
+import { ThrottledRuns } from './throttled-runs.js';
 
 /** The events after which a run may be queued. */
 const QUEUEING_EVENTS = typesOf('initialized', 'requeued', 'approved', 'rejected', 'resolved', 'unwinding');
-/** The events that come from outside while a worker holds a workflow, and that the workflow must react to. */
-const WORKFLOW_NEWS = typesOf('resolved', 'unwinding');
+/** The events that come from outside while a worker holds a run, and that the run's code must react to. */
+const RUN_NEWS = typesOf('resolved', 'unwinding');
 const REQUEUED = eventType(run.name, 'requeued');
 const TERMINATED = eventType(run.name, 'terminated');
 
@@ -57,7 +60,7 @@ export interface SingleRunOptions {
 
 /**
  * The part of a worker that executes runs. It tells a `WorkLoop` how to find the queued runs of the worker's pool, how
- * to claim them and how to keep their leases. Each run that is claimed becomes a `RunJob` or a `WorkflowJob`.
+ * to claim them and how to keep their leases. Each run that is claimed becomes a `BlueprintJob` or a `WorkflowJob`.
  */
 export class RunWorkSource implements WorkSource {
   readonly kind = run.name;
@@ -65,8 +68,11 @@ export class RunWorkSource implements WorkSource {
   readonly concurrency: number;
   readonly loop: WorkLoop;
   readonly events?: (signal: AbortSignal) => AsyncIterable<HistoryItem>;
-  private readonly dependencies: RunJobDependencies;
-  private readonly workflows: WorkflowRunner;
+  private readonly dependencies: JobDependencies;
+  private readonly workflows: Map<string, Workflow>;
+  /** The journals of the runs that this worker holds. */
+  private readonly journalsByRun = new Map<string, RunJournal>();
+  private readonly throttledRuns = new ThrottledRuns();
   /** By run id, the agent of each run that the latest poll found. */
   private readonly agentByRun = new Map<string, string>();
   /**
@@ -83,7 +89,7 @@ export class RunWorkSource implements WorkSource {
     const { skills = {}, hooks = {}, workflows = [], env = process.env, secretsDir } = options;
     const agentHost = new RunAgentHost(context);
     this.dependencies = { ...context, models, agentHost, hooks, env, secretsDir, skills: normalizeSkills(skills) };
-    this.workflows = new WorkflowRunner(this.dependencies, workflows);
+    this.workflows = workflowsByName(workflows);
     this.concurrency = context.limits.maxRuns;
     if (!singleRun) this.events = (signal) => context.client.live(run.name, { signal });
     this.loop = new WorkLoop(this, context.logger);
@@ -106,26 +112,40 @@ export class RunWorkSource implements WorkSource {
     const queuedRuns = pollAllPages(signal, (page, options) => client.runs.list({ ...filter, ...page }, options));
     this.agentsOnHold.clear();
     this.agentByRun.clear();
-    for await (const { id, agent, startedBy, workflow, declinedBy } of queuedRuns) {
+    this.throttledRuns.clear();
+    for await (const { id, agent, startedBy, workflow, declinedBy, throttle } of queuedRuns) {
       // A claim of a workflow that this worker lacks is refused, which makes the run say so. Once is enough.
       if (workflow && declinedBy && !this.workflows.has(workflow)) continue;
       this.agentByRun.set(id, agent);
-      yield { id, owner: startedBy };
+      const candidate = { id, owner: startedBy };
+      if (!throttle || this.throttledRuns.add(throttle.key, candidate)) yield candidate;
     }
   }
 
   async claim(id: string, options: CallOptions): Promise<ClaimResult> {
+    try {
+      const result = await this.claimUnlessOnHold(id, options);
+      this.offer(this.throttledRuns.remove(id));
+      return result;
+    } catch (error) {
+      if (!isError(error, 'throttled')) this.offer(this.throttledRuns.remove(id));
+      throw error;
+    }
+  }
+
+  private async claimUnlessOnHold(id: string, options: CallOptions): Promise<ClaimResult> {
     const { client, limits } = this.dependencies;
     const { worker, pool, ttlMs } = limits;
     const agent = this.agentByRun.get(id);
     if (agent && this.agentsOnHold.has(agent)) return {};
 
-    const workflows = this.workflows.names;
+    const input = { worker, pool, ttlMs, workflows: [...this.workflows.keys()], protocol: WORKER_PROTOCOL };
+    const sentMs = performance.now();
     try {
-      const { entity, lease: leaseId } = await client.runs.claim(id, { worker, pool, ttlMs, workflows }, options);
+      const { entity, held, lease: leaseId } = await client.runs.claim(id, input, options);
       const job: Job = {
         lease: { id: leaseId, ttlMs },
-        run: (lease, draining) => this.execute(new RunJournal(client, entity, lease), draining),
+        run: (lease, draining) => this.execute(new RunJournal(client, { entity, held, sentMs }, lease), draining),
       };
       return { job, owner: entity.startedBy };
     } catch (error) {
@@ -137,15 +157,29 @@ export class RunWorkSource implements WorkSource {
     }
   }
 
-  private execute(journal: RunJournal, draining: AbortSignal): Promise<void> {
-    const { workflow } = journal.summary;
-    if (workflow) return this.workflows.run(workflow, journal, draining);
-    return new RunJob(this.dependencies, journal, draining).run();
+  private async execute(journal: RunJournal, draining: AbortSignal): Promise<void> {
+    const { id, workflow: name, throttle } = journal.summary;
+    // Wakeline grants the claim of a workflow only to a worker that has it.
+    const workflow = this.workflows.get(name ?? '');
+    const options = { draining, maxBackoffInWorkerMs: MAX_BACKOFF_MS };
+
+    this.journalsByRun.set(id, journal);
+    try {
+      if (workflow) await runWorkflow(this.dependencies, workflow, journal, options);
+      else await new BlueprintJob(this.dependencies, journal, options).run();
+    } finally {
+      this.journalsByRun.delete(id);
+      if (throttle) this.offer(this.throttledRuns.firstOf(throttle.key));
+    }
+  }
+
+  private offer(candidate: WorkCandidate | undefined): void {
+    if (candidate) this.loop.offer(candidate);
   }
 
   async heartbeat(id: string, lease: string, options: CallOptions): Promise<void> {
     const { revision } = await this.dependencies.client.runs.heartbeat(id, { lease }, options);
-    this.workflows.notice(id, revision);
+    this.journalsByRun.get(id)?.notice(revision);
   }
 
   release(id: string, lease: string, options: CallOptions): Promise<unknown> {
@@ -159,13 +193,13 @@ export class RunWorkSource implements WorkSource {
     // Of a run's outcomes, only a cancellation comes from outside. The holder reports every other outcome itself.
     const mayHaveEndedLease = type === REQUEUED || (type === TERMINATED && data.outcome === 'cancelled');
     // The heartbeat's reply tells the holder at once whether it still has the lease, and whether the run has news.
-    if (mayHaveEndedLease || WORKFLOW_NEWS.includes(type)) lease?.sendHeartbeatNow();
+    if (mayHaveEndedLease || RUN_NEWS.includes(type)) lease?.sendHeartbeatNow();
 
     const { pool } = this.dependencies.limits;
     const mayBeInThisPool = (data.pool ?? pool) === pool;
-    const isAgentOnHold = data.trigger === 'agent_held';
+    const mustWait = data.trigger === 'agent_held' || data.trigger === 'throttled';
     const lacksWorkflow = typeof data.workflow === 'string' && !this.workflows.has(data.workflow);
-    return QUEUEING_EVENTS.includes(type) && mayBeInThisPool && !isAgentOnHold && !lacksWorkflow;
+    return QUEUEING_EVENTS.includes(type) && mayBeInThisPool && !mustWait && !lacksWorkflow;
   }
 }
 

@@ -13,7 +13,7 @@ import { abortable } from '@wakeline/sdk';
 import type { Secrets } from '@wakeline/worker';
 import { formatMiB } from '../format-mib.js';
 import { isFolder } from './find-missing-program.js';
-import { RunFailure } from './run-failure.js';
+import { RunFailure } from '../engine/run-failure.js';
 import type { SkillContext } from './skill.js';
 
 /** The time between SIGTERM and SIGKILL, when a program must be stopped. */

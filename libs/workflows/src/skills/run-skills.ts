@@ -1,4 +1,4 @@
-import { canonicalJson, type Blueprint } from '@wakeline/domain';
+import { allStepsOf, canonicalJson, type Blueprint } from '@wakeline/domain';
 import { sha256, type Secrets } from '@wakeline/worker';
 import { findMissingProgram } from './find-missing-program.js';
 import type { NormalizedSkill } from './normalize-skills.js';
@@ -10,6 +10,8 @@ import type { NormalizedSkill } from './normalize-skills.js';
 export class RunSkills {
   /** The names of all skills that the run may use, including any that this worker lacks. */
   readonly names: string[];
+  /** The names of the skills that a model may choose among when it plans. */
+  readonly plannableNames: string[];
   private readonly hookNames: string[];
   private readonly skillsByName = new Map<string, NormalizedSkill>();
 
@@ -19,9 +21,11 @@ export class RunSkills {
   ) {
     const blueprintSkills = new Map(Object.entries(blueprint.skills ?? {}));
     // A blueprint with no steps lets a model plan with any skill that it declares.
-    const namesForSteps = blueprint.steps?.map(({ skill }) => skill) ?? blueprintSkills.keys();
+    const declaredNames = blueprint.steps ? [] : [...blueprintSkills.keys()];
+    const namesInSteps = allStepsOf(blueprint).flatMap(({ skill }) => skill ?? []);
     this.hookNames = Object.values(blueprint.hooks ?? {});
-    this.names = [...new Set([...namesForSteps, ...this.hookNames])];
+    this.plannableNames = declaredNames.filter((name) => !this.hookNames.includes(name));
+    this.names = [...new Set([...declaredNames, ...namesInSteps, ...this.hookNames])];
 
     for (const name of this.names) {
       const fromBlueprint = blueprintSkills.get(name) ?? {};
@@ -36,13 +40,9 @@ export class RunSkills {
     }
   }
 
-  get(name: string): NormalizedSkill | undefined {
-    return this.skillsByName.get(name);
-  }
-
-  /** The names of the skills that a model may choose among when it plans. */
-  get plannableNames(): string[] {
-    return this.names.filter((name) => !this.hookNames.includes(name));
+  /** `name` is undefined for a step that has no skill. */
+  get(name: string | undefined): NormalizedSkill | undefined {
+    return name === undefined ? undefined : this.skillsByName.get(name);
   }
 
   /** Whether a model must plan the run, judge the run, or answer a skill's prompt. */

@@ -60,7 +60,7 @@ export interface SkillContext {
   run: { id: string; rcId: string; agent: string; scheduledAt?: string };
   /** What the run is meant to achieve. */
   goal: string;
-  /** The id of this step. */
+  /** The id of this step. In a loop, a `#` and the item's number follow it. */
   step: string;
   /**
    * The number of this attempt at the step, from 1. An attempt that a crash interrupted runs again under its number.
@@ -98,8 +98,8 @@ export interface SkillContext {
 
 /** How a step, or one attempt at it, ended. */
 export interface StepResult {
-  /** Whether the skill succeeded. A run continues past a failed step only if the step has `onFailure: continue`. */
-  status: 'succeeded' | 'failed';
+  /** A run continues past a failed step only if the step has `onFailure: continue`. A step's `if` can skip it. */
+  status: 'succeeded' | 'failed' | 'skipped';
   /** The skill's output, as text or as parsed JSON. It is null if there was none. */
   output: unknown;
   /** The error's message, if the step failed. */

@@ -3,7 +3,7 @@ import type { HistoryItem, Kind, QueryEntry } from '@wakeline/domain';
 import { BaseClient, type Transport } from '@wakeline/sdk';
 import type { MemoryRuns } from './memory-runs.js';
 
-/** The SDK's client, on runs in memory. It has the commands of runs, and the two queries that a worker needs. */
+/** The SDK's client, on runs in memory. It has the commands of runs, and the queries that a worker needs. */
 export class MemoryClient extends BaseClient {
   /** `caller` is the owner that the client's commands come from. */
   constructor(runs: MemoryRuns, caller: string) {
@@ -28,12 +28,13 @@ class MemoryTransport implements Transport {
       const input = validate(command.input, JSON.parse(body));
       const { position, revision, event, state } = this.runs.execute(id, command, input, this.caller);
       if (command.isUpload) this.storePart(input as BlobPart);
-      return { position, revision, event, entity: run.summarize(state), lease: event?.id };
+      return { position, revision, event, entity: run.summarize(state), lease: event?.id, held: false };
     });
   }
 
   query({ verb }: QueryEntry, input: Record<string, unknown>): Promise<unknown> {
     if (verb === 'blob') return Promise.resolve(this.readPart(input as BlobPart));
+    if (verb === 'tokens') return run.queries.tokens.answer(input as { id: string }, this.runs.reader());
     const { id, after = 0 } = input as { id: string; after?: number };
     return Promise.resolve({ items: this.runs.eventsAfter(id, after), next: null });
   }

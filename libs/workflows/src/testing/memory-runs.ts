@@ -1,13 +1,13 @@
 import { eventType, fireTimer, notFoundError, run, WakelineError } from '@wakeline/domain';
 import type { Change, CloudEvent, Command, CommandResult, Effects, HistoryItem } from '@wakeline/domain';
-import type { Kind, RunRecord } from '@wakeline/domain';
+import type { DomainReader, Kind, RunRecord } from '@wakeline/domain';
 
 type Decider = Pick<Command<RunRecord>, 'create' | 'decide'>;
 
 const kind: Kind<RunRecord> = run;
 
-/** No agent is paused, no restore holds the workers, and there are no blueprints. */
-const FACTS = { agent: undefined, workersHeld: false, startingPoint: {}, inputHash: '' };
+/** No agent is paused, no restore or throttle holds the workers, and there are no blueprints. */
+const FACTS = { agent: undefined, workersHeld: false, throttleRefusal: null, startingPoint: {}, inputHash: '' };
 
 /**
  * Runs, in memory, on a clock that only moves when it is told to. Every change is decided and folded by the same code
@@ -59,6 +59,12 @@ export class MemoryRuns {
       if (this.execute(state.id, { decide }, {}, 'sweeper').event) return true;
     }
     return false;
+  }
+
+  /** The queries of a run only load other runs. */
+  reader(): DomainReader {
+    const load = (_kind: unknown, id: string): Promise<RunRecord | undefined> => Promise.resolve(this.states.get(id));
+    return { load } as unknown as DomainReader;
   }
 
   /** The outbox of a run only sends commands to other runs. */

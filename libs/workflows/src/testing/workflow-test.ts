@@ -3,11 +3,12 @@ import { durationBetween, durationMsOf, run, runStateOf, traceIn, validate, Wake
 import type { Duration, RunRecord, RunSummary, TraceEntry } from '@wakeline/domain';
 import { Wakeup } from '@wakeline/sdk';
 import { Lease, Secrets } from '@wakeline/worker';
-import { WorkflowJob, type WorkflowJobDependencies } from '../functions/workflow-job.js';
+import type { WorkflowContext } from '../functions/durable-run.js';
+import { WorkflowJob } from '../functions/workflow-job.js';
 import { workflowsByName } from '../functions/workflow-runner.js';
 import { StepError, type Stored, type Workflow } from '../functions/workflow.js';
-import { RunJournal } from '../runs/run-journal.js';
-import { PermanentError } from '../skills/run-failure.js';
+import { RunJournal } from '../engine/run-journal.js';
+import { PermanentError } from '../engine/run-failure.js';
 import { MemoryClient } from './memory-client.js';
 import { MemoryRuns } from './memory-runs.js';
 
@@ -38,7 +39,7 @@ export class WorkflowTest<Output = unknown> {
   private readonly runs = new MemoryRuns((state) => this.onChange(state));
   private readonly client = new MemoryClient(this.runs, TEST_CALLER);
   private readonly workflows: Map<string, Workflow>;
-  private readonly jobsByRun = new Map<string, WorkflowJob>();
+  private readonly journalsByRun = new Map<string, RunJournal>();
   private readonly changed = new Wakeup();
   private crash: { error: unknown } | undefined;
 
@@ -127,23 +128,25 @@ export class WorkflowTest<Output = unknown> {
       if (await this.runs.doPendingWork()) continue;
 
       const states = [...this.runs.states.values()];
-      const queued = states.find((state) => runStateOf(state) === 'queued' && !this.jobsByRun.has(state.id));
+      const queued = states.find((state) => runStateOf(state) === 'queued' && !this.journalsByRun.has(state.id));
       if (queued) await this.startJob(queued);
-      else if (this.jobsByRun.size > 0) await this.changed.wait(Infinity);
+      else if (this.journalsByRun.size > 0) await this.changed.wait(Infinity);
       else return;
     }
   }
 
   private async startJob({ id, flow }: RunRecord): Promise<void> {
-    const workflow = this.workflows.get(flow?.name ?? '');
+    const workflow = this.workflows.get(flow.name ?? '');
     if (!workflow)
-      throw new WakelineError('validation', `The test lacks the workflow ${flow?.name}; add it to workflows`);
+      throw new WakelineError('validation', `The test lacks the workflow ${flow.name}; add it to workflows`);
 
     const claim = await this.client.runs.claim(id, { worker: 'test', ttlMs: TTL_MS, workflows: [workflow.name] });
     const lease = new Lease(NO_HEARTBEATS, id, { id: claim.lease, ttlMs: TTL_MS });
-    const journal = new RunJournal(this.client, claim.entity, lease);
-    const job = new WorkflowJob(this.jobDependencies(), workflow, journal, new AbortController().signal);
-    this.jobsByRun.set(id, job);
+    const journal = new RunJournal(this.client, { ...claim, sentMs: performance.now() }, lease);
+    // Every backoff is a sleep, so that the test's clock can skip it.
+    const options = { draining: new AbortController().signal, maxBackoffInWorkerMs: 0 };
+    const job = new WorkflowJob(this.contextOf(journal), workflow, options);
+    this.journalsByRun.set(id, journal);
     void job
       .run()
       .catch((error: unknown) => {
@@ -151,21 +154,21 @@ export class WorkflowTest<Output = unknown> {
       })
       .finally(() => {
         lease.end();
-        this.jobsByRun.delete(id);
+        this.journalsByRun.delete(id);
         this.changed.notify();
       });
   }
 
   private onChange({ id, revision }: RunRecord): void {
-    this.jobsByRun.get(id)?.notice(revision);
+    this.journalsByRun.get(id)?.notice(revision);
     this.changed.notify();
   }
 
-  private jobDependencies(): WorkflowJobDependencies {
+  private contextOf(journal: RunJournal): WorkflowContext {
     const ignore = (): void => undefined;
     const { model } = this.options;
     return {
-      client: this.client,
+      journal,
       logger: { info: ignore, warn: ignore, error: ignore },
       secrets: new Secrets({}, undefined, []),
       choosePoolModel: () =>

@@ -3,8 +3,9 @@
 import { z } from 'zod';
 import { intBetween, Id, jsonBytes, Key, LIMITS, boundedList, boundedMap, Text } from '../../core/index.js';
 import { findReferenceProblems, findSkillReferenceProblems, type BlueprintProblem } from './references.js';
-import { LocalSkill, StepPolicy, ProgramFields, PublishedSkill } from './skills.js';
-import { orderSteps } from './steps.js';
+import { LocalSkill, ProgramFields, PublishedSkill } from './skills.js';
+import { orderSteps } from './step-order.js';
+import { Concurrency, isPlainStep, Step } from './step.js';
 
 export const BLUEPRINT_LIMITS = {
   /** @limit runs A blueprint, as JSON. */
@@ -18,17 +19,6 @@ export const BLUEPRINT_LIMITS = {
 } as const;
 
 export const Goal = Text.regex(/\S/, 'must not be empty');
-
-export const Step = z.strictObject({
-  id: Key.describe('The name by which later steps refer to its output'),
-  skill: Key.describe('The skill that the step uses'),
-  input: z.unknown().optional().describe('Any value. Its texts may hold references, as in ${{ steps.read.output }}'),
-  needs: boundedList(Key, LIMITS.mapEntries)
-    .optional()
-    .describe('Steps that must come first, besides the steps that it refers to'),
-  ...StepPolicy.shape,
-});
-export type Step = z.infer<typeof Step>;
 
 /** The limits of one run. A run that exceeds a limit fails. */
 export const Budget = z
@@ -66,6 +56,12 @@ const BlueprintFields = z.strictObject({
     .min(1, 'must have a step')
     .optional()
     .describe('Without steps, a model makes the plan'),
+  concurrency: Concurrency.optional().describe(
+    'How many steps run at once, among those that are ready. 1 unless given',
+  ),
+  onFailure: boundedList(Step, LIMITS.mapEntries)
+    .optional()
+    .describe('Steps that run if the run has failed. They may refer to ${{ error.message }} and ${{ error.step }}'),
   hooks: z
     .strictObject({ before: Key.optional(), after: Key.optional() })
     .optional()
@@ -116,6 +112,17 @@ export const SkillsFile = z
     }
   });
 
+/** The steps that the blueprint itself names, with those of `onFailure`. */
+export function allStepsOf({ steps = [], onFailure = [] }: Pick<Blueprint, 'steps' | 'onFailure'>): Step[] {
+  return [...steps, ...onFailure];
+}
+
+/** Whether a worker must do more than use the steps' skills one after another. */
+export function needsControlFlow({ steps = [], skills = {}, concurrency = 1, onFailure }: Blueprint): boolean {
+  const hasSchema = Object.values(skills).some(({ schema }) => schema);
+  return concurrency > 1 || onFailure !== undefined || hasSchema || !steps.every(isPlainStep);
+}
+
 function checkBlueprint(blueprint: LocalBlueprint, context: z.RefinementCtx): void {
   for (const problem of findBlueprintProblems(blueprint)) context.addIssue({ code: 'custom', ...problem });
 }
@@ -124,7 +131,7 @@ function checkBlueprint(blueprint: LocalBlueprint, context: z.RefinementCtx): vo
  * Finds the mistakes that no single field shows: the total size, and how steps, skills and rules refer to each other.
  */
 function findBlueprintProblems(blueprint: LocalBlueprint): BlueprintProblem[] {
-  const { steps, remember, reflect } = blueprint;
+  const { steps, onFailure = [], remember, reflect } = blueprint;
   if (jsonBytes(blueprint) > BLUEPRINT_LIMITS.bytes) {
     return [{ path: [], message: `must be at most ${BLUEPRINT_LIMITS.bytes / 1024} KiB as JSON` }];
   }
@@ -138,9 +145,11 @@ function findBlueprintProblems(blueprint: LocalBlueprint): BlueprintProblem[] {
 
   // With no steps a model makes the plan, so any step id may turn out to exist.
   const stepIds = steps && new Set(steps.map(({ id }) => id));
+  const allStepIds = stepIds && new Set([...stepIds, ...onFailure.map(({ id }) => id)]);
   return [
-    ...[...skills].flatMap(([name, skill]) => findSkillReferenceProblems(skill, ['skills', name], stepIds)),
+    ...[...skills].flatMap(([name, skill]) => findSkillReferenceProblems(skill, ['skills', name], allStepIds)),
     ...orderSteps(steps ?? [], (name) => skills.get(name)).problems,
+    ...orderSteps(onFailure, (name) => skills.get(name), { field: 'onFailure', earlierIds: stepIds }).problems,
     ...(stepIds ? findRulesForUnknownSteps(reflect?.expect ?? [], stepIds) : []),
     ...findReferenceProblems(remember, ['remember'], stepIds),
   ];

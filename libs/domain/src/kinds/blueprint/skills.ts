@@ -1,8 +1,19 @@
 // The schemas of skills. A skill is a program, a prompt or a worker's function that a blueprint's step can use.
 import { z } from 'zod';
-import { intBetween, LIMITS, boundedList, boundedMap, Text, EnvVariableName } from '../../core/index.js';
+import { intBetween, LIMITS, boundedList, boundedMap, messageOf, Text, EnvVariableName } from '../../core/index.js';
+import { answerSchemaOf, MAX_SCHEMA_CHARS } from './answer-schema.js';
 
-const ApprovalQuestion = Text.regex(/\S/, 'must not be empty');
+export const ApprovalQuestion = Text.regex(/\S/, 'must not be empty');
+
+export const JsonSchema = z.record(z.string(), z.unknown()).superRefine((schema, context) => {
+  const json = JSON.stringify(schema);
+  if (json.length > MAX_SCHEMA_CHARS) return context.addIssue(`must be at most ${MAX_SCHEMA_CHARS / 1024} KiB as JSON`);
+  try {
+    answerSchemaOf(json);
+  } catch (error) {
+    context.addIssue(`can't be used as a JSON Schema: ${messageOf(error)}`);
+  }
+});
 
 /** How a step is attempted. A skill can have these fields too, as the defaults for the steps that use the skill. */
 export const StepPolicy = z
@@ -38,6 +49,7 @@ const PromptFields = {
     .optional()
     .describe("Ask the model this. ${{ input }} is the step's input"),
   system: z.string().optional().describe('The system instruction for that prompt'),
+  schema: JsonSchema.optional().describe("The JSON Schema that the model's reply must fit. The output is then JSON"),
 };
 
 /** A program's name must be fixed text, with no reference in it. An empty list is reported by another check. */
@@ -72,6 +84,7 @@ export const LocalSkill = CommonSkillFields.extend({ ...PromptFields, ...Program
 
     if (skill.command && skill.prompt) reportField('prompt', "can't be beside command; make two skills");
     if (skill.system && !skill.prompt) reportField('system', 'is only for a skill with a prompt');
+    if (skill.schema && !skill.prompt) reportField('schema', 'is only for a skill with a prompt');
     for (const field of Object.keys(ProgramFields)) {
       if (!skill.command && field in skill) reportField(field, 'is only for a skill with a command');
     }

@@ -19,7 +19,7 @@ export function advance(
   input: z.output<typeof AdvanceRunInput>,
   context: DecisionContext,
 ): RunDecision {
-  if (run.flow) return refuse('not_a_blueprint', `${run.id} is a run of a workflow, which ends with finish`);
+  if (!run.blueprint) return refuse('not_a_blueprint', `${run.id} is a run of a workflow, which ends with finish`);
   const whyInvalid = earlyFailureOf(run, input) ? undefined : whyNotAdvance(run, input.to);
   if (whyInvalid) return refuse('invalid_transition', `${run.id} is ${run.phase}; ${whyInvalid}`);
   return enterPhase(run, input, context);
@@ -66,6 +66,7 @@ function terminationOf(run: RunningRun, transition: PhaseTransition): RunChange 
     error: earlyFailure ? { phase: run.phase, step: null, ...earlyFailure } : (run.error ?? undefined),
     // Only a persistent run keeps its working memory for the agent's next run.
     working: run.persistent && !earlyFailure ? transition.working : undefined,
+    output: run.verdict?.outcome === 'succeeded' ? transition.output : undefined,
   };
   return { name: 'terminated', data };
 }

@@ -6,14 +6,6 @@ export const needs = ['blueprint'];
 
 const lease = 'none';
 const digest = '0'.repeat(64);
-const WORKFLOW_STEP = {
-  step: 's',
-  index: 0,
-  skill: 'function',
-  attempt: 1,
-  startedAt: '2026-01-01T00:00:00Z',
-  durationMs: 1,
-};
 
 export const access = {
   start: [OPERATORS, { blueprint: 'b' }],
@@ -47,7 +39,6 @@ export const access = {
   ask: [RUNNERS, { lease, step: 's', kind: 'approval', message: '?' }],
   reflect: [RUNNERS, { lease, by: 'rules', goalMet: true, summary: '', worked: [], failed: [], lessons: [] }],
   warn: [RUNNERS, { lease, message: '!' }],
-  step: [RUNNERS, { lease, sequence: 1, ...WORKFLOW_STEP, status: 'succeeded', next: 'continue' }],
   wait: [RUNNERS, { lease, sequence: 1, step: 's', kind: 'sleep', duration: 1 }],
   suspend: [RUNNERS, { lease, revision: 1 }],
   unwind: [RUNNERS, { lease, error: { reason: 'r', message: '!' } }],
@@ -61,6 +52,7 @@ export const access = {
   trace: [READERS],
   calls: [READERS],
   waits: [READERS],
+  tokens: [READERS],
   blob: [READERS, { digest }],
   events: [READERS],
 };
@@ -76,7 +68,7 @@ export async function sendAwkwardly({ send, id, other, text, pool, ttlMs }) {
     pool,
     agent: 'runner',
     persistent: true,
-    ...without('version', 'from', 'step', 'workflow', 'input'),
+    ...without('version', 'from', 'step', 'workflow', 'input', 'throttle'),
   };
   await send('start', start);
   const step = { index: 0, step: 'toString', skill: 'constructor', attempt: 1 };
@@ -84,20 +76,20 @@ export async function sendAwkwardly({ send, id, other, text, pool, ttlMs }) {
   /** Takes a run as far as its first step, which then waits for approval. */
   async function runUntilApproval(command) {
     const { lease } = await command('claim', { pool, ttlMs });
-    for (const to of ['loaded', 'planning']) await command('advance', { lease, to, ...without('error') });
+    for (const to of ['loaded', 'planning']) await command('advance', { lease, to, ...without('error', 'output') });
     await command('plan', { lease, decisions: [{ step: step.step, skill: step.skill, reason: text(1024) }] });
-    await command('advance', { lease, to: 'executing', ...without('error') });
+    await command('advance', { lease, to: 'executing', ...without('error', 'output') });
     await command('ask', { lease, step: step.step, kind: 'approval' });
   }
 
   await runUntilApproval(send);
   await send('approve', without('step', 'answer'));
   const { lease } = await send('claim', { pool, ttlMs });
-  const advance = (to) => send('advance', { lease, to, ...without('error') });
+  const advance = (to) => send('advance', { lease, to, ...without('error', 'output') });
   await send('begin', { lease, ...step });
   await send('call', { lease, ...without('sequence') });
   await send('warn', { lease, ...without('sequence') });
-  await send('attempt', { lease, ...step, status: 'succeeded', next: 'continue' });
+  await send('attempt', { lease, ...step, status: 'succeeded', next: 'continue', ...without('item', 'sequence') });
   await advance('reflecting');
   await send('reflect', { lease });
   await advance('persisted');
@@ -114,13 +106,19 @@ export async function sendAwkwardly({ send, id, other, text, pool, ttlMs }) {
 
 async function sendWorkflowAwkwardly(send, { text, pool, ttlMs }) {
   const json = JSON.stringify({ [text(8)]: text(10_000) });
-  const blueprintFields = ['blueprint', 'version', 'context', 'asTyped', 'persistent', 'from', 'step'];
+  const blueprintFields = ['blueprint', 'version', 'context', 'asTyped', 'persistent', 'from', 'step', 'throttle'];
   await send('start', { workflow: 'constructor', pool, agent: 'runner', ...without(...blueprintFields) });
   await send('signal', { name: 'toString' });
   const { lease } = await send('claim', { pool, ttlMs, workflows: ['constructor'] });
 
-  await send('step', { lease, sequence: 1 });
-  const approval = { kind: 'approval', duration: '1d', schema: '{}', input: json, ...without('signal', 'approvers') };
+  await send('attempt', { lease, sequence: 1 });
+  const approval = {
+    kind: 'approval',
+    duration: '1d',
+    schema: '{}',
+    input: json,
+    ...without('signal', 'approvers', 'blueprint', 'throttle'),
+  };
   await send('wait', { lease, sequence: 2, ...approval });
   await send('approve', without('step'));
   await send('unwind', { lease });

@@ -15,11 +15,14 @@ import {
 } from '../../core/index.js';
 import type { ChangeOf, Decision } from '../../core/index.js';
 import { Budget } from '../blueprint/definition.js';
+import { ThrottleRule } from '../throttle/rule.js';
 import { FailureDetails, RunError } from './errors.js';
 import { Phase } from './phases.js';
 import { ParentRef, workflowEvents } from './workflow/events.js';
+import { WorkflowJson } from './workflow/inputs.js';
 
 const Count = intBetween(0, 1e12);
+const Sequence = intBetween(1, 1e12);
 const Notes = boundedList(boundedText(1024), 32);
 
 /** The outcomes that a run's reflection can decide. */
@@ -73,9 +76,9 @@ export const PlanReport = z.object({
 
 /** Identifies one attempt at one step. */
 export const AttemptRef = z.object({
-  index: Count.describe("The step's place in the plan, from 0"),
-  step: Key.describe("The step's id"),
-  skill: Key.describe('The name of the skill that the step uses'),
+  index: Count.describe("The step's place in the plan, or among the steps that a workflow has called, from 0"),
+  step: Name.describe("The step's id or name. An item of a loop has the loop's id, a # and the item's number"),
+  skill: Key.describe('The name of the skill that the step uses, or else what the step does'),
   attempt: intBetween(1, 1e9).describe("The attempt's number at this step, from 1"),
 });
 
@@ -92,7 +95,7 @@ export const TRACKED_CONTEXT_FIELDS = ['goal', 'context', 'steps', 'working'] as
 /** The result of one attempt at a step. */
 export const AttemptReport = AttemptRef.extend({
   status: z
-    .enum(['succeeded', 'failed', 'reused'])
+    .enum(['succeeded', 'failed', 'reused', 'skipped', 'cancelled'])
     .describe('How the attempt ended. A `reused` result is copied from the run that this run repeats'),
   next: z.enum(['continue', 'retry', 'escalate', 'fail']).describe('What the run does next'),
   input: TextOrBlob.optional().describe('The input that the skill was given, as JSON text'),
@@ -110,6 +113,12 @@ export const AttemptReport = AttemptRef.extend({
   reads: boundedList(z.enum(TRACKED_CONTEXT_FIELDS), TRACKED_CONTEXT_FIELDS.length)
     .optional()
     .describe('The fields of its second argument that a function skill read'),
+  item: Count.optional().describe("For an item of a loop: its place in the loop's list, from 0"),
+  hasCompensation: z.boolean().optional().describe('The step must be undone if the run fails or is cancelled'),
+  tokens: Count.optional().describe('The model tokens that the attempt used, unless `call` has recorded them'),
+  sequence: Sequence.optional().describe(
+    "The run's `sequence` plus one. Without it, attempts must come in the order of the plan",
+  ),
 });
 export type AttemptReport = z.infer<typeof AttemptReport>;
 
@@ -119,7 +128,7 @@ export const ModelCallReport = z.object({
   purpose: z
     .enum(['plan', 'step', 'reflect', 'embed'])
     .describe('What the call was for: the plan, a step, the reflection, or an embedding'),
-  step: Key.optional().describe('The id of the step that made the call, if a step did'),
+  step: Name.optional().describe('The id of the step that made the call, if a step did'),
   provider: Name.describe('The provider that was called'),
   model: Name.describe("The provider's id for the model that was called"),
   system: TextOrBlob.optional().describe('The system instruction, if the call had one'),
@@ -135,7 +144,7 @@ export type ModelCallReport = z.infer<typeof ModelCallReport>;
 
 /** What a run asks a person: to approve a step before it runs, or to decide about a step that has escalated. */
 export const Question = z.object({
-  step: Key.describe('The id of the step that waits'),
+  step: Name.describe('The id of the step that waits'),
   kind: z
     .enum(['approval', 'escalation'])
     .describe('An approval is asked before a step runs, and an escalation after an attempt at the step'),
@@ -160,6 +169,7 @@ export const PhaseReport = z
     inherits: Id.describe('For loaded: the run whose working memory this run begins with'),
     memories: boundedList(Id, 256).describe('For loaded: the memories recalled. For persisted: the memories created'),
     working: TextOrBlob.describe('For terminated: the working memory to keep, as JSON text'),
+    output: WorkflowJson.describe("For terminated: the last step's output, as JSON text"),
     error: FailureDetails.describe('For terminated, before executing: why the run failed'),
   })
   .partial();
@@ -176,6 +186,11 @@ export const events = {
     input: z.string().optional(),
     /** This is present only if another run started this run as its child. */
     parent: ParentRef.optional(),
+    /** This is the number of runs above a child. */
+    depth: z.int().optional(),
+    throttle: ThrottleRule.optional(),
+    /** This is the lowest version of the worker protocol that can run the blueprint. It is 1 if it is absent. */
+    protocol: z.int().optional(),
     goal: z.string(),
     agent: z.string(),
     pool: z.string(),
@@ -228,7 +243,7 @@ export const events = {
     reason: z.string().optional(),
     /** This is the working memory that a persistent run passes on, as JSON text. */
     working: TextOrBlob.optional(),
-    /** This is what a workflow returned, as JSON text. */
+    /** This is what a workflow returned, or the output of a blueprint's last step, as JSON text. */
     output: z.string().optional(),
     /** This is the interrupted attempt. It is present if the run was cancelled while an attempt was under way. */
     cutShort: OpenAttempt.optional(),
@@ -252,6 +267,7 @@ export const events = {
      * - `report`: The worker gave up the lease, perhaps during an attempt.
      * - `between_steps`: The worker is stopping, and gave up the lease between two attempts.
      * - `agent_held`: The run's agent is paused, or is ordered to pause or stop, so its runs are on hold.
+     * - `throttled`: Another run took the last place of the run's throttle, just as this run was claimed.
      * - `lease_expired`: The worker fell silent.
      * - `restored`: A restore voided the lease.
      */

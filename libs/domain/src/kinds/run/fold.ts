@@ -23,7 +23,7 @@ export function fold(before: RunRecord | undefined, change: RunChange, event: Cl
     ...before,
     lostWorkers: EVENTS_WITHOUT_PROGRESS.includes(change.name) ? before.lostWorkers : 0,
     ...progressAfter(before, change, event),
-    ...(before.flow && { flow: foldWorkflow(before.flow, change, event) }),
+    flow: foldWorkflow(before.flow, change, event),
     updatedAt: event.time,
     revision: event.revision,
   };
@@ -33,15 +33,16 @@ export function fold(before: RunRecord | undefined, change: RunChange, event: Cl
 /** The API's summary of a run shows its fields in the order that they have here. */
 function initialState(data: RunData<'initialized'>, event: CloudEvent): RunRecord {
   // The definition, the context and the input can be large, so they stay in the event, and out of the state.
-  const { definition, context, input, workflow, parent, ...kept } = data;
-  const { blueprint = null, from = null, schedule = null, scheduledAt = null, ...settings } = kept;
+  const { definition, context, input, workflow, parent, depth, protocol, ...kept } = data;
+  const { blueprint = null, from = null, schedule = null, scheduledAt = null, throttle = null, ...settings } = kept;
   return {
     id: entityIdOf(event),
     phase: 'initialized',
     outcome: null,
     blueprint,
     ...settings,
-    ...(workflow !== undefined && { flow: initialWorkflowState(workflow, parent) }),
+    flow: initialWorkflowState(data),
+    throttle,
     from,
     schedule,
     scheduledAt,
@@ -93,7 +94,7 @@ function statusAfter(run: RunRecord, { name, data }: RunChange, event: CloudEven
       return { ...NULL_STATUS_FIELDS, suspendedAt: event.time };
     case 'resolved':
     case 'unwinding':
-      return run.suspendedAt && run.flow && needsWorker(run.flow) ? NULL_STATUS_FIELDS : run;
+      return run.suspendedAt && needsWorker(run.flow) ? NULL_STATUS_FIELDS : run;
     case 'terminated':
       return { ...NULL_STATUS_FIELDS, outcome: data.outcome, endedAt: event.time };
     default:
@@ -126,16 +127,14 @@ function progressAfter(run: RunProgress, { name, data }: RunChange, event: Cloud
     case 'planned':
       return { stepCount: data.decisions.length, step: data.decisions[0]?.step ?? null };
     case 'attempted':
-      return applyAttempted(run, data);
+      return { ...countAttempt(run, data), ...applyAttemptToSteps(run, data) };
     case 'claimed':
       // A workflow has no phases before its steps.
-      return run.flow ? { phase: 'executing' } : {};
-    case 'stepped':
-      return applyStepped(run, data);
+      return run.blueprint ? {} : { phase: 'executing' };
     case 'resolved':
       return { usage: { ...run.usage, tokens: run.usage.tokens + (data.tokens ?? 0) } };
     case 'awaited':
-      return { step: data.step, sequence: run.sequence + 1 };
+      return { step: run.blueprint ? run.step : data.step, sequence: run.sequence + 1 };
     case 'warned':
       return { sequence: run.sequence + 1 };
     case 'called':
@@ -155,29 +154,31 @@ function progressAfter(run: RunProgress, { name, data }: RunChange, event: Cloud
   }
 }
 
-function applyAttempted(run: RunProgress, data: RunData<'attempted'>): Partial<RunProgress> {
-  const { index, step, attempt, status, next, error, durationMs, backoffMs = 0, nextStep = null } = data;
-  const countsTowardBudget = next === 'continue' && status !== 'reused';
-  const usage = {
-    ...run.usage,
-    steps: countsTowardBudget ? run.usage.steps + 1 : run.usage.steps,
-    timeMs: Math.round(run.usage.timeMs + durationMs + backoffMs),
+function countAttempt({ usage, sequence }: RunProgress, data: RunData<'attempted'>): Partial<RunProgress> {
+  const { status, next, durationMs, backoffMs = 0, tokens = 0 } = data;
+  const countsTowardBudget = next === 'continue' && status !== 'reused' && status !== 'skipped';
+  return {
+    usage: {
+      tokens: usage.tokens + tokens,
+      steps: countsTowardBudget ? usage.steps + 1 : usage.steps,
+      timeMs: Math.round(usage.timeMs + durationMs + backoffMs),
+    },
+    sequence: data.sequence ?? sequence,
   };
-
-  if (next === 'continue') return { usage, stepsDone: index + 1, attempts: 0, step: nextStep };
-  if (next === 'fail' && error) return { usage, attempts: attempt, error: { phase: run.phase, step, ...error } };
-  return { usage, attempts: attempt };
 }
 
-function applyStepped({ usage, stepsDone, sequence }: RunProgress, data: RunData<'stepped'>): Partial<RunProgress> {
-  const { step, status, tokens = 0, durationMs } = data;
-  const finishedSteps = status === 'succeeded' ? 1 : 0;
-  return {
-    step,
-    stepsDone: stepsDone + finishedSteps,
-    usage: { tokens: usage.tokens + tokens, steps: usage.steps + finishedSteps, timeMs: usage.timeMs + durationMs },
-    sequence: sequence + 1,
-  };
+function applyAttemptToSteps(run: RunProgress, data: RunData<'attempted'>): Partial<RunProgress> {
+  const { step, attempt, item, status, next, error, nextStep = null } = data;
+  // A workflow's code may catch a step's failure, so only the code's own end can fail the run.
+  if (!run.blueprint) return { step, stepsDone: next === 'continue' ? run.stepsDone + 1 : run.stepsDone };
+  // The steps of `onFailure` run once the run has its verdict, and are not part of the plan.
+  if (run.verdict) return {};
+
+  const hasFailedRun = next === 'fail' && status !== 'cancelled';
+  const failure = hasFailedRun && error ? { error: run.error ?? { phase: run.phase, step, ...error } } : {};
+  if (item !== undefined) return failure;
+  if (next === 'continue') return { stepsDone: run.stepsDone + 1, attempts: 0, step: nextStep };
+  return { attempts: attempt, ...failure };
 }
 
 function applyCalled({ usage, sequence }: RunProgress, data: RunData<'called'>): Partial<RunProgress> {
@@ -191,7 +192,7 @@ function applyRejected(run: RunProgress, { step, note }: RunData<'rejected'>, ev
   const person = event.authid && event.authtype !== 'unauthenticated' ? event.authid : 'A person';
   const fullMessage = note ? `${person} rejected it: ${note}` : `${person} rejected it`;
   const message = fullMessage.slice(0, MAX_ERROR_MESSAGE_CHARS);
-  return { error: { phase: run.phase, step, reason: 'rejected', message } };
+  return { error: run.error ?? { phase: run.phase, step, reason: 'rejected', message } };
 }
 
 /** A run succeeds only if no step has failed it and its reflection finds the goal met. */

@@ -14,10 +14,14 @@ import {
   TtlMs,
 } from '../../core/index.js';
 import { Budget, Goal } from '../blueprint/definition.js';
+import { ThrottleRule } from '../throttle/rule.js';
 import { PhaseReport, RunOutcome } from './events.js';
 import { Phase } from './phases.js';
 import { RunState } from './summary.js';
 import { WorkflowValue } from './workflow/inputs.js';
+
+/** Version 2 of the worker protocol has waits, children, and steps that run out of the plan's order. */
+export const WORKER_PROTOCOL = 2;
 
 /** @limit runs A run's context. */
 const MAX_CONTEXT_BYTES = 64 * 1024;
@@ -44,6 +48,7 @@ export const StartRunFields = z.strictObject({
   rcId: Name.optional().describe("A release or change that the run is part of; by default the run's own id"),
   persistent: z.boolean().optional().describe("Keep the run's working memory for the agent's next run"),
   budget: Budget.optional().describe("Limits on tokens, steps or timeMs, which replace the blueprint's limits"),
+  throttle: ThrottleRule.optional().describe('Limits on all runs with one key: concurrency, or rate and per'),
   pool: Id.optional().describe(`The pool of workers that executes the run; ${DEFAULT_POOL} unless given`),
   from: Id.optional().describe(
     'A failed or cancelled run to repeat. Fields that are not given are taken from that run',
@@ -82,9 +87,7 @@ export const AnswerQuestionInput = z.strictObject({
 });
 
 export const ApproveInput = AnswerQuestionInput.extend({
-  answer: WorkflowValue.optional().describe(
-    "The answer to a workflow's question, which must fit the question's schema",
-  ),
+  answer: WorkflowValue.optional().describe('The answer, for a question that has a schema'),
 });
 
 export const ClaimRunInput = z.strictObject({
@@ -92,6 +95,11 @@ export const ClaimRunInput = z.strictObject({
   pool: Id.default(DEFAULT_POOL).describe("The worker's pool"),
   ttlMs: TtlMs,
   workflows: boundedList(Id, 1000).optional().describe('The workflows that the worker has'),
+  protocol: z
+    .int()
+    .min(1)
+    .optional()
+    .describe('The version of the worker protocol that the worker follows; 1 unless given'),
 });
 
 export const AdvanceRunInput = LeaseInput.extend({ to: Phase.describe('The next phase'), ...PhaseReport.shape });

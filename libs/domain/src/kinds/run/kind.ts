@@ -57,10 +57,12 @@ import {
 import { start, startAgain } from './start.js';
 import { RUN, summarize, type RunRecord } from './state.js';
 import { RunSummary } from './summary.js';
-import { FinishInput, RecordStepInput, SignalInput, SuspendInput, UnwindInput, WaitInput } from './workflow/inputs.js';
+import { admitIfClaimed, throttleRefusal } from './throttling.js';
+import { FinishInput, SignalInput, SuspendInput, UnwindInput, WaitInput } from './workflow/inputs.js';
 import { familyOutbox } from './workflow/outbox.js';
-import { beginWait, finish, recordStep, suspend, unwind } from './workflow/reports.js';
+import { beginWait, finish, suspend, unwind } from './workflow/reports.js';
 import { WaitEntry, waitEntryOf } from './workflow/summary.js';
+import { answerTokensLeft } from './workflow/tokens.js';
 import { signal, timers } from './workflow/waits.js';
 
 const forOperator = { role: 'operator' } as const;
@@ -78,9 +80,17 @@ const repliesWithHold = {
   },
 };
 
+const claimReplyFields = {
+  schema: leaseReplyFields.schema.extend(repliesWithHold.replyFields.schema.shape),
+  of: (result: CommandResult<RunRecord, unknown, AgentFact>) => ({
+    ...leaseReplyFields.of(result),
+    ...repliesWithHold.replyFields.of(result),
+  }),
+};
+
 async function answerWaits({ id }: { id: string }, reader: DomainReader): Promise<object> {
   const { flow, outcome } = await loadOrThrow(reader, RUN, id);
-  const waits = flow && !outcome ? flow.waits : [];
+  const waits = outcome ? [] : flow.waits;
   return { items: waits.map(waitEntryOf), next: null };
 }
 
@@ -115,6 +125,7 @@ export const run = defineKind({
   lease: runLease,
   timers,
   outbox: familyOutbox,
+  afterCommand: admitIfClaimed,
   view: { service: 'registry' },
   isUrgent: ({ name }: Change) => name === 'terminated' || name === 'unwinding',
   commands: {
@@ -139,14 +150,14 @@ export const run = defineKind({
       input: AnswerQuestionInput,
       decide: answerQuestion.bind(null, 'rejected'),
     },
-    signal: { ...forOperator, help: 'Send a signal to a workflow', input: SignalInput, decide: signal },
+    signal: { ...forOperator, help: 'Send a signal to a run', input: SignalInput, decide: signal },
     claim: {
       ...forWorker,
       help: 'For a worker: take a queued run',
       input: ClaimRunInput,
-      facts: { workersHeld, agent: agentOfRun },
+      facts: { workersHeld, agent: agentOfRun, throttleRefusal },
       decide: claim,
-      replyFields: leaseReplyFields,
+      replyFields: claimReplyFields,
       recordsRefusal: recordsDecline,
     },
     heartbeat: {
@@ -210,14 +221,6 @@ export const run = defineKind({
       input: SequencedReportInput.extend(events.warned.shape),
       decide: recordWarning,
     },
-    step: {
-      ...forWorker,
-      ...repliesWithHold,
-      help: "For a worker: record an attempt at a workflow's step",
-      input: RecordStepInput,
-      blobs: 'refs',
-      decide: recordStep,
-    },
     wait: {
       ...forWorker,
       help: 'For a worker: begin a sleep, a wait for a signal or an approval, or a child',
@@ -229,7 +232,7 @@ export const run = defineKind({
     },
     suspend: {
       ...forWorker,
-      help: 'For a worker: let go of a workflow that can only wait',
+      help: 'For a worker: let go of a run that can only wait',
       input: SuspendInput,
       decide: suspend,
     },
@@ -300,12 +303,21 @@ export const run = defineKind({
     waits: {
       ...registryQuery,
       service: 'lifecycle',
-      help: 'Show all that a workflow waits for',
+      help: 'Show all that a run waits for',
       path: '/{id}/waits',
       input: EntityQueryInput,
       output: pageSchemaOf(WaitEntry),
       columns: ['step', 'kind', 'since', 'until', 'child', 'question'],
       answer: answerWaits,
+    },
+    tokens: {
+      ...registryQuery,
+      service: 'lifecycle',
+      help: 'Show how many tokens a run may still use, within its own budget and the budgets of the runs above it',
+      path: '/{id}/tokens',
+      input: EntityQueryInput,
+      output: z.object({ left: z.number() }),
+      answer: answerTokensLeft,
     },
     blob: {
       ...registryQuery,

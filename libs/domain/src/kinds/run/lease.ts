@@ -12,6 +12,7 @@ import { ownPool } from './own-pool.js';
 import { runStateOf, type RunningRun, type RunRecord } from './state.js';
 
 const UNKNOWN_WORKFLOW = 'unknown_workflow';
+const OLD_WORKER = 'old_worker';
 const DECLINE_AFTER_MS = 5000;
 
 export const runLease = defineLeaseRules<RunRecord, RunChange>({ grantedBy: 'claimed', end: endLease, describeLoss });
@@ -34,20 +35,20 @@ export function areRunsOnHold(agent: Pick<AgentRecord, 'state' | 'standingOrder'
 /** Grants a worker the lease on a queued run. */
 export function claim(
   run: RunRecord,
-  { worker, pool, ttlMs, workflows = [] }: z.output<typeof ClaimRunInput>,
-  context: DecisionContext<AgentFact & { workersHeld: boolean }>,
+  input: z.output<typeof ClaimRunInput>,
+  context: DecisionContext<AgentFact & { workersHeld: boolean; throttleRefusal: Refusal | null }>,
 ): RunDecision {
   const { id } = run;
-  const { workersHeld, agent } = context.facts;
+  const { worker, pool, ttlMs } = input;
+  const { workersHeld, agent, throttleRefusal } = context.facts;
 
   const refusal = refuseIfMayNotWork(run, context);
   if (refusal) return refusal;
   if (run.pool !== pool) return refuse('other_pool', `${id} is for the pool ${run.pool}`);
   const state = runStateOf(run);
   if (state !== 'queued') return refuse('no_work', `${id} is ${state}, and waits for no worker`);
-  if (run.flow && !workflows.includes(run.flow.name)) {
-    return refuse(UNKNOWN_WORKFLOW, `${id} is a run of the workflow ${run.flow.name}, which this worker does not have`);
-  }
+  const refusalOfWorker = refuseIfUnfitWorker(run, input);
+  if (refusalOfWorker) return refusalOfWorker;
   if (workersHeld) return WORKERS_HELD_REFUSAL;
 
   // An order to resume needs a holder. An agent that has no process of its own gets its holder only through a claim on
@@ -56,7 +57,19 @@ export function claim(
   if (agent && areRunsOnHold(agent) && !needsWorkerAsHolder) {
     return refuse('agent_held', `The agent ${agent.id} is ${agent.state}, so its runs are on hold`);
   }
-  return emit({ name: 'claimed', data: { worker, ttlMs, via: context.via } }, run.origin);
+  return throttleRefusal ?? emit({ name: 'claimed', data: { worker, ttlMs, via: context.via } }, run.origin);
+}
+
+/** A worker of an earlier protocol would ignore a blueprint's conditions and waits, and run every step at once. */
+function refuseIfUnfitWorker(
+  { id, flow }: RunRecord,
+  { workflows = [], protocol = 1 }: z.output<typeof ClaimRunInput>,
+): Refusal | null {
+  if (flow.name && !workflows.includes(flow.name)) {
+    return refuse(UNKNOWN_WORKFLOW, `${id} is a run of the workflow ${flow.name}, which this worker does not have`);
+  }
+  if (protocol >= flow.protocol) return null;
+  return refuse(OLD_WORKER, `${id} needs version ${flow.protocol} of the worker protocol; upgrade this worker`);
 }
 
 /**
@@ -64,10 +77,10 @@ export function claim(
  * worker may have the workflow, so the refusal is recorded only once the run has been queued for a while.
  */
 export const recordsDecline = {
-  reasons: [UNKNOWN_WORKFLOW],
+  reasons: [UNKNOWN_WORKFLOW, OLD_WORKER],
   decide(run: RunRecord, { input }: { input: unknown }, { nowMs }: DecisionContext): RunDecision {
     const isStranded = runStateOf(run) === 'queued' && nowMs - Date.parse(run.updatedAt) >= DECLINE_AFTER_MS;
-    if (!isStranded || run.flow?.declinedBy) return unchanged;
+    if (!isStranded || run.flow.declinedBy) return unchanged;
     const { worker } = input as z.output<typeof ClaimRunInput>;
     return emit({ name: 'declined', data: { worker } }, run.origin);
   },
@@ -95,11 +108,11 @@ export const release = holderOnly((run, { trigger }: Pick<z.output<typeof Releas
 
 /** An operator may act as a worker only for a blueprint's run that the operator started in its own pool. */
 function refuseIfMayNotWork(
-  { id, pool, startedBy, flow }: RunRecord,
+  { id, pool, startedBy, blueprint }: RunRecord,
   { role, caller }: DecisionContext,
 ): Refusal | null {
   if (role !== 'operator') return null;
-  if (startedBy === caller && pool === ownPool(id) && !flow) return null;
+  if (startedBy === caller && pool === ownPool(id) && blueprint) return null;
   const detail = `Only a worker may work on ${id}, unless you started it with \`wakeline run\``;
   return refuse('not_allowed', detail, 'forbidden');
 }

@@ -7,6 +7,7 @@ const REQUEUE_REASONS: Record<string, string> = {
   report: 'its worker gave it back',
   between_steps: 'its worker gave it back between steps',
   agent_held: 'its agent is paused or stopped',
+  throttled: 'its throttle is full',
   lease_expired: 'its worker fell silent',
   restored: 'a restore voided its lease',
 };
@@ -75,8 +76,9 @@ function describeStart({ blueprint, workflow, parent, agent, from, schedule }: R
 }
 
 function describeAttempt({ step, attempt, status, error }: RunData<'attempted'>): string {
+  if (status === 'cancelled') return `had step ${step} cancelled`;
   if (error) return `had step ${step} fail in attempt ${attempt}: ${error.message}`;
-  return `had step ${step} ${status === 'reused' ? 'reused' : 'succeed'}`;
+  return `had step ${step} ${status === 'succeeded' ? 'succeed' : status}`;
 }
 
 function describeModelCall({ model, purpose, step, error }: RunData<'called'>): string {

@@ -15,7 +15,7 @@ export function cancel(run: RunRecord, { reason, force }: z.output<typeof Cancel
   if (outcome === 'cancelled') return unchanged;
   if (outcome) return refuse('invalid_transition', `${id} is terminated, and ${outcome}; it can't be cancelled`);
 
-  if (!force && flow?.unwinding) return unchanged;
+  if (!force && flow.unwinding) return unchanged;
   if (!force && mayHaveWorkToUndo(run)) return emit({ name: 'unwinding', data: { outcome: 'cancelled', reason } });
   return emit({
     name: 'terminated',
@@ -24,8 +24,8 @@ export function cancel(run: RunRecord, { reason, force }: z.output<typeof Cancel
 }
 
 /** A workflow that has a worker may be finishing a step with a compensation just now. */
-function mayHaveWorkToUndo({ flow, lease }: RunRecord): boolean {
-  if (!flow) return false;
+function mayHaveWorkToUndo({ blueprint, flow, lease }: RunRecord): boolean {
+  if (blueprint) return false;
   return lease !== null || flow.hasCompensations || flow.waits.some(({ child }) => child);
 }
 
@@ -42,10 +42,9 @@ export function answerQuestion(
   input: z.output<typeof ApproveInput>,
   context: DecisionContext,
 ): RunDecision {
-  if (run.flow) return answerApproval(verdict, run, input, context);
-
-  const { id, question, phase } = run;
-  if (!question) return refuse('no_question', `${id} is ${phase}, and waits for no person`);
+  const { id, question, flow } = run;
+  const namesWait = flow.waits.some(({ kind, step }) => kind === 'approval' && step === input.step);
+  if (!question || namesWait) return answerApproval(verdict, run, input, context);
 
   const { step } = question;
   if (input.step && input.step !== step) return refuse('other_step', `${id} waits at ${step}, not at ${input.step}`);

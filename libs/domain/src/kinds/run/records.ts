@@ -18,11 +18,11 @@ export const TraceEntry = AttemptReport.omit({
   nextSkill: true,
   fingerprint: true,
   reads: true,
+  hasCompensation: true,
+  sequence: true,
 }).extend({
-  step: z.string().describe("The step's id or name"),
-  tokens: z.int().optional().describe("The model tokens that a workflow's step used"),
   status: z
-    .enum([...AttemptReport.shape.status.options, 'cancelled', 'interrupted'])
+    .enum([...AttemptReport.shape.status.options, 'interrupted'])
     .describe('`reused` is copied from the run that this one repeats, and `interrupted` lost its worker'),
   at: RecordedAt,
 });
@@ -45,7 +45,7 @@ export type LogEntry = z.infer<typeof LogEntry>;
 export type RunCollection = 'decisions' | 'trace' | 'calls' | 'log';
 type RunEntry = [collection: RunCollection, entry: PlanEntry | TraceEntry | ModelCallEntry | LogEntry];
 
-const EVENTS_WITH_TRACE_ENTRIES = ['attempted', 'stepped', 'requeued', 'terminated'] as const;
+const EVENTS_WITH_TRACE_ENTRIES = ['attempted', 'requeued', 'terminated'] as const;
 
 /** The entries that one event adds to its run's collections. */
 export function runEntriesOf(change: RunChange, event: CloudEvent): RunEntry[] {
@@ -60,12 +60,8 @@ export function runEntriesOf(change: RunChange, event: CloudEvent): RunEntry[] {
       // An attempt enters the trace only when it ends.
       return [];
     case 'attempted': {
-      const { nextStep, nextSkill, fingerprint, reads, ...shownFields } = data;
+      const { nextStep, nextSkill, fingerprint, reads, hasCompensation, sequence, ...shownFields } = data;
       return [['trace', { ...shownFields, at }]];
-    }
-    case 'stepped': {
-      const { hasCompensation, ...shownFields } = data;
-      return [['trace', { ...shownFields, isJson: data.output === undefined ? undefined : true, at }]];
     }
     default: {
       const phase = PHASES.find((phase) => phase === name);

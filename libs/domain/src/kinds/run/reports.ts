@@ -27,12 +27,18 @@ export const beginAttempt = holderOnly((run, data: RunData<'began'>, { facts }: 
 
 /** Records an attempt's result. An attempt that is recorded already changes nothing, however late the retry comes. */
 export const recordAttempt = holderOnly((run, data: RunData<'attempted'>) => {
-  if (isAttemptRecorded(run, data)) return unchanged;
   if (data.next !== 'continue' && !data.error) {
     return refuse('no_error', `error is required to ${data.next}`, 'validation');
   }
-  return refuseIfNotNextAttempt(run, data) ?? emit({ name: 'attempted', data }, run.lease);
+  return decideIfAttemptIsNotNext(run, data) ?? emit({ name: 'attempted', data }, run.lease);
 });
+
+/** An attempt that has a number may be at any step. An attempt without a number must be the plan's next. */
+function decideIfAttemptIsNotNext(run: RunRecord, data: RunData<'attempted'>): RunDecision | null {
+  if (data.sequence !== undefined) return decideIfOutOfSequence(run, data.sequence) ?? refuseIfNoStepMayRun(run);
+  if (!run.blueprint) return refuse('no_sequence', "sequence is required for a workflow's step", 'validation');
+  return isAttemptRecorded(run, data) ? unchanged : refuseIfNotNextAttempt(run, data);
+}
 
 /** Records a model call. The call's tokens count once, however late a retry comes. */
 export const recordModelCall = holderOnly(
@@ -50,7 +56,7 @@ export const recordWarning = holderOnly((run, { sequence, ...data }: Sequenced<R
 
 /** Makes the run wait for a person's answer, which also ends the worker's lease. */
 export const askPerson = holderOnly((run, data: RunData<'asked'>) => {
-  return refuseIfNotInPhase(run, 'executing') ?? emit({ name: 'asked', data }, run.lease);
+  return refuseIfWorkflow(run) ?? refuseIfNoStepMayRun(run) ?? emit({ name: 'asked', data }, run.lease);
 });
 
 export const recordReflection = holderOnly((run, data: RunData<'reflected'>) => {
@@ -85,7 +91,17 @@ export function decideIfOutOfSequence(run: RunRecord, sequence: number | undefin
   return refuse('out_of_order', `sequence must be ${expected} for the next report on ${run.id}, not ${sequence}`);
 }
 
-function refuseIfNotInPhase({ id, phase, flow }: RunRecord, requiredPhase: Phase): Refusal | null {
-  if (flow) return refuse('not_a_blueprint', `${id} is a run of a workflow, and this is only for blueprints`);
-  return phase === requiredPhase ? null : refuse('invalid_transition', `${id} is ${phase}, not ${requiredPhase}`);
+/** Steps run in the phase `executing`. The steps of `onFailure` run later, once the reflection has failed the run. */
+export function refuseIfNoStepMayRun({ id, phase, verdict }: RunRecord): Refusal | null {
+  const mayRun = phase === 'executing' || (phase === 'reflecting' && verdict?.outcome === 'failed');
+  return mayRun ? null : refuse('invalid_transition', `${id} is ${phase}, not executing`);
+}
+
+export function refuseIfWorkflow({ id, blueprint }: RunRecord): Refusal | null {
+  return blueprint ? null : refuse('not_a_blueprint', `${id} is a run of a workflow, and this is only for blueprints`);
+}
+
+function refuseIfNotInPhase(run: RunRecord, requiredPhase: Phase): Refusal | null {
+  if (run.phase === requiredPhase) return refuseIfWorkflow(run);
+  return refuse('invalid_transition', `${run.id} is ${run.phase}, not ${requiredPhase}`);
 }

@@ -2,11 +2,11 @@
 // it is a rerun: a new run that continues a failed or cancelled one, which is called its source.
 import { DEFAULT_POOL, emit, inputHash, refuse, unchanged } from '../../core/index.js';
 import type { Cause, DecisionContext, InternalCommand, Refusal } from '../../core/index.js';
-import type { Blueprint } from '../blueprint/definition.js';
+import { needsControlFlow, type Blueprint, type Budget } from '../blueprint/definition.js';
 import { stringifyWithLiterals, parseWithLiterals, withLiterals } from '../blueprint/literal.js';
 import type { RerunOrigin, RunData, RunDecision } from './events.js';
 import { startingPoint, type RerunSource, type StartingPoint } from './facts.js';
-import type { StartRunInput } from './inputs.js';
+import { WORKER_PROTOCOL, type StartRunInput } from './inputs.js';
 import { ownPool } from './own-pool.js';
 import type { RunRecord } from './state.js';
 
@@ -14,8 +14,11 @@ const DEFAULT_TOKEN_BUDGET = 1_000_000;
 const MAX_SHOWN_STEPS = 20;
 
 /** The input of `start`, with the fields that only a schedule or a parent can give, since the API's schema lacks them. */
-export interface RunStart extends StartRunInput, Pick<RunData<'initialized'>, 'schedule' | 'scheduledAt' | 'parent'> {
+export interface RunStart
+  extends StartRunInput, Pick<RunData<'initialized'>, 'schedule' | 'scheduledAt' | 'parent' | 'depth'> {
   cause?: Cause;
+  /** What is left of the parent's budget. It is the child's budget, unless the child's blueprint has a smaller one. */
+  inheritedTokens?: number;
 }
 
 type StartFacts = { startingPoint: StartingPoint; inputHash: string };
@@ -40,14 +43,16 @@ function startWorkflow(workflow: string, input: RunStart, { id, facts }: Decisio
   const data = {
     workflow,
     input: JSON.stringify(input.input),
-    parent: input.parent,
     goal: input.goal ?? `Run the workflow ${workflow}`,
     agent: input.agent ?? workflow,
     pool: input.pool ?? DEFAULT_POOL,
     context: '{}',
     rcId: input.rcId ?? id,
     persistent: false,
-    budget: { tokens: DEFAULT_TOKEN_BUDGET, ...input.budget },
+    budget: withTokenLimit(input.budget, input),
+    throttle: input.throttle,
+    parent: input.parent,
+    depth: input.depth,
     schedule: input.schedule,
     scheduledAt: input.scheduledAt,
     fingerprint: facts.inputHash,
@@ -59,7 +64,7 @@ function startWorkflow(workflow: string, input: RunStart, { id, facts }: Decisio
 function startBlueprint(input: RunStart, { id, facts }: DecisionContext<StartFacts>): RunDecision {
   const { blueprintId, version, source } = facts.startingPoint;
   if (input.from && !source) return refuse('unknown_run', `There is no run ${input.from}`, 'not_found');
-  if (source?.run.flow) return refuse('not_a_blueprint', `${input.from} is a run of a workflow; start it anew`);
+  if (source?.run.flow.name) return refuse('not_a_blueprint', `${input.from} is a run of a workflow; start it anew`);
   if (!version) return refuseUnknownBlueprint(blueprintId, input.version);
 
   const definition = JSON.parse(version.definition) as Blueprint;
@@ -78,13 +83,22 @@ function startBlueprint(input: RunStart, { id, facts }: DecisionContext<StartFac
     context: mergeContexts(input, inherited),
     rcId: input.rcId ?? inheritedRcId(source) ?? id,
     persistent: input.persistent ?? inherited?.persistent ?? false,
-    budget: { tokens: DEFAULT_TOKEN_BUDGET, ...inherited?.budget, ...blueprintBudget, ...input.budget },
+    budget: withTokenLimit({ ...inherited?.budget, ...blueprintBudget, ...input.budget }, input),
+    throttle: input.throttle ?? inherited?.throttle,
+    protocol: needsControlFlow(definition) ? WORKER_PROTOCOL : undefined,
+    parent: input.parent,
+    depth: input.depth,
     from: source && rerunOriginOf(source, input.step),
     schedule: input.schedule,
     scheduledAt: input.scheduledAt ?? inherited?.scheduledAt,
     fingerprint: facts.inputHash,
   };
   return emit({ name: 'initialized', data }, input.cause ?? source?.run.origin);
+}
+
+function withTokenLimit(budget: Budget | undefined, { inheritedTokens }: RunStart): Budget {
+  const { tokens = inheritedTokens ?? DEFAULT_TOKEN_BUDGET, ...otherLimits } = budget ?? {};
+  return { tokens: Math.min(tokens, inheritedTokens ?? Infinity), ...otherLimits };
 }
 
 /** Decides a `start` whose id exists already. A retry with the same input changes nothing, and the rest are refused. */

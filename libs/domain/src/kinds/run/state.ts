@@ -27,7 +27,7 @@ type Queued = Status<{
 }>;
 type Running = Status<{ lease: Lease; worker: string; attempt: OpenAttempt | null }>;
 type Waiting = Status<{ question: RunData<'asked'> }>;
-/** A workflow that has nothing to do until one of its waits ends. */
+/** A run that has nothing to do until one of its waits ends. */
 type Suspended = Status<{ suspendedAt: string }>;
 type Ended = Status<{ outcome: RunData<'terminated'>['outcome']; endedAt: string }>;
 
@@ -38,8 +38,7 @@ type DerivedField = 'state' | 'provenance' | keyof WorkflowSummary | keyof typeo
 
 /** The fields that a run has in every status. */
 export interface RunProgress extends Omit<RunSummary, DerivedField> {
-  /** Only the run of a workflow has this. */
-  flow?: WorkflowState;
+  flow: WorkflowState;
   /** The event that started the run. Claims and people's answers name it as their cause. */
   origin: Cause & { traceparent?: string | undefined };
   /** A hash of the input of `start`, by which a retry of that command is recognised. */
@@ -87,8 +86,8 @@ export function provenanceOf(run: RunProgress): Provenance | null {
 /** Leaves out the fields that only decisions need. */
 export function summarize(run: RunRecord): RunSummary {
   const { origin, fingerprint, lease, suspendedAt, attempts, agentHash, verdict, complete, flow, ...shown } = run;
-  // A view that is still being rebuilt has rows without the two fields of a schedule.
-  const { id, phase, outcome, schedule = null, scheduledAt = null, ...rest } = shown;
+  // A view that is still being rebuilt has rows without these three fields.
+  const { id, phase, outcome, schedule = null, scheduledAt = null, throttle = null, ...rest } = shown;
   return {
     id,
     phase,
@@ -98,6 +97,7 @@ export function summarize(run: RunRecord): RunSummary {
     question: run.question ?? oldestApprovalOf(flow),
     schedule,
     scheduledAt,
+    throttle,
     provenance: provenanceOf(run),
     ...summarizeWorkflow(flow, outcome !== null),
   };

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Id, Time } from '../../core/index.js';
+import { ThrottleRule } from '../throttle/rule.js';
 import { RunError } from './errors.js';
 import { BlueprintRef, OpenAttempt, Provenance, Question, RerunOrigin, RunBudget, RunOutcome } from './events.js';
 import { Phase } from './phases.js';
@@ -21,6 +22,7 @@ export const RunSummary = z.object({
   agent: z.string(),
   blueprint: BlueprintRef.nullable().describe('Null for the run of a workflow'),
   pool: z.string(),
+  throttle: ThrottleRule.nullable(),
   rcId: z.string().describe("The release or change that the caller named, or else the run's own id"),
   persistent: z.boolean().describe("Whether the run passes its working memory on to the agent's next run"),
   from: RerunOrigin.nullable().describe('The run that this run repeats, and from which step'),
@@ -31,7 +33,7 @@ export const RunSummary = z.object({
   stepCount: z.int().nullable().describe('Null until the run has a plan'),
   attempt: OpenAttempt.nullable().describe('The attempt that is under way'),
   sequence: z.int().describe('How many numbered reports the run has recorded'),
-  question: Question.extend({ step: z.string() }).nullable().describe('The question that waits for a person'),
+  question: Question.nullable().describe('The question that waits for a person'),
   error: RunError.nullable(),
   budget: RunBudget,
   usage: z

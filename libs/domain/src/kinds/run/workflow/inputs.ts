@@ -1,15 +1,16 @@
-// The input schemas of the commands that only the run of a workflow takes.
+// The input schemas of the commands by which a run waits, gets signals, and ends a workflow.
 import { z } from 'zod';
-import { boundedText, durationBetween, Id, jsonBytes, LeaseInput, LIMITS } from '../../../core/index.js';
+import { boundedText, Id, jsonBytes, LeaseInput, LIMITS } from '../../../core/index.js';
 import { intBetween, nestsDeeperThan } from '../../../core/index.js';
+import { MAX_SCHEMA_CHARS } from '../../blueprint/answer-schema.js';
+import { WaitDuration } from '../../blueprint/step.js';
 import { FailureDetails } from '../errors.js';
-import { StepReport, WaitData } from './events.js';
+import { WaitData } from './events.js';
 
 /** @limit runs A workflow's input or output, a signal's value, or an approval's answer, as JSON. */
 export const MAX_WORKFLOW_VALUE_BYTES = 128 * 1024;
 /** @limit runs The name of a workflow's step or signal. */
 export const MAX_STEP_NAME_CHARS = 200;
-const MAX_SCHEMA_CHARS = 16 * 1024;
 
 const TOO_LARGE_MESSAGE = `must be at most ${MAX_WORKFLOW_VALUE_BYTES / 1024} KiB as JSON`;
 
@@ -19,7 +20,7 @@ export const WorkflowValue = z
   .refine((value) => value === undefined || jsonBytes(value) <= MAX_WORKFLOW_VALUE_BYTES, TOO_LARGE_MESSAGE);
 
 /** Such a value as a worker sends it, which is as JSON text. */
-const WorkflowJson = boundedText(MAX_WORKFLOW_VALUE_BYTES).superRefine((json, context) => {
+export const WorkflowJson = boundedText(MAX_WORKFLOW_VALUE_BYTES).superRefine((json, context) => {
   try {
     const value: unknown = JSON.parse(json);
     if (nestsDeeperThan(value, LIMITS.nesting)) context.addIssue(`must nest at most ${LIMITS.nesting} levels deep`);
@@ -32,20 +33,16 @@ const WorkflowJson = boundedText(MAX_WORKFLOW_VALUE_BYTES).superRefine((json, co
 /** A worker adds `#` and a suffix to a name, for a retry's backoff, a compensation, or a name that comes again. */
 export const StepName = boundedText(MAX_STEP_NAME_CHARS).regex(/^[^#]*[^#\s][^#]*$/, 'must not be empty, or have a #');
 
-const NumberedInput = LeaseInput.extend({
+export const WaitInput = LeaseInput.extend({
   sequence: intBetween(1, 1e12).describe("The run's `sequence` plus one. A number that is not new marks a retry"),
-});
-
-export const RecordStepInput = NumberedInput.extend(StepReport.shape);
-
-export const WaitInput = NumberedInput.extend({
   ...WaitData.omit({ until: true }).shape,
-  step: WaitData.shape.step.describe("The wait's name, which no other step of the run has"),
-  kind: WaitData.shape.kind.describe('What the workflow waits for'),
-  duration: durationBetween(0, '3660d').optional().describe('How long a sleep lasts, or how long until a timeout'),
+  step: WaitData.shape.step.describe("The wait's name, which no other wait of the run has"),
+  kind: WaitData.shape.kind.describe('What the run waits for'),
+  duration: WaitDuration.optional().describe('How long a sleep lasts, or how long until a timeout'),
   schema: boundedText(MAX_SCHEMA_CHARS).optional().describe('The JSON Schema of the answer, as JSON text'),
   workflow: Id.optional().describe("The child's workflow"),
-  input: WorkflowJson.optional().describe("The child's input, as JSON text"),
+  blueprint: Id.optional().describe("The child's blueprint, in place of a workflow"),
+  input: WorkflowJson.optional().describe("The child's input or context, as JSON text"),
 });
 export type WaitInput = z.output<typeof WaitInput>;
 
@@ -65,5 +62,5 @@ export const FinishInput = LeaseInput.extend({
 
 export const SignalInput = z.strictObject({
   name: StepName.describe("The signal's name"),
-  value: WorkflowValue.optional().describe('The value that the workflow gets'),
+  value: WorkflowValue.optional().describe('The value that the run gets'),
 });

@@ -1,12 +1,9 @@
 import type { RunData } from '../events.js';
 import type { WorkflowChange } from './events.js';
 
-/** Describes an event that only a workflow has, as the rest of a sentence that begins with the run's id. */
+/** Describes an event of a run's waits or family, as the rest of a sentence that begins with the run's id. */
 export function narrateWorkflow({ name, data }: WorkflowChange): string {
   switch (name) {
-    case 'stepped':
-      if (data.status === 'succeeded') return `had step ${data.step} succeed`;
-      return `had step ${data.step} end in attempt ${data.attempt}: ${data.error?.message}`;
     case 'awaited':
       return describeWait(data);
     case 'resolved':
@@ -22,16 +19,16 @@ export function narrateWorkflow({ name, data }: WorkflowChange): string {
     case 'reported':
       return 'told its parent of its outcome';
     case 'declined':
-      return `waits for a worker that has its workflow, which the worker ${data.worker} does not have`;
+      return `waits for a worker that can run it, since the worker ${data.worker} lacks its workflow or is too old`;
   }
 }
 
-function describeWait({ step, kind, until, signal, question, workflow }: RunData<'awaited'>): string {
+function describeWait({ step, kind, until, signal, question, workflow, blueprint }: RunData<'awaited'>): string {
   const deadline = until ? ` until ${until}` : '';
   if (kind === 'sleep') return `sleeps at ${step}${deadline}`;
   if (kind === 'signal') return `waits for the signal ${signal}${deadline}`;
   if (kind === 'approval') return `waits for a person at ${step}${deadline}: ${question}`;
-  return `waits at ${step} for a child that runs ${workflow}`;
+  return `waits at ${step} for a child that runs ${workflow ?? blueprint}`;
 }
 
 function describeResolution({ step, kind, error, note }: RunData<'resolved'>): string {

@@ -1,11 +1,13 @@
-// The commands that pass between a workflow and its children. A parent starts each child, and cancels the children that
+// The commands that pass between a run and its children. A parent starts each child, and cancels the children that
 // are left when it ends or unwinds. A child tells its parent of its outcome.
-import { catchRefusal, emit, shorten, unchanged } from '../../../core/index.js';
+import { catchRefusal, DEFAULT_POOL, emit, shorten, unchanged } from '../../../core/index.js';
 import type { Effects, InternalCommand, Outbox, OutboxItem } from '../../../core/index.js';
+import { contextInput, parseWithLiterals } from '../../blueprint/literal.js';
 import type { FailureDetails } from '../errors.js';
 import type { RunData, RunDecision } from '../events.js';
 import { cancelUnlessEnded } from '../operator-decisions.js';
-import { startOnce } from '../start.js';
+import { ownPool } from '../own-pool.js';
+import { startOnce, type RunStart } from '../start.js';
 import { RUN, type RunRecord } from '../state.js';
 import type { ParentRef } from './events.js';
 import type { OpenWait } from './state.js';
@@ -21,7 +23,7 @@ type Receipt = Task & { error?: FailureDetails };
 const reportOutcome: InternalCommand<RunRecord, Omit<RunData<'resolved'>, 'kind'>> = {
   verb: 'resolve',
   decide(parent, { step, ...result }) {
-    const wait = parent.flow?.waits.find((wait) => wait.step === step);
+    const wait = parent.flow.waits.find((wait) => wait.step === step);
     return wait ? resolveWait(parent, wait, result) : unchanged;
   },
 };
@@ -29,8 +31,6 @@ const reportOutcome: InternalCommand<RunRecord, Omit<RunData<'resolved'>, 'kind'
 export const familyOutbox: Outbox<RunRecord, Task & OutboxItem, Receipt> = { pendingItems, deliver, settle };
 
 function pendingItems({ flow, outcome, updatedAt }: RunRecord): (Task & OutboxItem)[] {
-  if (!flow) return [];
-
   const isOver = outcome !== null || flow.unwinding !== null;
   const dueMs = Date.parse(updatedAt);
   const items: (Task & OutboxItem)[] = flow.waits.flatMap((wait) => {
@@ -70,22 +70,30 @@ function send(task: Task, run: RunRecord, effects: Effects): Promise<unknown> {
     return effects.send(RUN, child.run, cancelUnlessEnded, { reason: `Its parent ${run.id} no longer waits for it` });
   }
 
-  const { id, agent, pool, rcId, budget, usage } = run;
-  return effects.send(RUN, child.run, startOnce, {
-    workflow: wait.workflow,
-    input: wait.input === undefined ? undefined : (JSON.parse(wait.input) as unknown),
-    agent,
-    pool,
+  return effects.send(RUN, child.run, startOnce, { ...childStartOf(run, wait), cause: child.cause });
+}
+
+function childStartOf({ id, agent, pool, rcId, budget, usage, flow }: RunRecord, wait: OpenWait): RunStart {
+  const { workflow, blueprint, input, throttle, step } = wait;
+  // A workflow works for its parent's agent. A blueprint names its own agent, whose memories it needs.
+  const source = blueprint
+    ? { blueprint, ...contextInput(parseWithLiterals(input ?? '{}') as object) }
+    : { workflow, agent, input: input === undefined ? undefined : (JSON.parse(input) as unknown) };
+  return {
+    ...source,
+    // The worker of `wakeline run FILE` runs nothing but its own run.
+    pool: pool === ownPool(id) ? DEFAULT_POOL : pool,
     rcId,
-    budget: { tokens: Math.max(0, (budget.tokens ?? Infinity) - usage.tokens) },
-    parent: { run: id, step: wait.step },
-    cause: child.cause,
-  });
+    throttle,
+    parent: { run: id, step },
+    depth: flow.depth + 1,
+    inheritedTokens: Math.max(0, (budget.tokens ?? Infinity) - usage.tokens),
+  };
 }
 
 function resultOf({ id, outcome, error, flow, usage }: RunRecord): Omit<RunData<'resolved'>, 'step' | 'kind'> {
   const { tokens } = usage;
-  if (outcome === 'succeeded') return { value: flow?.output ?? undefined, tokens };
+  if (outcome === 'succeeded') return { value: flow.output ?? undefined, tokens };
   const message =
     outcome === 'cancelled' ? `The child ${id} was cancelled` : `The child ${id} failed: ${error?.message}`;
   return { error: { reason: `child_${outcome}`, message: shorten(message) }, tokens };
@@ -93,11 +101,11 @@ function resultOf({ id, outcome, error, flow, usage }: RunRecord): Omit<RunData<
 
 function settle(run: RunRecord, receipt: Receipt): RunDecision {
   if (receipt.action === 'report') {
-    return run.flow?.hasReportedToParent ? unchanged : emit({ name: 'reported', data: {} }, run.origin);
+    return run.flow.hasReportedToParent ? unchanged : emit({ name: 'reported', data: {} }, run.origin);
   }
 
   const { action, child, error } = receipt;
-  const wait = run.flow?.waits.find((wait) => wait.child?.run === child.run);
+  const wait = run.flow.waits.find((wait) => wait.child?.run === child.run);
   const isSettled = wait?.child?.lastAction !== child.lastAction;
   if (!wait || isSettled) return unchanged;
   // A child that refuses a command, as a quarantined run does, will never report.

@@ -1,5 +1,5 @@
-// The part of a run's state that only a workflow has, and its fold. It holds what is still open, and no step's result,
-// so it doesn't grow with the run's history.
+// The part of a run's state that is about its waits and its family, and the fold of that part. It holds what is still
+// open, and no step's result, so it doesn't grow with the run's history.
 import { entityIdOf, causeOf, type Cause, type CloudEvent } from '../../../core/index.js';
 import type { RunChange, RunData } from '../events.js';
 import type { ParentRef, WaitData } from './events.js';
@@ -14,24 +14,31 @@ export interface OpenWait extends WaitData {
 }
 
 export interface WorkflowState {
-  name: string;
+  /** Null for the run of a blueprint. */
+  name: string | null;
   parent: ParentRef | null;
+  /** The number of runs above this run. */
+  depth: number;
+  /** The lowest version of the worker protocol that can run this run. */
+  protocol: number;
   waits: OpenWait[];
   /** The signals that came before the workflow waited for them, oldest first. */
   signals: RunData<'signalled'>[];
   hasCompensations: boolean;
   unwinding: RunData<'unwinding'> | null;
-  /** What the workflow returned, as JSON text. */
+  /** The run's output, as JSON text. */
   output: string | null;
   hasReportedToParent: boolean;
-  /** The worker that lacks the workflow, for as long as no other worker has claimed the run. */
+  /** The worker that can't run this run, for as long as no other worker has claimed the run. */
   declinedBy: string | null;
 }
 
-export function initialWorkflowState(name: string, parent: ParentRef | undefined): WorkflowState {
+export function initialWorkflowState(data: RunData<'initialized'>): WorkflowState {
   return {
-    name,
-    parent: parent ?? null,
+    name: data.workflow ?? null,
+    parent: data.parent ?? null,
+    depth: data.depth ?? 0,
+    protocol: data.protocol ?? 1,
     waits: [],
     signals: [],
     hasCompensations: false,
@@ -44,7 +51,7 @@ export function initialWorkflowState(name: string, parent: ParentRef | undefined
 
 export function foldWorkflow(flow: WorkflowState, { name, data }: RunChange, event: CloudEvent): WorkflowState {
   switch (name) {
-    case 'stepped':
+    case 'attempted':
       return data.hasCompensation ? { ...flow, hasCompensations: true } : flow;
     case 'awaited':
       return { ...flow, waits: [...flow.waits, openWaitOf(data, event)] };

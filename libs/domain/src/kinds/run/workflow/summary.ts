@@ -1,4 +1,4 @@
-// What the API shows of a workflow's state.
+// What the API shows of a run's waits and its family.
 import { z } from 'zod';
 import { Time } from '../../../core/index.js';
 import { ParentRef, WaitData, workflowEvents } from './events.js';
@@ -6,7 +6,7 @@ import type { OpenWait, WorkflowState } from './state.js';
 
 const MAX_WAITS_IN_SUMMARY = 10;
 
-/** Something that a workflow is waiting for. */
+/** Something that a run is waiting for. */
 export const WaitEntry = WaitData.omit({ input: true, schema: true }).extend({
   since: Time,
   schema: z.record(z.string(), z.unknown()).optional().describe('The JSON Schema of the answer'),
@@ -16,19 +16,22 @@ export type WaitEntry = z.infer<typeof WaitEntry>;
 
 const BriefWait = WaitEntry.pick({ step: true, kind: true, since: true, until: true, signal: true, child: true });
 
-/** The fields of a run's summary that are null or empty for the run of a blueprint. */
 export const WorkflowSummary = z.object({
-  workflow: z.string().nullable(),
+  workflow: z.string().nullable().describe('Null for the run of a blueprint'),
   parent: ParentRef.nullable().describe('The run that started this run as its child'),
-  output: z.unknown().describe('What the workflow returned'),
-  waits: z.array(BriefWait).describe('The ten oldest of the things that the workflow waits for'),
+  output: z.unknown().describe("What the workflow returned, or the output of the blueprint's last step"),
+  waits: z.array(BriefWait).describe('The ten oldest of the things that the run waits for'),
   unwinding: workflowEvents.unwinding.shape.outcome
     .nullable()
     .describe('The outcome that the run will have, once its children are cancelled and its steps compensated'),
-  declinedBy: z.string().nullable().describe('A worker that lacks the workflow, while no other has claimed the run'),
+  declinedBy: z
+    .string()
+    .nullable()
+    .describe('A worker that lacks the workflow or is too old, while no other has claimed the run'),
 });
 export type WorkflowSummary = z.infer<typeof WorkflowSummary>;
 
+/** `flow` is missing in the rows of a view that is still being rebuilt. */
 export function summarizeWorkflow(flow: WorkflowState | undefined, hasEnded: boolean): WorkflowSummary {
   const waits = flow && !hasEnded ? flow.waits.slice(0, MAX_WAITS_IN_SUMMARY) : [];
   return {

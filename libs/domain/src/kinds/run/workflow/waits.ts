@@ -1,16 +1,15 @@
-// The decisions that end a workflow's waits from outside: a signal, a person's answer, and the passing of time.
+// The decisions that end a run's waits from outside: a signal, a person's answer, and the passing of time.
 import type { z } from 'zod';
 import { emit, jsonBytes, messageOf, quote, refuse, shorten, validate } from '../../../core/index.js';
 import type { DecisionContext, Refusal, Timer } from '../../../core/index.js';
+import { answerSchemaOf } from '../../blueprint/answer-schema.js';
 import type { RunChange, RunData, RunDecision } from '../events.js';
 import type { ApproveInput } from '../inputs.js';
 import type { RunRecord } from '../state.js';
-import { answerSchemaOf } from './answer-schema.js';
 import type { SignalInput } from './inputs.js';
-import { refuseBlueprintRun } from './reports.js';
 import type { OpenWait } from './state.js';
 
-/** @limit runs The signals that a run keeps until its workflow waits for them. */
+/** @limit runs The signals that a run keeps until it waits for them. */
 const MAX_KEPT_SIGNALS = 100;
 /** @limit runs Those signals together. */
 const MAX_KEPT_SIGNALS_BYTES = 256 * 1024;
@@ -25,7 +24,6 @@ export function resolveWait(run: RunRecord, { step, kind }: OpenWait, result: Wa
 /** Gives a signal to the oldest wait for it, or keeps the signal if there is no such wait. */
 export function signal(run: RunRecord, input: z.output<typeof SignalInput>): RunDecision {
   const { id, flow, outcome } = run;
-  if (!flow) return refuseBlueprintRun(run);
   if (outcome || flow.unwinding) return refuse('ended', `${id} has ended or is ending, and takes no more signals`);
 
   const { name } = input;
@@ -41,7 +39,7 @@ export function signal(run: RunRecord, input: z.output<typeof SignalInput>): Run
   return emit({ name: 'signalled', data: { name, value } }, run.origin);
 }
 
-/** Decides `approve` and `reject` for a workflow, which may wait for several approvals at once. */
+/** Decides `approve` and `reject` for a wait. A run may wait for several approvals at once. */
 export function answerApproval(
   verdict: 'approved' | 'rejected',
   run: RunRecord,
@@ -62,10 +60,10 @@ export function answerApproval(
   return refuseIfWrongAnswer(wait, answer) ?? resolveWait(run, wait, { value: JSON.stringify(answer), note });
 }
 
-function findApproval({ id, flow }: RunRecord, step: string | undefined): OpenWait | Refusal {
-  const approvals = flow?.waits.filter(({ kind }) => kind === 'approval') ?? [];
+function findApproval({ id, phase, flow }: RunRecord, step: string | undefined): OpenWait | Refusal {
+  const approvals = flow.waits.filter(({ kind }) => kind === 'approval');
   const [oldest] = approvals;
-  if (!oldest) return refuse('no_question', `${id} waits for no person`);
+  if (!oldest) return refuse('no_question', `${id} is ${phase}, and waits for no person`);
 
   const shownSteps = approvals.slice(0, MAX_STEPS_IN_REFUSAL).map((wait) => wait.step);
   const steps = shownSteps.join(', ');
@@ -91,7 +89,7 @@ function refuseIfWrongAnswer({ step, schema }: OpenWait, answer: unknown): Refus
 
 /** A sleep ends at its time. A signal or an approval times out then, unless it has come first. */
 export function timers(run: RunRecord): Timer<RunChange>[] {
-  return (run.flow?.waits ?? []).flatMap((wait) => {
+  return run.flow.waits.flatMap((wait) => {
     const { kind, until } = wait;
     if (until === undefined) return [];
     const error = kind === 'sleep' ? undefined : { reason: 'timeout', message: `No ${kind} came by ${until}` };

@@ -1,0 +1,45 @@
+// What is left of a run's budget of time, steps and tokens.
+import type { RunSummary } from '@wakeline/domain';
+import { RunFailure } from './run-failure.js';
+import type { RunJournal } from './run-journal.js';
+
+const BUDGET_UNITS = { tokens: 'tokens', steps: 'steps', timeMs: 'ms' } as const;
+
+export function budgetSpentError({ budget, parent }: RunSummary, limit: keyof typeof BUDGET_UNITS): RunFailure {
+  if (parent && limit === 'tokens') {
+    return new RunFailure(
+      'budget_spent',
+      `The run has used its ${budget.tokens} tokens, or a run above it has none left`,
+    );
+  }
+  const amount = `${budget[limit]} ${BUDGET_UNITS[limit]}`;
+  return new RunFailure('budget_spent', `The run has used its ${amount}; repeat it with a larger budget.${limit}`);
+}
+
+/** It is negative once the budget is overdrawn. */
+export function remainingTimeMs(journal: RunJournal): number {
+  const { budget, usage } = journal.summary;
+  return isCleaningUp(journal) ? Infinity : (budget.timeMs ?? Infinity) - usage.timeMs;
+}
+
+export function throwIfNoStepsLeft(journal: RunJournal): void {
+  const { budget, usage } = journal.summary;
+  if (usage.steps >= (budget.steps ?? Infinity) && !isCleaningUp(journal)) {
+    throw budgetSpentError(journal.summary, 'steps');
+  }
+}
+
+/** A run shares its tokens with its children and its parent, and only Wakeline knows what those have used. */
+export async function remainingTokens({ client, summary, history, callOptions }: RunJournal): Promise<number> {
+  const { id, parent, budget, usage } = summary;
+  const hasHadWaits = history.openWaits.size > 0 || history.waitResults.size > 0;
+  if (!parent && !hasHadWaits) return (budget.tokens ?? Infinity) - usage.tokens;
+
+  const { left } = await client.runs.tokens(id, {}, callOptions);
+  return left;
+}
+
+/** Compensations and the steps of `onFailure` must run even if the run has failed for lack of time or steps. */
+function isCleaningUp({ summary, history }: RunJournal): boolean {
+  return history.unwinding !== undefined || summary.provenance !== null;
+}

@@ -1,0 +1,156 @@
+import { setMaxListeners } from 'node:events';
+import { extractBlobs, eventType, run, uploadBlob } from '@wakeline/domain';
+import type { CloudEvent, WithBlobsInlined, RunChange, RunSummary } from '@wakeline/domain';
+import { abortable, readRunHistory, type BaseClient, type CallOptions, type Reply } from '@wakeline/sdk';
+import { sha256, type Lease } from '@wakeline/worker';
+import { Mutex } from 'async-mutex';
+import type { z } from 'zod';
+import { Activity } from './activity.js';
+import { RunHistory, type RecordedResult } from './run-history.js';
+
+/** The commands with which a worker reports on a run. */
+type ReportVerb = StepVerb | 'advance' | 'plan' | 'reflect' | 'warn' | 'unwind' | 'finish';
+type StepVerb = 'begin' | 'attempt' | 'call' | 'ask' | 'wait' | 'suspend';
+/** Such a command's input, without the lease and the number, and with every text in full. */
+export type RunReport<Verb extends ReportVerb> = WithBlobsInlined<
+  Omit<z.input<(typeof run.commands)[Verb]['input']>, 'lease' | 'sequence'>
+>;
+
+/** `result` is given if the event has ended a step or a wait. */
+type RunListener = (change: WithBlobsInlined<RunChange>, event: CloudEvent, result: RecordedResult | undefined) => void;
+
+/** The reply to a claim, and the value of `performance.now()` from before the claim was sent. */
+export interface Claim {
+  entity: RunSummary;
+  held: boolean;
+  sentMs: number;
+}
+
+/** Wakeline recognizes a duplicate of one of these reports by its number. */
+const NUMBERED_VERBS: ReportVerb[] = ['attempt', 'call', 'warn', 'wait'];
+
+const EVENT_NAME_BY_TYPE = new Map(Object.keys(run.events).map((name) => [eventType(run.name, name), name]));
+
+/**
+ * Records one run's progress in the log, under the worker's lease, and keeps the run's history level with the log. A
+ * write retries through any outage, and the worker waits for it before the next piece of work. So another worker can
+ * always continue the run from the log.
+ */
+export class RunJournal {
+  /** The options for any call on the run's behalf: it retries for as long as the lease lasts. */
+  readonly callOptions: CallOptions & { signal: AbortSignal };
+  readonly history = new RunHistory();
+  readonly activity = new Activity();
+  /** The run as Wakeline had it after the last report. */
+  summary: RunSummary;
+  /** Whether the run's agent was paused or stopped, by the last reply that told. */
+  isAgentOnHold: boolean;
+  /** When the last command that Wakeline accepted under the lease was sent. */
+  private leaseConfirmedAtMs: number;
+  /** The position of the last event that the history has. */
+  private position = 0;
+  private readonly listeners: RunListener[] = [];
+  /** Steps may run at once, but reports must arrive in the order of their numbers, and events be applied in order. */
+  private readonly turns = new Mutex();
+
+  constructor(
+    readonly client: BaseClient,
+    claim: Claim,
+    readonly lease: Lease,
+  ) {
+    this.summary = claim.entity;
+    this.isAgentOnHold = claim.held;
+    this.leaseConfirmedAtMs = claim.sentMs;
+    this.callOptions = { signal: lease.signal, retryMs: Infinity };
+    // Each step that is under way listens to the lease, and a run may have any number of such steps.
+    setMaxListeners(0, lease.signal);
+  }
+
+  /** The listener gets each event that is applied from now on, after the history has it. */
+  subscribe(listener: RunListener): void {
+    this.listeners.push(listener);
+  }
+
+  /** Reads the run's events, unless the history has come as far as this revision. */
+  catchUp(revision = this.summary.revision): Promise<void> {
+    return this.inTurn(() => this.readEventsUpTo(revision));
+  }
+
+  /** Tells the journal of the run's latest revision. A wait may have ended, or the run may have been cancelled. */
+  notice(revision: number): void {
+    const hasBegunReading = this.history.revision > 0;
+    // If this read fails, the next heartbeat leads to another.
+    if (hasBegunReading && revision > this.history.revision) this.catchUp(revision).catch(() => undefined);
+  }
+
+  /**
+   * Sends a report, and resolves when the log and the history have it. Texts that are too long for an event are uploaded
+   * as blobs first. Returns false if the report has changed nothing.
+   */
+  write<Verb extends ReportVerb>(verb: Verb, report: RunReport<Verb>): Promise<boolean> {
+    return this.inTurn(async () => {
+      const input = await extractBlobs(run.commands[verb].input, report as object, (text) =>
+        uploadBlob(text, sha256, (part) => this.sendCommand('upload', part)),
+      );
+      const sequence = NUMBERED_VERBS.includes(verb) ? this.summary.sequence + 1 : undefined;
+      const { entity, event, position } = await this.sendCommand(verb, { ...input, sequence });
+      this.summary = entity;
+
+      // Lifecycle adds events of its own, such as the end of a sleep. If one has come first, the log must be read.
+      if (event?.revision === this.history.revision + 1) {
+        // The event may have references to blobs, where the report has their texts.
+        const change = { name: EVENT_NAME_BY_TYPE.get(event.type), data: { ...event.data, ...(report as object) } };
+        this.apply(change as WithBlobsInlined<RunChange>, event, position);
+      }
+      await this.readEventsUpTo(entity.revision);
+      return event !== null;
+    });
+  }
+
+  /**
+   * Call this before starting a skill, a hook or a model call. If this process was frozen for a while, another worker
+   * may have taken the run over and done that work already. So this sends a heartbeat, unless the lease was confirmed
+   * lately.
+   */
+  async confirmLease(signal: AbortSignal): Promise<void> {
+    while (performance.now() - this.leaseConfirmedAtMs > this.lease.ttlMs / 2) {
+      await abortable(this.sendCommand('heartbeat', {}), signal);
+    }
+    signal.throwIfAborted();
+  }
+
+  /** Gives the run back to the queue, because the worker is stopping or because the run's agent is on hold. */
+  async release(trigger: 'between_steps' | 'agent_held'): Promise<void> {
+    await this.client.runs.release(this.summary.id, { lease: this.lease.id, trigger }, this.callOptions);
+  }
+
+  private async readEventsUpTo(revision: number): Promise<void> {
+    if (revision <= this.history.revision) return;
+    const newEvents = readRunHistory(this.client, this.summary.id, this.callOptions, { after: this.position });
+    for await (const { change, event, position } of newEvents) this.apply(change, event, position);
+  }
+
+  private apply(change: WithBlobsInlined<RunChange>, event: CloudEvent, position: number): void {
+    this.position = position;
+    const result = this.history.apply(change, event);
+    for (const listener of this.listeners) listener(change, event, result);
+  }
+
+  private inTurn<T>(work: () => Promise<T>): Promise<T> {
+    return this.activity.track(this.turns.runExclusive(work));
+  }
+
+  private async sendCommand(verb: string, input: object): Promise<Reply<RunSummary>> {
+    const sentMs = performance.now();
+    try {
+      const inputWithLease = { ...input, lease: this.lease.id };
+      const reply = await this.client.command(run.name, this.summary.id, verb, inputWithLease, this.callOptions);
+      this.leaseConfirmedAtMs = Math.max(this.leaseConfirmedAtMs, sentMs);
+      this.isAgentOnHold = (reply as { held?: boolean }).held ?? this.isAgentOnHold;
+      return reply as Reply<RunSummary>;
+    } catch (error) {
+      this.lease.endIfLost(error);
+      throw error;
+    }
+  }
+}
