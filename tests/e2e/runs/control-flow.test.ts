@@ -85,7 +85,8 @@ steps: [{ id: test, skill: say, forEach: [3.9, 3.10, 3.11], if: "\${{ item != '3
 
   it('takes an empty list, and names the cause if it has no list', async () => {
     const { run } = host({ skills: { pass } });
-    const over = (list) => run({ context: { list }, steps: [{ id: 'a', skill: 'pass', forEach: '${{ context.list }}' }] });
+    const over = (list) =>
+      run({ context: { list }, steps: [{ id: 'a', skill: 'pass', forEach: '${{ context.list }}' }] });
     expect((await over([])).output).toEqual([]);
     expect((await over('[1]')).error).toMatchObject({ step: 'a', reason: 'bad_input', message: /output: json/ });
   });
@@ -132,7 +133,12 @@ describe('a wait', () => {
         { id: 'nap', sleep: '50ms' },
         { id: 'deploy', waitFor: { signal: 'deployed', timeout: '1d' } },
         { id: 'size', approval: { question: 'How many of ${{ steps.deploy.output.version }}?', schema } },
-        { id: 'scale', skill: 'pass', approval: { question: 'More?', schema }, input: ['${{ steps.size.output }}', '${{ answer }}'] },
+        {
+          id: 'scale',
+          skill: 'pass',
+          approval: { question: 'More?', schema },
+          input: ['${{ steps.size.output }}', '${{ answer }}'],
+        },
       ],
     });
     await shows(id, ({ state, step }) => state === 'waiting' && step === 'deploy');
@@ -161,7 +167,9 @@ describe('a wait', () => {
   });
 
   it('is what a backoff of more than a minute becomes', async () => {
-    const id = await host({ skills: { fail } }).start({ steps: [{ id: 'a', skill: 'fail', retries: 1, backoffMs: 61_000 }] });
+    const id = await host({ skills: { fail } }).start({
+      steps: [{ id: 'a', skill: 'fail', retries: 1, backoffMs: 61_000 }],
+    });
     expect(await reaches(id, 'waiting')).toMatchObject({ worker: null, waits: [{ kind: 'sleep' }] });
   });
 
@@ -194,7 +202,9 @@ describe('a child', () => {
 
   it('fails its step if its blueprint is unknown, or if a blueprint runs itself without end', async () => {
     const { run, pool } = host({});
-    expect((await run({ steps: [{ id: 'a', run: 'nowhere' }] })).error.message).toMatch('There is no blueprint nowhere');
+    expect((await run({ steps: [{ id: 'a', run: 'nowhere' }] })).error.message).toMatch(
+      'There is no blueprint nowhere',
+    );
     expect((await run({ steps: [{ id: 'a', run: pool }] })).error.message).toMatch('has 32 runs above it');
   });
 
@@ -256,8 +266,7 @@ it("sends a prompt's schema to the model, and tries again if the reply does not 
     reply.text(JSON.stringify({ label: provider.requests.length === 1 ? 'idea' : 'bug' }));
     reply.finish();
   };
-  const { run, pool } = host({ env: provider.env });
-  await client.settings.set(pool, { provider: 'openai-compatible', model: 'm' });
+  const { run } = host({ env: { ...provider.env, WAKELINE_PROVIDER: 'openai-compatible', WAKELINE_MODEL: 'm' } });
   const schema = { type: 'object', properties: { label: { enum: ['bug', 'spam'] } }, required: ['label'] };
   const { id, output } = await run({
     skills: { classify: { prompt: 'Classify', schema } },

@@ -32,7 +32,8 @@ describe('a condition', () => {
 });
 
 describe('a step', () => {
-  const check = (step, more) => () => validate(Blueprint, { id: 'b', goal: 'g', steps: [{ id: 'a', ...step }], ...more });
+  const check = (step, more) => () =>
+    validate(Blueprint, { id: 'b', goal: 'g', steps: [{ id: 'a', ...step }], ...more });
 
   it.each([
     [{}, 'steps.0.skill is required, unless there is sleep'],
@@ -47,8 +48,11 @@ describe('a step', () => {
     [{ skill: 's', if: '${{ context.a = 1 }}' }, 'steps.0.if has "context.a = 1", which is no value and no comparison'],
     [{ skill: 's', if: '${{ context.a }} == 1' }, 'which is no value and no comparison'],
     [{ run: { blueprint: 'c', input: 1 } }, 'steps.0.run.input is only for a workflow'],
-    [{ approval: { question: 'Which?', schema: { type: 'colour' } } }, "approval.schema can't be used as a JSON Schema"],
-    [{ approval: { questoin: 'Which?' } }, 'question'],
+    [
+      { approval: { question: 'Which?', schema: { type: 'colour' } } },
+      "approval is not valid: schema can't be used as a JSON Schema",
+    ],
+    [{ approval: { questoin: 'Which?' } }, 'question is required, and it has the unknown field "questoin"'],
     [{ waitFor: { signal: 's', timeout: 'never' } }, 'steps.0.waitFor.timeout must be milliseconds'],
   ])('%j is refused', (step, message) => expect(check(step)).toThrow(message));
 

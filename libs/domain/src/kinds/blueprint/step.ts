@@ -1,6 +1,6 @@
 // The schema of a blueprint's step. A step uses a skill, sleeps, waits for a signal, runs a child, or only asks a person.
 import { z } from 'zod';
-import { boundedList, durationBetween, Id, intBetween, Key, LIMITS, Name, Text } from '../../core/index.js';
+import { boundedList, durationBetween, Id, intBetween, isObject, Key, LIMITS, Name, Text } from '../../core/index.js';
 import { ThrottleRule } from '../throttle/rule.js';
 import { conditionProblemOf, referencesOfCondition } from './conditions.js';
 import { ApprovalQuestion, JsonSchema, StepPolicy } from './skills.js';
@@ -48,6 +48,15 @@ const Child = z
     if (workflow && context) report('context', 'is only for a blueprint; a workflow takes input');
   });
 
+/** For a union whose last option is an object. An object is told what is wrong with it, and any other value the rule. */
+function describeMismatch(rule: string): z.core.$ZodErrorMap<z.core.$ZodIssueInvalidUnion> {
+  return ({ input, errors }) => {
+    if (!isObject(input)) return rule;
+    const problems = errors.at(-1)?.map(({ path, message }) => `${path.join('.') || 'it'} ${message}`);
+    return `is not valid: ${problems?.join(', and ')}`;
+  };
+}
+
 const StepFields = z.strictObject({
   id: Key.describe('The name by which later steps refer to its output'),
   skill: Key.optional().describe('The skill that the step uses'),
@@ -57,7 +66,9 @@ const StepFields = z.strictObject({
     .describe('Steps that must come first, besides the steps that it refers to'),
   ...StepPolicy.shape,
   approval: z
-    .union([z.boolean(), ApprovalQuestion, Approval], 'must be true, false, a question, or an object with a question')
+    .union([z.boolean(), ApprovalQuestion, Approval], {
+      error: describeMismatch('must be true, false, a question, or an object with a question'),
+    })
     .optional()
     .describe('Wait for a person first: true, a question, or a question with a schema, approvers or a timeout'),
   if: Condition.optional().describe("Skip the step unless this holds, as in ${{ steps.test.status == 'failed' }}"),
@@ -75,7 +86,9 @@ const StepFields = z.strictObject({
     .optional()
     .describe("Wait for a signal, in place of a skill. The signal's value is the output"),
   run: z
-    .union([Id, Child], "must be a blueprint's id, or an object with a blueprint or a workflow")
+    .union([Id, Child], {
+      error: describeMismatch("must be a blueprint's id, or an object with a blueprint or a workflow"),
+    })
     .optional()
     .describe("Run a child, in place of a skill. The child's output is the output"),
 });

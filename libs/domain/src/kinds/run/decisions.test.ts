@@ -298,3 +298,11 @@ it.each([
 ])('replays a stored history: %#', (kind, summary) => {
   expect(kind.summarize(replayStored(kind).states.at(-1))).toMatchObject(summary);
 });
+
+it('replays the stored histories of a cancelled workflow and of its child', () => {
+  const lastOf = (file) => run.summarize(replayStored(run, file).states.at(-1));
+  expect([lastOf('workflow.v1.jsonl'), lastOf('child.v1.jsonl')]).toMatchObject([
+    { workflow: 'order', outcome: 'cancelled', stepsDone: 2, sequence: 4, throttle: { key: 'shop' } },
+    { parent: { run: 'order-1', step: 'ship' }, outcome: 'cancelled' },
+  ]);
+});

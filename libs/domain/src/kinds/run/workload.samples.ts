@@ -1,8 +1,13 @@
+import { actOnWorkflow, checkSettledWorkflow, checkWorkflowEvent } from './workflow/workload.samples.js';
+import { sendNextWorkflowCommand, WORKFLOW } from './workflow/workload.samples.js';
+
 const STEPS = ['fetch', 'build', 'ship'];
 const BLUEPRINT = { id: 'nightly', goal: 'Ship it', steps: STEPS.map((id) => ({ id, skill: id })) };
 const REFLECTION = { by: 'rules', goalMet: true, summary: 'Done', worked: [], failed: [], lessons: [] };
 
-export async function act({ client, random, recentId }) {
+export async function act(user) {
+  const { client, random, recentId } = user;
+  if (random.chance(0.5)) return actOnWorkflow(user);
   const id = recentId('run');
   if (random.chance(0.1)) return client.runs.cancel(id);
   await client.blueprints.publish(BLUEPRINT.id, { definition: BLUEPRINT });
@@ -38,11 +43,12 @@ async function sendNextCommand({ client, random, pause }, run, lease) {
 export const work = {
   isWaiting: ({ state }) => state === 'queued',
   async claim(worker, id, { ttlMs, options }) {
-    const { lease, entity } = await worker.client.runs.claim(id, { worker: worker.name, ttlMs }, options);
+    const input = { worker: worker.name, ttlMs, workflows: [WORKFLOW] };
+    const { lease, entity } = await worker.client.runs.claim(id, input, options);
     async function run(held) {
       let current = entity;
-      while (current.state !== 'ended' && !held.signal.aborted) {
-        const reply = await sendNextCommand(worker, current, lease);
+      while (current.state === 'running' && !held.signal.aborted) {
+        const reply = await (current.workflow ? sendNextWorkflowCommand : sendNextCommand)(worker, current, lease);
         current = reply.entity;
       }
     }
@@ -51,14 +57,18 @@ export const work = {
 };
 
 /** No finished step runs twice. */
-export function checkEvent({ name, data }, earlier) {
+export function checkEvent(recorded, earlier) {
+  if (recorded.state.flow.name) return checkWorkflowEvent(recorded, earlier);
+  const { name, data } = recorded;
   if (name !== 'began' && name !== 'attempted') return undefined;
   const isFinished = earlier.some((event) => event.name === 'attempted' && event.data.index === data.index);
   return isFinished ? `runs the finished step ${data.step} again` : undefined;
 }
 
-export function checkSettled({ id, state, outcome, blueprint }, _, history) {
+export function checkSettled(run, events, history) {
+  const { id, state, outcome, blueprint } = run;
   if (state !== 'ended') return `is still ${state}`;
+  if (!blueprint) return checkSettledWorkflow(run, events, history);
   const uses = history.eventsOf('blueprint', blueprint.id).filter(({ data }) => data.provenance?.run === id);
   const isCountedOnce = outcome === 'succeeded' ? uses.length === 1 : uses.length <= 1;
   return isCountedOnce ? undefined : `is in its blueprint's record ${uses.length} times`;
