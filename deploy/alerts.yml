@@ -163,6 +163,13 @@ groups:
         annotations:
           summary: '{{ $value }} items of {{ $labels.board }} are parked. Mend and unpark them, or remove them.'
 
+      - alert: WakelineRunsWithoutWorker
+        expr: max(wakeline_runs_declined) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $value }} runs wait for a worker that can run them. `wakeline run list --state queued` shows them.'
+
       - alert: WakelineScheduleFiringsLost
         expr: max by (schedule) (increase(wakeline_schedule_firings_total{outcome=~"missed|failed"}[1h])) > 0
         labels: { severity: warning }

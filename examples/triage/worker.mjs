@@ -1,4 +1,4 @@
-// Runs the triage on a made-up help desk. docs/guides/write-a-workflow.md shows how to start and steer it.
+// Runs the triage on a made-up help desk. Start a run with `wakeline run start triage-1 --workflow triage`.
 import { Worker } from 'wakeline/worker';
 import { triageWorkflows } from './workflows.mjs';
 

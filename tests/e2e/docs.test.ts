@@ -56,12 +56,13 @@ it('names only commands and flags that there are', () => {
 it.each([
   ['README.md', 'steps:', readBlueprint],
   ['docs/reference/blueprints.md', 'skills:', readBlueprint],
+  ['docs/reference/blueprints.md', 'onFailure:\n', readBlueprint],
   ['docs/guides/merge-bundles.md', 'boards:', (path) => readYaml(BoardsFile, path)],
   ['docs/guides/give-tools.md', 'mcp:', (path) => readYaml(ToolsFile, path)],
 ])('has a file in %s that can be read', async (page, part, load) => {
   const path = join(tempDir(), 'example.yaml');
   writeFileSync(path, block(page, 'yaml', part));
-  expect(await load(path)).toHaveProperty(part.slice(0, -1));
+  expect(await load(path)).toHaveProperty(part.split(':')[0]);
 });
 
 describe('with Wakeline running', () => {
@@ -179,6 +180,22 @@ describe('with Wakeline running', () => {
     await until(() => dev.api.create(crypto.randomUUID()).then(() => shown.test(child.stdout) || child.stderr));
     expect([child.stdout, child.stderr]).toEqual([expect.stringMatching(shown), '']);
     await child.kill('SIGKILL');
+  });
+
+  it('runs, steers and tests the workflows of their guide', async () => {
+    const page = 'docs/guides/write-a-workflow.md';
+    examples.js(page, 'new Worker');
+    // A machine with only Node may lack curl.
+    const start = { 'curl ': 'true ' };
+    expect((await examples.sh(page, 'run start refund-7', cwd, start).result()).code).toBe(0);
+    await dev.api.send('POST', '/v1/runs/refund-7/signals/returned', '{"parcel": "P1"}');
+    await until(async () => (await client.runs.get('refund-7')).question);
+    expect((await examples.sh(page, 'run approve', cwd).result()).stdout).toContain('look-up');
+    const output = await until(async () => (await client.runs.get('refund-7')).output);
+    expect(output).toBe('700 cents by credit, for the parcel P1');
+
+    expect((await examples.sh(page, '--throttle', cwd).result()).code).toBe(0);
+    expect(await examples.js(page, 'WorkflowTest.start').result()).toMatchObject({ code: 0, stderr: '' });
   });
 
   it('streams a reply', async () => {

@@ -62,6 +62,7 @@ const SERIES = [
   ['wakeline_schedule_firings_total{schedule="nightly",outcome="started"}', rising(1), 7],
   ['wakeline_schedule_firings_total{schedule="nightly",outcome="skipped"}', rising(1), rising(1)],
   ['wakeline_schedule_firings_total{schedule="nightly",outcome="missed"}', 7, rising(1)],
+  ['wakeline_runs_declined', 0, 2],
   ['wakeline_schedule_overdue_seconds{schedule="nightly"}', 1, 700],
   ...OTHER_VIEWS.map((view) => [`wakeline_${view}_view_writer`, 1, 1]),
   ['wakeline_audit_view_writer', 1, 0],

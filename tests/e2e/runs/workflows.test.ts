@@ -113,6 +113,9 @@ it('says so if no worker has its workflow, and runs once a worker has', async ()
   const id = await start('late', pool, { input: 20 });
   await shows(id, ({ declinedBy }) => declinedBy);
   expect((await cli('why', 'run', id)).stdout).toContain('lacks its workflow');
+  expect((await dev.api.get('/metrics')).body).toMatch(
+    /^wakeline_runs\{state="queued"} 1$.*^wakeline_runs_declined 1$/ms,
+  );
   host({ pool, workflows: [workflow('late', async (_, input) => input + 1)] });
   expect(await reaches(id, 'ended')).toMatchObject({ output: 21, declinedBy: null });
 });

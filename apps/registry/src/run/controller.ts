@@ -2,7 +2,8 @@ import { Controller, Inject } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
 import { querySubject, run, type RunCollection } from '@wakeline/domain';
 import { summarizerOf, readPageByTime, toHashedKey, readCollectionPage, type ViewRunner } from '@wakeline/projection';
-import { OnQuery, type RequestFor } from '@wakeline/service';
+import { Host, OnQuery, type RequestFor } from '@wakeline/service';
+import { registerRunMetrics } from './metrics.js';
 import { runProjection, type RunTables } from './projection.js';
 
 type Queries = typeof run.queries;
@@ -25,7 +26,12 @@ const FILTERS = [
 /** Answers the queries on the view of runs: the list, and each run's log, planning decisions, trace and model calls. */
 @Controller()
 export class RunsController {
-  constructor(@Inject(runProjection.name) private readonly view: ViewRunner<RunTables>) {}
+  constructor(
+    @Inject(Host) host: Host,
+    @Inject(runProjection.name) private readonly view: ViewRunner<RunTables>,
+  ) {
+    registerRunMetrics(host, view);
+  }
 
   @OnQuery(run.name, 'list')
   list({ input }: RequestFor<Queries['list']>): Promise<object> {

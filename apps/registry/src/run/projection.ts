@@ -16,6 +16,7 @@ interface Columns extends Record<'agent' | 'pool' | 'rc' | 'phase' | 'state', st
   schedule: string | null;
   outcome: string | null;
   complete: boolean;
+  declined: boolean;
   started_ms: number;
 }
 
@@ -29,7 +30,7 @@ const runRows = entityProjection<RunRecord, Columns>({
   version: 2,
   columns: `agent text not null, blueprint text, pool text not null, rc text not null, phase text not null,
     state text not null, outcome text, complete boolean not null, started_ms bigint not null, schedule text,
-    workflow text, parent text`,
+    workflow text, parent text, declined boolean not null`,
   columnsOf: (record) => ({
     agent: record.agent,
     blueprint: record.blueprint?.id ?? null,
@@ -43,6 +44,7 @@ const runRows = entityProjection<RunRecord, Columns>({
     state: runStateOf(record),
     outcome: record.outcome,
     complete: record.complete,
+    declined: record.flow.declinedBy !== null,
     started_ms: Date.parse(record.startedAt),
   }),
   indexes: [
