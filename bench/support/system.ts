@@ -25,7 +25,9 @@ export interface System {
   /** The states that the agent has entered since it was created. */
   history(id: string): Promise<string[]>;
   /** Runs five steps that count up from 0. Resolves with the last step's output, once the run has ended. */
-  run(id: string): Promise<number>;
+  run: (id: string) => Promise<number>;
+  /** The same steps as a blueprint, with all its phases. Only Wakeline has this. */
+  runBlueprint?: (id: string) => Promise<number>;
 }
 
 export interface Measurement {
@@ -74,9 +76,9 @@ export class Fleet {
   }
 }
 
-export function measureRuns(system: System, clientCount: number): Promise<Measurement> {
+export function measureRuns(run: System['run'], idPrefix: string, clientCount: number): Promise<Measurement> {
   return measureClosedLoop(clientCount, async (client, requestNumber) => {
-    assert.equal(await system.run(`run-${client}-${requestNumber}`), STEPS_PER_RUN);
+    assert.equal(await run(`${idPrefix}-${client}-${requestNumber}`), STEPS_PER_RUN);
   });
 }
 

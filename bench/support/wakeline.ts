@@ -4,7 +4,7 @@ import { connect, headers } from '@nats-io/transport-node';
 import type { HistoryItem, Page } from '@wakeline/domain';
 import { Client } from '@wakeline/sdk';
 import { Pool } from 'undici';
-import { Worker } from '../../apps/worker/src/package.js';
+import { Worker, workflow } from '../../apps/worker/src/package.js';
 import { defer } from '../../tests/support/scope.js';
 import type { SecuredDevServer } from './servers.js';
 import { STEPS_PER_RUN, type System } from './system.js';
@@ -18,6 +18,9 @@ export interface WakelineSystem extends System {
   /** For each agent, the last position that was acknowledged. */
   positions: Map<string, number>;
 }
+
+type RunSource = { workflow: string } | { blueprint: string };
+type RunToEnd = (id: string, source: RunSource) => Promise<number>;
 
 /** A reply has a `position`, and an error has a `code`. */
 type SendCommand = (id: string, verb: string, input: object) => Promise<{ position?: number; code?: string }>;
@@ -52,7 +55,13 @@ export async function connectOverNats(dev: SecuredDevServer): Promise<WakelineSy
 
 function createSystem(dev: SecuredDevServer, sendCommand: SendCommand): WakelineSystem {
   const positions = new Map<string, number>();
-  let runner: Promise<System['run']> | undefined;
+  let runner: Promise<RunToEnd> | undefined;
+
+  async function runToEnd(id: string, source: RunSource): Promise<number> {
+    runner ??= startRunner(dev);
+    const run = await runner;
+    return run(id, source);
+  }
 
   async function transition(id: string, input: object): Promise<boolean> {
     const { position, code } = await sendCommand(id, 'transition', input);
@@ -72,11 +81,8 @@ function createSystem(dev: SecuredDevServer, sendCommand: SendCommand): Wakeline
       await transition(id, { to: 'starting' });
     },
     history: (id) => readStates(dev.admin, id, positions.get(id)),
-    async run(id) {
-      runner ??= startRunner(dev);
-      const run = await runner;
-      return run(id);
-    },
+    run: (id) => runToEnd(id, { workflow: 'count' }),
+    runBlueprint: (id) => runToEnd(id, { blueprint: 'count' }),
   };
 }
 
@@ -94,34 +100,36 @@ async function readStates(admin: Client, id: string, minPosition: number | undef
 /**
  * Returns a function that starts a run, and resolves when the run's last event is in the log. A failed run gives NaN.
  */
-async function startRunner(dev: SecuredDevServer): Promise<System['run']> {
+async function startRunner(dev: SecuredDevServer): Promise<RunToEnd> {
   await startCountingWorker(dev);
 
-  const runsBySource = new Map<string, { lastOutput: number; resolve: (output: number) => void }>();
+  const resolversBySource = new Map<string, (output: number) => void>();
   const nats = await connect({ servers: dev.natsUrl });
   defer(() => nats.close());
   nats.subscribe('wakeline.v1.event.run.*', {
     callback(_, message) {
       const { source, type, data } = message.json<HistoryItem['event']>();
-      const run = runsBySource.get(source);
-      if (!run) return;
-      if (type.includes('.attempted.')) run.lastOutput = Number(data.output);
-      if (type.includes('.terminated.')) {
-        runsBySource.delete(source);
-        run.resolve(data.outcome === 'succeeded' ? run.lastOutput : NaN);
-      }
+      if (!type.includes('.terminated.')) return;
+      resolversBySource.get(source)?.(Number(data.output));
+      resolversBySource.delete(source);
     },
   });
 
   const client = new Client({ url: dev.url, token: dev.token });
-  return (id) =>
+  return (id, source) =>
     new Promise((resolve, reject) => {
-      runsBySource.set(`/runs/${id}`, { lastOutput: 0, resolve });
-      client.runs.start(id, { blueprint: 'count', pool: WORKER_POOL }).catch(reject);
+      resolversBySource.set(`/runs/${id}`, resolve);
+      client.runs.start(id, { ...source, pool: WORKER_POOL }).catch(reject);
     });
 }
 
-/** Starts a worker in the benchmark's own process, and publishes the blueprint `count` for it. */
+const countWorkflow = workflow('count', async (run) => {
+  let count = 0;
+  for (let index = 0; index < STEPS_PER_RUN; index++) count = await run.step(`s${index}`, () => count + 1);
+  return count;
+});
+
+/** Starts a worker in the benchmark's own process, with the workflow `count`, and publishes a blueprint like it. */
 async function startCountingWorker({ admin, natsUrl }: SecuredDevServer): Promise<void> {
   const { token } = await admin.tokens.create(WORKER_POOL, { role: 'worker' });
   const worker = new Worker({
@@ -130,6 +138,7 @@ async function startCountingWorker({ admin, natsUrl }: SecuredDevServer): Promis
     pool: WORKER_POOL,
     maxRuns: 256,
     logger: { info: () => undefined, warn: console.error, error: console.error },
+    workflows: [countWorkflow],
     skills: { add: (count: number) => count + 1 },
   });
   defer(() => worker.stop());

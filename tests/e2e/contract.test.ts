@@ -211,6 +211,7 @@ it('describes every route in OpenAPI, and every route that it describes answers'
   const routes = [...samples, ...OTHER_SAMPLES].flatMap(({ plural, access }) =>
     Object.keys(access).map((verb) => routeOf(plural, verb)),
   );
+  routes.push('/v1/runs/{id}/signals/{name}');
   expect(Object.keys(document.paths).sort()).toEqual(routes.sort());
 
   await (await api.grant('denied', { role: 'viewer' })).command('described', 'stop');
@@ -221,6 +222,11 @@ it('describes every route in OpenAPI, and every route that it describes answers'
     await until(() => api.read(`/v1/${plural}/described`));
     await until(() => api.read(`/v1/${plural}/described/events`));
   }
+  // A throttle exists once it has admitted a run.
+  const throttled = { workflow: 'w', pool: 'none', throttle: { key: 'described', concurrency: 1 } };
+  await api.send('POST', '/v1/runs/throttled/start', JSON.stringify(throttled));
+  await api.send('POST', '/v1/runs/throttled/claim', JSON.stringify({ worker: 'w', pool: 'none', workflows: ['w'] }));
+  await until(() => api.read('/v1/throttles/described/events'));
   // The system's commands need a log that is restored or damaged.
   const paths = Object.entries(document.paths).filter(([path]) => !path.startsWith('/v1/systems'));
   // After its delete, a conversation's other routes answer 404 too.

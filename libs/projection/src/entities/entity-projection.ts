@@ -60,7 +60,8 @@ export function entityProjection<State, Columns extends object>(
       'create table tags (tag text collate "C", id text collate "C", primary key (id, tag))',
     ],
     indexes: [
-      'create index on entities (id) where lease is not null or due_ms is not null',
+      'create index on entities (id) where lease is not null',
+      'create index on entities (due_ms) where due_ms is not null',
       'create index on tags (tag, id)',
       ...view.indexes,
       'analyze entities, tags',

@@ -1,6 +1,6 @@
 import { isDeleted, LIMITS, notFoundError, type Kind, type Page, type SweeperWatch } from '@wakeline/domain';
 import { logSubject } from '@wakeline/log';
-import type { Kysely } from 'kysely';
+import { sql, type Kysely } from 'kysely';
 import { ViewRunner } from '../runner/view-runner.js';
 import type { HeadRow } from '../schema/heads-table.js';
 import type { EntityTables } from './entity-projection.js';
@@ -87,18 +87,15 @@ async function readWatched(
   tables: CommonTables,
   { nowMs, after, leases }: WatchedQuery,
 ): Promise<WatchedPage['items']> {
-  const rows = await tables
-    .selectFrom('entities')
-    .select(['id', 'due_ms', 'lease'])
-    .where((where) => {
-      const isDue = where('due_ms', '<=', nowMs);
-      const hasLease = where('lease', 'is not', null);
-      return where.or(leases ? [isDue, hasLease] : [isDue]);
-    })
-    .where('id', '>', after)
-    .orderBy('id')
-    .limit(LIMITS.pageItems)
-    .execute();
+  const candidates = tables.selectFrom('entities').select(['id', 'due_ms', 'lease']).where('id', '>', after);
+  // Many entities may have a deadline far ahead, and a sweep must not read those. The lower bound and `offset 0` make
+  // Postgres use the index of deadlines, even on a table that it has no statistics for.
+  const due = candidates.where('due_ms', '>=', 0).where('due_ms', '<=', nowMs).offset(sql.lit(0));
+  const leased = candidates.where('lease', 'is not', null).orderBy('id').limit(LIMITS.pageItems);
+
+  let query = tables.selectFrom(due.as('due')).selectAll();
+  if (leases) query = query.union(tables.selectFrom(leased.as('leased')).selectAll());
+  const rows = await query.orderBy('id').limit(LIMITS.pageItems).execute();
   return rows.map(({ id, due_ms, lease }) => ({
     id,
     dueMs: due_ms,
@@ -111,6 +108,7 @@ async function hasAnyDeadline(tables: CommonTables): Promise<boolean> {
     .selectFrom('entities')
     .select('id')
     .where('due_ms', 'is not', null)
+    .orderBy('due_ms')
     .limit(1)
     .executeTakeFirst();
   return row !== undefined;
