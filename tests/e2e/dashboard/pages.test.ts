@@ -154,9 +154,10 @@ it("shows a run's errors at their steps, approves, runs again from a step, cance
   await tab.button('Run again from build').click();
   await tab.sees(/fetch reused.*build succeeded/, tab.card('Steps'));
   await tab.sees('terminatedsucceeded');
+  await tab.sees('built', tab.card('Output'));
   expect(calls).toEqual(['fetch']);
   await tab.button('Run again').click();
-  await tab.sees('waits for a person: May it fetch?');
+  await tab.sees(/waits for a person: May it fetch\?Asked (just now|.* ago)/);
   await tab.button('Cancel the run').click();
   await tab.confirm();
   await tab.sees('terminatedcancelled');

@@ -70,6 +70,17 @@ it('runs again with a blueprint that was fixed', async () => {
   expect(await shownRun(tab)).toMatchObject({ goal: 'The new goal', blueprint: { version: 2 } });
 });
 
+it('keeps the throttle of a run that succeeded when it runs again', async () => {
+  const { pool } = await host({ skills: { go: () => 1 } });
+  const throttle = { key: 'crm', concurrency: 1 };
+  await publish('throttled', [{ id: 'go', skill: 'go' }]);
+  await runs.start('limited', { blueprint: 'throttled', pool, throttle });
+  const tab = await Visit.begin(dev.url, 'runs/limited');
+  await tab.button('Run again').click();
+  await tab.sees('throttled-', tab.page.getByRole('heading', { level: 1 }));
+  await tab.sees('Throttlecrm: 1 at once', tab.card('About'));
+});
+
 it('starts a run, says that its pool has no worker, and runs it again in the right one', async () => {
   const { pool } = await host({ skills: { go: () => 1 } });
   await publish('plain', [{ id: 'go', skill: 'go' }]);

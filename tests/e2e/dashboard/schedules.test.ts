@@ -201,20 +201,20 @@ it('creates a schedule from a draft, says what is wrong with it, and replaces no
   const tab = await visit('schedules');
   await link(tab, 'New schedule').click();
   await tab.field('Schedule id').fill('taken');
-  await tab.page.getByLabel('Blueprint').selectOption('other');
+  await tab.page.getByRole('combobox', { name: 'Blueprint', exact: true }).selectOption('other');
   await tab.page.getByLabel('Cron').fill('at two');
   await tab.field('Time zone').fill('Europe/Oslo');
   await context(tab).fill('{"python": 3.10}');
   await tab.page.reload();
+  await tab.button('Create').click();
+  await tab.sees('must have the five fields', toasts(tab));
+  await tab.page.getByLabel('Cron').fill('0 2 1 1 *');
   await tab.button('Create').click();
   await tab.sees('There already is a schedule taken', toasts(tab));
   expect(await schedules.get('taken')).toMatchObject({ revision: 1 });
   await tab.isSound();
 
   await tab.field('Schedule id').fill('fresh');
-  await tab.button('Create').click();
-  await tab.sees('must have the five fields', toasts(tab));
-  await tab.page.getByLabel('Cron').fill('0 2 1 1 *');
   await tab.page.getByLabel('Catch up').fill('60');
   await tab.button('Create').click();
   await tab.sees('The time to catch up needs a unit', toasts(tab));
@@ -228,7 +228,7 @@ it('creates a schedule from a draft, says what is wrong with it, and replaces no
     context: { python: 3.1 },
     asTyped: { context: { python: '3.10' } },
   });
-  tab.excuse(/status of 4(00|04|22).*schedules\/fresh/);
+  tab.excuse(/status of 4(00|09|22).*schedules\/taken/);
 });
 
 it("keeps the settings that the form doesn't show, and the context's spellings, through an edit", async () => {
@@ -269,4 +269,39 @@ it('keeps what someone else changes during an edit, and asks if both changed one
   await save(tab);
   await tab.sees('Every 100d');
   expect(await schedules.get('shared')).toMatchObject({ overlap: 'queue', start: { goal: 'Theirs' } });
+});
+
+it('saves nothing over a change that arrives while the save is on its way', async () => {
+  await setYearly('raced');
+  const tab = await visit('schedules/raced?view=edit');
+  await tab.field('Interval').fill('100d');
+  await tab.page.route(/\/v1\/schedules\/raced/, async (route) => {
+    if (route.request().method() !== 'GET') await setYearly('raced', { overlap: 'queue' });
+    await route.continue();
+  });
+  await tab.button('Save').click();
+  await tab.sees('Somebody else has set or deleted raced', toasts(tab));
+  expect(await schedules.get('raced')).toMatchObject({ overlap: 'queue', revision: 2 });
+  tab.excuse(/status of 409/);
+});
+
+it('changes a schedule to a workflow and back, and keeps its throttle', async () => {
+  const kept = { pool: 'nobody', throttle: { key: 'crm', rate: 5, per: '1m' } };
+  await setYearly('switched', { start: { ...start, ...kept, version: 1, context: { a: 1 }, persistent: true } });
+  const tab = await visit('schedules/switched?view=edit');
+  await tab.page.getByLabel('What to run').selectOption('workflow');
+  await tab.field("Workflow's name").fill('triage');
+  await tab.page.getByLabel('Input').fill('[1, 2]');
+  await tab.isSound();
+  await save(tab);
+  await tab.sees(/WorkflowtriageInput\[1,2\].*Throttlecrm: 5 per 1m/, tab.card('Settings'));
+  expect((await schedules.get('switched')).start).toEqual({ ...kept, workflow: 'triage', input: [1, 2] });
+
+  await link(tab, 'Edit').click();
+  expect(await tab.page.getByLabel('Input').inputValue()).toBe('[1,2]');
+  await tab.page.getByLabel('What to run').selectOption('blueprint');
+  await tab.page.getByRole('combobox', { name: 'Blueprint', exact: true }).selectOption('other');
+  await save(tab);
+  await tab.sees('other, current version', tab.card('Settings'));
+  expect((await schedules.get('switched')).start).toEqual({ ...kept, blueprint: 'other' });
 });

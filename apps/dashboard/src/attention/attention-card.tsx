@@ -16,10 +16,10 @@ import type { Concern } from './concern.js';
 import {
   readBoardConcerns,
   readConversationConcerns,
-  readRunConcerns,
   readScheduleConcerns,
   readViewConcerns,
 } from './read-concerns.js';
+import { readRunConcerns, RUN_CONCERN_EVENTS } from './run-concerns.js';
 
 const VIEWS_POLL_MS = 5000;
 /** Work that no worker has taken for this long counts as stuck. */
@@ -71,7 +71,11 @@ function useConcerns(agents: AgentSummary[], isOnline: boolean): { concerns: Con
   const spanStartMs = useSpanStartMs(shownTimeMs);
 
   const views = useLiveQuery({ pollMs: VIEWS_POLL_MS }, [], isPast || !mayReadViews ? readNothing : readViewConcerns);
-  const runs = useLiveQuery({ kind: 'run' }, [], isPast ? readNothing : readRunConcerns);
+  const runs = useLiveQuery(
+    { kind: 'run', eventTypes: RUN_CONCERN_EVENTS },
+    [],
+    isPast ? readNothing : readRunConcerns,
+  );
   const conversations = useLiveQuery({ kind: 'conversation' }, [], isPast ? readNothing : readConversationConcerns);
   const boards = useLiveQuery({ kind: 'board' }, [], isPast ? readNothing : readBoardConcerns);
   const schedules = useLiveQuery({ kind: 'schedule' }, [], isPast ? readNothing : readScheduleConcerns);

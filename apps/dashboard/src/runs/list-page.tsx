@@ -1,20 +1,14 @@
 import type { ReactNode } from 'react';
 import type { RunSummary } from 'wakeline/browser';
 import { useEntityList, type PartialList } from '../api/use-entity-list.js';
-import { useShownTimeMs } from '../routing/moment.js';
 import { hrefTo } from '../routing/navigation.js';
 import { useRoute } from '../routing/route.js';
 import { EmptyState } from '../ui/empty-state.js';
 import { SelectFilter, TextFilter } from '../ui/filters.js';
-import { formatDuration } from '../ui/format.js';
 import { IfPermitted } from '../ui/if-permitted.js';
 import { PageHead } from '../ui/page-head.js';
-import { ShowMoreEntities } from '../ui/paging.js';
-import { Table } from '../ui/table.js';
-import { oneLineSummaryOf, Prose } from '../ui/text.js';
-import { TimeAgo } from '../ui/time-ago.js';
 import { WhenLoaded } from '../ui/when-loaded.js';
-import { RunBadge } from './run-badge.js';
+import { RunTable } from './run-table.js';
 import { RunTabs } from './tabs.js';
 
 const OPEN_STATES = ['queued', 'running', 'waiting'];
@@ -26,12 +20,12 @@ const OUTCOMES = ['succeeded', 'failed', 'cancelled'];
  */
 export function RunListPage(): ReactNode {
   // `rcId` names the release or change that a run is part of.
-  const { state, agent, blueprint, pool, rcId, at } = useRoute().params;
+  const { state, agent, blueprint, workflow, pool, rcId, at } = useRoute().params;
   // The server filters by a run's present state, which says nothing of its past state.
   // So in the past only the table filters.
   const stateFilter = at ? {} : queryFilterOf(state);
-  const query = useEntityList<RunSummary>('run', { agent, blueprint, pool, rcId, ...stateFilter });
-  const isFiltered = Boolean(state ?? agent ?? blueprint ?? pool ?? rcId);
+  const query = useEntityList<RunSummary>('run', { agent, blueprint, workflow, pool, rcId, ...stateFilter });
+  const isFiltered = Boolean(state ?? agent ?? blueprint ?? workflow ?? pool ?? rcId);
 
   return (
     <>
@@ -46,12 +40,13 @@ export function RunListPage(): ReactNode {
         <SelectFilter param="state" label="State" options={[...OPEN_STATES, ...OUTCOMES]} />
         <TextFilter param="agent" label="Agent id" />
         <TextFilter param="blueprint" label="Blueprint id" />
+        <TextFilter param="workflow" label="Workflow" />
         <TextFilter param="pool" label="Pool" />
         <TextFilter param="rcId" label="Release" />
       </div>
       <div className="card">
         <WhenLoaded query={query}>
-          {(list) => <RunTable list={list} state={state} isFiltered={isFiltered} />}
+          {(list) => <FilteredRuns list={list} state={state} isFiltered={isFiltered} />}
         </WhenLoaded>
       </div>
     </>
@@ -63,15 +58,14 @@ function queryFilterOf(stateOrOutcome: string | undefined): object {
   return OUTCOMES.includes(stateOrOutcome) ? { outcome: stateOrOutcome } : { state: stateOrOutcome };
 }
 
-interface RunTableProps {
+interface FilteredRunsProps {
   list: PartialList<RunSummary>;
   /** Only runs with this state or outcome are shown. */
   state: string | undefined;
   isFiltered: boolean;
 }
 
-function RunTable({ list: { items, hasMore }, state, isFiltered }: RunTableProps): ReactNode {
-  const shownTimeMs = useShownTimeMs();
+function FilteredRuns({ list: { items, hasMore }, state, isFiltered }: FilteredRunsProps): ReactNode {
   if (items.length === 0 && !isFiltered) {
     return (
       <EmptyState cliCommand="wakeline run FILE.yaml">There are no runs yet. Start one from a blueprint:</EmptyState>
@@ -80,38 +74,5 @@ function RunTable({ list: { items, hasMore }, state, isFiltered }: RunTableProps
 
   const runs = state ? items.filter((run) => state === (run.outcome ?? run.state)) : items;
   if (runs.length === 0 && !hasMore) return <EmptyState>No run matches. An id must be given whole.</EmptyState>;
-  return (
-    <>
-      <Table label="Runs" columns={['Run', 'State', 'Steps', 'Agent', 'Started', 'Took']}>
-        {runs.map((run) => (
-          <RunRow key={run.id} run={run} nowMs={shownTimeMs} />
-        ))}
-      </Table>
-      {hasMore && <ShowMoreEntities />}
-    </>
-  );
-}
-
-function RunRow({ run, nowMs }: { run: RunSummary; nowMs: number }): ReactNode {
-  const { id, goal, error, question, stepsDone, stepCount, agent, startedAt, endedAt } = run;
-  const endMs = endedAt ? Date.parse(endedAt) : nowMs;
-  return (
-    <tr>
-      <td className="wide">
-        <a href={hrefTo(`runs/${id}`)}>{id}</a>
-        <div className="detail">
-          <Prose>{oneLineSummaryOf(error?.message ?? question?.message ?? goal)}</Prose>
-        </div>
-      </td>
-      <td>
-        <RunBadge run={run} />
-      </td>
-      <td className="numeric">{stepCount === null ? run.phase : `${stepsDone} of ${stepCount}`}</td>
-      <td>{agent}</td>
-      <td className="numeric">
-        <TimeAgo time={startedAt} />
-      </td>
-      <td className="numeric">{formatDuration(endMs - Date.parse(startedAt))}</td>
-    </tr>
-  );
+  return <RunTable label="Runs" runs={runs} hasMore={hasMore} />;
 }

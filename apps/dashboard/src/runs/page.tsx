@@ -14,24 +14,25 @@ import { IfPermitted } from '../ui/if-permitted.js';
 import { PageHead } from '../ui/page-head.js';
 import { PropertyList } from '../ui/property-list.js';
 import { CodeBlock, ErrorText } from '../ui/text.js';
+import { TimeAgo } from '../ui/time-ago.js';
 import { WhenLoaded } from '../ui/when-loaded.js';
 import { ApprovalButtons } from './approval-buttons.js';
+import { ChildrenCard } from './children-card.js';
+import { describeThrottle } from './describe-throttle.js';
 import { MemoriesCard, PlanCard, ReflectionCard, UsageCard } from './detail-cards.js';
 import { PhaseProgress } from './phase-progress.js';
 import { QueuedReason } from './queued-reason.js';
 import { canRunAgain, RunAgainButton } from './run-again.js';
 import { RunBadge } from './run-badge.js';
+import { SignalCard } from './signal-card.js';
 import { StepWaterfall } from './step-waterfall.js';
-import { contextJsonOf, useRun, type LoadedRun } from './use-run.js';
+import { contextJsonOf, inputJsonOf, plainQuestionOf, useRun, type LoadedRun } from './use-run.js';
+import { WaitsCard } from './waits-card.js';
 
-const DOWNLOADABLE_FILES = [
-  'agent_run_log.yaml',
-  'execution_trace.yaml',
-  'reflection_summary.yaml',
-  'long_term_memory.json',
-] as const;
+const WORKFLOW_FILES = ['agent_run_log.yaml', 'execution_trace.yaml'] as const;
+const BLUEPRINT_FILES = [...WORKFLOW_FILES, 'reflection_summary.yaml', 'long_term_memory.json'] as const;
 
-/** One run's page: its phases, its steps and its results, with buttons to approve it, cancel it or run it again. */
+/** One run's page: what it waits for, its steps and its results, with buttons to approve it, cancel it or run it again. */
 export function RunPage({ id }: { id: string }): ReactNode {
   const query = useRun(id);
   const record = query.data;
@@ -46,14 +47,26 @@ export function RunPage({ id }: { id: string }): ReactNode {
             </a>
           </IfPermitted>
         )}
-        {record?.run.outcome === null && <CancelButton id={id} />}
+        {record?.run.outcome === null && <CancelButton run={record.run} />}
       </PageHead>
       <WhenLoaded query={query}>{(loadedRecord) => <RunDetails record={loadedRecord} />}</WhenLoaded>
     </>
   );
 }
 
-function CancelButton({ id }: { id: string }): ReactNode {
+function CancelButton({ run: { id, unwinding } }: { run: RunSummary }): ReactNode {
+  if (unwinding) {
+    return (
+      <CommandButton
+        requires="run.cancel"
+        confirmText={`End ${id} at once? Steps that have not been undone yet stay as they are.`}
+        noteLabel="Reason"
+        onPress={(reason) => client.runs.cancel(id, { reason, force: true })}
+      >
+        Cancel by force
+      </CommandButton>
+    );
+  }
   return (
     <CommandButton
       requires="run.cancel"
@@ -67,20 +80,24 @@ function CancelButton({ id }: { id: string }): ReactNode {
 }
 
 function RunDetails({ record }: { record: LoadedRun }): ReactNode {
-  const { run } = record;
+  const { run, waits } = record;
   return (
     <>
       <p className="lead">{run.goal}</p>
-      <RunCallouts run={run} />
-      <PhaseProgress record={record} />
+      <RunCallouts record={record} />
+      <WaitsCard record={record} />
+      {run.blueprint && <PhaseProgress record={record} />}
       <Card title="Steps">
         <StepWaterfall record={record} />
       </Card>
+      {waits.some(({ kind }) => kind === 'child') && <ChildrenCard runId={run.id} />}
       <div className="columns">
         <div>
+          <OutputCard run={run} />
+          <SignalCard record={record} />
           <ReflectionCard record={record} />
           <PlanCard record={record} />
-          <MemoriesCard record={record} />
+          {run.blueprint && <MemoriesCard record={record} />}
           <UsageCard record={record} />
         </div>
         <div>
@@ -92,14 +109,29 @@ function RunDetails({ record }: { record: LoadedRun }): ReactNode {
   );
 }
 
-/** Says why the run is not progressing: it waits for a person, has failed, or is queued. */
-function RunCallouts({ run }: { run: RunSummary }): ReactNode {
-  const { question, error, state } = run;
+function OutputCard({ run: { output } }: { run: RunSummary }): ReactNode {
+  if (output === null || output === undefined) return null;
+  return (
+    <Card title="Output">
+      <CodeBlock>{typeof output === 'string' ? output : JSON.stringify(output, null, 2)}</CodeBlock>
+    </Card>
+  );
+}
+
+/** Says why the run is not progressing: it waits for a person, has failed, is unwinding, or is queued. */
+function RunCallouts({ record }: { record: LoadedRun }): ReactNode {
+  const { run } = record;
+  const { error, state, unwinding, declinedBy, updatedAt } = run;
+  const question = plainQuestionOf(record);
+  const askedAt = record.history.findLast(({ event }) => event.type === 'wakeline.run.asked.v1')?.event.time;
   return (
     <>
       {question && (
         <Callout tone="attention">
           <strong>{question.step}</strong> waits for a person: <ErrorText>{question.message}</ErrorText>
+          <div className="detail">
+            Asked <TimeAgo time={askedAt ?? updatedAt} />
+          </div>
           <div className="actions">
             <ApprovalButtons run={run} hasNoteButton />
           </div>
@@ -114,8 +146,13 @@ function RunCallouts({ run }: { run: RunSummary }): ReactNode {
           <ErrorText>{error.message}</ErrorText>
         </Callout>
       )}
-      {state === 'queued' && (
+      {unwinding && (
         <Callout tone="pending">
+          It will end as {unwinding}, once its children are cancelled and its steps are undone.
+        </Callout>
+      )}
+      {state === 'queued' && (
+        <Callout tone={declinedBy ? 'attention' : 'pending'}>
           <QueuedReason run={run} />
         </Callout>
       )}
@@ -125,18 +162,27 @@ function RunCallouts({ run }: { run: RunSummary }): ReactNode {
 
 function AboutCard({ record }: { record: LoadedRun }): ReactNode {
   const { id, agent, blueprint, pool, worker, from, rcId, startedAt, startedBy, outcome } = record.run;
-  const { schedule, scheduledAt } = record.run;
+  const { schedule, scheduledAt, workflow, parent, throttle } = record.run;
   const isPast = useIsPast();
   const contextJson = contextJsonOf(record);
+  const inputJson = inputJsonOf(record);
   const needsCliToRunAgain = outcome !== null && !canRunAgain(record);
 
   const properties = {
     Agent: <a href={hrefTo(`agents/${agent}`)}>{agent}</a>,
-    Blueprint: (
+    Blueprint: blueprint && (
       <a href={hrefTo('runs', { blueprint: blueprint.id })}>{`${blueprint.id}, version ${blueprint.version}`}</a>
     ),
+    Workflow: workflow && <a href={hrefTo('runs', { workflow })}>{workflow}</a>,
+    Parent: parent && (
+      <>
+        <a href={hrefTo(`runs/${parent.run}`)}>{parent.run}</a>, at {parent.step}
+      </>
+    ),
+    Input: inputJson && <CodeBlock>{inputJson}</CodeBlock>,
     Context: contextJson !== '{}' && <CodeBlock>{contextJson}</CodeBlock>,
     Pool: pool,
+    Throttle: throttle && describeThrottle(throttle),
     Worker: worker,
     'Rerun of': from && <a href={hrefTo(`runs/${from.run}`)}>{from.run}</a>,
     'To run again': needsCliToRunAgain && <code>wakeline run FILE{outcome !== 'succeeded' && ` --from ${id}`}</code>,
@@ -145,7 +191,7 @@ function AboutCard({ record }: { record: LoadedRun }): ReactNode {
     Schedule: schedule && <a href={hrefTo(`schedules/${schedule}`)}>{schedule}</a>,
     'Scheduled for': scheduledAt && <time dateTime={scheduledAt}>{formatTime(scheduledAt)}</time>,
     Started: formatTime(startedAt) + describeCaller({ authid: startedBy }),
-    Files: !isPast && <FileButtons runId={id} />,
+    Files: !isPast && <FileButtons run={record.run} />,
   };
   return (
     <Card title="About">
@@ -154,14 +200,15 @@ function AboutCard({ record }: { record: LoadedRun }): ReactNode {
   );
 }
 
-function FileButtons({ runId }: { runId: string }): ReactNode {
-  const download = async (fileName: (typeof DOWNLOADABLE_FILES)[number]): Promise<void> => {
-    const files = await client.runFiles(runId);
+function FileButtons({ run: { id, workflow } }: { run: RunSummary }): ReactNode {
+  const fileNames = workflow ? WORKFLOW_FILES : BLUEPRINT_FILES;
+  const download = async (fileName: (typeof BLUEPRINT_FILES)[number]): Promise<void> => {
+    const files = await client.runFiles(id);
     await downloadFile(fileName, [files[fileName]]);
   };
   return (
     <div className="actions">
-      {DOWNLOADABLE_FILES.map((fileName) => (
+      {fileNames.map((fileName) => (
         <AsyncButton key={fileName} onPress={() => download(fileName)}>
           {fileName}
         </AsyncButton>

@@ -13,9 +13,9 @@ export type StartRunInput = NonNullable<Parameters<typeof client.runs.start>[1]>
  * With `step`, the new run reuses the results before that step.
  */
 export function RunAgainButton({ record, step }: { record: LoadedRun; step?: string }): ReactNode {
-  if (!canRunAgain(record) || !record.currentBlueprint) return null;
-
   const { blueprint } = record.run;
+  if (!blueprint || !canRunAgain(record) || !record.currentBlueprint) return null;
+
   const input = { ...rerunInputOf(record), step };
   const start = async (): Promise<void> => {
     const id = createId(blueprint.id);
@@ -41,7 +41,8 @@ export function canRunAgain({ run: { id, outcome, pool } }: LoadedRun): boolean 
  */
 export function rerunInputOf(record: LoadedRun): StartRunInput {
   const { run, currentBlueprint } = record;
-  const { id, blueprint, outcome, pool, persistent } = run;
+  const { id, blueprint, outcome, pool, persistent, throttle } = run;
+  if (!blueprint) throw new Error(`${id} is a run of a workflow, which can only be started anew`);
 
   const [initialized] = eventsNamed(record, 'initialized');
   const oldDefinition = JSON.parse(initialized?.definition ?? '{}') as Blueprint;
@@ -58,6 +59,7 @@ export function rerunInputOf(record: LoadedRun): StartRunInput {
     rcId: run.rcId === id ? undefined : run.rcId,
     pool,
     persistent,
+    throttle: throttle ?? undefined,
     // After a failure or a cancellation the new run continues from a step.
     // After a success it starts from the beginning.
     from: outcome === 'succeeded' ? undefined : id,

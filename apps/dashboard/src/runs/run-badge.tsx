@@ -4,8 +4,8 @@ import { Badge } from '../ui/badge.js';
 
 /**
  * A run's outcome if it has ended, and otherwise its state.
- * A run that is `waiting` waits for a person, so it stands out.
+ * A run that waits for a person stands out.
  */
-export function RunBadge({ run: { outcome, state } }: { run: RunSummary }): ReactNode {
-  return <Badge state={outcome ?? state} tone={state === 'waiting' ? 'attention' : undefined} />;
+export function RunBadge({ run: { outcome, state, question } }: { run: RunSummary }): ReactNode {
+  return <Badge state={outcome ?? state} tone={question && !outcome ? 'attention' : undefined} />;
 }

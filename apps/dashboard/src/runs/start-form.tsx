@@ -48,13 +48,14 @@ export function StartRunForm({ blueprintIds, earlierRun }: StartRunFormProps): R
   const draft = useFormDraft(draftPath, initialValuesOf(blueprintIds, earlierRun, rerunInput));
 
   // A rerun of a run that failed or was cancelled continues from one of that run's steps.
-  const { from } = rerunInput;
+  const { from, throttle } = rerunInput;
   const earlierPlan = earlierRun && from ? eventsNamed(earlierRun, 'planned').at(-1) : undefined;
   const earlierSteps = earlierPlan?.decisions.map(({ step }) => step) ?? [];
 
   const startRun = async (readField: FieldReader): Promise<void> => {
     const id = readField('id') || createId(readField('blueprint'));
-    await client.runs.start(id, { ...readStartInput(readField), from, persistent: draft.values.persistent === 'on' });
+    const persistent = draft.values.persistent === 'on';
+    await client.runs.start(id, { ...readStartInput(readField), from, throttle, persistent });
     navigateTo(`runs/${id}`);
   };
 

@@ -1,8 +1,9 @@
 // The pages around the form that creates or edits a schedule.
 
 import type { ReactNode } from 'react';
+import type { ScheduleSummary } from 'wakeline/browser';
 import { useMayCommand } from '../api/permissions.js';
-import { WithBlueprintIds } from '../runs/with-blueprint-ids.js';
+import { useBlueprintIds } from '../runs/use-blueprint-ids.js';
 import { EmptyState } from '../ui/empty-state.js';
 import { PageHead } from '../ui/page-head.js';
 import { WhenLoaded } from '../ui/when-loaded.js';
@@ -12,7 +13,7 @@ import { useSchedule } from './use-schedule.js';
 export function CreateSchedulePage(): ReactNode {
   return (
     <FormPage title="New schedule">
-      <WithBlueprintIds>{(blueprintIds) => <ScheduleForm blueprintIds={blueprintIds} />}</WithBlueprintIds>
+      <FormLoader />
     </FormPage>
   );
 }
@@ -21,15 +22,14 @@ export function EditSchedulePage({ id }: { id: string }): ReactNode {
   const query = useSchedule(id);
   return (
     <FormPage title={`Edit ${id}`}>
-      <WhenLoaded query={query}>
-        {(schedule) => (
-          <WithBlueprintIds>
-            {(blueprintIds) => <ScheduleForm blueprintIds={blueprintIds} schedule={schedule} />}
-          </WithBlueprintIds>
-        )}
-      </WhenLoaded>
+      <WhenLoaded query={query}>{(schedule) => <FormLoader schedule={schedule} />}</WhenLoaded>
     </FormPage>
   );
+}
+
+function FormLoader({ schedule }: { schedule?: ScheduleSummary }): ReactNode {
+  const query = useBlueprintIds();
+  return <WhenLoaded query={query}>{(ids) => <ScheduleForm blueprintIds={ids} schedule={schedule} />}</WhenLoaded>;
 }
 
 function FormPage({ title, children }: { title: string; children: ReactNode }): ReactNode {

@@ -3,6 +3,7 @@
 import { durationTextOf, stringifyWithLiterals, withLiterals, type ScheduleSummary } from 'wakeline/browser';
 import type { client } from '../api/client.js';
 import { parseContextField } from '../runs/parse-context-field.js';
+import { parseOptionalJsonField } from '../ui/parse-json-field.js';
 
 type SetScheduleInput = Parameters<typeof client.schedules.set>[1];
 type ScheduledStart = ScheduleSummary['start'];
@@ -15,6 +16,9 @@ export type FieldName =
   | 'interval'
   | 'overlap'
   | 'catch-up'
+  | 'source'
+  | 'workflow'
+  | 'input'
   | 'blueprint'
   | 'version'
   | 'context'
@@ -33,6 +37,9 @@ export function defaultValuesOf(blueprintIds: string[]): FormValues {
     interval: '',
     overlap: 'skip',
     'catch-up': '1h',
+    source: blueprintIds.length > 0 ? 'blueprint' : 'workflow',
+    workflow: '',
+    input: '',
     blueprint: onlyBlueprintId ?? '',
     version: '',
     context: '',
@@ -49,7 +56,10 @@ export function savedValuesOf({ id, cron, timezone, everyMs, overlap, catchUpMs,
     interval: everyMs === null ? '' : durationTextOf(everyMs),
     overlap,
     'catch-up': catchUpMs === 0 ? '0s' : durationTextOf(catchUpMs),
-    blueprint: start.blueprint,
+    source: start.workflow ? 'workflow' : 'blueprint',
+    workflow: start.workflow ?? '',
+    input: inputJsonOf(start),
+    blueprint: start.blueprint ?? '',
     version: String(start.version ?? ''),
     context: contextJsonOf(start),
     pool: start.pool ?? DEFAULT_POOL,
@@ -62,12 +72,19 @@ export function contextJsonOf({ context, asTyped }: ScheduledStart): string {
   return json === '{}' ? '' : json;
 }
 
+/** The input of a schedule's workflow as JSON. It is empty if there is none. */
+export function inputJsonOf({ input }: ScheduledStart): string {
+  return input === undefined ? '' : JSON.stringify(input);
+}
+
 /** `set` replaces all settings, so what the form doesn't show, or wasn't changed in it, is taken from `savedStart`. */
 export function setInputOf(values: FormValues, savedStart: ScheduledStart | undefined): SetScheduleInput {
   const timing =
     values.timing === 'cron'
       ? { cron: values.cron.trim(), timezone: values.timezone.trim() }
       : { every: readDuration('The interval', values.interval) };
+  const start =
+    values.source === 'workflow' ? workflowStartOf(values, savedStart) : blueprintStartOf(values, savedStart);
   const pool = values.pool.trim();
   const keepsDefaultPool = pool === DEFAULT_POOL && savedStart?.pool === undefined;
 
@@ -75,20 +92,29 @@ export function setInputOf(values: FormValues, savedStart: ScheduledStart | unde
     ...timing,
     overlap: values.overlap as ScheduleSummary['overlap'],
     catchUp: readDuration('The time to catch up', values['catch-up']),
-    start: {
-      ...savedStart,
-      ...readContext(values.context.trim(), savedStart),
-      blueprint: values.blueprint,
-      version: values.version ? Number(values.version) : undefined,
-      pool: keepsDefaultPool ? undefined : pool,
-    },
+    start: { ...start, pool: keepsDefaultPool ? undefined : pool },
+  };
+}
+
+/** The server refuses a blueprint's settings beside a workflow, so they are dropped. */
+function workflowStartOf(values: FormValues, savedStart: ScheduledStart = {}): ScheduledStart {
+  const { blueprint, version, context, asTyped, persistent, ...kept } = savedStart;
+  return { ...kept, workflow: values.workflow.trim(), input: parseOptionalJsonField('The input', values.input) };
+}
+
+function blueprintStartOf(values: FormValues, savedStart: ScheduledStart = {}): ScheduledStart {
+  const { workflow, input, ...kept } = savedStart;
+  return {
+    ...kept,
+    ...readContext(values.context.trim(), savedStart),
+    blueprint: values.blueprint,
+    version: values.version ? Number(values.version) : undefined,
   };
 }
 
 /** A context that was not edited is not parsed again, because JSON can't show every spelling, such as `True`. */
-function readContext(json: string, savedStart: ScheduledStart | undefined): Partial<ScheduledStart> {
-  const savedJson = savedStart ? contextJsonOf(savedStart) : '';
-  if (json === savedJson) return {};
+function readContext(json: string, savedStart: ScheduledStart): Partial<ScheduledStart> {
+  if (json === contextJsonOf(savedStart)) return {};
   // The old spellings must go, even if the new context has none.
   return { asTyped: undefined, ...parseContextField(json) };
 }

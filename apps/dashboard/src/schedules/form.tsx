@@ -1,7 +1,6 @@
 import { useId, type ReactNode } from 'react';
-import type { ScheduleSummary } from 'wakeline/browser';
+import { WakelineError, type ScheduleSummary } from 'wakeline/browser';
 import { client } from '../api/client.js';
-import { ignoreNotFound } from '../api/errors.js';
 import { DiscardButton } from '../drafts/discard-button.js';
 import { DraftForm } from '../drafts/draft-form.js';
 import { useFormDraft, type FormDraft } from '../drafts/use-form-draft.js';
@@ -17,7 +16,7 @@ interface ScheduleFormProps {
   /** The blueprints to choose from. */
   blueprintIds: string[];
   /** The schedule to edit. Without it, the form creates a schedule. */
-  schedule?: ScheduleSummary;
+  schedule?: ScheduleSummary | undefined;
 }
 
 /** The form that creates a schedule, or changes its settings. */
@@ -28,25 +27,24 @@ export function ScheduleForm({ blueprintIds, schedule }: ScheduleFormProps): Rea
   const save = async (): Promise<void> => {
     const id = draft.values.id.trim();
     const input = setInputOf(draft.values, schedule?.start);
-    if (!schedule) await throwIfTaken(id);
-    await client.schedules.set(id, input);
+    try {
+      // The draft has merged all changes up to this revision, so only a later change could be overwritten unseen.
+      await client.schedules.set(id, { ...input, ifRevision: schedule?.revision ?? 0 });
+    } catch (cause) {
+      const isTaken = !schedule && cause instanceof WakelineError && cause.reason === 'changed';
+      if (!isTaken) throw cause;
+      throw new Error(`There already is a schedule ${id}. Use another id, or edit that schedule`, { cause });
+    }
     navigateTo(`schedules/${id}`);
   };
+  const isWorkflow = draft.values.source === 'workflow';
   const leave = (): void => navigateTo(schedule ? `schedules/${schedule.id}` : 'schedules');
 
   return (
     <DraftForm requires="schedule.set" label="Schedule" className="card form" draft={draft} onSubmit={save}>
       <div className="fields">
         {!schedule && <Field label="Schedule id" required placeholder="nightly" {...draft.inputProps('id')} />}
-        <Field label="Blueprint">
-          <select required {...draft.inputProps('blueprint')}>
-            <option value="">Choose…</option>
-            {blueprintIds.map((id) => (
-              <option key={id}>{id}</option>
-            ))}
-          </select>
-        </Field>
-        <Field label="Version" type="number" min={1} placeholder="The current one" {...draft.inputProps('version')} />
+        <SourceFields draft={draft} blueprintIds={blueprintIds} />
       </div>
       <TimingFields draft={draft} />
       <div className="fields">
@@ -61,8 +59,8 @@ export function ScheduleForm({ blueprintIds, schedule }: ScheduleFormProps): Rea
         </Field>
         <Field label="Catch up a firing that is late by at most" required {...draft.inputProps('catch-up')} />
       </div>
-      <Field label="Context, as JSON">
-        <textarea rows={3} placeholder='{"city": "Oslo"}' {...draft.inputProps('context')} />
+      <Field label={isWorkflow ? 'Input, as JSON' : 'Context, as JSON'}>
+        <textarea rows={3} placeholder='{"city": "Oslo"}' {...draft.inputProps(isWorkflow ? 'input' : 'context')} />
       </Field>
       <PoolField {...draft.inputProps('pool')} />
       <div className="actions">
@@ -70,6 +68,34 @@ export function ScheduleForm({ blueprintIds, schedule }: ScheduleFormProps): Rea
         <DiscardButton draft={draft} onDiscarded={leave} />
       </div>
     </DraftForm>
+  );
+}
+
+function SourceFields({ draft, blueprintIds }: { draft: FormDraft<FieldName>; blueprintIds: string[] }): ReactNode {
+  return (
+    <>
+      <Field label="What to run">
+        <select {...draft.inputProps('source')}>
+          <option value="blueprint">A blueprint</option>
+          <option value="workflow">A workflow</option>
+        </select>
+      </Field>
+      {draft.values.source === 'workflow' ? (
+        <Field label="Workflow's name" required {...draft.inputProps('workflow')} />
+      ) : (
+        <>
+          <Field label="Blueprint">
+            <select required {...draft.inputProps('blueprint')}>
+              <option value="">{blueprintIds.length > 0 ? 'Choose…' : 'None is published yet'}</option>
+              {blueprintIds.map((id) => (
+                <option key={id}>{id}</option>
+              ))}
+            </select>
+          </Field>
+          <Field label="Version" type="number" min={1} placeholder="The current one" {...draft.inputProps('version')} />
+        </>
+      )}
+    </>
   );
 }
 
@@ -103,13 +129,4 @@ function TimingFields({ draft }: { draft: FormDraft<FieldName> }): ReactNode {
       )}
     </div>
   );
-}
-
-/**
- * `set` would replace a schedule that has this id. The query `times` is answered from the log, so unlike `get` it also
- * finds a schedule that the view does not have yet.
- */
-async function throwIfTaken(id: string): Promise<void> {
-  const times = await client.schedules.times(id, { limit: 1 }).catch(ignoreNotFound);
-  if (times) throw new Error(`There already is a schedule ${id}. Use another id, or edit that schedule`);
 }

@@ -40,7 +40,7 @@ function ScheduleTable({ list: { items, hasMore } }: { list: PartialList<Schedul
   if (items.length === 0) {
     return (
       <EmptyState cliCommand={CREATE_COMMAND}>
-        There are no schedules yet. A schedule starts runs of a published blueprint at set times:
+        There are no schedules yet. A schedule starts runs of a blueprint or a workflow at set times:
       </EmptyState>
     );
   }

@@ -3,6 +3,7 @@ import { durationTextOf, type ScheduleSummary } from 'wakeline/browser';
 import { isNotFound } from '../api/errors.js';
 import { HistoryCard } from '../audit/entity-cards.js';
 import { hrefTo } from '../routing/navigation.js';
+import { describeThrottle } from '../runs/describe-throttle.js';
 import { Badge } from '../ui/badge.js';
 import { callerNameOf } from '../ui/caller.js';
 import { Callout } from '../ui/callout.js';
@@ -15,7 +16,7 @@ import { WhenLoaded } from '../ui/when-loaded.js';
 import { ScheduleButtons } from './buttons.js';
 import { describeTiming, OVERLAP_LABELS } from './describe.js';
 import { FiringsCard } from './firings-card.js';
-import { contextJsonOf } from './form-values.js';
+import { contextJsonOf, inputJsonOf } from './form-values.js';
 import { RunsCard } from './runs-card.js';
 import { TimesCard } from './times-card.js';
 import { useSchedule } from './use-schedule.js';
@@ -87,8 +88,9 @@ function ScheduleCallouts({ schedule: { state, pauseReason, lastFiring } }: { sc
 
 function SettingsCard({ schedule }: { schedule: ScheduleSummary }): ReactNode {
   const { cron, timezone, overlap, catchUpMs, start, setBy } = schedule;
-  const { blueprint, version, goal, agent, pool, rcId, persistent, budget = {} } = start;
+  const { blueprint, version, workflow, throttle, goal, agent, pool, rcId, persistent, budget = {} } = start;
   const contextJson = contextJsonOf(start);
+  const inputJson = inputJsonOf(start);
   const limits = Object.entries(budget).map(
     ([measure, limit = 0]) => `${formatNumber(limit)} ${measure === 'timeMs' ? 'ms' : measure}`,
   );
@@ -98,15 +100,18 @@ function SettingsCard({ schedule }: { schedule: ScheduleSummary }): ReactNode {
     'Time zone': timezone,
     'On overlap': OVERLAP_LABELS[overlap],
     'Catches up': catchUpMs > 0 ? `Up to ${durationTextOf(catchUpMs)} late` : 'Never',
-    Blueprint: (
+    Blueprint: blueprint && (
       <a
         href={hrefTo('runs', { blueprint })}
       >{`${blueprint}, ${version ? `version ${version}` : 'current version'}`}</a>
     ),
+    Workflow: workflow && <a href={hrefTo('runs', { workflow })}>{workflow}</a>,
+    Input: inputJson && <CodeBlock>{inputJson}</CodeBlock>,
     Goal: goal && <span className="text">{goal}</span>,
     Context: contextJson && <CodeBlock>{contextJson}</CodeBlock>,
     Agent: agent,
     Pool: pool ?? 'default',
+    Throttle: throttle && describeThrottle(throttle),
     Release: rcId,
     Budget: limits.join(', '),
     Memory: persistent && "Kept for the agent's next run",

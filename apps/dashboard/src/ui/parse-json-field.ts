@@ -10,3 +10,8 @@ export function parseJsonField(
     throw new Error(`${fieldName} must be JSON: ${(cause as Error).message}`, { cause });
   }
 }
+
+/** Like `parseJsonField`, but an empty field gives undefined. */
+export function parseOptionalJsonField(fieldName: string, text: string): unknown {
+  return text.trim() ? parseJsonField(fieldName, text) : undefined;
+}

@@ -11,6 +11,7 @@ const STATES_BY_TONE: Record<Tone, string[]> = {
     'starting',
     'stopping',
     'queued',
+    'retrying',
     'waiting',
     'importing',
     'assigned',

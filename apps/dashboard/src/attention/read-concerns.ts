@@ -1,57 +1,15 @@
-// Queries the runs, schedules, conversations, boards and views that belong on the fleet page's "Needs attention" card.
+// Queries the schedules, conversations, boards and views that belong on the fleet page's "Needs attention" card.
 
-import {
-  readAll,
-  type BoardSummary,
-  type ConversationSummary,
-  type RunSummary,
-  type ScheduleSummary,
-} from 'wakeline/browser';
+import { readAll, type BoardSummary, type ConversationSummary, type ScheduleSummary } from 'wakeline/browser';
 import { client } from '../api/client.js';
 import type { Freshness } from '../api/freshness.js';
 import { hrefTo } from '../routing/navigation.js';
-import { ApprovalButtons } from '../runs/approval-buttons.js';
-import { QueuedReason } from '../runs/queued-reason.js';
 import { problemOfView, readViewStatuses } from '../settings/view-status.js';
 import { formatCount } from '../ui/format.js';
 import { MAX_CONCERNS_PER_CATEGORY, truncateConcerns, type Concern } from './concern.js';
 
 /** One more than is listed, to learn whether there are more. */
 const QUERY_LIMIT = MAX_CONCERNS_PER_CATEGORY + 1;
-
-/** Runs that wait for a person, have failed, or are queued. */
-export async function readRunConcerns(freshness: Freshness): Promise<Concern[]> {
-  const filters = [
-    { state: 'waiting', oldestFirst: true },
-    { outcome: 'failed' },
-    { state: 'queued', oldestFirst: true },
-  ] as const;
-  const lists = await Promise.all(
-    filters.map((filter) => client.runs.list({ ...freshness, ...filter, limit: QUERY_LIMIT })),
-  );
-
-  return lists.flatMap(({ items: runs }) => {
-    const href = hrefTo('runs', { state: runs[0]?.outcome ?? runs[0]?.state });
-    return truncateConcerns(runs.map(concernOfRun), { subject: 'More runs', href });
-  });
-}
-
-function concernOfRun(run: RunSummary): Concern {
-  const { id, question, error, updatedAt } = run;
-  const common = { subject: `Run ${id}`, href: hrefTo(`runs/${id}`), since: updatedAt };
-  if (question) {
-    const status = `waits for a person at ${question.step}`;
-    return { ...common, tone: 'attention', status, detail: question.message, actions: <ApprovalButtons run={run} /> };
-  }
-  // Of the runs that have ended, only the failed runs were queried.
-  if (run.outcome) {
-    const status = error?.step ? `failed at ${error.step}` : 'failed';
-    return { ...common, tone: 'bad', status, detail: error?.message };
-  }
-  // `agent_held` means that a worker gave the run back because the run's agent was paused or stopped.
-  const status = run.requeued === 'agent_held' ? 'is on hold' : 'waits for a worker';
-  return { ...common, tone: 'pending', status, detail: <QueuedReason run={run} /> };
-}
 
 /** Schedules whose last firing failed or was missed, the latest firing first. */
 export async function readScheduleConcerns(freshness: Freshness): Promise<Concern[]> {
