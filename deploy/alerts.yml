@@ -168,7 +168,7 @@ groups:
         for: 10m
         labels: { severity: warning }
         annotations:
-          summary: '{{ $value }} runs wait for a worker that can run them. `wakeline run list --state queued` shows them.'
+          summary: '{{ $value }} runs wait for a worker that can run them. `wakeline run list --declined` shows them.'
 
       - alert: WakelineScheduleFiringsLost
         expr: max by (schedule) (increase(wakeline_schedule_firings_total{outcome=~"missed|failed"}[1h])) > 0

@@ -98,7 +98,7 @@ export { narrateRun } from './kinds/run/narrate.js';
 export * from './kinds/run/own-pool.js';
 export * from './kinds/run/phases.js';
 export * from './kinds/run/records.js';
-export { runStateOf, type RunRecord } from './kinds/run/state.js';
+export { questionOf, runStateOf, type RunRecord } from './kinds/run/state.js';
 export { RunSummary } from './kinds/run/summary.js';
 export { FiringOutcome, type ScheduleRecord } from './kinds/schedule/state.js';
 export { ScheduleSummary, startOf } from './kinds/schedule/summary.js';

@@ -237,6 +237,37 @@ describe('onFailure', () => {
   });
 });
 
+it('ends the other waits of a run that has failed, before its onFailure waits for the same signal', async () => {
+  await client.blueprints.publish('idle', { definition: { id: 'idle', goal: 'g', steps: [{ id: 'a', sleep: '1d' }] } });
+  const id = await host({}).start({
+    concurrency: 3,
+    steps: [
+      { id: 'child', run: 'idle' },
+      { id: 'hook', waitFor: { signal: 'go' } },
+      { id: 'ask', approval: 'Well?' },
+    ],
+    onFailure: [{ id: 'cleared', waitFor: { signal: 'go' } }],
+  });
+  const { waits } = await shows(id, ({ waits }) => waits.length === 3);
+  await client.runs.reject(id);
+  expect((await reaches(waits.find(({ child }) => child).child, 'ended')).outcome).toBe('cancelled');
+  await shows(id, ({ waits }) => waits.map(({ step }) => step).join() === 'cleared');
+  await client.runs.signal(id, { name: 'go' });
+  expect((await reaches(id, 'ended')).error.step).toBe('ask');
+});
+
+it('reuses nothing after a step that was skipped before, and now runs', async () => {
+  const steps = [
+    { id: 'build', skill: 'pass', if: 'context.build' },
+    { id: 'pack', skill: 'pass' },
+    { id: 'ship', skill: 'fail' },
+  ];
+  const { id } = await host({ skills: { pass, fail } }).run({ steps });
+  await client.runs.start('built', { from: id, context: { build: true } });
+  await reaches('built', 'ended');
+  expect(await statuses('built')).toEqual(['build succeeded', 'pack succeeded', 'ship failed']);
+});
+
 it('reuses a loop, a wait and a skipped step in a rerun, unless what they were given has changed', async () => {
   const ran = [];
   const skills = { work: (input) => ran.push(input), ship: (isReady) => isReady || fail() };

@@ -97,7 +97,11 @@ it('holds no worker while it sleeps or waits, and goes on with a newer version o
 });
 
 it("takes a webhook's body as JSON or as text, and once for each idempotency key", async () => {
-  const id = await startOnNewWorker((run) => Promise.all([1, 2, 3].map(() => run.signal('push.main'))));
+  const id = await startOnNewWorker(async (run) => [
+    await run.signal('push.main'),
+    await run.signal('push.main'),
+    await run.signal('push.main'),
+  ]);
   const post = (body, headers) => dev.api.send('POST', `/v1/runs/${id}/signals/push.main`, body, headers);
   await post('{"ref": "main"}', { 'idempotency-key': 'delivery-1' });
   await post('{"ref": "main"}', { 'idempotency-key': 'delivery-1' });
@@ -186,8 +190,21 @@ it("calls the pool's model, counts a child's tokens, and stops at the budget", a
   const { pool } = host({ workflows: [workflow('main', body), child], fallback: 'echo' });
   const id = await start('main', pool, { budget: { tokens: 30 } });
   const { outcome, error, usage } = await reaches(id, 'ended');
-  expect([outcome, usage.tokens >= 30]).toEqual(['failed', true]);
+  expect([outcome, usage.tokens > 0, usage.tokens <= 30]).toEqual(['failed', true, true]);
   expect(error.message).toMatch(/has used its \d+ tokens/);
+});
+
+it('fails a model call whose reply the budget has cut off, and counts its tokens', async () => {
+  const doGenerate = async ({ maxOutputTokens }) => ({
+    content: [{ type: 'text', text: 'Half of an ans' }],
+    usage: { inputTokens: { total: 1 }, outputTokens: { total: maxOutputTokens } },
+    finishReason: { unified: 'length' },
+  });
+  const model = { specificationVersion: 'v3', provider: 'own', modelId: 'wordy', doGenerate };
+  const id = await startOnNewWorker((run) => generateText({ model: run.model(model), prompt: 'Go' }), {
+    budget: { tokens: 50 },
+  });
+  expect(await reaches(id, 'ended')).toMatchObject({ error: { reason: 'budget_spent' }, usage: { tokens: 50 } });
 });
 
 it('shares one budget of tokens among children that run side by side', async () => {
@@ -199,13 +216,13 @@ it('shares one budget of tokens among children that run side by side', async () 
   });
   const body = (run) => Promise.all(['a', 'b'].map((name) => run.child(name, child)));
   const { pool } = host({ workflows: [workflow('main', body), child], fallback: 'echo' });
-  const id = await start('main', pool, { budget: { tokens: 12 } });
+  const id = await start('main', pool, { budget: { tokens: 25 } });
   const { waits } = await shows(id, ({ state, waits }) => state === 'waiting' && waits.length === 2);
   const [first, second] = waits.map(({ child }) => child);
 
-  expect(await client.runs.tokens(second)).toEqual({ left: 12 });
+  expect(await client.runs.tokens(second)).toEqual({ left: 25 });
   await client.runs.signal(first, { name: 'go' });
-  await shows(first, ({ usage }) => usage.tokens >= 12);
+  await shows(first, ({ usage }) => usage.tokens > 0);
   await client.runs.signal(second, { name: 'go' });
   expect(await reaches(second, 'ended')).toMatchObject({ error: { reason: 'budget_spent' }, usage: { tokens: 0 } });
 });

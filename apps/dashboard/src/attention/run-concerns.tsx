@@ -1,14 +1,10 @@
-import type { Page, RunSummary } from 'wakeline/browser';
+import type { RunSummary } from 'wakeline/browser';
 import { client } from '../api/client.js';
 import type { Freshness } from '../api/freshness.js';
 import { hrefTo } from '../routing/navigation.js';
 import { ApprovalButtons } from '../runs/approval-buttons.js';
 import { QueuedReason } from '../runs/queued-reason.js';
-import { formatNumber } from '../ui/format.js';
 import { MAX_CONCERNS_PER_CATEGORY, truncateConcerns, type Concern } from './concern.js';
-
-/** The server can't filter runs by `question` or `declinedBy`, so this many open runs of each state are searched. */
-const MAX_SEARCHED_RUNS = 500;
 
 /** The events that can change a run's concern. A run's many attempts and model calls are not among them. */
 export const RUN_CONCERN_EVENTS =
@@ -16,30 +12,21 @@ export const RUN_CONCERN_EVENTS =
 
 /** Runs that wait for a person, that no worker can run, that have failed, or that are queued. */
 export async function readRunConcerns(freshness: Freshness): Promise<Concern[]> {
-  const readOldest = (state: RunSummary['state']): Promise<Page<RunSummary>> =>
-    client.runs.list({ ...freshness, state, oldestFirst: true, limit: MAX_SEARCHED_RUNS });
-  const [waiting, running, queued, failed] = await Promise.all([
-    readOldest('waiting'),
-    readOldest('running'),
-    readOldest('queued'),
-    client.runs.list({ ...freshness, outcome: 'failed', limit: MAX_CONCERNS_PER_CATEGORY + 1 }),
+  const page = { ...freshness, limit: MAX_CONCERNS_PER_CATEGORY + 1 };
+  const [asking, declined, queued, failed] = await Promise.all([
+    client.runs.list({ ...page, asking: true, declined: false, oldestFirst: true }),
+    client.runs.list({ ...page, declined: true, oldestFirst: true }),
+    client.runs.list({ ...page, state: 'queued', asking: false, declined: false, oldestFirst: true }),
+    client.runs.list({ ...page, outcome: 'failed' }),
   ]);
-
-  // One branch of a run may ask a person while another branch runs. A run that only sleeps needs nobody.
-  // A run that changes its state between the queries is in two lists, and must be shown once.
-  const openRuns = new Map([...waiting.items, ...running.items, ...queued.items].map((run) => [run.id, run]));
-  const asking = [...openRuns.values()].filter(({ question, declinedBy }) => question && !declinedBy);
-  const declined = queued.items.filter(({ declinedBy }) => declinedBy);
-  const unclaimed = queued.items.filter(({ question, declinedBy }) => !question && !declinedBy);
 
   const truncate = (concerns: Concern[], state: string, subject = 'More runs'): Concern[] =>
     truncateConcerns(concerns, { subject, href: hrefTo('runs', { state }) });
   return [
-    ...truncate(asking.map(concernOfQuestion), 'waiting'),
-    ...(waiting.next === null ? [] : [concernOfUnsearchedRuns()]),
-    ...truncate(declined.map(concernOfDeclinedRun), 'queued', 'More runs that no worker can run'),
+    ...truncate(asking.items.map(concernOfQuestion), 'waiting'),
+    ...truncate(declined.items.map(concernOfDeclinedRun), 'queued', 'More runs that no worker can run'),
     ...truncate(failed.items.map(concernOfFailedRun), 'failed'),
-    ...truncate(unclaimed.map(concernOfQueuedRun), 'queued'),
+    ...truncate(queued.items.map(concernOfQueuedRun), 'queued'),
   ];
 }
 
@@ -62,16 +49,6 @@ function concernOfQuestion(run: RunSummary): Concern {
     detail: question?.message,
     since: waits.find(({ step }) => step === question?.step)?.since ?? updatedAt,
     actions: waits.length > 0 ? answerLink : <ApprovalButtons run={run} />,
-  };
-}
-
-function concernOfUnsearchedRuns(): Concern {
-  return {
-    tone: 'neutral',
-    subject: 'Newer waiting runs',
-    href: hrefTo('runs', { state: 'waiting' }),
-    status: 'may wait for a person too',
-    detail: `Only the ${formatNumber(MAX_SEARCHED_RUNS)} oldest were checked`,
   };
 }
 

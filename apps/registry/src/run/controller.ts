@@ -20,6 +20,8 @@ const FILTERS = [
   'phase',
   'state',
   'outcome',
+  'asking',
+  'declined',
   'complete',
 ] as const;
 

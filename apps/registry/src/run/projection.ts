@@ -1,4 +1,12 @@
-import { runEntriesOf, run, runStateOf, type RunChange, type RunCollection, type RunRecord } from '@wakeline/domain';
+import {
+  questionOf,
+  runEntriesOf,
+  run,
+  runStateOf,
+  type RunChange,
+  type RunCollection,
+  type RunRecord,
+} from '@wakeline/domain';
 import type { Link } from '@wakeline/log';
 import {
   entityProjection,
@@ -16,6 +24,7 @@ interface Columns extends Record<'agent' | 'pool' | 'rc' | 'phase' | 'state', st
   schedule: string | null;
   outcome: string | null;
   complete: boolean;
+  asking: boolean;
   declined: boolean;
   started_ms: number;
 }
@@ -30,11 +39,11 @@ const runRows = entityProjection<RunRecord, Columns>({
   version: 2,
   columns: `agent text not null, blueprint text, pool text not null, rc text not null, phase text not null,
     state text not null, outcome text, complete boolean not null, started_ms bigint not null, schedule text,
-    workflow text, parent text, declined boolean not null`,
+    workflow text, parent text, asking boolean not null, declined boolean not null`,
   columnsOf: (record) => ({
     agent: record.agent,
     blueprint: record.blueprint?.id ?? null,
-    workflow: record.flow.name,
+    workflow: record.flow.workflow,
     parent: record.flow.parent?.run ?? null,
     schedule: record.schedule,
     pool: record.pool,
@@ -44,12 +53,15 @@ const runRows = entityProjection<RunRecord, Columns>({
     state: runStateOf(record),
     outcome: record.outcome,
     complete: record.complete,
+    asking: questionOf(record) !== null,
     declined: record.flow.declinedBy !== null,
     started_ms: Date.parse(record.startedAt),
   }),
   indexes: [
     ...['', 'agent, ', 'blueprint, ', 'rc, '].map((prefix) => `create index on entities (${prefix}started_ms, id)`),
     "create index on entities (state, pool, started_ms, id) where state <> 'ended'",
+    'create index on entities (started_ms, id) where asking',
+    'create index on entities (started_ms, id) where declined',
     ...['workflow', 'parent', 'schedule'].map(
       (column) => `create index on entities (${column}, started_ms, id) where ${column} is not null`,
     ),

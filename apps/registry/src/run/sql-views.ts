@@ -52,7 +52,7 @@ export const SQL_VIEWS = {
     'ended_at timestamptz',
     'schedule_id text schedule',
     'scheduled_at timestamptz',
-    'workflow text flow.name',
+    'workflow text flow.workflow',
     'parent_run_id text flow.parent.run',
   ]),
   planning_log: select(

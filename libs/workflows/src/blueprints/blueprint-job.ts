@@ -1,6 +1,6 @@
 import { DEFAULT_POOL, isPhaseBefore, messageOf, ownPool, WakelineError, type Phase } from '@wakeline/domain';
 import { Secrets } from '@wakeline/worker';
-import type { ExecutionOptions } from '../engine/execution.js';
+import type { ExecutionOptions } from '../engine/steps.js';
 import { logAndConvertError, throwIfTooManyWorkersLost } from '../engine/failures.js';
 import { RunFailure } from '../engine/run-failure.js';
 import type { RunJournal } from '../engine/run-journal.js';
@@ -136,7 +136,7 @@ export class BlueprintJob {
     if (agentHash === run.progress.loaded?.agentHash) return;
 
     const message = 'It continues with other skills, or another model, than it was loaded with';
-    await run.journal.write('warn', { message });
+    if (!run.progress.warnings.has(message)) await run.journal.write('warn', { message });
   }
 
   /**

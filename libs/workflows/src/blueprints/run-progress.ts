@@ -55,7 +55,8 @@ export class RunProgress {
   readonly answers = new Map<string, unknown>();
   /** A hash of the results of all the steps that have ended. */
   resultsHash = '';
-  totalOutputChars = 0;
+
+  readonly warnings = new Set<string>();
 
   /** By the call's key, the response of each model call that succeeded. It is empty if the response was not stored. */
   readonly modelResponses = new Map<string, string>();
@@ -140,6 +141,9 @@ export class RunProgress {
       case 'resolved':
         if (data.kind === 'approval' && data.value) this.answers.set(data.step, parseStoredJson(data.value));
         break;
+      case 'warned':
+        this.warnings.add(data.message);
+        break;
       case 'reflected':
         this.reflection = data;
         break;
@@ -155,12 +159,11 @@ export class RunProgress {
   }
 
   private applyAttempt(attempt: Attempt): void {
-    const { step, skill, item, status, next, error, fingerprint, reads, output = '' } = attempt;
+    const { step, skill, item, status, next, fingerprint, reads } = attempt;
     this.attemptAwaitingHooks = attempt;
 
     const hasStepEnded = next === 'continue' || next === 'fail';
     if (!hasStepEnded) return;
-    if (!error) this.totalOutputChars += output.length;
 
     const result = Object.freeze(resultOf(attempt));
     if (item !== undefined) {

@@ -1,7 +1,11 @@
-// What is left of a run's budget of time, steps and tokens.
+// What is left of a run's budget of time, steps and tokens, and of its room for outputs.
 import type { RunSummary } from '@wakeline/domain';
+import { formatMiB } from '../format-mib.js';
 import { RunFailure } from './run-failure.js';
 import type { RunJournal } from './run-journal.js';
+
+/** @limit runs All of a run's outputs together, which the worker keeps in memory. */
+const MAX_TOTAL_OUTPUT_CHARS = 64 * 1024 * 1024;
 
 const BUDGET_UNITS = { tokens: 'tokens', steps: 'steps', timeMs: 'ms' } as const;
 
@@ -27,6 +31,15 @@ export function throwIfNoStepsLeft(journal: RunJournal): void {
   if (usage.steps >= (budget.steps ?? Infinity) && !isCleaningUp(journal)) {
     throw budgetSpentError(journal.summary, 'steps');
   }
+}
+
+export function hasRoomForOutput({ history }: RunJournal, output = ''): boolean {
+  return history.totalOutputChars + output.length <= MAX_TOTAL_OUTPUT_CHARS;
+}
+
+export function throwIfNoRoomForOutput(journal: RunJournal, output: string | undefined): void {
+  if (hasRoomForOutput(journal, output)) return;
+  throw new RunFailure('too_large', `The run's outputs are over ${formatMiB(MAX_TOTAL_OUTPUT_CHARS)} in all`);
 }
 
 /** A run shares its tokens with its children and its parent, and only Wakeline knows what those have used. */

@@ -1,16 +1,14 @@
 import { setMaxListeners } from 'node:events';
 import { ResultQueue } from './result-queue.js';
 import type { RunJournal } from './run-journal.js';
-import { Steps, type StepOptions } from './steps.js';
+import { Steps, type ExecutionOptions } from './steps.js';
 import { Waits } from './waits.js';
 
-/**
- * A worker lets go of a run once nothing has been under way for this long. Libraries such as the AI SDK take a few turns
- * of the event loop between one step and the next.
- */
+/** A worker lets go of a run once nothing has been under way for this long. */
 const QUIET_MS = 20;
-
-export type ExecutionOptions = StepOptions;
+/** A library such as the AI SDK may do work of its own between one step and the next, while a wait is open. */
+const QUIET_BETWEEN_STEPS_MS = 500;
+const MAX_QUIET_MS = 10_000;
 
 /** What a run's code has thrown, or what went wrong in the background of one of its steps. */
 export interface ExecutionFailure {
@@ -28,6 +26,8 @@ export class Execution {
   readonly steps: Steps;
   readonly waits: Waits;
   failure: ExecutionFailure | undefined;
+  /** Whether this worker has given up its lease. */
+  isReleased = false;
   private readonly ending = new AbortController();
 
   constructor(
@@ -76,13 +76,26 @@ export class Execution {
   private async waitUntilOver(): Promise<'over' | 'released'> {
     const { activity, lease } = this.journal;
     while (!this.over.aborted) {
-      // Code that awaits no recorded wait is awaiting something of its own, and nothing would wake it from a suspension.
-      const mayLetGo = this.steps.question ?? (this.steps.hasHeldBackStep || this.waits.isAnyAwaited);
-      const isQuiet = await activity.isQuietFor(mayLetGo ? QUIET_MS : Infinity, lease.signal);
-      if (isQuiet && (await this.letGo())) return 'released';
+      const isQuiet = await activity.isQuietFor(this.quietMsBeforeRelease(), lease.signal);
+      this.isReleased = isQuiet && (await this.letGo());
+      if (!this.isReleased) continue;
+      this.end();
+      return 'released';
     }
     lease.signal.throwIfAborted();
     return 'over';
+  }
+
+  private quietMsBeforeRelease(): number {
+    const { steps, waits, results, journal } = this;
+    if (steps.question || steps.hasHeldBackStep) return QUIET_MS;
+    // Code that awaits no recorded wait is awaiting something of its own, and nothing would wake it from a suspension.
+    if (!waits.isAnyAwaited) return Infinity;
+
+    // Waking a run means reading its whole history, so a wait that is shorter than that read is spent in the worker.
+    // Otherwise a loop of short waits would take quadratic time.
+    const quietMs = results.isCodeBetweenSteps ? QUIET_BETWEEN_STEPS_MS : QUIET_MS;
+    return Math.min(quietMs + journal.longestReadMs, MAX_QUIET_MS);
   }
 
   /** Each of these commands ends the lease. Returns false if a wait has ended just now, so that the code can go on. */

@@ -46,8 +46,12 @@ export function logAndConvertError(
 }
 
 /** Call this before any work that could crash a worker, so that one run can't take down worker after worker. */
-export function throwIfTooManyWorkersLost({ lostWorkers }: RunSummary): void {
-  if (lostWorkers >= MAX_LOST_WORKERS) {
-    throw new RunFailure('workers_lost', `${MAX_LOST_WORKERS} workers in a row fell silent at this point`);
-  }
+export function throwIfTooManyWorkersLost(summary: RunSummary): void {
+  const error = workersLostErrorOf(summary);
+  if (error) throw error;
+}
+
+export function workersLostErrorOf({ lostWorkers }: RunSummary): RunFailure | undefined {
+  if (lostWorkers < MAX_LOST_WORKERS) return undefined;
+  return new RunFailure('workers_lost', `${MAX_LOST_WORKERS} workers in a row fell silent at this point`);
 }

@@ -13,6 +13,8 @@ type Receiver = (result: RecordedResult) => void;
 export class ResultQueue {
   /** Resolves when the code has reacted to every result that is both recorded and asked for. */
   drained: Promise<void> = Promise.resolve();
+  /** Whether the code has been given a step's result, and has asked for nothing since. */
+  isCodeBetweenSteps = false;
   private readonly receivers = new Map<string, Receiver>();
   private readonly ready = new Heap<RecordedResult>((a, b) => a.revision - b.revision);
   private isDraining = false;
@@ -22,6 +24,7 @@ export class ResultQueue {
   /** Resolves when it is the result's turn. `recorded` is the result, if the run's history has it already. */
   request(name: string, recorded: RecordedResult | undefined): Promise<RecordedResult> {
     return new Promise((resolve) => {
+      this.isCodeBetweenSteps = false;
       this.receivers.set(name, resolve);
       if (recorded) this.offer(recorded);
     });
@@ -46,6 +49,7 @@ export class ResultQueue {
       await setImmediate();
       const result = this.ready.pop();
       if (!result) break;
+      this.isCodeBetweenSteps = result.kind === 'step';
       this.receivers.get(result.name)?.(result);
       this.receivers.delete(result.name);
     }

@@ -46,6 +46,7 @@ export class RunHistory {
   readonly openWaits = new Map<string, WaitKind>();
   /** The names of the steps that have a compensation, in the order that they succeeded. */
   readonly compensableSteps: string[] = [];
+  totalOutputChars = 0;
   private readonly unfinishedSteps = new Map<string, UnfinishedStep>();
 
   get hasOpenChildren(): boolean {
@@ -107,6 +108,7 @@ export class RunHistory {
 
   private endStep(name: string, ending: Pick<RecordedResult, 'output' | 'error' | 'mayContinue'>): RecordedResult {
     const result = { name, kind: 'step', revision: this.revision, ...ending } as const;
+    this.totalOutputChars += ending.output?.length ?? 0;
     this.unfinishedSteps.delete(name);
     this.stepResults.set(name, result);
     return result;

@@ -45,13 +45,15 @@ export class RunJournal {
   summary: RunSummary;
   /** Whether the run's agent was paused or stopped, by the last reply that told. */
   isAgentOnHold: boolean;
+  /** The longest that a read of events has taken. That is about what the next worker's first read will take. */
+  longestReadMs = 0;
   /** When the last command that Wakeline accepted under the lease was sent. */
   private leaseConfirmedAtMs: number;
   /** The position of the last event that the history has. */
   private position = 0;
   private readonly listeners: RunListener[] = [];
   /** Steps may run at once, but reports must arrive in the order of their numbers, and events be applied in order. */
-  private readonly turns = new Mutex();
+  private readonly mutex = new Mutex();
 
   constructor(
     readonly client: BaseClient,
@@ -73,11 +75,11 @@ export class RunJournal {
 
   /** Reads the run's events, unless the history has come as far as this revision. */
   catchUp(revision = this.summary.revision): Promise<void> {
-    return this.inTurn(() => this.readEventsUpTo(revision));
+    return this.runExclusively(() => this.readEventsUpTo(revision));
   }
 
   /** Tells the journal of the run's latest revision. A wait may have ended, or the run may have been cancelled. */
-  notice(revision: number): void {
+  catchUpInBackground(revision: number): void {
     const hasBegunReading = this.history.revision > 0;
     // If this read fails, the next heartbeat leads to another.
     if (hasBegunReading && revision > this.history.revision) this.catchUp(revision).catch(() => undefined);
@@ -85,10 +87,10 @@ export class RunJournal {
 
   /**
    * Sends a report, and resolves when the log and the history have it. Texts that are too long for an event are uploaded
-   * as blobs first. Returns false if the report has changed nothing.
+   * as blobs first. Remutex false if the report has changed nothing.
    */
   write<Verb extends ReportVerb>(verb: Verb, report: RunReport<Verb>): Promise<boolean> {
-    return this.inTurn(async () => {
+    return this.runExclusively(async () => {
       const input = await extractBlobs(run.commands[verb].input, report as object, (text) =>
         uploadBlob(text, sha256, (part) => this.sendCommand('upload', part)),
       );
@@ -119,6 +121,11 @@ export class RunJournal {
     signal.throwIfAborted();
   }
 
+  /** Resolves when no report or read is on its way. */
+  whenIdle(): Promise<void> {
+    return this.mutex.waitForUnlock();
+  }
+
   /** Gives the run back to the queue, because the worker is stopping or because the run's agent is on hold. */
   async release(trigger: 'between_steps' | 'agent_held'): Promise<void> {
     await this.client.runs.release(this.summary.id, { lease: this.lease.id, trigger }, this.callOptions);
@@ -126,8 +133,10 @@ export class RunJournal {
 
   private async readEventsUpTo(revision: number): Promise<void> {
     if (revision <= this.history.revision) return;
+    const startedMs = performance.now();
     const newEvents = readRunHistory(this.client, this.summary.id, this.callOptions, { after: this.position });
     for await (const { change, event, position } of newEvents) this.apply(change, event, position);
+    this.longestReadMs = Math.max(this.longestReadMs, performance.now() - startedMs);
   }
 
   private apply(change: WithBlobsInlined<RunChange>, event: CloudEvent, position: number): void {
@@ -136,8 +145,8 @@ export class RunJournal {
     for (const listener of this.listeners) listener(change, event, result);
   }
 
-  private inTurn<T>(work: () => Promise<T>): Promise<T> {
-    return this.activity.track(this.turns.runExclusive(work));
+  private runExclusively<T>(work: () => Promise<T>): Promise<T> {
+    return this.activity.track(this.mutex.runExclusive(work));
   }
 
   private async sendCommand(verb: string, input: object): Promise<Reply<RunSummary>> {

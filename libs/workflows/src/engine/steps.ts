@@ -7,7 +7,7 @@ import { decideNext } from './retries.js';
 import type { RunJournal, RunReport } from './run-journal.js';
 import type { Waits } from './waits.js';
 
-export interface StepOptions {
+export interface ExecutionOptions {
   /** Aborts when the worker begins to stop. The run is then given back after the steps that are under way. */
   draining: AbortSignal;
   /** A longer backoff is a sleep, which holds no worker. */
@@ -22,7 +22,7 @@ export class Steps {
   hasHeldBackStep = false;
   private readonly unfinished = new Set<StepDefinition>();
   private readonly attempts = new Set<Promise<void>>();
-  /** Only the last recorded attempt can then be one whose `afterAttempt` a crash has cut off. */
+  /** Attempts are recorded one at a time, so a crash can cut off only the last attempt's `afterAttempt`. */
   private readonly recording = new Mutex();
 
   constructor(
@@ -30,7 +30,7 @@ export class Steps {
     private readonly results: ResultQueue,
     private readonly waits: Waits,
     private readonly over: AbortSignal,
-    private readonly options: StepOptions,
+    private readonly options: ExecutionOptions,
   ) {}
 
   get hasUnfinished(): boolean {
@@ -127,6 +127,9 @@ export class Steps {
     const { draining } = this.options;
     // On a replay, the recorded results may end the code before it has any use for this step.
     await this.results.drained;
+    // A report that is on its way may end the lease.
+    await journal.whenIdle();
+    if (journal.summary.state !== 'running') return false;
     if (over.aborted) return false;
 
     if (!draining.aborted) await definition.beforeAttempt?.(this.nextAttemptOf(definition));

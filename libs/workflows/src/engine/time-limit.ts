@@ -29,6 +29,7 @@ export async function withTimeLimit<T>(
   const leaseSignal = journal.callOptions.signal;
   if (budgetMs <= 0) throw outOfTimeError();
   leaseSignal.throwIfAborted();
+  over?.throwIfAborted();
 
   const controller = new AbortController();
   const onLeaseEnd = (): void => controller.abort(leaseSignal.reason);

@@ -23,6 +23,7 @@ export interface AiSteps {
 
 interface ModelReply {
   usage: LanguageModelV3Usage | undefined;
+  finishReason?: LanguageModelV3GenerateResult['finishReason'];
 }
 
 /** `source` is a model, or the function that gives the pool's model. A replay doesn't call that function. */
@@ -45,7 +46,7 @@ export function durableModel(
     const name = `${method}-${sha256(promptJson).slice(0, PROMPT_HASH_CHARS)}`;
 
     const work: FunctionStep['work'] = async ({ signal }, countTokens) => {
-      const tokensLeft = await remainingTokens(steps.journal);
+      const tokensLeft = (await remainingTokens(steps.journal)) - estimateTokens(promptTextOf(options));
       if (tokensLeft <= 0) throw budgetSpentError(steps.journal.summary, 'tokens');
 
       const model = typeof source === 'function' ? await source() : source;
@@ -53,6 +54,10 @@ export function durableModel(
       const maxOutputTokens = outputLimitOf(tokensLeft, options.maxOutputTokens);
       const reply = await call(model, { ...options, abortSignal, maxOutputTokens }).catch(rethrowModelError);
       countTokens(tokensOf(reply, promptJson));
+
+      // If the two are equal, the run's budget has cut the reply off, and not the caller's own limit.
+      const isCutByBudget = reply.finishReason?.unified === 'length' && maxOutputTokens === tokensLeft;
+      if (isCutByBudget) throw budgetSpentError(steps.journal.summary, 'tokens');
       return reply;
     };
     return steps.run<Reply>(name, 'model', work, MODEL_STEP_OPTIONS);
@@ -91,7 +96,7 @@ async function collectStream(model: LanguageModelV3, options: LanguageModelV3Cal
   const collected: CollectedStream = { parts: [], usage: undefined };
   for await (const part of stream) {
     if (part.type === 'error') throw part.error;
-    if (part.type === 'finish') collected.usage = part.usage;
+    if (part.type === 'finish') Object.assign(collected, { usage: part.usage, finishReason: part.finishReason });
     // JSON would turn the time into a string, which the AI SDK doesn't expect.
     if (part.type === 'response-metadata') collected.parts.push({ ...part, timestamp: undefined });
     else if (part.type !== 'raw') collected.parts.push(withBase64Data(part));
@@ -113,6 +118,14 @@ function replayStream({ parts }: CollectedStream): LanguageModelV3StreamResult {
 function withBase64Data<Part extends object>(part: Part): Part {
   const hasBytes = 'data' in part && part.data instanceof Uint8Array;
   return hasBytes ? { ...part, data: Buffer.from(part.data as Uint8Array).toString('base64') } : part;
+}
+
+/** Files are left out, since their size says little of their tokens. */
+function promptTextOf({ prompt }: LanguageModelV3CallOptions): string {
+  const texts = prompt.flatMap(({ content }) =>
+    typeof content === 'string' ? content : content.map((part) => (part.type === 'text' ? part.text : '')),
+  );
+  return texts.join(' ');
 }
 
 /** A reply with no count must not be free, so its tokens are estimated. */

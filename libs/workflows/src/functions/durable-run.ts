@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { durationBetween, durationMsOf, intBetween, messageOf } from '@wakeline/domain';
 import { quote, shorten, StepName, toValidName, validate, type Duration } from '@wakeline/domain';
@@ -31,6 +32,9 @@ const StepPolicy = z.strictObject({
     .optional(),
 });
 
+/** Inside a step's work, this has the step's run and its name. */
+const runningStep = new AsyncLocalStorage<{ run: WorkflowRun; name: string }>();
+
 /** What a worker gives the run of a workflow. */
 export interface WorkflowContext extends RunReporting {
   choosePoolModel: () => Promise<LanguageModelV3>;
@@ -43,6 +47,7 @@ export class DurableRun implements WorkflowRun {
   private readonly usedNames = new Set<string>();
   /** How often each name that may come again has come. */
   private readonly repeatCounts = new Map<string, number>();
+  private readonly awaitedSignals = new Set<string>();
 
   constructor(
     private readonly context: WorkflowContext,
@@ -58,17 +63,27 @@ export class DurableRun implements WorkflowRun {
     work: (context: StepContext) => Result | Promise<Result>,
     options: StepOptions<Stored<Result>> = {},
   ): Promise<Stored<Result>> {
-    return asStep(name, () => this.runStep(checkedName(name), 'function', (context) => work(context), options));
+    return asStep(name, () => this.runStep(this.checkedName(name), 'function', (context) => work(context), options));
   }
 
   sleep(name: string, duration: Duration): Promise<void> {
-    return asStep(name, () => this.wait({ step: checkedName(name), kind: 'sleep', duration }));
+    return asStep(name, () => this.wait({ step: this.checkedName(name), kind: 'sleep', duration }));
   }
 
   signal<Value>(name: string, { timeout }: { timeout?: Duration | undefined } = {}): Promise<Value> {
-    return asStep(name, () => {
-      const step = this.numbered(checkedName(name));
-      return this.wait({ step, kind: 'signal', signal: name, duration: timeout });
+    return asStep(name, async () => {
+      // The loser of a race stays open. It would take the next signal, and no code would ever see that signal.
+      if (this.awaitedSignals.has(this.checkedName(name))) {
+        const advice = "Await the earlier call's promise again, or use the option timeout in place of a race";
+        throw new StepError(name, 'duplicate_name', `The run waits for the signal ${quote(name)} already. ${advice}`);
+      }
+
+      this.awaitedSignals.add(name);
+      try {
+        return await this.wait({ step: this.numbered(name), kind: 'signal', signal: name, duration: timeout });
+      } finally {
+        this.awaitedSignals.delete(name);
+      }
     });
   }
 
@@ -76,7 +91,7 @@ export class DurableRun implements WorkflowRun {
     return asStep(name, async () => {
       const { question, schema, approvers, timeout } = options;
       const answer = await this.wait({
-        step: checkedName(name),
+        step: this.checkedName(name),
         kind: 'approval',
         question: shorten(this.context.secrets.redact(validate(z.string(), question, 'question'))),
         schema: schema && JSON.stringify(z.toJSONSchema(schema, { io: 'input' })),
@@ -96,7 +111,7 @@ export class DurableRun implements WorkflowRun {
   ): Promise<Stored<Output>> {
     return asStep(name, () => {
       const json = workflowValueJsonOf(input, 'Its input', this.context.secrets);
-      return this.wait({ step: checkedName(name), kind: 'child', workflow: child.name, input: json, throttle });
+      return this.wait({ step: this.checkedName(name), kind: 'child', workflow: child.name, input: json, throttle });
     });
   }
 
@@ -124,7 +139,8 @@ export class DurableRun implements WorkflowRun {
     const { results, steps, journal } = this.execution;
     const { retries, backoff, timeout, compensate } = validate(StepPolicy, options, 'options');
     const timing = { backoffMs: durationMsOf(backoff), timeoutMs: durationMsOf(timeout) };
-    const step = { name, index: this.usedNames.size, skill, work, retries, compensate, ...timing };
+    const markedWork: FunctionStep['work'] = (...args) => runningStep.run({ run: this, name }, work, ...args);
+    const step = { name, index: this.usedNames.size, skill, work: markedWork, retries, compensate, ...timing };
     this.useName(name, 'step');
     this.compensations.register(step);
 
@@ -146,12 +162,24 @@ export class DurableRun implements WorkflowRun {
     return new Promise(() => undefined);
   }
 
+  /** A replay skips the work of a finished step, and so would skip any call that this work has made. */
+  private checkedName(name: string): string {
+    const outer = runningStep.getStore();
+    if (outer?.run === this) {
+      throw new Error(
+        `${quote(String(name))} is called inside the step ${quote(outer.name)}; move it out of that step`,
+      );
+    }
+    return validate(StepName, name, `The name ${quote(String(name))}`);
+  }
+
   private useName(name: string, kind: RecordedResult['kind']): void {
     if (this.usedNames.has(name)) {
       const advice = 'In a loop, put the index or an id into the name';
       throw new StepError(name, 'duplicate_name', `The name ${quote(name)} is used twice in this run. ${advice}`);
     }
     this.usedNames.add(name);
+    if (this.execution.isReleased) this.warnOfLateCall(name);
 
     const recordedKind = this.context.journal.history.kindOf(name) ?? kind;
     if (recordedKind !== kind) {
@@ -160,16 +188,17 @@ export class DurableRun implements WorkflowRun {
     }
   }
 
+  private warnOfLateCall(step: string): void {
+    const message = 'a workflow was suspended while it awaited something outside a step; put that work into a step';
+    this.context.logger.warn({ run: this.id, step }, message);
+  }
+
   /** The name itself the first time, and then `name#2`, `name#3` and so on. */
   private numbered(name: string): string {
     const count = (this.repeatCounts.get(name) ?? 0) + 1;
     this.repeatCounts.set(name, count);
     return count === 1 ? name : `${name}#${count}`;
   }
-}
-
-function checkedName(name: string): string {
-  return validate(StepName, name, `The name ${quote(String(name))}`);
 }
 
 function valueOf({ name, output, error }: RecordedResult): unknown {

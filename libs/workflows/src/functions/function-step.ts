@@ -1,7 +1,7 @@
 import { abortable, withDeadline } from '@wakeline/sdk';
 import { sha256 } from '@wakeline/worker';
 import type { AttemptResult, StepDefinition } from '../engine/attempt.js';
-import { remainingTimeMs, throwIfNoStepsLeft } from '../engine/budget.js';
+import { remainingTimeMs, throwIfNoRoomForOutput, throwIfNoStepsLeft } from '../engine/budget.js';
 import { logAndConvertError, toFailure, type RunReporting } from '../engine/failures.js';
 import type { RunJournal } from '../engine/run-journal.js';
 import { withTimeLimit } from '../engine/time-limit.js';
@@ -52,6 +52,7 @@ async function attemptFunction(
 
   try {
     const output = stepResultJsonOf(await callWithinLimits(journal, step, over, work), secrets);
+    throwIfNoRoomForOutput(journal, output);
     const isJson = output === undefined ? undefined : true;
     return { output, isJson, tokens, hasCompensation: step.compensate ? true : undefined };
   } catch (cause) {

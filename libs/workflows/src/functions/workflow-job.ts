@@ -1,6 +1,7 @@
 import { shorten } from '@wakeline/domain';
-import { Execution, type ExecutionFailure, type ExecutionOptions } from '../engine/execution.js';
-import { logAndConvertError, throwIfTooManyWorkersLost } from '../engine/failures.js';
+import { Execution, type ExecutionFailure } from '../engine/execution.js';
+import type { ExecutionOptions } from '../engine/steps.js';
+import { logAndConvertError, workersLostErrorOf } from '../engine/failures.js';
 import type { RunReport } from '../engine/run-journal.js';
 import { inTraceOfStart } from '../engine/trace-context.js';
 import { Compensations } from './compensations.js';
@@ -40,7 +41,7 @@ export class WorkflowJob {
   private async runAndEnd(): Promise<void> {
     const { execution } = this;
     const { journal } = this.context;
-    const status = await execution.run(() => (this.mayCallWorkflow() ? this.callWorkflow() : Promise.resolve()));
+    const status = await execution.run(() => this.callUnlessItKillsWorkers());
     if (status === 'released') return;
 
     const error = execution.failure && this.errorOf(execution.failure);
@@ -48,10 +49,9 @@ export class WorkflowJob {
     if (error && this.mayHaveWorkToUndo) await journal.write('unwind', { error });
     await execution.steps.cancelUnfinished();
 
-    // `finish` changes nothing if the run was cancelled just now.
-    const hasFinished =
-      !journal.history.unwinding && (await journal.write('finish', { output: this.outputJson, error }));
-    if (!hasFinished) await this.unwind();
+    if (!journal.history.unwinding) await journal.write('finish', { output: this.outputJson, error });
+    // A cancel may also have come just before `finish`, which has then changed nothing.
+    if (journal.history.unwinding) await this.unwind();
   }
 
   private get mayHaveWorkToUndo(): boolean {
@@ -63,15 +63,13 @@ export class WorkflowJob {
    * A run that keeps killing its workers fails. It is still replayed for its compensations, with no new step, unless
    * workers have died in that too.
    */
-  private mayCallWorkflow(): boolean {
+  private async callUnlessItKillsWorkers(): Promise<void> {
     const { history, summary } = this.context.journal;
-    try {
-      throwIfTooManyWorkersLost(summary);
-      return true;
-    } catch (cause) {
-      this.execution.end({ cause });
-      return !history.unwinding && history.compensableSteps.length > 0;
-    }
+    const cause = workersLostErrorOf(summary);
+    if (cause) this.execution.end({ cause });
+
+    const needsCompensations = !history.unwinding && history.compensableSteps.length > 0;
+    if (!cause || needsCompensations) await this.callWorkflow();
   }
 
   private async callWorkflow(): Promise<void> {

@@ -1,6 +1,6 @@
 import { WakelineError } from '@wakeline/domain';
 import { Secrets } from '@wakeline/worker';
-import type { ExecutionOptions } from '../engine/execution.js';
+import type { ExecutionOptions } from '../engine/steps.js';
 import type { RunJournal } from '../engine/run-journal.js';
 import { secretNamesOf, type JobDependencies } from '../runs/job-dependencies.js';
 import type { WorkflowContext } from './durable-run.js';

@@ -110,6 +110,13 @@ describe('a step', () => {
     expect(caught[0]).toBeInstanceOf(StepError);
   });
 
+  it('fails once the results of the run are too large in all', async () => {
+    const result = resultOf(async (run) => {
+      for (let count = 1; ; count++) await run.step(`get-${count}`, () => 'x'.repeat(8_000_000));
+    });
+    await expect(result).rejects.toMatchObject({ step: 'get-9', message: "The run's outputs are over 64 MiB in all" });
+  });
+
   it('times out, even if it ignores its signal', async () => {
     let signal;
     const hang = (context) => (({ signal } = context), new Promise(() => undefined));
@@ -125,6 +132,7 @@ describe('a step', () => {
     [(run) => run.step('a', () => 1, { retry: 3 }), 'unknown field "retry"'],
     [(run) => run.sleep('a', 'soon'), 'duration must be milliseconds'],
     [(run) => run.approval('a', {}), 'question is required'],
+    [(run) => run.step('outer', () => run.signal('inner')), '"inner" is called inside the step "outer"'],
     [() => 'x'.repeat(200_000), "The workflow's output is over 128 KiB"],
   ])('names a mistake in the code (%#)', (body, message) => expect(resultOf(body)).rejects.toThrow(message));
 });
@@ -197,6 +205,13 @@ describe('a signal', () => {
     await expect(test.result()).rejects.toThrow('waits for the signal go#2');
     await test.signal('go', 'late');
     expect(await test.result()).toEqual(['timeout', 'late']);
+  });
+
+  it('is not left to the loser of a race, where no code would see it', async () => {
+    const result = resultOf(async (run) => {
+      for (const round of [1, 2]) await Promise.race([run.signal('news'), run.sleep(`tick-${round}`, '1h')]);
+    });
+    await expect(result).rejects.toThrow('waits for the signal "news" already');
   });
 
   it('is refused once too many are kept', async () => {

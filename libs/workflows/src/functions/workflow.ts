@@ -106,7 +106,7 @@ export interface WorkflowRun {
 
   /**
    * Waits for a signal, and returns its value. A signal that came earlier was kept, and is returned at once. Unlike
-   * other names, a signal's name may be used again, to wait for the next such signal.
+   * other names, a signal's name may be used again once its wait has ended, to wait for the next such signal.
    */
   signal<Value = unknown>(name: string, options?: { timeout?: Duration | undefined }): Promise<Value>;
 

@@ -179,7 +179,7 @@ export class RunWorkSource implements WorkSource {
 
   async heartbeat(id: string, lease: string, options: CallOptions): Promise<void> {
     const { revision } = await this.dependencies.client.runs.heartbeat(id, { lease }, options);
-    this.journalsByRun.get(id)?.notice(revision);
+    this.journalsByRun.get(id)?.catchUpInBackground(revision);
   }
 
   release(id: string, lease: string, options: CallOptions): Promise<unknown> {

@@ -136,9 +136,9 @@ export class WorkflowTest<Output = unknown> {
   }
 
   private async startJob({ id, flow }: RunRecord): Promise<void> {
-    const workflow = this.workflows.get(flow.name ?? '');
+    const workflow = this.workflows.get(flow.workflow ?? '');
     if (!workflow)
-      throw new WakelineError('validation', `The test lacks the workflow ${flow.name}; add it to workflows`);
+      throw new WakelineError('validation', `The test lacks the workflow ${flow.workflow}; add it to workflows`);
 
     const claim = await this.client.runs.claim(id, { worker: 'test', ttlMs: TTL_MS, workflows: [workflow.name] });
     const lease = new Lease(NO_HEARTBEATS, id, { id: claim.lease, ttlMs: TTL_MS });
@@ -160,7 +160,7 @@ export class WorkflowTest<Output = unknown> {
   }
 
   private onChange({ id, revision }: RunRecord): void {
-    this.journalsByRun.get(id)?.notice(revision);
+    this.journalsByRun.get(id)?.catchUpInBackground(revision);
     this.changed.notify();
   }
 

@@ -89,13 +89,15 @@ function testHolds(test: Test, scope: TemplateScope): boolean {
   const texts = [textOf(left, scope), textOf(right, scope)];
   const isEqualityTest = operator === '==' || operator === '!=';
   const hasFixedNumber = [left, right].some((operand) => 'text' in operand && operand.isNumber);
-  const notANumber = texts.find((text) => !NUMBER.test(text.trim()));
+  const notANumber = [left, right].find((operand) => !NUMBER.test(textOf(operand, scope).trim()));
 
   // Two texts such as the versions 3.1 and 3.10 must differ, so only a fixed number makes equality numeric.
   if (isEqualityTest && (!hasFixedNumber || notANumber !== undefined))
     return (texts[0] === texts[1]) === (operator === '==');
   if (notANumber !== undefined) {
-    throw new WakelineError('validation', `Its if compares ${quote(notANumber)} with ${operator}, which needs numbers`);
+    // The error is stored in events, so it must not quote a value, which may be the text of a memory.
+    const name = 'path' in notANumber ? notANumber.path : quote(notANumber.text);
+    throw new WakelineError('validation', `Its if compares with ${operator}, and ${name} is not a number`);
   }
   return COMPARISONS[operator]?.(Number(texts[0]), Number(texts[1])) ?? false;
 }

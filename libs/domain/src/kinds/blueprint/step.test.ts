@@ -26,8 +26,10 @@ describe('a condition', () => {
     ['${{ context.constructor }}', false],
   ])('%s is %s', (condition, expected) => expect(conditionHolds(condition, { context })).toBe(expected));
 
-  it('compares the sizes only of numbers', () => {
-    expect(() => conditionHolds('context.text < 3', { context })).toThrow('compares "a || b" with <');
+  it('compares the sizes only of numbers, and quotes no value in its error', () => {
+    expect(() => conditionHolds('context.text < 3', { context })).toThrow(
+      /^Its if compares with <, and context.text is not a number$/,
+    );
   });
 });
 

@@ -1,6 +1,6 @@
 // How a run's events and its summary describe a failure.
 import { z } from 'zod';
-import { Name, Text } from '../../core/index.js';
+import { Name, Text, shorten } from '../../core/index.js';
 import { Phase } from './phases.js';
 
 export const FailureDetails = z.object({
@@ -16,3 +16,9 @@ export const RunError = FailureDetails.extend({
   step: z.string().nullable(),
 });
 export type RunError = z.infer<typeof RunError>;
+
+/** The failure of a step or a wait that a person has rejected. `person` is undefined if nobody was signed in. */
+export function rejectionBy(person: string | undefined, note: string | undefined): FailureDetails {
+  const sentence = `${person ?? 'A person'} rejected it`;
+  return { reason: 'rejected', message: shorten(note ? `${sentence}: ${note}` : sentence) };
+}

@@ -1,9 +1,8 @@
 import { causeOf, leaseGrantedBy, entityIdOf, type CloudEvent } from '../../core/index.js';
+import { rejectionBy } from './errors.js';
 import type { OpenAttempt, RunChange, RunData, RunEventName } from './events.js';
 import { NULL_STATUS_FIELDS, type RunProgress, type RunRecord, type RunStatus } from './state.js';
 import { foldWorkflow, initialWorkflowState, needsWorker } from './workflow/state.js';
-
-const MAX_ERROR_MESSAGE_CHARS = 4096;
 
 /**
  * `lostWorkers` counts the workers that died since the run last made progress, to detect a step that kills its worker.
@@ -189,10 +188,8 @@ function applyCalled({ usage, sequence }: RunProgress, data: RunData<'called'>):
 }
 
 function applyRejected(run: RunProgress, { step, note }: RunData<'rejected'>, event: CloudEvent): Partial<RunProgress> {
-  const person = event.authid && event.authtype !== 'unauthenticated' ? event.authid : 'A person';
-  const fullMessage = note ? `${person} rejected it: ${note}` : `${person} rejected it`;
-  const message = fullMessage.slice(0, MAX_ERROR_MESSAGE_CHARS);
-  return { error: run.error ?? { phase: run.phase, step, reason: 'rejected', message } };
+  const person = event.authtype === 'unauthenticated' ? undefined : event.authid;
+  return { error: run.error ?? { phase: run.phase, step, ...rejectionBy(person, note) } };
 }
 
 /** A run succeeds only if no step has failed it and its reflection finds the goal met. */

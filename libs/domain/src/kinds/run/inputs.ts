@@ -133,6 +133,8 @@ export const RunFilter = PageInput.omit({ at: true }).extend({
   phase: Phase.optional().describe('Only runs in this phase'),
   outcome: RunOutcome.optional().describe('Only runs with this outcome'),
   state: RunState.optional().describe('Only runs in this state'),
+  asking: z.boolean().optional().describe('Only runs that have a question for a person'),
+  declined: z.boolean().optional().describe('Only runs that no worker of their pool can run'),
   complete: z.boolean().optional().describe('Only runs that have persisted'),
   oldestFirst: z.boolean().optional().describe('Begin with the run that was started first'),
 });

@@ -65,8 +65,8 @@ function refuseIfUnfitWorker(
   { id, flow }: RunRecord,
   { workflows = [], protocol = 1 }: z.output<typeof ClaimRunInput>,
 ): Refusal | null {
-  if (flow.name && !workflows.includes(flow.name)) {
-    return refuse(UNKNOWN_WORKFLOW, `${id} is a run of the workflow ${flow.name}, which this worker does not have`);
+  if (flow.workflow && !workflows.includes(flow.workflow)) {
+    return refuse(UNKNOWN_WORKFLOW, `${id} is a run of the workflow ${flow.workflow}, which this worker does not have`);
   }
   if (protocol >= flow.protocol) return null;
   return refuse(OLD_WORKER, `${id} needs version ${flow.protocol} of the worker protocol; upgrade this worker`);

@@ -38,6 +38,7 @@ type DerivedField = 'state' | 'provenance' | keyof WorkflowSummary | keyof typeo
 
 /** The fields that a run has in every status. */
 export interface RunProgress extends Omit<RunSummary, DerivedField> {
+  /** The run's control flow: its waits, its signals, and its place among parents and children. */
   flow: WorkflowState;
   /** The event that started the run. Claims and people's answers name it as their cause. */
   origin: Cause & { traceparent?: string | undefined };
@@ -94,7 +95,7 @@ export function summarize(run: RunRecord): RunSummary {
     outcome,
     state: runStateOf(run),
     ...rest,
-    question: run.question ?? oldestApprovalOf(flow),
+    question: questionOf(run),
     schedule,
     scheduledAt,
     throttle,
@@ -103,7 +104,12 @@ export function summarize(run: RunRecord): RunSummary {
   };
 }
 
-function oldestApprovalOf(flow: WorkflowState | undefined): RunSummary['question'] {
+/** The question that holds the whole run up, or else the oldest of the run's open approvals. */
+export function questionOf({
+  question,
+  flow,
+}: Pick<RunRecord, 'question'> & { flow?: WorkflowState }): RunSummary['question'] {
+  if (question) return question;
   const wait = flow?.waits.find(({ kind }) => kind === 'approval');
   return wait ? { step: wait.step, kind: 'approval', message: wait.question ?? '' } : null;
 }

@@ -58,7 +58,7 @@ export const work = {
 
 /** No finished step runs twice. */
 export function checkEvent(recorded, earlier) {
-  if (recorded.state.flow.name) return checkWorkflowEvent(recorded, earlier);
+  if (recorded.state.flow.workflow) return checkWorkflowEvent(recorded, earlier);
   const { name, data } = recorded;
   if (name !== 'began' && name !== 'attempted') return undefined;
   const isFinished = earlier.some((event) => event.name === 'attempted' && event.data.index === data.index);

@@ -1,6 +1,7 @@
 // Runs a blueprint's two lists of steps on the engine: the plan, and `onFailure`.
 import { orderSteps, type Step } from '@wakeline/domain';
-import { Execution, type ExecutionOptions } from '../../engine/execution.js';
+import { Execution } from '../../engine/execution.js';
+import type { ExecutionOptions } from '../../engine/steps.js';
 import type { ClaimedRun } from '../claimed-run.js';
 import { extendScopes, type Scopes } from '../scopes.js';
 import { runPendingAfterHooks } from '../steps/hooks.js';

@@ -1,7 +1,7 @@
 import { stringifyWithLiterals, MAX_STEP_VALUE_BYTES, type SkillStep } from '@wakeline/domain';
 import type { Secrets } from '@wakeline/worker';
 import type { AttemptResult } from '../../engine/attempt.js';
-import { remainingTimeMs, throwIfNoStepsLeft } from '../../engine/budget.js';
+import { hasRoomForOutput, remainingTimeMs, throwIfNoRoomForOutput, throwIfNoStepsLeft } from '../../engine/budget.js';
 import { logAndConvertError, throwIfTooManyWorkersLost } from '../../engine/failures.js';
 import { RunFailure } from '../../engine/run-failure.js';
 import { withTimeLimit } from '../../engine/time-limit.js';
@@ -15,8 +15,6 @@ import type { Task } from './task.js';
 
 /** An input may be a whole output of another step, and that output grows when it is escaped as JSON. */
 const MAX_INPUT_JSON_BYTES = 2 * MAX_STEP_VALUE_BYTES;
-/** @limit runs All of a run's outputs together, which the worker keeps in memory. */
-const MAX_TOTAL_OUTPUT_CHARS = 64 * 1024 * 1024;
 
 /**
  * Makes one attempt at a step that uses a skill: it fills in the step's input, runs the `before` hooks, and runs the
@@ -28,7 +26,7 @@ export async function attemptSkill(
   attempt: number,
   over: AbortSignal,
 ): Promise<AttemptResult> {
-  const { journal, progress, skills } = run;
+  const { journal, skills } = run;
   const { step, name, scopes } = task;
   let recordedInput: string | undefined;
   try {
@@ -46,9 +44,7 @@ export async function attemptSkill(
       return invokeSkill(run, scopes, step.skill, input, invocation);
     });
 
-    if (progress.totalOutputChars + (skillResult.output?.length ?? 0) > MAX_TOTAL_OUTPUT_CHARS) {
-      throw new RunFailure('too_large', `The run's outputs are over ${formatMiB(MAX_TOTAL_OUTPUT_CHARS)} in all`);
-    }
+    throwIfNoRoomForOutput(journal, skillResult.output);
     return { input: recordedInput, ...skillResult };
   } catch (cause) {
     const error = logAndConvertError(run, cause, { step: name, attempt });
@@ -68,7 +64,7 @@ function serializeInput(input: unknown, secrets: Secrets): string | undefined {
 }
 
 /** What a program or a model had written before it failed, if the run still has room for output. */
-function partialOutputOf({ progress, secrets }: ClaimedRun, error: unknown): string | undefined {
+function partialOutputOf({ journal, secrets }: ClaimedRun, error: unknown): string | undefined {
   if (!(error instanceof RunFailure) || !error.output) return undefined;
-  return progress.totalOutputChars < MAX_TOTAL_OUTPUT_CHARS ? secrets.redact(error.output) : undefined;
+  return hasRoomForOutput(journal, error.output) ? secrets.redact(error.output) : undefined;
 }

@@ -11,6 +11,11 @@ import type { Task } from './task.js';
 /** @limit runs The items of a step's `forEach`. */
 const MAX_LOOP_ITEMS = 10_000;
 
+/** Whether the task is a whole loop, and not one of its items. */
+export function isLoop({ step, item }: Task): boolean {
+  return step.forEach !== undefined && item === undefined;
+}
+
 export function itemTasksOf(task: Task): Task[] {
   const { real, recorded } = renderInBothScopes(task.scopes, (scope) => renderItems(task.step, scope));
   return real.map((_, item) => ({

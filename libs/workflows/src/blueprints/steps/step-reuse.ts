@@ -29,8 +29,8 @@ export class StepReuse {
     private readonly earlierRun: RunProgress | undefined,
   ) {
     // After a takeover, only the history shows that the last worker found a step that differed, and so ended the reuse.
-    const hasRerunAStep = [...run.progress.endedSteps].some(
-      ([stepId, { status }]) => status !== 'reused' && this.hasSucceededEarlier(stepId),
+    const hasRerunAStep = [...run.progress.endedSteps].some(([stepId, { status }]) =>
+      this.wasSkippedEarlier(stepId) ? status !== 'skipped' : status !== 'reused' && this.hasSucceededEarlier(stepId),
     );
     this.reusableStepCount = earlierRun && !hasRerunAStep ? run.progress.reusableStepCount : 0;
   }
@@ -58,6 +58,11 @@ export class StepReuse {
       : { ...earlier, output: stringifyWithLiterals(output), isJson: true };
   }
 
+  /** Call it for a step whose condition holds. If the earlier run skipped that step, later steps may now differ. */
+  async noteConditionHolds(step: Step): Promise<void> {
+    if (this.earlierRun && this.wasSkippedEarlier(step.id)) await this.endReuseAt(step, this.earlierRun);
+  }
+
   /** A step's fingerprint in this run. Every successful attempt stores one, for a later run to compare with. */
   fingerprintOf(step: Step, reads: ContextReads): string | undefined {
     const { skills, progress } = this.run;
@@ -71,15 +76,16 @@ export class StepReuse {
     return this.earlierRun?.results[stepId]?.status === 'succeeded';
   }
 
+  private wasSkippedEarlier(stepId: string): boolean {
+    return this.earlierRun?.results[stepId]?.status === 'skipped';
+  }
+
   private async endReuseAt(step: Step, earlierRun: RunProgress): Promise<void> {
     this.reusableStepCount = 0;
 
-    // If this step has already been approved or attempted, an earlier worker has written the warning.
-    const { isApproved, lastAttempt } = this.run.journal.history.unfinishedStep(step.id);
-    if (isApproved || lastAttempt) return;
-
     const reason = `its skill, input or arguments differ from those in ${entityIdOf(earlierRun.firstEvent)}`;
-    await this.run.journal.write('warn', { message: `Step ${step.id} and those after it run again: ${reason}` });
+    const message = `Step ${step.id} and those after it run again: ${reason}`;
+    if (!this.run.progress.warnings.has(message)) await this.run.journal.write('warn', { message });
   }
 
   /** A stored attempt may have no fingerprint. One is then computed from the earlier run's own blueprint and values. */

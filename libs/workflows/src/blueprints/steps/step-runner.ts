@@ -8,7 +8,7 @@ import type { ClaimedRun } from '../claimed-run.js';
 import { extendScopes } from '../scopes.js';
 import { attemptSkill } from './attempt-skill.js';
 import { runPendingAfterHooks } from './hooks.js';
-import { hasConditionOnItem, itemTasksOf, loopResultOf } from './loop-items.js';
+import { hasConditionOnItem, isLoop, itemNameOf, itemTasksOf, loopResultOf } from './loop-items.js';
 import type { PlanPosition } from './plan-position.js';
 import { approvalQuestionOf } from './questions.js';
 import { runConcurrently } from './run-concurrently.js';
@@ -20,7 +20,7 @@ import { actionRequestOf, approvalRequestOf } from './wait-requests.js';
 const SKIPPED: AttemptResult = { status: 'skipped' };
 
 /** What only the steps of the plan have, and the steps of `onFailure` lack. */
-export interface PlanAids {
+export interface PlanContext {
   position: PlanPosition;
   reuse: StepReuse;
 }
@@ -30,7 +30,7 @@ export class StepRunner {
   constructor(
     private readonly run: ClaimedRun,
     private readonly execution: Execution,
-    private readonly plan?: PlanAids,
+    private readonly plan?: PlanContext,
   ) {}
 
   /** Resolves when the task has a result in the run's history, and returns whether the run may go on. */
@@ -45,17 +45,26 @@ export class StepRunner {
 
   /** Returns the result that must be recorded. There is none after a skill's attempts, or if an item has failed a loop. */
   private async perform(task: Task): Promise<AttemptResult | undefined> {
-    const { step, index, item, scopes } = task;
+    const { step, index, item } = task;
     // In a rerun, a step may take its result from the earlier run.
-    if (item === undefined && this.plan?.reuse.mayReuse(index)) {
-      const reused = await this.run.journal.activity.track(this.plan.reuse.findReusableResult(step));
-      if (reused) return { ...reused, status: 'reused' };
-    }
+    const reuse = item === undefined && this.plan?.reuse.mayReuse(index) ? this.plan.reuse : undefined;
+    const reused = reuse && (await this.run.journal.activity.track(reuse.findReusableResult(step)));
+    if (reused) return { ...reused, status: 'reused' };
 
-    const isLoop = step.forEach !== undefined && item === undefined;
-    const condition = isLoop && hasConditionOnItem(step) ? undefined : step.if;
-    if (condition !== undefined && !conditionHolds(condition, scopes.real)) return SKIPPED;
-    return isLoop ? this.performLoop(task) : this.performAfterApproval(task);
+    if (this.mustSkip(task)) return SKIPPED;
+    await reuse?.noteConditionHolds(step);
+    return isLoop(task) ? this.performLoop(task) : this.performAfterApproval(task);
+  }
+
+  /** A task that has begun is never skipped, even if a value that its condition reads has changed during a wait. */
+  private mustSkip(task: Task): boolean {
+    const { step, name, scopes } = task;
+    if (step.if === undefined) return false;
+    // A loop's condition is either about the whole loop or about each item, and is checked only there.
+    if (step.forEach !== undefined && isLoop(task) === hasConditionOnItem(step)) return false;
+
+    const hasBegun = this.run.journal.history.kindOf(isLoop(task) ? itemNameOf(step, 0) : name) !== undefined;
+    return !hasBegun && !conditionHolds(step.if, scopes.real);
   }
 
   private async performLoop(task: Task): Promise<AttemptResult | undefined> {

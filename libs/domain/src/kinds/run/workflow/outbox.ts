@@ -31,11 +31,10 @@ const reportOutcome: InternalCommand<RunRecord, Omit<RunData<'resolved'>, 'kind'
 export const familyOutbox: Outbox<RunRecord, Task & OutboxItem, Receipt> = { pendingItems, deliver, settle };
 
 function pendingItems({ flow, outcome, updatedAt }: RunRecord): (Task & OutboxItem)[] {
-  const isOver = outcome !== null || flow.unwinding !== null;
   const dueMs = Date.parse(updatedAt);
   const items: (Task & OutboxItem)[] = flow.waits.flatMap((wait) => {
     const { child } = wait;
-    const action = child && nextActionOf(child, isOver);
+    const action = child && nextActionOf(child);
     return action ? { action, wait, child, key: `${action} ${child.run}`, dueMs } : [];
   });
 
@@ -46,9 +45,9 @@ function pendingItems({ flow, outcome, updatedAt }: RunRecord): (Task & OutboxIt
 }
 
 /** Another replica may be starting the child just now. So even a child that is no longer wanted is started first. */
-function nextActionOf({ lastAction }: ChildTask['child'], isParentOver: boolean): ChildTask['action'] | undefined {
+function nextActionOf({ lastAction, isUnwanted }: ChildTask['child']): ChildTask['action'] | undefined {
   if (lastAction === null) return 'start';
-  return isParentOver && lastAction === 'start' ? 'cancel' : undefined;
+  return isUnwanted && lastAction === 'start' ? 'cancel' : undefined;
 }
 
 async function deliver(task: Task, run: RunRecord, effects: Effects): Promise<Receipt> {

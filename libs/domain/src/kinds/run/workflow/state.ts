@@ -10,12 +10,13 @@ const CHILD_ID_SUFFIX_CHARS = 12;
 
 export interface OpenWait extends WaitData {
   since: string;
-  child?: { run: string; cause: Cause; lastAction: RunData<'dispatched'>['action'] | null };
+  /** A child is `isUnwanted` once its parent no longer waits for it. Such a child is cancelled. */
+  child?: { run: string; cause: Cause; lastAction: RunData<'dispatched'>['action'] | null; isUnwanted?: true };
 }
 
 export interface WorkflowState {
   /** Null for the run of a blueprint. */
-  name: string | null;
+  workflow: string | null;
   parent: ParentRef | null;
   /** The number of runs above this run. */
   depth: number;
@@ -35,7 +36,7 @@ export interface WorkflowState {
 
 export function initialWorkflowState(data: RunData<'initialized'>): WorkflowState {
   return {
-    name: data.workflow ?? null,
+    workflow: data.workflow ?? null,
     parent: data.parent ?? null,
     depth: data.depth ?? 0,
     protocol: data.protocol ?? 1,
@@ -61,10 +62,13 @@ export function foldWorkflow(flow: WorkflowState, { name, data }: RunChange, eve
       return { ...flow, signals: [...flow.signals, data] };
     case 'dispatched':
       return { ...flow, waits: flow.waits.map((wait) => (wait.step === data.step ? afterDispatch(wait, data) : wait)) };
+    case 'reflecting':
+      // The signals are kept for the steps of `onFailure`.
+      return abandonWaits(flow);
     case 'unwinding':
-      return { ...withOnlyChildren(flow), unwinding: data };
+      return { ...abandonWaits(flow), signals: [], unwinding: data };
     case 'terminated':
-      return { ...withOnlyChildren(flow), output: data.output ?? null, declinedBy: null };
+      return { ...abandonWaits(flow), signals: [], output: data.output ?? null, declinedBy: null };
     case 'reported':
       return { ...flow, hasReportedToParent: true };
     case 'declined':
@@ -107,9 +111,12 @@ function closeWait(flow: WorkflowState, step: string): WorkflowState {
   };
 }
 
-/** A workflow that is over waits for nothing more, except that its children must still be cancelled. */
-function withOnlyChildren(flow: WorkflowState): WorkflowState {
-  return { ...flow, waits: flow.waits.filter(({ child }) => child), signals: [] };
+/** Steps that are over wait for nothing more, except that their children must still be cancelled. */
+function abandonWaits(flow: WorkflowState): WorkflowState {
+  const waits = flow.waits.flatMap((wait): OpenWait[] =>
+    wait.child ? [{ ...wait, child: { ...wait.child, isUnwanted: true } }] : [],
+  );
+  return { ...flow, waits };
 }
 
 /** Whether a suspended workflow has something to do after one of its waits has ended, or after a cancel. */

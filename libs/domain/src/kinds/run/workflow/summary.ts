@@ -35,7 +35,7 @@ export type WorkflowSummary = z.infer<typeof WorkflowSummary>;
 export function summarizeWorkflow(flow: WorkflowState | undefined, hasEnded: boolean): WorkflowSummary {
   const waits = flow && !hasEnded ? flow.waits.slice(0, MAX_WAITS_IN_SUMMARY) : [];
   return {
-    workflow: flow?.name ?? null,
+    workflow: flow?.workflow ?? null,
     parent: flow?.parent ?? null,
     output: JSON.parse(flow?.output ?? 'null') as unknown,
     waits: waits.map(briefWaitOf),

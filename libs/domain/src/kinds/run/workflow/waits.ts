@@ -1,8 +1,9 @@
 // The decisions that end a run's waits from outside: a signal, a person's answer, and the passing of time.
 import type { z } from 'zod';
-import { emit, jsonBytes, messageOf, quote, refuse, shorten, validate } from '../../../core/index.js';
+import { emit, jsonBytes, messageOf, quote, refuse, validate } from '../../../core/index.js';
 import type { DecisionContext, Refusal, Timer } from '../../../core/index.js';
 import { answerSchemaOf } from '../../blueprint/answer-schema.js';
+import { rejectionBy } from '../errors.js';
 import type { RunChange, RunData, RunDecision } from '../events.js';
 import type { ApproveInput } from '../inputs.js';
 import type { RunRecord } from '../state.js';
@@ -53,9 +54,8 @@ export function answerApproval(
   }
 
   if (verdict === 'rejected') {
-    const person = caller === 'unauthenticated' ? 'A person' : caller;
-    const message = shorten(note ? `${person} rejected it: ${note}` : `${person} rejected it`);
-    return resolveWait(run, wait, { error: { reason: 'rejected', message }, note });
+    const person = caller === 'unauthenticated' ? undefined : caller;
+    return resolveWait(run, wait, { error: rejectionBy(person, note), note });
   }
   return refuseIfWrongAnswer(wait, answer) ?? resolveWait(run, wait, { value: JSON.stringify(answer), note });
 }
