@@ -98,6 +98,28 @@ export interface Execution {
   beganMs: number;
 }
 
+/** One run of a workflow whose start was acknowledged, as the client that started the run saw it. */
+export interface ObservedWorkflow extends Pick<ObservedRun, 'id' | 'position' | 'answer' | 'cancelled'> {
+  /** The workflow's input. */
+  word: string;
+  /** The signals that were acknowledged, in order. Each value is unique. */
+  signals: { value: string; position: number }[];
+}
+
+/** One call of a workflow's step or compensation, as the function itself recorded it. */
+export interface StepCall {
+  run: string;
+  step: string;
+  attempt: number;
+  /** The idempotency key that the function was given. */
+  key: string;
+  /** What the call returns if it gets so far. No other call returns the same. */
+  output: string;
+  /** For a compensation, the result that it was given. */
+  undoes?: string | undefined;
+  beganMs: number;
+}
+
 /** One acknowledged command on the board, as its client saw it. */
 export interface BoardReply {
   verb: 'add' | 'pop' | 'land' | 'release';
@@ -130,6 +152,8 @@ export interface History {
   schedules: ObservedSchedule[];
   calls: ModelCall[];
   executions: Execution[];
+  workflows: ObservedWorkflow[];
+  stepCalls: StepCall[];
   replies: BoardReply[];
   remote: RemoteContents;
   successions: Succession[];

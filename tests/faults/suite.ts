@@ -13,6 +13,7 @@ import { summarizeRuns } from './checks/check-runs.js';
 import { scheduledRunsOf, summarizeSchedules } from './checks/check-schedules.js';
 import { checkerDetectsSabotage } from './checks/sabotage.js';
 import { readLog } from './checks/stored-events.js';
+import { summarizeWorkflows } from './checks/workflows/check-workflows.js';
 import type { Cluster } from './cluster/cluster.js';
 import { waitForRecovery } from './cluster/recovery.js';
 import { saveHistory } from './evidence.js';
@@ -26,6 +27,7 @@ import { ConversationWorkload } from './workloads/conversation-workload.js';
 import { startHealthyAgents, type HealthyAgents } from './workloads/healthy-agents.js';
 import { RunWorkload } from './workloads/run-workload.js';
 import { ScheduleWorkload } from './workloads/schedule-workload.js';
+import { WorkflowWorkload } from './workloads/workflow-workload.js';
 
 const TIMEOUT_PER_COMMAND_MS = 100;
 
@@ -40,6 +42,7 @@ interface Workloads {
   conversations: ConversationWorkload;
   runs: RunWorkload;
   schedules: ScheduleWorkload;
+  workflows: WorkflowWorkload;
   board: BoardWorkload;
 }
 
@@ -102,14 +105,16 @@ async function startWorkloads(cluster: Cluster, token: string, seed: string): Pr
     conversations: await ConversationWorkload.start(cluster, token, seed),
     runs: await RunWorkload.start(cluster, token, seed),
     schedules: await ScheduleWorkload.start(cluster, token, seed),
+    workflows: await WorkflowWorkload.start(cluster, token, seed),
     board: await BoardWorkload.start(cluster, token, seed),
   };
 }
 
 /** Returns the violations that the workloads noticed by themselves. */
 async function stopWorkloads(workloads: Workloads): Promise<Violation[]> {
-  const { healthyAgents, commands, conversations, runs, schedules, board } = workloads;
-  const violations = await Promise.all([conversations, runs, schedules, board, commands].map((load) => load.stop()));
+  const { healthyAgents, commands, conversations, runs, schedules, workflows, board } = workloads;
+  const loads = [conversations, runs, schedules, workflows, board, commands];
+  const violations = await Promise.all(loads.map((load) => load.stop()));
   const lostLeases = await healthyAgents.stop();
   return [...violations.flat(), ...lostLeases];
 }
@@ -129,6 +134,8 @@ async function collectHistory(
     schedules: workloads.schedules.schedules,
     calls: cluster.modelCalls,
     executions: cluster.readExecutions(),
+    workflows: workloads.workflows.runs,
+    stepCalls: cluster.readStepCalls(),
     replies: workloads.board.replies,
     remote: await cluster.repository.readRemote(),
     successions: cluster.successions,
@@ -150,6 +157,7 @@ function printTotals(history: History, commands: CommandWorkload, attemptsDuring
   console.log(summarizeConversations(history.talks, stored));
   console.log(summarizeRuns(runs, stored, history.executions));
   console.log(summarizeSchedules(stored));
+  console.log(summarizeWorkflows(history.workflows, stored, history.stepCalls));
   console.log(summarizeBoard(history.replies, stored));
   console.log(`${history.successions.length} holders were cut off while a successor started`);
 }

@@ -86,6 +86,25 @@ it("lets one decision of a schedule's timer account for times in a row, and for 
   expect(rulesOf(fired(2), { authid: 'clients' })).toEqual(['applied twice']);
 });
 
+it('lets one command open a wait and give it a kept signal, and lets no other events of a run share a key', () => {
+  const wait = { step: 'go', kind: 'signal' };
+  const start = { workflow: 'w', goal: 'g', agent: 'a', pool: 'p', context: '{}', rcId: 'r', persistent: false };
+  function rulesOf(name, data, seconds = 0) {
+    const initialized = ['k1', 'initialized', { ...start, budget: {}, fingerprint: 'f' }];
+    const log = logOf(initialized, ['k2', 'awaited', wait], ['k2', name, data]);
+    for (const [index, { event }] of log.entries()) {
+      const type = event.type.replace('agent', 'run');
+      const prevhash = log[index - 1] && hash('sha256', JSON.stringify(log[index - 1].event));
+      Object.assign(event, { source: '/runs/r', type, time: new Date(index * seconds * 1000).toISOString(), prevhash });
+    }
+    return brokenRules([], log);
+  }
+  expect(rulesOf('resolved', wait)).toEqual([]);
+  expect(rulesOf('resolved', wait, 1)).toEqual(['applied twice']);
+  expect(rulesOf('resolved', { ...wait, step: 'other' })).toEqual(['applied twice']);
+  expect(rulesOf('awaited', wait)).toEqual(['applied twice']);
+});
+
 it("finds two holders: in a grant, in an old holder's write, and in its heartbeat", () => {
   expect(brokenRules([], logOf(registered, attached('k2'), attached('k3')))).toEqual(['two holders']);
   const handedOver = [registered, attached('k2'), ['x', 'detached', { trigger: 'lease_expired' }], attached('k4')];

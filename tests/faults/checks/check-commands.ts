@@ -44,10 +44,11 @@ class EntityChecker {
     const leaseIdOf = (state: unknown): string | undefined => (state ? kind.lease?.of(state)?.id : undefined);
 
     for (const [index, { position, event }] of this.events.entries()) {
+      const previous = this.events[index - 1]?.event;
       const change = readChange(kind.name, event);
       const isReadable = typeof change !== 'string';
       const areEarlierEventsErased = index === 0 && isReadable && change.name === kind.erasure?.tombstone;
-      if (!isNextInChain(event, this.events[index - 1]?.event) && !areEarlierEventsErased) {
+      if (!isNextInChain(event, previous) && !areEarlierEventsErased) {
         this.report('forked history', `the event at ${position} does not follow from the one before`);
       }
 
@@ -61,7 +62,7 @@ class EntityChecker {
       }
 
       const key = event.commandid;
-      if (!key || continuesSweep(event, this.events[index - 1]?.event)) continue;
+      if (!key || continuesSweep(event, previous) || takesKeptSignal(event, previous)) continue;
       if (this.revisionsByKey.has(key)) this.report('applied twice', `${key} is there again at ${position}`);
       else this.revisionsByKey.set(key, index + 1);
     }
@@ -174,6 +175,13 @@ function continuesSweep(event: CloudEvent, previous: CloudEvent | undefined): bo
   if (!previous || !event.source.startsWith('/schedules/') || event.authid !== 'sweeper') return false;
   const isSameDecision = event.commandid === previous.commandid && event.time === previous.time;
   return isSameDecision && event.data.time === previous.data.nextAt;
+}
+
+/** One command both opens and ends the wait for a signal that was kept, so those two events share a key. */
+function takesKeptSignal(event: CloudEvent, previous: CloudEvent | undefined): boolean {
+  if (previous?.type !== 'wakeline.run.awaited.v1' || event.type !== 'wakeline.run.resolved.v1') return false;
+  const isSameDecision = event.commandid === previous.commandid && event.time === previous.time;
+  return isSameDecision && event.data.kind === 'signal' && event.data.step === previous.data.step;
 }
 
 function resultOf(decision: Decision | undefined): string {

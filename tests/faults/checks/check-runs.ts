@@ -20,8 +20,8 @@ const REQUIRED_PHASES: Record<string, string> = {
 const EVENTS_WITHOUT_LEASE = ['initialized', 'claimed', 'approved', 'rejected'];
 const LEASE_ENDING_EVENTS = ['requeued', 'asked', 'terminated'];
 /** These events don't reset the count of workers that were lost in a row. */
-const EVENTS_WITHOUT_PROGRESS = ['claimed', 'requeued', 'began', 'warned', 'called'];
-const MAX_LOST_WORKERS = 3;
+export const EVENTS_WITHOUT_PROGRESS = ['claimed', 'requeued', 'began', 'warned', 'called'];
+export const MAX_LOST_WORKERS = 3;
 /** A run that reflects keeps a memory of its outcome. A successful run also keeps a memory of its result. */
 const MEMORY_COUNT_BY_VERDICT = { succeeded: 2, failed: 1 };
 
@@ -71,7 +71,8 @@ export function summarizeRuns(
   log: readonly StoredEvent[],
   executions: readonly Execution[],
 ): string {
-  const events = log.filter(({ event }) => event.source.startsWith('/runs/'));
+  const sources = new Set(runs.map(({ id }) => `/runs/${id}`));
+  const events = log.filter(({ event }) => sources.has(event.source));
   const countEvents = (name: string): number => eventsNamed(events, name).length;
   const outcomes = [...groupBy(eventsNamed(events, 'terminated'), outcomeOf)].sort(([a], [b]) => a.localeCompare(b));
   const distinctAttempts = new Set(executions.map(({ run, step, attempt }) => `${run} ${step} ${attempt}`));
@@ -229,11 +230,11 @@ function isCancel(stored: StoredEvent): boolean {
   return nameOf(stored) === 'terminated' && stored.event.data.outcome === 'cancelled';
 }
 
-function failureReasonOf({ event }: StoredEvent): string | undefined {
+export function failureReasonOf({ event }: StoredEvent): string | undefined {
   return (event.data.error as FailureDetails | undefined)?.reason;
 }
 
-function outcomeOf(terminated: StoredEvent): string {
+export function outcomeOf(terminated: StoredEvent): string {
   const outcome = String(terminated.event.data.outcome);
   return outcome === 'failed' ? `failed: ${failureReasonOf(terminated)}` : outcome;
 }

@@ -1,9 +1,10 @@
 import { hash, randomBytes } from 'node:crypto';
-import { wakeline, type Child } from '../../support/child.js';
+import { Child, CLI } from '../../support/child.js';
 import { freePort } from '../../support/ports.js';
 import { initPostgres, POSTGRES_READY } from '../../support/postgres.js';
 import { GUARDED } from '../../support/stack.js';
-import type { Execution, ModelCall, Succession } from '../history.js';
+import type { Execution, ModelCall, StepCall, Succession } from '../history.js';
+import { bundleWorkflowWorker } from './bundle-workflow-worker.js';
 import { Link } from './link.js';
 import { Repository } from './repository.js';
 import { ClusterProcess } from './cluster-process.js';
@@ -33,6 +34,8 @@ export interface Cluster {
   modelCalls: ModelCall[];
   /** Returns every start of a step's program so far. */
   readExecutions: () => Execution[];
+  /** Returns every call of a workflow's step or compensation so far. */
+  readStepCalls: () => StepCall[];
   /** The repository of the board that the workers bundle. */
   repository: Repository;
   loadBalancer: LoadBalancer;
@@ -62,12 +65,13 @@ export async function startCluster(storeBytes: number): Promise<Cluster> {
 
   const model = await startMockModel();
   const skills = createSkills();
+  const workflowWorker = await bundleWorkflowWorker();
   const repository = await Repository.create();
   const workers: ClusterProcess[] = [];
   for (const replica of REPLICA_NUMBERS) {
     const boardEnv = await repository.createWorkerEnv(`worker-${replica}`);
-    const env = { ...WORKER_ENV, ...model.env, ...skills.env, ...boardEnv };
-    workers.push(await createService('worker', replica, natsNodes, postgres, env));
+    const env = { ...WORKER_ENV, ...model.env, ...skills.env, ...workflowWorker.env, ...boardEnv };
+    workers.push(await createService('worker', replica, natsNodes, postgres, env, workflowWorker.nodeFlags));
   }
 
   await Promise.all([...services, ...workers, postgres, ...natsNodes].map((program) => program.start()));
@@ -80,6 +84,7 @@ export async function startCluster(storeBytes: number): Promise<Cluster> {
     workers,
     modelCalls: model.calls,
     readExecutions: skills.readExecutions,
+    readStepCalls: workflowWorker.readStepCalls,
     repository,
     natsUrl: natsUrlOf(natsNodes),
     loadBalancer: new LoadBalancer(gateways),
@@ -99,6 +104,7 @@ async function createService(
   natsNodes: ClusterProcess[],
   postgres: ClusterProcess,
   extraEnv = {},
+  nodeFlags: string[] = [],
 ): Promise<ClusterProcess> {
   const port = await freePort();
   const natsLinks = await Promise.all(natsNodes.map((node) => Link.to(node.port)));
@@ -113,7 +119,7 @@ async function createService(
     WAKELINE_DRAIN_MS: String(DRAIN_MS),
   };
 
-  const spawn = (): Child => wakeline(['serve', name, '--port', port], env);
+  const spawn = (): Child => new Child(process.execPath, [...nodeFlags, CLI, 'serve', name, '--port', port], { env });
   const service = new ClusterProcess(`${name}-${replica}`, port, spawn, /listening/);
   service.links.nats.push(...natsLinks);
   if (postgresLink) service.links.postgres.push(postgresLink);

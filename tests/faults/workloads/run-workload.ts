@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isError, messageOf, type RunSummary } from '@wakeline/domain';
+import { isError, messageOf } from '@wakeline/domain';
 import { Client } from '@wakeline/sdk';
 import { Random } from '../../support/random.js';
 import { until } from '../../support/until.js';
@@ -7,15 +7,12 @@ import type { Cluster } from '../cluster/cluster.js';
 import { RECOVERY_TIMEOUT_MS } from '../cluster/recovery.js';
 import type { ObservedRun, Violation } from '../history.js';
 import { APPROVAL_STEP, BLUEPRINTS } from './blueprints.js';
-
-type RunState = RunSummary['state'];
+import { asksOrHasEnded, hasEnded, RUN_TIMEOUT_MS, tryToCancel, waitForRun } from './run-requests.js';
 
 const CLIENT_COUNT = 3;
 const MAX_THINK_MS = 600;
-const POLL_EVERY_MS = 300;
 /** This is about as long as a run takes, so that cancels meet every phase, and some come too late. */
 const MAX_CANCEL_DELAY_MS = 2500;
-const TIMEOUT_MS = 120_000;
 /** What a client does to a run that it has started. An action is listed more than once to make it more likely. */
 const ACTIONS = ['none', 'none', 'none', 'approve', 'approve', 'reject', 'cancel', 'cancel'] as const;
 const FORGET_CHANCE = 0.3;
@@ -41,7 +38,7 @@ export class RunWorkload {
 
   static async start(cluster: Cluster, token: string, seed: string): Promise<RunWorkload> {
     const { port } = await cluster.loadBalancer.openLink(new Random(`${seed} starters`));
-    const connect = (url: string): Client => new Client({ url, token, retryMs: TIMEOUT_MS });
+    const connect = (url: string): Client => new Client({ url, token, retryMs: RUN_TIMEOUT_MS });
     const httpClient = connect(`http://127.0.0.1:${port}`);
     for (const definition of [BLUEPRINTS.open, BLUEPRINTS.gated]) {
       await httpClient.blueprints.publish(definition.id, { definition });
@@ -102,24 +99,13 @@ export class RunWorkload {
       await sleep(random.between(0, MAX_CANCEL_DELAY_MS));
       run.cancelled = await tryToCancel(client, id);
     }
-    if (shouldAnswer && (await waitForState(client, id, ['waiting', 'ended'])) === 'waiting') {
+    if (shouldAnswer && !hasEnded(await waitForRun(client, id, asksOrHasEnded))) {
       await client.runs[action](id, { step: APPROVAL_STEP });
       run.answer = action === 'approve' ? 'approved' : 'rejected';
     }
 
-    await waitForState(client, id, ['ended']);
+    await waitForRun(client, id, hasEnded);
     if (shouldForget) await forgetOneMemory(client, run, random);
-  }
-}
-
-/** Returns false if the run had already ended. */
-async function tryToCancel({ runs }: Client, id: string): Promise<boolean> {
-  try {
-    await runs.cancel(id, {});
-    return true;
-  } catch (error) {
-    if (isError(error, 'invalid_transition')) return false;
-    throw error;
   }
 }
 
@@ -135,15 +121,4 @@ async function forgetOneMemory({ memories }: Client, run: ObservedRun, random: R
     if (!isError(error, 'not_found')) throw error;
   }
   run.forgotten.push(memory.id);
-}
-
-/** Polls less often than `until` does, to keep the load light. */
-async function waitForState({ runs }: Client, id: string, wantedStates: RunState[]): Promise<RunState> {
-  const deadlineMs = performance.now() + TIMEOUT_MS;
-  for (;;) {
-    const { state, phase } = await runs.get(id);
-    if (wantedStates.includes(state)) return state;
-    if (performance.now() > deadlineMs) throw new Error(`the run is still ${state}, in the phase ${phase}`);
-    await sleep(POLL_EVERY_MS);
-  }
 }
