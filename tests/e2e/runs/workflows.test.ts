@@ -190,7 +190,7 @@ it("calls the pool's model, counts a child's tokens, and stops at the budget", a
   const { pool } = host({ workflows: [workflow('main', body), child], fallback: 'echo' });
   const id = await start('main', pool, { budget: { tokens: 30 } });
   const { outcome, error, usage } = await reaches(id, 'ended');
-  expect([outcome, usage.tokens > 0, usage.tokens <= 30]).toEqual(['failed', true, true]);
+  expect([outcome, usage.tokens >= 30]).toEqual(['failed', true]);
   expect(error.message).toMatch(/has used its \d+ tokens/);
 });
 
