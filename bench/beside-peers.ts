@@ -36,10 +36,12 @@ async function measureSystem(name: string): Promise<Record<string, Measurement>>
   rows['transitions, 1 client'] = await fleet.measureTransitions(system, 1);
   await fleet.verify(system);
 
-  if (SYSTEMS_WITH_RUNS.includes(name))
+  if (SYSTEMS_WITH_RUNS.includes(name)) {
     rows['five-step workflows, 64 clients'] = await measureRuns(system.run, 'run', 64);
-  if (system.runBlueprint)
+  }
+  if (system.runBlueprint) {
     rows['five-step blueprints, 64 clients'] = await measureRuns(system.runBlueprint, 'blueprint', 64);
+  }
   return rows;
 }
 

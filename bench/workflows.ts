@@ -26,8 +26,9 @@ const RUN_TIMEOUT_MS = 300_000;
 const stepStartsMs: number[] = [];
 const long = workflow('long', async (run) => {
   stepStartsMs.length = 0;
-  for (let index = 0; index <= STEP_COUNT; index++)
+  for (let index = 0; index <= STEP_COUNT; index++) {
     await run.step(`s${index}`, () => stepStartsMs.push(performance.now()));
+  }
 });
 
 /** By run id, what to call once a worker has taken that run. */

@@ -137,8 +137,9 @@ export class WorkflowTest<Output = unknown> {
 
   private async startJob({ id, flow }: RunRecord): Promise<void> {
     const workflow = this.workflows.get(flow.workflow ?? '');
-    if (!workflow)
+    if (!workflow) {
       throw new WakelineError('validation', `The test lacks the workflow ${flow.workflow}; add it to workflows`);
+    }
 
     const claim = await this.client.runs.claim(id, { worker: 'test', ttlMs: TTL_MS, workflows: [workflow.name] });
     const lease = new Lease(NO_HEARTBEATS, id, { id: claim.lease, ttlMs: TTL_MS });

@@ -92,8 +92,9 @@ function testHolds(test: Test, scope: TemplateScope): boolean {
   const notANumber = [left, right].find((operand) => !NUMBER.test(textOf(operand, scope).trim()));
 
   // Two texts such as the versions 3.1 and 3.10 must differ, so only a fixed number makes equality numeric.
-  if (isEqualityTest && (!hasFixedNumber || notANumber !== undefined))
+  if (isEqualityTest && (!hasFixedNumber || notANumber !== undefined)) {
     return (texts[0] === texts[1]) === (operator === '==');
+  }
   if (notANumber !== undefined) {
     // The error is stored in events, so it must not quote a value, which may be the text of a memory.
     const name = 'path' in notANumber ? notANumber.path : quote(notANumber.text);

@@ -1,6 +1,5 @@
 import { formatCount } from '../../core/index.js';
 import type { OpenAttempt, RunChange, RunData } from './events.js';
-import type { WorkflowChange } from './workflow/events.js';
 import { narrateWorkflow } from './workflow/narrate.js';
 
 const REQUEUE_REASONS: Record<string, string> = {
@@ -57,7 +56,7 @@ export function narrateRun(change: RunChange): string {
     case 'reflecting':
       return `began ${name}`;
     default:
-      return narrateWorkflow(change as WorkflowChange);
+      return narrateWorkflow(change);
   }
 }
 

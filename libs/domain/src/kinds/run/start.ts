@@ -64,8 +64,9 @@ function startWorkflow(workflow: string, input: RunStart, { id, facts }: Decisio
 function startBlueprint(input: RunStart, { id, facts }: DecisionContext<StartFacts>): RunDecision {
   const { blueprintId, version, source } = facts.startingPoint;
   if (input.from && !source) return refuse('unknown_run', `There is no run ${input.from}`, 'not_found');
-  if (source?.run.flow.workflow)
+  if (source?.run.flow.workflow) {
     return refuse('not_a_blueprint', `${input.from} is a run of a workflow; start it anew`);
+  }
   if (!version) return refuseUnknownBlueprint(blueprintId, input.version);
 
   const definition = JSON.parse(version.definition) as Blueprint;

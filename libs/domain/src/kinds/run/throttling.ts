@@ -30,8 +30,9 @@ export async function admitIfClaimed({ id, state, event }: CommandResult<RunReco
 
   const lease = event.id;
   // This is a retry of a claim whose lease has been taken back.
-  if (state.lease?.id !== lease)
+  if (state.lease?.id !== lease) {
     throw new WakelineError('conflict', `That claim of ${id} has ended`, { reason: 'no_work' });
+  }
 
   try {
     await effects.send(THROTTLE, rule.key, admit, { run: id, lease, rule });

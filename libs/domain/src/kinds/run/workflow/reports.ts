@@ -5,7 +5,7 @@ import { durationMsOf, emit, emitAll, isObject, jsonBytes, messageOf, refuse, un
 import type { Refusal } from '../../../core/index.js';
 import type { RunError } from '../errors.js';
 import { answerSchemaOf } from '../../blueprint/answer-schema.js';
-import type { RunChange, RunDecision } from '../events.js';
+import type { RunChange } from '../events.js';
 import { holderOnly } from '../lease.js';
 import { decideIfOutOfSequence, refuseIfNoStepMayRun } from '../reports.js';
 import type { RunRecord } from '../state.js';
@@ -54,8 +54,9 @@ function refuseIfInvalidWait(input: Report<typeof WaitInput>): Refusal | null {
   if (kind !== 'signal' && signal !== undefined) return invalid('signal is only for a signal');
   if (kind === 'child' && duration !== undefined) return invalid('duration is not for a child');
 
-  if (input.blueprint && !isObject(JSON.parse(input.input ?? '{}')))
+  if (input.blueprint && !isObject(JSON.parse(input.input ?? '{}'))) {
     return invalid("A blueprint's context must be an object");
+  }
 
   try {
     if (schema !== undefined) answerSchemaOf(schema);
