@@ -61,6 +61,11 @@ export class RunReporter {
 
     if (name === 'initialized') printNote(`run ${this.runId} has started`);
     if (name === 'awaited' && data.kind !== 'approval') printNote(`run ${this.runId} ${narrateRun(change)}`);
+    if (name === 'dispatched' && data.action === 'start') {
+      printNote(
+        `the child ${data.child} runs on the pool default; \`wakeline why run ${data.child}\` shows how it is doing`,
+      );
+    }
     if (name === 'warned') printNote(data.message);
     if (name === 'attempted') printAttempt(data);
   }
@@ -92,6 +97,9 @@ function printAttempt(attempt: AttemptData): void {
     printNote(`step ${step} is reused`);
   } else if (attempt.status === 'skipped') {
     printNote(`step ${step} is skipped`);
+  } else if (attempt.durationMs === 0) {
+    // A wait, or a whole loop, has no duration of its own.
+    printNote(`step ${step} succeeded`);
   } else {
     printNote(`step ${step} succeeded in ${Math.ceil(attempt.durationMs)} ms`);
   }

@@ -9,7 +9,10 @@ const MAX_TOTAL_OUTPUT_CHARS = 64 * 1024 * 1024;
 
 const BUDGET_UNITS = { tokens: 'tokens', steps: 'steps', timeMs: 'ms' } as const;
 
-export function budgetSpentError({ budget, parent }: RunSummary, limit: keyof typeof BUDGET_UNITS): RunFailure {
+export function budgetSpentError(
+  { budget, parent, workflow }: RunSummary,
+  limit: keyof typeof BUDGET_UNITS,
+): RunFailure {
   if (parent && limit === 'tokens') {
     return new RunFailure(
       'budget_spent',
@@ -17,7 +20,8 @@ export function budgetSpentError({ budget, parent }: RunSummary, limit: keyof ty
     );
   }
   const amount = `${budget[limit]} ${BUDGET_UNITS[limit]}`;
-  return new RunFailure('budget_spent', `The run has used its ${amount}; repeat it with a larger budget.${limit}`);
+  const remedy = workflow ? 'start a new run' : 'repeat it';
+  return new RunFailure('budget_spent', `The run has used its ${amount}; ${remedy} with a larger budget.${limit}`);
 }
 
 /** It is negative once the budget is overdrawn. */

@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { LanguageModelV3 } from '@ai-sdk/provider';
-import { durationBetween, durationMsOf, intBetween, messageOf } from '@wakeline/domain';
+import { durationMsOf, messageOf } from '@wakeline/domain';
 import { quote, shorten, StepName, toValidName, validate, type Duration } from '@wakeline/domain';
 import { z } from 'zod';
 import { durableModel, durableTools, type AiSteps } from './ai-sdk.js';
@@ -8,6 +8,7 @@ import type { Execution } from '../engine/execution.js';
 import type { RunReporting } from '../engine/failures.js';
 import type { RecordedResult } from '../engine/run-history.js';
 import type { WaitRequest } from '../engine/waits.js';
+import { ApprovalSettings, ChildSettings, ChildWorkflow, SignalOptions, StepPolicy, Work } from './arguments.js';
 import type { Compensations } from './compensations.js';
 import { defineFunctionStep, type FunctionStep } from './function-step.js';
 import { fromStoredJson, workflowValueJsonOf } from './stored-json.js';
@@ -21,16 +22,6 @@ import type {
   Workflow,
   WorkflowRun,
 } from './workflow.js';
-
-const StepPolicy = z.strictObject({
-  retries: intBetween(0, 1_000_000).default(0),
-  backoff: durationBetween(0, '366d').default(500),
-  // A timer of Node's can't wait for much longer.
-  timeout: durationBetween(1, '24d').default('10m'),
-  compensate: z
-    .custom<FunctionStep['compensate']>((value) => typeof value === 'function', 'must be a function')
-    .optional(),
-});
 
 /** Inside a step's work, this has the step's run and its name. */
 const runningStep = new AsyncLocalStorage<{ run: WorkflowRun; name: string }>();
@@ -63,15 +54,20 @@ export class DurableRun implements WorkflowRun {
     work: (context: StepContext) => Result | Promise<Result>,
     options: StepOptions<Stored<Result>> = {},
   ): Promise<Stored<Result>> {
-    return asStep(name, () => this.runStep(this.checkedName(name), 'function', (context) => work(context), options));
+    return asStep(name, () => {
+      this.checkedName(name);
+      validate(Work, work, "The step's work");
+      return this.runStep(name, 'function', (context) => work(context), options);
+    });
   }
 
   sleep(name: string, duration: Duration): Promise<void> {
     return asStep(name, () => this.wait({ step: this.checkedName(name), kind: 'sleep', duration }));
   }
 
-  signal<Value>(name: string, { timeout }: { timeout?: Duration | undefined } = {}): Promise<Value> {
+  signal<Value>(name: string, options: { timeout?: Duration | undefined } = {}): Promise<Value> {
     return asStep(name, async () => {
+      const { timeout } = validate(SignalOptions, options, 'options');
       // The loser of a race stays open. It would take the next signal, and no code would ever see that signal.
       if (this.awaitedSignals.has(this.checkedName(name))) {
         const advice = "Await the earlier call's promise again, or use the option timeout in place of a race";
@@ -89,11 +85,12 @@ export class DurableRun implements WorkflowRun {
 
   approval<Answer = void>(name: string, options: ApprovalOptions<Answer>): Promise<Answer> {
     return asStep(name, async () => {
+      validate(ApprovalSettings, options, 'options');
       const { question, schema, approvers, timeout } = options;
       const answer = await this.wait({
         step: this.checkedName(name),
         kind: 'approval',
-        question: shorten(this.context.secrets.redact(validate(z.string(), question, 'question'))),
+        question: shorten(this.context.secrets.redact(question)),
         schema: schema && JSON.stringify(z.toJSONSchema(schema, { io: 'input' })),
         approvers,
         duration: timeout,
@@ -107,9 +104,11 @@ export class DurableRun implements WorkflowRun {
     name: string,
     child: Workflow<Input, Output>,
     input: Input,
-    { throttle }: ChildOptions = {},
+    options: ChildOptions = {},
   ): Promise<Stored<Output>> {
     return asStep(name, () => {
+      validate(ChildWorkflow, child, 'The child');
+      const { throttle } = validate(ChildSettings, options, 'options');
       const json = workflowValueJsonOf(input, 'Its input', this.context.secrets);
       return this.wait({ step: this.checkedName(name), kind: 'child', workflow: child.name, input: json, throttle });
     });

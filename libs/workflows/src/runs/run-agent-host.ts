@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { isError, messageOf, ORDERS, RUNNER_AGENT_NAME, ignoreError } from '@wakeline/domain';
 import { Agent, sleep, withDeadline, type Attachment } from '@wakeline/sdk';
 import { createWarningsOnlyLogger, type WorkerContext } from '@wakeline/worker';
@@ -33,7 +34,10 @@ export class RunAgentHost {
   private readonly usesByAgent = new Map<string, AgentUse>();
   private readonly stopping = new AbortController();
 
-  constructor(private readonly context: WorkerContext) {}
+  constructor(private readonly context: WorkerContext) {
+    // Each agent in use listens to this signal.
+    setMaxListeners(0, this.stopping.signal);
+  }
 
   /**
    * Holds an agent while `work` runs, and for a while afterwards. The work begins at once, and may wait for

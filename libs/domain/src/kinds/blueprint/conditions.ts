@@ -1,6 +1,7 @@
 // A step's `if` is a condition, such as `${{ steps.test.status == 'failed' && !context.quiet }}`. It is made of tests,
 // which `&&` and `||` join. A test is a value, a value after `!`, or a comparison of two values.
 import { quote, WakelineError } from '../../core/index.js';
+import { SKILL_ROOTS } from './references.js';
 import { toInlineText, valueAt, type TemplateScope } from './templates.js';
 
 const IN_BRACES = /^\s*\$\{\{(.*)\}\}\s*$/s;
@@ -50,7 +51,8 @@ export function referencesOfCondition(condition: string | boolean | undefined): 
 }
 
 function parseCondition(text: string): Condition {
-  const tokens = (IN_BRACES.exec(text)?.[1] ?? text).match(TOKEN) ?? [];
+  const tokens: string[] = (IN_BRACES.exec(text)?.[1] ?? text).match(TOKEN) ?? [];
+  if (tokens.includes('}')) throw new Error('must be all within one ${{ }}, as in ${{ context.count > 9 }}');
   return splitAt(tokens, '||').map((alternative) => splitAt(alternative, '&&').map(parseTest));
 }
 
@@ -78,8 +80,8 @@ function parseOperand(token: string): Operand {
   if (QUOTED.test(token)) return { text: token.slice(1, -1), isNumber: false };
   if (NUMBER.test(token)) return { text: token, isNumber: true };
   if (['true', 'false', 'null'].includes(token)) return { text: token, isNumber: false };
-  if (DOTTED_PATH.test(token)) return { path: token };
-  throw new Error(`has ${quote(token)} where a value must be`);
+  if (DOTTED_PATH.test(token) && SKILL_ROOTS.includes(token.split('.')[0] ?? '')) return { path: token };
+  throw new Error(`has ${quote(token)}, which is no path such as context.name; put a fixed text in quotes`);
 }
 
 function testHolds(test: Test, scope: TemplateScope): boolean {

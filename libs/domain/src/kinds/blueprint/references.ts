@@ -5,7 +5,7 @@ import { referencesInText, type TemplateReference } from './templates.js';
 /** The names that a reference may begin with. */
 export const ROOTS = ['context', 'goal', 'run', 'steps', 'memory', 'memories', 'working'];
 /** A skill may also refer to the input of the step that uses it, and to what only some steps have. */
-const SKILL_ROOTS = ['input', ...ROOTS, 'item', 'answer', 'error'];
+export const SKILL_ROOTS = ['input', ...ROOTS, 'item', 'answer', 'error'];
 /** What may follow `steps.ID` in a reference. */
 const STEP_FIELDS = ['output', 'status', 'error'];
 

@@ -46,9 +46,9 @@ describe('a step', () => {
     [{ skill: 's', input: '${{ item }}' }, 'steps.0.input has "${{ item }}", which must begin with'],
     [{ skill: 's', input: '${{ error.message }}' }, 'which must begin with'],
     [{ skill: 's', if: '${{ steps.b.output }}' }, 'names no step'],
-    [{ skill: 's', if: '${{ context.a == failed }}' }, 'which must begin with'],
+    [{ skill: 's', if: '${{ context.a == failed }}' }, 'put a fixed text in quotes'],
     [{ skill: 's', if: '${{ context.a = 1 }}' }, 'steps.0.if has "context.a = 1", which is no value and no comparison'],
-    [{ skill: 's', if: '${{ context.a }} == 1' }, 'which is no value and no comparison'],
+    [{ skill: 's', if: '${{ context.a }} == 1' }, 'steps.0.if must be all within one'],
     [{ run: { blueprint: 'c', input: 1 } }, 'steps.0.run.input is only for a workflow'],
     [
       { approval: { question: 'Which?', schema: { type: 'colour' } } },

@@ -10,7 +10,7 @@ import { isRunUnfinished } from './facts.js';
 import { isQueueHeld, type PendingFiring, type ScheduleRecord } from './state.js';
 import { startOf } from './summary.js';
 
-interface Receipt {
+export interface Receipt {
   run: string;
   /** Why the run could not be started. */
   error?: string;

@@ -17,7 +17,7 @@ type ChildTask = { action: RunData<'dispatched'>['action']; wait: OpenWait; chil
 type Task = ChildTask | { action: 'report'; parent: ParentRef };
 
 /** `error` says why the other run refused the command. */
-type Receipt = Task & { error?: FailureDetails };
+export type Receipt = Task & { error?: FailureDetails };
 
 /** A late repeat finds that the wait is over, because a name is never used again within a run. */
 const reportOutcome: InternalCommand<RunRecord, Omit<RunData<'resolved'>, 'kind'>> = {
