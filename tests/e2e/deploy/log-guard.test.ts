@@ -1,4 +1,4 @@
-import { copyFileSync } from 'node:fs';
+import { copyFileSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { createInbox, headers, nanos } from '@nats-io/transport-node';
 import { until, write, lifeOf } from '@testing';
@@ -51,6 +51,14 @@ async function fingerprint({ logs: { lifecycle: log } }, stream) {
     if (error.name !== 'StreamNotFoundError') throw error;
   });
   return info ? json([info.created, info.config, info.state.messages, info.state.last_seq]) : 'deleted';
+}
+
+/** NATS calls a stream deleted before it has removed the stream's folder, and a new stream of that name would fail. */
+async function untilFolderIsGone({ pods }, stream) {
+  for (const { child } of pods) {
+    const store = await child.prints(/Store Directory: +"(.*)"/);
+    await until(() => !readdirSync(store, { recursive: true }).some((path) => path.endsWith(`streams/${stream}`)));
+  }
 }
 
 const consumerConfig = (more) => ({
@@ -237,6 +245,7 @@ describe.each(['small', 'ha'])('the NATS of the overlay %s', (overlay) => {
       const before = await fingerprint(site, stream);
       await attempt();
       await until(async () => (await fingerprint(site, stream).catch(() => before)) !== before, 10_000);
+      if ((await fingerprint(site, stream).catch(() => before)) === 'deleted') await untilFolderIsGone(site, stream);
     }
 
     beforeAll(async () => {

@@ -68,7 +68,9 @@ it('begins no more runs of a key in any stretch of time than its rate', async ()
 it('throttles the children of a workflow, which wait in the queue', async () => {
   const child = workflow('child', (run) => run.step('hang', ({ signal }) => once(signal, 'abort')));
   const throttle = { key: 'pages', concurrency: 1 };
-  const parent = workflow('parent', (run) => Promise.all(['a', 'b'].map((name) => run.child(name, child, null, { throttle }))));
+  const parent = workflow('parent', (run) =>
+    Promise.all(['a', 'b'].map((name) => run.child(name, child, null, { throttle }))),
+  );
   const { pool } = host({ workflows: [parent, child] });
   await client.runs.start('parent', { workflow: 'parent', pool });
 
