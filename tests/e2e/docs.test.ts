@@ -41,8 +41,8 @@ it('names only commands and flags that there are', () => {
     const words = line
       .replace(/\|\w+|[[\]]/g, '')
       .replace('POSITION', '1')
-      .match(/"[^"]*"|\S+/g)
-      .map((word) => word.replaceAll('"', ''));
+      .match(/"[^"]*"|'[^']*'|\S+/g)
+      .map((word) => (word.startsWith("'") ? word.slice(1, -1) : word.replaceAll('"', '')));
     try {
       disarm(createProgram(words, '0')).parse(words, { from: 'user' });
       return [];
