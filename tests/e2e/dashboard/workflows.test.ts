@@ -207,7 +207,9 @@ it('shows a long run a page at a time, and finds its open step', async () => {
     for (let nth = 1; nth < 1100; nth++) await run.step(`step-${nth}`, () => nth);
     await run.signal('finish');
   });
-  await until(async () => (await runs.get('long')).state === 'waiting', 90_000);
+  // On a busy machine so many steps take minutes, so each wait is for a part of them.
+  for (let count = 99; count < 1100; count += 100) await until(async () => (await runs.get('long')).stepsDone >= count);
+  await reaches('long', 'waiting');
   const tab = await visit('runs/long');
   const steps = tab.card('Steps');
   await tab.sees('1 to 100 of 1,100', steps);
@@ -219,4 +221,4 @@ it('shows a long run a page at a time, and finds its open step', async () => {
   await tab.isSound();
   await tab.page.getByLabel('Only steps that are open').check();
   expect(await stepNames(tab)).toEqual(['finish']);
-});
+}, 600_000);
