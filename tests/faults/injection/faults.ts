@@ -157,13 +157,18 @@ async function fillDisks({ smallDisks }: Cluster, durationMs: number): Promise<v
 async function restartReplicasInTurn(services: ClusterProcess[]): Promise<void> {
   for (const number of REPLICA_NUMBERS) {
     const replicas = services.filter(({ name }) => name.endsWith(`-${number}`));
-    await Promise.all(replicas.map(restartGracefully));
+    await Promise.all(replicas.map(stopGracefully));
+    // In a cluster each pod has processor time of its own. Here, five cold processes at once would starve each other.
+    for (const replica of replicas) await startUntilReady(replica);
     await sleep(LOAD_BALANCER_DELAY_MS);
   }
 }
 
-async function restartGracefully(service: ClusterProcess): Promise<void> {
+async function stopGracefully(service: ClusterProcess): Promise<void> {
   assert.equal(await service.stop('SIGTERM'), 0, `${service.name} did not stop cleanly`);
+}
+
+async function startUntilReady(service: ClusterProcess): Promise<void> {
   await service.start();
   await until(() => service.isReady());
 }
