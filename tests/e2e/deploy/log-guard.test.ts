@@ -42,7 +42,8 @@ async function fill({ logs: { lifecycle: log }, replicas }) {
   if (!(await log.last('wakeline.log.agent.kept'))) await write(log, 'kept', ...lifeOf('kept', 2));
   await new JetStreamBlobStore(log, replicas).put(BLOB, encodeBlobText(TEXT));
   const snapshots = await new Kvm(log.js).create('WAKELINE_SNAPSHOTS', { history: 1, replicas });
-  await snapshots.put('agent.kept.v0', '{}');
+  // In a cluster, the client's node may not know yet which node takes the new bucket's subjects.
+  await until(() => snapshots.put('agent.kept.v0', '{}'));
 }
 
 /** What a write, a purge, a deletion or a new configuration of a stream would change. */
