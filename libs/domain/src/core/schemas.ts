@@ -47,3 +47,8 @@ export function boundedMap<S extends z.ZodType>(key: z.ZodString, value: S, maxE
 export function boundedStringMap(key: z.ZodString, value: z.ZodString): BoundedMap<z.ZodString> {
   return boundedMap(key, value, LIMITS.mapEntries);
 }
+
+/** For a rule that ties an object's fields together: returns a function that reports a mistake in one field. */
+export function fieldReporterOf(context: z.RefinementCtx): (field: string, message: string) => void {
+  return (field, message) => context.addIssue({ code: 'custom', path: [field], message });
+}

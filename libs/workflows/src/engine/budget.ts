@@ -24,7 +24,7 @@ export function budgetSpentError(
   return new RunFailure('budget_spent', `The run has used its ${amount}; ${remedy} with a larger budget.${limit}`);
 }
 
-/** It is negative once the budget is overdrawn. */
+/** The result is negative once the budget is overdrawn. */
 export function remainingTimeMs(journal: RunJournal): number {
   const { budget, usage } = journal.summary;
   return isCleaningUp(journal) ? Infinity : (budget.timeMs ?? Infinity) - usage.timeMs;

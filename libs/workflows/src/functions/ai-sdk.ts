@@ -1,7 +1,7 @@
 // Makes a model and tools of the AI SDK durable: each call of either is a step of the workflow.
 import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3GenerateResult } from '@ai-sdk/provider';
 import type { LanguageModelV3StreamPart, LanguageModelV3StreamResult, LanguageModelV3Usage } from '@ai-sdk/provider';
-import { estimateTokens, messageOf, shorten } from '@wakeline/domain';
+import { estimateTokens, MAX_STEP_NAME_CHARS, messageOf, shorten } from '@wakeline/domain';
 import { outputLimitOf, validTokenCountOf } from '@wakeline/models';
 import { sha256 } from '@wakeline/worker';
 import { budgetSpentError, remainingTokens } from '../engine/budget.js';
@@ -11,7 +11,6 @@ import type { FunctionStep } from './function-step.js';
 import type { StepOptions } from './workflow.js';
 
 const PROMPT_HASH_CHARS = 16;
-const MAX_TOOL_STEP_NAME_CHARS = 200;
 /** The AI SDK can't retry a step's error, so the step retries as often as the AI SDK would. */
 const MODEL_STEP_OPTIONS = { retries: 2, backoff: '2s' };
 
@@ -149,7 +148,7 @@ export function durableTools<Tools extends Record<string, object>>(steps: AiStep
     if (!execute) return [toolName, tool] as const;
 
     const executeAsStep: ExecuteTool = (input, options) => {
-      const name = shorten(`${toolName}-${options.toolCallId}`, MAX_TOOL_STEP_NAME_CHARS);
+      const name = shorten(`${toolName}-${options.toolCallId}`, MAX_STEP_NAME_CHARS);
       const work: FunctionStep['work'] = ({ signal }) => {
         const abortSignal = AbortSignal.any([signal, options.abortSignal ?? signal]);
         return finalResultOf(execute.call(tool, input, { ...options, abortSignal }));

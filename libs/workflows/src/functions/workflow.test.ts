@@ -89,9 +89,9 @@ describe('a step', () => {
     const flaky = (context) => (contexts.push(context) < 3 ? Promise.reject(new Error('Busy')) : 'done');
     const test = await start((run) => run.step('call', flaky, { retries: 2, backoff: '10s' }));
     expect(test.run.state).toBe('waiting');
-    await test.skip('29s');
+    await test.advanceTime('29s');
     expect(attemptsOf(test)).toEqual(['call failed', 'call failed']);
-    await test.skip('1s');
+    await test.advanceTime('1s');
     expect([test.run.output, contexts.map(({ attempt }) => attempt)]).toEqual(['done', [1, 2, 3]]);
     expect(new Set(contexts.map(({ idempotencyKey }) => idempotencyKey)).size).toBe(1);
   });
@@ -167,7 +167,7 @@ describe('parallel branches', () => {
       await replay(run);
       return winner;
     });
-    await test.skip('2h');
+    await test.advanceTime('2h');
     await test.signal('late', 'signal');
     expect(await test.result()).toBe('deadline');
   });
@@ -193,7 +193,7 @@ describe('a signal', () => {
     await test.signal('news', 1);
     await test.signal('other', 'x');
     await test.signal('news', { second: true });
-    await test.skip('1h');
+    await test.advanceTime('1h');
     expect(test.run.waits).toMatchObject([{ kind: 'signal', signal: 'news', step: 'news#3' }]);
     await test.signal('news', 3);
     expect(await test.result()).toEqual([1, { second: true }, 3]);
@@ -205,7 +205,7 @@ describe('a signal', () => {
       const first = await run.signal('go', { timeout: '1m' }).catch(({ reason }) => reason);
       return [first, await run.signal('go')];
     });
-    await test.skip('1m');
+    await test.advanceTime('1m');
     await expect(test.result()).rejects.toThrow('waits for the signal go#2');
     await test.signal('go', 'late');
     expect(await test.result()).toEqual(['timeout', 'late']);

@@ -97,7 +97,7 @@ export class WorkflowTest<Output = unknown> {
   }
 
   /** Moves the clock ahead. Each sleep, backoff and timeout within that time ends in its turn. */
-  async skip(duration: Duration): Promise<void> {
+  async advanceTime(duration: Duration): Promise<void> {
     const untilMs = this.runs.nowMs + durationMsOf(validate(durationBetween(0, '36600d'), duration, 'duration'));
     while ((this.runs.nextDueMs ?? Infinity) <= untilMs) await this.skipToNextTimer();
     this.runs.nowMs = untilMs;

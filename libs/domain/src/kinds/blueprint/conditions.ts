@@ -2,13 +2,12 @@
 // which `&&` and `||` join. A test is a value, a value after `!`, or a comparison of two values.
 import { quote, WakelineError } from '../../core/index.js';
 import { SKILL_ROOTS } from './references.js';
-import { toInlineText, valueAt, type TemplateScope } from './templates.js';
+import { DOTTED_PATH, toInlineText, valueAt, type TemplateScope } from './templates.js';
 
 const IN_BRACES = /^\s*\$\{\{(.*)\}\}\s*$/s;
 const TOKEN = /'[^']*'|"[^"]*"|&&|\|\||[=!<>]=|[\w.-]+|\S/g;
 const QUOTED = /^('.*'|".*")$/s;
 const NUMBER = /^-?\d+(\.\d+)?(e[-+]?\d+)?$/i;
-const DOTTED_PATH = /^[\w-]+(\.[\w-]+)*$/;
 /** A program prints its answer as text, and `--context` gives text too. So these texts count as false. */
 const FALSE_TEXTS = ['', 'false', '0', 'null', '[]'];
 
@@ -95,7 +94,8 @@ function testHolds(test: Test, scope: TemplateScope): boolean {
 
   // Two texts such as the versions 3.1 and 3.10 must differ, so only a fixed number makes equality numeric.
   if (isEqualityTest && (!hasFixedNumber || notANumber !== undefined)) {
-    return (texts[0] === texts[1]) === (operator === '==');
+    const areEqual = texts[0] === texts[1];
+    return operator === '==' ? areEqual : !areEqual;
   }
   if (notANumber !== undefined) {
     // The error is stored in events, so it must not quote a value, which may be the text of a memory.

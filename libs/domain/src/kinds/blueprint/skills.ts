@@ -1,6 +1,15 @@
 // The schemas of skills. A skill is a program, a prompt or a worker's function that a blueprint's step can use.
 import { z } from 'zod';
-import { intBetween, LIMITS, boundedList, boundedMap, messageOf, Text, EnvVariableName } from '../../core/index.js';
+import {
+  intBetween,
+  LIMITS,
+  boundedList,
+  boundedMap,
+  messageOf,
+  Text,
+  EnvVariableName,
+  fieldReporterOf,
+} from '../../core/index.js';
 import { answerSchemaOf, MAX_SCHEMA_CHARS } from './answer-schema.js';
 
 export const ApprovalQuestion = Text.regex(/\S/, 'must not be empty');
@@ -79,8 +88,7 @@ export const ProgramFields = {
  */
 export const LocalSkill = CommonSkillFields.extend({ ...PromptFields, ...ProgramFields }).superRefine(
   (skill, context) => {
-    const reportField = (field: string, message: string): void =>
-      context.addIssue({ code: 'custom', path: [field], message });
+    const reportField = fieldReporterOf(context);
 
     if (skill.command && skill.prompt) reportField('prompt', "can't be beside command; make two skills");
     if (skill.system && !skill.prompt) reportField('system', 'is only for a skill with a prompt');

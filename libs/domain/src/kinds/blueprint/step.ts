@@ -1,6 +1,17 @@
 // The schema of a blueprint's step. A step uses a skill, sleeps, waits for a signal, runs a child, or only asks a person.
 import { z } from 'zod';
-import { boundedList, durationBetween, Id, intBetween, isObject, Key, LIMITS, Name, Text } from '../../core/index.js';
+import {
+  boundedList,
+  durationBetween,
+  Id,
+  intBetween,
+  isObject,
+  Key,
+  LIMITS,
+  Name,
+  Text,
+  fieldReporterOf,
+} from '../../core/index.js';
 import { ThrottleRule } from '../throttle/rule.js';
 import { conditionProblemOf, referencesOfCondition } from './conditions.js';
 import { ApprovalQuestion, JsonSchema, StepPolicy } from './skills.js';
@@ -39,8 +50,7 @@ const Child = z
     throttle: ThrottleRule.optional().describe('Limits on all runs with one key'),
   })
   .superRefine(({ blueprint, context, workflow, input }, validation) => {
-    const report = (field: string, message: string): void =>
-      validation.addIssue({ code: 'custom', path: [field], message });
+    const report = fieldReporterOf(validation);
 
     if (!blueprint && !workflow) report('blueprint', 'or workflow is required');
     if (blueprint && workflow) report('workflow', "can't be beside blueprint");
@@ -131,7 +141,7 @@ export function stepTemplatesOf(step: Step): Record<string, unknown> {
 }
 
 function checkStep(step: Step, context: z.RefinementCtx): void {
-  const report = (field: string, message: string): void => context.addIssue({ code: 'custom', path: [field], message });
+  const report = fieldReporterOf(context);
 
   const [action, secondAction] = ACTIONS.filter((field) => step[field] !== undefined);
   if (!action && !step.approval) return report('skill', 'is required, unless there is sleep, waitFor, run or approval');

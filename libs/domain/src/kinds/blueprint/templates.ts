@@ -14,7 +14,7 @@ export const MAX_STEP_VALUE_BYTES = 8 * 1024 * 1024;
  * An unclosed `${{` matches too, so that it can be reported.
  */
 const REFERENCE = /(\$?)\$\{\{(?:([^{}]{0,1024})\}\})?/g;
-const DOTTED_PATH = /^[\w-]+(\.[\w-]+)*$/;
+export const DOTTED_PATH = /^[\w-]+(\.[\w-]+)*$/;
 const FALLBACK_SEPARATOR = '||';
 const SINGLE_QUOTED = /^'(.*)'$/s;
 const FINAL_NEWLINE = /\r?\n$/;

@@ -12,6 +12,7 @@ import {
   PageInput,
   Text,
   TtlMs,
+  fieldReporterOf,
 } from '../../core/index.js';
 import { Budget, Goal } from '../blueprint/definition.js';
 import { ThrottleRule } from '../throttle/rule.js';
@@ -60,7 +61,7 @@ const BLUEPRINT_ONLY_FIELDS = ['blueprint', 'version', 'context', 'asTyped', 'pe
 
 /** The rules that tie the fields of `start` together. */
 export function checkStartFields(fields: z.output<typeof StartRunFields>, context: z.RefinementCtx): void {
-  const report = (field: string, message: string): void => context.addIssue({ code: 'custom', path: [field], message });
+  const report = fieldReporterOf(context);
   if (fields.step && !fields.from) report('step', 'is only for a run that has from');
 
   if (fields.workflow) {

@@ -97,7 +97,7 @@ export function refuseIfNoStepMayRun({ id, phase, verdict }: RunRecord): Refusal
   return mayRun ? null : refuse('invalid_transition', `${id} is ${phase}, not executing`);
 }
 
-export function refuseIfWorkflow({ id, blueprint }: RunRecord): Refusal | null {
+function refuseIfWorkflow({ id, blueprint }: RunRecord): Refusal | null {
   return blueprint ? null : refuse('not_a_blueprint', `${id} is a run of a workflow, and this is only for blueprints`);
 }
 

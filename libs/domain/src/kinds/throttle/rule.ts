@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { durationBetween, Id, intBetween } from '../../core/index.js';
+import { durationBetween, Id, intBetween, fieldReporterOf } from '../../core/index.js';
 
 /** @limit runs A throttle's `concurrency` or `rate`. */
 export const MAX_THROTTLE_RUNS = 1000;
@@ -13,8 +13,7 @@ export const ThrottleRule = z
     per: durationBetween('1s', '366d').optional().describe('The length of time that rate is for, such as 1m'),
   })
   .superRefine(({ concurrency, rate, per }, context) => {
-    const report = (field: string, message: string): void =>
-      context.addIssue({ code: 'custom', path: [field], message });
+    const report = fieldReporterOf(context);
 
     if (concurrency === undefined && rate === undefined) report('concurrency', 'or rate is required');
     if (rate !== undefined && per === undefined) report('per', 'is required with rate');

@@ -60,8 +60,9 @@ export class StepRunner {
   private mustSkip(task: Task): boolean {
     const { step, name, scopes } = task;
     if (step.if === undefined) return false;
-    // A loop's condition is either about the whole loop or about each item, and is checked only there.
-    if (step.forEach !== undefined && isLoop(task) === hasConditionOnItem(step)) return false;
+    // A loop's condition is about either the whole loop or each item, and is checked only for what it is about.
+    if (isLoop(task) && hasConditionOnItem(step)) return false;
+    if (task.item !== undefined && !hasConditionOnItem(step)) return false;
 
     const hasBegun = this.run.journal.history.kindOf(isLoop(task) ? itemNameOf(step, 0) : name) !== undefined;
     return !hasBegun && !conditionHolds(step.if, scopes.real);
