@@ -83,6 +83,23 @@ steps: [{ id: test, skill: say, forEach: [3.9, 3.10, 3.11], if: "\${{ item != '3
     expect(output).toEqual([[null, 'pass'], '1 of 2 items failed']);
   });
 
+  it('passes over no memory when another is forgotten during a wait', async () => {
+    const ran = [];
+    const { start, pool } = host({ skills: { work: (text) => ran.push(text) } });
+    const texts = ['work-1', 'work-2', 'work-3'];
+    for (const text of texts) await client.memories.remember(text, { agent: pool, text: `work ${text}` });
+    const step = { id: 'each', skill: 'work', forEach: '${{ memories }}', input: '${{ item }}' };
+    const id = await start({ steps: [{ ...step, approval: { question: 'Go on?' } }] });
+
+    for (const nth of [1, 2, 3]) {
+      await shows(id, ({ state, question }) => state === 'waiting' && question?.step === `each#${nth}`);
+      if (nth === 2) await client.memories.forget(ran[0].split(' ')[1]);
+      await client.runs.approve(id);
+    }
+    await reaches(id, 'ended');
+    expect(ran.map((text) => text.split(' ')[1]).sort()).toEqual(texts);
+  });
+
   it('takes an empty list, and names the cause if it has no list', async () => {
     const { run } = host({ skills: { pass } });
     const over = (list) =>

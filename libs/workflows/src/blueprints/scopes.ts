@@ -50,8 +50,13 @@ export function buildScopes(
   };
 
   const real = buildScope((memory) => memory.text);
-  const recorded = recalledMemories.length > 0 ? buildScope((memory) => `[memory ${memory.id}]`) : real;
+  const recorded = recalledMemories.length > 0 ? buildScope((memory) => memoryPlaceholderOf(memory.id)) : real;
   return { real, recorded };
+}
+
+/** What the `recorded` scope has in place of a memory's text. */
+export function memoryPlaceholderOf(id: string): string {
+  return `[memory ${id}]`;
 }
 
 /** Adds a value that only some steps have, such as a loop's `item`. */

@@ -4,7 +4,7 @@ import type { Step, TemplateScope } from '@wakeline/domain';
 import type { AttemptResult } from '../../engine/attempt.js';
 import { RunFailure } from '../../engine/run-failure.js';
 import type { ClaimedRun } from '../claimed-run.js';
-import { extendScopes, renderInBothScopes } from '../scopes.js';
+import { extendScopes, memoryPlaceholderOf, renderInBothScopes } from '../scopes.js';
 import { serializeAsJson } from './serialize-output.js';
 import type { Task } from './task.js';
 
@@ -16,14 +16,21 @@ export function isLoop({ step, item }: Task): boolean {
   return step.forEach !== undefined && item === undefined;
 }
 
-export function itemTasksOf(task: Task): Task[] {
+export function itemTasksOf({ progress }: ClaimedRun, task: Task): Task[] {
   const { real, recorded } = renderInBothScopes(task.scopes, (scope) => renderItems(task.step, scope));
-  return real.map((_, item) => ({
-    ...task,
-    item,
-    name: itemNameOf(task.step, item),
-    scopes: extendScopes(task.scopes, 'item', { real: real[item], recorded: recorded[item] }),
-  }));
+  // A memory may be forgotten while the loop waits. The other memories keep their places, or one would be passed over.
+  const recalled: unknown[] = progress.loaded?.memories.map(memoryPlaceholderOf) ?? [];
+  const isOverMemories = isLoopOverMemories(task.step);
+
+  return real.map((value, index) => {
+    const item = isOverMemories ? recalled.indexOf(recorded[index]) : index;
+    const scopes = extendScopes(task.scopes, 'item', { real: value, recorded: recorded[index] });
+    return { ...task, item, name: itemNameOf(task.step, item), scopes };
+  });
+}
+
+function isLoopOverMemories({ forEach }: Step): boolean {
+  return typeof forEach === 'string' && referencesIn(forEach)[0]?.path.join('.') === 'memories';
 }
 
 export function itemNameOf({ id }: Step, item: number): string {

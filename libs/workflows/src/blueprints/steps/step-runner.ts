@@ -69,7 +69,7 @@ export class StepRunner {
   }
 
   private async performLoop(task: Task): Promise<AttemptResult | undefined> {
-    const items = itemTasksOf(task);
+    const items = itemTasksOf(this.run, task);
     const mayContinue = await runConcurrently(items, task.step.concurrency ?? 1, (item) => this.runTask(item));
     return mayContinue ? loopResultOf(this.run, items) : undefined;
   }
