@@ -193,8 +193,10 @@ groups:
       - alert: WakelineViewWithoutWriter
         # generated: a view has no writer
         expr: |
-          label_replace(absent(wakeline_agents_view_writer == 1), "view", "agents", "", "")
+          label_replace(absent(wakeline_accounts_view_writer == 1), "view", "accounts", "", "")
+            or label_replace(absent(wakeline_agents_view_writer == 1), "view", "agents", "", "")
             or label_replace(absent(wakeline_boards_view_writer == 1), "view", "boards", "", "")
+            or label_replace(absent(wakeline_calls_view_writer == 1), "view", "calls", "", "")
             or label_replace(absent(wakeline_conversations_view_writer == 1), "view", "conversations", "", "")
             or label_replace(absent(wakeline_feedback_view_writer == 1), "view", "feedback", "", "")
             or label_replace(absent(wakeline_memories_view_writer == 1), "view", "memories", "", "")
@@ -202,6 +204,7 @@ groups:
             or label_replace(absent(wakeline_projects_view_writer == 1), "view", "projects", "", "")
             or label_replace(absent(wakeline_runs_view_writer == 1), "view", "runs", "", "")
             or label_replace(absent(wakeline_schedules_view_writer == 1), "view", "schedules", "", "")
+            or label_replace(absent(wakeline_transcripts_view_writer == 1), "view", "transcripts", "", "")
             or label_replace(absent(wakeline_audit_view_writer == 1), "view", "audit", "", "")
         # end
         for: 2m
@@ -212,8 +215,10 @@ groups:
       - alert: WakelineViewBehind
         # generated: a view is behind
         expr: |
-          max(wakeline_agents_view_lag_events) > 10000
+          max(wakeline_accounts_view_lag_events) > 10000
+            or max(wakeline_agents_view_lag_events) > 10000
             or max(wakeline_boards_view_lag_events) > 10000
+            or max(wakeline_calls_view_lag_events) > 10000
             or max(wakeline_conversations_view_lag_events) > 10000
             or max(wakeline_feedback_view_lag_events) > 10000
             or max(wakeline_memories_view_lag_events) > 10000
@@ -221,6 +226,7 @@ groups:
             or max(wakeline_projects_view_lag_events) > 10000
             or max(wakeline_runs_view_lag_events) > 10000
             or max(wakeline_schedules_view_lag_events) > 10000
+            or max(wakeline_transcripts_view_lag_events) > 10000
             or max(wakeline_audit_view_lag_events) > 10000
         # end
         for: 10m
@@ -231,8 +237,10 @@ groups:
       - alert: WakelineViewStalled
         # generated: a view is stalled
         expr: |
-          max(wakeline_agents_view_stalled) == 1
+          max(wakeline_accounts_view_stalled) == 1
+            or max(wakeline_agents_view_stalled) == 1
             or max(wakeline_boards_view_stalled) == 1
+            or max(wakeline_calls_view_stalled) == 1
             or max(wakeline_conversations_view_stalled) == 1
             or max(wakeline_feedback_view_stalled) == 1
             or max(wakeline_memories_view_stalled) == 1
@@ -240,6 +248,7 @@ groups:
             or max(wakeline_projects_view_stalled) == 1
             or max(wakeline_runs_view_stalled) == 1
             or max(wakeline_schedules_view_stalled) == 1
+            or max(wakeline_transcripts_view_stalled) == 1
             or max(wakeline_audit_view_stalled) == 1
         # end
         for: 5m
@@ -251,8 +260,10 @@ groups:
       - alert: WakelineViewSetAside
         # generated: a view is set aside
         expr: |
-          max(wakeline_agents_view_set_aside) == 1
+          max(wakeline_accounts_view_set_aside) == 1
+            or max(wakeline_agents_view_set_aside) == 1
             or max(wakeline_boards_view_set_aside) == 1
+            or max(wakeline_calls_view_set_aside) == 1
             or max(wakeline_conversations_view_set_aside) == 1
             or max(wakeline_feedback_view_set_aside) == 1
             or max(wakeline_memories_view_set_aside) == 1
@@ -260,6 +271,7 @@ groups:
             or max(wakeline_projects_view_set_aside) == 1
             or max(wakeline_runs_view_set_aside) == 1
             or max(wakeline_schedules_view_set_aside) == 1
+            or max(wakeline_transcripts_view_set_aside) == 1
             or max(wakeline_audit_view_set_aside) == 1
         # end
         labels: { severity: critical }
@@ -269,8 +281,10 @@ groups:
       - alert: WakelineEntityQuarantined
         # generated: a view has quarantined an entity
         expr: |
-          max(wakeline_agents_view_quarantined) > 0
+          max(wakeline_accounts_view_quarantined) > 0
+            or max(wakeline_agents_view_quarantined) > 0
             or max(wakeline_boards_view_quarantined) > 0
+            or max(wakeline_calls_view_quarantined) > 0
             or max(wakeline_conversations_view_quarantined) > 0
             or max(wakeline_feedback_view_quarantined) > 0
             or max(wakeline_memories_view_quarantined) > 0
@@ -278,6 +292,7 @@ groups:
             or max(wakeline_projects_view_quarantined) > 0
             or max(wakeline_runs_view_quarantined) > 0
             or max(wakeline_schedules_view_quarantined) > 0
+            or max(wakeline_transcripts_view_quarantined) > 0
             or max(wakeline_audit_view_quarantined) > 0
         # end
         for: 1m

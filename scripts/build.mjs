@@ -16,6 +16,7 @@ const EXTERNAL_PACKAGES = [
   '@aws-sdk/*',
   '@smithy/*',
   '@modelcontextprotocol/*',
+  '@pydantic/*',
   'undici',
   'reflect-metadata',
 ];

@@ -9,6 +9,7 @@ const SECTIONS = {
   conversations: 'Conversations',
   tools: 'Tools',
   runs: 'Blueprints and runs',
+  money: 'The proxy and budgets',
   boards: 'Boards',
   projects: 'Personas, feedback and projects',
 };

@@ -26,6 +26,7 @@ function createActor(world: World): Actor {
       const period = Math.floor(scheduler.nowMs / IDS_CHANGE_EVERY_MS);
       return `${prefix}-${period}-${random.between(1, IDS_AT_ONCE)}`;
     },
+    recordSideEffect: (effect) => world.history.sideEffects.push(effect),
     pause: sleep,
   };
 }

@@ -42,6 +42,8 @@ export class Violation extends Error {
  * kernel's loads and appends, because those are under test.
  */
 export class History {
+  /** What users and workers have done outside Wakeline, such as the calls that a provider has billed. */
+  readonly sideEffects: object[] = [];
   /** In the order of the log. */
   readonly events: RecordedEvent[] = [];
   /** By command id. */

@@ -30,7 +30,7 @@ export class KernelReplica implements Replica {
       ...environment,
       isServing: () => network.isOnline(process),
       views: {
-        ask: environment.views.ask,
+        ask: (...query) => world.queryViews(VIEW_TIMEOUT_MS, (views) => views.ask(...query)),
         listWatched: (kind, query) => world.queryViews(VIEW_TIMEOUT_MS, (views) => views.listAsFolded(kind, query)),
       },
     });

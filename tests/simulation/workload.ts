@@ -13,6 +13,8 @@ export interface Actor {
   random: Random;
   /** Returns one of the few ids that all users are working on now. The set of ids changes as time passes. */
   recentId: (prefix: string) => string;
+  /** Notes something that has happened outside Wakeline, for a kind's checks to find in `history.sideEffects`. */
+  recordSideEffect: (effect: object) => void;
   pause: (ms: number, signal?: AbortSignal) => Promise<void>;
 }
 

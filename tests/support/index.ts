@@ -1,5 +1,6 @@
 // The helpers that most tests need. Unit tests import this file as `@testing`.
 export * from './api.js';
+export * from './billing/provider.js';
 export * from './child.js';
 export * from './embedded.js';
 export * from './nats.js';

@@ -1,4 +1,5 @@
-import { findKind, LIMITS, WakelineError, sweeperWatchOf, type Kind } from '@wakeline/domain';
+import { addAmounts, call, findKind, LIMITS, PERIOD_SPENDING_SUBJECT, selects, sweeperWatchOf } from '@wakeline/domain';
+import { unconfirmedOf, WakelineError, type CallSelector, type Kind } from '@wakeline/domain';
 import { advanceEntity, entityOf, link, type Entity, type EventStore } from '@wakeline/log';
 import type { Views, WatchedEntity, WatchedPage } from '../../apps/lifecycle/src/environment.js';
 
@@ -13,9 +14,20 @@ export class MemoryViews implements Views {
 
   constructor(private readonly events: EventStore) {}
 
-  ask(service: string): Promise<never> {
-    return Promise.reject(new WakelineError('unavailable', `The ${service} service does not run in memory`));
-  }
+  /** It answers only the query for what a new budget starts from. */
+  readonly ask = async <Answer>(service: string, subject: string, input: object): Promise<Answer> => {
+    if (subject !== PERIOD_SPENDING_SUBJECT) {
+      throw new WakelineError('unavailable', `The ${service} service does not run in memory`);
+    }
+    await this.catchUp();
+    const { period, ...selector } = input as CallSelector & { period: string };
+    const calls = this.statesOf(call).filter(
+      (record) => record.startedAt.startsWith(period) && selects(selector, record),
+    );
+    return addAmounts(
+      calls.flatMap((record) => (record.ending ? [record.ending.cost, unconfirmedOf(record)] : [])),
+    ) as Answer;
+  };
 
   async listWatched(kind: Kind, query: Parameters<Views['listWatched']>[1]): Promise<WatchedPage> {
     await this.catchUp();

@@ -57,6 +57,7 @@ type KindSamples = Samples & { kind: string };
 /** The queries that belong to no kind. */
 export const OTHER_SAMPLES: KindSamples[] = [
   { kind: 'event', plural: 'events', access: { list: [EVERYONE] } },
+  { kind: 'spend', plural: 'spend', access: { list: [READERS] } },
   { kind: 'view', plural: 'views', access: { get: [ADMINS], rebuild: [ADMINS] } },
   { kind: 'caller', plural: 'caller', access: { get: [EVERYONE] } },
   { kind: 'finding', plural: 'findings', access: { list: [ADMINS] } },

@@ -63,3 +63,12 @@ export function retryOption(defaultMs: number): Option {
     .argParser(wholeNumber(0, DAY_MS))
     .default(defaultMs);
 }
+
+/** Adds `--proxy` and `--proxy-url` to a command that runs a program. */
+export function addProxyOptions(command: Command): void {
+  const urlHelp =
+    "The model proxy's address; it implies --proxy (default: WAKELINE_PROXY_URL, or else Wakeline's address)";
+  command
+    .option('--proxy', "Send the program's model calls through Wakeline, which records, prices and caps them")
+    .option('--proxy-url <url>', urlHelp);
+}

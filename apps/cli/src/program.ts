@@ -10,6 +10,7 @@ import { addSubcommand, MAX_PORT, wholeNumber } from './flags.js';
 import { addRecoveryCommands } from './recovery/commands.js';
 import { addRunCommands } from './runs/commands.js';
 import { addSecretCommands } from './secrets/commands.js';
+import { addSpendCommands } from './spend/commands.js';
 import { StrictCommand } from './strict-command.js';
 import { withTelemetry } from './telemetry.js';
 
@@ -43,6 +44,7 @@ export function createProgram(args: readonly string[], version: string): Command
   addRunCommands(commandsByKind);
   addConversationCommands(program);
   addBoardCommands(program);
+  addSpendCommands(program, commandsByKind);
   addAuditCommands(program);
   addRecoveryCommands(program);
   addSecretCommands(program);
@@ -51,7 +53,7 @@ export function createProgram(args: readonly string[], version: string): Command
 }
 
 function addServeCommand(program: Command): void {
-  const services = ['gateway', 'lifecycle', 'registry', 'persistence', 'worker'];
+  const services = ['gateway', 'lifecycle', 'registry', 'persistence', 'worker', 'proxy'];
   addSubcommand(program, 'serve', 'Run one service, configured by environment variables, as in a pod')
     .addArgument(new Argument('<service>', 'The service to run').choices(services))
     .option('--port <port>', 'The HTTP port (default: WAKELINE_PORT, or 7420)', wholeNumber(0, MAX_PORT))

@@ -1,24 +1,35 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WakelineError } from '@wakeline/domain';
 import type { Database } from '@wakeline/projection';
+import type { ProxyOptions } from '@wakeline/proxy';
 import { HttpPort, startService, type Host, type RunningService, type ServiceDefinition } from '@wakeline/service';
 import type { WorkerOptions } from '@wakeline/worker-service';
 import { portInUseError } from './dev/ports.js';
 
 /**
- * The time that stopping may take, on top of the drain and a worker's grace period. The process then exits anyway,
+ * The time that stopping may take, on top of the drain and the grace period of a worker or a proxy. The process then exits anyway,
  * which is safe, because all that was acknowledged is in the log.
  */
 const STOP_TIMEOUT_MS = 20_000;
 
-type ServiceLoader = (openDatabase: () => Promise<Database>, options?: WorkerOptions) => Promise<ServiceDefinition>;
+/** What `wakeline dev` gives the two services that are clients of the others. */
+export interface ClientServiceOptions {
+  worker?: WorkerOptions;
+  proxy?: ProxyOptions;
+}
+
+type ServiceLoader = (
+  openDatabase: () => Promise<Database>,
+  options: ClientServiceOptions,
+) => Promise<ServiceDefinition>;
 
 /** The imports are dynamic, so that a process loads only the code of the services that it runs. */
 const SERVICE_LOADERS: Record<string, ServiceLoader> = {
   lifecycle: async () => (await import('@wakeline/lifecycle')).lifecycle(),
   registry: async (openDatabase) => (await import('@wakeline/registry')).registry(await openDatabase()),
   persistence: async (openDatabase) => (await import('@wakeline/persistence')).persistence(await openDatabase()),
-  worker: async (_, options) => (await import('@wakeline/worker-service')).worker(options),
+  worker: async (_, options) => (await import('@wakeline/worker-service')).worker(options.worker),
+  proxy: async (_, options) => (await import('@wakeline/proxy')).proxy(options.proxy),
   gateway: async () => (await import('@wakeline/gateway')).gateway(),
 };
 
@@ -33,19 +44,19 @@ export class ServiceGroup {
   constructor(
     private readonly host: Host,
     private readonly embeddedDatabase?: Database,
-    private readonly workerOptions?: WorkerOptions,
+    private readonly options: ClientServiceOptions = {},
   ) {}
 
   /** Starts the services in order. The last one serves HTTP, at the URL that is returned. */
   async start(names: readonly string[]): Promise<string> {
     const { config } = this.host;
-    const port = new HttpPort();
+    const port = new HttpPort(this.host.mounts);
     const url = await port.open(config).catch((error: NodeJS.ErrnoException) => {
       throw error.code === 'EADDRINUSE' ? portInUseError(config.port, '--port') : error;
     });
 
     for (const name of names) {
-      const definition = await SERVICE_LOADERS[name]?.(() => this.openDatabase(name), this.workerOptions);
+      const definition = await SERVICE_LOADERS[name]?.(() => this.openDatabase(name), this.options);
       if (!definition) continue;
       const httpPort = name === names.at(-1) ? port : undefined;
       const service = await startService(definition, this.host, httpPort);
@@ -57,7 +68,8 @@ export class ServiceGroup {
   async stop(): Promise<void> {
     const { draining, config, logger, readinessChecks: checks } = this.host;
     const workerGraceMs = checks.has('worker') ? config.worker.graceMs : 0;
-    const timeoutMs = config.drainMs + STOP_TIMEOUT_MS + workerGraceMs;
+    const proxyGraceMs = checks.has('proxy') ? (this.options.proxy?.graceMs ?? config.proxy.graceMs) : 0;
+    const timeoutMs = config.drainMs + STOP_TIMEOUT_MS + workerGraceMs + proxyGraceMs;
     const forcedExit = setTimeout(() => {
       logger.error('could not finish stopping in time');
       process.exit(1);

@@ -1,4 +1,5 @@
 import type { ServiceDefinition } from '@wakeline/service';
+import { BudgetMetrics } from './installation/budget-metrics.js';
 import { DenialsController } from './installation/denials.controller.js';
 import { OperationsController } from './installation/operations.controller.js';
 import { Repairs } from './installation/repairs.js';
@@ -38,6 +39,7 @@ export function lifecycle(): ServiceDefinition {
       LossCheck,
       LossAcceptance,
       BlobSweeper,
+      BudgetMetrics,
     ],
   };
 }

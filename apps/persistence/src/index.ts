@@ -1,4 +1,4 @@
-import { conversation, KINDS, memory, type Kind } from '@wakeline/domain';
+import { conversation, KINDS, memory, transcript, type Kind } from '@wakeline/domain';
 import { JetStreamBlobStore, type BlobStore } from '@wakeline/log';
 import { EntityViewRunner, ViewRunner, type AnyKindProjection, type Database } from '@wakeline/projection';
 import { hostEntityView, hostView, type ServiceDefinition } from '@wakeline/service';
@@ -11,19 +11,26 @@ import { MemoriesController } from './memory/controller.js';
 import { memoryProjection } from './memory/projection.js';
 import { StagesController } from './project/controller.js';
 import { standardProjection, standardView } from './standard-view.js';
+import { TranscriptsController } from './transcript/controller.js';
+import { transcriptProjection } from './transcript/projection.js';
 
-const KINDS_WITH_OWN_VIEW: Kind[] = [conversation, memory];
+const KINDS_WITH_OWN_VIEW: Kind[] = [conversation, memory, transcript];
 const KINDS_WITH_STANDARD_VIEW = KINDS.filter(
   (kind) => kind.view?.service === 'persistence' && !KINDS_WITH_OWN_VIEW.includes(kind),
 );
 
 /** The projections of this service's kinds. `wakeline verify` runs them to work out what their rows should be. */
 export function persistenceViews(blobs: BlobStore): AnyKindProjection[] {
-  return [conversationProjection(blobs), memoryProjection, ...KINDS_WITH_STANDARD_VIEW.map(standardProjection)];
+  return [
+    conversationProjection(blobs),
+    memoryProjection,
+    transcriptProjection,
+    ...KINDS_WITH_STANDARD_VIEW.map(standardProjection),
+  ];
 }
 
 /**
- * The persistence service: the audit trail, and the views of conversations, memories, and each kind that has the
+ * The persistence service: the audit trail, and the views of conversations, memories, transcripts, and each kind that has the
  * standard view.
  */
 export function persistence(database: Database): ServiceDefinition {
@@ -35,6 +42,10 @@ export function persistence(database: Database): ServiceDefinition {
         new EntityViewRunner(conversation, conversationProjection(new JetStreamBlobStore(log)), database, log, logger),
     ),
     hostEntityView(memory, ({ logger }, log) => new EntityViewRunner(memory, memoryProjection, database, log, logger)),
+    hostEntityView(
+      transcript,
+      ({ logger }, log) => new EntityViewRunner(transcript, transcriptProjection, database, log, logger),
+    ),
     ...KINDS_WITH_STANDARD_VIEW.map((kind) => standardView(kind, database)),
   ];
   return {
@@ -46,6 +57,7 @@ export function persistence(database: Database): ServiceDefinition {
       ContentController,
       MemoriesController,
       StagesController,
+      TranscriptsController,
     ],
     providers: views.flatMap(({ providers }) => providers),
   };

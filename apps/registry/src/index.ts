@@ -1,4 +1,4 @@
-import { agent, board, run, schedule } from '@wakeline/domain';
+import { agent, board, call, run, schedule } from '@wakeline/domain';
 import { EntityViewRunner, type AnyKindProjection, type Database } from '@wakeline/projection';
 import { hostEntityView, type ServiceDefinition } from '@wakeline/service';
 import { AgentsController } from './agent/controller.js';
@@ -6,6 +6,8 @@ import { agentProjection } from './agent/projection.js';
 import { BoardsController } from './board/controller.js';
 import { boardProjection } from './board/projection.js';
 import { BoardSummaries } from './board/summaries.js';
+import { CallsController } from './call/controller.js';
+import { callProjection } from './call/projection.js';
 import { RunsController } from './run/controller.js';
 import { runProjection } from './run/projection.js';
 import { SchedulesController } from './schedule/controller.js';
@@ -19,9 +21,10 @@ export const REGISTRY_VIEWS: AnyKindProjection[] = [
   runProjection,
   scheduleProjection,
   boardProjection,
+  callProjection,
 ];
 
-/** The registry service, which keeps the views of agents, runs, schedules and boards. */
+/** The registry service, which keeps the views of agents, runs, schedules, boards and calls. */
 export function registry(database: Database): ServiceDefinition {
   const views = [
     hostEntityView(agent, ({ logger }, log) => new EntityViewRunner(agent, agentProjection, database, log, logger)),
@@ -36,6 +39,7 @@ export function registry(database: Database): ServiceDefinition {
       ({ logger }, log) => new EntityViewRunner(board, boardProjection, database, log, logger),
       BoardSummaries,
     ),
+    hostEntityView(call, ({ logger }, log) => new EntityViewRunner(call, callProjection, database, log, logger)),
   ];
   return {
     name: 'registry',
@@ -45,6 +49,7 @@ export function registry(database: Database): ServiceDefinition {
       RunsController,
       SchedulesController,
       BoardsController,
+      CallsController,
       UnansweredQueriesController,
     ],
     providers: views.flatMap(({ providers }) => providers),

@@ -12,7 +12,7 @@ import {
   StoredMessage,
 } from '@wakeline/domain';
 import type { CloudEvent, ConversationChange, HistoryItem, Message } from '@wakeline/domain';
-import type { PoolSettings } from '@wakeline/models';
+import { Meter, type PoolSettings } from '@wakeline/models';
 import type { CallOptions } from '@wakeline/sdk';
 import { pollAllPages, repeatUntilAborted, sha256, createFailureReporter, WorkLoop } from '@wakeline/worker';
 import type { WorkCandidate, ClaimResult, Lease, WorkerContext, WorkSource } from '@wakeline/worker';
@@ -83,6 +83,7 @@ export class ConversationWorkSource implements WorkSource {
       settings,
       pool: this.pool,
       saver: this.saver,
+      meter: new Meter(context.client, context.logger),
       recentMessagesOf: (id) => this.recentMessages.get(id) ?? [],
       getChunkIntervalMs: () => Math.max(MIN_CHUNK_INTERVAL_MS, CHUNK_INTERVAL_PER_TURN_MS * this.loop.activeCount),
     };
@@ -107,7 +108,11 @@ export class ConversationWorkSource implements WorkSource {
   async stop(graceMs: number): Promise<void> {
     await this.loop.stop(graceMs);
     this.stopping.abort();
-    await Promise.all([this.housekeeping, this.pool.disposeOfAll('its worker stopped')]);
+    await Promise.all([
+      this.housekeeping,
+      this.pool.disposeOfAll('its worker stopped'),
+      this.turnDependencies.meter.stop(),
+    ]);
   }
 
   /** A copy of the replies that this worker has not been able to store in the log. */

@@ -76,12 +76,13 @@ export function whyForbidden({ authid, role, agent }: Caller, action: RequestedA
   return undefined;
 }
 
-/** A token with the role `agent` may act on its own agent, work on boards, and ask who it is. */
+/** A token with the role `agent` may act on its own agent, work on boards, get a key to the proxy, and ask who it is. */
 function isAllowedForAgent(ownAgent: string | undefined, { kind, verb, id }: RequestedAction): boolean {
   if (kind === 'agent' || kind === 'event') return (id ?? ownAgent) === ownAgent;
   // A board's commands name their agent in their input, and the board's decisions check that name.
   if (kind === 'board') return verb !== 'events';
-  return kind === 'caller';
+  // The decision checks that the key is for the token's own agent.
+  return kind === 'key' || kind === 'caller';
 }
 
 /** The one owner whose entities the caller may see, or undefined if the caller may see every owner's. */

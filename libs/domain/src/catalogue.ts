@@ -1,5 +1,6 @@
 import { auditTrailQuery, eventType, quote, WakelineError } from './core/index.js';
 import type { Change, CloudEvent, Command, Kind, Query } from './core/index.js';
+import { spendQuery } from './kinds/call/queries.js';
 import * as kinds from './kinds/index.js';
 import { findingsQuery, identityQuery, viewQueries } from './operations.js';
 
@@ -31,6 +32,7 @@ type QueryGroup = Pick<Kind, 'name' | 'plural' | 'queries'>;
 /** The queries that belong to no kind of entity. The API presents each group as if it were a kind. */
 const OTHER_QUERY_GROUPS: QueryGroup[] = [
   { name: 'event', plural: 'events', queries: { list: auditTrailQuery } },
+  { name: 'spend', plural: 'spend', queries: { list: spendQuery } },
   { name: 'view', plural: 'views', queries: viewQueries },
   { name: 'finding', plural: 'findings', queries: { list: findingsQuery } },
   { name: 'caller', plural: 'caller', queries: { get: identityQuery } },

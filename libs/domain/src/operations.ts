@@ -56,6 +56,7 @@ export const viewQueries = {
 export const Identity = z.object({
   name: z.string().describe("The name that the caller's events are attributed to"),
   role: Role,
+  agent: z.string().optional().describe('For the role `agent`: the agent that the caller acts as'),
   expiresAt: Time.nullable(),
 });
 export type Identity = z.infer<typeof Identity>;

@@ -10,6 +10,8 @@ export { buildAuthorizationHeaders } from './client/token.js';
 export type { Transport } from './client/transport.js';
 export { strictDecoderFor, decodeText } from './encoding.js';
 export { importConversations, ImportSource } from './import/import.js';
+export { createProxyKey } from './proxy/keys.js';
+export { proxyUrlOf } from './proxy/proxy-url.js';
 export { readBlueprintAs } from './runs/read-blueprint.js';
 export { outputOf, parseStoredJson, readRunHistory } from './runs/run-history.js';
 export { readYaml } from './yaml/read-yaml.js';

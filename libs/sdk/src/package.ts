@@ -18,4 +18,5 @@ export type {
 export { serveProbes, type ProbeOptions, type Probes } from './agent/probes.js';
 export { Client, type ClientOptions } from './client/client.js';
 export * from './portable.js';
+export { issueProxyKey } from './proxy/keys.js';
 export { parseBlueprint, readBlueprint } from './runs/read-blueprint.js';

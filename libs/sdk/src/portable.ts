@@ -21,6 +21,9 @@ export type {
   BoardBundle,
   BoardItem,
   BoardSummary,
+  BudgetStatus,
+  BudgetSummary,
+  CallSummary,
   Capability,
   CloudEvent,
   ConversationSummary,
@@ -35,6 +38,8 @@ export type {
   Permission,
   PersonaSummary,
   Phase,
+  Piece,
+  PriceSummary,
   Problem,
   ProjectStage,
   ProjectSummary,
@@ -44,14 +49,19 @@ export type {
   RunSummary,
   ScheduleSummary,
   SettingsSummary,
+  SpendRow,
   StreamItem,
   TokenSummary,
   TraceEntry,
+  TranscriptSummary,
   Turn,
   ViewStatus,
   WaitEntry,
 } from '@wakeline/domain';
 export { durationTextOf, stringifyWithLiterals, whyCut, withLiterals } from '@wakeline/domain';
+export { formatUsd, SPEND_GROUPS, spendAsCsv } from '@wakeline/domain';
+export { readActivity, type ActivityEntry, type ActivityOptions } from './audit/activity.js';
+export { readMessagesOfCall } from './audit/call-messages.js';
 export { boardAt, type BoardContents } from './audit/board-at.js';
 export { causesOf, why } from './audit/causes.js';
 export { agentAfter, narrate, subjectOf } from './audit/events.js';

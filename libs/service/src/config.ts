@@ -12,7 +12,7 @@ import { Settings } from './settings.js';
 
 /** These variables configure the CLI, the SDK and the model providers, so a service must not warn about them. */
 const CLIENT_VARIABLE =
-  /^WAKELINE_(TOKEN|TOKEN_FILE|CACHE|AGENT_ID|BOARD|PROVIDER|MODEL|((NATS_RELEASES|FORGE|GEMINI|ANTHROPIC|BEDROCK|OPENAI|OPENAI_PLATFORM)_)?URL)$/;
+  /^WAKELINE_(TOKEN|TOKEN_FILE|CACHE|AGENT_ID|BOARD|PROVIDER|MODEL|((NATS_RELEASES|FORGE|PROXY|GEMINI|ANTHROPIC|BEDROCK|OPENAI|OPENAI_PLATFORM)_)?URL)$/;
 
 /** A service's configuration, as `readConfig` reads it from the environment. `settings.ts` describes each variable. */
 export interface Config {
@@ -46,6 +46,7 @@ export interface Config {
     workspacesDir: string | undefined;
     memoryBytes: number | undefined;
   } & Record<keyof typeof WORKER_RANGES, number>;
+  proxy: { recordsTranscripts: boolean; graceMs: number };
   skillsFile: string | undefined;
   boardsFile: string | undefined;
   toolsFile: string | undefined;
@@ -100,6 +101,7 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
       ttlMs: settings.WAKELINE_TURN_TTL_MS,
       graceMs: settings.WAKELINE_TURN_GRACE_MS,
     },
+    proxy: { recordsTranscripts: settings.WAKELINE_PROXY_TRANSCRIPTS, graceMs: settings.WAKELINE_PROXY_GRACE_MS },
     skillsFile: settings.WAKELINE_SKILLS_FILE,
     boardsFile: settings.WAKELINE_BOARDS_FILE,
     toolsFile: settings.WAKELINE_TOOLS_FILE,

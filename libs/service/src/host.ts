@@ -1,3 +1,4 @@
+import type { RequestListener } from 'node:http';
 import { pino, type DestinationStream, type Logger } from 'pino';
 import { collectDefaultMetrics, Counter, Histogram, Registry } from 'prom-client';
 import type { Config } from './config.js';
@@ -18,6 +19,8 @@ export class Host {
   readonly readinessChecks = new Map<string, ReadinessCheck>();
   /** The status pages that a worker serves under `/worker/`, by name. Each checks the `Authorization` header itself. */
   readonly pages = new Map<string, (authorization: string | undefined) => Promise<object>>();
+  /** By the beginning of a path, the listeners that take its requests ahead of Nest. The model proxy is one. */
+  readonly mounts = new Map<string, RequestListener>();
   /** It is aborted when the process begins to stop. */
   readonly draining = new AbortController();
 

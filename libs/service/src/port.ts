@@ -42,8 +42,10 @@ export class HttpPort {
   readonly server = createServer(TIMEOUTS, (request, response) => {
     this.inFlight++;
     response.on('close', this.onAnswered);
-    this.handler(request, response);
+    this.listenerFor(request.url ?? '')(request, response);
   });
+
+  constructor(private readonly mounts: ReadonlyMap<string, RequestListener> = new Map()) {}
 
   /** Starts listening, and returns the server's URL. */
   async open({ host, port }: Pick<Config, 'host' | 'port'>): Promise<string> {
@@ -62,5 +64,10 @@ export class HttpPort {
     const deadline = performance.now() + CLOSE_TIMEOUT_MS;
     while (this.inFlight > 0 && performance.now() < deadline) await sleep(10);
     this.server.closeAllConnections();
+  }
+
+  private listenerFor(url: string): RequestListener {
+    for (const [prefix, listener] of this.mounts) if (url.startsWith(prefix)) return listener;
+    return this.handler;
   }
 }

@@ -135,6 +135,14 @@ export const Settings = z.object({
     "A folder of [providers' keys](../guides/choose-a-model.md). Unless set, none, and for `dev`, `secrets` in its data folder",
   ),
 
+  WAKELINE_PROXY_TRANSCRIPTS: z
+    .stringbool({ error: 'must be true or false' })
+    .prefault('true')
+    .describe('Whether [the model proxy](../guides/proxy-model-calls.md) records prompts and replies'),
+  WAKELINE_PROXY_GRACE_MS: wholeNumber(0, 3_600_000)
+    .prefault('60000')
+    .describe('How long a stopping proxy lets calls run on before it cuts them off. `dev` waits at most 2 s'),
+
   WAKELINE_NATS_URL: OptionalText.describe(
     'One URL, or several with commas between; `tls://` demands TLS. Unless set, `nats://127.0.0.1:4222`, and `dev` starts its own server',
   ),

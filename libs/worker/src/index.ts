@@ -18,6 +18,6 @@ export { createRedactor } from './secrets/redactor.js';
 export { readKeyFile, Secrets, type SecretOptions } from './secrets/secrets.js';
 export { AgentError } from './support/agent-error.js';
 export { elapsedMs, logAgentError, createWarningsOnlyLogger } from './support/logging.js';
-export { outboundFetch } from './support/outbound-fetch.js';
+export { outboundFetch, outboundRequest } from './support/outbound-fetch.js';
 export { runCommandLine, argvOf, type CommandLine } from './support/run-command.js';
 export { sha256 } from './support/sha256.js';

@@ -191,7 +191,7 @@ it("calls the pool's model, counts a child's tokens, and stops at the budget", a
   const id = await start('main', pool, { budget: { tokens: 30 } });
   const { outcome, error, usage } = await reaches(id, 'ended');
   expect([outcome, usage.tokens >= 30]).toEqual(['failed', true]);
-  expect(error.message).toMatch(/has used its \d+ tokens/);
+  expect(error.message).toMatch(/of the budget.tokens of the run \S+ is left/);
 });
 
 it('fails a model call whose reply the budget has cut off, and counts its tokens', async () => {
@@ -220,7 +220,6 @@ it('shares one budget of tokens among children that run side by side', async () 
   const { waits } = await shows(id, ({ state, waits }) => state === 'waiting' && waits.length === 2);
   const [first, second] = waits.map(({ child }) => child);
 
-  expect(await client.runs.tokens(second)).toEqual({ left: 25 });
   await client.runs.signal(first, { name: 'go' });
   await shows(first, ({ usage }) => usage.tokens > 0);
   await client.runs.signal(second, { name: 'go' });

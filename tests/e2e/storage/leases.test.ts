@@ -21,6 +21,17 @@ const GRANTS = {
     await client.boards.create(id);
     return client.boards.claim(id, { worker: 'w', ttlMs: TTL_MS });
   },
+  call(id) {
+    const demand = { estimatedInputTokens: 1, maxInputTokens: 1 };
+    return client.calls.open(id, {
+      for: { owner: 'ada' },
+      provider: 'p',
+      model: 'm',
+      operation: 'chat',
+      demand,
+      ttlMs: TTL_MS,
+    });
+  },
   async conversation(id) {
     await client.conversations.create(id, {});
     await client.conversations.send(id, { text: 'Hello' });
@@ -47,7 +58,8 @@ const holdEachKind = (id) => Promise.all(Object.keys(GRANTS).map((kind) => hold(
 
 async function isExpired({ kind, id }) {
   const { body } = await log.last(`wakeline.log.${kind}.${id}`);
-  return JSON.parse(Buffer.from(body)).data.trigger === 'lease_expired';
+  const { trigger, outcome } = JSON.parse(Buffer.from(body)).data;
+  return trigger === 'lease_expired' || outcome === 'lost';
 }
 
 async function expiredOf(holders) {

@@ -1,3 +1,4 @@
+import { formatUsd } from '@wakeline/domain';
 import { sanitizeLine } from '../output.js';
 
 export const EMPTY_CELL = '-';
@@ -12,6 +13,7 @@ type Fields = Record<string, unknown>;
 export function formatValue(name: string, value: unknown): string {
   if (value === null || value === undefined) return EMPTY_CELL;
   if (typeof value === 'number' && name.endsWith('Ms')) return formatDuration(value);
+  if (typeof value === 'number' && /^usd$|Usd$/.test(name)) return formatUsd(value);
   if (typeof value === 'string') return sanitizeLine(value);
   if (typeof value !== 'object') return sanitizeLine(JSON.stringify(value));
   if (Array.isArray(value)) return formatList(name, value as Fields[]);
@@ -22,9 +24,9 @@ export function formatValue(name: string, value: unknown): string {
   return pairs.join(', ') || EMPTY_CELL;
 }
 
-/** A field's name as it is printed. A duration is printed with its own units, so its name loses the `Ms`. */
+/** A field's name as it is printed. A duration or a cost is printed with its own unit, so its name loses the unit. */
 export function labelOf(name: string): string {
-  return name.replace(/Ms$/, '');
+  return name.replace(/(Ms|Usd)$/, '');
 }
 
 /** Counts code points, so that no surrogate pair is split. */

@@ -2,6 +2,7 @@ import { board } from '@wakeline/domain';
 import { Option, type Command } from 'commander';
 import type { SpecialVerb } from '../api/special-verb.js';
 import {
+  addProxyOptions,
   addSubcommand,
   DAY_MS,
   HOUR_MS,
@@ -63,6 +64,7 @@ function addWorkCommand(program: Command): void {
 
   const command = addAgentCommand(program, 'work', help);
   addWorktreeOptions(command, 'the program');
+  addProxyOptions(command);
   command
     .usage('[options] -- <program> [arguments...]')
     .argument('<program...>', programHelp)

@@ -2,6 +2,7 @@ import { workOnBoard, type WorkOptions } from '@wakeline/boards';
 import { isError, messageOf, ORDERS, type WhenCutOff } from '@wakeline/domain';
 import { Client } from '@wakeline/sdk';
 import { createAgentLogger } from '../exec/agent-logger.js';
+import { issueProxyEnvironment, proxyAddressOf, type ProxyFlags } from '../exec/proxy-environment.js';
 import { LEASE_EXPIRY_MARGIN_MS, readRegistration } from '../exec/registration.js';
 import type { CommonFlags } from '../flags.js';
 import { stdoutRelay } from '../output-relay.js';
@@ -10,7 +11,7 @@ import { boardOptionsOf, type BoardFlags } from './options.js';
 import { WorkSupervisor } from './work-supervisor.js';
 
 /** The flags that say how this process holds the agent's lease. */
-interface HolderFlags extends CommonFlags {
+interface HolderFlags extends CommonFlags, ProxyFlags {
   ttlMs: number;
   takeOver?: boolean;
   whenCutOff?: WhenCutOff;
@@ -43,20 +44,38 @@ export async function runWorkAgent(
   // A dry run registers no agent, and takes no lease.
   if (dryRun) return workOnBoard({ ...options, mayPop: () => true }, signal);
 
+  const proxyUrl = proxyAddressOf(flags);
+  // Each attempt has a key of its own, by which its calls count toward its item.
+  const proxyEnvironmentFor: WorkOptions['proxyEnvironmentFor'] = async (item, attemptSignal) => {
+    if (!proxyUrl) return {};
+    const { lease } = await attaching;
+    return issueProxyEnvironment(client, proxyUrl, { agent: id, lease, board, item }, attemptSignal);
+  };
+
   const { profile, holderTtlMs } = await readRegistration(new Client(flags), id, signal);
   const labels = { ...profile.labels, board };
   const logger = createAgentLogger(id, flags);
-  const supervisor = new WorkSupervisor({ id, name: id, version: '0.0.0', ...profile, labels, logger }, options);
+  const supervisor = new WorkSupervisor(
+    { id, name: id, version: '0.0.0', ...profile, labels, logger },
+    { ...options, proxyEnvironmentFor },
+  );
   const { agent } = supervisor;
 
   const { ttlMs, takeOver, whenCutOff } = flags;
   const waitMs = (holderTtlMs ?? 0) + LEASE_EXPIRY_MARGIN_MS;
-  const attachment = await agent
-    .attach({ client, ttlMs, waitMs, waitForLostHolderMs: Infinity, takeOver, whenCutOff, signal })
-    .catch((error: unknown) => {
-      const wasStoppedWhileWaiting = signal.aborted && isError(error, 'timeout');
-      if (!wasStoppedWhileWaiting) throw error;
-    });
+  const attaching = agent.attach({
+    client,
+    ttlMs,
+    waitMs,
+    waitForLostHolderMs: Infinity,
+    takeOver,
+    whenCutOff,
+    signal,
+  });
+  const attachment = await attaching.catch((error: unknown) => {
+    const wasStoppedWhileWaiting = signal.aborted && isError(error, 'timeout');
+    if (!wasStoppedWhileWaiting) throw error;
+  });
   if (!attachment) return;
 
   supervisor.permit = attachment.permit;

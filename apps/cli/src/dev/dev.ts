@@ -18,8 +18,8 @@ import { startNatsServer, type NatsServer } from './nats-server.js';
 import { ensureFreePort } from './ports.js';
 import { scrubAndCloseViews } from './scrub-views.js';
 
-/** The worker's open turns get at most this long to finish, so that Ctrl-C ends `dev` promptly. */
-const MAX_WORKER_GRACE_MS = 2000;
+/** Open turns and calls get at most this long to finish, so that Ctrl-C ends `dev` promptly. */
+const MAX_GRACE_MS = 2000;
 const READINESS_POLL_INTERVAL_MS = 25;
 const POLLS_PER_WAIT_NOTE = 200;
 
@@ -34,7 +34,7 @@ export interface DevFlags extends ModelFlags {
 }
 
 /**
- * `wakeline dev`: runs all five services in this process until a signal stops it. Unless the environment names others,
+ * `wakeline dev`: runs all six services in this process until a signal stops it. Unless the environment names others,
  * the log is in a nats-server that is started as a child, and the views are in an embedded Postgres.
  */
 export async function runDev(flags: DevFlags): Promise<void> {
@@ -55,15 +55,21 @@ export async function runDev(flags: DevFlags): Promise<void> {
 
   const workerToken = randomBytes(32).toString('hex');
   const host = createHost(config, flags, { natsUrl, nats, dataDir, workerToken });
-  const services = new ServiceGroup(host, embeddedDatabase, {
+  const shared = {
     token: workerToken,
     env: workerEnv,
-    // If nothing names a provider, the stand-in `echo` answers, which needs no key and no model.
-    fallback: 'echo',
-    skills: flags.demo ? createDemoSkills(dataDir) : {},
     secretsDir: config.worker.secretsDir ?? join(dataDir, 'secrets'),
-    workspacesDir: config.worker.workspacesDir ?? join(dataDir, 'workspaces'),
-    graceMs: Math.min(config.worker.graceMs, MAX_WORKER_GRACE_MS),
+  };
+  const services = new ServiceGroup(host, embeddedDatabase, {
+    worker: {
+      ...shared,
+      // If nothing names a provider, the stand-in `echo` answers, which needs no key and no model.
+      fallback: 'echo',
+      skills: flags.demo ? createDemoSkills(dataDir) : {},
+      workspacesDir: config.worker.workspacesDir ?? join(dataDir, 'workspaces'),
+      graceMs: Math.min(config.worker.graceMs, MAX_GRACE_MS),
+    },
+    proxy: { ...shared, graceMs: Math.min(config.proxy.graceMs, MAX_GRACE_MS) },
   });
 
   // Up to here a signal may simply end the process, because a watchdog process then kills nats-server.

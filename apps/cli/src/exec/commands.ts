@@ -2,6 +2,7 @@ import { inputFieldsOf, RegisterAgentInput } from '@wakeline/domain';
 import { Option, type Command } from 'commander';
 import { addFieldFlags } from '../field-flags.js';
 import {
+  addProxyOptions,
   addSubcommand,
   DAY_MS,
   HOUR_MS,
@@ -22,6 +23,7 @@ export function addExecCommand(program: Command): void {
     .argument('<program...>', 'The program and its arguments, run without a shell')
     .option('--id <id>', "The agent's id (default: derived from the host name)")
     .passThroughOptions();
+  addProxyOptions(command);
   addRestartOptions(command);
   addLeaseOptions(command);
   command

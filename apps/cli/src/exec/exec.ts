@@ -14,6 +14,7 @@ import { listenForStop, whenAborted } from '../signals.js';
 import { createAgentLogger } from './agent-logger.js';
 import { defaultAgentIdOf } from './default-agent-id.js';
 import { forwardSignals } from './forward-signals.js';
+import { issueProxyEnvironment, proxyAddressOf, type ProxyFlags } from './proxy-environment.js';
 import { LEASE_EXPIRY_MARGIN_MS, readRegistration } from './registration.js';
 import type { RestartPolicy } from './restart-tracker.js';
 import { shareStandardStreams } from './standard-streams.js';
@@ -24,7 +25,7 @@ const FINAL_REPORT_TIMEOUT_MS = 60_000;
 /** The reason of a failure ends with the program's stderr. This captures the part just before that. */
 const EXIT_STATUS_AND_STDERR = /(exit code \d+|killed by SIG\w+): .*/s;
 
-export interface ExecOptions extends CommonFlags, RestartPolicy {
+export interface ExecOptions extends CommonFlags, ProxyFlags, RestartPolicy {
   id?: string;
   /** The name, version, labels and so on that the flags give. They override the agent's earlier registration. */
   profile: Partial<AgentOptions>;
@@ -54,6 +55,7 @@ export async function execAsAgent(
   const id = validate(Id, options.id ?? defaultAgentIdOf(hostName()), '--id');
   const defaultProfile = { name: id, version: '0.0.0' };
   validate(RegisterAgentInput, { ...defaultProfile, ...options.profile });
+  const proxyUrl = proxyAddressOf(options);
   const programOptions = isQuiet ? {} : shareStandardStreams();
   warnOfLongGrace(options.graceMs);
 
@@ -75,7 +77,17 @@ export async function execAsAgent(
     supervisor = createSupervisor(profile);
     if (!isQuiet && !options.json) printTransitions(supervisor.agent);
 
-    const attachment = await takeLease(supervisor.agent, options, holderTtlMs, signal);
+    const attaching = takeLease(supervisor.agent, options, holderTtlMs, signal);
+    if (proxyUrl) {
+      // This is set before the lease is taken, since an order to start may come with the lease. One key serves all the
+      // program's restarts, so a restart needs no answer from Wakeline.
+      supervisor.proxyEnvironment = attaching.then(({ lease }) =>
+        issueProxyEnvironment(client, proxyUrl, { agent: id, lease }, signal),
+      );
+      // A failure shows when the program is to start.
+      supervisor.proxyEnvironment.catch(() => undefined);
+    }
+    const attachment = await attaching;
     return await superviseUntilEnd(supervisor, attachment, options, signal);
   } catch (error) {
     if (signal.aborted) return 0;

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { formatCount, isAtRest, messageOf, ORDERS } from '@wakeline/domain';
-import { describeExit, exitCodeOf, Program, type Exit, type ProgramOptions } from '@wakeline/process';
-import { Agent, type AgentOptions, type OperationOptions, type WorkPermit } from '@wakeline/sdk';
+import { describeExit, exitCodeOf, Program, type Environment, type Exit, type ProgramOptions } from '@wakeline/process';
+import { abortable, Agent, type AgentOptions, type OperationOptions, type WorkPermit } from '@wakeline/sdk';
 import { freezeWhenCutOff } from './freeze.js';
 import { RestartTracker, type RestartDecision, type RestartPolicy } from './restart-tracker.js';
 
@@ -35,6 +35,8 @@ export class Supervisor {
   program: Program | undefined;
   /** Set under `--when-cut-off freeze`. It is valid while the agent's lease is certain not to have expired. */
   permit: WorkPermit | undefined;
+  /** Set under `--proxy`. The program starts only once it has these variables. */
+  proxyEnvironment: Promise<Environment> | undefined;
   /** Whether the program's last exit was one more than the restart policy allows. */
   hasGivenUp = false;
 
@@ -121,12 +123,13 @@ export class Supervisor {
 
   private async spawn(signal: AbortSignal): Promise<void> {
     await this.lastProgramExited;
+    const proxyEnvironment = this.proxyEnvironment && (await abortable(this.proxyEnvironment, signal));
     await this.permit?.whenValid(signal);
     signal.throwIfAborted();
     if (this.isShuttingDown) throw new Error('its supervisor is leaving');
 
     // The fence is higher for each new lease, so that other systems can refuse the writes of an old holder's program.
-    const ownEnv = { WAKELINE_AGENT_ID: this.agent.id, WAKELINE_FENCE: String(this.agent.fence) };
+    const ownEnv = { ...proxyEnvironment, WAKELINE_AGENT_ID: this.agent.id, WAKELINE_FENCE: String(this.agent.fence) };
     const spawning = Program.start(this.argv, { ...this.options.programOptions, ownEnv });
     this.lastProgramExited = spawning.then((program) => program.exited).catch(() => undefined);
     const program = await spawning.catch((error: NodeJS.ErrnoException) => {

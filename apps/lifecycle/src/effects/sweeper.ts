@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { fireTimer, isWatchedBySweeper, KINDS, LIMITS, messageOf } from '@wakeline/domain';
 import type { DecisionContext, Decision, Kind } from '@wakeline/domain';
 import type { Environment, WatchedEntity, WatchedPage } from '../environment.js';
@@ -45,6 +46,7 @@ export class Sweeper {
 
   /** Each kind has a loop of its own, so that a view that is down holds up no other kind. */
   start(): void {
+    setMaxListeners(KINDS.length, this.stopping.signal);
     this.running = Promise.all(KINDS.filter(isWatchedBySweeper).map((kind) => this.keepSweeping(kind)));
   }
 

@@ -26,8 +26,8 @@ export class OperationsController {
   ) {}
 
   @OnQuery('caller', 'get')
-  identity({ caller: { authid, role, expiresMs } }: RequestFor<typeof identityQuery>): object {
-    return { name: authid, role, expiresAt: expiresMs ? new Date(expiresMs).toISOString() : null };
+  identity({ caller: { authid, role, agent, expiresMs } }: RequestFor<typeof identityQuery>): object {
+    return { name: authid, role, agent, expiresAt: expiresMs ? new Date(expiresMs).toISOString() : null };
   }
 
   @OnQuery('view', 'get')

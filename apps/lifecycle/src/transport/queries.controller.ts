@@ -13,7 +13,7 @@ const MAX_ITEMS = 100;
 const SELF_ANSWERED = QUERIES.filter((query) => 'answer' in query).map(({ kind, verb }) => querySubject(kind, verb));
 
 function subjectsOf(verb: string): string[] {
-  const kinds = KINDS.filter(({ queries }) => queries[verb]?.service === 'lifecycle');
+  const kinds = KINDS.filter(({ queries }) => queries[verb]?.service === 'lifecycle' && !queries[verb].answer);
   return kinds.map(({ name }) => querySubject(name, verb));
 }
 
@@ -57,7 +57,9 @@ export class QueriesController {
   }
 
   @MessagePattern(SELF_ANSWERED)
-  async answer({ action, input }: RequestFor<{ input: typeof QueryInput }>): Promise<object | undefined> {
+  async answer(call: RequestFor<{ input: typeof QueryInput }>): Promise<object | undefined> {
+    const { action, input } = call;
+    if ('at' in input) return queryThePast(this.connection.nats, call);
     const { entities, reader } = this.kernel;
     await entities.checkPosition(input.minPosition);
     return findQuery(`${action.kind}.${action.verb}`).answer?.(input, reader, Date.now());

@@ -1,4 +1,4 @@
-import { MAX_INLINE_BYTES, isDeleted, type DomainReader } from '@wakeline/domain';
+import { MAX_INLINE_BYTES, isDeleted, mayAccessAllOwners, type DomainReader } from '@wakeline/domain';
 import { positionOfCommand, type Entity } from '@wakeline/log';
 import type { Telemetry } from '../environment.js';
 import { factsNeedState, readFacts } from './facts.js';
@@ -78,11 +78,12 @@ function isDuplicate(pending: PendingCommand, batch: Proposal[], entity: Entity 
 }
 
 /**
- * Only the owner's commands join a batch. The access check of any other caller may record a denial, so that check waits
+ * Only the commands of the owner, of workers and of admins join a batch. The access check of any other caller may record a denial, so that check waits
  * for the command's own turn.
  */
 function needsNoAccessCheck({ request, authid }: PendingCommand, state: unknown): boolean {
   const { kind } = request;
   if (isDeleted(kind, state)) return false;
-  return !kind.ownerOf || !request.checkOwner || kind.ownerOf(state) === authid;
+  if (!kind.ownerOf || !request.checkOwner) return true;
+  return mayAccessAllOwners(request.origin.role) || kind.ownerOf(state) === authid;
 }

@@ -44,8 +44,11 @@ export class Entities {
     const known = this.cached(kind, id);
     const entity = await this.loader.load(kind, id, known);
     const isSameLog = validator === this.validator;
+    // The writer may have appended to the entity meanwhile, and its next append must not start from an older state.
+    const latest = this.cached(kind, id);
+    const isOutdated = latest !== known && (latest?.head.position ?? 0) > (entity?.head.position ?? 0);
     // Setting `undefined` removes the key.
-    if (entity !== known && isSameLog) this.cache.set(logSubject(kind.name, id), entity);
+    if (entity !== known && isSameLog && !isOutdated) this.cache.set(logSubject(kind.name, id), entity);
     return entity;
   }
 

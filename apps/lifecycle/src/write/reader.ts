@@ -4,6 +4,7 @@ import { logSubject, parseEntry, sha256, type Entry, type EventStore } from '@wa
 import type { Environment } from '../environment.js';
 import type { Heartbeats } from '../liveness/heartbeats.js';
 import type { Entities } from './entities.js';
+import { WholeKinds } from './whole-kinds.js';
 
 /** Up to this many events, a request for each event costs less than a consumer for the whole history. */
 const SHORT_HISTORY = 64;
@@ -11,11 +12,13 @@ const SHORT_HISTORY = 64;
 /** Builds the read-only operations that a kind's facts, queries and effects may use. */
 export function createReader(environment: Environment, entities: Entities, heartbeats: Heartbeats): DomainReader {
   const { storage, views } = environment;
+  const wholeKinds = new WholeKinds(storage.events, entities);
   return {
     async load<State>({ name }: KindRef<State>, id: string) {
       const entity = await entities.load(findKind(name), id);
       return entity?.state as State | undefined;
     },
+    loadAll: <State>({ name }: KindRef<State>) => wholeKinds.load(findKind(name)) as Promise<State[]>,
     cachedState: <State>({ name }: KindRef<State>, id: string) =>
       entities.cached(findKind(name), id)?.state as State | undefined,
     history: (kind, id, after = 0) => readHistory(storage.events, kind, id, after),

@@ -1,9 +1,18 @@
 import { Controller, Inject } from '@nestjs/common';
-import { board, type BoardBundle, type BoardItem, type BoardRecord, type CommitLineage } from '@wakeline/domain';
+import {
+  board,
+  type BoardBundle,
+  type BoardItem,
+  type BoardRecord,
+  type CommitLineage,
+  type Page,
+} from '@wakeline/domain';
 import { fromIdCursor, toIdCursor } from '@wakeline/log';
 import { readCollectionPage, toPage, type ViewRunner } from '@wakeline/projection';
 import { Host, OnQuery, type RequestFor } from '@wakeline/service';
 import type { Kysely } from 'kysely';
+import { callProjection, type CallTables } from '../call/projection.js';
+import { CallQueries } from '../call/queries.js';
 import { registerBoardMetrics } from './metrics.js';
 import { boardProjection } from './projection.js';
 import { BoardSummaries } from './summaries.js';
@@ -18,11 +27,15 @@ const MAX_BOARDS_PER_PAGE = 20;
 /** Answers the queries on the view of boards: the list, a board's items and bundles, and where a commit came from. */
 @Controller()
 export class BoardsController {
+  private readonly calls: CallQueries;
+
   constructor(
     @Inject(Host) host: Host,
     @Inject(boardProjection.name) private readonly view: ViewRunner<BoardTables>,
     @Inject(BoardSummaries) private readonly summaries: BoardSummaries,
+    @Inject(callProjection.name) private readonly callsView: ViewRunner<CallTables>,
   ) {
+    this.calls = new CallQueries(callsView);
     registerBoardMetrics(host, view, summaries);
   }
 
@@ -51,7 +64,18 @@ export class BoardsController {
   }
 
   @OnQuery(board.name, 'items')
-  items({ input }: RequestFor<Queries['items']>): Promise<object> {
+  async items({ input }: RequestFor<Queries['items']>): Promise<object> {
+    const { items, next } = (await this.readItems(input)) as Page<BoardItem>;
+    // Agents and bundlers read items to do their work, which must not wait for the view of calls.
+    if (this.callsView.unready) return { items, next };
+    const costs = await this.calls.costsOfItems(
+      input.id,
+      items.map(({ item }) => item),
+    );
+    return { items: items.map((item) => ({ ...item, costUsd: costs.get(item.item) })), next };
+  }
+
+  private readItems(input: RequestFor<Queries['items']>['input']): Promise<Page<object>> {
     const states = [input.state ?? []].flat();
     const names = [input.item ?? []].flat();
     return this.readBoard(input, (db) => {

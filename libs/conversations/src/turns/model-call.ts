@@ -9,6 +9,7 @@ import {
   outputLimitOf,
   ReasoningRefusedError,
   writeProviderData,
+  type CallOpener,
   type ChosenModel,
   type GenerationResult,
 } from '@wakeline/models';
@@ -26,6 +27,7 @@ export interface ModelCallInput {
   grant: TurnGrant;
   history: readonly Message[];
   chosen: ChosenModel;
+  opener: CallOpener;
   /** The system instruction of the conversation's persona. */
   persona: string | undefined;
   /** The tools that the conversation's permissions allow. */
@@ -141,7 +143,7 @@ export class ModelCall {
     schema: JSONSchema7 | undefined,
     signal: AbortSignal,
   ): Promise<GenerationResult> {
-    const { chosen, tuning } = this.input;
+    const { chosen, opener, tuning } = this.input;
     const request = {
       prompt,
       tools: this.toolDefinitions,
@@ -150,6 +152,7 @@ export class ModelCall {
       reasoningEffort: tuning.reasoningEffort,
       shouldCachePrompt: true,
       signal,
+      opener,
       onText: this.limiter.onText,
       onReasoning: this.limiter.onReasoning,
     };

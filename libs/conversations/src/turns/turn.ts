@@ -1,7 +1,7 @@
 import { context, ROOT_CONTEXT, trace } from '@opentelemetry/api';
 import { canonicalJson, sliceText, isError, parseTraceparent, whyNoImages } from '@wakeline/domain';
 import type { ConversationSummary, TurnGrant, McpTools, Message } from '@wakeline/domain';
-import { PromptRefusedError, type PoolSettings } from '@wakeline/models';
+import { PromptRefusedError, type Meter, type PoolSettings } from '@wakeline/models';
 import { abortable, withDeadline } from '@wakeline/sdk';
 import { AgentError, elapsedMs, logAgentError, type Lease, type WorkerContext } from '@wakeline/worker';
 import type { AgentPool } from '../agents/agent-pool.js';
@@ -23,6 +23,7 @@ export interface TurnDependencies extends WorkerContext {
   pool: AgentPool;
   settings: PoolSettings;
   saver: ReplySaver;
+  meter: Meter;
   recentMessagesOf(conversationId: string): readonly Message[];
   getChunkIntervalMs(): number;
 }
@@ -106,7 +107,7 @@ export class Turn {
   }
 
   private async answer(agent: ConversationAgent, signal: AbortSignal): Promise<void> {
-    const { pool, settings } = this.dependencies;
+    const { pool, settings, meter } = this.dependencies;
     const { conversation, grant } = this;
 
     const poolSettings = await settings.getForRevision(grant.settingsRevision, { signal, retryMs: Infinity });
@@ -136,6 +137,7 @@ export class Turn {
       grant,
       history,
       chosen,
+      opener: meter.openerFor({ conversation: conversation.id, lease: this.lease.id }),
       tuning,
       persona,
       offeredTools: agent.toolbox.listTools(conversation.permissions),

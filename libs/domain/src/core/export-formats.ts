@@ -7,6 +7,9 @@ export interface ExportFormat {
   line(item: HistoryItem): string;
 }
 
+/** Without the byte order mark, Excel reads UTF-8 as the system's old code page. */
+export const CSV_BYTE_ORDER_MARK = '\ufeff';
+
 const CSV_COLUMNS = [
   'position',
   'time',
@@ -26,8 +29,7 @@ export const EXPORT_FORMATS = {
   jsonl: { mediaType: 'application/x-ndjson', header: '', line: ({ event }) => `${JSON.stringify(event)}\n` },
   csv: {
     mediaType: 'text/csv',
-    // Without the byte order mark, Excel reads UTF-8 as the system's old code page.
-    header: `\ufeff${CSV_COLUMNS.join(',')}\r\n`,
+    header: `${CSV_BYTE_ORDER_MARK}${CSV_COLUMNS.join(',')}\r\n`,
     line: formatCsvLine,
   },
 } satisfies Record<string, ExportFormat>;
@@ -46,6 +48,11 @@ function formatCsvLine({ position, event }: HistoryItem): string {
     event.causationid,
     JSON.stringify(event.data),
   ];
+  return csvLineOf(cells);
+}
+
+/** One line of a CSV file, in which a text stays a text in any spreadsheet. */
+export function csvLineOf(cells: readonly unknown[]): string {
   return `${cells.map(formatCsvCell).join(',')}\r\n`;
 }
 

@@ -21,6 +21,7 @@ export * from './json.js';
 export * from './kind.js';
 export * from './lease.js';
 export * from './limits.js';
+export * from './money.js';
 export * from './orders.js';
 export * from './outbox.js';
 export * from './owned.js';

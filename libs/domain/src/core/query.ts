@@ -31,7 +31,7 @@ export interface Query {
   columns?: readonly string[];
   /** For a list that takes `at`: whether an entity's summary passes the input's filters. */
   matches?(summary: unknown, input: unknown): boolean;
-  /** For a query of lifecycle's, other than `get` and `list`: computes the answer from the log. */
+  /** For a query of lifecycle's: computes the answer from the log. A plain `get` or `list` needs none. */
   answer?(input: unknown, reader: DomainReader, nowMs: number): Promise<object>;
 }
 

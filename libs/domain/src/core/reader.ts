@@ -9,6 +9,8 @@ import type { CloudEvent } from './event.js';
 export interface DomainReader {
   /** An entity's state as the log has it now, or undefined if the entity has no events. */
   load<State>(kind: KindRef<State>, id: string): Promise<State | undefined>;
+  /** The present state of every entity of a kind. It is for a kind that has few entities, which seldom change. */
+  loadAll<State>(kind: KindRef<State>): Promise<State[]>;
   /** An entity's state as this replica last saw it. This costs no read, and the state may be stale. */
   cachedState<State>(kind: KindRef<State>, id: string): State | undefined;
   /** An entity's events after a position, oldest first. */

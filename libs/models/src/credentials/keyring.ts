@@ -48,11 +48,15 @@ export class Keyring {
   }
 
   redact(text: string): string {
+    return this.createRedactor()(text);
+  }
+
+  /** Returns a function that redacts the secrets that are known now. */
+  createRedactor(): (text: string) => string {
     // Reading a key adds its current value to the secrets.
     for (const name of KEY_NAMES) this.get(name);
 
-    const redactSecrets = createRedactor([...this.secrets], '[key]');
-    return redactSecrets(text);
+    return createRedactor([...this.secrets], '[key]');
   }
 
   /**

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { diagnose, type Diagnosis, type ProviderProblem } from '../errors/diagnose.js';
 import { toAgentError } from '../errors/to-agent-error.js';
+import { reserveReply } from '../metering/metered-reply.js';
 import { truncatedPromptWarningOf } from '../replies/truncated-prompt.js';
 import type { ChosenModel } from '../selection/chosen-model.js';
 import type { GenerationRequest, GenerationResult, ReplyListener } from './generation.js';
 import { lowerOutputLimit } from './output-limit.js';
-import { requestReply } from './request-reply.js';
 
 export interface RetryPolicy {
   /** The maximum number of tries, including the first. */
@@ -42,8 +42,9 @@ export async function generate(
 
   for (;;) {
     signal.throwIfAborted();
+    const reply = await reserveReply(chosen, { ...request, maxOutputTokens, onText, onReasoning });
     try {
-      const result = await requestReply(chosen, { ...request, maxOutputTokens, onText, onReasoning }, policy.silenceMs);
+      const result = await reply.request(policy.silenceMs);
       // The other providers refuse a prompt that is too long, and never truncate it.
       const warning = chosen.provider === 'openai-compatible' && truncatedPromptWarningOf(prompt, result.inputTokens);
       return warning ? { ...result, warning } : result;
@@ -54,7 +55,7 @@ export async function generate(
       const diagnosis = diagnose(error);
 
       // A limit that the provider refused as too high is lowered at once, and the request does not count as a try.
-      const lowerLimit = hasDeliveredText ? undefined : lowerOutputLimit(maxOutputTokens, diagnosis);
+      const lowerLimit = hasDeliveredText ? undefined : lowerOutputLimit(reply.maxOutputTokens, diagnosis);
       if (lowerLimit) {
         maxOutputTokens = lowerLimit;
         continue;

@@ -1,9 +1,15 @@
+import type { LanguageModelV3Usage } from '@ai-sdk/provider';
+import type { CallOpener } from '../metering/meter.js';
 import type { ReplyPart } from '../replies/provider-data.js';
 import type { ModelRequest } from '../requests/model-request.js';
 
 /** The input of `generate`: a request to a model, with the callbacks that receive the reply as it streams. */
 export interface GenerationRequest extends ModelRequest, ReplyListener {
   signal: AbortSignal;
+  /** Reserves each request's cost in the ledger. */
+  opener?: CallOpener | undefined;
+  /** Called before a request goes out with a limit on its output that a cap has set. */
+  onLimited?(maxOutputTokens: number, cap: string): void;
 }
 
 /** An error that a callback throws ends the generation, and `generate` rethrows it unchanged. */
@@ -23,6 +29,8 @@ export interface GenerationResult {
   /** The token counts are undefined if the provider gave none. */
   inputTokens: number | undefined;
   outputTokens: number | undefined;
+  /** All the counts that the provider gave, for the ledger. */
+  usage: LanguageModelV3Usage;
   /** For the user, if the server seems to have truncated the prompt. */
   warning?: string | undefined;
 }

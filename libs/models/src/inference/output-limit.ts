@@ -1,7 +1,8 @@
+import { MAX_REPLY_TOKENS } from '@wakeline/domain';
 import type { Diagnosis } from '../errors/diagnose.js';
 
-/** A model that is sent no limit keeps to its own limit, which is below this many tokens. */
-const MAX_REPLY_TOKENS = 131_072;
+type Refusal = Pick<Diagnosis, 'problem' | 'providerMessage'>;
+
 /** A number below this in a refusal is more likely the size of the prompt than the model's limit. */
 const MIN_MODEL_LIMIT = 4096;
 const MIN_LOWERED_LIMIT = 1024;
@@ -25,7 +26,7 @@ export function outputLimitOf(tokensLeft: number, configuredLimit: number | unde
  * The limit to try next, if the provider has refused `limit` as more than the model can write. The next limit is the
  * model's own if the refusal names it, and otherwise half. Returns `undefined` if a lower limit would not help.
  */
-export function lowerOutputLimit(limit: number | undefined, diagnosis: Diagnosis): number | undefined {
+export function lowerOutputLimit(limit: number | undefined, diagnosis: Refusal): number | undefined {
   if (!limit || !isRefusalOfLimit(diagnosis)) return undefined;
 
   const mentionedCounts = (diagnosis.providerMessage.match(TOKEN_COUNT) ?? []).map(Number);
@@ -34,7 +35,7 @@ export function lowerOutputLimit(limit: number | undefined, diagnosis: Diagnosis
   return lowerLimit >= MIN_LOWERED_LIMIT ? lowerLimit : undefined;
 }
 
-function isRefusalOfLimit({ problem, providerMessage }: Diagnosis): boolean {
+function isRefusalOfLimit({ problem, providerMessage }: Refusal): boolean {
   if (problem !== 'refused' && problem !== 'prompt-too-long') return false;
   return ABOUT_THE_LIMIT.test(providerMessage) && !UNSUPPORTED_PARAMETER.test(providerMessage);
 }

@@ -2,6 +2,7 @@ import type { JSONSchema7, JSONSchema7Definition } from '@ai-sdk/provider';
 import type { Provider } from '@wakeline/domain';
 import { AgentError } from '@wakeline/worker';
 import { ContextTooLongError } from '../errors/refusal-errors.js';
+import { BudgetRefusedError } from '../metering/metered-call.js';
 import type { ChosenModel } from '../selection/chosen-model.js';
 import { generate } from './generate.js';
 import type { GenerationRequest, GenerationResult } from './generation.js';
@@ -69,6 +70,6 @@ function isStrictSchema(schema: JSONSchema7Definition | JSONSchema7Definition[] 
 }
 
 function mayBeRefusalOfSchema(error: unknown): boolean {
-  if (error instanceof ContextTooLongError) return false;
+  if (error instanceof ContextTooLongError || error instanceof BudgetRefusedError) return false;
   return error instanceof AgentError && error.reason === 'MESSAGE_PROCESSING_FAILED';
 }

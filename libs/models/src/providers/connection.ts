@@ -18,7 +18,10 @@ export interface ProviderConnection {
  */
 export type RemoteProvider = Exclude<Provider, 'custom' | 'echo'>;
 
-export function baseUrlOf(provider: RemoteProvider, { url, region }: ProviderConnection): string {
+export function baseUrlOf(
+  provider: RemoteProvider,
+  { url, region }: Pick<ProviderConnection, 'url' | 'region'>,
+): string {
   const defaultUrls = {
     gemini: 'https://generativelanguage.googleapis.com/v1beta',
     anthropic: 'https://api.anthropic.com/v1',

@@ -41,7 +41,7 @@ export function generationResultOf(
     isTruncated: call === truncatedCall,
   }));
 
-  return { finishReason, inputTokens, outputTokens, parts, ...(calls.length > 0 && { calls }) };
+  return { finishReason, inputTokens, outputTokens, usage: finish.usage, parts, ...(calls.length > 0 && { calls }) };
 }
 
 /** `raw` is the provider's own word for the reason, and `unified` is the AI SDK's. */

@@ -80,7 +80,7 @@ export class ModelSelector {
     const model = await this.loadModel(config).catch((error: unknown) => {
       throw AgentError.from(error, 'INITIALIZATION_FAILED', `The library for ${provider} could not be loaded`);
     });
-    const chosen = { provider, modelId: model.modelId, model, fingerprint, redact: this.redact };
+    const chosen = { provider, modelId: model.modelId, model, url: config.url, fingerprint, redact: this.redact };
     this.lastChosenByProvider.set(provider, chosen);
     return chosen;
   }
@@ -106,7 +106,7 @@ export class ModelSelector {
     const config = this.configOf(provider, { model: modelId, region: settings.region });
     this.assertUsable(config);
     const client = await this.clientOf(provider, config);
-    return { provider, modelId, model: client.embeddingModel(modelId), redact };
+    return { provider, modelId, model: client.embeddingModel(modelId), url: config.url, redact };
   }
 
   /** Tests whether a choice's provider answers. Throws if anything other than the model is missing. */

@@ -18,6 +18,8 @@ export interface CallOptions {
    * For a query: accept an answer that may not show this client's own earlier commands yet, and don't wait for them.
    */
   stale?: boolean | undefined;
+  /** The token for this one call, in place of the client's own. */
+  token?: string | undefined;
 }
 
 /**

@@ -19,7 +19,7 @@ import {
   WakelineError,
 } from '@wakeline/domain';
 import type { ExportSource, HistoryItem, Identity, Kind, Page, QueryEntry } from '@wakeline/domain';
-import type { StreamItem, ViewStatus } from '@wakeline/domain';
+import type { spendQuery, SpendRow, StreamItem, ViewStatus } from '@wakeline/domain';
 import pRetry from 'p-retry';
 import type { z } from 'zod';
 import type { ImportOptions, ImportReport } from '../import/import.js';
@@ -108,7 +108,7 @@ export class BaseClient extends WithKindApis {
     const body = JSON.stringify(minted ? { ...input, sha256: minted.sha256 } : input);
 
     const send = async (signal: AbortSignal): Promise<unknown> => {
-      const headers = { ...commandHeaders, ...(await this.authorizationHeaders()) };
+      const headers = { ...commandHeaders, ...(await this.authorizationHeaders(options.token)) };
       return this.transport.command(kind, id, verb, { body, headers, signal });
     };
     const reply = (await this.withRetries(send, options).catch((error: unknown) => {
@@ -134,7 +134,7 @@ export class BaseClient extends WithKindApis {
 
     const send = async (signal: AbortSignal): Promise<unknown> => {
       const minPosition = this.minPositionFor(query, requestedPosition, options);
-      const headers = { ...buildTraceHeaders(), ...(await this.authorizationHeaders()) };
+      const headers = { ...buildTraceHeaders(), ...(await this.authorizationHeaders(options.token)) };
       const answer = await this.transport.query(query, { ...input, minPosition }, { headers, signal });
       if (!query.blobs) return answer;
 
@@ -166,6 +166,16 @@ export class BaseClient extends WithKindApis {
    */
   events(filter: z.input<typeof auditTrailQuery.input> = {}, options?: CallOptions): Promise<Page<HistoryItem>> {
     return this.query('event', 'list', filter, options) as Promise<Page<HistoryItem>>;
+  }
+
+  /**
+   * Returns one page of what model calls have cost, added up by agent, model, owner, run, label, item or day.
+   *
+   * @example
+   * const { items } = await client.spend({ by: 'model', since: '2026-03-01T00:00:00Z' });
+   */
+  spend(filter: z.input<typeof spendQuery.input> = {}, options?: CallOptions): Promise<Page<SpendRow>> {
+    return this.query('spend', 'list', filter, options) as Promise<Page<SpendRow>>;
   }
 
   /**
@@ -299,8 +309,8 @@ export class BaseClient extends WithKindApis {
     return blobReader((part) => this.query(kind, 'blob', { ...part, id }, options) as ReturnType<ReadBlobPart>);
   }
 
-  private authorizationHeaders(): Promise<Record<string, string>> {
-    return buildAuthorizationHeaders(this.options.token);
+  private authorizationHeaders(tokenOfCall?: string): Promise<Record<string, string>> {
+    return buildAuthorizationHeaders(tokenOfCall ?? this.options.token);
   }
 
   private async withRetries<T>(send: (signal: AbortSignal) => Promise<T>, options: CallOptions): Promise<T> {

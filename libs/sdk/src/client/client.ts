@@ -42,12 +42,16 @@ export interface ClientOptions extends BaseClientOptions {
 export class Client extends BaseClient {
   /** Creates a client, which connects at its first call. It throws a `validation` error if the URL is not valid. */
   constructor(options: ClientOptions = {}) {
-    const url = (options.url ?? process.env.WAKELINE_URL)?.trim() || DEFAULT_URL;
+    const url = wakelineUrlOf(options.url);
     const transport = NATS_SCHEME.test(url)
       ? new NatsTransport(url, options.nats ?? natsAccessFrom(process.env))
       : new HttpTransport(url, sendWithNode);
     super(transport, { ...options, token: options.token ?? tokenFromEnvironment });
   }
+}
+
+export function wakelineUrlOf(givenUrl: string | undefined): string {
+  return (givenUrl ?? process.env.WAKELINE_URL)?.trim() || DEFAULT_URL;
 }
 
 /**

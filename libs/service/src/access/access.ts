@@ -1,12 +1,14 @@
 import {
   agent,
   ALL_VISIBLE,
+  call,
   isError,
   KINDS,
   KINDS_WITH_OWNERS,
   ownerFilterOf,
   quote,
   tokenIdOf,
+  transcript,
   WakelineError,
   whyForbidden,
 } from '@wakeline/domain';
@@ -26,6 +28,9 @@ const BURST_SECONDS = 2;
 const MIN_PRESET_TOKEN_CHARS = 32;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
+/** The kinds of which some entities belong to a conversation, and are as private as it is. */
+const PARTLY_PRIVATE_KINDS: string[] = [agent.name, call.name];
+
 const ANYONE: Caller = { authtype: 'unauthenticated', authid: 'unauthenticated', role: 'admin' };
 const FIRST_ADMIN: Caller = { authtype: 'api_key', authid: 'bootstrap', role: 'admin' };
 const WORKER: Caller = { authtype: 'api_key', authid: 'worker', role: 'worker' };
@@ -36,6 +41,11 @@ const WORKER: Caller = { authtype: 'api_key', authid: 'worker', role: 'worker' }
  */
 export function rateLimitKeyOf({ tokenid, authid, agent }: Caller): string {
   return tokenid ?? `${authid}\n${agent}`;
+}
+
+/** Workers stream replies and meter calls for all users at once, and may share one token. So these have no limit. */
+function isOnBehalfOfUsers({ kind, verb }: RequestedAction): boolean {
+  return verb === 'write' || kind === call.name || kind === transcript.name;
 }
 
 /**
@@ -70,9 +80,7 @@ export class Access {
     } catch (error) {
       throw error instanceof Unauthenticated ? this.deny(error, error.caller, action, traceparent) : error;
     }
-    // A worker's `write` commands have no limit, because workers stream replies for all users at once, and may share
-    // one token.
-    const isUnlimited = caller === ANYONE || (caller.role === 'worker' && action.verb === 'write');
+    const isUnlimited = caller === ANYONE || (caller.role === 'worker' && isOnBehalfOfUsers(action));
     if (rateLimit > 0 && !isUnlimited && !this.limits.take(rateLimitKeyOf(caller))) {
       const detail = `${quote(caller.authid)} is past its ${rateLimit} requests a second; try again shortly`;
       throw this.deny(new WakelineError('rate_limited', detail, { reason: 'caller_limit' }));
@@ -81,7 +89,7 @@ export class Access {
     if (reason) {
       throw this.deny(new WakelineError('forbidden', reason, { reason: 'not_allowed' }), caller, action, traceparent);
     }
-    if (action.kind === agent.name) await this.checkAgentOwner(caller, action, traceparent);
+    if (PARTLY_PRIVATE_KINDS.includes(action.kind)) await this.checkConversationOwner(caller, action, traceparent);
     return caller;
   }
 
@@ -93,7 +101,8 @@ export class Access {
     if (owner === undefined) return ALL_VISIBLE;
     return async (kind, id) => {
       try {
-        if (kind === agent.name) return ((await this.owners.ofAgent(id)) ?? owner) === owner;
+        if (PARTLY_PRIVATE_KINDS.includes(kind))
+          return ((await this.owners.ofAgentOrCall(kind, id)) ?? owner) === owner;
         return !KINDS_WITH_OWNERS.includes(kind) || (await this.owners.of({ kind, id })) === owner;
       } catch (error) {
         if (isError(error, 'not_found')) return false;
@@ -179,15 +188,15 @@ export class Access {
     return hash === workerTokenSha256 ? WORKER : undefined;
   }
 
-  /** A conversation's agent is read and commanded only by those who may read and command the conversation. */
-  private async checkAgentOwner(
+  /** A conversation's agent and calls are read and commanded only by those who may do so to the conversation. */
+  private async checkConversationOwner(
     caller: Caller,
     action: RequestedAction,
     traceparent: string | undefined,
   ): Promise<void> {
     if (action.id === undefined || ownerFilterOf(caller) === undefined) return;
     // A missing agent is refused here, since a worker might register it before the request is served.
-    const owner = await this.owners.ofAgent(action.id).catch((error: unknown) => {
+    const owner = await this.owners.ofAgentOrCall(action.kind, action.id).catch((error: unknown) => {
       if (action.verb === 'register' && isError(error, 'not_found')) return undefined;
       throw error;
     });

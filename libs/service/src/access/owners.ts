@@ -35,10 +35,10 @@ export class Owners {
     return owner;
   }
 
-  /** A conversation's agent has that conversation's owner, and any other agent has none. */
-  async ofAgent(id: string): Promise<string | undefined> {
+  /** A conversation's agent and its calls have that conversation's owner. Any other agent or call is open to all. */
+  async ofAgentOrCall(kind: string, id: string): Promise<string | undefined> {
     if (!mayHaveOwner(id)) return undefined;
-    return this.findOwner(agent.name, id, async (data) => {
+    return this.findOwner(kind, id, async (data) => {
       if (typeof data.owner === 'string') return data.owner;
       const registered = agent.events.registered.safeParse(data).data;
       const conversationId = Id.safeParse(registered && conversationOfAgent(id, registered)).data;

@@ -49,7 +49,7 @@ export class BlueprintJob {
   }
 
   private async prepare(): Promise<ClaimedRun> {
-    const { client, logger, models, hooks, env, secretsDir, skills: workerSkills } = this.dependencies;
+    const { client, logger, models, meter, hooks, env, secretsDir, skills: workerSkills } = this.dependencies;
     const { journal } = this;
     const { id, pool } = journal.summary;
 
@@ -66,7 +66,8 @@ export class BlueprintJob {
     if (hasOwnWorker) secretNames.push(...(progress.blueprint.secrets ?? []));
     const secrets = new Secrets(env, secretsDir, secretNames);
 
-    const model = new RunModel(journal, progress.modelResponses, models, settings, secrets);
+    const opener = meter.openerFor({ run: id, lease: journal.lease.id });
+    const model = new RunModel(journal, progress.modelResponses, models, settings, secrets, opener);
     const skills = new RunSkills(workerSkills, progress.blueprint);
     return { client, logger, journal, progress, hooks, secrets, model, skills };
   }

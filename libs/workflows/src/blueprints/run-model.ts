@@ -18,7 +18,8 @@ import {
   embed,
   genAiAttributesOf,
   generateToSchema,
-  outputLimitOf,
+  BudgetRefusedError,
+  type CallOpener,
   type ChosenModel,
   type Embedder,
   type ModelSelector,
@@ -28,7 +29,7 @@ import { elapsedMs, type Secrets } from '@wakeline/worker';
 import { z } from 'zod';
 import { formatMiB } from '../format-mib.js';
 import { RunFailure } from '../engine/run-failure.js';
-import { budgetSpentError, remainingTimeMs, remainingTokens } from '../engine/budget.js';
+import { budgetSpentError, remainingTimeMs, replyCutOffError } from '../engine/budget.js';
 import { toFailure } from '../engine/failures.js';
 import type { RunJournal } from '../engine/run-journal.js';
 import type { RealAndRecorded } from './scopes.js';
@@ -38,7 +39,7 @@ const MAX_PROBLEM_CHARS = 1000;
 const MAX_EMBEDDED_CHARS = 6000;
 /**
  * The estimate of a reply's tokens errs on the high side. So a reply is interrupted only when the estimate passes this
- * multiple of the remaining budget.
+ * multiple of the limit that a cap has set.
  */
 const TOKEN_ESTIMATE_TOLERANCE = 2;
 /** `setTimeout` fires at once for this delay or any longer delay. */
@@ -72,14 +73,12 @@ interface Generation {
   schema: JSONSchema7 | undefined;
   /** An estimate. */
   promptTokens: number;
-  /** What the run's budget leaves for the reply. */
-  availableTokens: number;
   signal: AbortSignal;
 }
 
 /**
- * Calls models for one run, with the settings of the worker's pool. It keeps to the run's budget, and records each call
- * in the run's history. A call whose response is already in the history is not made again, so a takeover costs no
+ * Calls models for one run, with the settings of the worker's pool. It puts each call through the ledger, and records
+ * it in the run's history. A call whose response is already in the history is not made again, so a takeover costs no
  * tokens.
  */
 export class RunModel {
@@ -90,6 +89,7 @@ export class RunModel {
     private readonly models: ModelSelector,
     private readonly settings: SettingsSummary,
     private readonly secrets: Secrets,
+    private readonly opener: CallOpener,
   ) {}
 
   get hasEmbeddingModel(): boolean {
@@ -108,8 +108,6 @@ export class RunModel {
     if (earlierResponse !== undefined) return earlierResponse;
 
     const promptTokens = estimateTokens(real.prompt) + estimateTokens(real.system ?? '');
-    const availableTokens = (await remainingTokens(this.journal)) - promptTokens;
-    if (availableTokens <= 0) throw budgetSpentError(this.journal.summary, 'tokens');
     if (real.prompt.length + (real.system?.length ?? 0) > MAX_STEP_VALUE_BYTES) {
       throw new RunFailure('bad_input', `The prompt is over ${formatMiB(MAX_STEP_VALUE_BYTES)}`);
     }
@@ -121,7 +119,7 @@ export class RunModel {
       system: recorded.system && this.secrets.redact(recorded.system),
       prompt: this.secrets.redact(recorded.prompt),
     };
-    const generation = { model, prompt: real, schema, promptTokens, availableTokens, signal };
+    const generation = { model, prompt: real, schema, promptTokens, signal };
     const { response = '' } = await this.callAndRecord({ ...call, ...redactedPrompt }, model, (result) =>
       this.generate(generation, result),
     );
@@ -169,7 +167,7 @@ export class RunModel {
     fullText: string,
     { shouldRecordVector }: { shouldRecordVector: boolean },
   ): Promise<{ model: string; vector: string } | undefined> {
-    const { summary, callOptions } = this.journal;
+    const { callOptions } = this.journal;
     const text = sliceText(fullText, 0, MAX_EMBEDDED_CHARS);
     try {
       const embedder = await this.models.chooseEmbedder(this.settings);
@@ -178,11 +176,9 @@ export class RunModel {
 
       let vector = this.responses.get(key);
       if (vector) return { model, vector };
-      const isOverBudget = estimateTokens(text) > (await remainingTokens(this.journal));
-      if (isOverBudget) throw budgetSpentError(summary, 'tokens');
 
       await this.callAndRecord({ key, purpose: 'embed' }, embedder, async (result) => {
-        const embedding = await embed(embedder, text, callOptions.signal);
+        const embedding = await embed(embedder, text, callOptions.signal, this.opener);
         const reportedTokens = validTokenCountOf(embedding.tokens);
         vector = embedding.vector;
         result.inputTokens = reportedTokens ?? estimateTokens(text);
@@ -216,18 +212,22 @@ export class RunModel {
 
   /** Streams one reply into `result`. It throws if the reply is empty, incomplete, too large or over the budget. */
   private async generate(generation: Generation, result: ModelCallResult): Promise<void> {
-    const { model, prompt, schema, promptTokens, availableTokens, signal } = generation;
-    const { temperature, reasoningEffort } = this.settings;
-    const maxOutputTokens = outputLimitOf(availableTokens, this.settings.maxOutputTokens);
+    const { model, prompt, schema, promptTokens, signal } = generation;
+    const { temperature, reasoningEffort, maxOutputTokens } = this.settings;
     let text = '';
+    let capLimit: { tokens: number; cap: string } | undefined;
+    const onLimited = (tokens: number, cap: string): void => {
+      capLimit = { tokens, cap };
+    };
 
     // The provider reports its count of tokens only at the end. Until then, the result has an estimate.
     const countTokens = (delta: string): void => {
       result.inputTokens = promptTokens;
       result.outputTokens += estimateTokens(delta);
       result.estimated = true;
-      const isOverBudget = result.outputTokens > TOKEN_ESTIMATE_TOLERANCE * availableTokens;
-      if (isOverBudget) throw budgetSpentError(this.journal.summary, 'tokens');
+      if (capLimit && result.outputTokens > TOKEN_ESTIMATE_TOLERANCE * capLimit.tokens) {
+        throw replyCutOffError(capLimit.tokens, capLimit.cap);
+      }
     };
     const onText = (delta: string): void => {
       text += delta;
@@ -237,7 +237,8 @@ export class RunModel {
       }
     };
     const parameters = { prompt: toMessages(prompt), temperature, maxOutputTokens, reasoningEffort, signal };
-    const generated = await generateToSchema(model, { ...parameters, onText, onReasoning: countTokens }, schema);
+    const callbacks = { onText, onReasoning: countTokens, onLimited, opener: this.opener };
+    const generated = await generateToSchema(model, { ...parameters, ...callbacks }, schema);
 
     const { inputTokens, outputTokens, warning, finishReason } = generated;
     result.inputTokens = inputTokens ?? promptTokens;
@@ -247,8 +248,7 @@ export class RunModel {
     if (warning) await this.journal.write('warn', { message: warning });
 
     const hasReachedLimit = finishReason === 'length';
-    // If the two are equal, the run's budget set the limit, and not the pool's settings.
-    if (hasReachedLimit && maxOutputTokens === availableTokens) throw budgetSpentError(this.journal.summary, 'tokens');
+    if (hasReachedLimit && capLimit) throw replyCutOffError(capLimit.tokens, capLimit.cap);
     const whyIncomplete = whyCut(finishReason);
     const advice = hasReachedLimit ? ". Raise the pool's maxOutputTokens, or ask for less" : '';
     if (whyIncomplete) throw new RunFailure('model_failed', whyIncomplete + advice, result.response);
@@ -282,6 +282,8 @@ export class RunModel {
       'error.type': failure?.reason,
     });
     span.end();
+    // A call that a cap has refused was never made, so the run has nothing to record.
+    if (thrownError instanceof BudgetRefusedError) throw thrownError;
 
     await this.journal.write('call', {
       ...call,

@@ -25,6 +25,8 @@ export interface StepIdentity {
 
 /** A step as the engine runs it. A blueprint's skill, a workflow's function and a compensation are all such steps. */
 export interface StepDefinition extends StepIdentity {
+  /** Set if another step may be waiting for this step. The run then can't be given back before this step. */
+  isNested?: boolean | undefined;
   /** What a person must approve before the step's first attempt, if anything. */
   approvalQuestion?(): string | undefined;
   beforeAttempt?(attempt: number): Promise<unknown>;

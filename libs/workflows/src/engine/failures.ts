@@ -1,5 +1,6 @@
 // The form in which a run's history stores any error, and the failure of a run that kills its workers.
 import { messageOf, shorten, WakelineError, type FailureDetails, type RunSummary } from '@wakeline/domain';
+import { BudgetRefusedError } from '@wakeline/models';
 import type { Logger } from '@wakeline/sdk';
 import { AgentError, type Secrets } from '@wakeline/worker';
 import { RunFailure } from './run-failure.js';
@@ -22,6 +23,7 @@ export function toFailure(error: unknown, secrets: Secrets, defaultReason = 'ski
 
 function reasonOf(error: unknown): string | undefined {
   if (error instanceof RunFailure) return error.reason;
+  if (error instanceof BudgetRefusedError) return 'budget_spent';
   if (error instanceof AgentError) return 'model_failed';
   return undefined;
 }

@@ -87,7 +87,7 @@ export class RunJournal {
 
   /**
    * Sends a report, and resolves when the log and the history have it. Texts that are too long for an event are uploaded
-   * as blobs first. Remutex false if the report has changed nothing.
+   * as blobs first. Returns false if the report has changed nothing.
    */
   write<Verb extends ReportVerb>(verb: Verb, report: RunReport<Verb>): Promise<boolean> {
     return this.runExclusively(async () => {
@@ -115,10 +115,13 @@ export class RunJournal {
    * lately.
    */
   async confirmLease(signal: AbortSignal): Promise<void> {
-    while (performance.now() - this.leaseConfirmedAtMs > this.lease.ttlMs / 2) {
-      await abortable(this.sendCommand('heartbeat', {}), signal);
-    }
+    while (performance.now() - this.leaseConfirmedAtMs > this.lease.ttlMs / 2) await this.sendHeartbeat(signal);
     signal.throwIfAborted();
+  }
+
+  /** The reply also tells whether the run's agent is on hold. */
+  async sendHeartbeat(signal: AbortSignal): Promise<void> {
+    await abortable(this.sendCommand('heartbeat', {}), signal);
   }
 
   /** Resolves when no report or read is on its way. */

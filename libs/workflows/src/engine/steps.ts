@@ -7,6 +7,8 @@ import { decideNext } from './retries.js';
 import type { RunJournal, RunReport } from './run-journal.js';
 import type { Waits } from './waits.js';
 
+const HOLD_POLL_MS = 500;
+
 export interface ExecutionOptions {
   /** Aborts when the worker begins to stop. The run is then given back after the steps that are under way. */
   draining: AbortSignal;
@@ -131,11 +133,24 @@ export class Steps {
     await journal.whenIdle();
     if (journal.summary.state !== 'running') return false;
     if (over.aborted) return false;
+    if (definition.isNested) return this.waitOutHold();
 
     if (!draining.aborted) await definition.beforeAttempt?.(this.nextAttemptOf(definition));
     await journal.confirmLease(journal.lease.signal);
     if (draining.aborted || journal.isAgentOnHold) this.hasHeldBackStep = true;
     return !this.hasHeldBackStep && !over.aborted;
+  }
+
+  /** A nested step can't be left to another worker, so it waits here for as long as its agent is on hold. */
+  private async waitOutHold(): Promise<boolean> {
+    const { journal, over } = this;
+    const { signal } = journal.lease;
+    await journal.confirmLease(signal);
+    while (journal.isAgentOnHold && !over.aborted) {
+      await sleep(HOLD_POLL_MS, signal);
+      await journal.sendHeartbeat(signal);
+    }
+    return !over.aborted;
   }
 
   private async attemptAndRecord(definition: StepDefinition): Promise<void> {

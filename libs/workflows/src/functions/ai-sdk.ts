@@ -2,10 +2,9 @@
 import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3GenerateResult } from '@ai-sdk/provider';
 import type { LanguageModelV3StreamPart, LanguageModelV3StreamResult, LanguageModelV3Usage } from '@ai-sdk/provider';
 import { estimateTokens, MAX_STEP_NAME_CHARS, messageOf, shorten } from '@wakeline/domain';
-import { outputLimitOf, validTokenCountOf } from '@wakeline/models';
+import { demandOf, openCall, reportOfFailure, reportOfReply, type CallOpener } from '@wakeline/models';
 import { sha256 } from '@wakeline/worker';
-import { budgetSpentError, remainingTokens } from '../engine/budget.js';
-import type { RunJournal } from '../engine/run-journal.js';
+import { replyCutOffError } from '../engine/budget.js';
 import { PermanentError } from '../engine/run-failure.js';
 import type { FunctionStep } from './function-step.js';
 import type { StepOptions } from './workflow.js';
@@ -16,14 +15,19 @@ const MODEL_STEP_OPTIONS = { retries: 2, backoff: '2s' };
 
 /** What these wrappers need of the run. A name may come more than once. */
 export interface AiSteps {
-  journal: RunJournal;
+  opener: CallOpener;
   run<Result>(name: string, skill: 'model' | 'tool', work: FunctionStep['work'], options: StepOptions): Promise<Result>;
 }
 
 interface ModelReply {
   usage: LanguageModelV3Usage | undefined;
   finishReason?: LanguageModelV3GenerateResult['finishReason'];
+  /** A whole reply has `content`, and a stream has `parts`. */
+  content?: LanguageModelV3GenerateResult['content'];
+  parts?: LanguageModelV3StreamPart[];
 }
+
+type CallModel<Reply> = (model: LanguageModelV3, options: LanguageModelV3CallOptions) => Promise<Reply>;
 
 /** `source` is a model, or the function that gives the pool's model. A replay doesn't call that function. */
 export function durableModel(
@@ -39,25 +43,15 @@ export function durableModel(
   function callAsStep<Reply extends ModelReply>(
     method: 'generate' | 'stream',
     options: LanguageModelV3CallOptions,
-    call: (model: LanguageModelV3, options: LanguageModelV3CallOptions) => Promise<Reply>,
+    call: CallModel<Reply>,
   ): Promise<Reply> {
     const promptJson = JSON.stringify([options.prompt, options.responseFormat]);
     const name = `${method}-${sha256(promptJson).slice(0, PROMPT_HASH_CHARS)}`;
 
     const work: FunctionStep['work'] = async ({ signal }, countTokens) => {
-      const tokensLeft = (await remainingTokens(steps.journal)) - estimateTokens(promptTextOf(options));
-      if (tokensLeft <= 0) throw budgetSpentError(steps.journal.summary, 'tokens');
-
       const model = typeof source === 'function' ? await source() : source;
       const abortSignal = AbortSignal.any([signal, options.abortSignal ?? signal]);
-      const maxOutputTokens = outputLimitOf(tokensLeft, options.maxOutputTokens);
-      const reply = await call(model, { ...options, abortSignal, maxOutputTokens }).catch(rethrowModelError);
-      countTokens(tokensOf(reply, promptJson));
-
-      // If the two are equal, the run's budget has cut the reply off, and not the caller's own limit.
-      const isCutByBudget = reply.finishReason?.unified === 'length' && maxOutputTokens === tokensLeft;
-      if (isCutByBudget) throw budgetSpentError(steps.journal.summary, 'tokens');
-      return reply;
+      return callThroughLedger(steps.opener, model, { ...options, abortSignal }, call, countTokens);
     };
     return steps.run<Reply>(name, 'model', work, MODEL_STEP_OPTIONS);
   }
@@ -70,6 +64,46 @@ export function durableModel(
     doGenerate: (options) => callAsStep('generate', options, generate),
     doStream: async (options) => replayStream(await callAsStep('stream', options, collectStream)),
   };
+}
+
+async function callThroughLedger<Reply extends ModelReply>(
+  opener: CallOpener,
+  model: LanguageModelV3,
+  options: LanguageModelV3CallOptions & { abortSignal: AbortSignal },
+  callModel: CallModel<Reply>,
+  countTokens: (tokens: number) => void,
+): Promise<Reply> {
+  // The AI SDK names a provider with its API, as in `openai.responses`.
+  const names = { provider: model.provider.split('.')[0] ?? '', model: model.modelId };
+  const thinkingTokens = addedThinkingTokensOf(options);
+  const demand = demandOf(names, options);
+  demand.minOutputLimit += thinkingTokens;
+  demand.outputLimit &&= demand.outputLimit + thinkingTokens;
+  const call = await openCall(opener, { ...names, operation: 'chat', demand }, options.abortSignal);
+
+  const maxOutputTokens = call.maxOutputTokens ? call.maxOutputTokens - thinkingTokens : options.maxOutputTokens;
+  const reply = await callModel(model, { ...options, maxOutputTokens }).catch((error: unknown) => {
+    void call.close(reportOfFailure(demand, error, 0));
+    return rethrowModelError(error);
+  });
+
+  const toolNames = (reply.content ?? reply.parts ?? []).flatMap((part) =>
+    part.type === 'tool-call' ? part.toolName : [],
+  );
+  const estimatedOutputTokens = estimateTokens(JSON.stringify(reply));
+  const report = reportOfReply(demand, { usage: reply.usage, toolNames, estimatedOutputTokens });
+  void call.close(report);
+  countTokens(report.usage.inputTokens + report.usage.outputTokens);
+
+  const isCutOff = reply.finishReason?.unified === 'length';
+  if (isCutOff && call.limitedBy) throw replyCutOffError(call.maxOutputTokens ?? 0, call.limitedBy);
+  return reply;
+}
+
+/** The AI SDK adds Claude's budget for thinking to the limit that it is given. */
+function addedThinkingTokensOf({ providerOptions: { anthropic, bedrock } = {} }: LanguageModelV3CallOptions): number {
+  const thinking = (anthropic?.thinking ?? bedrock?.reasoningConfig) as { budgetTokens?: number } | undefined;
+  return thinking?.budgetTokens ?? 0;
 }
 
 /** The raw request and response are left out. They would store the whole prompt again with each call. */
@@ -117,21 +151,6 @@ function replayStream({ parts }: CollectedStream): LanguageModelV3StreamResult {
 function withBase64Data<Part extends object>(part: Part): Part {
   const hasBytes = 'data' in part && part.data instanceof Uint8Array;
   return hasBytes ? { ...part, data: Buffer.from(part.data as Uint8Array).toString('base64') } : part;
-}
-
-/** Files are left out, since their size says little of their tokens. */
-function promptTextOf({ prompt }: LanguageModelV3CallOptions): string {
-  const texts = prompt.flatMap(({ content }) =>
-    typeof content === 'string' ? content : content.map((part) => (part.type === 'text' ? part.text : '')),
-  );
-  return texts.join(' ');
-}
-
-/** A reply with no count must not be free, so its tokens are estimated. */
-function tokensOf(reply: ModelReply, promptJson: string): number {
-  const inputTokens = validTokenCountOf(reply.usage?.inputTokens.total) ?? estimateTokens(promptJson);
-  const outputTokens = validTokenCountOf(reply.usage?.outputTokens.total) ?? estimateTokens(JSON.stringify(reply));
-  return inputTokens + outputTokens;
 }
 
 function rethrowModelError(error: unknown): never {

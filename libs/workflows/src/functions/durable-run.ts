@@ -1,13 +1,16 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { LanguageModelV3 } from '@ai-sdk/provider';
-import { durationMsOf, messageOf } from '@wakeline/domain';
+import { durationMsOf, messageOf, ProxyProvider } from '@wakeline/domain';
 import { quote, shorten, StepName, toValidName, validate, type Duration } from '@wakeline/domain';
+import type { CallOpener } from '@wakeline/models';
 import { z } from 'zod';
 import { durableModel, durableTools, type AiSteps } from './ai-sdk.js';
 import type { Execution } from '../engine/execution.js';
 import type { RunReporting } from '../engine/failures.js';
 import type { RecordedResult } from '../engine/run-history.js';
 import type { WaitRequest } from '../engine/waits.js';
+import { ProxiedSteps } from '../proxy/proxied-steps.js';
+import type { ProxyAccess, RelaySession } from '../proxy/proxy-relay.js';
 import { ApprovalSettings, ChildSettings, ChildWorkflow, SignalOptions, StepPolicy, Work } from './arguments.js';
 import type { Compensations } from './compensations.js';
 import { defineFunctionStep, type FunctionStep } from './function-step.js';
@@ -23,12 +26,18 @@ import type {
   WorkflowRun,
 } from './workflow.js';
 
-/** Inside a step's work, this has the step's run and its name. */
-const runningStep = new AsyncLocalStorage<{ run: WorkflowRun; name: string }>();
+/** An SDK retries a provider's errors itself, so these retries are only for a proxy that can't be reached. */
+const PROXIED_STEP_OPTIONS = { retries: 4, backoff: '1s', timeout: '1h' };
+
+/** Inside a step's work, this has the step's run, its name, and a name for the attempt. */
+const runningStep = new AsyncLocalStorage<{ run: WorkflowRun; name: string; attempt: string }>();
 
 /** What a worker gives the run of a workflow. */
 export interface WorkflowContext extends RunReporting {
   choosePoolModel: () => Promise<LanguageModelV3>;
+  opener: CallOpener;
+  /** A test of a workflow has no proxy. */
+  relay?: RelaySession;
 }
 
 /** The `run` that a workflow's code is given. It checks names and options, and turns recorded results into values. */
@@ -39,6 +48,9 @@ export class DurableRun implements WorkflowRun {
   /** How often each name that may come again has come. */
   private readonly repeatCounts = new Map<string, number>();
   private readonly awaitedSignals = new Set<string>();
+  /** The attempts at steps that are under way, apart from the steps that `run.proxy()` makes. */
+  private readonly runningAttempts = new Set<string>();
+  private proxiedSteps: ProxiedSteps | undefined;
 
   constructor(
     private readonly context: WorkflowContext,
@@ -122,9 +134,25 @@ export class DurableRun implements WorkflowRun {
     return durableTools(this.aiSteps(), tools);
   }
 
+  proxy(provider: ProxyProvider): ProxyAccess {
+    const { relay: session, journal, secrets } = this.context;
+    if (!session) throw new Error('run.proxy() needs a running Wakeline, which a WorkflowTest does not have');
+
+    this.proxiedSteps ??= new ProxiedSteps({
+      history: journal.history,
+      secrets,
+      session,
+      runningAttempts: this.runningAttempts,
+      run: (name, work) => asStep(name, () => this.runStep(name, 'proxy', work, PROXIED_STEP_OPTIONS)),
+    });
+    const outer = runningStep.getStore();
+    const handler = this.proxiedSteps.handlerFor(outer?.run === this ? outer.attempt : undefined);
+    return session.admit(validate(ProxyProvider, provider, 'The provider'), handler);
+  }
+
   private aiSteps(): AiSteps {
     return {
-      journal: this.execution.journal,
+      opener: this.context.opener,
       run: (name, skill, work, options) => asStep(name, () => this.runStep(this.numbered(name), skill, work, options)),
     };
   }
@@ -138,8 +166,19 @@ export class DurableRun implements WorkflowRun {
     const { results, steps, journal } = this.execution;
     const { retries, backoff, timeout, compensate } = validate(StepPolicy, options, 'options');
     const timing = { backoffMs: durationMsOf(backoff), timeoutMs: durationMsOf(timeout) };
-    const markedWork: FunctionStep['work'] = (...args) => runningStep.run({ run: this, name }, work, ...args);
-    const step = { name, index: this.usedNames.size, skill, work: markedWork, retries, compensate, ...timing };
+    const isProxied = skill === 'proxy';
+    const markedWork = isProxied ? work : this.markAsRunning(name, work);
+    const isNested = isProxied && this.runningAttempts.size > 0;
+    const step = {
+      name,
+      index: this.usedNames.size,
+      skill,
+      work: markedWork,
+      isNested,
+      retries,
+      compensate,
+      ...timing,
+    };
     this.useName(name, 'step');
     this.compensations.register(step);
 
@@ -147,6 +186,18 @@ export class DurableRun implements WorkflowRun {
     const result = results.request(name, journal.history.stepResults.get(name));
     steps.run(defineFunctionStep(this.context, step)).catch((cause: unknown) => this.failRun(name, cause));
     return valueOf(await result);
+  }
+
+  private markAsRunning(name: string, work: FunctionStep['work']): FunctionStep['work'] {
+    return async (context, countTokens) => {
+      const attempt = `${name}@${context.attempt}`;
+      this.runningAttempts.add(attempt);
+      try {
+        return await runningStep.run({ run: this, name, attempt }, work, context, countTokens);
+      } finally {
+        this.runningAttempts.delete(attempt);
+      }
+    };
   }
 
   private async wait(request: WaitRequest): Promise<unknown> {

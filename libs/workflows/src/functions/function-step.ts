@@ -17,7 +17,8 @@ export interface FunctionStep {
   name: string;
   /** How many steps and waits the workflow had called before this step. */
   index: number;
-  skill: 'function' | 'model' | 'tool' | 'compensation';
+  skill: 'function' | 'model' | 'tool' | 'proxy' | 'compensation';
+  isNested?: boolean;
   /** The work reports its model tokens to `countTokens`. */
   work(context: StepContext, countTokens: (tokens: number) => void): unknown;
   retries: number;
@@ -27,9 +28,10 @@ export interface FunctionStep {
 }
 
 export function defineFunctionStep(reporting: RunReporting, step: FunctionStep): StepDefinition {
-  const { name, index, skill, retries, backoffMs } = step;
+  const { name, index, skill, isNested, retries, backoffMs } = step;
   return {
     ref: { step: name, index, skill },
+    isNested,
     policy: { retries, backoffMs, onFailure: 'fail' },
     attempt: (attempt, over) => attemptFunction(reporting, step, attempt, over),
   };

@@ -14,11 +14,12 @@ export async function runWorkflow(
   journal: RunJournal,
   options: ExecutionOptions,
 ): Promise<void> {
-  const { client, logger, models, env, secretsDir, skills, agentHost } = dependencies;
+  const { client, logger, models, meter, proxyRelay, env, secretsDir, skills, agentHost } = dependencies;
   const context: WorkflowContext = {
     journal,
     logger,
     secrets: new Secrets(env, secretsDir, secretNamesOf(skills)),
+    opener: meter.openerFor({ run: journal.summary.id, lease: journal.lease.id }),
     async choosePoolModel() {
       const { provider, model, region } = await client.settings.get(journal.summary.pool, {}, journal.callOptions);
       const chosen = await models.choose({ provider, model, region });
@@ -28,7 +29,7 @@ export async function runWorkflow(
 
   await agentHost.hostDuring(journal.summary.agent, async (agentReady) => {
     await agentReady;
-    await new WorkflowJob(context, workflow, options).run();
+    await proxyRelay.during(journal, (relay) => new WorkflowJob({ ...context, relay }, workflow, options).run());
   });
 }
 

@@ -1,6 +1,6 @@
 // The public types of a workflow, and `workflow()`, which declares one.
 import type { LanguageModelV3 } from '@ai-sdk/provider';
-import { Id, validate, type Duration, type ThrottleRule } from '@wakeline/domain';
+import { Id, validate, type Duration, type ProxyProvider, type ThrottleRule } from '@wakeline/domain';
 import type { z } from 'zod';
 
 /** A value as it is after a trip through JSON. For example, a `Date` has become a string. */
@@ -137,6 +137,16 @@ export interface WorkflowRun {
 
   /** Wraps tools of the AI SDK so that each call of a tool is a step. */
   tools<Tools extends Record<string, object>>(tools: Tools): Tools;
+
+  /**
+   * Returns an address and a key for any SDK of a provider, in this process or in a program on this machine. Each of the
+   * SDK's requests is a step that goes through the model proxy. After a takeover, the same request gets the recorded
+   * answer. Unlike the other methods, this one may be called inside a step.
+   *
+   * @example
+   * const openai = new OpenAI(run.proxy('openai'));
+   */
+  proxy(provider: ProxyProvider): { baseURL: string; apiKey: string };
 }
 
 /**

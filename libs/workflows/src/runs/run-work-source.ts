@@ -1,6 +1,6 @@
 import { eventType, isError, run, WORKER_PROTOCOL, type CloudEvent, type HistoryItem } from '@wakeline/domain';
-import type { ModelSelector } from '@wakeline/models';
-import type { CallOptions } from '@wakeline/sdk';
+import { Meter, type ModelSelector } from '@wakeline/models';
+import { proxyUrlOf, type CallOptions, type ClientOptions } from '@wakeline/sdk';
 import { pollAllPages, WorkLoop } from '@wakeline/worker';
 import type {
   WorkCandidate,
@@ -16,6 +16,7 @@ import { MAX_BACKOFF_MS } from '../engine/retries.js';
 import { RunJournal } from '../engine/run-journal.js';
 import { runWorkflow, workflowsByName } from '../functions/workflow-runner.js';
 import type { Workflow } from '../functions/workflow.js';
+import { ProxyRelay } from '../proxy/proxy-relay.js';
 import { normalizeSkills } from '../skills/normalize-skills.js';
 import type { Skill, SkillHooks } from '../skills/skill.js';
 import type { JobDependencies } from './job-dependencies.js';
@@ -49,6 +50,11 @@ export interface RunOptions extends SecretOptions {
   workflows?: readonly Workflow[] | undefined;
   /** Your functions that are called before and after each attempt at a step, in every run of a blueprint. */
   hooks?: SkillHooks | undefined;
+  /**
+   * The address of the model proxy, for `run.proxy()`. By default it is the variable `WAKELINE_PROXY_URL`, or else
+   * Wakeline's own HTTP address.
+   */
+  proxyUrl?: string | undefined;
 }
 
 /** Limits a source to one run. Such a source subscribes to no events: its owner passes the run's events to the loop. */
@@ -83,12 +89,24 @@ export class RunWorkSource implements WorkSource {
   constructor(
     context: WorkerContext,
     models: ModelSelector,
-    options: RunOptions,
+    options: RunOptions & Pick<ClientOptions, 'url'>,
     private readonly singleRun?: SingleRunOptions,
   ) {
     const { skills = {}, hooks = {}, workflows = [], env = process.env, secretsDir } = options;
     const agentHost = new RunAgentHost(context);
-    this.dependencies = { ...context, models, agentHost, hooks, env, secretsDir, skills: normalizeSkills(skills) };
+    const meter = new Meter(context.client, context.logger);
+    const proxyRelay = new ProxyRelay(context.client, () => proxyUrlOf(options));
+    this.dependencies = {
+      ...context,
+      models,
+      meter,
+      proxyRelay,
+      agentHost,
+      hooks,
+      env,
+      secretsDir,
+      skills: normalizeSkills(skills),
+    };
     this.workflows = workflowsByName(workflows);
     this.concurrency = context.limits.maxRuns;
     if (!singleRun) this.events = (signal) => context.client.live(run.name, { signal });
@@ -98,7 +116,9 @@ export class RunWorkSource implements WorkSource {
   /** Gives each run back after the step that it is in, or when `graceMs` is over. Then it stops the runs' agents. */
   async stop(graceMs: number): Promise<void> {
     await this.loop.stop(graceMs);
-    await this.dependencies.agentHost.stop();
+    const { agentHost, meter, proxyRelay } = this.dependencies;
+    proxyRelay.stop();
+    await Promise.all([agentHost.stop(), meter.stop()]);
   }
 
   async *find(signal: AbortSignal): AsyncGenerator<WorkCandidate> {

@@ -34,7 +34,6 @@ class MemoryTransport implements Transport {
 
   query({ verb }: QueryEntry, input: Record<string, unknown>): Promise<unknown> {
     if (verb === 'blob') return Promise.resolve(this.readPart(input as BlobPart));
-    if (verb === 'tokens') return run.queries.tokens.answer(input as { id: string }, this.runs.reader());
     const { id, after = 0 } = input as { id: string; after?: number };
     return Promise.resolve({ items: this.runs.eventsAfter(id, after), next: null });
   }

@@ -1,6 +1,6 @@
 import { eventType, fireTimer, notFoundError, run, WakelineError } from '@wakeline/domain';
 import type { Change, CloudEvent, Command, CommandResult, Effects, HistoryItem } from '@wakeline/domain';
-import type { DomainReader, Kind, RunRecord } from '@wakeline/domain';
+import type { Kind, RunRecord } from '@wakeline/domain';
 
 type Decider = Pick<Command<RunRecord>, 'create' | 'decide'>;
 
@@ -59,12 +59,6 @@ export class MemoryRuns {
       if (this.execute(state.id, { decide }, {}, 'sweeper').event) return true;
     }
     return false;
-  }
-
-  /** The queries of a run only load other runs. */
-  reader(): DomainReader {
-    const load = (_kind: unknown, id: string): Promise<RunRecord | undefined> => Promise.resolve(this.states.get(id));
-    return { load } as unknown as DomainReader;
   }
 
   /** The outbox of a run only sends commands to other runs. */

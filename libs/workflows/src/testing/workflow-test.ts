@@ -1,6 +1,7 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { durationBetween, durationMsOf, run, runStateOf, traceIn, validate, WakelineError } from '@wakeline/domain';
 import type { Duration, RunRecord, RunSummary, TraceEntry } from '@wakeline/domain';
+import type { OpenCall } from '@wakeline/models';
 import { Wakeup } from '@wakeline/sdk';
 import { Lease, Secrets } from '@wakeline/worker';
 import type { WorkflowContext } from '../functions/durable-run.js';
@@ -17,6 +18,9 @@ const TEST_CALLER = 'tester';
 const TTL_MS = 3_600_000;
 /** The lease of a run in memory never expires, so its heartbeats need go nowhere. */
 const NO_HEARTBEATS = { heartbeat: () => Promise.resolve(), release: () => Promise.resolve() };
+
+/** A test has no ledger, so no cap limits its model calls. */
+const UNCAPPED_CALL: OpenCall = { id: 'test', close: () => Promise.resolve(undefined) };
 
 /** The options of {@link WorkflowTest.start}. */
 export interface WorkflowTestOptions {
@@ -172,6 +176,7 @@ export class WorkflowTest<Output = unknown> {
       journal,
       logger: { info: ignore, warn: ignore, error: ignore },
       secrets: new Secrets({}, undefined, []),
+      opener: () => Promise.resolve(UNCAPPED_CALL),
       choosePoolModel: () =>
         model ? Promise.resolve(model) : Promise.reject(new PermanentError('The test needs the option model')),
     };

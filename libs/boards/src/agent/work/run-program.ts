@@ -1,5 +1,6 @@
 import { createWriteStream } from 'node:fs';
-import type { OutputHandler } from '@wakeline/process';
+import { messageOf } from '@wakeline/domain';
+import type { Environment, OutputHandler } from '@wakeline/process';
 import { sleep, withDeadline } from '@wakeline/sdk';
 import { KEY_NAMES, runCommandLine, type CommandLine } from '@wakeline/worker';
 import { DEFAULT_COMMAND_TIMEOUT_MS } from '../../shared/board-options.js';
@@ -52,7 +53,7 @@ export async function runProgramOnItem(
   const reporting = reportProgressWhileHeld(context, taken, attemptEnd);
   // With no timeout, `withDeadline` only combines the two signals.
   const result = await withDeadline(Infinity, [signal, attemptEnd.signal], (stopSignal) =>
-    runInWorktree(context, command, stopSignal, { extraEnv, onOutput, stdin }),
+    runInWorktree(context, command, stopSignal, { item: taken.item, extraEnv, onOutput, stdin }),
   );
   attemptEnd.abort();
   logStream.end();
@@ -60,18 +61,38 @@ export async function runProgramOnItem(
   return { ...result, logFile };
 }
 
-/** Runs the setup or the coding program. Either gets its user's model keys, and no token of Wakeline or the forge. */
-export function runInWorktree(
+/**
+ * Runs the setup or the coding program. Either gets its user's model keys, or a key to the proxy in their place, and no
+ * token of Wakeline or the forge.
+ */
+export async function runInWorktree(
   { board, worktree, options }: WorkContext,
   command: CommandLine,
   signal: AbortSignal,
-  { extraEnv, onOutput, stdin = '' }: { extraEnv?: object; onOutput: OutputHandler | undefined; stdin?: string },
+  {
+    item,
+    extraEnv,
+    onOutput,
+    stdin = '',
+  }: { item?: string; extraEnv?: object; onOutput: OutputHandler | undefined; stdin?: string },
 ): ReturnType<typeof runCommandLine> {
   const { git } = worktree;
   const gitIdentity = Object.entries(git.options.env ?? {}).filter(([name]) => GIT_IDENTITY_VARIABLE.test(name));
+  let proxyEnv: Environment | undefined;
+  try {
+    proxyEnv = await options.proxyEnvironmentFor?.(item, signal);
+  } catch (error) {
+    return { failure: `it got no key to the proxy: ${messageOf(error)}`, output: '' };
+  }
+
   return runCommandLine(command, {
     cwd: git.dir,
-    env: { ...board.secrets.programEnvironment(KEY_NAMES), ...Object.fromEntries(gitIdentity), ...extraEnv },
+    env: {
+      ...board.secrets.programEnvironment(KEY_NAMES),
+      ...proxyEnv,
+      ...Object.fromEntries(gitIdentity),
+      ...extraEnv,
+    },
     timeoutMs: options.timeoutMs ?? DEFAULT_COMMAND_TIMEOUT_MS,
     signal,
     stdin,

@@ -1,4 +1,4 @@
-import type { OutputHandler, Program } from '@wakeline/process';
+import type { Environment, OutputHandler, Program } from '@wakeline/process';
 import type { CommandLine } from '@wakeline/worker';
 import type { Clone } from '../../git/clone.js';
 import type { BoardClient } from '../../shared/board-client.js';
@@ -22,6 +22,8 @@ export interface WorkOptions extends BoardOptions {
   backoffMs: number;
   /** Whether the agent may take another item now. */
   mayPop: () => boolean;
+  /** Returns the variables that `--proxy` sets and removes for the program's run on an item, or for the setup. */
+  proxyEnvironmentFor?: ((item: string | undefined, signal: AbortSignal) => Promise<Environment>) | undefined;
   onOutput?: OutputHandler | undefined;
   /** Called with each process of the setup or the program, as that process starts. */
   onStarted?: ((program: Program) => void) | undefined;

@@ -25,9 +25,14 @@ export function agentIdWithSuffix(agentId: string, suffix: string): string {
   return `${agentId.slice(0, MAX_CHARS_BEFORE_SUFFIX)}-${suffix}`;
 }
 
-/** Only an agent whose id has the prefix can belong to a conversation, so no other agent's owner needs looking up. */
-export function mayHaveOwner(agentId: string): boolean {
-  return agentId.startsWith(ID_PREFIX);
+/** The id of a model call that a conversation makes. Such a call is private to the conversation's owner too. */
+export function conversationCallIdOf(uniqueId: string): string {
+  return ID_PREFIX + uniqueId;
+}
+
+/** Only an agent or a call whose id has the prefix can belong to a conversation, so no other needs looking up. */
+export function mayHaveOwner(id: string): boolean {
+  return id.startsWith(ID_PREFIX);
 }
 
 /**

@@ -1,7 +1,7 @@
 // The schema of a blueprint: the document that describes a run, with its goal, its skills and its steps.
 // The descriptions are shown in editors, through `docs/blueprint.schema.json`.
 import { z } from 'zod';
-import { intBetween, Id, jsonBytes, Key, LIMITS, boundedList, boundedMap, Text } from '../../core/index.js';
+import { BudgetUsd, intBetween, Id, jsonBytes, Key, LIMITS, boundedList, boundedMap, Text } from '../../core/index.js';
 import { findReferenceProblems, findSkillReferenceProblems, type BlueprintProblem } from './references.js';
 import { LocalSkill, ProgramFields, PublishedSkill } from './skills.js';
 import { orderSteps } from './step-order.js';
@@ -24,6 +24,7 @@ export const Goal = Text.regex(/\S/, 'must not be empty');
 export const Budget = z
   .strictObject({
     tokens: intBetween(1, 1e12).describe('The limit on the tokens of all model calls. A million unless given'),
+    usd: BudgetUsd.describe('A hard cap on the cost of all model calls, in dollars'),
     steps: intBetween(1, 1e6).describe('The limit on the number of steps that run'),
     timeMs: intBetween(1, 1e12).describe('The limit on time at work, without waits for a worker or a person'),
   })

@@ -25,6 +25,7 @@ export const BoardItem = Item.extend({
   failuresLeftOut: z.int().optional().describe("How many earlier failures are only in the board's events"),
   failureLine: z.string().optional().describe('The first line of `failure`'),
   textHash: z.string().describe('A hash of the title and the body'),
+  costUsd: z.number().optional().describe("What the item's model calls have cost, under `wakeline work --proxy`"),
 });
 export type BoardItem = z.infer<typeof BoardItem>;
 
@@ -101,7 +102,7 @@ export const queries = {
     path: '/{id}/items',
     input: ListItemsInput,
     output: pageSchemaOf(BoardItem),
-    columns: ['item', 'state', 'agent', 'branch', 'attempts', 'title', 'failure'],
+    columns: ['item', 'state', 'agent', 'branch', 'attempts', 'costUsd', 'title', 'failure'],
   },
   bundles: {
     ...registryQuery,

@@ -1,7 +1,8 @@
 // The budgets that limit a conversation's model tokens: one for the conversation's whole life, one for its owner's day,
 // and one for its owner's hour. The limits are settings of the conversation's pool, and 0 means no limit.
-import { defineFact, refuse, type FactRequest, type Refusal } from '../../core/index.js';
+import { defineFact, refuse, type DomainReader, type FactRequest, type Refusal } from '../../core/index.js';
 import { INTERNAL_SUBJECT_PREFIX } from '../../protocol/subjects.js';
+import type { Cap } from '../account/cap.js';
 import { readSettings } from '../settings/facts.js';
 import type { SettingsSummary } from '../settings/kind.js';
 import { dayOf, hourOf, type ConversationRecord } from './state.js';
@@ -14,22 +15,50 @@ export interface BudgetFacts {
   budget: { settings: SettingsSummary; spentToday: number; spentThisHour: number };
 }
 
-/** Reads the budgets' limits. It queries the view for the owner's spending only if the settings limit that spending. */
-export const budgetFact = defineFact(
-  async ({ state, nowMs }: FactRequest<ConversationRecord, unknown>, reader): Promise<BudgetFacts['budget']> => {
-    const settings = await readSettings(reader, state.pool);
-    const hasOwnerLimit = settings.ownerTokensPerDay > 0 || settings.rateLimit > 0;
-    if (!hasOwnerLimit) return { settings, spentToday: 0, spentThisHour: 0 };
-
-    const query = { owner: state.owner, day: dayOf(nowMs), hour: hourOf(nowMs) };
-    const spent = await reader.queryView<{ tokens: number; thisHour?: number }>(
-      'persistence',
-      OWNER_SPENDING_SUBJECT,
-      query,
-    );
-    return { settings, spentToday: spent.tokens, spentThisHour: spent.thisHour ?? 0 };
-  },
+export const budgetFact = defineFact(({ state, nowMs }: FactRequest<ConversationRecord, unknown>, reader) =>
+  readBudget(state, reader, nowMs),
 );
+
+/** Reads the budgets' limits. It queries the view for the owner's spending only if the settings limit that spending. */
+async function readBudget(
+  { owner, pool }: ConversationRecord,
+  reader: DomainReader,
+  nowMs: number,
+): Promise<BudgetFacts['budget']> {
+  const settings = await readSettings(reader, pool);
+  const hasOwnerLimit = settings.ownerTokensPerDay > 0 || settings.rateLimit > 0;
+  if (!hasOwnerLimit) return { settings, spentToday: 0, spentThisHour: 0 };
+
+  const query = { owner, day: dayOf(nowMs), hour: hourOf(nowMs) };
+  const spent = await reader.queryView<{ tokens: number; thisHour?: number }>(
+    'persistence',
+    OWNER_SPENDING_SUBJECT,
+    query,
+  );
+  return { settings, spentToday: spent.tokens, spentThisHour: spent.thisHour ?? 0 };
+}
+
+/**
+ * The owner's two limits as caps of the ledger, so that turns which run at once can't all spend the same tokens. The
+ * conversation's own limit needs no cap, since a conversation makes one call at a time.
+ */
+export async function readOwnerCaps(
+  conversation: ConversationRecord,
+  reader: DomainReader,
+  nowMs: number,
+): Promise<Cap[]> {
+  const { settings, spentToday, spentThisHour } = await readBudget(conversation, reader, nowMs);
+  const capOf = (setting: 'ownerTokensPerDay' | 'rateLimit', period: string, spentTokens: number): Cap => ({
+    account: `${setting}-${reader.sha256(conversation.owner)}`,
+    name: `the ${setting} of ${conversation.owner}`,
+    period,
+    limit: { tokens: settings[setting] },
+    opening: { nanoUsd: 0, tokens: spentTokens },
+    isHard: false,
+  });
+  const caps = [capOf('ownerTokensPerDay', dayOf(nowMs), spentToday), capOf('rateLimit', hourOf(nowMs), spentThisHour)];
+  return caps.filter(({ limit }) => limit.tokens !== 0);
+}
 
 interface TokenBudget {
   maxTokens: number;

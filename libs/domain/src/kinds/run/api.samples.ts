@@ -52,7 +52,6 @@ export const access = {
   trace: [READERS],
   calls: [READERS],
   waits: [READERS],
-  tokens: [READERS],
   blob: [READERS, { digest }],
   events: [READERS],
 };

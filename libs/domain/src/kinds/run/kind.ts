@@ -62,7 +62,6 @@ import { FinishInput, SignalInput, SuspendInput, UnwindInput, WaitInput } from '
 import { familyOutbox } from './workflow/outbox.js';
 import { beginWait, finish, suspend, unwind } from './workflow/reports.js';
 import { WaitEntry, waitEntryOf } from './workflow/summary.js';
-import { answerTokensLeft } from './workflow/tokens.js';
 import { signal, timers } from './workflow/waits.js';
 
 const forOperator = { role: 'operator' } as const;
@@ -309,15 +308,6 @@ export const run = defineKind({
       output: pageSchemaOf(WaitEntry),
       columns: ['step', 'kind', 'since', 'until', 'child', 'question'],
       answer: answerWaits,
-    },
-    tokens: {
-      ...registryQuery,
-      service: 'lifecycle',
-      help: 'Show how many tokens a run may still use, within its own budget and the budgets of the runs above it',
-      path: '/{id}/tokens',
-      input: EntityQueryInput,
-      output: z.object({ left: z.number() }),
-      answer: answerTokensLeft,
     },
     blob: {
       ...registryQuery,

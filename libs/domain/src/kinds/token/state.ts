@@ -1,6 +1,6 @@
 // An access token's state, the fold that builds it from events, and the summary that the API shows.
 import { z } from 'zod';
-import { Id, entityIdOf, Time, type CloudEvent } from '../../core/index.js';
+import { Id, entityIdOf, Time, type CloudEvent, type KindRef } from '../../core/index.js';
 import { TokenGrant, type TokenChange } from './events.js';
 
 /** A token's owner, role and expiry. It never has the token itself. */
@@ -16,6 +16,8 @@ export const TokenSummary = z.object({
 export type TokenSummary = z.infer<typeof TokenSummary>;
 export type TokenRecord = Omit<TokenSummary, 'status'> & { sha256: string };
 
+export const TOKEN: KindRef<TokenRecord> = { name: 'token' };
+
 export function fold(before: TokenRecord | undefined, { name, data }: TokenChange, event: CloudEvent): TokenRecord {
   const { source, time, authid: createdBy = 'unknown', revision } = event;
   if (name === 'created') {
@@ -30,6 +32,10 @@ function statusOf({ revokedAt, expiresAt }: TokenRecord, nowMs: number): TokenSu
   if (revokedAt) return 'revoked';
   const isExpired = expiresAt !== null && Date.parse(expiresAt) <= nowMs;
   return isExpired ? 'expired' : 'active';
+}
+
+export function isTokenActive(token: TokenRecord, nowMs: number): boolean {
+  return statusOf(token, nowMs) === 'active';
 }
 
 /** The summary leaves out the token's hash. */

@@ -1,0 +1,9 @@
+import { ADMINS } from '@testing/samples';
+
+export const plural = 'accounts';
+
+export const access = {
+  list: [ADMINS],
+  get: [ADMINS],
+  events: [ADMINS],
+};

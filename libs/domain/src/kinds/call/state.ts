@@ -1,0 +1,78 @@
+// A call's state and its fold.
+import { entityIdOf, leaseGrantedBy, NOTHING } from '../../core/index.js';
+import type { Amount, CloudEvent, KindRef, Lease } from '../../core/index.js';
+import { NO_USAGE } from '../price/tariff.js';
+import type { CallChange, CallData, CallOutcome, CallRequest, Charge } from './events.js';
+
+export interface CallEnding extends Omit<CallData<'closed'>, 'outcome'> {
+  outcome: CallOutcome;
+  refusal?: Pick<CallData<'refused'>, 'reason' | 'message'>;
+}
+
+type CallStatus = { lease: Lease; ending: null } | { lease: null; ending: CallEnding };
+
+interface CallDetails
+  extends CallRequest, Pick<CallData<'opened'>, 'tariff' | 'holds' | 'maxOutputTokens' | 'limitedBy'> {
+  id: string;
+  estimatedInputTokens: number;
+  /** The caller that opened the call: the proxy or a worker. */
+  openedBy: string;
+  /** While the accounts lack a correction: the charge that they have, and the revision of the correction. */
+  unposted: { before: Charge; revision: number } | null;
+  startedAt: string;
+  updatedAt: string;
+  revision: number;
+}
+
+export type CallRecord = CallDetails & CallStatus;
+
+export const CALL: KindRef<CallRecord, CallChange> = { name: 'call' };
+
+export function fold(before: CallRecord | undefined, { name, data }: CallChange, event: CloudEvent): CallRecord {
+  const lastUpdate = { updatedAt: event.time, revision: event.revision };
+  const origin = { id: entityIdOf(event), openedBy: event.authid ?? '', startedAt: event.time, unposted: null };
+  if (name === 'opened') {
+    const { ttlMs, via, ...request } = data;
+    return { ...request, ...origin, ...lastUpdate, lease: leaseGrantedBy(event, { ttlMs, via }), ending: null };
+  }
+  if (name === 'refused') {
+    const { reason, message, ...request } = data;
+    const ending = { outcome: 'refused', usage: NO_USAGE, cost: NOTHING, refusal: { reason, message } } as const;
+    return { ...request, ...origin, ...lastUpdate, holds: [], estimatedInputTokens: 0, lease: null, ending };
+  }
+
+  if (!before) throw new Error(`${event.source} has an event before it was opened`);
+  const call = { ...before, ...lastUpdate };
+  if (name === 'posted') return { ...call, unposted: null };
+  if (name === 'closed') return withEnding(call, data);
+
+  if (!call.ending) throw new Error(`${event.source} was corrected while it was open`);
+  const { tariff, usage, cost, estimated } = data;
+  return withEnding({ ...call, tariff }, { ...call.ending, usage, cost, estimated });
+}
+
+/** An ending that replaces an earlier ending must still be posted to the accounts. */
+function withEnding(call: CallRecord, ending: CallEnding): CallRecord {
+  const earlier = call.holds.length > 0 ? call.ending : null;
+  const before = earlier && { usage: earlier.usage, cost: earlier.cost, estimated: earlier.estimated };
+  return { ...call, lease: null, ending, unposted: before && { before, revision: call.revision } };
+}
+
+/** What an account charges. A hard cap can't rest on an estimate, so it gets no amount, and counts its whole hold. */
+export function accountChargeOf({ cost, estimated }: Charge, isHard: boolean): Amount | undefined {
+  return isHard && estimated ? undefined : cost;
+}
+
+/** What an account charges for a call that has ended, apart from a correction that is still on its way. */
+export function postedChargeOf({ ending, unposted }: CallRecord, isHard: boolean): Amount | undefined {
+  const charge = unposted?.before ?? ending;
+  return charge ? accountChargeOf(charge, isHard) : undefined;
+}
+
+/** What hard caps count for a call beyond its cost, because that cost is only an estimate. */
+export function unconfirmedOf({ ending, holds }: CallRecord): Amount {
+  const hold = holds.find(({ cap }) => cap.isHard)?.amount;
+  if (!hold || !ending?.estimated) return NOTHING;
+  const { nanoUsd, tokens } = ending.cost;
+  return { nanoUsd: Math.max(0, hold.nanoUsd - nanoUsd), tokens: Math.max(0, hold.tokens - tokens) };
+}
