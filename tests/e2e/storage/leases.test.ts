@@ -58,8 +58,7 @@ const holdEachKind = (id) => Promise.all(Object.keys(GRANTS).map((kind) => hold(
 
 async function isExpired({ kind, id }) {
   const { body } = await log.last(`wakeline.log.${kind}.${id}`);
-  const { trigger, outcome } = JSON.parse(Buffer.from(body)).data;
-  return trigger === 'lease_expired' || outcome === 'lost';
+  return JSON.parse(Buffer.from(body)).data.trigger === 'lease_expired';
 }
 
 async function expiredOf(holders) {

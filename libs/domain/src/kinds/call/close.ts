@@ -10,9 +10,9 @@ import type { CallRecord } from './state.js';
 /** Nobody knows how much a lost call has written, so its estimate has only its input. */
 export const callLease = defineLeaseRules<CallRecord, CallChange>({
   grantedBy: 'opened',
-  end({ estimatedInputTokens: inputTokens, tariff }) {
+  end({ estimatedInputTokens: inputTokens, tariff }, trigger) {
     const usage = { inputTokens, outputTokens: 0 };
-    return { name: 'closed', data: { outcome: 'lost', usage, cost: costOf(usage, tariff), estimated: true } };
+    return { name: 'closed', data: { outcome: 'lost', trigger, usage, cost: costOf(usage, tariff), estimated: true } };
   },
 });
 

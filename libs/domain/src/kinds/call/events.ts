@@ -40,6 +40,7 @@ export const events = {
   /** The call has ended. It is `lost` if its lease expired. If its own report then comes after all, it ends again. */
   closed: Charge.extend({
     outcome: CallOutcome.exclude(['refused']),
+    trigger: z.string().optional().describe('For a lost call: why its lease ended'),
     status: z.int().optional(),
     durationMs: z.int().optional(),
     tools: z.array(z.string()).optional(),
