@@ -103,8 +103,11 @@ describe('with Wakeline running', () => {
     ['docs/guides/schedule-runs.md', 'schedule trigger', 0, /02:30:00.*nightly-\d{8}-/s],
     ['docs/guides/schedule-runs.md', 'schedule pause', 0, /warehouse is being moved/],
     ['docs/guides/choose-a-model.md', 'secret list', 0, /Saved.*Removed/s],
+    ['docs/guides/cap-spending.md', 'budget set everything', 0, /everything.*researcher.*search/s],
+    ['docs/guides/cap-spending.md', 'spend --by day', 0, /everything/],
+    ['docs/guides/cap-spending.md', 'price set', 0, /llama.*deal/s],
     // Its last line finds that a key is missing.
-    ['docs/guides/limit-token-use.md', 'settings reset', 1, /ANTHROPIC_API_KEY/],
+    ['docs/guides/cap-spending.md', 'settings reset', 1, /ANTHROPIC_API_KEY/],
     ['docs/guides/use-memory.md', 'memory remember', 0, /Tuesdays/],
     ['docs/guides/use-personas.md', 'persona create', 0, /Grew up by the sea/],
     ['docs/guides/use-personas.md', 'project create', 0, /Keep it cheap/],
