@@ -3,6 +3,7 @@ import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import {
   ADMIN_TOKEN,
+  BillingProvider,
   defer,
   GUARDED,
   LocalNats,
@@ -142,4 +143,34 @@ it("lets no provider's key into a span, when the provider refuses it", async () 
   await api.send('POST', '/v1/conversations/keyed/send', '{"text":"hi"}');
   await until(() => spans.some(({ name }) => name === 'chat keyed'));
   expect([provider.requests[0].key, received.includes(provider.key)]).toEqual([provider.key, false]);
+});
+
+it("makes a span of a proxied call, in its caller's trace, with no text and no key", async () => {
+  const traceId = 'd'.repeat(32);
+  const provider = await BillingProvider.start();
+  defer(() => provider.close());
+  const proxy = await serve('proxy', { ...GUARDED, ...workerEnv, ...provider.env });
+  const response = await fetch(`${proxy.api.url}/proxy/anthropic/v1/messages`, {
+    method: 'POST',
+    headers: { 'x-api-key': ADMIN_TOKEN, traceparent: `00-${traceId}-${CALLER}-01` },
+    body: JSON.stringify({
+      model: 'claude-haiku-4-5',
+      max_tokens: 100,
+      messages: [{ role: 'user', content: 'proxied words' }],
+    }),
+  });
+  const { usage } = await response.json();
+
+  const span = await until(() => spans.find(({ name }) => name === 'chat claude-haiku-4-5'));
+  expect(span).toMatchObject({ traceId, parentSpanId: CALLER });
+  expect(Object.fromEntries(span.attributes.map(({ key, value }) => [key, Object.values(value)[0]]))).toMatchObject({
+    'gen_ai.operation.name': 'chat',
+    'gen_ai.provider.name': 'anthropic',
+    'gen_ai.request.model': 'claude-haiku-4-5',
+    'gen_ai.usage.input_tokens': usage.input_tokens,
+    'gen_ai.usage.output_tokens': usage.output_tokens,
+  });
+  for (const secret of ['proxied words', ADMIN_TOKEN, provider.env.ANTHROPIC_API_KEY]) {
+    expect(received).not.toContain(secret);
+  }
 });
