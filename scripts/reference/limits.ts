@@ -19,7 +19,10 @@ const INTRODUCTION = `# Limits
 Wakeline's fixed limits. Input that is past one is refused with an error that names the limit, unless its row says otherwise.
 Each caller also has a [rate limit](../operations/access.md#rate-limits). The ranges of single fields are in the gateway's \`/openapi.json\`.`;
 
-/** A one-line doc comment that begins with the tag, and then a constant or a property whose value is a product of numbers. */
+/**
+ * A one-line doc comment that begins with the tag, and then a constant or a property whose value is a product of
+ * numbers.
+ */
 const TAGGED = /\/\*\* @limit (\w+) (.+?)\.? \*\/\s+(?:export )?(?:const )?(\w+)(?: =|:) ([\d_ *]+)[,;]/g;
 
 interface Limit {

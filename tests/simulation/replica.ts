@@ -30,7 +30,8 @@ export class KernelReplica implements Replica {
       ...environment,
       isServing: () => network.isOnline(process),
       views: {
-        ask: (...query) => world.queryViews(VIEW_TIMEOUT_MS, (views) => views.ask(...query)),
+        ask: (service, subject, input) =>
+          world.queryViews(VIEW_TIMEOUT_MS, (views) => views.ask(service, subject, input)),
         listWatched: (kind, query) => world.queryViews(VIEW_TIMEOUT_MS, (views) => views.listAsFolded(kind, query)),
       },
     });

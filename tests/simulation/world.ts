@@ -43,7 +43,7 @@ export class World {
   }
 
   /** Queries the views from the current process, across the simulated network. */
-  queryViews<Answer>(timeoutMs: number, read: (views: MemoryViews) => Answer): Promise<Answer> {
+  queryViews<Answer>(timeoutMs: number, read: (views: MemoryViews) => Answer | Promise<Answer>): Promise<Answer> {
     return this.network.request(this.scheduler.root, timeoutMs, async () => {
       if (this.scheduler.nowMs >= this.viewsStalledUntilMs) await this.views.catchUp();
       return read(this.views);

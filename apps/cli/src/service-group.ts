@@ -7,8 +7,8 @@ import type { WorkerOptions } from '@wakeline/worker-service';
 import { portInUseError } from './dev/ports.js';
 
 /**
- * The time that stopping may take, on top of the drain and the grace period of a worker or a proxy. The process then exits anyway,
- * which is safe, because all that was acknowledged is in the log.
+ * The time that stopping may take, on top of the drain and the grace period of a worker or a proxy. The process then
+ * exits anyway, which is safe, because all that was acknowledged is in the log.
  */
 const STOP_TIMEOUT_MS = 20_000;
 

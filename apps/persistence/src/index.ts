@@ -30,8 +30,8 @@ export function persistenceViews(blobs: BlobStore): AnyKindProjection[] {
 }
 
 /**
- * The persistence service: the audit trail, and the views of conversations, memories, transcripts, and each kind that has the
- * standard view.
+ * The persistence service: the audit trail, and the views of conversations, memories, transcripts, and each kind that
+ * has the standard view.
  */
 export function persistence(database: Database): ServiceDefinition {
   const views = [

@@ -75,12 +75,14 @@ export class Exchange {
     this.readOnTimer = setTimeout(() => this.cutOff.abort(new Error('its client has left')), READ_ON_MS);
   };
 
-  /** The proxy doesn't know how much a model can write. So a limit of its own is lowered until the provider takes it. */
+  /**
+   * The proxy doesn't know how much a model can write. So a limit of its own is lowered until the provider takes it.
+   */
   private async sendWithinLimit(): Promise<CloseCallInput> {
-    const { route, upstream, model, call, demand } = this.admitted;
+    const { route, upstream, model, demand } = this.admitted;
     const limitKey = `${upstream.url} ${model}`;
     const isOwnLimit = demand.outputLimit === undefined;
-    let limit = call.maxOutputTokens;
+    let limit = this.limitToSet();
     if (limit !== undefined && isOwnLimit) limit = Math.min(limit, acceptedLimits.get(limitKey) ?? Infinity);
 
     for (let isLowered = false; ; isLowered = true) {
@@ -101,9 +103,20 @@ export class Exchange {
     }
   }
 
+  /** Under a cap, even a request's own limit is set again if the upstream might overlook it. */
+  private limitToSet(): number | undefined {
+    const { api, body, call, demand } = this.admitted;
+    const mayBeIgnored = call.isCapped && api.mayIgnoreLimit?.(body, { isOpenAi: this.isOpenAi });
+    return call.maxOutputTokens ?? (mayBeIgnored ? demand.outputLimit : undefined);
+  }
+
+  private get isOpenAi(): boolean {
+    return this.admitted.upstream.provider === 'openai';
+  }
+
   /** A request that needs no change is sent byte for byte. */
   private bodyWith(limit: number | undefined): { body: Buffer | string; hidesUsage: boolean } {
-    const { api, upstream, bytes, body } = this.admitted;
+    const { api, bytes, body } = this.admitted;
     const hidesUsage = api.streamUsage?.request(body) !== undefined;
     if (limit === undefined && !hidesUsage) return { body: bytes, hidesUsage };
 
@@ -112,7 +125,7 @@ export class Exchange {
     let changed = mayRound ? (parseWithLargeNumbers(json) as JsonObject) : body;
     changed = api.streamUsage?.request(changed) ?? changed;
     if (limit !== undefined && api.withOutputLimit) {
-      changed = api.withOutputLimit(changed, limit, { isOpenAi: upstream.provider === 'openai' });
+      changed = api.withOutputLimit(changed, limit, { isOpenAi: this.isOpenAi });
     }
     return { body: mayRound ? stringifyWithLargeNumbers(changed) : JSON.stringify(changed), hidesUsage };
   }

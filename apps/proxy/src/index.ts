@@ -50,7 +50,9 @@ function startProxy(host: Host, options: ProxyOptions): OnModuleDestroy {
   };
 }
 
-/** The proxy is ready once Wakeline has accepted its token. In a later outage it stays ready, and tells its callers why. */
+/**
+ * The proxy is ready once Wakeline has accepted its token. In a later outage it stays ready, and tells its callers why.
+ */
 async function reportUntilReady({ readinessChecks, draining }: Host, client: Client): Promise<void> {
   let problem: string | undefined = 'it has not reached Wakeline yet';
   readinessChecks.set('proxy', () => problem);

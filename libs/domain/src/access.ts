@@ -76,7 +76,9 @@ export function whyForbidden({ authid, role, agent }: Caller, action: RequestedA
   return undefined;
 }
 
-/** A token with the role `agent` may act on its own agent, work on boards, get a key to the proxy, and ask who it is. */
+/**
+ * A token with the role `agent` may act on its own agent, work on boards, get a key to the proxy, and ask who it is.
+ */
 function isAllowedForAgent(ownAgent: string | undefined, { kind, verb, id }: RequestedAction): boolean {
   if (kind === 'agent' || kind === 'event') return (id ?? ownAgent) === ownAgent;
   // A board's commands name their agent in their input, and the board's decisions check that name.

@@ -3,6 +3,7 @@
 // the ledger.
 export { Keyring } from './credentials/keyring.js';
 export { credentialsOf } from './credentials/provider-credentials.js';
+export { diagnose } from './errors/diagnose.js';
 export { ContextTooLongError, PromptRefusedError, ReasoningRefusedError } from './errors/refusal-errors.js';
 export { embed, type Embedder } from './inference/embed.js';
 export { generate } from './inference/generate.js';

@@ -136,7 +136,7 @@ describe('under a cap', () => {
     provider.answer = () => ({ tokens: 5, tokenMs: 2 });
     const caller = await Caller.create({ usd: 0.1 });
     const answers = await Promise.all(Array.from({ length: 40 }, () => caller.ask(ROUTES.chatStream)));
-    expect(answers.map(({ status }) => status)).toEqual(Array(40).fill(200));
+    expect(answers.filter(({ status }) => status !== 200)).toEqual([]);
     expect(Math.min(...provider.requestsWith(caller.id).map(({ limit }) => limit))).toBeGreaterThanOrEqual(4096);
   });
 
@@ -336,4 +336,42 @@ it('prices the past calls of a model once it has a price, and counts them in a n
   expect((await cli('price', 'backdate', 'own')).stdout).toContain('Corrected 1 call');
   await admin.budgets.set(caller.id, { usd: 1, per: 'month', agent: caller.id });
   expect((await admin.budgets.get(caller.id)).spentUsd).toBeCloseTo(caller.billUsd, 9);
+});
+
+it('corrects a budget that was set between a call and its price', async () => {
+  const caller = await Caller.create();
+  await caller.ask(ROUTES.chat, { model: 'late-7b' });
+  await caller.ended(1);
+  await admin.budgets.set(caller.id, { usd: 1, per: 'month', agent: caller.id });
+  await admin.prices.set('late', { model: 'late-7b', inputUsdPerMillion: 1, outputUsdPerMillion: 1 });
+  await cli('price', 'backdate', 'late');
+  await until(async () => (await admin.budgets.get(caller.id)).spentUsd > 0);
+
+  await caller.ask(ROUTES.chat, { model: 'late-7b' });
+  await caller.ended(2);
+  await until(async () => (await admin.budgets.get(caller.id)).heldUsd === 0);
+  expect((await admin.budgets.get(caller.id)).spentUsd).toBeCloseTo(caller.billUsd, 9);
+});
+
+it("keeps the surcharge of a service tier under an admin's price", async () => {
+  const caller = await Caller.create();
+  await admin.prices.set('deal', { model: 'gpt-5.1', inputUsdPerMillion: 1, outputUsdPerMillion: 5 });
+  await caller.ask(ROUTES.chat, { model: 'gpt-5.1' });
+  await caller.ask(ROUTES.chat, { model: 'gpt-5.1', service_tier: 'priority' });
+  expect((await caller.ended(2)).map(({ price }) => price.outputUsdPerMillion)).toEqual([5, 10]);
+});
+
+it('holds all the text of a message that says it is an image', async () => {
+  const caller = await Caller.create({ usd: 0.1 });
+  const messages = [{ role: 'user', type: 'image_url', content: caller.id.repeat(50_000) }];
+  expect((await caller.ask(ROUTES.chat, { messages })).status).toBe(402);
+});
+
+it('lists the calls that have only an estimate', async () => {
+  const caller = await Caller.create();
+  await caller.ask(ROUTES.chat);
+  provider.answer = () => ({ breaks: true });
+  await caller.ask(ROUTES.chat);
+  await caller.ended(2);
+  expect((await admin.calls.list({ agent: caller.id, estimated: true })).items).toMatchObject([{ outcome: 'failed' }]);
 });

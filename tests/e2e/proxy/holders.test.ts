@@ -1,8 +1,9 @@
 // The calls of programs under `exec`, of conversations and of runs, and what becomes of calls when a proxy dies.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ADMIN_TOKEN, bearer, defer, freePort, serve, tempDir, until, wakeline } from '@testing';
-import { Client } from '@wakeline/sdk';
+import { Client, readMessagesOfCall } from '@wakeline/sdk';
 import { Worker, workflow } from '../../../apps/worker/src/package.js';
 import { admin, Caller, dev, gate, provider, ROUTES } from './fixture.js';
 
@@ -19,10 +20,11 @@ function host(pool, workflows) {
 }
 
 /** Asks as any SDK would, and returns the reply's id, which the stand-in never gives twice. */
-async function ask({ baseURL, apiKey }, text, route = ROUTES.chat) {
+async function ask({ baseURL, apiKey }, text, route = ROUTES.chat, signal) {
   const response = await fetch(`${baseURL}/chat/completions`, {
     method: 'POST',
     headers: bearer(apiKey),
+    signal,
     body: JSON.stringify(route.body(text)),
   });
   return /chatcmpl-\d+/.exec(await response.text())?.[0] ?? response.status;
@@ -121,6 +123,64 @@ it('charges nothing if the provider is not there, and says what a missing key ne
   expect(await caller.ended(1)).toMatchObject([{ outcome: 'failed', costUsd: 0, unconfirmedUsd: 0 }]);
 });
 
+it('gives a compatible server a capped limit in the field that all such servers know', async () => {
+  const { WAKELINE_OPENAI_PLATFORM_URL: url } = provider.env;
+  const proxy = await startProxy({
+    WAKELINE_OPENAI_URL: url,
+    OPENAI_API_KEY: provider.key,
+    OPENAI_PLATFORM_API_KEY: '',
+  });
+  const limitsSentFor = async (caller) => {
+    await caller.ask(ROUTES.chat, { max_completion_tokens: 7 }, proxy.url);
+    const [{ body }] = provider.requestsWith(caller.id);
+    return [body.max_completion_tokens, body.max_tokens];
+  };
+  expect(await limitsSentFor(await Caller.create())).toEqual([7, undefined]);
+  expect(await limitsSentFor(await Caller.create({ usd: 1 }))).toEqual([undefined, 7]);
+});
+
+describe('run.model() under a budget', () => {
+  const modelThat = (doStream) => ({ specificationVersion: 'v3', provider: 'openai', modelId: 'gpt-4o', doStream });
+  const streamOf = (...parts) => ({ stream: ReadableStream.from(parts) });
+
+  async function runWith(id, model) {
+    host(id, [workflow(id, (run) => run.model(model).doStream({ prompt: [] }).then(ignore))]);
+    await admin.runs.start(id, { workflow: id, pool: id, budget: { usd: 5 } });
+    const { outcome } = await ended(id);
+    const listCalls = async () => (await admin.calls.list({ run: id })).items;
+    await until(async () => (await listCalls()).filter((call) => call.outcome).length > 0);
+    return { outcome, call: (await listCalls()).at(-1) };
+  }
+
+  it("lowers the cap's limit to what the model can write", async () => {
+    const limits = [];
+    const model = modelThat(async ({ maxOutputTokens }) => {
+      limits.push(maxOutputTokens);
+      const refusal = new Error('max_tokens is too large. This model supports at most 16384 completion tokens');
+      if (maxOutputTokens > 16_384) throw Object.assign(refusal, { statusCode: 400, isRetryable: false });
+      return streamOf({ type: 'finish', usage: { inputTokens: { total: 1 }, outputTokens: { total: 1 } } });
+    });
+    expect([(await runWith('lowered', model)).outcome, limits]).toEqual(['succeeded', [32_768, 16_384]]);
+  });
+
+  it('charges a stream that fails after it has written', async () => {
+    const error = { code: 502, message: 'Gone', isRetryable: false };
+    const model = modelThat(async () =>
+      streamOf({ type: 'text-delta', delta: 'Some words' }, { type: 'error', error }),
+    );
+    expect((await runWith('broken', model)).call).toMatchObject({ outcome: 'failed', estimated: true });
+  });
+
+  it('charges nothing for a request that the AI SDK never sent', async () => {
+    const error = Object.assign(new Error('No key'), { name: 'AI_LoadAPIKeyError', isRetryable: false });
+    const { call } = await runWith(
+      'unsent',
+      modelThat(() => Promise.reject(error)),
+    );
+    expect(call).toMatchObject({ outcome: 'failed', costUsd: 0, unconfirmedUsd: 0 });
+  });
+});
+
 it('charges a conversation to the same budget, and shows its calls only to its owner', async () => {
   await admin.settings.change('default', { provider: 'anthropic', model: 'claude-haiku-4-5' });
   const clientOf = async (id) =>
@@ -203,6 +263,80 @@ describe('run.proxy()', () => {
       await admin.runs.signal('poll', { name: 'again' });
     }
     expect(new Set((await ended('poll')).output).size).toBe(3);
+  });
+
+  it("never gives code outside a step a finished step's answer to the same request", async () => {
+    const seen = [];
+    const twice = workflow('twice', async (run) => {
+      const shared = run.proxy('openai');
+      seen.push([await run.step('first', () => ask(shared, 'in-twice')), await ask(shared, 'in-twice')]);
+      await run.signal('again');
+    });
+    host('twice', [twice]);
+    await admin.runs.start('twice', { workflow: 'twice', pool: 'twice' });
+    await until(async () => (await admin.runs.get('twice')).state === 'waiting');
+    await admin.runs.signal('twice', { name: 'again' });
+    await ended('twice');
+    expect([seen[1], new Set(seen[0]).size]).toEqual([seen[0], 2]);
+  });
+
+  it('lets a slow agent win a race with a wait, also in a replay', async () => {
+    const winners = [];
+    const race = workflow('race', async (run) => {
+      const access = run.proxy('openai');
+      async function agent() {
+        await ask(access, 'in-race');
+        await sleep(2500);
+        await ask(access, 'in-race');
+        return 'agent';
+      }
+      const stop = run.signal('stop');
+      winners.push(await Promise.race([agent(), stop]));
+      await Promise.all([stop, run.sleep('pause', 1)]);
+      await run.signal('again');
+    });
+    host('race', [race]);
+    await admin.runs.start('race', { workflow: 'race', pool: 'race' });
+    await until(async () => (await admin.runs.get('race')).state === 'waiting');
+    await admin.runs.signal('race', { name: 'stop', value: 'signal' });
+    await admin.runs.signal('race', { name: 'again' });
+    await ended('race');
+    expect([winners, provider.requestsWith('in-race').length]).toEqual([['agent', 'agent'], 2]);
+  });
+
+  it('gives an SDK that has timed out the answer to its first try, and survives a request that is no URL', async () => {
+    const slow = gate();
+    provider.answer = () => ({ endAfter: slow.opened });
+    const impatient = workflow('impatient', async (run) => {
+      const access = run.proxy('openai');
+      const { status } = await fetch(`${new URL(access.baseURL).origin}//`);
+      const timeout = new AbortController();
+      const firstTry = ask(access, 'in-impatient', ROUTES.chat, timeout.signal).catch(ignore);
+      await until(() => provider.requestsWith('in-impatient').length === 1);
+      timeout.abort();
+      await firstTry;
+      // The SDKs pause for this long before they try again.
+      await sleep(500);
+      const secondTry = ask(access, 'in-impatient');
+      slow.open();
+      return [status, await secondTry];
+    });
+    host('impatient', [impatient]);
+    await admin.runs.start('impatient', { workflow: 'impatient', pool: 'impatient' });
+    expect((await ended('impatient')).output).toEqual([502, expect.stringMatching('chatcmpl')]);
+    expect(provider.requestsWith('in-impatient')).toHaveLength(1);
+  });
+
+  it("counts the calls of a schedule's run and of its child for whoever set the schedule", async () => {
+    const { token } = await admin.tokens.create('cleo', { role: 'operator' });
+    const cleo = new Client({ url: dev.url, token });
+    const child = workflow('nightly-part', (run) => ask(run.proxy('openai'), 'in-nightly'));
+    host('nightly', [child, workflow('nightly', (run) => run.child('part', child))]);
+    await cleo.schedules.set('nightly', { every: '1d', start: { workflow: 'nightly', pool: 'nightly' } });
+    await cleo.schedules.trigger('nightly');
+    const call = await until(async () => (await admin.calls.list({ owner: 'cleo', outcome: 'succeeded' })).items[0]);
+    const { messages } = await until(() => readMessagesOfCall(cleo, call.id));
+    expect(messages).toContainEqual({ role: 'user', text: 'in-nightly' });
   });
 
   it("holds a run and its children to the run's dollars", async () => {

@@ -37,7 +37,7 @@ export interface BilledRequest {
 }
 
 /** How the stand-in answers one request. By default it writes "Hello there" at once. */
-export interface Answer {
+export interface ScriptedAnswer {
   text?: string;
   /** Writes this many tokens, or as many as the request's limit allows. */
   tokens?: number;
@@ -62,7 +62,7 @@ export class BillingProvider {
   readonly requests: BilledRequest[] = [];
   readonly key = `provider-key-${randomBytes(12).toString('hex')}`;
   url = '';
-  answer: (request: BilledRequest) => Answer = () => ({});
+  answer: (request: BilledRequest) => ScriptedAnswer = () => ({});
   private readonly server = createServer({ noDelay: true, keepAliveTimeout: 60_000 }, (incoming, response) => {
     this.serve(incoming, response).catch((error: unknown) =>
       refuse(response, 400, `The stand-in failed: ${String(error)}`),
@@ -147,7 +147,7 @@ export class BillingProvider {
   }
 }
 
-function outcomeOf({ model, json, limit = Infinity }: BilledRequest, answer: Answer, id: string): Outcome {
+function outcomeOf({ model, json, limit = Infinity }: BilledRequest, answer: ScriptedAnswer, id: string): Outcome {
   const { call, tokens, text: replyText = call ? '' : 'Hello there', cachedTokens = 0 } = answer;
   const reasoningTokens = Math.min(answer.reasoningTokens ?? 0, limit);
   const room = limit - reasoningTokens;
@@ -162,7 +162,7 @@ function outcomeOf({ model, json, limit = Infinity }: BilledRequest, answer: Ans
 async function stream(
   format: Format,
   request: BilledRequest,
-  answer: Answer,
+  answer: ScriptedAnswer,
   outcome: Outcome,
   response: ServerResponse,
 ): Promise<void> {

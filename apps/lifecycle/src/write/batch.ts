@@ -78,8 +78,8 @@ function isDuplicate(pending: PendingCommand, batch: Proposal[], entity: Entity 
 }
 
 /**
- * Only the commands of the owner, of workers and of admins join a batch. The access check of any other caller may record a denial, so that check waits
- * for the command's own turn.
+ * Only the commands of the owner, of workers and of admins join a batch. The access check of any other caller may
+ * record a denial, so that check waits for the command's own turn.
  */
 function needsNoAccessCheck({ request, authid }: PendingCommand, state: unknown): boolean {
   const { kind } = request;

@@ -12,6 +12,8 @@ export interface MeteredApi {
   readRequest(body: JsonObject): RequestOutline;
   /** Says what a part of a message is, unless it is text. */
   mediaOf?(part: JsonObject): 'image' | 'file' | undefined;
+  /** Whether the request has its limit on output only in a field that this upstream may not know. */
+  mayIgnoreLimit?(body: JsonObject, upstream: { isOpenAi: boolean }): boolean;
   /** Returns the body with this limit on output tokens. An API that writes nothing has no such limit. */
   withOutputLimit?(body: JsonObject, limit: number, upstream: { isOpenAi: boolean }): JsonObject;
   /** For an API whose streams give their usage only on request. */

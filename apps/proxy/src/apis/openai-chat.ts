@@ -46,11 +46,14 @@ export const openAiChat: MeteredApi = {
     return FILE_PART_TYPES.includes(String(type)) ? 'file' : undefined;
   },
 
-  withOutputLimit(body, limit, { isOpenAi }) {
+  mayIgnoreLimit: (body, upstream) => needsMaxTokens(body, upstream) && !isSet(body.max_tokens),
+
+  withOutputLimit(body, limit, upstream) {
     const givenFields = LIMIT_FIELDS.filter((field) => isSet(body[field]));
-    const usualField = isOpenAi || REASONING_MODEL.test(String(body.model)) ? 'max_completion_tokens' : 'max_tokens';
-    const fields = givenFields.length > 0 ? givenFields : [usualField];
-    return { ...body, ...Object.fromEntries(fields.map((field) => [field, limit])) };
+    const limited = { ...body, ...Object.fromEntries(givenFields.map((field) => [field, limit])) };
+    // Some servers refuse a request that has both fields.
+    if (needsMaxTokens(body, upstream)) return { ...limited, max_completion_tokens: undefined, max_tokens: limit };
+    return isSet(body.max_tokens) ? limited : { ...limited, max_completion_tokens: limit };
   },
 
   streamUsage: {
@@ -81,6 +84,10 @@ export const openAiChat: MeteredApi = {
     digest.fail(data.error);
   },
 };
+
+function needsMaxTokens({ model }: JsonObject, { isOpenAi }: { isOpenAi: boolean }): boolean {
+  return !isOpenAi && !REASONING_MODEL.test(String(model));
+}
 
 function isSet(value: unknown): boolean {
   return value !== undefined && value !== null;

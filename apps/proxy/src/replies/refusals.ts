@@ -1,9 +1,8 @@
 // The proxy's own errors, in each provider's format, so that the provider's SDK shows them.
 import type { ServerResponse } from 'node:http';
-import type { ProxyProvider, WakelineError } from '@wakeline/domain';
+import { CAP_REFUSAL_REASONS, type ProxyProvider, type WakelineError } from '@wakeline/domain';
 
 const PAYMENT_REQUIRED = 402;
-const BUDGET_REASONS = ['budget_spent', 'no_price', 'no_bound'];
 
 /** By HTTP status, the names that Anthropic and Google give the error. */
 const ERROR_NAMES: Record<number, { anthropic: string; gemini: string } | undefined> = {
@@ -17,9 +16,9 @@ const ERROR_NAMES: Record<number, { anthropic: string; gemini: string } | undefi
 };
 const SERVER_ERROR_NAMES = { anthropic: 'api_error', gemini: 'UNAVAILABLE' };
 
-export function statusOf(error: WakelineError): number {
+function statusOf(error: WakelineError): number {
   if (error.reason === 'provider_unreachable') return 502;
-  return BUDGET_REASONS.includes(error.reason ?? '') ? PAYMENT_REQUIRED : error.status;
+  return CAP_REFUSAL_REASONS.includes(error.reason ?? '') ? PAYMENT_REQUIRED : error.status;
 }
 
 export function sendRefusal(response: ServerResponse, provider: ProxyProvider, error: WakelineError): void {

@@ -8,6 +8,9 @@ import type { ReplyDigest } from './reply-digest.js';
 /** @limit money A reply that is not a stream, or one event of a stream. A larger one is cut off. */
 const MAX_PARSED_BYTES = 128 * 1024 * 1024;
 
+/** @limit money How long a client may read nothing of its reply. Its connection is then closed, to free its hold. */
+const MAX_STALL_MS = 300_000;
+
 interface Relay {
   api: MeteredApi;
   chunks: AsyncIterable<Buffer>;
@@ -86,7 +89,9 @@ function throwIfTooLarge(bytes: number): void {
 function write(response: ServerResponse, data: Buffer | string): Promise<void> | undefined {
   if (data.length === 0 || response.destroyed || response.write(data)) return undefined;
   return new Promise((resolve) => {
+    const stallTimer = setTimeout(() => response.destroy(), MAX_STALL_MS);
     const goOn = (): void => {
+      clearTimeout(stallTimer);
       response.off('drain', goOn).off('close', goOn);
       resolve();
     };

@@ -27,7 +27,8 @@ export function readPrompt(api: MeteredApi, body: JsonObject, outline: RequestOu
   function withoutMedia(value: unknown): unknown {
     if (Array.isArray(value)) return value.map(withoutMedia);
     if (!isObject(value)) return value;
-    const medium = api.mediaOf?.(value);
+    // A server reads an object with a role as a message, whatever its other fields say.
+    const medium = 'role' in value ? undefined : api.mediaOf?.(value);
     if (medium) {
       media[medium]++;
       return { type: medium, leftOutChars: JSON.stringify(value).length };

@@ -5,13 +5,16 @@ import { entityProjection, type EntityTables } from '@wakeline/projection';
 interface Columns extends Record<'agent' | 'owner' | 'model' | 'run' | 'board' | 'item', string> {
   /** A JSON array. */
   labels: string;
-  /** The agent under which a report counts the call. Each conversation has an agent of its own, and they count as one. */
+  /**
+   * The agent under which a report counts the call. Each conversation has an agent of its own, and they count as one.
+   */
   agent_group: string;
   /** Whether only the owner may see the call by itself. */
   private: boolean;
   outcome: string | null;
   /** Whether the call has ended after its request went out. Reports count only these calls. */
-  counts: boolean;
+  was_sent: boolean;
+  estimated: boolean;
   unpriced: boolean;
   started_ms: number;
   nano_usd: number;
@@ -32,9 +35,9 @@ export const callProjection = entityProjection<CallRecord, Columns>({
   version: 1,
   columns: `agent text not null, agent_group text not null, owner text not null, model text not null, run text not null,
     board text not null, item text not null, labels text not null, private boolean not null, outcome text,
-    counts boolean not null, unpriced boolean not null, started_ms bigint not null, nano_usd bigint not null,
-    input_tokens bigint not null, output_tokens bigint not null, unconfirmed_nano_usd bigint not null,
-    unconfirmed_tokens bigint not null`,
+    was_sent boolean not null, estimated boolean not null, unpriced boolean not null, started_ms bigint not null,
+    nano_usd bigint not null, input_tokens bigint not null, output_tokens bigint not null,
+    unconfirmed_nano_usd bigint not null, unconfirmed_tokens bigint not null`,
   columnsOf,
   indexes: [
     'create index on entities (started_ms, id)',
@@ -59,7 +62,8 @@ function columnsOf(record: CallRecord): Columns {
     labels: JSON.stringify(record.labels.map((label) => JSON.stringify(label))),
     private: isPrivate,
     outcome: ending?.outcome ?? null,
-    counts: ending !== null && hasGoneOut(record),
+    was_sent: ending !== null && hasGoneOut(record),
+    estimated: ending?.estimated ?? false,
     unpriced: !record.tariff && Boolean(ending?.cost.tokens),
     started_ms: Date.parse(record.startedAt),
     nano_usd: ending?.cost.nanoUsd ?? 0,

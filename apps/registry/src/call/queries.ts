@@ -32,10 +32,11 @@ export class CallQueries {
   constructor(private readonly view: ViewRunner<CallTables>) {}
 
   list(input: z.output<typeof call.queries.list.input>, onlyOwner: string | undefined): Promise<Page<CallSummary>> {
-    const { outcome, includeRefused } = input;
+    const { outcome, estimated, includeRefused } = input;
     const hiddenOutcomes = includeRefused ? ['withdrawn'] : ['withdrawn', 'refused'];
     return this.view.read(input.minPosition, (db) => {
       let calls = visibleTo(onlyOwner, selectCalls(db, input));
+      if (estimated !== undefined) calls = calls.where('estimated', '=', estimated);
       if (outcome) calls = calls.where('outcome', '=', outcome);
       else calls = calls.where((where) => where('outcome', 'is', null).or('outcome', 'not in', hiddenOutcomes));
       return readPageByTime(calls.select(['id', 'json']), 'started_ms', input, summarizerOf(call));
@@ -48,7 +49,7 @@ export class CallQueries {
     const offset = cursor === undefined ? 0 : Number(parseCursor(cursor, OFFSET_CURSOR)[0]);
     return this.view.read(input.minPosition, async (db) => {
       const calls = visibleTo(mayHaveOwner(agent) ? onlyOwner : undefined, selectCalls(db, input))
-        .where('counts', '=', true)
+        .where('was_sent', '=', true)
         .select(['nano_usd', 'input_tokens', 'output_tokens', 'unconfirmed_nano_usd', 'unpriced'])
         .select(GROUP_KEYS[by].as('key'));
       const groups = await db

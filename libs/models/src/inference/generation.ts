@@ -8,8 +8,8 @@ export interface GenerationRequest extends ModelRequest, ReplyListener {
   signal: AbortSignal;
   /** Reserves each request's cost in the ledger. */
   opener?: CallOpener | undefined;
-  /** Called before a request goes out with a limit on its output that a cap has set. */
-  onLimited?(maxOutputTokens: number, cap: string): void;
+  /** Called before each request, with the limit that a cap has put on its output, if there is one. */
+  onCapLimit?(limit: { tokens: number; cap: string } | undefined): void;
 }
 
 /** An error that a callback throws ends the generation, and `generate` rethrows it unchanged. */

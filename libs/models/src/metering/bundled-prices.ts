@@ -46,9 +46,18 @@ export function loadPriceLibrary(): NonNullable<typeof library> {
 export async function bundledTariffOf(lookup: PriceLookup): Promise<Tariff | undefined> {
   if (lookup.provider === 'echo') return FREE;
   const cacheKey = JSON.stringify([lookup.provider, lookup.model, lookup.url, lookup.serviceTier]);
-  const known = tariffs.get(cacheKey) ?? { tariff: await lookUp(lookup) };
+  const known = tariffs.get(cacheKey) ?? { tariff: await lookUpWithServiceTier(lookup) };
   if (!tariffs.has(cacheKey)) tariffs.set(cacheKey, known);
   return known.tariff;
+}
+
+/** The tariff says how much dearer its service tier is, so that an admin's price can be raised by as much. */
+async function lookUpWithServiceTier(lookup: PriceLookup): Promise<Tariff | undefined> {
+  const tariff = await lookUp(lookup);
+  const ordinary = await lookUp({ ...lookup, serviceTier: undefined });
+  if (!tariff || !ordinary?.rates.output) return tariff;
+  const serviceTierFactor = tariff.rates.output / ordinary.rates.output;
+  return serviceTierFactor > 1 ? { ...tariff, serviceTierFactor } : tariff;
 }
 
 /** A host with prices of its own comes first, then the provider, and for any other server the maker of the model. */

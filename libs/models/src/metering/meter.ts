@@ -28,7 +28,7 @@ export interface CallRequest extends PriceLookup {
 }
 
 /** A call whose cost is reserved. Its request may go out once, with `maxOutputTokens` as its limit if that is set. */
-export interface OpenCall extends Pick<CallSummary, 'id' | 'maxOutputTokens' | 'limitedBy'> {
+export interface OpenCall extends Pick<CallSummary, 'id' | 'isCapped' | 'maxOutputTokens' | 'limitedBy'> {
   /** Reports the call's end, and never rejects. It resolves with undefined if the report could not be made. */
   close(report: CloseCallInput): Promise<CallSummary | undefined>;
 }
@@ -130,15 +130,16 @@ export class Meter {
       return this.keepOpen(entity, lease);
     } catch (error) {
       if (isError(error, BUDGET_BUSY)) return error;
-      const mayBeOpen = !(error instanceof WakelineError) || error.transient || error.reason === HOLD_REFUSED;
-      if (mayBeOpen)
+      const hasNoAnswer = signal.aborted || !(error instanceof WakelineError) || error.transient;
+      if (hasNoAnswer || isError(error, HOLD_REFUSED)) {
         void this.track(Promise.allSettled([opening]).then(() => this.report(id, { outcome: 'withdrawn' })));
+      }
       if (isError(error, HOLD_REFUSED)) return error;
       throw error;
     }
   }
 
-  private keepOpen({ id, maxOutputTokens, limitedBy }: CallSummary, lease: string): OpenCall {
+  private keepOpen({ id, isCapped, maxOutputTokens, limitedBy }: CallSummary, lease: string): OpenCall {
     const startedMs = performance.now();
     const heartbeat = (): void => {
       // A call whose lease has ended goes on, since its report then replaces the estimate.
@@ -153,7 +154,7 @@ export class Meter {
       for (const { roomFreed } of this.lines.values()) roomFreed.notify();
       return closed;
     };
-    return { id, maxOutputTokens, limitedBy, close: (report) => this.track(close(report)) };
+    return { id, isCapped, maxOutputTokens, limitedBy, close: (report) => this.track(close(report)) };
   }
 
   private async report(id: string, report: CloseCallInput): Promise<CallSummary | undefined> {

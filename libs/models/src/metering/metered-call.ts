@@ -1,10 +1,12 @@
 // Puts a call of an AI SDK model through the ledger. A worker makes all its model calls this way.
 import type { LanguageModelV3CallOptions, LanguageModelV3Usage } from '@ai-sdk/provider';
-import { estimateTokens, MAX_CALL_TOKENS, MAX_RECORDED_TOOLS, toValidName, WakelineError } from '@wakeline/domain';
+import { CAP_REFUSAL_REASONS, estimateTokens, MAX_CALL_TOKENS, MAX_RECORDED_TOOLS } from '@wakeline/domain';
+import { toValidName, WakelineError } from '@wakeline/domain';
 import type { CloseCallInput, Demand, Usage } from '@wakeline/domain';
 import { AgentError } from '@wakeline/worker';
 import { causeChainOf } from '../errors/library-error.js';
 import { diagnose } from '../errors/diagnose.js';
+import { BadReplyError } from '../errors/stream-errors.js';
 import { textOfMessage } from '../requests/message-text.js';
 import { validTokenCountOf } from '../replies/token-count.js';
 import { inputDemandOf } from './input-bound.js';
@@ -15,7 +17,8 @@ const MIN_OPENAI_OUTPUT_LIMIT = 16;
 /** With one of these codes, no connection was made, so the provider can't have had the request. */
 const NOT_CONNECTED_CODE =
   /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|UND_ERR_CONNECT_TIMEOUT)$|CERT|^ERR_(SSL|TLS)/;
-const BUDGET_REASONS = ['budget_spent', 'no_price', 'no_bound'];
+/** The AI SDK throws these errors before it sends a request. */
+const NOT_SENT_ERROR = /^AI_(LoadAPIKey|LoadSetting|UnsupportedFunctionality|InvalidPrompt|InvalidArgument)Error$/;
 
 /** A cap has refused a call. Another try would be refused too. */
 export class BudgetRefusedError extends AgentError {
@@ -30,7 +33,7 @@ export async function openCall(opener: CallOpener, request: CallRequest, signal:
     return await opener(request, signal);
   } catch (error) {
     signal.throwIfAborted();
-    const isRefusedByCap = error instanceof WakelineError && BUDGET_REASONS.includes(error.reason ?? '');
+    const isRefusedByCap = error instanceof WakelineError && CAP_REFUSAL_REASONS.includes(error.reason ?? '');
     throw isRefusedByCap ? new BudgetRefusedError(error.message) : error;
   }
 }
@@ -81,9 +84,15 @@ export function reportOfReply(
 
 /** The report of a call that has thrown. It is free only if the provider is known to have done no work. */
 export function reportOfFailure(demand: Demand, error: unknown, streamedTokens: number): CloseCallInput {
+  if (error instanceof BadReplyError && error.usage) {
+    const reply = { usage: error.usage, toolNames: [], estimatedOutputTokens: streamedTokens };
+    return { ...reportOfReply(demand, reply), outcome: 'failed' };
+  }
+
   const { status, problem } = diagnose(error);
-  const wasTurnedAway = status !== undefined || problem === 'no-aws-credentials' || hasNotConnected(error);
-  if (wasTurnedAway && streamedTokens === 0) return { outcome: 'failed', status };
+  const isLibraryRefusal = error instanceof Error && NOT_SENT_ERROR.test(error.name);
+  const wasNotSent = isLibraryRefusal || problem === 'no-aws-credentials' || hasNotConnected(error);
+  if ((wasNotSent || status !== undefined) && streamedTokens === 0) return { outcome: 'failed', status };
   const usage = { inputTokens: demand.estimatedInputTokens, outputTokens: streamedTokens };
   return { outcome: 'failed', usage, estimated: true };
 }

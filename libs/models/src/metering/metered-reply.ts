@@ -48,6 +48,6 @@ export async function reserveReply(chosen: ChosenModel, request: GenerationReque
       throw error;
     }
   }
-  if (call.limitedBy) request.onLimited?.(call.maxOutputTokens ?? 0, call.limitedBy);
+  request.onCapLimit?.(call.limitedBy ? { tokens: call.maxOutputTokens ?? 0, cap: call.limitedBy } : undefined);
   return { maxOutputTokens, request: requestAndReport };
 }

@@ -45,12 +45,12 @@ export function generationResultOf(
 }
 
 /** `raw` is the provider's own word for the reason, and `unified` is the AI SDK's. */
-function finishReasonOf({ finishReason: { unified, raw } }: FinishPart): string {
+function finishReasonOf({ finishReason: { unified, raw }, usage }: FinishPart): string {
   // The libraries for Gemini and Bedrock make up a finish part when a stream just ends. Only a real finish has `raw`.
   if (raw === undefined && (unified === 'other' || unified === 'error')) {
     throw new UnfinishedStreamError('The stream had no finish reason');
   }
-  if (unified === 'error') throw new BadReplyError(`The model stopped with ${raw}`);
+  if (unified === 'error') throw new BadReplyError(`The model stopped with ${raw}`, usage);
 
   // Bedrock and Mistral have words of their own for a reply that has filled the context.
   return raw === 'model_context_window_exceeded' || raw === 'model_length' ? 'length' : unified;

@@ -216,8 +216,8 @@ export class RunModel {
     const { temperature, reasoningEffort, maxOutputTokens } = this.settings;
     let text = '';
     let capLimit: { tokens: number; cap: string } | undefined;
-    const onLimited = (tokens: number, cap: string): void => {
-      capLimit = { tokens, cap };
+    const onCapLimit = (limit: typeof capLimit): void => {
+      capLimit = limit;
     };
 
     // The provider reports its count of tokens only at the end. Until then, the result has an estimate.
@@ -237,7 +237,7 @@ export class RunModel {
       }
     };
     const parameters = { prompt: toMessages(prompt), temperature, maxOutputTokens, reasoningEffort, signal };
-    const callbacks = { onText, onReasoning: countTokens, onLimited, opener: this.opener };
+    const callbacks = { onText, onReasoning: countTokens, onCapLimit, opener: this.opener };
     const generated = await generateToSchema(model, { ...parameters, ...callbacks }, schema);
 
     const { inputTokens, outputTokens, warning, finishReason } = generated;

@@ -9,6 +9,11 @@ const QUIET_MS = 20;
 /** A library such as the AI SDK may do work of its own between one step and the next, while a wait is open. */
 const QUIET_BETWEEN_STEPS_MS = 500;
 const MAX_QUIET_MS = 10_000;
+/**
+ * The same two times, for code that has an SDK at work outside its steps. Between two requests, that SDK runs tools.
+ */
+const UNSEEN_WORK_QUIET_MS = 2000;
+const UNSEEN_WORK_QUIET_BETWEEN_STEPS_MS = 600_000;
 
 /** What a run's code has thrown, or what went wrong in the background of one of its steps. */
 export interface ExecutionFailure {
@@ -28,13 +33,15 @@ export class Execution {
   failure: ExecutionFailure | undefined;
   /** Whether this worker has given up its lease. */
   isReleased = false;
+  /** Whether the code has called `run.proxy()` outside a step. */
+  hasUnseenWork = false;
   private readonly ending = new AbortController();
 
   constructor(
     readonly journal: RunJournal,
     private readonly options: ExecutionOptions,
   ) {
-    this.results = new ResultQueue(journal.activity);
+    this.results = new ResultQueue(journal.activity, this.over);
     this.waits = new Waits(journal, this.results, this.over);
     this.steps = new Steps(journal, this.results, this.waits, this.over, options);
     journal.subscribe((_change, _event, result) => result && this.results.offer(result));
@@ -47,8 +54,8 @@ export class Execution {
   }
 
   /**
-   * Returns `over` when the code is over. Returns `released` if this worker has given up its lease instead, to leave the
-   * run to a wait, to a person or to another worker. It throws if the lease is lost.
+   * Returns `over` when the code is over. Returns `released` if this worker has given up its lease instead, to leave
+   * the run to a wait, to a person or to another worker. It throws if the lease is lost.
    */
   async run(code: () => Promise<unknown>): Promise<'over' | 'released'> {
     code().then(
@@ -91,6 +98,8 @@ export class Execution {
     if (steps.question || steps.hasHeldBackStep) return QUIET_MS;
     // Code that awaits no recorded wait is awaiting something of its own, and nothing would wake it from a suspension.
     if (!waits.isAnyAwaited) return Infinity;
+    if (this.hasUnseenWork)
+      return results.isCodeBetweenSteps ? UNSEEN_WORK_QUIET_BETWEEN_STEPS_MS : UNSEEN_WORK_QUIET_MS;
 
     // Waking a run means reading its whole history, so a wait that is shorter than that read is spent in the worker.
     // Otherwise a loop of short waits would take quadratic time.

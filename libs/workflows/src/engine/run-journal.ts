@@ -86,8 +86,8 @@ export class RunJournal {
   }
 
   /**
-   * Sends a report, and resolves when the log and the history have it. Texts that are too long for an event are uploaded
-   * as blobs first. Returns false if the report has changed nothing.
+   * Sends a report, and resolves when the log and the history have it. Texts that are too long for an event are
+   * uploaded as blobs first. Returns false if the report has changed nothing.
    */
   write<Verb extends ReportVerb>(verb: Verb, report: RunReport<Verb>): Promise<boolean> {
     return this.runExclusively(async () => {

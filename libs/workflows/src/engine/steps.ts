@@ -66,7 +66,9 @@ export class Steps {
     await Promise.allSettled(this.attempts);
   }
 
-  /** Call it once the run's code is over. It waits for the aborted attempts, and records the other steps as cancelled. */
+  /**
+   * Call it once the run's code is over. It waits for the aborted attempts, and records the other steps as cancelled.
+   */
   async cancelUnfinished(): Promise<void> {
     await this.settle();
     for (const definition of this.unfinished) {
@@ -133,7 +135,7 @@ export class Steps {
     await journal.whenIdle();
     if (journal.summary.state !== 'running') return false;
     if (over.aborted) return false;
-    if (definition.isNested) return this.waitOutHold();
+    if (definition.isNested) return this.waitWhileAgentIsOnHold();
 
     if (!draining.aborted) await definition.beforeAttempt?.(this.nextAttemptOf(definition));
     await journal.confirmLease(journal.lease.signal);
@@ -142,7 +144,7 @@ export class Steps {
   }
 
   /** A nested step can't be left to another worker, so it waits here for as long as its agent is on hold. */
-  private async waitOutHold(): Promise<boolean> {
+  private async waitWhileAgentIsOnHold(): Promise<boolean> {
     const { journal, over } = this;
     const { signal } = journal.lease;
     await journal.confirmLease(signal);

@@ -1,12 +1,11 @@
 // Makes a model and tools of the AI SDK durable: each call of either is a step of the workflow.
 import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3GenerateResult } from '@ai-sdk/provider';
-import type { LanguageModelV3StreamPart, LanguageModelV3StreamResult, LanguageModelV3Usage } from '@ai-sdk/provider';
-import { estimateTokens, MAX_STEP_NAME_CHARS, messageOf, shorten } from '@wakeline/domain';
-import { demandOf, openCall, reportOfFailure, reportOfReply, type CallOpener } from '@wakeline/models';
+import type { LanguageModelV3StreamPart, LanguageModelV3StreamResult } from '@ai-sdk/provider';
+import { MAX_STEP_NAME_CHARS, shorten } from '@wakeline/domain';
+import type { CallOpener } from '@wakeline/models';
 import { sha256 } from '@wakeline/worker';
-import { replyCutOffError } from '../engine/budget.js';
-import { PermanentError } from '../engine/run-failure.js';
 import type { FunctionStep } from './function-step.js';
+import { callThroughLedger, type CallModel, type LocatedModel, type ModelReply } from './metered-model.js';
 import type { StepOptions } from './workflow.js';
 
 const PROMPT_HASH_CHARS = 16;
@@ -19,21 +18,8 @@ export interface AiSteps {
   run<Result>(name: string, skill: 'model' | 'tool', work: FunctionStep['work'], options: StepOptions): Promise<Result>;
 }
 
-interface ModelReply {
-  usage: LanguageModelV3Usage | undefined;
-  finishReason?: LanguageModelV3GenerateResult['finishReason'];
-  /** A whole reply has `content`, and a stream has `parts`. */
-  content?: LanguageModelV3GenerateResult['content'];
-  parts?: LanguageModelV3StreamPart[];
-}
-
-type CallModel<Reply> = (model: LanguageModelV3, options: LanguageModelV3CallOptions) => Promise<Reply>;
-
 /** `source` is a model, or the function that gives the pool's model. A replay doesn't call that function. */
-export function durableModel(
-  steps: AiSteps,
-  source: LanguageModelV3 | (() => Promise<LanguageModelV3>),
-): LanguageModelV3 {
+export function durableModel(steps: AiSteps, source: LanguageModelV3 | (() => Promise<LocatedModel>)): LanguageModelV3 {
   const given = typeof source === 'function' ? undefined : source;
 
   /**
@@ -49,9 +35,9 @@ export function durableModel(
     const name = `${method}-${sha256(promptJson).slice(0, PROMPT_HASH_CHARS)}`;
 
     const work: FunctionStep['work'] = async ({ signal }, countTokens) => {
-      const model = typeof source === 'function' ? await source() : source;
+      const located = typeof source === 'function' ? await source() : { model: source };
       const abortSignal = AbortSignal.any([signal, options.abortSignal ?? signal]);
-      return callThroughLedger(steps.opener, model, { ...options, abortSignal }, call, countTokens);
+      return callThroughLedger(steps.opener, located, { ...options, abortSignal }, call, countTokens);
     };
     return steps.run<Reply>(name, 'model', work, MODEL_STEP_OPTIONS);
   }
@@ -64,46 +50,6 @@ export function durableModel(
     doGenerate: (options) => callAsStep('generate', options, generate),
     doStream: async (options) => replayStream(await callAsStep('stream', options, collectStream)),
   };
-}
-
-async function callThroughLedger<Reply extends ModelReply>(
-  opener: CallOpener,
-  model: LanguageModelV3,
-  options: LanguageModelV3CallOptions & { abortSignal: AbortSignal },
-  callModel: CallModel<Reply>,
-  countTokens: (tokens: number) => void,
-): Promise<Reply> {
-  // The AI SDK names a provider with its API, as in `openai.responses`.
-  const names = { provider: model.provider.split('.')[0] ?? '', model: model.modelId };
-  const thinkingTokens = addedThinkingTokensOf(options);
-  const demand = demandOf(names, options);
-  demand.minOutputLimit += thinkingTokens;
-  demand.outputLimit &&= demand.outputLimit + thinkingTokens;
-  const call = await openCall(opener, { ...names, operation: 'chat', demand }, options.abortSignal);
-
-  const maxOutputTokens = call.maxOutputTokens ? call.maxOutputTokens - thinkingTokens : options.maxOutputTokens;
-  const reply = await callModel(model, { ...options, maxOutputTokens }).catch((error: unknown) => {
-    void call.close(reportOfFailure(demand, error, 0));
-    return rethrowModelError(error);
-  });
-
-  const toolNames = (reply.content ?? reply.parts ?? []).flatMap((part) =>
-    part.type === 'tool-call' ? part.toolName : [],
-  );
-  const estimatedOutputTokens = estimateTokens(JSON.stringify(reply));
-  const report = reportOfReply(demand, { usage: reply.usage, toolNames, estimatedOutputTokens });
-  void call.close(report);
-  countTokens(report.usage.inputTokens + report.usage.outputTokens);
-
-  const isCutOff = reply.finishReason?.unified === 'length';
-  if (isCutOff && call.limitedBy) throw replyCutOffError(call.maxOutputTokens ?? 0, call.limitedBy);
-  return reply;
-}
-
-/** The AI SDK adds Claude's budget for thinking to the limit that it is given. */
-function addedThinkingTokensOf({ providerOptions: { anthropic, bedrock } = {} }: LanguageModelV3CallOptions): number {
-  const thinking = (anthropic?.thinking ?? bedrock?.reasoningConfig) as { budgetTokens?: number } | undefined;
-  return thinking?.budgetTokens ?? 0;
 }
 
 /** The raw request and response are left out. They would store the whole prompt again with each call. */
@@ -123,12 +69,19 @@ interface CollectedStream extends ModelReply {
   parts: LanguageModelV3StreamPart[];
 }
 
-/** No part is passed on before the whole reply is recorded. Otherwise a tool could run for a reply that a crash loses. */
-async function collectStream(model: LanguageModelV3, options: LanguageModelV3CallOptions): Promise<CollectedStream> {
+/**
+ * No part is passed on before the whole reply is recorded. Otherwise a tool could run for a reply that a crash loses.
+ */
+async function collectStream(
+  model: LanguageModelV3,
+  options: LanguageModelV3CallOptions,
+  onDelta: (delta: string) => void,
+): Promise<CollectedStream> {
   const { stream } = await model.doStream(options);
   const collected: CollectedStream = { parts: [], usage: undefined };
   for await (const part of stream) {
     if (part.type === 'error') throw part.error;
+    if ('delta' in part) onDelta(part.delta);
     if (part.type === 'finish') Object.assign(collected, { usage: part.usage, finishReason: part.finishReason });
     // JSON would turn the time into a string, which the AI SDK doesn't expect.
     if (part.type === 'response-metadata') collected.parts.push({ ...part, timestamp: undefined });
@@ -153,14 +106,12 @@ function withBase64Data<Part extends object>(part: Part): Part {
   return hasBytes ? { ...part, data: Buffer.from(part.data as Uint8Array).toString('base64') } : part;
 }
 
-function rethrowModelError(error: unknown): never {
-  const isPermanent = (error as { isRetryable?: boolean } | undefined)?.isRetryable === false;
-  throw isPermanent ? new PermanentError(messageOf(error)) : error;
-}
-
 type ExecuteTool = (input: unknown, options: { toolCallId: string; abortSignal?: AbortSignal }) => unknown;
 
-/** A tool with no `execute` is left as it is. A tool call's id comes from a recorded reply, so it is the same in a replay. */
+/**
+ * A tool with no `execute` is left as it is. A tool call's id comes from a recorded reply, so it is the same in a
+ * replay.
+ */
 export function durableTools<Tools extends Record<string, object>>(steps: AiSteps, tools: Tools): Tools {
   const wrapped = Object.entries(tools).map(([toolName, tool]) => {
     const { execute } = tool as { execute?: ExecuteTool };

@@ -14,6 +14,7 @@ import type { ProxyAccess, RelaySession } from '../proxy/proxy-relay.js';
 import { ApprovalSettings, ChildSettings, ChildWorkflow, SignalOptions, StepPolicy, Work } from './arguments.js';
 import type { Compensations } from './compensations.js';
 import { defineFunctionStep, type FunctionStep } from './function-step.js';
+import type { LocatedModel } from './metered-model.js';
 import { fromStoredJson, workflowValueJsonOf } from './stored-json.js';
 import { StepError } from './workflow.js';
 import type {
@@ -34,7 +35,7 @@ const runningStep = new AsyncLocalStorage<{ run: WorkflowRun; name: string; atte
 
 /** What a worker gives the run of a workflow. */
 export interface WorkflowContext extends RunReporting {
-  choosePoolModel: () => Promise<LanguageModelV3>;
+  choosePoolModel: () => Promise<LocatedModel>;
   opener: CallOpener;
   /** A test of a workflow has no proxy. */
   relay?: RelaySession;
@@ -135,11 +136,11 @@ export class DurableRun implements WorkflowRun {
   }
 
   proxy(provider: ProxyProvider): ProxyAccess {
-    const { relay: session, journal, secrets } = this.context;
+    const { relay: session, secrets } = this.context;
     if (!session) throw new Error('run.proxy() needs a running Wakeline, which a WorkflowTest does not have');
 
     this.proxiedSteps ??= new ProxiedSteps({
-      history: journal.history,
+      execution: this.execution,
       secrets,
       session,
       runningAttempts: this.runningAttempts,
@@ -206,7 +207,10 @@ export class DurableRun implements WorkflowRun {
     return valueOf(await waiting.catch((cause: unknown) => this.failRun(request.step, cause)));
   }
 
-  /** Such an error is not in the history, so a replay might not meet it. The workflow's code must therefore never see it. */
+  /**
+   * Such an error is not in the history, so a replay might not meet it. The workflow's code must therefore never see
+   * it.
+   */
   private failRun(step: string, cause: unknown): Promise<never> {
     this.execution.end({ cause, step });
     return new Promise(() => undefined);

@@ -22,14 +22,13 @@ export async function runWorkflow(
     opener: meter.openerFor({ run: journal.summary.id, lease: journal.lease.id }),
     async choosePoolModel() {
       const { provider, model, region } = await client.settings.get(journal.summary.pool, {}, journal.callOptions);
-      const chosen = await models.choose({ provider, model, region });
-      return chosen.model;
+      return models.choose({ provider, model, region });
     },
   };
 
   await agentHost.hostDuring(journal.summary.agent, async (agentReady) => {
     await agentReady;
-    await proxyRelay.during(journal, (relay) => new WorkflowJob({ ...context, relay }, workflow, options).run());
+    await proxyRelay.withSession(journal, (relay) => new WorkflowJob({ ...context, relay }, workflow, options).run());
   });
 }
 

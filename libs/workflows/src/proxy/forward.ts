@@ -1,6 +1,8 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { messageOf, PROXY_TOKENS_TRAILER } from '@wakeline/domain';
+import { hasNotConnected } from '@wakeline/models';
 import { outboundRequest } from '@wakeline/worker';
+import { PermanentError } from '../engine/run-failure.js';
 
 /** These describe the connection to the relay, and not the request. */
 const CONNECTION_HEADERS = ['host', 'connection', 'content-length', 'transfer-encoding', 'keep-alive', 'expect'];
@@ -42,6 +44,8 @@ export async function forwardToProxy(
     };
   } catch (cause) {
     signal.throwIfAborted();
-    throw new Error(`No whole answer came from the model proxy at ${proxyUrl}: ${messageOf(cause)}`, { cause });
+    const message = `No whole answer came from the model proxy at ${proxyUrl}: ${messageOf(cause)}`;
+    // A request that has arrived may have cost money, so only the SDK decides whether to send it again.
+    throw hasNotConnected(cause) ? new Error(message, { cause }) : new PermanentError(message);
   }
 }

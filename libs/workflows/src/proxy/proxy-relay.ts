@@ -5,6 +5,7 @@ import { buffer } from 'node:stream/consumers';
 import { messageOf, PROXY_BASE_PATHS, PROXY_KEY_HEADERS, proxyKeyIn, type ProxyProvider } from '@wakeline/domain';
 import { createProxyKey, issueProxyKey, type BaseClient } from '@wakeline/sdk';
 import type { RunJournal } from '../engine/run-journal.js';
+import { StepError } from '../functions/workflow.js';
 import { forwardToProxy, type RelayedRequest, type RelayedResponse } from './forward.js';
 
 /** Where an SDK sends its requests, and with which key. */
@@ -14,7 +15,7 @@ export interface ProxyAccess {
 }
 
 /** Answers a request, either from the run's history or by `forward`. */
-export type RelayHandler = (request: RelayedRequest) => Promise<RelayedResponse>;
+export type RelayHandler = (request: RelayedRequest, hasClientLeft: () => boolean) => Promise<RelayedResponse>;
 
 /** One execution's use of the relay. */
 export interface RelaySession {
@@ -30,7 +31,9 @@ export interface RelaySession {
  */
 export class ProxyRelay {
   private readonly handlersByKey = new Map<string, { handler: RelayHandler; responses: Set<ServerResponse> }>();
-  private readonly server = createServer((request, response) => void this.serve(request, response)).unref();
+  private readonly server = createServer((request, response) => {
+    this.serve(request, response).catch((error: unknown) => refuse(response, statusOf(error), messageOf(error)));
+  }).unref();
   private listening: Promise<string> | undefined;
 
   constructor(
@@ -39,7 +42,7 @@ export class ProxyRelay {
   ) {}
 
   /** The session's keys work until the work has ended. Requests that are still open by then are cut off. */
-  async during(journal: RunJournal, work: (session: RelaySession) => Promise<void>): Promise<void> {
+  async withSession(journal: RunJournal, work: (session: RelaySession) => Promise<void>): Promise<void> {
     this.listening ??= this.listen();
     const relayUrl = await this.listening;
     const keys: string[] = [];
@@ -80,29 +83,35 @@ export class ProxyRelay {
   private async serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const url = new URL(incoming.url ?? '', 'http://relay');
     const admitted = this.handlersByKey.get(proxyKeyIn(incoming.headers, url) ?? '');
-    if (!admitted)
+    if (!admitted) {
       return refuse(response, 403, 'The key is not from run.proxy(), or its workflow has left this worker');
+    }
 
     admitted.responses.add(response);
     try {
-      url.searchParams.delete('key');
-      const headers = Object.fromEntries(
-        Object.entries(incoming.headers).filter(([name]) => !PROXY_KEY_HEADERS.includes(name)),
-      );
-      const request = {
-        method: incoming.method ?? 'GET',
-        path: url.pathname + url.search,
-        headers,
-        body: await buffer(incoming),
-      };
-      const { status, headers: responseHeaders, body } = await admitted.handler(request);
-      if (!response.headersSent) response.writeHead(status, responseHeaders).end(body);
-    } catch (error) {
-      refuse(response, 502, messageOf(error));
+      const request = await readRequest(incoming, url);
+      const { status, headers, body } = await admitted.handler(request, () => response.destroyed);
+      if (!response.headersSent) response.writeHead(status, headers).end(body);
     } finally {
       admitted.responses.delete(response);
     }
   }
+}
+
+async function readRequest(incoming: IncomingMessage, url: URL): Promise<RelayedRequest> {
+  url.searchParams.delete('key');
+  const headers = Object.entries(incoming.headers).filter(([name]) => !PROXY_KEY_HEADERS.includes(name));
+  return {
+    method: incoming.method ?? 'GET',
+    path: url.pathname + url.search,
+    headers: Object.fromEntries(headers),
+    body: await buffer(incoming),
+  };
+}
+
+/** An SDK repeats a request after a 502. It must not buy a reply again that is too large to record. */
+function statusOf(error: unknown): number {
+  return error instanceof StepError && error.reason === 'bad_output' ? 400 : 502;
 }
 
 /** Every provider's SDK finds the message at this place. */

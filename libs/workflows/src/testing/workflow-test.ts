@@ -20,7 +20,7 @@ const TTL_MS = 3_600_000;
 const NO_HEARTBEATS = { heartbeat: () => Promise.resolve(), release: () => Promise.resolve() };
 
 /** A test has no ledger, so no cap limits its model calls. */
-const UNCAPPED_CALL: OpenCall = { id: 'test', close: () => Promise.resolve(undefined) };
+const UNCAPPED_CALL: OpenCall = { id: 'test', isCapped: false, close: () => Promise.resolve(undefined) };
 
 /** The options of {@link WorkflowTest.start}. */
 export interface WorkflowTestOptions {
@@ -178,7 +178,7 @@ export class WorkflowTest<Output = unknown> {
       secrets: new Secrets({}, undefined, []),
       opener: () => Promise.resolve(UNCAPPED_CALL),
       choosePoolModel: () =>
-        model ? Promise.resolve(model) : Promise.reject(new PermanentError('The test needs the option model')),
+        model ? Promise.resolve({ model }) : Promise.reject(new PermanentError('The test needs the option model')),
     };
   }
 }

@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import { Amount } from '../../core/index.js';
 
-/** A limit on what some calls may spend together. A call brings its caps with it, and an account keeps each cap's sums. */
+/**
+ * A limit on what some calls may spend together. A call brings its caps with it, and an account keeps each cap's sums.
+ */
 export const Cap = z.object({
   account: z.string(),
   name: z.string().describe('The cap in words, such as "the budget monthly"'),

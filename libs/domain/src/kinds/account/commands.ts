@@ -43,7 +43,9 @@ function decideHold(
   return emit({ name: 'held', data: { call, amount, name, period, opening: beginsPeriod ? opening : undefined } });
 }
 
-/** Sets an amount aside for a call. This decision alone keeps a cap, since all that a call's `open` reads may be stale. */
+/**
+ * Sets an amount aside for a call. This decision alone keeps a cap, since all that a call's `open` reads may be stale.
+ */
 export const hold: InternalCommand<AccountRecord, HoldRequest, HoldFacts> = {
   verb: 'hold',
   facts: { isCallOpen },
@@ -66,28 +68,43 @@ interface Adjustment {
   call: string;
   /** The call's revision that has the correction. */
   revision: number;
-  period: string;
+  cap: Cap;
   difference: Amount;
+}
+
+type AdjustFacts = { correctedCalls: CallRecord[] };
+
+const correctedCalls = defineFact(({ state, input }: FactRequest<AccountRecord | undefined, Adjustment>, reader) => {
+  const remembered = state?.corrections.map(({ call }) => call) ?? [];
+  return loadAllExisting(reader, CALL, [input.call, ...remembered]);
+}, 'state-optional');
+
+function decideAdjustment(
+  account: AccountRecord | undefined,
+  { cap, ...adjustment }: Adjustment,
+  { facts }: DecisionContext<AdjustFacts>,
+): Decision<AccountChange> {
+  const isPending = ({ call, revision }: AccountRecord['corrections'][number]): boolean =>
+    facts.correctedCalls.some(({ id, unposted }) => id === call && unposted?.revision === revision);
+  if (!isPending(adjustment)) return unchanged;
+
+  const { name, period, opening } = cap;
+  if (!account)
+    return emit({ name: 'adjusted', data: { ...adjustment, posted: [], begins: { name, period, opening } } });
+
+  const isKnown = account.corrections.some((correction) => isSameCorrection(correction, adjustment));
+  if (account.period !== period || isKnown) return unchanged;
+  const posted = account.corrections.filter((correction) => !isPending(correction));
+  return emit({ name: 'adjusted', data: { ...adjustment, posted } });
 }
 
 /**
  * Changes what a call was charged. The account remembers the correction for as long as the call's outbox has it, and
  * ignores a correction that has left the outbox.
  */
-export const adjust: InternalCommand<AccountRecord, Adjustment, { calls: CallRecord[] }> = {
+export const adjust: InternalCommand<AccountRecord, Adjustment, AdjustFacts> = {
   verb: 'adjust',
-  facts: {
-    calls: defineFact(({ state, input }: FactRequest<AccountRecord, Adjustment>, reader) =>
-      loadAllExisting(reader, CALL, [input.call, ...state.corrections.map(({ call }) => call)]),
-    ),
-  },
-  decide(account, { period, ...adjustment }, { facts }) {
-    const isPending = ({ call, revision }: AccountRecord['corrections'][number]): boolean =>
-      facts.calls.some(({ id, unposted }) => id === call && unposted?.revision === revision);
-
-    const isKnown = account.corrections.some((correction) => isSameCorrection(correction, adjustment));
-    if (account.period !== period || isKnown || !isPending(adjustment)) return unchanged;
-    const posted = account.corrections.filter((correction) => !isPending(correction));
-    return emit({ name: 'adjusted', data: { ...adjustment, posted } });
-  },
+  facts: { correctedCalls },
+  create: decideAdjustment.bind(null, undefined),
+  decide: decideAdjustment,
 };

@@ -31,8 +31,8 @@ function narrate({ name, data }: AccountChange): string {
 const adminQuery = { role: 'admin', service: 'persistence' } as const;
 
 /**
- * The kind `account`: what is spent and what is held under one cap. The accounts together are the ledger. An account has
- * no commands, because only lifecycle changes it, as calls open and close.
+ * The kind `account`: what is spent and what is held under one cap. The accounts together are the ledger. An account
+ * has no commands, because only lifecycle changes it, as calls open and close.
  */
 export const account = defineKind({
   name: 'account',

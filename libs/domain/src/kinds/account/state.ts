@@ -9,19 +9,18 @@ const MAX_UNCONFIRMED = 1000;
 
 const Correction = z.object({ call: z.string(), revision: z.int() });
 
+const PeriodStart = z.object({ name: z.string(), period: z.string(), opening: Amount.optional() });
+
 export const events = {
   /** A call may go out, and this amount is set aside for it. The first hold of a period begins that period. */
-  held: z.object({
-    call: z.string(),
-    amount: Amount,
-    name: z.string(),
-    period: z.string(),
-    opening: Amount.optional(),
-  }),
+  held: z.object({ call: z.string(), amount: Amount, ...PeriodStart.shape }),
   /** A call's cost took the place of its hold. With no `amount` the cost is unknown, and the whole hold counts. */
   charged: z.object({ call: z.string(), amount: Amount.optional() }),
-  /** A call's cost was corrected by this difference. `posted` are earlier corrections that can't be sent again. */
-  adjusted: Correction.extend({ difference: Amount, posted: z.array(Correction) }),
+  /**
+   * A call's cost was corrected by this difference. `posted` are earlier corrections that can't be sent again. It has
+   * `begins` if the account has had no call yet.
+   */
+  adjusted: Correction.extend({ difference: Amount, posted: z.array(Correction), begins: PeriodStart.optional() }),
   /** The calls of all holds were found to be under way. */
   checked: z.object({}),
 };
@@ -75,13 +74,14 @@ export function fold(before: AccountRecord | undefined, change: AccountChange, e
     return { ...account, revision, holds: [...account.holds, { call: data.call, ...data.amount, sinceMs: timeMs }] };
   }
 
-  if (!before) throw new Error(`${event.source} has an event before its first hold`);
-  if (name === 'checked') return { ...before, revision, checkedMs: timeMs };
-  if (name === 'charged') return { ...applyCharge(before, data), revision };
+  const account = name === 'adjusted' && data.begins ? beginPeriod(before, data.begins, event) : before;
+  if (!account) throw new Error(`${event.source} has an event before its first period`);
+  if (name === 'checked') return { ...account, revision, checkedMs: timeMs };
+  if (name === 'charged') return { ...applyCharge(account, data), revision };
 
-  const unposted = before.corrections.filter((kept) => !data.posted.some((posted) => isSameCorrection(posted, kept)));
+  const unposted = account.corrections.filter((kept) => !data.posted.some((posted) => isSameCorrection(posted, kept)));
   const corrections = [...unposted, { call: data.call, revision: data.revision }];
-  return { ...before, revision, corrections, spent: addAmounts([before.spent, data.difference]) };
+  return { ...account, revision, corrections, spent: addAmounts([account.spent, data.difference]) };
 }
 
 export function isSameCorrection(a: z.infer<typeof Correction>, b: z.infer<typeof Correction>): boolean {
@@ -91,7 +91,7 @@ export function isSameCorrection(a: z.infer<typeof Correction>, b: z.infer<typeo
 /** A call counts in the period in which it began, so the holds of the earlier period end with that period. */
 function beginPeriod(
   before: AccountRecord | undefined,
-  { name, period, opening = NOTHING }: z.infer<typeof events.held>,
+  { name, period, opening = NOTHING }: z.infer<typeof PeriodStart>,
   event: CloudEvent,
 ): AccountRecord {
   const empty = { holds: [], unconfirmed: [], corrections: [], checkedMs: 0, revision: 0 };

@@ -50,15 +50,15 @@ export function remove({ isRemoved }: BudgetRecord): Decision<BudgetChange> {
 }
 
 /** What a call has found out about one of its budgets. */
-export interface Reading {
+export interface BudgetStatus {
   cap: Cap;
   spent: Amount;
   hasRefusedCall: boolean;
 }
 
-/** The event that a reading calls for, unless the budget has had that event, or has changed since the call began. */
-export function noticeFor(budget: BudgetRecord, reading: Reading, nowMs: number): BudgetChange | undefined {
-  const { cap, spent, hasRefusedCall } = reading;
+/** The event that a status calls for, unless the budget has had that event, or has changed since the call began. */
+function noticeFor(budget: BudgetRecord, status: BudgetStatus, nowMs: number): BudgetChange | undefined {
+  const { cap, spent, hasRefusedCall } = status;
   const { account, period, limit } = capOfBudget(budget, nowMs);
   const isCurrent = canonicalJson([account, period, limit]) === canonicalJson([cap.account, cap.period, cap.limit]);
   const lastNotice = budget.notice?.period === period ? budget.notice.name : undefined;
@@ -71,10 +71,10 @@ export function noticeFor(budget: BudgetRecord, reading: Reading, nowMs: number)
 }
 
 /** Every call sends this if it finds a notice to be due, so a notice that a crash has lost comes with the next call. */
-export const notify: InternalCommand<BudgetRecord, Reading> = {
+export const notify: InternalCommand<BudgetRecord, BudgetStatus> = {
   verb: 'notify',
-  decide(budget, reading, { nowMs }) {
-    const notice = noticeFor(budget, reading, nowMs);
+  decide(budget, status, { nowMs }) {
+    const notice = noticeFor(budget, status, nowMs);
     return notice ? emit(notice) : unchanged;
   },
 };

@@ -43,6 +43,8 @@ export interface BudgetRecord {
   terms: BudgetTerms;
   account: string;
   opening: PeriodSpending;
+  /** When `opening` was added up. */
+  countedAt: string;
   /** The latest of the events `neared` and `reached` since the budget was set. */
   notice: { name: 'neared' | 'reached'; period: string } | null;
   updatedAt: string;
@@ -55,7 +57,7 @@ export function fold(before: BudgetRecord | undefined, { name, data }: BudgetCha
   const lastUpdate = { id: entityIdOf(event), updatedAt: event.time, revision: event.revision };
   if (name === 'set') {
     const { opening, ...terms } = data;
-    const counting = opening ? { account: `budget-${event.id}`, opening } : before;
+    const counting = opening ? { account: `budget-${event.id}`, opening, countedAt: event.time } : before;
     if (!counting) throw new Error(`${event.source} was first set with no opening`);
     return { ...counting, ...lastUpdate, isRemoved: false, terms, notice: null };
   }

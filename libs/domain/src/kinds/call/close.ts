@@ -17,8 +17,8 @@ export const callLease = defineLeaseRules<CallRecord, CallChange>({
 });
 
 /**
- * It needs no lease. A caller that got no answer to `open` has none, and the report of a caller that was only cut off is
- * better than the estimate for a lost call.
+ * Ends a call with its caller's report. The command takes no lease, because a caller that got no answer to `open` has
+ * none. A report also replaces the estimate for a lost call, whose caller may only have been cut off.
  */
 export function close(call: CallRecord, report: CloseCallInput, { role, caller }: DecisionContext): CallDecision {
   if (role === 'operator' && call.openedBy !== caller) {

@@ -12,7 +12,9 @@ const CallRequest = CallScope.extend({
 });
 export type CallRequest = z.infer<typeof CallRequest>;
 
-/** The outcomes that a caller can report. A `withdrawn` call never went out, and an `abandoned` call lost its client. */
+/**
+ * The outcomes that a caller can report. A `withdrawn` call never went out, and an `abandoned` call lost its client.
+ */
 export const ReportedOutcome = z.enum(['succeeded', 'failed', 'abandoned', 'withdrawn']);
 
 export const CallOutcome = z.enum([...ReportedOutcome.options, 'refused', 'lost']);

@@ -13,10 +13,10 @@ import { RUN } from '../run/state.js';
 import type { CallDecision } from './events.js';
 import type { OpenCallInput } from './inputs.js';
 import { notifyBudget } from './posting.js';
-import { readStanding } from './principal.js';
+import { readCallRights } from './principal.js';
 import {
   BUDGET_BUSY,
-  isUnhindered,
+  hasFullOutput,
   planReservation,
   type CapRefusal,
   type PricedDemand,
@@ -48,7 +48,7 @@ export const openFacts = {
 
 async function readAdmission({ input, nowMs }: OpenRequest, reader: DomainReader): Promise<Admission> {
   const [{ scope, ownCaps, refusal }, budgets, tariff] = await Promise.all([
-    readStanding(input.for, reader, nowMs),
+    readCallRights(input.for, reader, nowMs),
     reader.loadAll(BUDGET),
     readTariff(reader, input.model, input.tariff),
   ]);
@@ -72,7 +72,7 @@ async function readPlan(demand: PricedDemand, caps: Cap[], reader: DomainReader)
 
   const cached = caps.map(({ account }) => reader.cachedState(ACCOUNT, account));
   const plan = planWith(cached);
-  if ('holds' in plan && isUnhindered(plan) && !cached.includes(undefined)) return plan;
+  if ('holds' in plan && hasFullOutput(plan) && !cached.includes(undefined)) return plan;
   return planWith(await Promise.all(caps.map(({ account }) => reader.load(ACCOUNT, account))));
 }
 
@@ -90,7 +90,7 @@ export function open(input: OpenCallInput, context: DecisionContext<OpenFacts>):
   if (mayHaveOwner(id) !== (scope.source === 'conversation')) {
     return refuse(
       'bad_id',
-      'The id of a call begins with "conversation-" if, and only if, it is for one',
+      `The id of a conversation's call must begin with "conversation-", and no other call's id may`,
       'validation',
     );
   }
@@ -102,7 +102,7 @@ export function open(input: OpenCallInput, context: DecisionContext<OpenFacts>):
     return emit({ name: 'opened', data: { ...request, ttlMs, via, tariff, estimatedInputTokens, ...verdict } });
   }
 
-  // A caller that must wait asks again and again, and a bad token is no call of its owner's.
+  // A caller that must wait asks many times, which would fill the log. A revoked token no longer acts for its owner.
   const isWorthRecording = verdict.reason !== BUDGET_BUSY && verdict.code !== 'unauthenticated';
   if (!isWorthRecording) return refuse(verdict.reason, verdict.detail, verdict.code);
   return emit({ name: 'refused', data: { ...request, reason: verdict.reason, message: verdict.detail } });

@@ -1,12 +1,14 @@
 // Takes a call's cost to its accounts: the first cost at once, and each correction through the call's outbox.
-import { emit, ignoreError, subtractAmount, unchanged } from '../../core/index.js';
+import { addAmounts, emit, ignoreError, subtractAmount, unchanged } from '../../core/index.js';
 import type { Amount, Effects, Outbox, OutboxItem } from '../../core/index.js';
 import type { Cap } from '../account/cap.js';
 import { adjust, charge } from '../account/commands.js';
 import { ACCOUNT, balanceOf } from '../account/state.js';
-import { notify, type Reading } from '../budget/decisions.js';
-import { BUDGET, usedFractionOf } from '../budget/state.js';
-import { accountChargeOf, postedChargeOf, type CallRecord } from './state.js';
+import { notify, type BudgetStatus } from '../budget/decisions.js';
+import { BUDGET, capOfBudget, usedFractionOf } from '../budget/state.js';
+import type { Charge } from './events.js';
+import { selects } from './scope.js';
+import { accountChargeOf, postedChargeOf, unconfirmedOf, type CallRecord } from './state.js';
 
 /** If a crash interrupts this, each account's own timer makes the charge. */
 export async function chargeAccounts(call: CallRecord, effects: Effects): Promise<void> {
@@ -24,8 +26,8 @@ async function chargeAccount(
   if (result) await notifyBudget({ cap, spent: balanceOf(result.state, cap).spent, hasRefusedCall: false }, effects);
 }
 
-/** Sends a budget the reading, unless the cached budget shows that no notice can be due. */
-export async function notifyBudget({ cap, spent, hasRefusedCall }: Reading, effects: Effects): Promise<void> {
+/** Sends a budget its status, unless the cached budget shows that no notice can be due. */
+export async function notifyBudget({ cap, spent, hasRefusedCall }: BudgetStatus, effects: Effects): Promise<void> {
   if (cap.budget === undefined) return;
   const budget = effects.cachedState(BUDGET, cap.budget);
   const usedPercent = hasRefusedCall ? 100 : 100 * usedFractionOf(spent, cap.limit);
@@ -44,6 +46,7 @@ export const correctionOutbox: Outbox<CallRecord, Posting, Pick<Posting, 'revisi
   },
   async deliver({ revision }, call, effects) {
     await Promise.all(call.holds.map(({ cap }) => postCorrection(call, cap, revision, effects)));
+    await postToLaterBudgets(call, revision, effects);
     return { revision };
   },
   settle: ({ unposted }, { revision }) =>
@@ -57,11 +60,22 @@ async function postCorrection(call: CallRecord, cap: Cap, revision: number, effe
   await chargeAccount(call, cap, before ?? after, effects);
   if (!before) return;
 
-  const adjustment = {
-    call: call.id,
-    revision,
-    period: cap.period,
-    difference: subtractAmount(after ?? before, before),
-  };
-  await effects.send(ACCOUNT, cap.account, adjust, adjustment).catch(ignoreError('not_found'));
+  const difference = subtractAmount(after ?? before, before);
+  await effects.send(ACCOUNT, cap.account, adjust, { call: call.id, revision, cap, difference });
+}
+
+/** A budget that was set between a call's end and its correction has begun with the call's old cost. */
+async function postToLaterBudgets(call: CallRecord, revision: number, effects: Effects): Promise<void> {
+  const { id, holds, ending, unposted, startedAt, updatedAt } = call;
+  if (!ending || !unposted) return;
+  const countedFor = (charge: Charge): Amount => addAmounts([charge.cost, unconfirmedOf({ holds, ending: charge })]);
+  const difference = subtractAmount(countedFor(ending), countedFor(unposted.before));
+
+  for (const budget of await effects.loadAll(BUDGET)) {
+    const cap = capOfBudget(budget, Date.parse(startedAt));
+    const isInOpening = cap.opening !== undefined && ending.at <= budget.countedAt && budget.countedAt <= updatedAt;
+    const hasHeldCall = holds.some((hold) => hold.cap.account === cap.account);
+    if (budget.isRemoved || hasHeldCall || !isInOpening || !selects(budget.terms, call)) continue;
+    await effects.send(ACCOUNT, cap.account, adjust, { call: id, revision, cap, difference });
+  }
 }

@@ -16,7 +16,7 @@ export const CALLER_TOKEN_ENDED = 'caller_token_ended';
 
 const HALTED_STATES: readonly AgentRecord['state'][] = ['paused', 'stopping', 'stopped', 'failed'];
 
-export interface Standing {
+export interface CallRights {
   scope: CallScope;
   /** The caps that don't come from the kind `budget`. */
   ownCaps: Cap[];
@@ -24,18 +24,18 @@ export interface Standing {
   refusal: Refusal | undefined;
 }
 
-export function readStanding(principal: Principal, reader: DomainReader, nowMs: number): Promise<Standing> {
-  if ('key' in principal) return readStandingOfKey(principal.key, reader);
-  if ('run' in principal) return readStandingOfRun(principal, reader);
-  if ('conversation' in principal) return readStandingOfConversation(principal, reader, nowMs);
-  return readStandingOfToken(principal, reader, nowMs);
+export function readCallRights(principal: Principal, reader: DomainReader, nowMs: number): Promise<CallRights> {
+  if ('key' in principal) return readCallRightsOfKey(principal.key, reader);
+  if ('run' in principal) return readCallRightsOfRun(principal, reader);
+  if ('conversation' in principal) return readCallRightsOfConversation(principal, reader, nowMs);
+  return readCallRightsOfToken(principal, reader, nowMs);
 }
 
-async function readStandingOfKey(id: string, reader: DomainReader): Promise<Standing> {
+async function readCallRightsOfKey(id: string, reader: DomainReader): Promise<CallRights> {
   // A key never changes, so the cache can't be stale.
   const key = reader.cachedState(KEY, id) ?? (await loadOrThrow(reader, KEY, id));
   const { owner, run, lease, board, item } = key;
-  if (run !== undefined) return readStandingOfRun({ run, lease }, reader);
+  if (run !== undefined) return readCallRightsOfRun({ run, lease }, reader);
 
   const agent = await readAgent(reader, key.agent);
   const scope = { source: 'proxy' as const, owner, agent: key.agent, labels: labelsOf(agent), runs: [], board, item };
@@ -44,11 +44,11 @@ async function readStandingOfKey(id: string, reader: DomainReader): Promise<Stan
 }
 
 /** The proxy has checked the token, but may have cached the answer. So a revocation is checked here. */
-async function readStandingOfToken(
+async function readCallRightsOfToken(
   principal: Extract<Principal, { owner: string }>,
   reader: DomainReader,
   nowMs: number,
-): Promise<Standing> {
+): Promise<CallRights> {
   const [agent, token] = await Promise.all([
     principal.agent === undefined ? undefined : readAgent(reader, principal.agent),
     principal.token === undefined ? undefined : loadOrThrow(reader, TOKEN, principal.token),
@@ -68,7 +68,10 @@ async function readStandingOfToken(
 }
 
 /** A paused agent is not checked here. Its runs stop between steps, where a refusal would fail them. */
-async function readStandingOfRun(principal: { run: string; lease: string }, reader: DomainReader): Promise<Standing> {
+async function readCallRightsOfRun(
+  principal: { run: string; lease: string },
+  reader: DomainReader,
+): Promise<CallRights> {
   const run = await loadOrThrow(reader, RUN, principal.run);
   const [agent, ancestors] = await Promise.all([readAgent(reader, run.agent), readAncestors(run, reader)]);
   const family = [run, ...ancestors];
@@ -76,7 +79,7 @@ async function readStandingOfRun(principal: { run: string; lease: string }, read
   return {
     scope: {
       source: 'run',
-      owner: (ancestors.at(-1) ?? run).startedBy,
+      owner: run.startedBy,
       agent: run.agent,
       labels: labelsOf(agent),
       runs,
@@ -110,11 +113,11 @@ function capsOfRun({ id, origin, budget, usage }: RunRecord): Cap[] {
   return caps;
 }
 
-async function readStandingOfConversation(
+async function readCallRightsOfConversation(
   principal: { conversation: string; lease: string },
   reader: DomainReader,
   nowMs: number,
-): Promise<Standing> {
+): Promise<CallRights> {
   const conversation = await loadOrThrow(reader, CONVERSATION, principal.conversation);
   const { owner, agent } = conversation;
   return {

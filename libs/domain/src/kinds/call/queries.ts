@@ -26,6 +26,7 @@ export type CallFilter = z.output<typeof CallFilter>;
 
 export const ListCallsInput = CallFilter.extend({
   outcome: CallOutcome.optional().describe('Only calls with this outcome'),
+  estimated: z.boolean().optional().describe('Only calls whose cost is an estimate'),
   includeRefused: z.boolean().optional().describe('Also list the calls that were refused'),
 });
 

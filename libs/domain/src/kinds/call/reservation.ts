@@ -8,6 +8,8 @@ import type { Demand } from './inputs.js';
 
 /** The reason of a refusal that will pass once other calls have ended. */
 export const BUDGET_BUSY = 'budget_busy';
+/** The reasons for which a cap refuses a call, and would refuse it again. */
+export const CAP_REFUSAL_REASONS = ['budget_spent', 'no_price', 'no_bound'];
 
 /** @limit money The output tokens of a request that sets no limit of its own, under a budget. */
 const DEFAULT_OUTPUT_LIMIT = 32_768;
@@ -33,7 +35,7 @@ export type Reservation = Pick<CallData<'opened'>, 'maxOutputTokens' | 'limitedB
 export type CapRefusal = Refusal & { balance: CapBalance };
 
 /** One cap's view of a call: what the call costs with a given limit, and what the cap has room for. */
-class Quote {
+class CapOffer {
   /** What is left of the cap, and what is left once the holds of other calls are taken off too. */
   readonly left: Amount;
   readonly free: Amount;
@@ -76,31 +78,31 @@ class Quote {
 }
 
 export function planReservation(demand: PricedDemand, balances: readonly CapBalance[]): Reservation | CapRefusal {
-  const quotes = balances.map((balance) => new Quote(balance, demand));
-  for (const quote of quotes) {
-    const refusal = refuseIfNoBound(demand, quote.balance.cap) ?? refuseIfSpent(demand, quote);
-    if (refusal) return { ...refusal, balance: quote.balance };
+  const offers = balances.map((balance) => new CapOffer(balance, demand));
+  for (const offer of offers) {
+    const refusal = refuseIfNoBound(demand, offer.balance.cap) ?? refuseIfSpent(demand, offer);
+    if (refusal) return { ...refusal, balance: offer.balance };
   }
 
-  const [tightest] = quotes
+  const [tightest] = offers
     .filter(({ outputLimit }) => outputLimit < Infinity)
     .sort((a, b) => a.outputLimit - b.outputLimit);
   const maxOutputTokens = tightest?.outputLimit;
   const heldOutputTokens = maxOutputTokens ?? demand.outputLimit ?? TYPICAL_REPLY_TOKENS;
 
-  const busy = quotes.find((quote) => !fitsInto(quote.costWith(heldOutputTokens), quote.free));
+  const busy = offers.find((offer) => !fitsInto(offer.costWith(heldOutputTokens), offer.free));
   if (busy) {
     return {
       ...refuse(BUDGET_BUSY, `Other calls hold what is left of ${busy.balance.cap.name}`),
       balance: busy.balance,
     };
   }
-  const holds = quotes.map((quote) => ({ cap: quote.balance.cap, amount: quote.costWith(heldOutputTokens) }));
+  const holds = offers.map((offer) => ({ cap: offer.balance.cap, amount: offer.costWith(heldOutputTokens) }));
   return { maxOutputTokens, limitedBy: tightest?.balance.cap.name, holds };
 }
 
 /** Whether a request gets all the output that it would get under a budget of any size. */
-export function isUnhindered({ maxOutputTokens }: Reservation): boolean {
+export function hasFullOutput({ maxOutputTokens }: Reservation): boolean {
   return maxOutputTokens === undefined || maxOutputTokens === DEFAULT_OUTPUT_LIMIT;
 }
 
@@ -126,9 +128,9 @@ function refuseIfNoBound(demand: PricedDemand, { isHard, limit, name }: Cap): Re
   return undefined;
 }
 
-function refuseIfSpent({ minOutputLimit }: PricedDemand, capQuote: Quote): Refusal | undefined {
-  const { left, balance } = capQuote;
-  const need = capQuote.costWith(minOutputLimit);
+function refuseIfSpent({ minOutputLimit }: PricedDemand, offer: CapOffer): Refusal | undefined {
+  const { left, balance } = offer;
+  const need = offer.costWith(minOutputLimit);
   if (fitsInto(need, left)) return undefined;
 
   const describe = (amount: Amount): string =>

@@ -6,6 +6,8 @@ import type { CallChange, CallData, CallOutcome, CallRequest, Charge } from './e
 
 export interface CallEnding extends Omit<CallData<'closed'>, 'outcome'> {
   outcome: CallOutcome;
+  /** When the call first ended. A correction keeps this time. */
+  at: string;
   refusal?: Pick<CallData<'refused'>, 'reason' | 'message'>;
 }
 
@@ -37,14 +39,20 @@ export function fold(before: CallRecord | undefined, { name, data }: CallChange,
   }
   if (name === 'refused') {
     const { reason, message, ...request } = data;
-    const ending = { outcome: 'refused', usage: NO_USAGE, cost: NOTHING, refusal: { reason, message } } as const;
+    const ending = {
+      outcome: 'refused',
+      usage: NO_USAGE,
+      cost: NOTHING,
+      refusal: { reason, message },
+      at: event.time,
+    } as const;
     return { ...request, ...origin, ...lastUpdate, holds: [], estimatedInputTokens: 0, lease: null, ending };
   }
 
   if (!before) throw new Error(`${event.source} has an event before it was opened`);
   const call = { ...before, ...lastUpdate };
   if (name === 'posted') return { ...call, unposted: null };
-  if (name === 'closed') return withEnding(call, data);
+  if (name === 'closed') return withEnding(call, { ...data, at: call.ending?.at ?? event.time });
 
   if (!call.ending) throw new Error(`${event.source} was corrected while it was open`);
   const { tariff, usage, cost, estimated } = data;
@@ -53,7 +61,7 @@ export function fold(before: CallRecord | undefined, { name, data }: CallChange,
 
 /** An ending that replaces an earlier ending must still be posted to the accounts. */
 function withEnding(call: CallRecord, ending: CallEnding): CallRecord {
-  const earlier = call.holds.length > 0 ? call.ending : null;
+  const earlier = call.ending;
   const before = earlier && { usage: earlier.usage, cost: earlier.cost, estimated: earlier.estimated };
   return { ...call, lease: null, ending, unposted: before && { before, revision: call.revision } };
 }
@@ -70,7 +78,7 @@ export function postedChargeOf({ ending, unposted }: CallRecord, isHard: boolean
 }
 
 /** What hard caps count for a call beyond its cost, because that cost is only an estimate. */
-export function unconfirmedOf({ ending, holds }: CallRecord): Amount {
+export function unconfirmedOf({ ending, holds }: Pick<CallRecord, 'holds'> & { ending: Charge | null }): Amount {
   const hold = holds.find(({ cap }) => cap.isHard)?.amount;
   if (!hold || !ending?.estimated) return NOTHING;
   const { nanoUsd, tokens } = ending.cost;

@@ -1,6 +1,8 @@
 import { toNanoUsd, type DomainReader } from '../../core/index.js';
 import { PRICE, type PriceRecord } from './state.js';
-import type { Tariff } from './tariff.js';
+import type { Rates, Tariff } from './tariff.js';
+
+const NO_SURCHARGES: Tariff = { rates: { input: 0, output: 0 } };
 
 /** A model's tariff: the price that an admin has set for the model, or else the fallback. */
 export async function readTariff(
@@ -25,14 +27,42 @@ function specificityOf({ terms: { model } }: PriceRecord): number {
   return model.endsWith('*') ? model.length : Number.MAX_SAFE_INTEGER;
 }
 
+/**
+ * An admin gives a model's ordinary rates. What its bundled price charges more for, such as a long prompt or a write to
+ * the cache, stays dearer by the same factor. Otherwise a cap would hold too little for such a call.
+ */
 function tariffOf({ id, terms }: PriceRecord, fallback: Tariff | undefined): Tariff {
-  const optionalRateOf = (usd: number | undefined): number | undefined => usd && toNanoUsd(usd);
-  const rates = {
-    input: toNanoUsd(terms.inputUsdPerMillion),
-    cachedInput: optionalRateOf(terms.cachedInputUsdPerMillion),
-    cacheWrite: optionalRateOf(terms.cacheWriteUsdPerMillion),
-    output: toNanoUsd(terms.outputUsdPerMillion),
-    webSearch: fallback?.rates.webSearch,
+  const { rates: bundled, tiers, serviceTierFactor } = fallback ?? NO_SURCHARGES;
+  const rateOf = (usd: number, factor = 1): number => toNanoUsd(usd * factor * (serviceTierFactor ?? 1));
+
+  function ratesLike(rates: Rates): Rates {
+    const inputRateLike = (rate: number): number => rateOf(terms.inputUsdPerMillion, factorOf(rate, bundled.input));
+    const outputRateLike = (rate: number): number => rateOf(terms.outputUsdPerMillion, factorOf(rate, bundled.output));
+    const givenRateOf = (usd: number | undefined): number | undefined =>
+      usd && rateOf(usd, factorOf(rates.input, bundled.input));
+    return {
+      input: inputRateLike(rates.input),
+      cachedInput: givenRateOf(terms.cachedInputUsdPerMillion),
+      cacheWrite: givenRateOf(terms.cacheWriteUsdPerMillion) ?? (rates.cacheWrite && inputRateLike(rates.cacheWrite)),
+      cacheWrite1h: rates.cacheWrite1h && inputRateLike(rates.cacheWrite1h),
+      audioInput: rates.audioInput && inputRateLike(rates.audioInput),
+      output: outputRateLike(rates.output),
+      audioOutput: rates.audioOutput && outputRateLike(rates.audioOutput),
+      imageOutput: rates.imageOutput && outputRateLike(rates.imageOutput),
+      webSearch: rates.webSearch,
+    };
+  }
+
+  return {
+    price: id,
+    rates: ratesLike(bundled),
+    tiers: tiers?.map((tier) => ({ ...tier, rates: ratesLike(tier.rates) })),
+    serviceTierFactor,
+    contextTokens: terms.contextTokens ?? fallback?.contextTokens,
   };
-  return { price: id, rates, contextTokens: terms.contextTokens ?? fallback?.contextTokens };
+}
+
+/** How many times dearer a rate is than the ordinary rate. */
+function factorOf(rate: number, ordinaryRate: number): number {
+  return ordinaryRate > 0 ? Math.max(1, rate / ordinaryRate) : 1;
 }

@@ -9,7 +9,9 @@ const UNITS_PER_RATE = 1_000_000n;
 
 const Rate = z.int().min(0);
 
-/** Each rate is in billionths of a dollar for a million units. A rate that is left out is that of `input` or `output`. */
+/**
+ * Each rate is in billionths of a dollar for a million units. A rate that is left out is that of `input` or `output`.
+ */
 export const Rates = z.object({
   input: Rate,
   cachedInput: Rate.optional(),
@@ -32,6 +34,11 @@ export const Tariff = z.object({
     .max(8)
     .optional()
     .describe('Other rates for the whole of a call that has a long prompt, in rising order'),
+  serviceTierFactor: z
+    .number()
+    .min(1)
+    .optional()
+    .describe('How many times the ordinary rates these are, for a dearer service tier'),
   contextTokens: z.int().min(1).optional().describe("The size of the model's context"),
 });
 export type Tariff = z.infer<typeof Tariff>;
@@ -108,7 +115,9 @@ function outputLinesOf({ outputTokens, audioOutputTokens = 0, imageOutputTokens 
   ]);
 }
 
-/** Some servers report parts that overlap, so no part gets more than is left of the total. The rest has the plain rate. */
+/**
+ * Some servers report parts that overlap, so no part gets more than is left of the total. The rest has the plain rate.
+ */
 function splitTotal(total: number, plainRate: number, parts: Line[]): Line[] {
   const lines: Line[] = [];
   let rest = total;

@@ -206,6 +206,8 @@ export const events = {
     schedule: z.string().optional(),
     /** This is the time of the schedule's firing. A rerun inherits it. */
     scheduledAt: Time.optional(),
+    /** This is present only if a schedule or a parent started the run. It is whoever set or started that. */
+    startedBy: z.string().optional(),
     /** A hash of the command's input, by which a retry of the command is recognised. */
     fingerprint: z.string(),
   }),

@@ -63,7 +63,7 @@ function initialState(data: RunData<'initialized'>, event: CloudEvent): RunRecor
     complete: false,
     attempt: null,
     sequence: 0,
-    startedBy: event.authid ?? 'unknown',
+    startedBy: data.startedBy ?? event.authid ?? 'unknown',
     startedAt: event.time,
     endedAt: null,
     updatedAt: event.time,

@@ -13,9 +13,11 @@ import type { RunRecord } from './state.js';
 const DEFAULT_TOKEN_BUDGET = 1_000_000;
 const MAX_SHOWN_STEPS = 20;
 
-/** The input of `start`, with the fields that only a schedule or a parent can give, since the API's schema lacks them. */
+/**
+ * The input of `start`, with the fields that only a schedule or a parent can give, since the API's schema lacks them.
+ */
 export interface RunStart
-  extends StartRunInput, Pick<RunData<'initialized'>, 'schedule' | 'scheduledAt' | 'parent' | 'depth'> {
+  extends StartRunInput, Pick<RunData<'initialized'>, 'schedule' | 'scheduledAt' | 'parent' | 'depth' | 'startedBy'> {
   cause?: Cause;
   /** What is left of the parent's budget. It is the child's budget, unless the child's blueprint has a smaller one. */
   inheritedTokens?: number;
@@ -55,6 +57,7 @@ function startWorkflow(workflow: string, input: RunStart, { id, facts }: Decisio
     depth: input.depth,
     schedule: input.schedule,
     scheduledAt: input.scheduledAt,
+    startedBy: input.startedBy,
     fingerprint: facts.inputHash,
   };
   return emit({ name: 'initialized', data }, input.cause);
@@ -93,6 +96,7 @@ function startBlueprint(input: RunStart, { id, facts }: DecisionContext<StartFac
     from: source && rerunOriginOf(source, input.step),
     schedule: input.schedule,
     scheduledAt: input.scheduledAt ?? inherited?.scheduledAt,
+    startedBy: input.startedBy,
     fingerprint: facts.inputHash,
   };
   return emit({ name: 'initialized', data }, input.cause ?? source?.run.origin);

@@ -45,7 +45,8 @@ async function deliver(
   }
 
   try {
-    await effects.send(RUN, run, startOnce, { ...startOf(schedule), schedule: id, scheduledAt: time, cause });
+    const origin = { schedule: id, scheduledAt: time, startedBy: schedule.setBy, cause };
+    await effects.send(RUN, run, startOnce, { ...startOf(schedule), ...origin });
     return { run };
   } catch (error) {
     // During an upgrade, a replica of the newer release can start the run that this replica can't.

@@ -15,7 +15,9 @@ export const Piece = z.object({
 });
 export type Piece = z.infer<typeof Piece>;
 
-/** Stands for pieces that the transcript has already. Pieces are numbered from 0, in the order that they were stored. */
+/**
+ * Stands for pieces that the transcript has already. Pieces are numbered from 0, in the order that they were stored.
+ */
 export const PieceRange = z.object({ from: z.int().min(0), count: intBetween(1, 1_000_000) });
 export type PieceRange = z.infer<typeof PieceRange>;
 

@@ -72,7 +72,7 @@ function send(task: Task, run: RunRecord, effects: Effects): Promise<unknown> {
   return effects.send(RUN, child.run, startOnce, { ...childStartOf(run, wait), cause: child.cause });
 }
 
-function childStartOf({ id, agent, pool, rcId, budget, usage, flow }: RunRecord, wait: OpenWait): RunStart {
+function childStartOf({ id, agent, pool, rcId, budget, usage, flow, startedBy }: RunRecord, wait: OpenWait): RunStart {
   const { workflow, blueprint, input, throttle, step } = wait;
   // A workflow works for its parent's agent. A blueprint names its own agent, whose memories it needs.
   const source = blueprint
@@ -86,6 +86,7 @@ function childStartOf({ id, agent, pool, rcId, budget, usage, flow }: RunRecord,
     throttle,
     parent: { run: id, step },
     depth: flow.depth + 1,
+    startedBy,
     inheritedTokens: Math.max(0, (budget.tokens ?? Infinity) - usage.tokens),
   };
 }
