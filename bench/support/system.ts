@@ -102,12 +102,13 @@ export async function forEachConcurrently<T>(
 }
 
 /** Each client sends its next request when its last is answered. Only answers within the measured period count. */
-async function measureClosedLoop(
+export async function measureClosedLoop(
   clientCount: number,
   send: (client: number, requestNumber: number) => Promise<void>,
+  { warmUpMs = WARM_UP_MS, measureMs = MEASURE_MS } = {},
 ): Promise<Measurement> {
-  const startMs = performance.now() + WARM_UP_MS;
-  const endMs = startMs + MEASURE_MS;
+  const startMs = performance.now() + warmUpMs;
+  const endMs = startMs + measureMs;
   const latenciesMs: number[] = [];
 
   async function runClient(client: number): Promise<void> {
@@ -121,5 +122,5 @@ async function measureClosedLoop(
   }
 
   await Promise.all(Array.from({ length: clientCount }, (_, client) => runClient(client)));
-  return { perSecond: Math.round((1000 * latenciesMs.length) / MEASURE_MS), ...percentilesOf(latenciesMs) };
+  return { perSecond: Math.round((1000 * latenciesMs.length) / measureMs), ...percentilesOf(latenciesMs) };
 }
