@@ -86,6 +86,24 @@ it("lets one decision of a schedule's timer account for times in a row, and for 
   expect(rulesOf(fired(2), { authid: 'clients' })).toEqual(['applied twice']);
 });
 
+it("lets one decision of an account's timer charge several calls, and lets no other charges share a key", () => {
+  const held = (call) => [`hold-${call}`, 'held', { call, amount: { nanoUsd: 1, tokens: 1 }, name: 'cap', period: '' }];
+  function rulesOf(call, overrides = {}) {
+    const log = logOf(held('a'), held('b'), ['k', 'charged', { call: 'a' }], ['k', 'charged', { call }]);
+    for (const [index, { event }] of log.entries()) {
+      const type = event.type.replace('agent', 'account');
+      const prevhash = log[index - 1] && hash('sha256', JSON.stringify(log[index - 1].event));
+      Object.assign(event, { source: '/accounts/x', type, authid: 'sweeper', time: log[0].event.time, prevhash });
+    }
+    Object.assign(log.at(-1).event, overrides);
+    return brokenRules([], log);
+  }
+  expect(rulesOf('b')).toEqual([]);
+  expect(rulesOf('a')).toEqual(['applied twice']);
+  expect(rulesOf('b', { time: new Date(9000).toISOString() })).toEqual(['applied twice']);
+  expect(rulesOf('b', { authid: 'courier' })).toEqual(['applied twice']);
+});
+
 it('lets one command open a wait and give it a kept signal, and lets no other events of a run share a key', () => {
   const wait = { step: 'go', kind: 'signal' };
   const start = { workflow: 'w', goal: 'g', agent: 'a', pool: 'p', context: '{}', rcId: 'r', persistent: false };

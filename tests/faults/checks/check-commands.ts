@@ -4,6 +4,9 @@ import type { CloudEvent, Decision } from '@wakeline/domain';
 import type { Operation, StoredEvent, Violation } from '../history.js';
 import { groupBy, reporterFor, type ReportViolation } from './stored-events.js';
 
+/** The cases in which one decision gives several events, which then share an idempotency key. */
+const SHARED_KEY_CASES = [continuesSweep, continuesCharges, takesKeptSignal];
+
 /**
  * The fault suite's main check. It compares the answer to each command with the log: no acknowledged command is lost or
  * applied twice, no history forks, and every refusal is one that the entity's state could have given at the time.
@@ -62,7 +65,7 @@ class EntityChecker {
       }
 
       const key = event.commandid;
-      if (!key || continuesSweep(event, previous) || takesKeptSignal(event, previous)) continue;
+      if (!key || SHARED_KEY_CASES.some((isCase) => isCase(event, previous))) continue;
       if (this.revisionsByKey.has(key)) this.report('applied twice', `${key} is there again at ${position}`);
       else this.revisionsByKey.set(key, index + 1);
     }
@@ -175,6 +178,15 @@ function continuesSweep(event: CloudEvent, previous: CloudEvent | undefined): bo
   if (!previous || !event.source.startsWith('/schedules/') || event.authid !== 'sweeper') return false;
   const isSameDecision = event.commandid === previous.commandid && event.time === previous.time;
   return isSameDecision && event.data.time === previous.data.nextAt;
+}
+
+/** One decision of an account's timer charges each held call that has ended. `checkLedger` finds a repeated charge. */
+function continuesCharges(event: CloudEvent, previous: CloudEvent | undefined): boolean {
+  const isTimersCharge = ({ type, authid }: CloudEvent): boolean =>
+    type === 'wakeline.account.charged.v1' && authid === 'sweeper';
+  if (!previous || !isTimersCharge(previous) || !isTimersCharge(event)) return false;
+  const isSameDecision = event.commandid === previous.commandid && event.time === previous.time;
+  return isSameDecision && event.data.call !== previous.data.call;
 }
 
 /** One command both opens and ends the wait for a signal that was kept, so those two events share a key. */
