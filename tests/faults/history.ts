@@ -1,6 +1,6 @@
 // What the fault suite records while it runs. The workloads fill these records, and the checks compare them with the
 // log.
-import type { CloudEvent, Message, StreamItem } from '@wakeline/domain';
+import type { BudgetSummary, CallSummary, CloudEvent, Message, SpendRow, StreamItem } from '@wakeline/domain';
 
 /**
  * One command, from its first attempt to the answer that ended its retries. All times come from this machine's clock.
@@ -142,6 +142,31 @@ export interface RemoteContents {
   files: string[];
 }
 
+/** One request on the bill that the proxies' provider keeps. */
+export interface BillEntry {
+  /** The call that the reply's header named, if the client got so far. */
+  call: string | undefined;
+  inputTokens: number;
+  outputTokens: number;
+  costUsd: number;
+}
+
+/** One agent that called models through the proxies: its provider's bill, and what Wakeline says of it at the end. */
+export interface ObservedSpender {
+  id: string;
+  /** The limits are those that the client set, and the sums are Wakeline's. */
+  budgets: Pick<BudgetSummary, 'id' | 'usd' | 'tokens' | 'spentUsd' | 'heldUsd'>[];
+  /** Whether a call was refused because a budget was used up. */
+  wasRefused: boolean;
+  bill: BillEntry[];
+  calls: Pick<
+    CallSummary,
+    'id' | 'outcome' | 'inputTokens' | 'outputTokens' | 'costUsd' | 'estimated' | 'unconfirmedUsd'
+  >[];
+  /** Its row in the report of spending. */
+  spend: Pick<SpendRow, 'costUsd' | 'unconfirmedUsd'>;
+}
+
 /** Everything that the checks compare. A failed run saves it as `history.json`. */
 export interface History {
   operations: Operation[];
@@ -157,6 +182,7 @@ export interface History {
   replies: BoardReply[];
   remote: RemoteContents;
   successions: Succession[];
+  spenders: ObservedSpender[];
 }
 
 /** When one round of faults began, ended and was recovered from. A round is one fault, or two at once. */

@@ -11,6 +11,7 @@ import { summarizeConversations } from './checks/check-conversations.js';
 import { checkHistory } from './checks/check-history.js';
 import { summarizeRuns } from './checks/check-runs.js';
 import { scheduledRunsOf, summarizeSchedules } from './checks/check-schedules.js';
+import { summarizeSpending } from './checks/check-spending.js';
 import { checkerDetectsSabotage } from './checks/sabotage.js';
 import { readLog } from './checks/stored-events.js';
 import { summarizeWorkflows } from './checks/workflows/check-workflows.js';
@@ -25,6 +26,7 @@ import { BoardWorkload } from './workloads/board-workload.js';
 import { CommandWorkload } from './workloads/command-workload.js';
 import { ConversationWorkload } from './workloads/conversation-workload.js';
 import { startHealthyAgents, type HealthyAgents } from './workloads/healthy-agents.js';
+import { ProxyWorkload } from './workloads/proxy-workload.js';
 import { RunWorkload } from './workloads/run-workload.js';
 import { ScheduleWorkload } from './workloads/schedule-workload.js';
 import { WorkflowWorkload } from './workloads/workflow-workload.js';
@@ -44,6 +46,7 @@ interface Workloads {
   schedules: ScheduleWorkload;
   workflows: WorkflowWorkload;
   board: BoardWorkload;
+  proxy: ProxyWorkload;
 }
 
 /**
@@ -60,7 +63,7 @@ export async function runSuite(cluster: Cluster, options: SuiteOptions): Promise
   const liveStream = followLiveStream(admin);
   const workloads = await startWorkloads(cluster, token, options.seed);
   const { commands } = workloads;
-  const injection = await injectFaults(planRounds(cluster, log, options), cluster, log, commands);
+  const injection = await injectFaults(planRounds(cluster, log, options), cluster, log, workloads);
   await until(() => commands.acknowledgedCount >= options.commands, TIMEOUT_PER_COMMAND_MS * options.commands);
 
   const violations = [...injection.violations];
@@ -107,13 +110,14 @@ async function startWorkloads(cluster: Cluster, token: string, seed: string): Pr
     schedules: await ScheduleWorkload.start(cluster, token, seed),
     workflows: await WorkflowWorkload.start(cluster, token, seed),
     board: await BoardWorkload.start(cluster, token, seed),
+    proxy: await ProxyWorkload.start(cluster, seed),
   };
 }
 
 /** Returns the violations that the workloads noticed by themselves. */
 async function stopWorkloads(workloads: Workloads): Promise<Violation[]> {
-  const { healthyAgents, commands, conversations, runs, schedules, workflows, board } = workloads;
-  const loads = [conversations, runs, schedules, workflows, board, commands];
+  const { healthyAgents, commands, conversations, runs, schedules, workflows, board, proxy } = workloads;
+  const loads = [conversations, runs, schedules, workflows, board, proxy, commands];
   const violations = await Promise.all(loads.map((load) => load.stop()));
   const lostLeases = await healthyAgents.stop();
   return [...violations.flat(), ...lostLeases];
@@ -139,6 +143,7 @@ async function collectHistory(
     replies: workloads.board.replies,
     remote: await cluster.repository.readRemote(),
     successions: cluster.successions,
+    spenders: await workloads.proxy.readSpenders(await log.end()),
   };
 }
 
@@ -159,5 +164,6 @@ function printTotals(history: History, commands: CommandWorkload, attemptsDuring
   console.log(summarizeSchedules(stored));
   console.log(summarizeWorkflows(history.workflows, stored, history.stepCalls));
   console.log(summarizeBoard(history.replies, stored));
+  console.log(summarizeSpending(history.spenders));
   console.log(`${history.successions.length} holders were cut off while a successor started`);
 }

@@ -8,13 +8,14 @@ import type { ClusterProcess } from '../cluster/cluster-process.js';
 import { processesOf, type Cluster } from '../cluster/cluster.js';
 import { RECOVERY_TIMEOUT_MS } from '../cluster/recovery.js';
 import type { Violation } from '../history.js';
+import { readAllPages } from '../read-all-pages.js';
 import { readLog } from './stored-events.js';
 
 const MAX_CRASH_OUTPUT_CHARS = 2000;
 
 /**
- * Checks the live cluster once the fault suite's workloads have stopped: every lease ends, the live stream had no gap,
- * the views equal a replay, and no process crashed. It stops the workers to do so.
+ * Checks the live cluster once the fault suite's workloads have stopped: every lease and every hold ends, the live
+ * stream had no gap, the views equal a replay, and no process crashed. It stops the workers and the proxies to do so.
  */
 export async function checkAtRest(
   cluster: Cluster,
@@ -23,11 +24,16 @@ export async function checkAtRest(
   streamedPositions: number[],
 ): Promise<Violation[]> {
   // The workers hold the agents of recent conversations, and must release them all when they stop.
-  const uncleanStops = await violationsOf('unclean stop', Promise.all(cluster.workers.map(stopCleanly)));
+  const stops = [...cluster.workers, ...cluster.proxies].map(stopCleanly);
+  const uncleanStops = await violationsOf('unclean stop', Promise.all(stops));
   const leasesEnded = until(() => assertNoAgentIsHeld(admin), RECOVERY_TIMEOUT_MS);
   return [
     ...uncleanStops,
     ...(await violationsOf('stuck lease', leasesEnded)),
+    ...(await violationsOf(
+      'ledger not at rest',
+      until(() => assertLedgerAtRest(admin, log), RECOVERY_TIMEOUT_MS),
+    )),
     ...(await checkLiveStream(log, streamedPositions)),
     ...(await checkViews(cluster)),
     ...checkNoCrash(cluster),
@@ -42,16 +48,24 @@ function violationsOf(rule: string, work: Promise<unknown>): Promise<Violation[]
   );
 }
 
-async function stopCleanly(worker: ClusterProcess): Promise<void> {
-  assert.equal(await worker.stop('SIGTERM'), 0, worker.name);
+async function stopCleanly(program: ClusterProcess): Promise<void> {
+  assert.equal(await program.stop('SIGTERM'), 0, program.name);
 }
 
 async function assertNoAgentIsHeld(admin: Client): Promise<true> {
-  let cursor: string | null | undefined;
-  while (cursor !== null) {
-    const page = await admin.agents.list({ limit: 1000, cursor });
-    for (const { id, lease } of page.items) assert(!lease, `${id} is still held`);
-    cursor = page.next;
+  const agents = await readAllPages((cursor) => admin.agents.list({ limit: 1000, cursor }));
+  for (const { id, lease } of agents) assert(!lease, `${id} is still held`);
+  return true;
+}
+
+/** A lost call stays open until its lease ends, and its holds stay until the timers of its accounts find it. */
+async function assertLedgerAtRest({ calls, accounts }: Client, log: Log): Promise<true> {
+  const page = { limit: 1000, minPosition: await log.end() };
+  for (const { id, outcome } of await readAllPages((cursor) => calls.list({ ...page, cursor }))) {
+    assert(outcome, `the call ${id} is still open`);
+  }
+  for (const { name, holds } of await readAllPages((cursor) => accounts.list({ ...page, cursor }))) {
+    assert.equal(holds, 0, `${name} still has ${holds} holds`);
   }
   return true;
 }

@@ -2,8 +2,10 @@ import type { History, ObservedRun, StoredEvent, Violation } from '../history.js
 import { checkBoard } from './check-boards.js';
 import { checkCommands } from './check-commands.js';
 import { checkConversations } from './check-conversations.js';
+import { checkLedger } from './check-ledger.js';
 import { checkRuns } from './check-runs.js';
 import { checkSchedules, scheduledRunsOf } from './check-schedules.js';
+import { checkSpending } from './check-spending.js';
 import { checkSuccessions } from './check-successions.js';
 import { checkWorkflows } from './workflows/check-workflows.js';
 
@@ -19,13 +21,15 @@ export function checkHistory(history: History): Violation[] {
     ...checkWorkflows(history.workflows, stored, history.stepCalls),
     ...checkBoard(history.replies, stored, history.remote),
     ...checkSuccessions(history.successions),
+    ...checkLedger(stored),
+    ...checkSpending(history.spenders, stored),
     ...checkProgress(history, scheduledRuns),
   ];
 }
 
 /** A workload that got nothing done would pass all the other checks. */
 function checkProgress(
-  { stored: log, runs: clientRuns, workflows }: History,
+  { stored: log, runs: clientRuns, workflows, spenders }: History,
   scheduledRuns: ObservedRun[],
 ): Violation[] {
   const details: string[] = [];
@@ -34,6 +38,9 @@ function checkProgress(
   if (!hasAnySucceeded(scheduledRuns, log)) details.push('no scheduled run succeeded');
   if (!hasAnySucceeded(workflows, log)) details.push('no workflow succeeded');
   if (!log.some(({ event }) => event.type === 'wakeline.board.merged.v1')) details.push('no bundle was merged');
+  const proxiedCalls = spenders.flatMap(({ calls }) => calls);
+  if (!proxiedCalls.some(({ outcome }) => outcome === 'succeeded')) details.push('no proxied call succeeded');
+  if (!spenders.some(({ wasRefused }) => wasRefused)) details.push('no budget was used up');
   return details.map((detail) => ({ rule: 'no answer', detail }));
 }
 

@@ -5,7 +5,7 @@ import type { Link } from './link.js';
 const START_TIMEOUT_MS = 60_000;
 const PROBE_TIMEOUT_MS = 1000;
 
-/** One program of the fault suite's cluster (a service, a worker, a NATS node or Postgres), across all its restarts. */
+/** One program of the fault suite's cluster, such as a service, a NATS node or Postgres, across all its restarts. */
 export class ClusterProcess {
   /** The links that a fault can cut. Only a service that keeps a view has a link to Postgres. */
   readonly links = { nats: [] as Link[], postgres: [] as Link[] };

@@ -1,7 +1,9 @@
 import { hash, randomBytes } from 'node:crypto';
+import { BillingProvider } from '../../support/billing/provider.js';
 import { Child, CLI } from '../../support/child.js';
 import { freePort } from '../../support/ports.js';
 import { initPostgres, POSTGRES_READY } from '../../support/postgres.js';
+import { defer } from '../../support/scope.js';
 import { GUARDED } from '../../support/stack.js';
 import type { Execution, ModelCall, StepCall, Succession } from '../history.js';
 import { bundleWorkflowWorker } from './bundle-workflow-worker.js';
@@ -31,6 +33,9 @@ export interface Cluster {
   /** The gateways, which are also in `services`. */
   gateways: ClusterProcess[];
   workers: ClusterProcess[];
+  proxies: ClusterProcess[];
+  /** The provider behind the proxies, which no fault touches. */
+  provider: BillingProvider;
   modelCalls: ModelCall[];
   /** Returns every start of a step's program so far. */
   readExecutions: () => Execution[];
@@ -48,8 +53,8 @@ export interface Cluster {
 }
 
 /**
- * Starts three NATS nodes, Postgres, and two replicas of each service and of the worker, all at once. Every write is
- * synced.
+ * Starts three NATS nodes, Postgres, and two replicas of each service, of the worker and of the model proxy, all at
+ * once. Every write is synced.
  */
 export async function startCluster(storeBytes: number): Promise<Cluster> {
   const [{ natsNodes, smallDisks }, { url, start }] = await Promise.all([
@@ -74,7 +79,15 @@ export async function startCluster(storeBytes: number): Promise<Cluster> {
     workers.push(await createService('worker', replica, natsNodes, postgres, env, workflowWorker.nodeFlags));
   }
 
-  await Promise.all([...services, ...workers, postgres, ...natsNodes].map((program) => program.start()));
+  const provider = await BillingProvider.start();
+  defer(() => provider.close());
+  const proxies: ClusterProcess[] = [];
+  for (const replica of REPLICA_NUMBERS) {
+    const env = { WAKELINE_TOKEN: WORKER_TOKEN, ...provider.env };
+    proxies.push(await createService('proxy', replica, natsNodes, postgres, env));
+  }
+
+  await Promise.all([...services, ...workers, ...proxies, postgres, ...natsNodes].map((program) => program.start()));
   const gateways = services.filter(({ name }) => name.startsWith('gateway'));
   return {
     natsNodes,
@@ -82,6 +95,8 @@ export async function startCluster(storeBytes: number): Promise<Cluster> {
     services,
     gateways,
     workers,
+    proxies,
+    provider,
     modelCalls: model.calls,
     readExecutions: skills.readExecutions,
     readStepCalls: workflowWorker.readStepCalls,
@@ -93,8 +108,8 @@ export async function startCluster(storeBytes: number): Promise<Cluster> {
   };
 }
 
-export function processesOf({ services, workers, natsNodes, postgres }: Cluster): ClusterProcess[] {
-  return [...services, ...workers, ...natsNodes, postgres];
+export function processesOf({ services, workers, proxies, natsNodes, postgres }: Cluster): ClusterProcess[] {
+  return [...services, ...workers, ...proxies, ...natsNodes, postgres];
 }
 
 /** Prepares one replica, which reaches NATS and Postgres only through links of its own. */

@@ -16,10 +16,12 @@ const LOG_FOLLOWER_COUNT = 2;
  * Waits until the cluster has recovered from a fault: every service is ready, a new command reaches both views through
  * each gateway, and every copy of the log is caught up.
  */
-export async function waitForRecovery({ services, workers, gateways }: Cluster, log: Log): Promise<void> {
+export async function waitForRecovery({ services, workers, proxies, gateways }: Cluster, log: Log): Promise<void> {
   const beganMs = Date.now();
   await until(async () => {
-    for (const service of [...services, ...workers]) assert(await service.isReady(), `${service.name} is not ready`);
+    for (const service of [...services, ...workers, ...proxies]) {
+      assert(await service.isReady(), `${service.name} is not ready`);
+    }
     await Promise.all(gateways.map((gateway) => writeAndReadBack(gateway, Date.now() - beganMs)));
     return areLogCopiesCaughtUp(log);
   }, RECOVERY_TIMEOUT_MS);

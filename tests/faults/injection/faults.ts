@@ -37,7 +37,7 @@ type ProcessFault = (target: ClusterProcess, durationMs: number) => Promise<void
 
 /** Lists every fault that the suite knows, once for each process that the fault can hit. */
 export function listFaults(cluster: Cluster, log: Log, random: Random): Fault[] {
-  const { natsNodes, postgres, services, workers } = cluster;
+  const { natsNodes, postgres, services, workers, proxies } = cluster;
   const servicesWithViews = services.filter(({ links }) => links.postgres.length > 0);
 
   // `createFault` is called once for each target, so that each cut draws its own ending.
@@ -62,6 +62,9 @@ export function listFaults(cluster: Cluster, log: Log, random: Random): Fault[] 
     ...onEach('kill a worker', workers, () => kill),
     ...onEach('freeze a worker', workers, () => freeze),
     ...onEach('cut a worker from NATS', workers, () => cutLinksTo('nats', random)),
+    ...onEach('kill a proxy', proxies, () => kill),
+    ...onEach('freeze a proxy', proxies, () => freeze),
+    ...onEach('cut a proxy from NATS', proxies, () => cutLinksTo('nats', random)),
     ...onEach('kill Postgres', [postgres], () => kill),
     ...onEach('freeze Postgres', [postgres], () => freeze),
     ...onEach('kill a NATS node', natsNodes, () => kill),
@@ -80,6 +83,7 @@ export function listFaults(cluster: Cluster, log: Log, random: Random): Fault[] 
     { kind: 'fill the disks', target: 'nats', inject: (durationMs) => fillDisks(cluster, durationMs) },
     { kind: 'roll the NATS nodes', target: 'nats', inject: () => restartNodesInTurn(natsNodes, log) },
     { kind: ROLLING_RESTART, target: 'services', inject: () => restartReplicasInTurn([...services, ...workers]) },
+    { kind: 'roll the proxies', target: 'proxies', inject: () => restartReplicasInTurn(proxies) },
   ];
 }
 

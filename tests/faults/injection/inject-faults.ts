@@ -5,6 +5,7 @@ import { waitForRecovery } from '../cluster/recovery.js';
 import type { RoundTiming, Violation } from '../history.js';
 import { toSeconds } from '../report.js';
 import type { CommandWorkload } from '../workloads/command-workload.js';
+import type { ProxyWorkload } from '../workloads/proxy-workload.js';
 import { ROLLING_RESTART } from './faults.js';
 import type { Round } from './plan.js';
 
@@ -24,12 +25,14 @@ export async function injectFaults(
   plan: Round[],
   cluster: Cluster,
   log: Log,
-  commands: CommandWorkload,
+  { commands, proxy }: { commands: CommandWorkload; proxy: ProxyWorkload },
 ): Promise<InjectionResult> {
   const result: InjectionResult = { rounds: [], attemptsDuringRollingRestarts: 0, violations: [] };
 
   for (const round of plan) {
     const isRollingRestart = round.some(({ fault }) => fault.kind === ROLLING_RESTART);
+    // The restart of the services is the suite's peak of load, so the proxies' clients rest through it.
+    proxy.isPaused = isRollingRestart;
     await sleep(PAUSE_BETWEEN_ROUNDS_MS);
     // A request that an earlier fault has lost must not count against the restart.
     if (isRollingRestart) await commands.waitForRequestsInFlight();
@@ -51,6 +54,7 @@ export async function injectFaults(
       }
     }
   }
+  proxy.isPaused = false;
   return result;
 }
 
