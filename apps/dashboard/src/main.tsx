@@ -10,6 +10,7 @@ import './styles/fleet.css';
 import './styles/runs.css';
 import './styles/boards.css';
 import './styles/conversations.css';
+import './styles/spend.css';
 import './styles/settings.css';
 import { createRoot } from 'react-dom/client';
 import { startSession } from './api/session.js';

@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
 import { ORDERS, type AgentSummary, type Capability } from 'wakeline/browser';
 import { client } from '../api/client.js';
+import { isNotFound } from '../api/errors.js';
 import { useLiveQuery } from '../api/use-live-query.js';
 import { HistoryCard, WhyCard } from '../audit/entity-cards.js';
 import { OrderButtons } from '../fleet/order-buttons.js';
@@ -14,12 +15,13 @@ import { formatTime } from '../ui/format.js';
 import { PageHead } from '../ui/page-head.js';
 import { toneOf } from '../ui/tone.js';
 import { WhenLoaded } from '../ui/when-loaded.js';
+import { ActivityCard } from './activity-card.js';
 import { AgentCommandCard } from './command-card.js';
 import { LostHolderCallout } from './lost-holder.js';
 import { EditProfileForm } from './profile.js';
 import { AgentStateCard } from './state-card.js';
 
-/** One agent's page: its state, capabilities and history, with the buttons and forms that command it. */
+/** One agent's page: its state, capabilities, activity and history, with the buttons and forms that command it. */
 export function AgentPage({ id }: { id: string }): ReactNode {
   const at = usePastTime();
   const query = useLiveQuery({ kind: 'agent', id }, [], (freshness) => client.agents.get(id, { ...freshness, at }));
@@ -32,6 +34,8 @@ export function AgentPage({ id }: { id: string }): ReactNode {
         {agent && <RetireButton agent={agent} />}
       </PageHead>
       <WhenLoaded query={query}>{(loadedAgent) => <AgentDetails agent={loadedAgent} />}</WhenLoaded>
+      {/* An agent that calls models with a token need not be registered, and the Spend page links to it all the same. */}
+      {isNotFound(query.error) && <ActivityCard agentId={id} hidesIfEmpty />}
     </>
   );
 }
@@ -77,6 +81,7 @@ function AgentDetails({ agent }: { agent: AgentSummary }): ReactNode {
         </div>
         <div>
           <WhyCard kind="agent" id={id} />
+          <ActivityCard agentId={id} />
           <HistoryCard kind="agent" id={id} />
         </div>
       </div>

@@ -1,4 +1,4 @@
-import type { HistoryItem } from 'wakeline/browser';
+import type { CloudEvent, HistoryItem } from 'wakeline/browser';
 import { Store } from '../state/store.js';
 import { isTemporary } from './errors.js';
 import { readFresh, type Freshness } from './freshness.js';
@@ -7,6 +7,9 @@ import { sleep } from './sleep.js';
 
 const PAUSE_BETWEEN_READS_MS = 200;
 const RETRY_DELAY_MS = 2000;
+const THROTTLE_MS = 3000;
+/** Each model call has events of these kinds, so hundreds of them can come in a second. */
+const BUSY_KINDS = ['call', 'account', 'transcript'];
 const ERASURE_EVENT_TYPE = /\.(deleted|forgotten|erased)\.v\d+$/;
 
 /** Neither field is set before the first read ends. Both are set after a temporary error, which keeps the last data. */
@@ -17,12 +20,18 @@ export interface QueryResult<T> {
 
 /** Says when a query reads again. */
 export interface Watch {
-  /** Events of this kind of entity cause a read. `*` means every kind. With no kind, only erasures do. */
-  kind?: string;
+  /** Events of these kinds of entity cause a read. `*` means every kind. With no kind, only erasures do. */
+  kind?: string | string[];
   /** Narrows those events to one entity's. */
   id?: string | undefined;
   /** Narrows those events to the types that match. */
   eventTypes?: RegExp;
+  /** Narrows those events to those that pass this test. */
+  matches?: (event: CloudEvent, entity: EntityRef) => boolean;
+  /** For a query with no kind: its result has events of any kind, so a transcript's erasure changes it too. */
+  showsAnyEvent?: boolean;
+  /** For a read that takes many requests: all its events are throttled, as those of model calls always are. */
+  isCostly?: boolean;
   /** Also reads at this interval. It is only for data that is not in the log, such as an agent's health. */
   pollMs?: number;
 }
@@ -39,7 +48,8 @@ export function reloadAllQueries(): void {
 
 /**
  * Keeps one query's result current, by reading again after each event that may have changed it.
- * It runs one read at a time, and at most five a second. Components use it through `useLiveQuery`.
+ * It runs one read at a time, and at most five a second. Events of model calls cause at most one read in three
+ * seconds. Components use it through `useLiveQuery`.
  */
 export class LiveQuery<T> {
   private data: T | undefined;
@@ -48,6 +58,7 @@ export class LiveQuery<T> {
   private needsRead = false;
   private isReading = false;
   private isStopped = false;
+  private throttleTimer: number | undefined;
   /**
    * The previous data may have been erased, or be from a log that was replaced, so the next read must not build on it.
    */
@@ -75,6 +86,7 @@ export class LiveQuery<T> {
     return () => {
       this.isStopped = true;
       clearInterval(pollTimer);
+      clearTimeout(this.throttleTimer);
       unsubscribeFromReloads();
       unsubscribeFromLog();
     };
@@ -95,11 +107,23 @@ export class LiveQuery<T> {
     const watchesOnlyErasures = this.isPast || !this.watch.kind;
     const isErasure = ERASURE_EVENT_TYPE.test(event.type);
     if (watchesOnlyErasures && !isErasure) return;
-    if (!isWatched(this.watch, entity, event.type)) return;
+    if (!isWatched(this.watch, entity, event)) return;
 
     this.minPosition = position;
     if (isErasure) this.mustDiscardData = true;
-    this.requestRead();
+
+    // Erased text must leave the screen at once.
+    const isThrottled = !isErasure && (this.watch.isCostly === true || BUSY_KINDS.includes(entity.kind));
+    if (isThrottled) this.requestThrottledRead();
+    else this.requestRead();
+  }
+
+  /** One read serves all the events that come before the timer fires. */
+  private requestThrottledRead(): void {
+    this.throttleTimer ??= window.setTimeout(() => {
+      this.throttleTimer = undefined;
+      this.requestRead();
+    }, THROTTLE_MS);
   }
 
   private requestRead(): void {
@@ -138,8 +162,15 @@ export class LiveQuery<T> {
   }
 }
 
-function isWatched({ kind, id, eventTypes }: Watch, entity: EntityRef, eventType: string): boolean {
-  const matchesKind = kind === undefined || kind === '*' || kind === entity.kind;
-  const matchesId = id === undefined || id === entity.id;
-  return matchesKind && matchesId && (eventTypes?.test(eventType) ?? true);
+function isWatched(watch: Watch, entity: EntityRef, event: CloudEvent): boolean {
+  const { id, eventTypes, matches } = watch;
+  if (!isKindWatched(watch, entity.kind)) return false;
+  if (id !== undefined && id !== entity.id) return false;
+  if (eventTypes && !eventTypes.test(event.type)) return false;
+  return matches?.(event, entity) ?? true;
+}
+
+function isKindWatched({ kind, showsAnyEvent = false }: Watch, eventKind: string): boolean {
+  if (kind === undefined) return showsAnyEvent || !BUSY_KINDS.includes(eventKind);
+  return kind === '*' || [kind].flat().includes(eventKind);
 }

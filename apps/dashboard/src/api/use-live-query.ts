@@ -23,7 +23,7 @@ export function useLiveQuery<T>(watch: Watch, inputs: unknown[], read: ReadFunct
     const isPast = at !== undefined;
     const query = new LiveQuery(watch, isPast, read, (result) => setLastResult({ id, at, ...result }));
     return query.start();
-  }, [kind, id, at, pollMs, JSON.stringify(inputs)]);
+  }, [String(kind), id, at, pollMs, JSON.stringify(inputs)]);
 
   return lastResult.id === id ? lastResult : {};
 }

@@ -6,12 +6,14 @@ import { useLiveQuery } from '../api/use-live-query.js';
 import { useIsPast, useShownTimeMs } from '../routing/moment.js';
 import { hrefTo } from '../routing/navigation.js';
 import { useSpanStartMs } from '../routing/time-span.js';
+import { NEW_PERIOD_POLL_MS } from '../spend/budgets/read-budgets.js';
 import { useStore } from '../state/store.js';
 import { Card } from '../ui/card.js';
 import { CollapsibleText } from '../ui/text.js';
 import { TimeAgo } from '../ui/time-ago.js';
 import { ToneIcon } from '../ui/tone.js';
 import { agentConcernsOf } from './agent-concerns.js';
+import { readBudgetConcerns } from './budget-concerns.js';
 import type { Concern } from './concern.js';
 import {
   readBoardConcerns,
@@ -79,8 +81,10 @@ function useConcerns(agents: AgentSummary[], isOnline: boolean): { concerns: Con
   const conversations = useLiveQuery({ kind: 'conversation' }, [], isPast ? readNothing : readConversationConcerns);
   const boards = useLiveQuery({ kind: 'board' }, [], isPast ? readNothing : readBoardConcerns);
   const schedules = useLiveQuery({ kind: 'schedule' }, [], isPast ? readNothing : readScheduleConcerns);
+  const budgetWatch = { kind: 'budget', pollMs: NEW_PERIOD_POLL_MS };
+  const budgets = useLiveQuery(budgetWatch, [], isPast ? readNothing : readBudgetConcerns);
   const workQueries = [runs, conversations, boards];
-  const requiredQueries = [schedules, ...workQueries];
+  const requiredQueries = [budgets, schedules, ...workQueries];
 
   // A wait for a worker matters only once it is long, and a failure only within the time span that is shown.
   const isWorthShowing = ({ tone, since = '' }: Concern): boolean => {
@@ -95,6 +99,7 @@ function useConcerns(agents: AgentSummary[], isOnline: boolean): { concerns: Con
     ...(views.data ?? []),
     ...(queryError ? [concernOfQueryError(queryError)] : []),
     ...agentConcernsOf(agents),
+    ...(budgets.data ?? []),
     // A schedule may fire less often than the time span is long, so it is listed until its next firing's outcome.
     ...(schedules.data ?? []),
     ...workQueries.flatMap(({ data = [] }) => data.filter(isWorthShowing)),

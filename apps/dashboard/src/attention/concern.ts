@@ -25,11 +25,14 @@ export interface Concern {
  * Keeps the first few concerns, and replaces the rest with one row that links to their list. That row has the tone and
  * the time of the first concern that it replaces, so it is shown whenever that concern would be.
  */
-export function truncateConcerns(concerns: Concern[], link: Pick<Concern, 'subject' | 'href'>): Concern[] {
+export function truncateConcerns(
+  concerns: Concern[],
+  link: Pick<Concern, 'subject' | 'href'> & { status?: string },
+): Concern[] {
   const firstOmitted = concerns[MAX_CONCERNS_PER_CATEGORY];
   if (!firstOmitted) return concerns;
 
   const { tone, since } = firstOmitted;
-  const linkRow = { ...link, tone, status: tone === 'bad' ? 'failed' : 'wait', since };
+  const linkRow = { tone, status: tone === 'bad' ? 'failed' : 'wait', since, ...link };
   return [...concerns.slice(0, MAX_CONCERNS_PER_CATEGORY), linkRow];
 }

@@ -16,7 +16,7 @@ import { EventList } from './event-list.js';
  */
 export function EventInspector({ position }: { position: number }): ReactNode {
   const at = usePastTime();
-  const query = useLiveQuery({}, [position], async () => {
+  const query = useLiveQuery({ showsAnyEvent: true }, [position], async () => {
     // This finds a later event if the position is empty, or has an event that the caller may not read.
     const [item] = (await client.events({ after: position - 1, at, limit: 1 })).items;
     return item?.position === position ? causesOf(client, item) : [];

@@ -16,7 +16,8 @@ export type EventFilter = FollowFilter & { at?: number | string | undefined };
  */
 export function useLatestEvents(filter: EventFilter, count: number): QueryResult<PartialList<HistoryItem>> {
   // A list that ends at a fixed moment gains no events. With no kind to watch, it is read again only after an erasure.
-  const watch = filter.at === undefined ? { kind: filter.kind ?? '*', id: filter.id } : { id: filter.id };
+  const { kind = '*', id, at } = filter;
+  const watch = at === undefined ? { kind, id } : { id, showsAnyEvent: true };
 
   return useLiveQuery<PartialList<HistoryItem>>(watch, [filter, count], async (freshness, previous) => {
     const after = previous?.items[0]?.position;

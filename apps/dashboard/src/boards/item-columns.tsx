@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { ITEM_STATES } from 'wakeline/browser';
+import { formatUsd, ITEM_STATES } from 'wakeline/browser';
 import { client } from '../api/client.js';
 import { hrefWithParams } from '../routing/navigation.js';
 import { CommandButton } from '../ui/buttons.js';
@@ -79,13 +79,14 @@ function ItemCards({ boardId, items }: { boardId: string; items: Item[] }): Reac
 }
 
 function ItemCard({ boardId, item }: { boardId: string; item: Item }): ReactNode {
-  const { item: itemId, added, title, state, agent, unblocker, attempts, failureLine, bundle, since } = item;
+  const { item: itemId, added, title, state, agent, unblocker, attempts, failureLine, bundle, since, costUsd } = item;
   const href = hrefWithParams({ item: itemId, added: String(added) });
   const tags = [unblocker && 'unblocker', agent, bundle && `bundle ${bundle}`].filter(Boolean);
   return (
     <li>
       <small>
         #{itemId} · <TimeAgo time={since} />
+        {costUsd !== undefined && ` · ${formatUsd(costUsd)}`}
       </small>
       <a className="title" href={href}>
         {title}

@@ -1,9 +1,10 @@
 import { useEffect, useRef, useState, type ReactNode } from 'react';
-import { boardAt, readAll, WakelineError, type BoardItem } from 'wakeline/browser';
+import { boardAt, formatUsd, readAll, WakelineError, type BoardItem } from 'wakeline/browser';
 import { client } from '../api/client.js';
 import { useLiveQuery } from '../api/use-live-query.js';
 import { useIsPast, usePastTime } from '../routing/moment.js';
 import { hrefTo, hrefWithParams } from '../routing/navigation.js';
+import { hrefToAllCalls } from '../spend/calls/filter.js';
 import { Badge } from '../ui/badge.js';
 import { CommandButton } from '../ui/buttons.js';
 import { Card } from '../ui/card.js';
@@ -83,7 +84,7 @@ function ItemDetails({ boardId, item }: ItemProps): ReactNode {
 
   return (
     <Card title={`#${item.item} ${item.title}`} actions={actions}>
-      <ItemProperties item={item} />
+      <ItemProperties boardId={boardId} item={item} />
       {isEditing && !isPast ? (
         <EditItemForm boardId={boardId} item={item} draft={draft} onClose={() => setEditing(false)} />
       ) : (
@@ -94,8 +95,8 @@ function ItemDetails({ boardId, item }: ItemProps): ReactNode {
   );
 }
 
-function ItemProperties({ item }: { item: Item }): ReactNode {
-  const { item: itemId, state, agent, branch, commit, bundle, unblocker, issue, since } = item;
+function ItemProperties({ boardId, item }: ItemProps): ReactNode {
+  const { item: itemId, state, agent, branch, commit, bundle, unblocker, issue, since, costUsd } = item;
   const properties = {
     State: (
       <>
@@ -108,6 +109,7 @@ function ItemProperties({ item }: { item: Item }): ReactNode {
     Branch: branch && <code>{branch}</code>,
     Commit: commit && <code>{formatCommit(commit, 'long')}</code>,
     Bundle: bundle,
+    Cost: costUsd !== undefined && <a href={hrefToAllCalls({ board: boardId, item: itemId })}>{formatUsd(costUsd)}</a>,
   };
   return <PropertyList properties={properties} />;
 }

@@ -21,7 +21,7 @@ const MAX_PAGE_SIZE = 1000;
  * An item of a board. Its field `item` is its id.
  * Ids can be reused, so `added`, the board's revision when it was added, identifies it.
  */
-export type Item = BoardContents['items'][number];
+export type Item = BoardContents['items'][number] & Pick<BoardItem, 'costUsd'>;
 
 /** A board's summary, with its items and bundles, oldest first. */
 export interface LoadedBoard extends BoardContents {

@@ -9,6 +9,7 @@ const PATH_BY_KIND: Record<string, string | undefined> = {
   run: 'runs',
   schedule: 'schedules',
   board: 'boards',
+  call: 'calls',
   conversation: 'conversations',
   persona: 'personas',
   feedback: 'feedback',

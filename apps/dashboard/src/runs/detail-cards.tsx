@@ -5,6 +5,7 @@ import { client } from '../api/client.js';
 import { ignoreNotFound } from '../api/errors.js';
 import { useLiveQuery } from '../api/use-live-query.js';
 import { usePastTime } from '../routing/moment.js';
+import { RunCost } from '../spend/run-cost.js';
 import { Badge } from '../ui/badge.js';
 import { Card } from '../ui/card.js';
 import { formatDuration, formatNumber } from '../ui/format.js';
@@ -114,7 +115,7 @@ function MemoryText({ id }: { id: string }): ReactNode {
   return <WhenLoaded query={query}>{(text) => <span className="text">{text}</span>}</WhenLoaded>;
 }
 
-/** The tokens, steps and time that the run has used of its budget, and each of its model calls. */
+/** The tokens, steps and time that the run has used of its budget, its cost, and each of its model calls. */
 export function UsageCard({ record }: RunCardProps): ReactNode {
   const { id, usage, budget } = record.run;
   const modelCalls = eventsNamed(record, 'called');
@@ -124,6 +125,7 @@ export function UsageCard({ record }: RunCardProps): ReactNode {
   };
   const properties = {
     Tokens: describeUsage('tokens', formatNumber),
+    Cost: <RunCost runId={id} />,
     Steps: describeUsage('steps', formatNumber),
     Time: describeUsage('timeMs', formatDuration),
   };

@@ -4,6 +4,7 @@ import { Paged } from '../ui/paging.js';
 import { CollapsibleText } from '../ui/text.js';
 import { ToneIcon, toneOf } from '../ui/tone.js';
 import { LabelledTexts } from './labelled-texts.js';
+import { isProxied, readableResponseOf } from './proxied-step.js';
 import { RunAgainButton } from './run-again.js';
 import type { StepProgress, WaterfallBar } from './step-progress.js';
 import type { TimeScale } from './time-scale.js';
@@ -35,6 +36,7 @@ export function StepRow({ record, step, scale, children }: StepRowProps): ReactN
           <span>
             <ToneIcon tone={toneOf(state)} /> <strong>{name}</strong> <small>{state}</small>{' '}
             {wait?.step === name && <span className="tag">{wait.kind}</span>}
+            {isProxied(attempts[0]) && <span className="tag">model call</span>}
           </span>
           <span className="lane">
             {bars.map((bar, index) => (
@@ -74,11 +76,12 @@ function StepDetails({ record, step: { name, planned, state, attempts, wait } }:
   const { run } = record;
   const lastAttempt = attempts.at(-1);
   const result = wait?.end?.result;
+  const output = lastAttempt ? lastAttempt.output : result?.value;
   const texts = {
     Question: wait?.question,
     Note: result?.note,
     Input: lastAttempt?.input ?? wait?.input,
-    Output: lastAttempt ? lastAttempt.output : result?.value,
+    Output: isProxied(lastAttempt) ? readableResponseOf(output) : output,
   };
   const canRunAgainFromHere = planned && run.outcome !== 'succeeded' && state !== 'not run';
   return (

@@ -11,6 +11,8 @@ import { useResolvedMoment } from '../routing/use-resolved-moment.js';
 import { RunsSection } from '../runs/section.js';
 import { SchedulesSection } from '../schedules/section.js';
 import { SettingsPage } from '../settings/page.js';
+import { SpendPage } from '../spend/page.js';
+import { BudgetsSection, CallsSection, PricesSection } from '../spend/section.js';
 import { useStore } from '../state/store.js';
 import { ConfirmationHost } from '../ui/confirmation.js';
 import { EmptyState } from '../ui/empty-state.js';
@@ -43,6 +45,7 @@ const SECTIONS: Section[] = [
       projects: ConversationsSection,
     },
   },
+  { name: 'Spend', pages: { spend: SpendPage, calls: CallsSection, budgets: BudgetsSection, prices: PricesSection } },
   { name: 'Audit', pages: { audit: AuditPage } },
   { name: 'Settings', pages: { settings: SettingsPage } },
 ];
