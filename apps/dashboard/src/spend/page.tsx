@@ -105,7 +105,7 @@ function CostNotes({ total: { unpricedCalls, unconfirmedUsd } }: { total: Total 
       {unconfirmedUsd > 0 && (
         <Callout tone="attention">
           Some calls ended with no count from their provider, and may have cost up to {formatUsd(unconfirmedUsd)} more.
-          Budgets count that amount as unconfirmed.
+          Budgets count that amount as spent.
         </Callout>
       )}
     </>

@@ -41,8 +41,9 @@ function CallDetails({ call }: { call: CallSummary }): ReactNode {
       {estimated && (
         <Callout tone="attention">
           The provider gave no count, so the tokens and the cost are estimates.
-          {unconfirmedUsd > 0 && ` Budgets count ${formatUsd(unconfirmedUsd)} more, as unconfirmed.`} An admin can give
-          the provider's figures with <code>wakeline call correct</code>.
+          {unconfirmedUsd > 0 &&
+            ` Budgets count ${formatUsd(unconfirmedUsd)} more, in case the provider has billed that.`}{' '}
+          An admin can give the provider's figures with <code>wakeline call correct</code>.
         </Callout>
       )}
       <div className="columns">
