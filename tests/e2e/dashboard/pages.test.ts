@@ -30,6 +30,7 @@ it('says on each empty page which command fills it', async () => {
   for (const [path, command] of Object.entries({
     ...{ '': 'exec', runs: 'run', boards: 'board create', conversations: 'chat', personas: 'persona create' },
     schedules: 'schedule set',
+    ...{ spend: 'exec --proxy', calls: 'exec --proxy' },
     ...{ feedback: 'feedback request', projects: 'project create', audit: 'exec', settings: 'token create' },
   })) {
     await tab.go(path);

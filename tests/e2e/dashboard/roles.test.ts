@@ -55,6 +55,9 @@ describe.each([
       ['schedules/resting', 'Paused.', []],
       ['schedules?view=new', "Your role can't set schedules", []],
       ['schedules/yearly?view=edit', "Edit yearlyYour role can't set schedules", []],
+      ['spend', 'There are no budgets', ['Export CSV']],
+      ['budgets?view=new', "Your role can't set budgets", []],
+      ['prices?view=new', "Your role can't set prices", []],
       ['agents?view=new', "Your role can't register agents", []],
       ['audit', 'was registered', ['Pause updates', 'Export JSONL', 'Export CSV']],
     ]) {
