@@ -20,7 +20,7 @@ export interface Format<Body = never> {
   limitOf(body: Body): number | undefined;
   /** Why the real service would answer 400, if it would. */
   faultOf(body: Body, model: string): string | undefined;
-  whole(outcome: Outcome): object;
+  whole(outcome: Outcome, body: Body): object;
   /** A stream's frames. The stand-in sends each of `words` after a pause, and bills only those that it has sent. */
   stream(outcome: Outcome, body: Body): { opening: string[]; words: string[]; closing: string[] };
 }

@@ -27,7 +27,7 @@ function endingOf(outcome: Outcome, parts: object[]): object {
 }
 
 export const generateContent: Format<{ generationConfig?: Config; generation_config?: Config }> = {
-  route: /^\/gemini\/v1beta\/models\/([^/]+):(?:generateContent|streamGenerateContent\?alt=sse)$/,
+  route: /^\/gemini\/v1(?:beta)?\/models\/([^/]+):(?:generateContent|streamGenerateContent\?alt=sse)$/,
   limitOf(body) {
     const config = body.generationConfig ?? body.generation_config;
     return config?.maxOutputTokens ?? config?.max_output_tokens;

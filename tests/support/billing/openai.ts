@@ -116,10 +116,10 @@ export const responses: Format<{ max_output_tokens?: number }> = {
       },
     };
   },
-  stream(outcome) {
+  stream(outcome, body) {
     let sequence = 0;
     const event = (type: string, fields: object): string => sse({ type, sequence_number: sequence++, ...fields }, type);
-    const response = this.whole(outcome);
+    const response = this.whole(outcome, body);
     const { message, call } = itemsOf(outcome);
     const place = { item_id: `msg_${outcome.id}`, output_index: 0, content_index: 0 };
 
@@ -144,14 +144,17 @@ export const responses: Format<{ max_output_tokens?: number }> = {
   },
 };
 
-export const embeddings: Format<object> = {
+const EMBEDDING = [0.5, 0.25];
+const EMBEDDING_BASE64 = Buffer.from(new Float32Array(EMBEDDING).buffer).toString('base64');
+
+export const embeddings: Format<{ encoding_format?: string }> = {
   route: /^\/openai\/v1\/embeddings$/,
   limitOf: () => 0,
   faultOf: (body) => ('max_tokens' in body || 'stream' in body ? 'Unrecognized request argument supplied' : undefined),
-  whole: ({ model, inputTokens }) => ({
+  whole: ({ model, inputTokens }, { encoding_format: encoding }) => ({
     object: 'list',
     model,
-    data: [{ object: 'embedding', index: 0, embedding: [0.5, 0.25] }],
+    data: [{ object: 'embedding', index: 0, embedding: encoding === 'base64' ? EMBEDDING_BASE64 : EMBEDDING }],
     usage: { prompt_tokens: inputTokens, total_tokens: inputTokens },
   }),
   stream: () => ({ opening: [], words: [], closing: [] }),

@@ -18,6 +18,7 @@ export const PRICES: Record<string, [input: number, cached: number, output: numb
   'gpt-4o': [2.5, 1.25, 10],
   'gpt-4o-mini': [0.15, 0.075, 0.6],
   'gpt-5.2': [1.75, 0.175, 14],
+  'gpt-5.4-nano': [0.2, 0.02, 1.25],
   'text-embedding-3-small': [0.02, 0.02, 0],
   'claude-haiku-4-5': [1, 0.1, 5],
   'gemini-2.5-flash': [0.3, 0.03, 2.5],
@@ -30,6 +31,7 @@ export interface BilledRequest {
   headers: IncomingHttpHeaders;
   json: string;
   body: Record<string, unknown>;
+  isStream: boolean;
   limit: number | undefined;
   inputTokens: number;
   outputTokens: number;
@@ -130,6 +132,7 @@ export class BillingProvider {
       headers,
       json,
       body,
+      isStream: body.stream === true || path.includes(':stream'),
       limit: format.limitOf(body as never),
       ...unbilled,
     };
@@ -138,12 +141,11 @@ export class BillingProvider {
     if (answer.status) return refuse(response, answer.status, `Refused with the key ${this.key}`);
 
     const outcome = outcomeOf(request, answer, String(this.requests.length));
-    const isStream = body.stream === true || path.includes(':stream');
-    if (isStream) return stream(format, request, answer, outcome, response);
+    if (request.isStream) return stream(format, request, answer, outcome, response);
     bill(request, outcome, outcome.outputTokens);
     await answer.endAfter;
     if (answer.breaks) response.destroy();
-    else sendJson(response, 200, format.whole(outcome));
+    else sendJson(response, 200, format.whole(outcome, body as never));
   }
 }
 
@@ -182,10 +184,11 @@ async function stream(
   response.end(closing.join(''));
 }
 
-/** A model that has no published price costs a dollar for a million tokens. */
+/** A model that has no published price costs a dollar for a million tokens. OpenAI's flex tier costs half. */
 function bill(request: BilledRequest, { model, inputTokens, cachedTokens }: Outcome, outputTokens: number): void {
   const [input, cached, output] = PRICES[model] ?? [1, 1, 1];
-  const costUsd = ((inputTokens - cachedTokens) * input + cachedTokens * cached + outputTokens * output) / 1e6;
+  const fullUsd = ((inputTokens - cachedTokens) * input + cachedTokens * cached + outputTokens * output) / 1e6;
+  const costUsd = request.body.service_tier === 'flex' ? fullUsd / 2 : fullUsd;
   Object.assign(request, { inputTokens, outputTokens, costUsd });
 }
 
