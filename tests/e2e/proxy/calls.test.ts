@@ -192,6 +192,11 @@ describe('a refusal', () => {
     ]);
   });
 
+  it('tells a client that opens a WebSocket for Responses to send plain requests', async () => {
+    const response = await fetch(`${dev.url}/proxy/openai/v1/responses`);
+    expect([response.status, (await response.json()).error.code]).toEqual([426, 'no_websocket']);
+  });
+
   it.each(
     [
       ['{"model": ', 400, 'must be JSON'],

@@ -3,6 +3,8 @@ import type { ServerResponse } from 'node:http';
 import { CAP_REFUSAL_REASONS, type ProxyProvider, type WakelineError } from '@wakeline/domain';
 
 const PAYMENT_REQUIRED = 402;
+/** At this status Codex turns from a WebSocket to plain requests at once. At any other it retries for seconds first. */
+const UPGRADE_REQUIRED = 426;
 
 /** By HTTP status, the names that Anthropic and Google give the error. */
 const ERROR_NAMES: Record<number, { anthropic: string; gemini: string } | undefined> = {
@@ -18,6 +20,7 @@ const SERVER_ERROR_NAMES = { anthropic: 'api_error', gemini: 'UNAVAILABLE' };
 
 function statusOf(error: WakelineError): number {
   if (error.reason === 'provider_unreachable') return 502;
+  if (error.reason === 'no_websocket') return UPGRADE_REQUIRED;
   return CAP_REFUSAL_REASONS.includes(error.reason ?? '') ? PAYMENT_REQUIRED : error.status;
 }
 

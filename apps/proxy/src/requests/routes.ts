@@ -64,6 +64,11 @@ export function findRoute(method: string, url: URL): Route {
     return { provider, version, path, api: api === 'free' ? undefined : api, model: match[1] };
   }
 
+  if (provider === 'openai' && `${method} ${rest}` === 'GET /responses') {
+    const detail = "The proxy can't meter a WebSocket. Send each request with POST";
+    throw new WakelineError('not_found', detail, { reason: 'no_websocket' });
+  }
+
   const detail = `The proxy can't meter ${method} ${quote(url.pathname)}, so it does not pass that route on`;
   throw new WakelineError('not_found', detail, { reason: 'unmetered_route' });
 }
