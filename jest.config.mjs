@@ -31,7 +31,7 @@ export default {
       testMatch: [
         '<rootDir>/{apps,libs,tests}/**/*.test.ts',
         '!**/tests/e2e/package.test.ts',
-        '!**/tests/e2e/{cluster,dashboard,deploy,disk,forges,git,image,mcp,models,python}/**',
+        '!**/tests/e2e/{clients,cluster,dashboard,deploy,disk,forges,git,image,mcp,models,python}/**',
       ],
     },
     { ...common, displayName: 'git', testMatch: ['<rootDir>/tests/e2e/git/*.test.ts'] },
@@ -41,6 +41,7 @@ export default {
     { ...common, displayName: 'models', testMatch: ['<rootDir>/tests/e2e/models/*.test.ts'] },
     { ...common, displayName: 'python', testMatch: ['<rootDir>/{examples,tests/e2e/python}/**/*.test.ts'] },
     { ...common, displayName: 'mcp', testMatch: ['<rootDir>/tests/e2e/mcp/*.test.ts'] },
+    { ...common, displayName: 'clients', testMatch: ['<rootDir>/tests/e2e/clients/*.test.ts'] },
     { ...common, displayName: 'package', testMatch: ['<rootDir>/tests/e2e/package.test.ts'] },
     { ...common, displayName: 'image', testMatch: ['<rootDir>/tests/e2e/image/*.test.ts'] },
     {
