@@ -2,7 +2,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from '@jest/globals';
-import { begin, idle, messagesIn, say, startDev, until } from '@testing';
+import { bearer, begin, idle, messagesIn, say, startDev, until } from '@testing';
 import { Client } from '@wakeline/sdk';
 import { CONTEXT_TOKENS, LlamaServer, MODEL } from './llama-server.js';
 
@@ -115,6 +115,57 @@ it('leaves out the oldest messages once the history is longer than the context',
   });
   expect(await say(client, 'long', QUESTION)).toMatchObject({ role: 'model', outcome: 'completed' });
   expect((await lastTurn('long')).inputTokens).toBeLessThan(CONTEXT_TOKENS);
+});
+
+it("records the server's own tokens for calls through the proxy, and keeps them within their holds and a cap", async () => {
+  const agent = 'storyteller';
+  const { token } = await client.tokens.create(agent, { role: 'agent' });
+  await client.budgets.set(agent, { tokens: 10_000, per: 'total', agent });
+  // Rare characters take a token for each byte, which is the worst case for a hold.
+  const messages = [{ role: 'user', content: `${STORY} Its name is 𒀱ꙮ𓀀᚛ 7 3 9.` }];
+
+  /** Returns the call's record and the input that it held, or nothing if the budget refuses the call. */
+  async function ask(more) {
+    const body = JSON.stringify({ model: MODEL, messages, ignore_eos: true, ...more });
+    const request = { method: 'POST', headers: bearer(token), body };
+    const response = await fetch(`${dev.url}/proxy/openai/v1/chat/completions`, request);
+    const text = await response.text();
+    if (response.status === 402) return undefined;
+    expect([response.status, text]).toEqual([200, expect.stringContaining('"finish_reason":"length"')]);
+
+    // llama.cpp reports its timings apart from the usage that the proxy reads.
+    const timings = JSON.parse(/"timings":(\{.*?\})/.exec(text)[1]);
+    const used = { inputTokens: timings.cache_n + timings.prompt_n, outputTokens: (await llama.slot()).tokens };
+    const id = response.headers.get('wakeline-call');
+    const call = await until(() => client.calls.get(id).then((call) => call.outcome && call));
+    expect(call).toMatchObject({ outcome: 'succeeded', estimated: false, ...used });
+
+    const [opened] = await until(() => client.calls.events(id).then(({ items }) => items[0] && items));
+    const heldTokens = opened.event.data.holds[0].amount.tokens;
+    const heldInputTokens = heldTokens - (call.maxOutputTokens ?? more.max_tokens);
+    expect(used.inputTokens).toBeLessThanOrEqual(heldInputTokens);
+    return { ...call, heldInputTokens };
+  }
+
+  // A stream has its timings in the same event as its usage.
+  const streamed = { stream: true, stream_options: { include_usage: true } };
+  const calls = [await ask({ max_tokens: 5 }), await ask({ max_tokens: 5, ...streamed })];
+  expect(calls).toMatchObject([{ outputTokens: 5 }, { outputTokens: 5 }]);
+
+  const spentTokens = () => calls.reduce((sum, call) => sum + call.inputTokens + call.outputTokens, 0);
+  const cap = spentTokens() + calls[1].heldInputTokens + 40;
+  await client.budgets.set(agent, { tokens: cap, per: 'total', agent });
+  for (const way of [streamed, {}]) {
+    for (;;) {
+      const cut = await ask({ max_tokens: 300, ...way });
+      if (!cut) break;
+      expect(cut).toMatchObject({ limitedBy: `the budget ${agent}`, outputTokens: cut.maxOutputTokens });
+      calls.push(cut);
+    }
+  }
+  expect(calls.length).toBeGreaterThan(2);
+  expect(spentTokens()).toBeLessThanOrEqual(cap);
+  await until(async () => (await client.budgets.get(agent)).spentTokens === spentTokens());
 });
 
 it('fails a reply whose server dies, reports that the server is down, and answers again once it is back', async () => {
