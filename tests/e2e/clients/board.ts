@@ -1,6 +1,7 @@
 // Has a coding agent work on one item of a board, and prints what came of it as JSON. It starts every server itself, so
 // that all of them can be in a network namespace with it. Its one argument is a `Task`, as JSON.
 import { Client } from '@wakeline/sdk';
+import type { Outcome } from '../../support/billing/format.js';
 import {
   ADMIN_TOKEN,
   BillingProvider,
@@ -11,7 +12,6 @@ import {
   GUARDED,
   startDev,
   until,
-  type Answer,
 } from '../../support/index.js';
 import { Site } from '../../support/site.js';
 import { endedCalls } from './ledger.js';
@@ -20,7 +20,7 @@ interface Task {
   /** The shell command that starts the agent `ann` on the board `app`. */
   command: string;
   /** The tool call with which the model writes `hello.txt`. */
-  call: NonNullable<Answer['call']>;
+  call: NonNullable<Outcome['call']>;
 }
 
 const TIMEOUT_MS = 120_000;
