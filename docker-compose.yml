@@ -69,13 +69,27 @@ services:
     # Its turns get WAKELINE_TURN_GRACE_MS on top.
     stop_grace_period: 35s
     tmpfs: ['/tmp:exec']
-    # The provider's variables and keys, which no other service gets.
+    # The provider's variables and keys, which only the worker and the proxy get.
     env_file: [{ path: providers.env, required: false }]
     environment:
       <<: *settings
       WAKELINE_NATS_USER: worker
       WAKELINE_NATS_PASSWORD: ${NATS_WORKER_PASSWORD:?}
       WAKELINE_TOKEN: ${WAKELINE_WORKER_TOKEN:?}
+      WAKELINE_PROXY_URL: http://proxy:7420
+
+  proxy:
+    <<: *service
+    command: [serve, proxy]
+    # Its calls get WAKELINE_PROXY_GRACE_MS on top.
+    stop_grace_period: 85s
+    env_file: [{ path: providers.env, required: false }]
+    environment:
+      <<: *settings
+      WAKELINE_NATS_USER: proxy
+      WAKELINE_NATS_PASSWORD: ${NATS_WORKER_PASSWORD:?}
+      WAKELINE_TOKEN: ${WAKELINE_WORKER_TOKEN:?}
+    ports: ['127.0.0.1:7421:7420']
 
   nats:
     <<: *confined

@@ -46,6 +46,8 @@ spec:
             # The id is made from this. The pod's own host name may be cut short.
             - { name: HOSTNAME, valueFrom: { fieldRef: { fieldPath: metadata.name } } }
             - { name: WAKELINE_URL, value: 'http://wakeline.wakeline:7420' }
+            # With --proxy among the args, the program's model calls go to this address.
+            - { name: WAKELINE_PROXY_URL, value: 'http://proxy.wakeline:7420' }
             - { name: WAKELINE_TOKEN_FILE, value: /var/run/wakeline/token }
           ports:
             - { name: probes, containerPort: 8081 }

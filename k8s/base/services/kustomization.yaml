@@ -7,6 +7,7 @@ resources:
   - registry.yaml
   - persistence.yaml
   - worker.yaml
+  - proxy.yaml
   - network.yaml
 patches:
   - path: shared.yaml
@@ -15,3 +16,7 @@ patches:
   - target: { kind: Deployment, name: worker }
     patch: |
       - { op: replace, path: /spec/template/spec/terminationGracePeriodSeconds, value: 40 }
+  # Its calls get WAKELINE_PROXY_GRACE_MS on top.
+  - target: { kind: Deployment, name: proxy }
+    patch: |
+      - { op: replace, path: /spec/template/spec/terminationGracePeriodSeconds, value: 90 }

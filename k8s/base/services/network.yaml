@@ -48,6 +48,41 @@ spec:
       to:
         - podSelector:
             matchLabels: { app.kubernetes.io/name: gateway }
+        - podSelector:
+            matchLabels: { app.kubernetes.io/name: proxy }
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: proxy
+spec:
+  podSelector:
+    matchLabels: { app.kubernetes.io/name: proxy }
+  policyTypes: [Ingress]
+  ingress:
+    # Whoever may reach the gateway may reach the model proxy. So may workers, for `run.proxy()`.
+    - ports: [{ port: 7420 }]
+      from:
+        - podSelector:
+            matchLabels: { wakeline/gateway: 'true' }
+        - namespaceSelector:
+            matchLabels: { wakeline/gateway: 'true' }
+        - podSelector:
+            matchLabels: { app.kubernetes.io/name: worker }
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: worker-to-proxy
+spec:
+  podSelector:
+    matchLabels: { app.kubernetes.io/name: worker }
+  policyTypes: [Egress]
+  egress:
+    - ports: [{ port: 7420 }]
+      to:
+        - podSelector:
+            matchLabels: { app.kubernetes.io/name: proxy }
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -55,7 +90,7 @@ metadata:
   name: to-providers
 spec:
   podSelector:
-    matchLabels: { app.kubernetes.io/name: worker }
+    matchExpressions: [{ key: app.kubernetes.io/name, operator: In, values: [worker, proxy] }]
   policyTypes: [Egress]
   egress:
     # Hosted providers, and AWS's STS for web identity. Add the port of HTTPS_PROXY here if you have one.

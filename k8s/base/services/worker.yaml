@@ -19,6 +19,7 @@ spec:
             - name: WAKELINE_TOKEN
               valueFrom: { secretKeyRef: { name: wakeline, key: WAKELINE_WORKER_TOKEN } }
             - { name: WAKELINE_SECRETS_DIR, value: /etc/wakeline/providers }
+            - { name: WAKELINE_PROXY_URL, value: 'http://proxy:7420' }
           volumeMounts:
             - { name: providers, mountPath: /etc/wakeline/providers, readOnly: true }
             - { name: scratch, mountPath: /tmp }

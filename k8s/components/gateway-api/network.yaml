@@ -20,7 +20,7 @@ metadata:
   namespace: wakeline
 spec:
   podSelector:
-    matchLabels: { app.kubernetes.io/name: gateway }
+    matchExpressions: [{ key: app.kubernetes.io/name, operator: In, values: [gateway, proxy] }]
   policyTypes: [Ingress]
   ingress:
     - ports: [{ port: 7420 }]

@@ -16,6 +16,11 @@ spec:
       backendRefs: [{ name: wakeline, port: 7420 }]
       # Event streams and exports would outlast any limit.
       timeouts: { request: 0s }
+    - matches:
+        - path: { type: PathPrefix, value: /proxy }
+      backendRefs: [{ name: proxy, port: 7420 }]
+      # A model can think and write for many minutes.
+      timeouts: { request: 0s }
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute

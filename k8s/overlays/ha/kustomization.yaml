@@ -11,6 +11,7 @@ replicas:
   - { name: registry, count: 2 }
   - { name: persistence, count: 2 }
   - { name: worker, count: 2 }
+  - { name: proxy, count: 2 }
 patches:
   - path: nats-cluster.yaml
 configMapGenerator:
