@@ -6,7 +6,7 @@ groups:
       - alert: WakelineServiceDown
         expr: |
           kube_deployment_status_replicas_available{
-            namespace="wakeline", deployment=~"gateway|lifecycle|registry|persistence|worker"
+            namespace="wakeline", deployment=~"gateway|lifecycle|registry|persistence|worker|proxy"
           } == 0
         for: 2m
         labels: { severity: critical }
@@ -121,6 +121,31 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: '{{ $value }} replies are only in the memory of a worker. Restart none; check lifecycle and NATS.'
+
+      # Every lifecycle replica gives a budget's whole state. A scrape leaves budgets out while the log is slow to answer.
+      - alert: WakelineBudgetNear
+        expr: max by (budget) (last_over_time(wakeline_budget_near[5m])) == 1
+        labels: { severity: warning }
+        annotations:
+          summary: The budget {{ $labels.budget }} is near its limit. `wakeline spend` shows where the money went.
+
+      - alert: WakelineBudgetReached
+        expr: max by (budget) (last_over_time(wakeline_budget_reached[5m])) == 1
+        labels: { severity: critical }
+        annotations:
+          summary: The budget {{ $labels.budget }} is used up, or has refused a call. Read `wakeline spend` before you raise it.
+
+      - alert: WakelineCallCostsUnrecorded
+        expr: sum(increase(wakeline_proxy_unrecorded_total{part="cost"}[1h])) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: The proxy could not store the cost of some calls. Check lifecycle and NATS, and then `wakeline call list --outcome lost`.
+
+      - alert: WakelineTranscriptsUnrecorded
+        expr: sum(increase(wakeline_proxy_unrecorded_total{part="transcript"}[1h])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: The proxy could not store the prompts and replies of some calls. Its service log names the calls and the cause.
 
       # Every registry replica gives a board's whole figures, so these take the largest, and not the sum.
       - alert: WakelineBoardBundlerSilent

@@ -21,6 +21,8 @@ export class ProxyMetrics {
       'reason',
     ]);
     this.unrecorded = host.counter('proxy_unrecorded', 'Calls whose cost or transcript could not be stored', ['part']);
+    // Prometheus sees no increase in a series that begins at 1, so the alerts would miss the first failure.
+    for (const part of ['cost', 'transcript']) this.unrecorded.inc({ part }, 0);
     this.calls = host.counter('proxy_calls', 'Calls that went to a provider', ['provider', 'outcome']);
     this.tokens = host.counter('proxy_tokens', 'The tokens of those calls', ['provider', 'type']);
     this.cost = host.counter('proxy_cost_usd', 'The cost of those calls', ['provider']);

@@ -17,11 +17,16 @@ const hoursAgo = (hours) => Date.now() / 1000 - hours * 3600;
 const rising = (step) => (scrapes) => step * 10_000 * scrapes;
 const CREATED = 'kube_cronjob_created{namespace="wakeline",cronjob="backup"}';
 const SUCCEEDED = 'kube_cronjob_status_last_successful_time{namespace="wakeline",cronjob="backup"}';
+const PROXIES = 'kube_deployment_status_replicas_available{namespace="wakeline",deployment="proxy"}';
+const NEAR = 'wakeline_budget_near{budget="team",pod="a"}';
+const REACHED = 'wakeline_budget_reached{budget="scout",pod="a"}';
+const unrecorded = (part) => `wakeline_proxy_unrecorded_total{part="${part}"}`;
 
 /** Each series, with its value when all is well and when all is wrong. */
 const SERIES = [
   ['kube_deployment_status_replicas_available{namespace="wakeline",deployment="gateway"}', 1, 0],
   ['kube_deployment_status_replicas_available{namespace="wakeline",deployment="example-agent"}', 0, 0],
+  [PROXIES, 1, 0],
   ['kube_statefulset_replicas{namespace="wakeline",statefulset="nats"}', 3, 3],
   ['kube_statefulset_status_replicas_ready{namespace="wakeline",statefulset="nats"}', 3, 2],
   ['kubelet_volume_stats_capacity_bytes{namespace="wakeline",persistentvolumeclaim="log-nats-0"}', 100, 100],
@@ -44,6 +49,13 @@ const SERIES = [
   ['wakeline_agents_view_writer{pod="a"}', 1, 1],
   ['wakeline_agents_view_writer{pod="b"}', 0, 0],
   ['wakeline_worker_unsaved_replies', 0, 2],
+  [NEAR, 0, 1],
+  [REACHED, 0, 1],
+  // Two replicas that give the same state must not add up.
+  ['wakeline_budget_near{budget="team",pod="b"}', 0, 1],
+  ['wakeline_budget_reached{budget="scout",pod="b"}', 0, 1],
+  [unrecorded('cost'), 7, rising(1)],
+  [unrecorded('transcript'), 7, rising(1)],
   ['wakeline_log_unwritable', 0, 1],
   ['wakeline_log_lost_events', 0, 4],
   ['wakeline_board_items{board="app",state="landed"}', 2, 2],
@@ -142,6 +154,17 @@ it.concurrent.each([
     ['WakelineBackupStale'],
   ],
   ...OTHER_VIEWS.map((view) => [`those of views when only ${view} is in trouble`, troubled(view), VIEW_ALERTS]),
+  ['the service that is down if it is the proxy', { ...WELL, [PROXIES]: 0 }, ['WakelineServiceDown']],
+  [
+    'only its own for a budget that is near, and for lost transcripts',
+    { ...WELL, [NEAR]: 1, [unrecorded('transcript')]: rising(1) },
+    ['WakelineBudgetNear', 'WakelineTranscriptsUnrecorded'],
+  ],
+  [
+    'only its own for a budget that is reached, and for lost costs',
+    { ...WELL, [REACHED]: 1, [unrecorded('cost')]: rising(1) },
+    ['WakelineBudgetReached', 'WakelineCallCostsUnrecorded'],
+  ],
   ['none before the first backup is due', { ...WELL, [SUCCEEDED]: undefined, [CREATED]: hoursAgo(0.5) }, []],
 ])('raises, of all the shipped alerts, %s', async (_, values, expected) => {
   expect(await alertsOn(values)).toEqual(expected);
