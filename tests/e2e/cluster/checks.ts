@@ -33,3 +33,14 @@ export async function runBlueprint(client: Client, id: string): Promise<string> 
 export async function verify(): Promise<unknown> {
   return JSON.parse(await kubectl('exec', 'deployment/lifecycle', '--', 'wakeline', 'verify', '--json'));
 }
+
+/**
+ * Sends the proxy a call from a workload's pod, at the address that the pod is given, and returns the answer's body.
+ * The cluster has no provider's key, so a proxy that has accepted the token refuses the call with `no_provider`.
+ */
+export function callProxyFrom(workload: string, token: string): Promise<string> {
+  const body = JSON.stringify({ model: 'gpt-4o', messages: [{ role: 'user', content: 'hello' }] });
+  const script =
+    'curl -sS -H "Authorization: Bearer $0" --json "$1" "$WAKELINE_PROXY_URL/proxy/openai/v1/chat/completions"';
+  return kubectl('exec', `deployment/${workload}`, '--', 'sh', '-c', script, token, body);
+}

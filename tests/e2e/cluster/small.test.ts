@@ -1,12 +1,12 @@
 import { wakeline } from '@testing';
 import { Client } from '@wakeline/sdk';
-import { converse, exampleAgentIs, runBlueprint, verify } from './checks.js';
+import { callProxyFrom, converse, exampleAgentIs, runBlueprint, verify } from './checks.js';
 import { Guide } from './guide.js';
 import { forwardGateway, jobResult, kubectl, pods, poll, rolledOut, TIMEOUT, WAIT_MS } from './kubectl.js';
 import { Load } from './load.js';
 import { startS3 } from './s3.js';
 
-const SERVICES = ['gateway', 'lifecycle', 'registry', 'persistence', 'worker'];
+const SERVICES = ['gateway', 'lifecycle', 'registry', 'persistence', 'worker', 'proxy'];
 const guide = Guide.current('small');
 let url, token, client, load;
 
@@ -42,6 +42,10 @@ it("has an example agent that signs in with its pod's token, and obeys orders", 
 it('finishes a conversation and a run', async () => {
   expect(await converse(client, 'first')).toBe('completed');
   expect(await runBlueprint(client, 'first')).toBe('succeeded');
+});
+
+it.each(['example-agent', 'worker'])('lets the pod of %s reach the proxy', async (workload) => {
+  expect(await callProxyFrom(workload, token)).toContain('no_provider');
 });
 
 it.each([...SERVICES, 'postgres', 'nats', 'example-agent'])(

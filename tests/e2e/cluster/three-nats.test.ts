@@ -7,7 +7,11 @@ import { Load } from './load.js';
 // This is `ha` cut down to fit one small node: NATS keeps its three pods, and each service has one.
 const OVERLAY = `
 resources: [../ha]
-replicas: [{ name: registry, count: 1 }, { name: persistence, count: 1 }, { name: worker, count: 1 }]
+replicas:
+  - { name: registry, count: 1 }
+  - { name: persistence, count: 1 }
+  - { name: worker, count: 1 }
+  - { name: proxy, count: 1 }
 patches:
   - target: { kind: HorizontalPodAutoscaler }
     patch: '{ $patch: delete, apiVersion: v1, kind: Any, metadata: { name: any } }'

@@ -1,5 +1,5 @@
 import { Client } from '@wakeline/sdk';
-import { converse, exampleAgentIs, runBlueprint, verify } from './checks.js';
+import { callProxyFrom, converse, exampleAgentIs, runBlueprint, verify } from './checks.js';
 import { Guide } from './guide.js';
 import { forwardGateway, jobResult, rolledOut, WAIT_MS } from './kubectl.js';
 import { Load } from './load.js';
@@ -34,6 +34,7 @@ it("upgrades an installation from 0.1.0's guide by the changelog's steps, under 
   await client.conversations.create('long', { pool: 'none' });
   await client.conversations.send('long', { text: 'word '.repeat(100_000) });
   await exampleAgentIs(client, 'running');
+  expect(await callProxyFrom('example-agent', token)).toContain('no_provider');
   expect(await verify()).toMatchObject({ ok: true, blobs: 1 });
   await current.run('create job --from=cronjob/backup', { 'first-backup': 'second-backup' });
   expect(await jobResult('second-backup')).toEqual({ failed: 0, log: expect.stringContaining('Added') });

@@ -52,7 +52,7 @@ let services;
 it('suspends backups, and keeps the services from serving, until the restore Job has run', async () => {
   expect(restoring.get('backup', 'CronJob').spec.suspend).toBe(true);
   services = await cluster.start(...SERVICES);
-  for (const { api } of services.filter(({ name }) => !name.startsWith('worker')))
+  for (const { api } of services.filter(({ name }) => !/^(worker|proxy)-/.test(name)))
     await until(async () => JSON.stringify((await api.get('/health/ready')).body).includes('waits for a restore'));
 
   cpSync(ARCHIVE, useRemote('old'), { recursive: true });

@@ -10,7 +10,7 @@ import { Network } from './network.js';
 import { startPostgres, startPostgresWith } from './postgres.js';
 import { output, tempFile, type Secret } from './tools.js';
 
-export const SERVICES = ['gateway', 'lifecycle', 'registry', 'persistence', 'worker'];
+export const SERVICES = ['gateway', 'lifecycle', 'registry', 'persistence', 'worker', 'proxy'];
 /** An absolute path at the start of a text, or after a space, a quote or `=`. */
 const ABSOLUTE_PATH = /(?<=^|[\s"=])\/[\w./-]+/g;
 
@@ -112,10 +112,11 @@ export class Cluster {
 
   /** The environment for a CLI that reaches NATS as one of the shipped users. */
   asNatsUser(user: string): Secret {
+    const passwordOwner = user === 'proxy' ? 'worker' : user;
     return {
       WAKELINE_NATS_URL: this.network.localize('nats://nats:4222'),
       WAKELINE_NATS_USER: user,
-      WAKELINE_NATS_PASSWORD: this.secret('wakeline')[`NATS_${user.toUpperCase()}_PASSWORD`] ?? '',
+      WAKELINE_NATS_PASSWORD: this.secret('wakeline')[`NATS_${passwordOwner.toUpperCase()}_PASSWORD`] ?? '',
     };
   }
 

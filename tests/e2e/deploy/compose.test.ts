@@ -1,14 +1,26 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { Api, Child, tempDir, until } from '@testing';
+import { copyFileSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { Api, BillingProvider, Child, defer, tempDir, until } from '@testing';
+import { Client } from '@wakeline/sdk';
+import { readConfig } from '../../../libs/service/src/config.js';
 import { imagePath, SERVICES, violations } from './cluster.js';
 import { Network } from './network.js';
 import { startPostgres } from './postgres.js';
+import { callModel } from './proxy-call.js';
 import { newSecrets, output, tempFile } from './tools.js';
 
 async function servicesOf(envFile, ...options) {
   const args = ['--env-file', envFile, ...options, 'config', '--format=json'];
   return JSON.parse(await output('docker-compose', args)).services;
+}
+
+/** The services of a copy of the compose file, beside which `providers.env` has these variables. */
+function servicesWith(envFile, providers) {
+  const lines = Object.entries(providers).map(([name, value]) => `${name}=${value}\n`);
+  const dir = dirname(tempFile('providers.env', lines.join('')));
+  copyFileSync('docker-compose.yml', join(dir, 'docker-compose.yml'));
+  symlinkSync(resolve('k8s'), join(dir, 'k8s'));
+  return servicesOf(envFile, '--file', join(dir, 'docker-compose.yml'));
 }
 
 it('refuses to start without secrets', async () => {
@@ -24,6 +36,19 @@ it('publishes ports on loopback alone, and has Jaeger only in the profile for tr
   expect(new Set(hosts)).toEqual(new Set(['127.0.0.1']));
 });
 
+it('waits long enough for the proxy to stop', async () => {
+  const { proxy } = await servicesOf((await newSecrets()).envFile);
+  const [, minutes = 0, seconds] = /^(?:(\d+)m)?(\d+)s$/.exec(proxy.stop_grace_period);
+  const config = readConfig(proxy.environment);
+  expect((minutes * 60 + Number(seconds)) * 1000).toBeGreaterThan(config.drainMs + config.proxy.graceMs + 20_000);
+});
+
+it("gives the providers' keys to the worker and the proxy alone", async () => {
+  const services = await servicesWith((await newSecrets()).envFile, { ANTHROPIC_API_KEY: 'key' });
+  const holders = Object.keys(services).filter((name) => services[name].environment.ANTHROPIC_API_KEY);
+  expect(holders.sort()).toEqual(['proxy', 'worker']);
+});
+
 it('generates different secrets each time, and keeps the admin token out of them', async () => {
   const [first, second] = [await newSecrets(), await newSecrets()];
   const values = [first, second].flatMap(({ secret, adminToken }) => [...Object.values(secret), adminToken]);
@@ -33,8 +58,11 @@ it('generates different secrets each time, and keeps the admin token out of them
 
 it("serves, with each service's own command and environment as a local process", async () => {
   const { envFile, adminToken } = await newSecrets();
-  const services = await servicesOf(envFile);
+  const provider = await BillingProvider.start();
+  defer(() => provider.close());
+  const services = await servicesWith(envFile, provider.env);
   const [network, PATH] = [new Network(), imagePath()];
+  network.add('proxy:7420', `${network.address('proxy')}:${services.proxy.ports[0].target}`);
   for (const port of [4222, 8222]) network.add(`nats:${port}`, `${network.address('nats')}:${port}`);
   const { POSTGRES_USER, POSTGRES_PASSWORD } = services.postgres.environment;
   network.add('postgres:5432', await startPostgres(POSTGRES_USER, POSTGRES_PASSWORD));
@@ -69,5 +97,8 @@ it("serves, with each service's own command and environment as a local process",
   await admin.create('scout', 'starting');
   expect(await admin.path('scout')).toEqual(['starting']);
   expect(await admin.agent('scout')).toMatchObject({ state: 'starting' });
+  const { token } = await new Client({ url: admin.url, token: adminToken }).tokens.create('scout', { role: 'agent' });
+  const proxyUrl = network.localize(services.worker.environment.WAKELINE_PROXY_URL);
+  expect(await callModel(proxyUrl, token, 'hello')).toMatchObject({ status: 200 });
   expect(violations([{ child: nats }])).toEqual([]);
 });

@@ -1,52 +1,76 @@
 import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { createServer, request } from 'node:http';
-import { ADMIN_TOKEN, Child, defer, GUARDED, startDev } from '@testing';
+import { ADMIN_TOKEN, BillingProvider, Child, defer, GUARDED, startDev } from '@testing';
 import { CLIENT_ID, startOidcProvider } from '@testing/oidc-provider';
-import { LIMITS } from '@wakeline/domain';
+import { LIMITS, PROXY_BASE_PATHS } from '@wakeline/domain';
 import { Client } from '@wakeline/sdk';
+import { MAX_BODY_BYTES } from '../../../apps/proxy/src/requests/read-body.js';
 import { readConfig } from '../../../libs/service/src/config.js';
 import { leave, Visit } from '../dashboard/visit.js';
 import { Manifests } from './manifests.js';
+import { callModel } from './proxy-call.js';
 import { tempFile } from './tools.js';
 
 const withIngress = await Manifests.render('public');
 const withGateway = await Manifests.render('public-gateway');
 const ingress = withIngress.get('wakeline', 'Ingress');
 const [{ host, http }] = ingress.spec.rules;
-const routes = http.paths.map(({ path, pathType }) => ({ path, isPrefix: pathType === 'Prefix' }));
+const routes = http.paths.map(({ path, pathType, backend }) => ({
+  path,
+  isPrefix: pathType === 'Prefix',
+  service: backend.service.name,
+}));
 
 /** Both APIs match a prefix by whole segments. */
-function isRouted(url) {
+function serviceFor(url) {
   const [asked] = url.split('?');
-  return routes.some(
+  return routes.find(
     ({ path, isPrefix }) => asked === path || (isPrefix && asked.startsWith(path.replace(/\/?$/, '/'))),
-  );
+  )?.service;
 }
 
-it("has an Ingress that an API server accepts, for the gateway's Service, with a certificate for its host", async () => {
+it('has an Ingress that an API server accepts, for the Services of the gateway and the proxy, with a certificate for its host', async () => {
   const file = tempFile('all.yaml', withIngress.text);
   const args = ['apply', '--dry-run=server', '--warnings-as-errors', '-f', file];
   expect(await new Child('kubectl', args).result()).toMatchObject({ code: 0, stderr: '' });
-  const [{ name }] = withIngress.get('wakeline', 'Service').spec.ports;
-  for (const { backend } of http.paths) expect(backend.service).toEqual({ name: 'wakeline', port: { name } });
+  for (const { path, backend } of http.paths) {
+    const service = path === '/proxy' ? 'proxy' : 'wakeline';
+    const [{ name }] = withIngress.get(service, 'Service').spec.ports;
+    expect(backend.service).toEqual({ name: service, port: { name } });
+  }
+  for (const path of Object.values(PROXY_BASE_PATHS)) expect(serviceFor(`${path}/models`)).toBe('proxy');
   expect(ingress.spec.tls[0].hosts).toEqual([host]);
   const sizes = Object.entries(ingress.metadata.annotations).filter(([name]) => name.endsWith('body-size'));
-  expect(new Set(sizes.map(([, size]) => size))).toEqual(new Set([`${LIMITS.httpBytes / 2 ** 20}m`]));
+  expect(new Set(sizes.map(([, size]) => size))).toEqual(
+    new Set([`${Math.max(LIMITS.httpBytes, MAX_BODY_BYTES) / 2 ** 20}m`]),
+  );
+});
+
+it("has both NGINX controllers wait for a model's reply, and pass it on as it comes", () => {
+  expect(ingress.metadata.annotations).toMatchObject({
+    'nginx.ingress.kubernetes.io/proxy-buffering': 'off',
+    'nginx.ingress.kubernetes.io/proxy-read-timeout': '3600',
+    'nginx.org/proxy-buffering': 'false',
+    'nginx.org/proxy-read-timeout': '3600s',
+  });
 });
 
 it('has the same routes in the Gateway API, and only on HTTPS', () => {
-  const [{ port }] = withGateway.get('wakeline', 'Service').spec.ports;
   const forwarding = withGateway.ofKind('HTTPRoute').filter(({ spec }) => spec.rules.some((rule) => rule.backendRefs));
-  const matches = routes.map(({ path, isPrefix }) => ({
-    path: { type: isPrefix ? 'PathPrefix' : 'Exact', value: path },
+  const rules = ['wakeline', 'proxy'].map((name) => ({
+    matches: routes
+      .filter(({ service }) => service === name)
+      .map(({ path, isPrefix }) => ({ path: { type: isPrefix ? 'PathPrefix' : 'Exact', value: path } })),
+    backendRefs: [{ name, port: withGateway.get(name, 'Service').spec.ports[0].port }],
+    timeouts: { request: '0s' },
   }));
   const { metadata, spec } = withGateway.ofKind('Gateway')[0];
   const secure = spec.listeners.find(({ protocol }) => protocol === 'HTTPS');
   expect(forwarding.map(({ spec }) => spec)).toEqual([
     {
       parentRefs: [{ name: metadata.name, sectionName: secure.name }],
-      rules: [{ matches, backendRefs: [{ name: 'wakeline', port }], timeouts: { request: '0s' } }],
+      rules,
     },
   ]);
 });
@@ -73,7 +97,7 @@ describe('through a proxy that follows the routes', () => {
   beforeAll(async () => {
     const proxy = createServer((incoming, outgoing) => {
       const { url: path, method, headers } = incoming;
-      if (!isRouted(path)) return outgoing.writeHead(NOT_ROUTED).end();
+      if (!serviceFor(path)) return outgoing.writeHead(NOT_ROUTED).end();
       const onward = request(dev.url, { path, method, headers }, (response) =>
         response.pipe(outgoing.writeHead(response.statusCode, response.headers)),
       );
@@ -89,7 +113,9 @@ describe('through a proxy that follows the routes', () => {
       WAKELINE_OIDC_STAFF_CLIENT_ID: CLIENT_ID,
       WAKELINE_OIDC_STAFF_RULES: JSON.stringify([{ when: { sub: '*' }, role: 'admin' }]),
     };
-    dev = await startDev({ env: { ...GUARDED, ...staff } });
+    const provider = await BillingProvider.start();
+    defer(() => provider.close());
+    dev = await startDev({ env: { ...GUARDED, ...staff, ...provider.env } });
   });
 
   it('signs a person in, and serves every section with live updates', async () => {
@@ -115,6 +141,10 @@ describe('through a proxy that follows the routes', () => {
     for (const path of [...assets, '/openapi.json']) expect([path, await statusOf(url, path)]).toEqual([path, 200]);
   });
 
+  it('serves a model call at the same address', async () => {
+    expect(await callModel(url, ADMIN_TOKEN, 'hello')).toMatchObject({ status: 200 });
+  });
+
   it.each([
     ['/metrics', 200],
     ['/health/live', 200],
@@ -122,7 +152,7 @@ describe('through a proxy that follows the routes', () => {
     ['/worker/unsaved', 401],
   ])('hides %s', async (path, status) => {
     expect([await statusOf(dev.url, path), await statusOf(url, path)]).toEqual([status, NOT_ROUTED]);
-    for (const detour of ['/v1/..', '/assets/..', '/assets/%2e%2e'])
+    for (const detour of ['/v1/..', '/assets/..', '/assets/%2e%2e', '/proxy/..', '/proxy/%2e%2e'])
       expect([detour, await statusOf(url, detour + path)]).toEqual([detour, 404]);
   });
 });

@@ -31,7 +31,7 @@ async function startNats(overlay, editUsers = (users) => users) {
   const pods = await cluster.start('nats');
   await ready(pods);
   const logs = {};
-  for (const user of ['lifecycle', ...READERS, 'worker', 'client']) logs[user] = await cluster.openLog(user);
+  for (const user of ['lifecycle', ...READERS, 'worker', 'proxy', 'client']) logs[user] = await cluster.openLog(user);
   await until(() => logs.lifecycle.manager.getAccountInfo().catch(() => undefined));
   return { cluster, pods, logs, replicas: pods.length, isDirect: editUsers === withDirectRights };
 }
@@ -170,15 +170,18 @@ describe.each(['small', 'ha'])('the NATS of the overlay %s', (overlay) => {
 
     afterAll(() => Promise.all(site.pods.map(({ child }) => child.kill('SIGKILL'))));
 
-    it.each([...READERS, 'worker', 'client'])('lets %s change no stream, directly or indirectly', async (user) => {
-      for (const api of ['$JS.API', ...['lifecycle', ...READERS].map((name) => `wakeline.internal.relay.${name}`)]) {
-        for (const [way, target] of DETOURS) await detour(site, user, api, way, target);
-        for (const one of ORDERS) await order(site, user, api, one);
-      }
-      emptyBlobStore(site.logs[user]);
-      await settle(user);
-      expect(await fingerprints()).toEqual(before);
-    });
+    it.each([...READERS, 'worker', 'proxy', 'client'])(
+      'lets %s change no stream, directly or indirectly',
+      async (user) => {
+        for (const api of ['$JS.API', ...['lifecycle', ...READERS].map((name) => `wakeline.internal.relay.${name}`)]) {
+          for (const [way, target] of DETOURS) await detour(site, user, api, way, target);
+          for (const one of ORDERS) await order(site, user, api, one);
+        }
+        emptyBlobStore(site.logs[user]);
+        await settle(user);
+        expect(await fingerprints()).toEqual(before);
+      },
+    );
 
     it('lets no reader direct the message trace of a read into the log', async () => {
       const trace = headers();

@@ -1,9 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { Child } from '@testing';
+import { readConfig } from '../../../libs/service/src/config.js';
 import { SERVICES } from './cluster.js';
 import { Manifests, selects } from './manifests.js';
 import { tempFile } from './tools.js';
 
+/** What a service adds to the time that any service needs to stop. */
+const EXTRA_STOP_MS = { worker: 10_000, proxy: readConfig({}).proxy.graceMs };
 const OVERLAYS = ['small', 'ha', 'restore', 'existing', 'tls', 'failover'];
 const rendered = {};
 
@@ -81,8 +84,24 @@ it('waits long enough for a service to stop', () => {
   const { data } = rendered.small.ofKind('ConfigMap').find(({ data }) => data.WAKELINE_DRAIN_MS);
   for (const service of SERVICES) {
     const graceMs = rendered.small.template(service).spec.terminationGracePeriodSeconds * 1000;
-    expect(graceMs).toBeGreaterThan(Number(data.WAKELINE_DRAIN_MS) + (service === 'worker' ? 30_000 : 20_000));
+    expect(graceMs).toBeGreaterThan(Number(data.WAKELINE_DRAIN_MS) + 20_000 + (EXTRA_STOP_MS[service] ?? 0));
   }
+});
+
+it('spreads two or more replicas of each service over nodes and zones in ha', () => {
+  for (const service of SERVICES) {
+    const keys = rendered.ha.template(service).spec.topologySpreadConstraints.map(({ topologyKey }) => topologyKey);
+    expect([service, rendered.ha.replicas(service), keys]).toEqual([
+      service,
+      2,
+      ['kubernetes.io/hostname', 'topology.kubernetes.io/zone'],
+    ]);
+  }
+});
+
+it("gives the providers' keys to the worker and the proxy alone", () => {
+  const hasKeys = (name) => JSON.stringify(rendered.restore.template(name)).includes('wakeline-providers');
+  expect(names(rendered.restore.workloads).filter(hasKeys).sort()).toEqual(['proxy', 'worker']);
 });
 
 it('leaves out the included NATS and Postgres entirely when they are replaced', () => {
@@ -102,19 +121,24 @@ it('names each NATS node in its certificate as the routes do', () => {
 
 // No network plugin runs here, so these read the policies as one would. A peer is a pod's labels, or its namespace's.
 describe('the network policies', () => {
+  function matches({ matchLabels, matchExpressions = [] }, labels = {}) {
+    expect(matchExpressions.filter(({ operator }) => operator !== 'In')).toEqual([]);
+    return selects(matchLabels, labels) && matchExpressions.every(({ key, values }) => values.includes(labels[key]));
+  }
+
   function allows(manifests, direction, pod, peer, port) {
     const policies = manifests
       .ofKind('NetworkPolicy')
-      .filter(({ spec }) => spec.policyTypes.includes(direction) && selects(spec.podSelector.matchLabels, pod));
+      .filter(({ spec }) => spec.policyTypes.includes(direction) && matches(spec.podSelector, pod));
     const isPeer = ({ podSelector, namespaceSelector }) =>
       podSelector
         ? peer.pod &&
-          selects(podSelector.matchLabels, peer.pod) &&
+          matches(podSelector, peer.pod) &&
           (namespaceSelector ? selects(namespaceSelector.matchLabels, peer.namespace) : !peer.namespace)
         : (peer.pod || peer.namespace) && selects(namespaceSelector.matchLabels, peer.namespace);
     const rules = policies.flatMap(({ spec }) => spec[direction.toLowerCase()] ?? []);
     const opens = ({ ports, from, to }) =>
-      ports.some((one) => one.port === port) && ((from ?? to)?.some(isPeer) ?? true);
+      (ports?.some((one) => one.port === port) ?? true) && ((from ?? to)?.some(isPeer) ?? true);
     return policies.length === 0 || rules.some(opens);
   }
 
@@ -126,6 +150,8 @@ describe('the network policies', () => {
     ['nats', 8222, ['lifecycle']],
     ['postgres', 5432, ['registry', 'persistence']],
     ['gateway', 7420, ['example-agent']],
+    ['proxy', 7420, ['example-agent', 'worker']],
+    ['worker', 7420, []],
     ['lifecycle', 7420, []],
   ])('open %s on %d to %j alone', (name, port, expected) => {
     const { restore } = rendered;
@@ -140,6 +166,8 @@ describe('the network policies', () => {
 
   it.each([
     ['gateway', 7420, 'wakeline/gateway'],
+    ['proxy', 7420, 'wakeline/gateway'],
+    ['proxy', 7420, 'wakeline/metrics'],
     ['nats', 4222, 'wakeline/nats'],
     ['registry', 7420, 'wakeline/metrics'],
   ])('open %s on %d to another namespace only if it has the label %s', (name, port, label) => {
@@ -163,12 +191,23 @@ describe('the network policies', () => {
     expect([operatorIn('cnpg-system'), operatorIn('other')]).toEqual([true, false]);
   });
 
-  it('let the worker alone reach a model server, in a namespace with the label for it', () => {
+  it("open the gateway and the proxy alone to a Gateway's own pods", async () => {
+    const manifests = await Manifests.render('public-gateway');
+    const pod = { 'gateway.networking.k8s.io/gateway-name': manifests.ofKind('Gateway')[0].metadata.name };
+    const reached = names(manifests.workloads).filter(
+      (name) =>
+        allows(manifests, 'Egress', pod, { pod: labels(manifests, name) }, 7420) &&
+        allows(manifests, 'Ingress', labels(manifests, name), { pod }, 7420),
+    );
+    expect(reached.sort()).toEqual(['gateway', 'proxy']);
+  });
+
+  it('let the worker and the proxy alone reach a model server, in a namespace with the label for it', () => {
     const callers = (namespace) =>
       names(rendered.ha.workloads).filter((name) =>
         allows(rendered.ha, 'Egress', labels(rendered.ha, name), { namespace }, 11434),
       );
-    expect([callers({}), callers({ 'wakeline/models': 'true' })]).toEqual([[], ['worker']]);
+    expect([callers({}), callers({ 'wakeline/models': 'true' }).sort()]).toEqual([[], ['proxy', 'worker']]);
   });
 
   it.each([

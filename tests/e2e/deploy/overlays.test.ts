@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs';
-import { Api, ProviderServer, repeatBack, tempDir, until, wakeline } from '@testing';
-import { Client } from '@wakeline/sdk';
+import { Api, BillingProvider, defer, ProviderServer, repeatBack, tempDir, until, wakeline } from '@testing';
+import { Client, readMessagesOfCall } from '@wakeline/sdk';
 import { BOARD_ID, Repository } from '../../faults/cluster/repository.js';
 import { Cluster, ready, SERVICES, violations } from './cluster.js';
 import { Manifests } from './manifests.js';
+import { callModel } from './proxy-call.js';
 import { newSecrets, tempFile } from './tools.js';
 
 /** More than one NATS message can hold. */
@@ -17,7 +18,7 @@ describe.each([
   ['small', 1, 1],
   ['ha', 3, 2],
 ])('the overlay %s, as local processes', (overlay, nodes, replicas) => {
-  let cluster, nats, services, agent, admin, adminToken, provider, repository;
+  let cluster, nats, services, agent, admin, adminToken, provider, billing, repository;
 
   const cli = async (args, env) => {
     const { code, stdout, stderr } = await wakeline([...args, '--json'], {
@@ -41,6 +42,10 @@ describe.each([
     repository = await Repository.create();
     for (const [name, value] of Object.entries(await repository.createWorkerEnv('worker')))
       manifests.template('worker').spec.containers[0].env.push({ name, value });
+    billing = await BillingProvider.start();
+    defer(() => billing.close());
+    for (const [name, value] of Object.entries(billing.env))
+      manifests.template('proxy').spec.containers[0].env.push({ name, value });
     cluster = new Cluster(manifests, {
       wakeline: secrets.secret,
       'wakeline-providers': { OPENAI_API_KEY: provider.key },
@@ -197,10 +202,26 @@ describe.each([
     expect(violations(nats)).toEqual([]);
   });
 
+  it('counts the calls of every replica of the proxy in one budget, and keeps their transcripts', async () => {
+    const client = new Client({ url: admin.url, token: adminToken });
+    const { token } = await client.tokens.create('caller', { role: 'agent' });
+    await client.budgets.set('caller', { usd: 1, per: 'total', agent: 'caller' });
+    for (const { name, api } of services.filter(({ name }) => name.startsWith('proxy'))) {
+      const { status, call } = await callModel(api.url, token, name);
+      expect(status).toBe(200);
+      const { messages } = await until(() => readMessagesOfCall(client, call));
+      expect(messages).toContainEqual({ role: 'user', text: name });
+    }
+    expect(billing.requests).toHaveLength(replicas);
+    await until(async () => (await client.budgets.get('caller')).heldUsd === 0);
+    expect((await client.budgets.get('caller')).spentUsd).toBeCloseTo(billing.billUsd(), 8);
+  });
+
   it('takes snapshots, answers about the past, rebuilds, and verifies', async () => {
     await admin.create('busy', 'starting', ...Array(10).fill(['running', 'paused']).flat());
     expect(await admin.read(`/v1/agents/busy?at=${admin.position - 1}`)).toMatchObject({ state: 'running' });
-    for (const view of ['audit', 'runs', 'memories', 'boards']) await cli(['rebuild', view, '--url', admin.url]);
+    for (const view of ['audit', 'runs', 'memories', 'boards', 'calls', 'transcripts'])
+      await cli(['rebuild', view, '--url', admin.url]);
     expect(await cli(['verify'], cluster.asNatsUser('backup'))).toMatchObject({ ok: true });
   });
 

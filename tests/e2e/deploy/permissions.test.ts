@@ -4,7 +4,7 @@ import { Cluster, ready } from './cluster.js';
 import { Manifests } from './manifests.js';
 import { newSecrets } from './tools.js';
 
-const USERS = ['lifecycle', 'registry', 'persistence', 'gateway', 'worker', 'backup', 'client'];
+const USERS = ['lifecycle', 'registry', 'persistence', 'gateway', 'worker', 'proxy', 'backup', 'client'];
 let cluster;
 
 beforeAll(async () => {
@@ -42,8 +42,9 @@ it.each([
   ['wakeline.log.agent.a', ['lifecycle']],
   ['wakeline.v1.event.agent.a', []],
   ['wakeline.v1.event.token.a', []],
-  ['wakeline.v1.cmd.agent.a.stop', ['gateway', 'worker', 'client']],
-  ['wakeline.v1.query.agent.list', ['gateway', 'worker', 'client']],
+  ['wakeline.v1.cmd.agent.a.stop', ['gateway', 'worker', 'proxy', 'client']],
+  ['wakeline.v1.query.agent.list', ['gateway', 'worker', 'proxy', 'client']],
+  ['wakeline.internal.period-spending', ['lifecycle']],
   ['wakeline.internal.denied', ['lifecycle', 'registry', 'persistence', 'gateway']],
   ['wakeline.internal.pulse.gateway', ['lifecycle', 'gateway']],
   ['wakeline.internal.past.agent.list', ['lifecycle', 'registry']],
@@ -90,6 +91,8 @@ it.each([
   ['wakeline.v1.event.run.r', ['gateway', 'worker']],
   ['wakeline.v1.event.board.b', ['gateway', 'worker']],
   ['wakeline.v1.event.memory.m', ['gateway']],
+  ['wakeline.v1.event.transcript.t', ['gateway']],
+  ['wakeline.internal.period-spending', ['registry']],
   ['wakeline.internal.view.runs.rebuild', ['registry']],
   ['wakeline.internal.view.boards.rebuild', ['registry']],
   ['wakeline.internal.view.memories.rebuild', ['persistence']],

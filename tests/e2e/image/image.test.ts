@@ -1,6 +1,19 @@
 import { chmodSync, readFileSync } from 'node:fs';
-import { ADMIN_TOKEN, Api, freePort, GUARDED, newDatabase, say, startNats, tempDir } from '@testing';
+import {
+  ADMIN_TOKEN,
+  Api,
+  BillingProvider,
+  defer,
+  freePort,
+  GUARDED,
+  newDatabase,
+  say,
+  startNats,
+  tempDir,
+  until,
+} from '@testing';
 import { Client } from '@wakeline/sdk';
+import { callModel } from '../deploy/proxy-call.js';
 import { findEngine } from './engine.js';
 
 const BUILD_TIMEOUT_MS = 30 * 60_000;
@@ -60,6 +73,27 @@ it('runs the four services and the worker', async () => {
     status: 200,
     body: expect.stringContaining('<script'),
   });
+});
+
+it('runs the proxy, which prices a call with the prices that are outside the bundle', async () => {
+  const provider = await BillingProvider.start();
+  defer(() => provider.close());
+  const env = {
+    ...provider.env,
+    WAKELINE_HOST: '127.0.0.1',
+    WAKELINE_DRAIN_MS: '0',
+    WAKELINE_NATS_URL: natsUrl,
+    WAKELINE_TOKEN: ADMIN_TOKEN,
+  };
+  const port = await freePort();
+  services.proxy = await engine.run(['serve', 'proxy', '--port', port], { env });
+  await services.proxy.child.prints(/"msg":"ready"/);
+
+  const { status, call } = await callModel(`http://127.0.0.1:${port}`, ADMIN_TOKEN, 'hello');
+  expect(status).toBe(200);
+  const { calls } = new Client({ url: admin.url, token: ADMIN_TOKEN });
+  await until(async () => (await calls.get(call)).outcome === 'succeeded');
+  expect((await calls.get(call)).costUsd).toBeCloseTo(provider.billUsd(), 8);
 });
 
 it('runs as a user who is not root, and who has a name and a home', async () => {
