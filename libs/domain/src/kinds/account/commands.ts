@@ -77,7 +77,7 @@ type AdjustFacts = { correctedCalls: CallRecord[] };
 const correctedCalls = defineFact(({ state, input }: FactRequest<AccountRecord | undefined, Adjustment>, reader) => {
   const remembered = state?.corrections.map(({ call }) => call) ?? [];
   return loadAllExisting(reader, CALL, [input.call, ...remembered]);
-}, 'state-optional');
+});
 
 function decideAdjustment(
   account: AccountRecord | undefined,

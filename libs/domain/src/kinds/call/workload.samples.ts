@@ -9,7 +9,8 @@ const PRICE = { model: MODEL, inputUsdPerMillion: 1, outputUsdPerMillion: 4 };
 const AGENT_BUDGET_USD = 0.02;
 const OWNER_BUDGET_USD = 0.15;
 const OWNER = 'spender';
-const WAIT_MS = 20_000;
+/** A caller that waits for room asks five times a second, so a longer wait would take most of a seed's time. */
+const WAIT_MS = 3000;
 
 const costOf = ({ inputTokens, outputTokens }) => inputTokens * INPUT_RATE + outputTokens * OUTPUT_RATE;
 
