@@ -1,6 +1,6 @@
 // What the clients of the proxies ask for, and how the provider answers.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Answer } from '../../support/billing/provider.js';
+import type { ScriptedAnswer } from '../../support/billing/provider.js';
 import type { Random } from '../../support/random.js';
 
 const TEXT_TOKENS = 12;
@@ -42,7 +42,7 @@ export function drawRequest(prompt: string, random: Random): ModelRequest {
  * A reply often uses all of its limit, so that a bill comes close to its cap. Most of its tokens are reasoning, which is
  * billed and not sent, and so adds no load.
  */
-export function drawAnswer(limit: number | undefined, random: Random): Answer {
+export function drawAnswer(limit: number | undefined, random: Random): ScriptedAnswer {
   const outputTokens = Math.min(limit ?? Infinity, random.between(MIN_LIMIT, 2 * MAX_LIMIT));
   return {
     tokens: TEXT_TOKENS,
