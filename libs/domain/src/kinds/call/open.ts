@@ -25,7 +25,7 @@ import {
 import { selects, type CallScope } from './scope.js';
 import type { CallRecord } from './state.js';
 
-interface Admission {
+export interface Admission {
   scope: CallScope;
   tariff: Tariff | undefined;
   verdict: Reservation | CapRefusal | Refusal;
