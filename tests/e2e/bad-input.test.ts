@@ -108,7 +108,7 @@ it.each([
   [
     '/v1/views/nothing',
     400,
-    'id must be one of agents, boards, conversations, feedback, memories, personas, projects, runs, schedules, audit',
+    'id must be one of accounts, agents, boards, calls, conversations, feedback, memories, personas, projects, runs, schedules, transcripts, audit',
   ],
   ['/v1/events?type=%00', 400, 'type must be'],
   ['/v1/events?kind=robot', 404, 'no kind "robot"'],
@@ -122,7 +122,7 @@ it.each([
   ['query.agent.get', '{', 400, 'not valid JSON'],
   ['query.agent.get', '{}', 400, 'id is required'],
   ['query.agent.list', '{"limit":0}', 400, 'limit must be at least 1'],
-  ['query.agent.guess', '{}', 404, 'no query "agent.guess"; choose from agent.list'],
+  ['query.agent.guess', '{}', 404, 'no query "agent.guess"; choose from account.list'],
   ['cmd.robot.a.start', '{}', 404, 'no kind "robot"'],
   ['cmd.agent.start', '{}', 400, '<kind>.<id>.<verb>'],
 ])('refuses a request on %s with %s', (subject, body, status, detail) => expectOverNats(subject, body, status, detail));

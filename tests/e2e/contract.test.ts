@@ -227,11 +227,17 @@ it('describes every route in OpenAPI, and every route that it describes answers'
   await api.send('POST', '/v1/runs/throttled/start', JSON.stringify(throttled));
   await api.send('POST', '/v1/runs/throttled/claim', JSON.stringify({ worker: 'w', pool: 'none', workflows: ['w'] }));
   await until(() => api.read('/v1/throttles/described/events'));
+  // An account exists once it has held a call, and its id is not chosen.
+  await api.send('POST', '/v1/budgets/counting/set', JSON.stringify({ tokens: 1e6, per: 'total', owner: 'ada' }));
+  const [, call] = samples.find(({ plural }) => plural === 'calls').firstCommand();
+  await api.send('POST', '/v1/calls/counted/open', JSON.stringify(call));
+  const account = await until(async () => (await api.read('/v1/accounts')).items[0]);
+  const idsByPlural = { denials: 'denied', accounts: account.id };
   // The system's commands need a log that is restored or damaged.
   const paths = Object.entries(document.paths).filter(([path]) => !path.startsWith('/v1/systems'));
   // After its delete, a conversation's other routes answer 404 too.
   for (const [path, operations] of paths.toSorted(([a], [b]) => a.endsWith('/delete') - b.endsWith('/delete'))) {
-    const id = path.startsWith('/v1/denials') ? 'denied' : 'described';
+    const id = idsByPlural[path.split('/')[2]] ?? 'described';
     const { status } = await api.send(Object.keys(operations)[0].toUpperCase(), path.replace('{id}', id));
     expect([path, status]).not.toEqual([path, 404]);
   }

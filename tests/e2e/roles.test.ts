@@ -104,13 +104,22 @@ it('checks access to streams and exports as it does to pages', async () => {
   }
 });
 
-const SHARED = ['/agents/me', '/agents/other', '/blueprints/me', '/boards/me', '/memories/me'];
+const SHARED = [
+  '/agents/me',
+  '/agents/other',
+  '/blueprints/me',
+  '/boards/me',
+  '/budgets/me',
+  '/memories/me',
+  '/prices/me',
+];
 const OPERATORS_OWN = [
   '/conversations/me',
   '/conversations/persona',
   '/conversations/project',
   '/personas/me',
   '/projects/me',
+  '/transcripts/me',
 ];
 
 describe.each([

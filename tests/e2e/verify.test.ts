@@ -71,7 +71,7 @@ it.each([
     [],
     [],
     [],
-    'Rebuilt agents\nRebuilt boards\nRebuilt conversations\nRebuilt feedback\nRebuilt memories\nRebuilt personas\nRebuilt projects\nRebuilt runs\nRebuilt schedules\nRebuilt audit\n',
+    'Rebuilt accounts\nRebuilt agents\nRebuilt boards\nRebuilt calls\nRebuilt conversations\nRebuilt feedback\nRebuilt memories\nRebuilt personas\nRebuilt projects\nRebuilt runs\nRebuilt schedules\nRebuilt transcripts\nRebuilt audit\n',
   ]);
   expect(after.events).toBeGreaterThan(during.events);
 });

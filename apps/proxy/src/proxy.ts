@@ -114,7 +114,7 @@ export class ModelProxy {
     const outline = api.readRequest(body);
     const model = route.model ?? outline.model ?? '';
     const { messages, demand } = readPrompt(api, body, outline, model);
-    const upstream = await this.upstreams.choose(route.provider, model);
+    const upstream = this.upstreams.choose(route.provider);
     const { provider, url } = upstream;
     const { operation } = api;
 
@@ -152,7 +152,7 @@ export class ModelProxy {
   /** A list of models, or a count of tokens, costs nothing and is not recorded. */
   private async serveFree({ incoming, response, route, bytes }: ProxyRequest): Promise<void> {
     const { method = 'GET', headers } = incoming;
-    const upstream = await this.upstreams.choose(route.provider, undefined);
+    const upstream = this.upstreams.choose(route.provider);
     await whileClientWaits(response, MAX_WAIT_MS, async (signal) => {
       const reply = await upstream.send(route, { method, headers, body: bytes, signal });
       const text = await reply.body.text();

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { WakelineError, type ProxyProvider } from '@wakeline/domain';
-import { baseUrlOf, bundledTariffOf, credentialsOf, Keyring, readModelEnvironment } from '@wakeline/models';
+import { baseUrlOf, credentialsOf, Keyring, readModelEnvironment } from '@wakeline/models';
 import type { ModelEnvironment } from '@wakeline/models';
 import { outboundRequest } from '@wakeline/worker';
 import type { Dispatcher } from 'undici';
@@ -65,17 +65,12 @@ export class Upstreams {
     });
   }
 
-  /** If both OpenAI and a compatible server are set up, OpenAI gets the models that its price list has. */
-  async choose(provider: ProxyProvider, model: string | undefined): Promise<Upstream> {
-    const own = this.find(provider);
-    const compatible = provider === 'openai' ? this.find('openai-compatible') : undefined;
-    if (compatible instanceof Upstream) {
-      const isOpenAiModel =
-        own instanceof Upstream && model !== undefined && (await bundledTariffOf({ provider, model }));
-      if (!isOpenAiModel) return compatible;
-    }
-    if (own instanceof Upstream) return own;
-    throw own;
+  /** A compatible server takes OpenAI's place for every model, so a prompt that is meant for it never goes to OpenAI. */
+  choose(provider: ProxyProvider): Upstream {
+    const hasOwnServer = provider === 'openai' && this.environment.urls['openai-compatible'] !== undefined;
+    const upstream = this.find(hasOwnServer ? 'openai-compatible' : provider);
+    if (upstream instanceof Upstream) return upstream;
+    throw upstream;
   }
 
   /** Takes the providers' keys out of a text. */

@@ -380,3 +380,16 @@ it('lists the calls that have only an estimate', async () => {
   await caller.ended(2);
   expect((await admin.calls.list({ agent: caller.id, estimated: true })).items).toMatchObject([{ outcome: 'failed' }]);
 });
+
+it('shows a budget as it is after a correction, and money in events as dollars', async () => {
+  provider.answer = () => ({ tokens: 5000 });
+  const caller = await Caller.create({ usd: 0.01 });
+  const { call } = await caller.ask(ROUTES.chat);
+  expect((await caller.ask(ROUTES.chat)).status).toBe(402);
+  await until(async () => (await admin.budgets.get(caller.id)).state === 'reached');
+  expect((await cli('call', 'events', call)).stdout).toMatch(/cost=usd=\$0\.00\d/);
+
+  await admin.calls.correct(call, { inputTokens: 1, outputTokens: 1 });
+  await until(async () => (await admin.budgets.get(caller.id)).state === 'ok');
+  expect((await cli('spend', '--by', 'day', '--csv')).stdout).toMatch(/\r\n\d{4}-\d\d-\d\d,/);
+});

@@ -123,12 +123,11 @@ it('charges nothing if the provider is not there, and says what a missing key ne
   expect(await caller.ended(1)).toMatchObject([{ outcome: 'failed', costUsd: 0, unconfirmedUsd: 0 }]);
 });
 
-it('gives a compatible server a capped limit in the field that all such servers know', async () => {
+it('prefers a compatible server to OpenAI, and gives it a capped limit in the field that all such servers know', async () => {
   const { WAKELINE_OPENAI_PLATFORM_URL: url } = provider.env;
   const proxy = await startProxy({
     WAKELINE_OPENAI_URL: url,
     OPENAI_API_KEY: provider.key,
-    OPENAI_PLATFORM_API_KEY: '',
   });
   const limitsSentFor = async (caller) => {
     await caller.ask(ROUTES.chat, { max_completion_tokens: 7 }, proxy.url);
@@ -137,6 +136,10 @@ it('gives a compatible server a capped limit in the field that all such servers 
   };
   expect(await limitsSentFor(await Caller.create())).toEqual([7, undefined]);
   expect(await limitsSentFor(await Caller.create({ usd: 1 }))).toEqual([undefined, 7]);
+
+  const capped = await Caller.create({ usd: 1 });
+  const embedding = { model: 'text-embedding-3-small', input: capped.id };
+  expect((await capped.post('openai/v1/embeddings', embedding, { url: proxy.url })).status).toBe(200);
 });
 
 describe('run.model() under a budget', () => {

@@ -56,8 +56,9 @@ function checkCountedCalls({ calls, bill }: ObservedSpender, report: ReportViola
     const name = bill.some((entry) => entry.call === call.id) ? call.id : undefined;
     const entry = [...entries].find((each) => each.call === name && isSameCharge(each, call));
     if (entry) entries.delete(entry);
-    else
+    else {
       report('call differs from the bill', `no billed request has the tokens and the $${call.costUsd} of ${call.id}`);
+    }
   }
   return [...entries];
 }

@@ -35,12 +35,15 @@ export const chat: Format<ChatBody> = {
   limitOf: (body) => body.max_completion_tokens ?? body.max_tokens,
   faultOf(body, model) {
     const limit = this.limitOf(body) ?? 1;
-    if (body.max_tokens && body.max_completion_tokens)
+    if (body.max_tokens && body.max_completion_tokens) {
       return "Setting both 'max_tokens' and 'max_completion_tokens' is not supported";
-    if (body.max_tokens && /^(gpt-5|o\d)/.test(model))
+    }
+    if (body.max_tokens && /^(gpt-5|o\d)/.test(model)) {
       return "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens'";
-    if (body.stream_options && !body.stream)
+    }
+    if (body.stream_options && !body.stream) {
       return "The 'stream_options' parameter is only allowed when 'stream' is enabled";
+    }
     if (limit < 1) return "Invalid 'max_tokens': integer below minimum value";
     const isTooLarge = model.startsWith('gpt-4o') && limit > MAX_OUTPUT_OF_GPT_4O;
     return isTooLarge

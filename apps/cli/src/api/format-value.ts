@@ -1,4 +1,4 @@
-import { formatUsd } from '@wakeline/domain';
+import { formatUsd, toUsd } from '@wakeline/domain';
 import { sanitizeLine } from '../output.js';
 
 export const EMPTY_CELL = '-';
@@ -13,6 +13,7 @@ type Fields = Record<string, unknown>;
 export function formatValue(name: string, value: unknown): string {
   if (value === null || value === undefined) return EMPTY_CELL;
   if (typeof value === 'number' && name.endsWith('Ms')) return formatDuration(value);
+  if (typeof value === 'number' && name === 'nanoUsd') return formatUsd(toUsd(value));
   if (typeof value === 'number' && /^usd$|Usd$/.test(name)) return formatUsd(value);
   if (typeof value === 'string') return sanitizeLine(value);
   if (typeof value !== 'object') return sanitizeLine(JSON.stringify(value));
@@ -20,7 +21,9 @@ export function formatValue(name: string, value: unknown): string {
 
   // A run's error is shown with all its fields, such as its phase. Any other error is shown as its message.
   if (name === 'error' && 'message' in value && !('phase' in value)) return formatValue(name, value.message);
-  const pairs = Object.entries(value).map(([key, nested]) => `${sanitizeLine(key)}=${formatValue(key, nested)}`);
+  const pairs = Object.entries(value).map(
+    ([key, nested]) => `${sanitizeLine(key === 'nanoUsd' ? 'usd' : key)}=${formatValue(key, nested)}`,
+  );
   return pairs.join(', ') || EMPTY_CELL;
 }
 

@@ -36,7 +36,7 @@ export function printRecordsWithText(columns: readonly string[], records: Row[])
   const leadingColumns = columns.slice(0, -1);
   const textColumn = columns.at(-1) ?? '';
   const rows = [
-    columns.map((name) => name.toUpperCase()),
+    columns.map((name) => labelOf(name).toUpperCase()),
     ...records.map((record) => [...cellsOf(leadingColumns, record), sanitizeText(String(record[textColumn]))]),
   ];
   const widths = columnWidthsOf(rows).slice(0, -1);

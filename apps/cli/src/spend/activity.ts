@@ -22,6 +22,7 @@ export async function printActivity(id: string, range: ActivityOptions, flags: C
   printRecordsWithText(['time', 'by', 'costUsd', 'what'], rows);
 
   const { items } = await client.spend({ agent: id, since: range.since, until: range.until });
-  for (const { costUsd, calls } of items)
+  for (const { costUsd, calls } of items) {
     console.log(`\n${formatUsd(costUsd)} for ${formatCount(calls, 'model call')}`);
+  }
 }

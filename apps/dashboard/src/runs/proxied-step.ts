@@ -13,8 +13,9 @@ export function readableResponseOf(output: Output): Output {
   if (typeof output !== 'string') return output;
   const { status, body } = (parseOrUndefined(output) ?? {}) as { status?: number; body?: string };
   if (status === undefined) return output;
-  if (body === undefined)
+  if (body === undefined) {
     return `HTTP ${status}, with a stream that is stored compressed. The call's page has its text.`;
+  }
 
   const json = parseOrUndefined(body);
   return `HTTP ${status}\n${json === undefined ? body : JSON.stringify(json, null, 2)}`;

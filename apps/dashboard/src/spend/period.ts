@@ -34,7 +34,8 @@ export function rangeOf(period: Period, at: string | undefined): TimeRange {
   if (period === 'all') return { until: at };
 
   const shown = at ? new Date(at) : new Date();
-  const [year, month] = [shown.getUTCFullYear(), shown.getUTCMonth()];
+  const year = shown.getUTCFullYear();
+  const month = shown.getUTCMonth();
   if (period === 'month') return { since: timeOf(Date.UTC(year, month)), until: at };
   if (period === 'last-month') {
     return { since: timeOf(Date.UTC(year, month - 1)), until: timeOf(Date.UTC(year, month) - 1) };

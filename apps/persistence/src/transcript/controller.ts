@@ -25,8 +25,9 @@ export class TranscriptsController {
         if (owner !== undefined) query = query.where('owner', '=', toHashedKey(owner));
       }
       if (agent !== undefined) query = query.where('agent', '=', agent);
-      if (call !== undefined)
+      if (call !== undefined) {
         query = query.where('id', 'in', db.selectFrom('batches').select('id').where('call', '=', call));
+      }
       return readPageByTime(query, 'created_ms', input, summarizerOf(transcript));
     });
   }

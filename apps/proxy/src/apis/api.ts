@@ -21,7 +21,7 @@ export interface MeteredApi {
     /** Returns the body with that request, or undefined if the body needs no change. */
     request(body: JsonObject): JsonObject | undefined;
     /** Returns an event as it would be without that request, or undefined if it would not be sent. */
-    hideIn(event: JsonObject): JsonObject | undefined;
+    hideIn: (event: JsonObject) => JsonObject | undefined;
   };
   /** Notes what a whole reply, or one event of a stream, says. */
   readReply(data: JsonObject, digest: ReplyDigest): void;

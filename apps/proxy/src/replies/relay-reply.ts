@@ -8,7 +8,7 @@ import type { ReplyDigest } from './reply-digest.js';
 /** @limit money A reply that is not a stream, or one event of a stream. A larger one is cut off. */
 const MAX_PARSED_BYTES = 128 * 1024 * 1024;
 
-/** @limit money How long a client may read nothing of its reply. Its connection is then closed, to free its hold. */
+/** @limit money The milliseconds for which a client may read nothing of its reply. It is then cut off. */
 const MAX_STALL_MS = 300_000;
 
 interface Relay {

@@ -1,5 +1,4 @@
 import { estimateTokens, isObject, MAX_RECORDED_TOOLS, sliceText } from '@wakeline/domain';
-import type { JsonObject } from '../apis/api.js';
 
 /** @limit money The text of a reply that a transcript keeps. The client gets all of a longer reply. */
 const MAX_REPLY_CHARS = 1_000_000;
@@ -15,7 +14,7 @@ export class ReplyDigest {
   readonly finishReasons = new Set<string>();
   webSearches = 0;
   /** The provider's own object of counts. */
-  usage: JsonObject | undefined;
+  usage: Record<string, unknown> | undefined;
   /** Whether those counts came with or after the end of the reply. Some servers give running counts earlier. */
   isUsageFinal = false;
   hasFailed = false;

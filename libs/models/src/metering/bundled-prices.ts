@@ -67,7 +67,10 @@ async function lookUp({ provider, model, url, serviceTier }: PriceLookup): Promi
   const namedProvider =
     provider === 'openai-compatible' ? undefined : findProvider({ providerId: PROVIDER_IDS[provider] ?? provider });
   const priceContext = serviceTier === undefined ? undefined : { service_tier: serviceTier };
-  const calculation = calcPrice({}, model, { providerId: (host ?? namedProvider)?.id, priceContext });
+  // The package tells a model's maker by its name, apart from OpenAI's models for embeddings.
+  const embeddingsMaker = model.startsWith('text-embedding-') ? 'openai' : undefined;
+  const providerId = (host ?? namedProvider)?.id ?? embeddingsMaker;
+  const calculation = calcPrice({}, model, { providerId, priceContext });
   return calculation ? tariffOf(calculation) : undefined;
 }
 

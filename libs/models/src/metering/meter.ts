@@ -166,8 +166,9 @@ export class Meter {
       return entity;
     } catch (error) {
       const wasNeverOpened = report.outcome === 'withdrawn' && isError(error, 'not_found');
-      if (!wasNeverOpened)
+      if (!wasNeverOpened) {
         this.logger.warn({ call: id, ...report, error: messageOf(error) }, 'could not report a call');
+      }
       return undefined;
     }
   }

@@ -155,7 +155,8 @@ describe('keys', () => {
       provider: 'openai',
       embeddingModel: 'e',
     });
-    expect(await embed(embedder, 'Hi', new AbortController().signal)).toEqual({
+    const opener = async () => ({ close: async () => undefined });
+    expect(await embed(embedder, 'Hi', new AbortController().signal, opener)).toEqual({
       vector: encodeVector([3, 4]),
       tokens: 3,
     });

@@ -72,8 +72,14 @@ function entryOfEvent({ event }: HistoryItem): ActivityEntry {
   const { kind, id } = subjectOf(event);
   const { reason } = event.data;
   const narration = kind === run.name ? `had an answer: its run ${id} ${narrate(event)}` : narrate(event);
-  const what = typeof reason === 'string' ? `${narration}: ${reason}` : narration;
+  const what = typeof reason === 'string' ? `${narration}: ${summaryOf(reason)}` : narration;
   return { time: event.time, kind: kind as ActivityEntry['kind'], id, what, by: event.authid ?? null, costUsd: null };
+}
+
+/** The reason for a crash has the end of the program's output. Its first and last lines say the most. */
+function summaryOf(reason: string): string {
+  const lines = reason.trim().split('\n');
+  return lines.length > 2 ? `${lines[0]} … ${lines.at(-1)}` : reason;
 }
 
 function entryOfCall(call: CallSummary): ActivityEntry {
@@ -94,11 +100,18 @@ function describeCall({
 }: CallSummary): string {
   if (outcome === null) return `is calling ${model}`;
   if (outcome === 'refused') return `was refused a call to ${model}: ${reason}`;
-  if (outcome === 'failed') return `called ${model}, which failed${status ? ` with HTTP ${status}` : ''}`;
+  if (outcome === 'failed') {
+    return `called ${model}, ${describeFailure(status)}${estimated ? ' (the cost is an estimate)' : ''}`;
+  }
 
   const tokens = `${estimated ? 'about ' : ''}${inputTokens} tokens in, ${outputTokens} out`;
   if (outcome !== 'succeeded') return `called ${model}, and the call was ${outcome} (${tokens})`;
   return `called ${model} (${tokens})${tools.length > 0 ? `, which asked for ${tools.join(', ')}` : ''}`;
+}
+
+function describeFailure(status: number | undefined): string {
+  if (status === undefined) return 'which gave no answer';
+  return status < 300 ? 'whose reply broke off' : `which failed with HTTP ${status}`;
 }
 
 async function readEntriesOfRun(

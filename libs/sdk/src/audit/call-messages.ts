@@ -1,4 +1,4 @@
-import type { Piece } from '@wakeline/domain';
+import type { Piece, TranscriptSummary } from '@wakeline/domain';
 import type { CallOptions } from '../client/api.js';
 import type { ClientCalls } from '../client/client-calls.js';
 import { readAll } from '../client/pages.js';
@@ -16,8 +16,11 @@ export async function readMessagesOfCall(
   call: string,
   options?: CallOptions,
 ): Promise<{ transcript: string; messages: { role: string; text: string }[] } | undefined> {
-  const { items: transcripts } = await client.transcripts.list({ call, limit: 1 }, options);
-  const id = transcripts[0]?.id;
+  const { items: transcripts } = await readAll<TranscriptSummary>(client, 'transcript', 'list', { call }, options);
+  if (transcripts.length === 0) return undefined;
+  // An operator can name any call in a transcript of its own, so only the transcript of the call's owner counts.
+  const { owner } = await client.calls.get(call, {}, options);
+  const id = transcripts.find((transcript) => transcript.owner === owner)?.id;
   if (id === undefined) return undefined;
 
   const { items: pieces } = await readAll<Piece>(client, 'transcript', 'messages', { id, call }, options);

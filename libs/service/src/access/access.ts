@@ -101,8 +101,9 @@ export class Access {
     if (owner === undefined) return ALL_VISIBLE;
     return async (kind, id) => {
       try {
-        if (PARTLY_PRIVATE_KINDS.includes(kind))
+        if (PARTLY_PRIVATE_KINDS.includes(kind)) {
           return ((await this.owners.ofAgentOrCall(kind, id)) ?? owner) === owner;
+        }
         return !KINDS_WITH_OWNERS.includes(kind) || (await this.owners.of({ kind, id })) === owner;
       } catch (error) {
         if (isError(error, 'not_found')) return false;

@@ -98,8 +98,9 @@ export class Execution {
     if (steps.question || steps.hasHeldBackStep) return QUIET_MS;
     // Code that awaits no recorded wait is awaiting something of its own, and nothing would wake it from a suspension.
     if (!waits.isAnyAwaited) return Infinity;
-    if (this.hasUnseenWork)
+    if (this.hasUnseenWork) {
       return results.isCodeBetweenSteps ? UNSEEN_WORK_QUIET_BETWEEN_STEPS_MS : UNSEEN_WORK_QUIET_MS;
+    }
 
     // Waking a run means reading its whole history, so a wait that is shorter than that read is spent in the worker.
     // Otherwise a loop of short waits would take quadratic time.

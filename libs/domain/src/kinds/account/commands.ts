@@ -89,8 +89,9 @@ function decideAdjustment(
   if (!isPending(adjustment)) return unchanged;
 
   const { name, period, opening } = cap;
-  if (!account)
+  if (!account) {
     return emit({ name: 'adjusted', data: { ...adjustment, posted: [], begins: { name, period, opening } } });
+  }
 
   const isKnown = account.corrections.some((correction) => isSameCorrection(correction, adjustment));
   if (account.period !== period || isKnown) return unchanged;

@@ -50,15 +50,15 @@ export function remove({ isRemoved }: BudgetRecord): Decision<BudgetChange> {
 }
 
 /** What a call has found out about one of its budgets. */
-export interface BudgetStatus {
+export interface BudgetReport {
   cap: Cap;
   spent: Amount;
   hasRefusedCall: boolean;
 }
 
-/** The event that a status calls for, unless the budget has had that event, or has changed since the call began. */
-function noticeFor(budget: BudgetRecord, status: BudgetStatus, nowMs: number): BudgetChange | undefined {
-  const { cap, spent, hasRefusedCall } = status;
+/** The event that a report calls for, unless the budget has had that event, or has changed since the call began. */
+function noticeFor(budget: BudgetRecord, report: BudgetReport, nowMs: number): BudgetChange | undefined {
+  const { cap, spent, hasRefusedCall } = report;
   const { account, period, limit } = capOfBudget(budget, nowMs);
   const isCurrent = canonicalJson([account, period, limit]) === canonicalJson([cap.account, cap.period, cap.limit]);
   const lastNotice = budget.notice?.period === period ? budget.notice.name : undefined;
@@ -71,10 +71,10 @@ function noticeFor(budget: BudgetRecord, status: BudgetStatus, nowMs: number): B
 }
 
 /** Every call sends this if it finds a notice to be due, so a notice that a crash has lost comes with the next call. */
-export const notify: InternalCommand<BudgetRecord, BudgetStatus> = {
+export const notify: InternalCommand<BudgetRecord, BudgetReport> = {
   verb: 'notify',
-  decide(budget, status, { nowMs }) {
-    const notice = noticeFor(budget, status, nowMs);
+  decide(budget, report, { nowMs }) {
+    const notice = noticeFor(budget, report, nowMs);
     return notice ? emit(notice) : unchanged;
   },
 };

@@ -46,7 +46,7 @@ export interface BudgetRecord {
   /** When `opening` was added up. */
   countedAt: string;
   /** The latest of the events `neared` and `reached` since the budget was set. */
-  notice: { name: 'neared' | 'reached'; period: string } | null;
+  notice: (PeriodSpending & { name: 'neared' | 'reached' }) | null;
   updatedAt: string;
   revision: number;
 }
@@ -64,7 +64,7 @@ export function fold(before: BudgetRecord | undefined, { name, data }: BudgetCha
 
   if (!before) throw new Error(`${event.source} has an event before it was set`);
   if (name === 'removed') return { ...before, ...lastUpdate, isRemoved: true };
-  return { ...before, ...lastUpdate, notice: { name, period: data.period } };
+  return { ...before, ...lastUpdate, notice: { name, ...data } };
 }
 
 export function periodOf(per: BudgetTerms['per'], nowMs: number): string {

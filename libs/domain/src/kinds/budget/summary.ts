@@ -1,6 +1,7 @@
 // A budget as the API shows it, with the sums of its account.
 import { z } from 'zod';
 import { Id, loadOrThrow, Time, toUsd, type DomainReader, type Page } from '../../core/index.js';
+import { fitsInto } from '../account/cap.js';
 import { ACCOUNT, balanceOf } from '../account/state.js';
 import { BUDGET, BudgetFields, capOfBudget, periodOf, usedFractionOf, type BudgetRecord } from './state.js';
 
@@ -58,8 +59,11 @@ async function readStatus(budget: BudgetRecord, reader: DomainReader, nowMs: num
   const { spent, unconfirmed, held } = balanceOf(await reader.load(ACCOUNT, cap.account), cap);
   const usedPercent = Math.floor(100 * usedFractionOf(spent, cap.limit));
 
-  // The events come with calls, so a budget that was just set below its spending has had no event yet.
+  // The events come with calls. So a correction may have lowered the spending since the last event, and a budget that was
+  // just set below its spending has had no event yet.
   const summary = summarize(budget, nowMs);
+  const isLowered = budget.notice && !fitsInto(budget.notice.spent, spent);
+  if (isLowered && !budget.isRemoved) summary.state = 'ok';
   if (summary.state === 'ok' && usedPercent >= budget.terms.warnAt) summary.state = 'near';
   if (summary.state === 'near' && usedPercent >= 100) summary.state = 'reached';
   return {

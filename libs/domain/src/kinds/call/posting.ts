@@ -4,7 +4,7 @@ import type { Amount, Effects, Outbox, OutboxItem } from '../../core/index.js';
 import type { Cap } from '../account/cap.js';
 import { adjust, charge } from '../account/commands.js';
 import { ACCOUNT, balanceOf } from '../account/state.js';
-import { notify, type BudgetStatus } from '../budget/decisions.js';
+import { notify, type BudgetReport } from '../budget/decisions.js';
 import { BUDGET, capOfBudget, usedFractionOf } from '../budget/state.js';
 import type { Charge } from './events.js';
 import { selects } from './scope.js';
@@ -26,8 +26,8 @@ async function chargeAccount(
   if (result) await notifyBudget({ cap, spent: balanceOf(result.state, cap).spent, hasRefusedCall: false }, effects);
 }
 
-/** Sends a budget its status, unless the cached budget shows that no notice can be due. */
-export async function notifyBudget({ cap, spent, hasRefusedCall }: BudgetStatus, effects: Effects): Promise<void> {
+/** Sends a budget the report, unless the cached budget shows that no notice can be due. */
+export async function notifyBudget({ cap, spent, hasRefusedCall }: BudgetReport, effects: Effects): Promise<void> {
   if (cap.budget === undefined) return;
   const budget = effects.cachedState(BUDGET, cap.budget);
   const usedPercent = hasRefusedCall ? 100 : 100 * usedFractionOf(spent, cap.limit);

@@ -59,6 +59,10 @@ const CSV_FIELDS = ['costUsd', 'calls', 'inputTokens', 'outputTokens', 'unconfir
 
 /** A report of spending as a file for a spreadsheet. `by` is the heading of the first column. */
 export function spendAsCsv(by: string, rows: readonly SpendRow[]): string {
-  const lines = rows.map((row) => csvLineOf([row.key, ...CSV_FIELDS.map((field) => row[field])]));
+  const lines = rows.map((row) => {
+    const numbers = CSV_FIELDS.map((field) => row[field]);
+    // A day is no user's text, and a spreadsheet should read it as a date.
+    return by === 'day' ? `${row.key},${csvLineOf(numbers)}` : csvLineOf([row.key, ...numbers]);
+  });
   return `${CSV_BYTE_ORDER_MARK}${[by, ...CSV_FIELDS].join(',')}\r\n${lines.join('')}`;
 }

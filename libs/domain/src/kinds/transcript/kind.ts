@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { boundedList, defineKind, emit, entityEventsQuery, GetEntityInput, Id, Name } from '../../core/index.js';
 import { OwnedFilter, PageInput, pageSchemaOf, refuse } from '../../core/index.js';
-import type { CommandResult, Decision } from '../../core/index.js';
+import type { CommandResult, Decision, DecisionContext } from '../../core/index.js';
 import { events, fold, isPiece, MAX_SEGMENTS_PER_EVENT, Piece, Segment, summarize } from './state.js';
 import { TranscriptSummary, type TranscriptChange, type TranscriptRecord } from './state.js';
 
@@ -16,7 +16,12 @@ const RecordInput = z.strictObject({
 function record(
   transcript: TranscriptRecord | undefined,
   input: z.output<typeof RecordInput>,
+  { role, caller }: DecisionContext,
 ): Decision<TranscriptChange> {
+  if (role === 'operator' && input.owner !== caller) {
+    return refuse('not_allowed', "Only a worker may record another owner's calls", 'forbidden');
+  }
+
   const { pieces: first = 0, owner = input.owner } = transcript ?? {};
   if (transcript?.erasure) return refuse('deleted', `${transcript.id} was deleted, and its id is never used again`);
   if (owner !== input.owner) return refuse('exists', "The transcript is another owner's; use another id");
