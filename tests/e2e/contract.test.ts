@@ -232,6 +232,10 @@ it('describes every route in OpenAPI, and every route that it describes answers'
   const [, call] = samples.find(({ plural }) => plural === 'calls').firstCommand();
   await api.send('POST', '/v1/calls/counted/open', JSON.stringify(call));
   const account = await until(async () => (await api.read('/v1/accounts')).items[0]);
+  // A key needs a lease.
+  await api.must('keyed', 'register', { name: 'keyed', version: '1' });
+  const { lease } = await api.must('keyed', 'attach', {});
+  await api.send('POST', '/v1/keys/described/issue', JSON.stringify({ agent: 'keyed', lease }));
   const idsByPlural = { denials: 'denied', accounts: account.id };
   // The system's commands need a log that is restored or damaged.
   const paths = Object.entries(document.paths).filter(([path]) => !path.startsWith('/v1/systems'));
