@@ -13,5 +13,5 @@ export { importConversations, ImportSource } from './import/import.js';
 export { createProxyKey } from './proxy/keys.js';
 export { proxyUrlOf } from './proxy/proxy-url.js';
 export { readBlueprintAs } from './runs/read-blueprint.js';
-export { outputOf, parseStoredJson, readRunHistory } from './runs/run-history.js';
+export { outputOf, parseStoredJson, readRunChange, readRunHistory } from './runs/run-history.js';
 export { readYaml } from './yaml/read-yaml.js';

@@ -25,7 +25,7 @@ export interface CommandRequest {
   kind: Kind;
   id: string;
   verb: string;
-  command: Pick<Command, 'facts' | 'create' | 'decide'>;
+  command: Pick<Command, 'facts' | 'create' | 'isUsuallyNew' | 'decide'>;
   input: unknown;
   origin: Origin;
   /** The values of facts that are known already, and so are not read. */

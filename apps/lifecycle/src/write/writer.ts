@@ -73,11 +73,12 @@ export class Writer {
     { request }: PendingCommand,
     attempt: number,
   ): Promise<{ entity: Entity | undefined; isConfirmed: boolean }> {
-    const { kind, id, verb } = request;
+    const { kind, id, verb, command } = request;
     // A heartbeat makes no event, so its answer always needs to be confirmed.
     if (verb === 'heartbeat') return { entity: await this.entities.confirm(kind, id), isConfirmed: true };
-    const cached = attempt === 1 ? this.entities.cached(kind, id) : undefined;
-    if (cached) return { entity: cached, isConfirmed: false };
+    const cached = this.entities.cached(kind, id);
+    const mayTrustCache = attempt === 1 && (cached !== undefined || command.isUsuallyNew);
+    if (mayTrustCache) return { entity: cached, isConfirmed: false };
     return { entity: await this.entities.load(kind, id), isConfirmed: true };
   }
 

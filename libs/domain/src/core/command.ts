@@ -26,6 +26,11 @@ export interface Command<State = unknown> {
   facts?: Record<string, Fact>;
   /** Decides for an entity that has no events yet. A command without `create` then answers `not_found`. */
   create?(input: unknown, context: DecisionContext): Decision;
+  /**
+   * Set if the entity's id is new as a rule. Lifecycle then tries `create` without first reading the log. If the entity
+   * exists after all, the conditional append fails, and the command is decided again.
+   */
+  isUsuallyNew?: true;
   /** Decides for an entity that exists. */
   decide(state: State, input: unknown, context: DecisionContext): Decision;
   /** Set if the reply waits until lifecycle has gone through the entity's outbox. `reached` is the position by then. */

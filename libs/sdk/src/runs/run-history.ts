@@ -1,5 +1,6 @@
-import { eventType, inlineBlobs, LIMITS, nestsDeeperThan, readChange, run, WakelineError } from '@wakeline/domain';
-import type { AttemptReport, HistoryItem, WithBlobsInlined, RunChange } from '@wakeline/domain';
+import { entityIdOf, eventType, inlineBlobs, LIMITS, nestsDeeperThan, readChange } from '@wakeline/domain';
+import { run, WakelineError } from '@wakeline/domain';
+import type { AttemptReport, CloudEvent, HistoryItem, WithBlobsInlined, RunChange } from '@wakeline/domain';
 import type { CallOptions } from '../client/api.js';
 import { blobReader } from '../client/blob-reader.js';
 import type { ClientCalls } from '../client/client-calls.js';
@@ -20,22 +21,31 @@ export async function* readRunHistory(
   only: { name?: RunChange['name']; after?: number } = {},
 ): AsyncGenerator<HistoryItem & { change: WithBlobsInlined<RunChange> }> {
   const type = only.name && eventType(run.name, only.name);
-  const readBlob = blobReader((part) => client.runs.blob(id, part, options));
-
   for await (const page of pages<HistoryItem>(client, run.name, 'events', { id, type, after: only.after }, options)) {
     for (const { event, position } of page) {
-      const stored = readChange(run.name, event);
-      // `readChange` returns a string, which says why, for an event that it can't read.
-      if (typeof stored === 'string') {
-        const detail = `The run ${id} has a ${event.type}, which needs a newer Wakeline`;
-        throw new WakelineError('unavailable', detail, { reason: 'newer_event' });
-      }
-
-      const { name } = stored as RunChange;
-      const data = await inlineBlobs(run.events[name], stored.data, readBlob);
-      yield { event, position, change: { name, data } as WithBlobsInlined<RunChange> };
+      yield { event, position, change: await readRunChange(client, event, options) };
     }
   }
+}
+
+/** The typed name and data of a run's event, with every reference to a blob replaced by the blob's text. */
+export async function readRunChange(
+  client: ClientCalls,
+  event: CloudEvent,
+  options: CallOptions,
+): Promise<WithBlobsInlined<RunChange>> {
+  const id = entityIdOf(event);
+  const stored = readChange(run.name, event);
+  // `readChange` returns a string, which says why, for an event that it can't read.
+  if (typeof stored === 'string') {
+    const detail = `The run ${id} has a ${event.type}, which needs a newer Wakeline`;
+    throw new WakelineError('unavailable', detail, { reason: 'newer_event' });
+  }
+
+  const { name } = stored as RunChange;
+  const readBlob = blobReader((part) => client.runs.blob(id, part, options));
+  const data = await inlineBlobs(run.events[name], stored.data, readBlob);
+  return { name, data } as WithBlobsInlined<RunChange>;
 }
 
 /** The output of an attempt at a step, as a value if it was stored as JSON, and otherwise as its text. */

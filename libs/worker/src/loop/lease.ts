@@ -5,6 +5,8 @@ const HEARTBEATS_PER_TTL = 3;
 const MIN_HEARTBEAT_TIMEOUT_MS = 1000;
 const HEARTBEAT_RETRY_MS = 250;
 const RELEASE_TIMEOUT_MS = 3000;
+/** Without a reason, each abort would create an exception with a stack, which is slow. */
+const LEASE_ENDED = new DOMException('The lease has ended', 'AbortError');
 
 /** The lease that a claim was granted. */
 export interface LeaseGrant {
@@ -61,7 +63,7 @@ export class Lease implements LeaseGrant {
 
   /** Stops the heartbeats and aborts the signal. Wakeline is not told. */
   end(): void {
-    this.endController.abort();
+    this.endController.abort(LEASE_ENDED);
   }
 
   /** Ends the lease and tells Wakeline, at most once. A failed release is harmless, because the lease then expires. */

@@ -14,6 +14,8 @@ const MAX_QUIET_MS = 10_000;
  */
 const UNSEEN_WORK_QUIET_MS = 2000;
 const UNSEEN_WORK_QUIET_BETWEEN_STEPS_MS = 600_000;
+/** Without a reason, each abort would create an exception with a stack, which is slow. */
+const EXECUTION_OVER = new DOMException('The run is over', 'AbortError');
 
 /** What a run's code has thrown, or what went wrong in the background of one of its steps. */
 export interface ExecutionFailure {
@@ -76,7 +78,7 @@ export class Execution {
   end(failure?: ExecutionFailure): void {
     if (this.over.aborted) return;
     this.failure = failure;
-    this.ending.abort();
+    this.ending.abort(EXECUTION_OVER);
     this.journal.activity.notify();
   }
 

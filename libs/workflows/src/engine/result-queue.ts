@@ -1,7 +1,7 @@
-import { setImmediate } from 'node:timers/promises';
 import { Wakeup } from '@wakeline/sdk';
 import { Heap } from 'heap-js';
 import type { Activity } from './activity.js';
+import { nextTurn } from './next-turn.js';
 import type { RecordedResult } from './run-history.js';
 
 /** How long later results are held back for a request that may never come again, as when its prompt has changed. */
@@ -63,7 +63,7 @@ export class ResultQueue {
   private async drain(): Promise<void> {
     for (;;) {
       // The code runs on until it has asked for all that it can, which may include an earlier result.
-      await setImmediate();
+      await nextTurn();
       if (this.isLateRequestNext()) {
         await this.waitForLateRequest();
         continue;

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { extractBlobs, eventType, run, uploadBlob } from '@wakeline/domain';
 import type { CloudEvent, WithBlobsInlined, RunChange, RunSummary } from '@wakeline/domain';
-import { abortable, readRunHistory, type BaseClient, type CallOptions, type Reply } from '@wakeline/sdk';
+import { abortable, readRunChange, readRunHistory, type BaseClient, type CallOptions, type Reply } from '@wakeline/sdk';
 import { sha256, type Lease } from '@wakeline/worker';
 import { Mutex } from 'async-mutex';
 import type { z } from 'zod';
@@ -19,11 +19,13 @@ export type RunReport<Verb extends ReportVerb> = WithBlobsInlined<
 /** `result` is given if the event has ended a step or a wait. */
 type RunListener = (change: WithBlobsInlined<RunChange>, event: CloudEvent, result: RecordedResult | undefined) => void;
 
-/** The reply to a claim, and the value of `performance.now()` from before the claim was sent. */
-export interface Claim {
-  entity: RunSummary;
+/** The reply to a claim, with what the worker knew when it sent the claim. */
+export interface Claim extends Reply<RunSummary> {
   held: boolean;
+  /** The value of `performance.now()` from before the claim was sent. */
   sentMs: number;
+  /** The run's first event, if the worker has received it as a live event. */
+  firstEvent?: CloudEvent | undefined;
 }
 
 /** Wakeline recognizes a duplicate of one of these reports by its number. */
@@ -57,7 +59,7 @@ export class RunJournal {
 
   constructor(
     readonly client: BaseClient,
-    claim: Claim,
+    private readonly claim: Claim,
     readonly lease: Lease,
   ) {
     this.summary = claim.entity;
@@ -135,11 +137,24 @@ export class RunJournal {
   }
 
   private async readEventsUpTo(revision: number): Promise<void> {
+    if (this.history.revision === 0) await this.applyEventsOfNewRun();
     if (revision <= this.history.revision) return;
     const startedMs = performance.now();
     const newEvents = readRunHistory(this.client, this.summary.id, this.callOptions, { after: this.position });
     for await (const { change, event, position } of newEvents) this.apply(change, event, position);
     this.longestReadMs = Math.max(this.longestReadMs, performance.now() - startedMs);
+  }
+
+  /** A new run has only two events, its start and this claim. If the worker has both, it needs no read. */
+  private async applyEventsOfNewRun(): Promise<void> {
+    const { firstEvent, event: claimed, position } = this.claim;
+    const isWholeHistory = firstEvent && claimed?.revision === 2 && claimed.causationid === firstEvent.id;
+    if (!isWholeHistory) return;
+
+    const firstChange = await readRunChange(this.client, firstEvent, this.callOptions);
+    const claimChange = await readRunChange(this.client, claimed, this.callOptions);
+    this.apply(firstChange, firstEvent, position);
+    this.apply(claimChange, claimed, position);
   }
 
   private apply(change: WithBlobsInlined<RunChange>, event: CloudEvent, position: number): void {

@@ -1,4 +1,4 @@
-import { eventType, isError, run, WORKER_PROTOCOL, type CloudEvent, type HistoryItem } from '@wakeline/domain';
+import { entityIdOf, eventType, isError, run, WORKER_PROTOCOL, type CloudEvent, type HistoryItem } from '@wakeline/domain';
 import { Meter, type ModelSelector } from '@wakeline/models';
 import { proxyUrlOf, type CallOptions, type ClientOptions } from '@wakeline/sdk';
 import { pollAllPages, WorkLoop } from '@wakeline/worker';
@@ -27,6 +27,7 @@ import { ThrottledRuns } from './throttled-runs.js';
 const QUEUEING_EVENTS = typesOf('initialized', 'requeued', 'approved', 'rejected', 'resolved', 'unwinding');
 /** The events that come from outside while a worker holds a run, and that the run's code must react to. */
 const RUN_NEWS = typesOf('resolved', 'unwinding');
+const INITIALIZED = eventType(run.name, 'initialized');
 const REQUEUED = eventType(run.name, 'requeued');
 const TERMINATED = eventType(run.name, 'terminated');
 
@@ -85,6 +86,8 @@ export class RunWorkSource implements WorkSource {
    * The agents that were found paused or stopped since the latest poll began. Claims of their runs would be refused.
    */
   private readonly agentsOnHold = new Set<string>();
+  /** By run id, the first event of each run that has started since the latest poll began, and is not claimed yet. */
+  private readonly firstEventByRun = new Map<string, CloudEvent>();
 
   constructor(
     context: WorkerContext,
@@ -132,6 +135,7 @@ export class RunWorkSource implements WorkSource {
     const queuedRuns = pollAllPages(signal, (page, options) => client.runs.list({ ...filter, ...page }, options));
     this.agentsOnHold.clear();
     this.agentByRun.clear();
+    this.firstEventByRun.clear();
     this.throttledRuns.clear();
     for await (const { id, agent, startedBy, workflow, declinedBy, throttle } of queuedRuns) {
       // A claim of a workflow that this worker lacks is refused, which makes the run say so. Once is enough.
@@ -160,14 +164,17 @@ export class RunWorkSource implements WorkSource {
     if (agent && this.agentsOnHold.has(agent)) return {};
 
     const input = { worker, pool, ttlMs, workflows: [...this.workflows.keys()], protocol: WORKER_PROTOCOL };
+    const firstEvent = this.firstEventByRun.get(id);
+    this.firstEventByRun.delete(id);
     const sentMs = performance.now();
     try {
-      const { entity, held, lease: leaseId } = await client.runs.claim(id, input, options);
+      const reply = await client.runs.claim(id, input, options);
+      const claim = { ...reply, sentMs, firstEvent };
       const job: Job = {
-        lease: { id: leaseId, ttlMs },
-        run: (lease, draining) => this.execute(new RunJournal(client, { entity, held, sentMs }, lease), draining),
+        lease: { id: reply.lease, ttlMs },
+        run: (lease, draining) => this.execute(new RunJournal(client, claim, lease), draining),
       };
-      return { job, owner: entity.startedBy };
+      return { job, owner: reply.entity.startedBy };
     } catch (error) {
       if (isError(error, 'agent_held')) {
         if (agent) this.agentsOnHold.add(agent);
@@ -209,7 +216,8 @@ export class RunWorkSource implements WorkSource {
   /**
    * Returns whether the event's run may now be queued for this worker. `lease` is given if this worker holds that run.
    */
-  onEvent({ type, data }: CloudEvent, lease: Lease | undefined): boolean {
+  onEvent(event: CloudEvent, lease: Lease | undefined): boolean {
+    const { type, data } = event;
     // Of a run's outcomes, only a cancellation comes from outside. The holder reports every other outcome itself.
     const mayHaveEndedLease = type === REQUEUED || (type === TERMINATED && data.outcome === 'cancelled');
     // The heartbeat's reply tells the holder at once whether it still has the lease, and whether the run has news.
@@ -219,7 +227,10 @@ export class RunWorkSource implements WorkSource {
     const mayBeInThisPool = (data.pool ?? pool) === pool;
     const mustWait = data.trigger === 'agent_held' || data.trigger === 'throttled';
     const lacksWorkflow = typeof data.workflow === 'string' && !this.workflows.has(data.workflow);
-    return QUEUEING_EVENTS.includes(type) && mayBeInThisPool && !mustWait && !lacksWorkflow;
+    const mayBeQueued = QUEUEING_EVENTS.includes(type) && mayBeInThisPool && !mustWait && !lacksWorkflow;
+    const canClaimNow = this.loop.activeCount < this.concurrency;
+    if (mayBeQueued && canClaimNow && type === INITIALIZED) this.firstEventByRun.set(entityIdOf(event), event);
+    return mayBeQueued;
   }
 }
 

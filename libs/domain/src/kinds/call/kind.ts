@@ -51,6 +51,7 @@ export const call = defineKind({
       input: OpenCallInput,
       facts: openFacts,
       create: open,
+      isUsuallyNew: true,
       decide: openAgain,
       replyFields: { schema: z.object({ lease: z.string() }), of: takeHolds },
     },

@@ -55,6 +55,7 @@ export const memory = defineKind({
       role: 'runner',
       input: RememberInput,
       create: (data: z.output<typeof RememberInput>) => emit({ name: 'remembered', data }),
+      isUsuallyNew: true,
       decide: rememberAgain,
     },
     forget: {

@@ -134,6 +134,7 @@ export const run = defineKind({
       input: StartRunInput,
       facts: { inputHash, startingPoint },
       create: start,
+      isUsuallyNew: true,
       decide: startAgain,
     },
     cancel: { ...forOperator, help: 'End a run, and the skill that is running', input: CancelRunInput, decide: cancel },
